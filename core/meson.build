@@ -4,8 +4,8 @@ core_sources = files(
   'util/worker.c',
 
   'kernel/arch.c', 'kernel/binary.c', 'kernel/ctype.c', 'kernel/kernel.c', 'kernel/ksyms.c',
-  'kernel/modules.c', 'kernel/process.c', 'kernel/system.c', 'kernel/tracepoints.c',
-  'kernel/usyms.c',
+  'kernel/modules.c', 'kernel/process.c', 'kernel/restrictions.c', 'kernel/system.c',
+  'kernel/tracepoints.c', 'kernel/types.c', 'kernel/usyms.c',
 
   'format/layout.c', 'format/recipe.c', 'format/record.c',
   'format/sink.c', 'format/stack.c', 'format/types.c',
@@ -19,10 +19,10 @@ core_sources = files(
 
   'emit/actions.c', 'emit/clauses.c', 'emit/code.c', 'emit/entry.c', 'emit/field.c',
   'emit/filter.c', 'emit/maps.c', 'emit/path.c', 'emit/program.c', 'emit/scope.c',
-  'emit/submit.c', 'emit/value.c',
+  'emit/submit.c', 'emit/symbols.c', 'emit/value.c',
 
   'attach/kprobe.c', 'attach/kprobe_events.c', 'attach/kprobe_fields.c', 'attach/mappings.c',
-  'attach/unit.c',
+  'attach/shortcuts.c', 'attach/unit.c',
 
   'transport/module.c', 'transport/ringbuf.c',
 

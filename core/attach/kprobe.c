@@ -76,14 +76,13 @@ static int refusal_explain(const struct unit *u, int error, struct diag *d)
 
 static u64 text_start_find(struct kernel *kernel)
 {
+	const struct ksym *start = NULL;
 	struct diag ignored;
 	struct ksyms *all;
 
 	if (!kernel_symbols(kernel, &all, &ignored))
-		vec_for_each(symbol, &all->symbols)
-			if (streq(symbol->name, "_stext"))
-				return symbol->address;
-	return 0;
+		start = ksyms_named(all, "_stext");
+	return start ? start->address : 0;
 }
 
 /* The first site settles how many of the fields this kernel can take. */

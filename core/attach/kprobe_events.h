@@ -49,6 +49,8 @@ enum kprobe_fields {
 int kprobe_define(struct kprobe_group *g, const struct event_path *path,
 		  const struct plan *plan, const struct site *site,
 		  u32 maxactive, enum kprobe_fields fields);
+/* Defines a kprobe on the function and removes it again, without arming it. */
+bool kprobe_is_possible(struct kprobe_group *g, const char *function);
 /* If another tool holds it, it lingers. */
 void kprobe_remove(struct kprobe_group *g, const struct event_path *path);
 

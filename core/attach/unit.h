@@ -15,6 +15,7 @@
 struct attacher {
 	struct kernel *kernel;
 	struct kprobe_group group;
+	struct kernel_shortcuts shortcuts;
 	const struct mount_maps *maps;
 	const bool *online; /* for each CPU */
 	const bool *

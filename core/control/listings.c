@@ -24,7 +24,7 @@ int functions_print(struct text *out)
 	struct kernel *k = kernel_new("");
 	struct ksyms *all = NULL;
 	struct diag ignored;
-	int ret = k ? kernel_symbols(k, &all, &ignored) : -ENOMEM;
+	int ret = k ? kernel_functions(k, &all, &ignored) : -ENOMEM;
 
 	if (!ret)
 		vec_for_each(symbol, &all->symbols)

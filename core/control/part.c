@@ -174,7 +174,14 @@ static int units_run(struct tracer *t, const struct probe *probe,
 	return diag_code(d);
 }
 
-static bool needs_symbols(const struct plan *plan)
+/* Whether a record's site is sure to be the one that its layout names. */
+static bool has_one_site(const struct part *part, const struct plan *plan)
+{
+	/* Sites join another's event, and a module can return at a new address. */
+	return plan->site_count == 1 && !part->joins && !plan->sites[0].scope;
+}
+
+static bool needs_symbols(const struct part *part, const struct plan *plan)
 {
 	for (size_t i = 0; i < plan->layout.field_count; i++) {
 		const struct field *f = &plan->layout.fields[i];
@@ -182,7 +189,8 @@ static bool needs_symbols(const struct plan *plan)
 		if (f->shape == SHAPE_KSTACK || field_is_symbolic(f))
 			return true;
 	}
-	return plan->hook == HOOK_KPROBE;
+	return plan->hook == HOOK_KPROBE &&
+	       (plan->layout.has_caller || !has_one_site(part, plan));
 }
 
 static int layouts_register(struct tracer *t, struct probe *probe,
@@ -222,7 +230,7 @@ int part_arm(struct tracer *t, struct probe *probe, struct part *part,
 		const struct plan *plan = part->resolution.plans[i];
 
 		probe->has_ustack |= plan->layout.has_ustack;
-		ret = needs_symbols(plan) ? symbols_publish(t, d) : 0;
+		ret = needs_symbols(part, plan) ? symbols_publish(t, d) : 0;
 	}
 	ret = ret						      ?:
 		      mappings_update(t, probe->has_ustack, false, d) ?:

@@ -4,6 +4,7 @@
 #include <sys/sysinfo.h>
 #include <utlist.h>
 
+#include "attach/shortcuts.h"
 #include "control/probe.h"
 #include "control/scope.h"
 #include "kernel/system.h"
@@ -213,6 +214,7 @@ int tracer_open(struct tracer *t, const struct settings *settings,
 	if (ret)
 		return ret;
 	task_offsets_find(t);
+	shortcuts_offer(&t->attacher);
 	return sizes_settle(t, d)	      ?:
 		       transport_choose(t, d) ?:
 		       kprobe_group_open(&t->attacher.group, t->attacher.kernel, d) ?:

@@ -349,6 +349,9 @@ static int program_load(const struct code *c, const struct program_kind *kind,
 	int fd_array[] = { 0, kind->kfunc_btf_fd };
 	LIBBPF_OPTS(bpf_prog_load_opts, options,
 		    .expected_attach_type = kind->attach_type,
+		    .prog_flags = kind->type == BPF_PROG_TYPE_SYSCALL ?
+					  BPF_F_SLEEPABLE :
+					  0,
 		    .attach_btf_id = kind->attach_btf_id,
 		    .attach_btf_obj_fd = kind->attach_btf_fd,
 		    .fd_array = kind->kfunc_btf_fd ? fd_array : NULL);

@@ -53,3 +53,11 @@ const char *arch_register_name(u32 offset)
 		r++;
 	return r->name;
 }
+
+bool arch_has_hook(const u8 code[ARCH_ENTRY_BYTES])
+{
+	static const u8 nop[] = { 0x0f, 0x1f, 0x44, 0x00, 0x00 };
+
+	return !memcmp(code, nop, sizeof(nop)) ||
+	       !memcmp(code + ARCH_ENTRY_SLACK, nop, sizeof(nop));
+}

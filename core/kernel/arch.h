@@ -21,6 +21,8 @@
 #define ARCH_RETURN_POPS 8
 /* A function's entry probe may sit this far in, after endbr64. */
 #define ARCH_ENTRY_SLACK 4
+/* Enough of a function's code to hold ftrace's hook; a multiple of 8. */
+#define ARCH_ENTRY_BYTES 16
 /* A kprobe's program sees an instruction pointer this far past the probe. */
 #define ARCH_KPROBE_IP_BIAS 1
 /* System calls enter here, with their arguments hidden in a pt_regs. */
@@ -42,5 +44,7 @@ u32 arch_argument_stack_offset(u32 n);
 /* How many slots a by-value argument takes; 0 if it goes another way. */
 u32 arch_argument_slots(size_t size);
 const char *arch_register_name(u32 offset);
+/* Whether a function's code starts as it does with ftrace's hook at rest. */
+bool arch_has_hook(const u8 code[ARCH_ENTRY_BYTES]);
 
 #endif

@@ -1,23 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <sys/mount.h>
 #include <utlist.h>
 
 #include "kernel/kernel.h"
-#include "util/index.h"
+#include "kernel/restrictions.h"
+#include "kernel/types.h"
 
-struct types {
-	struct types *next;
-	struct btf *btf;
-	struct index functions, structs;
-	char module[];
-};
-
-struct range {
-	u64 start, end;
-};
+/* Each takes a grace period; after that many, the lists would have been cheaper. */
+#define QUESTIONS_MAX 3
 
 struct kernel {
 	const char *root;
@@ -27,10 +21,9 @@ struct kernel {
 	struct ksyms *symbols;
 	struct types *vmlinux, *module_types;
 
-	bool restrictions_read;
-	struct text traceable_names;
-	struct index traceable;
-	vec(struct range) blacklist;
+	struct restrictions *restrictions;
+	struct kernel_shortcuts *shortcuts;
+	int questions; /* about plain functions */
 };
 
 /* A mount that is attached nowhere: nobody sees it, and it goes with its fd. */
@@ -80,119 +73,88 @@ bool kernel_has_kprobes(struct kernel *k)
 	return dir >= 0 && !faccessat(dir, "kprobe_events", F_OK, 0);
 }
 
-int kernel_symbols(struct kernel *k, struct ksyms **out, struct diag *d)
+/* Takes over fd, which may be a negative errno. */
+static int symbols_read(struct kernel *k, int fd, enum ksyms_format format)
+{
+	int ret = fd < 0 ? fd : ksyms_read(fd, format, &k->symbols);
+
+	fd_close(&fd);
+	return ret;
+}
+
+static int symbols_load(struct kernel *k)
 {
 	char path[PATH_MAX];
-	int ret = 0;
+	int fd;
 
+	if (k->shortcuts &&
+	    !symbols_read(k, k->shortcuts->symbols_open(k->shortcuts),
+			  KSYMS_PACKED))
+		return 0;
 	snprintf(path, sizeof(path), "%s/proc/kallsyms", k->root);
-	if (!k->symbols)
-		ret = ksyms_load(path, &k->symbols);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	return symbols_read(k, fd < 0 ? -errno : fd, KSYMS_TEXT);
+}
+
+int kernel_symbols(struct kernel *k, struct ksyms **out, struct diag *d)
+{
+	int ret = k->symbols ? 0 : symbols_load(k);
 	*out = k->symbols;
 	return ret ? diag_errno(d, ret, "cannot read /proc/kallsyms") : 0;
 }
 
-static void traceable_read(struct kernel *k)
+/* It touches nothing that kernel_symbols() does. */
+static void *restrictions_load(void *kernel)
 {
-	struct text *names = &k->traceable_names;
+	struct kernel *k = kernel;
+	int debugfs_fd = filesystem_open(k, "debugfs", "/sys/kernel/debug");
 	struct diag ignored;
-	size_t count = 0;
-	char *rest, *line;
 
-	if (text_read_file(names, kernel_tracefs(k, &ignored),
-			   "available_filter_functions"))
-		return;
-	for (rest = names->data; (rest = strchr(rest, '\n')); rest++)
-		count++;
-	if (!count || index_init(&k->traceable, count + 1))
-		return;
-	for (rest = names->data; (line = text_next_line(&rest));)
-		index_add(&k->traceable, strsep(&line, " "), 1);
-}
-
-static void blacklist_read(struct kernel *k)
-{
-	int dir = filesystem_open(k, "debugfs", "/sys/kernel/debug");
-	struct text list = {};
-	char *line;
-
-	if (dir >= 0 && !text_read_file(&list, dir, "kprobes/blacklist")) {
-		for (char *rest = list.data; (line = text_next_line(&rest));) {
-			struct range *range = vec_push(&k->blacklist);
-
-			if (!range)
-				break;
-			range->start = strtoull(line, &line, 16);
-			range->end = *line ? strtoull(line + 1, NULL, 16) : 0;
-		}
-	}
-	text_free(&list);
-	fd_close(&dir);
-}
-
-/* Where these lists cannot be read, the kernel refuses for itself later. */
-const char *kernel_forbids(struct kernel *k, const struct ksym *symbol)
-{
-	if (!k->restrictions_read) {
-		traceable_read(k);
-		blacklist_read(k);
-		k->restrictions_read = true;
-	}
-	vec_for_each(range, &k->blacklist)
-		if (symbol->address >= range->start &&
-		    symbol->address < range->end)
-			return "is on the kernel's kprobe blacklist, since a probe there could crash it";
-	/* The list has only the first of an address's names. */
-	symbol = ksyms_find(k->symbols, symbol->address) ?: symbol;
-	if (k->traceable.slots && !index_find(&k->traceable, symbol->name))
-		return "is notrace: it was built without the hook that probes need";
+	k->restrictions =
+		restrictions_read(kernel_tracefs(k, &ignored), debugfs_fd);
+	fd_close(&debugfs_fd);
 	return NULL;
 }
 
-static void types_free(struct types *t)
+int kernel_functions(struct kernel *k, struct ksyms **out, struct diag *d)
 {
-	if (!t)
-		return;
-	index_free(&t->functions);
-	index_free(&t->structs);
-	btf__free(t->btf);
-	free(t);
+	pthread_t helper;
+	bool helped = !k->symbols && !k->restrictions &&
+		      !pthread_create(&helper, NULL, restrictions_load, k);
+	int ret = kernel_symbols(k, out, d);
+
+	if (helped)
+		pthread_join(helper, NULL);
+	return ret;
 }
 
-static int types_index(struct types *t, struct index *x, u32 first, int kind)
+/* Where the lists cannot be read, the kernel refuses for itself later. */
+const char *kernel_forbids(struct kernel *k, const struct ksym *symbol)
 {
-	u32 end = btf__type_cnt(t->btf), count = 0;
+	if (!k->restrictions)
+		restrictions_load(k);
+	/* The lists have only the first of an address's names. */
+	symbol = ksyms_find(k->symbols, symbol->address) ?: symbol;
+	return k->restrictions ? restrictions_forbid(k->restrictions, symbol) :
+				 NULL;
+}
 
-	for (u32 id = first; id < end; id++)
-		count += btf_kind(btf__type_by_id(t->btf, id)) == kind;
-	if (index_init(x, count))
-		return -ENOMEM;
-	for (u32 id = first; id < end; id++) {
-		const struct btf_type *type = btf__type_by_id(t->btf, id);
-
-		if (btf_kind(type) == kind)
-			index_add(x,
-				  btf__name_by_offset(t->btf, type->name_off),
-				  id);
-	}
-	return 0;
+u64 kernel_plain_function(struct kernel *k, const char *name)
+{
+	if (!k->shortcuts || k->restrictions || k->questions == QUESTIONS_MAX ||
+	    !kernel_function(k, NULL, name).btf_id)
+		return 0;
+	k->questions++;
+	return k->shortcuts->plain_function(k->shortcuts, name);
 }
 
 static struct types *types_load(struct kernel *k, const char *name,
-				struct btf *base)
+				struct types *base)
 {
-	struct types *t = calloc(1, sizeof(*t) + strlen(name) + 1);
 	char path[PATH_MAX];
 
-	if (!t)
-		return NULL;
-	memcpy(t->module, name, strlen(name) + 1);
 	snprintf(path, sizeof(path), "%s/sys/kernel/btf/%s", k->root, name);
-	t->btf = btf__parse_raw_split(path, base);
-	if (t->btf)
-		return t;
-	free(t);
-	return NULL;
+	return types_read(path, name, base);
 }
 
 static struct types *kernel_types(struct kernel *k, const char *module)
@@ -206,7 +168,7 @@ static struct types *kernel_types(struct kernel *k, const char *module)
 	LL_FOREACH(k->module_types, t)
 		if (streq(t->module, module))
 			return t;
-	t = types_load(k, module, k->vmlinux->btf);
+	t = types_load(k, module, k->vmlinux);
 	if (t)
 		LL_PREPEND(k->module_types, t);
 	return t;
@@ -223,13 +185,8 @@ struct function kernel_function(struct kernel *k, const char *module,
 				const char *name)
 {
 	struct types *t = kernel_types(k, module);
-	u32 first = t && module ? btf__type_cnt(k->vmlinux->btf) : 1;
-	u32 id;
+	u32 id = types_function(t, name);
 
-	if (!t || (!t->functions.slots &&
-		   types_index(t, &t->functions, first, BTF_KIND_FUNC)))
-		return (struct function){};
-	id = index_find(&t->functions, name);
 	if (!id)
 		return (struct function){};
 	return (struct function){ { t->btf, btf__type_by_id(t->btf, id)->type },
@@ -240,10 +197,7 @@ struct ctype kernel_struct(struct kernel *k, const char *name)
 {
 	struct types *t = kernel_types(k, NULL);
 
-	if (!t || (!t->structs.slots &&
-		   types_index(t, &t->structs, 1, BTF_KIND_STRUCT)))
-		return (struct ctype){};
-	return (struct ctype){ t->btf, index_find(&t->structs, name) };
+	return (struct ctype){ t ? t->btf : NULL, types_struct(t, name) };
 }
 
 struct ctype kernel_scalar(struct kernel *k, const char *name)
@@ -300,10 +254,9 @@ static void kernel_forget(struct kernel *k)
 	k->module_types = NULL;
 	ksyms_put(k->symbols);
 	k->symbols = NULL;
-	index_free(&k->traceable);
-	text_free(&k->traceable_names);
-	vec_free(&k->blacklist);
-	k->restrictions_read = false;
+	restrictions_free(k->restrictions);
+	k->restrictions = NULL;
+	k->questions = 0;
 	text_free(&k->tracepoints);
 	text_free(&k->modules);
 }
@@ -332,6 +285,11 @@ struct kernel *kernel_new(const char *root)
 	k->tracefs_fd = -1;
 	kernel_refresh(k);
 	return k;
+}
+
+void kernel_use_shortcuts(struct kernel *k, struct kernel_shortcuts *shortcuts)
+{
+	k->shortcuts = shortcuts;
 }
 
 void kernel_free(struct kernel *k)

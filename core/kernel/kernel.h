@@ -17,9 +17,23 @@ struct function {
 	u32 btf_id;
 };
 
+/*
+ * Quicker ways to what the kernel's long lists say. Either may fail, and then
+ * the lists are read. Embed it.
+ */
+struct kernel_shortcuts {
+	/* A descriptor that reads as KSYMS_PACKED, or a negative errno. */
+	int (*symbols_open)(struct kernel_shortcuts *shortcuts);
+	/* As kernel_plain_function(). */
+	u64 (*plain_function)(struct kernel_shortcuts *shortcuts,
+			      const char *name);
+};
+
 /* Files are looked for under root: "" but in tests. NULL if out of memory. */
 struct kernel *kernel_new(const char *root);
 void kernel_free(struct kernel *k);
+/* They must outlive it. */
+void kernel_use_shortcuts(struct kernel *k, struct kernel_shortcuts *shortcuts);
 
 /* Forgets what a module that came or went has outdated, and says if any did. */
 bool kernel_refresh(struct kernel *k);
@@ -31,8 +45,15 @@ struct text *kernel_tracepoint_cache(struct kernel *k);
 bool kernel_has_kprobes(struct kernel *k);
 
 int kernel_symbols(struct kernel *k, struct ksyms **out, struct diag *d);
+/* The same, for a caller of kernel_forbids(), whose lists it reads meanwhile. */
+int kernel_functions(struct kernel *k, struct ksyms **out, struct diag *d);
 /* Why kprobes refuse this function, or NULL. */
 const char *kernel_forbids(struct kernel *k, const struct ksym *symbol);
+/*
+ * The address of a function of the kernel proper that has its name to itself
+ * and takes kprobes. 0 means only that the calls above have to tell.
+ */
+u64 kernel_plain_function(struct kernel *k, const char *name);
 
 bool kernel_module_is_loaded(struct kernel *k, const char *name);
 

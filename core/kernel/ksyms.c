@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <stdio.h>
-
 #include "kernel/ksyms.h"
 
 #define NAMES_BLOCK 65536UL
+#define READ_BLOCK 65536
 /* No function is this long; an address further on belongs to something else. */
 #define SYMBOL_SIZE_MAX (1 << 20)
 
@@ -27,47 +26,109 @@ struct loader {
 	struct ksyms *k;
 	char *room, *room_end;
 	u64 padding_start;
+	bool failed;
 };
 
-static int line_add(struct loader *l, const char *line, size_t length)
+static bool room_provide(struct loader *l, size_t size)
 {
-	const char *name = line, *module;
-	struct ksym *symbol;
-	u64 address = 0;
-	size_t size;
+	if ((size_t)(l->room_end - l->room) >= size)
+		return true;
+	l->room = arena_alloc(&l->k->names, NAMES_BLOCK);
+	l->room_end = l->room ? l->room + NAMES_BLOCK : NULL;
+	return l->room;
+}
 
-	for (; *name > ' '; name++)
-		address = address << 4 | ((*name & 15) + (*name > '9' ? 9 : 0));
-	if (line + length - name < 4)
-		return 0;
-	/* The padding before each function has a name, which nobody wants. */
-	if (skip_prefix(name + 3, "__pfx_")) {
+/* The iterator shows its last symbol once more as it stops. */
+static bool is_repeat(const struct ksyms *k, u64 address, const char *name)
+{
+	size_t count = k->symbols.count;
+
+	return count && k->symbols.items[count - 1].address == address &&
+	       streq(k->symbols.items[count - 1].name, name);
+}
+
+/* names has size bytes: the name, NUL, the module, NUL. */
+static void symbol_add(struct loader *l, u64 address, char type,
+		       const char *names, size_t size)
+{
+	u64 padding = address - l->padding_start;
+	struct ksym *symbol;
+
+	if (size > strlen(KSYM_PADDING) &&
+	    !memcmp(names, KSYM_PADDING, strlen(KSYM_PADDING))) {
 		l->padding_start = address;
-		return 0;
+		return;
 	}
-	name += 3;
-	if ((size_t)(l->room_end - l->room) < length) {
-		l->room = arena_alloc(&l->k->names, NAMES_BLOCK);
-		if (!l->room)
-			return -ENOMEM;
-		l->room_end = l->room + NAMES_BLOCK;
+	if (!*names || is_repeat(l->k, address, names))
+		return;
+	symbol = room_provide(l, size + 2) ? vec_push(&l->k->symbols) : NULL;
+	if (!symbol) {
+		l->failed = true;
+		return;
 	}
-	symbol = vec_push(&l->k->symbols);
-	if (!symbol)
-		return -ENOMEM;
-	*l->room++ = (char)(address - l->padding_start <= 64 ?
-				    address - l->padding_start :
-				    0);
-	*l->room++ = name[-2];
+	*l->room++ = (char)(padding <= 64 ? padding : 0);
+	*l->room++ = type;
 	*symbol = (struct ksym){ address, l->room };
-	size = strcspn(name, "\t\n");
-	l->room = (char *)mempcpy(l->room, name, size) + 1;
-	module = strchr(name + size, '[');
-	if (module)
-		l->room =
-			mempcpy(l->room, module + 1, strcspn(module + 1, "]"));
-	l->room++;
-	return 0;
+	l->room = mempcpy(l->room, names, size);
+}
+
+/* These take one symbol and return its end, or NULL if it is not all there. */
+typedef char *symbol_parser(struct loader *l, char *at, char *end);
+
+static char *packed_parse(struct loader *l, char *at, char *end)
+{
+	struct ksym_packed head;
+
+	if ((size_t)(end - at) < sizeof(head))
+		return NULL;
+	memcpy(&head, at, sizeof(head));
+	at += sizeof(head);
+	if (end - at < head.size)
+		return NULL;
+	symbol_add(l, head.address, head.type, at, head.size);
+	return at + head.size;
+}
+
+/* "ADDRESS TYPE NAME", and perhaps a tab and "[MODULE]". */
+static char *line_parse(struct loader *l, char *at, char *end)
+{
+	char *newline = memchr(at, '\n', end - at);
+	char names[KSYM_NAMES_MAX], *to = names;
+	u64 address = 0;
+
+	if (!newline)
+		return NULL;
+	for (; *at > ' '; at++)
+		address = address << 4 | ((*at & 15) + (*at > '9' ? 9 : 0));
+	if (newline - at < 4 || newline - at > KSYM_NAMES_MAX)
+		return newline + 1;
+	end = memchr(at, '\t', newline - at) ?: newline;
+	to = mempcpy(to, at + 3, max(end - at - 3, 0));
+	*to++ = '\0';
+	if (newline - end > 3)
+		to = mempcpy(to, end + 2, newline - end - 3);
+	*to++ = '\0';
+	symbol_add(l, address, at[1], names, to - names);
+	return newline + 1;
+}
+
+static int symbols_parse(struct loader *l, int fd, symbol_parser *parse)
+{
+	char block[READ_BLOCK];
+	size_t kept = 0;
+	ssize_t got;
+
+	while ((got = read(fd, block + kept, sizeof(block) - kept)) > 0) {
+		char *at = block, *end = block + kept + got, *next;
+
+		while ((next = parse(l, at, end)))
+			at = next;
+		if (l->failed)
+			return -ENOMEM;
+		kept = end - at;
+		memmove(block, at, kept);
+	}
+	return got ? -errno : 0;
 }
 
 static int by_address(const void *a, const void *b)
@@ -92,22 +153,16 @@ static void symbols_sort(struct ksym *items, size_t count)
 		      by_address);
 }
 
-int ksyms_load(const char *path, struct ksyms **out)
+int ksyms_read(int fd, enum ksyms_format format, struct ksyms **out)
 {
-	FILE *file = fopen(path, "re");
-	struct loader l = {};
-	char line[1024];
-	int ret = 0;
+	struct loader l = { .k = ksyms_get(calloc(1, sizeof(*l.k))) };
+	symbol_parser *parse = format == KSYMS_PACKED ? packed_parse :
+							line_parse;
+	int ret = l.k ? symbols_parse(&l, fd, parse) : -ENOMEM;
 
-	if (!file)
-		return -errno;
-	l.k = ksyms_get(calloc(1, sizeof(*l.k)));
-	while (l.k && !ret && fgets_unlocked(line, sizeof(line), file))
-		ret = line_add(&l, line, strlen(line));
-	fclose(file);
-	if (ret || !l.k) {
+	if (ret) {
 		ksyms_put(l.k);
-		return -ENOMEM;
+		return ret;
 	}
 	symbols_sort(l.k->symbols.items, l.k->symbols.count);
 	*out = l.k;
@@ -159,6 +214,14 @@ const struct ksym *ksyms_find(const struct ksyms *k, u64 address)
 	       symbol[-1].address == symbol->address)
 		symbol--;
 	return address - symbol->address < SYMBOL_SIZE_MAX ? symbol : NULL;
+}
+
+const struct ksym *ksyms_named(const struct ksyms *k, const char *name)
+{
+	vec_for_each(symbol, &k->symbols)
+		if (symbol->name[0] == name[0] && streq(symbol->name, name))
+			return symbol;
+	return NULL;
 }
 
 u64 ksyms_size(const struct ksyms *k, const struct ksym *symbol)

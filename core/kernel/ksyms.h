@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* /proc/kallsyms, by address. It never changes, so any thread may share it. */
+/* The kernel's symbols, by address. They never change, so threads may share them. */
 #ifndef KERNEL_KSYMS_H
 #define KERNEL_KSYMS_H
 
@@ -17,13 +17,32 @@ struct ksyms {
 	struct arena names;
 };
 
-int ksyms_load(const char *path, struct ksyms **out);
+/* The padding before each function has a name, which nobody wants. */
+#define KSYM_PADDING "__pfx_"
+/* For a name and its module, as Linux limits them. */
+#define KSYM_NAMES_MAX (512 + 64)
+
+enum ksyms_format {
+	KSYMS_TEXT, /* as in /proc/kallsyms */
+	KSYMS_PACKED,
+};
+
+/* Followed by size bytes: the name, NUL, the module if there is one, NUL. */
+struct ksym_packed {
+	u64 address;
+	u16 size;
+	char type;
+} __attribute__((packed));
+
+int ksyms_read(int fd, enum ksyms_format format, struct ksyms **out);
 /* Both accept NULL. */
 struct ksyms *ksyms_get(struct ksyms *k);
 void ksyms_put(struct ksyms *k);
 
 /* The symbol that holds the address, or NULL. Accepts NULL. */
 const struct ksym *ksyms_find(const struct ksyms *k, u64 address);
+/* The first with that name, or NULL. */
+const struct ksym *ksyms_named(const struct ksyms *k, const char *name);
 u64 ksyms_size(const struct ksyms *k, const struct ksym *symbol);
 
 bool ksym_is_function(const struct ksym *symbol);

@@ -13,7 +13,9 @@
 
 static struct kmod_ctx *context_new(void)
 {
-	struct kmod_ctx *context = kmod_new(NULL, NULL);
+	/* Only modprobe's own functions look at modprobe.d, and we call none. */
+	static const char *const no_configuration[] = { NULL };
+	struct kmod_ctx *context = kmod_new(NULL, no_configuration);
 
 	if (context)
 		kmod_set_log_priority(context, 0);

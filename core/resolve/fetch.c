@@ -181,6 +181,7 @@ static int symbol_resolve(struct resolver *r, const struct fetch *f,
 			  struct place *p)
 {
 	struct suggestion near = suggestion_for(f->name);
+	const struct ksym *found;
 	struct ksyms *all;
 	int ret;
 
@@ -191,12 +192,10 @@ static int symbol_resolve(struct resolver *r, const struct fetch *f,
 	ret = kernel_symbols(r->kernel, &all, r->d);
 	if (ret)
 		return ret;
-	vec_for_each(symbol, &all->symbols) {
-		if (symbol->name[0] == f->name[0] &&
-		    streq(symbol->name, f->name)) {
-			p->value.constant = symbol->address + f->number;
-			return step_add(r, p, 0, false);
-		}
+	found = ksyms_named(all, f->name);
+	if (found) {
+		p->value.constant = found->address + f->number;
+		return step_add(r, p, 0, false);
 	}
 	vec_for_each(symbol, &all->symbols)
 		suggestion_offer(&near, symbol->name);

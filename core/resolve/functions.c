@@ -22,9 +22,9 @@ static bool in_module(const struct ksym *symbol, const char *module)
 	return !module || streq(ksym_module(symbol) ?: "", module);
 }
 
-static bool is_cold(const struct ksym *symbol)
+static bool is_cold(const char *name)
 {
-	return strstr(symbol->name, ".cold");
+	return strstr(name, ".cold");
 }
 
 /* The name that the compiler made a clone of, in the arena; else the name. */
@@ -52,23 +52,21 @@ static int remarks_add(struct resolver *r, const char *name)
 	return 0;
 }
 
-static int function_resolve(struct resolver *r, const struct ksym *symbol,
-			    u64 offset, bool ambiguous)
+static int function_resolve(struct resolver *r, struct site site,
+			    const char *forbidden)
 {
-	const char *name = symbol->name, *module = ksym_module(symbol);
-	const char *forbidden = kernel_forbids(r->kernel, symbol);
+	const char *name = site.name, *module = site.scope;
 	struct function f = kernel_function(r->kernel, module, name);
 	enum hook hook = hook_of(r);
 
-	r->site = (struct site){ name, module, symbol->address, offset,
-				 ambiguous };
-	r->proto_is_exact = f.btf_id && !ambiguous;
+	r->site = site;
+	r->proto_is_exact = f.btf_id && !site.by_address;
 	r->proto = f.btf_id || !strchr(name, '.') ?
 			   f.proto :
 			   kernel_function(r->kernel, module,
 					   original_name(r, name))
 				   .proto;
-	if (is_cold(symbol) && !offset)
+	if (is_cold(name) && !site.offset)
 		target_fail(
 			r, EINVAL,
 			"%s is the cold part of a function, and is never called",
@@ -84,6 +82,15 @@ static int function_resolve(struct resolver *r, const struct ksym *symbol,
 	else
 		return remarks_add(r, name) ?: site_resolve(r, hook, f.btf_id);
 	return site_skip(r, hook);
+}
+
+static int symbol_resolve(struct resolver *r, const struct ksym *symbol,
+			  u64 offset, bool ambiguous)
+{
+	struct site site = { symbol->name, ksym_module(symbol), symbol->address,
+			     offset, ambiguous };
+
+	return function_resolve(r, site, kernel_forbids(r->kernel, symbol));
 }
 
 static int by_name(const void *left, const void *right)
@@ -121,9 +128,9 @@ static int matches_resolve(struct resolver *r, const struct ksyms *all,
 					   "%s is only 0x%llx bytes long",
 					   symbol->name,
 					   ksyms_size(all, symbol));
-		ret = function_resolve(r, symbol, r->def->offset,
-				       same_name_at(list, i, i - 1) ||
-					       same_name_at(list, i, i + 1));
+		ret = symbol_resolve(r, symbol, r->def->offset,
+				     same_name_at(list, i, i - 1) ||
+					     same_name_at(list, i, i + 1));
 	}
 	return ret;
 }
@@ -143,7 +150,7 @@ static int matches_find(struct resolver *r, const struct ksyms *all,
 			continue;
 		if (fnmatch(pattern, symbol->name, 0) ||
 		    !in_module(symbol, r->module) ||
-		    (clones && is_cold(symbol)))
+		    (clones && is_cold(symbol->name)))
 			continue;
 		/* Two names for one address would give each hit twice. */
 		if (out->count &&
@@ -231,8 +238,8 @@ static int address_resolve(struct resolver *r, const struct ksyms *all)
 			r, EINVAL,
 			"a return probe goes on a function's entry, and this is inside %s",
 			symbol->name);
-	return function_resolve(r, symbol, r->def->offset - symbol->address,
-				true);
+	return symbol_resolve(r, symbol, r->def->offset - symbol->address,
+			      true);
 }
 
 static int unloaded_resolve(struct resolver *r)
@@ -254,9 +261,20 @@ static int unloaded_resolve(struct resolver *r)
 	return site_resolve(r, HOOK_KPROBE, 0);
 }
 
+/* The usual target, for which the kernel's long lists need not be read; or 0. */
+static u64 plain_address(struct resolver *r)
+{
+	const struct definition *def = r->def;
+
+	if (!def->target || def->scope || def->offset || is_glob(def->target))
+		return 0;
+	return kernel_plain_function(r->kernel, def->target);
+}
+
 int functions_resolve(struct resolver *r)
 {
 	const char *module = r->def->scope;
+	struct site plain = { .name = r->def->target };
 	struct ksyms *all;
 	int ret;
 
@@ -268,7 +286,10 @@ int functions_resolve(struct resolver *r)
 		r->module = module;
 	else if (module && !module_is_builtin(module))
 		return unloaded_resolve(r);
-	ret = kernel_symbols(r->kernel, &all, r->d);
+	plain.address = plain_address(r);
+	if (plain.address)
+		return function_resolve(r, plain, NULL);
+	ret = kernel_functions(r->kernel, &all, r->d);
 	if (ret)
 		return ret;
 	if (!all->symbols.count ||
