@@ -1,4 +1,5 @@
 subdir('programs')
+subdir('kmod')
 subdir('bench')
 subdir('bpf')
 subdir('unit')

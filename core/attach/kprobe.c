@@ -150,18 +150,51 @@ static int multi_attach(struct unit *u, int program_fd, u32 flags)
 	const struct plan *plan = u->plan;
 	unsigned long *addresses = calloc(plan->site_count, sizeof(*addresses));
 	LIBBPF_OPTS(bpf_link_create_opts, options, .kprobe_multi.flags = flags,
-		    .kprobe_multi.cnt = plan->site_count,
 		    .kprobe_multi.addrs = addresses);
 	int fd;
 
 	if (!addresses)
 		return -ENOMEM;
 	for (size_t i = 0; i < plan->site_count; i++)
-		addresses[i] = plan->sites[i].address;
+		if (!u->refusals[i])
+			addresses[options.kprobe_multi.cnt++] =
+				plan->sites[i].address;
 	fd = bpf_link_create(program_fd, 0, BPF_TRACE_KPROBE_MULTI, &options);
 	free(addresses);
 	u->multi_fd = fd;
 	return unit_link_add(u, fd);
+}
+
+/* Returns whether it found a site to leave out. */
+static bool untraceable_refuse(struct unit *u, struct kernel *kernel)
+{
+	struct diag ignored;
+	struct ksyms *all;
+	bool found = false;
+
+	if (kernel_symbols(kernel, &all, &ignored))
+		return false;
+	for (size_t i = 0; i < u->plan->site_count; i++) {
+		const struct ksym *symbol =
+			ksyms_find(all, u->plan->sites[i].address);
+
+		if (symbol && kernel_forbids(kernel, symbol, CERTAIN)) {
+			u->refusals[i] = EINVAL;
+			found = true;
+		}
+	}
+	return found;
+}
+
+/* One site without a hook fails the whole link, and a glob may have let one pass. */
+static int multi_attach_possible(struct unit *u, struct attacher *a,
+				 int program_fd, u32 flags)
+{
+	int ret = multi_attach(u, program_fd, flags);
+
+	if (ret == -EINVAL && untraceable_refuse(u, a->kernel))
+		ret = multi_attach(u, program_fd, flags);
+	return ret;
 }
 
 int kprobe_attach(struct unit *u, struct attacher *a, const char *name,
@@ -172,11 +205,12 @@ int kprobe_attach(struct unit *u, struct attacher *a, const char *name,
 
 	/* The entry first, so that every return that is seen has had one. */
 	if (u->maps.kind.attach_type == BPF_TRACE_KPROBE_MULTI) {
-		ret = (entry ? multi_attach(u, u->entry_fd, 0) : 0) ?:
-			      multi_attach(u, u->main_fd,
-					   u->plan->def->is_return ?
-						   BPF_F_KPROBE_MULTI_RETURN :
-						   0);
+		ret = (entry ? multi_attach_possible(u, a, u->entry_fd, 0) : 0) ?:
+			      multi_attach_possible(
+				      u, a, u->main_fd,
+				      u->plan->def->is_return ?
+					      BPF_F_KPROBE_MULTI_RETURN :
+					      0);
 		return ret ? system_refused(d, ret,
 					    "the kernel refused the kprobes") :
 			     0;

@@ -24,13 +24,13 @@ int functions_print(struct text *out)
 	struct kernel *k = kernel_new("");
 	struct ksyms *all = NULL;
 	struct diag ignored;
-	int ret = k ? kernel_functions(k, &all, &ignored) : -ENOMEM;
+	int ret = k ? kernel_symbols(k, &all, &ignored) : -ENOMEM;
 
 	if (!ret)
 		vec_for_each(symbol, &all->symbols)
 			if (ksym_is_function(symbol) &&
 			    !strstr(symbol->name, ".cold") &&
-			    !kernel_forbids(k, symbol))
+			    !kernel_forbids(k, symbol, CERTAIN))
 				function_print(k, symbol, out);
 	kernel_free(k);
 	return ret;

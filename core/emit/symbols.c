@@ -3,7 +3,9 @@
 #include "emit/symbols.h"
 
 #define MODULE_NAME_MAX 64
-#define NAME_SIZE_MAX (KSYM_NAMES_MAX - MODULE_NAME_MAX)
+#define NAME_SIZE_MAX 512
+#define SHORT_NAME 48
+#define NAMES ((int)sizeof(struct ksym_packed))
 #define IN_PACKED(member) offsetof(struct ksym_packed, member)
 
 /* What the iterator's program keeps across calls. */
@@ -48,51 +50,67 @@ static void emit_head(struct code *c, const struct symbol_offsets *at)
 	store(c, 1, PACKED, IN_PACKED(type), R1);
 }
 
-/* Appends the string at that offset of the symbol, of at most R2 bytes. */
-static void emit_append(struct code *c, int offset, int size_max, label failed)
+static void emit_code(struct code *c)
 {
-	lea(c, R1, PACKED, sizeof(struct ksym_packed));
-	alu(c, BPF_ADD, R1, SIZE);
+	label function = label_new(c), done = label_new(c);
+
+	load(c, 1, R1, PACKED, IN_PACKED(type));
+	alu_imm(c, BPF_OR, R1, 'a' - 'A');
+	jump_if_imm(c, BPF_JEQ, R1, 't', function);
+	jump_if_imm(c, BPF_JNE, R1, 'w', done);
+	label_here(c, function);
+	lea(c, R1, PACKED, IN_PACKED(code));
+	set(c, R2, ARCH_ENTRY_BYTES);
+	load(c, 8, R3, PACKED, IN_PACKED(address));
+	emit_read(c, SPACE_KERNEL, false);
+	label_here(c, done);
+}
+
+/* Reads the string at that offset of the symbol to R1, and adds up its size. */
+static void emit_string(struct code *c, int offset, int size_max, label failed)
+{
+	set(c, R2, size_max);
 	lea(c, R3, SYMBOL, offset);
 	emit_read(c, SPACE_KERNEL, true);
 	jump_if_imm(c, BPF_JGT, R0, size_max, failed);
 	alu(c, BPF_ADD, SIZE, R0);
 }
 
-/* Leaves in R2 how much of the name is worth copying. */
-static void emit_name_size(struct code *c, int offset)
+/* By whole words: the helper for strings would cost as much as all the rest. */
+static void emit_name(struct code *c, int offset, label failed)
 {
-	label whole = label_new(c);
+	label done = label_new(c);
 
-	set(c, R2, NAME_SIZE_MAX);
-	for (int i = 0; KSYM_PADDING[i]; i++) {
-		load(c, 1, R1, SYMBOL, offset + i);
-		jump_if_imm(c, BPF_JNE, R1, KSYM_PADDING[i], whole);
+	set(c, R4, 0x0101010101010101);
+	set(c, R5, 0x8080808080808080);
+	for (int at = 0; at < SHORT_NAME; at += 8) {
+		load(c, 8, R1, SYMBOL, offset + at);
+		store(c, 8, PACKED, NAMES + at, R1);
+		set(c, SIZE, at + 8);
+		/* A top bit that only the borrow has set marks a NUL. */
+		alu(c, BPF_MOV, R2, R1);
+		alu_imm(c, BPF_XOR, R2, -1);
+		alu(c, BPF_SUB, R1, R4);
+		alu(c, BPF_AND, R1, R2);
+		jump_if(c, BPF_JSET, R1, R5, done);
 	}
-	set(c, R2, sizeof(KSYM_PADDING));
-	label_here(c, whole);
+	lea(c, R1, PACKED, NAMES + SHORT_NAME);
+	emit_string(c, offset + SHORT_NAME, NAME_SIZE_MAX - SHORT_NAME, failed);
+	label_here(c, done);
+	store(c, 2, PACKED, IN_PACKED(name_size), SIZE);
 }
 
-static void emit_names(struct code *c, const struct symbol_offsets *at,
-		       label failed)
+static void emit_module(struct code *c, int offset, label failed)
 {
-	label in_module = label_new(c), done = label_new(c);
+	label done = label_new(c);
 
-	set(c, SIZE, 0);
-	emit_name_size(c, at->name);
-	emit_append(c, at->name, NAME_SIZE_MAX, failed);
-	load(c, 1, R1, SYMBOL, at->module);
-	jump_if_imm(c, BPF_JNE, R1, 0, in_module);
-	alu(c, BPF_MOV, R1, PACKED);
+	load(c, 1, R0, SYMBOL, offset);
+	jump_if_imm(c, BPF_JEQ, R0, 0, done);
+	lea(c, R1, PACKED, NAMES);
 	alu(c, BPF_ADD, R1, SIZE);
-	store_imm(c, 1, R1, sizeof(struct ksym_packed), 0);
-	alu_imm(c, BPF_ADD, SIZE, 1);
-	jump(c, done);
-	label_here(c, in_module);
-	set(c, R2, MODULE_NAME_MAX);
-	emit_append(c, at->module, MODULE_NAME_MAX, failed);
+	emit_string(c, offset, MODULE_NAME_MAX, failed);
 	label_here(c, done);
-	store(c, 2, PACKED, IN_PACKED(size), SIZE);
+	store(c, 1, PACKED, IN_PACKED(module_size), R0);
 }
 
 static void emit_symbol(struct code *c, const struct symbol_offsets *at,
@@ -106,10 +124,12 @@ static void emit_symbol(struct code *c, const struct symbol_offsets *at,
 	jump_if_imm(c, BPF_JEQ, SYMBOL, 0, done);
 	map_address(c, PACKED, buffer_fd, 0);
 	emit_head(c, at);
-	emit_names(c, at, done);
+	emit_code(c);
+	emit_name(c, at->name, done);
+	emit_module(c, at->module, done);
 	load(c, 8, R1, OUTPUT, 0);
 	alu(c, BPF_MOV, R2, PACKED);
-	lea(c, R3, SIZE, sizeof(struct ksym_packed));
+	lea(c, R3, SIZE, NAMES);
 	call(c, BPF_FUNC_seq_write);
 	label_here(c, done);
 	leave(c, 0);
@@ -131,10 +151,9 @@ int program_load_symbols(struct kernel *kernel, struct diag *d)
 	if (ret)
 		return ret;
 	/* A name can be as long as the whole stack. */
-	buffer_fd = map_create(BPF_MAP_TYPE_ARRAY, "tracefs_symbol",
-			       sizeof(u32),
-			       sizeof(struct ksym_packed) + KSYM_NAMES_MAX, 1,
-			       0, d);
+	buffer_fd =
+		map_create(BPF_MAP_TYPE_ARRAY, "tracefs_symbol", sizeof(u32),
+			   NAMES + NAME_SIZE_MAX + MODULE_NAME_MAX, 1, 0, d);
 	if (buffer_fd < 0)
 		return buffer_fd;
 	emit_symbol(&code, &at, buffer_fd);

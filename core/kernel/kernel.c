@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fcntl.h>
 #include <limits.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <sys/mount.h>
 #include <utlist.h>
@@ -21,7 +20,7 @@ struct kernel {
 	struct ksyms *symbols;
 	struct types *vmlinux, *module_types;
 
-	struct restrictions *restrictions;
+	struct restrictions restrictions;
 	struct kernel_shortcuts *shortcuts;
 	int questions; /* about plain functions */
 };
@@ -103,45 +102,41 @@ int kernel_symbols(struct kernel *k, struct ksyms **out, struct diag *d)
 	return ret ? diag_errno(d, ret, "cannot read /proc/kallsyms") : 0;
 }
 
-/* It touches nothing that kernel_symbols() does. */
-static void *restrictions_load(void *kernel)
+static void ranges_read(struct kernel *k)
 {
-	struct kernel *k = kernel;
 	int debugfs_fd = filesystem_open(k, "debugfs", "/sys/kernel/debug");
-	struct diag ignored;
 
-	k->restrictions =
-		restrictions_read(kernel_tracefs(k, &ignored), debugfs_fd);
+	restrictions_read_ranges(&k->restrictions, k->symbols, debugfs_fd);
 	fd_close(&debugfs_fd);
-	return NULL;
-}
-
-int kernel_functions(struct kernel *k, struct ksyms **out, struct diag *d)
-{
-	pthread_t helper;
-	bool helped = !k->symbols && !k->restrictions &&
-		      !pthread_create(&helper, NULL, restrictions_load, k);
-	int ret = kernel_symbols(k, out, d);
-
-	if (helped)
-		pthread_join(helper, NULL);
-	return ret;
 }
 
 /* Where the lists cannot be read, the kernel refuses for itself later. */
-const char *kernel_forbids(struct kernel *k, const struct ksym *symbol)
+const char *kernel_forbids(struct kernel *k, const struct ksym *symbol,
+			   enum certainty certainty)
 {
-	if (!k->restrictions)
-		restrictions_load(k);
-	/* The lists have only the first of an address's names. */
+	struct restrictions *r = &k->restrictions;
+	struct diag ignored;
+	const char *reason;
+
+	if (!r->has_ranges)
+		ranges_read(k);
+	reason = restrictions_by_address(r, symbol->address);
+	if (reason)
+		return reason;
+	if (!r->has_traceable && certainty == LIKELY &&
+	    ksym_looks_hooked(symbol))
+		return NULL;
+	if (!r->has_traceable)
+		restrictions_read_traceable(r, kernel_tracefs(k, &ignored));
+	/* The list has only the first of an address's names. */
 	symbol = ksyms_find(k->symbols, symbol->address) ?: symbol;
-	return k->restrictions ? restrictions_forbid(k->restrictions, symbol) :
-				 NULL;
+	return restrictions_by_name(r, symbol->name);
 }
 
 u64 kernel_plain_function(struct kernel *k, const char *name)
 {
-	if (!k->shortcuts || k->restrictions || k->questions == QUESTIONS_MAX ||
+	if (!k->shortcuts || k->restrictions.has_traceable ||
+	    k->questions == QUESTIONS_MAX ||
 	    !kernel_function(k, NULL, name).btf_id)
 		return 0;
 	k->questions++;
@@ -254,8 +249,7 @@ static void kernel_forget(struct kernel *k)
 	k->module_types = NULL;
 	ksyms_put(k->symbols);
 	k->symbols = NULL;
-	restrictions_free(k->restrictions);
-	k->restrictions = NULL;
+	restrictions_free(&k->restrictions);
 	k->questions = 0;
 	text_free(&k->tracepoints);
 	text_free(&k->modules);

@@ -45,10 +45,14 @@ struct text *kernel_tracepoint_cache(struct kernel *k);
 bool kernel_has_kprobes(struct kernel *k);
 
 int kernel_symbols(struct kernel *k, struct ksyms **out, struct diag *d);
-/* The same, for a caller of kernel_forbids(), whose lists it reads meanwhile. */
-int kernel_functions(struct kernel *k, struct ksyms **out, struct diag *d);
-/* Why kprobes refuse this function, or NULL. */
-const char *kernel_forbids(struct kernel *k, const struct ksym *symbol);
+enum certainty {
+	CERTAIN,
+	LIKELY, /* quicker; the kernel may yet refuse what it lets pass */
+};
+
+/* Why kprobes refuse this one of kernel_symbols(), or NULL. */
+const char *kernel_forbids(struct kernel *k, const struct ksym *symbol,
+			   enum certainty certainty);
 /*
  * The address of a function of the kernel proper that has its name to itself
  * and takes kprobes. 0 means only that the calls above have to tell.

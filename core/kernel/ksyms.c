@@ -2,17 +2,31 @@
 #include "kernel/ksyms.h"
 
 #define NAMES_BLOCK 65536UL
-#define READ_BLOCK 65536
+/* What the iterator gives at once. Any symbol in it fits a NAMES_BLOCK. */
+#define READ_BLOCK 32768
 /* No function is this long; an address further on belongs to something else. */
 #define SYMBOL_SIZE_MAX (1 << 20)
 
-/*
- * A name is stored as: the size of the padding before its code, its type
- * letter, the name, NUL, its module, NUL.
- */
+/* Stored before a name. After it come NUL, its module, NUL. */
+struct traits {
+	u8 padding; /* bytes before its code */
+	bool looks_hooked;
+	char type;
+};
+
+static const struct traits *traits_of(const struct ksym *symbol)
+{
+	return (const struct traits *)symbol->name - 1;
+}
+
 bool ksym_is_function(const struct ksym *symbol)
 {
-	return strchr("tTwW", symbol->name[-1]);
+	return strchr("tTwW", traits_of(symbol)->type);
+}
+
+bool ksym_looks_hooked(const struct ksym *symbol)
+{
+	return traits_of(symbol)->looks_hooked;
 }
 
 const char *ksym_module(const struct ksym *symbol)
@@ -38,77 +52,105 @@ static bool room_provide(struct loader *l, size_t size)
 	return l->room;
 }
 
-/* The iterator shows its last symbol once more as it stops. */
-static bool is_repeat(const struct ksyms *k, u64 address, const char *name)
-{
-	size_t count = k->symbols.count;
+/* Part of what was read; it need not end with a NUL. */
+struct span {
+	const char *start;
+	size_t length;
+};
 
-	return count && k->symbols.items[count - 1].address == address &&
-	       streq(k->symbols.items[count - 1].name, name);
+static bool is_padding(struct span name)
+{
+	static const char prefix[] = "__pfx_";
+
+	return name.length >= strlen(prefix) &&
+	       !memcmp(name.start, prefix, strlen(prefix));
 }
 
-/* names has size bytes: the name, NUL, the module, NUL. */
-static void symbol_add(struct loader *l, u64 address, char type,
-		       const char *names, size_t size)
+/* The iterator shows its last symbol once more as it stops. */
+static bool is_repeat(const struct ksyms *k, u64 address, struct span name)
+{
+	const struct ksym *last =
+		k->symbols.count ? &k->symbols.items[k->symbols.count - 1] :
+				   NULL;
+
+	return last && last->address == address &&
+	       !strncmp(last->name, name.start, name.length) &&
+	       !last->name[name.length];
+}
+
+static void symbol_add(struct loader *l, u64 address, struct traits traits,
+		       struct span name, struct span module)
 {
 	u64 padding = address - l->padding_start;
 	struct ksym *symbol;
 
-	if (size > strlen(KSYM_PADDING) &&
-	    !memcmp(names, KSYM_PADDING, strlen(KSYM_PADDING))) {
+	/* The padding before each function has a name, which nobody wants. */
+	if (is_padding(name)) {
 		l->padding_start = address;
 		return;
 	}
-	if (!*names || is_repeat(l->k, address, names))
+	if (!name.length || is_repeat(l->k, address, name))
 		return;
-	symbol = room_provide(l, size + 2) ? vec_push(&l->k->symbols) : NULL;
+	symbol = room_provide(l, sizeof(traits) + name.length + module.length +
+					 2) ?
+			 vec_push(&l->k->symbols) :
+			 NULL;
 	if (!symbol) {
 		l->failed = true;
 		return;
 	}
-	*l->room++ = (char)(padding <= 64 ? padding : 0);
-	*l->room++ = type;
+	traits.padding = padding <= 64 ? padding : 0;
+	l->room = mempcpy(l->room, &traits, sizeof(traits));
 	*symbol = (struct ksym){ address, l->room };
-	l->room = mempcpy(l->room, names, size);
+	l->room = (char *)mempcpy(l->room, name.start, name.length) + 1;
+	if (module.length)
+		l->room = mempcpy(l->room, module.start, module.length);
+	l->room++;
 }
 
 /* These take one symbol and return its end, or NULL if it is not all there. */
-typedef char *symbol_parser(struct loader *l, char *at, char *end);
+typedef const char *symbol_parser(struct loader *l, const char *at,
+				  const char *end);
 
-static char *packed_parse(struct loader *l, char *at, char *end)
+static const char *packed_parse(struct loader *l, const char *at,
+				const char *end)
 {
 	struct ksym_packed head;
+	const char *module;
 
 	if ((size_t)(end - at) < sizeof(head))
 		return NULL;
 	memcpy(&head, at, sizeof(head));
 	at += sizeof(head);
-	if (end - at < head.size)
+	if (end - at < head.name_size + head.module_size)
 		return NULL;
-	symbol_add(l, head.address, head.type, at, head.size);
-	return at + head.size;
+	module = at + head.name_size;
+	symbol_add(l, head.address,
+		   (struct traits){ .looks_hooked = arch_has_hook(head.code),
+				    .type = head.type },
+		   (struct span){ at, strnlen(at, head.name_size) },
+		   (struct span){ module, max(head.module_size - 1, 0) });
+	return module + head.module_size;
 }
 
 /* "ADDRESS TYPE NAME", and perhaps a tab and "[MODULE]". */
-static char *line_parse(struct loader *l, char *at, char *end)
+static const char *line_parse(struct loader *l, const char *at, const char *end)
 {
-	char *newline = memchr(at, '\n', end - at);
-	char names[KSYM_NAMES_MAX], *to = names;
+	const char *newline = memchr(at, '\n', end - at), *tab;
+	struct span module = {};
 	u64 address = 0;
 
 	if (!newline)
 		return NULL;
 	for (; *at > ' '; at++)
 		address = address << 4 | ((*at & 15) + (*at > '9' ? 9 : 0));
-	if (newline - at < 4 || newline - at > KSYM_NAMES_MAX)
+	if (newline - at < 4)
 		return newline + 1;
-	end = memchr(at, '\t', newline - at) ?: newline;
-	to = mempcpy(to, at + 3, max(end - at - 3, 0));
-	*to++ = '\0';
-	if (newline - end > 3)
-		to = mempcpy(to, end + 2, newline - end - 3);
-	*to++ = '\0';
-	symbol_add(l, address, at[1], names, to - names);
+	tab = memchr(at + 3, '\t', newline - at - 3) ?: newline;
+	if (newline - tab > 3)
+		module = (struct span){ tab + 2, newline - tab - 3 };
+	symbol_add(l, address, (struct traits){ .type = at[1] },
+		   (struct span){ at + 3, tab - at - 3 }, module);
 	return newline + 1;
 }
 
@@ -119,7 +161,7 @@ static int symbols_parse(struct loader *l, int fd, symbol_parser *parse)
 	ssize_t got;
 
 	while ((got = read(fd, block + kept, sizeof(block) - kept)) > 0) {
-		char *at = block, *end = block + kept + got, *next;
+		const char *at = block, *end = block + kept + got, *next;
 
 		while ((next = parse(l, at, end)))
 			at = next;
@@ -230,6 +272,7 @@ u64 ksyms_size(const struct ksyms *k, const struct ksym *symbol)
 	const struct ksym *after = &k->symbols.items[next];
 
 	return next < k->symbols.count ?
-		       after->address - after->name[-2] - symbol->address :
+		       after->address - traits_of(after)->padding -
+			       symbol->address :
 		       0;
 }

@@ -3,6 +3,7 @@
 #ifndef KERNEL_KSYMS_H
 #define KERNEL_KSYMS_H
 
+#include "kernel/arch.h"
 #include "util/arena.h"
 #include "util/vec.h"
 
@@ -17,20 +18,17 @@ struct ksyms {
 	struct arena names;
 };
 
-/* The padding before each function has a name, which nobody wants. */
-#define KSYM_PADDING "__pfx_"
-/* For a name and its module, as Linux limits them. */
-#define KSYM_NAMES_MAX (512 + 64)
-
 enum ksyms_format {
 	KSYMS_TEXT, /* as in /proc/kallsyms */
 	KSYMS_PACKED,
 };
 
-/* Followed by size bytes: the name, NUL, the module if there is one, NUL. */
+/* The name follows, with a NUL and perhaps junk; then any module, with a NUL. */
 struct ksym_packed {
 	u64 address;
-	u16 size;
+	u8 code[ARCH_ENTRY_BYTES]; /* of a function; else undefined */
+	u16 name_size;
+	u8 module_size;
 	char type;
 } __attribute__((packed));
 
@@ -46,6 +44,8 @@ const struct ksym *ksyms_named(const struct ksyms *k, const char *name);
 u64 ksyms_size(const struct ksyms *k, const struct ksym *symbol);
 
 bool ksym_is_function(const struct ksym *symbol);
+/* As arch_has_hook(), for a function. Always false if read from KSYMS_TEXT. */
+bool ksym_looks_hooked(const struct ksym *symbol);
 /* NULL for the kernel proper. */
 const char *ksym_module(const struct ksym *symbol);
 

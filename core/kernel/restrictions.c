@@ -1,33 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "kernel/restrictions.h"
-#include "util/index.h"
-#include "util/text.h"
-
-struct range {
-	u64 start, end;
-};
-
-struct restrictions {
-	struct text traceable_names;
-	struct index traceable;
-	vec(struct range) blacklist;
-};
-
-static void traceable_read(struct restrictions *r, int tracefs_fd)
-{
-	struct text *names = &r->traceable_names;
-	size_t count = 0;
-	char *rest, *line;
-
-	if (text_read_file(names, tracefs_fd, "available_filter_functions"))
-		return;
-	for (rest = names->data; (rest = strchr(rest, '\n')); rest++)
-		count++;
-	if (!count || index_init(&r->traceable, count + 1))
-		return;
-	for (rest = names->data; (line = text_next_line(&rest));)
-		index_add(&r->traceable, strsep(&line, " "), 1);
-}
 
 static void blacklist_read(struct restrictions *r, int debugfs_fd)
 {
@@ -47,35 +19,63 @@ static void blacklist_read(struct restrictions *r, int debugfs_fd)
 	text_free(&list);
 }
 
-struct restrictions *restrictions_read(int tracefs_fd, int debugfs_fd)
+void restrictions_read_ranges(struct restrictions *r, const struct ksyms *all,
+			      int debugfs_fd)
 {
-	struct restrictions *r = calloc(1, sizeof(*r));
+	const struct ksym *start = ksyms_named(all, "_sinittext");
+	const struct ksym *end = ksyms_named(all, "_einittext");
 
-	if (r && tracefs_fd >= 0)
-		traceable_read(r, tracefs_fd);
-	if (r && debugfs_fd >= 0)
+	r->has_ranges = true;
+	if (start && end)
+		r->boot_code = (struct range){ start->address, end->address };
+	if (debugfs_fd >= 0)
 		blacklist_read(r, debugfs_fd);
-	return r;
+}
+
+void restrictions_read_traceable(struct restrictions *r, int tracefs_fd)
+{
+	struct text *names = &r->traceable_names;
+	size_t count = 0;
+	char *rest, *line;
+
+	r->has_traceable = true;
+	if (tracefs_fd < 0 ||
+	    text_read_file(names, tracefs_fd, "available_filter_functions"))
+		return;
+	for (rest = names->data; (rest = strchr(rest, '\n')); rest++)
+		count++;
+	if (!count || index_init(&r->traceable, count + 1))
+		return;
+	for (rest = names->data; (line = text_next_line(&rest));)
+		index_add(&r->traceable, strsep(&line, " "), 1);
 }
 
 void restrictions_free(struct restrictions *r)
 {
-	if (!r)
-		return;
 	index_free(&r->traceable);
 	text_free(&r->traceable_names);
 	vec_free(&r->blacklist);
-	free(r);
+	*r = (struct restrictions){};
 }
 
-const char *restrictions_forbid(const struct restrictions *r,
-				const struct ksym *symbol)
+static bool range_has(const struct range *range, u64 address)
 {
+	return address >= range->start && address < range->end;
+}
+
+const char *restrictions_by_address(const struct restrictions *r, u64 address)
+{
+	if (range_has(&r->boot_code, address))
+		return "ran only during boot, and the kernel has freed its code";
 	vec_for_each(range, &r->blacklist)
-		if (symbol->address >= range->start &&
-		    symbol->address < range->end)
-			return "is on the kernel's kprobe blacklist, since a probe there could crash it";
-	if (r->traceable.slots && !index_find(&r->traceable, symbol->name))
-		return "is notrace: it was built without the hook that probes need";
+		if (range_has(range, address))
+			return "is on the kernel's kprobe blacklist, since a probe there could crash it; probe its caller";
+	return NULL;
+}
+
+const char *restrictions_by_name(const struct restrictions *r, const char *name)
+{
+	if (r->traceable.slots && !index_find(&r->traceable, name))
+		return "is notrace: it was built without the hook that probes need; probe its caller";
 	return NULL;
 }

@@ -1,19 +1,38 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The kernel's lists of where a kprobe may go, and where it may not. */
+/*
+ * The kernel's lists of where a kprobe may go, and where it may not. A list
+ * that is empty, or could not be read, forbids nothing.
+ */
 #ifndef KERNEL_RESTRICTIONS_H
 #define KERNEL_RESTRICTIONS_H
 
 #include "kernel/ksyms.h"
+#include "util/index.h"
+#include "util/text.h"
 
-struct restrictions;
+struct range {
+	u64 start, end;
+};
 
-/* A list that cannot be read forbids nothing. NULL if out of memory. */
-struct restrictions *restrictions_read(int tracefs_fd, int debugfs_fd);
-/* Accepts NULL. */
+/* Zeroed, nothing is read yet. */
+struct restrictions {
+	bool has_ranges, has_traceable;
+	struct range boot_code;
+	vec(struct range) blacklist;
+	struct text traceable_names;
+	struct index traceable;
+};
+
+/* Either descriptor may be negative. The second call takes far longer. */
+void restrictions_read_ranges(struct restrictions *r, const struct ksyms *all,
+			      int debugfs_fd);
+void restrictions_read_traceable(struct restrictions *r, int tracefs_fd);
+/* Leaves it zeroed. */
 void restrictions_free(struct restrictions *r);
 
-/* Why kprobes refuse this function, or NULL. */
-const char *restrictions_forbid(const struct restrictions *r,
-				const struct ksym *symbol);
+/* Each says why kprobes refuse the function, or NULL. */
+const char *restrictions_by_address(const struct restrictions *r, u64 address);
+const char *restrictions_by_name(const struct restrictions *r,
+				 const char *name);
 
 #endif

@@ -52,45 +52,54 @@ static int remarks_add(struct resolver *r, const char *name)
 	return 0;
 }
 
-static int function_resolve(struct resolver *r, struct site site,
-			    const char *forbidden)
+/* For r->site, which kprobes allow. */
+static int function_resolve(struct resolver *r)
 {
-	const char *name = site.name, *module = site.scope;
+	const char *name = r->site.name, *module = r->site.scope;
 	struct function f = kernel_function(r->kernel, module, name);
 	enum hook hook = hook_of(r);
 
-	r->site = site;
-	r->proto_is_exact = f.btf_id && !site.by_address;
+	r->proto_is_exact = f.btf_id && !r->site.by_address;
 	r->proto = f.btf_id || !strchr(name, '.') ?
 			   f.proto :
 			   kernel_function(r->kernel, module,
 					   original_name(r, name))
 				   .proto;
-	if (is_cold(name) && !site.offset)
-		target_fail(
-			r, EINVAL,
-			"%s is the cold part of a function, and is never called",
-			name);
-	else if (forbidden)
-		target_fail(r, EINVAL, "%s %s; probe its caller", name,
-			    forbidden);
-	else if (hook == HOOK_FENTRY && !r->proto_is_exact)
-		target_fail(
-			r, EINVAL,
-			"%s has no BTF of its own, which an f probe needs; use p or r",
-			name);
-	else
+	if (hook != HOOK_FENTRY || r->proto_is_exact)
 		return remarks_add(r, name) ?: site_resolve(r, hook, f.btf_id);
+	target_fail(
+		r, EINVAL,
+		"%s has no BTF of its own, which an f probe needs; use p or r",
+		name);
 	return site_skip(r, hook);
+}
+
+/*
+ * A glob can lose a site as it attaches. Not an f probe's, though: where there
+ * is no hook, the kernel would patch whatever looks like one.
+ */
+static enum certainty certainty_needed(const struct resolver *r)
+{
+	return hook_of(r) == HOOK_KPROBE && r->def->target &&
+			       is_glob(r->def->target) ?
+		       LIKELY :
+		       CERTAIN;
 }
 
 static int symbol_resolve(struct resolver *r, const struct ksym *symbol,
 			  u64 offset, bool ambiguous)
 {
-	struct site site = { symbol->name, ksym_module(symbol), symbol->address,
-			     offset, ambiguous };
+	const char *refusal =
+		is_cold(symbol->name) && !offset ?
+			"is the cold part of a function, and is never called" :
+			kernel_forbids(r->kernel, symbol, certainty_needed(r));
 
-	return function_resolve(r, site, kernel_forbids(r->kernel, symbol));
+	r->site = (struct site){ symbol->name, ksym_module(symbol),
+				 symbol->address, offset, ambiguous };
+	if (!refusal)
+		return function_resolve(r);
+	target_fail(r, EINVAL, "%s %s", symbol->name, refusal);
+	return site_skip(r, hook_of(r));
 }
 
 static int by_name(const void *left, const void *right)
@@ -274,7 +283,7 @@ static u64 plain_address(struct resolver *r)
 int functions_resolve(struct resolver *r)
 {
 	const char *module = r->def->scope;
-	struct site plain = { .name = r->def->target };
+
 	struct ksyms *all;
 	int ret;
 
@@ -286,10 +295,11 @@ int functions_resolve(struct resolver *r)
 		r->module = module;
 	else if (module && !module_is_builtin(module))
 		return unloaded_resolve(r);
-	plain.address = plain_address(r);
-	if (plain.address)
-		return function_resolve(r, plain, NULL);
-	ret = kernel_functions(r->kernel, &all, r->d);
+	r->site = (struct site){ .name = r->def->target,
+				 .address = plain_address(r) };
+	if (r->site.address)
+		return function_resolve(r);
+	ret = kernel_symbols(r->kernel, &all, r->d);
 	if (ret)
 		return ret;
 	if (!all->symbols.count ||

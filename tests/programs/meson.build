@@ -12,7 +12,9 @@ libcallee = shared_library('callee', 'libcallee.c', c_args: callee_args)
 executable('callee', 'callee.c', c_args: callee_args, link_with: libcallee,
            pie: true)
 
-executable('ring-abuse', 'ring-abuse.c', dependencies: core)
+foreach name : ['ring-abuse', 'symbols']
+  executable(name, name + '.c', dependencies: core)
+endforeach
 
 wrapped = []
 foreach name : ['malloc', 'calloc', 'realloc', 'reallocarray', 'strdup', 'vasprintf']
@@ -20,12 +22,3 @@ foreach name : ['malloc', 'calloc', 'realloc', 'reallocarray', 'strdup', 'vaspri
 endforeach
 executable('tracefs-failing', 'fail-allocation.c', link_args: wrapped,
            objects: daemon.extract_all_objects(recursive: false), dependencies: [core, fuse])
-
-if get_option('kernel_headers') != ''
-  custom_target('other-abi.ko',
-    input: module_sources,
-    depend_files: '../../include/tracefs/abi.h',
-    output: 'other-abi.ko',
-    command: [find_program('build-other-abi'), get_option('kernel_headers'), '@PRIVATE_DIR@', '@OUTPUT@'],
-    build_by_default: true)
-endif

@@ -6,7 +6,7 @@ setup_file() { :; }
 
 @test "a module of another ABI version is named, and not used" {
 	[ ! -d /sys/module/tracefs_bpf ] || eventually rmmod tracefs_bpf
-	insmod "${DAEMON%/*}/tests/programs/other-abi.ko"
+	insmod "${DAEMON%/*}/tests/kmod/other-abi.ko"
 	defer 'rmmod tracefs_bpf'
 	TRANSPORT=module fails mount_at "$PWD/dir"
 	has "$REPLY" 'has ABI 99'

@@ -10,6 +10,7 @@ foreach name, needs : {
   'export': [],
   'format': [check, fake_kernel],
   'glob': check,
+  'ksyms': check,
   'lines': check,
   'number': check,
   'options': [check, options],

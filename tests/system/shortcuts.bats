@@ -1,0 +1,61 @@
+# The quick ways to a function give what the kernel's long lists would.
+# configurations: module 6.1
+# debug kernel: no
+# shellcheck disable=SC2016
+load helpers
+
+setup_file() { :; }
+
+# bytes_read: by the daemon so far, into $REPLY. The symbols are some megabytes,
+# and the list of traceable functions most of one.
+bytes_read() { value "$T/status" pid && value "/proc/$REPLY/io" rchar:; }
+
+@test "the iterator's symbols are those of /proc/kallsyms" {
+	REPLY=$("$BIN/symbols")
+	lacks "$REPLY" differs
+	((${REPLY##*hooked } > 10000)) || fail "the iterator was not used: $REPLY"
+	(($(grep -c ^misleads <<<"$REPLY") < 20)) || fail "$REPLY"
+}
+
+@test "a first kprobe reads no long list, names its site and leaves no trial event" {
+	local before
+
+	own_mount
+	bytes_read && before=$REPLY
+	numbered n
+	bytes_read
+	((REPLY - before < 100000)) || fail "it read $((REPLY - before)) bytes"
+	"$BIN/seek" 1
+	like "$(<"$T/probes/n/snapshot")" '* seek n ksys_lseek n=1'
+	kernel_tracefs
+	lacks "$(<"$K/kprobe_events")" _aux/
+}
+
+@test "a second site, or a caller, brings the symbols that name it" {
+	own_mount
+	ctl "p:two vfs_read if $SUBJECT" "p:two do_sys_openat2 if $SUBJECT"
+	"$BIN/workload" file
+	has "$(<"$T/probes/two/snapshot")" ' two vfs_read' ' two do_sys_openat2'
+	own_mount
+	ctl "r:back vfs_read if $SUBJECT"
+	"$BIN/workload" file
+	has "$(<"$T/probes/back/snapshot")" ' back vfs_read<-ksys_read+0x'
+}
+
+@test "what is no plain function is refused before any line runs, and nothing is logged" {
+	local case logged
+
+	logged=$(dmesg | grep -c trace_kprobe || :)
+	for case in trace_clock_local:notrace do_int3:blacklist 'vfs_caches_init:during boot'; do
+		own_mount
+		ctl 'p:kept ksys_lseek'
+		printf '%s\n' -:kept "p:x ${case%:*}" >lines
+		fails dd if=lines of="$T/ctl"
+		has "$(<"$T/error")" "${case#*:}"
+		holds "$T/ctl" p:kept
+	done
+	same "$(dmesg | grep -c trace_kprobe || :)" "$logged"
+	own_mount
+	ctl 'p:shared c_start'
+	(($(grep -c '^attached c_start' "$T/probes/shared/sites") >= 3))
+}
