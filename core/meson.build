@@ -1,7 +1,7 @@
 core_sources = files(
-  'util/arena.c', 'util/baton.c', 'util/diag.c', 'util/escape.c', 'util/events.c',
-  'util/index.c', 'util/number.c', 'util/suggest.c', 'util/text.c', 'util/vec.c',
-  'util/worker.c',
+  'util/arena.c', 'util/baton.c', 'util/diag.c', 'util/digits.c', 'util/escape.c',
+  'util/events.c', 'util/index.c', 'util/number.c', 'util/suggest.c', 'util/text.c',
+  'util/vec.c', 'util/worker.c',
 
   'kernel/arch.c', 'kernel/binary.c', 'kernel/ctype.c', 'kernel/kernel.c', 'kernel/ksyms.c',
   'kernel/modules.c', 'kernel/process.c', 'kernel/restrictions.c', 'kernel/system.c',

@@ -24,14 +24,33 @@ static void step_make(struct recipe_step *step, const struct field *f,
 	if (length >= RECIPE_LABEL)
 		return;
 	step->label_length = length;
-	step->largest = json ? JSON_EXACT_MAX : ~0ULL;
+	step->json = json;
 	step->word = f->offset - in_word;
 	step->status = f->status;
-	step->shift_left = 64 - 8 * (in_word + f->size);
-	step->shift_right = 64 - 8 * f->size;
-	step->how = hex		 ? (json ? STEP_QUOTED_HEX : STEP_HEX) :
-		    f->is_signed ? STEP_SIGNED :
-				   STEP_UNSIGNED;
+	step->status_mask = f->status ? 0xff : 0;
+	step->shift = 8 * in_word;
+	step->mask = ~0ULL >> (64 - 8 * f->size);
+	step->how = hex ? STEP_HEX : f->is_signed ? STEP_SIGNED : STEP_UNSIGNED;
+	if (!hex)
+		step->plain_below =
+			min(step->mask >> f->is_signed, JSON_EXACT_MAX) + 1;
+}
+
+char *recipe_value_put(const struct recipe_step *step, u64 value, char *to)
+{
+	if (step->how == STEP_GENERAL)
+		return NULL;
+	if (step->how == STEP_HEX) {
+		to = number_put_hex(to, value);
+		*to = '"';
+		return to + step->json;
+	}
+	if (step->how == STEP_SIGNED && value > step->mask >> 1) {
+		*to++ = '-';
+		value = -value & step->mask;
+	}
+	return step->json && value > JSON_EXACT_MAX ? NULL :
+						      number_put(to, value);
 }
 
 bool recipe_make(recipe *steps, const struct layout *l, enum style style)

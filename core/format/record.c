@@ -1,15 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <stdio.h>
+
 #include "format/recipe.h"
 #include "format/record.h"
 #include "kernel/arch.h"
 #include "util/escape.h"
-#include "util/number.h"
+#include "util/digits.h"
 
 #define CACHE_SLOTS 256
 /* Ready-made text is copied in blocks of this size, overshooting its end. */
 #define BLOCK 32
 /* For both times, the fixed punctuation and the last block's overshoot. */
 #define TIME_ROOM 160
+/* For TIME up to its point; seconds have at most 11 digits. */
+#define SECOND_TEXT 16
+#define SECOND_JSON 32
 
 /* " CPU PID TID COMM" */
 struct task_columns {
@@ -31,7 +36,8 @@ struct printer {
 	struct sink sink;
 	struct layout *const *layouts;
 	u64 second_start; /* the time that second stands for */
-	struct text second;
+	char second[SECOND_JSON];
+	size_t second_length;
 	s64 wall_offset_ns;
 	u64 wall_second;
 	char wall[32];
@@ -79,13 +85,14 @@ static bool columns_finish(struct text *columns, struct text *out)
 	return false;
 }
 
-static bool second_update(struct printer *p, u64 time_ns)
+/* Returns the nanoseconds past it. */
+static noinline u64 second_update(struct printer *p, u64 time_ns)
 {
 	p->second_start = time_ns - time_ns % NSEC_PER_SEC;
-	p->second.length = 0;
-	text_printf(&p->second, "%s%llu.", is_json(p) ? "{\"time\":" : "",
-		    time_ns / NSEC_PER_SEC);
-	return columns_finish(&p->second, p->sink.out);
+	p->second_length = snprintf(p->second, sizeof(p->second), "%s%llu.",
+				    is_json(p) ? "{\"time\":" : "",
+				    time_ns / NSEC_PER_SEC);
+	return time_ns - p->second_start;
 }
 
 static char *wall_put(struct printer *p, char *to, u64 time_ns)
@@ -103,8 +110,8 @@ static char *wall_put(struct printer *p, char *to, u64 time_ns)
 	return mempcpy(to, "Z\"", 2);
 }
 
-static bool task_update(struct printer *p, struct task_columns *task,
-			const struct tracefs_record *r, int cpu)
+static noinline bool task_update(struct printer *p, struct task_columns *task,
+				 const struct tracefs_record *r, int cpu)
 {
 	size_t length = strnlen(r->comm, sizeof(r->comm));
 
@@ -150,14 +157,17 @@ void printer_site(struct printer *p, const struct tracefs_record *r,
 		text_putc(out, '-');
 }
 
-static bool site_update(struct printer *p, struct site_columns *columns,
-			const struct layout *l, const struct tracefs_record *r)
+static noinline bool site_update(struct printer *p,
+				 struct site_columns *columns,
+				 const struct layout *l,
+				 const struct tracefs_record *r)
 {
 	struct text site = {}, *text = &columns->text;
 
 	if (columns->serial != l->serial) {
 		columns->has_recipe =
 			!l->is_raw && !l->takes_extra &&
+			(l->size || !l->field_count) &&
 			recipe_make(&columns->recipe, l, p->sink.style);
 		columns->recipe_room = l->field_count * RECIPE_STEP_ROOM;
 	}
@@ -307,27 +317,27 @@ void printer_fields(struct printer *p, const struct tracefs_record *r,
 }
 
 /* Returns the end of TIME, with that much room after it; or NULL. */
-static inline char *time_put(struct printer *p, u64 time_ns, size_t room)
+static __always_inline char *time_put(struct printer *p, u64 time_ns,
+				      size_t room, struct text *out, bool json)
 {
+	u64 fraction = time_ns - p->second_start;
 	char *to;
 
-	if (unlikely(time_ns - p->second_start >= NSEC_PER_SEC ||
-		     !p->second.length) &&
-	    !second_update(p, time_ns))
-		return NULL;
-	to = text_reserve(p->sink.out, room + TIME_ROOM);
+	if (unlikely(fraction >= NSEC_PER_SEC))
+		fraction = second_update(p, time_ns);
+	to = text_reserve(out, room + TIME_ROOM);
 	if (unlikely(!to))
 		return NULL;
-	to = number_put_nanoseconds(blocks_copy(to, &p->second),
-				    time_ns - p->second_start);
-	return is_json(p) ? wall_put(p, to, time_ns) : to;
+	memcpy(to, p->second, json ? SECOND_JSON : SECOND_TEXT);
+	to = number_put_nanoseconds(to + p->second_length, fraction);
+	return json ? wall_put(p, to, time_ns) : to;
 }
 
 static void note_columns(struct printer *p, const struct tracefs_record *r,
 			 int cpu)
 {
 	struct text *out = p->sink.out;
-	char *to = time_put(p, r->time_ns, 0);
+	char *to = time_put(p, r->time_ns, 0, out, is_json(p));
 
 	if (!to)
 		return;
@@ -346,9 +356,10 @@ static void note_columns(struct printer *p, const struct tracefs_record *r,
 }
 
 /* Returns the end of the columns, with room behind it for the recipe; or NULL. */
-static inline char *record_columns(struct printer *p, const struct layout *l,
-				   const struct tracefs_record *r, int cpu,
-				   const struct site_columns **out)
+static __always_inline char *
+record_columns(struct printer *p, const struct layout *l,
+	       const struct tracefs_record *r, int cpu,
+	       const struct site_columns **found, struct text *out, bool json)
 {
 	u64 caller = record_caller(l, r);
 	struct task_columns *task =
@@ -365,19 +376,20 @@ static inline char *record_columns(struct printer *p, const struct layout *l,
 		     site->caller != caller) &&
 	    !site_update(p, site, l, r))
 		return NULL;
-	*out = site;
+	*found = site;
 	to = time_put(p, r->time_ns,
-		      task->text.length + site->text.length +
-			      site->recipe_room);
+		      task->text.length + site->text.length + site->recipe_room,
+		      out, json);
 	return likely(to) ?
 		       blocks_copy(blocks_copy(to, &task->text), &site->text) :
 		       NULL;
 }
 
 /* For a field that its recipe cannot do. Returns as record_columns() does. */
-static char *step_show(struct printer *p, const struct site_columns *site,
-		       const struct recipe_step *step,
-		       const struct tracefs_record *r, char *to)
+static noinline char *step_show(struct printer *p,
+				const struct site_columns *site,
+				const struct recipe_step *step,
+				const struct tracefs_record *r, char *to)
 {
 	text_commit(p->sink.out, to);
 	p->sink.time_ns = r->time_ns;
@@ -386,20 +398,20 @@ static char *step_show(struct printer *p, const struct site_columns *site,
 	return text_reserve(p->sink.out, site->recipe_room + sizeof("}}\n"));
 }
 
-static inline void recipe_follow(struct printer *p,
-				 const struct site_columns *site,
-				 const struct tracefs_record *r, char *to)
+static __always_inline void recipe_follow(struct printer *p,
+					  const struct site_columns *site,
+					  const struct tracefs_record *r,
+					  char *to, struct text *out, bool json)
 {
 	const struct recipe_step *step = site->recipe.items;
-	struct text *out = p->sink.out;
 
-	if (is_json(p))
+	if (json)
 		to = stpcpy(to, "\"fields\":{");
 	for (size_t left = site->recipe.count; left; left--, step++)
 		if (!(to = recipe_step_put(step, record_data(r), to) ?:
 				   step_show(p, site, step, r, to)))
 			return;
-	if (!is_json(p)) {
+	if (!json) {
 		*to = '\n';
 		text_commit(out, to + 1);
 		return;
@@ -425,8 +437,10 @@ bool printer_ready(const struct printer *p, const struct tracefs_record *r)
 			    r->size - sizeof(*r), r->time_ns);
 }
 
-bool printer_print(struct printer *p, const struct tracefs_record *r, int cpu,
-		   struct text *out)
+/* Inlined for each style, so that neither tests for the other. */
+static __always_inline bool line_print(struct printer *p,
+				       const struct tracefs_record *r, int cpu,
+				       struct text *out, bool json)
 {
 	const struct layout *l = p->layouts[r->id];
 	const struct site_columns *site;
@@ -437,17 +451,25 @@ bool printer_print(struct printer *p, const struct tracefs_record *r, int cpu,
 		note_columns(p, r, cpu);
 	} else if (unlikely(l->has_ustack) && !printer_ready(p, r)) {
 		return false;
-	} else if (unlikely(!(to = record_columns(p, l, r, cpu, &site)))) {
+	} else if (unlikely(!(to = record_columns(p, l, r, cpu, &site, out,
+						  json)))) {
 		return true;
 	} else if (likely(site->has_recipe)) {
-		recipe_follow(p, site, r, to);
+		recipe_follow(p, site, r, to, out, json);
 		return true;
 	} else {
 		text_commit(out, to);
 	}
 	printer_fields(p, r, out);
-	text_puts(out, is_json(p) ? "}\n" : "\n");
+	text_puts(out, json ? "}\n" : "\n");
 	return true;
+}
+
+bool printer_print(struct printer *p, const struct tracefs_record *r, int cpu,
+		   struct text *out)
+{
+	return is_json(p) ? line_print(p, r, cpu, out, true) :
+			    line_print(p, r, cpu, out, false);
 }
 
 void printer_prepare(struct printer *p, const struct ksyms *ksyms,
@@ -473,6 +495,7 @@ struct printer *printer_new(enum style style, struct layout *const *layouts)
 	p->sink.style = style;
 	p->layouts = layouts;
 	p->wall_second = ~0ULL;
+	second_update(p, 0);
 	for (size_t i = 0; i < CACHE_SLOTS; i++)
 		p->tasks[i].cpu = NO_CPU;
 	return p;
@@ -487,7 +510,7 @@ void printer_free(struct printer *p)
 		text_free(&p->sites[i].text);
 		vec_free(&p->sites[i].recipe);
 	}
-	text_free(&p->second);
+
 	text_free(&p->faulted);
 	text_free(&p->cut);
 	text_free(&p->sink.scratch);

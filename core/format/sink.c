@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "format/sink.h"
 #include "util/escape.h"
-#include "util/number.h"
+#include "util/digits.h"
 
 struct bytes {
 	const char *data;

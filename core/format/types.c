@@ -5,7 +5,7 @@
 
 #include "format/sink.h"
 #include "util/escape.h"
-#include "util/number.h"
+#include "util/digits.h"
 
 static u64 truncated(const struct field *f, u64 value)
 {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What a tracepoint's print format tells about a field: names, hex, symbols. */
 #include "resolve/resolver.h"
+#include "util/digits.h"
 #include "util/number.h"
 
 static struct tep_print_arg *bare(struct tep_print_arg *arg)

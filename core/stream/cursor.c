@@ -118,7 +118,12 @@ void cursor_begin(struct cursor *c)
 		heap_sink(c, at);
 }
 
-void cursor_advance(struct cursor *c)
+void cursor_reorder(struct cursor *c)
+{
+	heap_sink(c, 0);
+}
+
+void cursor_advance_slowly(struct cursor *c)
 {
 	struct lane *lane = c->heap[0];
 	const struct tracefs_record *record = lane->head;

@@ -45,7 +45,31 @@ void cursor_free(struct cursor *c);
 
 /* Looks at the histories afresh. What follows is good until they change. */
 void cursor_begin(struct cursor *c);
-void cursor_advance(struct cursor *c);
+/* The parts of cursor_advance() that are not for every record. */
+void cursor_advance_slowly(struct cursor *c);
+void cursor_reorder(struct cursor *c);
+
+static inline void cursor_advance(struct cursor *c)
+{
+	struct lane *lane = c->heap[0];
+	size_t size = TRACEFS_PADDED(lane->head->size);
+	const struct tracefs_record *next =
+		(const void *)((const u8 *)lane->head + size);
+
+	if (unlikely(lane->head->id >= ID_FIRST_NOTE ||
+		     (const u8 *)next == lane->run_end ||
+		     next->id >= ID_FIRST_NOTE ||
+		     (c->selection.feed &&
+		      c->layouts[next->id]->feed != c->selection.feed))) {
+		cursor_advance_slowly(c);
+		return;
+	}
+	lane->place.weight++;
+	lane->place.position += size;
+	lane->head = next;
+	if (c->heap_count > 1)
+		cursor_reorder(c);
+}
 
 /* The next record and its CPU, or NULL. */
 static inline const struct tracefs_record *cursor_peek(const struct cursor *c,

@@ -7,13 +7,17 @@
 /* A record that takes longer than this is left to arrive late, if ever. */
 #define STALL_NS (500 * NSEC_PER_MSEC)
 
-static void record_take(void *context, const struct tracefs_record *record)
+static void records_take(void *context, const struct tracefs_record *record,
+			 size_t count)
 {
+	const struct tracefs_record *last =
+		(const void *)((const u8 *)record +
+			       (count - 1) * TRACEFS_PADDED(record->size));
 	struct drain_cpu *c = context;
 
-	c->arrived++;
-	c->last_time_ns = record->time_ns;
-	store_accept(c->drain->store, c->cpu, record);
+	c->arrived += count;
+	c->last_time_ns = last->time_ns;
+	store_accept(c->drain->store, c->cpu, record, count);
 }
 
 static void ring_drain(struct drain_cpu *c, bool flush)
@@ -26,7 +30,7 @@ static void ring_drain(struct drain_cpu *c, bool flush)
 		t->ops->flush(t, c->ring);
 		c->since_flush = 0;
 	}
-	c->since_flush += t->ops->drain(t, c->ring, record_take, c);
+	c->since_flush += t->ops->drain(t, c->ring, records_take, c);
 }
 
 /* A gap that no record of its probe has followed yet. */
@@ -127,11 +131,12 @@ static void ring_ready(struct watch *watch)
 		timer_set(&c->drain->call, 1);
 }
 
-static void record_replay(void *context, const struct tracefs_record *record)
+static void records_replay(void *context, const struct tracefs_record *record,
+			   size_t count)
 {
 	struct drain_cpu *c = context;
 
-	store_accept(c->drain->store, c->cpu, record);
+	store_accept(c->drain->store, c->cpu, record, count);
 }
 
 static int cpu_replay(struct drain_cpu *c)
@@ -142,7 +147,7 @@ static int cpu_replay(struct drain_cpu *c)
 	if (!c->ring)
 		return 0;
 	store_empty(c->drain->store, c->cpu);
-	return t->ops->replay(t, c->ring, record_replay, c);
+	return t->ops->replay(t, c->ring, records_replay, c);
 }
 
 int drain_for_snapshot(struct drain *d)

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <sys/mman.h>
+
 #include "stream/history.h"
 
 void history_init(struct history *h, size_t size)
@@ -45,6 +47,18 @@ static struct chunk *oldest_evict(struct history *h, eviction_callback *evicted,
 	return chunk;
 }
 
+/* One system call costs less than a fault for each page. */
+static struct chunk *chunk_new(void)
+{
+	struct chunk *chunk = malloc(sizeof(*chunk));
+	size_t page = getpagesize(), skipped = -(size_t)chunk % page;
+
+	if (chunk && skipped < sizeof(*chunk))
+		madvise((u8 *)chunk + skipped, sizeof(*chunk) - skipped,
+			MADV_POPULATE_WRITE);
+	return chunk;
+}
+
 bool history_extend(struct history *h, eviction_callback *evicted,
 		    void *context)
 {
@@ -55,11 +69,11 @@ bool history_extend(struct history *h, eviction_callback *evicted,
 		return false;
 	chunk_seal(h);
 	if (h->end - h->start < h->capacity * CHUNK_SIZE)
-		chunk = malloc(sizeof(*chunk));
+		chunk = chunk_new();
 	while (!chunk && h->start < h->end) {
 		chunk = oldest_evict(h, evicted, context);
 		if (--chunk->refs)
-			chunk = malloc(sizeof(*chunk));
+			chunk = chunk_new();
 	}
 	if (!chunk)
 		return false;

@@ -56,16 +56,21 @@ static inline struct chunk *history_chunk(const struct history *h, u64 position)
 	return h->chunks[position / CHUNK_SIZE % h->capacity];
 }
 
+/* How many records of that padded size history_append() would take now. */
+static inline size_t history_room(const struct history *h, size_t size)
+{
+	return h->room ? (h->room_end - h->room - 1) / size : 0;
+}
+
 /* The records from *position to the end of its chunk; none only at the end. */
 const u8 *history_run(const struct history *h, u64 *position,
 		      const u8 **run_end);
 
-/* The record's padding is copied too. False if it needs history_extend(). */
+/* Whole records with their padding. False if they need history_extend(). */
 static inline bool history_append(struct history *h,
-				  const struct tracefs_record *record)
+				  const struct tracefs_record *record,
+				  size_t size)
 {
-	size_t size = TRACEFS_PADDED(record->size);
-
 	/* Never quite full, so that a position names its chunk. */
 	if (unlikely(size >= (size_t)(h->room_end - h->room)))
 		return false;

@@ -15,7 +15,7 @@ struct reader {
 	struct bookmark *bookmark; /* of a stream */
 	struct snapshot *snapshot; /* else */
 	const struct encoding *encoding;
-	u64 records; /* printed so far */
+	bool has_printed; /* a record */
 	bool began, finished; /* with the encoding's head and tail */
 	struct text text;
 	u64 text_offset;
@@ -114,9 +114,10 @@ static bool has_ended(const struct reader *r)
 }
 
 /* Appends records until the text has that length. Returns why it stopped short. */
-static int records_print(struct reader *r, struct printer *p, size_t length)
+static __always_inline int records_print(struct reader *r, struct printer *p,
+					 size_t length,
+					 const struct encoding *encoding)
 {
-	const struct encoding *encoding = r->encoding;
 	bool whole = has_ended(r) || r->cursor.selection.cpu != NO_CPU;
 	u64 horizon_ns = whole ? ~0ULL : r->store->horizon_ns;
 	struct text *text = &r->text;
@@ -129,7 +130,7 @@ static int records_print(struct reader *r, struct printer *p, size_t length)
 
 		if (!record || record->time_ns > horizon_ns)
 			return has_ended(r) ? 0 : -EAGAIN;
-		if (unlikely(*encoding->separator) && r->records)
+		if (*encoding->separator && r->has_printed)
 			text_puts(text, encoding->separator);
 		if (unlikely(!encoding->print(p, record, cpu, text) ||
 			     text->failed)) {
@@ -139,7 +140,7 @@ static int records_print(struct reader *r, struct printer *p, size_t length)
 			text->failed = false;
 			return ret;
 		}
-		r->records++;
+		r->has_printed = true;
 		cursor_advance(&r->cursor);
 	}
 	return -EINPROGRESS;
@@ -158,7 +159,11 @@ static int text_refill(struct reader *r, struct printer *p, size_t size)
 	if (!r->began)
 		text_puts(&r->text, r->encoding->head);
 	r->began = true;
-	ret = records_print(r, p, r->text.length + min(size, BATCH_MAX));
+	size = r->text.length + min(size, BATCH_MAX);
+	/* Plain lines get a loop of their own, with a direct call. */
+	ret = r->encoding == &encoding_lines ?
+		      records_print(r, p, size, &encoding_lines) :
+		      records_print(r, p, size, r->encoding);
 	if (!ret && r->snapshot) {
 		text_puts(&r->text, r->encoding->tail);
 		r->finished = true;
@@ -180,8 +185,8 @@ static void reader_rewind(struct reader *r)
 {
 	for (size_t i = 0; i < r->cursor.lane_count; i++)
 		r->cursor.lanes[i].place = (struct place_in_history){};
-	r->text.length = r->text_offset = r->records = 0;
-	r->began = r->finished = false;
+	r->text.length = r->text_offset = 0;
+	r->began = r->has_printed = r->finished = false;
 }
 
 ssize_t reader_read(struct reader *r, struct printer *p, u64 offset,

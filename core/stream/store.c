@@ -103,30 +103,40 @@ static void record_evicted(void *context, const struct tracefs_record *record)
 	}
 }
 
-/* With no memory at all, the record is evicted as it comes. */
-static void append_slowly(struct store *s, int index,
-			  const struct tracefs_record *record)
+/* With no memory at all, a record is evicted as it comes. */
+static noinline void append_slowly(struct store *s, int index,
+				   const struct tracefs_record *record,
+				   size_t count)
 {
+	size_t size = TRACEFS_PADDED(record->size);
 	struct eviction e = { s, index };
 	struct history *h = &s->histories[index];
 
-	if (!history_extend(h, record_evicted, &e) ||
-	    !history_append(h, record))
-		record_evicted(&e, record);
+	for (size_t taken; count; count -= taken) {
+		if (!history_room(h, size))
+			history_extend(h, record_evicted, &e);
+		taken = max(min(count, history_room(h, size)), 1);
+		if (!history_append(h, record, taken * size))
+			record_evicted(&e, record);
+		record = (const void *)((const u8 *)record + taken * size);
+	}
 }
 
+/* The weight is that of all count records. */
 static inline void append(struct store *s, int index, struct share *share,
-			  const struct tracefs_record *record, u64 weight)
+			  const struct tracefs_record *record, size_t count,
+			  u64 weight)
 {
 	struct history *h = &s->histories[index];
 
 	h->tally.appended += weight;
 	if (share) {
 		share->tally.appended += weight;
-		share->held++;
+		share->held += count;
 	}
-	if (unlikely(!history_append(h, record)))
-		append_slowly(s, index, record);
+	if (unlikely(!history_append(h, record,
+				     count * TRACEFS_PADDED(record->size))))
+		append_slowly(s, index, record, count);
 }
 
 void store_note(struct store *s, int cpu, u16 id, const struct feed *feed,
@@ -146,7 +156,7 @@ void store_note(struct store *s, int cpu, u16 id, const struct feed *feed,
 					     .time_ns = time_ns };
 	strncpy(note.text, text ?: "", TRACEFS_PADDED(length));
 	append(s, index, feed && feed->id ? &feed->shares[index] : NULL,
-	       &note.head, record_weight(&note.head));
+	       &note.head, 1, record_weight(&note.head));
 }
 
 void store_note_lost(struct store *s, int cpu, struct feed *feed, u64 lost,
@@ -161,7 +171,8 @@ void store_note_lost(struct store *s, int cpu, struct feed *feed, u64 lost,
 	share->lost_noted = lost;
 }
 
-void store_accept(struct store *s, int cpu, const struct tracefs_record *record)
+void store_accept(struct store *s, int cpu, const struct tracefs_record *record,
+		  size_t count)
 {
 	const struct layout *layout = s->layouts[record->id];
 	struct share *share;
@@ -174,8 +185,8 @@ void store_accept(struct store *s, int cpu, const struct tracefs_record *record)
 	if (unlikely(gap > 0))
 		store_note_lost(s, cpu, layout->feed, share->lost_noted + gap,
 				record->time_ns);
-	layout->feed->records++;
-	append(s, cpu, share, record, 1);
+	layout->feed->records += count;
+	append(s, cpu, share, record, count, count);
 }
 
 void store_empty(struct store *s, int index)

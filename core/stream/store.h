@@ -59,9 +59,12 @@ int store_layout_add(struct store *s, struct feed *feed, struct layout *layout);
 /* Releases the feeds that nothing needs any more. */
 void store_collect(struct store *s);
 
-/* Takes a record from a ring; one that no layout can decode is dropped. */
-void store_accept(struct store *s, int cpu,
-		  const struct tracefs_record *record);
+/*
+ * Takes count records from a ring, which lie in a row and have the same size,
+ * id and lost. Those that no layout can decode are dropped.
+ */
+void store_accept(struct store *s, int cpu, const struct tracefs_record *record,
+		  size_t count);
 /* Notes what the probe has lost on that CPU and no note has told yet. */
 void store_note_lost(struct store *s, int cpu, struct feed *feed, u64 lost,
 		     u64 time_ns);

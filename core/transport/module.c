@@ -12,6 +12,8 @@
 /* The user page, and one data page that perf fills with notices we do not need. */
 #define CONTROL_SIZE (2 * (size_t)getpagesize())
 #define HEADER sizeof(struct tracefs_record)
+/* Bytes of like records that are taken at once, while they are still in the cache. */
+#define RUN_MAX ((size_t)TRACEFS_RECORD_MAX)
 
 struct aux_ring {
 	struct ring ring;
@@ -189,6 +191,19 @@ static void ring_copy(const struct transport *t, const struct aux_ring *aux,
 	memcpy(mempcpy(to, aux->data + at, first), aux->data, size - first);
 }
 
+/* Of the records in so many bytes, how many have the first's size, id and lost. */
+static size_t alike_count(const u8 *first, size_t size, size_t bytes)
+{
+	const u8 *last = first + bytes - size;
+	u64 word = *(const u64 *)first;
+	size_t count = 1;
+
+	for (const u8 *at = first + size;
+	     at <= last && *(const u64 *)at == word; at += size)
+		count++;
+	return count;
+}
+
 static size_t module_drain(struct transport *t, struct ring *ring,
 			   record_callback *take, void *context)
 {
@@ -198,10 +213,9 @@ static size_t module_drain(struct transport *t, struct ring *ring,
 	u64 joined[TRACEFS_RECORD_MAX / sizeof(u64)];
 	const size_t ring_size = t->ring_size;
 
-	for (u64 tail = start, size; tail < head; tail += size) {
+	for (u64 tail = start, size, count; tail < head; tail += count * size) {
 		size_t at = tail & (ring_size - 1);
-		const struct tracefs_record *record =
-			(const void *)(aux->data + at);
+		const void *record = aux->data + at;
 
 		size = TRACEFS_PADDED(*(const u16 *)(aux->data + at));
 		if (unlikely(size < HEADER || size > sizeof(joined) ||
@@ -209,9 +223,14 @@ static size_t module_drain(struct transport *t, struct ring *ring,
 			break;
 		if (unlikely(at + size > ring_size)) {
 			ring_copy(t, aux, tail, size, joined);
-			record = (const void *)joined;
+			record = joined;
+			count = 1;
+		} else {
+			count = alike_count(
+				record, size,
+				min(min(head - tail, ring_size - at), RUN_MAX));
 		}
-		take(context, record);
+		take(context, record, count);
 	}
 	store_release(&aux->page->aux_tail, head);
 	return head - start;
@@ -246,7 +265,7 @@ static int module_replay(struct transport *t, struct ring *ring,
 		const struct tracefs_record *record =
 			(const void *)(copy + (start - base));
 
-		take(context, record);
+		take(context, record, 1);
 		start += TRACEFS_PADDED(record->size) + sizeof(u64);
 	}
 	free(copy);

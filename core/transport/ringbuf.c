@@ -60,7 +60,7 @@ static int sample_take(void *context, void *data, size_t size)
 
 	if (size >= sizeof(*record) && size <= TRACEFS_RECORD_MAX &&
 	    TRACEFS_PADDED(record->size) == size)
-		b->take(b->context, record);
+		b->take(b->context, record, 1);
 	b->taken += size;
 	/* libbpf would go on for as long as a flood does. */
 	return b->taken < b->budget ? 0 : -EAGAIN;

@@ -11,9 +11,12 @@
 #include "emit/maps.h"
 #include "kernel/kernel.h"
 
-/* A record stays valid until the callback returns. Its size is checked. */
-typedef void record_callback(void *context,
-			     const struct tracefs_record *record);
+/*
+ * Gets count records, which lie in a row and have the same size, id and lost.
+ * They stay valid until it returns. Their size is checked.
+ */
+typedef void record_callback(void *context, const struct tracefs_record *record,
+			     size_t count);
 
 struct ring {
 	int cpu;

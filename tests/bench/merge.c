@@ -19,14 +19,15 @@ static void store_fill(struct store *s, u16 id, u64 records)
 						 .id = id,
 						 .time_ns = time_ns };
 
-		store_accept(s, (int)(erand48(seed) * s->cpu_count), &record);
+		store_accept(s, (int)(erand48(seed) * s->cpu_count), &record,
+			     1);
 	}
 }
 
 /* Returns how many came in order. Not static, so that it keeps its name. */
 u64 merge_all(struct cursor *c);
 
-__attribute__((noinline)) u64 merge_all(struct cursor *c)
+noinline u64 merge_all(struct cursor *c)
 {
 	for (u64 count = 0;; count++) {
 		const struct tracefs_record *record;

@@ -134,7 +134,7 @@ static size_t record_take(const u8 *data, size_t size)
 	memcpy((u8 *)r + skipped, data + 3, used);
 	r->size = length;
 	r->id = data[0] < 0xf0 ? l->id : data[0] << 8 | data[1];
-	store_accept(&fx.store, data[1] % CPUS, r);
+	store_accept(&fx.store, data[1] % CPUS, r, 1);
 	if (record_is_whole(r, fx.store.layouts[r->id]))
 		record_check(r, data[1] % CPUS);
 	free(r);

@@ -152,7 +152,7 @@ static void record_set_string(const struct field *f, const char *s)
 
 static void record_end(int cpu)
 {
-	store_accept(&fx.store, cpu, &fx.record.head);
+	store_accept(&fx.store, cpu, &fx.record.head, 1);
 }
 
 static void encode(enum style style, const struct encoding *encoding)

@@ -48,7 +48,7 @@ static void emit_at(int cpu, int probe, u64 time_ns)
 		     } };
 
 	p->recorded[cpu]++;
-	store_accept(&store, cpu, &record.head);
+	store_accept(&store, cpu, &record.head, 1);
 }
 
 static void emit(int cpu, int probe, size_t count)
