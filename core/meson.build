@@ -40,7 +40,7 @@ subdir('object')
 
 core_includes = [include_directories('.'), public_includes]
 core = declare_dependency(
-  link_with: static_library('core', core_sources,
+  link_with: static_library('core', core_sources, pic: false,
     include_directories: core_includes, dependencies: libraries),
   include_directories: core_includes,
   dependencies: libraries)

@@ -12,6 +12,8 @@
 #define BLOCK 32
 /* For both times, the fixed punctuation and the last block's overshoot. */
 #define TIME_ROOM 160
+/* For three numbers and a comm, escaped throughout; a multiple of BLOCK. */
+#define TASK_ROOM 192
 /* For TIME up to its point; seconds have at most 11 digits. */
 #define SECOND_TEXT 16
 #define SECOND_JSON 32
@@ -20,7 +22,8 @@
 struct task_columns {
 	int cpu;
 	u64 key[3]; /* tid and pid, and comm */
-	struct text text;
+	size_t length;
+	char text[TASK_ROOM];
 };
 
 /* " PROBE SITE", and how to print the fields. */
@@ -29,7 +32,7 @@ struct site_columns {
 	struct text text;
 	bool has_recipe;
 	recipe recipe;
-	size_t recipe_room;
+	size_t room; /* for a whole line, if it has a recipe */
 };
 
 struct printer {
@@ -43,8 +46,8 @@ struct printer {
 	char wall[32];
 	size_t fields_shown;
 	struct text faulted, cut; /* names, for JSON */
-	struct task_columns tasks[CACHE_SLOTS];
-	struct site_columns sites[CACHE_SLOTS];
+	struct task_columns *tasks; /* CACHE_SLOTS of each */
+	struct site_columns *sites;
 };
 
 static bool is_json(const struct printer *p)
@@ -64,11 +67,8 @@ const char *note_name(const struct tracefs_record *note)
 				     "@lost";
 }
 
-static inline char *blocks_copy(char *to, const struct text *from)
+static inline char *blocks_copy(char *to, const char *data, size_t length)
 {
-	const char *data = from->data;
-	size_t length = from->length;
-
 	memcpy(to, data, BLOCK);
 	for (size_t at = BLOCK; at < length; at += BLOCK)
 		memcpy(to + at, data + at, BLOCK);
@@ -78,7 +78,7 @@ static inline char *blocks_copy(char *to, const struct text *from)
 /* Leaves room behind ready-made text for the block that overshoots. */
 static bool columns_finish(struct text *columns, struct text *out)
 {
-	if (text_reserve(columns, BLOCK))
+	if (text_reserve(columns, BLOCK) && !columns->failed)
 		return true;
 	text_free(columns);
 	out->failed = true;
@@ -114,16 +114,21 @@ static noinline bool task_update(struct printer *p, struct task_columns *task,
 				 const struct tracefs_record *r, int cpu)
 {
 	size_t length = strnlen(r->comm, sizeof(r->comm));
+	struct text *text = &p->sink.scratch;
 
-	memcpy(task->key, &r->tid, sizeof(task->key));
-	task->text.length = 0;
-	text_printf(&task->text,
+	text->length = 0;
+	text_printf(text,
 		    is_json(p) ? ",\"cpu\":%d,\"pid\":%u,\"tid\":%u,\"comm\":" :
 				 " %d %u %u ",
 		    cpu, r->pid, r->tid);
-	(is_json(p) ? escape_json : escape_word)(&task->text, r->comm, length);
-	task->cpu = columns_finish(&task->text, p->sink.out) ? cpu : NO_CPU;
-	return task->cpu == cpu;
+	(is_json(p) ? escape_json : escape_word)(text, r->comm, length);
+	if (!columns_finish(text, p->sink.out))
+		return false;
+	task->cpu = cpu;
+	memcpy(task->key, &r->tid, sizeof(task->key));
+	task->length = min(text->length, sizeof(task->text));
+	memcpy(task->text, text->data, task->length);
+	return true;
 }
 
 static u64 record_caller(const struct layout *l, const struct tracefs_record *r)
@@ -164,13 +169,12 @@ static noinline bool site_update(struct printer *p,
 {
 	struct text site = {}, *text = &columns->text;
 
-	if (columns->serial != l->serial) {
+	if (columns->serial != l->serial)
 		columns->has_recipe =
 			!l->is_raw && !l->takes_extra &&
 			(l->size || !l->field_count) &&
 			recipe_make(&columns->recipe, l, p->sink.style);
-		columns->recipe_room = l->field_count * RECIPE_STEP_ROOM;
-	}
+
 	columns->site = r->site;
 	columns->caller = record_caller(l, r);
 	text->length = 0;
@@ -186,6 +190,8 @@ static noinline bool site_update(struct printer *p,
 	if (is_json(p))
 		text_putc(text, ',');
 	text_free(&site);
+	columns->room = TIME_ROOM + TASK_ROOM + text->length +
+			l->field_count * RECIPE_STEP_ROOM;
 	columns->serial = columns_finish(text, p->sink.out) ? l->serial : 0;
 	return columns->serial;
 }
@@ -316,7 +322,7 @@ void printer_fields(struct printer *p, const struct tracefs_record *r,
 	}
 }
 
-/* Returns the end of TIME, with that much room after it; or NULL. */
+/* Reserves room, at least TIME_ROOM. Returns the end of TIME in it, or NULL. */
 static __always_inline char *time_put(struct printer *p, u64 time_ns,
 				      size_t room, struct text *out, bool json)
 {
@@ -325,7 +331,7 @@ static __always_inline char *time_put(struct printer *p, u64 time_ns,
 
 	if (unlikely(fraction >= NSEC_PER_SEC))
 		fraction = second_update(p, time_ns);
-	to = text_reserve(out, room + TIME_ROOM);
+	to = text_reserve(out, room);
 	if (unlikely(!to))
 		return NULL;
 	memcpy(to, p->second, json ? SECOND_JSON : SECOND_TEXT);
@@ -337,7 +343,7 @@ static void note_columns(struct printer *p, const struct tracefs_record *r,
 			 int cpu)
 {
 	struct text *out = p->sink.out;
-	char *to = time_put(p, r->time_ns, 0, out, is_json(p));
+	char *to = time_put(p, r->time_ns, TIME_ROOM, out, is_json(p));
 
 	if (!to)
 		return;
@@ -377,12 +383,11 @@ record_columns(struct printer *p, const struct layout *l,
 	    !site_update(p, site, l, r))
 		return NULL;
 	*found = site;
-	to = time_put(p, r->time_ns,
-		      task->text.length + site->text.length + site->recipe_room,
-		      out, json);
-	return likely(to) ?
-		       blocks_copy(blocks_copy(to, &task->text), &site->text) :
-		       NULL;
+	to = time_put(p, r->time_ns, site->room, out, json);
+	if (unlikely(!to))
+		return NULL;
+	to = blocks_copy(to, task->text, task->length);
+	return blocks_copy(to, site->text.data, site->text.length);
 }
 
 /* For a field that its recipe cannot do. Returns as record_columns() does. */
@@ -395,7 +400,7 @@ static noinline char *step_show(struct printer *p,
 	p->sink.time_ns = r->time_ns;
 	p->fields_shown = step - site->recipe.items;
 	field_show(p, step->field, record_data(r), r->size - sizeof(*r));
-	return text_reserve(p->sink.out, site->recipe_room + sizeof("}}\n"));
+	return text_reserve(p->sink.out, site->room);
 }
 
 static __always_inline void recipe_follow(struct printer *p,
@@ -492,6 +497,12 @@ struct printer *printer_new(enum style style, struct layout *const *layouts)
 
 	if (!p)
 		return NULL;
+	p->tasks = calloc(CACHE_SLOTS, sizeof(*p->tasks));
+	p->sites = calloc(CACHE_SLOTS, sizeof(*p->sites));
+	if (!p->tasks || !p->sites) {
+		printer_free(p);
+		return NULL;
+	}
 	p->sink.style = style;
 	p->layouts = layouts;
 	p->wall_second = ~0ULL;
@@ -505,12 +516,13 @@ void printer_free(struct printer *p)
 {
 	if (!p)
 		return;
-	for (size_t i = 0; i < CACHE_SLOTS; i++) {
-		text_free(&p->tasks[i].text);
+	for (size_t i = 0; p->sites && i < CACHE_SLOTS; i++) {
 		text_free(&p->sites[i].text);
 		vec_free(&p->sites[i].recipe);
 	}
 
+	free(p->tasks);
+	free(p->sites);
 	text_free(&p->faulted);
 	text_free(&p->cut);
 	text_free(&p->sink.scratch);
