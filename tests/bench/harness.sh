@@ -7,6 +7,7 @@
 #   follow     start reading
 #   finish     stop recording, and return once all the text is in $out
 #   disarm     take everything out of the kernel
+# and for parts/control, print_first_record CASE and add_and_remove GLOB.
 set -euo pipefail
 shopt -s inherit_errexit
 # shellcheck source=scripts/lib.sh
@@ -127,10 +128,11 @@ clean_up() {
 . "$top/tests/bench/tools/$tool.sh"
 
 work=$(mktemp -d)
-out=$work/out log=$work/log
+out=$work/out log=$work/log mnt=$work/mnt
 trap clean_up EXIT
 mount -t tmpfs tmpfs "$work"
 touch "$log"
+mkdir "$mnt"
 mkfifo "$work/silence"
 exec {silence}<>"$work/silence"
 mount -t tracefs tracefs "$tracing"

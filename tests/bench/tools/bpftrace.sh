@@ -52,7 +52,10 @@ finish() {
 disarm() { :; }
 
 print_first_record() {
-	bpftrace -B line -e "kprobe:$symbol { $(print_line 'which=%u who=%u' 'arg3, arg2') exit(); }"
+	local text
+
+	text=$(program "$1")
+	bpftrace -B line -e "${text%\}} exit(); }"
 }
 
 add_and_remove() {

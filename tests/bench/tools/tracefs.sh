@@ -27,7 +27,7 @@ control() { echo "$1" >"$mnt/ctl" || die "$(cat "$mnt/error")"; }
 arm() {
 	local options=transport=module
 
-	mnt=$work/mnt stream=$work/mnt/bpf
+	stream=$mnt/bpf
 	case $1 in
 	tracepoint) options=pid=$subject ;;
 	ringbuf) options=transport=ringbuf ;;
@@ -35,7 +35,6 @@ arm() {
 	count) stream='' ;;
 	esac
 	options+=${buffer_mb:+,bufsize=${buffer_mb}m}${history_mb:+,history=${history_mb}m}
-	mkdir -p "$mnt"
 	# In the foreground it is our child, so its CPU time is counted.
 	"$top/build/tracefs" -f -o "$options" none "$mnt" 2>"$log" &
 	daemon=$!
@@ -53,26 +52,25 @@ finish() {
 }
 
 disarm() {
-	umount "$work/mnt"
+	umount "$mnt"
 	wait "$daemon"
 }
 
-# From nothing, the module not loaded, to records on stdout.
+# print_first_record CASE: from nothing, the module not loaded, to stdout.
 print_first_record() {
-	mnt=$work/mnt
-	mkdir -p "$mnt"
-	mount -t fuse.tracefs -o transport=module none "$mnt"
-	control "p:bench $symbol $integers"
+	local options=transport=module
+
+	[ "$1" != tracepoint ] || options=pid=$subject
+	mount -t fuse.tracefs -o "$options" none "$mnt"
+	control "$(definitions "$1")"
 	head -n 1 "$mnt/bpf"
 	umount "$mnt"
 	# The kernel lets go of the programs, and so of the module, a little later.
-	await $$ rmmod tracefs_bpf
+	[ "$1" = tracepoint ] || await $$ rmmod tracefs_bpf
 }
 
 # The mount is included, as bpftrace's start is.
 add_and_remove() {
-	mnt=$work/mnt
-	mkdir -p "$mnt"
 	mount -t fuse.tracefs -o transport=module none "$mnt"
 	control "p:bench $1 do count"
 	control -:bench
