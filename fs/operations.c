@@ -270,7 +270,25 @@ static void on_poll(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi,
 				     (kind->write ? POLLOUT | POLLWRNORM : 0));
 }
 
-/* Without this, a mistyped name after ">" fails with "not implemented". */
+/* Without these, rm or a mistyped name after ">" fails with "not implemented". */
+static void on_remove(fuse_req_t req, fuse_ino_t inode, const char *name)
+{
+	fuse_reply_err(req, EACCES);
+}
+
+static void on_mkdir(fuse_req_t req, fuse_ino_t inode, const char *name,
+		     mode_t mode)
+{
+	fuse_reply_err(req, EACCES);
+}
+
+static void on_rename(fuse_req_t req, fuse_ino_t inode, const char *name,
+		      fuse_ino_t new_inode, const char *new_name,
+		      unsigned int flags)
+{
+	fuse_reply_err(req, EACCES);
+}
+
 static void on_create(fuse_req_t req, fuse_ino_t inode, const char *name,
 		      mode_t mode, struct fuse_file_info *fi)
 {
@@ -283,6 +301,10 @@ const struct fuse_lowlevel_ops fs_operations = {
 	.getattr = on_getattr,
 	.setattr = on_setattr,
 	.readdir = on_readdir,
+	.unlink = on_remove,
+	.rmdir = on_remove,
+	.mkdir = on_mkdir,
+	.rename = on_rename,
 	.create = on_create,
 	.open = on_open,
 	.read = on_read,

@@ -99,3 +99,15 @@ repeat() {
 		same "$(<"$T/ctl")" "$wanted"
 	done
 }
+
+@test "rm, mkdir and mv are denied, and change nothing" {
+	local command
+
+	ctl 't:a sys_enter_mkdir'
+	for command in "rm $T/ctl" "rmdir $T/probes/a" "mkdir $T/probes/b" "mv $T/probes/a $T/probes/b"; do
+		# shellcheck disable=SC2086
+		fails $command
+		has "$REPLY" 'Permission denied'
+	done
+	same "$(ls "$T/probes")" a
+}
