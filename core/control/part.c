@@ -177,8 +177,11 @@ static int units_run(struct tracer *t, const struct probe *probe,
 /* Whether a record's site is sure to be the one that its layout names. */
 static bool has_one_site(const struct part *part, const struct plan *plan)
 {
+	const struct site *site = &plan->sites[0];
+
 	/* Sites join another's event, and a module can return at a new address. */
-	return plan->site_count == 1 && !part->joins && !plan->sites[0].scope;
+	return plan->site_count == 1 && !part->joins && !site->scope &&
+	       !site->offset;
 }
 
 static bool needs_symbols(const struct part *part, const struct plan *plan)

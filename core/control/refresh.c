@@ -51,23 +51,49 @@ int mappings_update(struct tracer *t, bool need, bool again, struct diag *d)
 	return 0;
 }
 
-static int ring_provide(struct tracer *t, int cpu, struct diag *d)
+static int ring_adopt(struct tracer *t, struct ring *ring, struct diag *d)
 {
-	struct ring *ring;
 	int ret;
 
-	if (t->drain.cpus[cpu].ring)
-		return 0;
-	ret = t->transport.ops->ring_open(&t->transport, cpu, &ring, d);
-	if (ret)
-		return ret;
 	baton_take(&t->baton);
 	ret = drain_ring_add(&t->drain, ring);
-	t->cpus[cpu].seen = true;
+	t->cpus[ring->cpu].seen = true;
 	baton_give(&t->baton);
 	return ret ? diag_errno(d, ret, "cannot watch the ring of CPU %d",
-				cpu) :
+				ring->cpu) :
 		     0;
+}
+
+/* Gives a ring to each of these CPUs that has none: to all of them, or to none. */
+static int rings_provide(struct tracer *t, int first, int count,
+			 const bool *wanted, struct diag *d)
+{
+	const struct transport_ops *ops = t->transport.ops;
+	struct ring **rings = calloc(count, sizeof(struct ring *));
+	int ret = rings ? 0 : diag_no_memory(d), unwatched = 0;
+	size_t made = 0;
+
+	for (int i = 0; !ret && i < count; i++) {
+		if (!wanted[i] || t->drain.cpus[first + i].ring)
+			continue;
+		ret = ops->ring_open(&t->transport, first + i, &rings[made], d);
+		made += !ret;
+	}
+	if (!ret && made && ops->rings_offer)
+		ret = ops->rings_offer(&t->transport, rings, made, d);
+	for (size_t i = 0; i < made; i++) {
+		if (ret)
+			ops->ring_close(&t->transport, rings[i]);
+		else
+			unwatched = ring_adopt(t, rings[i], d) ?: unwatched;
+	}
+	free(rings);
+	return ret ?: unwatched;
+}
+
+static int ring_provide(struct tracer *t, int cpu, struct diag *d)
+{
+	return rings_provide(t, cpu, 1, &(bool){ true }, d);
 }
 
 static void cpu_set(struct tracer *t, int cpu, bool online)
@@ -188,7 +214,6 @@ int cpus_open(struct tracer *t, struct diag *d)
 {
 	struct sockaddr_nl from_kernel = { .nl_family = AF_NETLINK,
 					   .nl_groups = 1 };
-	int ret;
 
 	t->refresh.run = refresh_run;
 	t->uevent_watch.ready = uevent_ready;
@@ -201,8 +226,5 @@ int cpus_open(struct tracer *t, struct diag *d)
 	    watch_add(t->epoll_fd, t->uevent_fd, EPOLLIN, &t->uevent_watch))
 		return system_refused(
 			d, errno, "cannot listen for CPUs that come and go");
-	ret = 0;
-	for (int cpu = 0; !ret && cpu < t->maps.cpu_count; cpu++)
-		ret = t->online[cpu] ? ring_provide(t, cpu, d) : 0;
-	return ret;
+	return rings_provide(t, 0, t->maps.cpu_count, t->online, d);
 }

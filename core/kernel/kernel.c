@@ -197,10 +197,10 @@ struct ctype kernel_struct(struct kernel *k, const char *name)
 
 struct ctype kernel_scalar(struct kernel *k, const char *name)
 {
-	const struct btf *btf = kernel_btf(k, NULL);
-	s32 id = btf ? btf__find_by_name(btf, name) : 0;
+	struct types *t = kernel_types(k, NULL);
+	u32 id = types_scalar(t, name);
 
-	return id > 0 ? (struct ctype){ btf, id } : (struct ctype){};
+	return id ? (struct ctype){ t->btf, id } : (struct ctype){};
 }
 
 int kernel_offset(struct kernel *k, const char *type, const char *member,

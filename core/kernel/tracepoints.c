@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -52,6 +53,31 @@ int tracepoints_list(struct kernel *k, struct text *out, struct diag *d)
 	text_add(out, cache->data, cache->length);
 	text_string(out);
 	return out->failed ? diag_no_memory(d) : 0;
+}
+
+static bool is_file_name(const char *name)
+{
+	return *name && *name != '.' && !strchr(name, '/');
+}
+
+bool tracepoint_exists(struct kernel *k, const char *system, const char *name)
+{
+	struct text dynamic = {};
+	char path[PATH_MAX], event[NAME_MAX];
+	struct diag ignored;
+	int dir = kernel_tracefs(k, &ignored);
+	bool exists;
+
+	/* available_events has just those that have this file. */
+	snprintf(path, sizeof(path), "events/%s/%s/enable", system, name);
+	snprintf(event, sizeof(event), "%s:%s", system, name);
+	if (dir < 0 || !is_file_name(system) || !is_file_name(name) ||
+	    streq(system, "ftrace") || faccessat(dir, path, F_OK, 0))
+		return false;
+	exists = !text_read_file(&dynamic, dir, "dynamic_events") &&
+		 !is_dynamic(text_string(&dynamic), event);
+	text_free(&dynamic);
+	return exists;
 }
 
 static int event_file_read(int dir, const char *system, const char *name,

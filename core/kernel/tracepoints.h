@@ -10,6 +10,9 @@
 /* Lines of SYSTEM:EVENT, without the events that people have defined. */
 int tracepoints_list(struct kernel *k, struct text *out, struct diag *d);
 
+/* Whether that list has it, without the cost of making the list. */
+bool tracepoint_exists(struct kernel *k, const char *system, const char *name);
+
 /* On success the caller gives *out to tracepoint_free(). */
 int tracepoint_load(struct kernel *k, const char *system, const char *name,
 		    struct tep_event **out, struct diag *d);

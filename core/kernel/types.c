@@ -1,8 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
 #include "kernel/types.h"
 
 /* Making an index costs about as much as this many searches from end to end. */
 #define SEARCHES_BEFORE_INDEX 4
+#define KIND(kind) (1U << (kind))
+
+/*
+ * libbpf would read it into fresh memory, and then copy that: with megabytes,
+ * the page faults are a good part of a mount.
+ */
+static struct btf *base_parse(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct stat st;
+	void *data =
+		fd < 0 || fstat(fd, &st) ?
+			MAP_FAILED :
+			mmap(NULL, st.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	struct btf *btf;
+
+	fd_close(&fd);
+	/* Older kernels cannot map it. */
+	if (data == MAP_FAILED)
+		return btf__parse_raw(path);
+	btf = btf__new(data, st.st_size);
+	munmap(data, st.st_size);
+	return btf;
+}
 
 struct types *types_read(const char *path, const char *module,
 			 struct types *base)
@@ -13,7 +41,8 @@ struct types *types_read(const char *path, const char *module,
 		return NULL;
 	memcpy(t->module, module, strlen(module) + 1);
 	t->first_id = base ? btf__type_cnt(base->btf) : 1;
-	t->btf = btf__parse_raw_split(path, base ? base->btf : NULL);
+	t->btf = base ? btf__parse_raw_split(path, base->btf) :
+			base_parse(path);
 	if (t->btf)
 		return t;
 	free(t);
@@ -26,30 +55,32 @@ void types_free(struct types *t)
 		return;
 	index_free(&t->functions.index);
 	index_free(&t->structs.index);
+	index_free(&t->scalars.index);
 	btf__free(t->btf);
 	free(t);
 }
 
 /* NULL if the type is of another kind. */
-static const char *name_of(const struct types *t, u32 id, int kind)
+static const char *name_of(const struct types *t, u32 id, u32 kinds)
 {
 	const struct btf_type *type = btf__type_by_id(t->btf, id);
 
-	return btf_kind(type) == kind ?
+	return KIND(btf_kind(type)) & kinds ?
 		       btf__name_by_offset(t->btf, type->name_off) :
 		       NULL;
 }
 
-static int index_make(const struct types *t, struct index *x, int kind)
+static int index_make(const struct types *t, struct index *x, u32 kinds)
 {
 	u32 end = btf__type_cnt(t->btf), count = 0;
 
 	for (u32 id = t->first_id; id < end; id++)
-		count += btf_kind(btf__type_by_id(t->btf, id)) == kind;
+		count +=
+			!!(KIND(btf_kind(btf__type_by_id(t->btf, id))) & kinds);
 	if (index_init(x, count))
 		return -ENOMEM;
 	for (u32 id = t->first_id; id < end; id++) {
-		const char *name = name_of(t, id, kind);
+		const char *name = name_of(t, id, kinds);
 
 		if (name)
 			index_add(x, name, id);
@@ -57,31 +88,42 @@ static int index_make(const struct types *t, struct index *x, int kind)
 	return 0;
 }
 
-static u32 types_find(const struct types *t, struct kind_index *x, int kind,
+static u32 types_find(const struct types *t, struct kind_index *x, u32 kinds,
 		      const char *wanted)
 {
 	u32 end = btf__type_cnt(t->btf), id;
 
+	if (x->last_found && streq(name_of(t, x->last_found, kinds), wanted))
+		return x->last_found;
 	if (x->index.slots ||
 	    (x->searched / SEARCHES_BEFORE_INDEX >= end - t->first_id &&
-	     !index_make(t, &x->index, kind)))
+	     !index_make(t, &x->index, kinds)))
 		return index_find(&x->index, wanted);
 	for (id = t->first_id; id < end; id++) {
-		const char *name = name_of(t, id, kind);
+		const char *name = name_of(t, id, kinds);
 
 		if (name && *name == *wanted && streq(name, wanted))
 			break;
 	}
 	x->searched += id - t->first_id;
-	return id < end ? id : 0;
+	x->last_found = id < end ? id : 0;
+	return x->last_found;
 }
 
 u32 types_function(struct types *t, const char *name)
 {
-	return t ? types_find(t, &t->functions, BTF_KIND_FUNC, name) : 0;
+	return t ? types_find(t, &t->functions, KIND(BTF_KIND_FUNC), name) : 0;
 }
 
 u32 types_struct(struct types *t, const char *name)
 {
-	return t ? types_find(t, &t->structs, BTF_KIND_STRUCT, name) : 0;
+	return t ? types_find(t, &t->structs, KIND(BTF_KIND_STRUCT), name) : 0;
+}
+
+u32 types_scalar(struct types *t, const char *name)
+{
+	return t ? types_find(t, &t->scalars,
+			      KIND(BTF_KIND_INT) | KIND(BTF_KIND_TYPEDEF),
+			      name) :
+		   0;
 }

@@ -14,7 +14,8 @@ struct types {
 	struct kind_index {
 		struct index index;
 		u32 searched; /* types looked at while there was no index */
-	} functions, structs;
+		u32 last_found; /* by such a search */
+	} functions, structs, scalars;
 	char module[];
 };
 
@@ -24,8 +25,10 @@ struct types *types_read(const char *path, const char *module,
 /* Accepts NULL. */
 void types_free(struct types *t);
 
-/* The id of the first of its own with that name, or 0. Both accept NULL. */
+/* The id of the first of its own with that name, or 0. They accept NULL. */
 u32 types_function(struct types *t, const char *name);
 u32 types_struct(struct types *t, const char *name);
+/* An integer type or a typedef. */
+u32 types_scalar(struct types *t, const char *name);
 
 #endif

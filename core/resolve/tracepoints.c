@@ -176,7 +176,7 @@ static int absence_explain(struct resolver *r)
 	return -ENOENT;
 }
 
-int tracepoints_resolve(struct resolver *r)
+static int matches_resolve(struct resolver *r)
 {
 	const struct definition *def = r->def;
 	vec(struct event_name) matches = {};
@@ -205,4 +205,14 @@ int tracepoints_resolve(struct resolver *r)
 	vec_free(&matches);
 	text_free(&list);
 	return ret;
+}
+
+int tracepoints_resolve(struct resolver *r)
+{
+	const struct definition *def = r->def;
+
+	/* No event has a glob's characters in its name. */
+	if (def->scope && tracepoint_exists(r->kernel, def->scope, def->target))
+		return event_resolve(r, def->scope, def->target);
+	return matches_resolve(r);
 }

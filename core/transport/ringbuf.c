@@ -86,9 +86,7 @@ static int ringbuf_ring_open(struct transport *t, int cpu, struct ring **out,
 	if (!ret &&
 	    !(b->consumer = ring_buffer__new(b->ring.fd, sample_take, b, NULL)))
 		ret = -errno;
-	ret = ret   ?:
-		      bpf_map_update_elem(t->maps->outlet.rings_fd, &cpu,
-					  &b->ring.fd, BPF_ANY);
+
 	if (ret) {
 		ringbuf_ring_close(t, &b->ring);
 		return diag_errno(d, ret,
@@ -97,6 +95,31 @@ static int ringbuf_ring_open(struct transport *t, int cpu, struct ring **out,
 	}
 	*out = &b->ring;
 	return 0;
+}
+
+/* As a batch, since the kernel ends each update of this map with a grace period. */
+static int ringbuf_rings_offer(struct transport *t, struct ring *const *rings,
+			       size_t count, struct diag *d)
+{
+	int *cpus = calloc(count, 2 * sizeof(*cpus)), *fds;
+	int map_fd = t->maps->outlet.rings_fd, ret = 0;
+
+	if (!cpus)
+		return diag_no_memory(d);
+	fds = cpus + count;
+	for (size_t i = 0; i < count; i++) {
+		cpus[i] = rings[i]->cpu;
+		fds[i] = rings[i]->fd;
+	}
+	/* On older kernels such a map takes no batches. */
+	if (bpf_map_update_batch(map_fd, cpus, fds, &(u32){ count }, NULL))
+		for (size_t i = 0; !ret && i < count; i++)
+			ret = bpf_map_update_elem(map_fd, &cpus[i], &fds[i],
+						  BPF_ANY);
+	free(cpus);
+	return ret ? system_refused(d, ret,
+				    "cannot put the rings into their BPF map") :
+		     0;
 }
 
 static void ringbuf_flush(struct transport *t, struct ring *ring)
@@ -124,6 +147,7 @@ const struct transport_ops transport_ringbuf = {
 	.open = ringbuf_open,
 	.close = ringbuf_close,
 	.ring_open = ringbuf_ring_open,
+	.rings_offer = ringbuf_rings_offer,
 	.ring_close = ringbuf_ring_close,
 	.flush = ringbuf_flush,
 	.drain = ringbuf_drain,

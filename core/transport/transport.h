@@ -2,8 +2,8 @@
 /*
  * The kernel's rings, one for each online CPU.
  *
- * Threads: whoever has the baton, but for ring_open() and ring_close(),
- * which are slow and touch nothing that is in use.
+ * Threads: whoever has the baton, but for the three calls that make and end
+ * rings, which are slow and touch nothing that is in use.
  */
 #ifndef TRANSPORT_TRANSPORT_H
 #define TRANSPORT_TRANSPORT_H
@@ -41,6 +41,9 @@ struct transport_ops {
 
 	int (*ring_open)(struct transport *t, int cpu, struct ring **out,
 			 struct diag *d);
+	/* If set, programs find new rings only after this. Each call is slow. */
+	int (*rings_offer)(struct transport *t, struct ring *const *rings,
+			   size_t count, struct diag *d);
 	void (*ring_close)(struct transport *t, struct ring *ring);
 
 	/* Makes all finished records visible, and the next one wake us. */

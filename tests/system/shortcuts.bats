@@ -59,3 +59,12 @@ bytes_read() { value "$T/status" pid && value "/proc/$REPLY/io" rchar:; }
 	ctl 'p:shared c_start'
 	(($(grep -c '^attached c_start' "$T/probes/shared/sites") >= 3))
 }
+
+@test "a tracepoint's full name reaches no more than the list of events does" {
+	own_mount
+	numbered n
+	value "$T/status" group
+	refused "t $REPLY:n" 'no tracepoint'
+	refused 't ftrace:print' 'own output'
+	refused 't:x sched:..' 'no tracepoint'
+}

@@ -119,6 +119,54 @@ static void test_each_type_shows_its_value(void **state)
 	}
 }
 
+static void integer_check(int bits, bool is_signed, u64 value)
+{
+	u64 top = value << (64 - bits);
+	bool negative = is_signed && (s64)top < 0;
+	u64 magnitude = negative ? -(u64)((s64)top >> (64 - bits)) :
+				   top >> (64 - bits);
+	const char *number = format("%s%llu", negative ? "-" : "", magnitude);
+	const char *quote = magnitude > JSON_EXACT_MAX ? "\"" : "";
+
+	/* Between neighbours whose bits are all set. */
+	record_begin(format("p vfs_read a=%%di:u8 n=%%si:%c%d z=%%dx:u8",
+			    is_signed ? 's' : 'u', bits));
+	memset(record.data, 0xff, layout->size);
+	integer_set(1, value);
+	assert_fields(format("a=255 n=%s z=255", number),
+		      format("{\"a\":255,\"n\":%s%s%s,\"z\":255}", quote,
+			     number, quote));
+}
+
+static void test_integers_are_right_at_their_edges(void **state)
+{
+	static const int edges[] = { 0, 7, 15, 31, 53, 63 };
+
+	for (int bits = 8; bits <= 64; bits *= 2) {
+		for (size_t i = 0; i < ARRAY_SIZE(edges); i++) {
+			for (int near = -1; near <= 1; near++) {
+				u64 value = (1ULL << edges[i]) + near;
+
+				integer_check(bits, false, value);
+				integer_check(bits, true, value);
+				integer_check(bits, true, -value);
+			}
+		}
+	}
+}
+
+static void test_the_longest_task_columns_are_whole(void **state)
+{
+	record_begin("p vfs_read");
+	record.head.time_ns = ~0ULL;
+	record.head.pid = record.head.tid = ~0U;
+	memset(record.head.comm, 1, sizeof(record.head.comm));
+	assert_non_null(
+		strstr(line_in(STYLE_TEXT),
+		       "18446744073.709551615 3 4294967295 4294967295 \\x01"));
+	assert_non_null(strstr(line_in(STYLE_JSON), "\\u0001\",\"probe\":"));
+}
+
 static void test_flags_show_known_and_unknown_bits(void **state)
 {
 	record_begin("t sched_switch a=prev_state b=prev_state");
@@ -309,6 +357,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(test_a_line_has_its_seven_columns),
 		TEST(test_each_type_shows_its_value),
+		TEST(test_integers_are_right_at_their_edges),
+		TEST(test_the_longest_task_columns_are_whole),
 		TEST(test_flags_show_known_and_unknown_bits),
 		TEST(test_faults_nulls_and_cuts_are_told_apart),
 		TEST(test_a_stack_runs_from_root_to_leaf),

@@ -185,6 +185,35 @@ static void test_sums_hold_for_fast_and_slow_readers(void **state)
 	}
 }
 
+static void test_records_taken_together_are_each_counted(void **state)
+{
+	static struct tracefs_record row[FLOOD];
+	struct open_file *all = stream_open(EVERYTHING, NULL);
+	struct open_file *own = stream_open(
+		(struct selection){ NO_CPU, &probes[0].feed }, NULL);
+	u64 total = 0;
+
+	/* From less than a chunk to more than the history. */
+	for (size_t count = 1; count <= FLOOD; count += 1 + count / 3) {
+		for (size_t i = 0; i < count; i++)
+			row[i] = (struct tracefs_record){
+				.size = sizeof(row[i]),
+				.id = probes[0].layout.id,
+				.time_ns = store.horizon_ns = ++clock_now
+			};
+		store_accept(&store, 0, row, count);
+		total += count;
+		for (struct open_file *f = all; f <= own; f++) {
+			struct sums sums = sums_of(f);
+
+			assert_int_equal(sums.records + sums.lost_history,
+					 total);
+		}
+	}
+	assert_true(sums_of(all).lost_history > 0);
+	assert_int_equal(probes[0].feed.records, total);
+}
+
 static void test_a_loss_is_told_once_and_in_its_place(void **state)
 {
 	struct open_file *f = stream_open(EVERYTHING, NULL);
@@ -419,6 +448,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		CASE(test_sums_hold_for_fast_and_slow_readers),
+		CASE(test_records_taken_together_are_each_counted),
 		CASE(test_a_loss_is_told_once_and_in_its_place),
 		CASE(test_the_lost_counter_may_pass_32_bits),
 		CASE(test_a_probe_hears_of_loss_with_no_record_left),
