@@ -4,8 +4,8 @@ core_sources = files(
   'util/vec.c', 'util/worker.c',
 
   'kernel/arch.c', 'kernel/binary.c', 'kernel/ctype.c', 'kernel/kernel.c', 'kernel/ksyms.c',
-  'kernel/modules.c', 'kernel/process.c', 'kernel/restrictions.c', 'kernel/system.c',
-  'kernel/tracepoints.c', 'kernel/types.c', 'kernel/usyms.c',
+  'kernel/ksyms_read.c', 'kernel/modules.c', 'kernel/process.c', 'kernel/restrictions.c',
+  'kernel/system.c', 'kernel/tracepoints.c', 'kernel/types.c', 'kernel/usyms.c',
 
   'format/layout.c', 'format/recipe.c', 'format/record.c',
   'format/sink.c', 'format/stack.c', 'format/types.c',

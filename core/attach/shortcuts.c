@@ -51,12 +51,10 @@ static u64 plain_function(struct kernel_shortcuts *shortcuts, const char *name)
 	struct attacher *a = attacher_of(shortcuts);
 	struct symbol_found found = {};
 
-	return a->group.fd >= 0 && refuses_shared_names(a->kernel) &&
-			       symbol_look_up(name, &found) &&
-			       arch_has_hook(found.code) &&
-			       kprobe_is_possible(&a->group, name) ?
-		       found.address :
-		       0;
+	if (a->group.fd < 0 || !refuses_shared_names(a->kernel) ||
+	    !symbol_look_up(name, &found) || !arch_has_hook(found.code))
+		return 0;
+	return kprobe_is_possible(&a->group, name) ? found.address : 0;
 }
 
 void shortcuts_offer(struct attacher *a)

@@ -31,10 +31,10 @@ static int offsets_find(struct kernel *k, struct symbol_offsets *at,
 		.name = kernel_offset(k, iterator, "name", d),
 		.module = kernel_offset(k, iterator, "module_name", d),
 	};
-	return (at->value | at->show_value | at->type | at->name | at->module) <
-			       0 ?
-		       diag_code(d) :
-		       0;
+	if (at->value < 0 || at->show_value < 0 || at->type < 0 ||
+	    at->name < 0 || at->module < 0)
+		return diag_code(d);
+	return 0;
 }
 
 static void emit_head(struct code *c, const struct symbol_offsets *at)

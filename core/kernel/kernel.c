@@ -98,6 +98,7 @@ static int symbols_load(struct kernel *k)
 int kernel_symbols(struct kernel *k, struct ksyms **out, struct diag *d)
 {
 	int ret = k->symbols ? 0 : symbols_load(k);
+
 	*out = k->symbols;
 	return ret ? diag_errno(d, ret, "cannot read /proc/kallsyms") : 0;
 }

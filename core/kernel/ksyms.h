@@ -12,6 +12,13 @@ struct ksym {
 	const char *name;
 };
 
+/* Stored before a name. After it come NUL, its module, NUL. */
+struct ksym_traits {
+	u8 padding; /* bytes before its code */
+	bool looks_hooked;
+	char type;
+};
+
 struct ksyms {
 	int refs;
 	vec(struct ksym) symbols;

@@ -16,12 +16,12 @@
 static struct btf *base_parse(const char *path)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	struct stat st;
-	void *data =
-		fd < 0 || fstat(fd, &st) ?
-			MAP_FAILED :
-			mmap(NULL, st.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	void *data = MAP_FAILED;
 	struct btf *btf;
+	struct stat st;
+
+	if (fd >= 0 && !fstat(fd, &st))
+		data = mmap(NULL, st.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 
 	fd_close(&fd);
 	/* Older kernels cannot map it. */
@@ -75,8 +75,8 @@ static int index_make(const struct types *t, struct index *x, u32 kinds)
 	u32 end = btf__type_cnt(t->btf), count = 0;
 
 	for (u32 id = t->first_id; id < end; id++)
-		count +=
-			!!(KIND(btf_kind(btf__type_by_id(t->btf, id))) & kinds);
+		if (KIND(btf_kind(btf__type_by_id(t->btf, id))) & kinds)
+			count++;
 	if (index_init(x, count))
 		return -ENOMEM;
 	for (u32 id = t->first_id; id < end; id++) {

@@ -11,10 +11,12 @@ setup_file() { :; }
 bytes_read() { value "$T/status" pid && value "/proc/$REPLY/io" rchar:; }
 
 @test "the iterator's symbols are those of /proc/kallsyms" {
-	REPLY=$("$BIN/symbols")
-	lacks "$REPLY" differs
-	((${REPLY##*hooked } > 10000)) || fail "the iterator was not used: $REPLY"
-	(($(grep -c ^misleads <<<"$REPLY") < 20)) || fail "$REPLY"
+	local report
+
+	report=$("$BIN/symbols")
+	lacks "$report" differs
+	((${report##*hooked } > 10000)) || fail "the iterator was not used: $report"
+	(($(grep -c ^misleads <<<"$report") < 20)) || fail "$report"
 }
 
 @test "a first kprobe reads no long list, names its site and leaves no trial event" {

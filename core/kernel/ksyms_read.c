@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Makes a struct ksyms from either form in which the kernel gives its symbols. */
+#include "kernel/ksyms.h"
+
+#define NAMES_BLOCK 65536UL
+/* What the iterator gives at once. Any symbol in it fits a NAMES_BLOCK. */
+#define READ_BLOCK 32768
+
+struct loader {
+	struct ksyms *k;
+	char *room, *room_end;
+	u64 padding_start;
+	bool failed;
+};
+
+static bool room_provide(struct loader *l, size_t size)
+{
+	if (l->room && (size_t)(l->room_end - l->room) >= size)
+		return true;
+	l->room = arena_alloc(&l->k->names, NAMES_BLOCK);
+	l->room_end = l->room ? l->room + NAMES_BLOCK : NULL;
+	return l->room;
+}
+
+/* Part of what was read; it need not end with a NUL. */
+struct span {
+	const char *start;
+	size_t length;
+};
+
+static bool is_padding(struct span name)
+{
+	static const char prefix[] = "__pfx_";
+
+	return name.length >= strlen(prefix) &&
+	       !memcmp(name.start, prefix, strlen(prefix));
+}
+
+/* The iterator shows its last symbol once more as it stops. */
+static bool is_repeat(const struct ksyms *k, u64 address, struct span name)
+{
+	const struct ksym *last =
+		k->symbols.count ? &k->symbols.items[k->symbols.count - 1] :
+				   NULL;
+
+	return last && last->address == address &&
+	       !strncmp(last->name, name.start, name.length) &&
+	       !last->name[name.length];
+}
+
+static void symbol_add(struct loader *l, u64 address, struct ksym_traits traits,
+		       struct span name, struct span module)
+{
+	size_t size = sizeof(traits) + name.length + module.length + 2;
+	u64 padding = address - l->padding_start;
+	struct ksym *symbol;
+
+	/* The padding before each function has a name, which nobody wants. */
+	if (is_padding(name)) {
+		l->padding_start = address;
+		return;
+	}
+	if (!name.length || is_repeat(l->k, address, name))
+		return;
+	symbol = room_provide(l, size) ? vec_push(&l->k->symbols) : NULL;
+	if (!symbol) {
+		l->failed = true;
+		return;
+	}
+	traits.padding = padding <= 64 ? padding : 0;
+	l->room = mempcpy(l->room, &traits, sizeof(traits));
+	*symbol = (struct ksym){ address, l->room };
+	l->room = (char *)mempcpy(l->room, name.start, name.length) + 1;
+	if (module.length)
+		l->room = mempcpy(l->room, module.start, module.length);
+	l->room++;
+}
+
+/* These take one symbol and return its end, or NULL if it is not all there. */
+typedef const char *symbol_parser(struct loader *l, const char *at,
+				  const char *end);
+
+static const char *packed_parse(struct loader *l, const char *at,
+				const char *end)
+{
+	struct ksym_packed head;
+	const char *module;
+
+	if ((size_t)(end - at) < sizeof(head))
+		return NULL;
+	memcpy(&head, at, sizeof(head));
+	at += sizeof(head);
+	if (end - at < head.name_size + head.module_size)
+		return NULL;
+	module = at + head.name_size;
+	symbol_add(l, head.address,
+		   (struct ksym_traits){ .looks_hooked =
+						 arch_has_hook(head.code),
+					 .type = head.type },
+		   (struct span){ at, strnlen(at, head.name_size) },
+		   (struct span){ module, max(head.module_size - 1, 0) });
+	return module + head.module_size;
+}
+
+/* "ADDRESS TYPE NAME", and perhaps a tab and "[MODULE]". */
+static const char *line_parse(struct loader *l, const char *at, const char *end)
+{
+	const char *newline = memchr(at, '\n', end - at), *tab;
+	struct span module = {};
+	u64 address = 0;
+
+	if (!newline)
+		return NULL;
+	for (; *at > ' '; at++)
+		address = address << 4 | ((*at & 15) + (*at > '9' ? 9 : 0));
+	if (newline - at < 4)
+		return newline + 1;
+	tab = memchr(at + 3, '\t', newline - at - 3) ?: newline;
+	if (newline - tab > 3)
+		module = (struct span){ tab + 2, newline - tab - 3 };
+	symbol_add(l, address, (struct ksym_traits){ .type = at[1] },
+		   (struct span){ at + 3, tab - at - 3 }, module);
+	return newline + 1;
+}
+
+static int symbols_parse(struct loader *l, int fd, symbol_parser *parse)
+{
+	char block[READ_BLOCK];
+	size_t kept = 0;
+	ssize_t got;
+
+	while ((got = read(fd, block + kept, sizeof(block) - kept)) > 0) {
+		const char *at = block, *end = block + kept + got, *next;
+
+		while ((next = parse(l, at, end)))
+			at = next;
+		if (l->failed)
+			return -ENOMEM;
+		kept = end - at;
+		memmove(block, at, kept);
+	}
+	return got ? -errno : 0;
+}
+
+static int by_address(const void *a, const void *b)
+{
+	return compare(((const struct ksym *)a)->address,
+		       ((const struct ksym *)b)->address);
+}
+
+/* The kernel's own symbols come sorted, and the modules' lie above them. */
+static void symbols_sort(struct ksym *items, size_t count)
+{
+	size_t sorted = 1;
+
+	while (sorted < count &&
+	       items[sorted - 1].address <= items[sorted].address)
+		sorted++;
+	for (size_t i = sorted; i < count; i++)
+		while (sorted && items[sorted - 1].address > items[i].address)
+			sorted--;
+	if (sorted < count)
+		qsort(items + sorted, count - sorted, sizeof(*items),
+		      by_address);
+}
+
+int ksyms_read(int fd, enum ksyms_format format, struct ksyms **out)
+{
+	struct loader l = { .k = ksyms_get(calloc(1, sizeof(*l.k))) };
+	symbol_parser *parse = format == KSYMS_PACKED ? packed_parse :
+							line_parse;
+	int ret = l.k ? symbols_parse(&l, fd, parse) : -ENOMEM;
+
+	if (ret) {
+		ksyms_put(l.k);
+		return ret;
+	}
+	symbols_sort(l.k->symbols.items, l.k->symbols.count);
+	*out = l.k;
+	return 0;
+}
