@@ -283,7 +283,6 @@ static u64 plain_address(struct resolver *r)
 int functions_resolve(struct resolver *r)
 {
 	const char *module = r->def->scope;
-
 	struct ksyms *all;
 	int ret;
 

@@ -45,6 +45,7 @@ void cursor_free(struct cursor *c);
 
 /* Looks at the histories afresh. What follows is good until they change. */
 void cursor_begin(struct cursor *c);
+
 /* The parts of cursor_advance() that are not for every record. */
 void cursor_advance_slowly(struct cursor *c);
 void cursor_reorder(struct cursor *c);
