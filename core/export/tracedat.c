@@ -12,6 +12,7 @@
 #include "util/escape.h"
 
 #define OPTION_TRACE_CLOCK 4
+#define CLOCK_LINE "[mono]\n"
 /* Below this, readers may take a type for one of ftrace's own. */
 #define TYPE_FIRST 100
 
@@ -158,12 +159,14 @@ static size_t header_put_cpus(struct tracedat *t, int cpu_count)
 	dat_put32(&t->header, cpu_count);
 	header_put_name(t, "options  ");
 	text_add(&t->header, &(u16){ OPTION_TRACE_CLOCK }, sizeof(u16));
-	dat_put32(&t->header, 0); /* its size: the clock follows the table */
+	/* trace-cmd 3 reads a string here, even past the end of an empty option. */
+	dat_put32(&t->header, sizeof(CLOCK_LINE));
+	header_put_name(t, CLOCK_LINE);
 	text_add(&t->header, &(u16){ 0 }, sizeof(u16));
 	header_put_name(t, "flyrecord");
 	table = t->header.length;
 	dat_pad(&t->header, table + cpu_count * sizeof(u64[2]));
-	text_puts(&t->scratch, "[mono]\n");
+	text_puts(&t->scratch, CLOCK_LINE);
 	section_move(&t->header, &t->scratch);
 	dat_pad(&t->header, ALIGN(t->header.length, DAT_PAGE_SIZE));
 	return table;

@@ -204,8 +204,8 @@ static void test_perfetto_has_slices_and_instants(void **state)
 		"\"args\":{\"fields\":{\"text\":\"here\"}}}\n]}\n");
 }
 
-/* Replaces the output by that of "trace-cmd report", with single blanks. */
-static void report(const char *options)
+/* Replaces the output by what trace-cmd says of the store, with single blanks. */
+static void trace_cmd(const char *verb, const char *options)
 {
 	int fd = memfd_create("trace.dat", 0), status;
 	struct snapshot *snapshot;
@@ -218,8 +218,8 @@ static void report(const char *options)
 			 0);
 	assert_int_equal(tracedat_write(snapshot, NULL, NULL, fd), 0);
 	snapshot_free(snapshot);
-	snprintf(command, sizeof(command),
-		 "trace-cmd report -t %s /dev/fd/%d 2>&1", options, fd);
+	snprintf(command, sizeof(command), "trace-cmd %s %s -i /dev/fd/%d 2>&1",
+		 verb, options, fd);
 	pipe = popen(command, "r");
 	assert_non_null(pipe);
 	fx.out.length = 0;
@@ -233,6 +233,17 @@ static void report(const char *options)
 		skip();
 	}
 	assert_int_equal(status, 0);
+}
+
+static void report(const char *options)
+{
+	trace_cmd("report -t", options);
+}
+
+static void test_tracedat_names_its_clock_in_the_option(void **state)
+{
+	trace_cmd("dump", "--options");
+	assert_has("[Option TRACECLOCK, 8 bytes]\n[mono]\n");
 }
 
 static void test_tracedat_shows_values_as_the_text_does(void **state)
@@ -574,6 +585,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(test_perfetto_has_slices_and_instants),
+		TEST(test_tracedat_names_its_clock_in_the_option),
 		TEST(test_tracedat_shows_values_as_the_text_does),
 		TEST(test_tracedat_keeps_long_gaps_and_late_records),
 		TEST(test_tracedat_has_each_note_once),
