@@ -3,6 +3,7 @@
 
 #include "attach/shortcuts.h"
 #include "emit/symbols.h"
+#include "kernel/system.h"
 
 static struct attacher *attacher_of(struct kernel_shortcuts *shortcuts)
 {
@@ -14,12 +15,8 @@ static int symbols_open(struct kernel_shortcuts *shortcuts)
 	struct diag ignored;
 	int program =
 		program_load_symbols(attacher_of(shortcuts)->kernel, &ignored);
-	int link = program < 0 ?
-			   program :
-			   bpf_link_create(program, 0, BPF_TRACE_ITER, NULL);
-	int iterator = link < 0 ? link : bpf_iter_create(link);
+	int iterator = program < 0 ? program : iterator_open(program, NULL);
 
-	fd_close(&link);
 	fd_close(&program);
 	return iterator;
 }

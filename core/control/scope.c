@@ -27,17 +27,14 @@ pid_t scope_global_pid(const struct tracer *t, pid_t pid)
 	union bpf_iter_link_info which = { .task.tid = pid };
 	LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &which,
 		    .iter_info_len = sizeof(which));
-	int link, iterator;
+	int iterator;
 
 	if (t->scope.global_pid_fd < 0)
 		return pid;
-	link = bpf_link_create(t->scope.global_pid_fd, 0, BPF_TRACE_ITER,
-			       &options);
-	iterator = link < 0 ? link : bpf_iter_create(link);
+	iterator = iterator_open(t->scope.global_pid_fd, &options);
 	if (iterator < 0 || read(iterator, &pid, sizeof(pid)) != sizeof(pid))
 		pid = -ESRCH;
 	fd_close(&iterator);
-	fd_close(&link);
 	return pid;
 }
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <bpf/bpf.h>
 #include <fcntl.h>
 #include <linux/membarrier.h>
 #include <sched.h>
@@ -104,6 +105,15 @@ int perf_open(struct perf_event_attr *attr, pid_t pid, int cpu)
 int perf_open_anywhere(struct perf_event_attr *attr)
 {
 	return perf_open(attr, -1, sched_getcpu());
+}
+
+int iterator_open(int program, const struct bpf_link_create_opts *options)
+{
+	int link = bpf_link_create(program, 0, BPF_TRACE_ITER, options);
+	int iterator = link < 0 ? link : bpf_iter_create(link);
+
+	fd_close(&link);
+	return iterator;
 }
 
 void programs_wait(void)

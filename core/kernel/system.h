@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Small facts about the machine, and perf_event_open(2). */
+/* Small facts about the machine, perf_event_open(2) and BPF iterators. */
 #ifndef KERNEL_SYSTEM_H
 #define KERNEL_SYSTEM_H
 
@@ -28,6 +28,10 @@ int cpus_online(bool *online, int count);
 int perf_open(struct perf_event_attr *attr, pid_t pid, int cpu);
 /* The same, for an event whose program runs on every CPU wherever it is opened. */
 int perf_open_anywhere(struct perf_event_attr *attr);
+
+struct bpf_link_create_opts;
+/* Returns a descriptor that reads what the program writes, or a negative errno. */
+int iterator_open(int program, const struct bpf_link_create_opts *options);
 
 /* Returns when every BPF program that was running has finished. */
 void programs_wait(void);
