@@ -4,19 +4,23 @@
 
 #define FIRST_PAUSE_NS (20 * NSEC_PER_MSEC)
 #define LONGEST_PAUSE_NS (10 * NSEC_PER_SEC)
+/* A parent that is busy, and reads the pipe itself, looks like a slow shell. */
+#define SHELL_PATIENCE_NS NSEC_PER_SEC
+#define SHELL_PAUSE_US 1000
 
 struct pipeline {
 	struct tracer *tracer;
 	struct job search;
 	bool searching, known, abandoned;
 	pid_t last_thread;
-	u64 next_search_ns, pause_ns;
+	u64 first_read_ns, next_search_ns, pause_ns;
 	pid_list excluded; /* global ids */
 
 	/* The search's own while it runs. */
 	pid_t thread;
 	pid_list readers; /* the processes that have read, and still live */
 	pid_list found;
+	bool incomplete; /* the shell has more stages to start */
 };
 
 static void exclusions_drop(struct pipeline *p)
@@ -39,11 +43,23 @@ static void search_run(struct job *job)
 		if (!process_of(*reader, &process))
 			p->readers.items[kept++] = *reader;
 	p->readers.count = kept;
+	if (p->incomplete)
+		usleep(SHELL_PAUSE_US);
+	/* Ask first: a shell that is at rest by now has started all that we seek. */
+	p->incomplete = now_ns() < p->first_read_ns + SHELL_PATIENCE_NS &&
+			process_shell_is_busy(p->thread);
 	p->found.count = 0;
 	vec_for_each(reader, &p->readers)
 		process_pipeline(*reader, &p->found);
+	p->incomplete = p->incomplete && pipeline_has_open_end(&p->found);
 	vec_for_each(pid, &p->found)
 		*pid = scope_global_pid(p->tracer, *pid);
+}
+
+static void search_start(struct pipeline *p)
+{
+	p->searching = true;
+	worker_submit(p->tracer->chores, &p->search);
 }
 
 static void search_finish(struct job *job)
@@ -65,6 +81,11 @@ static void search_finish(struct job *job)
 	exclusions_drop(p);
 	p->excluded = p->found;
 	p->found = old;
+	/* An unmount takes the worker away. */
+	if (p->incomplete && !p->known && p->tracer->chores) {
+		search_start(p);
+		return;
+	}
 	p->known = true;
 	p->pause_ns =
 		min(max(2 * p->pause_ns, FIRST_PAUSE_NS), LONGEST_PAUSE_NS);
@@ -81,8 +102,8 @@ void pipeline_note_read(struct pipeline *p, pid_t thread)
 		p->pause_ns = 0;
 	}
 	p->last_thread = p->thread = thread;
-	p->searching = true;
-	worker_submit(p->tracer->chores, &p->search);
+	p->first_read_ns = p->first_read_ns ?: now_ns();
+	search_start(p);
 }
 
 bool pipeline_is_known(const struct pipeline *p)

@@ -18,7 +18,7 @@ void pipeline_free(struct pipeline *p);
 
 /* Call it for each read. It looks again now and then: a shell starts the stages one by one. */
 void pipeline_note_read(struct pipeline *p, pid_t thread);
-/* False until the first search is done; a reply before that would be traced. */
+/* False until a search has seen every stage; a reply before that would be traced. */
 bool pipeline_is_known(const struct pipeline *p);
 
 #endif

@@ -41,6 +41,7 @@ int process_of(pid_t tid, struct process *out)
 
 	snprintf(out->name, sizeof(out->name), "%.*s", (int)strcspn(name, "\n"),
 		 name);
+	out->busy = strspn(value_after(status, "\nState:\t"), "RD");
 	out->pid = (pid_t)strtol(value_after(status, "\nTgid:"), NULL, 10);
 	out->parent = (pid_t)strtol(value_after(status, "\nPPid:"), NULL, 10);
 	return ret;
@@ -185,6 +186,55 @@ int process_family(pid_t root, pid_list *out)
 int process_pipeline(pid_t first, pid_list *out)
 {
 	return closure_find(first, output_pipe, input_pipe, out);
+}
+
+bool pipeline_has_open_end(const pid_list *stages)
+{
+	vec_for_each(writer, stages) {
+		u64 pipe = output_pipe(*writer);
+		bool taken = !pipe;
+
+		vec_for_each(reader, stages)
+			taken = taken || input_pipe(*reader) == pipe;
+		if (!taken)
+			return true;
+	}
+	return false;
+}
+
+/* Until it has called exec, a child has its parent's name. */
+static bool has_busy_fork(const struct process *parent)
+{
+	struct text children = {};
+	struct process child;
+	bool found = false;
+	char file[32];
+
+	snprintf(file, sizeof(file), "task/%d/children", parent->pid);
+	if (!proc_read(parent->pid, file, &children)) {
+		char *at = children.data;
+		pid_t pid;
+
+		while (!found && at && (pid = (pid_t)strtol(at, &at, 10)))
+			found = !process_of(pid, &child) && child.busy &&
+				!strcmp(child.name, parent->name);
+	}
+	text_free(&children);
+	return found;
+}
+
+bool process_shell_is_busy(pid_t stage)
+{
+	u64 pipe = output_pipe(stage);
+	struct process shell;
+
+	if (!pipe)
+		return false;
+	/* Past wrappers such as timeout(1), which have the same output. */
+	while (output_pipe(stage) == pipe)
+		stage = (pid_t)parent_of(stage);
+	return !process_of(stage, &shell) &&
+	       (shell.busy || has_busy_fork(&shell));
 }
 
 static pid_t innermost_pid(pid_t pid)

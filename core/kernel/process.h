@@ -10,6 +10,7 @@
 struct process {
 	pid_t pid, parent;
 	char name[32];
+	bool busy; /* running, or in a wait that signals do not end */
 };
 
 typedef vec(pid_t) pid_list;
@@ -33,6 +34,10 @@ int process_threads(pid_t pid, pid_list *out);
 int process_family(pid_t root, pid_list *out);
 /* The process itself, and all whose standard input it feeds through pipes. */
 int process_pipeline(pid_t first, pid_list *out);
+/* Whether one of them writes to a pipe that is the standard input of none. */
+bool pipeline_has_open_end(const pid_list *stages);
+/* Whether the process that gave it its pipe may still be starting other stages. */
+bool process_shell_is_busy(pid_t stage);
 
 /* The process that viewer knows as pid, or -ESRCH. */
 pid_t process_seen_by(pid_t viewer, pid_t pid);

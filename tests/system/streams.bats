@@ -148,6 +148,21 @@ flooded() { value "$T/cpu$1/stats" recorded && ((REPLY > 5000)); }
 	eventually value_is "$T/probes/w/stats" recorded 5
 }
 
+@test "a stage that the shell starts after the first read is not traced either" {
+	ctl 'p:w vfs_write'
+	echo >seed
+	# This shell never sleeps between the stages, as one that waits for a CPU.
+	spawn bash -c 'exec 3< <(exec cat "$1")
+		until read -r state <"/proc/$!/wchan"; [[ $state = request_wait_answer ]] &&
+			read -r call _ <"/proc/$!/syscall" && [ "$call" = 0 ]; do :; done
+		for ((end = ${EPOCHREALTIME/./} + 100000; ${EPOCHREALTIME/./} < end; )); do :; done
+		tee log <&3; exit' - "$T/bpf" >/dev/null
+	eventually holds log vfs_write
+	ctl stop
+	finish $!
+	same "$(mawk '$5 == "tee"' "$T/snapshot")" ''
+}
+
 @test "ls and ctl answer beside 64 idle readers, and stop ends a flood on every CPU" {
 	local many cpu floods=()
 
