@@ -1,6 +1,8 @@
-# Reads tracepoints.tsv, the kernel's "trace" and our snapshot. Each of our
-# records must match a line of the kernel's for that event, in the same order.
-# The kernel may have more: it skips a BPF program that interrupts another.
+# Reads tracepoints.tsv, the kernel's "trace", our snapshot and our profile. Each
+# of our records must match a line of its own among the kernel's for that event.
+# The order may differ: an interrupt can come between the two tracers' handlers.
+# The kernel skips a BPF program that interrupts another, so it may have more
+# lines, but no more than we count as missed.
 
 function shown(text, hex) {
 	gsub(/"/, "", text)
@@ -36,22 +38,24 @@ file == 2 {
 	sub(/[:(].*/, "", event)
 	if (sub(/^sys_/, "", event))
 		event = ($6 == "->" ? "sys_exit_" : "sys_enter_") event
-	theirs[event, ++their_count[event]] = $0
+	theirs[event, ++their_count[event]] = sample[event] = $0
 }
 file == 3 && $6 in template {
 	wanted = expand(template[$6])
-	for (at = matched[$6] + 1; at <= their_count[$6]; at++)
+	for (at = 1; at <= their_count[$6]; at++)
 		if (index(theirs[$6, at], wanted))
 			break
 	if (at > their_count[$6]) {
-		print $6 ": no \"" wanted "\" in or after: " theirs[$6, matched[$6] + 1]
+		print $6 ": no \"" wanted "\" in lines such as: " sample[$6]
 	} else {
-		matched[$6] = at
+		theirs[$6, at] = ""
 		our_count[$6]++
 	}
 }
+file == 4 { missed[$1] = $8 }
 END {
 	for (event in template)
-		if (2 * our_count[event] <= their_count[event] + 0)
-			print event ": " our_count[event] + 0 " hits of " their_count[event] + 0
+		if (!our_count[event] || our_count[event] + missed[event] < their_count[event])
+			print event ": " our_count[event] + 0 " hits and " missed[event] + 0 \
+				" missed, of " their_count[event] + 0
 }

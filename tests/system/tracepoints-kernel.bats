@@ -41,7 +41,8 @@ load helpers
 		defer "echo 0 >$K/events/$event/filter"
 		echo 1 >"$K/events/$event/enable"
 	done 8<"$HERE/tracepoints.tsv"
-	# On one CPU, both have the hits in the same order.
+	# On one CPU, the child finishes exiting while its parent sleeps.
 	taskset -c 1 "$BIN/workload" mixed /dev/ram0
-	same "$(mawk -f "$HERE/compare-tracepoints.awk" "$HERE/tracepoints.tsv" "$K/trace" "$T/snapshot")" ''
+	same "$(mawk -f "$HERE/compare-tracepoints.awk" "$HERE/tracepoints.tsv" \
+		"$K/trace" "$T/snapshot" "$T/profile")" ''
 }
