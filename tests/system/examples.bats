@@ -8,8 +8,12 @@ EXAMPLES=$HERE/../../examples
 
 # asleep: the script has defined its probes and is in sleep(1), left in $REPLY.
 asleep() {
+	local comm
+
 	for REPLY in $(<"/proc/$script/task/$script/children"); do
-		[ "$(<"/proc/$REPLY/comm")" != sleep ] || return 0
+		# The child may be gone, and a failed $(<FILE) ends bash 5.2 under set -e.
+		read -r comm <"/proc/$REPLY/comm" || continue
+		[ "$comm" != sleep ] || return 0
 	done
 	return 1
 }
