@@ -4,10 +4,12 @@ fake_kernel = declare_dependency(
   include_directories: '.')
 check = declare_dependency(
   link_with: static_library('check', 'check.c', dependencies: [core, cmocka]))
+export_fixture = declare_dependency(sources: 'export_fixture.c')
 options = declare_dependency(sources: options_source, include_directories: '../../fs')
 
 foreach name, needs : {
-  'export': [],
+  'export_records': [check, export_fixture],
+  'export_tables': [check, export_fixture],
   'format': [check, fake_kernel],
   'glob': check,
   'ksyms': check,

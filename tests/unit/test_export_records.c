@@ -1,24 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The export formats, from stores and tables that are built by hand. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdint.h>
-#include <stdio.h>
+/* Perfetto and trace.dat, from stores that are built by hand. */
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include <cmocka.h>
-
-#include "export/export.h"
+#include "export_fixture.h"
 
 #define CPUS 3
 #define SECOND NSEC_PER_SEC
 
 struct fixture {
-	struct arena arena;
 	struct store store;
 	struct feed feed;
-	struct text out;
 	union {
 		struct tracefs_record head;
 		u8 bytes[TRACEFS_RECORD_MAX];
@@ -41,65 +33,7 @@ static int setup(void **state)
 static int teardown(void **state)
 {
 	store_free(&fx.store);
-	arena_free(&fx.arena);
-	text_free(&fx.out);
-	return 0;
-}
-
-static void *allocate(size_t size)
-{
-	void *p = arena_alloc(&fx.arena, size);
-
-	assert_non_null(p);
-	return p;
-}
-
-static char *copy(const char *s)
-{
-	return memcpy(allocate(strlen(s) + 1), s, strlen(s));
-}
-
-static size_t occurrences(const char *part)
-{
-	size_t count = 0;
-
-	assert_false(fx.out.failed);
-	for (const char *at = text_string(&fx.out); (at = strstr(at, part));
-	     at++)
-		count++;
-	return count;
-}
-
-static void assert_has(const char *part)
-{
-	if (!occurrences(part))
-		fail_msg("no %s in:\n%.4000s", part, text_string(&fx.out));
-}
-
-/* spec is "NAME:TYPE ...", with a "?" before a field that can fail. */
-static void layout_fill(struct layout *l, const char *probe, const char *spec)
-{
-	bool can_fail[16] = {};
-
-	l->probe = probe;
-	l->site = "func";
-	l->fields = allocate(ARRAY_SIZE(can_fail) * sizeof(*l->fields));
-	for (char *rest = copy(spec); rest && *rest; l->field_count++) {
-		char *type = strsep(&rest, " "), *name = strsep(&type, ":");
-		const struct type *t = streq(type, "kstack") ? &type_kstack :
-				       streq(type, "ustack") ? &type_ustack :
-							       type_find(type);
-
-		can_fail[l->field_count] = *name == '?';
-		l->fields[l->field_count] = (struct field){
-			.name = name + (*name == '?'),
-			.type = t,
-			.shape = t->shape,
-			.size = t->size ?: 8,
-			.is_signed = t->is_signed,
-		};
-	}
-	assert_int_equal(layout_arrange(l, can_fail), 0);
+	return export_teardown(state);
 }
 
 static struct layout *layout_add(struct layout flags, const char *probe,
@@ -167,9 +101,9 @@ static void encode(enum style style, const struct encoding *encoding)
 					     (struct selection){ NO_CPU, NULL },
 					     encoding, &r),
 			 0);
-	fx.out.length = 0;
-	while ((size = reader_read(r, p, fx.out.length, 4096, &data)) > 0)
-		text_add(&fx.out, data, size);
+	output.length = 0;
+	while ((size = reader_read(r, p, output.length, 4096, &data)) > 0)
+		text_add(&output, data, size);
 	assert_int_equal(size, 0);
 	reader_free(r);
 	printer_free(p);
@@ -190,7 +124,7 @@ static void test_perfetto_has_slices_and_instants(void **state)
 	store_note(&fx.store, NO_CPU, ID_MARK, NULL, 0, 7000000, "here");
 	encode(STYLE_JSON, &encoding_perfetto);
 	assert_string_equal(
-		text_string(&fx.out),
+		text_string(&output),
 		"{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
 		"{\"ph\":\"M\",\"name\":\"thread_name\",\"pid\":7,\"tid\":8,"
 		"\"args\":{\"name\":\"a\\u0022b\"}},\n"
@@ -222,10 +156,10 @@ static void trace_cmd(const char *verb, const char *options)
 		 verb, options, fd);
 	pipe = popen(command, "r");
 	assert_non_null(pipe);
-	fx.out.length = 0;
+	output.length = 0;
 	for (int c, last = '\n'; (c = getc(pipe)) != EOF; last = c)
 		if (c != ' ' || (last != ' ' && last != '\n'))
-			text_putc(&fx.out, (char)c);
+			text_putc(&output, (char)c);
 	status = pclose(pipe);
 	close(fd);
 	if (WEXITSTATUS(status) == 127) {
@@ -354,7 +288,7 @@ test_tracedat_takes_the_largest_records_over_many_pages(void **state)
 	}
 	report("");
 	assert_int_equal(occurrences("\" n=77\n"), 20);
-	assert_true(fx.out.length > 20 * 4 * 4075 * strlen("\\x01"));
+	assert_true(output.length > 20 * 4 * 4075 * strlen("\\x01"));
 	assert_int_equal(occurrences("..."), 0);
 }
 
@@ -393,215 +327,22 @@ static void test_tracedat_reports_a_failed_write(void **state)
 	snapshot_free(snapshot);
 }
 
-static struct rows rows_new(const char *probe, enum aggregate aggregate,
-			    const char *keys, size_t room)
-{
-	struct definition *def = allocate(sizeof(*def));
-	struct plan *plan = allocate(sizeof(*plan));
-
-	def->actions.aggregate = aggregate;
-	plan->def = def;
-	plan->operand.field.is_signed = true;
-	layout_fill(&plan->layout, probe, keys);
-	return (struct rows){ .plan = plan,
-			      .items = allocate(room * sizeof(struct row)) };
-}
-
-static struct row *row_add(struct rows *rows, u64 count, const char *words)
-{
-	struct row *row = &rows->items[rows->count++];
-	size_t keys = rows->plan->layout.field_count;
-	char *rest = copy(words);
-
-	row->count = count;
-	row->keys = allocate(keys * sizeof(*row->keys));
-	for (size_t i = 0; i < keys; i++)
-		row->keys[i] = strsep(&rest, " ");
-	if (rows->plan->def->actions.aggregate == AGGREGATE_HIST)
-		row->buckets = allocate(BUCKETS * sizeof(u64));
-	return row;
-}
-
-static void test_flame_merges_common_roots(void **state)
-{
-	struct rows rows = rows_new("cpu", AGGREGATE_COUNT,
-				    "comm:string u:ustack k:kstack", 4);
-
-	row_add(&rows, 4, "sh main;read vfs_read");
-	row_add(&rows, 2, "sh main2 \"\"");
-	row_add(&rows, 1, "sh main \"\"");
-	row_add(&rows, 1, "(other) (other) (other)")->overflow = true;
-	flame_print(&rows, &fx.out);
-	assert_has(
-		"<title>all (hits: 8, 100.00%)</title><rect x=\"10.0\" y=\"108\" width=\"1180.0\"");
-	assert_has(
-		"<title>sh (hits: 7, 87.50%)</title><rect x=\"157.5\" y=\"91\"");
-	assert_has(
-		"<title>main (hits: 5, 62.50%)</title><rect x=\"157.5\" y=\"74\"");
-	assert_has(
-		"<title>main2 (hits: 2, 25.00%)</title><rect x=\"895.0\" y=\"74\"");
-	assert_has(
-		"<title>vfs_read (hits: 4, 50.00%)</title><rect x=\"305.0\" y=\"40\" "
-		"width=\"590.0\" height=\"17\" fill=\"#f8");
-	assert_int_equal(occurrences("<title>"), 7);
-}
-
-static void test_flame_names_stay_text_and_fit(void **state)
-{
-	struct rows rows = rows_new("p", AGGREGATE_COUNT, "comm:string", 2);
-
-	row_add(&rows, 95, "</text><script>&");
-	row_add(&rows, 5, "ééééééééééé");
-	flame_print(&rows, &fx.out);
-	assert_has(">&lt;/text&gt;&lt;script&gt;&amp;</text>");
-	assert_int_equal(occurrences("<script"), 0);
-	assert_has(">ééééé..</text>");
-}
-
-static void test_flame_of_a_full_table_is_small(void **state)
-{
-	struct rows rows = rows_new("p", AGGREGATE_SUM, "k:kstack", 65536);
-	char stack[32];
-
-	for (int i = 0; i < 65536; i++) {
-		snprintf(stack, sizeof(stack), "a%d;b%d", i % 2, i);
-		row_add(&rows, 1, stack)->sum = 1ULL << 62;
-	}
-	flame_print(&rows, &fx.out);
-	assert_has("<title>a1 (sum: 151115727451828646838272, 50.00%)");
-	assert_int_equal(occurrences("<title>"), 3);
-}
-
-static void test_flame_of_nothing_says_so(void **state)
-{
-	struct rows rows = rows_new("p", AGGREGATE_SUM, "", 1);
-
-	flame_print(&rows, &fx.out);
-	assert_has(">p: the table is empty</text>\n</svg>\n");
-	row_add(&rows, 1, "")->sum = -1;
-	flame_print(&rows, &fx.out);
-	assert_has(">p: no sum is above zero</text>\n</svg>\n");
-}
-
-/* Where promtool is installed, it must agree. */
-static void metrics_check(const struct probe_report *probes, size_t count)
-{
-	FILE *pipe = popen(
-		"if command -v promtool >/dev/null; then promtool check metrics; else cat >/dev/null; fi",
-		"w");
-
-	assert_non_null(pipe);
-	metrics_print(probes, count, &fx.out);
-	fputs(text_string(&fx.out), pipe);
-	assert_int_equal(pclose(pipe), 0);
-}
-
-static void test_metrics_have_the_counters(void **state)
-{
-	struct probe_report probe = { .name = "p",
-				      .counts = { 1, 2, 4, 8, 16, 32 } };
-
-	metrics_check(&probe, 1);
-	assert_has("\ntracefs_probe_hits_total{probe=\"p\"} 31\n");
-	assert_has("\ntracefs_probe_skipped_total{probe=\"p\"} 8\n");
-	assert_has("\ntracefs_probe_missed_total{probe=\"p\"} 32\n");
-	assert_int_equal(occurrences("tracefs_table"), 0);
-}
-
-static void test_metrics_labels_are_legal_and_unique(void **state)
-{
-	struct probe_report probes[] = {
-		{ "a",
-		  {},
-		  rows_new(
-			  "a", AGGREGATE_COUNT,
-			  "le:u8 probe:u8 __x:u8 quantile:u8 myKey:u8 my_key:u8 key_le:u8",
-			  1) },
-		{ "b", {}, rows_new("b", AGGREGATE_COUNT, "comm:string", 3) },
-	};
-
-	row_add(&probes[0].rows, 1, "1 2 3 4 5 6 7");
-	row_add(&probes[1].rows, 2, "(other)");
-	row_add(&probes[1].rows, 3, "(other)")->overflow = true;
-	row_add(&probes[1].rows, 4, "a\\x22\"");
-	metrics_check(probes, ARRAY_SIZE(probes));
-	assert_has(
-		"# TYPE tracefs_table_hits_total counter\n"
-		"tracefs_table_hits_total{probe=\"a\",key_le=\"1\",key_probe=\"2\",key___x=\"3\","
-		"key_quantile=\"4\",my_key=\"5\",my_key_=\"6\",key_le_=\"7\"} 1\n"
-		"tracefs_table_hits_total{probe=\"b\",comm=\"(other)\"} 2\n"
-		"tracefs_table_hits_total{probe=\"b\",comm=\"(other)\",overflow=\"true\"} 3\n"
-		"tracefs_table_hits_total{probe=\"b\",comm=\"a\\\\x22\\\"\"} 4\n");
-}
-
-static void test_metrics_have_sums_and_extremes(void **state)
-{
-	struct probe_report probes[] = {
-		{ "a", {}, rows_new("a", AGGREGATE_STATS, "", 1) },
-		{ "b", {}, rows_new("b", AGGREGATE_SUM, "k:u8", 1) },
-	};
-	struct row *row = row_add(&probes[0].rows, 2, "");
-
-	row->sum = -4;
-	row->lowest = -9;
-	row->highest = 5;
-	row_add(&probes[1].rows, 3, "1")->sum = 30;
-	metrics_check(probes, ARRAY_SIZE(probes));
-	assert_has("tracefs_table_value_sum{probe=\"a\"} -4\n"
-		   "tracefs_table_value_count{probe=\"a\"} 2\n"
-		   "tracefs_table_value_sum{probe=\"b\",k=\"1\"} 30\n");
-	assert_has("\ntracefs_table_min{probe=\"a\"} -9\n#");
-	assert_has("\ntracefs_table_max{probe=\"a\"} 5\n");
-}
-
-static void test_metrics_buckets_are_cumulative_and_shared(void **state)
-{
-	struct probe_report probe = {
-		"h", {}, rows_new("h", AGGREGATE_HIST, "k:u8", 2)
-	};
-	struct row *row = row_add(&probe.rows, 3, "1");
-
-	row->buckets[BUCKET_NEGATIVE + 1] = 1;
-	row->buckets[3] = 2;
-	row->sum = 9;
-	row_add(&probe.rows, 1, "2")->buckets[0] = 1;
-	metrics_check(&probe, 1);
-	assert_has(
-		"histogram\n"
-		"tracefs_table_hist_bucket{probe=\"h\",k=\"1\",le=\"-2\"} 0\n"
-		"tracefs_table_hist_bucket{probe=\"h\",k=\"1\",le=\"-1\"} 1\n"
-		"tracefs_table_hist_bucket{probe=\"h\",k=\"1\",le=\"0\"} 1\n"
-		"tracefs_table_hist_bucket{probe=\"h\",k=\"1\",le=\"3\"} 1\n"
-		"tracefs_table_hist_bucket{probe=\"h\",k=\"1\",le=\"7\"} 3\n"
-		"tracefs_table_hist_bucket{probe=\"h\",k=\"1\",le=\"+Inf\"} 3\n"
-		"tracefs_table_hist_sum{probe=\"h\",k=\"1\"} 9\n"
-		"tracefs_table_hist_count{probe=\"h\",k=\"1\"} 3\n");
-	assert_has("{probe=\"h\",k=\"2\",le=\"7\"} 1\n");
-}
-
-#define TEST(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
+#define STORE_TEST(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(test_perfetto_has_slices_and_instants),
-		TEST(test_tracedat_names_its_clock_in_the_option),
-		TEST(test_tracedat_shows_values_as_the_text_does),
-		TEST(test_tracedat_keeps_long_gaps_and_late_records),
-		TEST(test_tracedat_has_each_note_once),
-		TEST(test_tracedat_has_raw_and_extra_data),
-		TEST(test_tracedat_takes_the_largest_records_over_many_pages),
-		TEST(test_tracedat_cuts_what_a_locator_cannot_reach),
-		TEST(test_tracedat_of_nothing_is_readable),
-		TEST(test_tracedat_reports_a_failed_write),
-		TEST(test_flame_merges_common_roots),
-		TEST(test_flame_names_stay_text_and_fit),
-		TEST(test_flame_of_a_full_table_is_small),
-		TEST(test_flame_of_nothing_says_so),
-		TEST(test_metrics_have_the_counters),
-		TEST(test_metrics_labels_are_legal_and_unique),
-		TEST(test_metrics_have_sums_and_extremes),
-		TEST(test_metrics_buckets_are_cumulative_and_shared),
+		STORE_TEST(test_perfetto_has_slices_and_instants),
+		STORE_TEST(test_tracedat_names_its_clock_in_the_option),
+		STORE_TEST(test_tracedat_shows_values_as_the_text_does),
+		STORE_TEST(test_tracedat_keeps_long_gaps_and_late_records),
+		STORE_TEST(test_tracedat_has_each_note_once),
+		STORE_TEST(test_tracedat_has_raw_and_extra_data),
+		STORE_TEST(
+			test_tracedat_takes_the_largest_records_over_many_pages),
+		STORE_TEST(test_tracedat_cuts_what_a_locator_cannot_reach),
+		STORE_TEST(test_tracedat_of_nothing_is_readable),
+		STORE_TEST(test_tracedat_reports_a_failed_write),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "export_fixture.h"
+
+struct text output;
+
+int export_teardown(void **state)
+{
+	text_free(&output);
+	return check_teardown(state);
+}
+
+void *allocate(size_t size)
+{
+	void *p = arena_alloc(&scratch, size);
+
+	assert_non_null(p);
+	return p;
+}
+
+char *copy(const char *s)
+{
+	return memcpy(allocate(strlen(s) + 1), s, strlen(s));
+}
+
+size_t occurrences(const char *part)
+{
+	size_t count = 0;
+
+	assert_false(output.failed);
+	for (const char *at = text_string(&output); (at = strstr(at, part));
+	     at++)
+		count++;
+	return count;
+}
+
+void assert_has(const char *part)
+{
+	if (!occurrences(part))
+		fail_msg("no %s in:\n%.4000s", part, text_string(&output));
+}
+
+void layout_fill(struct layout *l, const char *probe, const char *spec)
+{
+	bool can_fail[16] = {};
+
+	l->probe = probe;
+	l->site = "func";
+	l->fields = allocate(ARRAY_SIZE(can_fail) * sizeof(*l->fields));
+	for (char *rest = copy(spec); rest && *rest; l->field_count++) {
+		char *type = strsep(&rest, " "), *name = strsep(&type, ":");
+		const struct type *t = streq(type, "kstack") ? &type_kstack :
+				       streq(type, "ustack") ? &type_ustack :
+							       type_find(type);
+
+		can_fail[l->field_count] = *name == '?';
+		l->fields[l->field_count] = (struct field){
+			.name = name + (*name == '?'),
+			.type = t,
+			.shape = t->shape,
+			.size = t->size ?: 8,
+			.is_signed = t->is_signed,
+		};
+	}
+	assert_int_equal(layout_arrange(l, can_fail), 0);
+}
