@@ -1,42 +1,52 @@
 core_sources = files(
-  'util/arena.c', 'util/baton.c', 'util/diag.c', 'util/digits.c', 'util/escape.c',
-  'util/events.c', 'util/index.c', 'util/number.c', 'util/suggest.c', 'util/text.c',
-  'util/vec.c', 'util/worker.c',
+  'base/arena.c', 'base/baton.c', 'base/diag.c', 'base/digits.c', 'base/escape.c', 'base/events.c',
+  'base/index.c', 'base/number.c', 'base/suggest.c', 'base/text.c', 'base/vec.c', 'base/worker.c',
 
-  'kernel/arch.c', 'kernel/binary.c', 'kernel/ctype.c', 'kernel/kernel.c', 'kernel/ksyms.c',
-  'kernel/ksyms_read.c', 'kernel/modules.c', 'kernel/process.c', 'kernel/restrictions.c',
-  'kernel/system.c', 'kernel/tracepoints.c', 'kernel/types.c', 'kernel/usyms.c',
+  'kernel/arch.c', 'kernel/ctype.c', 'kernel/kernel.c', 'kernel/ksyms.c', 'kernel/ksyms_read.c',
+  'kernel/modules.c', 'kernel/restrictions.c', 'kernel/system.c', 'kernel/tracepoints.c',
+  'kernel/types.c',
 
-  'format/layout.c', 'format/recipe.c', 'format/record.c',
-  'format/sink.c', 'format/stack.c', 'format/types.c',
+  'process/binary.c', 'process/mappings.c', 'process/process.c', 'process/usyms.c',
 
-  'parse/action.c', 'parse/definition.c', 'parse/field.c', 'parse/filter.c', 'parse/lines.c',
-  'parse/print.c', 'parse/scan.c', 'parse/target.c',
+  'record/layout.c', 'record/recipe.c', 'record/record.c', 'record/sink.c', 'record/stack.c',
+  'record/types.c',
 
-  'resolve/fetch.c', 'resolve/filter.c', 'resolve/functions.c', 'resolve/glob.c',
-  'resolve/hints.c', 'resolve/outputs.c', 'resolve/plan.c', 'resolve/resolve.c',
-  'resolve/tracepoints.c', 'resolve/types.c', 'resolve/uprobes.c', 'resolve/variables.c',
+  'bpf/code.c', 'bpf/ksyms.c', 'bpf/maps.c',
 
-  'emit/actions.c', 'emit/clauses.c', 'emit/code.c', 'emit/entry.c', 'emit/field.c',
-  'emit/filter.c', 'emit/maps.c', 'emit/path.c', 'emit/program.c', 'emit/scope.c',
-  'emit/submit.c', 'emit/symbols.c', 'emit/value.c',
+  'lang/check.c', 'lang/glob.c', 'lang/lines.c', 'lang/members.c', 'lang/parse_clauses.c',
+  'lang/parse_expr.c', 'lang/parse_fetch.c', 'lang/plan.c', 'lang/print.c', 'lang/scan.c',
+  'lang/typing.c', 'lang/variables.c',
 
-  'attach/kprobe.c', 'attach/kprobe_events.c', 'attach/kprobe_fields.c', 'attach/mappings.c',
-  'attach/shortcuts.c', 'attach/unit.c',
+  'compile/actions.c', 'compile/clauses.c', 'compile/entry.c', 'compile/field.c',
+  'compile/filter.c', 'compile/path.c', 'compile/program.c', 'compile/scope.c', 'compile/submit.c',
+  'compile/value.c',
 
-  'transport/module.c', 'transport/ringbuf.c',
+  'state/print.c', 'state/table.c',
 
-  'stream/cursor.c', 'stream/drain.c', 'stream/history.c', 'stream/reader.c',
-  'stream/snapshot.c', 'stream/store.c',
+  'source/attachment.c', 'source/definition.c', 'source/functions.c', 'source/sites.c',
+  'source/target.c', 'source/target_text.c', 'source/uprobe.c',
 
-  'table/print.c', 'table/table.c',
+  'source/kprobe/events.c', 'source/kprobe/fields.c', 'source/kprobe/kprobe.c',
+  'source/kprobe/shortcuts.c',
 
-  'control/commands.c', 'control/define.c', 'control/features.c', 'control/listings.c',
-  'control/part.c', 'control/probe.c', 'control/refresh.c', 'control/refusal.c',
-  'control/scope.c', 'control/tracer.c',
+  'source/tracepoint/hints.c', 'source/tracepoint/tracepoint.c',
+
+  'source/object/calls.c', 'source/object/clauses.c', 'source/object/link.c',
+  'source/object/object.c', 'source/object/prologue.c', 'source/object/result.c',
+  'source/object/source.c', 'source/object/stacks.c',
+
+  'stream/cursor.c', 'stream/drain.c', 'stream/history.c', 'stream/module.c', 'stream/reader.c',
+  'stream/ringbuf.c', 'stream/snapshot.c', 'stream/store.c',
+
+  'export/datevent.c', 'export/datpages.c', 'export/flame.c', 'export/metrics.c',
+  'export/perfetto.c', 'export/tracedat.c',
+
+  'host/features.c', 'host/listings.c', 'host/scope.c',
+
+  'instance/commands.c', 'instance/define.c', 'instance/probe.c', 'instance/refresh.c',
+  'instance/refusal.c', 'instance/tracer.c',
 )
-subdir('export')
-subdir('object')
+subdir('source/object')
 
 core_includes = [include_directories('.'), public_includes]
 core = declare_dependency(

@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <utlist.h>
 
-#include "control/commands.h"
 #include "fs.h"
-#include "parse/lines.h"
+#include "instance/commands.h"
+#include "lang/lines.h"
 
 struct ctl {
 	struct handle handle;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* "error": the last refusal of the reader, or of its nearest ancestor. */
-#include "control/commands.h"
+#include "instance/commands.h"
 #include "views.h"
 
 #define ANCESTORS_MAX 64

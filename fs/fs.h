@@ -13,8 +13,8 @@
 
 #include <signal.h>
 
-#include "control/probe.h"
-#include "util/limits.h"
+#include "base/limits.h"
+#include "instance/probe.h"
 
 #define ERRORS_KEPT 256
 

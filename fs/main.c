@@ -7,10 +7,10 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include "control/commands.h"
 #include "fs.h"
+#include "instance/commands.h"
+#include "lang/lines.h"
 #include "mount.h"
-#include "parse/lines.h"
 
 #define INIT_FILE_MAX (8 << 20)
 

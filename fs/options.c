@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <grp.h>
 
+#include "base/escape.h"
+#include "base/number.h"
 #include "options.h"
-#include "util/escape.h"
-#include "util/number.h"
 
 #define RING_MAX (1ULL << 30)
 #define HISTORY_MAX (64ULL << 30)

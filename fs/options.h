@@ -3,7 +3,7 @@
 #ifndef FS_OPTIONS_H
 #define FS_OPTIONS_H
 
-#include "control/tracer.h"
+#include "instance/tracer.h"
 
 struct options {
 	struct settings settings;

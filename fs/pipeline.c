@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "control/scope.h"
+#include "host/scope.h"
 #include "pipeline.h"
 
 #define FIRST_PAUSE_NS (20 * NSEC_PER_MSEC)

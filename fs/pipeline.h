@@ -7,7 +7,7 @@
 #ifndef FS_PIPELINE_H
 #define FS_PIPELINE_H
 
-#include "control/tracer.h"
+#include "instance/tracer.h"
 
 struct pipeline;
 

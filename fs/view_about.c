@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Files that describe the mount, a probe or the kernel. */
-#include "control/commands.h"
-#include "control/listings.h"
-#include "control/scope.h"
+#include "base/escape.h"
+#include "host/listings.h"
+#include "host/scope.h"
+#include "instance/commands.h"
 #include "kernel/modules.h"
-#include "util/escape.h"
 #include "views.h"
 
 int view_status(struct view *v)

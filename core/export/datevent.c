@@ -5,9 +5,9 @@
  */
 #include <ctype.h>
 
+#include "base/escape.h"
 #include "export/datevent.h"
 #include "export/datpages.h"
-#include "util/escape.h"
 
 /* The fields that every event of the kernel starts with. */
 struct common {

@@ -6,8 +6,8 @@
 #ifndef EXPORT_DATEVENT_H
 #define EXPORT_DATEVENT_H
 
-#include "format/record.h"
-#include "util/vec.h"
+#include "base/vec.h"
+#include "record/record.h"
 
 /* Holds one record at a time. */
 struct datevent {

@@ -6,7 +6,7 @@
 #ifndef EXPORT_DATPAGES_H
 #define EXPORT_DATPAGES_H
 
-#include "util/text.h"
+#include "base/text.h"
 
 /* An event cannot span pages, and escaping makes 64 KiB of a record's 16. */
 #define DAT_PAGE_SIZE (128U << 10)

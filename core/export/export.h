@@ -3,8 +3,8 @@
 #ifndef EXPORT_EXPORT_H
 #define EXPORT_EXPORT_H
 
+#include "state/table.h"
 #include "stream/reader.h"
-#include "table/table.h"
 
 /* A flame graph of the rows, as a self-contained SVG. */
 void flame_print(const struct rows *rows, struct text *out);

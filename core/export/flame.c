@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* "flame.svg": the lines of "folded", sorted so that equal roots lie together. */
+#include "base/escape.h"
 #include "export/export.h"
-#include "util/escape.h"
 
 /* In pixels. */
 #define IMAGE_WIDTH 1200

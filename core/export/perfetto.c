@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* "snapshot.perfetto.json", in the Trace Event format. */
+#include "base/escape.h"
 #include "export/export.h"
-#include "util/escape.h"
 
 static void microseconds_print(const char *key, u64 ns, struct text *out)
 {

@@ -6,10 +6,10 @@
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 
+#include "base/escape.h"
 #include "export/datevent.h"
 #include "export/datpages.h"
 #include "export/export.h"
-#include "util/escape.h"
 
 #define OPTION_TRACE_CLOCK 4
 #define CLOCK_LINE "[mono]\n"

@@ -5,7 +5,7 @@
 
 #include <asm/ptrace.h>
 
-#include "util/base.h"
+#include "base/base.h"
 
 #ifndef __x86_64__
 #error "port this file and arch.c to your processor"

@@ -5,8 +5,8 @@
 
 #include <bpf/btf.h>
 
-#include "util/suggest.h"
-#include "util/text.h"
+#include "base/suggest.h"
+#include "base/text.h"
 
 /* A zeroed one is "unknown". The BTF must outlive it. */
 struct ctype {

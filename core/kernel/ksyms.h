@@ -3,9 +3,9 @@
 #ifndef KERNEL_KSYMS_H
 #define KERNEL_KSYMS_H
 
+#include "base/arena.h"
+#include "base/vec.h"
 #include "kernel/arch.h"
-#include "util/arena.h"
-#include "util/vec.h"
 
 struct ksym {
 	u64 address;

@@ -3,7 +3,7 @@
 #ifndef KERNEL_MODULES_H
 #define KERNEL_MODULES_H
 
-#include "util/diag.h"
+#include "base/diag.h"
 
 bool module_is_installed(const char *name);
 bool module_is_builtin(const char *name);

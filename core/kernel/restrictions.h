@@ -6,9 +6,9 @@
 #ifndef KERNEL_RESTRICTIONS_H
 #define KERNEL_RESTRICTIONS_H
 
+#include "base/index.h"
+#include "base/text.h"
 #include "kernel/ksyms.h"
-#include "util/index.h"
-#include "util/text.h"
 
 struct range {
 	u64 start, end;

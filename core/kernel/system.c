@@ -5,8 +5,8 @@
 #include <sched.h>
 #include <sys/syscall.h>
 
+#include "base/text.h"
 #include "kernel/system.h"
-#include "util/text.h"
 
 int system_read_start(const char *path, char *out, size_t size)
 {

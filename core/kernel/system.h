@@ -5,7 +5,7 @@
 
 #include <linux/perf_event.h>
 
-#include "util/diag.h"
+#include "base/diag.h"
 
 /* As much of a file as fits, as a string, which is empty on an error. */
 int system_read_start(const char *path, char *out, size_t size);

@@ -5,7 +5,7 @@
 
 #include <bpf/btf.h>
 
-#include "util/index.h"
+#include "base/index.h"
 
 struct types {
 	struct types *next;

@@ -9,9 +9,9 @@
 #ifndef STREAM_DRAIN_H
 #define STREAM_DRAIN_H
 
+#include "base/events.h"
 #include "stream/store.h"
-#include "transport/transport.h"
-#include "util/events.h"
+#include "stream/transport.h"
 
 struct drain_cpu {
 	struct drain *drain;

@@ -12,7 +12,7 @@
 
 #include <tracefs/abi.h>
 
-#include "util/base.h"
+#include "base/base.h"
 
 #define CHUNK_SIZE 32768UL
 #define HISTORY_MIN (2 * CHUNK_SIZE)

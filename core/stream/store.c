@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <utlist.h>
 
+#include "base/limits.h"
 #include "stream/store.h"
-#include "util/limits.h"
 
 struct eviction {
 	struct store *store;

@@ -9,10 +9,10 @@
 #ifndef STREAM_STORE_H
 #define STREAM_STORE_H
 
-#include "emit/state.h"
-#include "format/record.h"
+#include "base/vec.h"
+#include "bpf/state.h"
+#include "record/record.h"
 #include "stream/history.h"
-#include "util/vec.h"
 
 /* A probe's share of one history. */
 struct share {

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "util/diag.h"
+#include "base/diag.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 

@@ -2,8 +2,8 @@
 /* Bytes written to ctl: split into lines, parsed, printed and resolved. */
 #include "fake_kernel.h"
 #include "fuzz.h"
-#include "parse/lines.h"
-#include "parse/scan.h"
+#include "lang/lines.h"
+#include "lang/scan.h"
 
 /* Reading ctl must give commands that rebuild the same probe. */
 static void reprint_check(const struct definition *def, struct arena *arena)

@@ -4,10 +4,10 @@
  * of: a byte that picks the layout, a byte for the CPU, a byte for the size
  * beyond the layout's fixed part, and the record itself from "lost" on.
  */
+#include "base/escape.h"
 #include "fake_kernel.h"
 #include "fuzz.h"
 #include "stream/cursor.h"
-#include "util/escape.h"
 
 #define CPUS 2
 #define COLUMNS 7

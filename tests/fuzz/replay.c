@@ -5,8 +5,8 @@
 #include <glob.h>
 #include <limits.h>
 
+#include "base/text.h"
 #include "fuzz.h"
-#include "util/text.h"
 
 int main(int argc, char **argv)
 {

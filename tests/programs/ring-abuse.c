@@ -12,8 +12,8 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
-#include "emit/code.h"
-#include "emit/maps.h"
+#include "bpf/code.h"
+#include "bpf/maps.h"
 #include "kernel/kernel.h"
 #include "kernel/system.h"
 

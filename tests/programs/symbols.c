@@ -7,7 +7,7 @@
  */
 #include <stdio.h>
 
-#include "attach/shortcuts.h"
+#include "source/kprobe/shortcuts.h"
 
 /* BPF programs come and go, the iterator's own too. */
 static const struct ksym *lasting_from(const struct ksyms *all,

@@ -10,9 +10,9 @@
 
 #include <cmocka.h>
 
-#include "util/arena.h"
-#include "util/diag.h"
-#include "util/text.h"
+#include "base/arena.h"
+#include "base/diag.h"
+#include "base/text.h"
 
 /* For what a test allocates; check_teardown() empties it. */
 extern struct arena scratch;

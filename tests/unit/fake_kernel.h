@@ -3,7 +3,7 @@
 #ifndef TESTS_FAKE_KERNEL_H
 #define TESTS_FAKE_KERNEL_H
 
-#include "resolve/plan.h"
+#include "lang/plan.h"
 
 /* Its functions lie 0x100 apart from here on, and vfs_read is the first. */
 #define FAKE_TEXT 0xffffffff81000000ULL

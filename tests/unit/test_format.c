@@ -3,10 +3,10 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#include "base/escape.h"
 #include "check.h"
 #include "fake_kernel.h"
-#include "format/record.h"
-#include "util/escape.h"
+#include "record/record.h"
 
 #define SAMPLES 2000
 

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "check.h"
-#include "resolve/plan.h"
+#include "lang/plan.h"
 
 /* Steps the automaton as the emitted program does. */
 static bool matches(const char *pattern, const char *text)

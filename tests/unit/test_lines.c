@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Command files give the same lines however they were saved and written. */
 #include "check.h"
-#include "parse/lines.h"
+#include "lang/lines.h"
 
 #define BOM "\xef\xbb\xbf"
 

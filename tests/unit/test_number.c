@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "base/digits.h"
+#include "base/number.h"
 #include "check.h"
-#include "util/digits.h"
-#include "util/number.h"
 
 static u64 parsed(bool (*parse)(const char *, u64 *), const char *text)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Definitions: what they mean, how they print, and why they are refused. */
 #include "check.h"
-#include "parse/scan.h"
+#include "lang/scan.h"
 
 static struct definition *def;
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Names for user addresses, as mappings come and go. */
 #include "check.h"
-#include "kernel/usyms.h"
+#include "process/usyms.h"
 
 #define START 0x10000
 

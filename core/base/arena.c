@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/arena.h"
+
+#define BLOCK_SIZE 2048
+
+struct arena_block {
+	struct arena_block *next;
+	size_t used, size;
+	u64 data[];
+};
+
+void *arena_alloc(struct arena *a, size_t size)
+{
+	struct arena_block *block = a->blocks;
+	void *memory;
+
+	size = ALIGN(size, sizeof(u64));
+	if (!block || size > block->size - block->used) {
+		size_t room = max(size, BLOCK_SIZE);
+
+		block = calloc(1, sizeof(*block) + room);
+		if (!block)
+			return NULL;
+		block->size = room;
+		block->next = a->blocks;
+		a->blocks = block;
+	}
+	memory = (char *)block->data + block->used;
+	block->used += size;
+	return memory;
+}
+
+char *arena_strndup(struct arena *a, const char *s, size_t length)
+{
+	char *copy = arena_alloc(a, length + 1);
+
+	return copy ? memcpy(copy, s, length) : NULL;
+}
+
+char *arena_strdup(struct arena *a, const char *s)
+{
+	return arena_strndup(a, s, strlen(s));
+}
+
+char *arena_printf(struct arena *a, const char *fmt, ...)
+{
+	char *text, *copy;
+	va_list args;
+	int length;
+
+	va_start(args, fmt);
+	length = vasprintf(&text, fmt, args);
+	va_end(args);
+	if (length < 0)
+		return NULL;
+	copy = arena_strndup(a, text, length);
+	free(text);
+	return copy;
+}
+
+void *arena_grow(struct arena *a, void *items, size_t count, size_t size)
+{
+	void *grown;
+
+	/* The capacity is the next power of two. */
+	if (count & (count - 1))
+		return items;
+	grown = arena_alloc(a, (count ? 2 * count : 1) * size);
+	return grown && count ? memcpy(grown, items, count * size) : grown;
+}
+
+void arena_free(struct arena *a)
+{
+	while (a->blocks) {
+		struct arena_block *block = a->blocks;
+
+		a->blocks = block->next;
+		free(block);
+	}
+}

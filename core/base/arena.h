@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Many small objects with one lifetime. A zeroed arena is an empty one. */
+#ifndef BASE_ARENA_H
+#define BASE_ARENA_H
+
+#include "base/base.h"
+
+struct arena {
+	struct arena_block *blocks;
+};
+
+/* These return NULL when memory runs out. Memory comes zeroed. */
+void *arena_alloc(struct arena *a, size_t size);
+char *arena_strndup(struct arena *a, const char *s, size_t length);
+char *arena_strdup(struct arena *a, const char *s);
+char *arena_printf(struct arena *a, const char *fmt, ...) __printf(2, 3);
+
+/* Returns a copy of items with room for one more, or items if it has some. */
+void *arena_grow(struct arena *a, void *items, size_t count, size_t size);
+
+#define arena_new(a, type) ((type *)arena_alloc(a, sizeof(type)))
+
+/* Appends a zeroed item to an array that began as NULL; gives it, or NULL. */
+#define arena_push(a, items, count)                                     \
+	({                                                              \
+		typeof(items) grown_ =                                  \
+			arena_grow(a, items, count, sizeof(*(items)));  \
+		grown_ ? ((items) = grown_, &grown_[(count)++]) : NULL; \
+	})
+
+void arena_free(struct arena *a);
+
+#endif

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef BASE_DIAG_H
+#define BASE_DIAG_H
+
+#include "base/base.h"
+
+/* Why something was refused. The function that finds the fault fills it in. */
+struct diag {
+	int code; /* positive errno, for the failed write(2) */
+	int column; /* 1-based byte in the line; 0 if none applies */
+	char text[2048]; /* lower case, no final stop or newline */
+};
+
+void diag_set(struct diag *d, int code, int column, const char *fmt, ...)
+	__printf(4, 5);
+
+/* Fills in *d and gives -code. A macro, so that analysers see that it fails. */
+#define diag_fail(d, code, column, ...) \
+	(diag_set(d, code, column, __VA_ARGS__), diag_code(d))
+
+static inline int diag_code(const struct diag *d)
+{
+	int ret = -d->code;
+
+	return ret < 0 ? ret : -EINVAL;
+}
+
+/* Adds to the text. */
+void diag_append(struct diag *d, const char *fmt, ...) __printf(2, 3);
+
+void diag_set_errno(struct diag *d, int error, const char *fmt, ...)
+	__printf(3, 4);
+
+/* "WHAT: strerror", for an errno of either sign. */
+#define diag_errno(d, error, ...) \
+	(diag_set_errno(d, error, __VA_ARGS__), diag_code(d))
+
+static inline int diag_no_memory(struct diag *d)
+{
+	diag_set(d, ENOMEM, 0, "out of memory");
+	return -ENOMEM;
+}
+
+#endif

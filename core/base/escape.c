@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <ctype.h>
+
+#include "base/escape.h"
+
+static const char hex_digits[] = "0123456789abcdef";
+
+enum {
+	IN_QUOTES = 1,
+	IN_WORD = 2,
+	IN_MESSAGE = 4,
+	IN_JSON = 8,
+	ALWAYS = 15
+};
+
+/* Where a byte cannot simply be copied. */
+static const u8 special[256] = {
+	[0 ... 0x1f] = ALWAYS,
+	[' '] = IN_QUOTES | IN_WORD,
+	['"'] = IN_QUOTES | IN_WORD | IN_JSON,
+	['\\'] = IN_QUOTES | IN_WORD | IN_JSON,
+	['='] = IN_WORD,
+	[';'] = IN_WORD,
+	[','] = IN_WORD,
+	['{'] = IN_WORD,
+	['}'] = IN_WORD,
+	[0x7f ... 0xff] = ALWAYS,
+};
+
+size_t utf8_decode(const char *s, size_t length, u32 *code)
+{
+	static const u32 smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	u8 lead = s[0];
+	size_t size = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+
+	*code = lead;
+	if (lead < 0x80)
+		return 1;
+	if (lead < 0xc2 || lead > 0xf4 || size > length)
+		return 0;
+	*code = lead & (0x7f >> size);
+	for (size_t i = 1; i < size; i++) {
+		if (((u8)s[i] & 0xc0) != 0x80)
+			return 0;
+		*code = *code << 6 | ((u8)s[i] & 0x3f);
+	}
+	if (*code < smallest[size] || *code > 0x10ffff ||
+	    (*code >= 0xd800 && *code <= 0xdfff))
+		return 0;
+	return size;
+}
+
+/* ASCII, and Unicode's white space, controls, bidi marks and non-characters. */
+static bool needs_escape(u32 c)
+{
+	return c <= 0xa0 || c == 0x61c || c == 0x1680 ||
+	       (c >= 0x2000 && c <= 0x200a) || c == 0x200e || c == 0x200f ||
+	       (c >= 0x2028 && c <= 0x202f) || c == 0x205f ||
+	       (c >= 0x2066 && c <= 0x2069) || c == 0x3000 || c == 0xfeff ||
+	       c == 0xfffe || c == 0xffff;
+}
+
+static char *put_hex_byte(char *to, u8 byte)
+{
+	*to++ = hex_digits[byte >> 4];
+	*to++ = hex_digits[byte & 15];
+	return to;
+}
+
+static char *put_escaped(char *to, const char *s, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		to = put_hex_byte(mempcpy(to, "\\x", 2), s[i]);
+	return to;
+}
+
+static void escape(struct text *out, const char *s, size_t length, int where)
+{
+	char *to = text_reserve(out, 4 * length);
+	const char *end = s + length;
+
+	if (!to)
+		return;
+	while (s < end) {
+		size_t size;
+		u32 code;
+
+		if (likely(!(special[(u8)*s] & where))) {
+			*to++ = *s++;
+			continue;
+		}
+		size = utf8_decode(s, end - s, &code);
+		if (size && !needs_escape(code)) {
+			to = mempcpy(to, s, size);
+		} else {
+			size = size ?: 1;
+			to = put_escaped(to, s, size);
+		}
+		s += size;
+	}
+	text_commit(out, to);
+}
+
+void escape_quoted(struct text *out, const char *s, size_t length)
+{
+	escape(out, s, length, IN_QUOTES);
+}
+
+void escape_word(struct text *out, const char *s, size_t length)
+{
+	if (!length) {
+		text_puts(out, "\"\"");
+		return;
+	}
+	if (*s == '@' || *s == '#' || (*s == '-' && length == 1)) {
+		text_printf(out, "\\x%02x", *s++);
+		length--;
+	}
+	escape(out, s, length, IN_WORD);
+}
+
+void escape_message(struct text *out, const char *s, size_t length)
+{
+	escape(out, s, length, IN_MESSAGE);
+}
+
+static char *put_json_hex(char *to, const char *s, size_t length)
+{
+	to = stpcpy(to, "{\"hex\":\"");
+	for (size_t i = 0; i < length; i++)
+		to = put_hex_byte(to, s[i]);
+	return stpcpy(to, "\"}");
+}
+
+void escape_json(struct text *out, const char *s, size_t length)
+{
+	char *start = text_reserve(out, 6 * length + 16);
+	char *to = start;
+
+	if (!start)
+		return;
+	*to++ = '"';
+	for (size_t i = 0, size; i < length; i += size) {
+		u32 code;
+
+		size = 1;
+		if (likely(!(special[(u8)s[i]] & IN_JSON))) {
+			*to++ = s[i];
+			continue;
+		}
+		size = utf8_decode(s + i, length - i, &code);
+		if (!size) {
+			text_commit(out, put_json_hex(start, s, length));
+			return;
+		}
+		if (needs_escape(code))
+			to = put_hex_byte(put_hex_byte(mempcpy(to, "\\u", 2),
+						       code >> 8),
+					  code);
+		else
+			to = mempcpy(to, s + i, size);
+	}
+	*to++ = '"';
+	text_commit(out, to);
+}
+
+size_t unescape(char *s)
+{
+	char *to = s;
+
+	for (const char *from = s; *from; from++) {
+		if (from[0] == '\\' && from[1] == 'x' &&
+		    isxdigit((u8)from[2]) && isxdigit((u8)from[3])) {
+			*to++ = (char)strtol((char[]){ from[2], from[3], 0 },
+					     NULL, 16);
+			from += 3;
+		} else {
+			*to++ = *from;
+		}
+	}
+	*to = '\0';
+	return to - s;
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The loop's epoll set. A watch is embedded in what it serves. */
+#ifndef BASE_EVENTS_H
+#define BASE_EVENTS_H
+
+#include <sys/epoll.h>
+
+#include "base/base.h"
+
+struct watch {
+	void (*ready)(struct watch *watch);
+};
+
+/* Closing fd ends the watch. Returns 0 or a negative errno. */
+int watch_add(int epoll_fd, int fd, u32 events, struct watch *watch);
+
+/* Sleeps until one watch is ready, and runs it. */
+int watch_dispatch(int epoll_fd);
+
+/* A timer that fires once each time it is set. */
+struct timer {
+	struct watch watch;
+	void (*expired)(struct timer *timer);
+	int fd;
+	bool set;
+};
+
+int timer_open(struct timer *t, int epoll_fd, void (*expired)(struct timer *));
+/* A delay of 0 cancels it. */
+void timer_set(struct timer *t, u64 delay_ns);
+
+#endif

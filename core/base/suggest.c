@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <ctype.h>
+
+#include "base/suggest.h"
+
+#define NAME_MAX_COMPARED 96
+
+/* Edits from a to b, where swapping neighbours is one and case is free. */
+static size_t edit_distance(const char *a, size_t n, const char *b, size_t m)
+{
+	u8 cost[NAME_MAX_COMPARED + 1][NAME_MAX_COMPARED + 1];
+
+	for (size_t i = 0; i <= n; i++) {
+		for (size_t j = 0; j <= m; j++) {
+			int best;
+
+			if (!i || !j) {
+				cost[i][j] = i + j;
+				continue;
+			}
+			best = cost[i - 1][j - 1] +
+			       (tolower((u8)a[i - 1]) != tolower((u8)b[j - 1]));
+			best = min(best,
+				   min(cost[i - 1][j], cost[i][j - 1]) + 1);
+			if (i > 1 && j > 1 && a[i - 1] == b[j - 2] &&
+			    a[i - 2] == b[j - 1])
+				best = min(best, cost[i - 2][j - 2] + 1);
+			cost[i][j] = best;
+		}
+	}
+	return cost[n][m];
+}
+
+struct suggestion suggestion_for(const char *wrong)
+{
+	/* One edit for every three letters, and at most three. */
+	return (struct suggestion){
+		.wrong = wrong,
+		.distance = 1 + min(max(strlen(wrong) / 3, 1), 3),
+	};
+}
+
+void suggestion_offer(struct suggestion *s, const char *name)
+{
+	size_t n = strlen(s->wrong), m = strlen(name);
+	size_t distance;
+
+	if (!m || max(n, m) > NAME_MAX_COMPARED ||
+	    max(n, m) - min(n, m) >= s->distance)
+		return;
+	distance = edit_distance(s->wrong, n, name, m);
+	if (distance < s->distance) {
+		s->distance = distance;
+		s->best = name;
+	}
+}
+
+int suggestion_add(const struct suggestion *s, struct diag *d)
+{
+	if (s->best)
+		diag_append(d, "; did you mean \"%s\"?", s->best);
+	return diag_code(d);
+}

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A growing byte buffer. A zeroed one is empty. When memory runs out it
+ * drops what is added and sets failed, so that callers check once.
+ */
+#ifndef BASE_TEXT_H
+#define BASE_TEXT_H
+
+#include "base/base.h"
+
+struct text {
+	char *data;
+	size_t length, capacity;
+	bool failed;
+};
+
+char *text_grow(struct text *t, size_t size);
+
+/* Returns the end with room for size bytes, or NULL; then text_commit(). */
+static inline char *text_reserve(struct text *t, size_t size)
+{
+	return likely(size < t->capacity - t->length) ? t->data + t->length :
+							text_grow(t, size);
+}
+
+static inline void text_commit(struct text *t, const char *end)
+{
+	t->length = end - t->data;
+}
+
+static inline void text_add(struct text *t, const void *data, size_t size)
+{
+	char *end = text_reserve(t, size);
+
+	if (end && size)
+		text_commit(t, mempcpy(end, data, size));
+}
+
+static inline void text_puts(struct text *t, const char *s)
+{
+	text_add(t, s, strlen(s));
+}
+
+static inline void text_putc(struct text *t, char c)
+{
+	text_add(t, &c, 1);
+}
+
+void text_printf(struct text *t, const char *fmt, ...) __printf(2, 3);
+
+/* The contents with a NUL after them, until the next change. Never NULL. */
+const char *text_string(struct text *t);
+
+/* Appends a whole file, relative to dir_fd. Returns 0 or a negative errno. */
+int text_read_file(struct text *t, int dir_fd, const char *path);
+
+/* Cuts the next line off *rest, in place. NULL at the end. */
+char *text_next_line(char **rest);
+
+void text_free(struct text *t);
+
+#endif

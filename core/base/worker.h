@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A thread that runs slow jobs in order, so that the loop need not. */
+#ifndef BASE_WORKER_H
+#define BASE_WORKER_H
+
+#include "base/baton.h"
+
+/* Embed it in what the job works on. */
+struct job {
+	/* On the worker, without the baton. */
+	void (*run)(struct job *job);
+	/* Optional; next, with the baton. The last of the two may free the job. */
+	void (*finish)(struct job *job);
+	struct job *prev, *next;
+};
+
+struct worker;
+
+int worker_new(struct baton *baton, const char *name, struct worker **out);
+
+/* Any thread. */
+void worker_submit(struct worker *w, struct job *job);
+/* Takes back a job that has not begun, and says whether it could. */
+bool worker_withdraw(struct worker *w, struct job *job);
+
+/* Runs what is queued first, so call it without the baton. Accepts NULL. */
+void worker_free(struct worker *w);
+
+#endif

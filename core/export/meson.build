@@ -1,8 +1,0 @@
-core_sources += files(
-  'datevent.c',
-  'datpages.c',
-  'flame.c',
-  'metrics.c',
-  'perfetto.c',
-  'tracedat.c',
-)

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "base/escape.h"
+#include "host/listings.h"
+#include "kernel/tracepoints.h"
+
+static void function_print(struct kernel *k, const struct ksym *symbol,
+			   struct text *out)
+{
+	const char *module = ksym_module(symbol);
+	struct function f = kernel_function(k, module, symbol->name);
+
+	escape_word(out, symbol->name, strlen(symbol->name));
+	if (module)
+		text_printf(out, " [%s]", module);
+	if (f.btf_id) {
+		text_putc(out, ' ');
+		ctype_print(f.proto, symbol->name, out);
+	}
+	text_putc(out, '\n');
+}
+
+int functions_print(struct text *out)
+{
+	struct kernel *k = kernel_new("");
+	struct ksyms *all = NULL;
+	struct diag ignored;
+	int ret = k ? kernel_symbols(k, &all, &ignored) : -ENOMEM;
+
+	if (!ret)
+		vec_for_each(symbol, &all->symbols)
+			if (ksym_is_function(symbol) &&
+			    !strstr(symbol->name, ".cold") &&
+			    !kernel_forbids(k, symbol, CERTAIN))
+				function_print(k, symbol, out);
+	kernel_free(k);
+	return ret;
+}
+
+static void event_print(struct kernel *k, const char *system, const char *name,
+			struct text *out)
+{
+	struct tep_event *event;
+	struct diag ignored;
+
+	text_printf(out, "%s:%s", system, name);
+	if (!tracepoint_load(k, system, name, &event, &ignored)) {
+		for (const struct tep_format_field *f = event->format.fields; f;
+		     f = f->next)
+			text_printf(out, " %s", f->name);
+		tracepoint_free(event);
+	}
+	text_putc(out, '\n');
+}
+
+int events_print(struct text *out)
+{
+	struct kernel *k = kernel_new("");
+	struct text list = {};
+	struct diag ignored;
+	int ret = k ? tracepoints_list(k, &list, &ignored) : -ENOMEM;
+	char *line;
+
+	for (char *rest = list.data; !ret && (line = text_next_line(&rest));) {
+		const char *system = strsep(&line, ":");
+
+		event_print(k, system, line ?: "", out);
+	}
+	text_free(&list);
+	kernel_free(k);
+	return ret;
+}

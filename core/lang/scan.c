@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <ctype.h>
+
+#include "base/escape.h"
+#include "base/number.h"
+#include "lang/scan.h"
+
+#define BLANKS " \t\v\f"
+
+static bool is_blank(char c)
+{
+	return c && strchr(BLANKS, c);
+}
+
+static bool at_comment(const char *line, const char *at)
+{
+	return *at == '#' && (at == line || is_blank(at[-1]));
+}
+
+bool is_identifier(const char *name)
+{
+	const char *c = name;
+
+	while (isalnum((u8)*c) || *c == '_')
+		c++;
+	return c > name && !*c && !isdigit((u8)*name);
+}
+
+bool scan_more(struct scan *s)
+{
+	s->at += strspn(s->at, BLANKS);
+	return *s->at && !at_comment(s->line, s->at);
+}
+
+bool scan_at_word_end(const struct scan *s)
+{
+	return !*s->at || is_blank(*s->at);
+}
+
+size_t scan_word_length(const struct scan *s)
+{
+	return strcspn(s->at, BLANKS);
+}
+
+bool scan_accept(struct scan *s, const char *text)
+{
+	const char *rest = skip_prefix(s->at, text);
+
+	if (rest)
+		s->at = rest;
+	return rest;
+}
+
+bool scan_at_keyword(const struct scan *s, const char *word)
+{
+	const char *rest = skip_prefix(s->at, word);
+
+	return rest && (!*rest || is_blank(*rest));
+}
+
+bool scan_keyword(struct scan *s, const char *word)
+{
+	return scan_at_keyword(s, word) && scan_accept(s, word);
+}
+
+int scan_take(struct scan *s, size_t length, char **out)
+{
+	*out = arena_strndup(s->arena, s->at, length);
+	s->at += length;
+	return *out ? 0 : diag_no_memory(s->diag);
+}
+
+int scan_word(struct scan *s, char **out)
+{
+	return scan_take(s, scan_word_length(s), out);
+}
+
+int scan_name(struct scan *s, const char *also, char **out)
+{
+	const char *c = s->at;
+
+	while (isalnum((u8)*c) || *c == '_' || (*c && strchr(also, *c)))
+		c++;
+	return scan_take(s, c - s->at, out);
+}
+
+int scan_unescape(struct scan *s, char *text, int column)
+{
+	size_t length = unescape(text);
+
+	if (length != strlen(text))
+		return diag_fail(s->diag, EINVAL, column,
+				 "\\x00 cannot be part of a string");
+	return 0;
+}
+
+int scan_quoted(struct scan *s, char **out)
+{
+	const char *end = strchr(s->at + 1, *s->at);
+	int ret;
+
+	if (!end)
+		return scan_fail(s, "this %c is never closed", *s->at);
+	s->at++;
+	ret = scan_take(s, end - s->at, out);
+	s->at++;
+	return ret;
+}
+
+int scan_number(struct scan *s, const char *what, u64 *out)
+{
+	int column = scan_column(s);
+	bool negative = scan_accept(s, "-");
+	char *digits;
+	int ret;
+
+	if (!negative)
+		scan_accept(s, "+");
+	ret = scan_name(s, "", &digits);
+	if (ret)
+		return ret;
+	if (!*digits)
+		return diag_fail(s->diag, EINVAL, column, "%s is missing",
+				 what);
+	if (!number_parse(digits, out))
+		return diag_fail(s->diag, EINVAL, column,
+				 "\"%s\" is not a number, as %s must be",
+				 digits, what);
+	if (negative)
+		*out = -*out;
+	return 0;
+}
+
+int scan_expect_word_end(struct scan *s)
+{
+	if (scan_at_word_end(s))
+		return 0;
+	return scan_fail(s, "unexpected \"%.*s\"", (int)scan_word_length(s),
+			 s->at);
+}
+
+int scan_expect_end(struct scan *s)
+{
+	return scan_more(s) ? scan_expect_word_end(s) : 0;
+}
+
+static const struct lookalike {
+	u32 first, last;
+	const char *name, *remedy;
+} lookalikes[] = {
+	{ 0xa0, 0xa0, "a non-breaking space", "type a plain space" },
+	{ 0x202f, 0x202f, "a non-breaking space", "type a plain space" },
+	{ 0x2000, 0x200a, "a typographic space", "type a plain space" },
+	{ 0x3000, 0x3000, "a wide space", "type a plain space" },
+	{ 0x200b, 0x200f, "an invisible character", "remove it" },
+	{ 0xfeff, 0xfeff, "an invisible character", "remove it" },
+	{ 0x2018, 0x201f, "a curly quote", "type a straight \" or '" },
+	{ 0x2010, 0x2015, "a typographic dash", "type a plain -" },
+	{ 0x2212, 0x2212, "a typographic minus", "type a plain -" },
+};
+
+static int lookalike_refuse(const struct scan *s, const char *at)
+{
+	u32 code;
+
+	/* Latin-1 has its non-breaking space at the same number. */
+	if (!utf8_decode(at, strlen(at), &code))
+		code = (u8)*at;
+	for (size_t i = 0; i < ARRAY_SIZE(lookalikes); i++) {
+		const struct lookalike *l = &lookalikes[i];
+
+		if (code >= l->first && code <= l->last)
+			return diag_fail(s->diag, EINVAL,
+					 (int)(at - s->line) + 1,
+					 "this is %s (U+%04X); %s", l->name,
+					 code, l->remedy);
+	}
+	return 0;
+}
+
+int scan_check_characters(const struct scan *s)
+{
+	const char *at = s->at;
+	int ret = 0;
+
+	while (!ret && *at && !at_comment(s->line, at)) {
+		const char *close =
+			*at == '"' || *at == '\'' ? strchr(at + 1, *at) : NULL;
+		u32 code;
+
+		if (close) {
+			at = close + 1;
+			continue;
+		}
+		if ((u8)*at >= 0x80)
+			ret = lookalike_refuse(s, at);
+		at += utf8_decode(at, strnlen(at, 4), &code) ?: 1;
+	}
+	return ret;
+}

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The parsers' place in a line, and the parsers that the others call. */
+#ifndef LANG_SCAN_H
+#define LANG_SCAN_H
+
+#include "lang/syntax.h"
+
+struct scan {
+	const char *line, *at;
+	struct arena *arena;
+	struct diag *diag;
+};
+
+static inline int scan_column(const struct scan *s)
+{
+	return (int)(s->at - s->line) + 1;
+}
+
+#define scan_fail(s, ...) \
+	diag_fail((s)->diag, EINVAL, scan_column(s), __VA_ARGS__)
+
+/* Skips blanks. False at the end of the line or at a comment. */
+bool scan_more(struct scan *s);
+bool scan_at_word_end(const struct scan *s);
+size_t scan_word_length(const struct scan *s);
+
+/* These advance only if they match. A keyword must be a whole word. */
+bool scan_accept(struct scan *s, const char *text);
+bool scan_keyword(struct scan *s, const char *word);
+bool scan_at_keyword(const struct scan *s, const char *word);
+
+/* Each copies to the arena, advances, and returns 0 or a negative errno. */
+int scan_take(struct scan *s, size_t length, char **out);
+int scan_word(struct scan *s, char **out);
+/* Letters, digits, "_" and the bytes in also; possibly none. */
+int scan_name(struct scan *s, const char *also, char **out);
+int scan_quoted(struct scan *s, char **out);
+int scan_number(struct scan *s, const char *what, u64 *out);
+/* Undoes \xNN in text, which began at column. */
+int scan_unescape(struct scan *s, char *text, int column);
+
+/* Fails, naming the word here, unless the word or the line has ended. */
+int scan_expect_word_end(struct scan *s);
+int scan_expect_end(struct scan *s);
+
+/* Refuses the characters that word processors put in place of ASCII. */
+int scan_check_characters(const struct scan *s);
+
+/* FETCH[:TYPE], and with a NAME= before it. */
+int operand_parse(struct scan *s, struct field_spec *out);
+int field_parse(struct scan *s, struct field_spec *out);
+int target_parse(struct scan *s, struct definition *def);
+int filter_parse(struct scan *s, struct filter_spec **out);
+int action_parse(struct scan *s, struct actions *actions);
+
+#endif

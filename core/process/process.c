@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <dirent.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "kernel/system.h"
+#include "process/process.h"
+
+#define PROC_PATH_MAX 64
+
+static const char *proc_path(char path[PROC_PATH_MAX], pid_t pid,
+			     const char *file)
+{
+	snprintf(path, PROC_PATH_MAX, "/proc/%d/%s", pid, file);
+	return path;
+}
+
+static int proc_read(pid_t pid, const char *file, struct text *out)
+{
+	char path[PROC_PATH_MAX];
+
+	return text_read_file(out, AT_FDCWD, proc_path(path, pid, file));
+}
+
+static const char *value_after(const char *text, const char *key)
+{
+	const char *at = strstr(text, key);
+
+	return at ? at + strlen(key) : "";
+}
+
+int process_of(pid_t tid, struct process *out)
+{
+	char path[PROC_PATH_MAX], status[512];
+	int ret = system_read_start(proc_path(path, tid, "status"), status,
+				    sizeof(status));
+	const char *name = value_after(status, "Name:\t");
+
+	snprintf(out->name, sizeof(out->name), "%.*s", (int)strcspn(name, "\n"),
+		 name);
+	out->busy = strspn(value_after(status, "\nState:\t"), "RD");
+	out->pid = (pid_t)strtol(value_after(status, "\nTgid:"), NULL, 10);
+	out->parent = (pid_t)strtol(value_after(status, "\nPPid:"), NULL, 10);
+	return ret;
+}
+
+static u64 signals_after(const struct text *status, const char *key)
+{
+	return strtoull(value_after(status->data, key), NULL, 16);
+}
+
+bool thread_has_only_news(pid_t tid)
+{
+	const u64 news = 1 << (SIGCHLD - 1) | 1 << (SIGWINCH - 1) |
+			 1 << (SIGCONT - 1) | 1 << (SIGURG - 1);
+	struct text status = {};
+	bool only = !proc_read(tid, "status", &status) &&
+		    !((signals_after(&status, "\nSigPnd:") |
+		       signals_after(&status, "\nShdPnd:")) &
+		      ~signals_after(&status, "\nSigBlk:") & ~news);
+
+	text_free(&status);
+	return only;
+}
+
+bool pid_list_has(const pid_list *list, pid_t pid)
+{
+	vec_for_each(item, list)
+		if (*item == pid)
+			return true;
+	return false;
+}
+
+int pid_list_add(pid_list *list, pid_t pid)
+{
+	pid_t *item = vec_push(list);
+
+	if (item)
+		*item = pid;
+	return item ? 0 : -ENOMEM;
+}
+
+static int numbers_list(const char *path, pid_list *out)
+{
+	DIR *dir = opendir(path);
+	struct dirent *entry;
+	int ret = 0;
+
+	if (!dir)
+		return -errno;
+	while (!ret && (entry = readdir(dir)))
+		if (entry->d_name[0] >= '0' && entry->d_name[0] <= '9')
+			ret = pid_list_add(out, (pid_t)strtol(entry->d_name,
+							      NULL, 10));
+	closedir(dir);
+	return ret;
+}
+
+int processes_list(pid_list *out)
+{
+	return numbers_list("/proc", out);
+}
+
+int process_threads(pid_t pid, pid_list *out)
+{
+	char path[PROC_PATH_MAX];
+
+	return numbers_list(proc_path(path, pid, "task"), out);
+}
+
+static u64 parent_of(pid_t pid)
+{
+	struct process process;
+
+	return process_of(pid, &process) ? 0 : process.parent;
+}
+
+static u64 itself(pid_t pid)
+{
+	return pid;
+}
+
+static u64 linked_inode(pid_t pid, const char *file, const char *prefix)
+{
+	char path[PROC_PATH_MAX], link[64] = "";
+
+	if (readlink(proc_path(path, pid, file), link, sizeof(link) - 1) < 0)
+		return 0;
+	return strtoull(skip_prefix(link, prefix) ?: "", NULL, 10);
+}
+
+static u64 input_pipe(pid_t pid)
+{
+	return linked_inode(pid, "fd/0", "pipe:[");
+}
+
+static u64 output_pipe(pid_t pid)
+{
+	return linked_inode(pid, "fd/1", "pipe:[");
+}
+
+u64 process_namespace(pid_t pid)
+{
+	return linked_inode(pid, "ns/pid", "pid:[");
+}
+
+/* All that first leads to, where a leads to b if gives(a) equals takes(b). */
+static int closure_find(pid_t first, u64 (*gives)(pid_t), u64 (*takes)(pid_t),
+			pid_list *out)
+{
+	size_t next = out->count;
+	pid_list all = {};
+	u64 *taken;
+	int ret = pid_list_add(out, first);
+
+	if (ret || !gives(first))
+		return ret;
+	ret = processes_list(&all);
+	taken = calloc(all.count + 1, sizeof(*taken));
+	ret = ret ?: taken ? 0 : -ENOMEM;
+	for (size_t i = 0; !ret && i < all.count; i++)
+		taken[i] = all.items[i] == first ? 0 : takes(all.items[i]);
+	for (; !ret && next < out->count; next++) {
+		u64 given = gives(out->items[next]);
+
+		for (size_t i = 0; given && !ret && i < all.count; i++) {
+			if (taken[i] == given) {
+				taken[i] = 0;
+				ret = pid_list_add(out, all.items[i]);
+			}
+		}
+	}
+	free(taken);
+	vec_free(&all);
+	return ret;
+}
+
+int process_family(pid_t root, pid_list *out)
+{
+	return closure_find(root, itself, parent_of, out);
+}
+
+int process_pipeline(pid_t first, pid_list *out)
+{
+	return closure_find(first, output_pipe, input_pipe, out);
+}
+
+bool pipeline_has_open_end(const pid_list *stages)
+{
+	vec_for_each(writer, stages) {
+		u64 pipe = output_pipe(*writer);
+		bool taken = !pipe;
+
+		vec_for_each(reader, stages)
+			taken = taken || input_pipe(*reader) == pipe;
+		if (!taken)
+			return true;
+	}
+	return false;
+}
+
+/* Until it has called exec, a child has its parent's name. */
+static bool has_busy_fork(const struct process *parent)
+{
+	struct text children = {};
+	struct process child;
+	bool found = false;
+	char file[32];
+
+	snprintf(file, sizeof(file), "task/%d/children", parent->pid);
+	if (!proc_read(parent->pid, file, &children)) {
+		char *at = children.data;
+		pid_t pid;
+
+		while (!found && at && (pid = (pid_t)strtol(at, &at, 10)))
+			found = !process_of(pid, &child) && child.busy &&
+				!strcmp(child.name, parent->name);
+	}
+	text_free(&children);
+	return found;
+}
+
+bool process_shell_is_busy(pid_t stage)
+{
+	u64 pipe = output_pipe(stage);
+	struct process shell;
+
+	if (!pipe)
+		return false;
+	/* Past wrappers such as timeout(1), which have the same output. */
+	while (output_pipe(stage) == pipe)
+		stage = (pid_t)parent_of(stage);
+	return !process_of(stage, &shell) &&
+	       (shell.busy || has_busy_fork(&shell));
+}
+
+static pid_t innermost_pid(pid_t pid)
+{
+	struct text status = {};
+	long inner = 0;
+
+	if (!proc_read(pid, "status", &status)) {
+		char *at = (char *)value_after(status.data, "\nNSpid:");
+
+		while (*at == '\t')
+			inner = strtol(at, &at, 10);
+	}
+	text_free(&status);
+	return (pid_t)inner;
+}
+
+pid_t process_seen_by(pid_t viewer, pid_t pid)
+{
+	u64 namespace = process_namespace(viewer);
+	pid_t found = -ESRCH;
+	pid_list all = {};
+
+	if (namespace == process_namespace(getpid()))
+		return pid;
+	if (namespace && !processes_list(&all))
+		vec_for_each(item, &all)
+			if (process_namespace(*item) == namespace &&
+			    innermost_pid(*item) == pid)
+				found = *item;
+	vec_free(&all);
+	return found;
+}
+
+bool process_holds(pid_t pid, u64 inode)
+{
+	char path[PROC_PATH_MAX];
+	pid_list fds = {};
+	bool holds = false;
+
+	numbers_list(proc_path(path, pid, "fdinfo"), &fds);
+	for (size_t i = 0; !holds && i < fds.count; i++) {
+		struct text info = {};
+		char file[32];
+
+		snprintf(file, sizeof(file), "fdinfo/%d", fds.items[i]);
+		holds = !proc_read(pid, file, &info) &&
+			strtoull(value_after(info.data, "\nino:"), NULL, 10) ==
+				inode;
+		text_free(&info);
+	}
+	vec_free(&fds);
+	return holds;
+}

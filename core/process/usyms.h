@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Names for addresses in user processes, also after they have exited: what
+ * each one had mapped and when, and the symbols of those files.
+ *
+ * Threads: any; it has its own lock. Only usyms_load() touches files.
+ */
+#ifndef PROCESS_USYMS_H
+#define PROCESS_USYMS_H
+
+#include "base/text.h"
+
+struct usyms;
+
+struct mapping {
+	u64 time_ns; /* since when */
+	u64 start, size, offset;
+	u64 inode;
+	const char *path;
+};
+
+/* Ask with this where the time is unknown, as it is in a table. */
+#define USYMS_ANY_TIME (~0ULL)
+
+struct usyms *usyms_new(void);
+void usyms_free(struct usyms *u);
+
+/* What happened; reports may come in any order. */
+void usyms_mapped(struct usyms *u, pid_t pid, const struct mapping *m);
+void usyms_forked(struct usyms *u, pid_t pid, pid_t parent, u64 time_ns);
+void usyms_executed(struct usyms *u, pid_t pid, u64 time_ns);
+void usyms_exited(struct usyms *u, pid_t pid);
+/* Takes over what a running process has mapped now. */
+void usyms_scan(struct usyms *u, pid_t pid);
+
+/* False if the file there is yet to be read; usyms_load() then does that. */
+bool usyms_ready(struct usyms *u, pid_t pid, u64 time_ns, u64 address);
+void usyms_load(struct usyms *u);
+
+/* Appends the function, else FILE+OFFSET, else the address; not escaped. */
+void usyms_name(struct usyms *u, pid_t pid, u64 time_ns, u64 address,
+		struct text *out);
+
+#endif

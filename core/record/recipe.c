@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdio.h>
+
+#include "record/recipe.h"
+
+static void step_make(struct recipe_step *step, const struct field *f,
+		      bool first, enum style style)
+{
+	const struct type *type = f->type;
+	bool json = style == STYLE_JSON,
+	     hex = type == type_integer('x', f->size);
+	int in_word = f->offset % 8, length;
+
+	*step = (struct recipe_step){ .field = f };
+	if (f->shape != SHAPE_INTEGER || f->count || f->names || f->bit_width ||
+	    in_word + f->size > 8 ||
+	    !(hex || type == type_integer(f->is_signed ? 's' : 'u', f->size)))
+		return;
+	if (json)
+		length = snprintf(step->label, RECIPE_LABEL, "%s\"%s\":%s",
+				  first ? "" : ",", f->name, hex ? "\"" : "");
+	else
+		length = snprintf(step->label, RECIPE_LABEL, " %s=", f->name);
+	if (length >= RECIPE_LABEL)
+		return;
+	step->label_length = length;
+	step->json = json;
+	step->word = f->offset - in_word;
+	step->status = f->status;
+	step->status_mask = f->status ? 0xff : 0;
+	step->shift = 8 * in_word;
+	step->mask = ~0ULL >> (64 - 8 * f->size);
+	step->how = hex ? STEP_HEX : f->is_signed ? STEP_SIGNED : STEP_UNSIGNED;
+	if (!hex)
+		step->plain_below =
+			min(step->mask >> f->is_signed, JSON_EXACT_MAX) + 1;
+}
+
+char *recipe_value_put(const struct recipe_step *step, u64 value, char *to)
+{
+	if (step->how == STEP_GENERAL)
+		return NULL;
+	if (step->how == STEP_HEX) {
+		to = number_put_hex(to, value);
+		*to = '"';
+		return to + step->json;
+	}
+	if (step->how == STEP_SIGNED && value > step->mask >> 1) {
+		*to++ = '-';
+		value = -value & step->mask;
+	}
+	return step->json && value > JSON_EXACT_MAX ? NULL :
+						      number_put(to, value);
+}
+
+bool recipe_make(recipe *steps, const struct layout *l, enum style style)
+{
+	steps->count = 0;
+	for (size_t i = 0; i < l->field_count; i++) {
+		struct recipe_step *step = vec_push(steps);
+
+		if (!step)
+			return false;
+		step_make(step, &l->fields[i], !i, style);
+	}
+	return true;
+}

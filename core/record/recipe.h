@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A layout's fields, made ready to print: plain integers, which are most of
+ * what a flood consists of, then take a shift, a mask and a copy each.
+ */
+#ifndef RECORD_RECIPE_H
+#define RECORD_RECIPE_H
+
+#include "base/digits.h"
+#include "record/sink.h"
+
+#define RECIPE_LABEL 32
+/* The most that recipe_step_put() writes. */
+#define RECIPE_STEP_ROOM (RECIPE_LABEL + NUMBER_TEXT_MAX + 2)
+
+struct recipe_step {
+	char label[RECIPE_LABEL]; /* " name=", or the same in JSON */
+	const struct field *field;
+	u64 mask;
+	u64 plain_below; /* such a value is just its decimal digits */
+	u16 word, status;
+	u8 status_mask; /* 0 if it has no status */
+	u8 label_length, shift;
+	bool json;
+	enum __attribute__((packed)) {
+		STEP_GENERAL,
+		STEP_UNSIGNED,
+		STEP_SIGNED,
+		STEP_HEX
+	} how;
+};
+
+typedef vec(struct recipe_step) recipe;
+
+/* Replaces the steps. False if out of memory. */
+bool recipe_make(recipe *steps, const struct layout *l, enum style style);
+
+/* What follows the label, for a value that is not plain. As below. */
+char *recipe_value_put(const struct recipe_step *step, u64 value, char *to);
+
+/*
+ * Returns the end of the field, or NULL if that is one for field_print().
+ * data has at least a word.
+ */
+static inline char *recipe_step_put(const struct recipe_step *step,
+				    const u8 *data, char *to)
+{
+	u64 value = *(const u64 *)(data + step->word) >> step->shift &
+		    step->mask;
+
+	if (unlikely(data[step->status] & step->status_mask))
+		return NULL;
+	memcpy(to, step->label, RECIPE_LABEL);
+	to += step->label_length;
+	return likely(value < step->plain_below) ?
+		       number_put(to, value) :
+		       recipe_value_put(step, value, to);
+}
+
+#endif

@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "kernel/system.h"
+#include "kernel/tracepoints.h"
+#include "source/kprobe/events.h"
+
+#define GROUP "tracefs"
+#define GROUPS_MAX 1024
+#define LEAVER_PATIENCE_MS 5000
+
+static int group_lock(const struct kprobe_group *g, long number, short type)
+{
+	struct flock lock = { .l_type = type, .l_start = number, .l_len = 1 };
+
+	return fcntl(g->fd, F_OFD_SETLK, &lock) ? -errno : 0;
+}
+
+static int line_write(const struct kprobe_group *g, struct text *line)
+{
+	int ret = line->failed				     ? -ENOMEM :
+		  write(g->fd, line->data, line->length) < 0 ? -errno :
+							       0;
+
+	text_free(line);
+	return ret;
+}
+
+static int event_remove(const struct kprobe_group *g, const char *path)
+{
+	struct text line = {};
+
+	text_printf(&line, "-:%s\n", path);
+	return line_write(g, &line);
+}
+
+/* The number in "tracefs[_N][_aux]/", where none is 1; 0 for other groups. */
+static long group_number(const char *path)
+{
+	const char *rest = skip_prefix(path, GROUP);
+	long number = 1;
+
+	if (rest && rest[0] == '_' && rest[1] >= '1' && rest[1] <= '9')
+		number = strtol(rest + 1, (char **)&rest, 10);
+	if (!rest || number > GROUPS_MAX)
+		return 0;
+	return *rest == '/' || skip_prefix(rest, "_aux/") ? number : 0;
+}
+
+/* Cuts GROUP/NAME out of a line of kprobe_events. */
+static char *line_path(char *line)
+{
+	strsep(&line, ":");
+	return strsep(&line, " ") ?: "";
+}
+
+static void linger(struct kprobe_group *g, const char *path)
+{
+	struct event_path *lingerer = vec_push(&g->lingerers);
+
+	if (lingerer)
+		snprintf(lingerer->text, sizeof(lingerer->text), "%s", path);
+}
+
+static void groups_sweep(struct kprobe_group *g, long own)
+{
+	struct text events = {};
+	char *line;
+
+	text_read_file(&events, g->dir, "kprobe_events");
+	for (char *rest = events.data; (line = text_next_line(&rest));) {
+		const char *path = line_path(line);
+		long number = group_number(path);
+
+		if (!number || group_lock(g, number, F_WRLCK))
+			continue;
+		if (event_remove(g, path) == -EBUSY && number == own)
+			linger(g, path);
+		if (number != own)
+			group_lock(g, number, F_UNLCK);
+	}
+	text_free(&events);
+}
+
+/* A group has two bytes: one says that it is owned, one that its owner is staying. */
+static bool group_claim(const struct kprobe_group *g, long number)
+{
+	if (group_lock(g, GROUPS_MAX + number, F_WRLCK))
+		return false;
+	/* umount returns before its daemon has cleaned up. */
+	for (int waited_ms = 0; waited_ms < LEAVER_PATIENCE_MS;
+	     waited_ms += 10) {
+		if (!group_lock(g, number, F_WRLCK))
+			return true;
+		usleep(10000);
+	}
+	group_lock(g, GROUPS_MAX + number, F_UNLCK);
+	return false;
+}
+
+void kprobe_group_leave(struct kprobe_group *g)
+{
+	struct flock staying = { .l_type = F_UNLCK, .l_start = GROUPS_MAX + 1 };
+
+	if (g->fd >= 0)
+		fcntl(g->fd, F_OFD_SETLK, &staying);
+}
+
+int kprobe_group_open(struct kprobe_group *g, struct kernel *kernel,
+		      struct diag *d)
+{
+	long number = 1;
+
+	*g = (struct kprobe_group){ .dir = -1, .fd = -1 };
+	if (!kernel_has_kprobes(kernel))
+		return 0;
+	g->dir = kernel_tracefs(kernel, d);
+	g->fd = openat(g->dir, "kprobe_events",
+		       O_WRONLY | O_APPEND | O_CLOEXEC);
+	if (g->fd < 0)
+		return system_refused(d, errno,
+				      "cannot open the kernel's kprobe_events");
+	while (number <= GROUPS_MAX && !group_claim(g, number))
+		number++;
+	if (number > GROUPS_MAX)
+		return diag_fail(d, EBUSY, 0,
+				 "more mounts than the limit of %d",
+				 GROUPS_MAX);
+	snprintf(g->name, sizeof(g->name), number == 1 ? GROUP : GROUP "_%ld",
+		 number);
+	groups_sweep(g, number);
+	return 0;
+}
+
+static void lingerers_retry(struct kprobe_group *g)
+{
+	size_t kept = 0;
+
+	vec_for_each(path, &g->lingerers)
+		if (event_remove(g, path->text) == -EBUSY)
+			g->lingerers.items[kept++] = *path;
+	g->lingerers.count = kept;
+}
+
+void kprobe_group_close(struct kprobe_group *g)
+{
+	lingerers_retry(g);
+	vec_free(&g->lingerers);
+	fd_close(&g->fd);
+}
+
+struct event_path kprobe_path(struct kprobe_group *g, const char *name)
+{
+	struct event_path path;
+
+	if (name) {
+		snprintf(path.text, sizeof(path.text), "%s/%s", g->name, name);
+		return path;
+	}
+	do
+		snprintf(path.text, sizeof(path.text), "%s_aux/e%llu", g->name,
+			 ++g->helpers);
+	while (kprobe_id(g, &path) >= 0);
+	return path;
+}
+
+int kprobe_id(const struct kprobe_group *g, const struct event_path *path)
+{
+	return event_id(g->dir, path->text, ".");
+}
+
+int kprobe_name_check(struct kprobe_group *g, const struct definition *def,
+		      const char *name, struct diag *d)
+{
+	struct event_path path = kprobe_path(g, name);
+
+	lingerers_retry(g);
+	if (kprobe_id(g, &path) < 0)
+		return 0;
+	return diag_fail(
+		d, EBUSY, def->name_column,
+		"the kernel event %s lingers, since another tool holds it; end that tool or pick another name",
+		path.text);
+}
+
+int kprobe_define(struct kprobe_group *g, const struct event_path *path,
+		  const struct plan *plan, const struct site *site,
+		  u32 maxactive, enum kprobe_fields fields)
+{
+	struct text line = {};
+
+	if (maxactive)
+		text_printf(&line, "r%u:%s ", maxactive, path->text);
+	else
+		text_printf(&line, "p:%s ", path->text);
+	/* The kernel takes any two bare addresses in one event for the same site. */
+	if (site->by_address && g->text_start &&
+	    site->address - g->text_start < INT_MAX)
+		text_printf(&line, "_stext+%llu",
+			    site->address + site->offset - g->text_start);
+	else if (site->by_address)
+		text_printf(&line, "0x%llx", site->address + site->offset);
+	else
+		text_printf(&line, "%s%s%s", site->scope ?: "",
+			    site->scope ? ":" : "", site->name);
+	if (!site->by_address && site->offset)
+		text_printf(&line, "+%llu", site->offset);
+	kprobe_fields_print(plan, fields, &line);
+	text_putc(&line, '\n');
+	return line_write(g, &line);
+}
+
+void kprobe_remove(struct kprobe_group *g, const struct event_path *path)
+{
+	lingerers_retry(g);
+	if (event_remove(g, path->text) == -EBUSY)
+		linger(g, path->text);
+}
+
+bool kprobe_is_possible(struct kprobe_group *g, const char *function)
+{
+	struct event_path path = kprobe_path(g, NULL);
+	struct text line = {};
+
+	text_printf(&line, "p:%s %s\n", path.text, function);
+	if (line_write(g, &line))
+		return false;
+	kprobe_remove(g, &path);
+	return true;
+}
+
+/* kprobe_profile has no groups, but it has the order of kprobe_events. */
+void kprobe_misses_read(const struct kprobe_group *g, struct text *out)
+{
+	struct text events = {}, profile = {};
+	char *rest_of_events, *rest_of_profile, *event, *row;
+
+	text_putc(out, '\n');
+	if (g->fd >= 0) {
+		text_read_file(&events, g->dir, "kprobe_events");
+		text_read_file(&profile, g->dir, "kprobe_profile");
+	}
+	rest_of_events = events.data;
+	rest_of_profile = profile.data;
+	while ((event = text_next_line(&rest_of_events)) &&
+	       (row = text_next_line(&rest_of_profile))) {
+		const char *path = line_path(event);
+		const char *counts = skip_prefix(
+			row + strspn(row, " "), strchrnul(path, '/') + !!*path);
+
+		/* Else the list changed between the two reads. */
+		if (counts && *counts == ' ')
+			text_printf(out, "%s%s\n", path, strrchr(counts, ' '));
+	}
+	text_free(&events);
+	text_free(&profile);
+}
+
+u64 kprobe_misses(const char *misses, const struct event_path *path)
+{
+	char key[EVENT_PATH_MAX + 2];
+	size_t length = snprintf(key, sizeof(key), "\n%s ", path->text);
+	u64 sum = 0;
+
+	while ((misses = strstr(misses, key)))
+		sum += strtoull(misses += length, NULL, 10);
+	return sum;
+}

@@ -1,0 +1,21 @@
+# Debian keeps <asm/types.h> where clang does not look for another target.
+multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
+bpf_system_includes = ['-idirafter/usr/include' / multiarch]
+bpf_compile = [clang, '-O2', '-g', '-target', 'bpf', '-Wall', '-Werror',
+  '-I' + meson.project_source_root() / 'include'] + bpf_system_includes
+
+runtimes = []
+foreach transport, flags : {'module': ['-DWITH_MODULE'], 'ringbuf': []}
+  runtimes += custom_target('runtime_' + transport,
+    input: 'runtime.bpf.c',
+    output: 'runtime_' + transport + '.o.bin',
+    depfile: 'runtime_' + transport + '.d',
+    command: bpf_compile + flags + ['-I' + meson.project_source_root() / 'core',
+      '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+endforeach
+
+core_sources += custom_target('runtimes.c',
+  input: runtimes,
+  output: 'runtimes.c',
+  capture: true,
+  command: [find_program('embed'), '@INPUT@'])

@@ -1,0 +1,293 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Puts code before the functions of a linked ELF file, since libbpf lets nobody
+ * change a function that is not a program.
+ */
+#include <elf.h>
+#include <libelf.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "source/object/internal.h"
+
+#define INSN sizeof(struct bpf_insn)
+
+/* Offsets are in bytes, from before anything moved. */
+struct frame {
+	size_t section, start;
+	struct insns prologue;
+};
+
+struct rewrite {
+	prologue_chooser *choose;
+	void *context;
+	Elf *elf;
+	struct arena arena;
+	size_t names; /* the section with the sections' names */
+	Elf64_Sym *symbols;
+	size_t symbol_count;
+	vec(struct frame) functions;
+};
+
+/* The start of .BTF.ext, which libbpf keeps to itself. */
+struct notes_header {
+	u32 magic, length;
+	struct {
+		u32 offset, length;
+	} tables[3]; /* functions, lines, CO-RE relocations */
+};
+
+/* Where a place is afterwards. That of a function is before its prologue. */
+static size_t place_moved(const struct rewrite *r, size_t section, size_t at)
+{
+	size_t growth = 0;
+
+	vec_for_each(f, &r->functions)
+		growth += f->section == section && f->start < at ?
+				  f->prologue.count * INSN :
+				  0;
+	return at + growth;
+}
+
+static size_t insn_moved(const struct rewrite *r, size_t section, size_t at)
+{
+	return place_moved(r, section, at + 1) - 1;
+}
+
+static const Elf64_Shdr *section_header(const struct rewrite *r, size_t section)
+{
+	return elf64_getshdr(elf_getscn(r->elf, section));
+}
+
+/* Never NULL, but empty if there is no such section. */
+static Elf_Data *section_data(const struct rewrite *r, size_t section)
+{
+	static Elf_Data none;
+	Elf_Data *data = elf_getdata(elf_getscn(r->elf, section), NULL);
+
+	return data && data->d_buf ? data : &none;
+}
+
+static size_t section_named(const struct rewrite *r, const char *name)
+{
+	const Elf64_Shdr *h;
+
+	for (size_t i = 1; name && (h = section_header(r, i)); i++)
+		if (streq(elf_strptr(r->elf, r->names, h->sh_name) ?: "", name))
+			return i;
+	return 0;
+}
+
+static int functions_find(struct rewrite *r)
+{
+	size_t symtab = section_named(r, ".symtab");
+	const Elf_Data *table = section_data(r, symtab);
+
+	r->symbols = table->d_buf;
+	r->symbol_count = table->d_size / sizeof(*r->symbols);
+	for (size_t i = 0; i < r->symbol_count; i++) {
+		const Elf64_Sym *s = &r->symbols[i];
+		const Elf_Data *code = section_data(r, s->st_shndx);
+		const char *name = elf_strptr(
+			r->elf, section_header(r, symtab)->sh_link, s->st_name);
+		struct frame *f;
+
+		if (ELF64_ST_TYPE(s->st_info) != STT_FUNC || !s->st_size)
+			continue;
+		if (s->st_value % INSN || s->st_value > code->d_size ||
+		    s->st_size > code->d_size - s->st_value)
+			return -ENOEXEC;
+		f = vec_push(&r->functions);
+		if (!f)
+			return -ENOMEM;
+		*f = (struct frame){
+			s->st_shndx, s->st_value,
+			r->choose(r->context, name ?: "",
+				  (struct insns){ code->d_buf + s->st_value,
+						  s->st_size / INSN })
+		};
+	}
+	return 0;
+}
+
+/* A call, or the address of a callback, holds a distance from its symbol. */
+static void reference_move(const struct rewrite *r, struct bpf_insn *insn,
+			   const Elf64_Sym *s)
+{
+	int unit = insn->code == (BPF_JMP | BPF_CALL) ? INSN : 1;
+	s64 bias = unit == INSN;
+	size_t target = s->st_value + (insn->imm + bias) * unit;
+	s64 distance = (s64)(place_moved(r, s->st_shndx, target) -
+			     place_moved(r, s->st_shndx, s->st_value));
+
+	insn->imm = (s32)(distance / unit - bias);
+}
+
+/* Moves those of a section of code, and notes which instructions have one. */
+static int relocations_move(const struct rewrite *r, size_t section,
+			    bool *relocated)
+{
+	const Elf_Data *code = section_data(r, section);
+	const Elf64_Shdr *h;
+
+	for (size_t i = 1; (h = section_header(r, i)); i++) {
+		const Elf_Data *data = section_data(r, i);
+		Elf64_Rel *all = data->d_buf;
+
+		if (h->sh_type != SHT_REL || h->sh_info != section)
+			continue;
+		for (size_t k = 0; k < data->d_size / sizeof(*all); k++) {
+			size_t at = all[k].r_offset;
+
+			if (at % INSN || at / INSN >= code->d_size / INSN ||
+			    ELF64_R_SYM(all[k].r_info) >= r->symbol_count)
+				return -ENOEXEC;
+			reference_move(r, code->d_buf + at,
+				       &r->symbols[ELF64_R_SYM(all[k].r_info)]);
+			relocated[at / INSN] = true;
+			all[k].r_offset = insn_moved(r, section, at);
+		}
+	}
+	return 0;
+}
+
+static int code_move(struct rewrite *r, size_t section)
+{
+	Elf_Data *data = section_data(r, section);
+	size_t count = data->d_size / INSN;
+	size_t size = place_moved(r, section, data->d_size);
+	struct bpf_insn *from = data->d_buf, *to = arena_alloc(&r->arena, size);
+	bool *relocated = arena_alloc(&r->arena, count);
+	int ret = to && relocated ? relocations_move(r, section, relocated) :
+				    -ENOMEM;
+
+	for (size_t i = 0, end = 0; !ret && i < count; i++, end++) {
+		vec_for_each(f, &r->functions) {
+			if (f->section != section || f->start != i * INSN)
+				continue;
+			memcpy(to + end, f->prologue.items,
+			       f->prologue.count * INSN);
+			end += f->prologue.count;
+		}
+		to[end] = from[i];
+		/* A call within the section counts from the next instruction. */
+		if (from[i].code == (BPF_JMP | BPF_CALL) &&
+		    from[i].src_reg == BPF_PSEUDO_CALL && !relocated[i]) {
+			size_t target = (i + 1 + from[i].imm) * INSN;
+
+			to[end].imm =
+				(s32)(place_moved(r, section, target) / INSN -
+				      (end + 1));
+		}
+	}
+	if (!ret) {
+		data->d_buf = to;
+		data->d_size = size;
+	}
+	return ret;
+}
+
+/*
+ * A table is the size of a record, then for each section its name, a count and
+ * the records. Each starts with its offset. The linker wrote this, so it is sound.
+ */
+static void table_move(const struct rewrite *r, const struct btf *btf,
+		       u32 *word, const u32 *end, bool of_insns)
+{
+	size_t stride = word < end ? *word++ / sizeof(*word) : 0;
+
+	while (word < end) {
+		size_t section =
+			section_named(r, btf__name_by_offset(btf, *word++));
+
+		for (u32 count = *word++; count; count--, word += stride)
+			*word = of_insns ? insn_moved(r, section, *word) :
+					   place_moved(r, section, *word);
+	}
+}
+
+static int notes_move(const struct rewrite *r)
+{
+	const Elf_Data *strings = section_data(r, section_named(r, ".BTF"));
+	const Elf_Data *notes = section_data(r, section_named(r, ".BTF.ext"));
+	const struct notes_header *h = notes->d_buf;
+	struct btf *btf;
+
+	if (notes->d_size < sizeof(*h))
+		return 0;
+	btf = btf__new(strings->d_buf, strings->d_size);
+	if (!btf)
+		return -errno;
+	for (size_t i = 0; i < ARRAY_SIZE(h->tables); i++) {
+		void *table = notes->d_buf + h->length + h->tables[i].offset;
+
+		table_move(r, btf, table, table + h->tables[i].length, i == 2);
+	}
+	btf__free(btf);
+	return 0;
+}
+
+static void symbols_move(const struct rewrite *r)
+{
+	for (size_t i = 0; i < r->symbol_count; i++) {
+		Elf64_Sym *s = &r->symbols[i];
+		size_t end =
+			place_moved(r, s->st_shndx, s->st_value + s->st_size);
+
+		s->st_value = place_moved(r, s->st_shndx, s->st_value);
+		s->st_size = end - s->st_value;
+	}
+}
+
+static int file_rewrite(struct rewrite *r)
+{
+	const Elf64_Shdr *h;
+	int ret = functions_find(r) ?: notes_move(r);
+
+	for (size_t i = 1; !ret && (h = section_header(r, i)); i++) {
+		/* This reads the section, which is to be written elsewhere. */
+		Elf_Data *data = section_data(r, i);
+
+		if (data->d_size && (h->sh_flags & SHF_EXECINSTR))
+			ret = code_move(r, i);
+	}
+	if (ret)
+		return ret;
+	symbols_move(r);
+	elf_flagelf(r->elf, ELF_C_SET, ELF_F_DIRTY);
+	return elf_update(r->elf, ELF_C_WRITE) < 0 ? -EIO : 0;
+}
+
+static int descriptor_rewrite(int fd, prologue_chooser *choose, void *context)
+{
+	struct rewrite r = { .choose = choose,
+			     .context = context,
+			     .elf = elf_begin(fd, ELF_C_RDWR, NULL) };
+	int ret = r.elf && !elf_getshdrstrndx(r.elf, &r.names) ?
+			  file_rewrite(&r) :
+			  -ENOEXEC;
+
+	elf_end(r.elf);
+	vec_free(&r.functions);
+	arena_free(&r.arena);
+	return ret;
+}
+
+int prologues_insert(struct text *image, prologue_chooser *choose,
+		     void *context)
+{
+	/* libelf can grow a file, but not an image in memory. */
+	int fd = memfd_create("tracefs", MFD_CLOEXEC), ret;
+	char path[32];
+
+	if (fd < 0)
+		return -errno;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	ret = write(fd, image->data, image->length) == (ssize_t)image->length ?
+		      descriptor_rewrite(fd, choose, context) :
+		      -ENOMEM;
+	image->length = 0;
+	ret = ret ?: text_read_file(image, -1, path);
+	close(fd);
+	return ret;
+}

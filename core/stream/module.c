@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The module's rings: AUX areas of perf events. */
+#include <bpf/btf.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+
+#include "kernel/modules.h"
+#include "kernel/system.h"
+#include "stream/transport.h"
+
+/* The user page, and one data page that perf fills with notices we do not need. */
+#define CONTROL_SIZE (2 * (size_t)getpagesize())
+#define HEADER sizeof(struct tracefs_record)
+/* Bytes of like records that are taken at once, while they are still in the cache. */
+#define RUN_MAX ((size_t)TRACEFS_RECORD_MAX)
+
+struct aux_ring {
+	struct ring ring;
+	struct perf_event_mmap_page *page;
+	u8 *data;
+	u64 floor; /* what a replay leaves out */
+};
+
+static struct aux_ring *aux_of(struct ring *ring)
+{
+	return container_of(ring, struct aux_ring, ring);
+}
+
+static struct perf_event_attr event_attr(const struct transport *t)
+{
+	return (struct perf_event_attr){
+		.type = t->pmu_type,
+		.config = t->maps->outlet.key,
+		.disabled = 1,
+		.aux_watermark = 8, /* the module decides when to wake us */
+	};
+}
+
+static int channel_claim(struct transport *t, struct diag *d)
+{
+	u64 *key = &t->maps->outlet.key;
+
+	/* A dying daemon's programs must not find the rings of the next. */
+	if (getrandom(key, sizeof(*key), GRND_INSECURE) < 0)
+		return diag_errno(d, errno, "cannot get a random number");
+	for (int tries = 0; tries < TRACEFS_CHANNELS; tries++, ++*key) {
+		struct perf_event_attr attr = event_attr(t);
+
+		t->channel_fd = perf_open_anywhere(&attr);
+		if (t->channel_fd >= 0)
+			return 0;
+		if (t->channel_fd != -EBUSY)
+			return system_refused(
+				d, t->channel_fd,
+				"cannot open the module's perf event");
+	}
+	return diag_fail(d, EBUSY, 0,
+			 "the module already serves its limit of %d mounts",
+			 TRACEFS_CHANNELS);
+}
+
+/* Counts down: a module's types come after the kernel's hundred thousand. */
+static u32 function_find(const struct btf *btf, const char *name)
+{
+	for (u32 id = btf__type_cnt(btf); --id;) {
+		const struct btf_type *type = btf__type_by_id(btf, id);
+
+		if (btf_is_func(type) &&
+		    streq(btf__name_by_offset(btf, type->name_off), name))
+			return id;
+	}
+	return 0;
+}
+
+static int module_open(struct transport *t, struct kernel *kernel,
+		       struct diag *d)
+{
+	struct outlet *outlet = &t->maps->outlet;
+	const struct btf *btf;
+	int ret;
+
+	*outlet = (struct outlet){ .kfunc = true,
+				   .btf_fd = -1,
+				   .ring_size = t->ring_size };
+	t->channel_fd = -1;
+	if (!kernel_btf(kernel, NULL))
+		return diag_fail(
+			d, EOPNOTSUPP, 0,
+			"the kernel has no BTF, which the module needs; use one with CONFIG_DEBUG_INFO_BTF");
+	t->pmu_type = module_prepare(d);
+	ret = t->pmu_type < 0 ? t->pmu_type : channel_claim(t, d);
+	if (ret)
+		return ret;
+	btf = kernel_btf(kernel, TRACEFS_MODULE_NAME);
+	if (btf) {
+		outlet->output_id = function_find(btf, "tracefs_bpf_output");
+		outlet->extra_id = function_find(btf, "tracefs_bpf_extra");
+	}
+	if (!outlet->output_id || !outlet->extra_id)
+		return diag_fail(
+			d, EOPNOTSUPP, 0,
+			"the module has no BTF, so programs cannot call it; install pahole and build it again");
+	outlet->btf_fd = module_btf_open(TRACEFS_MODULE_NAME);
+	return outlet->btf_fd < 0 ?
+		       system_refused(d, outlet->btf_fd,
+				      "cannot open the module's BTF") :
+		       0;
+}
+
+static void module_close(struct transport *t)
+{
+	fd_close(&t->maps->outlet.btf_fd);
+	fd_close(&t->channel_fd);
+}
+
+static void module_ring_close(struct transport *t, struct ring *ring)
+{
+	struct aux_ring *aux = aux_of(ring);
+
+	if (aux->data != MAP_FAILED)
+		munmap(aux->data, t->ring_size);
+	if (aux->page != MAP_FAILED)
+		munmap(aux->page, CONTROL_SIZE);
+	fd_close(&ring->fd);
+	free(aux);
+}
+
+static int ring_map(struct transport *t, struct aux_ring *aux)
+{
+	int fd = aux->ring.fd;
+
+	aux->page = mmap(NULL, CONTROL_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
+			 fd, 0);
+	if (aux->page == MAP_FAILED)
+		return -errno;
+	aux->page->aux_offset = CONTROL_SIZE;
+	aux->page->aux_size = t->ring_size;
+	aux->data = mmap(NULL, t->ring_size,
+			 PROT_READ | (t->overwrite ? 0 : PROT_WRITE),
+			 MAP_SHARED, fd, (off_t)CONTROL_SIZE);
+	if (aux->data == MAP_FAILED || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))
+		return -errno;
+	return 0;
+}
+
+static int module_ring_open(struct transport *t, int cpu, struct ring **out,
+			    struct diag *d)
+{
+	struct perf_event_attr attr = event_attr(t);
+	struct aux_ring *aux = malloc(sizeof(*aux));
+	int ret;
+
+	if (!aux)
+		return diag_no_memory(d);
+	*aux = (struct aux_ring){
+		{ cpu, perf_open(&attr, -1, cpu) }, MAP_FAILED, MAP_FAILED, 0
+	};
+	ret = aux->ring.fd < 0 ? aux->ring.fd : ring_map(t, aux);
+	if (ret) {
+		module_ring_close(t, &aux->ring);
+		return diag_errno(d, ret,
+				  "cannot make a ring of %zu bytes for CPU %d",
+				  t->ring_size, cpu);
+	}
+	*out = &aux->ring;
+	return 0;
+}
+
+/* Returns how far writers have reserved, which may be past the published head. */
+static u64 ring_publish(struct aux_ring *aux)
+{
+	u64 reserved = 0;
+
+	if (read(aux->ring.fd, &reserved, sizeof(reserved)) < 0)
+		reserved = 0;
+	return max(reserved, load_acquire(&aux->page->aux_head));
+}
+
+static void module_flush(struct transport *t, struct ring *ring)
+{
+	ring_publish(aux_of(ring));
+}
+
+static void ring_copy(const struct transport *t, const struct aux_ring *aux,
+		      u64 from, size_t size, void *to)
+{
+	size_t at = from & (t->ring_size - 1);
+	size_t first = min(size, t->ring_size - at);
+
+	memcpy(mempcpy(to, aux->data + at, first), aux->data, size - first);
+}
+
+/* Of the records in so many bytes, how many have the first's size, id and lost. */
+static size_t alike_count(const u8 *first, size_t size, size_t bytes)
+{
+	const u8 *last = first + bytes - size;
+	u64 word = *(const u64 *)first;
+	size_t count = 1;
+
+	for (const u8 *at = first + size;
+	     at <= last && *(const u64 *)at == word; at += size)
+		count++;
+	return count;
+}
+
+static size_t module_drain(struct transport *t, struct ring *ring,
+			   record_callback *take, void *context)
+{
+	struct aux_ring *aux = aux_of(ring);
+	u64 head = load_acquire(&aux->page->aux_head),
+	    start = aux->page->aux_tail;
+	u64 joined[TRACEFS_RECORD_MAX / sizeof(u64)];
+	const size_t ring_size = t->ring_size;
+
+	for (u64 tail = start, size, count; tail < head; tail += count * size) {
+		size_t at = tail & (ring_size - 1);
+		const void *record = aux->data + at;
+
+		size = TRACEFS_PADDED(*(const u16 *)(aux->data + at));
+		if (unlikely(size < HEADER || size > sizeof(joined) ||
+			     size > head - tail))
+			break;
+		if (unlikely(at + size > ring_size)) {
+			ring_copy(t, aux, tail, size, joined);
+			record = joined;
+			count = 1;
+		} else {
+			count = alike_count(
+				record, size,
+				min(min(head - tail, ring_size - at), RUN_MAX));
+		}
+		take(context, record, count);
+	}
+	store_release(&aux->page->aux_tail, head);
+	return head - start;
+}
+
+static int module_replay(struct transport *t, struct ring *ring,
+			 record_callback *take, void *context)
+{
+	struct aux_ring *aux = aux_of(ring);
+	u8 *copy = malloc(t->ring_size);
+	u64 head, base, intact, start;
+
+	if (!copy)
+		return -ENOMEM;
+	ring_publish(aux);
+	head = load_acquire(&aux->page->aux_head);
+	base = head - min(head, t->ring_size);
+	ring_copy(t, aux, base, head - base, copy);
+	/* Writers went on meanwhile, over the oldest part. */
+	intact = ring_publish(aux);
+	intact = max(intact - min(intact, t->ring_size), max(base, aux->floor));
+
+	for (start = head; start >= intact + HEADER + sizeof(u64);) {
+		u64 size = *(u64 *)(copy + (start - base) - sizeof(u64));
+
+		if (size < HEADER || size > TRACEFS_RECORD_MAX ||
+		    size + sizeof(u64) > start - intact)
+			break;
+		start -= size + sizeof(u64);
+	}
+	while (start < head) {
+		const struct tracefs_record *record =
+			(const void *)(copy + (start - base));
+
+		take(context, record, 1);
+		start += TRACEFS_PADDED(record->size) + sizeof(u64);
+	}
+	free(copy);
+	return 0;
+}
+
+static void module_forget(struct transport *t, struct ring *ring)
+{
+	aux_of(ring)->floor = ring_publish(aux_of(ring));
+}
+
+const struct transport_ops transport_module = {
+	.name = "module",
+	.open = module_open,
+	.close = module_close,
+	.ring_open = module_ring_open,
+	.ring_close = module_ring_close,
+	.flush = module_flush,
+	.drain = module_drain,
+	.replay = module_replay,
+	.forget = module_forget,
+};
