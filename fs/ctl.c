@@ -40,13 +40,11 @@ static pid_t process_id(pid_t thread)
 	return process_of(thread, &process) ? 0 : process.pid;
 }
 
-static int ctl_open(struct handle *h, fuse_req_t req,
-		    const struct fuse_file_info *fi)
+static int ctl_open(struct handle *h, fuse_req_t req, const struct fuse_file_info *fi)
 {
 	struct ctl *ctl = ctl_of(h);
 
-	ctl->session =
-		(struct session){ .id = ++h->fs->sessions, .cpu = h->node.cpu };
+	ctl->session = (struct session){ .id = ++h->fs->sessions, .cpu = h->node.cpu };
 	ctl->opener = fuse_req_ctx(req)->pid;
 	if ((fi->flags & O_ACCMODE) != O_WRONLY)
 		commands_print_state(&h->fs->tracer, h->node.cpu, &ctl->state);
@@ -56,8 +54,7 @@ static int ctl_open(struct handle *h, fuse_req_t req,
 	return 0;
 }
 
-static void ctl_read(struct handle *h, fuse_req_t req, size_t size,
-		     off_t offset, bool nonblocking)
+static void ctl_read(struct handle *h, fuse_req_t req, size_t size, off_t offset, bool nonblocking)
 {
 	reply_part(req, &ctl_of(h)->state, size, offset);
 }
@@ -76,8 +73,7 @@ static void write_finish(struct job *job)
 
 	if (w->result) {
 		lines_refuse(&w->ctl->lines);
-		refusal_keep(fs, w->request.writer, w->request.refused_line,
-			     &w->request.diag);
+		refusal_keep(fs, w->request.writer, w->request.refused_line, &w->request.diag);
 	}
 	if (w->req && (w->result || !w->size))
 		fuse_reply_err(w->req, w->result ? w->request.diag.code : 0);
@@ -107,18 +103,15 @@ void ctl_interrupt(struct fs *fs)
 		if (fs->ended)
 			store_release(&w->request.cancelled, true);
 		/* One that has begun notices by itself. */
-		if (w->request.cancelled &&
-		    worker_withdraw(fs->tracer.control, &w->job)) {
-			w->result = diag_fail(&w->request.diag, EINTR, 0,
-					      "interrupted");
+		if (w->request.cancelled && worker_withdraw(fs->tracer.control, &w->job)) {
+			w->result = diag_fail(&w->request.diag, EINTR, 0, "interrupted");
 			write_finish(&w->job);
 		}
 	}
 }
 
 /* req may be NULL, and is not a write if size is 0. */
-static void write_start(struct ctl *ctl, fuse_req_t req, const char *data,
-			size_t size)
+static void write_start(struct ctl *ctl, fuse_req_t req, const char *data, size_t size)
 {
 	struct fs *fs = ctl->handle.fs;
 	struct write *w = malloc(sizeof(*w));
@@ -128,23 +121,18 @@ static void write_start(struct ctl *ctl, fuse_req_t req, const char *data,
 			fuse_reply_err(req, ENOMEM);
 		return;
 	}
-	*w = (struct write){
-		.job = { .run = write_run, .finish = write_finish },
-		.ctl = ctl,
-		.req = req,
-		.size = size,
-		.request = { .session = &ctl->session, .writer = ctl->writer }
-	};
+	*w = (struct write){ .job = { .run = write_run, .finish = write_finish },
+			     .ctl = ctl,
+			     .req = req,
+			     .size = size,
+			     .request = { .session = &ctl->session, .writer = ctl->writer } };
 	DL_APPEND(fs->writes, w);
-	w->result = lines_feed(&ctl->lines, size ? data : "\n", size ?: 1,
-			       &w->text, &w->request.diag);
+	w->result =
+		lines_feed(&ctl->lines, size ? data : "\n", size ?: 1, &w->text, &w->request.diag);
 	text_string(&w->text);
 	w->request.refused_line = w->request.lines = w->text.data;
 	if (w->result || !w->text.length || w->text.failed) {
-		w->result = w->result ?:
-				    w->text.failed ?
-				    diag_no_memory(&w->request.diag) :
-				    0;
+		w->result = w->result ?: w->text.failed ? diag_no_memory(&w->request.diag) : 0;
 		write_finish(&w->job);
 		return;
 	}
@@ -154,8 +142,7 @@ static void write_start(struct ctl *ctl, fuse_req_t req, const char *data,
 	worker_submit(fs->tracer.control, &w->job);
 }
 
-static void ctl_write(struct handle *h, fuse_req_t req, const char *data,
-		      size_t size)
+static void ctl_write(struct handle *h, fuse_req_t req, const char *data, size_t size)
 {
 	ctl_of(h)->writer = fuse_req_ctx(req)->pid;
 	if (size)
@@ -167,22 +154,19 @@ static void ctl_write(struct handle *h, fuse_req_t req, const char *data,
 /* A flush comes at each close of any copy, so ask whether the writer is done. */
 static bool writer_is_done(const struct ctl *ctl, pid_t closing_thread)
 {
-	pid_t closer = process_id(closing_thread),
-	      writer = process_id(ctl->writer);
+	pid_t closer = process_id(closing_thread), writer = process_id(ctl->writer);
 	fuse_ino_t inode = ctl->handle.node.inode;
 
 	if (closer != writer && closer != process_id(ctl->opener))
 		return false;
-	return !process_holds(ctl->writer, inode) &&
-	       !process_holds(ctl->opener, inode);
+	return !process_holds(ctl->writer, inode) && !process_holds(ctl->opener, inode);
 }
 
 static void ctl_flush(struct handle *h, fuse_req_t req)
 {
 	struct ctl *ctl = ctl_of(h);
 
-	if (ctl->lines.partial.length &&
-	    writer_is_done(ctl, fuse_req_ctx(req)->pid))
+	if (ctl->lines.partial.length && writer_is_done(ctl, fuse_req_ctx(req)->pid))
 		write_start(ctl, req, NULL, 0);
 	else
 		fuse_reply_err(req, 0);

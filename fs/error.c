@@ -5,8 +5,7 @@
 
 #define ANCESTORS_MAX 64
 
-void refusal_keep(struct fs *fs, pid_t thread, const char *line,
-		  const struct diag *d)
+void refusal_keep(struct fs *fs, pid_t thread, const char *line, const struct diag *d)
 {
 	struct refusal *slot = NULL;
 	struct process writer, parent;
@@ -15,8 +14,7 @@ void refusal_keep(struct fs *fs, pid_t thread, const char *line,
 	process_of(thread, &writer);
 	process_of(writer.parent, &parent);
 	/* A process has one slot; a new one takes the oldest. */
-	for (struct refusal *r = fs->refusals; r < fs->refusals + ERRORS_KEPT;
-	     r++) {
+	for (struct refusal *r = fs->refusals; r < fs->refusals + ERRORS_KEPT; r++) {
 		if (r->number && r->pid == writer.pid) {
 			slot = r;
 			break;
@@ -28,9 +26,7 @@ void refusal_keep(struct fs *fs, pid_t thread, const char *line,
 	text_string(&text);
 	free(slot->text);
 	*slot = (struct refusal){ ++fs->refusal_count, writer.pid,
-				  streq(writer.name, parent.name) ?
-					  0 :
-					  writer.parent,
+				  streq(writer.name, parent.name) ? 0 : writer.parent,
 				  text.failed ? NULL : text.data };
 	if (text.failed)
 		text_free(&text);
@@ -41,8 +37,7 @@ static bool belongs_to(const struct refusal *r, pid_t pid)
 {
 	struct process writer;
 
-	return r->pid == pid ||
-	       (r->parent == pid && process_of(r->pid, &writer));
+	return r->pid == pid || (r->parent == pid && process_of(r->pid, &writer));
 }
 
 /* With pid 0, anybody's. */
@@ -50,10 +45,8 @@ static const struct refusal *newest_of(const struct fs *fs, pid_t pid)
 {
 	const struct refusal *newest = NULL;
 
-	for (const struct refusal *r = fs->refusals;
-	     r < fs->refusals + ERRORS_KEPT; r++)
-		if (r->number > (newest ? newest->number : 0) &&
-		    (!pid || belongs_to(r, pid)))
+	for (const struct refusal *r = fs->refusals; r < fs->refusals + ERRORS_KEPT; r++)
+		if (r->number > (newest ? newest->number : 0) && (!pid || belongs_to(r, pid)))
 			newest = r;
 	return newest;
 }
@@ -63,8 +56,8 @@ int view_error(struct view *v)
 	const struct refusal *found = NULL;
 	struct process process = { .parent = v->reader };
 
-	for (int i = 0; !found && i < ANCESTORS_MAX && process.parent &&
-			!process_of(process.parent, &process);
+	for (int i = 0;
+	     !found && i < ANCESTORS_MAX && process.parent && !process_of(process.parent, &process);
 	     i++)
 		found = newest_of(v->fs, process.pid);
 	found = found ?: newest_of(v->fs, 0);

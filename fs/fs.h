@@ -39,8 +39,7 @@ struct fs {
 	struct timespec mounted;
 
 	struct printer *printers[2]; /* text and JSON */
-	struct bookmark (
-		*bookmarks)[BOOKMARKS]; /* for each CPU, and then for all */
+	struct bookmark (*bookmarks)[BOOKMARKS]; /* for each CPU, and then for all */
 	struct handle *handles;
 	size_t handle_count, group_handles, group_copies, readers;
 	struct parked *parked;
@@ -84,12 +83,9 @@ struct handle {
 struct file_kind {
 	size_t handle_size;
 	/* On success it calls handle_opened(), now or later. */
-	int (*open)(struct handle *h, fuse_req_t req,
-		    const struct fuse_file_info *fi);
-	void (*read)(struct handle *h, fuse_req_t req, size_t size,
-		     off_t offset, bool nonblocking);
-	void (*write)(struct handle *h, fuse_req_t req, const char *data,
-		      size_t size);
+	int (*open)(struct handle *h, fuse_req_t req, const struct fuse_file_info *fi);
+	void (*read)(struct handle *h, fuse_req_t req, size_t size, off_t offset, bool nonblocking);
+	void (*write)(struct handle *h, fuse_req_t req, const char *data, size_t size);
 	void (*flush)(struct handle *h, fuse_req_t req);
 	/* Takes over the poll handle, which may be NULL. Returns if a read would not block. */
 	bool (*poll)(struct handle *h, struct fuse_pollhandle *ph);
@@ -120,24 +116,21 @@ struct file {
 	const struct encoding *encoding; /* of a snapshot */
 };
 
-extern const struct file_kind kind_ctl, kind_stream, kind_snapshot,
-	kind_quick_view, kind_slow_view;
+extern const struct file_kind kind_ctl, kind_stream, kind_snapshot, kind_quick_view, kind_slow_view;
 extern const struct fuse_lowlevel_ops fs_operations;
 
 /* tree.c */
 int node_find(struct fs *fs, fuse_ino_t inode, struct node *out);
 /* The child at *index or the next one there is, advancing it. NULL at the end. */
-const char *node_child(struct fs *fs, const struct node *parent, u64 *index,
-		       struct node *out, char name[16]);
-int node_lookup(struct fs *fs, const struct node *parent, const char *name,
-		struct node *out);
+const char *node_child(struct fs *fs, const struct node *parent, u64 *index, struct node *out,
+		       char name[16]);
+int node_lookup(struct fs *fs, const struct node *parent, const char *name, struct node *out);
 void node_stat(const struct fs *fs, const struct node *node, struct stat *out);
 
 /* operations.c */
 void handle_opened(struct handle *h, fuse_req_t req, int error);
 void handle_free(struct handle *h);
-void reply_part(fuse_req_t req, const struct text *text, size_t size,
-		off_t offset);
+void reply_part(fuse_req_t req, const struct text *text, size_t size, off_t offset);
 
 /* stream.c */
 int streams_init(struct fs *fs);
@@ -149,8 +142,7 @@ void streams_free(struct fs *fs);
 void ctl_interrupt(struct fs *fs);
 
 /* error.c */
-void refusal_keep(struct fs *fs, pid_t thread, const char *line,
-		  const struct diag *d);
+void refusal_keep(struct fs *fs, pid_t thread, const char *line, const struct diag *d);
 void refusals_free(struct fs *fs);
 
 /* loop.c */

@@ -65,10 +65,9 @@ static int watches_add(struct fs *fs, int fuse_fd)
 	fs->again_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (fs->signal_fd < 0 || fs->again_fd < 0)
 		return -errno;
-	return watch_add(epoll_fd, fuse_fd, EPOLLIN, &fs->fuse_watch) ?:
+	return watch_add(epoll_fd, fuse_fd, EPOLLIN, &fs->fuse_watch)		      ?:
 		       watch_add(epoll_fd, fs->signal_fd, EPOLLIN, &fs->signal_watch) ?:
-		       watch_add(epoll_fd, fs->again_fd, EPOLLIN,
-				 &fs->again_watch);
+		       watch_add(epoll_fd, fs->again_fd, EPOLLIN, &fs->again_watch);
 }
 
 int fs_open(struct fs *fs, int fuse_fd, struct diag *d)
@@ -79,8 +78,7 @@ int fs_open(struct fs *fs, int fuse_fd, struct diag *d)
 
 	clock_gettime(CLOCK_REALTIME, &fs->mounted);
 	fs->session = ret ? NULL :
-			    fuse_session_new(&args, &fs_operations,
-					     sizeof(fs_operations), fs);
+			    fuse_session_new(&args, &fs_operations, sizeof(fs_operations), fs);
 	fuse_opt_free_args(&args);
 	if (!fs->session)
 		return diag_no_memory(d);

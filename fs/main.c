@@ -18,8 +18,7 @@ static int complain(const char *line, const struct diag *d)
 {
 	struct text text = {};
 
-	text_puts(&text, line ? "tracefs: a command of init= was refused:\n" :
-				"tracefs: ");
+	text_puts(&text, line ? "tracefs: a command of init= was refused:\n" : "tracefs: ");
 	refusal_print(line, d, &text);
 	fputs(text_string(&text), stderr);
 	text_free(&text);
@@ -36,10 +35,8 @@ static int init_read(const char *path, struct text *out, struct diag *d)
 
 	while (fd >= 0 && !ret && (got = read(fd, block, sizeof(block))) > 0)
 		ret = out->length > INIT_FILE_MAX ?
-			      diag_fail(
-				      d, E2BIG, 0,
-				      "%s is larger than the limit of %d bytes",
-				      path, INIT_FILE_MAX) :
+			      diag_fail(d, E2BIG, 0, "%s is larger than the limit of %d bytes",
+					path, INIT_FILE_MAX) :
 			      lines_feed(&lines, block, got, out, d);
 	if (got < 0)
 		ret = diag_errno(d, errno, "cannot read %s", path);
@@ -58,9 +55,7 @@ static int init_run(struct tracer *t, struct text *commands)
 				   .writer = getpid(),
 				   .lines = commands->data };
 
-	return commands_run(t, &request) ?
-		       complain(request.refused_line, &request.diag) :
-		       0;
+	return commands_run(t, &request) ? complain(request.refused_line, &request.diag) : 0;
 }
 
 void fs_announce(struct fs *fs)
@@ -93,8 +88,7 @@ static void process_prepare(void)
 	mallopt(M_MMAP_THRESHOLD, 1 << 20);
 }
 
-static int serve(const struct options *o, struct mount *mount,
-		 struct text *commands, int ready_fd)
+static int serve(const struct options *o, struct mount *mount, struct text *commands, int ready_fd)
 {
 	static struct fs fs;
 	struct diag d;
@@ -112,8 +106,7 @@ static int serve(const struct options *o, struct mount *mount,
 	else
 		status = commands->length ? init_run(&fs.tracer, commands) : 0;
 	/* The mount before the session: only a mounted /dev/fuse can be polled. */
-	if (!status &&
-	    (mount_attach(mount, o, &d) || fs_open(&fs, mount->fuse_fd, &d)))
+	if (!status && (mount_attach(mount, o, &d) || fs_open(&fs, mount->fuse_fd, &d)))
 		status = complain(NULL, &d);
 	if (!status)
 		fs_run(&fs);
@@ -133,8 +126,7 @@ static int daemon_await(pid_t child, int ready_fd)
 		return 0;
 	waitpid(child, &status, 0);
 	if (!WIFEXITED(status) || !WEXITSTATUS(status))
-		fputs("tracefs: the daemon ended before it was ready\n",
-		      stderr);
+		fputs("tracefs: the daemon ended before it was ready\n", stderr);
 	return 1;
 }
 

@@ -15,10 +15,8 @@
 /* Asks no FUSE daemon, which may be dead, or ourselves. */
 static int place_stat(const char *path, struct statx *st)
 {
-	return statx(AT_FDCWD, path, AT_STATX_DONT_SYNC,
-		     STATX_TYPE | STATX_MNT_ID, st) ?
-		       -errno :
-		       0;
+	return statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_MNT_ID, st) ? -errno :
+											  0;
 }
 
 static bool is_tracefs(const struct statx *st)
@@ -29,8 +27,7 @@ static bool is_tracefs(const struct statx *st)
 
 	text_read_file(&mounts, AT_FDCWD, "/proc/self/mountinfo");
 	for (char *rest = mounts.data; (line = text_next_line(&rest));)
-		found |= strtoull(line, NULL, 10) == st->stx_mnt_id &&
-			 strstr(line, " - " TYPE " ");
+		found |= strtoull(line, NULL, 10) == st->stx_mnt_id && strstr(line, " - " TYPE " ");
 	text_free(&mounts);
 	return found;
 }
@@ -42,16 +39,13 @@ static int directory_clear(const char *path, struct diag *d)
 	int ret;
 
 	while (!(ret = place_stat(path, &st)) && is_tracefs(&st)) {
-		if (!statfs(path, &fs) ||
-		    (errno != ENOTCONN && errno != ECONNABORTED))
+		if (!statfs(path, &fs) || (errno != ENOTCONN && errno != ECONNABORTED))
 			return diag_fail(
 				d, EBUSY, 0,
 				"tracefs is already mounted on %s; use it, or mount on another directory",
 				path);
 		if (umount2(path, MNT_DETACH))
-			return diag_errno(
-				d, errno,
-				"cannot unmount the dead tracefs on %s", path);
+			return diag_errno(d, errno, "cannot unmount the dead tracefs on %s", path);
 	}
 	ret = ret ?: S_ISDIR(st.stx_mode) ? 0 : -ENOTDIR;
 	return ret ? diag_errno(d, ret, "cannot mount on %s", path) : 0;
@@ -75,8 +69,7 @@ int mount_prepare(struct mount *m, const char *directory, struct diag *d)
 	if (m->fuse_fd >= 0)
 		return 0;
 	diag_set_errno(d, errno, "cannot open /dev/fuse");
-	diag_append(d,
-		    "; run modprobe fuse, or give the container that device");
+	diag_append(d, "; run modprobe fuse, or give the container that device");
 	return diag_code(d);
 }
 
@@ -90,10 +83,9 @@ int mount_attach(struct mount *m, const struct options *o, struct diag *d)
 	int ret = directory_clear(m->path, d);
 
 	/* allow_other in any case: a root with another gid is root too. The modes decide. */
-	snprintf(
-		data, sizeof(data),
-		"fd=%d,rootmode=40000,user_id=0,group_id=0,default_permissions,allow_other",
-		m->fuse_fd);
+	snprintf(data, sizeof(data),
+		 "fd=%d,rootmode=40000,user_id=0,group_id=0,default_permissions,allow_other",
+		 m->fuse_fd);
 	if (ret)
 		return ret;
 	if (mount(o->source ?: "none", m->path, TYPE, flags, data))
@@ -110,8 +102,7 @@ void mount_close(struct mount *m)
 
 	/* While the connection lasts, no other mount can have our device number. */
 	if (m->attached && !place_stat(m->path, &st) &&
-	    makedev(st.stx_dev_major, st.stx_dev_minor) == m->device &&
-	    !poll(&connection, 1, 0))
+	    makedev(st.stx_dev_major, st.stx_dev_minor) == m->device && !poll(&connection, 1, 0))
 		umount2(m->path, MNT_DETACH | UMOUNT_NOFOLLOW);
 	m->attached = false;
 	fd_close(&m->fuse_fd);

@@ -27,9 +27,8 @@ static double cache_seconds(const struct node *node)
 
 static void on_init(void *data, struct fuse_conn_info *connection)
 {
-	connection->want &= ~(FUSE_CAP_SPLICE_READ | FUSE_CAP_AUTO_INVAL_DATA |
-			      FUSE_CAP_ASYNC_DIO | FUSE_CAP_READDIRPLUS |
-			      FUSE_CAP_READDIRPLUS_AUTO);
+	connection->want &= ~(FUSE_CAP_SPLICE_READ | FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_ASYNC_DIO |
+			      FUSE_CAP_READDIRPLUS | FUSE_CAP_READDIRPLUS_AUTO);
 	fs_announce(data);
 }
 
@@ -38,8 +37,7 @@ static void on_lookup(fuse_req_t req, fuse_ino_t inode, const char *name)
 	struct fs *fs = fuse_req_userdata(req);
 	struct fuse_entry_param entry = {};
 	struct node parent, node;
-	int ret = node_find(fs, inode, &parent) ?:
-			  node_lookup(fs, &parent, name, &node);
+	int ret = node_find(fs, inode, &parent) ?: node_lookup(fs, &parent, name, &node);
 
 	if (ret) {
 		fuse_reply_err(req, -ret);
@@ -60,15 +58,12 @@ static const struct node *open_node_find(const struct fs *fs, fuse_ino_t inode)
 	return h ? &h->node : NULL;
 }
 
-static void on_getattr(fuse_req_t req, fuse_ino_t inode,
-		       struct fuse_file_info *fi)
+static void on_getattr(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi)
 {
 	struct fs *fs = fuse_req_userdata(req);
 	struct node found;
 	/* A removed probe's files last for those who have them open. */
-	const struct node *node = node_find(fs, inode, &found) ?
-					  open_node_find(fs, inode) :
-					  &found;
+	const struct node *node = node_find(fs, inode, &found) ? open_node_find(fs, inode) : &found;
 	struct stat st;
 
 	if (!node) {
@@ -81,22 +76,21 @@ static void on_getattr(fuse_req_t req, fuse_ino_t inode,
 }
 
 /* Truncating ctl, as ">" does, is taken and changes nothing. */
-static void on_setattr(fuse_req_t req, fuse_ino_t inode, struct stat *st,
-		       int which, struct fuse_file_info *fi)
+static void on_setattr(fuse_req_t req, fuse_ino_t inode, struct stat *st, int which,
+		       struct fuse_file_info *fi)
 {
 	struct node node;
 
 	if (node_find(fuse_req_userdata(req), inode, &node) || !node.file ||
 	    !node.file->kind->write ||
-	    (which &
-	     (FUSE_SET_ATTR_MODE | FUSE_SET_ATTR_UID | FUSE_SET_ATTR_GID)))
+	    (which & (FUSE_SET_ATTR_MODE | FUSE_SET_ATTR_UID | FUSE_SET_ATTR_GID)))
 		fuse_reply_err(req, EPERM);
 	else
 		on_getattr(req, inode, fi);
 }
 
-static void on_readdir(fuse_req_t req, fuse_ino_t inode, size_t size,
-		       off_t offset, struct fuse_file_info *fi)
+static void on_readdir(fuse_req_t req, fuse_ino_t inode, size_t size, off_t offset,
+		       struct fuse_file_info *fi)
 {
 	struct fs *fs = fuse_req_userdata(req);
 	struct node parent, node;
@@ -107,8 +101,7 @@ static void on_readdir(fuse_req_t req, fuse_ino_t inode, size_t size,
 	while (used < size) {
 		u64 index = offset - 2;
 		const char *name = offset < 2 ? &".."[1 - offset] :
-						node_child(fs, &parent, &index,
-							   &node, own_name);
+						node_child(fs, &parent, &index, &node, own_name);
 		struct stat st;
 		size_t needed;
 
@@ -116,8 +109,7 @@ static void on_readdir(fuse_req_t req, fuse_ino_t inode, size_t size,
 			break;
 		node_stat(fs, offset < 2 ? &parent : &node, &st);
 		offset = offset < 2 ? offset + 1 : (off_t)index + 2;
-		needed = fuse_add_direntry(req, buffer + used, size - used,
-					   name, &st, offset);
+		needed = fuse_add_direntry(req, buffer + used, size - used, name, &st, offset);
 		if (needed > size - used)
 			break;
 		used += needed;
@@ -131,8 +123,7 @@ static void handle_count(const struct handle *h, int step)
 
 	fs->handle_count += step;
 	fs->group_handles += h->by_root ? 0 : step;
-	fs->group_copies += h->by_root || !h->node.file->kind->is_copy ? 0 :
-									 step;
+	fs->group_copies += h->by_root || !h->node.file->kind->is_copy ? 0 : step;
 	if (h->node.probe)
 		h->node.probe->feed.refs += step;
 }
@@ -160,8 +151,8 @@ void handle_opened(struct handle *h, fuse_req_t req, int error)
 		h->node.file->kind->release(h);
 }
 
-static int open_check(struct fs *fs, const struct fuse_ctx *caller,
-		      const struct file *file, int flags)
+static int open_check(struct fs *fs, const struct fuse_ctx *caller, const struct file *file,
+		      int flags)
 {
 	bool reserved = file->flags & FILE_ROOT_ONLY;
 	struct diag d;
@@ -169,17 +160,14 @@ static int open_check(struct fs *fs, const struct fuse_ctx *caller,
 	/* One of our own threads, following a path that a user gave it. */
 	if (caller->pid && !tgkill(getpid(), caller->pid, 0))
 		return -EDEADLK;
-	if ((reserved && caller->uid) ||
-	    (!file->kind->write && (flags & (O_ACCMODE | O_TRUNC))))
+	if ((reserved && caller->uid) || (!file->kind->write && (flags & (O_ACCMODE | O_TRUNC))))
 		return -EACCES;
-	if (caller->uid &&
-	    (fs->group_handles >= GROUP_FILES ||
-	     (file->kind->is_copy && fs->group_copies >= GROUP_COPIES)))
+	if (caller->uid && (fs->group_handles >= GROUP_FILES ||
+			    (file->kind->is_copy && fs->group_copies >= GROUP_COPIES)))
 		return -EMFILE;
 	if (fs->handle_count < LIMIT_OPEN_FILES + (reserved ? ROOT_RESERVE : 0))
 		return 0;
-	diag_set(&d, EMFILE, 0, "more open files than the limit of %d",
-		 LIMIT_OPEN_FILES);
+	diag_set(&d, EMFILE, 0, "more open files than the limit of %d", LIMIT_OPEN_FILES);
 	refusal_keep(fs, caller->pid, NULL, &d);
 	return -EMFILE;
 }
@@ -190,17 +178,14 @@ static void on_open(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi)
 	struct handle *h = NULL;
 	struct node node;
 	int ret = node_find(fs, inode, &node) ?:
-			  node.file ? open_check(fs, fuse_req_ctx(req),
-						 node.file, fi->flags) :
+			  node.file ? open_check(fs, fuse_req_ctx(req), node.file, fi->flags) :
 				      -EISDIR;
 
 	if (ret || !(h = calloc(1, node.file->kind->handle_size))) {
 		fuse_reply_err(req, ret ? -ret : ENOMEM);
 		return;
 	}
-	*h = (struct handle){ .fs = fs,
-			      .node = node,
-			      .by_root = !fuse_req_ctx(req)->uid };
+	*h = (struct handle){ .fs = fs, .node = node, .by_root = !fuse_req_ctx(req)->uid };
 	DL_APPEND(fs->handles, h);
 	handle_count(h, 1);
 	ret = node.file->kind->open(h, req, fi);
@@ -208,8 +193,7 @@ static void on_open(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi)
 		handle_opened(h, req, ret);
 }
 
-void reply_part(fuse_req_t req, const struct text *text, size_t size,
-		off_t offset)
+void reply_part(fuse_req_t req, const struct text *text, size_t size, off_t offset)
 {
 	size_t left = text->length - min((size_t)offset, text->length);
 
@@ -224,20 +208,18 @@ static void on_read(fuse_req_t req, fuse_ino_t inode, size_t size, off_t offset,
 	if (splice_is_cache_read(fi))
 		fuse_reply_err(req, EINVAL);
 	else
-		h->node.file->kind->read(h, req, size, offset,
-					 fi->flags & O_NONBLOCK);
+		h->node.file->kind->read(h, req, size, offset, fi->flags & O_NONBLOCK);
 }
 
-static void on_write(fuse_req_t req, fuse_ino_t inode, const char *data,
-		     size_t size, off_t offset, struct fuse_file_info *fi)
+static void on_write(fuse_req_t req, fuse_ino_t inode, const char *data, size_t size, off_t offset,
+		     struct fuse_file_info *fi)
 {
 	struct handle *h = handle_of(fi);
 
 	h->node.file->kind->write(h, req, data, size);
 }
 
-static void on_flush(fuse_req_t req, fuse_ino_t inode,
-		     struct fuse_file_info *fi)
+static void on_flush(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi)
 {
 	struct handle *h = handle_of(fi);
 
@@ -247,8 +229,7 @@ static void on_flush(fuse_req_t req, fuse_ino_t inode,
 		fuse_reply_err(req, 0);
 }
 
-static void on_release(fuse_req_t req, fuse_ino_t inode,
-		       struct fuse_file_info *fi)
+static void on_release(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi)
 {
 	struct handle *h = handle_of(fi);
 
@@ -264,9 +245,7 @@ static void on_poll(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi,
 
 	if (!kind->poll && ph)
 		fuse_pollhandle_destroy(ph);
-	fuse_reply_poll(req, (!kind->poll || kind->poll(h, ph) ?
-				      POLLIN | POLLRDNORM :
-				      0) |
+	fuse_reply_poll(req, (!kind->poll || kind->poll(h, ph) ? POLLIN | POLLRDNORM : 0) |
 				     (kind->write ? POLLOUT | POLLWRNORM : 0));
 }
 
@@ -276,21 +255,19 @@ static void on_remove(fuse_req_t req, fuse_ino_t inode, const char *name)
 	fuse_reply_err(req, EACCES);
 }
 
-static void on_mkdir(fuse_req_t req, fuse_ino_t inode, const char *name,
-		     mode_t mode)
+static void on_mkdir(fuse_req_t req, fuse_ino_t inode, const char *name, mode_t mode)
 {
 	fuse_reply_err(req, EACCES);
 }
 
-static void on_rename(fuse_req_t req, fuse_ino_t inode, const char *name,
-		      fuse_ino_t new_inode, const char *new_name,
-		      unsigned int flags)
+static void on_rename(fuse_req_t req, fuse_ino_t inode, const char *name, fuse_ino_t new_inode,
+		      const char *new_name, unsigned int flags)
 {
 	fuse_reply_err(req, EACCES);
 }
 
-static void on_create(fuse_req_t req, fuse_ino_t inode, const char *name,
-		      mode_t mode, struct fuse_file_info *fi)
+static void on_create(fuse_req_t req, fuse_ino_t inode, const char *name, mode_t mode,
+		      struct fuse_file_info *fi)
 {
 	fuse_reply_err(req, EACCES);
 }

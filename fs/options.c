@@ -25,25 +25,20 @@ static int transport_set(struct options *o, char *value, struct diag *d)
 			return 0;
 		}
 	}
-	return diag_fail(
-		d, EINVAL, 0,
-		"\"%s\" is not a transport; try auto, module or ringbuf",
-		value);
+	return diag_fail(d, EINVAL, 0, "\"%s\" is not a transport; try auto, module or ringbuf",
+			 value);
 }
 
-static int size_set(const char *name, const char *value, u64 most, size_t *out,
-		    struct diag *d)
+static int size_set(const char *name, const char *value, u64 most, size_t *out, struct diag *d)
 {
 	u64 size;
 
 	if (!number_parse_size(value, &size) || !size)
-		return diag_fail(d, EINVAL, 0,
-				 "%s: \"%s\" is not a size; try 64k or 4m",
-				 name, value);
+		return diag_fail(d, EINVAL, 0, "%s: \"%s\" is not a size; try 64k or 4m", name,
+				 value);
 	if (size > most)
-		return diag_fail(d, E2BIG, 0,
-				 "%s: %s is past the limit of %llug", name,
-				 value, most >> 30);
+		return diag_fail(d, E2BIG, 0, "%s: %s is past the limit of %llug", name, value,
+				 most >> 30);
 	*out = size;
 	return 0;
 }
@@ -55,8 +50,7 @@ static int bufsize_set(struct options *o, char *value, struct diag *d)
 
 static int history_set(struct options *o, char *value, struct diag *d)
 {
-	return size_set("history", value, HISTORY_MAX,
-			&o->settings.history_size, d);
+	return size_set("history", value, HISTORY_MAX, &o->settings.history_size, d);
 }
 
 static int overwrite_set(struct options *o, char *value, struct diag *d)
@@ -76,8 +70,7 @@ static int pid_set(struct options *o, char *value, struct diag *d)
 	u64 pid;
 
 	if (!number_parse(value, &pid) || !pid || pid > PID_LIMIT)
-		return diag_fail(d, EINVAL, 0,
-				 "pid: \"%s\" is not a process id", value);
+		return diag_fail(d, EINVAL, 0, "pid: \"%s\" is not a process id", value);
 	o->settings.pid = (pid_t)pid;
 	return 0;
 }
@@ -93,10 +86,8 @@ static int gid_set(struct options *o, char *value, struct diag *d)
 	const struct group *group = NULL;
 	u64 number = 0;
 
-	if ((!number_parse(value, &number) || number >= (gid_t)-1) &&
-	    !(group = getgrnam(value)))
-		return diag_fail(d, EINVAL, 0, "gid: there is no group \"%s\"",
-				 value);
+	if ((!number_parse(value, &number) || number >= (gid_t)-1) && !(group = getgrnam(value)))
+		return diag_fail(d, EINVAL, 0, "gid: there is no group \"%s\"", value);
 	o->has_group = true;
 	o->group = group ? group->gr_gid : number;
 	return 0;
@@ -115,20 +106,15 @@ static int read_only_set(struct options *o, char *value, struct diag *d)
 }
 
 static const struct option options[] = {
-	{ "transport", transport_set, "auto|module|ringbuf",
-	  "how records leave the kernel" },
-	{ "bufsize", bufsize_set, "SIZE",
-	  "the kernel's ring for each CPU (4m)" },
-	{ "history", history_set, "SIZE",
-	  "records that the daemon keeps for each CPU (16m)" },
+	{ "transport", transport_set, "auto|module|ringbuf", "how records leave the kernel" },
+	{ "bufsize", bufsize_set, "SIZE", "the kernel's ring for each CPU (4m)" },
+	{ "history", history_set, "SIZE", "records that the daemon keeps for each CPU (16m)" },
 	{ "overwrite", overwrite_set, NULL,
 	  "a flight recorder: only snapshots, and no cost till then" },
-	{ "pid", pid_set, "PID",
-	  "record only that process and its descendants" },
+	{ "pid", pid_set, "PID", "record only that process and its descendants" },
 	{ "cgroup", cgroup_set, "PATH", "record only that cgroup's subtree" },
 	{ "gid", gid_set, "GROUP", "let that group read" },
-	{ "init", init_set, "FILE",
-	  "commands to run before the mount returns" },
+	{ "init", init_set, "FILE", "commands to run before the mount returns" },
 	{ "self", self_set, NULL, "also record the daemon and its readers" },
 	{ "ro", read_only_set, NULL, "refuse writes to ctl" },
 };
@@ -137,13 +123,11 @@ static const struct option options[] = {
 static bool is_generic(const char *name)
 {
 	static const char *const generic[] = {
-		"",	      "rw",	     "defaults", "dev",
-		"nodev",      "suid",	     "nosuid",	 "exec",
-		"noexec",     "atime",	     "noatime",	 "relatime",
-		"norelatime", "strictatime", "diratime", "nodiratime",
-		"lazytime",   "sync",	     "async",	 "auto",
-		"noauto",     "nofail",	     "nouser",	 "_netdev",
-		"comment",
+		"",	      "rw",	  "defaults",	"dev",	       "nodev",
+		"suid",	      "nosuid",	  "exec",	"noexec",      "atime",
+		"noatime",    "relatime", "norelatime", "strictatime", "diratime",
+		"nodiratime", "lazytime", "sync",	"async",       "auto",
+		"noauto",     "nofail",	  "nouser",	"_netdev",     "comment",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(generic); i++)
@@ -160,21 +144,18 @@ static int option_parse(char *value, struct options *o, struct diag *d)
 	if (is_generic(name))
 		return 0;
 	if (streq(name, "remount"))
-		return diag_fail(
-			d, EINVAL, 0,
-			"a mount's options cannot change; umount it and mount it again");
-	for (const struct option *option = options;
-	     option < options + ARRAY_SIZE(options); option++) {
+		return diag_fail(d, EINVAL, 0,
+				 "a mount's options cannot change; umount it and mount it again");
+	for (const struct option *option = options; option < options + ARRAY_SIZE(options);
+	     option++) {
 		suggestion_offer(&near, option->name);
 		if (!streq(name, option->name))
 			continue;
 		if (option->value && (!value || !*value))
-			return diag_fail(d, EINVAL, 0,
-					 "%s needs a value: %s=%s", name, name,
+			return diag_fail(d, EINVAL, 0, "%s needs a value: %s=%s", name, name,
 					 option->value);
 		if (!option->value && value)
-			return diag_fail(d, EINVAL, 0, "%s takes no value",
-					 name);
+			return diag_fail(d, EINVAL, 0, "%s takes no value", name);
 		return option->set(o, value, d);
 	}
 	diag_set(d, EINVAL, 0, "unknown option \"%s\"", name);
@@ -188,8 +169,7 @@ int options_parse_list(char *list, struct options *o, struct diag *d)
 	while (!ret && list)
 		ret = option_parse(strsep(&list, ","), o, d);
 	if (!ret && o->settings.pid && o->settings.cgroup)
-		return diag_fail(d, EINVAL, 0,
-				 "a mount has one scope: pid= or cgroup=");
+		return diag_fail(d, EINVAL, 0, "a mount has one scope: pid= or cgroup=");
 	return ret;
 }
 
@@ -206,8 +186,7 @@ static int word_parse(char *word, struct options *o, struct diag *d)
 	else if (skip_prefix(word, "-o") && word[2])
 		return options_parse_list(word + 2, o, d);
 	else if (word[0] == '-' || o->source)
-		return diag_fail(d, EINVAL, 0,
-				 "unexpected \"%s\"; see tracefs --help", word);
+		return diag_fail(d, EINVAL, 0, "unexpected \"%s\"; see tracefs --help", word);
 	else {
 		o->source = o->directory;
 		o->directory = word;
@@ -221,13 +200,11 @@ int options_parse(int argc, char **argv, struct options *o, struct diag *d)
 
 	*o = (struct options){};
 	for (int i = 1; !ret && i < argc; i++)
-		ret = streq(argv[i], "-o") && i + 1 < argc ?
-			      options_parse_list(argv[++i], o, d) :
-			      word_parse(argv[i], o, d);
+		ret = streq(argv[i], "-o") && i + 1 < argc ? options_parse_list(argv[++i], o, d) :
+							     word_parse(argv[i], o, d);
 	if (!ret && o->asked == ASKED_MOUNT && !o->directory)
-		return diag_fail(
-			d, EINVAL, 0,
-			"the directory to mount on is missing; see tracefs --help");
+		return diag_fail(d, EINVAL, 0,
+				 "the directory to mount on is missing; see tracefs --help");
 	return ret;
 }
 
@@ -239,10 +216,8 @@ void options_print_usage(struct text *out)
 		"       tracefs --check | --help | --version\n\n"
 		"  -f       stay in the foreground\n"
 		"  --check  say what this kernel offers and lacks\n\nOPTIONS, with commas between:\n");
-	for (const struct option *o = options;
-	     o < options + ARRAY_SIZE(options); o++)
-		text_printf(out, "  %s%s%-*s %s\n", o->name,
-			    o->value ? "=" : " ", 28 - (int)strlen(o->name),
-			    o->value ?: "", o->meaning);
+	for (const struct option *o = options; o < options + ARRAY_SIZE(options); o++)
+		text_printf(out, "  %s%s%-*s %s\n", o->name, o->value ? "=" : " ",
+			    28 - (int)strlen(o->name), o->value ?: "", o->meaning);
 	text_puts(out, "\nThen: cat DIR/help, or man tracefs.\n");
 }

@@ -36,8 +36,7 @@ static void search_run(struct job *job)
 	struct process process;
 	size_t kept = 0;
 
-	if (!process_of(p->thread, &process) &&
-	    !pid_list_has(&p->readers, process.pid))
+	if (!process_of(p->thread, &process) && !pid_list_has(&p->readers, process.pid))
 		pid_list_add(&p->readers, process.pid);
 	vec_for_each(reader, &p->readers)
 		if (!process_of(*reader, &process))
@@ -87,15 +86,13 @@ static void search_finish(struct job *job)
 		return;
 	}
 	p->known = true;
-	p->pause_ns =
-		min(max(2 * p->pause_ns, FIRST_PAUSE_NS), LONGEST_PAUSE_NS);
+	p->pause_ns = min(max(2 * p->pause_ns, FIRST_PAUSE_NS), LONGEST_PAUSE_NS);
 	p->next_search_ns = now_ns() + p->pause_ns;
 }
 
 void pipeline_note_read(struct pipeline *p, pid_t thread)
 {
-	if (p->searching || (p->known && thread == p->last_thread &&
-			     now_ns() < p->next_search_ns))
+	if (p->searching || (p->known && thread == p->last_thread && now_ns() < p->next_search_ns))
 		return;
 	if (thread != p->last_thread) {
 		p->known = false;
@@ -117,8 +114,7 @@ struct pipeline *pipeline_new(struct tracer *t)
 
 	if (p)
 		*p = (struct pipeline){ .tracer = t,
-					.search = { .run = search_run,
-						    .finish = search_finish } };
+					.search = { .run = search_run, .finish = search_finish } };
 	return p;
 }
 

@@ -12,8 +12,7 @@
 struct stream {
 	struct handle handle;
 	struct reader *reader;
-	struct pipeline
-		*pipeline; /* NULL if its readers are traced like anyone */
+	struct pipeline *pipeline; /* NULL if its readers are traced like anyone */
 	u64 offset; /* where the last read ended */
 	struct fuse_pollhandle *poll;
 	struct stream *prev, *next; /* among those that are polled */
@@ -41,21 +40,17 @@ static bool is_json(const struct handle *h)
 
 static struct selection selection_of(const struct node *node)
 {
-	return (struct selection){ node->cpu,
-				   node->probe ? &node->probe->feed : NULL };
+	return (struct selection){ node->cpu, node->probe ? &node->probe->feed : NULL };
 }
 
-static int stream_open(struct handle *h, fuse_req_t req,
-		       const struct fuse_file_info *fi)
+static int stream_open(struct handle *h, fuse_req_t req, const struct fuse_file_info *fi)
 {
 	struct tracer *t = &h->fs->tracer;
 	struct stream *s = stream_of(h);
 	const struct node *node = &h->node;
 	struct bookmark *bookmarks =
-		node->probe ?
-			node->probe->bookmarks :
-			h->fs->bookmarks[node->cpu == NO_CPU ? t->maps.cpu_count :
-							       node->cpu];
+		node->probe ? node->probe->bookmarks :
+			      h->fs->bookmarks[node->cpu == NO_CPU ? t->maps.cpu_count : node->cpu];
 	struct diag d;
 	int ret;
 
@@ -70,8 +65,7 @@ static int stream_open(struct handle *h, fuse_req_t req,
 		return -ENOMEM;
 	/* The group has bookmarks of its own: it cannot take what waits for root. */
 	ret = reader_new_stream(&t->store, selection_of(node),
-				&bookmarks[is_json(h) + 2 * h->by_root],
-				&s->reader);
+				&bookmarks[is_json(h) + 2 * h->by_root], &s->reader);
 	if (ret)
 		return ret;
 	s->counted = true;
@@ -80,14 +74,12 @@ static int stream_open(struct handle *h, fuse_req_t req,
 	return 0;
 }
 
-static int snapshot_open(struct handle *h, fuse_req_t req,
-			 const struct fuse_file_info *fi)
+static int snapshot_open(struct handle *h, fuse_req_t req, const struct fuse_file_info *fi)
 {
 	struct tracer *t = &h->fs->tracer;
 	int ret = drain_for_snapshot(&t->drain) ?:
 			  reader_new_snapshot(&t->store, selection_of(&h->node),
-					      h->node.file->encoding,
-					      &stream_of(h)->reader);
+					      h->node.file->encoding, &stream_of(h)->reader);
 
 	if (!ret)
 		handle_opened(h, req, 0);
@@ -105,8 +97,7 @@ static void symbols_loaded(struct job *job)
 }
 
 /* As reader_read(), but starts what it waits for, and then says -EINPROGRESS. */
-static ssize_t stream_fetch(struct stream *s, u64 offset, size_t size,
-			    const char **data)
+static ssize_t stream_fetch(struct stream *s, u64 offset, size_t size, const char **data)
 {
 	struct fs *fs = s->handle.fs;
 	struct printer *printer = fs->printers[is_json(&s->handle)];
@@ -159,8 +150,8 @@ static void read_interrupted(fuse_req_t req, void *data)
 	p->stream->handle.fs->interrupts_pending = true;
 }
 
-static void stream_read(struct handle *h, fuse_req_t req, size_t size,
-			off_t offset, bool nonblocking)
+static void stream_read(struct handle *h, fuse_req_t req, size_t size, off_t offset,
+			bool nonblocking)
 {
 	struct parked read = { .stream = stream_of(h),
 			       .req = req,
@@ -170,8 +161,7 @@ static void stream_read(struct handle *h, fuse_req_t req, size_t size,
 	struct parked *p;
 
 	if (read.stream->pipeline)
-		pipeline_note_read(read.stream->pipeline,
-				   fuse_req_ctx(req)->pid);
+		pipeline_note_read(read.stream->pipeline, fuse_req_ctx(req)->pid);
 	/* With a backlog it takes its turn, so that other requests get through. */
 	if (!h->fs->backlog && read_try(&read))
 		return;
@@ -279,20 +269,16 @@ void streams_interrupt(struct fs *fs)
 
 int streams_init(struct fs *fs)
 {
-	fs->symbols_job =
-		(struct job){ .run = symbols_load, .finish = symbols_loaded };
+	fs->symbols_job = (struct job){ .run = symbols_load, .finish = symbols_loaded };
 	fs->printers[0] = printer_new(STYLE_TEXT, fs->tracer.store.layouts);
 	fs->printers[1] = printer_new(STYLE_JSON, fs->tracer.store.layouts);
-	fs->bookmarks =
-		calloc(fs->tracer.maps.cpu_count + 1, sizeof(*fs->bookmarks));
-	return fs->printers[0] && fs->printers[1] && fs->bookmarks ? 0 :
-								     -ENOMEM;
+	fs->bookmarks = calloc(fs->tracer.maps.cpu_count + 1, sizeof(*fs->bookmarks));
+	return fs->printers[0] && fs->printers[1] && fs->bookmarks ? 0 : -ENOMEM;
 }
 
 void streams_free(struct fs *fs)
 {
-	for (int cpu = 0; fs->bookmarks && cpu <= fs->tracer.maps.cpu_count;
-	     cpu++)
+	for (int cpu = 0; fs->bookmarks && cpu <= fs->tracer.maps.cpu_count; cpu++)
 		for (int i = 0; i < BOOKMARKS; i++)
 			bookmark_free(&fs->bookmarks[cpu][i]);
 	free(fs->bookmarks);

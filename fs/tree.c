@@ -6,13 +6,12 @@
 #include "export/export.h"
 #include "views.h"
 
-#define RECORD_FILES                                                      \
-	{ "bpf", &kind_stream, NULL, 0, NULL },                           \
-		{ "bpf.json", &kind_stream, NULL, FILE_JSON, NULL },      \
-		{ "snapshot", &kind_snapshot, NULL, 0, &encoding_lines }, \
-	{                                                                 \
-		"snapshot.json", &kind_snapshot, NULL, FILE_JSON,         \
-			&encoding_lines                                   \
+#define RECORD_FILES                                                              \
+	{ "bpf", &kind_stream, NULL, 0, NULL },                                   \
+		{ "bpf.json", &kind_stream, NULL, FILE_JSON, NULL },              \
+		{ "snapshot", &kind_snapshot, NULL, 0, &encoding_lines },         \
+	{                                                                         \
+		"snapshot.json", &kind_snapshot, NULL, FILE_JSON, &encoding_lines \
 	}
 
 static const struct file top_files[] = {
@@ -26,8 +25,7 @@ static const struct file top_files[] = {
 	{ "events", &kind_slow_view, view_events, 0, NULL },
 	RECORD_FILES,
 	{ "snapshot.dat", &kind_slow_view, view_tracedat, 0, NULL },
-	{ "snapshot.perfetto.json", &kind_snapshot, NULL, FILE_JSON,
-	  &encoding_perfetto },
+	{ "snapshot.perfetto.json", &kind_snapshot, NULL, FILE_JSON, &encoding_perfetto },
 };
 
 static const struct file cpu_files[] = {
@@ -86,8 +84,7 @@ int node_find(struct fs *fs, fuse_ino_t inode, struct node *out)
 		DL_SEARCH_SCALAR(t->probes, out->probe, serial, number);
 	out->file = row ? &folders[out->folder].files[row - 1] : NULL;
 	if (out->folder == FOLDER_PROBE &&
-	    (!out->probe || (row && (out->file->flags & FILE_OF_TABLE) &&
-			     !out->probe->table.plan)))
+	    (!out->probe || (row && (out->file->flags & FILE_OF_TABLE) && !out->probe->table.plan)))
 		return -ENOENT;
 	return 0;
 }
@@ -102,19 +99,16 @@ static const char *probe_child(struct fs *fs, u64 *index, struct node *out)
 			continue;
 		*index = probe->serial + 1;
 		*out = (struct node){ FOLDER_PROBE, NO_CPU, probe, NULL,
-				      inode_of(FOLDER_PROBE, probe->serial,
-					       0) };
+				      inode_of(FOLDER_PROBE, probe->serial, 0) };
 		return probe->name;
 	}
 	return NULL;
 }
 
-const char *node_child(struct fs *fs, const struct node *parent, u64 *index,
-		       struct node *out, char name[16])
+const char *node_child(struct fs *fs, const struct node *parent, u64 *index, struct node *out,
+		       char name[16])
 {
-	fuse_ino_t base = parent->folder == FOLDER_TOP ?
-				  inode_of(FOLDER_TOP, 0, 0) :
-				  parent->inode;
+	fuse_ino_t base = parent->folder == FOLDER_TOP ? inode_of(FOLDER_TOP, 0, 0) : parent->inode;
 	size_t files = folders[parent->folder].count;
 
 	if (parent->folder == FOLDER_PROBES)
@@ -124,15 +118,12 @@ const char *node_child(struct fs *fs, const struct node *parent, u64 *index,
 			return out->file->name;
 	if (parent->folder != FOLDER_TOP)
 		return NULL;
-	if (*index == files &&
-	    !node_find(fs, inode_of(FOLDER_PROBES, 0, 0), out)) {
+	if (*index == files && !node_find(fs, inode_of(FOLDER_PROBES, 0, 0), out)) {
 		++*index;
 		return "probes";
 	}
 	while (*index <= files + fs->tracer.maps.cpu_count) {
-		if (!node_find(fs,
-			       inode_of(FOLDER_CPU, (*index)++ - files - 1, 0),
-			       out)) {
+		if (!node_find(fs, inode_of(FOLDER_CPU, (*index)++ - files - 1, 0), out)) {
 			snprintf(name, 16, "cpu%d", out->cpu);
 			return name;
 		}
@@ -140,8 +131,7 @@ const char *node_child(struct fs *fs, const struct node *parent, u64 *index,
 	return NULL;
 }
 
-int node_lookup(struct fs *fs, const struct node *parent, const char *name,
-		struct node *out)
+int node_lookup(struct fs *fs, const struct node *parent, const char *name, struct node *out)
 {
 	const char *child;
 	char buffer[16];
@@ -149,14 +139,10 @@ int node_lookup(struct fs *fs, const struct node *parent, const char *name,
 	if (parent->folder == FOLDER_PROBES) {
 		struct probe *probe = probe_find(&fs->tracer, name);
 
-		return probe ? node_find(fs,
-					 inode_of(FOLDER_PROBE, probe->serial,
-						  0),
-					 out) :
+		return probe ? node_find(fs, inode_of(FOLDER_PROBE, probe->serial, 0), out) :
 			       -ENOENT;
 	}
-	for (u64 index = 0;
-	     (child = node_child(fs, parent, &index, out, buffer));)
+	for (u64 index = 0; (child = node_child(fs, parent, &index, out, buffer));)
 		if (streq(child, name))
 			return 0;
 	return -ENOENT;
@@ -165,10 +151,8 @@ int node_lookup(struct fs *fs, const struct node *parent, const char *name,
 void node_stat(const struct fs *fs, const struct node *node, struct stat *out)
 {
 	const struct file *file = node->file;
-	mode_t mode =
-		!file ? S_IFDIR | 0550 :
-			S_IFREG |
-				0640; /* as a copy made with cp(1) should be */
+	mode_t mode = !file ? S_IFDIR | 0550 :
+			      S_IFREG | 0640; /* as a copy made with cp(1) should be */
 
 	if (!fs->has_group || (file && (file->flags & FILE_ROOT_ONLY)))
 		mode &= ~S_IRWXG;

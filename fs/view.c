@@ -19,9 +19,7 @@ static void render_run(struct job *job)
 {
 	struct open_view *o = container_of(job, struct open_view, job);
 
-	o->result = o->handle.node.file->render(&o->view) ?:
-			    o->view.text.failed		  ? -ENOMEM :
-							    0;
+	o->result = o->handle.node.file->render(&o->view) ?: o->view.text.failed ? -ENOMEM : 0;
 }
 
 static void render_finish(struct job *job)
@@ -31,15 +29,13 @@ static void render_finish(struct job *job)
 	handle_opened(&o->handle, o->req, o->result);
 }
 
-static int view_open(struct handle *h, fuse_req_t req,
-		     const struct fuse_file_info *fi)
+static int view_open(struct handle *h, fuse_req_t req, const struct fuse_file_info *fi)
 {
 	struct open_view *o = view_of(h);
 
-	o->view = (struct view){ .fs = h->fs,
-				 .node = &h->node,
-				 .reader = fuse_req_ctx(req)->pid,
-				 .fd = -1 };
+	o->view = (struct view){
+		.fs = h->fs, .node = &h->node, .reader = fuse_req_ctx(req)->pid, .fd = -1
+	};
 	o->job = (struct job){ .run = render_run, .finish = render_finish };
 	o->req = req;
 	if (h->node.file->kind == &kind_slow_view) {
@@ -51,8 +47,7 @@ static int view_open(struct handle *h, fuse_req_t req,
 	return 0;
 }
 
-static void view_read(struct handle *h, fuse_req_t req, size_t size,
-		      off_t offset, bool nonblocking)
+static void view_read(struct handle *h, fuse_req_t req, size_t size, off_t offset, bool nonblocking)
 {
 	struct view *v = &view_of(h)->view;
 	struct fuse_bufvec part = FUSE_BUFVEC_INIT(size);

@@ -15,20 +15,17 @@ int view_status(struct view *v)
 	text_printf(out, "transport %s\nreason ", t->transport.ops->name);
 	escape_message(out, t->transport_reason, strlen(t->transport_reason));
 	text_printf(out, "\nmodule %s\n",
-		    module_is_loaded(TRACEFS_MODULE_NAME) ? "loaded" :
-							    "absent");
+		    module_is_loaded(TRACEFS_MODULE_NAME) ? "loaded" : "absent");
 	text_printf(out, "state %s\n",
-		    load_acquire(&t->maps.state->stopped) ? "stopped" :
-							    "running");
+		    load_acquire(&t->maps.state->stopped) ? "stopped" : "running");
 	text_printf(out, "group %s\nclock monotonic\n",
 		    t->attacher.group.name[0] ? t->attacher.group.name : "-");
 	text_printf(out, "bufsize %zu\nhistory %zu\n", t->settings.ring_size,
 		    t->settings.history_size);
-	text_printf(out, "overwrite %s\nscope ",
-		    t->settings.overwrite ? "yes" : "no");
+	text_printf(out, "overwrite %s\nscope ", t->settings.overwrite ? "yes" : "no");
 	scope_print(t, out);
-	text_printf(out, "\nreaders %zu\npid %d\nversion %s\n", v->fs->readers,
-		    getpid(), TRACEFS_VERSION);
+	text_printf(out, "\nreaders %zu\npid %d\nversion %s\n", v->fs->readers, getpid(),
+		    TRACEFS_VERSION);
 	return 0;
 }
 

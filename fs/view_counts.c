@@ -23,8 +23,7 @@ int view_profile(struct view *v)
 		u64 counts[COUNTERS] = {};
 
 		probe_counts_add(t, probe, NO_CPU, counts);
-		text_printf(&v->text, "\n%-*s %10llu", width, probe->name,
-			    counts_hits(counts));
+		text_printf(&v->text, "\n%-*s %10llu", width, probe->name, counts_hits(counts));
 		for (int i = 0; i < COUNTERS; i++)
 			text_printf(&v->text, " %10llu", counts[i]);
 	}
@@ -65,8 +64,7 @@ static struct ksyms *symbols_get(struct tracer *t)
 	return ksyms_get(t->ksyms);
 }
 
-static int rows_render(struct view *v,
-		       void (*print)(const struct rows *rows, struct text *out))
+static int rows_render(struct view *v, void (*print)(const struct rows *rows, struct text *out))
 {
 	struct tracer *t = &v->fs->tracer;
 	struct ksyms *ksyms;
@@ -128,8 +126,7 @@ int view_metrics(struct view *v)
 
 	for (size_t i = 0; !ret && i < count; i++)
 		ret = probes[i]->table.plan ?
-			      table_read(&probes[i]->table, ksyms, t->usyms,
-					 &reports[i].rows) :
+			      table_read(&probes[i]->table, ksyms, t->usyms, &reports[i].rows) :
 			      0;
 	if (!ret)
 		metrics_print(reports, count, &v->text);
@@ -158,9 +155,7 @@ int view_tracedat(struct view *v)
 		return -errno;
 	baton_take(&t->baton);
 	ret = drain_for_snapshot(&t->drain) ?:
-					      snapshot_take(&t->store,
-							    (struct selection){ NO_CPU, NULL },
-							    &snapshot);
+		      snapshot_take(&t->store, (struct selection){ NO_CPU, NULL }, &snapshot);
 	ksyms = symbols_get(t);
 	baton_give(&t->baton);
 	ret = ret ?: tracedat_write(snapshot, ksyms, t->usyms, v->fd);

@@ -43,8 +43,7 @@ static __always_inline struct tracefs_bpf_cpu *tracefs_bpf_this_cpu(void)
 }
 
 /* Whatever interrupts this leaves the guard as it was, so no atomics. */
-static __always_inline bool tracefs_bpf_guard_enter(struct tracefs_bpf_cpu *cpu,
-						    unsigned int level)
+static __always_inline bool tracefs_bpf_guard_enter(struct tracefs_bpf_cpu *cpu, unsigned int level)
 {
 	if (unlikely(READ_ONCE(cpu->busy[level])))
 		return false;
@@ -53,8 +52,7 @@ static __always_inline bool tracefs_bpf_guard_enter(struct tracefs_bpf_cpu *cpu,
 	return true;
 }
 
-static __always_inline void tracefs_bpf_guard_leave(struct tracefs_bpf_cpu *cpu,
-						    unsigned int level)
+static __always_inline void tracefs_bpf_guard_leave(struct tracefs_bpf_cpu *cpu, unsigned int level)
 {
 	barrier();
 	WRITE_ONCE(cpu->busy[level], 0);

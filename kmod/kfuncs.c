@@ -22,8 +22,7 @@ static void copy_padded(void *to, const void *from, u32 size)
 	memcpy(to, from, size);
 }
 
-static __always_inline void header_fill(struct tracefs_record *out,
-					const struct tracefs_record *in,
+static __always_inline void header_fill(struct tracefs_record *out, const struct tracefs_record *in,
 					u32 size)
 {
 	struct task_struct *task = current;
@@ -36,17 +35,14 @@ static __always_inline void header_fill(struct tracefs_record *out,
 	out->time_ns = ktime_get_mono_fast_ns();
 }
 
-static __always_inline struct tracefs_bpf_ring *
-ring_find(struct tracefs_bpf_cpu *cpu, u64 key)
+static __always_inline struct tracefs_bpf_ring *ring_find(struct tracefs_bpf_cpu *cpu, u64 key)
 {
-	struct tracefs_bpf_ring *ring =
-		cpu ? READ_ONCE(cpu->rings[key % TRACEFS_CHANNELS]) : NULL;
+	struct tracefs_bpf_ring *ring = cpu ? READ_ONCE(cpu->rings[key % TRACEFS_CHANNELS]) : NULL;
 
 	return likely(ring && ring->key == key) ? ring : NULL;
 }
 
-static int record_write(struct tracefs_bpf_ring *ring,
-			const struct tracefs_record *in, u32 size,
+static int record_write(struct tracefs_bpf_ring *ring, const struct tracefs_record *in, u32 size,
 			const void *extra, u32 extra_size)
 {
 	u32 total = extra_size ? TRACEFS_PADDED(size) + extra_size : size;
@@ -54,8 +50,7 @@ static int record_write(struct tracefs_bpf_ring *ring,
 	void *out;
 
 	/* Half a ring that overwrites: the record must not run into itself. */
-	if (total > TRACEFS_RECORD_MAX ||
-	    (ring->trailer && total > ring->mask / 2)) {
+	if (total > TRACEFS_RECORD_MAX || (ring->trailer && total > ring->mask / 2)) {
 		local_inc(&ring->lost);
 		return -ENOSPC;
 	}
@@ -73,9 +68,8 @@ static int record_write(struct tracefs_bpf_ring *ring,
 }
 
 /* Joined in the context's buffer: the ring may have had no room for it. */
-static void event_fire(struct tracefs_bpf_context *context,
-		       const struct tracefs_record *in, u32 size,
-		       u32 extra_size)
+static void event_fire(struct tracefs_bpf_context *context, const struct tracefs_record *in,
+		       u32 size, u32 extra_size)
 {
 	u32 length = size - HEADER;
 	u32 padded = TRACEFS_PADDED(length);
@@ -90,17 +84,15 @@ static void event_fire(struct tracefs_bpf_context *context,
 	trace_bpf(context->joined, padded + extra_size, in->id);
 }
 
-static int output_guarded(struct tracefs_bpf_context *context,
-			  struct tracefs_bpf_ring *ring, bool collect,
-			  const struct tracefs_record *in, u32 size)
+static int output_guarded(struct tracefs_bpf_context *context, struct tracefs_bpf_ring *ring,
+			  bool collect, const struct tracefs_record *in, u32 size)
 {
 	u32 extra_size = collect ? context->extra.head.size : 0;
 	int ret;
 
 	if (extra_size)
 		extra_size += sizeof(context->extra.head);
-	ret = ring ? record_write(ring, in, size, &context->extra, extra_size) :
-		     -ENODEV;
+	ret = ring ? record_write(ring, in, size, &context->extra, extra_size) : -ENODEV;
 	if (ring && trace_bpf_enabled() && in->id != TRACEFS_ID_DOORBELL)
 		event_fire(context, in, size, extra_size);
 	if (collect)
@@ -108,8 +100,7 @@ static int output_guarded(struct tracefs_bpf_context *context,
 	return ret;
 }
 
-static noinline int output(u64 key, u32 flags, const struct tracefs_record *in,
-			   u32 size)
+static noinline int output(u64 key, u32 flags, const struct tracefs_record *in, u32 size)
 {
 	unsigned int level = interrupt_context_level();
 	struct tracefs_bpf_ring *ring;
@@ -122,8 +113,7 @@ static noinline int output(u64 key, u32 flags, const struct tracefs_record *in,
 	cpu = tracefs_bpf_this_cpu();
 	ring = ring_find(cpu, key);
 	if (cpu && tracefs_bpf_guard_enter(cpu, level)) {
-		ret = output_guarded(&cpu->contexts[level], ring, flags, in,
-				     size);
+		ret = output_guarded(&cpu->contexts[level], ring, flags, in, size);
 		tracefs_bpf_guard_leave(cpu, level);
 	} else if (ring) {
 		local_inc(&ring->lost);
@@ -135,16 +125,14 @@ static noinline int output(u64 key, u32 flags, const struct tracefs_record *in,
 
 /* A few whole words that nobody else wants need no buffer, and so no guard. */
 static __always_inline int output_plain(struct tracefs_bpf_ring *ring,
-					const struct tracefs_record *in,
-					unsigned long size)
+					const struct tracefs_record *in, unsigned long size)
 {
 	void *out = tracefs_bpf_ring_reserve(ring, size);
 
 	if (unlikely(!out))
 		return -ENOSPC;
 	for (unsigned long at = size; at > HEADER; at -= 8)
-		*(u64 *)(out + at - 8) =
-			READ_ONCE(*(u64 *)((void *)in + at - 8));
+		*(u64 *)(out + at - 8) = READ_ONCE(*(u64 *)((void *)in + at - 8));
 	header_fill(out, in, size);
 	tracefs_bpf_ring_commit(ring);
 	return 0;
@@ -172,14 +160,12 @@ static int extra_set(u32 id, const void *data, u32 size)
 
 __bpf_kfunc_start_defs();
 
-__bpf_kfunc int tracefs_bpf_output(u64 key, u32 flags, void *record,
-				   u32 record__sz)
+__bpf_kfunc int tracefs_bpf_output(u64 key, u32 flags, void *record, u32 record__sz)
 {
 	struct tracefs_bpf_ring *ring;
 	int ret;
 
-	if (unlikely((flags | record__sz % 8) ||
-		     record__sz - (u32)HEADER > PLAIN_MAX - HEADER) ||
+	if (unlikely((flags | record__sz % 8) || record__sz - (u32)HEADER > PLAIN_MAX - HEADER) ||
 	    trace_bpf_enabled())
 		return output(key, flags, record, record__sz);
 	/* Uprobe and fentry programs can be preempted. */

@@ -21,8 +21,7 @@ static int pmu_event_init(struct perf_event *event)
 	/* Whatever perf_event_paranoid says: records hold kernel memory. */
 	if (!perfmon_capable())
 		return -EACCES;
-	if (event->cpu < 0 || (event->attach_state & PERF_ATTACH_TASK) ||
-	    is_sampling_event(event))
+	if (event->cpu < 0 || (event->attach_state & PERF_ATTACH_TASK) || is_sampling_event(event))
 		return -EINVAL;
 	ret = tracefs_bpf_buffers_get(event->attr.config);
 	if (!ret)
@@ -57,8 +56,7 @@ static void pmu_read(struct perf_event *event)
 		tracefs_bpf_ring_flush(event);
 }
 
-static ssize_t abi_show(struct device *dev, struct device_attribute *attr,
-			char *buf)
+static ssize_t abi_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
 	return sysfs_emit(buf, "%d\n", TRACEFS_ABI_VERSION);
 }

@@ -28,8 +28,7 @@ static void ring_opened(struct tracefs_bpf_ring *ring)
 
 	ring->open = true;
 	/* Rounding down keeps it from filling wholly, which disables the event. */
-	WRITE_ONCE(ring->limit,
-		   ring->trailer ? LONG_MAX : ring->published + room);
+	WRITE_ONCE(ring->limit, ring->trailer ? LONG_MAX : ring->published + room);
 }
 
 /* Returns false if it had to leave out the record of an interrupted writer. */
@@ -42,8 +41,7 @@ static bool ring_end(struct tracefs_bpf_ring *ring)
 	smp_wmb();
 	if (ring->trailer)
 		ring->handle.head = head;
-	perf_aux_output_end(&ring->handle,
-			    ring->trailer ? 0 : head - ring->published);
+	perf_aux_output_end(&ring->handle, ring->trailer ? 0 : head - ring->published);
 	ring->published = head;
 	ring->open = false;
 	return whole;
@@ -70,8 +68,7 @@ static void ring_publish(struct tracefs_bpf_ring *ring, unsigned long batch)
 
 static void ring_publish_work(struct irq_work *work)
 {
-	struct tracefs_bpf_ring *ring =
-		container_of(work, struct tracefs_bpf_ring, publish);
+	struct tracefs_bpf_ring *ring = container_of(work, struct tracefs_bpf_ring, publish);
 
 	if (ring->open)
 		ring_publish(ring, (ring->mask + 1) / 4);
@@ -153,8 +150,7 @@ static void *map_twice(void **addresses, int count)
 	return base;
 }
 
-void *tracefs_bpf_ring_new(struct perf_event *event, void **pages, int nr_pages,
-			   bool overwrite)
+void *tracefs_bpf_ring_new(struct perf_event *event, void **pages, int nr_pages, bool overwrite)
 {
 	struct tracefs_bpf_ring *ring;
 

@@ -18,8 +18,7 @@ struct tracefs_bpf_ring {
 	u64 key;
 	u8 *base; /* the pages, mapped twice in a row */
 	unsigned long mask;
-	unsigned int
-		trailer; /* bytes after each record; 0 unless it overwrites */
+	unsigned int trailer; /* bytes after each record; 0 unless it overwrites */
 	local_t writers; /* between reserve and commit */
 	local_t head; /* reserved so far */
 	long limit; /* head may not pass this */
@@ -34,8 +33,7 @@ struct tracefs_bpf_ring {
 	struct irq_work publish;
 };
 
-void *tracefs_bpf_ring_new(struct perf_event *event, void **pages, int nr_pages,
-			   bool overwrite);
+void *tracefs_bpf_ring_new(struct perf_event *event, void **pages, int nr_pages, bool overwrite);
 void tracefs_bpf_ring_free(void *ring);
 
 /* On the event's CPU with interrupts off; they accept an event with no ring. */
@@ -47,8 +45,7 @@ void tracefs_bpf_ring_flush(struct perf_event *event);
  * Call it after a reservation is filled in. The work is queued only once we
  * are out of its way, since it may interrupt us at once.
  */
-static __always_inline void
-tracefs_bpf_ring_commit(struct tracefs_bpf_ring *ring)
+static __always_inline void tracefs_bpf_ring_commit(struct tracefs_bpf_ring *ring)
 {
 	barrier();
 	local_dec(&ring->writers);
@@ -60,8 +57,7 @@ tracefs_bpf_ring_commit(struct tracefs_bpf_ring *ring)
 }
 
 /* Returns room for size bytes, a multiple of 8; or counts a loss. */
-static __always_inline void *
-tracefs_bpf_ring_reserve(struct tracefs_bpf_ring *ring, long size)
+static __always_inline void *tracefs_bpf_ring_reserve(struct tracefs_bpf_ring *ring, long size)
 {
 	long head;
 

@@ -21,11 +21,10 @@ void *arena_grow(struct arena *a, void *items, size_t count, size_t size);
 #define arena_new(a, type) ((type *)arena_alloc(a, sizeof(type)))
 
 /* Appends a zeroed item to an array that began as NULL; gives it, or NULL. */
-#define arena_push(a, items, count)                                     \
-	({                                                              \
-		typeof(items) grown_ =                                  \
-			arena_grow(a, items, count, sizeof(*(items)));  \
-		grown_ ? ((items) = grown_, &grown_[(count)++]) : NULL; \
+#define arena_push(a, items, count)                                                   \
+	({                                                                            \
+		typeof(items) grown_ = arena_grow(a, items, count, sizeof(*(items))); \
+		grown_ ? ((items) = grown_, &grown_[(count)++]) : NULL;               \
 	})
 
 void arena_free(struct arena *a);

@@ -28,8 +28,7 @@ typedef __s64 s64;
 #define unlikely(x) __builtin_expect(!!(x), 0)
 #define noinline __attribute__((__noinline__))
 #define __printf(fmt, args) __attribute__((format(printf, fmt, args)))
-#define container_of(p, type, member) \
-	((type *)((char *)(p)-offsetof(type, member)))
+#define container_of(p, type, member) ((type *)((char *)(p)-offsetof(type, member)))
 
 /* For memory shared with the kernel or another thread. */
 #define load_acquire(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)

@@ -4,8 +4,7 @@
 
 #include "base/diag.h"
 
-static __printf(2, 0) void diag_vappend(struct diag *d, const char *fmt,
-					va_list args)
+static __printf(2, 0) void diag_vappend(struct diag *d, const char *fmt, va_list args)
 {
 	size_t used = strlen(d->text);
 

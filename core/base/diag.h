@@ -11,12 +11,10 @@ struct diag {
 	char text[2048]; /* lower case, no final stop or newline */
 };
 
-void diag_set(struct diag *d, int code, int column, const char *fmt, ...)
-	__printf(4, 5);
+void diag_set(struct diag *d, int code, int column, const char *fmt, ...) __printf(4, 5);
 
 /* Fills in *d and gives -code. A macro, so that analysers see that it fails. */
-#define diag_fail(d, code, column, ...) \
-	(diag_set(d, code, column, __VA_ARGS__), diag_code(d))
+#define diag_fail(d, code, column, ...) (diag_set(d, code, column, __VA_ARGS__), diag_code(d))
 
 static inline int diag_code(const struct diag *d)
 {
@@ -28,12 +26,10 @@ static inline int diag_code(const struct diag *d)
 /* Adds to the text. */
 void diag_append(struct diag *d, const char *fmt, ...) __printf(2, 3);
 
-void diag_set_errno(struct diag *d, int error, const char *fmt, ...)
-	__printf(3, 4);
+void diag_set_errno(struct diag *d, int error, const char *fmt, ...) __printf(3, 4);
 
 /* "WHAT: strerror", for an errno of either sign. */
-#define diag_errno(d, error, ...) \
-	(diag_set_errno(d, error, __VA_ARGS__), diag_code(d))
+#define diag_errno(d, error, ...) (diag_set_errno(d, error, __VA_ARGS__), diag_code(d))
 
 static inline int diag_no_memory(struct diag *d)
 {

@@ -48,8 +48,7 @@ static inline char *number_put(char *out, u64 value)
 		return digits_put_leading(out, small);
 	if (value >= 1000000)
 		return number_put_large(out, value);
-	return digits_put_padded(digits_put_leading(out, thousands),
-				 small - thousands * 1000);
+	return digits_put_padded(digits_put_leading(out, thousands), small - thousands * 1000);
 }
 
 char *number_put_signed(char *out, s64 value);

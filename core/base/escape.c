@@ -44,8 +44,7 @@ size_t utf8_decode(const char *s, size_t length, u32 *code)
 			return 0;
 		*code = *code << 6 | ((u8)s[i] & 0x3f);
 	}
-	if (*code < smallest[size] || *code > 0x10ffff ||
-	    (*code >= 0xd800 && *code <= 0xdfff))
+	if (*code < smallest[size] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
 		return 0;
 	return size;
 }
@@ -53,11 +52,10 @@ size_t utf8_decode(const char *s, size_t length, u32 *code)
 /* ASCII, and Unicode's white space, controls, bidi marks and non-characters. */
 static bool needs_escape(u32 c)
 {
-	return c <= 0xa0 || c == 0x61c || c == 0x1680 ||
-	       (c >= 0x2000 && c <= 0x200a) || c == 0x200e || c == 0x200f ||
-	       (c >= 0x2028 && c <= 0x202f) || c == 0x205f ||
-	       (c >= 0x2066 && c <= 0x2069) || c == 0x3000 || c == 0xfeff ||
-	       c == 0xfffe || c == 0xffff;
+	return c <= 0xa0 || c == 0x61c || c == 0x1680 || (c >= 0x2000 && c <= 0x200a) ||
+	       c == 0x200e || c == 0x200f || (c >= 0x2028 && c <= 0x202f) || c == 0x205f ||
+	       (c >= 0x2066 && c <= 0x2069) || c == 0x3000 || c == 0xfeff || c == 0xfffe ||
+	       c == 0xffff;
 }
 
 static char *put_hex_byte(char *to, u8 byte)
@@ -154,9 +152,7 @@ void escape_json(struct text *out, const char *s, size_t length)
 			return;
 		}
 		if (needs_escape(code))
-			to = put_hex_byte(put_hex_byte(mempcpy(to, "\\u", 2),
-						       code >> 8),
-					  code);
+			to = put_hex_byte(put_hex_byte(mempcpy(to, "\\u", 2), code >> 8), code);
 		else
 			to = mempcpy(to, s + i, size);
 	}
@@ -169,10 +165,9 @@ size_t unescape(char *s)
 	char *to = s;
 
 	for (const char *from = s; *from; from++) {
-		if (from[0] == '\\' && from[1] == 'x' &&
-		    isxdigit((u8)from[2]) && isxdigit((u8)from[3])) {
-			*to++ = (char)strtol((char[]){ from[2], from[3], 0 },
-					     NULL, 16);
+		if (from[0] == '\\' && from[1] == 'x' && isxdigit((u8)from[2]) &&
+		    isxdigit((u8)from[3])) {
+			*to++ = (char)strtol((char[]){ from[2], from[3], 0 }, NULL, 16);
 			from += 3;
 		} else {
 			*to++ = *from;

@@ -39,11 +39,9 @@ int timer_open(struct timer *t, int epoll_fd, void (*expired)(struct timer *))
 	*t = (struct timer){
 		.watch.ready = timer_ready,
 		.expired = expired,
-		.fd = timerfd_create(CLOCK_MONOTONIC,
-				     TFD_CLOEXEC | TFD_NONBLOCK),
+		.fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
 	};
-	return t->fd < 0 ? -errno :
-			   watch_add(epoll_fd, t->fd, EPOLLIN, &t->watch);
+	return t->fd < 0 ? -errno : watch_add(epoll_fd, t->fd, EPOLLIN, &t->watch);
 }
 
 void timer_set(struct timer *t, u64 delay_ns)

@@ -18,8 +18,7 @@ static struct index_slot *index_slot(const struct index *x, const char *name)
 
 	for (const char *c = name; *c; c++)
 		hash = (hash ^ (u8)*c) * 16777619U;
-	while (x->slots[hash & x->mask].name &&
-	       !streq(x->slots[hash & x->mask].name, name))
+	while (x->slots[hash & x->mask].name && !streq(x->slots[hash & x->mask].name, name))
 		hash++;
 	return &x->slots[hash & x->mask];
 }

@@ -20,10 +20,8 @@ static size_t edit_distance(const char *a, size_t n, const char *b, size_t m)
 			}
 			best = cost[i - 1][j - 1] +
 			       (tolower((u8)a[i - 1]) != tolower((u8)b[j - 1]));
-			best = min(best,
-				   min(cost[i - 1][j], cost[i][j - 1]) + 1);
-			if (i > 1 && j > 1 && a[i - 1] == b[j - 2] &&
-			    a[i - 2] == b[j - 1])
+			best = min(best, min(cost[i - 1][j], cost[i][j - 1]) + 1);
+			if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
 				best = min(best, cost[i - 2][j - 2] + 1);
 			cost[i][j] = best;
 		}
@@ -45,8 +43,7 @@ void suggestion_offer(struct suggestion *s, const char *name)
 	size_t n = strlen(s->wrong), m = strlen(name);
 	size_t distance;
 
-	if (!m || max(n, m) > NAME_MAX_COMPARED ||
-	    max(n, m) - min(n, m) >= s->distance)
+	if (!m || max(n, m) > NAME_MAX_COMPARED || max(n, m) - min(n, m) >= s->distance)
 		return;
 	distance = edit_distance(s->wrong, n, name, m);
 	if (distance < s->distance) {

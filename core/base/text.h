@@ -19,8 +19,7 @@ char *text_grow(struct text *t, size_t size);
 /* Returns the end with room for size bytes, or NULL; then text_commit(). */
 static inline char *text_reserve(struct text *t, size_t size)
 {
-	return likely(size < t->capacity - t->length) ? t->data + t->length :
-							text_grow(t, size);
+	return likely(size < t->capacity - t->length) ? t->data + t->length : text_grow(t, size);
 }
 
 static inline void text_commit(struct text *t, const char *end)

@@ -13,19 +13,17 @@
 	}
 
 /* Appends a zeroed item and gives it, or NULL. Earlier items may move. */
-#define vec_push(v)                                                        \
-	((typeof((v)->items))vec_append((void **)&(v)->items, &(v)->count, \
-					&(v)->capacity, sizeof(*(v)->items)))
+#define vec_push(v)                                                                        \
+	((typeof((v)->items))vec_append((void **)&(v)->items, &(v)->count, &(v)->capacity, \
+					sizeof(*(v)->items)))
 
-#define vec_for_each(item, v)                        \
-	for (typeof(*(v)->items) *item = (v)->items; \
-	     item && item < (v)->items + (v)->count; item++)
+#define vec_for_each(item, v) \
+	for (typeof(*(v)->items) *item = (v)->items; item && item < (v)->items + (v)->count; item++)
 
-#define vec_sort(v, order)                                                 \
-	do {                                                               \
-		if ((v)->count)                                            \
-			qsort((v)->items, (v)->count, sizeof(*(v)->items), \
-			      order);                                      \
+#define vec_sort(v, order)                                                         \
+	do {                                                                       \
+		if ((v)->count)                                                    \
+			qsort((v)->items, (v)->count, sizeof(*(v)->items), order); \
 	} while (0)
 
 #define vec_free(v) (free((v)->items), memset(v, 0, sizeof(*(v))))

@@ -10,8 +10,7 @@
 #define LOG_SIZE (1 << 22)
 #define LOG_LINES_SHOWN 12
 
-static void insn(struct code *c, int opcode, int to, int from, int offset,
-		 s32 imm)
+static void insn(struct code *c, int opcode, int to, int from, int offset, s32 imm)
 {
 	struct bpf_insn *i = vec_push(&c->insns);
 
@@ -90,10 +89,7 @@ void byte_swap(struct code *c, enum reg reg, int size)
 
 static int width(int size)
 {
-	return size == 8 ? BPF_DW :
-	       size == 4 ? BPF_W :
-	       size == 2 ? BPF_H :
-			   BPF_B;
+	return size == 8 ? BPF_DW : size == 4 ? BPF_W : size == 2 ? BPF_H : BPF_B;
 }
 
 void load(struct code *c, int size, enum reg to, enum reg base, int offset)
@@ -126,8 +122,7 @@ void map_address(struct code *c, enum reg to, int fd, size_t offset)
 	wide(c, to, BPF_PSEUDO_MAP_VALUE, (u32)fd | (u64)offset << 32);
 }
 
-void constant_address(struct code *c, enum reg to, const void *data,
-		      size_t size)
+void constant_address(struct code *c, enum reg to, const void *data, size_t size)
 {
 	map_address(c, to, CONSTANTS_FD, c->constants.length);
 	text_add(&c->constants, data, size);
@@ -208,8 +203,7 @@ static int *positions_find(const struct code *c, const int *targets)
 
 		if (here && targets[at] > at)
 			live[targets[at]] = true;
-		if (here && i->code != (BPF_JMP | BPF_JA) &&
-		    i->code != (BPF_JMP | BPF_EXIT))
+		if (here && i->code != (BPF_JMP | BPF_JA) && i->code != (BPF_JMP | BPF_EXIT))
 			live[at + 1] = true;
 		live[at] = here ? kept++ : -1;
 	}
@@ -241,8 +235,7 @@ static int code_link(struct code *c, struct diag *d)
 		c->insns.items[kept++] = i;
 	}
 	if (position && c->has_callback)
-		c->labels.items[c->callback] =
-			position[c->labels.items[c->callback]];
+		c->labels.items[c->callback] = position[c->labels.items[c->callback]];
 	c->insns.count = kept;
 	ret = position ? ret : diag_no_memory(d);
 	free(position);
@@ -252,42 +245,36 @@ static int code_link(struct code *c, struct diag *d)
 
 static int constants_create(struct code *c, struct diag *d)
 {
-	int fd = map_create(BPF_MAP_TYPE_ARRAY, "tracefs_const", sizeof(u32),
-			    c->constants.length, 1, BPF_F_RDONLY_PROG, d);
+	int fd = map_create(BPF_MAP_TYPE_ARRAY, "tracefs_const", sizeof(u32), c->constants.length,
+			    1, BPF_F_RDONLY_PROG, d);
 
 	if (fd < 0)
 		return fd;
-	if (bpf_map_update_elem(fd, &(u32){ 0 }, c->constants.data, 0) ||
-	    bpf_map_freeze(fd)) {
+	if (bpf_map_update_elem(fd, &(u32){ 0 }, c->constants.data, 0) || bpf_map_freeze(fd)) {
 		diag_set_errno(d, errno, "cannot fill a BPF map");
 		close(fd);
 		return diag_code(d);
 	}
 	vec_for_each(i, &c->insns)
-		if (i->src_reg == BPF_PSEUDO_MAP_VALUE &&
-		    i->imm == CONSTANTS_FD &&
+		if (i->src_reg == BPF_PSEUDO_MAP_VALUE && i->imm == CONSTANTS_FD &&
 		    i->code == (BPF_LD | BPF_IMM | BPF_DW))
 			i->imm = fd;
 	return fd;
 }
 
 /* The kernel takes a callback only if both functions have a type. */
-static struct btf *functions_describe(const struct code *c,
-				      struct bpf_func_info info[2])
+static struct btf *functions_describe(const struct code *c, struct bpf_func_info info[2])
 {
 	struct btf *btf = btf__new_empty();
 	int result = btf ? btf__add_int(btf, "long", 8, BTF_INT_SIGNED) : -1;
 	int proto = result < 0 ? -1 : btf__add_func_proto(btf, result);
 
 	if (proto >= 0) {
-		info[0] = (struct bpf_func_info){
-			0, btf__add_func(btf, "tracefs", BTF_FUNC_STATIC, proto)
-		};
-		info[1] = (struct bpf_func_info){
-			c->labels.items[c->callback],
-			btf__add_func(btf, "tracefs_glob", BTF_FUNC_STATIC,
-				      proto)
-		};
+		info[0] = (struct bpf_func_info){ 0, btf__add_func(btf, "tracefs", BTF_FUNC_STATIC,
+								   proto) };
+		info[1] = (struct bpf_func_info){ c->labels.items[c->callback],
+						  btf__add_func(btf, "tracefs_glob",
+								BTF_FUNC_STATIC, proto) };
 		if (!btf__load_into_kernel(btf))
 			return btf;
 	}
@@ -300,18 +287,14 @@ void verifier_log_explain(const char *log, struct diag *d)
 	const char *end = strstr(log, "\nprocessed ") ?: strchr(log, '\0');
 	const char *start = end;
 
-	for (int lines = 0;
-	     start > log && lines < LOG_LINES_SHOWN && end - start < 1500;
-	     start--)
+	for (int lines = 0; start > log && lines < LOG_LINES_SHOWN && end - start < 1500; start--)
 		lines += start[-1] == '\n' && start != end;
 	start += start > log;
 	diag_append(d, "\n%.*s", (int)(end - start), start);
 }
 
-static int refusal_explain(const struct code *c,
-			   const struct program_kind *kind,
-			   struct bpf_prog_load_opts *options, int error,
-			   struct diag *d)
+static int refusal_explain(const struct code *c, const struct program_kind *kind,
+			   struct bpf_prog_load_opts *options, int error, struct diag *d)
 {
 	char *log = calloc(1, LOG_SIZE);
 	int fd;
@@ -323,8 +306,7 @@ static int refusal_explain(const struct code *c,
 	options->log_buf = log;
 	options->log_size = log ? LOG_SIZE : 0;
 	options->log_level = !!log;
-	fd = bpf_prog_load(kind->type, kind->name, "GPL", c->insns.items,
-			   c->insns.count, options);
+	fd = bpf_prog_load(kind->type, kind->name, "GPL", c->insns.items, c->insns.count, options);
 	fd_close(&fd);
 	system_refused(d, error, "the kernel refused the probe's program");
 	if (log && strstr(log, "is too complex")) {
@@ -341,33 +323,26 @@ static int refusal_explain(const struct code *c,
 	return diag_code(d);
 }
 
-static int program_load(const struct code *c, const struct program_kind *kind,
-			struct diag *d)
+static int program_load(const struct code *c, const struct program_kind *kind, struct diag *d)
 {
 	struct bpf_func_info info[2];
 	struct btf *btf = c->has_callback ? functions_describe(c, info) : NULL;
 	int fd_array[] = { 0, kind->kfunc_btf_fd };
-	LIBBPF_OPTS(bpf_prog_load_opts, options,
-		    .expected_attach_type = kind->attach_type,
-		    .prog_flags = kind->type == BPF_PROG_TYPE_SYSCALL ?
-					  BPF_F_SLEEPABLE :
-					  0,
-		    .attach_btf_id = kind->attach_btf_id,
-		    .attach_btf_obj_fd = kind->attach_btf_fd,
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = kind->attach_type,
+		    .prog_flags = kind->type == BPF_PROG_TYPE_SYSCALL ? BPF_F_SLEEPABLE : 0,
+		    .attach_btf_id = kind->attach_btf_id, .attach_btf_obj_fd = kind->attach_btf_fd,
 		    .fd_array = kind->kfunc_btf_fd ? fd_array : NULL);
 	int fd;
 
 	if (c->has_callback && !btf)
-		return system_refused(d, errno,
-				      "cannot load the program's BTF");
+		return system_refused(d, errno, "cannot load the program's BTF");
 	if (btf) {
 		options.prog_btf_fd = btf__fd(btf);
 		options.func_info = info;
 		options.func_info_cnt = ARRAY_SIZE(info);
 		options.func_info_rec_size = sizeof(*info);
 	}
-	fd = bpf_prog_load(kind->type, kind->name, "GPL", c->insns.items,
-			   c->insns.count, &options);
+	fd = bpf_prog_load(kind->type, kind->name, "GPL", c->insns.items, c->insns.count, &options);
 	if (fd < 0)
 		fd = refusal_explain(c, kind, &options, fd, d);
 	btf__free(btf);
@@ -376,8 +351,7 @@ static int program_load(const struct code *c, const struct program_kind *kind,
 
 int code_finish(struct code *c, struct diag *d)
 {
-	int ret = c->failed || c->constants.failed ? diag_no_memory(d) :
-						     code_link(c, d);
+	int ret = c->failed || c->constants.failed ? diag_no_memory(d) : code_link(c, d);
 
 	if (!ret && c->constants.length)
 		ret = c->constants_fd = constants_create(c, d);

@@ -85,8 +85,7 @@ void atomic(struct code *c, int op, enum reg base, int offset, enum reg reg);
 void map_handle(struct code *c, enum reg to, int fd);
 /* The address of a byte in the one value of an array. */
 void map_address(struct code *c, enum reg to, int fd, size_t offset);
-void constant_address(struct code *c, enum reg to, const void *data,
-		      size_t size);
+void constant_address(struct code *c, enum reg to, const void *data, size_t size);
 void callback_address(struct code *c, enum reg to);
 
 void jump(struct code *c, label l);

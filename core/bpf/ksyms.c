@@ -19,8 +19,7 @@ struct symbol_offsets {
 	int value, show_value, type, name, module;
 };
 
-static int offsets_find(struct kernel *k, struct symbol_offsets *at,
-			struct diag *d)
+static int offsets_find(struct kernel *k, struct symbol_offsets *at, struct diag *d)
 {
 	static const char iterator[] = "kallsym_iter";
 
@@ -31,8 +30,7 @@ static int offsets_find(struct kernel *k, struct symbol_offsets *at,
 		.name = kernel_offset(k, iterator, "name", d),
 		.module = kernel_offset(k, iterator, "module_name", d),
 	};
-	if (at->value < 0 || at->show_value < 0 || at->type < 0 ||
-	    at->name < 0 || at->module < 0)
+	if (at->value < 0 || at->show_value < 0 || at->type < 0 || at->name < 0 || at->module < 0)
 		return diag_code(d);
 	return 0;
 }
@@ -113,8 +111,7 @@ static void emit_module(struct code *c, int offset, label failed)
 	store(c, 1, PACKED, IN_PACKED(module_size), R0);
 }
 
-static void emit_symbol(struct code *c, const struct symbol_offsets *at,
-			int buffer_fd)
+static void emit_symbol(struct code *c, const struct symbol_offsets *at, int buffer_fd)
 {
 	label done = label_new(c);
 
@@ -141,8 +138,7 @@ int program_load_symbols(struct kernel *kernel, struct diag *d)
 		.name = "tracefs_symbols",
 		.type = BPF_PROG_TYPE_TRACING,
 		.attach_type = BPF_TRACE_ITER,
-		.attach_btf_id =
-			kernel_function(kernel, NULL, "bpf_iter_ksym").btf_id,
+		.attach_btf_id = kernel_function(kernel, NULL, "bpf_iter_ksym").btf_id,
 	};
 	struct symbol_offsets at;
 	struct code code = {};
@@ -151,9 +147,8 @@ int program_load_symbols(struct kernel *kernel, struct diag *d)
 	if (ret)
 		return ret;
 	/* A name can be as long as the whole stack. */
-	buffer_fd =
-		map_create(BPF_MAP_TYPE_ARRAY, "tracefs_symbol", sizeof(u32),
-			   NAMES + NAME_SIZE_MAX + MODULE_NAME_MAX, 1, 0, d);
+	buffer_fd = map_create(BPF_MAP_TYPE_ARRAY, "tracefs_symbol", sizeof(u32),
+			       NAMES + NAME_SIZE_MAX + MODULE_NAME_MAX, 1, 0, d);
 	if (buffer_fd < 0)
 		return buffer_fd;
 	emit_symbol(&code, &at, buffer_fd);
@@ -164,8 +159,7 @@ int program_load_symbols(struct kernel *kernel, struct diag *d)
 
 int program_load_lookup(const char *name, struct diag *d)
 {
-	struct program_kind kind = { .name = "tracefs_lookup",
-				     .type = BPF_PROG_TYPE_SYSCALL };
+	struct program_kind kind = { .name = "tracefs_lookup", .type = BPF_PROG_TYPE_SYSCALL };
 	struct code code = {}, *c = &code;
 	int size = (int)strlen(name) + 1;
 	int found = frame_alloc(c, sizeof(struct symbol_found));

@@ -13,14 +13,13 @@ struct shared {
 	size_t size;
 };
 
-int shared_open(struct shared *s, const char *name, size_t size,
-		struct diag *d);
+int shared_open(struct shared *s, const char *name, size_t size, struct diag *d);
 /* Accepts a zeroed one. */
 void shared_close(struct shared *s);
 
 /* Returns the descriptor, or a negative errno. */
-int map_create(int type, const char *name, size_t key_size, size_t value_size,
-	       size_t entries, u32 flags, struct diag *d);
+int map_create(int type, const char *name, size_t key_size, size_t value_size, size_t entries,
+	       u32 flags, struct diag *d);
 
 /* The descriptor of a module's BTF, or a negative errno. */
 int module_btf_open(const char *module);

@@ -85,8 +85,7 @@ enum verdict {
 /* A table's value. Both extremes are kept so that 0 is "none yet". */
 struct cell {
 	__u64 count, sum;
-	__u64 highest,
-		lowest_inverted; /* of the value with its sign bit flipped */
+	__u64 highest, lowest_inverted; /* of the value with its sign bit flipped */
 };
 
 /* 0; then by the number of bits, positive values and negative ones. */

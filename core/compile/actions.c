@@ -82,12 +82,9 @@ size_t table_key_size(const struct plan *plan)
 			size += (LIMIT_FRAMES + 1) * sizeof(u64);
 		else if (f->shape > SHAPE_CHARS)
 			size += (LIMIT_KEY_STRING + 1UL) *
-				(f->shape == SHAPE_STRING && f->count ?
-					 f->count :
-					 1);
+				(f->shape == SHAPE_STRING && f->count ? f->count : 1);
 	}
-	size += plan->def->actions.aggregate == AGGREGATE_HIST ? sizeof(u64) :
-								 0;
+	size += plan->def->actions.aggregate == AGGREGATE_HIST ? sizeof(u64) : 0;
 	return max(size, sizeof(u64));
 }
 
@@ -171,8 +168,7 @@ void emit_aggregate(struct emitter *e)
 		load(c, 8, R9, FP, e->operand);
 	if (aggregate == AGGREGATE_HIST) {
 		emit_bucket(c, is_signed);
-		store(c, 8, RECORD, HEADER + (int)table_key_size(e->plan) - 8,
-		      R0);
+		store(c, 8, RECORD, HEADER + (int)table_key_size(e->plan) - 8, R0);
 	}
 	store(c, 4, FP, e->word, R0);
 	emit_cell_find(e, e->word, done);

@@ -11,16 +11,12 @@ static void emit_verdict(struct code *c, enum verdict verdict, label done)
 	jump(c, done);
 }
 
-int program_clauses(const struct resolution *resolution,
-		    const struct plan_maps *maps, struct code *out,
-		    struct diag *d)
+int program_clauses(const struct resolution *resolution, const struct plan_maps *maps,
+		    struct code *out, struct diag *d)
 {
-	struct emitter e = { .maps = maps,
-			     .mount = maps->mount,
-			     .in_slot = true };
+	struct emitter e = { .maps = maps, .mount = maps->mount, .in_slot = true };
 	struct code *c = &e.code;
-	label filtered = label_new(c), skipped = label_new(c),
-	      done = label_new(c);
+	label filtered = label_new(c), skipped = label_new(c), done = label_new(c);
 
 	e.word = frame_alloc(c, 8);
 	e.operand = frame_alloc(c, 8);
@@ -40,9 +36,7 @@ int program_clauses(const struct resolution *resolution,
 		emit_selection(&e, filtered, skipped);
 		if (aggregates)
 			emit_aggregate(&e);
-		emit_verdict(c,
-			     aggregates ? VERDICT_AGGREGATED : VERDICT_RECORD,
-			     done);
+		emit_verdict(c, aggregates ? VERDICT_AGGREGATED : VERDICT_RECORD, done);
 		label_here(c, other);
 	}
 	/* So is an output that lacks a member which the clauses name. */

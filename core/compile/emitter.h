@@ -16,9 +16,7 @@
 
 #define HEADER ((int)sizeof(struct tracefs_record))
 #define IN_HEADER(member) ((int)offsetof(struct tracefs_record, member))
-#define IN_SLOT(member)                       \
-	((int)offsetof(struct slot, member) - \
-	 (int)offsetof(struct slot, record))
+#define IN_SLOT(member) ((int)offsetof(struct slot, member) - (int)offsetof(struct slot, record))
 #define IN_CPU(member) ((int)offsetof(struct cpu_state, member))
 
 /* A string that a filter compares with == fits here, or needs a slot. */
@@ -55,11 +53,9 @@ void sizes_plan(struct emitter *e);
 void emit_selection(struct emitter *e, label filtered, label skipped);
 
 /* Leaves the process id in R9, or jumps if it is outside the scope. */
-void emit_scope(struct code *c, const struct mount_maps *mount,
-		bool unless_stopped, label outside);
+void emit_scope(struct code *c, const struct mount_maps *mount, bool unless_stopped, label outside);
 /* Leaves in R1 the word that holds the bit of process R9, and in R2 that bit. */
-void emit_pid_bit(struct code *c, const struct mount_maps *mount,
-		  size_t bitmap);
+void emit_pid_bit(struct code *c, const struct mount_maps *mount, size_t bitmap);
 void emit_cpu_state(struct emitter *e, enum reg to);
 void emit_count(struct emitter *e, enum counter counter);
 
@@ -80,13 +76,11 @@ void emit_integer(struct emitter *e, const struct value *v, label fault);
 /* Cuts R0 to the field's size, and extends it by its sign. */
 void emit_extend(struct code *c, int size, bool is_signed);
 /* Leaves in R3 where the last step leads. null is -1 if 0 is no special case. */
-void emit_address(struct emitter *e, const struct value *v, label fault,
-		  label null);
+void emit_address(struct emitter *e, const struct value *v, label fault, label null);
 enum space value_space(const struct value *v);
 
 /* Leaves in R3 the path's text, and in R4 whether it is cut. */
-void emit_path(struct emitter *e, const struct value *v, label fault,
-	       label null);
+void emit_path(struct emitter *e, const struct value *v, label fault, label null);
 
 /* Leaves the counter at FP + index, plus 1, in R1; and jumps if that is below count. */
 void emit_next_round(struct code *c, int index, int count, label again);

@@ -30,10 +30,8 @@ int entries_map_create(const struct plan *plan, int cpu_count, struct diag *d)
 	 * Calls that never return leave their entries, so LRU. But its lock is
 	 * not safe from fentry programs, which nothing keeps from nesting.
 	 */
-	return map_create(plan->hook == HOOK_FENTRY ? BPF_MAP_TYPE_HASH :
-						      BPF_MAP_TYPE_LRU_HASH,
-			  "tracefs_entries", sizeof(struct entry_key),
-			  entry_size(plan),
+	return map_create(plan->hook == HOOK_FENTRY ? BPF_MAP_TYPE_HASH : BPF_MAP_TYPE_LRU_HASH,
+			  "tracefs_entries", sizeof(struct entry_key), entry_size(plan),
 			  ENTRIES + ENTRIES_PER_CPU * cpu_count, 0, d);
 }
 
@@ -55,8 +53,7 @@ static void emit_key(struct emitter *e, bool at_return)
 		emit_site(e);
 	else
 		set(c, R0, 0);
-	store(c, 8, FP, e->work + (int)offsetof(struct entry_key, function),
-	      R0);
+	store(c, 8, FP, e->work + (int)offsetof(struct entry_key, function), R0);
 }
 
 static void emit_entries_call(struct emitter *e, int helper)
@@ -92,8 +89,7 @@ void emit_entry_take(struct emitter *e)
 	label_here(c, done);
 }
 
-int program_load_entry(const struct plan *plan, const struct plan_maps *maps,
-		       struct diag *d)
+int program_load_entry(const struct plan *plan, const struct plan_maps *maps, struct diag *d)
 {
 	struct emitter e = { .plan = plan, .maps = maps, .mount = maps->mount };
 	struct code *c = &e.code;
@@ -107,8 +103,7 @@ int program_load_entry(const struct plan *plan, const struct plan_maps *maps,
 	/* Whatever the switches say: they may have changed by the return. */
 	emit_scope(c, e.mount, false, done);
 	at = e.entry + ENTRY_ARGUMENTS;
-	for (u32 slots = saved_arguments(plan); slots;
-	     slots &= slots - 1, at += 8) {
+	for (u32 slots = saved_arguments(plan); slots; slots &= slots - 1, at += 8) {
 		emit_argument(&e, __builtin_ctz(slots), done);
 		store(c, 8, FP, at, R0);
 	}

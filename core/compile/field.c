@@ -43,8 +43,7 @@ static enum reg element_base(const struct target *t, int element_size)
 
 static void emit_status(const struct target *t, enum status status)
 {
-	store_imm(&t->e->code, 1, element_base(t, 1),
-		  HEADER + t->v->field.status, status);
+	store_imm(&t->e->code, 1, element_base(t, 1), HEADER + t->v->field.status, status);
 }
 
 /* Leaves the cursor in R9, and its address in R1. */
@@ -59,8 +58,7 @@ static void emit_cursor(const struct target *t)
 }
 
 /* Of the R0 bytes at R9, keeps what fits and is allowed, in whole units. */
-static void emit_clamp(const struct target *t, int allowed, int kept_if_cut,
-		       int unit)
+static void emit_clamp(const struct target *t, int allowed, int kept_if_cut, int unit)
 {
 	struct code *c = &t->e->code;
 	label cut = label_new(c), shorter = label_new(c), fits = label_new(c);
@@ -93,8 +91,7 @@ static void emit_locator(const struct target *t)
 }
 
 /* Copies the string at R3 to the cursor; leaves its size, with the NUL, in R0. */
-static void emit_string_read(const struct target *t, enum space space,
-			     label fault)
+static void emit_string_read(const struct target *t, enum space space, label fault)
 {
 	struct code *c = &t->e->code;
 	int longest = t->e->string_max, bound = t->v->max_length;
@@ -131,19 +128,16 @@ static void emit_ways_out(const struct target *t)
 	label_here(c, t->done);
 }
 
-static struct target target_new(struct emitter *e, const struct value *v,
-				int index)
+static struct target target_new(struct emitter *e, const struct value *v, int index)
 {
 	struct code *c = &e->code;
 
-	return (struct target){
-		e, v, index, label_new(c), label_new(c), label_new(c)
-	};
+	return (struct target){ e, v, index, label_new(c), label_new(c), label_new(c) };
 }
 
 /* Reads pointer number *index of the vector at *vector into R3. */
-static void emit_vector_entry(const struct target *t, int vector, int index,
-			      label fault, label null)
+static void emit_vector_entry(const struct target *t, int vector, int index, label fault,
+			      label null)
 {
 	struct code *c = &t->e->code;
 
@@ -176,8 +170,7 @@ static void emit_strings(struct emitter *e, const struct value *v)
 {
 	struct code *c = &e->code;
 	struct target t = target_new(e, v, e->work);
-	label nowhere = label_new(c), found = label_new(c),
-	      again = label_new(c);
+	label nowhere = label_new(c), found = label_new(c), again = label_new(c);
 	int vector = e->work + 8;
 
 	emit_address(e, v, nowhere, -1);

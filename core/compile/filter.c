@@ -16,15 +16,14 @@ static bool test_needs_slot(const struct test *t)
 
 bool filter_needs_slot(const struct test *t)
 {
-	return t && (test_needs_slot(t) || filter_needs_slot(t->first) ||
-		     filter_needs_slot(t->next));
+	return t &&
+	       (test_needs_slot(t) || filter_needs_slot(t->first) || filter_needs_slot(t->next));
 }
 
 bool filter_reads_field(const struct test *t, int field)
 {
 	return t && ((t->op > FILTER_NOT && t->left_field == field) ||
-		     filter_reads_field(t->first, field) ||
-		     filter_reads_field(t->next, field));
+		     filter_reads_field(t->first, field) || filter_reads_field(t->next, field));
 }
 
 /* The field is read from the record, so that what is shown is what was tested. */
@@ -43,27 +42,21 @@ static void emit_left(struct emitter *e, const struct test *t, label unreadable)
 		}
 		load(c, f->size, R0, RECORD, HEADER + f->offset);
 	}
-	emit_extend(c, t->left.field.size,
-		    t->left.field.is_signed || t->extends_left);
+	emit_extend(c, t->left.field.size, t->left.field.is_signed || t->extends_left);
 }
 
-static void emit_integer_test(struct emitter *e, const struct test *t,
-			      label yes, label no)
+static void emit_integer_test(struct emitter *e, const struct test *t, label yes, label no)
 {
 	static const u8 jumps[][2] = {
-		[FILTER_EQ] = { BPF_JEQ, BPF_JEQ },
-		[FILTER_NE] = { BPF_JNE, BPF_JNE },
-		[FILTER_LE] = { BPF_JLE, BPF_JSLE },
-		[FILTER_GE] = { BPF_JGE, BPF_JSGE },
-		[FILTER_LT] = { BPF_JLT, BPF_JSLT },
-		[FILTER_GT] = { BPF_JGT, BPF_JSGT },
+		[FILTER_EQ] = { BPF_JEQ, BPF_JEQ },	[FILTER_NE] = { BPF_JNE, BPF_JNE },
+		[FILTER_LE] = { BPF_JLE, BPF_JSLE },	[FILTER_GE] = { BPF_JGE, BPF_JSGE },
+		[FILTER_LT] = { BPF_JLT, BPF_JSLT },	[FILTER_GT] = { BPF_JGT, BPF_JSGT },
 		[FILTER_BITS] = { BPF_JSET, BPF_JSET },
 	};
 	const struct value *right = &t->right;
 	struct code *c = &e->code;
 
-	if (right->source == SOURCE_CONSTANT && !right->step_count &&
-	    right->field.size == 8) {
+	if (right->source == SOURCE_CONSTANT && !right->step_count && right->field.size == 8) {
 		emit_left(e, t, no);
 		set(c, R1, right->constant);
 	} else {
@@ -77,8 +70,8 @@ static void emit_integer_test(struct emitter *e, const struct test *t,
 	jump(c, no);
 }
 
-static void emit_text(struct emitter *e, const struct value *v, enum reg base,
-		      int offset, int size, label unreadable)
+static void emit_text(struct emitter *e, const struct value *v, enum reg base, int offset, int size,
+		      label unreadable)
 {
 	const char *format = v->field.type == &type_function ? "%ps" : "%pS";
 	struct code *c = &e->code;
@@ -103,17 +96,13 @@ static void emit_text(struct emitter *e, const struct value *v, enum reg base,
 		set(c, R5, 8);
 		call(c, BPF_FUNC_snprintf);
 	} else {
-		emit_read(c,
-			  v->field.shape == SHAPE_PATH ? SPACE_KERNEL :
-							 value_space(v),
-			  true);
+		emit_read(c, v->field.shape == SHAPE_PATH ? SPACE_KERNEL : value_space(v), true);
 	}
 	jump_if_imm(c, BPF_JSLT, R0, 0, unreadable);
 }
 
 /* Falls through if the text is that string. */
-static void emit_equal(struct code *c, enum reg base, int offset,
-		       const char *string, label differs)
+static void emit_equal(struct code *c, enum reg base, int offset, const char *string, label differs)
 {
 	int left = (int)strlen(string) + 1;
 
@@ -218,11 +207,9 @@ static void emit_glob(struct emitter *e, const struct test *t, label differs)
 	jump_if_imm(c, BPF_JEQ, R0, 0, differs);
 }
 
-static void emit_text_test(struct emitter *e, const struct test *t, label yes,
-			   label no)
+static void emit_text_test(struct emitter *e, const struct test *t, label yes, label no)
 {
-	label same = t->op == FILTER_EQ ? yes : no,
-	      differs = t->op == FILTER_EQ ? no : yes;
+	label same = t->op == FILTER_EQ ? yes : no, differs = t->op == FILTER_EQ ? no : yes;
 	enum reg base = e->in_slot ? RECORD : FP;
 	int offset = e->in_slot ? IN_SLOT(text) : e->short_text;
 	int size = t->glob ? LIMIT_STRING + 1 : (int)strlen(t->string) + 2;
@@ -235,14 +222,12 @@ static void emit_text_test(struct emitter *e, const struct test *t, label yes,
 	jump(&e->code, same);
 }
 
-static void emit_test(struct emitter *e, const struct test *t, label yes,
-		      label no)
+static void emit_test(struct emitter *e, const struct test *t, label yes, label no)
 {
 	if (t->op == FILTER_NOT) {
 		emit_test(e, t->first, no, yes);
 	} else if (t->op > FILTER_NOT) {
-		(test_is_text(t) ? emit_text_test : emit_integer_test)(e, t,
-								       yes, no);
+		(test_is_text(t) ? emit_text_test : emit_integer_test)(e, t, yes, no);
 	} else {
 		const struct test *part = t->first;
 

@@ -9,8 +9,7 @@
 
 struct walk {
 	struct emitter *e;
-	int dentry, mount,
-		round; /* offsets from FP; mount is a struct vfsmount */
+	int dentry, mount, round; /* offsets from FP; mount is a struct vfsmount */
 	label fault, cut, whole, unrooted;
 };
 
@@ -97,8 +96,7 @@ static void emit_ending(const struct walk *w)
 	alu(c, BPF_ADD, R3, R1);
 }
 
-void emit_path(struct emitter *e, const struct value *v, label fault,
-	       label null)
+void emit_path(struct emitter *e, const struct value *v, label fault, label null)
 {
 	const struct path_offsets *o = &e->plan->path;
 	struct code *c = &e->code;

@@ -38,12 +38,9 @@ void sizes_plan(struct emitter *e)
 	const struct actions *a = &plan->def->actions;
 
 	e->string_max = a->aggregate ? LIMIT_KEY_STRING : LIMIT_STRING;
-	e->fixed_size = a->aggregate ? (int)table_key_size(plan) :
-				       plan->layout.size;
-	e->capacity = a->aggregate ?
-			      e->fixed_size -
-				      (a->aggregate == AGGREGATE_HIST ? 8 : 0) :
-			      TRACEFS_RECORD_MAX - HEADER;
+	e->fixed_size = a->aggregate ? (int)table_key_size(plan) : plan->layout.size;
+	e->capacity = a->aggregate ? e->fixed_size - (a->aggregate == AGGREGATE_HIST ? 8 : 0) :
+				     TRACEFS_RECORD_MAX - HEADER;
 	if (plan->layout.takes_extra)
 		e->capacity -= sizeof(struct tracefs_extra) + TRACEFS_EXTRA_MAX;
 }
@@ -59,8 +56,7 @@ static void frame_plan(struct emitter *e)
 	e->word = frame_alloc(c, 8);
 	e->operand = frame_alloc(c, 8);
 	e->work = frame_alloc(c, 24);
-	e->entry =
-		frame_alloc(c, plan_needs_entry(plan) ? entry_size(plan) : 0);
+	e->entry = frame_alloc(c, plan_needs_entry(plan) ? entry_size(plan) : 0);
 	e->short_text = frame_alloc(c, plan->filter ? SHORT_TEXT : 0);
 
 	sizes_plan(e);
@@ -68,15 +64,13 @@ static void frame_plan(struct emitter *e)
 		failing += value_can_fail(&plan->stored[i]);
 		e->in_slot |= plan->stored[i].field.shape > SHAPE_CHARS;
 	}
-	e->in_slot |= failing > FAILING_FIELDS_ON_STACK ||
-		      plan->layout.takes_extra ||
+	e->in_slot |= failing > FAILING_FIELDS_ON_STACK || plan->layout.takes_extra ||
 		      filter_needs_slot(plan->filter) ||
 		      c->frame_size + HEADER + e->fixed_size > STACK_SIZE;
 	e->record = frame_alloc(c, e->in_slot ? 0 : HEADER + e->fixed_size);
 }
 
-static void emit_per_cpu(struct code *c, enum reg to, int fd, size_t offset,
-			 size_t size)
+static void emit_per_cpu(struct code *c, enum reg to, int fd, size_t offset, size_t size)
 {
 	map_address(c, to, fd, offset);
 	alu(c, BPF_MOV, R1, R0);
@@ -92,11 +86,9 @@ static void emit_cpu(struct emitter *e, label nothing)
 	jump_if_imm(c, BPF_JGE, R0, e->mount->cpu_count, nothing);
 	if (!e->mount->outlet.kfunc || e->plan->def->actions.one_cpu)
 		store(c, 4, FP, e->cpu, R0);
-	emit_per_cpu(c, COUNTS, e->maps->state_fd,
-		     offsetof(struct probe_state, cpus),
+	emit_per_cpu(c, COUNTS, e->maps->state_fd, offsetof(struct probe_state, cpus),
 		     sizeof(struct counters));
-	emit_per_cpu(c, R2, e->mount->shared.fd,
-		     offsetof(struct mount_state, cpus),
+	emit_per_cpu(c, R2, e->mount->shared.fd, offsetof(struct mount_state, cpus),
 		     sizeof(struct cpu_state));
 	store(c, 8, FP, e->cpu_state, R2);
 }
@@ -142,8 +134,7 @@ static bool fields_cover_all(const struct emitter *e)
 	const struct layout *l = &e->plan->layout;
 
 	for (size_t i = 0; i < l->field_count; i++)
-		if (l->fields[i].size != 8 ||
-		    value_can_fail(&e->plan->stored[i]))
+		if (l->fields[i].size != 8 || value_can_fail(&e->plan->stored[i]))
 			return false;
 	return !e->plan->def->actions.aggregate;
 }
@@ -169,8 +160,7 @@ void emit_selection(struct emitter *e, label filtered, label skipped)
 		emit_filter(e, plan->filter, filtered);
 	if (plan->operand.field.type) {
 		emit_integer(e, &plan->operand, filtered);
-		emit_extend(c, plan->operand.field.size,
-			    plan->operand.field.is_signed);
+		emit_extend(c, plan->operand.field.size, plan->operand.field.is_signed);
 		store(c, 8, FP, e->operand, R0);
 	}
 	emit_thinning(e, skipped);
@@ -209,8 +199,7 @@ static void emit_hit(struct emitter *e)
 {
 	const struct plan *plan = e->plan;
 	struct code *c = &e->code;
-	label filtered = label_new(c), skipped = label_new(c),
-	      lost = label_new(c);
+	label filtered = label_new(c), skipped = label_new(c), lost = label_new(c);
 	label done = label_new(c);
 
 	emit_selection(e, filtered, skipped);
@@ -229,8 +218,7 @@ static void emit_hit(struct emitter *e)
 	/* A record can be too big for a ring that is empty, and so wakes nobody. */
 	if (plan->def->actions.stop)
 		emit_trigger(e);
-	else if (e->in_slot &&
-		 e->mount->outlet.ring_size <= 2UL * TRACEFS_RECORD_MAX)
+	else if (e->in_slot && e->mount->outlet.ring_size <= 2UL * TRACEFS_RECORD_MAX)
 		emit_doorbell(e);
 	jump(c, done);
 	label_here(c, skipped);
@@ -298,8 +286,7 @@ static void emit_program(struct emitter *e)
 		emit_glob_callback(c);
 }
 
-int program_load_main(const struct plan *plan, const struct plan_maps *maps,
-		      struct diag *d)
+int program_load_main(const struct plan *plan, const struct plan_maps *maps, struct diag *d)
 {
 	struct emitter e = { .plan = plan, .maps = maps, .mount = maps->mount };
 
@@ -308,8 +295,7 @@ int program_load_main(const struct plan *plan, const struct plan_maps *maps,
 	return code_load(&e.code, &maps->kind, d);
 }
 
-int program_load_reset(const struct plan *plan, const struct plan_maps *maps,
-		       struct diag *d)
+int program_load_reset(const struct plan *plan, const struct plan_maps *maps, struct diag *d)
 {
 	struct emitter e = { .plan = plan, .maps = maps, .mount = maps->mount };
 	label nothing = label_new(&e.code);

@@ -16,29 +16,24 @@ struct plan_maps {
 	struct program_kind kind;
 };
 
-int program_load_main(const struct plan *plan, const struct plan_maps *maps,
-		      struct diag *d);
+int program_load_main(const struct plan *plan, const struct plan_maps *maps, struct diag *d);
 
 /* Goes before a "run" program, so that it starts with no drop and no extra data. */
-int program_load_reset(const struct plan *plan, const struct plan_maps *maps,
-		       struct diag *d);
+int program_load_reset(const struct plan *plan, const struct plan_maps *maps, struct diag *d);
 
 /*
  * Not a program, but finished code for a user's object; it returns 0. Each plan's
  * layout has the id of the output that it is for. Free *out whatever it returns.
  */
-int program_clauses(const struct resolution *resolution,
-		    const struct plan_maps *maps, struct code *out,
-		    struct diag *d);
+int program_clauses(const struct resolution *resolution, const struct plan_maps *maps,
+		    struct code *out, struct diag *d);
 
 /* The program at a function's entry that saves what its return will need. */
-int program_load_entry(const struct plan *plan, const struct plan_maps *maps,
-		       struct diag *d);
+int program_load_entry(const struct plan *plan, const struct plan_maps *maps, struct diag *d);
 int entries_map_create(const struct plan *plan, int cpu_count, struct diag *d);
 
 /* For the raw tracepoint sched_process_fork: passes the scope on to children. */
-int program_load_fork(const struct mount_maps *mount, struct kernel *kernel,
-		      struct diag *d);
+int program_load_fork(const struct mount_maps *mount, struct kernel *kernel, struct diag *d);
 
 /* For a task iterator: writes each task's process id in the initial namespace. */
 int program_load_global_pid(struct kernel *kernel, struct diag *d);

@@ -27,8 +27,7 @@ static void emit_current_pid(struct code *c, const struct mount_maps *mount)
 	alu(c, BPF_MOV, R9, R0);
 }
 
-void emit_scope(struct code *c, const struct mount_maps *mount,
-		bool unless_stopped, label outside)
+void emit_scope(struct code *c, const struct mount_maps *mount, bool unless_stopped, label outside)
 {
 	label inside = label_new(c), cgroup = label_new(c);
 
@@ -65,12 +64,10 @@ static void emit_task_int(struct code *c, int word, int offset)
 	emit_read(c, SPACE_KERNEL, false);
 }
 
-int program_load_fork(const struct mount_maps *mount, struct kernel *kernel,
-		      struct diag *d)
+int program_load_fork(const struct mount_maps *mount, struct kernel *kernel, struct diag *d)
 {
 	const size_t in_scope = offsetof(struct mount_state, in_scope);
-	struct program_kind kind = { .name = "tracefs_fork",
-				     .type = BPF_PROG_TYPE_RAW_TRACEPOINT };
+	struct program_kind kind = { .name = "tracefs_fork", .type = BPF_PROG_TYPE_RAW_TRACEPOINT };
 	int tgid = kernel_offset(kernel, "task_struct", "tgid", d);
 	struct code code = {}, *c = &code;
 	label inside;
@@ -80,8 +77,7 @@ int program_load_fork(const struct mount_maps *mount, struct kernel *kernel,
 		return tgid;
 	inside = label_new(c);
 	word = frame_alloc(c, 8);
-	load(c, 8, R3, R1,
-	     8); /* the child; for a thread this changes nothing */
+	load(c, 8, R3, R1, 8); /* the child; for a thread this changes nothing */
 	emit_task_int(c, word, tgid);
 	emit_current_pid(c, mount);
 	emit_pid_bit(c, mount, in_scope);
@@ -112,8 +108,7 @@ int program_load_global_pid(struct kernel *kernel, struct diag *d)
 		.name = "tracefs_pid",
 		.type = BPF_PROG_TYPE_TRACING,
 		.attach_type = BPF_TRACE_ITER,
-		.attach_btf_id =
-			kernel_function(kernel, NULL, "bpf_iter_task").btf_id,
+		.attach_btf_id = kernel_function(kernel, NULL, "bpf_iter_task").btf_id,
 	};
 	int tgid = kernel_offset(kernel, "task_struct", "tgid", d);
 	struct code code = {}, *c = &code;

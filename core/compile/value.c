@@ -5,10 +5,8 @@
 
 void emit_read(struct code *c, enum space space, bool str)
 {
-	int kernel = str ? BPF_FUNC_probe_read_kernel_str :
-			   BPF_FUNC_probe_read_kernel;
-	int user = str ? BPF_FUNC_probe_read_user_str :
-			 BPF_FUNC_probe_read_user;
+	int kernel = str ? BPF_FUNC_probe_read_kernel_str : BPF_FUNC_probe_read_kernel;
+	int user = str ? BPF_FUNC_probe_read_user_str : BPF_FUNC_probe_read_user;
 	label in_kernel, done;
 
 	if (space != SPACE_BY_ADDRESS) {
@@ -97,10 +95,8 @@ void emit_argument(struct emitter *e, u32 slot, label fault)
 
 		load(c, 8, R3, CONTEXT, ARCH_SP);
 		lea(c, R3, R3, arch_argument_stack_offset(slot));
-		emit_read_word(e,
-			       e->plan->hook == HOOK_UPROBE ? SPACE_USER :
-							      SPACE_KERNEL,
-			       8, fault < 0 ? none : fault);
+		emit_read_word(e, e->plan->hook == HOOK_UPROBE ? SPACE_USER : SPACE_KERNEL, 8,
+			       fault < 0 ? none : fault);
 		jump(c, done);
 		label_here(c, none);
 		set(c, R0, 0);
@@ -111,8 +107,7 @@ void emit_argument(struct emitter *e, u32 slot, label fault)
 static void emit_located(struct code *c, const struct value *v)
 {
 	load(c, 2, R1, CONTEXT, (int)v->constant);
-	lea(c, R0, CONTEXT,
-	    v->source == SOURCE_REL_LOC ? (s64)v->constant + 4 : 0);
+	lea(c, R0, CONTEXT, v->source == SOURCE_REL_LOC ? (s64)v->constant + 4 : 0);
 	alu(c, BPF_ADD, R0, R1);
 }
 
@@ -137,11 +132,9 @@ static void emit_source(struct emitter *e, const struct value *v)
 		emit_located(c, v);
 		break;
 	case SOURCE_ARGUMENT:
-		earlier = __builtin_popcount(plan->entry_arguments &
-					     ((1U << v->constant) - 1));
+		earlier = __builtin_popcount(plan->entry_arguments & ((1U << v->constant) - 1));
 		if (plan->def->is_return && plan->hook != HOOK_FENTRY)
-			load(c, 8, R0, FP,
-			     e->entry + ENTRY_ARGUMENTS + 8 * (int)earlier);
+			load(c, 8, R0, FP, e->entry + ENTRY_ARGUMENTS + 8 * (int)earlier);
 		else
 			emit_argument(e, v->constant, -1);
 		break;
@@ -170,8 +163,7 @@ enum space value_space(const struct value *v)
 	return v->steps[v->step_count - 1].space;
 }
 
-void emit_address(struct emitter *e, const struct value *v, label fault,
-		  label null)
+void emit_address(struct emitter *e, const struct value *v, label fault, label null)
 {
 	struct code *c = &e->code;
 
@@ -180,8 +172,7 @@ void emit_address(struct emitter *e, const struct value *v, label fault,
 		const struct step *step = &v->steps[i];
 		bool last = i + 1 == v->step_count;
 
-		if (last && null >= 0 && !step->offset &&
-		    step->space != SPACE_KERNEL)
+		if (last && null >= 0 && !step->offset && step->space != SPACE_KERNEL)
 			jump_if_imm(c, BPF_JEQ, R0, 0, null);
 		lea(c, R3, R0, step->offset);
 		if (!last)
@@ -211,8 +202,7 @@ void emit_integer(struct emitter *e, const struct value *v, label fault)
 		emit_source(e, v);
 	}
 	if (v->bit_width)
-		emit_bits(&e->code, v->bit_offset, v->bit_width,
-			  v->bits_signed);
+		emit_bits(&e->code, v->bit_offset, v->bit_width, v->bits_signed);
 	if (v->big_endian)
 		byte_swap(&e->code, R0, v->field.size);
 }

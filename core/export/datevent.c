@@ -33,8 +33,8 @@ enum {
 	VALUE_FIRST_FIELD
 };
 
-int datevent_init(struct datevent *e, struct layout *const *layouts,
-		  const struct ksyms *ksyms, struct usyms *usyms)
+int datevent_init(struct datevent *e, struct layout *const *layouts, const struct ksyms *ksyms,
+		  struct usyms *usyms)
 {
 	*e = (struct datevent){ .layouts = layouts,
 				.usyms = usyms,
@@ -52,14 +52,12 @@ void datevent_free(struct datevent *e)
 	vec_free(&e->values);
 }
 
-static void key_visit(void *context, const struct field *f, const u8 *data,
-		      size_t size)
+static void key_visit(void *context, const struct field *f, const u8 *data, size_t size)
 {
 	((struct datevent_key *)context)->last = f;
 }
 
-struct datevent_key datevent_key(const struct datevent *e,
-				 const struct tracefs_record *r)
+struct datevent_key datevent_key(const struct datevent *e, const struct tracefs_record *r)
 {
 	const struct layout *l = printer_layout(e->printer, r);
 	bool is_lost = !l && r->id != ID_CPU && r->id != ID_MARK;
@@ -117,14 +115,12 @@ static const char *field_conversion(const struct field *f)
 		return NULL;
 	if (name[0] == 'x')
 		return f->is_signed ? NULL : "0x%llx";
-	if (skip_prefix(name, "be") ||
-	    (strchr("su", name[0]) && isdigit((u8)name[1])))
+	if (skip_prefix(name, "be") || (strchr("su", name[0]) && isdigit((u8)name[1])))
 		return f->is_signed ? "%lld" : "%llu";
 	return NULL;
 }
 
-static void number_visit(void *context, const struct field *f, const u8 *data,
-			 size_t size)
+static void number_visit(void *context, const struct field *f, const u8 *data, size_t size)
 {
 	struct datvalue *v = (*(struct datvalue **)context)++;
 
@@ -132,9 +128,7 @@ static void number_visit(void *context, const struct field *f, const u8 *data,
 		return;
 	v->is_number = true;
 	v->is_signed = f->is_signed;
-	v->number = f->status && data[f->status] ?
-			    0 :
-			    field_integer(f, data + f->offset);
+	v->number = f->status && data[f->status] ? 0 : field_integer(f, data + f->offset);
 	v->conversion = field_conversion(f);
 }
 
@@ -165,8 +159,7 @@ int datevent_load(struct datevent *e, const struct tracefs_record *r)
 }
 
 /* A C identifier. Extra data may repeat a name; its place then tells it apart. */
-static void identifier_print(const struct datevent *e, const struct datvalue *v,
-			     struct text *out)
+static void identifier_print(const struct datevent *e, const struct datvalue *v, struct text *out)
 {
 	bool taken = skip_prefix(v->name, "common_");
 
@@ -178,8 +171,8 @@ static void identifier_print(const struct datevent *e, const struct datvalue *v,
 		text_putc(out, isalnum((u8)*c) ? *c : '_');
 }
 
-static void word_identifier_print(const struct datevent *e,
-				  const struct datvalue *v, struct text *out)
+static void word_identifier_print(const struct datevent *e, const struct datvalue *v,
+				  struct text *out)
 {
 	text_puts(out, v->is_number ? "__text_" : "");
 	identifier_print(e, v, out);
@@ -195,8 +188,7 @@ static void declarations_print(const struct datevent *e, struct text *out)
 			continue;
 		text_printf(out, "\tfield:%c64 ", v->is_signed ? 's' : 'u');
 		identifier_print(e, v, out);
-		text_printf(out, ";\toffset:%zu;\tsize:8;\tsigned:%d;\n",
-			    offset, v->is_signed);
+		text_printf(out, ";\toffset:%zu;\tsize:8;\tsigned:%d;\n", offset, v->is_signed);
 		offset += sizeof(u64);
 	}
 	vec_for_each(v, &e->values) {
@@ -204,8 +196,7 @@ static void declarations_print(const struct datevent *e, struct text *out)
 			continue;
 		text_puts(out, "\tfield:__data_loc char[] ");
 		word_identifier_print(e, v, out);
-		text_printf(out, ";\toffset:%zu;\tsize:4;\tsigned:0;\n",
-			    offset);
+		text_printf(out, ";\toffset:%zu;\tsize:4;\tsigned:0;\n", offset);
 		offset += sizeof(struct locator);
 	}
 }
@@ -221,8 +212,7 @@ static void print_format_print(const struct datevent *e, struct text *out)
 	text_putc(out, '"');
 	for (v = e->values.items + VALUE_SITE; v < end; v++) {
 		text_puts(out, v->conversion ? ", REC->" : ", __get_str(");
-		(v->conversion ? identifier_print : word_identifier_print)(e, v,
-									   out);
+		(v->conversion ? identifier_print : word_identifier_print)(e, v, out);
 		text_puts(out, v->conversion ? "" : ")");
 	}
 	text_putc(out, '\n');
@@ -233,15 +223,13 @@ void datevent_print_format(const struct datevent *e, u16 type, struct text *out)
 	const struct layout *l = printer_layout(e->printer, e->record);
 
 	/* An event's name cannot have a note's "@". */
-	text_printf(
-		out,
-		"name: %s%s\nID: %u\nformat:\n"
-		"\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
-		"\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;\n"
-		"\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;\n"
-		"\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n",
-		l ? "" : "tracefs_", l ? l->probe : note_name(e->record) + 1,
-		type);
+	text_printf(out,
+		    "name: %s%s\nID: %u\nformat:\n"
+		    "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
+		    "\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;\n"
+		    "\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;\n"
+		    "\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n",
+		    l ? "" : "tracefs_", l ? l->probe : note_name(e->record) + 1, type);
 	declarations_print(e, out);
 	text_putc(out, '\n');
 	print_format_print(e, out);
@@ -251,8 +239,7 @@ void datevent_print_format(const struct datevent *e, u16 type, struct text *out)
  * A locator has 16 bits for each half. The last word may run past them; the
  * others are cut so that each of those still to come can start in reach.
  */
-static struct locator word_store(const char *word, size_t to_come,
-				 struct text *out)
+static struct locator word_store(const char *word, size_t to_come, struct text *out)
 {
 	size_t start = out->length, length = strlen(word);
 	size_t end = to_come ? 0xffff - (to_come - 1) * sizeof(CUT_MARK) :

@@ -20,8 +20,8 @@ struct datevent {
 };
 
 /* Either table of symbols may be NULL. Free it whatever it returns. */
-int datevent_init(struct datevent *e, struct layout *const *layouts,
-		  const struct ksyms *ksyms, struct usyms *usyms);
+int datevent_init(struct datevent *e, struct layout *const *layouts, const struct ksyms *ksyms,
+		  struct usyms *usyms);
 void datevent_free(struct datevent *e);
 
 /* Equal for records that one format describes. */
@@ -30,13 +30,11 @@ struct datevent_key {
 	const struct field *last; /* tells one kind of extra data from another */
 };
 
-struct datevent_key datevent_key(const struct datevent *e,
-				 const struct tracefs_record *r);
+struct datevent_key datevent_key(const struct datevent *e, const struct tracefs_record *r);
 
 /* Takes the record that the next two describe. May read symbol files. */
 int datevent_load(struct datevent *e, const struct tracefs_record *r);
-void datevent_print_format(const struct datevent *e, u16 type,
-			   struct text *out);
+void datevent_print_format(const struct datevent *e, u16 type, struct text *out);
 /* Replaces the contents of out. */
 void datevent_encode(const struct datevent *e, u16 type, struct text *out);
 

@@ -41,8 +41,8 @@ void datpages_header_event(struct text *out)
 		    "\ttime_extend : type == %d\n"
 		    "\ttime_stamp : type == %d\n"
 		    "\tdata max type_len  == %d\n",
-		    TYPE_BITS, DELTA_BITS, TYPE_PADDING, TYPE_TIME_EXTEND,
-		    TYPE_TIME_STAMP, TYPE_DATA_MAX);
+		    TYPE_BITS, DELTA_BITS, TYPE_PADDING, TYPE_TIME_EXTEND, TYPE_TIME_STAMP,
+		    TYPE_DATA_MAX);
 }
 
 int dat_write(int fd, const struct text *t, u64 offset)
@@ -50,8 +50,7 @@ int dat_write(int fd, const struct text *t, u64 offset)
 	if (t->failed)
 		return -ENOMEM;
 	for (size_t done = 0; done < t->length;) {
-		ssize_t size = pwrite(fd, t->data + done, t->length - done,
-				      (off_t)(offset + done));
+		ssize_t size = pwrite(fd, t->data + done, t->length - done, (off_t)(offset + done));
 
 		if (size < 0 && errno != EINTR)
 			return -errno;
@@ -100,8 +99,7 @@ static u32 time_advance(struct datpages *p, u64 time_ns)
 	p->time_ns = time_ns;
 	if (!late && value <= DELTA_MAX)
 		return value;
-	entry_begin(p, late ? TYPE_TIME_STAMP : TYPE_TIME_EXTEND,
-		    value & DELTA_MAX);
+	entry_begin(p, late ? TYPE_TIME_STAMP : TYPE_TIME_EXTEND, value & DELTA_MAX);
 	dat_put32(&p->page, value >> DELTA_BITS);
 	return 0;
 }
@@ -119,8 +117,7 @@ int datpages_add(struct datpages *p, u64 time_ns, const void *event, u32 size)
 		dat_put64(&p->page, time_ns);
 		dat_put64(&p->page, 0);
 	}
-	entry_begin(p, is_long ? TYPE_LONG_DATA : size / 4,
-		    time_advance(p, time_ns));
+	entry_begin(p, is_long ? TYPE_LONG_DATA : size / 4, time_advance(p, time_ns));
 	if (is_long)
 		dat_put32(&p->page, size + sizeof(u32));
 	text_add(&p->page, event, size);

@@ -13,8 +13,8 @@ void flame_print(const struct rows *rows, struct text *out);
 extern const struct encoding encoding_perfetto;
 
 /* Writes a trace.dat to the empty, seekable fd. Either symbol table may be NULL. */
-int tracedat_write(const struct snapshot *snapshot, const struct ksyms *ksyms,
-		   struct usyms *usyms, int fd);
+int tracedat_write(const struct snapshot *snapshot, const struct ksyms *ksyms, struct usyms *usyms,
+		   int fd);
 
 struct probe_report {
 	const char *name;
@@ -23,8 +23,7 @@ struct probe_report {
 };
 
 /* In Prometheus text format. */
-void metrics_print(const struct probe_report *probes, size_t count,
-		   struct text *out);
+void metrics_print(const struct probe_report *probes, size_t count, struct text *out);
 
 /* The names of the columns of "profile", by enum counter. */
 extern const char *const counter_names[COUNTERS];

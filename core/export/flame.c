@@ -57,8 +57,7 @@ static void frames_add(struct text *frames, enum kind kind, const char *word)
 	}
 }
 
-static void frames_join(const struct layout *l, const struct row *row,
-			struct text *frames)
+static void frames_join(const struct layout *l, const struct row *row, struct text *frames)
 {
 	frames->length = 0;
 	for (size_t i = 0; i < l->field_count; i++) {
@@ -71,17 +70,14 @@ static void frames_join(const struct layout *l, const struct row *row,
 		if (shape < SHAPE_KSTACK)
 			frames_add(frames, KIND_KEY, row->keys[i]);
 		else if (!streq(row->keys[i], "\"\""))
-			frames_add(frames,
-				   shape == SHAPE_KSTACK ? KIND_KERNEL :
-							   KIND_USER,
+			frames_add(frames, shape == SHAPE_KSTACK ? KIND_KERNEL : KIND_USER,
 				   row->keys[i]);
 	}
 	if (!frames->length)
 		frames_add(frames, KIND_KEY, l->probe);
 }
 
-static int chain_add(struct flame *f, const struct row *row,
-		     struct text *frames)
+static int chain_add(struct flame *f, const struct row *row, struct text *frames)
 {
 	u64 weight = row_weight(f->rows, row);
 	struct chain *chain;
@@ -92,8 +88,7 @@ static int chain_add(struct flame *f, const struct row *row,
 	chain = vec_push(&f->chains);
 	if (!chain)
 		return -ENOMEM;
-	*chain = (struct chain){ arena_strdup(&f->arena, text_string(frames)),
-				 weight };
+	*chain = (struct chain){ arena_strdup(&f->arena, text_string(frames)), weight };
 	f->total += weight;
 	return chain->frames && !frames->failed ? 0 : -ENOMEM;
 }
@@ -123,9 +118,8 @@ static int box_add(struct flame *f, const struct box *box)
 }
 
 /* Adds what stands on parent. The chains agree in the bytes before at. */
-static int boxes_stack(struct flame *f, const struct box *parent,
-		       const struct chain *chain, const struct chain *end,
-		       size_t at)
+static int boxes_stack(struct flame *f, const struct box *parent, const struct chain *chain,
+		       const struct chain *end, size_t at)
 {
 	struct box box = { .depth = parent->depth + 1, .start = parent->start };
 	int ret = 0;
@@ -135,8 +129,7 @@ static int boxes_stack(struct flame *f, const struct box *parent,
 		const char *frame = chain->frames + at;
 		size_t size = strcspn(frame, FRAME_END) + 1;
 
-		for (box.weight = 0;
-		     chain < end && !strncmp(chain->frames + at, frame, size);
+		for (box.weight = 0; chain < end && !strncmp(chain->frames + at, frame, size);
 		     chain++)
 			box.weight += chain->weight;
 		if (!*frame || flame_pixels(f, box.weight) < FRAME_WIDTH_MIN)
@@ -144,8 +137,7 @@ static int boxes_stack(struct flame *f, const struct box *parent,
 		box.kind = (enum kind)frame[0];
 		box.name = frame + 1;
 		box.length = size - 2;
-		ret = box_add(f, &box) ?:
-			      boxes_stack(f, &box, first, chain, at + size);
+		ret = box_add(f, &box) ?: boxes_stack(f, &box, first, chain, at + size);
 	}
 	return ret;
 }
@@ -164,8 +156,7 @@ static int flame_arrange(struct flame *f)
 	vec_sort(&f->chains, by_frames);
 	root.weight = f->total;
 	return box_add(f, &root) ?:
-				   boxes_stack(f, &root, f->chains.items,
-					       f->chains.items + f->chains.count, 0);
+		       boxes_stack(f, &root, f->chains.items, f->chains.items + f->chains.count, 0);
 }
 
 /* A word has no character that XML forbids, so only markup is left. */
@@ -189,8 +180,7 @@ static size_t name_fit(const struct box *box, int columns)
 
 	while (at < box->length) {
 		u32 code;
-		size_t size =
-			utf8_decode(box->name + at, box->length - at, &code);
+		size_t size = utf8_decode(box->name + at, box->length - at, &code);
 
 		columns -= code < 0x1100 ? 1 : 2;
 		if (!size || columns < 0)
@@ -200,8 +190,7 @@ static size_t name_fit(const struct box *box, int columns)
 	return at;
 }
 
-static void label_print(const struct box *box, double x, int y, double width,
-			struct text *out)
+static void label_print(const struct box *box, double x, int y, double width, struct text *out)
 {
 	int columns = (int)((width - 2 * LABEL_INSET) / COLUMN_WIDTH);
 	bool cut = name_fit(box, columns) < box->length;
@@ -209,8 +198,7 @@ static void label_print(const struct box *box, double x, int y, double width,
 	if (cut && columns < 4)
 		return;
 	text_printf(out, "<text x=\"%.1f\" y=\"%d\">", x + LABEL_INSET, y + 12);
-	xml_escape(out, box->name,
-		   cut ? name_fit(box, columns - 2) : box->length);
+	xml_escape(out, box->name, cut ? name_fit(box, columns - 2) : box->length);
 	text_puts(out, cut ? "..</text>" : "</text>");
 }
 
@@ -239,8 +227,7 @@ static const char *flame_unit(const struct flame *f)
 	return plan->hook == HOOK_CLOCK ? "samples" : "hits";
 }
 
-static void box_print(const struct flame *f, const struct box *box,
-		      struct text *out)
+static void box_print(const struct flame *f, const struct box *box, struct text *out)
 {
 	double x = MARGIN + flame_pixels(f, box->start);
 	double width = flame_pixels(f, box->weight);
@@ -248,24 +235,20 @@ static void box_print(const struct flame *f, const struct box *box,
 
 	text_puts(out, "<g><title>");
 	xml_escape(out, box->name, box->length);
-	text_printf(out, " (%s: %.0Lf, %.2Lf%%)</title>", flame_unit(f),
-		    box->weight, 100 * box->weight / f->total);
-	text_printf(
-		out,
-		"<rect x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\" fill=\"#%06x\"/>",
-		x, y, width, FRAME_HEIGHT, box_colour(box));
+	text_printf(out, " (%s: %.0Lf, %.2Lf%%)</title>", flame_unit(f), box->weight,
+		    100 * box->weight / f->total);
+	text_printf(out, "<rect x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\" fill=\"#%06x\"/>",
+		    x, y, width, FRAME_HEIGHT, box_colour(box));
 	label_print(box, x, y, width, out);
 	text_puts(out, "</g>\n");
 }
 
-static void legend_print(enum kind kind, const char *name, int x,
-			 struct text *out)
+static void legend_print(enum kind kind, const char *name, int x, struct text *out)
 {
-	text_printf(
-		out,
-		"<rect x=\"%d\" y=\"13\" width=\"12\" height=\"12\" fill=\"#%06x\"/>"
-		"<text x=\"%d\" y=\"23\">%s</text>\n",
-		x, box_colour(&(struct box){ .kind = kind }), x + 16, name);
+	text_printf(out,
+		    "<rect x=\"%d\" y=\"13\" width=\"12\" height=\"12\" fill=\"#%06x\"/>"
+		    "<text x=\"%d\" y=\"23\">%s</text>\n",
+		    x, box_colour(&(struct box){ .kind = kind }), x + 16, name);
 }
 
 static void heading_print(const struct flame *f, struct text *out)
@@ -284,12 +267,10 @@ static void heading_print(const struct flame *f, struct text *out)
 		IMAGE_WIDTH, height, IMAGE_WIDTH, height, MARGIN);
 	xml_escape(out, probe, strlen(probe));
 	if (f->boxes.count)
-		text_printf(out, " (%s: %.0Lf)</text>\n", flame_unit(f),
-			    f->total);
+		text_printf(out, " (%s: %.0Lf)</text>\n", flame_unit(f), f->total);
 	else
 		text_printf(out, ": %s</text>\n",
-			    f->rows->count ? "no sum is above zero" :
-					     "the table is empty");
+			    f->rows->count ? "no sum is above zero" : "the table is empty");
 	if (f->has_kind[KIND_USER])
 		legend_print(KIND_USER, "user", IMAGE_WIDTH - 136, out);
 	if (f->has_kind[KIND_KERNEL])

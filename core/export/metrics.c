@@ -35,24 +35,17 @@ struct family {
 	void (*print)(struct series *s, const struct row *row);
 };
 
-static void counters_print(const struct probe_report *probes, size_t count,
-			   struct text *out)
+static void counters_print(const struct probe_report *probes, size_t count, struct text *out)
 {
 	for (int c = -1; c < COUNTERS; c++) {
 		const char *name = c < 0 ? "hits" : counter_names[c];
 
 		text_printf(out, "# HELP tracefs_probe_%s_total %s\n", name,
-			    c < 0 ? "Hits that the probe saw in its scope." :
-				    counter_help[c]);
-		text_printf(out, "# TYPE tracefs_probe_%s_total counter\n",
-			    name);
-		for (const struct probe_report *p = probes; p < probes + count;
-		     p++)
-			text_printf(
-				out,
-				"tracefs_probe_%s_total{probe=\"%s\"} %llu\n",
-				name, p->name,
-				c < 0 ? counts_hits(p->counts) : p->counts[c]);
+			    c < 0 ? "Hits that the probe saw in its scope." : counter_help[c]);
+		text_printf(out, "# TYPE tracefs_probe_%s_total counter\n", name);
+		for (const struct probe_report *p = probes; p < probes + count; p++)
+			text_printf(out, "tracefs_probe_%s_total{probe=\"%s\"} %llu\n", name,
+				    p->name, c < 0 ? counts_hits(p->counts) : p->counts[c]);
 	}
 }
 
@@ -77,8 +70,8 @@ static bool label_is_among(const char *name, const char **names, size_t count)
 }
 
 /* A key's name in snake case, unlike the labels before it. NULL if out of memory. */
-static const char *label_name(struct arena *arena, const char *key,
-			      const char **before, size_t count)
+static const char *label_name(struct arena *arena, const char *key, const char **before,
+			      size_t count)
 {
 	char *name = arena_alloc(arena, 2 * strlen(key) + 1), *to = name;
 
@@ -96,8 +89,7 @@ static const char *label_name(struct arena *arena, const char *key,
 
 static const char **label_names(struct arena *arena, const struct layout *l)
 {
-	const char **names =
-		arena_alloc(arena, (l->field_count + 1) * sizeof(*names));
+	const char **names = arena_alloc(arena, (l->field_count + 1) * sizeof(*names));
 
 	for (size_t i = 0; names && i < l->field_count; i++) {
 		names[i] = label_name(arena, l->fields[i].name, names, i);
@@ -133,8 +125,7 @@ static void labels_set(struct series *s, const char *probe, const char **names,
 
 static void sample_begin(struct series *s, const char *suffix)
 {
-	text_printf(s->out, "%s%s{%s", s->name, suffix,
-		    text_string(&s->labels));
+	text_printf(s->out, "%s%s{%s", s->name, suffix, text_string(&s->labels));
 }
 
 static void sample_print_count(struct series *s, const char *suffix, u64 count)
@@ -181,8 +172,7 @@ static void buckets_choose(struct series *s)
 	for (size_t i = 0; i < s->rows->count; i++)
 		for (int n = 0; n < BUCKETS; n++)
 			if (s->rows->items[i].buckets[bucket_in_order(n)])
-				s->bucket_shown[n] =
-					s->bucket_shown[max(n - 1, 0)] = true;
+				s->bucket_shown[n] = s->bucket_shown[max(n - 1, 0)] = true;
 }
 
 static void histogram_print(struct series *s, const struct row *row)
@@ -197,8 +187,7 @@ static void histogram_print(struct series *s, const struct row *row)
 		so_far += row->buckets[bucket];
 		bucket_bounds(bucket, &low, &high);
 		sample_begin(s, "_bucket");
-		text_printf(s->out, ",le=\"%s%llu\"} %llu\n",
-			    bucket > BUCKET_NEGATIVE ? "-" : "",
+		text_printf(s->out, ",le=\"%s%llu\"} %llu\n", bucket > BUCKET_NEGATIVE ? "-" : "",
 			    bucket > BUCKET_NEGATIVE ? -high : high, so_far);
 	}
 	sample_begin(s, "_bucket");
@@ -207,24 +196,22 @@ static void histogram_print(struct series *s, const struct row *row)
 }
 
 static const struct family families[] = {
-	{ "tracefs_table_hits_total", "counter", "The rows of count tables.",
-	  1 << AGGREGATE_COUNT, count_print },
+	{ "tracefs_table_hits_total", "counter", "The rows of count tables.", 1 << AGGREGATE_COUNT,
+	  count_print },
 	{ "tracefs_table_value", "summary", "The rows of sum and stats tables.",
 	  1 << AGGREGATE_SUM | 1 << AGGREGATE_STATS, summary_print },
-	{ "tracefs_table_min", "gauge", "The lowest values in stats tables.",
-	  1 << AGGREGATE_STATS, lowest_print },
-	{ "tracefs_table_max", "gauge", "The highest values in stats tables.",
-	  1 << AGGREGATE_STATS, highest_print },
-	{ "tracefs_table_hist", "histogram", "The rows of hist tables.",
-	  1 << AGGREGATE_HIST, histogram_print },
+	{ "tracefs_table_min", "gauge", "The lowest values in stats tables.", 1 << AGGREGATE_STATS,
+	  lowest_print },
+	{ "tracefs_table_max", "gauge", "The highest values in stats tables.", 1 << AGGREGATE_STATS,
+	  highest_print },
+	{ "tracefs_table_hist", "histogram", "The rows of hist tables.", 1 << AGGREGATE_HIST,
+	  histogram_print },
 };
 
-static void table_print(const struct family *family,
-			const struct probe_report *probe, struct text *out)
+static void table_print(const struct family *family, const struct probe_report *probe,
+			struct text *out)
 {
-	struct series s = { .rows = &probe->rows,
-			    .name = family->name,
-			    .out = out };
+	struct series s = { .rows = &probe->rows, .name = family->name, .out = out };
 	struct arena arena = {};
 	const char **names = label_names(&arena, &s.rows->plan->layout);
 
@@ -240,28 +227,24 @@ static void table_print(const struct family *family,
 }
 
 /* The format wants all of a family's lines together. */
-static void family_print(const struct family *family,
-			 const struct probe_report *probes, size_t count,
-			 struct text *out)
+static void family_print(const struct family *family, const struct probe_report *probes,
+			 size_t count, struct text *out)
 {
 	bool began = false;
 
 	for (const struct probe_report *p = probes; p < probes + count; p++) {
 		if (!p->rows.plan ||
-		    !(family->aggregates &
-		      1 << p->rows.plan->def->actions.aggregate))
+		    !(family->aggregates & 1 << p->rows.plan->def->actions.aggregate))
 			continue;
 		if (!began)
-			text_printf(out, "# HELP %s %s\n# TYPE %s %s\n",
-				    family->name, family->help, family->name,
-				    family->type);
+			text_printf(out, "# HELP %s %s\n# TYPE %s %s\n", family->name, family->help,
+				    family->name, family->type);
 		began = true;
 		table_print(family, p, out);
 	}
 }
 
-void metrics_print(const struct probe_report *probes, size_t count,
-		   struct text *out)
+void metrics_print(const struct probe_report *probes, size_t count, struct text *out)
 {
 	counters_print(probes, count, out);
 	for (size_t i = 0; i < ARRAY_SIZE(families); i++)

@@ -9,11 +9,9 @@ static void microseconds_print(const char *key, u64 ns, struct text *out)
 }
 
 /* Slices of one thread must nest, so each CPU's idle task needs its own id. */
-static void task_print(const struct tracefs_record *r, int cpu,
-		       struct text *out)
+static void task_print(const struct tracefs_record *r, int cpu, struct text *out)
 {
-	text_printf(out, ",\"pid\":%u,\"tid\":%u", r->pid,
-		    r->tid ?: (u32)(PID_LIMIT + cpu));
+	text_printf(out, ",\"pid\":%u,\"tid\":%u", r->pid, r->tid ?: (u32)(PID_LIMIT + cpu));
 }
 
 /* A name has to be a string, so one that is not UTF-8 goes as a word. */
@@ -36,8 +34,7 @@ static void name_print(const char *name, size_t length, struct text *out)
  * Comes with every record: a reader may seek back, so the text of one must
  * not depend on which were printed before it.
  */
-static void metadata_print(const struct tracefs_record *r, int cpu,
-			   struct text *out)
+static void metadata_print(const struct tracefs_record *r, int cpu, struct text *out)
 {
 	text_printf(out, "{\"ph\":\"M\",\"name\":\"%s_name\"",
 		    r->tid && r->tid == r->pid ? "process" : "thread");
@@ -47,19 +44,16 @@ static void metadata_print(const struct tracefs_record *r, int cpu,
 	text_puts(out, "}},\n");
 }
 
-static u64 record_latency(const struct layout *l,
-			  const struct tracefs_record *r)
+static u64 record_latency(const struct layout *l, const struct tracefs_record *r)
 {
-	for (const struct field *f = l->fields; f < l->fields + l->field_count;
-	     f++)
+	for (const struct field *f = l->fields; f < l->fields + l->field_count; f++)
 		if (f->offset == l->latency)
-			return field_integer(f,
-					     (const u8 *)(r + 1) + f->offset);
+			return field_integer(f, (const u8 *)(r + 1) + f->offset);
 	return 0;
 }
 
-static void event_begin(const struct layout *l, const struct tracefs_record *r,
-			int cpu, struct text *out)
+static void event_begin(const struct layout *l, const struct tracefs_record *r, int cpu,
+			struct text *out)
 {
 	u64 latency_ns = l->has_latency ? record_latency(l, r) : 0;
 
@@ -74,14 +68,12 @@ static void event_begin(const struct layout *l, const struct tracefs_record *r,
 
 static void note_begin(const struct tracefs_record *r, struct text *out)
 {
-	text_printf(out, "{\"ph\":\"i\",\"s\":\"g\",\"name\":\"%s\"",
-		    note_name(r));
+	text_printf(out, "{\"ph\":\"i\",\"s\":\"g\",\"name\":\"%s\"", note_name(r));
 	microseconds_print("ts", r->time_ns, out);
 	text_puts(out, ",\"pid\":0,\"tid\":0");
 }
 
-static void site_arg_print(struct printer *p, const struct tracefs_record *r,
-			   struct text *out)
+static void site_arg_print(struct printer *p, const struct tracefs_record *r, struct text *out)
 {
 	struct text site = {};
 
@@ -95,8 +87,8 @@ static void site_arg_print(struct printer *p, const struct tracefs_record *r,
 	text_free(&site);
 }
 
-static bool perfetto_print(struct printer *p, const struct tracefs_record *r,
-			   int cpu, struct text *out)
+static bool perfetto_print(struct printer *p, const struct tracefs_record *r, int cpu,
+			   struct text *out)
 {
 	const struct layout *l = printer_layout(p, r);
 

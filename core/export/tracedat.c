@@ -49,8 +49,7 @@ static void section_move(struct text *out, struct text *part)
 	part->length = 0;
 }
 
-static struct format *format_find(struct tracedat *t,
-				  const struct tracefs_record *r)
+static struct format *format_find(struct tracedat *t, const struct tracefs_record *r)
 {
 	struct datevent_key key = datevent_key(&t->event, r);
 	struct format *format;
@@ -144,8 +143,7 @@ static void header_put_tasks(struct tracedat *t)
 		const struct tracefs_record *r = task->last;
 
 		text_printf(&t->scratch, "%u ", task->tid);
-		escape_word(&t->scratch, r->comm,
-			    strnlen(r->comm, sizeof(r->comm)));
+		escape_word(&t->scratch, r->comm, strnlen(r->comm, sizeof(r->comm)));
 		text_putc(&t->scratch, '\n');
 	}
 	section_move(&t->header, &t->scratch);
@@ -183,8 +181,7 @@ static int record_write(struct tracedat *t, const struct tracefs_record *r)
 	datevent_encode(&t->event, format->type, &t->scratch);
 	if (t->scratch.failed)
 		return -ENOMEM;
-	return datpages_add(&t->pages, r->time_ns, t->scratch.data,
-			    t->scratch.length);
+	return datpages_add(&t->pages, r->time_ns, t->scratch.data, t->scratch.length);
 }
 
 /* Every event needs a CPU, so the first also takes the notes that have none. */
@@ -225,18 +222,16 @@ static int file_write(struct tracedat *t)
 
 		ret = cpu_write(t, cpu);
 		extent[1] = t->pages.offset - extent[0];
-		memcpy(t->header.data + table + cpu * sizeof(extent), extent,
-		       sizeof(extent));
+		memcpy(t->header.data + table + cpu * sizeof(extent), extent, sizeof(extent));
 	}
 	return ret ?: dat_write(t->pages.fd, &t->header, 0);
 }
 
-int tracedat_write(const struct snapshot *snapshot, const struct ksyms *ksyms,
-		   struct usyms *usyms, int fd)
+int tracedat_write(const struct snapshot *snapshot, const struct ksyms *ksyms, struct usyms *usyms,
+		   int fd)
 {
 	struct tracedat t = { .snapshot = snapshot, .pages.fd = fd };
-	int ret =
-		datevent_init(&t.event, snapshot->store->layouts, ksyms, usyms);
+	int ret = datevent_init(&t.event, snapshot->store->layouts, ksyms, usyms);
 
 	ret = ret ?: records_survey(&t);
 	ret = ret ?: file_write(&t);

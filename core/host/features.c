@@ -9,9 +9,7 @@
 
 static int root_check(struct kernel *k, struct diag *d)
 {
-	return geteuid() ? diag_fail(d, EPERM, 0,
-				     "only root can mount it; use sudo") :
-			   0;
+	return geteuid() ? diag_fail(d, EPERM, 0, "only root can mount it; use sudo") : 0;
 }
 
 static int fuse_check(struct kernel *k, struct diag *d)
@@ -53,8 +51,7 @@ static int program_try(struct program_kind kind, struct diag *d)
 
 static int bpf_check(struct kernel *k, struct diag *d)
 {
-	return program_try(
-		(struct program_kind){ .type = BPF_PROG_TYPE_TRACEPOINT }, d);
+	return program_try((struct program_kind){ .type = BPF_PROG_TYPE_TRACEPOINT }, d);
 }
 
 static int module_feature_check(struct kernel *k, struct diag *d)
@@ -85,9 +82,7 @@ static int tracepoints_check(struct kernel *k, struct diag *d)
 static int uprobes_check(struct kernel *k, struct diag *d)
 {
 	if (access("/sys/bus/event_source/devices/uprobe", F_OK))
-		return diag_fail(
-			d, EOPNOTSUPP, 0,
-			"probes in programs need CONFIG_UPROBE_EVENTS");
+		return diag_fail(d, EOPNOTSUPP, 0, "probes in programs need CONFIG_UPROBE_EVENTS");
 	return bpf_check(k, d);
 }
 
@@ -99,9 +94,7 @@ static int fentry_check(struct kernel *k, struct diag *d)
 						 .type = BPF_PROG_TYPE_TRACING,
 						 .attach_type = BPF_TRACE_FENTRY,
 						 .attach_btf_id =
-							 kernel_function(k, NULL,
-									 "vfs_read")
-								 .btf_id },
+							 kernel_function(k, NULL, "vfs_read").btf_id },
 					 d);
 }
 
@@ -115,13 +108,10 @@ static const struct feature {
 	{ "fuse", fuse_check, true, "/dev/fuse is there" },
 	{ "btf", btf_check, false, "arguments and members by name" },
 	{ "bpf", bpf_check, true, "tracing programs load" },
-	{ "module", module_feature_check, false,
-	  "a mount uses transport=module, the cheaper one" },
-	{ "kprobes", kprobes_check, false,
-	  "p and r probes on kernel functions" },
+	{ "module", module_feature_check, false, "a mount uses transport=module, the cheaper one" },
+	{ "kprobes", kprobes_check, false, "p and r probes on kernel functions" },
 	{ "tracepoints", tracepoints_check, false, "t probes" },
-	{ "uprobes", uprobes_check, false,
-	  "p and r probes in programs and libraries" },
+	{ "uprobes", uprobes_check, false, "p and r probes in programs and libraries" },
 	{ "fentry", fentry_check, false, "f probes" },
 };
 

@@ -3,8 +3,7 @@
 #include "host/listings.h"
 #include "kernel/tracepoints.h"
 
-static void function_print(struct kernel *k, const struct ksym *symbol,
-			   struct text *out)
+static void function_print(struct kernel *k, const struct ksym *symbol, struct text *out)
 {
 	const char *module = ksym_module(symbol);
 	struct function f = kernel_function(k, module, symbol->name);
@@ -28,24 +27,21 @@ int functions_print(struct text *out)
 
 	if (!ret)
 		vec_for_each(symbol, &all->symbols)
-			if (ksym_is_function(symbol) &&
-			    !strstr(symbol->name, ".cold") &&
+			if (ksym_is_function(symbol) && !strstr(symbol->name, ".cold") &&
 			    !kernel_forbids(k, symbol, CERTAIN))
 				function_print(k, symbol, out);
 	kernel_free(k);
 	return ret;
 }
 
-static void event_print(struct kernel *k, const char *system, const char *name,
-			struct text *out)
+static void event_print(struct kernel *k, const char *system, const char *name, struct text *out)
 {
 	struct tep_event *event;
 	struct diag ignored;
 
 	text_printf(out, "%s:%s", system, name);
 	if (!tracepoint_load(k, system, name, &event, &ignored)) {
-		for (const struct tep_format_field *f = event->format.fields; f;
-		     f = f->next)
+		for (const struct tep_format_field *f = event->format.fields; f; f = f->next)
 			text_printf(out, " %s", f->name);
 		tracepoint_free(event);
 	}

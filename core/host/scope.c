@@ -17,9 +17,7 @@ static bool bit_set(u64 *bitmap, pid_t pid)
 {
 	u64 bit = 1ULL << (u32)pid % 64;
 
-	return !(__atomic_fetch_or(&bitmap[pid / 64 % PID_WORDS], bit,
-				   __ATOMIC_SEQ_CST) &
-		 bit);
+	return !(__atomic_fetch_or(&bitmap[pid / 64 % PID_WORDS], bit, __ATOMIC_SEQ_CST) & bit);
 }
 
 pid_t scope_global_pid(const struct tracer *t, pid_t pid)
@@ -61,15 +59,13 @@ void exclusion_remove(struct tracer *t, pid_t pid)
 	vec_for_each(excluded, &t->excluded) {
 		if (excluded->pid != pid || --excluded->refs)
 			continue;
-		t->maps.state->excluded[pid / 64 % PID_WORDS] &=
-			~(1ULL << pid % 64);
+		t->maps.state->excluded[pid / 64 % PID_WORDS] &= ~(1ULL << pid % 64);
 		*excluded = t->excluded.items[--t->excluded.count];
 		return;
 	}
 }
 
-static void scope_commit(struct tracer *t, enum scope scope, pid_t pid,
-			 char *cgroup)
+static void scope_commit(struct tracer *t, enum scope scope, pid_t pid, char *cgroup)
 {
 	struct diag ignored;
 
@@ -88,18 +84,14 @@ static void scope_commit(struct tracer *t, enum scope scope, pid_t pid,
 static int forks_follow(struct tracer *t, struct diag *d)
 {
 	int program =
-		t->scope.fork_link_fd < 0 ?
-			program_load_fork(&t->maps, t->attacher.kernel, d) :
-			0;
+		t->scope.fork_link_fd < 0 ? program_load_fork(&t->maps, t->attacher.kernel, d) : 0;
 
 	if (t->scope.fork_link_fd >= 0 || program < 0)
 		return program;
-	t->scope.fork_link_fd =
-		bpf_raw_tracepoint_open("sched_process_fork", program);
+	t->scope.fork_link_fd = bpf_raw_tracepoint_open("sched_process_fork", program);
 	close(program);
 	return t->scope.fork_link_fd < 0 ?
-		       system_refused(d, t->scope.fork_link_fd,
-				      "cannot follow forks") :
+		       system_refused(d, t->scope.fork_link_fd, "cannot follow forks") :
 		       0;
 }
 
@@ -115,8 +107,7 @@ static int family_mark(struct tracer *t, pid_t root, bool afresh)
 		return ret;
 	}
 	if (afresh)
-		memset(t->maps.state->in_scope, 0,
-		       sizeof(t->maps.state->in_scope));
+		memset(t->maps.state->in_scope, 0, sizeof(t->maps.state->in_scope));
 	vec_for_each(member, &family) {
 		pid_t global = scope_global_pid(t, *member);
 
@@ -133,10 +124,9 @@ int pid_check(pid_t pid, struct diag *d)
 	if (pid <= 0 || process_of(pid, &process))
 		return diag_fail(d, ESRCH, 0, "no such process");
 	if (process.pid != pid)
-		return diag_fail(
-			d, ESRCH, 0,
-			"that is a thread of process %d; a scope takes a whole process",
-			process.pid);
+		return diag_fail(d, ESRCH, 0,
+				 "that is a thread of process %d; a scope takes a whole process",
+				 process.pid);
 	return 0;
 }
 
@@ -157,8 +147,7 @@ int scope_set_pid(struct tracer *t, pid_t pid, struct diag *d)
 
 int cgroup_open(const char *path, struct diag *d)
 {
-	static const char *const roots[] = { "", "/sys/fs/cgroup/",
-					     "/sys/fs/cgroup/unified/" };
+	static const char *const roots[] = { "", "/sys/fs/cgroup/", "/sys/fs/cgroup/unified/" };
 
 	for (size_t i = *path != '/'; i < ARRAY_SIZE(roots); i++) {
 		char full[PATH_MAX];
@@ -167,8 +156,7 @@ int cgroup_open(const char *path, struct diag *d)
 
 		snprintf(full, sizeof(full), "%s%s", roots[i], path);
 		fd = open(full, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-		if (fd >= 0 && !fstatfs(fd, &fs) &&
-		    fs.f_type == CGROUP2_SUPER_MAGIC)
+		if (fd >= 0 && !fstatfs(fd, &fs) && fs.f_type == CGROUP2_SUPER_MAGIC)
 			return fd;
 		fd_close(&fd);
 	}
@@ -187,9 +175,7 @@ int scope_set_cgroup(struct tracer *t, const char *path, struct diag *d)
 	if (fd < 0)
 		return fd;
 	copy = strdup(path);
-	ret = copy ? bpf_map_update_elem(t->maps.cgroup_fd, &(u32){ 0 }, &fd,
-					 BPF_ANY) :
-		     -ENOMEM;
+	ret = copy ? bpf_map_update_elem(t->maps.cgroup_fd, &(u32){ 0 }, &fd, BPF_ANY) : -ENOMEM;
 	close(fd);
 	if (ret) {
 		free(copy);
@@ -222,8 +208,7 @@ int scope_open(struct tracer *t, struct diag *d)
 	int ret = 0;
 
 	if (process_namespace(getpid()) != INITIAL_PID_NAMESPACE) {
-		t->scope.global_pid_fd =
-			program_load_global_pid(t->attacher.kernel, d);
+		t->scope.global_pid_fd = program_load_global_pid(t->attacher.kernel, d);
 		if (t->scope.global_pid_fd < 0) {
 			diag_append(
 				d,

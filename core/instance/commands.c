@@ -13,16 +13,14 @@ static int end_check(struct batch *b, struct scan *s, struct command *c)
 	if (!scan_more(s))
 		return 0;
 	return scan_check_characters(s) ?:
-		       scan_fail(s, "unexpected \"%.*s\"; write %s",
-				 (int)scan_word_length(s), s->at,
-				 c->verb->usage);
+		       scan_fail(s, "unexpected \"%.*s\"; write %s", (int)scan_word_length(s),
+				 s->at, c->verb->usage);
 }
 
 static int word_take(struct scan *s, struct command *c, int *column)
 {
 	if (!scan_more(s))
-		return scan_fail(s, "something is missing; write %s",
-				 c->verb->usage);
+		return scan_fail(s, "something is missing; write %s", c->verb->usage);
 	*column = scan_column(s);
 	return scan_word(s, &c->word);
 }
@@ -34,10 +32,8 @@ static int stop_check(struct batch *b, struct scan *s, struct command *c)
 	if (scan_more(s) && scan_keyword(s, "after"))
 		ret = word_take(s, c, &column);
 	if (!ret && c->word && !number_parse_duration(c->word, &c->number))
-		return diag_fail(
-			b->d, EINVAL, column,
-			"\"%s\" is not a duration; try 500ms, 10s or 2min",
-			c->word);
+		return diag_fail(b->d, EINVAL, column,
+				 "\"%s\" is not a duration; try 500ms, 10s or 2min", c->word);
 	return ret ?: end_check(b, s, c);
 }
 
@@ -99,10 +95,8 @@ static int scope_pid_check(struct batch *b, struct command *c)
 {
 	pid_t writer = b->request->writer;
 
-	if (!number_parse(c->word, &c->number) || !c->number ||
-	    c->number > PID_LIMIT)
-		return diag_fail(b->d, EINVAL, 0, "\"%s\" is not a process id",
-				 c->word);
+	if (!number_parse(c->word, &c->number) || !c->number || c->number > PID_LIMIT)
+		return diag_fail(b->d, EINVAL, 0, "\"%s\" is not a process id", c->word);
 	if (!writer)
 		return diag_fail(
 			b->d, ESRCH, 0,
@@ -121,9 +115,7 @@ static int scope_check(struct batch *b, struct scan *s, struct command *c)
 		return end_check(b, s, c);
 	if (!pid && !scan_keyword(s, "cgroup"))
 		return scan_fail(s, "write %s", c->verb->usage);
-	ret = word_take(s, c, &column)	 ?:
-		      end_check(b, s, c) ?:
-					   scan_unescape(s, c->word, column);
+	ret = word_take(s, c, &column) ?: end_check(b, s, c) ?: scan_unescape(s, c->word, column);
 	if (ret)
 		return ret;
 	ret = pid ? scope_pid_check(b, c) : cgroup_open(c->word, b->d);
@@ -144,8 +136,7 @@ static int scope_run(struct batch *b, struct command *c)
 	return 0;
 }
 
-static const struct verb definition = { "", define_check, define_run, true,
-					"" };
+static const struct verb definition = { "", define_check, define_run, true, "" };
 
 static const struct verb verbs[] = {
 	{ "-:", remove_check, remove_run, true, "-:NAME, -:GROUP/ or -:*" },
@@ -155,8 +146,7 @@ static const struct verb verbs[] = {
 	{ "start", end_check, start_run, false, "start" },
 	{ "clear", end_check, clear_run, false, "clear" },
 	{ "hold", end_check, hold_run, true, "hold" },
-	{ "scope", scope_check, scope_run, false,
-	  "scope pid PID, scope cgroup PATH or scope all" },
+	{ "scope", scope_check, scope_run, false, "scope pid PID, scope cgroup PATH or scope all" },
 	{ "check", trial_check, NULL, true, "check DEFINITION" },
 	{ "mark", mark_check, mark_run, false, "mark TEXT" },
 };
@@ -164,11 +154,7 @@ static const struct verb verbs[] = {
 void commands_print_usage(struct text *out)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
-		text_printf(out, "%s%s",
-			    i % 4 ? " | " :
-			    i	  ? "\n  " :
-				    "  ",
-			    verbs[i].usage);
+		text_printf(out, "%s%s", i % 4 ? " | " : i ? "\n  " : "  ", verbs[i].usage);
 	text_putc(out, '\n');
 }
 
@@ -189,10 +175,8 @@ static int verb_find(struct scan *s, const struct verb **out)
 	if (ret)
 		return ret;
 	near = suggestion_for(word);
-	diag_set(
-		s->diag, EINVAL, column,
-		"\"%s\" is neither a kind of probe (p r f t c b) nor one of the commands",
-		word);
+	diag_set(s->diag, EINVAL, column,
+		 "\"%s\" is neither a kind of probe (p r f t c b) nor one of the commands", word);
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++) {
 		diag_append(s->diag, " %s", verbs[i].name);
 		suggestion_offer(&near, verbs[i].name);
@@ -214,18 +198,15 @@ static int line_check(struct batch *b, const char *line)
 	c->line = line;
 	ret = verb_find(&s, &c->verb);
 	if (!ret && !c->verb->per_cpu && b->request->session->cpu != NO_CPU)
-		return diag_fail(
-			b->d, EINVAL, 1,
-			"\"%s\" acts on the whole mount; write it to the ctl at the top",
-			c->verb->name);
+		return diag_fail(b->d, EINVAL, 1,
+				 "\"%s\" acts on the whole mount; write it to the ctl at the top",
+				 c->verb->name);
 	return ret ?: c->verb->check(b, &s, c);
 }
 
 static int cancel_check(struct batch *b)
 {
-	return load_acquire(&b->request->cancelled) ?
-		       diag_fail(b->d, EINTR, 0, "interrupted") :
-		       0;
+	return load_acquire(&b->request->cancelled) ? diag_fail(b->d, EINTR, 0, "interrupted") : 0;
 }
 
 static int batch_check(struct batch *b)
@@ -244,8 +225,7 @@ static int batch_check(struct batch *b)
 			*entry = part;
 		}
 	}
-	for (char *rest = b->request->lines;
-	     !ret && (line = text_next_line(&rest));) {
+	for (char *rest = b->request->lines; !ret && (line = text_next_line(&rest));) {
 		b->request->refused_line = line;
 		ret = cancel_check(b) ?: line_check(b, line);
 	}
@@ -280,9 +260,7 @@ static int batch_run(struct batch *b)
 
 int commands_run(struct tracer *t, struct request *request)
 {
-	struct batch b = { .tracer = t,
-			   .request = request,
-			   .d = &request->diag };
+	struct batch b = { .tracer = t, .request = request, .d = &request->diag };
 	int ret;
 
 	tracer_refresh(t);
@@ -326,8 +304,7 @@ void commands_print_state(const struct tracer *t, int cpu, struct text *out)
 
 	if (cpu == NO_CPU && load_acquire(&t->maps.state->stopped))
 		text_puts(out, "stop\n");
-	if (cpu == NO_CPU && t->scope.by_command &&
-	    (t->scope.pid || t->scope.cgroup)) {
+	if (cpu == NO_CPU && t->scope.by_command && (t->scope.pid || t->scope.cgroup)) {
 		text_puts(out, "scope ");
 		scope_print(t, out);
 		text_putc(out, '\n');

@@ -6,9 +6,8 @@
 #include "base/limits.h"
 #include "instance/batch.h"
 
-static bool
-printed_alike(const struct definition *a, const struct definition *b,
-	      void (*print)(const struct definition *def, struct text *out))
+static bool printed_alike(const struct definition *a, const struct definition *b,
+			  void (*print)(const struct definition *def, struct text *out))
 {
 	struct text left = {}, right = {};
 	bool alike;
@@ -48,23 +47,20 @@ static bool fields_alike(const struct part *a, const struct part *b)
 
 static bool site_same(const struct site *a, const struct site *b)
 {
-	return a->address == b->address && a->offset == b->offset &&
-	       streq(a->name, b->name) && streq(a->scope ?: "", b->scope ?: "");
+	return a->address == b->address && a->offset == b->offset && streq(a->name, b->name) &&
+	       streq(a->scope ?: "", b->scope ?: "");
 }
 
 static bool part_has_site(const struct part *part, const struct site *site)
 {
 	for (size_t i = 0; i < part->resolution.plan_count; i++)
-		for (size_t j = 0; j < part->resolution.plans[i]->site_count;
-		     j++)
-			if (site_same(&part->resolution.plans[i]->sites[j],
-				      site))
+		for (size_t j = 0; j < part->resolution.plans[i]->site_count; j++)
+			if (site_same(&part->resolution.plans[i]->sites[j], site))
 				return true;
 	return false;
 }
 
-static const struct site *site_shared(const struct part *a,
-				      const struct part *b)
+static const struct site *site_shared(const struct part *a, const struct part *b)
 {
 	for (size_t i = 0; i < b->resolution.plan_count; i++)
 		for (size_t j = 0; j < b->resolution.plans[i]->site_count; j++)
@@ -73,26 +69,23 @@ static const struct site *site_shared(const struct part *a,
 	return NULL;
 }
 
-static int sibling_check(const struct part *old, const struct part *part,
-			 struct diag *d)
+static int sibling_check(const struct part *old, const struct part *part, struct diag *d)
 {
 	const struct definition *a = old->def, *b = part->def;
 	const struct site *shared = site_shared(old, part);
 
 	if (a->kind != b->kind || a->kind == 'b' || a->kind == 'c' ||
-	    a->is_return != b->is_return ||
-	    definition_is_uprobe(a) != definition_is_uprobe(b) ||
+	    a->is_return != b->is_return || definition_is_uprobe(a) != definition_is_uprobe(b) ||
 	    !streq(a->group ?: "", b->group ?: "") ||
 	    printed_alike(a, b, definition_print_target) ||
-	    !printed_alike(a, b, definition_print_clauses) ||
-	    !fields_alike(old, part))
+	    !printed_alike(a, b, definition_print_clauses) || !fields_alike(old, part))
 		return diag_fail(
 			d, EEXIST, b->name_column,
 			"the name \"%s\" is taken, by \"%.200s\"; remove that with -:%s, or pick another name",
 			b->name, old->text, b->name);
 	if (shared)
-		return diag_fail(d, EEXIST, b->target_column,
-				 "%s is already on %s", b->name, shared->name);
+		return diag_fail(d, EEXIST, b->target_column, "%s is already on %s", b->name,
+				 shared->name);
 	return 0;
 }
 
@@ -120,17 +113,15 @@ static int name_check(struct batch *b, struct part *part)
 		}
 	}
 	if (!ret && !part->joins && ledger_probe_count(b) >= LIMIT_PROBES)
-		return diag_fail(b->d, E2BIG, 0,
-				 "more probes than the limit of %d",
-				 LIMIT_PROBES);
+		return diag_fail(b->d, E2BIG, 0, "more probes than the limit of %d", LIMIT_PROBES);
 	return ret;
 }
 
 static int part_read(struct batch *b, struct scan *s, struct command *c)
 {
 	return scan_check_characters(s) ?:
-	       part_new(b->tracer, s->line, s->at - s->line, b->request->session->cpu, &c->part, b->d) ?:
-	       name_check(b, c->part);
+		       part_new(b->tracer, s->line, s->at - s->line, b->request->session->cpu, &c->part, b->d) ?:
+		       name_check(b, c->part);
 }
 
 int define_check(struct batch *b, struct scan *s, struct command *c)
@@ -153,15 +144,12 @@ int define_check(struct batch *b, struct scan *s, struct command *c)
 int trial_check(struct batch *b, struct scan *s, struct command *c)
 {
 	struct tracer *t = b->tracer;
-	int ret = scan_more(s) ?
-			  part_read(b, s, c) :
-			  scan_fail(s, "the definition to check is missing");
+	int ret = scan_more(s) ? part_read(b, s, c) :
+				 scan_fail(s, "the definition to check is missing");
 
-	if (!ret && c->part->def->kind == 'p' &&
-	    !definition_is_uprobe(c->part->def) &&
+	if (!ret && c->part->def->kind == 'p' && !definition_is_uprobe(c->part->def) &&
 	    !probe_find(t, c->part->def->name))
-		ret = kprobe_name_check(&t->attacher.group, c->part->def,
-					c->part->def->name, b->d);
+		ret = kprobe_name_check(&t->attacher.group, c->part->def, c->part->def->name, b->d);
 	ret = ret ?: part_check(t, c->part, b->d);
 	part_free(c->part);
 	c->part = NULL;
@@ -172,8 +160,7 @@ int define_run(struct batch *b, struct command *c)
 {
 	const struct session *session = b->request->session;
 	struct part *part = c->part;
-	struct probe *probe = part ? probe_find(b->tracer, part->def->name) :
-				     NULL;
+	struct probe *probe = part ? probe_find(b->tracer, part->def->name) : NULL;
 	int ret;
 
 	if (!part)
@@ -206,24 +193,18 @@ void define_undo(struct batch *b, struct command *c)
 }
 
 /* pattern is [GROUP/]NAME, where NAME may be a glob or, after a group, empty. */
-static bool is_named(const struct batch *b, const struct definition *def,
-		     const char *pattern)
+static bool is_named(const struct batch *b, const struct definition *def, const char *pattern)
 {
 	const char *separator = strchr(pattern, '/') ?: strchr(pattern, '.');
 	int cpu = b->request->session->cpu;
 
-	if (cpu != NO_CPU &&
-	    (!def->actions.one_cpu || def->actions.cpu != (u64)cpu))
+	if (cpu != NO_CPU && (!def->actions.one_cpu || def->actions.cpu != (u64)cpu))
 		return false;
 	if (separator) {
 		/* The kernel's group for a probe that names none. */
-		const char *group = def->group ?:
-					    definition_is_uprobe(def) ?
-					    "uprobes" :
-					    "kprobes";
+		const char *group = def->group ?: definition_is_uprobe(def) ? "uprobes" : "kprobes";
 
-		if (strlen(group) != (size_t)(separator - pattern) ||
-		    !skip_prefix(pattern, group))
+		if (strlen(group) != (size_t)(separator - pattern) || !skip_prefix(pattern, group))
 			return false;
 		pattern = separator[1] ? separator + 1 : "*";
 	}
@@ -233,8 +214,7 @@ static bool is_named(const struct batch *b, const struct definition *def,
 int switch_check(struct batch *b, struct scan *s, struct command *c)
 {
 	int ret = scan_more(s) ? scan_check_characters(s) :
-				 scan_fail(s, "the name is missing; write %s",
-					   c->verb->usage);
+				 scan_fail(s, "the name is missing; write %s", c->verb->usage);
 	int column = scan_column(s), cpu = b->request->session->cpu;
 	struct suggestion near;
 

@@ -47,14 +47,11 @@ static void probe_release(struct feed *feed)
 	free(probe);
 }
 
-int probe_maps_open(struct tracer *t, struct probe *probe,
-		    const struct part *part, struct diag *d)
+int probe_maps_open(struct tracer *t, struct probe *probe, const struct part *part, struct diag *d)
 {
-	int ret =
-		shared_open(&probe->shared, "tracefs_probe",
-			    sizeof(struct probe_state) +
-				    t->maps.cpu_count * sizeof(struct counters),
-			    d);
+	int ret = shared_open(
+		&probe->shared, "tracefs_probe",
+		sizeof(struct probe_state) + t->maps.cpu_count * sizeof(struct counters), d);
 
 	if (!ret && part->def->actions.aggregate)
 		ret = table_open(&probe->table, part->resolution.plans[0], d);
@@ -62,8 +59,7 @@ int probe_maps_open(struct tracer *t, struct probe *probe,
 }
 
 /* A probe that the store knows, with its maps and no part. */
-static int probe_new(struct tracer *t, const struct part *part,
-		     struct probe **out, struct diag *d)
+static int probe_new(struct tracer *t, const struct part *part, struct probe **out, struct diag *d)
 {
 	const struct actions *a = &part->def->actions;
 	struct probe *probe = calloc(1, sizeof(*probe));
@@ -74,17 +70,14 @@ static int probe_new(struct tracer *t, const struct part *part,
 	probe->name = part->def->name;
 	probe->pending = true;
 	probe->cleared = calloc(t->maps.cpu_count, sizeof(*probe->cleared));
-	ret = probe->cleared ? probe_maps_open(t, probe, part, d) :
-			       diag_no_memory(d);
+	ret = probe->cleared ? probe_maps_open(t, probe, part, d) : diag_no_memory(d);
 	probe->feed = (struct feed){ .state = state_of(probe),
 				     .limit = a->aggregate ? 0 : a->limit,
 				     .release = probe_release };
 	if (!ret) {
 		probe_switch(probe);
 		baton_take(&t->baton);
-		ret = store_feed_add(&t->store, &probe->feed) ?
-			      diag_no_memory(d) :
-			      0;
+		ret = store_feed_add(&t->store, &probe->feed) ? diag_no_memory(d) : 0;
 		baton_give(&t->baton);
 	}
 	if (ret)
@@ -103,24 +96,20 @@ static void probe_retire(struct tracer *t, struct probe *probe)
 	drain_now(&t->drain);
 	for (int cpu = 0; cpu < t->maps.cpu_count; cpu++) {
 		probe_counts_add(t, probe, cpu, t->cpus[cpu].retired);
-		store_note_lost(
-			&t->store, cpu, &probe->feed,
-			t->settings.overwrite ?
-				0 :
-				state_of(probe)->cpus[cpu].of[COUNT_LOST],
-			t->store.horizon_ns);
+		store_note_lost(&t->store, cpu, &probe->feed,
+				t->settings.overwrite ? 0 :
+							state_of(probe)->cpus[cpu].of[COUNT_LOST],
+				t->store.horizon_ns);
 	}
 	probe->feed.state = NULL;
-	probe->feed.in_rings = t->settings.overwrite && !probe->pending &&
-			       !probe->table.plan;
+	probe->feed.in_rings = t->settings.overwrite && !probe->pending && !probe->table.plan;
 	shared_close(&probe->shared);
 	store_collect(&t->store);
 	baton_give(&t->baton);
 	mappings_update(t, false, false, &ignored);
 }
 
-int probe_extend(struct tracer *t, struct probe *probe, struct part *part,
-		 struct diag *d)
+int probe_extend(struct tracer *t, struct probe *probe, struct part *part, struct diag *d)
 {
 	int ret = part_arm(t, probe, part, d);
 
@@ -135,8 +124,7 @@ int probe_extend(struct tracer *t, struct probe *probe, struct part *part,
 	return 0;
 }
 
-int probe_add(struct tracer *t, struct part *part, struct probe **out,
-	      struct diag *d)
+int probe_add(struct tracer *t, struct part *part, struct probe **out, struct diag *d)
 {
 	struct probe *probe = NULL;
 	int ret = probe_new(t, part, &probe, d);
@@ -212,13 +200,11 @@ void probe_cpu_changed(struct tracer *t, struct probe *probe, int cpu)
 			unit_cpu_changed(&part->units[i], &t->attacher, cpu);
 }
 
-void probe_counts_add(const struct tracer *t, const struct probe *probe,
-		      int cpu, u64 out[COUNTERS])
+void probe_counts_add(const struct tracer *t, const struct probe *probe, int cpu, u64 out[COUNTERS])
 {
 	if (cpu != NO_CPU) {
 		for (int i = 0; i < COUNTERS; i++)
-			out[i] += load_acquire(
-					  &state_of(probe)->cpus[cpu].of[i]) -
+			out[i] += load_acquire(&state_of(probe)->cpus[cpu].of[i]) -
 				  probe->cleared[cpu][i];
 		return;
 	}
@@ -232,18 +218,15 @@ void probe_counts_clear(const struct tracer *t, struct probe *probe)
 	struct probe_state *state = state_of(probe);
 
 	for (int cpu = 0; cpu < t->maps.cpu_count; cpu++) {
-		memcpy(probe->cleared[cpu], state->cpus[cpu].of,
-		       sizeof(probe->cleared[cpu]));
-		probe->feed.shares[cpu].lost_noted =
-			probe->cleared[cpu][COUNT_LOST];
+		memcpy(probe->cleared[cpu], state->cpus[cpu].of, sizeof(probe->cleared[cpu]));
+		probe->feed.shares[cpu].lost_noted = probe->cleared[cpu][COUNT_LOST];
 	}
 	state->every = state->limit = 0;
 	probe->missed_cleared = probe->kernel_missed;
 	probe->missed_noted = 0;
 }
 
-void probe_count_missed(struct tracer *t, struct probe *probe,
-			const char *kprobe_misses)
+void probe_count_missed(struct tracer *t, struct probe *probe, const char *kprobe_misses)
 {
 	u64 counts[COUNTERS] = {}, sum = 0;
 	struct part *part;
@@ -265,8 +248,7 @@ void probe_count_missed(struct tracer *t, struct probe *probe,
 	drain_now(&t->drain);
 }
 
-static void unit_refusal_print(const struct plan *plan, const char *refusal,
-			       struct text *out)
+static void unit_refusal_print(const struct plan *plan, const char *refusal, struct text *out)
 {
 	for (size_t i = 0; i < plan->site_count; i++) {
 		text_puts(out, "skipped ");
@@ -279,12 +261,10 @@ static void unit_refusal_print(const struct plan *plan, const char *refusal,
 
 void probe_sites_print(const struct probe *probe, struct text *out)
 {
-	for (const struct part *part = probe->parts; part && !probe->rearming;
-	     part = part->next) {
+	for (const struct part *part = probe->parts; part && !probe->rearming; part = part->next) {
 		for (size_t i = 0; i < part->unit_count; i++) {
 			if (part->refusals[i])
-				unit_refusal_print(part->units[i].plan,
-						   part->refusals[i], out);
+				unit_refusal_print(part->units[i].plan, part->refusals[i], out);
 			else
 				unit_sites_print(&part->units[i], out);
 		}

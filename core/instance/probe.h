@@ -50,33 +50,28 @@ struct probe {
 };
 
 /* Parses and resolves line from byte start on; cpu may be NO_CPU. */
-int part_new(struct tracer *t, const char *line, size_t start, int cpu,
-	     struct part **out, struct diag *d);
+int part_new(struct tracer *t, const char *line, size_t start, int cpu, struct part **out,
+	     struct diag *d);
 /* Accepts NULL. */
 void part_free(struct part *part);
 /* Asks the kernel all that can be asked without attaching. */
 int part_check(struct tracer *t, struct part *part, struct diag *d);
-int part_arm(struct tracer *t, struct probe *probe, struct part *part,
-	     struct diag *d);
+int part_arm(struct tracer *t, struct probe *probe, struct part *part, struct diag *d);
 /* Attaches its units again, after they were detached. */
-int part_rearm(struct tracer *t, struct probe *probe, struct part *part,
-	       struct diag *d);
+int part_rearm(struct tracer *t, struct probe *probe, struct part *part, struct diag *d);
 void part_disarm(struct tracer *t, struct part *part);
 /* NULL past the last. */
 struct layout *part_layout(const struct part *part, size_t i);
 
 /* The counters and the table that the part's programs will use. */
-int probe_maps_open(struct tracer *t, struct probe *probe,
-		    const struct part *part, struct diag *d);
+int probe_maps_open(struct tracer *t, struct probe *probe, const struct part *part, struct diag *d);
 
 /*
  * The control thread; these take the baton. The first two take over the part,
  * whatever they return. A new probe is pending.
  */
-int probe_add(struct tracer *t, struct part *part, struct probe **out,
-	      struct diag *d);
-int probe_extend(struct tracer *t, struct probe *probe, struct part *part,
-		 struct diag *d);
+int probe_add(struct tracer *t, struct part *part, struct probe **out, struct diag *d);
+int probe_extend(struct tracer *t, struct probe *probe, struct part *part, struct diag *d);
 /* Takes back the last probe_extend(). */
 void probe_retract(struct tracer *t, struct probe *probe);
 void probe_remove(struct tracer *t, struct probe *probe);
@@ -88,11 +83,10 @@ struct probe *probe_find(const struct tracer *t, const char *name);
 /* These need the baton. */
 void probe_switch(struct probe *probe);
 /* Adds its counts on one CPU, or with NO_CPU on all, to out. */
-void probe_counts_add(const struct tracer *t, const struct probe *probe,
-		      int cpu, u64 out[COUNTERS]);
+void probe_counts_add(const struct tracer *t, const struct probe *probe, int cpu,
+		      u64 out[COUNTERS]);
 void probe_counts_clear(const struct tracer *t, struct probe *probe);
-void probe_count_missed(struct tracer *t, struct probe *probe,
-			const char *kprobe_misses);
+void probe_count_missed(struct tracer *t, struct probe *probe, const char *kprobe_misses);
 void probe_sites_print(const struct probe *probe, struct text *out);
 void probe_format_print(const struct probe *probe, struct text *out);
 

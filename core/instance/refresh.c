@@ -35,8 +35,8 @@ int mappings_update(struct tracer *t, bool need, bool again, struct diag *d)
 	if (need && t->scope.pid && process_family(t->scope.pid, &family))
 		ret = diag_no_memory(d);
 	if (need && !ret)
-		ret = mappings_open(t->usyms, t->scope.pid ? &family : NULL,
-				    t->online, t->maps.cpu_count, &fresh, d);
+		ret = mappings_open(t->usyms, t->scope.pid ? &family : NULL, t->online,
+				    t->maps.cpu_count, &fresh, d);
 	vec_free(&family);
 	if (ret)
 		return ret;
@@ -59,14 +59,11 @@ static int ring_adopt(struct tracer *t, struct ring *ring, struct diag *d)
 	ret = drain_ring_add(&t->drain, ring);
 	t->cpus[ring->cpu].seen = true;
 	baton_give(&t->baton);
-	return ret ? diag_errno(d, ret, "cannot watch the ring of CPU %d",
-				ring->cpu) :
-		     0;
+	return ret ? diag_errno(d, ret, "cannot watch the ring of CPU %d", ring->cpu) : 0;
 }
 
 /* Gives a ring to each of these CPUs that has none: to all of them, or to none. */
-static int rings_provide(struct tracer *t, int first, int count,
-			 const bool *wanted, struct diag *d)
+static int rings_provide(struct tracer *t, int first, int count, const bool *wanted, struct diag *d)
 {
 	const struct transport_ops *ops = t->transport.ops;
 	struct ring **rings = calloc(count, sizeof(struct ring *));
@@ -131,8 +128,7 @@ static bool uevents_read(struct tracer *t)
 	bool any = false;
 	ssize_t got;
 
-	while ((got = recv(t->uevent_fd, message, sizeof(message) - 1, 0)) >
-		       0 ||
+	while ((got = recv(t->uevent_fd, message, sizeof(message) - 1, 0)) > 0 ||
 	       (got && errno == ENOBUFS)) {
 		const char *offline;
 		long cpu;
@@ -141,13 +137,11 @@ static bool uevents_read(struct tracer *t)
 		if (got < 0)
 			continue;
 		message[got] = '\0';
-		offline =
-			skip_prefix(message, "offline@/devices/system/cpu/cpu");
+		offline = skip_prefix(message, "offline@/devices/system/cpu/cpu");
 		cpu = offline ? strtol(offline, NULL, 10) : -1;
 		if (cpu >= 0 && cpu < t->maps.cpu_count)
 			t->cpus[cpu].bounced = true;
-		any |= strstr(message, "@/devices/system/cpu/") ||
-		       strstr(message, "@/module/");
+		any |= strstr(message, "@/devices/system/cpu/") || strstr(message, "@/module/");
 	}
 	return any;
 }
@@ -155,8 +149,7 @@ static bool uevents_read(struct tracer *t)
 static void cpus_refresh(struct tracer *t)
 {
 	int count = t->maps.cpu_count;
-	bool *online = calloc(count, 2 * sizeof(*online)),
-	     *bounced = online + count;
+	bool *online = calloc(count, 2 * sizeof(*online)), *bounced = online + count;
 	struct diag ignored;
 
 	if (!online)
@@ -212,19 +205,15 @@ static void uevent_ready(struct watch *watch)
 
 int cpus_open(struct tracer *t, struct diag *d)
 {
-	struct sockaddr_nl from_kernel = { .nl_family = AF_NETLINK,
-					   .nl_groups = 1 };
+	struct sockaddr_nl from_kernel = { .nl_family = AF_NETLINK, .nl_groups = 1 };
 
 	t->refresh.run = refresh_run;
 	t->uevent_watch.ready = uevent_ready;
-	t->uevent_fd = socket(AF_NETLINK,
-			      SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK,
+	t->uevent_fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK,
 			      NETLINK_KOBJECT_UEVENT);
 	if (t->uevent_fd < 0 ||
-	    bind(t->uevent_fd, (struct sockaddr *)&from_kernel,
-		 sizeof(from_kernel)) ||
+	    bind(t->uevent_fd, (struct sockaddr *)&from_kernel, sizeof(from_kernel)) ||
 	    watch_add(t->epoll_fd, t->uevent_fd, EPOLLIN, &t->uevent_watch))
-		return system_refused(
-			d, errno, "cannot listen for CPUs that come and go");
+		return system_refused(d, errno, "cannot listen for CPUs that come and go");
 	return rings_provide(t, 0, t->maps.cpu_count, t->online, d);
 }

@@ -28,8 +28,7 @@ void refusal_print(const char *line, const struct diag *d, struct text *out)
 {
 	if (line) {
 		size_t length = strlen(line),
-		       before = d->column ? min((size_t)d->column - 1, length) :
-					    0;
+		       before = d->column ? min((size_t)d->column - 1, length) : 0;
 		size_t width = line_print(line, before, out);
 
 		line_print(line + before, length - before, out);

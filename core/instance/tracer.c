@@ -32,20 +32,15 @@ static int sizes_settle(struct tracer *t, struct diag *d)
 		cpus += t->online[cpu];
 	while (ring < s->ring_size)
 		ring *= 2;
-	s->ring_size = s->ring_size ? ring :
-				      default_size(DEFAULT_RING,
-						   DEFAULT_RINGS_TOTAL, cpus);
+	s->ring_size = s->ring_size ? ring : default_size(DEFAULT_RING, DEFAULT_RINGS_TOTAL, cpus);
 	s->history_size = s->history_size ?:
-					    default_size(DEFAULT_HISTORY,
-							 DEFAULT_HISTORY_TOTAL, cpus);
+				  default_size(DEFAULT_HISTORY, DEFAULT_HISTORY_TOTAL, cpus);
 	/* A snapshot goes through the history, whose chunks may be half empty. */
 	if (s->overwrite)
-		s->history_size =
-			max(s->history_size, 2 * s->ring_size + HISTORY_MIN);
+		s->history_size = max(s->history_size, 2 * s->ring_size + HISTORY_MIN);
 	s->history_size = ALIGN(max(s->history_size, HISTORY_MIN), CHUNK_SIZE);
 	/* Rings are locked in memory: too much would bring on the OOM killer. */
-	if (!sysinfo(&memory) &&
-	    s->ring_size * cpus > memory.totalram * memory.mem_unit / 2)
+	if (!sysinfo(&memory) && s->ring_size * cpus > memory.totalram * memory.mem_unit / 2)
 		return diag_fail(
 			d, ENOMEM, 0,
 			"%zu rings of %zu bytes are past the limit of half this machine's memory; lower bufsize",
@@ -53,8 +48,7 @@ static int sizes_settle(struct tracer *t, struct diag *d)
 	return 0;
 }
 
-static int transport_try(struct tracer *t, const struct transport_ops *ops,
-			 struct diag *d)
+static int transport_try(struct tracer *t, const struct transport_ops *ops, struct diag *d)
 {
 	int ret;
 
@@ -74,25 +68,20 @@ static int transport_choose(struct tracer *t, struct diag *d)
 {
 	const struct settings *s = &t->settings;
 	const char *reason = "the mount options ask for it";
-	int ret = s->transport == TRANSPORT_RINGBUF ?
-			  -1 :
-			  transport_try(t, &transport_module, d);
+	int ret = s->transport == TRANSPORT_RINGBUF ? -1 : transport_try(t, &transport_module, d);
 
 	if (s->overwrite && s->transport == TRANSPORT_RINGBUF)
 		return diag_fail(
 			d, EINVAL, 0,
 			"overwrite needs the module, so it cannot go with transport=ringbuf");
 	if (ret && (s->overwrite || s->transport == TRANSPORT_MODULE)) {
-		diag_append(d, s->overwrite ?
-				       "; overwrite needs the module" :
-				       "; transport=ringbuf needs no module");
+		diag_append(d, s->overwrite ? "; overwrite needs the module" :
+					      "; transport=ringbuf needs no module");
 		return ret;
 	}
 	if (s->transport == TRANSPORT_AUTO)
-		reason = ret ? d->text :
-			       "the module is loaded, and is the cheaper one";
-	snprintf(t->transport_reason, sizeof(t->transport_reason), "%.255s",
-		 reason);
+		reason = ret ? d->text : "the module is loaded, and is the cheaper one";
+	snprintf(t->transport_reason, sizeof(t->transport_reason), "%.255s", reason);
 	return ret ? transport_try(t, &transport_ringbuf, d) : 0;
 }
 
@@ -127,8 +116,7 @@ static void missed_check_run(struct job *job)
 
 static void missed_check_finish(struct job *job)
 {
-	container_of(job, struct tracer, missed_check)->missed_check_queued =
-		false;
+	container_of(job, struct tracer, missed_check)->missed_check_queued = false;
 }
 
 static void drain_passed(struct drain *drain)
@@ -142,8 +130,8 @@ static void drain_passed(struct drain *drain)
 	    now > t->missed_checked_ns + MISSED_CHECK_NS) {
 		t->missed_checked_ns = now;
 		t->missed_check_queued = true;
-		t->missed_check = (struct job){ .run = missed_check_run,
-						.finish = missed_check_finish };
+		t->missed_check =
+			(struct job){ .run = missed_check_run, .finish = missed_check_finish };
 		worker_submit(t->chores, &t->missed_check);
 	}
 	if (t->changed)
@@ -173,25 +161,23 @@ static int basics_open(struct tracer *t, int cpu_count)
 		return -errno;
 	t->baton_watch.ready = baton_wanted;
 	return watch_add(t->epoll_fd, t->baton.wanted_fd, EPOLLIN, &t->baton_watch) ?:
-		       timer_open(&t->stop_timer, t->epoll_fd, stop_timer_expired) ?:
+		       timer_open(&t->stop_timer, t->epoll_fd, stop_timer_expired)  ?:
 		       cpus_online(t->online, cpu_count);
 }
 
 static int streams_open(struct tracer *t, struct diag *d)
 {
-	int ret =
-		store_init(&t->store, t->maps.cpu_count, t->settings.history_size) ?:
-			drain_init(&t->drain, &t->transport, &t->store, t->epoll_fd) ?:
-			worker_new(&t->baton, "tracefs-control", &t->control) ?:
-			worker_new(&t->baton, "tracefs-render", &t->render)   ?:
-			worker_new(&t->baton, "tracefs-chores", &t->chores);
+	int ret = store_init(&t->store, t->maps.cpu_count, t->settings.history_size)   ?:
+			  drain_init(&t->drain, &t->transport, &t->store, t->epoll_fd) ?:
+			  worker_new(&t->baton, "tracefs-control", &t->control)	       ?:
+			  worker_new(&t->baton, "tracefs-render", &t->render)	       ?:
+			  worker_new(&t->baton, "tracefs-chores", &t->chores);
 
 	t->drain.passed = drain_passed;
 	return ret ? system_refused(d, ret, "cannot set up the streams") : 0;
 }
 
-int tracer_open(struct tracer *t, const struct settings *settings,
-		struct diag *d)
+int tracer_open(struct tracer *t, const struct settings *settings, struct diag *d)
 {
 	int cpu_count = cpus_possible();
 	int ret;
@@ -205,9 +191,7 @@ int tracer_open(struct tracer *t, const struct settings *settings,
 		.scope = { .fork_link_fd = -1, .global_pid_fd = -1 },
 	};
 	libbpf_set_print(NULL);
-	ret = baton_init(&t->baton) ?:
-		      cpu_count < 0 ? cpu_count :
-				      basics_open(t, cpu_count);
+	ret = baton_init(&t->baton) ?: cpu_count < 0 ? cpu_count : basics_open(t, cpu_count);
 	if (ret)
 		return system_refused(d, ret, "cannot start");
 	ret = mount_maps_open(&t->maps, cpu_count, d);
@@ -215,12 +199,12 @@ int tracer_open(struct tracer *t, const struct settings *settings,
 		return ret;
 	task_offsets_find(t);
 	shortcuts_offer(&t->attacher);
-	return sizes_settle(t, d)	      ?:
-		       transport_choose(t, d) ?:
+	return sizes_settle(t, d)						    ?:
+		       transport_choose(t, d)					    ?:
 		       kprobe_group_open(&t->attacher.group, t->attacher.kernel, d) ?:
-		       streams_open(t, d) ?:
-		       cpus_open(t, d)	  ?:
-					    scope_open(t, d);
+		       streams_open(t, d)					    ?:
+		       cpus_open(t, d)						    ?:
+		       scope_open(t, d);
 }
 
 void tracer_quiesce(struct tracer *t)

@@ -86,8 +86,7 @@ struct tracer {
 };
 
 /* Nobody has the baton of a new tracer. Free it whatever this returns. */
-int tracer_open(struct tracer *t, const struct settings *settings,
-		struct diag *d);
+int tracer_open(struct tracer *t, const struct settings *settings, struct diag *d);
 /* Ends the workers, once they have done their jobs. Without the baton. */
 void tracer_quiesce(struct tracer *t);
 /* Takes all that it has put into the kernel out again. */

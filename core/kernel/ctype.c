@@ -20,8 +20,7 @@ const struct btf_type *ctype_bare(struct ctype t)
 {
 	const struct btf_type *type = ctype_raw(t);
 
-	for (int i = 0;
-	     i < DEPTH_MAX && (btf_is_mod(type) || btf_is_typedef(type)); i++)
+	for (int i = 0; i < DEPTH_MAX && (btf_is_mod(type) || btf_is_typedef(type)); i++)
 		type = ctype_raw(ctype_at(t, type->type));
 	return type;
 }
@@ -49,8 +48,7 @@ struct ctype ctype_element(struct ctype t)
 {
 	const struct btf_type *type = ctype_bare(t);
 
-	return btf_is_array(type) ? ctype_at(t, btf_array(type)->type) :
-				    (struct ctype){};
+	return btf_is_array(type) ? ctype_at(t, btf_array(type)->type) : (struct ctype){};
 }
 
 bool ctype_is_char(struct ctype t)
@@ -66,8 +64,7 @@ bool ctype_is_const(struct ctype t)
 {
 	const struct btf_type *type = ctype_raw(t);
 
-	for (int i = 0;
-	     i < DEPTH_MAX && btf_is_mod(type) && !btf_is_const(type); i++)
+	for (int i = 0; i < DEPTH_MAX && btf_is_mod(type) && !btf_is_const(type); i++)
 		type = ctype_raw(ctype_at(t, type->type));
 	return btf_is_const(type);
 }
@@ -90,8 +87,7 @@ const char *ctype_member_at(struct ctype t, int i, struct member *out)
 	return string_at(t, member->name_off);
 }
 
-bool ctype_member(struct ctype t, const char *name, struct member *out,
-		  struct suggestion *near)
+bool ctype_member(struct ctype t, const char *name, struct member *out, struct suggestion *near)
 {
 	const struct btf_type *type = ctype_bare(t);
 
@@ -123,8 +119,7 @@ static void parameters_print(struct ctype t, struct text *out)
 
 		text_puts(out, i ? ", " : "");
 		if (p->type)
-			ctype_print(ctype_at(t, p->type),
-				    string_at(t, p->name_off), out);
+			ctype_print(ctype_at(t, p->type), string_at(t, p->name_off), out);
 		else
 			text_puts(out, "...");
 	}
@@ -151,11 +146,10 @@ static void base_print(struct ctype t, struct text *out)
 		text_printf(out, "[%u] ", btf_array(type)->nelems);
 	} else {
 		text_printf(out, "%s%s ",
-			    btf_is_struct(type) || btf_is_fwd(type) ?
-				    "struct " :
-			    btf_is_union(type)	  ? "union " :
-			    btf_is_any_enum(type) ? "enum " :
-						    "",
+			    btf_is_struct(type) || btf_is_fwd(type) ? "struct " :
+			    btf_is_union(type)			    ? "union " :
+			    btf_is_any_enum(type)		    ? "enum " :
+								      "",
 			    *name	      ? name :
 			    btf_is_void(type) ? "void" :
 						"{...}");

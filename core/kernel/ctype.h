@@ -42,8 +42,7 @@ bool ctype_is_struct(struct ctype t, const char *name);
 /* Member number i of a struct or union, and its name: "" if it has none. */
 const char *ctype_member_at(struct ctype t, int i, struct member *out);
 /* Looks through anonymous members too. near may be NULL. */
-bool ctype_member(struct ctype t, const char *name, struct member *out,
-		  struct suggestion *near);
+bool ctype_member(struct ctype t, const char *name, struct member *out, struct suggestion *near);
 
 /* As a declaration of name, which may be "". */
 void ctype_print(struct ctype t, const char *name, struct text *out);

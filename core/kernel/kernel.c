@@ -26,8 +26,7 @@ struct kernel {
 };
 
 /* A mount that is attached nowhere: nobody sees it, and it goes with its fd. */
-static int filesystem_open(const struct kernel *k, const char *type,
-			   const char *usual_place)
+static int filesystem_open(const struct kernel *k, const char *type, const char *usual_place)
 {
 	char path[PATH_MAX];
 	int context, fd;
@@ -50,8 +49,7 @@ static int filesystem_open(const struct kernel *k, const char *type,
 int kernel_tracefs(struct kernel *k, struct diag *d)
 {
 	if (k->tracefs_fd < 0)
-		k->tracefs_fd =
-			filesystem_open(k, "tracefs", "/sys/kernel/tracing");
+		k->tracefs_fd = filesystem_open(k, "tracefs", "/sys/kernel/tracing");
 	if (k->tracefs_fd < 0)
 		return diag_errno(
 			d, k->tracefs_fd,
@@ -87,8 +85,7 @@ static int symbols_load(struct kernel *k)
 	int fd;
 
 	if (k->shortcuts &&
-	    !symbols_read(k, k->shortcuts->symbols_open(k->shortcuts),
-			  KSYMS_PACKED))
+	    !symbols_read(k, k->shortcuts->symbols_open(k->shortcuts), KSYMS_PACKED))
 		return 0;
 	snprintf(path, sizeof(path), "%s/proc/kallsyms", k->root);
 	fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -112,8 +109,7 @@ static void ranges_read(struct kernel *k)
 }
 
 /* Where the lists cannot be read, the kernel refuses for itself later. */
-const char *kernel_forbids(struct kernel *k, const struct ksym *symbol,
-			   enum certainty certainty)
+const char *kernel_forbids(struct kernel *k, const struct ksym *symbol, enum certainty certainty)
 {
 	struct restrictions *r = &k->restrictions;
 	struct diag ignored;
@@ -124,8 +120,7 @@ const char *kernel_forbids(struct kernel *k, const struct ksym *symbol,
 	reason = restrictions_by_address(r, symbol->address);
 	if (reason)
 		return reason;
-	if (!r->has_traceable && certainty == LIKELY &&
-	    ksym_looks_hooked(symbol))
+	if (!r->has_traceable && certainty == LIKELY && ksym_looks_hooked(symbol))
 		return NULL;
 	if (!r->has_traceable)
 		restrictions_read_traceable(r, kernel_tracefs(k, &ignored));
@@ -136,16 +131,14 @@ const char *kernel_forbids(struct kernel *k, const struct ksym *symbol,
 
 u64 kernel_plain_function(struct kernel *k, const char *name)
 {
-	if (!k->shortcuts || k->restrictions.has_traceable ||
-	    k->questions == QUESTIONS_MAX ||
+	if (!k->shortcuts || k->restrictions.has_traceable || k->questions == QUESTIONS_MAX ||
 	    !kernel_function(k, NULL, name).btf_id)
 		return 0;
 	k->questions++;
 	return k->shortcuts->plain_function(k->shortcuts, name);
 }
 
-static struct types *types_load(struct kernel *k, const char *name,
-				struct types *base)
+static struct types *types_load(struct kernel *k, const char *name, struct types *base)
 {
 	char path[PATH_MAX];
 
@@ -177,16 +170,14 @@ const struct btf *kernel_btf(struct kernel *k, const char *module)
 	return t ? t->btf : NULL;
 }
 
-struct function kernel_function(struct kernel *k, const char *module,
-				const char *name)
+struct function kernel_function(struct kernel *k, const char *module, const char *name)
 {
 	struct types *t = kernel_types(k, module);
 	u32 id = types_function(t, name);
 
 	if (!id)
 		return (struct function){};
-	return (struct function){ { t->btf, btf__type_by_id(t->btf, id)->type },
-				  id };
+	return (struct function){ { t->btf, btf__type_by_id(t->btf, id)->type }, id };
 }
 
 struct ctype kernel_struct(struct kernel *k, const char *name)
@@ -204,8 +195,7 @@ struct ctype kernel_scalar(struct kernel *k, const char *name)
 	return id ? (struct ctype){ t->btf, id } : (struct ctype){};
 }
 
-int kernel_offset(struct kernel *k, const char *type, const char *member,
-		  struct diag *d)
+int kernel_offset(struct kernel *k, const char *type, const char *member, struct diag *d)
 {
 	struct member found;
 
@@ -228,8 +218,8 @@ static void modules_read(const struct kernel *k, struct text *out)
 	text_putc(out, '\n');
 	if (!text_read_file(&raw, AT_FDCWD, path))
 		for (char *rest = raw.data; (line = text_next_line(&rest));)
-			text_printf(out, "%.*s %s\n", (int)strcspn(line, " "),
-				    line, strstr(line, " 0x") ?: "");
+			text_printf(out, "%.*s %s\n", (int)strcspn(line, " "), line,
+				    strstr(line, " 0x") ?: "");
 	text_free(&raw);
 }
 

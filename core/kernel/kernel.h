@@ -25,8 +25,7 @@ struct kernel_shortcuts {
 	/* A descriptor that reads as KSYMS_PACKED, or a negative errno. */
 	int (*symbols_open)(struct kernel_shortcuts *shortcuts);
 	/* As kernel_plain_function(). */
-	u64 (*plain_function)(struct kernel_shortcuts *shortcuts,
-			      const char *name);
+	u64 (*plain_function)(struct kernel_shortcuts *shortcuts, const char *name);
 };
 
 /* Files are looked for under root: "" but in tests. NULL if out of memory. */
@@ -51,8 +50,7 @@ enum certainty {
 };
 
 /* Why kprobes refuse this one of kernel_symbols(), or NULL. */
-const char *kernel_forbids(struct kernel *k, const struct ksym *symbol,
-			   enum certainty certainty);
+const char *kernel_forbids(struct kernel *k, const struct ksym *symbol, enum certainty certainty);
 /*
  * The address of a function of the kernel proper that has its name to itself
  * and takes kprobes. 0 means only that the calls above have to tell.
@@ -63,13 +61,11 @@ bool kernel_module_is_loaded(struct kernel *k, const char *name);
 
 /* The BTF of a module, or with NULL of the kernel; NULL if there is none. */
 const struct btf *kernel_btf(struct kernel *k, const char *module);
-struct function kernel_function(struct kernel *k, const char *module,
-				const char *name);
+struct function kernel_function(struct kernel *k, const char *module, const char *name);
 /* A struct, or a typedef or integer type, of the kernel proper. */
 struct ctype kernel_struct(struct kernel *k, const char *name);
 struct ctype kernel_scalar(struct kernel *k, const char *name);
 /* The byte offset of a member of such a struct, or a negative errno. */
-int kernel_offset(struct kernel *k, const char *type, const char *member,
-		  struct diag *d);
+int kernel_offset(struct kernel *k, const char *type, const char *member, struct diag *d);
 
 #endif

@@ -67,8 +67,7 @@ const struct ksym *ksyms_find(const struct ksyms *k, u64 address)
 		return NULL;
 	/* Of several names for one address, the kernel prints the first. */
 	symbol = &k->symbols.items[count - 1];
-	while (symbol > k->symbols.items &&
-	       symbol[-1].address == symbol->address)
+	while (symbol > k->symbols.items && symbol[-1].address == symbol->address)
 		symbol--;
 	return address - symbol->address < SYMBOL_SIZE_MAX ? symbol : NULL;
 }
@@ -87,7 +86,6 @@ u64 ksyms_size(const struct ksyms *k, const struct ksym *symbol)
 	const struct ksym *after = &k->symbols.items[next];
 
 	return next < k->symbols.count ?
-		       after->address - traits_of(after)->padding -
-			       symbol->address :
+		       after->address - traits_of(after)->padding - symbol->address :
 		       0;
 }

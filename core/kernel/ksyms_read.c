@@ -32,24 +32,20 @@ static bool is_padding(struct span name)
 {
 	static const char prefix[] = "__pfx_";
 
-	return name.length >= strlen(prefix) &&
-	       !memcmp(name.start, prefix, strlen(prefix));
+	return name.length >= strlen(prefix) && !memcmp(name.start, prefix, strlen(prefix));
 }
 
 /* The iterator shows its last symbol once more as it stops. */
 static bool is_repeat(const struct ksyms *k, u64 address, struct span name)
 {
-	const struct ksym *last =
-		k->symbols.count ? &k->symbols.items[k->symbols.count - 1] :
-				   NULL;
+	const struct ksym *last = k->symbols.count ? &k->symbols.items[k->symbols.count - 1] : NULL;
 
-	return last && last->address == address &&
-	       !strncmp(last->name, name.start, name.length) &&
+	return last && last->address == address && !strncmp(last->name, name.start, name.length) &&
 	       !last->name[name.length];
 }
 
-static void symbol_add(struct loader *l, u64 address, struct ksym_traits traits,
-		       struct span name, struct span module)
+static void symbol_add(struct loader *l, u64 address, struct ksym_traits traits, struct span name,
+		       struct span module)
 {
 	size_t size = sizeof(traits) + name.length + module.length + 2;
 	u64 padding = address - l->padding_start;
@@ -77,11 +73,9 @@ static void symbol_add(struct loader *l, u64 address, struct ksym_traits traits,
 }
 
 /* These take one symbol and return its end, or NULL if it is not all there. */
-typedef const char *symbol_parser(struct loader *l, const char *at,
-				  const char *end);
+typedef const char *symbol_parser(struct loader *l, const char *at, const char *end);
 
-static const char *packed_parse(struct loader *l, const char *at,
-				const char *end)
+static const char *packed_parse(struct loader *l, const char *at, const char *end)
 {
 	struct ksym_packed head;
 	const char *module;
@@ -94,8 +88,7 @@ static const char *packed_parse(struct loader *l, const char *at,
 		return NULL;
 	module = at + head.name_size;
 	symbol_add(l, head.address,
-		   (struct ksym_traits){ .looks_hooked =
-						 arch_has_hook(head.code),
+		   (struct ksym_traits){ .looks_hooked = arch_has_hook(head.code),
 					 .type = head.type },
 		   (struct span){ at, strnlen(at, head.name_size) },
 		   (struct span){ module, max(head.module_size - 1, 0) });
@@ -144,8 +137,7 @@ static int symbols_parse(struct loader *l, int fd, symbol_parser *parse)
 
 static int by_address(const void *a, const void *b)
 {
-	return compare(((const struct ksym *)a)->address,
-		       ((const struct ksym *)b)->address);
+	return compare(((const struct ksym *)a)->address, ((const struct ksym *)b)->address);
 }
 
 /* The kernel's own symbols come sorted, and the modules' lie above them. */
@@ -153,22 +145,19 @@ static void symbols_sort(struct ksym *items, size_t count)
 {
 	size_t sorted = 1;
 
-	while (sorted < count &&
-	       items[sorted - 1].address <= items[sorted].address)
+	while (sorted < count && items[sorted - 1].address <= items[sorted].address)
 		sorted++;
 	for (size_t i = sorted; i < count; i++)
 		while (sorted && items[sorted - 1].address > items[i].address)
 			sorted--;
 	if (sorted < count)
-		qsort(items + sorted, count - sorted, sizeof(*items),
-		      by_address);
+		qsort(items + sorted, count - sorted, sizeof(*items), by_address);
 }
 
 int ksyms_read(int fd, enum ksyms_format format, struct ksyms **out)
 {
 	struct loader l = { .k = ksyms_get(calloc(1, sizeof(*l.k))) };
-	symbol_parser *parse = format == KSYMS_PACKED ? packed_parse :
-							line_parse;
+	symbol_parser *parse = format == KSYMS_PACKED ? packed_parse : line_parse;
 	int ret = l.k ? symbols_parse(&l, fd, parse) : -ENOMEM;
 
 	if (ret) {

@@ -22,8 +22,7 @@ static struct kmod_ctx *context_new(void)
 	return context;
 }
 
-static struct kmod_module *installed_find(struct kmod_ctx *context,
-					  const char *name)
+static struct kmod_module *installed_find(struct kmod_ctx *context, const char *name)
 {
 	struct kmod_module *module = NULL;
 
@@ -50,8 +49,7 @@ bool module_is_builtin(const char *name)
 {
 	struct kmod_ctx *context = context_new();
 	struct kmod_module *module = NULL;
-	bool builtin = context &&
-		       !kmod_module_new_from_name(context, name, &module) &&
+	bool builtin = context && !kmod_module_new_from_name(context, name, &module) &&
 		       kmod_module_get_initstate(module) == KMOD_MODULE_BUILTIN;
 
 	kmod_module_unref(module);
@@ -74,27 +72,23 @@ static struct kmod_module *built_find(struct kmod_ctx *context)
 	struct kmod_module *module = NULL;
 	char path[PATH_MAX] = "";
 
-	if (!context ||
-	    readlink("/proc/self/exe", path, sizeof(path) - sizeof(beside)) < 0)
+	if (!context || readlink("/proc/self/exe", path, sizeof(path) - sizeof(beside)) < 0)
 		return NULL;
 	memcpy(strrchr(path, '/'), beside, sizeof(beside));
-	return kmod_module_new_from_path(context, path, &module) ? NULL :
-								   module;
+	return kmod_module_new_from_path(context, path, &module) ? NULL : module;
 }
 
 static int insert_explain(int error, const char *path, struct diag *d)
 {
-	if (error == -EKEYREJECTED || error == -ENOKEY ||
-	    (error == -EPERM && system_lockdown()))
+	if (error == -EKEYREJECTED || error == -ENOKEY || (error == -EPERM && system_lockdown()))
 		return diag_fail(
 			d, EPERM, 0,
 			"the kernel takes only signed modules (Secure Boot or lockdown); sign %s as tracefs(8) says",
 			path);
 	if (error == -ENOEXEC || error == -EINVAL)
-		return diag_fail(
-			d, ENOEXEC, 0,
-			"%s was built for another kernel; build it again for this one",
-			path);
+		return diag_fail(d, ENOEXEC, 0,
+				 "%s was built for another kernel; build it again for this one",
+				 path);
 	return diag_errno(d, error, "cannot load %s", path);
 }
 
@@ -103,9 +97,8 @@ static int kernel_check(struct diag *d)
 	struct utsname host;
 
 	if (access("/proc/modules", F_OK))
-		return diag_fail(
-			d, ENOSYS, 0,
-			"this kernel cannot load modules; that needs CONFIG_MODULES");
+		return diag_fail(d, ENOSYS, 0,
+				 "this kernel cannot load modules; that needs CONFIG_MODULES");
 	if (!uname(&host) && strverscmp(host.release, "6.12") < 0)
 		return diag_fail(
 			d, ENOSYS, 0,
@@ -116,9 +109,8 @@ static int kernel_check(struct diag *d)
 static int module_find(bool insert, struct diag *d)
 {
 	struct kmod_ctx *context = context_new();
-	struct kmod_module *module =
-		built_find(context) ?:
-			installed_find(context, TRACEFS_MODULE_NAME);
+	struct kmod_module *module = built_find(context) ?:
+					     installed_find(context, TRACEFS_MODULE_NAME);
 	int ret = 0;
 
 	if (!module)
@@ -129,10 +121,7 @@ static int module_find(bool insert, struct diag *d)
 	else if (insert)
 		ret = kmod_module_insert_module(module, 0, NULL);
 	if (module && ret)
-		ret = ret == -EEXIST ?
-			      0 :
-			      insert_explain(ret, kmod_module_get_path(module),
-					     d);
+		ret = ret == -EEXIST ? 0 : insert_explain(ret, kmod_module_get_path(module), d);
 	kmod_module_unref(module);
 	kmod_unref(context);
 	return ret;
@@ -152,9 +141,7 @@ static int loaded_check(struct diag *d)
 
 int module_prepare(struct diag *d)
 {
-	int ret = access(PMU_DIR, F_OK) ?
-			  kernel_check(d) ?: module_find(true, d) :
-			  0;
+	int ret = access(PMU_DIR, F_OK) ? kernel_check(d) ?: module_find(true, d) : 0;
 
 	return ret ?: loaded_check(d);
 }

@@ -19,8 +19,7 @@ static void blacklist_read(struct restrictions *r, int debugfs_fd)
 	text_free(&list);
 }
 
-void restrictions_read_ranges(struct restrictions *r, const struct ksyms *all,
-			      int debugfs_fd)
+void restrictions_read_ranges(struct restrictions *r, const struct ksyms *all, int debugfs_fd)
 {
 	const struct ksym *start = ksyms_named(all, "_sinittext");
 	const struct ksym *end = ksyms_named(all, "_einittext");
@@ -39,8 +38,7 @@ void restrictions_read_traceable(struct restrictions *r, int tracefs_fd)
 	char *rest, *line;
 
 	r->has_traceable = true;
-	if (tracefs_fd < 0 ||
-	    text_read_file(names, tracefs_fd, "available_filter_functions"))
+	if (tracefs_fd < 0 || text_read_file(names, tracefs_fd, "available_filter_functions"))
 		return;
 	for (rest = names->data; (rest = strchr(rest, '\n')); rest++)
 		count++;

@@ -24,15 +24,13 @@ struct restrictions {
 };
 
 /* Either descriptor may be negative. The second call takes far longer. */
-void restrictions_read_ranges(struct restrictions *r, const struct ksyms *all,
-			      int debugfs_fd);
+void restrictions_read_ranges(struct restrictions *r, const struct ksyms *all, int debugfs_fd);
 void restrictions_read_traceable(struct restrictions *r, int tracefs_fd);
 /* Leaves it zeroed. */
 void restrictions_free(struct restrictions *r);
 
 /* Each says why kprobes refuse the function, or NULL. */
 const char *restrictions_by_address(const struct restrictions *r, u64 address);
-const char *restrictions_by_name(const struct restrictions *r,
-				 const char *name);
+const char *restrictions_by_name(const struct restrictions *r, const char *name);
 
 #endif

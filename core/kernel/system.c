@@ -23,8 +23,7 @@ long system_number(const char *path)
 {
 	char text[32];
 
-	return system_read_start(path, text, sizeof(text)) ?:
-		       strtol(text, NULL, 0);
+	return system_read_start(path, text, sizeof(text)) ?: strtol(text, NULL, 0);
 }
 
 const char *system_lockdown(void)
@@ -43,18 +42,15 @@ int system_refused(struct diag *d, int error, const char *what)
 
 	diag_set_errno(d, error, "%s", what);
 	if (d->code == EMFILE)
-		diag_append(
-			d,
-			"; raise the daemon's limit on descriptors (ulimit -n)");
+		diag_append(d, "; raise the daemon's limit on descriptors (ulimit -n)");
 	/* With any errno: the verifier just denies knowing the helpers. */
 	else if (lockdown && streq(lockdown, "confidentiality"))
 		diag_append(
 			d,
 			"; the kernel is in lockdown, which forbids tracing; boot with lockdown=integrity or none");
 	else if (d->code == EPERM || d->code == EACCES)
-		diag_append(
-			d,
-			"; the kernel's policy forbids it, or root lacks CAP_SYS_ADMIN here");
+		diag_append(d,
+			    "; the kernel's policy forbids it, or root lacks CAP_SYS_ADMIN here");
 	return diag_code(d);
 }
 
@@ -64,8 +60,7 @@ static int cpu_list_read(const char *path, bool *set, int count)
 	struct text text = {};
 	int ret = text_read_file(&text, AT_FDCWD, path);
 
-	for (char *at = text.data; ret >= 0 && *at >= '0' && *at <= '9';
-	     at += !!*at) {
+	for (char *at = text.data; ret >= 0 && *at >= '0' && *at <= '9'; at += !!*at) {
 		long first = strtol(at, &at, 10);
 		long last = *at == '-' ? strtol(at + 1, &at, 10) : first;
 
@@ -79,8 +74,7 @@ static int cpu_list_read(const char *path, bool *set, int count)
 
 int cpus_possible(void)
 {
-	return cpu_list_read("/sys/devices/system/cpu/possible", NULL, 0) ?:
-		       -ENODEV;
+	return cpu_list_read("/sys/devices/system/cpu/possible", NULL, 0) ?: -ENODEV;
 }
 
 int cpus_online(bool *online, int count)
@@ -97,8 +91,7 @@ int perf_open(struct perf_event_attr *attr, pid_t pid, int cpu)
 	long fd;
 
 	attr->size = sizeof(*attr);
-	fd = syscall(SYS_perf_event_open, attr, pid, cpu, -1,
-		     PERF_FLAG_FD_CLOEXEC);
+	fd = syscall(SYS_perf_event_open, attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 	return fd < 0 ? -errno : (int)fd;
 }
 

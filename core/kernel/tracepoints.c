@@ -29,16 +29,13 @@ static int list_read(struct kernel *k, struct text *out, struct diag *d)
 	ret = text_read_file(&all, dir, "available_events");
 	text_read_file(&dynamic, dir, "dynamic_events");
 	for (char *rest = all.data; !ret && (line = text_next_line(&rest));)
-		if (!is_dynamic(text_string(&dynamic), line) &&
-		    !skip_prefix(line, "ftrace:"))
+		if (!is_dynamic(text_string(&dynamic), line) && !skip_prefix(line, "ftrace:"))
 			text_printf(out, "%s\n", line);
 	text_string(out);
 	text_free(&all);
 	text_free(&dynamic);
 	ret = ret ?: out->failed ? -ENOMEM : 0;
-	return ret ? diag_errno(d, ret,
-				"cannot list the kernel's tracepoints") :
-		     0;
+	return ret ? diag_errno(d, ret, "cannot list the kernel's tracepoints") : 0;
 }
 
 int tracepoints_list(struct kernel *k, struct text *out, struct diag *d)
@@ -71,8 +68,8 @@ bool tracepoint_exists(struct kernel *k, const char *system, const char *name)
 	/* available_events has just those that have this file. */
 	snprintf(path, sizeof(path), "events/%s/%s/enable", system, name);
 	snprintf(event, sizeof(event), "%s:%s", system, name);
-	if (dir < 0 || !is_file_name(system) || !is_file_name(name) ||
-	    streq(system, "ftrace") || faccessat(dir, path, F_OK, 0))
+	if (dir < 0 || !is_file_name(system) || !is_file_name(name) || streq(system, "ftrace") ||
+	    faccessat(dir, path, F_OK, 0))
 		return false;
 	exists = !text_read_file(&dynamic, dir, "dynamic_events") &&
 		 !is_dynamic(text_string(&dynamic), event);
@@ -80,8 +77,8 @@ bool tracepoint_exists(struct kernel *k, const char *system, const char *name)
 	return exists;
 }
 
-static int event_file_read(int dir, const char *system, const char *name,
-			   const char *file, struct text *out)
+static int event_file_read(int dir, const char *system, const char *name, const char *file,
+			   struct text *out)
 {
 	char path[PATH_MAX];
 
@@ -89,8 +86,7 @@ static int event_file_read(int dir, const char *system, const char *name,
 	return text_read_file(out, dir, path);
 }
 
-static int format_parse(const struct text *format, const char *system,
-			struct tep_event **out)
+static int format_parse(const struct text *format, const char *system, struct tep_event **out)
 {
 	/* libtraceevent's tokenizer keeps its place in global variables. */
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -111,8 +107,8 @@ static int format_parse(const struct text *format, const char *system,
 	return -EINVAL;
 }
 
-int tracepoint_load(struct kernel *k, const char *system, const char *name,
-		    struct tep_event **out, struct diag *d)
+int tracepoint_load(struct kernel *k, const char *system, const char *name, struct tep_event **out,
+		    struct diag *d)
 {
 	struct text format = {};
 	int dir = kernel_tracefs(k, d);
@@ -123,9 +119,7 @@ int tracepoint_load(struct kernel *k, const char *system, const char *name,
 	ret = event_file_read(dir, system, name, "format", &format) ?:
 		      format_parse(&format, system, out);
 	text_free(&format);
-	return ret ? diag_errno(d, ret, "cannot read the format of %s:%s",
-				system, name) :
-		     0;
+	return ret ? diag_errno(d, ret, "cannot read the format of %s:%s", system, name) : 0;
 }
 
 void tracepoint_free(struct tep_event *event)

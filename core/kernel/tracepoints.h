@@ -14,8 +14,8 @@ int tracepoints_list(struct kernel *k, struct text *out, struct diag *d);
 bool tracepoint_exists(struct kernel *k, const char *system, const char *name);
 
 /* On success the caller gives *out to tracepoint_free(). */
-int tracepoint_load(struct kernel *k, const char *system, const char *name,
-		    struct tep_event **out, struct diag *d);
+int tracepoint_load(struct kernel *k, const char *system, const char *name, struct tep_event **out,
+		    struct diag *d);
 void tracepoint_free(struct tep_event *event);
 
 /* The number by which perf knows an event, or a negative errno. */

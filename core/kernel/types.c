@@ -32,8 +32,7 @@ static struct btf *base_parse(const char *path)
 	return btf;
 }
 
-struct types *types_read(const char *path, const char *module,
-			 struct types *base)
+struct types *types_read(const char *path, const char *module, struct types *base)
 {
 	struct types *t = calloc(1, sizeof(*t) + strlen(module) + 1);
 
@@ -41,8 +40,7 @@ struct types *types_read(const char *path, const char *module,
 		return NULL;
 	memcpy(t->module, module, strlen(module) + 1);
 	t->first_id = base ? btf__type_cnt(base->btf) : 1;
-	t->btf = base ? btf__parse_raw_split(path, base->btf) :
-			base_parse(path);
+	t->btf = base ? btf__parse_raw_split(path, base->btf) : base_parse(path);
 	if (t->btf)
 		return t;
 	free(t);
@@ -65,9 +63,7 @@ static const char *name_of(const struct types *t, u32 id, u32 kinds)
 {
 	const struct btf_type *type = btf__type_by_id(t->btf, id);
 
-	return KIND(btf_kind(type)) & kinds ?
-		       btf__name_by_offset(t->btf, type->name_off) :
-		       NULL;
+	return KIND(btf_kind(type)) & kinds ? btf__name_by_offset(t->btf, type->name_off) : NULL;
 }
 
 static int index_make(const struct types *t, struct index *x, u32 kinds)
@@ -88,16 +84,14 @@ static int index_make(const struct types *t, struct index *x, u32 kinds)
 	return 0;
 }
 
-static u32 types_find(const struct types *t, struct kind_index *x, u32 kinds,
-		      const char *wanted)
+static u32 types_find(const struct types *t, struct kind_index *x, u32 kinds, const char *wanted)
 {
 	u32 end = btf__type_cnt(t->btf), id;
 
 	if (x->last_found && streq(name_of(t, x->last_found, kinds), wanted))
 		return x->last_found;
-	if (x->index.slots ||
-	    (x->searched / SEARCHES_BEFORE_INDEX >= end - t->first_id &&
-	     !index_make(t, &x->index, kinds)))
+	if (x->index.slots || (x->searched / SEARCHES_BEFORE_INDEX >= end - t->first_id &&
+			       !index_make(t, &x->index, kinds)))
 		return index_find(&x->index, wanted);
 	for (id = t->first_id; id < end; id++) {
 		const char *name = name_of(t, id, kinds);
@@ -122,8 +116,6 @@ u32 types_struct(struct types *t, const char *name)
 
 u32 types_scalar(struct types *t, const char *name)
 {
-	return t ? types_find(t, &t->scalars,
-			      KIND(BTF_KIND_INT) | KIND(BTF_KIND_TYPEDEF),
-			      name) :
+	return t ? types_find(t, &t->scalars, KIND(BTF_KIND_INT) | KIND(BTF_KIND_TYPEDEF), name) :
 		   0;
 }

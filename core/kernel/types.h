@@ -20,8 +20,7 @@ struct types {
 };
 
 /* base is the kernel's, for a module, and must outlive it. NULL on failure. */
-struct types *types_read(const char *path, const char *module,
-			 struct types *base);
+struct types *types_read(const char *path, const char *module, struct types *base);
 /* Accepts NULL. */
 void types_free(struct types *t);
 

@@ -42,8 +42,7 @@ static bool word_value(const struct field *f, const char *word, u64 *value)
 		if (streq(word + 3, sigabbrev_np(i) ?: "?"))
 			return true;
 	}
-	if (streq(f->type->name, "ip4") &&
-	    inet_pton(AF_INET, word, &address) == 1) {
+	if (streq(f->type->name, "ip4") && inet_pton(AF_INET, word, &address) == 1) {
 		*value = address;
 		return true;
 	}
@@ -51,17 +50,14 @@ static bool word_value(const struct field *f, const char *word, u64 *value)
 	return streq(f->type->name, "char") && strlen(word) == 1;
 }
 
-static int string_test_resolve(struct resolver *r,
-			       const struct filter_spec *spec,
+static int string_test_resolve(struct resolver *r, const struct filter_spec *spec,
 			       const char *string, struct test *t)
 {
 	if (!string)
-		return resolve_fail(
-			r, spec->right_column,
-			"the left side is a string, so this must be one in quotes");
+		return resolve_fail(r, spec->right_column,
+				    "the left side is a string, so this must be one in quotes");
 	if (t->op != FILTER_EQ && t->op != FILTER_NE && t->op != FILTER_GLOB)
-		return resolve_fail(r, spec->column,
-				    "strings are compared with ==, != or ~");
+		return resolve_fail(r, spec->column, "strings are compared with ==, != or ~");
 	t->left_field = -1;
 	if (t->op != FILTER_GLOB) {
 		t->string = string;
@@ -82,8 +78,7 @@ static int string_test_resolve(struct resolver *r,
 	return 0;
 }
 
-static int integer_test_resolve(struct resolver *r,
-				const struct filter_spec *spec,
+static int integer_test_resolve(struct resolver *r, const struct filter_spec *spec,
 				const char *word, struct test *t)
 {
 	const struct field *left = &t->left.field;
@@ -94,16 +89,13 @@ static int integer_test_resolve(struct resolver *r,
 		return resolve_fail(
 			r, spec->column,
 			"~ matches strings, and the left side is a number; give it :string");
-	if (spec->number ||
-	    (word && word_value(left, word, &right.value.constant))) {
-		bool negative = spec->number ? spec->number[0] == '-' :
-					       left->is_signed;
+	if (spec->number || (word && word_value(left, word, &right.value.constant))) {
+		bool negative = spec->number ? spec->number[0] == '-' : left->is_signed;
 		bool sign_test = !right.value.constant &&
 				 (t->op == FILTER_LT || t->op == FILTER_GE);
 
 		/* "< 0" and "== -2" mean the same for a register shown in hex. */
-		t->extends_left = negative ||
-				  (sign_test && left->type->name[0] == 'x');
+		t->extends_left = negative || (sign_test && left->type->name[0] == 'x');
 		t->is_signed = left->is_signed || t->extends_left;
 		if (!spec->number && !left->is_signed)
 			right.value.constant &= ~0ULL >> (64 - left->size * 8);
@@ -118,9 +110,8 @@ static int integer_test_resolve(struct resolver *r,
 			spec->string);
 	ret = operand_resolve(r, &spec->right, &right);
 	if (!ret && !is_scalar(&right.value.field))
-		return resolve_fail(
-			r, spec->right_column,
-			"the left side is a number, and this is not");
+		return resolve_fail(r, spec->right_column,
+				    "the left side is a number, and this is not");
 	t->right = right.value;
 	t->is_signed = left->is_signed || right.value.field.is_signed;
 	return ret;
@@ -128,19 +119,16 @@ static int integer_test_resolve(struct resolver *r,
 
 static const char *bare_name(const struct field_spec *spec)
 {
-	return spec->fetch && spec->fetch->kind == FETCH_NAME &&
-			       !spec->type.name ?
+	return spec->fetch && spec->fetch->kind == FETCH_NAME && !spec->type.name ?
 		       spec->fetch->name :
 		       NULL;
 }
 
 /* The kernel's filters write NAME.ustring and NAME.function. */
-static int left_resolve(struct resolver *r, struct field_spec spec,
-			struct place *p)
+static int left_resolve(struct resolver *r, struct field_spec spec, struct place *p)
 {
 	const char *suffix = spec.fetch->kind == FETCH_DOT &&
-					     spec.fetch->inner->kind ==
-						     FETCH_NAME ?
+					     spec.fetch->inner->kind == FETCH_NAME ?
 				     spec.fetch->name :
 				     "";
 	int ret;
@@ -155,8 +143,7 @@ static int left_resolve(struct resolver *r, struct field_spec spec,
 	return ret;
 }
 
-static int comparison_resolve(struct resolver *r,
-			      const struct filter_spec *spec, struct test *t)
+static int comparison_resolve(struct resolver *r, const struct filter_spec *spec, struct test *t)
 {
 	const char *word = spec->string ?: bare_name(&spec->right);
 	const struct field *f = &t->left.field;
@@ -167,14 +154,11 @@ static int comparison_resolve(struct resolver *r,
 		return ret;
 	t->left = left.value;
 	t->left_field = -1;
-	for (size_t i = 0; bare_name(&spec->left) && i < r->plan->field_count;
-	     i++)
+	for (size_t i = 0; bare_name(&spec->left) && i < r->plan->field_count; i++)
 		if (!r->def->actions.aggregate &&
-		    streq(r->plan->fields[i].field.name,
-			  spec->left.fetch->name))
+		    streq(r->plan->fields[i].field.name, spec->left.fetch->name))
 			t->left_field = (int)i;
-	if ((shape_is_text(f->shape) &&
-	     (f->shape == SHAPE_CHARS || !f->count)) ||
+	if ((shape_is_text(f->shape) && (f->shape == SHAPE_CHARS || !f->count)) ||
 	    (is_scalar(f) && field_is_symbolic(f) && word))
 		return string_test_resolve(r, spec, word, t);
 	if (!is_scalar(f))
@@ -184,8 +168,7 @@ static int comparison_resolve(struct resolver *r,
 	return integer_test_resolve(r, spec, word, t);
 }
 
-int filter_resolve(struct resolver *r, const struct filter_spec *spec,
-		   struct test **out)
+int filter_resolve(struct resolver *r, const struct filter_spec *spec, struct test **out)
 {
 	int ret = 0;
 
@@ -195,9 +178,8 @@ int filter_resolve(struct resolver *r, const struct filter_spec *spec,
 		if (!t)
 			return diag_no_memory(r->d);
 		t->op = spec->op;
-		ret = spec->op <= FILTER_NOT ?
-			      filter_resolve(r, spec->first, &t->first) :
-			      comparison_resolve(r, spec, t);
+		ret = spec->op <= FILTER_NOT ? filter_resolve(r, spec->first, &t->first) :
+					       comparison_resolve(r, spec, t);
 		*out = t;
 		out = &t->next;
 	}

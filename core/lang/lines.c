@@ -18,21 +18,18 @@ static int line_check(const struct text *line, struct diag *d)
 	if (!line->length)
 		return 0;
 	if (memchr(line->data, '\0', line->length) ||
-	    (line->length >= 2 && (!memcmp(line->data, "\xff\xfe", 2) ||
-				   !memcmp(line->data, "\xfe\xff", 2))))
+	    (line->length >= 2 &&
+	     (!memcmp(line->data, "\xff\xfe", 2) || !memcmp(line->data, "\xfe\xff", 2))))
 		return diag_fail(
 			d, EINVAL, 0,
 			"this is UTF-16 or binary data; save it as UTF-8, or use iconv -f utf-16");
 	if (line->length > LIMIT_LINE)
-		return diag_fail(
-			d, E2BIG, 0,
-			"the line is longer than the limit of %d bytes",
-			LIMIT_LINE);
+		return diag_fail(d, E2BIG, 0, "the line is longer than the limit of %d bytes",
+				 LIMIT_LINE);
 	return 0;
 }
 
-static int line_extend(struct text *line, const char *data, size_t size,
-		       struct diag *d)
+static int line_extend(struct text *line, const char *data, size_t size, struct diag *d)
 {
 	text_add(line, data, min(size, LIMIT_LINE + BOM_SIZE + 1));
 	/* On any line, since files get joined with cat. */
@@ -43,8 +40,7 @@ static int line_extend(struct text *line, const char *data, size_t size,
 	return line_check(line, d);
 }
 
-int lines_feed(struct lines *l, const char *data, size_t size, struct text *out,
-	       struct diag *d)
+int lines_feed(struct lines *l, const char *data, size_t size, struct text *out, struct diag *d)
 {
 	const char *end = data + size;
 	int ret = 0;
@@ -56,9 +52,8 @@ int lines_feed(struct lines *l, const char *data, size_t size, struct text *out,
 			stop++;
 		ret = line_extend(&l->partial, data, stop - data, d);
 		if (!ret && l->broken && l->partial.length)
-			ret = diag_fail(
-				d, EINVAL, 0,
-				"this is the rest of a line whose start was refused");
+			ret = diag_fail(d, EINVAL, 0,
+					"this is the rest of a line whose start was refused");
 		if (ret || stop == end)
 			break;
 		text_add(out, l->partial.data, l->partial.length);
@@ -70,8 +65,7 @@ int lines_feed(struct lines *l, const char *data, size_t size, struct text *out,
 	if (!ret)
 		return out->failed ? diag_no_memory(d) : 0;
 	out->length = 0;
-	text_add(out, l->partial.data,
-		 min(l->partial.length, SHOWN_OF_BAD_LINE));
+	text_add(out, l->partial.data, min(l->partial.length, SHOWN_OF_BAD_LINE));
 	text_free(&l->partial);
 	l->broken = !is_line_end(end[-1]);
 	return ret;

@@ -15,8 +15,7 @@ struct lines {
  * Appends to out the lines that data completes, each ended by a newline and
  * with no byte order mark. On failure out holds the offending line.
  */
-int lines_feed(struct lines *l, const char *data, size_t size, struct text *out,
-	       struct diag *d);
+int lines_feed(struct lines *l, const char *data, size_t size, struct text *out, struct diag *d);
 
 /* After the lines of a write were refused: its unfinished one goes too. */
 void lines_refuse(struct lines *l);

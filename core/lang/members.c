@@ -9,13 +9,12 @@
 
 bool has_registers(const struct resolver *r)
 {
-	return r->plan->hook != HOOK_FENTRY &&
-	       r->plan->hook != HOOK_TRACEPOINT && r->plan->hook != HOOK_OBJECT;
+	return r->plan->hook != HOOK_FENTRY && r->plan->hook != HOOK_TRACEPOINT &&
+	       r->plan->hook != HOOK_OBJECT;
 }
 
 /* A process must not be able to point its own probe at kernel memory. */
-static enum space space_of(const struct resolver *r, const struct value *v,
-			   bool user)
+static enum space space_of(const struct resolver *r, const struct value *v, bool user)
 {
 	bool from_user = r->plan->hook == HOOK_UPROBE ||
 			 (r->event && streq(r->site.scope, "syscalls"));
@@ -34,8 +33,7 @@ int step_add(struct resolver *r, struct place *p, s64 offset, bool user)
 {
 	struct value *v = &p->value;
 	/* A copy: the place may be one of the probe's fields. */
-	struct step *steps =
-		arena_alloc(r->arena, (v->step_count + 1) * sizeof(*steps));
+	struct step *steps = arena_alloc(r->arena, (v->step_count + 1) * sizeof(*steps));
 
 	if (!steps)
 		return diag_no_memory(r->d);
@@ -58,8 +56,7 @@ void string_untype(struct place *p)
 	p->named = true;
 }
 
-static int deref_resolve(struct resolver *r, const struct fetch *f,
-			 struct place *p)
+static int deref_resolve(struct resolver *r, const struct fetch *f, struct place *p)
 {
 	int ret = fetch_resolve(r, f->inner, p);
 	struct value *v = &p->value;
@@ -67,9 +64,8 @@ static int deref_resolve(struct resolver *r, const struct fetch *f,
 		return ret;
 	string_untype(p);
 	if (v->field.shape != SHAPE_INTEGER || v->field.count)
-		return resolve_fail(
-			r, f->inner->column,
-			"this is not an address, so nothing can be read through it");
+		return resolve_fail(r, f->inner->column,
+				    "this is not an address, so nothing can be read through it");
 	*p = (struct place){ .value = { .source = v->source,
 					.constant = v->constant,
 					.context_size = v->context_size,
@@ -78,21 +74,18 @@ static int deref_resolve(struct resolver *r, const struct fetch *f,
 	return step_add(r, p, (s64)f->number, f->user);
 }
 
-static int not_a(struct resolver *r, struct ctype type, int column,
-		 const char *what)
+static int not_a(struct resolver *r, struct ctype type, int column, const char *what)
 {
 	struct text name = {};
 
 	ctype_print(type, "", &name);
-	diag_set(r->d, EINVAL, column,
-		 "what comes before this is of type \"%s\", %s",
+	diag_set(r->d, EINVAL, column, "what comes before this is of type \"%s\", %s",
 		 text_string(&name), what);
 	text_free(&name);
 	return -EINVAL;
 }
 
-static int member_place(struct resolver *r, struct place *p,
-			const struct member *m, bool arrow)
+static int member_place(struct resolver *r, struct place *p, const struct member *m, bool arrow)
 {
 	u32 unit = m->bit_width ? ctype_size(m->type) * 8 : 8;
 	struct value *v = &p->value;
@@ -111,16 +104,14 @@ static int member_place(struct resolver *r, struct place *p,
 	v->field = (struct field){};
 	v->bit_offset = first_bit;
 	v->bit_width = m->bit_width;
-	v->load_size =
-		m->bit_width && first_bit + m->bit_width > unit ? 8 : unit / 8;
+	v->load_size = m->bit_width && first_bit + m->bit_width > unit ? 8 : unit / 8;
 	p->ctype = m->type;
 	p->raw = false;
 	p->named = true;
 	return ret;
 }
 
-int member_follow(struct resolver *r, struct place *p, const char *name,
-		  bool arrow, int column)
+int member_follow(struct resolver *r, struct place *p, const char *name, bool arrow, int column)
 {
 	struct ctype owner = arrow ? ctype_pointee(p->ctype) : p->ctype;
 	const struct btf_type *bare = ctype_bare(p->ctype);
@@ -133,25 +124,21 @@ int member_follow(struct resolver *r, struct place *p, const char *name,
 			"BTF gives no type for what comes before \"%s\"; use an offset, as in +8(...)",
 			name);
 	if (!btf_is_composite(ctype_bare(owner)))
-		return not_a(
-			r, p->ctype, column,
-			btf_is_composite(bare) ? "not a pointer; use \".\"" :
-			btf_is_ptr(bare) && !arrow ? "a pointer; use \"->\"" :
-						     "which has no members");
+		return not_a(r, p->ctype, column,
+			     btf_is_composite(bare)	? "not a pointer; use \".\"" :
+			     btf_is_ptr(bare) && !arrow ? "a pointer; use \"->\"" :
+							  "which has no members");
 	if (!arrow && !p->value.step_count)
-		return not_a(
-			r, p->ctype, column,
-			"passed in registers, where members cannot be reached");
+		return not_a(r, p->ctype, column,
+			     "passed in registers, where members cannot be reached");
 	if (ctype_member(owner, name, &m, &near))
 		return member_place(r, p, &m, arrow);
 	diag_set(r->d, ENOENT, column, "%s %s has no member \"%s\"",
-		 btf_is_union(ctype_bare(owner)) ? "union" : "struct",
-		 ctype_name(owner), name);
+		 btf_is_union(ctype_bare(owner)) ? "union" : "struct", ctype_name(owner), name);
 	return suggestion_add(&near, r->d);
 }
 
-static int register_resolve(struct resolver *r, const struct fetch *f,
-			    struct place *p)
+static int register_resolve(struct resolver *r, const struct fetch *f, struct place *p)
 {
 	struct suggestion near = suggestion_for(f->name);
 
@@ -159,10 +146,8 @@ static int register_resolve(struct resolver *r, const struct fetch *f,
 		return resolve_fail(
 			r, f->column,
 			"this kind of probe has no registers; name an argument or a field");
-	for (const struct arch_register *reg = arch_registers; reg->name;
-	     reg++) {
-		bool whole = streq(f->name, reg->name) ||
-			     streq(f->name, reg->full_name);
+	for (const struct arch_register *reg = arch_registers; reg->name; reg++) {
+		bool whole = streq(f->name, reg->name) || streq(f->name, reg->full_name);
 
 		suggestion_offer(&near, reg->name);
 		if (!whole && !streq(f->name, reg->half_name))
@@ -177,8 +162,7 @@ static int register_resolve(struct resolver *r, const struct fetch *f,
 	return suggestion_add(&near, r->d);
 }
 
-static int symbol_resolve(struct resolver *r, const struct fetch *f,
-			  struct place *p)
+static int symbol_resolve(struct resolver *r, const struct fetch *f, struct place *p)
 {
 	struct suggestion near = suggestion_for(f->name);
 	const struct ksym *found;
@@ -199,8 +183,7 @@ static int symbol_resolve(struct resolver *r, const struct fetch *f,
 	}
 	vec_for_each(symbol, &all->symbols)
 		suggestion_offer(&near, symbol->name);
-	diag_set(r->d, ENOENT, f->column, "no symbol \"%s\" in this kernel",
-		 f->name);
+	diag_set(r->d, ENOENT, f->column, "no symbol \"%s\" in this kernel", f->name);
 	return suggestion_add(&near, r->d);
 }
 
@@ -220,29 +203,23 @@ static struct ctype parameter_type(const struct resolver *r, size_t i)
 
 const char *parameter_name(const struct resolver *r, size_t i)
 {
-	return btf__name_by_offset(
-		r->proto.btf, btf_params(ctype_bare(r->proto))[i].name_off);
+	return btf__name_by_offset(r->proto.btf, btf_params(ctype_bare(r->proto))[i].name_off);
 }
 
-int argument_slot_resolve(struct resolver *r, u64 slot, int column,
-			  struct place *p)
+int argument_slot_resolve(struct resolver *r, u64 slot, int column, struct place *p)
 {
 	enum hook hook = r->plan->hook;
 
-	if (hook == HOOK_TRACEPOINT || hook == HOOK_CLOCK ||
-	    hook == HOOK_OBJECT)
-		return resolve_fail(r, column,
-				    "this kind of probe has no arguments");
+	if (hook == HOOK_TRACEPOINT || hook == HOOK_CLOCK || hook == HOOK_OBJECT)
+		return resolve_fail(r, column, "this kind of probe has no arguments");
 	if (hook == HOOK_KPROBE && r->site.offset > ARCH_ENTRY_SLACK)
 		return resolve_fail(
 			r, column,
 			"arguments are known only at a function's entry; at an offset use registers");
 	if (slot >= ARGUMENT_SLOTS_MAX)
-		return diag_fail(r->d, E2BIG, column,
-				 "past the limit of %d arguments",
+		return diag_fail(r->d, E2BIG, column, "past the limit of %d arguments",
 				 ARGUMENT_SLOTS_MAX);
-	p->value =
-		(struct value){ .source = SOURCE_ARGUMENT, .constant = slot };
+	p->value = (struct value){ .source = SOURCE_ARGUMENT, .constant = slot };
 	r->plan->entry_arguments |= 1U << slot;
 	/* An integer can be loaded from the context; a pointer would come typed. */
 	if (hook == HOOK_FENTRY && btf_is_int(ctype_bare(p->ctype)))
@@ -257,8 +234,7 @@ int parameter_resolve(struct resolver *r, size_t i, int column, struct place *p)
 	u32 slot = 0;
 
 	for (size_t before = 0; before <= i; before++) {
-		u32 slots = arch_argument_slots(
-			ctype_size(parameter_type(r, before)));
+		u32 slots = arch_argument_slots(ctype_size(parameter_type(r, before)));
 
 		if (!slots)
 			return resolve_fail(
@@ -272,22 +248,19 @@ int parameter_resolve(struct resolver *r, size_t i, int column, struct place *p)
 	return argument_slot_resolve(r, slot, column, p);
 }
 
-static int name_unknown(struct resolver *r, const struct fetch *f,
-			struct suggestion *near)
+static int name_unknown(struct resolver *r, const struct fetch *f, struct suggestion *near)
 {
 	const char *variable = variable_field_name(f->name);
 
 	if (r->event) {
-		diag_set(r->d, ENOENT, f->column,
-			 "%s has no field \"%s\"; it has", r->site.name,
+		diag_set(r->d, ENOENT, f->column, "%s has no field \"%s\"; it has", r->site.name,
 			 f->name);
-		for (struct tep_format_field *field = r->event->format.fields;
-		     field; field = field->next)
+		for (struct tep_format_field *field = r->event->format.fields; field;
+		     field = field->next)
 			diag_append(r->d, " %s", field->name);
 	} else if (r->proto.btf) {
-		diag_set(r->d, ENOENT, f->column,
-			 "%s has no argument \"%s\"; it has%s", r->site.name,
-			 f->name, parameter_count(r) ? "" : " none");
+		diag_set(r->d, ENOENT, f->column, "%s has no argument \"%s\"; it has%s",
+			 r->site.name, f->name, parameter_count(r) ? "" : " none");
 		for (size_t i = 0; i < parameter_count(r); i++)
 			diag_append(r->d, " %s", parameter_name(r, i));
 	} else {
@@ -307,9 +280,8 @@ static int name_unknown(struct resolver *r, const struct fetch *f,
 static const char *common_variable(const char *name)
 {
 	static const char *const common[][2] = {
-		{ "comm", "comm" },	   { "COMM", "comm" },
-		{ "common_comm", "comm" }, { "cpu", "cpu" },
-		{ "CPU", "cpu" },	   { "common_cpu", "cpu" },
+		{ "comm", "comm" },	 { "COMM", "comm" }, { "common_comm", "comm" },
+		{ "cpu", "cpu" },	 { "CPU", "cpu" },   { "common_cpu", "cpu" },
 		{ "common_pid", "tid" },
 	};
 
@@ -319,12 +291,10 @@ static const char *common_variable(const char *name)
 	return NULL;
 }
 
-static int name_resolve(struct resolver *r, const struct fetch *f,
-			struct place *p)
+static int name_resolve(struct resolver *r, const struct fetch *f, struct place *p)
 {
 	struct suggestion near = suggestion_for(f->name);
-	struct fetch common = { .column = f->column,
-				.name = common_variable(f->name) };
+	struct fetch common = { .column = f->column, .name = common_variable(f->name) };
 
 	for (size_t i = 0; r->own && i < r->plan->field_count; i++) {
 		if (streq(r->own[i].value.field.name, f->name)) {
@@ -338,9 +308,8 @@ static int name_resolve(struct resolver *r, const struct fetch *f,
 			return parameter_resolve(r, i, f->column, p);
 		suggestion_offer(&near, parameter_name(r, i));
 	}
-	for (struct tep_format_field *field =
-		     r->event ? r->event->format.fields : NULL;
-	     field; field = field->next) {
+	for (struct tep_format_field *field = r->event ? r->event->format.fields : NULL; field;
+	     field = field->next) {
 		if (streq(field->name, f->name))
 			return event_field_resolve(r, field, p);
 		suggestion_offer(&near, field->name);
@@ -384,7 +353,6 @@ int fetch_resolve(struct resolver *r, const struct fetch *f, struct place *p)
 		return deref_resolve(r, f, p);
 	default:
 		return fetch_resolve(r, f->inner, p) ?:
-			       member_follow(r, p, f->name,
-					     f->kind == FETCH_ARROW, f->column);
+			       member_follow(r, p, f->name, f->kind == FETCH_ARROW, f->column);
 	}
 }

@@ -14,21 +14,17 @@ const char *const aggregate_names[AGGREGATE_HIST + 1] = {
 
 struct action {
 	const char *name;
-	int (*parse)(struct scan *s, const struct action *action,
-		     struct actions *all);
+	int (*parse)(struct scan *s, const struct action *action, struct actions *all);
 	size_t which; /* an enum aggregate, or an offset in struct actions */
 	const char *usage;
 };
 
 static int argument_expect(struct scan *s, const struct action *action)
 {
-	if (scan_more(s) && !scan_at_keyword(s, "do") &&
-	    !scan_at_keyword(s, "by"))
+	if (scan_more(s) && !scan_at_keyword(s, "do") && !scan_at_keyword(s, "by"))
 		return 0;
-	return scan_fail(
-		s,
-		"something is missing; write \"do %s\", in single quotes if it has a $",
-		action->usage);
+	return scan_fail(s, "something is missing; write \"do %s\", in single quotes if it has a $",
+			 action->usage);
 }
 
 static int twice(struct scan *s, const struct action *action)
@@ -36,8 +32,7 @@ static int twice(struct scan *s, const struct action *action)
 	return scan_fail(s, "\"%s\" is given twice", action->name);
 }
 
-static int keys_parse(struct scan *s, const struct action *action,
-		      struct actions *all)
+static int keys_parse(struct scan *s, const struct action *action, struct actions *all)
 {
 	do {
 		struct field_spec *key;
@@ -47,8 +42,7 @@ static int keys_parse(struct scan *s, const struct action *action,
 			return ret;
 		if (all->key_count == LIMIT_FIELDS)
 			return diag_fail(s->diag, E2BIG, scan_column(s),
-					 "more keys than the limit of %d",
-					 LIMIT_FIELDS);
+					 "more keys than the limit of %d", LIMIT_FIELDS);
 		key = arena_push(s->arena, all->keys, all->key_count);
 		ret = key ? field_parse(s, key) : diag_no_memory(s->diag);
 		if (ret)
@@ -57,27 +51,22 @@ static int keys_parse(struct scan *s, const struct action *action,
 	return 0;
 }
 
-static int aggregate_parse(struct scan *s, const struct action *action,
-			   struct actions *all)
+static int aggregate_parse(struct scan *s, const struct action *action, struct actions *all)
 {
 	int ret = 0;
 
 	if (all->aggregate)
-		return scan_fail(
-			s,
-			"a probe has one table; define another probe for \"%s\"",
-			action->name);
+		return scan_fail(s, "a probe has one table; define another probe for \"%s\"",
+				 action->name);
 	all->aggregate = action->which;
 	if (all->aggregate != AGGREGATE_COUNT)
-		ret = argument_expect(s, action) ?:
-			      operand_parse(s, &all->operand);
+		ret = argument_expect(s, action) ?: operand_parse(s, &all->operand);
 	if (!ret && scan_more(s) && scan_keyword(s, "by"))
 		ret = keys_parse(s, action, all);
 	return ret;
 }
 
-static int amount_take(struct scan *s, const struct action *action, u64 least,
-		       u64 *amount)
+static int amount_take(struct scan *s, const struct action *action, u64 least, u64 *amount)
 {
 	int ret = argument_expect(s, action);
 	int column = scan_column(s);
@@ -86,25 +75,20 @@ static int amount_take(struct scan *s, const struct action *action, u64 least,
 	ret = ret ?: scan_word(s, &word);
 	if (ret)
 		return ret;
-	if (!number_parse_size(word, amount) || *amount < least ||
-	    *amount > 0x7fffffff)
-		return diag_fail(
-			s->diag, EINVAL, column,
-			"\"%s\" is not a number from %llu to 2147483647", word,
-			least);
+	if (!number_parse_size(word, amount) || *amount < least || *amount > 0x7fffffff)
+		return diag_fail(s->diag, EINVAL, column,
+				 "\"%s\" is not a number from %llu to 2147483647", word, least);
 	return 0;
 }
 
-static int amount_parse(struct scan *s, const struct action *action,
-			struct actions *all)
+static int amount_parse(struct scan *s, const struct action *action, struct actions *all)
 {
 	u64 *amount = (u64 *)((char *)all + action->which);
 
 	return *amount ? twice(s, action) : amount_take(s, action, 1, amount);
 }
 
-static int cpu_parse(struct scan *s, const struct action *action,
-		     struct actions *all)
+static int cpu_parse(struct scan *s, const struct action *action, struct actions *all)
 {
 	if (all->one_cpu)
 		return twice(s, action);
@@ -113,8 +97,7 @@ static int cpu_parse(struct scan *s, const struct action *action,
 	return amount_take(s, action, 0, &all->cpu);
 }
 
-static int stop_parse(struct scan *s, const struct action *action,
-		      struct actions *all)
+static int stop_parse(struct scan *s, const struct action *action, struct actions *all)
 {
 	if (all->stop)
 		return twice(s, action);
@@ -122,12 +105,10 @@ static int stop_parse(struct scan *s, const struct action *action,
 	return 0;
 }
 
-static int run_parse(struct scan *s, const struct action *action,
-		     struct actions *all)
+static int run_parse(struct scan *s, const struct action *action, struct actions *all)
 {
 	char *word, *colon;
-	int ret = all->run_object ? twice(s, action) :
-				    argument_expect(s, action);
+	int ret = all->run_object ? twice(s, action) : argument_expect(s, action);
 
 	all->run_column = scan_column(s);
 	ret = ret ?: scan_word(s, &word);
@@ -136,8 +117,7 @@ static int run_parse(struct scan *s, const struct action *action,
 	colon = strrchr(word, ':');
 	if (word[0] != '/' || !colon || !is_identifier(colon + 1))
 		return diag_fail(s->diag, EINVAL, all->run_column,
-				 "write \"do %s\", with an absolute path",
-				 action->usage);
+				 "write \"do %s\", with an absolute path", action->usage);
 	*colon = '\0';
 	all->run_object = word;
 	all->run_program = colon + 1;
@@ -147,8 +127,7 @@ static int run_parse(struct scan *s, const struct action *action,
 static const struct action actions[] = {
 	{ "count", aggregate_parse, AGGREGATE_COUNT, "count [by KEY,...]" },
 	{ "sum", aggregate_parse, AGGREGATE_SUM, "sum VALUE [by KEY,...]" },
-	{ "stats", aggregate_parse, AGGREGATE_STATS,
-	  "stats VALUE [by KEY,...]" },
+	{ "stats", aggregate_parse, AGGREGATE_STATS, "stats VALUE [by KEY,...]" },
 	{ "hist", aggregate_parse, AGGREGATE_HIST, "hist VALUE [by KEY,...]" },
 	{ "every", amount_parse, offsetof(struct actions, every), "every N" },
 	{ "rate", amount_parse, offsetof(struct actions, rate), "rate N" },
@@ -174,8 +153,7 @@ int action_parse(struct scan *s, struct actions *all)
 			return actions[i].parse(s, &actions[i], all);
 		suggestion_offer(&near, actions[i].name);
 	}
-	diag_set(s->diag, EINVAL, column, "\"%s\" is not one of the actions",
-		 word);
+	diag_set(s->diag, EINVAL, column, "\"%s\" is not one of the actions", word);
 	for (size_t i = 0; i < ARRAY_SIZE(actions); i++)
 		diag_append(s->diag, " %s", actions[i].name);
 	return suggestion_add(&near, s->diag);

@@ -9,8 +9,7 @@
 
 static int fetch_parse(struct scan *s, int depth, struct fetch **out);
 
-static int name_parse(struct scan *s, const char *also, const char *what,
-		      struct fetch *f)
+static int name_parse(struct scan *s, const char *also, const char *what, struct fetch *f)
 {
 	char *name;
 	int ret = scan_name(s, also, &name);
@@ -94,16 +93,12 @@ static int primary_parse(struct scan *s, int depth, struct fetch *f)
 	if (*s->at == '(')
 		return scan_fail(s, "the offset is missing; write +0(...)");
 	if (isdigit((u8)*s->at))
-		return scan_fail(
-			s,
-			"a constant is written \\%c, and memory at an address @%c",
-			*s->at, *s->at);
+		return scan_fail(s, "a constant is written \\%c, and memory at an address @%c",
+				 *s->at, *s->at);
 	if (scan_at_word_end(s) || strchr("):", *s->at))
 		return scan_fail(s, "the value is missing; " SHELL_HINT);
-	return scan_fail(
-		s,
-		"\"%.*s\" is not a fetch; try $arg1, %%di, +8($arg1) or a name",
-		(int)scan_word_length(s), s->at);
+	return scan_fail(s, "\"%.*s\" is not a fetch; try $arg1, %%di, +8($arg1) or a name",
+			 (int)scan_word_length(s), s->at);
 }
 
 static int fetch_new(struct scan *s, int depth, struct fetch **f)
@@ -111,10 +106,8 @@ static int fetch_new(struct scan *s, int depth, struct fetch **f)
 	struct fetch *inner = *f;
 
 	if (depth > LIMIT_NESTING)
-		return diag_fail(
-			s->diag, E2BIG, scan_column(s),
-			"the fetch is nested deeper than the limit of %d",
-			LIMIT_NESTING);
+		return diag_fail(s->diag, E2BIG, scan_column(s),
+				 "the fetch is nested deeper than the limit of %d", LIMIT_NESTING);
 	*f = arena_new(s->arena, struct fetch);
 	if (!*f)
 		return diag_no_memory(s->diag);
@@ -154,13 +147,12 @@ static int bitfield_parse(struct scan *s, struct type_spec *type)
 	    scan_number(s, "the offset", &offset) || !scan_accept(s, "/") ||
 	    scan_number(s, "the size", &bits) ||
 	    (bits != 8 && bits != 16 && bits != 32 && bits != 64))
-		return diag_fail(
-			s->diag, EINVAL, type->column,
-			"a bitfield is bWIDTH@OFFSET/SIZE, where SIZE is 8, 16, 32 or 64");
+		return diag_fail(s->diag, EINVAL, type->column,
+				 "a bitfield is bWIDTH@OFFSET/SIZE, where SIZE is 8, 16, 32 or 64");
 	if (!width || width > bits || offset > bits - width)
 		return diag_fail(s->diag, EINVAL, type->column,
-				 "%llu bits at offset %llu do not fit in %llu",
-				 width, offset, bits);
+				 "%llu bits at offset %llu do not fit in %llu", width, offset,
+				 bits);
 	type->name = "b";
 	type->bit_width = width;
 	type->bit_offset = offset;
@@ -177,10 +169,8 @@ static int count_parse(struct scan *s, struct type_spec *type)
 	if (ret)
 		return ret;
 	if (!count || count > LIMIT_ARRAY)
-		return diag_fail(
-			s->diag, count ? E2BIG : EINVAL, column,
-			"an array has from 1 to the limit of %d elements",
-			LIMIT_ARRAY);
+		return diag_fail(s->diag, count ? E2BIG : EINVAL, column,
+				 "an array has from 1 to the limit of %d elements", LIMIT_ARRAY);
 	type->count = count;
 	return scan_accept(s, "]") ? 0 : scan_fail(s, "a \"]\" is missing");
 }
@@ -225,19 +215,15 @@ int field_parse(struct scan *s, struct field_spec *out)
 	if (ret)
 		return ret;
 	if (!length)
-		return diag_fail(
-			s->diag, EINVAL, out->column,
-			"the name before \"=\" is missing; no blanks go around it");
+		return diag_fail(s->diag, EINVAL, out->column,
+				 "the name before \"=\" is missing; no blanks go around it");
 	if (!is_identifier(name))
-		return diag_fail(
-			s->diag, EINVAL, out->column,
-			"\"%s\" cannot name a field; use letters, digits and _",
-			name);
+		return diag_fail(s->diag, EINVAL, out->column,
+				 "\"%s\" cannot name a field; use letters, digits and _", name);
 	if (length > LIMIT_FIELD_NAME)
-		return diag_fail(
-			s->diag, E2BIG, out->column,
-			"the field's name is longer than the limit of %d bytes",
-			LIMIT_FIELD_NAME);
+		return diag_fail(s->diag, E2BIG, out->column,
+				 "the field's name is longer than the limit of %d bytes",
+				 LIMIT_FIELD_NAME);
 	out->name = name;
 	s->at++;
 	return operand_parse(s, out);

@@ -75,8 +75,7 @@ struct test {
 
 /* The offsets that walking a struct path needs. */
 struct path_offsets {
-	int path_mnt, path_dentry, dentry_parent, dentry_name, qstr_len,
-		qstr_name;
+	int path_mnt, path_dentry, dentry_parent, dentry_name, qstr_len, qstr_name;
 	int mount_mnt, mount_parent, mount_point, mnt_root;
 };
 
@@ -124,8 +123,7 @@ struct plan {
 static inline bool plan_needs_entry(const struct plan *p)
 {
 	return p->def->is_return &&
-	       (p->needs_latency ||
-		(p->entry_arguments && p->hook != HOOK_FENTRY));
+	       (p->needs_latency || (p->entry_arguments && p->hook != HOOK_FENTRY));
 }
 
 struct resolution {
@@ -136,15 +134,13 @@ struct resolution {
 };
 
 /* Everything goes into the arena, which must not outlive def. */
-int definition_resolve(const struct definition *def, struct kernel *kernel,
-		       struct arena *arena, struct resolution *out,
-		       struct diag *d);
+int definition_resolve(const struct definition *def, struct kernel *kernel, struct arena *arena,
+		       struct resolution *out, struct diag *d);
 
 /* The same for a b probe's filter and actions, with a plan for each output that suits. */
 int clauses_resolve(const struct definition *def, struct kernel *kernel,
-		    const struct layout *outputs, size_t count,
-		    struct arena *arena, struct resolution *out,
-		    struct diag *d);
+		    const struct layout *outputs, size_t count, struct arena *arena,
+		    struct resolution *out, struct diag *d);
 
 /* Refuses a "run" action where it cannot work. */
 int run_check(const struct definition *def, struct diag *d);

@@ -6,8 +6,7 @@ static void offset_print(u64 offset, const char *infix, struct text *out)
 {
 	bool negative = (s64)offset < 0;
 
-	text_printf(out, "%c%s%llu", negative ? '-' : '+', infix,
-		    negative ? -offset : offset);
+	text_printf(out, "%c%s%llu", negative ? '-' : '+', infix, negative ? -offset : offset);
 }
 
 static void fetch_print(const struct fetch *f, struct text *out)
@@ -48,8 +47,7 @@ static void fetch_print(const struct fetch *f, struct text *out)
 	case FETCH_ARROW:
 	case FETCH_DOT:
 		fetch_print(f->inner, out);
-		text_printf(out, "%s%s", f->kind == FETCH_ARROW ? "->" : ".",
-			    f->name);
+		text_printf(out, "%s%s", f->kind == FETCH_ARROW ? "->" : ".", f->name);
 		break;
 	}
 }
@@ -91,8 +89,7 @@ static void filter_print(const struct filter_spec *f, struct text *out)
 		comparison_print(f, out);
 		return;
 	}
-	for (const struct filter_spec *part = f->first; part;
-	     part = part->next) {
+	for (const struct filter_spec *part = f->first; part; part = part->next) {
 		bool bracket = f->op == FILTER_NOT || part->op <= f->op;
 
 		if (f->op == FILTER_NOT)
@@ -184,8 +181,7 @@ void definition_print(const struct definition *def, struct text *out)
 	text_putc(out, def->kind == 'p' && def->is_return ? 'r' : def->kind);
 	if (def->maxactive)
 		text_printf(out, "%u", def->maxactive);
-	text_printf(out, ":%s%s%s ", def->group ?: "", def->group ? "/" : "",
-		    def->name);
+	text_printf(out, ":%s%s%s ", def->group ?: "", def->group ? "/" : "", def->name);
 	definition_print_target(def, out);
 	for (size_t i = 0; i < def->field_count; i++) {
 		text_putc(out, ' ');

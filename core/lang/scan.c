@@ -89,8 +89,7 @@ int scan_unescape(struct scan *s, char *text, int column)
 	size_t length = unescape(text);
 
 	if (length != strlen(text))
-		return diag_fail(s->diag, EINVAL, column,
-				 "\\x00 cannot be part of a string");
+		return diag_fail(s->diag, EINVAL, column, "\\x00 cannot be part of a string");
 	return 0;
 }
 
@@ -120,11 +119,9 @@ int scan_number(struct scan *s, const char *what, u64 *out)
 	if (ret)
 		return ret;
 	if (!*digits)
-		return diag_fail(s->diag, EINVAL, column, "%s is missing",
-				 what);
+		return diag_fail(s->diag, EINVAL, column, "%s is missing", what);
 	if (!number_parse(digits, out))
-		return diag_fail(s->diag, EINVAL, column,
-				 "\"%s\" is not a number, as %s must be",
+		return diag_fail(s->diag, EINVAL, column, "\"%s\" is not a number, as %s must be",
 				 digits, what);
 	if (negative)
 		*out = -*out;
@@ -135,8 +132,7 @@ int scan_expect_word_end(struct scan *s)
 {
 	if (scan_at_word_end(s))
 		return 0;
-	return scan_fail(s, "unexpected \"%.*s\"", (int)scan_word_length(s),
-			 s->at);
+	return scan_fail(s, "unexpected \"%.*s\"", (int)scan_word_length(s), s->at);
 }
 
 int scan_expect_end(struct scan *s)
@@ -170,10 +166,8 @@ static int lookalike_refuse(const struct scan *s, const char *at)
 		const struct lookalike *l = &lookalikes[i];
 
 		if (code >= l->first && code <= l->last)
-			return diag_fail(s->diag, EINVAL,
-					 (int)(at - s->line) + 1,
-					 "this is %s (U+%04X); %s", l->name,
-					 code, l->remedy);
+			return diag_fail(s->diag, EINVAL, (int)(at - s->line) + 1,
+					 "this is %s (U+%04X); %s", l->name, code, l->remedy);
 	}
 	return 0;
 }
@@ -184,8 +178,7 @@ int scan_check_characters(const struct scan *s)
 	int ret = 0;
 
 	while (!ret && *at && !at_comment(s->line, at)) {
-		const char *close =
-			*at == '"' || *at == '\'' ? strchr(at + 1, *at) : NULL;
+		const char *close = *at == '"' || *at == '\'' ? strchr(at + 1, *at) : NULL;
 		u32 code;
 
 		if (close) {

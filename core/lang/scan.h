@@ -16,8 +16,7 @@ static inline int scan_column(const struct scan *s)
 	return (int)(s->at - s->line) + 1;
 }
 
-#define scan_fail(s, ...) \
-	diag_fail((s)->diag, EINVAL, scan_column(s), __VA_ARGS__)
+#define scan_fail(s, ...) diag_fail((s)->diag, EINVAL, scan_column(s), __VA_ARGS__)
 
 /* Skips blanks. False at the end of the line or at a comment. */
 bool scan_more(struct scan *s);

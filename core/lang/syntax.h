@@ -132,8 +132,8 @@ static inline bool is_glob(const char *name)
 bool is_identifier(const char *name);
 
 /* Parses line from byte start on. On success *out points into the arena. */
-int definition_parse(const char *line, size_t start, struct arena *arena,
-		     struct definition **out, struct diag *d);
+int definition_parse(const char *line, size_t start, struct arena *arena, struct definition **out,
+		     struct diag *d);
 
 /* In one spelling for each meaning, which parses to the same again. */
 void definition_print(const struct definition *def, struct text *out);

@@ -34,18 +34,14 @@ struct names *enum_names(struct ctype type, struct arena *arena)
 	struct names *names = arena_new(arena, struct names);
 
 	for (int i = 0; names && i < btf_vlen(t); i++) {
-		struct named *item =
-			arena_push(arena, names->items, names->count);
-		u32 name = btf_is_enum(t) ? btf_enum(t)[i].name_off :
-					    btf_enum64(t)[i].name_off;
+		struct named *item = arena_push(arena, names->items, names->count);
+		u32 name = btf_is_enum(t) ? btf_enum(t)[i].name_off : btf_enum64(t)[i].name_off;
 
 		if (!item)
 			return NULL;
-		item->value = btf_is_enum(t) ?
-				      (u64)btf_enum(t)[i].val :
-				      btf_enum64_value(btf_enum64(t) + i);
-		item->name = arena_strdup(
-			arena, btf__name_by_offset(type.btf, name) ?: "");
+		item->value = btf_is_enum(t) ? (u64)btf_enum(t)[i].val :
+					       btf_enum64_value(btf_enum64(t) + i);
+		item->name = arena_strdup(arena, btf__name_by_offset(type.btf, name) ?: "");
 		if (!item->name)
 			return NULL;
 	}
@@ -55,13 +51,11 @@ struct names *enum_names(struct ctype type, struct arena *arena)
 int field_from_ctype(struct field *f, struct ctype type, struct arena *arena)
 {
 	const struct btf_type *t = ctype_bare(type);
-	bool is_signed = btf_is_int(t) ? btf_int_encoding(t) & BTF_INT_SIGNED :
-					 btf_kflag(t);
-	const struct type *integer =
-		btf_is_ptr(t) ? type_find("x64") :
-		btf_is_int(t) || btf_is_any_enum(t) ?
-				type_integer(is_signed ? 's' : 'u', t->size) :
-				NULL;
+	bool is_signed = btf_is_int(t) ? btf_int_encoding(t) & BTF_INT_SIGNED : btf_kflag(t);
+	const struct type *integer = btf_is_ptr(t) ? type_find("x64") :
+				     btf_is_int(t) || btf_is_any_enum(t) ?
+						     type_integer(is_signed ? 's' : 'u', t->size) :
+						     NULL;
 
 	if (!integer)
 		return 0;
@@ -84,8 +78,7 @@ static int address_take(struct resolver *r, struct place *p)
 	return in_place ? 0 : step_add(r, p, 0, false);
 }
 
-static int shape_set(struct resolver *r, struct place *p,
-		     const struct type *type)
+static int shape_set(struct resolver *r, struct place *p, const struct type *type)
 {
 	bool done = p->value.field.shape == SHAPE_STRING;
 	int ret = done ? 0 : address_take(r, p);
@@ -98,18 +91,14 @@ static int shape_set(struct resolver *r, struct place *p,
 
 static int default_type_set(struct resolver *r, struct place *p)
 {
-	struct ctype element = ctype_element(p->ctype),
-		     pointee = ctype_pointee(p->ctype);
+	struct ctype element = ctype_element(p->ctype), pointee = ctype_pointee(p->ctype);
 	struct field f = { .type = type_find("x64"), .size = 8 };
-	size_t count = element.btf ? btf_array(ctype_bare(p->ctype))->nelems :
-				     0;
+	size_t count = element.btf ? btf_array(ctype_bare(p->ctype))->nelems : 0;
 
-	p->string_by_default = !p->raw && ctype_is_char(pointee) &&
-			       ctype_is_const(pointee);
+	p->string_by_default = !p->raw && ctype_is_char(pointee) && ctype_is_const(pointee);
 	if (p->string_by_default || ctype_is_char(element))
 		return shape_set(r, p, type_find("string"));
-	if (!p->raw &&
-	    field_from_ctype(&f, count ? element : p->ctype, r->arena) < 0)
+	if (!p->raw && field_from_ctype(&f, count ? element : p->ctype, r->arena) < 0)
 		return diag_no_memory(r->d);
 	place_set_integer(p, f.type, f.size);
 	p->value.field.names = f.names;
@@ -119,14 +108,12 @@ static int default_type_set(struct resolver *r, struct place *p)
 	return 0;
 }
 
-static int as_string(struct resolver *r, const struct type_spec *spec,
-		     struct place *p)
+static int as_string(struct resolver *r, const struct type_spec *spec, struct place *p)
 {
 	struct value *v = &p->value;
 	int ret = shape_set(r, p, type_find("string"));
 
-	if (!ret && spec->name[0] == 'u' &&
-	    v->steps[v->step_count - 1].space != SPACE_KERNEL) {
+	if (!ret && spec->name[0] == 'u' && v->steps[v->step_count - 1].space != SPACE_KERNEL) {
 		s64 offset = v->steps[--v->step_count].offset;
 
 		ret = step_add(r, p, offset, true);
@@ -135,8 +122,8 @@ static int as_string(struct resolver *r, const struct type_spec *spec,
 	return ret;
 }
 
-static int members_follow(struct resolver *r, struct place *p, const char *type,
-			  const char *first, const char *second)
+static int members_follow(struct resolver *r, struct place *p, const char *type, const char *first,
+			  const char *second)
 {
 	int outer = kernel_offset(r->kernel, type, first, r->d);
 	struct member m = {};
@@ -149,12 +136,9 @@ static int members_follow(struct resolver *r, struct place *p, const char *type,
 	return inner < 0 ? inner : step_add(r, p, outer + inner, false);
 }
 
-static int as_dentry_name(struct resolver *r, const struct type_spec *spec,
-			  struct place *p)
+static int as_dentry_name(struct resolver *r, const struct type_spec *spec, struct place *p)
 {
-	int ret = spec->name[2] == 'D' ?
-			  members_follow(r, p, "file", "f_path", "dentry") :
-			  0;
+	int ret = spec->name[2] == 'D' ? members_follow(r, p, "file", "f_path", "dentry") : 0;
 
 	ret = ret ?: members_follow(r, p, "dentry", "d_name", "name");
 	p->ctype = (struct ctype){};
@@ -163,8 +147,7 @@ static int as_dentry_name(struct resolver *r, const struct type_spec *spec,
 	return ret ?: shape_set(r, p, type_find("string"));
 }
 
-static int as_argv(struct resolver *r, const struct type_spec *spec,
-		   struct place *p)
+static int as_argv(struct resolver *r, const struct type_spec *spec, struct place *p)
 {
 	return shape_set(r, p, type_find("argv"));
 }
@@ -189,34 +172,30 @@ static int path_offsets_find(struct resolver *r)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
-		*wanted[i].offset = kernel_offset(r->kernel, wanted[i].type,
-						  wanted[i].member, r->d);
+		*wanted[i].offset =
+			kernel_offset(r->kernel, wanted[i].type, wanted[i].member, r->d);
 		if (*wanted[i].offset < 0)
 			return *wanted[i].offset;
 	}
 	return 0;
 }
 
-static int as_path(struct resolver *r, const struct type_spec *spec,
-		   struct place *p)
+static int as_path(struct resolver *r, const struct type_spec *spec, struct place *p)
 {
 	struct ctype pointee = ctype_pointee(p->ctype);
 	int ret = 0;
 
 	if (ctype_is_struct(pointee, "file"))
 		ret = member_follow(r, p, "f_path", true, spec->column);
-	else if (!ctype_is_struct(pointee, "path") &&
-		 !ctype_is_struct(p->ctype, "path"))
+	else if (!ctype_is_struct(pointee, "path") && !ctype_is_struct(p->ctype, "path"))
 		return resolve_fail(
 			r, spec->column,
 			"\"path\" needs an argument or member that BTF knows as a struct file * or struct path *");
-	return ret			    ?:
-		       path_offsets_find(r) ?:
-					      shape_set(r, p, type_find("path"));
+	return ret ?: path_offsets_find(r) ?: shape_set(r, p, type_find("path"));
 }
 
-static int as_integers(struct resolver *r, const struct type_spec *spec,
-		       struct place *p, const struct type *type)
+static int as_integers(struct resolver *r, const struct type_spec *spec, struct place *p,
+		       const struct type *type)
 {
 	struct value *v = &p->value;
 	size_t natural = v->field.type ? v->field.size : ctype_size(p->ctype);
@@ -224,39 +203,31 @@ static int as_integers(struct resolver *r, const struct type_spec *spec,
 	int ret = 0;
 
 	if (count && !v->step_count && !type->count)
-		return resolve_fail(
-			r, spec->column,
-			"an array lies in memory; write +0(...):%s[%zu]",
-			spec->name, count);
+		return resolve_fail(r, spec->column,
+				    "an array lies in memory; write +0(...):%s[%zu]", spec->name,
+				    count);
 	if (type->count)
 		ret = address_take(r, p);
 	v->field = (struct field){ .count = count };
 	if (count)
 		v->bit_width = 0;
-	place_set_integer(p, type,
-			  type->size			     ?:
-				  type_integer('u', natural) ? natural :
-							       4);
+	place_set_integer(p, type, type->size ?: type_integer('u', natural) ? natural : 4);
 	v->big_endian = skip_prefix(type->name, "be");
 	if (count && v->big_endian)
-		return resolve_fail(r, spec->column,
-				    "there are no arrays of %s", type->name);
+		return resolve_fail(r, spec->column, "there are no arrays of %s", type->name);
 	return ret;
 }
 
-static int as_bitfield(struct resolver *r, const struct type_spec *spec,
-		       struct place *p)
+static int as_bitfield(struct resolver *r, const struct type_spec *spec, struct place *p)
 {
 	struct value *v = &p->value;
 	int ret;
 
 	if (!spec->count)
 		v->bit_width = 0;
-	ret = as_integers(r, spec, p,
-			  type_integer('u', spec->container_bits / 8));
+	ret = as_integers(r, spec, p, type_integer('u', spec->container_bits / 8));
 	/* An array is copied whole, so there the daemon cuts out the bits. */
-	*(spec->count ? &v->field.bit_offset : &v->bit_offset) =
-		spec->bit_offset;
+	*(spec->count ? &v->field.bit_offset : &v->bit_offset) = spec->bit_offset;
 	*(spec->count ? &v->field.bit_width : &v->bit_width) = spec->bit_width;
 	v->bits_signed = false;
 	return ret;
@@ -265,8 +236,7 @@ static int as_bitfield(struct resolver *r, const struct type_spec *spec,
 /* The types that change what is fetched. All others are plain integers. */
 static const struct {
 	const char *name;
-	int (*apply)(struct resolver *r, const struct type_spec *spec,
-		     struct place *p);
+	int (*apply)(struct resolver *r, const struct type_spec *spec, struct place *p);
 	bool has_arrays;
 } fetching_types[] = {
 	{ "string", as_string, true },	  { "ustring", as_string, true },
@@ -279,8 +249,7 @@ static int type_unknown(struct resolver *r, const struct type_spec *spec)
 {
 	struct suggestion near = suggestion_for(spec->name);
 
-	diag_set(r->d, EINVAL, spec->column, "\"%s\" is not one of the types",
-		 spec->name);
+	diag_set(r->d, EINVAL, spec->column, "\"%s\" is not one of the types", spec->name);
 	for (const struct type *type = types; type->name; type++) {
 		diag_append(r->d, " %s", type->name);
 		suggestion_offer(&near, type->name);
@@ -288,8 +257,7 @@ static int type_unknown(struct resolver *r, const struct type_spec *spec)
 	return suggestion_add(&near, r->d);
 }
 
-static int type_apply(struct resolver *r, const struct type_spec *spec,
-		      struct place *p)
+static int type_apply(struct resolver *r, const struct type_spec *spec, struct place *p)
 {
 	const struct type *type = type_find(spec->name);
 	enum source source = p->value.source;
@@ -301,28 +269,22 @@ static int type_apply(struct resolver *r, const struct type_spec *spec,
 	if (text && streq(spec->name, "string") && !spec->count)
 		return 0;
 	if (text || source == SOURCE_STACK_TRACE)
-		return resolve_fail(r, spec->column,
-				    "this is a %s, and can have no other type",
+		return resolve_fail(r, spec->column, "this is a %s, and can have no other type",
 				    p->value.field.type->name);
-	if (spec->count && type && type->shape == SHAPE_STRING &&
-	    !p->value.step_count && !p->named)
-		return resolve_fail(
-			r, spec->column,
-			"an array lies in memory; write +0(...):%s[%u]",
-			spec->name, spec->count);
+	if (spec->count && type && type->shape == SHAPE_STRING && !p->value.step_count && !p->named)
+		return resolve_fail(r, spec->column,
+				    "an array lies in memory; write +0(...):%s[%u]", spec->name,
+				    spec->count);
 	for (size_t i = 0; i < ARRAY_SIZE(fetching_types); i++)
 		if (streq(spec->name, fetching_types[i].name) &&
 		    (!spec->count || fetching_types[i].has_arrays))
 			return fetching_types[i].apply(r, spec, p);
-	if (!type || type->shape != SHAPE_INTEGER ||
-	    (spec->count && type->count))
-		return resolve_fail(r, spec->column,
-				    "there are no arrays of %s", spec->name);
+	if (!type || type->shape != SHAPE_INTEGER || (spec->count && type->count))
+		return resolve_fail(r, spec->column, "there are no arrays of %s", spec->name);
 	return as_integers(r, spec, p, type);
 }
 
-int operand_resolve(struct resolver *r, const struct field_spec *spec,
-		    struct place *p)
+int operand_resolve(struct resolver *r, const struct field_spec *spec, struct place *p)
 {
 	struct value *v = &p->value;
 	int ret = fetch_resolve(r, spec->fetch, p);
@@ -331,8 +293,8 @@ int operand_resolve(struct resolver *r, const struct field_spec *spec,
 		ret = type_apply(r, &spec->type, p);
 	else if (!ret && !v->field.type)
 		ret = default_type_set(r, p);
-	if (!ret && v->field.shape == SHAPE_STRING && !v->field.count &&
-	    v->max_length && v->max_length <= CHARS_MAX) {
+	if (!ret && v->field.shape == SHAPE_STRING && !v->field.count && v->max_length &&
+	    v->max_length <= CHARS_MAX) {
 		v->field.shape = SHAPE_CHARS;
 		v->field.count = v->max_length + 1;
 	}
@@ -349,6 +311,5 @@ int value_text_max(const struct value *v)
 bool value_can_fail(const struct value *v)
 {
 	/* A tracepoint's own data is always there. */
-	return v->step_count > (v->source == SOURCE_CONTEXT) ||
-	       v->field.shape > SHAPE_CHARS;
+	return v->step_count > (v->source == SOURCE_CONTEXT) || v->field.shape > SHAPE_CHARS;
 }

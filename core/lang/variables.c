@@ -16,8 +16,7 @@ struct use {
 
 struct variable {
 	const char *name;
-	int (*resolve)(struct resolver *r, const struct use *use,
-		       struct place *p);
+	int (*resolve)(struct resolver *r, const struct use *use, struct place *p);
 	enum {
 		PLAIN = 0,
 		NUMBERED = 1,
@@ -27,8 +26,7 @@ struct variable {
 	u8 bit_offset, size; /* the part of the helper's result */
 };
 
-static int var_helper(struct resolver *r, const struct use *use,
-		      struct place *p)
+static int var_helper(struct resolver *r, const struct use *use, struct place *p)
 {
 	const struct variable *v = use->variable;
 
@@ -44,11 +42,9 @@ static int var_task(struct resolver *r, const struct use *use, struct place *p)
 {
 	struct member self;
 
-	p->value = (struct value){ .source = SOURCE_HELPER,
-				   .constant = BPF_FUNC_get_current_task };
+	p->value = (struct value){ .source = SOURCE_HELPER, .constant = BPF_FUNC_get_current_task };
 	/* Any member that is a pointer to a task gives us that type. */
-	if (ctype_member(kernel_struct(r->kernel, "task_struct"),
-			 "group_leader", &self, NULL))
+	if (ctype_member(kernel_struct(r->kernel, "task_struct"), "group_leader", &self, NULL))
 		p->ctype = self.type;
 	return 0;
 }
@@ -64,9 +60,7 @@ static int var_comm(struct resolver *r, const struct use *use, struct place *p)
 {
 	p->value = (struct value){
 		.source = SOURCE_COMM,
-		.field = { .type = &type_chars,
-			   .shape = SHAPE_CHARS,
-			   .count = 16 },
+		.field = { .type = &type_chars, .shape = SHAPE_CHARS, .count = 16 },
 	};
 	return 0;
 }
@@ -77,18 +71,14 @@ static int var_arg(struct resolver *r, const struct use *use, struct place *p)
 	bool variadic = r->proto.btf && btf_vlen(ctype_bare(r->proto)) > count;
 
 	if (!use->numbered || !use->number)
-		return resolve_fail(r, use->column,
-				    "arguments count from $arg1");
+		return resolve_fail(r, use->column, "arguments count from $arg1");
 	if (r->proto_is_exact && !variadic && use->number > count)
-		return resolve_fail(
-			r, use->column,
-			"%s has %zu argument%s, so there is no $arg%llu",
-			r->site.name, count, count == 1 ? "" : "s",
-			use->number);
+		return resolve_fail(r, use->column,
+				    "%s has %zu argument%s, so there is no $arg%llu", r->site.name,
+				    count, count == 1 ? "" : "s", use->number);
 	if (use->number <= count)
-		p->ctype = ctype_at(
-			r->proto,
-			btf_params(ctype_bare(r->proto))[use->number - 1].type);
+		p->ctype =
+			ctype_at(r->proto, btf_params(ctype_bare(r->proto))[use->number - 1].type);
 	p->raw = true;
 	return argument_slot_resolve(r, use->number - 1, use->column, p);
 }
@@ -97,27 +87,23 @@ static int return_check(struct resolver *r, const struct use *use)
 {
 	if (r->def->is_return)
 		return 0;
-	return resolve_fail(
-		r, use->column,
-		"$%s exists only in a return probe; write r: for p:, or add %%return",
-		use->variable->name);
+	return resolve_fail(r, use->column,
+			    "$%s exists only in a return probe; write r: for p:, or add %%return",
+			    use->variable->name);
 }
 
-static int var_retval(struct resolver *r, const struct use *use,
-		      struct place *p)
+static int var_retval(struct resolver *r, const struct use *use, struct place *p)
 {
 	p->value.source = SOURCE_RETVAL;
 	if (r->proto.btf)
 		p->ctype = ctype_at(r->proto, ctype_bare(r->proto)->type);
 	p->named = p->ctype.btf;
 	if (r->def->is_return && r->proto_is_exact && !p->ctype.id)
-		return resolve_fail(r, use->column, "%s returns nothing",
-				    r->site.name);
+		return resolve_fail(r, use->column, "%s returns nothing", r->site.name);
 	return return_check(r, use);
 }
 
-static int var_latency(struct resolver *r, const struct use *use,
-		       struct place *p)
+static int var_latency(struct resolver *r, const struct use *use, struct place *p)
 {
 	p->value.source = SOURCE_LATENCY;
 	place_set_integer(p, type_find("u64"), 8);
@@ -133,8 +119,7 @@ static int var_stack(struct resolver *r, const struct use *use, struct place *p)
 			"this kind of probe has no stack pointer; $kstack gives the callers");
 	if (use->number > LIMIT_STACK_WORD)
 		return diag_fail(r->d, E2BIG, use->column,
-				 "the stack ends at the limit of $stack%d",
-				 LIMIT_STACK_WORD);
+				 "the stack ends at the limit of $stack%d", LIMIT_STACK_WORD);
 	p->value = (struct value){ .source = SOURCE_CONTEXT_WORD,
 				   .constant = ARCH_SP,
 				   .context_size = 8 };
@@ -143,11 +128,9 @@ static int var_stack(struct resolver *r, const struct use *use, struct place *p)
 	return use->numbered ? step_add(r, p, (s64)use->number * 8, false) : 0;
 }
 
-static int var_stack_trace(struct resolver *r, const struct use *use,
-			   struct place *p)
+static int var_stack_trace(struct resolver *r, const struct use *use, struct place *p)
 {
-	const struct type *type = use->variable->name[0] == 'u' ? &type_ustack :
-								  &type_kstack;
+	const struct type *type = use->variable->name[0] == 'u' ? &type_ustack : &type_kstack;
 
 	if (r->output)
 		return resolve_fail(
@@ -155,8 +138,7 @@ static int var_stack_trace(struct resolver *r, const struct use *use,
 			"a b probe has no $%s; use a probe of another kind with \"do run\", or perf record -g -e ftrace:bpf",
 			use->variable->name);
 	p->value = (struct value){ .source = SOURCE_STACK_TRACE,
-				   .field = { .type = type,
-					      .shape = type->shape } };
+				   .field = { .type = type, .shape = type->shape } };
 	return 0;
 }
 
@@ -164,8 +146,7 @@ static int var_func(struct resolver *r, const struct use *use, struct place *p)
 {
 	const char *name;
 
-	if (r->plan->hook != HOOK_UPROBE && r->plan->hook != HOOK_TRACEPOINT &&
-	    !r->output) {
+	if (r->plan->hook != HOOK_UPROBE && r->plan->hook != HOOK_TRACEPOINT && !r->output) {
 		p->value.source = SOURCE_SITE;
 		place_set_integer(p, &type_function, 8);
 		return 0;
@@ -182,15 +163,13 @@ static const struct variable variables[] = {
 	{ "comm", var_comm, PLAIN, 0, 0, 0 },
 	{ "COMM", var_comm, PLAIN, 0, 0, 0 },
 	{ "latency", var_latency, NAMES_FIELD, 0, 0, 0 },
-	{ "pid", var_helper, NAMES_FIELD, BPF_FUNC_get_current_pid_tgid, 32,
-	  4 },
+	{ "pid", var_helper, NAMES_FIELD, BPF_FUNC_get_current_pid_tgid, 32, 4 },
 	{ "tid", var_helper, NAMES_FIELD, BPF_FUNC_get_current_pid_tgid, 0, 4 },
 	{ "ppid", var_ppid, NAMES_FIELD, 0, 0, 0 },
 	{ "uid", var_helper, NAMES_FIELD, BPF_FUNC_get_current_uid_gid, 0, 4 },
 	{ "gid", var_helper, NAMES_FIELD, BPF_FUNC_get_current_uid_gid, 32, 4 },
 	{ "cpu", var_helper, NAMES_FIELD, BPF_FUNC_get_smp_processor_id, 0, 4 },
-	{ "cgroup", var_helper, NAMES_FIELD, BPF_FUNC_get_current_cgroup_id, 0,
-	  8 },
+	{ "cgroup", var_helper, NAMES_FIELD, BPF_FUNC_get_current_cgroup_id, 0, 8 },
 	{ "func", var_func, NAMES_FIELD, 0, 0, 0 },
 	{ "kstack", var_stack_trace, NAMES_FIELD, 0, 0, 0 },
 	{ "ustack", var_stack_trace, NAMES_FIELD, 0, 0, 0 },
@@ -206,8 +185,7 @@ static bool variable_match(const char *name, struct use *use)
 		use->numbered = rest && *rest;
 		if (rest && !*rest)
 			return true;
-		if (rest && (variables[i].flags & NUMBERED) &&
-		    !rest[strspn(rest, "0123456789")]) {
+		if (rest && (variables[i].flags & NUMBERED) && !rest[strspn(rest, "0123456789")]) {
 			use->number = strtoull(rest, NULL, 10);
 			return true;
 		}
@@ -219,8 +197,7 @@ const char *variable_field_name(const char *variable)
 {
 	struct use use = {};
 
-	return variable_match(variable, &use) &&
-			       (use.variable->flags & NAMES_FIELD) ?
+	return variable_match(variable, &use) && (use.variable->flags & NAMES_FIELD) ?
 		       use.variable->name :
 		       NULL;
 }
@@ -242,9 +219,8 @@ int variable_resolve(struct resolver *r, const struct fetch *f, struct place *p)
 	if (variable_match(f->name, &use))
 		return use.variable->resolve(r, &use, p);
 	if (streq(f->name, "arg*"))
-		return resolve_fail(
-			r, f->column,
-			"$arg* stands alone as a field, with no name or type");
+		return resolve_fail(r, f->column,
+				    "$arg* stands alone as a field, with no name or type");
 	/* As the kernel's event probes write a tracepoint's field. */
 	field = r->event ? tep_find_field(r->event, f->name) : NULL;
 	if (field)

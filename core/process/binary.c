@@ -14,8 +14,7 @@ int regular_file_open(const char *path, struct diag *d)
 
 	/* Before the open, which alone can set a device going. */
 	if (!stat(path, &st) && !S_ISREG(st.st_mode))
-		return diag_fail(d, EINVAL, 0, "%s is not a regular file",
-				 path);
+		return diag_fail(d, EINVAL, 0, "%s is not a regular file", path);
 	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 	if (fd < 0 && errno == EDEADLK)
 		return diag_fail(d, EINVAL, 0, "%s is inside this mount", path);
@@ -34,9 +33,8 @@ static int segments_read(struct binary *b, Elf *elf)
 		segment = vec_push(&b->code);
 		if (!segment)
 			return -ENOMEM;
-		*segment = (struct binary_segment){ header.p_vaddr,
-						    header.p_offset,
-						    header.p_filesz };
+		*segment =
+			(struct binary_segment){ header.p_vaddr, header.p_offset, header.p_filesz };
 	}
 	return 0;
 }
@@ -57,10 +55,9 @@ static int symbol_add(struct binary *b, const GElf_Sym *sym, const char *name)
 		symbol = name ? vec_push(&b->symbols) : NULL;
 		if (!symbol)
 			return -ENOMEM;
-		*symbol = (struct binary_symbol){
-			sym->st_value - segment->address + segment->offset,
-			sym->st_size, type == STT_GNU_IFUNC, name
-		};
+		*symbol =
+			(struct binary_symbol){ sym->st_value - segment->address + segment->offset,
+						sym->st_size, type == STT_GNU_IFUNC, name };
 		break;
 	}
 	return 0;
@@ -76,8 +73,7 @@ static void debug_path_find(Elf_Data *notes, struct text *path)
 			continue;
 		text_puts(path, "/usr/lib/debug/.build-id/");
 		for (size_t i = 0; i < min(note.n_descsz, 64); i++)
-			text_printf(path, i ? "%02x" : "%02x/",
-				    ((u8 *)notes->d_buf)[id + i]);
+			text_printf(path, i ? "%02x" : "%02x/", ((u8 *)notes->d_buf)[id + i]);
 		text_puts(path, ".debug");
 	}
 }
@@ -89,21 +85,15 @@ static int sections_read(struct binary *b, Elf *elf, struct text *debug_path)
 	GElf_Sym sym;
 	int ret = 0;
 
-	while (!ret && (section = elf_nextscn(elf, section)) &&
-	       gelf_getshdr(section, &header)) {
-		bool symbols = header.sh_type == SHT_SYMTAB ||
-			       header.sh_type == SHT_DYNSYM;
-		Elf_Data *data = symbols || header.sh_type == SHT_NOTE ?
-					 elf_getdata(section, NULL) :
-					 NULL;
+	while (!ret && (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header)) {
+		bool symbols = header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM;
+		Elf_Data *data =
+			symbols || header.sh_type == SHT_NOTE ? elf_getdata(section, NULL) : NULL;
 
 		if (data && !symbols)
 			debug_path_find(data, debug_path);
-		for (int i = 0;
-		     data && symbols && !ret && gelf_getsym(data, i, &sym); i++)
-			ret = symbol_add(b, &sym,
-					 elf_strptr(elf, header.sh_link,
-						    sym.st_name));
+		for (int i = 0; data && symbols && !ret && gelf_getsym(data, i, &sym); i++)
+			ret = symbol_add(b, &sym, elf_strptr(elf, header.sh_link, sym.st_name));
 	}
 	return ret;
 }
@@ -140,12 +130,11 @@ int binary_read(struct binary *b, int fd, const char *path, struct diag *d)
 	elf = elf_begin(fd, ELF_C_READ, NULL);
 	if (!elf || elf_kind(elf) != ELF_K_ELF) {
 		elf_end(elf);
-		return diag_fail(d, ENOEXEC, 0,
-				 "%s is not an ELF program or library", path);
+		return diag_fail(d, ENOEXEC, 0, "%s is not an ELF program or library", path);
 	}
 	ret = segments_read(b, elf)			 ?:
 		      sections_read(b, elf, &debug_path) ?:
-		      debug_file_read(b, &debug_path);
+							   debug_file_read(b, &debug_path);
 	elf_end(elf);
 	text_free(&debug_path);
 	vec_sort(&b->symbols, by_offset);
@@ -176,8 +165,7 @@ const struct binary_symbol *binary_find(const struct binary *b, u64 offset)
 		return NULL;
 	while (low && all[low - 1].offset == all[low].offset)
 		low--;
-	return offset - all[low].offset < max(all[low].size, 1) ? &all[low] :
-								  NULL;
+	return offset - all[low].offset < max(all[low].size, 1) ? &all[low] : NULL;
 }
 
 bool binary_is_code(const struct binary *b, u64 offset)

@@ -44,17 +44,14 @@ static void report_apply(struct usyms *usyms, const union report *r)
 
 	if (r->header.type == PERF_RECORD_MMAP2)
 		usyms_mapped(usyms, pid,
-			     &(struct mapping){ time_ns, r->map.start,
-						r->map.size, r->map.offset,
+			     &(struct mapping){ time_ns, r->map.start, r->map.size, r->map.offset,
 						r->map.inode, r->map.path });
 	else if (r->header.type == PERF_RECORD_COMM &&
 		 (r->header.misc & PERF_RECORD_MISC_COMM_EXEC))
 		usyms_executed(usyms, pid, time_ns);
-	else if (r->header.type == PERF_RECORD_FORK &&
-		 r->task.pid == r->task.tid)
+	else if (r->header.type == PERF_RECORD_FORK && r->task.pid == r->task.tid)
 		usyms_forked(usyms, pid, (pid_t)r->task.parent, time_ns);
-	else if (r->header.type == PERF_RECORD_EXIT &&
-		 r->task.pid == r->task.tid)
+	else if (r->header.type == PERF_RECORD_EXIT && r->task.pid == r->task.tid)
 		usyms_exited(usyms, pid);
 }
 
@@ -120,8 +117,7 @@ static int cpu_open(struct mappings *m, int cpu, const pid_list *threads)
 
 	if (fd < 0)
 		return fd;
-	page = mmap(NULL, DATA_SIZE + getpagesize(), PROT_READ | PROT_WRITE,
-		    MAP_SHARED, fd, 0);
+	page = mmap(NULL, DATA_SIZE + getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (page == MAP_FAILED)
 		return -errno;
 	buffer = vec_push(&m->buffers);
@@ -141,8 +137,8 @@ static int cpu_open(struct mappings *m, int cpu, const pid_list *threads)
 	return 0;
 }
 
-int mappings_open(struct usyms *usyms, const pid_list *only, const bool *online,
-		  int cpu_count, struct mappings **out, struct diag *d)
+int mappings_open(struct usyms *usyms, const pid_list *only, const bool *online, int cpu_count,
+		  struct mappings **out, struct diag *d)
 {
 	struct mappings *m = calloc(1, sizeof(*m));
 	pid_list threads = {}, all = {};
@@ -154,8 +150,7 @@ int mappings_open(struct usyms *usyms, const pid_list *only, const bool *online,
 	for (size_t i = 0; only && i < only->count; i++)
 		process_threads(only->items[i], &threads);
 	for (int cpu = 0; !ret && cpu < cpu_count; cpu++)
-		ret = online[cpu] ? cpu_open(m, cpu, only ? &threads : NULL) :
-				    0;
+		ret = online[cpu] ? cpu_open(m, cpu, only ? &threads : NULL) : 0;
 	/* Only now, so that no mapping falls between the two. */
 	ret = ret ?: only ? 0 : processes_list(&all);
 	vec_for_each(pid, only ?: &all)
@@ -165,9 +160,7 @@ int mappings_open(struct usyms *usyms, const pid_list *only, const bool *online,
 	vec_free(&all);
 	if (ret) {
 		mappings_free(m);
-		return system_refused(
-			d, ret,
-			"cannot follow the mappings that $ustack needs");
+		return system_refused(d, ret, "cannot follow the mappings that $ustack needs");
 	}
 	*out = m;
 	return 0;

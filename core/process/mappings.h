@@ -16,8 +16,8 @@
 struct mappings;
 
 /* Follows those processes and their later children, or with NULL every one. */
-int mappings_open(struct usyms *usyms, const pid_list *only, const bool *online,
-		  int cpu_count, struct mappings **out, struct diag *d);
+int mappings_open(struct usyms *usyms, const pid_list *only, const bool *online, int cpu_count,
+		  struct mappings **out, struct diag *d);
 /* Has the loop drain it when it fills. With the baton, as is unwatch. */
 void mappings_watch(struct mappings *m, int epoll_fd);
 void mappings_unwatch(struct mappings *m, int epoll_fd);

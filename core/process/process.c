@@ -11,8 +11,7 @@
 
 #define PROC_PATH_MAX 64
 
-static const char *proc_path(char path[PROC_PATH_MAX], pid_t pid,
-			     const char *file)
+static const char *proc_path(char path[PROC_PATH_MAX], pid_t pid, const char *file)
 {
 	snprintf(path, PROC_PATH_MAX, "/proc/%d/%s", pid, file);
 	return path;
@@ -35,12 +34,10 @@ static const char *value_after(const char *text, const char *key)
 int process_of(pid_t tid, struct process *out)
 {
 	char path[PROC_PATH_MAX], status[512];
-	int ret = system_read_start(proc_path(path, tid, "status"), status,
-				    sizeof(status));
+	int ret = system_read_start(proc_path(path, tid, "status"), status, sizeof(status));
 	const char *name = value_after(status, "Name:\t");
 
-	snprintf(out->name, sizeof(out->name), "%.*s", (int)strcspn(name, "\n"),
-		 name);
+	snprintf(out->name, sizeof(out->name), "%.*s", (int)strcspn(name, "\n"), name);
 	out->busy = strspn(value_after(status, "\nState:\t"), "RD");
 	out->pid = (pid_t)strtol(value_after(status, "\nTgid:"), NULL, 10);
 	out->parent = (pid_t)strtol(value_after(status, "\nPPid:"), NULL, 10);
@@ -54,12 +51,11 @@ static u64 signals_after(const struct text *status, const char *key)
 
 bool thread_has_only_news(pid_t tid)
 {
-	const u64 news = 1 << (SIGCHLD - 1) | 1 << (SIGWINCH - 1) |
-			 1 << (SIGCONT - 1) | 1 << (SIGURG - 1);
+	const u64 news = 1 << (SIGCHLD - 1) | 1 << (SIGWINCH - 1) | 1 << (SIGCONT - 1) |
+			 1 << (SIGURG - 1);
 	struct text status = {};
 	bool only = !proc_read(tid, "status", &status) &&
-		    !((signals_after(&status, "\nSigPnd:") |
-		       signals_after(&status, "\nShdPnd:")) &
+		    !((signals_after(&status, "\nSigPnd:") | signals_after(&status, "\nShdPnd:")) &
 		      ~signals_after(&status, "\nSigBlk:") & ~news);
 
 	text_free(&status);
@@ -93,8 +89,7 @@ static int numbers_list(const char *path, pid_list *out)
 		return -errno;
 	while (!ret && (entry = readdir(dir)))
 		if (entry->d_name[0] >= '0' && entry->d_name[0] <= '9')
-			ret = pid_list_add(out, (pid_t)strtol(entry->d_name,
-							      NULL, 10));
+			ret = pid_list_add(out, (pid_t)strtol(entry->d_name, NULL, 10));
 	closedir(dir);
 	return ret;
 }
@@ -148,8 +143,7 @@ u64 process_namespace(pid_t pid)
 }
 
 /* All that first leads to, where a leads to b if gives(a) equals takes(b). */
-static int closure_find(pid_t first, u64 (*gives)(pid_t), u64 (*takes)(pid_t),
-			pid_list *out)
+static int closure_find(pid_t first, u64 (*gives)(pid_t), u64 (*takes)(pid_t), pid_list *out)
 {
 	size_t next = out->count;
 	pid_list all = {};
@@ -233,8 +227,7 @@ bool process_shell_is_busy(pid_t stage)
 	/* Past wrappers such as timeout(1), which have the same output. */
 	while (output_pipe(stage) == pipe)
 		stage = (pid_t)parent_of(stage);
-	return !process_of(stage, &shell) &&
-	       (shell.busy || has_busy_fork(&shell));
+	return !process_of(stage, &shell) && (shell.busy || has_busy_fork(&shell));
 }
 
 static pid_t innermost_pid(pid_t pid)
@@ -262,8 +255,7 @@ pid_t process_seen_by(pid_t viewer, pid_t pid)
 		return pid;
 	if (namespace && !processes_list(&all))
 		vec_for_each(item, &all)
-			if (process_namespace(*item) == namespace &&
-			    innermost_pid(*item) == pid)
+			if (process_namespace(*item) == namespace && innermost_pid(*item) == pid)
 				found = *item;
 	vec_free(&all);
 	return found;
@@ -282,8 +274,7 @@ bool process_holds(pid_t pid, u64 inode)
 
 		snprintf(file, sizeof(file), "fdinfo/%d", fds.items[i]);
 		holds = !proc_read(pid, file, &info) &&
-			strtoull(value_after(info.data, "\nino:"), NULL, 10) ==
-				inode;
+			strtoull(value_after(info.data, "\nino:"), NULL, 10) == inode;
 		text_free(&info);
 	}
 	vec_free(&fds);

@@ -56,8 +56,7 @@ struct usyms {
 	u64 exits;
 };
 
-static struct file *file_get(struct usyms *u, pid_t pid,
-			     const struct mapping *m)
+static struct file *file_get(struct usyms *u, pid_t pid, const struct mapping *m)
 {
 	size_t length = strlen(m->path), key = sizeof(u64) + length;
 	struct file *fresh = calloc(1, sizeof(*fresh) + length + 1), *file;
@@ -129,20 +128,16 @@ static void change_add(struct usyms *u, pid_t pid, struct change change)
 		file_put(u, change.file);
 		return;
 	}
-	for (; at > space->changes.items && at[-1].time_ns > change.time_ns;
-	     at--)
+	for (; at > space->changes.items && at[-1].time_ns > change.time_ns; at--)
 		at[0] = at[-1];
 	*at = change;
-	if (change.parent &&
-	    at == &space->changes.items[space->changes.count - 1])
+	if (change.parent && at == &space->changes.items[space->changes.count - 1])
 		space->exit_number = 0;
 	if (space->changes.count > CHANGES_KEPT) {
 		/* From the middle: the first are the program and its libraries. */
 		at = &space->changes.items[CHANGES_KEPT / 2];
 		file_put(u, at->file);
-		memmove(at, at + 1,
-			(--space->changes.count - CHANGES_KEPT / 2) *
-				sizeof(*at));
+		memmove(at, at + 1, (--space->changes.count - CHANGES_KEPT / 2) * sizeof(*at));
 	}
 }
 
@@ -156,16 +151,14 @@ void usyms_mapped(struct usyms *u, pid_t pid, const struct mapping *m)
 	file = file_get(u, pid, m);
 	if (file)
 		change_add(u, pid,
-			   (struct change){ m->time_ns, m->start, m->size,
-					    m->offset, file, 0 });
+			   (struct change){ m->time_ns, m->start, m->size, m->offset, file, 0 });
 	pthread_mutex_unlock(&u->lock);
 }
 
 void usyms_forked(struct usyms *u, pid_t pid, pid_t parent, u64 time_ns)
 {
 	pthread_mutex_lock(&u->lock);
-	change_add(u, pid,
-		   (struct change){ .time_ns = time_ns, .parent = parent });
+	change_add(u, pid, (struct change){ .time_ns = time_ns, .parent = parent });
 	pthread_mutex_unlock(&u->lock);
 }
 
@@ -182,8 +175,7 @@ void usyms_exited(struct usyms *u, pid_t pid)
 	pthread_mutex_lock(&u->lock);
 	slot = &u->exited[++u->exits % EXITED_KEPT];
 	space = space_find(u, *slot);
-	if (space && space->exit_number &&
-	    space->exit_number + EXITED_KEPT <= u->exits)
+	if (space && space->exit_number && space->exit_number + EXITED_KEPT <= u->exits)
 		space_free(u, space);
 	*slot = pid;
 	space = space_need(u, pid);
@@ -221,8 +213,8 @@ void usyms_scan(struct usyms *u, pid_t pid)
 	text_free(&maps);
 }
 
-static const struct change *mapping_find(struct usyms *u, pid_t pid,
-					 u64 time_ns, u64 address, int forks)
+static const struct change *mapping_find(struct usyms *u, pid_t pid, u64 time_ns, u64 address,
+					 int forks)
 {
 	struct space *space = space_find(u, pid);
 
@@ -234,8 +226,7 @@ static const struct change *mapping_find(struct usyms *u, pid_t pid,
 		if (c->file && address - c->start < c->size)
 			return c;
 		if (c->parent && forks < FORKS_FOLLOWED)
-			return mapping_find(u, c->parent, c->time_ns, address,
-					    forks + 1);
+			return mapping_find(u, c->parent, c->time_ns, address, forks + 1);
 		if (!c->file && time_ns != USYMS_ANY_TIME)
 			break;
 	}
@@ -256,8 +247,7 @@ bool usyms_ready(struct usyms *u, pid_t pid, u64 time_ns, u64 address)
 	return ready;
 }
 
-static bool file_read_at(const struct file *file, const char *root,
-			 struct binary *out)
+static bool file_read_at(const struct file *file, const char *root, struct binary *out)
 {
 	char path[PATH_MAX + 64];
 	struct diag ignored;
@@ -309,8 +299,7 @@ void usyms_load(struct usyms *u)
 	pthread_mutex_unlock(&u->loading);
 }
 
-void usyms_name(struct usyms *u, pid_t pid, u64 time_ns, u64 address,
-		struct text *out)
+void usyms_name(struct usyms *u, pid_t pid, u64 time_ns, u64 address, struct text *out)
 {
 	const struct binary_symbol *symbol;
 	const struct change *c;
@@ -322,10 +311,8 @@ void usyms_name(struct usyms *u, pid_t pid, u64 time_ns, u64 address,
 	symbol = c ? binary_find(&c->file->binary, offset) : NULL;
 	if (symbol)
 		text_puts(out, symbol->name);
-	else if (c &&
-		 time_ns == USYMS_ANY_TIME) /* one row, whatever the offset */
-		text_printf(out, c->file->inode ? "[%s]" : "%s",
-			    basename(c->file->path));
+	else if (c && time_ns == USYMS_ANY_TIME) /* one row, whatever the offset */
+		text_printf(out, c->file->inode ? "[%s]" : "%s", basename(c->file->path));
 	else if (c)
 		text_printf(out, "%s+0x%llx", basename(c->file->path), offset);
 	else

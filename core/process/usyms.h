@@ -38,7 +38,6 @@ bool usyms_ready(struct usyms *u, pid_t pid, u64 time_ns, u64 address);
 void usyms_load(struct usyms *u);
 
 /* Appends the function, else FILE+OFFSET, else the address; not escaped. */
-void usyms_name(struct usyms *u, pid_t pid, u64 time_ns, u64 address,
-		struct text *out);
+void usyms_name(struct usyms *u, pid_t pid, u64 time_ns, u64 address, struct text *out);
 
 #endif

@@ -43,9 +43,7 @@ int layout_arrange(struct layout *l, const bool *can_fail)
 	size += l->has_caller ? sizeof(u64) : 0;
 	size += l->takes_extra ? sizeof(u64) : 0;
 	l->size = size;
-	return size > TRACEFS_RECORD_MAX - sizeof(struct tracefs_record) ?
-		       -E2BIG :
-		       0;
+	return size > TRACEFS_RECORD_MAX - sizeof(struct tracefs_record) ? -E2BIG : 0;
 }
 
 bool layout_same(const struct layout *a, const struct layout *b)
@@ -53,9 +51,8 @@ bool layout_same(const struct layout *a, const struct layout *b)
 	for (size_t i = 0; i < a->field_count && i < b->field_count; i++) {
 		const struct field *x = &a->fields[i], *y = &b->fields[i];
 
-		if (x->type != y->type || x->shape != y->shape ||
-		    x->size != y->size || x->count != y->count ||
-		    x->status != y->status)
+		if (x->type != y->type || x->shape != y->shape || x->size != y->size ||
+		    x->count != y->count || x->status != y->status)
 			return false;
 	}
 	return a->field_count == b->field_count;
@@ -73,8 +70,7 @@ u64 field_integer(const struct field *f, const void *at)
 
 	memcpy(&value, at, f->size);
 	value <<= 64 - width - f->bit_offset;
-	return f->is_signed ? (u64)((s64)value >> (64 - width)) :
-			      value >> (64 - width);
+	return f->is_signed ? (u64)((s64)value >> (64 - width)) : value >> (64 - width);
 }
 
 static void field_declare(const struct field *f, struct text *out)
@@ -90,18 +86,16 @@ static void field_declare(const struct field *f, struct text *out)
 	text_printf(out, "%s %s", located ? "[]" : "", f->name);
 	if (f->count)
 		text_printf(out, "[%u]", f->count);
-	text_printf(out, ";\toffset:%u;\tsize:%zu;\tsigned:%d;\n", f->offset,
-		    field_fixed_size(f), f->is_signed);
+	text_printf(out, ";\toffset:%u;\tsize:%zu;\tsigned:%d;\n", f->offset, field_fixed_size(f),
+		    f->is_signed);
 }
 
 void layout_print(const struct layout *l, struct text *out)
 {
 	text_printf(out, "name: %s\nID: %u\nformat:\n", l->probe, l->id);
 	if (l->is_raw)
-		text_printf(
-			out,
-			"\tfield:u64 raw_data[%zu];\toffset:0;\tsize:%d;\tsigned:0;\n",
-			TRACEFS_RAW_MAX / sizeof(u64), TRACEFS_RAW_MAX);
+		text_printf(out, "\tfield:u64 raw_data[%zu];\toffset:0;\tsize:%d;\tsigned:0;\n",
+			    TRACEFS_RAW_MAX / sizeof(u64), TRACEFS_RAW_MAX);
 	for (size_t i = 0; i < l->field_count; i++)
 		field_declare(&l->fields[i], out);
 	text_puts(out, "\nprint fmt: \"");
@@ -117,10 +111,7 @@ void layout_print(const struct layout *l, struct text *out)
 	}
 	text_putc(out, '"');
 	for (size_t i = 0; i < l->field_count; i++)
-		text_printf(out,
-			    l->fields[i].shape > SHAPE_CHARS ?
-				    ", __get_str(%s)" :
-				    ", REC->%s",
+		text_printf(out, l->fields[i].shape > SHAPE_CHARS ? ", __get_str(%s)" : ", REC->%s",
 			    l->fields[i].name);
 	text_putc(out, '\n');
 }

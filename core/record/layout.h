@@ -25,8 +25,7 @@ enum shape {
 
 static inline bool shape_is_text(enum shape shape)
 {
-	return shape == SHAPE_CHARS || shape == SHAPE_STRING ||
-	       shape == SHAPE_PATH;
+	return shape == SHAPE_CHARS || shape == SHAPE_STRING || shape == SHAPE_PATH;
 }
 
 /* As the kernel's __data_loc; the offset counts from the first field. */
@@ -79,8 +78,7 @@ struct field {
 	enum shape shape;
 	u8 size; /* of one integer */
 	bool is_signed;
-	u8 bit_offset,
-		bit_width; /* of a bitfield left for the daemon to cut out */
+	u8 bit_offset, bit_width; /* of a bitfield left for the daemon to cut out */
 	u16 count;
 	u16 offset;
 	u16 status; /* the offset of its status bytes; 0 if it has none */

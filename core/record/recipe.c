@@ -3,12 +3,10 @@
 
 #include "record/recipe.h"
 
-static void step_make(struct recipe_step *step, const struct field *f,
-		      bool first, enum style style)
+static void step_make(struct recipe_step *step, const struct field *f, bool first, enum style style)
 {
 	const struct type *type = f->type;
-	bool json = style == STYLE_JSON,
-	     hex = type == type_integer('x', f->size);
+	bool json = style == STYLE_JSON, hex = type == type_integer('x', f->size);
 	int in_word = f->offset % 8, length;
 
 	*step = (struct recipe_step){ .field = f };
@@ -17,8 +15,8 @@ static void step_make(struct recipe_step *step, const struct field *f,
 	    !(hex || type == type_integer(f->is_signed ? 's' : 'u', f->size)))
 		return;
 	if (json)
-		length = snprintf(step->label, RECIPE_LABEL, "%s\"%s\":%s",
-				  first ? "" : ",", f->name, hex ? "\"" : "");
+		length = snprintf(step->label, RECIPE_LABEL, "%s\"%s\":%s", first ? "" : ",",
+				  f->name, hex ? "\"" : "");
 	else
 		length = snprintf(step->label, RECIPE_LABEL, " %s=", f->name);
 	if (length >= RECIPE_LABEL)
@@ -32,8 +30,7 @@ static void step_make(struct recipe_step *step, const struct field *f,
 	step->mask = ~0ULL >> (64 - 8 * f->size);
 	step->how = hex ? STEP_HEX : f->is_signed ? STEP_SIGNED : STEP_UNSIGNED;
 	if (!hex)
-		step->plain_below =
-			min(step->mask >> f->is_signed, JSON_EXACT_MAX) + 1;
+		step->plain_below = min(step->mask >> f->is_signed, JSON_EXACT_MAX) + 1;
 }
 
 char *recipe_value_put(const struct recipe_step *step, u64 value, char *to)
@@ -49,8 +46,7 @@ char *recipe_value_put(const struct recipe_step *step, u64 value, char *to)
 		*to++ = '-';
 		value = -value & step->mask;
 	}
-	return step->json && value > JSON_EXACT_MAX ? NULL :
-						      number_put(to, value);
+	return step->json && value > JSON_EXACT_MAX ? NULL : number_put(to, value);
 }
 
 bool recipe_make(recipe *steps, const struct layout *l, enum style style)

@@ -42,19 +42,16 @@ char *recipe_value_put(const struct recipe_step *step, u64 value, char *to);
  * Returns the end of the field, or NULL if that is one for field_print().
  * data has at least a word.
  */
-static inline char *recipe_step_put(const struct recipe_step *step,
-				    const u8 *data, char *to)
+static inline char *recipe_step_put(const struct recipe_step *step, const u8 *data, char *to)
 {
-	u64 value = *(const u64 *)(data + step->word) >> step->shift &
-		    step->mask;
+	u64 value = *(const u64 *)(data + step->word) >> step->shift & step->mask;
 
 	if (unlikely(data[step->status] & step->status_mask))
 		return NULL;
 	memcpy(to, step->label, RECIPE_LABEL);
 	to += step->label_length;
-	return likely(value < step->plain_below) ?
-		       number_put(to, value) :
-		       recipe_value_put(step, value, to);
+	return likely(value < step->plain_below) ? number_put(to, value) :
+						   recipe_value_put(step, value, to);
 }
 
 #endif

@@ -62,9 +62,7 @@ static const u8 *record_data(const struct tracefs_record *record)
 
 const char *note_name(const struct tracefs_record *note)
 {
-	return note->id == ID_MARK ? "@mark" :
-	       note->id == ID_CPU  ? "@cpu" :
-				     "@lost";
+	return note->id == ID_MARK ? "@mark" : note->id == ID_CPU ? "@cpu" : "@lost";
 }
 
 static inline char *blocks_copy(char *to, const char *data, size_t length)
@@ -90,8 +88,7 @@ static noinline u64 second_update(struct printer *p, u64 time_ns)
 {
 	p->second_start = time_ns - time_ns % NSEC_PER_SEC;
 	p->second_length = snprintf(p->second, sizeof(p->second), "%s%llu.",
-				    is_json(p) ? "{\"time\":" : "",
-				    time_ns / NSEC_PER_SEC);
+				    is_json(p) ? "{\"time\":" : "", time_ns / NSEC_PER_SEC);
 	return time_ns - p->second_start;
 }
 
@@ -105,8 +102,7 @@ static char *wall_put(struct printer *p, char *to, u64 time_ns)
 		p->wall_second = second;
 		strftime(p->wall, sizeof(p->wall), ",\"wall\":\"%FT%T.", &tm);
 	}
-	to = number_put_nanoseconds(stpcpy(to, p->wall),
-				    wall_ns % NSEC_PER_SEC);
+	to = number_put_nanoseconds(stpcpy(to, p->wall), wall_ns % NSEC_PER_SEC);
 	return mempcpy(to, "Z\"", 2);
 }
 
@@ -117,9 +113,7 @@ static noinline bool task_update(struct printer *p, struct task_columns *task,
 	struct text *text = &p->sink.scratch;
 
 	text->length = 0;
-	text_printf(text,
-		    is_json(p) ? ",\"cpu\":%d,\"pid\":%u,\"tid\":%u,\"comm\":" :
-				 " %d %u %u ",
+	text_printf(text, is_json(p) ? ",\"cpu\":%d,\"pid\":%u,\"tid\":%u,\"comm\":" : " %d %u %u ",
 		    cpu, r->pid, r->tid);
 	(is_json(p) ? escape_json : escape_word)(text, r->comm, length);
 	if (!columns_finish(text, p->sink.out))
@@ -136,8 +130,7 @@ static u64 record_caller(const struct layout *l, const struct tracefs_record *r)
 	return l->has_caller ? *(const u64 *)(record_data(r) + l->caller) : 0;
 }
 
-void printer_site(struct printer *p, const struct tracefs_record *r,
-		  struct text *out)
+void printer_site(struct printer *p, const struct tracefs_record *r, struct text *out)
 {
 	const struct layout *l = p->layouts[r->id];
 	struct text *site = &p->sink.scratch;
@@ -145,8 +138,7 @@ void printer_site(struct printer *p, const struct tracefs_record *r,
 	site->length = 0;
 	if (l->site_scope)
 		text_printf(site, "%s:", l->site_scope);
-	if (l->site &&
-	    (!l->site_address || r->site - l->site_address <= ARCH_ENTRY_SLACK))
+	if (l->site && (!l->site_address || r->site - l->site_address <= ARCH_ENTRY_SLACK))
 		text_puts(site, l->site);
 	else
 		address_name(p->sink.ksyms, r->site, ARCH_ENTRY_SLACK, site);
@@ -162,25 +154,21 @@ void printer_site(struct printer *p, const struct tracefs_record *r,
 		text_putc(out, '-');
 }
 
-static noinline bool site_update(struct printer *p,
-				 struct site_columns *columns,
-				 const struct layout *l,
-				 const struct tracefs_record *r)
+static noinline bool site_update(struct printer *p, struct site_columns *columns,
+				 const struct layout *l, const struct tracefs_record *r)
 {
 	struct text site = {}, *text = &columns->text;
 
 	if (columns->serial != l->serial)
-		columns->has_recipe =
-			!l->is_raw && !l->takes_extra &&
-			(l->size || !l->field_count) &&
-			recipe_make(&columns->recipe, l, p->sink.style);
+		columns->has_recipe = !l->is_raw && !l->takes_extra &&
+				      (l->size || !l->field_count) &&
+				      recipe_make(&columns->recipe, l, p->sink.style);
 
 	columns->site = r->site;
 	columns->caller = record_caller(l, r);
 	text->length = 0;
 	printer_site(p, r, &site);
-	text_printf(text, is_json(p) ? ",\"probe\":\"%s\",\"site\":" : " %s ",
-		    l->probe);
+	text_printf(text, is_json(p) ? ",\"probe\":\"%s\",\"site\":" : " %s ", l->probe);
 	if (!is_json(p))
 		text_add(text, site.data, site.length);
 	else if (site.length)
@@ -190,8 +178,7 @@ static noinline bool site_update(struct printer *p,
 	if (is_json(p))
 		text_putc(text, ',');
 	text_free(&site);
-	columns->room = TIME_ROOM + TASK_ROOM + text->length +
-			l->field_count * RECIPE_STEP_ROOM;
+	columns->room = TIME_ROOM + TASK_ROOM + text->length + l->field_count * RECIPE_STEP_ROOM;
 	columns->serial = columns_finish(text, p->sink.out) ? l->serial : 0;
 	return columns->serial;
 }
@@ -208,17 +195,13 @@ void record_visit(struct layout *const *layouts, const struct tracefs_record *r,
 	for (size_t i = 0; i < l->field_count; i++)
 		visit(context, &l->fields[i], data, size);
 	/* Where the probe's own data ends is the last word of its fixed part. */
-	at = l->takes_extra ?
-		     TRACEFS_PADDED(*(const u64 *)(data + l->size - 8) &
-				    0xffff) :
-		     size;
+	at = l->takes_extra ? TRACEFS_PADDED(*(const u64 *)(data + l->size - 8) & 0xffff) : size;
 	if (at + sizeof(*extra) > size)
 		return;
 	extra = (const void *)(data + at);
 	size -= at + sizeof(*extra);
 	l = layouts[(u16)extra->id];
-	for (size_t i = 0;
-	     l && l->is_extra && l->size <= size && i < l->field_count; i++)
+	for (size_t i = 0; l && l->is_extra && l->size <= size && i < l->field_count; i++)
 		visit(context, &l->fields[i], (const u8 *)(extra + 1), size);
 }
 
@@ -227,8 +210,7 @@ static void name_list_add(struct text *list, const char *name)
 	text_printf(list, "%s\"%s\"", list->length ? "," : "", name);
 }
 
-static void field_show(void *context, const struct field *f, const u8 *data,
-		       size_t size)
+static void field_show(void *context, const struct field *f, const u8 *data, size_t size)
 {
 	struct printer *p = context;
 	struct sink *sink = &p->sink;
@@ -250,9 +232,7 @@ static void field_show(void *context, const struct field *f, const u8 *data,
 static void raw_show(struct printer *p, const struct tracefs_record *r)
 {
 	u64 size = r->size - sizeof(*r);
-	struct field f = { .name = "size",
-			   .type = type_find("u64"),
-			   .size = 8 };
+	struct field f = { .name = "size", .type = type_find("u64"), .size = 8 };
 
 	field_show(p, &f, (const u8 *)&size, sizeof(size));
 	f.name = "raw_data";
@@ -261,8 +241,7 @@ static void raw_show(struct printer *p, const struct tracefs_record *r)
 	if (size)
 		field_show(p, &f, record_data(r), TRACEFS_PADDED(size));
 	else
-		text_puts(p->sink.out,
-			  is_json(p) ? ",\"raw_data\":[]" : " raw_data={}");
+		text_puts(p->sink.out, is_json(p) ? ",\"raw_data\":[]" : " raw_data={}");
 }
 
 static void note_fields(struct printer *p, const struct tracefs_record *r)
@@ -278,18 +257,15 @@ static void note_fields(struct printer *p, const struct tracefs_record *r)
 	if (r->id == ID_MARK)
 		field_show(p, &text, record_data(r), text.count);
 	else if (r->id == ID_CPU)
-		text_printf(p->sink.out,
-			    is_json(p) ? "\"state\":\"%s\"" : " state=%s",
+		text_printf(p->sink.out, is_json(p) ? "\"state\":\"%s\"" : " state=%s",
 			    r->site ? "online" : "offline");
 	else
 		text_printf(p->sink.out,
-			    is_json(p) ? "\"count\":%llu,\"where\":\"%s\"" :
-					 " count=%llu where=%s",
+			    is_json(p) ? "\"count\":%llu,\"where\":\"%s\"" : " count=%llu where=%s",
 			    r->site, where);
 }
 
-static void name_list_flush(struct text *list, const char *key,
-			    struct text *out)
+static void name_list_flush(struct text *list, const char *key, struct text *out)
 {
 	if (list->length)
 		text_printf(out, ",\"%s\":[%s]", key, text_string(list));
@@ -302,8 +278,7 @@ static void name_lists_flush(struct printer *p)
 	name_list_flush(&p->cut, "cut", p->sink.out);
 }
 
-void printer_fields(struct printer *p, const struct tracefs_record *r,
-		    struct text *out)
+void printer_fields(struct printer *p, const struct tracefs_record *r, struct text *out)
 {
 	p->sink.out = out;
 	p->sink.time_ns = r->time_ns;
@@ -323,8 +298,8 @@ void printer_fields(struct printer *p, const struct tracefs_record *r,
 }
 
 /* Reserves room, at least TIME_ROOM. Returns the end of TIME in it, or NULL. */
-static __always_inline char *time_put(struct printer *p, u64 time_ns,
-				      size_t room, struct text *out, bool json)
+static __always_inline char *time_put(struct printer *p, u64 time_ns, size_t room, struct text *out,
+				      bool json)
 {
 	u64 fraction = time_ns - p->second_start;
 	char *to;
@@ -339,8 +314,7 @@ static __always_inline char *time_put(struct printer *p, u64 time_ns,
 	return json ? wall_put(p, to, time_ns) : to;
 }
 
-static void note_columns(struct printer *p, const struct tracefs_record *r,
-			 int cpu)
+static void note_columns(struct printer *p, const struct tracefs_record *r, int cpu)
 {
 	struct text *out = p->sink.out;
 	char *to = time_put(p, r->time_ns, TIME_ROOM, out, is_json(p));
@@ -362,20 +336,18 @@ static void note_columns(struct printer *p, const struct tracefs_record *r,
 }
 
 /* Returns the end of the columns, with room behind it for the recipe; or NULL. */
-static __always_inline char *
-record_columns(struct printer *p, const struct layout *l,
-	       const struct tracefs_record *r, int cpu,
-	       const struct site_columns **found, struct text *out, bool json)
+static __always_inline char *record_columns(struct printer *p, const struct layout *l,
+					    const struct tracefs_record *r, int cpu,
+					    const struct site_columns **found, struct text *out,
+					    bool json)
 {
 	u64 caller = record_caller(l, r);
-	struct task_columns *task =
-		&p->tasks[(r->tid + cpu * 61U) % CACHE_SLOTS];
+	struct task_columns *task = &p->tasks[(r->tid + cpu * 61U) % CACHE_SLOTS];
 	struct site_columns *site =
 		&p->sites[(l->serial + ((r->site + caller) >> 4)) % CACHE_SLOTS];
 	char *to;
 
-	if (unlikely(task->cpu != cpu ||
-		     memcmp(task->key, &r->tid, sizeof(task->key)) != 0) &&
+	if (unlikely(task->cpu != cpu || memcmp(task->key, &r->tid, sizeof(task->key)) != 0) &&
 	    !task_update(p, task, r, cpu))
 		return NULL;
 	if (unlikely(site->serial != l->serial || site->site != r->site ||
@@ -391,10 +363,9 @@ record_columns(struct printer *p, const struct layout *l,
 }
 
 /* For a field that its recipe cannot do. Returns as record_columns() does. */
-static noinline char *step_show(struct printer *p,
-				const struct site_columns *site,
-				const struct recipe_step *step,
-				const struct tracefs_record *r, char *to)
+static noinline char *step_show(struct printer *p, const struct site_columns *site,
+				const struct recipe_step *step, const struct tracefs_record *r,
+				char *to)
 {
 	text_commit(p->sink.out, to);
 	p->sink.time_ns = r->time_ns;
@@ -403,10 +374,9 @@ static noinline char *step_show(struct printer *p,
 	return text_reserve(p->sink.out, site->room);
 }
 
-static __always_inline void recipe_follow(struct printer *p,
-					  const struct site_columns *site,
-					  const struct tracefs_record *r,
-					  char *to, struct text *out, bool json)
+static __always_inline void recipe_follow(struct printer *p, const struct site_columns *site,
+					  const struct tracefs_record *r, char *to,
+					  struct text *out, bool json)
 {
 	const struct recipe_step *step = site->recipe.items;
 
@@ -427,8 +397,7 @@ static __always_inline void recipe_follow(struct printer *p,
 	text_puts(out, "}\n");
 }
 
-const struct layout *printer_layout(const struct printer *p,
-				    const struct tracefs_record *r)
+const struct layout *printer_layout(const struct printer *p, const struct tracefs_record *r)
 {
 	return r->id < ID_FIRST_NOTE ? p->layouts[r->id] : NULL;
 }
@@ -438,13 +407,11 @@ bool printer_ready(const struct printer *p, const struct tracefs_record *r)
 	const struct layout *l = printer_layout(p, r);
 
 	return !l || !l->has_ustack ||
-	       fields_ready(p->sink.usyms, l, record_data(r),
-			    r->size - sizeof(*r), r->time_ns);
+	       fields_ready(p->sink.usyms, l, record_data(r), r->size - sizeof(*r), r->time_ns);
 }
 
 /* Inlined for each style, so that neither tests for the other. */
-static __always_inline bool line_print(struct printer *p,
-				       const struct tracefs_record *r, int cpu,
+static __always_inline bool line_print(struct printer *p, const struct tracefs_record *r, int cpu,
 				       struct text *out, bool json)
 {
 	const struct layout *l = p->layouts[r->id];
@@ -456,8 +423,7 @@ static __always_inline bool line_print(struct printer *p,
 		note_columns(p, r, cpu);
 	} else if (unlikely(l->has_ustack) && !printer_ready(p, r)) {
 		return false;
-	} else if (unlikely(!(to = record_columns(p, l, r, cpu, &site, out,
-						  json)))) {
+	} else if (unlikely(!(to = record_columns(p, l, r, cpu, &site, out, json)))) {
 		return true;
 	} else if (likely(site->has_recipe)) {
 		recipe_follow(p, site, r, to, out, json);
@@ -470,15 +436,12 @@ static __always_inline bool line_print(struct printer *p,
 	return true;
 }
 
-bool printer_print(struct printer *p, const struct tracefs_record *r, int cpu,
-		   struct text *out)
+bool printer_print(struct printer *p, const struct tracefs_record *r, int cpu, struct text *out)
 {
-	return is_json(p) ? line_print(p, r, cpu, out, true) :
-			    line_print(p, r, cpu, out, false);
+	return is_json(p) ? line_print(p, r, cpu, out, true) : line_print(p, r, cpu, out, false);
 }
 
-void printer_prepare(struct printer *p, const struct ksyms *ksyms,
-		     struct usyms *usyms)
+void printer_prepare(struct printer *p, const struct ksyms *ksyms, struct usyms *usyms)
 {
 	s64 offset = (s64)(clock_ns(CLOCK_REALTIME) - now_ns());
 

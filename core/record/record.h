@@ -33,39 +33,31 @@ struct printer *printer_new(enum style style, struct layout *const *layouts);
 void printer_free(struct printer *p);
 
 /* Neither is owned, and either may be NULL. Call it before each batch. */
-void printer_prepare(struct printer *p, const struct ksyms *ksyms,
-		     struct usyms *usyms);
+void printer_prepare(struct printer *p, const struct ksyms *ksyms, struct usyms *usyms);
 
 /*
  * Appends the line. The record's size must be one that record_is_whole()
  * accepts. False, with nothing appended, if it must wait for usyms_load().
  */
-bool printer_print(struct printer *p, const struct tracefs_record *record,
-		   int cpu, struct text *out);
+bool printer_print(struct printer *p, const struct tracefs_record *record, int cpu,
+		   struct text *out);
 
 /* NULL for a note. */
-const struct layout *printer_layout(const struct printer *p,
-				    const struct tracefs_record *record);
+const struct layout *printer_layout(const struct printer *p, const struct tracefs_record *record);
 /* False if the record must wait for usyms_load(). */
-bool printer_ready(const struct printer *p,
-		   const struct tracefs_record *record);
+bool printer_ready(const struct printer *p, const struct tracefs_record *record);
 
 /* Parts of that line, for other formats: " a=1 b=2" or "fields":{...},... */
-void printer_fields(struct printer *p, const struct tracefs_record *record,
-		    struct text *out);
+void printer_fields(struct printer *p, const struct tracefs_record *record, struct text *out);
 /* SITE as the text line has it; in JSON style without any escaping. */
-void printer_site(struct printer *p, const struct tracefs_record *record,
-		  struct text *out);
+void printer_site(struct printer *p, const struct tracefs_record *record, struct text *out);
 
 /* Calls visit for each field, the extra data's too. Not for raw layouts. */
-typedef void field_visitor(void *context, const struct field *f, const u8 *data,
-			   size_t size);
-void record_visit(struct layout *const *layouts,
-		  const struct tracefs_record *record, field_visitor *visit,
-		  void *context);
+typedef void field_visitor(void *context, const struct field *f, const u8 *data, size_t size);
+void record_visit(struct layout *const *layouts, const struct tracefs_record *record,
+		  field_visitor *visit, void *context);
 
-static inline bool record_is_whole(const struct tracefs_record *record,
-				   const struct layout *layout)
+static inline bool record_is_whole(const struct tracefs_record *record, const struct layout *layout)
 {
 	return layout && record->size >= sizeof(*record) + layout->size;
 }

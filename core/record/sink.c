@@ -93,8 +93,7 @@ static bool names_print(struct sink *sink, const struct field *f, u64 value)
 	return false;
 }
 
-static void integer_print(struct sink *sink, const struct field *f,
-			  const void *at)
+static void integer_print(struct sink *sink, const struct field *f, const void *at)
 {
 	u64 value = field_integer(f, at);
 
@@ -112,8 +111,7 @@ static void array_close(struct sink *sink)
 	text_putc(sink->out, is_json(sink) ? ']' : '}');
 }
 
-static void integers_print(struct sink *sink, const struct field *f,
-			   struct bytes b)
+static void integers_print(struct sink *sink, const struct field *f, struct bytes b)
 {
 	array_open(sink);
 	for (size_t at = 0; at + f->size <= b.size; at += f->size) {
@@ -146,8 +144,8 @@ static struct bytes locate(const u8 *at, const u8 *data, size_t size)
 	return (struct bytes){ (const char *)data + l.offset, l.length };
 }
 
-static void value_print(struct sink *sink, const struct field *f,
-			struct bytes b, enum status status)
+static void value_print(struct sink *sink, const struct field *f, struct bytes b,
+			enum status status)
 {
 	if (status == STATUS_FAULT || status == STATUS_NULL) {
 		sink->fault |= status == STATUS_FAULT;
@@ -174,16 +172,13 @@ static void value_print(struct sink *sink, const struct field *f,
 	}
 }
 
-void field_print(struct sink *sink, const struct field *f, const u8 *data,
-		 size_t size)
+void field_print(struct sink *sink, const struct field *f, const u8 *data, size_t size)
 {
 	enum status status = f->status ? data[f->status] : STATUS_OK;
 	const u8 *at = data + f->offset;
 
 	if (f->shape <= SHAPE_CHARS) {
-		value_print(sink, f,
-			    (struct bytes){ (const char *)at,
-					    field_fixed_size(f) },
+		value_print(sink, f, (struct bytes){ (const char *)at, field_fixed_size(f) },
 			    status);
 	} else if (f->shape != SHAPE_STRING || !f->count) {
 		value_print(sink, f, locate(at, data, size), status);
@@ -191,27 +186,23 @@ void field_print(struct sink *sink, const struct field *f, const u8 *data,
 		array_open(sink);
 		for (size_t i = 0; i < f->count; i++) {
 			text_puts(sink->out, i ? "," : "");
-			value_print(sink, f,
-				    locate(at + i * sizeof(struct locator),
-					   data, size),
+			value_print(sink, f, locate(at + i * sizeof(struct locator), data, size),
 				    data[f->status + i]);
 		}
 		array_close(sink);
 	}
 }
 
-bool fields_ready(struct usyms *usyms, const struct layout *l, const u8 *data,
-		  size_t size, u64 time_ns)
+bool fields_ready(struct usyms *usyms, const struct layout *l, const u8 *data, size_t size,
+		  u64 time_ns)
 {
 	bool ready = true;
 
 	for (size_t i = 0; usyms && i < l->field_count; i++)
 		if (l->fields[i].shape == SHAPE_USTACK) {
-			struct bytes b =
-				locate(data + l->fields[i].offset, data, size);
+			struct bytes b = locate(data + l->fields[i].offset, data, size);
 
-			ready &= stack_ready(usyms, (const u8 *)b.data, b.size,
-					     time_ns);
+			ready &= stack_ready(usyms, (const u8 *)b.data, b.size, time_ns);
 		}
 	return ready;
 }

@@ -27,23 +27,20 @@ struct sink {
 };
 
 /* data is the record's fields, of which at least the fixed part is there. */
-void field_print(struct sink *sink, const struct field *f, const u8 *data,
-		 size_t size);
+void field_print(struct sink *sink, const struct field *f, const u8 *data, size_t size);
 
 /* False if a user stack has to wait for usyms_load(). */
-bool fields_ready(struct usyms *usyms, const struct layout *l, const u8 *data,
-		  size_t size, u64 time_ns);
+bool fields_ready(struct usyms *usyms, const struct layout *l, const u8 *data, size_t size,
+		  u64 time_ns);
 
 /* For the types' own functions: a word, which in JSON is a string. */
 void sink_word(struct sink *sink, const char *s, size_t length);
 void sink_number(struct sink *sink, u64 value, bool is_signed);
-void stack_print(struct sink *sink, enum shape shape, const u8 *data,
-		 size_t size);
+void stack_print(struct sink *sink, enum shape shape, const u8 *data, size_t size);
 
 bool stack_ready(struct usyms *usyms, const u8 *data, size_t size, u64 time_ns);
 
 /* NAME+0xOFFSET, the offset only if it is above slack; not escaped. */
-void address_name(const struct ksyms *k, u64 address, u64 slack,
-		  struct text *out);
+void address_name(const struct ksyms *k, u64 address, u64 slack, struct text *out);
 
 #endif

@@ -11,8 +11,7 @@ static u64 word_at(const u8 *data, size_t i)
 	return word;
 }
 
-void address_name(const struct ksyms *k, u64 address, u64 slack,
-		  struct text *out)
+void address_name(const struct ksyms *k, u64 address, u64 slack, struct text *out)
 {
 	const struct ksym *symbol = ksyms_find(k, address);
 
@@ -58,8 +57,7 @@ static bool kernel_frame_name(struct sink *sink, u64 address, bool at_leaf)
 	return true;
 }
 
-void stack_print(struct sink *sink, enum shape shape, const u8 *data,
-		 size_t size)
+void stack_print(struct sink *sink, enum shape shape, const u8 *data, size_t size)
 {
 	size_t leaf = shape == SHAPE_USTACK, shown = 0;
 	bool json = sink->style == STYLE_JSON;
@@ -73,8 +71,8 @@ void stack_print(struct sink *sink, enum shape shape, const u8 *data,
 			if (!kernel_frame_name(sink, address, i < 3))
 				continue;
 		} else if (sink->usyms) {
-			usyms_name(sink->usyms, (pid_t)word_at(data, 0),
-				   sink->time_ns, address, &sink->scratch);
+			usyms_name(sink->usyms, (pid_t)word_at(data, 0), sink->time_ns, address,
+				   &sink->scratch);
 		} else {
 			address_name(NULL, address, 0, &sink->scratch);
 		}

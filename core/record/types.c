@@ -54,8 +54,7 @@ static void print_symbol(struct sink *sink, const struct field *f, u64 value)
 
 	name->length = 0;
 	if (symbol)
-		text_printf(name, "%s+0x%llx/0x%llx", symbol->name,
-			    value - symbol->address,
+		text_printf(name, "%s+0x%llx/0x%llx", symbol->name, value - symbol->address,
 			    ksyms_size(sink->ksyms, symbol));
 	else
 		text_printf(name, "0x%llx", value);
@@ -125,8 +124,7 @@ static void print_signal(struct sink *sink, const struct field *f, u64 value)
 	char name[16];
 
 	if (abbreviation)
-		sink_word(sink, name,
-			  snprintf(name, sizeof(name), "SIG%s", abbreviation));
+		sink_word(sink, name, snprintf(name, sizeof(name), "SIG%s", abbreviation));
 	else
 		sink_number(sink, value, true);
 }
@@ -184,9 +182,7 @@ const struct type types[] = {
 const struct type type_chars = { .name = "string", .shape = SHAPE_CHARS };
 const struct type type_kstack = { .name = "stack", .shape = SHAPE_KSTACK };
 const struct type type_ustack = { .name = "stack", .shape = SHAPE_USTACK };
-const struct type type_function = { .name = "function",
-				    .size = 8,
-				    .print = print_function };
+const struct type type_function = { .name = "function", .size = 8, .print = print_function };
 
 const struct type *type_find(const char *name)
 {

@@ -23,27 +23,22 @@ int unit_link_add(struct unit *u, int fd)
 
 static int program_set(int fd, int program_fd)
 {
-	int ret = fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd) ?
-			  -errno :
-			  0;
+	int ret = fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd) ? -errno : 0;
 
 	if (ret)
 		close(fd);
 	return ret ?: fd;
 }
 
-int unit_perf_attach(struct unit *u, struct perf_event_attr *attr,
-		     int program_fd)
+int unit_perf_attach(struct unit *u, struct perf_event_attr *attr, int program_fd)
 {
 	attr->disabled = 1;
-	return unit_link_add(u,
-			     program_set(perf_open_anywhere(attr), program_fd));
+	return unit_link_add(u, program_set(perf_open_anywhere(attr), program_fd));
 }
 
 int unit_event_attach(struct unit *u, int id, int program_fd)
 {
-	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT,
-					.config = id };
+	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT, .config = id };
 	int ret = min(id, 0);
 
 	/*
@@ -57,14 +52,11 @@ int unit_event_attach(struct unit *u, int id, int program_fd)
 	return ret ?: unit_perf_attach(u, &attr, program_fd);
 }
 
-static int tracepoint_attach(struct unit *u, struct attacher *a,
-			     const char *name, struct diag *d)
+static int tracepoint_attach(struct unit *u, struct attacher *a, const char *name, struct diag *d)
 {
 	int ret = unit_event_attach(u, (int)u->plan->id, u->main_fd);
 
-	return ret ? system_refused(d, ret,
-				    "the kernel refused the tracepoint") :
-		     0;
+	return ret ? system_refused(d, ret, "the kernel refused the tracepoint") : 0;
 }
 
 static int uprobe_check(struct unit *u, struct attacher *a, struct diag *d)
@@ -76,8 +68,7 @@ static int uprobe_check(struct unit *u, struct attacher *a, struct diag *d)
 		"this kernel has no uprobes (CONFIG_UPROBE_EVENTS); the nearest is a c probe with $ustack");
 }
 
-static int uprobe_attach(struct unit *u, struct attacher *a, const char *name,
-			 struct diag *d)
+static int uprobe_attach(struct unit *u, struct attacher *a, const char *name, struct diag *d)
 {
 	const struct definition *def = u->plan->def;
 	struct perf_event_attr attr = {
@@ -94,8 +85,7 @@ static int uprobe_attach(struct unit *u, struct attacher *a, const char *name,
 		ret = unit_perf_attach(u, &attr, u->entry_fd);
 	attr.config |= def->is_return ? UPROBE_RETURN : 0;
 	ret = ret ?: unit_perf_attach(u, &attr, u->main_fd);
-	return ret ? system_refused(d, ret, "the kernel refused the uprobe") :
-		     0;
+	return ret ? system_refused(d, ret, "the kernel refused the uprobe") : 0;
 }
 
 static int fentry_prepare(struct unit *u, struct attacher *a, struct diag *d)
@@ -103,30 +93,22 @@ static int fentry_prepare(struct unit *u, struct attacher *a, struct diag *d)
 	const char *module = u->plan->sites[0].scope;
 	struct program_kind *kind = &u->maps.kind;
 
-	kind->attach_type = u->plan->def->is_return ? BPF_TRACE_FEXIT :
-						      BPF_TRACE_FENTRY;
+	kind->attach_type = u->plan->def->is_return ? BPF_TRACE_FEXIT : BPF_TRACE_FENTRY;
 	kind->attach_btf_id = u->plan->id;
 	kind->attach_btf_fd = module ? module_btf_open(module) : 0;
 	return kind->attach_btf_fd < 0 ?
-		       diag_errno(d, kind->attach_btf_fd,
-				  "cannot open the BTF of %s", module) :
+		       diag_errno(d, kind->attach_btf_fd, "cannot open the BTF of %s", module) :
 		       0;
 }
 
-static int fentry_attach(struct unit *u, struct attacher *a, const char *name,
-			 struct diag *d)
+static int fentry_attach(struct unit *u, struct attacher *a, const char *name, struct diag *d)
 {
 	int ret = plan_needs_entry(u->plan) ?
-			  unit_link_add(u, bpf_raw_tracepoint_open(
-						   NULL, u->entry_fd)) :
+			  unit_link_add(u, bpf_raw_tracepoint_open(NULL, u->entry_fd)) :
 			  0;
 
-	ret = ret   ?:
-		      unit_link_add(u,
-				    bpf_raw_tracepoint_open(NULL, u->main_fd));
-	return ret ? system_refused(d, ret,
-				    "the kernel refused the fentry probe") :
-		     0;
+	ret = ret ?: unit_link_add(u, bpf_raw_tracepoint_open(NULL, u->main_fd));
+	return ret ? system_refused(d, ret, "the kernel refused the fentry probe") : 0;
 }
 
 static int clock_start(struct unit *u, int cpu)
@@ -144,8 +126,7 @@ static int clock_start(struct unit *u, int cpu)
 	return min(u->clock_fds[cpu], 0);
 }
 
-static int clock_attach(struct unit *u, struct attacher *a, const char *name,
-			struct diag *d)
+static int clock_attach(struct unit *u, struct attacher *a, const char *name, struct diag *d)
 {
 	int count = a->maps->cpu_count, ret = 0;
 
@@ -169,19 +150,14 @@ void unit_cpu_changed(struct unit *u, struct attacher *a, int cpu)
 }
 
 static const struct hook_ops hooks[] = {
-	[HOOK_KPROBE] = { kprobe_prepare, kprobe_check, kprobe_attach,
-			  BPF_PROG_TYPE_KPROBE },
-	[HOOK_UPROBE] = { NULL, uprobe_check, uprobe_attach,
-			  BPF_PROG_TYPE_KPROBE },
-	[HOOK_FENTRY] = { fentry_prepare, NULL, fentry_attach,
-			  BPF_PROG_TYPE_TRACING },
-	[HOOK_TRACEPOINT] = { NULL, NULL, tracepoint_attach,
-			      BPF_PROG_TYPE_TRACEPOINT },
+	[HOOK_KPROBE] = { kprobe_prepare, kprobe_check, kprobe_attach, BPF_PROG_TYPE_KPROBE },
+	[HOOK_UPROBE] = { NULL, uprobe_check, uprobe_attach, BPF_PROG_TYPE_KPROBE },
+	[HOOK_FENTRY] = { fentry_prepare, NULL, fentry_attach, BPF_PROG_TYPE_TRACING },
+	[HOOK_TRACEPOINT] = { NULL, NULL, tracepoint_attach, BPF_PROG_TYPE_TRACEPOINT },
 	[HOOK_CLOCK] = { NULL, NULL, clock_attach, BPF_PROG_TYPE_PERF_EVENT },
 };
 
-int unit_init(struct unit *u, const struct plan *plan,
-	      const struct plan_maps *maps, struct diag *d)
+int unit_init(struct unit *u, const struct plan *plan, const struct plan_maps *maps, struct diag *d)
 {
 	*u = (struct unit){
 		.plan = plan,
@@ -197,9 +173,7 @@ int unit_init(struct unit *u, const struct plan *plan,
 	u->maps.kind = (struct program_kind){
 		.name = "tracefs_probe",
 		.type = hooks[plan->hook].type,
-		.kfunc_btf_fd = maps->mount->outlet.kfunc ?
-					maps->mount->outlet.btf_fd :
-					0,
+		.kfunc_btf_fd = maps->mount->outlet.kfunc ? maps->mount->outlet.btf_fd : 0,
 	};
 	return u->refusals ? 0 : diag_no_memory(d);
 }
@@ -208,8 +182,7 @@ static int entry_load(struct unit *u, struct diag *d)
 {
 	struct plan_maps maps;
 
-	u->maps.entries_fd =
-		entries_map_create(u->plan, u->maps.mount->cpu_count, d);
+	u->maps.entries_fd = entries_map_create(u->plan, u->maps.mount->cpu_count, d);
 	if (u->maps.entries_fd < 0)
 		return u->maps.entries_fd;
 	maps = u->maps;
@@ -243,14 +216,12 @@ static int unit_load(struct unit *u, struct attacher *a, struct diag *d)
 	return min(ret, 0);
 }
 
-static int fallback_suggest(const struct unit *u, struct attacher *a, int ret,
-			    struct diag *d)
+static int fallback_suggest(const struct unit *u, struct attacher *a, int ret, struct diag *d)
 {
 	if (ret && ret != -ENOMEM && u->plan->hook == HOOK_FENTRY)
 		diag_append(d, "; the nearest to an f probe here is %s",
-			    a->group.fd >= 0 ?
-				    "a p or r probe" :
-				    "a tracepoint, from the file \"events\"");
+			    a->group.fd >= 0 ? "a p or r probe" :
+					       "a tracepoint, from the file \"events\"");
 	return ret;
 }
 
@@ -265,14 +236,10 @@ int unit_check(struct unit *u, struct attacher *a, struct diag *d)
 				d);
 }
 
-int unit_attach(struct unit *u, struct attacher *a, const char *name,
-		struct diag *d)
+int unit_attach(struct unit *u, struct attacher *a, const char *name, struct diag *d)
 {
-	return fallback_suggest(u, a,
-				unit_load(u, a, d) ?:
-					hooks[u->plan->hook].attach(u, a, name,
-								    d),
-				d);
+	return fallback_suggest(
+		u, a, unit_load(u, a, d) ?: hooks[u->plan->hook].attach(u, a, name, d), d);
 }
 
 u64 program_missed(int fd)
@@ -280,9 +247,7 @@ u64 program_missed(int fd)
 	struct bpf_prog_info info = {};
 	u32 size = sizeof(info);
 
-	return fd < 0 || bpf_obj_get_info_by_fd(fd, &info, &size) ?
-		       0 :
-		       info.recursion_misses;
+	return fd < 0 || bpf_obj_get_info_by_fd(fd, &info, &size) ? 0 : info.recursion_misses;
 }
 
 u64 unit_missed(const struct unit *u, const char *misses)
@@ -302,9 +267,7 @@ void unit_sites_print(const struct unit *u, struct text *out)
 		bool waiting = plan->hook == HOOK_KPROBE && !site->address &&
 			       !module_is_loaded(site->scope);
 
-		text_puts(out, u->refusals[i] ? "skipped " :
-			       waiting	      ? "waiting " :
-						"attached ");
+		text_puts(out, u->refusals[i] ? "skipped " : waiting ? "waiting " : "attached ");
 		site_print(site, plan->hook, out);
 		if (u->refusals[i])
 			text_printf(out, " %s", kprobe_refusal(u->refusals[i]));
@@ -316,12 +279,10 @@ void unit_sites_print(const struct unit *u, struct text *out)
 		text_puts(
 			out,
 			"note these sites share a kprobe-multi link, and have no kernel event for perf\n");
-	else if (u->event.text[0] &&
-		 !streq(strchr(u->event.text, '/') + 1, plan->def->name))
-		text_printf(
-			out,
-			"note these sites fetch differently, so their kernel event is %s\n",
-			u->event.text);
+	else if (u->event.text[0] && !streq(strchr(u->event.text, '/') + 1, plan->def->name))
+		text_printf(out,
+			    "note these sites fetch differently, so their kernel event is %s\n",
+			    u->event.text);
 }
 
 void unit_detach(struct unit *u, struct attacher *a)

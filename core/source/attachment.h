@@ -18,8 +18,7 @@ struct attacher {
 	struct kernel_shortcuts shortcuts;
 	const struct mount_maps *maps;
 	const bool *online; /* for each CPU */
-	const bool *
-		cancelled; /* set, by any thread, when the writer has given up */
+	const bool *cancelled; /* set, by any thread, when the writer has given up */
 };
 
 struct unit {
@@ -41,19 +40,17 @@ struct unit {
 };
 
 /* Takes maps' state and table descriptors. Free the unit whatever it returns. */
-int unit_init(struct unit *u, const struct plan *plan,
-	      const struct plan_maps *maps, struct diag *d);
+int unit_init(struct unit *u, const struct plan *plan, const struct plan_maps *maps,
+	      struct diag *d);
 
 /* Loads the programs, and asks the kernel all that it can without attaching. */
 int unit_check(struct unit *u, struct attacher *a, struct diag *d);
 /* A kprobe's kernel event gets the name. Succeeds if any site is attached. */
-int unit_attach(struct unit *u, struct attacher *a, const char *name,
-		struct diag *d);
+int unit_attach(struct unit *u, struct attacher *a, const char *name, struct diag *d);
 
 /* Whether host's kprobe event and programs can serve u's sites as well. */
 bool unit_can_host(const struct unit *host, const struct plan *plan);
-int unit_attach_to(struct unit *u, const struct unit *host, struct attacher *a,
-		   struct diag *d);
+int unit_attach_to(struct unit *u, const struct unit *host, struct attacher *a, struct diag *d);
 
 /* After a CPU has come or gone. */
 void unit_cpu_changed(struct unit *u, struct attacher *a, int cpu);

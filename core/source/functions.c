@@ -9,8 +9,7 @@
 
 typedef vec(const struct ksym *) ksym_list;
 
-#define target_fail(r, code, ...) \
-	diag_fail((r)->d, code, (r)->def->target_column, __VA_ARGS__)
+#define target_fail(r, code, ...) diag_fail((r)->d, code, (r)->def->target_column, __VA_ARGS__)
 
 static enum hook hook_of(const struct resolver *r)
 {
@@ -62,15 +61,11 @@ static int function_resolve(struct resolver *r)
 	r->proto_is_exact = f.btf_id && !r->site.by_address;
 	r->proto = f.btf_id || !strchr(name, '.') ?
 			   f.proto :
-			   kernel_function(r->kernel, module,
-					   original_name(r, name))
-				   .proto;
+			   kernel_function(r->kernel, module, original_name(r, name)).proto;
 	if (hook != HOOK_FENTRY || r->proto_is_exact)
 		return remarks_add(r, name) ?: site_resolve(r, hook, f.btf_id);
-	target_fail(
-		r, EINVAL,
-		"%s has no BTF of its own, which an f probe needs; use p or r",
-		name);
+	target_fail(r, EINVAL, "%s has no BTF of its own, which an f probe needs; use p or r",
+		    name);
 	return site_skip(r, hook);
 }
 
@@ -80,22 +75,18 @@ static int function_resolve(struct resolver *r)
  */
 static enum certainty certainty_needed(const struct resolver *r)
 {
-	return hook_of(r) == HOOK_KPROBE && r->def->target &&
-			       is_glob(r->def->target) ?
-		       LIKELY :
-		       CERTAIN;
+	return hook_of(r) == HOOK_KPROBE && r->def->target && is_glob(r->def->target) ? LIKELY :
+											CERTAIN;
 }
 
-static int symbol_resolve(struct resolver *r, const struct ksym *symbol,
-			  u64 offset, bool ambiguous)
+static int symbol_resolve(struct resolver *r, const struct ksym *symbol, u64 offset, bool ambiguous)
 {
-	const char *refusal =
-		is_cold(symbol->name) && !offset ?
-			"is the cold part of a function, and is never called" :
-			kernel_forbids(r->kernel, symbol, certainty_needed(r));
+	const char *refusal = is_cold(symbol->name) && !offset ?
+				      "is the cold part of a function, and is never called" :
+				      kernel_forbids(r->kernel, symbol, certainty_needed(r));
 
-	r->site = (struct site){ symbol->name, ksym_module(symbol),
-				 symbol->address, offset, ambiguous };
+	r->site = (struct site){ symbol->name, ksym_module(symbol), symbol->address, offset,
+				 ambiguous };
 	if (!refusal)
 		return function_resolve(r);
 	target_fail(r, EINVAL, "%s %s", symbol->name, refusal);
@@ -111,12 +102,10 @@ static int by_name(const void *left, const void *right)
 
 static bool same_name_at(const ksym_list *list, size_t i, size_t j)
 {
-	return j < list->count &&
-	       streq(list->items[i]->name, list->items[j]->name);
+	return j < list->count && streq(list->items[i]->name, list->items[j]->name);
 }
 
-static int matches_resolve(struct resolver *r, const struct ksyms *all,
-			   ksym_list *list)
+static int matches_resolve(struct resolver *r, const struct ksyms *all, ksym_list *list)
 {
 	size_t count = 0;
 	int ret;
@@ -133,19 +122,16 @@ static int matches_resolve(struct resolver *r, const struct ksyms *all,
 		if (!ksym_is_function(symbol))
 			continue;
 		if (r->def->offset && r->def->offset >= ksyms_size(all, symbol))
-			return target_fail(r, EINVAL,
-					   "%s is only 0x%llx bytes long",
-					   symbol->name,
+			return target_fail(r, EINVAL, "%s is only 0x%llx bytes long", symbol->name,
 					   ksyms_size(all, symbol));
 		ret = symbol_resolve(r, symbol, r->def->offset,
-				     same_name_at(list, i, i - 1) ||
-					     same_name_at(list, i, i + 1));
+				     same_name_at(list, i, i - 1) || same_name_at(list, i, i + 1));
 	}
 	return ret;
 }
 
-static int matches_find(struct resolver *r, const struct ksyms *all,
-			const char *pattern, bool clones, ksym_list *out)
+static int matches_find(struct resolver *r, const struct ksyms *all, const char *pattern,
+			bool clones, ksym_list *out)
 {
 	size_t fixed = strcspn(pattern, "*?[\\");
 	bool any = false;
@@ -154,16 +140,14 @@ static int matches_find(struct resolver *r, const struct ksyms *all,
 	vec_for_each(symbol, &all->symbols) {
 		const struct ksym **slot;
 
-		if (fixed && (symbol->name[0] != pattern[0] ||
-			      strncmp(symbol->name, pattern, fixed) != 0))
+		if (fixed &&
+		    (symbol->name[0] != pattern[0] || strncmp(symbol->name, pattern, fixed) != 0))
 			continue;
-		if (fnmatch(pattern, symbol->name, 0) ||
-		    !in_module(symbol, r->module) ||
+		if (fnmatch(pattern, symbol->name, 0) || !in_module(symbol, r->module) ||
 		    (clones && is_cold(symbol->name)))
 			continue;
 		/* Two names for one address would give each hit twice. */
-		if (out->count &&
-		    out->items[out->count - 1]->address == symbol->address)
+		if (out->count && out->items[out->count - 1]->address == symbol->address)
 			continue;
 		slot = vec_push(out);
 		if (!slot)
@@ -181,23 +165,19 @@ static int absence_explain(struct resolver *r, const struct ksyms *all)
 	bool inlined = kernel_function(r->kernel, module, name).btf_id;
 
 	if (is_glob(name))
-		return target_fail(
-			r, ENOENT,
-			"no function matches \"%s\"; the file \"functions\" lists them",
-			name);
+		return target_fail(r, ENOENT,
+				   "no function matches \"%s\"; the file \"functions\" lists them",
+				   name);
 	vec_for_each(symbol, &all->symbols) {
 		const char *rest = skip_prefix(symbol->name, name);
 
 		if (rest && !*rest && !ksym_is_function(symbol))
-			return target_fail(
-				r, EINVAL,
-				"%s is data, not a function; a field can read it as @%s",
-				name, name);
+			return target_fail(r, EINVAL,
+					   "%s is data, not a function; a field can read it as @%s",
+					   name, name);
 		if (rest && !*rest)
-			return target_fail(
-				r, ENOENT, "no function %s in %s; it is in %s",
-				name, module,
-				ksym_module(symbol) ?: "the kernel proper");
+			return target_fail(r, ENOENT, "no function %s in %s; it is in %s", name,
+					   module, ksym_module(symbol) ?: "the kernel proper");
 		inlined |= rest && *rest == '.';
 		if (ksym_is_function(symbol))
 			suggestion_offer(&near, symbol->name);
@@ -226,8 +206,7 @@ static int names_resolve(struct resolver *r, const struct ksyms *all)
 	if (!ret && !r->def->offset)
 		ret = matches_find(r, all, clones, true, &list);
 	if (ret >= 0)
-		ret = ret ? matches_resolve(r, all, &list) :
-			    absence_explain(r, all);
+		ret = ret ? matches_resolve(r, all, &list) : absence_explain(r, all);
 	vec_free(&list);
 	return ret;
 }
@@ -237,18 +216,15 @@ static int address_resolve(struct resolver *r, const struct ksyms *all)
 	const struct ksym *symbol = ksyms_find(all, r->def->offset);
 
 	if (!symbol || !ksym_is_function(symbol))
-		return target_fail(
-			r, EINVAL,
-			"no function is at 0x%llx; addresses change with each boot",
-			r->def->offset);
-	if (r->def->is_return &&
-	    r->def->offset - symbol->address > ARCH_ENTRY_SLACK)
+		return target_fail(r, EINVAL,
+				   "no function is at 0x%llx; addresses change with each boot",
+				   r->def->offset);
+	if (r->def->is_return && r->def->offset - symbol->address > ARCH_ENTRY_SLACK)
 		return target_fail(
 			r, EINVAL,
 			"a return probe goes on a function's entry, and this is inside %s",
 			symbol->name);
-	return symbol_resolve(r, symbol, r->def->offset - symbol->address,
-			      true);
+	return symbol_resolve(r, symbol, r->def->offset - symbol->address, true);
 }
 
 static int unloaded_resolve(struct resolver *r)
@@ -256,17 +232,14 @@ static int unloaded_resolve(struct resolver *r)
 	const struct definition *def = r->def;
 
 	if (!module_is_installed(def->scope))
-		return target_fail(r, ENOENT,
-				   "no module \"%s\" is loaded or installed",
+		return target_fail(r, ENOENT, "no module \"%s\" is loaded or installed",
 				   def->scope);
 	if (def->kind == 'f' || is_glob(def->target))
 		return target_fail(
 			r, ENOENT,
 			"%s is not loaded, and only a p or r probe on one function can wait for it",
 			def->scope);
-	r->site = (struct site){ .name = def->target,
-				 .scope = def->scope,
-				 .offset = def->offset };
+	r->site = (struct site){ .name = def->target, .scope = def->scope, .offset = def->offset };
 	return site_resolve(r, HOOK_KPROBE, 0);
 }
 
@@ -294,15 +267,13 @@ int functions_resolve(struct resolver *r)
 		r->module = module;
 	else if (module && !module_is_builtin(module))
 		return unloaded_resolve(r);
-	r->site = (struct site){ .name = r->def->target,
-				 .address = plain_address(r) };
+	r->site = (struct site){ .name = r->def->target, .address = plain_address(r) };
 	if (r->site.address)
 		return function_resolve(r);
 	ret = kernel_symbols(r->kernel, &all, r->d);
 	if (ret)
 		return ret;
-	if (!all->symbols.count ||
-	    !all->symbols.items[all->symbols.count - 1].address)
+	if (!all->symbols.count || !all->symbols.items[all->symbols.count - 1].address)
 		return diag_fail(
 			r->d, EPERM, 0,
 			"the kernel hides its addresses even from root; set kernel.kptr_restrict to 1");

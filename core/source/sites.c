@@ -23,8 +23,7 @@ void site_print(const struct site *site, enum hook hook, struct text *out)
 int remark_add(struct resolver *r, const char *fmt, ...)
 {
 	struct resolution *result = r->result;
-	const char **remark =
-		arena_push(r->arena, result->remarks, result->remark_count);
+	const char **remark = arena_push(r->arena, result->remarks, result->remark_count);
 	struct text safe = {};
 	char line[1024];
 	va_list args;
@@ -58,10 +57,9 @@ int sites_limit_check(struct resolver *r, size_t count)
 {
 	if (count <= LIMIT_SITES)
 		return 0;
-	return diag_fail(
-		r->d, E2BIG, r->def->target_column,
-		"\"%s\" matches %zu sites, more than the limit of %d; narrow it",
-		r->def->target, count, LIMIT_SITES);
+	return diag_fail(r->d, E2BIG, r->def->target_column,
+			 "\"%s\" matches %zu sites, more than the limit of %d; narrow it",
+			 r->def->target, count, LIMIT_SITES);
 }
 
 static int plan_build(struct resolver *r, enum hook hook, u32 id)
@@ -76,15 +74,13 @@ static int plan_build(struct resolver *r, enum hook hook, u32 id)
 
 static struct plan *twin_find(const struct resolver *r)
 {
-	for (size_t i = 0;
-	     r->plan->hook == HOOK_KPROBE && i < r->result->plan_count; i++)
+	for (size_t i = 0; r->plan->hook == HOOK_KPROBE && i < r->result->plan_count; i++)
 		if (streq(r->result->plans[i]->signature, r->plan->signature))
 			return r->result->plans[i];
 	return NULL;
 }
 
-static int plan_keep(struct resolver *r, enum hook hook, u32 id,
-		     struct plan **out)
+static int plan_keep(struct resolver *r, enum hook hook, u32 id, struct plan **out)
 {
 	struct resolution *result = r->result;
 	struct plan **slot;
@@ -100,8 +96,7 @@ static int plan_keep(struct resolver *r, enum hook hook, u32 id,
 }
 
 /* Plans the site in an arena of its own: most sites of a glob need no plan kept. */
-static int plan_try(struct resolver *r, enum hook hook, u32 id,
-		    struct plan **twin)
+static int plan_try(struct resolver *r, enum hook hook, u32 id, struct plan **twin)
 {
 	const struct resolution *result = r->result;
 	struct arena *lasting = r->arena, trial = {};
@@ -126,8 +121,7 @@ int site_resolve(struct resolver *r, enum hook hook, u32 id)
 	struct plan *plan;
 	struct site *site;
 
-	if (plan_try(r, hook, id, &plan) ||
-	    (!plan && plan_keep(r, hook, id, &plan)))
+	if (plan_try(r, hook, id, &plan) || (!plan && plan_keep(r, hook, id, &plan)))
 		return site_skip(r, hook);
 	site = arena_push(r->arena, plan->sites, plan->site_count);
 	if (!site)
@@ -135,16 +129,13 @@ int site_resolve(struct resolver *r, enum hook hook, u32 id)
 	*site = r->site;
 	site->name = arena_strdup(r->arena, site->name);
 	site->scope = site->scope ? arena_strdup(r->arena, site->scope) : NULL;
-	return site->name && !site->scope == !r->site.scope ?
-		       0 :
-		       diag_no_memory(r->d);
+	return site->name && !site->scope == !r->site.scope ? 0 : diag_no_memory(r->d);
 }
 
 static int clock_resolve(struct resolver *r)
 {
 	r->site.name = arena_printf(r->arena, "%lluhz", r->def->offset);
-	return r->site.name ? site_resolve(r, HOOK_CLOCK, 0) :
-			      diag_no_memory(r->d);
+	return r->site.name ? site_resolve(r, HOOK_CLOCK, 0) : diag_no_memory(r->d);
 }
 
 int run_check(const struct definition *def, struct diag *d)
@@ -152,9 +143,8 @@ int run_check(const struct definition *def, struct diag *d)
 	if (!def->actions.run_object || def->kind == 't' ||
 	    (def->kind == 'p' && !definition_is_uprobe(def)))
 		return 0;
-	return diag_fail(
-		d, EINVAL, def->actions.run_column,
-		"\"run\" works on a kprobe, a kretprobe or a tracepoint");
+	return diag_fail(d, EINVAL, def->actions.run_column,
+			 "\"run\" works on a kprobe, a kretprobe or a tracepoint");
 }
 
 static int target_resolve(struct resolver *r)
@@ -182,8 +172,8 @@ static int target_resolve(struct resolver *r)
 }
 
 int clauses_resolve(const struct definition *def, struct kernel *kernel,
-		    const struct layout *outputs, size_t count,
-		    struct arena *arena, struct resolution *out, struct diag *d)
+		    const struct layout *outputs, size_t count, struct arena *arena,
+		    struct resolution *out, struct diag *d)
 {
 	return target_resolve(&(struct resolver){ .kernel = kernel,
 						  .arena = arena,
@@ -194,13 +184,9 @@ int clauses_resolve(const struct definition *def, struct kernel *kernel,
 						  .output_count = count });
 }
 
-int definition_resolve(const struct definition *def, struct kernel *kernel,
-		       struct arena *arena, struct resolution *out,
-		       struct diag *d)
+int definition_resolve(const struct definition *def, struct kernel *kernel, struct arena *arena,
+		       struct resolution *out, struct diag *d)
 {
-	return target_resolve(&(struct resolver){ .kernel = kernel,
-						  .arena = arena,
-						  .d = d,
-						  .def = def,
-						  .result = out });
+	return target_resolve(&(struct resolver){
+		.kernel = kernel, .arena = arena, .d = d, .def = def, .result = out });
 }

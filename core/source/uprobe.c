@@ -18,17 +18,12 @@ static int place_resolve(struct resolver *r, const struct binary *b,
 		name = arena_printf(r->arena, "%s+0x%llx", name, inside);
 	if (!name)
 		return diag_no_memory(r->d);
-	r->site = (struct site){ .name = name,
-				 .scope = r->def->scope,
-				 .offset = offset };
+	r->site = (struct site){ .name = name, .scope = r->def->scope, .offset = offset };
 	if (!binary_is_code(b, offset))
-		resolve_fail(r, column,
-			     "offset 0x%llx is not in the file's code", offset);
+		resolve_fail(r, column, "offset 0x%llx is not in the file's code", offset);
 	else if (inside && r->def->is_return)
-		resolve_fail(
-			r, column,
-			"a return probe goes on a function's entry, and this is %s",
-			name);
+		resolve_fail(r, column, "a return probe goes on a function's entry, and this is %s",
+			     name);
 	else if (symbol && symbol->indirect && r->def->target)
 		resolve_fail(
 			r, column,
@@ -40,8 +35,8 @@ static int place_resolve(struct resolver *r, const struct binary *b,
 }
 
 /* Skips the further names of one place, which would give each hit twice. */
-static bool symbol_matches(const char *pattern,
-			   const struct binary_symbol *symbol, u64 *last_offset)
+static bool symbol_matches(const char *pattern, const struct binary_symbol *symbol,
+			   u64 *last_offset)
 {
 	if (symbol->offset == *last_offset || fnmatch(pattern, symbol->name, 0))
 		return false;
@@ -67,17 +62,15 @@ static int symbols_resolve(struct resolver *r, const struct binary *b)
 		if (ret || !symbol_matches(def->target, symbol, &last))
 			continue;
 		if (def->offset && def->offset >= symbol->size)
-			return resolve_fail(r, def->target_column,
-					    "%s is only 0x%x bytes long",
+			return resolve_fail(r, def->target_column, "%s is only 0x%x bytes long",
 					    symbol->name, symbol->size);
 		ret = place_resolve(r, b, symbol, symbol->offset + def->offset);
 	}
 	if (count)
 		return ret;
-	diag_set(
-		r->d, ENOENT, def->target_column,
-		"no function \"%s\" in %s, which may be stripped or may only call it",
-		def->target, def->scope);
+	diag_set(r->d, ENOENT, def->target_column,
+		 "no function \"%s\" in %s, which may be stripped or may only call it", def->target,
+		 def->scope);
 	return suggestion_add(&near, r->d);
 }
 
@@ -94,8 +87,7 @@ int uprobes_resolve(struct resolver *r)
 	else if (def->target)
 		ret = symbols_resolve(r, &b);
 	else
-		ret = place_resolve(r, &b, binary_find(&b, def->offset),
-				    def->offset);
+		ret = place_resolve(r, &b, binary_find(&b, def->offset), def->offset);
 	binary_free(&b);
 	return ret;
 }

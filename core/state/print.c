@@ -12,8 +12,7 @@ int bucket_in_order(int n)
 void bucket_bounds(int bucket, u64 *low, u64 *high)
 {
 	int bits = bucket > BUCKET_NEGATIVE ? bucket - BUCKET_NEGATIVE : bucket;
-	u64 least = bits > 0 ? 1ULL << (bits - 1) : 0,
-	    most = bits ? least - 1 + least : 0;
+	u64 least = bits > 0 ? 1ULL << (bits - 1) : 0, most = bits ? least - 1 + least : 0;
 
 	*low = bucket > BUCKET_NEGATIVE ? -min(most, 1ULL << 63) : least;
 	*high = bucket > BUCKET_NEGATIVE ? -least : most;
@@ -24,8 +23,7 @@ static enum aggregate aggregate_of(const struct rows *rows)
 	return rows->plan->def->actions.aggregate;
 }
 
-static void value_print(const struct rows *rows, u64 value, enum style style,
-			struct text *out)
+static void value_print(const struct rows *rows, u64 value, enum style style, struct text *out)
 {
 	sink_number(&(struct sink){ .out = out, .style = style }, value,
 		    rows->plan->operand.field.is_signed);
@@ -40,9 +38,7 @@ u64 row_weight(const struct rows *rows, const struct row *row)
 {
 	if (aggregate_of(rows) != AGGREGATE_SUM)
 		return row->count;
-	return rows->plan->operand.field.is_signed && (s64)row->sum < 0 ?
-		       0 :
-		       row->sum;
+	return rows->plan->operand.field.is_signed && (s64)row->sum < 0 ? 0 : row->sum;
 }
 
 struct column {
@@ -51,18 +47,15 @@ struct column {
 };
 
 /* A row's values, ended by a NULL name. */
-static void columns_of(const struct rows *rows, const struct row *row,
-		       struct column out[6])
+static void columns_of(const struct rows *rows, const struct row *row, struct column out[6])
 {
 	u64 count = row->count ?: 1;
-	u64 mean = rows->plan->operand.field.is_signed ?
-			   (u64)((s64)row->sum / (s64)count) :
-			   row->sum / count;
+	u64 mean = rows->plan->operand.field.is_signed ? (u64)((s64)row->sum / (s64)count) :
+							 row->sum / count;
 
 	memset(out, 0, 6 * sizeof(*out));
-	out[0] = aggregate_of(rows) == AGGREGATE_SUM ?
-			 (struct column){ "sum", row->sum } :
-			 (struct column){ "count", row->count };
+	out[0] = aggregate_of(rows) == AGGREGATE_SUM ? (struct column){ "sum", row->sum } :
+						       (struct column){ "count", row->count };
 	if (aggregate_of(rows) != AGGREGATE_STATS)
 		return;
 	out[1] = (struct column){ "min", row->lowest };
@@ -72,8 +65,7 @@ static void columns_of(const struct rows *rows, const struct row *row,
 }
 
 /* Right-aligned, for eyes; awk does not mind. */
-static void cell_print(const struct rows *rows, u64 value, bool first,
-		       struct text *out)
+static void cell_print(const struct rows *rows, u64 value, bool first, struct text *out)
 {
 	struct text number = {};
 
@@ -83,8 +75,7 @@ static void cell_print(const struct rows *rows, u64 value, bool first,
 	text_free(&number);
 }
 
-static void keys_print(const struct rows *rows, const struct row *row,
-		       struct text *out)
+static void keys_print(const struct rows *rows, const struct row *row, struct text *out)
 {
 	for (size_t i = 0; i < rows->plan->layout.field_count; i++) {
 		text_putc(out, ' ');
@@ -95,16 +86,13 @@ static void keys_print(const struct rows *rows, const struct row *row,
 /* From the first bucket that has a count to the last. */
 static void bucket_span(const struct row *row, int *first, int *last)
 {
-	for (*first = 0;
-	     *first < BUCKETS - 1 && !row->buckets[bucket_in_order(*first)];)
+	for (*first = 0; *first < BUCKETS - 1 && !row->buckets[bucket_in_order(*first)];)
 		++*first;
-	for (*last = BUCKETS - 1;
-	     *last > *first && !row->buckets[bucket_in_order(*last)];)
+	for (*last = BUCKETS - 1; *last > *first && !row->buckets[bucket_in_order(*last)];)
 		--*last;
 }
 
-static void histogram_print(const struct rows *rows, const struct row *row,
-			    struct text *out)
+static void histogram_print(const struct rows *rows, const struct row *row, struct text *out)
 {
 	static const char full[] = "@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@";
 	u64 most = 1, low, high;
@@ -122,18 +110,13 @@ static void histogram_print(const struct rows *rows, const struct row *row,
 		cell_print(rows, count, false, out);
 		keys_print(rows, row, out);
 		text_printf(out, " |%.*s\n",
-			    (int)(ALIGN((unsigned __int128)count * BAR_WIDTH,
-					most) /
-				  most),
-			    full);
+			    (int)(ALIGN((unsigned __int128)count * BAR_WIDTH, most) / most), full);
 	}
 }
 
 static void header_print(const struct rows *rows, struct text *out)
 {
-	struct column columns[6] = { { "low", 0 },
-				     { "high", 0 },
-				     { "count", 0 } };
+	struct column columns[6] = { { "low", 0 }, { "high", 0 }, { "count", 0 } };
 
 	if (aggregate_of(rows) != AGGREGATE_HIST)
 		columns_of(rows, &(struct row){}, columns);
@@ -147,8 +130,7 @@ static void header_print(const struct rows *rows, struct text *out)
 void rows_print_table(const struct rows *rows, struct text *out)
 {
 	header_print(rows, out);
-	for (const struct row *row = rows->items;
-	     row < rows->items + rows->count; row++) {
+	for (const struct row *row = rows->items; row < rows->items + rows->count; row++) {
 		struct column columns[6];
 
 		if (aggregate_of(rows) == AGGREGATE_HIST) {
@@ -167,21 +149,16 @@ static void object_print(const struct rows *rows, const struct row *row,
 			 const struct column *columns, struct text *out)
 {
 	for (const struct column *c = columns; c->name; c++) {
-		text_printf(out, "%c\"%s\":", c == columns ? '{' : ',',
-			    c->name);
+		text_printf(out, "%c\"%s\":", c == columns ? '{' : ',', c->name);
 		value_print(rows, c->value, STYLE_JSON, out);
 	}
-	text_printf(out, ",\"keys\":{%s}%s}\n", row->json,
-		    row->overflow ? ",\"other\":true" : "");
+	text_printf(out, ",\"keys\":{%s}%s}\n", row->json, row->overflow ? ",\"other\":true" : "");
 }
 
 void rows_print_json(const struct rows *rows, struct text *out)
 {
-	for (const struct row *row = rows->items;
-	     row < rows->items + rows->count; row++) {
-		struct column columns[6] = { { "low", 0 },
-					     { "high", 0 },
-					     { "count", 0 } };
+	for (const struct row *row = rows->items; row < rows->items + rows->count; row++) {
+		struct column columns[6] = { { "low", 0 }, { "high", 0 }, { "count", 0 } };
 		int first, last;
 
 		if (aggregate_of(rows) != AGGREGATE_HIST) {
@@ -190,8 +167,7 @@ void rows_print_json(const struct rows *rows, struct text *out)
 			continue;
 		}
 		for (bucket_span(row, &first, &last); first <= last; first++) {
-			bucket_bounds(bucket_in_order(first), &columns[0].value,
-				      &columns[1].value);
+			bucket_bounds(bucket_in_order(first), &columns[0].value, &columns[1].value);
 			columns[2].value = row->buckets[bucket_in_order(first)];
 			object_print(rows, row, columns, out);
 		}
@@ -202,20 +178,17 @@ void rows_print_folded(const struct rows *rows, struct text *out)
 {
 	const struct layout *l = &rows->plan->layout;
 
-	for (const struct row *row = rows->items;
-	     row < rows->items + rows->count; row++) {
+	for (const struct row *row = rows->items; row < rows->items + rows->count; row++) {
 		size_t start = out->length;
 
 		for (size_t i = 0; i < l->field_count; i++) {
-			if ((l->fields[i].shape >= SHAPE_KSTACK &&
-			     streq(row->keys[i], "\"\"")) ||
+			if ((l->fields[i].shape >= SHAPE_KSTACK && streq(row->keys[i], "\"\"")) ||
 			    (row->overflow && i))
 				continue;
 			text_puts(out, out->length > start ? ";" : "");
 			text_puts(out, row->keys[i]);
 		}
-		text_printf(out, "%s %llu\n",
-			    out->length > start ? "" : l->probe,
+		text_printf(out, "%s %llu\n", out->length > start ? "" : l->probe,
 			    row_weight(rows, row));
 	}
 }

@@ -24,15 +24,13 @@ int table_open(struct table *t, const struct plan *plan, struct diag *d)
 			d, E2BIG, 0,
 			"the keys need %zu bytes, more than the limit of %d; a stack takes 1024 and a string 256",
 			key_size, LIMIT_KEY_BYTES);
-	t->fd = map_create(
-		BPF_MAP_TYPE_HASH, "tracefs_table", key_size,
-		sizeof(struct cell), keyed ? LIMIT_TABLE_KEYS : BUCKETS,
-		key_size > PREALLOCATED_KEY_MAX ? BPF_F_NO_PREALLOC : 0, d);
+	t->fd = map_create(BPF_MAP_TYPE_HASH, "tracefs_table", key_size, sizeof(struct cell),
+			   keyed ? LIMIT_TABLE_KEYS : BUCKETS,
+			   key_size > PREALLOCATED_KEY_MAX ? BPF_F_NO_PREALLOC : 0, d);
 	if (t->fd < 0)
 		return t->fd;
-	t->overflow_fd = map_create(BPF_MAP_TYPE_ARRAY, "tracefs_other",
-				    sizeof(u32), sizeof(struct cell), BUCKETS,
-				    0, d);
+	t->overflow_fd = map_create(BPF_MAP_TYPE_ARRAY, "tracefs_other", sizeof(u32),
+				    sizeof(struct cell), BUCKETS, 0, d);
 	return min(t->overflow_fd, 0);
 }
 
@@ -47,8 +45,7 @@ void table_close(struct table *t)
 typedef int cell_visitor(void *context, const u8 *key, const struct cell *cell);
 
 /* With no visitor, deletes the cells. */
-static int cells_visit(const struct table *t, cell_visitor *visit,
-		       void *context)
+static int cells_visit(const struct table *t, cell_visitor *visit, void *context)
 {
 	u8 *keys = malloc(BATCH * t->key_size);
 	struct cell cells[BATCH];
@@ -58,8 +55,7 @@ static int cells_visit(const struct table *t, cell_visitor *visit,
 	for (void *from = NULL; !ret && !status; from = &batch) {
 		u32 count = BATCH;
 
-		status = (visit ? bpf_map_lookup_batch :
-				  bpf_map_lookup_and_delete_batch)(
+		status = (visit ? bpf_map_lookup_batch : bpf_map_lookup_and_delete_batch)(
 			t->fd, from, &batch, keys, cells, &count, NULL);
 		ret = status == -ENOENT ? 0 : status;
 		for (u32 i = 0; visit && !ret && i < count; i++)
@@ -75,8 +71,7 @@ void table_clear(const struct table *t)
 		return;
 	cells_visit(t, NULL, NULL);
 	for (u32 bucket = 0; bucket < BUCKETS; bucket++)
-		bpf_map_update_elem(t->overflow_fd, &bucket, &(struct cell){},
-				    BPF_ANY);
+		bpf_map_update_elem(t->overflow_fd, &bucket, &(struct cell){}, BPF_ANY);
 }
 
 struct merged {
@@ -107,8 +102,8 @@ static void key_print(struct reading *r, const u8 *key)
 		usyms_load(r->sink.usyms);
 	r->words.length = r->json.length = 0;
 	for (size_t i = 0; i < l->field_count; i++) {
-		text_printf(&r->json, "%s\"%s\":%s", i ? "," : "",
-			    l->fields[i].name, key ? "" : "null");
+		text_printf(&r->json, "%s\"%s\":%s", i ? "," : "", l->fields[i].name,
+			    key ? "" : "null");
 		text_puts(&r->words, key ? "" : "(other)");
 		for (int json = 0; key && json < 2; json++) {
 			r->sink.out = json ? &r->json : &r->words;
@@ -142,9 +137,7 @@ static struct row *row_find(struct reading *r, const u8 *key)
 		.keys = arena_alloc(arena, fields * sizeof(char *)),
 		.json = arena_strdup(arena, text_string(&r->json)),
 		.overflow = !key,
-		.buckets = arena_alloc(arena, is_histogram(r->rows) ?
-						      BUCKETS * sizeof(u64) :
-						      0),
+		.buckets = arena_alloc(arena, is_histogram(r->rows) ? BUCKETS * sizeof(u64) : 0),
 	};
 	if (!m->row.keys || !m->row.json || !m->row.buckets)
 		return NULL;
@@ -155,8 +148,7 @@ static struct row *row_find(struct reading *r, const u8 *key)
 }
 
 /* The extremes stay as the kernel keeps them until all cells are in. */
-static int cell_add(struct reading *r, const u8 *key, const struct cell *cell,
-		    u64 bucket)
+static int cell_add(struct reading *r, const u8 *key, const struct cell *cell, u64 bucket)
 {
 	struct row *row;
 
@@ -178,8 +170,7 @@ static int keyed_cell_add(void *context, const u8 *key, const struct cell *cell)
 {
 	struct reading *r = context;
 
-	return cell_add(r, key, cell,
-			*(const u64 *)(key + r->table->key_size - sizeof(u64)));
+	return cell_add(r, key, cell, *(const u64 *)(key + r->table->key_size - sizeof(u64)));
 }
 
 static int by_size(const void *left, const void *right, void *context)
@@ -198,8 +189,7 @@ static int rows_finish(struct reading *r)
 	struct rows *rows = r->rows;
 	u64 sign = rows->plan->operand.field.is_signed ? 1ULL << 63 : 0;
 
-	rows->items = arena_alloc(&rows->arena, HASH_COUNT(r->by_words) *
-							sizeof(*rows->items));
+	rows->items = arena_alloc(&rows->arena, HASH_COUNT(r->by_words) * sizeof(*rows->items));
 	if (!rows->items)
 		return -ENOMEM;
 	for (struct merged *m = r->by_words; m; m = m->hh.next) {
@@ -211,20 +201,18 @@ static int rows_finish(struct reading *r)
 	return 0;
 }
 
-int table_read(const struct table *t, const struct ksyms *ksyms,
-	       struct usyms *usyms, struct rows *out)
+int table_read(const struct table *t, const struct ksyms *ksyms, struct usyms *usyms,
+	       struct rows *out)
 {
 	struct reading r = { .table = t,
 			     .rows = out,
-			     .sink = { .ksyms = ksyms,
-				       .usyms = usyms,
-				       .time_ns = USYMS_ANY_TIME } };
+			     .sink = {
+				     .ksyms = ksyms, .usyms = usyms, .time_ns = USYMS_ANY_TIME } };
 	int ret;
 
 	*out = (struct rows){ .plan = t->plan };
 	ret = cells_visit(t, keyed_cell_add, &r);
-	for (u32 bucket = 0; !ret && bucket < (is_histogram(out) ? BUCKETS : 1);
-	     bucket++) {
+	for (u32 bucket = 0; !ret && bucket < (is_histogram(out) ? BUCKETS : 1); bucket++) {
 		struct cell cell;
 
 		ret = bpf_map_lookup_elem(t->overflow_fd, &bucket, &cell) ?:

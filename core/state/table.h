@@ -27,8 +27,7 @@ struct row {
 	const char *json; /* "NAME":VALUE,... */
 	bool overflow; /* stands for the keys that the table had no room for */
 	u64 count;
-	u64 sum, lowest,
-		highest; /* in two's complement if the operand is signed */
+	u64 sum, lowest, highest; /* in two's complement if the operand is signed */
 	u64 *buckets; /* of a histogram: BUCKETS counts */
 };
 
@@ -40,8 +39,8 @@ struct rows {
 };
 
 /* Either table of symbols may be NULL. Free *out whatever it returns. */
-int table_read(const struct table *t, const struct ksyms *ksyms,
-	       struct usyms *usyms, struct rows *out);
+int table_read(const struct table *t, const struct ksyms *ksyms, struct usyms *usyms,
+	       struct rows *out);
 void rows_free(struct rows *rows);
 
 /* The buckets in rising order of their values: the number of the nth. */

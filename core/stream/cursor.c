@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "stream/cursor.h"
 
-int cursor_init(struct cursor *c, const struct store *s,
-		const struct history *histories, struct selection selection)
+int cursor_init(struct cursor *c, const struct store *s, const struct history *histories,
+		struct selection selection)
 {
 	size_t count = selection.cpu == NO_CPU ? s->cpu_count + 1 : 2;
 
@@ -20,8 +20,7 @@ int cursor_init(struct cursor *c, const struct store *s,
 	for (size_t i = 0; i < count; i++) {
 		struct lane *lane = &c->lanes[i];
 
-		lane->index = i + 1 == count ? s->cpu_count :
-					       max(selection.cpu, 0) + (int)i;
+		lane->index = i + 1 == count ? s->cpu_count : max(selection.cpu, 0) + (int)i;
 		lane->history = &histories[lane->index];
 	}
 	return 0;
@@ -33,8 +32,7 @@ void cursor_free(struct cursor *c)
 	free(c->heap);
 }
 
-static bool is_selected(const struct cursor *c,
-			const struct tracefs_record *record)
+static bool is_selected(const struct cursor *c, const struct tracefs_record *record)
 {
 	const struct feed *feed;
 
@@ -51,8 +49,7 @@ static void lane_seek(const struct cursor *c, struct lane *lane, const u8 *at)
 {
 	for (;;) {
 		if (at == lane->run_end)
-			at = history_run(lane->history, &lane->place.position,
-					 &lane->run_end);
+			at = history_run(lane->history, &lane->place.position, &lane->run_end);
 		lane->head = (const void *)at;
 		if (!at || is_selected(c, lane->head))
 			return;
@@ -64,8 +61,7 @@ static void lane_seek(const struct cursor *c, struct lane *lane, const u8 *at)
 static void lane_begin(const struct cursor *c, struct lane *lane)
 {
 	const struct feed *feed = c->selection.feed;
-	const struct tally *tally = feed ? &feed->shares[lane->index].tally :
-					   &lane->history->tally;
+	const struct tally *tally = feed ? &feed->shares[lane->index].tally : &lane->history->tally;
 	const u8 *end;
 
 	lane_seek(c, lane, lane->run_end);
@@ -75,8 +71,7 @@ static void lane_begin(const struct cursor *c, struct lane *lane)
 	if (tally->evicted <= lane->place.weight)
 		return;
 	/* The gap ends where the history now starts. */
-	lane->head =
-		(const void *)history_run(lane->history, &(u64){ 0 }, &end);
+	lane->head = (const void *)history_run(lane->history, &(u64){ 0 }, &end);
 	lane->lost = (struct tracefs_record){
 		.size = sizeof(lane->lost),
 		.id = ID_LOST_HISTORY,
@@ -108,8 +103,7 @@ static void heap_sink(struct cursor *c, size_t at)
 void cursor_begin(struct cursor *c)
 {
 	c->heap_count = 0;
-	for (struct lane *lane = c->lanes; lane < c->lanes + c->lane_count;
-	     lane++) {
+	for (struct lane *lane = c->lanes; lane < c->lanes + c->lane_count; lane++) {
 		lane_begin(c, lane);
 		if (lane->head)
 			c->heap[c->heap_count++] = lane;

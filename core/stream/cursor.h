@@ -39,8 +39,8 @@ struct cursor {
 };
 
 /* Starts at the oldest record. histories is the store's, or copies of them. */
-int cursor_init(struct cursor *c, const struct store *s,
-		const struct history *histories, struct selection selection);
+int cursor_init(struct cursor *c, const struct store *s, const struct history *histories,
+		struct selection selection);
 void cursor_free(struct cursor *c);
 
 /* Looks at the histories afresh. What follows is good until they change. */
@@ -54,14 +54,11 @@ static inline void cursor_advance(struct cursor *c)
 {
 	struct lane *lane = c->heap[0];
 	size_t size = TRACEFS_PADDED(lane->head->size);
-	const struct tracefs_record *next =
-		(const void *)((const u8 *)lane->head + size);
+	const struct tracefs_record *next = (const void *)((const u8 *)lane->head + size);
 
-	if (unlikely(lane->head->id >= ID_FIRST_NOTE ||
-		     (const u8 *)next == lane->run_end ||
+	if (unlikely(lane->head->id >= ID_FIRST_NOTE || (const u8 *)next == lane->run_end ||
 		     next->id >= ID_FIRST_NOTE ||
-		     (c->selection.feed &&
-		      c->layouts[next->id]->feed != c->selection.feed))) {
+		     (c->selection.feed && c->layouts[next->id]->feed != c->selection.feed))) {
 		cursor_advance_slowly(c);
 		return;
 	}
@@ -73,8 +70,7 @@ static inline void cursor_advance(struct cursor *c)
 }
 
 /* The next record and its CPU, or NULL. */
-static inline const struct tracefs_record *cursor_peek(const struct cursor *c,
-						       int *cpu)
+static inline const struct tracefs_record *cursor_peek(const struct cursor *c, int *cpu)
 {
 	if (!c->heap_count)
 		return NULL;

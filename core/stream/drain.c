@@ -7,12 +7,10 @@
 /* A record that takes longer than this is left to arrive late, if ever. */
 #define STALL_NS (500 * NSEC_PER_MSEC)
 
-static void records_take(void *context, const struct tracefs_record *record,
-			 size_t count)
+static void records_take(void *context, const struct tracefs_record *record, size_t count)
 {
 	const struct tracefs_record *last =
-		(const void *)((const u8 *)record +
-			       (count - 1) * TRACEFS_PADDED(record->size));
+		(const void *)((const u8 *)record + (count - 1) * TRACEFS_PADDED(record->size));
 	struct drain_cpu *c = context;
 
 	c->arrived += count;
@@ -42,8 +40,8 @@ static void losses_note(struct drain_cpu *c)
 	/* First the counters, then the records from before those losses. */
 	DL_FOREACH(s->feeds, feed)
 		if (feed->state)
-			feed->shares[c->cpu].lost_seen = load_acquire(
-				&feed->state->cpus[c->cpu].of[COUNT_LOST]);
+			feed->shares[c->cpu].lost_seen =
+				load_acquire(&feed->state->cpus[c->cpu].of[COUNT_LOST]);
 	ring_drain(c, true);
 	DL_FOREACH(s->feeds, feed)
 		store_note_lost(s, c->cpu, feed, feed->shares[c->cpu].lost_seen,
@@ -76,8 +74,7 @@ static bool cpu_drain(struct drain_cpu *c, bool flush, u64 now)
 		c->written_off += entered - before;
 	if (entered < before)
 		c->written_off -= min(c->written_off, before - entered);
-	c->awake = !flush || c->arrived + c->lost != before ||
-		   entered > before ||
+	c->awake = !flush || c->arrived + c->lost != before || entered > before ||
 		   load_acquire(&state->entered) - c->written_off > entered;
 	return entered > c->arrived + c->lost;
 }
@@ -88,8 +85,7 @@ static void drain_pass(struct drain *d, bool flush)
 	bool stopped = load_acquire(&d->state->stopped), awake = false;
 	u64 now = now_ns(), horizon = now;
 
-	for (int cpu = 0; !d->transport->overwrite && cpu < s->cpu_count;
-	     cpu++) {
+	for (int cpu = 0; !d->transport->overwrite && cpu < s->cpu_count; cpu++) {
 		struct drain_cpu *c = &d->cpus[cpu];
 
 		if (cpu_drain(c, flush, now))
@@ -100,8 +96,7 @@ static void drain_pass(struct drain *d, bool flush)
 	/* After a trigger, a quiet tick shows that the last programs have finished. */
 	s->ended = stopped && (s->ended || (d->stop_seen && !awake));
 	d->stop_seen = stopped;
-	if (!d->tick.set && !d->transport->overwrite &&
-	    (awake || stopped != s->ended))
+	if (!d->tick.set && !d->transport->overwrite && (awake || stopped != s->ended))
 		timer_set(&d->tick, TICK_NS);
 	d->passed(d);
 }
@@ -131,8 +126,7 @@ static void ring_ready(struct watch *watch)
 		timer_set(&c->drain->call, 1);
 }
 
-static void records_replay(void *context, const struct tracefs_record *record,
-			   size_t count)
+static void records_replay(void *context, const struct tracefs_record *record, size_t count)
 {
 	struct drain_cpu *c = context;
 
@@ -154,9 +148,7 @@ int drain_for_snapshot(struct drain *d)
 {
 	int ret = 0;
 
-	for (int cpu = 0;
-	     d->transport->overwrite && !ret && cpu < d->store->cpu_count;
-	     cpu++)
+	for (int cpu = 0; d->transport->overwrite && !ret && cpu < d->store->cpu_count; cpu++)
 		ret = cpu_replay(&d->cpus[cpu]);
 	drain_now(d);
 	return ret;
@@ -165,11 +157,9 @@ int drain_for_snapshot(struct drain *d)
 void drain_forget(struct drain *d)
 {
 	drain_now(d);
-	for (int cpu = 0; d->transport->overwrite && cpu < d->store->cpu_count;
-	     cpu++)
+	for (int cpu = 0; d->transport->overwrite && cpu < d->store->cpu_count; cpu++)
 		if (d->cpus[cpu].ring)
-			d->transport->ops->forget(d->transport,
-						  d->cpus[cpu].ring);
+			d->transport->ops->forget(d->transport, d->cpus[cpu].ring);
 }
 
 int drain_ring_add(struct drain *d, struct ring *ring)
@@ -179,8 +169,7 @@ int drain_ring_add(struct drain *d, struct ring *ring)
 	c->ring = ring;
 	return d->transport->overwrite ?
 		       0 :
-		       watch_add(d->epoll_fd, ring->fd, EPOLLIN | EPOLLET,
-				 &c->watch);
+		       watch_add(d->epoll_fd, ring->fd, EPOLLIN | EPOLLET, &c->watch);
 }
 
 struct ring *drain_ring_take(struct drain *d, int cpu)
@@ -196,8 +185,7 @@ struct ring *drain_ring_take(struct drain *d, int cpu)
 	return ring;
 }
 
-int drain_init(struct drain *d, struct transport *t, struct store *s,
-	       int epoll_fd)
+int drain_init(struct drain *d, struct transport *t, struct store *s, int epoll_fd)
 {
 	int ret = timer_open(&d->tick, epoll_fd, tick_expired);
 
@@ -209,9 +197,8 @@ int drain_init(struct drain *d, struct transport *t, struct store *s,
 	d->epoll_fd = epoll_fd;
 	d->cpus = calloc(s->cpu_count, sizeof(*d->cpus));
 	for (int cpu = 0; d->cpus && cpu < s->cpu_count; cpu++)
-		d->cpus[cpu] = (struct drain_cpu){ .drain = d,
-						   .watch.ready = ring_ready,
-						   .cpu = cpu };
+		d->cpus[cpu] =
+			(struct drain_cpu){ .drain = d, .watch.ready = ring_ready, .cpu = cpu };
 	return ret ?: d->cpus ? 0 : -ENOMEM;
 }
 
@@ -221,8 +208,7 @@ void drain_free(struct drain *d)
 		return;
 	for (int cpu = 0; d->cpus && cpu < d->store->cpu_count; cpu++)
 		if (d->cpus[cpu].ring)
-			d->transport->ops->ring_close(d->transport,
-						      d->cpus[cpu].ring);
+			d->transport->ops->ring_close(d->transport, d->cpus[cpu].ring);
 	free(d->cpus);
 	fd_close(&d->tick.fd);
 	fd_close(&d->call.fd);

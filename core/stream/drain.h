@@ -39,8 +39,7 @@ struct drain {
 	void (*passed)(struct drain *drain);
 };
 
-int drain_init(struct drain *d, struct transport *t, struct store *s,
-	       int epoll_fd);
+int drain_init(struct drain *d, struct transport *t, struct store *s, int epoll_fd);
 /* Closes the rings. Accepts a zeroed one. */
 void drain_free(struct drain *d);
 

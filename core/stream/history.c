@@ -5,9 +5,7 @@
 
 void history_init(struct history *h, size_t size)
 {
-	*h = (struct history){ .capacity = ALIGN(max(size, HISTORY_MIN),
-						 CHUNK_SIZE) /
-					   CHUNK_SIZE };
+	*h = (struct history){ .capacity = ALIGN(max(size, HISTORY_MIN), CHUNK_SIZE) / CHUNK_SIZE };
 }
 
 static struct chunk **chunk_slot(const struct history *h, u64 position)
@@ -30,14 +28,12 @@ static void chunk_seal(struct history *h)
 }
 
 /* Returns the oldest chunk, which must be sealed, with its reference. */
-static struct chunk *oldest_evict(struct history *h, eviction_callback *evicted,
-				  void *context)
+static struct chunk *oldest_evict(struct history *h, eviction_callback *evicted, void *context)
 {
 	struct chunk *chunk = history_chunk(h, h->start);
 
 	for (u32 at = 0; at < chunk->used;) {
-		const struct tracefs_record *record =
-			(const void *)((u8 *)chunk->data + at);
+		const struct tracefs_record *record = (const void *)((u8 *)chunk->data + at);
 
 		evicted(context, record);
 		at += TRACEFS_PADDED(record->size);
@@ -54,18 +50,15 @@ static struct chunk *chunk_new(void)
 	size_t page = getpagesize(), skipped = -(size_t)chunk % page;
 
 	if (chunk && skipped < sizeof(*chunk))
-		madvise((u8 *)chunk + skipped, sizeof(*chunk) - skipped,
-			MADV_POPULATE_WRITE);
+		madvise((u8 *)chunk + skipped, sizeof(*chunk) - skipped, MADV_POPULATE_WRITE);
 	return chunk;
 }
 
-bool history_extend(struct history *h, eviction_callback *evicted,
-		    void *context)
+bool history_extend(struct history *h, eviction_callback *evicted, void *context)
 {
 	struct chunk *chunk = NULL;
 
-	if (!h->chunks &&
-	    !(h->chunks = calloc(h->capacity, sizeof(struct chunk *))))
+	if (!h->chunks && !(h->chunks = calloc(h->capacity, sizeof(struct chunk *))))
 		return false;
 	chunk_seal(h);
 	if (h->end - h->start < h->capacity * CHUNK_SIZE)
@@ -113,8 +106,7 @@ void history_free(struct history *h)
 	h->chunks = NULL;
 }
 
-const u8 *history_run(const struct history *h, u64 *position,
-		      const u8 **run_end)
+const u8 *history_run(const struct history *h, u64 *position, const u8 **run_end)
 {
 	*position = max(*position, h->start);
 	while (*position < h->end) {

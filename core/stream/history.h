@@ -37,16 +37,13 @@ struct history {
 	struct tally tally;
 };
 
-typedef void eviction_callback(void *context,
-			       const struct tracefs_record *record);
+typedef void eviction_callback(void *context, const struct tracefs_record *record);
 
 /* Memory is taken as records come. */
 void history_init(struct history *h, size_t size);
 /* Begins a chunk, if need be in place of the oldest. False if out of memory. */
-bool history_extend(struct history *h, eviction_callback *evicted,
-		    void *context);
-void history_empty(struct history *h, eviction_callback *evicted,
-		   void *context);
+bool history_extend(struct history *h, eviction_callback *evicted, void *context);
+void history_empty(struct history *h, eviction_callback *evicted, void *context);
 /* On success the caller frees *copy, which takes no more records. */
 int history_copy(const struct history *h, struct history *copy);
 void history_free(struct history *h);
@@ -63,12 +60,10 @@ static inline size_t history_room(const struct history *h, size_t size)
 }
 
 /* The records from *position to the end of its chunk; none only at the end. */
-const u8 *history_run(const struct history *h, u64 *position,
-		      const u8 **run_end);
+const u8 *history_run(const struct history *h, u64 *position, const u8 **run_end);
 
 /* Whole records with their padding. False if they need history_extend(). */
-static inline bool history_append(struct history *h,
-				  const struct tracefs_record *record,
+static inline bool history_append(struct history *h, const struct tracefs_record *record,
 				  size_t size)
 {
 	/* Never quite full, so that a position names its chunk. */

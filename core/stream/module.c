@@ -51,12 +51,10 @@ static int channel_claim(struct transport *t, struct diag *d)
 		if (t->channel_fd >= 0)
 			return 0;
 		if (t->channel_fd != -EBUSY)
-			return system_refused(
-				d, t->channel_fd,
-				"cannot open the module's perf event");
+			return system_refused(d, t->channel_fd,
+					      "cannot open the module's perf event");
 	}
-	return diag_fail(d, EBUSY, 0,
-			 "the module already serves its limit of %d mounts",
+	return diag_fail(d, EBUSY, 0, "the module already serves its limit of %d mounts",
 			 TRACEFS_CHANNELS);
 }
 
@@ -66,23 +64,19 @@ static u32 function_find(const struct btf *btf, const char *name)
 	for (u32 id = btf__type_cnt(btf); --id;) {
 		const struct btf_type *type = btf__type_by_id(btf, id);
 
-		if (btf_is_func(type) &&
-		    streq(btf__name_by_offset(btf, type->name_off), name))
+		if (btf_is_func(type) && streq(btf__name_by_offset(btf, type->name_off), name))
 			return id;
 	}
 	return 0;
 }
 
-static int module_open(struct transport *t, struct kernel *kernel,
-		       struct diag *d)
+static int module_open(struct transport *t, struct kernel *kernel, struct diag *d)
 {
 	struct outlet *outlet = &t->maps->outlet;
 	const struct btf *btf;
 	int ret;
 
-	*outlet = (struct outlet){ .kfunc = true,
-				   .btf_fd = -1,
-				   .ring_size = t->ring_size };
+	*outlet = (struct outlet){ .kfunc = true, .btf_fd = -1, .ring_size = t->ring_size };
 	t->channel_fd = -1;
 	if (!kernel_btf(kernel, NULL))
 		return diag_fail(
@@ -103,8 +97,7 @@ static int module_open(struct transport *t, struct kernel *kernel,
 			"the module has no BTF, so programs cannot call it; install pahole and build it again");
 	outlet->btf_fd = module_btf_open(TRACEFS_MODULE_NAME);
 	return outlet->btf_fd < 0 ?
-		       system_refused(d, outlet->btf_fd,
-				      "cannot open the module's BTF") :
+		       system_refused(d, outlet->btf_fd, "cannot open the module's BTF") :
 		       0;
 }
 
@@ -130,22 +123,19 @@ static int ring_map(struct transport *t, struct aux_ring *aux)
 {
 	int fd = aux->ring.fd;
 
-	aux->page = mmap(NULL, CONTROL_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
-			 fd, 0);
+	aux->page = mmap(NULL, CONTROL_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (aux->page == MAP_FAILED)
 		return -errno;
 	aux->page->aux_offset = CONTROL_SIZE;
 	aux->page->aux_size = t->ring_size;
-	aux->data = mmap(NULL, t->ring_size,
-			 PROT_READ | (t->overwrite ? 0 : PROT_WRITE),
+	aux->data = mmap(NULL, t->ring_size, PROT_READ | (t->overwrite ? 0 : PROT_WRITE),
 			 MAP_SHARED, fd, (off_t)CONTROL_SIZE);
 	if (aux->data == MAP_FAILED || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))
 		return -errno;
 	return 0;
 }
 
-static int module_ring_open(struct transport *t, int cpu, struct ring **out,
-			    struct diag *d)
+static int module_ring_open(struct transport *t, int cpu, struct ring **out, struct diag *d)
 {
 	struct perf_event_attr attr = event_attr(t);
 	struct aux_ring *aux = malloc(sizeof(*aux));
@@ -153,14 +143,11 @@ static int module_ring_open(struct transport *t, int cpu, struct ring **out,
 
 	if (!aux)
 		return diag_no_memory(d);
-	*aux = (struct aux_ring){
-		{ cpu, perf_open(&attr, -1, cpu) }, MAP_FAILED, MAP_FAILED, 0
-	};
+	*aux = (struct aux_ring){ { cpu, perf_open(&attr, -1, cpu) }, MAP_FAILED, MAP_FAILED, 0 };
 	ret = aux->ring.fd < 0 ? aux->ring.fd : ring_map(t, aux);
 	if (ret) {
 		module_ring_close(t, &aux->ring);
-		return diag_errno(d, ret,
-				  "cannot make a ring of %zu bytes for CPU %d",
+		return diag_errno(d, ret, "cannot make a ring of %zu bytes for CPU %d",
 				  t->ring_size, cpu);
 	}
 	*out = &aux->ring;
@@ -182,8 +169,8 @@ static void module_flush(struct transport *t, struct ring *ring)
 	ring_publish(aux_of(ring));
 }
 
-static void ring_copy(const struct transport *t, const struct aux_ring *aux,
-		      u64 from, size_t size, void *to)
+static void ring_copy(const struct transport *t, const struct aux_ring *aux, u64 from, size_t size,
+		      void *to)
 {
 	size_t at = from & (t->ring_size - 1);
 	size_t first = min(size, t->ring_size - at);
@@ -198,18 +185,16 @@ static size_t alike_count(const u8 *first, size_t size, size_t bytes)
 	u64 word = *(const u64 *)first;
 	size_t count = 1;
 
-	for (const u8 *at = first + size;
-	     at <= last && *(const u64 *)at == word; at += size)
+	for (const u8 *at = first + size; at <= last && *(const u64 *)at == word; at += size)
 		count++;
 	return count;
 }
 
-static size_t module_drain(struct transport *t, struct ring *ring,
-			   record_callback *take, void *context)
+static size_t module_drain(struct transport *t, struct ring *ring, record_callback *take,
+			   void *context)
 {
 	struct aux_ring *aux = aux_of(ring);
-	u64 head = load_acquire(&aux->page->aux_head),
-	    start = aux->page->aux_tail;
+	u64 head = load_acquire(&aux->page->aux_head), start = aux->page->aux_tail;
 	u64 joined[TRACEFS_RECORD_MAX / sizeof(u64)];
 	const size_t ring_size = t->ring_size;
 
@@ -218,17 +203,15 @@ static size_t module_drain(struct transport *t, struct ring *ring,
 		const void *record = aux->data + at;
 
 		size = TRACEFS_PADDED(*(const u16 *)(aux->data + at));
-		if (unlikely(size < HEADER || size > sizeof(joined) ||
-			     size > head - tail))
+		if (unlikely(size < HEADER || size > sizeof(joined) || size > head - tail))
 			break;
 		if (unlikely(at + size > ring_size)) {
 			ring_copy(t, aux, tail, size, joined);
 			record = joined;
 			count = 1;
 		} else {
-			count = alike_count(
-				record, size,
-				min(min(head - tail, ring_size - at), RUN_MAX));
+			count = alike_count(record, size,
+					    min(min(head - tail, ring_size - at), RUN_MAX));
 		}
 		take(context, record, count);
 	}
@@ -236,8 +219,8 @@ static size_t module_drain(struct transport *t, struct ring *ring,
 	return head - start;
 }
 
-static int module_replay(struct transport *t, struct ring *ring,
-			 record_callback *take, void *context)
+static int module_replay(struct transport *t, struct ring *ring, record_callback *take,
+			 void *context)
 {
 	struct aux_ring *aux = aux_of(ring);
 	u8 *copy = malloc(t->ring_size);
@@ -262,8 +245,7 @@ static int module_replay(struct transport *t, struct ring *ring,
 		start -= size + sizeof(u64);
 	}
 	while (start < head) {
-		const struct tracefs_record *record =
-			(const void *)(copy + (start - base));
+		const struct tracefs_record *record = (const void *)(copy + (start - base));
 
 		take(context, record, 1);
 		start += TRACEFS_PADDED(record->size) + sizeof(u64);

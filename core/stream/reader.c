@@ -21,8 +21,7 @@ struct reader {
 	u64 text_offset;
 };
 
-static struct reader *reader_alloc(struct store *s,
-				   const struct encoding *encoding)
+static struct reader *reader_alloc(struct store *s, const struct encoding *encoding)
 {
 	struct reader *r = calloc(1, sizeof(*r));
 
@@ -42,16 +41,14 @@ static int reader_finish(struct reader *r, int ret, struct reader **out)
 	return ret;
 }
 
-int reader_new_stream(struct store *s, struct selection selection,
-		      struct bookmark *bookmark, struct reader **out)
+int reader_new_stream(struct store *s, struct selection selection, struct bookmark *bookmark,
+		      struct reader **out)
 {
 	struct reader *r = reader_alloc(s, &encoding_lines);
-	int ret = r ? cursor_init(&r->cursor, s, s->histories, selection) :
-		      -ENOMEM;
+	int ret = r ? cursor_init(&r->cursor, s, s->histories, selection) : -ENOMEM;
 
 	if (!ret && !bookmark->places)
-		bookmark->places =
-			calloc(r->cursor.lane_count, sizeof(*bookmark->places));
+		bookmark->places = calloc(r->cursor.lane_count, sizeof(*bookmark->places));
 	if (ret || !bookmark->places)
 		return reader_finish(r, -ENOMEM, out);
 	r->bookmark = bookmark;
@@ -60,10 +57,9 @@ int reader_new_stream(struct store *s, struct selection selection,
 
 		*place = bookmark->places[i];
 		if (selection.feed)
-			place->position = max(
-				place->position,
-				selection.feed->shares[r->cursor.lanes[i].index]
-					.start);
+			place->position =
+				max(place->position,
+				    selection.feed->shares[r->cursor.lanes[i].index].start);
 	}
 	return reader_finish(r, 0, out);
 }
@@ -74,9 +70,7 @@ int reader_new_snapshot(struct store *s, struct selection selection,
 	struct reader *r = reader_alloc(s, encoding);
 	int ret = r ? snapshot_take(s, selection, &r->snapshot) : -ENOMEM;
 
-	return reader_finish(
-		r, ret ?: snapshot_cursor(r->snapshot, selection, &r->cursor),
-		out);
+	return reader_finish(r, ret ?: snapshot_cursor(r->snapshot, selection, &r->cursor), out);
 }
 
 void reader_free(struct reader *r)
@@ -114,8 +108,7 @@ static bool has_ended(const struct reader *r)
 }
 
 /* Appends records until the text has that length. Returns why it stopped short. */
-static __always_inline int records_print(struct reader *r, struct printer *p,
-					 size_t length,
+static __always_inline int records_print(struct reader *r, struct printer *p, size_t length,
 					 const struct encoding *encoding)
 {
 	bool whole = has_ended(r) || r->cursor.selection.cpu != NO_CPU;
@@ -124,16 +117,14 @@ static __always_inline int records_print(struct reader *r, struct printer *p,
 
 	while (text->length < length) {
 		int cpu;
-		const struct tracefs_record *record =
-			cursor_peek(&r->cursor, &cpu);
+		const struct tracefs_record *record = cursor_peek(&r->cursor, &cpu);
 		size_t before = text->length;
 
 		if (!record || record->time_ns > horizon_ns)
 			return has_ended(r) ? 0 : -EAGAIN;
 		if (*encoding->separator && r->has_printed)
 			text_puts(text, encoding->separator);
-		if (unlikely(!encoding->print(p, record, cpu, text) ||
-			     text->failed)) {
+		if (unlikely(!encoding->print(p, record, cpu, text) || text->failed)) {
 			int ret = text->failed ? -ENOMEM : -ENODATA;
 
 			text->length = before;
@@ -161,9 +152,8 @@ static int text_refill(struct reader *r, struct printer *p, size_t size)
 	r->began = true;
 	size = r->text.length + min(size, BATCH_MAX);
 	/* Plain lines get a loop of their own, with a direct call. */
-	ret = r->encoding == &encoding_lines ?
-		      records_print(r, p, size, &encoding_lines) :
-		      records_print(r, p, size, r->encoding);
+	ret = r->encoding == &encoding_lines ? records_print(r, p, size, &encoding_lines) :
+					       records_print(r, p, size, r->encoding);
 	if (!ret && r->snapshot) {
 		text_puts(&r->text, r->encoding->tail);
 		r->finished = true;
@@ -189,8 +179,7 @@ static void reader_rewind(struct reader *r)
 	r->began = r->has_printed = r->finished = false;
 }
 
-ssize_t reader_read(struct reader *r, struct printer *p, u64 offset,
-		    size_t size, const char **data)
+ssize_t reader_read(struct reader *r, struct printer *p, u64 offset, size_t size, const char **data)
 {
 	if (offset < r->text_offset && !r->snapshot)
 		return -ESPIPE;

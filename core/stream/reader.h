@@ -19,8 +19,8 @@ struct bookmark {
 struct encoding {
 	const char *head, *separator, *tail;
 	/* As printer_print(). */
-	bool (*print)(struct printer *p, const struct tracefs_record *record,
-		      int cpu, struct text *out);
+	bool (*print)(struct printer *p, const struct tracefs_record *record, int cpu,
+		      struct text *out);
 };
 
 extern const struct encoding encoding_lines;
@@ -28,8 +28,8 @@ extern const struct encoding encoding_lines;
 struct reader;
 
 /* On success the caller owns *out. The bookmark must outlive it. */
-int reader_new_stream(struct store *s, struct selection selection,
-		      struct bookmark *bookmark, struct reader **out);
+int reader_new_stream(struct store *s, struct selection selection, struct bookmark *bookmark,
+		      struct reader **out);
 int reader_new_snapshot(struct store *s, struct selection selection,
 			const struct encoding *encoding, struct reader **out);
 /* Accepts NULL. */
@@ -41,8 +41,8 @@ void reader_free(struct reader *r);
  * yet, -ENODATA if usyms_load() has to run first, -EINPROGRESS if it stopped to
  * let others run, or -ESPIPE for an offset that a stream has left behind.
  */
-ssize_t reader_read(struct reader *r, struct printer *p, u64 offset,
-		    size_t size, const char **data);
+ssize_t reader_read(struct reader *r, struct printer *p, u64 offset, size_t size,
+		    const char **data);
 
 void bookmark_free(struct bookmark *b);
 

@@ -22,12 +22,10 @@ static struct bpf_ring *bpf_ring_of(struct ring *ring)
 
 static int buffer_create(size_t size, struct diag *d)
 {
-	return map_create(BPF_MAP_TYPE_RINGBUF, "tracefs_ring", 0, 0, size, 0,
-			  d);
+	return map_create(BPF_MAP_TYPE_RINGBUF, "tracefs_ring", 0, 0, size, 0, d);
 }
 
-static int ringbuf_open(struct transport *t, struct kernel *kernel,
-			struct diag *d)
+static int ringbuf_open(struct transport *t, struct kernel *kernel, struct diag *d)
 {
 	LIBBPF_OPTS(bpf_map_create_opts, options);
 	struct outlet *outlet = &t->maps->outlet;
@@ -37,14 +35,11 @@ static int ringbuf_open(struct transport *t, struct kernel *kernel,
 	if (example < 0)
 		return example;
 	options.inner_map_fd = example;
-	outlet->rings_fd = bpf_map_create(BPF_MAP_TYPE_ARRAY_OF_MAPS,
-					  "tracefs_rings", sizeof(u32),
-					  sizeof(u32), t->maps->cpu_count,
-					  &options);
+	outlet->rings_fd = bpf_map_create(BPF_MAP_TYPE_ARRAY_OF_MAPS, "tracefs_rings", sizeof(u32),
+					  sizeof(u32), t->maps->cpu_count, &options);
 	close(example);
 	return outlet->rings_fd < 0 ?
-		       system_refused(d, outlet->rings_fd,
-				      "cannot create a BPF map") :
+		       system_refused(d, outlet->rings_fd, "cannot create a BPF map") :
 		       0;
 }
 
@@ -73,8 +68,7 @@ static void ringbuf_ring_close(struct transport *t, struct ring *ring)
 	free(bpf_ring_of(ring));
 }
 
-static int ringbuf_ring_open(struct transport *t, int cpu, struct ring **out,
-			     struct diag *d)
+static int ringbuf_ring_open(struct transport *t, int cpu, struct ring **out, struct diag *d)
 {
 	struct bpf_ring *b = calloc(1, sizeof(*b));
 	int ret;
@@ -83,14 +77,12 @@ static int ringbuf_ring_open(struct transport *t, int cpu, struct ring **out,
 		return diag_no_memory(d);
 	b->ring = (struct ring){ cpu, buffer_create(t->ring_size, d) };
 	ret = min(b->ring.fd, 0);
-	if (!ret &&
-	    !(b->consumer = ring_buffer__new(b->ring.fd, sample_take, b, NULL)))
+	if (!ret && !(b->consumer = ring_buffer__new(b->ring.fd, sample_take, b, NULL)))
 		ret = -errno;
 
 	if (ret) {
 		ringbuf_ring_close(t, &b->ring);
-		return diag_errno(d, ret,
-				  "cannot make a ring of %zu bytes for CPU %d",
+		return diag_errno(d, ret, "cannot make a ring of %zu bytes for CPU %d",
 				  t->ring_size, cpu);
 	}
 	*out = &b->ring;
@@ -98,8 +90,8 @@ static int ringbuf_ring_open(struct transport *t, int cpu, struct ring **out,
 }
 
 /* As a batch, since the kernel ends each update of this map with a grace period. */
-static int ringbuf_rings_offer(struct transport *t, struct ring *const *rings,
-			       size_t count, struct diag *d)
+static int ringbuf_rings_offer(struct transport *t, struct ring *const *rings, size_t count,
+			       struct diag *d)
 {
 	int *cpus = calloc(count, 2 * sizeof(*cpus)), *fds;
 	int map_fd = t->maps->outlet.rings_fd, ret = 0;
@@ -114,22 +106,18 @@ static int ringbuf_rings_offer(struct transport *t, struct ring *const *rings,
 	/* On older kernels such a map takes no batches. */
 	if (bpf_map_update_batch(map_fd, cpus, fds, &(u32){ count }, NULL))
 		for (size_t i = 0; !ret && i < count; i++)
-			ret = bpf_map_update_elem(map_fd, &cpus[i], &fds[i],
-						  BPF_ANY);
+			ret = bpf_map_update_elem(map_fd, &cpus[i], &fds[i], BPF_ANY);
 	free(cpus);
-	return ret ? system_refused(d, ret,
-				    "cannot put the rings into their BPF map") :
-		     0;
+	return ret ? system_refused(d, ret, "cannot put the rings into their BPF map") : 0;
 }
 
 static void ringbuf_flush(struct transport *t, struct ring *ring)
 {
-	__atomic_store_n(&t->maps->state->cpus[ring->cpu].credit, 0,
-			 __ATOMIC_SEQ_CST);
+	__atomic_store_n(&t->maps->state->cpus[ring->cpu].credit, 0, __ATOMIC_SEQ_CST);
 }
 
-static size_t ringbuf_drain(struct transport *t, struct ring *ring,
-			    record_callback *take, void *context)
+static size_t ringbuf_drain(struct transport *t, struct ring *ring, record_callback *take,
+			    void *context)
 {
 	struct bpf_ring *b = bpf_ring_of(ring);
 

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "stream/snapshot.h"
 
-int snapshot_take(struct store *s, struct selection selection,
-		  struct snapshot **out)
+int snapshot_take(struct store *s, struct selection selection, struct snapshot **out)
 {
-	struct snapshot *snapshot = calloc(
-		1, sizeof(*snapshot) +
-			   (s->cpu_count + 1) * sizeof(*snapshot->histories));
+	struct snapshot *snapshot =
+		calloc(1, sizeof(*snapshot) + (s->cpu_count + 1) * sizeof(*snapshot->histories));
 	int ret = 0;
 
 	if (!snapshot)
@@ -15,10 +13,8 @@ int snapshot_take(struct store *s, struct selection selection,
 	snapshot->selection = selection;
 	s->pins++;
 	for (int i = 0; !ret && i <= s->cpu_count; i++)
-		if (selection.cpu == NO_CPU || i == selection.cpu ||
-		    i == s->cpu_count)
-			ret = history_copy(&s->histories[i],
-					   &snapshot->histories[i]);
+		if (selection.cpu == NO_CPU || i == selection.cpu || i == s->cpu_count)
+			ret = history_copy(&s->histories[i], &snapshot->histories[i]);
 	if (ret)
 		snapshot_free(snapshot);
 	else
@@ -37,11 +33,9 @@ void snapshot_free(struct snapshot *snapshot)
 	free(snapshot);
 }
 
-int snapshot_cursor(const struct snapshot *snapshot, struct selection selection,
-		    struct cursor *c)
+int snapshot_cursor(const struct snapshot *snapshot, struct selection selection, struct cursor *c)
 {
-	int ret =
-		cursor_init(c, snapshot->store, snapshot->histories, selection);
+	int ret = cursor_init(c, snapshot->store, snapshot->histories, selection);
 
 	if (!ret)
 		cursor_begin(c);

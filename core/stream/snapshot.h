@@ -15,13 +15,11 @@ struct snapshot {
 	struct history histories[];
 };
 
-int snapshot_take(struct store *s, struct selection selection,
-		  struct snapshot **out);
+int snapshot_take(struct store *s, struct selection selection, struct snapshot **out);
 /* Accepts NULL. */
 void snapshot_free(struct snapshot *snapshot);
 
 /* The caller frees the cursor, whatever it returns. */
-int snapshot_cursor(const struct snapshot *snapshot, struct selection selection,
-		    struct cursor *c);
+int snapshot_cursor(const struct snapshot *snapshot, struct selection selection, struct cursor *c);
 
 #endif

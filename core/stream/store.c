@@ -104,8 +104,7 @@ static void record_evicted(void *context, const struct tracefs_record *record)
 }
 
 /* With no memory at all, a record is evicted as it comes. */
-static noinline void append_slowly(struct store *s, int index,
-				   const struct tracefs_record *record,
+static noinline void append_slowly(struct store *s, int index, const struct tracefs_record *record,
 				   size_t count)
 {
 	size_t size = TRACEFS_PADDED(record->size);
@@ -124,8 +123,7 @@ static noinline void append_slowly(struct store *s, int index,
 
 /* The weight is that of all count records. */
 static inline void append(struct store *s, int index, struct share *share,
-			  const struct tracefs_record *record, size_t count,
-			  u64 weight)
+			  const struct tracefs_record *record, size_t count, u64 weight)
 {
 	struct history *h = &s->histories[index];
 
@@ -134,13 +132,12 @@ static inline void append(struct store *s, int index, struct share *share,
 		share->tally.appended += weight;
 		share->held += count;
 	}
-	if (unlikely(!history_append(h, record,
-				     count * TRACEFS_PADDED(record->size))))
+	if (unlikely(!history_append(h, record, count * TRACEFS_PADDED(record->size))))
 		append_slowly(s, index, record, count);
 }
 
-void store_note(struct store *s, int cpu, u16 id, const struct feed *feed,
-		u64 value, u64 time_ns, const char *text)
+void store_note(struct store *s, int cpu, u16 id, const struct feed *feed, u64 value, u64 time_ns,
+		const char *text)
 {
 	int index = cpu == NO_CPU ? s->cpu_count : cpu;
 	size_t length = text ? strnlen(text, LIMIT_LINE) : 0;
@@ -155,24 +152,21 @@ void store_note(struct store *s, int cpu, u16 id, const struct feed *feed,
 					     .site = value,
 					     .time_ns = time_ns };
 	strncpy(note.text, text ?: "", TRACEFS_PADDED(length));
-	append(s, index, feed && feed->id ? &feed->shares[index] : NULL,
-	       &note.head, 1, record_weight(&note.head));
+	append(s, index, feed && feed->id ? &feed->shares[index] : NULL, &note.head, 1,
+	       record_weight(&note.head));
 }
 
-void store_note_lost(struct store *s, int cpu, struct feed *feed, u64 lost,
-		     u64 time_ns)
+void store_note_lost(struct store *s, int cpu, struct feed *feed, u64 lost, u64 time_ns)
 {
 	struct share *share = &feed->shares[cpu];
 
 	if (lost <= share->lost_noted)
 		return;
-	store_note(s, cpu, ID_LOST_RING, feed, lost - share->lost_noted,
-		   time_ns, NULL);
+	store_note(s, cpu, ID_LOST_RING, feed, lost - share->lost_noted, time_ns, NULL);
 	share->lost_noted = lost;
 }
 
-void store_accept(struct store *s, int cpu, const struct tracefs_record *record,
-		  size_t count)
+void store_accept(struct store *s, int cpu, const struct tracefs_record *record, size_t count)
 {
 	const struct layout *layout = s->layouts[record->id];
 	struct share *share;
@@ -183,8 +177,7 @@ void store_accept(struct store *s, int cpu, const struct tracefs_record *record,
 	share = &layout->feed->shares[cpu];
 	gap = (s32)(record->lost - (u32)share->lost_noted);
 	if (unlikely(gap > 0))
-		store_note_lost(s, cpu, layout->feed, share->lost_noted + gap,
-				record->time_ns);
+		store_note_lost(s, cpu, layout->feed, share->lost_noted + gap, record->time_ns);
 	layout->feed->records += count;
 	append(s, cpu, share, record, count, count);
 }
@@ -197,8 +190,7 @@ void store_empty(struct store *s, int index)
 	history_empty(h, record_evicted, &(struct eviction){ s, index });
 	h->tally.cleared = h->tally.appended;
 	DL_FOREACH(s->feeds, feed)
-		feed->shares[index].tally.cleared =
-			feed->shares[index].tally.appended;
+		feed->shares[index].tally.cleared = feed->shares[index].tally.appended;
 }
 
 void store_clear(struct store *s)

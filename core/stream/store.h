@@ -63,14 +63,12 @@ void store_collect(struct store *s);
  * Takes count records from a ring, which lie in a row and have the same size,
  * id and lost. Those that no layout can decode are dropped.
  */
-void store_accept(struct store *s, int cpu, const struct tracefs_record *record,
-		  size_t count);
+void store_accept(struct store *s, int cpu, const struct tracefs_record *record, size_t count);
 /* Notes what the probe has lost on that CPU and no note has told yet. */
-void store_note_lost(struct store *s, int cpu, struct feed *feed, u64 lost,
-		     u64 time_ns);
+void store_note_lost(struct store *s, int cpu, struct feed *feed, u64 lost, u64 time_ns);
 /* cpu may be NO_CPU, and feed and text NULL. */
-void store_note(struct store *s, int cpu, u16 id, const struct feed *feed,
-		u64 value, u64 time_ns, const char *text);
+void store_note(struct store *s, int cpu, u16 id, const struct feed *feed, u64 value, u64 time_ns,
+		const char *text);
 
 /* Forgets the records of one history, or of all, and tells no reader. */
 void store_empty(struct store *s, int index);
@@ -78,9 +76,7 @@ void store_clear(struct store *s);
 
 static inline u64 record_weight(const struct tracefs_record *record)
 {
-	return record->id < ID_FIRST_NOTE ? 1 :
-	       record->id == ID_LOST_RING ? record->site :
-					    0;
+	return record->id < ID_FIRST_NOTE ? 1 : record->id == ID_LOST_RING ? record->site : 0;
 }
 
 /* NULL for a note that is about no probe. */

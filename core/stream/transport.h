@@ -15,8 +15,7 @@
  * Gets count records, which lie in a row and have the same size, id and lost.
  * They stay valid until it returns. Their size is checked.
  */
-typedef void record_callback(void *context, const struct tracefs_record *record,
-			     size_t count);
+typedef void record_callback(void *context, const struct tracefs_record *record, size_t count);
 
 struct ring {
 	int cpu;
@@ -39,22 +38,20 @@ struct transport_ops {
 	int (*open)(struct transport *t, struct kernel *kernel, struct diag *d);
 	void (*close)(struct transport *t);
 
-	int (*ring_open)(struct transport *t, int cpu, struct ring **out,
-			 struct diag *d);
+	int (*ring_open)(struct transport *t, int cpu, struct ring **out, struct diag *d);
 	/* If set, programs find new rings only after this. Each call is slow. */
-	int (*rings_offer)(struct transport *t, struct ring *const *rings,
-			   size_t count, struct diag *d);
+	int (*rings_offer)(struct transport *t, struct ring *const *rings, size_t count,
+			   struct diag *d);
 	void (*ring_close)(struct transport *t, struct ring *ring);
 
 	/* Makes all finished records visible, and the next one wake us. */
 	void (*flush)(struct transport *t, struct ring *ring);
 	/* Consumes at most a ringful of what is visible. Returns the bytes. */
-	size_t (*drain)(struct transport *t, struct ring *ring,
-			record_callback *take, void *context);
+	size_t (*drain)(struct transport *t, struct ring *ring, record_callback *take,
+			void *context);
 
 	/* With overwrite: what it holds from the last forget() on, oldest first. */
-	int (*replay)(struct transport *t, struct ring *ring,
-		      record_callback *take, void *context);
+	int (*replay)(struct transport *t, struct ring *ring, record_callback *take, void *context);
 	void (*forget)(struct transport *t, struct ring *ring);
 };
 

@@ -38,8 +38,7 @@ struct sent {
 };
 
 SEC("tp_btf/signal_generate")
-int BPF_PROG(signals, int signal, void *info, struct task_struct *task,
-	     int group, int result)
+int BPF_PROG(signals, int signal, void *info, struct task_struct *task, int group, int result)
 {
 	struct sent sent = { signal, { .pid = task->tgid }, result };
 

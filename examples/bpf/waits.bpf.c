@@ -46,8 +46,7 @@ int BPF_PROG(woken, struct task_struct *task)
 }
 
 SEC("tp_btf/sched_switch")
-int BPF_PROG(switched, int preempt, struct task_struct *previous,
-	     struct task_struct *next)
+int BPF_PROG(switched, int preempt, struct task_struct *previous, struct task_struct *next)
 {
 	struct wait wait = { .tid = next->pid };
 	__u64 *since = bpf_map_lookup_elem(&woken_at, &wait.tid);

@@ -36,29 +36,25 @@ struct tracefs_call {
 
 #define __tracefs_linked __attribute__((visibility("hidden")))
 
-extern __tracefs_linked long tracefs_call_v1(const struct tracefs_call *call,
-					     const void *data,
-					     unsigned long size,
-					     unsigned long room);
+extern __tracefs_linked long tracefs_call_v1(const struct tracefs_call *call, const void *data,
+					     unsigned long size, unsigned long room);
 extern __tracefs_linked long tracefs_drop_v1(void);
 
-#define __tracefs_call(which, type, data, size, room)                         \
-	({                                                                    \
-		static struct {                                               \
-			struct tracefs_call call;                             \
-			type value;                                           \
-		} __tracefs_site                                              \
-			__attribute__((section(TRACEFS_BPF_SECTION),          \
-				       aligned(8))) = { .call.kind = which }; \
-		tracefs_call_v1(&__tracefs_site.call, data, size, room);      \
+#define __tracefs_call(which, type, data, size, room)                                  \
+	({                                                                             \
+		static struct {                                                        \
+			struct tracefs_call call;                                      \
+			type value;                                                    \
+		} __tracefs_site __attribute__((section(TRACEFS_BPF_SECTION),          \
+						aligned(8))) = { .call.kind = which }; \
+		tracefs_call_v1(&__tracefs_site.call, data, size, room);               \
 	})
 
-#define __tracefs_typed(which, most, value)                         \
-	({                                                          \
-		_Static_assert(sizeof(*(value)) <= most,            \
-			       "more than " #most " bytes");        \
-		__tracefs_call(which, __typeof__(*(value)), value,  \
-			       sizeof(*(value)), sizeof(*(value))); \
+#define __tracefs_typed(which, most, value)                                            \
+	({                                                                             \
+		_Static_assert(sizeof(*(value)) <= most, "more than " #most " bytes"); \
+		__tracefs_call(which, __typeof__(*(value)), value, sizeof(*(value)),   \
+			       sizeof(*(value)));                                      \
 	})
 
 /* Each gives 0, or a negative errno if the data was lost. */
@@ -68,19 +64,17 @@ extern __tracefs_linked long tracefs_drop_v1(void);
 	__tracefs_typed(TRACEFS_BPF_CALL_OUTPUT, TRACEFS_BPF_OUTPUT_MAX, value)
 
 /* Emits bytes, which are shown as words. */
-#define tracefs_output_raw(data, size)                                         \
-	({                                                                     \
-		_Static_assert(                                                \
-			__builtin_choose_expr(__builtin_constant_p(size),      \
-					      size, 0) <= TRACEFS_BPF_RAW_MAX, \
-			"more than TRACEFS_BPF_RAW_MAX bytes");                \
-		__tracefs_call(TRACEFS_BPF_CALL_RAW, char, data, size,         \
-			       __builtin_object_size(data, 0));                \
+#define tracefs_output_raw(data, size)                                                       \
+	({                                                                                   \
+		_Static_assert(__builtin_choose_expr(__builtin_constant_p(size), size, 0) <= \
+				       TRACEFS_BPF_RAW_MAX,                                  \
+			       "more than TRACEFS_BPF_RAW_MAX bytes");                       \
+		__tracefs_call(TRACEFS_BPF_CALL_RAW, char, data, size,                       \
+			       __builtin_object_size(data, 0));                              \
 	})
 
 /* In a "run" program: adds a struct to the probe's record of this hit. */
-#define tracefs_extra(value) \
-	__tracefs_typed(TRACEFS_BPF_CALL_EXTRA, TRACEFS_BPF_EXTRA_MAX, value)
+#define tracefs_extra(value) __tracefs_typed(TRACEFS_BPF_CALL_EXTRA, TRACEFS_BPF_EXTRA_MAX, value)
 
 /* In a "run" program: has the probe count this hit as filtered. */
 #define tracefs_drop() tracefs_drop_v1()

@@ -19,8 +19,7 @@ static void store_fill(struct store *s, u16 id, u64 records)
 						 .id = id,
 						 .time_ns = time_ns };
 
-		store_accept(s, (int)(erand48(seed) * s->cpu_count), &record,
-			     1);
+		store_accept(s, (int)(erand48(seed) * s->cpu_count), &record, 1);
 	}
 }
 
@@ -57,12 +56,9 @@ int main(int argc, char **argv)
 
 	if (cpus < 1 || !records)
 		errx(2, "usage: merge CPUS RECORDS");
-	if (store_init(&store, cpus,
-		       2 * records * sizeof(struct tracefs_record)) ||
-	    store_feed_add(&store, &feed) ||
-	    store_layout_add(&store, &feed, &layout) ||
-	    cursor_init(&cursor, &store, store.histories,
-			(struct selection){ NO_CPU, NULL }))
+	if (store_init(&store, cpus, 2 * records * sizeof(struct tracefs_record)) ||
+	    store_feed_add(&store, &feed) || store_layout_add(&store, &feed, &layout) ||
+	    cursor_init(&cursor, &store, store.histories, (struct selection){ NO_CPU, NULL }))
 		errx(1, "out of memory");
 	store_fill(&store, layout.id, records);
 	if (merge_all(&cursor) != records)

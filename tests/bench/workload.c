@@ -85,8 +85,7 @@ int main(int argc, char **argv)
 	long cpu_ns, elapsed_ns;
 
 	if (nr < 0 || count <= 0 || rate < 0) {
-		fputs("usage: workload fchownat|getpriority COUNT [PER_SECOND]\n",
-		      stderr);
+		fputs("usage: workload fchownat|getpriority COUNT [PER_SECOND]\n", stderr);
 		return 2;
 	}
 	*(volatile char *)path = '/';

@@ -9,13 +9,12 @@
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 
-#define require(condition)                                                 \
-	do {                                                               \
-		if (!(condition)) {                                        \
-			fprintf(stderr, "%s:%d: not true: %s\n", __FILE__, \
-				__LINE__, #condition);                     \
-			abort();                                           \
-		}                                                          \
+#define require(condition)                                                                        \
+	do {                                                                                      \
+		if (!(condition)) {                                                               \
+			fprintf(stderr, "%s:%d: not true: %s\n", __FILE__, __LINE__, #condition); \
+			abort();                                                                  \
+		}                                                                                 \
 	} while (0)
 
 /* A refusal has an errno, a cause, and a column that is in the line. */

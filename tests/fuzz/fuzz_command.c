@@ -28,8 +28,7 @@ static void plan_check(const struct plan *plan)
 
 	require(plan->site_count);
 	require(l->size + sizeof(struct tracefs_record) <= TRACEFS_RECORD_MAX);
-	for (const struct field *f = l->fields; f < l->fields + l->field_count;
-	     f++) {
+	for (const struct field *f = l->fields; f < l->fields + l->field_count; f++) {
 		require(f->type && f->name && field_fixed_size(f));
 		require(f->offset + field_fixed_size(f) <= l->size);
 		require(f->status < l->size);

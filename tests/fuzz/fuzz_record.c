@@ -80,8 +80,7 @@ static void fixture_init(void)
 }
 
 /* One line of UTF-8, with no control character. Returns its words. */
-static size_t line_check(struct printer *p, const struct tracefs_record *r,
-			 int cpu)
+static size_t line_check(struct printer *p, const struct tracefs_record *r, int cpu)
 {
 	struct text line = {};
 	size_t words = 1;
@@ -99,8 +98,7 @@ static size_t line_check(struct printer *p, const struct tracefs_record *r,
 	return words;
 }
 
-static void field_count(void *count, const struct field *f, const u8 *data,
-			size_t size)
+static void field_count(void *count, const struct field *f, const u8 *data, size_t size)
 {
 	++*(size_t *)count;
 }
@@ -124,8 +122,7 @@ static size_t record_take(const u8 *data, size_t size)
 	const size_t skipped = offsetof(struct tracefs_record, lost);
 	const struct layout *l = fx.layouts[data[0] % fx.layout_count];
 	/* The smallest sizes are short of the fixed part. */
-	size_t length =
-		max(l->size + data[2], 8) - 8 + sizeof(struct tracefs_record);
+	size_t length = max(l->size + data[2], 8) - 8 + sizeof(struct tracefs_record);
 	size_t used = min(size - 3, length - skipped);
 	/* Alone in its allocation, so that reading past its end is seen. */
 	struct tracefs_record *r = calloc(1, TRACEFS_PADDED(length));
@@ -150,8 +147,7 @@ static void history_check(void)
 
 	require(!cursor_init(&c, &fx.store, fx.store.histories,
 			     (struct selection){ NO_CPU, NULL }));
-	for (cursor_begin(&c); (r = cursor_peek(&c, &cpu));
-	     cursor_advance(&c)) {
+	for (cursor_begin(&c); (r = cursor_peek(&c, &cpu)); cursor_advance(&c)) {
 		seen += r->id < ID_FIRST_NOTE ? 1 : r->site;
 		if (r->id >= ID_FIRST_NOTE)
 			record_check(r, cpu);

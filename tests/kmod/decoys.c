@@ -13,8 +13,7 @@
 	}
 #define HOOKED(name) DECOY(name, , "")
 #define CALL(name) decoy_##name();
-#define FIVE(each, row) \
-	each(row##0) each(row##1) each(row##2) each(row##3) each(row##4)
+#define FIVE(each, row) each(row##0) each(row##1) each(row##2) each(row##3) each(row##4)
 #define TWENTY(each) FIVE(each, a) FIVE(each, b) FIVE(each, c) FIVE(each, d)
 
 TWENTY(HOOKED)

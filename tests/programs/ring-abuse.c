@@ -31,8 +31,7 @@ static void writer_start(void)
 					 .sample_period = 500000 };
 	struct program_kind kind = { .name = "abuse",
 				     .type = BPF_PROG_TYPE_PERF_EVENT,
-				     .kfunc_btf_fd = module_btf_open(
-					     TRACEFS_MODULE_NAME) };
+				     .kfunc_btf_fd = module_btf_open(TRACEFS_MODULE_NAME) };
 	struct kernel *kernel = kernel_new("");
 	struct code code = {};
 	struct diag d = {};
@@ -45,9 +44,9 @@ static void writer_start(void)
 		set(&code, R2, 0);
 		lea(&code, R3, FP, -RECORD_SIZE);
 		set(&code, R4, RECORD_SIZE);
-		call_kfunc(&code, kernel_function(kernel, TRACEFS_MODULE_NAME,
-						  "tracefs_bpf_output")
-					  .btf_id);
+		call_kfunc(
+			&code,
+			kernel_function(kernel, TRACEFS_MODULE_NAME, "tracefs_bpf_output").btf_id);
 	}
 	leave(&code, 0);
 	program = code_load(&code, &kind, &d);
@@ -69,8 +68,7 @@ static int ring_open(void)
 
 static void *must_map(int fd, size_t size, int protection, size_t offset)
 {
-	void *memory =
-		mmap(NULL, size, protection, MAP_SHARED, fd, (off_t)offset);
+	void *memory = mmap(NULL, size, protection, MAP_SHARED, fd, (off_t)offset);
 
 	if (memory == MAP_FAILED)
 		err(1, "mmap");
@@ -92,8 +90,7 @@ static u64 ring_run(int fd)
 static void ring_misuse(int fd, int protection)
 {
 	const u64 tails[] = { ~0ULL, 1ULL << 63, 3, 1ULL << 40 };
-	struct perf_event_mmap_page *page =
-		must_map(fd, 2 * PAGE, PROT_READ | PROT_WRITE, 0);
+	struct perf_event_mmap_page *page = must_map(fd, 2 * PAGE, PROT_READ | PROT_WRITE, 0);
 	void *aux;
 
 	if (ring_run(fd))
@@ -121,8 +118,7 @@ static void ring_misuse(int fd, int protection)
 }
 
 /* Returns the step that failed, with errno set, or NULL. */
-static const char *ring_try(int *fd, struct perf_event_mmap_page **page,
-			    void **aux)
+static const char *ring_try(int *fd, struct perf_event_mmap_page **page, void **aux)
 {
 	const int protection = PROT_READ | PROT_WRITE;
 
@@ -160,8 +156,7 @@ static void ring_starve(void)
 		error = errno;
 		if (pread(switch_fd, left, sizeof(left), 0) < 0)
 			left[0] = '0';
-		if (write(switch_fd, "0", 1) < 0 &&
-		    write(switch_fd, "0", 1) < 0)
+		if (write(switch_fd, "0", 1) < 0 && write(switch_fd, "0", 1) < 0)
 			err(1, "fail-nth");
 		if (step)
 			printf("%s %s\n", step, strerrorname_np(error));
@@ -179,8 +174,8 @@ int main(int argc, char **argv)
 
 	if (argc != 2)
 		errx(2, "usage: ring-abuse misbehave|open|starve");
-	ring_attr.type = system_number(
-		"/sys/bus/event_source/devices/" TRACEFS_MODULE_NAME "/type");
+	ring_attr.type =
+		system_number("/sys/bus/event_source/devices/" TRACEFS_MODULE_NAME "/type");
 	ring_attr.config = (u64)getpid() * TRACEFS_CHANNELS;
 	if (streq(argv[1], "starve")) {
 		ring_starve();

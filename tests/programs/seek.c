@@ -48,8 +48,7 @@ static void output_await(struct output *o, long lines)
 		if (size > 0)
 			continue;
 		if (waited_ms > PATIENCE_MS)
-			errx(1, "a reader has %ld lines of %ld", o->lines,
-			     lines);
+			errx(1, "a reader has %ld lines of %ld", o->lines, lines);
 		usleep(10000);
 		waited_ms += 10;
 	}
@@ -75,8 +74,7 @@ int main(int argc, char **argv)
 		}
 	}
 	if (optind != argc - 1)
-		errx(2,
-		     "usage: seek [-c CPU]... [-w FILE]... [-f FIRST] COUNT");
+		errx(2, "usage: seek [-c CPU]... [-w FILE]... [-f FIRST] COUNT");
 	count = strtol(argv[optind], NULL, 0);
 
 	for (long i = 0; !count || i < count; i++) {

@@ -10,8 +10,7 @@
 #include "source/kprobe/shortcuts.h"
 
 /* BPF programs come and go, the iterator's own too. */
-static const struct ksym *lasting_from(const struct ksyms *all,
-				       const struct ksym *symbol)
+static const struct ksym *lasting_from(const struct ksyms *all, const struct ksym *symbol)
 {
 	for (; symbol < all->symbols.items + all->symbols.count; symbol++)
 		if (!streq(ksym_module(symbol) ?: "", "bpf"))
@@ -38,23 +37,20 @@ int main(void)
 	if (!quick.kernel || !slow)
 		return 1;
 	shortcuts_offer(&quick);
-	if (kernel_symbols(quick.kernel, &packed, &d) ||
-	    kernel_symbols(slow, &text, &d)) {
+	if (kernel_symbols(quick.kernel, &packed, &d) || kernel_symbols(slow, &text, &d)) {
 		fprintf(stderr, "%s\n", d.text);
 		return 1;
 	}
 	for (a = packed->symbols.items, b = text->symbols.items;; a++, b++) {
 		a = lasting_from(packed, a);
 		b = lasting_from(text, b);
-		if (!alike(a, b) ||
-		    (ksym_is_function(a) && !ksym_module(a) &&
-		     ksyms_size(packed, a) != ksyms_size(text, b)))
+		if (!alike(a, b) || (ksym_is_function(a) && !ksym_module(a) &&
+				     ksyms_size(packed, a) != ksyms_size(text, b)))
 			break;
 		if (!ksym_is_function(a) || !ksym_looks_hooked(a))
 			continue;
 		hooked++;
-		if (kernel_forbids(slow, b, CERTAIN) &&
-		    !kernel_forbids(quick.kernel, a, LIKELY))
+		if (kernel_forbids(slow, b, CERTAIN) && !kernel_forbids(quick.kernel, a, LIKELY))
 			printf("misleads %s\n", a->name);
 	}
 	if (a || b)

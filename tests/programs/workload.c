@@ -55,8 +55,7 @@ static void verb_file(char **args)
 	char path[] = "/etc/passwd", program[] = "/no/wl", word[] = "file";
 	char *vector[] = { program, word, NULL }, buf[10];
 
-	must(read((int)must(open(path, O_RDONLY), path), buf, sizeof(buf)),
-	     path);
+	must(read((int)must(open(path, O_RDONLY), path), buf, sizeof(buf)), path);
 	execv(program, vector);
 	(void)args;
 }
@@ -65,8 +64,8 @@ static void verb_file(char **args)
 static void verb_access(char **args)
 {
 	for (long n = 1; args[0] && args[1] && args[2]; args += 3, n++)
-		syscall(SYS_faccessat2, strtol(args[0], NULL, 0), args[1],
-			strtol(args[2], NULL, 0), n);
+		syscall(SYS_faccessat2, strtol(args[0], NULL, 0), args[1], strtol(args[2], NULL, 0),
+			n);
 }
 
 /* sleep MS...: prints the nanoseconds asked for and taken. */
@@ -200,8 +199,7 @@ static void verb_signal(char **args)
 static void verb_mixed(char **args)
 {
 	static char sector[4096] __attribute__((aligned(4096)));
-	int fd = (int)must(open(args[0] ?: "", O_RDONLY | O_DIRECT),
-			   "the device");
+	int fd = (int)must(open(args[0] ?: "", O_RDONLY | O_DIRECT), "the device");
 
 	must(lseek(fd, sizeof(sector), SEEK_SET), "lseek");
 	must(read(fd, sector, sizeof(sector)), "read");
@@ -217,11 +215,9 @@ static const struct verb {
 	const char *name;
 	void (*run)(char **args);
 } verbs[] = {
-	{ "open", verb_open },	   { "file", verb_file },
-	{ "access", verb_access }, { "sleep", verb_sleep },
-	{ "reads", verb_reads },   { "block", verb_block },
-	{ "udp", verb_udp },	   { "signal", verb_signal },
-	{ "mixed", verb_mixed },
+	{ "open", verb_open },	 { "file", verb_file },	    { "access", verb_access },
+	{ "sleep", verb_sleep }, { "reads", verb_reads },   { "block", verb_block },
+	{ "udp", verb_udp },	 { "signal", verb_signal }, { "mixed", verb_mixed },
 };
 
 int main(int argc, char **argv)

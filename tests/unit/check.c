@@ -60,17 +60,15 @@ const char *repeat(const char *s, size_t count)
 	return text_take(&all);
 }
 
-void assert_refusal(int (*attempt)(const char *line, struct diag *d),
-		    const char *line, int code, const char *text)
+void assert_refusal(int (*attempt)(const char *line, struct diag *d), const char *line, int code,
+		    const char *text)
 {
 	const char *mark = strchr(line, '^');
 	int column = mark ? (int)(mark - line) + 1 : 0;
 	struct diag d = {};
-	int ret = attempt(
-		mark ? format("%.*s%s", column - 1, line, mark + 1) : line, &d);
+	int ret = attempt(mark ? format("%.*s%s", column - 1, line, mark + 1) : line, &d);
 
-	if (ret != -code || d.code != code || d.column != column ||
-	    !strstr(d.text, text))
+	if (ret != -code || d.code != code || d.column != column || !strstr(d.text, text))
 		fail_with("%.200s\nwanted %d at column %d: %s\n"
 			  "   got %d at column %d: %s\n",
 			  line, -code, column, text, ret, d.column, d.text);

@@ -20,8 +20,7 @@ extern struct arena scratch;
 /* Each test starts from TRACEFS_SEED, so that it fails alone as in company. */
 int check_setup(void **state);
 int check_teardown(void **state);
-#define TEST(name) \
-	cmocka_unit_test_setup_teardown(name, check_setup, check_teardown)
+#define TEST(name) cmocka_unit_test_setup_teardown(name, check_setup, check_teardown)
 
 /* cmocka's failures jump away, but do not tell the analyser so. */
 #define fail_with(...) (print_error(__VA_ARGS__), fail(), abort())
@@ -41,7 +40,7 @@ char *text_take(struct text *t);
  * Expects attempt() to fail with that errno and a message that has the text.
  * A "^" in the line is left out and marks the column; with none it must be 0.
  */
-void assert_refusal(int (*attempt)(const char *line, struct diag *d),
-		    const char *line, int code, const char *text);
+void assert_refusal(int (*attempt)(const char *line, struct diag *d), const char *line, int code,
+		    const char *text);
 
 #endif

@@ -27,8 +27,7 @@ size_t occurrences(const char *part)
 	size_t count = 0;
 
 	assert_false(output.failed);
-	for (const char *at = text_string(&output); (at = strstr(at, part));
-	     at++)
+	for (const char *at = text_string(&output); (at = strstr(at, part)); at++)
 		count++;
 	return count;
 }

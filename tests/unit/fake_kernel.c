@@ -74,17 +74,14 @@ static void symbols_write(void)
 
 		text_printf(&all, "%llx %s\n", address, symbols[i]);
 		if (!streq(name, "vfs_untraced"))
-			text_printf(&traceable, "%.*s\n",
-				    (int)strcspn(name, "\t"), name);
+			text_printf(&traceable, "%.*s\n", (int)strcspn(name, "\t"), name);
 		if (streq(name, "vfs_fragile"))
-			text_printf(&blacklist, "0x%llx-0x%llx\t%s\n", address,
-				    address + 0x100, name);
+			text_printf(&blacklist, "0x%llx-0x%llx\t%s\n", address, address + 0x100,
+				    name);
 	}
 	fake_kernel_write("proc/kallsyms", text_string(&all));
-	fake_kernel_write(TRACING "available_filter_functions",
-			  text_string(&traceable));
-	fake_kernel_write("sys/kernel/debug/kprobes/blacklist",
-			  text_string(&blacklist));
+	fake_kernel_write(TRACING "available_filter_functions", text_string(&traceable));
+	fake_kernel_write("sys/kernel/debug/kprobes/blacklist", text_string(&blacklist));
 	text_free(&all);
 	text_free(&traceable);
 	text_free(&blacklist);
@@ -117,19 +114,16 @@ static int checked(int ret)
 static int members_add(struct btf *b, int id, const struct part *m)
 {
 	for (; m->type; m++)
-		checked(btf__add_field(b, m->name, m->type, m->bit_offset,
-				       m->bit_width));
+		checked(btf__add_field(b, m->name, m->type, m->bit_offset, m->bit_width));
 	return checked(id);
 }
 
-static int struct_add(struct btf *b, const char *name, u32 size,
-		      const struct part *members)
+static int struct_add(struct btf *b, const char *name, u32 size, const struct part *members)
 {
 	return members_add(b, btf__add_struct(b, name, size), members);
 }
 
-static void function_add(struct btf *b, const char *name, int returns,
-			 const struct part *p)
+static void function_add(struct btf *b, const char *name, int returns, const struct part *p)
 {
 	int proto = checked(btf__add_func_proto(b, returns));
 
@@ -147,10 +141,8 @@ static void scalars_add(struct btf *b, struct ids *t)
 	t->s32 = btf__add_int(b, "int", 4, BTF_INT_SIGNED);
 	t->u32 = btf__add_int(b, "unsigned int", 4, 0);
 	t->s64 = btf__add_int(b, "long", 8, BTF_INT_SIGNED);
-	t->u64 = btf__add_typedef(b, "size_t",
-				  btf__add_int(b, "unsigned long", 8, 0));
-	t->u8 = btf__add_typedef(b, "u8",
-				 btf__add_int(b, "unsigned char", 1, 0));
+	t->u64 = btf__add_typedef(b, "size_t", btf__add_int(b, "unsigned long", 8, 0));
+	t->u8 = btf__add_typedef(b, "u8", btf__add_int(b, "unsigned char", 1, 0));
 	t->letter = btf__add_int(b, "char", 1, BTF_INT_SIGNED);
 	t->string = btf__add_ptr(b, btf__add_const(b, t->letter));
 	t->mode = btf__add_enum(b, "mode", 4);
@@ -168,23 +160,18 @@ static int pointer_ahead(struct btf *b)
 static int inode_add(struct btf *b, const struct ids *t)
 {
 	int halves = struct_add(b, NULL, 8,
-				PARTS(MEMBER("i_low", t->u32, 0),
-				      MEMBER("i_high", t->s32, 4)));
+				PARTS(MEMBER("i_low", t->u32, 0), MEMBER("i_high", t->s32, 4)));
 	int either = members_add(b, btf__add_union(b, NULL, 8),
-				 PARTS(MEMBER("i_whole", t->u64, 0),
-				       MEMBER(NULL, halves, 0)));
+				 PARTS(MEMBER("i_whole", t->u64, 0), MEMBER(NULL, halves, 0)));
 	int id = btf__add_array(b, t->s32, t->u8, 6);
 	int label = btf__add_array(b, t->s32, t->letter, 100);
 	int tail = btf__add_array(b, t->s32, t->letter, 0);
 
-	return struct_add(
-		b, "inode", 136,
-		PARTS(MEMBER("i_ino", t->u64, 0), MEMBER(NULL, either, 8),
-		      { "i_dirty", t->u32, 128, 1 },
-		      { "i_bias", t->s32, 139, 5 },
-		      MEMBER("i_mode", t->mode, 20), MEMBER("i_id", id, 24),
-		      MEMBER("i_label", label, 32),
-		      MEMBER("i_tail", tail, 136)));
+	return struct_add(b, "inode", 136,
+			  PARTS(MEMBER("i_ino", t->u64, 0), MEMBER(NULL, either, 8),
+				{ "i_dirty", t->u32, 128, 1 }, { "i_bias", t->s32, 139, 5 },
+				MEMBER("i_mode", t->mode, 20), MEMBER("i_id", id, 24),
+				MEMBER("i_label", label, 32), MEMBER("i_tail", tail, 136)));
 }
 
 static void structs_add(struct btf *b, struct ids *t)
@@ -192,20 +179,16 @@ static void structs_add(struct btf *b, struct ids *t)
 	int inode = btf__add_ptr(b, inode_add(b, t));
 	int comm = btf__add_array(b, t->s32, t->letter, 16);
 	int qstr = struct_add(b, "qstr", 16,
-			      PARTS(MEMBER("len", t->u32, 4),
-				    MEMBER("name", t->string, 8)));
+			      PARTS(MEMBER("len", t->u32, 4), MEMBER("name", t->string, 8)));
 	int dentry = pointer_ahead(b);
 	int vfsmount, mount, path, task;
 
 	struct_add(b, "dentry", 48,
-		   PARTS(MEMBER("d_parent", dentry, 24),
-			 MEMBER("d_name", qstr, 32)));
-	vfsmount = struct_add(b, "vfsmount", 8,
-			      PARTS(MEMBER("mnt_root", dentry, 0)));
+		   PARTS(MEMBER("d_parent", dentry, 24), MEMBER("d_name", qstr, 32)));
+	vfsmount = struct_add(b, "vfsmount", 8, PARTS(MEMBER("mnt_root", dentry, 0)));
 	mount = pointer_ahead(b);
 	struct_add(b, "mount", 24,
-		   PARTS(MEMBER("mnt_parent", mount, 0),
-			 MEMBER("mnt_mountpoint", dentry, 8),
+		   PARTS(MEMBER("mnt_parent", mount, 0), MEMBER("mnt_mountpoint", dentry, 8),
 			 MEMBER("mnt", vfsmount, 16)));
 	path = struct_add(b, "path", 16,
 			  PARTS(MEMBER("mnt", btf__add_ptr(b, vfsmount), 0),
@@ -213,41 +196,33 @@ static void structs_add(struct btf *b, struct ids *t)
 	t->path = btf__add_ptr(b, path);
 	t->file = pointer_ahead(b);
 	struct_add(b, "file", 40,
-		   PARTS(MEMBER("f_flags", t->u32, 0),
-			 MEMBER("f_path", path, 16),
+		   PARTS(MEMBER("f_flags", t->u32, 0), MEMBER("f_path", path, 16),
 			 MEMBER("f_inode", inode, 32)));
 	task = pointer_ahead(b);
 	struct_add(b, "task_struct", 40,
-		   PARTS(MEMBER("tgid", t->s32, 4),
-			 MEMBER("real_parent", task, 8),
-			 MEMBER("group_leader", task, 16),
-			 MEMBER("comm", comm, 24)));
+		   PARTS(MEMBER("tgid", t->s32, 4), MEMBER("real_parent", task, 8),
+			 MEMBER("group_leader", task, 16), MEMBER("comm", comm, 24)));
 	t->pair = qstr;
 	t->big = struct_add(b, "big", 64, PARTS(MEMBER("first", t->u64, 0)));
 }
 
 static void functions_add(struct btf *b, const struct ids *t)
 {
-	const struct part *transfer =
-		PARTS(PARAMETER("file", t->file),
-		      PARAMETER("buf", btf__add_ptr(b, t->letter)),
-		      PARAMETER("count", t->u64));
+	const struct part *transfer = PARTS(PARAMETER("file", t->file),
+					    PARAMETER("buf", btf__add_ptr(b, t->letter)),
+					    PARAMETER("count", t->u64));
 
 	function_add(b, "vfs_read", t->s64, transfer);
 	function_add(b, "vfs_write", t->s64, transfer);
 	function_add(b, "vfs_open", t->s32,
-		     PARTS(PARAMETER("path", t->path),
-			   PARAMETER("file", t->file)));
+		     PARTS(PARAMETER("path", t->path), PARAMETER("file", t->file)));
 	function_add(b, "do_open", t->s32,
-		     PARTS(PARAMETER("dfd", t->s32),
-			   PARAMETER("filename", t->string)));
+		     PARTS(PARAMETER("dfd", t->s32), PARAMETER("filename", t->string)));
 	function_add(b, "set_mode", 0, PARTS(PARAMETER("mode", t->mode)));
 	function_add(b, "by_value", 0,
-		     PARTS(PARAMETER("pair", t->pair),
-			   PARAMETER("after", t->s32), PARAMETER("big", t->big),
-			   PARAMETER("hidden", t->s32)));
-	function_add(b, "printk", t->s32,
-		     PARTS(PARAMETER("fmt", t->string), PARAMETER("", 0)));
+		     PARTS(PARAMETER("pair", t->pair), PARAMETER("after", t->s32),
+			   PARAMETER("big", t->big), PARAMETER("hidden", t->s32)));
+	function_add(b, "printk", t->s32, PARTS(PARAMETER("fmt", t->string), PARAMETER("", 0)));
 	function_add(b, "helper", t->s32, PARTS(PARAMETER("n", t->s32)));
 	function_add(b, "twin", t->s32, PARTS(PARAMETER("n", t->s32)));
 	function_add(b, "folded", t->s32, PARTS(PARAMETER("n", t->s32)));
@@ -271,16 +246,14 @@ static void types_write(void)
 	functions_add(base, &t);
 	btf_write("sys/kernel/btf/vmlinux", base);
 	module = btf__new_empty_split(base);
-	function_add(module, "widget_poll", t.s32,
-		     PARTS(PARAMETER("file", t.file)));
+	function_add(module, "widget_poll", t.s32, PARTS(PARAMETER("file", t.file)));
 	btf_write("sys/kernel/btf/" FAKE_MODULE, module);
 	btf__free(module);
 	btf__free(base);
 }
 
-#define FIELD(declaration, offset, size, sign)                       \
-	"\tfield:" declaration ";\toffset:" #offset ";\tsize:" #size \
-	";\tsigned:" #sign ";\n"
+#define FIELD(declaration, offset, size, sign) \
+	"\tfield:" declaration ";\toffset:" #offset ";\tsize:" #size ";\tsigned:" #sign ";\n"
 
 /* clang-format off */
 static const char common_fields[] =
@@ -330,26 +303,22 @@ static void events_write(void)
 
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
 		text_printf(&list, "%s:%s\n", events[i].system, events[i].name);
-		snprintf(path, sizeof(path), TRACING "events/%s/%s/format",
-			 events[i].system, events[i].name);
+		snprintf(path, sizeof(path), TRACING "events/%s/%s/format", events[i].system,
+			 events[i].name);
 		format.length = 0;
-		text_printf(
-			&format,
-			"name: %s\nID: %zu\nformat:\n%s\n%s\nprint fmt: %s\n",
-			events[i].name, 100 + i, common_fields,
-			events[i].fields, events[i].print);
+		text_printf(&format, "name: %s\nID: %zu\nformat:\n%s\n%s\nprint fmt: %s\n",
+			    events[i].name, 100 + i, common_fields, events[i].fields,
+			    events[i].print);
 		fake_kernel_write(path, text_string(&format));
 	}
 	text_puts(&list, "kprobes:theirs\n");
 	fake_kernel_write(TRACING "available_events", text_string(&list));
-	fake_kernel_write(TRACING "dynamic_events",
-			  "p:kprobes/theirs vfs_read\n");
+	fake_kernel_write(TRACING "dynamic_events", "p:kprobes/theirs vfs_read\n");
 	text_free(&list);
 	text_free(&format);
 }
 
-static int entry_remove(const char *path, const struct stat *st, int kind,
-			struct FTW *ftw)
+static int entry_remove(const char *path, const struct stat *st, int kind, struct FTW *ftw)
 {
 	return remove(path);
 }
@@ -362,8 +331,7 @@ static void root_remove(void)
 const char *fake_kernel_create(void)
 {
 	if (!*root) {
-		snprintf(root, sizeof(root), "%s/fake-kernel.XXXXXX",
-			 getenv("TMPDIR") ?: "/tmp");
+		snprintf(root, sizeof(root), "%s/fake-kernel.XXXXXX", getenv("TMPDIR") ?: "/tmp");
 		if (!mkdtemp(root))
 			err(1, "%s", root);
 		atexit(root_remove);
@@ -372,8 +340,7 @@ const char *fake_kernel_create(void)
 	types_write();
 	events_write();
 	fake_kernel_write(TRACING "kprobe_events", "");
-	fake_kernel_write("proc/modules",
-			  FAKE_MODULE " 4096 0 - Live 0xffffffffc0000000\n");
+	fake_kernel_write("proc/modules", FAKE_MODULE " 4096 0 - Live 0xffffffffc0000000\n");
 	return root;
 }
 
@@ -381,6 +348,5 @@ bool definition_needs_host(const struct definition *def)
 {
 	/* A scope here is a uprobe's file, or a module that libkmod would seek. */
 	return def->kind == 'b' || def->actions.run_object ||
-	       (def->kind != 't' && def->scope &&
-		!streq(def->scope, FAKE_MODULE));
+	       (def->kind != 't' && def->scope && !streq(def->scope, FAKE_MODULE));
 }

@@ -26,8 +26,7 @@ static void feed_forget(struct feed *feed)
 static int setup(void **state)
 {
 	fx = (struct fixture){ .feed.release = feed_forget };
-	return store_init(&fx.store, CPUS, 4 << 20) ?:
-		       store_feed_add(&fx.store, &fx.feed);
+	return store_init(&fx.store, CPUS, 4 << 20) ?: store_feed_add(&fx.store, &fx.feed);
 }
 
 static int teardown(void **state)
@@ -36,8 +35,7 @@ static int teardown(void **state)
 	return export_teardown(state);
 }
 
-static struct layout *layout_add(struct layout flags, const char *probe,
-				 const char *spec)
+static struct layout *layout_add(struct layout flags, const char *probe, const char *spec)
 {
 	struct layout *l = allocate(sizeof(*l));
 
@@ -70,17 +68,14 @@ static void record_append(const void *data, size_t size)
 
 static void record_set(const struct field *f, u64 value)
 {
-	memcpy(fx.record.bytes + sizeof(fx.record.head) + f->offset, &value,
-	       f->size);
+	memcpy(fx.record.bytes + sizeof(fx.record.head) + f->offset, &value, f->size);
 }
 
 static void record_set_string(const struct field *f, const char *s)
 {
-	struct locator l = { fx.record.head.size - sizeof(fx.record.head),
-			     strlen(s) + 1 };
+	struct locator l = { fx.record.head.size - sizeof(fx.record.head), strlen(s) + 1 };
 
-	memcpy(fx.record.bytes + sizeof(fx.record.head) + f->offset, &l,
-	       sizeof(l));
+	memcpy(fx.record.bytes + sizeof(fx.record.head) + f->offset, &l, sizeof(l));
 	record_append(s, l.length);
 }
 
@@ -97,8 +92,7 @@ static void encode(enum style style, const struct encoding *encoding)
 	ssize_t size;
 
 	assert_non_null(p);
-	assert_int_equal(reader_new_snapshot(&fx.store,
-					     (struct selection){ NO_CPU, NULL },
+	assert_int_equal(reader_new_snapshot(&fx.store, (struct selection){ NO_CPU, NULL },
 					     encoding, &r),
 			 0);
 	output.length = 0;
@@ -111,8 +105,8 @@ static void encode(enum style style, const struct encoding *encoding)
 
 static void test_perfetto_has_slices_and_instants(void **state)
 {
-	struct layout *slice = layout_add(
-		(struct layout){ .has_latency = true }, "lat", "latency:u64");
+	struct layout *slice =
+		layout_add((struct layout){ .has_latency = true }, "lat", "latency:u64");
 	struct layout *instant = layout_add((struct layout){}, "hit", "n:s32");
 
 	record_begin(slice, 5000007, "a\"b");
@@ -146,14 +140,11 @@ static void trace_cmd(const char *verb, const char *options)
 	char command[160];
 	FILE *pipe;
 
-	assert_int_equal(snapshot_take(&fx.store,
-				       (struct selection){ NO_CPU, NULL },
-				       &snapshot),
+	assert_int_equal(snapshot_take(&fx.store, (struct selection){ NO_CPU, NULL }, &snapshot),
 			 0);
 	assert_int_equal(tracedat_write(snapshot, NULL, NULL, fd), 0);
 	snapshot_free(snapshot);
-	snprintf(command, sizeof(command), "trace-cmd %s %s -i /dev/fd/%d 2>&1",
-		 verb, options, fd);
+	snprintf(command, sizeof(command), "trace-cmd %s %s -i /dev/fd/%d 2>&1", verb, options, fd);
 	pipe = popen(command, "r");
 	assert_non_null(pipe);
 	output.length = 0;
@@ -183,12 +174,11 @@ static void test_tracedat_names_its_clock_in_the_option(void **state)
 static void test_tracedat_shows_values_as_the_text_does(void **state)
 {
 	struct layout *l =
-		layout_add((struct layout){}, "open",
-			   "a:s8 b:x16 c:u64 err:errno ?d:u32 s:string");
+		layout_add((struct layout){}, "open", "a:s8 b:x16 c:u64 err:errno ?d:u32 s:string");
 
 	for (int fault = 0; fault < 2; fault++) {
-		record_begin(l, SECOND + fault, "a b")[l->fields[4].status] =
-			fault ? STATUS_FAULT : STATUS_OK;
+		record_begin(l, SECOND + fault, "a b")[l->fields[4].status] = fault ? STATUS_FAULT :
+										      STATUS_OK;
 		record_set(&l->fields[0], -5);
 		record_set(&l->fields[1], fault ? 0 : 0xbeef);
 		record_set(&l->fields[2], ~0ULL);
@@ -200,9 +190,8 @@ static void test_tracedat_shows_values_as_the_text_does(void **state)
 	report("");
 	assert_has("\na\\x20b-8 [002] 1.000000000: open: (func) a=-5 b=0xbeef "
 		   "c=18446744073709551615 err=3 d=9 s=\"%s\\x0a\"\n");
-	assert_has(
-		"\na\\x20b-8 [002] 1.000000001: open: (func) a=-5 b=0x0 "
-		"c=18446744073709551615 err=ENOENT d=(fault) s=\"%s\\x0a\"\n");
+	assert_has("\na\\x20b-8 [002] 1.000000001: open: (func) a=-5 b=0x0 "
+		   "c=18446744073709551615 err=ENOENT d=(fault) s=\"%s\\x0a\"\n");
 	report("-F 'open: err == 3 && __tgid == 7'");
 	assert_int_equal(occurrences(" open: "), 1);
 	assert_has("err=3");
@@ -210,9 +199,8 @@ static void test_tracedat_shows_values_as_the_text_does(void **state)
 
 static void test_tracedat_keeps_long_gaps_and_late_records(void **state)
 {
-	static const u64 times[] = { 5 * SECOND, 5 * SECOND + (1 << 27),
-				     900000 * SECOND + 1, 900000 * SECOND,
-				     900000 * SECOND + 2 };
+	static const u64 times[] = { 5 * SECOND, 5 * SECOND + (1 << 27), 900000 * SECOND + 1,
+				     900000 * SECOND, 900000 * SECOND + 2 };
 	struct layout *l = layout_add((struct layout){}, "p", "");
 
 	for (size_t i = 0; i < ARRAY_SIZE(times); i++) {
@@ -235,22 +223,18 @@ static void test_tracedat_has_each_note_once(void **state)
 	store_note(&fx.store, 2, ID_CPU, NULL, 0, 4 * SECOND, NULL);
 	report("");
 	assert_has("[000] 1.000000000: tracefs_mark: (-) text=\"a\\x20b\"\n");
-	assert_has(
-		"[001] 2.000000000: tracefs_lost: (-) count=311 where=ring\n");
-	assert_has(
-		"[000] 3.000000000: tracefs_lost: (-) count=4 where=missed\n");
+	assert_has("[001] 2.000000000: tracefs_lost: (-) count=311 where=ring\n");
+	assert_has("[000] 3.000000000: tracefs_lost: (-) count=4 where=missed\n");
 	assert_has("[002] 4.000000000: tracefs_cpu: (-) state=offline\n");
 	assert_int_equal(occurrences("tracefs_"), 4);
 }
 
 static void test_tracedat_has_raw_and_extra_data(void **state)
 {
-	struct layout *raw =
-		layout_add((struct layout){ .is_raw = true }, "raw", "");
-	struct layout *l = layout_add((struct layout){ .takes_extra = true },
-				      "p", "n:u64");
-	struct layout *extra = layout_add((struct layout){ .is_extra = true },
-					  "p", "n:u32 in.x:u32");
+	struct layout *raw = layout_add((struct layout){ .is_raw = true }, "raw", "");
+	struct layout *l = layout_add((struct layout){ .takes_extra = true }, "p", "n:u64");
+	struct layout *extra =
+		layout_add((struct layout){ .is_extra = true }, "p", "n:u32 in.x:u32");
 
 	record_begin(raw, 1, "sh");
 	record_end(0);
@@ -271,12 +255,10 @@ static void test_tracedat_has_raw_and_extra_data(void **state)
 	assert_has("p: (func) n=1 n=2 in.x=3\n");
 }
 
-static void
-test_tracedat_takes_the_largest_records_over_many_pages(void **state)
+static void test_tracedat_takes_the_largest_records_over_many_pages(void **state)
 {
 	struct layout *l =
-		layout_add((struct layout){}, "big",
-			   "a:string b:string c:string d:string n:u32");
+		layout_add((struct layout){}, "big", "a:string b:string c:string d:string n:u32");
 	char *s = memset(allocate(4076), '\1', 4075);
 
 	for (int i = 0; i < 20; i++) {
@@ -294,15 +276,14 @@ test_tracedat_takes_the_largest_records_over_many_pages(void **state)
 
 static void test_tracedat_cuts_what_a_locator_cannot_reach(void **state)
 {
-	struct layout *l = layout_add((struct layout){}, "big",
-				      "a:string b:string c:string d:string");
+	struct layout *l =
+		layout_add((struct layout){}, "big", "a:string b:string c:string d:string");
 	char *s = memset(allocate(16001), '\1', 16000);
 	u8 *data = record_begin(l, SECOND, "sh");
 
 	record_set_string(l->fields, s);
 	for (int f = 1; f < 4; f++)
-		memcpy(data + l->fields[f].offset, data,
-		       sizeof(struct locator));
+		memcpy(data + l->fields[f].offset, data, sizeof(struct locator));
 	record_end(0);
 	report("");
 	assert_has("... c=... d=\"\\x01");
@@ -319,9 +300,7 @@ static void test_tracedat_reports_a_failed_write(void **state)
 {
 	struct snapshot *snapshot;
 
-	assert_int_equal(snapshot_take(&fx.store,
-				       (struct selection){ NO_CPU, NULL },
-				       &snapshot),
+	assert_int_equal(snapshot_take(&fx.store, (struct selection){ NO_CPU, NULL }, &snapshot),
 			 0);
 	assert_int_equal(tracedat_write(snapshot, NULL, NULL, -1), -EBADF);
 	snapshot_free(snapshot);
@@ -338,8 +317,7 @@ int main(void)
 		STORE_TEST(test_tracedat_keeps_long_gaps_and_late_records),
 		STORE_TEST(test_tracedat_has_each_note_once),
 		STORE_TEST(test_tracedat_has_raw_and_extra_data),
-		STORE_TEST(
-			test_tracedat_takes_the_largest_records_over_many_pages),
+		STORE_TEST(test_tracedat_takes_the_largest_records_over_many_pages),
 		STORE_TEST(test_tracedat_cuts_what_a_locator_cannot_reach),
 		STORE_TEST(test_tracedat_of_nothing_is_readable),
 		STORE_TEST(test_tracedat_reports_a_failed_write),

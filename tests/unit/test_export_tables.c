@@ -2,8 +2,8 @@
 /* Flame graphs and metrics, from tables that are built by hand. */
 #include "export_fixture.h"
 
-static struct rows rows_new(const char *probe, enum aggregate aggregate,
-			    const char *keys, size_t room)
+static struct rows rows_new(const char *probe, enum aggregate aggregate, const char *keys,
+			    size_t room)
 {
 	struct definition *def = allocate(sizeof(*def));
 	struct plan *plan = allocate(sizeof(*plan));
@@ -12,8 +12,7 @@ static struct rows rows_new(const char *probe, enum aggregate aggregate,
 	plan->def = def;
 	plan->operand.field.is_signed = true;
 	layout_fill(&plan->layout, probe, keys);
-	return (struct rows){ .plan = plan,
-			      .items = allocate(room * sizeof(struct row)) };
+	return (struct rows){ .plan = plan, .items = allocate(room * sizeof(struct row)) };
 }
 
 static struct row *row_add(struct rows *rows, u64 count, const char *words)
@@ -33,8 +32,7 @@ static struct row *row_add(struct rows *rows, u64 count, const char *words)
 
 static void test_flame_merges_common_roots(void **state)
 {
-	struct rows rows = rows_new("cpu", AGGREGATE_COUNT,
-				    "comm:string u:ustack k:kstack", 4);
+	struct rows rows = rows_new("cpu", AGGREGATE_COUNT, "comm:string u:ustack k:kstack", 4);
 
 	row_add(&rows, 4, "sh main;read vfs_read");
 	row_add(&rows, 2, "sh main2 \"\"");
@@ -43,15 +41,11 @@ static void test_flame_merges_common_roots(void **state)
 	flame_print(&rows, &output);
 	assert_has(
 		"<title>all (hits: 8, 100.00%)</title><rect x=\"10.0\" y=\"108\" width=\"1180.0\"");
-	assert_has(
-		"<title>sh (hits: 7, 87.50%)</title><rect x=\"157.5\" y=\"91\"");
-	assert_has(
-		"<title>main (hits: 5, 62.50%)</title><rect x=\"157.5\" y=\"74\"");
-	assert_has(
-		"<title>main2 (hits: 2, 25.00%)</title><rect x=\"895.0\" y=\"74\"");
-	assert_has(
-		"<title>vfs_read (hits: 4, 50.00%)</title><rect x=\"305.0\" y=\"40\" "
-		"width=\"590.0\" height=\"17\" fill=\"#f8");
+	assert_has("<title>sh (hits: 7, 87.50%)</title><rect x=\"157.5\" y=\"91\"");
+	assert_has("<title>main (hits: 5, 62.50%)</title><rect x=\"157.5\" y=\"74\"");
+	assert_has("<title>main2 (hits: 2, 25.00%)</title><rect x=\"895.0\" y=\"74\"");
+	assert_has("<title>vfs_read (hits: 4, 50.00%)</title><rect x=\"305.0\" y=\"40\" "
+		   "width=\"590.0\" height=\"17\" fill=\"#f8");
 	assert_int_equal(occurrences("<title>"), 7);
 }
 
@@ -107,8 +101,7 @@ static void metrics_check(const struct probe_report *probes, size_t count)
 
 static void test_metrics_have_the_counters(void **state)
 {
-	struct probe_report probe = { .name = "p",
-				      .counts = { 1, 2, 4, 8, 16, 32 } };
+	struct probe_report probe = { .name = "p", .counts = { 1, 2, 4, 8, 16, 32 } };
 
 	metrics_check(&probe, 1);
 	assert_has("\ntracefs_probe_hits_total{probe=\"p\"} 31\n");
@@ -122,10 +115,8 @@ static void test_metrics_labels_are_legal_and_unique(void **state)
 	struct probe_report probes[] = {
 		{ "a",
 		  {},
-		  rows_new(
-			  "a", AGGREGATE_COUNT,
-			  "le:u8 probe:u8 __x:u8 quantile:u8 myKey:u8 my_key:u8 key_le:u8",
-			  1) },
+		  rows_new("a", AGGREGATE_COUNT,
+			   "le:u8 probe:u8 __x:u8 quantile:u8 myKey:u8 my_key:u8 key_le:u8", 1) },
 		{ "b", {}, rows_new("b", AGGREGATE_COUNT, "comm:string", 3) },
 	};
 
@@ -165,9 +156,7 @@ static void test_metrics_have_sums_and_extremes(void **state)
 
 static void test_metrics_buckets_are_cumulative_and_shared(void **state)
 {
-	struct probe_report probe = {
-		"h", {}, rows_new("h", AGGREGATE_HIST, "k:u8", 2)
-	};
+	struct probe_report probe = { "h", {}, rows_new("h", AGGREGATE_HIST, "k:u8", 2) };
 	struct row *row = row_add(&probe.rows, 3, "1");
 
 	row->buckets[BUCKET_NEGATIVE + 1] = 1;
@@ -175,21 +164,19 @@ static void test_metrics_buckets_are_cumulative_and_shared(void **state)
 	row->sum = 9;
 	row_add(&probe.rows, 1, "2")->buckets[0] = 1;
 	metrics_check(&probe, 1);
-	assert_has(
-		"histogram\n"
-		"tracefs_table_hist_bucket{probe=\"h\",k=\"1\",le=\"-2\"} 0\n"
-		"tracefs_table_hist_bucket{probe=\"h\",k=\"1\",le=\"-1\"} 1\n"
-		"tracefs_table_hist_bucket{probe=\"h\",k=\"1\",le=\"0\"} 1\n"
-		"tracefs_table_hist_bucket{probe=\"h\",k=\"1\",le=\"3\"} 1\n"
-		"tracefs_table_hist_bucket{probe=\"h\",k=\"1\",le=\"7\"} 3\n"
-		"tracefs_table_hist_bucket{probe=\"h\",k=\"1\",le=\"+Inf\"} 3\n"
-		"tracefs_table_hist_sum{probe=\"h\",k=\"1\"} 9\n"
-		"tracefs_table_hist_count{probe=\"h\",k=\"1\"} 3\n");
+	assert_has("histogram\n"
+		   "tracefs_table_hist_bucket{probe=\"h\",k=\"1\",le=\"-2\"} 0\n"
+		   "tracefs_table_hist_bucket{probe=\"h\",k=\"1\",le=\"-1\"} 1\n"
+		   "tracefs_table_hist_bucket{probe=\"h\",k=\"1\",le=\"0\"} 1\n"
+		   "tracefs_table_hist_bucket{probe=\"h\",k=\"1\",le=\"3\"} 1\n"
+		   "tracefs_table_hist_bucket{probe=\"h\",k=\"1\",le=\"7\"} 3\n"
+		   "tracefs_table_hist_bucket{probe=\"h\",k=\"1\",le=\"+Inf\"} 3\n"
+		   "tracefs_table_hist_sum{probe=\"h\",k=\"1\"} 9\n"
+		   "tracefs_table_hist_count{probe=\"h\",k=\"1\"} 3\n");
 	assert_has("{probe=\"h\",k=\"2\",le=\"7\"} 1\n");
 }
 
-#define TABLE_TEST(name) \
-	cmocka_unit_test_setup_teardown(name, NULL, export_teardown)
+#define TABLE_TEST(name) cmocka_unit_test_setup_teardown(name, NULL, export_teardown)
 
 int main(void)
 {

@@ -45,8 +45,7 @@ static void record_begin(const char *line)
 
 static void integer_set(size_t i, u64 value)
 {
-	memcpy(record.data + layout->fields[i].offset, &value,
-	       layout->fields[i].size);
+	memcpy(record.data + layout->fields[i].offset, &value, layout->fields[i].size);
 }
 
 static void bytes_set(size_t i, const void *bytes, size_t size, u8 status)
@@ -69,8 +68,7 @@ static char *line_in(enum style style)
 
 static void assert_fields(const char *text, const char *json)
 {
-	assert_string_equal(strstr(line_in(STYLE_TEXT), " a="),
-			    format(" %s\n", text));
+	assert_string_equal(strstr(line_in(STYLE_TEXT), " a="), format(" %s\n", text));
 	assert_string_equal(strstr(line_in(STYLE_JSON), "\"fields\":"),
 			    format("\"fields\":%s}\n", json));
 }
@@ -81,13 +79,11 @@ static void test_a_line_has_its_seven_columns(void **state)
 
 	record_begin("r:fail vfs_read");
 	memcpy(record.data + layout->caller, &caller, sizeof(caller));
-	assert_string_equal(
-		line_in(STYLE_TEXT),
-		"812.077579113 3 6 7 cat fail vfs_read<-do_open+0x5e\n");
-	assert_string_equal(
-		strstr(line_in(STYLE_JSON), "Z\","),
-		"Z\",\"cpu\":3,\"pid\":6,\"tid\":7,\"comm\":\"cat\",\"probe\":"
-		"\"fail\",\"site\":\"vfs_read<-do_open+0x5e\",\"fields\":{}}\n");
+	assert_string_equal(line_in(STYLE_TEXT),
+			    "812.077579113 3 6 7 cat fail vfs_read<-do_open+0x5e\n");
+	assert_string_equal(strstr(line_in(STYLE_JSON), "Z\","),
+			    "Z\",\"cpu\":3,\"pid\":6,\"tid\":7,\"comm\":\"cat\",\"probe\":"
+			    "\"fail\",\"site\":\"vfs_read<-do_open+0x5e\",\"fields\":{}}\n");
 }
 
 static void test_each_type_shows_its_value(void **state)
@@ -100,22 +96,19 @@ static void test_each_type_shows_its_value(void **state)
 		{ "s8", 0x80, "-128", "-128" },
 		{ "x16", ~0ULL, "0xffff", "\"0xffff\"" },
 		{ "u64", 1ULL << 53, "9007199254740992", "9007199254740992" },
-		{ "s64", ~(1ULL << 53), "-9007199254740993",
-		  "\"-9007199254740993\"" },
+		{ "s64", ~(1ULL << 53), "-9007199254740993", "\"-9007199254740993\"" },
 		{ "char", ' ', "'\\x20'", "\" \"" },
 		{ "errno", -2, "ENOENT", "\"ENOENT\"" },
 		{ "errno", 2, "2", "2" },
 		{ "signal", 9, "SIGKILL", "\"SIGKILL\"" },
 		{ "ip4", 0x0100000a, "10.0.0.1", "\"10.0.0.1\"" },
-		{ "symbol", FAKE_TEXT + 8, "vfs_read+0x8/0x100",
-		  "\"vfs_read+0x8/0x100\"" },
+		{ "symbol", FAKE_TEXT + 8, "vfs_read+0x8/0x100", "\"vfs_read+0x8/0x100\"" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
 		record_begin(format("p vfs_read a=%%di:%s", rows[i].type));
 		integer_set(0, rows[i].value);
-		assert_fields(format("a=%s", rows[i].text),
-			      format("{\"a\":%s}", rows[i].json));
+		assert_fields(format("a=%s", rows[i].text), format("{\"a\":%s}", rows[i].json));
 	}
 }
 
@@ -123,19 +116,17 @@ static void integer_check(int bits, bool is_signed, u64 value)
 {
 	u64 top = value << (64 - bits);
 	bool negative = is_signed && (s64)top < 0;
-	u64 magnitude = negative ? -(u64)((s64)top >> (64 - bits)) :
-				   top >> (64 - bits);
+	u64 magnitude = negative ? -(u64)((s64)top >> (64 - bits)) : top >> (64 - bits);
 	const char *number = format("%s%llu", negative ? "-" : "", magnitude);
 	const char *quote = magnitude > JSON_EXACT_MAX ? "\"" : "";
 
 	/* Between neighbours whose bits are all set. */
-	record_begin(format("p vfs_read a=%%di:u8 n=%%si:%c%d z=%%dx:u8",
-			    is_signed ? 's' : 'u', bits));
+	record_begin(
+		format("p vfs_read a=%%di:u8 n=%%si:%c%d z=%%dx:u8", is_signed ? 's' : 'u', bits));
 	memset(record.data, 0xff, layout->size);
 	integer_set(1, value);
 	assert_fields(format("a=255 n=%s z=255", number),
-		      format("{\"a\":255,\"n\":%s%s%s,\"z\":255}", quote,
-			     number, quote));
+		      format("{\"a\":255,\"n\":%s%s%s,\"z\":255}", quote, number, quote));
 }
 
 static void test_integers_are_right_at_their_edges(void **state)
@@ -162,8 +153,7 @@ static void test_the_longest_task_columns_are_whole(void **state)
 	record.head.pid = record.head.tid = ~0U;
 	memset(record.head.comm, 1, sizeof(record.head.comm));
 	assert_non_null(
-		strstr(line_in(STYLE_TEXT),
-		       "18446744073.709551615 3 4294967295 4294967295 \\x01"));
+		strstr(line_in(STYLE_TEXT), "18446744073.709551615 3 4294967295 4294967295 \\x01"));
 	assert_non_null(strstr(line_in(STYLE_JSON), "\\u0001\",\"probe\":"));
 }
 
@@ -192,8 +182,7 @@ static void test_a_stack_runs_from_root_to_leaf(void **state)
 
 	record_begin("p vfs_read a=$kstack");
 	bytes_set(0, frames, sizeof(frames), STATUS_OK);
-	assert_fields("a=do_open;vfs_read",
-		      "{\"a\":[\"do_open\",\"vfs_read\"]}");
+	assert_fields("a=do_open;vfs_read", "{\"a\":[\"do_open\",\"vfs_read\"]}");
 }
 
 static void test_a_name_cannot_pass_for_syntax(void **state)
@@ -225,13 +214,11 @@ static const char *bytes_generate(size_t most)
 
 	for (u32 count = random_below(12); count; count--) {
 		if (random_below(2))
-			text_putc(&out,
-				  (char)(1 + random_below(any ? 255 : 127)));
+			text_putc(&out, (char)(1 + random_below(any ? 255 : 127)));
 		else
-			text_puts(&out,
-				  random_choice(" |\n|\"|\\|\\x41|=|@|-|\u00e9|"
-						"\xc2\x85|\u00a0|\u2028|\u2003|"
-						"\ufeff|\U0001f600"));
+			text_puts(&out, random_choice(" |\n|\"|\\|\\x41|=|@|-|\u00e9|"
+						      "\xc2\x85|\u00a0|\u2028|\u2003|"
+						      "\ufeff|\U0001f600"));
 	}
 	out.length = min(out.length, most);
 	return text_take(&out);
@@ -259,12 +246,9 @@ static void test_any_bytes_make_one_word_and_come_back(void **state)
 			words[n] = strsep(&rest, " \t\n\v\f\r");
 		assert_string_equal(rest, "");
 		unescape(words[4]);
-		assert_string_equal(words[4], *record.head.comm ?
-						      record.head.comm :
-						      "\"\"");
+		assert_string_equal(words[4], *record.head.comm ? record.head.comm : "\"\"");
 		unescape(words[7]);
-		assert_string_equal(words[7],
-				    format("filename=\"%s\"", string));
+		assert_string_equal(words[7], format("filename=\"%s\"", string));
 	}
 }
 
@@ -274,8 +258,7 @@ static char *jq_run(const char *program, const struct text *input)
 	struct text answer = {};
 	pid_t pid;
 
-	assert_int_equal(pwrite(in, input->data, input->length, 0),
-			 input->length);
+	assert_int_equal(pwrite(in, input->data, input->length, 0), input->length);
 	pid = fork();
 	if (!pid) {
 		dup2(in, STDIN_FILENO);
@@ -285,9 +268,7 @@ static char *jq_run(const char *program, const struct text *input)
 	}
 	assert_int_equal(waitpid(pid, &status, 0), pid);
 	assert_int_equal(status, 0);
-	assert_int_equal(text_read_file(&answer, -1,
-					format("/proc/self/fd/%d", out)),
-			 0);
+	assert_int_equal(text_read_file(&answer, -1, format("/proc/self/fd/%d", out)), 0);
 	close(in);
 	close(out);
 	return text_take(&answer);
@@ -324,10 +305,9 @@ static void test_jq_reads_any_bytes_back_from_json(void **state)
 		wanted[2 * i] = format("%s", record.head.comm);
 		text_puts(&lines, line_in(STYLE_JSON));
 	}
-	answers = jq_run(
-		"fromjson | (.comm, .fields.filename) | "
-		"if type == \"object\" then \"x\" + .hex else \"s\" + @uri end",
-		&lines);
+	answers = jq_run("fromjson | (.comm, .fields.filename) | "
+			 "if type == \"object\" then \"x\" + .hex else \"s\" + @uri end",
+			 &lines);
 	text_free(&lines);
 	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
 		in_hex += *answers == 'x';

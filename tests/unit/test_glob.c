@@ -18,9 +18,8 @@ static bool matches(const char *pattern, const char *text)
 		for (int i = 0; i < GLOB_WORDS; i++) {
 			u64 old = state[i];
 
-			state[i] =
-				((old << 1 | carry) & g.accepts[(u8)*text][i]) |
-				(old & g.stars[i]);
+			state[i] = ((old << 1 | carry) & g.accepts[(u8)*text][i]) |
+				   (old & g.stars[i]);
 			carry = old >> 63;
 		}
 	}
@@ -41,15 +40,13 @@ static void test_generated_patterns_agree_with_fnmatch(void **state)
 	int matched = 0;
 
 	for (int i = 0; i < 10000; i++) {
-		const char *pattern = pieces(
-			"a|b|*|*|*|?|]|\xff|\\*|\\[|[ab]|[!a]|[a-c]|[]a]|[!]]|[a-]",
-			5);
+		const char *pattern =
+			pieces("a|b|*|*|*|?|]|\xff|\\*|\\[|[ab]|[!a]|[a-c]|[]a]|[!]]|[a-]", 5);
 		const char *text = pieces("a|a|b|b|c|*|[|]|-|\xff", 6);
 		bool wanted = !fnmatch(pattern, text, 0);
 
 		if (matches(pattern, text) != wanted)
-			fail_with("\"%s\" ~ \"%s\" should be %d\n", text,
-				  pattern, wanted);
+			fail_with("\"%s\" ~ \"%s\" should be %d\n", text, pattern, wanted);
 		matched += wanted;
 	}
 	assert_in_range(matched, 500, 9500);
@@ -63,8 +60,7 @@ static void test_states_carry_from_word_to_word(void **state)
 		assert_true(matches(pattern, repeat("x", length)));
 		assert_false(matches(pattern, repeat("x", length - 1)));
 		assert_false(matches(pattern, repeat("x", length + 1)));
-		assert_true(
-			matches(format("%s*", pattern + 1), repeat("x", 200)));
+		assert_true(matches(format("%s*", pattern + 1), repeat("x", 200)));
 	}
 }
 

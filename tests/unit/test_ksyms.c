@@ -14,27 +14,24 @@ static struct ksyms *read_from(struct text *bytes, enum ksyms_format format)
 	int fd = memfd_create("symbols", MFD_CLOEXEC);
 	struct ksyms *k = NULL;
 
-	assert_int_equal(pwrite(fd, bytes->data, bytes->length, 0),
-			 bytes->length);
+	assert_int_equal(pwrite(fd, bytes->data, bytes->length, 0), bytes->length);
 	assert_int_equal(ksyms_read(fd, format, &k), 0);
 	close(fd);
 	text_free(bytes);
 	return k;
 }
 
-static void symbol_write(struct text *out, enum ksyms_format format,
-			 u64 address, char type, const char *name,
-			 const char *module)
+static void symbol_write(struct text *out, enum ksyms_format format, u64 address, char type,
+			 const char *name, const char *module)
 {
 	struct ksym_packed head = { .address = address,
 				    .type = type,
 				    .name_size = strlen(name) + sizeof("junk"),
-				    .module_size = module ? strlen(module) + 1 :
-							    0 };
+				    .module_size = module ? strlen(module) + 1 : 0 };
 
 	if (format == KSYMS_TEXT) {
-		text_printf(out, module ? "%llx %c %s\t[%s]\n" : "%llx %c %s\n",
-			    address, type, name, module);
+		text_printf(out, module ? "%llx %c %s\t[%s]\n" : "%llx %c %s\n", address, type,
+			    name, module);
 		return;
 	}
 	text_add(out, &head, sizeof(head));
@@ -51,20 +48,15 @@ static void test_both_forms_give_every_symbol(void **state)
 		struct ksyms *k;
 
 		for (u64 i = 0; i < MANY; i++)
-			symbol_write(&bytes, format, TEXT + i * 16,
-				     i % 2 ? 'd' : 'T',
-				     arena_printf(&scratch, "s%llu", i),
-				     i % 3 ? NULL : "widget");
+			symbol_write(&bytes, format, TEXT + i * 16, i % 2 ? 'd' : 'T',
+				     arena_printf(&scratch, "s%llu", i), i % 3 ? NULL : "widget");
 		k = read_from(&bytes, format);
 		assert_int_equal(k->symbols.count, MANY);
 		for (u64 i = 0; i < MANY; i++) {
-			const struct ksym *symbol =
-				ksyms_find(k, TEXT + i * 16 + 15);
+			const struct ksym *symbol = ksyms_find(k, TEXT + i * 16 + 15);
 
-			assert_string_equal(symbol->name,
-					    arena_printf(&scratch, "s%llu", i));
-			assert_string_equal(ksym_module(symbol) ?: "-",
-					    i % 3 ? "-" : "widget");
+			assert_string_equal(symbol->name, arena_printf(&scratch, "s%llu", i));
+			assert_string_equal(ksym_module(symbol) ?: "-", i % 3 ? "-" : "widget");
 			assert_int_equal(ksym_is_function(symbol), !(i % 2));
 		}
 		ksyms_put(k);
@@ -78,13 +70,10 @@ static void test_padding_and_the_last_repeat_are_no_symbols(void **state)
 		struct ksyms *k;
 
 		symbol_write(&bytes, format, TEXT, 'T', "first", NULL);
-		symbol_write(&bytes, format, TEXT + 0x30, 'T', "__pfx_second",
-			     NULL);
-		symbol_write(&bytes, format, TEXT + 0x40, 'T', "second_alias",
-			     NULL);
+		symbol_write(&bytes, format, TEXT + 0x30, 'T', "__pfx_second", NULL);
+		symbol_write(&bytes, format, TEXT + 0x40, 'T', "second_alias", NULL);
 		symbol_write(&bytes, format, TEXT + 0x40, 'T', "second", NULL);
-		symbol_write(&bytes, format, TEXT + 0x40, 'T', "second",
-			     "__builtin__kprobes");
+		symbol_write(&bytes, format, TEXT + 0x40, 'T', "second", "__builtin__kprobes");
 		k = read_from(&bytes, format);
 		assert_int_equal(k->symbols.count, 3);
 		assert_int_equal(ksyms_size(k, ksyms_named(k, "first")), 0x30);
@@ -96,12 +85,10 @@ static void test_padding_and_the_last_repeat_are_no_symbols(void **state)
 
 static void test_a_hook_is_seen_at_the_entry_or_after_endbr(void **state)
 {
-	assert_true(arch_has_hook(
-		(const u8[ARCH_ENTRY_BYTES]){ "\x0f\x1f\x44\0\0\x55" }));
-	assert_true(arch_has_hook((const u8[ARCH_ENTRY_BYTES]){
-		"\xf3\x0f\x1e\xfa\x0f\x1f\x44\0\0" }));
-	assert_false(arch_has_hook(
-		(const u8[ARCH_ENTRY_BYTES]){ "\x55\x0f\x1f\x44\0\0" }));
+	assert_true(arch_has_hook((const u8[ARCH_ENTRY_BYTES]){ "\x0f\x1f\x44\0\0\x55" }));
+	assert_true(
+		arch_has_hook((const u8[ARCH_ENTRY_BYTES]){ "\xf3\x0f\x1e\xfa\x0f\x1f\x44\0\0" }));
+	assert_false(arch_has_hook((const u8[ARCH_ENTRY_BYTES]){ "\x55\x0f\x1f\x44\0\0" }));
 	assert_false(arch_has_hook((const u8[ARCH_ENTRY_BYTES]){}));
 }
 

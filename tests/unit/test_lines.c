@@ -6,16 +6,15 @@
 #define BOM "\xef\xbb\xbf"
 
 /* A first write of some size, the rest in pieces, and the newline of a close. */
-static int feed(const char *data, size_t size, size_t first, size_t piece,
-		char **result, struct diag *d)
+static int feed(const char *data, size_t size, size_t first, size_t piece, char **result,
+		struct diag *d)
 {
 	struct lines lines = {};
 	struct text out = {};
 	int ret = lines_feed(&lines, data, first, &out, d);
 
 	for (size_t at = first; !ret && at < size; at += piece)
-		ret = lines_feed(&lines, data + at, min(piece, size - at), &out,
-				 d);
+		ret = lines_feed(&lines, data + at, min(piece, size - at), &out, d);
 	ret = ret ?: lines_feed(&lines, "\n", 1, &out, d);
 	lines_free(&lines);
 	*result = text_take(&out);
@@ -39,35 +38,28 @@ static const char *commands(const char *file, size_t first, size_t piece)
 static void test_any_line_ending_split_anywhere_is_the_same(void **state)
 {
 	static const char *const files[] = {
-		"p:a f\nmark \u00e9\n",
-		"p:a f\nmark \u00e9",
-		"p:a f\r\nmark \u00e9\r\n",
-		"p:a f\rmark \u00e9\r",
-		BOM "p:a f\n\n\nmark \u00e9",
-		BOM "p:a f\r\n" BOM "mark \u00e9\r\n",
+		"p:a f\nmark \u00e9\n",	      "p:a f\nmark \u00e9",
+		"p:a f\r\nmark \u00e9\r\n",   "p:a f\rmark \u00e9\r",
+		BOM "p:a f\n\n\nmark \u00e9", BOM "p:a f\r\n" BOM "mark \u00e9\r\n",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
 		for (size_t at = 0; at <= strlen(files[i]); at++) {
-			assert_string_equal(commands(files[i], at, 100),
-					    "p:a f|mark \u00e9|");
-			assert_string_equal(commands(files[i], at, 1),
-					    "p:a f|mark \u00e9|");
+			assert_string_equal(commands(files[i], at, 100), "p:a f|mark \u00e9|");
+			assert_string_equal(commands(files[i], at, 1), "p:a f|mark \u00e9|");
 		}
 	}
 }
 
 static void test_utf16_is_named_however_it_is_split(void **state)
 {
-	static const char files[][6] = { "\xff\xfep\0\n", "\xfe\xff\0p\0\n",
-					 "p\0 \0f" };
+	static const char files[][6] = { "\xff\xfep\0\n", "\xfe\xff\0p\0\n", "p\0 \0f" };
 	struct diag d;
 	char *shown;
 
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
 		for (size_t at = 0; at <= 6; at++) {
-			assert_int_equal(feed(files[i], 6, at, 6, &shown, &d),
-					 -EINVAL);
+			assert_int_equal(feed(files[i], 6, at, 6, &shown, &d), -EINVAL);
 			assert_non_null(strstr(d.text, "UTF-16"));
 		}
 	}

@@ -18,8 +18,7 @@ static void test_numbers_are_written_as_in_c(void **state)
 	assert_int_equal(parsed(number_parse, "+010"), 8);
 	assert_int_equal(parsed(number_parse, "-2"), -2);
 	assert_int_equal(parsed(number_parse, "18446744073709551615"), ~0ULL);
-	assert_int_equal(parsed(number_parse, "-9223372036854775808"),
-			 1ULL << 63);
+	assert_int_equal(parsed(number_parse, "-9223372036854775808"), 1ULL << 63);
 }
 
 static void test_units_scale_fractions_exactly(void **state)
@@ -27,8 +26,7 @@ static void test_units_scale_fractions_exactly(void **state)
 	assert_int_equal(parsed(number_parse_size, "1.5k"), 1536);
 	assert_int_equal(parsed(number_parse_size, "2G"), 2ULL << 30);
 	assert_int_equal(parsed(number_parse_duration, "0.000000001s"), 1);
-	assert_int_equal(parsed(number_parse_duration, "0.5min"),
-			 30 * NSEC_PER_SEC);
+	assert_int_equal(parsed(number_parse_duration, "0.5min"), 30 * NSEC_PER_SEC);
 	assert_int_equal(parsed(number_parse_scaled, "-3us"), -3000);
 }
 

@@ -35,8 +35,8 @@ static void test_every_option_sets_its_value(void **state)
 	assert_int_equal(o.settings.pid, 7);
 	assert_int_equal(o.group, 12);
 	assert_string_equal(o.init, "/a=b");
-	assert_true(o.foreground && o.settings.overwrite && o.settings.self &&
-		    o.read_only && o.has_group);
+	assert_true(o.foreground && o.settings.overwrite && o.settings.self && o.read_only &&
+		    o.has_group);
 	accepted("-o cgroup=/a,gid=root /trace");
 	assert_string_equal(o.settings.cgroup, "/a");
 	assert_true(o.has_group && !o.group);

@@ -9,8 +9,7 @@ static int parse(const char *line, struct diag *d)
 {
 	struct scan s = { line, line, &scratch, d };
 
-	return scan_check_characters(&s) ?:
-		       definition_parse(line, 0, &scratch, &def, d);
+	return scan_check_characters(&s) ?: definition_parse(line, 0, &scratch, &def, d);
 }
 
 #define refused(...) assert_refusal(parse, __VA_ARGS__)
@@ -36,8 +35,7 @@ static void test_spellings_of_one_meaning_print_alike(void **state)
 		{ "c:a 0x63HZ", "c:a 99hz" },
 		{ "p:a /b\\x20c:16%return(8)", "r:a /b\\x20c:0x10(0x8)" },
 		{ "p:a f +-8(-u0x10(@16))", "p:a f -8(-u16(@0x10))" },
-		{ "p:a f if ((a==1))&&!b<'x y'",
-		  "p:a f if a == 1 && !(b < \"x\\x20y\")" },
+		{ "p:a f if ((a==1))&&!b<'x y'", "p:a f if a == 1 && !(b < \"x\\x20y\")" },
 		{ "p:a f do stop do count by a , b do every 1k",
 		  "p:a f do every 1024 do count by a,b do stop" },
 	};
@@ -49,8 +47,7 @@ static void test_spellings_of_one_meaning_print_alike(void **state)
 static void test_default_names_are_the_kernels(void **state)
 {
 	assert_string_equal(printed("p f+8"), "p:p_f_8 f+0x8");
-	assert_string_equal(printed("r:g/ f.isra.0"),
-			    "r:g/r_f_isra_0_0 f.isra.0");
+	assert_string_equal(printed("r:g/ f.isra.0"), "r:g/r_f_isra_0_0 f.isra.0");
 	assert_string_equal(printed("t a:b*"), "t:t_a_b_ a:b*");
 	printed(format("p %s", repeat("f", 100)));
 	assert_int_equal(strlen(def->name), 63);
@@ -169,15 +166,14 @@ static void test_a_word_processors_characters_are_named(void **state)
 }
 
 /* The limit's worth of a piece is taken, and with one more the line is not. */
-static void limit_check(const char *head, const char *piece, size_t limit,
-			const char *good_tail, const char *bad_tail)
+static void limit_check(const char *head, const char *piece, size_t limit, const char *good_tail,
+			const char *bad_tail)
 {
 	const char *start = format("%s%s", head, repeat(piece, limit));
 	const char *good = printed(format("%s%s", start, good_tail));
 
 	assert_string_equal(printed(good), good);
-	refused(format("%s%s", start, bad_tail), E2BIG,
-		format("limit of %zu", limit));
+	refused(format("%s%s", start, bad_tail), E2BIG, format("limit of %zu", limit));
 }
 
 static void test_fields_and_keys_stop_at_128(void **state)
@@ -200,12 +196,11 @@ static void test_nesting_stops_at_32(void **state)
 
 static void test_names_and_patterns_stop_at_their_limits(void **state)
 {
-	printed(format("p:%s f %s=a if a ~ '%s'", repeat("n", 63),
-		       repeat("f", 32), repeat("\\x41", 128)));
+	printed(format("p:%s f %s=a if a ~ '%s'", repeat("n", 63), repeat("f", 32),
+		       repeat("\\x41", 128)));
 	refused(format("p:^%s f", repeat("n", 64)), E2BIG, "limit of 63");
 	refused(format("p f ^%s=a", repeat("f", 33)), E2BIG, "limit of 32");
-	refused(format("p f if a ~ ^'%s'", repeat("?", 129)), E2BIG,
-		"limit of 128");
+	refused(format("p f if a ~ ^'%s'", repeat("?", 129)), E2BIG, "limit of 128");
 }
 
 static void test_counts_stop_at_their_limits(void **state)
@@ -228,9 +223,8 @@ static const char *fetch_generate(int depth)
 	case 2:
 		return format("\\%lld", (s64)random_u64() >> random_below(64));
 	case 3:
-		return format("%s%s%u(%s)", random_choice("+|-"),
-			      random_choice("|u"), 1 + random_below(4096),
-			      fetch_generate(depth - 1));
+		return format("%s%s%u(%s)", random_choice("+|-"), random_choice("|u"),
+			      1 + random_below(4096), fetch_generate(depth - 1));
 	case 4:
 		return format("%s%s", fetch_generate(depth - 1),
 			      random_choice("->a|->b.c|->if|.do"));
@@ -241,22 +235,19 @@ static const char *fetch_generate(int depth)
 
 static const char *operand_generate(void)
 {
-	return format(
-		"%s%s", fetch_generate(4),
-		random_choice("||:u8|:string[3]|:%pD|:b3@5/16|:b1@0/8[2]"));
+	return format("%s%s", fetch_generate(4),
+		      random_choice("||:u8|:string[3]|:%pD|:b3@5/16|:b1@0/8[2]"));
 }
 
 static const char *comparison_generate(void)
 {
-	const char *string = random_choice(
-		"\"\"|\"*.c\"|\"a\\x20#b\"|\"\\x22'\\x5c\"|\"\\xff\u00e9\"");
-	const char *right[] = { string, operand_generate(),
-				random_choice("0|-2|0x1f|1.5ms|4k") };
+	const char *string =
+		random_choice("\"\"|\"*.c\"|\"a\\x20#b\"|\"\\x22'\\x5c\"|\"\\xff\u00e9\"");
+	const char *right[] = { string, operand_generate(), random_choice("0|-2|0x1f|1.5ms|4k") };
 
 	if (!random_below(5))
 		return format("%s ~ %s", operand_generate(), string);
-	return format("%s %s %s", operand_generate(),
-		      random_choice("==|!=|<|<=|>|>=|&"),
+	return format("%s %s %s", operand_generate(), random_choice("==|!=|<|<=|>|>=|&"),
 		      right[random_below(3)]);
 }
 
@@ -283,11 +274,10 @@ static void actions_generate(struct text *out)
 	text_puts(out, random_choice("|| do run /a\\x20b:c.o:main"));
 	text_puts(out, random_choice("| do every 3| do rate 9 do limit 1"));
 	if (random_below(2)) {
-		text_printf(out, " do %s %s", random_choice("sum|stats|hist"),
-			    operand_generate());
+		text_printf(out, " do %s %s", random_choice("sum|stats|hist"), operand_generate());
 		for (u32 i = 0, keys = random_below(4); i < keys; i++)
-			text_printf(out, "%s%s%s", i ? "," : " by ",
-				    random_choice("|k="), operand_generate());
+			text_printf(out, "%s%s%s", i ? "," : " by ", random_choice("|k="),
+				    operand_generate());
 	}
 	text_puts(out, random_choice("| do stop"));
 }
@@ -298,13 +288,11 @@ static void test_generated_definitions_round_trip(void **state)
 		struct text out = {};
 		const char *line;
 
-		text_puts(&out,
-			  random_choice("p:a f|p:g-1/a m:f.isra.0+0x8|r9:a v*|"
-					"p:a 0xffff|f:a f%return|t:a s:e|"
-					"r:a /x:y\\x09:f(0x8)|c:a 9hz|b:a /o"));
+		text_puts(&out, random_choice("p:a f|p:g-1/a m:f.isra.0+0x8|r9:a v*|"
+					      "p:a 0xffff|f:a f%return|t:a s:e|"
+					      "r:a /x:y\\x09:f(0x8)|c:a 9hz|b:a /o"));
 		for (u32 fields = random_below(5); fields; fields--)
-			text_printf(&out, " %s%s", random_choice("|n=|do="),
-				    operand_generate());
+			text_printf(&out, " %s%s", random_choice("|n=|do="), operand_generate());
 		if (random_below(2))
 			text_printf(&out, " if %s", filter_generate(3, -1));
 		actions_generate(&out);

@@ -38,17 +38,14 @@ static const char *fields_of(const char *line)
 	for (size_t i = 0; i < plan->layout.field_count; i++) {
 		const struct value *v = &plan->stored[i];
 
-		text_printf(&out, "%s%s:%s", i ? " " : "", v->field.name,
-			    v->field.type->name);
+		text_printf(&out, "%s%s:%s", i ? " " : "", v->field.name, v->field.type->name);
 		if (v->field.count)
 			text_printf(&out, "[%u]", v->field.count);
 		for (size_t n = 0; n < v->step_count; n++)
-			text_printf(&out, "+%s%lld",
-				    v->steps[n].space == SPACE_USER ? "u" : "",
+			text_printf(&out, "+%s%lld", v->steps[n].space == SPACE_USER ? "u" : "",
 				    v->steps[n].offset);
 		if (v->bit_width % 8)
-			text_printf(&out, "/b%u@%u", v->bit_width,
-				    v->bit_offset);
+			text_printf(&out, "/b%u@%u", v->bit_width, v->bit_offset);
 	}
 	return text_take(&out);
 }
@@ -80,13 +77,10 @@ static void assert_remark(const char *text)
 
 static void test_arguments_take_their_types_from_btf(void **state)
 {
-	assert_string_equal(fields_of("p vfs_read $arg*"),
-			    "file:x64 buf:x64 count:u64");
-	assert_string_equal(
-		fields_of("r do_open $arg1 filename a=$arg1 $retval"),
-		"dfd:s32 filename:string+0 a:x64 arg4:s32");
-	assert_string_equal(fields_of("p widget:widget_poll file->f_flags"),
-			    "arg1:u32+0");
+	assert_string_equal(fields_of("p vfs_read $arg*"), "file:x64 buf:x64 count:u64");
+	assert_string_equal(fields_of("r do_open $arg1 filename a=$arg1 $retval"),
+			    "dfd:s32 filename:string+0 a:x64 arg4:s32");
+	assert_string_equal(fields_of("p widget:widget_poll file->f_flags"), "arg1:u32+0");
 }
 
 static void test_a_struct_by_value_moves_later_arguments(void **state)
@@ -121,10 +115,8 @@ static void test_char_arrays_are_strings_and_u8_arrays_are_not(void **state)
 
 static void test_types_add_the_steps_that_they_need(void **state)
 {
-	assert_string_equal(
-		fields_of(
-			"p vfs_read a=file:%pD b=file:path c=buf:ustring $ppid"),
-		"a:string+24+40+0 b:path+16 c:string+u0 ppid:s32+8+4");
+	assert_string_equal(fields_of("p vfs_read a=file:%pD b=file:path c=buf:ustring $ppid"),
+			    "a:string+24+40+0 b:path+16 c:string+u0 ppid:s32+8+4");
 }
 
 static void test_enums_have_names_in_fields_and_filters(void **state)
@@ -157,8 +149,7 @@ static void test_functions_of_one_name_are_all_probed(void **state)
 
 static void test_a_glob_groups_like_sites_and_notes_the_rest(void **state)
 {
-	assert_string_equal(sites_of("p vfs_* file"),
-			    "vfs_open|vfs_read vfs_write");
+	assert_string_equal(sites_of("p vfs_* file"), "vfs_open|vfs_read vfs_write");
 	assert_remark("skipped vfs_fragile vfs_fragile is on the kernel's");
 	assert_remark("skipped vfs_untraced vfs_untraced is notrace");
 	assert_string_equal(sites_of("p vfs_* count"), "vfs_read vfs_write");
@@ -187,10 +178,8 @@ static void test_each_kind_of_absence_has_its_message(void **state)
 static void test_near_misses_get_a_suggestion(void **state)
 {
 	refused("p ^vfs_raed", ENOENT, "did you mean \"vfs_read\"?");
-	refused("p vfs_read ^cuont", ENOENT,
-		"it has file buf count; did you mean \"count\"?");
-	refused("p vfs_read file->f_inode->^i_hihg", ENOENT,
-		"did you mean \"i_high\"?");
+	refused("p vfs_read ^cuont", ENOENT, "it has file buf count; did you mean \"count\"?");
+	refused("p vfs_read file->f_inode->^i_hihg", ENOENT, "did you mean \"i_high\"?");
 	refused("p vfs_read buf:^strng", EINVAL, "did you mean \"string\"?");
 	refused("p vfs_read ^$agr1", EINVAL, "did you mean \"$arg1\"?");
 	refused("r vfs_read ^retval", ENOENT, "did you mean \"$retval\"?");
@@ -217,14 +206,11 @@ static void test_a_record_stops_at_16_kib(void **state)
 {
 	const char *array = " @1:u64[64]";
 
-	assert_in_range(
-		plan_of(format("p vfs_read%s", repeat(array, 30)))->layout.size,
-		30 * 512, 16384);
-	refused(format("p vfs_read%s", repeat(array, 32)), E2BIG,
-		"limit of 16384 bytes");
+	assert_in_range(plan_of(format("p vfs_read%s", repeat(array, 30)))->layout.size, 30 * 512,
+			16384);
+	refused(format("p vfs_read%s", repeat(array, 32)), E2BIG, "limit of 16384 bytes");
 	/* This one's size is past what 16 bits hold. */
-	refused(format("p vfs_read%s", repeat(array, 128)), E2BIG,
-		"limit of 16384 bytes");
+	refused(format("p vfs_read%s", repeat(array, 128)), E2BIG, "limit of 16384 bytes");
 }
 
 static void test_arguments_and_stack_words_have_limits(void **state)
@@ -232,18 +218,15 @@ static void test_arguments_and_stack_words_have_limits(void **state)
 	plan_of("p printk $arg32 $stack2048");
 	refused("p printk ^$arg33", E2BIG, "limit of 32 arguments");
 	refused("p printk ^$stack2049", E2BIG, "limit of $stack2048");
-	refused(format("p vfs_read%s ^$arg*", repeat(" %di", 126)), E2BIG,
-		"limit of 128");
+	refused(format("p vfs_read%s ^$arg*", repeat(" %di", 126)), E2BIG, "limit of 128");
 }
 
 static void test_a_tracepoint_has_all_its_fields_by_default(void **state)
 {
-	assert_string_equal(fields_of("t packet"),
-			    "saddr:ip4+8 saddr6:ip6[16]+12 state:s32 "
-			    "caller:function mark:x16+41");
+	assert_string_equal(fields_of("t packet"), "saddr:ip4+8 saddr6:ip6[16]+12 state:s32 "
+						   "caller:function mark:x16+41");
 	assert_int_equal(result.plans[0]->id, 102);
-	assert_string_equal(result.plans[0]->fields[2].field.names->items->name,
-			    "OPEN");
+	assert_string_equal(result.plans[0]->fields[2].field.names->items->name, "OPEN");
 	assert_string_equal(fields_of("t sys_enter_openat dfd filename"),
 			    "dfd:s32 filename:string+u0");
 }
@@ -263,8 +246,7 @@ static void test_dynamic_fields_go_through_their_locators(void **state)
 
 static void test_flags_take_their_names_from_the_print_format(void **state)
 {
-	const struct names *names =
-		plan_of("t sched_switch prev_state")->fields->field.names;
+	const struct names *names = plan_of("t sched_switch prev_state")->fields->field.names;
 
 	assert_true(names->flags);
 	assert_int_equal(names->count, 2);
@@ -276,9 +258,8 @@ static void test_flags_take_their_names_from_the_print_format(void **state)
 
 static void test_tracepoint_globs_leave_out_dynamic_events(void **state)
 {
-	assert_string_equal(sites_of("t s*:*_[se]*"),
-			    "sched:sched_switch|sched:sched_exec|"
-			    "syscalls:sys_enter_openat");
+	assert_string_equal(sites_of("t s*:*_[se]*"), "sched:sched_switch|sched:sched_exec|"
+						      "syscalls:sys_enter_openat");
 	refused("t ^kprobes:theirs", ENOENT, "no tracepoint");
 }
 
@@ -292,8 +273,7 @@ static void test_without_kprobes_the_alternatives_are_named(void **state)
 static void test_without_btf_registers_still_work(void **state)
 {
 	fake_kernel_remove("sys/kernel/btf/vmlinux");
-	assert_string_equal(fields_of("p vfs_read $arg5 %di"),
-			    "arg1:x64 arg2:x64");
+	assert_string_equal(fields_of("p vfs_read $arg5 %di"), "arg1:x64 arg2:x64");
 	refused("p vfs_read ^count", ENOENT, "use $arg1 or a register");
 	refused("p vfs_read %di:%pd", EOPNOTSUPP, "CONFIG_DEBUG_INFO_BTF");
 }
@@ -309,8 +289,7 @@ static void test_a_glob_stops_at_2048_sites(void **state)
 	struct text symbols = {};
 
 	for (u64 i = 0; i < 2049; i++)
-		text_printf(&symbols, "%llx T %c%llu\n", FAKE_TEXT + i * 16,
-			    i ? 'f' : 'g', i);
+		text_printf(&symbols, "%llx T %c%llu\n", FAKE_TEXT + i * 16, i ? 'f' : 'g', i);
 	fake_kernel_write("proc/kallsyms", text_take(&symbols));
 	fake_kernel_remove("sys/kernel/debug/kprobes/blacklist");
 	fake_kernel_remove("sys/kernel/tracing/available_filter_functions");

@@ -68,16 +68,13 @@ static void emit_randomly(size_t count, bool losing)
 	}
 }
 
-static struct open_file *stream_open(struct selection selection,
-				     struct open_file *sibling)
+static struct open_file *stream_open(struct selection selection, struct open_file *sibling)
 {
 	struct open_file *f = &files[file_count++];
 
 	f->selection = selection;
-	assert_int_equal(reader_new_stream(&store, selection,
-					   &(sibling ?: f)->bookmark,
-					   &f->reader),
-			 0);
+	assert_int_equal(
+		reader_new_stream(&store, selection, &(sibling ?: f)->bookmark, &f->reader), 0);
 	return f;
 }
 
@@ -85,14 +82,11 @@ static struct open_file *snapshot_open(struct selection selection)
 {
 	struct open_file *f = &files[file_count++];
 
-	assert_int_equal(reader_new_snapshot(&store, selection, &encoding_lines,
-					     &f->reader),
-			 0);
+	assert_int_equal(reader_new_snapshot(&store, selection, &encoding_lines, &f->reader), 0);
 	return f;
 }
 
-static ssize_t read_at(struct open_file *f, u64 offset, size_t size,
-		       const char **data)
+static ssize_t read_at(struct open_file *f, u64 offset, size_t size, const char **data)
 {
 	ssize_t ret;
 
@@ -134,8 +128,7 @@ static struct sums sums_of(struct open_file *f)
 	for (char *rest = format("%s", text_string(&f->got));
 	     (line = strsep(&rest, "\n")) && *line;) {
 		const char *count = strstr(line, "@lost - count=");
-		u64 *lost = strstr(line, "where=ring") ? &sums.lost_ring :
-							 &sums.lost_history;
+		u64 *lost = strstr(line, "where=ring") ? &sums.lost_ring : &sums.lost_history;
 
 		if (count) {
 			*lost += strtoull(strchr(count, '=') + 1, NULL, 10);
@@ -154,8 +147,7 @@ static u64 hits_in(struct selection s)
 
 	for (struct fake_probe *p = probes; p < probes + PROBES; p++)
 		for (int cpu = 0; cpu < CPUS; cpu++)
-			if ((s.cpu == NO_CPU || s.cpu == cpu) &&
-			    (!s.feed || s.feed == &p->feed))
+			if ((s.cpu == NO_CPU || s.cpu == cpu) && (!s.feed || s.feed == &p->feed))
 				hits += p->recorded[cpu] + p->lost[cpu];
 	return hits;
 }
@@ -189,25 +181,22 @@ static void test_records_taken_together_are_each_counted(void **state)
 {
 	static struct tracefs_record row[FLOOD];
 	struct open_file *all = stream_open(EVERYTHING, NULL);
-	struct open_file *own = stream_open(
-		(struct selection){ NO_CPU, &probes[0].feed }, NULL);
+	struct open_file *own = stream_open((struct selection){ NO_CPU, &probes[0].feed }, NULL);
 	u64 total = 0;
 
 	/* From less than a chunk to more than the history. */
 	for (size_t count = 1; count <= FLOOD; count += 1 + count / 3) {
 		for (size_t i = 0; i < count; i++)
-			row[i] = (struct tracefs_record){
-				.size = sizeof(row[i]),
-				.id = probes[0].layout.id,
-				.time_ns = store.horizon_ns = ++clock_now
-			};
+			row[i] = (struct tracefs_record){ .size = sizeof(row[i]),
+							  .id = probes[0].layout.id,
+							  .time_ns = store.horizon_ns =
+								  ++clock_now };
 		store_accept(&store, 0, row, count);
 		total += count;
 		for (struct open_file *f = all; f <= own; f++) {
 			struct sums sums = sums_of(f);
 
-			assert_int_equal(sums.records + sums.lost_history,
-					 total);
+			assert_int_equal(sums.records + sums.lost_history, total);
 		}
 	}
 	assert_true(sums_of(all).lost_history > 0);
@@ -235,14 +224,12 @@ static void test_the_lost_counter_may_pass_32_bits(void **state)
 		probes[0].lost[0] += 1 << 30;
 		emit(0, 0, 1);
 	}
-	assert_int_equal(sums_of(stream_open(EVERYTHING, NULL)).lost_ring,
-			 5ULL << 30);
+	assert_int_equal(sums_of(stream_open(EVERYTHING, NULL)).lost_ring, 5ULL << 30);
 }
 
 static void test_a_probe_hears_of_loss_with_no_record_left(void **state)
 {
-	struct open_file *f = stream_open(
-		(struct selection){ NO_CPU, &probes[1].feed }, NULL);
+	struct open_file *f = stream_open((struct selection){ NO_CPU, &probes[1].feed }, NULL);
 
 	emit(0, 1, 7);
 	emit(0, 0, FLOOD);
@@ -253,8 +240,7 @@ static void test_a_probe_hears_of_loss_with_no_record_left(void **state)
 static void test_the_merge_waits_for_slower_cpus(void **state)
 {
 	struct open_file *all = stream_open(EVERYTHING, NULL);
-	struct open_file *one =
-		stream_open((struct selection){ 0, NULL }, NULL);
+	struct open_file *one = stream_open((struct selection){ 0, NULL }, NULL);
 
 	emit_at(0, 0, 20);
 	assert_int_equal(read_once(all, 100), -EAGAIN);
@@ -321,8 +307,7 @@ static void test_a_snapshot_outlives_eviction_and_removal(void **state)
 static void test_a_stream_ends_only_once_it_is_drained(void **state)
 {
 	struct open_file *all = stream_open(EVERYTHING, NULL);
-	struct open_file *own = stream_open(
-		(struct selection){ NO_CPU, &probes[1].feed }, NULL);
+	struct open_file *own = stream_open((struct selection){ NO_CPU, &probes[1].feed }, NULL);
 
 	emit(2, 1, 4);
 	probes[1].feed.state = NULL;
@@ -347,8 +332,7 @@ static void test_any_read_size_gives_the_same_bytes(void **state)
 	}
 	assert_int_equal(sums_of(files).records, 1000);
 	for (size_t i = 1; i < file_count; i++)
-		assert_string_equal(text_string(&files[i].got),
-				    text_string(&files->got));
+		assert_string_equal(text_string(&files[i].got), text_string(&files->got));
 }
 
 static void test_a_snapshot_can_be_read_at_any_offset(void **state)

@@ -30,8 +30,7 @@ static void test_a_running_program_has_its_functions_named(void **state)
 {
 	usyms_scan(u, getpid());
 	assert_false(usyms_ready(u, getpid(), 1, (u64)usyms_scan));
-	assert_string_equal(name_at(getpid(), 1, (u64)usyms_scan + 1),
-			    "usyms_scan");
+	assert_string_equal(name_at(getpid(), 1, (u64)usyms_scan + 1), "usyms_scan");
 }
 
 static void test_without_symbols_a_file_and_offset_are_shown(void **state)
@@ -50,8 +49,7 @@ static void test_another_file_of_that_name_gives_no_symbols(void **state)
 
 	usyms_mapped(u, 1, &(struct mapping){ 0, 0, 1 << 30, 0, ~0ULL, self });
 	for (u64 at = 0; at < 1 << 18; at += 0x1000)
-		assert_string_equal(name_at(1, 1, at),
-				    format("exe+0x%llx", at));
+		assert_string_equal(name_at(1, 1, at), format("exe+0x%llx", at));
 }
 
 static void test_exec_ends_mappings_in_any_order_of_reports(void **state)

@@ -20,9 +20,7 @@ static int group_lock(const struct kprobe_group *g, long number, short type)
 
 static int line_write(const struct kprobe_group *g, struct text *line)
 {
-	int ret = line->failed				     ? -ENOMEM :
-		  write(g->fd, line->data, line->length) < 0 ? -errno :
-							       0;
+	int ret = line->failed ? -ENOMEM : write(g->fd, line->data, line->length) < 0 ? -errno : 0;
 
 	text_free(line);
 	return ret;
@@ -90,8 +88,7 @@ static bool group_claim(const struct kprobe_group *g, long number)
 	if (group_lock(g, GROUPS_MAX + number, F_WRLCK))
 		return false;
 	/* umount returns before its daemon has cleaned up. */
-	for (int waited_ms = 0; waited_ms < LEAVER_PATIENCE_MS;
-	     waited_ms += 10) {
+	for (int waited_ms = 0; waited_ms < LEAVER_PATIENCE_MS; waited_ms += 10) {
 		if (!group_lock(g, number, F_WRLCK))
 			return true;
 		usleep(10000);
@@ -108,8 +105,7 @@ void kprobe_group_leave(struct kprobe_group *g)
 		fcntl(g->fd, F_OFD_SETLK, &staying);
 }
 
-int kprobe_group_open(struct kprobe_group *g, struct kernel *kernel,
-		      struct diag *d)
+int kprobe_group_open(struct kprobe_group *g, struct kernel *kernel, struct diag *d)
 {
 	long number = 1;
 
@@ -117,19 +113,14 @@ int kprobe_group_open(struct kprobe_group *g, struct kernel *kernel,
 	if (!kernel_has_kprobes(kernel))
 		return 0;
 	g->dir = kernel_tracefs(kernel, d);
-	g->fd = openat(g->dir, "kprobe_events",
-		       O_WRONLY | O_APPEND | O_CLOEXEC);
+	g->fd = openat(g->dir, "kprobe_events", O_WRONLY | O_APPEND | O_CLOEXEC);
 	if (g->fd < 0)
-		return system_refused(d, errno,
-				      "cannot open the kernel's kprobe_events");
+		return system_refused(d, errno, "cannot open the kernel's kprobe_events");
 	while (number <= GROUPS_MAX && !group_claim(g, number))
 		number++;
 	if (number > GROUPS_MAX)
-		return diag_fail(d, EBUSY, 0,
-				 "more mounts than the limit of %d",
-				 GROUPS_MAX);
-	snprintf(g->name, sizeof(g->name), number == 1 ? GROUP : GROUP "_%ld",
-		 number);
+		return diag_fail(d, EBUSY, 0, "more mounts than the limit of %d", GROUPS_MAX);
+	snprintf(g->name, sizeof(g->name), number == 1 ? GROUP : GROUP "_%ld", number);
 	groups_sweep(g, number);
 	return 0;
 }
@@ -160,8 +151,7 @@ struct event_path kprobe_path(struct kprobe_group *g, const char *name)
 		return path;
 	}
 	do
-		snprintf(path.text, sizeof(path.text), "%s_aux/e%llu", g->name,
-			 ++g->helpers);
+		snprintf(path.text, sizeof(path.text), "%s_aux/e%llu", g->name, ++g->helpers);
 	while (kprobe_id(g, &path) >= 0);
 	return path;
 }
@@ -171,8 +161,8 @@ int kprobe_id(const struct kprobe_group *g, const struct event_path *path)
 	return event_id(g->dir, path->text, ".");
 }
 
-int kprobe_name_check(struct kprobe_group *g, const struct definition *def,
-		      const char *name, struct diag *d)
+int kprobe_name_check(struct kprobe_group *g, const struct definition *def, const char *name,
+		      struct diag *d)
 {
 	struct event_path path = kprobe_path(g, name);
 
@@ -185,9 +175,8 @@ int kprobe_name_check(struct kprobe_group *g, const struct definition *def,
 		path.text);
 }
 
-int kprobe_define(struct kprobe_group *g, const struct event_path *path,
-		  const struct plan *plan, const struct site *site,
-		  u32 maxactive, enum kprobe_fields fields)
+int kprobe_define(struct kprobe_group *g, const struct event_path *path, const struct plan *plan,
+		  const struct site *site, u32 maxactive, enum kprobe_fields fields)
 {
 	struct text line = {};
 
@@ -196,15 +185,12 @@ int kprobe_define(struct kprobe_group *g, const struct event_path *path,
 	else
 		text_printf(&line, "p:%s ", path->text);
 	/* The kernel takes any two bare addresses in one event for the same site. */
-	if (site->by_address && g->text_start &&
-	    site->address - g->text_start < INT_MAX)
-		text_printf(&line, "_stext+%llu",
-			    site->address + site->offset - g->text_start);
+	if (site->by_address && g->text_start && site->address - g->text_start < INT_MAX)
+		text_printf(&line, "_stext+%llu", site->address + site->offset - g->text_start);
 	else if (site->by_address)
 		text_printf(&line, "0x%llx", site->address + site->offset);
 	else
-		text_printf(&line, "%s%s%s", site->scope ?: "",
-			    site->scope ? ":" : "", site->name);
+		text_printf(&line, "%s%s%s", site->scope ?: "", site->scope ? ":" : "", site->name);
 	if (!site->by_address && site->offset)
 		text_printf(&line, "+%llu", site->offset);
 	kprobe_fields_print(plan, fields, &line);
@@ -247,8 +233,8 @@ void kprobe_misses_read(const struct kprobe_group *g, struct text *out)
 	while ((event = text_next_line(&rest_of_events)) &&
 	       (row = text_next_line(&rest_of_profile))) {
 		const char *path = line_path(event);
-		const char *counts = skip_prefix(
-			row + strspn(row, " "), strchrnul(path, '/') + !!*path);
+		const char *counts =
+			skip_prefix(row + strspn(row, " "), strchrnul(path, '/') + !!*path);
 
 		/* Else the list changed between the two reads. */
 		if (counts && *counts == ' ')

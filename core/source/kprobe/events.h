@@ -25,8 +25,7 @@ struct kprobe_group {
 };
 
 /* Claims a free group, and sweeps those of dead daemons. */
-int kprobe_group_open(struct kprobe_group *g, struct kernel *kernel,
-		      struct diag *d);
+int kprobe_group_open(struct kprobe_group *g, struct kernel *kernel, struct diag *d);
 /* Has the next mount wait for this group, and not take another. */
 void kprobe_group_leave(struct kprobe_group *g);
 void kprobe_group_close(struct kprobe_group *g);
@@ -34,8 +33,8 @@ void kprobe_group_close(struct kprobe_group *g);
 /* GROUP/NAME; with no name, a new one in GROUP_aux. */
 struct event_path kprobe_path(struct kprobe_group *g, const char *name);
 /* Refuses a name whose event still lingers, after a last try to remove that. */
-int kprobe_name_check(struct kprobe_group *g, const struct definition *def,
-		      const char *name, struct diag *d);
+int kprobe_name_check(struct kprobe_group *g, const struct definition *def, const char *name,
+		      struct diag *d);
 int kprobe_id(const struct kprobe_group *g, const struct event_path *path);
 
 /* How much of a plan's fields a definition has; older kernels know less. */
@@ -46,9 +45,8 @@ enum kprobe_fields {
 };
 
 /* Defines the event, or adds a site to it. maxactive is 0 for an entry probe. */
-int kprobe_define(struct kprobe_group *g, const struct event_path *path,
-		  const struct plan *plan, const struct site *site,
-		  u32 maxactive, enum kprobe_fields fields);
+int kprobe_define(struct kprobe_group *g, const struct event_path *path, const struct plan *plan,
+		  const struct site *site, u32 maxactive, enum kprobe_fields fields);
 /* Defines a kprobe on the function and removes it again, without arming it. */
 bool kprobe_is_possible(struct kprobe_group *g, const char *function);
 /* If another tool holds it, it lingers. */
@@ -59,7 +57,6 @@ void kprobe_misses_read(const struct kprobe_group *g, struct text *out);
 u64 kprobe_misses(const char *misses, const struct event_path *path);
 
 /* Appends " NAME=FETCH:TYPE" for each field that the kernel can express. */
-void kprobe_fields_print(const struct plan *plan, enum kprobe_fields fields,
-			 struct text *out);
+void kprobe_fields_print(const struct plan *plan, enum kprobe_fields fields, struct text *out);
 
 #endif

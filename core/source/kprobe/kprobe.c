@@ -12,9 +12,7 @@
 
 static u32 maxactive_of(const struct plan *plan)
 {
-	return plan->def->is_return ?
-		       plan->def->maxactive ?: DEFAULT_MAXACTIVE :
-		       0;
+	return plan->def->is_return ? plan->def->maxactive ?: DEFAULT_MAXACTIVE : 0;
 }
 
 static bool kernel_has_multi(struct kernel *kernel)
@@ -28,9 +26,8 @@ static bool wants_multi(const struct plan *plan, const struct attacher *a)
 	/* The link shares this many return slots among its sites. */
 	size_t slots = plan->site_count * a->maps->cpu_count * 2;
 
-	return plan->site_count > EVENT_SITES_PREFERRED &&
-	       !def->actions.run_object && !def->offset &&
-	       slots >= maxactive_of(plan) && kernel_has_multi(a->kernel);
+	return plan->site_count > EVENT_SITES_PREFERRED && !def->actions.run_object &&
+	       !def->offset && slots >= maxactive_of(plan) && kernel_has_multi(a->kernel);
 }
 
 int kprobe_prepare(struct unit *u, struct attacher *a, struct diag *d)
@@ -61,11 +58,9 @@ static int refusal_explain(const struct unit *u, int error, struct diag *d)
 	struct text site = {};
 
 	site_print(&u->plan->sites[0], HOOK_KPROBE, &site);
-	if (error == -EILSEQ || error == -EINVAL || error == -ENOENT ||
-	    error == -EBUSY)
-		diag_set(d, error == -EILSEQ ? EINVAL : -error,
-			 u->plan->def->target_column, "%s %s",
-			 text_string(&site), kprobe_refusal(error));
+	if (error == -EILSEQ || error == -EINVAL || error == -ENOENT || error == -EBUSY)
+		diag_set(d, error == -EILSEQ ? EINVAL : -error, u->plan->def->target_column,
+			 "%s %s", text_string(&site), kprobe_refusal(error));
 	else if (error == -EINTR)
 		diag_set(d, EINTR, 0, "interrupted");
 	else
@@ -86,8 +81,7 @@ static u64 text_start_find(struct kernel *kernel)
 }
 
 /* The first site settles how many of the fields this kernel can take. */
-static int site_define(struct unit *u, struct attacher *a,
-		       const struct site *site, bool first)
+static int site_define(struct unit *u, struct attacher *a, const struct site *site, bool first)
 {
 	enum kprobe_fields fields = first ? FIELDS_ALL : u->event_fields;
 	int ret;
@@ -95,39 +89,34 @@ static int site_define(struct unit *u, struct attacher *a,
 	if (site->by_address && !a->group.text_start)
 		a->group.text_start = text_start_find(a->kernel);
 	for (;; fields++) {
-		ret = kprobe_define(&a->group, &u->event, u->plan, site,
-				    maxactive_of(u->plan), fields);
+		ret = kprobe_define(&a->group, &u->event, u->plan, site, maxactive_of(u->plan),
+				    fields);
 		if (!first || fields == FIELDS_NONE ||
 		    (ret != -EINVAL && ret != -E2BIG && ret != -ENOENT))
 			break;
 	}
 	u->event_fields = fields;
 	if (!ret && plan_needs_entry(u->plan))
-		ret = kprobe_define(&a->group, &u->entry_event, u->plan, site,
-				    0, FIELDS_NONE);
+		ret = kprobe_define(&a->group, &u->entry_event, u->plan, site, 0, FIELDS_NONE);
 	return ret;
 }
 
-static int sites_define(struct unit *u, struct attacher *a, bool fresh,
-			struct diag *d)
+static int sites_define(struct unit *u, struct attacher *a, bool fresh, struct diag *d)
 {
 	size_t defined = 0;
 
 	for (size_t i = 0; i < u->plan->site_count; i++) {
 		if (load_acquire(a->cancelled))
 			return refusal_explain(u, -EINTR, d);
-		u->refusals[i] = -site_define(u, a, &u->plan->sites[i],
-					      fresh && !defined);
+		u->refusals[i] = -site_define(u, a, &u->plan->sites[i], fresh && !defined);
 		defined += !u->refusals[i];
 	}
 	return defined ? 0 : refusal_explain(u, -u->refusals[0], d);
 }
 
-static int events_define(struct unit *u, struct attacher *a, const char *name,
-			 struct diag *d)
+static int events_define(struct unit *u, struct attacher *a, const char *name, struct diag *d)
 {
-	int ret = name ? kprobe_name_check(&a->group, u->plan->def, name, d) :
-			 0;
+	int ret = name ? kprobe_name_check(&a->group, u->plan->def, name, d) : 0;
 
 	if (ret)
 		return ret;
@@ -140,9 +129,7 @@ static int events_define(struct unit *u, struct attacher *a, const char *name,
 int kprobe_check(struct unit *u, struct attacher *a, struct diag *d)
 {
 	/* Among many sites some will do, and to ask would take long. */
-	return u->plan->site_count > EVENT_SITES_PREFERRED ?
-		       0 :
-		       events_define(u, a, NULL, d);
+	return u->plan->site_count > EVENT_SITES_PREFERRED ? 0 : events_define(u, a, NULL, d);
 }
 
 static int multi_attach(struct unit *u, int program_fd, u32 flags)
@@ -157,8 +144,7 @@ static int multi_attach(struct unit *u, int program_fd, u32 flags)
 		return -ENOMEM;
 	for (size_t i = 0; i < plan->site_count; i++)
 		if (!u->refusals[i])
-			addresses[options.kprobe_multi.cnt++] =
-				plan->sites[i].address;
+			addresses[options.kprobe_multi.cnt++] = plan->sites[i].address;
 	fd = bpf_link_create(program_fd, 0, BPF_TRACE_KPROBE_MULTI, &options);
 	free(addresses);
 	u->multi_fd = fd;
@@ -175,8 +161,7 @@ static bool untraceable_refuse(struct unit *u, struct kernel *kernel)
 	if (kernel_symbols(kernel, &all, &ignored))
 		return false;
 	for (size_t i = 0; i < u->plan->site_count; i++) {
-		const struct ksym *symbol =
-			ksyms_find(all, u->plan->sites[i].address);
+		const struct ksym *symbol = ksyms_find(all, u->plan->sites[i].address);
 
 		if (symbol && kernel_forbids(kernel, symbol, CERTAIN)) {
 			u->refusals[i] = EINVAL;
@@ -187,8 +172,7 @@ static bool untraceable_refuse(struct unit *u, struct kernel *kernel)
 }
 
 /* One site without a hook fails the whole link, and a glob may have let one pass. */
-static int multi_attach_possible(struct unit *u, struct attacher *a,
-				 int program_fd, u32 flags)
+static int multi_attach_possible(struct unit *u, struct attacher *a, int program_fd, u32 flags)
 {
 	int ret = multi_attach(u, program_fd, flags);
 
@@ -197,8 +181,7 @@ static int multi_attach_possible(struct unit *u, struct attacher *a,
 	return ret;
 }
 
-int kprobe_attach(struct unit *u, struct attacher *a, const char *name,
-		  struct diag *d)
+int kprobe_attach(struct unit *u, struct attacher *a, const char *name, struct diag *d)
 {
 	bool entry = plan_needs_entry(u->plan);
 	int ret;
@@ -208,19 +191,14 @@ int kprobe_attach(struct unit *u, struct attacher *a, const char *name,
 		ret = (entry ? multi_attach_possible(u, a, u->entry_fd, 0) : 0) ?:
 			      multi_attach_possible(
 				      u, a, u->main_fd,
-				      u->plan->def->is_return ?
-					      BPF_F_KPROBE_MULTI_RETURN :
-					      0);
-		return ret ? system_refused(d, ret,
-					    "the kernel refused the kprobes") :
-			     0;
+				      u->plan->def->is_return ? BPF_F_KPROBE_MULTI_RETURN : 0);
+		return ret ? system_refused(d, ret, "the kernel refused the kprobes") : 0;
 	}
 	ret = events_define(u, a, name, d);
 	if (ret)
 		return ret;
 	ret = (entry ? unit_event_attach(u, kprobe_id(&a->group, &u->entry_event), u->entry_fd) : 0) ?:
-		      unit_event_attach(u, kprobe_id(&a->group, &u->event),
-					u->main_fd);
+		      unit_event_attach(u, kprobe_id(&a->group, &u->event), u->main_fd);
 	return ret ? system_refused(d, ret, "cannot arm the kprobe") : 0;
 }
 
@@ -231,8 +209,7 @@ bool unit_can_host(const struct unit *host, const struct plan *plan)
 	       streq(host->plan->signature, plan->signature);
 }
 
-int unit_attach_to(struct unit *u, const struct unit *host, struct attacher *a,
-		   struct diag *d)
+int unit_attach_to(struct unit *u, const struct unit *host, struct attacher *a, struct diag *d)
 {
 	int ret;
 

@@ -6,14 +6,12 @@ static struct insns body_for(void *context, const char *name, struct insns body)
 {
 	const struct code *c = context;
 
-	return (struct insns){ c->insns.items, streq(name, "tracefs_clauses") ?
-						       c->insns.count :
-						       0 };
+	return (struct insns){ c->insns.items,
+			       streq(name, "tracefs_clauses") ? c->insns.count : 0 };
 }
 
 int clauses_insert(struct object *o, const struct resolution *resolution,
-		   const struct plan_maps *maps, struct code *code,
-		   struct diag *d)
+		   const struct plan_maps *maps, struct code *code, struct diag *d)
 {
 	int ret;
 
@@ -26,8 +24,5 @@ int clauses_insert(struct object *o, const struct resolution *resolution,
 	if (ret)
 		return ret;
 	ret = prologues_insert(&o->image, body_for, code);
-	return ret ? diag_errno(d, ret,
-				"cannot add the filter and actions to %s",
-				o->path) :
-		     0;
+	return ret ? diag_errno(d, ret, "cannot add the filter and actions to %s", o->path) : 0;
 }

@@ -14,8 +14,7 @@ struct object {
 	const struct mount_maps *maps;
 	struct arena *arena;
 	const char *path;
-	struct text
-		image; /* the linked ELF file, which libbpf reads until the load */
+	struct text image; /* the linked ELF file, which libbpf reads until the load */
 	struct bpf_object *bpf;
 	struct bpf_program *run; /* of a "run" action */
 	/* For each call of the header's macros. */
@@ -38,17 +37,14 @@ struct insns {
 };
 
 /* Gives what goes before a function, which may be nothing. */
-typedef struct insns prologue_chooser(void *context, const char *name,
-				      struct insns body);
+typedef struct insns prologue_chooser(void *context, const char *name, struct insns body);
 
-int prologues_insert(struct text *image, prologue_chooser *choose,
-		     void *context);
+int prologues_insert(struct text *image, prologue_chooser *choose, void *context);
 /* Makes each function start with a zeroed stack. */
 int stacks_zero(struct text *image);
 /* Changes the image. The caller frees code once that is loaded. */
 int clauses_insert(struct object *o, const struct resolution *resolution,
-		   const struct plan_maps *maps, struct code *code,
-		   struct diag *d);
+		   const struct plan_maps *maps, struct code *code, struct diag *d);
 /* Makes a program leave its event to other tools. */
 int result_force(struct bpf_program *program);
 

@@ -15,14 +15,13 @@ extern const unsigned long runtime_module_size, runtime_ringbuf_size;
 
 static __thread char libbpf_log[1024];
 
-static __printf(2, 0) int libbpf_log_add(enum libbpf_print_level level,
-					 const char *format, va_list args)
+static __printf(2, 0) int libbpf_log_add(enum libbpf_print_level level, const char *format,
+					 va_list args)
 {
 	size_t used = strlen(libbpf_log);
 
 	return level == LIBBPF_WARN ?
-		       vsnprintf(libbpf_log + used, sizeof(libbpf_log) - used,
-				 format, args) :
+		       vsnprintf(libbpf_log + used, sizeof(libbpf_log) - used, format, args) :
 		       0;
 }
 
@@ -46,13 +45,12 @@ static int elf_check(int fd, const char *path, struct diag *d)
 	Elf *elf;
 
 	if (!fstat(fd, &st) && st.st_size > OBJECT_MAX)
-		return diag_fail(d, E2BIG, 0,
-				 "%s is larger than the limit of %d bytes",
-				 path, OBJECT_MAX);
+		return diag_fail(d, E2BIG, 0, "%s is larger than the limit of %d bytes", path,
+				 OBJECT_MAX);
 	elf_version(EV_CURRENT);
 	elf = elf_begin(fd, ELF_C_READ, NULL);
-	is_object = elf && gelf_getehdr(elf, &header) &&
-		    header.e_machine == EM_BPF && header.e_type == ET_REL;
+	is_object = elf && gelf_getehdr(elf, &header) && header.e_machine == EM_BPF &&
+		    header.e_type == ET_REL;
 	elf_end(elf);
 	return is_object ?
 		       0 :
@@ -70,8 +68,7 @@ static int copies_make(const struct object *o, int user_fd, const int files[3])
 
 	if (files[0] < 0 || files[1] < 0 || files[2] < 0 ||
 	    sendfile(files[1], user_fd, NULL, OBJECT_MAX) < 0 ||
-	    write(files[2], module ? runtime_module : runtime_ringbuf, size) !=
-		    (ssize_t)size)
+	    write(files[2], module ? runtime_module : runtime_ringbuf, size) != (ssize_t)size)
 		return errno ? -errno : -EIO;
 	return 0;
 }
@@ -83,14 +80,13 @@ static int files_link(const int files[3], struct text *image)
 	int ret;
 
 	for (int i = 0; i < 3; i++)
-		snprintf(paths[i], sizeof(paths[i]), "/proc/self/fd/%d",
-			 files[i]);
+		snprintf(paths[i], sizeof(paths[i]), "/proc/self/fd/%d", files[i]);
 	linker = bpf_linker__new(paths[0], NULL);
 	if (!linker)
 		return -errno;
 	ret = bpf_linker__add_file(linker, paths[1], NULL)	   ?:
 		      bpf_linker__add_file(linker, paths[2], NULL) ?:
-		      bpf_linker__finalize(linker);
+								     bpf_linker__finalize(linker);
 	bpf_linker__free(linker);
 	ret = ret ?: text_read_file(image, -1, paths[0]);
 	return ret ?: stacks_zero(image);
@@ -115,8 +111,7 @@ int object_link(struct object *o, struct diag *d)
 	close(user_fd);
 	if (!ret)
 		return 0;
-	diag_set_errno(d, ret, "cannot link %s, which must be built with -g",
-		       o->path);
+	diag_set_errno(d, ret, "cannot link %s, which must be built with -g", o->path);
 	libbpf_log_explain(d);
 	return diag_code(d);
 }

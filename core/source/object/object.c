@@ -19,8 +19,7 @@ static bool is_run(const struct object *o)
 static int at_path(const struct object *o, int ret, struct diag *d)
 {
 	if (ret)
-		d->column = is_run(o) ? o->def->actions.run_column :
-					o->def->target_column;
+		d->column = is_run(o) ? o->def->actions.run_column : o->def->target_column;
 	return ret;
 }
 
@@ -37,22 +36,19 @@ static bool has_clauses(const struct object *o)
 {
 	const struct actions *a = &o->def->actions;
 
-	return !is_run(o) && (o->def->filter || a->aggregate || a->every ||
-			      a->rate || a->limit);
+	return !is_run(o) && (o->def->filter || a->aggregate || a->every || a->rate || a->limit);
 }
 
 static int run_choose(struct object *o, struct diag *d)
 {
-	enum bpf_prog_type type = o->def->kind == 't' ?
-					  BPF_PROG_TYPE_TRACEPOINT :
-					  BPF_PROG_TYPE_KPROBE;
+	enum bpf_prog_type type = o->def->kind == 't' ? BPF_PROG_TYPE_TRACEPOINT :
+							BPF_PROG_TYPE_KPROBE;
 	const char *name = o->def->actions.run_program;
 	struct bpf_program *program;
 
 	o->run = bpf_object__find_program_by_name(o->bpf, name);
 	if (!o->run)
-		diag_set(d, ENOENT, 0, "%s has no program \"%s\"; it has",
-			 o->path, name);
+		diag_set(d, ENOENT, 0, "%s has no program \"%s\"; it has", o->path, name);
 	bpf_object__for_each_program(program, o->bpf) {
 		bpf_program__set_autoload(program, program == o->run);
 		if (!o->run)
@@ -61,10 +57,8 @@ static int run_choose(struct object *o, struct diag *d)
 	if (!o->run)
 		return -ENOENT;
 	if (bpf_program__type(o->run) != type)
-		return diag_fail(
-			d, EINVAL, 0,
-			"to run on this probe, %s must be in SEC(\"%s\")", name,
-			o->def->kind == 't' ? "tracepoint" : "kprobe");
+		return diag_fail(d, EINVAL, 0, "to run on this probe, %s must be in SEC(\"%s\")",
+				 name, o->def->kind == 't' ? "tracepoint" : "kprobe");
 	return 0;
 }
 
@@ -79,14 +73,12 @@ static int object_parse(struct object *o, struct diag *d)
 		return diag_code(d);
 	}
 	if (!bpf_object__next_program(o->bpf, NULL))
-		return diag_fail(d, EINVAL, 0,
-				 "%s has no program; give each a SEC(...)",
-				 o->path);
+		return diag_fail(d, EINVAL, 0, "%s has no program; give each a SEC(...)", o->path);
 	return is_run(o) ? run_choose(o, d) : 0;
 }
 
-int object_open(const struct definition *def, const struct mount_maps *maps,
-		struct arena *arena, struct object **out, struct diag *d)
+int object_open(const struct definition *def, const struct mount_maps *maps, struct arena *arena,
+		struct object **out, struct diag *d)
 {
 	struct object *o = arena_new(arena, struct object);
 	int ret;
@@ -129,13 +121,12 @@ struct layout *object_layout(const struct object *o, size_t i)
 	return i < o->call_count ? &o->layouts[i] : NULL;
 }
 
-int object_resolve(const struct object *o, struct kernel *kernel,
-		   struct resolution *out, struct diag *d)
+int object_resolve(const struct object *o, struct kernel *kernel, struct resolution *out,
+		   struct diag *d)
 {
-	return has_clauses(o) ?
-		       clauses_resolve(o->def, kernel, o->layouts,
-				       o->call_count, o->arena, out, d) :
-		       0;
+	return has_clauses(o) ? clauses_resolve(o->def, kernel, o->layouts, o->call_count, o->arena,
+						out, d) :
+				0;
 }
 
 static int runtime_configure(struct object *o, int state_fd)
@@ -157,17 +148,12 @@ static int runtime_configure(struct object *o, int state_fd)
 		const char *name;
 		int fd;
 	} shared[] = {
-		{ "tracefs_mount", m->shared.fd },
-		{ "tracefs_probe", state_fd },
-		{ "tracefs_slots", m->slots_fd },
-		{ "tracefs_cgroup", m->cgroup_fd },
+		{ "tracefs_mount", m->shared.fd },	 { "tracefs_probe", state_fd },
+		{ "tracefs_slots", m->slots_fd },	 { "tracefs_cgroup", m->cgroup_fd },
 		{ "tracefs_rings", m->outlet.rings_fd },
 	};
-	struct bpf_map *map =
-		bpf_object__find_map_by_name(o->bpf, ".rodata.tracefs");
-	int ret =
-		map ? bpf_map__set_initial_value(map, &config, sizeof(config)) :
-		      -ENOENT;
+	struct bpf_map *map = bpf_object__find_map_by_name(o->bpf, ".rodata.tracefs");
+	int ret = map ? bpf_map__set_initial_value(map, &config, sizeof(config)) : -ENOENT;
 
 	for (size_t i = 0; !ret && i < ARRAY_SIZE(shared); i++) {
 		map = bpf_object__find_map_by_name(o->bpf, shared[i].name);
@@ -204,8 +190,7 @@ static int programs_load(struct object *o, int state_fd, struct diag *d)
 						     bpf_object__load(o->bpf) :
 		    -ENOMEM;
 	if (ret && log && *log) {
-		diag_set(d, EINVAL, 0,
-			 "the verifier rejected a program of %s:", o->path);
+		diag_set(d, EINVAL, 0, "the verifier rejected a program of %s:", o->path);
 		verifier_log_explain(log, d);
 	} else if (ret) {
 		system_refused(d, ret, "cannot load the object");
@@ -215,8 +200,8 @@ static int programs_load(struct object *o, int state_fd, struct diag *d)
 	return ret ? diag_code(d) : 0;
 }
 
-int object_load(struct object *o, const struct resolution *resolution,
-		const struct plan_maps *maps, struct diag *d)
+int object_load(struct object *o, const struct resolution *resolution, const struct plan_maps *maps,
+		struct diag *d)
 {
 	struct code clauses = {};
 	int ret = 0;
@@ -225,8 +210,7 @@ int object_load(struct object *o, const struct resolution *resolution,
 	if (has_clauses(o)) {
 		bpf_object__close(o->bpf);
 		o->bpf = NULL;
-		ret = clauses_insert(o, resolution, maps, &clauses, d) ?:
-			      object_parse(o, d);
+		ret = clauses_insert(o, resolution, maps, &clauses, d) ?: object_parse(o, d);
 	}
 	ret = ret ?: programs_load(o, maps->state_fd, d);
 	code_free(&clauses);
@@ -235,18 +219,14 @@ int object_load(struct object *o, const struct resolution *resolution,
 }
 
 /* libbpf would look for the event in a mounted tracefs, and there may be none. */
-static struct bpf_link *tracepoint_attach(struct bpf_program *program,
-					  int tracefs_fd)
+static struct bpf_link *tracepoint_attach(struct bpf_program *program, int tracefs_fd)
 {
 	const char *event = strchr(bpf_program__section_name(program), '/');
 	int id = event ? event_id(tracefs_fd, event + 1, ".") : -EOPNOTSUPP;
 	int fd = id < 0 ? id :
 			  perf_open_anywhere(&(struct perf_event_attr){
-				  .type = PERF_TYPE_TRACEPOINT,
-				  .config = id,
-				  .disabled = 1 });
-	struct bpf_link *link =
-		fd < 0 ? NULL : bpf_program__attach_perf_event(program, fd);
+				  .type = PERF_TYPE_TRACEPOINT, .config = id, .disabled = 1 });
+	struct bpf_link *link = fd < 0 ? NULL : bpf_program__attach_perf_event(program, fd);
 	int error = fd < 0 ? -fd : errno;
 
 	/* The program runs all the same, and perf has nothing to count. */
@@ -272,13 +252,11 @@ int object_attach(struct object *o, struct kernel *kernel, struct diag *d)
 			return diag_no_memory(d);
 		libbpf_log_begin();
 		*link = bpf_program__type(program) == BPF_PROG_TYPE_TRACEPOINT ?
-				tracepoint_attach(program,
-						  kernel_tracefs(kernel, d)) :
+				tracepoint_attach(program, kernel_tracefs(kernel, d)) :
 				bpf_program__attach(program);
 		if (*link)
 			continue;
-		diag_set_errno(d, errno, "cannot attach %s to \"%s\"",
-			       bpf_program__name(program),
+		diag_set_errno(d, errno, "cannot attach %s to \"%s\"", bpf_program__name(program),
 			       bpf_program__section_name(program));
 		if (d->code == EOPNOTSUPP)
 			diag_append(
@@ -318,8 +296,6 @@ void object_sites_print(const struct object *o, struct text *out)
 		escape_word(out, section, strlen(section));
 		text_putc(out, ' ');
 		escape_word(out, name, strlen(name));
-		text_puts(out,
-			  loaded ? "\n" :
-				   " is marked with ? as not to be loaded\n");
+		text_puts(out, loaded ? "\n" : " is marked with ? as not to be loaded\n");
 	}
 }

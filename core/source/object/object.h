@@ -15,8 +15,8 @@
 struct object;
 
 /* The target of a b probe, or else what the probe runs. Its layouts go into the arena. */
-int object_open(const struct definition *def, const struct mount_maps *maps,
-		struct arena *arena, struct object **out, struct diag *d);
+int object_open(const struct definition *def, const struct mount_maps *maps, struct arena *arena,
+		struct object **out, struct diag *d);
 /* Accepts NULL. */
 void object_close(struct object *o);
 
@@ -24,12 +24,12 @@ void object_close(struct object *o);
 struct layout *object_layout(const struct object *o, size_t i);
 
 /* Plans a b probe's filter and actions, if it has any, for each of those. */
-int object_resolve(const struct object *o, struct kernel *kernel,
-		   struct resolution *out, struct diag *d);
+int object_resolve(const struct object *o, struct kernel *kernel, struct resolution *out,
+		   struct diag *d);
 
 /* Once, after the layouts have their ids. */
-int object_load(struct object *o, const struct resolution *resolution,
-		const struct plan_maps *maps, struct diag *d);
+int object_load(struct object *o, const struct resolution *resolution, const struct plan_maps *maps,
+		struct diag *d);
 int object_attach(struct object *o, struct kernel *kernel, struct diag *d);
 /* Takes it out of the kernel. The layouts stay. */
 void object_unload(struct object *o);

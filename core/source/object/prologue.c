@@ -43,9 +43,7 @@ static size_t place_moved(const struct rewrite *r, size_t section, size_t at)
 	size_t growth = 0;
 
 	vec_for_each(f, &r->functions)
-		growth += f->section == section && f->start < at ?
-				  f->prologue.count * INSN :
-				  0;
+		growth += f->section == section && f->start < at ? f->prologue.count * INSN : 0;
 	return at + growth;
 }
 
@@ -88,8 +86,8 @@ static int functions_find(struct rewrite *r)
 	for (size_t i = 0; i < r->symbol_count; i++) {
 		const Elf64_Sym *s = &r->symbols[i];
 		const Elf_Data *code = section_data(r, s->st_shndx);
-		const char *name = elf_strptr(
-			r->elf, section_header(r, symtab)->sh_link, s->st_name);
+		const char *name =
+			elf_strptr(r->elf, section_header(r, symtab)->sh_link, s->st_name);
 		struct frame *f;
 
 		if (ELF64_ST_TYPE(s->st_info) != STT_FUNC || !s->st_size)
@@ -100,19 +98,16 @@ static int functions_find(struct rewrite *r)
 		f = vec_push(&r->functions);
 		if (!f)
 			return -ENOMEM;
-		*f = (struct frame){
-			s->st_shndx, s->st_value,
-			r->choose(r->context, name ?: "",
-				  (struct insns){ code->d_buf + s->st_value,
-						  s->st_size / INSN })
-		};
+		*f = (struct frame){ s->st_shndx, s->st_value,
+				     r->choose(r->context, name ?: "",
+					       (struct insns){ code->d_buf + s->st_value,
+							       s->st_size / INSN }) };
 	}
 	return 0;
 }
 
 /* A call, or the address of a callback, holds a distance from its symbol. */
-static void reference_move(const struct rewrite *r, struct bpf_insn *insn,
-			   const Elf64_Sym *s)
+static void reference_move(const struct rewrite *r, struct bpf_insn *insn, const Elf64_Sym *s)
 {
 	int unit = insn->code == (BPF_JMP | BPF_CALL) ? INSN : 1;
 	s64 bias = unit == INSN;
@@ -124,8 +119,7 @@ static void reference_move(const struct rewrite *r, struct bpf_insn *insn,
 }
 
 /* Moves those of a section of code, and notes which instructions have one. */
-static int relocations_move(const struct rewrite *r, size_t section,
-			    bool *relocated)
+static int relocations_move(const struct rewrite *r, size_t section, bool *relocated)
 {
 	const Elf_Data *code = section_data(r, section);
 	const Elf64_Shdr *h;
@@ -158,26 +152,22 @@ static int code_move(struct rewrite *r, size_t section)
 	size_t size = place_moved(r, section, data->d_size);
 	struct bpf_insn *from = data->d_buf, *to = arena_alloc(&r->arena, size);
 	bool *relocated = arena_alloc(&r->arena, count);
-	int ret = to && relocated ? relocations_move(r, section, relocated) :
-				    -ENOMEM;
+	int ret = to && relocated ? relocations_move(r, section, relocated) : -ENOMEM;
 
 	for (size_t i = 0, end = 0; !ret && i < count; i++, end++) {
 		vec_for_each(f, &r->functions) {
 			if (f->section != section || f->start != i * INSN)
 				continue;
-			memcpy(to + end, f->prologue.items,
-			       f->prologue.count * INSN);
+			memcpy(to + end, f->prologue.items, f->prologue.count * INSN);
 			end += f->prologue.count;
 		}
 		to[end] = from[i];
 		/* A call within the section counts from the next instruction. */
-		if (from[i].code == (BPF_JMP | BPF_CALL) &&
-		    from[i].src_reg == BPF_PSEUDO_CALL && !relocated[i]) {
+		if (from[i].code == (BPF_JMP | BPF_CALL) && from[i].src_reg == BPF_PSEUDO_CALL &&
+		    !relocated[i]) {
 			size_t target = (i + 1 + from[i].imm) * INSN;
 
-			to[end].imm =
-				(s32)(place_moved(r, section, target) / INSN -
-				      (end + 1));
+			to[end].imm = (s32)(place_moved(r, section, target) / INSN - (end + 1));
 		}
 	}
 	if (!ret) {
@@ -191,14 +181,13 @@ static int code_move(struct rewrite *r, size_t section)
  * A table is the size of a record, then for each section its name, a count and
  * the records. Each starts with its offset. The linker wrote this, so it is sound.
  */
-static void table_move(const struct rewrite *r, const struct btf *btf,
-		       u32 *word, const u32 *end, bool of_insns)
+static void table_move(const struct rewrite *r, const struct btf *btf, u32 *word, const u32 *end,
+		       bool of_insns)
 {
 	size_t stride = word < end ? *word++ / sizeof(*word) : 0;
 
 	while (word < end) {
-		size_t section =
-			section_named(r, btf__name_by_offset(btf, *word++));
+		size_t section = section_named(r, btf__name_by_offset(btf, *word++));
 
 		for (u32 count = *word++; count; count--, word += stride)
 			*word = of_insns ? insn_moved(r, section, *word) :
@@ -231,8 +220,7 @@ static void symbols_move(const struct rewrite *r)
 {
 	for (size_t i = 0; i < r->symbol_count; i++) {
 		Elf64_Sym *s = &r->symbols[i];
-		size_t end =
-			place_moved(r, s->st_shndx, s->st_value + s->st_size);
+		size_t end = place_moved(r, s->st_shndx, s->st_value + s->st_size);
 
 		s->st_value = place_moved(r, s->st_shndx, s->st_value);
 		s->st_size = end - s->st_value;
@@ -263,9 +251,7 @@ static int descriptor_rewrite(int fd, prologue_chooser *choose, void *context)
 	struct rewrite r = { .choose = choose,
 			     .context = context,
 			     .elf = elf_begin(fd, ELF_C_RDWR, NULL) };
-	int ret = r.elf && !elf_getshdrstrndx(r.elf, &r.names) ?
-			  file_rewrite(&r) :
-			  -ENOEXEC;
+	int ret = r.elf && !elf_getshdrstrndx(r.elf, &r.names) ? file_rewrite(&r) : -ENOEXEC;
 
 	elf_end(r.elf);
 	vec_free(&r.functions);
@@ -273,8 +259,7 @@ static int descriptor_rewrite(int fd, prologue_chooser *choose, void *context)
 	return ret;
 }
 
-int prologues_insert(struct text *image, prologue_chooser *choose,
-		     void *context)
+int prologues_insert(struct text *image, prologue_chooser *choose, void *context)
 {
 	/* libelf can grow a file, but not an image in memory. */
 	int fd = memfd_create("tracefs", MFD_CLOEXEC), ret;

@@ -22,8 +22,7 @@ static size_t exits_redirect(struct bpf_insn *code, size_t count)
 	}
 	if (!any)
 		return count;
-	code[count] = (struct bpf_insn){ .code = BPF_ALU64 | BPF_MOV | BPF_K,
-					 .imm = 1 };
+	code[count] = (struct bpf_insn){ .code = BPF_ALU64 | BPF_MOV | BPF_K, .imm = 1 };
 	code[count + 1] = leave;
 	return count + 2;
 }
@@ -44,8 +43,7 @@ int result_force(struct bpf_program *program)
 	if (!code)
 		return -ENOMEM;
 	memcpy(code, bpf_program__insns(program), count * sizeof(*code));
-	ret = bpf_program__set_insns(program, code,
-				     exits_redirect(code, count));
+	ret = bpf_program__set_insns(program, code, exits_redirect(code, count));
 	free(code);
 	return ret;
 }

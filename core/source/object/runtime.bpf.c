@@ -32,8 +32,7 @@ SHARED_MAP(tracefs_slots);
 SHARED_MAP(tracefs_cgroup);
 
 #ifdef WITH_MODULE
-extern int tracefs_bpf_output(__u64 key, __u32 flags, void *record,
-			      __u32 size) __ksym;
+extern int tracefs_bpf_output(__u64 key, __u32 flags, void *record, __u32 size) __ksym;
 extern int tracefs_bpf_extra(__u32 id, void *data, __u32 size) __ksym;
 #else
 SHARED_MAP(tracefs_rings);
@@ -63,13 +62,11 @@ static __always_inline struct slot *slot_claim(void)
 /* A table's key is built where a record's fields would be. */
 static __always_inline void *slot_data(struct slot *slot)
 {
-	return slot->record +
-	       (tracefs_config.aggregates ? TRACEFS_RECORD_MAX / 2 : HEADER);
+	return slot->record + (tracefs_config.aggregates ? TRACEFS_RECORD_MAX / 2 : HEADER);
 }
 
 /* Copies the data, with zeros for all padding. */
-static __always_inline long slot_fill(struct slot *slot,
-				      const struct tracefs_call *call,
+static __always_inline long slot_fill(struct slot *slot, const struct tracefs_call *call,
 				      const void *data, __u64 size)
 {
 	__u64 *fields = slot_data(slot), *mask = (__u64 *)slot->text;
@@ -88,14 +85,12 @@ static __always_inline long slot_fill(struct slot *slot,
 #ifdef WITH_MODULE
 
 static __always_inline long record_write(struct cpu_state *cpu, __u32 number,
-					 struct tracefs_record *record,
-					 __u64 size)
+					 struct tracefs_record *record, __u64 size)
 {
 	return tracefs_bpf_output(tracefs_config.key, 0, record, size);
 }
 
-static __always_inline long extra_write(struct cpu_state *cpu, __u32 id,
-					void *data, __u64 size)
+static __always_inline long extra_write(struct cpu_state *cpu, __u32 id, void *data, __u64 size)
 {
 	return tracefs_bpf_extra(id, data, size);
 }
@@ -103,8 +98,7 @@ static __always_inline long extra_write(struct cpu_state *cpu, __u32 id,
 #else
 
 static __always_inline long record_write(struct cpu_state *cpu, __u32 number,
-					 struct tracefs_record *record,
-					 __u64 size)
+					 struct tracefs_record *record, __u64 size)
 {
 	void *ring = lookup(&tracefs_rings, number);
 	__u64 wake = BPF_RB_NO_WAKEUP;
@@ -126,8 +120,7 @@ static __always_inline long record_write(struct cpu_state *cpu, __u32 number,
 	return ret ? -ENOSPC : 0;
 }
 
-static __always_inline long extra_write(struct cpu_state *cpu, __u32 id,
-					void *data, __u64 size)
+static __always_inline long extra_write(struct cpu_state *cpu, __u32 id, void *data, __u64 size)
 {
 	cpu->extra = (struct tracefs_extra){ .size = size, .id = id };
 	return bpf_probe_read_kernel(cpu->extra_data, size, data);
@@ -143,15 +136,13 @@ static __always_inline bool in_scope(const struct mount_state *mount, __u32 pid)
 }
 
 /* The daemon puts the emitter's code before this, which leaves a verdict in data. */
-static __noinline enum verdict tracefs_clauses(void *data, __u64 id,
-					       void *record)
+static __noinline enum verdict tracefs_clauses(void *data, __u64 id, void *record)
 {
 	asm volatile("" : "+r"(data) : "r"(id), "r"(record) : "memory");
 	return (long)data;
 }
 
-static __always_inline void loss_count(struct cpu_state *cpu,
-				       struct counters *counts)
+static __always_inline void loss_count(struct cpu_state *cpu, struct counters *counts)
 {
 	__sync_fetch_and_add(&counts->of[COUNT_LOST], 1);
 	__sync_fetch_and_add(&cpu->lost, 1);
@@ -168,24 +159,21 @@ static __always_inline void doorbell_ring(struct cpu_state *cpu, __u32 number,
 }
 
 /* The data is in the slot. */
-static __always_inline long hit(struct mount_state *mount,
-				struct probe_state *probe, __u64 number,
+static __always_inline long hit(struct mount_state *mount, struct probe_state *probe, __u64 number,
 				struct slot *slot, __u64 size)
 {
 	struct tracefs_record *record = (void *)slot->record;
 	struct counters *counts = &probe->cpus[number];
 	struct cpu_state *cpu = &mount->cpus[number];
-	enum verdict verdict =
-		tracefs_config.has_clauses ?
-			tracefs_clauses(slot_data(slot), record->id, record) :
-			VERDICT_RECORD;
+	enum verdict verdict = tracefs_config.has_clauses ?
+				       tracefs_clauses(slot_data(slot), record->id, record) :
+				       VERDICT_RECORD;
 	long ret = 0;
 
 	if (verdict == VERDICT_FILTERED || verdict == VERDICT_SKIPPED) {
-		__sync_fetch_and_add(&counts->of[verdict == VERDICT_FILTERED ?
-							 COUNT_FILTERED :
-							 COUNT_SKIPPED],
-				     1);
+		__sync_fetch_and_add(
+			&counts->of[verdict == VERDICT_FILTERED ? COUNT_FILTERED : COUNT_SKIPPED],
+			1);
 		return 0;
 	}
 	if (verdict == VERDICT_RECORD) {
@@ -205,10 +193,9 @@ static __always_inline long hit(struct mount_state *mount,
 	return ret;
 }
 
-static __always_inline long output(struct mount_state *mount,
-				   struct probe_state *probe, __u64 number,
-				   const struct tracefs_call *call,
-				   const void *data, __u64 size, bool fits)
+static __always_inline long output(struct mount_state *mount, struct probe_state *probe,
+				   __u64 number, const struct tracefs_call *call, const void *data,
+				   __u64 size, bool fits)
 {
 	struct counters *counts = &probe->cpus[number];
 	struct cpu_state *cpu = &mount->cpus[number];
@@ -237,8 +224,7 @@ static __always_inline long output(struct mount_state *mount,
 	return ret;
 }
 
-static __always_inline long extra(struct cpu_state *cpu,
-				  const struct tracefs_call *call,
+static __always_inline long extra(struct cpu_state *cpu, const struct tracefs_call *call,
 				  const void *data, __u64 size)
 {
 	struct slot *slot;
@@ -250,22 +236,21 @@ static __always_inline long extra(struct cpu_state *cpu,
 	if (!slot)
 		return -EBUSY;
 	ret = slot_fill(slot, call, data, size) ?:
-		      extra_write(cpu, call->id, slot_data(slot), size);
+						  extra_write(cpu, call->id, slot_data(slot), size);
 	slot->claimed = 0;
 	return ret;
 }
 
-long tracefs_call_v1(const struct tracefs_call *call, const void *data,
-		     unsigned long size, unsigned long room)
+long tracefs_call_v1(const struct tracefs_call *call, const void *data, unsigned long size,
+		     unsigned long room)
 {
 	struct mount_state *mount = lookup(&tracefs_mount, 0);
 	struct probe_state *probe = lookup(&tracefs_probe, 0);
 	__u64 number = bpf_get_smp_processor_id();
 	__u32 pid = bpf_get_current_pid_tgid() >> 32;
 	bool fits = size <= room &&
-		    size <= (call->kind == TRACEFS_BPF_CALL_RAW ?
-				     TRACEFS_RAW_MAX :
-				     TRACEFS_BPF_OUTPUT_MAX);
+		    size <= (call->kind == TRACEFS_BPF_CALL_RAW ? TRACEFS_RAW_MAX :
+								  TRACEFS_BPF_OUTPUT_MAX);
 
 	/* Keeps the compiler from testing a copy, which tells the verifier nothing. */
 	barrier_var(number);
@@ -273,14 +258,12 @@ long tracefs_call_v1(const struct tracefs_call *call, const void *data,
 	if (size > TRACEFS_BPF_OUTPUT_MAX)
 		size = 0;
 	barrier_var(size);
-	if (!mount || !probe || number >= tracefs_config.cpu_count ||
-	    probe->off)
+	if (!mount || !probe || number >= tracefs_config.cpu_count || probe->off)
 		return 0;
 	if (call->kind == TRACEFS_BPF_CALL_EXTRA)
 		return extra(&mount->cpus[number], call, data, size);
 	if (mount->stopped ||
-	    (tracefs_config.only_cpu >= 0 &&
-	     number != (__u64)tracefs_config.only_cpu) ||
+	    (tracefs_config.only_cpu >= 0 && number != (__u64)tracefs_config.only_cpu) ||
 	    !in_scope(mount, pid))
 		return 0;
 	if (!has_bit(mount->excluded, pid))

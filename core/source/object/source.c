@@ -36,8 +36,7 @@ static const char *dotted_name(struct resolver *r, const struct fetch *f)
 	return outer ? arena_printf(r->arena, "%s.%s", outer, f->name) : NULL;
 }
 
-static int member_resolve(struct resolver *r, const struct field *f,
-			  struct place *p)
+static int member_resolve(struct resolver *r, const struct field *f, struct place *p)
 {
 	struct value *v = &p->value;
 
@@ -45,8 +44,7 @@ static int member_resolve(struct resolver *r, const struct field *f,
 	if (step_add(r, p, f->offset, false))
 		return -ENOMEM;
 	if (f->shape == SHAPE_CHARS) {
-		v->field = (struct field){ .type = type_find("string"),
-					   .shape = SHAPE_STRING };
+		v->field = (struct field){ .type = type_find("string"), .shape = SHAPE_STRING };
 		v->max_length = min(f->count, LIMIT_STRING);
 		return 0;
 	}
@@ -62,8 +60,7 @@ static int member_resolve(struct resolver *r, const struct field *f,
 	return 0;
 }
 
-int output_name_resolve(struct resolver *r, const struct fetch *f,
-			struct place *p)
+int output_name_resolve(struct resolver *r, const struct fetch *f, struct place *p)
 {
 	const struct layout *l = r->output;
 	const char *name = dotted_name(r, f);
@@ -77,8 +74,7 @@ int output_name_resolve(struct resolver *r, const struct fetch *f,
 			return member_resolve(r, &l->fields[i], p);
 		suggestion_offer(&near, l->fields[i].name);
 	}
-	diag_set(r->d, ENOENT, f->column,
-		 "this output has no member \"%s\"; it has%s", name,
+	diag_set(r->d, ENOENT, f->column, "this output has no member \"%s\"; it has%s", name,
 		 l->field_count ? "" : " none");
 	for (size_t i = 0; i < l->field_count; i++)
 		diag_append(r->d, " %s", l->fields[i].name);

@@ -16,16 +16,13 @@ static size_t stack_words(const struct bpf_insn *code, size_t count)
 		int class = BPF_CLASS(i->code);
 
 		if ((class == BPF_LDX && i->src_reg == BPF_REG_10) ||
-		    ((class == BPF_STX || class == BPF_ST) &&
-		     i->dst_reg == BPF_REG_10))
+		    ((class == BPF_STX || class == BPF_ST) && i->dst_reg == BPF_REG_10))
 			lowest = min(lowest, i->off);
-		if (i->code == (BPF_ALU64 | BPF_ADD | BPF_K) &&
-		    (copies >> i->dst_reg & 1))
+		if (i->code == (BPF_ALU64 | BPF_ADD | BPF_K) && (copies >> i->dst_reg & 1))
 			lowest = min(lowest, i->imm);
 		if (class == BPF_ALU64 || class == BPF_LDX)
 			copies &= ~(1 << i->dst_reg);
-		if (i->code == (BPF_ALU64 | BPF_MOV | BPF_X) &&
-		    i->src_reg == BPF_REG_10)
+		if (i->code == (BPF_ALU64 | BPF_MOV | BPF_X) && i->src_reg == BPF_REG_10)
 			copies |= 1 << i->dst_reg;
 	}
 	return ALIGN(-max(lowest, -STACK_SIZE), 8) / 8;

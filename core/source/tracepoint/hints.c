@@ -19,8 +19,7 @@ static bool is_op(struct tep_print_arg *arg, const char *op)
 static bool is_field(struct tep_print_arg *arg, const char *name)
 {
 	arg = bare(arg);
-	return arg && arg->type == TEP_PRINT_FIELD &&
-	       streq(arg->field.name, name);
+	return arg && arg->type == TEP_PRINT_FIELD && streq(arg->field.name, name);
 }
 
 static bool is_masked_field(struct tep_print_arg *arg, const char *name)
@@ -40,8 +39,7 @@ static bool constant_parse(const char *text, u64 *value)
 	char digits[NUMBER_TEXT_MAX] = "";
 
 	if (text)
-		memcpy(digits, text,
-		       min(strcspn(text, "uUlL"), sizeof(digits) - 1));
+		memcpy(digits, text, min(strcspn(text, "uUlL"), sizeof(digits) - 1));
 	return number_parse(digits, value);
 }
 
@@ -52,8 +50,7 @@ static bool constant_of(struct tep_print_arg *arg, u64 *value)
 	arg = bare(arg);
 	if (!arg || arg->type != TEP_PRINT_OP)
 		return constant_parse(atom_of(arg), value);
-	if (!constant_of(arg->op.left, &left) ||
-	    !constant_of(arg->op.right, &right))
+	if (!constant_of(arg->op.left, &left) || !constant_of(arg->op.right, &right))
 		return false;
 	*value = is_op(arg, "|") ? left | right :
 		 is_op(arg, "+") ? left + right :
@@ -79,15 +76,14 @@ static int names_copy(struct resolver *r, const struct tep_print_flag_sym *list,
 	return 0;
 }
 
-static int names_find(struct resolver *r, struct tep_print_arg *arg,
-		      const char *field, struct names *names);
+static int names_find(struct resolver *r, struct tep_print_arg *arg, const char *field,
+		      struct names *names);
 
 /* "FIELD ? flags : NONE", and "FIELD & BIT ? SUFFIX : nothing". */
-static int choice_names_find(struct resolver *r, struct tep_print_arg *arg,
-			     const char *field, struct names *names)
+static int choice_names_find(struct resolver *r, struct tep_print_arg *arg, const char *field,
+			     struct names *names)
 {
-	struct tep_print_arg *condition = bare(arg->op.left),
-			     *choice = bare(arg->op.right);
+	struct tep_print_arg *condition = bare(arg->op.left), *choice = bare(arg->op.right);
 	const char *yes, *no;
 	size_t before = names->count;
 	int ret;
@@ -96,8 +92,7 @@ static int choice_names_find(struct resolver *r, struct tep_print_arg *arg,
 		return 0;
 	yes = atom_of(choice->op.left);
 	no = atom_of(choice->op.right);
-	if (names->flags && yes && no && !*no &&
-	    is_masked_field(condition, field) &&
+	if (names->flags && yes && no && !*no && is_masked_field(condition, field) &&
 	    constant_of(condition->op.right, &names->suffix.value)) {
 		names->suffix.name = arena_strdup(r->arena, yes);
 		return names->suffix.name ? 0 : diag_no_memory(r->d);
@@ -108,8 +103,8 @@ static int choice_names_find(struct resolver *r, struct tep_print_arg *arg,
 	return ret ?: names_find(r, choice->op.right, field, names);
 }
 
-static int names_find(struct resolver *r, struct tep_print_arg *arg,
-		      const char *field, struct names *names)
+static int names_find(struct resolver *r, struct tep_print_arg *arg, const char *field,
+		      struct names *names)
 {
 	arg = bare(arg);
 	if (is_op(arg, "?"))
@@ -119,8 +114,7 @@ static int names_find(struct resolver *r, struct tep_print_arg *arg,
 	if (arg->type == TEP_PRINT_SYMBOL && is_field(arg->symbol.field, field))
 		return names_copy(r, arg->symbol.symbols, names);
 	if (arg->type != TEP_PRINT_FLAGS ||
-	    !(is_field(arg->flags.field, field) ||
-	      is_masked_field(arg->flags.field, field)))
+	    !(is_field(arg->flags.field, field) || is_masked_field(arg->flags.field, field)))
 		return 0;
 	names->flags = true;
 	return names_copy(r, arg->flags.flags, names);
@@ -148,10 +142,8 @@ static void conversion_apply(const char *conversion, struct place *p)
 		f->type = type_integer('x', f->size);
 		f->is_signed = false;
 	} else if (scalar && f->size == 8 &&
-		   (skip_prefix(conversion, "pS") ||
-		    skip_prefix(conversion, "ps"))) {
-		f->type = conversion[1] == 'S' ? type_find("symbol") :
-						 &type_function;
+		   (skip_prefix(conversion, "pS") || skip_prefix(conversion, "ps"))) {
+		f->type = conversion[1] == 'S' ? type_find("symbol") : &type_function;
 	} else if (bytes == 4 && skip_prefix(conversion, "pI4")) {
 		f->count = 0;
 		place_set_integer(p, type_find("ip4"), 4);
@@ -160,8 +152,7 @@ static void conversion_apply(const char *conversion, struct place *p)
 	}
 }
 
-int event_field_hint(struct resolver *r, struct tep_format_field *field,
-		     struct place *p)
+int event_field_hint(struct resolver *r, struct tep_format_field *field, struct place *p)
 {
 	const struct tep_print_fmt *format = &r->event->print_fmt;
 	struct names *names = arena_new(r->arena, struct names);
@@ -170,8 +161,7 @@ int event_field_hint(struct resolver *r, struct tep_format_field *field,
 
 	if ((r->event->flags & TEP_EVENT_FL_FAILED) || !conversion)
 		return ret;
-	for (struct tep_print_arg *arg = format->args; !ret && arg;
-	     arg = arg->next) {
+	for (struct tep_print_arg *arg = format->args; !ret && arg; arg = arg->next) {
 		conversion = conversion_next(conversion);
 		if (is_field(arg, field->name))
 			conversion_apply(conversion, p);

@@ -22,21 +22,18 @@ static bool is_syscall_string(const struct tep_format_field *field)
 {
 	if (streq(field->type, "const char *"))
 		return !word_in(field->name, " buf u_msg_ptr optval ");
-	return streq(field->type, "char *") &&
-	       word_in(field->name, " dev_name dir_name type ");
+	return streq(field->type, "char *") && word_in(field->name, " dev_name dir_name type ");
 }
 
 /* Each is stored as an unsigned long, whatever it was declared as. */
-static int syscall_argument_type(struct resolver *r,
-				 const struct tep_format_field *field,
+static int syscall_argument_type(struct resolver *r, const struct tep_format_field *field,
 				 struct place *p)
 {
 	const char *name = skip_prefix(field->type, "const ") ?: field->type;
 	struct field *f = &p->value.field;
 
 	if (is_syscall_string(field)) {
-		*f = (struct field){ .type = type_find("string"),
-				     .shape = SHAPE_STRING };
+		*f = (struct field){ .type = type_find("string"), .shape = SHAPE_STRING };
 		p->string_by_default = true;
 		return step_add(r, p, 0, true);
 	}
@@ -47,8 +44,7 @@ static int syscall_argument_type(struct resolver *r,
 	return 0;
 }
 
-static const struct type *element_type(const struct tep_format_field *field,
-				       size_t size)
+static const struct type *element_type(const struct tep_format_field *field, size_t size)
 {
 	char letter = field->flags & TEP_FIELD_IS_POINTER ? 'x' :
 		      field->flags & TEP_FIELD_IS_SIGNED  ? 's' :
@@ -57,54 +53,43 @@ static const struct type *element_type(const struct tep_format_field *field,
 	return type_integer(letter, size);
 }
 
-static int array_resolve(struct resolver *r,
-			 const struct tep_format_field *field, struct place *p)
+static int array_resolve(struct resolver *r, const struct tep_format_field *field, struct place *p)
 {
 	/* libtraceevent takes u8 arrays for strings too. */
-	bool text = (field->flags & TEP_FIELD_IS_STRING) &&
-		    strstr(field->type, "char") &&
+	bool text = (field->flags & TEP_FIELD_IS_STRING) && strstr(field->type, "char") &&
 		    !strstr(field->type, "unsigned");
-	const struct type *element = element_type(field, field->elementsize) ?:
-					     type_find("u8");
+	const struct type *element = element_type(field, field->elementsize) ?: type_find("u8");
 	struct value *v = &p->value;
 
 	if (field->flags & TEP_FIELD_IS_DYNAMIC) {
-		v->source = field->flags & TEP_FIELD_IS_RELATIVE ?
-				    SOURCE_REL_LOC :
-				    SOURCE_DATA_LOC;
+		v->source = field->flags & TEP_FIELD_IS_RELATIVE ? SOURCE_REL_LOC : SOURCE_DATA_LOC;
 		v->constant = field->offset;
 	} else {
 		v->source = SOURCE_CONTEXT;
 	}
 	place_set_integer(p, element, element->size);
 	if (text) {
-		v->field = (struct field){ .type = type_find("string"),
-					   .shape = SHAPE_STRING };
+		v->field = (struct field){ .type = type_find("string"), .shape = SHAPE_STRING };
 		v->max_length = v->source == SOURCE_CONTEXT ? field->size : 0;
 	} else if (v->source == SOURCE_CONTEXT) {
 		v->field.count = field->size / element->size;
 	} else {
 		v->field.shape = SHAPE_LIST;
 	}
-	return step_add(r, p, v->source == SOURCE_CONTEXT ? field->offset : 0,
-			false);
+	return step_add(r, p, v->source == SOURCE_CONTEXT ? field->offset : 0, false);
 }
 
-int event_field_resolve(struct resolver *r, struct tep_format_field *field,
-			struct place *p)
+int event_field_resolve(struct resolver *r, struct tep_format_field *field, struct place *p)
 {
 	const struct type *type = element_type(field, field->size);
 	struct value *v = &p->value;
 	int ret = 0;
 
 	if (field->offset < FIRST_READABLE || !field->size)
-		return resolve_fail(
-			r, 0, "%s has no size, so a program cannot read it",
-			field->name);
-	if (!type ||
-	    (field->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC)))
-		return array_resolve(r, field, p) ?:
-						    event_field_hint(r, field, p);
+		return resolve_fail(r, 0, "%s has no size, so a program cannot read it",
+				    field->name);
+	if (!type || (field->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC)))
+		return array_resolve(r, field, p) ?: event_field_hint(r, field, p);
 	if (field->offset % field->size) {
 		v->source = SOURCE_CONTEXT;
 		ret = step_add(r, p, field->offset, false);
@@ -118,13 +103,11 @@ int event_field_resolve(struct resolver *r, struct tep_format_field *field,
 	v->bits_signed = type->is_signed;
 	p->named = true;
 	if (!ret && streq(r->site.scope, "syscalls"))
-		return field->size == 8 ? syscall_argument_type(r, field, p) :
-					  0;
+		return field->size == 8 ? syscall_argument_type(r, field, p) : 0;
 	return ret ?: event_field_hint(r, field, p);
 }
 
-static int event_resolve(struct resolver *r, const char *system,
-			 const char *name)
+static int event_resolve(struct resolver *r, const char *system, const char *name)
 {
 	int ret;
 
@@ -139,8 +122,7 @@ static int event_resolve(struct resolver *r, const char *system,
 
 static bool name_matches(const char *pattern, const char *name)
 {
-	return (*pattern == *name || strchr("*?[\\", *pattern)) &&
-	       !fnmatch(pattern, name, 0);
+	return (*pattern == *name || strchr("*?[\\", *pattern)) && !fnmatch(pattern, name, 0);
 }
 
 struct event_name {
@@ -169,8 +151,8 @@ static int absence_explain(struct resolver *r)
 			suggestion_offer(&near, name + 1);
 	}
 	diag_set(r->d, ENOENT, def->target_column,
-		 "no tracepoint \"%s%s%s\"; the file \"events\" lists them",
-		 def->scope ?: "", def->scope ? ":" : "", def->target);
+		 "no tracepoint \"%s%s%s\"; the file \"events\" lists them", def->scope ?: "",
+		 def->scope ? ":" : "", def->target);
 	suggestion_add(&near, r->d);
 	text_free(&list);
 	return -ENOENT;
@@ -197,9 +179,7 @@ static int matches_resolve(struct resolver *r)
 		else
 			ret = diag_no_memory(r->d);
 	}
-	ret = ret		    ?:
-		      matches.count ? sites_limit_check(r, matches.count) :
-				      absence_explain(r);
+	ret = ret ?: matches.count ? sites_limit_check(r, matches.count) : absence_explain(r);
 	vec_for_each(match, &matches)
 		ret = ret ?: event_resolve(r, match->system, match->name);
 	vec_free(&matches);
