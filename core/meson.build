@@ -8,8 +8,8 @@ core_sources = files(
 
   'process/binary.c', 'process/mappings.c', 'process/process.c', 'process/usyms.c',
 
-  'record/layout.c', 'record/recipe.c', 'record/record.c', 'record/sink.c', 'record/stack.c',
-  'record/types.c',
+  'record/field.c', 'record/flags.c', 'record/layout.c', 'record/names.c', 'record/recipe.c',
+  'record/record.c', 'record/sink.c', 'record/stack.c', 'record/types.c',
 
   'bpf/code.c', 'bpf/ksyms.c', 'bpf/maps.c',
 

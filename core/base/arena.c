@@ -33,6 +33,13 @@ void *arena_alloc(struct arena *a, size_t size)
 	return memory;
 }
 
+void *arena_copy(struct arena *a, const void *data, size_t size)
+{
+	void *copy = arena_alloc(a, size);
+
+	return copy && size ? memcpy(copy, data, size) : copy;
+}
+
 char *arena_strndup(struct arena *a, const char *s, size_t length)
 {
 	char *copy = arena_alloc(a, length + 1);
@@ -43,6 +50,14 @@ char *arena_strndup(struct arena *a, const char *s, size_t length)
 char *arena_strdup(struct arena *a, const char *s)
 {
 	return arena_strndup(a, s, strlen(s));
+}
+
+bool arena_keep(struct arena *a, const char **string)
+{
+	if (!*string)
+		return true;
+	*string = arena_strdup(a, *string);
+	return *string;
 }
 
 char *arena_printf(struct arena *a, const char *fmt, ...)
@@ -70,6 +85,17 @@ void *arena_grow(struct arena *a, void *items, size_t count, size_t size)
 		return items;
 	grown = arena_alloc(a, (count ? 2 * count : 1) * size);
 	return grown && count ? memcpy(grown, items, count * size) : grown;
+}
+
+void arena_join(struct arena *a, struct arena *other)
+{
+	while (other->blocks) {
+		struct arena_block *block = other->blocks;
+
+		other->blocks = block->next;
+		block->next = a->blocks;
+		a->blocks = block;
+	}
 }
 
 void arena_free(struct arena *a)

@@ -11,9 +11,13 @@ struct arena {
 
 /* These return NULL when memory runs out. Memory comes zeroed. */
 void *arena_alloc(struct arena *a, size_t size);
+void *arena_copy(struct arena *a, const void *data, size_t size);
 char *arena_strndup(struct arena *a, const char *s, size_t length);
 char *arena_strdup(struct arena *a, const char *s);
 char *arena_printf(struct arena *a, const char *fmt, ...) __printf(2, 3);
+
+/* Replaces a string, unless it is NULL, by a copy. False if out of memory. */
+bool arena_keep(struct arena *a, const char **string);
 
 /* Returns a copy of items with room for one more, or items if it has some. */
 void *arena_grow(struct arena *a, void *items, size_t count, size_t size);
@@ -27,6 +31,8 @@ void *arena_grow(struct arena *a, void *items, size_t count, size_t size);
 		grown_ ? ((items) = grown_, &grown_[(count)++]) : NULL;               \
 	})
 
+/* Moves all that other holds into a. */
+void arena_join(struct arena *a, struct arena *other);
 void arena_free(struct arena *a);
 
 #endif

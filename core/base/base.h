@@ -50,6 +50,12 @@ static inline const char *skip_prefix(const char *s, const char *prefix)
 	return strncmp(s, prefix, length) ? NULL : s + length;
 }
 
+/* The bits of an integer of 1 to 8 bytes. */
+static inline u64 size_mask(size_t size)
+{
+	return size < 8 ? (1ULL << size * 8) - 1 : ~0ULL;
+}
+
 static inline u64 clock_ns(clockid_t clock)
 {
 	struct timespec now;

@@ -3,6 +3,7 @@
  * Every integer is a number, for filters and plots. Whatever a print format
  * cannot show as the text line does is stored as that line's word, or as both.
  */
+
 #include <ctype.h>
 
 #include "base/escape.h"
@@ -109,13 +110,11 @@ static void value_set_count(struct datvalue *v, u64 count)
 
 static const char *field_conversion(const struct field *f)
 {
-	const char *name = f->type->name;
-
 	if (f->names || f->status)
 		return NULL;
-	if (name[0] == 'x')
+	if (f->type->flags & TYPE_HEX)
 		return f->is_signed ? NULL : "0x%llx";
-	if (skip_prefix(name, "be") || (strchr("su", name[0]) && isdigit((u8)name[1])))
+	if (f->type->flags & TYPE_DECIMAL)
 		return f->is_signed ? "%lld" : "%llu";
 	return NULL;
 }

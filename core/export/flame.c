@@ -67,7 +67,7 @@ static void frames_join(const struct layout *l, const struct row *row, struct te
 			frames_add(frames, KIND_KEY, row->keys[i]);
 			break;
 		}
-		if (shape < SHAPE_KSTACK)
+		if (!shape_is_stack(shape))
 			frames_add(frames, KIND_KEY, row->keys[i]);
 		else if (!streq(row->keys[i], "\"\""))
 			frames_add(frames, shape == SHAPE_KSTACK ? KIND_KERNEL : KIND_USER,

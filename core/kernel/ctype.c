@@ -6,14 +6,20 @@
 
 static const struct btf_type *ctype_raw(struct ctype t)
 {
-	static const struct btf_type nothing;
+	static const struct btf_type nothing, pointer = { .info = BTF_KIND_PTR << 24 };
 
-	return (t.btf ? btf__type_by_id(t.btf, t.id) : NULL) ?: &nothing;
+	if (!t.btf)
+		return &nothing;
+	if (t.stars)
+		return &pointer;
+	return btf__type_by_id(t.btf, t.id) ?: &nothing;
 }
 
 static const char *string_at(struct ctype t, u32 offset)
 {
-	return (t.btf ? btf__name_by_offset(t.btf, offset) : NULL) ?: "";
+	if (!t.btf)
+		return "";
+	return btf__name_by_offset(t.btf, offset) ?: "";
 }
 
 const struct btf_type *ctype_bare(struct ctype t)
@@ -34,13 +40,17 @@ size_t ctype_size(struct ctype t)
 {
 	s64 size = t.btf ? btf__resolve_size(t.btf, t.id) : 0;
 
-	return max(size, 0);
+	return t.stars ? sizeof(void *) : (size_t)max(size, 0);
 }
 
 struct ctype ctype_pointee(struct ctype t)
 {
 	const struct btf_type *type = ctype_bare(t);
 
+	if (t.stars) {
+		t.stars--;
+		return t;
+	}
 	return btf_is_ptr(type) ? ctype_at(t, type->type) : (struct ctype){};
 }
 
@@ -60,18 +70,41 @@ bool ctype_is_char(struct ctype t)
 	return btf_is_int(type) && strstr(string_at(t, type->name_off), "char");
 }
 
+bool ctype_is_signed(struct ctype t)
+{
+	const struct btf_type *type = ctype_bare(t);
+
+	if (btf_is_int(type))
+		return btf_int_encoding(type) & BTF_INT_SIGNED;
+	return btf_is_any_enum(type) && btf_kflag(type);
+}
+
 bool ctype_is_const(struct ctype t)
 {
 	const struct btf_type *type = ctype_raw(t);
 
 	for (int i = 0; i < DEPTH_MAX && btf_is_mod(type) && !btf_is_const(type); i++)
 		type = ctype_raw(ctype_at(t, type->type));
-	return btf_is_const(type);
+	return btf_is_const(type) || (t.is_const && !t.stars);
 }
 
 bool ctype_is_struct(struct ctype t, const char *name)
 {
 	return btf_is_struct(ctype_bare(t)) && streq(ctype_name(t), name);
+}
+
+const char *ctype_enumerator_at(struct ctype t, int i, u64 *value)
+{
+	const struct btf_type *type = ctype_bare(t);
+
+	if (btf_is_enum64(type)) {
+		*value = btf_enum64_value(btf_enum64(type) + i);
+		return string_at(t, btf_enum64(type)[i].name_off);
+	}
+	*value = (u64)btf_enum(type)[i].val;
+	if (!ctype_is_signed(t))
+		*value = (u32)*value;
+	return string_at(t, btf_enum(type)[i].name_off);
 }
 
 const char *ctype_member_at(struct ctype t, int i, struct member *out)
@@ -126,10 +159,19 @@ static void parameters_print(struct ctype t, struct text *out)
 	text_putc(out, ')');
 }
 
+static const char *keyword_of(const struct btf_type *type)
+{
+	if (btf_is_struct(type) || btf_is_fwd(type))
+		return "struct ";
+	if (btf_is_union(type))
+		return "union ";
+	return btf_is_any_enum(type) ? "enum " : "";
+}
+
 static void base_print(struct ctype t, struct text *out)
 {
 	const struct btf_type *type = ctype_raw(t);
-	struct ctype inner = ctype_at(t, type->type);
+	struct ctype inner = t.stars ? ctype_pointee(t) : ctype_at(t, type->type);
 	const char *name = string_at(t, type->name_off);
 
 	if (btf_is_ptr(type) && btf_is_func_proto(ctype_raw(inner))) {
@@ -144,15 +186,10 @@ static void base_print(struct ctype t, struct text *out)
 	} else if (btf_is_array(type)) {
 		base_print(ctype_element(t), out);
 		text_printf(out, "[%u] ", btf_array(type)->nelems);
+	} else if (btf_is_void(type)) {
+		text_puts(out, "void ");
 	} else {
-		text_printf(out, "%s%s ",
-			    btf_is_struct(type) || btf_is_fwd(type) ? "struct " :
-			    btf_is_union(type)			    ? "union " :
-			    btf_is_any_enum(type)		    ? "enum " :
-								      "",
-			    *name	      ? name :
-			    btf_is_void(type) ? "void" :
-						"{...}");
+		text_printf(out, "%s%s ", keyword_of(type), *name ? name : "{...}");
 	}
 }
 

@@ -12,6 +12,9 @@
 struct ctype {
 	const struct btf *btf;
 	u32 id;
+	/* For the types that BTF may lack: so many pointers to that one, and whether it is const. */
+	u8 stars;
+	bool is_const;
 };
 
 struct member {
@@ -22,7 +25,13 @@ struct member {
 
 static inline struct ctype ctype_at(struct ctype t, u32 id)
 {
-	return (struct ctype){ t.btf, id };
+	return (struct ctype){ .btf = t.btf, .id = id };
+}
+
+static inline struct ctype ctype_pointer_to(struct ctype t)
+{
+	t.stars += !!t.btf;
+	return t;
 }
 
 /* Without typedefs and qualifiers. Unknown comes out as void. */
@@ -36,8 +45,12 @@ struct ctype ctype_element(struct ctype t);
 
 /* Written as char, with no typedef such as u8 to say that it is a number. */
 bool ctype_is_char(struct ctype t);
+bool ctype_is_signed(struct ctype t);
 bool ctype_is_const(struct ctype t);
 bool ctype_is_struct(struct ctype t, const char *name);
+
+/* Enumerator number i of an enum: its name, and its value extended by the sign. */
+const char *ctype_enumerator_at(struct ctype t, int i, u64 *value);
 
 /* Member number i of a struct or union, and its name: "" if it has none. */
 const char *ctype_member_at(struct ctype t, int i, struct member *out);

@@ -177,14 +177,14 @@ struct function kernel_function(struct kernel *k, const char *module, const char
 
 	if (!id)
 		return (struct function){};
-	return (struct function){ { t->btf, btf__type_by_id(t->btf, id)->type }, id };
+	return (struct function){ { .btf = t->btf, .id = btf__type_by_id(t->btf, id)->type }, id };
 }
 
 struct ctype kernel_struct(struct kernel *k, const char *name)
 {
 	struct types *t = kernel_types(k, NULL);
 
-	return (struct ctype){ t ? t->btf : NULL, types_struct(t, name) };
+	return (struct ctype){ .btf = t ? t->btf : NULL, .id = types_struct(t, name) };
 }
 
 struct ctype kernel_scalar(struct kernel *k, const char *name)
@@ -192,7 +192,7 @@ struct ctype kernel_scalar(struct kernel *k, const char *name)
 	struct types *t = kernel_types(k, NULL);
 	u32 id = types_scalar(t, name);
 
-	return id ? (struct ctype){ t->btf, id } : (struct ctype){};
+	return id ? (struct ctype){ .btf = t->btf, .id = id } : (struct ctype){};
 }
 
 int kernel_offset(struct kernel *k, const char *type, const char *member, struct diag *d)

@@ -159,7 +159,7 @@ static int comparison_resolve(struct resolver *r, const struct filter_spec *spec
 		    streq(r->plan->fields[i].field.name, spec->left.fetch->name))
 			t->left_field = (int)i;
 	if ((shape_is_text(f->shape) && (f->shape == SHAPE_CHARS || !f->count)) ||
-	    (is_scalar(f) && field_is_symbolic(f) && word))
+	    (is_scalar(f) && (f->type->flags & TYPE_KERNEL_SYMBOL) && word))
 		return string_test_resolve(r, spec, word, t);
 	if (!is_scalar(f))
 		return resolve_fail(

@@ -156,7 +156,6 @@ static int layout_fill(struct resolver *r, const struct places *list)
 	struct plan *plan = r->plan;
 	struct layout *l = &plan->layout;
 	bool records = !r->def->actions.aggregate;
-	bool can_fail[LIMIT_FIELDS];
 
 	plan->stored = values_of(r, list);
 	*l = (struct layout){
@@ -170,16 +169,16 @@ static int layout_fill(struct resolver *r, const struct places *list)
 		return diag_no_memory(r->d);
 	for (size_t i = 0; i < list->count; i++) {
 		l->fields[i] = plan->stored[i].field;
-		can_fail[i] = value_can_fail(&plan->stored[i]);
+		l->fields[i].can_fail = value_can_fail(&plan->stored[i]);
 	}
 	/* With room for extra data. */
-	if (layout_arrange(l, can_fail) || l->size > TRACEFS_RECORD_MAX - 512)
+	if (layout_arrange(l) || l->size > TRACEFS_RECORD_MAX - 512)
 		return diag_fail(r->d, E2BIG, 0,
 				 "the fields make a record larger than the limit of %d bytes",
 				 TRACEFS_RECORD_MAX);
 	for (size_t i = 0; i < list->count; i++) {
 		plan->stored[i].field = l->fields[i];
-		l->has_ustack |= l->fields[i].shape == SHAPE_USTACK;
+
 		if (plan->stored[i].source == SOURCE_LATENCY && l->fields[i].size == 8) {
 			l->has_latency = true;
 			l->latency = l->fields[i].offset;

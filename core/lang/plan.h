@@ -152,11 +152,6 @@ bool value_can_fail(const struct value *v);
 /* The most bytes that it can have as a string. */
 int value_text_max(const struct value *v);
 
-/* The names of an enum's values, copied to the arena. NULL if out of memory. */
-struct names *enum_names(struct ctype type, struct arena *arena);
-/* Gives an integer field the size, sign and names of a C type, if it is one. */
-int field_from_ctype(struct field *f, struct ctype type, struct arena *arena);
-
 void glob_compile(const char *pattern, struct glob *out);
 
 /* Appends " $name" for each variable. */

@@ -13,7 +13,7 @@ void place_set_integer(struct place *p, const struct type *type, size_t size)
 	v->field.type = type;
 	v->field.shape = SHAPE_INTEGER;
 	v->field.size = size;
-	v->field.is_signed = type->is_signed;
+	v->field.is_signed = type->flags & TYPE_SIGNED;
 	v->field.names = NULL;
 	if (!v->bit_width || !v->load_size)
 		v->load_size = size;
@@ -26,45 +26,6 @@ void place_set_text(struct place *p, const char *text)
 		.text = text,
 		.field = { .type = type_find("string"), .shape = SHAPE_STRING },
 	};
-}
-
-struct names *enum_names(struct ctype type, struct arena *arena)
-{
-	const struct btf_type *t = ctype_bare(type);
-	struct names *names = arena_new(arena, struct names);
-
-	for (int i = 0; names && i < btf_vlen(t); i++) {
-		struct named *item = arena_push(arena, names->items, names->count);
-		u32 name = btf_is_enum(t) ? btf_enum(t)[i].name_off : btf_enum64(t)[i].name_off;
-
-		if (!item)
-			return NULL;
-		item->value = btf_is_enum(t) ? (u64)btf_enum(t)[i].val :
-					       btf_enum64_value(btf_enum64(t) + i);
-		item->name = arena_strdup(arena, btf__name_by_offset(type.btf, name) ?: "");
-		if (!item->name)
-			return NULL;
-	}
-	return names;
-}
-
-int field_from_ctype(struct field *f, struct ctype type, struct arena *arena)
-{
-	const struct btf_type *t = ctype_bare(type);
-	bool is_signed = btf_is_int(t) ? btf_int_encoding(t) & BTF_INT_SIGNED : btf_kflag(t);
-	const struct type *integer = btf_is_ptr(t) ? type_find("x64") :
-				     btf_is_int(t) || btf_is_any_enum(t) ?
-						     type_integer(is_signed ? 's' : 'u', t->size) :
-						     NULL;
-
-	if (!integer)
-		return 0;
-	f->type = integer;
-	f->shape = SHAPE_INTEGER;
-	f->size = integer->size;
-	f->is_signed = integer->is_signed;
-	f->names = btf_is_any_enum(t) ? enum_names(type, arena) : NULL;
-	return btf_is_any_enum(t) && !f->names ? -ENOMEM : 1;
 }
 
 /* Makes the last step lead to what a pointer points at, or to an array itself. */
@@ -211,7 +172,7 @@ static int as_integers(struct resolver *r, const struct type_spec *spec, struct 
 	v->field = (struct field){ .count = count };
 	if (count)
 		v->bit_width = 0;
-	place_set_integer(p, type, type->size ?: type_integer('u', natural) ? natural : 4);
+	place_set_integer(p, type, type->size ?: type_decimal(natural, false) ? natural : 4);
 	v->big_endian = skip_prefix(type->name, "be");
 	if (count && v->big_endian)
 		return resolve_fail(r, spec->column, "there are no arrays of %s", type->name);
@@ -225,7 +186,7 @@ static int as_bitfield(struct resolver *r, const struct type_spec *spec, struct 
 
 	if (!spec->count)
 		v->bit_width = 0;
-	ret = as_integers(r, spec, p, type_integer('u', spec->container_bits / 8));
+	ret = as_integers(r, spec, p, type_decimal(spec->container_bits / 8, false));
 	/* An array is copied whole, so there the daemon cuts out the bits. */
 	*(spec->count ? &v->field.bit_offset : &v->bit_offset) = spec->bit_offset;
 	*(spec->count ? &v->field.bit_width : &v->bit_width) = spec->bit_width;

@@ -34,7 +34,7 @@ static int var_helper(struct resolver *r, const struct use *use, struct place *p
 				   .constant = v->helper,
 				   .bit_offset = v->bit_offset,
 				   .bit_width = v->size * 8 };
-	place_set_integer(p, type_integer('u', v->size), v->size);
+	place_set_integer(p, type_decimal(v->size, false), v->size);
 	return 0;
 }
 

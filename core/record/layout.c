@@ -1,25 +1,67 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "record/layout.h"
 
+int field_from_ctype(struct field *f, struct ctype type, struct arena *arena)
+{
+	const struct btf_type *t = ctype_bare(type);
+	const struct type *integer = NULL;
+
+	if (btf_is_ptr(t))
+		integer = type_hex(sizeof(u64));
+	else if (btf_is_int(t) || btf_is_any_enum(t))
+		integer = type_decimal(t->size, ctype_is_signed(type));
+	if (!integer)
+		return 0;
+	f->type = integer;
+	f->shape = SHAPE_INTEGER;
+	f->size = integer->size;
+	f->is_signed = integer->flags & TYPE_SIGNED;
+	f->names = NULL;
+	if (!btf_is_any_enum(t))
+		return 1;
+	f->names = names_of_enum(type, arena);
+	return f->names ? 1 : -ENOMEM;
+}
+
+size_t field_string_count(const struct field *f)
+{
+	return f->shape == SHAPE_STRING && f->count ? f->count : 1;
+}
+
 size_t field_fixed_size(const struct field *f)
 {
-	size_t count = f->count ?: 1;
-
 	if (f->shape == SHAPE_INTEGER)
-		return f->size * count;
+		return f->size * max(f->count, 1);
 	if (f->shape == SHAPE_CHARS)
 		return f->count;
-	return sizeof(struct locator) * (f->shape == SHAPE_STRING ? count : 1);
+	return sizeof(struct locator) * field_string_count(f);
+}
+
+u64 field_integer(const struct field *f, const void *at)
+{
+	u32 width = f->bit_width ?: f->size * 8;
+	u64 value = 0;
+
+	memcpy(&value, at, f->size);
+	value <<= 64 - width - f->bit_offset;
+	return f->is_signed ? (u64)((s64)value >> (64 - width)) : value >> (64 - width);
 }
 
 static size_t field_alignment(const struct field *f)
 {
-	return f->shape == SHAPE_INTEGER ? f->size :
-	       f->shape == SHAPE_CHARS	 ? sizeof(u64) :
-					   sizeof(struct locator);
+	if (f->shape == SHAPE_INTEGER)
+		return f->size;
+	return f->shape == SHAPE_CHARS ? sizeof(u64) : sizeof(struct locator);
 }
 
-int layout_arrange(struct layout *l, const bool *can_fail)
+/* Returns the offset of a new word at the end. */
+static size_t word_add(size_t *size)
+{
+	*size += sizeof(u64);
+	return *size - sizeof(u64);
+}
+
+int layout_arrange(struct layout *l)
 {
 	size_t size = 0;
 
@@ -33,17 +75,54 @@ int layout_arrange(struct layout *l, const bool *can_fail)
 	for (size_t i = 0; i < l->field_count; i++) {
 		struct field *f = &l->fields[i];
 
-		if (!can_fail[i])
+		if (!f->can_fail)
 			continue;
 		f->status = size;
-		size += f->shape == SHAPE_STRING ? f->count ?: 1 : 1;
+		size += field_string_count(f);
 	}
 	size = ALIGN(size, sizeof(u64));
-	l->caller = size;
-	size += l->has_caller ? sizeof(u64) : 0;
-	size += l->takes_extra ? sizeof(u64) : 0;
+	for (size_t i = 0; i < l->field_count; i++) {
+		struct field *f = &l->fields[i];
+
+		if (f->type->flags & TYPE_USER_SYMBOL)
+			f->process = word_add(&size);
+		l->has_user_addresses |= f->process || f->shape == SHAPE_USTACK;
+	}
+	if (l->has_caller)
+		l->caller = word_add(&size);
+	if (l->has_time)
+		l->time = word_add(&size);
+	/* The last word says where the extra data starts. */
+	if (l->takes_extra)
+		word_add(&size);
 	l->size = size;
 	return size > TRACEFS_RECORD_MAX - sizeof(struct tracefs_record) ? -E2BIG : 0;
+}
+
+static bool field_keep(struct field *f, struct arena *arena)
+{
+	if (!arena_keep(arena, &f->name))
+		return false;
+	if (!f->names)
+		return true;
+	f->names = names_copy(f->names, arena);
+	return f->names;
+}
+
+struct layout *layout_copy(const struct layout *l, struct arena *arena)
+{
+	struct layout *copy = arena_copy(arena, l, sizeof(*l));
+
+	if (!copy || !arena_keep(arena, &copy->probe) || !arena_keep(arena, &copy->site) ||
+	    !arena_keep(arena, &copy->site_scope))
+		return NULL;
+	copy->fields = arena_copy(arena, l->fields, l->field_count * sizeof(*l->fields));
+	if (!copy->fields)
+		return NULL;
+	for (size_t i = 0; i < l->field_count; i++)
+		if (!field_keep(&copy->fields[i], arena))
+			return NULL;
+	return copy;
 }
 
 bool layout_same(const struct layout *a, const struct layout *b)
@@ -58,36 +137,38 @@ bool layout_same(const struct layout *a, const struct layout *b)
 	return a->field_count == b->field_count;
 }
 
-bool field_is_symbolic(const struct field *f)
+bool layout_has_kernel_addresses(const struct layout *l)
 {
-	return f->type == &type_function || skip_prefix(f->type->name, "sym");
-}
-
-u64 field_integer(const struct field *f, const void *at)
-{
-	u32 width = f->bit_width ?: f->size * 8;
-	u64 value = 0;
-
-	memcpy(&value, at, f->size);
-	value <<= 64 - width - f->bit_offset;
-	return f->is_signed ? (u64)((s64)value >> (64 - width)) : value >> (64 - width);
+	for (size_t i = 0; i < l->field_count; i++)
+		if (l->fields[i].shape == SHAPE_KSTACK ||
+		    (l->fields[i].type->flags & TYPE_KERNEL_SYMBOL))
+			return true;
+	return l->has_caller;
 }
 
 static void field_declare(const struct field *f, struct text *out)
 {
-	bool integer = f->shape == SHAPE_INTEGER || f->shape == SHAPE_LIST;
-	bool located = f->shape > SHAPE_CHARS;
+	bool located = shape_is_located(f->shape);
 
 	text_puts(out, located ? "\tfield:__data_loc " : "\tfield:");
-	if (integer)
+	if (f->shape == SHAPE_INTEGER || f->shape == SHAPE_LIST)
 		text_printf(out, "%c%d", f->is_signed ? 's' : 'u', f->size * 8);
 	else
-		text_puts(out, f->shape >= SHAPE_KSTACK ? "u64" : "char");
+		text_puts(out, shape_is_stack(f->shape) ? "u64" : "char");
 	text_printf(out, "%s %s", located ? "[]" : "", f->name);
 	if (f->count)
 		text_printf(out, "[%u]", f->count);
 	text_printf(out, ";\toffset:%u;\tsize:%zu;\tsigned:%d;\n", f->offset, field_fixed_size(f),
 		    f->is_signed);
+}
+
+static const char *field_conversion(const struct field *f)
+{
+	if (!field_is_number(f))
+		return "%s";
+	if (f->is_signed)
+		return "%Ld";
+	return f->type->flags & TYPE_HEX ? "%#Lx" : "%Lu";
 }
 
 void layout_print(const struct layout *l, struct text *out)
@@ -99,19 +180,14 @@ void layout_print(const struct layout *l, struct text *out)
 	for (size_t i = 0; i < l->field_count; i++)
 		field_declare(&l->fields[i], out);
 	text_puts(out, "\nprint fmt: \"");
-	for (size_t i = 0; i < l->field_count; i++) {
-		const struct field *f = &l->fields[i];
-		bool number = f->shape == SHAPE_INTEGER && !f->count;
-
-		text_printf(out, "%s%s=%%%s", i ? " " : "", f->name,
-			    !number		    ? "s" :
-			    f->is_signed	    ? "Ld" :
-			    f->type->name[0] == 'x' ? "#Lx" :
-						      "Lu");
-	}
-	text_putc(out, '"');
 	for (size_t i = 0; i < l->field_count; i++)
-		text_printf(out, l->fields[i].shape > SHAPE_CHARS ? ", __get_str(%s)" : ", REC->%s",
-			    l->fields[i].name);
+		text_printf(out, "%s%s=%s", i ? " " : "", l->fields[i].name,
+			    field_conversion(&l->fields[i]));
+	text_putc(out, '"');
+	for (size_t i = 0; i < l->field_count; i++) {
+		bool located = shape_is_located(l->fields[i].shape);
+
+		text_printf(out, located ? ", __get_str(%s)" : ", REC->%s", l->fields[i].name);
+	}
 	text_putc(out, '\n');
 }

@@ -5,28 +5,8 @@
 
 #include <tracefs/abi.h>
 
-#include "base/arena.h"
-#include "base/text.h"
-
-struct field;
-struct sink;
-
-enum shape {
-	SHAPE_INTEGER, /* in place; count of them if it is an array */
-	SHAPE_CHARS, /* in place: count bytes, ended by a NUL if there is room */
-	/* The rest lie behind the fixed part, found through a locator. */
-	SHAPE_STRING, /* with its NUL; an array has count locators */
-	SHAPE_LIST, /* integers */
-	SHAPE_ARGV, /* strings, one after another */
-	SHAPE_PATH, /* a string; a cut one lacks its start */
-	SHAPE_KSTACK, /* addresses, the leaf first */
-	SHAPE_USTACK, /* the process's id, then the same */
-};
-
-static inline bool shape_is_text(enum shape shape)
-{
-	return shape == SHAPE_CHARS || shape == SHAPE_STRING || shape == SHAPE_PATH;
-}
+#include "record/names.h"
+#include "record/type.h"
 
 /* As the kernel's __data_loc; the offset counts from the first field. */
 struct locator {
@@ -41,36 +21,6 @@ enum status {
 	STATUS_CUT
 };
 
-struct type {
-	const char *name;
-	enum shape shape;
-	u8 size; /* of an integer; 0 if the fetch decides */
-	bool is_signed;
-	/* Of an integer, which comes extended to 64 bits. */
-	void (*print)(struct sink *sink, const struct field *field, u64 value);
-	u8 count; /* if the type is an array by nature */
-};
-
-/* The types that a definition can name; ends with a NULL name. */
-extern const struct type types[];
-const struct type *type_find(const char *name);
-const struct type *type_integer(char letter, size_t size);
-
-/* Those that only the resolver chooses. */
-extern const struct type type_chars, type_function, type_kstack, type_ustack;
-
-/* The names of an enum's values, or of flags. */
-struct names {
-	struct named {
-		u64 value;
-		const char *name;
-	} * items;
-	size_t count;
-	bool flags;
-	const char *none; /* for no flag at all */
-	struct named suffix; /* a flag shown with no "|" before it */
-};
-
 struct field {
 	const char *name;
 	const struct type *type;
@@ -78,10 +28,15 @@ struct field {
 	enum shape shape;
 	u8 size; /* of one integer */
 	bool is_signed;
-	u8 bit_offset, bit_width; /* of a bitfield left for the daemon to cut out */
+	/* Of a bitfield that is left for the daemon to cut out. */
+	u8 bit_offset, bit_width;
 	u16 count;
+	bool can_fail;
+
+	/* Offsets, set by layout_arrange(). */
 	u16 offset;
-	u16 status; /* the offset of its status bytes; 0 if it has none */
+	u16 status; /* of its status bytes, if it can fail; else 0 */
+	u16 process; /* of a word with the process's id, if it is a user symbol; else 0 */
 };
 
 struct layout {
@@ -93,11 +48,14 @@ struct layout {
 	const char *site;
 	u64 site_address; /* if set, site is only for records from there */
 	const char *site_scope; /* what comes before ":", or NULL */
-	bool has_caller;
-	u16 caller; /* the offset of a return address */
-	bool has_ustack;
-	bool has_latency;
-	u16 latency; /* the offset of a field that is $latency */
+
+	/* Words of the fixed part that the daemon needs, and their offsets. */
+	bool has_caller, has_time, has_latency;
+	u16 caller; /* a return address */
+	u16 time; /* $time, which then is the record's TIME as well */
+	u16 latency; /* a field that is $latency */
+
+	bool has_user_addresses;
 	/* The fields are followed by extra data, or are that of some record. */
 	bool takes_extra, is_extra;
 	/* As many words as the record's size says, and no fields. */
@@ -109,19 +67,42 @@ struct layout {
 	struct feed *feed;
 };
 
-/* Gives each field its offset. can_fail[i] asks for status bytes. */
-int layout_arrange(struct layout *l, const bool *can_fail);
+/* Sets the offsets and the size. Returns -E2BIG if no record can hold it. */
+int layout_arrange(struct layout *l);
+/* With all that it points to. NULL if out of memory. */
+struct layout *layout_copy(const struct layout *l, struct arena *arena);
 
 /* Whether the one can decode the other's fields. */
 bool layout_same(const struct layout *a, const struct layout *b);
-
-/* The bytes that a field takes in the fixed part. */
-size_t field_fixed_size(const struct field *f);
-/* Whether it is an address that is shown as a kernel symbol. */
-bool field_is_symbolic(const struct field *f);
-u64 field_integer(const struct field *f, const void *at);
+bool layout_has_kernel_addresses(const struct layout *l);
 
 /* In the syntax of the kernel's format files. */
 void layout_print(const struct layout *l, struct text *out);
+
+static inline bool field_is_number(const struct field *f)
+{
+	return f->shape == SHAPE_INTEGER && !f->count;
+}
+
+/* A field of that type. The size is for an integer type that has none of its own. */
+static inline struct field field_of_type(const struct type *type, size_t size)
+{
+	return (struct field){ .type = type,
+			       .shape = type->shape,
+			       .size = type->size ?: size,
+			       .is_signed = type->flags & TYPE_SIGNED };
+}
+
+/*
+ * Gives a field the size, sign and names of a C type. Returns 1, or 0 with the field
+ * untouched if that is no integer, enum or pointer; or -ENOMEM.
+ */
+int field_from_ctype(struct field *f, struct ctype type, struct arena *arena);
+
+/* How many locators and status bytes it has: one, but for an array of strings. */
+size_t field_string_count(const struct field *f);
+/* The bytes that it takes in the fixed part. */
+size_t field_fixed_size(const struct field *f);
+u64 field_integer(const struct field *f, const void *at);
 
 #endif

@@ -3,16 +3,20 @@
 
 #include "record/recipe.h"
 
+/* A number that is shown as its digits, and lies within one word. */
+static bool is_plain(const struct field *f)
+{
+	return field_is_number(f) && !f->names && !f->bit_width && f->offset % 8 + f->size <= 8 &&
+	       (f->type->flags & (TYPE_DECIMAL | TYPE_HEX));
+}
+
 static void step_make(struct recipe_step *step, const struct field *f, bool first, enum style style)
 {
-	const struct type *type = f->type;
-	bool json = style == STYLE_JSON, hex = type == type_integer('x', f->size);
+	bool json = style == STYLE_JSON, hex = f->type->flags & TYPE_HEX;
 	int in_word = f->offset % 8, length;
 
 	*step = (struct recipe_step){ .field = f };
-	if (f->shape != SHAPE_INTEGER || f->count || f->names || f->bit_width ||
-	    in_word + f->size > 8 ||
-	    !(hex || type == type_integer(f->is_signed ? 's' : 'u', f->size)))
+	if (!is_plain(f))
 		return;
 	if (json)
 		length = snprintf(step->label, RECIPE_LABEL, "%s\"%s\":%s", first ? "" : ",",
@@ -27,10 +31,13 @@ static void step_make(struct recipe_step *step, const struct field *f, bool firs
 	step->status = f->status;
 	step->status_mask = f->status ? 0xff : 0;
 	step->shift = 8 * in_word;
-	step->mask = ~0ULL >> (64 - 8 * f->size);
-	step->how = hex ? STEP_HEX : f->is_signed ? STEP_SIGNED : STEP_UNSIGNED;
-	if (!hex)
-		step->plain_below = min(step->mask >> f->is_signed, JSON_EXACT_MAX) + 1;
+	step->mask = size_mask(f->size);
+	if (hex) {
+		step->how = STEP_HEX;
+		return;
+	}
+	step->how = f->is_signed ? STEP_SIGNED : STEP_UNSIGNED;
+	step->plain_below = min(step->mask >> f->is_signed, JSON_EXACT_MAX) + 1;
 }
 
 char *recipe_value_put(const struct recipe_step *step, u64 value, char *to)

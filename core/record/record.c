@@ -6,6 +6,7 @@
 #include "kernel/arch.h"
 #include "record/recipe.h"
 #include "record/record.h"
+#include "record/stack.h"
 
 #define CACHE_SLOTS 256
 /* Ready-made text is copied in blocks of this size, overshooting its end. */
@@ -406,7 +407,7 @@ bool printer_ready(const struct printer *p, const struct tracefs_record *r)
 {
 	const struct layout *l = printer_layout(p, r);
 
-	return !l || !l->has_ustack ||
+	return !l || !l->has_user_addresses ||
 	       fields_ready(p->sink.usyms, l, record_data(r), r->size - sizeof(*r), r->time_ns);
 }
 
@@ -421,7 +422,7 @@ static __always_inline bool line_print(struct printer *p, const struct tracefs_r
 	p->sink.out = out;
 	if (unlikely(!l)) {
 		note_columns(p, r, cpu);
-	} else if (unlikely(l->has_ustack) && !printer_ready(p, r)) {
+	} else if (unlikely(l->has_user_addresses) && !printer_ready(p, r)) {
 		return false;
 	} else if (unlikely(!(to = record_columns(p, l, r, cpu, &site, out, json)))) {
 		return true;

@@ -3,7 +3,7 @@
 #ifndef RECORD_RECORD_H
 #define RECORD_RECORD_H
 
-#include "record/sink.h"
+#include "record/field.h"
 
 #define LAYOUT_IDS 65536
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Shows the value of one field. It trusts no offset or length in a record. */
+/* Where values are printed, in which style, and with which symbols. */
 #ifndef RECORD_SINK_H
 #define RECORD_SINK_H
 
@@ -22,25 +22,18 @@ struct sink {
 	const struct ksyms *ksyms; /* NULL gives addresses */
 	struct usyms *usyms; /* the same */
 	u64 time_ns; /* of the record, or USYMS_ANY_TIME */
+	pid_t pid; /* whose user addresses are being printed */
 	bool fault, cut; /* set by a value that was */
 	struct text scratch; /* the owner frees it */
 };
 
-/* data is the record's fields, of which at least the fixed part is there. */
-void field_print(struct sink *sink, const struct field *f, const u8 *data, size_t size);
+static inline bool sink_is_json(const struct sink *sink)
+{
+	return sink->style == STYLE_JSON;
+}
 
-/* False if a user stack has to wait for usyms_load(). */
-bool fields_ready(struct usyms *usyms, const struct layout *l, const u8 *data, size_t size,
-		  u64 time_ns);
-
-/* For the types' own functions: a word, which in JSON is a string. */
+/* A word, which in JSON is a string. */
 void sink_word(struct sink *sink, const char *s, size_t length);
 void sink_number(struct sink *sink, u64 value, bool is_signed);
-void stack_print(struct sink *sink, enum shape shape, const u8 *data, size_t size);
-
-bool stack_ready(struct usyms *usyms, const u8 *data, size_t size, u64 time_ns);
-
-/* NAME+0xOFFSET, the offset only if it is above slack; not escaped. */
-void address_name(const struct ksyms *k, u64 address, u64 slack, struct text *out);
 
 #endif

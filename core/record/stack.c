@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Addresses and stacks, by name. */
-#include "base/number.h"
-#include "record/sink.h"
+#include "record/stack.h"
 
 static u64 word_at(const u8 *data, size_t i)
 {
@@ -22,6 +20,14 @@ void address_name(const struct ksyms *k, u64 address, u64 slack, struct text *ou
 	text_puts(out, symbol->name);
 	if (address - symbol->address > slack)
 		text_printf(out, "+0x%llx", address - symbol->address);
+}
+
+void user_address_name(struct sink *sink, pid_t pid, u64 address)
+{
+	if (sink->usyms)
+		usyms_name(sink->usyms, pid, sink->time_ns, address, &sink->scratch);
+	else
+		address_name(NULL, address, 0, &sink->scratch);
 }
 
 /* A caller's frame is a return address, which may be in the next function. */
@@ -67,20 +73,18 @@ void stack_print(struct sink *sink, enum shape shape, const u8 *data, size_t siz
 		u64 address = frame_address(data, i, leaf);
 
 		sink->scratch.length = 0;
-		if (shape == SHAPE_KSTACK) {
-			if (!kernel_frame_name(sink, address, i < 3))
-				continue;
-		} else if (sink->usyms) {
-			usyms_name(sink->usyms, (pid_t)word_at(data, 0), sink->time_ns, address,
-				   &sink->scratch);
-		} else {
-			address_name(NULL, address, 0, &sink->scratch);
-		}
+		if (shape == SHAPE_USTACK)
+			user_address_name(sink, (pid_t)word_at(data, 0), address);
+		else if (!kernel_frame_name(sink, address, i < 3))
+			continue;
 		if (shown++)
 			text_putc(sink->out, json ? ',' : ';');
 		sink_word(sink, sink->scratch.data, sink->scratch.length);
 	}
-	text_puts(sink->out, json ? "]" : shown ? "" : "\"\"");
+	if (json)
+		text_putc(sink->out, ']');
+	else if (!shown)
+		text_puts(sink->out, "\"\"");
 }
 
 bool stack_ready(struct usyms *usyms, const u8 *data, size_t size, u64 time_ns)

@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The types. A new one is a row in the table and a function that prints it. */
 #include <arpa/inet.h>
+#include <ctype.h>
 #include <stdio.h>
 
 #include "base/digits.h"
 #include "base/escape.h"
-#include "record/sink.h"
+#include "record/stack.h"
 
-static u64 truncated(const struct field *f, u64 value)
-{
-	return f->size < 8 ? value & ((1ULL << f->size * 8) - 1) : value;
-}
+/* Of the kernel's own dev_t. */
+#define MINOR_BITS 20
 
 static void print_decimal(struct sink *sink, const struct field *f, u64 value)
 {
@@ -25,7 +24,7 @@ static void print_hex(struct sink *sink, const struct field *f, u64 value)
 	if (!to)
 		return;
 	*to = '"';
-	to = number_put_hex(to + quote, truncated(f, value));
+	to = number_put_hex(to + quote, value & size_mask(f->size));
 	*to = '"';
 	text_commit(sink->out, to + quote);
 }
@@ -79,38 +78,9 @@ static void print_function(struct sink *sink, const struct field *f, u64 value)
 	sink_word(sink, sink->scratch.data, sink->scratch.length);
 }
 
-static const char *errno_name(s64 code)
-{
-	/* Those that never reach user space, from 512 on. */
-	static const char *const internal[] = {
-		"ERESTARTSYS",
-		"ERESTARTNOINTR",
-		"ERESTARTNOHAND",
-		"ENOIOCTLCMD",
-		"ERESTART_RESTARTBLOCK",
-		"EPROBE_DEFER",
-		"EOPENSTALE",
-		"ENOPARAM",
-		NULL,
-		"EBADHANDLE",
-		"ENOTSYNC",
-		"EBADCOOKIE",
-		"ENOTSUPP",
-		"ETOOSMALL",
-		"ESERVERFAULT",
-		"EBADTYPE",
-		"EJUKEBOX",
-		"EIOCBQUEUED",
-	};
-
-	if (code >= 512 && code < 512 + (s64)ARRAY_SIZE(internal))
-		return internal[code - 512];
-	return code > 0 && code < 512 ? strerrorname_np((int)code) : NULL;
-}
-
 static void print_errno(struct sink *sink, const struct field *f, u64 value)
 {
-	const char *name = errno_name((s64)-value);
+	const char *name = errno_name(value);
 
 	if (name)
 		sink_word(sink, name, strlen(name));
@@ -120,7 +90,7 @@ static void print_errno(struct sink *sink, const struct field *f, u64 value)
 
 static void print_signal(struct sink *sink, const struct field *f, u64 value)
 {
-	const char *abbreviation = value < 32 ? sigabbrev_np((int)value) : NULL;
+	const char *abbreviation = signal_abbreviation(value);
 	char name[16];
 
 	if (abbreviation)
@@ -147,56 +117,121 @@ static void print_ip6(struct sink *sink, const struct field *f, u64 value)
 	sink_word(sink, text, strlen(text));
 }
 
+static void print_usymbol(struct sink *sink, const struct field *f, u64 value)
+{
+	sink->scratch.length = 0;
+	user_address_name(sink, sink->pid, value);
+	sink_word(sink, sink->scratch.data, sink->scratch.length);
+}
+
+static void print_dev(struct sink *sink, const struct field *f, u64 value)
+{
+	u32 major = value >> MINOR_BITS, minor = value % (1 << MINOR_BITS);
+	char text[NUMBER_TEXT_MAX];
+
+	sink_word(sink, text, snprintf(text, sizeof(text), "%u:%u", major, minor));
+}
+
+static bool parse_char(const char *word, u64 *value)
+{
+	*value = (u8)word[0];
+	return strlen(word) == 1;
+}
+
+static bool parse_ip4(const char *word, u64 *value)
+{
+	u32 address;
+
+	if (inet_pton(AF_INET, word, &address) != 1)
+		return false;
+	*value = address;
+	return true;
+}
+
+static bool parse_dev(const char *word, u64 *value)
+{
+	u64 major, minor;
+	char *end;
+
+	if (!isdigit((u8)word[0]))
+		return false;
+	major = strtoull(word, &end, 10);
+	if (end[0] != ':' || !isdigit((u8)end[1]))
+		return false;
+	minor = strtoull(end + 1, &end, 10);
+	*value = major << MINOR_BITS | minor;
+	return !*end && !(major >> (32 - MINOR_BITS)) && !(minor >> MINOR_BITS);
+}
+
+#define SIGNED_DECIMAL (TYPE_SIGNED | TYPE_DECIMAL)
+
 const struct type types[] = {
-	/* name, shape, size, signed, print, count */
-	{ "u8", SHAPE_INTEGER, 1, false, print_decimal, 0 },
-	{ "u16", SHAPE_INTEGER, 2, false, print_decimal, 0 },
-	{ "u32", SHAPE_INTEGER, 4, false, print_decimal, 0 },
-	{ "u64", SHAPE_INTEGER, 8, false, print_decimal, 0 },
-	{ "s8", SHAPE_INTEGER, 1, true, print_decimal, 0 },
-	{ "s16", SHAPE_INTEGER, 2, true, print_decimal, 0 },
-	{ "s32", SHAPE_INTEGER, 4, true, print_decimal, 0 },
-	{ "s64", SHAPE_INTEGER, 8, true, print_decimal, 0 },
-	{ "x8", SHAPE_INTEGER, 1, false, print_hex, 0 },
-	{ "x16", SHAPE_INTEGER, 2, false, print_hex, 0 },
-	{ "x32", SHAPE_INTEGER, 4, false, print_hex, 0 },
-	{ "x64", SHAPE_INTEGER, 8, false, print_hex, 0 },
-	{ "char", SHAPE_INTEGER, 1, false, print_char, 0 },
-	{ "symbol", SHAPE_INTEGER, 8, false, print_symbol, 0 },
-	{ "symstr", SHAPE_INTEGER, 8, false, print_symstr, 0 },
-	{ "errno", SHAPE_INTEGER, 0, true, print_errno, 0 },
-	{ "signal", SHAPE_INTEGER, 0, true, print_signal, 0 },
-	{ "ip4", SHAPE_INTEGER, 4, false, print_ip4, 0 },
-	{ "ip6", SHAPE_INTEGER, 1, false, print_ip6, 16 },
-	{ "be16", SHAPE_INTEGER, 2, false, print_decimal, 0 },
-	{ "be32", SHAPE_INTEGER, 4, false, print_decimal, 0 },
-	{ "string", SHAPE_STRING, 0, false, NULL, 0 },
-	{ "ustring", SHAPE_STRING, 0, false, NULL, 0 },
-	{ "%pd", SHAPE_STRING, 0, false, NULL, 0 },
-	{ "%pD", SHAPE_STRING, 0, false, NULL, 0 },
-	{ "argv", SHAPE_ARGV, 0, false, NULL, 0 },
-	{ "path", SHAPE_PATH, 0, false, NULL, 0 },
+	/* name, shape, size, flags, print, parse, count */
+	{ "u8", SHAPE_INTEGER, 1, TYPE_DECIMAL, print_decimal, NULL, 0 },
+	{ "u16", SHAPE_INTEGER, 2, TYPE_DECIMAL, print_decimal, NULL, 0 },
+	{ "u32", SHAPE_INTEGER, 4, TYPE_DECIMAL, print_decimal, NULL, 0 },
+	{ "u64", SHAPE_INTEGER, 8, TYPE_DECIMAL, print_decimal, NULL, 0 },
+	{ "s8", SHAPE_INTEGER, 1, SIGNED_DECIMAL, print_decimal, NULL, 0 },
+	{ "s16", SHAPE_INTEGER, 2, SIGNED_DECIMAL, print_decimal, NULL, 0 },
+	{ "s32", SHAPE_INTEGER, 4, SIGNED_DECIMAL, print_decimal, NULL, 0 },
+	{ "s64", SHAPE_INTEGER, 8, SIGNED_DECIMAL, print_decimal, NULL, 0 },
+	{ "x8", SHAPE_INTEGER, 1, TYPE_HEX, print_hex, NULL, 0 },
+	{ "x16", SHAPE_INTEGER, 2, TYPE_HEX, print_hex, NULL, 0 },
+	{ "x32", SHAPE_INTEGER, 4, TYPE_HEX, print_hex, NULL, 0 },
+	{ "x64", SHAPE_INTEGER, 8, TYPE_HEX, print_hex, NULL, 0 },
+	{ "char", SHAPE_INTEGER, 1, TYPE_IN_NEWER_KERNEL, print_char, parse_char, 0 },
+	{ "symbol", SHAPE_INTEGER, 8, TYPE_KERNEL_SYMBOL | TYPE_IN_KERNEL, print_symbol, NULL, 0 },
+	{ "symstr", SHAPE_INTEGER, 8, TYPE_KERNEL_SYMBOL, print_symstr, NULL, 0 },
+	{ "usymbol", SHAPE_INTEGER, 8, TYPE_USER_SYMBOL, print_usymbol, NULL, 0 },
+	{ "errno", SHAPE_INTEGER, 0, TYPE_SIGNED, print_errno, errno_parse, 0 },
+	{ "signal", SHAPE_INTEGER, 0, TYPE_SIGNED, print_signal, signal_parse, 0 },
+	{ "dev", SHAPE_INTEGER, 4, 0, print_dev, parse_dev, 0 },
+	{ "ip4", SHAPE_INTEGER, 4, 0, print_ip4, parse_ip4, 0 },
+	{ "ip6", SHAPE_INTEGER, 1, 0, print_ip6, NULL, 16 },
+	{ "be16", SHAPE_INTEGER, 2, TYPE_DECIMAL | TYPE_BIG_ENDIAN, print_decimal, NULL, 0 },
+	{ "be32", SHAPE_INTEGER, 4, TYPE_DECIMAL | TYPE_BIG_ENDIAN, print_decimal, NULL, 0 },
+	{ "string", SHAPE_STRING, 0, 0, NULL, NULL, 0 },
+	{ "ustring", SHAPE_STRING, 0, TYPE_USER_MEMORY, NULL, NULL, 0 },
+	{ "%pd", SHAPE_STRING, 0, TYPE_DENTRY_NAME, NULL, NULL, 0 },
+	{ "%pD", SHAPE_STRING, 0, TYPE_DENTRY_NAME | TYPE_OF_FILE, NULL, NULL, 0 },
+	{ "bytes", SHAPE_BYTES, 0, 0, NULL, NULL, 0 },
+	{ "argv", SHAPE_ARGV, 0, 0, NULL, NULL, 0 },
+	{ "path", SHAPE_PATH, 0, 0, NULL, NULL, 0 },
 	{},
 };
 
 const struct type type_chars = { .name = "string", .shape = SHAPE_CHARS };
 const struct type type_kstack = { .name = "stack", .shape = SHAPE_KSTACK };
 const struct type type_ustack = { .name = "stack", .shape = SHAPE_USTACK };
-const struct type type_function = { .name = "function", .size = 8, .print = print_function };
+const struct type type_function = {
+	.name = "function",
+	.size = 8,
+	.flags = TYPE_KERNEL_SYMBOL | TYPE_NO_OFFSET,
+	.print = print_function,
+};
 
 const struct type *type_find(const char *name)
 {
-	const struct type *type = types;
-
-	while (type->name && !streq(type->name, name))
-		type++;
-	return type->name ? type : NULL;
+	for (const struct type *type = types; type->name; type++)
+		if (streq(type->name, name))
+			return type;
+	return NULL;
 }
 
-const struct type *type_integer(char letter, size_t size)
+static const struct type *type_with(unsigned int flags, size_t size)
 {
-	char name[8];
+	for (const struct type *type = types; type->name; type++)
+		if (type->flags == flags && type->size == size)
+			return type;
+	return NULL;
+}
 
-	snprintf(name, sizeof(name), "%c%d", letter, (int)min(size, 9) * 8);
-	return type_find(name);
+const struct type *type_decimal(size_t size, bool is_signed)
+{
+	return type_with(is_signed ? SIGNED_DECIMAL : TYPE_DECIMAL, size);
+}
+
+const struct type *type_hex(size_t size)
+{
+	return type_with(TYPE_HEX, size);
 }

@@ -169,7 +169,7 @@ static bool needs_symbols(const struct part *part, const struct plan *plan)
 	for (size_t i = 0; i < plan->layout.field_count; i++) {
 		const struct field *f = &plan->layout.fields[i];
 
-		if (f->shape == SHAPE_KSTACK || field_is_symbolic(f))
+		if (f->shape == SHAPE_KSTACK || (f->type->flags & TYPE_KERNEL_SYMBOL))
 			return true;
 	}
 	return plan->hook == HOOK_KPROBE && (plan->layout.has_caller || !has_one_site(part, plan));
@@ -206,7 +206,7 @@ int part_arm(struct tracer *t, struct probe *probe, struct part *part, struct di
 	for (size_t i = 0; !ret && i < part->resolution.plan_count; i++) {
 		const struct plan *plan = part->resolution.plans[i];
 
-		probe->has_ustack |= plan->layout.has_ustack;
+		probe->has_ustack |= plan->layout.has_user_addresses;
 		ret = needs_symbols(part, plan) ? symbols_publish(t, d) : 0;
 	}
 	ret = ret						      ?:

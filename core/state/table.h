@@ -8,7 +8,7 @@
 
 #include "bpf/state.h"
 #include "lang/plan.h"
-#include "record/sink.h"
+#include "record/field.h"
 
 struct table {
 	const struct plan *plan; /* NULL if the probe has no table */

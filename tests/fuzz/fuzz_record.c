@@ -70,7 +70,7 @@ static void fixture_init(void)
 	layout_add("p do_open dfd filename")->is_extra = true;
 	host = layout_add("p vfs_read count");
 	host->takes_extra = true;
-	require(!layout_arrange(host, &(bool){ false }));
+	require(!layout_arrange(host));
 
 	require(!kernel_symbols(fx.kernel, &ksyms, &d));
 	fx.text = printer_new(STYLE_TEXT, fx.store.layouts);

@@ -38,27 +38,25 @@ void assert_has(const char *part)
 		fail_msg("no %s in:\n%.4000s", part, text_string(&output));
 }
 
+static const struct type *type_of(const char *name)
+{
+	if (streq(name, "kstack"))
+		return &type_kstack;
+	return streq(name, "ustack") ? &type_ustack : type_find(name);
+}
+
 void layout_fill(struct layout *l, const char *probe, const char *spec)
 {
-	bool can_fail[16] = {};
-
 	l->probe = probe;
 	l->site = "func";
-	l->fields = allocate(ARRAY_SIZE(can_fail) * sizeof(*l->fields));
+	l->fields = allocate(16 * sizeof(*l->fields));
 	for (char *rest = copy(spec); rest && *rest; l->field_count++) {
 		char *type = strsep(&rest, " "), *name = strsep(&type, ":");
-		const struct type *t = streq(type, "kstack") ? &type_kstack :
-				       streq(type, "ustack") ? &type_ustack :
-							       type_find(type);
+		struct field *f = &l->fields[l->field_count];
 
-		can_fail[l->field_count] = *name == '?';
-		l->fields[l->field_count] = (struct field){
-			.name = name + (*name == '?'),
-			.type = t,
-			.shape = t->shape,
-			.size = t->size ?: 8,
-			.is_signed = t->is_signed,
-		};
+		*f = field_of_type(type_of(type), 8);
+		f->can_fail = *name == '?';
+		f->name = name + f->can_fail;
 	}
-	assert_int_equal(layout_arrange(l, can_fail), 0);
+	assert_int_equal(layout_arrange(l), 0);
 }

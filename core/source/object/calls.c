@@ -203,7 +203,7 @@ int calls_find(struct object *o, struct diag *d)
 		return diag_no_memory(d);
 	for (int i = 0; !ret && i < btf_vlen(section); i++) {
 		const struct btf_var_secinfo *variable = btf_var_secinfos(section) + i;
-		struct ctype type = { btf, variable->type };
+		struct ctype type = { .btf = btf, .id = variable->type };
 		const struct bpf_program *program = program_of(o, type);
 		struct tracefs_call call;
 

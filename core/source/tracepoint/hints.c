@@ -58,7 +58,7 @@ static bool constant_of(struct tep_print_arg *arg, u64 *value)
 	return is_op(arg, "|") || is_op(arg, "+") || is_op(arg, "<<");
 }
 
-static int names_copy(struct resolver *r, const struct tep_print_flag_sym *list,
+static int names_take(struct resolver *r, const struct tep_print_flag_sym *list,
 		      struct names *names)
 {
 	for (; list; list = list->next) {
@@ -112,12 +112,12 @@ static int names_find(struct resolver *r, struct tep_print_arg *arg, const char 
 	if (!arg || names->count)
 		return 0;
 	if (arg->type == TEP_PRINT_SYMBOL && is_field(arg->symbol.field, field))
-		return names_copy(r, arg->symbol.symbols, names);
+		return names_take(r, arg->symbol.symbols, names);
 	if (arg->type != TEP_PRINT_FLAGS ||
 	    !(is_field(arg->flags.field, field) || is_masked_field(arg->flags.field, field)))
 		return 0;
 	names->flags = true;
-	return names_copy(r, arg->flags.flags, names);
+	return names_take(r, arg->flags.flags, names);
 }
 
 /* Advances to the next conversion that takes an argument; "*" is one. */
@@ -139,7 +139,7 @@ static void conversion_apply(const char *conversion, struct place *p)
 	size_t bytes = f->shape == SHAPE_INTEGER ? f->size * f->count : 0;
 
 	if (scalar && (*conversion == 'x' || *conversion == 'X')) {
-		f->type = type_integer('x', f->size);
+		f->type = type_hex(f->size);
 		f->is_signed = false;
 	} else if (scalar && f->size == 8 &&
 		   (skip_prefix(conversion, "pS") || skip_prefix(conversion, "ps"))) {

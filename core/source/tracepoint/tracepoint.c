@@ -50,7 +50,7 @@ static const struct type *element_type(const struct tep_format_field *field, siz
 		      field->flags & TEP_FIELD_IS_SIGNED  ? 's' :
 							    'u';
 
-	return type_integer(letter, size);
+	return letter == 'x' ? type_hex(size) : type_decimal(size, letter == 's');
 }
 
 static int array_resolve(struct resolver *r, const struct tep_format_field *field, struct place *p)
@@ -100,7 +100,7 @@ int event_field_resolve(struct resolver *r, struct tep_format_field *field, stru
 	}
 	place_set_integer(p, type, field->size);
 	v->bit_width = field->size * 8;
-	v->bits_signed = type->is_signed;
+	v->bits_signed = type->flags & TYPE_SIGNED;
 	p->named = true;
 	if (!ret && streq(r->site.scope, "syscalls"))
 		return field->size == 8 ? syscall_argument_type(r, field, p) : 0;

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "base/escape.h"
+#include "record/field.h"
+#include "record/stack.h"
+
+struct bytes {
+	const char *data;
+	size_t size;
+};
+
+static void string_print(struct sink *sink, const char *s, size_t length)
+{
+	if (sink->style != STYLE_TEXT) {
+		sink_word(sink, s, length);
+		return;
+	}
+	text_putc(sink->out, '"');
+	escape_quoted(sink->out, s, length);
+	text_putc(sink->out, '"');
+}
+
+static void integer_print(struct sink *sink, const struct field *f, const void *at)
+{
+	u64 value = field_integer(f, at);
+
+	sink->scratch.length = 0;
+	if (f->names && names_print(f->names, value, size_mask(f->size), &sink->scratch))
+		sink_word(sink, sink->scratch.data, sink->scratch.length);
+	else
+		f->type->print(sink, f, value);
+}
+
+static void array_open(struct sink *sink)
+{
+	text_putc(sink->out, sink_is_json(sink) ? '[' : '{');
+}
+
+static void array_close(struct sink *sink)
+{
+	text_putc(sink->out, sink_is_json(sink) ? ']' : '}');
+}
+
+static void integers_print(struct sink *sink, const struct field *f, struct bytes b)
+{
+	array_open(sink);
+	for (size_t at = 0; at + f->size <= b.size; at += f->size) {
+		if (at)
+			text_putc(sink->out, ',');
+		integer_print(sink, f, b.data + at);
+	}
+	array_close(sink);
+}
+
+static void argv_print(struct sink *sink, struct bytes b)
+{
+	array_open(sink);
+	for (size_t at = 0, length; at < b.size; at += length + 1) {
+		if (at)
+			text_putc(sink->out, ',');
+		length = strnlen(b.data + at, b.size - at);
+		string_print(sink, b.data + at, length);
+	}
+	array_close(sink);
+}
+
+static struct bytes locate(const u8 *at, const u8 *data, size_t size)
+{
+	struct locator l;
+
+	memcpy(&l, at, sizeof(l));
+	if (l.offset + l.length > size)
+		return (struct bytes){ "", 0 };
+	return (struct bytes){ (const char *)data + l.offset, l.length };
+}
+
+static void absence_print(struct sink *sink, enum status status)
+{
+	sink->fault |= status == STATUS_FAULT;
+	if (sink_is_json(sink))
+		text_puts(sink->out, "null");
+	else
+		text_puts(sink->out, status == STATUS_NULL ? "(null)" : "(fault)");
+}
+
+static void value_print(struct sink *sink, const struct field *f, struct bytes b,
+			enum status status)
+{
+	if (status == STATUS_FAULT || status == STATUS_NULL) {
+		absence_print(sink, status);
+		return;
+	}
+	if (f->shape == SHAPE_BYTES)
+		string_print(sink, b.data, b.size);
+	else if (shape_is_text(f->shape))
+		string_print(sink, b.data, strnlen(b.data, b.size));
+	else if (f->shape == SHAPE_ARGV)
+		argv_print(sink, b);
+	else if (shape_is_stack(f->shape))
+		stack_print(sink, f->shape, (const u8 *)b.data, b.size);
+	else if (f->type->count)
+		f->type->print(sink, f, (u64)b.data);
+	else if (f->count || f->shape == SHAPE_LIST)
+		integers_print(sink, f, b);
+	else
+		integer_print(sink, f, b.data);
+	if (status == STATUS_CUT) {
+		sink->cut = true;
+		text_puts(sink->out, sink_is_json(sink) ? "" : "...");
+	}
+}
+
+static pid_t process_of_field(const struct field *f, const u8 *data)
+{
+	return (pid_t) * (const u64 *)(data + f->process);
+}
+
+void field_print(struct sink *sink, const struct field *f, const u8 *data, size_t size)
+{
+	enum status status = f->status ? data[f->status] : STATUS_OK;
+	const u8 *at = data + f->offset;
+
+	if (f->process)
+		sink->pid = process_of_field(f, data);
+	if (!shape_is_located(f->shape)) {
+		value_print(sink, f, (struct bytes){ (const char *)at, field_fixed_size(f) },
+			    status);
+	} else if (f->shape != SHAPE_STRING || !f->count) {
+		value_print(sink, f, locate(at, data, size), status);
+	} else {
+		array_open(sink);
+		for (size_t i = 0; i < f->count; i++) {
+			text_puts(sink->out, i ? "," : "");
+			value_print(sink, f, locate(at + i * sizeof(struct locator), data, size),
+				    data[f->status + i]);
+		}
+		array_close(sink);
+	}
+}
+
+static bool field_ready(struct usyms *usyms, const struct field *f, const u8 *data, size_t size,
+			u64 time_ns)
+{
+	bool ready = true;
+
+	if (f->shape == SHAPE_USTACK) {
+		struct bytes b = locate(data + f->offset, data, size);
+
+		return stack_ready(usyms, (const u8 *)b.data, b.size, time_ns);
+	}
+	for (size_t at = 0; f->process && at < field_fixed_size(f); at += f->size)
+		ready &= usyms_ready(usyms, process_of_field(f, data), time_ns,
+				     field_integer(f, data + f->offset + at));
+	return ready;
+}
+
+bool fields_ready(struct usyms *usyms, const struct layout *l, const u8 *data, size_t size,
+		  u64 time_ns)
+{
+	bool ready = true;
+
+	/* No early way out: each look also asks for its file to be read. */
+	for (size_t i = 0; usyms && i < l->field_count; i++)
+		ready &= field_ready(usyms, &l->fields[i], data, size, time_ns);
+	return ready;
+}

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "record/names.h"
+
+#define ERRNO_FIRST_INTERNAL 512
+#define SIGNALS 32
+
+struct names *names_of_enum(struct ctype type, struct arena *arena)
+{
+	struct names *names = arena_new(arena, struct names);
+
+	for (int i = 0; names && i < btf_vlen(ctype_bare(type)); i++) {
+		struct named *item = arena_push(arena, names->items, names->count);
+
+		if (!item)
+			return NULL;
+		item->name = arena_strdup(arena, ctype_enumerator_at(type, i, &item->value));
+		if (!item->name)
+			return NULL;
+	}
+	return names;
+}
+
+struct names *names_copy(const struct names *names, struct arena *arena)
+{
+	struct names *copy = arena_copy(arena, names, sizeof(*names));
+
+	if (!copy || !arena_keep(arena, &copy->none) || !arena_keep(arena, &copy->suffix.name))
+		return NULL;
+	copy->items = arena_copy(arena, names->items, names->count * sizeof(*names->items));
+	if (!copy->items)
+		return NULL;
+	for (size_t i = 0; i < names->count; i++)
+		if (!arena_keep(arena, &copy->items[i].name))
+			return NULL;
+	return copy;
+}
+
+bool names_same(const struct names *a, const struct names *b)
+{
+	if (!a || !b)
+		return a == b;
+	if (a->count != b->count || a->flags != b->flags)
+		return false;
+	for (size_t i = 0; i < a->count; i++)
+		if (a->items[i].value != b->items[i].value ||
+		    !streq(a->items[i].name, b->items[i].name))
+			return false;
+	return true;
+}
+
+bool names_parse(const struct names *names, const char *word, u64 *value)
+{
+	if (!names)
+		return false;
+	for (size_t i = 0; i < names->count; i++) {
+		if (streq(word, names->items[i].name)) {
+			*value = names->items[i].value;
+			return true;
+		}
+	}
+	*value = 0;
+	return names->none && streq(word, names->none);
+}
+
+static void flags_print(const struct names *names, u64 value, struct text *out)
+{
+	u64 suffix = value & names->suffix.value;
+
+	value &= ~suffix;
+	for (size_t i = 0; i < names->count; i++) {
+		const struct named *flag = &names->items[i];
+
+		if (!flag->value || (value & flag->value) != flag->value)
+			continue;
+		text_puts(out, out->length ? "|" : "");
+		text_puts(out, flag->name);
+		value &= ~flag->value;
+	}
+	if (value)
+		text_printf(out, "%s0x%llx", out->length ? "|" : "", value);
+	if (!out->length)
+		text_puts(out, names->none ?: "0");
+	if (suffix)
+		text_puts(out, names->suffix.name);
+}
+
+bool names_print(const struct names *names, u64 value, u64 mask, struct text *out)
+{
+	if (names->flags) {
+		flags_print(names, value & mask, out);
+		return true;
+	}
+	for (size_t i = 0; i < names->count; i++) {
+		if (!((names->items[i].value ^ value) & mask)) {
+			text_puts(out, names->items[i].name);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Those of the kernel's <linux/errno.h>, which never reach user space. */
+static const char *const internal_errnos[] = {
+	"ERESTARTSYS",	"ERESTARTNOINTR", "ERESTARTNOHAND", "ENOIOCTLCMD", "ERESTART_RESTARTBLOCK",
+	"EPROBE_DEFER", "EOPENSTALE",	  "ENOPARAM",	    NULL,	   "EBADHANDLE",
+	"ENOTSYNC",	"EBADCOOKIE",	  "ENOTSUPP",	    "ETOOSMALL",   "ESERVERFAULT",
+	"EBADTYPE",	"EJUKEBOX",	  "EIOCBQUEUED",
+};
+
+#define ERRNOS (ERRNO_FIRST_INTERNAL + ARRAY_SIZE(internal_errnos))
+
+const char *errno_name(u64 value)
+{
+	u64 code = -value;
+
+	if (!code || code >= ERRNOS)
+		return NULL;
+	if (code >= ERRNO_FIRST_INTERNAL)
+		return internal_errnos[code - ERRNO_FIRST_INTERNAL];
+	return strerrorname_np((int)code);
+}
+
+bool errno_parse(const char *word, u64 *value)
+{
+	for (u64 code = 1; word[0] == 'E' && code < ERRNOS; code++) {
+		*value = -code;
+		if (streq(word, errno_name(*value) ?: ""))
+			return true;
+	}
+	return false;
+}
+
+const char *signal_abbreviation(u64 value)
+{
+	return value < SIGNALS ? sigabbrev_np((int)value) : NULL;
+}
+
+bool signal_parse(const char *word, u64 *value)
+{
+	const char *wanted = skip_prefix(word, "SIG");
+
+	for (*value = 1; wanted && *value < SIGNALS; ++*value) {
+		const char *abbreviation = signal_abbreviation(*value);
+
+		if (abbreviation && streq(wanted, abbreviation))
+			return true;
+	}
+	return false;
+}

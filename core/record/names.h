@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Numbers that have names. Printing and comparing use the same tables, so they agree. */
+#ifndef RECORD_NAMES_H
+#define RECORD_NAMES_H
+
+#include "base/arena.h"
+#include "base/text.h"
+#include "kernel/ctype.h"
+
+struct named {
+	u64 value;
+	const char *name;
+};
+
+/* The names of an enum's values, or of flags. */
+struct names {
+	struct named *items;
+	size_t count;
+	bool flags;
+	const char *none; /* for no flag at all */
+	struct named suffix; /* a flag shown with no "|" before it */
+};
+
+/* Both return NULL if out of memory. */
+struct names *names_of_enum(struct ctype type, struct arena *arena);
+struct names *names_copy(const struct names *names, struct arena *arena);
+
+/* Both accept NULL. */
+bool names_same(const struct names *a, const struct names *b);
+bool names_parse(const struct names *names, const char *word, u64 *value);
+/* Appends to an empty text. False if the value's bits under the mask have no name. */
+bool names_print(const struct names *names, u64 value, u64 mask, struct text *out);
+
+/* An errno is negative, as the kernel returns it. NULL for other values. */
+const char *errno_name(u64 value);
+bool errno_parse(const char *word, u64 *value);
+
+/* Without its "SIG"; NULL for other values. */
+const char *signal_abbreviation(u64 value);
+bool signal_parse(const char *word, u64 *value);
+
+#endif

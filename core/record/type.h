@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The types that a field can have. Code asks what a type's flags say, never how it is spelt. */
+#ifndef RECORD_TYPE_H
+#define RECORD_TYPE_H
+
+#include "base/base.h"
+
+struct field;
+struct sink;
+
+/* How a value lies in a record. */
+enum shape {
+	SHAPE_INTEGER, /* in place; count of them if it is an array */
+	SHAPE_CHARS, /* in place: count bytes, ended by a NUL if there is room */
+	/* The rest lie behind the fixed part, found through a locator. */
+	SHAPE_STRING, /* with its NUL; an array has count locators */
+	SHAPE_BYTES, /* text of a known length, which may hold NULs */
+	SHAPE_LIST, /* integers */
+	SHAPE_ARGV, /* strings, one after another */
+	SHAPE_PATH, /* a string; a cut one lacks its start */
+	SHAPE_KSTACK, /* addresses, the leaf first */
+	SHAPE_USTACK, /* the process's id, then the same */
+};
+
+static inline bool shape_is_located(enum shape shape)
+{
+	return shape != SHAPE_INTEGER && shape != SHAPE_CHARS;
+}
+
+static inline bool shape_is_text(enum shape shape)
+{
+	return shape == SHAPE_CHARS || shape == SHAPE_STRING || shape == SHAPE_BYTES ||
+	       shape == SHAPE_PATH;
+}
+
+static inline bool shape_is_stack(enum shape shape)
+{
+	return shape == SHAPE_KSTACK || shape == SHAPE_USTACK;
+}
+
+enum type_flags {
+	/* How it is shown. */
+	TYPE_SIGNED = 1 << 0,
+	TYPE_DECIMAL = 1 << 1,
+	TYPE_HEX = 1 << 2,
+	TYPE_KERNEL_SYMBOL = 1 << 3,
+	TYPE_USER_SYMBOL = 1 << 4,
+	TYPE_NO_OFFSET = 1 << 5, /* a symbol's name alone */
+	/* How it is fetched. */
+	TYPE_BIG_ENDIAN = 1 << 6,
+	TYPE_USER_MEMORY = 1 << 7,
+	TYPE_DENTRY_NAME = 1 << 8,
+	TYPE_OF_FILE = 1 << 9, /* the dentry is that of a struct file */
+	/* Whether kprobe_events has a type of this name: on any kernel, or on newer ones. */
+	TYPE_IN_KERNEL = 1 << 10,
+	TYPE_IN_NEWER_KERNEL = 1 << 11,
+};
+
+struct type {
+	const char *name;
+	enum shape shape;
+	u8 size; /* of an integer; 0 if the fetch decides */
+	unsigned int flags;
+	/* Of an integer, which comes extended to 64 bits. */
+	void (*print)(struct sink *sink, const struct field *field, u64 value);
+	/* If set, the reverse of print. */
+	bool (*parse)(const char *word, u64 *value);
+	u8 count; /* if the type is an array by nature */
+};
+
+/* The types that a definition can name; ends with a NULL name. */
+extern const struct type types[];
+/* Those that only the checker chooses. */
+extern const struct type type_chars, type_function, type_kstack, type_ustack;
+
+/* Each gives NULL if there is no such type. */
+const struct type *type_find(const char *name);
+const struct type *type_decimal(size_t size, bool is_signed);
+const struct type *type_hex(size_t size);
+
+#endif
