@@ -8,30 +8,32 @@ core_sources = files(
 
   'process/binary.c', 'process/mappings.c', 'process/process.c', 'process/usyms.c',
 
-  'record/field.c', 'record/flags.c', 'record/layout.c', 'record/names.c', 'record/recipe.c',
-  'record/record.c', 'record/sink.c', 'record/stack.c', 'record/types.c',
+  'record/aggregate.c', 'record/field.c', 'record/flags.c', 'record/layout.c', 'record/names.c',
+  'record/recipe.c', 'record/record.c', 'record/sink.c', 'record/stack.c', 'record/types.c',
 
-  'bpf/code.c', 'bpf/ksyms.c', 'bpf/maps.c',
+  'bpf/code.c', 'bpf/ksyms.c', 'bpf/load.c', 'bpf/maps.c',
 
-  'lang/check.c', 'lang/glob.c', 'lang/lines.c', 'lang/members.c', 'lang/parse_clauses.c',
-  'lang/parse_expr.c', 'lang/parse_fetch.c', 'lang/plan.c', 'lang/print.c', 'lang/scan.c',
-  'lang/typing.c', 'lang/variables.c',
+  'lang/arguments.c', 'lang/check.c', 'lang/compute.c', 'lang/constants.c', 'lang/glob.c',
+  'lang/lines.c', 'lang/lookup.c', 'lang/members.c', 'lang/node.c', 'lang/operand.c',
+  'lang/operators.c', 'lang/parse_clauses.c', 'lang/parse_expr.c', 'lang/parse_leaf.c',
+  'lang/plan.c', 'lang/print.c', 'lang/scan.c', 'lang/typing.c', 'lang/variables.c',
 
-  'compile/actions.c', 'compile/clauses.c', 'compile/entry.c', 'compile/field.c',
-  'compile/filter.c', 'compile/path.c', 'compile/program.c', 'compile/scope.c', 'compile/submit.c',
-  'compile/value.c',
+  'compile/actions.c', 'compile/arithmetic.c', 'compile/entry.c', 'compile/expr.c', 'compile/hit.c',
+  'compile/output.c', 'compile/path.c', 'compile/program.c', 'compile/read.c', 'compile/scope.c',
+  'compile/select.c', 'compile/store.c', 'compile/submit.c', 'compile/text.c',
 
   'state/print.c', 'state/table.c',
 
-  'source/attachment.c', 'source/definition.c', 'source/functions.c', 'source/sites.c',
-  'source/target.c', 'source/target_text.c', 'source/uprobe.c',
+  'source/attachment.c', 'source/clock.c', 'source/definition.c', 'source/fentry.c',
+  'source/functions.c', 'source/links.c', 'source/registers.c', 'source/sites.c',
+  'source/sources.c', 'source/target.c', 'source/uprobe.c', 'source/words.c',
 
   'source/kprobe/events.c', 'source/kprobe/fields.c', 'source/kprobe/kprobe.c',
   'source/kprobe/shortcuts.c',
 
-  'source/tracepoint/hints.c', 'source/tracepoint/tracepoint.c',
+  'source/tracepoint/fields.c', 'source/tracepoint/hints.c', 'source/tracepoint/tracepoint.c',
 
-  'source/object/calls.c', 'source/object/clauses.c', 'source/object/link.c',
+  'source/object/bodies.c', 'source/object/calls.c', 'source/object/link.c',
   'source/object/object.c', 'source/object/prologue.c', 'source/object/result.c',
   'source/object/source.c', 'source/object/stacks.c',
 

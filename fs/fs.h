@@ -63,7 +63,7 @@ enum folder {
 };
 
 /* What an inode number stands for. */
-struct node {
+struct entry {
 	enum folder folder;
 	int cpu; /* else NO_CPU */
 	struct probe *probe; /* else NULL */
@@ -75,7 +75,7 @@ struct node {
 struct handle {
 	struct handle *prev, *next;
 	struct fs *fs;
-	struct node node; /* its probe is held */
+	struct entry node; /* its probe is held */
 	bool by_root;
 };
 
@@ -97,7 +97,7 @@ struct file_kind {
 /* What a finite file is made into. */
 struct view {
 	struct fs *fs;
-	const struct node *node;
+	const struct entry *node;
 	pid_t reader;
 	struct text text;
 	int fd; /* -1, or the contents are in this file instead */
@@ -120,12 +120,12 @@ extern const struct file_kind kind_ctl, kind_stream, kind_snapshot, kind_quick_v
 extern const struct fuse_lowlevel_ops fs_operations;
 
 /* tree.c */
-int node_find(struct fs *fs, fuse_ino_t inode, struct node *out);
+int node_find(struct fs *fs, fuse_ino_t inode, struct entry *out);
 /* The child at *index or the next one there is, advancing it. NULL at the end. */
-const char *node_child(struct fs *fs, const struct node *parent, u64 *index, struct node *out,
+const char *node_child(struct fs *fs, const struct entry *parent, u64 *index, struct entry *out,
 		       char name[16]);
-int node_lookup(struct fs *fs, const struct node *parent, const char *name, struct node *out);
-void node_stat(const struct fs *fs, const struct node *node, struct stat *out);
+int node_lookup(struct fs *fs, const struct entry *parent, const char *name, struct entry *out);
+void node_stat(const struct fs *fs, const struct entry *node, struct stat *out);
 
 /* operations.c */
 void handle_opened(struct handle *h, fuse_req_t req, int error);

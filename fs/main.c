@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "fs.h"
+#include "host/features.h"
 #include "instance/commands.h"
 #include "lang/lines.h"
 #include "mount.h"

@@ -20,7 +20,7 @@ static struct handle *handle_of(const struct fuse_file_info *fi)
 }
 
 /* Probes come and go, and each open of a file needs its size noted afresh. */
-static double cache_seconds(const struct node *node)
+static double cache_seconds(const struct entry *node)
 {
 	return node->probe || node->file ? 0 : CACHE_SECONDS;
 }
@@ -36,7 +36,7 @@ static void on_lookup(fuse_req_t req, fuse_ino_t inode, const char *name)
 {
 	struct fs *fs = fuse_req_userdata(req);
 	struct fuse_entry_param entry = {};
-	struct node parent, node;
+	struct entry parent, node;
 	int ret = node_find(fs, inode, &parent) ?: node_lookup(fs, &parent, name, &node);
 
 	if (ret) {
@@ -50,7 +50,7 @@ static void on_lookup(fuse_req_t req, fuse_ino_t inode, const char *name)
 	fuse_reply_entry(req, &entry);
 }
 
-static const struct node *open_node_find(const struct fs *fs, fuse_ino_t inode)
+static const struct entry *open_node_find(const struct fs *fs, fuse_ino_t inode)
 {
 	const struct handle *h;
 
@@ -61,9 +61,10 @@ static const struct node *open_node_find(const struct fs *fs, fuse_ino_t inode)
 static void on_getattr(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi)
 {
 	struct fs *fs = fuse_req_userdata(req);
-	struct node found;
+	struct entry found;
 	/* A removed probe's files last for those who have them open. */
-	const struct node *node = node_find(fs, inode, &found) ? open_node_find(fs, inode) : &found;
+	const struct entry *node = node_find(fs, inode, &found) ? open_node_find(fs, inode) :
+								  &found;
 	struct stat st;
 
 	if (!node) {
@@ -79,7 +80,7 @@ static void on_getattr(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *
 static void on_setattr(fuse_req_t req, fuse_ino_t inode, struct stat *st, int which,
 		       struct fuse_file_info *fi)
 {
-	struct node node;
+	struct entry node;
 
 	if (node_find(fuse_req_userdata(req), inode, &node) || !node.file ||
 	    !node.file->kind->write ||
@@ -93,7 +94,7 @@ static void on_readdir(fuse_req_t req, fuse_ino_t inode, size_t size, off_t offs
 		       struct fuse_file_info *fi)
 {
 	struct fs *fs = fuse_req_userdata(req);
-	struct node parent, node;
+	struct entry parent, node;
 	char buffer[4096], own_name[16];
 	size_t used = 0;
 
@@ -176,7 +177,7 @@ static void on_open(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi)
 {
 	struct fs *fs = fuse_req_userdata(req);
 	struct handle *h = NULL;
-	struct node node;
+	struct entry node;
 	int ret = node_find(fs, inode, &node) ?:
 			  node.file ? open_check(fs, fuse_req_ctx(req), node.file, fi->flags) :
 				      -EISDIR;

@@ -38,7 +38,7 @@ static bool is_json(const struct handle *h)
 	return h->node.file->flags & FILE_JSON;
 }
 
-static struct selection selection_of(const struct node *node)
+static struct selection selection_of(const struct entry *node)
 {
 	return (struct selection){ node->cpu, node->probe ? &node->probe->feed : NULL };
 }
@@ -47,10 +47,10 @@ static int stream_open(struct handle *h, fuse_req_t req, const struct fuse_file_
 {
 	struct tracer *t = &h->fs->tracer;
 	struct stream *s = stream_of(h);
-	const struct node *node = &h->node;
+	const struct entry *node = &h->node;
 	struct bookmark *bookmarks =
 		node->probe ? node->probe->bookmarks :
-			      h->fs->bookmarks[node->cpu == NO_CPU ? t->maps.cpu_count : node->cpu];
+			      h->fs->bookmarks[node->cpu == NO_CPU ? t->host.cpu_count : node->cpu];
 	struct diag d;
 	int ret;
 
@@ -272,13 +272,13 @@ int streams_init(struct fs *fs)
 	fs->symbols_job = (struct job){ .run = symbols_load, .finish = symbols_loaded };
 	fs->printers[0] = printer_new(STYLE_TEXT, fs->tracer.store.layouts);
 	fs->printers[1] = printer_new(STYLE_JSON, fs->tracer.store.layouts);
-	fs->bookmarks = calloc(fs->tracer.maps.cpu_count + 1, sizeof(*fs->bookmarks));
+	fs->bookmarks = calloc(fs->tracer.host.cpu_count + 1, sizeof(*fs->bookmarks));
 	return fs->printers[0] && fs->printers[1] && fs->bookmarks ? 0 : -ENOMEM;
 }
 
 void streams_free(struct fs *fs)
 {
-	for (int cpu = 0; fs->bookmarks && cpu <= fs->tracer.maps.cpu_count; cpu++)
+	for (int cpu = 0; fs->bookmarks && cpu <= fs->tracer.host.cpu_count; cpu++)
 		for (int i = 0; i < BOOKMARKS; i++)
 			bookmark_free(&fs->bookmarks[cpu][i]);
 	free(fs->bookmarks);

@@ -64,19 +64,19 @@ static fuse_ino_t inode_of(enum folder folder, u64 number, size_t row)
 	return (u64)folder << FOLDER_SHIFT | number << NUMBER_SHIFT | row;
 }
 
-int node_find(struct fs *fs, fuse_ino_t inode, struct node *out)
+int node_find(struct fs *fs, fuse_ino_t inode, struct entry *out)
 {
 	u64 number = inode % (1ULL << FOLDER_SHIFT) >> NUMBER_SHIFT;
 	size_t row = inode == FUSE_ROOT_ID ? 0 : inode % (1 << NUMBER_SHIFT);
 	struct tracer *t = &fs->tracer;
 
-	*out = (struct node){ .folder = inode >> FOLDER_SHIFT ?: FOLDER_TOP,
-			      .cpu = NO_CPU,
-			      .inode = inode };
+	*out = (struct entry){ .folder = inode >> FOLDER_SHIFT ?: FOLDER_TOP,
+			       .cpu = NO_CPU,
+			       .inode = inode };
 	if (out->folder > FOLDER_PROBE || row > folders[out->folder].count)
 		return -ENOENT;
 	if (out->folder == FOLDER_CPU &&
-	    (number >= (u64)t->maps.cpu_count || !t->cpus[number].seen))
+	    (number >= (u64)t->host.cpu_count || !t->cpus[number].seen))
 		return -ENOENT;
 	if (out->folder == FOLDER_CPU)
 		out->cpu = (int)number;
@@ -84,13 +84,13 @@ int node_find(struct fs *fs, fuse_ino_t inode, struct node *out)
 		DL_SEARCH_SCALAR(t->probes, out->probe, serial, number);
 	out->file = row ? &folders[out->folder].files[row - 1] : NULL;
 	if (out->folder == FOLDER_PROBE &&
-	    (!out->probe || (row && (out->file->flags & FILE_OF_TABLE) && !out->probe->table.plan)))
+	    (!out->probe || (row && (out->file->flags & FILE_OF_TABLE) && !out->probe->table)))
 		return -ENOENT;
 	return 0;
 }
 
 /* A probe's index is its serial, so that a listing survives removals. */
-static const char *probe_child(struct fs *fs, u64 *index, struct node *out)
+static const char *probe_child(struct fs *fs, u64 *index, struct entry *out)
 {
 	struct probe *probe;
 
@@ -98,14 +98,14 @@ static const char *probe_child(struct fs *fs, u64 *index, struct node *out)
 		if (probe->serial < *index)
 			continue;
 		*index = probe->serial + 1;
-		*out = (struct node){ FOLDER_PROBE, NO_CPU, probe, NULL,
-				      inode_of(FOLDER_PROBE, probe->serial, 0) };
+		*out = (struct entry){ FOLDER_PROBE, NO_CPU, probe, NULL,
+				       inode_of(FOLDER_PROBE, probe->serial, 0) };
 		return probe->name;
 	}
 	return NULL;
 }
 
-const char *node_child(struct fs *fs, const struct node *parent, u64 *index, struct node *out,
+const char *node_child(struct fs *fs, const struct entry *parent, u64 *index, struct entry *out,
 		       char name[16])
 {
 	fuse_ino_t base = parent->folder == FOLDER_TOP ? inode_of(FOLDER_TOP, 0, 0) : parent->inode;
@@ -122,7 +122,7 @@ const char *node_child(struct fs *fs, const struct node *parent, u64 *index, str
 		++*index;
 		return "probes";
 	}
-	while (*index <= files + fs->tracer.maps.cpu_count) {
+	while (*index <= files + fs->tracer.host.cpu_count) {
 		if (!node_find(fs, inode_of(FOLDER_CPU, (*index)++ - files - 1, 0), out)) {
 			snprintf(name, 16, "cpu%d", out->cpu);
 			return name;
@@ -131,7 +131,7 @@ const char *node_child(struct fs *fs, const struct node *parent, u64 *index, str
 	return NULL;
 }
 
-int node_lookup(struct fs *fs, const struct node *parent, const char *name, struct node *out)
+int node_lookup(struct fs *fs, const struct entry *parent, const char *name, struct entry *out)
 {
 	const char *child;
 	char buffer[16];
@@ -148,7 +148,7 @@ int node_lookup(struct fs *fs, const struct node *parent, const char *name, stru
 	return -ENOENT;
 }
 
-void node_stat(const struct fs *fs, const struct node *node, struct stat *out)
+void node_stat(const struct fs *fs, const struct entry *node, struct stat *out)
 {
 	const struct file *file = node->file;
 	mode_t mode = !file ? S_IFDIR | 0550 :

@@ -18,8 +18,7 @@ int view_status(struct view *v)
 		    module_is_loaded(TRACEFS_MODULE_NAME) ? "loaded" : "absent");
 	text_printf(out, "state %s\n",
 		    load_acquire(&t->maps.state->stopped) ? "stopped" : "running");
-	text_printf(out, "group %s\nclock monotonic\n",
-		    t->attacher.group.name[0] ? t->attacher.group.name : "-");
+	text_printf(out, "group %s\nclock monotonic\n", t->events.name[0] ? t->events.name : "-");
 	text_printf(out, "bufsize %zu\nhistory %zu\n", t->settings.ring_size,
 		    t->settings.history_size);
 	text_printf(out, "overwrite %s\nscope ", t->settings.overwrite ? "yes" : "no");

@@ -35,7 +35,7 @@ int view_profile(struct view *v)
 int view_stats(struct view *v)
 {
 	struct tracer *t = &v->fs->tracer;
-	const struct node *node = v->node;
+	const struct entry *node = v->node;
 	struct probe *probe;
 	u64 counts[COUNTERS] = {};
 	bool found = !node->probe;
@@ -74,7 +74,7 @@ static int rows_render(struct view *v, void (*print)(const struct rows *rows, st
 	baton_take(&t->baton);
 	ksyms = symbols_get(t);
 	baton_give(&t->baton);
-	ret = table_read(&v->node->probe->table, ksyms, t->usyms, &rows);
+	ret = table_read(v->node->probe->table, ksyms, t->usyms, &rows);
 	if (!ret)
 		print(&rows, &v->text);
 	rows_free(&rows);
@@ -125,8 +125,8 @@ int view_metrics(struct view *v)
 	baton_give(&t->baton);
 
 	for (size_t i = 0; !ret && i < count; i++)
-		ret = probes[i]->table.plan ?
-			      table_read(&probes[i]->table, ksyms, t->usyms, &reports[i].rows) :
+		ret = probes[i]->table ?
+			      table_read(probes[i]->table, ksyms, t->usyms, &reports[i].rows) :
 			      0;
 	if (!ret)
 		metrics_print(reports, count, &v->text);

@@ -22,8 +22,10 @@ void *arena_alloc(struct arena *a, size_t size)
 		size_t room = max(size, BLOCK_SIZE);
 
 		block = calloc(1, sizeof(*block) + room);
-		if (!block)
+		if (!block) {
+			a->failed = true;
 			return NULL;
+		}
 		block->size = room;
 		block->next = a->blocks;
 		a->blocks = block;

@@ -7,6 +7,7 @@
 
 struct arena {
 	struct arena_block *blocks;
+	bool failed; /* an allocation has, so that a caller of many can check once */
 };
 
 /* These return NULL when memory runs out. Memory comes zeroed. */

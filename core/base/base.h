@@ -27,7 +27,7 @@ typedef __s64 s64;
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
 #define noinline __attribute__((__noinline__))
-#define __printf(fmt, args) __attribute__((format(printf, fmt, args)))
+#define __printf(fmt, args) __attribute__((__format__(__printf__, fmt, args)))
 #define container_of(p, type, member) ((type *)((char *)(p)-offsetof(type, member)))
 
 /* For memory shared with the kernel or another thread. */

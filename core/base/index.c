@@ -23,12 +23,13 @@ static struct index_slot *index_slot(const struct index *x, const char *name)
 	return &x->slots[hash & x->mask];
 }
 
-void index_add(struct index *x, const char *name, u32 value)
+u32 *index_add(struct index *x, const char *name, u32 value)
 {
 	struct index_slot *slot = index_slot(x, name);
 
 	if (!slot->name)
 		*slot = (struct index_slot){ name, value };
+	return &slot->value;
 }
 
 u32 index_find(const struct index *x, const char *name)

@@ -18,8 +18,8 @@ struct index {
 
 /* Makes room for count names. Returns 0 or -ENOMEM. */
 int index_init(struct index *x, size_t count);
-/* Keeps the first value of a name. */
-void index_add(struct index *x, const char *name, u32 value);
+/* Keeps the first value of a name, and returns where that is. */
+u32 *index_add(struct index *x, const char *name, u32 value);
 /* 0 if it is not there. */
 u32 index_find(const struct index *x, const char *name);
 void index_free(struct index *x);

@@ -1,14 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 
 #include "bpf/code.h"
 #include "bpf/maps.h"
-#include "kernel/system.h"
 
 #define CONSTANTS_FD (-1) /* stands in until the map exists */
-#define LOG_SIZE (1 << 22)
-#define LOG_LINES_SHOWN 12
 
 static void insn(struct code *c, int opcode, int to, int from, int offset, s32 imm)
 {
@@ -16,7 +12,7 @@ static void insn(struct code *c, int opcode, int to, int from, int offset, s32 i
 
 	if (i)
 		*i = (struct bpf_insn){ opcode, to, from, (short)offset, imm };
-	c->failed |= !i;
+	c->out_of_memory |= !i;
 }
 
 static void wide(struct code *c, enum reg to, int pseudo, u64 value)
@@ -27,14 +23,30 @@ static void wide(struct code *c, enum reg to, int pseudo, u64 value)
 
 label label_new(struct code *c)
 {
-	c->failed |= !vec_push(&c->labels);
+	int *place = vec_push(&c->labels);
+
+	if (place)
+		*place = -1;
+	c->out_of_memory |= !place;
 	return (label)c->labels.count - 1;
+}
+
+static bool label_exists(const struct code *c, label l)
+{
+	return l >= 0 && (size_t)l < c->labels.count;
+}
+
+static bool label_is_placed(const struct code *c, label l)
+{
+	return label_exists(c, l) && c->labels.items[l] >= 0;
 }
 
 void label_here(struct code *c, label l)
 {
-	if (!c->failed)
+	if (label_exists(c, l) && !label_is_placed(c, l))
 		c->labels.items[l] = (int)c->insns.count;
+	else
+		c->label_misused = true;
 }
 
 static void fixup_add(struct code *c, label l)
@@ -43,13 +55,25 @@ static void fixup_add(struct code *c, label l)
 
 	if (fixup)
 		*fixup = (struct fixup){ (int)c->insns.count, l };
-	c->failed |= !fixup;
+	c->out_of_memory |= !fixup;
 }
 
 int frame_alloc(struct code *c, size_t size)
 {
 	c->frame_size += (int)ALIGN(size, 8);
+	c->frame_peak = max(c->frame_peak, c->frame_size);
 	return -c->frame_size;
+}
+
+void frame_free(struct code *c, size_t size)
+{
+	c->frame_size -= (int)ALIGN(size, 8);
+}
+
+void frame_touch(struct code *c)
+{
+	store_imm(c, 8, FP, 0, 0);
+	c->frame_toucher = c->insns.count;
 }
 
 void alu(struct code *c, int op, enum reg to, enum reg from)
@@ -70,16 +94,20 @@ void set(struct code *c, enum reg to, u64 value)
 		wide(c, to, 0, value);
 }
 
-void lea(struct code *c, enum reg to, enum reg base, s64 offset)
+void lea(struct code *c, enum reg to, enum reg base, s32 offset)
 {
 	if (to != base)
 		alu(c, BPF_MOV, to, base);
-	if (offset != (s32)offset) {
-		set(c, R5, offset);
-		alu(c, BPF_ADD, to, R5);
-	} else if (offset) {
-		alu_imm(c, BPF_ADD, to, (s32)offset);
-	}
+	if (offset)
+		alu_imm(c, BPF_ADD, to, offset);
+}
+
+void bits_take(struct code *c, enum reg reg, int offset, int width, bool is_signed)
+{
+	if (offset + width < 64)
+		alu_imm(c, BPF_LSH, reg, 64 - offset - width);
+	if (width < 64)
+		alu_imm(c, is_signed ? BPF_ARSH : BPF_RSH, reg, 64 - width);
 }
 
 void byte_swap(struct code *c, enum reg reg, int size)
@@ -87,24 +115,26 @@ void byte_swap(struct code *c, enum reg reg, int size)
 	insn(c, BPF_ALU | BPF_END | BPF_TO_BE, reg, 0, 0, size * 8);
 }
 
-static int width(int size)
+static int size_code(int size)
 {
-	return size == 8 ? BPF_DW : size == 4 ? BPF_W : size == 2 ? BPF_H : BPF_B;
+	static const u8 codes[] = { [1] = BPF_B, [2] = BPF_H, [4] = BPF_W, [8] = BPF_DW };
+
+	return codes[size];
 }
 
 void load(struct code *c, int size, enum reg to, enum reg base, int offset)
 {
-	insn(c, BPF_LDX | BPF_MEM | width(size), to, base, offset, 0);
+	insn(c, BPF_LDX | BPF_MEM | size_code(size), to, base, offset, 0);
 }
 
 void store(struct code *c, int size, enum reg base, int offset, enum reg from)
 {
-	insn(c, BPF_STX | BPF_MEM | width(size), base, from, offset, 0);
+	insn(c, BPF_STX | BPF_MEM | size_code(size), base, from, offset, 0);
 }
 
 void store_imm(struct code *c, int size, enum reg base, int offset, s32 value)
 {
-	insn(c, BPF_ST | BPF_MEM | width(size), base, 0, offset, value);
+	insn(c, BPF_ST | BPF_MEM | size_code(size), base, 0, offset, value);
 }
 
 void atomic(struct code *c, int op, enum reg base, int offset, enum reg reg)
@@ -155,6 +185,26 @@ void jump_if_imm(struct code *c, int op, enum reg left, s32 right, label l)
 	insn(c, BPF_JMP | BPF_K | op, left, 0, 0, right);
 }
 
+int jump_inverse(int op)
+{
+	static const u8 pairs[][2] = {
+		{ BPF_JEQ, BPF_JNE },	{ BPF_JLT, BPF_JGE },	{ BPF_JGT, BPF_JLE },
+		{ BPF_JSLT, BPF_JSGE }, { BPF_JSGT, BPF_JSLE },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++)
+		if (op == pairs[i][0] || op == pairs[i][1])
+			return op == pairs[i][0] ? pairs[i][1] : pairs[i][0];
+	abort();
+}
+
+void loop_next(struct code *c, int index, int count, label again)
+{
+	load(c, 8, R1, FP, index);
+	alu_imm(c, BPF_ADD, R1, 1);
+	jump_if_imm(c, BPF_JLT, R1, count, again);
+}
+
 void call(struct code *c, int helper)
 {
 	insn(c, BPF_JMP | BPF_CALL, 0, 0, 0, helper);
@@ -172,7 +222,7 @@ void leave(struct code *c, int result)
 	insn(c, BPF_JMP | BPF_EXIT, 0, 0, 0, 0);
 }
 
-static int too_large(struct diag *d)
+int code_too_large(struct diag *d)
 {
 	return diag_fail(
 		d, E2BIG, 0,
@@ -210,34 +260,46 @@ static int *positions_find(const struct code *c, const int *targets)
 	return live;
 }
 
-static int code_link(struct code *c, struct diag *d)
+/* Moves the live instructions together, with their distances. */
+static int insns_settle(struct code *c, const int *targets, const int *position, struct diag *d)
 {
-	int *targets = calloc(c->insns.count + 1, sizeof(*targets));
-	int *position, kept = 0, ret = 0;
+	size_t kept = 0;
 
-	if (!targets)
-		return diag_no_memory(d);
-	vec_for_each(fixup, &c->fixups)
-		targets[fixup->at] = c->labels.items[fixup->target];
-	position = positions_find(c, targets);
-	for (size_t at = 0; position && at < c->insns.count; at++) {
+	for (size_t at = 0; at < c->insns.count; at++) {
 		struct bpf_insn i = c->insns.items[at];
 		int distance = position[targets[at]] - position[at] - 1;
 
 		if (position[at] < 0)
 			continue;
 		if (is_jump(&i) && distance != (short)distance)
-			ret = too_large(d);
+			return code_too_large(d);
 		if (is_jump(&i))
 			i.off = (short)distance;
 		else if (targets[at])
 			i.imm = distance;
 		c->insns.items[kept++] = i;
 	}
-	if (position && c->has_callback)
-		c->labels.items[c->callback] = position[c->labels.items[c->callback]];
 	c->insns.count = kept;
-	ret = position ? ret : diag_no_memory(d);
+	if (c->has_callback) {
+		int *start = &c->labels.items[c->callback];
+
+		*start = position[*start];
+		c->has_callback = *start >= 0;
+	}
+	return 0;
+}
+
+static int code_link(struct code *c, struct diag *d)
+{
+	int *targets = calloc(c->insns.count + 1, sizeof(*targets));
+	int *position, ret;
+
+	if (!targets)
+		return diag_no_memory(d);
+	vec_for_each(fixup, &c->fixups)
+		targets[fixup->at] = c->labels.items[fixup->target];
+	position = positions_find(c, targets);
+	ret = position ? insns_settle(c, targets, position, d) : diag_no_memory(d);
 	free(position);
 	free(targets);
 	return ret;
@@ -262,100 +324,40 @@ static int constants_create(struct code *c, struct diag *d)
 	return fd;
 }
 
-/* The kernel takes a callback only if both functions have a type. */
-static struct btf *functions_describe(const struct code *c, struct bpf_func_info info[2])
+static int code_check(const struct code *c, struct diag *d)
 {
-	struct btf *btf = btf__new_empty();
-	int result = btf ? btf__add_int(btf, "long", 8, BTF_INT_SIGNED) : -1;
-	int proto = result < 0 ? -1 : btf__add_func_proto(btf, result);
+	bool label_misused = c->label_misused;
 
-	if (proto >= 0) {
-		info[0] = (struct bpf_func_info){ 0, btf__add_func(btf, "tracefs", BTF_FUNC_STATIC,
-								   proto) };
-		info[1] = (struct bpf_func_info){ c->labels.items[c->callback],
-						  btf__add_func(btf, "tracefs_glob",
-								BTF_FUNC_STATIC, proto) };
-		if (!btf__load_into_kernel(btf))
-			return btf;
-	}
-	btf__free(btf);
-	return NULL;
-}
-
-void verifier_log_explain(const char *log, struct diag *d)
-{
-	const char *end = strstr(log, "\nprocessed ") ?: strchr(log, '\0');
-	const char *start = end;
-
-	for (int lines = 0; start > log && lines < LOG_LINES_SHOWN && end - start < 1500; start--)
-		lines += start[-1] == '\n' && start != end;
-	start += start > log;
-	diag_append(d, "\n%.*s", (int)(end - start), start);
-}
-
-static int refusal_explain(const struct code *c, const struct program_kind *kind,
-			   struct bpf_prog_load_opts *options, int error, struct diag *d)
-{
-	char *log = calloc(1, LOG_SIZE);
-	int fd;
-
-	if (error == -E2BIG || error == -ERANGE) {
-		free(log);
-		return too_large(d);
-	}
-	options->log_buf = log;
-	options->log_size = log ? LOG_SIZE : 0;
-	options->log_level = !!log;
-	fd = bpf_prog_load(kind->type, kind->name, "GPL", c->insns.items, c->insns.count, options);
-	fd_close(&fd);
-	system_refused(d, error, "the kernel refused the probe's program");
-	if (log && strstr(log, "is too complex")) {
-		too_large(d);
-	} else if (log && skip_prefix(log, "0: ") && !system_lockdown()) {
-		diag_set(
-			d, EINVAL, 0,
-			"the verifier rejected the program that tracefs made; please report this as a bug");
-		verifier_log_explain(log, d);
-	} else if (log && *log) {
-		verifier_log_explain(log, d);
-	}
-	free(log);
-	return diag_code(d);
-}
-
-static int program_load(const struct code *c, const struct program_kind *kind, struct diag *d)
-{
-	struct bpf_func_info info[2];
-	struct btf *btf = c->has_callback ? functions_describe(c, info) : NULL;
-	int fd_array[] = { 0, kind->kfunc_btf_fd };
-	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = kind->attach_type,
-		    .prog_flags = kind->type == BPF_PROG_TYPE_SYSCALL ? BPF_F_SLEEPABLE : 0,
-		    .attach_btf_id = kind->attach_btf_id, .attach_btf_obj_fd = kind->attach_btf_fd,
-		    .fd_array = kind->kfunc_btf_fd ? fd_array : NULL);
-	int fd;
-
-	if (c->has_callback && !btf)
-		return system_refused(d, errno, "cannot load the program's BTF");
-	if (btf) {
-		options.prog_btf_fd = btf__fd(btf);
-		options.func_info = info;
-		options.func_info_cnt = ARRAY_SIZE(info);
-		options.func_info_rec_size = sizeof(*info);
-	}
-	fd = bpf_prog_load(kind->type, kind->name, "GPL", c->insns.items, c->insns.count, &options);
-	if (fd < 0)
-		fd = refusal_explain(c, kind, &options, fd, d);
-	btf__free(btf);
-	return fd;
+	if (c->out_of_memory || c->constants.failed)
+		return diag_no_memory(d);
+	vec_for_each(fixup, &c->fixups)
+		label_misused |= !label_is_placed(c, fixup->target);
+	if (label_misused)
+		return diag_fail(d, EINVAL, 0,
+				 "the program that tracefs made has a label that is not placed "
+				 "once; please report this as a bug");
+	if (c->frame_peak > FRAME_MAX)
+		return diag_fail(
+			d, E2BIG, 0,
+			"the probe needs %d bytes of stack, past the kernel's limit of %d; "
+			"split its fields or its filter over two probes",
+			c->frame_peak, FRAME_MAX);
+	return 0;
 }
 
 int code_finish(struct code *c, struct diag *d)
 {
-	int ret = c->failed || c->constants.failed ? diag_no_memory(d) : code_link(c, d);
+	int ret = code_check(c, d);
 
-	if (!ret && c->constants.length)
-		ret = c->constants_fd = constants_create(c, d);
-	return min(ret, 0);
+	if (ret)
+		return ret;
+	if (c->frame_toucher)
+		c->insns.items[c->frame_toucher - 1].off = (short)-c->frame_peak;
+	ret = code_link(c, d);
+	if (ret || !c->constants.length)
+		return ret;
+	c->constants_fd = constants_create(c, d);
+	return min(c->constants_fd, 0);
 }
 
 void code_free(struct code *c)
@@ -366,12 +368,4 @@ void code_free(struct code *c)
 	vec_free(&c->labels);
 	vec_free(&c->fixups);
 	text_free(&c->constants);
-}
-
-int code_load(struct code *c, const struct program_kind *kind, struct diag *d)
-{
-	int ret = code_finish(c, d) ?: program_load(c, kind, d);
-
-	code_free(c);
-	return ret;
 }

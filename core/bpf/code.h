@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A small BPF assembler. A zeroed struct code is an empty program. When
- * memory runs out it only remembers that, and code_load() fails.
+ * A small BPF assembler. A zeroed struct code is an empty program. No call that adds to it
+ * can fail: code_finish() refuses what went wrong, such as a lack of memory, a label that
+ * was never placed, or a frame that is too large.
  */
 #ifndef BPF_CODE_H
 #define BPF_CODE_H
@@ -11,6 +12,8 @@
 #include "base/diag.h"
 #include "base/text.h"
 #include "base/vec.h"
+
+#define FRAME_MAX 512
 
 enum reg {
 	R0,
@@ -27,10 +30,11 @@ enum reg {
 };
 
 typedef int label;
+#define NO_LABEL (-1)
 
 struct code {
 	vec(struct bpf_insn) insns;
-	vec(int) labels; /* the instruction of each */
+	vec(int) labels; /* the instruction of each; negative until it is placed */
 	vec(struct fixup {
 		int at;
 		label target;
@@ -39,41 +43,35 @@ struct code {
 	int constants_fd; /* that map, or 0 */
 	label callback; /* where a second function starts, if there is one */
 	bool has_callback;
-	int frame_size;
-	bool failed;
+	int frame_size, frame_peak;
+	size_t frame_toucher; /* one more than the instruction of frame_touch(), or 0 */
+	bool out_of_memory, label_misused;
 };
 
-struct program_kind {
-	const char *name;
-	enum bpf_prog_type type;
-	enum bpf_attach_type attach_type;
-	u32 attach_btf_id;
-	int attach_btf_fd; /* 0 for the kernel's own */
-	int kfunc_btf_fd;
-};
-
-/* Settles the jumps, and makes the map of constants. */
+/* Drops dead code, settles the jumps, and makes the map of constants. */
 int code_finish(struct code *c, struct diag *d);
 void code_free(struct code *c);
-
-/* Finishes and frees the code. Returns the program's descriptor, or a negative errno. */
-int code_load(struct code *c, const struct program_kind *kind, struct diag *d);
-
-/* Appends the lines of a verifier log that say what is wrong. */
-void verifier_log_explain(const char *log, struct diag *d);
+/* Fills in the refusal of a program that is too large, and returns -E2BIG. */
+int code_too_large(struct diag *d);
 
 label label_new(struct code *c);
 void label_here(struct code *c, label l);
 
 /* Returns the offset from FP of that many new bytes on the stack. */
 int frame_alloc(struct code *c, size_t size);
+/* Gives back the bytes that were taken last. */
+void frame_free(struct code *c, size_t size);
+/* Writes to the deepest word that the frame will ever have. */
+void frame_touch(struct code *c);
 
 /* op is BPF_MOV, BPF_ADD and so on, on 64 bits. */
 void alu(struct code *c, int op, enum reg to, enum reg from);
 void alu_imm(struct code *c, int op, enum reg to, s32 value);
 void set(struct code *c, enum reg to, u64 value);
 /* to = base + offset */
-void lea(struct code *c, enum reg to, enum reg base, s64 offset);
+void lea(struct code *c, enum reg to, enum reg base, s32 offset);
+/* Keeps width bits from offset on, and extends them to 64. */
+void bits_take(struct code *c, enum reg reg, int offset, int width, bool is_signed);
 void byte_swap(struct code *c, enum reg reg, int size);
 
 void load(struct code *c, int size, enum reg to, enum reg base, int offset);
@@ -92,7 +90,12 @@ void jump(struct code *c, label l);
 /* op is BPF_JEQ, BPF_JSLT and so on. */
 void jump_if(struct code *c, int op, enum reg left, enum reg right, label l);
 void jump_if_imm(struct code *c, int op, enum reg left, s32 right, label l);
+/* The jump that is taken just when op's is not. BPF_JSET has none. */
+int jump_inverse(int op);
+/* Leaves the counter at FP + index, plus 1, in R1; and jumps if that is below count. */
+void loop_next(struct code *c, int index, int count, label again);
 
+/* A call clobbers R0 to R5. */
 void call(struct code *c, int helper);
 void call_kfunc(struct code *c, u32 btf_id);
 void leave(struct code *c, int result);

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <bpf/bpf.h>
+
 #include "bpf/ksyms.h"
-#include "compile/emitter.h"
+#include "bpf/load.h"
+#include "bpf/maps.h"
+#include "kernel/system.h"
 
 #define MODULE_NAME_MAX 64
 #define NAME_SIZE_MAX 512
@@ -60,7 +64,7 @@ static void emit_code(struct code *c)
 	lea(c, R1, PACKED, IN_PACKED(code));
 	set(c, R2, ARCH_ENTRY_BYTES);
 	load(c, 8, R3, PACKED, IN_PACKED(address));
-	emit_read(c, SPACE_KERNEL, false);
+	call(c, BPF_FUNC_probe_read_kernel);
 	label_here(c, done);
 }
 
@@ -69,7 +73,7 @@ static void emit_string(struct code *c, int offset, int size_max, label failed)
 {
 	set(c, R2, size_max);
 	lea(c, R3, SYMBOL, offset);
-	emit_read(c, SPACE_KERNEL, true);
+	call(c, BPF_FUNC_probe_read_kernel_str);
 	jump_if_imm(c, BPF_JGT, R0, size_max, failed);
 	alu(c, BPF_ADD, SIZE, R0);
 }
@@ -132,7 +136,7 @@ static void emit_symbol(struct code *c, const struct symbol_offsets *at, int buf
 	leave(c, 0);
 }
 
-int program_load_symbols(struct kernel *kernel, struct diag *d)
+static int program_load_symbols(struct kernel *kernel, struct diag *d)
 {
 	struct program_kind kind = {
 		.name = "tracefs_symbols",
@@ -157,7 +161,18 @@ int program_load_symbols(struct kernel *kernel, struct diag *d)
 	return ret;
 }
 
-int program_load_lookup(const char *name, struct diag *d)
+int ksyms_iterator_open(struct kernel *kernel)
+{
+	struct diag ignored;
+	int program = program_load_symbols(kernel, &ignored);
+	int iterator = program < 0 ? program : iterator_open(program, NULL);
+
+	fd_close(&program);
+	return iterator;
+}
+
+/* To be run once, with a struct symbol_found for its context. */
+static int program_load_lookup(const char *name, struct diag *d)
 {
 	struct program_kind kind = { .name = "tracefs_lookup", .type = BPF_PROG_TYPE_SYSCALL };
 	struct code code = {}, *c = &code;
@@ -165,7 +180,7 @@ int program_load_lookup(const char *name, struct diag *d)
 	int found = frame_alloc(c, sizeof(struct symbol_found));
 	int text = frame_alloc(c, ALIGN(size, 8));
 
-	alu(c, BPF_MOV, CONTEXT, R1);
+	alu(c, BPF_MOV, R6, R1);
 	store_imm(c, 8, FP, found, 0);
 	/* Not as a constant: filling a map would make the kernel skip probes. */
 	for (int i = 0; i < size; i++)
@@ -178,11 +193,22 @@ int program_load_lookup(const char *name, struct diag *d)
 	lea(c, R1, FP, found + (int)offsetof(struct symbol_found, code));
 	set(c, R2, ARCH_ENTRY_BYTES);
 	load(c, 8, R3, FP, found);
-	emit_read(c, SPACE_KERNEL, false);
+	call(c, BPF_FUNC_probe_read_kernel);
 	for (int at = 0; at < (int)sizeof(struct symbol_found); at += 8) {
 		load(c, 8, R1, FP, found + at);
-		store(c, 8, CONTEXT, at, R1);
+		store(c, 8, R6, at, R1);
 	}
 	leave(c, 0);
 	return code_load(c, &kind, d);
+}
+
+bool ksym_look_up(const char *name, struct symbol_found *out)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = out, .ctx_size_in = sizeof(*out));
+	struct diag ignored;
+	int program = program_load_lookup(name, &ignored);
+	bool ran = program >= 0 && !bpf_prog_test_run_opts(program, &run);
+
+	fd_close(&program);
+	return ran && out->address;
 }

@@ -66,31 +66,45 @@ int module_btf_open(const char *module)
 	return ret;
 }
 
-int mount_maps_open(struct mount_maps *m, int cpu_count, struct diag *d)
+int scope_maps_open(struct scope_maps *m, struct diag *d)
 {
 	int ret;
 
-	*m = (struct mount_maps){ .cpu_count = cpu_count, .slots_fd = -1, .cgroup_fd = -1 };
-	ret = shared_open(&m->shared, "tracefs_mount",
-			  sizeof(*m->state) + cpu_count * sizeof(*m->state->cpus), d);
+	if (m->pids.memory)
+		return 0;
+	ret = shared_open(&m->pids, "tracefs_scope", sizeof(struct pid_set), d);
 	if (ret)
 		return ret;
-	m->state = m->shared.memory;
-	m->slots_fd = map_create(BPF_MAP_TYPE_PERCPU_ARRAY, "tracefs_slots", sizeof(u32),
-				 sizeof(struct slot), SLOTS, 0, d);
-	if (m->slots_fd < 0)
-		return m->slots_fd;
 	m->cgroup_fd = map_create(BPF_MAP_TYPE_CGROUP_ARRAY, "tracefs_cgroup", sizeof(u32),
 				  sizeof(u32), 1, 0, d);
+	if (m->cgroup_fd < 0)
+		shared_close(&m->pids);
 	return min(m->cgroup_fd, 0);
 }
 
-void mount_maps_close(struct mount_maps *m)
+void scope_maps_close(struct scope_maps *m)
 {
-	if (!m->state)
-		return;
-	shared_close(&m->shared);
-	fd_close(&m->slots_fd);
-	fd_close(&m->cgroup_fd);
-	m->state = NULL;
+	if (m->pids.memory)
+		fd_close(&m->cgroup_fd);
+	shared_close(&m->pids);
+}
+
+int host_maps_open(struct host_maps *m, int cpu_count, struct diag *d)
+{
+	int ret;
+
+	*m = (struct host_maps){ .cpu_count = cpu_count };
+	ret = shared_open(&m->excluded, "tracefs_exclude", sizeof(struct pid_set), d);
+	if (ret)
+		return ret;
+	m->scratch_fd = map_create(BPF_MAP_TYPE_PERCPU_ARRAY, "tracefs_scratch", sizeof(u32),
+				   sizeof(struct scratch), SCRATCH_COUNT, 0, d);
+	return min(m->scratch_fd, 0);
+}
+
+void host_maps_close(struct host_maps *m)
+{
+	if (m->excluded.memory)
+		fd_close(&m->scratch_fd);
+	shared_close(&m->excluded);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* BPF maps that last as long as a mount or a probe. */
+/* BPF maps that last as long as the host, an instance or a probe. */
 #ifndef BPF_MAPS_H
 #define BPF_MAPS_H
 
@@ -24,31 +24,60 @@ int map_create(int type, const char *name, size_t key_size, size_t value_size, s
 /* The descriptor of a module's BTF, or a negative errno. */
 int module_btf_open(const char *module);
 
-/* How a program hands over a record; the transport fills it in. */
-struct outlet {
-	bool kfunc;
-	u64 key;
-	int btf_fd;
-	u32 output_id, extra_id;
-	int rings_fd; /* without kfuncs: a BPF ring buffer for each CPU */
-	size_t ring_size;
+/* What a scope of processes or of a cgroup is kept in. A zeroed one is closed. */
+struct scope_maps {
+	struct shared pids; /* a struct pid_set */
+	int cgroup_fd;
 };
 
-/* What every program of a mount refers to. */
-struct mount_maps {
+int scope_maps_open(struct scope_maps *m, struct diag *d);
+void scope_maps_close(struct scope_maps *m);
+
+/* What the programs of all instances refer to. */
+struct host_maps {
 	int cpu_count;
-	struct shared shared;
-	struct mount_state *state;
-	int slots_fd, cgroup_fd;
-	struct outlet outlet;
+	struct shared excluded; /* a struct pid_set: the daemon and its readers */
+	int scratch_fd;
+	/* The scope that the mount's options give. Its maps are open unless it is SCOPE_ALL. */
+	enum scope_kind mount_scope_kind;
+	const struct scope_maps *mount_scope;
 	/* Offsets in a task_struct, to read it without helpers; 0 with no BTF. */
 	struct {
 		int pid, tgid, comm;
 	} task;
 };
 
-int mount_maps_open(struct mount_maps *m, int cpu_count, struct diag *d);
+int host_maps_open(struct host_maps *m, int cpu_count, struct diag *d);
 /* Accepts a zeroed one, and one that failed to open. */
-void mount_maps_close(struct mount_maps *m);
+void host_maps_close(struct host_maps *m);
+
+/* How a program reaches an instance's rings; the transport fills it in. */
+struct ring_access {
+	size_t ring_size;
+	bool by_kfunc;
+	/* With the module's kfuncs. */
+	u64 key;
+	int btf_fd;
+	u32 output_id, extra_id;
+	/* Without: an array with a BPF ring buffer for each CPU. */
+	int rings_fd;
+};
+
+/* What every program of an instance refers to. */
+struct instance_maps {
+	const struct host_maps *host;
+	struct shared shared;
+	struct instance_state *state;
+	const struct scope_maps *scope;
+	bool confined; /* the mount's scope holds, whatever the instance's is */
+	struct ring_access rings;
+};
+
+/* What a probe's programs refer to. */
+struct probe_maps {
+	const struct instance_maps *instance;
+	int state_fd; /* a struct probe_state */
+	int table_fd, overflow_fd; /* if it aggregates */
+};
 
 #endif

@@ -11,32 +11,31 @@
 #define PID_LIMIT (1 << 22)
 #define PID_WORDS (PID_LIMIT / 64)
 
-enum scope {
+/* A bit for each process, by its id in the initial namespace. */
+struct pid_set {
+	__u64 words[PID_WORDS];
+};
+
+enum scope_kind {
 	SCOPE_ALL,
 	SCOPE_PID,
-	SCOPE_CGROUP
+	SCOPE_CGROUP,
+	SCOPE_MOUNT, /* that of the mount's options */
 };
 
 struct cpu_state {
-	/*
-	 * Records that are on their way to the ring count as entered before
-	 * they get their time. Those that do not arrive then count as lost.
-	 */
-	__u64 entered, lost;
+	__u64 entered, lost; /* records; "Order" in stream/drain.h has their rules */
 	__u64 dropped; /* by the "run" program of this hit */
 	/* The rest is for transport=ringbuf. */
-	__u64 busy; /* the ring's lock does not survive a nested writer */
+	__u64 busy; /* a program is writing to the ring */
 	__s64 credit; /* bytes until the next wake-up */
 	struct tracefs_extra extra;
 	__u8 extra_data[TRACEFS_EXTRA_MAX];
 } __attribute__((aligned(256)));
 
-struct mount_state {
+struct instance_state {
 	__u32 stopped;
-	__u32 scope;
-	/* A bit for each process, by its id in the initial namespace. */
-	__u64 in_scope[PID_WORDS];
-	__u64 excluded[PID_WORDS];
+	__u32 scope; /* an enum scope_kind */
 	struct cpu_state cpus[];
 };
 
@@ -62,24 +61,16 @@ struct probe_state {
 	struct counters cpus[];
 };
 
-/* Each CPU has a few. A program claims one for a record too big for its stack. */
-#define SLOTS 4
-#define SLOT_TEXT (4096 + 16)
-struct slot {
+/* Each CPU has a few of these. A program claims one for a record too big for its stack. */
+#define SCRATCH_COUNT 4
+#define SCRATCH_TEXT (4096 + 16)
+struct scratch {
 	__u64 claimed;
 	/* Kept here, where the verifier does not track them, so that its paths merge. */
-	__u64 cursor, path_at, path_parts, glob[3];
+	__u64 cursor, truth, text_length, path_at, path_parts, glob[3];
 	__u8 record[TRACEFS_RECORD_MAX];
-	__u8 text[SLOT_TEXT]; /* what a filter reads; and a record's overshoot */
-	__u8 path[SLOT_TEXT + 256];
-};
-
-/* What a b probe's filter and actions have made of an output. */
-enum verdict {
-	VERDICT_RECORD,
-	VERDICT_AGGREGATED,
-	VERDICT_FILTERED,
-	VERDICT_SKIPPED,
+	__u8 text[SCRATCH_TEXT]; /* what a filter reads; and a record's overshoot */
+	__u8 path[SCRATCH_TEXT + 256];
 };
 
 /* A table's value. Both extremes are kept so that 0 is "none yet". */

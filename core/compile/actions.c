@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Code for every, rate, limit and the tables. */
-#include "base/limits.h"
 #include "compile/emitter.h"
 
 #define SWAP_TRIES 32
@@ -33,14 +32,13 @@ static void emit_rate(struct emitter *e, u64 rate, label skipped)
 	atomic(c, BPF_CMPXCHG, R1, 0, R2);
 	label_here(c, current);
 	emit_ticket(c, 1);
-	alu(c, BPF_MOV, R0, R2);
-	emit_extend(c, 4, false);
-	jump_if_imm(c, BPF_JGE, R0, (s32)rate, skipped);
+	bits_take(c, R2, 0, 32, false);
+	jump_if_imm(c, BPF_JGE, R2, (s32)rate, skipped);
 }
 
 void emit_limit_refund(struct emitter *e)
 {
-	if (!e->plan->def->actions.limit)
+	if (!e->actions->limit)
 		return;
 	emit_probe_word(e, R1, offsetof(struct probe_state, limit));
 	emit_ticket(&e->code, -1);
@@ -48,7 +46,7 @@ void emit_limit_refund(struct emitter *e)
 
 void emit_thinning(struct emitter *e, label skipped)
 {
-	const struct actions *a = &e->plan->def->actions;
+	const struct actions *a = e->actions;
 	struct code *c = &e->code;
 
 	if (a->every) {
@@ -69,23 +67,6 @@ void emit_thinning(struct emitter *e, label skipped)
 		jump(c, skipped);
 		label_here(c, within);
 	}
-}
-
-size_t table_key_size(const struct plan *plan)
-{
-	size_t size = plan->layout.size;
-
-	for (size_t i = 0; i < plan->layout.field_count; i++) {
-		const struct field *f = &plan->layout.fields[i];
-
-		if (f->shape >= SHAPE_KSTACK)
-			size += (LIMIT_FRAMES + 1) * sizeof(u64);
-		else if (f->shape > SHAPE_CHARS)
-			size += (LIMIT_KEY_STRING + 1UL) *
-				(f->shape == SHAPE_STRING && f->count ? f->count : 1);
-	}
-	size += plan->def->actions.aggregate == AGGREGATE_HIST ? sizeof(u64) : 0;
-	return max(size, sizeof(u64));
 }
 
 /* From the value in R9 to its bucket in R0. */
@@ -156,19 +137,20 @@ static void emit_cell_find(struct emitter *e, int bucket, label none)
 	label_here(c, found);
 }
 
-void emit_aggregate(struct emitter *e)
+void emit_aggregate(struct emitter *e, int value)
 {
-	enum aggregate aggregate = e->plan->def->actions.aggregate;
-	bool is_signed = e->plan->operand.field.is_signed;
+	enum aggregate aggregate = e->actions->aggregate;
+	bool is_signed = e->plan->aggregated.field.is_signed;
 	struct code *c = &e->code;
 	label done = label_new(c);
 
 	set(c, R0, 0);
 	if (aggregate != AGGREGATE_COUNT)
-		load(c, 8, R9, FP, e->operand);
+		load(c, 8, R9, FP, value);
 	if (aggregate == AGGREGATE_HIST) {
 		emit_bucket(c, is_signed);
-		store(c, 8, RECORD, HEADER + (int)table_key_size(e->plan) - 8, R0);
+		store(c, 8, RECORD, HEADER + (int)table_key_size(&e->plan->layout, aggregate) - 8,
+		      R0);
 	}
 	store(c, 4, FP, e->word, R0);
 	emit_cell_find(e, e->word, done);

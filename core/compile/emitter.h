@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * What the files of this stage share.
+ * What the files of the compiler share.
  *
- * R6 to R8 hold what is named below. R9 survives calls and belongs to
- * whichever step is running. An emit function may clobber R0 to R5.
+ * R6 to R8 hold what is named below. A value is computed in R0, with temporaries on the stack
+ * that are given back. R9 survives calls, but not emit_value(): it belongs to whichever step is
+ * running. Every emit function may clobber R0 to R5.
  */
 #ifndef COMPILE_EMITTER_H
 #define COMPILE_EMITTER_H
@@ -11,96 +12,129 @@
 #include "compile/program.h"
 
 #define CONTEXT R6
-#define RECORD R7 /* on the stack, or in a slot */
+#define RECORD R7 /* on the stack, or in a struct scratch */
 #define COUNTS R8 /* this CPU's struct counters */
 
 #define HEADER ((int)sizeof(struct tracefs_record))
 #define IN_HEADER(member) ((int)offsetof(struct tracefs_record, member))
-#define IN_SLOT(member) ((int)offsetof(struct slot, member) - (int)offsetof(struct slot, record))
+#define IN_SCRATCH(member) \
+	((int)offsetof(struct scratch, member) - (int)offsetof(struct scratch, record))
 #define IN_CPU(member) ((int)offsetof(struct cpu_state, member))
 
-/* A string that a filter compares with == fits here, or needs a slot. */
-#define SHORT_TEXT 64
-
-struct emitter {
-	struct code code;
-	const struct plan *plan;
-	const struct plan_maps *maps;
-	const struct mount_maps *mount;
-	bool in_slot;
-	int fixed_size; /* what is zeroed first: the fixed part, or a whole key */
-	int capacity; /* of the fields, fixed and located */
-	int string_max;
-
-	/* Offsets from FP. */
-	int cpu; /* the number */
-	int cpu_state; /* a pointer to it */
-	int word; /* where helpers put a result */
-	int operand; /* what a table adds up */
-	int work; /* three words for the step that is running */
-	int entry; /* the latency, whether there was an entry, the arguments */
-	int short_text;
-	int record; /* unless it is in a slot */
-};
-
+/* What an entry's program saves: its time, a word that is not 0, and the arguments. */
 #define ENTRY_LATENCY 0
 #define ENTRY_FOUND 8
 #define ENTRY_ARGUMENTS 16
 
-/* Sets fixed_size, capacity and string_max. */
-void sizes_plan(struct emitter *e);
-/* The filter, the thinning, and then the fields or a table's key and operand. */
-void emit_selection(struct emitter *e, label filtered, label skipped);
+/* The ways out of a hit; hit.h says which is which. */
+struct ways_out {
+	label uncounted;
+	label early[COUNTERS];
+	label recorded, filtered, skipped, unsent;
+	label refused; /* by the ring */
+};
 
-/* Leaves the process id in R9, or jumps if it is outside the scope. */
-void emit_scope(struct code *c, const struct mount_maps *mount, bool unless_stopped, label outside);
-/* Leaves in R1 the word that holds the bit of process R9, and in R2 that bit. */
-void emit_pid_bit(struct code *c, const struct mount_maps *mount, size_t bitmap);
-void emit_cpu_state(struct emitter *e, enum reg to);
-void emit_count(struct emitter *e, enum counter counter);
+struct emitter {
+	struct code code;
+	const struct plan *plan;
+	const struct actions *actions;
+	const struct hook *hook;
+	const struct probe_maps *maps;
+	const struct instance_maps *instance;
+	const struct host_maps *host;
+	struct ways_out out;
 
-/* Takes what the entry saved, and sets ENTRY_FOUND. */
-void emit_entry_take(struct emitter *e);
-size_t entry_size(const struct plan *plan);
+	bool in_scratch; /* else the record is on the stack */
+	bool wants_scratch; /* set by code that cannot do without; it is then emitted again */
+	int forks; /* places where the verifier's paths differ in what the record holds */
+	bool in_object; /* such code can have no callback */
+	bool holds_order; /* see hit_time() */
+	int capacity; /* of the fields, fixed and located */
+	int string_max;
 
-/* Copies from the address in R3 to R1, R2 bytes or with str a string. */
+	/* Offsets from FP; 0 for those that the program has no use for. */
+	int cpu; /* the number */
+	int cpu_state; /* a pointer to it */
+	int word; /* where helpers put a result */
+	int time;
+	int entry;
+	int result; /* 0, or the errno for which the record was lost */
+};
+
+static inline struct emitter emitter_for(const struct probe_maps *maps, const struct hook *hook,
+					 const struct actions *actions)
+{
+	return (struct emitter){ .actions = actions,
+				 .hook = hook,
+				 .maps = maps,
+				 .instance = maps->instance,
+				 .host = maps->instance->host };
+}
+
+/* read.c */
+/* Copies from the address in R3 to R1: R2 bytes, or with str a string. */
 void emit_read(struct code *c, enum space space, bool str);
 /* Loads size bytes at the address in R3 into R0. */
 void emit_read_word(struct emitter *e, enum space space, int size, label fault);
-/* Each leaves its result in R0. */
-void emit_site(struct emitter *e);
 /* Stores the task's name, 16 bytes; with BTF it leaves the task in R0. */
 void emit_comm(struct emitter *e, enum reg base, int offset);
-void emit_argument(struct emitter *e, u32 slot, label fault);
-void emit_integer(struct emitter *e, const struct value *v, label fault);
-/* Cuts R0 to the field's size, and extends it by its sign. */
-void emit_extend(struct code *c, int size, bool is_signed);
-/* Leaves in R3 where the last step leads. null is -1 if 0 is no special case. */
+
+/* expr.c */
+/* Leaves the value in R0. fault may be NO_LABEL if the node cannot fail. */
+void emit_value(struct emitter *e, const struct node *n, label fault);
+/* Leaves the address in R3, and any length in R2. null may be NO_LABEL. */
 void emit_address(struct emitter *e, const struct value *v, label fault, label null);
-enum space value_space(const struct value *v);
+/* Jumps if the condition's truth is when. */
+void emit_branch(struct emitter *e, const struct node *n, bool when, label target);
 
-/* Leaves in R3 the path's text, and in R4 whether it is cut. */
-void emit_path(struct emitter *e, const struct value *v, label fault, label null);
+/* arithmetic.c: R0 = R0 OP R1, or OP the constant that is the node's right side. */
+void emit_arithmetic(struct code *c, const struct node *n, label fault);
+bool arithmetic_takes_constant(const struct node *n);
+void emit_arithmetic_constant(struct code *c, const struct node *n);
 
-/* Leaves the counter at FP + index, plus 1, in R1; and jumps if that is below count. */
-void emit_next_round(struct code *c, int index, int count, label again);
-void emit_fields_clear(struct emitter *e, int size);
-void emit_field(struct emitter *e, const struct value *v);
-
-bool filter_needs_slot(const struct test *t);
-bool filter_reads_field(const struct test *t, int field);
-void emit_filter(struct emitter *e, const struct test *t, label rejected);
+/* text.c: after emit_address(). Falls through if the text is the same, or matches. */
+void emit_text_test(struct emitter *e, const struct text_test *test, label differs,
+		    label unreadable);
+/* After the program's end, if its code has a callback. */
 void emit_glob_callback(struct code *c);
 
+/* path.c: from the struct path at R3 to its text at R3, with in R4 whether it is cut. */
+void emit_path(struct emitter *e, label fault);
+
+/* store.c */
+void emit_store(struct emitter *e, const struct value *v);
+
+/* actions.c */
 /* every, rate and limit. */
 void emit_thinning(struct emitter *e, label skipped);
 void emit_limit_refund(struct emitter *e);
-void emit_aggregate(struct emitter *e);
+/* Adds the word at FP + value to the row of the key that the record holds. */
+void emit_aggregate(struct emitter *e, int value);
 
-/* Counts the record as entered, and hands it over or jumps. */
-void emit_submit(struct emitter *e, label lost);
-void emit_doorbell(struct emitter *e);
-void emit_cpu_count(struct emitter *e, int offset);
+/* select.c */
+/* Makes it the plan that is being emitted. */
+void emitter_take_plan(struct emitter *e, const struct plan *plan);
+/* The bytes of the record that are the plan's for certain: the fixed part, or a whole key. */
+int plan_fixed_size(const struct plan *plan);
+/* The filter, the thinning and the fields. Falls through with a record, if it makes one. */
+void emit_selection(struct emitter *e);
+
+/* entry.c: takes what the entry saved, and sets ENTRY_FOUND. */
+void emit_entry_take(struct emitter *e, int entries_fd);
+
+/* scope.c */
+/* Leaves the process id in R9, or jumps if it is outside the scope. */
+void emit_scope(struct emitter *e, bool unless_stopped, label outside);
+/* Jumps if process R9 is in the struct pid_set. */
+void emit_pid_test(struct code *c, const struct shared *set, label inside);
+
+/* submit.c */
+/* Adds to a word of this CPU's struct cpu_state. */
+void emit_cpu_count(struct emitter *e, int offset, int step);
+/* Counts the R9 bytes at RECORD as entered, and hands them over or jumps. */
+void emit_write(struct emitter *e, bool with_extra, label refused);
+/* Makes the R9 bytes at RECORD + at this hit's extra data, with the id in the record's header. */
+void emit_extra_set(struct emitter *e, int at);
 /* Forgets what a "run" program left for this hit. */
 void emit_run_clear(struct emitter *e);
 

@@ -9,7 +9,8 @@
 
 struct walk {
 	struct emitter *e;
-	int dentry, mount, round; /* offsets from FP; mount is a struct vfsmount */
+	/* Offsets from FP; mount is a struct vfsmount. */
+	int dentry, mount, round;
 	label fault, cut, whole, unrooted;
 };
 
@@ -40,10 +41,10 @@ static void emit_component(const struct walk *w)
 	const struct path_offsets *o = &w->e->plan->path;
 	struct code *c = &w->e->code;
 
-	load(c, 8, R1, RECORD, IN_SLOT(path_parts));
+	load(c, 8, R1, RECORD, IN_SCRATCH(path_parts));
 	jump_if_imm(c, BPF_JGE, R1, LIMIT_PATH_PARTS, w->cut);
 	alu_imm(c, BPF_ADD, R1, 1);
-	store(c, 8, RECORD, IN_SLOT(path_parts), R1);
+	store(c, 8, RECORD, IN_SCRATCH(path_parts), R1);
 
 	emit_member(w, w->dentry, o->dentry_name + o->qstr_len, 4);
 	alu(c, BPF_MOV, R9, R0);
@@ -51,12 +52,12 @@ static void emit_component(const struct walk *w)
 	alu(c, BPF_MOV, R3, R0);
 	alu(c, BPF_MOV, R2, R9);
 	alu_imm(c, BPF_AND, R2, NAME_MASK);
-	load(c, 8, R4, RECORD, IN_SLOT(path_at));
+	load(c, 8, R4, RECORD, IN_SCRATCH(path_at));
 	alu(c, BPF_SUB, R4, R2);
 	alu_imm(c, BPF_SUB, R4, 1);
 	jump_if_imm(c, BPF_JGT, R4, LIMIT_STRING, w->cut);
-	store(c, 8, RECORD, IN_SLOT(path_at), R4);
-	lea(c, R1, RECORD, IN_SLOT(path) + 1);
+	store(c, 8, RECORD, IN_SCRATCH(path_at), R4);
+	lea(c, R1, RECORD, IN_SCRATCH(path) + 1);
 	alu(c, BPF_ADD, R1, R4);
 	store_imm(c, 1, R1, -1, '/');
 	emit_read(c, SPACE_KERNEL, false);
@@ -70,7 +71,7 @@ static void emit_component(const struct walk *w)
 static void emit_ending(const struct walk *w)
 {
 	struct code *c = &w->e->code;
-	label relative = label_new(c), done = label_new(c), some = label_new(c);
+	label relative = label_new(c), done = label_new(c);
 
 	label_here(c, w->cut);
 	set(c, R4, 1);
@@ -79,40 +80,41 @@ static void emit_ending(const struct walk *w)
 	label_here(c, w->unrooted);
 	set(c, R4, 0);
 	label_here(c, relative);
-	load(c, 8, R1, RECORD, IN_SLOT(path_at));
+	load(c, 8, R1, RECORD, IN_SCRATCH(path_at));
 	alu_imm(c, BPF_ADD, R1, 1);
 	jump(c, done);
 
 	label_here(c, w->whole);
 	set(c, R4, 0);
-	load(c, 8, R1, RECORD, IN_SLOT(path_at));
-	jump_if_imm(c, BPF_JNE, R1, LIMIT_STRING, some);
+	load(c, 8, R1, RECORD, IN_SCRATCH(path_at));
+	jump_if_imm(c, BPF_JNE, R1, LIMIT_STRING, done);
 	alu_imm(c, BPF_SUB, R1, 1);
-	store_imm(c, 1, RECORD, IN_SLOT(path) + LIMIT_STRING - 1, '/');
-	label_here(c, some);
+	store_imm(c, 1, RECORD, IN_SCRATCH(path) + LIMIT_STRING - 1, '/');
+
 	label_here(c, done);
 	jump_if_imm(c, BPF_JGT, R1, LIMIT_STRING, w->fault);
-	lea(c, R3, RECORD, IN_SLOT(path));
+	lea(c, R3, RECORD, IN_SCRATCH(path));
 	alu(c, BPF_ADD, R3, R1);
 }
 
-void emit_path(struct emitter *e, const struct value *v, label fault, label null)
+void emit_path(struct emitter *e, label fault)
 {
 	const struct path_offsets *o = &e->plan->path;
 	struct code *c = &e->code;
-	struct walk w = { e,	 e->work,      e->work + 8,  e->work + 16,
+	int words = frame_alloc(c, 24);
+	struct walk w = { e,	 words,	       words + 8,    words + 16,
 			  fault, label_new(c), label_new(c), label_new(c) };
 	label again = label_new(c), inside = label_new(c), next = label_new(c);
 
-	emit_address(e, v, fault, null);
+	e->wants_scratch = true;
 	store(c, 8, FP, w.mount, R3);
 	emit_member(&w, w.mount, o->path_dentry, 8);
 	store(c, 8, FP, w.dentry, R0);
 	emit_member(&w, w.mount, o->path_mnt, 8);
 	store(c, 8, FP, w.mount, R0);
-	store_imm(c, 8, RECORD, IN_SLOT(path_at), LIMIT_STRING);
-	store_imm(c, 8, RECORD, IN_SLOT(path_parts), 0);
-	store_imm(c, 1, RECORD, IN_SLOT(path) + LIMIT_STRING, 0);
+	store_imm(c, 8, RECORD, IN_SCRATCH(path_at), LIMIT_STRING);
+	store_imm(c, 8, RECORD, IN_SCRATCH(path_parts), 0);
+	store_imm(c, 1, RECORD, IN_SCRATCH(path) + LIMIT_STRING, 0);
 	set(c, R1, 0);
 
 	label_here(c, again);
@@ -125,8 +127,7 @@ void emit_path(struct emitter *e, const struct value *v, label fault, label null
 	label_here(c, inside);
 	emit_component(&w);
 	label_here(c, next);
-	load(c, 8, R1, FP, w.round);
-	alu_imm(c, BPF_ADD, R1, 1);
-	jump_if_imm(c, BPF_JLT, R1, ROUNDS, again);
+	loop_next(c, w.round, ROUNDS, again);
 	emit_ending(&w);
+	frame_free(c, 24);
 }

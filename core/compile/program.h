@@ -1,44 +1,61 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* From a plan to loaded BPF programs. Each returns a descriptor or an error. */
+/* From plans to BPF programs. A call that loads one returns its descriptor or an error. */
 #ifndef COMPILE_PROGRAM_H
 #define COMPILE_PROGRAM_H
 
-#include "bpf/code.h"
+#include "bpf/load.h"
 #include "bpf/maps.h"
 #include "lang/plan.h"
 
-/* What one plan's programs refer to, beside the mount's maps. */
-struct plan_maps {
-	const struct mount_maps *mount;
-	int state_fd; /* a struct probe_state */
-	int entries_fd; /* if plan_needs_entry() */
-	int table_fd, overflow_fd; /* if it aggregates */
+/* How the kernel runs a plan's programs. The probe's source fills it in. */
+struct hook {
 	struct program_kind kind;
+	int result; /* what the programs return */
+	/* Whether one can start on a CPU where another of the probe's has not finished. */
+	bool nests;
+
+	/* The address of the code that was hit, where the site has one. */
+	const struct node *site;
+	bool site_in_record;
+	const struct node *caller; /* with SITE_HAS_CALLER */
+
+	/* For a plan that needs its entry: a number that is the same at both ends of a call. */
+	const struct node *entry_frame, *return_frame;
+	enum bpf_attach_type entry_attach_type;
+	/* Its entries may go in an LRU map, whose lock not every kind of program can take. */
+	bool takes_lru;
 };
 
-int program_load_main(const struct plan *plan, const struct plan_maps *maps, struct diag *d);
+struct program_spec {
+	const struct plan *plan;
+	const struct hook *hook;
+	const struct probe_maps *maps;
+	int entries_fd; /* if plan_needs_entry() */
+};
 
+int program_load_main(const struct program_spec *spec, struct diag *d);
 /* Goes before a "run" program, so that it starts with no drop and no extra data. */
-int program_load_reset(const struct plan *plan, const struct plan_maps *maps, struct diag *d);
+int program_load_reset(const struct program_spec *spec, struct diag *d);
+
+/* The program at a function's entry that saves what its return will need, and its map. */
+int program_load_entry(const struct program_spec *spec, struct diag *d);
+int entries_map_create(const struct program_spec *spec, struct diag *d);
+
+/* What the calls in a user's object are to do. */
+struct object_spec {
+	const struct probe_maps *maps;
+	const struct actions *actions;
+	bool runs; /* it is a probe's "run" program, so of the actions only "cpu" is its own */
+	/* The filter and actions, if there are any: a plan for each output that they suit. */
+	const struct plan *const *plans;
+	size_t plan_count;
+};
 
 /*
- * Not a program, but finished code for a user's object; it returns 0. Each plan's
- * layout has the id of the output that it is for. Free *out whatever it returns.
+ * Not programs, but the finished bodies of tracefs_call_v1() and tracefs_drop_v1(). Each runs
+ * off its end with its result in R1. The caller frees *out, whatever they return.
  */
-int program_clauses(const struct resolution *resolution, const struct plan_maps *maps,
-		    struct code *out, struct diag *d);
-
-/* The program at a function's entry that saves what its return will need. */
-int program_load_entry(const struct plan *plan, const struct plan_maps *maps, struct diag *d);
-int entries_map_create(const struct plan *plan, int cpu_count, struct diag *d);
-
-/* For the raw tracepoint sched_process_fork: passes the scope on to children. */
-int program_load_fork(const struct mount_maps *mount, struct kernel *kernel, struct diag *d);
-
-/* For a task iterator: writes each task's process id in the initial namespace. */
-int program_load_global_pid(struct kernel *kernel, struct diag *d);
-
-/* The size of a table's key; a histogram's ends with a word for the bucket. */
-size_t table_key_size(const struct plan *plan);
+int object_call_compile(const struct object_spec *spec, struct code *out, struct diag *d);
+int object_drop_compile(const struct object_spec *spec, struct code *out, struct diag *d);
 
 #endif

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Code that decides whose hits count, and the programs that keep that known. */
 #include "compile/emitter.h"
+#include "compile/scope.h"
 
-void emit_pid_bit(struct code *c, const struct mount_maps *mount, size_t bitmap)
+/* Leaves in R1 the address of the word that holds the bit of process R9, and in R2 that bit. */
+static void emit_pid_bit(struct code *c, const struct shared *pids)
 {
-	map_address(c, R1, mount->shared.fd, bitmap);
+	map_address(c, R1, pids->fd, 0);
 	alu(c, BPF_MOV, R2, R9);
 	alu_imm(c, BPF_RSH, R2, 3);
 	alu_imm(c, BPF_AND, R2, (PID_WORDS - 1) * 8);
@@ -15,11 +17,18 @@ void emit_pid_bit(struct code *c, const struct mount_maps *mount, size_t bitmap)
 	alu(c, BPF_LSH, R2, R4);
 }
 
-static void emit_current_pid(struct code *c, const struct mount_maps *mount)
+void emit_pid_test(struct code *c, const struct shared *pids, label inside)
 {
-	if (mount->task.tgid) {
+	emit_pid_bit(c, pids);
+	load(c, 8, R1, R1, 0);
+	jump_if(c, BPF_JSET, R1, R2, inside);
+}
+
+static void emit_current_pid(struct code *c, const struct host_maps *host)
+{
+	if (host->task.tgid) {
 		call(c, BPF_FUNC_get_current_task_btf);
-		load(c, 4, R9, R0, mount->task.tgid);
+		load(c, 4, R9, R0, host->task.tgid);
 		return;
 	}
 	call(c, BPF_FUNC_get_current_pid_tgid);
@@ -27,31 +36,57 @@ static void emit_current_pid(struct code *c, const struct mount_maps *mount)
 	alu(c, BPF_MOV, R9, R0);
 }
 
-void emit_scope(struct code *c, const struct mount_maps *mount, bool unless_stopped, label outside)
+/* Jumps either way. */
+static void emit_scope_test(struct code *c, enum scope_kind kind, const struct scope_maps *maps,
+			    label inside, label outside)
 {
-	label inside = label_new(c), cgroup = label_new(c);
+	if (kind == SCOPE_PID) {
+		emit_pid_test(c, &maps->pids, inside);
+	} else {
+		map_handle(c, R1, maps->cgroup_fd);
+		set(c, R2, 0);
+		call(c, BPF_FUNC_current_task_under_cgroup);
+		jump_if_imm(c, BPF_JEQ, R0, 1, inside);
+	}
+	jump(c, outside);
+}
 
-	emit_current_pid(c, mount);
-	map_address(c, R1, mount->shared.fd, 0);
+/* If the instance's scope, in R1, is chosen: jumps as a scope of that kind in those maps says. */
+static void emit_scope_case(struct code *c, enum scope_kind chosen, enum scope_kind kind,
+			    const struct scope_maps *maps, label inside, label outside)
+{
+	label other = label_new(c);
+
+	jump_if_imm(c, BPF_JNE, R1, chosen, other);
+	emit_scope_test(c, kind, maps, inside, outside);
+	label_here(c, other);
+}
+
+void emit_scope(struct emitter *e, bool unless_stopped, label outside)
+{
+	const struct host_maps *host = e->host;
+	struct code *c = &e->code;
+	label inside = label_new(c), in_mount = label_new(c);
+
+	emit_current_pid(c, host);
+	if (host->mount_scope && e->instance->confined)
+		emit_scope_test(c, host->mount_scope_kind, host->mount_scope, in_mount, outside);
+	label_here(c, in_mount);
+	map_address(c, R1, e->instance->shared.fd, 0);
 	if (unless_stopped) {
 		/* Both words at once: usually it runs, and has no scope. */
-		load(c, 8, R2, R1, offsetof(struct mount_state, stopped));
+		load(c, 8, R2, R1, offsetof(struct instance_state, stopped));
 		jump_if_imm(c, BPF_JEQ, R2, 0, inside);
-		load(c, 4, R2, R1, offsetof(struct mount_state, stopped));
+		load(c, 4, R2, R1, offsetof(struct instance_state, stopped));
 		jump_if_imm(c, BPF_JNE, R2, 0, outside);
 	}
-	load(c, 4, R1, R1, offsetof(struct mount_state, scope));
+	load(c, 4, R1, R1, offsetof(struct instance_state, scope));
 	jump_if_imm(c, BPF_JEQ, R1, SCOPE_ALL, inside);
-	jump_if_imm(c, BPF_JEQ, R1, SCOPE_CGROUP, cgroup);
-	emit_pid_bit(c, mount, offsetof(struct mount_state, in_scope));
-	load(c, 8, R1, R1, 0);
-	jump_if(c, BPF_JSET, R1, R2, inside);
-	jump(c, outside);
-	label_here(c, cgroup);
-	map_handle(c, R1, mount->cgroup_fd);
-	set(c, R2, 0);
-	call(c, BPF_FUNC_current_task_under_cgroup);
-	jump_if_imm(c, BPF_JNE, R0, 1, outside);
+	if (host->mount_scope && !e->instance->confined)
+		emit_scope_case(c, SCOPE_MOUNT, host->mount_scope_kind, host->mount_scope, inside,
+				outside);
+	emit_scope_case(c, SCOPE_PID, SCOPE_PID, e->instance->scope, inside, outside);
+	emit_scope_test(c, SCOPE_CGROUP, e->instance->scope, inside, outside);
 	label_here(c, inside);
 }
 
@@ -64,42 +99,47 @@ static void emit_task_int(struct code *c, int word, int offset)
 	emit_read(c, SPACE_KERNEL, false);
 }
 
-int program_load_fork(const struct mount_maps *mount, struct kernel *kernel, struct diag *d)
+static void emit_fork(struct code *c, const struct host_maps *host, const struct shared *pids,
+		      int tgid_offset)
 {
-	const size_t in_scope = offsetof(struct mount_state, in_scope);
-	struct program_kind kind = { .name = "tracefs_fork", .type = BPF_PROG_TYPE_RAW_TRACEPOINT };
-	int tgid = kernel_offset(kernel, "task_struct", "tgid", d);
-	struct code code = {}, *c = &code;
-	label inside;
-	int word;
+	label inherits = label_new(c), done = label_new(c);
+	int child = frame_alloc(c, 8);
 
-	if (tgid < 0)
-		return tgid;
-	inside = label_new(c);
-	word = frame_alloc(c, 8);
-	load(c, 8, R3, R1, 8); /* the child; for a thread this changes nothing */
-	emit_task_int(c, word, tgid);
-	emit_current_pid(c, mount);
-	emit_pid_bit(c, mount, in_scope);
+	/* The tracepoint's arguments are the parent and the child. */
+	load(c, 8, R3, R1, 8);
+	emit_task_int(c, child, tgid_offset);
+	emit_current_pid(c, host);
+	emit_pid_bit(c, pids);
 	load(c, 8, R6, R1, 0);
 	alu(c, BPF_AND, R6, R2);
-	load(c, 4, R0, FP, word);
-	jump_if(c, BPF_JNE, R0, R9, inside);
-	leave(c, 0);
-	label_here(c, inside);
+	load(c, 4, R0, FP, child);
+	/* A new thread changes nothing. */
+	jump_if(c, BPF_JEQ, R0, R9, done);
 
-	inside = label_new(c);
 	alu(c, BPF_MOV, R9, R0);
-	emit_pid_bit(c, mount, in_scope);
-	jump_if_imm(c, BPF_JNE, R6, 0, inside);
+	emit_pid_bit(c, pids);
+	jump_if_imm(c, BPF_JNE, R6, 0, inherits);
 	/* The pid's last owner may have been in the scope. */
 	alu_imm(c, BPF_XOR, R2, -1);
 	atomic(c, BPF_AND, R1, 0, R2);
-	leave(c, 0);
-	label_here(c, inside);
+	jump(c, done);
+	label_here(c, inherits);
 	atomic(c, BPF_OR, R1, 0, R2);
+	label_here(c, done);
 	leave(c, 0);
-	return code_load(c, &kind, d);
+}
+
+int program_load_fork(const struct host_maps *host, const struct shared *pids,
+		      struct kernel *kernel, struct diag *d)
+{
+	struct program_kind kind = { .name = "tracefs_fork", .type = BPF_PROG_TYPE_RAW_TRACEPOINT };
+	int tgid = kernel_offset(kernel, "task_struct", "tgid", d);
+	struct code code = {};
+
+	if (tgid < 0)
+		return tgid;
+	emit_fork(&code, host, pids, tgid);
+	return code_load(&code, &kind, d);
 }
 
 int program_load_global_pid(struct kernel *kernel, struct diag *d)
@@ -108,7 +148,7 @@ int program_load_global_pid(struct kernel *kernel, struct diag *d)
 		.name = "tracefs_pid",
 		.type = BPF_PROG_TYPE_TRACING,
 		.attach_type = BPF_TRACE_ITER,
-		.attach_btf_id = kernel_function(kernel, NULL, "bpf_iter_task").btf_id,
+		.attach_btf_id = kernel_function_id(kernel, "bpf_iter_task"),
 	};
 	int tgid = kernel_offset(kernel, "task_struct", "tgid", d);
 	struct code code = {}, *c = &code;

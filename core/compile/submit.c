@@ -1,12 +1,59 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A program's last step: the only one that differs between the transports. */
+/* Code that hands a record over: the only part that differs between the transports. */
 #include "compile/emitter.h"
 
-void emit_cpu_count(struct emitter *e, int offset)
+static void emit_cpu_state(struct emitter *e, enum reg to)
+{
+	load(&e->code, 8, to, FP, e->cpu_state);
+}
+
+void emit_cpu_count(struct emitter *e, int offset, int step)
 {
 	emit_cpu_state(e, R1);
-	set(&e->code, R2, 1);
+	set(&e->code, R2, step);
 	atomic(&e->code, BPF_ADD, R1, offset, R2);
+}
+
+/* What a user's program is told if the next step fails. */
+static void emit_result(struct emitter *e, int error)
+{
+	if (e->result)
+		store_imm(&e->code, 8, FP, e->result, error);
+}
+
+/* A kfunc returns an int, whose upper half is anybody's guess. */
+static void emit_kfunc(struct emitter *e, u32 btf_id)
+{
+	struct code *c = &e->code;
+
+	call_kfunc(c, btf_id);
+	alu_imm(c, BPF_LSH, R0, 32);
+	if (e->result) {
+		alu_imm(c, BPF_ARSH, R0, 32);
+		store(c, 8, FP, e->result, R0);
+	}
+}
+
+void emit_extra_set(struct emitter *e, int at)
+{
+	const struct ring_access *rings = &e->instance->rings;
+	struct code *c = &e->code;
+
+	if (rings->by_kfunc) {
+		load(c, 2, R1, RECORD, IN_HEADER(id));
+		lea(c, R2, RECORD, at);
+		alu(c, BPF_MOV, R3, R9);
+		emit_kfunc(e, rings->extra_id);
+		return;
+	}
+	emit_cpu_state(e, R1);
+	load(c, 2, R2, RECORD, IN_HEADER(id));
+	store(c, 4, R1, IN_CPU(extra.id), R2);
+	store(c, 4, R1, IN_CPU(extra.size), R9);
+	lea(c, R1, R1, IN_CPU(extra_data));
+	alu(c, BPF_MOV, R2, R9);
+	lea(c, R3, RECORD, at);
+	emit_read(c, SPACE_OWN, false);
 }
 
 void emit_run_clear(struct emitter *e)
@@ -16,13 +63,13 @@ void emit_run_clear(struct emitter *e)
 	emit_cpu_state(e, R1);
 	store_imm(c, 8, R1, IN_CPU(dropped), 0);
 	store_imm(c, 8, R1, IN_CPU(extra), 0);
-	if (!e->mount->outlet.kfunc)
+	if (!e->instance->rings.by_kfunc)
 		return;
 	store_imm(c, 8, FP, e->word, 0);
 	set(c, R1, 0);
 	lea(c, R2, FP, e->word);
 	set(c, R3, 0);
-	call_kfunc(c, e->mount->outlet.extra_id);
+	call_kfunc(c, e->instance->rings.extra_id);
 }
 
 /* Zeroes the padding behind the R9 bytes of the record; leaves their end in R1. */
@@ -65,10 +112,10 @@ static void emit_header_fill(struct emitter *e)
 
 	store(c, 2, RECORD, IN_HEADER(size), R9);
 	emit_comm(e, RECORD, IN_HEADER(comm));
-	if (e->mount->task.comm) {
-		load(c, 4, R1, R0, e->mount->task.pid);
+	if (e->host->task.comm) {
+		load(c, 4, R1, R0, e->host->task.pid);
 		store(c, 4, RECORD, IN_HEADER(tid), R1);
-		load(c, 4, R1, R0, e->mount->task.tgid);
+		load(c, 4, R1, R0, e->host->task.tgid);
 		store(c, 4, RECORD, IN_HEADER(pid), R1);
 	} else {
 		call(c, BPF_FUNC_get_current_pid_tgid);
@@ -78,97 +125,76 @@ static void emit_header_fill(struct emitter *e)
 	store(c, 8, RECORD, IN_HEADER(time_ns), R0);
 }
 
-static void emit_ringbuf_write(struct emitter *e, label lost)
+/* Leaves in R4 whether a record of R3 bytes is to wake the daemon; R9 is the struct cpu_state. */
+static void emit_wakeup_choice(struct emitter *e)
 {
-	const struct outlet *outlet = &e->mount->outlet;
 	struct code *c = &e->code;
 	label quiet = label_new(c);
 
-	emit_header_fill(e);
-	map_handle(c, R1, outlet->rings_fd);
-	lea(c, R2, FP, e->cpu);
-	call(c, BPF_FUNC_map_lookup_elem);
-	jump_if_imm(c, BPF_JEQ, R0, 0, lost);
-	alu(c, BPF_MOV, R1, R0);
-	alu(c, BPF_MOV, R3, R9);
-	if (e->in_slot)
-		emit_round_up(c, R3);
-
-	emit_cpu_state(e, R9);
-	set(c, R2, 1);
-	atomic(c, BPF_XCHG, R9, IN_CPU(busy), R2);
-	jump_if_imm(c, BPF_JNE, R2, 0, lost);
 	set(c, R4, BPF_RB_NO_WAKEUP);
 	load(c, 8, R2, R9, IN_CPU(credit));
 	alu(c, BPF_SUB, R2, R3);
 	jump_if_imm(c, BPF_JSGE, R2, 0, quiet);
-	set(c, R2, outlet->ring_size / 4);
+	set(c, R2, e->instance->rings.ring_size / 4);
 	set(c, R4, BPF_RB_FORCE_WAKEUP);
 	label_here(c, quiet);
 	store(c, 8, R9, IN_CPU(credit), R2);
+}
+
+static void emit_ringbuf_write(struct emitter *e, bool with_extra, label refused)
+{
+	struct code *c = &e->code;
+
+	if (e->in_scratch)
+		emit_padding(c);
+	if (with_extra)
+		emit_extra_join(e);
+	emit_header_fill(e);
+	emit_result(e, -EBUSY);
+	map_handle(c, R1, e->instance->rings.rings_fd);
+	lea(c, R2, FP, e->cpu);
+	call(c, BPF_FUNC_map_lookup_elem);
+	jump_if_imm(c, BPF_JEQ, R0, 0, refused);
+	alu(c, BPF_MOV, R1, R0);
+	alu(c, BPF_MOV, R3, R9);
+	if (e->in_scratch)
+		emit_round_up(c, R3);
+
+	/* The ring's lock does not survive a nested writer: the machine would hang. */
+	emit_cpu_state(e, R9);
+	set(c, R2, 1);
+	atomic(c, BPF_XCHG, R9, IN_CPU(busy), R2);
+	jump_if_imm(c, BPF_JNE, R2, 0, refused);
+	emit_result(e, -ENOSPC);
+	emit_wakeup_choice(e);
 	alu(c, BPF_MOV, R2, RECORD);
 	call(c, BPF_FUNC_ringbuf_output);
 	store_imm(c, 8, R9, IN_CPU(busy), 0);
+	jump_if_imm(c, BPF_JNE, R0, 0, refused);
+	emit_result(e, 0);
 }
 
-/* Writes the R9 bytes of the record, and falls through if they arrived. */
-static void emit_write(struct emitter *e, u16 id, bool extra, label lost)
+static void emit_module_write(struct emitter *e, bool with_extra, label refused)
 {
-	const struct outlet *outlet = &e->mount->outlet;
 	struct code *c = &e->code;
 
-	store_imm(c, 4, RECORD, 0, (s32)((u32)id << 16));
+	set(c, R1, e->instance->rings.key);
+	set(c, R2, with_extra ? TRACEFS_OUTPUT_EXTRA : 0);
+	alu(c, BPF_MOV, R3, RECORD);
+	alu(c, BPF_MOV, R4, R9);
+	emit_kfunc(e, e->instance->rings.output_id);
+	jump_if_imm(c, BPF_JNE, R0, 0, refused);
+}
+
+void emit_write(struct emitter *e, bool with_extra, label refused)
+{
+	struct code *c = &e->code;
+
 	load(c, 4, R1, COUNTS, COUNT_LOST * 8);
 	store(c, 4, RECORD, IN_HEADER(lost), R1);
-	emit_cpu_count(e, IN_CPU(entered));
-	if (outlet->kfunc) {
-		set(c, R1, outlet->key);
-		set(c, R2, extra ? TRACEFS_OUTPUT_EXTRA : 0);
-		alu(c, BPF_MOV, R3, RECORD);
-		alu(c, BPF_MOV, R4, R9);
-		call_kfunc(c, outlet->output_id);
-		/* It returns an int, whose upper half is anybody's guess. */
-		alu_imm(c, BPF_LSH, R0, 32);
-	} else {
-		if (e->in_slot)
-			emit_padding(c);
-		if (extra)
-			emit_extra_join(e);
-		emit_ringbuf_write(e, lost);
-	}
-	jump_if_imm(c, BPF_JNE, R0, 0, lost);
-}
-
-void emit_doorbell(struct emitter *e)
-{
-	struct code *c = &e->code;
-	label lost = label_new(c), done = label_new(c);
-
-	store_imm(c, 8, RECORD, IN_HEADER(site), 0);
-	set(c, R9, HEADER);
-	emit_write(e, TRACEFS_ID_DOORBELL, false, lost);
-	jump(c, done);
-	label_here(c, lost);
-	emit_cpu_count(e, IN_CPU(lost));
-	label_here(c, done);
-}
-
-void emit_submit(struct emitter *e, label lost)
-{
-	const struct layout *layout = &e->plan->layout;
-	struct code *c = &e->code;
-	label bounded = label_new(c);
-
-	if (e->in_slot) {
-		load(c, 8, R9, RECORD, IN_SLOT(cursor));
-		jump_if_imm(c, BPF_JLE, R9, e->capacity, bounded);
-		set(c, R9, e->capacity);
-		label_here(c, bounded);
-		if (layout->takes_extra)
-			store(c, 8, RECORD, HEADER + layout->size - 8, R9);
-		alu_imm(c, BPF_ADD, R9, HEADER);
-	} else {
-		set(c, R9, HEADER + layout->size);
-	}
-	emit_write(e, layout->id, layout->takes_extra, lost);
+	emit_cpu_count(e, IN_CPU(entered), 1);
+	if (e->instance->rings.by_kfunc)
+		emit_module_write(e, with_extra, refused);
+	else
+		emit_ringbuf_write(e, with_extra, refused);
 }

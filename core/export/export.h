@@ -19,7 +19,7 @@ int tracedat_write(const struct snapshot *snapshot, const struct ksyms *ksyms, s
 struct probe_report {
 	const char *name;
 	u64 counts[COUNTERS];
-	struct rows rows; /* with a NULL plan if it has no table */
+	struct rows rows; /* with a NULL format if it has no table */
 };
 
 /* In Prometheus text format. */

@@ -84,7 +84,7 @@ static int chain_add(struct flame *f, const struct row *row, struct text *frames
 
 	if (!weight)
 		return 0;
-	frames_join(&f->rows->plan->layout, row, frames);
+	frames_join(f->rows->format->keys, row, frames);
 	chain = vec_push(&f->chains);
 	if (!chain)
 		return -ENOMEM;
@@ -220,11 +220,11 @@ static u32 box_colour(const struct box *box)
 
 static const char *flame_unit(const struct flame *f)
 {
-	const struct plan *plan = f->rows->plan;
+	const struct table_format *format = f->rows->format;
 
-	if (plan->def->actions.aggregate == AGGREGATE_SUM)
+	if (format->aggregate == AGGREGATE_SUM)
 		return "sum";
-	return plan->hook == HOOK_CLOCK ? "samples" : "hits";
+	return format->of_samples ? "samples" : "hits";
 }
 
 static void box_print(const struct flame *f, const struct box *box, struct text *out)
@@ -253,7 +253,7 @@ static void legend_print(enum kind kind, const char *name, int x, struct text *o
 
 static void heading_print(const struct flame *f, struct text *out)
 {
-	const char *probe = f->rows->plan->layout.probe;
+	const char *probe = f->rows->format->keys->probe;
 	int height = HEADING_HEIGHT + (f->depth + 1) * FRAME_HEIGHT + MARGIN;
 
 	text_printf(

@@ -116,7 +116,7 @@ static void labels_set(struct series *s, const char *probe, const char **names,
 {
 	s->labels.length = 0;
 	label_add(&s->labels, "probe", probe);
-	for (size_t i = 0; i < s->rows->plan->layout.field_count; i++)
+	for (size_t i = 0; i < s->rows->format->keys->field_count; i++)
 		label_add(&s->labels, names[i], row->keys[i]);
 	/* A process may well call itself "(other)". */
 	if (row->overflow)
@@ -213,9 +213,9 @@ static void table_print(const struct family *family, const struct probe_report *
 {
 	struct series s = { .rows = &probe->rows, .name = family->name, .out = out };
 	struct arena arena = {};
-	const char **names = label_names(&arena, &s.rows->plan->layout);
+	const char **names = label_names(&arena, s.rows->format->keys);
 
-	if (s.rows->plan->def->actions.aggregate == AGGREGATE_HIST)
+	if (s.rows->format->aggregate == AGGREGATE_HIST)
 		buckets_choose(&s);
 	for (size_t i = 0; names && i < s.rows->count; i++) {
 		labels_set(&s, probe->name, names, &s.rows->items[i]);
@@ -233,8 +233,7 @@ static void family_print(const struct family *family, const struct probe_report 
 	bool began = false;
 
 	for (const struct probe_report *p = probes; p < probes + count; p++) {
-		if (!p->rows.plan ||
-		    !(family->aggregates & 1 << p->rows.plan->def->actions.aggregate))
+		if (!p->rows.format || !(family->aggregates & 1 << p->rows.format->aggregate))
 			continue;
 		if (!began)
 			text_printf(out, "# HELP %s %s\n# TYPE %s %s\n", family->name, family->help,

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* "tracefs --check": what this kernel offers, by trying it where that is harmless. */
 #include <bpf/libbpf.h>
 #include <fcntl.h>
 
-#include "instance/tracer.h"
+#include "bpf/load.h"
+#include "host/features.h"
+#include "kernel/kernel.h"
 #include "kernel/modules.h"
 #include "kernel/system.h"
 
@@ -14,20 +15,20 @@ static int root_check(struct kernel *k, struct diag *d)
 
 static int fuse_check(struct kernel *k, struct diag *d)
 {
-	return access("/dev/fuse", F_OK) ?
-		       diag_fail(
-			       d, ENODEV, 0,
-			       "there is no /dev/fuse; run modprobe fuse, or give the container that device") :
-		       0;
+	if (!access("/dev/fuse", F_OK))
+		return 0;
+	return diag_fail(
+		d, ENODEV, 0,
+		"there is no /dev/fuse; run modprobe fuse, or give the container that device");
 }
 
 static int btf_check(struct kernel *k, struct diag *d)
 {
-	return kernel_btf(k, NULL) ?
-		       0 :
-		       diag_fail(
-			       d, EOPNOTSUPP, 0,
-			       "names of arguments and members, pid= and the module need a kernel with CONFIG_DEBUG_INFO_BTF");
+	if (kernel_has_btf(k))
+		return 0;
+	return diag_fail(d, EOPNOTSUPP, 0,
+			 "names of arguments and members, pid= and the module need a kernel with "
+			 "CONFIG_DEBUG_INFO_BTF");
 }
 
 /* Loads a program that reads kernel memory, which is what lockdown forbids. */
@@ -88,14 +89,14 @@ static int uprobes_check(struct kernel *k, struct diag *d)
 
 static int fentry_check(struct kernel *k, struct diag *d)
 {
-	return btf_check(k, d) ?:
-				 program_try(
-					 (struct program_kind){
-						 .type = BPF_PROG_TYPE_TRACING,
-						 .attach_type = BPF_TRACE_FENTRY,
-						 .attach_btf_id =
-							 kernel_function(k, NULL, "vfs_read").btf_id },
-					 d);
+	struct program_kind kind = { .type = BPF_PROG_TYPE_TRACING,
+				     .attach_type = BPF_TRACE_FENTRY,
+				     .attach_btf_id = kernel_function_id(k, "vfs_read") };
+	int ret = btf_check(k, d);
+
+	if (ret)
+		return ret;
+	return program_try(kind, d);
 }
 
 static const struct feature {

@@ -18,18 +18,27 @@ static void function_print(struct kernel *k, const struct ksym *symbol, struct t
 	text_putc(out, '\n');
 }
 
+static bool takes_probes(struct kernel *k, const struct ksym *symbol)
+{
+	return ksym_is_function(symbol) && !strstr(symbol->name, ".cold") &&
+	       !kernel_forbids(k, symbol, CERTAIN);
+}
+
 int functions_print(struct text *out)
 {
 	struct kernel *k = kernel_new("");
 	struct ksyms *all = NULL;
 	struct diag ignored;
-	int ret = k ? kernel_symbols(k, &all, &ignored) : -ENOMEM;
+	int ret;
 
-	if (!ret)
-		vec_for_each(symbol, &all->symbols)
-			if (ksym_is_function(symbol) && !strstr(symbol->name, ".cold") &&
-			    !kernel_forbids(k, symbol, CERTAIN))
-				function_print(k, symbol, out);
+	if (!k)
+		return -ENOMEM;
+	kernel_lock(k);
+	ret = kernel_symbols(k, &all, &ignored);
+	for (size_t i = 0; !ret && i < all->symbols.count; i++)
+		if (takes_probes(k, &all->symbols.items[i]))
+			function_print(k, &all->symbols.items[i], out);
+	kernel_unlock(k);
 	kernel_free(k);
 	return ret;
 }

@@ -7,6 +7,7 @@
 #include <sys/vfs.h>
 
 #include "base/escape.h"
+#include "compile/scope.h"
 #include "host/scope.h"
 #include "kernel/system.h"
 
@@ -50,7 +51,7 @@ int exclusion_add(struct tracer *t, pid_t pid)
 	if (!fresh)
 		return -ENOMEM;
 	*fresh = (struct excluded){ pid, 1 };
-	bit_set(t->maps.state->excluded, pid);
+	bit_set(((u64 *)t->host.excluded.memory), pid);
 	return 0;
 }
 
@@ -59,13 +60,13 @@ void exclusion_remove(struct tracer *t, pid_t pid)
 	vec_for_each(excluded, &t->excluded) {
 		if (excluded->pid != pid || --excluded->refs)
 			continue;
-		t->maps.state->excluded[pid / 64 % PID_WORDS] &= ~(1ULL << pid % 64);
+		((u64 *)t->host.excluded.memory)[pid / 64 % PID_WORDS] &= ~(1ULL << pid % 64);
 		*excluded = t->excluded.items[--t->excluded.count];
 		return;
 	}
 }
 
-static void scope_commit(struct tracer *t, enum scope scope, pid_t pid, char *cgroup)
+static void scope_commit(struct tracer *t, enum scope_kind scope, pid_t pid, char *cgroup)
 {
 	struct diag ignored;
 
@@ -83,8 +84,9 @@ static void scope_commit(struct tracer *t, enum scope scope, pid_t pid, char *cg
 
 static int forks_follow(struct tracer *t, struct diag *d)
 {
-	int program =
-		t->scope.fork_link_fd < 0 ? program_load_fork(&t->maps, t->attacher.kernel, d) : 0;
+	int program = t->scope.fork_link_fd < 0 ? program_load_fork(&t->host, &t->scope_maps.pids,
+								    t->attacher.kernel, d) :
+						  0;
 
 	if (t->scope.fork_link_fd >= 0 || program < 0)
 		return program;
@@ -107,11 +109,11 @@ static int family_mark(struct tracer *t, pid_t root, bool afresh)
 		return ret;
 	}
 	if (afresh)
-		memset(t->maps.state->in_scope, 0, sizeof(t->maps.state->in_scope));
+		memset(t->scope_maps.pids.memory, 0, sizeof(struct pid_set));
 	vec_for_each(member, &family) {
 		pid_t global = scope_global_pid(t, *member);
 
-		news |= global > 0 && bit_set(t->maps.state->in_scope, global);
+		news |= global > 0 && bit_set(t->scope_maps.pids.memory, global);
 	}
 	vec_free(&family);
 	return news;
@@ -175,7 +177,8 @@ int scope_set_cgroup(struct tracer *t, const char *path, struct diag *d)
 	if (fd < 0)
 		return fd;
 	copy = strdup(path);
-	ret = copy ? bpf_map_update_elem(t->maps.cgroup_fd, &(u32){ 0 }, &fd, BPF_ANY) : -ENOMEM;
+	ret = copy ? bpf_map_update_elem(t->scope_maps.cgroup_fd, &(u32){ 0 }, &fd, BPF_ANY) :
+		     -ENOMEM;
 	close(fd);
 	if (ret) {
 		free(copy);

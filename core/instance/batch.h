@@ -12,8 +12,8 @@ struct command {
 	const char *line;
 	char *word; /* a name, a path or a text */
 	u64 number;
-	struct part *part; /* owned until it runs */
-	u64 added_to; /* the serial of the probe that got the part */
+	struct target *target; /* owned until it runs */
+	u64 added_to; /* the serial of the probe that got the target */
 	bool added_probe;
 };
 
@@ -24,7 +24,7 @@ struct batch {
 	struct arena arena;
 	vec(struct command) commands;
 	/* The definitions there will be when the commands so far have run. */
-	vec(const struct part *) ledger;
+	vec(const struct target *) ledger;
 };
 
 struct verb {

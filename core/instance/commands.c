@@ -7,6 +7,7 @@
 #include "base/number.h"
 #include "host/scope.h"
 #include "instance/batch.h"
+#include "source/definition.h"
 
 static int end_check(struct batch *b, struct scan *s, struct command *c)
 {
@@ -160,6 +161,7 @@ void commands_print_usage(struct text *out)
 
 static int verb_find(struct scan *s, const struct verb **out)
 {
+	char letters[SOURCE_LETTERS_MAX];
 	struct suggestion near;
 	int column = scan_column(s), ret;
 	char *word;
@@ -169,14 +171,17 @@ static int verb_find(struct scan *s, const struct verb **out)
 					     scan_keyword(s, (*out)->name))
 			return 0;
 	*out = &definition;
-	if (strchr("prftcb", s->at[0]) && !isalpha((u8)s->at[1]))
+	if (definition_starts(s->at))
 		return 0;
 	ret = scan_check_characters(s) ?: scan_word(s, &word);
 	if (ret)
 		return ret;
 	near = suggestion_for(word);
-	diag_set(s->diag, EINVAL, column,
-		 "\"%s\" is neither a kind of probe (p r f t c b) nor one of the commands", word);
+	source_letters(letters);
+	diag_set(s->diag, EINVAL, column, "\"%s\" is neither a kind of probe (", word);
+	for (const char *letter = letters; *letter; letter++)
+		diag_append(s->diag, "%c%s", *letter,
+			    letter[1] ? " " : ") nor one of the commands");
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++) {
 		diag_append(s->diag, " %s", verbs[i].name);
 		suggestion_offer(&near, verbs[i].name);
@@ -212,17 +217,17 @@ static int cancel_check(struct batch *b)
 static int batch_check(struct batch *b)
 {
 	struct probe *probe;
-	struct part *part;
+	struct target *target;
 	char *line;
 	int ret = 0;
 
 	DL_FOREACH(b->tracer->probes, probe) {
-		LL_FOREACH(probe->parts, part) {
-			const struct part **entry = vec_push(&b->ledger);
+		LL_FOREACH(probe->targets, target) {
+			const struct target **entry = vec_push(&b->ledger);
 
 			if (!entry)
 				return diag_no_memory(b->d);
-			*entry = part;
+			*entry = target;
 		}
 	}
 	for (char *rest = b->request->lines; !ret && (line = text_next_line(&rest));) {
@@ -267,7 +272,7 @@ int commands_run(struct tracer *t, struct request *request)
 	t->attacher.cancelled = &request->cancelled;
 	ret = batch_check(&b) ?: batch_run(&b);
 	vec_for_each(c, &b.commands)
-		part_free(c->part);
+		target_free(c->target);
 	vec_free(&b.commands);
 	vec_free(&b.ledger);
 	arena_free(&b.arena);
@@ -284,14 +289,14 @@ void session_end(struct tracer *t, const struct session *session)
 			probe_remove(t, probe);
 }
 
-static void part_print(const struct part *part, int cpu, struct text *out)
+static void target_print(const struct target *target, int cpu, struct text *out)
 {
-	struct definition def = *part->def;
+	struct definition def = *target->def;
 
-	def.actions.one_cpu &= cpu == NO_CPU;
+	def.clauses.actions.one_cpu &= cpu == NO_CPU;
 	/* Printing adds blanks and names, which must not take it past the limit. */
-	if (strlen(part->text) > LIMIT_LINE)
-		text_puts(out, part->line);
+	if (strlen(target->text) > LIMIT_LINE)
+		text_puts(out, target->line);
 	else
 		definition_print(&def, out);
 	text_putc(out, '\n');
@@ -300,7 +305,7 @@ static void part_print(const struct part *part, int cpu, struct text *out)
 void commands_print_state(const struct tracer *t, int cpu, struct text *out)
 {
 	struct probe *probe;
-	struct part *part;
+	struct target *target;
 
 	if (cpu == NO_CPU && load_acquire(&t->maps.state->stopped))
 		text_puts(out, "stop\n");
@@ -310,12 +315,12 @@ void commands_print_state(const struct tracer *t, int cpu, struct text *out)
 		text_putc(out, '\n');
 	}
 	DL_FOREACH(t->probes, probe) {
-		const struct actions *a = &probe->parts->def->actions;
+		const struct actions *a = &probe->targets->def->clauses.actions;
 
 		if (cpu != NO_CPU && (!a->one_cpu || a->cpu != (u64)cpu))
 			continue;
-		LL_FOREACH(probe->parts, part)
-			part_print(part, cpu, out);
+		LL_FOREACH(probe->targets, target)
+			target_print(target, cpu, out);
 		if (probe->disabled)
 			text_printf(out, "disable %s\n", probe->name);
 	}

@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "instance/batch.h"
+#include "source/definition.h"
 
 static bool printed_alike(const struct definition *a, const struct definition *b,
 			  void (*print)(const struct definition *def, struct text *out))
@@ -20,22 +21,29 @@ static bool printed_alike(const struct definition *a, const struct definition *b
 	return alike;
 }
 
-static void fields_print(const struct definition *def, struct text *out)
+static void target_print(const struct definition *def, struct text *out)
 {
-	for (size_t i = 0; i < def->field_count; i++) {
-		field_spec_print(&def->fields[i], out);
-		text_putc(out, ' ');
-	}
+	def->source->print(def, out);
+}
+
+static void listed_fields_print(const struct definition *def, struct text *out)
+{
+	fields_print(&def->clauses, out);
+}
+
+static void rest_print(const struct definition *def, struct text *out)
+{
+	filter_and_actions_print(&def->clauses, out);
 }
 
 /* As written; or, as the kernel allows, other fetches with the same names and types. */
-static bool fields_alike(const struct part *a, const struct part *b)
+static bool fields_alike(const struct target *a, const struct target *b)
 {
-	const struct layout *x = part_layout(a, 0), *y = part_layout(b, 0);
+	const struct layout *x = target_layout(a, 0), *y = target_layout(b, 0);
 
-	if (a->def->actions.aggregate && !layout_same(x, y))
+	if (a->def->clauses.actions.aggregate && !layout_same(x, y))
 		return false;
-	if (printed_alike(a->def, b->def, fields_print))
+	if (printed_alike(a->def, b->def, listed_fields_print))
 		return true;
 	if (!layout_same(x, y))
 		return false;
@@ -47,45 +55,53 @@ static bool fields_alike(const struct part *a, const struct part *b)
 
 static bool site_same(const struct site *a, const struct site *b)
 {
-	return a->address == b->address && a->offset == b->offset && streq(a->name, b->name) &&
-	       streq(a->scope ?: "", b->scope ?: "");
+	return a->address == b->address && a->offset == b->offset && a->id == b->id &&
+	       streq(a->name, b->name) && streq(a->scope ?: "", b->scope ?: "");
 }
 
-static bool part_has_site(const struct part *part, const struct site *site)
+static bool target_has_site(const struct target *target, const struct site *site)
 {
-	for (size_t i = 0; i < part->resolution.plan_count; i++)
-		for (size_t j = 0; j < part->resolution.plans[i]->site_count; j++)
-			if (site_same(&part->resolution.plans[i]->sites[j], site))
+	for (size_t i = 0; i < target->resolution.attachment_count; i++)
+		for (size_t j = 0; j < target->resolution.attachments[i]->site_count; j++)
+			if (site_same(&target->resolution.attachments[i]->sites[j], site))
 				return true;
 	return false;
 }
 
-static const struct site *site_shared(const struct part *a, const struct part *b)
+static const struct site *site_shared(const struct target *a, const struct target *b)
 {
-	for (size_t i = 0; i < b->resolution.plan_count; i++)
-		for (size_t j = 0; j < b->resolution.plans[i]->site_count; j++)
-			if (part_has_site(a, &b->resolution.plans[i]->sites[j]))
-				return &b->resolution.plans[i]->sites[j];
+	for (size_t i = 0; i < b->resolution.attachment_count; i++)
+		for (size_t j = 0; j < b->resolution.attachments[i]->site_count; j++)
+			if (target_has_site(a, &b->resolution.attachments[i]->sites[j]))
+				return &b->resolution.attachments[i]->sites[j];
 	return NULL;
 }
 
-static int sibling_check(const struct part *old, const struct part *part, struct diag *d)
+/* Whether they differ in nothing but their targets. */
+static bool can_join(const struct target *old, const struct target *target)
 {
-	const struct definition *a = old->def, *b = part->def;
-	const struct site *shared = site_shared(old, part);
+	const struct definition *a = old->def, *b = target->def;
 
-	if (a->kind != b->kind || a->kind == 'b' || a->kind == 'c' ||
-	    a->is_return != b->is_return || definition_is_uprobe(a) != definition_is_uprobe(b) ||
-	    !streq(a->group ?: "", b->group ?: "") ||
-	    printed_alike(a, b, definition_print_target) ||
-	    !printed_alike(a, b, definition_print_clauses) || !fields_alike(old, part))
-		return diag_fail(
-			d, EEXIST, b->name_column,
-			"the name \"%s\" is taken, by \"%.200s\"; remove that with -:%s, or pick another name",
-			b->name, old->text, b->name);
+	if (a->source != b->source || (a->source->traits & SOURCE_ONE_TARGET))
+		return false;
+	return a->is_return == b->is_return && streq(a->group ?: "", b->group ?: "") &&
+	       !printed_alike(a, b, target_print) && printed_alike(a, b, rest_print) &&
+	       fields_alike(old, target);
+}
+
+static int sibling_check(const struct target *old, const struct target *target, struct diag *d)
+{
+	const struct definition *def = target->def;
+	const struct site *shared;
+
+	if (!can_join(old, target))
+		return diag_fail(d, EEXIST, def->name_column,
+				 "the name \"%s\" is taken, by \"%.200s\"; "
+				 "remove that with -:%s, or pick another name",
+				 def->name, old->text, def->name);
+	shared = site_shared(old, target);
 	if (shared)
-		return diag_fail(d, EEXIST, b->target_column, "%s is already on %s", b->name,
-				 shared->name);
+		return target_fail(def, d, EEXIST, "%s is already on %s", def->name, shared->name);
 	return 0;
 }
 
@@ -93,82 +109,88 @@ static size_t ledger_probe_count(const struct batch *b)
 {
 	size_t count = 0;
 
-	vec_for_each(part, &b->ledger)
-		count += !(*part)->joins;
+	vec_for_each(target, &b->ledger)
+		count += !(*target)->joins;
 	return count;
 }
 
 /* Returns 1 if the definition is there already. */
-static int name_check(struct batch *b, struct part *part)
+static int probe_name_check(struct batch *b, struct target *target)
 {
 	int ret = 0;
 
 	vec_for_each(old, &b->ledger)
-		if (streq((*old)->text, part->text))
+		if (streq((*old)->text, target->text))
 			return 1;
 	vec_for_each(old, &b->ledger) {
-		if (!ret && streq((*old)->def->name, part->def->name)) {
-			part->joins = true;
-			ret = sibling_check(*old, part, b->d);
+		if (!ret && streq((*old)->def->name, target->def->name)) {
+			target->joins = true;
+			ret = sibling_check(*old, target, b->d);
 		}
 	}
-	if (!ret && !part->joins && ledger_probe_count(b) >= LIMIT_PROBES)
+	if (!ret && !target->joins && ledger_probe_count(b) >= LIMIT_PROBES)
 		return diag_fail(b->d, E2BIG, 0, "more probes than the limit of %d", LIMIT_PROBES);
 	return ret;
 }
 
-static int part_read(struct batch *b, struct scan *s, struct command *c)
+/* Returns as probe_name_check() does. */
+static int target_read(struct batch *b, struct scan *s, struct command *c)
 {
-	return scan_check_characters(s) ?:
-		       part_new(b->tracer, s->line, s->at - s->line, b->request->session->cpu, &c->part, b->d) ?:
-		       name_check(b, c->part);
+	int ret = scan_check_characters(s);
+
+	if (ret)
+		return ret;
+	ret = target_new(&b->tracer->attacher, s->line, s->at - s->line, b->request->session->cpu,
+			 &c->target, b->d);
+	if (ret)
+		return ret;
+	return probe_name_check(b, c->target);
 }
 
 int define_check(struct batch *b, struct scan *s, struct command *c)
 {
-	int ret = part_read(b, s, c);
-	const struct part **entry;
+	int ret = target_read(b, s, c);
+	const struct target **entry;
 
 	if (ret) {
-		part_free(c->part);
-		c->part = NULL;
+		target_free(c->target);
+		c->target = NULL;
 		return min(ret, 0);
 	}
 	entry = vec_push(&b->ledger);
 	if (!entry)
 		return diag_no_memory(b->d);
-	*entry = c->part;
+	*entry = c->target;
 	return 0;
 }
 
 int trial_check(struct batch *b, struct scan *s, struct command *c)
 {
-	struct tracer *t = b->tracer;
-	int ret = scan_more(s) ? part_read(b, s, c) :
-				 scan_fail(s, "the definition to check is missing");
+	int ret;
 
-	if (!ret && c->part->def->kind == 'p' && !definition_is_uprobe(c->part->def) &&
-	    !probe_find(t, c->part->def->name))
-		ret = kprobe_name_check(&t->attacher.group, c->part->def, c->part->def->name, b->d);
-	ret = ret ?: part_check(t, c->part, b->d);
-	part_free(c->part);
-	c->part = NULL;
+	if (!scan_more(s))
+		return scan_fail(s, "the definition to check is missing");
+	ret = target_read(b, s, c);
+	if (!ret)
+		ret = probe_check(b->tracer, c->target, b->d);
+	target_free(c->target);
+	c->target = NULL;
 	return min(ret, 0);
 }
 
 int define_run(struct batch *b, struct command *c)
 {
 	const struct session *session = b->request->session;
-	struct part *part = c->part;
-	struct probe *probe = part ? probe_find(b->tracer, part->def->name) : NULL;
+	struct target *target = c->target;
+	struct probe *probe = target ? probe_find(b->tracer, target->def->name) : NULL;
 	int ret;
 
-	if (!part)
+	if (!target)
 		return 0;
-	c->part = NULL;
+	c->target = NULL;
 	c->added_probe = !probe;
-	ret = probe ? probe_extend(b->tracer, probe, part, b->d) :
-		      probe_add(b->tracer, part, &probe, b->d);
+	ret = probe ? probe_extend(b->tracer, probe, target, b->d) :
+		      probe_add(b->tracer, target, &probe, b->d);
 	if (ret)
 		return ret;
 	c->added_to = probe->serial;
@@ -198,11 +220,15 @@ static bool is_named(const struct batch *b, const struct definition *def, const 
 	const char *separator = strchr(pattern, '/') ?: strchr(pattern, '.');
 	int cpu = b->request->session->cpu;
 
-	if (cpu != NO_CPU && (!def->actions.one_cpu || def->actions.cpu != (u64)cpu))
+	if (cpu != NO_CPU &&
+	    (!def->clauses.actions.one_cpu || def->clauses.actions.cpu != (u64)cpu))
 		return false;
 	if (separator) {
 		/* The kernel's group for a probe that names none. */
-		const char *group = def->group ?: definition_is_uprobe(def) ? "uprobes" : "kprobes";
+		const char *group = def->group;
+
+		if (!group)
+			group = def->source->default_group ?: "kprobes";
 
 		if (strlen(group) != (size_t)(separator - pattern) || !skip_prefix(pattern, group))
 			return false;
@@ -222,10 +248,10 @@ int switch_check(struct batch *b, struct scan *s, struct command *c)
 	if (ret || streq(c->word, "*"))
 		return ret;
 	near = suggestion_for(c->word);
-	vec_for_each(part, &b->ledger) {
-		if (is_named(b, (*part)->def, c->word))
+	vec_for_each(target, &b->ledger) {
+		if (is_named(b, (*target)->def, c->word))
 			return 0;
-		suggestion_offer(&near, (*part)->def->name);
+		suggestion_offer(&near, (*target)->def->name);
 	}
 	diag_set(b->d, ENOENT, column, "no probe \"%s\"%s", c->word,
 		 cpu == NO_CPU ? "" : " of this CPU's own");
@@ -238,7 +264,7 @@ int switch_run(struct batch *b, struct command *c)
 
 	baton_take(&b->tracer->baton);
 	DL_FOREACH(b->tracer->probes, probe) {
-		if (is_named(b, probe->parts->def, c->word)) {
+		if (is_named(b, probe->targets->def, c->word)) {
 			probe->disabled = streq(c->verb->name, "disable");
 			probe_switch(probe);
 		}
@@ -254,9 +280,9 @@ int remove_check(struct batch *b, struct scan *s, struct command *c)
 
 	if (ret)
 		return ret;
-	vec_for_each(part, &b->ledger)
-		if (!is_named(b, (*part)->def, c->word))
-			b->ledger.items[kept++] = *part;
+	vec_for_each(target, &b->ledger)
+		if (!is_named(b, (*target)->def, c->word))
+			b->ledger.items[kept++] = *target;
 	b->ledger.count = kept;
 	return 0;
 }
@@ -267,7 +293,7 @@ int remove_run(struct batch *b, struct command *c)
 
 	tracer_count_missed(b->tracer);
 	DL_FOREACH_SAFE(b->tracer->probes, probe, next)
-		if (is_named(b, probe->parts->def, c->word))
+		if (is_named(b, probe->targets->def, c->word))
 			probe_remove(b->tracer, probe);
 	return 0;
 }

@@ -25,52 +25,124 @@ void probe_switch(struct probe *probe)
 	store_release(&state_of(probe)->off, probe->pending || probe->disabled);
 }
 
-static void parts_free(struct part *parts)
+static void targets_free(struct target *targets)
 {
-	struct part *part, *next;
+	struct target *target, *next;
 
-	LL_FOREACH_SAFE(parts, part, next)
-		part_free(part);
+	LL_FOREACH_SAFE(targets, target, next)
+		target_free(target);
 }
 
 static void probe_release(struct feed *feed)
 {
 	struct probe *probe = container_of(feed, struct probe, feed);
 
-	table_close(&probe->table);
+	table_put(probe->table);
 	shared_close(&probe->shared);
-	parts_free(probe->parts);
-	parts_free(probe->discarded);
+	targets_free(probe->targets);
+	arena_free(&probe->arena);
 	for (int i = 0; i < BOOKMARKS; i++)
 		bookmark_free(&probe->bookmarks[i]);
 	free(probe->cleared);
 	free(probe);
 }
 
-int probe_maps_open(struct tracer *t, struct probe *probe, const struct part *part, struct diag *d)
+static int maps_open(struct tracer *t, struct probe *probe, const struct target *target,
+		     struct diag *d)
 {
-	int ret = shared_open(
-		&probe->shared, "tracefs_probe",
-		sizeof(struct probe_state) + t->maps.cpu_count * sizeof(struct counters), d);
+	size_t size = sizeof(struct probe_state) + t->host.cpu_count * sizeof(struct counters);
+	int ret = shared_open(&probe->shared, "tracefs_probe", size, d);
+	struct table_format format;
 
-	if (!ret && part->def->actions.aggregate)
-		ret = table_open(&probe->table, part->resolution.plans[0], d);
+	if (ret || !target->def->clauses.actions.aggregate)
+		return ret;
+	format = target_table_format(target);
+	return table_new(&format, &probe->table, d);
+}
+
+static struct arming arming_of(struct tracer *t, const struct probe *probe)
+{
+	struct arming arming = { &t->attacher,
+				 { &t->maps, probe->shared.fd, -1, -1 },
+				 .name = probe->name };
+
+	if (probe->table) {
+		arming.maps.table_fd = probe->table->fd;
+		arming.maps.overflow_fd = probe->table->overflow_fd;
+	}
+	return arming;
+}
+
+int probe_check(struct tracer *t, struct target *target, struct diag *d)
+{
+	const char *name = target->def->name;
+	struct probe trial = { .name = probe_find(t, name) ? NULL : name };
+	int ret = maps_open(t, &trial, target, d);
+	struct arming arming = arming_of(t, &trial);
+
+	if (!ret)
+		ret = target_check(target, &arming, d);
+	table_put(trial.table);
+	shared_close(&trial.shared);
 	return ret;
 }
 
-/* A probe that the store knows, with its maps and no part. */
-static int probe_new(struct tracer *t, const struct part *part, struct probe **out, struct diag *d)
+/* The store gets copies, which last as long as the records do. */
+static int layouts_register(struct tracer *t, struct probe *probe, struct target *target,
+			    struct diag *d)
 {
-	const struct actions *a = &part->def->actions;
+	struct layout *layout;
+
+	for (size_t i = 0; (layout = target_layout(target, i)); i++) {
+		struct layout *copy = layout_copy(layout, &probe->arena);
+		int ret;
+
+		if (!copy)
+			return diag_no_memory(d);
+		baton_take(&t->baton);
+		ret = store_layout_add(&t->store, &probe->feed, copy);
+		baton_give(&t->baton);
+		if (ret)
+			return diag_fail(d, ENOSPC, 0,
+					 "more record layouts than the limit of %d; "
+					 "remove probes, and \"clear\" their records",
+					 ID_FIRST_NOTE - 1);
+		layout->id = copy->id;
+	}
+	return 0;
+}
+
+static int probe_arm(struct tracer *t, struct probe *probe, struct target *target, struct diag *d)
+{
+	struct arming arming = arming_of(t, probe);
+	int ret = target_needs_kernel_symbols(target) ? symbols_publish(t, d) : 0;
+
+	if (ret)
+		return ret;
+	probe->needs_user_symbols |= target_needs_user_symbols(target);
+	ret = mappings_update(t, probe->needs_user_symbols, false, d);
+	if (ret)
+		return ret;
+	ret = layouts_register(t, probe, target, d);
+	if (ret)
+		return ret;
+	return target_arm(target, probe->targets, &arming, d);
+}
+
+/* A probe that the store knows, with its maps and no target. */
+static int probe_new(struct tracer *t, const struct target *target, struct probe **out,
+		     struct diag *d)
+{
+	const struct actions *a = &target->def->clauses.actions;
 	struct probe *probe = calloc(1, sizeof(*probe));
 	int ret;
 
 	if (!probe)
 		return diag_no_memory(d);
-	probe->name = part->def->name;
+	probe->name = arena_strdup(&probe->arena, target->def->name);
 	probe->pending = true;
-	probe->cleared = calloc(t->maps.cpu_count, sizeof(*probe->cleared));
-	ret = probe->cleared ? probe_maps_open(t, probe, part, d) : diag_no_memory(d);
+	probe->cleared = calloc(t->host.cpu_count, sizeof(*probe->cleared));
+	ret = probe->cleared && probe->name ? maps_open(t, probe, target, d) : diag_no_memory(d);
 	probe->feed = (struct feed){ .state = state_of(probe),
 				     .limit = a->aggregate ? 0 : a->limit,
 				     .release = probe_release };
@@ -94,7 +166,7 @@ static void probe_retire(struct tracer *t, struct probe *probe)
 
 	baton_take(&t->baton);
 	drain_now(&t->drain);
-	for (int cpu = 0; cpu < t->maps.cpu_count; cpu++) {
+	for (int cpu = 0; cpu < t->host.cpu_count; cpu++) {
 		probe_counts_add(t, probe, cpu, t->cpus[cpu].retired);
 		store_note_lost(&t->store, cpu, &probe->feed,
 				t->settings.overwrite ? 0 :
@@ -102,38 +174,38 @@ static void probe_retire(struct tracer *t, struct probe *probe)
 				t->store.horizon_ns);
 	}
 	probe->feed.state = NULL;
-	probe->feed.in_rings = t->settings.overwrite && !probe->pending && !probe->table.plan;
+	probe->feed.in_rings = t->settings.overwrite && !probe->pending && !probe->table;
 	shared_close(&probe->shared);
 	store_collect(&t->store);
 	baton_give(&t->baton);
 	mappings_update(t, false, false, &ignored);
 }
 
-int probe_extend(struct tracer *t, struct probe *probe, struct part *part, struct diag *d)
+int probe_extend(struct tracer *t, struct probe *probe, struct target *target, struct diag *d)
 {
-	int ret = part_arm(t, probe, part, d);
+	int ret = probe_arm(t, probe, target, d);
 
 	if (ret) {
-		part_disarm(t, part);
-		LL_PREPEND(probe->discarded, part);
+		target_disarm(target, &t->attacher);
+		target_free(target);
 		return ret;
 	}
 	baton_take(&t->baton);
-	LL_APPEND(probe->parts, part);
+	LL_APPEND(probe->targets, target);
 	baton_give(&t->baton);
 	return 0;
 }
 
-int probe_add(struct tracer *t, struct part *part, struct probe **out, struct diag *d)
+int probe_add(struct tracer *t, struct target *target, struct probe **out, struct diag *d)
 {
 	struct probe *probe = NULL;
-	int ret = probe_new(t, part, &probe, d);
+	int ret = probe_new(t, target, &probe, d);
 
 	if (ret) {
-		part_free(part);
+		target_free(target);
 		return ret;
 	}
-	ret = probe_extend(t, probe, part, d);
+	ret = probe_extend(t, probe, target, d);
 	if (ret) {
 		probe_retire(t, probe);
 		return ret;
@@ -148,28 +220,27 @@ int probe_add(struct tracer *t, struct part *part, struct probe **out, struct di
 
 void probe_retract(struct tracer *t, struct probe *probe)
 {
-	struct part *last = probe->parts, *part;
-	bool hosted = false;
+	struct target *last = probe->targets, *target;
+	struct arming arming = arming_of(t, probe);
+	bool hosted;
 	struct diag ignored;
 
 	while (last->next)
 		last = last->next;
-	for (size_t i = 0; i < last->unit_count; i++)
-		hosted |= last->units[i].hosted;
+	hosted = target_is_hosted(last);
 	/* The kernel takes a site out of an event only while that is not armed. */
 	baton_take(&t->baton);
-	LL_DELETE(probe->parts, last);
+	LL_DELETE(probe->targets, last);
 	probe->rearming = hosted;
 	baton_give(&t->baton);
-	part_disarm(t, last);
-	LL_PREPEND(probe->discarded, last);
+	target_disarm(last, &t->attacher);
+	target_free(last);
 	if (!hosted)
 		return;
-	LL_FOREACH(probe->parts, part)
-		for (size_t i = 0; i < part->unit_count; i++)
-			unit_detach(&part->units[i], &t->attacher);
-	LL_FOREACH(probe->parts, part)
-		part_rearm(t, probe, part, &ignored);
+	LL_FOREACH(probe->targets, target)
+		target_disarm(target, &t->attacher);
+	LL_FOREACH(probe->targets, target)
+		target_arm(target, probe->targets, &arming, &ignored);
 	baton_take(&t->baton);
 	probe->rearming = false;
 	baton_give(&t->baton);
@@ -177,27 +248,28 @@ void probe_retract(struct tracer *t, struct probe *probe)
 
 void probe_remove(struct tracer *t, struct probe *probe)
 {
-	struct part *part;
+	struct target *target;
+	bool may_run = false;
 
 	store_release(&state_of(probe)->off, true);
 	baton_take(&t->baton);
 	DL_DELETE(t->probes, probe);
 	baton_give(&t->baton);
-	LL_FOREACH(probe->parts, part)
-		part_disarm(t, part);
-	/* Detaching waits for running programs, except from a trampoline. */
-	if (probe->parts->def->kind == 'f' || probe->parts->def->kind == 'b')
+	LL_FOREACH(probe->targets, target)
+		may_run |= target_disarm(target, &t->attacher);
+	if (may_run)
 		programs_wait();
+	targets_free(probe->targets);
+	probe->targets = NULL;
 	probe_retire(t, probe);
 }
 
 void probe_cpu_changed(struct tracer *t, struct probe *probe, int cpu)
 {
-	struct part *part;
+	struct target *target;
 
-	LL_FOREACH(probe->parts, part)
-		for (size_t i = 0; i < part->unit_count; i++)
-			unit_cpu_changed(&part->units[i], &t->attacher, cpu);
+	LL_FOREACH(probe->targets, target)
+		target_cpu_changed(target, &t->attacher, cpu);
 }
 
 void probe_counts_add(const struct tracer *t, const struct probe *probe, int cpu, u64 out[COUNTERS])
@@ -208,7 +280,7 @@ void probe_counts_add(const struct tracer *t, const struct probe *probe, int cpu
 				  probe->cleared[cpu][i];
 		return;
 	}
-	for (cpu = 0; cpu < t->maps.cpu_count; cpu++)
+	for (cpu = 0; cpu < t->host.cpu_count; cpu++)
 		probe_counts_add(t, probe, cpu, out);
 	out[COUNT_MISSED] += probe->kernel_missed - probe->missed_cleared;
 }
@@ -217,7 +289,7 @@ void probe_counts_clear(const struct tracer *t, struct probe *probe)
 {
 	struct probe_state *state = state_of(probe);
 
-	for (int cpu = 0; cpu < t->maps.cpu_count; cpu++) {
+	for (int cpu = 0; cpu < t->host.cpu_count; cpu++) {
 		memcpy(probe->cleared[cpu], state->cpus[cpu].of, sizeof(probe->cleared[cpu]));
 		probe->feed.shares[cpu].lost_noted = probe->cleared[cpu][COUNT_LOST];
 	}
@@ -229,18 +301,15 @@ void probe_counts_clear(const struct tracer *t, struct probe *probe)
 void probe_count_missed(struct tracer *t, struct probe *probe, const char *kprobe_misses)
 {
 	u64 counts[COUNTERS] = {}, sum = 0;
-	struct part *part;
+	struct target *target;
 
 	if (probe->rearming)
 		return;
-	LL_FOREACH(probe->parts, part) {
-		for (size_t i = 0; i < part->unit_count; i++)
-			sum += unit_missed(&part->units[i], kprobe_misses);
-		sum += part->def->kind == 'b' ? object_missed(part->object) : 0;
-	}
+	LL_FOREACH(probe->targets, target)
+		sum += target_missed(target, kprobe_misses);
 	probe->kernel_missed = max(probe->kernel_missed, sum);
 	probe_counts_add(t, probe, NO_CPU, counts);
-	if (counts[COUNT_MISSED] <= probe->missed_noted || probe->table.plan)
+	if (counts[COUNT_MISSED] <= probe->missed_noted || probe->table)
 		return;
 	store_note(&t->store, NO_CPU, ID_MISSED, &probe->feed,
 		   counts[COUNT_MISSED] - probe->missed_noted, now_ns(), NULL);
@@ -248,45 +317,14 @@ void probe_count_missed(struct tracer *t, struct probe *probe, const char *kprob
 	drain_now(&t->drain);
 }
 
-static void unit_refusal_print(const struct plan *plan, const char *refusal, struct text *out)
-{
-	for (size_t i = 0; i < plan->site_count; i++) {
-		text_puts(out, "skipped ");
-		site_print(&plan->sites[i], plan->hook, out);
-		text_putc(out, ' ');
-		escape_message(out, refusal, strlen(refusal));
-		text_putc(out, '\n');
-	}
-}
-
 void probe_sites_print(const struct probe *probe, struct text *out)
 {
-	for (const struct part *part = probe->parts; part && !probe->rearming; part = part->next) {
-		for (size_t i = 0; i < part->unit_count; i++) {
-			if (part->refusals[i])
-				unit_refusal_print(part->units[i].plan, part->refusals[i], out);
-			else
-				unit_sites_print(&part->units[i], out);
-		}
-		if (part->def->kind == 'b')
-			object_sites_print(part->object, out);
-		for (size_t i = 0; i < part->resolution.remark_count; i++)
-			text_printf(out, "%s\n", part->resolution.remarks[i]);
-	}
+	for (const struct target *t = probe->targets; t && !probe->rearming; t = t->next)
+		target_sites_print(t, out);
 }
 
 void probe_format_print(const struct probe *probe, struct text *out)
 {
-	const struct layout *layout;
-	struct part *part;
-
-	LL_FOREACH(probe->parts, part) {
-		for (size_t i = 0; (layout = part_layout(part, i)); i++) {
-			/* Sites that were added to another's event use its layout. */
-			if (i < part->unit_count && part->units[i].hosted)
-				continue;
-			text_puts(out, out->length ? "\n" : "");
-			layout_print(layout, out);
-		}
-	}
+	for (const struct target *t = probe->targets; t && !probe->rearming; t = t->next)
+		target_format_print(t, out);
 }

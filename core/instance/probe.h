@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A named probe, made of one or more definitions: its parts.
+ * A named probe, made of one or more definitions: its targets.
  *
  * Ownership: the tracer's list, then the store, which releases it when its
  * last record and its last open file are gone.
@@ -9,23 +9,9 @@
 #define INSTANCE_PROBE_H
 
 #include "instance/tracer.h"
-#include "source/object/object.h"
+#include "source/target.h"
 #include "state/table.h"
 #include "stream/reader.h"
-
-struct part {
-	struct part *next;
-	struct arena arena;
-	const char *line; /* as it was written */
-	const char *text; /* as it is printed */
-	struct definition *def;
-	struct resolution resolution;
-	struct object *object; /* the target of a b probe, or what it runs */
-	bool joins; /* it adds sites to a probe that was there */
-	struct unit *units; /* one for each plan, once it is armed */
-	size_t unit_count;
-	char **refusals; /* for each unit: why it could not be attached, or NULL */
-};
 
 /* The streams of a file: text and JSON, for root and for the group. */
 #define BOOKMARKS 4
@@ -35,11 +21,11 @@ struct probe {
 	struct probe *prev, *next;
 	u64 serial;
 	const char *name;
-	struct part *parts;
-	struct part *discarded; /* failed, but the store may know their layouts */
+	struct target *targets;
+	struct arena arena;
 	struct shared shared;
-	struct table table;
-	bool has_ustack;
+	struct table *table;
+	bool needs_user_symbols;
 	bool disabled;
 	bool pending; /* off until the write that adds it has succeeded */
 	bool rearming; /* the control thread is changing its units */
@@ -49,29 +35,14 @@ struct probe {
 	struct bookmark bookmarks[BOOKMARKS];
 };
 
-/* Parses and resolves line from byte start on; cpu may be NO_CPU. */
-int part_new(struct tracer *t, const char *line, size_t start, int cpu, struct part **out,
-	     struct diag *d);
-/* Accepts NULL. */
-void part_free(struct part *part);
-/* Asks the kernel all that can be asked without attaching. */
-int part_check(struct tracer *t, struct part *part, struct diag *d);
-int part_arm(struct tracer *t, struct probe *probe, struct part *part, struct diag *d);
-/* Attaches its units again, after they were detached. */
-int part_rearm(struct tracer *t, struct probe *probe, struct part *part, struct diag *d);
-void part_disarm(struct tracer *t, struct part *part);
-/* NULL past the last. */
-struct layout *part_layout(const struct part *part, size_t i);
-
-/* The counters and the table that the part's programs will use. */
-int probe_maps_open(struct tracer *t, struct probe *probe, const struct part *part, struct diag *d);
+int probe_check(struct tracer *t, struct target *target, struct diag *d);
 
 /*
- * The control thread; these take the baton. The first two take over the part,
+ * The control thread; these take the baton. The first two take over the target,
  * whatever they return. A new probe is pending.
  */
-int probe_add(struct tracer *t, struct part *part, struct probe **out, struct diag *d);
-int probe_extend(struct tracer *t, struct probe *probe, struct part *part, struct diag *d);
+int probe_add(struct tracer *t, struct target *target, struct probe **out, struct diag *d);
+int probe_extend(struct tracer *t, struct probe *probe, struct target *target, struct diag *d);
 /* Takes back the last probe_extend(). */
 void probe_retract(struct tracer *t, struct probe *probe);
 void probe_remove(struct tracer *t, struct probe *probe);

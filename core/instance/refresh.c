@@ -10,7 +10,11 @@
 int symbols_publish(struct tracer *t, struct diag *d)
 {
 	struct ksyms *fresh, *old = t->ksyms;
-	int ret = kernel_symbols(t->attacher.kernel, &fresh, d);
+	int ret;
+
+	kernel_lock(t->attacher.kernel);
+	ret = kernel_symbols(t->attacher.kernel, &fresh, d);
+	kernel_unlock(t->attacher.kernel);
 
 	if (ret || fresh == old)
 		return ret;
@@ -29,14 +33,14 @@ int mappings_update(struct tracer *t, bool need, bool again, struct diag *d)
 	int ret = 0;
 
 	DL_FOREACH(t->probes, probe)
-		need |= probe->has_ustack;
+		need |= probe->needs_user_symbols;
 	if (need == !!old && !(need && again))
 		return 0;
 	if (need && t->scope.pid && process_family(t->scope.pid, &family))
 		ret = diag_no_memory(d);
 	if (need && !ret)
 		ret = mappings_open(t->usyms, t->scope.pid ? &family : NULL, t->online,
-				    t->maps.cpu_count, &fresh, d);
+				    t->host.cpu_count, &fresh, d);
 	vec_free(&family);
 	if (ret)
 		return ret;
@@ -139,7 +143,7 @@ static bool uevents_read(struct tracer *t)
 		message[got] = '\0';
 		offline = skip_prefix(message, "offline@/devices/system/cpu/cpu");
 		cpu = offline ? strtol(offline, NULL, 10) : -1;
-		if (cpu >= 0 && cpu < t->maps.cpu_count)
+		if (cpu >= 0 && cpu < t->host.cpu_count)
 			t->cpus[cpu].bounced = true;
 		any |= strstr(message, "@/devices/system/cpu/") || strstr(message, "@/module/");
 	}
@@ -148,7 +152,7 @@ static bool uevents_read(struct tracer *t)
 
 static void cpus_refresh(struct tracer *t)
 {
-	int count = t->maps.cpu_count;
+	int count = t->host.cpu_count;
 	bool *online = calloc(count, 2 * sizeof(*online)), *bounced = online + count;
 	struct diag ignored;
 
@@ -215,5 +219,5 @@ int cpus_open(struct tracer *t, struct diag *d)
 	    bind(t->uevent_fd, (struct sockaddr *)&from_kernel, sizeof(from_kernel)) ||
 	    watch_add(t->epoll_fd, t->uevent_fd, EPOLLIN, &t->uevent_watch))
 		return system_refused(d, errno, "cannot listen for CPUs that come and go");
-	return rings_provide(t, 0, t->maps.cpu_count, t->online, d);
+	return rings_provide(t, 0, t->host.cpu_count, t->online, d);
 }

@@ -7,7 +7,7 @@
 #include "host/scope.h"
 #include "instance/probe.h"
 #include "kernel/system.h"
-#include "source/kprobe/shortcuts.h"
+#include "bpf/ksyms.h"
 
 #define DEFAULT_RING (4UL << 20)
 #define DEFAULT_RINGS_TOTAL (256UL << 20)
@@ -28,7 +28,7 @@ static int sizes_settle(struct tracer *t, struct diag *d)
 	size_t cpus = 0, ring = getpagesize();
 	struct sysinfo memory;
 
-	for (int cpu = 0; cpu < t->maps.cpu_count; cpu++)
+	for (int cpu = 0; cpu < t->host.cpu_count; cpu++)
 		cpus += t->online[cpu];
 	while (ring < s->ring_size)
 		ring *= 2;
@@ -96,9 +96,9 @@ static void task_offsets_find(struct tracer *t)
 	/* An instruction's offset has 16 bits. */
 	if (pid <= 0 || tgid <= 0 || comm <= 0 || comm % 8 || comm > 32000)
 		return;
-	t->maps.task.pid = pid;
-	t->maps.task.tgid = tgid;
-	t->maps.task.comm = comm;
+	t->host.task.pid = pid;
+	t->host.task.tgid = tgid;
+	t->host.task.comm = comm;
 }
 
 static void baton_wanted(struct watch *watch)
@@ -167,7 +167,7 @@ static int basics_open(struct tracer *t, int cpu_count)
 
 static int streams_open(struct tracer *t, struct diag *d)
 {
-	int ret = store_init(&t->store, t->maps.cpu_count, t->settings.history_size)   ?:
+	int ret = store_init(&t->store, t->host.cpu_count, t->settings.history_size)   ?:
 			  drain_init(&t->drain, &t->transport, &t->store, t->epoll_fd) ?:
 			  worker_new(&t->baton, "tracefs-control", &t->control)	       ?:
 			  worker_new(&t->baton, "tracefs-render", &t->render)	       ?:
@@ -187,31 +187,38 @@ int tracer_open(struct tracer *t, const struct settings *settings, struct diag *
 		.epoll_fd = -1,
 		.uevent_fd = -1,
 		.stop_timer.fd = -1,
-		.attacher.group.fd = -1,
+		.events = { .dir = -1, .fd = -1 },
 		.scope = { .fork_link_fd = -1, .global_pid_fd = -1 },
 	};
 	libbpf_set_print(NULL);
 	ret = baton_init(&t->baton) ?: cpu_count < 0 ? cpu_count : basics_open(t, cpu_count);
 	if (ret)
 		return system_refused(d, ret, "cannot start");
-	ret = mount_maps_open(&t->maps, cpu_count, d);
+	ret = host_maps_open(&t->host, cpu_count, d)	 ?:
+		      scope_maps_open(&t->scope_maps, d) ?:
+		      shared_open(&t->maps.shared, "tracefs_state",
+				  sizeof(*t->maps.state) + cpu_count * sizeof(struct cpu_state), d);
 	if (ret)
 		return ret;
+	t->maps.state = t->maps.shared.memory;
+	t->maps.host = &t->host;
+	t->maps.scope = &t->scope_maps;
+	t->attacher.events = &t->events;
 	task_offsets_find(t);
-	shortcuts_offer(&t->attacher);
-	return sizes_settle(t, d)						    ?:
-		       transport_choose(t, d)					    ?:
-		       kprobe_group_open(&t->attacher.group, t->attacher.kernel, d) ?:
-		       streams_open(t, d)					    ?:
-		       cpus_open(t, d)						    ?:
-		       scope_open(t, d);
+	kernel_use_opener(t->attacher.kernel, ksyms_iterator_open);
+	return sizes_settle(t, d)					   ?:
+		       transport_choose(t, d)				   ?:
+		       event_group_open(&t->events, t->attacher.kernel, d) ?:
+		       streams_open(t, d)				   ?:
+		       cpus_open(t, d)					   ?:
+									     scope_open(t, d);
 }
 
 void tracer_quiesce(struct tracer *t)
 {
 	struct worker *workers[] = { t->control, t->render, t->chores };
 
-	kprobe_group_leave(&t->attacher.group);
+	event_group_leave(&t->events);
 	baton_take(&t->baton);
 	if (t->maps.state)
 		store_release(&t->maps.state->stopped, true);
@@ -227,14 +234,16 @@ void tracer_close(struct tracer *t)
 	tracer_quiesce(t);
 	while (t->probes)
 		probe_remove(t, t->probes);
-	kprobe_group_close(&t->attacher.group);
+	event_group_close(&t->events);
 	scope_close(t);
 	mappings_free(t->mappings);
 	drain_free(&t->drain);
 	store_free(&t->store);
 	if (t->transport.ops)
 		t->transport.ops->close(&t->transport);
-	mount_maps_close(&t->maps);
+	shared_close(&t->maps.shared);
+	scope_maps_close(&t->scope_maps);
+	host_maps_close(&t->host);
 	ksyms_put(t->ksyms);
 	usyms_free(t->usyms);
 	kernel_free(t->attacher.kernel);
@@ -273,12 +282,13 @@ void tracer_clear(struct tracer *t)
 
 	tracer_count_missed(t);
 	DL_FOREACH(t->probes, probe)
-		table_clear(&probe->table);
+		if (probe->table)
+			table_clear(probe->table);
 	baton_take(&t->baton);
 	drain_forget(&t->drain);
 	DL_FOREACH(t->probes, probe)
 		probe_counts_clear(t, probe);
-	for (int cpu = 0; cpu < t->maps.cpu_count; cpu++)
+	for (int cpu = 0; cpu < t->host.cpu_count; cpu++)
 		memset(t->cpus[cpu].retired, 0, sizeof(t->cpus[cpu].retired));
 	store_clear(&t->store);
 	baton_give(&t->baton);
@@ -289,7 +299,7 @@ void tracer_count_missed(struct tracer *t)
 	struct text misses = {};
 	struct probe *probe;
 
-	kprobe_misses_read(&t->attacher.group, &misses);
+	event_misses_read(&t->events, &misses);
 	baton_take(&t->baton);
 	DL_FOREACH(t->probes, probe)
 		probe_count_missed(t, probe, text_string(&misses));

@@ -12,7 +12,7 @@
 
 #include "base/worker.h"
 #include "process/mappings.h"
-#include "source/attachment.h"
+#include "source/kprobe/events.h"
 #include "stream/drain.h"
 
 enum transport_choice {
@@ -53,7 +53,10 @@ struct tracer {
 	/* Called on the loop when a reader may have something new. */
 	void (*changed)(struct tracer *t);
 
-	struct mount_maps maps;
+	struct host_maps host;
+	struct scope_maps scope_maps;
+	struct instance_maps maps;
+	struct event_group events;
 	struct transport transport;
 	char transport_reason[256];
 	struct attacher attacher;
@@ -105,8 +108,5 @@ void tracer_clear(struct tracer *t);
 
 /* Brings every probe's "missed" up to date. Any worker; takes the baton. */
 void tracer_count_missed(struct tracer *t);
-
-/* What "tracefs --check" prints. Returns whether a mount would work. */
-bool features_print(struct text *out);
 
 #endif

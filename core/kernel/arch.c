@@ -29,6 +29,20 @@ const struct arch_register arch_registers[] = {
 	{},
 };
 
+static bool name_is(const char *name, size_t length, const char *whole)
+{
+	return !strncmp(name, whole, length) && !whole[length];
+}
+
+const struct arch_register *arch_register_find(const char *name, size_t length)
+{
+	for (const struct arch_register *r = arch_registers; r->name; r++)
+		if (name_is(name, length, r->name) || name_is(name, length, r->full_name) ||
+		    name_is(name, length, r->half_name))
+			return r;
+	return NULL;
+}
+
 u32 arch_argument_offset(u32 n)
 {
 	return arch_registers[n].offset;

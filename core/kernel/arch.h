@@ -37,6 +37,9 @@ struct arch_register {
 /* Ends with a NULL name. */
 extern const struct arch_register arch_registers[];
 
+/* By any of its names, which need not end with a NUL. NULL if there is none. */
+const struct arch_register *arch_register_find(const char *name, size_t length);
+
 /* The register of argument slot n, from 0, below ARCH_REGISTER_ARGS. */
 u32 arch_argument_offset(u32 n);
 /* For the later slots: their distance from the stack pointer at entry. */

@@ -107,6 +107,14 @@ const char *ctype_enumerator_at(struct ctype t, int i, u64 *value)
 	return string_at(t, btf_enum(type)[i].name_off);
 }
 
+bool ctype_enumerator(struct ctype t, const char *name, u64 *value)
+{
+	for (int i = 0; i < btf_vlen(ctype_bare(t)); i++)
+		if (streq(ctype_enumerator_at(t, i, value), name))
+			return true;
+	return false;
+}
+
 const char *ctype_member_at(struct ctype t, int i, struct member *out)
 {
 	const struct btf_type *type = ctype_bare(t);

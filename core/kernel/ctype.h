@@ -51,6 +51,7 @@ bool ctype_is_struct(struct ctype t, const char *name);
 
 /* Enumerator number i of an enum: its name, and its value extended by the sign. */
 const char *ctype_enumerator_at(struct ctype t, int i, u64 *value);
+bool ctype_enumerator(struct ctype t, const char *name, u64 *value);
 
 /* Member number i of a struct or union, and its name: "" if it has none. */
 const char *ctype_member_at(struct ctype t, int i, struct member *out);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <assert.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <sys/mount.h>
 #include <utlist.h>
@@ -10,10 +12,11 @@
 #include "kernel/types.h"
 
 /* Each takes a grace period; after that many, the lists would have been cheaper. */
-#define QUESTIONS_MAX 3
+#define TRIALS_MAX 3
 
 struct kernel {
 	const char *root;
+	pthread_mutex_t lock; /* guards all that follows */
 	int tracefs_fd;
 	struct text modules; /* name, size and address of each */
 	struct text tracepoints;
@@ -21,9 +24,24 @@ struct kernel {
 	struct types *vmlinux, *module_types;
 
 	struct restrictions restrictions;
-	struct kernel_shortcuts *shortcuts;
-	int questions; /* about plain functions */
+	symbols_opener *symbols_open;
+	int trials;
 };
+
+/* How deep this thread is in kernel_lock(). */
+static __thread int locks_held;
+
+void kernel_lock(struct kernel *k)
+{
+	pthread_mutex_lock(&k->lock);
+	locks_held++;
+}
+
+void kernel_unlock(struct kernel *k)
+{
+	locks_held--;
+	pthread_mutex_unlock(&k->lock);
+}
 
 /* A mount that is attached nowhere: nobody sees it, and it goes with its fd. */
 static int filesystem_open(const struct kernel *k, const char *type, const char *usual_place)
@@ -39,8 +57,9 @@ static int filesystem_open(const struct kernel *k, const char *type, const char 
 	context = fsopen(type, FSOPEN_CLOEXEC);
 	if (context < 0)
 		return -errno;
-	fd = fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) ?:
-		     fsmount(context, FSMOUNT_CLOEXEC, 0);
+	fd = fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0);
+	if (!fd)
+		fd = fsmount(context, FSMOUNT_CLOEXEC, 0);
 	fd = fd < 0 ? -errno : fd;
 	close(context);
 	return fd;
@@ -48,17 +67,22 @@ static int filesystem_open(const struct kernel *k, const char *type, const char 
 
 int kernel_tracefs(struct kernel *k, struct diag *d)
 {
+	int fd;
+
+	kernel_lock(k);
 	if (k->tracefs_fd < 0)
 		k->tracefs_fd = filesystem_open(k, "tracefs", "/sys/kernel/tracing");
-	if (k->tracefs_fd < 0)
-		return diag_errno(
-			d, k->tracefs_fd,
-			"cannot open the kernel's tracefs, which needs root and CONFIG_FTRACE");
-	return k->tracefs_fd;
+	fd = k->tracefs_fd;
+	kernel_unlock(k);
+	if (fd >= 0)
+		return fd;
+	return diag_errno(d, fd,
+			  "cannot open the kernel's tracefs, which needs root and CONFIG_FTRACE");
 }
 
 struct text *kernel_tracepoint_cache(struct kernel *k)
 {
+	assert(locks_held);
 	return &k->tracepoints;
 }
 
@@ -84,8 +108,7 @@ static int symbols_load(struct kernel *k)
 	char path[PATH_MAX];
 	int fd;
 
-	if (k->shortcuts &&
-	    !symbols_read(k, k->shortcuts->symbols_open(k->shortcuts), KSYMS_PACKED))
+	if (k->symbols_open && !symbols_read(k, k->symbols_open(k), KSYMS_PACKED))
 		return 0;
 	snprintf(path, sizeof(path), "%s/proc/kallsyms", k->root);
 	fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -94,7 +117,10 @@ static int symbols_load(struct kernel *k)
 
 int kernel_symbols(struct kernel *k, struct ksyms **out, struct diag *d)
 {
-	int ret = k->symbols ? 0 : symbols_load(k);
+	int ret;
+
+	assert(locks_held);
+	ret = k->symbols ? 0 : symbols_load(k);
 
 	*out = k->symbols;
 	return ret ? diag_errno(d, ret, "cannot read /proc/kallsyms") : 0;
@@ -115,6 +141,7 @@ const char *kernel_forbids(struct kernel *k, const struct ksym *symbol, enum cer
 	struct diag ignored;
 	const char *reason;
 
+	assert(locks_held);
 	if (!r->has_ranges)
 		ranges_read(k);
 	reason = restrictions_by_address(r, symbol->address);
@@ -129,13 +156,16 @@ const char *kernel_forbids(struct kernel *k, const struct ksym *symbol, enum cer
 	return restrictions_by_name(r, symbol->name);
 }
 
-u64 kernel_plain_function(struct kernel *k, const char *name)
+bool kernel_prefers_trial(struct kernel *k, const char *name)
 {
-	if (!k->shortcuts || k->restrictions.has_traceable || k->questions == QUESTIONS_MAX ||
-	    !kernel_function(k, NULL, name).btf_id)
-		return 0;
-	k->questions++;
-	return k->shortcuts->plain_function(k->shortcuts, name);
+	bool prefers;
+
+	kernel_lock(k);
+	prefers = !k->restrictions.has_traceable && k->trials < TRIALS_MAX &&
+		  kernel_function_id(k, name);
+	k->trials += prefers;
+	kernel_unlock(k);
+	return prefers;
 }
 
 static struct types *types_load(struct kernel *k, const char *name, struct types *base)
@@ -150,6 +180,7 @@ static struct types *kernel_types(struct kernel *k, const char *module)
 {
 	struct types *t;
 
+	assert(locks_held);
 	if (!k->vmlinux)
 		k->vmlinux = types_load(k, "vmlinux", NULL);
 	if (!module || !k->vmlinux)
@@ -170,36 +201,131 @@ const struct btf *kernel_btf(struct kernel *k, const char *module)
 	return t ? t->btf : NULL;
 }
 
+bool kernel_has_btf(struct kernel *k)
+{
+	bool has;
+
+	kernel_lock(k);
+	has = kernel_btf(k, NULL);
+	kernel_unlock(k);
+	return has;
+}
+
+/* Unknown if the id is 0. */
+static struct ctype ctype_in(const struct types *t, u32 id)
+{
+	return id ? (struct ctype){ .btf = t->btf, .id = id } : (struct ctype){};
+}
+
+static struct function function_of(struct ctype declared)
+{
+	if (!declared.btf)
+		return (struct function){};
+	return (struct function){ ctype_at(declared, ctype_bare(declared)->type), declared.id };
+}
+
 struct function kernel_function(struct kernel *k, const char *module, const char *name)
 {
 	struct types *t = kernel_types(k, module);
-	u32 id = types_function(t, name);
 
-	if (!id)
-		return (struct function){};
-	return (struct function){ { .btf = t->btf, .id = btf__type_by_id(t->btf, id)->type }, id };
+	return function_of(ctype_in(t, types_function(t, name)));
+}
+
+u32 kernel_function_id(struct kernel *k, const char *name)
+{
+	u32 id;
+
+	kernel_lock(k);
+	id = kernel_function(k, NULL, name).btf_id;
+	kernel_unlock(k);
+	return id;
 }
 
 struct ctype kernel_struct(struct kernel *k, const char *name)
 {
 	struct types *t = kernel_types(k, NULL);
 
-	return (struct ctype){ .btf = t ? t->btf : NULL, .id = types_struct(t, name) };
+	return ctype_in(t, types_struct(t, name));
 }
 
 struct ctype kernel_scalar(struct kernel *k, const char *name)
 {
 	struct types *t = kernel_types(k, NULL);
-	u32 id = types_scalar(t, name);
 
-	return id ? (struct ctype){ .btf = t->btf, .id = id } : (struct ctype){};
+	return ctype_in(t, types_scalar(t, name));
+}
+
+/* Gives the first answer of find() that is not 0, and in *where the BTF that gave it. */
+static s64 types_search(struct kernel *k, const char *module, const char *name,
+			s64 (*find)(struct types *t, const char *name), struct types **where)
+{
+	const char *next = text_string(&k->modules);
+	s64 found;
+
+	*where = kernel_types(k, module);
+	found = *where ? find(*where, name) : 0;
+	if (!found && module && (*where = kernel_types(k, NULL)))
+		found = find(*where, name);
+	while (!found && (next = strchr(next, '\n')) && *++next) {
+		char other[NAME_MAX];
+
+		snprintf(other, sizeof(other), "%.*s", (int)strcspn(next, " "), next);
+		*where = kernel_types(k, other);
+		found = *where ? find(*where, name) : 0;
+	}
+	return found;
+}
+
+static s64 function_find(struct types *t, const char *name)
+{
+	return types_function(t, name);
+}
+
+struct function kernel_function_anywhere(struct kernel *k, const char *name)
+{
+	struct types *t;
+	u32 id = types_search(k, NULL, name, function_find, &t);
+
+	return function_of(ctype_in(t, id));
+}
+
+static s64 composite_find(struct types *t, const char *name)
+{
+	u32 id = types_struct(t, name) ?: types_scalar(t, name);
+
+	return btf_is_composite(ctype_bare(ctype_in(t, id))) ? id : 0;
+}
+
+struct ctype kernel_composite(struct kernel *k, const char *module, const char *name)
+{
+	struct types *t;
+	u32 id = types_search(k, module, name, composite_find, &t);
+
+	return ctype_in(t, id);
+}
+
+int kernel_enumerator(struct kernel *k, const char *module, const char *name, u64 *value,
+		      bool *is_negative)
+{
+	struct types *t;
+	s64 id = types_search(k, module, name, types_enum_with, &t);
+
+	if (id <= 0)
+		return id ? (int)id : -ENOENT;
+	ctype_enumerator(ctype_in(t, id), name, value);
+	*is_negative = ctype_is_signed(ctype_in(t, id)) && (s64)*value < 0;
+	return 0;
 }
 
 int kernel_offset(struct kernel *k, const char *type, const char *member, struct diag *d)
 {
 	struct member found;
+	bool has;
 
-	if (!ctype_member(kernel_struct(k, type), member, &found, NULL))
+	kernel_lock(k);
+	has = ctype_member(kernel_struct(k, type), member, &found, NULL);
+	kernel_unlock(k);
+	if (!has)
 		return diag_fail(
 			d, EOPNOTSUPP, 0,
 			"this needs %s.%s from the kernel's BTF; use a kernel with CONFIG_DEBUG_INFO_BTF",
@@ -226,9 +352,13 @@ static void modules_read(const struct kernel *k, struct text *out)
 bool kernel_module_is_loaded(struct kernel *k, const char *name)
 {
 	char entry[NAME_MAX];
+	bool loaded;
 
 	snprintf(entry, sizeof(entry), "\n%s ", name);
-	return strstr(text_string(&k->modules), entry);
+	kernel_lock(k);
+	loaded = strstr(text_string(&k->modules), entry);
+	kernel_unlock(k);
+	return loaded;
 }
 
 static void kernel_forget(struct kernel *k)
@@ -241,7 +371,7 @@ static void kernel_forget(struct kernel *k)
 	ksyms_put(k->symbols);
 	k->symbols = NULL;
 	restrictions_free(&k->restrictions);
-	k->questions = 0;
+	k->trials = 0;
 	text_free(&k->tracepoints);
 	text_free(&k->modules);
 }
@@ -249,15 +379,19 @@ static void kernel_forget(struct kernel *k)
 bool kernel_refresh(struct kernel *k)
 {
 	struct text now = {};
+	bool changed;
 
+	kernel_lock(k);
 	modules_read(k, &now);
-	if (streq(text_string(&now), text_string(&k->modules))) {
+	changed = !streq(text_string(&now), text_string(&k->modules));
+	if (changed) {
+		kernel_forget(k);
+		k->modules = now;
+	} else {
 		text_free(&now);
-		return false;
 	}
-	kernel_forget(k);
-	k->modules = now;
-	return true;
+	kernel_unlock(k);
+	return changed;
 }
 
 struct kernel *kernel_new(const char *root)
@@ -267,14 +401,15 @@ struct kernel *kernel_new(const char *root)
 	if (!k)
 		return NULL;
 	k->root = root;
+	k->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 	k->tracefs_fd = -1;
 	kernel_refresh(k);
 	return k;
 }
 
-void kernel_use_shortcuts(struct kernel *k, struct kernel_shortcuts *shortcuts)
+void kernel_use_opener(struct kernel *k, symbols_opener *open)
 {
-	k->shortcuts = shortcuts;
+	k->symbols_open = open;
 }
 
 void kernel_free(struct kernel *k)

@@ -2,7 +2,8 @@
 /*
  * What the running kernel says of itself, read when first needed.
  *
- * Threads: one at a time. What it returns lasts until kernel_refresh().
+ * Threads: any, under kernel_lock(). A call that returns a pointer asserts the lock, and the
+ * pointer is good until the unlock. The other calls take the lock themselves.
  */
 #ifndef KERNEL_KERNEL_H
 #define KERNEL_KERNEL_H
@@ -17,22 +18,18 @@ struct function {
 	u32 btf_id;
 };
 
-/*
- * Quicker ways to what the kernel's long lists say. Either may fail, and then
- * the lists are read. Embed it.
- */
-struct kernel_shortcuts {
-	/* A descriptor that reads as KSYMS_PACKED, or a negative errno. */
-	int (*symbols_open)(struct kernel_shortcuts *shortcuts);
-	/* As kernel_plain_function(). */
-	u64 (*plain_function)(struct kernel_shortcuts *shortcuts, const char *name);
-};
+/* Returns a descriptor that reads as KSYMS_PACKED, or a negative errno. */
+typedef int symbols_opener(struct kernel *k);
 
 /* Files are looked for under root: "" but in tests. NULL if out of memory. */
 struct kernel *kernel_new(const char *root);
 void kernel_free(struct kernel *k);
-/* They must outlive it. */
-void kernel_use_shortcuts(struct kernel *k, struct kernel_shortcuts *shortcuts);
+/* A quicker way to the symbols. If it fails, /proc/kallsyms is read. */
+void kernel_use_opener(struct kernel *k, symbols_opener *open);
+
+/* They nest. Never wait for a grace period, or for a user's file, with the lock held. */
+void kernel_lock(struct kernel *k);
+void kernel_unlock(struct kernel *k);
 
 /* Forgets what a module that came or went has outdated, and says if any did. */
 bool kernel_refresh(struct kernel *k);
@@ -51,21 +48,29 @@ enum certainty {
 
 /* Why kprobes refuse this one of kernel_symbols(), or NULL. */
 const char *kernel_forbids(struct kernel *k, const struct ksym *symbol, enum certainty certainty);
-/*
- * The address of a function of the kernel proper that has its name to itself
- * and takes kprobes. 0 means only that the calls above have to tell.
- */
-u64 kernel_plain_function(struct kernel *k, const char *name);
+/* Whether a trial kprobe on this function would be cheaper than the lists. It counts as one. */
+bool kernel_prefers_trial(struct kernel *k, const char *name);
 
 bool kernel_module_is_loaded(struct kernel *k, const char *name);
 
+bool kernel_has_btf(struct kernel *k);
 /* The BTF of a module, or with NULL of the kernel; NULL if there is none. */
 const struct btf *kernel_btf(struct kernel *k, const char *module);
 struct function kernel_function(struct kernel *k, const char *module, const char *name);
+/* The BTF id of a function of the kernel proper, or 0. */
+u32 kernel_function_id(struct kernel *k, const char *name);
 /* A struct, or a typedef or integer type, of the kernel proper. */
 struct ctype kernel_struct(struct kernel *k, const char *name);
 struct ctype kernel_scalar(struct kernel *k, const char *name);
 /* The byte offset of a member of such a struct, or a negative errno. */
 int kernel_offset(struct kernel *k, const char *type, const char *member, struct diag *d);
+
+/* These look in the module, if one is named; then in the kernel; then in every loaded module. */
+struct function kernel_function_anywhere(struct kernel *k, const char *name);
+/* A struct or a union, or a typedef of one. */
+struct ctype kernel_composite(struct kernel *k, const char *module, const char *name);
+/* Returns 0, -ENOENT, -ENOMEM, or -ENOTUNIQ if enums disagree about its value. */
+int kernel_enumerator(struct kernel *k, const char *module, const char *name, u64 *value,
+		      bool *is_negative);
 
 #endif

@@ -40,14 +40,19 @@ static int list_read(struct kernel *k, struct text *out, struct diag *d)
 
 int tracepoints_list(struct kernel *k, struct text *out, struct diag *d)
 {
-	struct text *cache = kernel_tracepoint_cache(k);
-	int ret = cache->length ? 0 : list_read(k, cache, d);
+	struct text *cache;
+	int ret;
 
-	if (ret) {
+	kernel_lock(k);
+	cache = kernel_tracepoint_cache(k);
+	ret = cache->length ? 0 : list_read(k, cache, d);
+	if (ret)
 		text_free(cache);
+	else
+		text_add(out, cache->data, cache->length);
+	kernel_unlock(k);
+	if (ret)
 		return ret;
-	}
-	text_add(out, cache->data, cache->length);
 	text_string(out);
 	return out->failed ? diag_no_memory(d) : 0;
 }

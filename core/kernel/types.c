@@ -3,10 +3,12 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "kernel/ctype.h"
 #include "kernel/types.h"
 
 /* Making an index costs about as much as this many searches from end to end. */
 #define SEARCHES_BEFORE_INDEX 4
+#define AMBIGUOUS (~0U)
 #define KIND(kind) (1U << (kind))
 
 /*
@@ -54,6 +56,7 @@ void types_free(struct types *t)
 	index_free(&t->functions.index);
 	index_free(&t->structs.index);
 	index_free(&t->scalars.index);
+	index_free(&t->enumerators);
 	btf__free(t->btf);
 	free(t);
 }
@@ -111,11 +114,52 @@ u32 types_function(struct types *t, const char *name)
 
 u32 types_struct(struct types *t, const char *name)
 {
-	return t ? types_find(t, &t->structs, KIND(BTF_KIND_STRUCT), name) : 0;
+	return t ? types_find(t, &t->structs, KIND(BTF_KIND_STRUCT) | KIND(BTF_KIND_UNION), name) :
+		   0;
 }
 
 u32 types_scalar(struct types *t, const char *name)
 {
 	return t ? types_find(t, &t->scalars, KIND(BTF_KIND_INT) | KIND(BTF_KIND_TYPEDEF), name) :
 		   0;
+}
+
+static void enumerators_add(struct types *t, struct ctype type)
+{
+	for (int i = 0; i < btf_vlen(ctype_bare(type)); i++) {
+		u64 value, earlier;
+		const char *name = ctype_enumerator_at(type, i, &value);
+		u32 *id = index_add(&t->enumerators, name, type.id);
+
+		if (*id == type.id || *id == AMBIGUOUS)
+			continue;
+		if (ctype_enumerator(ctype_at(type, *id), name, &earlier) && earlier != value)
+			*id = AMBIGUOUS;
+	}
+}
+
+static int enumerators_index(struct types *t)
+{
+	u32 end = btf__type_cnt(t->btf);
+	size_t count = 0;
+
+	for (u32 id = t->first_id; id < end; id++)
+		if (btf_is_any_enum(btf__type_by_id(t->btf, id)))
+			count += btf_vlen(btf__type_by_id(t->btf, id));
+	if (index_init(&t->enumerators, count))
+		return -ENOMEM;
+	for (u32 id = t->first_id; id < end; id++)
+		if (btf_is_any_enum(btf__type_by_id(t->btf, id)))
+			enumerators_add(t, (struct ctype){ .btf = t->btf, .id = id });
+	return 0;
+}
+
+s64 types_enum_with(struct types *t, const char *name)
+{
+	u32 id;
+
+	if (!t->enumerators.slots && enumerators_index(t))
+		return -ENOMEM;
+	id = index_find(&t->enumerators, name);
+	return id == AMBIGUOUS ? -ENOTUNIQ : (s64)id;
 }

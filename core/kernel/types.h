@@ -16,6 +16,7 @@ struct types {
 		u32 searched; /* types looked at while there was no index */
 		u32 last_found; /* by such a search */
 	} functions, structs, scalars;
+	struct index enumerators; /* to their enum's id */
 	char module[];
 };
 
@@ -26,8 +27,12 @@ void types_free(struct types *t);
 
 /* The id of the first of its own with that name, or 0. They accept NULL. */
 u32 types_function(struct types *t, const char *name);
+/* A struct or a union. */
 u32 types_struct(struct types *t, const char *name);
 /* An integer type or a typedef. */
 u32 types_scalar(struct types *t, const char *name);
+
+/* The enum that has this enumerator, or 0; -ENOTUNIQ if several disagree about it; -ENOMEM. */
+s64 types_enum_with(struct types *t, const char *name);
 
 #endif

@@ -1,187 +1,366 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* FILTER: gives each comparison its operands. */
-#include <arpa/inet.h>
+/* The walk over an expression. What each kind of node means is in the files that it calls. */
+#include <linux/bpf.h>
 
-#include "base/limits.h"
-#include "lang/resolver.h"
+#include "kernel/arch.h"
+#include "lang/checker.h"
 
-#define ERRNO_MAX 512
-#define SIGNAL_MAX 32
+static int untyped_check(struct checker *c, const struct expr *e, struct operand *o);
 
-static bool is_scalar(const struct field *f)
+int expr_check(struct checker *c, const struct expr *e, struct operand *out)
 {
-	return f->shape == SHAPE_INTEGER && !f->count;
-}
-
-static bool enum_value(const struct names *names, const char *word, u64 *value)
-{
-	*value = 0;
-	for (size_t i = 0; i < names->count; i++) {
-		if (streq(word, names->items[i].name)) {
-			*value = names->items[i].value;
-			return true;
-		}
-	}
-	return names->none && streq(word, names->none);
-}
-
-/* The value that a field would show as this word. */
-static bool word_value(const struct field *f, const char *word, u64 *value)
-{
-	u32 address;
-
-	if (f->names && enum_value(f->names, word, value))
-		return true;
-	for (int i = 1; word[0] == 'E' && f->is_signed && i < ERRNO_MAX; i++) {
-		*value = -(u64)i;
-		if (streq(word, strerrorname_np(i) ?: ""))
-			return true;
-	}
-	for (int i = 1; skip_prefix(word, "SIG") && i < SIGNAL_MAX; i++) {
-		*value = i;
-		if (streq(word + 3, sigabbrev_np(i) ?: "?"))
-			return true;
-	}
-	if (streq(f->type->name, "ip4") && inet_pton(AF_INET, word, &address) == 1) {
-		*value = address;
-		return true;
-	}
-	*value = (u8)word[0];
-	return streq(f->type->name, "char") && strlen(word) == 1;
-}
-
-static int string_test_resolve(struct resolver *r, const struct filter_spec *spec,
-			       const char *string, struct test *t)
-{
-	if (!string)
-		return resolve_fail(r, spec->right_column,
-				    "the left side is a string, so this must be one in quotes");
-	if (t->op != FILTER_EQ && t->op != FILTER_NE && t->op != FILTER_GLOB)
-		return resolve_fail(r, spec->column, "strings are compared with ==, != or ~");
-	t->left_field = -1;
-	if (t->op != FILTER_GLOB) {
-		t->string = string;
-		return 0;
-	}
-	if (r->output && value_text_max(&t->left) > LIMIT_OUTPUT_GLOB)
-		return diag_fail(
-			r->d, E2BIG, spec->column,
-			"in a b probe, ~ has a limit of %d bytes on its left side; use == or a shorter char array",
-			LIMIT_OUTPUT_GLOB);
-	/* As in the kernel, a pattern that starts with ! is negated. */
-	t->op = *string == '!' ? FILTER_NE : FILTER_EQ;
-	string += *string == '!';
-	t->glob = arena_new(r->arena, struct glob);
-	if (!t->glob)
-		return diag_no_memory(r->d);
-	glob_compile(string, t->glob);
-	return 0;
-}
-
-static int integer_test_resolve(struct resolver *r, const struct filter_spec *spec,
-				const char *word, struct test *t)
-{
-	const struct field *left = &t->left.field;
-	struct place right = { .value.constant = spec->value };
-	int ret;
-
-	if (t->op == FILTER_GLOB)
-		return resolve_fail(
-			r, spec->column,
-			"~ matches strings, and the left side is a number; give it :string");
-	if (spec->number || (word && word_value(left, word, &right.value.constant))) {
-		bool negative = spec->number ? spec->number[0] == '-' : left->is_signed;
-		bool sign_test = !right.value.constant &&
-				 (t->op == FILTER_LT || t->op == FILTER_GE);
-
-		/* "< 0" and "== -2" mean the same for a register shown in hex. */
-		t->extends_left = negative || (sign_test && left->type->name[0] == 'x');
-		t->is_signed = left->is_signed || t->extends_left;
-		if (!spec->number && !left->is_signed)
-			right.value.constant &= ~0ULL >> (64 - left->size * 8);
-		place_set_integer(&right, type_find("u64"), 8);
-		t->right = right.value;
-		return 0;
-	}
-	if (spec->string)
-		return resolve_fail(
-			r, spec->right_column,
-			"the left side is a number, and \"%s\" names none of its values; for text give it :string",
-			spec->string);
-	ret = operand_resolve(r, &spec->right, &right);
-	if (!ret && !is_scalar(&right.value.field))
-		return resolve_fail(r, spec->right_column,
-				    "the left side is a number, and this is not");
-	t->right = right.value;
-	t->is_signed = left->is_signed || right.value.field.is_signed;
-	return ret;
-}
-
-static const char *bare_name(const struct field_spec *spec)
-{
-	return spec->fetch && spec->fetch->kind == FETCH_NAME && !spec->type.name ?
-		       spec->fetch->name :
-		       NULL;
-}
-
-/* The kernel's filters write NAME.ustring and NAME.function. */
-static int left_resolve(struct resolver *r, struct field_spec spec, struct place *p)
-{
-	const char *suffix = spec.fetch->kind == FETCH_DOT &&
-					     spec.fetch->inner->kind == FETCH_NAME ?
-				     spec.fetch->name :
-				     "";
-	int ret;
-
-	if (streq(suffix, "ustring"))
-		spec.type.name = suffix;
-	if (streq(suffix, "ustring") || streq(suffix, "function"))
-		spec.fetch = spec.fetch->inner;
-	ret = operand_resolve(r, &spec, p);
-	if (!ret && streq(suffix, "function") && is_scalar(&p->value.field))
-		p->value.field.type = &type_function;
-	return ret;
-}
-
-static int comparison_resolve(struct resolver *r, const struct filter_spec *spec, struct test *t)
-{
-	const char *word = spec->string ?: bare_name(&spec->right);
-	const struct field *f = &t->left.field;
-	struct place left;
-	int ret = left_resolve(r, spec->left, &left);
+	int ret = untyped_check(c, e, out);
 
 	if (ret)
 		return ret;
-	t->left = left.value;
-	t->left_field = -1;
-	for (size_t i = 0; bare_name(&spec->left) && i < r->plan->field_count; i++)
-		if (!r->def->actions.aggregate &&
-		    streq(r->plan->fields[i].field.name, spec->left.fetch->name))
-			t->left_field = (int)i;
-	if ((shape_is_text(f->shape) && (f->shape == SHAPE_CHARS || !f->count)) ||
-	    (is_scalar(f) && (f->type->flags & TYPE_KERNEL_SYMBOL) && word))
-		return string_test_resolve(r, spec, word, t);
-	if (!is_scalar(f))
-		return resolve_fail(
-			r, spec->left.column,
-			"only numbers and strings can be compared, not arrays or stacks");
-	return integer_test_resolve(r, spec, word, t);
+	return type_default(c, out);
 }
 
-int filter_resolve(struct resolver *r, const struct filter_spec *spec, struct test **out)
+/* A field's number is read back from the record, so that what is shown is what was tested. */
+static void stored_use(struct checker *c, const struct expr *e, struct operand *o)
 {
-	int ret = 0;
+	int i = e->kind == EXPR_NAME ? own_field_find(c, e->name) : -1;
+	struct field field = o->field;
 
-	for (; !ret && spec; spec = spec->next) {
-		struct test *t = arena_new(r->arena, struct test);
+	if (i < 0 || c->plan->actions->aggregate || !field_is_number(&field))
+		return;
+	c->plan->tested[i] = true;
+	/* It was stored in the machine's byte order. */
+	if (field.type->flags & TYPE_BIG_ENDIAN)
+		field.type = type_decimal(field.size, false);
+	*o = (struct operand){ .field = field, .is_kernels = o->is_kernels };
+	o->node =
+		node_new(c->arena, (struct node){ NODE_FIELD, .number = i, .size = field.size,
+						  .can_fail = c->plan->fields[i].field.can_fail });
+}
 
-		if (!t)
-			return diag_no_memory(r->d);
-		t->op = spec->op;
-		ret = spec->op <= FILTER_NOT ? filter_resolve(r, spec->first, &t->first) :
-					       comparison_resolve(r, spec, t);
-		*out = t;
-		out = &t->next;
-	}
+static int number_check(struct checker *c, const struct expr *e, struct operand *o)
+{
+	int ret = expr_check(c, e, o);
+
+	if (ret)
+		return ret;
+	ret = number_require(c, e, o);
+	if (!ret)
+		stored_use(c, e, o);
 	return ret;
+}
+
+/* For an index or a length, which has nothing to do with the operator around it. */
+static int lone_number_check(struct checker *c, const struct expr *e, struct operand *o)
+{
+	const struct operand *beside = c->beside;
+	int ret;
+
+	c->beside = NULL;
+	ret = number_check(c, e, o);
+	c->beside = beside;
+	return ret;
+}
+
+int condition_check(struct checker *c, const struct expr *e, const struct node **out)
+{
+	struct operand o;
+	int ret = lone_number_check(c, e, &o);
+
+	if (ret)
+		return ret;
+	*out = operand_number(c, &o);
+	if (!node_is_condition(*out))
+		*out = node_comparison(c->arena, BPF_JNE, *out, node_constant(c->arena, 0));
+	return 0;
+}
+
+static int logical_check(struct checker *c, const struct expr *e, enum node_kind kind,
+			 struct operand *o)
+{
+	struct node node = { .kind = kind };
+	int ret = condition_check(c, e->left, &node.left);
+
+	if (!ret && e->right)
+		ret = condition_check(c, e->right, &node.right);
+	if (!ret)
+		*o = operand_of_number(node_new(c->arena, node), type_decimal(8, false));
+	return ret;
+}
+
+static int prefix_check(struct checker *c, const struct expr *e, struct operand *o)
+{
+	int ret;
+
+	if (e->op->operation == OPERATION_NOT)
+		return logical_check(c, e, NODE_NOT, o);
+	ret = number_check(c, e->left, o);
+	if (ret)
+		return ret;
+	return prefix_apply(c, e, o);
+}
+
+/* A string or a bare name, which may stand for whatever the other side shows as that. */
+static const char *word_of(const struct expr *e)
+{
+	return e->kind == EXPR_STRING || e->kind == EXPR_NAME ? e->name : NULL;
+}
+
+static bool needs_other_side(struct checker *c, const struct expr *e)
+{
+	return e->kind == EXPR_STRING || (e->kind == EXPR_NAME && !name_is_known(c, e->name));
+}
+
+static bool is_string_for_byte(const struct operand *first, const struct expr *e)
+{
+	return e->kind == EXPR_STRING && first->field.size == 1 && strlen(e->name) == 1;
+}
+
+/* The side of an operator that is checked second, and so knows the names of the first. */
+static int second_check(struct checker *c, const struct op *op, const struct operand *first,
+			const struct expr *e, struct operand *o)
+{
+	bool tests = op->operation == OPERATION_COMPARISON || op->opcode == BPF_AND;
+	const struct operand *beside = c->beside;
+	int ret;
+
+	if (tests && word_of(e) && shown_word_find(c, first, e->name, o))
+		return 0;
+	if (is_string_for_byte(first, e)) {
+		*o = operand_of_literal(c, (u8)e->name[0], false);
+		o->node = node_cast(c->arena, o->node, 1, first->field.is_signed);
+		return 0;
+	}
+	if (tests && e->kind == EXPR_STRING)
+		return check_fail(
+			c, e->start,
+			"the other side is a number, and \"%s\" names none of its values; "
+			"for text give it :string",
+			e->name);
+	if (first->field.names || first->flags || !beside)
+		c->beside = first;
+	ret = number_check(c, e, o);
+	c->beside = beside;
+	return ret;
+}
+
+/* The kernel's filters write NAME.ustring and NAME.function. */
+static bool has_suffix(const struct expr *e, const char *suffix)
+{
+	return e->kind == EXPR_DOT && e->left->kind == EXPR_NAME && streq(e->name, suffix);
+}
+
+static int compared_check(struct checker *c, const struct expr *e, struct operand *o)
+{
+	int ret;
+
+	if (has_suffix(e, "ustring")) {
+		struct expr typed = { EXPR_TYPED, e->start, e->column, .left = e->left,
+				      .type = { .name = e->name, .column = e->column } };
+
+		return expr_check(c, &typed, o);
+	}
+	if (!has_suffix(e, "function"))
+		return expr_check(c, e, o);
+	ret = expr_check(c, e->left, o);
+	if (!ret && field_is_number(&o->field))
+		o->field.type = &type_function;
+	return ret;
+}
+
+static bool compares_as_text(const struct operand *o, const struct expr *other)
+{
+	bool is_symbol = field_is_number(&o->field) && (o->field.type->flags & TYPE_KERNEL_SYMBOL);
+
+	return operand_is_text(o) || (is_symbol && word_of(other));
+}
+
+/* Refuses a first side that is no number, or is one that this test cannot take. */
+static int compared_number_require(struct checker *c, const struct expr *e, const struct expr *side,
+				   const struct operand *o)
+{
+	if (!field_is_number(&o->field))
+		return check_fail(c, side->start,
+				  "only numbers and strings can be compared, not arrays or stacks");
+	if (e->op->operation != OPERATION_MATCH)
+		return 0;
+	if (o->field.type->flags & TYPE_USER_SYMBOL)
+		return check_fail(c, side->start,
+				  "a user symbol gets its name only when it is printed; use grep");
+	return check_fail(c, e->column,
+			  "~ matches strings, and the left side is a number; give it :string");
+}
+
+static int binary_check(struct checker *c, const struct expr *e, struct operand *o)
+{
+	bool swapped = e->op->operation != OPERATION_MATCH && needs_other_side(c, e->left) &&
+		       !needs_other_side(c, e->right);
+	const struct expr *first = swapped ? e->right : e->left;
+	const struct expr *second = swapped ? e->left : e->right;
+	bool compares = e->op->operation != OPERATION_ARITHMETIC;
+	struct operand other;
+	int ret = compares ? compared_check(c, first, o) : expr_check(c, first, o);
+
+	if (ret)
+		return ret;
+	if (compares && compares_as_text(o, second)) {
+		/* A bare word is text on the right only; on the left it is a slip. */
+		if (swapped && second->kind == EXPR_NAME && expr_check(c, second, &other))
+			return diag_code(c->d);
+		return text_test_apply(c, e, second, word_of(second), o);
+	}
+	ret = compares ? compared_number_require(c, e, first, o) : number_require(c, first, o);
+	if (ret)
+		return ret;
+	stored_use(c, first, o);
+	ret = second_check(c, e->op, o, second, &other);
+	if (ret)
+		return ret;
+	binary_apply(c, e->op, swapped ? &other : o, swapped ? o : &other);
+	if (swapped)
+		*o = other;
+	return 0;
+}
+
+static int operator_check(struct checker *c, const struct expr *e, struct operand *o)
+{
+	if (e->op->operation == OPERATION_AND)
+		return logical_check(c, e, NODE_AND, o);
+	if (e->op->operation == OPERATION_OR)
+		return logical_check(c, e, NODE_OR, o);
+	return binary_check(c, e, o);
+}
+
+/* What a fetch starts from. A number that was given a type is of that type from here on. */
+static int base_check(struct checker *c, const struct expr *e, struct operand *o)
+{
+	int ret = untyped_check(c, e, o);
+
+	if (ret || e->kind != EXPR_TYPED || !field_is_number(&o->field))
+		return ret;
+	*o = (struct operand){ .node = operand_number(c, o),
+			       .is_kernels = o->is_kernels,
+			       .field = field_of_type(type_decimal(8, o->field.is_signed), 0) };
+	return 0;
+}
+
+static int typed_check(struct checker *c, const struct expr *e, struct operand *o)
+{
+	struct operand length;
+	int ret = base_check(c, e->left, o);
+
+	if (!ret && e->right)
+		ret = lone_number_check(c, e->right, &length);
+	if (ret)
+		return ret;
+	return type_apply(c, &e->type, e->right ? &length : NULL, o);
+}
+
+static int index_check(struct checker *c, const struct expr *e, struct operand *o)
+{
+	struct operand index;
+	int ret = base_check(c, e->left, o);
+
+	if (ret)
+		return ret;
+	ret = lone_number_check(c, e->right, &index);
+	if (ret)
+		return ret;
+	return element_follow(c, e, &index, o);
+}
+
+static int deref_check(struct checker *c, const struct expr *e, struct operand *o)
+{
+	int ret = base_check(c, e->left, o);
+
+	if (ret)
+		return ret;
+	ret = pointer_require(c, e->left, o);
+	if (!ret)
+		operand_follow(c, o, e->number, e->user);
+	return ret;
+}
+
+/* "a.b.c" as one name, which is how an object's outputs have their members; else NULL. */
+static const char *dotted_name(struct checker *c, const struct expr *e)
+{
+	const char *outer;
+
+	if (e->kind == EXPR_NAME)
+		return e->name;
+	outer = e->kind == EXPR_DOT ? dotted_name(c, e->left) : NULL;
+	return outer ? arena_printf(c->arena, "%s.%s", outer, e->name) : NULL;
+}
+
+static int member_check(struct checker *c, const struct expr *e, struct operand *o)
+{
+	const char *name = site_is(c, SITE_IN_OBJECT) ? dotted_name(c, e) : NULL;
+	int ret;
+
+	if (name)
+		return name_check(c, name, e->column, o);
+	ret = base_check(c, e->left, o);
+	if (ret)
+		return ret;
+	return member_follow(c, o, e->name, e->kind == EXPR_ARROW, e->column);
+}
+
+static int cast_check(struct checker *c, const struct expr *e, struct operand *o)
+{
+	int ret = base_check(c, e->left, o);
+
+	if (ret)
+		return ret;
+	return cast_apply(c, e, o);
+}
+
+static int file_offset_check(struct checker *c, const struct expr *e, struct operand *o)
+{
+	if (!site_is(c, SITE_IN_FILE) || c->site->result)
+		return check_fail(c, e->column,
+				  "only an entry uprobe can read at an offset in its file");
+	*o = (struct operand){ .node = node_context_word(c->arena, ARCH_IP, 8) };
+	operand_follow(c, o, e->number - c->site->file_offset, true);
+	return 0;
+}
+
+/* Leaves the type open where the expression does not give one. */
+static int untyped_check(struct checker *c, const struct expr *e, struct operand *o)
+{
+	switch (e->kind) {
+	case EXPR_REGISTER:
+		return register_check(c, e, o);
+	case EXPR_VARIABLE:
+		return variable_check(c, e->name, e->column, o);
+	case EXPR_NAME:
+		return name_check(c, e->name, e->column, o);
+	case EXPR_SYMBOL:
+		return symbol_check(c, e, o);
+	case EXPR_FILE_OFFSET:
+		return file_offset_check(c, e, o);
+	case EXPR_ADDRESS:
+	case EXPR_IMMEDIATE:
+		*o = (struct operand){ .node = node_constant(c->arena, e->number) };
+		if (e->kind == EXPR_ADDRESS)
+			operand_follow(c, o, 0, false);
+		return 0;
+	case EXPR_NUMBER:
+		*o = operand_of_literal(c, e->number, e->name[0] == '-');
+		return 0;
+	case EXPR_TEXT:
+	case EXPR_STRING:
+		*o = operand_of_text(c, e->name);
+		return 0;
+	case EXPR_DEREF:
+		return deref_check(c, e, o);
+	case EXPR_ARROW:
+	case EXPR_DOT:
+		return member_check(c, e, o);
+	case EXPR_INDEX:
+		return index_check(c, e, o);
+	case EXPR_CAST:
+		return cast_check(c, e, o);
+	case EXPR_TYPED:
+		return typed_check(c, e, o);
+	case EXPR_PREFIX:
+		return prefix_check(c, e, o);
+	default:
+		return operator_check(c, e, o);
+	}
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Patterns as the kernel's filters have them: * ? [a-z] [!a-z] and \. */
-#include "lang/plan.h"
+#include "lang/glob.h"
 
 static void bit_set(u64 *words, u32 bit)
 {
@@ -48,7 +47,7 @@ void glob_compile(const char *pattern, struct glob *g)
 			set[(u8)*at] = true;
 		}
 		g->length++;
-		for (int byte = 1; byte < 256; byte++)
+		for (int byte = 0; byte < 256; byte++)
 			if (set[byte])
 				bit_set(g->accepts[byte], g->length);
 	}

@@ -1,358 +1,258 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* FETCH: registers, names, memory and members. */
-#include "base/limits.h"
-#include "kernel/arch.h"
-#include "lang/resolver.h"
+/* Fetches that need a C type: members, elements and casts. */
+#include <linux/bpf.h>
 
-/* The slots that a return probe can carry over from the entry. */
-#define ARGUMENT_SLOTS_MAX 32
+#include "lang/checker.h"
 
-bool has_registers(const struct resolver *r)
-{
-	return r->plan->hook != HOOK_FENTRY && r->plan->hook != HOOK_TRACEPOINT &&
-	       r->plan->hook != HOOK_OBJECT;
-}
-
-/* A process must not be able to point its own probe at kernel memory. */
-static enum space space_of(const struct resolver *r, const struct value *v, bool user)
-{
-	bool from_user = r->plan->hook == HOOK_UPROBE ||
-			 (r->event && streq(r->site.scope, "syscalls"));
-
-	if (user)
-		return SPACE_USER;
-	if (v->source == SOURCE_HELPER)
-		return SPACE_BY_ADDRESS;
-	if (v->source >= SOURCE_TEXT && v->source <= SOURCE_REL_LOC &&
-	    v->source != SOURCE_CONTEXT_WORD && !v->step_count)
-		return SPACE_KERNEL;
-	return from_user ? SPACE_USER : SPACE_BY_ADDRESS;
-}
-
-int step_add(struct resolver *r, struct place *p, s64 offset, bool user)
-{
-	struct value *v = &p->value;
-	/* A copy: the place may be one of the probe's fields. */
-	struct step *steps = arena_alloc(r->arena, (v->step_count + 1) * sizeof(*steps));
-
-	if (!steps)
-		return diag_no_memory(r->d);
-	if (v->step_count)
-		memcpy(steps, v->steps, v->step_count * sizeof(*steps));
-	steps[v->step_count] = (struct step){ offset, space_of(r, v, user) };
-	v->steps = steps;
-	v->step_count++;
-	v->bit_offset = v->bit_width = 0;
-	return 0;
-}
-
-void string_untype(struct place *p)
-{
-	if (!p->string_by_default)
-		return;
-	p->value.step_count--;
-	p->value.field = (struct field){};
-	p->string_by_default = false;
-	p->named = true;
-}
-
-static int deref_resolve(struct resolver *r, const struct fetch *f, struct place *p)
-{
-	int ret = fetch_resolve(r, f->inner, p);
-	struct value *v = &p->value;
-	if (ret)
-		return ret;
-	string_untype(p);
-	if (v->field.shape != SHAPE_INTEGER || v->field.count)
-		return resolve_fail(r, f->inner->column,
-				    "this is not an address, so nothing can be read through it");
-	*p = (struct place){ .value = { .source = v->source,
-					.constant = v->constant,
-					.context_size = v->context_size,
-					.steps = v->steps,
-					.step_count = v->step_count } };
-	return step_add(r, p, (s64)f->number, f->user);
-}
-
-static int not_a(struct resolver *r, struct ctype type, int column, const char *what)
+static int type_refuse(struct checker *c, struct ctype type, int column, const char *subject,
+		       const char *fault)
 {
 	struct text name = {};
 
 	ctype_print(type, "", &name);
-	diag_set(r->d, EINVAL, column, "what comes before this is of type \"%s\", %s",
-		 text_string(&name), what);
+	diag_set(c->d, EINVAL, column, "%s is of type \"%s\", %s", subject, text_string(&name),
+		 fault);
 	text_free(&name);
 	return -EINVAL;
 }
 
-static int member_place(struct resolver *r, struct place *p, const struct member *m, bool arrow)
+static int member_find(struct checker *c, struct ctype owner, const char *name, int column,
+		       struct member *out)
+{
+	struct suggestion near = suggestion_for(name);
+
+	if (ctype_member(owner, name, out, &near))
+		return 0;
+	diag_set(c->d, ENOENT, column, "%s %s has no member \"%s\"",
+		 btf_is_union(ctype_bare(owner)) ? "union" : "struct", ctype_name(owner), name);
+	return suggestion_add(&near, c->d);
+}
+
+/* Makes memory the variable of that type that lies at the address. */
+static void variable_set(struct operand *o, const struct node *address, struct ctype type)
+{
+	*o = (struct operand){ .node = address,
+			       .in_memory = true,
+			       .space = o->space,
+			       .ctype = type,
+			       .is_variable = true,
+			       .is_kernels = o->is_kernels };
+}
+
+static void member_take(struct checker *c, struct operand *o, const struct member *m)
 {
 	u32 unit = m->bit_width ? ctype_size(m->type) * 8 : 8;
-	struct value *v = &p->value;
 	u32 first_bit;
-	s64 offset;
-	int ret;
 
 	/* In a packed struct a bitfield may straddle its type's unit. */
 	if (!unit || m->bit_offset % unit + m->bit_width > unit)
 		unit = 8;
 	first_bit = m->bit_offset % unit;
-	offset = (m->bit_offset - first_bit) / 8;
-	if (!arrow)
-		offset += v->steps[--v->step_count].offset;
-	ret = step_add(r, p, offset, false);
-	v->field = (struct field){};
-	v->bit_offset = first_bit;
-	v->bit_width = m->bit_width;
-	v->load_size = m->bit_width && first_bit + m->bit_width > unit ? 8 : unit / 8;
-	p->ctype = m->type;
-	p->raw = false;
-	p->named = true;
-	return ret;
+	variable_set(o, node_add(c->arena, o->node, (m->bit_offset - first_bit) / 8), m->type);
+	o->bits.size = first_bit + m->bit_width > unit ? 8 : unit / 8;
+	o->bits.offset = first_bit;
+	o->bits.width = m->bit_width;
 }
 
-int member_follow(struct resolver *r, struct place *p, const char *name, bool arrow, int column)
+static const char *no_members_explain(struct ctype type, bool arrow)
 {
-	struct ctype owner = arrow ? ctype_pointee(p->ctype) : p->ctype;
-	const struct btf_type *bare = ctype_bare(p->ctype);
-	struct suggestion near = suggestion_for(name);
+	if (btf_is_composite(ctype_bare(type)))
+		return "not a pointer; use \".\"";
+	if (btf_is_ptr(ctype_bare(type)) && !arrow)
+		return "a pointer; use \"->\"";
+	if (btf_is_ptr(ctype_bare(type)))
+		return "which has no members; cast it, as in (STRUCT)fetch->member";
+	return "which has no members";
+}
+
+int member_follow(struct checker *c, struct operand *o, const char *name, bool arrow, int column)
+{
+	static const char subject[] = "what comes before this";
+	struct ctype owner = arrow ? ctype_pointee(o->ctype) : o->ctype;
 	struct member m;
-
-	if (!p->ctype.btf)
-		return resolve_fail(
-			r, column,
-			"BTF gives no type for what comes before \"%s\"; use an offset, as in +8(...)",
-			name);
-	if (!btf_is_composite(ctype_bare(owner)))
-		return not_a(r, p->ctype, column,
-			     btf_is_composite(bare)	? "not a pointer; use \".\"" :
-			     btf_is_ptr(bare) && !arrow ? "a pointer; use \"->\"" :
-							  "which has no members");
-	if (!arrow && !p->value.step_count)
-		return not_a(r, p->ctype, column,
-			     "passed in registers, where members cannot be reached");
-	if (ctype_member(owner, name, &m, &near))
-		return member_place(r, p, &m, arrow);
-	diag_set(r->d, ENOENT, column, "%s %s has no member \"%s\"",
-		 btf_is_union(ctype_bare(owner)) ? "union" : "struct", ctype_name(owner), name);
-	return suggestion_add(&near, r->d);
-}
-
-static int register_resolve(struct resolver *r, const struct fetch *f, struct place *p)
-{
-	struct suggestion near = suggestion_for(f->name);
-
-	if (!has_registers(r))
-		return resolve_fail(
-			r, f->column,
-			"this kind of probe has no registers; name an argument or a field");
-	for (const struct arch_register *reg = arch_registers; reg->name; reg++) {
-		bool whole = streq(f->name, reg->name) || streq(f->name, reg->full_name);
-
-		suggestion_offer(&near, reg->name);
-		if (!whole && !streq(f->name, reg->half_name))
-			continue;
-		p->value = (struct value){ .source = SOURCE_CONTEXT_WORD,
-					   .constant = reg->offset,
-					   .context_size = 8,
-					   .bit_width = whole ? 0 : 32 };
-		return 0;
-	}
-	diag_set(r->d, EINVAL, f->column, "no register \"%%%s\"", f->name);
-	return suggestion_add(&near, r->d);
-}
-
-static int symbol_resolve(struct resolver *r, const struct fetch *f, struct place *p)
-{
-	struct suggestion near = suggestion_for(f->name);
-	const struct ksym *found;
-	struct ksyms *all;
 	int ret;
 
-	if (r->plan->hook == HOOK_UPROBE)
-		return resolve_fail(
-			r, f->column,
-			"a uprobe cannot read a symbol; use @+OFFSET, an offset in its file");
-	ret = kernel_symbols(r->kernel, &all, r->d);
+	if (!o->ctype.btf)
+		return check_fail(c, column,
+				  "BTF gives no type for what comes before \"%s\"; cast it, as in "
+				  "(STRUCT)fetch->%s, or use an offset, as in +8(...)",
+				  name, name);
+	if (!btf_is_composite(ctype_bare(owner)))
+		return type_refuse(c, o->ctype, column, subject,
+				   no_members_explain(o->ctype, arrow));
+	if (!arrow && !o->in_memory)
+		return type_refuse(c, o->ctype, column, subject,
+				   "passed in registers, where members cannot be reached");
+	ret = member_find(c, owner, name, column, &m);
 	if (ret)
 		return ret;
-	found = ksyms_named(all, f->name);
-	if (found) {
-		p->value.constant = found->address + f->number;
-		return step_add(r, p, 0, false);
-	}
-	vec_for_each(symbol, &all->symbols)
-		suggestion_offer(&near, symbol->name);
-	diag_set(r->d, ENOENT, f->column, "no symbol \"%s\" in this kernel", f->name);
-	return suggestion_add(&near, r->d);
-}
-
-size_t parameter_count(const struct resolver *r)
-{
-	const struct btf_type *proto = ctype_bare(r->proto);
-	size_t count = btf_is_func_proto(proto) ? btf_vlen(proto) : 0;
-
-	/* Not the "..." of a variadic function. */
-	return count - (count && !btf_params(proto)[count - 1].type);
-}
-
-static struct ctype parameter_type(const struct resolver *r, size_t i)
-{
-	return ctype_at(r->proto, btf_params(ctype_bare(r->proto))[i].type);
-}
-
-const char *parameter_name(const struct resolver *r, size_t i)
-{
-	return btf__name_by_offset(r->proto.btf, btf_params(ctype_bare(r->proto))[i].name_off);
-}
-
-int argument_slot_resolve(struct resolver *r, u64 slot, int column, struct place *p)
-{
-	enum hook hook = r->plan->hook;
-
-	if (hook == HOOK_TRACEPOINT || hook == HOOK_CLOCK || hook == HOOK_OBJECT)
-		return resolve_fail(r, column, "this kind of probe has no arguments");
-	if (hook == HOOK_KPROBE && r->site.offset > ARCH_ENTRY_SLACK)
-		return resolve_fail(
-			r, column,
-			"arguments are known only at a function's entry; at an offset use registers");
-	if (slot >= ARGUMENT_SLOTS_MAX)
-		return diag_fail(r->d, E2BIG, column, "past the limit of %d arguments",
-				 ARGUMENT_SLOTS_MAX);
-	p->value = (struct value){ .source = SOURCE_ARGUMENT, .constant = slot };
-	r->plan->entry_arguments |= 1U << slot;
-	/* An integer can be loaded from the context; a pointer would come typed. */
-	if (hook == HOOK_FENTRY && btf_is_int(ctype_bare(p->ctype)))
-		p->value = (struct value){ .source = SOURCE_CONTEXT_WORD,
-					   .constant = slot * 8,
-					   .context_size = 8 };
+	if (arrow)
+		operand_follow(c, o, 0, false);
+	member_take(c, o, &m);
 	return 0;
 }
 
-int parameter_resolve(struct resolver *r, size_t i, int column, struct place *p)
+/* The elements that an index chooses from. */
+struct elements {
+	size_t size;
+	const struct node *count; /* NULL if nothing bounds them */
+	struct ctype ctype;
+	struct field field; /* if they have no C type */
+};
+
+/* An array that a type or a tracepoint's format made: of integers, or the bytes of a text. */
+static bool elements_by_field(struct checker *c, const struct operand *o, struct elements *out)
 {
-	u32 slot = 0;
+	const struct field *f = &o->field;
+	bool is_text = (f->shape == SHAPE_STRING && !f->count) || f->shape == SHAPE_BYTES;
+	bool is_array = (f->shape == SHAPE_INTEGER && f->count && !f->bit_width) ||
+			f->shape == SHAPE_LIST;
+	u32 count = is_text ? o->max_length : f->count;
 
-	for (size_t before = 0; before <= i; before++) {
-		u32 slots = arch_argument_slots(ctype_size(parameter_type(r, before)));
-
-		if (!slots)
-			return resolve_fail(
-				r, column,
-				"%s is a large struct passed by value, which hides the arguments from there on; use registers",
-				parameter_name(r, before));
-		slot += before < i ? slots : 0;
-	}
-	p->ctype = parameter_type(r, i);
-	p->named = true;
-	return argument_slot_resolve(r, slot, column, p);
-}
-
-static int name_unknown(struct resolver *r, const struct fetch *f, struct suggestion *near)
-{
-	const char *variable = variable_field_name(f->name);
-
-	if (r->event) {
-		diag_set(r->d, ENOENT, f->column, "%s has no field \"%s\"; it has", r->site.name,
-			 f->name);
-		for (struct tep_format_field *field = r->event->format.fields; field;
-		     field = field->next)
-			diag_append(r->d, " %s", field->name);
-	} else if (r->proto.btf) {
-		diag_set(r->d, ENOENT, f->column, "%s has no argument \"%s\"; it has%s",
-			 r->site.name, f->name, parameter_count(r) ? "" : " none");
-		for (size_t i = 0; i < parameter_count(r); i++)
-			diag_append(r->d, " %s", parameter_name(r, i));
+	if (!o->in_memory || !(is_text || is_array))
+		return false;
+	if (is_text || f->type->count) {
+		out->field = field_of_type(type_decimal(1, false), 0);
 	} else {
-		diag_set(
-			r->d, ENOENT, f->column,
-			"\"%s\" is unknown: %s has no BTF that names arguments; use $arg1 or a register",
-			f->name, r->site.name);
+		out->field = field_of_type(f->type, f->size);
+		out->field.names = f->names;
 	}
-	if (variable || streq(f->name, "retval") || streq(f->name, "comm")) {
-		diag_append(r->d, "; did you mean \"$%s\"?", f->name);
-		return -ENOENT;
-	}
-	return suggestion_add(near, r->d);
+	out->size = out->field.size;
+	if (count)
+		out->count = node_constant(c->arena, count);
+	else if (o->length)
+		out->count = node_arithmetic(c->arena, BPF_DIV, false, o->length,
+					     node_constant(c->arena, out->size));
+	return true;
 }
 
-/* The names that the kernel's filters give to what every event has. */
-static const char *common_variable(const char *name)
+/* Leaves the operand as the memory where the first lies. */
+static int elements_find(struct checker *c, int column, struct operand *o, struct elements *out)
 {
-	static const char *const common[][2] = {
-		{ "comm", "comm" },	 { "COMM", "comm" }, { "common_comm", "comm" },
-		{ "cpu", "cpu" },	 { "CPU", "cpu" },   { "common_cpu", "cpu" },
-		{ "common_pid", "tid" },
+	const struct btf_type *type = ctype_bare(o->ctype);
+	struct ctype whole = o->ctype;
+
+	if (btf_is_array(type) && o->in_memory) {
+		out->ctype = ctype_element(whole);
+		if (btf_array(type)->nelems)
+			out->count = node_constant(c->arena, btf_array(type)->nelems);
+	} else if (elements_by_field(c, o, out)) {
+		return 0;
+	} else if (btf_is_ptr(type)) {
+		out->ctype = ctype_pointee(whole);
+		operand_follow(c, o, 0, false);
+	} else if (whole.btf) {
+		return type_refuse(c, whole, column, "this", "which has no elements");
+	} else {
+		return check_fail(c, column,
+				  "this is not known as an array or a pointer; "
+				  "give it a type, as in (+0(...):u32[4])[1]");
+	}
+	out->size = ctype_size(out->ctype);
+	if (!out->size)
+		return type_refuse(c, whole, column, "this", "whose elements have no size");
+	return 0;
+}
+
+int element_follow(struct checker *c, const struct expr *e, const struct operand *index,
+		   struct operand *o)
+{
+	const struct node *n = operand_number(c, index);
+	struct elements all = {};
+	bool both_known;
+	int ret;
+
+	operand_unfollow(o);
+	ret = elements_find(c, e->left->start, o, &all);
+	if (ret)
+		return ret;
+	both_known = all.count && all.count->kind == NODE_CONSTANT && n->kind == NODE_CONSTANT;
+	if (both_known && n->number >= all.count->number)
+		return check_fail(c, e->right->start, "the array's elements are numbered 0 to %llu",
+				  all.count->number - 1);
+	if (all.count && !both_known)
+		n = node_new(c->arena, (struct node){ NODE_BOUND, n, .right = all.count });
+	n = node_arithmetic(c->arena, BPF_MUL, false, n, node_constant(c->arena, all.size));
+	if (n->kind == NODE_CONSTANT)
+		n = node_add(c->arena, o->node, n->number);
+	else
+		n = node_arithmetic(c->arena, BPF_ADD, false, o->node, n);
+	variable_set(o, n, all.ctype);
+	o->field = all.field;
+	return 0;
+}
+
+/* Adds up the offset of "a.b.c" in a struct. */
+static int offset_find(struct checker *c, struct ctype owner, const char *path, int column,
+		       u64 *offset)
+{
+	char *rest = arena_strdup(c->arena, path);
+	struct member m = { .type = owner };
+
+	if (!rest)
+		return diag_no_memory(c->d);
+	while (rest) {
+		const char *name = strsep(&rest, ".");
+		int ret;
+
+		if (!*name)
+			return check_fail(c, column, "the member's name is missing");
+		if (!btf_is_composite(ctype_bare(m.type)))
+			return type_refuse(c, m.type, column, "what comes before this",
+					   "which has no members");
+		ret = member_find(c, m.type, name, column, &m);
+		if (ret)
+			return ret;
+		if (m.bit_width)
+			return check_fail(c, column, "%s is a bitfield, so nothing points to it",
+					  name);
+		*offset += m.bit_offset / 8;
+		column += (int)strlen(name) + 1;
+	}
+	return 0;
+}
+
+static int struct_unknown(struct checker *c, const struct expr *e)
+{
+	struct suggestion near = suggestion_for(e->name);
+	const struct btf *btf = kernel_btf(c->kernel, NULL);
+
+	if (!btf)
+		return diag_fail(c->d, EOPNOTSUPP, e->column,
+				 "a cast needs a kernel with CONFIG_DEBUG_INFO_BTF");
+	for (u32 id = 1; id < btf__type_cnt(btf); id++)
+		if (btf_is_composite(btf__type_by_id(btf, id)))
+			suggestion_offer(&near, ctype_name((struct ctype){ .btf = btf, .id = id }));
+	diag_set(c->d, ENOENT, e->column, "no struct \"%s\" in this kernel or its loaded modules",
+		 e->name);
+	return suggestion_add(&near, c->d);
+}
+
+int cast_apply(struct checker *c, const struct expr *e, struct operand *o)
+{
+	struct ctype type = kernel_composite(c->kernel, c->site->module, e->name);
+	const struct btf_type *was = ctype_bare(o->ctype);
+	/* A struct or an array stands for its address, as an array does in C. */
+	bool is_place = o->in_memory && (btf_is_composite(was) || btf_is_array(was));
+	u64 offset = 0;
+	int ret;
+
+	if (!type.btf)
+		return struct_unknown(c, e);
+	if (e->member) {
+		ret = offset_find(c, type, e->member, e->column + (int)strlen(e->name) + 1,
+				  &offset);
+		if (ret)
+			return ret;
+	}
+	ret = is_place ? 0 : pointer_require(c, e->left, o);
+	if (ret)
+		return ret;
+	*o = (struct operand){
+		.node = node_add(c->arena, is_place ? o->node : operand_pointer(c, o), -offset),
+		.ctype = ctype_pointer_to(type),
+		.is_variable = true,
+		.is_kernels = o->is_kernels,
 	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(common); i++)
-		if (streq(name, common[i][0]))
-			return common[i][1];
-	return NULL;
-}
-
-static int name_resolve(struct resolver *r, const struct fetch *f, struct place *p)
-{
-	struct suggestion near = suggestion_for(f->name);
-	struct fetch common = { .column = f->column, .name = common_variable(f->name) };
-
-	for (size_t i = 0; r->own && i < r->plan->field_count; i++) {
-		if (streq(r->own[i].value.field.name, f->name)) {
-			*p = r->own[i];
-			return 0;
-		}
-		suggestion_offer(&near, r->own[i].value.field.name);
-	}
-	for (size_t i = 0; i < parameter_count(r); i++) {
-		if (streq(parameter_name(r, i), f->name))
-			return parameter_resolve(r, i, f->column, p);
-		suggestion_offer(&near, parameter_name(r, i));
-	}
-	for (struct tep_format_field *field = r->event ? r->event->format.fields : NULL; field;
-	     field = field->next) {
-		if (streq(field->name, f->name))
-			return event_field_resolve(r, field, p);
-		suggestion_offer(&near, field->name);
-	}
-	if (common.name && (r->own || r->event))
-		return variable_resolve(r, &common, p);
-	return name_unknown(r, f, &near);
-}
-
-int fetch_resolve(struct resolver *r, const struct fetch *f, struct place *p)
-{
-	*p = (struct place){};
-	if (is_output_name(r, f))
-		return output_name_resolve(r, f, p);
-	switch (f->kind) {
-	case FETCH_REGISTER:
-		return register_resolve(r, f, p);
-	case FETCH_VARIABLE:
-		return variable_resolve(r, f, p);
-	case FETCH_NAME:
-		return name_resolve(r, f, p);
-	case FETCH_SYMBOL:
-		return symbol_resolve(r, f, p);
-	case FETCH_ADDRESS:
-	case FETCH_NUMBER:
-		p->value.constant = f->number;
-		return f->kind == FETCH_ADDRESS ? step_add(r, p, 0, false) : 0;
-	case FETCH_FILE_OFFSET:
-		if (r->plan->hook != HOOK_UPROBE || r->def->is_return)
-			return resolve_fail(
-				r, f->column,
-				"only an entry uprobe can read at an offset in its file");
-		p->value = (struct value){ .source = SOURCE_CONTEXT_WORD,
-					   .constant = ARCH_IP,
-					   .context_size = 8 };
-		return step_add(r, p, (s64)(f->number - r->site.offset), true);
-	case FETCH_STRING:
-		place_set_text(p, f->name);
-		return step_add(r, p, 0, false);
-	case FETCH_DEREF:
-		return deref_resolve(r, f, p);
-	default:
-		return fetch_resolve(r, f->inner, p) ?:
-			       member_follow(r, p, f->name, f->kind == FETCH_ARROW, f->column);
-	}
+	return 0;
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What follows "do". */
+/* What follows a target: fields, the filter, and the actions, each a row of a table. */
 #include "base/limits.h"
 #include "base/number.h"
 #include "base/suggest.h"
-#include "lang/scan.h"
+#include "lang/parse.h"
 
 const char *const aggregate_names[AGGREGATE_HIST + 1] = {
 	[AGGREGATE_COUNT] = "count",
@@ -11,6 +11,46 @@ const char *const aggregate_names[AGGREGATE_HIST + 1] = {
 	[AGGREGATE_STATS] = "stats",
 	[AGGREGATE_HIST] = "hist",
 };
+
+static int field_name_parse(struct scan *s, size_t length, struct field_spec *out)
+{
+	char *name;
+	int ret = scan_take(s, length, &name);
+
+	if (ret)
+		return ret;
+	if (!length)
+		return diag_fail(s->diag, EINVAL, out->column,
+				 "the name before \"=\" is missing; no blanks go around it");
+	if (!is_identifier(name))
+		return diag_fail(s->diag, EINVAL, out->column,
+				 "\"%s\" cannot name a field; use letters, digits and _", name);
+	if (length > LIMIT_FIELD_NAME)
+		return diag_fail(s->diag, E2BIG, out->column,
+				 "the field's name is longer than the limit of %d bytes",
+				 LIMIT_FIELD_NAME);
+	out->name = name;
+	s->at++;
+	return 0;
+}
+
+/* Appends [NAME=]VALUE to the fields or the keys. */
+static int field_parse(struct scan *s, const char *what, struct field_spec **list, size_t *count)
+{
+	size_t length = strcspn(s->at, "=\", \t([");
+	struct field_spec *field;
+
+	if (*count == LIMIT_FIELDS)
+		return diag_fail(s->diag, E2BIG, scan_column(s), "more %s than the limit of %d",
+				 what, LIMIT_FIELDS);
+	field = arena_push(s->arena, *list, *count);
+	if (!field)
+		return diag_no_memory(s->diag);
+	field->column = scan_column(s);
+	if (s->at[length] == '=' && field_name_parse(s, length, field))
+		return diag_code(s->diag);
+	return value_parse(s, &field->expr);
+}
 
 struct action {
 	const char *name;
@@ -35,16 +75,11 @@ static int twice(struct scan *s, const struct action *action)
 static int keys_parse(struct scan *s, const struct action *action, struct actions *all)
 {
 	do {
-		struct field_spec *key;
 		int ret = argument_expect(s, action);
 
 		if (ret)
 			return ret;
-		if (all->key_count == LIMIT_FIELDS)
-			return diag_fail(s->diag, E2BIG, scan_column(s),
-					 "more keys than the limit of %d", LIMIT_FIELDS);
-		key = arena_push(s->arena, all->keys, all->key_count);
-		ret = key ? field_parse(s, key) : diag_no_memory(s->diag);
+		ret = field_parse(s, "keys", &all->keys, &all->key_count);
 		if (ret)
 			return ret;
 	} while (scan_more(s) && scan_accept(s, ","));
@@ -53,26 +88,40 @@ static int keys_parse(struct scan *s, const struct action *action, struct action
 
 static int aggregate_parse(struct scan *s, const struct action *action, struct actions *all)
 {
-	int ret = 0;
-
 	if (all->aggregate)
 		return scan_fail(s, "a probe has one table; define another probe for \"%s\"",
 				 action->name);
 	all->aggregate = action->which;
-	if (all->aggregate != AGGREGATE_COUNT)
-		ret = argument_expect(s, action) ?: operand_parse(s, &all->operand);
-	if (!ret && scan_more(s) && scan_keyword(s, "by"))
-		ret = keys_parse(s, action, all);
-	return ret;
+	if (all->aggregate != AGGREGATE_COUNT) {
+		int ret = argument_expect(s, action);
+
+		if (ret)
+			return ret;
+		ret = value_parse(s, &all->value);
+		if (ret)
+			return ret;
+	}
+	if (scan_more(s) && scan_keyword(s, "by"))
+		return keys_parse(s, action, all);
+	return 0;
+}
+
+static int argument_take(struct scan *s, const struct action *action, int *column, char **out)
+{
+	int ret = argument_expect(s, action);
+
+	if (ret)
+		return ret;
+	*column = scan_column(s);
+	return scan_word(s, out);
 }
 
 static int amount_take(struct scan *s, const struct action *action, u64 least, u64 *amount)
 {
-	int ret = argument_expect(s, action);
-	int column = scan_column(s);
 	char *word;
+	int column;
+	int ret = argument_take(s, action, &column, &word);
 
-	ret = ret ?: scan_word(s, &word);
 	if (ret)
 		return ret;
 	if (!number_parse_size(word, amount) || *amount < least || *amount > 0x7fffffff)
@@ -108,10 +157,11 @@ static int stop_parse(struct scan *s, const struct action *action, struct action
 static int run_parse(struct scan *s, const struct action *action, struct actions *all)
 {
 	char *word, *colon;
-	int ret = all->run_object ? twice(s, action) : argument_expect(s, action);
+	int ret;
 
-	all->run_column = scan_column(s);
-	ret = ret ?: scan_word(s, &word);
+	if (all->run_object)
+		return twice(s, action);
+	ret = argument_take(s, action, &all->run_column, &word);
 	if (ret)
 		return ret;
 	colon = strrchr(word, ':');
@@ -137,7 +187,7 @@ static const struct action actions[] = {
 	{ "run", run_parse, 0, "run /PATH/OBJECT.o:PROGRAM" },
 };
 
-int action_parse(struct scan *s, struct actions *all)
+static int action_parse(struct scan *s, struct actions *all)
 {
 	bool given = scan_more(s);
 	int column = scan_column(s);
@@ -157,4 +207,29 @@ int action_parse(struct scan *s, struct actions *all)
 	for (size_t i = 0; i < ARRAY_SIZE(actions); i++)
 		diag_append(s->diag, " %s", actions[i].name);
 	return suggestion_add(&near, s->diag);
+}
+
+static bool at_field(struct scan *s)
+{
+	return scan_more(s) && !scan_at_keyword(s, "if") && !scan_at_keyword(s, "do");
+}
+
+int clauses_parse(struct scan *s, struct clauses *out)
+{
+	int ret = 0;
+
+	while (!ret && at_field(s)) {
+		ret = field_parse(s, "fields", &out->fields, &out->field_count);
+		if (!ret)
+			ret = scan_expect_word_end(s);
+	}
+	if (!ret && scan_keyword(s, "if"))
+		ret = filter_parse(s, &out->filter);
+	while (!ret && scan_more(s) && scan_keyword(s, "do"))
+		ret = action_parse(s, &out->actions);
+	if (ret)
+		return ret;
+	if (scan_at_keyword(s, "if"))
+		return scan_fail(s, "the filter comes before the actions");
+	return scan_expect_end(s);
 }

@@ -1,251 +1,293 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* One site's fields, keys and layout. */
+/* From clauses to a plan: the fields and their names, the filter, the keys and the layout. */
 #include "base/limits.h"
 #include "base/number.h"
-#include "lang/resolver.h"
+#include "lang/checker.h"
 
-struct places {
-	struct place *items;
+/* A record's fields leave this much of it for extra data. */
+#define EXTRA_ROOM 512
+
+/* The fields, or the keys. */
+struct operands {
+	struct operand *items;
 	size_t count;
 };
 
-static int name_check(struct resolver *r, const struct places *list, const char *name, int column)
+static int field_name_check(struct checker *c, const struct operands *list, const char *name,
+			    int column)
 {
 	static const char *const reserved[] = {
 		"common_type", "common_flags", "common_preempt_count", "common_pid",
 		"common_tgid", "__probe_ip",   "__probe_ret_ip",       "__probe_func",
 	};
 
-	for (size_t i = 0; !r->event && i < ARRAY_SIZE(reserved); i++)
+	/* A site that has fields of its own may have these too. */
+	for (size_t i = 0; !c->site->field && i < ARRAY_SIZE(reserved); i++)
 		if (streq(name, reserved[i]))
-			return resolve_fail(r, column,
-					    "the kernel keeps the name \"%s\" for itself", name);
+			return check_fail(c, column, "the kernel keeps the name \"%s\" for itself",
+					  name);
 	for (size_t i = 0; i < list->count; i++)
-		if (streq(name, list->items[i].value.field.name))
-			return resolve_fail(r, column, "two fields are named \"%s\"", name);
+		if (streq(name, list->items[i].field.name))
+			return check_fail(c, column, "two fields are named \"%s\"", name);
 	if (list->count == LIMIT_FIELDS)
-		return diag_fail(r->d, E2BIG, column, "more fields than the limit of %d",
+		return diag_fail(c->d, E2BIG, column, "more fields than the limit of %d",
 				 LIMIT_FIELDS);
 	return 0;
 }
 
-/* The kernel's own choices, and for keys whatever reads best. */
-static const char *default_name(const struct fetch *f, bool key)
+/* With no name it gets one by its position. */
+static int operand_add(struct checker *c, struct operands *list, const char *name, int column,
+		       const struct operand *o)
 {
-	if (f->kind == FETCH_NAME)
-		return f->name;
-	if (key && (f->kind == FETCH_ARROW || f->kind == FETCH_DOT || f->kind == FETCH_VARIABLE ||
-		    f->kind == FETCH_REGISTER))
-		return f->name;
-	return f->kind == FETCH_VARIABLE ? variable_field_name(f->name) : NULL;
-}
+	struct operand *added;
+	int ret;
 
-static int place_add(struct resolver *r, struct places *list, const struct field_spec *spec)
-{
-	const char *name = spec->name ?: default_name(spec->fetch, r->own);
-	struct place place, *slot;
-	int ret = operand_resolve(r, spec, &place);
-
+	if (name)
+		name = arena_strdup(c->arena, name);
+	else
+		name = arena_printf(c->arena, c->knows_own ? "key%zu" : "arg%zu", list->count + 1);
+	if (!name)
+		return diag_no_memory(c->d);
+	ret = field_name_check(c, list, name, column);
 	if (ret)
 		return ret;
-	if (name && !spec->name && r->own && name_check(r, list, name, 0))
-		name = NULL;
-	name = name ? arena_strdup(r->arena, name) :
-		      arena_printf(r->arena, r->own ? "key%zu" : "arg%zu", list->count + 1);
-	ret = name ? name_check(r, list, name, spec->column) : diag_no_memory(r->d);
-	if (ret)
-		return ret;
-	slot = arena_push(r->arena, list->items, list->count);
-	if (!slot)
-		return diag_no_memory(r->d);
-	*slot = place;
-	slot->value.field.name = name;
+	added = arena_push(c->arena, list->items, list->count);
+	if (!added)
+		return diag_no_memory(c->d);
+	*added = *o;
+	added->field.name = name;
 	return 0;
 }
 
-static int named_add(struct resolver *r, struct places *list, const char *name,
-		     const struct field_spec *like)
+/* The kernel's own choices. NULL if it has none. */
+static const char *field_default_name(const struct expr *e)
 {
-	struct fetch fetch = { .kind = FETCH_NAME, .name = name, .column = like->column };
-	struct field_spec spec = { .column = like->column, .fetch = &fetch, .type = like->type };
+	if (e->kind == EXPR_NAME)
+		return e->name;
+	return e->kind == EXPR_VARIABLE ? variable_field_name(e->name) : NULL;
+}
 
-	return place_add(r, list, &spec);
+/* Whatever reads best and is still free. NULL if there is none. */
+static const char *key_default_name(struct checker *c, const struct operands *keys,
+				    const struct expr *e)
+{
+	bool has_name = e->kind == EXPR_NAME || e->kind == EXPR_ARROW || e->kind == EXPR_DOT ||
+			e->kind == EXPR_VARIABLE || e->kind == EXPR_REGISTER;
+
+	return has_name && !field_name_check(c, keys, e->name, 0) ? e->name : NULL;
+}
+
+static int spec_add(struct checker *c, struct operands *list, const struct field_spec *spec,
+		    const char *default_name)
+{
+	struct operand o;
+	int ret = expr_check(c, spec->expr, &o);
+
+	if (ret)
+		return ret;
+	return operand_add(c, list, spec->name ?: default_name, spec->column, &o);
+}
+
+/* type is NULL for the one that the prototype gives. */
+static int parameter_add(struct checker *c, struct operands *list, size_t i, int column,
+			 const struct type_spec *type)
+{
+	struct operand o;
+	int ret = parameter_check(c, i, column, &o);
+
+	if (ret)
+		return ret;
+	ret = type ? type_apply(c, type, NULL, &o) : type_default(c, &o);
+	if (ret)
+		return ret;
+	return operand_add(c, list, parameter_name(c, i), column, &o);
+}
+
+static int parameters_add(struct checker *c, struct operands *list, int column)
+{
+	size_t count = parameter_count(c);
+	int ret = 0;
+
+	if (!c->site->proto.btf)
+		return check_fail(c, column,
+				  "$arg* needs BTF, and %s has none; use $arg1, $arg2 and so on",
+				  c->site->name);
+	for (size_t i = 0; !ret && i < count; i++)
+		ret = parameter_add(c, list, i, column, NULL);
+	return ret;
+}
+
+/* The number, from 1, of the parameter that "argN" names for certain; else 0. */
+static size_t parameter_numbered(struct checker *c, const char *variable)
+{
+	const char *digits = skip_prefix(variable, "arg");
+	u64 n;
+
+	if (!digits || !number_parse(digits, &n) || !n || n > parameter_count(c))
+		return 0;
+	return c->site->proto_is_exact && *parameter_name(c, n - 1) ? n : 0;
 }
 
 /* As in the kernel, $arg* and a $argN with no NAME= are the arguments by name. */
-static int field_add(struct resolver *r, struct places *list, const struct field_spec *spec)
+static int field_add(struct checker *c, struct operands *list, const struct field_spec *spec)
 {
-	const char *which = !spec->name && spec->fetch->kind == FETCH_VARIABLE ?
-				    skip_prefix(spec->fetch->name, "arg") :
-				    NULL;
-	int ret = 0;
-	u64 n;
+	const struct expr *e = spec->expr, *bare = expr_untyped(e);
+	bool is_lone_variable = !spec->name && bare->kind == EXPR_VARIABLE && !e->right;
+	size_t n = is_lone_variable ? parameter_numbered(c, bare->name) : 0;
 
-	if (which && number_parse(which, &n) && n && n <= parameter_count(r) && r->proto_is_exact &&
-	    *parameter_name(r, n - 1))
-		return named_add(r, list, parameter_name(r, n - 1), spec);
-	if (!which || !streq(which, "*") || spec->type.name)
-		return place_add(r, list, spec);
-	if (!r->proto.btf)
-		return resolve_fail(r, spec->column,
-				    "$arg* needs BTF, and %s has none; use $arg1, $arg2 and so on",
-				    r->site.name);
-	for (size_t i = 0; !ret && i < parameter_count(r); i++)
-		ret = named_add(r, list, parameter_name(r, i), spec);
+	if (n)
+		return parameter_add(c, list, n - 1, spec->column, e == bare ? NULL : &e->type);
+	if (is_lone_variable && e == bare && streq(e->name, "arg*"))
+		return parameters_add(c, list, spec->column);
+	return spec_add(c, list, spec, field_default_name(bare));
+}
+
+static int defaults_add(struct checker *c, struct operands *list)
+{
+	const struct site_context *site = c->site;
+	int ret = 0;
+
+	if (site_is(c, SITE_RECORDS_ARGUMENTS))
+		return parameters_add(c, list, 0);
+	for (size_t i = 0; !ret && site_is(c, SITE_RECORDS_FIELDS) && i < site->default_count;
+	     i++) {
+		struct operand o;
+
+		ret = site->field(c, i, 0, &o);
+		if (!ret)
+			ret = operand_add(c, list, site->fields[i], 0, &o);
+	}
 	return ret;
 }
 
-static int fields_resolve(struct resolver *r, struct places *list)
+static struct value *values_of(struct checker *c, const struct operands *list)
 {
-	const struct definition *def = r->def;
-	bool all = r->event && !def->field_count && !def->actions.aggregate;
-	int ret = 0;
-
-	for (size_t i = 0; !ret && i < def->field_count; i++)
-		ret = field_add(r, list, &def->fields[i]);
-	for (struct tep_format_field *f = all ? r->event->format.fields : NULL; !ret && f;
-	     f = f->next)
-		if (f->size && tep_find_field(r->event, f->name) == f)
-			ret = named_add(r, list, f->name, &(struct field_spec){});
-	return ret;
-}
-
-static struct value *values_of(struct resolver *r, const struct places *list)
-{
-	struct value *values = arena_alloc(r->arena, list->count * sizeof(*values));
+	struct value *values = arena_alloc(c->arena, list->count * sizeof(*values));
 
 	for (size_t i = 0; values && i < list->count; i++)
-		values[i] = list->items[i].value;
+		values[i] = operand_value(c, &list->items[i]);
 	return values;
 }
 
-static int aggregate_resolve(struct resolver *r, struct places *keys)
+/* From then on, names may refer to them. */
+static int fields_check(struct checker *c, const struct clauses *clauses)
 {
-	const struct actions *a = &r->def->actions;
-	const struct field *f = &r->plan->operand.field;
-	struct place operand = {};
-	int ret = a->operand.fetch ? operand_resolve(r, &a->operand, &operand) : 0;
+	struct plan *plan = c->plan;
+	struct operands fields = {};
+	int ret = 0;
 
-	r->plan->operand = operand.value;
-	if (!ret && (f->shape != SHAPE_INTEGER || f->count))
-		return resolve_fail(r, a->operand.column,
-				    "\"%s\" needs a number; to group by this, put it after \"by\"",
-				    aggregate_names[a->aggregate]);
-	for (size_t i = 0; !ret && i < a->key_count; i++)
-		ret = place_add(r, keys, &a->keys[i]);
-	return ret;
+	if (!clauses->field_count && !clauses->actions.aggregate)
+		ret = defaults_add(c, &fields);
+	for (size_t i = 0; !ret && i < clauses->field_count; i++)
+		ret = field_add(c, &fields, &clauses->fields[i]);
+	if (ret)
+		return ret;
+	plan->stored = plan->fields = values_of(c, &fields);
+	plan->layout.field_count = plan->field_count = fields.count;
+	plan->tested = arena_alloc(c->arena, fields.count * sizeof(*plan->tested));
+	c->own = fields.items;
+	c->knows_own = true;
+	return plan->fields && plan->tested ? 0 : diag_no_memory(c->d);
 }
 
-static int layout_site_set(struct resolver *r, struct layout *l)
+static int aggregated_check(struct checker *c, const struct actions *a)
 {
-	const struct site *site = &r->site;
-	enum hook hook = r->plan->hook;
-	bool scoped = hook == HOOK_TRACEPOINT || hook == HOOK_UPROBE;
+	struct operand o;
+	int ret = expr_check(c, a->value, &o);
 
-	if (hook == HOOK_KPROBE && site->offset)
-		l->site = arena_printf(r->arena, "%s+0x%llx", site->name, site->offset);
-	else
-		l->site = arena_strdup(r->arena, hook == HOOK_CLOCK ? "" : site->name);
-	l->site_scope = scoped ? arena_strdup(r->arena, site->scope) : NULL;
-	l->site_address = hook == HOOK_KPROBE && site->address ? site->address + site->offset : 0;
-	return l->site && (!scoped || l->site_scope) ? 0 : diag_no_memory(r->d);
+	if (ret)
+		return ret;
+	if (!field_is_number(&o.field))
+		return check_fail(c, a->value->start,
+				  "\"%s\" needs a number; to group by this, put it after \"by\"",
+				  aggregate_names[a->aggregate]);
+	c->plan->aggregated = operand_value(c, &o);
+	return 0;
 }
 
-static int layout_fill(struct resolver *r, const struct places *list)
+/* The keys take the place of the fields, as what is stored. */
+static int table_check(struct checker *c, const struct actions *a)
 {
-	struct plan *plan = r->plan;
-	struct layout *l = &plan->layout;
-	bool records = !r->def->actions.aggregate;
+	struct operands keys = {};
+	int ret = a->value ? aggregated_check(c, a) : 0;
 
-	plan->stored = values_of(r, list);
-	*l = (struct layout){
-		.fields = arena_alloc(r->arena, list->count * sizeof(*l->fields)),
-		.field_count = list->count,
-		.probe = r->def->name,
-		.has_caller = records && plan->hook == HOOK_KPROBE && r->def->is_return,
-		.takes_extra = records && r->def->actions.run_object,
-	};
-	if (!l->fields || !plan->stored)
-		return diag_no_memory(r->d);
-	for (size_t i = 0; i < list->count; i++) {
-		l->fields[i] = plan->stored[i].field;
-		l->fields[i].can_fail = value_can_fail(&plan->stored[i]);
+	for (size_t i = 0; !ret && i < a->key_count; i++) {
+		const struct field_spec *key = &a->keys[i];
+
+		ret = spec_add(c, &keys, key, key_default_name(c, &keys, expr_untyped(key->expr)));
 	}
-	/* With room for extra data. */
-	if (layout_arrange(l) || l->size > TRACEFS_RECORD_MAX - 512)
-		return diag_fail(r->d, E2BIG, 0,
+	if (ret)
+		return ret;
+	c->plan->stored = values_of(c, &keys);
+	c->plan->layout.field_count = keys.count;
+	return c->plan->stored ? 0 : diag_no_memory(c->d);
+}
+
+static int layout_fill(struct checker *c)
+{
+	struct plan *plan = c->plan;
+	struct layout *l = &plan->layout;
+	bool makes_records = !plan->actions->aggregate && !site_is(c, SITE_IN_OBJECT);
+
+	l->fields = arena_alloc(c->arena, l->field_count * sizeof(*l->fields));
+	if (!l->fields)
+		return diag_no_memory(c->d);
+	for (size_t i = 0; i < l->field_count; i++)
+		l->fields[i] = plan->stored[i].field;
+	l->has_caller = makes_records && site_is(c, SITE_HAS_CALLER);
+	l->has_time = makes_records && plan->uses_time;
+	l->takes_extra = makes_records && plan->actions->run_object;
+	if (layout_arrange(l) || l->size > TRACEFS_RECORD_MAX - EXTRA_ROOM)
+		return diag_fail(c->d, E2BIG, 0,
 				 "the fields make a record larger than the limit of %d bytes",
 				 TRACEFS_RECORD_MAX);
-	for (size_t i = 0; i < list->count; i++) {
+	for (size_t i = 0; i < l->field_count; i++) {
 		plan->stored[i].field = l->fields[i];
-
-		if (plan->stored[i].source == SOURCE_LATENCY && l->fields[i].size == 8) {
+		if (plan->stored[i].node->kind == NODE_LATENCY && field_is_number(&l->fields[i])) {
 			l->has_latency = true;
 			l->latency = l->fields[i].offset;
 		}
 	}
-	return layout_site_set(r, l);
+	return 0;
 }
 
-static void value_describe(const struct value *v, struct text *out)
+int plan_check(struct checker *c, const struct clauses *clauses, const char *probe)
 {
-	const struct field *f = &v->field;
+	int ret;
 
-	text_printf(out, "%s %s %d %llx %u %u %u %d %u %u %u %u %s", f->name ?: "",
-		    f->type ? f->type->name : "", v->source, v->constant, v->load_size,
-		    v->bit_offset, v->bit_width, v->bits_signed, v->max_length, f->shape, f->size,
-		    f->count, v->text ?: "");
-	for (size_t i = 0; i < v->step_count; i++)
-		text_printf(out, " %lld/%d", v->steps[i].offset, v->steps[i].space);
-	for (size_t i = 0; f->names && i < f->names->count; i++)
-		text_printf(out, " %s", f->names->items[i].name);
-	text_putc(out, '\n');
+	c->plan = arena_new(c->arena, struct plan);
+	if (!c->plan)
+		return diag_no_memory(c->d);
+	c->plan->actions = &clauses->actions;
+	c->plan->layout.probe = probe;
+
+	ret = fields_check(c, clauses);
+	if (!ret && clauses->filter)
+		ret = condition_check(c, clauses->filter, &c->plan->filter);
+	if (!ret && clauses->actions.aggregate)
+		ret = table_check(c, &clauses->actions);
+	if (!ret)
+		ret = layout_fill(c);
+	return c->arena->failed ? diag_no_memory(c->d) : ret;
 }
 
-static void test_describe(const struct test *t, struct text *out)
+static bool values_same(const struct value *a, const struct value *b, size_t count)
 {
-	for (; t; t = t->next) {
-		value_describe(&t->left, out);
-		value_describe(&t->right, out);
-		test_describe(t->first, out);
-	}
+	for (size_t i = 0; i < count; i++)
+		if (!value_same(&a[i], &b[i]))
+			return false;
+	return true;
 }
 
-static int signature_set(struct resolver *r)
+bool plan_same(const struct plan *a, const struct plan *b)
 {
-	struct plan *plan = r->plan;
-	struct text text = {};
-
-	/* A site that waits for its module has no address to be told apart by. */
-	if (!r->site.address)
-		text_printf(&text, "%s\n", r->site.name);
-	for (size_t i = 0; i < plan->field_count; i++)
-		value_describe(&plan->fields[i], &text);
-	for (size_t i = 0; r->def->actions.aggregate && i < plan->layout.field_count; i++)
-		value_describe(&plan->stored[i], &text);
-	value_describe(&plan->operand, &text);
-	test_describe(plan->filter, &text);
-	plan->signature = text.failed ? NULL : arena_strdup(r->arena, text_string(&text));
-	text_free(&text);
-	return plan->signature ? 0 : diag_no_memory(r->d);
-}
-
-int plan_fill(struct resolver *r)
-{
-	static struct place none;
-	struct places fields = {}, keys = {};
-	bool aggregates = r->def->actions.aggregate;
-	int ret = fields_resolve(r, &fields);
-
-	if (ret)
-		return ret;
-	r->own = fields.items ?: &none;
-	r->plan->field_count = fields.count;
-	r->plan->fields = values_of(r, &fields);
-	if (!r->plan->fields)
-		return diag_no_memory(r->d);
-	return filter_resolve(r, r->def->filter, &r->plan->filter)    ?:
-		       (aggregates ? aggregate_resolve(r, &keys) : 0) ?:
-		       layout_fill(r, aggregates ? &keys : &fields)   ?:
-									signature_set(r);
+	if (a->field_count != b->field_count || a->layout.field_count != b->layout.field_count ||
+	    a->saved_count != b->saved_count)
+		return false;
+	for (size_t i = 0; i < a->saved_count; i++)
+		if (a->saved[i].slot != b->saved[i].slot)
+			return false;
+	return values_same(a->fields, b->fields, a->field_count) &&
+	       values_same(a->stored, b->stored, a->layout.field_count) &&
+	       value_same(&a->aggregated, &b->aggregated) && node_same(a->filter, b->filter);
 }

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* From syntax back to text. Parentheses stay, but for those that plainly say nothing. */
 #include "base/escape.h"
 #include "lang/syntax.h"
+
+static void expr_print(const struct expr *e, struct text *out);
 
 static void offset_print(u64 offset, const char *infix, struct text *out)
 {
@@ -9,101 +12,157 @@ static void offset_print(u64 offset, const char *infix, struct text *out)
 	text_printf(out, "%c%s%llu", negative ? '-' : '+', infix, negative ? -offset : offset);
 }
 
-static void fetch_print(const struct fetch *f, struct text *out)
+static void within_print(const struct expr *e, bool brackets, struct text *out)
 {
-	switch (f->kind) {
-	case FETCH_REGISTER:
-		text_printf(out, "%%%s", f->name);
-		break;
-	case FETCH_VARIABLE:
-		text_printf(out, "$%s", f->name);
-		break;
-	case FETCH_NAME:
-		text_puts(out, f->name);
-		break;
-	case FETCH_ADDRESS:
-		text_printf(out, "@0x%llx", f->number);
-		break;
-	case FETCH_SYMBOL:
-		text_printf(out, "@%s", f->name);
-		if (f->number)
-			offset_print(f->number, "", out);
-		break;
-	case FETCH_FILE_OFFSET:
-		text_printf(out, "@+0x%llx", f->number);
-		break;
-	case FETCH_NUMBER:
-		text_printf(out, "\\%lld", (s64)f->number);
-		break;
-	case FETCH_STRING:
-		text_printf(out, "\\\"%s\"", f->name);
-		break;
-	case FETCH_DEREF:
-		offset_print(f->number, f->user ? "u" : "", out);
-		text_putc(out, '(');
-		fetch_print(f->inner, out);
-		text_putc(out, ')');
-		break;
-	case FETCH_ARROW:
-	case FETCH_DOT:
-		fetch_print(f->inner, out);
-		text_printf(out, "%s%s", f->kind == FETCH_ARROW ? "->" : ".", f->name);
-		break;
-	}
+	text_puts(out, brackets ? "(" : "");
+	expr_print(e, out);
+	text_puts(out, brackets ? ")" : "");
 }
 
-void field_spec_print(const struct field_spec *field, struct text *out)
+static void as_written_print(const struct expr *e, struct text *out)
 {
-	const struct type_spec *type = &field->type;
+	within_print(e, e->bracketed, out);
+}
 
-	if (field->name)
-		text_printf(out, "%s=", field->name);
-	fetch_print(field->fetch, out);
-	if (type->name)
-		text_printf(out, ":%s", type->name);
+static void side_print(const struct op *op, const struct expr *side, struct text *out)
+{
+	bool brackets = side->bracketed && side->op;
+
+	if (brackets && operator_is_logical(op))
+		brackets = side->op->precedence <= op->precedence;
+	within_print(side, brackets, out);
+}
+
+/* Right after a minus, it would be read as a negative number or offset. */
+static bool absorbs_minus(const struct expr *e)
+{
+	while (!e->bracketed) {
+		if (e->kind == EXPR_NUMBER || e->kind == EXPR_DEREF || e->kind == EXPR_PREFIX)
+			return true;
+		if (!e->left || e->kind == EXPR_CAST)
+			break;
+		e = e->left;
+	}
+	return false;
+}
+
+static void prefixed_print(const struct expr *e, struct text *out)
+{
+	text_puts(out, e->op->text);
+	if (e->op->operation == OPERATION_NOT) {
+		within_print(e->left, true, out);
+		return;
+	}
+	if (streq(e->op->text, "-") && absorbs_minus(e->left))
+		text_putc(out, ' ');
+	as_written_print(e->left, out);
+}
+
+static void index_print(const struct expr *index, struct text *out)
+{
+	text_putc(out, '[');
+	expr_print(index, out);
+	text_putc(out, ']');
+}
+
+static void type_print(const struct expr *e, struct text *out)
+{
+	const struct type_spec *type = &e->type;
+
+	text_printf(out, ":%s", type->name);
 	if (type->bit_width)
 		text_printf(out, "%u@%u/%u", type->bit_width, type->bit_offset,
 			    type->container_bits);
 	if (type->count)
 		text_printf(out, "[%u]", type->count);
+	if (e->right)
+		index_print(e->right, out);
 }
 
-static void comparison_print(const struct filter_spec *f, struct text *out)
+static void expr_print(const struct expr *e, struct text *out)
 {
-	field_spec_print(&f->left, out);
-	text_printf(out, " %s ", filter_op_names[f->op]);
-	if (f->number) {
-		text_puts(out, f->number);
-	} else if (f->string) {
+	switch (e->kind) {
+	case EXPR_REGISTER:
+		text_printf(out, "%%%s", e->name);
+		break;
+	case EXPR_VARIABLE:
+		text_printf(out, "$%s", e->name);
+		break;
+	case EXPR_NAME:
+	case EXPR_NUMBER:
+		text_puts(out, e->name);
+		break;
+	case EXPR_ADDRESS:
+		text_printf(out, "@0x%llx", e->number);
+		break;
+	case EXPR_SYMBOL:
+		text_printf(out, "@%s", e->name);
+		if (e->number)
+			offset_print(e->number, "", out);
+		break;
+	case EXPR_FILE_OFFSET:
+		text_printf(out, "@+0x%llx", e->number);
+		break;
+	case EXPR_IMMEDIATE:
+		text_printf(out, "\\%lld", (s64)e->number);
+		break;
+	case EXPR_TEXT:
+		text_printf(out, "\\\"%s\"", e->name);
+		break;
+	case EXPR_STRING:
 		text_putc(out, '"');
-		escape_quoted(out, f->string, strlen(f->string));
+		escape_quoted(out, e->name, strlen(e->name));
 		text_putc(out, '"');
-	} else {
-		field_spec_print(&f->right, out);
+		break;
+	case EXPR_DEREF:
+		offset_print(e->number, e->user ? "u" : "", out);
+		within_print(e->left, true, out);
+		break;
+	case EXPR_ARROW:
+	case EXPR_DOT:
+		as_written_print(e->left, out);
+		text_printf(out, "%s%s", e->kind == EXPR_ARROW ? "->" : ".", e->name);
+		break;
+	case EXPR_INDEX:
+		as_written_print(e->left, out);
+		index_print(e->right, out);
+		break;
+	case EXPR_CAST:
+		text_printf(out, "(%s%s%s)", e->name, e->member ? "," : "", e->member ?: "");
+		as_written_print(e->left, out);
+		break;
+	case EXPR_TYPED:
+		as_written_print(e->left, out);
+		type_print(e, out);
+		break;
+	case EXPR_PREFIX:
+		prefixed_print(e, out);
+		break;
+	case EXPR_BINARY:
+		side_print(e->op, e->left, out);
+		text_printf(out, " %s ", e->op->text);
+		side_print(e->op, e->right, out);
+		break;
 	}
 }
 
-static void filter_print(const struct filter_spec *f, struct text *out)
+static void field_spec_print(const struct field_spec *field, struct text *out)
 {
-	if (f->op > FILTER_NOT) {
-		comparison_print(f, out);
-		return;
-	}
-	for (const struct filter_spec *part = f->first; part; part = part->next) {
-		bool bracket = f->op == FILTER_NOT || part->op <= f->op;
+	if (field->name)
+		text_printf(out, "%s=", field->name);
+	as_written_print(field->expr, out);
+}
 
-		if (f->op == FILTER_NOT)
-			text_putc(out, '!');
-		else if (part != f->first)
-			text_printf(out, " %s ", filter_op_names[f->op]);
-		text_puts(out, bracket ? "(" : "");
-		filter_print(part, out);
-		text_puts(out, bracket ? ")" : "");
+void fields_print(const struct clauses *clauses, struct text *out)
+{
+	for (size_t i = 0; i < clauses->field_count; i++) {
+		text_putc(out, ' ');
+		field_spec_print(&clauses->fields[i], out);
 	}
 }
 
 /* Curly quotes and dashes start with 0xe2, and outside quotes are refused. */
-static void path_print(const char *path, struct text *out)
+void path_print(const char *path, struct text *out)
 {
 	for (const char *odd; (odd = strchr(path, '\xe2')); path = odd + 1) {
 		escape_quoted(out, path, odd - path);
@@ -129,9 +188,9 @@ static void actions_print(const struct actions *a, struct text *out)
 		text_printf(out, " do limit %llu", a->limit);
 	if (a->aggregate)
 		text_printf(out, " do %s", aggregate_names[a->aggregate]);
-	if (a->operand.fetch) {
+	if (a->value) {
 		text_putc(out, ' ');
-		field_spec_print(&a->operand, out);
+		as_written_print(a->value, out);
 	}
 	for (size_t i = 0; i < a->key_count; i++) {
 		text_puts(out, i ? "," : " by ");
@@ -141,51 +200,11 @@ static void actions_print(const struct actions *a, struct text *out)
 		text_puts(out, " do stop");
 }
 
-void definition_print_target(const struct definition *def, struct text *out)
+void filter_and_actions_print(const struct clauses *clauses, struct text *out)
 {
-	if (definition_is_uprobe(def))
-		path_print(def->scope, out);
-	else if (def->scope)
-		text_puts(out, def->scope);
-	if (def->scope)
-		text_putc(out, ':');
-
-	if (def->kind == 'c')
-		text_printf(out, "%lluhz", def->offset);
-	else if (def->kind == 'b')
-		path_print(def->target, out);
-	else if (!def->target)
-		text_printf(out, "0x%llx", def->offset);
-	else if (def->offset)
-		text_printf(out, "%s+0x%llx", def->target, def->offset);
-	else
-		text_puts(out, def->target);
-
-	if (def->semaphore)
-		text_printf(out, "(0x%llx)", def->semaphore);
-	if (def->kind == 'f' && def->is_return)
-		text_puts(out, "%return");
-}
-
-void definition_print_clauses(const struct definition *def, struct text *out)
-{
-	if (def->filter) {
+	if (clauses->filter) {
 		text_puts(out, " if ");
-		filter_print(def->filter, out);
+		expr_print(clauses->filter, out);
 	}
-	actions_print(&def->actions, out);
-}
-
-void definition_print(const struct definition *def, struct text *out)
-{
-	text_putc(out, def->kind == 'p' && def->is_return ? 'r' : def->kind);
-	if (def->maxactive)
-		text_printf(out, "%u", def->maxactive);
-	text_printf(out, ":%s%s%s ", def->group ?: "", def->group ? "/" : "", def->name);
-	definition_print_target(def, out);
-	for (size_t i = 0; i < def->field_count; i++) {
-		text_putc(out, ' ');
-		field_spec_print(&def->fields[i], out);
-	}
-	definition_print_clauses(def, out);
+	actions_print(&clauses->actions, out);
 }

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The parsers' place in a line, and the parsers that the others call. */
+/* A parser's place in a line. */
 #ifndef LANG_SCAN_H
 #define LANG_SCAN_H
 
-#include "lang/syntax.h"
+#include "base/arena.h"
+#include "base/diag.h"
 
 struct scan {
 	const char *line, *at;
@@ -17,6 +18,14 @@ static inline int scan_column(const struct scan *s)
 }
 
 #define scan_fail(s, ...) diag_fail((s)->diag, EINVAL, scan_column(s), __VA_ARGS__)
+
+/* A C identifier. */
+bool is_identifier(const char *name);
+
+static inline bool is_glob(const char *name)
+{
+	return name && strpbrk(name, "*?[");
+}
 
 /* Skips blanks. False at the end of the line or at a comment. */
 bool scan_more(struct scan *s);
@@ -44,12 +53,5 @@ int scan_expect_end(struct scan *s);
 
 /* Refuses the characters that word processors put in place of ASCII. */
 int scan_check_characters(const struct scan *s);
-
-/* FETCH[:TYPE], and with a NAME= before it. */
-int operand_parse(struct scan *s, struct field_spec *out);
-int field_parse(struct scan *s, struct field_spec *out);
-int target_parse(struct scan *s, struct definition *def);
-int filter_parse(struct scan *s, struct filter_spec **out);
-int action_parse(struct scan *s, struct actions *actions);
 
 #endif

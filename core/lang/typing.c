@@ -1,121 +1,134 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* TYPE: what is read at the end of a fetch. */
+/* TYPE: what is read at the end of a fetch. A type's shape and flags choose how. */
 #include "base/limits.h"
-#include "lang/resolver.h"
+#include "lang/checker.h"
 
-/* A char array up to this size is stored in place, which is cheaper. */
-#define CHARS_MAX 63
-
-void place_set_integer(struct place *p, const struct type *type, size_t size)
+/* Makes it the memory that it points to, unless it is that memory already. */
+static void contents_reach(struct checker *c, struct operand *o)
 {
-	struct value *v = &p->value;
+	const struct btf_type *type = ctype_bare(o->ctype);
 
-	v->field.type = type;
-	v->field.shape = SHAPE_INTEGER;
-	v->field.size = size;
-	v->field.is_signed = type->flags & TYPE_SIGNED;
-	v->field.names = NULL;
-	if (!v->bit_width || !v->load_size)
-		v->load_size = size;
+	if (!o->in_memory || (o->is_variable && !btf_is_array(type) && !btf_is_composite(type)))
+		operand_follow(c, o, 0, false);
+	if (btf_is_array(type))
+		o->max_length = min(ctype_size(o->ctype), LIMIT_STRING);
+	o->is_variable = false;
+	o->bits.width = 0;
 }
 
-void place_set_text(struct place *p, const char *text)
+static void contents_type(struct checker *c, const struct type *type, struct operand *o)
 {
-	p->value = (struct value){
-		.source = SOURCE_TEXT,
-		.text = text,
-		.field = { .type = type_find("string"), .shape = SHAPE_STRING },
-	};
+	contents_reach(c, o);
+	o->field = field_of_type(type, 0);
 }
 
-/* Makes the last step lead to what a pointer points at, or to an array itself. */
-static int address_take(struct resolver *r, struct place *p)
+int type_default(struct checker *c, struct operand *o)
 {
-	const struct btf_type *t = ctype_bare(p->ctype);
-	bool in_place = p->value.step_count &&
-			(!p->named || btf_is_array(t) || btf_is_composite(t));
+	struct ctype whole = o->ctype, element = ctype_element(whole);
+	struct ctype pointee = ctype_pointee(whole);
+	bool is_string = !o->is_raw && ctype_is_char(pointee) && ctype_is_const(pointee);
+	size_t count = element.btf ? btf_array(ctype_bare(whole))->nelems : 0;
 
-	p->named = false;
-	return in_place ? 0 : step_add(r, p, 0, false);
-}
-
-static int shape_set(struct resolver *r, struct place *p, const struct type *type)
-{
-	bool done = p->value.field.shape == SHAPE_STRING;
-	int ret = done ? 0 : address_take(r, p);
-
-	if (btf_is_array(ctype_bare(p->ctype)))
-		p->value.max_length = min(ctype_size(p->ctype), LIMIT_STRING);
-	p->value.field = (struct field){ .type = type, .shape = type->shape };
-	return ret;
-}
-
-static int default_type_set(struct resolver *r, struct place *p)
-{
-	struct ctype element = ctype_element(p->ctype), pointee = ctype_pointee(p->ctype);
-	struct field f = { .type = type_find("x64"), .size = 8 };
-	size_t count = element.btf ? btf_array(ctype_bare(p->ctype))->nelems : 0;
-
-	p->string_by_default = !p->raw && ctype_is_char(pointee) && ctype_is_const(pointee);
-	if (p->string_by_default || ctype_is_char(element))
-		return shape_set(r, p, type_find("string"));
-	if (!p->raw && field_from_ctype(&f, count ? element : p->ctype, r->arena) < 0)
-		return diag_no_memory(r->d);
-	place_set_integer(p, f.type, f.size);
-	p->value.field.names = f.names;
-	p->value.bits_signed = f.is_signed;
-	if (count && f.size == ctype_size(element))
-		p->value.field.count = min(count, LIMIT_ARRAY);
+	if (o->field.type)
+		return 0;
+	if (is_string || ctype_is_char(element)) {
+		contents_type(c, type_find("string"), o);
+		o->ctype = whole;
+		o->is_default_string = is_string;
+		return 0;
+	}
+	o->field = field_of_type(type_hex(8), 0);
+	if (!o->is_raw && field_from_ctype(&o->field, count ? element : whole, c->arena) < 0)
+		return diag_no_memory(c->d);
+	if (count && o->field.size == ctype_size(element))
+		o->field.count = min(count, LIMIT_ARRAY);
+	if (whole.btf && !o->is_raw)
+		o->bits.is_signed = o->field.is_signed;
 	return 0;
 }
 
-static int as_string(struct resolver *r, const struct type_spec *spec, struct place *p)
+static int array_refuse(struct checker *c, const struct type_spec *spec)
 {
-	struct value *v = &p->value;
-	int ret = shape_set(r, p, type_find("string"));
-
-	if (!ret && spec->name[0] == 'u' && v->steps[v->step_count - 1].space != SPACE_KERNEL) {
-		s64 offset = v->steps[--v->step_count].offset;
-
-		ret = step_add(r, p, offset, true);
-	}
-	v->field.count = spec->count;
-	return ret;
+	return check_fail(c, spec->column, "an array lies in memory; write +0(...):%s[%u]",
+			  spec->name, spec->count);
 }
 
-static int members_follow(struct resolver *r, struct place *p, const char *type, const char *first,
+/* Follows a pointer to a struct to a member of one of its members. */
+static int members_follow(struct checker *c, struct operand *o, const char *type, const char *first,
 			  const char *second)
 {
-	int outer = kernel_offset(r->kernel, type, first, r->d);
+	int outer = kernel_offset(c->kernel, type, first, c->d);
 	struct member m = {};
 	int inner;
 
 	if (outer < 0)
 		return outer;
-	ctype_member(kernel_struct(r->kernel, type), first, &m, NULL);
-	inner = kernel_offset(r->kernel, ctype_name(m.type), second, r->d);
-	return inner < 0 ? inner : step_add(r, p, outer + inner, false);
+	ctype_member(kernel_struct(c->kernel, type), first, &m, NULL);
+	inner = kernel_offset(c->kernel, ctype_name(m.type), second, c->d);
+	if (inner < 0)
+		return inner;
+	operand_follow(c, o, outer + inner, false);
+	return 0;
 }
 
-static int as_dentry_name(struct resolver *r, const struct type_spec *spec, struct place *p)
+static int as_dentry_name(struct checker *c, const struct type *type, struct operand *o)
 {
-	int ret = spec->name[2] == 'D' ? members_follow(r, p, "file", "f_path", "dentry") : 0;
+	int ret = 0;
 
-	ret = ret ?: members_follow(r, p, "dentry", "d_name", "name");
-	p->ctype = (struct ctype){};
-	p->named = true;
-	p->value.field = (struct field){};
-	return ret ?: shape_set(r, p, type_find("string"));
+	if (type->flags & TYPE_OF_FILE)
+		ret = members_follow(c, o, "file", "f_path", "dentry");
+	if (ret)
+		return ret;
+	ret = members_follow(c, o, "dentry", "d_name", "name");
+	if (ret)
+		return ret;
+	o->is_variable = true;
+	contents_type(c, type_find("string"), o);
+	return 0;
 }
 
-static int as_argv(struct resolver *r, const struct type_spec *spec, struct place *p)
+static int as_string(struct checker *c, const struct type_spec *spec, const struct type *type,
+		     struct operand *o)
 {
-	return shape_set(r, p, type_find("argv"));
+	if (type->flags & TYPE_DENTRY_NAME)
+		return as_dentry_name(c, type, o);
+	if (spec->count && !o->in_memory && !o->is_variable)
+		return array_refuse(c, spec);
+	contents_type(c, type_find("string"), o);
+	if (type->flags & TYPE_USER_MEMORY) {
+		if (spec->count)
+			o->user_strings = true;
+		else if (o->space != SPACE_OWN)
+			o->space = SPACE_USER;
+	}
+	o->field.count = spec->count;
+	return 0;
 }
 
-static int path_offsets_find(struct resolver *r)
+static int as_bytes(struct checker *c, const struct type_spec *spec, const struct type *type,
+		    const struct operand *length, struct operand *o)
 {
-	struct path_offsets *o = &r->plan->path;
+	const struct node *n;
+
+	if (!length)
+		return check_fail(c, spec->column, "\"%s\" needs a length, as in %s[count]",
+				  type->name, type->name);
+	n = operand_number(c, length);
+	/* A negative length, as a failed call returns, is none at all. */
+	if (length->field.is_signed)
+		n = node_new(c->arena,
+			     (struct node){ NODE_BOUND, n,
+					    .right = node_constant(c->arena, 1ULL << 63) });
+	contents_type(c, type, o);
+	o->ctype = (struct ctype){};
+	o->length = n;
+	o->max_length = 0;
+	return 0;
+}
+
+static int path_offsets_find(struct checker *c)
+{
+	struct path_offsets *o = &c->plan->path;
 	const struct {
 		int *offset;
 		const char *type, *member;
@@ -134,143 +147,135 @@ static int path_offsets_find(struct resolver *r)
 
 	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
 		*wanted[i].offset =
-			kernel_offset(r->kernel, wanted[i].type, wanted[i].member, r->d);
+			kernel_offset(c->kernel, wanted[i].type, wanted[i].member, c->d);
 		if (*wanted[i].offset < 0)
 			return *wanted[i].offset;
 	}
 	return 0;
 }
 
-static int as_path(struct resolver *r, const struct type_spec *spec, struct place *p)
+static int as_path(struct checker *c, const struct type_spec *spec, const struct type *type,
+		   struct operand *o)
 {
-	struct ctype pointee = ctype_pointee(p->ctype);
+	struct ctype pointee = ctype_pointee(o->ctype);
 	int ret = 0;
 
 	if (ctype_is_struct(pointee, "file"))
-		ret = member_follow(r, p, "f_path", true, spec->column);
-	else if (!ctype_is_struct(pointee, "path") && !ctype_is_struct(p->ctype, "path"))
-		return resolve_fail(
-			r, spec->column,
-			"\"path\" needs an argument or member that BTF knows as a struct file * or struct path *");
-	return ret ?: path_offsets_find(r) ?: shape_set(r, p, type_find("path"));
+		ret = member_follow(c, o, "f_path", true, spec->column);
+	else if (!ctype_is_struct(pointee, "path") && !ctype_is_struct(o->ctype, "path"))
+		return check_fail(c, spec->column,
+				  "\"path\" needs an argument or member that BTF knows as a "
+				  "struct file * or struct path *");
+	if (ret)
+		return ret;
+	contents_type(c, type, o);
+	return path_offsets_find(c);
 }
 
-static int as_integers(struct resolver *r, const struct type_spec *spec, struct place *p,
-		       const struct type *type)
+/* The size for a type, such as errno, that has none of its own. */
+static size_t natural_size(const struct operand *o)
 {
-	struct value *v = &p->value;
-	size_t natural = v->field.type ? v->field.size : ctype_size(p->ctype);
-	size_t count = spec->count ?: type->count;
-	int ret = 0;
+	size_t size = o->field.type ? o->field.size : ctype_size(o->ctype);
 
-	if (count && !v->step_count && !type->count)
-		return resolve_fail(r, spec->column,
-				    "an array lies in memory; write +0(...):%s[%zu]", spec->name,
-				    count);
+	return type_decimal(size, false) ? size : sizeof(int);
+}
+
+static int as_integers(struct checker *c, const struct type_spec *spec, const struct type *type,
+		       struct operand *o)
+{
+	if (spec->count && !o->in_memory)
+		return array_refuse(c, spec);
 	if (type->count)
-		ret = address_take(r, p);
-	v->field = (struct field){ .count = count };
-	if (count)
-		v->bit_width = 0;
-	place_set_integer(p, type, type->size ?: type_decimal(natural, false) ? natural : 4);
-	v->big_endian = skip_prefix(type->name, "be");
-	if (count && v->big_endian)
-		return resolve_fail(r, spec->column, "there are no arrays of %s", type->name);
-	return ret;
+		contents_reach(c, o);
+	o->field = field_of_type(type, natural_size(o));
+	o->field.count = spec->count ?: type->count;
+	if (o->field.count) {
+		o->bits.width = 0;
+		o->ctype = (struct ctype){};
+	}
+	if (o->ctype.btf)
+		o->bits.is_signed = o->field.is_signed && ctype_is_signed(o->ctype);
+	return 0;
 }
 
-static int as_bitfield(struct resolver *r, const struct type_spec *spec, struct place *p)
+static int as_bitfield(struct checker *c, const struct type_spec *spec, struct operand *o)
 {
-	struct value *v = &p->value;
-	int ret;
+	size_t size = spec->container_bits / 8;
+	int ret = as_integers(c, spec, type_decimal(size, false), o);
 
-	if (!spec->count)
-		v->bit_width = 0;
-	ret = as_integers(r, spec, p, type_decimal(spec->container_bits / 8, false));
-	/* An array is copied whole, so there the daemon cuts out the bits. */
-	*(spec->count ? &v->field.bit_offset : &v->bit_offset) = spec->bit_offset;
-	*(spec->count ? &v->field.bit_width : &v->bit_width) = spec->bit_width;
-	v->bits_signed = false;
-	return ret;
+	if (ret)
+		return ret;
+	if (spec->count) {
+		/* An array is copied whole, so there the daemon cuts out the bits. */
+		o->field.bit_offset = spec->bit_offset;
+		o->field.bit_width = spec->bit_width;
+	} else if (o->in_memory) {
+		o->bits = (typeof(o->bits)){ size, spec->bit_offset, spec->bit_width, false };
+	} else {
+		o->node = node_bits(c->arena, o->node, spec->bit_offset, spec->bit_width, false);
+	}
+	return 0;
 }
 
-/* The types that change what is fetched. All others are plain integers. */
-static const struct {
-	const char *name;
-	int (*apply)(struct resolver *r, const struct type_spec *spec, struct place *p);
-	bool has_arrays;
-} fetching_types[] = {
-	{ "string", as_string, true },	  { "ustring", as_string, true },
-	{ "%pd", as_dentry_name, false }, { "%pD", as_dentry_name, false },
-	{ "argv", as_argv, false },	  { "path", as_path, false },
-	{ "b", as_bitfield, true },
-};
-
-static int type_unknown(struct resolver *r, const struct type_spec *spec)
+static int type_unknown(struct checker *c, const struct type_spec *spec)
 {
 	struct suggestion near = suggestion_for(spec->name);
 
-	diag_set(r->d, EINVAL, spec->column, "\"%s\" is not one of the types", spec->name);
+	diag_set(c->d, EINVAL, spec->column, "\"%s\" is not one of the types", spec->name);
 	for (const struct type *type = types; type->name; type++) {
-		diag_append(r->d, " %s", type->name);
+		diag_append(c->d, " %s", type->name);
 		suggestion_offer(&near, type->name);
 	}
-	return suggestion_add(&near, r->d);
+	return suggestion_add(&near, c->d);
 }
 
-static int type_apply(struct resolver *r, const struct type_spec *spec, struct place *p)
+static bool has_arrays(const struct type *type)
+{
+	if (type->count || (type->flags & (TYPE_BIG_ENDIAN | TYPE_DENTRY_NAME)))
+		return false;
+	return type->shape == SHAPE_INTEGER || type->shape == SHAPE_STRING;
+}
+
+/* $comm, a constant text and a stack are what they are. */
+static bool has_fixed_type(const struct operand *o)
+{
+	enum node_kind kind = o->node->kind;
+
+	return !field_is_number(&o->field) &&
+	       (kind == NODE_COMM || kind == NODE_TEXT || kind == NODE_STACK);
+}
+
+int type_apply(struct checker *c, const struct type_spec *spec, const struct operand *length,
+	       struct operand *o)
 {
 	const struct type *type = type_find(spec->name);
-	enum source source = p->value.source;
-	bool text = source == SOURCE_COMM || source == SOURCE_TEXT;
 
-	string_untype(p);
+	operand_unfollow(o);
+	o->is_literal = o->is_errno = false;
 	if (!type && !spec->bit_width)
-		return type_unknown(r, spec);
-	if (text && streq(spec->name, "string") && !spec->count)
-		return 0;
-	if (text || source == SOURCE_STACK_TRACE)
-		return resolve_fail(r, spec->column, "this is a %s, and can have no other type",
-				    p->value.field.type->name);
-	if (spec->count && type && type->shape == SHAPE_STRING && !p->value.step_count && !p->named)
-		return resolve_fail(r, spec->column,
-				    "an array lies in memory; write +0(...):%s[%u]", spec->name,
-				    spec->count);
-	for (size_t i = 0; i < ARRAY_SIZE(fetching_types); i++)
-		if (streq(spec->name, fetching_types[i].name) &&
-		    (!spec->count || fetching_types[i].has_arrays))
-			return fetching_types[i].apply(r, spec, p);
-	if (!type || type->shape != SHAPE_INTEGER || (spec->count && type->count))
-		return resolve_fail(r, spec->column, "there are no arrays of %s", spec->name);
-	return as_integers(r, spec, p, type);
-}
-
-int operand_resolve(struct resolver *r, const struct field_spec *spec, struct place *p)
-{
-	struct value *v = &p->value;
-	int ret = fetch_resolve(r, spec->fetch, p);
-
-	if (!ret && spec->type.name)
-		ret = type_apply(r, &spec->type, p);
-	else if (!ret && !v->field.type)
-		ret = default_type_set(r, p);
-	if (!ret && v->field.shape == SHAPE_STRING && !v->field.count && v->max_length &&
-	    v->max_length <= CHARS_MAX) {
-		v->field.shape = SHAPE_CHARS;
-		v->field.count = v->max_length + 1;
+		return type_unknown(c, spec);
+	if (has_fixed_type(o)) {
+		if (type == type_find("string") && !spec->count && shape_is_text(o->field.shape))
+			return 0;
+		return check_fail(c, spec->column, "this is a %s, and can have no other type",
+				  o->field.type->name);
 	}
-	return ret;
-}
+	if (!type)
+		return as_bitfield(c, spec, o);
+	if (spec->count && !has_arrays(type))
+		return check_fail(c, spec->column, "there are no arrays of %s", type->name);
 
-int value_text_max(const struct value *v)
-{
-	if (v->field.shape == SHAPE_CHARS)
-		return v->field.count;
-	return v->text ? (int)strlen(v->text) : v->max_length ?: LIMIT_STRING;
-}
-
-bool value_can_fail(const struct value *v)
-{
-	/* A tracepoint's own data is always there. */
-	return v->step_count > (v->source == SOURCE_CONTEXT) || v->field.shape > SHAPE_CHARS;
+	switch (type->shape) {
+	case SHAPE_INTEGER:
+		return as_integers(c, spec, type, o);
+	case SHAPE_STRING:
+		return as_string(c, spec, type, o);
+	case SHAPE_BYTES:
+		return as_bytes(c, spec, type, length, o);
+	case SHAPE_PATH:
+		return as_path(c, spec, type, o);
+	default:
+		contents_type(c, type, o);
+		return 0;
+	}
 }

@@ -3,10 +3,10 @@
 #include <linux/bpf.h>
 
 #include "base/limits.h"
-#include "base/number.h"
 #include "kernel/arch.h"
-#include "lang/resolver.h"
+#include "lang/checker.h"
 
+/* One use of a variable. */
 struct use {
 	const struct variable *variable;
 	int column;
@@ -16,7 +16,7 @@ struct use {
 
 struct variable {
 	const char *name;
-	int (*resolve)(struct resolver *r, const struct use *use, struct place *p);
+	int (*check)(struct checker *c, const struct use *use, struct operand *out);
 	enum {
 		PLAIN = 0,
 		NUMBERED = 1,
@@ -26,134 +26,144 @@ struct variable {
 	u8 bit_offset, size; /* the part of the helper's result */
 };
 
-static int var_helper(struct resolver *r, const struct use *use, struct place *p)
+static const struct node *leaf_new(struct checker *c, enum node_kind kind)
+{
+	return node_new(c->arena, (struct node){ .kind = kind });
+}
+
+static int var_helper(struct checker *c, const struct use *use, struct operand *out)
 {
 	const struct variable *v = use->variable;
+	const struct node *whole = node_helper(c->arena, v->helper);
 
-	p->value = (struct value){ .source = SOURCE_HELPER,
-				   .constant = v->helper,
-				   .bit_offset = v->bit_offset,
-				   .bit_width = v->size * 8 };
-	place_set_integer(p, type_decimal(v->size, false), v->size);
+	*out = operand_of_number(node_bits(c->arena, whole, v->bit_offset, v->size * 8, false),
+				 type_decimal(v->size, false));
 	return 0;
 }
 
-static int var_task(struct resolver *r, const struct use *use, struct place *p)
+static int var_task(struct checker *c, const struct use *use, struct operand *out)
 {
-	struct member self;
-
-	p->value = (struct value){ .source = SOURCE_HELPER, .constant = BPF_FUNC_get_current_task };
-	/* Any member that is a pointer to a task gives us that type. */
-	if (ctype_member(kernel_struct(r->kernel, "task_struct"), "group_leader", &self, NULL))
-		p->ctype = self.type;
-	return 0;
-}
-
-static int var_ppid(struct resolver *r, const struct use *use, struct place *p)
-{
-	return var_task(r, use, p)					     ?:
-		       member_follow(r, p, "real_parent", true, use->column) ?:
-		       member_follow(r, p, "tgid", true, use->column);
-}
-
-static int var_comm(struct resolver *r, const struct use *use, struct place *p)
-{
-	p->value = (struct value){
-		.source = SOURCE_COMM,
-		.field = { .type = &type_chars, .shape = SHAPE_CHARS, .count = 16 },
+	*out = (struct operand){
+		.node = node_helper(c->arena, BPF_FUNC_get_current_task),
+		.ctype = ctype_pointer_to(kernel_struct(c->kernel, "task_struct")),
+		.is_kernels = true,
 	};
 	return 0;
 }
 
-static int var_arg(struct resolver *r, const struct use *use, struct place *p)
+static int var_ppid(struct checker *c, const struct use *use, struct operand *out)
 {
-	size_t count = parameter_count(r);
-	bool variadic = r->proto.btf && btf_vlen(ctype_bare(r->proto)) > count;
+	int ret;
 
-	if (!use->numbered || !use->number)
-		return resolve_fail(r, use->column, "arguments count from $arg1");
-	if (r->proto_is_exact && !variadic && use->number > count)
-		return resolve_fail(r, use->column,
-				    "%s has %zu argument%s, so there is no $arg%llu", r->site.name,
-				    count, count == 1 ? "" : "s", use->number);
-	if (use->number <= count)
-		p->ctype =
-			ctype_at(r->proto, btf_params(ctype_bare(r->proto))[use->number - 1].type);
-	p->raw = true;
-	return argument_slot_resolve(r, use->number - 1, use->column, p);
+	var_task(c, use, out);
+	ret = member_follow(c, out, "real_parent", true, use->column);
+	if (ret)
+		return ret;
+	return member_follow(c, out, "tgid", true, use->column);
 }
 
-static int return_check(struct resolver *r, const struct use *use)
+static int var_comm(struct checker *c, const struct use *use, struct operand *out)
 {
-	if (r->def->is_return)
-		return 0;
-	return resolve_fail(r, use->column,
-			    "$%s exists only in a return probe; write r: for p:, or add %%return",
-			    use->variable->name);
-}
-
-static int var_retval(struct resolver *r, const struct use *use, struct place *p)
-{
-	p->value.source = SOURCE_RETVAL;
-	if (r->proto.btf)
-		p->ctype = ctype_at(r->proto, ctype_bare(r->proto)->type);
-	p->named = p->ctype.btf;
-	if (r->def->is_return && r->proto_is_exact && !p->ctype.id)
-		return resolve_fail(r, use->column, "%s returns nothing", r->site.name);
-	return return_check(r, use);
-}
-
-static int var_latency(struct resolver *r, const struct use *use, struct place *p)
-{
-	p->value.source = SOURCE_LATENCY;
-	place_set_integer(p, type_find("u64"), 8);
-	r->plan->needs_latency = true;
-	return return_check(r, use);
-}
-
-static int var_stack(struct resolver *r, const struct use *use, struct place *p)
-{
-	if (!has_registers(r))
-		return resolve_fail(
-			r, use->column,
-			"this kind of probe has no stack pointer; $kstack gives the callers");
-	if (use->number > LIMIT_STACK_WORD)
-		return diag_fail(r->d, E2BIG, use->column,
-				 "the stack ends at the limit of $stack%d", LIMIT_STACK_WORD);
-	p->value = (struct value){ .source = SOURCE_CONTEXT_WORD,
-				   .constant = ARCH_SP,
-				   .context_size = 8 };
-	/* The word is the value: :string takes it as an address. */
-	p->named = use->numbered;
-	return use->numbered ? step_add(r, p, (s64)use->number * 8, false) : 0;
-}
-
-static int var_stack_trace(struct resolver *r, const struct use *use, struct place *p)
-{
-	const struct type *type = use->variable->name[0] == 'u' ? &type_ustack : &type_kstack;
-
-	if (r->output)
-		return resolve_fail(
-			r, use->column,
-			"a b probe has no $%s; use a probe of another kind with \"do run\", or perf record -g -e ftrace:bpf",
-			use->variable->name);
-	p->value = (struct value){ .source = SOURCE_STACK_TRACE,
-				   .field = { .type = type, .shape = type->shape } };
+	*out = (struct operand){ .node = leaf_new(c, NODE_COMM), .space = SPACE_OWN };
+	out->field = field_of_type(&type_chars, 0);
+	out->field.count = sizeof(((struct tracefs_record *)0)->comm);
 	return 0;
 }
 
-static int var_func(struct resolver *r, const struct use *use, struct place *p)
+static int var_arg(struct checker *c, const struct use *use, struct operand *out)
 {
-	const char *name;
+	return argument_check(c, use->number, use->column, out);
+}
 
-	if (r->plan->hook != HOOK_UPROBE && r->plan->hook != HOOK_TRACEPOINT && !r->output) {
-		p->value.source = SOURCE_SITE;
-		place_set_integer(p, &type_function, 8);
+static int return_require(struct checker *c, const struct use *use)
+{
+	if (c->site->result)
+		return 0;
+	return check_fail(c, use->column,
+			  "$%s exists only in a return probe; write r: for p:, or add %%return",
+			  use->variable->name);
+}
+
+static int var_retval(struct checker *c, const struct use *use, struct operand *out)
+{
+	const struct site_context *site = c->site;
+	int ret = return_require(c, use);
+
+	if (ret)
+		return ret;
+	*out = (struct operand){ .node = site->result, .is_variable = site->proto.btf };
+	if (site->proto.btf)
+		out->ctype = ctype_at(site->proto, ctype_bare(site->proto)->type);
+	if (site->proto_is_exact && !out->ctype.id)
+		return check_fail(c, use->column, "%s returns nothing", site->name);
+	return 0;
+}
+
+static int var_latency(struct checker *c, const struct use *use, struct operand *out)
+{
+	*out = operand_of_number(leaf_new(c, NODE_LATENCY), type_decimal(8, false));
+	c->plan->uses_latency = true;
+	return return_require(c, use);
+}
+
+static int var_time(struct checker *c, const struct use *use, struct operand *out)
+{
+	*out = operand_of_number(leaf_new(c, NODE_TIME), type_decimal(8, false));
+	c->plan->uses_time = true;
+	return 0;
+}
+
+static int var_stack(struct checker *c, const struct use *use, struct operand *out)
+{
+	if (!site_is(c, SITE_HAS_REGISTERS))
+		return check_fail(
+			c, use->column,
+			"this kind of probe has no stack pointer; $kstack gives the callers");
+	if (use->number > LIMIT_STACK_WORD)
+		return diag_fail(c->d, E2BIG, use->column,
+				 "the stack ends at the limit of $stack%d", LIMIT_STACK_WORD);
+	*out = (struct operand){ .node = node_context_word(c->arena, ARCH_SP, 8) };
+	if (use->numbered) {
+		operand_follow(c, out, use->number * 8, false);
+		out->is_variable = true;
+	}
+	return 0;
+}
+
+static int call_stack_check(struct checker *c, const struct use *use, const struct type *type,
+			    struct operand *out)
+{
+	if (site_is(c, SITE_IN_OBJECT))
+		return check_fail(c, use->column,
+				  "a b probe has no $%s; use a probe of another kind with "
+				  "\"do run\", or perf record -g -e ftrace:bpf",
+				  use->variable->name);
+	*out = (struct operand){ .node = leaf_new(c, NODE_STACK), .field = field_of_type(type, 0) };
+	return 0;
+}
+
+static int var_kstack(struct checker *c, const struct use *use, struct operand *out)
+{
+	return call_stack_check(c, use, &type_kstack, out);
+}
+
+static int var_ustack(struct checker *c, const struct use *use, struct operand *out)
+{
+	return call_stack_check(c, use, &type_ustack, out);
+}
+
+static int var_func(struct checker *c, const struct use *use, struct operand *out)
+{
+	const char *name = c->site->name;
+
+	if (site_is(c, SITE_HAS_ADDRESS)) {
+		*out = operand_of_number(leaf_new(c, NODE_SITE), &type_function);
 		return 0;
 	}
-	name = arena_strdup(r->arena, r->site.name);
-	place_set_text(p, name);
-	return name ? step_add(r, p, 0, false) : diag_no_memory(r->d);
+	if (!arena_keep(c->arena, &name))
+		return diag_no_memory(c->d);
+	*out = operand_of_text(c, name);
+	return 0;
 }
 
 static const struct variable variables[] = {
@@ -163,6 +173,7 @@ static const struct variable variables[] = {
 	{ "comm", var_comm, PLAIN, 0, 0, 0 },
 	{ "COMM", var_comm, PLAIN, 0, 0, 0 },
 	{ "latency", var_latency, NAMES_FIELD, 0, 0, 0 },
+	{ "time", var_time, NAMES_FIELD, 0, 0, 0 },
 	{ "pid", var_helper, NAMES_FIELD, BPF_FUNC_get_current_pid_tgid, 32, 4 },
 	{ "tid", var_helper, NAMES_FIELD, BPF_FUNC_get_current_pid_tgid, 0, 4 },
 	{ "ppid", var_ppid, NAMES_FIELD, 0, 0, 0 },
@@ -171,8 +182,8 @@ static const struct variable variables[] = {
 	{ "cpu", var_helper, NAMES_FIELD, BPF_FUNC_get_smp_processor_id, 0, 4 },
 	{ "cgroup", var_helper, NAMES_FIELD, BPF_FUNC_get_current_cgroup_id, 0, 8 },
 	{ "func", var_func, NAMES_FIELD, 0, 0, 0 },
-	{ "kstack", var_stack_trace, NAMES_FIELD, 0, 0, 0 },
-	{ "ustack", var_stack_trace, NAMES_FIELD, 0, 0, 0 },
+	{ "kstack", var_kstack, NAMES_FIELD, 0, 0, 0 },
+	{ "ustack", var_ustack, NAMES_FIELD, 0, 0, 0 },
 	{ "task", var_task, NAMES_FIELD, 0, 0, 0 },
 };
 
@@ -197,40 +208,38 @@ const char *variable_field_name(const char *variable)
 {
 	struct use use = {};
 
-	return variable_match(variable, &use) && (use.variable->flags & NAMES_FIELD) ?
-		       use.variable->name :
-		       NULL;
+	if (!variable_match(variable, &use) || !(use.variable->flags & NAMES_FIELD))
+		return NULL;
+	return use.variable->name;
 }
 
-void variables_print(struct text *out)
+static int variable_unknown(struct checker *c, const char *name, int column)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
-		text_printf(out, " $%s%s", variables[i].name,
-			    variables[i].flags & NUMBERED ? "N" : "");
-}
-
-int variable_resolve(struct resolver *r, const struct fetch *f, struct place *p)
-{
-	struct suggestion near = suggestion_for(f->name);
-	struct use use = { .column = f->column };
-	struct tep_format_field *field;
+	struct suggestion near = suggestion_for(name);
 	char numbered[16] = "arg";
 
-	if (variable_match(f->name, &use))
-		return use.variable->resolve(r, &use, p);
-	if (streq(f->name, "arg*"))
-		return resolve_fail(r, f->column,
-				    "$arg* stands alone as a field, with no name or type");
-	/* As the kernel's event probes write a tracepoint's field. */
-	field = r->event ? tep_find_field(r->event, f->name) : NULL;
-	if (field)
-		return event_field_resolve(r, field, p);
-	strncat(numbered, f->name + strcspn(f->name, "0123456789"), 2);
+	if (streq(name, "arg*"))
+		return check_fail(c, column, "$arg* stands alone as a field, with no name or type");
+	strncat(numbered, name + strcspn(name, "0123456789"), 2);
 	suggestion_offer(&near, numbered);
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
 		suggestion_offer(&near, variables[i].name);
-	diag_set(r->d, EINVAL, f->column, "no variable \"$%s\"", f->name);
+	diag_set(c->d, EINVAL, column, "no variable \"$%s\"", name);
 	if (near.best)
-		diag_append(r->d, "; did you mean \"$%s\"?", near.best);
+		diag_append(c->d, "; did you mean \"$%s\"?", near.best);
 	return -EINVAL;
+}
+
+int variable_check(struct checker *c, const char *name, int column, struct operand *out)
+{
+	struct use use = { .column = column };
+	bool is_variable = variable_match(name, &use);
+	int field = site_field_find(c->site, name);
+
+	/* As the kernel's event probes write a field. A field "time" was $time before this was. */
+	if (field >= 0 && (!is_variable || use.variable->check == var_time))
+		return c->site->field(c, field, column, out);
+	if (!is_variable)
+		return variable_unknown(c, name, column);
+	return use.variable->check(c, &use, out);
 }

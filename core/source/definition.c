@@ -1,11 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* KIND[:[GROUP/]NAME] TARGET [FIELD...] [if FILTER] [do ACTION]... */
+/* KIND[MAXACTIVE][:[GROUP/]NAME] TARGET CLAUSES */
 #include <ctype.h>
 
 #include "base/limits.h"
-#include "lang/scan.h"
+#include "lang/parse.h"
+#include "source/definition.h"
 
-static int name_check(struct scan *s, const char *name, int column, bool group)
+bool definition_starts(const char *text)
+{
+	return source_find(text[0], "") && !isalpha((u8)text[1]);
+}
+
+static char letter_of(const struct definition *def)
+{
+	const struct source *source = def->source;
+
+	return def->is_return && source->return_letter ? source->return_letter : source->letter;
+}
+
+static int spelling_check(struct scan *s, const char *name, int column, bool group)
 {
 	for (const char *c = name; *c; c++) {
 		bool digit_ok = c > name && isdigit((u8)*c);
@@ -38,55 +51,96 @@ static int name_parse(struct scan *s, struct definition *def)
 	if (separator) {
 		*separator = '\0';
 		def->group = word;
-		ret = name_check(s, word, def->name_column, true);
+		ret = spelling_check(s, word, def->name_column, true);
+		if (ret)
+			return ret;
 		def->name_column += (int)(separator + 1 - word);
 		word = separator + 1;
 	}
 	def->name = *word ? word : NULL;
-	return ret ?: name_check(s, word, def->name_column, false);
+	return spelling_check(s, word, def->name_column, false);
+}
+
+static int letter_refuse(struct scan *s)
+{
+	char letters[SOURCE_LETTERS_MAX];
+
+	source_letters(letters);
+	diag_set(s->diag, EINVAL, scan_column(s), "a definition starts with %c", letters[0]);
+	for (const char *letter = letters + 1; *letter; letter++)
+		diag_append(s->diag, "%s %c", letter[1] ? "," : " or", *letter);
+	return -EINVAL;
+}
+
+static int maxactive_parse(struct scan *s, struct definition *def)
+{
+	int column = scan_column(s);
+	u64 maxactive = 0;
+	int ret = scan_number(s, "MAXACTIVE", &maxactive);
+
+	if (ret)
+		return ret;
+	if (!def->is_return)
+		return diag_fail(s->diag, EINVAL, column, "only an r probe takes MAXACTIVE");
+	if (!maxactive || maxactive > LIMIT_MAXACTIVE)
+		return diag_fail(s->diag, maxactive ? E2BIG : EINVAL, column,
+				 "MAXACTIVE is from 1 to the limit of %d", LIMIT_MAXACTIVE);
+	def->maxactive = maxactive;
+	return 0;
 }
 
 static int head_parse(struct scan *s, struct definition *def)
 {
-	int column = scan_column(s) + 1;
-	u64 maxactive = 0;
-	int ret;
-
-	if (!*s->at || !strchr("prftcb", *s->at))
-		return scan_fail(s, "a definition starts with p, r, f, t, c or b");
-	def->is_return = *s->at == 'r';
-	def->kind = def->is_return ? 'p' : *s->at;
-	s->at++;
-	if (isdigit((u8)*s->at)) {
-		ret = scan_number(s, "MAXACTIVE", &maxactive);
-		if (ret)
-			return ret;
-		if (!def->is_return)
-			return diag_fail(s->diag, EINVAL, column,
-					 "only an r probe takes MAXACTIVE");
-		if (!maxactive || maxactive > LIMIT_MAXACTIVE)
-			return diag_fail(s->diag, maxactive ? E2BIG : EINVAL, column,
-					 "MAXACTIVE is from 1 to the limit of %d", LIMIT_MAXACTIVE);
-		def->maxactive = maxactive;
-	}
+	def->source = source_find(*s->at, "");
+	if (!def->source)
+		return letter_refuse(s);
+	def->is_return = *s->at++ == def->source->return_letter;
+	if (isdigit((u8)*s->at) && maxactive_parse(s, def))
+		return diag_code(s->diag);
 	return scan_accept(s, ":") ? name_parse(s, def) : scan_expect_word_end(s);
 }
 
-/* The kernel's own names for kprobes, and KIND_TARGET for the rest. */
+static bool target_is_missing(struct scan *s)
+{
+	return !scan_more(s) || scan_at_keyword(s, "if") || scan_at_keyword(s, "do") ||
+	       strchr("$%@+\\", *s->at) ||
+	       (*s->at != '/' && memchr(s->at, '=', scan_word_length(s)));
+}
+
+static int target_parse(struct scan *s, struct definition *def)
+{
+	char *word;
+	int ret;
+
+	if (target_is_missing(s)) {
+		/* People take the name for the function. */
+		bool name_is_target = (def->source->traits & SOURCE_OF_FUNCTIONS) && def->name &&
+				      strlen(def->name) > 4;
+
+		return scan_fail(s, "the target is missing; write \"%c:%s %s [FIELD...]\"",
+				 letter_of(def), def->name ?: "NAME",
+				 name_is_target ? def->name : def->source->example);
+	}
+	def->target_column = scan_column(s);
+	ret = scan_word(s, &word);
+	if (ret)
+		return ret;
+	def->source = source_find(letter_of(def), word);
+	return def->source->parse(def, word, s->diag);
+}
+
 static int name_by_default(struct scan *s, struct definition *def)
 {
-	bool kprobe = def->kind == 'p' && !definition_is_uprobe(def);
 	struct text name = {};
-	char *copy;
+	char *copy = NULL;
 
-	text_printf(&name, "%c_", def->kind == 'p' && def->is_return ? 'r' : def->kind);
-	if (kprobe && def->target && !is_glob(def->target))
-		text_printf(&name, "%s%s%s_%llu", def->scope ?: "", def->scope ? "_" : "",
-			    def->target, def->offset);
+	text_printf(&name, "%c_", letter_of(def));
+	if (def->source->name_print)
+		def->source->name_print(def, &name);
 	else
-		definition_print_target(def, &name);
-	copy = name.failed ? NULL :
-			     arena_strndup(s->arena, name.data, min(name.length, LIMIT_NAME));
+		def->source->print(def, &name);
+	if (!name.failed)
+		copy = arena_strndup(s->arena, name.data, min(name.length, LIMIT_NAME));
 	text_free(&name);
 	if (!copy)
 		return diag_no_memory(s->diag);
@@ -96,37 +150,6 @@ static int name_by_default(struct scan *s, struct definition *def)
 	def->name = copy;
 	def->name_column = def->target_column;
 	return 0;
-}
-
-static int fields_parse(struct scan *s, struct definition *def)
-{
-	int ret = 0;
-
-	while (!ret && scan_more(s) && !scan_at_keyword(s, "if") && !scan_at_keyword(s, "do")) {
-		struct field_spec *field;
-
-		if (def->field_count == LIMIT_FIELDS)
-			return diag_fail(s->diag, E2BIG, scan_column(s),
-					 "more fields than the limit of %d", LIMIT_FIELDS);
-		field = arena_push(s->arena, def->fields, def->field_count);
-		if (!field)
-			return diag_no_memory(s->diag);
-		ret = field_parse(s, field) ?: scan_expect_word_end(s);
-	}
-	return ret;
-}
-
-static int clauses_parse(struct scan *s, struct definition *def)
-{
-	int ret = fields_parse(s, def);
-
-	if (!ret && scan_keyword(s, "if"))
-		ret = filter_parse(s, &def->filter);
-	while (!ret && scan_more(s) && scan_keyword(s, "do"))
-		ret = action_parse(s, &def->actions);
-	if (!ret && scan_at_keyword(s, "if"))
-		return scan_fail(s, "the filter comes before the actions");
-	return ret ?: scan_expect_end(s);
 }
 
 int definition_parse(const char *line, size_t start, struct arena *arena, struct definition **out,
@@ -139,10 +162,25 @@ int definition_parse(const char *line, size_t start, struct arena *arena, struct
 	if (!def)
 		return diag_no_memory(d);
 	scan_more(&s);
-	ret = head_parse(&s, def) ?: target_parse(&s, def) ?: clauses_parse(&s, def);
+	ret = head_parse(&s, def);
+	if (!ret)
+		ret = target_parse(&s, def);
+	if (!ret)
+		ret = clauses_parse(&s, &def->clauses);
 	if (!ret && !def->name)
 		ret = name_by_default(&s, def);
 	if (!ret)
 		*out = def;
 	return ret;
+}
+
+void definition_print(const struct definition *def, struct text *out)
+{
+	text_putc(out, letter_of(def));
+	if (def->maxactive)
+		text_printf(out, "%u", def->maxactive);
+	text_printf(out, ":%s%s%s ", def->group ?: "", def->group ? "/" : "", def->name);
+	def->source->print(def, out);
+	fields_print(&def->clauses, out);
+	filter_and_actions_print(&def->clauses, out);
 }

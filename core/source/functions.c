@@ -1,19 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The targets of kprobes and fentry probes. */
 #include <fnmatch.h>
 
-#include "base/limits.h"
 #include "kernel/arch.h"
 #include "kernel/modules.h"
-#include "lang/resolver.h"
+#include "source/functions.h"
+#include "source/kprobe/events.h"
+#include "source/words.h"
 
 typedef vec(const struct ksym *) ksym_list;
 
-#define target_fail(r, code, ...) diag_fail((r)->d, code, (r)->def->target_column, __VA_ARGS__)
+struct search {
+	struct resolver *r;
+	const struct function_rules *rules;
+	const char *module; /* the loaded module that the target names, if any */
+	struct ksyms *all;
+};
 
-static enum hook hook_of(const struct resolver *r)
+int functions_parse(struct definition *def, char *word, struct diag *d)
 {
-	return r->def->kind == 'f' ? HOOK_FENTRY : HOOK_KPROBE;
+	int ret;
+
+	def->is_return |= suffix_cut(word, "%return");
+	if (strchr(word, '/'))
+		return target_fail(def, d, EINVAL, FILES_TAKE_PLAIN_PROBES);
+	ret = place_parse(def, scope_cut(def, word, ":"), d);
+	if (!ret && !def->target && def->scope)
+		return target_fail(def, d, EINVAL, FUNCTION_NEEDS_NAME);
+	return ret;
 }
 
 static bool in_module(const struct ksym *symbol, const char *module)
@@ -26,13 +39,29 @@ static bool is_cold(const char *name)
 	return strstr(name, ".cold");
 }
 
-/* The name that the compiler made a clone of, in the arena; else the name. */
-static const char *original_name(struct resolver *r, const char *name)
+/* Under the lock. A clone that BTF does not know gets the prototype of its original. */
+static int function_add(struct search *s, struct site *site)
 {
-	return arena_strndup(r->arena, name, strcspn(name, ".")) ?: name;
+	struct resolver *r = s->r;
+	struct function f = kernel_function(r->kernel, site->scope, site->name);
+	struct site_context context = { .name = site->name,
+					.module = site->scope,
+					.proto = f.proto,
+					.proto_is_exact = f.btf_id && !site->by_address };
+	size_t length = strcspn(site->name, ".");
+
+	if (!f.btf_id && site->name[length]) {
+		const char *original = arena_strndup(r->arena, site->name, length);
+
+		if (!original)
+			return diag_no_memory(r->d);
+		context.proto = kernel_function(r->kernel, site->scope, original).proto;
+	}
+	site->id = f.btf_id;
+	return s->rules->site_add(r, site, &context);
 }
 
-static int remarks_add(struct resolver *r, const char *name)
+int function_remarks_add(struct resolver *r, const char *name)
 {
 	const char *syscall = skip_prefix(name, ARCH_SYSCALL_PREFIX);
 
@@ -51,46 +80,20 @@ static int remarks_add(struct resolver *r, const char *name)
 	return 0;
 }
 
-/* For r->site, which kprobes allow. */
-static int function_resolve(struct resolver *r)
+static int symbol_add(struct search *s, const struct ksym *symbol, u64 offset, bool ambiguous)
 {
-	const char *name = r->site.name, *module = r->site.scope;
-	struct function f = kernel_function(r->kernel, module, name);
-	enum hook hook = hook_of(r);
+	struct site site = { symbol->name, ksym_module(symbol), offset, symbol->address,
+			     .by_address = ambiguous };
+	struct resolver *r = s->r;
+	bool may_try = s->rules->tries_unhooked && is_glob(r->def->target);
+	const char *refusal = "is the cold part of a function, and is never called";
 
-	r->proto_is_exact = f.btf_id && !r->site.by_address;
-	r->proto = f.btf_id || !strchr(name, '.') ?
-			   f.proto :
-			   kernel_function(r->kernel, module, original_name(r, name)).proto;
-	if (hook != HOOK_FENTRY || r->proto_is_exact)
-		return remarks_add(r, name) ?: site_resolve(r, hook, f.btf_id);
-	target_fail(r, EINVAL, "%s has no BTF of its own, which an f probe needs; use p or r",
-		    name);
-	return site_skip(r, hook);
-}
-
-/*
- * A glob can lose a site as it attaches. Not an f probe's, though: where there
- * is no hook, the kernel would patch whatever looks like one.
- */
-static enum certainty certainty_needed(const struct resolver *r)
-{
-	return hook_of(r) == HOOK_KPROBE && r->def->target && is_glob(r->def->target) ? LIKELY :
-											CERTAIN;
-}
-
-static int symbol_resolve(struct resolver *r, const struct ksym *symbol, u64 offset, bool ambiguous)
-{
-	const char *refusal = is_cold(symbol->name) && !offset ?
-				      "is the cold part of a function, and is never called" :
-				      kernel_forbids(r->kernel, symbol, certainty_needed(r));
-
-	r->site = (struct site){ symbol->name, ksym_module(symbol), symbol->address, offset,
-				 ambiguous };
+	if (offset || !is_cold(symbol->name))
+		refusal = kernel_forbids(r->kernel, symbol, may_try ? LIKELY : CERTAIN);
 	if (!refusal)
-		return function_resolve(r);
-	target_fail(r, EINVAL, "%s %s", symbol->name, refusal);
-	return site_skip(r, hook_of(r));
+		return function_add(s, &site);
+	diag_set(r->d, EINVAL, r->def->target_column, "%s %s", symbol->name, refusal);
+	return site_skip(r, &site);
 }
 
 static int by_name(const void *left, const void *right)
@@ -105,45 +108,46 @@ static bool same_name_at(const ksym_list *list, size_t i, size_t j)
 	return j < list->count && streq(list->items[i]->name, list->items[j]->name);
 }
 
-static int matches_resolve(struct resolver *r, const struct ksyms *all, ksym_list *list)
+static int matches_add(struct search *s, ksym_list *list)
 {
+	const struct definition *def = s->r->def;
 	size_t count = 0;
 	int ret;
 
 	vec_for_each(symbol, list)
 		count += ksym_is_function(*symbol);
-	ret = sites_limit_check(r, count);
+	ret = sites_limit_check(s->r, count);
 	if (ret)
 		return ret;
 	vec_sort(list, by_name);
 	for (size_t i = 0; !ret && i < list->count; i++) {
 		const struct ksym *symbol = list->items[i];
+		bool ambiguous = same_name_at(list, i, i - 1) || same_name_at(list, i, i + 1);
 
 		if (!ksym_is_function(symbol))
 			continue;
-		if (r->def->offset && r->def->offset >= ksyms_size(all, symbol))
-			return target_fail(r, EINVAL, "%s is only 0x%llx bytes long", symbol->name,
-					   ksyms_size(all, symbol));
-		ret = symbol_resolve(r, symbol, r->def->offset,
-				     same_name_at(list, i, i - 1) || same_name_at(list, i, i + 1));
+		if (def->offset && def->offset >= ksyms_size(s->all, symbol))
+			return target_fail(def, s->r->d, EINVAL, "%s is only 0x%llx bytes long",
+					   symbol->name, ksyms_size(s->all, symbol));
+		ret = symbol_add(s, symbol, def->offset, ambiguous);
 	}
 	return ret;
 }
 
-static int matches_find(struct resolver *r, const struct ksyms *all, const char *pattern,
-			bool clones, ksym_list *out)
+/* Returns whether any match is a function, or a negative errno. */
+static int matches_find(struct search *s, const char *pattern, bool clones, ksym_list *out)
 {
 	size_t fixed = strcspn(pattern, "*?[\\");
 	bool any = false;
 
 	out->count = 0;
-	vec_for_each(symbol, &all->symbols) {
+	vec_for_each(symbol, &s->all->symbols) {
 		const struct ksym **slot;
 
 		if (fixed &&
 		    (symbol->name[0] != pattern[0] || strncmp(symbol->name, pattern, fixed) != 0))
 			continue;
-		if (fnmatch(pattern, symbol->name, 0) || !in_module(symbol, r->module) ||
+		if (fnmatch(pattern, symbol->name, 0) || !in_module(symbol, s->module) ||
 		    (clones && is_cold(symbol->name)))
 			continue;
 		/* Two names for one address would give each hit twice. */
@@ -151,43 +155,45 @@ static int matches_find(struct resolver *r, const struct ksyms *all, const char 
 			continue;
 		slot = vec_push(out);
 		if (!slot)
-			return diag_no_memory(r->d);
+			return diag_no_memory(s->r->d);
 		*slot = symbol;
 		any |= ksym_is_function(symbol);
 	}
 	return any;
 }
 
-static int absence_explain(struct resolver *r, const struct ksyms *all)
+static int absence_explain(struct search *s)
 {
-	const char *name = r->def->target, *module = r->module;
+	struct resolver *r = s->r;
+	const char *name = r->def->target, *module = s->module;
 	struct suggestion near = suggestion_for(name);
 	bool inlined = kernel_function(r->kernel, module, name).btf_id;
 
 	if (is_glob(name))
-		return target_fail(r, ENOENT,
+		return target_fail(r->def, r->d, ENOENT,
 				   "no function matches \"%s\"; the file \"functions\" lists them",
 				   name);
-	vec_for_each(symbol, &all->symbols) {
+	vec_for_each(symbol, &s->all->symbols) {
 		const char *rest = skip_prefix(symbol->name, name);
 
 		if (rest && !*rest && !ksym_is_function(symbol))
-			return target_fail(r, EINVAL,
+			return target_fail(r->def, r->d, EINVAL,
 					   "%s is data, not a function; a field can read it as @%s",
 					   name, name);
 		if (rest && !*rest)
-			return target_fail(r, ENOENT, "no function %s in %s; it is in %s", name,
-					   module, ksym_module(symbol) ?: "the kernel proper");
+			return target_fail(r->def, r->d, ENOENT,
+					   "no function %s in %s; it is in %s", name, module,
+					   ksym_module(symbol) ?: "the kernel proper");
 		inlined |= rest && *rest == '.';
 		if (ksym_is_function(symbol))
 			suggestion_offer(&near, symbol->name);
 	}
 	if (inlined)
 		return target_fail(
-			r, ENOENT,
+			r->def, r->d, ENOENT,
 			"%s was inlined and has no code of its own; probe a function that calls it",
 			name);
-	target_fail(r, ENOENT, "no function \"%s\" in this kernel", name);
+	diag_set(r->d, ENOENT, r->def->target_column, "no function \"%s\" in this kernel", name);
 	if (!near.best)
 		diag_append(
 			r->d,
@@ -196,51 +202,73 @@ static int absence_explain(struct resolver *r, const struct ksyms *all)
 	return suggestion_add(&near, r->d);
 }
 
-static int names_resolve(struct resolver *r, const struct ksyms *all)
+static int names_resolve(struct search *s)
 {
-	const char *clones = arena_printf(r->arena, "%s.*", r->def->target);
+	const struct definition *def = s->r->def;
+	const char *clones = arena_printf(s->r->arena, "%s.*", def->target);
 	ksym_list list = {};
-	int ret = clones ? matches_find(r, all, r->def->target, false, &list) :
-			   diag_no_memory(r->d);
+	int found, ret;
 
-	if (!ret && !r->def->offset)
-		ret = matches_find(r, all, clones, true, &list);
-	if (ret >= 0)
-		ret = ret ? matches_resolve(r, all, &list) : absence_explain(r, all);
+	if (!clones)
+		return diag_no_memory(s->r->d);
+	found = matches_find(s, def->target, false, &list);
+	if (!found && !def->offset)
+		found = matches_find(s, clones, true, &list);
+	if (found < 0)
+		ret = found;
+	else
+		ret = found ? matches_add(s, &list) : absence_explain(s);
 	vec_free(&list);
 	return ret;
 }
 
-static int address_resolve(struct resolver *r, const struct ksyms *all)
+static int address_resolve(struct search *s)
 {
-	const struct ksym *symbol = ksyms_find(all, r->def->offset);
+	const struct definition *def = s->r->def;
+	const struct ksym *symbol = ksyms_find(s->all, def->offset);
 
 	if (!symbol || !ksym_is_function(symbol))
-		return target_fail(r, EINVAL,
+		return target_fail(def, s->r->d, EINVAL,
 				   "no function is at 0x%llx; addresses change with each boot",
-				   r->def->offset);
-	if (r->def->is_return && r->def->offset - symbol->address > ARCH_ENTRY_SLACK)
+				   def->offset);
+	if (def->is_return && def->offset - symbol->address > ARCH_ENTRY_SLACK)
 		return target_fail(
-			r, EINVAL,
+			def, s->r->d, EINVAL,
 			"a return probe goes on a function's entry, and this is inside %s",
 			symbol->name);
-	return symbol_resolve(r, symbol, r->def->offset - symbol->address, true);
+	return symbol_add(s, symbol, def->offset - symbol->address, true);
 }
 
-static int unloaded_resolve(struct resolver *r)
+static int lists_resolve(struct search *s)
 {
-	const struct definition *def = r->def;
+	struct resolver *r = s->r;
+	int ret = kernel_symbols(r->kernel, &s->all, r->d);
+	size_t count;
+
+	if (ret)
+		return ret;
+	count = s->all->symbols.count;
+	if (!count || !s->all->symbols.items[count - 1].address)
+		return diag_fail(r->d, EPERM, 0,
+				 "the kernel hides its addresses even from root; "
+				 "set kernel.kptr_restrict to 1");
+	return r->def->target ? names_resolve(s) : address_resolve(s);
+}
+
+static int unloaded_resolve(struct search *s)
+{
+	const struct definition *def = s->r->def;
+	struct site site = { .name = def->target, .scope = def->scope, .offset = def->offset };
 
 	if (!module_is_installed(def->scope))
-		return target_fail(r, ENOENT, "no module \"%s\" is loaded or installed",
+		return target_fail(def, s->r->d, ENOENT, "no module \"%s\" is loaded or installed",
 				   def->scope);
-	if (def->kind == 'f' || is_glob(def->target))
-		return target_fail(
-			r, ENOENT,
-			"%s is not loaded, and only a p or r probe on one function can wait for it",
-			def->scope);
-	r->site = (struct site){ .name = def->target, .scope = def->scope, .offset = def->offset };
-	return site_resolve(r, HOOK_KPROBE, 0);
+	if (!s->rules->waits_for_modules || is_glob(def->target))
+		return target_fail(def, s->r->d, ENOENT,
+				   "%s is not loaded, and only a p or r probe on one function can "
+				   "wait for it",
+				   def->scope);
+	return s->rules->site_add(s->r, &site, &(struct site_context){ .name = def->target });
 }
 
 /* The usual target, for which the kernel's long lists need not be read; or 0. */
@@ -248,34 +276,26 @@ static u64 plain_address(struct resolver *r)
 {
 	const struct definition *def = r->def;
 
-	if (!def->target || def->scope || def->offset || is_glob(def->target))
+	if (!r->attacher->events || !def->target || def->scope || def->offset ||
+	    is_glob(def->target))
 		return 0;
-	return kernel_plain_function(r->kernel, def->target);
+	return plain_function_find(r->attacher->events, r->kernel, def->target);
 }
 
-int functions_resolve(struct resolver *r)
+int functions_resolve(struct resolver *r, const struct function_rules *rules)
 {
 	const char *module = r->def->scope;
-	struct ksyms *all;
+	struct search s = { .r = r, .rules = rules };
+	struct site plain = { .name = r->def->target };
 	int ret;
 
-	if (r->def->kind == 'p' && !kernel_has_kprobes(r->kernel))
-		return diag_fail(
-			r->d, EOPNOTSUPP, 0,
-			"this kernel has no kprobes (CONFIG_KPROBE_EVENTS); the nearest is a tracepoint, as in \"t syscalls:sys_enter_openat\", or an f probe");
 	if (module && kernel_module_is_loaded(r->kernel, module))
-		r->module = module;
+		s.module = module;
 	else if (module && !module_is_builtin(module))
-		return unloaded_resolve(r);
-	r->site = (struct site){ .name = r->def->target, .address = plain_address(r) };
-	if (r->site.address)
-		return function_resolve(r);
-	ret = kernel_symbols(r->kernel, &all, r->d);
-	if (ret)
-		return ret;
-	if (!all->symbols.count || !all->symbols.items[all->symbols.count - 1].address)
-		return diag_fail(
-			r->d, EPERM, 0,
-			"the kernel hides its addresses even from root; set kernel.kptr_restrict to 1");
-	return r->def->target ? names_resolve(r, all) : address_resolve(r, all);
+		return unloaded_resolve(&s);
+	plain.address = plain_address(r);
+	kernel_lock(r->kernel);
+	ret = plain.address ? function_add(&s, &plain) : lists_resolve(&s);
+	kernel_unlock(r->kernel);
+	return ret;
 }

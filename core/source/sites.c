@@ -1,21 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* From a definition to plans: one for each group of sites that are alike. */
+/* From sites to attachments: one for each group of sites that are alike. */
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "base/escape.h"
 #include "base/limits.h"
-#include "lang/resolver.h"
+#include "source/source.h"
 
-void site_print(const struct site *site, enum hook hook, struct text *out)
+static void site_name_print(const struct site *site, struct text *out)
+{
+	text_puts(out, site->name);
+	if (site->offset)
+		text_printf(out, "+0x%llx", site->offset);
+}
+
+void site_print(const struct site *site, struct text *out)
 {
 	struct text raw = {};
 
 	if (site->scope)
 		text_printf(&raw, "%s:", site->scope);
-	text_puts(&raw, site->name);
-	if (hook == HOOK_KPROBE && site->offset)
-		text_printf(&raw, "+0x%llx", site->offset);
+	site_name_print(site, &raw);
 	escape_word(out, raw.data, raw.length);
 	text_free(&raw);
 }
@@ -38,7 +43,7 @@ int remark_add(struct resolver *r, const char *fmt, ...)
 	return remark && *remark ? 0 : diag_no_memory(r->d);
 }
 
-int site_skip(struct resolver *r, enum hook hook)
+int site_skip(struct resolver *r, const struct site *site)
 {
 	struct text name = {};
 	int ret;
@@ -47,10 +52,16 @@ int site_skip(struct resolver *r, enum hook hook)
 		return -ENOMEM;
 	if (!r->first_refusal.code)
 		r->first_refusal = *r->d;
-	site_print(&r->site, hook, &name);
+	site_print(site, &name);
 	ret = remark_add(r, "skipped %s %s", text_string(&name), r->d->text);
 	text_free(&name);
 	return ret;
+}
+
+int sites_refuse(struct resolver *r)
+{
+	*r->d = r->first_refusal;
+	return diag_code(r->d);
 }
 
 int sites_limit_check(struct resolver *r, size_t count)
@@ -62,131 +73,126 @@ int sites_limit_check(struct resolver *r, size_t count)
 			 r->def->target, count, LIMIT_SITES);
 }
 
-static int plan_build(struct resolver *r, enum hook hook, u32 id)
+static int plan_make(struct resolver *r, struct site_context *context, struct arena *arena,
+		     struct plan **out)
 {
-	r->own = NULL;
-	r->plan = arena_new(r->arena, struct plan);
-	if (!r->plan)
-		return diag_no_memory(r->d);
-	*r->plan = (struct plan){ .def = r->def, .hook = hook, .id = id };
-	return plan_fill(r);
-}
+	struct checker c = { .kernel = r->kernel, .arena = arena, .d = r->d, .site = context };
+	const struct plan *first = r->result->first_plan;
+	const struct definition *def = r->def;
+	int ret;
 
-static struct plan *twin_find(const struct resolver *r)
-{
-	for (size_t i = 0; r->plan->hook == HOOK_KPROBE && i < r->result->plan_count; i++)
-		if (streq(r->result->plans[i]->signature, r->plan->signature))
-			return r->result->plans[i];
-	return NULL;
-}
-
-static int plan_keep(struct resolver *r, enum hook hook, u32 id, struct plan **out)
-{
-	struct resolution *result = r->result;
-	struct plan **slot;
-	int ret = plan_build(r, hook, id);
-
+	if (is_glob(def->target) || is_glob(def->scope))
+		context->traits |= SITE_AMONG_OTHERS;
+	kernel_lock(r->kernel);
+	ret = plan_check(&c, &def->clauses, def->name);
+	kernel_unlock(r->kernel);
 	if (ret)
 		return ret;
-	slot = arena_push(r->arena, result->plans, result->plan_count);
-	if (!slot)
-		return diag_no_memory(r->d);
-	*out = *slot = r->plan;
+	if (def->clauses.actions.aggregate && first &&
+	    !layout_same(&first->layout, &c.plan->layout))
+		return diag_fail(r->d, EINVAL, 0,
+				 "its keys have other types than those of the first site; "
+				 "give them types");
+	*out = c.plan;
 	return 0;
 }
 
-/* Plans the site in an arena of its own: most sites of a glob need no plan kept. */
-static int plan_try(struct resolver *r, enum hook hook, u32 id, struct plan **twin)
+int site_plan(struct resolver *r, struct site_context *context, struct plan **out)
 {
-	const struct resolution *result = r->result;
-	struct arena *lasting = r->arena, trial = {};
-	int ret;
+	int ret = plan_make(r, context, r->arena, out);
 
-	r->arena = &trial;
-	ret = plan_build(r, hook, id);
-	if (!ret && r->def->actions.aggregate && result->plan_count &&
-	    !layout_same(&result->plans[0]->layout, &r->plan->layout))
-		ret = resolve_fail(
-			r, 0,
-			"its keys have other types than those of the first site; give them types");
-	*twin = ret ? NULL : twin_find(r);
-	r->arena = lasting;
-	r->plan = NULL;
+	if (!ret && !r->result->first_plan)
+		r->result->first_plan = *out;
+	return ret;
+}
+
+struct attachment *attachment_add(struct resolver *r)
+{
+	size_t size = r->def->source->attachment_size ?: sizeof(struct attachment);
+	struct attachment *a = arena_alloc(r->arena, size);
+	struct resolution *result = r->result;
+
+	if (!a || !arena_push(r->arena, result->attachments, result->attachment_count))
+		return NULL;
+	*a = (struct attachment){ r->def, .main_fd = -1, .entry_fd = -1, .run_fd = -1,
+				  .reset_fd = -1 };
+	result->attachments[result->attachment_count - 1] = a;
+	return a;
+}
+
+bool attachment_suits(const struct attachment *a, const struct plan *plan, const struct site *site)
+{
+	/* A site that waits for its module has no address to be told apart by. */
+	return (a->def->source->traits & SOURCE_SHARES_PROGRAMS) && site->address &&
+	       a->sites[0].address && plan_same(a->plan, plan);
+}
+
+static struct attachment *attachment_find(const struct resolution *result, const struct plan *plan,
+					  const struct site *site)
+{
+	for (size_t i = 0; i < result->attachment_count; i++)
+		if (attachment_suits(result->attachments[i], plan, site))
+			return result->attachments[i];
+	return NULL;
+}
+
+/* Says what the SITE column is for the records of a first site. */
+static bool site_column_set(struct resolver *r, const struct site *site, struct layout *l)
+{
+	unsigned int traits = r->def->source->traits;
+	struct text name = {};
+
+	if (!(traits & SOURCE_SAMPLES))
+		site_name_print(site, &name);
+	l->site = text_string(&name);
+	if (traits & SOURCE_SCOPE_IN_SITE)
+		l->site_scope = site->scope;
+	if ((traits & SOURCE_SHARES_PROGRAMS) && site->address)
+		l->site_address = site->address + site->offset;
+	if (name.failed || !arena_keep(r->arena, &l->site) || !arena_keep(r->arena, &l->site_scope))
+		l->site = NULL;
+	text_free(&name);
+	return l->site;
+}
+
+/* The plan lies in trial, which becomes part of the resolver's arena if the plan is needed. */
+static int site_keep(struct resolver *r, const struct site *site, struct plan *plan,
+		     struct arena *trial)
+{
+	struct attachment *a = attachment_find(r->result, plan, site);
+	struct site *kept;
+
+	if (!a) {
+		arena_join(r->arena, trial);
+		a = site_column_set(r, site, &plan->layout) ? attachment_add(r) : NULL;
+		if (!a)
+			return diag_no_memory(r->d);
+		a->plan = plan;
+		r->result->first_plan = r->result->first_plan ?: plan;
+	}
+	kept = arena_push(r->arena, a->sites, a->site_count);
+	if (!kept)
+		return diag_no_memory(r->d);
+	*kept = *site;
+	if (!arena_keep(r->arena, &kept->name) || !arena_keep(r->arena, &kept->scope))
+		return diag_no_memory(r->d);
+	return 0;
+}
+
+int site_try(struct resolver *r, const struct site *site, struct site_context *context)
+{
+	/* Most sites of a glob need no plan kept. */
+	struct arena trial = {};
+	struct plan *plan = NULL;
+	int ret = plan_make(r, context, &trial, &plan);
+
+	if (!ret)
+		ret = site_keep(r, site, plan, &trial);
 	arena_free(&trial);
 	return ret;
 }
 
-int site_resolve(struct resolver *r, enum hook hook, u32 id)
+int site_add(struct resolver *r, const struct site *site, struct site_context *context)
 {
-	struct plan *plan;
-	struct site *site;
-
-	if (plan_try(r, hook, id, &plan) || (!plan && plan_keep(r, hook, id, &plan)))
-		return site_skip(r, hook);
-	site = arena_push(r->arena, plan->sites, plan->site_count);
-	if (!site)
-		return diag_no_memory(r->d);
-	*site = r->site;
-	site->name = arena_strdup(r->arena, site->name);
-	site->scope = site->scope ? arena_strdup(r->arena, site->scope) : NULL;
-	return site->name && !site->scope == !r->site.scope ? 0 : diag_no_memory(r->d);
-}
-
-static int clock_resolve(struct resolver *r)
-{
-	r->site.name = arena_printf(r->arena, "%lluhz", r->def->offset);
-	return r->site.name ? site_resolve(r, HOOK_CLOCK, 0) : diag_no_memory(r->d);
-}
-
-int run_check(const struct definition *def, struct diag *d)
-{
-	if (!def->actions.run_object || def->kind == 't' ||
-	    (def->kind == 'p' && !definition_is_uprobe(def)))
-		return 0;
-	return diag_fail(d, EINVAL, def->actions.run_column,
-			 "\"run\" works on a kprobe, a kretprobe or a tracepoint");
-}
-
-static int target_resolve(struct resolver *r)
-{
-	const struct definition *def = r->def;
-	int ret = run_check(def, r->d);
-
-	*r->result = (struct resolution){};
-	if (ret)
-		return ret;
-	if (def->kind == 't')
-		ret = tracepoints_resolve(r);
-	else if (def->kind == 'c')
-		ret = clock_resolve(r);
-	else if (def->kind == 'b')
-		ret = outputs_resolve(r);
-	else if (definition_is_uprobe(def))
-		ret = uprobes_resolve(r);
-	else
-		ret = functions_resolve(r);
-	if (ret || r->result->plan_count)
-		return ret;
-	*r->d = r->first_refusal;
-	return diag_code(r->d);
-}
-
-int clauses_resolve(const struct definition *def, struct kernel *kernel,
-		    const struct layout *outputs, size_t count, struct arena *arena,
-		    struct resolution *out, struct diag *d)
-{
-	return target_resolve(&(struct resolver){ .kernel = kernel,
-						  .arena = arena,
-						  .d = d,
-						  .def = def,
-						  .result = out,
-						  .outputs = outputs,
-						  .output_count = count });
-}
-
-int definition_resolve(const struct definition *def, struct kernel *kernel, struct arena *arena,
-		       struct resolution *out, struct diag *d)
-{
-	return target_resolve(&(struct resolver){
-		.kernel = kernel, .arena = arena, .d = d, .def = def, .result = out });
+	return site_try(r, site, context) ? site_skip(r, site) : 0;
 }

@@ -1,249 +1,323 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* One definition: from its line into the kernel, and out again. */
-#include <stdio.h>
-#include <utlist.h>
+#include "source/attachment.h"
+#include "source/definition.h"
+#include "source/object/object.h"
+#include "source/target.h"
 
-#include "base/limits.h"
-#include "instance/probe.h"
+#define for_each_attachment(a, resolution)                                              \
+	for (struct attachment **at_ = (resolution)->attachments, *a;                   \
+	     at_ && at_ < (resolution)->attachments + (resolution)->attachment_count && \
+	     (a = *at_);                                                                \
+	     at_++)
 
-static int cpu_apply(const struct tracer *t, struct actions *a, int cpu, struct diag *d)
+int definition_resolve(const struct definition *def, const struct attacher *attacher,
+		       struct arena *arena, struct resolution *out, struct diag *d)
 {
-	if (a->one_cpu && cpu != NO_CPU && a->cpu != (u64)cpu)
+	struct resolver r = { def, attacher, attacher->kernel, arena, d, out, {} };
+	const struct actions *actions = &def->clauses.actions;
+	int ret;
+
+	*out = (struct resolution){};
+	if (actions->run_object && !def->source->run_section)
+		return diag_fail(d, EINVAL, actions->run_column,
+				 "\"run\" works on a kprobe, a kretprobe or a tracepoint");
+	ret = def->source->resolve(&r);
+	if (ret)
+		return ret;
+	return out->attachment_count ? 0 : sites_refuse(&r);
+}
+
+void resolution_release(struct resolution *resolution)
+{
+	for_each_attachment(a, resolution)
+		attachment_release(a);
+}
+
+static int cpu_apply(struct actions *a, int cpu, int cpu_count, struct diag *d)
+{
+	if (a->one_cpu && cpu != ANY_CPU && a->cpu != (u64)cpu)
 		return diag_fail(d, EINVAL, a->cpu_column, "this is the ctl of CPU %d", cpu);
-	if (a->one_cpu && a->cpu >= (u64)t->maps.cpu_count)
+	if (a->one_cpu && a->cpu >= (u64)cpu_count)
 		return diag_fail(d, EINVAL, a->cpu_column, "this machine's CPUs end at %d",
-				 t->maps.cpu_count - 1);
-	if (cpu != NO_CPU) {
+				 cpu_count - 1);
+	if (cpu != ANY_CPU) {
 		a->one_cpu = true;
 		a->cpu = cpu;
 	}
 	return 0;
 }
 
-static int part_fill(struct tracer *t, struct part *part, size_t start, int cpu, struct diag *d)
+static int text_set(struct target *t, struct diag *d)
 {
 	struct text text = {};
-	int ret = definition_parse(part->line, start, &part->arena, &part->def, d) ?:
-			  cpu_apply(t, &part->def->actions, cpu, d);
+
+	definition_print(t->def, &text);
+	text_string(&text);
+	if (!text.failed)
+		t->text = arena_strdup(&t->arena, text.data);
+	text_free(&text);
+	return t->text ? 0 : diag_no_memory(d);
+}
+
+static int run_open(struct target *t, const struct attacher *attacher, struct diag *d)
+{
+	const struct actions *actions = &t->def->clauses.actions;
+	const struct object_use use = { .path = actions->run_object,
+					.column = actions->run_column,
+					.probe = t->def->name,
+					.program = actions->run_program,
+					.section = t->def->source->run_section,
+					.type = t->def->source->run_type };
+	int ret = object_open(&use, attacher->maps, &t->arena, &t->run, d);
+
+	if (!ret)
+		t->resolution.outputs = object_layouts(t->run, &t->resolution.output_count);
+	return ret;
+}
+
+static int target_fill(struct target *t, const struct attacher *attacher, size_t start, int cpu,
+		       struct diag *d)
+{
+	int ret = definition_parse(t->line, start, &t->arena, &t->def, d);
 
 	if (ret)
 		return ret;
-	definition_print(part->def, &text);
-	part->text = text.failed ? NULL : arena_strdup(&part->arena, text_string(&text));
-	text_free(&text);
-	if (!part->text)
-		return diag_no_memory(d);
-	if (part->def->kind != 'b')
-		ret = definition_resolve(part->def, t->attacher.kernel, &part->arena,
-					 &part->resolution, d);
-	if (!ret && (part->def->kind == 'b' || part->def->actions.run_object))
-		ret = object_open(part->def, &t->maps, &part->arena, &part->object, d);
-	if (!ret && part->def->kind == 'b')
-		ret = object_resolve(part->object, t->attacher.kernel, &part->resolution, d);
-	return ret;
+	ret = cpu_apply(&t->def->clauses.actions, cpu, attacher->maps->host->cpu_count, d);
+	if (ret)
+		return ret;
+	ret = text_set(t, d);
+	if (ret)
+		return ret;
+	ret = definition_resolve(t->def, attacher, &t->arena, &t->resolution, d);
+	if (ret)
+		return ret;
+	return t->def->clauses.actions.run_object ? run_open(t, attacher, d) : 0;
 }
 
-int part_new(struct tracer *t, const char *line, size_t start, int cpu, struct part **out,
-	     struct diag *d)
+int target_new(const struct attacher *attacher, const char *line, size_t start, int cpu,
+	       struct target **out, struct diag *d)
 {
-	struct part *part = calloc(1, sizeof(*part));
+	struct target *t = calloc(1, sizeof(*t));
 	int ret;
 
-	if (!part)
+	if (!t)
 		return diag_no_memory(d);
-	part->line = arena_strdup(&part->arena, line);
-	ret = part->line ? part_fill(t, part, start, cpu, d) : diag_no_memory(d);
+	t->line = arena_strdup(&t->arena, line);
+	ret = t->line ? target_fill(t, attacher, start, cpu, d) : diag_no_memory(d);
 	if (ret)
-		part_free(part);
+		target_free(t);
 	else
-		*out = part;
+		*out = t;
 	return ret;
 }
 
-void part_free(struct part *part)
+void target_free(struct target *t)
 {
-	if (!part)
+	if (!t)
 		return;
-	object_close(part->object);
-	arena_free(&part->arena);
-	free(part);
+	resolution_release(&t->resolution);
+	object_close(t->run);
+	arena_free(&t->arena);
+	free(t);
 }
 
-/* A b probe's plans become part of its object instead. */
-static size_t own_plan_count(const struct part *part)
+/* Either every attachment has a plan, or none has. */
+static size_t plan_count(const struct resolution *r)
 {
-	return part->def->kind == 'b' ? 0 : part->resolution.plan_count;
+	return r->attachments[0]->plan ? r->attachment_count : 0;
 }
 
-static int units_make(struct tracer *t, const struct probe *probe, struct part *part,
-		      struct diag *d)
+struct layout *target_layout(const struct target *t, size_t i)
 {
-	struct plan_maps maps = { .mount = &t->maps,
-				  .state_fd = probe->shared.fd,
-				  .table_fd = probe->table.fd,
-				  .overflow_fd = probe->table.overflow_fd };
-	size_t count = own_plan_count(part);
-	int ret = part->object ? object_load(part->object, &part->resolution, &maps, d) : 0;
+	const struct resolution *r = &t->resolution;
 
-	part->units = arena_alloc(&part->arena, count * sizeof(*part->units));
-	part->refusals = arena_alloc(&part->arena, count * sizeof(char *));
-	if (!part->units || !part->refusals)
-		return diag_no_memory(d);
-	while (!ret && part->unit_count < count) {
-		struct unit *unit = &part->units[part->unit_count];
+	if (i < plan_count(r))
+		return &r->attachments[i]->plan->layout;
+	i -= plan_count(r);
+	return i < r->output_count ? &r->outputs[i] : NULL;
+}
 
-		ret = unit_init(unit, part->resolution.plans[part->unit_count++], &maps, d);
-		unit->run_fd = part->object ? object_run_fd(part->object) : -1;
-	}
+struct table_format target_table_format(const struct target *t)
+{
+	const struct plan *plan = t->resolution.first_plan;
+
+	return (struct table_format){ .aggregate = plan->actions->aggregate,
+				      .is_signed = plan->aggregated.field.is_signed,
+				      .of_samples = t->def->source->traits & SOURCE_SAMPLES,
+				      .keys = &plan->layout };
+}
+
+/* Whether a record may come from another place than its layout names. */
+static bool site_needs_symbols(const struct target *t, const struct attachment *a)
+{
+	if (!(t->def->source->traits & SOURCE_SHARES_PROGRAMS))
+		return false;
+	/* Sites join another's event, and a module can return at a new address. */
+	return a->site_count > 1 || t->joins || a->sites[0].scope || a->sites[0].offset;
+}
+
+bool target_needs_kernel_symbols(const struct target *t)
+{
+	const struct plan *first = t->resolution.first_plan;
+
+	for_each_attachment(a, &t->resolution)
+		if (a->plan &&
+		    (layout_has_kernel_addresses(&a->plan->layout) || site_needs_symbols(t, a)))
+			return true;
+	return first && layout_has_kernel_addresses(&first->layout);
+}
+
+bool target_needs_user_symbols(const struct target *t)
+{
+	const struct plan *first = t->resolution.first_plan;
+
+	/* They come from $ustack or a type, which are the same at every site. */
+	return first && first->layout.has_user_addresses;
+}
+
+static int run_load(struct target *t, const struct arming *arming, struct diag *d)
+{
+	const struct object_spec spec = { &arming->maps, &t->def->clauses.actions, .runs = true };
+	int ret = 0;
+
+	if (!t->run)
+		return 0;
+	if (object_run_fd(t->run) < 0)
+		ret = object_load(t->run, &spec, d);
+	for_each_attachment(a, &t->resolution)
+		a->run_fd = object_run_fd(t->run);
 	return ret;
 }
 
-static struct unit *host_find(const struct probe *probe, const struct part *guest,
-			      const struct plan *plan)
+/* Whether it ends the whole target, and not just that attachment. */
+static bool is_fatal(int error, bool is_first)
 {
-	struct part *part;
-
-	LL_FOREACH(probe->parts, part)
-		for (size_t i = 0; part != guest && i < part->unit_count; i++)
-			if (unit_can_host(&part->units[i], plan))
-				return &part->units[i];
-	return NULL;
+	return error == -EINTR || error == -ENOMEM || error == -EMFILE ||
+	       (error == -EBUSY && is_first);
 }
 
-static int unit_arm(struct tracer *t, const struct probe *probe, struct part *part,
-		    struct unit *unit, size_t number, struct diag *d)
-{
-	const struct unit *host = host_find(probe, part, unit->plan);
-	char name[LIMIT_NAME + 1];
+typedef int attachment_step(struct attachment *a, const struct arming *arming, struct diag *d);
 
-	if (host)
-		return unit_attach_to(unit, host, &t->attacher, d);
-	snprintf(name, sizeof(name), number ? "%.55s__%u" : "%s", probe->name, (u16)number + 1);
-	return unit_attach(unit, &t->attacher, name, d);
-}
-
-/* As with the sites of a glob, it is enough that some of the units work. */
-static int units_run(struct tracer *t, const struct probe *probe, struct part *part, bool attach,
-		     struct diag *d)
+/* As with the sites of a glob, it is enough that some of the attachments work. */
+static int attachments_run(struct target *t, attachment_step *step, struct arming *arming,
+			   struct diag *d)
 {
-	size_t working = 0, number = 0;
 	struct diag first = {};
+	bool any_works = false;
 
-	for (const struct part *p = probe->parts; p && p != part; p = p->next)
-		number += p->unit_count;
-	for (size_t i = 0; i < part->unit_count; i++) {
-		struct unit *unit = &part->units[i];
-		int ret = load_acquire(t->attacher.cancelled) ?
-				  diag_fail(d, EINTR, 0, "interrupted") :
-			  attach ? unit_arm(t, probe, part, unit, number + i, d) :
-				   unit_check(unit, &t->attacher, d);
+	for (size_t i = 0; i < t->resolution.attachment_count; i++, arming->earlier_count++) {
+		struct attachment *a = t->resolution.attachments[i];
+		int ret;
 
-		if (ret == -EINTR || ret == -ENOMEM || ret == -EMFILE || (ret == -EBUSY && !i))
+		if (load_acquire(arming->attacher->cancelled))
+			return diag_fail(d, EINTR, 0, "interrupted");
+		arming->earlier[arming->earlier_count] = a;
+		ret = step(a, arming, d);
+		if (is_fatal(ret, !i))
 			return ret;
-		if (ret && !first.code)
+		any_works |= !ret;
+		if (!ret)
+			continue;
+		if (!first.code)
 			first = *d;
-		if (ret)
-			part->refusals[i] =
-				arena_strndup(&part->arena, d->text, strcspn(d->text, "\n")) ?: "";
-		if (ret || !attach)
-			unit_detach(unit, &t->attacher);
-		working += !ret;
+		a->refusal = arena_strndup(&t->arena, d->text, strcspn(d->text, "\n")) ?: "";
+		attachment_detach(a, arming->attacher);
 	}
-	if (working || !part->unit_count)
+	if (any_works)
 		return 0;
 	*d = first;
 	return diag_code(d);
 }
 
-/* Whether a record's site is sure to be the one that its layout names. */
-static bool has_one_site(const struct part *part, const struct plan *plan)
+static int target_run(struct target *t, const struct target *earlier, attachment_step *step,
+		      struct arming *arming, struct diag *d)
 {
-	const struct site *site = &plan->sites[0];
+	size_t count = t->resolution.attachment_count;
+	int ret = run_load(t, arming, d);
 
-	/* Sites join another's event, and a module can return at a new address. */
-	return plan->site_count == 1 && !part->joins && !site->scope && !site->offset;
-}
-
-static bool needs_symbols(const struct part *part, const struct plan *plan)
-{
-	for (size_t i = 0; i < plan->layout.field_count; i++) {
-		const struct field *f = &plan->layout.fields[i];
-
-		if (f->shape == SHAPE_KSTACK || (f->type->flags & TYPE_KERNEL_SYMBOL))
-			return true;
-	}
-	return plan->hook == HOOK_KPROBE && (plan->layout.has_caller || !has_one_site(part, plan));
-}
-
-static int layouts_register(struct tracer *t, struct probe *probe, struct part *part,
-			    struct diag *d)
-{
-	struct layout *layout;
-	int ret = 0;
-
-	baton_take(&t->baton);
-	for (size_t i = 0; !ret && (layout = part_layout(part, i)); i++)
-		ret = layout->id ? 0 : store_layout_add(&t->store, &probe->feed, layout);
-	baton_give(&t->baton);
-	return ret ? diag_fail(
-			     d, ENOSPC, 0,
-			     "more record layouts than the limit of %d; remove probes, and \"clear\" their records",
-			     ID_FIRST_NOTE - 1) :
-		     0;
-}
-
-struct layout *part_layout(const struct part *part, size_t i)
-{
-	if (i < own_plan_count(part))
-		return &part->resolution.plans[i]->layout;
-	return part->object ? object_layout(part->object, i - own_plan_count(part)) : NULL;
-}
-
-int part_arm(struct tracer *t, struct probe *probe, struct part *part, struct diag *d)
-{
-	int ret = 0;
-
-	for (size_t i = 0; !ret && i < part->resolution.plan_count; i++) {
-		const struct plan *plan = part->resolution.plans[i];
-
-		probe->has_ustack |= plan->layout.has_user_addresses;
-		ret = needs_symbols(part, plan) ? symbols_publish(t, d) : 0;
-	}
-	ret = ret						      ?:
-		      mappings_update(t, probe->has_ustack, false, d) ?:
-		      layouts_register(t, probe, part, d)	      ?:
-		      units_make(t, probe, part, d)		      ?:
-		      units_run(t, probe, part, true, d);
-	return ret			      ?:
-		       part->def->kind == 'b' ? object_attach(part->object, t->attacher.kernel, d) :
-						0;
-}
-
-void part_disarm(struct tracer *t, struct part *part)
-{
-	for (size_t i = 0; i < part->unit_count; i++) {
-		unit_detach(&part->units[i], &t->attacher);
-		unit_free(&part->units[i]);
-	}
-	part->unit_count = 0;
-	if (part->object)
-		object_unload(part->object);
-}
-
-int part_rearm(struct tracer *t, struct probe *probe, struct part *part, struct diag *d)
-{
-	return units_run(t, probe, part, true, d);
-}
-
-int part_check(struct tracer *t, struct part *part, struct diag *d)
-{
-	struct probe trial = { .name = part->def->name };
-	int ret = probe_maps_open(t, &trial, part, d)	 ?:
-			  units_make(t, &trial, part, d) ?:
-							   units_run(t, &trial, part, false, d);
-
-	part_disarm(t, part);
-	table_close(&trial.table);
-	shared_close(&trial.shared);
+	if (ret)
+		return ret;
+	for (const struct target *other = earlier; other && other != t; other = other->next)
+		count += other->resolution.attachment_count;
+	arming->earlier = calloc(count, sizeof(struct attachment *));
+	arming->earlier_count = 0;
+	if (!arming->earlier)
+		return diag_no_memory(d);
+	for (const struct target *other = earlier; other && other != t; other = other->next)
+		for_each_attachment(a, &other->resolution)
+			arming->earlier[arming->earlier_count++] = a;
+	ret = attachments_run(t, step, arming, d);
+	free(arming->earlier);
+	arming->earlier = NULL;
 	return ret;
+}
+
+int target_arm(struct target *t, const struct target *earlier, struct arming *arming,
+	       struct diag *d)
+{
+	return target_run(t, earlier, attachment_attach, arming, d);
+}
+
+int target_check(struct target *t, struct arming *arming, struct diag *d)
+{
+	int ret = target_run(t, NULL, attachment_check, arming, d);
+
+	target_disarm(t, arming->attacher);
+	return ret;
+}
+
+bool target_disarm(struct target *t, const struct attacher *attacher)
+{
+	bool may_run = false;
+
+	for_each_attachment(a, &t->resolution) {
+		attachment_detach(a, attacher);
+		may_run |= a->outlasts_links;
+	}
+	return may_run;
+}
+
+bool target_is_hosted(const struct target *t)
+{
+	for_each_attachment(a, &t->resolution)
+		if (a->hosted)
+			return true;
+	return false;
+}
+
+void target_cpu_changed(struct target *t, const struct attacher *attacher, int cpu)
+{
+	for_each_attachment(a, &t->resolution)
+		if (t->def->source->cpu_changed)
+			t->def->source->cpu_changed(a, attacher, cpu);
+}
+
+u64 target_missed(const struct target *t, const char *event_misses)
+{
+	u64 sum = 0;
+
+	for_each_attachment(a, &t->resolution)
+		sum += attachment_missed(a, event_misses);
+	return sum;
+}
+
+void target_sites_print(const struct target *t, struct text *out)
+{
+	for_each_attachment(a, &t->resolution)
+		attachment_sites_print(a, out);
+	for (size_t i = 0; i < t->resolution.remark_count; i++)
+		text_printf(out, "%s\n", t->resolution.remarks[i]);
+}
+
+void target_format_print(const struct target *t, struct text *out)
+{
+	const struct layout *layout;
+
+	for (size_t i = 0; (layout = target_layout(t, i)); i++) {
+		/* Sites that were added to another's event use its layout. */
+		if (i < plan_count(&t->resolution) && t->resolution.attachments[i]->hosted)
+			continue;
+		text_puts(out, out->length ? "\n" : "");
+		layout_print(layout, out);
+	}
 }

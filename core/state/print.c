@@ -20,13 +20,12 @@ void bucket_bounds(int bucket, u64 *low, u64 *high)
 
 static enum aggregate aggregate_of(const struct rows *rows)
 {
-	return rows->plan->def->actions.aggregate;
+	return rows->format->aggregate;
 }
 
 static void value_print(const struct rows *rows, u64 value, enum style style, struct text *out)
 {
-	sink_number(&(struct sink){ .out = out, .style = style }, value,
-		    rows->plan->operand.field.is_signed);
+	sink_number(&(struct sink){ .out = out, .style = style }, value, rows->format->is_signed);
 }
 
 void rows_value_print(const struct rows *rows, u64 value, struct text *out)
@@ -38,7 +37,7 @@ u64 row_weight(const struct rows *rows, const struct row *row)
 {
 	if (aggregate_of(rows) != AGGREGATE_SUM)
 		return row->count;
-	return rows->plan->operand.field.is_signed && (s64)row->sum < 0 ? 0 : row->sum;
+	return rows->format->is_signed && (s64)row->sum < 0 ? 0 : row->sum;
 }
 
 struct column {
@@ -50,8 +49,7 @@ struct column {
 static void columns_of(const struct rows *rows, const struct row *row, struct column out[6])
 {
 	u64 count = row->count ?: 1;
-	u64 mean = rows->plan->operand.field.is_signed ? (u64)((s64)row->sum / (s64)count) :
-							 row->sum / count;
+	u64 mean = rows->format->is_signed ? (u64)((s64)row->sum / (s64)count) : row->sum / count;
 
 	memset(out, 0, 6 * sizeof(*out));
 	out[0] = aggregate_of(rows) == AGGREGATE_SUM ? (struct column){ "sum", row->sum } :
@@ -77,7 +75,7 @@ static void cell_print(const struct rows *rows, u64 value, bool first, struct te
 
 static void keys_print(const struct rows *rows, const struct row *row, struct text *out)
 {
-	for (size_t i = 0; i < rows->plan->layout.field_count; i++) {
+	for (size_t i = 0; i < rows->format->keys->field_count; i++) {
 		text_putc(out, ' ');
 		text_puts(out, row->keys[i]);
 	}
@@ -122,8 +120,8 @@ static void header_print(const struct rows *rows, struct text *out)
 		columns_of(rows, &(struct row){}, columns);
 	for (struct column *c = columns; c->name; c++)
 		text_printf(out, c == columns ? "#%11s" : " %12s", c->name);
-	for (size_t i = 0; i < rows->plan->layout.field_count; i++)
-		text_printf(out, " %s", rows->plan->layout.fields[i].name);
+	for (size_t i = 0; i < rows->format->keys->field_count; i++)
+		text_printf(out, " %s", rows->format->keys->fields[i].name);
 	text_puts(out, aggregate_of(rows) == AGGREGATE_HIST ? " bar\n" : "\n");
 }
 
@@ -176,13 +174,13 @@ void rows_print_json(const struct rows *rows, struct text *out)
 
 void rows_print_folded(const struct rows *rows, struct text *out)
 {
-	const struct layout *l = &rows->plan->layout;
+	const struct layout *l = rows->format->keys;
 
 	for (const struct row *row = rows->items; row < rows->items + rows->count; row++) {
 		size_t start = out->length;
 
 		for (size_t i = 0; i < l->field_count; i++) {
-			if ((l->fields[i].shape >= SHAPE_KSTACK && streq(row->keys[i], "\"\"")) ||
+			if ((shape_is_stack(l->fields[i].shape) && streq(row->keys[i], "\"\"")) ||
 			    (row->overflow && i))
 				continue;
 			text_puts(out, out->length > start ? ";" : "");

@@ -5,7 +5,7 @@
 #include <uthash.h>
 
 #include "base/limits.h"
-#include "compile/program.h"
+#include "bpf/maps.h"
 #include "state/table.h"
 
 /* Above this a table takes its memory as keys come, not all at the start. */
@@ -13,20 +13,18 @@
 /* Probes are skipped on our CPU during a map call, so keep each short. */
 #define BATCH 256
 
-int table_open(struct table *t, const struct plan *plan, struct diag *d)
+static int maps_create(struct table *t, struct diag *d)
 {
-	size_t key_size = table_key_size(plan);
-	bool keyed = plan->layout.field_count;
+	size_t room = t->format.keys->field_count ? LIMIT_TABLE_KEYS : BUCKETS;
+	u32 flags = t->key_size > PREALLOCATED_KEY_MAX ? BPF_F_NO_PREALLOC : 0;
 
-	*t = (struct table){ plan, -1, -1, key_size };
-	if (key_size > LIMIT_KEY_BYTES)
-		return diag_fail(
-			d, E2BIG, 0,
-			"the keys need %zu bytes, more than the limit of %d; a stack takes 1024 and a string 256",
-			key_size, LIMIT_KEY_BYTES);
-	t->fd = map_create(BPF_MAP_TYPE_HASH, "tracefs_table", key_size, sizeof(struct cell),
-			   keyed ? LIMIT_TABLE_KEYS : BUCKETS,
-			   key_size > PREALLOCATED_KEY_MAX ? BPF_F_NO_PREALLOC : 0, d);
+	if (t->key_size > LIMIT_KEY_BYTES)
+		return diag_fail(d, E2BIG, 0,
+				 "the keys need %zu bytes, more than the limit of %d; "
+				 "a stack takes 1024 and a string 256",
+				 t->key_size, LIMIT_KEY_BYTES);
+	t->fd = map_create(BPF_MAP_TYPE_HASH, "tracefs_table", t->key_size, sizeof(struct cell),
+			   room, flags, d);
 	if (t->fd < 0)
 		return t->fd;
 	t->overflow_fd = map_create(BPF_MAP_TYPE_ARRAY, "tracefs_other", sizeof(u32),
@@ -34,12 +32,42 @@ int table_open(struct table *t, const struct plan *plan, struct diag *d)
 	return min(t->overflow_fd, 0);
 }
 
-void table_close(struct table *t)
+int table_new(const struct table_format *format, struct table **out, struct diag *d)
 {
-	if (!t->plan)
+	struct table *t = malloc(sizeof(*t));
+	int ret;
+
+	if (!t)
+		return diag_no_memory(d);
+	*t = (struct table){ .refs = 1,
+			     .format = *format,
+			     .fd = -1,
+			     .overflow_fd = -1,
+			     .key_size = table_key_size(format->keys, format->aggregate) };
+	t->format.keys = layout_copy(format->keys, &t->arena);
+	ret = t->format.keys ? maps_create(t, d) : diag_no_memory(d);
+	if (ret)
+		table_put(t);
+	else
+		*out = t;
+	return ret;
+}
+
+struct table *table_get(struct table *t)
+{
+	if (t)
+		__atomic_add_fetch(&t->refs, 1, __ATOMIC_RELAXED);
+	return t;
+}
+
+void table_put(struct table *t)
+{
+	if (!t || __atomic_sub_fetch(&t->refs, 1, __ATOMIC_ACQ_REL))
 		return;
 	fd_close(&t->fd);
 	fd_close(&t->overflow_fd);
+	arena_free(&t->arena);
+	free(t);
 }
 
 typedef int cell_visitor(void *context, const u8 *key, const struct cell *cell);
@@ -67,8 +95,6 @@ static int cells_visit(const struct table *t, cell_visitor *visit, void *context
 
 void table_clear(const struct table *t)
 {
-	if (!t->plan)
-		return;
 	cells_visit(t, NULL, NULL);
 	for (u32 bucket = 0; bucket < BUCKETS; bucket++)
 		bpf_map_update_elem(t->overflow_fd, &bucket, &(struct cell){}, BPF_ANY);
@@ -89,13 +115,13 @@ struct reading {
 
 static bool is_histogram(const struct rows *rows)
 {
-	return rows->plan->def->actions.aggregate == AGGREGATE_HIST;
+	return rows->format->aggregate == AGGREGATE_HIST;
 }
 
 /* The keys as words, each ended by a NUL, and as JSON. key is NULL for the rest. */
 static void key_print(struct reading *r, const u8 *key)
 {
-	const struct layout *l = &r->rows->plan->layout;
+	const struct layout *l = r->rows->format->keys;
 	size_t size = r->table->key_size;
 
 	if (key && !fields_ready(r->sink.usyms, l, key, size, USYMS_ANY_TIME))
@@ -118,7 +144,7 @@ static void key_print(struct reading *r, const u8 *key)
 
 static struct row *row_find(struct reading *r, const u8 *key)
 {
-	size_t fields = r->rows->plan->layout.field_count;
+	size_t fields = r->rows->format->keys->field_count;
 	struct arena *arena = &r->rows->arena;
 	struct merged *m;
 	char *words;
@@ -175,19 +201,20 @@ static int keyed_cell_add(void *context, const u8 *key, const struct cell *cell)
 
 static int by_size(const void *left, const void *right, void *context)
 {
-	const struct rows *rows = context;
+	const struct table_format *format = ((const struct rows *)context)->format;
 	const struct row *a = left, *b = right;
-	enum aggregate aggregate = rows->plan->def->actions.aggregate;
-	u64 sign = rows->plan->operand.field.is_signed ? 1ULL << 63 : 0;
+	u64 sign = format->is_signed ? 1ULL << 63 : 0;
+	int order = compare(b->count, a->count);
 
-	return (aggregate == AGGREGATE_SUM ? compare(b->sum ^ sign, a->sum ^ sign) : compare(b->count, a->count)) ?:
-		       strcmp(a->json, b->json);
+	if (format->aggregate == AGGREGATE_SUM)
+		order = compare(b->sum ^ sign, a->sum ^ sign);
+	return order ?: strcmp(a->json, b->json);
 }
 
 static int rows_finish(struct reading *r)
 {
 	struct rows *rows = r->rows;
-	u64 sign = rows->plan->operand.field.is_signed ? 1ULL << 63 : 0;
+	u64 sign = rows->format->is_signed ? 1ULL << 63 : 0;
 
 	rows->items = arena_alloc(&rows->arena, HASH_COUNT(r->by_words) * sizeof(*rows->items));
 	if (!rows->items)
@@ -210,15 +237,17 @@ int table_read(const struct table *t, const struct ksyms *ksyms, struct usyms *u
 				     .ksyms = ksyms, .usyms = usyms, .time_ns = USYMS_ANY_TIME } };
 	int ret;
 
-	*out = (struct rows){ .plan = t->plan };
+	*out = (struct rows){ .format = &t->format };
 	ret = cells_visit(t, keyed_cell_add, &r);
 	for (u32 bucket = 0; !ret && bucket < (is_histogram(out) ? BUCKETS : 1); bucket++) {
 		struct cell cell;
 
-		ret = bpf_map_lookup_elem(t->overflow_fd, &bucket, &cell) ?:
-			      cell_add(&r, NULL, &cell, bucket);
+		ret = bpf_map_lookup_elem(t->overflow_fd, &bucket, &cell);
+		if (!ret)
+			ret = cell_add(&r, NULL, &cell, bucket);
 	}
-	ret = ret ?: rows_finish(&r);
+	if (!ret)
+		ret = rows_finish(&r);
 	HASH_CLEAR(hh, r.by_words);
 	text_free(&r.words);
 	text_free(&r.json);

@@ -6,19 +6,24 @@
 #ifndef STATE_TABLE_H
 #define STATE_TABLE_H
 
+#include "base/diag.h"
 #include "bpf/state.h"
-#include "lang/plan.h"
+#include "record/aggregate.h"
 #include "record/field.h"
 
 struct table {
-	const struct plan *plan; /* NULL if the probe has no table */
+	int refs;
+	struct table_format format;
 	int fd, overflow_fd;
 	size_t key_size;
+	struct arena arena; /* for the format's layout */
 };
 
-/* Close it whatever it returns. */
-int table_open(struct table *t, const struct plan *plan, struct diag *d);
-void table_close(struct table *t);
+/* It takes a copy of the format. On success the caller has a reference. */
+int table_new(const struct table_format *format, struct table **out, struct diag *d);
+/* Both accept NULL. The maps go with the last reference. */
+struct table *table_get(struct table *t);
+void table_put(struct table *t);
 void table_clear(const struct table *t);
 
 /* Keys that read alike, such as stacks that differ in offsets, are one row. */
@@ -32,7 +37,7 @@ struct row {
 };
 
 struct rows {
-	const struct plan *plan;
+	const struct table_format *format; /* the table's own */
 	struct row *items; /* largest first */
 	size_t count;
 	struct arena arena;

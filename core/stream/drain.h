@@ -28,7 +28,7 @@ struct drain_cpu {
 struct drain {
 	struct transport *transport;
 	struct store *store;
-	struct mount_state *state;
+	struct instance_state *state;
 	struct drain_cpu *cpus;
 	int epoll_fd;
 	struct timer tick;

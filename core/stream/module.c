@@ -31,7 +31,7 @@ static struct perf_event_attr event_attr(const struct transport *t)
 {
 	return (struct perf_event_attr){
 		.type = t->pmu_type,
-		.config = t->maps->outlet.key,
+		.config = t->maps->rings.key,
 		.disabled = 1,
 		.aux_watermark = 8, /* the module decides when to wake us */
 	};
@@ -39,7 +39,7 @@ static struct perf_event_attr event_attr(const struct transport *t)
 
 static int channel_claim(struct transport *t, struct diag *d)
 {
-	u64 *key = &t->maps->outlet.key;
+	u64 *key = &t->maps->rings.key;
 
 	/* A dying daemon's programs must not find the rings of the next. */
 	if (getrandom(key, sizeof(*key), GRND_INSECURE) < 0)
@@ -70,40 +70,50 @@ static u32 function_find(const struct btf *btf, const char *name)
 	return 0;
 }
 
-static int module_open(struct transport *t, struct kernel *kernel, struct diag *d)
+static int kfuncs_find(struct ring_access *access, struct kernel *kernel, struct diag *d)
 {
-	struct outlet *outlet = &t->maps->outlet;
 	const struct btf *btf;
-	int ret;
 
-	*outlet = (struct outlet){ .kfunc = true, .btf_fd = -1, .ring_size = t->ring_size };
-	t->channel_fd = -1;
-	if (!kernel_btf(kernel, NULL))
-		return diag_fail(
-			d, EOPNOTSUPP, 0,
-			"the kernel has no BTF, which the module needs; use one with CONFIG_DEBUG_INFO_BTF");
-	t->pmu_type = module_prepare(d);
-	ret = t->pmu_type < 0 ? t->pmu_type : channel_claim(t, d);
-	if (ret)
-		return ret;
+	kernel_lock(kernel);
 	btf = kernel_btf(kernel, TRACEFS_MODULE_NAME);
 	if (btf) {
-		outlet->output_id = function_find(btf, "tracefs_bpf_output");
-		outlet->extra_id = function_find(btf, "tracefs_bpf_extra");
+		access->output_id = function_find(btf, "tracefs_bpf_output");
+		access->extra_id = function_find(btf, "tracefs_bpf_extra");
 	}
-	if (!outlet->output_id || !outlet->extra_id)
-		return diag_fail(
-			d, EOPNOTSUPP, 0,
-			"the module has no BTF, so programs cannot call it; install pahole and build it again");
-	outlet->btf_fd = module_btf_open(TRACEFS_MODULE_NAME);
-	return outlet->btf_fd < 0 ?
-		       system_refused(d, outlet->btf_fd, "cannot open the module's BTF") :
-		       0;
+	kernel_unlock(kernel);
+	if (!access->output_id || !access->extra_id)
+		return diag_fail(d, EOPNOTSUPP, 0,
+				 "the module has no BTF, so programs cannot call it; "
+				 "install pahole and build it again");
+	access->btf_fd = module_btf_open(TRACEFS_MODULE_NAME);
+	if (access->btf_fd < 0)
+		return system_refused(d, access->btf_fd, "cannot open the module's BTF");
+	return 0;
+}
+
+static int module_open(struct transport *t, struct kernel *kernel, struct diag *d)
+{
+	struct ring_access *access = &t->maps->rings;
+	int ret;
+
+	*access = (struct ring_access){ .by_kfunc = true, .btf_fd = -1, .ring_size = t->ring_size };
+	t->channel_fd = -1;
+	if (!kernel_has_btf(kernel))
+		return diag_fail(d, EOPNOTSUPP, 0,
+				 "the kernel has no BTF, which the module needs; "
+				 "use one with CONFIG_DEBUG_INFO_BTF");
+	t->pmu_type = module_prepare(d);
+	if (t->pmu_type < 0)
+		return t->pmu_type;
+	ret = channel_claim(t, d);
+	if (ret)
+		return ret;
+	return kfuncs_find(access, kernel, d);
 }
 
 static void module_close(struct transport *t)
 {
-	fd_close(&t->maps->outlet.btf_fd);
+	fd_close(&t->maps->rings.btf_fd);
 	fd_close(&t->channel_fd);
 }
 

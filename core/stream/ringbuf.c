@@ -28,24 +28,24 @@ static int buffer_create(size_t size, struct diag *d)
 static int ringbuf_open(struct transport *t, struct kernel *kernel, struct diag *d)
 {
 	LIBBPF_OPTS(bpf_map_create_opts, options);
-	struct outlet *outlet = &t->maps->outlet;
+	struct ring_access *access = &t->maps->rings;
 	int example = buffer_create(getpagesize(), d);
 
-	*outlet = (struct outlet){ .rings_fd = -1, .ring_size = t->ring_size };
+	*access = (struct ring_access){ .rings_fd = -1, .ring_size = t->ring_size };
 	if (example < 0)
 		return example;
 	options.inner_map_fd = example;
-	outlet->rings_fd = bpf_map_create(BPF_MAP_TYPE_ARRAY_OF_MAPS, "tracefs_rings", sizeof(u32),
-					  sizeof(u32), t->maps->cpu_count, &options);
+	access->rings_fd = bpf_map_create(BPF_MAP_TYPE_ARRAY_OF_MAPS, "tracefs_rings", sizeof(u32),
+					  sizeof(u32), t->maps->host->cpu_count, &options);
 	close(example);
-	return outlet->rings_fd < 0 ?
-		       system_refused(d, outlet->rings_fd, "cannot create a BPF map") :
+	return access->rings_fd < 0 ?
+		       system_refused(d, access->rings_fd, "cannot create a BPF map") :
 		       0;
 }
 
 static void ringbuf_close(struct transport *t)
 {
-	fd_close(&t->maps->outlet.rings_fd);
+	fd_close(&t->maps->rings.rings_fd);
 }
 
 static int sample_take(void *context, void *data, size_t size)
@@ -94,7 +94,7 @@ static int ringbuf_rings_offer(struct transport *t, struct ring *const *rings, s
 			       struct diag *d)
 {
 	int *cpus = calloc(count, 2 * sizeof(*cpus)), *fds;
-	int map_fd = t->maps->outlet.rings_fd, ret = 0;
+	int map_fd = t->maps->rings.rings_fd, ret = 0;
 
 	if (!cpus)
 		return diag_no_memory(d);

@@ -166,6 +166,21 @@ void store_note_lost(struct store *s, int cpu, struct feed *feed, u64 lost, u64 
 	share->lost_noted = lost;
 }
 
+/* The transport has stamped each a moment after its program read $time. */
+static noinline void append_with_own_time(struct store *s, int cpu, const struct layout *layout,
+					  const struct tracefs_record *record, size_t count)
+{
+	size_t size = TRACEFS_PADDED(record->size);
+	u64 words[TRACEFS_RECORD_MAX / sizeof(u64)];
+	struct tracefs_record *copy = (void *)words;
+
+	for (size_t i = 0; i < count; i++) {
+		memcpy(copy, (const u8 *)record + i * size, size);
+		copy->time_ns = words[(sizeof(*copy) + layout->time) / sizeof(u64)];
+		append(s, cpu, &layout->feed->shares[cpu], copy, 1, 1);
+	}
+}
+
 void store_accept(struct store *s, int cpu, const struct tracefs_record *record, size_t count)
 {
 	const struct layout *layout = s->layouts[record->id];
@@ -179,7 +194,10 @@ void store_accept(struct store *s, int cpu, const struct tracefs_record *record,
 	if (unlikely(gap > 0))
 		store_note_lost(s, cpu, layout->feed, share->lost_noted + gap, record->time_ns);
 	layout->feed->records += count;
-	append(s, cpu, share, record, count, count);
+	if (unlikely(layout->has_time))
+		append_with_own_time(s, cpu, layout, record, count);
+	else
+		append(s, cpu, share, record, count, count);
 }
 
 void store_empty(struct store *s, int index)

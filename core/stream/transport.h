@@ -24,7 +24,7 @@ struct ring {
 
 struct transport {
 	const struct transport_ops *ops;
-	struct mount_maps *maps;
+	struct instance_maps *maps;
 	size_t ring_size;
 	bool overwrite;
 	int pmu_type; /* of the module */
@@ -34,7 +34,7 @@ struct transport {
 struct transport_ops {
 	const char *name;
 	bool outlives_cpu; /* a ring still works when its CPU has been offline */
-	/* Fills in maps->outlet. close() accepts one that failed to open. */
+	/* Fills in maps->rings. close() accepts one that failed to open. */
 	int (*open)(struct transport *t, struct kernel *kernel, struct diag *d);
 	void (*close)(struct transport *t);
 

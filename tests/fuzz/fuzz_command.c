@@ -21,12 +21,12 @@ static void reprint_check(const struct definition *def, struct arena *arena)
 	text_free(&second);
 }
 
-static void plan_check(const struct plan *plan)
+static void attachment_require(const struct attachment *a)
 {
-	const struct layout *l = &plan->layout;
+	const struct layout *l = &a->plan->layout;
 	struct text text = {};
 
-	require(plan->site_count);
+	require(a->site_count);
 	require(l->size + sizeof(struct tracefs_record) <= TRACEFS_RECORD_MAX);
 	for (const struct field *f = l->fields; f < l->fields + l->field_count; f++) {
 		require(f->type && f->name && field_fixed_size(f));
@@ -35,7 +35,7 @@ static void plan_check(const struct plan *plan)
 		require(f->shape != SHAPE_INTEGER || f->type->print);
 	}
 	layout_print(l, &text);
-	site_print(plan->sites, plan->hook, &text);
+	site_print(a->sites, &text);
 	text_free(&text);
 }
 
@@ -54,9 +54,9 @@ static int line_try(const char *line, struct arena *arena, struct diag *d)
 	if (definition_needs_host(def))
 		return 0;
 	kernel = kernel ?: kernel_new(fake_kernel_create());
-	ret = definition_resolve(def, kernel, arena, &result, d);
-	for (size_t i = 0; !ret && i < result.plan_count; i++)
-		plan_check(result.plans[i]);
+	ret = fake_resolve(def, kernel, arena, &result, d);
+	for (size_t i = 0; !ret && i < result.attachment_count; i++)
+		attachment_require(result.attachments[i]);
 	return ret;
 }
 

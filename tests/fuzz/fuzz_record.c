@@ -45,8 +45,8 @@ static struct layout *layout_add(const char *line)
 	struct diag d;
 
 	require(!definition_parse(line, 0, &fx.arena, &def, &d));
-	require(!definition_resolve(def, fx.kernel, &fx.arena, &result, &d));
-	l = &result.plans[0]->layout;
+	require(!fake_resolve(def, fx.kernel, &fx.arena, &result, &d));
+	l = &result.attachments[0]->plan->layout;
 	require(!store_layout_add(&fx.store, &fx.feed, l));
 	return fx.layouts[fx.layout_count++] = l;
 }
@@ -72,7 +72,9 @@ static void fixture_init(void)
 	host->takes_extra = true;
 	require(!layout_arrange(host));
 
+	kernel_lock(fx.kernel);
 	require(!kernel_symbols(fx.kernel, &ksyms, &d));
+	kernel_unlock(fx.kernel);
 	fx.text = printer_new(STYLE_TEXT, fx.store.layouts);
 	fx.json = printer_new(STYLE_JSON, fx.store.layouts);
 	printer_prepare(fx.text, ksyms, usyms);

@@ -13,6 +13,7 @@
 #include <sys/mman.h>
 
 #include "bpf/code.h"
+#include "bpf/load.h"
 #include "bpf/maps.h"
 #include "kernel/kernel.h"
 #include "kernel/system.h"

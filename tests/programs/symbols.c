@@ -7,7 +7,7 @@
  */
 #include <stdio.h>
 
-#include "source/kprobe/shortcuts.h"
+#include "bpf/ksyms.h"
 
 /* BPF programs come and go, the iterator's own too. */
 static const struct ksym *lasting_from(const struct ksyms *all, const struct ksym *symbol)
@@ -27,17 +27,18 @@ static bool alike(const struct ksym *a, const struct ksym *b)
 
 int main(void)
 {
-	struct attacher quick = { .kernel = kernel_new(""), .group.fd = -1 };
-	struct kernel *slow = kernel_new("");
+	struct kernel *quick = kernel_new(""), *slow = kernel_new("");
 	struct ksyms *packed, *text;
 	const struct ksym *a, *b;
 	size_t hooked = 0;
 	struct diag d;
 
-	if (!quick.kernel || !slow)
+	if (!quick || !slow)
 		return 1;
-	shortcuts_offer(&quick);
-	if (kernel_symbols(quick.kernel, &packed, &d) || kernel_symbols(slow, &text, &d)) {
+	kernel_use_opener(quick, ksyms_iterator_open);
+	kernel_lock(quick);
+	kernel_lock(slow);
+	if (kernel_symbols(quick, &packed, &d) || kernel_symbols(slow, &text, &d)) {
 		fprintf(stderr, "%s\n", d.text);
 		return 1;
 	}
@@ -50,13 +51,15 @@ int main(void)
 		if (!ksym_is_function(a) || !ksym_looks_hooked(a))
 			continue;
 		hooked++;
-		if (kernel_forbids(slow, b, CERTAIN) && !kernel_forbids(quick.kernel, a, LIKELY))
+		if (kernel_forbids(slow, b, CERTAIN) && !kernel_forbids(quick, a, LIKELY))
 			printf("misleads %s\n", a->name);
 	}
 	if (a || b)
 		printf("differs %s\n", (a ?: b)->name);
 	printf("hooked %zu\n", hooked);
-	kernel_free(quick.kernel);
+	kernel_unlock(slow);
+	kernel_unlock(quick);
+	kernel_free(quick);
 	kernel_free(slow);
 	return 0;
 }

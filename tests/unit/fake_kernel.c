@@ -164,14 +164,14 @@ static int inode_add(struct btf *b, const struct ids *t)
 	int either = members_add(b, btf__add_union(b, NULL, 8),
 				 PARTS(MEMBER("i_whole", t->u64, 0), MEMBER(NULL, halves, 0)));
 	int id = btf__add_array(b, t->s32, t->u8, 6);
-	int label = btf__add_array(b, t->s32, t->letter, 100);
+	int caption = btf__add_array(b, t->s32, t->letter, 100);
 	int tail = btf__add_array(b, t->s32, t->letter, 0);
 
 	return struct_add(b, "inode", 136,
 			  PARTS(MEMBER("i_ino", t->u64, 0), MEMBER(NULL, either, 8),
 				{ "i_dirty", t->u32, 128, 1 }, { "i_bias", t->s32, 139, 5 },
 				MEMBER("i_mode", t->mode, 20), MEMBER("i_id", id, 24),
-				MEMBER("i_label", label, 32), MEMBER("i_tail", tail, 136)));
+				MEMBER("i_label", caption, 32), MEMBER("i_tail", tail, 136)));
 }
 
 static void structs_add(struct btf *b, struct ids *t)
@@ -344,9 +344,15 @@ const char *fake_kernel_create(void)
 	return root;
 }
 
+int fake_resolve(const struct definition *def, struct kernel *kernel, struct arena *arena,
+		 struct resolution *out, struct diag *d)
+{
+	return definition_resolve(def, &(struct attacher){ .kernel = kernel }, arena, out, d);
+}
+
 bool definition_needs_host(const struct definition *def)
 {
 	/* A scope here is a uprobe's file, or a module that libkmod would seek. */
-	return def->kind == 'b' || def->actions.run_object ||
-	       (def->kind != 't' && def->scope && !streq(def->scope, FAKE_MODULE));
+	return def->source == &source_object || def->clauses.actions.run_object ||
+	       (def->source != &source_tracepoint && def->scope && !streq(def->scope, FAKE_MODULE));
 }

@@ -5,27 +5,25 @@
 static struct rows rows_new(const char *probe, enum aggregate aggregate, const char *keys,
 			    size_t room)
 {
-	struct definition *def = allocate(sizeof(*def));
-	struct plan *plan = allocate(sizeof(*plan));
+	struct table_format *format = allocate(sizeof(*format));
+	struct layout *layout = allocate(sizeof(*layout));
 
-	def->actions.aggregate = aggregate;
-	plan->def = def;
-	plan->operand.field.is_signed = true;
-	layout_fill(&plan->layout, probe, keys);
-	return (struct rows){ .plan = plan, .items = allocate(room * sizeof(struct row)) };
+	layout_fill(layout, probe, keys);
+	*format = (struct table_format){ aggregate, .is_signed = true, .keys = layout };
+	return (struct rows){ .format = format, .items = allocate(room * sizeof(struct row)) };
 }
 
 static struct row *row_add(struct rows *rows, u64 count, const char *words)
 {
 	struct row *row = &rows->items[rows->count++];
-	size_t keys = rows->plan->layout.field_count;
+	size_t keys = rows->format->keys->field_count;
 	char *rest = copy(words);
 
 	row->count = count;
 	row->keys = allocate(keys * sizeof(*row->keys));
 	for (size_t i = 0; i < keys; i++)
 		row->keys[i] = strsep(&rest, " ");
-	if (rows->plan->def->actions.aggregate == AGGREGATE_HIST)
+	if (rows->format->aggregate == AGGREGATE_HIST)
 		row->buckets = allocate(BUCKETS * sizeof(u64));
 	return row;
 }

@@ -27,9 +27,9 @@ static void record_begin(const char *line)
 	struct diag d;
 
 	if (definition_parse(line, 0, &scratch, &def, &d) ||
-	    definition_resolve(def, kernel, &scratch, &result, &d))
+	    fake_resolve(def, kernel, &scratch, &result, &d))
 		fail_with("%s\n%s\n", line, d.text);
-	layout = layouts[1] = &result.plans[0]->layout;
+	layout = layouts[1] = &result.attachments[0]->plan->layout;
 	layout->serial = ++serial;
 	memset(&record, 0, sizeof(record));
 	record.head = (struct tracefs_record){
@@ -323,8 +323,10 @@ static int group_setup(void **state)
 	struct diag d;
 
 	kernel = kernel_new(fake_kernel_create());
+	kernel_lock(kernel);
 	if (kernel_symbols(kernel, &ksyms, &d))
 		return -1;
+	kernel_unlock(kernel);
 	for (size_t style = 0; style < ARRAY_SIZE(printers); style++) {
 		printers[style] = printer_new(style, layouts);
 		printer_prepare(printers[style], ksyms, NULL);

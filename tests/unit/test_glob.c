@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "check.h"
-#include "lang/plan.h"
+#include "lang/glob.h"
 
 /* Steps the automaton as the emitted program does. */
 static bool matches(const char *pattern, const char *text)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Definitions: what they mean, how they print, and why they are refused. */
 #include "check.h"
-#include "lang/scan.h"
+#include "source/definition.h"
 
 static struct definition *def;
 
@@ -36,6 +36,8 @@ static void test_spellings_of_one_meaning_print_alike(void **state)
 		{ "p:a /b\\x20c:16%return(8)", "r:a /b\\x20c:0x10(0x8)" },
 		{ "p:a f +-8(-u0x10(@16))", "p:a f -8(-u16(@0x10))" },
 		{ "p:a f if ((a==1))&&!b<'x y'", "p:a f if a == 1 && !(b < \"x\\x20y\")" },
+		{ "p:a f if 1<a", "p:a f if 1 < a" },
+		{ "p:a f if a&&b", "p:a f if a && b" },
 		{ "p:a f do stop do count by a , b do every 1k",
 		  "p:a f do every 1024 do count by a,b do stop" },
 	};
@@ -56,9 +58,9 @@ static void test_default_names_are_the_kernels(void **state)
 static void test_and_binds_tighter_than_or(void **state)
 {
 	printed("p f if a == 1 || b == 2 && c > 1.5ms");
-	assert_int_equal(def->filter->op, FILTER_OR);
-	assert_int_equal(def->filter->first->next->op, FILTER_AND);
-	assert_int_equal(def->filter->first->next->first->next->value, 1500000);
+	assert_string_equal(def->clauses.filter->op->text, "||");
+	assert_string_equal(def->clauses.filter->right->op->text, "&&");
+	assert_int_equal(def->clauses.filter->right->right->right->number, 1500000);
 }
 
 static void test_keywords_and_comments_are_whole_words(void **state)
@@ -130,9 +132,9 @@ static void test_a_bad_filter_is_refused(void **state)
 {
 	refused("p f if^", EINVAL, "a condition is missing");
 	refused("p f if ^> 1", EINVAL, "if the shell ate a $");
-	refused("p f if ^1 < a", EINVAL, "the field goes on the left");
+
 	refused("p f if a ^= 1", EINVAL, "compare with \"==\"");
-	refused("p f if a ^&& b", EINVAL, "a comparison is missing");
+
 	refused("p f if a == ^do stop", EINVAL, "after \"==\" is missing");
 	refused("p f if a ~ ^x*", EINVAL, "put the string in quotes");
 	refused("p f if a > ^1h", EINVAL, "the units are");
@@ -250,6 +252,13 @@ static const char *comparison_generate(void)
 	return format("%s %s %s", operand_generate(), random_choice("==|!=|<|<=|>|>=|&"),
 		      right[random_below(3)]);
 }
+
+enum {
+	FILTER_OR,
+	FILTER_AND,
+	FILTER_NOT,
+	FILTER_EQ
+};
 
 /* outer is the operator that it is an operand of, or -1. */
 static const char *filter_generate(int depth, int outer)

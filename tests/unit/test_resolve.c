@@ -13,7 +13,7 @@ static int resolve(const char *line, struct diag *d)
 	struct definition *def;
 	int ret = definition_parse(line, 0, &scratch, &def, d);
 
-	ret = ret ?: definition_resolve(def, kernel, &scratch, &result, d);
+	ret = ret ?: fake_resolve(def, kernel, &scratch, &result, d);
 	kernel_free(kernel);
 	return ret;
 }
@@ -26,10 +26,21 @@ static const struct plan *plan_of(const char *line)
 
 	if (resolve(line, &d))
 		fail_with("%s\ncolumn %d: %s\n", line, d.column, d.text);
-	return result.plans[0];
+	return result.attachments[0]->plan;
 }
 
-/* For each field: NAME:TYPE[COUNT], its steps' offsets, and bWIDTH@OFFSET. */
+/* For each place in memory on the way to that one: "+OFFSET", with a "u" if it is the user's. */
+static void address_describe(const struct node *address, enum space space, struct text *out)
+{
+	s64 offset;
+
+	address = node_base(address, &offset);
+	if (address->kind == NODE_LOAD)
+		address_describe(address->left, address->space, out);
+	text_printf(out, "+%s%lld", space == SPACE_USER ? "u" : "", offset);
+}
+
+/* For each field: NAME:TYPE[COUNT], the offsets of its loads, and bWIDTH@OFFSET. */
 static const char *fields_of(const char *line)
 {
 	const struct plan *plan = plan_of(line);
@@ -37,15 +48,19 @@ static const char *fields_of(const char *line)
 
 	for (size_t i = 0; i < plan->layout.field_count; i++) {
 		const struct value *v = &plan->stored[i];
+		const struct node *n = v->node;
 
 		text_printf(&out, "%s%s:%s", i ? " " : "", v->field.name, v->field.type->name);
 		if (v->field.count)
 			text_printf(&out, "[%u]", v->field.count);
-		for (size_t n = 0; n < v->step_count; n++)
-			text_printf(&out, "+%s%lld", v->steps[n].space == SPACE_USER ? "u" : "",
-				    v->steps[n].offset);
-		if (v->bit_width % 8)
-			text_printf(&out, "/b%u@%u", v->bit_width, v->bit_offset);
+		while (n->kind == NODE_BITS)
+			n = n->left;
+		if (!field_is_number(&v->field))
+			address_describe(n, v->space, &out);
+		else if (n->kind == NODE_LOAD)
+			address_describe(n->left, n->space, &out);
+		if (v->node->bit_width % 8)
+			text_printf(&out, "/b%u@%u", v->node->bit_width, v->node->bit_offset);
 	}
 	return text_take(&out);
 }
@@ -56,12 +71,13 @@ static const char *sites_of(const char *line)
 	struct text out = {};
 
 	plan_of(line);
-	for (size_t i = 0; i < result.plan_count; i++) {
-		const struct plan *plan = result.plans[i];
+	for (size_t i = 0; i < result.attachment_count; i++) {
+		const struct attachment *a = result.attachments[i];
 
-		for (size_t n = 0; n < plan->site_count; n++) {
-			text_puts(&out, n ? " " : i ? "|" : "");
-			site_print(&plan->sites[n], plan->hook, &out);
+		text_puts(&out, i ? "|" : "");
+		for (size_t n = 0; n < a->site_count; n++) {
+			text_puts(&out, n ? " " : "");
+			site_print(&a->sites[n], &out);
 		}
 	}
 	return text_take(&out);
@@ -85,7 +101,9 @@ static void test_arguments_take_their_types_from_btf(void **state)
 
 static void test_a_struct_by_value_moves_later_arguments(void **state)
 {
-	assert_int_equal(plan_of("p by_value after")->fields->constant, 2);
+	const struct node *after = node_uncast(plan_of("p by_value after")->fields->node, 4);
+
+	assert_int_equal(after->number, arch_argument_offset(2));
 	refused("p by_value ^hidden", EINVAL, "big is a large struct");
 	refused("p by_value pair.^len", EINVAL, "passed in registers");
 }
@@ -102,8 +120,8 @@ static void test_bitfields_keep_their_place_and_sign(void **state)
 	assert_string_equal(fields_of("p vfs_read a=file->f_inode->i_dirty "
 				      "b=file->f_inode->i_bias"),
 			    "a:u32+32+16/b1@0 b:s32+32+16/b5@11");
-	assert_false(result.plans[0]->fields[0].bits_signed);
-	assert_true(result.plans[0]->fields[1].bits_signed);
+	assert_false(result.attachments[0]->plan->fields[0].node->is_signed);
+	assert_true(result.attachments[0]->plan->fields[1].node->is_signed);
 }
 
 static void test_char_arrays_are_strings_and_u8_arrays_are_not(void **state)
@@ -125,9 +143,9 @@ static void test_enums_have_names_in_fields_and_filters(void **state)
 
 	assert_int_equal(p->fields->field.names->count, 3);
 	assert_string_equal(p->fields->field.names->items[1].name, "MODE_ON");
-	assert_int_equal(p->filter->right.constant, 7);
+	assert_int_equal(p->filter->right->number, 7);
 	p = plan_of("r do_open if $retval == ENOENT");
-	assert_int_equal(p->filter->right.constant, -ENOENT);
+	assert_int_equal(p->filter->right->number, -ENOENT);
 }
 
 static void test_a_clone_stands_in_for_its_original(void **state)
@@ -140,9 +158,11 @@ static void test_a_clone_stands_in_for_its_original(void **state)
 
 static void test_functions_of_one_name_are_all_probed(void **state)
 {
-	const struct site *sites = plan_of("p twin")->sites;
+	const struct site *sites;
 
-	assert_int_equal(result.plans[0]->site_count, 2);
+	plan_of("p twin");
+	sites = result.attachments[0]->sites;
+	assert_int_equal(result.attachments[0]->site_count, 2);
 	assert_true(sites[0].by_address && sites[1].by_address);
 	assert_int_equal(sites[1].address - sites[0].address, 0x100);
 }
@@ -225,8 +245,9 @@ static void test_a_tracepoint_has_all_its_fields_by_default(void **state)
 {
 	assert_string_equal(fields_of("t packet"), "saddr:ip4+8 saddr6:ip6[16]+12 state:s32 "
 						   "caller:function mark:x16+41");
-	assert_int_equal(result.plans[0]->id, 102);
-	assert_string_equal(result.plans[0]->fields[2].field.names->items->name, "OPEN");
+	assert_int_equal(result.attachments[0]->sites->id, 102);
+	assert_string_equal(result.attachments[0]->plan->fields[2].field.names->items->name,
+			    "OPEN");
 	assert_string_equal(fields_of("t sys_enter_openat dfd filename"),
 			    "dfd:s32 filename:string+u0");
 }
@@ -235,10 +256,12 @@ static void test_dynamic_fields_go_through_their_locators(void **state)
 {
 	const struct value *v = plan_of("t sched_exec")->fields;
 
-	assert_int_equal(v[0].source, SOURCE_DATA_LOC);
+	/* The one counts from the context, and the other from the end of its locator. */
+	assert_int_equal(v[0].node->left->kind, NODE_CONTEXT);
+	assert_int_equal(v[0].node->right->number, 8);
 	assert_int_equal(v[0].field.shape, SHAPE_STRING);
-	assert_int_equal(v[1].source, SOURCE_REL_LOC);
-	assert_int_equal(v[1].constant, 12);
+	assert_int_equal(v[1].node->left->right->number, 16);
+	assert_int_equal(v[1].node->right->number, 12);
 	assert_int_equal(v[1].field.shape, SHAPE_STRING);
 	assert_int_equal(v[2].field.shape, SHAPE_LIST);
 	assert_int_equal(v[2].field.size, 4);
@@ -267,7 +290,8 @@ static void test_without_kprobes_the_alternatives_are_named(void **state)
 {
 	fake_kernel_remove("sys/kernel/tracing/kprobe_events");
 	refused("p vfs_read", EOPNOTSUPP, "the nearest is a tracepoint");
-	assert_int_equal(plan_of("f vfs_read")->hook, HOOK_FENTRY);
+	plan_of("f vfs_read");
+	assert_ptr_equal(result.attachments[0]->def->source, &source_fentry);
 }
 
 static void test_without_btf_registers_still_work(void **state)
@@ -293,7 +317,8 @@ static void test_a_glob_stops_at_2048_sites(void **state)
 	fake_kernel_write("proc/kallsyms", text_take(&symbols));
 	fake_kernel_remove("sys/kernel/debug/kprobes/blacklist");
 	fake_kernel_remove("sys/kernel/tracing/available_filter_functions");
-	assert_int_equal(plan_of("p f*")->site_count, 2048);
+	plan_of("p f*");
+	assert_int_equal(result.attachments[0]->site_count, 2048);
 	refused("p ^*", E2BIG, "2049 sites, more than the limit of 2048");
 }
 

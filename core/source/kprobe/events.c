@@ -11,22 +11,25 @@
 #define GROUPS_MAX 1024
 #define LEAVER_PATIENCE_MS 5000
 
-static int group_lock(const struct kprobe_group *g, long number, short type)
+static int group_lock(const struct event_group *g, long number, short type)
 {
 	struct flock lock = { .l_type = type, .l_start = number, .l_len = 1 };
 
 	return fcntl(g->fd, F_OFD_SETLK, &lock) ? -errno : 0;
 }
 
-static int line_write(const struct kprobe_group *g, struct text *line)
+/* Frees the line. */
+static int line_write(const struct event_group *g, struct text *line)
 {
-	int ret = line->failed ? -ENOMEM : write(g->fd, line->data, line->length) < 0 ? -errno : 0;
+	int ret = line->failed ? -ENOMEM : 0;
 
+	if (!ret && write(g->fd, line->data, line->length) < 0)
+		ret = -errno;
 	text_free(line);
 	return ret;
 }
 
-static int event_remove(const struct kprobe_group *g, const char *path)
+static int event_remove(const struct event_group *g, const char *path)
 {
 	struct text line = {};
 
@@ -54,7 +57,7 @@ static char *line_path(char *line)
 	return strsep(&line, " ") ?: "";
 }
 
-static void linger(struct kprobe_group *g, const char *path)
+static void linger(struct event_group *g, const char *path)
 {
 	struct event_path *lingerer = vec_push(&g->lingerers);
 
@@ -62,7 +65,7 @@ static void linger(struct kprobe_group *g, const char *path)
 		snprintf(lingerer->text, sizeof(lingerer->text), "%s", path);
 }
 
-static void groups_sweep(struct kprobe_group *g, long own)
+static void groups_sweep(struct event_group *g, long own)
 {
 	struct text events = {};
 	char *line;
@@ -83,7 +86,7 @@ static void groups_sweep(struct kprobe_group *g, long own)
 }
 
 /* A group has two bytes: one says that it is owned, one that its owner is staying. */
-static bool group_claim(const struct kprobe_group *g, long number)
+static bool group_claim(const struct event_group *g, long number)
 {
 	if (group_lock(g, GROUPS_MAX + number, F_WRLCK))
 		return false;
@@ -97,7 +100,7 @@ static bool group_claim(const struct kprobe_group *g, long number)
 	return false;
 }
 
-void kprobe_group_leave(struct kprobe_group *g)
+void event_group_leave(struct event_group *g)
 {
 	struct flock staying = { .l_type = F_UNLCK, .l_start = GROUPS_MAX + 1 };
 
@@ -105,11 +108,11 @@ void kprobe_group_leave(struct kprobe_group *g)
 		fcntl(g->fd, F_OFD_SETLK, &staying);
 }
 
-int kprobe_group_open(struct kprobe_group *g, struct kernel *kernel, struct diag *d)
+int event_group_open(struct event_group *g, struct kernel *kernel, struct diag *d)
 {
 	long number = 1;
 
-	*g = (struct kprobe_group){ .dir = -1, .fd = -1 };
+	*g = (struct event_group){ .dir = -1, .fd = -1 };
 	if (!kernel_has_kprobes(kernel))
 		return 0;
 	g->dir = kernel_tracefs(kernel, d);
@@ -119,13 +122,14 @@ int kprobe_group_open(struct kprobe_group *g, struct kernel *kernel, struct diag
 	while (number <= GROUPS_MAX && !group_claim(g, number))
 		number++;
 	if (number > GROUPS_MAX)
-		return diag_fail(d, EBUSY, 0, "more mounts than the limit of %d", GROUPS_MAX);
+		return diag_fail(d, EBUSY, 0, "more mounts and instances than the limit of %d",
+				 GROUPS_MAX);
 	snprintf(g->name, sizeof(g->name), number == 1 ? GROUP : GROUP "_%ld", number);
 	groups_sweep(g, number);
 	return 0;
 }
 
-static void lingerers_retry(struct kprobe_group *g)
+static void lingerers_retry(struct event_group *g)
 {
 	size_t kept = 0;
 
@@ -135,14 +139,14 @@ static void lingerers_retry(struct kprobe_group *g)
 	g->lingerers.count = kept;
 }
 
-void kprobe_group_close(struct kprobe_group *g)
+void event_group_close(struct event_group *g)
 {
 	lingerers_retry(g);
 	vec_free(&g->lingerers);
 	fd_close(&g->fd);
 }
 
-struct event_path kprobe_path(struct kprobe_group *g, const char *name)
+struct event_path kprobe_path(struct event_group *g, const char *name)
 {
 	struct event_path path;
 
@@ -156,12 +160,12 @@ struct event_path kprobe_path(struct kprobe_group *g, const char *name)
 	return path;
 }
 
-int kprobe_id(const struct kprobe_group *g, const struct event_path *path)
+int kprobe_id(const struct event_group *g, const struct event_path *path)
 {
 	return event_id(g->dir, path->text, ".");
 }
 
-int kprobe_name_check(struct kprobe_group *g, const struct definition *def, const char *name,
+int kprobe_name_check(struct event_group *g, const struct definition *def, const char *name,
 		      struct diag *d)
 {
 	struct event_path path = kprobe_path(g, name);
@@ -175,8 +179,8 @@ int kprobe_name_check(struct kprobe_group *g, const struct definition *def, cons
 		path.text);
 }
 
-int kprobe_define(struct kprobe_group *g, const struct event_path *path, const struct plan *plan,
-		  const struct site *site, u32 maxactive, enum kprobe_fields fields)
+int kprobe_define(struct event_group *g, const struct event_path *path, const struct site *site,
+		  u32 maxactive, const char *fields)
 {
 	struct text line = {};
 
@@ -193,19 +197,18 @@ int kprobe_define(struct kprobe_group *g, const struct event_path *path, const s
 		text_printf(&line, "%s%s%s", site->scope ?: "", site->scope ? ":" : "", site->name);
 	if (!site->by_address && site->offset)
 		text_printf(&line, "+%llu", site->offset);
-	kprobe_fields_print(plan, fields, &line);
-	text_putc(&line, '\n');
+	text_printf(&line, "%s\n", fields);
 	return line_write(g, &line);
 }
 
-void kprobe_remove(struct kprobe_group *g, const struct event_path *path)
+void kprobe_remove(struct event_group *g, const struct event_path *path)
 {
 	lingerers_retry(g);
 	if (event_remove(g, path->text) == -EBUSY)
 		linger(g, path->text);
 }
 
-bool kprobe_is_possible(struct kprobe_group *g, const char *function)
+bool kprobe_is_possible(struct event_group *g, const char *function)
 {
 	struct event_path path = kprobe_path(g, NULL);
 	struct text line = {};
@@ -218,13 +221,13 @@ bool kprobe_is_possible(struct kprobe_group *g, const char *function)
 }
 
 /* kprobe_profile has no groups, but it has the order of kprobe_events. */
-void kprobe_misses_read(const struct kprobe_group *g, struct text *out)
+void event_misses_read(const struct event_group *g, struct text *out)
 {
 	struct text events = {}, profile = {};
 	char *rest_of_events, *rest_of_profile, *event, *row;
 
 	text_putc(out, '\n');
-	if (g->fd >= 0) {
+	if (g->dir >= 0) {
 		text_read_file(&events, g->dir, "kprobe_events");
 		text_read_file(&profile, g->dir, "kprobe_profile");
 	}

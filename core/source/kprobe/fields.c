@@ -4,74 +4,108 @@
 #include "source/kprobe/events.h"
 
 #define KERNEL_FETCH_MAX 63
-#define KERNEL_STEPS_MAX 10
+#define KERNEL_LOADS_MAX 10
 #define KERNEL_FIELDS_TEXT_MAX 3072
 
-static bool source_print(const struct plan *plan, const struct value *v, bool plain,
-			 struct text *out)
+/* Each function here returns false if the kernel cannot express it. */
+struct translation {
+	const struct plan *plan;
+	bool plain;
+	int loads;
+	struct text *out;
+};
+
+static bool word_print(struct translation *t, const struct node *n);
+
+static bool memory_print(struct translation *t, const struct node *address, bool user)
 {
-	if (v->source == SOURCE_CONTEXT_WORD)
-		text_printf(out, "%%%s", arch_register_name(v->constant));
-	else if (v->source == SOURCE_RETVAL)
-		text_printf(out, "%%%s", arch_register_name(ARCH_RETVAL));
-	else if (v->source == SOURCE_CONSTANT)
-		text_printf(out, "\\0x%llx", v->constant);
-	else if (v->source == SOURCE_COMM)
-		text_puts(out, "$comm");
-	else if (v->source != SOURCE_ARGUMENT || (plan->def->is_return && plain))
+	s64 offset;
+
+	address = node_base(address, &offset);
+	text_printf(t->out, "%c%s%llu(", offset < 0 ? '-' : '+', user ? "u" : "",
+		    offset < 0 ? -(u64)offset : (u64)offset);
+	if (++t->loads > KERNEL_LOADS_MAX || !word_print(t, address))
 		return false;
-	else if (plan->def->is_return)
-		text_printf(out, "$arg%llu", v->constant + 1);
-	else if (v->constant < ARCH_REGISTER_ARGS)
-		text_printf(out, "%%%s", arch_register_name(arch_argument_offset(v->constant)));
-	else
-		text_printf(out, "$stack%u", arch_argument_stack_offset(v->constant) / 8);
+	text_putc(t->out, ')');
 	return true;
 }
 
-static bool type_print(const struct value *v, bool plain, struct text *out)
+static bool source_print(struct translation *t, const struct node *n)
+{
+	switch (n->kind) {
+	case NODE_LOAD:
+		return memory_print(t, n->left, n->space == SPACE_USER);
+	case NODE_CONTEXT_WORD:
+		text_printf(t->out, "%%%s", arch_register_name(n->number));
+		return true;
+	case NODE_CONSTANT:
+		text_printf(t->out, "\\0x%llx", n->number);
+		return true;
+	case NODE_SAVED:
+		text_printf(t->out, "$arg%u", t->plan->saved[n->number].slot + 1);
+		return !t->plain;
+	default:
+		return false;
+	}
+}
+
+/* Within a fetch, the kernel reads whole words. */
+static bool word_print(struct translation *t, const struct node *n)
+{
+	return (n->kind != NODE_LOAD || n->size == 8) && source_print(t, n);
+}
+
+static void integer_type_print(struct translation *t, const struct field *f)
+{
+	unsigned int known = TYPE_IN_KERNEL | (t->plain ? 0 : TYPE_IN_NEWER_KERNEL);
+
+	if (f->type->flags & known)
+		text_printf(t->out, ":%s", f->type->name);
+	else if (f->is_signed || (f->type->flags & TYPE_DECIMAL))
+		text_printf(t->out, ":%s", type_decimal(f->size, f->is_signed)->name);
+	else
+		text_printf(t->out, ":%s", type_hex(f->size)->name);
+}
+
+static bool number_print(struct translation *t, const struct value *v)
+{
+	const struct node *n = node_uncast(v->node, v->field.size);
+
+	if (n->kind != NODE_BITS) {
+		if ((n->kind == NODE_LOAD && n->size < v->field.size) || !source_print(t, n))
+			return false;
+		integer_type_print(t, &v->field);
+		return true;
+	}
+	if (n->is_signed || !source_print(t, n->left))
+		return false;
+	text_printf(t->out, ":b%u@%u/%u", n->bit_width, n->bit_offset, (n->left->size ?: 8) * 8);
+	return true;
+}
+
+static bool value_print(struct translation *t, const struct value *v)
 {
 	const struct field *f = &v->field;
-	const char *name = f->type->name;
+	bool is_string = f->shape == SHAPE_STRING || f->shape == SHAPE_CHARS;
+	bool user = v->space == SPACE_USER;
 
-	if (f->shape == SHAPE_STRING || f->shape == SHAPE_CHARS)
-		text_puts(out, v->step_count && v->steps[v->step_count - 1].space == SPACE_USER ?
-				       ":ustring" :
-				       ":string");
-	else if (f->shape != SHAPE_INTEGER || v->big_endian || f->bit_width ||
-		 (v->bit_width && v->bits_signed))
-		return false;
-	else if (v->bit_width)
-		text_printf(out, ":b%u@%u/%u", v->bit_width, v->bit_offset, v->load_size * 8);
-	else if (streq(name, "symbol") || (streq(name, "char") && !plain))
-		text_printf(out, ":%s", name);
-	else
-		text_printf(out, ":%c%u",
-			    f->is_signed   ? 's' :
-			    name[0] == 'u' ? 'u' :
-					     'x',
-			    f->size * 8);
-	if (f->count && f->shape != SHAPE_CHARS)
-		text_printf(out, "[%u]", f->count);
-	return true;
-}
-
-static bool fetch_print(const struct plan *plan, const struct value *v, bool plain,
-			struct text *out)
-{
-	for (size_t i = v->step_count; i--;) {
-		s64 offset = v->steps[i].offset;
-
-		text_printf(out, "%c%s%llu(", offset < 0 ? '-' : '+',
-			    v->steps[i].space == SPACE_USER && !v->field.count ? "u" : "",
-			    offset < 0 ? -(u64)offset : (u64)offset);
+	if (field_is_number(f))
+		return number_print(t, v);
+	if (v->node->kind == NODE_COMM) {
+		text_puts(t->out, "$comm:string");
+		return true;
 	}
-	if (!source_print(plan, v, plain, out))
+	if (!is_string && (f->shape != SHAPE_INTEGER || f->bit_width))
 		return false;
-	for (size_t i = 0; i < v->step_count; i++)
-		text_putc(out, ')');
-	return type_print(v, plain, out) && out->length <= KERNEL_FETCH_MAX &&
-	       v->step_count <= KERNEL_STEPS_MAX;
+	if (!memory_print(t, v->node, user && !f->count))
+		return false;
+	if (is_string)
+		text_puts(t->out, user || v->user_strings ? ":ustring" : ":string");
+	else
+		integer_type_print(t, f);
+	if (f->count && f->shape != SHAPE_CHARS)
+		text_printf(t->out, "[%u]", f->count);
+	return true;
 }
 
 void kprobe_fields_print(const struct plan *plan, enum kprobe_fields fields, struct text *out)
@@ -79,10 +113,11 @@ void kprobe_fields_print(const struct plan *plan, enum kprobe_fields fields, str
 	struct text fetch = {};
 
 	for (size_t i = 0; fields != FIELDS_NONE && i < plan->field_count; i++) {
+		struct translation t = { plan, fields == FIELDS_PLAIN, .out = &fetch };
 		const struct value *v = &plan->fields[i];
 
 		fetch.length = 0;
-		if (fetch_print(plan, v, fields == FIELDS_PLAIN, &fetch) &&
+		if (value_print(&t, v) && fetch.length <= KERNEL_FETCH_MAX &&
 		    out->length < KERNEL_FIELDS_TEXT_MAX)
 			text_printf(out, " %s=%s", v->field.name, text_string(&fetch));
 	}

@@ -1,43 +1,118 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Kprobes: through a kernel event, or many at once through a multi link. */
+/* p and r: kprobes, through a kernel event, or many at once through a multi link. */
 #include <bpf/bpf.h>
 #include <stdio.h>
 
+#include "base/limits.h"
+#include "kernel/modules.h"
 #include "kernel/system.h"
-#include "source/hooks.h"
+#include "source/functions.h"
+#include "source/kprobe/events.h"
+#include "source/registers.h"
+#include "source/words.h"
 
 #define DEFAULT_MAXACTIVE 1024
 /* Events are armed and removed one site at a time, with a grace period each. */
 #define EVENT_SITES_PREFERRED 16
 
-static u32 maxactive_of(const struct plan *plan)
+struct kprobe {
+	struct attachment attachment;
+	/* Both paths are empty if it has a multi link instead, or is hosted. */
+	struct event_path event, entry_event;
+	enum kprobe_fields event_fields;
+	int multi_fd; /* one of its links; 0 if it has none */
+};
+
+static struct kprobe *kprobe_of(const struct attachment *a)
 {
-	return plan->def->is_return ? plan->def->maxactive ?: DEFAULT_MAXACTIVE : 0;
+	return container_of(a, struct kprobe, attachment);
 }
 
-static bool kernel_has_multi(struct kernel *kernel)
+/* The kernel's own default. */
+static void kprobe_name_print(const struct definition *def, struct text *out)
 {
-	return kernel_function(kernel, NULL, "register_fprobe_ips").btf_id;
+	if (!def->target || is_glob(def->target))
+		scoped_place_print(def, out);
+	else
+		text_printf(out, "%s%s%s_%llu", def->scope ?: "", def->scope ? "_" : "",
+			    def->target, def->offset);
 }
 
-static bool wants_multi(const struct plan *plan, const struct attacher *a)
+static int argument_refuse(struct checker *c, u32 slot, int column, struct operand *out)
 {
-	const struct definition *def = plan->def;
+	return check_fail(
+		c, column,
+		"arguments are known only at a function's entry; at an offset use registers");
+}
+
+static int kprobe_site_add(struct resolver *r, struct site *site, struct site_context *context)
+{
+	int ret = function_remarks_add(r, site->name);
+
+	if (ret)
+		return ret;
+	context->traits = SITE_HAS_REGISTERS | SITE_HAS_ADDRESS;
+	context->argument = site->offset > ARCH_ENTRY_SLACK ? argument_refuse : register_argument;
+	if (r->def->is_return) {
+		context->traits |= SITE_HAS_CALLER;
+		context->result = &register_result;
+	}
+	return site_add(r, site, context);
+}
+
+static int kprobe_resolve(struct resolver *r)
+{
+	static const struct function_rules rules = { kprobe_site_add, .waits_for_modules = true,
+						     .tries_unhooked = true };
+
+	if (!kernel_has_kprobes(r->kernel))
+		return diag_fail(
+			r->d, EOPNOTSUPP, 0,
+			"this kernel has no kprobes (CONFIG_KPROBE_EVENTS); the nearest is "
+			"a tracepoint, as in \"t syscalls:sys_enter_openat\", or an f probe");
+	return functions_resolve(r, &rules);
+}
+
+static u32 maxactive_of(const struct definition *def)
+{
+	if (!def->is_return)
+		return 0;
+	return def->maxactive ?: DEFAULT_MAXACTIVE;
+}
+
+static bool wants_multi(const struct attachment *a, const struct attacher *attacher)
+{
+	const struct definition *def = a->def;
 	/* The link shares this many return slots among its sites. */
-	size_t slots = plan->site_count * a->maps->cpu_count * 2;
+	size_t slots = a->site_count * attacher->maps->host->cpu_count * 2;
 
-	return plan->site_count > EVENT_SITES_PREFERRED && !def->actions.run_object &&
-	       !def->offset && slots >= maxactive_of(plan) && kernel_has_multi(a->kernel);
+	return a->site_count > EVENT_SITES_PREFERRED && !def->clauses.actions.run_object &&
+	       !def->offset && slots >= maxactive_of(def) &&
+	       kernel_function_id(attacher->kernel, "register_fprobe_ips");
 }
 
-int kprobe_prepare(struct unit *u, struct attacher *a, struct diag *d)
+static bool is_multi(const struct attachment *a)
 {
-	if (wants_multi(u->plan, a))
-		u->maps.kind.attach_type = BPF_TRACE_KPROBE_MULTI;
+	return a->hook.kind.attach_type == BPF_TRACE_KPROBE_MULTI;
+}
+
+static int kprobe_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
+{
+	static const struct node bias = { NODE_CONSTANT, .number = ARCH_KPROBE_IP_BIAS };
+	static const struct node probed = { NODE_ARITHMETIC, &register_ip, &bias,
+					    .opcode = BPF_SUB };
+	static const struct node function = { NODE_CONTEXT_HELPER, .number = BPF_FUNC_get_func_ip };
+
+	a->hook = register_hook();
+	if (wants_multi(a, arming->attacher))
+		a->hook.kind.attach_type = a->hook.entry_attach_type = BPF_TRACE_KPROBE_MULTI;
+	a->hook.site = a->def->is_return || is_multi(a) ? &function : &probed;
+	a->hook.site_in_record = true;
+	a->hook.caller = &register_ip;
 	return 0;
 }
 
-const char *kprobe_refusal(int error)
+static const char *refusal_text(int error)
 {
 	switch (abs(error)) {
 	case EILSEQ:
@@ -53,18 +128,15 @@ const char *kprobe_refusal(int error)
 	}
 }
 
-static int refusal_explain(const struct unit *u, int error, struct diag *d)
+static int refusal_explain(const struct attachment *a, int error, struct diag *d)
 {
 	struct text site = {};
 
-	site_print(&u->plan->sites[0], HOOK_KPROBE, &site);
-	if (error == -EILSEQ || error == -EINVAL || error == -ENOENT || error == -EBUSY)
-		diag_set(d, error == -EILSEQ ? EINVAL : -error, u->plan->def->target_column,
-			 "%s %s", text_string(&site), kprobe_refusal(error));
-	else if (error == -EINTR)
-		diag_set(d, EINTR, 0, "interrupted");
-	else
-		system_refused(d, error, "the kernel refused the kprobe");
+	if (error != EILSEQ && error != EINVAL && error != ENOENT && error != EBUSY)
+		return system_refused(d, error, "the kernel refused the kprobe");
+	site_print(&a->sites[0], &site);
+	diag_set(d, error == EILSEQ ? EINVAL : error, a->def->target_column, "%s %s",
+		 text_string(&site), refusal_text(error));
 	text_free(&site);
 	return diag_code(d);
 }
@@ -74,156 +146,207 @@ static u64 text_start_find(struct kernel *kernel)
 	const struct ksym *start = NULL;
 	struct diag ignored;
 	struct ksyms *all;
+	u64 address;
 
+	kernel_lock(kernel);
 	if (!kernel_symbols(kernel, &all, &ignored))
 		start = ksyms_named(all, "_stext");
-	return start ? start->address : 0;
+	address = start ? start->address : 0;
+	kernel_unlock(kernel);
+	return address;
 }
 
-/* The first site settles how many of the fields this kernel can take. */
-static int site_define(struct unit *u, struct attacher *a, const struct site *site, bool first)
+static int site_define_with(const struct kprobe *owner, struct event_group *g,
+			    const struct site *site)
 {
-	enum kprobe_fields fields = first ? FIELDS_ALL : u->event_fields;
+	const struct attachment *a = &owner->attachment;
+	struct text fields = {};
 	int ret;
 
-	if (site->by_address && !a->group.text_start)
-		a->group.text_start = text_start_find(a->kernel);
-	for (;; fields++) {
-		ret = kprobe_define(&a->group, &u->event, u->plan, site, maxactive_of(u->plan),
-				    fields);
-		if (!first || fields == FIELDS_NONE ||
-		    (ret != -EINVAL && ret != -E2BIG && ret != -ENOENT))
-			break;
-	}
-	u->event_fields = fields;
-	if (!ret && plan_needs_entry(u->plan))
-		ret = kprobe_define(&a->group, &u->entry_event, u->plan, site, 0, FIELDS_NONE);
+	kprobe_fields_print(a->plan, owner->event_fields, &fields);
+	ret = kprobe_define(g, &owner->event, site, maxactive_of(a->def), text_string(&fields));
+	text_free(&fields);
 	return ret;
 }
 
-static int sites_define(struct unit *u, struct attacher *a, bool fresh, struct diag *d)
+static bool may_be_for_fields(int error)
 {
-	size_t defined = 0;
+	return error == -EINVAL || error == -E2BIG || error == -ENOENT;
+}
 
-	for (size_t i = 0; i < u->plan->site_count; i++) {
-		if (load_acquire(a->cancelled))
-			return refusal_explain(u, -EINTR, d);
-		u->refusals[i] = -site_define(u, a, &u->plan->sites[i], fresh && !defined);
-		defined += !u->refusals[i];
+/* Adds a site to the owner's events. The first settles how many fields this kernel can take. */
+static int site_define(struct kprobe *owner, const struct attacher *attacher,
+		       const struct site *site, bool is_first)
+{
+	struct event_group *g = attacher->events;
+	int ret;
+
+	if (site->by_address && !g->text_start)
+		g->text_start = text_start_find(attacher->kernel);
+	if (is_first)
+		owner->event_fields = FIELDS_ALL;
+	ret = site_define_with(owner, g, site);
+	while (is_first && may_be_for_fields(ret) && owner->event_fields != FIELDS_NONE) {
+		owner->event_fields++;
+		ret = site_define_with(owner, g, site);
 	}
-	return defined ? 0 : refusal_explain(u, -u->refusals[0], d);
-}
-
-static int events_define(struct unit *u, struct attacher *a, const char *name, struct diag *d)
-{
-	int ret = name ? kprobe_name_check(&a->group, u->plan->def, name, d) : 0;
-
-	if (ret)
+	if (ret || !owner->entry_event.text[0])
 		return ret;
-	u->event = kprobe_path(&a->group, name);
-	if (plan_needs_entry(u->plan))
-		u->entry_event = kprobe_path(&a->group, NULL);
-	return sites_define(u, a, true, d);
+	return kprobe_define(g, &owner->entry_event, site, 0, "");
 }
 
-int kprobe_check(struct unit *u, struct attacher *a, struct diag *d)
+static int sites_define(struct attachment *a, struct kprobe *owner, const struct attacher *attacher,
+			struct diag *d)
 {
+	bool any = false;
+
+	for (size_t i = 0; i < a->site_count; i++) {
+		struct site *site = &a->sites[i];
+
+		if (load_acquire(attacher->cancelled))
+			return diag_fail(d, EINTR, 0, "interrupted");
+		site->refusal = -site_define(owner, attacher, site, !any && owner == kprobe_of(a));
+		any |= !site->refusal;
+	}
+	return any ? 0 : refusal_explain(a, a->sites[0].refusal, d);
+}
+
+/* With no name, the event is one of the helpers. */
+static int events_define(struct attachment *a, const struct attacher *attacher, const char *name,
+			 struct diag *d)
+{
+	struct kprobe *k = kprobe_of(a);
+
+	k->event = kprobe_path(attacher->events, name);
+	if (plan_needs_entry(a->plan))
+		k->entry_event = kprobe_path(attacher->events, NULL);
+	return sites_define(a, k, attacher, d);
+}
+
+static int kprobe_join(struct attachment *a, const struct arming *arming, struct diag *d)
+{
+	a->hosted = false;
+	for (size_t i = 0; a->site_count <= EVENT_SITES_PREFERRED && i < arming->earlier_count;
+	     i++) {
+		const struct attachment *host = arming->earlier[i];
+
+		if (kprobe_of(host)->event.text[0] && attachment_suits(host, a->plan, a->sites)) {
+			a->hosted = true;
+			return sites_define(a, kprobe_of(host), arming->attacher, d);
+		}
+	}
+	return 0;
+}
+
+static int kprobe_check(struct attachment *a, const struct arming *arming, struct diag *d)
+{
+	const struct attacher *attacher = arming->attacher;
+
+	if (arming->name && !arming->earlier_count &&
+	    kprobe_name_check(attacher->events, a->def, arming->name, d))
+		return diag_code(d);
 	/* Among many sites some will do, and to ask would take long. */
-	return u->plan->site_count > EVENT_SITES_PREFERRED ? 0 : events_define(u, a, NULL, d);
+	return a->site_count > EVENT_SITES_PREFERRED ? 0 : events_define(a, attacher, NULL, d);
 }
 
-static int multi_attach(struct unit *u, int program_fd, u32 flags)
+static int multi_link(struct attachment *a, int program_fd, u32 flags)
 {
-	const struct plan *plan = u->plan;
-	unsigned long *addresses = calloc(plan->site_count, sizeof(*addresses));
+	unsigned long *addresses = calloc(a->site_count, sizeof(*addresses));
 	LIBBPF_OPTS(bpf_link_create_opts, options, .kprobe_multi.flags = flags,
 		    .kprobe_multi.addrs = addresses);
 	int fd;
 
 	if (!addresses)
 		return -ENOMEM;
-	for (size_t i = 0; i < plan->site_count; i++)
-		if (!u->refusals[i])
-			addresses[options.kprobe_multi.cnt++] = plan->sites[i].address;
+	for (size_t i = 0; i < a->site_count; i++)
+		if (!a->sites[i].refusal)
+			addresses[options.kprobe_multi.cnt++] = a->sites[i].address;
 	fd = bpf_link_create(program_fd, 0, BPF_TRACE_KPROBE_MULTI, &options);
 	free(addresses);
-	u->multi_fd = fd;
-	return unit_link_add(u, fd);
+	kprobe_of(a)->multi_fd = fd;
+	return link_add(a, fd);
 }
 
 /* Returns whether it found a site to leave out. */
-static bool untraceable_refuse(struct unit *u, struct kernel *kernel)
+static bool untraceable_refuse(struct attachment *a, struct kernel *kernel)
 {
+	struct ksyms *all = NULL;
 	struct diag ignored;
-	struct ksyms *all;
 	bool found = false;
 
-	if (kernel_symbols(kernel, &all, &ignored))
-		return false;
-	for (size_t i = 0; i < u->plan->site_count; i++) {
-		const struct ksym *symbol = ksyms_find(all, u->plan->sites[i].address);
+	kernel_lock(kernel);
+	kernel_symbols(kernel, &all, &ignored);
+	for (size_t i = 0; i < a->site_count; i++) {
+		const struct ksym *symbol = ksyms_find(all, a->sites[i].address);
 
 		if (symbol && kernel_forbids(kernel, symbol, CERTAIN)) {
-			u->refusals[i] = EINVAL;
+			a->sites[i].refusal = EINVAL;
 			found = true;
 		}
 	}
+	kernel_unlock(kernel);
 	return found;
 }
 
 /* One site without a hook fails the whole link, and a glob may have let one pass. */
-static int multi_attach_possible(struct unit *u, struct attacher *a, int program_fd, u32 flags)
+static int multi_link_possible(struct attachment *a, struct kernel *kernel, int program_fd,
+			       u32 flags)
 {
-	int ret = multi_attach(u, program_fd, flags);
+	int ret = multi_link(a, program_fd, flags);
 
-	if (ret == -EINVAL && untraceable_refuse(u, a->kernel))
-		ret = multi_attach(u, program_fd, flags);
+	if (ret == -EINVAL && untraceable_refuse(a, kernel))
+		ret = multi_link(a, program_fd, flags);
 	return ret;
 }
 
-int kprobe_attach(struct unit *u, struct attacher *a, const char *name, struct diag *d)
+static int multi_attach(struct attachment *a, struct kernel *kernel, struct diag *d)
 {
-	bool entry = plan_needs_entry(u->plan);
+	u32 flags = a->def->is_return ? BPF_F_KPROBE_MULTI_RETURN : 0;
+	int ret = a->entry_fd < 0 ? 0 : multi_link_possible(a, kernel, a->entry_fd, 0);
+
+	if (!ret)
+		ret = multi_link_possible(a, kernel, a->main_fd, flags);
+	return ret ? system_refused(d, ret, "the kernel refused the kprobes") : 0;
+}
+
+/* The entry first, so that every return that is seen has had one. */
+static int kprobe_attach(struct attachment *a, const struct arming *arming, struct diag *d)
+{
+	struct event_group *g = arming->attacher->events;
+	struct kprobe *k = kprobe_of(a);
+	char name[LIMIT_NAME + 1];
 	int ret;
 
-	/* The entry first, so that every return that is seen has had one. */
-	if (u->maps.kind.attach_type == BPF_TRACE_KPROBE_MULTI) {
-		ret = (entry ? multi_attach_possible(u, a, u->entry_fd, 0) : 0) ?:
-			      multi_attach_possible(
-				      u, a, u->main_fd,
-				      u->plan->def->is_return ? BPF_F_KPROBE_MULTI_RETURN : 0);
-		return ret ? system_refused(d, ret, "the kernel refused the kprobes") : 0;
-	}
-	ret = events_define(u, a, name, d);
+	if (is_multi(a))
+		return multi_attach(a, arming->attacher->kernel, d);
+	snprintf(name, sizeof(name), arming->earlier_count ? "%.55s__%u" : "%s", arming->name,
+		 (u16)arming->earlier_count + 1);
+	ret = kprobe_name_check(g, a->def, name, d);
 	if (ret)
 		return ret;
-	ret = (entry ? unit_event_attach(u, kprobe_id(&a->group, &u->entry_event), u->entry_fd) : 0) ?:
-		      unit_event_attach(u, kprobe_id(&a->group, &u->event), u->main_fd);
+	ret = events_define(a, arming->attacher, name, d);
+	if (ret)
+		return ret;
+	if (a->entry_fd >= 0)
+		ret = event_attach(a, kprobe_id(g, &k->entry_event), a->entry_fd);
+	if (!ret)
+		ret = event_attach(a, kprobe_id(g, &k->event), a->main_fd);
 	return ret ? system_refused(d, ret, "cannot arm the kprobe") : 0;
 }
 
-bool unit_can_host(const struct unit *host, const struct plan *plan)
+static void kprobe_detach(struct attachment *a, const struct attacher *attacher)
 {
-	return host->event.text[0] && plan->hook == HOOK_KPROBE &&
-	       plan->site_count <= EVENT_SITES_PREFERRED &&
-	       streq(host->plan->signature, plan->signature);
+	struct kprobe *k = kprobe_of(a);
+
+	if (k->event.text[0])
+		kprobe_remove(attacher->events, &k->event);
+	if (k->entry_event.text[0])
+		kprobe_remove(attacher->events, &k->entry_event);
+	k->event = k->entry_event = (struct event_path){};
+	k->multi_fd = 0;
 }
 
-int unit_attach_to(struct unit *u, const struct unit *host, struct attacher *a, struct diag *d)
-{
-	int ret;
-
-	u->event = host->event;
-	u->entry_event = host->entry_event;
-	u->event_fields = host->event_fields;
-	ret = sites_define(u, a, false, d);
-	u->hosted = true;
-	/* They stay the host's to remove. */
-	u->event = u->entry_event = (struct event_path){};
-	return ret;
-}
-
-u64 kprobe_multi_missed(int link_fd)
+static u64 multi_missed(int link_fd)
 {
 	/* struct bpf_link_info as of Linux 6.7; older kernels leave it zero. */
 	struct {
@@ -236,3 +359,65 @@ u64 kprobe_multi_missed(int link_fd)
 
 	return bpf_obj_get_info_by_fd(link_fd, &info, &size) ? 0 : info.missed;
 }
+
+static u64 kprobe_missed(const struct attachment *a, const char *event_misses)
+{
+	const struct kprobe *k = kprobe_of(a);
+
+	if (k->multi_fd > 0)
+		return multi_missed(k->multi_fd);
+	return k->event.text[0] ? kprobe_misses(event_misses, &k->event) : 0;
+}
+
+static void site_state_print(const struct site *site, struct text *out)
+{
+	const char *state = "attached", *reason = NULL;
+
+	if (site->refusal) {
+		state = "skipped";
+		reason = refusal_text(site->refusal);
+	} else if (!site->address && !module_is_loaded(site->scope)) {
+		state = "waiting";
+		reason = "for its module to load";
+	}
+	text_printf(out, "%s ", state);
+	site_print(site, out);
+	text_printf(out, "%s%s\n", reason ? " " : "", reason ?: "");
+}
+
+static void kprobe_sites_print(const struct attachment *a, struct text *out)
+{
+	const struct kprobe *k = kprobe_of(a);
+
+	for (size_t i = 0; i < a->site_count; i++)
+		site_state_print(&a->sites[i], out);
+	if (k->multi_fd > 0)
+		text_puts(out, "note these sites share a kprobe-multi link, "
+			       "and have no kernel event for perf\n");
+	else if (k->event.text[0] && !streq(strchr(k->event.text, '/') + 1, a->def->name))
+		text_printf(out,
+			    "note these sites fetch differently, so their kernel event is %s\n",
+			    k->event.text);
+}
+
+const struct source source_kprobe = {
+	.letter = 'p',
+	.return_letter = 'r',
+	.traits = SOURCE_OF_FUNCTIONS | SOURCE_SHARES_PROGRAMS,
+	.help = "p entry  r return",
+	.example = "FUNCTION",
+	.run_section = "kprobe",
+	.run_type = BPF_PROG_TYPE_KPROBE,
+	.attachment_size = sizeof(struct kprobe),
+	.parse = functions_parse,
+	.print = scoped_place_print,
+	.name_print = kprobe_name_print,
+	.resolve = kprobe_resolve,
+	.join = kprobe_join,
+	.prepare = kprobe_prepare,
+	.check = kprobe_check,
+	.attach = kprobe_attach,
+	.detach = kprobe_detach,
+	.missed = kprobe_missed,
+	.sites_print = kprobe_sites_print,
+};

@@ -3,7 +3,7 @@
 #include <tracefs/tracefs.bpf.h>
 
 #include "base/limits.h"
-#include "lang/plan.h"
+#include "lang/scan.h"
 #include "source/object/internal.h"
 
 #define VALUE_OFFSET sizeof(struct tracefs_call)
@@ -165,8 +165,8 @@ static int call_add(struct object *o, struct ctype variable, u32 offset, u32 kin
 		return diag_fail(
 			d, EINVAL, 0,
 			"%s outputs a type that is aligned to more than 8 bytes, or has a newer tracefs.bpf.h",
-			o->path);
-	l->probe = o->def->name;
+			o->use.path);
+	l->probe = o->use.probe;
 	l->is_raw = kind == TRACEFS_BPF_CALL_RAW;
 	l->is_extra = kind == TRACEFS_BPF_CALL_EXTRA;
 	if (l->is_raw)
@@ -194,7 +194,7 @@ int calls_find(struct object *o, struct diag *d)
 	int ret = 0;
 
 	if (data && !section)
-		return diag_fail(d, EINVAL, 0, "%s has no BTF; compile it with -g", o->path);
+		return diag_fail(d, EINVAL, 0, "%s has no BTF; compile it with -g", o->use.path);
 	if (!data)
 		return 0;
 	o->layouts = arena_alloc(o->arena, btf_vlen(section) * sizeof(*o->layouts));
@@ -212,12 +212,12 @@ int calls_find(struct object *o, struct diag *d)
 		if ((size_t)variable->offset + variable->size > size ||
 		    variable->size <= VALUE_OFFSET)
 			return diag_fail(d, EINVAL, 0, "the BTF of %s does not match its data",
-					 o->path);
+					 o->use.path);
 		memcpy(&call, data + variable->offset, sizeof(call));
 		ret = call_add(o, type, variable->offset, call.kind, d);
 		if (!ret && VALUE_OFFSET + o->layouts[o->call_count - 1].size > variable->size)
 			return diag_fail(d, EINVAL, 0, "the BTF of %s does not match its data",
-					 o->path);
+					 o->use.path);
 	}
 	return ret;
 }

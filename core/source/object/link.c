@@ -20,9 +20,9 @@ static __printf(2, 0) int libbpf_log_add(enum libbpf_print_level level, const ch
 {
 	size_t used = strlen(libbpf_log);
 
-	return level == LIBBPF_WARN ?
-		       vsnprintf(libbpf_log + used, sizeof(libbpf_log) - used, format, args) :
-		       0;
+	if (level != LIBBPF_WARN)
+		return 0;
+	return vsnprintf(libbpf_log + used, sizeof(libbpf_log) - used, format, args);
 }
 
 void libbpf_log_begin(void)
@@ -52,18 +52,16 @@ static int elf_check(int fd, const char *path, struct diag *d)
 	is_object = elf && gelf_getehdr(elf, &header) && header.e_machine == EM_BPF &&
 		    header.e_type == ET_REL;
 	elf_end(elf);
-	return is_object ?
-		       0 :
-		       diag_fail(
-			       d, ENOEXEC, 0,
-			       "%s is not a BPF object; make one with clang -O2 -g -target bpf -c",
-			       path);
+	if (is_object)
+		return 0;
+	return diag_fail(d, ENOEXEC, 0,
+			 "%s is not a BPF object; make one with clang -O2 -g -target bpf -c", path);
 }
 
 /* The linker takes paths and maps them; a copy cannot shrink under it. */
 static int copies_make(const struct object *o, int user_fd, const int files[3])
 {
-	bool module = o->maps->outlet.kfunc;
+	bool module = o->maps->rings.by_kfunc;
 	size_t size = module ? runtime_module_size : runtime_ringbuf_size;
 
 	if (files[0] < 0 || files[1] < 0 || files[2] < 0 ||
@@ -84,18 +82,24 @@ static int files_link(const int files[3], struct text *image)
 	linker = bpf_linker__new(paths[0], NULL);
 	if (!linker)
 		return -errno;
-	ret = bpf_linker__add_file(linker, paths[1], NULL)	   ?:
-		      bpf_linker__add_file(linker, paths[2], NULL) ?:
-								     bpf_linker__finalize(linker);
+	ret = bpf_linker__add_file(linker, paths[1], NULL);
+	if (!ret)
+		ret = bpf_linker__add_file(linker, paths[2], NULL);
+	if (!ret)
+		ret = bpf_linker__finalize(linker);
 	bpf_linker__free(linker);
-	ret = ret ?: text_read_file(image, -1, paths[0]);
-	return ret ?: stacks_zero(image);
+	if (ret)
+		return ret;
+	ret = text_read_file(image, -1, paths[0]);
+	if (ret)
+		return ret;
+	return stacks_zero(image);
 }
 
 int object_link(struct object *o, struct diag *d)
 {
-	int user_fd = regular_file_open(o->path, d);
-	int ret = user_fd < 0 ? user_fd : elf_check(user_fd, o->path, d);
+	int user_fd = regular_file_open(o->use.path, d);
+	int ret = user_fd < 0 ? user_fd : elf_check(user_fd, o->use.path, d);
 	int files[3]; /* the result, the user's object, the runtime */
 
 	if (ret) {
@@ -105,13 +109,15 @@ int object_link(struct object *o, struct diag *d)
 	for (int i = 0; i < 3; i++)
 		files[i] = memfd_create("tracefs", MFD_CLOEXEC);
 	libbpf_log_begin();
-	ret = copies_make(o, user_fd, files) ?: files_link(files, &o->image);
+	ret = copies_make(o, user_fd, files);
+	if (!ret)
+		ret = files_link(files, &o->image);
 	for (int i = 0; i < 3; i++)
 		fd_close(&files[i]);
 	close(user_fd);
 	if (!ret)
 		return 0;
-	diag_set_errno(d, ret, "cannot link %s, which must be built with -g", o->path);
+	diag_set_errno(d, ret, "cannot link %s, which must be built with -g", o->use.path);
 	libbpf_log_explain(d);
 	return diag_code(d);
 }

@@ -10,8 +10,7 @@ foreach transport, flags : {'module': ['-DWITH_MODULE'], 'ringbuf': []}
     input: 'runtime.bpf.c',
     output: 'runtime_' + transport + '.o.bin',
     depfile: 'runtime_' + transport + '.d',
-    command: bpf_compile + flags + ['-I' + meson.project_source_root() / 'core',
-      '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+    command: bpf_compile + flags + ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
 endforeach
 
 core_sources += custom_target('runtimes.c',

@@ -13,7 +13,8 @@
 #define INSN sizeof(struct bpf_insn)
 
 /* Offsets are in bytes, from before anything moved. */
-struct frame {
+struct function_place {
+	const char *name;
 	size_t section, start;
 	struct insns prologue;
 };
@@ -26,7 +27,7 @@ struct rewrite {
 	size_t names; /* the section with the sections' names */
 	Elf64_Sym *symbols;
 	size_t symbol_count;
-	vec(struct frame) functions;
+	vec(struct function_place) functions;
 };
 
 /* The start of .BTF.ext, which libbpf keeps to itself. */
@@ -88,7 +89,8 @@ static int functions_find(struct rewrite *r)
 		const Elf_Data *code = section_data(r, s->st_shndx);
 		const char *name =
 			elf_strptr(r->elf, section_header(r, symtab)->sh_link, s->st_name);
-		struct frame *f;
+		struct function_place *f;
+		struct insns body;
 
 		if (ELF64_ST_TYPE(s->st_info) != STT_FUNC || !s->st_size)
 			continue;
@@ -98,10 +100,9 @@ static int functions_find(struct rewrite *r)
 		f = vec_push(&r->functions);
 		if (!f)
 			return -ENOMEM;
-		*f = (struct frame){ s->st_shndx, s->st_value,
-				     r->choose(r->context, name ?: "",
-					       (struct insns){ code->d_buf + s->st_value,
-							       s->st_size / INSN }) };
+		*f = (struct function_place){ name ?: "", s->st_shndx, s->st_value, {} };
+		body = (struct insns){ code->d_buf + s->st_value, s->st_size / INSN, NULL };
+		f->prologue = r->choose(r->context, f->name, body);
 	}
 	return 0;
 }
@@ -145,6 +146,49 @@ static int relocations_move(const struct rewrite *r, size_t section, bool *reloc
 	return 0;
 }
 
+static bool is_local_call(const struct bpf_insn *i)
+{
+	return i->code == (BPF_JMP | BPF_CALL) && i->src_reg == BPF_PSEUDO_CALL;
+}
+
+/* A call within the section counts from the next instruction. */
+static s32 call_distance(const struct rewrite *r, size_t section, size_t target, size_t from)
+{
+	return (s32)(place_moved(r, section, target) / INSN - (from + 1));
+}
+
+/* The last of that name, since the runtime is linked after the user's file. */
+static size_t function_start(const struct rewrite *r, size_t section, const char *name)
+{
+	size_t start = 0;
+
+	vec_for_each(f, &r->functions)
+		if (f->section == section && streq(f->name, name))
+			start = max(start, f->start);
+	return start;
+}
+
+/* Copies the prologues of what starts at that place to to[at]. Returns their end. */
+static size_t prologues_copy(const struct rewrite *r, size_t section, size_t start,
+			     struct bpf_insn *to, size_t at)
+{
+	vec_for_each(f, &r->functions) {
+		if (f->section != section || f->start != start)
+			continue;
+		for (size_t i = 0; i < f->prologue.count; i++, at++) {
+			const char *callee;
+
+			to[at] = f->prologue.items[i];
+			if (!is_local_call(&to[at]))
+				continue;
+			callee = f->prologue.callees[to[at].imm];
+			to[at].imm =
+				call_distance(r, section, function_start(r, section, callee), at);
+		}
+	}
+	return at;
+}
+
 static int code_move(struct rewrite *r, size_t section)
 {
 	Elf_Data *data = section_data(r, section);
@@ -154,27 +198,17 @@ static int code_move(struct rewrite *r, size_t section)
 	bool *relocated = arena_alloc(&r->arena, count);
 	int ret = to && relocated ? relocations_move(r, section, relocated) : -ENOMEM;
 
-	for (size_t i = 0, end = 0; !ret && i < count; i++, end++) {
-		vec_for_each(f, &r->functions) {
-			if (f->section != section || f->start != i * INSN)
-				continue;
-			memcpy(to + end, f->prologue.items, f->prologue.count * INSN);
-			end += f->prologue.count;
-		}
+	if (ret)
+		return ret;
+	for (size_t i = 0, end = 0; i < count; i++, end++) {
+		end = prologues_copy(r, section, i * INSN, to, end);
 		to[end] = from[i];
-		/* A call within the section counts from the next instruction. */
-		if (from[i].code == (BPF_JMP | BPF_CALL) && from[i].src_reg == BPF_PSEUDO_CALL &&
-		    !relocated[i]) {
-			size_t target = (i + 1 + from[i].imm) * INSN;
-
-			to[end].imm = (s32)(place_moved(r, section, target) / INSN - (end + 1));
-		}
+		if (is_local_call(&from[i]) && !relocated[i])
+			to[end].imm = call_distance(r, section, (i + 1 + from[i].imm) * INSN, end);
 	}
-	if (!ret) {
-		data->d_buf = to;
-		data->d_size = size;
-	}
-	return ret;
+	data->d_buf = to;
+	data->d_size = size;
+	return 0;
 }
 
 /*
@@ -230,8 +264,10 @@ static void symbols_move(const struct rewrite *r)
 static int file_rewrite(struct rewrite *r)
 {
 	const Elf64_Shdr *h;
-	int ret = functions_find(r) ?: notes_move(r);
+	int ret = functions_find(r);
 
+	if (!ret)
+		ret = notes_move(r);
 	for (size_t i = 1; !ret && (h = section_header(r, i)); i++) {
 		/* This reads the section, which is to be written elsewhere. */
 		Elf_Data *data = section_data(r, i);
@@ -262,17 +298,17 @@ static int descriptor_rewrite(int fd, prologue_chooser *choose, void *context)
 int prologues_insert(struct text *image, prologue_chooser *choose, void *context)
 {
 	/* libelf can grow a file, but not an image in memory. */
-	int fd = memfd_create("tracefs", MFD_CLOEXEC), ret;
+	int fd = memfd_create("tracefs", MFD_CLOEXEC), ret = -ENOMEM;
 	char path[32];
 
 	if (fd < 0)
 		return -errno;
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	ret = write(fd, image->data, image->length) == (ssize_t)image->length ?
-		      descriptor_rewrite(fd, choose, context) :
-		      -ENOMEM;
+	if (write(fd, image->data, image->length) == (ssize_t)image->length)
+		ret = descriptor_rewrite(fd, choose, context);
 	image->length = 0;
-	ret = ret ?: text_read_file(image, -1, path);
+	if (!ret)
+		ret = text_read_file(image, -1, path);
 	close(fd);
 	return ret;
 }

@@ -1,82 +1,189 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The names in a b probe's filter and actions: members of what it outputs. */
+/*
+ * b: a user's own programs. The names in its filter and actions are members of what they
+ * output, so each call that outputs is planned as a site would be.
+ */
 #include "base/limits.h"
-#include "lang/resolver.h"
+#include "source/object/object.h"
+#include "source/words.h"
 
-int outputs_resolve(struct resolver *r)
+struct own_programs {
+	struct attachment attachment;
+	struct object *object;
+	/* For each output that the clauses suit. */
+	struct plan **plans;
+	const struct layout **planned;
+	size_t plan_count;
+};
+
+struct output_context {
+	struct site_context context;
+	const struct layout *layout;
+};
+
+static struct own_programs *own_of(const struct attachment *a)
 {
-	int ret = 0;
-
-	if (!r->output_count)
-		return resolve_fail(
-			r, r->def->target_column,
-			"the object outputs nothing, so there is nothing to filter or count");
-	for (size_t i = 0; !ret && i < r->output_count; i++) {
-		r->output = &r->outputs[i];
-		r->site.name = *r->output->site ? r->output->site : "-";
-		ret = site_resolve(r, HOOK_OBJECT, i);
-	}
-	return ret;
+	return container_of(a, struct own_programs, attachment);
 }
 
-bool is_output_name(const struct resolver *r, const struct fetch *f)
+static int own_parse(struct definition *def, char *word, struct diag *d)
 {
-	while (f->kind == FETCH_DOT)
-		f = f->inner;
-	return r->output && f->kind == FETCH_NAME;
+	if (word[0] != '/')
+		return target_fail(def, d, EINVAL,
+				   "give the object's absolute path, such as $PWD/%s", word);
+	def->target = word;
+	return path_unescape(def, word, d);
 }
 
-static const char *dotted_name(struct resolver *r, const struct fetch *f)
+static void own_print(const struct definition *def, struct text *out)
 {
-	const char *outer;
-
-	if (f->kind == FETCH_NAME)
-		return f->name;
-	outer = dotted_name(r, f->inner);
-	return outer ? arena_printf(r->arena, "%s.%s", outer, f->name) : NULL;
+	path_print(def->target, out);
 }
 
-static int member_resolve(struct resolver *r, const struct field *f, struct place *p)
+static int member_check(struct checker *c, size_t i, int column, struct operand *out)
 {
-	struct value *v = &p->value;
+	const struct output_context *output = container_of(c->site, struct output_context, context);
+	const struct field *f = &output->layout->fields[i];
 
-	v->source = SOURCE_CONTEXT;
-	if (step_add(r, p, f->offset, false))
-		return -ENOMEM;
+	*out = operand_in_context(c, f->offset);
 	if (f->shape == SHAPE_CHARS) {
-		v->field = (struct field){ .type = type_find("string"), .shape = SHAPE_STRING };
-		v->max_length = min(f->count, LIMIT_STRING);
+		out->field = field_of_type(type_find("string"), 0);
+		out->max_length = min(f->count, LIMIT_STRING);
 		return 0;
 	}
-	place_set_integer(p, f->type, f->type->size);
-	v->field.names = f->names;
-	v->field.count = f->count;
-	p->named = !f->count;
+	out->field = field_of_type(f->type, 0);
+	out->field.names = f->names;
+	out->field.count = f->count;
+	out->is_variable = !f->count;
 	/* A word, whatever the member's size: another type must not widen it. */
-	v->load_size = 8;
-	v->bit_offset = f->bit_offset;
-	v->bit_width = f->bit_width ?: f->size * 8;
-	v->bits_signed = f->is_signed;
+	out->bits.size = 8;
+	out->bits.offset = f->bit_offset;
+	out->bits.width = f->bit_width ?: f->size * 8;
+	out->bits.is_signed = f->is_signed;
 	return 0;
 }
 
-int output_name_resolve(struct resolver *r, const struct fetch *f, struct place *p)
+static int output_plan(struct resolver *r, struct own_programs *own, const struct layout *l)
 {
-	const struct layout *l = r->output;
-	const char *name = dotted_name(r, f);
-	struct suggestion near;
+	struct site site = { .name = *l->site ? l->site : "-" };
+	const char *names[LIMIT_FIELDS];
+	struct output_context output = {
+		.context = { .name = site.name,
+			     .traits = SITE_IN_OBJECT | SITE_AMONG_OTHERS,
+			     .fields = names,
+			     .field_count = l->field_count,
+			     .field = member_check },
+		.layout = l,
+	};
 
-	if (!name)
-		return diag_no_memory(r->d);
-	near = suggestion_for(name);
-	for (size_t i = 0; i < l->field_count; i++) {
-		if (streq(l->fields[i].name, name))
-			return member_resolve(r, &l->fields[i], p);
-		suggestion_offer(&near, l->fields[i].name);
-	}
-	diag_set(r->d, ENOENT, f->column, "this output has no member \"%s\"; it has%s", name,
-		 l->field_count ? "" : " none");
 	for (size_t i = 0; i < l->field_count; i++)
-		diag_append(r->d, " %s", l->fields[i].name);
-	return suggestion_add(&near, r->d);
+		names[i] = l->fields[i].name;
+	if (site_plan(r, &output.context, &own->plans[own->plan_count]))
+		return site_skip(r, &site);
+	own->planned[own->plan_count++] = l;
+	return 0;
 }
+
+static int outputs_plan(struct resolver *r, struct own_programs *own)
+{
+	size_t count = r->result->output_count;
+
+	if (!count)
+		return target_fail(
+			r->def, r->d, EINVAL,
+			"the object outputs nothing, so there is nothing to filter or count");
+	own->plans = arena_alloc(r->arena, count * sizeof(struct plan *));
+	own->planned = arena_alloc(r->arena, count * sizeof(struct layout *));
+	if (!own->plans || !own->planned)
+		return diag_no_memory(r->d);
+	for (size_t i = 0; i < count; i++) {
+		int ret = output_plan(r, own, &r->result->outputs[i]);
+
+		if (ret)
+			return ret;
+	}
+	return own->plan_count ? 0 : sites_refuse(r);
+}
+
+static bool needs_plans(const struct clauses *clauses)
+{
+	const struct actions *a = &clauses->actions;
+
+	return clauses->filter || a->aggregate || a->every || a->rate || a->limit;
+}
+
+static int own_resolve(struct resolver *r)
+{
+	const struct definition *def = r->def;
+	const struct object_use use = { def->target, def->target_column, .probe = def->name };
+	struct attachment *a;
+	int ret;
+
+	if (def->clauses.field_count)
+		return diag_fail(r->d, EINVAL, def->clauses.fields[0].column,
+				 "a b probe takes no fields: they are the members of what its "
+				 "programs output");
+	a = attachment_add(r);
+	if (!a)
+		return diag_no_memory(r->d);
+	a->outlasts_links = true;
+	ret = object_open(&use, r->attacher->maps, r->arena, &own_of(a)->object, r->d);
+	if (ret)
+		return ret;
+	r->result->outputs = object_layouts(own_of(a)->object, &r->result->output_count);
+	return needs_plans(&def->clauses) ? outputs_plan(r, own_of(a)) : 0;
+}
+
+static int own_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
+{
+	struct own_programs *own = own_of(a);
+	const struct object_spec spec = { &arming->maps, &a->def->clauses.actions,
+					  .plans = (const struct plan *const *)own->plans,
+					  .plan_count = own->plan_count };
+
+	for (size_t i = 0; i < own->plan_count; i++)
+		own->plans[i]->layout.id = own->planned[i]->id;
+	return object_load(own->object, &spec, d);
+}
+
+static int own_attach(struct attachment *a, const struct arming *arming, struct diag *d)
+{
+	return object_attach(own_of(a)->object, arming->attacher->kernel, d);
+}
+
+static void own_detach(struct attachment *a, const struct attacher *attacher)
+{
+	object_detach(own_of(a)->object);
+}
+
+static void own_release(struct attachment *a)
+{
+	object_close(own_of(a)->object);
+}
+
+static u64 own_missed(const struct attachment *a, const char *event_misses)
+{
+	return object_missed(own_of(a)->object);
+}
+
+static void own_sites_print(const struct attachment *a, struct text *out)
+{
+	object_sites_print(own_of(a)->object, out);
+}
+
+const struct source source_object = {
+	.letter = 'b',
+	.traits = SOURCE_ONE_TARGET,
+	.help = "b BPF object",
+	.example = "/PATH/OBJECT.o",
+	.attachment_size = sizeof(struct own_programs),
+	.parse = own_parse,
+	.print = own_print,
+	.resolve = own_resolve,
+	.prepare = own_prepare,
+	.attach = own_attach,
+	.detach = own_detach,
+	.release = own_release,
+	.missed = own_missed,
+	.sites_print = own_sites_print,
+};

@@ -5,8 +5,6 @@
  */
 #include "source/object/internal.h"
 
-#define STACK_SIZE 512
-
 /* clang reaches its stack at offsets from R10, or from a copy that it then adds to. */
 static size_t stack_words(const struct bpf_insn *code, size_t count)
 {
@@ -25,19 +23,19 @@ static size_t stack_words(const struct bpf_insn *code, size_t count)
 		if (i->code == (BPF_ALU64 | BPF_MOV | BPF_X) && i->src_reg == BPF_REG_10)
 			copies |= 1 << i->dst_reg;
 	}
-	return ALIGN(-max(lowest, -STACK_SIZE), 8) / 8;
+	return ALIGN(-max(lowest, -FRAME_MAX), 8) / 8;
 }
 
 static struct insns zeroing(void *stores, const char *name, struct insns body)
 {
-	return (struct insns){ stores, stack_words(body.items, body.count) };
+	return (struct insns){ stores, stack_words(body.items, body.count), NULL };
 }
 
 int stacks_zero(struct text *image)
 {
-	struct bpf_insn stores[STACK_SIZE / 8];
+	struct bpf_insn stores[FRAME_MAX / 8];
 
-	for (int i = 0; i < STACK_SIZE / 8; i++)
+	for (int i = 0; i < FRAME_MAX / 8; i++)
 		stores[i] = (struct bpf_insn){
 			.code = BPF_ST | BPF_MEM | BPF_DW,
 			.dst_reg = BPF_REG_10,

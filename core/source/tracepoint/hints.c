@@ -2,7 +2,7 @@
 /* What a tracepoint's print format tells about a field: names, hex, symbols. */
 #include "base/digits.h"
 #include "base/number.h"
-#include "lang/resolver.h"
+#include "source/tracepoint/fields.h"
 
 static struct tep_print_arg *bare(struct tep_print_arg *arg)
 {
@@ -52,14 +52,18 @@ static bool constant_of(struct tep_print_arg *arg, u64 *value)
 		return constant_parse(atom_of(arg), value);
 	if (!constant_of(arg->op.left, &left) || !constant_of(arg->op.right, &right))
 		return false;
-	*value = is_op(arg, "|") ? left | right :
-		 is_op(arg, "+") ? left + right :
-				   left << (right & 63);
-	return is_op(arg, "|") || is_op(arg, "+") || is_op(arg, "<<");
+	if (is_op(arg, "|"))
+		*value = left | right;
+	else if (is_op(arg, "+"))
+		*value = left + right;
+	else if (is_op(arg, "<<"))
+		*value = left << (right & 63);
+	else
+		return false;
+	return true;
 }
 
-static int names_take(struct resolver *r, const struct tep_print_flag_sym *list,
-		      struct names *names)
+static int names_take(struct checker *c, const struct tep_print_flag_sym *list, struct names *names)
 {
 	for (; list; list = list->next) {
 		struct named *item;
@@ -68,19 +72,19 @@ static int names_take(struct resolver *r, const struct tep_print_flag_sym *list,
 		/* The kernel leaves some values as enum names that only it knows. */
 		if (!list->str || !constant_parse(list->value, &value))
 			continue;
-		item = arena_push(r->arena, names->items, names->count);
-		if (!item || !(item->name = arena_strdup(r->arena, list->str)))
-			return diag_no_memory(r->d);
+		item = arena_push(c->arena, names->items, names->count);
+		if (!item || !(item->name = arena_strdup(c->arena, list->str)))
+			return diag_no_memory(c->d);
 		item->value = value;
 	}
 	return 0;
 }
 
-static int names_find(struct resolver *r, struct tep_print_arg *arg, const char *field,
+static int names_find(struct checker *c, struct tep_print_arg *arg, const char *field,
 		      struct names *names);
 
 /* "FIELD ? flags : NONE", and "FIELD & BIT ? SUFFIX : nothing". */
-static int choice_names_find(struct resolver *r, struct tep_print_arg *arg, const char *field,
+static int choice_names_find(struct checker *c, struct tep_print_arg *arg, const char *field,
 			     struct names *names)
 {
 	struct tep_print_arg *condition = bare(arg->op.left), *choice = bare(arg->op.right);
@@ -94,30 +98,32 @@ static int choice_names_find(struct resolver *r, struct tep_print_arg *arg, cons
 	no = atom_of(choice->op.right);
 	if (names->flags && yes && no && !*no && is_masked_field(condition, field) &&
 	    constant_of(condition->op.right, &names->suffix.value)) {
-		names->suffix.name = arena_strdup(r->arena, yes);
-		return names->suffix.name ? 0 : diag_no_memory(r->d);
+		names->suffix.name = arena_strdup(c->arena, yes);
+		return names->suffix.name ? 0 : diag_no_memory(c->d);
 	}
-	ret = names_find(r, choice->op.left, field, names);
+	ret = names_find(c, choice->op.left, field, names);
+	if (ret)
+		return ret;
 	if (names->count > before && no && *no)
-		names->none = arena_strdup(r->arena, no);
-	return ret ?: names_find(r, choice->op.right, field, names);
+		names->none = arena_strdup(c->arena, no);
+	return names_find(c, choice->op.right, field, names);
 }
 
-static int names_find(struct resolver *r, struct tep_print_arg *arg, const char *field,
+static int names_find(struct checker *c, struct tep_print_arg *arg, const char *field,
 		      struct names *names)
 {
 	arg = bare(arg);
 	if (is_op(arg, "?"))
-		return choice_names_find(r, arg, field, names);
+		return choice_names_find(c, arg, field, names);
 	if (!arg || names->count)
 		return 0;
 	if (arg->type == TEP_PRINT_SYMBOL && is_field(arg->symbol.field, field))
-		return names_take(r, arg->symbol.symbols, names);
+		return names_take(c, arg->symbol.symbols, names);
 	if (arg->type != TEP_PRINT_FLAGS ||
 	    !(is_field(arg->flags.field, field) || is_masked_field(arg->flags.field, field)))
 		return 0;
 	names->flags = true;
-	return names_take(r, arg->flags.flags, names);
+	return names_take(c, arg->flags.flags, names);
 }
 
 /* Advances to the next conversion that takes an argument; "*" is one. */
@@ -132,42 +138,46 @@ static const char *conversion_next(const char *at)
 	return at + 1 + strspn(at + 1, "#0123456789-+. hlLzZt");
 }
 
-static void conversion_apply(const char *conversion, struct place *p)
+static void conversion_apply(const char *conversion, struct field *f)
 {
-	struct field *f = &p->value.field;
-	bool scalar = f->shape == SHAPE_INTEGER && !f->count;
 	size_t bytes = f->shape == SHAPE_INTEGER ? f->size * f->count : 0;
+	bool is_word = field_is_number(f) && f->size == 8;
+	const struct type *type = NULL;
 
-	if (scalar && (*conversion == 'x' || *conversion == 'X')) {
-		f->type = type_hex(f->size);
-		f->is_signed = false;
-	} else if (scalar && f->size == 8 &&
-		   (skip_prefix(conversion, "pS") || skip_prefix(conversion, "ps"))) {
-		f->type = conversion[1] == 'S' ? type_find("symbol") : &type_function;
-	} else if (bytes == 4 && skip_prefix(conversion, "pI4")) {
-		f->count = 0;
-		place_set_integer(p, type_find("ip4"), 4);
-	} else if (bytes == 16 && skip_prefix(conversion, "pI6")) {
-		place_set_integer(p, type_find("ip6"), 1);
-	}
+	if (field_is_number(f) && (*conversion == 'x' || *conversion == 'X'))
+		type = type_hex(f->size);
+	else if (is_word && skip_prefix(conversion, "pS"))
+		type = type_find("symbol");
+	else if (is_word && skip_prefix(conversion, "ps"))
+		type = &type_function;
+	else if (bytes == 4 && skip_prefix(conversion, "pI4"))
+		type = type_find("ip4");
+	else if (bytes == 16 && skip_prefix(conversion, "pI6"))
+		type = type_find("ip6");
+	if (!type)
+		return;
+	*f = field_of_type(type, 0);
+	f->count = type->count;
 }
 
-int event_field_hint(struct resolver *r, struct tep_format_field *field, struct place *p)
+int event_field_hint(struct checker *c, const struct tep_format_field *field, struct operand *o)
 {
-	const struct tep_print_fmt *format = &r->event->print_fmt;
-	struct names *names = arena_new(r->arena, struct names);
+	const struct tep_print_fmt *format = &field->event->print_fmt;
+	struct names *names = arena_new(c->arena, struct names);
 	const char *conversion = format->format;
-	int ret = names ? 0 : diag_no_memory(r->d);
 
-	if ((r->event->flags & TEP_EVENT_FL_FAILED) || !conversion)
-		return ret;
-	for (struct tep_print_arg *arg = format->args; !ret && arg; arg = arg->next) {
+	if (!names)
+		return diag_no_memory(c->d);
+	if ((field->event->flags & TEP_EVENT_FL_FAILED) || !conversion)
+		return 0;
+	for (struct tep_print_arg *arg = format->args; arg; arg = arg->next) {
 		conversion = conversion_next(conversion);
 		if (is_field(arg, field->name))
-			conversion_apply(conversion, p);
-		ret = names_find(r, arg, field->name, names);
+			conversion_apply(conversion, &o->field);
+		if (names_find(c, arg, field->name, names))
+			return -ENOMEM;
 	}
-	if (!ret && names->count && p->value.field.shape == SHAPE_INTEGER)
-		p->value.field.names = names;
-	return ret;
+	if (names->count && o->field.shape == SHAPE_INTEGER)
+		o->field.names = names;
+	return 0;
 }

@@ -1,122 +1,171 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The targets of tracepoint probes, and their fields. */
+/*
+ * t: tracepoints. A program gets either the event's fields, through perf, or the arguments that
+ * the kernel's code passed to it, as a raw tracepoint. A site's id is the event's.
+ */
+#include <bpf/bpf.h>
 #include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
 
-#include "lang/resolver.h"
+#include "kernel/system.h"
+#include "source/tracepoint/fields.h"
+#include "source/words.h"
 
-/* The kernel puts a pointer of its own over the common fields. */
-#define FIRST_READABLE 8
+struct tracepoint_context {
+	struct site_context context;
+	const struct definition *def;
+	struct tep_event *event;
+	const char *field_used; /* the first that the clauses use, or NULL */
+	bool argument_used;
+};
 
-static bool word_in(const char *word, const char *list)
+static struct tracepoint_context *context_of(struct checker *c)
 {
-	size_t length = strlen(word);
-
-	for (const char *at = list; (at = strstr(at, word)); at++)
-		if (at[-1] == ' ' && at[length] == ' ')
-			return true;
-	return false;
+	return container_of(c->site, struct tracepoint_context, context);
 }
 
-/* Formats do not tell a name from a buffer, so the argument's name must. */
-static bool is_syscall_string(const struct tep_format_field *field)
+static int tracepoint_parse(struct definition *def, char *word, struct diag *d)
 {
-	if (streq(field->type, "const char *"))
-		return !word_in(field->name, " buf u_msg_ptr optval ");
-	return streq(field->type, "char *") && word_in(field->name, " dev_name dir_name type ");
+	def->target = scope_cut(def, word, ":/");
+	if (*def->target && !strpbrk(def->target, ":/"))
+		return 0;
+	return target_fail(def, d, EINVAL,
+			   "a tracepoint is [SYSTEM:]EVENT; the file \"events\" lists them");
 }
 
-/* Each is stored as an unsigned long, whatever it was declared as. */
-static int syscall_argument_type(struct resolver *r, const struct tep_format_field *field,
-				 struct place *p)
+/* Each tracepoint has a function of this name, which takes a private pointer and its arguments. */
+static void proto_find(struct checker *c)
 {
-	const char *name = skip_prefix(field->type, "const ") ?: field->type;
-	struct field *f = &p->value.field;
+	struct site_context *site = c->site;
+	char name[NAME_MAX];
 
-	if (is_syscall_string(field)) {
-		*f = (struct field){ .type = type_find("string"), .shape = SHAPE_STRING };
-		p->string_by_default = true;
-		return step_add(r, p, 0, true);
+	if (event_is_syscall(context_of(c)->event))
+		return;
+	snprintf(name, sizeof(name), "__traceiter_%s", site->name);
+	site->proto = kernel_function_anywhere(c->kernel, name).proto;
+	site->proto_is_exact = site->proto.btf;
+	site->hidden_parameters = 1;
+}
+
+static int mixture_refuse(struct checker *c, int column)
+{
+	const struct tracepoint_context *t = context_of(c);
+
+	diag_set(c->d, EINVAL, column,
+		 "one probe cannot have both the fields of %s, such as %s, and its arguments; "
+		 "use two probes, or only the arguments:",
+		 c->site->name, t->field_used);
+	for (size_t i = 0; i < parameter_count(c); i++) {
+		if (site_field_find(c->site, parameter_name(c, i)) < 0)
+			diag_append(c->d, " %s", parameter_name(c, i));
+		else
+			diag_append(c->d, " $arg%zu", i + 1);
 	}
-	if (streq(name, "long"))
-		place_set_integer(p, type_find("s64"), 8);
-	if (field_from_ctype(f, kernel_scalar(r->kernel, name), r->arena) < 0)
-		return diag_no_memory(r->d);
+	return -EINVAL;
+}
+
+static int tracepoint_field(struct checker *c, size_t i, int column, struct operand *out)
+{
+	struct tracepoint_context *t = context_of(c);
+	const char *name = c->site->fields[i];
+
+	t->field_used = t->field_used ?: name;
+	if (t->argument_used)
+		return mixture_refuse(c, column);
+	return event_field_check(c, tep_find_field(t->event, name), column, out);
+}
+
+static int tracepoint_argument(struct checker *c, u32 slot, int column, struct operand *out)
+{
+	struct tracepoint_context *t = context_of(c);
+
+	if (event_is_syscall(t->event))
+		return check_fail(
+			c, column,
+			"a system call's tracepoint has its arguments as fields; name one");
+	if (!c->site->proto.btf)
+		return check_fail(c, column, "the kernel's BTF does not have the arguments of %s",
+				  c->site->name);
+	if (t->def->clauses.actions.run_object)
+		return check_fail(c, column,
+				  "a \"run\" program gets the tracepoint's fields, "
+				  "so its probe cannot have the arguments");
+	t->argument_used = true;
+	if (t->field_used)
+		return mixture_refuse(c, column);
+	out->node = node_context_word(c->arena, slot * 8, 8);
 	return 0;
 }
 
-static const struct type *element_type(const struct tep_format_field *field, size_t size)
+static bool is_default(struct tep_event *event, const struct tep_format_field *field)
 {
-	char letter = field->flags & TEP_FIELD_IS_POINTER ? 'x' :
-		      field->flags & TEP_FIELD_IS_SIGNED  ? 's' :
-							    'u';
-
-	return letter == 'x' ? type_hex(size) : type_decimal(size, letter == 's');
+	return field->size && tep_find_field(event, field->name) == field;
 }
 
-static int array_resolve(struct resolver *r, const struct tep_format_field *field, struct place *p)
+/* The caller frees the list. */
+static const char **field_names_list(struct tep_event *event, size_t *default_count)
 {
-	/* libtraceevent takes u8 arrays for strings too. */
-	bool text = (field->flags & TEP_FIELD_IS_STRING) && strstr(field->type, "char") &&
-		    !strstr(field->type, "unsigned");
-	const struct type *element = element_type(field, field->elementsize) ?: type_find("u8");
-	struct value *v = &p->value;
+	const char **names = calloc(event->format.nr_fields + 1, sizeof(*names));
+	size_t count = 0;
 
-	if (field->flags & TEP_FIELD_IS_DYNAMIC) {
-		v->source = field->flags & TEP_FIELD_IS_RELATIVE ? SOURCE_REL_LOC : SOURCE_DATA_LOC;
-		v->constant = field->offset;
-	} else {
-		v->source = SOURCE_CONTEXT;
-	}
-	place_set_integer(p, element, element->size);
-	if (text) {
-		v->field = (struct field){ .type = type_find("string"), .shape = SHAPE_STRING };
-		v->max_length = v->source == SOURCE_CONTEXT ? field->size : 0;
-	} else if (v->source == SOURCE_CONTEXT) {
-		v->field.count = field->size / element->size;
-	} else {
-		v->field.shape = SHAPE_LIST;
-	}
-	return step_add(r, p, v->source == SOURCE_CONTEXT ? field->offset : 0, false);
+	if (!names)
+		return NULL;
+	for (const struct tep_format_field *f = event->format.fields; f; f = f->next)
+		if (is_default(event, f))
+			names[count++] = f->name;
+	*default_count = count;
+	for (const struct tep_format_field *f = event->format.fields; f; f = f->next)
+		if (!is_default(event, f))
+			names[count++] = f->name;
+	return names;
 }
 
-int event_field_resolve(struct resolver *r, struct tep_format_field *field, struct place *p)
+static int event_add(struct resolver *r, const struct site *site, struct tep_event *event)
 {
-	const struct type *type = element_type(field, field->size);
-	struct value *v = &p->value;
-	int ret = 0;
+	struct tracepoint_context t = {
+		.context = { .name = site->name,
+			     .traits = SITE_RECORDS_FIELDS,
+			     .proto_find = proto_find,
+			     .argument = tracepoint_argument,
+			     .field_count = event->format.nr_fields,
+			     .field = tracepoint_field },
+		.def = r->def,
+		.event = event,
+	};
+	int ret;
 
-	if (field->offset < FIRST_READABLE || !field->size)
-		return resolve_fail(r, 0, "%s has no size, so a program cannot read it",
-				    field->name);
-	if (!type || (field->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC)))
-		return array_resolve(r, field, p) ?: event_field_hint(r, field, p);
-	if (field->offset % field->size) {
-		v->source = SOURCE_CONTEXT;
-		ret = step_add(r, p, field->offset, false);
-	} else {
-		v->source = SOURCE_CONTEXT_WORD;
-		v->context_size = field->size;
-		v->constant = field->offset;
+	if (event_is_syscall(event))
+		t.context.traits |= SITE_HAS_USER_POINTERS;
+	t.context.fields = field_names_list(event, &t.context.default_count);
+	if (!t.context.fields)
+		return diag_no_memory(r->d);
+	ret = site_try(r, site, &t.context);
+	/* A probe that lists no fields, and whose filter needs arguments, records those instead. */
+	if (ret && t.argument_used && !r->def->clauses.field_count) {
+		t.context.traits |= SITE_RECORDS_ARGUMENTS;
+		t.field_used = NULL;
+		t.argument_used = false;
+		ret = site_try(r, site, &t.context);
 	}
-	place_set_integer(p, type, field->size);
-	v->bit_width = field->size * 8;
-	v->bits_signed = type->flags & TYPE_SIGNED;
-	p->named = true;
-	if (!ret && streq(r->site.scope, "syscalls"))
-		return field->size == 8 ? syscall_argument_type(r, field, p) : 0;
-	return ret ?: event_field_hint(r, field, p);
+	free(t.context.fields);
+	return ret ? site_skip(r, site) : 0;
 }
 
 static int event_resolve(struct resolver *r, const char *system, const char *name)
 {
+	struct site site = { .name = name, .scope = system };
+	struct tep_event *event;
 	int ret;
 
-	r->site = (struct site){ .name = name, .scope = system };
-	if (tracepoint_load(r->kernel, system, name, &r->event, r->d))
-		return site_skip(r, HOOK_TRACEPOINT);
-	ret = site_resolve(r, HOOK_TRACEPOINT, r->event->id);
-	tracepoint_free(r->event);
-	r->event = NULL;
+	if (tracepoint_load(r->kernel, system, name, &event, r->d))
+		return site_skip(r, &site);
+	site.id = event->id;
+	/* The prototype that the first try finds must last for the second. */
+	kernel_lock(r->kernel);
+	ret = event_add(r, &site, event);
+	kernel_unlock(r->kernel);
+	tracepoint_free(event);
 	return ret;
 }
 
@@ -124,10 +173,6 @@ static bool name_matches(const char *pattern, const char *name)
 {
 	return (*pattern == *name || strchr("*?[\\", *pattern)) && !fnmatch(pattern, name, 0);
 }
-
-struct event_name {
-	const char *system, *name;
-};
 
 static int absence_explain(struct resolver *r)
 {
@@ -137,8 +182,8 @@ static int absence_explain(struct resolver *r)
 	char *line;
 
 	if (def->scope && streq(def->scope, "ftrace"))
-		return resolve_fail(
-			r, def->target_column,
+		return target_fail(
+			def, r->d, EINVAL,
 			"the ftrace: events are the tracers' own output, and take no probes");
 	tracepoints_list(r->kernel, &list, r->d);
 	for (char *rest = list.data; (line = text_next_line(&rest));) {
@@ -158,36 +203,50 @@ static int absence_explain(struct resolver *r)
 	return -ENOENT;
 }
 
-static int matches_resolve(struct resolver *r)
+struct event_name {
+	const char *system, *name;
+};
+
+typedef vec(struct event_name) event_names;
+
+/* Cuts up the list. */
+static int matches_find(const struct definition *def, char *list, event_names *out)
 {
-	const struct definition *def = r->def;
-	vec(struct event_name) matches = {};
-	struct text list = {};
-	int ret = tracepoints_list(r->kernel, &list, r->d);
 	char *line;
 
-	for (char *rest = list.data; !ret && (line = text_next_line(&rest));) {
+	while ((line = text_next_line(&list))) {
 		const char *system = strsep(&line, ":");
 		struct event_name *match;
 
 		if (!line || !name_matches(def->target, line) ||
 		    (def->scope && !name_matches(def->scope, system)))
 			continue;
-		match = vec_push(&matches);
-		if (match)
-			*match = (struct event_name){ system, line };
-		else
-			ret = diag_no_memory(r->d);
+		match = vec_push(out);
+		if (!match)
+			return -ENOMEM;
+		*match = (struct event_name){ system, line };
 	}
-	ret = ret ?: matches.count ? sites_limit_check(r, matches.count) : absence_explain(r);
-	vec_for_each(match, &matches)
-		ret = ret ?: event_resolve(r, match->system, match->name);
+	return 0;
+}
+
+static int matches_resolve(struct resolver *r)
+{
+	event_names matches = {};
+	struct text list = {};
+	int ret = tracepoints_list(r->kernel, &list, r->d);
+
+	if (!ret && matches_find(r->def, list.data, &matches))
+		ret = diag_no_memory(r->d);
+	if (!ret)
+		ret = matches.count ? sites_limit_check(r, matches.count) : absence_explain(r);
+	for (size_t i = 0; !ret && i < matches.count; i++)
+		ret = event_resolve(r, matches.items[i].system, matches.items[i].name);
 	vec_free(&matches);
 	text_free(&list);
 	return ret;
 }
 
-int tracepoints_resolve(struct resolver *r)
+static int tracepoint_resolve(struct resolver *r)
 {
 	const struct definition *def = r->def;
 
@@ -196,3 +255,44 @@ int tracepoints_resolve(struct resolver *r)
 		return event_resolve(r, def->scope, def->target);
 	return matches_resolve(r);
 }
+
+static int tracepoint_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
+{
+	bool is_raw = a->plan->uses_arguments;
+
+	a->hook = (struct hook){
+		.kind.type = is_raw ? BPF_PROG_TYPE_RAW_TRACEPOINT : BPF_PROG_TYPE_TRACEPOINT,
+		/* A 0 would hide the event from its other perf users. */
+		.result = 1,
+		/* A raw one can interrupt any other, and newer kernels preempt those of system calls. */
+		.nests = true,
+	};
+	a->outlasts_links = is_raw;
+	return 0;
+}
+
+static int tracepoint_attach(struct attachment *a, const struct arming *arming, struct diag *d)
+{
+	const struct site *site = &a->sites[0];
+	int ret;
+
+	if (a->plan->uses_arguments)
+		ret = link_add(a, bpf_raw_tracepoint_open(site->name, a->main_fd));
+	else
+		ret = event_attach(a, (int)site->id, a->main_fd);
+	return ret ? system_refused(d, ret, "the kernel refused the tracepoint") : 0;
+}
+
+const struct source source_tracepoint = {
+	.letter = 't',
+	.traits = SOURCE_SCOPE_IN_SITE,
+	.help = "t tracepoint",
+	.example = "SYSTEM:EVENT",
+	.run_section = "tracepoint",
+	.run_type = BPF_PROG_TYPE_TRACEPOINT,
+	.parse = tracepoint_parse,
+	.print = scoped_place_print,
+	.resolve = tracepoint_resolve,
+	.prepare = tracepoint_prepare,
+	.attach = tracepoint_attach,
+};

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+
+#include "bpf/load.h"
+#include "kernel/system.h"
+
+#define LOG_SIZE (1 << 22)
+#define LOG_LINES_SHOWN 12
+
+/* The kernel takes a callback only if both functions have a type. */
+static struct btf *functions_describe(const struct code *c, struct bpf_func_info info[2])
+{
+	struct btf *btf = btf__new_empty();
+	int result = btf ? btf__add_int(btf, "long", 8, BTF_INT_SIGNED) : -1;
+	int proto = result < 0 ? -1 : btf__add_func_proto(btf, result);
+
+	if (proto >= 0) {
+		info[0] = (struct bpf_func_info){ 0, btf__add_func(btf, "tracefs", BTF_FUNC_STATIC,
+								   proto) };
+		info[1] = (struct bpf_func_info){ c->labels.items[c->callback],
+						  btf__add_func(btf, "tracefs_glob",
+								BTF_FUNC_STATIC, proto) };
+		if (!btf__load_into_kernel(btf))
+			return btf;
+	}
+	btf__free(btf);
+	return NULL;
+}
+
+void verifier_log_explain(const char *log, struct diag *d)
+{
+	const char *end = strstr(log, "\nprocessed ") ?: strchr(log, '\0');
+	const char *start = end;
+
+	for (int lines = 0; start > log && lines < LOG_LINES_SHOWN && end - start < 1500; start--)
+		lines += start[-1] == '\n' && start != end;
+	start += start > log;
+	diag_append(d, "\n%.*s", (int)(end - start), start);
+}
+
+static int refusal_explain(const struct code *c, const struct program_kind *kind,
+			   struct bpf_prog_load_opts *options, int error, struct diag *d)
+{
+	char *log = calloc(1, LOG_SIZE);
+	int fd;
+
+	if (error == -E2BIG || error == -ERANGE) {
+		free(log);
+		return code_too_large(d);
+	}
+	options->log_buf = log;
+	options->log_size = log ? LOG_SIZE : 0;
+	options->log_level = !!log;
+	fd = bpf_prog_load(kind->type, kind->name, "GPL", c->insns.items, c->insns.count, options);
+	fd_close(&fd);
+	system_refused(d, error, "the kernel refused the probe's program");
+	if (log && strstr(log, "is too complex")) {
+		code_too_large(d);
+	} else if (log && skip_prefix(log, "0: ") && !system_lockdown()) {
+		diag_set(
+			d, EINVAL, 0,
+			"the verifier rejected the program that tracefs made; please report this as a bug");
+		verifier_log_explain(log, d);
+	} else if (log && *log) {
+		verifier_log_explain(log, d);
+	}
+	free(log);
+	return diag_code(d);
+}
+
+static int program_load(const struct code *c, const struct program_kind *kind, struct diag *d)
+{
+	struct bpf_func_info info[2];
+	struct btf *btf = c->has_callback ? functions_describe(c, info) : NULL;
+	int fd_array[] = { 0, kind->kfunc_btf_fd };
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = kind->attach_type,
+		    .prog_flags = kind->type == BPF_PROG_TYPE_SYSCALL ? BPF_F_SLEEPABLE : 0,
+		    .attach_btf_id = kind->attach_btf_id, .attach_btf_obj_fd = kind->attach_btf_fd,
+		    .fd_array = kind->kfunc_btf_fd ? fd_array : NULL);
+	int fd;
+
+	if (c->has_callback && !btf)
+		return system_refused(d, errno, "cannot load the program's BTF");
+	if (btf) {
+		options.prog_btf_fd = btf__fd(btf);
+		options.func_info = info;
+		options.func_info_cnt = ARRAY_SIZE(info);
+		options.func_info_rec_size = sizeof(*info);
+	}
+	fd = bpf_prog_load(kind->type, kind->name, "GPL", c->insns.items, c->insns.count, &options);
+	if (fd < 0)
+		fd = refusal_explain(c, kind, &options, fd, d);
+	btf__free(btf);
+	return fd;
+}
+
+int code_load(struct code *c, const struct program_kind *kind, struct diag *d)
+{
+	int ret = code_finish(c, d);
+
+	if (!ret)
+		ret = program_load(c, kind, d);
+	code_free(c);
+	return ret;
+}
+
+u64 program_missed(int fd)
+{
+	struct bpf_prog_info info = {};
+	u32 size = sizeof(info);
+
+	if (fd < 0 || bpf_obj_get_info_by_fd(fd, &info, &size))
+		return 0;
+	return info.recursion_misses;
+}

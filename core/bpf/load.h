@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Loads assembled code into the kernel, and explains a refusal. */
+#ifndef BPF_LOAD_H
+#define BPF_LOAD_H
+
+#include "bpf/code.h"
+
+struct program_kind {
+	const char *name;
+	enum bpf_prog_type type;
+	enum bpf_attach_type attach_type;
+	u32 attach_btf_id;
+	int attach_btf_fd; /* 0 for the kernel's own */
+	int kfunc_btf_fd; /* of the module whose functions it calls, or 0 */
+};
+
+/* Finishes and frees the code. Returns the program's descriptor, or a negative errno. */
+int code_load(struct code *c, const struct program_kind *kind, struct diag *d);
+
+/* Appends the lines of a verifier log that say what is wrong. */
+void verifier_log_explain(const char *log, struct diag *d);
+
+/* How often the kernel could not run the program. Accepts a negative descriptor. */
+u64 program_missed(int fd);
+
+#endif

@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Code for a typed tree, in three forms: its value, an address, and a branch. There is no
+ * register allocator, since every read of memory is a call that clobbers R0 to R5 anyway.
+ */
+#include "compile/emitter.h"
+
+/* Not a load from the context: that gives pointers that we may not compute with. */
+static void emit_trampoline_word(struct emitter *e, const struct node *n)
+{
+	struct code *c = &e->code;
+
+	store_imm(c, 8, FP, e->word, 0);
+	alu(c, BPF_MOV, R1, CONTEXT);
+	if (n->kind == NODE_TRAMPOLINE_ARGUMENT) {
+		set(c, R2, n->number);
+		lea(c, R3, FP, e->word);
+		call(c, BPF_FUNC_get_func_arg);
+	} else {
+		lea(c, R2, FP, e->word);
+		call(c, BPF_FUNC_get_func_ret);
+	}
+	load(c, 8, R0, FP, e->word);
+}
+
+static void emit_stored_field(struct emitter *e, const struct field *f, label fault)
+{
+	struct code *c = &e->code;
+
+	if (f->status) {
+		load(c, 1, R0, RECORD, HEADER + f->status);
+		jump_if_imm(c, BPF_JNE, R0, STATUS_OK, fault);
+	}
+	load(c, f->size, R0, RECORD, HEADER + f->offset);
+}
+
+/* Leaves the one in R0 and the other in R1. Neither has effects, so either can go first. */
+static void emit_both(struct emitter *e, const struct node *left, const struct node *right,
+		      label fault)
+{
+	bool left_first = left->temporaries >= right->temporaries;
+	struct code *c = &e->code;
+	int waiting;
+
+	if (right->kind == NODE_CONSTANT) {
+		emit_value(e, left, fault);
+		set(c, R1, right->number);
+		return;
+	}
+	emit_value(e, left_first ? left : right, fault);
+	waiting = frame_alloc(c, 8);
+	store(c, 8, FP, waiting, R0);
+	emit_value(e, left_first ? right : left, fault);
+	if (left_first)
+		alu(c, BPF_MOV, R1, R0);
+	load(c, 8, left_first ? R0 : R1, FP, waiting);
+	frame_free(c, 8);
+}
+
+static void emit_computed(struct emitter *e, const struct node *n, label fault)
+{
+	if (arithmetic_takes_constant(n)) {
+		emit_value(e, n->left, fault);
+		emit_arithmetic_constant(&e->code, n);
+	} else {
+		emit_both(e, n->left, n->right, fault);
+		emit_arithmetic(&e->code, n, fault);
+	}
+}
+
+static void emit_truth(struct emitter *e, const struct node *n)
+{
+	struct code *c = &e->code;
+	label no = label_new(c), done = label_new(c);
+
+	emit_branch(e, n, false, no);
+	set(c, R0, 1);
+	jump(c, done);
+	label_here(c, no);
+	set(c, R0, 0);
+	label_here(c, done);
+	/* The verifier would follow every mix of the 0s and 1s, unless it loses track of them. */
+	e->wants_scratch = true;
+	store(c, 8, RECORD, IN_SCRATCH(truth), R0);
+	load(c, 8, R0, RECORD, IN_SCRATCH(truth));
+}
+
+void emit_value(struct emitter *e, const struct node *n, label fault)
+{
+	struct code *c = &e->code;
+
+	switch (n->kind) {
+	case NODE_CONSTANT:
+		set(c, R0, n->number);
+		break;
+	case NODE_FAULT:
+		jump(c, fault);
+		break;
+	case NODE_TEXT:
+		constant_address(c, R0, n->text, strlen(n->text) + 1);
+		break;
+	case NODE_CONTEXT:
+		alu(c, BPF_MOV, R0, CONTEXT);
+		break;
+	case NODE_CONTEXT_WORD:
+		load(c, n->size, R0, CONTEXT, (int)n->number);
+		break;
+	case NODE_CONTEXT_HELPER:
+		alu(c, BPF_MOV, R1, CONTEXT);
+		call(c, (int)n->number);
+		break;
+	case NODE_HELPER:
+		call(c, (int)n->number);
+		break;
+	case NODE_TRAMPOLINE_ARGUMENT:
+	case NODE_TRAMPOLINE_RESULT:
+		emit_trampoline_word(e, n);
+		break;
+	case NODE_SITE:
+		emit_value(e, e->hook->site, fault);
+		break;
+	case NODE_TIME:
+		load(c, 8, R0, FP, e->time);
+		break;
+	case NODE_LATENCY:
+		load(c, 8, R0, FP, e->entry + ENTRY_LATENCY);
+		break;
+	case NODE_SAVED:
+		load(c, 8, R0, FP, e->entry + ENTRY_ARGUMENTS + 8 * (int)n->number);
+		break;
+	case NODE_FIELD:
+		emit_stored_field(e, &e->plan->layout.fields[n->number], fault);
+		break;
+	case NODE_LOAD:
+		emit_value(e, n->left, fault);
+		alu(c, BPF_MOV, R3, R0);
+		emit_read_word(e, n->space, n->size, fault);
+		break;
+	case NODE_BITS:
+		emit_value(e, n->left, fault);
+		bits_take(c, R0, n->bit_offset, n->bit_width, n->is_signed);
+		break;
+	case NODE_SWAP:
+		emit_value(e, n->left, fault);
+		byte_swap(c, R0, n->size);
+		break;
+	case NODE_BOUND:
+		emit_both(e, n->left, n->right, fault);
+		jump_if(c, BPF_JGE, R0, R1, fault);
+		break;
+	case NODE_ARITHMETIC:
+		emit_computed(e, n, fault);
+		break;
+	case NODE_COMPARISON:
+	case NODE_TEXT_TEST:
+	case NODE_AND:
+	case NODE_OR:
+	case NODE_NOT:
+		emit_truth(e, n);
+		break;
+	case NODE_COMM:
+	case NODE_STACK:
+		abort();
+	}
+}
+
+void emit_address(struct emitter *e, const struct value *v, label fault, label null)
+{
+	struct code *c = &e->code;
+
+	if (v->length) {
+		emit_both(e, v->node, v->length, fault);
+		alu(c, BPF_MOV, R2, R1);
+	} else {
+		emit_value(e, v->node, fault);
+	}
+	if (null != NO_LABEL && v->space != SPACE_OWN)
+		jump_if_imm(c, BPF_JEQ, R0, 0, null);
+	alu(c, BPF_MOV, R3, R0);
+}
+
+static bool is_immediate(const struct node *n)
+{
+	return n->kind == NODE_CONSTANT && (s64)n->number == (s32)n->number;
+}
+
+/* Both kinds of test are false if what they test cannot be read. */
+static void emit_comparison(struct emitter *e, const struct node *n, bool when, label target)
+{
+	int opcode = when ? n->opcode : jump_inverse(n->opcode);
+	struct code *c = &e->code;
+	label past = label_new(c), unreadable = when ? past : target;
+
+	if (is_immediate(n->right)) {
+		emit_value(e, n->left, unreadable);
+		jump_if_imm(c, opcode, R0, (s32)n->right->number, target);
+	} else {
+		emit_both(e, n->left, n->right, unreadable);
+		jump_if(c, opcode, R0, R1, target);
+	}
+	label_here(c, past);
+}
+
+static void emit_text_branch(struct emitter *e, const struct text_test *test, bool when,
+			     label target)
+{
+	struct code *c = &e->code;
+	label past = label_new(c), unreadable = when ? past : target;
+	bool jumps_if_same = when != test->negated;
+
+	if (test->subject.node->kind != NODE_COMM)
+		emit_address(e, &test->subject, unreadable, NO_LABEL);
+	emit_text_test(e, test, jumps_if_same ? past : target, unreadable);
+	if (jumps_if_same)
+		jump(c, target);
+	label_here(c, past);
+}
+
+/* decisive is the truth of the left side that settles the whole: false for &&. */
+static void emit_logical(struct emitter *e, const struct node *n, bool decisive, bool when,
+			 label target)
+{
+	label past = label_new(&e->code);
+
+	emit_branch(e, n->left, decisive, when == decisive ? target : past);
+	emit_branch(e, n->right, when, target);
+	label_here(&e->code, past);
+}
+
+void emit_branch(struct emitter *e, const struct node *n, bool when, label target)
+{
+	if (n->kind == NODE_NOT)
+		emit_branch(e, n->left, !when, target);
+	else if (n->kind == NODE_AND || n->kind == NODE_OR)
+		emit_logical(e, n, n->kind == NODE_OR, when, target);
+	else if (n->kind == NODE_TEXT_TEST)
+		emit_text_branch(e, n->test, when, target);
+	else
+		emit_comparison(e, n, when, target);
+}

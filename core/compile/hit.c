@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "compile/hit.h"
+
+static void ways_out_make(struct code *c, struct ways_out *out)
+{
+	out->uncounted = label_new(c);
+	for (int i = 0; i < COUNTERS; i++)
+		out->early[i] = label_new(c);
+	out->recorded = label_new(c);
+	out->filtered = label_new(c);
+	out->skipped = label_new(c);
+	out->unsent = label_new(c);
+	out->refused = label_new(c);
+}
+
+/* The element for the CPU in R0, of an array at that offset of a map. */
+static void emit_per_cpu(struct code *c, enum reg to, int fd, size_t offset, size_t size)
+{
+	map_address(c, to, fd, offset);
+	alu(c, BPF_MOV, R1, R0);
+	alu_imm(c, BPF_LSH, R1, __builtin_ctzl(size));
+	alu(c, BPF_ADD, to, R1);
+}
+
+void hit_begin(struct emitter *e, label no_cpu)
+{
+	struct code *c = &e->code;
+
+	ways_out_make(c, &e->out);
+	e->word = frame_alloc(c, 8);
+	e->cpu_state = frame_alloc(c, 8);
+	/* The verifier of 6.12 WARNs if paths that it merges differ in stack depth. */
+	frame_touch(c);
+	call(c, BPF_FUNC_get_smp_processor_id);
+	jump_if_imm(c, BPF_JGE, R0, e->host->cpu_count, no_cpu);
+	if (!e->instance->rings.by_kfunc || e->actions->one_cpu) {
+		e->cpu = frame_alloc(c, 8);
+		store(c, 4, FP, e->cpu, R0);
+	}
+	emit_per_cpu(c, COUNTS, e->maps->state_fd, offsetof(struct probe_state, cpus),
+		     sizeof(struct counters));
+	emit_per_cpu(c, R2, e->instance->shared.fd, offsetof(struct instance_state, cpus),
+		     sizeof(struct cpu_state));
+	store(c, 8, FP, e->cpu_state, R2);
+}
+
+void hit_check_switch(struct emitter *e)
+{
+	struct code *c = &e->code;
+
+	map_address(c, R1, e->maps->state_fd, 0);
+	load(c, 4, R1, R1, offsetof(struct probe_state, off));
+	jump_if_imm(c, BPF_JNE, R1, 0, e->out.uncounted);
+}
+
+void hit_admit(struct emitter *e)
+{
+	struct code *c = &e->code;
+
+	hit_check_switch(e);
+	if (e->actions->one_cpu) {
+		load(c, 4, R1, FP, e->cpu);
+		jump_if_imm(c, BPF_JNE, R1, (s32)e->actions->cpu, e->out.uncounted);
+	}
+	emit_scope(e, true, e->out.uncounted);
+	emit_pid_test(c, &e->host->excluded, e->out.early[COUNT_EXCLUDED]);
+}
+
+void emit_scratch_claim(struct emitter *e, label none)
+{
+	struct code *c = &e->code;
+	label claimed = label_new(c);
+
+	for (int i = 0; i < SCRATCH_COUNT; i++) {
+		store_imm(c, 4, FP, e->word, i);
+		map_handle(c, R1, e->host->scratch_fd);
+		lea(c, R2, FP, e->word);
+		call(c, BPF_FUNC_map_lookup_elem);
+		jump_if_imm(c, BPF_JEQ, R0, 0, none);
+		set(c, R1, 1);
+		atomic(c, BPF_XCHG, R0, offsetof(struct scratch, claimed), R1);
+		jump_if_imm(c, BPF_JEQ, R1, 0, claimed);
+	}
+	jump(c, none);
+	label_here(c, claimed);
+	lea(c, RECORD, R0, offsetof(struct scratch, record));
+}
+
+void emit_scratch_release(struct emitter *e)
+{
+	store_imm(&e->code, 8, RECORD, IN_SCRATCH(claimed), 0);
+}
+
+void hit_claim(struct emitter *e, int fixed_size)
+{
+	if (e->in_scratch)
+		emit_scratch_claim(e, e->out.early[COUNT_LOST]);
+	else
+		lea(&e->code, RECORD, FP, frame_alloc(&e->code, HEADER + fixed_size));
+}
+
+void hit_time(struct emitter *e, bool is_record_time)
+{
+	struct code *c = &e->code;
+
+	/* A record counts as entered before it gets its time, so this hit does until its end. */
+	e->holds_order = is_record_time;
+	if (e->holds_order)
+		emit_cpu_count(e, IN_CPU(entered), 1);
+	e->time = frame_alloc(c, 8);
+	call(c, BPF_FUNC_ktime_get_ns);
+	store(c, 8, FP, e->time, R0);
+}
+
+void hit_submit(struct emitter *e, const struct layout *layout)
+{
+	bool takes_extra = layout && layout->takes_extra;
+	struct code *c = &e->code;
+	label bounded = label_new(c);
+
+	if (layout && !e->in_scratch) {
+		set(c, R9, HEADER + layout->size);
+	} else {
+		load(c, 8, R9, RECORD, IN_SCRATCH(cursor));
+		jump_if_imm(c, BPF_JLE, R9, e->capacity, bounded);
+		set(c, R9, e->capacity);
+		label_here(c, bounded);
+		if (takes_extra)
+			store(c, 8, RECORD, HEADER + layout->size - 8, R9);
+		alu_imm(c, BPF_ADD, R9, HEADER);
+	}
+	emit_write(e, takes_extra, e->out.refused);
+}
+
+static void emit_count(struct emitter *e, enum counter counter)
+{
+	struct code *c = &e->code;
+	int offset = (int)counter * 8;
+
+	if (e->hook->nests) {
+		set(c, R1, 1);
+		atomic(c, BPF_ADD, COUNTS, offset, R1);
+		return;
+	}
+	load(c, 8, R1, COUNTS, offset);
+	alu_imm(c, BPF_ADD, R1, 1);
+	store(c, 8, COUNTS, offset, R1);
+}
+
+/* The probe's counter first: the daemon looks at it when it sees the CPU's change. */
+static void emit_loss(struct emitter *e, bool has_entered)
+{
+	emit_count(e, COUNT_LOST);
+	if (!has_entered)
+		emit_cpu_count(e, IN_CPU(entered), 1);
+	emit_cpu_count(e, IN_CPU(lost), 1);
+}
+
+static void emit_doorbell(struct emitter *e)
+{
+	struct code *c = &e->code;
+	label refused = label_new(c), done = label_new(c);
+	int result = e->result;
+
+	store_imm(c, 4, RECORD, IN_HEADER(size), TRACEFS_ID_DOORBELL << 16);
+	store_imm(c, 8, RECORD, IN_HEADER(site), 0);
+	set(c, R9, HEADER);
+	/* A user's program is told what became of its own record, not of this. */
+	e->result = 0;
+	emit_write(e, false, refused);
+	e->result = result;
+	jump(c, done);
+	label_here(c, refused);
+	emit_cpu_count(e, IN_CPU(lost), 1);
+	label_here(c, done);
+}
+
+static void emit_stop(struct emitter *e)
+{
+	map_address(&e->code, R1, e->instance->shared.fd, 0);
+	store_imm(&e->code, 4, R1, offsetof(struct instance_state, stopped), true);
+	emit_doorbell(e);
+}
+
+static void emit_refused(struct emitter *e)
+{
+	bool may_outgrow_ring = e->in_scratch &&
+				e->instance->rings.ring_size <= 2UL * TRACEFS_RECORD_MAX;
+
+	emit_loss(e, true);
+	emit_limit_refund(e);
+	if (e->actions->stop)
+		emit_stop(e);
+	else if (may_outgrow_ring)
+		emit_doorbell(e);
+}
+
+/* The ways out of a hit that has room for its record. */
+static void emit_late_ends(struct emitter *e)
+{
+	struct code *c = &e->code;
+	label counted = label_new(c);
+
+	label_here(c, e->out.recorded);
+	emit_count(e, COUNT_RECORDED);
+	if (e->actions->stop)
+		emit_stop(e);
+	jump(c, counted);
+	label_here(c, e->out.refused);
+	emit_refused(e);
+	jump(c, counted);
+	label_here(c, e->out.unsent);
+	emit_loss(e, false);
+	emit_doorbell(e);
+	jump(c, counted);
+	label_here(c, e->out.skipped);
+	emit_count(e, COUNT_SKIPPED);
+	jump(c, counted);
+	label_here(c, e->out.filtered);
+	emit_count(e, COUNT_FILTERED);
+
+	label_here(c, counted);
+	if (e->holds_order)
+		emit_cpu_count(e, IN_CPU(entered), -1);
+	if (e->in_scratch)
+		emit_scratch_release(e);
+}
+
+void hit_end(struct emitter *e)
+{
+	struct code *c = &e->code;
+
+	emit_late_ends(e);
+	for (int i = 0; i < COUNTERS; i++) {
+		jump(c, e->out.uncounted);
+		label_here(c, e->out.early[i]);
+		if (i != COUNT_LOST) {
+			emit_count(e, i);
+			continue;
+		}
+		emit_loss(e, false);
+		if (e->result)
+			store_imm(c, 8, FP, e->result, -EBUSY);
+	}
+	label_here(c, e->out.uncounted);
+}

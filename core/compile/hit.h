@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The hit protocol, which a probe's program and a call in a user's object both follow:
+ *
+ *   hit_begin()   finds this CPU's counters
+ *   hit_admit()   leaves uncounted if the probe is off, the instance stopped or the process
+ *                 outside the scope; and as "excluded" if it is the daemon or a reader
+ *   hit_claim()   finds room for the record
+ *   ...           the caller filters, thins and fills in the record, or updates a table
+ *   hit_submit()  hands the record over
+ *   hit_end()     counts, and gives the room back
+ *
+ * Counting. Past the scope, every way out adds one to exactly one counter, so that
+ * hits = recorded + filtered + excluded + skipped + lost. Before the claim the caller leaves
+ * through out.early[COUNTER], and after it through out.recorded, filtered, skipped or unsent.
+ *
+ * Loss. A lost hit adds one to the probe's counter, whose value every later record of that probe
+ * and CPU carries, so the daemon knows where the gap is. It also adds one to its CPU's "entered"
+ * and "lost", which tells the daemon of a gap that no record follows.
+ *
+ * Waking. The first record after a quiet spell wakes the daemon; stream/drain.h has the rest.
+ * What no record will tell it, a "do stop" or a record too big for an empty ring, is followed
+ * by a doorbell: a record with no content, which is dropped on arrival.
+ */
+#ifndef COMPILE_HIT_H
+#define COMPILE_HIT_H
+
+#include "compile/emitter.h"
+
+void hit_begin(struct emitter *e, label no_cpu);
+/* Leaves uncounted if the probe is off. */
+void hit_check_switch(struct emitter *e);
+void hit_admit(struct emitter *e);
+/* fixed_size is for a record on the stack. */
+void hit_claim(struct emitter *e, int fixed_size);
+/* After the claim, for $time. With is_record_time, that is to be the record's TIME as well. */
+void hit_time(struct emitter *e, bool is_record_time);
+/* Its header has the id and the site. A NULL layout is that of a user's own record. */
+void hit_submit(struct emitter *e, const struct layout *layout);
+/* Code falls into it as recorded, and out of it at out.uncounted. */
+void hit_end(struct emitter *e);
+
+/* Claims a struct scratch for RECORD, as hit_claim() may; and gives it back. */
+void emit_scratch_claim(struct emitter *e, label none);
+void emit_scratch_release(struct emitter *e);
+
+#endif

@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The code behind <tracefs/tracefs.bpf.h>. A call of tracefs_call_v1(call, data, size, room)
+ * is a hit whose record the user's program has filled in. CONTEXT is the struct tracefs_call
+ * until the data has been copied, and from then on that copy.
+ */
+#include <tracefs/tracefs.bpf.h>
+
+#include "compile/hit.h"
+
+#define IN_CALL(member) ((int)offsetof(struct tracefs_call, member))
+
+/* Offsets from FP of the call's arguments. The size is -1 if it is past the variable's. */
+struct arguments {
+	int data, size;
+};
+
+/* A user's program may be of any kind. */
+static const struct hook any_hook = { .nests = true };
+
+/* A table's key is built where a record's fields would be, so then the data goes further back. */
+static int data_offset(const struct emitter *e)
+{
+	return e->actions->aggregate ? TRACEFS_RECORD_MAX / 2 : HEADER;
+}
+
+static void emit_fail(struct emitter *e, int error, label out)
+{
+	store_imm(&e->code, 8, FP, e->result, error);
+	jump(&e->code, out);
+}
+
+static struct arguments emit_arguments_keep(struct code *c)
+{
+	struct arguments at = { frame_alloc(c, 8), frame_alloc(c, 8) };
+	label fits = label_new(c);
+
+	alu(c, BPF_MOV, CONTEXT, R1);
+	store(c, 8, FP, at.data, R2);
+	jump_if(c, BPF_JLE, R3, R4, fits);
+	set(c, R3, -1);
+	label_here(c, fits);
+	store(c, 8, FP, at.size, R3);
+	return at;
+}
+
+/* Clears the padding of the R9 bytes at data, by the mask that follows the call. */
+static void emit_masking(struct emitter *e, int data)
+{
+	struct code *c = &e->code;
+	label again = label_new(c), done = label_new(c);
+
+	lea(c, R1, RECORD, IN_SCRATCH(text));
+	alu(c, BPF_MOV, R2, R9);
+	lea(c, R3, CONTEXT, sizeof(struct tracefs_call));
+	emit_read(c, SPACE_OWN, false);
+	set(c, R1, 0);
+	label_here(c, again);
+	jump_if(c, BPF_JGE, R1, R9, done);
+	alu(c, BPF_MOV, R2, RECORD);
+	alu(c, BPF_ADD, R2, R1);
+	load(c, 8, R3, R2, data);
+	load(c, 8, R4, R2, IN_SCRATCH(text));
+	alu(c, BPF_AND, R3, R4);
+	store(c, 8, R2, data, R3);
+	alu_imm(c, BPF_ADD, R1, 8);
+	jump(c, again);
+	label_here(c, done);
+}
+
+/* Copies the R9 bytes of data, with zeros for all padding, and notes their size and id. */
+static void emit_copy(struct emitter *e, struct arguments at, label fault)
+{
+	struct code *c = &e->code;
+	label raw = label_new(c);
+	int data = data_offset(e);
+
+	load(c, 4, R1, CONTEXT, IN_CALL(id));
+	store(c, 2, RECORD, IN_HEADER(id), R1);
+	store(c, 8, RECORD, IN_SCRATCH(cursor), R9);
+	alu(c, BPF_MOV, R1, R9);
+	alu_imm(c, BPF_AND, R1, -8);
+	alu(c, BPF_ADD, R1, RECORD);
+	store_imm(c, 8, R1, data, 0);
+	lea(c, R1, RECORD, data);
+	alu(c, BPF_MOV, R2, R9);
+	load(c, 8, R3, FP, at.data);
+	emit_read(c, SPACE_KERNEL, false);
+	jump_if_imm(c, BPF_JNE, R0, 0, fault);
+	load(c, 4, R1, CONTEXT, IN_CALL(kind));
+	jump_if_imm(c, BPF_JEQ, R1, TRACEFS_BPF_CALL_RAW, raw);
+	emit_masking(e, data);
+	label_here(c, raw);
+}
+
+/* tracefs_extra() is no hit of its own: it leaves data for that of the probe that it runs in. */
+static void emit_extra(struct emitter *e, struct arguments at, bool runs)
+{
+	struct code *c = &e->code;
+	label invalid = label_new(c), busy = label_new(c), fault = label_new(c);
+	label release = label_new(c);
+
+	hit_check_switch(e);
+	if (!runs)
+		jump(c, invalid);
+	load(c, 8, R9, FP, at.size);
+	jump_if_imm(c, BPF_JGT, R9, TRACEFS_EXTRA_MAX, invalid);
+	emit_scratch_claim(e, busy);
+	emit_copy(e, at, fault);
+	emit_extra_set(e, data_offset(e));
+	jump(c, release);
+	label_here(c, fault);
+	store_imm(c, 8, FP, e->result, -EFAULT);
+	label_here(c, release);
+	emit_scratch_release(e);
+	jump(c, e->out.uncounted);
+	label_here(c, invalid);
+	emit_fail(e, -EINVAL, e->out.uncounted);
+	label_here(c, busy);
+	emit_fail(e, -EBUSY, e->out.uncounted);
+}
+
+static void emit_data_take(struct emitter *e, struct arguments at)
+{
+	struct code *c = &e->code;
+	label too_big = label_new(c), fault = label_new(c), fits = label_new(c);
+	label taken = label_new(c);
+
+	load(c, 8, R9, FP, at.size);
+	jump_if_imm(c, BPF_JLE, R9, TRACEFS_RAW_MAX, fits);
+	jump_if_imm(c, BPF_JGT, R9, TRACEFS_BPF_OUTPUT_MAX, too_big);
+	load(c, 4, R1, CONTEXT, IN_CALL(kind));
+	jump_if_imm(c, BPF_JEQ, R1, TRACEFS_BPF_CALL_RAW, too_big);
+	label_here(c, fits);
+	emit_copy(e, at, fault);
+	jump(c, taken);
+	label_here(c, too_big);
+	emit_fail(e, -E2BIG, e->out.unsent);
+	label_here(c, fault);
+	emit_fail(e, -EFAULT, e->out.unsent);
+	label_here(c, taken);
+}
+
+/* Runs the plan whose layout has the record's id. An output that has none is filtered. */
+static void emit_plans(struct emitter *e, const struct object_spec *spec)
+{
+	struct code *c = &e->code;
+	label selected = label_new(c);
+
+	/* The plans are of the same clauses. */
+	if (spec->plans[0]->uses_time)
+		hit_time(e, false);
+	lea(c, CONTEXT, RECORD, data_offset(e));
+	load(c, 2, R2, RECORD, IN_HEADER(id));
+	for (size_t i = 0; i < spec->plan_count; i++) {
+		const struct plan *plan = spec->plans[i];
+		label other = label_new(c);
+
+		emitter_take_plan(e, plan);
+		jump_if_imm(c, BPF_JNE, R2, plan->layout.id, other);
+		if (plan->actions->aggregate)
+			store_imm(c, 8, RECORD, IN_SCRATCH(cursor), plan->layout.size);
+		emit_selection(e);
+		jump(c, selected);
+		label_here(c, other);
+	}
+	jump(c, e->out.filtered);
+	label_here(c, selected);
+}
+
+static int body_finish(struct emitter *e, struct code *out, struct diag *d)
+{
+	load(&e->code, 8, R1, FP, e->result);
+	*out = e->code;
+	return code_finish(out, d);
+}
+
+static void body_begin(struct emitter *e, int result)
+{
+	e->in_object = e->in_scratch = true;
+	e->result = frame_alloc(&e->code, 8);
+	store_imm(&e->code, 8, FP, e->result, result);
+}
+
+int object_call_compile(const struct object_spec *spec, struct code *out, struct diag *d)
+{
+	const struct actions only_cpu = { .one_cpu = spec->actions->one_cpu,
+					  .cpu = spec->actions->cpu };
+	struct emitter e =
+		emitter_for(spec->maps, &any_hook, spec->runs ? &only_cpu : spec->actions);
+	struct code *c = &e.code;
+	label no_cpu = label_new(c), outputs = label_new(c);
+	struct arguments at;
+
+	body_begin(&e, 0);
+	at = emit_arguments_keep(c);
+	hit_begin(&e, no_cpu);
+	load(c, 4, R1, CONTEXT, IN_CALL(kind));
+	jump_if_imm(c, BPF_JNE, R1, TRACEFS_BPF_CALL_EXTRA, outputs);
+	emit_extra(&e, at, spec->runs);
+
+	label_here(c, outputs);
+	hit_admit(&e);
+	hit_claim(&e, 0);
+	emit_data_take(&e, at);
+	if (spec->plan_count)
+		emit_plans(&e, spec);
+	e.capacity = TRACEFS_BPF_OUTPUT_MAX;
+	store_imm(c, 8, RECORD, IN_HEADER(site), 0);
+	hit_submit(&e, NULL);
+	hit_end(&e);
+	label_here(c, no_cpu);
+	return body_finish(&e, out, d);
+}
+
+int object_drop_compile(const struct object_spec *spec, struct code *out, struct diag *d)
+{
+	struct emitter e = emitter_for(spec->maps, &any_hook, spec->actions);
+	struct code *c = &e.code;
+	label no_cpu = label_new(c);
+
+	body_begin(&e, spec->runs ? 0 : -EINVAL);
+	if (spec->runs) {
+		hit_begin(&e, no_cpu);
+		/* While the probe is off, its own program may not be there to clear this. */
+		hit_check_switch(&e);
+		load(c, 8, R1, FP, e.cpu_state);
+		store_imm(c, 8, R1, IN_CPU(dropped), true);
+		label_here(c, e.out.uncounted);
+	}
+	label_here(c, no_cpu);
+	return body_finish(&e, out, d);
+}

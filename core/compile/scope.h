@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The programs that keep scopes known. Each call returns a descriptor or an error. */
+#ifndef COMPILE_SCOPE_H
+#define COMPILE_SCOPE_H
+
+#include "bpf/maps.h"
+#include "kernel/kernel.h"
+
+/* For the raw tracepoint sched_process_fork: passes a process's place in the set on to its child. */
+int program_load_fork(const struct host_maps *host, const struct shared *pids,
+		      struct kernel *kernel, struct diag *d);
+
+/* For a task iterator: writes each task's process id in the initial namespace. */
+int program_load_global_pid(struct kernel *kernel, struct diag *d);
+
+#endif

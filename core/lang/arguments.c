@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A function's arguments: by name, through its prototype, and as $argN. */
+#include "kernel/arch.h"
+#include "lang/checker.h"
+
+/* The slots that a return probe can carry over from the entry. */
+#define ARGUMENT_SLOTS_MAX 32
+
+/* Those that the site offers, the "..." of a variadic function too. */
+static size_t declared_count(struct checker *c)
+{
+	struct site_context *site = c->site;
+	const struct btf_type *proto;
+
+	if (site->proto_find) {
+		site->proto_find(c);
+		site->proto_find = NULL;
+	}
+	proto = ctype_bare(site->proto);
+	if (!btf_is_func_proto(proto) || btf_vlen(proto) < site->hidden_parameters)
+		return 0;
+	return btf_vlen(proto) - site->hidden_parameters;
+}
+
+static const struct btf_param *parameter_at(const struct checker *c, size_t i)
+{
+	return &btf_params(ctype_bare(c->site->proto))[c->site->hidden_parameters + i];
+}
+
+static struct ctype parameter_type(const struct checker *c, size_t i)
+{
+	return ctype_at(c->site->proto, parameter_at(c, i)->type);
+}
+
+size_t parameter_count(struct checker *c)
+{
+	size_t count = declared_count(c);
+	bool variadic = count && !parameter_at(c, count - 1)->type;
+
+	return count - variadic;
+}
+
+const char *parameter_name(struct checker *c, size_t i)
+{
+	return btf__name_by_offset(c->site->proto.btf, parameter_at(c, i)->name_off);
+}
+
+static int slot_check(struct checker *c, u64 slot, int column, struct operand *o)
+{
+	if (!c->site->argument)
+		return check_fail(c, column, "this kind of probe has no arguments");
+	if (slot >= ARGUMENT_SLOTS_MAX)
+		return diag_fail(c->d, E2BIG, column, "past the limit of %d arguments",
+				 ARGUMENT_SLOTS_MAX);
+	c->plan->uses_arguments = true;
+	return c->site->argument(c, slot, column, o);
+}
+
+int parameter_check(struct checker *c, size_t i, int column, struct operand *out)
+{
+	u32 slot = 0;
+
+	for (size_t before = 0; before <= i; before++) {
+		u32 slots = arch_argument_slots(ctype_size(parameter_type(c, before)));
+
+		if (!slots)
+			return check_fail(c, column,
+					  "%s is a large struct passed by value, which hides the "
+					  "arguments from there on; use registers",
+					  parameter_name(c, before));
+		if (before < i)
+			slot += slots;
+	}
+	*out = (struct operand){ .ctype = parameter_type(c, i), .is_variable = true };
+	return slot_check(c, slot, column, out);
+}
+
+int argument_check(struct checker *c, u64 number, int column, struct operand *out)
+{
+	size_t count = parameter_count(c);
+	bool variadic = declared_count(c) > count;
+
+	if (!number)
+		return check_fail(c, column, "arguments count from $arg1");
+	if (c->site->proto_is_exact && !variadic && number > count)
+		return check_fail(c, column, "%s has %zu argument%s, so there is no $arg%llu",
+				  c->site->name, count, count == 1 ? "" : "s", number);
+	*out = (struct operand){ .is_raw = true };
+	if (number <= count)
+		out->ctype = parameter_type(c, number - 1);
+	return slot_check(c, number - 1, column, out);
+}
+
+const struct node *argument_save(struct checker *c, u32 slot, const struct node *node)
+{
+	struct plan *plan = c->plan;
+	size_t i = 0;
+
+	while (i < plan->saved_count && plan->saved[i].slot != slot)
+		i++;
+	if (i == plan->saved_count && arena_push(c->arena, plan->saved, plan->saved_count))
+		plan->saved[i] = (struct saved_argument){ slot, node };
+	return node_new(c->arena, (struct node){ .kind = NODE_SAVED, .number = i });
+}

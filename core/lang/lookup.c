@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Names, registers and symbols. A name is the first of these that has it: the probe's own
+ * fields, the site's fields, the function's arguments, the names that the kernel's filters
+ * give to what every event has, and the constants.
+ */
+#include "kernel/arch.h"
+#include "lang/checker.h"
+
+int own_field_find(const struct checker *c, const char *name)
+{
+	for (size_t i = 0; c->knows_own && i < c->plan->field_count; i++)
+		if (streq(c->own[i].field.name, name))
+			return (int)i;
+	return -1;
+}
+
+static int parameter_find(struct checker *c, const char *name)
+{
+	for (size_t i = 0; i < parameter_count(c); i++)
+		if (streq(parameter_name(c, i), name))
+			return (int)i;
+	return -1;
+}
+
+/* The variable that the kernel's filters know by this name, or NULL. */
+static const char *common_find(const struct checker *c, const char *name)
+{
+	static const char *const common[][2] = {
+		{ "comm", "comm" },	 { "COMM", "comm" }, { "common_comm", "comm" },
+		{ "cpu", "cpu" },	 { "CPU", "cpu" },   { "common_cpu", "cpu" },
+		{ "common_pid", "tid" },
+	};
+
+	/* A function's fields are its arguments, so there a slip is more likely. */
+	if ((!c->knows_own && !c->site->field) || site_is(c, SITE_IN_OBJECT))
+		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(common); i++)
+		if (streq(name, common[i][0]))
+			return common[i][1];
+	return NULL;
+}
+
+bool name_is_known(struct checker *c, const char *name)
+{
+	return own_field_find(c, name) >= 0 || site_field_find(c->site, name) >= 0 ||
+	       common_find(c, name) || parameter_find(c, name) >= 0;
+}
+
+static void fields_list(struct checker *c, struct suggestion *near)
+{
+	diag_append(c->d, "; it has%s", c->site->field_count ? "" : " none");
+	for (size_t i = 0; i < c->site->field_count; i++) {
+		diag_append(c->d, " %s", c->site->fields[i]);
+		suggestion_offer(near, c->site->fields[i]);
+	}
+}
+
+static void parameters_list(struct checker *c, const char *lead, struct suggestion *near)
+{
+	for (size_t i = 0; i < parameter_count(c); i++) {
+		diag_append(c->d, "%s %s", i ? "" : lead, parameter_name(c, i));
+		suggestion_offer(near, parameter_name(c, i));
+	}
+}
+
+static int name_unknown(struct checker *c, const char *name, int column)
+{
+	const struct site_context *site = c->site;
+	const struct names *shown = c->beside ? c->beside->field.names : NULL;
+	struct suggestion near = suggestion_for(name);
+
+	for (size_t i = 0; c->knows_own && i < c->plan->field_count; i++)
+		suggestion_offer(&near, c->own[i].field.name);
+	if (site_is(c, SITE_IN_OBJECT)) {
+		diag_set(c->d, ENOENT, column, "this output has no member \"%s\"", name);
+		fields_list(c, &near);
+	} else if (site->field) {
+		diag_set(c->d, ENOENT, column, "%s has no field \"%s\"", site->name, name);
+		fields_list(c, &near);
+		parameters_list(c, ", and the arguments", &near);
+	} else if (site->proto.btf) {
+		diag_set(c->d, ENOENT, column, "%s has no argument \"%s\"; it has%s", site->name,
+			 name, parameter_count(c) ? "" : " none");
+		parameters_list(c, "", &near);
+	} else {
+		diag_set(c->d, ENOENT, column,
+			 "\"%s\" is unknown: %s has no BTF that names arguments; "
+			 "use $arg1 or a register",
+			 name, site->name);
+	}
+	if (variable_field_name(name) || streq(name, "retval") || streq(name, "comm")) {
+		diag_append(c->d, "; did you mean \"$%s\"?", name);
+		return -ENOENT;
+	}
+	for (size_t i = 0; shown && i < shown->count; i++)
+		suggestion_offer(&near, shown->items[i].name);
+	return suggestion_add(&near, c->d);
+}
+
+int name_check(struct checker *c, const char *name, int column, struct operand *out)
+{
+	const char *common = common_find(c, name);
+	int i = own_field_find(c, name), ret;
+
+	if (i >= 0) {
+		*out = c->own[i];
+		return 0;
+	}
+	i = site_field_find(c->site, name);
+	if (i >= 0)
+		return c->site->field(c, i, column, out);
+	/* To a tracepoint the common names are fields too, and so hide its arguments. */
+	i = common && c->site->field ? -1 : parameter_find(c, name);
+	if (i >= 0)
+		return parameter_check(c, i, column, out);
+	if (common)
+		return variable_check(c, common, column, out);
+	ret = constant_find(c, name, column, out);
+	return ret == -ENOENT ? name_unknown(c, name, column) : ret;
+}
+
+int register_check(struct checker *c, const struct expr *e, struct operand *out)
+{
+	const struct arch_register *reg = arch_register_find(e->name, strlen(e->name));
+	struct suggestion near = suggestion_for(e->name);
+
+	if (!site_is(c, SITE_HAS_REGISTERS))
+		return check_fail(
+			c, e->column,
+			"this kind of probe has no registers; name an argument or a field");
+	if (reg) {
+		*out = (struct operand){ .node = node_context_word(c->arena, reg->offset, 8) };
+		if (!streq(e->name, reg->name) && !streq(e->name, reg->full_name))
+			out->node = node_cast(c->arena, out->node, 4, false);
+		return 0;
+	}
+	for (reg = arch_registers; reg->name; reg++)
+		suggestion_offer(&near, reg->name);
+	diag_set(c->d, EINVAL, e->column, "no register \"%%%s\"", e->name);
+	return suggestion_add(&near, c->d);
+}
+
+int symbol_check(struct checker *c, const struct expr *e, struct operand *out)
+{
+	struct suggestion near = suggestion_for(e->name);
+	const struct ksym *found;
+	struct ksyms *all;
+	int ret;
+
+	if (site_is(c, SITE_IN_FILE))
+		return check_fail(
+			c, e->column,
+			"a uprobe cannot read a symbol; use @+OFFSET, an offset in its file");
+	ret = kernel_symbols(c->kernel, &all, c->d);
+	if (ret)
+		return ret;
+	found = ksyms_named(all, e->name);
+	if (found) {
+		*out = (struct operand){ .node = node_constant(c->arena, found->address),
+					 .is_kernels = true };
+		operand_follow(c, out, e->number, false);
+		return 0;
+	}
+	vec_for_each(symbol, &all->symbols)
+		suggestion_offer(&near, symbol->name);
+	diag_set(c->d, ENOENT, e->column, "no symbol \"%s\" in this kernel", e->name);
+	return suggestion_add(&near, c->d);
+}

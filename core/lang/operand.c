@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Operands: how they are made, followed as pointers, and at last read. */
+#include "lang/checker.h"
+
+/* A char array up to this size is stored in place, which is cheaper. */
+#define CHARS_MAX 63
+
+struct operand operand_of_number(const struct node *node, const struct type *type)
+{
+	return (struct operand){ .node = node, .field = field_of_type(type, sizeof(u64)) };
+}
+
+struct operand operand_of_literal(struct checker *c, u64 number, bool is_signed)
+{
+	struct operand o =
+		operand_of_number(node_constant(c->arena, number), type_decimal(8, is_signed));
+
+	o.is_literal = true;
+	return o;
+}
+
+struct operand operand_of_text(struct checker *c, const char *text)
+{
+	return (struct operand){
+		.node = node_new(c->arena, (struct node){ .kind = NODE_TEXT, .text = text }),
+		.in_memory = true,
+		.space = SPACE_OWN,
+		.length = node_constant(c->arena, strlen(text) + 1),
+		.field = field_of_type(type_find("string"), 0),
+	};
+}
+
+struct operand operand_in_context(struct checker *c, size_t offset)
+{
+	static const struct node context = { .kind = NODE_CONTEXT };
+
+	return (struct operand){
+		.node = node_add(c->arena, &context, offset),
+		.in_memory = true,
+		.space = SPACE_OWN,
+	};
+}
+
+/* Its bits before any cast. The size is what to read if it is no bitfield. */
+static const struct node *operand_read(struct checker *c, const struct operand *o, size_t size)
+{
+	const struct node *unit;
+
+	if (!o->in_memory)
+		return o->node;
+	if (!o->bits.width)
+		return node_load(c->arena, o->node, size, o->space);
+	unit = node_load(c->arena, o->node, o->bits.size, o->space);
+	return node_bits(c->arena, unit, o->bits.offset, o->bits.width, o->bits.is_signed);
+}
+
+const struct node *operand_number(struct checker *c, const struct operand *o)
+{
+	const struct field *f = &o->field;
+	const struct node *n = operand_read(c, o, f->size);
+
+	if (f->type->flags & TYPE_BIG_ENDIAN)
+		n = node_new(c->arena, (struct node){ NODE_SWAP, n, .size = f->size });
+	return node_cast(c->arena, n, f->size, f->is_signed);
+}
+
+const struct node *operand_pointer(struct checker *c, const struct operand *o)
+{
+	size_t size = sizeof(u64);
+
+	/* A narrow variable must not take its neighbour's bytes along. */
+	if (btf_is_int(ctype_bare(o->ctype)))
+		size = min(ctype_size(o->ctype), size);
+	else if (o->is_variable && !o->ctype.btf && o->field.type)
+		size = o->field.size;
+	return operand_read(c, o, size);
+}
+
+void operand_follow(struct checker *c, struct operand *o, u64 offset, bool user)
+{
+	bool from_user = site_is(c, SITE_HAS_USER_POINTERS) && !o->is_kernels;
+
+	*o = (struct operand){
+		.node = node_add(c->arena, operand_pointer(c, o), offset),
+		.in_memory = true,
+		.space = user || from_user ? SPACE_USER : SPACE_BY_ADDRESS,
+		.is_kernels = o->is_kernels,
+	};
+}
+
+void operand_unfollow(struct operand *o)
+{
+	if (o->is_default_string)
+		*o = (struct operand){ .node = o->node,
+				       .ctype = o->ctype,
+				       .is_variable = true,
+				       .is_kernels = o->is_kernels };
+}
+
+int pointer_require(struct checker *c, const struct expr *e, struct operand *o)
+{
+	operand_unfollow(o);
+	if (field_is_number(&o->field))
+		return 0;
+	return check_fail(c, e->start, "this is not an address, so nothing can be read through it");
+}
+
+static bool value_can_fail(const struct value *v)
+{
+	if (shape_is_located(v->field.shape) || v->node->can_fail)
+		return true;
+	return !field_is_number(&v->field) && v->space != SPACE_OWN;
+}
+
+struct value operand_value(struct checker *c, const struct operand *o)
+{
+	struct value v = { .field = o->field,
+			   .node = o->node,
+			   .max_length = o->max_length,
+			   .user_strings = o->user_strings };
+	struct field *f = &v.field;
+
+	if (field_is_number(f))
+		v.node = operand_number(c, o);
+	else
+		v.space = o->space;
+	if (f->shape == SHAPE_BYTES || f->shape == SHAPE_LIST)
+		v.length = o->length;
+	if (f->shape == SHAPE_STRING && !f->count && v.max_length && v.max_length <= CHARS_MAX) {
+		f->shape = SHAPE_CHARS;
+		f->count = v.max_length + 1;
+	}
+	f->can_fail = value_can_fail(&v);
+	return v;
+}

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* f: fentry and fexit programs, which a trampoline calls with the function's arguments. */
+#include <bpf/bpf.h>
+
+#include "kernel/system.h"
+#include "source/functions.h"
+#include "source/words.h"
+
+static int fentry_parse(struct definition *def, char *word, struct diag *d)
+{
+	int ret = functions_parse(def, word, d);
+
+	if (ret)
+		return ret;
+	if (!def->target)
+		return target_fail(def, d, EINVAL, FUNCTION_NEEDS_NAME);
+	return def->offset ? target_fail(def, d, EINVAL, ONLY_KPROBES_TAKE_OFFSETS) : 0;
+}
+
+static void fentry_print(const struct definition *def, struct text *out)
+{
+	scoped_place_print(def, out);
+	if (def->is_return)
+		text_puts(out, "%return");
+}
+
+static int fentry_argument(struct checker *c, u32 slot, int column, struct operand *out)
+{
+	/* An integer can be loaded from the context; a pointer would come typed. */
+	if (btf_is_int(ctype_bare(out->ctype)))
+		out->node = node_context_word(c->arena, slot * 8, 8);
+	else
+		out->node = node_new(c->arena,
+				     (struct node){ NODE_TRAMPOLINE_ARGUMENT, .number = slot });
+	return 0;
+}
+
+static int fentry_site_add(struct resolver *r, struct site *site, struct site_context *context)
+{
+	static const struct node result = { .kind = NODE_TRAMPOLINE_RESULT };
+	int ret;
+
+	if (!context->proto_is_exact) {
+		diag_set(r->d, EINVAL, r->def->target_column,
+			 "%s has no BTF of its own, which an f probe needs; use p or r",
+			 site->name);
+		return site_skip(r, site);
+	}
+	context->traits = SITE_HAS_ADDRESS;
+	context->argument = fentry_argument;
+	context->result = r->def->is_return ? &result : NULL;
+	ret = function_remarks_add(r, site->name);
+	if (ret)
+		return ret;
+	return site_add(r, site, context);
+}
+
+static int fentry_resolve(struct resolver *r)
+{
+	/* Where a function has no hook, the kernel would patch whatever looks like one. */
+	static const struct function_rules rules = { fentry_site_add, .tries_unhooked = false };
+
+	return functions_resolve(r, &rules);
+}
+
+static int fentry_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
+{
+	static const struct node site = { NODE_CONTEXT_HELPER, .number = BPF_FUNC_get_func_ip };
+	/* Both programs of a call run in one frame of the trampoline. */
+	static const struct node frame = { .kind = NODE_CONTEXT };
+	const char *module = a->sites[0].scope;
+	int btf_fd = module ? module_btf_open(module) : 0;
+
+	if (btf_fd < 0)
+		return diag_errno(d, btf_fd, "cannot open the BTF of %s", module);
+	a->hook = (struct hook){
+		.kind = { .type = BPF_PROG_TYPE_TRACING,
+			  .attach_type = a->def->is_return ? BPF_TRACE_FEXIT : BPF_TRACE_FENTRY,
+			  .attach_btf_id = a->sites[0].id,
+			  .attach_btf_fd = btf_fd },
+		.nests = true,
+		.site = &site,
+		.entry_frame = &frame,
+		.return_frame = &frame,
+		.entry_attach_type = BPF_TRACE_FENTRY,
+	};
+	a->outlasts_links = true;
+	return 0;
+}
+
+static int fentry_attach(struct attachment *a, const struct arming *arming, struct diag *d)
+{
+	int ret = 0;
+
+	if (a->entry_fd >= 0)
+		ret = link_add(a, bpf_raw_tracepoint_open(NULL, a->entry_fd));
+	if (!ret)
+		ret = link_add(a, bpf_raw_tracepoint_open(NULL, a->main_fd));
+	return ret ? system_refused(d, ret, "the kernel refused the fentry probe") : 0;
+}
+
+static void fentry_advise(const struct attacher *attacher, struct diag *d)
+{
+	bool has_kprobes = kernel_has_kprobes(attacher->kernel);
+
+	diag_append(d, "; the nearest to an f probe here is %s",
+		    has_kprobes ? "a p or r probe" : "a tracepoint, from the file \"events\"");
+}
+
+const struct source source_fentry = {
+	.letter = 'f',
+	.traits = SOURCE_OF_FUNCTIONS,
+	.help = "f fentry",
+	.example = "FUNCTION",
+	.parse = fentry_parse,
+	.print = fentry_print,
+	.resolve = fentry_resolve,
+	.prepare = fentry_prepare,
+	.attach = fentry_attach,
+	.advise = fentry_advise,
+};

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Ways to attach that several sources have. */
+#include <sys/ioctl.h>
+
+#include "kernel/system.h"
+#include "source/source.h"
+
+int link_add(struct attachment *a, int fd)
+{
+	int *link;
+
+	if (fd < 0)
+		return fd;
+	link = vec_push(&a->links);
+	if (!link) {
+		close(fd);
+		return -ENOMEM;
+	}
+	*link = fd;
+	return 0;
+}
+
+int perf_program_set(int fd, int program_fd)
+{
+	int error;
+
+	if (fd < 0 || !ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd))
+		return fd;
+	error = errno;
+	close(fd);
+	return -error;
+}
+
+int perf_attach(struct attachment *a, struct perf_event_attr *attr, int program_fd)
+{
+	attr->disabled = 1;
+	return link_add(a, perf_program_set(perf_open_anywhere(attr), program_fd));
+}
+
+int event_attach(struct attachment *a, int id, int program_fd)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT, .config = id };
+	int ret;
+
+	if (id < 0)
+		return id;
+	/*
+	 * Until the main program is there, nothing clears what the user's leaves.
+	 * The reset keeps that from the next hit of any probe that runs one.
+	 */
+	if (a->run_fd >= 0 && program_fd == a->main_fd) {
+		ret = perf_attach(a, &attr, a->reset_fd);
+		if (ret)
+			return ret;
+		ret = perf_attach(a, &attr, a->run_fd);
+		if (ret)
+			return ret;
+	}
+	return perf_attach(a, &attr, program_fd);
+}

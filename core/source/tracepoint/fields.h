@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A tracepoint's fields, as its format file describes them. */
+#ifndef SOURCE_TRACEPOINT_FIELDS_H
+#define SOURCE_TRACEPOINT_FIELDS_H
+
+#include "kernel/tracepoints.h"
+#include "lang/checker.h"
+
+/* A system call's tracepoints are made by the kernel from its prototype, and differ. */
+static inline bool event_is_syscall(const struct tep_event *event)
+{
+	return streq(event->system, "syscalls");
+}
+
+int event_field_check(struct checker *c, const struct tep_format_field *field, int column,
+		      struct operand *out);
+
+/* hints.c: improves a field's type with what the print format does with it. */
+int event_field_hint(struct checker *c, const struct tep_format_field *field, struct operand *o);
+
+#endif

@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <ctype.h>
+#include <strings.h>
+
+#include "base/number.h"
+#include "source/words.h"
+
+bool suffix_cut(char *word, const char *suffix)
+{
+	size_t length = strlen(word), size = strlen(suffix);
+
+	if (length < size || strcasecmp(word + length - size, suffix) != 0)
+		return false;
+	word[length - size] = '\0';
+	return true;
+}
+
+char *scope_cut(struct definition *def, char *word, const char *separators)
+{
+	char *rest = strpbrk(word, separators);
+
+	if (!rest || rest == word)
+		return word;
+	*rest = '\0';
+	def->scope = word;
+	return rest + 1;
+}
+
+int path_unescape(struct definition *def, char *path, struct diag *d)
+{
+	return scan_unescape(&(struct scan){ .diag = d }, path, def->target_column);
+}
+
+/* Not what would mean something else once it is printed with no suffix. */
+static bool can_name_function(const char *word)
+{
+	u64 address;
+
+	return *word && *word != '#' && !strchr(word, ':') && !streq(word, "if") &&
+	       !streq(word, "do") && !(isdigit((u8)*word) && number_parse(word, &address));
+}
+
+int place_parse(struct definition *def, char *word, struct diag *d)
+{
+	char *plus = strchr(word, '+');
+
+	if (strchr(word, '%'))
+		return target_fail(def, d, EINVAL, "only %%return can follow the target");
+	if (word[0] != '-' && word[0] != '+' && number_parse(word, &def->offset))
+		return 0;
+	if (plus) {
+		*plus++ = '\0';
+		if (*plus == '-' || !number_parse(plus, &def->offset))
+			return target_fail(def, d, EINVAL, "\"%s\" is not an offset", plus);
+	}
+	def->target = word;
+	if (!can_name_function(word))
+		return target_fail(def, d, EINVAL, "the function's name is missing");
+	if (def->offset && def->is_return)
+		return target_fail(def, d, EINVAL,
+				   "a return probe goes on a function's entry; drop the offset");
+	if (def->offset && is_glob(word))
+		return target_fail(def, d, EINVAL, ONLY_KPROBES_TAKE_OFFSETS);
+	return 0;
+}
+
+void place_print(const struct definition *def, struct text *out)
+{
+	if (!def->target)
+		text_printf(out, "0x%llx", def->offset);
+	else if (def->offset)
+		text_printf(out, "%s+0x%llx", def->target, def->offset);
+	else
+		text_puts(out, def->target);
+}
+
+void scoped_place_print(const struct definition *def, struct text *out)
+{
+	if (def->scope)
+		text_printf(out, "%s:", def->scope);
+	place_print(def, out);
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The parts of a target's word that several sources have. The parsers cut the word up. */
+#ifndef SOURCE_WORDS_H
+#define SOURCE_WORDS_H
+
+#include "source/source.h"
+
+#define ONLY_KPROBES_TAKE_OFFSETS "only a p probe on one function takes an offset"
+#define FILES_TAKE_PLAIN_PROBES "a function in a file takes a plain p or r probe"
+
+/* Cuts the suffix off, whatever its case, and says whether it was there. */
+bool suffix_cut(char *word, const char *suffix);
+/* Splits "SCOPE:REST" at the first separator, and returns the rest. */
+char *scope_cut(struct definition *def, char *word, const char *separators);
+/* Undoes \xNN in a path. */
+int path_unescape(struct definition *def, char *path, struct diag *d);
+
+/* SYMBOL[+OFFSET], or a number alone. */
+int place_parse(struct definition *def, char *word, struct diag *d);
+void place_print(const struct definition *def, struct text *out);
+/* [SCOPE:]PLACE */
+void scoped_place_print(const struct definition *def, struct text *out);
+
+#endif
