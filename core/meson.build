@@ -31,11 +31,11 @@ core_sources = files(
   'source/kprobe/events.c', 'source/kprobe/fields.c', 'source/kprobe/kprobe.c',
   'source/kprobe/shortcuts.c',
 
-  'source/tracepoint/fields.c', 'source/tracepoint/hints.c', 'source/tracepoint/tracepoint.c',
-
   'source/object/bodies.c', 'source/object/calls.c', 'source/object/link.c',
   'source/object/object.c', 'source/object/prologue.c', 'source/object/result.c',
   'source/object/source.c', 'source/object/stacks.c',
+
+  'source/tracepoint/fields.c', 'source/tracepoint/hints.c', 'source/tracepoint/tracepoint.c',
 
   'stream/cursor.c', 'stream/drain.c', 'stream/history.c', 'stream/module.c', 'stream/reader.c',
   'stream/ringbuf.c', 'stream/snapshot.c', 'stream/store.c',
@@ -43,10 +43,13 @@ core_sources = files(
   'export/datevent.c', 'export/datpages.c', 'export/flame.c', 'export/metrics.c',
   'export/perfetto.c', 'export/tracedat.c',
 
-  'host/features.c', 'host/listings.c', 'host/scope.c',
+  'host/features.c', 'host/host.c', 'host/hotplug.c', 'host/listings.c', 'host/pids.c',
+  'host/pipeline.c', 'host/scope.c',
 
-  'instance/commands.c', 'instance/define.c', 'instance/probe.c', 'instance/refresh.c',
-  'instance/refusal.c', 'instance/tracer.c',
+  'instance/commands.c', 'instance/control.c', 'instance/counts.c', 'instance/define.c',
+  'instance/instance.c', 'instance/mappings.c', 'instance/probe.c', 'instance/refusal.c',
+  'instance/report_counts.c', 'instance/report_state.c', 'instance/rings.c', 'instance/session.c',
+  'instance/stream.c', 'instance/tracer.c',
 )
 subdir('source/object')
 

@@ -2,8 +2,8 @@
 /*
  * The daemon: a tracer behind a FUSE session.
  *
- * Threads: all of it belongs to whoever has the tracer's baton. A request has
- * one owner, which replies once: its handler, a parked read, or a job.
+ * Threads: all of it belongs to whoever has the tracer's baton. A request has one owner, which
+ * replies once: its handler, a parked read, or a job.
  */
 #ifndef FS_FS_H
 #define FS_FS_H
@@ -11,21 +11,11 @@
 #define FUSE_USE_VERSION 35
 #include <fuse_lowlevel.h>
 
-#include <signal.h>
-
-#include "base/limits.h"
-#include "instance/probe.h"
-
-#define ERRORS_KEPT 256
-
-struct refusal {
-	u64 number; /* 0 for none */
-	pid_t pid, parent; /* the parent only if it is another program */
-	char *text;
-};
+#include "instance/reports.h"
+#include "instance/tracer.h"
 
 struct fs {
-	struct tracer tracer;
+	struct tracer *tracer;
 	struct fuse_session *session;
 	struct fuse_buf request;
 	struct watch fuse_watch, signal_watch, again_watch;
@@ -38,35 +28,27 @@ struct fs {
 	gid_t group;
 	struct timespec mounted;
 
-	struct printer *printers[2]; /* text and JSON */
-	struct bookmark (*bookmarks)[BOOKMARKS]; /* for each CPU, and then for all */
 	struct handle *handles;
-	size_t handle_count, group_handles, group_copies, readers;
+	size_t handle_count, group_handles, group_copies;
 	struct parked *parked;
 	bool backlog; /* some of them could be answered, but time ran out */
-	struct write *writes;
+	struct open_stream *polled;
+	size_t jobs; /* the requests that a worker will answer */
 	bool interrupts_pending;
-	struct stream *polled;
-	struct job symbols_job;
-	bool symbols_queued;
-
-	u64 sessions;
-	struct refusal refusals[ERRORS_KEPT];
-	u64 refusal_count;
 };
 
 enum folder {
-	FOLDER_TOP = 1,
+	FOLDER_INSTANCE = 1, /* the top of the mount too */
 	FOLDER_CPU,
 	FOLDER_PROBES,
-	FOLDER_PROBE
+	FOLDER_PROBE,
+	FOLDER_INSTANCES,
 };
 
 /* What an inode number stands for. */
 struct entry {
 	enum folder folder;
-	int cpu; /* else NO_CPU */
-	struct probe *probe; /* else NULL */
+	struct subject subject;
 	const struct file *file; /* NULL for the folder itself */
 	fuse_ino_t inode;
 };
@@ -75,7 +57,7 @@ struct entry {
 struct handle {
 	struct handle *prev, *next;
 	struct fs *fs;
-	struct entry node; /* its probe is held */
+	struct entry entry; /* its subject is held */
 	bool by_root;
 };
 
@@ -89,25 +71,15 @@ struct file_kind {
 	void (*flush)(struct handle *h, fuse_req_t req);
 	/* Takes over the poll handle, which may be NULL. Returns if a read would not block. */
 	bool (*poll)(struct handle *h, struct fuse_pollhandle *ph);
-	/* Calls handle_free(), now or later. It must accept a failed open. */
+	/* Undoes open(), also one that failed. */
 	void (*release)(struct handle *h);
 	bool is_copy; /* it holds much memory while it is open */
-};
-
-/* What a finite file is made into. */
-struct view {
-	struct fs *fs;
-	const struct entry *node;
-	pid_t reader;
-	struct text text;
-	int fd; /* -1, or the contents are in this file instead */
 };
 
 struct file {
 	const char *name;
 	const struct file_kind *kind;
-	/* Of a view. A quick one has the baton; a slow one is on a worker and takes it. */
-	int (*render)(struct view *v);
+	int (*report)(struct report *r); /* of a view */
 	enum {
 		FILE_JSON = 1,
 		FILE_ROOT_ONLY = 2,
@@ -120,36 +92,43 @@ extern const struct file_kind kind_ctl, kind_stream, kind_snapshot, kind_quick_v
 extern const struct fuse_lowlevel_ops fs_operations;
 
 /* tree.c */
-int node_find(struct fs *fs, fuse_ino_t inode, struct entry *out);
+#define CPU_NAME_MAX 16
+int entry_find(struct fs *fs, fuse_ino_t inode, struct entry *out);
+struct entry entry_of_instance(struct instance *in);
 /* The child at *index or the next one there is, advancing it. NULL at the end. */
-const char *node_child(struct fs *fs, const struct entry *parent, u64 *index, struct entry *out,
-		       char name[16]);
-int node_lookup(struct fs *fs, const struct entry *parent, const char *name, struct entry *out);
-void node_stat(const struct fs *fs, const struct entry *node, struct stat *out);
+const char *entry_child(struct fs *fs, const struct entry *parent, u64 *index, struct entry *out,
+			char name[CPU_NAME_MAX]);
+int entry_lookup(struct fs *fs, const struct entry *parent, const char *name, struct entry *out);
+void entry_stat(const struct fs *fs, const struct entry *entry, struct stat *out);
 
-/* operations.c */
+/* folders.c: FUSE's requests about names. */
+void on_lookup(fuse_req_t req, fuse_ino_t inode, const char *name);
+void on_getattr(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi);
+void on_setattr(fuse_req_t req, fuse_ino_t inode, struct stat *st, int which,
+		struct fuse_file_info *fi);
+void on_readdir(fuse_req_t req, fuse_ino_t inode, size_t size, off_t offset,
+		struct fuse_file_info *fi);
+void on_mkdir(fuse_req_t req, fuse_ino_t inode, const char *name, mode_t mode);
+void on_rmdir(fuse_req_t req, fuse_ino_t inode, const char *name);
+
+/* handle.c. The first replies, now or later. */
+void handle_open(struct fs *fs, const struct entry *entry, fuse_req_t req,
+		 const struct fuse_file_info *fi);
 void handle_opened(struct handle *h, fuse_req_t req, int error);
-void handle_free(struct handle *h);
+void handle_release(struct handle *h);
 void reply_part(fuse_req_t req, const struct text *text, size_t size, off_t offset);
 
 /* stream.c */
-int streams_init(struct fs *fs);
 void streams_serve(struct fs *fs);
 void streams_interrupt(struct fs *fs);
-void streams_free(struct fs *fs);
 
-/* ctl.c */
-void ctl_interrupt(struct fs *fs);
-
-/* error.c */
-void refusal_keep(struct fs *fs, pid_t thread, const char *line, const struct diag *d);
-void refusals_free(struct fs *fs);
+/* help.c */
+int report_help(struct report *r);
 
 /* loop.c */
 void fs_ending_signals(sigset_t *set);
 int fs_open(struct fs *fs, int fuse_fd, struct diag *d);
 void fs_run(struct fs *fs);
-void fs_announce(struct fs *fs);
 void fs_close(struct fs *fs);
 
 #endif

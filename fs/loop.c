@@ -7,6 +7,7 @@
 #include <sys/signalfd.h>
 
 #include "fs.h"
+#include "instance/session.h"
 
 static void fuse_ready(struct watch *watch)
 {
@@ -20,7 +21,7 @@ static void fuse_ready(struct watch *watch)
 	if (fs->interrupts_pending) {
 		fs->interrupts_pending = false;
 		streams_interrupt(fs);
-		ctl_interrupt(fs);
+		requests_withdraw(fs->tracer);
 	}
 	fs->ended |= fuse_session_exited(fs->session);
 }
@@ -39,9 +40,9 @@ static void again_ready(struct watch *watch)
 	streams_serve(fs);
 }
 
-static void tracer_changed(struct tracer *t)
+static void tracer_changed(void *fs)
 {
-	streams_serve(container_of(t, struct fs, tracer));
+	streams_serve(fs);
 }
 
 void fs_ending_signals(sigset_t *set)
@@ -54,7 +55,7 @@ void fs_ending_signals(sigset_t *set)
 
 static int watches_add(struct fs *fs, int fuse_fd)
 {
-	int epoll_fd = fs->tracer.epoll_fd;
+	int epoll_fd = tracer_epoll_fd(fs->tracer);
 	sigset_t signals;
 
 	fs_ending_signals(&signals);
@@ -65,20 +66,21 @@ static int watches_add(struct fs *fs, int fuse_fd)
 	fs->again_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (fs->signal_fd < 0 || fs->again_fd < 0)
 		return -errno;
-	return watch_add(epoll_fd, fuse_fd, EPOLLIN, &fs->fuse_watch)		      ?:
-		       watch_add(epoll_fd, fs->signal_fd, EPOLLIN, &fs->signal_watch) ?:
-		       watch_add(epoll_fd, fs->again_fd, EPOLLIN, &fs->again_watch);
+	if (watch_add(epoll_fd, fuse_fd, EPOLLIN, &fs->fuse_watch) ||
+	    watch_add(epoll_fd, fs->signal_fd, EPOLLIN, &fs->signal_watch) ||
+	    watch_add(epoll_fd, fs->again_fd, EPOLLIN, &fs->again_watch))
+		return -errno;
+	return 0;
 }
 
 int fs_open(struct fs *fs, int fuse_fd, struct diag *d)
 {
 	char *arguments[] = { "tracefs", NULL }, path[32];
 	struct fuse_args args = FUSE_ARGS_INIT(1, arguments);
-	int own_fd, ret = streams_init(fs);
+	int own_fd, ret;
 
 	clock_gettime(CLOCK_REALTIME, &fs->mounted);
-	fs->session = ret ? NULL :
-			    fuse_session_new(&args, &fs_operations, sizeof(fs_operations), fs);
+	fs->session = fuse_session_new(&args, &fs_operations, sizeof(fs_operations), fs);
 	fuse_opt_free_args(&args);
 	if (!fs->session)
 		return diag_no_memory(d);
@@ -93,30 +95,37 @@ int fs_open(struct fs *fs, int fuse_fd, struct diag *d)
 
 void fs_run(struct fs *fs)
 {
-	struct tracer *t = &fs->tracer;
-
-	baton_take(&t->baton);
-	t->changed = tracer_changed;
+	tracer_notify(fs->tracer, tracer_changed, fs);
 	while (!fs->ended)
-		if (watch_dispatch(t->epoll_fd))
+		if (tracer_dispatch(fs->tracer))
 			fs->ended = true;
-	t->changed = NULL;
+	tracer_notify(fs->tracer, NULL, NULL);
 	streams_interrupt(fs);
-	ctl_interrupt(fs);
-	baton_give(&t->baton);
+	tracer_leave(fs->tracer);
+	requests_withdraw(fs->tracer);
+}
+
+/* The loop goes on for the workers' sake, but must hear no more from outside. */
+static void watches_remove(struct fs *fs)
+{
+	int epoll_fd = tracer_epoll_fd(fs->tracer);
+
+	watch_remove(epoll_fd, fuse_session_fd(fs->session));
+	watch_remove(epoll_fd, fs->signal_fd);
+	watch_remove(epoll_fd, fs->again_fd);
 }
 
 void fs_close(struct fs *fs)
 {
-	fs->ended = true;
-	tracer_quiesce(&fs->tracer);
+	if (!fs->session)
+		return;
+	watches_remove(fs);
+	while (fs->jobs)
+		tracer_dispatch(fs->tracer);
 	while (fs->handles)
-		fs->handles->node.file->kind->release(fs->handles);
-	if (fs->session)
-		fuse_session_destroy(fs->session);
+		handle_release(fs->handles);
+	fuse_session_destroy(fs->session);
 	free(fs->request.mem);
-	streams_free(fs);
-	refusals_free(fs);
 	fd_close(&fs->signal_fd);
 	fd_close(&fs->again_fd);
 }

@@ -9,7 +9,7 @@
 
 #include "fs.h"
 #include "host/features.h"
-#include "instance/commands.h"
+#include "instance/session.h"
 #include "lang/lines.h"
 #include "mount.h"
 
@@ -26,50 +26,57 @@ static int complain(const char *line, const struct diag *d)
 	return 1;
 }
 
-/* On a refusal out holds the line. */
+/* On a refusal out holds the line, if there is one at fault. */
+static int init_feed(int fd, const char *path, struct lines *lines, struct text *out,
+		     struct diag *d)
+{
+	char block[4096];
+	ssize_t got;
+
+	while ((got = read(fd, block, sizeof(block))) > 0 && out->length <= INIT_FILE_MAX)
+		if (lines_feed(lines, block, got, out, d))
+			return diag_code(d);
+	if (!got)
+		return lines_feed(lines, "\n", 1, out, d);
+	out->length = 0;
+	if (got < 0)
+		return diag_errno(d, errno, "cannot read %s", path);
+	return diag_fail(d, E2BIG, 0, "%s is larger than the limit of %d bytes", path,
+			 INIT_FILE_MAX);
+}
+
 static int init_read(const char *path, struct text *out, struct diag *d)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC), ret = 0;
+	int fd = open(path, O_RDONLY | O_CLOEXEC), ret;
 	struct lines lines = {};
-	char block[4096];
-	ssize_t got = fd;
 
-	while (fd >= 0 && !ret && (got = read(fd, block, sizeof(block))) > 0)
-		ret = out->length > INIT_FILE_MAX ?
-			      diag_fail(d, E2BIG, 0, "%s is larger than the limit of %d bytes",
-					path, INIT_FILE_MAX) :
-			      lines_feed(&lines, block, got, out, d);
-	if (got < 0)
-		ret = diag_errno(d, errno, "cannot read %s", path);
-	ret = ret ?: lines_feed(&lines, "\n", 1, out, d);
-	if (got < 0 || out->length > INIT_FILE_MAX)
-		out->length = 0;
+	if (fd < 0)
+		return diag_errno(d, errno, "cannot read %s", path);
+	ret = init_feed(fd, path, &lines, out, d);
 	lines_free(&lines);
-	fd_close(&fd);
+	close(fd);
 	return ret;
 }
 
-static int init_run(struct tracer *t, struct text *commands)
+/* Returns the exit status. */
+static int set_up(struct fs *fs, const struct options *o, struct mount *mount,
+		  struct text *commands)
 {
-	struct session session = { .id = ~0ULL, .cpu = NO_CPU };
-	struct request request = { .session = &session,
-				   .writer = getpid(),
-				   .lines = commands->data };
+	const char *refused_line;
+	struct diag d;
 
-	return commands_run(t, &request) ? complain(request.refused_line, &request.diag) : 0;
-}
-
-void fs_announce(struct fs *fs)
-{
-	int null = fs->ready_fd < 0 ? -1 : open("/dev/null", O_RDWR);
-
-	for (int fd = 0; null >= 0 && fd < 3; fd++)
-		dup2(null, fd);
-	if (null > 2)
-		close(null);
-	if (fs->ready_fd >= 0 && write(fs->ready_fd, "", 1) < 0)
-		fs->ended = true;
-	fd_close(&fs->ready_fd);
+	if (tracer_open(&o->settings, &fs->tracer, &d))
+		return complain(NULL, &d);
+	if (chdir("/")) {
+		diag_set_errno(&d, errno, "cannot enter /");
+		return complain(NULL, &d);
+	}
+	if (commands->length && tracer_run(fs->tracer, commands->data, &refused_line, &d))
+		return complain(refused_line, &d);
+	/* The mount before the session: only a mounted /dev/fuse can be polled. */
+	if (mount_attach(mount, o, &d) || fs_open(fs, mount->fuse_fd, &d))
+		return complain(NULL, &d);
+	return 0;
 }
 
 static void process_prepare(void)
@@ -92,7 +99,6 @@ static void process_prepare(void)
 static int serve(const struct options *o, struct mount *mount, struct text *commands, int ready_fd)
 {
 	static struct fs fs;
-	struct diag d;
 	int status;
 
 	fs = (struct fs){ .ready_fd = ready_fd,
@@ -101,19 +107,12 @@ static int serve(const struct options *o, struct mount *mount, struct text *comm
 			  .has_group = o->has_group,
 			  .group = o->group };
 	process_prepare();
-	if (tracer_open(&fs.tracer, &o->settings, &d) ||
-	    (chdir("/") && diag_errno(&d, errno, "cannot enter /")))
-		status = complain(NULL, &d);
-	else
-		status = commands->length ? init_run(&fs.tracer, commands) : 0;
-	/* The mount before the session: only a mounted /dev/fuse can be polled. */
-	if (!status && (mount_attach(mount, o, &d) || fs_open(&fs, mount->fuse_fd, &d)))
-		status = complain(NULL, &d);
+	status = set_up(&fs, o, mount, commands);
 	if (!status)
 		fs_run(&fs);
 	mount_close(mount);
 	fs_close(&fs);
-	tracer_close(&fs.tracer);
+	tracer_close(fs.tracer);
 	fd_close(&fs.ready_fd);
 	return status;
 }

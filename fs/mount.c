@@ -15,8 +15,9 @@
 /* Asks no FUSE daemon, which may be dead, or ourselves. */
 static int place_stat(const char *path, struct statx *st)
 {
-	return statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_MNT_ID, st) ? -errno :
-											  0;
+	if (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_MNT_ID, st))
+		return -errno;
+	return 0;
 }
 
 static bool is_tracefs(const struct statx *st)
@@ -47,7 +48,8 @@ static int directory_clear(const char *path, struct diag *d)
 		if (umount2(path, MNT_DETACH))
 			return diag_errno(d, errno, "cannot unmount the dead tracefs on %s", path);
 	}
-	ret = ret ?: S_ISDIR(st.stx_mode) ? 0 : -ENOTDIR;
+	if (!ret && !S_ISDIR(st.stx_mode))
+		ret = -ENOTDIR;
 	return ret ? diag_errno(d, ret, "cannot mount on %s", path) : 0;
 }
 

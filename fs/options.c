@@ -3,6 +3,8 @@
 
 #include "base/escape.h"
 #include "base/number.h"
+#include "base/suggest.h"
+#include "bpf/state.h"
 #include "options.h"
 
 #define RING_MAX (1ULL << 30)

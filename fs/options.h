@@ -3,7 +3,9 @@
 #ifndef FS_OPTIONS_H
 #define FS_OPTIONS_H
 
-#include "instance/tracer.h"
+#include "base/diag.h"
+#include "base/text.h"
+#include "host/settings.h"
 
 struct options {
 	struct settings settings;

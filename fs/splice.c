@@ -1,20 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "splice.h"
 
-off_t splice_noted_size(const struct entry *node)
+off_t splice_noted_size(const struct entry *entry)
 {
+	if (!entry->file)
+		return 0;
 	/* ">>" writes at this offset, which must stay below any "ulimit -f". */
-	return !node->file ? 0 : node->file->kind->write ? 1 : 1LL << 62;
+	return entry->file->kind->write ? 1 : 1LL << 62;
 }
 
-void splice_keep_size(struct fs *fs, const struct entry *node, const struct fuse_file_info *fi)
+void splice_keep_size(struct fs *fs, const struct entry *entry, const struct fuse_file_info *fi)
 {
 	/*
 	 * The kernel passes on, but does not note, a reply that an invalidation
 	 * has overtaken. With fi it asks for lseek(SEEK_END), which must get the 0.
 	 */
-	if (node->file && !fi)
-		fuse_lowlevel_notify_inval_inode(fs->session, node->inode, -1, 0);
+	if (entry->file && !fi)
+		fuse_lowlevel_notify_inval_inode(fs->session, entry->inode, -1, 0);
 }
 
 bool splice_is_cache_read(const struct fuse_file_info *fi)

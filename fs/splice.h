@@ -14,10 +14,10 @@
 #include "fs.h"
 
 /* The size for a lookup's reply, which the kernel notes and stat(2) never shows. */
-off_t splice_noted_size(const struct entry *node);
+off_t splice_noted_size(const struct entry *entry);
 
 /* Call it before each reply to a getattr; fi is that request's. */
-void splice_keep_size(struct fs *fs, const struct entry *node, const struct fuse_file_info *fi);
+void splice_keep_size(struct fs *fs, const struct entry *entry, const struct fuse_file_info *fi);
 
 bool splice_is_cache_read(const struct fuse_file_info *fi);
 

@@ -4,124 +4,76 @@
 #include <utlist.h>
 
 #include "fs.h"
-#include "pipeline.h"
+#include "instance/stream.h"
 
 /* Then the loop turns to other work, and comes back. */
 #define SERVING_NS (5 * NSEC_PER_MSEC)
 
-struct stream {
+struct open_stream {
 	struct handle handle;
-	struct reader *reader;
-	struct pipeline *pipeline; /* NULL if its readers are traced like anyone */
+	struct stream *stream;
 	u64 offset; /* where the last read ended */
 	struct fuse_pollhandle *poll;
-	struct stream *prev, *next; /* among those that are polled */
-	bool counted;
+	struct open_stream *prev, *next; /* among those that are polled */
 };
 
 struct parked {
 	struct parked *prev, *next;
-	struct stream *stream;
+	struct open_stream *file;
 	fuse_req_t req;
 	size_t size;
 	off_t offset;
 	bool nonblocking, interrupted;
 };
 
-static struct stream *stream_of(struct handle *h)
+static struct open_stream *stream_of(struct handle *h)
 {
-	return container_of(h, struct stream, handle);
+	return container_of(h, struct open_stream, handle);
 }
 
-static bool is_json(const struct handle *h)
+static enum style style_of(const struct handle *h)
 {
-	return h->node.file->flags & FILE_JSON;
+	return h->entry.file->flags & FILE_JSON ? STYLE_JSON : STYLE_TEXT;
 }
 
-static struct selection selection_of(const struct entry *node)
+static int records_open(struct handle *h, fuse_req_t req, const struct fuse_file_info *fi)
 {
-	return (struct selection){ node->cpu, node->probe ? &node->probe->feed : NULL };
-}
-
-static int stream_open(struct handle *h, fuse_req_t req, const struct fuse_file_info *fi)
-{
-	struct tracer *t = &h->fs->tracer;
-	struct stream *s = stream_of(h);
-	const struct entry *node = &h->node;
-	struct bookmark *bookmarks =
-		node->probe ? node->probe->bookmarks :
-			      h->fs->bookmarks[node->cpu == NO_CPU ? t->host.cpu_count : node->cpu];
-	struct diag d;
-	int ret;
-
-	if (t->settings.overwrite) {
-		diag_set(
-			&d, EOPNOTSUPP, 0,
-			"with -o overwrite the records stay in the kernel and there are no streams; read a snapshot file");
-		refusal_keep(h->fs, fuse_req_ctx(req)->pid, NULL, &d);
-		return -d.code;
-	}
-	if (h->by_root && !t->settings.self && !(s->pipeline = pipeline_new(t)))
-		return -ENOMEM;
-	/* The group has bookmarks of its own: it cannot take what waits for root. */
-	ret = reader_new_stream(&t->store, selection_of(node),
-				&bookmarks[is_json(h) + 2 * h->by_root], &s->reader);
-	if (ret)
-		return ret;
-	s->counted = true;
-	h->fs->readers++;
-	handle_opened(h, req, 0);
-	return 0;
-}
-
-static int snapshot_open(struct handle *h, fuse_req_t req, const struct fuse_file_info *fi)
-{
-	struct tracer *t = &h->fs->tracer;
-	int ret = drain_for_snapshot(&t->drain) ?:
-			  reader_new_snapshot(&t->store, selection_of(&h->node),
-					      h->node.file->encoding, &stream_of(h)->reader);
+	int ret = stream_open(&h->entry.subject, style_of(h), fuse_req_ctx(req)->pid, h->by_root,
+			      &stream_of(h)->stream);
 
 	if (!ret)
 		handle_opened(h, req, 0);
 	return ret;
 }
 
-static void symbols_load(struct job *job)
+static int snapshot_open(struct handle *h, fuse_req_t req, const struct fuse_file_info *fi)
 {
-	usyms_load(container_of(job, struct fs, symbols_job)->tracer.usyms);
+	int ret = stream_open_snapshot(&h->entry.subject, style_of(h), h->entry.file->encoding,
+				       &stream_of(h)->stream);
+
+	if (!ret)
+		handle_opened(h, req, 0);
+	return ret;
 }
 
-static void symbols_loaded(struct job *job)
+/* As stream_read(), but it says -EINPROGRESS whenever streams_serve() will come round again. */
+static ssize_t stream_fetch(struct open_stream *s, u64 offset, size_t size, const char **data)
 {
-	container_of(job, struct fs, symbols_job)->symbols_queued = false;
-}
+	ssize_t got = stream_read(s->stream, offset, size, data);
 
-/* As reader_read(), but starts what it waits for, and then says -EINPROGRESS. */
-static ssize_t stream_fetch(struct stream *s, u64 offset, size_t size, const char **data)
-{
-	struct fs *fs = s->handle.fs;
-	struct printer *printer = fs->printers[is_json(&s->handle)];
-	ssize_t got;
-
-	printer_prepare(printer, fs->tracer.ksyms, fs->tracer.usyms);
-	got = reader_read(s->reader, printer, offset, size, data);
 	if (got == -EINPROGRESS)
-		eventfd_write(fs->again_fd, 1);
-	if (got == -ENODATA && !fs->symbols_queued) {
-		fs->symbols_queued = true;
-		worker_submit(fs->tracer.render, &fs->symbols_job);
-	}
-	return got == -ENODATA ? -EINPROGRESS : got;
+		eventfd_write(s->handle.fs->again_fd, 1);
+	return got == -EBUSY ? -EINPROGRESS : got;
 }
 
 /* Returns whether it has replied. */
 static bool read_try(const struct parked *p)
 {
-	struct stream *s = p->stream;
+	struct open_stream *s = p->file;
 	const char *data = NULL;
 	ssize_t got;
 
-	if (s->pipeline && !pipeline_is_known(s->pipeline))
+	if (!stream_may_reply(s->stream))
 		return false;
 	got = stream_fetch(s, p->offset, p->size, &data);
 	if (got == -EINPROGRESS || (got == -EAGAIN && !p->nonblocking))
@@ -147,21 +99,20 @@ static void read_interrupted(fuse_req_t req, void *data)
 	struct parked *p = data;
 
 	p->interrupted = true;
-	p->stream->handle.fs->interrupts_pending = true;
+	p->file->handle.fs->interrupts_pending = true;
 }
 
-static void stream_read(struct handle *h, fuse_req_t req, size_t size, off_t offset,
-			bool nonblocking)
+static void records_read(struct handle *h, fuse_req_t req, size_t size, off_t offset,
+			 bool nonblocking)
 {
-	struct parked read = { .stream = stream_of(h),
+	struct parked read = { .file = stream_of(h),
 			       .req = req,
 			       .size = size,
 			       .offset = offset,
 			       .nonblocking = nonblocking };
 	struct parked *p;
 
-	if (read.stream->pipeline)
-		pipeline_note_read(read.stream->pipeline, fuse_req_ctx(req)->pid);
+	stream_note_reader(read.file->stream, fuse_req_ctx(req)->pid);
 	/* With a backlog it takes its turn, so that other requests get through. */
 	if (!h->fs->backlog && read_try(&read))
 		return;
@@ -175,7 +126,7 @@ static void stream_read(struct handle *h, fuse_req_t req, size_t size, off_t off
 	fuse_req_interrupt_func(req, read_interrupted, p);
 }
 
-static bool stream_is_readable(struct stream *s)
+static bool stream_is_readable(struct open_stream *s)
 {
 	const char *data;
 	ssize_t got = stream_fetch(s, s->offset, 1, &data);
@@ -183,7 +134,7 @@ static bool stream_is_readable(struct stream *s)
 	return got != -EAGAIN && got != -EINPROGRESS;
 }
 
-static void poll_forget(struct stream *s)
+static void poll_forget(struct open_stream *s)
 {
 	if (!s->poll)
 		return;
@@ -192,9 +143,9 @@ static void poll_forget(struct stream *s)
 	DL_DELETE(s->handle.fs->polled, s);
 }
 
-static bool stream_poll(struct handle *h, struct fuse_pollhandle *ph)
+static bool records_poll(struct handle *h, struct fuse_pollhandle *ph)
 {
-	struct stream *s = stream_of(h);
+	struct open_stream *s = stream_of(h);
 
 	if (ph) {
 		poll_forget(s);
@@ -204,38 +155,33 @@ static bool stream_poll(struct handle *h, struct fuse_pollhandle *ph)
 	return stream_is_readable(s);
 }
 
-static void stream_release(struct handle *h)
+static void records_release(struct handle *h)
 {
-	struct stream *s = stream_of(h);
-
-	h->fs->readers -= s->counted;
-	poll_forget(s);
-	pipeline_free(s->pipeline);
-	reader_free(s->reader);
-	handle_free(h);
+	poll_forget(stream_of(h));
+	stream_close(stream_of(h)->stream);
 }
 
 const struct file_kind kind_stream = {
-	.handle_size = sizeof(struct stream),
-	.open = stream_open,
-	.read = stream_read,
-	.poll = stream_poll,
-	.release = stream_release,
+	.handle_size = sizeof(struct open_stream),
+	.open = records_open,
+	.read = records_read,
+	.poll = records_poll,
+	.release = records_release,
 };
 
 const struct file_kind kind_snapshot = {
-	.handle_size = sizeof(struct stream),
+	.handle_size = sizeof(struct open_stream),
 	.open = snapshot_open,
-	.read = stream_read,
-	.poll = stream_poll,
-	.release = stream_release,
+	.read = records_read,
+	.poll = records_poll,
+	.release = records_release,
 	.is_copy = true,
 };
 
 void streams_serve(struct fs *fs)
 {
 	u64 deadline = fs->parked ? now_ns() + SERVING_NS : 0;
-	struct stream *s;
+	struct open_stream *s;
 	struct parked *p, *next;
 
 	fs->backlog = false;
@@ -265,23 +211,4 @@ void streams_interrupt(struct fs *fs)
 			parked_free(fs, p);
 		}
 	}
-}
-
-int streams_init(struct fs *fs)
-{
-	fs->symbols_job = (struct job){ .run = symbols_load, .finish = symbols_loaded };
-	fs->printers[0] = printer_new(STYLE_TEXT, fs->tracer.store.layouts);
-	fs->printers[1] = printer_new(STYLE_JSON, fs->tracer.store.layouts);
-	fs->bookmarks = calloc(fs->tracer.host.cpu_count + 1, sizeof(*fs->bookmarks));
-	return fs->printers[0] && fs->printers[1] && fs->bookmarks ? 0 : -ENOMEM;
-}
-
-void streams_free(struct fs *fs)
-{
-	for (int cpu = 0; fs->bookmarks && cpu <= fs->tracer.host.cpu_count; cpu++)
-		for (int i = 0; i < BOOKMARKS; i++)
-			bookmark_free(&fs->bookmarks[cpu][i]);
-	free(fs->bookmarks);
-	printer_free(fs->printers[0]);
-	printer_free(fs->printers[1]);
 }

@@ -1,163 +1,226 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The tree, as tables. A new file is a row here and a function in views.h. */
+/* The tree, as tables. A new file is a row here and a function in reports.h. */
 #include <stdio.h>
-#include <utlist.h>
 
 #include "export/export.h"
-#include "views.h"
+#include "fs.h"
 
-#define RECORD_FILES                                                              \
-	{ "bpf", &kind_stream, NULL, 0, NULL },                                   \
-		{ "bpf.json", &kind_stream, NULL, FILE_JSON, NULL },              \
-		{ "snapshot", &kind_snapshot, NULL, 0, &encoding_lines },         \
-	{                                                                         \
-		"snapshot.json", &kind_snapshot, NULL, FILE_JSON, &encoding_lines \
-	}
+/* clang-format off */
+#define RECORD_FILES \
+	{ "bpf", &kind_stream, NULL, 0, NULL }, \
+	{ "bpf.json", &kind_stream, NULL, FILE_JSON, NULL }, \
+	{ "snapshot", &kind_snapshot, NULL, 0, &encoding_lines }, \
+	{ "snapshot.json", &kind_snapshot, NULL, FILE_JSON, &encoding_lines }
+/* clang-format on */
 
-static const struct file top_files[] = {
+static const struct file instance_files[] = {
 	{ "ctl", &kind_ctl, NULL, FILE_ROOT_ONLY, NULL },
-	{ "error", &kind_quick_view, view_error, FILE_ROOT_ONLY, NULL },
-	{ "help", &kind_quick_view, view_help, 0, NULL },
-	{ "status", &kind_quick_view, view_status, 0, NULL },
-	{ "profile", &kind_slow_view, view_profile, 0, NULL },
-	{ "metrics", &kind_slow_view, view_metrics, 0, NULL },
-	{ "functions", &kind_slow_view, view_functions, 0, NULL },
-	{ "events", &kind_slow_view, view_events, 0, NULL },
+	{ "error", &kind_quick_view, report_error, FILE_ROOT_ONLY, NULL },
+	{ "help", &kind_quick_view, report_help, 0, NULL },
+	{ "status", &kind_quick_view, report_status, 0, NULL },
+	{ "profile", &kind_slow_view, report_profile, 0, NULL },
+	{ "metrics", &kind_slow_view, report_metrics, 0, NULL },
+	{ "functions", &kind_slow_view, report_functions, 0, NULL },
+	{ "events", &kind_slow_view, report_events, 0, NULL },
 	RECORD_FILES,
-	{ "snapshot.dat", &kind_slow_view, view_tracedat, 0, NULL },
+	{ "snapshot.dat", &kind_slow_view, report_tracedat, 0, NULL },
 	{ "snapshot.perfetto.json", &kind_snapshot, NULL, FILE_JSON, &encoding_perfetto },
 };
 
 static const struct file cpu_files[] = {
 	{ "ctl", &kind_ctl, NULL, FILE_ROOT_ONLY, NULL },
 	RECORD_FILES,
-	{ "stats", &kind_slow_view, view_stats, 0, NULL },
+	{ "stats", &kind_slow_view, report_stats, 0, NULL },
 };
 
 static const struct file probe_files[] = {
 	RECORD_FILES,
-	{ "stats", &kind_slow_view, view_stats, 0, NULL },
-	{ "format", &kind_quick_view, view_format, 0, NULL },
-	{ "sites", &kind_quick_view, view_sites, 0, NULL },
-	{ "table", &kind_slow_view, view_table, FILE_OF_TABLE, NULL },
-	{ "table.json", &kind_slow_view, view_table_json, FILE_OF_TABLE, NULL },
-	{ "folded", &kind_slow_view, view_folded, FILE_OF_TABLE, NULL },
-	{ "flame.svg", &kind_slow_view, view_flame, FILE_OF_TABLE, NULL },
+	{ "stats", &kind_slow_view, report_stats, 0, NULL },
+	{ "format", &kind_quick_view, report_format, 0, NULL },
+	{ "sites", &kind_quick_view, report_sites, 0, NULL },
+	{ "table", &kind_slow_view, report_table, FILE_OF_TABLE, NULL },
+	{ "table.json", &kind_slow_view, report_table_json, FILE_OF_TABLE, NULL },
+	{ "folded", &kind_slow_view, report_folded, FILE_OF_TABLE, NULL },
+	{ "flame.svg", &kind_slow_view, report_flame, FILE_OF_TABLE, NULL },
 };
 
 static const struct {
 	const struct file *files;
 	size_t count;
 } folders[] = {
-	[FOLDER_TOP] = { top_files, ARRAY_SIZE(top_files) },
+	[FOLDER_INSTANCE] = { instance_files, ARRAY_SIZE(instance_files) },
 	[FOLDER_CPU] = { cpu_files, ARRAY_SIZE(cpu_files) },
 	[FOLDER_PROBES] = { NULL, 0 },
 	[FOLDER_PROBE] = { probe_files, ARRAY_SIZE(probe_files) },
+	[FOLDER_INSTANCES] = { NULL, 0 },
 };
 
-/* An inode number is: the folder's kind, its CPU or serial, the file's row from 1. */
-#define FOLDER_SHIFT 48
-#define NUMBER_SHIFT 8
+/*
+ * An inode number is made of the folder's kind, the serial of its probe or else of its instance,
+ * its CPU, and the file's row from 1. So the daemon keeps nothing for the names that are in use.
+ */
+#define FOLDER_SHIFT 60
+#define SERIAL_SHIFT 24
+#define CPU_SHIFT 8
 
-static fuse_ino_t inode_of(enum folder folder, u64 number, size_t row)
+static u64 bits_between(fuse_ino_t inode, int low, int high)
 {
-	return (u64)folder << FOLDER_SHIFT | number << NUMBER_SHIFT | row;
+	return inode % (1ULL << high) >> low;
 }
 
-int node_find(struct fs *fs, fuse_ino_t inode, struct entry *out)
+static struct entry entry_make(enum folder folder, struct subject subject, size_t row)
 {
-	u64 number = inode % (1ULL << FOLDER_SHIFT) >> NUMBER_SHIFT;
-	size_t row = inode == FUSE_ROOT_ID ? 0 : inode % (1 << NUMBER_SHIFT);
-	struct tracer *t = &fs->tracer;
+	u64 serial = subject.probe ? probe_serial(subject.probe) :
+				     instance_serial(subject.instance);
+	u64 cpu = subject.cpu == NO_CPU ? 0 : subject.cpu;
+	struct entry entry = { .folder = folder, .subject = subject };
 
-	*out = (struct entry){ .folder = inode >> FOLDER_SHIFT ?: FOLDER_TOP,
-			       .cpu = NO_CPU,
-			       .inode = inode };
-	if (out->folder > FOLDER_PROBE || row > folders[out->folder].count)
-		return -ENOENT;
-	if (out->folder == FOLDER_CPU &&
-	    (number >= (u64)t->host.cpu_count || !t->cpus[number].seen))
-		return -ENOENT;
-	if (out->folder == FOLDER_CPU)
-		out->cpu = (int)number;
-	if (out->folder == FOLDER_PROBE)
-		DL_SEARCH_SCALAR(t->probes, out->probe, serial, number);
-	out->file = row ? &folders[out->folder].files[row - 1] : NULL;
-	if (out->folder == FOLDER_PROBE &&
-	    (!out->probe || (row && (out->file->flags & FILE_OF_TABLE) && !out->probe->table)))
-		return -ENOENT;
-	return 0;
+	entry.file = row ? &folders[folder].files[row - 1] : NULL;
+	entry.inode = (u64)folder << FOLDER_SHIFT | serial << SERIAL_SHIFT | cpu << CPU_SHIFT | row;
+	if (folder == FOLDER_INSTANCE && !serial && !row)
+		entry.inode = FUSE_ROOT_ID;
+	return entry;
 }
 
-/* A probe's index is its serial, so that a listing survives removals. */
-static const char *probe_child(struct fs *fs, u64 *index, struct entry *out)
+struct entry entry_of_instance(struct instance *in)
 {
-	struct probe *probe;
+	return entry_make(FOLDER_INSTANCE, (struct subject){ in, NO_CPU, NULL }, 0);
+}
 
-	DL_FOREACH(fs->tracer.probes, probe) {
-		if (probe->serial < *index)
-			continue;
-		*index = probe->serial + 1;
-		*out = (struct entry){ FOLDER_PROBE, NO_CPU, probe, NULL,
-				       inode_of(FOLDER_PROBE, probe->serial, 0) };
-		return probe->name;
+static struct entry entry_of_probe(struct instance *in, struct probe *probe)
+{
+	return entry_make(FOLDER_PROBE, (struct subject){ in, NO_CPU, probe }, 0);
+}
+
+static bool entry_exists(const struct entry *entry)
+{
+	if (entry->folder == FOLDER_CPU)
+		return instance_has_cpu(entry->subject.instance, entry->subject.cpu);
+	if (entry->folder == FOLDER_INSTANCES)
+		return !instance_serial(entry->subject.instance);
+	if (entry->file && (entry->file->flags & FILE_OF_TABLE))
+		return probe_has_table(entry->subject.probe);
+	return true;
+}
+
+int entry_find(struct fs *fs, fuse_ino_t inode, struct entry *out)
+{
+	u64 serial = bits_between(inode, SERIAL_SHIFT, FOLDER_SHIFT);
+	size_t row = bits_between(inode, 0, CPU_SHIFT);
+	enum folder folder = inode >> FOLDER_SHIFT;
+	struct subject subject;
+
+	if (inode == FUSE_ROOT_ID) {
+		folder = FOLDER_INSTANCE;
+		row = 0;
 	}
-	return NULL;
+	if (folder >= ARRAY_SIZE(folders) || row > folders[folder].count ||
+	    !subject_find(fs->tracer, serial, &subject))
+		return -ENOENT;
+	if (folder == FOLDER_CPU)
+		subject.cpu = (int)bits_between(inode, CPU_SHIFT, SERIAL_SHIFT);
+	*out = entry_make(folder, subject, row);
+	return entry_exists(out) ? 0 : -ENOENT;
 }
 
-const char *node_child(struct fs *fs, const struct entry *parent, u64 *index, struct entry *out,
-		       char name[16])
+/* The index of a probe or an instance is its serial, so that a listing survives removals. */
+static const char *probe_child(struct instance *in, u64 *index, struct entry *out)
 {
-	fuse_ino_t base = parent->folder == FOLDER_TOP ? inode_of(FOLDER_TOP, 0, 0) : parent->inode;
+	struct probe *probe = probe_from(in, *index);
+
+	if (!probe)
+		return NULL;
+	*index = probe_serial(probe) + 1;
+	*out = entry_of_probe(in, probe);
+	return probe_name(probe);
+}
+
+static const char *instance_child(struct fs *fs, u64 *index, struct entry *out)
+{
+	struct instance *in = instance_from(fs->tracer, max(*index, 1));
+
+	if (!in)
+		return NULL;
+	*index = instance_serial(in) + 1;
+	*out = entry_of_instance(in);
+	return instance_name(in);
+}
+
+/* The nth folder that an instance may have. NULL past the last. */
+static const char *subfolder(struct subject subject, u64 n, struct entry *out,
+			     char name[CPU_NAME_MAX])
+{
+	if (n < 2) {
+		*out = entry_make(n ? FOLDER_INSTANCES : FOLDER_PROBES, subject, 0);
+		return n ? "instances" : "probes";
+	}
+	if (n - 2 >= (u64)instance_cpu_count(subject.instance))
+		return NULL;
+	subject.cpu = (int)n - 2;
+	*out = entry_make(FOLDER_CPU, subject, 0);
+	snprintf(name, CPU_NAME_MAX, "cpu%d", subject.cpu);
+	return name;
+}
+
+const char *entry_child(struct fs *fs, const struct entry *parent, u64 *index, struct entry *out,
+			char name[CPU_NAME_MAX])
+{
 	size_t files = folders[parent->folder].count;
+	const char *found;
 
 	if (parent->folder == FOLDER_PROBES)
-		return probe_child(fs, index, out);
-	while (*index < files)
-		if (!node_find(fs, base + ++*index, out) && out->file)
+		return probe_child(parent->subject.instance, index, out);
+	if (parent->folder == FOLDER_INSTANCES)
+		return instance_child(fs, index, out);
+	while (*index < files) {
+		*out = entry_make(parent->folder, parent->subject, ++*index);
+		if (out->file && entry_exists(out))
 			return out->file->name;
-	if (parent->folder != FOLDER_TOP)
+	}
+	if (parent->folder != FOLDER_INSTANCE)
 		return NULL;
-	if (*index == files && !node_find(fs, inode_of(FOLDER_PROBES, 0, 0), out)) {
-		++*index;
-		return "probes";
-	}
-	while (*index <= files + fs->tracer.host.cpu_count) {
-		if (!node_find(fs, inode_of(FOLDER_CPU, (*index)++ - files - 1, 0), out)) {
-			snprintf(name, 16, "cpu%d", out->cpu);
-			return name;
-		}
-	}
-	return NULL;
+	do {
+		found = subfolder(parent->subject, (*index)++ - files, out, name);
+	} while (found && !entry_exists(out));
+	return found;
 }
 
-int node_lookup(struct fs *fs, const struct entry *parent, const char *name, struct entry *out)
+int entry_lookup(struct fs *fs, const struct entry *parent, const char *name, struct entry *out)
 {
+	char buffer[CPU_NAME_MAX];
 	const char *child;
-	char buffer[16];
 
 	if (parent->folder == FOLDER_PROBES) {
-		struct probe *probe = probe_find(&fs->tracer, name);
+		struct probe *probe = probe_named(parent->subject.instance, name);
 
-		return probe ? node_find(fs, inode_of(FOLDER_PROBE, probe->serial, 0), out) :
-			       -ENOENT;
+		if (!probe)
+			return -ENOENT;
+		*out = entry_of_probe(parent->subject.instance, probe);
+		return 0;
 	}
-	for (u64 index = 0; (child = node_child(fs, parent, &index, out, buffer));)
+	for (u64 index = 0; (child = entry_child(fs, parent, &index, out, buffer));)
 		if (streq(child, name))
 			return 0;
 	return -ENOENT;
 }
 
-void node_stat(const struct fs *fs, const struct entry *node, struct stat *out)
+static mode_t mode_of(const struct entry *entry)
 {
-	const struct file *file = node->file;
-	mode_t mode = !file ? S_IFDIR | 0550 :
-			      S_IFREG | 0640; /* as a copy made with cp(1) should be */
+	/* As a copy made with cp(1) should be. */
+	if (entry->file)
+		return S_IFREG | 0640;
+	return S_IFDIR | (entry->folder == FOLDER_INSTANCES ? 0750 : 0550);
+}
+
+void entry_stat(const struct fs *fs, const struct entry *entry, struct stat *out)
+{
+	const struct file *file = entry->file;
+	mode_t mode = mode_of(entry);
 
 	if (!fs->has_group || (file && (file->flags & FILE_ROOT_ONLY)))
 		mode &= ~S_IRWXG;
 	*out = (struct stat){
-		.st_ino = node->inode,
+		.st_ino = entry->inode,
 		.st_mode = mode,
 		.st_nlink = 1,
 		.st_gid = fs->group,

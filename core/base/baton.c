@@ -3,6 +3,13 @@
 
 #include "base/baton.h"
 
+static __thread bool held;
+
+bool baton_is_held(void)
+{
+	return held;
+}
+
 int baton_init(struct baton *b)
 {
 	*b = (struct baton){
@@ -22,6 +29,7 @@ static void baton_wait(struct baton *b, bool ask)
 {
 	u64 ticket;
 
+	assert(!held);
 	pthread_mutex_lock(&b->lock);
 	ticket = b->next_ticket++;
 	if (ask)
@@ -29,6 +37,7 @@ static void baton_wait(struct baton *b, bool ask)
 	while (b->serving != ticket)
 		pthread_cond_wait(&b->moved, &b->lock);
 	pthread_mutex_unlock(&b->lock);
+	held = true;
 }
 
 void baton_take(struct baton *b)
@@ -38,6 +47,8 @@ void baton_take(struct baton *b)
 
 void baton_give(struct baton *b)
 {
+	assert(held);
+	held = false;
 	pthread_mutex_lock(&b->lock);
 	b->serving++;
 	pthread_cond_broadcast(&b->moved);

@@ -7,6 +7,7 @@
 #ifndef BASE_BATON_H
 #define BASE_BATON_H
 
+#include <assert.h>
 #include <pthread.h>
 
 #include "base/base.h"
@@ -24,6 +25,10 @@ void baton_destroy(struct baton *b);
 
 void baton_take(struct baton *b);
 void baton_give(struct baton *b);
+
+/* Whether the calling thread has a baton. */
+bool baton_is_held(void);
+#define assert_baton() assert(baton_is_held())
 
 /* The loop: lets those who wait have their turn. */
 void baton_lend(struct baton *b);

@@ -10,6 +10,11 @@ int watch_add(int epoll_fd, int fd, u32 events, struct watch *watch)
 	return epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
 }
 
+void watch_remove(int epoll_fd, int fd)
+{
+	epoll_ctl(epoll_fd, EPOLL_CTL_DEL, fd, NULL);
+}
+
 int watch_dispatch(int epoll_fd)
 {
 	struct epoll_event event;
@@ -39,9 +44,18 @@ int timer_open(struct timer *t, int epoll_fd, void (*expired)(struct timer *))
 	*t = (struct timer){
 		.watch.ready = timer_ready,
 		.expired = expired,
+		.epoll_fd = epoll_fd,
 		.fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
 	};
 	return t->fd < 0 ? -errno : watch_add(epoll_fd, t->fd, EPOLLIN, &t->watch);
+}
+
+void timer_close(struct timer *t)
+{
+	if (!t->expired)
+		return;
+	watch_remove(t->epoll_fd, t->fd);
+	fd_close(&t->fd);
 }
 
 void timer_set(struct timer *t, u64 delay_ns)

@@ -11,8 +11,11 @@ struct watch {
 	void (*ready)(struct watch *watch);
 };
 
-/* Closing fd ends the watch. Returns 0 or a negative errno. */
+/* Returns 0 or a negative errno. */
 int watch_add(int epoll_fd, int fd, u32 events, struct watch *watch);
+
+/* Closing fd is not enough: a child that is about to exec may have a copy. */
+void watch_remove(int epoll_fd, int fd);
 
 /* Sleeps until one watch is ready, and runs it. */
 int watch_dispatch(int epoll_fd);
@@ -21,11 +24,13 @@ int watch_dispatch(int epoll_fd);
 struct timer {
 	struct watch watch;
 	void (*expired)(struct timer *timer);
-	int fd;
+	int fd, epoll_fd;
 	bool set;
 };
 
 int timer_open(struct timer *t, int epoll_fd, void (*expired)(struct timer *));
+/* Accepts a zeroed one, and one that failed to open. */
+void timer_close(struct timer *t);
 /* A delay of 0 cancels it. */
 void timer_set(struct timer *t, u64 delay_ns);
 

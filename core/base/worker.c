@@ -80,6 +80,11 @@ void worker_submit(struct worker *w, struct job *job)
 	pthread_mutex_unlock(&w->lock);
 }
 
+bool worker_is_current(const struct worker *w)
+{
+	return pthread_equal(w->thread, pthread_self());
+}
+
 bool worker_withdraw(struct worker *w, struct job *job)
 {
 	bool queued;

@@ -20,6 +20,8 @@ int worker_new(struct baton *baton, const char *name, struct worker **out);
 
 /* Any thread. */
 void worker_submit(struct worker *w, struct job *job);
+/* Whether the calling thread is that worker. */
+bool worker_is_current(const struct worker *w);
 /* Takes back a job that has not begun, and says whether it could. */
 bool worker_withdraw(struct worker *w, struct job *job);
 

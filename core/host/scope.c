@@ -8,97 +8,44 @@
 
 #include "base/escape.h"
 #include "compile/scope.h"
-#include "host/scope.h"
+#include "host/pids.h"
 #include "kernel/system.h"
+#include "process/process.h"
 
 /* Each look finds the children forked during the one before. */
 #define FAMILY_LOOKS 8
 
-static bool bit_set(u64 *bitmap, pid_t pid)
+static void scope_commit(struct host *h, struct scope *s, enum scope_kind kind, pid_t pid,
+			 char *cgroup)
 {
-	u64 bit = 1ULL << (u32)pid % 64;
-
-	return !(__atomic_fetch_or(&bitmap[pid / 64 % PID_WORDS], bit, __ATOMIC_SEQ_CST) & bit);
+	baton_take(&h->baton);
+	free(s->cgroup);
+	s->kind = kind;
+	s->pid = pid;
+	s->cgroup = cgroup;
+	baton_give(&h->baton);
+	if (!pid)
+		fd_close(&s->fork_link_fd);
 }
 
-pid_t scope_global_pid(const struct tracer *t, pid_t pid)
+static int forks_follow(struct host *h, struct scope *s, struct diag *d)
 {
-	union bpf_iter_link_info which = { .task.tid = pid };
-	LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &which,
-		    .iter_info_len = sizeof(which));
-	int iterator;
+	int program;
 
-	if (t->scope.global_pid_fd < 0)
-		return pid;
-	iterator = iterator_open(t->scope.global_pid_fd, &options);
-	if (iterator < 0 || read(iterator, &pid, sizeof(pid)) != sizeof(pid))
-		pid = -ESRCH;
-	fd_close(&iterator);
-	return pid;
-}
-
-int exclusion_add(struct tracer *t, pid_t pid)
-{
-	struct excluded *fresh;
-
-	vec_for_each(excluded, &t->excluded) {
-		if (excluded->pid == pid) {
-			excluded->refs++;
-			return 0;
-		}
-	}
-	fresh = vec_push(&t->excluded);
-	if (!fresh)
-		return -ENOMEM;
-	*fresh = (struct excluded){ pid, 1 };
-	bit_set(((u64 *)t->host.excluded.memory), pid);
+	if (s->fork_link_fd >= 0)
+		return 0;
+	program = program_load_fork(&h->maps, &s->maps.pids, h->kernel, d);
+	if (program < 0)
+		return program;
+	s->fork_link_fd = bpf_raw_tracepoint_open("sched_process_fork", program);
+	close(program);
+	if (s->fork_link_fd < 0)
+		return system_refused(d, s->fork_link_fd, "cannot follow forks");
 	return 0;
 }
 
-void exclusion_remove(struct tracer *t, pid_t pid)
-{
-	vec_for_each(excluded, &t->excluded) {
-		if (excluded->pid != pid || --excluded->refs)
-			continue;
-		((u64 *)t->host.excluded.memory)[pid / 64 % PID_WORDS] &= ~(1ULL << pid % 64);
-		*excluded = t->excluded.items[--t->excluded.count];
-		return;
-	}
-}
-
-static void scope_commit(struct tracer *t, enum scope_kind scope, pid_t pid, char *cgroup)
-{
-	struct diag ignored;
-
-	baton_take(&t->baton);
-	free(t->scope.cgroup);
-	t->scope.cgroup = cgroup;
-	t->scope.pid = pid;
-	t->scope.by_command = true;
-	store_release(&t->maps.state->scope, scope);
-	baton_give(&t->baton);
-	if (!pid)
-		fd_close(&t->scope.fork_link_fd);
-	mappings_update(t, false, true, &ignored);
-}
-
-static int forks_follow(struct tracer *t, struct diag *d)
-{
-	int program = t->scope.fork_link_fd < 0 ? program_load_fork(&t->host, &t->scope_maps.pids,
-								    t->attacher.kernel, d) :
-						  0;
-
-	if (t->scope.fork_link_fd >= 0 || program < 0)
-		return program;
-	t->scope.fork_link_fd = bpf_raw_tracepoint_open("sched_process_fork", program);
-	close(program);
-	return t->scope.fork_link_fd < 0 ?
-		       system_refused(d, t->scope.fork_link_fd, "cannot follow forks") :
-		       0;
-}
-
 /* Returns 1 if it found a process that was not marked yet, 0, or an error. */
-static int family_mark(struct tracer *t, pid_t root, bool afresh)
+static int family_mark(const struct host *h, struct pid_set *set, pid_t root, bool afresh)
 {
 	pid_list family = {};
 	int ret = process_family(root, &family);
@@ -109,11 +56,11 @@ static int family_mark(struct tracer *t, pid_t root, bool afresh)
 		return ret;
 	}
 	if (afresh)
-		memset(t->scope_maps.pids.memory, 0, sizeof(struct pid_set));
+		memset(set, 0, sizeof(*set));
 	vec_for_each(member, &family) {
-		pid_t global = scope_global_pid(t, *member);
+		pid_t global = pid_global(h, *member);
 
-		news |= global > 0 && bit_set(t->scope_maps.pids.memory, global);
+		news |= global > 0 && pid_set_add(set, global);
 	}
 	vec_free(&family);
 	return news;
@@ -132,18 +79,16 @@ int pid_check(pid_t pid, struct diag *d)
 	return 0;
 }
 
-int scope_set_pid(struct tracer *t, pid_t pid, struct diag *d)
+int scope_set_pid(struct host *h, struct scope *s, pid_t pid, struct diag *d)
 {
-	int ret = pid_check(pid, d) ?: forks_follow(t, d);
-
-	if (ret)
-		return ret;
-	ret = family_mark(t, pid, pid != t->scope.pid);
-	if (ret < 0)
-		return system_refused(d, ret, "cannot list the descendants");
-	for (int looks = 1; ret && looks < FAMILY_LOOKS; looks++)
-		ret = family_mark(t, pid, false);
-	scope_commit(t, SCOPE_PID, pid, NULL);
+	if (pid_check(pid, d) || scope_maps_open(&s->maps, d) || forks_follow(h, s, d))
+		return diag_code(d);
+	for (int looks = 0, news = 1; news && looks < FAMILY_LOOKS; looks++) {
+		news = family_mark(h, s->maps.pids.memory, pid, !looks && pid != s->pid);
+		if (news < 0 && !looks)
+			return system_refused(d, news, "cannot list the descendants");
+	}
+	scope_commit(h, s, SCOPE_PID, pid, NULL);
 	return 0;
 }
 
@@ -168,71 +113,49 @@ int cgroup_open(const char *path, struct diag *d)
 		path);
 }
 
-int scope_set_cgroup(struct tracer *t, const char *path, struct diag *d)
+int scope_set_cgroup(struct host *h, struct scope *s, const char *path, struct diag *d)
 {
-	int fd = cgroup_open(path, d);
+	int fd, ret = scope_maps_open(&s->maps, d);
 	char *copy;
-	int ret;
 
+	if (ret)
+		return ret;
+	fd = cgroup_open(path, d);
 	if (fd < 0)
 		return fd;
 	copy = strdup(path);
-	ret = copy ? bpf_map_update_elem(t->scope_maps.cgroup_fd, &(u32){ 0 }, &fd, BPF_ANY) :
-		     -ENOMEM;
+	ret = copy ? bpf_map_update_elem(s->maps.cgroup_fd, &(u32){ 0 }, &fd, BPF_ANY) : -ENOMEM;
 	close(fd);
 	if (ret) {
 		free(copy);
 		return system_refused(d, ret, "cannot set the cgroup");
 	}
-	scope_commit(t, SCOPE_CGROUP, 0, copy);
+	scope_commit(h, s, SCOPE_CGROUP, 0, copy);
 	return 0;
 }
 
-void scope_set_all(struct tracer *t)
+void scope_set_all(struct host *h, struct scope *s)
 {
-	scope_commit(t, SCOPE_ALL, 0, NULL);
+	scope_commit(h, s, SCOPE_ALL, 0, NULL);
 }
 
-void scope_print(const struct tracer *t, struct text *out)
+void scope_print(const struct scope *s, struct text *out)
 {
-	if (t->scope.pid) {
-		text_printf(out, "pid %d", t->scope.pid);
-	} else if (t->scope.cgroup) {
+	assert_baton();
+	if (s->pid) {
+		text_printf(out, "pid %d", s->pid);
+	} else if (s->cgroup) {
 		text_puts(out, "cgroup ");
-		escape_quoted(out, t->scope.cgroup, strlen(t->scope.cgroup));
+		escape_quoted(out, s->cgroup, strlen(s->cgroup));
 	} else {
 		text_puts(out, "all");
 	}
 }
 
-int scope_open(struct tracer *t, struct diag *d)
+void scope_close(struct scope *s)
 {
-	const struct settings *s = &t->settings;
-	int ret = 0;
-
-	if (process_namespace(getpid()) != INITIAL_PID_NAMESPACE) {
-		t->scope.global_pid_fd = program_load_global_pid(t->attacher.kernel, d);
-		if (t->scope.global_pid_fd < 0) {
-			diag_append(
-				d,
-				"; a daemon in a pid namespace needs that program to know itself");
-			return diag_code(d);
-		}
-	}
-	if (!s->self && exclusion_add(t, max(scope_global_pid(t, getpid()), 1)))
-		return diag_no_memory(d);
-	if (s->pid && (ret = scope_set_pid(t, s->pid, d)))
-		diag_append(d, " (pid=%d)", s->pid);
-	else if (s->cgroup)
-		ret = scope_set_cgroup(t, s->cgroup, d);
-	t->scope.by_command = false;
-	return ret;
-}
-
-void scope_close(struct tracer *t)
-{
-	fd_close(&t->scope.fork_link_fd);
-	fd_close(&t->scope.global_pid_fd);
-	free(t->scope.cgroup);
-	vec_free(&t->excluded);
+	fd_close(&s->fork_link_fd);
+	scope_maps_close(&s->maps);
+	free(s->cgroup);
+	*s = SCOPE_INIT;
 }

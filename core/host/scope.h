@@ -1,31 +1,38 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Whose hits count: the scope, and the processes that are left out. */
+/*
+ * Whose hits count: a process with its descendants, a cgroup, or all.
+ *
+ * Threads: one thread changes a scope, and takes the baton to do so.
+ */
 #ifndef HOST_SCOPE_H
 #define HOST_SCOPE_H
 
-#include "instance/tracer.h"
+#include "base/text.h"
+#include "bpf/maps.h"
 
-/* Applies the mount options. */
-int scope_open(struct tracer *t, struct diag *d);
-void scope_close(struct tracer *t);
+struct host;
 
-/* The control thread. Each changes nothing if it fails. */
-int scope_set_pid(struct tracer *t, pid_t pid, struct diag *d);
-int scope_set_cgroup(struct tracer *t, const char *path, struct diag *d);
-void scope_set_all(struct tracer *t);
+struct scope {
+	enum scope_kind kind;
+	pid_t pid;
+	char *cgroup;
+	struct scope_maps maps; /* closed until something needs them */
+	int fork_link_fd;
+};
+
+#define SCOPE_INIT ((struct scope){ .kind = SCOPE_ALL, .fork_link_fd = -1 })
+
+/* Each changes nothing if it fails. */
+int scope_set_pid(struct host *h, struct scope *s, pid_t pid, struct diag *d);
+int scope_set_cgroup(struct host *h, struct scope *s, const char *path, struct diag *d);
+void scope_set_all(struct host *h, struct scope *s);
+void scope_close(struct scope *s);
 
 /* Returns a descriptor for a cgroup's folder, or its path in the hierarchy. */
 int cgroup_open(const char *path, struct diag *d);
 int pid_check(pid_t pid, struct diag *d);
 
 /* "all", "pid PID" or "cgroup PATH". Needs the baton. */
-void scope_print(const struct tracer *t, struct text *out);
-
-/* A process's id as the programs see it, or a negative errno. Any thread. */
-pid_t scope_global_pid(const struct tracer *t, pid_t pid);
-
-/* Counted: each add needs its remove. They take global ids, and need the baton. */
-int exclusion_add(struct tracer *t, pid_t pid);
-void exclusion_remove(struct tracer *t, pid_t pid);
+void scope_print(const struct scope *s, struct text *out);
 
 #endif

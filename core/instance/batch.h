@@ -3,9 +3,42 @@
 #ifndef INSTANCE_BATCH_H
 #define INSTANCE_BATCH_H
 
-#include "instance/commands.h"
-#include "instance/probe.h"
+#include "instance/internal.h"
+#include "lang/lines.h"
 #include "lang/scan.h"
+
+/*
+ * An open ctl file. The baton's holder owns it, but for what "hold" sets, which is the control
+ * thread's. The open file has a reference, and so has each job.
+ */
+struct session {
+	struct subject subject; /* held */
+	int refs;
+	u64 id; /* not 0, and not used again */
+	struct lines lines;
+	pid_t writer; /* the last one */
+	bool has_asked; /* a request of its own has gone to the control thread */
+	bool holds_probes, holds_instance;
+	struct job ending;
+};
+
+/* The whole lines of one write. */
+struct request {
+	struct job job;
+	struct request *prev, *next;
+	struct session *session;
+	pid_t writer; /* 0 if unknown */
+	struct text text;
+	char *lines; /* each ended by a newline; cut up in place */
+	bool cancelled; /* any thread may set it */
+	void (*done)(void *context, int result);
+	void *context;
+
+	int result;
+	/* After a refusal. */
+	const char *refused_line;
+	struct diag diag;
+};
 
 struct command {
 	const struct verb *verb;
@@ -18,14 +51,21 @@ struct command {
 };
 
 struct batch {
-	struct tracer *tracer;
+	struct instance *instance;
 	struct request *request;
 	struct diag *d;
 	struct arena arena;
 	vec(struct command) commands;
 	/* The definitions there will be when the commands so far have run. */
 	vec(const struct target *) ledger;
+	bool ready_to_define;
 };
+
+/* That of a cpuN/ctl, else NO_CPU. */
+static inline int batch_cpu(const struct batch *b)
+{
+	return b->request->session->subject.cpu;
+}
 
 struct verb {
 	const char *name;
@@ -36,6 +76,10 @@ struct verb {
 	const char *usage;
 };
 
+/* commands.c: the control thread. A refused request changes no probe. */
+int commands_run(struct request *request);
+
+/* define.c */
 int define_check(struct batch *b, struct scan *s, struct command *c);
 int define_run(struct batch *b, struct command *c);
 void define_undo(struct batch *b, struct command *c);

@@ -1,21 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* The verbs of ctl. All lines of a write are checked before the first one runs. */
 #include <ctype.h>
 #include <utlist.h>
 
-#include "base/escape.h"
-#include "base/limits.h"
 #include "base/number.h"
-#include "host/scope.h"
+#include "base/suggest.h"
 #include "instance/batch.h"
+#include "instance/reports.h"
 #include "source/definition.h"
+
+#define VERBS_PER_LINE 4
 
 static int end_check(struct batch *b, struct scan *s, struct command *c)
 {
+	int ret;
+
 	if (!scan_more(s))
 		return 0;
-	return scan_check_characters(s) ?:
-		       scan_fail(s, "unexpected \"%.*s\"; write %s", (int)scan_word_length(s),
-				 s->at, c->verb->usage);
+	ret = scan_check_characters(s);
+	if (ret)
+		return ret;
+	return scan_fail(s, "unexpected \"%.*s\"; write %s", (int)scan_word_length(s), s->at,
+			 c->verb->usage);
 }
 
 static int word_take(struct scan *s, struct command *c, int *column)
@@ -28,43 +34,62 @@ static int word_take(struct scan *s, struct command *c, int *column)
 
 static int stop_check(struct batch *b, struct scan *s, struct command *c)
 {
-	int column = 0, ret = 0;
+	int column = 0, ret;
 
-	if (scan_more(s) && scan_keyword(s, "after"))
-		ret = word_take(s, c, &column);
-	if (!ret && c->word && !number_parse_duration(c->word, &c->number))
+	if (!scan_more(s) || !scan_keyword(s, "after"))
+		return end_check(b, s, c);
+	ret = word_take(s, c, &column);
+	if (ret)
+		return ret;
+	if (!number_parse_duration(c->word, &c->number))
 		return diag_fail(b->d, EINVAL, column,
 				 "\"%s\" is not a duration; try 500ms, 10s or 2min", c->word);
-	return ret ?: end_check(b, s, c);
+	return end_check(b, s, c);
 }
 
 static int stop_run(struct batch *b, struct command *c)
 {
 	if (!c->number) {
-		tracer_stop(b->tracer);
+		instance_stop(b->instance);
 		return 0;
 	}
-	baton_take(&b->tracer->baton);
-	timer_set(&b->tracer->stop_timer, c->number);
-	baton_give(&b->tracer->baton);
+	instance_lock(b->instance);
+	timer_set(&b->instance->stop_timer, c->number);
+	instance_unlock(b->instance);
 	return 0;
 }
 
 static int start_run(struct batch *b, struct command *c)
 {
-	tracer_start(b->tracer);
+	instance_start(b->instance);
 	return 0;
 }
 
 static int clear_run(struct batch *b, struct command *c)
 {
-	tracer_clear(b->tracer);
+	instance_clear(b->instance);
 	return 0;
+}
+
+static int hold_check(struct batch *b, struct scan *s, struct command *c)
+{
+	bool has_word = scan_more(s);
+	int column = scan_column(s);
+
+	c->number = has_word && scan_keyword(s, "instance");
+	if (c->number && instance_is_top(b->instance))
+		return diag_fail(
+			b->d, EINVAL, column,
+			"this is the top of the mount, which goes with umount; make an instance with mkdir instances/NAME");
+	return end_check(b, s, c);
 }
 
 static int hold_run(struct batch *b, struct command *c)
 {
-	b->request->session->holding = true;
+	if (c->number)
+		b->request->session->holds_instance = true;
+	else
+		b->request->session->holds_probes = true;
 	return 0;
 }
 
@@ -80,15 +105,15 @@ static int mark_check(struct batch *b, struct scan *s, struct command *c)
 
 static int mark_run(struct batch *b, struct command *c)
 {
-	struct tracer *t = b->tracer;
+	struct instance *in = b->instance;
 	u64 now;
 
-	baton_take(&t->baton);
+	instance_lock(in);
 	now = now_ns();
 	/* What came before it first, so that it lands in its place. */
-	drain_now(&t->drain);
-	store_note(&t->store, NO_CPU, ID_MARK, NULL, 0, now, c->word);
-	baton_give(&t->baton);
+	drain_now(&in->drain);
+	store_note(&in->store, NO_CPU, ID_MARK, NULL, 0, now, c->word);
+	instance_unlock(in);
 	return 0;
 }
 
@@ -116,9 +141,8 @@ static int scope_check(struct batch *b, struct scan *s, struct command *c)
 		return end_check(b, s, c);
 	if (!pid && !scan_keyword(s, "cgroup"))
 		return scan_fail(s, "write %s", c->verb->usage);
-	ret = word_take(s, c, &column) ?: end_check(b, s, c) ?: scan_unescape(s, c->word, column);
-	if (ret)
-		return ret;
+	if (word_take(s, c, &column) || end_check(b, s, c) || scan_unescape(s, c->word, column))
+		return diag_code(b->d);
 	ret = pid ? scope_pid_check(b, c) : cgroup_open(c->word, b->d);
 	if (ret < 0)
 		b->d->column = column;
@@ -129,12 +153,18 @@ static int scope_check(struct batch *b, struct scan *s, struct command *c)
 
 static int scope_run(struct batch *b, struct command *c)
 {
+	struct instance *in = b->instance;
+	int ret = 0;
+
 	if (c->word)
-		return scope_set_cgroup(b->tracer, c->word, b->d);
-	if (c->number)
-		return scope_set_pid(b->tracer, (pid_t)c->number, b->d);
-	scope_set_all(b->tracer);
-	return 0;
+		ret = scope_set_cgroup(in->host, &in->scope, c->word, b->d);
+	else if (c->number)
+		ret = scope_set_pid(in->host, &in->scope, (pid_t)c->number, b->d);
+	else
+		scope_set_all(in->host, &in->scope);
+	if (!ret)
+		instance_scope_changed(in);
+	return ret;
 }
 
 static const struct verb definition = { "", define_check, define_run, true, "" };
@@ -146,42 +176,40 @@ static const struct verb verbs[] = {
 	{ "stop", stop_check, stop_run, false, "stop [after DURATION]" },
 	{ "start", end_check, start_run, false, "start" },
 	{ "clear", end_check, clear_run, false, "clear" },
-	{ "hold", end_check, hold_run, true, "hold" },
+	{ "hold", hold_check, hold_run, true, "hold [instance]" },
 	{ "scope", scope_check, scope_run, false, "scope pid PID, scope cgroup PATH or scope all" },
 	{ "check", trial_check, NULL, true, "check DEFINITION" },
 	{ "mark", mark_check, mark_run, false, "mark TEXT" },
 };
 
-void commands_print_usage(struct text *out)
+void commands_print_help(struct text *out)
 {
+	text_puts(out,
+		  "  KIND[:NAME] TARGET [[NAME=]FETCH[:TYPE]...] [if FILTER] [do ACTION]...\n  ");
+	sources_print_help(out);
+	text_puts(
+		out,
+		"\n    do count|sum X|stats X|hist X [by KEY,...]  every|rate|limit|cpu N  stop  run");
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
-		text_printf(out, "%s%s", i % 4 ? " | " : i ? "\n  " : "  ", verbs[i].usage);
+		text_printf(out, "%s%s", i % VERBS_PER_LINE ? " | " : "\n  ", verbs[i].usage);
 	text_putc(out, '\n');
 }
 
-static int verb_find(struct scan *s, const struct verb **out)
+static int verb_refuse(struct scan *s)
 {
-	char letters[SOURCE_LETTERS_MAX];
+	char letters[SOURCE_LETTERS_MAX], *word;
+	int column = scan_column(s);
 	struct suggestion near;
-	int column = scan_column(s), ret;
-	char *word;
 
-	for (*out = verbs; *out < verbs + ARRAY_SIZE(verbs); ++*out)
-		if ((*out)->name[0] == '-' ? scan_accept(s, (*out)->name) :
-					     scan_keyword(s, (*out)->name))
-			return 0;
-	*out = &definition;
-	if (definition_starts(s->at))
-		return 0;
-	ret = scan_check_characters(s) ?: scan_word(s, &word);
-	if (ret)
-		return ret;
+	if (scan_check_characters(s) || scan_word(s, &word))
+		return diag_code(s->diag);
 	near = suggestion_for(word);
 	source_letters(letters);
-	diag_set(s->diag, EINVAL, column, "\"%s\" is neither a kind of probe (", word);
-	for (const char *letter = letters; *letter; letter++)
-		diag_append(s->diag, "%c%s", *letter,
-			    letter[1] ? " " : ") nor one of the commands");
+	diag_set(s->diag, EINVAL, column, "\"%s\" is neither a kind of probe (%c", word,
+		 letters[0]);
+	for (const char *letter = letters + 1; *letter; letter++)
+		diag_append(s->diag, " %c", *letter);
+	diag_append(s->diag, ") nor one of the commands");
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++) {
 		diag_append(s->diag, " %s", verbs[i].name);
 		suggestion_offer(&near, verbs[i].name);
@@ -189,11 +217,22 @@ static int verb_find(struct scan *s, const struct verb **out)
 	return suggestion_add(&near, s->diag);
 }
 
+/* Takes the verb from the line. NULL if it starts with none. */
+static const struct verb *verb_find(struct scan *s)
+{
+	for (const struct verb *verb = verbs; verb < verbs + ARRAY_SIZE(verbs); verb++) {
+		bool is_word = isalpha((u8)verb->name[0]);
+
+		if (is_word ? scan_keyword(s, verb->name) : scan_accept(s, verb->name))
+			return verb;
+	}
+	return definition_starts(s->at) ? &definition : NULL;
+}
+
 static int line_check(struct batch *b, const char *line)
 {
 	struct scan s = { line, line, &b->arena, b->d };
 	struct command *c;
-	int ret;
 
 	if (!scan_more(&s))
 		return 0;
@@ -201,12 +240,14 @@ static int line_check(struct batch *b, const char *line)
 	if (!c)
 		return diag_no_memory(b->d);
 	c->line = line;
-	ret = verb_find(&s, &c->verb);
-	if (!ret && !c->verb->per_cpu && b->request->session->cpu != NO_CPU)
+	c->verb = verb_find(&s);
+	if (!c->verb)
+		return verb_refuse(&s);
+	if (!c->verb->per_cpu && batch_cpu(b) != NO_CPU)
 		return diag_fail(b->d, EINVAL, 1,
 				 "\"%s\" acts on the whole mount; write it to the ctl at the top",
 				 c->verb->name);
-	return ret ?: c->verb->check(b, &s, c);
+	return c->verb->check(b, &s, c);
 }
 
 static int cancel_check(struct batch *b)
@@ -219,9 +260,8 @@ static int batch_check(struct batch *b)
 	struct probe *probe;
 	struct target *target;
 	char *line;
-	int ret = 0;
 
-	DL_FOREACH(b->tracer->probes, probe) {
+	DL_FOREACH(b->instance->probes, probe) {
 		LL_FOREACH(probe->targets, target) {
 			const struct target **entry = vec_push(&b->ledger);
 
@@ -230,98 +270,59 @@ static int batch_check(struct batch *b)
 			*entry = target;
 		}
 	}
-	for (char *rest = b->request->lines; !ret && (line = text_next_line(&rest));) {
+	for (char *rest = b->request->lines; (line = text_next_line(&rest));) {
 		b->request->refused_line = line;
-		ret = cancel_check(b) ?: line_check(b, line);
+		if (cancel_check(b) || line_check(b, line))
+			return diag_code(b->d);
 	}
-	return ret;
+	return 0;
 }
 
 static int batch_run(struct batch *b)
 {
-	static const bool never;
-	struct tracer *t = b->tracer;
-	struct probe *probe;
-	size_t done;
-	int ret = 0;
-
-	for (done = 0; !ret && done < b->commands.count; done++) {
-		struct command *c = &b->commands.items[done];
-
+	vec_for_each(c, &b->commands) {
 		b->request->refused_line = c->line;
-		ret = cancel_check(b) ?: c->verb->run ? c->verb->run(b, c) : 0;
+		if (cancel_check(b) || (c->verb->run && c->verb->run(b, c)))
+			return diag_code(b->d);
 	}
-	t->attacher.cancelled = &never;
-	while (ret && done--)
-		define_undo(b, &b->commands.items[done]);
-	baton_take(&t->baton);
-	DL_FOREACH(t->probes, probe) {
+	return 0;
+}
+
+/* A refused write takes its probes out again. Those of one that succeeded begin together. */
+static void batch_settle(struct batch *b, bool refused)
+{
+	struct probe *probe;
+
+	for (size_t i = b->commands.count; refused && i--;)
+		define_undo(b, &b->commands.items[i]);
+	instance_lock(b->instance);
+	DL_FOREACH(b->instance->probes, probe) {
 		probe->pending = false;
 		probe_switch(probe);
 	}
-	baton_give(&t->baton);
-	return ret;
+	instance_unlock(b->instance);
 }
 
-int commands_run(struct tracer *t, struct request *request)
+int commands_run(struct request *request)
 {
-	struct batch b = { .tracer = t, .request = request, .d = &request->diag };
+	static const bool never;
+	struct instance *in = request->session->subject.instance;
+	struct batch b = { .instance = in, .request = request, .d = &request->diag };
 	int ret;
 
-	tracer_refresh(t);
-	t->attacher.cancelled = &request->cancelled;
-	ret = batch_check(&b) ?: batch_run(&b);
+	assert_control(in);
+	cpus_refresh(in);
+	in->attacher.cancelled = &request->cancelled;
+	ret = batch_check(&b);
+	if (!ret)
+		ret = batch_run(&b);
+	in->attacher.cancelled = &never;
+	batch_settle(&b, ret);
 	vec_for_each(c, &b.commands)
 		target_free(c->target);
 	vec_free(&b.commands);
 	vec_free(&b.ledger);
 	arena_free(&b.arena);
+	rings_close_if_idle(in);
 	return ret;
-}
-
-void session_end(struct tracer *t, const struct session *session)
-{
-	struct probe *probe, *next;
-
-	tracer_count_missed(t);
-	DL_FOREACH_SAFE(t->probes, probe, next)
-		if (probe->holder == session->id)
-			probe_remove(t, probe);
-}
-
-static void target_print(const struct target *target, int cpu, struct text *out)
-{
-	struct definition def = *target->def;
-
-	def.clauses.actions.one_cpu &= cpu == NO_CPU;
-	/* Printing adds blanks and names, which must not take it past the limit. */
-	if (strlen(target->text) > LIMIT_LINE)
-		text_puts(out, target->line);
-	else
-		definition_print(&def, out);
-	text_putc(out, '\n');
-}
-
-void commands_print_state(const struct tracer *t, int cpu, struct text *out)
-{
-	struct probe *probe;
-	struct target *target;
-
-	if (cpu == NO_CPU && load_acquire(&t->maps.state->stopped))
-		text_puts(out, "stop\n");
-	if (cpu == NO_CPU && t->scope.by_command && (t->scope.pid || t->scope.cgroup)) {
-		text_puts(out, "scope ");
-		scope_print(t, out);
-		text_putc(out, '\n');
-	}
-	DL_FOREACH(t->probes, probe) {
-		const struct actions *a = &probe->targets->def->clauses.actions;
-
-		if (cpu != NO_CPU && (!a->one_cpu || a->cpu != (u64)cpu))
-			continue;
-		LL_FOREACH(probe->targets, target)
-			target_print(target, cpu, out);
-		if (probe->disabled)
-			text_printf(out, "disable %s\n", probe->name);
-	}
 }

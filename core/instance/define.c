@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <utlist.h>
 
-#include "base/limits.h"
+#include "base/suggest.h"
 #include "instance/batch.h"
 #include "source/definition.h"
 
@@ -133,17 +133,27 @@ static int probe_name_check(struct batch *b, struct target *target)
 	return ret;
 }
 
+/* An idle instance has neither rings nor the maps of a scope, and programs refer to both. */
+static int definitions_prepare(struct batch *b)
+{
+	struct instance *in = b->instance;
+
+	if (b->ready_to_define)
+		return 0;
+	host_modules_refresh(in->host);
+	if (rings_open(in, b->d) || scope_maps_open(&in->scope.maps, b->d))
+		return diag_code(b->d);
+	b->ready_to_define = true;
+	return 0;
+}
+
 /* Returns as probe_name_check() does. */
 static int target_read(struct batch *b, struct scan *s, struct command *c)
 {
-	int ret = scan_check_characters(s);
-
-	if (ret)
-		return ret;
-	ret = target_new(&b->tracer->attacher, s->line, s->at - s->line, b->request->session->cpu,
-			 &c->target, b->d);
-	if (ret)
-		return ret;
+	if (scan_check_characters(s) || definitions_prepare(b) ||
+	    target_new(&b->instance->attacher, s->line, s->at - s->line, batch_cpu(b), &c->target,
+		       b->d))
+		return diag_code(b->d);
 	return probe_name_check(b, c->target);
 }
 
@@ -172,7 +182,7 @@ int trial_check(struct batch *b, struct scan *s, struct command *c)
 		return scan_fail(s, "the definition to check is missing");
 	ret = target_read(b, s, c);
 	if (!ret)
-		ret = probe_check(b->tracer, c->target, b->d);
+		ret = probe_check(b->instance, c->target, b->d);
 	target_free(c->target);
 	c->target = NULL;
 	return min(ret, 0);
@@ -182,19 +192,22 @@ int define_run(struct batch *b, struct command *c)
 {
 	const struct session *session = b->request->session;
 	struct target *target = c->target;
-	struct probe *probe = target ? probe_find(b->tracer, target->def->name) : NULL;
+	struct probe *probe;
 	int ret;
 
 	if (!target)
 		return 0;
+	probe = probe_named(b->instance, target->def->name);
 	c->target = NULL;
 	c->added_probe = !probe;
-	ret = probe ? probe_extend(b->tracer, probe, target, b->d) :
-		      probe_add(b->tracer, target, &probe, b->d);
+	if (probe)
+		ret = probe_extend(b->instance, probe, target, b->d);
+	else
+		ret = probe_add(b->instance, target, &probe, b->d);
 	if (ret)
 		return ret;
 	c->added_to = probe->serial;
-	if (c->added_probe && session->holding)
+	if (c->added_probe && session->holds_probes)
 		probe->holder = session->id;
 	return 0;
 }
@@ -203,13 +216,13 @@ void define_undo(struct batch *b, struct command *c)
 {
 	struct probe *probe;
 
-	DL_FOREACH(b->tracer->probes, probe) {
+	DL_FOREACH(b->instance->probes, probe) {
 		if (probe->serial != c->added_to)
 			continue;
 		if (c->added_probe)
-			probe_remove(b->tracer, probe);
+			probe_remove(b->instance, probe);
 		else if (!probe->pending)
-			probe_retract(b->tracer, probe);
+			probe_retract(b->instance, probe);
 		return;
 	}
 }
@@ -218,7 +231,7 @@ void define_undo(struct batch *b, struct command *c)
 static bool is_named(const struct batch *b, const struct definition *def, const char *pattern)
 {
 	const char *separator = strchr(pattern, '/') ?: strchr(pattern, '.');
-	int cpu = b->request->session->cpu;
+	int cpu = batch_cpu(b);
 
 	if (cpu != NO_CPU &&
 	    (!def->clauses.actions.one_cpu || def->clauses.actions.cpu != (u64)cpu))
@@ -239,14 +252,16 @@ static bool is_named(const struct batch *b, const struct definition *def, const 
 
 int switch_check(struct batch *b, struct scan *s, struct command *c)
 {
-	int ret = scan_more(s) ? scan_check_characters(s) :
-				 scan_fail(s, "the name is missing; write %s", c->verb->usage);
-	int column = scan_column(s), cpu = b->request->session->cpu;
+	int column, cpu = batch_cpu(b);
 	struct suggestion near;
 
-	ret = ret ?: scan_word(s, &c->word) ?: scan_expect_end(s);
-	if (ret || streq(c->word, "*"))
-		return ret;
+	if (!scan_more(s))
+		return scan_fail(s, "the name is missing; write %s", c->verb->usage);
+	column = scan_column(s);
+	if (scan_check_characters(s) || scan_word(s, &c->word) || scan_expect_end(s))
+		return diag_code(b->d);
+	if (streq(c->word, "*"))
+		return 0;
 	near = suggestion_for(c->word);
 	vec_for_each(target, &b->ledger) {
 		if (is_named(b, (*target)->def, c->word))
@@ -262,14 +277,14 @@ int switch_run(struct batch *b, struct command *c)
 {
 	struct probe *probe;
 
-	baton_take(&b->tracer->baton);
-	DL_FOREACH(b->tracer->probes, probe) {
+	instance_lock(b->instance);
+	DL_FOREACH(b->instance->probes, probe) {
 		if (is_named(b, probe->targets->def, c->word)) {
 			probe->disabled = streq(c->verb->name, "disable");
 			probe_switch(probe);
 		}
 	}
-	baton_give(&b->tracer->baton);
+	instance_unlock(b->instance);
 	return 0;
 }
 
@@ -291,9 +306,9 @@ int remove_run(struct batch *b, struct command *c)
 {
 	struct probe *probe, *next;
 
-	tracer_count_missed(b->tracer);
-	DL_FOREACH_SAFE(b->tracer->probes, probe, next)
+	instance_count_missed(b->instance);
+	DL_FOREACH_SAFE(b->instance->probes, probe, next)
 		if (is_named(b, probe->targets->def, c->word))
-			probe_remove(b->tracer, probe);
+			probe_remove(b->instance, probe);
 	return 0;
 }

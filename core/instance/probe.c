@@ -1,18 +1,45 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* A named probe, made of one or more definitions: its targets. */
 #include <utlist.h>
 
-#include "base/escape.h"
-#include "instance/probe.h"
+#include "instance/internal.h"
 #include "kernel/system.h"
 
-struct probe *probe_find(const struct tracer *t, const char *name)
+struct probe *probe_named(const struct instance *in, const char *name)
 {
 	struct probe *probe;
 
-	DL_FOREACH(t->probes, probe)
+	assert(baton_is_held() || worker_is_current(in->control));
+	DL_FOREACH(in->probes, probe)
 		if (streq(probe->name, name))
 			break;
 	return probe;
+}
+
+struct probe *probe_from(const struct instance *in, u64 serial)
+{
+	struct probe *probe = in->probes;
+
+	assert_baton();
+	while (probe && probe->serial < serial)
+		probe = probe->next;
+	return probe;
+}
+
+u64 probe_serial(const struct probe *probe)
+{
+	return probe->serial;
+}
+
+const char *probe_name(const struct probe *probe)
+{
+	return probe->name;
+}
+
+bool probe_has_table(const struct probe *probe)
+{
+	assert_baton();
+	return probe->table;
 }
 
 static struct probe_state *state_of(const struct probe *probe)
@@ -22,6 +49,7 @@ static struct probe_state *state_of(const struct probe *probe)
 
 void probe_switch(struct probe *probe)
 {
+	assert_baton();
 	store_release(&state_of(probe)->off, probe->pending || probe->disabled);
 }
 
@@ -39,7 +67,6 @@ static void probe_release(struct feed *feed)
 
 	table_put(probe->table);
 	shared_close(&probe->shared);
-	targets_free(probe->targets);
 	arena_free(&probe->arena);
 	for (int i = 0; i < BOOKMARKS; i++)
 		bookmark_free(&probe->bookmarks[i]);
@@ -47,10 +74,10 @@ static void probe_release(struct feed *feed)
 	free(probe);
 }
 
-static int maps_open(struct tracer *t, struct probe *probe, const struct target *target,
+static int maps_open(struct instance *in, struct probe *probe, const struct target *target,
 		     struct diag *d)
 {
-	size_t size = sizeof(struct probe_state) + t->host.cpu_count * sizeof(struct counters);
+	size_t size = sizeof(struct probe_state) + in->store.cpu_count * sizeof(struct counters);
 	int ret = shared_open(&probe->shared, "tracefs_probe", size, d);
 	struct table_format format;
 
@@ -60,10 +87,10 @@ static int maps_open(struct tracer *t, struct probe *probe, const struct target 
 	return table_new(&format, &probe->table, d);
 }
 
-static struct arming arming_of(struct tracer *t, const struct probe *probe)
+static struct arming arming_of(struct instance *in, const struct probe *probe)
 {
-	struct arming arming = { &t->attacher,
-				 { &t->maps, probe->shared.fd, -1, -1 },
+	struct arming arming = { &in->attacher,
+				 { &in->maps, probe->shared.fd, -1, -1 },
 				 .name = probe->name };
 
 	if (probe->table) {
@@ -73,12 +100,12 @@ static struct arming arming_of(struct tracer *t, const struct probe *probe)
 	return arming;
 }
 
-int probe_check(struct tracer *t, struct target *target, struct diag *d)
+int probe_check(struct instance *in, struct target *target, struct diag *d)
 {
 	const char *name = target->def->name;
-	struct probe trial = { .name = probe_find(t, name) ? NULL : name };
-	int ret = maps_open(t, &trial, target, d);
-	struct arming arming = arming_of(t, &trial);
+	struct probe trial = { .name = probe_named(in, name) ? NULL : name };
+	int ret = maps_open(in, &trial, target, d);
+	struct arming arming = arming_of(in, &trial);
 
 	if (!ret)
 		ret = target_check(target, &arming, d);
@@ -88,7 +115,7 @@ int probe_check(struct tracer *t, struct target *target, struct diag *d)
 }
 
 /* The store gets copies, which last as long as the records do. */
-static int layouts_register(struct tracer *t, struct probe *probe, struct target *target,
+static int layouts_register(struct instance *in, struct probe *probe, struct target *target,
 			    struct diag *d)
 {
 	struct layout *layout;
@@ -99,9 +126,9 @@ static int layouts_register(struct tracer *t, struct probe *probe, struct target
 
 		if (!copy)
 			return diag_no_memory(d);
-		baton_take(&t->baton);
-		ret = store_layout_add(&t->store, &probe->feed, copy);
-		baton_give(&t->baton);
+		instance_lock(in);
+		ret = store_layout_add(&in->store, &probe->feed, copy);
+		instance_unlock(in);
 		if (ret)
 			return diag_fail(d, ENOSPC, 0,
 					 "more record layouts than the limit of %d; "
@@ -112,25 +139,26 @@ static int layouts_register(struct tracer *t, struct probe *probe, struct target
 	return 0;
 }
 
-static int probe_arm(struct tracer *t, struct probe *probe, struct target *target, struct diag *d)
+static int probe_arm(struct instance *in, struct probe *probe, struct target *target,
+		     struct diag *d)
 {
-	struct arming arming = arming_of(t, probe);
-	int ret = target_needs_kernel_symbols(target) ? symbols_publish(t, d) : 0;
+	struct arming arming = arming_of(in, probe);
+	int ret = target_needs_kernel_symbols(target) ? host_symbols_load(in->host, d) : 0;
 
 	if (ret)
 		return ret;
 	probe->needs_user_symbols |= target_needs_user_symbols(target);
-	ret = mappings_update(t, probe->needs_user_symbols, false, d);
+	ret = mappings_update(in, probe->needs_user_symbols, d);
 	if (ret)
 		return ret;
-	ret = layouts_register(t, probe, target, d);
+	ret = layouts_register(in, probe, target, d);
 	if (ret)
 		return ret;
 	return target_arm(target, probe->targets, &arming, d);
 }
 
 /* A probe that the store knows, with its maps and no target. */
-static int probe_new(struct tracer *t, const struct target *target, struct probe **out,
+static int probe_new(struct instance *in, const struct target *target, struct probe **out,
 		     struct diag *d)
 {
 	const struct actions *a = &target->def->clauses.actions;
@@ -141,16 +169,16 @@ static int probe_new(struct tracer *t, const struct target *target, struct probe
 		return diag_no_memory(d);
 	probe->name = arena_strdup(&probe->arena, target->def->name);
 	probe->pending = true;
-	probe->cleared = calloc(t->host.cpu_count, sizeof(*probe->cleared));
-	ret = probe->cleared && probe->name ? maps_open(t, probe, target, d) : diag_no_memory(d);
+	probe->cleared = calloc(in->store.cpu_count, sizeof(*probe->cleared));
+	ret = probe->cleared && probe->name ? maps_open(in, probe, target, d) : diag_no_memory(d);
 	probe->feed = (struct feed){ .state = state_of(probe),
 				     .limit = a->aggregate ? 0 : a->limit,
 				     .release = probe_release };
 	if (!ret) {
+		instance_lock(in);
 		probe_switch(probe);
-		baton_take(&t->baton);
-		ret = store_feed_add(&t->store, &probe->feed) ? diag_no_memory(d) : 0;
-		baton_give(&t->baton);
+		ret = store_feed_add(&in->store, &probe->feed) ? diag_no_memory(d) : 0;
+		instance_unlock(in);
 	}
 	if (ret)
 		probe_release(&probe->feed);
@@ -160,68 +188,74 @@ static int probe_new(struct tracer *t, const struct target *target, struct probe
 }
 
 /* Its programs are detached. From here on the store decides when it goes. */
-static void probe_retire(struct tracer *t, struct probe *probe)
+static void probe_retire(struct instance *in, struct probe *probe)
 {
+	bool overwrite = in->host->settings.overwrite;
+	struct table *table = probe->table;
 	struct diag ignored;
 
-	baton_take(&t->baton);
-	drain_now(&t->drain);
-	for (int cpu = 0; cpu < t->host.cpu_count; cpu++) {
-		probe_counts_add(t, probe, cpu, t->cpus[cpu].retired);
-		store_note_lost(&t->store, cpu, &probe->feed,
-				t->settings.overwrite ? 0 :
-							state_of(probe)->cpus[cpu].of[COUNT_LOST],
-				t->store.horizon_ns);
+	instance_lock(in);
+	drain_now(&in->drain);
+	for (int cpu = 0; cpu < in->store.cpu_count; cpu++) {
+		u64 lost = state_of(probe)->cpus[cpu].of[COUNT_LOST];
+
+		probe_counts_add(in, probe, cpu, in->cpus[cpu].retired);
+		if (!overwrite)
+			store_note_lost(&in->store, cpu, &probe->feed, lost, in->store.horizon_ns);
 	}
 	probe->feed.state = NULL;
-	probe->feed.in_rings = t->settings.overwrite && !probe->pending && !probe->table;
+	probe->feed.in_rings = overwrite && !probe->pending && !table;
+	probe->table = NULL;
 	shared_close(&probe->shared);
-	store_collect(&t->store);
-	baton_give(&t->baton);
-	mappings_update(t, false, false, &ignored);
+	store_collect(&in->store);
+	instance_unlock(in);
+	table_put(table);
+	mappings_update(in, false, &ignored);
 }
 
-int probe_extend(struct tracer *t, struct probe *probe, struct target *target, struct diag *d)
+int probe_extend(struct instance *in, struct probe *probe, struct target *target, struct diag *d)
 {
-	int ret = probe_arm(t, probe, target, d);
+	int ret;
 
+	assert_control(in);
+	ret = probe_arm(in, probe, target, d);
 	if (ret) {
-		target_disarm(target, &t->attacher);
+		target_disarm(target, &in->attacher);
 		target_free(target);
 		return ret;
 	}
-	baton_take(&t->baton);
+	instance_lock(in);
 	LL_APPEND(probe->targets, target);
-	baton_give(&t->baton);
+	instance_unlock(in);
 	return 0;
 }
 
-int probe_add(struct tracer *t, struct target *target, struct probe **out, struct diag *d)
+int probe_add(struct instance *in, struct target *target, struct probe **out, struct diag *d)
 {
 	struct probe *probe = NULL;
-	int ret = probe_new(t, target, &probe, d);
+	int ret = probe_new(in, target, &probe, d);
 
 	if (ret) {
 		target_free(target);
 		return ret;
 	}
-	ret = probe_extend(t, probe, target, d);
+	ret = probe_extend(in, probe, target, d);
 	if (ret) {
-		probe_retire(t, probe);
+		probe_retire(in, probe);
 		return ret;
 	}
-	baton_take(&t->baton);
-	probe->serial = ++t->next_probe_serial;
-	DL_APPEND(t->probes, probe);
-	baton_give(&t->baton);
+	instance_lock(in);
+	probe->serial = in->tracer->next_serial++;
+	DL_APPEND(in->probes, probe);
+	instance_unlock(in);
 	*out = probe;
 	return 0;
 }
 
-void probe_retract(struct tracer *t, struct probe *probe)
+void probe_retract(struct instance *in, struct probe *probe)
 {
 	struct target *last = probe->targets, *target;
-	struct arming arming = arming_of(t, probe);
+	struct arming arming = arming_of(in, probe);
 	bool hosted;
 	struct diag ignored;
 
@@ -229,102 +263,38 @@ void probe_retract(struct tracer *t, struct probe *probe)
 		last = last->next;
 	hosted = target_is_hosted(last);
 	/* The kernel takes a site out of an event only while that is not armed. */
-	baton_take(&t->baton);
+	instance_lock(in);
 	LL_DELETE(probe->targets, last);
 	probe->rearming = hosted;
-	baton_give(&t->baton);
-	target_disarm(last, &t->attacher);
+	instance_unlock(in);
+	target_disarm(last, &in->attacher);
 	target_free(last);
 	if (!hosted)
 		return;
 	LL_FOREACH(probe->targets, target)
-		target_disarm(target, &t->attacher);
+		target_disarm(target, &in->attacher);
 	LL_FOREACH(probe->targets, target)
 		target_arm(target, probe->targets, &arming, &ignored);
-	baton_take(&t->baton);
+	instance_lock(in);
 	probe->rearming = false;
-	baton_give(&t->baton);
+	instance_unlock(in);
 }
 
-void probe_remove(struct tracer *t, struct probe *probe)
+void probe_remove(struct instance *in, struct probe *probe)
 {
-	struct target *target;
+	struct target *targets = probe->targets, *target;
 	bool may_run = false;
 
+	assert_control(in);
 	store_release(&state_of(probe)->off, true);
-	baton_take(&t->baton);
-	DL_DELETE(t->probes, probe);
-	baton_give(&t->baton);
-	LL_FOREACH(probe->targets, target)
-		may_run |= target_disarm(target, &t->attacher);
+	instance_lock(in);
+	DL_DELETE(in->probes, probe);
+	probe->targets = NULL;
+	instance_unlock(in);
+	LL_FOREACH(targets, target)
+		may_run |= target_disarm(target, &in->attacher);
 	if (may_run)
 		programs_wait();
-	targets_free(probe->targets);
-	probe->targets = NULL;
-	probe_retire(t, probe);
-}
-
-void probe_cpu_changed(struct tracer *t, struct probe *probe, int cpu)
-{
-	struct target *target;
-
-	LL_FOREACH(probe->targets, target)
-		target_cpu_changed(target, &t->attacher, cpu);
-}
-
-void probe_counts_add(const struct tracer *t, const struct probe *probe, int cpu, u64 out[COUNTERS])
-{
-	if (cpu != NO_CPU) {
-		for (int i = 0; i < COUNTERS; i++)
-			out[i] += load_acquire(&state_of(probe)->cpus[cpu].of[i]) -
-				  probe->cleared[cpu][i];
-		return;
-	}
-	for (cpu = 0; cpu < t->host.cpu_count; cpu++)
-		probe_counts_add(t, probe, cpu, out);
-	out[COUNT_MISSED] += probe->kernel_missed - probe->missed_cleared;
-}
-
-void probe_counts_clear(const struct tracer *t, struct probe *probe)
-{
-	struct probe_state *state = state_of(probe);
-
-	for (int cpu = 0; cpu < t->host.cpu_count; cpu++) {
-		memcpy(probe->cleared[cpu], state->cpus[cpu].of, sizeof(probe->cleared[cpu]));
-		probe->feed.shares[cpu].lost_noted = probe->cleared[cpu][COUNT_LOST];
-	}
-	state->every = state->limit = 0;
-	probe->missed_cleared = probe->kernel_missed;
-	probe->missed_noted = 0;
-}
-
-void probe_count_missed(struct tracer *t, struct probe *probe, const char *kprobe_misses)
-{
-	u64 counts[COUNTERS] = {}, sum = 0;
-	struct target *target;
-
-	if (probe->rearming)
-		return;
-	LL_FOREACH(probe->targets, target)
-		sum += target_missed(target, kprobe_misses);
-	probe->kernel_missed = max(probe->kernel_missed, sum);
-	probe_counts_add(t, probe, NO_CPU, counts);
-	if (counts[COUNT_MISSED] <= probe->missed_noted || probe->table)
-		return;
-	store_note(&t->store, NO_CPU, ID_MISSED, &probe->feed,
-		   counts[COUNT_MISSED] - probe->missed_noted, now_ns(), NULL);
-	probe->missed_noted = counts[COUNT_MISSED];
-	drain_now(&t->drain);
-}
-
-void probe_sites_print(const struct probe *probe, struct text *out)
-{
-	for (const struct target *t = probe->targets; t && !probe->rearming; t = t->next)
-		target_sites_print(t, out);
-}
-
-void probe_format_print(const struct probe *probe, struct text *out)
-{
-	for (const struct target *t = probe->targets; t && !probe->rearming; t = t->next)
-		target_format_print(t, out);
+	targets_free(targets);
+	probe_retire(in, probe);
 }

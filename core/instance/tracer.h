@@ -1,112 +1,82 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * One mount's tracer: all of the stages, put together.
+ * A mount's tracer: the host, and its instances with their probes. The headers of this folder,
+ * but for internal.h and batch.h, are all that the filesystem sees of it.
  *
- * Threads: the loop dispatches epoll_fd and has the baton. Only the control
- * thread changes the probes, the scope and the CPUs: it reads them freely,
- * and takes the baton to write. A function says if it needs the baton or
- * takes it.
+ * Threads: the one that opens a tracer is the loop, and has the baton until it closes it. The
+ * calls need the baton, and callbacks come with it, on any thread.
  */
 #ifndef INSTANCE_TRACER_H
 #define INSTANCE_TRACER_H
 
+#include "base/diag.h"
+#include "base/events.h"
+#include "base/text.h"
 #include "base/worker.h"
-#include "process/mappings.h"
-#include "source/kprobe/events.h"
-#include "stream/drain.h"
+#include "host/settings.h"
 
-enum transport_choice {
-	TRANSPORT_AUTO,
-	TRANSPORT_MODULE,
-	TRANSPORT_RINGBUF
+struct tracer;
+struct instance;
+struct probe;
+
+/* What a folder and its files are about. */
+struct subject {
+	struct instance *instance;
+	int cpu; /* or NO_CPU */
+	struct probe *probe; /* or NULL */
 };
 
-struct settings {
-	enum transport_choice transport;
-	size_t ring_size, history_size; /* 0 for the default */
-	bool overwrite, self;
-	pid_t pid;
-	const char *cgroup;
-};
-
-struct tracer_cpu {
-	bool seen; /* it has been online, and so has its folder */
-	bool bounced; /* it went offline since we last looked */
-	u64 retired[COUNTERS]; /* of the probes that were removed */
-};
-
-struct scope_state {
-	pid_t pid;
-	char *cgroup;
-	bool by_command; /* and not by a mount option */
-	int fork_link_fd;
-	int global_pid_fd; /* a program; -1 in the initial pid namespace */
-};
-
-struct tracer {
-	struct settings settings;
-	struct baton baton;
-	struct watch baton_watch;
-	int epoll_fd;
-	/* Commands; files that take long to make; and short errands. */
-	struct worker *control, *render, *chores;
-	/* Called on the loop when a reader may have something new. */
-	void (*changed)(struct tracer *t);
-
-	struct host_maps host;
-	struct scope_maps scope_maps;
-	struct instance_maps maps;
-	struct event_group events;
-	struct transport transport;
-	char transport_reason[256];
-	struct attacher attacher;
-	struct store store;
-	struct drain drain;
-
-	bool *online;
-	struct tracer_cpu *cpus;
-	int uevent_fd;
-	struct watch uevent_watch;
-	struct job refresh;
-	bool refresh_queued;
-
-	struct probe *probes;
-	u64 next_probe_serial;
-	struct scope_state scope;
-	vec(struct excluded {
-		pid_t pid;
-		int refs;
-	}) excluded;
-	struct timer stop_timer;
-
-	struct ksyms *ksyms; /* NULL until a probe needs them */
-	struct usyms *usyms;
-	struct mappings *mappings;
-
-	struct job missed_check;
-	u64 missed_checked_ns;
-	bool missed_check_queued;
-};
-
-/* Nobody has the baton of a new tracer. Free it whatever this returns. */
-int tracer_open(struct tracer *t, const struct settings *settings, struct diag *d);
-/* Ends the workers, once they have done their jobs. Without the baton. */
-void tracer_quiesce(struct tracer *t);
-/* Takes all that it has put into the kernel out again. */
+/* Close *out whatever it returns. */
+int tracer_open(const struct settings *settings, struct tracer **out, struct diag *d);
+/* Stops every instance and cancels their requests, since the mount is about to go. */
+void tracer_leave(struct tracer *t);
+/* Takes all that it has put into the kernel out again. No subject may be held. Accepts NULL. */
 void tracer_close(struct tracer *t);
 
-/* The control thread; these take the baton. */
-int cpus_open(struct tracer *t, struct diag *d);
-/* Catches up with CPUs and modules that came or went. */
-void tracer_refresh(struct tracer *t);
-int symbols_publish(struct tracer *t, struct diag *d);
-/* Follows mappings if a probe needs that, or need says so; anew if again. */
-int mappings_update(struct tracer *t, bool need, bool again, struct diag *d);
-void tracer_stop(struct tracer *t);
-void tracer_start(struct tracer *t);
-void tracer_clear(struct tracer *t);
+/* The loop's epoll set, and one step of it. */
+int tracer_epoll_fd(const struct tracer *t);
+int tracer_dispatch(struct tracer *t);
+/* Has changed() called whenever a reader may have something new. NULL ends that. */
+void tracer_notify(struct tracer *t, void (*changed)(void *context), void *context);
+/* Runs a job that takes long to make a file. */
+void tracer_render(struct tracer *t, struct job *job);
 
-/* Brings every probe's "missed" up to date. Any worker; takes the baton. */
-void tracer_count_missed(struct tracer *t);
+/* On a refusal the instance is NULL, and the top's "error" tells the caller why. */
+typedef void instance_made(void *context, struct instance *instance, int result);
+void instance_make(struct tracer *t, const char *name, pid_t caller, instance_made *made,
+		   void *context);
+/*
+ * Its name goes at once, and its readers get an end of file. removed() may be NULL. It is called
+ * when the kernel is clean; but at once if a request is under way, which may wait for the caller.
+ */
+void instance_remove(struct instance *in, void (*removed)(void *context), void *context);
+
+/*
+ * Instances and probes have rising serial numbers, which no two share; the top's is 0. The
+ * "from" calls give the first with at least that serial. Each gives NULL if there is none.
+ */
+struct instance *instance_from(const struct tracer *t, u64 serial);
+u64 instance_serial(const struct instance *in);
+const char *instance_name(const struct instance *in);
+int instance_cpu_count(const struct instance *in);
+/* Whether it has ever seen that CPU online. */
+bool instance_has_cpu(const struct instance *in, int cpu);
+
+struct probe *probe_named(const struct instance *in, const char *name);
+struct probe *probe_from(const struct instance *in, u64 serial);
+u64 probe_serial(const struct probe *probe);
+const char *probe_name(const struct probe *probe);
+bool probe_has_table(const struct probe *probe);
+
+/* The instance or the probe with that serial, and no CPU. */
+bool subject_find(const struct tracer *t, u64 serial, struct subject *out);
+/* A held subject stays valid when it is removed. */
+void subject_get(const struct subject *s);
+void subject_put(const struct subject *s);
+
+/* Keeps a refusal for the "error" file of that thread's process. line may be NULL. */
+void refusal_keep(struct instance *in, pid_t thread, const char *line, const struct diag *d);
+/* The line, a caret and the cause. Any thread. */
+void refusal_print(const char *line, const struct diag *d, struct text *out);
 
 #endif

@@ -7,6 +7,7 @@
 #include <sys/mount.h>
 #include <utlist.h>
 
+#include "base/baton.h"
 #include "kernel/kernel.h"
 #include "kernel/restrictions.h"
 #include "kernel/types.h"
@@ -33,6 +34,7 @@ static __thread int locks_held;
 
 void kernel_lock(struct kernel *k)
 {
+	assert(!baton_is_held());
 	pthread_mutex_lock(&k->lock);
 	locks_held++;
 }

@@ -27,7 +27,10 @@ void kernel_free(struct kernel *k);
 /* A quicker way to the symbols. If it fails, /proc/kallsyms is read. */
 void kernel_use_opener(struct kernel *k, symbols_opener *open);
 
-/* They nest. Never wait for a grace period, or for a user's file, with the lock held. */
+/*
+ * They nest. The lock comes before the baton, since the loop must not wait for it. Never wait
+ * for a grace period, or for a user's file, with the lock held.
+ */
 void kernel_lock(struct kernel *k);
 void kernel_unlock(struct kernel *k);
 

@@ -35,12 +35,12 @@ void resolution_release(struct resolution *resolution)
 
 static int cpu_apply(struct actions *a, int cpu, int cpu_count, struct diag *d)
 {
-	if (a->one_cpu && cpu != ANY_CPU && a->cpu != (u64)cpu)
+	if (a->one_cpu && cpu != NO_CPU && a->cpu != (u64)cpu)
 		return diag_fail(d, EINVAL, a->cpu_column, "this is the ctl of CPU %d", cpu);
 	if (a->one_cpu && a->cpu >= (u64)cpu_count)
 		return diag_fail(d, EINVAL, a->cpu_column, "this machine's CPUs end at %d",
 				 cpu_count - 1);
-	if (cpu != ANY_CPU) {
+	if (cpu != NO_CPU) {
 		a->one_cpu = true;
 		a->cpu = cpu;
 	}

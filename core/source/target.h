@@ -8,9 +8,8 @@
 #ifndef SOURCE_TARGET_H
 #define SOURCE_TARGET_H
 
+#include "record/record.h"
 #include "source/source.h"
-
-#define ANY_CPU (-1)
 
 struct target {
 	struct target *next;
@@ -28,7 +27,7 @@ int definition_resolve(const struct definition *def, const struct attacher *atta
 		       struct arena *arena, struct resolution *out, struct diag *d);
 void resolution_release(struct resolution *resolution);
 
-/* Parses line from byte start on, and resolves it for that CPU, which may be ANY_CPU. */
+/* Parses line from byte start on, and resolves it for that CPU, which may be NO_CPU. */
 int target_new(const struct attacher *attacher, const char *line, size_t start, int cpu,
 	       struct target **out, struct diag *d);
 /* Of one that is not armed. Accepts NULL. */

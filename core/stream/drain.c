@@ -167,9 +167,9 @@ int drain_ring_add(struct drain *d, struct ring *ring)
 	struct drain_cpu *c = &d->cpus[ring->cpu];
 
 	c->ring = ring;
-	return d->transport->overwrite ?
-		       0 :
-		       watch_add(d->epoll_fd, ring->fd, EPOLLIN | EPOLLET, &c->watch);
+	if (d->transport->overwrite)
+		return 0;
+	return watch_add(d->epoll_fd, ring->fd, EPOLLIN | EPOLLET, &c->watch);
 }
 
 struct ring *drain_ring_take(struct drain *d, int cpu)
@@ -177,8 +177,12 @@ struct ring *drain_ring_take(struct drain *d, int cpu)
 	struct drain_cpu *c = &d->cpus[cpu];
 	struct ring *ring = c->ring;
 
+	if (!ring)
+		return NULL;
 	if (d->transport->overwrite)
 		cpu_replay(c);
+	else
+		watch_remove(d->epoll_fd, ring->fd);
 	c->awake = true;
 	drain_now(d);
 	c->ring = NULL;
@@ -187,29 +191,26 @@ struct ring *drain_ring_take(struct drain *d, int cpu)
 
 int drain_init(struct drain *d, struct transport *t, struct store *s, int epoll_fd)
 {
-	int ret = timer_open(&d->tick, epoll_fd, tick_expired);
+	int ret;
 
-	d->call.fd = -1;
-	ret = ret ?: timer_open(&d->call, epoll_fd, call_expired);
-	d->transport = t;
-	d->store = s;
-	d->state = t->maps->state;
-	d->epoll_fd = epoll_fd;
+	*d = (struct drain){
+		.transport = t, .store = s, .state = t->maps->state, .epoll_fd = epoll_fd
+	};
 	d->cpus = calloc(s->cpu_count, sizeof(*d->cpus));
-	for (int cpu = 0; d->cpus && cpu < s->cpu_count; cpu++)
+	if (!d->cpus)
+		return -ENOMEM;
+	for (int cpu = 0; cpu < s->cpu_count; cpu++)
 		d->cpus[cpu] =
 			(struct drain_cpu){ .drain = d, .watch.ready = ring_ready, .cpu = cpu };
-	return ret ?: d->cpus ? 0 : -ENOMEM;
+	ret = timer_open(&d->tick, epoll_fd, tick_expired);
+	if (ret)
+		return ret;
+	return timer_open(&d->call, epoll_fd, call_expired);
 }
 
 void drain_free(struct drain *d)
 {
-	if (!d->transport)
-		return;
-	for (int cpu = 0; d->cpus && cpu < d->store->cpu_count; cpu++)
-		if (d->cpus[cpu].ring)
-			d->transport->ops->ring_close(d->transport, d->cpus[cpu].ring);
 	free(d->cpus);
-	fd_close(&d->tick.fd);
-	fd_close(&d->call.fd);
+	timer_close(&d->tick);
+	timer_close(&d->call);
 }

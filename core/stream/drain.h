@@ -1,8 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Moves records from the rings to the store, and knows up to what time they
- * have all arrived. The first record after a quiet spell wakes it; from then
- * on a timer does, until a pass finds nothing.
+ * Moves records from the rings to the store.
+ *
+ * Waking. The first record after a quiet spell wakes the drain, and so does each further quarter
+ * of a ring. From then on a tick drains, until a pass finds nothing. Only a flush makes the next
+ * record wake it again, so a busy ring costs its writers few wake-ups and an idle one no ticks.
+ *
+ * Order. A program adds to its CPU's "entered" before its record gets a time, and to "lost" if
+ * the ring refuses it. While entered is ahead of arrived + lost, a record is on its way, and it
+ * is no older than that CPU's last one. The horizon is the oldest such time, and a file that
+ * merges CPUs prints nothing newer. A program that may yet send nothing takes its 1 back.
+ *
+ * Loss. Each record carries its probe's count of losses on that CPU, so a gap is noted where it
+ * happened. A gap that no record follows is noted when "lost" has moved.
  *
  * Threads: whoever has the baton.
  */
@@ -40,12 +50,12 @@ struct drain {
 };
 
 int drain_init(struct drain *d, struct transport *t, struct store *s, int epoll_fd);
-/* Closes the rings. Accepts a zeroed one. */
+/* It must have no ring. Accepts a zeroed one. */
 void drain_free(struct drain *d);
 
 /* Takes over the ring; its CPU must have none. */
 int drain_ring_add(struct drain *d, struct ring *ring);
-/* Drains the CPU's ring a last time, and gives it back. */
+/* Drains the CPU's ring a last time, and gives it back; NULL if it has none. */
 struct ring *drain_ring_take(struct drain *d, int cpu);
 
 /* Takes in every record that is finished. */

@@ -12,6 +12,7 @@
 struct snapshot {
 	struct store *store;
 	struct selection selection;
+	vec(struct feed *) feeds; /* those that have records in it, for their layouts */
 	struct history histories[];
 };
 

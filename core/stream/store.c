@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <sys/mman.h>
 #include <utlist.h>
 
 #include "base/limits.h"
 #include "stream/store.h"
+
+#define LAYOUTS_SIZE (LAYOUT_IDS * sizeof(struct layout *))
 
 struct eviction {
 	struct store *store;
@@ -11,10 +14,14 @@ struct eviction {
 
 int store_init(struct store *s, int cpu_count, size_t history_size)
 {
+	/* Mapped, so that only the ids in use cost memory. */
+	void *layouts = mmap(NULL, LAYOUTS_SIZE, PROT_READ | PROT_WRITE,
+			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
 	*s = (struct store){
 		.cpu_count = cpu_count,
 		.histories = calloc(cpu_count + 1, sizeof(*s->histories)),
-		.layouts = calloc(LAYOUT_IDS, sizeof(struct layout *)),
+		.layouts = layouts == MAP_FAILED ? NULL : layouts,
 	};
 	if (!s->histories || !s->layouts)
 		return -ENOMEM;
@@ -40,7 +47,8 @@ void store_free(struct store *s)
 	for (int i = 0; s->histories && i <= s->cpu_count; i++)
 		history_free(&s->histories[i]);
 	free(s->histories);
-	free(s->layouts);
+	if (s->layouts)
+		munmap(s->layouts, LAYOUTS_SIZE);
 }
 
 int store_feed_add(struct store *s, struct feed *feed)
@@ -86,7 +94,7 @@ void store_collect(struct store *s)
 	struct feed *feed, *next;
 
 	DL_FOREACH_SAFE(s->feeds, feed, next)
-		if (!s->pins && !feed_is_needed(s, feed))
+		if (!feed_is_needed(s, feed))
 			feed_release(s, feed);
 }
 

@@ -3,8 +3,8 @@
  * All that the daemon holds: a history for each CPU and one for its own notes,
  * the layouts that decode them, and for each probe what became of its records.
  *
- * Threads: whoever has the baton. While the store is pinned no layout goes,
- * so another thread may then look up those of the records it has.
+ * Threads: whoever has the baton. A layout stays while its feed has a reference, so another
+ * thread may look up those of the records in its snapshot.
  */
 #ifndef STREAM_STORE_H
 #define STREAM_STORE_H
@@ -31,7 +31,7 @@ struct feed {
 	u16 id; /* of one of its layouts, by which notes name it */
 	u64 limit; /* it is done after this many records; 0 for never */
 	u64 records; /* since the last "clear" */
-	int refs; /* open files */
+	int refs; /* open files, and snapshots with its records */
 	bool in_rings; /* rings that overwrite may hold its records, until "clear" */
 	/* Called when it is removed, unused, and has no record left. */
 	void (*release)(struct feed *feed);
@@ -44,7 +44,6 @@ struct store {
 	struct feed *feeds;
 	u64 next_serial;
 	u16 next_id;
-	int pins;
 	u64 horizon_ns; /* every record up to this time has arrived */
 	bool ended; /* stopped, and drained since */
 };
@@ -76,7 +75,9 @@ void store_clear(struct store *s);
 
 static inline u64 record_weight(const struct tracefs_record *record)
 {
-	return record->id < ID_FIRST_NOTE ? 1 : record->id == ID_LOST_RING ? record->site : 0;
+	if (record->id < ID_FIRST_NOTE)
+		return 1;
+	return record->id == ID_LOST_RING ? record->site : 0;
 }
 
 /* NULL for a note that is about no probe. */

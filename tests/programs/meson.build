@@ -1,7 +1,7 @@
 # What the system tests trace, and read with.
 program_args = ['-D_GNU_SOURCE', '-fno-omit-frame-pointer']
 
-foreach name : ['workload', 'seek', 'reader', 'bpf-objects']
+foreach name : ['workload', 'seek', 'reader', 'bpf-objects', 'expressions']
   executable(name, name + '.c', c_args: program_args,
              dependencies: dependency('threads'))
 endforeach

@@ -20,7 +20,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define UDP_PORT 4660
+#define PORT 4660
 #define THREADS_MAX 2000
 
 static long must(long ret, const char *what)
@@ -172,13 +172,38 @@ static void verb_block(char **args)
 static void verb_udp(char **args)
 {
 	struct sockaddr_in self = { .sin_family = AF_INET,
-				    .sin_port = htons(UDP_PORT),
+				    .sin_port = htons(PORT),
 				    .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
 	int fd = (int)must(socket(AF_INET, SOCK_DGRAM, 0), "socket");
 
 	must(bind(fd, (struct sockaddr *)&self, sizeof(self)), "bind");
 	must(connect(fd, (struct sockaddr *)&self, sizeof(self)), "connect");
 	must(send(fd, "hello", 5, 0), "send");
+	(void)args;
+}
+
+/* tcp: sends 1,000 bytes to itself on 127.0.0.1:4660, sees them acknowledged, and closes. */
+static void verb_tcp(char **args)
+{
+	struct sockaddr_in self = { .sin_family = AF_INET,
+				    .sin_port = htons(PORT),
+				    .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	int listener = (int)must(socket(AF_INET, SOCK_STREAM, 0), "socket"), server;
+	int client = (int)must(socket(AF_INET, SOCK_STREAM, 0), "socket");
+	char bytes[1000] = "";
+
+	must(setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)),
+	     "setsockopt");
+	must(bind(listener, (struct sockaddr *)&self, sizeof(self)), "bind");
+	must(listen(listener, 1), "listen");
+	must(connect(client, (struct sockaddr *)&self, sizeof(self)), "connect");
+	server = (int)must(accept(listener, NULL, NULL), "accept");
+	must(send(client, bytes, sizeof(bytes), 0), "send");
+	must(recv(server, bytes, sizeof(bytes), MSG_WAITALL), "recv");
+	must(send(server, bytes, 1, 0), "send");
+	must(recv(client, bytes, 1, 0), "recv");
+	close(client);
+	close(server);
 	(void)args;
 }
 
@@ -218,6 +243,7 @@ static const struct verb {
 	{ "open", verb_open },	 { "file", verb_file },	    { "access", verb_access },
 	{ "sleep", verb_sleep }, { "reads", verb_reads },   { "block", verb_block },
 	{ "udp", verb_udp },	 { "signal", verb_signal }, { "mixed", verb_mixed },
+	{ "tcp", verb_tcp },
 };
 
 int main(int argc, char **argv)

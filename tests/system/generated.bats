@@ -30,3 +30,19 @@ generate() { mawk -v seed="$SEED" -v count="$2" -f "$HERE/random.awk" -f "$HERE/
 	mawk '$5 == "subject" { print $6, $8 }' "$T/snapshot" | sort >got
 	sort wanted | diff - got || fail "seed $SEED:" "$(<probes)"
 }
+
+@test "generated expressions have the values that an evaluator in C gives" {
+	local count=${TRACEFS_EXPRESSIONS:-40}
+
+	"$BIN/expressions" probes "$SEED" "$count" >probes
+	cat probes >"$T/ctl" || fail "$(<"$T/error")"
+	"$BIN/expressions" calls "$SEED" "$count" >wanted
+	ctl stop
+	has "$(<wanted)" '(fault)' =-
+	mawk '{ print $6, $8, $9, $10, $11, $12 }' "$T/snapshot" | sort >got
+	sort wanted | diff - got || fail "seed $SEED"
+	# As it is printed, each is the definition that is there already.
+	cp "$T/ctl" saved
+	cat saved >"$T/ctl"
+	cmp saved "$T/ctl"
+}

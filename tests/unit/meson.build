@@ -8,8 +8,10 @@ export_fixture = declare_dependency(sources: 'export_fixture.c')
 options = declare_dependency(sources: options_source, include_directories: '../../fs')
 
 foreach name, needs : {
+  'code': check,
   'export_records': [check, export_fixture],
   'export_tables': [check, export_fixture],
+  'expressions': [check, fake_kernel],
   'format': [check, fake_kernel],
   'glob': check,
   'ksyms': check,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "host/scope.h"
-#include "pipeline.h"
+#include "host/pids.h"
+#include "host/pipeline.h"
+#include "process/process.h"
 
 #define FIRST_PAUSE_NS (20 * NSEC_PER_MSEC)
 #define LONGEST_PAUSE_NS (10 * NSEC_PER_SEC)
@@ -9,7 +10,7 @@
 #define SHELL_PAUSE_US 1000
 
 struct pipeline {
-	struct tracer *tracer;
+	struct host *host;
 	struct job search;
 	bool searching, known, abandoned;
 	pid_t last_thread;
@@ -26,7 +27,7 @@ struct pipeline {
 static void exclusions_drop(struct pipeline *p)
 {
 	vec_for_each(pid, &p->excluded)
-		exclusion_remove(p->tracer, *pid);
+		exclusion_remove(p->host, *pid);
 	p->excluded.count = 0;
 }
 
@@ -52,13 +53,13 @@ static void search_run(struct job *job)
 		process_pipeline(*reader, &p->found);
 	p->incomplete = p->incomplete && pipeline_has_open_end(&p->found);
 	vec_for_each(pid, &p->found)
-		*pid = scope_global_pid(p->tracer, *pid);
+		*pid = pid_global(p->host, *pid);
 }
 
 static void search_start(struct pipeline *p)
 {
 	p->searching = true;
-	worker_submit(p->tracer->chores, &p->search);
+	worker_submit(p->host->chores, &p->search);
 }
 
 static void search_finish(struct job *job)
@@ -74,14 +75,13 @@ static void search_finish(struct job *job)
 	}
 	/* The new before the old, so that those who stay are never traced. */
 	vec_for_each(pid, &p->found)
-		if (*pid > 0 && !exclusion_add(p->tracer, *pid))
+		if (*pid > 0 && !exclusion_add(p->host, *pid))
 			p->found.items[kept++] = *pid;
 	p->found.count = kept;
 	exclusions_drop(p);
 	p->excluded = p->found;
 	p->found = old;
-	/* An unmount takes the worker away. */
-	if (p->incomplete && !p->known && p->tracer->chores) {
+	if (p->incomplete && !p->known) {
 		search_start(p);
 		return;
 	}
@@ -108,12 +108,12 @@ bool pipeline_is_known(const struct pipeline *p)
 	return p->known;
 }
 
-struct pipeline *pipeline_new(struct tracer *t)
+struct pipeline *pipeline_new(struct host *h)
 {
 	struct pipeline *p = calloc(1, sizeof(*p));
 
 	if (p)
-		*p = (struct pipeline){ .tracer = t,
+		*p = (struct pipeline){ .host = h,
 					.search = { .run = search_run, .finish = search_finish } };
 	return p;
 }

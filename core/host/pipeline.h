@@ -4,15 +4,15 @@
  *
  * Threads: whoever has the baton. The search runs on a worker.
  */
-#ifndef FS_PIPELINE_H
-#define FS_PIPELINE_H
+#ifndef HOST_PIPELINE_H
+#define HOST_PIPELINE_H
 
-#include "instance/tracer.h"
+#include "host/host.h"
 
 struct pipeline;
 
 /* NULL if out of memory. */
-struct pipeline *pipeline_new(struct tracer *t);
+struct pipeline *pipeline_new(struct host *h);
 /* Lets them be traced again. Accepts NULL. */
 void pipeline_free(struct pipeline *p);
 

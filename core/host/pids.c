@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <bpf/bpf.h>
+
+#include "bpf/load.h"
+#include "compile/scope.h"
+#include "host/pids.h"
+#include "kernel/system.h"
+#include "process/process.h"
+
+static __u64 *word_of(struct pid_set *set, pid_t global)
+{
+	return &set->words[global / 64 % PID_WORDS];
+}
+
+static u64 bit_of(pid_t global)
+{
+	return 1ULL << (u32)global % 64;
+}
+
+bool pid_set_add(struct pid_set *set, pid_t global)
+{
+	u64 before = __atomic_fetch_or(word_of(set, global), bit_of(global), __ATOMIC_SEQ_CST);
+
+	return !(before & bit_of(global));
+}
+
+pid_t pid_global(const struct host *h, pid_t pid)
+{
+	union bpf_iter_link_info which = { .task.tid = pid };
+	LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &which,
+		    .iter_info_len = sizeof(which));
+	int iterator;
+
+	if (h->global_pid_fd < 0)
+		return pid;
+	iterator = iterator_open(h->global_pid_fd, &options);
+	if (iterator < 0 || read(iterator, &pid, sizeof(pid)) != sizeof(pid))
+		pid = -ESRCH;
+	fd_close(&iterator);
+	return pid;
+}
+
+int exclusion_add(struct host *h, pid_t global)
+{
+	struct excluded *fresh;
+
+	assert_baton();
+	vec_for_each(excluded, &h->excluded) {
+		if (excluded->pid == global) {
+			excluded->refs++;
+			return 0;
+		}
+	}
+	fresh = vec_push(&h->excluded);
+	if (!fresh)
+		return -ENOMEM;
+	*fresh = (struct excluded){ global, 1 };
+	pid_set_add(h->maps.excluded.memory, global);
+	return 0;
+}
+
+void exclusion_remove(struct host *h, pid_t global)
+{
+	assert_baton();
+	vec_for_each(excluded, &h->excluded) {
+		if (excluded->pid != global || --excluded->refs)
+			continue;
+		*word_of(h->maps.excluded.memory, global) &= ~bit_of(global);
+		*excluded = h->excluded.items[--h->excluded.count];
+		return;
+	}
+}
+
+int pids_open(struct host *h, struct diag *d)
+{
+	pid_t own;
+	int ret;
+
+	if (process_namespace(getpid()) != INITIAL_PID_NAMESPACE) {
+		h->global_pid_fd = program_load_global_pid(h->kernel, d);
+		if (h->global_pid_fd < 0) {
+			diag_append(
+				d,
+				"; a daemon in a pid namespace needs that program to know itself");
+			return diag_code(d);
+		}
+	}
+	if (h->settings.self)
+		return 0;
+	own = max(pid_global(h, getpid()), 1);
+	baton_take(&h->baton);
+	ret = exclusion_add(h, own);
+	baton_give(&h->baton);
+	return ret ? diag_no_memory(d) : 0;
+}
+
+void pids_close(struct host *h)
+{
+	fd_close(&h->global_pid_fd);
+	vec_free(&h->excluded);
+}

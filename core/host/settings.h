@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the mount options ask of a tracer. */
+#ifndef HOST_SETTINGS_H
+#define HOST_SETTINGS_H
+
+#include "base/base.h"
+
+enum transport_choice {
+	TRANSPORT_AUTO,
+	TRANSPORT_MODULE,
+	TRANSPORT_RINGBUF
+};
+
+struct settings {
+	enum transport_choice transport;
+	size_t ring_size, history_size; /* 0 for the default */
+	bool overwrite, self;
+	pid_t pid;
+	const char *cgroup;
+};
+
+#endif

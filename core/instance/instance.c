@@ -1,0 +1,286 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* An instance's life: made on the loop, opened and ended on its own thread, freed last of all. */
+#include <stdio.h>
+#include <utlist.h>
+
+#include "instance/batch.h"
+#include "kernel/system.h"
+
+#define MISSED_CHECK_NS NSEC_PER_SEC
+
+u64 instance_serial(const struct instance *in)
+{
+	return in->serial;
+}
+
+const char *instance_name(const struct instance *in)
+{
+	return in->name;
+}
+
+int instance_cpu_count(const struct instance *in)
+{
+	return in->store.cpu_count;
+}
+
+bool instance_has_cpu(const struct instance *in, int cpu)
+{
+	assert_baton();
+	return cpu >= 0 && cpu < in->store.cpu_count && in->cpus[cpu].seen;
+}
+
+static void instance_free(struct instance *in)
+{
+	for (int cpu = 0; in->bookmarks && cpu <= in->host->maps.cpu_count; cpu++)
+		for (int i = 0; i < BOOKMARKS; i++)
+			bookmark_free(&in->bookmarks[cpu][i]);
+	for (size_t i = 0; i < ARRAY_SIZE(in->printers); i++)
+		printer_free(in->printers[i]);
+	for (int i = 0; i < REFUSALS_KEPT; i++)
+		free(in->refusals[i].text);
+	timer_close(&in->stop_timer);
+	drain_free(&in->drain);
+	store_free(&in->store);
+	shared_close(&in->maps.shared);
+	free(in->bookmarks);
+	free(in->online);
+	free(in->cpus);
+	in->tracer->unfreed--;
+	free(in);
+}
+
+void instance_put(struct instance *in)
+{
+	assert_baton();
+	if (!--in->refs)
+		instance_free(in);
+}
+
+void subject_get(const struct subject *s)
+{
+	assert_baton();
+	s->instance->refs++;
+	if (s->probe)
+		s->probe->feed.refs++;
+}
+
+void subject_put(const struct subject *s)
+{
+	assert_baton();
+	if (s->probe && !--s->probe->feed.refs && !s->probe->feed.state)
+		store_collect(&s->instance->store);
+	instance_put(s->instance);
+}
+
+static void refresh_run(struct job *job)
+{
+	struct instance *in = container_of(job, struct instance, refresh);
+
+	instance_lock(in);
+	in->refresh_queued = false;
+	instance_unlock(in);
+	cpus_refresh(in);
+	if (instance_is_top(in))
+		host_modules_refresh(in->host);
+}
+
+void instance_refresh_soon(struct instance *in)
+{
+	assert_baton();
+	if (in->refresh_queued)
+		return;
+	in->refresh_queued = true;
+	worker_submit(in->control, &in->refresh);
+}
+
+static void missed_check_run(struct job *job)
+{
+	instance_count_missed(container_of(job, struct instance, missed_check));
+}
+
+static void missed_check_finish(struct job *job)
+{
+	struct instance *in = container_of(job, struct instance, missed_check);
+
+	in->missed_check_queued = false;
+	instance_put(in);
+}
+
+static void drain_passed(struct drain *drain)
+{
+	struct instance *in = container_of(drain, struct instance, drain);
+	u64 now = in->store.horizon_ns;
+
+	mappings_drain(in->mappings);
+	/* Only while records flow, so that an idle mount sleeps. */
+	if (drain->tick.set && in->stage == INSTANCE_LIVE && !in->missed_check_queued &&
+	    now > in->missed_checked_ns + MISSED_CHECK_NS) {
+		in->missed_checked_ns = now;
+		in->missed_check_queued = true;
+		in->refs++;
+		worker_submit(in->host->chores, &in->missed_check);
+	}
+	if (in->tracer->changed)
+		in->tracer->changed(in->tracer->changed_context);
+}
+
+static void stop_timer_expired(struct timer *timer)
+{
+	struct instance *in = container_of(timer, struct instance, stop_timer);
+
+	store_release(&in->maps.state->stopped, true);
+	drain_now(&in->drain);
+}
+
+static int streams_init(struct instance *in)
+{
+	const struct host *h = in->host;
+	int ret = store_init(&in->store, h->maps.cpu_count, h->settings.history_size);
+
+	in->online = calloc(h->maps.cpu_count, sizeof(*in->online));
+	in->cpus = calloc(h->maps.cpu_count, sizeof(*in->cpus));
+	in->bookmarks = calloc(h->maps.cpu_count + 1, sizeof(*in->bookmarks));
+	if (ret || !in->online || !in->cpus || !in->bookmarks)
+		return -ENOMEM;
+	for (int cpu = 0; cpu < h->maps.cpu_count; cpu++)
+		in->cpus[cpu].offlinings = h->offlinings[cpu];
+	in->transport = (struct transport){ .maps = &in->maps,
+					    .ring_size = h->settings.ring_size,
+					    .overwrite = h->settings.overwrite };
+	ret = drain_init(&in->drain, &in->transport, &in->store, h->epoll_fd);
+	if (ret)
+		return ret;
+	in->drain.passed = drain_passed;
+	return timer_open(&in->stop_timer, h->epoll_fd, stop_timer_expired);
+}
+
+static int instance_init(struct instance *in, struct diag *d)
+{
+	struct host *h = in->host;
+	size_t size = sizeof(struct instance_state) + h->maps.cpu_count * sizeof(struct cpu_state);
+	int ret = shared_open(&in->maps.shared, "tracefs_state", size, d);
+
+	if (ret)
+		return ret;
+	in->maps.host = &h->maps;
+	in->maps.state = in->maps.shared.memory;
+	in->maps.scope = &in->scope.maps;
+	in->maps.confined = !instance_is_top(in);
+	if (instance_is_top(in) && h->maps.mount_scope)
+		in->maps.state->scope = SCOPE_MOUNT;
+	ret = streams_init(in);
+	if (!ret)
+		ret = worker_new(&h->baton, "tracefs-control", &in->control);
+	if (ret)
+		return system_refused(d, ret, "cannot set up the streams");
+	in->attacher = (struct attacher){
+		.kernel = h->kernel, .events = &in->events, .maps = &in->maps, .online = in->online
+	};
+	return 0;
+}
+
+int instance_new(struct tracer *t, const char *name, struct instance **out, struct diag *d)
+{
+	struct instance *in = malloc(sizeof(*in));
+
+	assert_baton();
+	if (!in)
+		return diag_no_memory(d);
+	*in = (struct instance){
+		.tracer = t,
+		.host = &t->host,
+		.refs = 1,
+		.serial = t->next_serial++,
+		.scope = SCOPE_INIT,
+		.events = { .dir = -1, .fd = -1 },
+		.refresh.run = refresh_run,
+		.missed_check = { .run = missed_check_run, .finish = missed_check_finish },
+	};
+	snprintf(in->name, sizeof(in->name), "%s", name);
+	if (t->instances)
+		in->chosen = t->instances->chosen;
+	t->unfreed++;
+	if (instance_init(in, d)) {
+		instance_free(in);
+		return diag_code(d);
+	}
+	DL_APPEND(t->instances, in);
+	*out = in;
+	return 0;
+}
+
+int instance_open(struct instance *in, struct diag *d)
+{
+	int ret = cpus_online(in->online, in->store.cpu_count);
+
+	assert_control(in);
+	if (ret)
+		return system_refused(d, ret, "cannot list the CPUs");
+	for (int cpu = 0; cpu < in->store.cpu_count; cpu++)
+		in->cpus[cpu].seen = in->online[cpu];
+	if (instance_is_top(in) && rings_open(in, d))
+		return diag_code(d);
+	return event_group_open(&in->events, in->host->kernel, d);
+}
+
+static void join_run(struct job *job)
+{
+	worker_free(container_of(job, struct instance, ending)->control);
+}
+
+static void join_finish(struct job *job)
+{
+	struct instance *in = container_of(job, struct instance, ending);
+
+	in->control = NULL;
+	instance_put(in);
+}
+
+static void end_run(struct job *job)
+{
+	struct instance *in = container_of(job, struct instance, ending);
+
+	/* Again: a request that was under way may have said "start". */
+	store_release(&in->maps.state->stopped, true);
+	if (in->probes)
+		instance_count_missed(in);
+	while (in->probes)
+		probe_remove(in, in->probes);
+	event_group_close(&in->events);
+	rings_close(in);
+	scope_set_all(in->host, &in->scope);
+	scope_maps_close(&in->scope.maps);
+}
+
+static void end_finish(struct job *job)
+{
+	struct instance *in = container_of(job, struct instance, ending);
+
+	in->store.ended = true;
+	if (in->removed)
+		in->removed(in->removed_context);
+	in->ending = (struct job){ .run = join_run, .finish = join_finish };
+	worker_submit(in->host->chores, &in->ending);
+}
+
+void instance_remove(struct instance *in, void (*removed)(void *context), void *context)
+{
+	struct request *request;
+
+	assert_baton();
+	assert(in->stage != INSTANCE_REMOVED);
+	in->stage = INSTANCE_REMOVED;
+	DL_DELETE(in->tracer->instances, in);
+	DL_FOREACH(in->requests, request)
+		store_release(&request->cancelled, true);
+	store_release(&in->maps.state->stopped, true);
+	drain_now(&in->drain);
+	if (removed && in->requests) {
+		removed(context);
+	} else {
+		in->removed = removed;
+		in->removed_context = context;
+	}
+	in->ending = (struct job){ .run = end_run, .finish = end_finish };
+	worker_submit(in->control, &in->ending);
+}

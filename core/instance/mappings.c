@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Follows what the processes in an instance's scope map, while a probe prints user stacks. */
+#include <utlist.h>
+
+#include "instance/internal.h"
+
+const struct scope *instance_scope(const struct instance *in)
+{
+	bool lifts_mounts = instance_is_top(in) && in->scope_is_own;
+
+	return in->scope.kind != SCOPE_ALL || lifts_mounts ? &in->scope : &in->host->scope;
+}
+
+static int mappings_make(struct instance *in, struct mappings **out, struct diag *d)
+{
+	pid_t root = instance_scope(in)->pid;
+	pid_list family = {};
+	int ret;
+
+	if (in->maps.confined && in->host->scope.pid)
+		root = in->host->scope.pid;
+	if (root && process_family(root, &family))
+		ret = diag_no_memory(d);
+	else
+		ret = mappings_open(in->host->usyms, root ? &family : NULL, in->online,
+				    in->store.cpu_count, out, d);
+	vec_free(&family);
+	return ret;
+}
+
+static void mappings_replace(struct instance *in, struct mappings *fresh)
+{
+	struct mappings *old = in->mappings;
+
+	instance_lock(in);
+	if (old)
+		mappings_unwatch(old, in->host->epoll_fd);
+	if (fresh)
+		mappings_watch(fresh, in->host->epoll_fd);
+	in->mappings = fresh;
+	instance_unlock(in);
+	mappings_free(old);
+}
+
+int mappings_update(struct instance *in, bool need, struct diag *d)
+{
+	struct mappings *fresh = NULL;
+	struct probe *probe;
+
+	assert_control(in);
+	DL_FOREACH(in->probes, probe)
+		need |= probe->needs_user_symbols;
+	if (need == !!in->mappings)
+		return 0;
+	if (need && mappings_make(in, &fresh, d))
+		return diag_code(d);
+	mappings_replace(in, fresh);
+	return 0;
+}
+
+void mappings_renew(struct instance *in)
+{
+	struct mappings *fresh;
+	struct diag ignored;
+
+	assert_control(in);
+	if (in->mappings && !mappings_make(in, &fresh, &ignored))
+		mappings_replace(in, fresh);
+}

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Files made of the probes' counters and tables, and of a whole snapshot. */
+#include <sys/mman.h>
+#include <utlist.h>
+
+#include "export/export.h"
+#include "instance/internal.h"
+#include "instance/reports.h"
+
+int report_profile(struct report *r)
+{
+	struct instance *in = r->subject.instance;
+	int width = strlen("probe");
+	struct probe *probe;
+
+	instance_count_missed(in);
+	instance_lock(in);
+	DL_FOREACH(in->probes, probe)
+		width = max(width, (int)strlen(probe->name));
+	text_printf(&r->text, "%-*s %10s", width, "probe", "hits");
+	for (int i = 0; i < COUNTERS; i++)
+		text_printf(&r->text, " %10s", counter_names[i]);
+	DL_FOREACH(in->probes, probe) {
+		u64 counts[COUNTERS] = {};
+
+		probe_counts_add(in, probe, NO_CPU, counts);
+		text_printf(&r->text, "\n%-*s %10llu", width, probe->name, counts_hits(counts));
+		for (int i = 0; i < COUNTERS; i++)
+			text_printf(&r->text, " %10llu", counts[i]);
+	}
+	instance_unlock(in);
+	text_putc(&r->text, '\n');
+	return 0;
+}
+
+int report_stats(struct report *r)
+{
+	const struct subject *subject = &r->subject;
+	struct instance *in = subject->instance;
+	u64 counts[COUNTERS] = {};
+	bool found = !subject->probe;
+	struct probe *probe;
+
+	instance_count_missed(in);
+	instance_lock(in);
+	if (subject->cpu != NO_CPU)
+		memcpy(counts, in->cpus[subject->cpu].retired, sizeof(counts));
+	DL_FOREACH(in->probes, probe) {
+		if (!subject->probe || probe == subject->probe) {
+			probe_counts_add(in, probe, subject->cpu, counts);
+			found = true;
+		}
+	}
+	instance_unlock(in);
+	text_printf(&r->text, "hits %llu\n", counts_hits(counts));
+	for (int i = 0; i < COUNTERS; i++)
+		text_printf(&r->text, "%s %llu\n", counter_names[i], counts[i]);
+	return found ? 0 : -ENOENT;
+}
+
+/* Brings the names of user code up to date. The caller puts the result, those of the kernel. */
+static struct ksyms *symbols_get(struct instance *in)
+{
+	assert_baton();
+	mappings_drain(in->mappings);
+	return ksyms_get(in->host->ksyms);
+}
+
+static int rows_report(struct report *r, void (*print)(const struct rows *rows, struct text *out))
+{
+	struct instance *in = r->subject.instance;
+	struct rows rows = {};
+	struct ksyms *ksyms;
+	struct table *table;
+	int ret = -ENOENT;
+
+	instance_lock(in);
+	ksyms = symbols_get(in);
+	table = table_get(r->subject.probe->table);
+	instance_unlock(in);
+	if (table)
+		ret = table_read(table, ksyms, in->host->usyms, &rows);
+	if (!ret)
+		print(&rows, &r->text);
+	rows_free(&rows);
+	table_put(table);
+	ksyms_put(ksyms);
+	return ret;
+}
+
+int report_table(struct report *r)
+{
+	return rows_report(r, rows_print_table);
+}
+
+int report_table_json(struct report *r)
+{
+	return rows_report(r, rows_print_json);
+}
+
+int report_folded(struct report *r)
+{
+	return rows_report(r, rows_print_folded);
+}
+
+int report_flame(struct report *r)
+{
+	return rows_report(r, flame_print);
+}
+
+/* What "metrics" needs of every probe, copied so that any of them may go meanwhile. */
+struct census {
+	struct arena names;
+	size_t count;
+	struct probe_report reports[LIMIT_PROBES];
+	struct table *tables[LIMIT_PROBES];
+};
+
+static int census_take(struct census *c, const struct instance *in)
+{
+	struct probe *probe;
+
+	DL_FOREACH(in->probes, probe) {
+		c->reports[c->count].name = arena_strdup(&c->names, probe->name);
+		probe_counts_add(in, probe, NO_CPU, c->reports[c->count].counts);
+		c->tables[c->count++] = table_get(probe->table);
+	}
+	return c->names.failed ? -ENOMEM : 0;
+}
+
+static void census_free(struct census *c)
+{
+	for (size_t i = 0; i < c->count; i++) {
+		rows_free(&c->reports[i].rows);
+		table_put(c->tables[i]);
+	}
+	arena_free(&c->names);
+	free(c);
+}
+
+int report_metrics(struct report *r)
+{
+	struct instance *in = r->subject.instance;
+	struct census *c = calloc(1, sizeof(*c));
+	struct ksyms *ksyms;
+	int ret;
+
+	if (!c)
+		return -ENOMEM;
+	instance_count_missed(in);
+	instance_lock(in);
+	ksyms = symbols_get(in);
+	ret = census_take(c, in);
+	instance_unlock(in);
+	for (size_t i = 0; !ret && i < c->count; i++)
+		if (c->tables[i])
+			ret = table_read(c->tables[i], ksyms, in->host->usyms, &c->reports[i].rows);
+	if (!ret)
+		metrics_print(c->reports, c->count, &r->text);
+	census_free(c);
+	ksyms_put(ksyms);
+	return ret;
+}
+
+int report_tracedat(struct report *r)
+{
+	struct instance *in = r->subject.instance;
+	struct snapshot *snapshot = NULL;
+	struct ksyms *ksyms;
+	int ret;
+
+	r->fd = memfd_create("snapshot.dat", MFD_CLOEXEC);
+	if (r->fd < 0)
+		return -errno;
+	instance_lock(in);
+	ret = drain_for_snapshot(&in->drain);
+	if (!ret)
+		ret = snapshot_take(&in->store, (struct selection){ NO_CPU, NULL }, &snapshot);
+	ksyms = symbols_get(in);
+	instance_unlock(in);
+	if (!ret)
+		ret = tracedat_write(snapshot, ksyms, in->host->usyms, r->fd);
+	instance_lock(in);
+	snapshot_free(snapshot);
+	instance_unlock(in);
+	ksyms_put(ksyms);
+	return ret;
+}

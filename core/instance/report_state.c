@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Files that describe an instance, a probe or the kernel. */
+#include <utlist.h>
+
+#include "base/escape.h"
+#include "host/listings.h"
+#include "instance/internal.h"
+#include "instance/reports.h"
+#include "kernel/modules.h"
+#include "source/definition.h"
+
+int report_status(struct report *r)
+{
+	const struct instance *in = r->subject.instance;
+	const struct settings *s = &in->host->settings;
+	struct text *out = &r->text;
+
+	assert_baton();
+	text_printf(out, "transport %s\nreason ", in->chosen.ops->name);
+	escape_message(out, in->chosen.reason, strlen(in->chosen.reason));
+	text_printf(out, "\nmodule %s\n",
+		    module_is_loaded(TRACEFS_MODULE_NAME) ? "loaded" : "absent");
+	text_printf(out, "state %s\n",
+		    load_acquire(&in->maps.state->stopped) ? "stopped" : "running");
+	text_printf(out, "group %s\nclock monotonic\n", in->events.name[0] ? in->events.name : "-");
+	text_printf(out, "bufsize %zu\nhistory %zu\n", s->ring_size, s->history_size);
+	text_printf(out, "overwrite %s\nscope ", s->overwrite ? "yes" : "no");
+	scope_print(instance_scope(in), out);
+	text_printf(out, "\nreaders %zu\npid %d\nversion %s\n", in->readers, getpid(),
+		    TRACEFS_VERSION);
+	return 0;
+}
+
+static int targets_report(struct report *r, void (*print)(const struct target *t, struct text *out))
+{
+	const struct probe *probe = r->subject.probe;
+	const struct target *target;
+
+	assert_baton();
+	if (probe->rearming)
+		return 0;
+	LL_FOREACH(probe->targets, target)
+		print(target, &r->text);
+	return 0;
+}
+
+int report_format(struct report *r)
+{
+	return targets_report(r, target_format_print);
+}
+
+int report_sites(struct report *r)
+{
+	return targets_report(r, target_sites_print);
+}
+
+static void target_print(const struct target *target, int cpu, struct text *out)
+{
+	struct definition def = *target->def;
+
+	def.clauses.actions.one_cpu &= cpu == NO_CPU;
+	/* Printing adds blanks and names, which must not take it past the limit. */
+	if (strlen(target->text) > LIMIT_LINE)
+		text_puts(out, target->line);
+	else
+		definition_print(&def, out);
+	text_putc(out, '\n');
+}
+
+int report_commands(struct report *r)
+{
+	const struct instance *in = r->subject.instance;
+	int cpu = r->subject.cpu;
+	struct target *target;
+	struct probe *probe;
+
+	assert_baton();
+	if (cpu == NO_CPU && load_acquire(&in->maps.state->stopped))
+		text_puts(&r->text, "stop\n");
+	if (cpu == NO_CPU && in->scope.kind != SCOPE_ALL) {
+		text_puts(&r->text, "scope ");
+		scope_print(&in->scope, &r->text);
+		text_putc(&r->text, '\n');
+	}
+	DL_FOREACH(in->probes, probe) {
+		const struct actions *a = &probe->targets->def->clauses.actions;
+
+		if (cpu != NO_CPU && (!a->one_cpu || a->cpu != (u64)cpu))
+			continue;
+		LL_FOREACH(probe->targets, target)
+			target_print(target, cpu, &r->text);
+		if (probe->disabled)
+			text_printf(&r->text, "disable %s\n", probe->name);
+	}
+	return 0;
+}
+
+int report_functions(struct report *r)
+{
+	return functions_print(&r->text);
+}
+
+int report_events(struct report *r)
+{
+	return events_print(&r->text);
+}

@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <utlist.h>
+
+#include "instance/batch.h"
+#include "instance/session.h"
+
+struct session *session_open(const struct subject *subject)
+{
+	struct session *s = calloc(1, sizeof(*s));
+
+	if (!s)
+		return NULL;
+	subject_get(subject);
+	s->subject = *subject;
+	s->refs = 1;
+	s->id = ++subject->instance->tracer->sessions;
+	return s;
+}
+
+static void session_put(struct session *s)
+{
+	if (--s->refs)
+		return;
+	lines_free(&s->lines);
+	subject_put(&s->subject);
+	free(s);
+}
+
+static bool takes_jobs(const struct instance *in)
+{
+	return in->stage == INSTANCE_LIVE && !in->tracer->leaving;
+}
+
+static void request_run(struct job *job)
+{
+	struct request *r = container_of(job, struct request, job);
+
+	r->result = commands_run(r);
+}
+
+static void request_finish(struct job *job)
+{
+	struct request *r = container_of(job, struct request, job);
+	struct session *s = r->session;
+	struct instance *in = s->subject.instance;
+
+	if (r->result) {
+		lines_refuse(&s->lines);
+		refusal_keep(in, r->writer, r->refused_line, &r->diag);
+	}
+	DL_DELETE(in->requests, r);
+	if (r->done)
+		r->done(r->context, r->result);
+	text_free(&r->text);
+	free(r);
+	session_put(s);
+}
+
+static int request_fill(struct request *r, const char *data, size_t size)
+{
+	int ret;
+
+	if (!takes_jobs(r->session->subject.instance))
+		return diag_fail(&r->diag, ENOENT, 0, "the instance has been removed");
+	ret = lines_feed(&r->session->lines, data, size, &r->text, &r->diag);
+	text_string(&r->text);
+	r->lines = r->text.data;
+	r->refused_line = r->lines;
+	if (!ret && r->text.failed)
+		return diag_no_memory(&r->diag);
+	return ret;
+}
+
+struct request *session_write(struct session *s, pid_t writer, const char *data, size_t size,
+			      void (*done)(void *context, int result), void *context)
+{
+	struct instance *in = s->subject.instance;
+	struct request *r = malloc(sizeof(*r));
+
+	assert_baton();
+	if (!r) {
+		if (done)
+			done(context, -ENOMEM);
+		return NULL;
+	}
+	*r = (struct request){
+		.job = { .run = request_run, .finish = request_finish },
+		.session = s,
+		.writer = writer,
+		.done = done,
+		.context = context,
+	};
+	s->refs++;
+	s->writer = writer;
+	DL_APPEND(in->requests, r);
+	r->result = request_fill(r, data, size);
+	if (r->result || !r->text.length) {
+		request_finish(&r->job);
+		return NULL;
+	}
+	s->has_asked = true;
+	worker_submit(in->control, &r->job);
+	return r;
+}
+
+bool session_has_partial_line(const struct session *s)
+{
+	return s->lines.partial.length;
+}
+
+void request_cancel(struct request *r)
+{
+	store_release(&r->cancelled, true);
+}
+
+void requests_withdraw(struct tracer *t)
+{
+	struct request *r, *next;
+	struct instance *in;
+
+	assert_baton();
+	DL_FOREACH(t->instances, in) {
+		DL_FOREACH_SAFE(in->requests, r, next) {
+			if (!r->cancelled || !worker_withdraw(in->control, &r->job))
+				continue;
+			r->result = diag_fail(&r->diag, EINTR, 0, "interrupted");
+			request_finish(&r->job);
+		}
+	}
+}
+
+static void ending_run(struct job *job)
+{
+	struct session *s = container_of(job, struct session, ending);
+	struct instance *in = s->subject.instance;
+	struct probe *probe, *next;
+
+	if (!s->holds_probes || s->holds_instance)
+		return;
+	instance_count_missed(in);
+	DL_FOREACH_SAFE(in->probes, probe, next)
+		if (probe->holder == s->id)
+			probe_remove(in, probe);
+	rings_close_if_idle(in);
+}
+
+static void ending_finish(struct job *job)
+{
+	struct session *s = container_of(job, struct session, ending);
+
+	if (s->holds_instance && takes_jobs(s->subject.instance))
+		instance_remove(s->subject.instance, NULL, NULL);
+	session_put(s);
+}
+
+void session_close(struct session *s)
+{
+	if (!s)
+		return;
+	assert_baton();
+	if (takes_jobs(s->subject.instance) && session_has_partial_line(s))
+		session_write(s, s->writer, "\n", 1, NULL, NULL);
+	if (!takes_jobs(s->subject.instance) || !s->has_asked) {
+		session_put(s);
+		return;
+	}
+	s->ending = (struct job){ .run = ending_run, .finish = ending_finish };
+	worker_submit(s->subject.instance->control, &s->ending);
+}
+
+static void request_forget(struct job *job)
+{
+	container_of(job, struct request, job)->session = NULL;
+}
+
+/* Its session never closes, so what it holds stays. */
+int tracer_run(struct tracer *t, char *lines, const char **refused_line, struct diag *d)
+{
+	struct session session = { .subject = { t->instances, NO_CPU, NULL }, .id = ++t->sessions };
+	struct request r = { .job = { .run = request_run, .finish = request_forget } };
+
+	r.session = &session;
+	r.writer = getpid();
+	r.lines = lines;
+	worker_submit(t->instances->control, &r.job);
+	while (r.session)
+		tracer_dispatch(t);
+	*refused_line = r.refused_line;
+	*d = r.diag;
+	return r.result;
+}

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "host/pipeline.h"
+#include "instance/internal.h"
+#include "instance/stream.h"
+
+struct stream {
+	struct instance *instance;
+	enum style style;
+	struct reader *reader;
+	struct pipeline *pipeline; /* NULL if its readers are traced like anyone */
+	bool counted; /* among the instance's readers */
+};
+
+static struct selection selection_of(const struct subject *subject)
+{
+	return (struct selection){ subject->cpu, subject->probe ? &subject->probe->feed : NULL };
+}
+
+/* The group has bookmarks of its own: it cannot take what waits for root. */
+static struct bookmark *bookmark_of(const struct subject *subject, enum style style, bool by_root)
+{
+	const struct instance *in = subject->instance;
+	int which = (style == STYLE_JSON) + 2 * by_root;
+
+	if (subject->probe)
+		return &subject->probe->bookmarks[which];
+	return &in->bookmarks[subject->cpu == NO_CPU ? in->store.cpu_count : subject->cpu][which];
+}
+
+static int stream_new(struct instance *in, enum style style, struct stream **out)
+{
+	assert_baton();
+	*out = calloc(1, sizeof(**out));
+	if (!in->printers[style])
+		in->printers[style] = printer_new(style, in->store.layouts);
+	if (!*out || !in->printers[style])
+		return -ENOMEM;
+	(*out)->instance = in;
+	(*out)->style = style;
+	return 0;
+}
+
+int stream_open(const struct subject *subject, enum style style, pid_t reader, bool by_root,
+		struct stream **out)
+{
+	struct instance *in = subject->instance;
+	int ret = stream_new(in, style, out);
+	struct stream *s = *out;
+	struct diag d;
+
+	if (ret)
+		return ret;
+	if (in->host->settings.overwrite) {
+		diag_set(&d, EOPNOTSUPP, 0,
+			 "with -o overwrite the records stay in the kernel "
+			 "and there are no streams; read a snapshot file");
+		refusal_keep(in, reader, NULL, &d);
+		return -d.code;
+	}
+	if (by_root && !in->host->settings.self) {
+		s->pipeline = pipeline_new(in->host);
+		if (!s->pipeline)
+			return -ENOMEM;
+	}
+	ret = reader_new_stream(&in->store, selection_of(subject),
+				bookmark_of(subject, style, by_root), &s->reader);
+	if (ret)
+		return ret;
+	s->counted = true;
+	in->readers++;
+	return 0;
+}
+
+int stream_open_snapshot(const struct subject *subject, enum style style,
+			 const struct encoding *encoding, struct stream **out)
+{
+	struct instance *in = subject->instance;
+	int ret = stream_new(in, style, out);
+
+	if (ret)
+		return ret;
+	ret = drain_for_snapshot(&in->drain);
+	if (ret)
+		return ret;
+	return reader_new_snapshot(&in->store, selection_of(subject), encoding, &(*out)->reader);
+}
+
+void stream_close(struct stream *s)
+{
+	if (!s)
+		return;
+	assert_baton();
+	if (s->counted)
+		s->instance->readers--;
+	pipeline_free(s->pipeline);
+	reader_free(s->reader);
+	free(s);
+}
+
+void stream_note_reader(struct stream *s, pid_t thread)
+{
+	if (s->pipeline)
+		pipeline_note_read(s->pipeline, thread);
+}
+
+bool stream_may_reply(const struct stream *s)
+{
+	return !s->pipeline || pipeline_is_known(s->pipeline);
+}
+
+static void symbols_load(struct job *job)
+{
+	usyms_load(container_of(job, struct tracer, symbols_job)->host.usyms);
+}
+
+static void symbols_loaded(struct job *job)
+{
+	container_of(job, struct tracer, symbols_job)->symbols_queued = false;
+}
+
+static void symbols_load_soon(struct tracer *t)
+{
+	if (t->symbols_queued)
+		return;
+	t->symbols_queued = true;
+	t->symbols_job = (struct job){ .run = symbols_load, .finish = symbols_loaded };
+	tracer_render(t, &t->symbols_job);
+}
+
+ssize_t stream_read(struct stream *s, u64 offset, size_t size, const char **data)
+{
+	struct instance *in = s->instance;
+	struct printer *printer = in->printers[s->style];
+	ssize_t got;
+
+	assert_baton();
+	printer_prepare(printer, in->host->ksyms, in->host->usyms);
+	got = reader_read(s->reader, printer, offset, size, data);
+	if (got != -ENODATA)
+		return got;
+	symbols_load_soon(in->tracer);
+	return -EBUSY;
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* An open stream or snapshot of a subject's records. */
+#ifndef INSTANCE_STREAM_H
+#define INSTANCE_STREAM_H
+
+#include "instance/tracer.h"
+#include "stream/reader.h"
+
+struct stream;
+
+/* The subject must stay held. Close *out whatever these return. */
+int stream_open(const struct subject *subject, enum style style, pid_t reader, bool by_root,
+		struct stream **out);
+int stream_open_snapshot(const struct subject *subject, enum style style,
+			 const struct encoding *encoding, struct stream **out);
+/* Accepts NULL. */
+void stream_close(struct stream *s);
+
+/* Call it for each read, so that the reader and its pipeline stay out of the trace. */
+void stream_note_reader(struct stream *s, pid_t thread);
+/* False until they are out, since a reply would be traced. */
+bool stream_may_reply(const struct stream *s);
+
+/*
+ * As reader_read(). It says -EBUSY if it waits for a worker, whose end is a change that
+ * tracer_notify() tells of.
+ */
+ssize_t stream_read(struct stream *s, u64 offset, size_t size, const char **data);
+
+#endif
