@@ -77,7 +77,7 @@ load helpers
 	ctl "p:s do_faccessat if $SUBJECT do sum (mode * 2 - 7) by odd=(dfd % 2)"
 	"$BIN/workload" access 1 a 1 2 a 10 3 a 2 4 a 20
 	rows s
-	same "$REPLY" $'0 46\n1 -8'
+	same "$REPLY" $'46 0\n-8 1'
 }
 
 @test "a type error has its caret under the operand at fault" {

@@ -195,9 +195,10 @@ has_passed() { value "$1" recorded && ((REPLY > $2)); }
 @test "mkdir, rmdir, reads and writes that race leave nothing behind" {
 	local before line pids=() name
 
+	# It stays, so that the kernel patches no code that the flood is running: QEMU can get that wrong.
 	numbered n
 	line=$(grep :n "$T/ctl")
-	ctl -:n
+	ctl 'disable n'
 	before=$(holdings)
 	spawn "$BIN/seek" 0
 	for name in a b a b; do
