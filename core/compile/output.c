@@ -57,6 +57,8 @@ static void emit_masking(struct emitter *e, int data)
 	set(c, R1, 0);
 	label_here(c, again);
 	jump_if(c, BPF_JGE, R1, R9, done);
+	/* The verifier of 6.1 can miss that R9 has been reached, and would walk on. */
+	jump_if_imm(c, BPF_JGE, R1, TRACEFS_BPF_OUTPUT_MAX, done);
 	alu(c, BPF_MOV, R2, RECORD);
 	alu(c, BPF_ADD, R2, R1);
 	load(c, 8, R3, R2, data);

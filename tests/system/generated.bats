@@ -34,8 +34,8 @@ generate() { mawk -v seed="$SEED" -v count="$2" -f "$HERE/random.awk" -f "$HERE/
 @test "generated expressions have the values that an evaluator in C gives" {
 	local count=${TRACEFS_EXPRESSIONS:-40}
 
-	"$BIN/expressions" probes "$SEED" "$count" >probes
-	cat probes >"$T/ctl" || fail "$(<"$T/error")"
+	"$BIN/expressions" probes "$SEED" "$count" >lines
+	cat lines >"$T/ctl" || fail "$(<"$T/error")"
 	"$BIN/expressions" calls "$SEED" "$count" >wanted
 	ctl stop
 	has "$(<wanted)" '(fault)' =-

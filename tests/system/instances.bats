@@ -1,6 +1,6 @@
 # Private tracers under instances/.
 # configurations: module ringbuf 6.1 native
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2030,SC2031
 load helpers
 
 # make_instance NAME: it goes when the test ends.
