@@ -87,3 +87,18 @@ bool number_parse_duration(const char *s, u64 *ns)
 	/* A bare number is refused: nobody can tell its unit. */
 	return *s != '-' && !number_parse(s, ns) && parse(s, UNIT_TIME, ns);
 }
+
+bool cpu_range_next(const char **list, u64 *first, u64 *last)
+{
+	char *end;
+
+	if (!isdigit((u8) * *list))
+		return false;
+	*first = *last = strtoull(*list, &end, 10);
+	if (end[0] == '-' && isdigit((u8)end[1]))
+		*last = strtoull(end + 1, &end, 10);
+	if (*last < *first)
+		return false;
+	*list = end + (*end == ',');
+	return true;
+}

@@ -13,4 +13,7 @@ bool number_parse_scaled(const char *s, u64 *out);
 bool number_parse_size(const char *s, u64 *bytes);
 bool number_parse_duration(const char *s, u64 *ns);
 
+/* Takes "N" or "N-M", and a comma, off a list such as "0-3,8". False if there is none. */
+bool cpu_range_next(const char **list, u64 *first, u64 *last);
+
 #endif

@@ -4,6 +4,7 @@
 
 #include "bpf/maps.h"
 #include "kernel/system.h"
+#include "base/limits.h"
 
 int map_create(int type, const char *name, size_t key_size, size_t value_size, size_t entries,
 	       u32 flags, struct diag *d)
@@ -91,9 +92,12 @@ void scope_maps_close(struct scope_maps *m)
 
 int host_maps_open(struct host_maps *m, int cpu_count, struct diag *d)
 {
+	long frames = system_number("/proc/sys/kernel/perf_event_max_stack");
 	int ret;
 
-	*m = (struct host_maps){ .cpu_count = cpu_count };
+	*m = (struct host_maps){ .cpu_count = cpu_count, .stack_frames = LIMIT_FRAMES };
+	if (frames >= 0 && frames < LIMIT_FRAMES)
+		m->stack_frames = (int)frames;
 	ret = shared_open(&m->excluded, "tracefs_exclude", sizeof(struct pid_set), d);
 	if (ret)
 		return ret;

@@ -38,6 +38,7 @@ struct host_maps {
 	int cpu_count;
 	struct shared excluded; /* a struct pid_set: the daemon and its readers */
 	int scratch_fd;
+	int stack_frames; /* the most that a program gets */
 	/* The scope that the mount's options give. Its maps are open unless it is SCOPE_ALL. */
 	enum scope_kind mount_scope_kind;
 	const struct scope_maps *mount_scope;

@@ -209,8 +209,11 @@ static void emit_argv(const struct storing *t)
 static void emit_path_field(const struct storing *t)
 {
 	struct code *c = &t->e->code;
+	s64 in_file;
 
+	node_base(t->v->node, &in_file);
 	emit_address(t->e, t->v, t->fault, t->null);
+	jump_if_imm(c, BPF_JEQ, R3, (s32)in_file, t->null);
 	emit_path(t->e, t->fault);
 	alu_imm(c, BPF_MUL, R4, STATUS_CUT);
 	store(c, 1, RECORD, HEADER + t->v->field.status, R4);
@@ -243,6 +246,7 @@ static void emit_stack(const struct storing *t)
 	bool user = t->v->field.shape == SHAPE_USTACK;
 	struct code *c = &t->e->code;
 	int most = LIMIT_FRAMES * 8, lead = user ? 8 : 0;
+	label whole = label_new(c);
 
 	if (user) {
 		call(c, BPF_FUNC_get_current_pid_tgid);
@@ -259,6 +263,10 @@ static void emit_stack(const struct storing *t)
 	/* There is none: a kernel thread, or a sample taken in user mode. */
 	jump_if_imm(c, BPF_JEQ, R0, -EFAULT, t->done);
 	jump_if_imm(c, BPF_JSLT, R0, 0, t->fault);
+	/* The kernel does not say whether it stopped at the root or at its limit. */
+	jump_if_imm(c, BPF_JLT, R0, t->e->host->stack_frames * 8, whole);
+	emit_status(t, STATUS_CUT);
+	label_here(c, whole);
 	lea(c, R0, R0, lead);
 	emit_clamp(t, most + lead, most + lead, 8);
 	emit_locator(t);

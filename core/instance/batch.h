@@ -44,6 +44,7 @@ struct command {
 	const struct verb *verb;
 	const char *line;
 	char *word; /* a name, a path or a text */
+	const char *rest; /* of a removal: the target and fields, if it names any */
 	u64 number;
 	struct target *target; /* owned until it runs */
 	u64 added_to; /* the serial of the probe that got the target */
@@ -86,6 +87,7 @@ void define_undo(struct batch *b, struct command *c);
 int trial_check(struct batch *b, struct scan *s, struct command *c);
 
 int remove_check(struct batch *b, struct scan *s, struct command *c);
+int undefine_check(struct batch *b, struct scan *s, struct command *c);
 int remove_run(struct batch *b, struct command *c);
 int switch_check(struct batch *b, struct scan *s, struct command *c);
 int switch_run(struct batch *b, struct command *c);

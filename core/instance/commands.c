@@ -171,6 +171,7 @@ static const struct verb definition = { "", define_check, define_run, true, "" }
 
 static const struct verb verbs[] = {
 	{ "-:", remove_check, remove_run, true, "-:NAME, -:GROUP/ or -:*" },
+	{ "!", undefine_check, remove_run, true, "!DEFINITION" },
 	{ "enable", switch_check, switch_run, true, "enable NAME" },
 	{ "disable", switch_check, switch_run, true, "disable NAME" },
 	{ "stop", stop_check, stop_run, false, "stop [after DURATION]" },

@@ -180,8 +180,8 @@ int probe_check(struct instance *in, struct target *target, struct diag *d);
 /* These two take over the target, whatever they return. A new probe is pending. */
 int probe_add(struct instance *in, struct target *target, struct probe **out, struct diag *d);
 int probe_extend(struct instance *in, struct probe *probe, struct target *target, struct diag *d);
-/* Takes back the last probe_extend(). */
-void probe_retract(struct instance *in, struct probe *probe);
+/* Removes a target that is not its only one. */
+void probe_retract(struct instance *in, struct probe *probe, struct target *target);
 void probe_remove(struct instance *in, struct probe *probe);
 /* Makes its programs heed "pending" and "disabled". Needs the baton. */
 void probe_switch(struct probe *probe);

@@ -252,29 +252,28 @@ int probe_add(struct instance *in, struct target *target, struct probe **out, st
 	return 0;
 }
 
-void probe_retract(struct instance *in, struct probe *probe)
+void probe_retract(struct instance *in, struct probe *probe, struct target *target)
 {
-	struct target *last = probe->targets, *target;
 	struct arming arming = arming_of(in, probe);
-	bool hosted;
+	/* The kernel takes a site out of an event only while that is not armed. */
+	bool rearms = target_is_hosted(target) || (target->next && target->def->source->join);
+	struct target *other;
 	struct diag ignored;
 
-	while (last->next)
-		last = last->next;
-	hosted = target_is_hosted(last);
-	/* The kernel takes a site out of an event only while that is not armed. */
 	instance_lock(in);
-	LL_DELETE(probe->targets, last);
-	probe->rearming = hosted;
+	LL_DELETE(probe->targets, target);
+	probe->targets->joins = false;
+	probe->rearming = rearms;
 	instance_unlock(in);
-	target_disarm(last, &in->attacher);
-	target_free(last);
-	if (!hosted)
+	if (target_disarm(target, &in->attacher))
+		programs_wait();
+	target_free(target);
+	if (!rearms)
 		return;
-	LL_FOREACH(probe->targets, target)
-		target_disarm(target, &in->attacher);
-	LL_FOREACH(probe->targets, target)
-		target_arm(target, probe->targets, &arming, &ignored);
+	LL_FOREACH(probe->targets, other)
+		target_disarm(other, &in->attacher);
+	LL_FOREACH(probe->targets, other)
+		target_arm(other, probe->targets, &arming, &ignored);
 	instance_lock(in);
 	probe->rearming = false;
 	instance_unlock(in);

@@ -54,9 +54,47 @@ u32 arch_argument_stack_offset(u32 n)
 	return (n - ARCH_REGISTER_ARGS + 1) * sizeof(u64);
 }
 
-u32 arch_argument_slots(size_t size)
+static bool is_aligned(struct ctype type, u32 offset)
 {
-	return size <= 16 ? max(ALIGN(size, 8) / 8, 1) : 0;
+	const struct btf_type *bare = ctype_bare(type);
+	struct member m;
+
+	if (btf_is_array(bare))
+		return is_aligned(ctype_element(type), offset);
+	if (!btf_is_composite(bare))
+		return offset % max(ctype_size(type), 1) == 0;
+	for (int i = 0; i < btf_vlen(bare); i++) {
+		ctype_member_at(type, i, &m);
+		if (!m.bit_width && !is_aligned(m.type, offset + m.bit_offset / 8))
+			return false;
+	}
+	return true;
+}
+
+bool arch_passes_in_memory(struct ctype type)
+{
+	return ctype_size(type) > 2 * sizeof(u64) || !is_aligned(type, 0);
+}
+
+struct arch_call arch_call_begin(struct ctype result)
+{
+	/* The caller says in the first register where such a result is to go. */
+	return (struct arch_call){ .registers = arch_passes_in_memory(result) };
+}
+
+u32 arch_call_next(struct arch_call *call, struct ctype type)
+{
+	u32 words = type.btf ? ALIGN(ctype_size(type), 8) / 8 : 1;
+
+	/* What does not fit whole goes on the stack, and leaves the registers to later ones. */
+	if (!arch_passes_in_memory(type) && call->registers + words <= ARCH_REGISTER_ARGS) {
+		call->registers += words;
+		return call->registers - words;
+	}
+	if (btf_is_int(ctype_bare(type)))
+		call->stack_words = ALIGN(call->stack_words, words);
+	call->stack_words += words;
+	return ARCH_REGISTER_ARGS + call->stack_words - words;
 }
 
 const char *arch_register_name(u32 offset)

@@ -6,6 +6,7 @@
 #include <asm/ptrace.h>
 
 #include "base/base.h"
+#include "kernel/ctype.h"
 
 #ifndef __x86_64__
 #error "port this file and arch.c to your processor"
@@ -44,8 +45,18 @@ const struct arch_register *arch_register_find(const char *name, size_t length);
 u32 arch_argument_offset(u32 n);
 /* For the later slots: their distance from the stack pointer at entry. */
 u32 arch_argument_stack_offset(u32 n);
-/* How many slots a by-value argument takes; 0 if it goes another way. */
-u32 arch_argument_slots(size_t size);
+
+/* How much of the registers and the stack a call's arguments have taken so far. */
+struct arch_call {
+	u32 registers, stack_words;
+};
+
+/* Whether an argument or a result of that type never goes in registers. */
+bool arch_passes_in_memory(struct ctype type);
+struct arch_call arch_call_begin(struct ctype result);
+/* The first slot of the next argument. One of unknown type takes a word. */
+u32 arch_call_next(struct arch_call *call, struct ctype type);
+
 const char *arch_register_name(u32 offset);
 /* Whether a function's code starts as it does with ftrace's hook at rest. */
 bool arch_has_hook(const u8 code[ARCH_ENTRY_BYTES]);

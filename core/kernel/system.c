@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "kernel/system.h"
+#include "base/number.h"
 
 int system_read_start(const char *path, char *out, size_t size)
 {
@@ -59,12 +60,11 @@ static int cpu_list_read(const char *path, bool *set, int count)
 {
 	struct text text = {};
 	int ret = text_read_file(&text, AT_FDCWD, path);
+	const char *list = text.data;
+	u64 first, last;
 
-	for (char *at = text.data; ret >= 0 && *at >= '0' && *at <= '9'; at += !!*at) {
-		long first = strtol(at, &at, 10);
-		long last = *at == '-' ? strtol(at + 1, &at, 10) : first;
-
-		for (long cpu = first; cpu <= last && cpu < count; cpu++)
+	while (ret >= 0 && cpu_range_next(&list, &first, &last)) {
+		for (u64 cpu = first; cpu <= last && cpu < (u64)count; cpu++)
 			set[cpu] = true;
 		ret = (int)last + 1;
 	}

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <ctype.h>
 
 #include "kernel/tracepoints.h"
 
@@ -91,6 +92,59 @@ static int event_file_read(int dir, const char *system, const char *name, const 
 	return text_read_file(out, dir, path);
 }
 
+static size_t token_length(const char *at)
+{
+	size_t length = 1;
+
+	if (*at == '"') {
+		while (at[length] && at[length] != '"')
+			length += 1 + (at[length] == '\\' && at[length + 1]);
+		return length + !!at[length];
+	}
+	while ((isalnum((u8)*at) || *at == '_') && (isalnum((u8)at[length]) || at[length] == '_'))
+		length++;
+	return length;
+}
+
+/* A constant has capitals or stands alone; any other word there is part of a cast. */
+static bool constant_print(struct kernel *k, const char *name, bool is_alone, struct text *out)
+{
+	bool is_negative;
+	u64 value;
+
+	if (!isalpha((u8)*name) && *name != '_')
+		return false;
+	if (!is_alone && !strpbrk(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"))
+		return false;
+	if (kernel_enumerator(k, NULL, name, &value, &is_negative))
+		return false;
+	text_printf(out, is_negative ? "%lld" : "%llu", value);
+	return true;
+}
+
+/* In its lists of { VALUE, "NAME" } the kernel leaves enums that only its compiler knew. */
+static void enums_spell_out(struct kernel *k, const char *at, struct text *out)
+{
+	const char *list_item = NULL;
+
+	kernel_lock(k);
+	for (size_t length; *at; at += length) {
+		char name[NAME_MAX] = "";
+
+		length = token_length(at);
+		if (*at == '{')
+			list_item = at + 1 + strspn(at + 1, " ");
+		else if (*at == ',' || *at == '}' || *at == ';')
+			list_item = NULL;
+		if (list_item && length < sizeof(name))
+			memcpy(name, at, length);
+		if (!constant_print(k, name, at == list_item && at[length] == ',', out))
+			text_add(out, at, length);
+	}
+	kernel_unlock(k);
+	text_string(out);
+}
+
 static int format_parse(const struct text *format, const char *system, struct tep_event **out)
 {
 	/* libtraceevent's tokenizer keeps its place in global variables. */
@@ -115,14 +169,18 @@ static int format_parse(const struct text *format, const char *system, struct te
 int tracepoint_load(struct kernel *k, const char *system, const char *name, struct tep_event **out,
 		    struct diag *d)
 {
-	struct text format = {};
+	struct text raw = {}, format = {};
 	int dir = kernel_tracefs(k, d);
 	int ret;
 
 	if (dir < 0)
 		return dir;
-	ret = event_file_read(dir, system, name, "format", &format) ?:
-		      format_parse(&format, system, out);
+	ret = event_file_read(dir, system, name, "format", &raw);
+	if (!ret) {
+		enums_spell_out(k, raw.data, &format);
+		ret = format.failed ? -ENOMEM : format_parse(&format, system, out);
+	}
+	text_free(&raw);
 	text_free(&format);
 	return ret ? diag_errno(d, ret, "cannot read the format of %s:%s", system, name) : 0;
 }

@@ -56,29 +56,41 @@ static int slot_check(struct checker *c, u64 slot, int column, struct operand *o
 	return c->site->argument(c, slot, column, o);
 }
 
+/* Argument i may be one of a variadic function's further ones. */
+static u64 slot_of(struct checker *c, u64 i)
+{
+	struct ctype proto = c->site->proto;
+	struct arch_call call = arch_call_begin(ctype_at(proto, ctype_bare(proto)->type));
+	u64 slot = 0, packed = 0;
+
+	for (u64 n = 0; n <= min(i, ARGUMENT_SLOTS_MAX); n++) {
+		struct ctype type = n < parameter_count(c) ? parameter_type(c, n) :
+							     (struct ctype){};
+
+		/* Without registers, the kernel has copied them into a row of words. */
+		slot = site_is(c, SITE_HAS_REGISTERS) ? arch_call_next(&call, type) : packed;
+		packed += type.btf ? ALIGN(ctype_size(type), 8) / 8 : 1;
+	}
+	return slot;
+}
+
 int parameter_check(struct checker *c, size_t i, int column, struct operand *out)
 {
-	u32 slot = 0;
-
-	for (size_t before = 0; before <= i; before++) {
-		u32 slots = arch_argument_slots(ctype_size(parameter_type(c, before)));
-
-		if (!slots)
-			return check_fail(c, column,
-					  "%s is a large struct passed by value, which hides the "
-					  "arguments from there on; use registers",
-					  parameter_name(c, before));
-		if (before < i)
-			slot += slots;
-	}
 	*out = (struct operand){ .ctype = parameter_type(c, i), .is_variable = true };
-	return slot_check(c, slot, column, out);
+	if (!c->site->proto_is_exact)
+		caveat_add(c, "a clone's arguments are taken to be where its original has them, "
+			      "but the compiler may have moved or dropped some");
+	if (ctype_size(out->ctype))
+		return slot_check(c, slot_of(c, i), column, out);
+	out->node = node_constant(c->arena, 0);
+	return 0;
 }
 
 int argument_check(struct checker *c, u64 number, int column, struct operand *out)
 {
 	size_t count = parameter_count(c);
 	bool variadic = declared_count(c) > count;
+	u64 slot = number - 1;
 
 	if (!number)
 		return check_fail(c, column, "arguments count from $arg1");
@@ -86,9 +98,11 @@ int argument_check(struct checker *c, u64 number, int column, struct operand *ou
 		return check_fail(c, column, "%s has %zu argument%s, so there is no $arg%llu",
 				  c->site->name, count, count == 1 ? "" : "s", number);
 	*out = (struct operand){ .is_raw = true };
-	if (number <= count)
+	if (c->site->proto_is_exact)
+		slot = slot_of(c, number - 1);
+	if (number <= count && slot == slot_of(c, number - 1))
 		out->ctype = parameter_type(c, number - 1);
-	return slot_check(c, number - 1, column, out);
+	return slot_check(c, slot, column, out);
 }
 
 const struct node *argument_save(struct checker *c, u32 slot, const struct node *node)

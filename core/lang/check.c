@@ -28,7 +28,11 @@ static void stored_use(struct checker *c, const struct expr *e, struct operand *
 	/* It was stored in the machine's byte order. */
 	if (field.type->flags & TYPE_BIG_ENDIAN)
 		field.type = type_decimal(field.size, false);
-	*o = (struct operand){ .field = field, .is_kernels = o->is_kernels };
+	*o = (struct operand){ .field = field,
+			       .ctype = o->ctype,
+			       .is_raw = o->is_raw,
+			       .is_kernels = o->is_kernels,
+			       .may_be_int = o->may_be_int };
 	o->node =
 		node_new(c->arena, (struct node){ NODE_FIELD, .number = i, .size = field.size,
 						  .can_fail = c->plan->fields[i].field.can_fail });
@@ -224,7 +228,11 @@ static int operator_check(struct checker *c, const struct expr *e, struct operan
 		return logical_check(c, e, NODE_AND, o);
 	if (e->op->operation == OPERATION_OR)
 		return logical_check(c, e, NODE_OR, o);
-	return binary_check(c, e, o);
+	if (e->right->kind != EXPR_CPUS)
+		return binary_check(c, e, o);
+	if (number_check(c, e->left, o))
+		return diag_code(c->d);
+	return cpus_test_apply(c, e, o);
 }
 
 /* What a fetch starts from. A number that was given a type is of that type from here on. */
@@ -347,6 +355,9 @@ static int untyped_check(struct checker *c, const struct expr *e, struct operand
 	case EXPR_STRING:
 		*o = operand_of_text(c, e->name);
 		return 0;
+	case EXPR_CPUS:
+		return check_fail(c, e->start,
+				  "a list of CPUs stands after &, as in cpu & CPUS{0-3}");
 	case EXPR_DEREF:
 		return deref_check(c, e, o);
 	case EXPR_ARROW:

@@ -36,6 +36,7 @@ struct operand {
 	bool is_kernels; /* it comes from $task, so never points where a user chose */
 	bool is_literal; /* a number or a constant's name, as it was written */
 	bool is_errno; /* such a name */
+	bool may_be_int; /* a word of unknown type, whose upper half may say nothing */
 };
 
 enum site_traits {
@@ -48,6 +49,8 @@ enum site_traits {
 	SITE_AMONG_OTHERS = 1 << 6, /* a name that it lacks may be another site's */
 	SITE_RECORDS_FIELDS = 1 << 7, /* if the definition lists none: its default ones */
 	SITE_RECORDS_ARGUMENTS = 1 << 8, /* if the definition lists none: its arguments */
+	SITE_SHARES_NAME = 1 << 9, /* so no prototype in BTF is known to be its own */
+	SITE_OF_32_BITS = 1 << 10, /* its pointers and stack words have 4 bytes */
 };
 
 /* What a site offers to expressions. A source that needs more embeds it. */
@@ -94,6 +97,11 @@ static inline bool site_is(const struct checker *c, enum site_traits trait)
 	return c->site->traits & trait;
 }
 
+static inline size_t site_word_size(const struct checker *c)
+{
+	return site_is(c, SITE_OF_32_BITS) ? sizeof(u32) : sizeof(u64);
+}
+
 /* The number of the site's own field with that name, or -1. */
 static inline int site_field_find(const struct site_context *site, const char *name)
 {
@@ -116,6 +124,8 @@ int prefix_apply(struct checker *c, const struct expr *e, struct operand *o);
 /* *left becomes the result. */
 void binary_apply(struct checker *c, const struct op *op, struct operand *left,
 		  const struct operand *right);
+/* e is "o & CPUS{...}". */
+int cpus_test_apply(struct checker *c, const struct expr *e, struct operand *o);
 bool operand_is_text(const struct operand *o);
 /* word is what the other side says, or NULL if that is no string. *o becomes the result. */
 int text_test_apply(struct checker *c, const struct expr *e, const struct expr *other,
@@ -164,6 +174,8 @@ int element_follow(struct checker *c, const struct expr *e, const struct operand
 int cast_apply(struct checker *c, const struct expr *e, struct operand *o);
 
 /* operand.c */
+/* Has "sites" say what the definition assumes. The text is not copied. */
+void caveat_add(struct checker *c, const char *text);
 struct operand operand_of_number(const struct node *node, const struct type *type);
 struct operand operand_of_literal(struct checker *c, u64 number, bool is_signed);
 struct operand operand_of_text(struct checker *c, const char *text);

@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "lang/checker.h"
+#include "base/number.h"
 
 static struct operand number_new(const struct node *node, bool is_signed)
 {
@@ -22,7 +23,8 @@ static const char *kind_name(const struct operand *o)
 	if (!field_is_number(&o->field))
 		return "an array";
 	/* With no type given, these stand for their first word. */
-	if (o->in_memory && o->field.type == type_hex(8) && btf_is_composite(type))
+	if (o->in_memory && o->field.type == type_hex(8) && btf_is_composite(type) &&
+	    ctype_size(o->ctype) > sizeof(u64))
 		return "a struct";
 	return NULL;
 }
@@ -63,7 +65,49 @@ static bool literal_implies_sign(const struct operand *literal, const struct ope
 		return false;
 	if (literal->field.is_signed && (s64)literal->node->number < 0)
 		return true;
-	return tests_sign && !literal->node->number && (other->field.type->flags & TYPE_HEX);
+	return tests_sign && !literal->node->number &&
+	       ((other->field.type->flags & TYPE_HEX) || other->may_be_int);
+}
+
+/* Takes 0xff000000 to 0xffffffff for the negative ints that they nearly always are. */
+static const struct node *int_widen(struct arena *a, const struct node *word)
+{
+	const struct node *n = node_bits(a, word, 24, 40, false);
+
+	n = node_add(a, node_arithmetic(a, BPF_XOR, false, n, node_constant(a, 0xff)), -1);
+	n = node_arithmetic(a, BPF_LSH, false, node_bits(a, n, 63, 1, false), node_constant(a, 32));
+	return node_arithmetic(a, BPF_SUB, false, word, n);
+}
+
+static const struct node *signed_number(struct checker *c, const struct operand *o)
+{
+	const struct node *n = operand_number(c, o);
+	size_t size = o->field.size;
+
+	if (o->may_be_int && size == sizeof(u64)) {
+		caveat_add(c,
+			   "a value of unknown width is compared with a sign, so 0xff000000 to "
+			   "0xffffffff count as negative ints; give it :s32 or :s64 to be exact");
+		return int_widen(c->arena, n);
+	}
+	if (o->is_raw && btf_is_int(ctype_bare(o->ctype)))
+		size = min(ctype_size(o->ctype), size);
+	return node_cast(c->arena, n, size, true);
+}
+
+/* A kernel pointer has its top bit set, but only the last 4,095 values are errors. */
+static bool is_tested_for_error(const struct operand *o, const struct operand *literal)
+{
+	return btf_is_ptr(ctype_bare(o->ctype)) && o->field.size == sizeof(u64) &&
+	       !(o->field.type->flags & TYPE_DECIMAL) && literal->is_literal &&
+	       -literal->node->number <= ERRNO_MAX;
+}
+
+static bool is_never_below(const struct operand *o, const struct op *op,
+			   const struct operand *literal)
+{
+	return op->opcode == BPF_JLT && literal->is_literal && !literal->node->number &&
+	       !o->is_literal;
 }
 
 static void comparison_apply(struct checker *c, const struct op *op, struct operand *left,
@@ -71,14 +115,23 @@ static void comparison_apply(struct checker *c, const struct op *op, struct oper
 {
 	const struct node *a = operand_number(c, left), *b = operand_number(c, right);
 	bool is_signed = left->field.is_signed || right->field.is_signed;
+	bool orders = op->opcode != BPF_JEQ && op->opcode != BPF_JNE;
 
-	if (literal_implies_sign(right, left, op->opcode == BPF_JLT || op->opcode == BPF_JGE)) {
-		a = node_cast(c->arena, a, left->field.size, true);
+	if (orders && (is_tested_for_error(left, right) || is_tested_for_error(right, left))) {
+		/* Then the errors come first, next null, and then every address. */
+		a = node_add(c->arena, a, ERRNO_MAX);
+		b = node_add(c->arena, b, ERRNO_MAX);
+		is_signed = false;
+	} else if (literal_implies_sign(right, left,
+					op->opcode == BPF_JLT || op->opcode == BPF_JGE)) {
+		a = signed_number(c, left);
 		is_signed = true;
-	}
-	if (literal_implies_sign(left, right, op->opcode == BPF_JGT || op->opcode == BPF_JLE)) {
-		b = node_cast(c->arena, b, right->field.size, true);
+	} else if (literal_implies_sign(left, right,
+					op->opcode == BPF_JGT || op->opcode == BPF_JLE)) {
+		b = signed_number(c, right);
 		is_signed = true;
+	} else if (!is_signed && is_never_below(left, op, right)) {
+		caveat_add(c, "an unsigned value is never < 0; give it a type such as :s64");
 	}
 	*left = number_new(
 		node_comparison(c->arena, is_signed ? op->signed_opcode : op->opcode, a, b), false);
@@ -102,6 +155,31 @@ void binary_apply(struct checker *c, const struct op *op, struct operand *left,
 	if (opcode == BPF_AND)
 		result.flags = left->field.names ?: left->flags;
 	*left = result;
+}
+
+int cpus_test_apply(struct checker *c, const struct expr *e, struct operand *o)
+{
+	const struct node *cpu = operand_number(c, o), *test = NULL;
+	const char *list = e->right->name;
+	u8 opcode = e->op->opcode;
+	u64 first, last;
+
+	if (e->op->operation == OPERATION_COMPARISON && !strpbrk(list, ",-")) {
+		cpu_range_next(&list, &first, &last);
+		test = node_comparison(c->arena, opcode, cpu, node_constant(c->arena, first));
+	} else if (e->op->operation != OPERATION_ARITHMETIC || opcode != BPF_AND) {
+		return check_fail(c, e->column, "a CPU is tested against a list with &");
+	}
+	while (cpu_range_next(&list, &first, &last)) {
+		const struct node *within = node_comparison(c->arena, BPF_JLE,
+							    node_add(c->arena, cpu, -first),
+							    node_constant(c->arena, last - first));
+
+		test = test ? node_new(c->arena, (struct node){ NODE_OR, test, .right = within }) :
+			      within;
+	}
+	*o = number_new(test, false);
+	return 0;
 }
 
 bool operand_is_text(const struct operand *o)

@@ -79,6 +79,11 @@ static int name_unknown(struct checker *c, const char *name, int column)
 		diag_set(c->d, ENOENT, column, "%s has no field \"%s\"", site->name, name);
 		fields_list(c, &near);
 		parameters_list(c, ", and the arguments", &near);
+	} else if (site_is(c, SITE_SHARES_NAME)) {
+		diag_set(c->d, ENOENT, column,
+			 "\"%s\" is unknown: several functions are named %s, and BTF does not say "
+			 "whose arguments it has; use $arg1, with a cast for its members",
+			 name, site->name);
 	} else if (site->proto.btf) {
 		diag_set(c->d, ENOENT, column, "%s has no argument \"%s\"; it has%s", site->name,
 			 name, parameter_count(c) ? "" : " none");

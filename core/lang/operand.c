@@ -5,6 +5,14 @@
 /* A char array up to this size is stored in place, which is cheaper. */
 #define CHARS_MAX 63
 
+void caveat_add(struct checker *c, const char *text)
+{
+	const char **caveat = arena_push(c->arena, c->plan->caveats, c->plan->caveat_count);
+
+	if (caveat)
+		*caveat = text;
+}
+
 struct operand operand_of_number(const struct node *node, const struct type *type)
 {
 	return (struct operand){ .node = node, .field = field_of_type(type, sizeof(u64)) };
@@ -66,7 +74,7 @@ const struct node *operand_number(struct checker *c, const struct operand *o)
 
 const struct node *operand_pointer(struct checker *c, const struct operand *o)
 {
-	size_t size = sizeof(u64);
+	size_t size = o->is_kernels ? sizeof(u64) : site_word_size(c);
 
 	/* A narrow variable must not take its neighbour's bytes along. */
 	if (btf_is_int(ctype_bare(o->ctype)))

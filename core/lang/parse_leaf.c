@@ -133,8 +133,28 @@ static int immediate_parse(struct scan *s, struct expr *e)
 	return ret;
 }
 
+static int cpus_parse(struct scan *s, struct expr *e)
+{
+	const char *end = s->at;
+	char *list = NULL;
+	u64 first, last;
+	int ret;
+
+	while (cpu_range_next(&end, &first, &last))
+		continue;
+	if (end == s->at || *end != '}')
+		return scan_fail(s, "a list of CPUs is written CPUS{0-3,8}");
+	ret = scan_take(s, end - s->at, &list);
+	e->kind = EXPR_CPUS;
+	e->name = list;
+	scan_accept(s, "}");
+	return ret;
+}
+
 int leaf_parse(struct scan *s, struct expr *e)
 {
+	if (scan_accept(s, "CPUS{"))
+		return cpus_parse(s, e);
 	if (scan_accept(s, "@"))
 		return address_parse(s, e);
 	if (scan_accept(s, "\\"))

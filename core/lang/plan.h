@@ -13,6 +13,9 @@
 struct path_offsets {
 	int path_mnt, path_dentry, dentry_parent, dentry_name, qstr_len, qstr_name;
 	int mount_mnt, mount_parent, mount_point, mnt_root;
+	/* For files that are deleted, or never had a name. */
+	int dentry_hash, hash_previous, dentry_operations, operations_name, dentry_sb, sb_magic;
+	int dentry_inode, inode_number, inode_private, namespace_operations;
 };
 
 /* An argument that a return probe takes over from its function's entry. */
@@ -38,6 +41,8 @@ struct plan {
 	bool uses_arguments, uses_time, uses_latency;
 	struct saved_argument *saved;
 	size_t saved_count;
+	const char **caveats;
+	size_t caveat_count;
 };
 
 /* Whether a second program has to run at the function's entry. */

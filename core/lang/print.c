@@ -114,6 +114,9 @@ static void expr_print(const struct expr *e, struct text *out)
 		escape_quoted(out, e->name, strlen(e->name));
 		text_putc(out, '"');
 		break;
+	case EXPR_CPUS:
+		text_printf(out, "CPUS{%s}", e->name);
+		break;
 	case EXPR_DEREF:
 		offset_print(e->number, e->user ? "u" : "", out);
 		within_print(e->left, true, out);

@@ -22,6 +22,7 @@ enum expr_kind {
 	EXPR_TEXT, /* \"name" */
 	EXPR_NUMBER, /* number, written as name */
 	EXPR_STRING, /* "name", with \xNN undone */
+	EXPR_CPUS, /* CPUS{name} */
 	EXPR_DEREF, /* +number(left) */
 	EXPR_ARROW, /* left->name */
 	EXPR_DOT, /* left.name */

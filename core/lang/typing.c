@@ -22,12 +22,34 @@ static void contents_type(struct checker *c, const struct type *type, struct ope
 	o->field = field_of_type(type, 0);
 }
 
+/* What is no number by its C type is shown as its first word, or as less if it is shorter. */
+static int word_default(struct checker *c, struct operand *o)
+{
+	size_t size = ctype_size(o->ctype);
+
+	if (size > sizeof(u64) && btf_is_int(ctype_bare(o->ctype)))
+		return check_fail(c, 0,
+				  "an integer of %zu bits cannot be shown; for its low half "
+				  "give it :x64",
+				  size * 8);
+	if (size > sizeof(u64))
+		caveat_add(c, "a struct is shown as its first 8 bytes; name a member");
+	else if (type_hex(size))
+		o->field = field_of_type(type_hex(size), 0);
+	else if (size && o->in_memory)
+		o->bits = (typeof(o->bits)){ sizeof(u64), 0, size * 8, false };
+	else if (size)
+		o->node = node_bits(c->arena, o->node, 0, size * 8, false);
+	return 0;
+}
+
 int type_default(struct checker *c, struct operand *o)
 {
 	struct ctype whole = o->ctype, element = ctype_element(whole);
 	struct ctype pointee = ctype_pointee(whole);
 	bool is_string = !o->is_raw && ctype_is_char(pointee) && ctype_is_const(pointee);
 	size_t count = element.btf ? btf_array(ctype_bare(whole))->nelems : 0;
+	int is_number;
 
 	if (o->field.type)
 		return 0;
@@ -37,12 +59,18 @@ int type_default(struct checker *c, struct operand *o)
 		o->is_default_string = is_string;
 		return 0;
 	}
-	o->field = field_of_type(type_hex(8), 0);
-	if (!o->is_raw && field_from_ctype(&o->field, count ? element : whole, c->arena) < 0)
+	o->field = field_of_type(type_hex(o->is_kernels ? sizeof(u64) : site_word_size(c)), 0);
+	o->may_be_int = !whole.btf && !o->in_memory && o->node->kind != NODE_CONSTANT;
+	if (o->is_raw)
+		return 0;
+	is_number = field_from_ctype(&o->field, count ? element : whole, c->arena);
+	if (is_number < 0)
 		return diag_no_memory(c->d);
+	if (!is_number && !count)
+		return word_default(c, o);
 	if (count && o->field.size == ctype_size(element))
 		o->field.count = min(count, LIMIT_ARRAY);
-	if (whole.btf && !o->is_raw)
+	if (whole.btf)
 		o->bits.is_signed = o->field.is_signed;
 	return 0;
 }
@@ -51,6 +79,13 @@ static int array_refuse(struct checker *c, const struct type_spec *spec)
 {
 	return check_fail(c, spec->column, "an array lies in memory; write +0(...):%s[%u]",
 			  spec->name, spec->count);
+}
+
+static int vector_refuse(struct checker *c, const struct type_spec *spec)
+{
+	return check_fail(
+		c, spec->column,
+		"a 32-bit program's strings are read one by one, as in +0(+4(...)):string");
 }
 
 /* Follows a pointer to a struct to a member of one of its members. */
@@ -94,6 +129,8 @@ static int as_string(struct checker *c, const struct type_spec *spec, const stru
 		return as_dentry_name(c, type, o);
 	if (spec->count && !o->in_memory && !o->is_variable)
 		return array_refuse(c, spec);
+	if (spec->count && site_is(c, SITE_OF_32_BITS))
+		return vector_refuse(c, spec);
 	contents_type(c, type_find("string"), o);
 	if (type->flags & TYPE_USER_MEMORY) {
 		if (spec->count)
@@ -143,6 +180,16 @@ static int path_offsets_find(struct checker *c)
 		{ &o->mount_parent, "mount", "mnt_parent" },
 		{ &o->mount_point, "mount", "mnt_mountpoint" },
 		{ &o->mnt_root, "vfsmount", "mnt_root" },
+		{ &o->dentry_hash, "dentry", "d_hash" },
+		{ &o->hash_previous, "hlist_bl_node", "pprev" },
+		{ &o->dentry_operations, "dentry", "d_op" },
+		{ &o->operations_name, "dentry_operations", "d_dname" },
+		{ &o->dentry_sb, "dentry", "d_sb" },
+		{ &o->sb_magic, "super_block", "s_magic" },
+		{ &o->dentry_inode, "dentry", "d_inode" },
+		{ &o->inode_number, "inode", "i_ino" },
+		{ &o->inode_private, "inode", "i_private" },
+		{ &o->namespace_operations, "ns_common", "ops" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
@@ -177,7 +224,7 @@ static size_t natural_size(const struct operand *o)
 {
 	size_t size = o->field.type ? o->field.size : ctype_size(o->ctype);
 
-	return type_decimal(size, false) ? size : sizeof(int);
+	return type_decimal(size, false) && !o->may_be_int ? size : sizeof(int);
 }
 
 static int as_integers(struct checker *c, const struct type_spec *spec, const struct type *type,
@@ -187,7 +234,10 @@ static int as_integers(struct checker *c, const struct type_spec *spec, const st
 		return array_refuse(c, spec);
 	if (type->count)
 		contents_reach(c, o);
+	if (type == type_find("errno") && btf_is_ptr(ctype_bare(o->ctype)))
+		type = &type_error_pointer;
 	o->field = field_of_type(type, natural_size(o));
+	o->may_be_int = o->is_raw = false;
 	o->field.count = spec->count ?: type->count;
 	if (o->field.count) {
 		o->bits.width = 0;
@@ -275,6 +325,8 @@ int type_apply(struct checker *c, const struct type_spec *spec, const struct ope
 	case SHAPE_PATH:
 		return as_path(c, spec, type, o);
 	default:
+		if (site_is(c, SITE_OF_32_BITS))
+			return vector_refuse(c, spec);
 		contents_type(c, type, o);
 		return 0;
 	}

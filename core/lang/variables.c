@@ -96,6 +96,8 @@ static int var_retval(struct checker *c, const struct use *use, struct operand *
 		out->ctype = ctype_at(site->proto, ctype_bare(site->proto)->type);
 	if (site->proto_is_exact && !out->ctype.id)
 		return check_fail(c, use->column, "%s returns nothing", site->name);
+	/* The function returns the address of such a result. */
+	out->in_memory = arch_passes_in_memory(out->ctype);
 	return 0;
 }
 
@@ -124,7 +126,7 @@ static int var_stack(struct checker *c, const struct use *use, struct operand *o
 				 "the stack ends at the limit of $stack%d", LIMIT_STACK_WORD);
 	*out = (struct operand){ .node = node_context_word(c->arena, ARCH_SP, 8) };
 	if (use->numbered) {
-		operand_follow(c, out, use->number * 8, false);
+		operand_follow(c, out, use->number * site_word_size(c), false);
 		out->is_variable = true;
 	}
 	return 0;

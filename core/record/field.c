@@ -96,7 +96,7 @@ static void value_print(struct sink *sink, const struct field *f, struct bytes b
 	else if (f->shape == SHAPE_ARGV)
 		argv_print(sink, b);
 	else if (shape_is_stack(f->shape))
-		stack_print(sink, f->shape, (const u8 *)b.data, b.size);
+		stack_print(sink, f->shape, (const u8 *)b.data, b.size, status == STATUS_CUT);
 	else if (f->type->count)
 		f->type->print(sink, f, (u64)b.data);
 	else if (f->count || f->shape == SHAPE_LIST)
@@ -105,7 +105,7 @@ static void value_print(struct sink *sink, const struct field *f, struct bytes b
 		integer_print(sink, f, b.data);
 	if (status == STATUS_CUT) {
 		sink->cut = true;
-		text_puts(sink->out, sink_is_json(sink) ? "" : "...");
+		text_puts(sink->out, sink_is_json(sink) || shape_is_stack(f->shape) ? "" : "...");
 	}
 }
 

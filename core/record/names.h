@@ -31,6 +31,9 @@ bool names_parse(const struct names *names, const char *word, u64 *value);
 /* Appends to an empty text. False if the value's bits under the mask have no name. */
 bool names_print(const struct names *names, u64 value, u64 mask, struct text *out);
 
+/* A pointer this close below zero is an error. */
+#define ERRNO_MAX 4095
+
 /* An errno is negative, as the kernel returns it. NULL for other values. */
 const char *errno_name(u64 value);
 bool errno_parse(const char *word, u64 *value);

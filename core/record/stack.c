@@ -63,12 +63,14 @@ static bool kernel_frame_name(struct sink *sink, u64 address, bool at_leaf)
 	return true;
 }
 
-void stack_print(struct sink *sink, enum shape shape, const u8 *data, size_t size)
+void stack_print(struct sink *sink, enum shape shape, const u8 *data, size_t size, bool is_cut)
 {
-	size_t leaf = shape == SHAPE_USTACK, shown = 0;
+	size_t leaf = shape == SHAPE_USTACK, shown = is_cut;
 	bool json = sink->style == STYLE_JSON;
 
 	text_puts(sink->out, json ? "[" : "");
+	if (is_cut)
+		sink_word(sink, "...", strlen("..."));
 	for (size_t i = size / sizeof(u64); i-- > leaf;) {
 		u64 address = frame_address(data, i, leaf);
 

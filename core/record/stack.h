@@ -10,7 +10,7 @@ void address_name(const struct ksyms *k, u64 address, u64 slack, struct text *ou
 /* Into the sink's scratch text; not escaped. */
 void user_address_name(struct sink *sink, pid_t pid, u64 address);
 
-void stack_print(struct sink *sink, enum shape shape, const u8 *data, size_t size);
+void stack_print(struct sink *sink, enum shape shape, const u8 *data, size_t size, bool is_cut);
 /* As fields_ready(), for a user stack. */
 bool stack_ready(struct usyms *usyms, const u8 *data, size_t size, u64 time_ns);
 

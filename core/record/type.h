@@ -71,7 +71,7 @@ struct type {
 /* The types that a definition can name; ends with a NULL name. */
 extern const struct type types[];
 /* Those that only the checker chooses. */
-extern const struct type type_chars, type_function, type_kstack, type_ustack;
+extern const struct type type_chars, type_error_pointer, type_function, type_kstack, type_ustack;
 
 /* Each gives NULL if there is no such type. */
 const struct type *type_find(const char *name);

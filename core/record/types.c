@@ -88,6 +88,14 @@ static void print_errno(struct sink *sink, const struct field *f, u64 value)
 		sink_number(sink, value, true);
 }
 
+static void print_error_pointer(struct sink *sink, const struct field *f, u64 value)
+{
+	if (-value <= ERRNO_MAX)
+		print_errno(sink, f, value);
+	else
+		print_hex(sink, f, value);
+}
+
 static void print_signal(struct sink *sink, const struct field *f, u64 value)
 {
 	const char *abbreviation = signal_abbreviation(value);
@@ -203,6 +211,13 @@ const struct type types[] = {
 const struct type type_chars = { .name = "string", .shape = SHAPE_CHARS };
 const struct type type_kstack = { .name = "stack", .shape = SHAPE_KSTACK };
 const struct type type_ustack = { .name = "stack", .shape = SHAPE_USTACK };
+const struct type type_error_pointer = {
+	.name = "errno",
+	.size = 8,
+	.flags = TYPE_SIGNED,
+	.print = print_error_pointer,
+	.parse = errno_parse,
+};
 const struct type type_function = {
 	.name = "function",
 	.size = 8,

@@ -44,6 +44,10 @@ static int name_parse(struct scan *s, struct definition *def)
 	ret = scan_word(s, &word);
 	if (ret)
 		return ret;
+	if (*word == '/' && strchr(word, ':'))
+		return diag_fail(s->diag, EINVAL, def->name_column,
+				 "a name follows \":\", and the target a blank; write \"%c %s\"",
+				 letter_of(def), word);
 	separator = strchr(word, '/') ?: strchr(word, '.');
 	if (!*word || separator == word)
 		return diag_fail(s->diag, EINVAL, def->name_column, "the %s after \":\" is missing",
@@ -80,8 +84,6 @@ static int maxactive_parse(struct scan *s, struct definition *def)
 
 	if (ret)
 		return ret;
-	if (!def->is_return)
-		return diag_fail(s->diag, EINVAL, column, "only an r probe takes MAXACTIVE");
 	if (!maxactive || maxactive > LIMIT_MAXACTIVE)
 		return diag_fail(s->diag, maxactive ? E2BIG : EINVAL, column,
 				 "MAXACTIVE is from 1 to the limit of %d", LIMIT_MAXACTIVE);
@@ -149,6 +151,29 @@ static int name_by_default(struct scan *s, struct definition *def)
 			*c = '_';
 	def->name = copy;
 	def->name_column = def->target_column;
+	if (!def->source->kernel_name)
+		return 0;
+	def->kernel_name = def->source->kernel_name(def, s->arena);
+	return def->kernel_name ? 0 : diag_no_memory(s->diag);
+}
+
+static bool uses_result(const struct expr *e)
+{
+	if (!e)
+		return false;
+	return (e->kind == EXPR_VARIABLE && streq(e->name, "retval")) || uses_result(e->left) ||
+	       uses_result(e->right);
+}
+
+/* Only the whole line shows whether it is a return probe. */
+static int return_settle(struct definition *def, int head_column, struct diag *d)
+{
+	if (def->source->traits & SOURCE_RETURNS_FOR_RETVAL)
+		for (size_t i = 0; i < def->clauses.field_count; i++)
+			def->is_return |= uses_result(def->clauses.fields[i].expr);
+	if (def->maxactive && !def->is_return)
+		return diag_fail(d, EINVAL, head_column + 1,
+				 "only an r probe takes MAXACTIVE, or one with %%return");
 	return 0;
 }
 
@@ -157,16 +182,19 @@ int definition_parse(const char *line, size_t start, struct arena *arena, struct
 {
 	struct scan s = { line, line + start, arena, d };
 	struct definition *def = arena_new(arena, struct definition);
-	int ret;
+	int head_column, ret;
 
 	if (!def)
 		return diag_no_memory(d);
 	scan_more(&s);
+	head_column = scan_column(&s);
 	ret = head_parse(&s, def);
 	if (!ret)
 		ret = target_parse(&s, def);
 	if (!ret)
 		ret = clauses_parse(&s, &def->clauses);
+	if (!ret)
+		ret = return_settle(def, head_column, d);
 	if (!ret && !def->name)
 		ret = name_by_default(&s, def);
 	if (!ret)

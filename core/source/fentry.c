@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* f: fentry and fexit programs, which a trampoline calls with the function's arguments. */
 #include <bpf/bpf.h>
+#include <fnmatch.h>
 
 #include "kernel/system.h"
 #include "source/functions.h"
@@ -24,6 +25,12 @@ static void fentry_print(const struct definition *def, struct text *out)
 		text_puts(out, "%return");
 }
 
+static char *fentry_kernel_name(const struct definition *def, struct arena *arena)
+{
+	return arena_printf(arena, "fprobes/%s__%s", def->target,
+			    def->is_return ? "exit" : "entry");
+}
+
 static int fentry_argument(struct checker *c, u32 slot, int column, struct operand *out)
 {
 	/* An integer can be loaded from the context; a pointer would come typed. */
@@ -35,15 +42,33 @@ static int fentry_argument(struct checker *c, u32 slot, int column, struct opera
 	return 0;
 }
 
+/* The trampoline calls these outside its guard against recursion. Not every kernel denies them. */
+static bool is_on_entry_path(const char *name)
+{
+	static const char *const patterns[] = {
+		"__bpf_prog_enter*", "__bpf_prog_exit*",       "__bpf_tramp_e[nx]*",
+		"__rcu_read_*lock",  "rcu_read_unlock_strict", "migrate_disable",
+		"migrate_enable",    "preempt_count_*",	       "bpf_prog_inc_misses_counter",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
+		if (!fnmatch(patterns[i], name, 0))
+			return true;
+	return false;
+}
+
 static int fentry_site_add(struct resolver *r, struct site *site, struct site_context *context)
 {
 	static const struct node result = { .kind = NODE_TRAMPOLINE_RESULT };
+	const char *refusal = NULL;
 	int ret;
 
-	if (!context->proto_is_exact) {
-		diag_set(r->d, EINVAL, r->def->target_column,
-			 "%s has no BTF of its own, which an f probe needs; use p or r",
-			 site->name);
+	if (!context->proto_is_exact || site->by_address)
+		refusal = "has no BTF of its own, which an f probe needs; use p or r";
+	if (is_on_entry_path(site->name))
+		refusal = "runs on the way into every f probe, which would call itself without end";
+	if (refusal) {
+		diag_set(r->d, EINVAL, r->def->target_column, "%s %s", site->name, refusal);
 		return site_skip(r, site);
 	}
 	context->traits = SITE_HAS_ADDRESS;
@@ -58,7 +83,8 @@ static int fentry_site_add(struct resolver *r, struct site *site, struct site_co
 static int fentry_resolve(struct resolver *r)
 {
 	/* Where a function has no hook, the kernel would patch whatever looks like one. */
-	static const struct function_rules rules = { fentry_site_add, .tries_unhooked = false };
+	static const struct function_rules rules = { fentry_site_add, .tries_unhooked = false,
+						     .needs_btf = true };
 
 	return functions_resolve(r, &rules);
 }
@@ -109,11 +135,12 @@ static void fentry_advise(const struct attacher *attacher, struct diag *d)
 
 const struct source source_fentry = {
 	.letter = 'f',
-	.traits = SOURCE_OF_FUNCTIONS,
+	.traits = SOURCE_OF_FUNCTIONS | SOURCE_RETURNS_FOR_RETVAL,
 	.help = "f fentry",
 	.example = "FUNCTION",
 	.parse = fentry_parse,
 	.print = fentry_print,
+	.kernel_name = fentry_kernel_name,
 	.resolve = fentry_resolve,
 	.prepare = fentry_prepare,
 	.attach = fentry_attach,

@@ -39,17 +39,49 @@ static bool is_cold(const char *name)
 	return strstr(name, ".cold");
 }
 
+/* Each module has BTF of its own, so only a namesake beside it can be mistaken for it. */
+static bool has_namesake(const struct ksyms *all, const struct ksym *symbol)
+{
+	vec_for_each(other, &all->symbols)
+		if (other->name[0] == symbol->name[0] && streq(other->name, symbol->name) &&
+		    other->address != symbol->address && ksym_is_function(other) &&
+		    in_module(other, ksym_module(symbol) ?: ""))
+			return true;
+	return false;
+}
+
+/* BTF has a function under one of its names only. */
+static struct function alias_find(struct search *s, const struct site *site)
+{
+	const struct ksym *alias = ksyms_find(s->all, site->address);
+
+	for (; alias && alias < s->all->symbols.items + s->all->symbols.count &&
+	       alias->address == site->address;
+	     alias++) {
+		struct function f = kernel_function(s->r->kernel, site->scope, alias->name);
+
+		if (f.btf_id && !has_namesake(s->all, alias))
+			return f;
+	}
+	return (struct function){};
+}
+
 /* Under the lock. A clone that BTF does not know gets the prototype of its original. */
-static int function_add(struct search *s, struct site *site)
+static int function_add(struct search *s, struct site *site, bool shares_name)
 {
 	struct resolver *r = s->r;
 	struct function f = kernel_function(r->kernel, site->scope, site->name);
-	struct site_context context = { .name = site->name,
-					.module = site->scope,
-					.proto = f.proto,
-					.proto_is_exact = f.btf_id && !site->by_address };
+	struct site_context context = { .name = site->name, .module = site->scope };
 	size_t length = strcspn(site->name, ".");
 
+	if (shares_name) {
+		context.traits = SITE_SHARES_NAME;
+		return s->rules->site_add(r, site, &context);
+	}
+	if (!f.btf_id && s->rules->needs_btf)
+		f = alias_find(s, site);
+	context.proto = f.proto;
+	context.proto_is_exact = f.btf_id;
 	if (!f.btf_id && site->name[length]) {
 		const char *original = arena_strndup(r->arena, site->name, length);
 
@@ -91,7 +123,7 @@ static int symbol_add(struct search *s, const struct ksym *symbol, u64 offset, b
 	if (offset || !is_cold(symbol->name))
 		refusal = kernel_forbids(r->kernel, symbol, may_try ? LIKELY : CERTAIN);
 	if (!refusal)
-		return function_add(s, &site);
+		return function_add(s, &site, ambiguous && has_namesake(s->all, symbol));
 	diag_set(r->d, EINVAL, r->def->target_column, "%s %s", symbol->name, refusal);
 	return site_skip(r, &site);
 }
@@ -295,7 +327,7 @@ int functions_resolve(struct resolver *r, const struct function_rules *rules)
 		return unloaded_resolve(&s);
 	plain.address = plain_address(r);
 	kernel_lock(r->kernel);
-	ret = plain.address ? function_add(&s, &plain) : lists_resolve(&s);
+	ret = plain.address ? function_add(&s, &plain, false) : lists_resolve(&s);
 	kernel_unlock(r->kernel);
 	return ret;
 }

@@ -13,6 +13,8 @@ struct function_rules {
 	bool waits_for_modules;
 	/* Whether it is harmless to try a site of a glob that may have no hook. */
 	bool tries_unhooked;
+	/* Whether it attaches by BTF, which may know the function by another name. */
+	bool needs_btf;
 };
 
 /* [MODULE:]SYMBOL[+OFFSET][%return], or an address. */

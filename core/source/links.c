@@ -4,6 +4,7 @@
 
 #include "kernel/system.h"
 #include "source/source.h"
+#include "base/limits.h"
 
 int link_add(struct attachment *a, int fd)
 {
@@ -57,4 +58,14 @@ int event_attach(struct attachment *a, int id, int program_fd)
 			return ret;
 	}
 	return perf_attach(a, &attr, program_fd);
+}
+
+int attach_refused(struct diag *d, int error, const char *what)
+{
+	if (error != -E2BIG)
+		return system_refused(d, error, what);
+	return diag_fail(d, E2BIG, 0,
+			 "%s: it has the kernel's limit of %d programs already, "
+			 "from all tracers together",
+			 what, LIMIT_EVENT_PROGRAMS);
 }

@@ -18,7 +18,11 @@ int register_argument(struct checker *c, u32 slot, int column, struct operand *o
 		out->node = node_context_word(c->arena, arch_argument_offset(slot), 8);
 	} else {
 		out->node = node_add(c->arena, &stack_pointer, arch_argument_stack_offset(slot));
-		out->node = node_load(c->arena, out->node, 8, stack);
+		out->in_memory = btf_is_composite(ctype_bare(out->ctype)) && !c->site->result;
+		if (out->in_memory)
+			out->space = stack;
+		else
+			out->node = node_load(c->arena, out->node, 8, stack);
 	}
 	if (c->site->result)
 		out->node = argument_save(c, slot, out->node);

@@ -25,22 +25,35 @@ void site_print(const struct site *site, struct text *out)
 	text_free(&raw);
 }
 
-int remark_add(struct resolver *r, const char *fmt, ...)
+/* Each site that is skipped has its line, but what holds for many is said once. */
+static int remark_keep(struct resolver *r, const char *line)
 {
 	struct resolution *result = r->result;
-	const char **remark = arena_push(r->arena, result->remarks, result->remark_count);
+	const char **remark;
+
+	for (size_t i = 0; !skip_prefix(line, "skipped ") && i < result->remark_count; i++)
+		if (streq(result->remarks[i], line))
+			return 0;
+	remark = arena_push(r->arena, result->remarks, result->remark_count);
+	if (remark)
+		*remark = arena_strdup(r->arena, line);
+	return remark && *remark ? 0 : diag_no_memory(r->d);
+}
+
+int remark_add(struct resolver *r, const char *fmt, ...)
+{
 	struct text safe = {};
 	char line[1024];
 	va_list args;
+	int ret;
 
 	va_start(args, fmt);
 	vsnprintf(line, sizeof(line), fmt, args);
 	va_end(args);
 	escape_message(&safe, line, strlen(line));
-	if (remark)
-		*remark = arena_strdup(r->arena, text_string(&safe));
+	ret = remark_keep(r, text_string(&safe));
 	text_free(&safe);
-	return remark && *remark ? 0 : diag_no_memory(r->d);
+	return ret;
 }
 
 int site_skip(struct resolver *r, const struct site *site)
@@ -93,8 +106,10 @@ static int plan_make(struct resolver *r, struct site_context *context, struct ar
 		return diag_fail(r->d, EINVAL, 0,
 				 "its keys have other types than those of the first site; "
 				 "give them types");
+	for (size_t i = 0; !ret && i < c.plan->caveat_count; i++)
+		ret = remark_add(r, "note %s", c.plan->caveats[i]);
 	*out = c.plan;
-	return 0;
+	return ret;
 }
 
 int site_plan(struct resolver *r, struct site_context *context, struct plan **out)

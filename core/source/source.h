@@ -23,6 +23,7 @@ struct definition {
 	u32 maxactive; /* 0 if not given */
 	const char *group; /* NULL if not given */
 	const char *name; /* the default one if not given */
+	const char *kernel_name; /* then also the kernel's default GROUP/NAME, if that differs */
 	int name_column;
 
 	/* [SCOPE:]TARGET[+OFFSET]. The scope is a module, a system or a path. */
@@ -111,6 +112,7 @@ enum source_traits {
 	SOURCE_SCOPE_IN_SITE = 1 << 3, /* SITE starts with the site's scope */
 	/* Like sites share a program, and SITE comes from the address in each record. */
 	SOURCE_SHARES_PROGRAMS = 1 << 4,
+	SOURCE_RETURNS_FOR_RETVAL = 1 << 5, /* $retval is enough to make it a return probe */
 };
 
 /* It must have parse(), print(), resolve(), prepare() and attach(). The rest may be NULL. */
@@ -132,6 +134,9 @@ struct source {
 	void (*print)(const struct definition *def, struct text *out);
 	/* What follows "KIND_" in the default name, if that is not the target as printed. */
 	void (*name_print)(const struct definition *def, struct text *out);
+	/* What dynamic_events would call it. NULL if out of memory. */
+	char *(*kernel_name)(const struct definition *def, struct arena *arena);
+
 	/* Calls site_add() or site_skip() for each site of the target. */
 	int (*resolve)(struct resolver *r);
 
@@ -197,5 +202,8 @@ int perf_program_set(int fd, int program_fd);
 int perf_attach(struct attachment *a, struct perf_event_attr *attr, int program_fd);
 /* The same for a trace event, with the user's "run" program before the main one. */
 int event_attach(struct attachment *a, int id, int program_fd);
+
+/* As system_refused(), for a failure of that. */
+int attach_refused(struct diag *d, int error, const char *what);
 
 #endif

@@ -171,7 +171,8 @@ static int inode_add(struct btf *b, const struct ids *t)
 			  PARTS(MEMBER("i_ino", t->u64, 0), MEMBER(NULL, either, 8),
 				{ "i_dirty", t->u32, 128, 1 }, { "i_bias", t->s32, 139, 5 },
 				MEMBER("i_mode", t->mode, 20), MEMBER("i_id", id, 24),
-				MEMBER("i_label", caption, 32), MEMBER("i_tail", tail, 136)));
+				MEMBER("i_label", caption, 32), MEMBER("i_private", t->u64, 128),
+				MEMBER("i_tail", tail, 136)));
 }
 
 static void structs_add(struct btf *b, struct ids *t)
@@ -183,8 +184,14 @@ static void structs_add(struct btf *b, struct ids *t)
 	int dentry = pointer_ahead(b);
 	int vfsmount, mount, path, task;
 
-	struct_add(b, "dentry", 48,
-		   PARTS(MEMBER("d_parent", dentry, 24), MEMBER("d_name", qstr, 32)));
+	struct_add(b, "dentry", 72,
+		   PARTS(MEMBER("d_hash", t->u64, 8), MEMBER("d_parent", dentry, 24),
+			 MEMBER("d_name", qstr, 32), MEMBER("d_inode", inode, 48),
+			 MEMBER("d_op", t->u64, 56), MEMBER("d_sb", t->u64, 64)));
+	struct_add(b, "hlist_bl_node", 16, PARTS(MEMBER("pprev", t->u64, 8)));
+	struct_add(b, "dentry_operations", 8, PARTS(MEMBER("d_dname", t->u64, 0)));
+	struct_add(b, "super_block", 8, PARTS(MEMBER("s_magic", t->u64, 0)));
+	struct_add(b, "ns_common", 8, PARTS(MEMBER("ops", t->u64, 0)));
 	vfsmount = struct_add(b, "vfsmount", 8, PARTS(MEMBER("mnt_root", dentry, 0)));
 	mount = pointer_ahead(b);
 	struct_add(b, "mount", 24,

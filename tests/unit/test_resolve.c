@@ -104,7 +104,9 @@ static void test_a_struct_by_value_moves_later_arguments(void **state)
 	const struct node *after = node_uncast(plan_of("p by_value after")->fields->node, 4);
 
 	assert_int_equal(after->number, arch_argument_offset(2));
-	refused("p by_value ^hidden", EINVAL, "big is a large struct");
+	/* A large one goes on the stack, and takes no register. */
+	after = node_uncast(plan_of("p by_value hidden")->fields->node, 4);
+	assert_int_equal(after->number, arch_argument_offset(3));
 	refused("p by_value pair.^len", EINVAL, "passed in registers");
 }
 

@@ -51,7 +51,7 @@ static int kprobe_site_add(struct resolver *r, struct site *site, struct site_co
 
 	if (ret)
 		return ret;
-	context->traits = SITE_HAS_REGISTERS | SITE_HAS_ADDRESS;
+	context->traits |= SITE_HAS_REGISTERS | SITE_HAS_ADDRESS;
 	context->argument = site->offset > ARCH_ENTRY_SLACK ? argument_refuse : register_argument;
 	if (r->def->is_return) {
 		context->traits |= SITE_HAS_CALLER;
@@ -331,7 +331,7 @@ static int kprobe_attach(struct attachment *a, const struct arming *arming, stru
 		ret = event_attach(a, kprobe_id(g, &k->entry_event), a->entry_fd);
 	if (!ret)
 		ret = event_attach(a, kprobe_id(g, &k->event), a->main_fd);
-	return ret ? system_refused(d, ret, "cannot arm the kprobe") : 0;
+	return ret ? attach_refused(d, ret, "cannot arm the kprobe") : 0;
 }
 
 static void kprobe_detach(struct attachment *a, const struct attacher *attacher)

@@ -87,6 +87,8 @@ static int syscall_argument_type(struct checker *c, const struct tep_format_fiel
 		o->is_default_string = true;
 		return 0;
 	}
+	/* mmap's descriptor is one, and libc passes it an int. */
+	o->may_be_int = streq(name, "unsigned long");
 	if (streq(name, "long"))
 		o->field = field_of_type(type_decimal(8, true), 0);
 	if (field_from_ctype(&o->field, kernel_scalar(c->kernel, name), c->arena) < 0)

@@ -69,7 +69,7 @@ static int names_take(struct checker *c, const struct tep_print_flag_sym *list, 
 		struct named *item;
 		u64 value;
 
-		/* The kernel leaves some values as enum names that only it knows. */
+		/* An enum that BTF lacks, or has with several values. */
 		if (!list->str || !constant_parse(list->value, &value))
 			continue;
 		item = arena_push(c->arena, names->items, names->count);
@@ -138,6 +138,14 @@ static const char *conversion_next(const char *at)
 	return at + 1 + strspn(at + 1, "#0123456789-+. hlLzZt");
 }
 
+/* Whether it shows an integer of that size with a sign. A shorter one is widened without. */
+static bool is_signed_conversion(const char *conversion, size_t size)
+{
+	if (*conversion != 'd' && *conversion != 'i')
+		return false;
+	return size == (strchr("lLzZt", conversion[-1]) ? sizeof(long) : sizeof(int));
+}
+
 static void conversion_apply(const char *conversion, struct field *f)
 {
 	size_t bytes = f->shape == SHAPE_INTEGER ? f->size * f->count : 0;
@@ -146,6 +154,8 @@ static void conversion_apply(const char *conversion, struct field *f)
 
 	if (field_is_number(f) && (*conversion == 'x' || *conversion == 'X'))
 		type = type_hex(f->size);
+	else if (field_is_number(f) && is_signed_conversion(conversion, f->size))
+		type = type_decimal(f->size, true);
 	else if (is_word && skip_prefix(conversion, "pS"))
 		type = type_find("symbol");
 	else if (is_word && skip_prefix(conversion, "ps"))

@@ -34,6 +34,11 @@ static int tracepoint_parse(struct definition *def, char *word, struct diag *d)
 			   "a tracepoint is [SYSTEM:]EVENT; the file \"events\" lists them");
 }
 
+static char *tracepoint_kernel_name(const struct definition *def, struct arena *arena)
+{
+	return arena_printf(arena, "tracepoints/%s", def->target);
+}
+
 /* Each tracepoint has a function of this name, which takes a private pointer and its arguments. */
 static void proto_find(struct checker *c)
 {
@@ -135,8 +140,13 @@ static int event_add(struct resolver *r, const struct site *site, struct tep_eve
 	};
 	int ret;
 
-	if (event_is_syscall(event))
+	if (event_is_syscall(event)) {
 		t.context.traits |= SITE_HAS_USER_POINTERS;
+		if (remark_add(
+			    r,
+			    "note the kernel skips 32-bit processes at a syscalls: tracepoint; raw_syscalls: has them"))
+			return -ENOMEM;
+	}
 	t.context.fields = field_names_list(event, &t.context.default_count);
 	if (!t.context.fields)
 		return diag_no_memory(r->d);
@@ -280,7 +290,7 @@ static int tracepoint_attach(struct attachment *a, const struct arming *arming, 
 		ret = link_add(a, bpf_raw_tracepoint_open(site->name, a->main_fd));
 	else
 		ret = event_attach(a, (int)site->id, a->main_fd);
-	return ret ? system_refused(d, ret, "the kernel refused the tracepoint") : 0;
+	return ret ? attach_refused(d, ret, "the kernel refused the tracepoint") : 0;
 }
 
 const struct source source_tracepoint = {
@@ -292,6 +302,7 @@ const struct source source_tracepoint = {
 	.run_type = BPF_PROG_TYPE_TRACEPOINT,
 	.parse = tracepoint_parse,
 	.print = scoped_place_print,
+	.kernel_name = tracepoint_kernel_name,
 	.resolve = tracepoint_resolve,
 	.prepare = tracepoint_prepare,
 	.attach = tracepoint_attach,
