@@ -16,6 +16,8 @@ libraries = [
   dependency('libbpf', version: '>= 1.1'),
   dependency('libtraceevent', include_type: 'system'),
   dependency('libelf'),
+  dependency('libdw'),
+  cc.find_library('Zydis', has_headers: 'Zydis/Decoder.h'),
   dependency('libkmod'),
   dependency('threads'),
 ]

@@ -1,12 +1,14 @@
 core_sources = files(
-  'base/arena.c', 'base/baton.c', 'base/diag.c', 'base/digits.c', 'base/escape.c', 'base/events.c',
-  'base/index.c', 'base/number.c', 'base/suggest.c', 'base/text.c', 'base/vec.c', 'base/worker.c',
+  'base/arena.c', 'base/base.c', 'base/baton.c', 'base/budget.c', 'base/diag.c', 'base/digits.c',
+  'base/escape.c', 'base/events.c', 'base/index.c', 'base/number.c', 'base/suggest.c',
+  'base/text.c', 'base/vec.c', 'base/worker.c',
 
-  'kernel/arch.c', 'kernel/ctype.c', 'kernel/kernel.c', 'kernel/ksyms.c', 'kernel/ksyms_read.c',
-  'kernel/modules.c', 'kernel/restrictions.c', 'kernel/system.c', 'kernel/tracepoints.c',
-  'kernel/types.c',
+  'kernel/arch.c', 'kernel/ctype.c', 'kernel/kernel.c', 'kernel/ksyms.c', 'kernel/ksyms_past.c',
+  'kernel/ksyms_read.c', 'kernel/modules.c', 'kernel/restrictions.c', 'kernel/system.c',
+  'kernel/tracepoints.c', 'kernel/types.c',
 
-  'process/binary.c', 'process/mappings.c', 'process/process.c', 'process/usyms.c',
+  'process/binary.c', 'process/elf.c', 'process/files.c', 'process/frames.c', 'process/mappings.c',
+  'process/process.c', 'process/usyms.c',
 
   'record/aggregate.c', 'record/field.c', 'record/flags.c', 'record/layout.c', 'record/names.c',
   'record/recipe.c', 'record/record.c', 'record/sink.c', 'record/stack.c', 'record/types.c',
@@ -20,22 +22,19 @@ core_sources = files(
 
   'compile/actions.c', 'compile/arithmetic.c', 'compile/entry.c', 'compile/expr.c', 'compile/hit.c',
   'compile/output.c', 'compile/path.c', 'compile/program.c', 'compile/read.c', 'compile/scope.c',
-  'compile/select.c', 'compile/store.c', 'compile/submit.c', 'compile/text.c',
+  'compile/select.c', 'compile/store.c', 'compile/submit.c', 'compile/table.c', 'compile/text.c',
 
-  'state/print.c', 'state/table.c',
+  'state/print.c', 'state/rows.c', 'state/table.c',
 
   'source/attachment.c', 'source/clock.c', 'source/definition.c', 'source/fentry.c',
-  'source/functions.c', 'source/links.c', 'source/registers.c', 'source/sites.c',
-  'source/sources.c', 'source/target.c', 'source/uprobe.c', 'source/words.c',
-
-  'source/kprobe/events.c', 'source/kprobe/fields.c', 'source/kprobe/kprobe.c',
-  'source/kprobe/shortcuts.c',
-
-  'source/object/bodies.c', 'source/object/calls.c', 'source/object/link.c',
-  'source/object/object.c', 'source/object/prologue.c', 'source/object/result.c',
-  'source/object/source.c', 'source/object/stacks.c',
-
-  'source/tracepoint/fields.c', 'source/tracepoint/hints.c', 'source/tracepoint/tracepoint.c',
+  'source/functions.c', 'source/kprobe/events.c', 'source/kprobe/fields.c',
+  'source/kprobe/kprobe.c', 'source/kprobe/shortcuts.c', 'source/links.c', 'source/object/bodies.c',
+  'source/object/calls.c', 'source/object/link.c', 'source/object/object.c',
+  'source/object/prologue.c', 'source/object/result.c', 'source/object/source.c',
+  'source/object/stacks.c', 'source/probed.c', 'source/registers.c', 'source/sites.c',
+  'source/sources.c', 'source/target.c', 'source/tracepoint/fields.c', 'source/tracepoint/hints.c',
+  'source/tracepoint/tracepoint.c', 'source/uprobe/code.c', 'source/uprobe/uprobe.c',
+  'source/words.c',
 
   'stream/cursor.c', 'stream/drain.c', 'stream/history.c', 'stream/module.c', 'stream/reader.c',
   'stream/ringbuf.c', 'stream/snapshot.c', 'stream/store.c',
@@ -43,13 +42,13 @@ core_sources = files(
   'export/datevent.c', 'export/datpages.c', 'export/flame.c', 'export/metrics.c',
   'export/perfetto.c', 'export/tracedat.c',
 
-  'host/features.c', 'host/host.c', 'host/hotplug.c', 'host/listings.c', 'host/pids.c',
-  'host/pipeline.c', 'host/scope.c',
+  'host/features.c', 'host/host.c', 'host/hotplug.c', 'host/listings.c', 'host/paths.c',
+  'host/pids.c', 'host/pipeline.c', 'host/scope.c', 'host/sentry.c',
 
   'instance/commands.c', 'instance/control.c', 'instance/counts.c', 'instance/define.c',
-  'instance/instance.c', 'instance/mappings.c', 'instance/probe.c', 'instance/refusal.c',
-  'instance/report_counts.c', 'instance/report_state.c', 'instance/rings.c', 'instance/session.c',
-  'instance/stream.c', 'instance/tracer.c',
+  'instance/follow.c', 'instance/instance.c', 'instance/mappings.c', 'instance/probe.c',
+  'instance/refusal.c', 'instance/report_counts.c', 'instance/report_state.c', 'instance/rings.c',
+  'instance/session.c', 'instance/stream.c', 'instance/tracer.c',
 )
 subdir('source/object')
 

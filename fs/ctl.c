@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* ctl: each write becomes a request of its session. */
 #include <fcntl.h>
+#include <utlist.h>
 
 #include "fs.h"
 #include "instance/session.h"
@@ -13,7 +14,14 @@ struct ctl {
 	pid_t opener, writer;
 };
 
+/* How often the signals of an interrupted writer are looked at. */
+#define WRITER_CHECK_NS (100 * NSEC_PER_MSEC)
+/* A cancelled write is answered after that many, though the kernel may still be at work. */
+#define CHECKS_TO_ABANDON 5
+
 struct write {
+	struct write *prev, *next; /* among the interrupted ones */
+	int checks_since_cancel; /* 0 until it is cancelled */
 	struct fs *fs;
 	fuse_req_t req;
 	size_t size; /* 0 for a flush */
@@ -53,19 +61,48 @@ static void write_done(void *context, int result)
 		fuse_reply_err(w->req, -result);
 	else
 		fuse_reply_write(w->req, w->size);
+	if (w->prev)
+		DL_DELETE(w->fs->interrupted_writes, w);
 	w->fs->jobs--;
 	free(w);
 }
 
+static void write_check(struct write *w)
+{
+	/* FUSE has no SA_RESTART, and a shell gets SIGCHLD whenever a job ends. */
+	if (!w->checks_since_cancel && thread_has_only_news(fuse_req_ctx(w->req)->pid))
+		return;
+	request_cancel(w->request);
+	w->checks_since_cancel++;
+}
+
+/* The kernel tells of the first signal only. */
 static void write_interrupted(fuse_req_t req, void *data)
 {
 	struct write *w = data;
 
-	/* FUSE has no SA_RESTART, and a shell gets SIGCHLD whenever a job ends. */
-	if (thread_has_only_news(fuse_req_ctx(req)->pid))
+	if (w->prev)
 		return;
-	request_cancel(w->request);
+	DL_APPEND(w->fs->interrupted_writes, w);
+	write_check(w);
 	w->fs->interrupts_pending = true;
+	if (!w->fs->writer_timer.set)
+		timer_set(&w->fs->writer_timer, WRITER_CHECK_NS);
+}
+
+void writers_check(struct timer *timer)
+{
+	struct fs *fs = container_of(timer, struct fs, writer_timer);
+	struct write *w, *next;
+
+	DL_FOREACH_SAFE(fs->interrupted_writes, w, next) {
+		write_check(w);
+		if (w->checks_since_cancel > CHECKS_TO_ABANDON)
+			request_abandon(w->request);
+	}
+	requests_withdraw(fs->tracer);
+	if (fs->interrupted_writes)
+		timer_set(timer, WRITER_CHECK_NS);
 }
 
 /* With size 0 it is a flush, which ends the line. */

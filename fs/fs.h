@@ -35,6 +35,8 @@ struct fs {
 	struct open_stream *polled;
 	size_t jobs; /* the requests that a worker will answer */
 	bool interrupts_pending;
+	struct write *interrupted_writes;
+	struct timer writer_timer;
 };
 
 enum folder {
@@ -83,7 +85,8 @@ struct file {
 	enum {
 		FILE_JSON = 1,
 		FILE_ROOT_ONLY = 2,
-		FILE_OF_TABLE = 4
+		FILE_OF_TABLE = 4,
+		FILE_LISTING = 8,
 	} flags;
 	const struct encoding *encoding; /* of a snapshot */
 };
@@ -117,6 +120,9 @@ void handle_open(struct fs *fs, const struct entry *entry, fuse_req_t req,
 void handle_opened(struct handle *h, fuse_req_t req, int error);
 void handle_release(struct handle *h);
 void reply_part(fuse_req_t req, const struct text *text, size_t size, off_t offset);
+
+/* ctl.c: cancels the writes whose writers have got a signal that matters. */
+void writers_check(struct timer *timer);
 
 /* stream.c */
 void streams_serve(struct fs *fs);

@@ -6,6 +6,7 @@
 
 #include "base/limits.h"
 #include "fs.h"
+#include "base/budget.h"
 
 /* Whatever is open, root can still reach ctl and error. */
 #define ROOT_RESERVE 64
@@ -33,12 +34,26 @@ void handle_release(struct handle *h)
 	free(h);
 }
 
+static int memory_refuse(const struct entry *entry, pid_t caller)
+{
+	struct diag d;
+
+	diag_set(&d, ENOMEM, 0,
+		 "out of memory for %s, under the limit of memory=%lluk; close other files, "
+		 "write \"clear\", or mount with a larger memory=",
+		 entry->file->name, budget_limit() >> 10);
+	refusal_keep(entry->subject.instance, caller, NULL, &d);
+	return -ENOMEM;
+}
+
 void handle_opened(struct handle *h, fuse_req_t req, int error)
 {
 	struct fuse_file_info fi = { .fh = (u64)h,
 				     .direct_io = 1,
 				     .noflush = !h->entry.file->kind->flush };
 
+	if (error == -ENOMEM)
+		memory_refuse(&h->entry, fuse_req_ctx(req)->pid);
 	if (error)
 		fuse_reply_err(req, -error);
 	if (error || fuse_reply_open(req, &fi))
@@ -65,6 +80,8 @@ static int open_check(struct fs *fs, const struct fuse_ctx *caller, const struct
 		return -EACCES;
 	if (caller->uid && group_is_full(fs, entry->file->kind))
 		return -EMFILE;
+	if (entry->file->kind->poll && budget_used() >= budget_limit())
+		return memory_refuse(entry, caller->pid);
 	if (fs->handle_count < LIMIT_OPEN_FILES + (reserved ? ROOT_RESERVE : 0))
 		return 0;
 	diag_set(&d, EMFILE, 0, "more open files than the limit of %d", LIMIT_OPEN_FILES);

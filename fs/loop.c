@@ -70,7 +70,7 @@ static int watches_add(struct fs *fs, int fuse_fd)
 	    watch_add(epoll_fd, fs->signal_fd, EPOLLIN, &fs->signal_watch) ||
 	    watch_add(epoll_fd, fs->again_fd, EPOLLIN, &fs->again_watch))
 		return -errno;
-	return 0;
+	return timer_open(&fs->writer_timer, epoll_fd, writers_check);
 }
 
 int fs_open(struct fs *fs, int fuse_fd, struct diag *d)
@@ -126,6 +126,7 @@ void fs_close(struct fs *fs)
 		handle_release(fs->handles);
 	fuse_session_destroy(fs->session);
 	free(fs->request.mem);
+	timer_close(&fs->writer_timer);
 	fd_close(&fs->signal_fd);
 	fd_close(&fs->again_fd);
 }

@@ -9,6 +9,7 @@
 
 #define RING_MAX (1ULL << 30)
 #define HISTORY_MAX (64ULL << 30)
+#define MEMORY_MAX (65536ULL << 30)
 
 struct option {
 	const char *name;
@@ -53,6 +54,11 @@ static int bufsize_set(struct options *o, char *value, struct diag *d)
 static int history_set(struct options *o, char *value, struct diag *d)
 {
 	return size_set("history", value, HISTORY_MAX, &o->settings.history_size, d);
+}
+
+static int memory_set(struct options *o, char *value, struct diag *d)
+{
+	return size_set("memory", value, MEMORY_MAX, &o->settings.memory_limit, d);
 }
 
 static int overwrite_set(struct options *o, char *value, struct diag *d)
@@ -111,6 +117,7 @@ static const struct option options[] = {
 	{ "transport", transport_set, "auto|module|ringbuf", "how records leave the kernel" },
 	{ "bufsize", bufsize_set, "SIZE", "the kernel's ring for each CPU (4m)" },
 	{ "history", history_set, "SIZE", "records that the daemon keeps for each CPU (16m)" },
+	{ "memory", memory_set, "SIZE", "all that the mount may take (a quarter of the memory)" },
 	{ "overwrite", overwrite_set, NULL,
 	  "a flight recorder: only snapshots, and no cost till then" },
 	{ "pid", pid_set, "PID", "record only that process and its descendants" },

@@ -43,7 +43,7 @@ static int view_open(struct handle *h, fuse_req_t req, const struct fuse_file_in
 	v->req = req;
 	h->fs->jobs++;
 	if (h->entry.file->kind == &kind_slow_view) {
-		tracer_render(h->fs->tracer, &v->job);
+		tracer_render(h->fs->tracer, &v->job, h->entry.file->flags & FILE_LISTING);
 		return 0;
 	}
 	render_run(&v->job);
@@ -70,6 +70,7 @@ static void view_release(struct handle *h)
 {
 	text_free(&view_of(h)->report.text);
 	fd_close(&view_of(h)->report.fd);
+	charge_release(&view_of(h)->report.charge);
 }
 
 const struct file_kind kind_quick_view = {

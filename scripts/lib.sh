@@ -6,7 +6,7 @@ cache=${TRACEFS_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tracefs}
 
 build_packages=(gcc libc6-dev make meson ninja-build pkg-config clang pahole
 	fuse3 libfuse3-dev libbpf-dev libtraceevent-dev libelf-dev libkmod-dev
-	uthash-dev)
+	uthash-dev libdw-dev libzydis-dev)
 guest_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils gcc-12 libssl3)
 
 # tests/vm/fetch-qemu puts one there.

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/arena.h"
+#include "base/budget.h"
 
 #define BLOCK_SIZE 2048
 
@@ -11,6 +12,22 @@ struct arena_block {
 	size_t used, size;
 	u64 data[];
 };
+
+static struct arena_block *block_new(struct arena *a, size_t room)
+{
+	struct arena_block *block;
+
+	if (!budget_grow(a->size + room, room))
+		return NULL;
+	block = calloc(1, sizeof(*block) + room);
+	if (!block) {
+		budget_give(room);
+		return NULL;
+	}
+	block->size = room;
+	a->size += room;
+	return block;
+}
 
 void *arena_alloc(struct arena *a, size_t size)
 {
@@ -21,12 +38,11 @@ void *arena_alloc(struct arena *a, size_t size)
 	if (!block || size > block->size - block->used) {
 		size_t room = max(size, BLOCK_SIZE);
 
-		block = calloc(1, sizeof(*block) + room);
+		block = block_new(a, room);
 		if (!block) {
 			a->failed = true;
 			return NULL;
 		}
-		block->size = room;
 		block->next = a->blocks;
 		a->blocks = block;
 	}
@@ -98,6 +114,8 @@ void arena_join(struct arena *a, struct arena *other)
 		block->next = a->blocks;
 		a->blocks = block;
 	}
+	a->size += other->size;
+	other->size = 0;
 }
 
 void arena_free(struct arena *a)
@@ -108,4 +126,6 @@ void arena_free(struct arena *a)
 		a->blocks = block->next;
 		free(block);
 	}
+	budget_give(a->size);
+	a->size = 0;
 }

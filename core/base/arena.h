@@ -7,6 +7,7 @@
 
 struct arena {
 	struct arena_block *blocks;
+	size_t size; /* of all blocks */
 	bool failed; /* an allocation has, so that a caller of many can check once */
 };
 

@@ -64,9 +64,24 @@ static inline u64 clock_ns(clockid_t clock)
 	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
 }
 
+/* How far a time namespace has moved CLOCK_MONOTONIC from the time in the records. */
+extern u64 clock_offset_ns;
+
 static inline u64 now_ns(void)
 {
-	return clock_ns(CLOCK_MONOTONIC);
+	return clock_ns(CLOCK_MONOTONIC) - clock_offset_ns;
+}
+
+/* When something happened: a record's moment, or for a table's row from its first hit on. */
+struct period {
+	u64 from_ns, to_ns;
+};
+
+#define FOREVER (~0ULL)
+
+static inline struct period moment(u64 time_ns)
+{
+	return (struct period){ time_ns, time_ns };
 }
 
 static inline void fd_close(int *fd)

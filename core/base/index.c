@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/index.h"
+#include "base/budget.h"
 
 int index_init(struct index *x, size_t count)
 {
@@ -7,9 +8,12 @@ int index_init(struct index *x, size_t count)
 
 	while (size < count + count / 4 + 1)
 		size *= 2;
-	x->slots = calloc(size, sizeof(*x->slots));
+	x->slots = budget_realloc(NULL, 0, size * sizeof(*x->slots));
+	if (!x->slots)
+		return -ENOMEM;
+	memset(x->slots, 0, size * sizeof(*x->slots));
 	x->mask = size - 1;
-	return x->slots ? 0 : -ENOMEM;
+	return 0;
 }
 
 static struct index_slot *index_slot(const struct index *x, const char *name)
@@ -39,6 +43,6 @@ u32 index_find(const struct index *x, const char *name)
 
 void index_free(struct index *x)
 {
-	free(x->slots);
+	budget_free(x->slots, (x->mask + 1) * sizeof(*x->slots));
 	x->slots = NULL;
 }

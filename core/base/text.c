@@ -4,11 +4,12 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "base/budget.h"
 
 char *text_grow(struct text *t, size_t size)
 {
 	size_t capacity = max(2 * t->capacity, t->length + size + 64);
-	char *data = t->failed ? NULL : realloc(t->data, capacity);
+	char *data = t->failed ? NULL : budget_realloc(t->data, t->capacity, capacity);
 
 	if (!data) {
 		t->failed = true;
@@ -87,6 +88,6 @@ char *text_next_line(char **rest)
 
 void text_free(struct text *t)
 {
-	free(t->data);
+	budget_free(t->data, t->capacity);
 	*t = (struct text){};
 }

@@ -5,7 +5,7 @@ void *vec_append(void **items, size_t *count, size_t *capacity, size_t size)
 {
 	if (*count == *capacity) {
 		size_t more = *capacity ? 2 * *capacity : 8;
-		void *grown = reallocarray(*items, more, size);
+		void *grown = budget_realloc(*items, *capacity * size, more * size);
 
 		if (!grown)
 			return NULL;

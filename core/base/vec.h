@@ -3,7 +3,7 @@
 #ifndef BASE_VEC_H
 #define BASE_VEC_H
 
-#include "base/base.h"
+#include "base/budget.h"
 
 #define vec(type)                \
 	struct {                 \
@@ -26,7 +26,8 @@
 			qsort((v)->items, (v)->count, sizeof(*(v)->items), order); \
 	} while (0)
 
-#define vec_free(v) (free((v)->items), memset(v, 0, sizeof(*(v))))
+#define vec_free(v) \
+	(budget_free((v)->items, (v)->capacity * sizeof(*(v)->items)), memset(v, 0, sizeof(*(v))))
 
 void *vec_append(void **items, size_t *count, size_t *capacity, size_t size);
 

@@ -9,7 +9,7 @@ struct worker {
 	pthread_mutex_t lock; /* guards what follows */
 	pthread_cond_t changed;
 	struct job *jobs;
-	bool ending;
+	bool is_busy, ending;
 };
 
 static void worker_dequeue(struct worker *w, struct job *job)
@@ -23,9 +23,11 @@ static struct job *worker_next(struct worker *w)
 	struct job *job;
 
 	pthread_mutex_lock(&w->lock);
+	w->is_busy = false;
 	while (!w->jobs && !w->ending)
 		pthread_cond_wait(&w->changed, &w->lock);
 	job = w->jobs;
+	w->is_busy = job;
 	if (job)
 		worker_dequeue(w, job);
 	pthread_mutex_unlock(&w->lock);
@@ -83,6 +85,16 @@ void worker_submit(struct worker *w, struct job *job)
 bool worker_is_current(const struct worker *w)
 {
 	return pthread_equal(w->thread, pthread_self());
+}
+
+bool worker_is_busy(struct worker *w)
+{
+	bool is_busy;
+
+	pthread_mutex_lock(&w->lock);
+	is_busy = w->is_busy || w->jobs;
+	pthread_mutex_unlock(&w->lock);
+	return is_busy;
 }
 
 bool worker_withdraw(struct worker *w, struct job *job)

@@ -22,6 +22,8 @@ int worker_new(struct baton *baton, const char *name, struct worker **out);
 void worker_submit(struct worker *w, struct job *job);
 /* Whether the calling thread is that worker. */
 bool worker_is_current(const struct worker *w);
+/* Whether a new job would have to wait. */
+bool worker_is_busy(struct worker *w);
 /* Takes back a job that has not begun, and says whether it could. */
 bool worker_withdraw(struct worker *w, struct job *job);
 

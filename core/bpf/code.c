@@ -159,6 +159,11 @@ void constant_address(struct code *c, enum reg to, const void *data, size_t size
 	text_add(&c->constants, (u64[]){ 0 }, ALIGN(size, 8) - size);
 }
 
+void variable_address(struct code *c, enum reg to, u32 btf_id)
+{
+	wide(c, to, BPF_PSEUDO_BTF_ID, btf_id);
+}
+
 void callback_address(struct code *c, enum reg to)
 {
 	if (!c->has_callback)
@@ -214,6 +219,11 @@ void call_kfunc(struct code *c, u32 btf_id)
 {
 	/* The offset picks the module's BTF from the load's fd_array. */
 	insn(c, BPF_JMP | BPF_CALL, 0, BPF_PSEUDO_KFUNC_CALL, 1, (s32)btf_id);
+}
+
+void call_kernel(struct code *c, u32 btf_id)
+{
+	insn(c, BPF_JMP | BPF_CALL, 0, BPF_PSEUDO_KFUNC_CALL, 0, (s32)btf_id);
 }
 
 void leave(struct code *c, int result)

@@ -84,6 +84,8 @@ void map_handle(struct code *c, enum reg to, int fd);
 /* The address of a byte in the one value of an array. */
 void map_address(struct code *c, enum reg to, int fd, size_t offset);
 void constant_address(struct code *c, enum reg to, const void *data, size_t size);
+/* Of the first CPU's copy of a kernel variable, for bpf_per_cpu_ptr(). */
+void variable_address(struct code *c, enum reg to, u32 btf_id);
 void callback_address(struct code *c, enum reg to);
 
 void jump(struct code *c, label l);
@@ -97,7 +99,9 @@ void loop_next(struct code *c, int index, int count, label again);
 
 /* A call clobbers R0 to R5. */
 void call(struct code *c, int helper);
+/* One of the module's; and one of the kernel's own. */
 void call_kfunc(struct code *c, u32 btf_id);
+void call_kernel(struct code *c, u32 btf_id);
 void leave(struct code *c, int result);
 
 #endif

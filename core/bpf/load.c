@@ -19,7 +19,7 @@ static struct btf *functions_describe(const struct code *c, struct bpf_func_info
 		info[0] = (struct bpf_func_info){ 0, btf__add_func(btf, "tracefs", BTF_FUNC_STATIC,
 								   proto) };
 		info[1] = (struct bpf_func_info){ c->labels.items[c->callback],
-						  btf__add_func(btf, "tracefs_glob",
+						  btf__add_func(btf, "tracefs_step",
 								BTF_FUNC_STATIC, proto) };
 		if (!btf__load_into_kernel(btf))
 			return btf;
@@ -113,4 +113,16 @@ u64 program_missed(int fd)
 	if (fd < 0 || bpf_obj_get_info_by_fd(fd, &info, &size))
 		return 0;
 	return info.recursion_misses;
+}
+
+size_t program_bytes(int fd)
+{
+	struct bpf_prog_info info = {};
+	size_t page = getpagesize();
+	u32 size = sizeof(info);
+
+	if (fd < 0 || bpf_obj_get_info_by_fd(fd, &info, &size))
+		return 0;
+	/* A page more for its description and its constants. */
+	return ALIGN(info.xlated_prog_len, page) + ALIGN(info.jited_prog_len, page) + page;
 }

@@ -20,6 +20,8 @@ int code_load(struct code *c, const struct program_kind *kind, struct diag *d);
 /* Appends the lines of a verifier log that say what is wrong. */
 void verifier_log_explain(const char *log, struct diag *d);
 
+/* What the kernel takes for the program. Accepts a negative descriptor. */
+size_t program_bytes(int fd);
 /* How often the kernel could not run the program. Accepts a negative descriptor. */
 u64 program_missed(int fd);
 

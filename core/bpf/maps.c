@@ -6,6 +6,10 @@
 #include "kernel/system.h"
 #include "base/limits.h"
 
+/* The kernel's struct bucket; and its struct htab_elem, with the allocator's link. */
+#define HASH_BUCKET_BYTES 16
+#define HASH_ELEMENT_HEAD 56
+
 int map_create(int type, const char *name, size_t key_size, size_t value_size, size_t entries,
 	       u32 flags, struct diag *d)
 {
@@ -15,20 +19,44 @@ int map_create(int type, const char *name, size_t key_size, size_t value_size, s
 	return fd < 0 ? system_refused(d, fd, "cannot create a BPF map") : fd;
 }
 
+size_t hash_map_bytes(size_t entries)
+{
+	size_t buckets = 1;
+
+	while (buckets < entries)
+		buckets *= 2;
+	return getpagesize() + buckets * HASH_BUCKET_BYTES;
+}
+
+size_t hash_element_bytes(size_t key_size, size_t value_size)
+{
+	return HASH_ELEMENT_HEAD + ALIGN(key_size, 8) + ALIGN(value_size, 8);
+}
+
+static int shared_map(struct shared *s, const char *name, struct diag *d)
+{
+	s->fd = map_create(BPF_MAP_TYPE_ARRAY, name, sizeof(u32), s->size, 1, BPF_F_MMAPABLE, d);
+	if (s->fd < 0)
+		return s->fd;
+	s->memory = mmap(NULL, s->size, PROT_READ | PROT_WRITE, MAP_SHARED, s->fd, 0);
+	if (s->memory != MAP_FAILED)
+		return 0;
+	diag_set_errno(d, errno, "cannot map a BPF array");
+	close(s->fd);
+	return diag_code(d);
+}
+
 int shared_open(struct shared *s, const char *name, size_t size, struct diag *d)
 {
-	int fd = map_create(BPF_MAP_TYPE_ARRAY, name, sizeof(u32), size, 1, BPF_F_MMAPABLE, d);
-	void *memory;
+	struct shared fresh = { .size = size };
+	size_t page = getpagesize();
 
-	if (fd < 0)
-		return fd;
-	memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	if (memory == MAP_FAILED) {
-		diag_set_errno(d, errno, "cannot map a BPF array");
-		close(fd);
+	if (charge_add(&fresh.charge, ALIGN(size, page) + page, "its state", d) ||
+	    shared_map(&fresh, name, d)) {
+		charge_release(&fresh.charge);
 		return diag_code(d);
 	}
-	*s = (struct shared){ fd, memory, size };
+	*s = fresh;
 	return 0;
 }
 
@@ -38,6 +66,7 @@ void shared_close(struct shared *s)
 		return;
 	munmap(s->memory, s->size);
 	close(s->fd);
+	charge_release(&s->charge);
 	*s = (struct shared){};
 }
 
@@ -95,12 +124,25 @@ int host_maps_open(struct host_maps *m, int cpu_count, struct diag *d)
 	long frames = system_number("/proc/sys/kernel/perf_event_max_stack");
 	int ret;
 
-	*m = (struct host_maps){ .cpu_count = cpu_count, .stack_frames = LIMIT_FRAMES };
+	m->cpu_count = cpu_count;
+	m->stack_frames = LIMIT_FRAMES;
 	if (frames >= 0 && frames < LIMIT_FRAMES)
 		m->stack_frames = (int)frames;
 	ret = shared_open(&m->excluded, "tracefs_exclude", sizeof(struct pid_set), d);
 	if (ret)
 		return ret;
+	m->scratch_fd = m->alarm_fd = -1;
+	ret = shared_open(&m->state, "tracefs_host",
+			  sizeof(struct host_state) + cpu_count * sizeof(u64), d);
+	if (ret)
+		return ret;
+	ret = charge_add(&m->charge, sizeof(struct scratch) * SCRATCH_COUNT * cpu_count,
+			 "each CPU's room for a record", d);
+	if (ret)
+		return ret;
+	m->alarm_fd = map_create(BPF_MAP_TYPE_RINGBUF, "tracefs_alarm", 0, 0, getpagesize(), 0, d);
+	if (m->alarm_fd < 0)
+		return m->alarm_fd;
 	m->scratch_fd = map_create(BPF_MAP_TYPE_PERCPU_ARRAY, "tracefs_scratch", sizeof(u32),
 				   sizeof(struct scratch), SCRATCH_COUNT, 0, d);
 	return min(m->scratch_fd, 0);
@@ -108,7 +150,11 @@ int host_maps_open(struct host_maps *m, int cpu_count, struct diag *d)
 
 void host_maps_close(struct host_maps *m)
 {
-	if (m->excluded.memory)
-		fd_close(&m->scratch_fd);
+	if (!m->excluded.memory)
+		return;
+	fd_close(&m->scratch_fd);
+	fd_close(&m->alarm_fd);
+	charge_release(&m->charge);
+	shared_close(&m->state);
 	shared_close(&m->excluded);
 }

@@ -5,12 +5,14 @@
 
 #include "base/diag.h"
 #include "bpf/state.h"
+#include "base/budget.h"
 
 /* An array of one value, mapped into the daemon. */
 struct shared {
 	int fd;
 	void *memory;
 	size_t size;
+	struct charge charge;
 };
 
 int shared_open(struct shared *s, const char *name, size_t size, struct diag *d);
@@ -20,6 +22,10 @@ void shared_close(struct shared *s);
 /* Returns the descriptor, or a negative errno. */
 int map_create(int type, const char *name, size_t key_size, size_t value_size, size_t entries,
 	       u32 flags, struct diag *d);
+
+/* What the kernel takes for a hash map with no element yet, and for each element. */
+size_t hash_map_bytes(size_t entries);
+size_t hash_element_bytes(size_t key_size, size_t value_size);
 
 /* The descriptor of a module's BTF, or a negative errno. */
 int module_btf_open(const char *module);
@@ -37,14 +43,18 @@ void scope_maps_close(struct scope_maps *m);
 struct host_maps {
 	int cpu_count;
 	struct shared excluded; /* a struct pid_set: the daemon and its readers */
+	struct shared state; /* a struct host_state */
 	int scratch_fd;
+	int alarm_fd; /* a ring buffer that only wakes the sentry */
+	struct charge charge;
+	u32 preempt_disable_id, preempt_enable_id; /* kfuncs; 0 before Linux 6.10 */
 	int stack_frames; /* the most that a program gets */
 	/* The scope that the mount's options give. Its maps are open unless it is SCOPE_ALL. */
 	enum scope_kind mount_scope_kind;
 	const struct scope_maps *mount_scope;
 	/* Offsets in a task_struct, to read it without helpers; 0 with no BTF. */
 	struct {
-		int pid, tgid, comm;
+		int pid, tgid, comm, stack, leader, start_time, exec_count;
 	} task;
 };
 
@@ -62,6 +72,7 @@ struct ring_access {
 	u32 output_id, extra_id;
 	/* Without: an array with a BPF ring buffer for each CPU. */
 	int rings_fd;
+	struct shared guards;
 };
 
 /* What every program of an instance refers to. */
@@ -74,11 +85,18 @@ struct instance_maps {
 	struct ring_access rings;
 };
 
+/* state/table.h has their parts. A table with no keys has only the reserve. */
+struct table_maps {
+	int small_fd, large_slot_fd, reserve_fd;
+	struct shared state; /* a struct table_state */
+	size_t key_bytes; /* what the kernel takes for one more key */
+};
+
 /* What a probe's programs refer to. */
 struct probe_maps {
 	const struct instance_maps *instance;
 	int state_fd; /* a struct probe_state */
-	int table_fd, overflow_fd; /* if it aggregates */
+	const struct table_maps *table; /* if it aggregates */
 };
 
 #endif

@@ -16,6 +16,12 @@ struct pid_set {
 	__u64 words[PID_WORDS];
 };
 
+struct host_state {
+	__u64 memory; /* the budget's sum */
+	__u64 alarmed; /* a program has rung the alarm, and the sentry has not answered yet */
+	__u64 preempt_counts[]; /* the address of each CPU's, or 0 */
+};
+
 enum scope_kind {
 	SCOPE_ALL,
 	SCOPE_PID,
@@ -27,11 +33,13 @@ struct cpu_state {
 	__u64 entered, lost; /* records; "Order" in stream/drain.h has their rules */
 	__u64 dropped; /* by the "run" program of this hit */
 	/* The rest is for transport=ringbuf. */
-	__u64 busy; /* a program is writing to the ring */
 	__s64 credit; /* bytes until the next wake-up */
 	struct tracefs_extra extra;
 	__u8 extra_data[TRACEFS_EXTRA_MAX];
 } __attribute__((aligned(256)));
+
+/* With transport=ringbuf each CPU has so many words, by thread id: "it is writing to the ring". */
+#define RING_GUARDS 1024
 
 struct instance_state {
 	__u32 stopped;
@@ -77,10 +85,22 @@ struct scratch {
 struct cell {
 	__u64 count, sum;
 	__u64 highest, lowest_inverted; /* of the value with its sign bit flipped */
+	__u64 first_ns; /* of its first hit, if its key has addresses to be named */
 };
 
 /* 0; then by the number of bits, positive values and negative ones. */
 #define BUCKETS 129
 #define BUCKET_NEGATIVE 64
+
+/* state/table.h says how these are used. */
+struct table_state {
+	__u64 keys; /* in all its maps */
+	__u64 bytes; /* that the programs have claimed for them */
+	__u64 stunted; /* the budget has refused it its large map */
+	struct cell other[BUCKETS];
+};
+
+#define TABLE_SMALL_KEYS 8192
+#define TABLE_GROWS_AT 1024
 
 #endif

@@ -21,17 +21,19 @@
 	((int)offsetof(struct scratch, member) - (int)offsetof(struct scratch, record))
 #define IN_CPU(member) ((int)offsetof(struct cpu_state, member))
 
-/* What an entry's program saves: its time, a word that is not 0, and the arguments. */
-#define ENTRY_LATENCY 0
-#define ENTRY_FOUND 8
+/* What an entry's program saves: its time, the task's stack (never 0), and the arguments. */
+#define ENTRY_START 0
+#define ENTRY_STACK 8
 #define ENTRY_ARGUMENTS 16
 
 /* The ways out of a hit; hit.h says which is which. */
 struct ways_out {
 	label uncounted;
+	label admitted; /* the way back in */
 	label early[COUNTERS];
 	label recorded, filtered, skipped, unsent;
 	label refused; /* by the ring */
+	label unkept; /* by a table that is not full */
 };
 
 struct emitter {
@@ -57,7 +59,7 @@ struct emitter {
 	int cpu_state; /* a pointer to it */
 	int word; /* where helpers put a result */
 	int time;
-	int entry;
+	int entry, latency;
 	int result; /* 0, or the errno for which the record was lost */
 };
 
@@ -78,6 +80,9 @@ void emit_read(struct code *c, enum space space, bool str);
 void emit_read_word(struct emitter *e, enum space space, int size, label fault);
 /* Stores the task's name, 16 bytes; with BTF it leaves the task in R0. */
 void emit_comm(struct emitter *e, enum reg base, int offset);
+
+/* Leaves the process's id in R0. In a key, its upper half tells that id's programs apart. */
+void emit_process(struct emitter *e);
 
 /* expr.c */
 /* Leaves the value in R0. fault may be NO_LABEL if the node cannot fail. */
@@ -108,6 +113,8 @@ void emit_store(struct emitter *e, const struct value *v);
 /* every, rate and limit. */
 void emit_thinning(struct emitter *e, label skipped);
 void emit_limit_refund(struct emitter *e);
+
+/* table.c */
 /* Adds the word at FP + value to the row of the key that the record holds. */
 void emit_aggregate(struct emitter *e, int value);
 
@@ -119,14 +126,17 @@ int plan_fixed_size(const struct plan *plan);
 /* The filter, the thinning and the fields. Falls through with a record, if it makes one. */
 void emit_selection(struct emitter *e);
 
-/* entry.c: takes what the entry saved, and sets ENTRY_FOUND. */
-void emit_entry_take(struct emitter *e, int entries_fd);
+/* entry.c: takes what the entry saved, or zeros. */
+void emit_entry_take(struct emitter *e, const struct entries *entries);
 
 /* scope.c */
 /* Leaves the process id in R9, or jumps if it is outside the scope. */
 void emit_scope(struct emitter *e, bool unless_stopped, label outside);
 /* Jumps if process R9 is in the struct pid_set. */
 void emit_pid_test(struct code *c, const struct shared *set, label inside);
+
+/* Jumps if the hit is in an interrupt that the current task cannot have brought about. */
+void emit_interrupt_test(struct emitter *e, label unrelated);
 
 /* submit.c */
 /* Adds to a word of this CPU's struct cpu_state. */

@@ -1,46 +1,127 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* How a return probe gets its call's arguments and start: through a map. */
-#include "compile/emitter.h"
+#include <bpf/bpf.h>
 
+#include "compile/emitter.h"
+#include "kernel/system.h"
+
+/* For each plan, up to a few: one task can be inside several of their functions. */
 #define ENTRIES 8192
+#define PLANS_COUNTED 4
 /* An LRU map sets this many aside for each CPU. */
 #define ENTRIES_PER_CPU 128
+/* One in so many exits pays for a walk through the map. A power of two. */
+#define EXITS_PER_SWEEP 128
 
-/* The frame tells recursive calls apart, and the function tail calls. */
+/*
+ * The task, since its ids change when it execs from a thread. The frame tells recursive calls
+ * apart, and the function tail calls.
+ */
 struct entry_key {
-	u64 thread, frame, function;
+	u64 task, frame, function;
 };
 
 #define IN_KEY(member) ((int)offsetof(struct entry_key, member))
 
-static int entry_size(const struct plan *plan)
+/* The map's callback, with a key in R2 and its entry in R3. A dead task has given up its stack. */
+static void emit_sweep_step(struct code *c, const struct host_maps *host)
 {
-	return ENTRY_ARGUMENTS + 8 * (int)plan->saved_count;
+	int stack = frame_alloc(c, 8);
+	label alive = label_new(c);
+
+	label_here(c, c->callback);
+	alu(c, BPF_MOV, R6, R1);
+	alu(c, BPF_MOV, R7, R2);
+	load(c, 8, R8, R3, ENTRY_STACK);
+	load(c, 8, R3, R7, IN_KEY(task));
+	lea(c, R3, R3, host->task.stack);
+	lea(c, R1, FP, stack);
+	set(c, R2, 8);
+	emit_read(c, SPACE_KERNEL, false);
+	load(c, 8, R0, FP, stack);
+	jump_if(c, BPF_JEQ, R0, R8, alive);
+	alu(c, BPF_MOV, R1, R6);
+	alu(c, BPF_MOV, R2, R7);
+	call(c, BPF_FUNC_map_delete_elem);
+	label_here(c, alive);
+	leave(c, 0);
 }
 
-int entries_map_create(const struct program_spec *spec, struct diag *d)
+/* Calls that never return, as exit() does not, would otherwise fill the map. */
+static int sweeper_attach(struct entries *entries, const struct host_maps *host, struct diag *d)
 {
-	/* Calls that never return leave their entries, which only an LRU map drops. */
-	int type = spec->hook->takes_lru ? BPF_MAP_TYPE_LRU_HASH : BPF_MAP_TYPE_HASH;
-	int cpu_count = spec->maps->instance->host->cpu_count;
+	struct program_kind kind = { .name = "tracefs_sweep",
+				     .type = BPF_PROG_TYPE_RAW_TRACEPOINT };
+	struct code code = {}, *c = &code;
+	label done = label_new(c);
+	int program;
 
-	return map_create(type, "tracefs_entries", sizeof(struct entry_key), entry_size(spec->plan),
-			  ENTRIES + ENTRIES_PER_CPU * cpu_count, 0, d);
+	call(c, BPF_FUNC_get_prandom_u32);
+	jump_if_imm(c, BPF_JSET, R0, EXITS_PER_SWEEP - 1, done);
+	map_handle(c, R1, entries->fd);
+	callback_address(c, R2);
+	set(c, R3, 0);
+	set(c, R4, 0);
+	call(c, BPF_FUNC_for_each_map_elem);
+	label_here(c, done);
+	leave(c, 0);
+	emit_sweep_step(c, host);
+	program = code_load(c, &kind, d);
+	if (program < 0)
+		return program;
+	entries->sweeper_fd = bpf_raw_tracepoint_open("sched_process_exit", program);
+	close(program);
+	return entries->sweeper_fd < 0 ?
+		       system_refused(d, entries->sweeper_fd, "cannot follow exits") :
+		       0;
+}
+
+int entries_open(struct entries *entries, const struct host_maps *host, const struct hook *hook,
+		 size_t plan_count, size_t saved_count, struct diag *d)
+{
+	/* A longjmp() leaves entries of a live task behind, which only an LRU map drops. */
+	int type = hook->takes_lru ? BPF_MAP_TYPE_LRU_HASH : BPF_MAP_TYPE_HASH;
+	size_t count = ENTRIES * min(plan_count, PLANS_COUNTED) +
+		       (size_t)ENTRIES_PER_CPU * host->cpu_count;
+	size_t each;
+	int ret;
+
+	entries->size = ENTRY_ARGUMENTS + 8 * (int)saved_count;
+	each = hash_element_bytes(sizeof(struct entry_key), entries->size);
+	ret = charge_add(&entries->charge, hash_map_bytes(count) + count * each,
+			 "the calls in progress", d);
+	if (ret)
+		return ret;
+	entries->fd = map_create(type, "tracefs_entries", sizeof(struct entry_key), entries->size,
+				 count, 0, d);
+	ret = min(entries->fd, 0);
+	if (!ret && host->task.stack)
+		ret = sweeper_attach(entries, host, d);
+	if (ret)
+		entries_close(entries);
+	return ret;
+}
+
+void entries_close(struct entries *entries)
+{
+	fd_close(&entries->sweeper_fd);
+	fd_close(&entries->fd);
+	charge_release(&entries->charge);
 }
 
 static void emit_key(struct emitter *e, int key, const struct node *frame)
 {
 	struct code *c = &e->code;
 
-	call(c, BPF_FUNC_get_current_pid_tgid);
-	store(c, 8, FP, key + IN_KEY(thread), R0);
+	call(c, BPF_FUNC_get_current_task);
+	store(c, 8, FP, key + IN_KEY(task), R0);
 	emit_value(e, frame, NO_LABEL);
 	store(c, 8, FP, key + IN_KEY(frame), R0);
 	/* Where records need no address, the programs serve one function. */
 	if (e->hook->site_in_record)
 		emit_value(e, e->hook->site, NO_LABEL);
 	else
-		set(c, R0, 0);
+		set(c, R0, e->plan->layout.id);
 	store(c, 8, FP, key + IN_KEY(function), R0);
 }
 
@@ -51,19 +132,20 @@ static void emit_map_call(struct code *c, int helper, int entries_fd, int key)
 	call(c, helper);
 }
 
-void emit_entry_take(struct emitter *e, int entries_fd)
+void emit_entry_take(struct emitter *e, const struct entries *entries)
 {
-	int size = entry_size(e->plan), key;
+	int size = ENTRY_ARGUMENTS + 8 * (int)e->plan->saved_count, key;
 	struct code *c = &e->code;
 	label done = label_new(c);
 
-	e->entry = frame_alloc(c, size);
+	e->entry = frame_alloc(c, size + 8);
+	e->latency = e->entry + size;
 	key = frame_alloc(c, sizeof(struct entry_key));
 	emit_key(e, key, e->hook->return_frame);
-	emit_map_call(c, BPF_FUNC_map_lookup_elem, entries_fd, key);
+	emit_map_call(c, BPF_FUNC_map_lookup_elem, entries->fd, key);
 	/* All of it, so that the verifier's two paths merge. */
 	set(c, R1, 0);
-	for (int at = 0; at < size; at += 8)
+	for (int at = 0; at <= size; at += 8)
 		store(c, 8, FP, e->entry + at, R1);
 	jump_if_imm(c, BPF_JEQ, R0, 0, done);
 	for (int at = 0; at < size; at += 8) {
@@ -72,44 +154,58 @@ void emit_entry_take(struct emitter *e, int entries_fd)
 	}
 	if (e->plan->uses_latency) {
 		call(c, BPF_FUNC_ktime_get_ns);
-		load(c, 8, R1, FP, e->entry + ENTRY_LATENCY);
+		load(c, 8, R1, FP, e->entry + ENTRY_START);
 		alu(c, BPF_SUB, R0, R1);
-		store(c, 8, FP, e->entry + ENTRY_LATENCY, R0);
+		store(c, 8, FP, e->latency, R0);
 	}
-	emit_map_call(c, BPF_FUNC_map_delete_elem, entries_fd, key);
+	emit_map_call(c, BPF_FUNC_map_delete_elem, entries->fd, key);
 	label_here(c, done);
 	frame_free(c, sizeof(struct entry_key));
 }
 
+static void emit_entry_fill(struct emitter *e, int size, label fault)
+{
+	const struct plan *plan = e->plan;
+	struct code *c = &e->code;
+
+	for (int i = 0, at = ENTRY_ARGUMENTS; at < size; i++, at += 8) {
+		if (i < (int)plan->saved_count)
+			emit_value(e, plan->saved[i].node, fault);
+		store(c, 8, FP, e->entry + at, R0);
+	}
+	if (e->host->task.stack) {
+		call(c, BPF_FUNC_get_current_task_btf);
+		load(c, 8, R0, R0, e->host->task.stack);
+	} else {
+		set(c, R0, true);
+	}
+	store(c, 8, FP, e->entry + ENTRY_STACK, R0);
+}
+
 int program_load_entry(const struct program_spec *spec, struct diag *d)
 {
-	const struct plan *plan = spec->plan;
-	struct emitter e = emitter_for(spec->maps, spec->hook, plan->actions);
+	struct emitter e = emitter_for(spec->maps, spec->hook, spec->plan->actions);
 	struct program_kind kind = spec->hook->kind;
 	struct code *c = &e.code;
 	label done = label_new(c);
 	int key = frame_alloc(c, sizeof(struct entry_key));
 
+	e.plan = spec->plan;
 	e.word = frame_alloc(c, 8);
-	e.entry = frame_alloc(c, entry_size(plan));
+	e.entry = frame_alloc(c, spec->entries->size);
 	alu(c, BPF_MOV, CONTEXT, R1);
 	/* Whatever the switches say: they may have changed by the return. */
 	emit_scope(&e, false, done);
-	for (size_t i = 0; i < plan->saved_count; i++) {
-		emit_value(&e, plan->saved[i].node, done);
-		store(c, 8, FP, e.entry + ENTRY_ARGUMENTS + 8 * (int)i, R0);
-	}
 	emit_key(&e, key, spec->hook->entry_frame);
-	store_imm(c, 8, FP, e.entry + ENTRY_FOUND, true);
-	if (plan->uses_latency)
+	emit_entry_fill(&e, spec->entries->size, done);
+	if (e.plan->uses_latency)
 		call(c, BPF_FUNC_ktime_get_ns);
-	store(c, 8, FP, e.entry + ENTRY_LATENCY, R0);
+	store(c, 8, FP, e.entry + ENTRY_START, R0);
 	lea(c, R3, FP, e.entry);
 	set(c, R4, BPF_ANY);
-	emit_map_call(c, BPF_FUNC_map_update_elem, spec->entries_fd, key);
+	emit_map_call(c, BPF_FUNC_map_update_elem, spec->entries->fd, key);
 	label_here(c, done);
 	leave(c, spec->hook->result);
-
 	kind.name = "tracefs_entry";
 	kind.attach_type = spec->hook->entry_attach_type;
 	return code_load(c, &kind, d);

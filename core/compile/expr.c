@@ -123,7 +123,7 @@ void emit_value(struct emitter *e, const struct node *n, label fault)
 		load(c, 8, R0, FP, e->time);
 		break;
 	case NODE_LATENCY:
-		load(c, 8, R0, FP, e->entry + ENTRY_LATENCY);
+		load(c, 8, R0, FP, e->latency);
 		break;
 	case NODE_SAVED:
 		load(c, 8, R0, FP, e->entry + ENTRY_ARGUMENTS + 8 * (int)n->number);

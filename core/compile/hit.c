@@ -4,6 +4,7 @@
 static void ways_out_make(struct code *c, struct ways_out *out)
 {
 	out->uncounted = label_new(c);
+	out->admitted = label_new(c);
 	for (int i = 0; i < COUNTERS; i++)
 		out->early[i] = label_new(c);
 	out->recorded = label_new(c);
@@ -11,6 +12,7 @@ static void ways_out_make(struct code *c, struct ways_out *out)
 	out->skipped = label_new(c);
 	out->unsent = label_new(c);
 	out->refused = label_new(c);
+	out->unkept = label_new(c);
 }
 
 /* The element for the CPU in R0, of an array at that offset of a map. */
@@ -64,6 +66,7 @@ void hit_admit(struct emitter *e)
 	}
 	emit_scope(e, true, e->out.uncounted);
 	emit_pid_test(c, &e->host->excluded, e->out.early[COUNT_EXCLUDED]);
+	label_here(c, e->out.admitted);
 }
 
 void emit_scratch_claim(struct emitter *e, label none)
@@ -209,6 +212,8 @@ static void emit_late_ends(struct emitter *e)
 	label_here(c, e->out.refused);
 	emit_refused(e);
 	jump(c, counted);
+	label_here(c, e->out.unkept);
+	emit_limit_refund(e);
 	label_here(c, e->out.unsent);
 	emit_loss(e, false);
 	emit_doorbell(e);
@@ -234,6 +239,8 @@ void hit_end(struct emitter *e)
 	for (int i = 0; i < COUNTERS; i++) {
 		jump(c, e->out.uncounted);
 		label_here(c, e->out.early[i]);
+		if (i == COUNT_EXCLUDED && !e->hook->is_about_task)
+			emit_interrupt_test(e, e->out.admitted);
 		if (i != COUNT_LOST) {
 			emit_count(e, i);
 			continue;

@@ -4,7 +4,7 @@
  *
  *   hit_begin()   finds this CPU's counters
  *   hit_admit()   leaves uncounted if the probe is off, the instance stopped or the process
- *                 outside the scope; and as "excluded" if it is the daemon or a reader
+ *                 outside the scope; and as "excluded" if it is the daemon's or a reader's doing
  *   hit_claim()   finds room for the record
  *   ...           the caller filters, thins and fills in the record, or updates a table
  *   hit_submit()  hands the record over
@@ -12,7 +12,8 @@
  *
  * Counting. Past the scope, every way out adds one to exactly one counter, so that
  * hits = recorded + filtered + excluded + skipped + lost. Before the claim the caller leaves
- * through out.early[COUNTER], and after it through out.recorded, filtered, skipped or unsent.
+ * through out.early[COUNTER], and after it through out.recorded, filtered, skipped, unsent
+ * or unkept.
  *
  * Loss. A lost hit adds one to the probe's counter, whose value every later record of that probe
  * and CPU carries, so the daemon knows where the gap is. It also adds one to its CPU's "entered"

@@ -16,7 +16,7 @@ struct arguments {
 };
 
 /* A user's program may be of any kind. */
-static const struct hook any_hook = { .nests = true };
+static const struct hook any_hook = { .nests = true, .is_about_task = true };
 
 /* A table's key is built where a record's fields would be, so then the data goes further back. */
 static int data_offset(const struct emitter *e)

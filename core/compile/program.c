@@ -24,6 +24,10 @@ static void emit_header(struct emitter *e)
 		emit_value(e, e->hook->caller, NO_LABEL);
 		store(c, 8, RECORD, HEADER + l->caller, R0);
 	}
+	if (l->has_latency) {
+		load(c, 8, R0, FP, e->entry + ENTRY_START);
+		store(c, 8, RECORD, HEADER + l->start, R0);
+	}
 	if (l->has_time) {
 		load(c, 8, R0, FP, e->time);
 		store(c, 8, RECORD, HEADER + l->time, R0);
@@ -36,7 +40,7 @@ static void emit_early_tests(struct emitter *e)
 	struct code *c = &e->code;
 
 	if (plan_needs_entry(e->plan)) {
-		load(c, 8, R1, FP, e->entry + ENTRY_FOUND);
+		load(c, 8, R1, FP, e->entry + ENTRY_STACK);
 		jump_if_imm(c, BPF_JEQ, R1, 0, e->out.early[COUNT_MISSED]);
 	}
 	if (e->actions->run_object) {
@@ -44,6 +48,15 @@ static void emit_early_tests(struct emitter *e)
 		load(c, 8, R1, R1, IN_CPU(dropped));
 		jump_if_imm(c, BPF_JNE, R1, 0, e->out.early[COUNT_FILTERED]);
 	}
+}
+
+/* Preempted programs would use up their CPU's scratch, and write to a ring buffer out of order. */
+static bool holds_cpu(const struct emitter *e)
+{
+	bool writes_late = !e->instance->rings.by_kfunc && !e->actions->aggregate;
+
+	return e->hook->is_preemptible && e->host->preempt_disable_id &&
+	       (e->in_scratch || writes_late);
 }
 
 static void emit_program(struct emitter *e, const struct program_spec *spec)
@@ -55,10 +68,12 @@ static void emit_program(struct emitter *e, const struct program_spec *spec)
 
 	emitter_take_plan(e, plan);
 	alu(c, BPF_MOV, CONTEXT, R1);
+	if (holds_cpu(e))
+		call_kernel(c, e->host->preempt_disable_id);
 	hit_begin(e, no_cpu);
 	/* Before any way out, or the entry would stay in its map. */
 	if (plan_needs_entry(plan))
-		emit_entry_take(e, spec->entries_fd);
+		emit_entry_take(e, spec->entries);
 	hit_admit(e);
 	emit_early_tests(e);
 	hit_claim(e, plan_fixed_size(plan));
@@ -78,6 +93,8 @@ static void emit_program(struct emitter *e, const struct program_spec *spec)
 	if (plan->actions->run_object)
 		emit_run_clear(e);
 	label_here(c, no_cpu);
+	if (holds_cpu(e))
+		call_kernel(c, e->host->preempt_enable_id);
 	leave(c, e->hook->result);
 	if (c->has_callback)
 		emit_glob_callback(c);

@@ -13,6 +13,9 @@ struct hook {
 	int result; /* what the programs return */
 	/* Whether one can start on a CPU where another of the probe's has not finished. */
 	bool nests;
+	bool is_preemptible;
+	/* Even in an interrupt, a hit is that of the current task, as a clock's sample is. */
+	bool is_about_task;
 
 	/* The address of the code that was hit, where the site has one. */
 	const struct node *site;
@@ -26,20 +29,34 @@ struct hook {
 	bool takes_lru;
 };
 
+/* Where the programs of one target keep what a call's return needs from its entry. */
+struct entries {
+	int fd;
+	int size; /* of each */
+	int sweeper_fd; /* a link, or -1 */
+	struct charge charge;
+};
+
+#define ENTRIES_INIT ((struct entries){ .fd = -1, .sweeper_fd = -1 })
+
+/* For so many plans, of which none saves more than that many arguments. */
+int entries_open(struct entries *entries, const struct host_maps *host, const struct hook *hook,
+		 size_t plan_count, size_t saved_count, struct diag *d);
+void entries_close(struct entries *entries);
+
 struct program_spec {
 	const struct plan *plan;
 	const struct hook *hook;
 	const struct probe_maps *maps;
-	int entries_fd; /* if plan_needs_entry() */
+	const struct entries *entries; /* if plan_needs_entry() */
 };
 
 int program_load_main(const struct program_spec *spec, struct diag *d);
 /* Goes before a "run" program, so that it starts with no drop and no extra data. */
 int program_load_reset(const struct program_spec *spec, struct diag *d);
 
-/* The program at a function's entry that saves what its return will need, and its map. */
+/* The program at a function's entry that saves what its return will need. */
 int program_load_entry(const struct program_spec *spec, struct diag *d);
-int entries_map_create(const struct program_spec *spec, struct diag *d);
 
 /* What the calls in a user's object are to do. */
 struct object_spec {

@@ -51,3 +51,23 @@ void emit_comm(struct emitter *e, enum reg base, int offset)
 		store(c, 8, base, offset + at, R1);
 	}
 }
+
+void emit_process(struct emitter *e)
+{
+	const struct host_maps *host = e->host;
+	struct code *c = &e->code;
+
+	if (!e->actions->aggregate || !host->task.tgid) {
+		call(c, BPF_FUNC_get_current_pid_tgid);
+		alu_imm(c, BPF_RSH, R0, 32);
+		return;
+	}
+	call(c, BPF_FUNC_get_current_task_btf);
+	load(c, 8, R1, R0, host->task.leader);
+	load(c, 8, R1, R1, host->task.start_time);
+	load(c, 4, R2, R0, host->task.exec_count);
+	alu(c, BPF_ADD, R1, R2);
+	alu_imm(c, BPF_LSH, R1, 32);
+	load(c, 4, R0, R0, host->task.tgid);
+	alu(c, BPF_OR, R0, R1);
+}

@@ -3,6 +3,11 @@
 #include "compile/emitter.h"
 #include "compile/scope.h"
 
+/* In the kernel's preempt_count. */
+#define SERVING_SOFTIRQ 0x100
+#define HARDIRQ_SHIFT 16
+#define DEPTH_BITS 4
+
 /* Leaves in R1 the address of the word that holds the bit of process R9, and in R2 that bit. */
 static void emit_pid_bit(struct code *c, const struct shared *pids)
 {
@@ -88,6 +93,56 @@ void emit_scope(struct emitter *e, bool unless_stopped, label outside)
 	emit_scope_case(c, SCOPE_PID, SCOPE_PID, e->instance->scope, inside, outside);
 	emit_scope_test(c, SCOPE_CGROUP, e->instance->scope, inside, outside);
 	label_here(c, inside);
+}
+
+void emit_interrupt_test(struct emitter *e, label unrelated)
+{
+	struct code *c = &e->code;
+	label related = label_new(c);
+
+	call(c, BPF_FUNC_get_smp_processor_id);
+	jump_if_imm(c, BPF_JGE, R0, e->host->cpu_count, related);
+	alu_imm(c, BPF_LSH, R0, 3);
+	map_address(c, R1, e->host->state.fd, offsetof(struct host_state, preempt_counts));
+	alu(c, BPF_ADD, R1, R0);
+	load(c, 8, R3, R1, 0);
+	emit_read_word(e, SPACE_KERNEL, 4, related);
+	/* A reader's own writes can raise a softirq, but a table gives it nothing more to write. */
+	if (e->actions->aggregate)
+		jump_if_imm(c, BPF_JSET, R0, SERVING_SOFTIRQ, unrelated);
+	/* A kprobe's breakpoint counts as an NMI, and each NMI as an interrupt too. */
+	alu(c, BPF_MOV, R1, R0);
+	bits_take(c, R0, HARDIRQ_SHIFT, DEPTH_BITS, false);
+	bits_take(c, R1, HARDIRQ_SHIFT + DEPTH_BITS, DEPTH_BITS, false);
+	jump_if(c, BPF_JGT, R0, R1, unrelated);
+	label_here(c, related);
+}
+
+int program_load_preempt_counts(const struct host_maps *host, u32 variable, int offset,
+				struct diag *d)
+{
+	struct program_kind kind = { .name = "tracefs_cpus", .type = BPF_PROG_TYPE_SYSCALL };
+	struct code code = {}, *c = &code;
+	label again = label_new(c), next = label_new(c);
+
+	set(c, R6, 0);
+	map_address(c, R7, host->state.fd, offsetof(struct host_state, preempt_counts));
+	label_here(c, again);
+	variable_address(c, R1, variable);
+	alu(c, BPF_MOV, R2, R6);
+	call(c, BPF_FUNC_per_cpu_ptr);
+	jump_if_imm(c, BPF_JEQ, R0, 0, next);
+	/* Through the map, where the verifier forgets that it is a pointer. */
+	store(c, 8, R7, 0, R0);
+	load(c, 8, R0, R7, 0);
+	alu_imm(c, BPF_ADD, R0, offset);
+	store(c, 8, R7, 0, R0);
+	label_here(c, next);
+	alu_imm(c, BPF_ADD, R7, 8);
+	alu_imm(c, BPF_ADD, R6, 1);
+	jump_if_imm(c, BPF_JLT, R6, host->cpu_count, again);
+	leave(c, 0);
+	return code_load(c, &kind, d);
 }
 
 /* Copies the int at that offset of the task in R3 to the stack. */

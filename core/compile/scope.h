@@ -13,4 +13,8 @@ int program_load_fork(const struct host_maps *host, const struct shared *pids,
 /* For a task iterator: writes each task's process id in the initial namespace. */
 int program_load_global_pid(struct kernel *kernel, struct diag *d);
 
+/* To be run once: fills in the preempt_counts, from that offset of a per-CPU variable in BTF. */
+int program_load_preempt_counts(const struct host_maps *host, u32 variable, int offset,
+				struct diag *d);
+
 #endif

@@ -248,10 +248,8 @@ static void emit_stack(const struct storing *t)
 	int most = LIMIT_FRAMES * 8, lead = user ? 8 : 0;
 	label whole = label_new(c);
 
-	if (user) {
-		call(c, BPF_FUNC_get_current_pid_tgid);
-		alu_imm(c, BPF_RSH, R0, 32);
-	}
+	if (user)
+		emit_process(t->e);
 	emit_cursor(t);
 	if (user)
 		store(c, 8, R1, 0, R0);
@@ -296,8 +294,7 @@ static void emit_integers(const struct storing *t)
 	struct code *c = &t->e->code;
 
 	if (f->process) {
-		call(c, BPF_FUNC_get_current_pid_tgid);
-		alu_imm(c, BPF_RSH, R0, 32);
+		emit_process(t->e);
 		store(c, 8, RECORD, HEADER + f->process, R0);
 	}
 	if (f->count) {

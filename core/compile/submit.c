@@ -125,25 +125,50 @@ static void emit_header_fill(struct emitter *e)
 	store(c, 8, RECORD, IN_HEADER(time_ns), R0);
 }
 
-/* Leaves in R4 whether a record of R3 bytes is to wake the daemon; R9 is the struct cpu_state. */
+/* Leaves in R4 whether a record of R3 bytes is to wake the daemon. */
 static void emit_wakeup_choice(struct emitter *e)
 {
 	struct code *c = &e->code;
 	label quiet = label_new(c);
 
 	set(c, R4, BPF_RB_NO_WAKEUP);
-	load(c, 8, R2, R9, IN_CPU(credit));
+	emit_cpu_state(e, R5);
+	load(c, 8, R2, R5, IN_CPU(credit));
 	alu(c, BPF_SUB, R2, R3);
 	jump_if_imm(c, BPF_JSGE, R2, 0, quiet);
 	set(c, R2, e->instance->rings.ring_size / 4);
 	set(c, R4, BPF_RB_FORCE_WAKEUP);
 	label_here(c, quiet);
-	store(c, 8, R9, IN_CPU(credit), R2);
+	store(c, 8, R5, IN_CPU(credit), R2);
+}
+
+/*
+ * The ring's lock does not survive a nested writer: the machine would hang. A nested one has the
+ * same task. A writer that was preempted has another, and cannot be holding the lock.
+ * Leaves the guard's address in R9.
+ */
+static void emit_guard_take(struct emitter *e, label nested)
+{
+	struct code *c = &e->code;
+
+	load(c, 4, R2, FP, e->cpu);
+	jump_if_imm(c, BPF_JGE, R2, e->host->cpu_count, nested);
+	alu_imm(c, BPF_MUL, R2, RING_GUARDS * sizeof(u32));
+	map_address(c, R9, e->instance->rings.guards.fd, 0);
+	alu(c, BPF_ADD, R9, R2);
+	load(c, 4, R2, RECORD, IN_HEADER(tid));
+	alu_imm(c, BPF_AND, R2, RING_GUARDS - 1);
+	alu_imm(c, BPF_LSH, R2, 2);
+	alu(c, BPF_ADD, R9, R2);
+	load(c, 4, R2, R9, 0);
+	jump_if_imm(c, BPF_JNE, R2, 0, nested);
+	store_imm(c, 4, R9, 0, true);
 }
 
 static void emit_ringbuf_write(struct emitter *e, bool with_extra, label refused)
 {
 	struct code *c = &e->code;
+	label written = label_new(c);
 
 	if (e->in_scratch)
 		emit_padding(c);
@@ -160,17 +185,18 @@ static void emit_ringbuf_write(struct emitter *e, bool with_extra, label refused
 	if (e->in_scratch)
 		emit_round_up(c, R3);
 
-	/* The ring's lock does not survive a nested writer: the machine would hang. */
-	emit_cpu_state(e, R9);
-	set(c, R2, 1);
-	atomic(c, BPF_XCHG, R9, IN_CPU(busy), R2);
-	jump_if_imm(c, BPF_JNE, R2, 0, refused);
+	emit_guard_take(e, refused);
 	emit_result(e, -ENOSPC);
 	emit_wakeup_choice(e);
 	alu(c, BPF_MOV, R2, RECORD);
 	call(c, BPF_FUNC_ringbuf_output);
-	store_imm(c, 8, R9, IN_CPU(busy), 0);
-	jump_if_imm(c, BPF_JNE, R0, 0, refused);
+	store_imm(c, 4, R9, 0, 0);
+	jump_if_imm(c, BPF_JEQ, R0, 0, written);
+	/* It may have used up the wake-up, which the next record then has to make. */
+	emit_cpu_state(e, R1);
+	store_imm(c, 8, R1, IN_CPU(credit), 0);
+	jump(c, refused);
+	label_here(c, written);
 	emit_result(e, 0);
 }
 

@@ -77,6 +77,8 @@ int datpages_flush(struct datpages *p)
 		return -ENOMEM;
 	if (!p->page.length)
 		return 0;
+	if (!charge_take(p->charge, DAT_PAGE_SIZE, CLAIM_PASSING))
+		return -ENOMEM;
 	memcpy(p->page.data + sizeof(u64), &commit, sizeof(commit));
 	dat_pad(&p->page, DAT_PAGE_SIZE);
 	ret = dat_write(p->fd, &p->page, p->offset);

@@ -7,6 +7,7 @@
 #define EXPORT_DATPAGES_H
 
 #include "base/text.h"
+#include "base/budget.h"
 
 /* An event cannot span pages, and escaping makes 64 KiB of a record's 16. */
 #define DAT_PAGE_SIZE (128U << 10)
@@ -14,6 +15,7 @@
 
 struct datpages {
 	int fd;
+	struct charge *charge; /* for what is written, which lies in memory */
 	u64 offset; /* of the page being filled */
 	u64 time_ns; /* of the last event in it */
 	struct text page; /* the owner frees it */

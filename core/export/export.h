@@ -3,8 +3,9 @@
 #ifndef EXPORT_EXPORT_H
 #define EXPORT_EXPORT_H
 
-#include "state/table.h"
+#include "state/rows.h"
 #include "stream/reader.h"
+#include "base/budget.h"
 
 /* A flame graph of the rows, as a self-contained SVG. */
 void flame_print(const struct rows *rows, struct text *out);
@@ -12,9 +13,9 @@ void flame_print(const struct rows *rows, struct text *out);
 /* Trace Event JSON, for a printer in JSON style. */
 extern const struct encoding encoding_perfetto;
 
-/* Writes a trace.dat to the empty, seekable fd. Either symbol table may be NULL. */
+/* Writes a trace.dat to the empty, seekable fd, and charges its size. Either symbol table may be NULL. */
 int tracedat_write(const struct snapshot *snapshot, const struct ksyms *ksyms, struct usyms *usyms,
-		   int fd);
+		   int fd, struct charge *charge);
 
 struct probe_report {
 	const char *name;

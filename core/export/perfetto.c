@@ -55,14 +55,13 @@ static u64 record_latency(const struct layout *l, const struct tracefs_record *r
 static void event_begin(const struct layout *l, const struct tracefs_record *r, int cpu,
 			struct text *out)
 {
-	u64 latency_ns = l->has_latency ? record_latency(l, r) : 0;
+	u64 start_ns = l->has_latency ? *(const u64 *)((const u8 *)(r + 1) + l->start) : r->time_ns;
 
-	latency_ns = min(latency_ns, r->time_ns);
 	text_printf(out, "{\"ph\":%s,\"name\":\"%s\"",
 		    l->has_latency ? "\"X\"" : "\"i\",\"s\":\"t\"", l->probe);
-	microseconds_print("ts", r->time_ns - latency_ns, out);
+	microseconds_print("ts", start_ns, out);
 	if (l->has_latency)
-		microseconds_print("dur", latency_ns, out);
+		microseconds_print("dur", record_latency(l, r), out);
 	task_print(r, cpu, out);
 }
 

@@ -228,9 +228,9 @@ static int file_write(struct tracedat *t)
 }
 
 int tracedat_write(const struct snapshot *snapshot, const struct ksyms *ksyms, struct usyms *usyms,
-		   int fd)
+		   int fd, struct charge *charge)
 {
-	struct tracedat t = { .snapshot = snapshot, .pages.fd = fd };
+	struct tracedat t = { .snapshot = snapshot, .pages = { .fd = fd, .charge = charge } };
 	int ret = datevent_init(&t.event, snapshot->store->layouts, ksyms, usyms);
 
 	ret = ret ?: records_survey(&t);

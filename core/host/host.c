@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <bpf/libbpf.h>
 #include <sys/sysinfo.h>
+#include <bpf/bpf.h>
 
 #include "bpf/ksyms.h"
 #include "host/host.h"
 #include "host/pids.h"
 #include "kernel/system.h"
 #include "stream/history.h"
+#include "compile/scope.h"
 
+/* The daemon's code, stacks and small things. */
+#define DAEMON_BYTES (4UL << 20)
 #define DEFAULT_RING (4UL << 20)
 #define DEFAULT_RINGS_TOTAL (256UL << 20)
 #define DEFAULT_HISTORY (16UL << 20)
@@ -20,60 +24,99 @@ static size_t default_size(size_t each, size_t total, size_t cpus)
 	return each;
 }
 
-static void sizes_settle(struct settings *s)
+static void sizes_settle(struct settings *s, size_t cpus)
 {
-	size_t cpus = get_nprocs(), ring = getpagesize();
+	size_t ring = getpagesize();
 
 	while (ring < s->ring_size)
 		ring *= 2;
-	s->ring_size = s->ring_size ? ring : default_size(DEFAULT_RING, DEFAULT_RINGS_TOTAL, cpus);
+	if (!s->ring_size)
+		ring = default_size(DEFAULT_RING, min(DEFAULT_RINGS_TOTAL, s->memory_limit / 8),
+				    cpus);
+	s->ring_size = ring;
 	if (!s->history_size)
-		s->history_size = default_size(DEFAULT_HISTORY, DEFAULT_HISTORY_TOTAL, cpus);
+		s->history_size = default_size(
+			DEFAULT_HISTORY, min(DEFAULT_HISTORY_TOTAL, s->memory_limit / 4), cpus);
 	/* A snapshot goes through the history, whose chunks may be half empty. */
 	if (s->overwrite)
 		s->history_size = max(s->history_size, 2 * s->ring_size + HISTORY_MIN);
 	s->history_size = ALIGN(max(s->history_size, HISTORY_MIN), CHUNK_SIZE);
 }
 
-int host_rings_reserve(struct host *h, size_t count, struct diag *d)
+static int budget_settle(struct settings *s, struct diag *d)
 {
-	size_t size = h->settings.ring_size, total = h->ring_bytes + count * size;
-	struct sysinfo memory;
+	u64 memory = system_memory();
 
-	assert_baton();
-	if (sysinfo(&memory) || total <= memory.totalram * memory.mem_unit / 2) {
-		h->ring_bytes = total;
-		return 0;
-	}
-	diag_set(d, ENOMEM, 0,
-		 "%zu rings of %zu bytes are past the limit of half this machine's memory",
-		 total / size, size);
-	diag_append(d, h->ring_bytes ? "; remove another instance's probes" : "; lower bufsize");
-	return -ENOMEM;
+	if (s->memory_limit > memory)
+		return diag_fail(
+			d, E2BIG, 0,
+			"memory=%zuk is past the limit of the %lluk that this machine or cgroup has",
+			s->memory_limit >> 10, memory >> 10);
+	s->memory_limit = s->memory_limit ?: memory / 4;
+	budget_set_limit(s->memory_limit);
+	sizes_settle(s, get_nprocs());
+	return 0;
 }
 
-void host_rings_release(struct host *h, size_t count)
+/* The history is taken as records come, but a size that it could never reach is a mistake. */
+static int sizes_check(const struct settings *s, struct diag *d)
 {
-	assert_baton();
-	h->ring_bytes -= count * h->settings.ring_size;
+	size_t cpus = get_nprocs(), bytes = cpus * (s->ring_size + s->history_size);
+
+	if (budget_allows(bytes, CLAIM_LASTING))
+		return 0;
+	return diag_fail(
+		d, ENOMEM, 0,
+		"bufsize=%zuk and history=%zuk for %zu CPUs, with the daemon's own %lluk, are past "
+		"the limit of three quarters of memory=%zuk; lower them, or raise that",
+		s->ring_size >> 10, s->history_size >> 10, cpus, budget_used() >> 10,
+		s->memory_limit >> 10);
+}
+
+/* Returns false if a module has gone since that count, so that the symbols are stale already. */
+static bool symbols_adopt(struct host *h, struct ksyms *fresh, u64 removals)
+{
+	struct ksyms *old = NULL;
+	bool is_current;
+
+	baton_take(&h->baton);
+	hotplug_read(h);
+	is_current = removals == h->removals;
+	if (is_current && fresh != h->ksyms) {
+		old = h->ksyms;
+		if (old)
+			ksyms_succeed(fresh, old, h->last_removal_ns);
+		h->ksyms = ksyms_get(fresh);
+	}
+	baton_give(&h->baton);
+	ksyms_put(old);
+	return is_current;
+}
+
+/* A module that was loaded again may look the same, so only the news of its removal tells. */
+static bool modules_changed(struct host *h)
+{
+	bool any_gone;
+
+	baton_take(&h->baton);
+	hotplug_read(h);
+	any_gone = h->removals_heeded != h->removals;
+	h->removals_heeded = h->removals;
+	baton_give(&h->baton);
+	return kernel_refresh(h->kernel, any_gone);
 }
 
 /* The kernel's lock is held throughout, so that an older table cannot replace a newer one. */
 int host_symbols_load(struct host *h, struct diag *d)
 {
-	struct ksyms *fresh, *old = NULL;
+	struct ksyms *fresh;
 	int ret;
 
 	kernel_lock(h->kernel);
-	ret = kernel_symbols(h->kernel, &fresh, d);
-	if (!ret && fresh != h->ksyms) {
-		baton_take(&h->baton);
-		old = h->ksyms;
-		h->ksyms = ksyms_get(fresh);
-		baton_give(&h->baton);
-	}
+	while (!(ret = kernel_symbols(h->kernel, &fresh, d)) &&
+	       !symbols_adopt(h, fresh, h->removals_heeded))
+		modules_changed(h);
 	kernel_unlock(h->kernel);
-	ksyms_put(old);
 	return ret;
 }
 
@@ -82,24 +125,64 @@ void host_modules_refresh(struct host *h)
 	struct diag ignored;
 
 	kernel_lock(h->kernel);
-	if (kernel_refresh(h->kernel) && h->ksyms)
+	if (modules_changed(h) && h->ksyms)
 		host_symbols_load(h, &ignored);
 	kernel_unlock(h->kernel);
 }
 
+/* The programs use all of these or none. */
 static void task_offsets_find(struct host *h)
 {
+	typeof(h->maps.task) task;
+	const struct {
+		int *offset;
+		const char *member;
+	} wanted[] = {
+		{ &task.pid, "pid" },
+		{ &task.tgid, "tgid" },
+		{ &task.comm, "comm" },
+		{ &task.stack, "stack" },
+		{ &task.leader, "group_leader" },
+		{ &task.start_time, "start_time" },
+		{ &task.exec_count, "self_exec_id" },
+	};
 	struct diag ignored;
-	int pid = kernel_offset(h->kernel, "task_struct", "pid", &ignored);
-	int tgid = kernel_offset(h->kernel, "task_struct", "tgid", &ignored);
-	int comm = kernel_offset(h->kernel, "task_struct", "comm", &ignored);
 
-	/* An instruction's offset has 16 bits. */
-	if (pid <= 0 || tgid <= 0 || comm <= 0 || comm % 8 || comm > 32000)
-		return;
-	h->maps.task.pid = pid;
-	h->maps.task.tgid = tgid;
-	h->maps.task.comm = comm;
+	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
+		*wanted[i].offset =
+			kernel_offset(h->kernel, "task_struct", wanted[i].member, &ignored);
+		/* An instruction's offset has 16 bits. */
+		if (*wanted[i].offset <= 0 || *wanted[i].offset > 32000)
+			return;
+	}
+	if (task.comm % 8 == 0)
+		h->maps.task = task;
+}
+
+static void preempt_counts_find(struct host *h)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run);
+	struct diag ignored;
+	int offset, program;
+	u32 id = kernel_preempt_count(h->kernel, &offset);
+
+	program = id ? program_load_preempt_counts(&h->maps, id, offset, &ignored) : -1;
+	if (program >= 0)
+		bpf_prog_test_run_opts(program, &run);
+	fd_close(&program);
+}
+
+void host_prepare_probes(struct host *h)
+{
+	kernel_lock(h->kernel);
+	if (!h->is_prepared) {
+		preempt_counts_find(h);
+		h->maps.preempt_enable_id = kernel_function_id(h->kernel, "bpf_preempt_enable");
+		h->maps.preempt_disable_id = kernel_function_id(h->kernel, "bpf_preempt_disable");
+	}
+	h->is_prepared = true;
+	kernel_unlock(h->kernel);
+	host_modules_refresh(h);
 }
 
 static int basics_open(struct host *h)
@@ -114,12 +197,21 @@ static int basics_open(struct host *h)
 		return -ENOMEM;
 	kernel_use_opener(h->kernel, ksyms_iterator_open);
 	h->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	if (h->epoll_fd < 0)
-		return -errno;
-	ret = worker_new(&h->baton, "tracefs-render", &h->render);
-	if (ret)
-		return ret;
-	return worker_new(&h->baton, "tracefs-chores", &h->chores);
+	return h->epoll_fd < 0 ? -errno : 0;
+}
+
+static int threads_start(struct host *h, struct diag *d)
+{
+	static const char *const names[ERRANDS] = {
+		[ERRAND_RENDER] = "tracefs-render",   [ERRAND_LISTING] = "tracefs-listing",
+		[ERRAND_SYMBOLS] = "tracefs-symbols", [ERRAND_CHORE] = "tracefs-chores",
+		[ERRAND_PROMPT] = "tracefs-prompt",
+	};
+	int ret = sentry_start(h);
+
+	for (int i = 0; !ret && i < ERRANDS; i++)
+		ret = worker_new(&h->baton, names[i], &h->workers[i]);
+	return ret ? system_refused(d, ret, "cannot start") : 0;
 }
 
 static int mount_scope_open(struct host *h, struct diag *d)
@@ -147,30 +239,32 @@ int host_open(struct host *h, const struct settings *settings, struct diag *d)
 	*h = (struct host){ .settings = *settings,
 			    .epoll_fd = -1,
 			    .scope = SCOPE_INIT,
+			    .tables = { PTHREAD_MUTEX_INITIALIZER, .cpu_count = cpu_count },
 			    .global_pid_fd = -1,
-			    .uevent_fd = -1 };
+			    .uevent_fd = -1,
+			    .lease_fd = -1 };
 	libbpf_set_print(NULL);
-	sizes_settle(&h->settings);
+	system_clock_settle();
 	ret = basics_open(h);
 	if (ret || cpu_count < 0)
 		return system_refused(d, ret ?: cpu_count, "cannot start");
-	ret = host_maps_open(&h->maps, cpu_count, d);
-	if (ret)
-		return ret;
 	task_offsets_find(h);
-	ret = hotplug_open(h, d);
-	if (ret)
-		return ret;
-	ret = pids_open(h, d);
-	if (ret)
-		return ret;
+	if (budget_settle(&h->settings, d) ||
+	    charge_add(&h->charge, DAEMON_BYTES, "the daemon", d) ||
+	    host_maps_open(&h->maps, cpu_count, d) || sizes_check(&h->settings, d))
+		return diag_code(d);
+	budget_keep_at(&((struct host_state *)h->maps.state.memory)->memory);
+	if (hotplug_open(h, d) || threads_start(h, d) || pids_open(h, d))
+		return diag_code(d);
 	return mount_scope_open(h, d);
 }
 
 void host_close(struct host *h)
 {
-	worker_free(h->render);
-	worker_free(h->chores);
+	sentry_stop(h);
+	for (int i = 0; i < ERRANDS; i++)
+		worker_free(h->workers[i]);
+	budget_keep_at(NULL);
 	scope_close(&h->scope);
 	pids_close(h);
 	host_maps_close(&h->maps);
@@ -178,7 +272,8 @@ void host_close(struct host *h)
 	usyms_free(h->usyms);
 	kernel_free(h->kernel);
 	fd_close(&h->uevent_fd);
-	free(h->offlinings);
+	fd_close(&h->lease_fd);
+	charge_release(&h->charge);
 	fd_close(&h->epoll_fd);
 	baton_destroy(&h->baton);
 }

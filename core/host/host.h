@@ -13,14 +13,27 @@
 #include "host/settings.h"
 #include "kernel/kernel.h"
 #include "process/usyms.h"
+#include "state/table.h"
+
+/* Each kind has a worker, so that none waits for another. */
+enum errand {
+	ERRAND_RENDER, /* tables, counters and exports */
+	ERRAND_LISTING, /* of the kernel's functions and events */
+	ERRAND_SYMBOLS, /* of users' programs */
+	ERRAND_CHORE, /* short ones */
+	ERRAND_PROMPT, /* commands that pass a busy control thread */
+	ERRANDS,
+};
 
 struct host {
 	/* These never change. */
 	struct settings settings; /* with the defaults filled in */
 	struct baton baton;
 	int epoll_fd;
-	struct worker *render; /* files that take long to make */
-	struct worker *chores; /* short errands */
+	struct worker *workers[ERRANDS];
+	struct sentry *sentry;
+	struct tables tables; /* has its own lock */
+	struct charge charge;
 	struct kernel *kernel;
 	struct usyms *usyms;
 	struct host_maps maps;
@@ -28,35 +41,40 @@ struct host {
 	int global_pid_fd; /* a program; -1 in the initial pid namespace */
 
 	struct ksyms *ksyms; /* NULL until a probe needs them */
-	size_t ring_bytes; /* of all instances */
 	vec(struct excluded {
 		pid_t pid;
 		int refs;
 	}) excluded;
 
-	int uevent_fd;
-	struct watch uevent_watch;
-	u32 *offlinings; /* for each CPU, how often it has gone offline */
-	/* Called when a CPU or a module has come or gone. */
-	void (*hotplugged)(struct host *h);
+	int uevent_fd, lease_fd;
+	struct watch uevent_watch, lease_watch;
+	u64 quiet_ns; /* the last time at which the kernel had no news */
+	u64 removals, last_removal_ns; /* of modules */
+	/* These two are under the kernel's lock. */
+	u64 removals_heeded;
+	bool is_prepared;
+	/* Called when a CPU, a module or a probed file may have changed. */
+	void (*changed)(struct host *h);
 };
 
 /* Nobody has the baton of a new host. Close it whatever this returns, without the baton. */
 int host_open(struct host *h, const struct settings *settings, struct diag *d);
 void host_close(struct host *h);
 
-/* Rings are locked in memory: too many would bring on the OOM killer. These need the baton. */
-int host_rings_reserve(struct host *h, size_t count, struct diag *d);
-void host_rings_release(struct host *h, size_t count);
-
 /* Any worker; these take the baton. The first makes h->ksyms. */
 int host_symbols_load(struct host *h, struct diag *d);
 /* Catches up with the modules that came or went. */
 void host_modules_refresh(struct host *h);
+/* The same, and what else a definition needs but an idle mount does not. */
+void host_prepare_probes(struct host *h);
 
-/* hotplug.c */
+/* hotplug.c. Open it before any thread starts. */
 int hotplug_open(struct host *h, struct diag *d);
 /* Takes in the kernel's news so far. Needs the baton. */
 void hotplug_read(struct host *h);
+
+/* sentry.c. The first returns 0 or a negative errno; the second accepts any state. */
+int sentry_start(struct host *h);
+void sentry_stop(struct host *h);
 
 #endif

@@ -1,25 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The kernel's news of CPUs and modules. */
+/* The kernel's news of CPUs, of modules, and of writers that wait for a probed file. */
 #include <linux/netlink.h>
 #include <sys/socket.h>
+#include <signal.h>
+#include <sys/signalfd.h>
 
 #include "host/host.h"
 #include "kernel/system.h"
 
+/* With NULL, any module may have gone. */
+static void removal_note(struct host *h, const char *module)
+{
+	if (h->ksyms)
+		ksyms_module_gone(h->ksyms, module, h->quiet_ns);
+	h->last_removal_ns = now_ns();
+	h->removals++;
+}
+
 /* Returns whether it is about a CPU or a module. */
 static bool uevent_take(struct host *h, const char *message)
 {
-	const char *offline = skip_prefix(message, "offline@/devices/system/cpu/cpu");
-	long cpu = offline ? strtol(offline, NULL, 10) : -1;
+	const char *gone = skip_prefix(message, "remove@/module/");
 
-	if (cpu >= 0 && cpu < h->maps.cpu_count)
-		h->offlinings[cpu]++;
+	/* The kernel sends this before it frees the module, so nothing had its place until then. */
+	if (gone && !strchr(gone, '/'))
+		removal_note(h, gone);
 	return strstr(message, "@/devices/system/cpu/") || strstr(message, "@/module/");
 }
 
 void hotplug_read(struct host *h)
 {
 	char message[2048] = "";
+	u64 now = now_ns();
 	bool news = false;
 
 	assert_baton();
@@ -30,13 +42,16 @@ void hotplug_read(struct host *h)
 			message[got] = '\0';
 			news |= uevent_take(h, message);
 		} else if (got && errno == ENOBUFS) {
-			news = true; /* some were dropped */
+			/* Some were dropped. */
+			removal_note(h, NULL);
+			news = true;
 		} else {
 			break;
 		}
 	}
+	h->quiet_ns = now;
 	if (news)
-		h->hotplugged(h);
+		h->changed(h);
 }
 
 static void uevent_ready(struct watch *watch)
@@ -44,13 +59,31 @@ static void uevent_ready(struct watch *watch)
 	hotplug_read(container_of(watch, struct host, uevent_watch));
 }
 
+static void lease_broken(struct watch *watch)
+{
+	struct host *h = container_of(watch, struct host, lease_watch);
+	struct signalfd_siginfo signal;
+
+	if (read(h->lease_fd, &signal, sizeof(signal)) > 0)
+		h->changed(h);
+}
+
+static int leases_listen(struct host *h)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGIO);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	h->lease_watch.ready = lease_broken;
+	h->lease_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	return h->lease_fd < 0 || watch_add(h->epoll_fd, h->lease_fd, EPOLLIN, &h->lease_watch);
+}
+
 int hotplug_open(struct host *h, struct diag *d)
 {
 	struct sockaddr_nl from_kernel = { .nl_family = AF_NETLINK, .nl_groups = 1 };
 
-	h->offlinings = calloc(h->maps.cpu_count, sizeof(*h->offlinings));
-	if (!h->offlinings)
-		return diag_no_memory(d);
 	h->uevent_watch.ready = uevent_ready;
 	h->uevent_fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK,
 			      NETLINK_KOBJECT_UEVENT);
@@ -58,5 +91,7 @@ int hotplug_open(struct host *h, struct diag *d)
 	    bind(h->uevent_fd, (struct sockaddr *)&from_kernel, sizeof(from_kernel)) ||
 	    watch_add(h->epoll_fd, h->uevent_fd, EPOLLIN, &h->uevent_watch))
 		return system_refused(d, errno, "cannot listen for CPUs that come and go");
-	return 0;
+	return leases_listen(h) ?
+		       system_refused(d, errno, "cannot listen for writers of probed files") :
+		       0;
 }

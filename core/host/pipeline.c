@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/pidfd.h>
+
 #include "host/pids.h"
 #include "host/pipeline.h"
 #include "process/process.h"
@@ -9,63 +13,118 @@
 #define SHELL_PATIENCE_NS NSEC_PER_SEC
 #define SHELL_PAUSE_US 1000
 
+struct stage {
+	pid_t pid, global;
+	int pidfd; /* readable when it has exited, and its pid may become another's; or -1 */
+	bool is_reader;
+};
+
+typedef vec(struct stage) stage_list;
+
 struct pipeline {
 	struct host *host;
+	struct watch exit_watch;
 	struct job search;
 	bool searching, known, abandoned;
 	pid_t last_thread;
 	u64 first_read_ns, next_search_ns, pause_ns;
-	pid_list excluded; /* global ids */
+	stage_list excluded;
 
 	/* The search's own while it runs. */
 	pid_t thread;
 	pid_list readers; /* the processes that have read, and still live */
-	pid_list found;
+	stage_list found;
 	bool incomplete; /* the shell has more stages to start */
 };
 
+static void stage_drop(struct pipeline *p, struct stage *stage)
+{
+	exclusion_remove(p->host, stage->global);
+	if (stage->pidfd >= 0)
+		watch_remove(p->host->epoll_fd, stage->pidfd);
+	fd_close(&stage->pidfd);
+}
+
 static void exclusions_drop(struct pipeline *p)
 {
-	vec_for_each(pid, &p->excluded)
-		exclusion_remove(p->host, *pid);
+	vec_for_each(stage, &p->excluded)
+		stage_drop(p, stage);
 	p->excluded.count = 0;
+}
+
+static void stage_exited(struct watch *watch)
+{
+	struct pipeline *p = container_of(watch, struct pipeline, exit_watch);
+	size_t kept = 0;
+
+	vec_for_each(stage, &p->excluded) {
+		if (poll(&(struct pollfd){ .fd = stage->pidfd, .events = POLLIN }, 1, 0) > 0)
+			stage_drop(p, stage);
+		else
+			p->excluded.items[kept++] = *stage;
+	}
+	p->excluded.count = kept;
+}
+
+static void stages_note(struct pipeline *p, const pid_list *pids)
+{
+	vec_for_each(pid, pids) {
+		struct stage *stage = vec_push(&p->found);
+
+		if (stage)
+			*stage = (struct stage){ *pid, pid_global(p->host, *pid), -1,
+						 pid_list_has(&p->readers, *pid) };
+	}
+}
+
+/* False if it has gone. */
+static bool stage_exclude(struct pipeline *p, struct stage *stage)
+{
+	if (stage->global <= 0)
+		return false;
+	stage->pidfd = pidfd_open(stage->pid, 0);
+	if ((stage->pidfd < 0 && errno == ESRCH) || exclusion_add(p->host, stage->global)) {
+		fd_close(&stage->pidfd);
+		return false;
+	}
+	watch_add(p->host->epoll_fd, stage->pidfd, EPOLLIN, &p->exit_watch);
+	return true;
 }
 
 static void search_run(struct job *job)
 {
 	struct pipeline *p = container_of(job, struct pipeline, search);
 	struct process process;
-	size_t kept = 0;
+	pid_list pids = {};
 
 	if (!process_of(p->thread, &process) && !pid_list_has(&p->readers, process.pid))
 		pid_list_add(&p->readers, process.pid);
-	vec_for_each(reader, &p->readers)
-		if (!process_of(*reader, &process))
-			p->readers.items[kept++] = *reader;
-	p->readers.count = kept;
 	if (p->incomplete)
 		usleep(SHELL_PAUSE_US);
 	/* Ask first: a shell that is at rest by now has started all that we seek. */
 	p->incomplete = now_ns() < p->first_read_ns + SHELL_PATIENCE_NS &&
 			process_shell_is_busy(p->thread);
-	p->found.count = 0;
 	vec_for_each(reader, &p->readers)
-		process_pipeline(*reader, &p->found);
-	p->incomplete = p->incomplete && pipeline_has_open_end(&p->found);
-	vec_for_each(pid, &p->found)
-		*pid = pid_global(p->host, *pid);
+		process_pipeline(*reader, &pids);
+	p->incomplete = p->incomplete && pipeline_has_open_end(&pids);
+	stages_note(p, &pids);
+	vec_free(&pids);
 }
 
 static void search_start(struct pipeline *p)
 {
+	p->readers.count = 0;
+	vec_for_each(stage, &p->excluded)
+		if (stage->is_reader && !pid_list_has(&p->readers, stage->pid))
+			pid_list_add(&p->readers, stage->pid);
 	p->searching = true;
-	worker_submit(p->host->chores, &p->search);
+	worker_submit(p->host->workers[ERRAND_CHORE], &p->search);
 }
 
 static void search_finish(struct job *job)
 {
 	struct pipeline *p = container_of(job, struct pipeline, search);
-	pid_list old = p->excluded;
+	stage_list old = p->excluded;
 	size_t kept = 0;
 
 	p->searching = false;
@@ -74,13 +133,14 @@ static void search_finish(struct job *job)
 		return;
 	}
 	/* The new before the old, so that those who stay are never traced. */
-	vec_for_each(pid, &p->found)
-		if (*pid > 0 && !exclusion_add(p->host, *pid))
-			p->found.items[kept++] = *pid;
+	vec_for_each(stage, &p->found)
+		if (stage_exclude(p, stage))
+			p->found.items[kept++] = *stage;
 	p->found.count = kept;
 	exclusions_drop(p);
 	p->excluded = p->found;
 	p->found = old;
+	p->found.count = 0;
 	if (p->incomplete && !p->known) {
 		search_start(p);
 		return;
@@ -114,6 +174,7 @@ struct pipeline *pipeline_new(struct host *h)
 
 	if (p)
 		*p = (struct pipeline){ .host = h,
+					.exit_watch.ready = stage_exited,
 					.search = { .run = search_run, .finish = search_finish } };
 	return p;
 }

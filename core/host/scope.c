@@ -5,6 +5,7 @@
 #include <linux/magic.h>
 #include <stdio.h>
 #include <sys/vfs.h>
+#include <sys/stat.h>
 
 #include "base/escape.h"
 #include "compile/scope.h"
@@ -15,16 +16,19 @@
 /* Each look finds the children forked during the one before. */
 #define FAMILY_LOOKS 8
 
-static void scope_commit(struct host *h, struct scope *s, enum scope_kind kind, pid_t pid,
-			 char *cgroup)
+/* Takes over the strings of what. */
+static void scope_commit(struct host *h, struct scope *s, struct scope what)
 {
 	baton_take(&h->baton);
 	free(s->cgroup);
-	s->kind = kind;
-	s->pid = pid;
-	s->cgroup = cgroup;
+	free(s->cgroup_folder);
+	s->kind = what.kind;
+	s->pid = what.pid;
+	s->cgroup = what.cgroup;
+	s->cgroup_folder = what.cgroup_folder;
+	s->cgroup_id = what.cgroup_id;
 	baton_give(&h->baton);
-	if (!pid)
+	if (!what.pid)
 		fd_close(&s->fork_link_fd);
 }
 
@@ -88,7 +92,7 @@ int scope_set_pid(struct host *h, struct scope *s, pid_t pid, struct diag *d)
 		if (news < 0 && !looks)
 			return system_refused(d, news, "cannot list the descendants");
 	}
-	scope_commit(h, s, SCOPE_PID, pid, NULL);
+	scope_commit(h, s, (struct scope){ .kind = SCOPE_PID, .pid = pid });
 	return 0;
 }
 
@@ -113,30 +117,73 @@ int cgroup_open(const char *path, struct diag *d)
 		path);
 }
 
+static u64 cgroup_id(int fd)
+{
+	struct stat st;
+
+	return fstat(fd, &st) ? 0 : st.st_ino;
+}
+
+static int cgroup_set(struct scope *s, int fd)
+{
+	return bpf_map_update_elem(s->maps.cgroup_fd, &(u32){ 0 }, &fd, BPF_ANY);
+}
+
 int scope_set_cgroup(struct host *h, struct scope *s, const char *path, struct diag *d)
 {
+	struct scope fresh = { .kind = SCOPE_CGROUP };
 	int fd, ret = scope_maps_open(&s->maps, d);
-	char *copy;
+	char link[32];
 
 	if (ret)
 		return ret;
 	fd = cgroup_open(path, d);
 	if (fd < 0)
 		return fd;
-	copy = strdup(path);
-	ret = copy ? bpf_map_update_elem(s->maps.cgroup_fd, &(u32){ 0 }, &fd, BPF_ANY) : -ENOMEM;
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	fresh.cgroup = strdup(path);
+	fresh.cgroup_folder = realpath(link, NULL);
+	fresh.cgroup_id = cgroup_id(fd);
+	ret = fresh.cgroup && fresh.cgroup_folder ? cgroup_set(s, fd) : -errno;
 	close(fd);
 	if (ret) {
-		free(copy);
+		free(fresh.cgroup);
+		free(fresh.cgroup_folder);
 		return system_refused(d, ret, "cannot set the cgroup");
 	}
-	scope_commit(h, s, SCOPE_CGROUP, 0, copy);
+	scope_commit(h, s, fresh);
 	return 0;
+}
+
+void scope_follow(struct host *h, struct scope *s)
+{
+	struct diag ignored;
+	int fd;
+	u64 id;
+
+	if (!s->cgroup)
+		return;
+	fd = cgroup_open(s->cgroup_folder, &ignored);
+	id = cgroup_id(fd);
+	if (id && id != s->cgroup_id && cgroup_set(s, fd))
+		id = 0;
+	fd_close(&fd);
+	baton_take(&h->baton);
+	s->cgroup_id = id;
+	baton_give(&h->baton);
+}
+
+bool scope_exists(const struct scope *s)
+{
+	assert_baton();
+	if (s->pid)
+		return process_exists(s->pid);
+	return !s->cgroup || s->cgroup_id;
 }
 
 void scope_set_all(struct host *h, struct scope *s)
 {
-	scope_commit(h, s, SCOPE_ALL, 0, NULL);
+	scope_commit(h, s, (struct scope){ .kind = SCOPE_ALL });
 }
 
 void scope_print(const struct scope *s, struct text *out)
@@ -157,5 +204,6 @@ void scope_close(struct scope *s)
 	fd_close(&s->fork_link_fd);
 	scope_maps_close(&s->maps);
 	free(s->cgroup);
+	free(s->cgroup_folder);
 	*s = SCOPE_INIT;
 }

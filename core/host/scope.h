@@ -15,7 +15,9 @@ struct host;
 struct scope {
 	enum scope_kind kind;
 	pid_t pid;
-	char *cgroup;
+	char *cgroup; /* as it was written */
+	char *cgroup_folder;
+	u64 cgroup_id; /* 0 while no cgroup has that path */
 	struct scope_maps maps; /* closed until something needs them */
 	int fork_link_fd;
 };
@@ -26,6 +28,8 @@ struct scope {
 int scope_set_pid(struct host *h, struct scope *s, pid_t pid, struct diag *d);
 int scope_set_cgroup(struct host *h, struct scope *s, const char *path, struct diag *d);
 void scope_set_all(struct host *h, struct scope *s);
+/* Turns to the cgroup that has the path now. */
+void scope_follow(struct host *h, struct scope *s);
 void scope_close(struct scope *s);
 
 /* Returns a descriptor for a cgroup's folder, or its path in the hierarchy. */
@@ -34,5 +38,8 @@ int pid_check(pid_t pid, struct diag *d);
 
 /* "all", "pid PID" or "cgroup PATH". Needs the baton. */
 void scope_print(const struct scope *s, struct text *out);
+
+/* Whether its process or its cgroup is there. Needs the baton. */
+bool scope_exists(const struct scope *s);
 
 #endif

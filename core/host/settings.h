@@ -13,7 +13,7 @@ enum transport_choice {
 
 struct settings {
 	enum transport_choice transport;
-	size_t ring_size, history_size; /* 0 for the default */
+	size_t ring_size, history_size, memory_limit; /* 0 for the default */
 	bool overwrite, self;
 	pid_t pid;
 	const char *cgroup;

@@ -27,6 +27,7 @@ struct request {
 	struct job job;
 	struct request *prev, *next;
 	struct session *session;
+	struct worker *worker; /* that it was given to */
 	pid_t writer; /* 0 if unknown */
 	struct text text;
 	char *lines; /* each ended by a newline; cut up in place */
@@ -73,12 +74,18 @@ struct verb {
 	/* Parses the rest of the line, and refuses all that it can foresee. */
 	int (*check)(struct batch *b, struct scan *s, struct command *c);
 	int (*run)(struct batch *b, struct command *c);
-	bool per_cpu; /* cpuN/ctl takes it too */
+	enum {
+		VERB_PER_CPU = 1, /* cpuN/ctl takes it too */
+		VERB_PROMPT = 2, /* it changes no probe, so any worker may run it */
+	} traits;
 	const char *usage;
 };
 
 /* commands.c: the control thread. A refused request changes no probe. */
 int commands_run(struct request *request);
+/* Whether all lines are VERB_PROMPT; and as commands_run() for such, on any worker. */
+bool commands_are_prompt(const char *lines);
+int commands_run_promptly(struct request *request);
 
 /* define.c */
 int define_check(struct batch *b, struct scan *s, struct command *c);

@@ -67,8 +67,9 @@ static int start_run(struct batch *b, struct command *c)
 
 static int clear_run(struct batch *b, struct command *c)
 {
-	instance_clear(b->instance);
-	return 0;
+	int ret = instance_clear(b->instance);
+
+	return ret ? diag_errno(b->d, ret, "cannot empty a table") : 0;
 }
 
 static int hold_check(struct batch *b, struct scan *s, struct command *c)
@@ -167,20 +168,20 @@ static int scope_run(struct batch *b, struct command *c)
 	return ret;
 }
 
-static const struct verb definition = { "", define_check, define_run, true, "" };
+static const struct verb definition = { "", define_check, define_run, VERB_PER_CPU, "" };
 
 static const struct verb verbs[] = {
-	{ "-:", remove_check, remove_run, true, "-:NAME, -:GROUP/ or -:*" },
-	{ "!", undefine_check, remove_run, true, "!DEFINITION" },
-	{ "enable", switch_check, switch_run, true, "enable NAME" },
-	{ "disable", switch_check, switch_run, true, "disable NAME" },
-	{ "stop", stop_check, stop_run, false, "stop [after DURATION]" },
-	{ "start", end_check, start_run, false, "start" },
-	{ "clear", end_check, clear_run, false, "clear" },
-	{ "hold", hold_check, hold_run, true, "hold [instance]" },
-	{ "scope", scope_check, scope_run, false, "scope pid PID, scope cgroup PATH or scope all" },
-	{ "check", trial_check, NULL, true, "check DEFINITION" },
-	{ "mark", mark_check, mark_run, false, "mark TEXT" },
+	{ "-:", remove_check, remove_run, VERB_PER_CPU, "-:NAME, -:GROUP/ or -:*" },
+	{ "!", undefine_check, remove_run, VERB_PER_CPU, "!DEFINITION" },
+	{ "enable", switch_check, switch_run, VERB_PER_CPU, "enable NAME" },
+	{ "disable", switch_check, switch_run, VERB_PER_CPU, "disable NAME" },
+	{ "stop", stop_check, stop_run, VERB_PROMPT, "stop [after DURATION]" },
+	{ "start", end_check, start_run, VERB_PROMPT, "start" },
+	{ "clear", end_check, clear_run, 0, "clear" },
+	{ "hold", hold_check, hold_run, VERB_PER_CPU, "hold [instance]" },
+	{ "scope", scope_check, scope_run, 0, "scope pid PID, scope cgroup PATH or scope all" },
+	{ "check", trial_check, NULL, VERB_PER_CPU, "check DEFINITION" },
+	{ "mark", mark_check, mark_run, VERB_PROMPT, "mark TEXT" },
 };
 
 void commands_print_help(struct text *out)
@@ -244,7 +245,7 @@ static int line_check(struct batch *b, const char *line)
 	c->verb = verb_find(&s);
 	if (!c->verb)
 		return verb_refuse(&s);
-	if (!c->verb->per_cpu && batch_cpu(b) != NO_CPU)
+	if (!(c->verb->traits & VERB_PER_CPU) && batch_cpu(b) != NO_CPU)
 		return diag_fail(b->d, EINVAL, 1,
 				 "\"%s\" acts on the whole mount; write it to the ctl at the top",
 				 c->verb->name);
@@ -256,11 +257,10 @@ static int cancel_check(struct batch *b)
 	return load_acquire(&b->request->cancelled) ? diag_fail(b->d, EINTR, 0, "interrupted") : 0;
 }
 
-static int batch_check(struct batch *b)
+static int ledger_fill(struct batch *b)
 {
 	struct probe *probe;
 	struct target *target;
-	char *line;
 
 	DL_FOREACH(b->instance->probes, probe) {
 		LL_FOREACH(probe->targets, target) {
@@ -271,6 +271,13 @@ static int batch_check(struct batch *b)
 			*entry = target;
 		}
 	}
+	return 0;
+}
+
+static int batch_check(struct batch *b)
+{
+	char *line;
+
 	for (char *rest = b->request->lines; (line = text_next_line(&rest));) {
 		b->request->refused_line = line;
 		if (cancel_check(b) || line_check(b, line))
@@ -304,26 +311,68 @@ static void batch_settle(struct batch *b, bool refused)
 	instance_unlock(b->instance);
 }
 
+static int batch_do(struct batch *b)
+{
+	int ret = batch_check(b);
+
+	return ret ?: batch_run(b);
+}
+
+static void batch_free(struct batch *b)
+{
+	vec_for_each(c, &b->commands)
+		target_free(c->target);
+	vec_free(&b->commands);
+	vec_free(&b->ledger);
+	arena_free(&b->arena);
+}
+
 int commands_run(struct request *request)
 {
-	static const bool never;
 	struct instance *in = request->session->subject.instance;
 	struct batch b = { .instance = in, .request = request, .d = &request->diag };
+	const bool *never = in->attacher.cancelled;
 	int ret;
 
 	assert_control(in);
 	cpus_refresh(in);
 	in->attacher.cancelled = &request->cancelled;
-	ret = batch_check(&b);
-	if (!ret)
-		ret = batch_run(&b);
-	in->attacher.cancelled = &never;
+	ret = ledger_fill(&b) ?: batch_do(&b);
+	in->attacher.cancelled = never;
 	batch_settle(&b, ret);
-	vec_for_each(c, &b.commands)
-		target_free(c->target);
-	vec_free(&b.commands);
-	vec_free(&b.ledger);
-	arena_free(&b.arena);
+	batch_free(&b);
 	rings_close_if_idle(in);
+	instance_follow(in);
+	return ret;
+}
+
+static bool line_is_prompt(const char *line)
+{
+	size_t length;
+
+	line += strspn(line, " \t");
+	length = strcspn(line, " \t\n");
+	for (const struct verb *verb = verbs; verb < verbs + ARRAY_SIZE(verbs); verb++)
+		if (strlen(verb->name) == length && skip_prefix(line, verb->name))
+			return verb->traits & VERB_PROMPT;
+	return !length || *line == '#';
+}
+
+bool commands_are_prompt(const char *lines)
+{
+	for (const char *end; (end = strchr(lines, '\n')); lines = end + 1)
+		if (!line_is_prompt(lines))
+			return false;
+	return true;
+}
+
+int commands_run_promptly(struct request *request)
+{
+	struct batch b = { .instance = request->session->subject.instance,
+			   .request = request,
+			   .d = &request->diag };
+	int ret = batch_do(&b);
+
+	batch_free(&b);
 	return ret;
 }

@@ -13,27 +13,52 @@ void instance_stop(struct instance *in)
 	instance_lock(in);
 	timer_set(&in->stop_timer, 0);
 	drain_now(&in->drain);
-	in->store.ended = true;
+	/* Another writer may have said "start" meanwhile. */
+	in->store.ended = load_acquire(&in->maps.state->stopped);
 	instance_unlock(in);
 }
 
 void instance_start(struct instance *in)
 {
 	instance_lock(in);
-	timer_set(&in->stop_timer, 0);
-	in->store.ended = in->drain.stop_seen = false;
-	store_release(&in->maps.state->stopped, false);
+	if (in->stage != INSTANCE_REMOVED) {
+		timer_set(&in->stop_timer, 0);
+		in->store.ended = in->drain.stop_seen = false;
+		store_release(&in->maps.state->stopped, false);
+	}
 	instance_unlock(in);
 }
 
-void instance_clear(struct instance *in)
+/* Returns whether any probe has a table. */
+static bool tables_pause(struct instance *in, bool paused)
 {
 	struct probe *probe;
+	bool any = false;
 
+	DL_FOREACH(in->probes, probe) {
+		probe->clearing = paused && probe->table;
+		any |= probe->clearing;
+		probe_switch(probe);
+	}
+	return any;
+}
+
+/* Hits during the pause are not counted, as if they had come before. */
+int instance_clear(struct instance *in)
+{
+	struct probe *probe;
+	bool has_tables;
+	int ret = 0;
+
+	instance_lock(in);
+	has_tables = tables_pause(in, true);
+	instance_unlock(in);
+	if (has_tables)
+		programs_wait();
 	instance_count_missed(in);
 	DL_FOREACH(in->probes, probe)
-		if (probe->table)
-			table_clear(probe->table);
+		if (probe->table && !ret)
+			ret = table_clear(probe->table);
 	instance_lock(in);
 	drain_forget(&in->drain);
 	DL_FOREACH(in->probes, probe)
@@ -41,7 +66,9 @@ void instance_clear(struct instance *in)
 	for (int cpu = 0; cpu < in->store.cpu_count; cpu++)
 		memset(in->cpus[cpu].retired, 0, sizeof(in->cpus[cpu].retired));
 	store_clear(&in->store);
+	tables_pause(in, false);
 	instance_unlock(in);
+	return ret;
 }
 
 void instance_scope_changed(struct instance *in)
@@ -82,26 +109,22 @@ static void cpu_set(struct instance *in, int cpu, bool online)
 void cpus_refresh(struct instance *in)
 {
 	int count = in->store.cpu_count;
-	bool *online = calloc(count, 2 * sizeof(*online)), *went_offline = online + count;
+	bool *online = calloc(count, sizeof(*online));
 
 	assert_control(in);
-	if (!online)
+	if (!online || cpus_online(online, count)) {
+		free(online);
 		return;
-	instance_lock(in);
-	hotplug_read(in->host);
-	for (int cpu = 0; cpu < count; cpu++) {
-		went_offline[cpu] = in->cpus[cpu].offlinings != in->host->offlinings[cpu];
-		in->cpus[cpu].offlinings = in->host->offlinings[cpu];
 	}
-	instance_unlock(in);
-	if (cpus_online(online, count))
-		memcpy(online, in->online, count * sizeof(*online));
 	for (int cpu = 0; cpu < count; cpu++) {
-		if (in->online[cpu] && (went_offline[cpu] || !online[cpu]))
+		u64 incarnation = online[cpu] ? cpu_incarnation(cpu) : 0;
+
+		if (in->online[cpu] && incarnation != in->cpus[cpu].incarnation)
 			cpu_set(in, cpu, false);
-		if (online[cpu] && !in->online[cpu])
+		in->cpus[cpu].incarnation = incarnation;
+		if (incarnation && !in->online[cpu])
 			cpu_set(in, cpu, true);
-		else if (online[cpu])
+		else if (incarnation)
 			ring_provide(in, cpu);
 	}
 	free(online);

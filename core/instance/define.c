@@ -141,7 +141,7 @@ static int definitions_prepare(struct batch *b)
 
 	if (b->ready_to_define)
 		return 0;
-	host_modules_refresh(in->host);
+	host_prepare_probes(in->host);
 	if (rings_open(in, b->d) || scope_maps_open(&in->scope.maps, b->d))
 		return diag_code(b->d);
 	b->ready_to_define = true;

@@ -8,6 +8,8 @@
 
 #define MISSED_CHECK_NS NSEC_PER_SEC
 
+static const bool never_cancelled;
+
 u64 instance_serial(const struct instance *in)
 {
 	return in->serial;
@@ -39,6 +41,7 @@ static void instance_free(struct instance *in)
 	for (int i = 0; i < REFUSALS_KEPT; i++)
 		free(in->refusals[i].text);
 	timer_close(&in->stop_timer);
+	paths_close(&in->paths);
 	drain_free(&in->drain);
 	store_free(&in->store);
 	shared_close(&in->maps.shared);
@@ -75,19 +78,30 @@ void subject_put(const struct subject *s)
 static void refresh_run(struct job *job)
 {
 	struct instance *in = container_of(job, struct instance, refresh);
+	bool lost_mappings;
 
 	instance_lock(in);
 	in->refresh_queued = false;
+	lost_mappings = mappings_have_gap(in->mappings);
 	instance_unlock(in);
+	/* First, since a writer may be waiting for it. */
+	instance_follow(in);
 	cpus_refresh(in);
+	if (lost_mappings)
+		mappings_renew(in);
 	if (instance_is_top(in))
 		host_modules_refresh(in->host);
+}
+
+static void path_changed(struct paths *p)
+{
+	instance_refresh_soon(container_of(p, struct instance, paths));
 }
 
 void instance_refresh_soon(struct instance *in)
 {
 	assert_baton();
-	if (in->refresh_queued)
+	if (in->refresh_queued || in->stage == INSTANCE_REMOVED)
 		return;
 	in->refresh_queued = true;
 	worker_submit(in->control, &in->refresh);
@@ -111,14 +125,17 @@ static void drain_passed(struct drain *drain)
 	struct instance *in = container_of(drain, struct instance, drain);
 	u64 now = in->store.horizon_ns;
 
+	/* Before the records are printed, since their names depend on these. */
 	mappings_drain(in->mappings);
+	if (in->host->ksyms)
+		hotplug_read(in->host);
 	/* Only while records flow, so that an idle mount sleeps. */
 	if (drain->tick.set && in->stage == INSTANCE_LIVE && !in->missed_check_queued &&
 	    now > in->missed_checked_ns + MISSED_CHECK_NS) {
 		in->missed_checked_ns = now;
 		in->missed_check_queued = true;
 		in->refs++;
-		worker_submit(in->host->chores, &in->missed_check);
+		worker_submit(in->host->workers[ERRAND_CHORE], &in->missed_check);
 	}
 	if (in->tracer->changed)
 		in->tracer->changed(in->tracer->changed_context);
@@ -142,8 +159,6 @@ static int streams_init(struct instance *in)
 	in->bookmarks = calloc(h->maps.cpu_count + 1, sizeof(*in->bookmarks));
 	if (ret || !in->online || !in->cpus || !in->bookmarks)
 		return -ENOMEM;
-	for (int cpu = 0; cpu < h->maps.cpu_count; cpu++)
-		in->cpus[cpu].offlinings = h->offlinings[cpu];
 	in->transport = (struct transport){ .maps = &in->maps,
 					    .ring_size = h->settings.ring_size,
 					    .overwrite = h->settings.overwrite };
@@ -151,6 +166,9 @@ static int streams_init(struct instance *in)
 	if (ret)
 		return ret;
 	in->drain.passed = drain_passed;
+	ret = paths_open(&in->paths, h->epoll_fd, path_changed);
+	if (ret)
+		return ret;
 	return timer_open(&in->stop_timer, h->epoll_fd, stop_timer_expired);
 }
 
@@ -173,9 +191,11 @@ static int instance_init(struct instance *in, struct diag *d)
 		ret = worker_new(&h->baton, "tracefs-control", &in->control);
 	if (ret)
 		return system_refused(d, ret, "cannot set up the streams");
-	in->attacher = (struct attacher){
-		.kernel = h->kernel, .events = &in->events, .maps = &in->maps, .online = in->online
-	};
+	in->attacher = (struct attacher){ .cancelled = &never_cancelled,
+					  .kernel = h->kernel,
+					  .events = &in->events,
+					  .maps = &in->maps,
+					  .online = in->online };
 	return 0;
 }
 
@@ -216,11 +236,16 @@ int instance_open(struct instance *in, struct diag *d)
 	assert_control(in);
 	if (ret)
 		return system_refused(d, ret, "cannot list the CPUs");
-	for (int cpu = 0; cpu < in->store.cpu_count; cpu++)
+	for (int cpu = 0; cpu < in->store.cpu_count; cpu++) {
 		in->cpus[cpu].seen = in->online[cpu];
+		in->cpus[cpu].incarnation = cpu_incarnation(cpu);
+	}
 	if (instance_is_top(in) && rings_open(in, d))
 		return diag_code(d);
-	return event_group_open(&in->events, in->host->kernel, d);
+	if (event_group_open(&in->events, in->host->kernel, d))
+		return diag_code(d);
+	instance_follow(in);
+	return 0;
 }
 
 static void join_run(struct job *job)
@@ -240,8 +265,6 @@ static void end_run(struct job *job)
 {
 	struct instance *in = container_of(job, struct instance, ending);
 
-	/* Again: a request that was under way may have said "start". */
-	store_release(&in->maps.state->stopped, true);
 	if (in->probes)
 		instance_count_missed(in);
 	while (in->probes)
@@ -257,10 +280,11 @@ static void end_finish(struct job *job)
 	struct instance *in = container_of(job, struct instance, ending);
 
 	in->store.ended = true;
+	paths_close(&in->paths);
 	if (in->removed)
 		in->removed(in->removed_context);
 	in->ending = (struct job){ .run = join_run, .finish = join_finish };
-	worker_submit(in->host->chores, &in->ending);
+	worker_submit(in->host->workers[ERRAND_CHORE], &in->ending);
 }
 
 void instance_remove(struct instance *in, void (*removed)(void *context), void *context)

@@ -18,9 +18,10 @@
 #include "process/mappings.h"
 #include "source/kprobe/events.h"
 #include "source/target.h"
-#include "state/table.h"
+#include "state/rows.h"
 #include "stream/drain.h"
 #include "stream/reader.h"
+#include "host/paths.h"
 
 /* The streams of a file: text and JSON, for root and for the group. */
 #define BOOKMARKS 4
@@ -43,7 +44,7 @@ struct tracer {
 
 struct instance_cpu {
 	bool seen; /* it has been online, and so has its folder */
-	u32 offlinings; /* the host's count, at the last look */
+	u64 incarnation; /* at the last look */
 	u64 retired[COUNTERS]; /* of the probes that were removed */
 };
 
@@ -86,10 +87,10 @@ struct instance {
 	struct event_group events;
 	struct attacher attacher;
 	struct mappings *mappings;
+	struct paths paths;
 
 	struct transport transport; /* its ops are NULL while there are no rings */
 	struct transport_report chosen;
-	size_t rings_reserved;
 	struct drain drain;
 	struct store store;
 
@@ -118,6 +119,7 @@ struct probe {
 	bool needs_user_symbols;
 	bool disabled;
 	bool pending; /* off until the write that adds it has succeeded */
+	bool clearing; /* off while its table and its counters are zeroed together */
 	bool rearming; /* the control thread is changing its attachments */
 	u64 holder; /* the id of the session that it goes with, or 0 */
 	u64 (*cleared)[COUNTERS]; /* for each CPU: the counts at the last "clear" */
@@ -145,15 +147,15 @@ static inline bool instance_is_top(const struct instance *in)
 /* instance.c. These need the baton. A new one is in the list, and has its thread. */
 int instance_new(struct tracer *t, const char *name, struct instance **out, struct diag *d);
 void instance_put(struct instance *in);
-/* Has it catch up with CPUs and modules. */
+/* Has it catch up with CPUs, modules, files and cgroups. */
 void instance_refresh_soon(struct instance *in);
 /* The control thread. */
 int instance_open(struct instance *in, struct diag *d);
 
-/* control.c: the control thread. */
+/* control.c. These two on any worker, and the rest on the control thread. */
 void instance_stop(struct instance *in);
 void instance_start(struct instance *in);
-void instance_clear(struct instance *in);
+int instance_clear(struct instance *in);
 /* Makes the programs heed in->scope. */
 void instance_scope_changed(struct instance *in);
 /* Catches up with the CPUs that came or went. */
@@ -175,15 +177,21 @@ int mappings_update(struct instance *in, bool need, struct diag *d);
 /* Starts afresh, for another scope or other CPUs. */
 void mappings_renew(struct instance *in);
 
+/* follow.c: the control thread. Catches up with the files and cgroups that were replaced. */
+void instance_follow(struct instance *in);
+
 /* probe.c: the control thread. */
 int probe_check(struct instance *in, struct target *target, struct diag *d);
 /* These two take over the target, whatever they return. A new probe is pending. */
 int probe_add(struct instance *in, struct target *target, struct probe **out, struct diag *d);
 int probe_extend(struct instance *in, struct probe *probe, struct target *target, struct diag *d);
+/* Arms fresh, and puts it in the place of old, which becomes its former. */
+int probe_succeed(struct instance *in, struct probe *probe, struct target *old,
+		  struct target *fresh, struct diag *d);
 /* Removes a target that is not its only one. */
 void probe_retract(struct instance *in, struct probe *probe, struct target *target);
 void probe_remove(struct instance *in, struct probe *probe);
-/* Makes its programs heed "pending" and "disabled". Needs the baton. */
+/* Makes its programs heed "pending", "disabled" and "clearing". Needs the baton. */
 void probe_switch(struct probe *probe);
 
 /* counts.c. The first two need the baton. This adds a probe's counts on a CPU, or on all. */

@@ -28,6 +28,11 @@ static int mappings_make(struct instance *in, struct mappings **out, struct diag
 	return ret;
 }
 
+static void mappings_overflowed(void *instance)
+{
+	instance_refresh_soon(instance);
+}
+
 static void mappings_replace(struct instance *in, struct mappings *fresh)
 {
 	struct mappings *old = in->mappings;
@@ -36,7 +41,7 @@ static void mappings_replace(struct instance *in, struct mappings *fresh)
 	if (old)
 		mappings_unwatch(old, in->host->epoll_fd);
 	if (fresh)
-		mappings_watch(fresh, in->host->epoll_fd);
+		mappings_watch(fresh, in->host->epoll_fd, mappings_overflowed, in);
 	in->mappings = fresh;
 	instance_unlock(in);
 	mappings_free(old);

@@ -50,7 +50,7 @@ static struct probe_state *state_of(const struct probe *probe)
 void probe_switch(struct probe *probe)
 {
 	assert_baton();
-	store_release(&state_of(probe)->off, probe->pending || probe->disabled);
+	store_release(&state_of(probe)->off, probe->pending || probe->disabled || probe->clearing);
 }
 
 static void targets_free(struct target *targets)
@@ -84,20 +84,16 @@ static int maps_open(struct instance *in, struct probe *probe, const struct targ
 	if (ret || !target->def->clauses.actions.aggregate)
 		return ret;
 	format = target_table_format(target);
-	return table_new(&format, &probe->table, d);
+	return table_new(&in->host->tables, &format, &probe->table, d);
 }
 
 static struct arming arming_of(struct instance *in, const struct probe *probe)
 {
-	struct arming arming = { &in->attacher,
-				 { &in->maps, probe->shared.fd, -1, -1 },
-				 .name = probe->name };
+	const struct table_maps *table = probe->table ? &probe->table->maps : NULL;
 
-	if (probe->table) {
-		arming.maps.table_fd = probe->table->fd;
-		arming.maps.overflow_fd = probe->table->overflow_fd;
-	}
-	return arming;
+	return (struct arming){ &in->attacher,
+				{ &in->maps, probe->shared.fd, table },
+				.name = probe->name };
 }
 
 int probe_check(struct instance *in, struct target *target, struct diag *d)
@@ -121,9 +117,12 @@ static int layouts_register(struct instance *in, struct probe *probe, struct tar
 	struct layout *layout;
 
 	for (size_t i = 0; (layout = target_layout(target, i)); i++) {
-		struct layout *copy = layout_copy(layout, &probe->arena);
+		struct layout *copy;
 		int ret;
 
+		if (layout->id)
+			continue;
+		copy = layout_copy(layout, &probe->arena);
 		if (!copy)
 			return diag_no_memory(d);
 		instance_lock(in);
@@ -230,6 +229,38 @@ int probe_extend(struct instance *in, struct probe *probe, struct target *target
 	return 0;
 }
 
+/* So that a program that is rebuilt all day does not use up the ids. */
+static void layouts_inherit(struct target *fresh, const struct target *old)
+{
+	struct layout *layout;
+	const struct layout *like;
+
+	for (size_t i = 0; (layout = target_layout(fresh, i)); i++)
+		for (size_t j = 0; !layout->id && (like = target_layout(old, j)); j++)
+			if (streq(layout->site, like->site) && layout->size == like->size &&
+			    layout_same(layout, like))
+				layout->id = like->id;
+}
+
+int probe_succeed(struct instance *in, struct probe *probe, struct target *old,
+		  struct target *fresh, struct diag *d)
+{
+	assert_control(in);
+	layouts_inherit(fresh, old);
+	if (probe_arm(in, probe, fresh, d)) {
+		target_disarm(fresh, &in->attacher);
+		return diag_code(d);
+	}
+	instance_lock(in);
+	LL_APPEND_ELEM(probe->targets, old, fresh);
+	LL_DELETE(probe->targets, old);
+	old->next = NULL;
+	fresh->joins = old->joins;
+	fresh->former = old;
+	instance_unlock(in);
+	return 0;
+}
+
 int probe_add(struct instance *in, struct target *target, struct probe **out, struct diag *d)
 {
 	struct probe *probe = NULL;
@@ -271,9 +302,11 @@ void probe_retract(struct instance *in, struct probe *probe, struct target *targ
 	if (!rearms)
 		return;
 	LL_FOREACH(probe->targets, other)
-		target_disarm(other, &in->attacher);
+		if (other->def->source->join)
+			target_disarm(other, &in->attacher);
 	LL_FOREACH(probe->targets, other)
-		target_arm(other, probe->targets, &arming, &ignored);
+		if (other->def->source->join)
+			target_arm(other, probe->targets, &arming, &ignored);
 	instance_lock(in);
 	probe->rearming = false;
 	instance_unlock(in);

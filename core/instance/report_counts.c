@@ -179,7 +179,7 @@ int report_tracedat(struct report *r)
 	ksyms = symbols_get(in);
 	instance_unlock(in);
 	if (!ret)
-		ret = tracedat_write(snapshot, ksyms, in->host->usyms, r->fd);
+		ret = tracedat_write(snapshot, ksyms, in->host->usyms, r->fd, &r->charge);
 	instance_lock(in);
 	snapshot_free(snapshot);
 	instance_unlock(in);

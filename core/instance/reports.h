@@ -4,12 +4,14 @@
 #define INSTANCE_REPORTS_H
 
 #include "instance/tracer.h"
+#include "base/budget.h"
 
 struct report {
 	struct subject subject; /* held */
 	pid_t reader;
 	struct text text;
 	int fd; /* -1, or the contents are in this file instead */
+	struct charge charge; /* for that file */
 };
 
 /* Quick: they need the baton. */

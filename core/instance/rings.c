@@ -73,6 +73,27 @@ static int ring_adopt(struct instance *in, struct ring *ring, struct diag *d)
 	return ret ? diag_errno(d, ret, "cannot watch the ring of CPU %d", ring->cpu) : 0;
 }
 
+/* A ring is locked in memory, with a few pages beside it. */
+static int ring_new(struct instance *in, int cpu, struct ring **out, struct diag *d)
+{
+	struct transport *t = &in->transport;
+	struct charge charge = {};
+
+	if (charge_add(&charge, t->ring_size + 4UL * getpagesize(), "a ring", d) ||
+	    t->ops->ring_open(t, cpu, out, d)) {
+		charge_release(&charge);
+		return diag_code(d);
+	}
+	(*out)->charge = charge;
+	return 0;
+}
+
+static void ring_free(struct instance *in, struct ring *ring)
+{
+	charge_release(&ring->charge);
+	in->transport.ops->ring_close(&in->transport, ring);
+}
+
 /* Gives a ring to each of these CPUs that has none: to all of them, or to none. */
 static int rings_provide(struct instance *in, int first, int count, const bool *wanted,
 			 struct diag *d)
@@ -86,14 +107,14 @@ static int rings_provide(struct instance *in, int first, int count, const bool *
 	for (int i = 0; !ret && i < count; i++) {
 		if (!wanted[i] || in->drain.cpus[first + i].ring)
 			continue;
-		ret = ops->ring_open(&in->transport, first + i, &rings[made], d);
+		ret = ring_new(in, first + i, &rings[made], d);
 		made += !ret;
 	}
 	if (!ret && made && ops->rings_offer)
 		ret = ops->rings_offer(&in->transport, rings, made, d);
 	for (size_t i = 0; i < made; i++) {
 		if (ret)
-			ops->ring_close(&in->transport, rings[i]);
+			ring_free(in, rings[i]);
 		else if (ring_adopt(in, rings[i], d))
 			unwatched = true;
 	}
@@ -109,7 +130,7 @@ static void ring_close(struct instance *in, int cpu)
 	ring = drain_ring_take(&in->drain, cpu);
 	instance_unlock(in);
 	if (ring)
-		in->transport.ops->ring_close(&in->transport, ring);
+		ring_free(in, ring);
 }
 
 /* With no ring its hits count as lost, and the next look tries again. */
@@ -127,20 +148,6 @@ void ring_withdraw(struct instance *in, int cpu)
 		ring_close(in, cpu);
 }
 
-static int rings_reserve(struct instance *in, struct diag *d)
-{
-	size_t count = 0;
-	int ret;
-
-	for (int cpu = 0; cpu < in->store.cpu_count; cpu++)
-		count += in->online[cpu];
-	instance_lock(in);
-	ret = host_rings_reserve(in->host, count, d);
-	instance_unlock(in);
-	in->rings_reserved = ret ? 0 : count;
-	return ret;
-}
-
 int rings_open(struct instance *in, struct diag *d)
 {
 	assert_control(in);
@@ -148,8 +155,7 @@ int rings_open(struct instance *in, struct diag *d)
 		return 0;
 	if (!in->chosen.ops && transport_choose(in, d))
 		return diag_code(d);
-	if (rings_reserve(in, d) || transport_open(in, d) ||
-	    rings_provide(in, 0, in->store.cpu_count, in->online, d)) {
+	if (transport_open(in, d) || rings_provide(in, 0, in->store.cpu_count, in->online, d)) {
 		rings_close(in);
 		return diag_code(d);
 	}
@@ -166,9 +172,7 @@ void rings_close(struct instance *in)
 	}
 	instance_lock(in);
 	in->transport.ops = NULL;
-	host_rings_release(in->host, in->rings_reserved);
 	instance_unlock(in);
-	in->rings_reserved = 0;
 }
 
 void rings_close_if_idle(struct instance *in)

@@ -38,6 +38,13 @@ static void request_run(struct job *job)
 	r->result = commands_run(r);
 }
 
+static void request_run_promptly(struct job *job)
+{
+	struct request *r = container_of(job, struct request, job);
+
+	r->result = commands_run_promptly(r);
+}
+
 static void request_finish(struct job *job)
 {
 	struct request *r = container_of(job, struct request, job);
@@ -99,7 +106,12 @@ struct request *session_write(struct session *s, pid_t writer, const char *data,
 		return NULL;
 	}
 	s->has_asked = true;
-	worker_submit(in->control, &r->job);
+	r->worker = in->control;
+	if (worker_is_busy(in->control) && commands_are_prompt(r->lines)) {
+		r->worker = in->host->workers[ERRAND_PROMPT];
+		r->job.run = request_run_promptly;
+	}
+	worker_submit(r->worker, &r->job);
 	return r;
 }
 
@@ -113,6 +125,12 @@ void request_cancel(struct request *r)
 	store_release(&r->cancelled, true);
 }
 
+void request_abandon(struct request *r)
+{
+	r->done(r->context, -EINTR);
+	r->done = NULL;
+}
+
 void requests_withdraw(struct tracer *t)
 {
 	struct request *r, *next;
@@ -121,7 +139,7 @@ void requests_withdraw(struct tracer *t)
 	assert_baton();
 	DL_FOREACH(t->instances, in) {
 		DL_FOREACH_SAFE(in->requests, r, next) {
-			if (!r->cancelled || !worker_withdraw(in->control, &r->job))
+			if (!r->cancelled || !worker_withdraw(r->worker, &r->job))
 				continue;
 			r->result = diag_fail(&r->diag, EINTR, 0, "interrupted");
 			request_finish(&r->job);

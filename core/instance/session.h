@@ -24,6 +24,8 @@ bool session_has_partial_line(const struct session *s);
 /* A request that has begun notices by itself. The others end in requests_withdraw(). */
 void request_cancel(struct request *r);
 void requests_withdraw(struct tracer *t);
+/* Calls done() now, for a cancelled one that waits for the kernel. It ends by itself. */
+void request_abandon(struct request *r);
 
 /* Runs whole lines in the top instance, and the loop until they are done. Cuts lines up. */
 int tracer_run(struct tracer *t, char *lines, const char **refused_line, struct diag *d);

@@ -124,7 +124,7 @@ static void symbols_load_soon(struct tracer *t)
 		return;
 	t->symbols_queued = true;
 	t->symbols_job = (struct job){ .run = symbols_load, .finish = symbols_loaded };
-	tracer_render(t, &t->symbols_job);
+	worker_submit(t->host.workers[ERRAND_SYMBOLS], &t->symbols_job);
 }
 
 ssize_t stream_read(struct stream *s, u64 offset, size_t size, const char **data)

@@ -136,9 +136,9 @@ void tracer_notify(struct tracer *t, void (*changed)(void *context), void *conte
 	t->changed_context = context;
 }
 
-void tracer_render(struct tracer *t, struct job *job)
+void tracer_render(struct tracer *t, struct job *job, bool is_listing)
 {
-	worker_submit(t->host.render, job);
+	worker_submit(t->host.workers[is_listing ? ERRAND_LISTING : ERRAND_RENDER], job);
 }
 
 static void baton_wanted(struct watch *watch)
@@ -150,7 +150,7 @@ static void baton_wanted(struct watch *watch)
 		t->changed(t->changed_context);
 }
 
-static void hotplugged(struct host *h)
+static void host_changed(struct host *h)
 {
 	struct instance *in;
 
@@ -183,7 +183,7 @@ int tracer_open(const struct settings *settings, struct tracer **out, struct dia
 		return diag_no_memory(d);
 	ret = host_open(&t->host, settings, d);
 	baton_take(&t->host.baton);
-	t->host.hotplugged = hotplugged;
+	t->host.changed = host_changed;
 	t->baton_watch.ready = baton_wanted;
 	if (ret)
 		return ret;

@@ -38,8 +38,8 @@ int tracer_epoll_fd(const struct tracer *t);
 int tracer_dispatch(struct tracer *t);
 /* Has changed() called whenever a reader may have something new. NULL ends that. */
 void tracer_notify(struct tracer *t, void (*changed)(void *context), void *context);
-/* Runs a job that takes long to make a file. */
-void tracer_render(struct tracer *t, struct job *job);
+/* Runs a job that takes long to make a file. The kernel's listings take longest, and apart. */
+void tracer_render(struct tracer *t, struct job *job, bool is_listing);
 
 /* On a refusal the instance is NULL, and the top's "error" tells the caller why. */
 typedef void instance_made(void *context, struct instance *instance, int result);

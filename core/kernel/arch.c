@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <Zydis/Decoder.h>
+
 #include "kernel/arch.h"
 
 #define AT(member) offsetof(struct pt_regs, member)
@@ -112,4 +114,24 @@ bool arch_has_hook(const u8 code[ARCH_ENTRY_BYTES])
 
 	return !memcmp(code, nop, sizeof(nop)) ||
 	       !memcmp(code + ARCH_ENTRY_SLACK, nop, sizeof(nop));
+}
+
+const char *arch_call_rules(int machine)
+{
+	/* def_cfa SP, one word; offset IP, one word below. */
+	return machine == ARCH_MACHINE_32 ? "\x0c\x04\x04\x88\x01" : "\x0c\x07\x08\x90\x01";
+}
+
+size_t arch_instruction_length(int machine, const u8 *code, size_t size)
+{
+	ZydisDecodedInstruction instruction;
+	ZydisDecoder decoder;
+
+	if (machine == ARCH_MACHINE_32)
+		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_COMPAT_32, ZYDIS_STACK_WIDTH_32);
+	else
+		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, code, size, &instruction)))
+		return 0;
+	return instruction.length;
 }

@@ -4,6 +4,7 @@
 #define KERNEL_ARCH_H
 
 #include <asm/ptrace.h>
+#include <elf.h>
 
 #include "base/base.h"
 #include "kernel/ctype.h"
@@ -26,6 +27,9 @@
 #define ARCH_ENTRY_BYTES 16
 /* A kprobe's program sees an instruction pointer this far past the probe. */
 #define ARCH_KPROBE_IP_BIAS 1
+/* The preempt_count is a per-CPU variable, or from Linux 6.2 to 6.14 a member of one. */
+#define ARCH_PREEMPT_VARIABLE "__preempt_count"
+#define ARCH_PREEMPT_STRUCT "pcpu_hot"
 /* System calls enter here, with their arguments hidden in a pt_regs. */
 #define ARCH_SYSCALL_PREFIX "__x64_sys_"
 
@@ -60,5 +64,19 @@ u32 arch_call_next(struct arch_call *call, struct ctype type);
 const char *arch_register_name(u32 offset);
 /* Whether a function's code starts as it does with ftrace's hook at rest. */
 bool arch_has_hook(const u8 code[ARCH_ENTRY_BYTES]);
+
+/* User code, by the e_machine of its file. */
+#define ARCH_MACHINE EM_X86_64
+#define ARCH_MACHINE_32 EM_386
+/* A 32-bit program has its arguments on the stack, after the return address. */
+#define ARCH_WORD_32 4
+#define ARCH_INSTRUCTION_MAX 15
+/* Where Go passes integers and pointers. */
+#define ARCH_GO_ARGUMENTS "%ax, %bx, %cx, %di, %si, %r8"
+
+/* The call frame instructions that describe a function's first instruction. */
+const char *arch_call_rules(int machine);
+/* 0 if it is no instruction. */
+size_t arch_instruction_length(int machine, const u8 *code, size_t size);
 
 #endif

@@ -335,6 +335,22 @@ int kernel_offset(struct kernel *k, const char *type, const char *member, struct
 	return (int)found.bit_offset / 8;
 }
 
+u32 kernel_preempt_count(struct kernel *k, int *offset)
+{
+	struct diag ignored;
+	u32 id;
+
+	kernel_lock(k);
+	*offset = 0;
+	id = types_per_cpu_variable(kernel_types(k, NULL), ARCH_PREEMPT_VARIABLE);
+	if (!id) {
+		id = types_per_cpu_variable(kernel_types(k, NULL), ARCH_PREEMPT_STRUCT);
+		*offset = kernel_offset(k, ARCH_PREEMPT_STRUCT, "preempt_count", &ignored);
+	}
+	kernel_unlock(k);
+	return *offset < 0 ? 0 : id;
+}
+
 /* /proc/modules without its use counts and states, which change all the time. */
 static void modules_read(const struct kernel *k, struct text *out)
 {
@@ -378,14 +394,14 @@ static void kernel_forget(struct kernel *k)
 	text_free(&k->modules);
 }
 
-bool kernel_refresh(struct kernel *k)
+bool kernel_refresh(struct kernel *k, bool surely_changed)
 {
 	struct text now = {};
 	bool changed;
 
 	kernel_lock(k);
 	modules_read(k, &now);
-	changed = !streq(text_string(&now), text_string(&k->modules));
+	changed = surely_changed || !streq(text_string(&now), text_string(&k->modules));
 	if (changed) {
 		kernel_forget(k);
 		k->modules = now;
@@ -405,7 +421,7 @@ struct kernel *kernel_new(const char *root)
 	k->root = root;
 	k->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 	k->tracefs_fd = -1;
-	kernel_refresh(k);
+	kernel_refresh(k, false);
 	return k;
 }
 

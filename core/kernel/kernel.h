@@ -35,7 +35,7 @@ void kernel_lock(struct kernel *k);
 void kernel_unlock(struct kernel *k);
 
 /* Forgets what a module that came or went has outdated, and says if any did. */
-bool kernel_refresh(struct kernel *k);
+bool kernel_refresh(struct kernel *k, bool surely_changed);
 
 /* The kernel's tracefs as a directory descriptor, or a negative errno. */
 int kernel_tracefs(struct kernel *k, struct diag *d);
@@ -67,6 +67,9 @@ struct ctype kernel_struct(struct kernel *k, const char *name);
 struct ctype kernel_scalar(struct kernel *k, const char *name);
 /* The byte offset of a member of such a struct, or a negative errno. */
 int kernel_offset(struct kernel *k, const char *type, const char *member, struct diag *d);
+
+/* The BTF id of the per-CPU variable that has the preempt_count at *offset, or 0. */
+u32 kernel_preempt_count(struct kernel *k, int *offset);
 
 /* These look in the module, if one is named; then in the kernel; then in every loaded module. */
 struct function kernel_function_anywhere(struct kernel *k, const char *name);

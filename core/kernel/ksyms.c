@@ -37,6 +37,10 @@ void ksyms_put(struct ksyms *k)
 {
 	if (!k || __atomic_sub_fetch(&k->refs, 1, __ATOMIC_ACQ_REL))
 		return;
+	vec_for_each(departed, &k->departed)
+		ksyms_put(*departed);
+	vec_free(&k->departed);
+	vec_free(&k->stays);
 	vec_free(&k->symbols);
 	arena_free(&k->names);
 	free(k);
@@ -58,10 +62,22 @@ static size_t count_up_to(const struct ksyms *k, u64 address)
 	return low;
 }
 
+/* Past the last symbol of a module's code or data, only the guard page is surely not another's. */
+static u64 reach_of(const struct ksym *symbol, const struct ksym *next)
+{
+	const char *module = ksym_module(symbol);
+	u64 page = getpagesize();
+
+	if (!module || (next && streq(module, ksym_module(next) ?: "") &&
+			ksym_is_function(symbol) == ksym_is_function(next)))
+		return SYMBOL_SIZE_MAX;
+	return 2 * page - symbol->address % page;
+}
+
 const struct ksym *ksyms_find(const struct ksyms *k, u64 address)
 {
 	size_t count = k && (s64)address < 0 ? count_up_to(k, address) : 0;
-	const struct ksym *symbol;
+	const struct ksym *symbol, *next;
 
 	if (!count)
 		return NULL;
@@ -69,7 +85,8 @@ const struct ksym *ksyms_find(const struct ksyms *k, u64 address)
 	symbol = &k->symbols.items[count - 1];
 	while (symbol > k->symbols.items && symbol[-1].address == symbol->address)
 		symbol--;
-	return address - symbol->address < SYMBOL_SIZE_MAX ? symbol : NULL;
+	next = count < k->symbols.count ? &k->symbols.items[count] : NULL;
+	return address - symbol->address < reach_of(symbol, next) ? symbol : NULL;
 }
 
 const struct ksym *ksyms_named(const struct ksyms *k, const char *name)

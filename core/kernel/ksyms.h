@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The kernel's symbols, by address. They never change, so threads may share them. */
+/* The kernel's symbols, by address. Only the end of a stay ever changes, so threads may share them. */
 #ifndef KERNEL_KSYMS_H
 #define KERNEL_KSYMS_H
 
@@ -19,10 +19,26 @@ struct ksym_traits {
 	char type;
 };
 
+/* The time in which a module is known to have had its addresses. */
+struct stay {
+	const char *module;
+	struct period known;
+};
+
 struct ksyms {
 	int refs;
+	u64 changes; /* 0 until a module goes; then it rises with each change */
 	vec(struct ksym) symbols;
 	struct arena names;
+	vec(struct stay) stays;
+	vec(struct ksyms *) departed; /* each of one module that has gone; the latest first */
+};
+
+/* What was at an address. */
+struct kname {
+	const struct ksym *symbol; /* NULL if nothing was, or if it is not known what */
+	const struct ksyms *table; /* that has the symbol */
+	bool is_fleeting; /* at another time the answer would differ */
 };
 
 enum ksyms_format {
@@ -55,5 +71,12 @@ bool ksym_is_function(const struct ksym *symbol);
 bool ksym_looks_hooked(const struct ksym *symbol);
 /* NULL for the kernel proper. */
 const char *ksym_module(const struct ksym *symbol);
+
+/* ksyms_past.c. As ksyms_find(), but for what was there at the time. */
+struct kname ksyms_find_during(const struct ksyms *k, u64 address, struct period when);
+/* That module, or with NULL any, has gone. It was still there at that time. */
+void ksyms_module_gone(struct ksyms *k, const char *module, u64 present_ns);
+/* Gives a table that nobody prints with yet the past of the one before it. */
+void ksyms_succeed(struct ksyms *fresh, const struct ksyms *old, u64 last_removal_ns);
 
 #endif

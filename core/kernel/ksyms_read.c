@@ -44,6 +44,21 @@ static bool is_repeat(const struct ksyms *k, u64 address, struct span name)
 	       !last->name[name.length];
 }
 
+/* The symbols of a module come together. */
+static void stay_add(struct loader *l, const char *module)
+{
+	size_t count = l->k->stays.count;
+	struct stay *stay;
+
+	if (count && streq(l->k->stays.items[count - 1].module, module))
+		return;
+	stay = vec_push(&l->k->stays);
+	if (stay)
+		*stay = (struct stay){ module, { 0, FOREVER } };
+	else
+		l->failed = true;
+}
+
 static void symbol_add(struct loader *l, u64 address, struct ksym_traits traits, struct span name,
 		       struct span module)
 {
@@ -67,8 +82,10 @@ static void symbol_add(struct loader *l, u64 address, struct ksym_traits traits,
 	l->room = mempcpy(l->room, &traits, sizeof(traits));
 	*symbol = (struct ksym){ address, l->room };
 	l->room = (char *)mempcpy(l->room, name.start, name.length) + 1;
-	if (module.length)
+	if (module.length) {
 		l->room = mempcpy(l->room, module.start, module.length);
+		stay_add(l, l->room - module.length);
+	}
 	l->room++;
 }
 

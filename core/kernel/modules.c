@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/utsname.h>
 #include <tracefs/abi.h>
+#include <sys/stat.h>
 
 #include "kernel/modules.h"
 #include "kernel/system.h"
@@ -141,14 +142,25 @@ static int loaded_check(struct diag *d)
 
 int module_prepare(struct diag *d)
 {
-	int ret = access(PMU_DIR, F_OK) ? kernel_check(d) ?: module_find(true, d) : 0;
-
-	return ret ?: loaded_check(d);
+	if (access(PMU_DIR, F_OK) && (kernel_check(d) || module_find(true, d)))
+		return diag_code(d);
+	return loaded_check(d);
 }
 
 int module_check(struct diag *d)
 {
 	if (!access(PMU_DIR, F_OK))
 		return min(loaded_check(d), 0);
-	return kernel_check(d) ?: module_find(false, d);
+	if (kernel_check(d))
+		return diag_code(d);
+	return module_find(false, d);
+}
+
+u64 module_incarnation(const char *name)
+{
+	char path[PATH_MAX];
+	struct stat st;
+
+	snprintf(path, sizeof(path), "/sys/module/%s", name);
+	return stat(path, &st) ? 0 : st.st_ino;
 }

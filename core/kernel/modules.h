@@ -8,6 +8,8 @@
 bool module_is_installed(const char *name);
 bool module_is_builtin(const char *name);
 bool module_is_loaded(const char *name);
+/* 0 if it is not loaded; else a number that differs each time that it is. */
+u64 module_incarnation(const char *name);
 
 /*
  * Loads tracefs_bpf unless it is there, and checks its ABI. Returns the

@@ -4,6 +4,9 @@
 #include <linux/membarrier.h>
 #include <sched.h>
 #include <sys/syscall.h>
+#include <sys/stat.h>
+#include <limits.h>
+#include <stdio.h>
 
 #include "base/text.h"
 #include "kernel/system.h"
@@ -114,4 +117,70 @@ void programs_wait(void)
 	/* An RCU grace period; with nohz_full the kernel does not offer it. */
 	if (syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0))
 		usleep(50000);
+}
+
+static u64 cgroup_memory(const char *root, char *path, const char *file)
+{
+	u64 least = ~0ULL;
+	char *slash;
+
+	do {
+		char full[PATH_MAX];
+		long limit;
+
+		snprintf(full, sizeof(full), "%s%s/%s", root, path, file);
+		limit = system_number(full);
+		if (limit > 0)
+			least = min(least, (u64)limit);
+		slash = strrchr(path, '/');
+		if (slash)
+			*slash = '\0';
+	} while (slash);
+	return least;
+}
+
+u64 system_memory(void)
+{
+	u64 least = (u64)sysconf(_SC_PHYS_PAGES) * getpagesize();
+	char cgroups[PATH_MAX], *line;
+
+	system_read_start("/proc/self/cgroup", cgroups, sizeof(cgroups));
+	for (char *rest = cgroups; (line = text_next_line(&rest));) {
+		u64 limit = least;
+
+		if (skip_prefix(line, "0::"))
+			limit = cgroup_memory("/sys/fs/cgroup", strchr(line, '/') ?: line,
+					      "memory.max");
+		else if (strstr(line, ":memory:/"))
+			limit = cgroup_memory("/sys/fs/cgroup/memory", strchr(line, '/'),
+					      "memory.limit_in_bytes");
+		least = min(least, limit);
+	}
+	return least;
+}
+
+/* The kernel removes this folder with the CPU, also during a suspend, when it sends no uevent. */
+u64 cpu_incarnation(int cpu)
+{
+	char path[64];
+	struct stat st;
+
+	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%d/topology", cpu);
+	return stat(path, &st) ? 0 : st.st_ino;
+}
+
+void system_clock_settle(void)
+{
+	char offsets[128], *at = offsets + strlen("monotonic");
+	struct stat own, shown;
+
+	/* The file is about the namespace of our children, which after unshare may not be ours. */
+	if (stat("/proc/self/ns/time", &own) || stat("/proc/self/ns/time_for_children", &shown) ||
+	    own.st_ino != shown.st_ino)
+		return;
+	system_read_start("/proc/self/timens_offsets", offsets, sizeof(offsets));
+	if (!skip_prefix(offsets, "monotonic"))
+		return;
+	clock_offset_ns = strtoll(at, &at, 10) * NSEC_PER_SEC;
+	clock_offset_ns += strtoll(at, NULL, 10);
 }

@@ -36,4 +36,13 @@ int iterator_open(int program, const struct bpf_link_create_opts *options);
 /* Returns when every BPF program that was running has finished. */
 void programs_wait(void);
 
+/* The machine's memory, or the least limit of the cgroups that this process is in. */
+u64 system_memory(void);
+
+/* 0 if it is offline; else a number that differs each time that it has come online. */
+u64 cpu_incarnation(int cpu);
+
+/* Makes now_ns() the kernel's time, also in a time namespace. Before any thread starts. */
+void system_clock_settle(void);
+
 #endif

@@ -37,16 +37,21 @@ static struct btf *base_parse(const char *path)
 struct types *types_read(const char *path, const char *module, struct types *base)
 {
 	struct types *t = calloc(1, sizeof(*t) + strlen(module) + 1);
+	struct stat st;
 
 	if (!t)
 		return NULL;
 	memcpy(t->module, module, strlen(module) + 1);
 	t->first_id = base ? btf__type_cnt(base->btf) : 1;
 	t->btf = base ? btf__parse_raw_split(path, base->btf) : base_parse(path);
-	if (t->btf)
-		return t;
-	free(t);
-	return NULL;
+	if (!t->btf) {
+		free(t);
+		return NULL;
+	}
+	/* Without its types a function would be probed with wrong ones, so this is never refused. */
+	if (!stat(path, &st))
+		charge_take(&t->charge, st.st_size + st.st_size / 4, CLAIM_NEEDED);
+	return t;
 }
 
 void types_free(struct types *t)
@@ -58,6 +63,7 @@ void types_free(struct types *t)
 	index_free(&t->scalars.index);
 	index_free(&t->enumerators);
 	btf__free(t->btf);
+	charge_release(&t->charge);
 	free(t);
 }
 
@@ -122,6 +128,25 @@ u32 types_scalar(struct types *t, const char *name)
 {
 	return t ? types_find(t, &t->scalars, KIND(BTF_KIND_INT) | KIND(BTF_KIND_TYPEDEF), name) :
 		   0;
+}
+
+u32 types_per_cpu_variable(const struct types *t, const char *name)
+{
+	/* The sections come last. */
+	for (u32 id = t ? btf__type_cnt(t->btf) - 1 : 0; id; id--) {
+		const struct btf_type *section = btf__type_by_id(t->btf, id);
+
+		if (!streq(name_of(t, id, KIND(BTF_KIND_DATASEC)) ?: "", ".data..percpu"))
+			continue;
+		for (int i = 0; i < btf_vlen(section); i++) {
+			u32 variable = btf_var_secinfos(section)[i].type;
+
+			if (streq(name_of(t, variable, KIND(BTF_KIND_VAR)) ?: "", name))
+				return variable;
+		}
+		break;
+	}
+	return 0;
 }
 
 static void enumerators_add(struct types *t, struct ctype type)

@@ -6,10 +6,12 @@
 #include <bpf/btf.h>
 
 #include "base/index.h"
+#include "base/budget.h"
 
 struct types {
 	struct types *next;
 	struct btf *btf;
+	struct charge charge;
 	u32 first_id; /* a module's own types follow the kernel's */
 	struct kind_index {
 		struct index index;
@@ -31,6 +33,8 @@ u32 types_function(struct types *t, const char *name);
 u32 types_struct(struct types *t, const char *name);
 /* An integer type or a typedef. */
 u32 types_scalar(struct types *t, const char *name);
+
+u32 types_per_cpu_variable(const struct types *t, const char *name);
 
 /* The enum that has this enumerator, or 0; -ENOTUNIQ if several disagree about it; -ENOMEM. */
 s64 types_enum_with(struct types *t, const char *name);

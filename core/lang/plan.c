@@ -223,6 +223,11 @@ static int table_check(struct checker *c, const struct actions *a)
 	return c->plan->stored ? 0 : diag_no_memory(c->d);
 }
 
+static bool is_latency(const struct value *v)
+{
+	return v->node->kind == NODE_LATENCY && field_is_number(&v->field);
+}
+
 static int layout_fill(struct checker *c)
 {
 	struct plan *plan = c->plan;
@@ -232,8 +237,10 @@ static int layout_fill(struct checker *c)
 	l->fields = arena_alloc(c->arena, l->field_count * sizeof(*l->fields));
 	if (!l->fields)
 		return diag_no_memory(c->d);
-	for (size_t i = 0; i < l->field_count; i++)
+	for (size_t i = 0; i < l->field_count; i++) {
 		l->fields[i] = plan->stored[i].field;
+		l->has_latency |= makes_records && is_latency(&plan->stored[i]);
+	}
 	l->has_caller = makes_records && site_is(c, SITE_HAS_CALLER);
 	l->has_time = makes_records && plan->uses_time;
 	l->takes_extra = makes_records && plan->actions->run_object;
@@ -243,10 +250,8 @@ static int layout_fill(struct checker *c)
 				 TRACEFS_RECORD_MAX);
 	for (size_t i = 0; i < l->field_count; i++) {
 		plan->stored[i].field = l->fields[i];
-		if (plan->stored[i].node->kind == NODE_LATENCY && field_is_number(&l->fields[i])) {
-			l->has_latency = true;
+		if (is_latency(&plan->stored[i]))
 			l->latency = l->fields[i].offset;
-		}
 	}
 	return 0;
 }

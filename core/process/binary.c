@@ -1,25 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fcntl.h>
-#include <gelf.h>
-#include <stdio.h>
-#include <sys/stat.h>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "process/binary.h"
 
-int regular_file_open(const char *path, struct diag *d)
-{
-	struct stat st;
-	int fd;
-
-	/* Before the open, which alone can set a device going. */
-	if (!stat(path, &st) && !S_ISREG(st.st_mode))
-		return diag_fail(d, EINVAL, 0, "%s is not a regular file", path);
-	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	if (fd < 0 && errno == EDEADLK)
-		return diag_fail(d, EINVAL, 0, "%s is inside this mount", path);
-	return fd < 0 ? diag_errno(d, errno, "cannot open %s", path) : fd;
-}
+#define BUILD_ID_MAX 64
+#define UNDERSCORES_RANKED 15
 
 static int segments_read(struct binary *b, Elf *elf)
 {
@@ -39,139 +26,200 @@ static int segments_read(struct binary *b, Elf *elf)
 	return 0;
 }
 
-static int symbol_add(struct binary *b, const GElf_Sym *sym, const char *name)
+static u16 obscurity_of(const char *name)
+{
+	size_t underscores = 0;
+
+	while (underscores < UNDERSCORES_RANKED && name[underscores] == '_')
+		underscores++;
+	return underscores * (LIMIT_SYMBOL + 1) + strlen(name);
+}
+
+static int symbol_add(struct binary *b, const GElf_Sym *sym, const struct binary_names *names)
 {
 	int type = GELF_ST_TYPE(sym->st_info);
+	const char *name;
 
-	if ((type != STT_FUNC && type != STT_GNU_IFUNC) || !name || !*name ||
-	    sym->st_shndx == SHN_UNDEF)
+	if ((type != STT_FUNC && type != STT_GNU_IFUNC) || sym->st_shndx == SHN_UNDEF)
 		return 0;
+	name = elf_string(names->data, names->size, sym->st_name);
 	vec_for_each(segment, &b->code) {
 		struct binary_symbol *symbol;
 
-		if (sym->st_value - segment->address >= segment->size)
+		if (!*name || sym->st_value - segment->address >= segment->size)
 			continue;
-		name = arena_strndup(&b->names, name, strcspn(name, "@"));
-		symbol = name ? vec_push(&b->symbols) : NULL;
+		symbol = vec_push(&b->symbols);
 		if (!symbol)
 			return -ENOMEM;
-		*symbol =
-			(struct binary_symbol){ sym->st_value - segment->address + segment->offset,
-						sym->st_size, type == STT_GNU_IFUNC, name };
+		*symbol = (struct binary_symbol){
+			.offset = sym->st_value - segment->address + segment->offset,
+			.size = sym->st_size,
+			.obscurity = obscurity_of(name),
+			.indirect = type == STT_GNU_IFUNC,
+			.is_local = GELF_ST_BIND(sym->st_info) == STB_LOCAL,
+			.name = name,
+		};
 		break;
 	}
 	return 0;
 }
 
-static void debug_path_find(Elf_Data *notes, struct text *path)
+/* One copy of the whole table: any number of symbols may share a name. NULL if out of memory. */
+static const struct binary_names *names_keep(struct binary *b, const Elf_Data *table)
 {
-	size_t at = 0, name, id;
-	GElf_Nhdr note;
+	struct binary_names *names = vec_push(&b->names);
+	char *data = names ? budget_realloc(NULL, 0, table->d_size) : NULL;
 
-	while ((at = gelf_getnote(notes, at, &note, &name, &id))) {
-		if (note.n_type != NT_GNU_BUILD_ID || path->length)
-			continue;
-		text_puts(path, "/usr/lib/debug/.build-id/");
-		for (size_t i = 0; i < min(note.n_descsz, 64); i++)
-			text_printf(path, i ? "%02x" : "%02x/", ((u8 *)notes->d_buf)[id + i]);
-		text_puts(path, ".debug");
-	}
+	if (!data)
+		return NULL;
+	*names = (struct binary_names){ data, table->d_size };
+	memcpy(data, table->d_buf, names->size);
+	/* A symbol's version is no part of its name. */
+	while ((data = memchr(data, '@', names->data + names->size - data)))
+		*data = '\0';
+	return names;
 }
 
-static int sections_read(struct binary *b, Elf *elf, struct text *debug_path)
+/* A file has one table of each type. */
+static int symbols_read(struct binary *b, struct elf_file *f, u32 type)
 {
+	const struct binary_names *names;
+	Elf_Data *symbols, *strings;
 	Elf_Scn *section = NULL;
 	GElf_Shdr header;
 	GElf_Sym sym;
 	int ret = 0;
 
-	while (!ret && (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header)) {
-		bool symbols = header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM;
-		Elf_Data *data =
-			symbols || header.sh_type == SHT_NOTE ? elf_getdata(section, NULL) : NULL;
-
-		if (data && !symbols)
-			debug_path_find(data, debug_path);
-		for (int i = 0; data && symbols && !ret && gelf_getsym(data, i, &sym); i++)
-			ret = symbol_add(b, &sym, elf_strptr(elf, header.sh_link, sym.st_name));
-	}
+	do {
+		section = elf_nextscn(f->elf, section);
+		if (!gelf_getshdr(section, &header))
+			return 0;
+	} while (header.sh_type != type);
+	symbols = elf_section_read(f, section);
+	strings = elf_section_read(f, elf_getscn(f->elf, header.sh_link));
+	if (!symbols || !strings || !strings->d_size)
+		return 0;
+	names = names_keep(b, strings);
+	if (!names)
+		return -ENOMEM;
+	for (int i = 0; !ret && gelf_getsym(symbols, i, &sym); i++)
+		ret = symbol_add(b, &sym, names);
 	return ret;
 }
 
-static int debug_file_read(struct binary *b, struct text *path)
+/* Leaves the path empty if the file has no build id. */
+static void debug_path_find(struct elf_file *f, struct text *path)
 {
-	int fd = open(text_string(path), O_RDONLY | O_CLOEXEC);
-	Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ, NULL);
-	int ret = elf ? sections_read(b, elf, path) : 0;
+	GElf_Shdr header;
+	Elf_Data *notes = elf_section_read(f, elf_section_named(f, ".note.gnu.build-id", &header));
+	size_t name, id;
+	GElf_Nhdr note;
 
-	elf_end(elf);
+	if (!notes || !gelf_getnote(notes, 0, &note, &name, &id) || note.n_type != NT_GNU_BUILD_ID)
+		return;
+	text_puts(path, "/usr/lib/debug/.build-id/");
+	for (size_t i = 0; i < min(note.n_descsz, BUILD_ID_MAX); i++)
+		text_printf(path, i ? "%02x" : "%02x/", ((u8 *)notes->d_buf)[id + i]);
+	text_puts(path, ".debug");
+}
+
+static int debug_file_read(struct binary *b, struct elf_file *f)
+{
+	struct elf_file debug = {};
+	struct text path = {};
+	struct diag ignored;
+	int fd, ret = 0;
+
+	debug_path_find(f, &path);
+	fd = regular_file_open(text_string(&path), &ignored);
+	if (fd >= 0 && !elf_file_open(&debug, fd, f->room, "", &ignored))
+		ret = symbols_read(b, &debug, SHT_SYMTAB);
+	elf_file_close(&debug);
 	fd_close(&fd);
+	text_free(&path);
 	return ret;
 }
 
-/* Of several names for one place, the one that people know comes first. */
 static int by_offset(const void *left, const void *right)
 {
 	const struct binary_symbol *a = left, *b = right;
 
-	return compare(a->offset, b->offset)				   ?:
-		       compare(strspn(a->name, "_"), strspn(b->name, "_")) ?:
-		       compare(strlen(a->name), strlen(b->name));
+	return compare(a->offset, b->offset) ?: compare(a->obscurity, b->obscurity);
 }
 
-int binary_read(struct binary *b, int fd, const char *path, struct diag *d)
+int binary_read(struct binary *b, struct elf_file *f, const char *path, struct diag *d)
 {
-	struct text debug_path = {};
-	Elf *elf;
-	int ret;
+	bool failed = segments_read(b, f->elf) || symbols_read(b, f, SHT_DYNSYM) ||
+		      symbols_read(b, f, SHT_SYMTAB) || debug_file_read(b, f);
 
-	elf_version(EV_CURRENT);
-	/* Not mapped: a file that shrinks meanwhile would raise SIGBUS. */
-	elf = elf_begin(fd, ELF_C_READ, NULL);
-	if (!elf || elf_kind(elf) != ELF_K_ELF) {
-		elf_end(elf);
-		return diag_fail(d, ENOEXEC, 0, "%s is not an ELF program or library", path);
-	}
-	ret = segments_read(b, elf)			 ?:
-		      sections_read(b, elf, &debug_path) ?:
-							   debug_file_read(b, &debug_path);
-	elf_end(elf);
-	text_free(&debug_path);
 	vec_sort(&b->symbols, by_offset);
-	return ret ? diag_no_memory(d) : 0;
+	if (f->is_too_large)
+		return diag_fail(
+			d, ENOMEM, 0,
+			"the symbols of %s are past the memory limit; mount with a larger memory=",
+			path);
+	return failed ? diag_no_memory(d) : 0;
 }
 
 void binary_free(struct binary *b)
 {
+	vec_for_each(names, &b->names)
+		budget_free(names->data, names->size);
+	vec_free(&b->names);
 	vec_free(&b->symbols);
 	vec_free(&b->code);
-	arena_free(&b->names);
 }
 
-const struct binary_symbol *binary_find(const struct binary *b, u64 offset)
+size_t binary_bytes(const struct binary *b)
 {
-	const struct binary_symbol *all = b->symbols.items;
+	size_t bytes = b->symbols.capacity * sizeof(*b->symbols.items) +
+		       b->code.capacity * sizeof(*b->code.items);
+
+	vec_for_each(names, &b->names)
+		bytes += names->size;
+	return bytes;
+}
+
+/* How many symbols start below the offset. */
+static size_t count_below(const struct binary *b, u64 offset)
+{
 	size_t low = 0, high = b->symbols.count;
 
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 
-		if (all[middle].offset <= offset)
+		if (b->symbols.items[middle].offset < offset)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	if (!low--)
-		return NULL;
-	while (low && all[low - 1].offset == all[low].offset)
-		low--;
-	return offset - all[low].offset < max(all[low].size, 1) ? &all[low] : NULL;
+	return low;
 }
 
-bool binary_is_code(const struct binary *b, u64 offset)
+const struct binary_symbol *binary_find(const struct binary *b, u64 offset)
+{
+	size_t count = count_below(b, offset + 1);
+	const struct binary_symbol *symbol;
+
+	if (!count)
+		return NULL;
+	symbol = &b->symbols.items[count_below(b, b->symbols.items[count - 1].offset)];
+	return offset - symbol->offset < max(symbol->size, 1) ? symbol : NULL;
+}
+
+const struct binary_segment *binary_segment(const struct binary *b, u64 offset)
 {
 	vec_for_each(segment, &b->code)
 		if (offset - segment->offset < segment->size)
+			return segment;
+	return NULL;
+}
+
+/* A table may keep one name as the end of another, so this can say yes too often. */
+bool binary_mentions(const struct binary *b, const char *name)
+{
+	vec_for_each(names, &b->names)
+		if (names->data && memmem(names->data, names->size, name, strlen(name) + 1))
 			return true;
 	return false;
 }

@@ -11,6 +11,10 @@
 struct mappings {
 	struct watch watch;
 	struct usyms *usyms;
+	void (*overflowed)(void *context);
+	void *context;
+	bool has_gap;
+	struct charge charge;
 	vec(int) fds;
 	vec(struct buffer {
 		int fd;
@@ -37,9 +41,8 @@ union report {
 	u64 words[(PATH_MAX + 256) / sizeof(u64)];
 };
 
-static void report_apply(struct usyms *usyms, const union report *r)
+static void report_apply(struct usyms *usyms, const union report *r, u64 time_ns)
 {
-	u64 time_ns = r->words[r->header.size / sizeof(u64) - 1];
 	pid_t pid = (pid_t)r->task.pid;
 
 	if (r->header.type == PERF_RECORD_MMAP2)
@@ -55,13 +58,13 @@ static void report_apply(struct usyms *usyms, const union report *r)
 		usyms_exited(usyms, pid);
 }
 
-static void buffer_drain(struct usyms *usyms, struct perf_event_mmap_page *page)
+static void buffer_drain(struct mappings *m, struct perf_event_mmap_page *page)
 {
 	const u8 *data = (u8 *)page + page->data_offset;
-	u64 head = load_acquire(&page->data_head);
+	u64 head = load_acquire(&page->data_head), start = page->data_tail, time_ns = 0;
 	union report report;
 
-	for (u64 tail = page->data_tail, size; tail < head; tail += size) {
+	for (u64 tail = start, size; tail < head; tail += size) {
 		size_t at = tail % DATA_SIZE, first;
 
 		size = ((const struct perf_event_header *)(data + at))->size;
@@ -69,16 +72,23 @@ static void buffer_drain(struct usyms *usyms, struct perf_event_mmap_page *page)
 			break;
 		first = min(size, DATA_SIZE - at);
 		memcpy(mempcpy(&report, data + at, first), data, size - first);
-		report_apply(usyms, &report);
+		time_ns = report.words[size / sizeof(u64) - 1];
+		report_apply(m->usyms, &report, time_ns);
 	}
 	store_release(&page->data_tail, head);
+	/* The kernel tells of a loss only with its next report, which may be too late. */
+	if (load_acquire(&page->data_head) - start < DATA_SIZE - sizeof(report))
+		return;
+	usyms_lost(m->usyms, time_ns);
+	m->has_gap = true;
+	m->overflowed(m->context);
 }
 
 void mappings_drain(struct mappings *m)
 {
 	if (m)
 		vec_for_each(buffer, &m->buffers)
-			buffer_drain(m->usyms, buffer->page);
+			buffer_drain(m, buffer->page);
 }
 
 static void mappings_ready(struct watch *watch)
@@ -117,6 +127,8 @@ static int cpu_open(struct mappings *m, int cpu, const pid_list *threads)
 
 	if (fd < 0)
 		return fd;
+	if (!charge_take(&m->charge, DATA_SIZE, CLAIM_PASSING))
+		return -ENOMEM;
 	page = mmap(NULL, DATA_SIZE + getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (page == MAP_FAILED)
 		return -errno;
@@ -151,8 +163,10 @@ int mappings_open(struct usyms *usyms, const pid_list *only, const bool *online,
 		process_threads(only->items[i], &threads);
 	for (int cpu = 0; !ret && cpu < cpu_count; cpu++)
 		ret = online[cpu] ? cpu_open(m, cpu, only ? &threads : NULL) : 0;
+	usyms_sweep(usyms);
 	/* Only now, so that no mapping falls between the two. */
-	ret = ret ?: only ? 0 : processes_list(&all);
+	if (!ret && !only)
+		ret = processes_list(&all);
 	vec_for_each(pid, only ?: &all)
 		if (!ret)
 			usyms_scan(usyms, *pid);
@@ -166,10 +180,18 @@ int mappings_open(struct usyms *usyms, const pid_list *only, const bool *online,
 	return 0;
 }
 
-void mappings_watch(struct mappings *m, int epoll_fd)
+void mappings_watch(struct mappings *m, int epoll_fd, void (*overflowed)(void *context),
+		    void *context)
 {
+	m->overflowed = overflowed;
+	m->context = context;
 	vec_for_each(buffer, &m->buffers)
 		watch_add(epoll_fd, buffer->fd, EPOLLIN | EPOLLET, &m->watch);
+}
+
+bool mappings_have_gap(const struct mappings *m)
+{
+	return m && m->has_gap;
 }
 
 void mappings_unwatch(struct mappings *m, int epoll_fd)
@@ -189,5 +211,6 @@ void mappings_free(struct mappings *m)
 		fd_close(fd);
 	vec_free(&m->buffers);
 	vec_free(&m->fds);
+	charge_release(&m->charge);
 	free(m);
 }

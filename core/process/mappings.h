@@ -19,10 +19,13 @@ struct mappings;
 int mappings_open(struct usyms *usyms, const pid_list *only, const bool *online, int cpu_count,
 		  struct mappings **out, struct diag *d);
 /* Has the loop drain it when it fills. With the baton, as is unwatch. */
-void mappings_watch(struct mappings *m, int epoll_fd);
+void mappings_watch(struct mappings *m, int epoll_fd, void (*overflowed)(void *context),
+		    void *context);
 void mappings_unwatch(struct mappings *m, int epoll_fd);
 /* These accept NULL. */
 void mappings_drain(struct mappings *m);
+/* Whether it has overflowed, so that a new one must take its place. */
+bool mappings_have_gap(const struct mappings *m);
 void mappings_free(struct mappings *m);
 
 #endif

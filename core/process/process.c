@@ -62,6 +62,11 @@ bool thread_has_only_news(pid_t tid)
 	return only;
 }
 
+bool process_exists(pid_t pid)
+{
+	return !kill(pid, 0) || errno != ESRCH;
+}
+
 bool pid_list_has(const pid_list *list, pid_t pid)
 {
 	vec_for_each(item, list)
@@ -154,7 +159,8 @@ static int closure_find(pid_t first, u64 (*gives)(pid_t), u64 (*takes)(pid_t), p
 		return ret;
 	ret = processes_list(&all);
 	taken = calloc(all.count + 1, sizeof(*taken));
-	ret = ret ?: taken ? 0 : -ENOMEM;
+	if (!taken)
+		ret = -ENOMEM;
 	for (size_t i = 0; !ret && i < all.count; i++)
 		taken[i] = all.items[i] == first ? 0 : takes(all.items[i]);
 	for (; !ret && next < out->count; next++) {

@@ -24,6 +24,8 @@ int process_of(pid_t tid, struct process *out);
 /* Whether all that is pending for it is news such as SIGCHLD. Safe on the loop. */
 bool thread_has_only_news(pid_t tid);
 
+bool process_exists(pid_t pid);
+
 bool pid_list_has(const pid_list *list, pid_t pid);
 int pid_list_add(pid_list *list, pid_t pid);
 

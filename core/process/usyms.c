@@ -1,42 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <fcntl.h>
-#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <sys/stat.h>
-
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 
-#include "process/binary.h"
+#include "process/files.h"
 #include "process/usyms.h"
+#include "process/process.h"
 
 /* These bound the memory on a machine that never stops starting programs. */
 #define EXITED_KEPT 8192
 #define CHANGES_KEPT 1024
 #define FORKS_FOLLOWED 16
+/* The part of the memory limit that the past of all processes may take. */
+#define SPACES_SHARE 8
 
-enum file_state {
-	FILE_UNREAD,
-	FILE_WANTED,
-	FILE_READING,
-	FILE_READ
-};
-
-struct file {
-	UT_hash_handle hh;
-	int refs;
-	enum file_state state;
-	pid_t pid; /* one that mapped it, through whose root it can be opened */
-	struct binary binary;
-	u64 inode; /* with the path, the key */
-	char path[];
-};
-
-/* A mapping, or with no file the start of a new address space. */
+/* A mapping, or with no size the start of a new address space. */
 struct change {
 	u64 time_ns, start, size, offset;
-	struct file *file;
+	u64 until_ns; /* when a change that has been forgotten replaced it; or FOREVER */
+	struct file *file; /* NULL for anonymous memory */
 	pid_t parent; /* of a fork; 0 for an exec */
 };
 
@@ -51,42 +34,17 @@ struct usyms {
 	pthread_mutex_t lock;
 	pthread_mutex_t loading; /* so that usyms_load() returns with all read */
 	struct space *spaces;
-	struct file *files;
+	size_t space_bytes;
+	struct files files;
 	pid_t exited[EXITED_KEPT];
-	u64 exits;
+	u64 exits, exits_forgotten;
 };
 
-static struct file *file_get(struct usyms *u, pid_t pid, const struct mapping *m)
-{
-	size_t length = strlen(m->path), key = sizeof(u64) + length;
-	struct file *fresh = calloc(1, sizeof(*fresh) + length + 1), *file;
-
-	if (!fresh)
-		return NULL;
-	fresh->inode = m->inode;
-	memcpy(fresh->path, m->path, length + 1);
-	HASH_FIND(hh, u->files, &fresh->inode, key, file);
-	if (!file)
-		HASH_ADD_KEYPTR(hh, u->files, &fresh->inode, key, fresh);
-	if (fresh->hh.tbl)
-		file = fresh;
-	else
-		free(fresh);
-	if (file) {
-		file->refs++;
-		file->pid = pid;
-	}
-	return file;
-}
-
-static void file_put(struct usyms *u, struct file *file)
-{
-	if (!file || --file->refs || !u->files)
-		return;
-	HASH_DEL(u->files, file);
-	binary_free(&file->binary);
-	free(file);
-}
+/* Whose addresses are asked about, and at what time. */
+struct question {
+	pid_t pid;
+	u64 time_ns, start, size;
+};
 
 static struct space *space_find(struct usyms *u, pid_t pid)
 {
@@ -96,11 +54,18 @@ static struct space *space_find(struct usyms *u, pid_t pid)
 	return space;
 }
 
+static size_t space_bytes(const struct space *space)
+{
+	return sizeof(*space) + space->changes.capacity * sizeof(struct change);
+}
+
+/* Always safe: what is not known shows as an address. */
 static void space_free(struct usyms *u, struct space *space)
 {
 	HASH_DEL(u->spaces, space);
+	u->space_bytes -= space_bytes(space);
 	vec_for_each(change, &space->changes)
-		file_put(u, change->file);
+		file_put(&u->files, change->file);
 	vec_free(&space->changes);
 	free(space);
 }
@@ -113,45 +78,134 @@ static struct space *space_need(struct usyms *u, pid_t pid)
 		return space;
 	space->pid = pid;
 	HASH_ADD_INT(u->spaces, pid, space);
-	if (space->hh.tbl)
-		return space;
-	free(space);
+	if (!space->hh.tbl) {
+		free(space);
+		return NULL;
+	}
+	u->space_bytes += space_bytes(space);
+	return space;
+}
+
+static void oldest_exit_forget(struct usyms *u)
+{
+	u64 number = ++u->exits_forgotten;
+	struct space *space = space_find(u, u->exited[number % EXITED_KEPT]);
+
+	if (space && space->exit_number == number)
+		space_free(u, space);
+}
+
+static bool room_make(struct usyms *u)
+{
+	while (u->space_bytes + u->files.bytes > budget_limit() / SPACES_SHARE) {
+		if (u->exits_forgotten == u->exits)
+			return false;
+		oldest_exit_forget(u);
+	}
+	return true;
+}
+
+static bool overlaps(const struct change *c, u64 start, u64 size)
+{
+	return c->size && (start - c->start < c->size || c->start - start < size);
+}
+
+/* Lowers *until_ns to when the answer stops being certain. */
+static const struct change *mapping_find(struct usyms *u, struct question q, u64 *until_ns)
+{
+	for (int forks = 0; q.pid && forks <= FORKS_FOLLOWED; forks++) {
+		const struct space *space = space_find(u, q.pid);
+		size_t i = space ? space->changes.count : 0;
+		const struct change *c = NULL;
+
+		while (i-- && !c) {
+			c = &space->changes.items[i];
+			if (c->time_ns > q.time_ns || (c->size && !overlaps(c, q.start, q.size)))
+				c = NULL;
+		}
+		if (!c || c->until_ns <= q.time_ns)
+			return NULL;
+		if (!forks)
+			*until_ns = c->until_ns;
+		if (c->size)
+			return c;
+		q.pid = c->parent;
+		q.time_ns = c->time_ns;
+	}
 	return NULL;
 }
 
-static void change_add(struct usyms *u, pid_t pid, struct change change)
+/* Whether forgetting the later change would bring the earlier one to light again. */
+static bool hides(struct usyms *u, const struct change *later, const struct change *earlier)
 {
-	struct space *space = space_need(u, pid);
-	struct change *at = space ? vec_push(&space->changes) : NULL;
+	struct question q = { earlier->parent, earlier->time_ns, later->start, later->size };
+	u64 ignored;
 
+	if (!later->size || overlaps(earlier, later->start, later->size))
+		return true;
+	return earlier->parent && mapping_find(u, q, &ignored);
+}
+
+/* From the middle: the first are the program and its libraries. */
+static void change_forget(struct usyms *u, struct space *space)
+{
+	struct change *gone = &space->changes.items[CHANGES_KEPT / 2];
+
+	for (struct change *c = space->changes.items; c < gone; c++)
+		if (c->until_ns > gone->time_ns && hides(u, gone, c))
+			c->until_ns = gone->time_ns;
+	file_put(&u->files, gone->file);
+	memmove(gone, gone + 1, (--space->changes.count - CHANGES_KEPT / 2) * sizeof(*gone));
+}
+
+/* Takes over the change's file. */
+static void space_change(struct usyms *u, struct space *space, struct change change)
+{
+	size_t before = space_bytes(space);
+	struct change *at = vec_push(&space->changes);
+
+	u->space_bytes += space_bytes(space) - before;
 	if (!at) {
-		file_put(u, change.file);
+		file_put(&u->files, change.file);
+		space_free(u, space);
 		return;
 	}
 	for (; at > space->changes.items && at[-1].time_ns > change.time_ns; at--)
 		at[0] = at[-1];
 	*at = change;
+	at->until_ns = FOREVER;
 	if (change.parent && at == &space->changes.items[space->changes.count - 1])
 		space->exit_number = 0;
-	if (space->changes.count > CHANGES_KEPT) {
-		/* From the middle: the first are the program and its libraries. */
-		at = &space->changes.items[CHANGES_KEPT / 2];
-		file_put(u, at->file);
-		memmove(at, at + 1, (--space->changes.count - CHANGES_KEPT / 2) * sizeof(*at));
+	if (space->changes.count == CHANGES_KEPT)
+		change_forget(u, space);
+}
+
+static void change_add(struct usyms *u, pid_t pid, struct change change)
+{
+	bool has_room = room_make(u);
+	struct space *space = has_room ? space_need(u, pid) : space_find(u, pid);
+
+	if (space && has_room) {
+		space_change(u, space, change);
+		return;
 	}
+	file_put(&u->files, change.file);
+	if (space)
+		space_free(u, space);
 }
 
 void usyms_mapped(struct usyms *u, pid_t pid, const struct mapping *m)
 {
-	struct file *file;
+	struct change change = {
+		.time_ns = m->time_ns, .start = m->start, .size = m->size, .offset = m->offset
+	};
+	bool has_name = (m->path[0] == '/' && !streq(m->path, "//anon")) ||
+			streq(m->path, "[vdso]");
 
-	if (m->path[0] != '/' && !streq(m->path, "[vdso]"))
-		return;
 	pthread_mutex_lock(&u->lock);
-	file = file_get(u, pid, m);
-	if (file)
-		change_add(u, pid,
-			   (struct change){ m->time_ns, m->start, m->size, m->offset, file, 0 });
+	if (has_name)
+		change.file = file_get(&u->files, pid, m->inode, m->path);
+	change_add(u, pid, change);
 	pthread_mutex_unlock(&u->lock);
 }
 
@@ -170,25 +224,48 @@ void usyms_executed(struct usyms *u, pid_t pid, u64 time_ns)
 void usyms_exited(struct usyms *u, pid_t pid)
 {
 	struct space *space;
-	pid_t *slot;
 
 	pthread_mutex_lock(&u->lock);
-	slot = &u->exited[++u->exits % EXITED_KEPT];
-	space = space_find(u, *slot);
-	if (space && space->exit_number && space->exit_number + EXITED_KEPT <= u->exits)
-		space_free(u, space);
-	*slot = pid;
+	if (u->exits - u->exits_forgotten == EXITED_KEPT)
+		oldest_exit_forget(u);
+	u->exited[++u->exits % EXITED_KEPT] = pid;
 	space = space_need(u, pid);
 	if (space)
 		space->exit_number = u->exits;
 	pthread_mutex_unlock(&u->lock);
 }
 
-static void maps_line_add(struct usyms *u, pid_t pid, char *line)
+void usyms_sweep(struct usyms *u)
 {
-	struct mapping m = {};
+	pid_list ended = {};
+
+	pthread_mutex_lock(&u->lock);
+	for (struct space *space = u->spaces; space; space = space->hh.next)
+		if (!space->exit_number && !process_exists(space->pid))
+			pid_list_add(&ended, space->pid);
+	pthread_mutex_unlock(&u->lock);
+	vec_for_each(pid, &ended)
+		usyms_exited(u, *pid);
+	vec_free(&ended);
+}
+
+void usyms_lost(struct usyms *u, u64 time_ns)
+{
+	pthread_mutex_lock(&u->lock);
+	for (struct space *space = u->spaces, *next; space; space = next) {
+		next = space->hh.next;
+		if (!space->exit_number)
+			space_change(u, space, (struct change){ .time_ns = time_ns });
+	}
+	pthread_mutex_unlock(&u->lock);
+}
+
+static void maps_line_add(struct usyms *u, pid_t pid, u64 time_ns, char *line)
+{
+	struct mapping m = { .time_ns = time_ns };
 	char *column[5];
 
+	line[strcspn(line, "\n")] = '\0';
 	for (size_t i = 0; i < ARRAY_SIZE(column); i++)
 		column[i] = strsep(&line, " ");
 	if (!line || !strchr(column[1], 'x'))
@@ -198,123 +275,120 @@ static void maps_line_add(struct usyms *u, pid_t pid, char *line)
 	m.offset = strtoull(column[2], NULL, 16);
 	m.inode = strtoull(column[4], NULL, 10);
 	m.path = line + strspn(line, " ");
-	usyms_mapped(u, pid, &m);
+	if (*m.path)
+		usyms_mapped(u, pid, &m);
 }
 
 void usyms_scan(struct usyms *u, pid_t pid)
 {
-	struct text maps = {};
-	char path[64], *line;
+	char path[64], *line = NULL;
+	u64 time_ns = now_ns();
+	size_t size = 0;
+	FILE *maps;
 
 	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
-	if (!text_read_file(&maps, AT_FDCWD, path))
-		for (char *rest = maps.data; (line = text_next_line(&rest));)
-			maps_line_add(u, pid, line);
-	text_free(&maps);
+	maps = fopen(path, "re");
+	if (!maps)
+		return;
+	/* What was known of that pid may be of another process. */
+	usyms_executed(u, pid, time_ns);
+	while (getline(&line, &size, maps) > 0)
+		maps_line_add(u, pid, time_ns, line);
+	free(line);
+	fclose(maps);
 }
 
-static const struct change *mapping_find(struct usyms *u, pid_t pid, u64 time_ns, u64 address,
-					 int forks)
+/* Whether the change puts other code at the address than the mapping has. */
+static bool contests(struct usyms *u, const struct change *later, const struct change *mapping,
+		     u64 address)
 {
-	struct space *space = space_find(u, pid);
+	const struct binary *symbols;
+	u64 ignored;
 
-	for (size_t i = space ? space->changes.count : 0; i--;) {
-		const struct change *c = &space->changes.items[i];
-
-		if (c->time_ns > time_ns)
-			continue;
-		if (c->file && address - c->start < c->size)
-			return c;
-		if (c->parent && forks < FORKS_FOLLOWED)
-			return mapping_find(u, c->parent, c->time_ns, address, forks + 1);
-		if (!c->file && time_ns != USYMS_ANY_TIME)
-			break;
-	}
-	return NULL;
+	if (later->parent)
+		later = mapping_find(u,
+				     (struct question){ later->parent, later->time_ns, address, 1 },
+				     &ignored);
+	if (!later || !overlaps(later, address, 1))
+		return false;
+	if (later->file != mapping->file ||
+	    later->start - later->offset != mapping->start - mapping->offset)
+		return true;
+	symbols = file_symbols(mapping->file, mapping->time_ns);
+	return file_is_known(later->file, later->time_ns) &&
+	       symbols != file_symbols(later->file, later->time_ns);
 }
 
-bool usyms_ready(struct usyms *u, pid_t pid, u64 time_ns, u64 address)
+/* The mapping of a file at the start of the period, unless a later one contests it. */
+static const struct change *mapping_during(struct usyms *u, pid_t pid, struct period when,
+					   u64 address)
+{
+	u64 until_ns = FOREVER;
+	const struct change *found =
+		mapping_find(u, (struct question){ pid, when.from_ns, address, 1 }, &until_ns);
+
+	if (!found || !found->file || (until_ns != FOREVER && until_ns <= when.to_ns))
+		return NULL;
+	if (when.to_ns == when.from_ns)
+		return found;
+	vec_for_each(later, &space_find(u, pid)->changes)
+		if (later->time_ns > when.from_ns && later->time_ns <= when.to_ns &&
+		    contests(u, later, found, address))
+			return NULL;
+	return found;
+}
+
+bool usyms_ready(struct usyms *u, pid_t pid, struct period when, u64 address)
 {
 	const struct change *c;
 	bool ready;
 
 	pthread_mutex_lock(&u->lock);
-	c = mapping_find(u, pid, time_ns, address, 0);
-	ready = !c || c->file->state == FILE_READ;
-	if (c && c->file->state == FILE_UNREAD)
-		c->file->state = FILE_WANTED;
+	c = mapping_during(u, pid, when, address);
+	ready = !c || file_is_known(c->file, c->time_ns);
 	pthread_mutex_unlock(&u->lock);
 	return ready;
 }
 
-static bool file_read_at(const struct file *file, const char *root, struct binary *out)
-{
-	char path[PATH_MAX + 64];
-	struct diag ignored;
-	struct stat st;
-	bool same;
-	int fd;
-
-	snprintf(path, sizeof(path), "%s%s", root, file->path);
-	fd = file->path[0] == '/' ? regular_file_open(path, &ignored) : -1;
-	/* Another file of that name would give wrong names, which is worse than none. */
-	same = fd >= 0 && !fstat(fd, &st) && st.st_ino == file->inode;
-	if (same)
-		binary_read(out, fd, path, &ignored);
-	fd_close(&fd);
-	return same;
-}
-
-static struct file *file_wanted(struct usyms *u)
-{
-	struct file *file = u->files;
-
-	while (file && file->state != FILE_WANTED)
-		file = file->hh.next;
-	return file;
-}
-
 void usyms_load(struct usyms *u)
 {
-	struct file *file;
+	struct look look;
 
 	pthread_mutex_lock(&u->loading);
 	pthread_mutex_lock(&u->lock);
-	while ((file = file_wanted(u))) {
-		struct binary binary = {};
-		char root[64];
-
-		snprintf(root, sizeof(root), "/proc/%d/root", file->pid);
-		file->state = FILE_READING;
-		file->refs++;
+	while (file_look_begin(&u->files, &look)) {
 		pthread_mutex_unlock(&u->lock);
-		if (!file_read_at(file, "", &binary))
-			file_read_at(file, root, &binary);
+		file_look(&look);
 		pthread_mutex_lock(&u->lock);
-		file->binary = binary;
-		file->state = FILE_READ;
-		file_put(u, file);
+		file_look_end(&u->files, &look);
 	}
 	pthread_mutex_unlock(&u->lock);
 	pthread_mutex_unlock(&u->loading);
 }
 
-void usyms_name(struct usyms *u, pid_t pid, u64 time_ns, u64 address, struct text *out)
+static void mapped_name(const struct change *c, struct period when, u64 address, struct text *out)
 {
-	const struct binary_symbol *symbol;
-	const struct change *c;
-	u64 offset;
+	const struct binary *symbols = file_symbols(c->file, c->time_ns);
+	u64 offset = address - c->start + c->offset;
+	const struct binary_symbol *symbol = symbols ? binary_find(symbols, offset) : NULL;
+	const char *path = file_path(c->file);
 
-	pthread_mutex_lock(&u->lock);
-	c = mapping_find(u, pid, time_ns, address, 0);
-	offset = c ? address - c->start + c->offset : 0;
-	symbol = c ? binary_find(&c->file->binary, offset) : NULL;
 	if (symbol)
 		text_puts(out, symbol->name);
-	else if (c && time_ns == USYMS_ANY_TIME) /* one row, whatever the offset */
-		text_printf(out, c->file->inode ? "[%s]" : "%s", basename(c->file->path));
-	else if (c)
-		text_printf(out, "%s+0x%llx", basename(c->file->path), offset);
+	else if (when.to_ns != when.from_ns) /* one row, whatever the offset */
+		text_printf(out, *path == '/' ? "[%s]" : "%s", basename(path));
+	else
+		text_printf(out, "%s+0x%llx", basename(path), offset);
+}
+
+void usyms_name(struct usyms *u, pid_t pid, struct period when, u64 address, struct text *out)
+{
+	const struct change *c;
+
+	pthread_mutex_lock(&u->lock);
+	c = mapping_during(u, pid, when, address);
+	if (c)
+		mapped_name(c, when, address, out);
 	else
 		text_printf(out, "0x%llx", address);
 	pthread_mutex_unlock(&u->lock);

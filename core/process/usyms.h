@@ -19,9 +19,6 @@ struct mapping {
 	const char *path;
 };
 
-/* Ask with this where the time is unknown, as it is in a table. */
-#define USYMS_ANY_TIME (~0ULL)
-
 struct usyms *usyms_new(void);
 void usyms_free(struct usyms *u);
 
@@ -30,14 +27,21 @@ void usyms_mapped(struct usyms *u, pid_t pid, const struct mapping *m);
 void usyms_forked(struct usyms *u, pid_t pid, pid_t parent, u64 time_ns);
 void usyms_executed(struct usyms *u, pid_t pid, u64 time_ns);
 void usyms_exited(struct usyms *u, pid_t pid);
+/* Finds the exits that happened while nobody was following. */
+void usyms_sweep(struct usyms *u);
+/* Reports are missing from then on. A process gets names again when it is scanned. */
+void usyms_lost(struct usyms *u, u64 time_ns);
 /* Takes over what a running process has mapped now. */
 void usyms_scan(struct usyms *u, pid_t pid);
 
 /* False if the file there is yet to be read; usyms_load() then does that. */
-bool usyms_ready(struct usyms *u, pid_t pid, u64 time_ns, u64 address);
+bool usyms_ready(struct usyms *u, pid_t pid, struct period when, u64 address);
 void usyms_load(struct usyms *u);
 
-/* Appends the function, else FILE+OFFSET, else the address; not escaped. */
-void usyms_name(struct usyms *u, pid_t pid, u64 time_ns, u64 address, struct text *out);
+/*
+ * Appends the function, else FILE+OFFSET, else the address; not escaped. It is the address too
+ * if the process had something else there later in the period.
+ */
+void usyms_name(struct usyms *u, pid_t pid, struct period when, u64 address, struct text *out);
 
 #endif

@@ -138,28 +138,28 @@ void field_print(struct sink *sink, const struct field *f, const u8 *data, size_
 }
 
 static bool field_ready(struct usyms *usyms, const struct field *f, const u8 *data, size_t size,
-			u64 time_ns)
+			struct period when)
 {
 	bool ready = true;
 
 	if (f->shape == SHAPE_USTACK) {
 		struct bytes b = locate(data + f->offset, data, size);
 
-		return stack_ready(usyms, (const u8 *)b.data, b.size, time_ns);
+		return stack_ready(usyms, (const u8 *)b.data, b.size, when);
 	}
 	for (size_t at = 0; f->process && at < field_fixed_size(f); at += f->size)
-		ready &= usyms_ready(usyms, process_of_field(f, data), time_ns,
+		ready &= usyms_ready(usyms, process_of_field(f, data), when,
 				     field_integer(f, data + f->offset + at));
 	return ready;
 }
 
 bool fields_ready(struct usyms *usyms, const struct layout *l, const u8 *data, size_t size,
-		  u64 time_ns)
+		  struct period when)
 {
 	bool ready = true;
 
 	/* No early way out: each look also asks for its file to be read. */
 	for (size_t i = 0; usyms && i < l->field_count; i++)
-		ready &= field_ready(usyms, &l->fields[i], data, size, time_ns);
+		ready &= field_ready(usyms, &l->fields[i], data, size, when);
 	return ready;
 }

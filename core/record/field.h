@@ -10,6 +10,6 @@ void field_print(struct sink *sink, const struct field *f, const u8 *data, size_
 
 /* False if a user address has to wait for usyms_load(). */
 bool fields_ready(struct usyms *usyms, const struct layout *l, const u8 *data, size_t size,
-		  u64 time_ns);
+		  struct period when);
 
 #endif

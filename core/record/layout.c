@@ -90,6 +90,8 @@ int layout_arrange(struct layout *l)
 	}
 	if (l->has_caller)
 		l->caller = word_add(&size);
+	if (l->has_latency)
+		l->start = word_add(&size);
 	if (l->has_time)
 		l->time = word_add(&size);
 	/* The last word says where the extra data starts. */

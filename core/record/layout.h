@@ -54,6 +54,7 @@ struct layout {
 	u16 caller; /* a return address */
 	u16 time; /* $time, which then is the record's TIME as well */
 	u16 latency; /* a field that is $latency */
+	u16 start; /* when that began; TIME is a little past its end */
 
 	bool has_user_addresses;
 	/* The fields are followed by extra data, or are that of some record. */

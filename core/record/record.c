@@ -49,6 +49,7 @@ struct printer {
 	struct text faulted, cut; /* names, for JSON */
 	struct task_columns *tasks; /* CACHE_SLOTS of each */
 	struct site_columns *sites;
+	u64 ksyms_changes; /* when those were made */
 };
 
 static bool is_json(const struct printer *p)
@@ -136,16 +137,18 @@ void printer_site(struct printer *p, const struct tracefs_record *r, struct text
 	const struct layout *l = p->layouts[r->id];
 	struct text *site = &p->sink.scratch;
 
+	p->sink.when = moment(r->time_ns);
+	p->sink.fleeting = false;
 	site->length = 0;
 	if (l->site_scope)
 		text_printf(site, "%s:", l->site_scope);
 	if (l->site && (!l->site_address || r->site - l->site_address <= ARCH_ENTRY_SLACK))
 		text_puts(site, l->site);
 	else
-		address_name(p->sink.ksyms, r->site, ARCH_ENTRY_SLACK, site);
+		address_name(&p->sink, r->site, ARCH_ENTRY_SLACK);
 	if (l->has_caller) {
 		text_puts(site, "<-");
-		address_name(p->sink.ksyms, record_caller(l, r), 0, site);
+		address_name(&p->sink, record_caller(l, r), 0);
 	}
 	if (is_json(p))
 		text_add(out, site->data, site->length);
@@ -165,10 +168,11 @@ static noinline bool site_update(struct printer *p, struct site_columns *columns
 				      (l->size || !l->field_count) &&
 				      recipe_make(&columns->recipe, l, p->sink.style);
 
-	columns->site = r->site;
 	columns->caller = record_caller(l, r);
 	text->length = 0;
 	printer_site(p, r, &site);
+	/* A fleeting name must not be found again for the next record from there. */
+	columns->site = p->sink.fleeting ? ~r->site : r->site;
 	text_printf(text, is_json(p) ? ",\"probe\":\"%s\",\"site\":" : " %s ", l->probe);
 	if (!is_json(p))
 		text_add(text, site.data, site.length);
@@ -282,7 +286,7 @@ static void name_lists_flush(struct printer *p)
 void printer_fields(struct printer *p, const struct tracefs_record *r, struct text *out)
 {
 	p->sink.out = out;
-	p->sink.time_ns = r->time_ns;
+	p->sink.when = moment(r->time_ns);
 	p->fields_shown = 0;
 	if (is_json(p))
 		text_puts(out, "\"fields\":{");
@@ -369,7 +373,7 @@ static noinline char *step_show(struct printer *p, const struct site_columns *si
 				char *to)
 {
 	text_commit(p->sink.out, to);
-	p->sink.time_ns = r->time_ns;
+	p->sink.when = moment(r->time_ns);
 	p->fields_shown = step - site->recipe.items;
 	field_show(p, step->field, record_data(r), r->size - sizeof(*r));
 	return text_reserve(p->sink.out, site->room);
@@ -408,7 +412,8 @@ bool printer_ready(const struct printer *p, const struct tracefs_record *r)
 	const struct layout *l = printer_layout(p, r);
 
 	return !l || !l->has_user_addresses ||
-	       fields_ready(p->sink.usyms, l, record_data(r), r->size - sizeof(*r), r->time_ns);
+	       fields_ready(p->sink.usyms, l, record_data(r), r->size - sizeof(*r),
+			    moment(r->time_ns));
 }
 
 /* Inlined for each style, so that neither tests for the other. */
@@ -445,9 +450,12 @@ bool printer_print(struct printer *p, const struct tracefs_record *r, int cpu, s
 void printer_prepare(struct printer *p, const struct ksyms *ksyms, struct usyms *usyms)
 {
 	s64 offset = (s64)(clock_ns(CLOCK_REALTIME) - now_ns());
+	u64 changes = ksyms ? load_acquire(&ksyms->changes) : 0;
 
-	for (size_t i = 0; ksyms != p->sink.ksyms && i < CACHE_SLOTS; i++)
-		p->sites[i].serial = 0;
+	if (ksyms != p->sink.ksyms || changes != p->ksyms_changes)
+		for (size_t i = 0; i < CACHE_SLOTS; i++)
+			p->sites[i].serial = 0;
+	p->ksyms_changes = changes;
 	p->sink.ksyms = ksyms;
 	p->sink.usyms = usyms;
 	/* Two clocks cannot be read at once: follow a step, but not the jitter. */

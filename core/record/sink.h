@@ -21,9 +21,10 @@ struct sink {
 	enum style style;
 	const struct ksyms *ksyms; /* NULL gives addresses */
 	struct usyms *usyms; /* the same */
-	u64 time_ns; /* of the record, or USYMS_ANY_TIME */
+	struct period when; /* of the record, or of a row's hits */
 	pid_t pid; /* whose user addresses are being printed */
 	bool fault, cut; /* set by a value that was */
+	bool fleeting; /* set by a name that is right for this time only */
 	struct text scratch; /* the owner frees it */
 };
 

@@ -9,25 +9,26 @@ static u64 word_at(const u8 *data, size_t i)
 	return word;
 }
 
-void address_name(const struct ksyms *k, u64 address, u64 slack, struct text *out)
+void address_name(struct sink *sink, u64 address, u64 slack)
 {
-	const struct ksym *symbol = ksyms_find(k, address);
+	struct kname name = ksyms_find_during(sink->ksyms, address, sink->when);
 
-	if (!symbol) {
-		text_printf(out, "0x%llx", address);
+	sink->fleeting |= name.is_fleeting;
+	if (!name.symbol) {
+		text_printf(&sink->scratch, "0x%llx", address);
 		return;
 	}
-	text_puts(out, symbol->name);
-	if (address - symbol->address > slack)
-		text_printf(out, "+0x%llx", address - symbol->address);
+	text_puts(&sink->scratch, name.symbol->name);
+	if (address - name.symbol->address > slack)
+		text_printf(&sink->scratch, "+0x%llx", address - name.symbol->address);
 }
 
 void user_address_name(struct sink *sink, pid_t pid, u64 address)
 {
 	if (sink->usyms)
-		usyms_name(sink->usyms, pid, sink->time_ns, address, &sink->scratch);
+		usyms_name(sink->usyms, pid, sink->when, address, &sink->scratch);
 	else
-		address_name(NULL, address, 0, &sink->scratch);
+		text_printf(&sink->scratch, "0x%llx", address);
 }
 
 /* A caller's frame is a return address, which may be in the next function. */
@@ -52,14 +53,18 @@ static bool is_tracer_frame(const struct ksym *symbol)
 
 static bool kernel_frame_name(struct sink *sink, u64 address, bool at_leaf)
 {
-	const struct ksym *symbol = ksyms_find(sink->ksyms, address);
+	struct kname name = ksyms_find_during(sink->ksyms, address, sink->when);
+	bool is_function = name.symbol && ksym_is_function(name.symbol);
 
 	/* Our programs are younger than the symbols, and lie in no function. */
-	if (at_leaf && sink->ksyms && (!symbol || !ksym_is_function(symbol)))
+	if (at_leaf && sink->ksyms && !is_function && !name.is_fleeting)
 		return false;
-	if (symbol && is_tracer_frame(symbol))
+	if (name.symbol && is_tracer_frame(name.symbol))
 		return false;
-	address_name(sink->ksyms, address, ~0ULL, &sink->scratch);
+	if (name.symbol)
+		text_puts(&sink->scratch, name.symbol->name);
+	else
+		text_printf(&sink->scratch, "0x%llx", address);
 	return true;
 }
 
@@ -89,12 +94,12 @@ void stack_print(struct sink *sink, enum shape shape, const u8 *data, size_t siz
 		text_puts(sink->out, "\"\"");
 }
 
-bool stack_ready(struct usyms *usyms, const u8 *data, size_t size, u64 time_ns)
+bool stack_ready(struct usyms *usyms, const u8 *data, size_t size, struct period when)
 {
 	bool ready = true;
 
 	for (size_t i = 1; i < size / sizeof(u64); i++)
-		ready &= usyms_ready(usyms, (pid_t)word_at(data, 0), time_ns,
+		ready &= usyms_ready(usyms, (pid_t)word_at(data, 0), when,
 				     frame_address(data, i, 1));
 	return ready;
 }

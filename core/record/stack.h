@@ -5,13 +5,12 @@
 
 #include "record/sink.h"
 
-/* NAME+0xOFFSET, the offset only if it is above slack; not escaped. */
-void address_name(const struct ksyms *k, u64 address, u64 slack, struct text *out);
-/* Into the sink's scratch text; not escaped. */
+/* Both append to the sink's scratch text, unescaped. NAME+0xOFFSET, if that is above slack. */
+void address_name(struct sink *sink, u64 address, u64 slack);
 void user_address_name(struct sink *sink, pid_t pid, u64 address);
 
 void stack_print(struct sink *sink, enum shape shape, const u8 *data, size_t size, bool is_cut);
 /* As fields_ready(), for a user stack. */
-bool stack_ready(struct usyms *usyms, const u8 *data, size_t size, u64 time_ns);
+bool stack_ready(struct usyms *usyms, const u8 *data, size_t size, struct period when);
 
 #endif

@@ -48,13 +48,14 @@ static void print_char(struct sink *sink, const struct field *f, u64 value)
 /* As the kernel's %pS, but with no blank before the module. */
 static void print_symbol(struct sink *sink, const struct field *f, u64 value)
 {
-	const struct ksym *symbol = ksyms_find(sink->ksyms, value);
+	struct kname found = ksyms_find_during(sink->ksyms, value, sink->when);
+	const struct ksym *symbol = found.symbol;
 	struct text *name = &sink->scratch;
 
 	name->length = 0;
 	if (symbol)
 		text_printf(name, "%s+0x%llx/0x%llx", symbol->name, value - symbol->address,
-			    ksyms_size(sink->ksyms, symbol));
+			    ksyms_size(found.table, symbol));
 	else
 		text_printf(name, "0x%llx", value);
 	if (symbol && ksym_module(symbol))
@@ -74,7 +75,7 @@ static void print_symstr(struct sink *sink, const struct field *f, u64 value)
 static void print_function(struct sink *sink, const struct field *f, u64 value)
 {
 	sink->scratch.length = 0;
-	address_name(sink->ksyms, value, ~0ULL, &sink->scratch);
+	address_name(sink, value, ~0ULL);
 	sink_word(sink, sink->scratch.data, sink->scratch.length);
 }
 

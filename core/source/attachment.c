@@ -2,23 +2,49 @@
 #include "base/escape.h"
 #include "source/attachment.h"
 
-static int programs_load(struct attachment *a, struct program_spec *spec, struct diag *d)
+/* The first attachment that needs them opens them for all of its target. */
+static int entries_provide(const struct attachment *a, const struct arming *arming, struct diag *d)
 {
+	struct resolution *all = arming->resolution;
+	size_t saved_count = 0;
+
+	if (all->entries.fd >= 0)
+		return 0;
+	for (size_t i = 0; i < all->attachment_count; i++)
+		saved_count = max(saved_count, all->attachments[i]->plan->saved_count);
+	return entries_open(&all->entries, arming->maps.instance->host, &a->hook,
+			    all->attachment_count, saved_count, d);
+}
+
+static int programs_charge(struct attachment *a, struct diag *d)
+{
+	const struct source *source = a->def->source;
+	size_t bytes = a->site_count * (source->site_bytes ? source->site_bytes(a) : SITE_BYTES);
+
+	bytes +=
+		program_bytes(a->main_fd) + program_bytes(a->entry_fd) + program_bytes(a->reset_fd);
+	return charge_add(&a->charge, bytes, "the probe", d);
+}
+
+static int programs_load(struct attachment *a, const struct arming *arming, struct diag *d)
+{
+	const struct program_spec spec = { a->plan, &a->hook, &arming->maps,
+					   &arming->resolution->entries };
+
 	if (plan_needs_entry(a->plan)) {
-		spec->entries_fd = entries_map_create(spec, d);
-		if (spec->entries_fd < 0)
-			return spec->entries_fd;
-		a->entry_fd = program_load_entry(spec, d);
+		if (entries_provide(a, arming, d))
+			return diag_code(d);
+		a->entry_fd = program_load_entry(&spec, d);
 		if (a->entry_fd < 0)
 			return a->entry_fd;
 	}
 	if (a->run_fd >= 0) {
-		a->reset_fd = program_load_reset(spec, d);
+		a->reset_fd = program_load_reset(&spec, d);
 		if (a->reset_fd < 0)
 			return a->reset_fd;
 	}
-	a->main_fd = program_load_main(spec, d);
-	return min(a->main_fd, 0);
+	a->main_fd = program_load_main(&spec, d);
+	return a->main_fd < 0 ? a->main_fd : programs_charge(a, d);
 }
 
 static void programs_close(struct attachment *a)
@@ -26,12 +52,12 @@ static void programs_close(struct attachment *a)
 	fd_close(&a->main_fd);
 	fd_close(&a->entry_fd);
 	fd_close(&a->reset_fd);
+	charge_release(&a->charge);
 }
 
 static int attachment_load(struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	const struct ring_access *rings = &arming->maps.instance->rings;
-	struct program_spec spec = { a->plan, &a->hook, &arming->maps, .entries_fd = -1 };
 	int ret;
 
 	if (a->main_fd >= 0)
@@ -41,11 +67,10 @@ static int attachment_load(struct attachment *a, const struct arming *arming, st
 		return ret;
 	a->hook.kind.name = "tracefs_probe";
 	a->hook.kind.kfunc_btf_fd = rings->by_kfunc ? rings->btf_fd : 0;
-	ret = programs_load(a, &spec, d);
+	ret = programs_load(a, arming, d);
 	if (ret)
 		programs_close(a);
-	/* The programs hold these now. */
-	fd_close(&spec.entries_fd);
+	/* The programs hold it now. */
 	if (a->hook.kind.attach_btf_fd > 0)
 		fd_close(&a->hook.kind.attach_btf_fd);
 	return ret;

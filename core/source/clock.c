@@ -44,7 +44,9 @@ static int clock_resolve(struct resolver *r)
 
 static int clock_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
 {
-	a->hook = (struct hook){ .kind.type = BPF_PROG_TYPE_PERF_EVENT, .site = &register_ip };
+	a->hook = (struct hook){ .is_about_task = true,
+				 .kind.type = BPF_PROG_TYPE_PERF_EVENT,
+				 .site = &register_ip };
 	return 0;
 }
 

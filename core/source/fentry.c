@@ -105,6 +105,7 @@ static int fentry_prepare(struct attachment *a, const struct arming *arming, str
 			  .attach_btf_id = a->sites[0].id,
 			  .attach_btf_fd = btf_fd },
 		.nests = true,
+		.is_preemptible = true,
 		.site = &site,
 		.entry_frame = &frame,
 		.return_frame = &frame,

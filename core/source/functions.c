@@ -122,6 +122,8 @@ static int symbol_add(struct search *s, const struct ksym *symbol, u64 offset, b
 
 	if (offset || !is_cold(symbol->name))
 		refusal = kernel_forbids(r->kernel, symbol, may_try ? LIKELY : CERTAIN);
+	if (ambiguous && site.scope)
+		site.module = module_incarnation(site.scope);
 	if (!refusal)
 		return function_add(s, &site, ambiguous && has_namesake(s->all, symbol));
 	diag_set(r->d, EINVAL, r->def->target_column, "%s %s", symbol->name, refusal);

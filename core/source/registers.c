@@ -10,11 +10,18 @@ static const struct node popped = { NODE_CONSTANT, .number = ARCH_RETURN_POPS };
 static const struct node stack_pointer_at_entry = { NODE_ARITHMETIC, &stack_pointer, &popped,
 						    .opcode = BPF_SUB };
 
+static const struct node popped_32 = { NODE_CONSTANT, .number = ARCH_WORD_32 };
+const struct node register_frame_32 = { NODE_ARITHMETIC, &stack_pointer, &popped_32,
+					.opcode = BPF_SUB };
+
 int register_argument(struct checker *c, u32 slot, int column, struct operand *out)
 {
 	enum space stack = site_is(c, SITE_HAS_USER_POINTERS) ? SPACE_USER : SPACE_KERNEL;
 
-	if (slot < ARCH_REGISTER_ARGS) {
+	if (site_is(c, SITE_OF_32_BITS)) {
+		out->node = node_add(c->arena, &stack_pointer, (slot + 1ULL) * ARCH_WORD_32);
+		out->node = node_load(c->arena, out->node, ARCH_WORD_32, stack);
+	} else if (slot < ARCH_REGISTER_ARGS) {
 		out->node = node_context_word(c->arena, arch_argument_offset(slot), 8);
 	} else {
 		out->node = node_add(c->arena, &stack_pointer, arch_argument_stack_offset(slot));

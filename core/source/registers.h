@@ -6,6 +6,8 @@
 #include "source/source.h"
 
 extern const struct node register_ip, register_result;
+/* A hook's return_frame in a 32-bit program. */
+extern const struct node register_frame_32;
 
 /* A site's argument(), where the calling convention puts it. */
 int register_argument(struct checker *c, u32 slot, int column, struct operand *out);

@@ -15,6 +15,7 @@
 #include "compile/program.h"
 #include "lang/checker.h"
 #include "lang/scan.h"
+#include "source/probed.h"
 
 /* KIND[:[GROUP/]NAME] TARGET CLAUSES, as it was written. It lives in one arena. */
 struct definition {
@@ -43,6 +44,7 @@ struct site {
 	u64 offset; /* in the function, if the name does not say it */
 	u64 address; /* of a kernel function; 0 while its module is not loaded */
 	bool by_address; /* the name alone is ambiguous */
+	u64 module; /* then: which loading of its module that address is of */
 	u64 id; /* whatever else the source needs to attach there */
 	int refusal; /* 0, or the errno with which the kernel refused it */
 };
@@ -58,6 +60,7 @@ struct attachment {
 	int main_fd, entry_fd;
 	int run_fd; /* a user's program that goes first, or -1; not owned */
 	int reset_fd; /* goes before that one */
+	struct charge charge; /* for the programs and the sites */
 	vec(int) links; /* closing one detaches a program */
 	bool outlasts_links; /* a program may still be running when its link has closed */
 	bool hosted; /* its sites were added to another attachment, whose programs serve them */
@@ -73,6 +76,8 @@ struct resolution {
 	size_t output_count;
 	const char **remarks; /* lines for "sites": skipped, note */
 	size_t remark_count;
+	struct entries entries; /* closed until a program needs them */
+	struct probed_file file; /* with SOURCE_IN_FILES */
 };
 
 /* What an instance gives its sources to work with. */
@@ -88,6 +93,7 @@ struct attacher {
 struct arming {
 	const struct attacher *attacher;
 	struct probe_maps maps;
+	struct resolution *resolution; /* of the attachment's target */
 	const char *name; /* NULL for a trial under a name that a probe has already */
 	/* Those that it has so far, of earlier targets and of this one. */
 	struct attachment **earlier;
@@ -113,6 +119,7 @@ enum source_traits {
 	/* Like sites share a program, and SITE comes from the address in each record. */
 	SOURCE_SHARES_PROGRAMS = 1 << 4,
 	SOURCE_RETURNS_FOR_RETVAL = 1 << 5, /* $retval is enough to make it a return probe */
+	SOURCE_IN_FILES = 1 << 6, /* the scope is a path, and the probe follows it to a new file */
 };
 
 /* It must have parse(), print(), resolve(), prepare() and attach(). The rest may be NULL. */
@@ -155,11 +162,16 @@ struct source {
 	/* Undoes resolve(). */
 	void (*release)(struct attachment *a);
 	void (*cpu_changed)(struct attachment *a, const struct attacher *attacher, int cpu);
+	/* What the kernel takes for each site, if that is not about SITE_BYTES. */
+	size_t (*site_bytes)(const struct attachment *a);
 	/* Beside those of the main program. event_misses is from event_misses_read(). */
 	u64 (*missed)(const struct attachment *a, const char *event_misses);
 	/* If a line "attached SITE" for each does not say it all. */
 	void (*sites_print)(const struct attachment *a, struct text *out);
 };
+
+/* An event, with its files and a perf event; or a trampoline. */
+#define SITE_BYTES 16384
 
 #define target_fail(def, d, code, ...) diag_fail(d, code, (def)->target_column, __VA_ARGS__)
 

@@ -3,6 +3,7 @@
 #include "source/definition.h"
 #include "source/object/object.h"
 #include "source/target.h"
+#include "base/escape.h"
 
 #define for_each_attachment(a, resolution)                                              \
 	for (struct attachment **at_ = (resolution)->attachments, *a;                   \
@@ -17,7 +18,7 @@ int definition_resolve(const struct definition *def, const struct attacher *atta
 	const struct actions *actions = &def->clauses.actions;
 	int ret;
 
-	*out = (struct resolution){};
+	*out = (struct resolution){ .entries = ENTRIES_INIT, .file = PROBED_FILE_INIT };
 	if (actions->run_object && !def->source->run_section)
 		return diag_fail(d, EINVAL, actions->run_column,
 				 "\"run\" works on a kprobe, a kretprobe or a tracepoint");
@@ -31,6 +32,9 @@ void resolution_release(struct resolution *resolution)
 {
 	for_each_attachment(a, resolution)
 		attachment_release(a);
+	if (resolution->attachment_count)
+		entries_close(&resolution->entries);
+	probed_file_close(&resolution->file);
 }
 
 static int cpu_apply(struct actions *a, int cpu, int cpu_count, struct diag *d)
@@ -102,6 +106,8 @@ int target_new(const struct attacher *attacher, const char *line, size_t start, 
 
 	if (!t)
 		return diag_no_memory(d);
+	t->resolution.file = PROBED_FILE_INIT;
+	t->start = start;
 	t->line = arena_strdup(&t->arena, line);
 	ret = t->line ? target_fill(t, attacher, start, cpu, d) : diag_no_memory(d);
 	if (ret)
@@ -115,6 +121,7 @@ void target_free(struct target *t)
 {
 	if (!t)
 		return;
+	target_free(t->former);
 	resolution_release(&t->resolution);
 	object_close(t->run);
 	arena_free(&t->arena);
@@ -241,6 +248,7 @@ static int target_run(struct target *t, const struct target *earlier, attachment
 		count += other->resolution.attachment_count;
 	arming->earlier = calloc(count, sizeof(struct attachment *));
 	arming->earlier_count = 0;
+	arming->resolution = &t->resolution;
 	if (!arming->earlier)
 		return diag_no_memory(d);
 	for (const struct target *other = earlier; other && other != t; other = other->next)
@@ -266,7 +274,7 @@ int target_check(struct target *t, struct arming *arming, struct diag *d)
 	return ret;
 }
 
-bool target_disarm(struct target *t, const struct attacher *attacher)
+bool target_disarm_own(struct target *t, const struct attacher *attacher)
 {
 	bool may_run = false;
 
@@ -274,6 +282,15 @@ bool target_disarm(struct target *t, const struct attacher *attacher)
 		attachment_detach(a, attacher);
 		may_run |= a->outlasts_links;
 	}
+	return may_run;
+}
+
+bool target_disarm(struct target *t, const struct attacher *attacher)
+{
+	bool may_run = false;
+
+	for (; t; t = t->former)
+		may_run |= target_disarm_own(t, attacher);
 	return may_run;
 }
 
@@ -294,19 +311,46 @@ void target_cpu_changed(struct target *t, const struct attacher *attacher, int c
 
 u64 target_missed(const struct target *t, const char *event_misses)
 {
-	u64 sum = 0;
+	u64 sum = t->former ? target_missed(t->former, event_misses) : 0;
 
 	for_each_attachment(a, &t->resolution)
 		sum += attachment_missed(a, event_misses);
 	return sum;
 }
 
+static void sites_print_as(const struct target *t, const char *state, const char *reason,
+			   struct text *out)
+{
+	for_each_attachment(a, &t->resolution) {
+		for (size_t i = 0; i < a->site_count; i++) {
+			text_printf(out, "%s ", state);
+			site_print(&a->sites[i], out);
+			text_putc(out, ' ');
+			escape_message(out, reason, strlen(reason));
+			text_putc(out, '\n');
+		}
+	}
+}
+
 void target_sites_print(const struct target *t, struct text *out)
 {
-	for_each_attachment(a, &t->resolution)
-		attachment_sites_print(a, out);
-	for (size_t i = 0; i < t->resolution.remark_count; i++)
-		text_printf(out, "%s\n", t->resolution.remarks[i]);
+	size_t formers = *t->waits_for && t->resolution.file.fd >= 0;
+
+	if (*t->waits_for) {
+		sites_print_as(t, "waiting", t->waits_for, out);
+	} else {
+		for_each_attachment(a, &t->resolution)
+			attachment_sites_print(a, out);
+		for (size_t i = 0; i < t->resolution.remark_count; i++)
+			text_printf(out, "%s\n", t->resolution.remarks[i]);
+	}
+	for (const struct target *former = t->former; former; former = former->former)
+		formers++;
+	if (formers)
+		text_printf(
+			out,
+			"note it is also in %zu file%s that had this path, for processes that still use %s\n",
+			formers, formers == 1 ? "" : "s", formers == 1 ? "it" : "them");
 }
 
 void target_format_print(const struct target *t, struct text *out)

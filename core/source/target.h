@@ -20,6 +20,12 @@ struct target {
 	struct resolution resolution;
 	struct object *run; /* that of "do run", or NULL */
 	bool joins; /* it adds sites to a probe that was there */
+	size_t start; /* of the definition in the line */
+
+	/* With SOURCE_IN_FILES. Its own file is closed, and it is not armed, once that is written. */
+	char waits_for[256]; /* why it is not in the file that has the path now; or empty */
+	struct stat tried; /* the file that this is about */
+	struct target *former; /* the same, still armed in a file that had the path before */
 };
 
 /* Looks up all the names. Release *out whatever it returns; all else is in the arena. */
@@ -47,6 +53,8 @@ int target_arm(struct target *t, const struct target *earlier, struct arming *ar
 int target_check(struct target *t, struct arming *arming, struct diag *d);
 /* It may then be armed again. Returns whether its programs may still be running. */
 bool target_disarm(struct target *t, const struct attacher *attacher);
+/* The same, but its former files stay armed. */
+bool target_disarm_own(struct target *t, const struct attacher *attacher);
 /* Whether another target's attachment has some of its sites. */
 bool target_is_hosted(const struct target *t);
 void target_cpu_changed(struct target *t, const struct attacher *attacher, int cpu);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* "table", "table.json" and "folded". */
-#include "state/table.h"
+#include "state/rows.h"
 
 #define BAR_WIDTH 40
 

@@ -1,38 +1,86 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <bpf/bpf.h>
-
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
+#include <utlist.h>
 
 #include "base/limits.h"
-#include "bpf/maps.h"
+#include "kernel/system.h"
 #include "state/table.h"
 
-/* Above this a table takes its memory as keys come, not all at the start. */
-#define PREALLOCATED_KEY_MAX 64
+#define RESERVE_BYTES (24 << 10)
+#define LARGE_KEYS (LIMIT_TABLE_KEYS - TABLE_SMALL_KEYS)
 /* Probes are skipped on our CPU during a map call, so keep each short. */
 #define BATCH 256
 
+static struct table_state *state_of(const struct table *t)
+{
+	return t->maps.state.memory;
+}
+
+static int hash_create(const struct table *t, size_t keys, u32 flags, struct diag *d)
+{
+	return map_create(BPF_MAP_TYPE_HASH, "tracefs_table", t->key_size, sizeof(struct cell),
+			  keys, flags, d);
+}
+
+/* The kernel's allocator has sizes of a power of two, and of 96 and 192. */
+static size_t allocation_size(size_t size)
+{
+	size_t rounded = 64;
+
+	while (rounded < size)
+		rounded *= 2;
+	return rounded <= 256 && size <= rounded / 4 * 3 ? rounded / 4 * 3 : rounded;
+}
+
+/* A map that allocates keeps a few elements ready on each CPU. */
+static size_t growing_map_bytes(const struct table *t, size_t keys)
+{
+	return hash_map_bytes(keys) + t->cpu_count * max(t->maps.key_bytes, 1024);
+}
+
+static int growing_maps_create(struct table *t, struct diag *d)
+{
+	LIBBPF_OPTS(bpf_map_create_opts, options);
+	struct table_maps *m = &t->maps;
+	int ret = charge_add(&t->charge, growing_map_bytes(t, TABLE_SMALL_KEYS), "the table", d);
+
+	if (ret)
+		return ret;
+	m->small_fd = hash_create(t, TABLE_SMALL_KEYS, BPF_F_NO_PREALLOC, d);
+	if (m->small_fd < 0)
+		return m->small_fd;
+	options.inner_map_fd = m->small_fd;
+	m->large_slot_fd = bpf_map_create(BPF_MAP_TYPE_ARRAY_OF_MAPS, "tracefs_large", sizeof(u32),
+					  sizeof(u32), 1, &options);
+	return m->large_slot_fd < 0 ?
+		       system_refused(d, m->large_slot_fd, "cannot create a BPF map") :
+		       0;
+}
+
 static int maps_create(struct table *t, struct diag *d)
 {
-	size_t room = t->format.keys->field_count ? LIMIT_TABLE_KEYS : BUCKETS;
-	u32 flags = t->key_size > PREALLOCATED_KEY_MAX ? BPF_F_NO_PREALLOC : 0;
+	size_t each = hash_element_bytes(t->key_size, sizeof(struct cell));
+	bool has_keys = t->format.keys->field_count;
+	size_t reserve = has_keys ? RESERVE_BYTES / each : BUCKETS;
 
 	if (t->key_size > LIMIT_KEY_BYTES)
 		return diag_fail(d, E2BIG, 0,
 				 "the keys need %zu bytes, more than the limit of %d; "
 				 "a stack takes 1024 and a string 256",
 				 t->key_size, LIMIT_KEY_BYTES);
-	t->fd = map_create(BPF_MAP_TYPE_HASH, "tracefs_table", t->key_size, sizeof(struct cell),
-			   room, flags, d);
-	if (t->fd < 0)
-		return t->fd;
-	t->overflow_fd = map_create(BPF_MAP_TYPE_ARRAY, "tracefs_other", sizeof(u32),
-				    sizeof(struct cell), BUCKETS, 0, d);
-	return min(t->overflow_fd, 0);
+	t->maps.key_bytes = allocation_size(each);
+	if (charge_add(&t->charge, hash_map_bytes(reserve) + (reserve + t->cpu_count) * each,
+		       "the table", d) ||
+	    shared_open(&t->maps.state, "tracefs_other", sizeof(struct table_state), d))
+		return diag_code(d);
+	t->maps.reserve_fd = hash_create(t, reserve, 0, d);
+	if (t->maps.reserve_fd < 0)
+		return t->maps.reserve_fd;
+	return has_keys ? growing_maps_create(t, d) : 0;
 }
 
-int table_new(const struct table_format *format, struct table **out, struct diag *d)
+int table_new(struct tables *all, const struct table_format *format, struct table **out,
+	      struct diag *d)
 {
 	struct table *t = malloc(sizeof(*t));
 	int ret;
@@ -41,16 +89,22 @@ int table_new(const struct table_format *format, struct table **out, struct diag
 		return diag_no_memory(d);
 	*t = (struct table){ .refs = 1,
 			     .format = *format,
-			     .fd = -1,
-			     .overflow_fd = -1,
+			     .maps = { .small_fd = -1, .large_slot_fd = -1, .reserve_fd = -1 },
+			     .large_fd = -1,
+			     .cpu_count = all->cpu_count,
 			     .key_size = table_key_size(format->keys, format->aggregate) };
 	t->format.keys = layout_copy(format->keys, &t->arena);
 	ret = t->format.keys ? maps_create(t, d) : diag_no_memory(d);
-	if (ret)
+	if (ret) {
 		table_put(t);
-	else
-		*out = t;
-	return ret;
+		return ret;
+	}
+	t->all = all;
+	pthread_mutex_lock(&all->lock);
+	DL_APPEND(all->list, t);
+	pthread_mutex_unlock(&all->lock);
+	*out = t;
+	return 0;
 }
 
 struct table *table_get(struct table *t)
@@ -64,198 +118,121 @@ void table_put(struct table *t)
 {
 	if (!t || __atomic_sub_fetch(&t->refs, 1, __ATOMIC_ACQ_REL))
 		return;
-	fd_close(&t->fd);
-	fd_close(&t->overflow_fd);
+	if (t->all) {
+		pthread_mutex_lock(&t->all->lock);
+		DL_DELETE(t->all->list, t);
+		pthread_mutex_unlock(&t->all->lock);
+		budget_give(state_of(t)->bytes);
+	}
+	if (t->has_grower)
+		pthread_join(t->grower, NULL);
+	fd_close(&t->maps.small_fd);
+	fd_close(&t->maps.large_slot_fd);
+	fd_close(&t->maps.reserve_fd);
+	fd_close(&t->large_fd);
+	shared_close(&t->maps.state);
+	charge_release(&t->charge);
 	arena_free(&t->arena);
 	free(t);
 }
 
-typedef int cell_visitor(void *context, const u8 *key, const struct cell *cell);
+/* On a thread of its own: the update ends with a grace period, and other tables cannot wait. */
+static void *table_grow(void *table)
+{
+	struct table *t = table;
+	struct diag ignored;
+	int fd = hash_create(t, LARGE_KEYS, BPF_F_NO_PREALLOC, &ignored);
+
+	store_release(&t->large_fd, max(fd, -1));
+	if (fd < 0 || bpf_map_update_elem(t->maps.large_slot_fd, &(u32){ 0 }, &fd, BPF_ANY))
+		store_release(&state_of(t)->stunted, true);
+	return NULL;
+}
+
+static void growth_begin(struct table *t)
+{
+	size_t bytes = growing_map_bytes(t, LARGE_KEYS);
+	bool fits = budget_take(bytes, CLAIM_LASTING);
+
+	store_release(&state_of(t)->stunted, !fits);
+	if (!fits)
+		return;
+	t->has_grower = !pthread_create(&t->grower, NULL, table_grow, t);
+	if (t->has_grower)
+		t->charge.bytes += bytes;
+	else
+		budget_give(bytes);
+}
+
+void tables_grow(struct tables *all)
+{
+	struct table *t;
+
+	pthread_mutex_lock(&all->lock);
+	DL_FOREACH(all->list, t)
+		if (!t->has_grower && load_acquire(&state_of(t)->keys) >= TABLE_GROWS_AT)
+			growth_begin(t);
+	pthread_mutex_unlock(&all->lock);
+}
 
 /* With no visitor, deletes the cells. */
-static int cells_visit(const struct table *t, cell_visitor *visit, void *context)
+static int map_visit(const struct table *t, int fd, cell_visitor *visit, void *context)
 {
+	bool has_bucket = t->format.aggregate == AGGREGATE_HIST;
 	u8 *keys = malloc(BATCH * t->key_size);
 	struct cell cells[BATCH];
 	int ret = keys ? 0 : -ENOMEM, status = 0;
 	u64 batch;
 
-	for (void *from = NULL; !ret && !status; from = &batch) {
+	for (void *from = NULL; fd >= 0 && !ret && !status; from = &batch) {
 		u32 count = BATCH;
 
 		status = (visit ? bpf_map_lookup_batch : bpf_map_lookup_and_delete_batch)(
-			t->fd, from, &batch, keys, cells, &count, NULL);
+			fd, from, &batch, keys, cells, &count, NULL);
 		ret = status == -ENOENT ? 0 : status;
-		for (u32 i = 0; visit && !ret && i < count; i++)
-			ret = visit(context, keys + i * t->key_size, &cells[i]);
+		for (u32 i = 0; visit && !ret && i < count; i++) {
+			const u8 *key = keys + i * t->key_size;
+			u64 last_word = *(const u64 *)(key + t->key_size - sizeof(u64));
+
+			ret = visit(context, key, &cells[i], has_bucket ? last_word : 0);
+		}
 	}
 	free(keys);
 	return ret;
 }
 
-void table_clear(const struct table *t)
+static int maps_visit(const struct table *t, cell_visitor *visit, void *context)
 {
-	cells_visit(t, NULL, NULL);
-	for (u32 bucket = 0; bucket < BUCKETS; bucket++)
-		bpf_map_update_elem(t->overflow_fd, &bucket, &(struct cell){}, BPF_ANY);
-}
+	const int fds[] = { t->maps.small_fd, load_acquire(&t->large_fd), t->maps.reserve_fd };
+	int ret = 0;
 
-struct merged {
-	UT_hash_handle hh;
-	struct row row;
-};
-
-struct reading {
-	const struct table *table;
-	struct rows *rows;
-	struct sink sink;
-	struct text words, json;
-	struct merged *by_words;
-};
-
-static bool is_histogram(const struct rows *rows)
-{
-	return rows->format->aggregate == AGGREGATE_HIST;
-}
-
-/* The keys as words, each ended by a NUL, and as JSON. key is NULL for the rest. */
-static void key_print(struct reading *r, const u8 *key)
-{
-	const struct layout *l = r->rows->format->keys;
-	size_t size = r->table->key_size;
-
-	if (key && !fields_ready(r->sink.usyms, l, key, size, USYMS_ANY_TIME))
-		usyms_load(r->sink.usyms);
-	r->words.length = r->json.length = 0;
-	for (size_t i = 0; i < l->field_count; i++) {
-		text_printf(&r->json, "%s\"%s\":%s", i ? "," : "", l->fields[i].name,
-			    key ? "" : "null");
-		text_puts(&r->words, key ? "" : "(other)");
-		for (int json = 0; key && json < 2; json++) {
-			r->sink.out = json ? &r->json : &r->words;
-			r->sink.style = json ? STYLE_JSON : STYLE_KEY;
-			field_print(&r->sink, &l->fields[i], key, size);
-		}
-		text_putc(&r->words, '\0');
-	}
-	/* A process may well call itself "(other)". */
-	text_putc(&r->words, (char)!key);
-}
-
-static struct row *row_find(struct reading *r, const u8 *key)
-{
-	size_t fields = r->rows->format->keys->field_count;
-	struct arena *arena = &r->rows->arena;
-	struct merged *m;
-	char *words;
-
-	key_print(r, key);
-	if (r->words.failed || r->json.failed)
-		return NULL;
-	HASH_FIND(hh, r->by_words, r->words.data, r->words.length, m);
-	if (m)
-		return &m->row;
-	m = arena_new(arena, struct merged);
-	words = arena_strndup(arena, r->words.data, r->words.length);
-	if (!m || !words)
-		return NULL;
-	m->row = (struct row){
-		.keys = arena_alloc(arena, fields * sizeof(char *)),
-		.json = arena_strdup(arena, text_string(&r->json)),
-		.overflow = !key,
-		.buckets = arena_alloc(arena, is_histogram(r->rows) ? BUCKETS * sizeof(u64) : 0),
-	};
-	if (!m->row.keys || !m->row.json || !m->row.buckets)
-		return NULL;
-	HASH_ADD_KEYPTR(hh, r->by_words, words, r->words.length, m);
-	for (size_t i = 0; i < fields; i++, words += strlen(words) + 1)
-		m->row.keys[i] = words;
-	return m->hh.tbl ? &m->row : NULL;
-}
-
-/* The extremes stay as the kernel keeps them until all cells are in. */
-static int cell_add(struct reading *r, const u8 *key, const struct cell *cell, u64 bucket)
-{
-	struct row *row;
-
-	if (!cell->count)
-		return 0;
-	row = row_find(r, key);
-	if (!row)
-		return -ENOMEM;
-	row->count += cell->count;
-	row->sum += cell->sum;
-	row->highest = max(row->highest, cell->highest);
-	row->lowest = max(row->lowest, cell->lowest_inverted);
-	if (is_histogram(r->rows))
-		row->buckets[bucket % BUCKETS] += cell->count;
-	return 0;
-}
-
-static int keyed_cell_add(void *context, const u8 *key, const struct cell *cell)
-{
-	struct reading *r = context;
-
-	return cell_add(r, key, cell, *(const u64 *)(key + r->table->key_size - sizeof(u64)));
-}
-
-static int by_size(const void *left, const void *right, void *context)
-{
-	const struct table_format *format = ((const struct rows *)context)->format;
-	const struct row *a = left, *b = right;
-	u64 sign = format->is_signed ? 1ULL << 63 : 0;
-	int order = compare(b->count, a->count);
-
-	if (format->aggregate == AGGREGATE_SUM)
-		order = compare(b->sum ^ sign, a->sum ^ sign);
-	return order ?: strcmp(a->json, b->json);
-}
-
-static int rows_finish(struct reading *r)
-{
-	struct rows *rows = r->rows;
-	u64 sign = rows->format->is_signed ? 1ULL << 63 : 0;
-
-	rows->items = arena_alloc(&rows->arena, HASH_COUNT(r->by_words) * sizeof(*rows->items));
-	if (!rows->items)
-		return -ENOMEM;
-	for (struct merged *m = r->by_words; m; m = m->hh.next) {
-		m->row.highest ^= sign;
-		m->row.lowest = ~m->row.lowest ^ sign;
-		rows->items[rows->count++] = m->row;
-	}
-	qsort_r(rows->items, rows->count, sizeof(*rows->items), by_size, rows);
-	return 0;
-}
-
-int table_read(const struct table *t, const struct ksyms *ksyms, struct usyms *usyms,
-	       struct rows *out)
-{
-	struct reading r = { .table = t,
-			     .rows = out,
-			     .sink = {
-				     .ksyms = ksyms, .usyms = usyms, .time_ns = USYMS_ANY_TIME } };
-	int ret;
-
-	*out = (struct rows){ .format = &t->format };
-	ret = cells_visit(t, keyed_cell_add, &r);
-	for (u32 bucket = 0; !ret && bucket < (is_histogram(out) ? BUCKETS : 1); bucket++) {
-		struct cell cell;
-
-		ret = bpf_map_lookup_elem(t->overflow_fd, &bucket, &cell);
-		if (!ret)
-			ret = cell_add(&r, NULL, &cell, bucket);
-	}
-	if (!ret)
-		ret = rows_finish(&r);
-	HASH_CLEAR(hh, r.by_words);
-	text_free(&r.words);
-	text_free(&r.json);
-	text_free(&r.sink.scratch);
+	for (size_t i = 0; !ret && i < ARRAY_SIZE(fds); i++)
+		ret = map_visit(t, fds[i], visit, context);
 	return ret;
 }
 
-void rows_free(struct rows *rows)
+int table_visit(const struct table *t, cell_visitor *visit, void *context)
 {
-	arena_free(&rows->arena);
+	int ret = maps_visit(t, visit, context);
+
+	for (u32 bucket = 0; !ret && bucket < BUCKETS; bucket++) {
+		struct cell cell = state_of(t)->other[bucket];
+
+		ret = visit(context, NULL, &cell, bucket);
+	}
+	return ret;
+}
+
+int table_clear(const struct table *t)
+{
+	struct table_state *state = state_of(t);
+	int ret = maps_visit(t, NULL, NULL);
+
+	if (ret)
+		return ret;
+	budget_give(state->bytes);
+	state->bytes = 0;
+	store_release(&state->keys, 0);
+	memset(state->other, 0, sizeof(state->other));
+	return 0;
 }

@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 
 #include "stream/history.h"
+#include "base/budget.h"
 
 void history_init(struct history *h, size_t size)
 {
@@ -16,7 +17,7 @@ static struct chunk **chunk_slot(const struct history *h, u64 position)
 static void chunk_put(struct chunk *chunk)
 {
 	if (chunk && !--chunk->refs)
-		free(chunk);
+		budget_free(chunk, sizeof(*chunk));
 }
 
 static void chunk_seal(struct history *h)
@@ -43,13 +44,23 @@ static struct chunk *oldest_evict(struct history *h, eviction_callback *evicted,
 	return chunk;
 }
 
-/* One system call costs less than a fault for each page. */
-static struct chunk *chunk_new(void)
+/* Whatever else fills the budget, a history has its first chunks, so that records flow. */
+static struct chunk *chunk_new(const struct history *h)
 {
-	struct chunk *chunk = malloc(sizeof(*chunk));
-	size_t page = getpagesize(), skipped = -(size_t)chunk % page;
+	enum claim claim = h->end - h->start < HISTORY_MIN ? CLAIM_NEEDED : CLAIM_LASTING;
+	size_t page = getpagesize(), skipped;
+	struct chunk *chunk;
 
-	if (chunk && skipped < sizeof(*chunk))
+	if (!budget_take(sizeof(*chunk), claim))
+		return NULL;
+	chunk = malloc(sizeof(*chunk));
+	if (!chunk) {
+		budget_give(sizeof(*chunk));
+		return NULL;
+	}
+	/* One system call costs less than a fault for each page. */
+	skipped = -(size_t)chunk % page;
+	if (skipped < sizeof(*chunk))
 		madvise((u8 *)chunk + skipped, sizeof(*chunk) - skipped, MADV_POPULATE_WRITE);
 	return chunk;
 }
@@ -62,11 +73,11 @@ bool history_extend(struct history *h, eviction_callback *evicted, void *context
 		return false;
 	chunk_seal(h);
 	if (h->end - h->start < h->capacity * CHUNK_SIZE)
-		chunk = chunk_new();
+		chunk = chunk_new(h);
 	while (!chunk && h->start < h->end) {
 		chunk = oldest_evict(h, evicted, context);
 		if (--chunk->refs)
-			chunk = chunk_new();
+			chunk = chunk_new(h);
 	}
 	if (!chunk)
 		return false;

@@ -153,7 +153,9 @@ static int module_ring_open(struct transport *t, int cpu, struct ring **out, str
 
 	if (!aux)
 		return diag_no_memory(d);
-	*aux = (struct aux_ring){ { cpu, perf_open(&attr, -1, cpu) }, MAP_FAILED, MAP_FAILED, 0 };
+	*aux = (struct aux_ring){
+		{ .cpu = cpu, .fd = perf_open(&attr, -1, cpu) }, MAP_FAILED, MAP_FAILED, 0
+	};
 	ret = aux->ring.fd < 0 ? aux->ring.fd : ring_map(t, aux);
 	if (ret) {
 		module_ring_close(t, &aux->ring);

@@ -7,7 +7,15 @@
  */
 #define BATCH_MAX (256UL << 10)
 
+#define PIECE_SIZE (64UL << 10)
+
 const struct encoding encoding_lines = { "", "", "", printer_print };
+
+/* A snapshot is printed in pieces, and each can be printed again from where it starts. */
+struct piece {
+	u64 offset;
+	struct place_in_history *places;
+};
 
 struct reader {
 	struct store *store;
@@ -16,9 +24,16 @@ struct reader {
 	struct snapshot *snapshot; /* else */
 	const struct encoding *encoding;
 	bool has_printed; /* a record */
-	bool began, finished; /* with the encoding's head and tail */
 	struct text text;
 	u64 text_offset;
+
+	/* Of a snapshot. Each piece ends where the next starts, so the last is not printed yet. */
+	vec(struct piece) pieces;
+	bool knows_end; /* the last piece is the end of the file */
+	size_t current; /* the piece that the text is of */
+	bool is_whole; /* the text has all of it */
+	struct arena places;
+	struct text joined; /* for a read that spans pieces */
 };
 
 static struct reader *reader_alloc(struct store *s, const struct encoding *encoding)
@@ -64,13 +79,47 @@ int reader_new_stream(struct store *s, struct selection selection, struct bookma
 	return reader_finish(r, 0, out);
 }
 
+/* Notes that a piece starts at the cursor. */
+static int piece_add(struct reader *r, u64 offset)
+{
+	struct place_in_history *places =
+		arena_alloc(&r->places, r->cursor.lane_count * sizeof(*places));
+	struct piece *piece = places ? vec_push(&r->pieces) : NULL;
+
+	if (!piece)
+		return -ENOMEM;
+	for (size_t i = 0; i < r->cursor.lane_count; i++)
+		places[i] = r->cursor.lanes[i].place;
+	*piece = (struct piece){ offset, places };
+	return 0;
+}
+
+static void piece_begin(struct reader *r, size_t number)
+{
+	for (size_t i = 0; i < r->cursor.lane_count; i++)
+		r->cursor.lanes[i].place = r->pieces.items[number].places[i];
+	r->current = number;
+	r->text_offset = r->pieces.items[number].offset;
+	r->text.length = 0;
+	r->is_whole = false;
+	r->has_printed = number;
+	if (!number)
+		text_puts(&r->text, r->encoding->head);
+}
+
 int reader_new_snapshot(struct store *s, struct selection selection,
 			const struct encoding *encoding, struct reader **out)
 {
 	struct reader *r = reader_alloc(s, encoding);
 	int ret = r ? snapshot_take(s, selection, &r->snapshot) : -ENOMEM;
 
-	return reader_finish(r, ret ?: snapshot_cursor(r->snapshot, selection, &r->cursor), out);
+	if (!ret)
+		ret = snapshot_cursor(r->snapshot, selection, &r->cursor);
+	if (!ret)
+		ret = piece_add(r, 0);
+	if (!ret)
+		piece_begin(r, 0);
+	return reader_finish(r, ret, out);
 }
 
 void reader_free(struct reader *r)
@@ -80,6 +129,9 @@ void reader_free(struct reader *r)
 	cursor_free(&r->cursor);
 	snapshot_free(r->snapshot);
 	text_free(&r->text);
+	text_free(&r->joined);
+	vec_free(&r->pieces);
+	arena_free(&r->places);
 	free(r);
 }
 
@@ -91,7 +143,7 @@ void bookmark_free(struct bookmark *b)
 
 static void bookmark_update(struct reader *r)
 {
-	for (size_t i = 0; r->bookmark && i < r->cursor.lane_count; i++) {
+	for (size_t i = 0; i < r->cursor.lane_count; i++) {
 		const struct place_in_history *here = &r->cursor.lanes[i].place;
 		struct place_in_history *mark = &r->bookmark->places[i];
 
@@ -137,6 +189,14 @@ static __always_inline int records_print(struct reader *r, struct printer *p, si
 	return -EINPROGRESS;
 }
 
+static int text_extend(struct reader *r, struct printer *p, size_t length)
+{
+	/* Plain lines get a loop of their own, with a direct call. */
+	if (r->encoding == &encoding_lines)
+		return records_print(r, p, length, &encoding_lines);
+	return records_print(r, p, length, r->encoding);
+}
+
 /* Replaces the text by the next, unless there is none. */
 static int text_refill(struct reader *r, struct printer *p, size_t size)
 {
@@ -144,20 +204,10 @@ static int text_refill(struct reader *r, struct printer *p, size_t size)
 	int ret, cpu;
 
 	cursor_begin(&r->cursor);
-	if (r->finished || (!has_ended(r) && !cursor_peek(&r->cursor, &cpu)))
-		return has_ended(r) ? 0 : -EAGAIN;
+	if (!has_ended(r) && !cursor_peek(&r->cursor, &cpu))
+		return -EAGAIN;
 	r->text.length = 0;
-	if (!r->began)
-		text_puts(&r->text, r->encoding->head);
-	r->began = true;
-	size = r->text.length + min(size, BATCH_MAX);
-	/* Plain lines get a loop of their own, with a direct call. */
-	ret = r->encoding == &encoding_lines ? records_print(r, p, size, &encoding_lines) :
-					       records_print(r, p, size, r->encoding);
-	if (!ret && r->snapshot) {
-		text_puts(&r->text, r->encoding->tail);
-		r->finished = true;
-	}
+	ret = text_extend(r, p, min(size, BATCH_MAX));
 	bookmark_update(r);
 	if (r->text.length) {
 		r->text_offset += old_length;
@@ -171,20 +221,98 @@ static int text_refill(struct reader *r, struct printer *p, size_t size)
 	return ret;
 }
 
-static void reader_rewind(struct reader *r)
+static int piece_finish(struct reader *r, struct printer *p)
 {
-	for (size_t i = 0; i < r->cursor.lane_count; i++)
-		r->cursor.lanes[i].place = (struct place_in_history){};
-	r->text.length = r->text_offset = 0;
-	r->began = r->has_printed = r->finished = false;
+	size_t next = r->current + 1;
+	bool is_last;
+	u64 end;
+	int ret;
+
+	cursor_begin(&r->cursor);
+	ret = text_extend(r, p, PIECE_SIZE);
+	is_last = !ret;
+	if (ret && ret != -EINPROGRESS)
+		return ret;
+	if (is_last)
+		text_puts(&r->text, r->encoding->tail);
+	end = r->text_offset + r->text.length;
+	if (r->text.failed || (next == r->pieces.count && piece_add(r, end)))
+		ret = -ENOMEM;
+	else /* A name that has been forgotten since would tear the lines that follow. */
+		ret = r->pieces.items[next].offset == end ? 0 : -EIO;
+	if (ret) {
+		text_free(&r->text);
+		piece_begin(r, r->current);
+		return ret;
+	}
+	r->knows_end |= is_last;
+	r->is_whole = true;
+	return 0;
+}
+
+/* The last one that starts at or before the offset. */
+static size_t piece_at(const struct reader *r, u64 offset)
+{
+	size_t at = r->current;
+
+	while (r->pieces.items[at].offset > offset)
+		at--;
+	while (at + 1 < r->pieces.count && r->pieces.items[at + 1].offset <= offset)
+		at++;
+	return at;
+}
+
+/* As reader_read(), up to the end of one piece. */
+static ssize_t piece_read(struct reader *r, struct printer *p, u64 offset, size_t size,
+			  const char **data)
+{
+	size_t number = piece_at(r, offset);
+	u64 into;
+	int ret;
+
+	if (r->knows_end && number + 1 == r->pieces.count)
+		return 0;
+	if (number != r->current)
+		piece_begin(r, number);
+	ret = r->is_whole ? 0 : piece_finish(r, p);
+	if (ret)
+		return ret;
+	into = offset - r->text_offset;
+	if (into >= r->text.length)
+		return r->knows_end ? 0 : -EINPROGRESS;
+	*data = r->text.data + into;
+	return (ssize_t)min(size, r->text.length - into);
+}
+
+/* Tools take a short read for the end of a file. */
+static ssize_t snapshot_read(struct reader *r, struct printer *p, u64 offset, size_t size,
+			     const char **data)
+{
+	ssize_t got = piece_read(r, p, offset, size, data);
+
+	if (got <= 0 || (size_t)got == size)
+		return got;
+	r->joined.length = 0;
+	while (got > 0 && !r->joined.failed) {
+		text_add(&r->joined, *data, got);
+		got = r->joined.length < size ? piece_read(r, p, offset + r->joined.length,
+							   size - r->joined.length, data) :
+						0;
+	}
+	if (r->joined.failed) {
+		text_free(&r->joined);
+		return -ENOMEM;
+	}
+	*data = r->joined.data;
+	return got ?: (ssize_t)r->joined.length;
 }
 
 ssize_t reader_read(struct reader *r, struct printer *p, u64 offset, size_t size, const char **data)
 {
-	if (offset < r->text_offset && !r->snapshot)
-		return -ESPIPE;
+	if (r->snapshot)
+		return snapshot_read(r, p, offset, size, data);
 	if (offset < r->text_offset)
-		reader_rewind(r);
+		return -ESPIPE;
 	if (offset >= r->text_offset + r->text.length) {
 		u64 skipped = offset - r->text_offset - r->text.length;
 		int ret = text_refill(r, p, min(skipped, BATCH_MAX) + size);

@@ -38,14 +38,16 @@ static int ringbuf_open(struct transport *t, struct kernel *kernel, struct diag 
 	access->rings_fd = bpf_map_create(BPF_MAP_TYPE_ARRAY_OF_MAPS, "tracefs_rings", sizeof(u32),
 					  sizeof(u32), t->maps->host->cpu_count, &options);
 	close(example);
-	return access->rings_fd < 0 ?
-		       system_refused(d, access->rings_fd, "cannot create a BPF map") :
-		       0;
+	if (access->rings_fd < 0)
+		return system_refused(d, access->rings_fd, "cannot create a BPF map");
+	return shared_open(&access->guards, "tracefs_guards",
+			   sizeof(u32) * RING_GUARDS * t->maps->host->cpu_count, d);
 }
 
 static void ringbuf_close(struct transport *t)
 {
 	fd_close(&t->maps->rings.rings_fd);
+	shared_close(&t->maps->rings.guards);
 }
 
 static int sample_take(void *context, void *data, size_t size)
@@ -75,7 +77,7 @@ static int ringbuf_ring_open(struct transport *t, int cpu, struct ring **out, st
 
 	if (!b)
 		return diag_no_memory(d);
-	b->ring = (struct ring){ cpu, buffer_create(t->ring_size, d) };
+	b->ring = (struct ring){ .cpu = cpu, .fd = buffer_create(t->ring_size, d) };
 	ret = min(b->ring.fd, 0);
 	if (!ret && !(b->consumer = ring_buffer__new(b->ring.fd, sample_take, b, NULL)))
 		ret = -errno;

@@ -20,6 +20,7 @@ typedef void record_callback(void *context, const struct tracefs_record *record,
 struct ring {
 	int cpu;
 	int fd; /* signals an edge when the kernel wants the ring drained */
+	struct charge charge; /* its owner's */
 };
 
 struct transport {

@@ -142,7 +142,7 @@ static void trace_cmd(const char *verb, const char *options)
 
 	assert_int_equal(snapshot_take(&fx.store, (struct selection){ NO_CPU, NULL }, &snapshot),
 			 0);
-	assert_int_equal(tracedat_write(snapshot, NULL, NULL, fd), 0);
+	assert_int_equal(tracedat_write(snapshot, NULL, NULL, fd, &(struct charge){}), 0);
 	snapshot_free(snapshot);
 	snprintf(command, sizeof(command), "trace-cmd %s %s -i /dev/fd/%d 2>&1", verb, options, fd);
 	pipe = popen(command, "r");
@@ -302,7 +302,7 @@ static void test_tracedat_reports_a_failed_write(void **state)
 
 	assert_int_equal(snapshot_take(&fx.store, (struct selection){ NO_CPU, NULL }, &snapshot),
 			 0);
-	assert_int_equal(tracedat_write(snapshot, NULL, NULL, -1), -EBADF);
+	assert_int_equal(tracedat_write(snapshot, NULL, NULL, -1, &(struct charge){}), -EBADF);
 	snapshot_free(snapshot);
 }
 

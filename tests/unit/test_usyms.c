@@ -15,29 +15,45 @@ static void map(pid_t pid, u64 time_ns, const char *name)
 					format("/nonexistent/%s", name) });
 }
 
-static const char *name_at(pid_t pid, u64 time_ns, u64 address)
+static const char *name_during(pid_t pid, struct period when, u64 address)
 {
 	struct text out = {};
 
-	if (!usyms_ready(u, pid, time_ns, address))
+	if (!usyms_ready(u, pid, when, address))
 		usyms_load(u);
-	assert_true(usyms_ready(u, pid, time_ns, address));
-	usyms_name(u, pid, time_ns, address, &out);
+	assert_true(usyms_ready(u, pid, when, address));
+	usyms_name(u, pid, when, address, &out);
 	return text_take(&out);
+}
+
+/* As for a record. */
+static const char *name_at(pid_t pid, u64 time_ns, u64 address)
+{
+	return name_during(pid, moment(time_ns), address);
+}
+
+/* As for a table's key, which was first hit at that time. */
+static const char *name_since(pid_t pid, u64 time_ns, u64 address)
+{
+	return name_during(pid, (struct period){ time_ns, FOREVER }, address);
 }
 
 static void test_a_running_program_has_its_functions_named(void **state)
 {
+	u64 now;
+
 	usyms_scan(u, getpid());
-	assert_false(usyms_ready(u, getpid(), 1, (u64)usyms_scan));
-	assert_string_equal(name_at(getpid(), 1, (u64)usyms_scan + 1), "usyms_scan");
+	now = now_ns();
+	assert_false(usyms_ready(u, getpid(), moment(now), (u64)usyms_scan));
+	assert_string_equal(name_at(getpid(), now, (u64)usyms_scan + 1), "usyms_scan");
+	assert_string_equal(name_at(getpid(), 1, (u64)usyms_scan), format("%p", usyms_scan));
 }
 
 static void test_without_symbols_a_file_and_offset_are_shown(void **state)
 {
 	map(1, 10, "a");
 	assert_string_equal(name_at(1, 10, START + 0xfff), "a+0x11ff");
-	assert_string_equal(name_at(1, USYMS_ANY_TIME, START), "[a]");
+	assert_string_equal(name_since(1, 10, START), "[a]");
 	assert_string_equal(name_at(1, 10, START + 0x1000), "0x11000");
 	assert_string_equal(name_at(1, 9, START), "0x10000");
 	assert_string_equal(name_at(2, 10, START), "0x10000");
@@ -93,6 +109,45 @@ static void test_old_exits_are_forgotten_but_not_a_reused_pid(void **state)
 	assert_string_equal(name_at(2, 40, START), "reused+0x200");
 }
 
+static void test_a_key_is_not_named_after_a_later_program(void **state)
+{
+	map(1, 10, "first");
+	usyms_exited(u, 1);
+	usyms_forked(u, 1, 99, 20);
+	assert_string_equal(name_since(1, 15, START), "[first]");
+	map(1, 30, "second");
+	assert_string_equal(name_since(1, 15, START), "0x10000");
+	assert_string_equal(name_since(1, 35, START), "[second]");
+	assert_string_equal(name_at(1, 15, START), "first+0x200");
+}
+
+static void test_anonymous_code_hides_the_file_that_was_there(void **state)
+{
+	map(1, 10, "a");
+	usyms_mapped(u, 1, &(struct mapping){ 20, START, 0x1000, 0, 0, "//anon" });
+	assert_string_equal(name_at(1, 25, START), "0x10000");
+}
+
+static void test_a_forgotten_mapping_does_not_bring_back_an_older_one(void **state)
+{
+	map(1, 10, "old");
+	for (u64 i = 0; i < 5000; i++) {
+		usyms_mapped(u, 1, &(struct mapping){ 20 + i, 0x900000, 0x1000, 0, 0, "//anon" });
+		if (i == 600)
+			map(1, 20 + i, "new");
+	}
+	assert_string_equal(name_at(1, 15, START), "old+0x200");
+	assert_string_equal(name_at(1, 9000, START), "0x10000");
+}
+
+static void test_after_lost_reports_there_are_addresses(void **state)
+{
+	map(1, 10, "a");
+	usyms_lost(u, 20);
+	assert_string_equal(name_at(1, 15, START), "a+0x200");
+	assert_string_equal(name_at(1, 25, START), "0x10000");
+}
+
 static int setup(void **state)
 {
 	u = usyms_new();
@@ -117,6 +172,10 @@ int main(void)
 		CASE(test_a_child_has_what_its_parent_had_at_the_fork),
 		CASE(test_a_loop_of_forks_ends),
 		CASE(test_old_exits_are_forgotten_but_not_a_reused_pid),
+		CASE(test_a_key_is_not_named_after_a_later_program),
+		CASE(test_anonymous_code_hides_the_file_that_was_there),
+		CASE(test_a_forgotten_mapping_does_not_bring_back_an_older_one),
+		CASE(test_after_lost_reports_there_are_addresses),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

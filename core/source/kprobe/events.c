@@ -184,6 +184,7 @@ int kprobe_define(struct event_group *g, const struct event_path *path, const st
 {
 	struct text line = {};
 
+	store_release(&g->is_used, true);
 	if (maxactive)
 		text_printf(&line, "r%u:%s ", maxactive, path->text);
 	else
@@ -227,7 +228,8 @@ void event_misses_read(const struct event_group *g, struct text *out)
 	char *rest_of_events, *rest_of_profile, *event, *row;
 
 	text_putc(out, '\n');
-	if (g->dir >= 0) {
+	/* Reading waits for whoever is adding or removing an event. */
+	if (load_acquire(&g->is_used)) {
 		text_read_file(&events, g->dir, "kprobe_events");
 		text_read_file(&profile, g->dir, "kprobe_profile");
 	}

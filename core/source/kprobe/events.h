@@ -24,6 +24,7 @@ struct event_group {
 	int dir; /* the kernel's tracefs; not owned. -1 if the kernel has no kprobes. */
 	int fd;
 	char name[24];
+	bool is_used; /* it has had an event */
 	u64 helpers; /* named so far */
 	u64 text_start; /* the address of _stext; 0 until a site needs it */
 	vec(struct event_path) lingerers; /* events that another tool held when they were to go */

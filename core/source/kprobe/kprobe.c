@@ -14,6 +14,8 @@
 #define DEFAULT_MAXACTIVE 1024
 /* Events are armed and removed one site at a time, with a grace period each. */
 #define EVENT_SITES_PREFERRED 16
+#define MULTI_SITE_BYTES 512
+#define RETURN_SLOT_BYTES 72UL
 
 struct kprobe {
 	struct attachment attachment;
@@ -110,6 +112,12 @@ static int kprobe_prepare(struct attachment *a, const struct arming *arming, str
 	a->hook.site_in_record = true;
 	a->hook.caller = &register_ip;
 	return 0;
+}
+
+static size_t kprobe_site_bytes(const struct attachment *a)
+{
+	return is_multi(a) ? MULTI_SITE_BYTES :
+			     SITE_BYTES + maxactive_of(a->def) * RETURN_SLOT_BYTES;
 }
 
 static const char *refusal_text(int error)
@@ -376,7 +384,11 @@ static void site_state_print(const struct site *site, struct text *out)
 	if (site->refusal) {
 		state = "skipped";
 		reason = refusal_text(site->refusal);
-	} else if (!site->address && !module_is_loaded(site->scope)) {
+	} else if (site->scope && site->by_address &&
+		   module_incarnation(site->scope) != site->module) {
+		state = "skipped";
+		reason = "was probed by its address, and its module has been unloaded since";
+	} else if (site->scope && !module_is_loaded(site->scope)) {
 		state = "waiting";
 		reason = "for its module to load";
 	}
@@ -418,6 +430,7 @@ const struct source source_kprobe = {
 	.check = kprobe_check,
 	.attach = kprobe_attach,
 	.detach = kprobe_detach,
+	.site_bytes = kprobe_site_bytes,
 	.missed = kprobe_missed,
 	.sites_print = kprobe_sites_print,
 };

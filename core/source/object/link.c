@@ -5,7 +5,7 @@
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 
-#include "process/binary.h"
+#include "process/elf.h"
 #include "source/object/internal.h"
 
 #define OBJECT_MAX (64 << 20)

@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Code that adds a hit to a table. state/table.h says how its maps work together. */
+#include "base/limits.h"
+#include "compile/emitter.h"
+
+#define SWAP_TRIES 32
+#define IN_TABLE(member) offsetof(struct table_state, member)
+
+/* The maps in the order of their use. */
+enum tier {
+	TIER_SMALL,
+	TIER_LARGE,
+	TIER_RESERVE,
+	TIERS,
+};
+
+/* One search for the cell of the key in the record. */
+struct search {
+	struct emitter *e;
+	const struct table_maps *maps;
+	int slot; /* the offset from FP of a word that is 0 */
+	label found, created, other;
+};
+
+/* From the value in R9 to its bucket in R0. */
+static void emit_bucket(struct code *c, bool is_signed)
+{
+	label positive = label_new(c);
+
+	set(c, R0, 0);
+	alu(c, BPF_MOV, R1, R9);
+	if (is_signed) {
+		jump_if_imm(c, BPF_JSGE, R1, 0, positive);
+		alu_imm(c, BPF_NEG, R1, 0);
+		set(c, R0, BUCKET_NEGATIVE);
+	}
+	label_here(c, positive);
+	for (int shift = 32; shift; shift /= 2) {
+		/* With no branch: R2 is the shift if any bit lies above it, else 0. */
+		alu(c, BPF_MOV, R2, R1);
+		alu_imm(c, BPF_RSH, R2, shift);
+		alu_imm(c, BPF_NEG, R2, 0);
+		alu_imm(c, BPF_ARSH, R2, 63);
+		alu_imm(c, BPF_AND, R2, shift);
+		alu(c, BPF_RSH, R1, R2);
+		alu(c, BPF_ADD, R0, R2);
+	}
+	alu(c, BPF_ADD, R0, R1);
+}
+
+/* Raises the cell's word at R3 + offset to R2. */
+static void emit_raise(struct code *c, int offset)
+{
+	label again = label_new(c), done = label_new(c);
+
+	set(c, R5, 0);
+	label_here(c, again);
+	load(c, 8, R0, R3, offset);
+	jump_if(c, BPF_JGE, R0, R2, done);
+	atomic(c, BPF_CMPXCHG, R3, offset, R2);
+	alu_imm(c, BPF_ADD, R5, 1);
+	jump_if_imm(c, BPF_JLT, R5, SWAP_TRIES, again);
+	label_here(c, done);
+}
+
+static void emit_key_call(const struct search *s, int helper)
+{
+	lea(&s->e->code, R2, RECORD, HEADER);
+	call(&s->e->code, helper);
+}
+
+/* Leaves the map in R1. */
+static void emit_map(const struct search *s, enum tier tier, label absent)
+{
+	struct code *c = &s->e->code;
+
+	if (tier != TIER_LARGE) {
+		map_handle(c, R1, tier == TIER_SMALL ? s->maps->small_fd : s->maps->reserve_fd);
+		return;
+	}
+	store_imm(c, 8, FP, s->slot, 0);
+	map_handle(c, R1, s->maps->large_slot_fd);
+	lea(c, R2, FP, s->slot);
+	call(c, BPF_FUNC_map_lookup_elem);
+	jump_if_imm(c, BPF_JEQ, R0, 0, absent);
+	alu(c, BPF_MOV, R1, R0);
+}
+
+static void emit_lookups(const struct search *s, label found)
+{
+	struct code *c = &s->e->code;
+
+	for (int tier = s->maps->small_fd < 0 ? TIER_RESERVE : TIER_SMALL; tier < TIERS; tier++) {
+		label absent = label_new(c);
+
+		emit_map(s, tier, absent);
+		emit_key_call(s, BPF_FUNC_map_lookup_elem);
+		jump_if_imm(c, BPF_JNE, R0, 0, found);
+		label_here(c, absent);
+	}
+}
+
+/* Falls through if that map has no room. */
+static void emit_insertion(const struct search *s, enum tier tier, label inserted, label beaten)
+{
+	struct code *c = &s->e->code;
+	label absent = label_new(c);
+
+	emit_map(s, tier, absent);
+	constant_address(c, R3, &(struct cell){}, sizeof(struct cell));
+	set(c, R4, BPF_NOEXIST);
+	emit_key_call(s, BPF_FUNC_map_update_elem);
+	/* Before Linux 6.4 the upper half of the result can be anything. */
+	bits_take(c, R0, 0, 32, true);
+	jump_if_imm(c, BPF_JEQ, R0, 0, inserted);
+	jump_if_imm(c, BPF_JEQ, R0, -EEXIST, beaten);
+	label_here(c, absent);
+}
+
+/* Leaves the word's old value in R2. */
+static void emit_add(struct code *c, const struct shared *map, size_t offset, s64 step)
+{
+	map_address(c, R1, map->fd, offset);
+	set(c, R2, step);
+	atomic(c, BPF_ADD | BPF_FETCH, R1, 0, R2);
+}
+
+static void emit_memory_add(const struct search *s, s64 bytes)
+{
+	emit_add(&s->e->code, &s->e->host->state, offsetof(struct host_state, memory), bytes);
+}
+
+/* One program rings until the sentry answers, so none can interrupt another in the ring's lock. */
+static void emit_alarm(const struct search *s)
+{
+	struct code *c = &s->e->code;
+	label done = label_new(c);
+
+	map_address(c, R1, s->e->host->state.fd, offsetof(struct host_state, alarmed));
+	set(c, R2, true);
+	atomic(c, BPF_XCHG, R1, 0, R2);
+	jump_if_imm(c, BPF_JNE, R2, 0, done);
+	map_handle(c, R1, s->e->host->alarm_fd);
+	lea(c, R2, FP, s->slot);
+	set(c, R3, 8);
+	set(c, R4, BPF_RB_FORCE_WAKEUP);
+	call(c, BPF_FUNC_ringbuf_output);
+	label_here(c, done);
+}
+
+/* Takes the key's place among the table's keys. */
+static void emit_key_count(const struct search *s, label full)
+{
+	struct code *c = &s->e->code;
+	label quiet = label_new(c);
+
+	emit_add(c, &s->maps->state, IN_TABLE(keys), 1);
+	jump_if_imm(c, BPF_JGE, R2, LIMIT_TABLE_KEYS, full);
+	/* Again now and then, in case the budget has room by that time. */
+	alu_imm(c, BPF_AND, R2, TABLE_GROWS_AT - 1);
+	jump_if_imm(c, BPF_JNE, R2, TABLE_GROWS_AT - 1, quiet);
+	emit_alarm(s);
+	label_here(c, quiet);
+}
+
+static void emit_creation(const struct search *s)
+{
+	const s64 bytes = (s64)s->maps->key_bytes;
+	struct code *c = &s->e->code;
+	label paid = label_new(c), refund = label_new(c), unaffordable = label_new(c);
+	label beaten = label_new(c), full = label_new(c);
+
+	emit_key_count(s, full);
+	emit_memory_add(s, bytes);
+	set(c, R1, budget_ceiling(CLAIM_LASTING) - bytes);
+	jump_if(c, BPF_JGT, R2, R1, unaffordable);
+	emit_insertion(s, TIER_SMALL, paid, refund);
+	emit_insertion(s, TIER_LARGE, paid, refund);
+	emit_memory_add(s, -bytes);
+	emit_insertion(s, TIER_RESERVE, s->created, beaten);
+	map_address(c, R1, s->maps->state.fd, IN_TABLE(stunted));
+	load(c, 8, R1, R1, 0);
+	jump_if_imm(c, BPF_JNE, R1, 0, full);
+	emit_add(c, &s->maps->state, IN_TABLE(keys), -1);
+	jump(c, s->e->out.unkept);
+
+	label_here(c, unaffordable);
+	emit_memory_add(s, -bytes);
+	emit_insertion(s, TIER_RESERVE, s->created, beaten);
+	label_here(c, full);
+	emit_add(c, &s->maps->state, IN_TABLE(keys), -1);
+	jump(c, s->other);
+
+	label_here(c, refund);
+	emit_memory_add(s, -bytes);
+	label_here(c, beaten);
+	emit_add(c, &s->maps->state, IN_TABLE(keys), -1);
+	jump(c, s->created);
+
+	label_here(c, paid);
+	emit_add(c, &s->maps->state, IN_TABLE(bytes), bytes);
+}
+
+/* Of the cell in R0, which it leaves there. */
+static void emit_first_time(const struct search *s)
+{
+	const struct layout *keys = &s->e->plan->layout;
+	struct code *c = &s->e->code;
+
+	if (!keys->has_user_addresses && !layout_has_kernel_addresses(keys))
+		return;
+	store(c, 8, FP, s->slot, R0);
+	call(c, BPF_FUNC_ktime_get_ns);
+	alu(c, BPF_MOV, R1, R0);
+	load(c, 8, R0, FP, s->slot);
+	store(c, 8, R0, offsetof(struct cell, first_ns), R1);
+}
+
+/* Leaves the key's cell in R0, or that of the keys for which there is no room. */
+static void emit_cell_find(struct emitter *e, int bucket)
+{
+	struct code *c = &e->code;
+	struct search s = { e,
+			    e->maps->table,
+			    frame_alloc(c, 8),
+			    .found = label_new(c),
+			    .created = label_new(c),
+			    .other = label_new(c) };
+	label fresh = label_new(c);
+
+	emit_lookups(&s, s.found);
+	if (s.maps->small_fd < 0)
+		emit_insertion(&s, TIER_RESERVE, s.created, s.created);
+	else
+		emit_creation(&s);
+	label_here(c, s.created);
+	emit_lookups(&s, fresh);
+	jump(c, e->out.unkept);
+
+	label_here(c, s.other);
+	load(c, 8, R1, FP, bucket);
+	jump_if_imm(c, BPF_JGE, R1, BUCKETS, e->out.unkept);
+	alu_imm(c, BPF_MUL, R1, sizeof(struct cell));
+	map_address(c, R0, s.maps->state.fd, IN_TABLE(other));
+	alu(c, BPF_ADD, R0, R1);
+	jump(c, s.found);
+
+	label_here(c, fresh);
+	emit_first_time(&s);
+	label_here(c, s.found);
+	frame_free(c, 8);
+}
+
+void emit_aggregate(struct emitter *e, int value)
+{
+	enum aggregate aggregate = e->actions->aggregate;
+	bool is_signed = e->plan->aggregated.field.is_signed;
+	struct code *c = &e->code;
+
+	set(c, R0, 0);
+	if (aggregate != AGGREGATE_COUNT)
+		load(c, 8, R9, FP, value);
+	if (aggregate == AGGREGATE_HIST) {
+		emit_bucket(c, is_signed);
+		store(c, 8, RECORD, HEADER + (int)table_key_size(&e->plan->layout, aggregate) - 8,
+		      R0);
+	}
+	store(c, 8, FP, e->word, R0);
+	emit_cell_find(e, e->word);
+	alu(c, BPF_MOV, R3, R0);
+	if (aggregate == AGGREGATE_STATS) {
+		set(c, R2, is_signed ? 1ULL << 63 : 0);
+		alu(c, BPF_XOR, R2, R9);
+		emit_raise(c, offsetof(struct cell, highest));
+		alu_imm(c, BPF_XOR, R2, -1);
+		emit_raise(c, offsetof(struct cell, lowest_inverted));
+	}
+	if (aggregate != AGGREGATE_COUNT)
+		atomic(c, BPF_ADD, R3, offsetof(struct cell, sum), R9);
+	set(c, R1, 1);
+	atomic(c, BPF_ADD, R3, offsetof(struct cell, count), R1);
+}

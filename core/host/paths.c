@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <limits.h>
+#include <sys/epoll.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
+
+#include "host/paths.h"
+
+#define RECHECK_NS NSEC_PER_SEC
+#define FOLDER_EVENTS (IN_CREATE | IN_DELETE | IN_MOVE | IN_ONLYDIR)
+
+static bool is_relevant(const struct paths *p, const struct inotify_event *event)
+{
+	if (event->mask & IN_Q_OVERFLOW)
+		return true;
+	vec_for_each(step, &p->steps.all)
+		if (step->watch == event->wd && (!event->len || streq(step->name, event->name)))
+			return true;
+	return false;
+}
+
+static void events_read(struct watch *watch)
+{
+	struct paths *p = container_of(watch, struct paths, watch);
+	_Alignas(struct inotify_event) char events[4096];
+	ssize_t got = read(p->fd, events, sizeof(events));
+	const struct inotify_event *event;
+	bool matters = false;
+
+	for (char *at = events; at < events + got; at += sizeof(*event) + event->len) {
+		event = (const void *)at;
+		matters = matters || is_relevant(p, event);
+	}
+	if (matters)
+		p->changed(p);
+}
+
+static void recheck_expired(struct timer *timer)
+{
+	struct paths *p = container_of(timer, struct paths, recheck);
+
+	p->changed(p);
+}
+
+int paths_open(struct paths *p, int epoll_fd, void (*changed)(struct paths *p))
+{
+	*p = (struct paths){ .changed = changed, .fd = -1, .watch.ready = events_read };
+	return timer_open(&p->recheck, epoll_fd, recheck_expired);
+}
+
+static void steps_free(struct path_steps *steps)
+{
+	vec_free(&steps->all);
+	arena_free(&steps->names);
+	*steps = (struct path_steps){};
+}
+
+void paths_close(struct paths *p)
+{
+	if (!p->changed)
+		return;
+	if (p->fd >= 0)
+		watch_remove(p->recheck.epoll_fd, p->fd);
+	fd_close(&p->fd);
+	timer_close(&p->recheck);
+	steps_free(&p->steps);
+	steps_free(&p->next);
+	p->changed = NULL;
+}
+
+static void step_add(struct paths *p, const char *path, u32 events, const char *name)
+{
+	int watch = inotify_add_watch(p->fd, path, events);
+	struct path_step *step;
+
+	/* What is not there yet shows in the folder above it. */
+	if (watch < 0) {
+		p->next.is_partial |= errno != ENOENT;
+		return;
+	}
+	name = arena_strndup(&p->next.names, name, strcspn(name, "/"));
+	step = name ? vec_push(&p->next.all) : NULL;
+	if (step)
+		*step = (struct path_step){ watch, name };
+	else
+		p->next.is_partial = true;
+}
+
+static void steps_add(struct paths *p, const char *path)
+{
+	char folder[PATH_MAX + 1];
+	struct stat st;
+
+	for (const char *slash = path; (slash = strchr(slash, '/')) && slash - path < PATH_MAX;
+	     slash++) {
+		*(char *)mempcpy(folder, path, slash + 1 - path) = '\0';
+		step_add(p, folder, FOLDER_EVENTS, slash + 1);
+	}
+	if (!stat(path, &st) && S_ISREG(st.st_mode))
+		step_add(p, path, IN_CLOSE_WRITE, "");
+}
+
+void paths_add(struct paths *p, const char *path)
+{
+	char real[PATH_MAX];
+
+	if (p->fd < 0) {
+		p->fd = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+		if (p->fd >= 0 && watch_add(p->recheck.epoll_fd, p->fd, EPOLLIN, &p->watch))
+			fd_close(&p->fd);
+	}
+	steps_add(p, path);
+	if (!realpath(path, real) || streq(real, path))
+		return;
+	steps_add(p, real);
+	/* Links may lead through further folders. */
+	p->next.is_partial = true;
+}
+
+static bool steps_have(const struct path_steps *steps, int watch)
+{
+	vec_for_each(step, &steps->all)
+		if (step->watch == watch)
+			return true;
+	return false;
+}
+
+void paths_commit(struct paths *p, struct baton *baton)
+{
+	struct path_steps old = p->steps;
+
+	if (!old.all.count && !p->next.all.count && !p->next.is_partial)
+		return;
+	baton_take(baton);
+	p->steps = p->next;
+	if (p->steps.is_partial)
+		paths_recheck_later(p);
+	baton_give(baton);
+	p->next = (struct path_steps){};
+	vec_for_each(step, &old.all)
+		if (!steps_have(&p->steps, step->watch))
+			inotify_rm_watch(p->fd, step->watch);
+	steps_free(&old);
+}
+
+void paths_recheck_later(struct paths *p)
+{
+	if (!p->recheck.set)
+		timer_set(&p->recheck, RECHECK_NS);
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Tells when a path may have come to mean another file or folder, or when its file was written.
+ *
+ * Threads: one thread sets the paths, and takes the baton to do so. changed() has the baton.
+ */
+#ifndef HOST_PATHS_H
+#define HOST_PATHS_H
+
+#include "base/arena.h"
+#include "base/baton.h"
+#include "base/events.h"
+#include "base/vec.h"
+
+/* The steps of some paths. A zeroed one is empty. */
+struct path_steps {
+	vec(struct path_step {
+		int watch; /* on the folder; or with no name on the file itself */
+		const char *name;
+	}) all;
+	struct arena names;
+	bool is_partial; /* some change would go unseen */
+};
+
+struct paths {
+	void (*changed)(struct paths *p);
+	int fd; /* inotify; -1 until it is needed */
+	struct watch watch;
+	struct timer recheck;
+	struct path_steps steps, next;
+};
+
+/* Returns 0 or a negative errno. Close it whatever it returns. */
+int paths_open(struct paths *p, int epoll_fd, void (*changed)(struct paths *p));
+/* Needs the baton. Accepts a zeroed one. */
+void paths_close(struct paths *p);
+
+/* Adds an absolute path to the next set. */
+void paths_add(struct paths *p, const char *path);
+/* Replaces the set by the next. Look at the paths after this, so that no change falls between. */
+void paths_commit(struct paths *p, struct baton *baton);
+/* Has changed() called in a while in any case. Needs the baton. */
+void paths_recheck_later(struct paths *p);
+
+#endif

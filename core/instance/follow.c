@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A probe in a file and a scope of a cgroup are about a path, whatever has it: programs are
+ * upgraded, and a service that restarts gets a new cgroup.
+ */
+#include <stdio.h>
+#include <utlist.h>
+
+#include "instance/internal.h"
+
+static bool is_in_file(const struct target *t)
+{
+	return t->def->source->traits & SOURCE_IN_FILES;
+}
+
+static bool is_armed(const struct target *t)
+{
+	return t->resolution.file.fd >= 0;
+}
+
+static void waiting_set(struct instance *in, struct target *t, const char *what, const char *why)
+{
+	instance_lock(in);
+	snprintf(t->waits_for, sizeof(t->waits_for), "%s%s%.180s", what, *why ? ": " : "", why);
+	instance_unlock(in);
+}
+
+static void former_drop(struct instance *in, struct target **link)
+{
+	struct target *gone = *link;
+
+	instance_lock(in);
+	*link = gone->former;
+	gone->former = NULL;
+	instance_unlock(in);
+	target_disarm(gone, &in->attacher);
+	target_free(gone);
+}
+
+/* One that has the path again goes too, or its hits would count twice. */
+static void formers_prune(struct instance *in, struct target *t, const struct stat *now)
+{
+	struct target **link = &t->former;
+
+	for (int kept = 0; *link;) {
+		struct probed_file *file = &(*link)->resolution.file;
+
+		if (kept == LIMIT_FORMER_FILES || !is_armed(*link) || same_inode(&file->st, now) ||
+		    probed_file_is_disturbed(file) || probed_file_is_abandoned(file)) {
+			former_drop(in, link);
+		} else {
+			link = &(*link)->former;
+			kept++;
+		}
+	}
+}
+
+/* Closing the file lets a waiting writer go on. */
+static void file_leave(struct instance *in, struct target *t)
+{
+	target_disarm_own(t, &in->attacher);
+	instance_lock(in);
+	probed_file_close(&t->resolution.file);
+	instance_unlock(in);
+}
+
+static int successor_check(const struct probe *probe, const struct target *t,
+			   const struct target *fresh, struct diag *d)
+{
+	const struct definition *def = t->def;
+	bool has_offsets = !def->target || def->offset || def->semaphore;
+
+	if (fresh->resolution.file.has_writer)
+		return diag_fail(d, EAGAIN, 0, "it is open for writing");
+	if (has_offsets && !same_contents(&fresh->resolution.file.st, &t->resolution.file.st))
+		return diag_fail(d, ESTALE, 0,
+				 "an offset means nothing in another file; define the probe again");
+	if (probe->table && !layout_same(target_layout(t, 0), target_layout(fresh, 0)))
+		return diag_fail(d, EINVAL, 0, "its keys would have other types");
+	return 0;
+}
+
+/* Puts a target for the file that has the path now in t's place, and returns it. Else NULL. */
+static struct target *successor_make(struct instance *in, struct probe *probe, struct target *t,
+				     struct diag *d)
+{
+	const struct actions *a = &t->def->clauses.actions;
+	struct target *fresh = NULL;
+
+	if (target_new(&in->attacher, t->line, t->start, a->one_cpu ? (int)a->cpu : NO_CPU, &fresh,
+		       d))
+		return NULL;
+	if (successor_check(probe, t, fresh, d) || probe_succeed(in, probe, t, fresh, d)) {
+		target_free(fresh);
+		return NULL;
+	}
+	return fresh;
+}
+
+/* Returns whether to look again later, since no event may tell when the obstacle has gone. */
+static bool target_follow(struct instance *in, struct probe *probe, struct target *t)
+{
+	struct probed_file *file = &t->resolution.file;
+	struct target *fresh;
+	struct stat now = {};
+	struct diag d;
+
+	if (is_armed(t) && probed_file_is_disturbed(file)) {
+		waiting_set(in, t, "for the file's writer to finish", "");
+		file_leave(in, t);
+	}
+	stat(t->def->scope, &now);
+	formers_prune(in, t, &now);
+	if (is_armed(t) && same_inode(&now, &file->st)) {
+		t->tried = (struct stat){};
+		if (*t->waits_for)
+			waiting_set(in, t, "", "");
+		return t->former;
+	}
+	if (is_armed(t) && probed_file_is_abandoned(file))
+		file_leave(in, t);
+	if (t->tried.st_ino && same_contents(&now, &t->tried))
+		return is_armed(t) || t->former;
+	fresh = successor_make(in, probe, t, &d);
+	if (fresh) {
+		formers_prune(in, fresh, &fresh->resolution.file.st);
+		return fresh->former;
+	}
+	waiting_set(in, t, "for a file at that path that it can go in", d.text);
+	/* A file that will not do is not read again until it changes. */
+	if (d.code != EAGAIN && d.code != ENOMEM && d.code != EMFILE)
+		t->tried = now;
+	return true;
+}
+
+/* The top instance follows the mount's scope too. */
+static struct scope *mount_scope(struct instance *in)
+{
+	return instance_is_top(in) ? &in->host->scope : &in->scope;
+}
+
+static void paths_update(struct instance *in)
+{
+	const char *last = "";
+	struct target *target;
+	struct probe *probe;
+
+	if (in->scope.cgroup)
+		paths_add(&in->paths, in->scope.cgroup_folder);
+	if (mount_scope(in)->cgroup)
+		paths_add(&in->paths, mount_scope(in)->cgroup_folder);
+	DL_FOREACH(in->probes, probe) {
+		LL_FOREACH(probe->targets, target) {
+			if (!is_in_file(target) || streq(target->def->scope, last))
+				continue;
+			last = target->def->scope;
+			paths_add(&in->paths, last);
+		}
+	}
+	paths_commit(&in->paths, &in->host->baton);
+}
+
+void instance_follow(struct instance *in)
+{
+	struct target *target, *next;
+	struct probe *probe;
+	bool again = false;
+
+	assert_control(in);
+	paths_update(in);
+	scope_follow(in->host, &in->scope);
+	scope_follow(in->host, mount_scope(in));
+	DL_FOREACH(in->probes, probe)
+		LL_FOREACH_SAFE(probe->targets, target, next)
+			if (is_in_file(target))
+				again |= target_follow(in, probe, target);
+	if (!again)
+		return;
+	instance_lock(in);
+	paths_recheck_later(&in->paths);
+	instance_unlock(in);
+}

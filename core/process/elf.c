@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/limits.h"
+#include "process/elf.h"
+
+int regular_file_open(const char *path, struct diag *d)
+{
+	/* With O_PATH first, since an open alone can set a device going. */
+	int place = open(path, O_PATH | O_CLOEXEC), fd;
+	struct stat st;
+	char link[32];
+
+	if (place < 0)
+		return diag_errno(d, errno, "cannot open %s", path);
+	if (fstat(place, &st) || !S_ISREG(st.st_mode)) {
+		close(place);
+		return diag_fail(d, EINVAL, 0, "%s is not a regular file", path);
+	}
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", place);
+	fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd < 0 && errno == EDEADLK)
+		fd = diag_fail(d, EINVAL, 0, "%s is inside this mount", path);
+	else if (fd < 0)
+		fd = diag_errno(d, errno, "cannot open %s", path);
+	close(place);
+	return fd;
+}
+
+/* libelf makes room for every section as it opens a file, so it must not see a huge count. */
+static int header_check(int fd, const char *path, struct diag *d)
+{
+	union {
+		Elf32_Ehdr narrow;
+		Elf64_Ehdr wide;
+	} h;
+	size_t sections, segments;
+	bool is_wide, has_sections;
+
+	if (pread(fd, &h, sizeof(h), 0) != sizeof(h) || memcmp(&h, ELFMAG, SELFMAG) != 0 ||
+	    h.wide.e_ident[EI_DATA] != ELFDATA2LSB)
+		return diag_fail(d, ENOEXEC, 0, "%s is not an ELF program or library", path);
+	is_wide = h.wide.e_ident[EI_CLASS] == ELFCLASS64;
+	sections = is_wide ? h.wide.e_shnum : h.narrow.e_shnum;
+	segments = is_wide ? h.wide.e_phnum : h.narrow.e_phnum;
+	has_sections = is_wide ? h.wide.e_shoff : h.narrow.e_shoff;
+	/* A count of 0 says that the true one is too large for the header. */
+	if (sections > LIMIT_ELF_SECTIONS || (has_sections && !sections) ||
+	    segments > LIMIT_ELF_SEGMENTS)
+		return diag_fail(d, E2BIG, 0, "%s is past the limit of %d sections and %d segments",
+				 path, LIMIT_ELF_SECTIONS, LIMIT_ELF_SEGMENTS);
+	return 0;
+}
+
+int elf_file_open(struct elf_file *f, int fd, size_t room, const char *path, struct diag *d)
+{
+	*f = (struct elf_file){ .room = room };
+	if (header_check(fd, path, d))
+		return diag_code(d);
+	elf_version(EV_CURRENT);
+	/* Not mapped: a file that shrinks meanwhile would raise SIGBUS. */
+	f->elf = elf_begin(fd, ELF_C_READ, NULL);
+	if (!gelf_getehdr(f->elf, &f->header))
+		return diag_fail(d, ENOEXEC, 0, "%s is not an ELF program or library", path);
+	f->section_names = elf_section_read(f, elf_getscn(f->elf, f->header.e_shstrndx));
+	return 0;
+}
+
+void elf_file_close(struct elf_file *f)
+{
+	elf_end(f->elf);
+	charge_release(&f->charge);
+	f->elf = NULL;
+}
+
+bool elf_file_spend(struct elf_file *f, size_t bytes)
+{
+	if (bytes > f->room || !charge_take(&f->charge, bytes, CLAIM_PASSING)) {
+		f->is_too_large = true;
+		return false;
+	}
+	f->room -= bytes;
+	return true;
+}
+
+Elf_Data *elf_section_read(struct elf_file *f, Elf_Scn *section)
+{
+	GElf_Shdr header;
+	Elf_Data *data;
+
+	if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS ||
+	    (header.sh_flags & SHF_COMPRESSED) || !elf_file_spend(f, header.sh_size))
+		return NULL;
+	data = elf_getdata(section, NULL);
+	return data && data->d_buf ? data : NULL;
+}
+
+const char *elf_string(const char *table, size_t size, size_t offset)
+{
+	if (offset >= size || !memchr(table + offset, 0, min(size - offset, LIMIT_SYMBOL + 1)))
+		return "";
+	return table + offset;
+}
+
+Elf_Scn *elf_section_named(struct elf_file *f, const char *name, GElf_Shdr *header)
+{
+	const Elf_Data *names = f->section_names;
+	Elf_Scn *section = NULL;
+
+	while (names && (section = elf_nextscn(f->elf, section)) && gelf_getshdr(section, header))
+		if (streq(elf_string(names->d_buf, names->d_size, header->sh_name), name))
+			return section;
+	return NULL;
+}

@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* p and r on /PATH:SYMBOL: uprobes. A site's id is its offset in the file. */
+#include <fnmatch.h>
+#include <stdio.h>
+
+#include "base/number.h"
+#include "kernel/system.h"
+#include "source/registers.h"
+#include "source/words.h"
+#include "source/uprobe/code.h"
+#include "kernel/arch.h"
+
+#define UPROBE_TYPE "/sys/bus/event_source/devices/uprobe/type"
+#define UPROBE_RETURN 1
+#define UPROBE_SEMAPHORE_SHIFT 32
+/* The kernel's MAX_URETPROBE_DEPTH. */
+#define RETURN_DEPTH 64
+
+struct uprobe {
+	struct attachment attachment;
+	bool is_32_bits;
+};
+
+struct place_context {
+	struct site_context site;
+	const char *why_no_arguments;
+};
+
+static bool uprobe_claims(const char *target)
+{
+	return strchr(target, '/');
+}
+
+/* /PATH:PLACE[(SEMAPHORE)], with %return before or after the semaphore. */
+static int uprobe_parse(struct definition *def, char *word, struct diag *d)
+{
+	char *place, *semaphore;
+	int ret;
+
+	def->is_return |= suffix_cut(word, "%return");
+	place = strrchr(word, ':');
+	if (def->maxactive)
+		return target_fail(def, d, EINVAL, FILES_TAKE_PLAIN_PROBES);
+	if (word[0] != '/' || !place)
+		return target_fail(
+			def, d, EINVAL,
+			"a uprobe is /PATH:SYMBOL or /PATH:OFFSET, with an absolute path");
+	semaphore = strchr(place, '(');
+	if (semaphore) {
+		*semaphore++ = '\0';
+		if (!suffix_cut(semaphore, ")") || !number_parse(semaphore, &def->semaphore))
+			return target_fail(def, d, EINVAL, "the semaphore is written (OFFSET)");
+	}
+	*place++ = '\0';
+	def->is_return |= suffix_cut(place, "%return");
+	def->scope = word;
+	ret = path_unescape(def, word, d);
+	if (ret)
+		return ret;
+	return place_parse(def, place, d);
+}
+
+static void uprobe_print(const struct definition *def, struct text *out)
+{
+	path_print(def->scope, out);
+	text_putc(out, ':');
+	place_print(def, out);
+	if (def->semaphore)
+		text_printf(out, "(0x%llx)", def->semaphore);
+}
+
+/* An old version of a function may have the name of the indirect one that has replaced it. */
+static bool is_indirect(const struct binary *b, const struct binary_symbol *symbol)
+{
+	vec_for_each(other, &b->symbols)
+		if (other->indirect && streq(other->name, symbol->name))
+			return true;
+	return false;
+}
+
+static int place_check(struct resolver *r, struct user_code *c, struct user_place *place)
+{
+	const struct definition *def = r->def;
+	const struct binary_symbol *symbol = place->symbol;
+	bool is_inside = symbol && symbol->offset != place->offset;
+
+	if (symbol && def->target && is_indirect(&c->binary, symbol))
+		return diag_fail(r->d, EINVAL, 0,
+				 "%s is an indirect function, which only picks the code that runs; "
+				 "probe that code",
+				 symbol->name);
+	if (!(is_inside && def->is_return) && place_check_boundary(c, place, r->d))
+		return diag_code(r->d);
+	return def->is_return ? place_check_return(c, place, r->d) : 0;
+}
+
+static int place_argument(struct checker *c, u32 slot, int column, struct operand *out)
+{
+	const struct place_context *context = container_of(c->site, struct place_context, site);
+
+	if (context->why_no_arguments)
+		return check_fail(c, column, "%s", context->why_no_arguments);
+	return register_argument(c, slot, column, out);
+}
+
+static int place_add(struct resolver *r, struct user_code *c, struct user_place place)
+{
+	const struct binary_symbol *symbol = place.symbol;
+	struct site site = { .scope = r->def->scope, .id = place.offset };
+	struct place_context context = { .site = {
+						 .traits = SITE_HAS_REGISTERS |
+							   SITE_HAS_USER_POINTERS | SITE_IN_FILE,
+						 .file_offset = place.offset,
+						 .result = r->def->is_return ? &register_result :
+									       NULL,
+						 .argument = place_argument,
+					 } };
+
+	if (c->is_32_bits)
+		context.site.traits |= SITE_OF_32_BITS;
+	site.name = symbol ? symbol->name : arena_printf(r->arena, "0x%llx", place.offset);
+	site.offset = symbol ? place.offset - symbol->offset : 0;
+	context.site.name = site.name;
+	if (site.offset)
+		context.site.name = arena_printf(r->arena, "%s+0x%llx", site.name, site.offset);
+	if (!context.site.name)
+		return diag_no_memory(r->d);
+	if (place_check(r, c, &place)) {
+		r->d->column = r->def->target_column;
+		return site_skip(r, &site);
+	}
+	if (place.warning && remark_add(r, "note warning: %s", place.warning))
+		return diag_code(r->d);
+	context.why_no_arguments = place_hides_arguments(c, &place);
+	return site_add(r, &site, &context.site);
+}
+
+/* Skips the further names of one place, which would give each hit twice. */
+static bool symbol_matches(const char *pattern, const struct binary_symbol *symbol,
+			   u64 *last_offset)
+{
+	if (symbol->offset == *last_offset || fnmatch(pattern, symbol->name, 0))
+		return false;
+	*last_offset = symbol->offset;
+	return true;
+}
+
+static int absence_explain(struct resolver *r, const struct binary *b)
+{
+	const struct definition *def = r->def;
+	struct suggestion near = suggestion_for(def->target);
+
+	vec_for_each(symbol, &b->symbols)
+		suggestion_offer(&near, symbol->name);
+	diag_set(r->d, ENOENT, def->target_column,
+		 "no function \"%s\" in %s, which may be stripped or may only call it", def->target,
+		 def->scope);
+	return suggestion_add(&near, r->d);
+}
+
+static int symbols_add(struct resolver *r, struct user_code *c)
+{
+	const struct definition *def = r->def;
+	const struct binary *b = &c->binary;
+	u64 last = ~0ULL;
+	size_t count = 0;
+	int ret;
+
+	vec_for_each(symbol, &b->symbols)
+		count += symbol_matches(def->target, symbol, &last);
+	if (!count)
+		return absence_explain(r, b);
+	ret = sites_limit_check(r, count);
+	last = ~0ULL;
+	vec_for_each(symbol, &b->symbols) {
+		if (ret || !symbol_matches(def->target, symbol, &last))
+			continue;
+		if (def->offset && def->offset >= symbol->size)
+			return target_fail(def, r->d, EINVAL, "%s is only 0x%x bytes long",
+					   symbol->name, symbol->size);
+		ret = place_add(r, c,
+				(struct user_place){ symbol->offset + def->offset, symbol, NULL });
+	}
+	return ret;
+}
+
+static int return_remarks_add(struct resolver *r, const struct user_code *c)
+{
+	for (int danger = 0; danger < DANGERS; danger++) {
+		const char *warning = user_code_warning(c, danger);
+
+		if (warning && remark_add(r, "note warning: %s", warning))
+			return diag_code(r->d);
+	}
+	return remark_add(
+		r,
+		"note the kernel follows %d nested calls of a thread; the returns of deeper ones are neither seen nor counted",
+		RETURN_DEPTH);
+}
+
+static int places_add(struct resolver *r, struct user_code *c)
+{
+	const struct definition *def = r->def;
+	struct user_place given = { def->offset, binary_find(&c->binary, def->offset), NULL };
+	int ret = def->target ? symbols_add(r, c) : place_add(r, c, given);
+
+	for (size_t i = 0; i < r->result->attachment_count; i++)
+		container_of(r->result->attachments[i], struct uprobe, attachment)->is_32_bits =
+			c->is_32_bits;
+	if (!ret && def->semaphore && !user_code_has_semaphore(c, def->semaphore))
+		ret = remark_add(
+			r,
+			"note warning: the semaphore is not in the file's .probes section, and the kernel adds 1 to whatever is there");
+	if (!ret && def->is_return)
+		ret = return_remarks_add(r, c);
+	return ret;
+}
+
+static int uprobe_resolve(struct resolver *r)
+{
+	const struct definition *def = r->def;
+	struct probed_file *file = &r->result->file;
+	struct user_code code = {};
+	int ret;
+
+	if (probed_file_open(file, def->scope, r->d) ||
+	    user_code_open(&code, file->fd, def->scope, r->d)) {
+		r->d->column = def->target_column;
+		ret = diag_code(r->d);
+	} else {
+		ret = places_add(r, &code);
+	}
+	user_code_close(&code);
+	if (!ret && !file->is_leased)
+		ret = remark_add(
+			r,
+			"note warning: the file takes no lease, so a program that is rewritten in place may crash before the probe is out");
+	return ret;
+}
+
+static int uprobe_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
+{
+	if (system_number(UPROBE_TYPE) < 0)
+		return diag_fail(d, EOPNOTSUPP, 0,
+				 "this kernel has no uprobes (CONFIG_UPROBE_EVENTS); "
+				 "the nearest is a c probe with $ustack");
+	a->hook = register_hook();
+	a->hook.nests = a->hook.is_preemptible = true;
+	if (container_of(a, struct uprobe, attachment)->is_32_bits)
+		a->hook.return_frame = &register_frame_32;
+	return 0;
+}
+
+static int uprobe_attach(struct attachment *a, const struct arming *arming, struct diag *d)
+{
+	const struct definition *def = a->def;
+	char path[32];
+	struct perf_event_attr attr = {
+		.type = system_number(UPROBE_TYPE),
+		.config = def->semaphore << UPROBE_SEMAPHORE_SHIFT,
+		.uprobe_path = (u64)path,
+		.probe_offset = a->sites[0].id,
+	};
+	int ret = 0;
+
+	/* The file that was read, whatever has its name by now. */
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", arming->resolution->file.fd);
+	if (a->entry_fd >= 0)
+		ret = perf_attach(a, &attr, a->entry_fd);
+
+	if (def->is_return)
+		attr.config |= UPROBE_RETURN;
+	if (!ret)
+		ret = perf_attach(a, &attr, a->main_fd);
+	return ret ? system_refused(d, ret, "the kernel refused the uprobe") : 0;
+}
+
+const struct source source_uprobe = {
+	.letter = 'p',
+	.return_letter = 'r',
+	.traits = SOURCE_SCOPE_IN_SITE | SOURCE_IN_FILES,
+	.attachment_size = sizeof(struct uprobe),
+	.default_group = "uprobes",
+	.claims = uprobe_claims,
+	.parse = uprobe_parse,
+	.print = uprobe_print,
+	.resolve = uprobe_resolve,
+	.prepare = uprobe_prepare,
+	.attach = uprobe_attach,
+};

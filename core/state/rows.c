@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+#include "base/limits.h"
+#include "bpf/maps.h"
+#include "record/field.h"
+#include "state/rows.h"
+
+struct merged {
+	UT_hash_handle hh;
+	struct row row;
+};
+
+struct reading {
+	const struct table *table;
+	struct rows *rows;
+	struct sink sink;
+	struct text words, json;
+	struct merged *by_words;
+};
+
+static bool is_histogram(const struct rows *rows)
+{
+	return rows->format->aggregate == AGGREGATE_HIST;
+}
+
+/* The keys as words, each ended by a NUL, and as JSON. key is NULL for the rest. */
+static void key_print(struct reading *r, const u8 *key)
+{
+	const struct layout *l = r->rows->format->keys;
+	size_t size = r->table->key_size;
+
+	if (key && !fields_ready(r->sink.usyms, l, key, size, r->sink.when))
+		usyms_load(r->sink.usyms);
+	r->words.length = r->json.length = 0;
+	for (size_t i = 0; i < l->field_count; i++) {
+		text_printf(&r->json, "%s\"%s\":%s", i ? "," : "", l->fields[i].name,
+			    key ? "" : "null");
+		text_puts(&r->words, key ? "" : "(other)");
+		for (int json = 0; key && json < 2; json++) {
+			r->sink.out = json ? &r->json : &r->words;
+			r->sink.style = json ? STYLE_JSON : STYLE_KEY;
+			field_print(&r->sink, &l->fields[i], key, size);
+		}
+		text_putc(&r->words, '\0');
+	}
+	/* A process may well call itself "(other)". */
+	text_putc(&r->words, (char)!key);
+}
+
+static struct row *row_find(struct reading *r, const u8 *key)
+{
+	size_t fields = r->rows->format->keys->field_count;
+	struct arena *arena = &r->rows->arena;
+	struct merged *m;
+	char *words;
+
+	key_print(r, key);
+	if (r->words.failed || r->json.failed)
+		return NULL;
+	HASH_FIND(hh, r->by_words, r->words.data, r->words.length, m);
+	if (m)
+		return &m->row;
+	m = arena_new(arena, struct merged);
+	words = arena_strndup(arena, r->words.data, r->words.length);
+	if (!m || !words)
+		return NULL;
+	m->row = (struct row){
+		.keys = arena_alloc(arena, fields * sizeof(char *)),
+		.json = arena_strdup(arena, text_string(&r->json)),
+		.overflow = !key,
+		.buckets = arena_alloc(arena, is_histogram(r->rows) ? BUCKETS * sizeof(u64) : 0),
+	};
+	if (!m->row.keys || !m->row.json || !m->row.buckets)
+		return NULL;
+	HASH_ADD_KEYPTR(hh, r->by_words, words, r->words.length, m);
+	for (size_t i = 0; i < fields; i++, words += strlen(words) + 1)
+		m->row.keys[i] = words;
+	return m->hh.tbl ? &m->row : NULL;
+}
+
+/* The extremes stay as the kernel keeps them until all cells are in. */
+static int cell_add(void *context, const u8 *key, const struct cell *cell, u64 bucket)
+{
+	struct reading *r = context;
+	struct row *row;
+
+	if (!cell->count)
+		return 0;
+	/* A cell gets its time a moment after it is made. */
+	r->sink.when = (struct period){ cell->first_ns ?: now_ns(), FOREVER };
+	row = row_find(r, key);
+	if (!row)
+		return -ENOMEM;
+	row->count += cell->count;
+	row->sum += cell->sum;
+	row->highest = max(row->highest, cell->highest);
+	row->lowest = max(row->lowest, cell->lowest_inverted);
+	if (is_histogram(r->rows))
+		row->buckets[bucket % BUCKETS] += cell->count;
+	return 0;
+}
+
+static int by_size(const void *left, const void *right, void *context)
+{
+	const struct table_format *format = ((const struct rows *)context)->format;
+	const struct row *a = left, *b = right;
+	u64 sign = format->is_signed ? 1ULL << 63 : 0;
+	int order = compare(b->count, a->count);
+
+	if (format->aggregate == AGGREGATE_SUM)
+		order = compare(b->sum ^ sign, a->sum ^ sign);
+	return order ?: strcmp(a->json, b->json);
+}
+
+static int rows_finish(struct reading *r)
+{
+	struct rows *rows = r->rows;
+	u64 sign = rows->format->is_signed ? 1ULL << 63 : 0;
+
+	rows->items = arena_alloc(&rows->arena, HASH_COUNT(r->by_words) * sizeof(*rows->items));
+	if (!rows->items)
+		return -ENOMEM;
+	for (struct merged *m = r->by_words; m; m = m->hh.next) {
+		m->row.highest ^= sign;
+		m->row.lowest = ~m->row.lowest ^ sign;
+		rows->items[rows->count++] = m->row;
+	}
+	qsort_r(rows->items, rows->count, sizeof(*rows->items), by_size, rows);
+	return 0;
+}
+
+int table_read(const struct table *t, const struct ksyms *ksyms, struct usyms *usyms,
+	       struct rows *out)
+{
+	struct reading r = { .table = t, .rows = out, .sink = { .ksyms = ksyms, .usyms = usyms } };
+	int ret;
+
+	*out = (struct rows){ .format = &t->format };
+	ret = table_visit(t, cell_add, &r);
+	if (!ret)
+		ret = rows_finish(&r);
+	HASH_CLEAR(hh, r.by_words);
+	text_free(&r.words);
+	text_free(&r.json);
+	text_free(&r.sink.scratch);
+	return ret;
+}
+
+void rows_free(struct rows *rows)
+{
+	arena_free(&rows->arena);
+}
