@@ -57,6 +57,11 @@ void on_getattr(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi)
 		fuse_reply_err(req, ENOENT);
 		return;
 	}
+	/* With fi the kernel asks for lseek(SEEK_END). Tools such as tac would believe the 0. */
+	if (fi && entry->file && entry->file->kind->is_finite) {
+		fuse_reply_err(req, ESPIPE);
+		return;
+	}
 	entry_stat(fs, entry, &st);
 	splice_keep_size(fs, entry, fi);
 	fuse_reply_attr(req, &st, cache_seconds(entry));

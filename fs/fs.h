@@ -75,6 +75,7 @@ struct file_kind {
 	bool (*poll)(struct handle *h, struct fuse_pollhandle *ph);
 	/* Undoes open(), also one that failed. */
 	void (*release)(struct handle *h);
+	bool is_finite; /* it has an end, though stat() cannot tell where */
 	bool is_copy; /* it holds much memory while it is open */
 };
 

@@ -175,6 +175,7 @@ const struct file_kind kind_snapshot = {
 	.read = records_read,
 	.poll = records_poll,
 	.release = records_release,
+	.is_finite = true,
 	.is_copy = true,
 };
 

@@ -78,6 +78,7 @@ const struct file_kind kind_quick_view = {
 	.open = view_open,
 	.read = view_read,
 	.release = view_release,
+	.is_finite = true,
 };
 
 const struct file_kind kind_slow_view = {
@@ -85,5 +86,6 @@ const struct file_kind kind_slow_view = {
 	.open = view_open,
 	.read = view_read,
 	.release = view_release,
+	.is_finite = true,
 	.is_copy = true,
 };

@@ -29,7 +29,7 @@ int report_status(struct report *r)
 	text_printf(out, "\nreaders %zu\npid %d\nversion %s\n", in->readers, getpid(),
 		    TRACEFS_VERSION);
 	text_printf(out, "memory %llu\nmemory_limit %llu\n", budget_used(), budget_limit());
-	text_printf(out, "scope_exists %s\n", scope_exists(instance_scope(in)) ? "yes" : "no");
+	text_printf(out, "watched %s\n", scope_exists(instance_scope(in)) ? "present" : "gone");
 	return 0;
 }
 

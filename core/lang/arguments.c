@@ -53,7 +53,33 @@ static int slot_check(struct checker *c, u64 slot, int column, struct operand *o
 		return diag_fail(c->d, E2BIG, column, "past the limit of %d arguments",
 				 ARGUMENT_SLOTS_MAX);
 	c->plan->uses_arguments = true;
+	o->by_value.is_argument = btf_is_composite(ctype_bare(o->ctype));
+	o->by_value.offset = slot * sizeof(u64);
 	return c->site->argument(c, slot, column, o);
+}
+
+int argument_member_take(struct checker *c, struct operand *o, const struct member *m, int column)
+{
+	u32 offset = o->by_value.offset + m->bit_offset / 8, skipped = offset % sizeof(u64);
+	bool is_struct = btf_is_composite(ctype_bare(m->type));
+	struct operand word = {};
+	int ret;
+
+	if (m->bit_width || btf_is_array(ctype_bare(m->type)) ||
+	    (!is_struct && skipped + ctype_size(m->type) > sizeof(u64)))
+		return check_fail(c, column,
+				  "the struct is passed in registers, where a bitfield, an array "
+				  "or a member in two of them cannot be reached");
+	ret = slot_check(c, offset / sizeof(u64), column, &word);
+	if (ret)
+		return ret;
+	*o = (struct operand){ .node = word.node,
+			       .ctype = m->type,
+			       .by_value = { is_struct, offset },
+			       .is_variable = true };
+	if (skipped)
+		o->node = node_bits(c->arena, o->node, skipped * 8, 64 - skipped * 8, false);
+	return 0;
 }
 
 /* Argument i may be one of a variadic function's further ones. */

@@ -28,6 +28,11 @@ struct operand {
 
 	struct ctype ctype; /* if known */
 	struct field field; /* has a type once one is chosen */
+	/* Of a struct that is an argument, or part of one: where it starts, in bytes from slot 0. */
+	struct {
+		bool is_argument;
+		u32 offset;
+	} by_value;
 	const struct names *flags; /* of the value that it was masked from */
 
 	bool is_variable; /* and no bare memory, so ":string" reads what it points to */
@@ -151,6 +156,8 @@ const char *parameter_name(struct checker *c, size_t i);
 int parameter_check(struct checker *c, size_t i, int column, struct operand *out);
 /* $argN, from 1. */
 int argument_check(struct checker *c, u64 number, int column, struct operand *out);
+/* Turns a struct that was passed by value into that member of it. */
+int argument_member_take(struct checker *c, struct operand *o, const struct member *m, int column);
 /* For a site's argument(): has the entry save the node, and gives what the return reads. */
 const struct node *argument_save(struct checker *c, u32 slot, const struct node *node);
 

@@ -80,12 +80,14 @@ int member_follow(struct checker *c, struct operand *o, const char *name, bool a
 	if (!btf_is_composite(ctype_bare(owner)))
 		return type_refuse(c, o->ctype, column, subject,
 				   no_members_explain(o->ctype, arrow));
-	if (!arrow && !o->in_memory)
+	if (!arrow && !o->in_memory && !o->by_value.is_argument)
 		return type_refuse(c, o->ctype, column, subject,
 				   "passed in registers, where members cannot be reached");
 	ret = member_find(c, owner, name, column, &m);
 	if (ret)
 		return ret;
+	if (!arrow && !o->in_memory)
+		return argument_member_take(c, o, &m, column);
 	if (arrow)
 		operand_follow(c, o, 0, false);
 	member_take(c, o, &m);

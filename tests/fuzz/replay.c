@@ -1,23 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* replay FOLDER: gives a target each file of its corpus, and prints TAP. */
+/* replay PATTERN...: gives a target each of those files, and prints TAP. */
 #include <err.h>
 #include <fcntl.h>
 #include <glob.h>
-#include <limits.h>
 
 #include "base/text.h"
 #include "fuzz.h"
 
 int main(int argc, char **argv)
 {
-	char pattern[PATH_MAX];
 	glob_t files;
 
-	if (argc != 2)
-		errx(2, "usage: replay FOLDER");
-	snprintf(pattern, sizeof(pattern), "%s/*", argv[1]);
-	if (glob(pattern, 0, NULL, &files))
-		errx(1, "no files in %s", argv[1]);
+	if (argc < 2)
+		errx(2, "usage: replay PATTERN...");
+	for (int i = 1; i < argc; i++)
+		if (glob(argv[i], i > 1 ? GLOB_APPEND : 0, NULL, &files))
+			errx(1, "no files match %s", argv[i]);
 	printf("1..%zu\n", files.gl_pathc);
 	for (size_t i = 0; i < files.gl_pathc; i++) {
 		const char *path = files.gl_pathv[i];

@@ -6,9 +6,11 @@ if get_option('kernel_headers') != ''
     output: 'other-abi.ko',
     command: [find_program('build-other-abi'), get_option('kernel_headers'), '@PRIVATE_DIR@', '@OUTPUT@'],
     build_by_default: true)
-  custom_target('decoys.ko',
-    input: 'decoys.c',
-    output: 'decoys.ko',
-    command: [find_program('build-decoys'), get_option('kernel_headers'), '@PRIVATE_DIR@', '@OUTPUT@'],
-    build_by_default: true)
+  foreach name : ['decoys', 'shapes']
+    custom_target(name + '.ko',
+      input: name + '.c',
+      output: name + '.ko',
+      command: [find_program('build-single'), get_option('kernel_headers'), '@INPUT@', '@PRIVATE_DIR@', '@OUTPUT@'],
+      build_by_default: true)
+  endforeach
 endif

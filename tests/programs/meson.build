@@ -1,7 +1,7 @@
 # What the system tests trace, and read with.
 program_args = ['-D_GNU_SOURCE', '-fno-omit-frame-pointer']
 
-foreach name : ['workload', 'seek', 'reader', 'bpf-objects', 'expressions']
+foreach name : ['workload', 'seek', 'reader', 'bpf-objects', 'expressions', 'bloat']
   executable(name, name + '.c', c_args: program_args,
              dependencies: dependency('threads'))
 endforeach
@@ -9,8 +9,10 @@ endforeach
 # Unoptimised, so that each function keeps its frame and its arguments.
 callee_args = program_args + ['-O0']
 libcallee = shared_library('callee', 'libcallee.c', c_args: callee_args)
-executable('callee', 'callee.c', c_args: callee_args, link_with: libcallee,
-           pie: true)
+callee = executable('callee', 'callee.c', c_args: callee_args, link_with: libcallee, pie: true)
+executable('awkward', 'awkward.c', c_args: callee_args, pie: true)
+executable('awkward-rebuilt', 'awkward.c', c_args: callee_args + '-DREBUILT', pie: true)
+subdir('foreign')
 
 foreach name : ['ring-abuse', 'symbols']
   executable(name, name + '.c', dependencies: core)

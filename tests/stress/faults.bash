@@ -151,6 +151,56 @@ fault_hotplug() {
 	echo 0 >$switch || broke 'CPU 2 does not stop'
 }
 
+# Only in a guest whose files survive it, which tests/vm/run --suspendable gives.
+if [ -d /sys/bus/pci/devices/0000:01:00.0 ]; then
+	fault_suspend() {
+		local pid
+
+		# A task that waits for FUSE cannot be frozen.
+		kill -STOP "${cats[@]}"
+		for pid in "${cats[@]}"; do await grep -q 'T (stopped)' "/proc/$pid/status"; done
+		echo processors >/sys/power/pm_test
+		echo mem >/sys/power/state || broke 'no suspend'
+		kill -CONT "${cats[@]}"
+	}
+fi
+
+fault_clear() {
+	local sum
+
+	victim_need
+	echo 'p:keys write_null do count by k=($time % 1000)' >"$victim/ctl" ||
+		broke "$(<"$victim/error")"
+	dd if=/dev/zero of=/dev/null bs=1 &
+	nap "0.$((RANDOM % 5))"
+	echo clear >"$victim/ctl"
+	nap 0.2
+	echo stop >"$victim/ctl"
+	kill "$!"
+	wait "$!" 2>/dev/null
+	sum=$(mawk '!/^#/ { sum += $1 } END { print sum + 0 }' "$victim/probes/keys/table")
+	grep -qx "recorded $sum" "$victim/probes/keys/stats" ||
+		broke "the table has $sum after clear: $(<"$victim/probes/keys/stats")"
+	printf '%s\n' -:keys start >"$victim/ctl"
+}
+
+fault_crowd_after_kill() {
+	local crowd=() i
+
+	victim_busy
+	kill -KILL "$victim_pid"
+	victim_lost
+	wait "$reader" || :
+	victim_need
+	for ((i = 0; i < 64; i++)); do
+		cat "$victim/bpf" >/dev/null &
+		crowd+=($!)
+	done
+	printf '%s\n' 'p:late write_null' -:late stop >"$victim/ctl" || broke "$(<"$victim/error")"
+	for i in "${crowd[@]}"; do wait "$i" || broke 'one of 64 readers failed'; done
+	echo start >"$victim/ctl"
+}
+
 fault_nmi() {
 	local i
 

@@ -19,7 +19,7 @@ SEED=${TRACEFS_SEED:-1}
 PATIENCE=${TRACEFS_PATIENCE:-60}
 T=$BATS_FILE_TMPDIR/trace
 case $CONFIG in
-module) TRANSPORT=module ;;
+module | harsh) TRANSPORT=module ;;
 *) TRANSPORT=ringbuf ;;
 esac
 

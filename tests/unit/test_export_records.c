@@ -109,7 +109,7 @@ static void test_perfetto_has_slices_and_instants(void **state)
 		layout_add((struct layout){ .has_latency = true }, "lat", "latency:u64");
 	struct layout *instant = layout_add((struct layout){}, "hit", "n:s32");
 
-	record_begin(slice, 5000007, "a\"b");
+	*(u64 *)(record_begin(slice, 5000507, "a\"b") + slice->start) = 4998002;
 	record_set(slice->fields, 2005);
 	record_end(1);
 	record_begin(instant, 6000000, "\xff");

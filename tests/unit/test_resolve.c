@@ -107,7 +107,7 @@ static void test_a_struct_by_value_moves_later_arguments(void **state)
 	/* A large one goes on the stack, and takes no register. */
 	after = node_uncast(plan_of("p by_value hidden")->fields->node, 4);
 	assert_int_equal(after->number, arch_argument_offset(3));
-	refused("p by_value pair.^len", EINVAL, "passed in registers");
+	assert_int_equal(plan_of("p by_value pair.len")->fields->field.size, 4);
 }
 
 static void test_members_are_found_through_anonymous_unions(void **state)

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A file that a traced user has made, as it is read for names and for uprobes. */
+#include <sys/mman.h>
+
+#include "base/budget.h"
+#include "base/limits.h"
+#include "fuzz.h"
+#include "source/uprobe/code.h"
+
+#define MEMORY_LIMIT (16 << 20)
+#define SYMBOLS_TRIED 32
+
+static void place_try(struct user_code *c, u64 offset)
+{
+	struct user_place place = { offset, binary_find(&c->binary, offset), NULL };
+	struct diag d = {};
+	int ret = place_check_boundary(c, &place, &d);
+
+	if (!ret)
+		ret = place_check_return(c, &place, &d);
+	if (ret)
+		refusal_check(ret, &d, 0);
+	else
+		place_hides_arguments(c, &place);
+	require(!place.symbol || strlen(place.symbol->name) <= LIMIT_SYMBOL);
+}
+
+static void code_try(struct user_code *c)
+{
+	for (size_t i = 0; i < min(c->binary.symbols.count, SYMBOLS_TRIED); i++) {
+		place_try(c, c->binary.symbols.items[i].offset);
+		place_try(c, c->binary.symbols.items[i].offset + 5);
+	}
+	vec_for_each(segment, &c->binary.code)
+		place_try(c, segment->offset + segment->size / 2);
+	for (int danger = 0; danger < DANGERS; danger++)
+		user_code_warning(c, danger);
+	user_code_has_semaphore(c, 0);
+}
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+{
+	int fd = memfd_create("input", 0), ret;
+	u64 used = budget_used();
+	struct user_code code;
+	struct diag d = {};
+
+	budget_set_limit(MEMORY_LIMIT);
+	require(write(fd, data, size) == (ssize_t)size);
+	ret = user_code_open(&code, fd, "input", &d);
+	if (ret)
+		refusal_check(ret, &d, 0);
+	else
+		code_try(&code);
+	require(budget_used() <= MEMORY_LIMIT);
+	user_code_close(&code);
+	require(budget_used() == used);
+	close(fd);
+	return 0;
+}

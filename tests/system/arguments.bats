@@ -1,0 +1,59 @@
+# Named arguments of functions of every shape, beside the values that tests/kmod/shapes.c passes.
+# configurations: module
+# debug kernel: no
+# shellcheck disable=SC2016
+load helpers
+
+setup_file() {
+	insmod "${DAEMON%/*}/tests/kmod/shapes.ko"
+	mount_at "$T"
+}
+
+teardown_file() { unmount "$T" && eventually rmmod shapes; }
+
+# FUNCTION|FIELDS|WANTED
+shapes() {
+	cat <<'END'
+many|a f g h i x=$arg9|a=1 f=6 g=7 h=8 i=9 x=9
+narrow|a b c d e f g h i|a=-1 b=-2 c=-3 d=252 e=65531 f=4294967290 g=-7 h=-8 i=-9
+word|a b=s.low c=s.high d|a=1 b=2 c=3 d=4
+pair|a b=s.first c=s.second d x=$arg3|a=1 b=2 c=3 d=4 x=4
+late_pair|e f=s.first g=s.second h i|e=5 f=6 g=7 h=8 i=9
+large|a b=s.first d=s.third e f|a=1 b=2 d=4 e=5 f=6
+tight|a c=s.second d|a=1 c=3 d=4
+wide|a w:s64 c|a=1 w=2 c=3
+late_wide|g w:s64 i|g=7 w=8 i=9
+returns_pair|a b|a=1 b=2
+returns_large|a e f x=$arg1|a=1 e=5 f=6 x=1
+variadic|a b=$arg2:s64 c=$arg3:s64|a=1 b=2 c=3
+END
+}
+
+# compare KIND [SUFFIX]: each shape is right, or is refused for a reason of the kernel's.
+compare() {
+	local name fields wanted accepted=''
+
+	while IFS='|' read -r -u 8 name fields wanted; do
+		if echo "$1:$name shape_$name${2-} $fields" 2>/dev/null >"$T/ctl"; then
+			accepted+=" $name"
+		else
+			[ "$1" = f ] || fail "$(<"$T/error")"
+			has "$(<"$T/error")" 'use p'
+		fi
+	done 8< <(shapes)
+	has "$accepted" many narrow ' pair'
+	echo 1 >/sys/module/shapes/parameters/call
+	while IFS='|' read -r -u 8 name fields wanted; do
+		[[ "$accepted " != *" $name "* ]] || fields_are "$name" "$wanted"
+	done 8< <(shapes)
+}
+
+@test "a kprobe finds each argument where the ABI puts it" { compare p; }
+
+@test "a kretprobe has them as they were on entry" { compare r; }
+
+@test "an f probe has them too, or says that the kernel cannot" {
+	compare f
+	ctl '-:*'
+	compare f %return
+}

@@ -1,0 +1,113 @@
+# For gawk -M. Reads the kernel's "trace" with the option "fields", the same without it, and our
+# snapshot. Each of our records needs a line of its own there, with the same fields and values;
+# and the names in it must be those that the event's print format shows. "events" is their folder.
+
+function event_of(line,    word) {
+	split(line, word, /[: ]+/)
+	return word[1]
+}
+
+function after_time(line) {
+	sub(/^.* [0-9]+\.[0-9]{6}: /, "", line)
+	return line
+}
+
+function unescaped(text) {
+	text = substr(text, 2, length(text) - 2)
+	gsub(/\\x20/, " ", text)
+	return text
+}
+
+function same_number(ours, theirs,    part) {
+	if (match(theirs, /^0x([0-9a-f]+) \((-?[0-9]+)\)$/, part))
+		return ours == "0x" part[1] || ours + 0 == part[2] + 0 && ours !~ /^0x/ ||
+		    ours + 0 == strtonum("0x" part[1]) && ours !~ /^0x/ || ours + 2 ^ 16 == part[2] + 0
+	if (match(theirs, /\(([0-9]+)\)$/, part))
+		return strtonum(ours) == part[1] + 0 || ours + 2 ^ 8 == part[1] + 0
+	return 0
+}
+
+function same_names(ours, shown,    name, i) {
+	for (i = split(ours, name, "|"); i; i--) {
+		gsub(/\\x20/, " ", name[i])
+		if (!index(shown, name[i]))
+			return 0
+	}
+	return 1
+}
+
+function same_value(ours, theirs, shown) {
+	if (ours ~ /^(-?[0-9]+|0x[0-9a-f]+)$/)
+		return same_number(ours, theirs)
+	# The kernel has only the address of a system call's string, and cannot show an array.
+	if (ours ~ /^[{(]/ || ours ~ /^"/ && theirs ~ /^0x[0-9a-f]+ /)
+		return 1
+	if (ours ~ /^"/)
+		return theirs == unescaped(ours) || index(theirs, ":" unescaped(ours) ")")
+	return same_names(ours, shown)
+}
+
+# What is wrong with the current record, if it is that line; or "".
+function difference(fields, shown,    i, name, ours, theirs, end) {
+	fields = substr(fields, index(fields, ":") + 1)
+	for (i = 8; i <= NF; i++) {
+		name = substr($i, 1, index($i, "="))
+		ours = substr($i, length(name) + 1)
+		if (index(fields, " " name) != 1)
+			return "the kernel's next field is not " name
+		fields = substr(fields, length(name) + 2)
+		end = match(fields, / [a-zA-Z_][a-zA-Z_0-9]*=/) ? RSTART : length(fields) + 1
+		theirs = substr(fields, 1, end - 1)
+		fields = substr(fields, end)
+		if (!same_value(ours, theirs, shown))
+			return $i " is " theirs
+	}
+	return fields ~ /=/ ? "we lack" fields : ""
+}
+
+function table_names_read(event,    path, line, part) {
+	path = events "/" event "/format"
+	sub(/:/, "/", path)
+	table_names[event][""]
+	while ((getline line <path) > 0)
+		for (; match(line, /, "([A-Za-z_][A-Za-z_0-9]+)" ?}/, part); line = substr(line, RSTART + RLENGTH))
+			table_names[event][part[1]]
+	close(path)
+}
+
+function name_missing(shown,    word, i) {
+	if (!($7 in table_names))
+		table_names_read($7)
+	for (i = split(shown, word, /[^A-Za-z_0-9]+/); i > 1; i--)
+		if (word[i] != "" && word[i] in table_names[$7] && !index($0, word[i]))
+			return "we lack the name " word[i]
+	return ""
+}
+
+FNR == 1 { file++ }
+/^#/ { next }
+file == 1 {
+	event = event_of(after_time($0))
+	line_of[event, ++their_count[event]] = FNR
+	with_fields[FNR] = after_time($0)
+}
+file == 2 { printed[FNR] = after_time($0) }
+file == 3 && $6 !~ /^@/ {
+	event = substr($7, index($7, ":") + 1)
+	wrong = "the kernel has no such record"
+	for (n = 1; n <= their_count[event] && wrong; n++) {
+		at = line_of[event, n]
+		if (!(at in taken))
+			wrong = difference(with_fields[at], printed[at])
+	}
+	if (!wrong) {
+		taken[at]
+		wrong = name_missing(printed[at])
+	}
+	if (wrong && !($7 in faulted))
+		print $7 ": " wrong "\n  " $0 "\n  " printed[at]
+	if (wrong)
+		faulted[$7]
+	compared[$7]
+}
+END { print length(compared) " events" }

@@ -1,0 +1,50 @@
+# A kernel that preempts everywhere, and a machine that suspends.
+# configurations: harsh
+# shellcheck disable=SC2016
+load helpers
+
+setup_file() { :; }
+
+@test "after a suspend every CPU is traced, on either transport" {
+	for TRANSPORT in module ringbuf; do
+		own_mount
+		numbered n
+		ctl 'c:tick 20hz do cpu 1'
+		echo processors >/sys/power/pm_test
+		echo mem >/sys/power/state
+		eventually holds "$T/cpu1/snapshot" state=online
+		ctl clear
+		"$BIN/seek" -c 1 1
+		fields_are n n=1
+		eventually holds "$T/probes/tick/snapshot" ' tick '
+	done
+}
+
+@test "processes that preempt one another in a uprobe lose nothing" {
+	local pids
+
+	has "$(</proc/cmdline)" preempt=full
+	for TRANSPORT in module ringbuf; do
+		own_mount bufsize=16m
+		ctl "p:step $BIN/awkward:step n=\$arg1 \$ustack"
+		pids=()
+		for _ in 1 2 3 4 5 6; do
+			spawn taskset -c 1 "$BIN/awkward" steps 4000
+			pids+=("$!")
+		done
+		finish "${pids[@]}"
+		value_is "$T/probes/step/stats" lost 0
+		value_is "$T/probes/step/stats" recorded 24000
+		unmount "$T"
+	done
+}
+
+@test "the stress holds with suspends among its faults, on either transport" {
+	local said
+
+	for TRANSPORT in module ringbuf; do
+		said=$(TRACEFS_SEED=$SEED "$HERE/../stress/stress" "$TRANSPORT" 20000 0 2>&1 3>&- 4>&-) ||
+			fail "$said"
+		has "$said" fault_suspend 'lines verified'
+	done
+}

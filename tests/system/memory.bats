@@ -1,0 +1,135 @@
+# The memory budget, in a guest of 1 GB. The check of the log at the end shows any OOM kill.
+# configurations: harsh
+# shellcheck disable=SC2016
+load helpers
+
+setup_file() { :; }
+
+memory() { value "$T/status" memory; }
+
+available() { value /proc/meminfo MemAvailable: && REPLY=$((${REPLY% kB} << 10)); }
+
+within_limit() {
+	local limit
+
+	value "$T/status" memory_limit && limit=$REPLY
+	memory
+	((REPLY <= limit)) || fail "$REPLY of $limit"
+	value "$T/status" pid
+	value "/proc/$REPLY/status" VmHWM:
+	((${REPLY% kB} << 10 <= limit)) || fail "the daemon had $REPLY"
+}
+
+@test "the limit is a quarter of the machine, and sizes that cannot fit are refused" {
+	local total
+
+	value /proc/meminfo MemTotal: && total=${REPLY% kB}
+	own_mount
+	value_is "$T/status" memory_limit $((total * 256))
+	mkdir other
+	fails "$DAEMON" -o history=2g none other
+	has "$REPLY" history= memory=
+	fails "$DAEMON" -o memory=2g none other
+	has "$REPLY" 'past the limit'
+}
+
+@test "1,024 tables are small, and what is claimed for them is about what they take" {
+	local claimed free i
+
+	own_mount
+	ctl 'c:first 1hz do cpu 0 do count by $pid'
+	memory && claimed=$REPLY
+	available && free=$REPLY
+	exec 8>"$T/ctl"
+	for ((i = 1; i < 1024; i++)); do
+		echo "c:n$i 1hz do cpu 0 do count by \$pid" 2>/dev/null >&8 || break
+	done
+	exec 8>&-
+	has "$(<"$T/error")" 'past the memory limit'
+	within_limit
+	memory && claimed=$((REPLY - claimed))
+	available && free=$((free - REPLY))
+	echo "# $i tables claim $((claimed / i >> 10))k each, and take $((free / i >> 10))k" >&3
+	((free / i < 256 << 10 && free < claimed * 5 / 4))
+	ctl '-:n*'
+	ctl 'c:again 1hz do count by $pid'
+}
+
+@test "a table grows until the budget is full, and then counts the rest as (other)" {
+	local sum
+
+	own_mount memory=24m,history=1m,bufsize=64k
+	ctl 'p:n ksys_lseek if fd == 777 do count by offset,$kstack'
+	"$BIN/seek" 30000
+	ctl stop
+	within_limit
+	sum=$(mawk '!/^#/ { sum += $1 } /other/ { n++ } END { print sum, n }' "$T/probes/n/table")
+	value "$T/probes/n/stats" recorded
+	same "$sum" "$REPLY 1"
+	accounted n
+}
+
+@test "a return probe on many functions stays within the budget" {
+	local before
+
+	own_mount
+	memory && before=$REPLY
+	ctl 'f:a vfs_[a-f]*%return do hist $latency'
+	memory
+	((REPLY - before < 6 << 20))
+}
+
+@test "a flood fills the largest history that is accepted, and is then counted" {
+	local size
+
+	mkdir trace
+	T=$PWD/trace
+	for ((size = 120; size > 0; size -= 2)); do
+		! "$DAEMON" -o "history=${size}m" none "$T" 2>/dev/null 3>&- 4>&- || break
+	done
+	mounted+=("$T")
+	((size > 60 && size < 120))
+	ctl 'p:n ksys_lseek a=$task:bytes[4000] b=$task:bytes[4000] if fd == 777'
+	defer 'exec 8<&-'
+	exec 8<"$T/bpf"
+	spawn nice "$BIN/seek" -c 0 -c 1 0
+	eventually eval 'value "$T/probes/n/stats" recorded && ((REPLY * 8000 > size * 3 << 20))'
+	ctl stop
+	has "$(head -n 1 <&8)" '@lost' where=history
+	within_limit
+	accounted n
+}
+
+@test "another user's costly programs under \$ustack cost bounded memory" {
+	local kind
+
+	own_mount
+	ctl 'c:cpu 99hz do count by $ustack' 'p:n ksys_lseek $ustack if fd == 777'
+	cp "$BIN/awkward" /run/tmp/plain
+	for kind in names symbols sections; do
+		cp "$BIN/awkward" "/run/tmp/$kind"
+		"$BIN/bloat" "$kind" "/run/tmp/$kind"
+		setpriv --reuid 65534 "/run/tmp/$kind" steps 1
+	done
+	setpriv --reuid 65534 /run/tmp/plain remap 20000
+	fields_are n '*;names+0x*' '*;symbols+0x*' '*;sections+0x*' 'ustack=*'
+	cat "$T/probes/cpu/table" >/dev/null
+	within_limit
+}
+
+@test "an open snapshot keeps nothing of the tables that come and go" {
+	local before files pid
+
+	own_mount
+	value "$T/status" pid && pid=$REPLY
+	# The kernel's symbols are read once, and stay.
+	ctl 'p:n ksys_lseek do count by $kstack' -:n
+	defer 'exec 8<&-'
+	exec 8<"$T/snapshot"
+	memory && before=$REPLY
+	files=("/proc/$pid/fd/"*)
+	for _ in {1..20}; do ctl 'p:n ksys_lseek do count by $pid' -:n; done
+	memory
+	((REPLY - before < 256 << 10))
+	same "$(echo "/proc/$pid/fd/"* | wc -w)" "${#files[@]}"
+}
