@@ -20,7 +20,9 @@ struct ctl {
 #define CHECKS_TO_ABANDON 5
 
 struct write {
-	struct write *prev, *next; /* among the interrupted ones */
+	struct write *prev, *next;
+	fuse_ino_t id; /* of its file */
+	bool is_interrupted;
 	int checks_since_cancel; /* 0 until it is cancelled */
 	struct fs *fs;
 	fuse_req_t req;
@@ -61,8 +63,7 @@ static void write_done(void *context, int result)
 		fuse_reply_err(w->req, -result);
 	else
 		fuse_reply_write(w->req, w->size);
-	if (w->prev)
-		DL_DELETE(w->fs->interrupted_writes, w);
+	DL_DELETE(w->fs->writes, w);
 	w->fs->jobs--;
 	free(w);
 }
@@ -81,9 +82,7 @@ static void write_interrupted(fuse_req_t req, void *data)
 {
 	struct write *w = data;
 
-	if (w->prev)
-		return;
-	DL_APPEND(w->fs->interrupted_writes, w);
+	w->is_interrupted = true;
 	write_check(w);
 	w->fs->interrupts_pending = true;
 	if (!w->fs->writer_timer.set)
@@ -94,15 +93,37 @@ void writers_check(struct timer *timer)
 {
 	struct fs *fs = container_of(timer, struct fs, writer_timer);
 	struct write *w, *next;
+	bool any = false;
 
-	DL_FOREACH_SAFE(fs->interrupted_writes, w, next) {
+	DL_FOREACH_SAFE(fs->writes, w, next) {
+		if (!w->is_interrupted)
+			continue;
+		any = true;
 		write_check(w);
 		if (w->checks_since_cancel > CHECKS_TO_ABANDON)
 			request_abandon(w->request);
 	}
 	requests_withdraw(fs->tracer);
-	if (fs->interrupted_writes)
+	if (any)
 		timer_set(timer, WRITER_CHECK_NS);
+}
+
+static bool is_being_written(const struct fs *fs, fuse_ino_t id)
+{
+	const struct write *w;
+
+	DL_SEARCH_SCALAR(fs->writes, w, id, id);
+	return w;
+}
+
+/*
+ * The kernel locks a file until its write is answered, and another writer would wait for that
+ * lock, where not even a signal reaches it. So whoever comes meanwhile gets the file by another id.
+ */
+void ctl_alias_choose(struct fs *fs, struct entry *entry)
+{
+	while (entry->alias < UINT8_MAX && is_being_written(fs, entry_id(entry)))
+		entry->alias++;
 }
 
 /* With size 0 it is a flush, which ends the line. */
@@ -116,6 +137,8 @@ static void write_start(struct ctl *ctl, fuse_req_t req, const char *data, size_
 		return;
 	}
 	*w = (struct write){ .fs = ctl->handle.fs, .req = req, .size = size };
+	w->id = entry_id(&ctl->handle.entry);
+	DL_APPEND(w->fs->writes, w);
 	w->fs->jobs++;
 	request =
 		session_write(ctl->session, ctl->writer, data, size ?: strlen(data), write_done, w);

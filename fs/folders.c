@@ -17,7 +17,7 @@ static double cache_seconds(const struct entry *entry)
 
 static void reply_entry(fuse_req_t req, const struct entry *entry)
 {
-	struct fuse_entry_param reply = { .ino = entry->inode };
+	struct fuse_entry_param reply = { .ino = entry_id(entry) };
 
 	reply.attr_timeout = reply.entry_timeout = cache_seconds(entry);
 	entry_stat(fuse_req_userdata(req), entry, &reply.attr);
@@ -30,18 +30,22 @@ void on_lookup(fuse_req_t req, fuse_ino_t inode, const char *name)
 	struct fs *fs = fuse_req_userdata(req);
 	struct entry parent, entry;
 
-	if (entry_find(fs, inode, &parent) || entry_lookup(fs, &parent, name, &entry))
+	if (entry_find(fs, inode, &parent) || entry_lookup(fs, &parent, name, &entry)) {
 		fuse_reply_err(req, ENOENT);
-	else
-		reply_entry(req, &entry);
+		return;
+	}
+	ctl_alias_choose(fs, &entry);
+	reply_entry(req, &entry);
 }
 
 static const struct entry *open_entry_find(const struct fs *fs, fuse_ino_t inode)
 {
 	const struct handle *h;
 
-	DL_SEARCH_SCALAR(fs->handles, h, entry.inode, inode);
-	return h ? &h->entry : NULL;
+	DL_FOREACH(fs->handles, h)
+		if (entry_id(&h->entry) == inode)
+			return &h->entry;
+	return NULL;
 }
 
 void on_getattr(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi)

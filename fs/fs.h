@@ -35,7 +35,7 @@ struct fs {
 	struct open_stream *polled;
 	size_t jobs; /* the requests that a worker will answer */
 	bool interrupts_pending;
-	struct write *interrupted_writes;
+	struct write *writes;
 	struct timer writer_timer;
 };
 
@@ -53,6 +53,7 @@ struct entry {
 	struct subject subject;
 	const struct file *file; /* NULL for the folder itself */
 	fuse_ino_t inode;
+	u8 alias;
 };
 
 /* An open file. Each kind embeds it first. */
@@ -98,6 +99,8 @@ extern const struct fuse_lowlevel_ops fs_operations;
 /* tree.c */
 #define CPU_NAME_MAX 16
 int entry_find(struct fs *fs, fuse_ino_t inode, struct entry *out);
+/* What FUSE knows it by. */
+fuse_ino_t entry_id(const struct entry *entry);
 struct entry entry_of_instance(struct instance *in);
 /* The child at *index or the next one there is, advancing it. NULL at the end. */
 const char *entry_child(struct fs *fs, const struct entry *parent, u64 *index, struct entry *out,
@@ -124,6 +127,7 @@ void reply_part(fuse_req_t req, const struct text *text, size_t size, off_t offs
 
 /* ctl.c: cancels the writes whose writers have got a signal that matters. */
 void writers_check(struct timer *timer);
+void ctl_alias_choose(struct fs *fs, struct entry *entry);
 
 /* stream.c */
 void streams_serve(struct fs *fs);

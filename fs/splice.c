@@ -16,7 +16,7 @@ void splice_keep_size(struct fs *fs, const struct entry *entry, const struct fus
 	 * has overtaken. With fi it asks for lseek(SEEK_END), which must get the 0.
 	 */
 	if (entry->file && !fi)
-		fuse_lowlevel_notify_inval_inode(fs->session, entry->inode, -1, 0);
+		fuse_lowlevel_notify_inval_inode(fs->session, entry_id(entry), -1, 0);
 }
 
 bool splice_is_cache_read(const struct fuse_file_info *fi)

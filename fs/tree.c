@@ -58,10 +58,12 @@ static const struct {
 /*
  * An inode number is made of the folder's kind, the serial of its probe or else of its instance,
  * its CPU, and the file's row from 1. So the daemon keeps nothing for the names that are in use.
+ * FUSE's id for a file is that number and an alias; see ctl_alias_choose().
  */
 #define FOLDER_SHIFT 60
-#define SERIAL_SHIFT 24
-#define CPU_SHIFT 8
+#define ALIAS_SHIFT 52
+#define SERIAL_SHIFT 20
+#define CPU_SHIFT 7
 
 static u64 bits_between(fuse_ino_t inode, int low, int high)
 {
@@ -105,7 +107,7 @@ static bool entry_exists(const struct entry *entry)
 
 int entry_find(struct fs *fs, fuse_ino_t inode, struct entry *out)
 {
-	u64 serial = bits_between(inode, SERIAL_SHIFT, FOLDER_SHIFT);
+	u64 serial = bits_between(inode, SERIAL_SHIFT, ALIAS_SHIFT);
 	size_t row = bits_between(inode, 0, CPU_SHIFT);
 	enum folder folder = inode >> FOLDER_SHIFT;
 	struct subject subject;
@@ -120,7 +122,13 @@ int entry_find(struct fs *fs, fuse_ino_t inode, struct entry *out)
 	if (folder == FOLDER_CPU)
 		subject.cpu = (int)bits_between(inode, CPU_SHIFT, SERIAL_SHIFT);
 	*out = entry_make(folder, subject, row);
+	out->alias = bits_between(inode, ALIAS_SHIFT, FOLDER_SHIFT);
 	return entry_exists(out) ? 0 : -ENOENT;
+}
+
+fuse_ino_t entry_id(const struct entry *entry)
+{
+	return entry->inode | (u64)entry->alias << ALIAS_SHIFT;
 }
 
 /* The index of a probe or an instance is its serial, so that a listing survives removals. */

@@ -99,6 +99,23 @@ u32 arch_call_next(struct arch_call *call, struct ctype type)
 	return ARCH_REGISTER_ARGS + call->stack_words - words;
 }
 
+bool arch_fits_trampoline(struct ctype proto)
+{
+	const struct btf_type *bare = ctype_bare(proto);
+	struct arch_call call = arch_call_begin(ctype_at(proto, bare->type));
+
+	for (int i = 0; i < btf_vlen(bare); i++) {
+		struct ctype type = ctype_at(proto, btf_params(bare)[i].type);
+		u32 unpadded = call.stack_words + ALIGN(ctype_size(type), 8) / 8;
+
+		arch_call_next(&call, type);
+		if (call.stack_words > unpadded ||
+		    (ctype_size(type) <= 16 && arch_passes_in_memory(type)))
+			return false;
+	}
+	return true;
+}
+
 const char *arch_register_name(u32 offset)
 {
 	const struct arch_register *r = arch_registers;

@@ -60,6 +60,8 @@ bool arch_passes_in_memory(struct ctype type);
 struct arch_call arch_call_begin(struct ctype result);
 /* The first slot of the next argument. One of unknown type takes a word. */
 u32 arch_call_next(struct arch_call *call, struct ctype type);
+/* The kernel copies arguments by their sizes alone, which is wrong for packed and aligned ones. */
+bool arch_fits_trampoline(struct ctype proto);
 
 const char *arch_register_name(u32 offset);
 /* Whether a function's code starts as it does with ftrace's hook at rest. */

@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <fnmatch.h>
 
+#include "kernel/arch.h"
 #include "kernel/system.h"
 #include "source/functions.h"
 #include "source/words.h"
@@ -65,6 +66,9 @@ static int fentry_site_add(struct resolver *r, struct site *site, struct site_co
 
 	if (!context->proto_is_exact || site->by_address)
 		refusal = "has no BTF of its own, which an f probe needs; use p or r";
+	else if (!arch_fits_trampoline(context->proto))
+		refusal =
+			"has an argument that the kernel would misplace for an f probe; use p or r";
 	if (is_on_entry_path(site->name))
 		refusal = "runs on the way into every f probe, which would call itself without end";
 	if (refusal) {

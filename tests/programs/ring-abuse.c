@@ -38,6 +38,7 @@ static void writer_start(void)
 	struct diag d = {};
 	int program, fd;
 
+	kernel_lock(kernel);
 	for (int at = 8; at <= RECORD_SIZE; at += 8)
 		store_imm(&code, 8, FP, -at, 1);
 	for (int i = 0; i < 8; i++) {
@@ -51,6 +52,7 @@ static void writer_start(void)
 	}
 	leave(&code, 0);
 	program = code_load(&code, &kind, &d);
+	kernel_unlock(kernel);
 	kernel_free(kernel);
 	fd = perf_open(&clock, -1, 0);
 	if (program < 0 || fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_BPF, program))

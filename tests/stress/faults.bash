@@ -11,6 +11,9 @@ victim_pid=''
 
 broke() {
 	echo "BROKEN: $*" >&2
+	# shellcheck disable=SC2046
+	kill -KILL $(jobs -p) 2>/dev/null
+	: >"$work/calm"
 	exit 1
 }
 

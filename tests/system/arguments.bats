@@ -14,17 +14,17 @@ teardown_file() { unmount "$T" && eventually rmmod shapes; }
 # FUNCTION|FIELDS|WANTED
 shapes() {
 	cat <<'END'
-many|a f g h i x=$arg9|a=1 f=6 g=7 h=8 i=9 x=9
+many|a f g h i x=$arg9|a=1 f=6 g=7 h=8 i=9 x=0x9
 narrow|a b c d e f g h i|a=-1 b=-2 c=-3 d=252 e=65531 f=4294967290 g=-7 h=-8 i=-9
 word|a b=s.low c=s.high d|a=1 b=2 c=3 d=4
-pair|a b=s.first c=s.second d x=$arg3|a=1 b=2 c=3 d=4 x=4
+pair|a b=s.first c=s.second d x=$arg3|a=1 b=2 c=3 d=4 x=0x4
 late_pair|e f=s.first g=s.second h i|e=5 f=6 g=7 h=8 i=9
 large|a b=s.first d=s.third e f|a=1 b=2 d=4 e=5 f=6
-tight|a c=s.second d|a=1 c=3 d=4
+tight|a b=s.first d|a=1 b=2 d=4
 wide|a w:s64 c|a=1 w=2 c=3
 late_wide|g w:s64 i|g=7 w=8 i=9
 returns_pair|a b|a=1 b=2
-returns_large|a e f x=$arg1|a=1 e=5 f=6 x=1
+returns_large|a e f x=$arg1|a=1 e=5 f=6 x=0x1
 variadic|a b=$arg2:s64 c=$arg3:s64|a=1 b=2 c=3
 END
 }
@@ -38,7 +38,7 @@ compare() {
 			accepted+=" $name"
 		else
 			[ "$1" = f ] || fail "$(<"$T/error")"
-			has "$(<"$T/error")" 'use p'
+			has "$(<"$T/error")" 'p or r'
 		fi
 	done 8< <(shapes)
 	has "$accepted" many narrow ' pair'

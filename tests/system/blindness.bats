@@ -53,10 +53,10 @@ seek_in() { sh -c 'echo $$ >"$1/cgroup.procs" && exec "$2" 1' - "$1" "$BIN/seek"
 	value_is "$T/probes/timers/stats" excluded 0
 }
 
-# Its removal takes a grace period for each of some hundred tracepoints.
+# Its removal takes a grace period for each of over a hundred tracepoints.
 slow_removal_begin() {
 	own_mount
-	ctl 't:wide syscalls:* if $pid == 1' 't:last sys_enter_umask'
+	ctl 't:wide syscalls:sys_enter_[a-m]* if $pid == 1' 't:last sys_enter_umask'
 	spawn sh -c 'printf "%s\n" -:wide -:last >"$1"' - "$T/ctl" 2>/dev/null
 	eventually eval '[[ $(</proc/$!/syscall) == "1 "* ]]'
 }
@@ -78,4 +78,17 @@ slow_removal_begin() {
 	kill -TERM "$!"
 	eventually gone "$!"
 	[ -d "$T/probes/last" ]
+}
+
+@test "a stream with user stacks does not wait for a listing" {
+	local lister
+
+	own_mount
+	ctl 'p:n ksys_lseek $ustack if fd == 777'
+	"$BIN/awkward" steps 1
+	spawn cat "$T/functions" >listing
+	lister=$!
+	eventually eval '[[ $(</proc/$lister/wchan) == request_wait_answer ]]'
+	has "$(head -n 1 "$T/bpf")" verb_steps
+	[ ! -s listing ]
 }

@@ -74,5 +74,6 @@ has_lines() { same "$(wc -l <"$1")" "$2"; }
 @test "systemd accepts the units" {
 	sed "s|/usr/share/doc/tracefs/examples/fleet|$(realpath "$FLEET")|" \
 		"$FLEET/tracefs-syslog.service" >tracefs-syslog.service
-	same "$(systemd-analyze verify --man=no "$FLEET/../trace.mount" ./tracefs-syslog.service 2>&1)" ''
+	same "$(systemd-analyze verify --man=no "$FLEET/../trace.mount" ./tracefs-syslog.service \
+		"$FLEET/tracefs-syslog-sleep.service" 2>&1)" ''
 }

@@ -36,6 +36,7 @@ within_limit() {
 @test "1,024 tables are small, and what is claimed for them is about what they take" {
 	local claimed free i
 
+	ulimit -n 16384
 	own_mount
 	ctl 'c:first 1hz do cpu 0 do count by $pid'
 	memory && claimed=$REPLY
@@ -73,6 +74,7 @@ within_limit() {
 	local before
 
 	own_mount
+	ctl 'check f:a vfs_[a-f]*'
 	memory && before=$REPLY
 	ctl 'f:a vfs_[a-f]*%return do hist $latency'
 	memory
