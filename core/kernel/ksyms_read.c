@@ -5,11 +5,13 @@
 #define NAMES_BLOCK 65536UL
 /* What the iterator gives at once. Any symbol in it fits a NAMES_BLOCK. */
 #define READ_BLOCK 32768
+#define PADDING_MAX 64
 
 struct loader {
 	struct ksyms *k;
 	char *room, *room_end;
 	u64 padding_start;
+	vec(u64) module_paddings; /* a module's symbols come in any order */
 	bool failed;
 };
 
@@ -59,6 +61,16 @@ static void stay_add(struct loader *l, const char *module)
 		l->failed = true;
 }
 
+static void padding_note(struct loader *l, u64 address, bool is_of_module)
+{
+	u64 *noted = is_of_module ? vec_push(&l->module_paddings) : &l->padding_start;
+
+	if (noted)
+		*noted = address;
+	else
+		l->failed = true;
+}
+
 static void symbol_add(struct loader *l, u64 address, struct ksym_traits traits, struct span name,
 		       struct span module)
 {
@@ -68,7 +80,7 @@ static void symbol_add(struct loader *l, u64 address, struct ksym_traits traits,
 
 	/* The padding before each function has a name, which nobody wants. */
 	if (is_padding(name)) {
-		l->padding_start = address;
+		padding_note(l, address, module.length);
 		return;
 	}
 	if (!name.length || is_repeat(l->k, address, name))
@@ -78,7 +90,7 @@ static void symbol_add(struct loader *l, u64 address, struct ksym_traits traits,
 		l->failed = true;
 		return;
 	}
-	traits.padding = padding <= 64 ? padding : 0;
+	traits.padding = padding <= PADDING_MAX ? padding : 0;
 	l->room = mempcpy(l->room, &traits, sizeof(traits));
 	*symbol = (struct ksym){ address, l->room };
 	l->room = (char *)mempcpy(l->room, name.start, name.length) + 1;
@@ -171,6 +183,24 @@ static void symbols_sort(struct ksym *items, size_t count)
 		qsort(items + sorted, count - sorted, sizeof(*items), by_address);
 }
 
+static int by_value(const void *a, const void *b)
+{
+	return compare(*(const u64 *)a, *(const u64 *)b);
+}
+
+static void module_paddings_apply(struct loader *l)
+{
+	const struct ksym *symbol = l->k->symbols.items, *end = symbol + l->k->symbols.count;
+
+	vec_sort(&l->module_paddings, by_value);
+	vec_for_each(start, &l->module_paddings) {
+		while (symbol < end && symbol->address <= *start)
+			symbol++;
+		if (symbol < end && symbol->address - *start <= PADDING_MAX)
+			((struct ksym_traits *)symbol->name)[-1].padding = symbol->address - *start;
+	}
+}
+
 int ksyms_read(int fd, enum ksyms_format format, struct ksyms **out)
 {
 	struct loader l = { .k = ksyms_get(calloc(1, sizeof(*l.k))) };
@@ -179,9 +209,11 @@ int ksyms_read(int fd, enum ksyms_format format, struct ksyms **out)
 
 	if (ret) {
 		ksyms_put(l.k);
-		return ret;
+	} else {
+		symbols_sort(l.k->symbols.items, l.k->symbols.count);
+		module_paddings_apply(&l);
+		*out = l.k;
 	}
-	symbols_sort(l.k->symbols.items, l.k->symbols.count);
-	*out = l.k;
-	return 0;
+	vec_free(&l.module_paddings);
+	return ret;
 }

@@ -190,6 +190,8 @@ struct operand operand_of_text(struct checker *c, const char *text);
 struct operand operand_in_context(struct checker *c, size_t offset);
 /* Makes it the memory at that offset from where it points. */
 void operand_follow(struct checker *c, struct operand *o, u64 offset, bool user);
+/* The same, for a pointer that is shown as a string unless operand_unfollow() takes that back. */
+void operand_follow_as_string(struct checker *c, struct operand *o, bool user);
 /* Makes a string by default the pointer that it was. */
 void operand_unfollow(struct operand *o);
 int pointer_require(struct checker *c, const struct expr *e, struct operand *o);

@@ -96,6 +96,16 @@ void operand_follow(struct checker *c, struct operand *o, u64 offset, bool user)
 	};
 }
 
+void operand_follow_as_string(struct checker *c, struct operand *o, bool user)
+{
+	struct ctype pointer = o->ctype;
+
+	operand_follow(c, o, 0, user);
+	o->field = field_of_type(type_find("string"), 0);
+	o->ctype = pointer;
+	o->is_default_string = true;
+}
+
 void operand_unfollow(struct operand *o)
 {
 	if (o->is_default_string)

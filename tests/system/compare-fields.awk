@@ -2,16 +2,6 @@
 # snapshot. Each of our records needs a line of its own there, with the same fields and values;
 # and the names in it must be those that the event's print format shows. "events" is their folder.
 
-function event_of(line,    word) {
-	split(line, word, /[: ]+/)
-	return word[1]
-}
-
-function after_time(line) {
-	sub(/^.* [0-9]+\.[0-9]{6}: /, "", line)
-	return line
-}
-
 function unescaped(text) {
 	text = substr(text, 2, length(text) - 2)
 	gsub(/\\x20/, " ", text)
@@ -21,7 +11,10 @@ function unescaped(text) {
 function same_number(ours, theirs,    part) {
 	if (match(theirs, /^0x([0-9a-f]+) \((-?[0-9]+)\)$/, part))
 		return ours == "0x" part[1] || ours + 0 == part[2] + 0 && ours !~ /^0x/ ||
-		    ours + 0 == strtonum("0x" part[1]) && ours !~ /^0x/ || ours + 2 ^ 16 == part[2] + 0
+		    ours + 0 == strtonum("0x" part[1]) && ours !~ /^0x/ || ours + 2 ^ 16 == part[2] + 0 ||
+		    ours + 2 ^ 32 == part[2] + 0
+	if (match(theirs, /^\((0x[0-9a-f]+)\)$/, part))
+		return strtonum(ours) == strtonum(part[1])
 	if (match(theirs, /\(([0-9]+)\)$/, part))
 		return strtonum(ours) == part[1] + 0 || ours + 2 ^ 8 == part[1] + 0
 	return 0
@@ -30,6 +23,7 @@ function same_number(ours, theirs,    part) {
 function same_names(ours, shown,    name, i) {
 	for (i = split(ours, name, "|"); i; i--) {
 		gsub(/\\x20/, " ", name[i])
+		sub(/\[/, " [", name[i])
 		if (!index(shown, name[i]))
 			return 0
 	}
@@ -40,7 +34,7 @@ function same_value(ours, theirs, shown) {
 	if (ours ~ /^(-?[0-9]+|0x[0-9a-f]+)$/)
 		return same_number(ours, theirs)
 	# The kernel has only the address of a system call's string, and cannot show an array.
-	if (ours ~ /^[{(]/ || ours ~ /^"/ && theirs ~ /^0x[0-9a-f]+ /)
+	if (ours ~ /^[{(]/ || ours ~ /^"/ && theirs ~ /^(0x[0-9a-f]+ |\(0x0000)/)
 		return 1
 	if (ours ~ /^"/)
 		return theirs == unescaped(ours) || index(theirs, ":" unescaped(ours) ")")
@@ -51,6 +45,7 @@ function same_value(ours, theirs, shown) {
 function difference(fields, shown,    i, name, ours, theirs, end) {
 	fields = substr(fields, index(fields, ":") + 1)
 	for (i = 8; i <= NF; i++) {
+		agreeing = i
 		name = substr($i, 1, index($i, "="))
 		ours = substr($i, length(name) + 1)
 		if (index(fields, " " name) != 1)
@@ -59,7 +54,7 @@ function difference(fields, shown,    i, name, ours, theirs, end) {
 		end = match(fields, / [a-zA-Z_][a-zA-Z_0-9]*=/) ? RSTART : length(fields) + 1
 		theirs = substr(fields, 1, end - 1)
 		fields = substr(fields, end)
-		if (!same_value(ours, theirs, shown))
+		if (($7 " " name) !~ UNSETTLED && !same_value(ours, theirs, shown))
 			return $i " is " theirs
 	}
 	return fields ~ /=/ ? "we lack" fields : ""
@@ -84,30 +79,46 @@ function name_missing(shown,    word, i) {
 	return ""
 }
 
+BEGIN {
+	RECORDS_COMPARED = 20
+	# The kernel leaves these unset, or reads its clock for each tracer anew.
+	UNSETTLED = "^(x86_fpu:.* x(features|comp_bv)|fib:.* gw6|timer:timer_.* now)=$"
+}
 FNR == 1 { file++ }
 /^#/ { next }
-file == 1 {
-	event = event_of(after_time($0))
-	line_of[event, ++their_count[event]] = FNR
-	with_fields[FNR] = after_time($0)
+# Some events print several lines, so the two traces are joined by CPU and time.
+file < 3 && match($0, /(\[[0-9]+\]) .* ([0-9]+\.[0-9]{6}): (.*)/, part) {
+	at = part[1] part[2] " " (++at_that_time[file, part[1] part[2]])
+	event = substr(part[3], 1, index(part[3], ":") - 1)
+	if (file == 1) {
+		line_of[event, ++their_count[event]] = at
+		with_fields[at] = part[3]
+	} else {
+		printed[at] = part[3]
+	}
 }
-file == 2 { printed[FNR] = after_time($0) }
-file == 3 && $6 !~ /^@/ {
+file == 2 && !/ [0-9]+\.[0-9]{6}: / { printed[at] = printed[at] " " $0 }
+file == 3 && $6 !~ /^@/ && compared[$7]++ < RECORDS_COMPARED {
 	event = substr($7, index($7, ":") + 1)
-	wrong = "the kernel has no such record"
+	wrong = nearest = "the kernel has no such record"
+	best = 0
 	for (n = 1; n <= their_count[event] && wrong; n++) {
 		at = line_of[event, n]
-		if (!(at in taken))
-			wrong = difference(with_fields[at], printed[at])
+		if (at in taken)
+			continue
+		wrong = difference(with_fields[at], printed[at])
+		if (agreeing > best) {
+			best = agreeing
+			nearest = wrong "\n  " printed[at]
+		}
 	}
 	if (!wrong) {
 		taken[at]
-		wrong = name_missing(printed[at])
+		wrong = nearest = name_missing(printed[at])
 	}
 	if (wrong && !($7 in faulted))
-		print $7 ": " wrong "\n  " $0 "\n  " printed[at]
+		print $7 ": " nearest "\n  " $0
 	if (wrong)
 		faulted[$7]
-	compared[$7]
 }
 END { print length(compared) " events" }

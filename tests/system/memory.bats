@@ -124,13 +124,13 @@ within_limit() {
 
 	own_mount
 	value "$T/status" pid && pid=$REPLY
-	# The kernel's symbols are read once, and stay.
-	ctl 'p:n ksys_lseek do count by $kstack' -:n
+	# The first definition reads things that stay.
+	ctl 'c:n 1hz do count by $pid' -:n
 	defer 'exec 8<&-'
 	exec 8<"$T/snapshot"
 	memory && before=$REPLY
 	files=("/proc/$pid/fd/"*)
-	for _ in {1..20}; do ctl 'p:n ksys_lseek do count by $pid' -:n; done
+	for _ in {1..20}; do ctl 'c:n 1hz do count by $pid' -:n; done
 	memory
 	((REPLY - before < 256 << 10))
 	same "$(echo "/proc/$pid/fd/"* | wc -w)" "${#files[@]}"

@@ -49,45 +49,63 @@ load helpers
 
 mixed_workload() {
 	taskset -c 1 "$BIN/workload" mixed /dev/ram0
-	taskset -c 1 "$BIN/workload" tcp 7001
+	taskset -c 1 "$BIN/workload" tcp
 	ln -sf "$(command -v dd)" subject
 	taskset -c 1 ./subject if=/dev/zero of="disk/$1" bs=4k count=3 conv=fsync status=none
 }
 
+# Leaves in "events" all that it fires.
+events_learn() {
+	# Without this the kernel warns of the events that need it.
+	echo 1 >/proc/sys/kernel/sched_schedstats
+	echo 1 >"$K/options/event-fork"
+	(
+		echo "$BASHPID" >"$K/set_event_pid"
+		echo 1 >"$K/events/enable"
+		: >"$K/trace"
+		mixed_workload first
+		echo 0 >"$K/tracing_on"
+	)
+	mapfile -t events < <(mawk '$1 ~ /^subject-/ { print $5 }' "$K/trace" | sort -u | tr -d : |
+		sed 's/^/:/; s/$/$/' | grep -f - "$K/available_events")
+	: >"$K/set_event_pid"
+}
+
 @test "every tracepoint that a mixed workload fires has the kernel's values and names" {
-	local events
+	local events event
 
 	kernel_tracefs
 	own_mount
 	modprobe brd rd_nr=2 rd_size=8192
-	defer 'echo 0 >$K/events/enable; echo 1 >$K/options/hash-ptr; : >$K/trace; rmmod brd'
 	mkdir disk
 	mke2fs -q -t ext4 /dev/ram1
 	mount /dev/ram1 disk
-	defer 'umount disk; : >$K/set_event_pid; echo 0 >$K/options/event-fork; echo 0 >$K/options/fields'
-	defer 'echo 1 >$K/tracing_on; echo 1408 >$K/buffer_size_kb'
-	echo 16384 >"$K/buffer_size_kb"
+	defer 'umount disk; rmmod brd; echo 0 >/proc/sys/kernel/sched_schedstats'
+	# An instance of the kernel's tracer takes its settings with it.
+	mkdir "$K/instances/own"
+	defer "rmdir $K/instances/own"
+	K+=/instances/own
+	echo 8192 >"$K/buffer_size_kb"
 	echo 0 >"$K/options/hash-ptr"
-	echo 1 >"$K/options/event-fork"
 	echo 1 >"$K/options/fields"
-	echo 1 >"$K/events/enable"
+	events_learn
 
-	# Once to learn which events fire, and once more beside our probes.
-	(echo "$BASHPID" >"$K/set_event_pid" && : >"$K/trace" && mixed_workload first)
-	echo 0 >"$K/tracing_on"
-	mapfile -t events < <(mawk '$1 ~ /^subject-/ && !seen[$5]++ { print $5 }' "$K/trace" | tr -d :)
-	printf "t:all %s if $SUBJECT\n" "${events[@]}" | mawk '{ $1 = $1 NR } 1' >lines
+	printf '%s\n' "${events[@]}" >"$K/set_event"
+	for event in "${events[@]}"; do
+		echo 'COMM == "subject"' >"$K/events/${event/://}/filter"
+		echo "t:of_${event#*:} $event if $SUBJECT"
+	done >lines
 	cat lines >"$T/ctl" || fail "$(<"$T/error")"
-	(echo "$BASHPID" >"$K/set_event_pid" && : >"$K/trace" && echo 1 >"$K/tracing_on" &&
-		mixed_workload second)
+	: >"$K/trace"
+	echo 1 >"$K/tracing_on"
+	mixed_workload second
 	ctl stop
 	echo 0 >"$K/tracing_on"
 
-	grep '^ *subject-' "$K/trace" >fields
+	cat "$K/trace" >fields
 	echo 0 >"$K/options/fields"
-	grep '^ *subject-' "$K/trace" >printed
-	cp fields printed "$T/snapshot" /run/share/
-	REPLY=$(gawk -M -v events="$K/events" -f "$HERE/compare-fields.awk" fields printed "$T/snapshot")
+	cp fields $K/trace $T/snapshot $K/events/maple_tree/ma_read/format /run/share
+	REPLY=$(gawk -M -v events="$K/events" -f "$HERE/compare-fields.awk" fields "$K/trace" "$T/snapshot")
 	echo "# $REPLY" >&3
 	[[ $REPLY =~ ^[1-9][0-9][0-9]\ events$ ]]
 }

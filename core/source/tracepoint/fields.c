@@ -78,13 +78,9 @@ static int syscall_argument_type(struct checker *c, const struct tep_format_fiel
 				 struct operand *o)
 {
 	const char *name = skip_prefix(field->type, "const ") ?: field->type;
-	struct ctype pointer = o->ctype;
 
 	if (is_syscall_string(field)) {
-		operand_follow(c, o, 0, true);
-		o->field = field_of_type(type_find("string"), 0);
-		o->ctype = pointer;
-		o->is_default_string = true;
+		operand_follow_as_string(c, o, true);
 		return 0;
 	}
 	/* mmap's descriptor is one, and libc passes it an int. */

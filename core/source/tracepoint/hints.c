@@ -174,6 +174,7 @@ int event_field_hint(struct checker *c, const struct tep_format_field *field, st
 {
 	const struct tep_print_fmt *format = &field->event->print_fmt;
 	struct names *names = arena_new(c->arena, struct names);
+	bool is_pointer = field->flags & TEP_FIELD_IS_POINTER;
 	const char *conversion = format->format;
 
 	if (!names)
@@ -182,7 +183,9 @@ int event_field_hint(struct checker *c, const struct tep_format_field *field, st
 		return 0;
 	for (struct tep_print_arg *arg = format->args; arg; arg = arg->next) {
 		conversion = conversion_next(conversion);
-		if (is_field(arg, field->name))
+		if (is_field(arg, field->name) && *conversion == 's' && is_pointer && !o->in_memory)
+			operand_follow_as_string(c, o, false);
+		else if (is_field(arg, field->name))
 			conversion_apply(conversion, &o->field);
 		if (names_find(c, arg, field->name, names))
 			return -ENOMEM;
