@@ -98,15 +98,6 @@ static void path_changed(struct paths *p)
 	instance_refresh_soon(container_of(p, struct instance, paths));
 }
 
-void instance_refresh_soon(struct instance *in)
-{
-	assert_baton();
-	if (in->refresh_queued || in->stage == INSTANCE_REMOVED)
-		return;
-	in->refresh_queued = true;
-	worker_submit(in->control, &in->refresh);
-}
-
 static void missed_check_run(struct job *job)
 {
 	instance_count_missed(container_of(job, struct instance, missed_check));

@@ -144,11 +144,19 @@ static inline bool instance_is_top(const struct instance *in)
 	return !in->serial;
 }
 
+/* Has it catch up with CPUs, modules, files and cgroups. */
+static inline void instance_refresh_soon(struct instance *in)
+{
+	assert_baton();
+	if (in->refresh_queued || in->stage == INSTANCE_REMOVED)
+		return;
+	in->refresh_queued = true;
+	worker_submit(in->control, &in->refresh);
+}
+
 /* instance.c. These need the baton. A new one is in the list, and has its thread. */
 int instance_new(struct tracer *t, const char *name, struct instance **out, struct diag *d);
 void instance_put(struct instance *in);
-/* Has it catch up with CPUs, modules, files and cgroups. */
-void instance_refresh_soon(struct instance *in);
 /* The control thread. */
 int instance_open(struct instance *in, struct diag *d);
 

@@ -35,7 +35,8 @@ static int list_read(struct kernel *k, struct text *out, struct diag *d)
 	text_string(out);
 	text_free(&all);
 	text_free(&dynamic);
-	ret = ret ?: out->failed ? -ENOMEM : 0;
+	if (!ret && out->failed)
+		ret = -ENOMEM;
 	return ret ? diag_errno(d, ret, "cannot list the kernel's tracepoints") : 0;
 }
 
@@ -122,6 +123,13 @@ static bool constant_print(struct kernel *k, const char *name, bool is_alone, st
 	return true;
 }
 
+/* libtraceevent takes a tab for the end of a string. */
+static void token_add(const char *token, size_t length, struct text *out)
+{
+	for (size_t i = 0; i < length; i++)
+		text_putc(out, (char)(*token == '"' && token[i] == '\t' ? ' ' : token[i]));
+}
+
 /* In its lists of { VALUE, "NAME" } the kernel leaves enums that only its compiler knew. */
 static void enums_spell_out(struct kernel *k, const char *at, struct text *out)
 {
@@ -139,7 +147,7 @@ static void enums_spell_out(struct kernel *k, const char *at, struct text *out)
 		if (list_item && length < sizeof(name))
 			memcpy(name, at, length);
 		if (!constant_print(k, name, at == list_item && at[length] == ',', out))
-			text_add(out, at, length);
+			token_add(at, length, out);
 	}
 	kernel_unlock(k);
 	text_string(out);

@@ -64,7 +64,9 @@ static const u8 *record_data(const struct tracefs_record *record)
 
 const char *note_name(const struct tracefs_record *note)
 {
-	return note->id == ID_MARK ? "@mark" : note->id == ID_CPU ? "@cpu" : "@lost";
+	if (note->id == ID_MARK)
+		return "@mark";
+	return note->id == ID_CPU ? "@cpu" : "@lost";
 }
 
 static inline char *blocks_copy(char *to, const char *data, size_t length)

@@ -53,7 +53,7 @@ static bool has_namesake(const struct ksyms *all, const struct ksym *symbol)
 /* BTF has a function under one of its names only. */
 static struct function alias_find(struct search *s, const struct site *site)
 {
-	const struct ksym *alias = ksyms_find(s->all, site->address);
+	const struct ksym *alias = s->all ? ksyms_find(s->all, site->address) : NULL;
 
 	for (; alias && alias < s->all->symbols.items + s->all->symbols.count &&
 	       alias->address == site->address;

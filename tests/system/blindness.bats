@@ -81,14 +81,11 @@ slow_removal_begin() {
 }
 
 @test "a stream with user stacks does not wait for a listing" {
-	local lister
-
 	own_mount
 	ctl 'p:n ksys_lseek $ustack if fd == 777'
 	"$BIN/awkward" steps 1
 	spawn cat "$T/functions" >listing
-	lister=$!
-	eventually eval '[[ $(</proc/$lister/wchan) == request_wait_answer ]]'
+	eventually eval '[[ $(</proc/$!/wchan) == request_wait_answer ]]'
 	has "$(head -n 1 "$T/bpf")" verb_steps
 	[ ! -s listing ]
 }

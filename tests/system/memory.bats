@@ -1,6 +1,6 @@
 # The memory budget, in a guest of 1 GB. The check of the log at the end shows any OOM kill.
 # configurations: harsh
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2030,SC2031
 load helpers
 
 setup_file() { :; }

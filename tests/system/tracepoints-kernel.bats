@@ -67,7 +67,7 @@ events_learn() {
 		echo 0 >"$K/tracing_on"
 	)
 	mapfile -t events < <(mawk '$1 ~ /^subject-/ { print $5 }' "$K/trace" | sort -u | tr -d : |
-		sed 's/^/:/; s/$/$/' | grep -f - "$K/available_events")
+		sed 's/^/:/; s/$/$/' | grep -f - /sys/kernel/tracing/available_events)
 	: >"$K/set_event_pid"
 }
 
@@ -80,7 +80,7 @@ events_learn() {
 	mkdir disk
 	mke2fs -q -t ext4 /dev/ram1
 	mount /dev/ram1 disk
-	defer 'umount disk; rmmod brd; echo 0 >/proc/sys/kernel/sched_schedstats'
+	defer 'umount disk; rmmod brd'
 	# An instance of the kernel's tracer takes its settings with it.
 	mkdir "$K/instances/own"
 	defer "rmdir $K/instances/own"
@@ -104,7 +104,6 @@ events_learn() {
 
 	cat "$K/trace" >fields
 	echo 0 >"$K/options/fields"
-	cp fields $K/trace $T/snapshot $K/events/maple_tree/ma_read/format /run/share
 	REPLY=$(gawk -M -v events="$K/events" -f "$HERE/compare-fields.awk" fields "$K/trace" "$T/snapshot")
 	echo "# $REPLY" >&3
 	[[ $REPLY =~ ^[1-9][0-9][0-9]\ events$ ]]

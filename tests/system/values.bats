@@ -1,6 +1,6 @@
 # Values that are easy to get plausibly wrong.
 # configurations: module ringbuf 6.1
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2030,SC2031
 load helpers
 
 @test "only an error pointer is below 0" {
