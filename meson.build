@@ -2,7 +2,7 @@ project('tracefs', 'c',
   version: '0.1.0',
   license: 'GPL-2.0-only',
   meson_version: '>= 1.0',
-  default_options: ['c_std=gnu11', 'warning_level=2', 'werror=true', 'buildtype=debugoptimized'])
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'])
 
 add_project_arguments('-D_GNU_SOURCE', '-DTRACEFS_VERSION="@0@"'.format(meson.project_version()),
   # Records are read in place, through whichever type fits.
@@ -17,12 +17,18 @@ libraries = [
   dependency('libtraceevent', include_type: 'system'),
   dependency('libelf'),
   dependency('libdw'),
-  cc.find_library('Zydis', has_headers: 'Zydis/Decoder.h'),
   dependency('libkmod'),
   dependency('threads'),
 ]
+processor = host_machine.cpu_family()
+assert(processor in ['x86_64', 'aarch64'], 'tracefs runs on x86-64 and arm64')
+if processor == 'x86_64'
+  libraries += cc.find_library('Zydis', has_headers: 'Zydis/Decoder.h')
+endif
 fuse = dependency('fuse3', version: '>= 3.14', include_type: 'system')
-clang = find_program('clang')
+clang = find_program('clang', native: true)
+werror = get_option('werror') ? ['-Werror'] : []
+kbuild_env = {'KCFLAGS': ' '.join(werror)}
 public_includes = include_directories('include')
 
 subdir('core')

@@ -3,7 +3,8 @@ core_sources = files(
   'base/escape.c', 'base/events.c', 'base/index.c', 'base/number.c', 'base/suggest.c',
   'base/text.c', 'base/vec.c', 'base/worker.c',
 
-  'kernel/arch.c', 'kernel/ctype.c', 'kernel/kernel.c', 'kernel/ksyms.c', 'kernel/ksyms_past.c',
+  'kernel/arch' / processor + '.c', 'kernel/arch/registers.c',
+  'kernel/ctype.c', 'kernel/kernel.c', 'kernel/ksyms.c', 'kernel/ksyms_past.c',
   'kernel/ksyms_read.c', 'kernel/modules.c', 'kernel/restrictions.c', 'kernel/system.c',
   'kernel/tracepoints.c', 'kernel/types.c',
 
@@ -13,7 +14,7 @@ core_sources = files(
   'record/aggregate.c', 'record/field.c', 'record/flags.c', 'record/layout.c', 'record/names.c',
   'record/recipe.c', 'record/record.c', 'record/sink.c', 'record/stack.c', 'record/types.c',
 
-  'bpf/code.c', 'bpf/ksyms.c', 'bpf/load.c', 'bpf/maps.c',
+  'bpf/code.c', 'bpf/features.c', 'bpf/ksyms.c', 'bpf/load.c', 'bpf/maps.c',
 
   'lang/arguments.c', 'lang/check.c', 'lang/compute.c', 'lang/constants.c', 'lang/glob.c',
   'lang/lines.c', 'lang/lookup.c', 'lang/members.c', 'lang/node.c', 'lang/operand.c',
@@ -42,7 +43,7 @@ core_sources = files(
   'export/datevent.c', 'export/datpages.c', 'export/flame.c', 'export/metrics.c',
   'export/perfetto.c', 'export/tracedat.c',
 
-  'host/features.c', 'host/host.c', 'host/hotplug.c', 'host/listings.c', 'host/paths.c',
+  'host/host.c', 'host/hotplug.c', 'host/listings.c', 'host/paths.c',
   'host/pids.c', 'host/pipeline.c', 'host/scope.c', 'host/sentry.c',
 
   'instance/commands.c', 'instance/control.c', 'instance/counts.c', 'instance/define.c',

@@ -8,10 +8,10 @@
 #include <sys/wait.h>
 
 #include "fs.h"
-#include "host/features.h"
 #include "instance/session.h"
 #include "lang/lines.h"
 #include "mount.h"
+#include "bpf/features.h"
 
 #define INIT_FILE_MAX (8 << 20)
 

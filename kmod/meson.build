@@ -8,5 +8,6 @@ if get_option('kernel_headers') != ''
     depend_files: '../include/tracefs/abi.h',
     output: 'tracefs_bpf.ko',
     command: [find_program('build-copy'), get_option('kernel_headers'), '@PRIVATE_DIR@', '@OUTPUT@'],
+    env: kbuild_env,
     build_by_default: true)
 endif

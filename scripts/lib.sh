@@ -4,15 +4,6 @@
 top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${TRACEFS_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tracefs}
 
-build_packages=(gcc libc6-dev make meson ninja-build pkg-config clang pahole
-	fuse3 libfuse3-dev libbpf-dev libtraceevent-dev libelf-dev libkmod-dev
-	uthash-dev libdw-dev libzydis-dev)
-guest_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils gcc-12 libssl3)
-
-# tests/vm/fetch-qemu puts one there.
-qemu='qemu-system-x86_64'
-[ ! -x "$cache/qemu/usr/bin/$qemu" ] || qemu=$cache/qemu/usr/bin/$qemu
-
 say() { printf '==> %s\n' "$*" >&2; }
 
 die() {
@@ -20,61 +11,72 @@ die() {
 	exit 1
 }
 
-as_root() {
-	if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
-}
+case $(uname -m) in
+x86_64) arch=amd64 ;;
+aarch64) arch=arm64 ;;
+*) die "tracefs runs on x86-64 and arm64, and this is $(uname -m)" ;;
+esac
 
-is_debian_12() {
-	grep -qx 'VERSION_CODENAME=bookworm' /etc/os-release 2>/dev/null
-}
+# shellcheck source=scripts/archive.sh
+. "$top/scripts/archive.sh"
+# shellcheck source=scripts/packages.sh
+. "$top/scripts/packages.sh"
 
-apt_update() {
-	[ -n "${apt_updated-}" ] || as_root apt-get update -qq
-	apt_updated=1
-}
-
-# need_packages NAME...: installs those that are missing.
-need_packages() {
-	local name missing=()
-
-	if ! is_debian_12; then
-		say "not Debian 12; install the equivalents of: $*"
-		return
-	fi
-	for name; do
-		[ "$(dpkg-query -Wf '${db:Status-Status}' "$name" 2>/dev/null)" = installed ] ||
-			missing+=("$name")
-	done
-	[ ${#missing[@]} -gt 0 ] || return 0
-	say "installing ${missing[*]}"
-	apt_update
-	as_root env DEBIAN_FRONTEND=noninteractive \
-		apt-get install -y -q --no-install-recommends "${missing[@]}" >&2
-}
-
-# build_in DIR MESON_OPTION...
+# build_in DIR MESON_OPTION...: warnings stop it only if the caller has set TRACEFS_STRICT.
 build_in() {
-	local dir=$top/$1 again=()
+	local dir=$top/$1 again=() werror=false
 
 	shift
 	say "building in ${dir#"$top"/}"
+	[ -z "${TRACEFS_STRICT-}" ] || werror=true
 	[ ! -e "$dir/build.ninja" ] || again=(--reconfigure)
 	mkdir -p "$dir"
-	meson setup "${again[@]}" "$@" "$dir" "$top" >"$dir/setup.log" 2>&1 ||
+	meson setup "${again[@]}" -Dwerror=$werror "$@" "$dir" "$top" >"$dir/setup.log" 2>&1 ||
 		die "$(cat "$dir/setup.log")"
 	ninja -C "$dir" >&2
 }
 
-# emulator_crashed CONSOLE: before 8.1, QEMU can run a stale copy of code that the
-# kernel has patched. The guest then dies of an int3 that is no longer there.
-emulator_crashed() {
-	grep -q 'int3: 0000' "$1" && ! grep -q 'Code: .* cc <' "$1" &&
-		"$qemu" --version | grep -qE 'version ([0-7]\.|8\.0)'
+# kernel_arch KERNEL: the processor of a guest that runs it.
+kernel_arch() { if [ "$1" = arm64 ]; then echo arm64; else echo "$arch"; fi; }
+
+# emulator ARCH: that of tests/vm/fetch-qemu, or else the installed one.
+emulator() {
+	local name=qemu-system-x86_64
+
+	[ "$1" = amd64 ] || name=qemu-system-aarch64
+	PATH=$cache/emulator/usr/bin:$PATH command -v $name
 }
 
-# Builds the daemon, and the module for the 6.12 guest.
-build_for_guest() {
+# Before 8.1, QEMU can run a stale copy of code that the kernel has patched.
+emulator_is_old() { [[ $("$1" --version) =~ version\ ([0-7]\.|8\.0) ]]; }
+
+# emulator_crashed CONSOLE: the guest then dies of an int3 that is no longer there.
+emulator_crashed() {
+	grep -q 'int3: 0000' "$1" && ! grep -q 'Code: .* cc <' "$1" &&
+		emulator_is_old "$(emulator amd64)"
+}
+
+# guest_prepare KERNEL: gets all that tests/vm/run needs to boot it.
+guest_prepare() {
+	local qemu=qemu-system-x86
+
+	has_apt || die "a guest's kernel comes through apt, which this system lacks"
+	[ "$(kernel_arch "$1")" = amd64 ] || qemu=qemu-system-arm
+	need_packages $qemu busybox-static cpio kmod xz-utils zstd
 	"$top/tests/vm/fetch-qemu"
-	"$top/tests/vm/fetch-kernel" 6.12
-	build_in build -Dkernel_headers="$cache/6.12/headers"
+	"$top/tests/vm/fetch-kernel" "$1"
+	[ "$(kernel_arch "$1")" = "$arch" ] || "$top/tests/vm/fetch-root"
+}
+
+# build_dir KERNEL
+build_dir() { if [[ $1 == @(newest|arm64) ]]; then echo "build-$1"; else echo build; fi; }
+
+# build_for_guest [KERNEL]: the daemon, and the module if that kernel can have it.
+build_for_guest() {
+	local kernel=${1:-6.12} options=(-Dkernel_headers=)
+
+	guest_prepare "$kernel"
+	[ ! -e "$cache/$kernel/headers" ] || options=(-Dkernel_headers="$cache/$kernel/headers")
+	[ "$(kernel_arch "$kernel")" = "$arch" ] || options+=(--cross-file "$cache/root/cross.ini")
+	build_in "$(build_dir "$kernel")" "${options[@]}"
 }

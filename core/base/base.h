@@ -33,6 +33,8 @@ typedef __s64 s64;
 /* For memory shared with the kernel or another thread. */
 #define load_acquire(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
 #define store_release(p, v) __atomic_store_n(p, v, __ATOMIC_RELEASE)
+/* An exchange, since the thread sanitizer does not take a bare fence. */
+#define fence() ((void)__sync_fetch_and_add(&(int){ 0 }, 0))
 
 #define NSEC_PER_MSEC 1000000ULL
 #define NSEC_PER_SEC 1000000000ULL

@@ -3,7 +3,7 @@
 #ifndef BPF_KSYMS_H
 #define BPF_KSYMS_H
 
-#include "kernel/arch.h"
+#include "kernel/arch/arch.h"
 #include "kernel/kernel.h"
 
 /* A symbols_opener. */

@@ -7,6 +7,8 @@
 #include "bpf/state.h"
 #include "base/budget.h"
 
+struct kernel;
+
 /* An array of one value, mapped into the daemon. */
 struct shared {
 	int fd;
@@ -41,6 +43,7 @@ void scope_maps_close(struct scope_maps *m);
 
 /* What the programs of all instances refer to. */
 struct host_maps {
+	struct kernel *kernel; /* not owned */
 	int cpu_count;
 	struct shared excluded; /* a struct pid_set: the daemon and its readers */
 	struct shared state; /* a struct host_state */
@@ -55,7 +58,12 @@ struct host_maps {
 	/* Offsets in a task_struct, to read it without helpers; 0 with no BTF. */
 	struct {
 		int pid, tgid, comm, stack, leader, start_time, exec_count;
+		int preempt_count; /* 0 where each CPU has it instead */
 	} task;
+	/* The daemon's pid namespace, as the kernel numbers it; zeros for the initial one. */
+	struct {
+		u64 device, inode;
+	} pid_namespace;
 };
 
 int host_maps_open(struct host_maps *m, int cpu_count, struct diag *d);

@@ -81,7 +81,8 @@ void emit_read_word(struct emitter *e, enum space space, int size, label fault);
 /* Stores the task's name, 16 bytes; with BTF it leaves the task in R0. */
 void emit_comm(struct emitter *e, enum reg base, int offset);
 
-/* Leaves the process's id in R0. In a key, its upper half tells that id's programs apart. */
+/* Leaves in R0 the process's id as the daemon knows it. In a key, the upper half tells
+ * that id's programs apart. */
 void emit_process(struct emitter *e);
 
 /* expr.c */

@@ -4,6 +4,7 @@
 
 #include "compile/emitter.h"
 #include "kernel/system.h"
+#include "bpf/features.h"
 
 /* For each plan, up to a few: one task can be inside several of their functions. */
 #define ENTRIES 8192
@@ -66,7 +67,7 @@ static int sweeper_attach(struct entries *entries, const struct host_maps *host,
 	label_here(c, done);
 	leave(c, 0);
 	emit_sweep_step(c, host);
-	program = code_load(c, &kind, d);
+	program = code_load_or_name_lack(host->kernel, c, &kind, d);
 	if (program < 0)
 		return program;
 	entries->sweeper_fd = bpf_raw_tracepoint_open("sched_process_exit", program);
@@ -208,5 +209,5 @@ int program_load_entry(const struct program_spec *spec, struct diag *d)
 	leave(c, spec->hook->result);
 	kind.name = "tracefs_entry";
 	kind.attach_type = spec->hook->entry_attach_type;
-	return code_load(c, &kind, d);
+	return code_load_or_name_lack(e.host->kernel, c, &kind, d);
 }

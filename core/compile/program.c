@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "compile/hit.h"
+#include "bpf/features.h"
 
 /* On the stack, each field that can fail doubles the verifier's paths. */
 #define FORKS_ON_STACK 4
@@ -119,7 +120,7 @@ int program_load_main(const struct program_spec *spec, struct diag *d)
 		e.in_scratch = true;
 		emit_program(&e, spec);
 	}
-	return code_load(&e.code, &spec->hook->kind, d);
+	return code_load_or_name_lack(e.host->kernel, &e.code, &spec->hook->kind, d);
 }
 
 int program_load_reset(const struct program_spec *spec, struct diag *d)

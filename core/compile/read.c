@@ -52,22 +52,39 @@ void emit_comm(struct emitter *e, enum reg base, int offset)
 	}
 }
 
+/* Leaves it in R0: 0 for a process of another namespace than the daemon's own. */
+static void emit_local_pid(struct emitter *e)
+{
+	struct code *c = &e->code;
+
+	set(c, R1, e->host->pid_namespace.device);
+	set(c, R2, e->host->pid_namespace.inode);
+	lea(c, R3, FP, e->word);
+	set(c, R4, sizeof(struct bpf_pidns_info));
+	call(c, BPF_FUNC_get_ns_current_pid_tgid);
+	load(c, 4, R0, FP, e->word + (int)offsetof(struct bpf_pidns_info, tgid));
+}
+
 void emit_process(struct emitter *e)
 {
 	const struct host_maps *host = e->host;
 	struct code *c = &e->code;
 
-	if (!e->actions->aggregate || !host->task.tgid) {
+	if (host->pid_namespace.inode) {
+		emit_local_pid(e);
+	} else {
 		call(c, BPF_FUNC_get_current_pid_tgid);
 		alu_imm(c, BPF_RSH, R0, 32);
-		return;
 	}
+	if (!e->actions->aggregate || !host->task.tgid)
+		return;
+	store(c, 8, FP, e->word, R0);
 	call(c, BPF_FUNC_get_current_task_btf);
 	load(c, 8, R1, R0, host->task.leader);
 	load(c, 8, R1, R1, host->task.start_time);
 	load(c, 4, R2, R0, host->task.exec_count);
 	alu(c, BPF_ADD, R1, R2);
 	alu_imm(c, BPF_LSH, R1, 32);
-	load(c, 4, R0, R0, host->task.tgid);
+	load(c, 8, R0, FP, e->word);
 	alu(c, BPF_OR, R0, R1);
 }

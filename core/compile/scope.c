@@ -95,18 +95,31 @@ void emit_scope(struct emitter *e, bool unless_stopped, label outside)
 	label_here(c, inside);
 }
 
+/* Leaves it in R0. */
+static void emit_preempt_count(struct emitter *e, label unknown)
+{
+	struct code *c = &e->code;
+
+	if (e->host->task.preempt_count) {
+		call(c, BPF_FUNC_get_current_task_btf);
+		load(c, 4, R0, R0, e->host->task.preempt_count);
+		return;
+	}
+	call(c, BPF_FUNC_get_smp_processor_id);
+	jump_if_imm(c, BPF_JGE, R0, e->host->cpu_count, unknown);
+	alu_imm(c, BPF_LSH, R0, 3);
+	map_address(c, R1, e->host->state.fd, offsetof(struct host_state, preempt_counts));
+	alu(c, BPF_ADD, R1, R0);
+	load(c, 8, R3, R1, 0);
+	emit_read_word(e, SPACE_KERNEL, 4, unknown);
+}
+
 void emit_interrupt_test(struct emitter *e, label unrelated)
 {
 	struct code *c = &e->code;
 	label related = label_new(c);
 
-	call(c, BPF_FUNC_get_smp_processor_id);
-	jump_if_imm(c, BPF_JGE, R0, e->host->cpu_count, related);
-	alu_imm(c, BPF_LSH, R0, 3);
-	map_address(c, R1, e->host->state.fd, offsetof(struct host_state, preempt_counts));
-	alu(c, BPF_ADD, R1, R0);
-	load(c, 8, R3, R1, 0);
-	emit_read_word(e, SPACE_KERNEL, 4, related);
+	emit_preempt_count(e, related);
 	/* A reader's own writes can raise a softirq, but a table gives it nothing more to write. */
 	if (e->actions->aggregate)
 		jump_if_imm(c, BPF_JSET, R0, SERVING_SOFTIRQ, unrelated);

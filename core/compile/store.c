@@ -241,11 +241,26 @@ static void emit_counted(const struct storing *t)
 	emit_locator(t);
 }
 
+/* The walk has left R0 bytes at a word past the first frame's place. Leaves the new size in R0. */
+static void emit_link_insert(const struct storing *t, int lead)
+{
+	struct code *c = &t->e->code;
+
+	store(c, 8, FP, t->e->word, R0);
+	emit_value(t->e, t->v->node->left, NO_LABEL);
+	emit_cursor(t);
+	load(c, 8, R2, R1, lead + 8);
+	store(c, 8, R1, lead, R2);
+	store(c, 8, R1, lead + 8, R0);
+	load(c, 8, R0, FP, t->e->word);
+	alu_imm(c, BPF_ADD, R0, 8);
+}
+
 static void emit_stack(const struct storing *t)
 {
 	bool user = t->v->field.shape == SHAPE_USTACK;
 	struct code *c = &t->e->code;
-	int most = LIMIT_FRAMES * 8, lead = user ? 8 : 0;
+	int most = LIMIT_FRAMES * 8, lead = user ? 8 : 0, link = t->v->node->left ? 8 : 0;
 	label whole = label_new(c);
 
 	if (user)
@@ -253,18 +268,22 @@ static void emit_stack(const struct storing *t)
 	emit_cursor(t);
 	if (user)
 		store(c, 8, R1, 0, R0);
-	lea(c, R2, R1, lead);
+	lea(c, R2, R1, lead + link);
 	alu(c, BPF_MOV, R1, CONTEXT);
-	set(c, R3, most);
+	set(c, R3, most - link);
 	set(c, R4, user ? BPF_F_USER_STACK : 0);
 	call(c, BPF_FUNC_get_stack);
 	/* There is none: a kernel thread, or a sample taken in user mode. */
 	jump_if_imm(c, BPF_JEQ, R0, -EFAULT, t->done);
 	jump_if_imm(c, BPF_JSLT, R0, 0, t->fault);
 	/* The kernel does not say whether it stopped at the root or at its limit. */
-	jump_if_imm(c, BPF_JLT, R0, t->e->host->stack_frames * 8, whole);
+	jump_if_imm(c, BPF_JLT, R0, min(t->e->host->stack_frames * 8, most - link), whole);
 	emit_status(t, STATUS_CUT);
 	label_here(c, whole);
+	if (link) {
+		jump_if_imm(c, BPF_JEQ, R0, 0, t->done);
+		emit_link_insert(t, lead);
+	}
 	lea(c, R0, R0, lead);
 	emit_clamp(t, most + lead, most + lead, 8);
 	emit_locator(t);

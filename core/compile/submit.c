@@ -11,7 +11,8 @@ void emit_cpu_count(struct emitter *e, int offset, int step)
 {
 	emit_cpu_state(e, R1);
 	set(&e->code, R2, step);
-	atomic(&e->code, BPF_ADD, R1, offset, R2);
+	/* Only an atomic that fetches is a barrier on every processor, and the drain needs one. */
+	atomic(&e->code, BPF_ADD | BPF_FETCH, R1, offset, R2);
 }
 
 /* What a user's program is told if the next step fails. */

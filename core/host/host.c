@@ -9,6 +9,7 @@
 #include "kernel/system.h"
 #include "stream/history.h"
 #include "compile/scope.h"
+#include "bpf/features.h"
 
 /* The daemon's code, stacks and small things. */
 #define DAEMON_BYTES (4UL << 20)
@@ -155,6 +156,9 @@ static void task_offsets_find(struct host *h)
 		if (*wanted[i].offset <= 0 || *wanted[i].offset > 32000)
 			return;
 	}
+	/* A task starts with its thread_info. */
+	task.preempt_count =
+		max(kernel_offset(h->kernel, "thread_info", "preempt_count", &ignored), 0);
 	if (task.comm % 8 == 0)
 		h->maps.task = task;
 }
@@ -248,8 +252,9 @@ int host_open(struct host *h, const struct settings *settings, struct diag *d)
 	ret = basics_open(h);
 	if (ret || cpu_count < 0)
 		return system_refused(d, ret ?: cpu_count, "cannot start");
+	h->maps.kernel = h->kernel;
 	task_offsets_find(h);
-	if (budget_settle(&h->settings, d) ||
+	if (features_require_basics(h->kernel, d) || budget_settle(&h->settings, d) ||
 	    charge_add(&h->charge, DAEMON_BYTES, "the daemon", d) ||
 	    host_maps_open(&h->maps, cpu_count, d) || sizes_check(&h->settings, d))
 		return diag_code(d);

@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <bpf/bpf.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include "bpf/load.h"
 #include "compile/scope.h"
 #include "host/pids.h"
 #include "kernel/system.h"
 #include "process/process.h"
+
+#define KERNEL_MINOR_BITS 20
 
 static __u64 *word_of(struct pid_set *set, pid_t global)
 {
@@ -71,20 +76,34 @@ void exclusion_remove(struct host *h, pid_t global)
 	}
 }
 
+static int namespace_settle(struct host *h, struct diag *d)
+{
+	char self[16] = "";
+	struct stat st;
+
+	if (readlink("/proc/self", self, sizeof(self) - 1) < 0 ||
+	    strtol(self, NULL, 10) != getpid())
+		return diag_fail(
+			d, ESRCH, 0,
+			"/proc does not show this pid namespace; mount one that does, as unshare --mount-proc would");
+	if (stat("/proc/self/ns/pid", &st) || st.st_ino == INITIAL_PID_NAMESPACE)
+		return 0;
+	h->maps.pid_namespace.device = (u64)major(st.st_dev) << KERNEL_MINOR_BITS |
+				       minor(st.st_dev);
+	h->maps.pid_namespace.inode = st.st_ino;
+	h->global_pid_fd = program_load_global_pid(h->kernel, d);
+	if (h->global_pid_fd < 0)
+		diag_append(d, "; a daemon in a pid namespace needs that program to know itself");
+	return min(h->global_pid_fd, 0);
+}
+
 int pids_open(struct host *h, struct diag *d)
 {
 	pid_t own;
 	int ret;
 
-	if (process_namespace(getpid()) != INITIAL_PID_NAMESPACE) {
-		h->global_pid_fd = program_load_global_pid(h->kernel, d);
-		if (h->global_pid_fd < 0) {
-			diag_append(
-				d,
-				"; a daemon in a pid namespace needs that program to know itself");
-			return diag_code(d);
-		}
-	}
+	if (namespace_settle(h, d))
+		return diag_code(d);
 	if (h->settings.self)
 		return 0;
 	own = max(pid_global(h, getpid()), 1);

@@ -27,6 +27,7 @@ struct kernel {
 	struct restrictions restrictions;
 	symbols_opener *symbols_open;
 	int trials;
+	struct kernel_answer answers[KERNEL_ANSWERS];
 };
 
 /* How deep this thread is in kernel_lock(). */
@@ -88,12 +89,10 @@ struct text *kernel_tracepoint_cache(struct kernel *k)
 	return &k->tracepoints;
 }
 
-bool kernel_has_kprobes(struct kernel *k)
+struct kernel_answer *kernel_answers(struct kernel *k)
 {
-	struct diag ignored;
-	int dir = kernel_tracefs(k, &ignored);
-
-	return dir >= 0 && !faccessat(dir, "kprobe_events", F_OK, 0);
+	assert(locks_held);
+	return k->answers;
 }
 
 /* Takes over fd, which may be a negative errno. */
@@ -337,12 +336,15 @@ int kernel_offset(struct kernel *k, const char *type, const char *member, struct
 
 u32 kernel_preempt_count(struct kernel *k, int *offset)
 {
+	const char *variable = ARCH_PREEMPT_VARIABLE;
 	struct diag ignored;
 	u32 id;
 
-	kernel_lock(k);
 	*offset = 0;
-	id = types_per_cpu_variable(kernel_types(k, NULL), ARCH_PREEMPT_VARIABLE);
+	if (!variable)
+		return 0;
+	kernel_lock(k);
+	id = types_per_cpu_variable(kernel_types(k, NULL), variable);
 	if (!id) {
 		id = types_per_cpu_variable(kernel_types(k, NULL), ARCH_PREEMPT_STRUCT);
 		*offset = kernel_offset(k, ARCH_PREEMPT_STRUCT, "preempt_count", &ignored);

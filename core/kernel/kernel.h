@@ -41,7 +41,17 @@ bool kernel_refresh(struct kernel *k, bool surely_changed);
 int kernel_tracefs(struct kernel *k, struct diag *d);
 /* Where tracepoints.c keeps their list, which changes only with the modules. */
 struct text *kernel_tracepoint_cache(struct kernel *k);
-bool kernel_has_kprobes(struct kernel *k);
+
+#define KERNEL_ANSWERS 24
+
+/* Where bpf/features.c keeps what it has found out. */
+struct kernel_answer {
+	bool is_known;
+	int result;
+	struct diag diag;
+};
+
+struct kernel_answer *kernel_answers(struct kernel *k);
 
 int kernel_symbols(struct kernel *k, struct ksyms **out, struct diag *d);
 enum certainty {

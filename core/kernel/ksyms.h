@@ -5,7 +5,7 @@
 
 #include "base/arena.h"
 #include "base/vec.h"
-#include "kernel/arch.h"
+#include "kernel/arch/arch.h"
 
 struct ksym {
 	u64 address;

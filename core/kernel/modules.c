@@ -66,6 +66,24 @@ bool module_is_loaded(const char *name)
 	return !access(path, F_OK);
 }
 
+static bool is_for_running_kernel(const struct kmod_module *module)
+{
+	struct kmod_list *info = NULL, *entry;
+	struct utsname host;
+	bool is_for = false;
+
+	uname(&host);
+	kmod_module_get_info(module, &info);
+	kmod_list_foreach(entry, info) {
+		const char *rest = skip_prefix(kmod_module_info_get_value(entry), host.release);
+
+		is_for |= streq(kmod_module_info_get_key(entry), "vermagic") && rest &&
+			  *rest == ' ';
+	}
+	kmod_module_info_free_list(info);
+	return is_for;
+}
+
 /* A daemon that runs from its build folder takes the module built with it. */
 static struct kmod_module *built_find(struct kmod_ctx *context)
 {
@@ -76,7 +94,10 @@ static struct kmod_module *built_find(struct kmod_ctx *context)
 	if (!context || readlink("/proc/self/exe", path, sizeof(path) - sizeof(beside)) < 0)
 		return NULL;
 	memcpy(strrchr(path, '/'), beside, sizeof(beside));
-	return kmod_module_new_from_path(context, path, &module) ? NULL : module;
+	if (!kmod_module_new_from_path(context, path, &module) && is_for_running_kernel(module))
+		return module;
+	kmod_module_unref(module);
+	return NULL;
 }
 
 static int insert_explain(int error, const char *path, struct diag *d)
@@ -95,16 +116,10 @@ static int insert_explain(int error, const char *path, struct diag *d)
 
 static int kernel_check(struct diag *d)
 {
-	struct utsname host;
-
-	if (access("/proc/modules", F_OK))
-		return diag_fail(d, ENOSYS, 0,
-				 "this kernel cannot load modules; that needs CONFIG_MODULES");
-	if (!uname(&host) && strverscmp(host.release, "6.12") < 0)
-		return diag_fail(
-			d, ENOSYS, 0,
-			"the module needs Linux 6.12 or later, where kprobe programs can call it");
-	return 0;
+	if (!access("/proc/modules", F_OK))
+		return 0;
+	return diag_fail(d, ENOSYS, 0,
+			 "this kernel cannot load modules; that needs CONFIG_MODULES");
 }
 
 static int module_find(bool insert, struct diag *d)
@@ -117,7 +132,7 @@ static int module_find(bool insert, struct diag *d)
 	if (!module)
 		ret = diag_fail(
 			d, ENOENT, 0,
-			"%s.ko is not installed for this kernel; install tracefs-dkms and the kernel's headers",
+			"the module %s is not installed for this kernel; on Linux 6.12 or later, install tracefs-dkms and the kernel's headers",
 			TRACEFS_MODULE_NAME);
 	else if (insert)
 		ret = kmod_module_insert_module(module, 0, NULL);

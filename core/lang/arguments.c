@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A function's arguments: by name, through its prototype, and as $argN. */
-#include "kernel/arch.h"
+#include "kernel/arch/arch.h"
 #include "lang/checker.h"
 
 /* The slots that a return probe can carry over from the entry. */
@@ -54,7 +54,12 @@ static int slot_check(struct checker *c, u64 slot, int column, struct operand *o
 				 ARGUMENT_SLOTS_MAX);
 	c->plan->uses_arguments = true;
 	o->by_value.is_argument = btf_is_composite(ctype_bare(o->ctype));
-	o->by_value.offset = slot * sizeof(u64);
+	if (ARCH_PASSES_ADDRESS && site_is(c, SITE_HAS_REGISTERS) &&
+	    arch_passes_in_memory(o->ctype))
+		o->by_value.is_indirect = true;
+	if (!o->by_value.is_indirect)
+		o->by_value.offset = slot * sizeof(u64);
+	o->by_value.slot = slot;
 	return c->site->argument(c, slot, column, o);
 }
 
@@ -62,7 +67,8 @@ int argument_member_take(struct checker *c, struct operand *o, const struct memb
 {
 	u32 offset = o->by_value.offset + m->bit_offset / 8, skipped = offset % sizeof(u64);
 	bool is_struct = btf_is_composite(ctype_bare(m->type));
-	struct operand word = {};
+	bool is_indirect = o->by_value.is_indirect;
+	struct operand word = { .by_value = { .offset = offset - skipped, is_indirect } };
 	int ret;
 
 	if (m->bit_width || btf_is_array(ctype_bare(m->type)) ||
@@ -70,12 +76,12 @@ int argument_member_take(struct checker *c, struct operand *o, const struct memb
 		return check_fail(c, column,
 				  "the struct is passed in registers, where a bitfield, an array "
 				  "or a member in two of them cannot be reached");
-	ret = slot_check(c, offset / sizeof(u64), column, &word);
+	ret = slot_check(c, is_indirect ? o->by_value.slot : offset / sizeof(u64), column, &word);
 	if (ret)
 		return ret;
 	*o = (struct operand){ .node = word.node,
 			       .ctype = m->type,
-			       .by_value = { is_struct, offset },
+			       .by_value = { is_struct, offset, is_indirect, word.by_value.slot },
 			       .is_variable = true };
 	if (skipped)
 		o->node = node_bits(c->arena, o->node, skipped * 8, 64 - skipped * 8, false);
@@ -136,7 +142,7 @@ const struct node *argument_save(struct checker *c, u32 slot, const struct node 
 	struct plan *plan = c->plan;
 	size_t i = 0;
 
-	while (i < plan->saved_count && plan->saved[i].slot != slot)
+	while (i < plan->saved_count && !node_same(plan->saved[i].node, node))
 		i++;
 	if (i == plan->saved_count && arena_push(c->arena, plan->saved, plan->saved_count))
 		plan->saved[i] = (struct saved_argument){ slot, node };

@@ -2,7 +2,7 @@
 /* The walk over an expression. What each kind of node means is in the files that it calls. */
 #include <linux/bpf.h>
 
-#include "kernel/arch.h"
+#include "kernel/arch/arch.h"
 #include "lang/checker.h"
 
 static int untyped_check(struct checker *c, const struct expr *e, struct operand *o);

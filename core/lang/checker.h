@@ -32,6 +32,9 @@ struct operand {
 	struct {
 		bool is_argument;
 		u32 offset;
+		/* If the caller has passed its address: that slot, and the offset counts from there. */
+		bool is_indirect;
+		u8 slot;
 	} by_value;
 	const struct names *flags; /* of the value that it was masked from */
 
@@ -65,6 +68,7 @@ struct site_context {
 	unsigned int traits;
 	u64 file_offset; /* with SITE_IN_FILE */
 	const struct node *result; /* $retval; NULL unless it is a return */
+	const struct node *link; /* the return address, if a walk of the stack would miss it */
 
 	/* The function's prototype, if known. Its first hidden_parameters are not offered. */
 	struct ctype proto;

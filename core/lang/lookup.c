@@ -4,7 +4,7 @@
  * fields, the site's fields, the function's arguments, the names that the kernel's filters
  * give to what every event has, and the constants.
  */
-#include "kernel/arch.h"
+#include "kernel/arch/arch.h"
 #include "lang/checker.h"
 
 int own_field_find(const struct checker *c, const char *name)

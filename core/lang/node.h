@@ -47,7 +47,7 @@ enum node_kind {
 	NODE_NOT,
 	/* These give no number: the code that stores or tests them fetches them whole. */
 	NODE_COMM,
-	NODE_STACK,
+	NODE_STACK, /* left, if any, is its second frame, which the walk will miss */
 };
 
 struct node {

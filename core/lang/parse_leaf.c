@@ -4,7 +4,7 @@
 
 #include "base/limits.h"
 #include "base/number.h"
-#include "kernel/arch.h"
+#include "kernel/arch/arch.h"
 #include "lang/parse.h"
 
 static bool is_sign(char c)

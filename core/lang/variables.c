@@ -3,7 +3,7 @@
 #include <linux/bpf.h>
 
 #include "base/limits.h"
-#include "kernel/arch.h"
+#include "kernel/arch/arch.h"
 #include "lang/checker.h"
 
 /* One use of a variable. */
@@ -98,6 +98,11 @@ static int var_retval(struct checker *c, const struct use *use, struct operand *
 		return check_fail(c, use->column, "%s returns nothing", site->name);
 	/* The function returns the address of such a result. */
 	out->in_memory = arch_passes_in_memory(out->ctype);
+	if (out->in_memory && !ARCH_RETURNS_ADDRESS)
+		return check_fail(
+			c, use->column,
+			"%s leaves its result in memory, and on this processor does not say where",
+			site->name);
 	return 0;
 }
 
@@ -135,12 +140,17 @@ static int var_stack(struct checker *c, const struct use *use, struct operand *o
 static int call_stack_check(struct checker *c, const struct use *use, const struct type *type,
 			    struct operand *out)
 {
+	struct node stack = { .kind = NODE_STACK };
+
 	if (site_is(c, SITE_IN_OBJECT))
 		return check_fail(c, use->column,
 				  "a b probe has no $%s; use a probe of another kind with "
 				  "\"do run\", or perf record -g -e ftrace:bpf",
 				  use->variable->name);
-	*out = (struct operand){ .node = leaf_new(c, NODE_STACK), .field = field_of_type(type, 0) };
+	if ((type == &type_ustack) == site_is(c, SITE_IN_FILE))
+		stack.left = c->site->link;
+	*out = (struct operand){ .node = node_new(c->arena, stack),
+				 .field = field_of_type(type, 0) };
 	return 0;
 }
 

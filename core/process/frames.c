@@ -3,7 +3,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-#include "kernel/arch.h"
+#include "kernel/arch/arch.h"
 #include "process/frames.h"
 
 /* What every compiler writes. */
@@ -34,14 +34,11 @@ static bool leave_start_alone(const u8 *instructions, const u8 *end)
 
 static bool cie_is_of_calls(const Dwarf_CIE *cie, int machine)
 {
-	size_t size = cie->initial_instructions_end - cie->initial_instructions;
-	const char *rules = arch_call_rules(machine);
+	const u8 *rules = cie->initial_instructions, *end = cie->initial_instructions_end;
+	size_t length = arch_call_rules_length(machine, rules, end - rules);
 
 	/* S marks the code that a signal handler returns to. */
-	return !strchr(cie->augmentation, 'S') && size >= strlen(rules) &&
-	       !memcmp(cie->initial_instructions, rules, strlen(rules)) &&
-	       leave_start_alone(cie->initial_instructions + strlen(rules),
-				 cie->initial_instructions_end);
+	return !strchr(cie->augmentation, 'S') && length && leave_start_alone(rules + length, end);
 }
 
 static bool cie_read(struct elf_file *f, Elf_Data *data, Dwarf_Off at, Dwarf_CFI_Entry *out)

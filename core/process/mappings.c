@@ -45,6 +45,9 @@ static void report_apply(struct usyms *usyms, const union report *r, u64 time_ns
 {
 	pid_t pid = (pid_t)r->task.pid;
 
+	/* It is outside the daemon's pid namespace. */
+	if (!pid)
+		return;
 	if (r->header.type == PERF_RECORD_MMAP2)
 		usyms_mapped(usyms, pid,
 			     &(struct mapping){ time_ns, r->map.start, r->map.size, r->map.offset,

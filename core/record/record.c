@@ -3,7 +3,7 @@
 
 #include "base/digits.h"
 #include "base/escape.h"
-#include "kernel/arch.h"
+#include "kernel/arch/arch.h"
 #include "record/recipe.h"
 #include "record/record.h"
 #include "record/stack.h"

@@ -40,9 +40,9 @@ static u64 frame_address(const u8 *data, size_t i, size_t leaf)
 static bool is_tracer_frame(const struct ksym *symbol)
 {
 	static const char *const prefixes[] = {
-		"bpf_prog_",	 "bpf_trampoline_", "__bpf_trace_",
-		"bpf_trace_run", "perf_trace_",	    "__traceiter_",
-		"perf_syscall_", "arch_rethook_",   "ftrace_trampoline",
+		"bpf_prog_",	     "bpf_trampoline_",	       "__bpf_trace_",	"bpf_trace_run",
+		"perf_trace_",	     "__traceiter_",	       "perf_syscall_", "arch_rethook_",
+		"ftrace_trampoline", "__kretprobe_trampoline",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)

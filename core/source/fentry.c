@@ -3,10 +3,11 @@
 #include <bpf/bpf.h>
 #include <fnmatch.h>
 
-#include "kernel/arch.h"
+#include "kernel/arch/arch.h"
 #include "kernel/system.h"
 #include "source/functions.h"
 #include "source/words.h"
+#include "bpf/features.h"
 
 static int fentry_parse(struct definition *def, char *word, struct diag *d)
 {
@@ -132,7 +133,7 @@ static int fentry_attach(struct attachment *a, const struct arming *arming, stru
 
 static void fentry_advise(const struct attacher *attacher, struct diag *d)
 {
-	bool has_kprobes = kernel_has_kprobes(attacher->kernel);
+	bool has_kprobes = feature_exists(attacher->kernel, FEATURE_KPROBES);
 
 	diag_append(d, "; the nearest to an f probe here is %s",
 		    has_kprobes ? "a p or r probe" : "a tracepoint, from the file \"events\"");

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fnmatch.h>
 
-#include "kernel/arch.h"
+#include "kernel/arch/arch.h"
 #include "kernel/modules.h"
 #include "source/functions.h"
 #include "source/kprobe/events.h"

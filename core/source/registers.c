@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "kernel/arch.h"
+#include "kernel/arch/arch.h"
 #include "source/registers.h"
 
 const struct node register_ip = { NODE_CONTEXT_WORD, .number = ARCH_IP, .size = 8 };
@@ -25,15 +25,32 @@ int register_argument(struct checker *c, u32 slot, int column, struct operand *o
 		out->node = node_context_word(c->arena, arch_argument_offset(slot), 8);
 	} else {
 		out->node = node_add(c->arena, &stack_pointer, arch_argument_stack_offset(slot));
-		out->in_memory = btf_is_composite(ctype_bare(out->ctype)) && !c->site->result;
+		out->in_memory = btf_is_composite(ctype_bare(out->ctype)) && !c->site->result &&
+				 !out->by_value.is_indirect;
 		if (out->in_memory)
 			out->space = stack;
 		else
 			out->node = node_load(c->arena, out->node, 8, stack);
 	}
+	if (out->by_value.is_indirect && !c->site->result) {
+		out->in_memory = true;
+		out->space = stack;
+	} else if (out->by_value.is_indirect) {
+		/* The function may change its copy, so the entry has to read it. */
+		out->node = node_add(c->arena, out->node, out->by_value.offset);
+		out->node = node_load(c->arena, out->node, 8, stack);
+		slot = ARCH_EVENT_ARGS;
+	}
 	if (c->site->result)
 		out->node = argument_save(c, slot, out->node);
 	return 0;
+}
+
+const struct node *register_link(bool is_entry)
+{
+	static const struct node link = { NODE_CONTEXT_WORD, .number = ARCH_LINK, .size = 8 };
+
+	return is_entry && link.number ? &link : NULL;
 }
 
 struct hook register_hook(void)

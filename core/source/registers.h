@@ -10,6 +10,9 @@ extern const struct node register_ip, register_result;
 extern const struct node register_frame_32;
 
 /* A site's argument(), where the calling convention puts it. */
+/* For the link of a struct site_context; is_entry is for a function's first instruction. */
+const struct node *register_link(bool is_entry);
+
 int register_argument(struct checker *c, u32 slot, int column, struct operand *out);
 
 /* The hook of either kind, with no site. */

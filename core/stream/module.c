@@ -244,7 +244,8 @@ static int module_replay(struct transport *t, struct ring *ring, record_callback
 	head = load_acquire(&aux->page->aux_head);
 	base = head - min(head, t->ring_size);
 	ring_copy(t, aux, base, head - base, copy);
-	/* Writers went on meanwhile, over the oldest part. */
+	/* Writers went on meanwhile, over the oldest part. The copy must be done before we ask. */
+	fence();
 	intact = ring_publish(aux);
 	intact = max(intact - min(intact, t->ring_size), max(base, aux->floor));
 

@@ -115,7 +115,9 @@ static int ringbuf_rings_offer(struct transport *t, struct ring *const *rings, s
 
 static void ringbuf_flush(struct transport *t, struct ring *ring)
 {
-	__atomic_store_n(&t->maps->state->cpus[ring->cpu].credit, 0, __ATOMIC_SEQ_CST);
+	store_release(&t->maps->state->cpus[ring->cpu].credit, 0);
+	/* A program sees this, or else the drain sees that it has entered. */
+	fence();
 }
 
 static size_t ringbuf_drain(struct transport *t, struct ring *ring, record_callback *take,

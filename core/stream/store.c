@@ -159,7 +159,8 @@ void store_note(struct store *s, int cpu, u16 id, const struct feed *feed, u64 v
 					     .lost = feed ? feed->id : 0,
 					     .site = value,
 					     .time_ns = time_ns };
-	strncpy(note.text, text ?: "", TRACEFS_PADDED(length));
+	memset(note.text, 0, TRACEFS_PADDED(length));
+	memcpy(note.text, text ?: "", length);
 	append(s, index, feed && feed->id ? &feed->shares[index] : NULL, &note.head, 1,
 	       record_weight(&note.head));
 }

@@ -15,5 +15,6 @@ foreach name, source : bpf_sources
     depfile: name + '.d',
     build_by_default: true,
     command: bpf_compile + ['-Wextra', '-Wno-unused-parameter',
+      '-D__TARGET_ARCH_' + {'x86_64': 'x86', 'aarch64': 'arm64'}[processor],
       '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
 endforeach

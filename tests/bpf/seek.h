@@ -25,15 +25,16 @@ static __always_inline __u64 seek_number(const struct seek *call)
 	return call->fd == SEEK_FD ? call->offset : 0;
 }
 
-/* At the entry of ksys_lseek(), on x86-64. */
+/* At the entry of ksys_lseek(). */
 static __always_inline __u64 kprobe_number(const __u64 *registers)
 {
-	enum {
-		SI = 13,
-		DI = 14
-	};
+#ifdef __TARGET_ARCH_arm64
+	const int fd = 0, offset = 1;
+#else
+	const int fd = 14, offset = 13;
+#endif
 
-	return (__u32)registers[DI] == SEEK_FD ? registers[SI] : 0;
+	return (__u32)registers[fd] == SEEK_FD ? registers[offset] : 0;
 }
 
 #endif

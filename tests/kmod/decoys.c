@@ -17,7 +17,11 @@
 #define TWENTY(each) FIVE(each, a) FIVE(each, b) FIVE(each, c) FIVE(each, d)
 
 TWENTY(HOOKED)
+#ifdef __aarch64__
+DECOY(hookless, notrace, "mov x9, x30; nop")
+#else
 DECOY(hookless, notrace, ".byte 0x0f, 0x1f, 0x44, 0x00, 0x00")
+#endif
 
 static int call_all(const char *value, const struct kernel_param *parameter)
 {

@@ -11,6 +11,7 @@ if get_option('kernel_headers') != ''
       input: name + '.c',
       output: name + '.ko',
       command: [find_program('build-single'), get_option('kernel_headers'), '@INPUT@', '@PRIVATE_DIR@', '@OUTPUT@'],
+      env: kbuild_env,
       build_by_default: true)
   endforeach
 endif

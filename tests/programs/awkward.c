@@ -20,15 +20,20 @@
 
 #ifdef REBUILT
 #define WORKER second_worker
-asm(".text; .fill 37, 1, 0xf4");
+asm(".text; .fill 36, 1, 0xf4");
 #else
 #define WORKER first_worker
 #endif
 
-/* Its first instruction has ten bytes. */
+/* It starts with ten bytes, or on arm64 twelve, that a probe must not be put inside. */
 long constant(void);
 asm(".text; .globl constant; .type constant, @function\n"
+#ifdef __aarch64__
+    "constant: ldxr x1, [sp]; nop; stxr w2, x1, [sp]\n"
+    "ldr x0, =0x1122334455667788; ret; .ltorg\n"
+#else
     "constant: movabs $0x1122334455667788, %rax; ret\n"
+#endif
     ".size constant, . - constant");
 
 static void WORKER(long n)

@@ -1,5 +1,5 @@
 # What the system tests trace, and read with.
-program_args = ['-D_GNU_SOURCE', '-fno-omit-frame-pointer']
+program_args = ['-D_GNU_SOURCE', '-fno-omit-frame-pointer', '-mno-omit-leaf-frame-pointer']
 
 foreach name : ['workload', 'seek', 'reader', 'bpf-objects', 'expressions', 'bloat']
   executable(name, name + '.c', c_args: program_args,
@@ -23,4 +23,7 @@ foreach name : ['malloc', 'calloc', 'realloc', 'reallocarray', 'strdup', 'vaspri
   wrapped += '-Wl,--wrap=' + name
 endforeach
 executable('tracefs-failing', 'fail-allocation.c', link_args: wrapped,
+           objects: daemon.extract_all_objects(recursive: false), dependencies: [core, fuse])
+
+executable('tracefs-lacking', 'forget-helper.c', link_args: '-Wl,--wrap=bpf_prog_load',
            objects: daemon.extract_all_objects(recursive: false), dependencies: [core, fuse])

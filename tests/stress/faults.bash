@@ -5,7 +5,7 @@ hazards=(_raw_spin_lock_irqsave _raw_spin_unlock_irqrestore kmem_cache_alloc_nop
 	schedule try_to_wake_up handle_mm_fault irq_work_queue irq_work_single hrtimer_interrupt
 	perf_aux_output_end perf_event_wakeup fuse_dev_read fuse_request_end htab_map_update_elem
 	bpf_ringbuf_output bpf_probe_read_kernel copy_from_kernel_nofault irq_enter_rcu)
-shapes=('p:h %s a=%%di' 'r:h %s $latency' 'p:h %s do count by $comm' 'f:h %s $comm'
+shapes=('p:h %s a=$stack' 'r:h %s $latency' 'p:h %s do count by $comm' 'f:h %s $comm'
 	'p:h %s $kstack do rate 100' 'f:h %s%%return $latency do every 7')
 victim_pid=''
 
@@ -204,14 +204,17 @@ fault_crowd_after_kill() {
 	echo start >"$victim/ctl"
 }
 
-fault_nmi() {
-	local i
+# QEMU sends none to an arm64 guest.
+if [ "$HOSTTYPE" = x86_64 ]; then
+	fault_nmi() {
+		local i
 
-	for ((i = 0; i < 5; i++)); do
-		echo nmi >/dev/ttyS2
-		nap 0.05
-	done
-}
+		for ((i = 0; i < 5; i++)); do
+			echo nmi >/dev/ttyS2
+			nap 0.05
+		done
+	}
+fi
 
 fault_ring_abuse() {
 	[ "$transport" != module ] || "$bin/ring-abuse" misbehave || broke 'the misused ring'

@@ -58,7 +58,7 @@ slow_removal_begin() {
 	own_mount
 	ctl 't:wide syscalls:sys_enter_[a-m]* if $pid == 1' 't:last sys_enter_umask'
 	spawn sh -c 'printf "%s\n" -:wide -:last >"$1"' - "$T/ctl" 2>/dev/null
-	eventually eval '[[ $(</proc/$!/syscall) == "1 "* ]]'
+	eventually eval '[[ $(</proc/$!/syscall) == "$NR_WRITE "* ]]'
 }
 
 @test "stop, mark and other instances do not wait behind a slow removal" {

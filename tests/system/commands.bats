@@ -19,7 +19,7 @@ repeat() {
 	refused 'p:x vfs_read file->f_pth' 'did you mean "f_path"?'
 	refused 'p:x vfs_read +0($arg2):ustrng' 'did you mean "ustring"?'
 	refused 't:x sched_swich' 'did you mean' sched_switch
-	refused 'p:udp_send_skb si=%si' 'target is missing' 'p:udp_send_skb udp_send_skb'
+	refused "p:udp_send_skb si=$ARG2" 'target is missing' 'p:udp_send_skb udp_send_skb'
 	refused 'p:x vfs_read a=+0()' 'single quotes'
 	refused 'p:x vfs_read if $comm == “cat”' 'curly quote'
 	refused $'p:x\xc2\xa0vfs_read' 'non-breaking space'
@@ -41,17 +41,17 @@ repeat() {
 
 	repeat 4097 x
 	refused "$REPLY" limit 4096
-	repeat 129 ' %di'
+	repeat 129 " $ARG1"
 	refused "p:x vfs_read$REPLY" limit 128
 	repeat 33 '+0(' && open=$REPLY
 	repeat 33 ')'
-	refused "p:x vfs_read $open%di$REPLY" limit 32
+	refused "p:x vfs_read $open$ARG1$REPLY" limit 32
 	repeat 33 '(' && open=$REPLY
 	repeat 33 ')'
 	refused "p:x vfs_read if ${open}count > 1$REPLY" limit 32
 	repeat 129 x
 	refused "p:x vfs_read if \$comm ~ \"$REPLY\"" limit 128
-	repeat 128 ' %di'
+	repeat 128 " $ARG1"
 	ctl "check p:x vfs_read$REPLY"
 }
 

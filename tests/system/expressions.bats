@@ -63,7 +63,7 @@ load helpers
 	ctl "p:b do_faccessat b=filename:bytes[mode] if $SUBJECT" \
 		"p:d do_faccessat d=mode:dev if $SUBJECT && d == \"8:1\"" \
 		"p:t do_faccessat t=\$time if $SUBJECT && mode == 3" \
-		"p:u $BIN/workload:verb_access at=%ip:usymbol"
+		"p:u $BIN/workload:verb_access at=$PC:usymbol"
 	"$BIN/workload" access 0 $'a\tcdef' 3 0 abc 0 0 abc -1 0 abc 0x800001
 	fields b
 	like "$REPLY" 'b="a\\x09c"'$'\n''b=""'$'\n''b=(fault)'$'\n''b=*'

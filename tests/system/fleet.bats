@@ -5,10 +5,10 @@ load helpers
 
 FLEET=$HERE/../../examples/fleet
 # Where tests/packaging/fetch-servers has unpacked them, on Debian.
-SERVERS=${TRACEFS_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tracefs}/servers/usr
+SERVERS=${TRACEFS_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tracefs}/fleet/usr
 if [ -d "$SERVERS" ]; then
 	PATH=$SERVERS/bin:$SERVERS/sbin:$PATH
-	export RSYSLOG_MODDIR=$SERVERS/lib/x86_64-linux-gnu/rsyslog/
+	export RSYSLOG_MODDIR=$SERVERS/lib/$HOSTTYPE-linux-gnu/rsyslog/
 fi
 
 # listens PID: leaves its TCP port, which the kernel chose, in $REPLY.

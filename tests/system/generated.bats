@@ -3,7 +3,10 @@
 # shellcheck disable=SC2016
 load helpers
 
-generate() { mawk -v seed="$SEED" -v count="$2" -f "$HERE/random.awk" -f "$HERE/random-$1.awk"; }
+generate() {
+	mawk -v seed="$SEED" -v count="$2" -v registers="$ARG1 $ARG3 $PC" \
+		-f "$HERE/random.awk" -f "$HERE/random-$1.awk"
+}
 
 @test "generated definitions pass the verifier" {
 	local lines line status=0

@@ -4,7 +4,8 @@
 # shellcheck disable=SC2016
 load helpers
 
-LIBC=/lib/x86_64-linux-gnu/libc.so.6
+# Where the first instruction of constant() ends, and Go's second argument.
+if [ "$HOSTTYPE" = aarch64 ]; then SECOND=12 LAST=16 GO2=%x1; else SECOND=10 LAST=10 GO2=%bx; fi
 
 # serving PROGRAM: starts it; "serve" then has it take a step.
 serving() {
@@ -30,12 +31,13 @@ attached() { [[ $(<"$T/probes/$1/sites") == attached* ]]; }
 
 @test "Go takes no return probe and no \$argN, but its registers work" {
 	refused "r:x $BIN/foreign/gopher:main.add" 'Go code'
-	refused "p:x $BIN/foreign/gopher:main.add \$arg1" Go %ax
-	ctl "p:add $BIN/foreign/gopher:main.add a=%ax:s64 b=%bx:s64"
+	refused "p:x $BIN/foreign/gopher:main.add \$arg1" Go "$RESULT"
+	ctl "p:add $BIN/foreign/gopher:main.add a=$RESULT:s64 b=$GO2:s64"
 	same "$("$BIN/foreign/gopher" 2>&1)" 42
 	fields_are add 'a=40 b=2'
 }
 
+# bats test_tags=needs:32-bit-uprobes
 @test "a 32-bit program's arguments come from its stack" {
 	ctl "p:in $BIN/foreign/narrow:add a=\$arg1:s32 b=\$arg2:s32" \
 		"r:out $BIN/foreign/narrow:add b=\$arg2:s32 ret=\$retval:s32 if \$retval < 0"
@@ -55,10 +57,10 @@ attached() { [[ $(<"$T/probes/$1/sites") == attached* ]]; }
 	local offset
 
 	offset=$(nm "$BIN/awkward" | mawk '$3 == "constant" { print "0x" $1 }')
-	refused "p:x $BIN/awkward:constant+3" 'inside an instruction' 'constant+0 ' 'constant+10 '
+	refused "p:x $BIN/awkward:constant+3" 'inside an instruction' 'constant+0 ' "constant+$SECOND "
 	refused "p:x $BIN/awkward:$((offset + 9))" 'inside an instruction'
 	refused "p:x $BIN/awkward:0x10" "not in the file's code"
-	ctl "p:end $BIN/awkward:constant+10 %ax"
+	ctl "p:end $BIN/awkward:constant+$LAST $RESULT"
 	same "$("$BIN/awkward" constant)" 1122334455667788
 	fields_are end arg1=0x1122334455667788
 }
@@ -78,7 +80,7 @@ attached() { [[ $(<"$T/probes/$1/sites") == attached* ]]; }
 
 @test "a program that is copied over runs, and its probe is put back by symbol" {
 	cp "$BIN/awkward" prog
-	ctl "p:step $PWD/prog:step n=\$arg1:s32" "p:fixed $PWD/prog:constant+10"
+	ctl "p:step $PWD/prog:step n=\$arg1:s32" "p:fixed $PWD/prog:constant+$SECOND"
 	./prog steps 1
 	cp "$BIN/awkward-rebuilt" prog
 	same "$(./prog constant)" 1122334455667788

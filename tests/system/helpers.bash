@@ -6,6 +6,9 @@
 #   # debug kernel: no      (optional; or "only")
 #   load helpers
 #
+# The first configuration is the one in which a plain scripts/test runs it. Those
+# of newest and arm64 take the files of module and ringbuf, and set $CONFIG so.
+#
 # It then has a mount at $T, reset after each test, and each test runs in an
 # empty directory. A file whose tests mount for themselves defines
 # "setup_file() { :; }". Under emulation a process costs 65 ms and more, so
@@ -14,10 +17,20 @@
 CONFIG=${TRACEFS_CONFIG:?run this through scripts/test}
 DAEMON=${TRACEFS_DAEMON:?}
 HERE=${BASH_SOURCE[0]%/*}
-BIN=$HERE/../../build/tests/programs
+BIN=${TRACEFS_BUILD:?}/tests/programs
 SEED=${TRACEFS_SEED:-1}
 PATIENCE=${TRACEFS_PATIENCE:-60}
 T=$BATS_FILE_TMPDIR/trace
+LIBC=/lib/$HOSTTYPE-linux-gnu/libc.so.6
+# What the processor calls things: registers, system calls, and a function that takes no kprobe.
+if [ "$HOSTTYPE" = aarch64 ]; then
+	ARG1=%x0 ARG2=%x1 ARG3=%x2 HALF2=%w1 RESULT=%x0 PC=%pc
+	SYS=__arm64_sys NR_READ=63 NR_WRITE=64 BLACKLISTED=do_debug_exception
+else
+	ARG1=%di ARG2=%si ARG3=%rdx HALF2=%esi RESULT=%ax PC=%ip
+	SYS=__x64_sys NR_READ=0 NR_WRITE=1 BLACKLISTED=do_int3
+fi
+
 case $CONFIG in
 module | harsh) TRANSPORT=module ;;
 *) TRANSPORT=ringbuf ;;

@@ -2,7 +2,7 @@
 # Checks that a guest's kernel is as it was. Each prints a line in the manner
 # of bats, starting "ok" or "not ok". They keep descriptor 7 to themselves.
 checks_dir=$(dirname "${BASH_SOURCE[0]}")
-objects=$checks_dir/../../build/tests/programs/bpf-objects
+objects=${TRACEFS_BUILD:-$checks_dir/../../build}/tests/programs/bpf-objects
 
 kernel_checks_begin() {
 	local tracing=/sys/kernel/tracing

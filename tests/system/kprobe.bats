@@ -41,8 +41,8 @@ load helpers
 	"$BIN/workload" open /etc/passwd '/no such' /etc/passwd/x
 	ctl stop
 	same "$(mawk '$5 == "subject" { sub(/\+0x[0-9a-f]+$/, "", $7); print $6, $7, $8, $9, NF }' "$T/snapshot")" \
-		'fail do_sys_openat2<-__x64_sys_openat filename="/no\x20such" err=ENOENT 9
-fail do_sys_openat2<-__x64_sys_openat filename="/etc/passwd/x" err=ENOTDIR 9'
+		"fail do_sys_openat2<-${SYS}_openat filename=\"/no\\x20such\" err=ENOENT 9
+fail do_sys_openat2<-${SYS}_openat filename=\"/etc/passwd/x\" err=ENOTDIR 9"
 }
 
 @test "a probe written to cpu0/ctl records only there" {

@@ -21,7 +21,7 @@ load helpers
 	local pid
 
 	ctl "p:who vfs_read \$pid \$tid \$ppid \$uid \$gid \$cpu \$func p=\$task->tgid if $SUBJECT" \
-		"p:what vfs_read f=file:path ino=file->f_inode->i_ino n=%rdx:u32 if $SUBJECT" \
+		"p:what vfs_read f=file:path ino=file->f_inode->i_ino n=$ARG3:u32 if $SUBJECT" \
 		"p:stack vfs_read \$kstack if $SUBJECT" \
 		'p:net ip4_datagram_connect to=+4($arg2):ip4 port=+2($arg2):be16 raw=+4($arg2):be32' \
 		"p:kill security_task_kill s=sig:signal if $SUBJECT" \
@@ -33,7 +33,11 @@ load helpers
 	"$BIN/workload" sleep 1
 	fields_are who "pid=$pid tid=$pid ppid=$BASHPID uid=0 gid=0 cpu=1 func=*vfs_read* p=$pid"
 	fields_are what 'f="/etc/passwd" ino=[1-9]* n=10'
-	fields_are stack 'kstack=entry_SYSCALL_64*;do_syscall_64;*sys_read;vfs_read'
+	if [ "$HOSTTYPE" = aarch64 ]; then
+		fields_are stack 'kstack=el0t_64_sync;*;do_el0_svc;*;__arm64_sys_read;ksys_read;vfs_read'
+	else
+		fields_are stack 'kstack=entry_SYSCALL_64*;do_syscall_64;*sys_read;vfs_read'
+	fi
 	fields_are net 'to=127.0.0.1 port=4660 raw=2130706433'
 	fields_are kill s=SIGUSR1
 	fields_are kind mode=HRTIMER_MODE_REL

@@ -6,6 +6,7 @@ function items_of(page, lines,    line, all) {
 		if (line ~ lines)
 			all = all line " "
 	close(page)
+	gsub(/\\&/, "", all)
 	return all
 }
 

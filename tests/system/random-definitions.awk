@@ -6,7 +6,7 @@ function scalar(    words) {
 	if (kind ~ /^[prf]/)
 		words = words " count $arg1 $arg3 file->f_inode->i_ino file->f_flags"
 	if (kind == "p")
-		words = words " %di %rsi %ip $stack $stack2"
+		words = words " " registers " $stack $stack2"
 	if (kind ~ /^(r|f%)/)
 		words = words " $retval $latency $retval $latency"
 	if (kind == "t")

@@ -48,7 +48,7 @@ bytes_read() { value "$T/status" pid && value "/proc/$REPLY/io" rchar:; }
 	local case logged
 
 	logged=$(dmesg | grep -c trace_kprobe || :)
-	for case in trace_clock_local:notrace do_int3:blacklist 'vfs_caches_init:during boot'; do
+	for case in trace_clock_local:notrace $BLACKLISTED:blacklist 'vfs_caches_init:during boot'; do
 		own_mount
 		ctl 'p:kept ksys_lseek'
 		printf '%s\n' -:kept "p:x ${case%:*}" >lines

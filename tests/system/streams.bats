@@ -154,9 +154,9 @@ flooded() { value "$T/cpu$1/stats" recorded && ((REPLY > 5000)); }
 	# This shell never sleeps between the stages, as one that waits for a CPU.
 	spawn bash -c 'exec 3< <(exec cat "$1")
 		until read -r state <"/proc/$!/wchan"; [[ $state = request_wait_answer ]] &&
-			read -r call _ <"/proc/$!/syscall" && [ "$call" = 0 ]; do :; done
+			read -r call _ <"/proc/$!/syscall" && [ "$call" = "$2" ]; do :; done
 		for ((end = ${EPOCHREALTIME/./} + 100000; ${EPOCHREALTIME/./} < end; )); do :; done
-		tee log <&3; exit' - "$T/bpf" >/dev/null
+		tee log <&3; exit' - "$T/bpf" "$NR_READ" >/dev/null
 	eventually holds log vfs_write
 	ctl stop
 	finish $!

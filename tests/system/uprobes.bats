@@ -10,7 +10,7 @@ load helpers
 	# In this program's text, an address is also its offset in the file.
 	offset=$(nm "$BIN/callee" | mawk '$3 == "greet" { print "0x" $1 }')
 	ctl "p:in $BIN/callee:greet word=+0(\$arg1):string n=\$arg2:s64" \
-		"p:at $BIN/callee:$offset n=%si:s64" \
+		"p:at $BIN/callee:$offset n=$ARG2:s64" \
 		"r:out $BIN/callee:greet ret=\$retval:s64 \$latency" \
 		"r:lib $BIN/libcallee.so:library_double n=\$arg1:s64 ret=\$retval:s64" \
 		"r:nest $BIN/callee:factorial n=\$arg1:s64 ret=\$retval:s64"

@@ -29,7 +29,7 @@ load helpers
 }
 
 @test "a 32-bit register is only the low half, as an address too" {
-	ctl "p:text do_sys_openat2 whole=+0(%si):ustring half=+0(%esi):ustring if whole == \"/none\""
+	ctl "p:text do_sys_openat2 whole=+0($ARG2):ustring half=+0($HALF2):ustring if whole == \"/none\""
 	fails eval ': </none'
 	fields_are text 'whole="/none" half=(fault)'
 }
@@ -59,7 +59,10 @@ load helpers
 }
 
 @test "calls that never return leave nothing behind" {
-	ctl "f:slow x64_sys_call%return \$latency if $SUBJECT && nr == 230"
+	local every_call='x64_sys_call%return $latency if nr == 230'
+
+	[ "$HOSTTYPE" != aarch64 ] || every_call='do_el0_svc%return $latency if regs->syscallno == 115'
+	ctl "f:slow $every_call && $SUBJECT"
 	"$BIN/awkward" threads 9500
 	ctl clear
 	"$BIN/workload" sleep 1 >/dev/null
@@ -68,7 +71,7 @@ load helpers
 }
 
 @test "a call that execs from a second thread returns to its probe" {
-	ctl 'r:exec __x64_sys_execve ret=$retval $latency if $comm == "true"'
+	ctl "r:exec ${SYS}_execve"' ret=$retval $latency if $comm == "true"'
 	"$BIN/awkward" exec
 	fields_are exec 'ret=0 latency=[1-9]*'
 }
@@ -148,7 +151,7 @@ load helpers
 }
 
 @test "an f probe takes a system call by the name of any alias" {
-	ctl 'f:x __x64_sys_getppid if $comm == "sh"'
+	ctl "f:x ${SYS}_getppid"' if $comm == "sh"'
 	sh -c :
 	value_is "$T/probes/x/stats" recorded 1
 }

@@ -6,6 +6,7 @@
 #include "kernel/system.h"
 #include "kernel/tracepoints.h"
 #include "source/kprobe/events.h"
+#include "bpf/features.h"
 
 #define GROUP "tracefs"
 #define GROUPS_MAX 1024
@@ -113,7 +114,7 @@ int event_group_open(struct event_group *g, struct kernel *kernel, struct diag *
 	long number = 1;
 
 	*g = (struct event_group){ .dir = -1, .fd = -1 };
-	if (!kernel_has_kprobes(kernel))
+	if (!feature_exists(kernel, FEATURE_KPROBES))
 		return 0;
 	g->dir = kernel_tracefs(kernel, d);
 	g->fd = openat(g->dir, "kprobe_events", O_WRONLY | O_APPEND | O_CLOEXEC);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A plan's fields in the kernel's own syntax, for those who use perf on its event. */
-#include "kernel/arch.h"
+#include "kernel/arch/arch.h"
 #include "source/kprobe/events.h"
 
 #define KERNEL_FETCH_MAX 63
@@ -43,7 +43,7 @@ static bool source_print(struct translation *t, const struct node *n)
 		return true;
 	case NODE_SAVED:
 		text_printf(t->out, "$arg%u", t->plan->saved[n->number].slot + 1);
-		return !t->plain;
+		return !t->plain && t->plan->saved[n->number].slot < ARCH_EVENT_ARGS;
 	default:
 		return false;
 	}

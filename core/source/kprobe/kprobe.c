@@ -10,6 +10,7 @@
 #include "source/kprobe/events.h"
 #include "source/registers.h"
 #include "source/words.h"
+#include "bpf/features.h"
 
 #define DEFAULT_MAXACTIVE 1024
 /* Events are armed and removed one site at a time, with a grace period each. */
@@ -55,6 +56,7 @@ static int kprobe_site_add(struct resolver *r, struct site *site, struct site_co
 		return ret;
 	context->traits |= SITE_HAS_REGISTERS | SITE_HAS_ADDRESS;
 	context->argument = site->offset > ARCH_ENTRY_SLACK ? argument_refuse : register_argument;
+	context->link = register_link(!site->offset && !r->def->is_return);
 	if (r->def->is_return) {
 		context->traits |= SITE_HAS_CALLER;
 		context->result = &register_result;
@@ -67,11 +69,8 @@ static int kprobe_resolve(struct resolver *r)
 	static const struct function_rules rules = { kprobe_site_add, .waits_for_modules = true,
 						     .tries_unhooked = true };
 
-	if (!kernel_has_kprobes(r->kernel))
-		return diag_fail(
-			r->d, EOPNOTSUPP, 0,
-			"this kernel has no kprobes (CONFIG_KPROBE_EVENTS); the nearest is "
-			"a tracepoint, as in \"t syscalls:sys_enter_openat\", or an f probe");
+	if (feature_require(r->kernel, FEATURE_KPROBES, r->d))
+		return diag_code(r->d);
 	return functions_resolve(r, &rules);
 }
 
@@ -90,7 +89,7 @@ static bool wants_multi(const struct attachment *a, const struct attacher *attac
 
 	return a->site_count > EVENT_SITES_PREFERRED && !def->clauses.actions.run_object &&
 	       !def->offset && slots >= maxactive_of(def) &&
-	       kernel_function_id(attacher->kernel, "register_fprobe_ips");
+	       feature_exists(attacher->kernel, FEATURE_MULTI);
 }
 
 static bool is_multi(const struct attachment *a)

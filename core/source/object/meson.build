@@ -1,8 +1,10 @@
 # Debian keeps <asm/types.h> where clang does not look for another target.
 multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
 bpf_system_includes = ['-idirafter/usr/include' / multiarch]
-bpf_compile = [clang, '-O2', '-g', '-target', 'bpf', '-Wall', '-Werror',
-  '-I' + meson.project_source_root() / 'include'] + bpf_system_includes
+sysroot = meson.get_external_property('sys_root', '/')
+bpf_compile = [clang, '-O2', '-g', '-target', 'bpf', '-Wall', werror, '--sysroot=' + sysroot,
+  '-I' + meson.project_source_root() / 'include',
+  '-idirafter' + sysroot / 'usr/include' / multiarch]
 
 runtimes = []
 foreach transport, flags : {'module': ['-DWITH_MODULE'], 'ringbuf': []}

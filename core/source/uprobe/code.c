@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fnmatch.h>
 
-#include "kernel/arch.h"
+#include "kernel/arch/arch.h"
 #include "source/uprobe/code.h"
 
 /* An offset further into its function is not checked. */
@@ -15,8 +15,6 @@ static const struct {
 } unreturnable[] = {
 	{ "*.cold", "is a part of another function, and not entered by a call" },
 	{ "*.cold.[0-9]*", "is a part of another function, and not entered by a call" },
-	{ "__x86.get_pc_thunk.*", "computes addresses from its return address" },
-	{ "__x86_*_thunk*", "is entered by a jump" },
 	{ "_Unwind_*", "starts from its return address to unwind the stack" },
 	{ "dlopen", "finds its caller's libraries by its return address" },
 	{ "dlmopen", "finds its caller's libraries by its return address" },
@@ -132,7 +130,7 @@ int place_check_boundary(struct user_code *c, struct user_place *place, struct d
 		return 0;
 	diag_set(
 		d, EINVAL, 0,
-		"that is inside an instruction, which a probe would corrupt; the boundaries on either side are ");
+		"that is inside an instruction, or an atomic sequence, which a probe would corrupt; the boundaries on either side are ");
 	if (place->symbol)
 		diag_append(d, "%s+%llu (0x%llx) and %s+%llu (0x%llx)", place->symbol->name, start,
 			    start, place->symbol->name, start + length, start + length);
@@ -174,6 +172,8 @@ static const char *return_obstacle(struct user_code *c, const struct user_place 
 	for (size_t i = 0; place->symbol && i < ARRAY_SIZE(unreturnable); i++)
 		if (!fnmatch(unreturnable[i].pattern, place->symbol->name, 0))
 			return unreturnable[i].reason;
+	if (place->symbol && arch_return_obstacle(place->symbol->name))
+		return arch_return_obstacle(place->symbol->name);
 	if (!frame || (frame->address == address && frame->starts_as_called))
 		return NULL;
 	if (!place->symbol && is_in_linkage_table(c, place->offset))
@@ -216,7 +216,8 @@ const char *place_hides_arguments(const struct user_code *c, const struct user_p
 	if (is_go_function(c, place))
 		return "Go passes arguments in its own way; its words are in " ARCH_GO_ARGUMENTS;
 	if (c->is_32_bits && place->symbol && place->symbol->is_local)
-		return "a static function of a 32-bit program may have its arguments in registers; use %ax, %dx, %cx or $stackN";
+		return "a static function of a 32-bit program may have its arguments in registers; use " ARCH_STATIC_ARGUMENTS_32
+		       " or $stackN";
 	if (c->is_32_bits && place->symbol && place->offset != place->symbol->offset)
 		return "a 32-bit program has its arguments on the stack, which moves after a function's entry; use $stackN";
 	return NULL;

@@ -8,9 +8,9 @@
 #include "source/registers.h"
 #include "source/words.h"
 #include "source/uprobe/code.h"
-#include "kernel/arch.h"
+#include "kernel/arch/arch.h"
+#include "bpf/features.h"
 
-#define UPROBE_TYPE "/sys/bus/event_source/devices/uprobe/type"
 #define UPROBE_RETURN 1
 #define UPROBE_SEMAPHORE_SHIFT 32
 /* The kernel's MAX_URETPROBE_DEPTH. */
@@ -121,6 +121,7 @@ static int place_add(struct resolver *r, struct user_code *c, struct user_place 
 	site.name = symbol ? symbol->name : arena_printf(r->arena, "0x%llx", place.offset);
 	site.offset = symbol ? place.offset - symbol->offset : 0;
 	context.site.name = site.name;
+	context.site.link = register_link(symbol && !site.offset && !r->def->is_return);
 	if (site.offset)
 		context.site.name = arena_printf(r->arena, "%s+0x%llx", site.name, site.offset);
 	if (!context.site.name)
@@ -240,10 +241,8 @@ static int uprobe_resolve(struct resolver *r)
 
 static int uprobe_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
 {
-	if (system_number(UPROBE_TYPE) < 0)
-		return diag_fail(d, EOPNOTSUPP, 0,
-				 "this kernel has no uprobes (CONFIG_UPROBE_EVENTS); "
-				 "the nearest is a c probe with $ustack");
+	if (feature_require(arming->attacher->kernel, FEATURE_UPROBES, d))
+		return diag_code(d);
 	a->hook = register_hook();
 	a->hook.nests = a->hook.is_preemptible = true;
 	if (container_of(a, struct uprobe, attachment)->is_32_bits)
@@ -256,7 +255,7 @@ static int uprobe_attach(struct attachment *a, const struct arming *arming, stru
 	const struct definition *def = a->def;
 	char path[32];
 	struct perf_event_attr attr = {
-		.type = system_number(UPROBE_TYPE),
+		.type = system_number(UPROBE_TYPE_FILE),
 		.config = def->semaphore << UPROBE_SEMAPHORE_SHIFT,
 		.uprobe_path = (u64)path,
 		.probe_offset = a->sites[0].id,

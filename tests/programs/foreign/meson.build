@@ -1,10 +1,15 @@
 # These need further compilers, so only scripts/test asks for them.
-alias_target('foreign-programs',
+foreign = [
   custom_target('gopher', input: 'gopher.go', output: 'gopher',
-    env: {'GOCACHE': meson.current_build_dir() / 'go-cache', 'CGO_ENABLED': '0'},
+    env: {'GOCACHE': meson.current_build_dir() / 'go-cache', 'CGO_ENABLED': '0',
+          'GOARCH': {'x86_64': 'amd64', 'aarch64': 'arm64'}[processor]},
     command: ['env', 'go', 'build', '-o', '@OUTPUT@', '@INPUT@']),
   custom_target('thrower', input: 'thrower.cc', output: 'thrower',
-    command: ['env', 'g++', '-o', '@OUTPUT@', '@INPUT@']),
-  custom_target('narrow', input: 'narrow.c', output: 'narrow',
+    command: ['env', meson.is_cross_build() ? multiarch + '-g++' : 'g++', '-o', '@OUTPUT@', '@INPUT@']),
+]
+if processor == 'x86_64'
+  foreign += custom_target('narrow', input: 'narrow.c', output: 'narrow',
     command: [cc.cmd_array(), '-m32', '-nostdlib', '-static', '-fno-pie', '-estart',
-              '-o', '@OUTPUT@', '@INPUT@']))
+              '-o', '@OUTPUT@', '@INPUT@'])
+endif
+alias_target('foreign-programs', foreign)

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <Zydis/Decoder.h>
+#include <fnmatch.h>
 
-#include "kernel/arch.h"
+#include "kernel/arch/arch.h"
 
 #define AT(member) offsetof(struct pt_regs, member)
 
@@ -30,31 +31,6 @@ const struct arch_register arch_registers[] = {
 	{ "ss", "ss", "ss", AT(ss) },
 	{},
 };
-
-static bool name_is(const char *name, size_t length, const char *whole)
-{
-	return !strncmp(name, whole, length) && !whole[length];
-}
-
-const struct arch_register *arch_register_find(const char *name, size_t length)
-{
-	for (const struct arch_register *r = arch_registers; r->name; r++)
-		if (name_is(name, length, r->name) || name_is(name, length, r->full_name) ||
-		    name_is(name, length, r->half_name))
-			return r;
-	return NULL;
-}
-
-u32 arch_argument_offset(u32 n)
-{
-	return arch_registers[n].offset;
-}
-
-u32 arch_argument_stack_offset(u32 n)
-{
-	/* The return address comes first. */
-	return (n - ARCH_REGISTER_ARGS + 1) * sizeof(u64);
-}
 
 static bool is_aligned(struct ctype type, u32 offset)
 {
@@ -116,15 +92,6 @@ bool arch_fits_trampoline(struct ctype proto)
 	return true;
 }
 
-const char *arch_register_name(u32 offset)
-{
-	const struct arch_register *r = arch_registers;
-
-	while (r->name && r->offset != offset)
-		r++;
-	return r->name;
-}
-
 bool arch_has_hook(const u8 code[ARCH_ENTRY_BYTES])
 {
 	static const u8 nop[] = { 0x0f, 0x1f, 0x44, 0x00, 0x00 };
@@ -133,10 +100,13 @@ bool arch_has_hook(const u8 code[ARCH_ENTRY_BYTES])
 	       !memcmp(code + ARCH_ENTRY_SLACK, nop, sizeof(nop));
 }
 
-const char *arch_call_rules(int machine)
+size_t arch_call_rules_length(int machine, const u8 *rules, size_t size)
 {
 	/* def_cfa SP, one word; offset IP, one word below. */
-	return machine == ARCH_MACHINE_32 ? "\x0c\x04\x04\x88\x01" : "\x0c\x07\x08\x90\x01";
+	static const u8 wide[] = { 0x0c, 7, 8, 0x90, 1 }, narrow[] = { 0x0c, 4, 4, 0x88, 1 };
+	const u8 *wanted = machine == ARCH_MACHINE_32 ? narrow : wide;
+
+	return size >= sizeof(wide) && !memcmp(rules, wanted, sizeof(wide)) ? sizeof(wide) : 0;
 }
 
 size_t arch_instruction_length(int machine, const u8 *code, size_t size)
@@ -151,4 +121,11 @@ size_t arch_instruction_length(int machine, const u8 *code, size_t size)
 	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, code, size, &instruction)))
 		return 0;
 	return instruction.length;
+}
+
+const char *arch_return_obstacle(const char *name)
+{
+	if (skip_prefix(name, "__x86.get_pc_thunk."))
+		return "computes addresses from its return address";
+	return fnmatch("__x86_*_thunk*", name, 0) ? NULL : "is entered by a jump";
 }

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <string.h>
+
+#include "kernel/arch/aarch64.h"
+#include "kernel/arch/arch.h"
+
+#define INSTRUCTION sizeof(u32)
+#define MOV_X9_LR 0xaa1e03e9
+#define NOP 0xd503201f
+#define BTI_C 0xd503245f
+
+/* clang-format off */
+#define X(n) { "x" #n, "x" #n, "w" #n, (n) * sizeof(u64) }
+
+const struct arch_register arch_registers[] = {
+	X(0), X(1), X(2), X(3), X(4), X(5), X(6), X(7), X(8), X(9),
+	X(10), X(11), X(12), X(13), X(14), X(15), X(16), X(17), X(18), X(19),
+	X(20), X(21), X(22), X(23), X(24), X(25), X(26), X(27), X(28),
+	{ "x29", "fp", "w29", 29 * sizeof(u64) },
+	{ "x30", "lr", "w30", ARCH_LINK },
+	{ "sp", "sp", "wsp", ARCH_SP },
+	{ "pc", "ip", "pc", ARCH_IP },
+	{ "pstate", "flags", "pstate", ARCH_IP + sizeof(u64) },
+	{},
+};
+/* clang-format on */
+
+bool arch_passes_in_memory(struct ctype type)
+{
+	return ctype_size(type) > 2 * sizeof(u64);
+}
+
+struct arch_call arch_call_begin(struct ctype result)
+{
+	/* Where a large result is to go is said in x8, which carries no argument. */
+	return (struct arch_call){};
+}
+
+/* Whether it is, or has inside it, an integer of 16 bytes, and so that alignment. */
+static bool is_wide(struct ctype type)
+{
+	const struct btf_type *bare = ctype_bare(type);
+	struct member first;
+
+	if (ctype_size(type) != 2 * sizeof(u64))
+		return false;
+	if (btf_is_array(bare))
+		return is_wide(ctype_element(type));
+	for (int i = 0; btf_is_composite(bare) && i < btf_vlen(bare); i++) {
+		ctype_member_at(type, i, &first);
+		if (is_wide(first.type))
+			return true;
+	}
+	return btf_is_int(bare);
+}
+
+u32 arch_call_next(struct arch_call *call, struct ctype type)
+{
+	u32 words = type.btf && !arch_passes_in_memory(type) ? ALIGN(ctype_size(type), 8) / 8 : 1;
+	u32 alignment = is_wide(type) ? 2 : 1;
+
+	call->registers = ALIGN(call->registers, alignment) + words;
+	if (call->registers <= ARCH_REGISTER_ARGS)
+		return call->registers - words;
+	/* What does not fit whole goes on the stack, and so do all later ones. */
+	call->stack_words = ALIGN(call->stack_words, alignment) + words;
+	return ARCH_REGISTER_ARGS + call->stack_words - words;
+}
+
+bool arch_fits_trampoline(struct ctype proto)
+{
+	const struct btf_type *bare = ctype_bare(proto);
+	struct arch_call call = {};
+	u32 packed = 0;
+
+	for (int i = 0; i < btf_vlen(bare); i++) {
+		struct ctype type = ctype_at(proto, btf_params(bare)[i].type);
+
+		if (arch_passes_in_memory(type) || arch_call_next(&call, type) != packed)
+			return false;
+		packed += ALIGN(ctype_size(type), 8) / 8;
+	}
+	return true;
+}
+
+static u32 instruction_at(const u8 *code, size_t at)
+{
+	u32 instruction;
+
+	memcpy(&instruction, code + at, sizeof(instruction));
+	return instruction;
+}
+
+bool arch_has_hook(const u8 code[ARCH_ENTRY_BYTES])
+{
+	size_t at = instruction_at(code, 0) == BTI_C ? INSTRUCTION : 0;
+
+	return instruction_at(code, at) == MOV_X9_LR &&
+	       instruction_at(code, at + INSTRUCTION) == NOP;
+}
+
+size_t arch_call_rules_length(int machine, const u8 *rules, size_t size)
+{
+	/* def_cfa SP, 0; the return address is still in its register. */
+	static const u8 wanted[] = { 0x0c, 31, 0 };
+
+	return size >= sizeof(wanted) && !memcmp(rules, wanted, sizeof(wanted)) ? sizeof(wanted) :
+										  0;
+}
+
+/* LDXR, STXR and their kin; not CASP, which has its encoding among theirs. */
+static bool is_exclusive(u32 instruction, bool load)
+{
+	bool is_casp = (instruction & 0x80200000) == 0x00200000;
+
+	return (instruction & 0x3fc00000) == (load ? 0x08400000U : 0x08000000U) && !is_casp;
+}
+
+/* A trap between an exclusive load and its store fails the store, so the loop would never end. */
+size_t arch_instruction_length(int machine, const u8 *code, size_t size)
+{
+	size_t end = min(size, ARCH_INSTRUCTION_MAX);
+
+	if (size < INSTRUCTION)
+		return 0;
+	if (!is_exclusive(instruction_at(code, 0), true))
+		return INSTRUCTION;
+	for (size_t at = INSTRUCTION; at + INSTRUCTION <= end; at += INSTRUCTION)
+		if (is_exclusive(instruction_at(code, at), false))
+			return at + INSTRUCTION;
+	return INSTRUCTION;
+}
+
+const char *arch_return_obstacle(const char *name)
+{
+	return skip_prefix(name, "OUTLINED_FUNCTION_") ? "may be entered by a jump" : NULL;
+}

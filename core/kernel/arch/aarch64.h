@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* x86_64.h says what each of these is. */
+#ifndef KERNEL_ARCH_AARCH64_H
+#define KERNEL_ARCH_AARCH64_H
+
+/* A struct user_pt_regs is x0 to x30, sp, pc and pstate. */
+#define ARCH_IP (32 * 8UL)
+#define ARCH_SP (31 * 8UL)
+#define ARCH_RETVAL 0
+#define ARCH_LINK (30 * 8UL)
+
+#define ARCH_REGISTER_ARGS 8
+#define ARCH_EVENT_ARGS 8
+#define ARCH_RETURN_POPS 0
+#define ARCH_PASSES_ADDRESS true
+#define ARCH_RETURNS_ADDRESS false
+
+#define ARCH_ENTRY_SLACK 0
+#define ARCH_ENTRY_BYTES 16
+#define ARCH_KPROBE_IP_BIAS 0
+#define ARCH_PREEMPT_VARIABLE NULL
+#define ARCH_PREEMPT_STRUCT NULL
+#define ARCH_SYSCALL_PREFIX "__arm64_sys_"
+
+/* The kernel has no uprobes for 32-bit code, so that number is no machine's. */
+#define ARCH_MACHINE EM_AARCH64
+#define ARCH_MACHINE_32 0xffff
+#define ARCH_WORD_32 4
+#define ARCH_STATIC_ARGUMENTS_32 ""
+/* The architecture promises progress to an exclusive pair only within so many bytes. */
+#define ARCH_INSTRUCTION_MAX 128
+#define ARCH_GO_ARGUMENTS "%x0 to %x15"
+
+#endif
