@@ -51,7 +51,8 @@ static void event_print(struct kernel *k, const char *system, const char *name, 
 	text_printf(out, "%s:%s", system, name);
 	if (!tracepoint_load(k, system, name, &event, &ignored)) {
 		for (const struct tep_format_field *f = event->format.fields; f; f = f->next)
-			text_printf(out, " %s", f->name);
+			if (event_gives_field(f))
+				text_printf(out, " %s", f->name);
 		tracepoint_free(event);
 	}
 	text_putc(out, '\n');

@@ -207,3 +207,14 @@ int event_id(int tracefs_fd, const char *system, const char *name)
 	text_free(&id);
 	return ret;
 }
+
+/* A system call's tracepoints are made by the kernel from its prototype, and differ. */
+bool event_is_syscall(const struct tep_event *event)
+{
+	return streq(event->system, "syscalls");
+}
+
+bool event_gives_field(const struct tep_format_field *field)
+{
+	return !event_is_syscall(field->event) || !(field->flags & TEP_FIELD_IS_DYNAMIC);
+}

@@ -3,7 +3,7 @@
  * Adds to any kprobe's records who started the process, three generations
  * back, and drops the hits of kernel threads.
  *
- *   echo "p:rm do_unlinkat file=name->name do run $PWD/ancestry.o:ancestry" > /trace/ctl
+ *   echo "p:rm vfs_unlink dentry:%pd do run $PWD/ancestry.o:ancestry" > /trace/ctl
  */
 #include <linux/bpf.h>
 

@@ -8,7 +8,7 @@ struct task_struct {
 	char comm[16];
 } __attribute__((preserve_access_index));
 
-SEC("kprobe/ksys_lseek") int by_kprobe(__u64 *registers)
+SEC("kprobe/" SEEKER) int by_kprobe(__u64 *registers)
 {
 	struct task_struct *task = (void *)bpf_get_current_task();
 	struct {
@@ -25,7 +25,7 @@ SEC("kprobe/ksys_lseek") int by_kprobe(__u64 *registers)
 	return 0;
 }
 
-SEC("fexit/ksys_lseek") int by_fexit(__u64 *arguments)
+SEC("fexit/" SEEKER) int by_fexit(__u64 *arguments)
 {
 	struct {
 		long returned;

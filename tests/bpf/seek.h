@@ -10,6 +10,15 @@
 #include <tracefs/tracefs.bpf.h>
 
 #define SEEK_FD 777
+#ifdef __TARGET_ARCH_arm64
+#define SEEKER "ksys_readahead"
+#define ARG1 0
+#define ARG2 1
+#else
+#define SEEKER "ksys_lseek"
+#define ARG1 14
+#define ARG2 13
+#endif
 #define ON_SEEK SEC("tracepoint/syscalls/sys_enter_lseek")
 
 char LICENSE[] SEC("license") = "GPL";
@@ -25,16 +34,10 @@ static __always_inline __u64 seek_number(const struct seek *call)
 	return call->fd == SEEK_FD ? call->offset : 0;
 }
 
-/* At the entry of ksys_lseek(). */
+/* At the entry of SEEKER. */
 static __always_inline __u64 kprobe_number(const __u64 *registers)
 {
-#ifdef __TARGET_ARCH_arm64
-	const int fd = 0, offset = 1;
-#else
-	const int fd = 14, offset = 13;
-#endif
-
-	return (__u32)registers[fd] == SEEK_FD ? registers[offset] : 0;
+	return (__u32)registers[ARG1] == SEEK_FD ? registers[ARG2] : 0;
 }
 
 #endif

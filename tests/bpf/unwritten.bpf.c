@@ -77,7 +77,7 @@ static __always_inline void outputs(__u64 n)
 }
 
 #ifdef FROM_KPROBE
-#define OWN SEC("kprobe/ksys_lseek")
+#define OWN SEC("kprobe/" SEEKER)
 #define RUN SEC("?kprobe")
 #define number kprobe_number
 #else

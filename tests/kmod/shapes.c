@@ -38,6 +38,10 @@ SHAPE(long, large, long a, struct large s, long e, long f)
 SHAPE(long, tight, long a, struct tight s, long d)
 SHAPE(long, wide, long a, __int128 w, long c)
 SHAPE(long, late_wide, long a, long b, long c, long d, long e, long f, long g, __int128 w, long i)
+SHAPE(long, last_pair, long a, long b, long c, long d, long e, long f, long g, struct pair s,
+      long j)
+SHAPE(long, last_large, long a, long b, long c, long d, long e, long f, long g, long h,
+      struct large s, long l)
 SHAPE(struct pair, returns_pair, long a, long b)
 SHAPE(struct large, returns_large, long a, long b, long c, long d, long e, long f)
 SHAPE(long, variadic, long a, ...)
@@ -53,6 +57,8 @@ static int call_all(const char *value, const struct kernel_param *parameter)
 	shape_tight(1, (struct tight){ 2, 3 }, 4);
 	shape_wide(1, 2, 3);
 	shape_late_wide(1, 2, 3, 4, 5, 6, 7, 8, 9);
+	shape_last_pair(1, 2, 3, 4, 5, 6, 7, (struct pair){ 8, 9 }, 10);
+	shape_last_large(1, 2, 3, 4, 5, 6, 7, 8, (struct large){ 9, 10, 11 }, 12);
 	shape_returns_pair(1, 2);
 	shape_returns_large(1, 2, 3, 4, 5, 6);
 	shape_variadic(1, 2L, 3L);

@@ -16,7 +16,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define SEEK_FD 777
+#include "seek.h"
 
 #ifdef REBUILT
 #define WORKER second_worker
@@ -38,7 +38,7 @@ asm(".text; .globl constant; .type constant, @function\n"
 
 static void WORKER(long n)
 {
-	syscall(SYS_lseek, SEEK_FD, n, 0);
+	seek(n);
 }
 
 static int step(int n)

@@ -15,7 +15,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define SEEK_FD 777
+#include "seek.h"
+
 #define CALLS_PER_HOP 100
 #define CALLS_PER_WAIT 1000
 #define PATIENCE_MS 60000
@@ -80,7 +81,7 @@ int main(int argc, char **argv)
 	for (long i = 0; !count || i < count; i++) {
 		if (cpu_count && i % CALLS_PER_HOP == 0)
 			cpu_pin(cpus[i / CALLS_PER_HOP % cpu_count]);
-		syscall(SYS_lseek, SEEK_FD, first + i, SEEK_SET);
+		seek(first + i);
 		if ((i + 1) % CALLS_PER_WAIT == 0)
 			for (int k = 0; k < output_count; k++)
 				output_await(&outputs[k], i + 1);

@@ -23,6 +23,8 @@ large|a b=s.first d=s.third e f|a=1 b=2 d=4 e=5 f=6
 tight|a b=s.first d|a=1 b=2 d=4
 wide|a w:s64 c|a=1 w=2 c=3
 late_wide|g w:s64 i|g=7 w=8 i=9
+last_pair|g h=s.first i=s.second j|g=7 h=8 i=9 j=10
+last_large|h i=s.first k=s.third l|h=8 i=9 k=11 l=12
 returns_pair|a b|a=1 b=2
 returns_large|a e f x=$arg1|a=1 e=5 f=6 x=0x1
 variadic|a b=$arg2:s64 c=$arg3:s64|a=1 b=2 c=3
@@ -41,7 +43,9 @@ compare() {
 			has "$(<"$T/error")" 'p or r'
 		fi
 	done 8< <(shapes)
-	has "$accepted" many narrow ' pair'
+	has "$accepted" word ' pair'
+	# On arm64, 6.12 has no trampoline for arguments on the stack.
+	[ "$HOSTTYPE" = aarch64 ] || has "$accepted" many narrow
 	echo 1 >/sys/module/shapes/parameters/call
 	while IFS='|' read -r -u 8 name fields wanted; do
 		[[ "$accepted " != *" $name "* ]] || fields_are "$name" "$wanted"

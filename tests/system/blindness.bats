@@ -41,7 +41,7 @@ seek_in() { sh -c 'echo $$ >"$1/cgroup.procs" && exec "$2" 1' - "$1" "$BIN/seek"
 	ctl 'mark the exit has been seen'
 	echo 19999 >/proc/sys/kernel/ns_last_pid
 	"$BIN/seek" -f 5 1
-	like "$(<"$T/probes/n/snapshot")" '* 20000 20000 seek n ksys_lseek n=5'
+	like "$(<"$T/probes/n/snapshot")" "* 20000 20000 seek n $SEEKER n=5"
 }
 
 @test "an interrupt that merely lands on a reader is counted" {
@@ -82,7 +82,7 @@ slow_removal_begin() {
 
 @test "a stream with user stacks does not wait for a listing" {
 	own_mount
-	ctl 'p:n ksys_lseek $ustack if fd == 777'
+	ctl "p:n $SEEKER \$ustack if fd == 777"
 	"$BIN/awkward" steps 1
 	spawn cat "$T/functions" >listing
 	eventually eval '[[ $(</proc/$!/wchan) == request_wait_answer ]]'

@@ -9,8 +9,8 @@ OBJECTS=$BIN/../bpf
 	ctl "b:own $OBJECTS/kinds.o"
 	"$BIN/seek" -f 7 1
 	fields_are own 'n=7 name="seek"' 'size=20 raw_data={0xfeedface,0x7,0xffffffff}' returned=-9
-	has "$(<"$T/probes/own/snapshot")" ' seek own ksys_lseek n=7'
-	has "$(<"$T/probes/own/sites")" 'attached fexit/ksys_lseek by_fexit' 'skipped kprobe/no_such_function'
+	has "$(<"$T/probes/own/snapshot")" " seek own $SEEKER n=7"
+	has "$(<"$T/probes/own/sites")" "attached fexit/$SEEKER by_fexit" 'skipped kprobe/no_such_function'
 }
 
 @test "a kprobe and a kretprobe run a program, whose data follows a string" {
@@ -48,7 +48,7 @@ OBJECTS=$BIN/../bpf
 	local seek
 
 	ctl "b:signals $OBJECTS/signals.o" "b:waits $OBJECTS/waits.o" \
-		"p:rm do_unlinkat file=name->name do run $OBJECTS/ancestry.o:ancestry"
+		"p:rm vfs_unlink file=dentry->d_name.name do run $OBJECTS/ancestry.o:ancestry"
 	# What is woken on CPU 1 as a batch job waits for this one's turn to end.
 	spawn taskset -c 1 "$BIN/seek" 0 && seek=$!
 	eventually holds "/proc/$seek/comm" seek

@@ -64,19 +64,19 @@ repeat() {
 	same "$(grep ^attached "$T/probes/a/sites")" $'attached vfs_read\nattached vfs_write'
 	refused 'p:a vfs_read other=$arg1'
 	refused 'r:a vfs_read'
-	ctl 'p:g/b do_mkdirat' 'r:g/c do_mkdirat' 'p do_mkdirat' 't sys_enter_mkdir'
-	same "$(ls "$T/probes")" $'a\nb\nc\np_do_mkdirat_0\nt_sys_enter_mkdir'
+	ctl 'p:g/b vfs_mkdir' 'r:g/c vfs_mkdir' 'p vfs_mkdir' 't sys_enter_mkdirat'
+	same "$(ls "$T/probes")" $'a\nb\nc\np_vfs_mkdir_0\nt_sys_enter_mkdirat'
 	ctl -:g/ -:a
-	same "$(ls "$T/probes")" $'p_do_mkdirat_0\nt_sys_enter_mkdir'
+	same "$(ls "$T/probes")" $'p_vfs_mkdir_0\nt_sys_enter_mkdirat'
 
-	printf '%s\n' 'p:good do_mkdirat' 'p:bad vfs_raed' >both
+	printf '%s\n' 'p:good vfs_mkdir' 'p:bad vfs_raed' >both
 	fails cp both "$T/ctl"
 	[ ! -e "$T/probes/good" ]
 }
 
 @test "reading ctl gives commands that rebuild the state, also through init=" {
-	ctl 'r32:g/a do_mkdirat err=$retval:errno if $retval < 0 && !($comm ~ "a b*")' \
-		't:b sys_enter_mkdir do count by $comm' 'disable b' stop
+	ctl 'r32:g/a vfs_rmdir err=$retval:errno if $retval < 0 && !($comm ~ "a b*")' \
+		't:b sys_enter_mkdirat do count by $comm' 'disable b' stop
 	cat "$T/ctl" >saved
 	has "$(<saved)" r32:g/a t:b 'disable b' stop
 	reset
@@ -89,10 +89,10 @@ repeat() {
 @test "a command file means the same however it is encoded or split" {
 	local wanted size
 
-	ctl 't:a sys_enter_mkdir mode if mode == 1' 't:b sys_enter_rmdir'
+	ctl 't:a sys_enter_mkdirat mode if mode == 1' 't:b sys_enter_chdir'
 	wanted=$(<"$T/ctl")
 	has "$wanted" t:a t:b
-	printf '\xef\xbb\xbf# first\r\n\r\n\tt:a\tsys_enter_mkdir  mode if mode == 1 # why\r\n\nt:b sys_enter_rmdir' >odd
+	printf '\xef\xbb\xbf# first\r\n\r\n\tt:a\tsys_enter_mkdirat  mode if mode == 1 # why\r\n\nt:b sys_enter_chdir' >odd
 	for size in 1 2 7 4096; do
 		ctl '-:*'
 		dd if=odd of="$T/ctl" bs="$size" status=none
@@ -103,7 +103,7 @@ repeat() {
 @test "rm, mkdir and mv are denied, and change nothing" {
 	local command
 
-	ctl 't:a sys_enter_mkdir'
+	ctl 't:a sys_enter_mkdirat'
 	for command in "rm $T/ctl" "rmdir $T/probes/a" "mkdir $T/probes/b" "mv $T/probes/a $T/probes/b"; do
 		# shellcheck disable=SC2086
 		fails $command

@@ -57,12 +57,12 @@ scopes_inside() {
 }
 
 stacks_inside() {
-	ctl 'p:records ksys_lseek $ustack $kstack if fd == 777' \
-		'p:keys ksys_lseek if fd == 777 do count by $ustack'
+	ctl "p:records $SEEKER \$ustack \$kstack if fd == 777" \
+		"p:keys $SEEKER if fd == 777 do count by \$ustack"
 	"$BIN/awkward" steps 1
 	echo >outside
 	eventually holds "$T/probes/records/stats" 'recorded 2'
-	fields_are records 'ustack=*;main;verb_steps;step;* kstack=*;ksys_lseek' 'ustack=0x*;0x* kstack=*;ksys_lseek'
+	fields_are records "ustack=*;main;verb_steps;step;* kstack=*;$SEEKER" "ustack=0x*;0x* kstack=*;$SEEKER"
 	has "$(<"$T/probes/keys/folded")" ';main;verb_steps;step;'
 }
 

@@ -3,6 +3,21 @@
 # shellcheck disable=SC2016
 load helpers
 
+# The rows are written for Linux 6.12 on x86-64. Each pair is a text there, and its like here.
+dialect=()
+[ "$HOSTTYPE" != aarch64 ] || dialect=(%di %x0 %rdi %fp %dx %x2 %si %x1 %ip %pc %flags %pstate
+	__x64_ __arm64_ +104 +8 'c=$stack0' c=%lr 's0=0xffffffff*' 's0=0x*' 0xffffffff 0xffff)
+[[ $RELEASE == 6.* ]] || dialect+=(do_filp_open do_file_open)
+
+row_translate() {
+	local i
+
+	for ((i = 0; i < ${#dialect[@]}; i += 2)); do
+		definition=${definition//"${dialect[i]}"/"${dialect[i + 1]}"}
+		expected=${expected//"${dialect[i]}"/"${dialect[i + 1]}"}
+	done
+}
+
 # each_row FUNCTION: calls it with the columns and $row set; shows every failure.
 each_row() {
 	local feature definition linux outcome expected row=0 status=0
@@ -10,6 +25,7 @@ each_row() {
 	while IFS=$'\t' read -r -u 8 feature definition linux outcome expected; do
 		[[ $feature != '#'* ]] || continue
 		row=$((row + 1))
+		row_translate
 		"$1" || fail "in the row \"$feature\": $definition" || status=1
 	done 8<"$HERE/definitions.tsv"
 	same "$row" 77 && return "$status"
@@ -29,7 +45,7 @@ has_its_outcome() {
 	local kernel=refuse
 
 	! kernel_takes "$definition" || kernel=accept
-	[ "$CONFIG" = 6.1 ] || same "linux: $kernel" "linux: $linux" || return
+	[[ $RELEASE != 6.12.* ]] || same "linux: $kernel" "linux: $linux" || return
 	[ "$outcome" != kernel ] || outcome=$kernel
 	if [ "$outcome" = accept ]; then
 		ctl "check $definition"

@@ -123,7 +123,7 @@ total() { mawk -v column="$1" '!/^#/ { sum += $column } END { print sum + 0 }' o
 
 @test "flightrec prints what came before the failure, and restarts the mount" {
 	own_mount overwrite,bufsize=64k
-	start flightrec do_mkdirat 'ret == EEXIST' syscalls:sys_enter_mkdir
+	start flightrec filename_create 'ret == EEXIST' 'syscalls:sys_enter_mkdir*'
 	eventually asleep
 	fails mkdir first first last
 	finish "$script"

@@ -21,14 +21,15 @@ BIN=${TRACEFS_BUILD:?}/tests/programs
 SEED=${TRACEFS_SEED:-1}
 PATIENCE=${TRACEFS_PATIENCE:-60}
 T=$BATS_FILE_TMPDIR/trace
+read -r RELEASE </proc/sys/kernel/osrelease
 LIBC=/lib/$HOSTTYPE-linux-gnu/libc.so.6
-# What the processor calls things: registers, system calls, and a function that takes no kprobe.
+# What the processor calls things: registers, system calls, and the function that $BIN/seek reaches.
 if [ "$HOSTTYPE" = aarch64 ]; then
 	ARG1=%x0 ARG2=%x1 ARG3=%x2 HALF2=%w1 RESULT=%x0 PC=%pc
-	SYS=__arm64_sys NR_READ=63 NR_WRITE=64 BLACKLISTED=do_debug_exception
+	SYS=__arm64_sys NR_READ=63 NR_WRITE=64 SEEKER=ksys_readahead
 else
 	ARG1=%di ARG2=%si ARG3=%rdx HALF2=%esi RESULT=%ax PC=%ip
-	SYS=__x64_sys NR_READ=0 NR_WRITE=1 BLACKLISTED=do_int3
+	SYS=__x64_sys NR_READ=0 NR_WRITE=1 SEEKER=ksys_lseek
 fi
 
 case $CONFIG in
@@ -258,7 +259,7 @@ refused() {
 # numbered NAME [CLAUSES]: a probe whose records have n=N for each call of
 # $BIN/seek. It is a kprobe, or natively a tracepoint.
 numbered() {
-	local head="p:$1 ksys_lseek"
+	local head="p:$1 $SEEKER"
 
 	[ "$CONFIG" != native ] || head="t:$1 syscalls:sys_enter_lseek"
 	ctl "$head n=offset:s64 if fd == 777 ${2-}"

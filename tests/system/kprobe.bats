@@ -16,7 +16,7 @@ load helpers
 	finish "${cats[@]}"
 	same "$(tally one)" '100000 1..100000 lost 0+0'
 	same "$(mawk '!seen[$2, $3, $4, $5, $6, $7]++ { print $2, $3 == $4, $5, $6, $7 }' one)" \
-		'1 1 seek n ksys_lseek'
+		"1 1 seek n $SEEKER"
 	same "$(<zero)" ''
 	value_is "$T/cpu1/stats" recorded 100000
 	value_is "$T/cpu0/stats" recorded 0
@@ -46,7 +46,7 @@ fail do_sys_openat2<-${SYS}_openat filename=\"/etc/passwd/x\" err=ENOTDIR 9"
 }
 
 @test "a probe written to cpu0/ctl records only there" {
-	echo 'p:n ksys_lseek n=offset if fd == 777' >"$T/cpu0/ctl"
+	echo "p:n $SEEKER n=offset if fd == 777" >"$T/cpu0/ctl"
 	"$BIN/seek" -c 0 -c 1 200
 	same "$(tally "$T/snapshot")" '100 1..100 lost 0+0'
 	same "$(<"$T/cpu1/snapshot")" ''
@@ -71,6 +71,7 @@ fail do_sys_openat2<-${SYS}_openat filename=\"/etc/passwd/x\" err=ENOTDIR 9"
 	same "$status" 124
 }
 
+# bats test_tags=needs:spinlock-functions
 @test "a kprobe and an fentry on the unlocking of spinlocks do not hang the machine" {
 	local name
 

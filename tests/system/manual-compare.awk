@@ -8,6 +8,8 @@
 	gsub(/\+0x[0-9a-f]+(\/0x[0-9a-f]+)?/, "+OFFSET")
 	gsub(/=0xffff[0-9a-f]+/, "=ADDRESS")
 	gsub(/id=[1-9][0-9]*/, "id=N")
+	gsub(/__syscall_nr=[0-9]+/, "__syscall_nr=N")
+	gsub(/__(x64|arm64)_sys_/, "__ARCH_sys_")
 	gsub(/latency=[1-9][0-9]*/, "latency=N")
 	text[FILENAME] = text[FILENAME] $0 "\n"
 }

@@ -60,7 +60,7 @@ within_limit() {
 	local sum
 
 	own_mount memory=24m,history=1m,bufsize=64k
-	ctl 'p:n ksys_lseek if fd == 777 do count by offset,$kstack'
+	ctl "p:n $SEEKER if fd == 777 do count by offset,\$kstack"
 	"$BIN/seek" 30000
 	ctl stop
 	within_limit
@@ -91,7 +91,7 @@ within_limit() {
 	done
 	mounted+=("$T")
 	((size > 60 && size < 120))
-	ctl 'p:n ksys_lseek a=$task:bytes[4000] b=$task:bytes[4000] if fd == 777'
+	ctl "p:n $SEEKER a=\$task:bytes[4000] b=\$task:bytes[4000] if fd == 777"
 	defer 'exec 8<&-'
 	exec 8<"$T/bpf"
 	spawn nice "$BIN/seek" -c 0 -c 1 0
@@ -106,7 +106,7 @@ within_limit() {
 	local kind
 
 	own_mount
-	ctl 'c:cpu 99hz do count by $ustack' 'p:n ksys_lseek $ustack if fd == 777'
+	ctl 'c:cpu 99hz do count by $ustack' "p:n $SEEKER \$ustack if fd == 777"
 	cp "$BIN/awkward" /run/tmp/plain
 	for kind in names symbols sections; do
 		cp "$BIN/awkward" "/run/tmp/$kind"

@@ -5,8 +5,8 @@
 load helpers
 
 stacks() {
-	ctl 'p:keys ksys_lseek if fd == 777 do count by $ustack' \
-		'p:records ksys_lseek $ustack if fd == 777'
+	ctl "p:keys $SEEKER if fd == 777 do count by \$ustack" \
+		"p:records $SEEKER \$ustack if fd == 777"
 }
 
 # as_pid PID COMMAND...: at the same addresses each time.
@@ -30,7 +30,7 @@ as_pid() {
 }
 
 @test "a program that is rebuilt on its inode lends no names to the earlier runs" {
-	ctl 'p:records ksys_lseek at=$task->mm->start_code $ustack if fd == 777'
+	ctl "p:records $SEEKER at=\$task->mm->start_code \$ustack if fd == 777"
 	cp "$BIN/awkward" prog
 	./prog recurse 2
 	cp "$BIN/awkward-rebuilt" prog

@@ -10,7 +10,7 @@ setup_file() { :; }
 
 	own_mount overwrite,bufsize=64k
 	numbered n
-	ctl 'p:trigger ksys_lseek n=offset if fd == 777 && offset == 50000 do stop'
+	ctl "p:trigger $SEEKER n=offset if fd == 777 && offset == 50000 do stop"
 	fails cat "$T/bpf"
 	has "$(<"$T/error")" overwrite
 	value "$T/status" pid
@@ -21,7 +21,7 @@ setup_file() { :; }
 	eventually value_is "$T/status" state stopped
 
 	grep -v ' @' "$T/snapshot" >held
-	has "$(tail -n 2 held)" ' trigger ksys_lseek n=50000'
+	has "$(tail -n 2 held)" " trigger $SEEKER n=50000"
 	grep -v ' trigger ' held >numbers
 	IFS=' .' read -r count first _ <<<"$(tally numbers)"
 	# The order of two probes on one function is the kernel's choice.

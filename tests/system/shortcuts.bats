@@ -28,7 +28,7 @@ bytes_read() { value "$T/status" pid && value "/proc/$REPLY/io" rchar:; }
 	bytes_read
 	((REPLY - before < 100000)) || fail "it read $((REPLY - before)) bytes"
 	"$BIN/seek" 1
-	like "$(<"$T/probes/n/snapshot")" '* seek n ksys_lseek n=1'
+	like "$(<"$T/probes/n/snapshot")" "* seek n $SEEKER n=1"
 	kernel_tracefs
 	lacks "$(<"$K/kprobe_events")" _aux/
 }
@@ -48,9 +48,9 @@ bytes_read() { value "$T/status" pid && value "/proc/$REPLY/io" rchar:; }
 	local case logged
 
 	logged=$(dmesg | grep -c trace_kprobe || :)
-	for case in trace_clock_local:notrace $BLACKLISTED:blacklist 'vfs_caches_init:during boot'; do
+	for case in trace_clock_local:notrace notify_die:blacklist 'vfs_caches_init:during boot'; do
 		own_mount
-		ctl 'p:kept ksys_lseek'
+		ctl "p:kept $SEEKER"
 		printf '%s\n' -:kept "p:x ${case%:*}" >lines
 		fails dd if=lines of="$T/ctl"
 		has "$(<"$T/error")" "${case#*:}"

@@ -9,7 +9,7 @@ sites() { REPLY=$(<"$T/probes/$1/sites"); }
 @test "absent, inlined, notrace and blacklisted functions each have their message" {
 	refused 'p:x vfs_raed' 'no function' 'did you mean "vfs_read"?'
 	refused 'p:x trace_clock_local' notrace
-	refused "p:x $BLACKLISTED" blacklist
+	refused 'p:x notify_die' blacklist
 	refused 'p:x fsnotify_access' inlined
 	refused 'p *' limit 2048
 	[[ $REPLY =~ [0-9]{5} ]] || fail "no count in: $REPLY"
@@ -17,7 +17,7 @@ sites() { REPLY=$(<"$T/probes/$1/sites"); }
 
 @test "clones, shared names, system calls and globs say in sites what was attached" {
 	ctl 'p:clone do_execveat_common' 'p:shared type_show' \
-		"p:call ${SYS}_execve f=+0(\$arg1):ustring" "p:mixed ${BLACKLISTED::5}*"
+		"p:call ${SYS}_execve f=+0(\$arg1):ustring" 'p:mixed notify_[cd]*'
 	/bin/true
 	sites clone
 	has "$REPLY" 'attached do_execveat_common.isra.0' note argument
@@ -27,7 +27,7 @@ sites() { REPLY=$(<"$T/probes/$1/sites"); }
 	sites call
 	has "$REPLY" syscalls:sys_enter_execve
 	sites mixed
-	has "$REPLY" 'attached ' "skipped $BLACKLISTED " blacklist
+	has "$REPLY" 'attached ' 'skipped notify_die ' blacklist
 }
 
 @test "each of a few functions that share a name is hit, at entry and at return" {

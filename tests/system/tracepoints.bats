@@ -12,6 +12,7 @@ load helpers
 		"t:signal signal:signal_* \$pid if $SUBJECT"
 	"$BIN/workload" open '/no such'
 	fields_are open '*dfd=* filename="/no\\x20such" flags=* mode=*'
+	lacks "$REPLY" _val=
 	fields_are exec 'filename="/*/workload"'
 	has "$(<"$T/probes/open/snapshot")" ' subject open syscalls:sys_enter_openat '
 

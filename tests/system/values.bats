@@ -6,8 +6,8 @@ load helpers
 @test "only an error pointer is below 0" {
 	local mine='name ~ "/[en]*"'
 
-	ctl "r:typed do_filp_open name=pathname->name e=\$retval:errno if e < 0 && $mine" \
-		"r:plain do_filp_open name=pathname->name if \$retval < 0 && $mine"
+	ctl "r:typed do_fil[ep]_open name=pathname->name e=\$retval:errno if e < 0 && $mine" \
+		"r:plain do_fil[ep]_open name=pathname->name if \$retval < 0 && $mine"
 	: </etc/passwd
 	fails eval ': </none'
 	fields_are typed 'name="/none" e=ENOENT'
@@ -41,8 +41,8 @@ load helpers
 @test "a path is what /proc shows, for any kind of file" {
 	local wanted
 
-	ctl 'p:name ksys_lseek path=$task->files->fdt->fd[777]:path if fd == 777' \
-		'p:null ksys_lseek path=$task->files->fdt->fd[776]:path if fd == 777 do limit 1'
+	ctl "p:name $SEEKER path=\$task->files->fdt->fd[777]:path if fd == 777" \
+		"p:null $SEEKER path=\$task->files->fdt->fd[776]:path if fd == 777 do limit 1"
 	wanted=$("$BIN/awkward" files | sed 's/ /\\x20/; s/.*/path="&"/')
 	fields name
 	same "$REPLY" "$wanted"
@@ -50,14 +50,15 @@ load helpers
 }
 
 @test "a stack that is cut says so" {
-	ctl 'p:deep ksys_lseek $ustack if fd == 777' \
-		'p:keys ksys_lseek if fd == 777 do count by $ustack'
+	ctl "p:deep $SEEKER \$ustack if fd == 777" \
+		"p:keys $SEEKER if fd == 777 do count by \$ustack"
 	"$BIN/awkward" recurse 200
 	"$BIN/awkward" recurse 2
 	fields_are deep 'ustack=...;recurse;*' 'ustack=[!.]*main;recurse;*'
 	has "$(<"$T/probes/keys/folded")" '...;recurse;'
 }
 
+# bats test_tags=needs:traceable-dispatcher
 @test "calls that never return leave nothing behind" {
 	local every_call='x64_sys_call%return $latency if nr == 230'
 
@@ -88,7 +89,7 @@ load helpers
 @test "after clear in a flood, a table and its counters agree" {
 	local sum
 
-	ctl 'p:n ksys_lseek if fd == 777 do count by k=(offset % 50)'
+	ctl "p:n $SEEKER if fd == 777 do count by k=(offset % 50)"
 	spawn "$BIN/seek" 0
 	for _ in 1 2 3; do
 		ctl start clear
@@ -139,12 +140,12 @@ load helpers
 }
 
 @test "the forms of dynamic_events that 6.12 takes work" {
-	ctl 'p:two ksys_lseek' 'p:two kernel_clone' '-:two kernel_clone'
-	same "$(<"$T/ctl")" 'p:two ksys_lseek'
-	ctl '!p:two ksys_lseek' 'f write_null $retval' 'f4 vfs_open%return' 'f read_null'
+	ctl "p:two $SEEKER" 'p:two kernel_clone' '-:two kernel_clone'
+	same "$(<"$T/ctl")" "p:two $SEEKER"
+	ctl "!p:two $SEEKER" 'f write_null $retval' 'f4 vfs_open%return' 'f read_null'
 	ctl -:write_null__exit -:vfs_open__exit -:read_null__entry
 	same "$(<"$T/ctl")" ''
-	ctl 'p:cpus ksys_lseek $cpu if fd == 777 && cpu & CPUS{1,3-5}'
+	ctl "p:cpus $SEEKER \$cpu if fd == 777 && cpu & CPUS{1,3-5}"
 	"$BIN/seek" -c 0 1
 	"$BIN/seek" -c 1 1
 	fields_are cpus cpu=1

@@ -158,6 +158,11 @@ int event_field_check(struct checker *c, const struct tep_format_field *field, i
 	if (field->offset < FIRST_READABLE || !field->size)
 		return check_fail(c, column, "%s has no size, so a program cannot read it",
 				  field->name);
+	if (!event_gives_field(field))
+		return check_fail(
+			c, column,
+			"the kernel fills in %s only for its own trace; name the argument itself",
+			field->name);
 	if (!type || (field->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC))) {
 		*out = array_operand(c, field);
 		return event_field_hint(c, field, out);

@@ -6,12 +6,6 @@
 #include "kernel/tracepoints.h"
 #include "lang/checker.h"
 
-/* A system call's tracepoints are made by the kernel from its prototype, and differ. */
-static inline bool event_is_syscall(const struct tep_event *event)
-{
-	return streq(event->system, "syscalls");
-}
-
 int event_field_check(struct checker *c, const struct tep_format_field *field, int column,
 		      struct operand *out);
 

@@ -105,7 +105,8 @@ static int tracepoint_argument(struct checker *c, u32 slot, int column, struct o
 
 static bool is_default(struct tep_event *event, const struct tep_format_field *field)
 {
-	return field->size && tep_find_field(event, field->name) == field;
+	return field->size && event_gives_field(field) &&
+	       tep_find_field(event, field->name) == field;
 }
 
 /* The caller frees the list. */
@@ -268,7 +269,8 @@ static int tracepoint_resolve(struct resolver *r)
 
 static int tracepoint_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
 {
-	bool is_raw = a->plan->uses_arguments;
+	bool is_raw = a->plan->uses_arguments,
+	     is_of_syscalls = strstr(a->sites[0].scope, "syscalls");
 
 	a->hook = (struct hook){
 		.kind.type = is_raw ? BPF_PROG_TYPE_RAW_TRACEPOINT : BPF_PROG_TYPE_TRACEPOINT,
@@ -276,6 +278,8 @@ static int tracepoint_prepare(struct attachment *a, const struct arming *arming,
 		.result = 1,
 		/* A raw one can interrupt any other, and newer kernels preempt those of system calls. */
 		.nests = true,
+		.is_preemptible = is_of_syscalls && kernel_function_id(arming->attacher->kernel,
+								       "trace_call_bpf_faultable"),
 	};
 	a->outlasts_links = is_raw;
 	return 0;
