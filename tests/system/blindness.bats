@@ -1,5 +1,5 @@
 # What a probe must go on seeing, and control that must go on answering.
-# configurations: module ringbuf 6.1
+# configurations: ringbuf module 6.1
 # shellcheck disable=SC2016
 load helpers
 

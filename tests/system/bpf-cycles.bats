@@ -1,5 +1,5 @@
 # Users' objects leave nothing behind.
-# configurations: module 6.1
+# configurations: 6.1 module
 load helpers
 
 OBJECTS=$BIN/../bpf

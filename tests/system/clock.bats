@@ -1,5 +1,5 @@
 # Clock samples, as folded stacks and as a flame graph.
-# configurations: module ringbuf 6.1 native
+# configurations: ringbuf module 6.1 native
 # shellcheck disable=SC2016
 load helpers
 

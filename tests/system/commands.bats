@@ -1,5 +1,5 @@
 # Writing and reading ctl, and what error says.
-# configurations: module 6.1
+# configurations: 6.1 module
 # shellcheck disable=SC2016
 load helpers
 

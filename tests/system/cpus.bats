@@ -1,5 +1,5 @@
 # CPUs that are offline, idle, or come and go.
-# configurations: module ringbuf 6.1
+# configurations: ringbuf module 6.1
 # shellcheck disable=SC2016
 load helpers
 

@@ -1,5 +1,5 @@
 # No name can forge a field or a line, and every name can be had back.
-# configurations: module ringbuf 6.1
+# configurations: ringbuf module 6.1
 # shellcheck disable=SC2016
 load helpers
 

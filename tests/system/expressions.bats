@@ -1,5 +1,5 @@
 # Casts, elements, constants, tracepoints' arguments and computed values, on known workloads.
-# configurations: module ringbuf 6.1
+# configurations: 6.1 module ringbuf
 # shellcheck disable=SC2016
 load helpers
 

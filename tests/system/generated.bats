@@ -1,5 +1,5 @@
 # Seeded properties; TRACEFS_SEED chooses other cases.
-# configurations: module ringbuf 6.1
+# configurations: 6.1 module ringbuf
 # shellcheck disable=SC2016
 load helpers
 

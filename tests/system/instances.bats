@@ -1,5 +1,5 @@
 # Private tracers under instances/.
-# configurations: module ringbuf 6.1 native
+# configurations: ringbuf module 6.1 native
 # shellcheck disable=SC2016,SC2030,SC2031
 load helpers
 

@@ -1,5 +1,5 @@
 # Fields, filters and actions, on a workload with known values.
-# configurations: module ringbuf 6.1
+# configurations: ringbuf module 6.1
 # shellcheck disable=SC2016
 load helpers
 

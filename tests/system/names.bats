@@ -1,5 +1,5 @@
 # A name is that of the moment of the hit, or else an address.
-# configurations: module 6.1
+# configurations: 6.1 module
 # debug kernel: no
 # shellcheck disable=SC2016
 load helpers

@@ -1,5 +1,5 @@
 # How a target becomes sites in Debian's kernels, and why some cannot.
-# configurations: module 6.1
+# configurations: 6.1 module
 # debug kernel: no
 # shellcheck disable=SC2016
 load helpers

@@ -1,5 +1,5 @@
 # The usual tools get the right bytes from streams and from finite files.
-# configurations: module ringbuf 6.1 native
+# configurations: ringbuf module 6.1 native
 # shellcheck disable=SC2016
 load helpers
 

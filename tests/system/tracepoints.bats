@@ -1,5 +1,5 @@
 # Tracepoints, by name and by glob.
-# configurations: module ringbuf 6.1 native
+# configurations: ringbuf module 6.1 native
 # shellcheck disable=SC2016
 load helpers
 

@@ -1,5 +1,5 @@
 # Values that are easy to get plausibly wrong.
-# configurations: module ringbuf 6.1
+# configurations: 6.1 module ringbuf
 # shellcheck disable=SC2016,SC2030,SC2031
 load helpers
 
