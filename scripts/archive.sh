@@ -55,10 +55,9 @@ archive_use() {
 		echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(mirror $label) $suite main"
 	done >"$dir/sources.list"
 	mkdir -p "$dir/lists/partial"
-	# A suite that has ended is no longer signed anew.
-	archive=(-o Dir::Etc::SourceList="$dir/sources.list" -o Dir::Etc::SourceParts=-
+	archive+=(-o Dir::Etc::SourceList="$dir/sources.list" -o Dir::Etc::SourceParts=-
 		-o Dir::State::Lists="$dir/lists" -o Dir::State::status=/dev/null -o Dir::Cache="$dir"
-		-o APT::Architecture="$1" -o APT::Architectures="$1" -o Acquire::Check-Valid-Until=false)
+		-o APT::Architecture="$1" -o APT::Architectures="$1")
 	archive_get update --error-on=any
 }
 

@@ -30,7 +30,10 @@ static struct btf *functions_describe(const struct code *c, struct bpf_func_info
 
 void verifier_log_explain(const char *log, struct diag *d)
 {
-	const char *end = strstr(log, "\nprocessed ") ?: strchr(log, '\0');
+	/* Newer kernels follow the cause with pages of advice. */
+	const char *end = strstr(log, "\n\nVerification failed: ") ?:
+				  strstr(log, "\nprocessed ")	   ?:
+								     strchr(log, '\0');
 	const char *start = end;
 
 	for (int lines = 0; start > log && lines < LOG_LINES_SHOWN && end - start < 1500; start--)

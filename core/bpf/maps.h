@@ -51,6 +51,7 @@ struct host_maps {
 	int alarm_fd; /* a ring buffer that only wakes the sentry */
 	struct charge charge;
 	u32 preempt_disable_id, preempt_enable_id; /* kfuncs; 0 before Linux 6.10 */
+	int hardirq_shift; /* in a preempt_count; the depth of NMIs follows that of interrupts */
 	int stack_frames; /* the most that a program gets */
 	/* The scope that the mount's options give. Its maps are open unless it is SCOPE_ALL. */
 	enum scope_kind mount_scope_kind;

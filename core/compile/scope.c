@@ -5,7 +5,6 @@
 
 /* In the kernel's preempt_count. */
 #define SERVING_SOFTIRQ 0x100
-#define HARDIRQ_SHIFT 16
 #define DEPTH_BITS 4
 
 /* Leaves in R1 the address of the word that holds the bit of process R9, and in R2 that bit. */
@@ -125,8 +124,8 @@ void emit_interrupt_test(struct emitter *e, label unrelated)
 		jump_if_imm(c, BPF_JSET, R0, SERVING_SOFTIRQ, unrelated);
 	/* A kprobe's breakpoint counts as an NMI, and each NMI as an interrupt too. */
 	alu(c, BPF_MOV, R1, R0);
-	bits_take(c, R0, HARDIRQ_SHIFT, DEPTH_BITS, false);
-	bits_take(c, R1, HARDIRQ_SHIFT + DEPTH_BITS, DEPTH_BITS, false);
+	bits_take(c, R0, e->host->hardirq_shift, DEPTH_BITS, false);
+	bits_take(c, R1, e->host->hardirq_shift + DEPTH_BITS, DEPTH_BITS, false);
 	jump_if(c, BPF_JGT, R0, R1, unrelated);
 	label_here(c, related);
 }

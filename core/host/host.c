@@ -181,6 +181,9 @@ void host_prepare_probes(struct host *h)
 	kernel_lock(h->kernel);
 	if (!h->is_prepared) {
 		preempt_counts_find(h);
+		/* A kernel that counts how often interrupts were disabled does so in bits 16 to 23. */
+		h->maps.hardirq_shift =
+			kernel_function_id(h->kernel, "_local_interrupt_enable") ? 24 : 16;
 		h->maps.preempt_enable_id = kernel_function_id(h->kernel, "bpf_preempt_enable");
 		h->maps.preempt_disable_id = kernel_function_id(h->kernel, "bpf_preempt_disable");
 	}

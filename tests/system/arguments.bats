@@ -38,6 +38,9 @@ compare() {
 	while IFS='|' read -r -u 8 name fields wanted; do
 		if echo "$1:$name shape_$name${2-} $fields" 2>/dev/null >"$T/ctl"; then
 			accepted+=" $name"
+		elif [[ $name == *wide && $(<"$T/error") == *'no BTF'* ]]; then
+			# Newer versions of pahole leave such a function out.
+			[[ $RELEASE != 6.* ]]
 		else
 			[ "$1" = f ] || fail "$(<"$T/error")"
 			has "$(<"$T/error")" 'p or r'

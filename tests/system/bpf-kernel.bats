@@ -22,6 +22,7 @@ OBJECTS=$BIN/../bpf
 	fields_are back 'filename="/no/one" first=1 middle={0,*,0} last=2'
 }
 
+# bats test_tags=needs:interruptible-kprobes
 @test "a task's extra data and that of an interrupt inside its hit stay apart" {
 	numbered task "do run $OBJECTS/nested.o:task"
 	ctl "t:timer timer:hrtimer_expire_entry now:s64 do run $OBJECTS/nested.o:timer" \

@@ -45,5 +45,5 @@ events_read() {
 	like "$REPLY" '*<30 2 10 [1-9a-f]*00000018 1 2 40003>*<30 3 10 [1-9a-f]*00000018 1>*'
 	# Frames in the kernel, then in the process.
 	perf script -i perf.data -F trace:event,trace,ip | tr -s ' \t\n' ' ' >stacks
-	grep -E 'bpf: 20: \(feedface, \.\.\.\)( ffffffff[0-9a-f]{8}){5,} [0-9a-f]{1,12} ' stacks
+	grep -E 'bpf: 20: \(feedface, \.\.\.\)( ffff[0-9a-f]{12}){5,} [0-9a-f]{1,12} ' stacks
 }

@@ -10,7 +10,8 @@ contained() {
 	T=$PWD/trace
 	mkdir "$T"
 	unshare --fork --pid --mount-proc --time --monotonic 86400 --boottime 86400 \
-		env "T=$T" "DAEMON=$DAEMON" "BIN=$BIN" "CONFIG=$CONFIG" "PATIENCE=$PATIENCE" bash -ec "
+		env "T=$T" "DAEMON=$DAEMON" "BIN=$BIN" "SEEKER=$SEEKER" "CONFIG=$CONFIG" \
+		"PATIENCE=$PATIENCE" bash -ec "
 		$(declare -f "$1" ctl numbered fields fields_are same like has lacks fail eventually nap holds value)
 		\"\$DAEMON\" -o transport=$TRANSPORT none \"\$T\"
 		value \"\$T/status\" pid && daemon=\$REPLY

@@ -301,7 +301,7 @@ static int multi_link_possible(struct attachment *a, struct kernel *kernel, int 
 {
 	int ret = multi_link(a, program_fd, flags);
 
-	if (ret == -EINVAL && untraceable_refuse(a, kernel))
+	if ((ret == -EINVAL || ret == -ENOENT) && untraceable_refuse(a, kernel))
 		ret = multi_link(a, program_fd, flags);
 	return ret;
 }
