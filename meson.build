@@ -11,6 +11,9 @@ add_project_arguments('-D_GNU_SOURCE', '-DTRACEFS_VERSION="@0@"'.format(meson.pr
   language: 'c')
 
 cc = meson.get_compiler('c')
+# core/base/digits.c spells its tables of bytes as strings.
+add_project_arguments(cc.get_supported_arguments('-Wno-unterminated-string-initialization'),
+  language: 'c')
 cc.has_header('uthash.h', required: true)
 libraries = [
   dependency('libbpf', version: '>= 1.1'),

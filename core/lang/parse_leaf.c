@@ -179,7 +179,7 @@ int leaf_parse(struct scan *s, struct expr *e)
 				 *s->at, *s->at);
 	if (scan_at_word_end(s) || strchr(")]:", *s->at))
 		return scan_fail(s, "the value is missing; " SHELL_HINT);
-	return scan_fail(s, "\"%.*s\" is not a fetch; try $arg1, %%di, +8($arg1) or a name",
+	return scan_fail(s, "\"%.*s\" is not a fetch; try $arg1, %%sp, +8($arg1) or a name",
 			 (int)scan_word_length(s), s->at);
 }
 

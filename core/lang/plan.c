@@ -290,7 +290,7 @@ bool plan_same(const struct plan *a, const struct plan *b)
 	    a->saved_count != b->saved_count)
 		return false;
 	for (size_t i = 0; i < a->saved_count; i++)
-		if (a->saved[i].slot != b->saved[i].slot)
+		if (!node_same(a->saved[i].node, b->saved[i].node))
 			return false;
 	return values_same(a->fields, b->fields, a->field_count) &&
 	       values_same(a->stored, b->stored, a->layout.field_count) &&

@@ -20,7 +20,7 @@ struct path_offsets {
 
 /* An argument that a return probe takes over from its function's entry. */
 struct saved_argument {
-	u32 slot;
+	u32 slot; /* ARCH_EVENT_ARGS for a word of one that is passed by its address */
 	const struct node *node; /* as the entry's program gets it */
 };
 

@@ -23,7 +23,7 @@ load helpers
 	ctl "p:who vfs_read \$pid \$tid \$ppid \$uid \$gid \$cpu \$func p=\$task->tgid if $SUBJECT" \
 		"p:what vfs_read f=file:path ino=file->f_inode->i_ino n=$ARG3:u32 if $SUBJECT" \
 		"p:stack vfs_read \$kstack if $SUBJECT" \
-		'p:net ip4_datagram_connect to=+4($arg2):ip4 port=+2($arg2):be16 raw=+4($arg2):be32' \
+		'p:net inet_dgram_connect to=+4($arg2):ip4 port=+2($arg2):be16 raw=+4($arg2):be32' \
 		"p:kill security_task_kill s=sig:signal if $SUBJECT" \
 		"p:kind hrtimer_nanosleep mode if $SUBJECT"
 	spawn taskset -c 1 "$BIN/workload" file && pid=$!
@@ -66,11 +66,17 @@ load helpers
 }
 
 @test "r and f return probes see all of 1,000 calls that block at once" {
+	local count
+
 	ctl "r:r vfs_read count \$retval if $SUBJECT && count == 1" \
 		"f:f vfs_read%return count ret=\$retval if $SUBJECT && count == 1"
 	"$BIN/workload" block 1000
 	value_is "$T/probes/r/stats" recorded 1000
-	same "$(grep -c ' count=1 ret=1$' "$T/probes/f/snapshot")" 1000
+	count=$(grep -c ' count=1 ret=1$' "$T/probes/f/snapshot")
+	value "$T/probes/f/stats" missed
+	# Later kernels always preempt, and skip an f program while a preempted task is in it.
+	[[ $RELEASE != 6.* ]] || same "$count" 1000
+	((count <= 1000 && count + REPLY >= 1000)) || fail "$count records, and $REPLY missed"
 }
 
 @test "a call that began before the probe has no made-up arguments" {

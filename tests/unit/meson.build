@@ -24,6 +24,8 @@ foreach name, needs : {
   'usyms': check,
 }
   test(name,
-    executable('test_' + name, 'test_' + name + '.c', dependencies: [needs, core, cmocka]),
+    executable('test_' + name, 'test_' + name + '.c', dependencies: [needs, core, cmocka],
+      # cmocka 2 deprecates assertions whose successors the older versions lack.
+      c_args: '-Wno-deprecated-declarations'),
     timeout: 120)
 endforeach
