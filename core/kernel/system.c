@@ -184,3 +184,19 @@ void system_clock_settle(void)
 	clock_offset_ns = strtoll(at, &at, 10) * NSEC_PER_SEC;
 	clock_offset_ns += strtoll(at, NULL, 10);
 }
+
+int preemption_hold(void)
+{
+	int policy = sched_getscheduler(0);
+
+	if (policy < 0 || policy == SCHED_FIFO || policy == SCHED_RR ||
+	    sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }))
+		return -1;
+	return policy;
+}
+
+void preemption_release(int policy)
+{
+	if (policy >= 0)
+		sched_setscheduler(0, policy, &(struct sched_param){ 0 });
+}

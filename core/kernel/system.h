@@ -33,6 +33,13 @@ struct bpf_link_create_opts;
 /* Returns a descriptor that reads what the program writes, or a negative errno. */
 int iterator_open(int program, const struct bpf_link_create_opts *options);
 
+/*
+ * Probes are skipped on a CPU until a map system call there has ended, even while its thread is
+ * preempted. In between these two, where that is allowed, no ordinary task preempts the caller.
+ */
+int preemption_hold(void);
+void preemption_release(int policy);
+
 /* Returns when every BPF program that was running has finished. */
 void programs_wait(void);
 

@@ -185,10 +185,12 @@ static int map_visit(const struct table *t, int fd, cell_visitor *visit, void *c
 	u64 batch;
 
 	for (void *from = NULL; fd >= 0 && !ret && !status; from = &batch) {
+		int policy = preemption_hold();
 		u32 count = BATCH;
 
 		status = (visit ? bpf_map_lookup_batch : bpf_map_lookup_and_delete_batch)(
 			fd, from, &batch, keys, cells, &count, NULL);
+		preemption_release(policy);
 		ret = status == -ENOENT ? 0 : status;
 		for (u32 i = 0; visit && !ret && i < count; i++) {
 			const u8 *key = keys + i * t->key_size;

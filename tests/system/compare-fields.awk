@@ -13,6 +13,9 @@ function same_number(ours, theirs,    part) {
 		return ours == "0x" part[1] || ours + 0 == part[2] + 0 && ours !~ /^0x/ ||
 		    ours + 0 == strtonum("0x" part[1]) && ours !~ /^0x/ || ours + 2 ^ 16 == part[2] + 0 ||
 		    ours + 2 ^ 32 == part[2] + 0
+	# Newer kernels show an address in their own image as a symbol.
+	if (match(theirs, /\+0x[0-9a-f\/x]+( \[.*\])? \((-[0-9]+)\)$/, part))
+		return strtonum(ours) == part[2] + 2 ^ 64
 	if (match(theirs, /^\((0x[0-9a-f]+)\)$/, part))
 		return strtonum(ours) == strtonum(part[1])
 	if (match(theirs, /\(([0-9]+)\)$/, part))
@@ -31,6 +34,9 @@ function same_names(ours, shown,    name, i) {
 }
 
 function same_value(ours, theirs, shown) {
+	# For a system call's char pointer, newer kernels have an address of their own among the fields.
+	if ($7 ~ /^syscalls:/ && theirs ~ /^\(0xffff/)
+		return index(shown, ours)
 	if (ours ~ /^(-?[0-9]+|0x[0-9a-f]+)$/)
 		return same_number(ours, theirs)
 	# The kernel has only the address of a system call's string, and cannot show an array.
@@ -57,7 +63,8 @@ function difference(fields, shown,    i, name, ours, theirs, end) {
 		if (($7 " " name) !~ UNSETTLED && !same_value(ours, theirs, shown))
 			return $i " is " theirs
 	}
-	return fields ~ /=/ ? "we lack" fields : ""
+	# No program is given the kernel's copies of what a system call points to.
+	return fields ~ /=/ && fields !~ /^ __[a-z_]+_val=/ ? "we lack" fields : ""
 }
 
 function table_names_read(event,    path, line, part) {

@@ -38,6 +38,9 @@ file == 2 {
 	sub(/[:(].*/, "", event)
 	if (sub(/^sys_/, "", event))
 		event = ($6 == "->" ? "sys_exit_" : "sys_enter_") event
+	# Newer kernels mark a system call's arguments as hexadecimal.
+	if (event ~ /^sys_enter_/)
+		gsub(/: 0x/, ": ")
 	theirs[event, ++their_count[event]] = sample[event] = $0
 }
 file == 3 && $6 in template {
