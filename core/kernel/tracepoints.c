@@ -130,8 +130,26 @@ static void token_add(const char *token, size_t length, struct text *out)
 		text_putc(out, (char)(*token == '"' && token[i] == '\t' ? ' ' : token[i]));
 }
 
+/* libtraceevent gives up the whole format at "sizeof(struct NAME)". Returns that text's length. */
+static size_t size_print(struct kernel *k, const char *at, struct text *out)
+{
+	char name[NAME_MAX + 1];
+	int length = 0;
+	struct ctype type;
+
+	if (!skip_prefix(at, "sizeof("))
+		return 0;
+	if (sscanf(at, "sizeof(struct %255[A-Za-z0-9_])%n", name, &length) != 1 || !length)
+		return 0;
+	type = kernel_struct(k, name);
+	if (!type.id)
+		return 0;
+	text_printf(out, "%zu", ctype_size(type));
+	return length;
+}
+
 /* In its lists of { VALUE, "NAME" } the kernel leaves enums that only its compiler knew. */
-static void enums_spell_out(struct kernel *k, const char *at, struct text *out)
+static void constants_spell_out(struct kernel *k, const char *at, struct text *out)
 {
 	const char *list_item = NULL;
 
@@ -139,6 +157,9 @@ static void enums_spell_out(struct kernel *k, const char *at, struct text *out)
 	for (size_t length; *at; at += length) {
 		char name[NAME_MAX] = "";
 
+		length = size_print(k, at, out);
+		if (length)
+			continue;
 		length = token_length(at);
 		if (*at == '{')
 			list_item = at + 1 + strspn(at + 1, " ");
@@ -185,7 +206,7 @@ int tracepoint_load(struct kernel *k, const char *system, const char *name, stru
 		return dir;
 	ret = event_file_read(dir, system, name, "format", &raw);
 	if (!ret) {
-		enums_spell_out(k, raw.data, &format);
+		constants_spell_out(k, raw.data, &format);
 		ret = format.failed ? -ENOMEM : format_parse(&format, system, out);
 	}
 	text_free(&raw);
