@@ -24,12 +24,14 @@ has_mirror() {
 # The suite of the machine's own packages.
 own_suite() { sed -n 's/^VERSION_CODENAME=//p' /etc/os-release; }
 
-# fetch_begin DIR: ends the script if DIR is ready. Else DIR is the new, empty, current folder.
+# fetch_begin DIR [PACKAGE...]: ends the script if this version of it has made DIR, with those
+# packages. Else DIR is the new, empty, current folder.
 fetch_begin() {
+	stamp=$(echo "${@:2}" | cat - "$0" | cksum)
 	mkdir -p "$cache"
 	exec 9>"$1.lock"
 	flock 9
-	[ ! -e "$1/ready" ] || exit 0
+	! grep -qsx "$stamp" "$1/ready" || exit 0
 	has_apt || die "this gets Debian's or Ubuntu's packages, and so needs a system with apt"
 	rm -rf "$1"
 	mkdir -p "$1"/{apt/debs,usr/{bin,sbin,lib,lib64}}
@@ -39,7 +41,7 @@ fetch_begin() {
 
 fetch_end() {
 	rm -r apt
-	touch ready
+	echo "$stamp" >ready
 }
 
 # archive_use ARCH SUITE...: with lists of its own, so that the machine's stay as they are.
