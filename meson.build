@@ -41,6 +41,7 @@ daemon = executable('tracefs', fs_sources, dependencies: [core, fuse],
   install: true, install_dir: get_option('sbindir'))
 subdir('kmod')
 subdir('man')
+subdir('run')
 subdir('examples')
 
 if get_option('tests')

@@ -9,7 +9,7 @@ core_sources = files(
   'kernel/tracepoints.c', 'kernel/types.c',
 
   'process/binary.c', 'process/elf.c', 'process/files.c', 'process/frames.c', 'process/mappings.c',
-  'process/process.c', 'process/usyms.c',
+  'process/process.c', 'process/search.c', 'process/usyms.c',
 
   'record/aggregate.c', 'record/field.c', 'record/flags.c', 'record/layout.c', 'record/names.c',
   'record/recipe.c', 'record/record.c', 'record/sink.c', 'record/stack.c', 'record/types.c',
@@ -19,13 +19,15 @@ core_sources = files(
   'lang/arguments.c', 'lang/check.c', 'lang/compute.c', 'lang/constants.c', 'lang/glob.c',
   'lang/lines.c', 'lang/lookup.c', 'lang/members.c', 'lang/node.c', 'lang/operand.c',
   'lang/operators.c', 'lang/parse_clauses.c', 'lang/parse_expr.c', 'lang/parse_leaf.c',
-  'lang/plan.c', 'lang/print.c', 'lang/scan.c', 'lang/typing.c', 'lang/variables.c',
+  'lang/plan.c', 'lang/print.c', 'lang/scan.c', 'lang/spans.c', 'lang/typing.c', 'lang/variables.c',
 
-  'compile/actions.c', 'compile/arithmetic.c', 'compile/entry.c', 'compile/expr.c', 'compile/hit.c',
+  'compile/actions.c', 'compile/arithmetic.c', 'compile/call.c', 'compile/expr.c', 'compile/hit.c',
   'compile/output.c', 'compile/path.c', 'compile/program.c', 'compile/read.c', 'compile/scope.c',
-  'compile/select.c', 'compile/store.c', 'compile/submit.c', 'compile/table.c', 'compile/text.c',
+  'compile/select.c', 'compile/span.c', 'compile/store.c', 'compile/submit.c', 'compile/table.c',
+  'compile/text.c',
 
-  'state/print.c', 'state/rows.c', 'state/table.c',
+  'state/buckets.c', 'state/harvest.c', 'state/interval.c', 'state/open.c', 'state/print.c',
+  'state/rows.c', 'state/span.c', 'state/table.c', 'state/totals.c',
 
   'source/attachment.c', 'source/clock.c', 'source/definition.c', 'source/fentry.c',
   'source/functions.c', 'source/kprobe/events.c', 'source/kprobe/fields.c',
@@ -43,13 +45,14 @@ core_sources = files(
   'export/datevent.c', 'export/datpages.c', 'export/flame.c', 'export/metrics.c',
   'export/perfetto.c', 'export/tracedat.c',
 
-  'host/host.c', 'host/hotplug.c', 'host/listings.c', 'host/paths.c',
-  'host/pids.c', 'host/pipeline.c', 'host/scope.c', 'host/sentry.c',
+  'host/host.c', 'host/hotplug.c', 'host/listings.c', 'host/paths.c', 'host/pids.c',
+  'host/pipeline.c', 'host/scope.c', 'host/sentry.c',
 
-  'instance/commands.c', 'instance/control.c', 'instance/counts.c', 'instance/define.c',
-  'instance/follow.c', 'instance/instance.c', 'instance/mappings.c', 'instance/probe.c',
-  'instance/refusal.c', 'instance/report_counts.c', 'instance/report_state.c', 'instance/rings.c',
-  'instance/session.c', 'instance/stream.c', 'instance/tracer.c',
+  'instance/arming.c', 'instance/commands.c', 'instance/control.c', 'instance/counts.c',
+  'instance/define.c', 'instance/follow.c', 'instance/instance.c', 'instance/intervals.c',
+  'instance/mappings.c', 'instance/probe.c', 'instance/refusal.c', 'instance/report_counts.c',
+  'instance/report_state.c', 'instance/rings.c', 'instance/session.c', 'instance/spans.c',
+  'instance/stream.c', 'instance/tracer.c',
 )
 subdir('source/object')
 

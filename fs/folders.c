@@ -10,7 +10,8 @@
 /* Probes and instances come and go, and each open of a file needs its size noted afresh. */
 static double cache_seconds(const struct entry *entry)
 {
-	bool may_go = entry->subject.probe || instance_serial(entry->subject.instance);
+	bool may_go = entry->subject.probe || entry->subject.span ||
+		      instance_serial(entry->subject.instance);
 
 	return may_go || entry->file ? 0 : CACHE_SECONDS;
 }

@@ -18,8 +18,9 @@ struct fs {
 	struct tracer *tracer;
 	struct fuse_session *session;
 	struct fuse_buf request;
-	struct watch fuse_watch, signal_watch, again_watch;
+	struct watch fuse_watch, ending_watch, again_watch;
 	int signal_fd;
+	int owner_fd; /* a pidfd, or -1; not owned */
 	int again_fd; /* set when parked reads have more to do */
 	bool ended;
 	int ready_fd; /* tells the mount command; -1 once it has */
@@ -45,6 +46,8 @@ enum folder {
 	FOLDER_PROBES,
 	FOLDER_PROBE,
 	FOLDER_INSTANCES,
+	FOLDER_SPANS,
+	FOLDER_SPAN,
 };
 
 /* What an inode number stands for. */

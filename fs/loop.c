@@ -26,9 +26,9 @@ static void fuse_ready(struct watch *watch)
 	fs->ended |= fuse_session_exited(fs->session);
 }
 
-static void signal_ready(struct watch *watch)
+static void ending_ready(struct watch *watch)
 {
-	container_of(watch, struct fs, signal_watch)->ended = true;
+	container_of(watch, struct fs, ending_watch)->ended = true;
 }
 
 static void again_ready(struct watch *watch)
@@ -60,15 +60,17 @@ static int watches_add(struct fs *fs, int fuse_fd)
 
 	fs_ending_signals(&signals);
 	fs->fuse_watch.ready = fuse_ready;
-	fs->signal_watch.ready = signal_ready;
+	fs->ending_watch.ready = ending_ready;
 	fs->again_watch.ready = again_ready;
 	fs->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC);
 	fs->again_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (fs->signal_fd < 0 || fs->again_fd < 0)
 		return -errno;
 	if (watch_add(epoll_fd, fuse_fd, EPOLLIN, &fs->fuse_watch) ||
-	    watch_add(epoll_fd, fs->signal_fd, EPOLLIN, &fs->signal_watch) ||
+	    watch_add(epoll_fd, fs->signal_fd, EPOLLIN, &fs->ending_watch) ||
 	    watch_add(epoll_fd, fs->again_fd, EPOLLIN, &fs->again_watch))
+		return -errno;
+	if (fs->owner_fd >= 0 && watch_add(epoll_fd, fs->owner_fd, EPOLLIN, &fs->ending_watch))
 		return -errno;
 	return timer_open(&fs->writer_timer, epoll_fd, writers_check);
 }
@@ -112,6 +114,7 @@ static void watches_remove(struct fs *fs)
 
 	watch_remove(epoll_fd, fuse_session_fd(fs->session));
 	watch_remove(epoll_fd, fs->signal_fd);
+	watch_remove(epoll_fd, fs->owner_fd);
 	watch_remove(epoll_fd, fs->again_fd);
 }
 

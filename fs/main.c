@@ -5,8 +5,10 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "exec.h"
 #include "fs.h"
 #include "instance/session.h"
 #include "lang/lines.h"
@@ -65,6 +67,11 @@ static int set_up(struct fs *fs, const struct options *o, struct mount *mount,
 	const char *refused_line;
 	struct diag d;
 
+	fs->owner_fd = o->owner ? (int)syscall(SYS_pidfd_open, o->owner, 0) : -1;
+	if (o->owner && fs->owner_fd < 0) {
+		diag_set_errno(&d, errno, "owner: cannot follow process %d", o->owner);
+		return complain(NULL, &d);
+	}
 	if (tracer_open(&o->settings, &fs->tracer, &d))
 		return complain(NULL, &d);
 	if (chdir("/")) {
@@ -114,6 +121,7 @@ static int serve(const struct options *o, struct mount *mount, struct text *comm
 	fs_close(&fs);
 	tracer_close(fs.tracer);
 	fd_close(&fs.ready_fd);
+	fd_close(&fs.owner_fd);
 	return status;
 }
 
@@ -167,6 +175,8 @@ int main(int argc, char **argv)
 
 	if (options_parse(argc, argv, &o, &d))
 		return complain(NULL, &d);
+	if (o.asked == ASKED_EXEC)
+		return exec_traced(argv[2], argv + 3);
 	if (o.asked == ASKED_HELP)
 		options_print_usage(&text);
 	else if (o.asked == ASKED_VERSION)

@@ -73,14 +73,24 @@ static int self_set(struct options *o, char *value, struct diag *d)
 	return 0;
 }
 
-static int pid_set(struct options *o, char *value, struct diag *d)
+static int process_set(const char *name, const char *value, pid_t *out, struct diag *d)
 {
 	u64 pid;
 
 	if (!number_parse(value, &pid) || !pid || pid > PID_LIMIT)
-		return diag_fail(d, EINVAL, 0, "pid: \"%s\" is not a process id", value);
-	o->settings.pid = (pid_t)pid;
+		return diag_fail(d, EINVAL, 0, "%s: \"%s\" is not a process id", name, value);
+	*out = (pid_t)pid;
 	return 0;
+}
+
+static int pid_set(struct options *o, char *value, struct diag *d)
+{
+	return process_set("pid", value, &o->settings.pid, d);
+}
+
+static int owner_set(struct options *o, char *value, struct diag *d)
+{
+	return process_set("owner", value, &o->owner, d);
 }
 
 static int cgroup_set(struct options *o, char *value, struct diag *d)
@@ -122,6 +132,7 @@ static const struct option options[] = {
 	  "a flight recorder: only snapshots, and no cost till then" },
 	{ "pid", pid_set, "PID", "record only that process and its descendants" },
 	{ "cgroup", cgroup_set, "PATH", "record only that cgroup's subtree" },
+	{ "owner", owner_set, "PID", "unmount when that process ends" },
 	{ "gid", gid_set, "GROUP", "let that group read" },
 	{ "init", init_set, "FILE", "commands to run before the mount returns" },
 	{ "self", self_set, NULL, "also record the daemon and its readers" },
@@ -208,6 +219,11 @@ int options_parse(int argc, char **argv, struct options *o, struct diag *d)
 	int ret = 0;
 
 	*o = (struct options){};
+	if (argc > 1 && streq(argv[1], "--exec")) {
+		o->asked = ASKED_EXEC;
+		return argc > 3 ? 0 :
+				  diag_fail(d, EINVAL, 0, "write tracefs --exec CTL COMMAND...");
+	}
 	for (int i = 1; !ret && i < argc; i++)
 		ret = streq(argv[i], "-o") && i + 1 < argc ? options_parse_list(argv[++i], o, d) :
 							     word_parse(argv[i], o, d);
@@ -222,6 +238,7 @@ void options_print_usage(struct text *out)
 	text_puts(
 		out,
 		"usage: tracefs [-f] [-o OPTIONS] [none] DIR   as mount -t fuse.tracefs none DIR\n"
+		"       tracefs --exec CTL COMMAND...          start tracing, that command alone\n"
 		"       tracefs --check | --help | --version\n\n"
 		"  -f       stay in the foreground\n"
 		"  --check  say what this kernel offers and lacks\n\nOPTIONS, with commas between:\n");

@@ -13,12 +13,14 @@ struct options {
 	const char *init;
 	bool has_group;
 	gid_t group;
+	pid_t owner;
 	bool foreground, read_only;
 	enum {
 		ASKED_MOUNT,
 		ASKED_HELP,
 		ASKED_VERSION,
-		ASKED_CHECK
+		ASKED_CHECK,
+		ASKED_EXEC
 	} asked;
 };
 

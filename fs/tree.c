@@ -11,6 +11,12 @@
 	{ "bpf.json", &kind_stream, NULL, FILE_JSON, NULL }, \
 	{ "snapshot", &kind_snapshot, NULL, 0, &encoding_lines }, \
 	{ "snapshot.json", &kind_snapshot, NULL, FILE_JSON, &encoding_lines }
+
+#define TABLE_FILES(flags) \
+	{ "table", &kind_slow_view, report_table, flags, NULL }, \
+	{ "table.json", &kind_slow_view, report_table_json, flags, NULL }, \
+	{ "folded", &kind_slow_view, report_folded, flags, NULL }, \
+	{ "flame.svg", &kind_slow_view, report_flame, flags, NULL }
 /* clang-format on */
 
 static const struct file instance_files[] = {
@@ -38,10 +44,14 @@ static const struct file probe_files[] = {
 	{ "stats", &kind_slow_view, report_stats, 0, NULL },
 	{ "format", &kind_quick_view, report_format, 0, NULL },
 	{ "sites", &kind_quick_view, report_sites, 0, NULL },
-	{ "table", &kind_slow_view, report_table, FILE_OF_TABLE, NULL },
-	{ "table.json", &kind_slow_view, report_table_json, FILE_OF_TABLE, NULL },
-	{ "folded", &kind_slow_view, report_folded, FILE_OF_TABLE, NULL },
-	{ "flame.svg", &kind_slow_view, report_flame, FILE_OF_TABLE, NULL },
+	TABLE_FILES(FILE_OF_TABLE),
+};
+
+static const struct file span_files[] = {
+	{ "open", &kind_slow_view, report_open, 0, NULL },
+	{ "open.json", &kind_slow_view, report_open_json, 0, NULL },
+	{ "stats", &kind_quick_view, report_span_stats, 0, NULL },
+	TABLE_FILES(0),
 };
 
 static const struct {
@@ -53,10 +63,12 @@ static const struct {
 	[FOLDER_PROBES] = { NULL, 0 },
 	[FOLDER_PROBE] = { probe_files, ARRAY_SIZE(probe_files) },
 	[FOLDER_INSTANCES] = { NULL, 0 },
+	[FOLDER_SPANS] = { NULL, 0 },
+	[FOLDER_SPAN] = { span_files, ARRAY_SIZE(span_files) },
 };
 
 /*
- * An inode number is made of the folder's kind, the serial of its probe or else of its instance,
+ * An inode number is made of the folder's kind, the serial of its probe, span or instance,
  * its CPU, and the file's row from 1. So the daemon keeps nothing for the names that are in use.
  * FUSE's id for a file is that number and an alias; see ctl_alias_choose().
  */
@@ -70,10 +82,16 @@ static u64 bits_between(fuse_ino_t inode, int low, int high)
 	return inode % (1ULL << high) >> low;
 }
 
+static u64 subject_serial(const struct subject *subject)
+{
+	if (subject->span)
+		return span_serial(subject->span);
+	return subject->probe ? probe_serial(subject->probe) : instance_serial(subject->instance);
+}
+
 static struct entry entry_make(enum folder folder, struct subject subject, size_t row)
 {
-	u64 serial = subject.probe ? probe_serial(subject.probe) :
-				     instance_serial(subject.instance);
+	u64 serial = subject_serial(&subject);
 	u64 cpu = subject.cpu == NO_CPU ? 0 : subject.cpu;
 	struct entry entry = { .folder = folder, .subject = subject };
 
@@ -86,12 +104,12 @@ static struct entry entry_make(enum folder folder, struct subject subject, size_
 
 struct entry entry_of_instance(struct instance *in)
 {
-	return entry_make(FOLDER_INSTANCE, (struct subject){ in, NO_CPU, NULL }, 0);
+	return entry_make(FOLDER_INSTANCE, (struct subject){ in, .cpu = NO_CPU }, 0);
 }
 
 static struct entry entry_of_probe(struct instance *in, struct probe *probe)
 {
-	return entry_make(FOLDER_PROBE, (struct subject){ in, NO_CPU, probe }, 0);
+	return entry_make(FOLDER_PROBE, (struct subject){ in, NO_CPU, .probe = probe }, 0);
 }
 
 static bool entry_exists(const struct entry *entry)
@@ -143,6 +161,17 @@ static const char *probe_child(struct instance *in, u64 *index, struct entry *ou
 	return probe_name(probe);
 }
 
+static const char *span_child(struct instance *in, u64 *index, struct entry *out)
+{
+	struct span *span = span_from(in, *index);
+
+	if (!span)
+		return NULL;
+	*index = span_serial(span) + 1;
+	*out = entry_make(FOLDER_SPAN, (struct subject){ in, NO_CPU, .span = span }, 0);
+	return span_name(span);
+}
+
 static const char *instance_child(struct fs *fs, u64 *index, struct entry *out)
 {
 	struct instance *in = instance_from(fs->tracer, max(*index, 1));
@@ -158,13 +187,21 @@ static const char *instance_child(struct fs *fs, u64 *index, struct entry *out)
 static const char *subfolder(struct subject subject, u64 n, struct entry *out,
 			     char name[CPU_NAME_MAX])
 {
-	if (n < 2) {
-		*out = entry_make(n ? FOLDER_INSTANCES : FOLDER_PROBES, subject, 0);
-		return n ? "instances" : "probes";
+	static const struct {
+		const char *name;
+		enum folder folder;
+	} fixed[] = { { "probes", FOLDER_PROBES },
+		      { "instances", FOLDER_INSTANCES },
+		      { "spans", FOLDER_SPANS } };
+
+	if (n < ARRAY_SIZE(fixed)) {
+		*out = entry_make(fixed[n].folder, subject, 0);
+		return fixed[n].name;
 	}
-	if (n - 2 >= (u64)instance_cpu_count(subject.instance))
+	n -= ARRAY_SIZE(fixed);
+	if (n >= (u64)instance_cpu_count(subject.instance))
 		return NULL;
-	subject.cpu = (int)n - 2;
+	subject.cpu = (int)n;
 	*out = entry_make(FOLDER_CPU, subject, 0);
 	snprintf(name, CPU_NAME_MAX, "cpu%d", subject.cpu);
 	return name;
@@ -178,6 +215,8 @@ const char *entry_child(struct fs *fs, const struct entry *parent, u64 *index, s
 
 	if (parent->folder == FOLDER_PROBES)
 		return probe_child(parent->subject.instance, index, out);
+	if (parent->folder == FOLDER_SPANS)
+		return span_child(parent->subject.instance, index, out);
 	if (parent->folder == FOLDER_INSTANCES)
 		return instance_child(fs, index, out);
 	while (*index < files) {

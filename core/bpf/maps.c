@@ -6,6 +6,9 @@
 #include "kernel/system.h"
 #include "base/limits.h"
 
+/* A span that is no larger takes all its memory at once. */
+#define SPAN_AHEAD_MAX (16 << 20)
+
 /* The kernel's struct bucket; and its struct htab_elem, with the allocator's link. */
 #define HASH_BUCKET_BYTES 16
 #define HASH_ELEMENT_HEAD 56
@@ -31,6 +34,16 @@ size_t hash_map_bytes(size_t entries)
 size_t hash_element_bytes(size_t key_size, size_t value_size)
 {
 	return HASH_ELEMENT_HEAD + ALIGN(key_size, 8) + ALIGN(value_size, 8);
+}
+
+/* The kernel's allocator has sizes of a power of two, and of 96 and 192. */
+size_t allocation_size(size_t size)
+{
+	size_t rounded = 64;
+
+	while (rounded < size)
+		rounded *= 2;
+	return rounded <= 256 && size <= rounded / 4 * 3 ? rounded / 4 * 3 : rounded;
 }
 
 static int shared_map(struct shared *s, const char *name, struct diag *d)
@@ -94,6 +107,20 @@ int module_btf_open(const char *module)
 		fd_close(&fd);
 	}
 	return ret;
+}
+
+int span_map_open(struct span_maps *maps, int type, size_t room, struct charge *charge,
+		  const char *what, struct diag *d)
+{
+	size_t each = hash_element_bytes(maps->key_size, maps->value_size);
+	bool is_ahead = maps->is_private || room * each <= SPAN_AHEAD_MAX;
+
+	maps->entry_bytes = is_ahead ? 0 : allocation_size(each);
+	if (charge_add(charge, hash_map_bytes(room) + is_ahead * room * each, what, d))
+		return diag_code(d);
+	maps->fd = map_create(type, "tracefs_span", maps->key_size, maps->value_size, room,
+			      is_ahead ? 0 : BPF_F_NO_PREALLOC, d);
+	return min(maps->fd, 0);
 }
 
 int scope_maps_open(struct scope_maps *m, struct diag *d)

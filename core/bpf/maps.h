@@ -28,6 +28,8 @@ int map_create(int type, const char *name, size_t key_size, size_t value_size, s
 /* What the kernel takes for a hash map with no element yet, and for each element. */
 size_t hash_map_bytes(size_t entries);
 size_t hash_element_bytes(size_t key_size, size_t value_size);
+/* What an element of that size takes in a map that allocates as it goes. */
+size_t allocation_size(size_t size);
 
 /* The descriptor of a module's BTF, or a negative errno. */
 int module_btf_open(const char *module);
@@ -99,13 +101,29 @@ struct table_maps {
 	int small_fd, large_slot_fd, reserve_fd;
 	struct shared state; /* a struct table_state */
 	size_t key_bytes; /* what the kernel takes for one more key */
+	size_t room; /* for so many keys */
 };
+
+/* A user's span (state/span.h), or that of a return probe's calls (compile/call.c). */
+struct span_maps {
+	int fd;
+	size_t key_size, value_size;
+	int time_at; /* where an entry has its begin's time */
+	bool is_private; /* each key is one task's, so no two hits race for it; nothing is counted */
+	size_t entry_bytes; /* that a program claims for a new one; 0 if all were taken ahead */
+	struct shared counts; /* a struct span_counts for each CPU */
+};
+
+/* Makes the map for the sizes that are filled in. On a failure the caller releases the charge. */
+int span_map_open(struct span_maps *maps, int type, size_t room, struct charge *charge,
+		  const char *what, struct diag *d);
 
 /* What a probe's programs refer to. */
 struct probe_maps {
 	const struct instance_maps *instance;
 	int state_fd; /* a struct probe_state */
 	const struct table_maps *table; /* if it aggregates */
+	const struct span_maps *taken, *begun; /* as its actions have them */
 };
 
 #endif

@@ -7,6 +7,7 @@
 #define BPF_STATE_H
 
 #include <tracefs/abi.h>
+#include "base/limits.h"
 
 #define PID_LIMIT (1 << 22)
 #define PID_WORDS (PID_LIMIT / 64)
@@ -79,6 +80,9 @@ struct scratch {
 	__u8 record[TRACEFS_RECORD_MAX];
 	__u8 text[SCRATCH_TEXT]; /* what a filter reads; and a record's overshoot */
 	__u8 path[SCRATCH_TEXT + 256];
+	__u64 has_taken; /* a span was found */
+	__u8 key[LIMIT_SPAN_KEY_BYTES]; /* of a span */
+	__u8 taken[sizeof(struct tracefs_record) + LIMIT_KEY_BYTES]; /* a copy of its entry */
 };
 
 /* A table's value. Both extremes are kept so that 0 is "none yet". */
@@ -91,14 +95,22 @@ struct cell {
 /* 0; then by the number of bits, positive values and negative ones. */
 #define BUCKETS 129
 #define BUCKET_NEGATIVE 64
+/* A bucket of percentiles has the values whose first so many bits are the same. */
+#define PERCENTILE_BITS 5
 
 /* state/table.h says how these are used. */
 struct table_state {
 	__u64 keys; /* in all its maps */
 	__u64 bytes; /* that the programs have claimed for them */
 	__u64 stunted; /* the budget has refused it its large map */
-	struct cell other[BUCKETS];
+	__u64 turn; /* 0 or 1: that of the present interval */
+	struct cell other[][BUCKETS]; /* for each turn that it has */
 };
+
+/* One CPU's. An entry is opened once and ended once, however often it is replaced in between. */
+struct span_counts {
+	__u64 opened, replaced, ended, unmatched;
+} __attribute__((aligned(64)));
 
 #define TABLE_SMALL_KEYS 8192
 #define TABLE_GROWS_AT 1024

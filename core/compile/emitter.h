@@ -19,6 +19,7 @@
 #define IN_HEADER(member) ((int)offsetof(struct tracefs_record, member))
 #define IN_SCRATCH(member) \
 	((int)offsetof(struct scratch, member) - (int)offsetof(struct scratch, record))
+#define IN_KEPT(offset) (IN_SCRATCH(taken) + HEADER + (offset))
 #define IN_CPU(member) ((int)offsetof(struct cpu_state, member))
 
 /* What an entry's program saves: its time, the task's stack (never 0), and the arguments. */
@@ -60,6 +61,7 @@ struct emitter {
 	int word; /* where helpers put a result */
 	int time;
 	int entry, latency;
+	int since, span_latency; /* of the span that was taken */
 	int result; /* 0, or the errno for which the record was lost */
 };
 
@@ -74,6 +76,8 @@ static inline struct emitter emitter_for(const struct probe_maps *maps, const st
 }
 
 /* read.c */
+/* Zeroes whole words at RECORD + offset. */
+void emit_clear(struct code *c, int offset, int size);
 /* Copies from the address in R3 to R1: R2 bytes, or with str a string. */
 void emit_read(struct code *c, enum space space, bool str);
 /* Loads size bytes at the address in R3 into R0. */
@@ -101,6 +105,8 @@ void emit_arithmetic_constant(struct code *c, const struct node *n);
 /* text.c: after emit_address(). Falls through if the text is the same, or matches. */
 void emit_text_test(struct emitter *e, const struct text_test *test, label differs,
 		    label unreadable);
+/* Reads it, after emit_address(), to the LIMIT_KEY_STRING + 1 bytes at RECORD + offset. */
+void emit_key_text(struct emitter *e, const struct value *v, int offset, label unreadable);
 /* After the program's end, if its code has a callback. */
 void emit_glob_callback(struct code *c);
 
@@ -119,6 +125,24 @@ void emit_limit_refund(struct emitter *e);
 /* Adds the word at FP + value to the row of the key that the record holds. */
 void emit_aggregate(struct emitter *e, int value);
 
+/* span.c: the one way in which a hit is joined to a later one. */
+/* Where a program has what it gives to a span, or takes from it. */
+struct span_access {
+	const struct span_maps *maps;
+	enum reg base; /* FP or RECORD */
+	int key, entry; /* from that */
+	int copied; /* the bytes of the entry that a taker needs */
+	int since, latency; /* from FP; latency may be 0 */
+	bool leaves_open;
+};
+
+void emit_span_put(struct emitter *e, const struct span_access *a, label lost);
+void emit_span_get(struct emitter *e, const struct span_access *a, label none);
+/* The same for the actions' spans. It leaves a copy of the entry in the scratch. */
+void emit_span_take(struct emitter *e, label unmatched);
+/* It uses the record's room. */
+void emit_span_begin(struct emitter *e);
+
 /* select.c */
 /* Makes it the plan that is being emitted. */
 void emitter_take_plan(struct emitter *e, const struct plan *plan);
@@ -127,8 +151,8 @@ int plan_fixed_size(const struct plan *plan);
 /* The filter, the thinning and the fields. Falls through with a record, if it makes one. */
 void emit_selection(struct emitter *e);
 
-/* entry.c: takes what the entry saved, or zeros. */
-void emit_entry_take(struct emitter *e, const struct entries *entries);
+/* call.c: ends the call's span, and has in e->entry what that kept, or zeros. */
+void emit_call_end(struct emitter *e, const struct calls *calls);
 
 /* scope.c */
 /* Leaves the process id in R9, or jumps if it is outside the scope. */
@@ -142,6 +166,10 @@ void emit_interrupt_test(struct emitter *e, label unrelated);
 /* submit.c */
 /* Adds to a word of this CPU's struct cpu_state. */
 void emit_cpu_count(struct emitter *e, int offset, int step);
+/* Fills in the task and the time. */
+void emit_stamp(struct emitter *e);
+/* Fills in the id, and the site if the hook has it there. */
+void emit_identity(struct emitter *e, u16 id);
 /* Counts the R9 bytes at RECORD as entered, and hands them over or jumps. */
 void emit_write(struct emitter *e, bool with_extra, label refused);
 /* Makes the R9 bytes at RECORD + at this hit's extra data, with the id in the record's header. */

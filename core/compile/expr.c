@@ -125,6 +125,15 @@ void emit_value(struct emitter *e, const struct node *n, label fault)
 	case NODE_LATENCY:
 		load(c, 8, R0, FP, e->latency);
 		break;
+	case NODE_SPAN_LATENCY:
+		load(c, 8, R0, FP, e->span_latency);
+		break;
+	case NODE_KEPT:
+		lea(c, R0, RECORD, IN_KEPT(0));
+		break;
+	case NODE_KEPT_WORD:
+		load(c, n->size, R0, RECORD, IN_KEPT((int)n->number));
+		break;
 	case NODE_SAVED:
 		load(c, 8, R0, FP, e->entry + ENTRY_ARGUMENTS + 8 * (int)n->number);
 		break;

@@ -64,8 +64,14 @@ void hit_admit(struct emitter *e)
 		load(c, 4, R1, FP, e->cpu);
 		jump_if_imm(c, BPF_JNE, R1, (s32)e->actions->cpu, e->out.uncounted);
 	}
-	emit_scope(e, true, e->out.uncounted);
-	emit_pid_test(c, &e->host->excluded, e->out.early[COUNT_EXCLUDED]);
+	if (actions_follow_span(e->actions)) {
+		map_address(c, R1, e->instance->shared.fd, 0);
+		load(c, 4, R1, R1, offsetof(struct instance_state, stopped));
+		jump_if_imm(c, BPF_JNE, R1, 0, e->out.uncounted);
+	} else {
+		emit_scope(e, true, e->out.uncounted);
+		emit_pid_test(c, &e->host->excluded, e->out.early[COUNT_EXCLUDED]);
+	}
 	label_here(c, e->out.admitted);
 }
 

@@ -4,7 +4,8 @@
  *
  *   hit_begin()   finds this CPU's counters
  *   hit_admit()   leaves uncounted if the probe is off, the instance stopped or the process
- *                 outside the scope; and as "excluded" if it is the daemon's or a reader's doing
+ *                 outside the scope; and as "excluded" if it is the daemon's or a reader's doing.
+ *                 For the end of a span, both were judged at its begin
  *   hit_claim()   finds room for the record
  *   ...           the caller filters, thins and fills in the record, or updates a table
  *   hit_submit()  hands the record over

@@ -13,14 +13,7 @@ static void emit_header(struct emitter *e)
 	const struct layout *l = &e->plan->layout;
 	struct code *c = &e->code;
 
-	/* The id, and a size of 0 that the transport fills in. */
-	store_imm(c, 4, RECORD, IN_HEADER(size), (s32)((u32)l->id << 16));
-	if (e->hook->site_in_record) {
-		emit_value(e, e->hook->site, NO_LABEL);
-		store(c, 8, RECORD, IN_HEADER(site), R0);
-	} else {
-		store_imm(c, 8, RECORD, IN_HEADER(site), 0);
-	}
+	emit_identity(e, l->id);
 	if (l->has_caller) {
 		emit_value(e, e->hook->caller, NO_LABEL);
 		store(c, 8, RECORD, HEADER + l->caller, R0);
@@ -28,6 +21,10 @@ static void emit_header(struct emitter *e)
 	if (l->has_latency) {
 		load(c, 8, R0, FP, e->entry + ENTRY_START);
 		store(c, 8, RECORD, HEADER + l->start, R0);
+	}
+	if (l->span) {
+		load(c, 8, R0, FP, e->since);
+		store(c, 8, RECORD, HEADER + l->since, R0);
 	}
 	if (l->has_time) {
 		load(c, 8, R0, FP, e->time);
@@ -54,7 +51,7 @@ static void emit_early_tests(struct emitter *e)
 /* Preempted programs would use up their CPU's scratch, and write to a ring buffer out of order. */
 static bool holds_cpu(const struct emitter *e)
 {
-	bool writes_late = !e->instance->rings.by_kfunc && !e->actions->aggregate;
+	bool writes_late = !e->instance->rings.by_kfunc && actions_make_records(e->actions);
 
 	return e->hook->is_preemptible && e->host->preempt_disable_id &&
 	       (e->in_scratch || writes_late);
@@ -74,7 +71,7 @@ static void emit_program(struct emitter *e, const struct program_spec *spec)
 	hit_begin(e, no_cpu);
 	/* Before any way out, or the entry would stay in its map. */
 	if (plan_needs_entry(plan))
-		emit_entry_take(e, spec->entries);
+		emit_call_end(e, spec->calls);
 	hit_admit(e);
 	emit_early_tests(e);
 	hit_claim(e, plan_fixed_size(plan));
@@ -83,10 +80,14 @@ static void emit_program(struct emitter *e, const struct program_spec *spec)
 	if (plan->uses_time)
 		hit_time(e, plan->layout.has_time);
 
+	if (plan->actions->taken.name) {
+		e->since = frame_alloc(c, 8);
+		e->span_latency = frame_alloc(c, 8);
+	}
 	frame_size = c->frame_size;
 	emit_selection(e);
 	assert(c->frame_size == frame_size);
-	if (!plan->actions->aggregate) {
+	if (actions_make_records(plan->actions)) {
 		emit_header(e);
 		hit_submit(e, &plan->layout);
 	}

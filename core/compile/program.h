@@ -14,6 +14,7 @@ struct hook {
 	/* Whether one can start on a CPU where another of the probe's has not finished. */
 	bool nests;
 	bool is_preemptible;
+	bool runs_before_earlier; /* of two at one site, the one that was attached last runs first */
 	/* Even in an interrupt, a hit is that of the current task, as a clock's sample is. */
 	bool is_about_task;
 
@@ -29,26 +30,25 @@ struct hook {
 	bool takes_lru;
 };
 
-/* Where the programs of one target keep what a call's return needs from its entry. */
-struct entries {
-	int fd;
-	int size; /* of each */
+/* One target's calls in progress: the span that joins each return to its entry. */
+struct calls {
+	struct span_maps span;
 	int sweeper_fd; /* a link, or -1 */
 	struct charge charge;
 };
 
-#define ENTRIES_INIT ((struct entries){ .fd = -1, .sweeper_fd = -1 })
+#define CALLS_INIT ((struct calls){ .span.fd = -1, .sweeper_fd = -1 })
 
 /* For so many plans, of which none saves more than that many arguments. */
-int entries_open(struct entries *entries, const struct host_maps *host, const struct hook *hook,
-		 size_t plan_count, size_t saved_count, struct diag *d);
-void entries_close(struct entries *entries);
+int calls_open(struct calls *calls, const struct host_maps *host, const struct hook *hook,
+	       size_t plan_count, size_t saved_count, struct diag *d);
+void calls_close(struct calls *calls);
 
 struct program_spec {
 	const struct plan *plan;
 	const struct hook *hook;
 	const struct probe_maps *maps;
-	const struct entries *entries; /* if plan_needs_entry() */
+	const struct calls *calls; /* if plan_needs_entry() */
 };
 
 int program_load_main(const struct program_spec *spec, struct diag *d);

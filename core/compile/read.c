@@ -2,6 +2,8 @@
 /* Code that reads memory, and the current task. */
 #include "compile/emitter.h"
 
+#define CLEARED_BY_STORES 256
+
 void emit_read(struct code *c, enum space space, bool str)
 {
 	int kernel = str ? BPF_FUNC_probe_read_kernel_str : BPF_FUNC_probe_read_kernel;
@@ -20,6 +22,20 @@ void emit_read(struct code *c, enum space space, bool str)
 	label_here(c, in_kernel);
 	call(c, kernel);
 	label_here(c, done);
+}
+
+void emit_clear(struct code *c, int offset, int size)
+{
+	if (size <= CLEARED_BY_STORES) {
+		for (int at = 0; at < size; at += 8)
+			store_imm(c, 8, RECORD, offset + at, 0);
+		return;
+	}
+	/* A read that fails zeroes its destination. */
+	lea(c, R1, RECORD, offset);
+	set(c, R2, size);
+	set(c, R3, 0);
+	emit_read(c, SPACE_KERNEL, false);
 }
 
 void emit_read_word(struct emitter *e, enum space space, int size, label fault)
@@ -76,7 +92,7 @@ void emit_process(struct emitter *e)
 		call(c, BPF_FUNC_get_current_pid_tgid);
 		alu_imm(c, BPF_RSH, R0, 32);
 	}
-	if (!e->actions->aggregate || !host->task.tgid)
+	if (actions_make_records(e->actions) || !host->task.tgid)
 		return;
 	store(c, 8, FP, e->word, R0);
 	call(c, BPF_FUNC_get_current_task_btf);

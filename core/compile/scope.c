@@ -120,7 +120,7 @@ void emit_interrupt_test(struct emitter *e, label unrelated)
 
 	emit_preempt_count(e, related);
 	/* A reader's own writes can raise a softirq, but a table gives it nothing more to write. */
-	if (e->actions->aggregate)
+	if (!actions_make_records(e->actions))
 		jump_if_imm(c, BPF_JSET, R0, SERVING_SOFTIRQ, unrelated);
 	/* A kprobe's breakpoint counts as an NMI, and each NMI as an interrupt too. */
 	alu(c, BPF_MOV, R1, R0);

@@ -3,13 +3,13 @@
 #include "base/limits.h"
 #include "compile/emitter.h"
 
-#define CLEARED_BY_STORES 256
-
 int plan_fixed_size(const struct plan *plan)
 {
-	enum aggregate aggregate = plan->actions->aggregate;
+	const struct actions *a = plan->actions;
 
-	return aggregate ? (int)table_key_size(&plan->layout, aggregate) : plan->layout.size;
+	if (!a->aggregate)
+		return plan->layout.size;
+	return (int)table_key_size(&plan->layout, a->aggregate, a->interval_ns);
 }
 
 void emitter_take_plan(struct emitter *e, const struct plan *plan)
@@ -19,8 +19,7 @@ void emitter_take_plan(struct emitter *e, const struct plan *plan)
 	e->plan = plan;
 	if (aggregate) {
 		e->string_max = LIMIT_KEY_STRING;
-		/* A histogram's key ends with its bucket. */
-		e->capacity = plan_fixed_size(plan) - (aggregate == AGGREGATE_HIST ? 8 : 0);
+		e->capacity = (int)layout_kept_size(&plan->layout);
 		return;
 	}
 	e->string_max = LIMIT_STRING;
@@ -40,26 +39,12 @@ static bool fields_cover_all(const struct plan *plan)
 	return !plan->actions->aggregate;
 }
 
-static void emit_clear(struct code *c, int size)
-{
-	if (size <= CLEARED_BY_STORES) {
-		for (int at = 0; at < size; at += 8)
-			store_imm(c, 8, RECORD, HEADER + at, 0);
-		return;
-	}
-	/* A read that fails zeroes its destination. */
-	lea(c, R1, RECORD, HEADER);
-	set(c, R2, size);
-	set(c, R3, 0);
-	emit_read(c, SPACE_KERNEL, false);
-}
-
 static void emit_fields(struct emitter *e, bool tested)
 {
 	const struct plan *plan = e->plan;
 
 	for (size_t i = 0; i < plan->layout.field_count; i++)
-		if ((!plan->actions->aggregate && plan->tested[i]) == tested)
+		if ((plan_tests_stored(plan) && plan->tested[i]) == tested)
 			emit_store(e, &plan->stored[i]);
 }
 
@@ -80,16 +65,69 @@ static void emit_table_update(struct emitter *e)
 	jump(c, e->out.recorded);
 }
 
+static void emit_record_clear(struct emitter *e)
+{
+	if (!fields_cover_all(e->plan))
+		emit_clear(&e->code, HEADER, plan_fixed_size(e->plan));
+}
+
+/* The first hit of a probe that renews a span finds none, and must begin one all the same. */
+static void emit_renewal(struct emitter *e)
+{
+	struct code *c = &e->code;
+	label begin = label_new(c);
+
+	store_imm(c, 8, FP, e->since, 0);
+	store_imm(c, 8, FP, e->span_latency, 0);
+	store_imm(c, 8, RECORD, IN_SCRATCH(has_taken), false);
+	emit_span_take(e, begin);
+	store_imm(c, 8, RECORD, IN_SCRATCH(has_taken), true);
+	label_here(c, begin);
+}
+
+/* Falls through if the hit goes on to a record or a table. */
+static void emit_spans(struct emitter *e)
+{
+	const struct actions *a = e->actions;
+	struct code *c = &e->code;
+
+	e->wants_scratch = true;
+	if (actions_renew_span(a))
+		emit_renewal(e);
+	else if (a->taken.name)
+		emit_span_take(e, e->out.filtered);
+	if (a->begun.name) {
+		if (!a->aggregate)
+			emit_thinning(e, e->out.skipped);
+		emit_span_begin(e);
+		if (!a->aggregate)
+			jump(c, e->out.recorded);
+		emitter_take_plan(e, e->plan);
+		store_imm(c, 8, RECORD, IN_SCRATCH(cursor), e->plan->layout.size);
+	}
+	if (actions_renew_span(a)) {
+		load(c, 8, R1, RECORD, IN_SCRATCH(has_taken));
+		jump_if_imm(c, BPF_JEQ, R1, false, e->out.filtered);
+	}
+	if (e->plan->taken_filter)
+		emit_branch(e, e->plan->taken_filter, false, e->out.filtered);
+}
+
 void emit_selection(struct emitter *e)
 {
 	const struct plan *plan = e->plan;
+	bool uses_spans = actions_use_spans(e->actions);
 
-	if (!fields_cover_all(plan))
-		emit_clear(&e->code, plan_fixed_size(plan));
+	if (!uses_spans)
+		emit_record_clear(e);
 	/* What the filter tests comes first, so that a rejected hit fetches no more. */
 	emit_fields(e, true);
 	if (plan->filter)
 		emit_branch(e, plan->filter, false, e->out.filtered);
+	if (uses_spans) {
+		emit_spans(e);
+		emit_record_clear(e);
+	}
 	if (plan->actions->aggregate) {
 		emit_table_update(e);
 		return;

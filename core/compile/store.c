@@ -313,7 +313,10 @@ static void emit_integers(const struct storing *t)
 	struct code *c = &t->e->code;
 
 	if (f->process) {
-		emit_process(t->e);
+		if (t->v->kept)
+			load(c, 8, R0, RECORD, IN_KEPT(t->v->kept->process));
+		else
+			emit_process(t->e);
 		store(c, 8, RECORD, HEADER + f->process, R0);
 	}
 	if (f->count) {
@@ -322,6 +325,27 @@ static void emit_integers(const struct storing *t)
 	}
 	emit_value(t->e, node_uncast(t->v->node, f->size), t->fault);
 	store(c, f->size, RECORD, HEADER + f->offset, R0);
+}
+
+/* What lies behind the fixed part of a span's entry. */
+static void emit_kept(const struct storing *t)
+{
+	const struct field *from = t->v->kept;
+	int most = shape_is_stack(from->shape) ? (LIMIT_FRAMES + 1) * 8 : LIMIT_KEY_BYTES;
+	struct code *c = &t->e->code;
+
+	load(c, 1, R0, RECORD, IN_KEPT(from->status));
+	store(c, 1, RECORD, HEADER + t->v->field.status, R0);
+	emit_cursor(t);
+	load(c, 2, R2, RECORD, IN_KEPT(from->offset + (int)offsetof(struct locator, length)));
+	jump_if_imm(c, BPF_JGT, R2, most, t->fault);
+	load(c, 2, R3, RECORD, IN_KEPT(from->offset));
+	alu(c, BPF_ADD, R3, RECORD);
+	alu_imm(c, BPF_ADD, R3, IN_KEPT(0));
+	emit_read(c, SPACE_OWN, false);
+	load(c, 2, R0, RECORD, IN_KEPT(from->offset + (int)offsetof(struct locator, length)));
+	emit_clamp(t, most, most, shape_is_stack(from->shape) ? 8 : 1);
+	emit_locator(t);
 }
 
 static void (*const storers[])(const struct storing *t) = {
@@ -343,7 +367,10 @@ void emit_store(struct emitter *e, const struct value *v)
 		return;
 	}
 	t = storing_new(e, v, 0);
-	storers[f->shape](&t);
+	if (v->kept && shape_is_located(f->shape))
+		emit_kept(&t);
+	else
+		storers[f->shape](&t);
 	if (f->can_fail) {
 		emit_ways_out(&t);
 		e->forks++;

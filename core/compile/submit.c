@@ -107,11 +107,24 @@ static void emit_extra_join(struct emitter *e)
 	label_here(c, none);
 }
 
-static void emit_header_fill(struct emitter *e)
+void emit_identity(struct emitter *e, u16 id)
 {
 	struct code *c = &e->code;
 
-	store(c, 2, RECORD, IN_HEADER(size), R9);
+	/* The id, and a size of 0 that the transport fills in. */
+	store_imm(c, 4, RECORD, IN_HEADER(size), (s32)((u32)id << 16));
+	if (e->hook->site_in_record) {
+		emit_value(e, e->hook->site, NO_LABEL);
+		store(c, 8, RECORD, IN_HEADER(site), R0);
+	} else {
+		store_imm(c, 8, RECORD, IN_HEADER(site), 0);
+	}
+}
+
+void emit_stamp(struct emitter *e)
+{
+	struct code *c = &e->code;
+
 	emit_comm(e, RECORD, IN_HEADER(comm));
 	if (e->host->task.comm) {
 		load(c, 4, R1, R0, e->host->task.pid);
@@ -175,7 +188,8 @@ static void emit_ringbuf_write(struct emitter *e, bool with_extra, label refused
 		emit_padding(c);
 	if (with_extra)
 		emit_extra_join(e);
-	emit_header_fill(e);
+	store(c, 2, RECORD, IN_HEADER(size), R9);
+	emit_stamp(e);
 	emit_result(e, -EBUSY);
 	map_handle(c, R1, e->instance->rings.rings_fd);
 	lea(c, R2, FP, e->cpu);

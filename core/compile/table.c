@@ -22,19 +22,20 @@ struct search {
 	label found, created, other;
 };
 
-/* From the value in R9 to its bucket in R0. */
-static void emit_bucket(struct code *c, bool is_signed)
+/* From the value in R9: its magnitude in R1, and in R4 all ones if it is negative, else 0. */
+static void emit_sign_split(struct code *c, bool is_signed)
 {
-	label positive = label_new(c);
-
-	set(c, R0, 0);
 	alu(c, BPF_MOV, R1, R9);
-	if (is_signed) {
-		jump_if_imm(c, BPF_JSGE, R1, 0, positive);
-		alu_imm(c, BPF_NEG, R1, 0);
-		set(c, R0, BUCKET_NEGATIVE);
-	}
-	label_here(c, positive);
+	alu(c, BPF_MOV, R4, R9);
+	alu_imm(c, is_signed ? BPF_ARSH : BPF_MOV, R4, is_signed ? 63 : 0);
+	alu(c, BPF_XOR, R1, R4);
+	alu(c, BPF_SUB, R1, R4);
+}
+
+/* Leaves in R0 how many bits R1 has. Clobbers R1 and R2. */
+static void emit_bit_count(struct code *c)
+{
+	set(c, R0, 0);
 	for (int shift = 32; shift; shift /= 2) {
 		/* With no branch: R2 is the shift if any bit lies above it, else 0. */
 		alu(c, BPF_MOV, R2, R1);
@@ -46,6 +47,44 @@ static void emit_bucket(struct code *c, bool is_signed)
 		alu(c, BPF_ADD, R0, R2);
 	}
 	alu(c, BPF_ADD, R0, R1);
+}
+
+/* These three go from the value in R9 to its bucket in R0. */
+static void emit_power_bucket(struct code *c, bool is_signed)
+{
+	if (!is_signed) {
+		alu(c, BPF_MOV, R1, R9);
+		emit_bit_count(c);
+		return;
+	}
+	emit_sign_split(c, true);
+	emit_bit_count(c);
+	alu_imm(c, BPF_AND, R4, BUCKET_NEGATIVE);
+	alu(c, BPF_ADD, R0, R4);
+}
+
+/* The quotient, rounded down. */
+static void emit_step_bucket(struct code *c, bool is_signed, u64 step)
+{
+	emit_sign_split(c, is_signed);
+	alu(c, BPF_MOV, R0, R9);
+	alu(c, BPF_XOR, R0, R4);
+	set(c, R1, step);
+	alu(c, BPF_DIV, R0, R1);
+	alu(c, BPF_XOR, R0, R4);
+}
+
+/* The value, with all but its first bits cleared; or the complement of that. */
+static void emit_percentile_bucket(struct code *c, bool is_signed)
+{
+	emit_sign_split(c, is_signed);
+	alu(c, BPF_MOV, R3, R1);
+	alu_imm(c, BPF_RSH, R1, PERCENTILE_BITS);
+	emit_bit_count(c);
+	alu(c, BPF_RSH, R3, R0);
+	alu(c, BPF_LSH, R3, R0);
+	alu(c, BPF_MOV, R0, R3);
+	alu(c, BPF_XOR, R0, R4);
 }
 
 /* Raises the cell's word at R3 + offset to R2. */
@@ -155,7 +194,7 @@ static void emit_key_count(const struct search *s, label full)
 	label quiet = label_new(c);
 
 	emit_add(c, &s->maps->state, IN_TABLE(keys), 1);
-	jump_if_imm(c, BPF_JGE, R2, LIMIT_TABLE_KEYS, full);
+	jump_if_imm(c, BPF_JGE, R2, (s32)s->maps->room, full);
 	/* Again now and then, in case the budget has room by that time. */
 	alu_imm(c, BPF_AND, R2, TABLE_GROWS_AT - 1);
 	jump_if_imm(c, BPF_JNE, R2, TABLE_GROWS_AT - 1, quiet);
@@ -210,14 +249,17 @@ static void emit_first_time(const struct search *s)
 	if (!keys->has_user_addresses && !layout_has_kernel_addresses(keys))
 		return;
 	store(c, 8, FP, s->slot, R0);
-	call(c, BPF_FUNC_ktime_get_ns);
+	if (keys->names_since)
+		load(c, 8, R0, FP, s->e->since);
+	else
+		call(c, BPF_FUNC_ktime_get_ns);
 	alu(c, BPF_MOV, R1, R0);
 	load(c, 8, R0, FP, s->slot);
 	store(c, 8, R0, offsetof(struct cell, first_ns), R1);
 }
 
-/* Leaves the key's cell in R0, or that of the keys for which there is no room. */
-static void emit_cell_find(struct emitter *e, int bucket)
+/* Leaves the key's cell in R0, or that of the keys for which there is no room: number *other of those. */
+static void emit_cell_find(struct emitter *e, int other)
 {
 	struct code *c = &e->code;
 	struct search s = { e,
@@ -238,8 +280,8 @@ static void emit_cell_find(struct emitter *e, int bucket)
 	jump(c, e->out.unkept);
 
 	label_here(c, s.other);
-	load(c, 8, R1, FP, bucket);
-	jump_if_imm(c, BPF_JGE, R1, BUCKETS, e->out.unkept);
+	load(c, 8, R1, FP, other);
+	jump_if_imm(c, BPF_JGE, R1, e->actions->interval_ns ? 2 * BUCKETS : BUCKETS, e->out.unkept);
 	alu_imm(c, BPF_MUL, R1, sizeof(struct cell));
 	map_address(c, R0, s.maps->state.fd, IN_TABLE(other));
 	alu(c, BPF_ADD, R0, R1);
@@ -251,24 +293,49 @@ static void emit_cell_find(struct emitter *e, int bucket)
 	frame_free(c, 8);
 }
 
+/* Fills in the key's last words, and leaves in R0 which of the cells for "(other)" is the hit's. */
+static void emit_key_end(struct emitter *e, bool is_signed)
+{
+	const struct actions *a = e->actions;
+	int end = HEADER + plan_fixed_size(e->plan);
+	struct code *c = &e->code;
+
+	if (aggregate_has_buckets(a->aggregate)) {
+		end -= 8;
+		if (a->aggregate == AGGREGATE_PERCENTILES)
+			emit_percentile_bucket(c, is_signed);
+		else if (a->step)
+			emit_step_bucket(c, is_signed, a->step);
+		else
+			emit_power_bucket(c, is_signed);
+		store(c, 8, RECORD, end, R0);
+	}
+	if (a->aggregate != AGGREGATE_HIST)
+		set(c, R0, 0);
+	else if (a->step)
+		emit_power_bucket(c, is_signed);
+	if (!a->interval_ns)
+		return;
+	map_address(c, R1, e->maps->table->state.fd, IN_TABLE(turn));
+	load(c, 8, R1, R1, 0);
+	store(c, 8, RECORD, end - 8, R1);
+	alu_imm(c, BPF_MUL, R1, BUCKETS);
+	alu(c, BPF_ADD, R0, R1);
+}
+
 void emit_aggregate(struct emitter *e, int value)
 {
 	enum aggregate aggregate = e->actions->aggregate;
 	bool is_signed = e->plan->aggregated.field.is_signed;
 	struct code *c = &e->code;
 
-	set(c, R0, 0);
 	if (aggregate != AGGREGATE_COUNT)
 		load(c, 8, R9, FP, value);
-	if (aggregate == AGGREGATE_HIST) {
-		emit_bucket(c, is_signed);
-		store(c, 8, RECORD, HEADER + (int)table_key_size(&e->plan->layout, aggregate) - 8,
-		      R0);
-	}
+	emit_key_end(e, is_signed);
 	store(c, 8, FP, e->word, R0);
 	emit_cell_find(e, e->word);
 	alu(c, BPF_MOV, R3, R0);
-	if (aggregate == AGGREGATE_STATS) {
+	if (aggregate == AGGREGATE_STATS || aggregate == AGGREGATE_PERCENTILES) {
 		set(c, R2, is_signed ? 1ULL << 63 : 0);
 		alu(c, BPF_XOR, R2, R9);
 		emit_raise(c, offsetof(struct cell, highest));

@@ -65,6 +65,11 @@ static void emit_text(struct emitter *e, const struct value *v, struct buffer to
 	jump_if_imm(c, BPF_JSLT, R0, 0, unreadable);
 }
 
+void emit_key_text(struct emitter *e, const struct value *v, int offset, label unreadable)
+{
+	emit_text(e, v, (struct buffer){ RECORD, offset, LIMIT_KEY_STRING + 1 }, unreadable);
+}
+
 static void emit_equal(struct emitter *e, const struct text_test *test, struct buffer text,
 		       label differs)
 {

@@ -6,6 +6,7 @@
 #include "state/rows.h"
 #include "stream/reader.h"
 #include "base/budget.h"
+#include "state/span.h"
 
 /* A flame graph of the rows, as a self-contained SVG. */
 void flame_print(const struct rows *rows, struct text *out);
@@ -25,6 +26,13 @@ struct probe_report {
 
 /* In Prometheus text format. */
 void metrics_print(const struct probe_report *probes, size_t count, struct text *out);
+
+struct span_report {
+	const char *name;
+	u64 counts[SPAN_COUNTERS];
+};
+
+void metrics_print_spans(const struct span_report *spans, size_t count, struct text *out);
 
 /* The names of the columns of "profile", by enum counter. */
 extern const char *const counter_names[COUNTERS];

@@ -6,6 +6,7 @@
 #include <ctype.h>
 
 #include "export/export.h"
+#include "base/vec.h"
 
 const char *const counter_names[COUNTERS] = {
 	"recorded", "filtered", "excluded", "skipped", "lost", "missed",
@@ -25,7 +26,7 @@ struct series {
 	const struct rows *rows;
 	const char *name;
 	struct text labels; /* of the present row */
-	bool bucket_shown[BUCKETS]; /* in rising order */
+	vec(wide) bounds; /* of the buckets that are shown, in rising order */
 	struct text *out;
 };
 
@@ -163,35 +164,73 @@ static void highest_print(struct series *s, const struct row *row)
 	sample_print_value(s, "", row->highest);
 }
 
+static int by_value(const void *a, const void *b)
+{
+	return compare(*(const wide *)a, *(const wide *)b);
+}
+
+static void bound_add(struct series *s, wide bound)
+{
+	wide *added = vec_push(&s->bounds);
+
+	if (added)
+		*added = bound;
+	else
+		s->out->failed = true;
+}
+
 /*
  * Rows can be summed only if they have the same buckets: those that any of
  * them uses, and the one below each, which gives a quantile its lower bound.
  */
 static void buckets_choose(struct series *s)
 {
-	for (size_t i = 0; i < s->rows->count; i++)
-		for (int n = 0; n < BUCKETS; n++)
-			if (s->rows->items[i].buckets[bucket_in_order(n)])
-				s->bucket_shown[n] = s->bucket_shown[max(n - 1, 0)] = true;
+	size_t kept = 0;
+
+	for (const struct row *row = s->rows->items; row < s->rows->items + s->rows->count; row++) {
+		for (size_t i = 0; i < row->buckets.count; i++) {
+			if (!row->buckets.items[i].count)
+				continue;
+			bound_add(s, row->buckets.items[i].low - 1);
+			bound_add(s, row->buckets.items[i].high);
+		}
+	}
+	vec_sort(&s->bounds, by_value);
+	vec_for_each(bound, &s->bounds)
+		if (!kept || *bound != s->bounds.items[kept - 1])
+			s->bounds.items[kept++] = *bound;
+	s->bounds.count = kept;
 }
 
 static void histogram_print(struct series *s, const struct row *row)
 {
-	u64 so_far = 0, low, high;
+	u64 so_far = 0;
+	size_t next = 0;
 
-	for (int n = 0; n < BUCKETS; n++) {
-		int bucket = bucket_in_order(n);
-
-		if (!s->bucket_shown[n])
-			continue;
-		so_far += row->buckets[bucket];
-		bucket_bounds(bucket, &low, &high);
+	vec_for_each(bound, &s->bounds) {
+		while (next < row->buckets.count && row->buckets.items[next].high <= *bound)
+			so_far += row->buckets.items[next++].count;
 		sample_begin(s, "_bucket");
-		text_printf(s->out, ",le=\"%s%llu\"} %llu\n", bucket > BUCKET_NEGATIVE ? "-" : "",
-			    bucket > BUCKET_NEGATIVE ? -high : high, so_far);
+		text_printf(s->out, ",le=\"%s%llu\"} %llu\n", *bound < 0 ? "-" : "",
+			    (u64)(*bound < 0 ? -*bound : *bound), so_far);
 	}
 	sample_begin(s, "_bucket");
 	text_printf(s->out, ",le=\"+Inf\"} %llu\n", row->count);
+	summary_print(s, row);
+}
+
+static void percentiles_print(struct series *s, const struct row *row)
+{
+	static const unsigned int thousandths[] = { 500, 900, 990, 999 };
+
+	for (size_t i = 0; !row->overflow && i < ARRAY_SIZE(thousandths); i++) {
+		sample_begin(s, "");
+		text_printf(s->out, ",quantile=\"%g\"} ", thousandths[i] / 1000.0);
+		rows_value_print(s->rows,
+				 buckets_percentile(&row->buckets, row->count, thousandths[i]),
+				 s->out);
+		text_putc(s->out, '\n');
+	}
 	summary_print(s, row);
 }
 
@@ -202,10 +241,12 @@ static const struct family families[] = {
 	  1 << AGGREGATE_SUM | 1 << AGGREGATE_STATS, summary_print },
 	{ "tracefs_table_min", "gauge", "The lowest values in stats tables.", 1 << AGGREGATE_STATS,
 	  lowest_print },
-	{ "tracefs_table_max", "gauge", "The highest values in stats tables.", 1 << AGGREGATE_STATS,
-	  highest_print },
+	{ "tracefs_table_max", "gauge", "The highest values in stats tables.",
+	  1 << AGGREGATE_STATS | 1 << AGGREGATE_PERCENTILES, highest_print },
 	{ "tracefs_table_hist", "histogram", "The rows of hist tables.", 1 << AGGREGATE_HIST,
 	  histogram_print },
+	{ "tracefs_table_percentiles", "summary", "The rows of percentiles tables.",
+	  1 << AGGREGATE_PERCENTILES, percentiles_print },
 };
 
 static void table_print(const struct family *family, const struct probe_report *probe,
@@ -223,6 +264,7 @@ static void table_print(const struct family *family, const struct probe_report *
 	}
 	out->failed |= !names || s.labels.failed;
 	text_free(&s.labels);
+	vec_free(&s.bounds);
 	arena_free(&arena);
 }
 
@@ -248,4 +290,19 @@ void metrics_print(const struct probe_report *probes, size_t count, struct text 
 	counters_print(probes, count, out);
 	for (size_t i = 0; i < ARRAY_SIZE(families); i++)
 		family_print(&families[i], probes, count, out);
+}
+
+void metrics_print_spans(const struct span_report *spans, size_t count, struct text *out)
+{
+	for (int c = 0; count && c < SPAN_COUNTERS; c++) {
+		const char *name = span_counter_names[c], *suffix = c == SPAN_OPEN ? "" : "_total";
+
+		text_printf(out, "# HELP tracefs_span_%s%s The count \"%s\" in a span's stats.\n",
+			    name, suffix, name);
+		text_printf(out, "# TYPE tracefs_span_%s%s %s\n", name, suffix,
+			    c == SPAN_OPEN ? "gauge" : "counter");
+		for (const struct span_report *s = spans; s < spans + count; s++)
+			text_printf(out, "tracefs_span_%s%s{span=\"%s\"} %llu\n", name, suffix,
+				    s->name, s->counts[c]);
+	}
 }

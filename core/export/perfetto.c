@@ -65,9 +65,28 @@ static void event_begin(const struct layout *l, const struct tracefs_record *r, 
 	task_print(r, cpu, out);
 }
 
-static void note_begin(const struct tracefs_record *r, struct text *out)
+/* A span may end in another task than it began in, so its slice is one that needs no nesting. */
+static void span_edge_print(const char *phase, u64 time_ns, const struct layout *l,
+			    const struct tracefs_record *r, int cpu, struct text *out)
 {
-	text_printf(out, "{\"ph\":\"i\",\"s\":\"g\",\"name\":\"%s\"", note_name(r));
+	text_printf(out, "{\"ph\":\"%s\",\"cat\":\"%s\",\"name\":\"%s\",\"id\":\"0x%llx%04x\"",
+		    phase, l->span, l->probe, r->time_ns, cpu);
+	microseconds_print("ts", time_ns, out);
+	task_print(r, cpu, out);
+}
+
+static void span_begin(const struct layout *l, const struct tracefs_record *r, int cpu,
+		       struct text *out)
+{
+	span_edge_print("b", *(const u64 *)((const u8 *)(r + 1) + l->since), l, r, cpu, out);
+	text_puts(out, "},\n");
+	span_edge_print("e", r->time_ns, l, r, cpu, out);
+}
+
+/* Of a record that no task has made. */
+static void note_begin(const char *name, const struct tracefs_record *r, struct text *out)
+{
+	text_printf(out, "{\"ph\":\"i\",\"s\":\"g\",\"name\":\"%s\"", name);
 	microseconds_print("ts", r->time_ns, out);
 	text_puts(out, ",\"pid\":0,\"tid\":0");
 }
@@ -93,11 +112,11 @@ static bool perfetto_print(struct printer *p, const struct tracefs_record *r, in
 
 	if (!printer_ready(p, r))
 		return false;
-	if (l) {
+	if (l && cpu != NO_CPU) {
 		metadata_print(r, cpu, out);
-		event_begin(l, r, cpu, out);
+		(l->ends_span ? span_begin : event_begin)(l, r, cpu, out);
 	} else {
-		note_begin(r, out);
+		note_begin(l ? l->probe : note_name(r), r, out);
 	}
 	text_puts(out, ",\"args\":{");
 	if (cpu != NO_CPU)

@@ -212,7 +212,7 @@ static int threads_start(struct host *h, struct diag *d)
 	static const char *const names[ERRANDS] = {
 		[ERRAND_RENDER] = "tracefs-render",   [ERRAND_LISTING] = "tracefs-listing",
 		[ERRAND_SYMBOLS] = "tracefs-symbols", [ERRAND_CHORE] = "tracefs-chores",
-		[ERRAND_PROMPT] = "tracefs-prompt",
+		[ERRAND_PROMPT] = "tracefs-prompt",   [ERRAND_INTERVAL] = "tracefs-rows",
 	};
 	int ret = sentry_start(h);
 

@@ -22,6 +22,7 @@ enum errand {
 	ERRAND_SYMBOLS, /* of users' programs */
 	ERRAND_CHORE, /* short ones */
 	ERRAND_PROMPT, /* commands that pass a busy control thread */
+	ERRAND_INTERVAL, /* the rows of intervals */
 	ERRANDS,
 };
 

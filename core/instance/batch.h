@@ -59,7 +59,8 @@ struct batch {
 	struct arena arena;
 	vec(struct command) commands;
 	/* The definitions there will be when the commands so far have run. */
-	vec(const struct target *) ledger;
+	struct ledger ledger;
+	vec(const char *) waiting; /* lines that end a span which a later one may begin */
 	bool ready_to_define;
 };
 
@@ -96,6 +97,8 @@ int trial_check(struct batch *b, struct scan *s, struct command *c);
 int remove_check(struct batch *b, struct scan *s, struct command *c);
 int undefine_check(struct batch *b, struct scan *s, struct command *c);
 int remove_run(struct batch *b, struct command *c);
+int clear_check(struct batch *b, struct scan *s, struct command *c);
+int clear_run(struct batch *b, struct command *c);
 int switch_check(struct batch *b, struct scan *s, struct command *c);
 int switch_run(struct batch *b, struct command *c);
 

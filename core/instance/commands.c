@@ -65,13 +65,6 @@ static int start_run(struct batch *b, struct command *c)
 	return 0;
 }
 
-static int clear_run(struct batch *b, struct command *c)
-{
-	int ret = instance_clear(b->instance);
-
-	return ret ? diag_errno(b->d, ret, "cannot empty a table") : 0;
-}
-
 static int hold_check(struct batch *b, struct scan *s, struct command *c)
 {
 	bool has_word = scan_more(s);
@@ -177,7 +170,7 @@ static const struct verb verbs[] = {
 	{ "disable", switch_check, switch_run, VERB_PER_CPU, "disable NAME" },
 	{ "stop", stop_check, stop_run, VERB_PROMPT, "stop [after DURATION]" },
 	{ "start", end_check, start_run, VERB_PROMPT, "start" },
-	{ "clear", end_check, clear_run, 0, "clear" },
+	{ "clear", clear_check, clear_run, 0, "clear [NAME]" },
 	{ "hold", hold_check, hold_run, VERB_PER_CPU, "hold [instance]" },
 	{ "scope", scope_check, scope_run, 0, "scope pid PID, scope cgroup PATH or scope all" },
 	{ "check", trial_check, NULL, VERB_PER_CPU, "check DEFINITION" },
@@ -191,7 +184,8 @@ void commands_print_help(struct text *out)
 	sources_print_help(out);
 	text_puts(
 		out,
-		"\n    do count|sum X|stats X|hist X [by KEY,...]  every|rate|limit|cpu N  stop  run");
+		"\n    do count|sum X|stats X|hist X [step N]|percentiles X [by KEY,...]  interval TIME"
+		"\n    do begin|end|within SPAN by KEY,...  every|rate|limit|cpu|keys N  stop  run");
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
 		text_printf(out, "%s%s", i % VERBS_PER_LINE ? " | " : "\n  ", verbs[i].usage);
 	text_putc(out, '\n');
@@ -257,20 +251,45 @@ static int cancel_check(struct batch *b)
 	return load_acquire(&b->request->cancelled) ? diag_fail(b->d, EINTR, 0, "interrupted") : 0;
 }
 
-static int ledger_fill(struct batch *b)
+/* Returns 1, with no command added, if the line ends a span that nothing begins so far. */
+static int line_try(struct batch *b, const char *line)
 {
-	struct probe *probe;
-	struct target *target;
+	b->request->refused_line = line;
+	if (!cancel_check(b) && !line_check(b, line))
+		return 0;
+	if (b->d->code != SPAN_UNKNOWN)
+		return diag_code(b->d);
+	b->commands.count--;
+	return 1;
+}
 
-	DL_FOREACH(b->instance->probes, probe) {
-		LL_FOREACH(probe->targets, target) {
-			const struct target **entry = vec_push(&b->ledger);
+static int waiting_retry(struct batch *b)
+{
+	for (size_t i = 0; i < b->waiting.count;) {
+		const char **line = &b->waiting.items[i];
+		int ret = line_try(b, *line);
 
-			if (!entry)
-				return diag_no_memory(b->d);
-			*entry = target;
-		}
+		if (ret < 0)
+			return ret;
+		if (!ret)
+			memmove(line, line + 1, (--b->waiting.count - i) * sizeof(*line));
+		/* That one may have begun a span in its turn. */
+		i = ret ? i + 1 : 0;
 	}
+	return 0;
+}
+
+static int line_take(struct batch *b, const char *line)
+{
+	int ret = line_try(b, line);
+	const char **waiting;
+
+	if (ret <= 0)
+		return ret ?: waiting_retry(b);
+	waiting = vec_push(&b->waiting);
+	if (!waiting)
+		return diag_no_memory(b->d);
+	*waiting = line;
 	return 0;
 }
 
@@ -278,12 +297,14 @@ static int batch_check(struct batch *b)
 {
 	char *line;
 
-	for (char *rest = b->request->lines; (line = text_next_line(&rest));) {
-		b->request->refused_line = line;
-		if (cancel_check(b) || line_check(b, line))
+	for (char *rest = b->request->lines; (line = text_next_line(&rest));)
+		if (line_take(b, line))
 			return diag_code(b->d);
-	}
-	return 0;
+	if (!b->waiting.count)
+		return 0;
+	line_try(b, b->waiting.items[0]);
+	b->d->code = ENOENT;
+	return -ENOENT;
 }
 
 static int batch_run(struct batch *b)
@@ -303,19 +324,15 @@ static void batch_settle(struct batch *b, bool refused)
 
 	for (size_t i = b->commands.count; refused && i--;)
 		define_undo(b, &b->commands.items[i]);
+	if (b->ready_to_define)
+		probes_order(b->instance);
 	instance_lock(b->instance);
 	DL_FOREACH(b->instance->probes, probe) {
 		probe->pending = false;
 		probe_switch(probe);
 	}
+	intervals_schedule(b->instance);
 	instance_unlock(b->instance);
-}
-
-static int batch_do(struct batch *b)
-{
-	int ret = batch_check(b);
-
-	return ret ?: batch_run(b);
 }
 
 static void batch_free(struct batch *b)
@@ -324,6 +341,7 @@ static void batch_free(struct batch *b)
 		target_free(c->target);
 	vec_free(&b->commands);
 	vec_free(&b->ledger);
+	vec_free(&b->waiting);
 	arena_free(&b->arena);
 }
 
@@ -337,7 +355,11 @@ int commands_run(struct request *request)
 	assert_control(in);
 	cpus_refresh(in);
 	in->attacher.cancelled = &request->cancelled;
-	ret = ledger_fill(&b) ?: batch_do(&b);
+	in->ledger = &b.ledger;
+	ret = ledger_fill(&b.ledger, in) ? diag_no_memory(b.d) : batch_check(&b);
+	in->ledger = NULL;
+	if (!ret)
+		ret = batch_run(&b);
 	in->attacher.cancelled = never;
 	batch_settle(&b, ret);
 	batch_free(&b);
@@ -371,7 +393,7 @@ int commands_run_promptly(struct request *request)
 	struct batch b = { .instance = request->session->subject.instance,
 			   .request = request,
 			   .d = &request->diag };
-	int ret = batch_do(&b);
+	int ret = batch_check(&b) ?: batch_run(&b);
 
 	batch_free(&b);
 	return ret;

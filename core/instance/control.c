@@ -10,11 +10,12 @@ void instance_stop(struct instance *in)
 	store_release(&in->maps.state->stopped, true);
 	programs_wait();
 	instance_count_missed(in);
+	intervals_end(in);
 	instance_lock(in);
 	timer_set(&in->stop_timer, 0);
 	drain_now(&in->drain);
 	/* Another writer may have said "start" meanwhile. */
-	in->store.ended = load_acquire(&in->maps.state->stopped);
+	in->store.ended = load_acquire(&in->maps.state->stopped) && !in->drain.awaits_rows;
 	instance_unlock(in);
 }
 
@@ -25,49 +26,105 @@ void instance_start(struct instance *in)
 		timer_set(&in->stop_timer, 0);
 		in->store.ended = in->drain.stop_seen = false;
 		store_release(&in->maps.state->stopped, false);
+		intervals_schedule(in);
 	}
 	instance_unlock(in);
 }
 
-/* Returns whether any probe has a table. */
-static bool tables_pause(struct instance *in, bool paused)
+/* What one "clear" is about. */
+struct clearing {
+	struct instance *in;
+	probe_choice *chooses; /* NULL for everything */
+	const void *context;
+};
+
+static bool is_cleared(const struct clearing *c, const struct probe *probe)
+{
+	return !c->chooses || c->chooses(probe, c->context);
+}
+
+/* Returns whether any of them has a map that is to be emptied. */
+static bool maps_pause(const struct clearing *c, bool paused)
 {
 	struct probe *probe;
 	bool any = false;
 
-	DL_FOREACH(in->probes, probe) {
-		probe->clearing = paused && probe->table;
+	DL_FOREACH(c->in->probes, probe) {
+		bool has_span = !c->chooses && (probe->taken || probe->begun);
+
+		probe->clearing = paused && is_cleared(c, probe) && (probe->table || has_span);
 		any |= probe->clearing;
 		probe_switch(probe);
 	}
 	return any;
 }
 
-/* Hits during the pause are not counted, as if they had come before. */
-int instance_clear(struct instance *in)
+static int maps_clear(const struct clearing *c)
 {
 	struct probe *probe;
-	bool has_tables;
+	struct span *span;
 	int ret = 0;
 
-	instance_lock(in);
-	has_tables = tables_pause(in, true);
-	instance_unlock(in);
-	if (has_tables)
-		programs_wait();
-	instance_count_missed(in);
-	DL_FOREACH(in->probes, probe)
-		if (probe->table && !ret)
+	DL_FOREACH(c->in->probes, probe)
+		if (!ret && probe->table && is_cleared(c, probe))
 			ret = table_clear(probe->table);
-	instance_lock(in);
+	DL_FOREACH(c->in->spans, span)
+		if (!ret && !c->chooses)
+			ret = span_clear(span);
+	return ret;
+}
+
+static void all_forget(struct instance *in)
+{
+	struct probe *probe;
+
 	drain_forget(&in->drain);
 	DL_FOREACH(in->probes, probe)
 		probe_counts_clear(in, probe);
 	for (int cpu = 0; cpu < in->store.cpu_count; cpu++)
 		memset(in->cpus[cpu].retired, 0, sizeof(in->cpus[cpu].retired));
 	store_clear(&in->store);
-	tables_pause(in, false);
+}
+
+static int chosen_forget(const struct clearing *c)
+{
+	struct probe *probe;
+	int ret = 0;
+
+	drain_now(&c->in->drain);
+	DL_FOREACH(c->in->probes, probe) {
+		if (ret || !is_cleared(c, probe))
+			continue;
+		probe_counts_clear(c->in, probe);
+		ret = store_clear_feed(&c->in->store, &probe->feed);
+	}
+	return ret;
+}
+
+/* Hits during the pause are not counted, as if they had come before. */
+int instance_clear(struct instance *in, probe_choice *chooses, const void *context)
+{
+	const struct clearing c = { in, chooses, context };
+	bool has_maps;
+	int ret;
+
+	pthread_mutex_lock(&in->interval_lock);
+	instance_lock(in);
+	has_maps = maps_pause(&c, true);
 	instance_unlock(in);
+	if (has_maps)
+		programs_wait();
+	instance_count_missed(in);
+	ret = maps_clear(&c);
+
+	instance_lock(in);
+	if (!chooses)
+		all_forget(in);
+	else if (!ret)
+		ret = chosen_forget(&c);
+	maps_pause(&c, false);
+	instance_unlock(in);
+	pthread_mutex_unlock(&in->interval_lock);
 	return ret;
 }
 

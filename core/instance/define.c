@@ -54,30 +54,6 @@ static bool fields_alike(const struct target *a, const struct target *b)
 	return true;
 }
 
-static bool site_same(const struct site *a, const struct site *b)
-{
-	return a->address == b->address && a->offset == b->offset && a->id == b->id &&
-	       streq(a->name, b->name) && streq(a->scope ?: "", b->scope ?: "");
-}
-
-static bool target_has_site(const struct target *target, const struct site *site)
-{
-	for (size_t i = 0; i < target->resolution.attachment_count; i++)
-		for (size_t j = 0; j < target->resolution.attachments[i]->site_count; j++)
-			if (site_same(&target->resolution.attachments[i]->sites[j], site))
-				return true;
-	return false;
-}
-
-static const struct site *site_shared(const struct target *a, const struct target *b)
-{
-	for (size_t i = 0; i < b->resolution.attachment_count; i++)
-		for (size_t j = 0; j < b->resolution.attachments[i]->site_count; j++)
-			if (target_has_site(a, &b->resolution.attachments[i]->sites[j]))
-				return &b->resolution.attachments[i]->sites[j];
-	return NULL;
-}
-
 /* Whether they differ in nothing but their targets. */
 static bool can_join(const struct target *old, const struct target *target)
 {
@@ -100,7 +76,7 @@ static int sibling_check(const struct target *old, const struct target *target, 
 				 "the name \"%s\" is taken, by \"%.200s\"; "
 				 "remove that with -:%s, or pick another name",
 				 def->name, old->text, def->name);
-	shared = site_shared(old, target);
+	shared = target_site_shared(old, target);
 	if (shared)
 		return target_fail(def, d, EEXIST, "%s is already on %s", def->name, shared->name);
 	return 0;
@@ -154,6 +130,8 @@ static int target_read(struct batch *b, struct scan *s, struct command *c)
 	if (scan_check_characters(s) || definitions_prepare(b) ||
 	    target_new(&b->instance->attacher, s->line, s->at - s->line, batch_cpu(b), &c->target,
 		       b->d))
+		return diag_code(b->d);
+	if (spans_agree(&b->ledger, c->target, b->d))
 		return diag_code(b->d);
 	return probe_name_check(b, c->target);
 }
@@ -288,6 +266,31 @@ static int pattern_check(struct batch *b, struct scan *s, struct command *c)
 	diag_set(b->d, ENOENT, column, "no probe \"%s\"%s", c->word,
 		 cpu == NO_CPU ? "" : " of this CPU's own");
 	return cpu == NO_CPU ? suggestion_add(&near, b->d) : -ENOENT;
+}
+
+int clear_check(struct batch *b, struct scan *s, struct command *c)
+{
+	return scan_more(s) ? switch_check(b, s, c) : 0;
+}
+
+struct naming {
+	const struct batch *batch;
+	const char *pattern;
+};
+
+static bool probe_is_named(const struct probe *probe, const void *context)
+{
+	const struct naming *naming = context;
+
+	return is_named(naming->batch, probe->targets->def, naming->pattern);
+}
+
+int clear_run(struct batch *b, struct command *c)
+{
+	const struct naming naming = { b, c->word };
+	int ret = instance_clear(b->instance, c->word ? probe_is_named : NULL, &naming);
+
+	return ret ? diag_errno(b->d, ret, "cannot clear it all") : 0;
 }
 
 int switch_check(struct batch *b, struct scan *s, struct command *c)

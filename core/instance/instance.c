@@ -41,6 +41,7 @@ static void instance_free(struct instance *in)
 	for (int i = 0; i < REFUSALS_KEPT; i++)
 		free(in->refusals[i].text);
 	timer_close(&in->stop_timer);
+	timer_close(&in->interval_timer);
 	paths_close(&in->paths);
 	drain_free(&in->drain);
 	store_free(&in->store);
@@ -65,6 +66,7 @@ void subject_get(const struct subject *s)
 	s->instance->refs++;
 	if (s->probe)
 		s->probe->feed.refs++;
+	span_get(s->span);
 }
 
 void subject_put(const struct subject *s)
@@ -72,6 +74,7 @@ void subject_put(const struct subject *s)
 	assert_baton();
 	if (s->probe && !--s->probe->feed.refs && !s->probe->feed.state)
 		store_collect(&s->instance->store);
+	span_put(s->span);
 	instance_put(s->instance);
 }
 
@@ -128,6 +131,8 @@ static void drain_passed(struct drain *drain)
 		in->refs++;
 		worker_submit(in->host->workers[ERRAND_CHORE], &in->missed_check);
 	}
+	if (drain->awaits_rows && drain->stop_seen)
+		intervals_end_soon(in);
 	if (in->tracer->changed)
 		in->tracer->changed(in->tracer->changed_context);
 }
@@ -138,6 +143,11 @@ static void stop_timer_expired(struct timer *timer)
 
 	store_release(&in->maps.state->stopped, true);
 	drain_now(&in->drain);
+}
+
+static void interval_timer_expired(struct timer *timer)
+{
+	intervals_end_soon(container_of(timer, struct instance, interval_timer));
 }
 
 static int streams_init(struct instance *in)
@@ -158,6 +168,9 @@ static int streams_init(struct instance *in)
 		return ret;
 	in->drain.passed = drain_passed;
 	ret = paths_open(&in->paths, h->epoll_fd, path_changed);
+	if (ret)
+		return ret;
+	ret = timer_open(&in->interval_timer, h->epoll_fd, interval_timer_expired);
 	if (ret)
 		return ret;
 	return timer_open(&in->stop_timer, h->epoll_fd, stop_timer_expired);
@@ -185,6 +198,7 @@ static int instance_init(struct instance *in, struct diag *d)
 	in->attacher = (struct attacher){ .cancelled = &never_cancelled,
 					  .kernel = h->kernel,
 					  .events = &in->events,
+					  .kept_find = spans_kept_find,
 					  .maps = &in->maps,
 					  .online = in->online };
 	return 0;
@@ -204,6 +218,7 @@ int instance_new(struct tracer *t, const char *name, struct instance **out, stru
 		.serial = t->next_serial++,
 		.scope = SCOPE_INIT,
 		.events = { .dir = -1, .fd = -1 },
+		.interval_lock = PTHREAD_MUTEX_INITIALIZER,
 		.refresh.run = refresh_run,
 		.missed_check = { .run = missed_check_run, .finish = missed_check_finish },
 	};
@@ -271,6 +286,7 @@ static void end_finish(struct job *job)
 	struct instance *in = container_of(job, struct instance, ending);
 
 	in->store.ended = true;
+	in->drain.awaits_rows = false;
 	paths_close(&in->paths);
 	if (in->removed)
 		in->removed(in->removed_context);

@@ -22,12 +22,20 @@
 #include "stream/drain.h"
 #include "stream/reader.h"
 #include "host/paths.h"
+#include "state/interval.h"
+#include "state/span.h"
 
 /* The streams of a file: text and JSON, for root and for the group. */
 #define BOOKMARKS 4
 #define REFUSALS_KEPT 256
 
 struct request;
+
+/* Definitions, in the order of their probes. */
+struct ledger {
+	const struct target **items;
+	size_t count, capacity;
+};
 
 struct tracer {
 	struct host host;
@@ -83,6 +91,12 @@ struct instance {
 	struct scope scope;
 	bool scope_is_own; /* a command has set it */
 	struct timer stop_timer;
+	struct span *spans;
+	const struct ledger *ledger; /* while a write is being checked */
+	struct timer interval_timer;
+	struct job interval_job;
+	bool interval_job_queued;
+	pthread_mutex_t interval_lock; /* for the whole of an interval's end; before the baton */
 	struct instance_maps maps;
 	struct event_group events;
 	struct attacher attacher;
@@ -116,10 +130,14 @@ struct probe {
 	struct target *targets;
 	struct shared shared;
 	struct table *table;
+	struct span *taken, *begun; /* as its actions have them */
+	u64 armed; /* a serial: when its programs were last attached */
+	u64 interval_ns, due_ns; /* the second is 0 while no interval is running */
+	struct interval_layouts interval_layouts;
 	bool needs_user_symbols;
 	bool disabled;
 	bool pending; /* off until the write that adds it has succeeded */
-	bool clearing; /* off while its table and its counters are zeroed together */
+	bool clearing; /* off while its maps and its counters change together */
 	bool rearming; /* the control thread is changing its attachments */
 	u64 holder; /* the id of the session that it goes with, or 0 */
 	u64 (*cleared)[COUNTERS]; /* for each CPU: the counts at the last "clear" */
@@ -163,7 +181,9 @@ int instance_open(struct instance *in, struct diag *d);
 /* control.c. These two on any worker, and the rest on the control thread. */
 void instance_stop(struct instance *in);
 void instance_start(struct instance *in);
-int instance_clear(struct instance *in);
+/* Everything; or only the probes that chooses() is true of, and then no span. */
+typedef bool probe_choice(const struct probe *probe, const void *context);
+int instance_clear(struct instance *in, probe_choice *chooses, const void *context);
 /* Makes the programs heed in->scope. */
 void instance_scope_changed(struct instance *in);
 /* Catches up with the CPUs that came or went. */
@@ -185,8 +205,53 @@ int mappings_update(struct instance *in, bool need, struct diag *d);
 /* Starts afresh, for another scope or other CPUs. */
 void mappings_renew(struct instance *in);
 
+/* With the baton: brings the names of user code up to date. The caller puts those of the kernel. */
+struct ksyms *instance_symbols_get(struct instance *in);
+
+/* intervals.c. The first two need the baton. */
+void intervals_schedule(struct instance *in);
+void intervals_end_soon(struct instance *in);
+/* Any worker. Ends those that are due, or all if the instance is stopped. */
+void intervals_end(struct instance *in);
+/* Of a probe that is in the list no more, and whose programs are detached. */
+void interval_end_last(struct instance *in, struct probe *probe);
+
+/* spans.c: the control thread. Appends the definitions that are in force; 0 or -ENOMEM. */
+int ledger_fill(struct ledger *ledger, const struct instance *in);
+/* The kept_find() of the instance's attacher. Its code if no probe begins the span: */
+#define SPAN_UNKNOWN ENOLINK
+int spans_kept_find(const struct attacher *attacher, const struct actions *actions,
+		    struct arena *arena, const struct layout **out, struct diag *d);
+/* Refuses a target that disagrees with another about a span. */
+int spans_agree(const struct ledger *others, const struct target *target, struct diag *d);
+/* Refuses one that takes the span, and reads a field that not all of its entries have. */
+int span_admit(const struct span *span, const struct target *target, struct diag *d);
+/* Finds or makes the spans that a probe's first target names; and lets go of them. */
+int spans_join(struct instance *in, struct probe *probe, const struct target *target,
+	       struct diag *d);
+void spans_leave(struct instance *in, struct probe *probe);
+
 /* follow.c: the control thread. Catches up with the files and cgroups that were replaced. */
 void instance_follow(struct instance *in);
+
+static inline struct probe_state *probe_state(const struct probe *probe)
+{
+	return probe->shared.memory;
+}
+
+/* arming.c: the control thread. */
+struct arming arming_of(struct instance *in, const struct probe *probe);
+/* Fits the probe's spans to a target that it is about to arm. */
+int spans_prepare(struct instance *in, struct probe *probe, struct target *target, struct diag *d);
+/* Gives spans of its own to a probe that is only checked; the caller puts them. */
+int spans_try(struct instance *in, struct probe *trial, const struct target *target,
+	      struct diag *d);
+/* Attaches it anew, and with reload makes its programs anew too. It misses the hits meanwhile. */
+void probe_rearm(struct instance *in, struct probe *probe, bool reload);
+/* Sees to it that, where one event ends a span and begins it in two probes, the end comes first. */
+void probes_order(struct instance *in);
+/* Makes its programs heed "pending", "disabled" and "clearing". Needs the baton. */
+void probe_switch(struct probe *probe);
 
 /* probe.c: the control thread. */
 int probe_check(struct instance *in, struct target *target, struct diag *d);
@@ -199,8 +264,6 @@ int probe_succeed(struct instance *in, struct probe *probe, struct target *old,
 /* Removes a target that is not its only one. */
 void probe_retract(struct instance *in, struct probe *probe, struct target *target);
 void probe_remove(struct instance *in, struct probe *probe);
-/* Makes its programs heed "pending", "disabled" and "clearing". Needs the baton. */
-void probe_switch(struct probe *probe);
 
 /* counts.c. The first two need the baton. This adds a probe's counts on a CPU, or on all. */
 void probe_counts_add(const struct instance *in, const struct probe *probe, int cpu,

@@ -72,3 +72,10 @@ void mappings_renew(struct instance *in)
 	if (in->mappings && !mappings_make(in, &fresh, &ignored))
 		mappings_replace(in, fresh);
 }
+
+struct ksyms *instance_symbols_get(struct instance *in)
+{
+	assert_baton();
+	mappings_drain(in->mappings);
+	return ksyms_get(in->host->ksyms);
+}

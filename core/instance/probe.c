@@ -42,17 +42,6 @@ bool probe_has_table(const struct probe *probe)
 	return probe->table;
 }
 
-static struct probe_state *state_of(const struct probe *probe)
-{
-	return probe->shared.memory;
-}
-
-void probe_switch(struct probe *probe)
-{
-	assert_baton();
-	store_release(&state_of(probe)->off, probe->pending || probe->disabled || probe->clearing);
-}
-
 static void targets_free(struct target *targets)
 {
 	struct target *target, *next;
@@ -87,27 +76,39 @@ static int maps_open(struct instance *in, struct probe *probe, const struct targ
 	return table_new(&in->host->tables, &format, &probe->table, d);
 }
 
-static struct arming arming_of(struct instance *in, const struct probe *probe)
-{
-	const struct table_maps *table = probe->table ? &probe->table->maps : NULL;
-
-	return (struct arming){ &in->attacher,
-				{ &in->maps, probe->shared.fd, table },
-				.name = probe->name };
-}
-
 int probe_check(struct instance *in, struct target *target, struct diag *d)
 {
 	const char *name = target->def->name;
 	struct probe trial = { .name = probe_named(in, name) ? NULL : name };
 	int ret = maps_open(in, &trial, target, d);
-	struct arming arming = arming_of(in, &trial);
+	struct arming arming;
 
 	if (!ret)
+		ret = spans_try(in, &trial, target, d);
+	arming = arming_of(in, &trial);
+	if (!ret)
 		ret = target_check(target, &arming, d);
+	span_put(trial.begun);
+	span_put(trial.taken);
 	table_put(trial.table);
 	shared_close(&trial.shared);
 	return ret;
+}
+
+static int layout_register(struct instance *in, struct probe *probe, struct layout *layout,
+			   struct diag *d)
+{
+	int ret;
+
+	instance_lock(in);
+	ret = store_layout_add(&in->store, &probe->feed, layout);
+	instance_unlock(in);
+	if (ret)
+		return diag_fail(d, ENOSPC, 0,
+				 "more record layouts than the limit of %d; "
+				 "remove probes, and \"clear\" their records",
+				 ID_FIRST_NOTE - 1);
+	return 0;
 }
 
 /* The store gets copies, which last as long as the records do. */
@@ -118,24 +119,29 @@ static int layouts_register(struct instance *in, struct probe *probe, struct tar
 
 	for (size_t i = 0; (layout = target_layout(target, i)); i++) {
 		struct layout *copy;
-		int ret;
 
 		if (layout->id)
 			continue;
 		copy = layout_copy(layout, &probe->arena);
 		if (!copy)
 			return diag_no_memory(d);
-		instance_lock(in);
-		ret = store_layout_add(&in->store, &probe->feed, copy);
-		instance_unlock(in);
-		if (ret)
-			return diag_fail(d, ENOSPC, 0,
-					 "more record layouts than the limit of %d; "
-					 "remove probes, and \"clear\" their records",
-					 ID_FIRST_NOTE - 1);
+		if (layout_register(in, probe, copy, d))
+			return diag_code(d);
 		layout->id = copy->id;
 	}
 	return 0;
+}
+
+static int intervals_prepare(struct instance *in, struct probe *probe, struct diag *d)
+{
+	struct interval_layouts *layouts = &probe->interval_layouts;
+
+	if (!probe->interval_ns)
+		return 0;
+	if (interval_layouts_make(&probe->table->format, &probe->arena, layouts))
+		return diag_no_memory(d);
+	return layout_register(in, probe, &layouts->row, d) ?:
+		       layout_register(in, probe, &layouts->other, d);
 }
 
 static int probe_arm(struct instance *in, struct probe *probe, struct target *target,
@@ -150,9 +156,8 @@ static int probe_arm(struct instance *in, struct probe *probe, struct target *ta
 	ret = mappings_update(in, probe->needs_user_symbols, d);
 	if (ret)
 		return ret;
-	ret = layouts_register(in, probe, target, d);
-	if (ret)
-		return ret;
+	if (layouts_register(in, probe, target, d) || spans_prepare(in, probe, target, d))
+		return diag_code(d);
 	return target_arm(target, probe->targets, &arming, d);
 }
 
@@ -168,10 +173,11 @@ static int probe_new(struct instance *in, const struct target *target, struct pr
 		return diag_no_memory(d);
 	probe->name = arena_strdup(&probe->arena, target->def->name);
 	probe->pending = true;
+	probe->interval_ns = a->interval_ns;
 	probe->cleared = calloc(in->store.cpu_count, sizeof(*probe->cleared));
 	ret = probe->cleared && probe->name ? maps_open(in, probe, target, d) : diag_no_memory(d);
-	probe->feed = (struct feed){ .state = state_of(probe),
-				     .limit = a->aggregate ? 0 : a->limit,
+	probe->feed = (struct feed){ .state = probe_state(probe),
+				     .limit = actions_make_records(a) ? a->limit : 0,
 				     .release = probe_release };
 	if (!ret) {
 		instance_lock(in);
@@ -193,10 +199,13 @@ static void probe_retire(struct instance *in, struct probe *probe)
 	struct table *table = probe->table;
 	struct diag ignored;
 
+	if (probe->interval_ns)
+		interval_end_last(in, probe);
+	spans_leave(in, probe);
 	instance_lock(in);
 	drain_now(&in->drain);
 	for (int cpu = 0; cpu < in->store.cpu_count; cpu++) {
-		u64 lost = state_of(probe)->cpus[cpu].of[COUNT_LOST];
+		u64 lost = probe_state(probe)->cpus[cpu].of[COUNT_LOST];
 
 		probe_counts_add(in, probe, cpu, in->cpus[cpu].retired);
 		if (!overwrite)
@@ -225,6 +234,7 @@ int probe_extend(struct instance *in, struct probe *probe, struct target *target
 	}
 	instance_lock(in);
 	LL_APPEND(probe->targets, target);
+	probe->armed = in->tracer->next_serial++;
 	instance_unlock(in);
 	return 0;
 }
@@ -270,7 +280,11 @@ int probe_add(struct instance *in, struct target *target, struct probe **out, st
 		target_free(target);
 		return ret;
 	}
-	ret = probe_extend(in, probe, target, d);
+	ret = intervals_prepare(in, probe, d) ?: spans_join(in, probe, target, d);
+	if (ret)
+		target_free(target);
+	else
+		ret = probe_extend(in, probe, target, d);
 	if (ret) {
 		probe_retire(in, probe);
 		return ret;
@@ -285,11 +299,8 @@ int probe_add(struct instance *in, struct target *target, struct probe **out, st
 
 void probe_retract(struct instance *in, struct probe *probe, struct target *target)
 {
-	struct arming arming = arming_of(in, probe);
 	/* The kernel takes a site out of an event only while that is not armed. */
 	bool rearms = target_is_hosted(target) || (target->next && target->def->source->join);
-	struct target *other;
-	struct diag ignored;
 
 	instance_lock(in);
 	LL_DELETE(probe->targets, target);
@@ -299,17 +310,8 @@ void probe_retract(struct instance *in, struct probe *probe, struct target *targ
 	if (target_disarm(target, &in->attacher))
 		programs_wait();
 	target_free(target);
-	if (!rearms)
-		return;
-	LL_FOREACH(probe->targets, other)
-		if (other->def->source->join)
-			target_disarm(other, &in->attacher);
-	LL_FOREACH(probe->targets, other)
-		if (other->def->source->join)
-			target_arm(other, probe->targets, &arming, &ignored);
-	instance_lock(in);
-	probe->rearming = false;
-	instance_unlock(in);
+	if (rearms)
+		probe_rearm(in, probe, false);
 }
 
 void probe_remove(struct instance *in, struct probe *probe)
@@ -318,7 +320,7 @@ void probe_remove(struct instance *in, struct probe *probe)
 	bool may_run = false;
 
 	assert_control(in);
-	store_release(&state_of(probe)->off, true);
+	store_release(&probe_state(probe)->off, true);
 	instance_lock(in);
 	DL_DELETE(in->probes, probe);
 	probe->targets = NULL;

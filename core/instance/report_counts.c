@@ -6,6 +6,7 @@
 #include "export/export.h"
 #include "instance/internal.h"
 #include "instance/reports.h"
+#include "state/open.h"
 
 int report_profile(struct report *r)
 {
@@ -58,34 +59,76 @@ int report_stats(struct report *r)
 	return found ? 0 : -ENOENT;
 }
 
-/* Brings the names of user code up to date. The caller puts the result, those of the kernel. */
-static struct ksyms *symbols_get(struct instance *in)
+static int table_read(struct table *t, const struct ksyms *ksyms, struct usyms *usyms,
+		      struct rows *out)
 {
-	assert_baton();
-	mappings_drain(in->mappings);
-	return ksyms_get(in->host->ksyms);
+	return rows_collect((struct cells){ &t->format, table_visit, t }, ksyms, usyms, out);
 }
 
 static int rows_report(struct report *r, void (*print)(const struct rows *rows, struct text *out))
 {
 	struct instance *in = r->subject.instance;
+	struct open_spans open = {};
 	struct rows rows = {};
 	struct ksyms *ksyms;
 	struct table *table;
 	int ret = -ENOENT;
 
+	if (r->subject.span)
+		ret = span_read(r->subject.span, in->host->kernel, &open);
 	instance_lock(in);
-	ksyms = symbols_get(in);
-	table = table_get(r->subject.probe->table);
+	ksyms = instance_symbols_get(in);
+	table = r->subject.probe ? table_get(r->subject.probe->table) : NULL;
 	instance_unlock(in);
 	if (table)
 		ret = table_read(table, ksyms, in->host->usyms, &rows);
+	else if (!ret)
+		ret = open_spans_rows(&open, ksyms, in->host->usyms, &rows);
 	if (!ret)
 		print(&rows, &r->text);
 	rows_free(&rows);
+	open_spans_free(&open);
 	table_put(table);
 	ksyms_put(ksyms);
 	return ret;
+}
+
+static int open_report(struct report *r, enum style style)
+{
+	struct instance *in = r->subject.instance;
+	struct open_spans open;
+	struct ksyms *ksyms;
+	int ret = span_read(r->subject.span, in->host->kernel, &open);
+
+	instance_lock(in);
+	ksyms = instance_symbols_get(in);
+	instance_unlock(in);
+	if (!ret)
+		ret = open_spans_print(&open, style, ksyms, in->host->usyms, &r->text);
+	open_spans_free(&open);
+	ksyms_put(ksyms);
+	return ret;
+}
+
+int report_open(struct report *r)
+{
+	return open_report(r, STYLE_TEXT);
+}
+
+int report_open_json(struct report *r)
+{
+	return open_report(r, STYLE_JSON);
+}
+
+int report_span_stats(struct report *r)
+{
+	u64 counts[SPAN_COUNTERS];
+
+	assert_baton();
+	span_count(r->subject.span, counts);
+	for (int i = 0; i < SPAN_COUNTERS; i++)
+		text_printf(&r->text, "%s %llu\n", span_counter_names[i], counts[i]);
+	return 0;
 }
 
 int report_table(struct report *r)
@@ -114,16 +157,23 @@ struct census {
 	size_t count;
 	struct probe_report reports[LIMIT_PROBES];
 	struct table *tables[LIMIT_PROBES];
+	size_t span_count;
+	struct span_report spans[2 * LIMIT_PROBES];
 };
 
 static int census_take(struct census *c, const struct instance *in)
 {
 	struct probe *probe;
+	struct span *span;
 
 	DL_FOREACH(in->probes, probe) {
 		c->reports[c->count].name = arena_strdup(&c->names, probe->name);
 		probe_counts_add(in, probe, NO_CPU, c->reports[c->count].counts);
 		c->tables[c->count++] = table_get(probe->table);
+	}
+	DL_FOREACH(in->spans, span) {
+		c->spans[c->span_count].name = arena_strdup(&c->names, span->name);
+		span_count(span, c->spans[c->span_count++].counts);
 	}
 	return c->names.failed ? -ENOMEM : 0;
 }
@@ -149,14 +199,16 @@ int report_metrics(struct report *r)
 		return -ENOMEM;
 	instance_count_missed(in);
 	instance_lock(in);
-	ksyms = symbols_get(in);
+	ksyms = instance_symbols_get(in);
 	ret = census_take(c, in);
 	instance_unlock(in);
 	for (size_t i = 0; !ret && i < c->count; i++)
 		if (c->tables[i])
 			ret = table_read(c->tables[i], ksyms, in->host->usyms, &c->reports[i].rows);
-	if (!ret)
+	if (!ret) {
 		metrics_print(c->reports, c->count, &r->text);
+		metrics_print_spans(c->spans, c->span_count, &r->text);
+	}
 	census_free(c);
 	ksyms_put(ksyms);
 	return ret;
@@ -176,7 +228,7 @@ int report_tracedat(struct report *r)
 	ret = drain_for_snapshot(&in->drain);
 	if (!ret)
 		ret = snapshot_take(&in->store, (struct selection){ NO_CPU, NULL }, &snapshot);
-	ksyms = symbols_get(in);
+	ksyms = instance_symbols_get(in);
 	instance_unlock(in);
 	if (!ret)
 		ret = tracedat_write(snapshot, ksyms, in->host->usyms, r->fd, &r->charge);

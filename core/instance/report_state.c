@@ -48,7 +48,12 @@ static int targets_report(struct report *r, void (*print)(const struct target *t
 
 int report_format(struct report *r)
 {
-	return targets_report(r, target_format_print);
+	const struct probe *probe = r->subject.probe;
+
+	if (!probe->interval_ns)
+		return targets_report(r, target_format_print);
+	layout_print(&probe->interval_layouts.row, &r->text);
+	return 0;
 }
 
 int report_sites(struct report *r)
@@ -69,11 +74,23 @@ static void target_print(const struct target *target, int cpu, struct text *out)
 	text_putc(out, '\n');
 }
 
+static void probe_print(const struct probe *probe, int cpu, struct text *out)
+{
+	const struct actions *a = &probe->targets->def->clauses.actions;
+	const struct target *target;
+
+	if (cpu != NO_CPU && (!a->one_cpu || a->cpu != (u64)cpu))
+		return;
+	LL_FOREACH(probe->targets, target)
+		target_print(target, cpu, out);
+	if (probe->disabled)
+		text_printf(out, "disable %s\n", probe->name);
+}
+
 int report_commands(struct report *r)
 {
 	const struct instance *in = r->subject.instance;
 	int cpu = r->subject.cpu;
-	struct target *target;
 	struct probe *probe;
 
 	assert_baton();
@@ -84,16 +101,8 @@ int report_commands(struct report *r)
 		scope_print(&in->scope, &r->text);
 		text_putc(&r->text, '\n');
 	}
-	DL_FOREACH(in->probes, probe) {
-		const struct actions *a = &probe->targets->def->clauses.actions;
-
-		if (cpu != NO_CPU && (!a->one_cpu || a->cpu != (u64)cpu))
-			continue;
-		LL_FOREACH(probe->targets, target)
-			target_print(target, cpu, &r->text);
-		if (probe->disabled)
-			text_printf(&r->text, "disable %s\n", probe->name);
-	}
+	DL_FOREACH(in->probes, probe)
+		probe_print(probe, cpu, &r->text);
 	return 0;
 }
 

@@ -19,6 +19,7 @@ int report_error(struct report *r);
 int report_status(struct report *r);
 int report_format(struct report *r);
 int report_sites(struct report *r);
+int report_span_stats(struct report *r);
 /* The commands that rebuild the present state, or one CPU's. */
 int report_commands(struct report *r);
 /* The kinds of probe, the actions and the commands, for "help". */
@@ -34,6 +35,8 @@ int report_table(struct report *r);
 int report_table_json(struct report *r);
 int report_folded(struct report *r);
 int report_flame(struct report *r);
+int report_open(struct report *r);
+int report_open_json(struct report *r);
 int report_tracedat(struct report *r);
 
 #endif

@@ -26,18 +26,27 @@ struct instance *instance_from(const struct tracer *t, u64 serial)
 	return in;
 }
 
+static bool instance_subject_find(struct instance *in, u64 serial, struct subject *out)
+{
+	struct probe *probe = in->serial < serial ? probe_from(in, serial) : NULL;
+	struct span *span = in->serial < serial ? span_from(in, serial) : NULL;
+
+	*out = (struct subject){ in, .cpu = NO_CPU };
+	if (probe && probe->serial == serial)
+		out->probe = probe;
+	if (span && span->serial == serial)
+		out->span = span;
+	return out->probe || out->span || in->serial == serial;
+}
+
 bool subject_find(const struct tracer *t, u64 serial, struct subject *out)
 {
 	struct instance *in;
 
 	assert_baton();
-	DL_FOREACH(t->instances, in) {
-		struct probe *probe = in->serial < serial ? probe_from(in, serial) : NULL;
-
-		*out = (struct subject){ in, NO_CPU, probe };
-		if (in->stage == INSTANCE_LIVE && serial == (probe ? probe->serial : in->serial))
+	DL_FOREACH(t->instances, in)
+		if (in->stage == INSTANCE_LIVE && instance_subject_find(in, serial, out))
 			return true;
-	}
 	return false;
 }
 

@@ -18,12 +18,14 @@
 struct tracer;
 struct instance;
 struct probe;
+struct span;
 
 /* What a folder and its files are about. */
 struct subject {
 	struct instance *instance;
 	int cpu; /* or NO_CPU */
 	struct probe *probe; /* or NULL */
+	struct span *span; /* the same */
 };
 
 /* Close *out whatever it returns. */
@@ -52,7 +54,7 @@ void instance_make(struct tracer *t, const char *name, pid_t caller, instance_ma
 void instance_remove(struct instance *in, void (*removed)(void *context), void *context);
 
 /*
- * Instances and probes have rising serial numbers, which no two share; the top's is 0. The
+ * Instances, probes and spans have rising serial numbers, which no two share; the top's is 0. The
  * "from" calls give the first with at least that serial. Each gives NULL if there is none.
  */
 struct instance *instance_from(const struct tracer *t, u64 serial);
@@ -68,7 +70,11 @@ u64 probe_serial(const struct probe *probe);
 const char *probe_name(const struct probe *probe);
 bool probe_has_table(const struct probe *probe);
 
-/* The instance or the probe with that serial, and no CPU. */
+struct span *span_from(const struct instance *in, u64 serial);
+u64 span_serial(const struct span *span);
+const char *span_name(const struct span *span);
+
+/* The instance, probe or span with that serial, and no CPU. */
 bool subject_find(const struct tracer *t, u64 serial, struct subject *out);
 /* A held subject stays valid when it is removed. */
 void subject_get(const struct subject *s);

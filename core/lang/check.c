@@ -22,7 +22,7 @@ static void stored_use(struct checker *c, const struct expr *e, struct operand *
 	int i = e->kind == EXPR_NAME ? own_field_find(c, e->name) : -1;
 	struct field field = o->field;
 
-	if (i < 0 || c->plan->actions->aggregate || !field_is_number(&field))
+	if (i < 0 || !plan_tests_stored(c->plan) || !field_is_number(&field))
 		return;
 	c->plan->tested[i] = true;
 	/* It was stored in the machine's byte order. */
@@ -154,6 +154,8 @@ static int compared_check(struct checker *c, const struct expr *e, struct operan
 {
 	int ret;
 
+	if (is_span_member(c, e))
+		return expr_check(c, e, o);
 	if (has_suffix(e, "ustring")) {
 		struct expr typed = { EXPR_TYPED, e->start, e->column, .left = e->left,
 				      .type = { .name = e->name, .column = e->column } };
@@ -301,6 +303,8 @@ static int member_check(struct checker *c, const struct expr *e, struct operand 
 	const char *name = site_is(c, SITE_IN_OBJECT) ? dotted_name(c, e) : NULL;
 	int ret;
 
+	if (is_span_member(c, e))
+		return span_member_check(c, e, o);
 	if (name)
 		return name_check(c, name, e->column, o);
 	ret = base_check(c, e->left, o);

@@ -36,6 +36,7 @@ struct operand {
 		bool is_indirect;
 		u8 slot;
 	} by_value;
+	const struct field *kept; /* the span's field that it is, until it is given a type */
 	const struct names *flags; /* of the value that it was masked from */
 
 	bool is_variable; /* and no bare memory, so ":string" reads what it points to */
@@ -91,6 +92,7 @@ struct checker {
 	struct diag *d;
 	struct site_context *site;
 	struct plan *plan;
+	const struct layout *kept; /* the fields that every begin of the taken span keeps */
 
 	/* The probe's own fields, once names may refer to them. */
 	const struct operand *own;
@@ -164,6 +166,14 @@ int argument_check(struct checker *c, u64 number, int column, struct operand *ou
 int argument_member_take(struct checker *c, struct operand *o, const struct member *m, int column);
 /* For a site's argument(): has the entry save the node, and gives what the return reads. */
 const struct node *argument_save(struct checker *c, u32 slot, const struct node *node);
+
+/* spans.c */
+/* Whether it is SPAN.NAME, of the span that the probe ends or is within. */
+bool is_span_member(const struct checker *c, const struct expr *e);
+int span_member_check(struct checker *c, const struct expr *e, struct operand *out);
+struct operand operand_of_span_latency(struct checker *c);
+/* After the fields and the filter. */
+int spans_check(struct checker *c, const struct clauses *clauses);
 
 /* constants.c */
 /* The value that other would show as this word, if there is one. */

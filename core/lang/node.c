@@ -157,6 +157,18 @@ static bool test_same(const struct text_test *a, const struct text_test *b)
 	       !a->glob == !b->glob && a->negated == b->negated;
 }
 
+bool node_uses_span(const struct node *n)
+{
+	if (!n)
+		return false;
+	if (n->kind == NODE_SPAN_LATENCY || n->kind == NODE_KEPT || n->kind == NODE_KEPT_WORD)
+		return true;
+	if (n->test &&
+	    (node_uses_span(n->test->subject.node) || node_uses_span(n->test->subject.length)))
+		return true;
+	return node_uses_span(n->left) || node_uses_span(n->right);
+}
+
 bool node_same(const struct node *a, const struct node *b)
 {
 	if (!a || !b)

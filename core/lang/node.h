@@ -32,6 +32,9 @@ enum node_kind {
 	NODE_SITE, /* the address of the code that was hit */
 	NODE_TIME,
 	NODE_LATENCY,
+	NODE_SPAN_LATENCY,
+	NODE_KEPT, /* the address of the fields that the span's begin kept */
+	NODE_KEPT_WORD, /* size bytes at offset number of them */
 	NODE_SAVED, /* the plan's saved argument number */
 	NODE_FIELD, /* the record's field number, as it was stored */
 	NODE_LOAD, /* size bytes at left, in space */
@@ -73,6 +76,8 @@ struct value {
 	const struct node *length; /* in bytes, of a list or of "bytes" */
 	u16 max_length; /* of a string in an array; else 0 */
 	bool user_strings; /* those of a vector are in user memory, wherever that is */
+	/* If it is a span's field just as that was kept: where. It is copied with its status. */
+	const struct field *kept;
 };
 
 struct text_test {
@@ -106,6 +111,8 @@ const struct node *node_uncast(const struct node *n, size_t size);
 /* Takes off a constant that was added, and gives that in *offset. */
 const struct node *node_base(const struct node *n, s64 *offset);
 bool node_is_condition(const struct node *n);
+/* Accepts NULL. */
+bool node_uses_span(const struct node *n);
 
 /* Whether they give the same code and the same text. node_same() accepts NULL. */
 bool node_same(const struct node *a, const struct node *b);

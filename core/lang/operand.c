@@ -148,6 +148,9 @@ struct value operand_value(struct checker *c, const struct operand *o)
 		f->shape = SHAPE_CHARS;
 		f->count = v.max_length + 1;
 	}
+	if (o->kept &&
+	    (shape_is_located(f->shape) || (o->kept->process && f->type == o->kept->type)))
+		v.kept = o->kept;
 	f->can_fail = value_can_fail(&v);
 	return v;
 }

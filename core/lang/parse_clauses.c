@@ -5,11 +5,12 @@
 #include "base/suggest.h"
 #include "lang/parse.h"
 
-const char *const aggregate_names[AGGREGATE_HIST + 1] = {
+const char *const aggregate_names[AGGREGATES] = {
 	[AGGREGATE_COUNT] = "count",
 	[AGGREGATE_SUM] = "sum",
 	[AGGREGATE_STATS] = "stats",
 	[AGGREGATE_HIST] = "hist",
+	[AGGREGATE_PERCENTILES] = "percentiles",
 };
 
 static int field_name_parse(struct scan *s, size_t length, struct field_spec *out)
@@ -55,7 +56,7 @@ static int field_parse(struct scan *s, const char *what, struct field_spec **lis
 struct action {
 	const char *name;
 	int (*parse)(struct scan *s, const struct action *action, struct actions *all);
-	size_t which; /* an enum aggregate, or an offset in struct actions */
+	size_t which; /* an enum aggregate, an offset in struct actions, or leaves_open */
 	const char *usage;
 };
 
@@ -86,6 +87,31 @@ static int keys_parse(struct scan *s, const struct action *action, struct action
 	return 0;
 }
 
+static int argument_take(struct scan *s, const struct action *action, int *column, char **out)
+{
+	int ret = argument_expect(s, action);
+
+	if (ret)
+		return ret;
+	*column = scan_column(s);
+	return scan_word(s, out);
+}
+
+static int step_parse(struct scan *s, const struct action *action, struct actions *all)
+{
+	char *word;
+	int column;
+
+	if (all->aggregate != AGGREGATE_HIST || all->step || !scan_more(s) ||
+	    !scan_keyword(s, "step"))
+		return 0;
+	if (argument_take(s, action, &column, &word))
+		return diag_code(s->diag);
+	if (number_parse_scaled(word, &all->step) && (s64)all->step > 0)
+		return 0;
+	return diag_fail(s->diag, EINVAL, column, "\"%s\" is not a width; try 10, 4k or 1ms", word);
+}
+
 static int aggregate_parse(struct scan *s, const struct action *action, struct actions *all)
 {
 	if (all->aggregate)
@@ -101,19 +127,11 @@ static int aggregate_parse(struct scan *s, const struct action *action, struct a
 		if (ret)
 			return ret;
 	}
-	if (scan_more(s) && scan_keyword(s, "by"))
-		return keys_parse(s, action, all);
-	return 0;
-}
-
-static int argument_take(struct scan *s, const struct action *action, int *column, char **out)
-{
-	int ret = argument_expect(s, action);
-
-	if (ret)
-		return ret;
-	*column = scan_column(s);
-	return scan_word(s, out);
+	if (step_parse(s, action, all))
+		return diag_code(s->diag);
+	if (scan_more(s) && scan_keyword(s, "by") && keys_parse(s, action, all))
+		return diag_code(s->diag);
+	return step_parse(s, action, all);
 }
 
 static int amount_take(struct scan *s, const struct action *action, u64 least, u64 *amount)
@@ -144,6 +162,97 @@ static int cpu_parse(struct scan *s, const struct action *action, struct actions
 	all->one_cpu = true;
 	all->cpu_column = scan_column(s) + 1;
 	return amount_take(s, action, 0, &all->cpu);
+}
+
+static int room_parse(struct scan *s, const struct action *action, struct actions *all)
+{
+	all->room_column = scan_column(s) + 1;
+	if (amount_parse(s, action, all))
+		return diag_code(s->diag);
+	if (all->room <= LIMIT_KEYS)
+		return 0;
+	return diag_fail(s->diag, E2BIG, all->room_column, "more keys than the limit of %d",
+			 LIMIT_KEYS);
+}
+
+static int interval_parse(struct scan *s, const struct action *action, struct actions *all)
+{
+	char *word;
+
+	if (all->interval_ns)
+		return twice(s, action);
+	if (argument_take(s, action, &all->interval_column, &word))
+		return diag_code(s->diag);
+	if (!number_parse_duration(word, &all->interval_ns) || (s64)all->interval_ns < 0)
+		return diag_fail(s->diag, EINVAL, all->interval_column,
+				 "\"%s\" is not a duration; try 500ms, 10s or 2min", word);
+	if (all->interval_ns >= LIMIT_INTERVAL_MS * NSEC_PER_MSEC)
+		return 0;
+	return diag_fail(s->diag, EINVAL, all->interval_column,
+			 "that is shorter than the limit of %dms", LIMIT_INTERVAL_MS);
+}
+
+static int span_key_parse(struct scan *s, const struct action *action, struct span_use *use)
+{
+	const struct expr **key;
+
+	if (argument_expect(s, action))
+		return diag_code(s->diag);
+	if (use->key_count == LIMIT_FIELDS)
+		return diag_fail(s->diag, E2BIG, scan_column(s), "more keys than the limit of %d",
+				 LIMIT_FIELDS);
+	key = arena_push(s->arena, use->keys, use->key_count);
+	return key ? value_parse(s, key) : diag_no_memory(s->diag);
+}
+
+static int span_parse(struct scan *s, const struct action *action, struct span_use *use)
+{
+	char *name;
+	int ret;
+
+	if (use->name)
+		return scan_fail(
+			s, "a probe begins at most one span, and ends or is within at most one");
+	if (argument_take(s, action, &use->column, &name))
+		return diag_code(s->diag);
+	if (!is_identifier(name))
+		return diag_fail(
+			s->diag, EINVAL, use->column,
+			"\"%s\" cannot name a span; use letters, digits and _, and no digit first",
+			name);
+	if (strlen(name) > LIMIT_NAME)
+		return diag_fail(s->diag, E2BIG, use->column,
+				 "the name is longer than the limit of %d bytes", LIMIT_NAME);
+	use->name = name;
+	if (!scan_more(s) || !scan_keyword(s, "by"))
+		return scan_fail(s, "a span needs a key, such as $tid; write \"do %s\"",
+				 action->usage);
+	do
+		ret = span_key_parse(s, action, use);
+	while (!ret && scan_more(s) && scan_accept(s, ","));
+	return ret;
+}
+
+static int begin_parse(struct scan *s, const struct action *action, struct actions *all)
+{
+	char *name;
+
+	if (span_parse(s, action, &all->begun))
+		return diag_code(s->diag);
+	if (!scan_more(s) || !scan_keyword(s, "sum"))
+		return 0;
+	if (argument_take(s, action, &all->summed_column, &name))
+		return diag_code(s->diag);
+	all->summed = name;
+	return 0;
+}
+
+static int take_parse(struct scan *s, const struct action *action, struct actions *all)
+{
+	if (span_parse(s, action, &all->taken))
+		return diag_code(s->diag);
+	all->leaves_open = action->which;
+	return scan_more(s) && scan_keyword(s, "if") ? filter_parse(s, &all->taken_filter) : 0;
 }
 
 static int stop_parse(struct scan *s, const struct action *action, struct actions *all)
@@ -178,7 +287,13 @@ static const struct action actions[] = {
 	{ "count", aggregate_parse, AGGREGATE_COUNT, "count [by KEY,...]" },
 	{ "sum", aggregate_parse, AGGREGATE_SUM, "sum VALUE [by KEY,...]" },
 	{ "stats", aggregate_parse, AGGREGATE_STATS, "stats VALUE [by KEY,...]" },
-	{ "hist", aggregate_parse, AGGREGATE_HIST, "hist VALUE [by KEY,...]" },
+	{ "hist", aggregate_parse, AGGREGATE_HIST, "hist VALUE [step N] [by KEY,...]" },
+	{ "percentiles", aggregate_parse, AGGREGATE_PERCENTILES, "percentiles VALUE [by KEY,...]" },
+	{ "interval", interval_parse, 0, "interval DURATION" },
+	{ "keys", room_parse, offsetof(struct actions, room), "keys N" },
+	{ "begin", begin_parse, 0, "begin SPAN by KEY,... [sum FIELD]" },
+	{ "end", take_parse, false, "end SPAN by KEY,... [if FILTER]" },
+	{ "within", take_parse, true, "within SPAN by KEY,... [if FILTER]" },
 	{ "every", amount_parse, offsetof(struct actions, every), "every N" },
 	{ "rate", amount_parse, offsetof(struct actions, rate), "rate N" },
 	{ "limit", amount_parse, offsetof(struct actions, limit), "limit N" },
@@ -214,6 +329,21 @@ static bool at_field(struct scan *s)
 	return scan_more(s) && !scan_at_keyword(s, "if") && !scan_at_keyword(s, "do");
 }
 
+static int actions_check(const struct actions *a, struct diag *d)
+{
+	if (a->interval_ns && !a->aggregate)
+		return diag_fail(d, EINVAL, a->interval_column,
+				 "an interval needs a table; add one, as with \"do count\"");
+	if (a->room && !a->aggregate && !a->begun.name)
+		return diag_fail(d, EINVAL, a->room_column,
+				 "\"keys\" goes with a table, or with the begin of a span");
+	if (a->taken_filter && !a->aggregate && a->begun.name)
+		return diag_fail(
+			d, EINVAL, a->taken_filter->start,
+			"this filter chooses records, and a probe that begins a span makes none");
+	return 0;
+}
+
 int clauses_parse(struct scan *s, struct clauses *out)
 {
 	int ret = 0;
@@ -231,5 +361,5 @@ int clauses_parse(struct scan *s, struct clauses *out)
 		return ret;
 	if (scan_at_keyword(s, "if"))
 		return scan_fail(s, "the filter comes before the actions");
-	return scan_expect_end(s);
+	return scan_expect_end(s) ?: actions_check(&out->actions, s->diag);
 }

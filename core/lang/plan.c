@@ -60,9 +60,9 @@ static int operand_add(struct checker *c, struct operands *list, const char *nam
 }
 
 /* The kernel's own choices. NULL if it has none. */
-static const char *field_default_name(const struct expr *e)
+static const char *field_default_name(struct checker *c, const struct expr *e)
 {
-	if (e->kind == EXPR_NAME)
+	if (e->kind == EXPR_NAME || is_span_member(c, e))
 		return e->name;
 	return e->kind == EXPR_VARIABLE ? variable_field_name(e->name) : NULL;
 }
@@ -139,7 +139,7 @@ static int field_add(struct checker *c, struct operands *list, const struct fiel
 		return parameter_add(c, list, n - 1, spec->column, e == bare ? NULL : &e->type);
 	if (is_lone_variable && e == bare && streq(e->name, "arg*"))
 		return parameters_add(c, list, spec->column);
-	return spec_add(c, list, spec, field_default_name(bare));
+	return spec_add(c, list, spec, field_default_name(c, bare));
 }
 
 static int defaults_add(struct checker *c, struct operands *list)
@@ -176,7 +176,7 @@ static int fields_check(struct checker *c, const struct clauses *clauses)
 	struct operands fields = {};
 	int ret = 0;
 
-	if (!clauses->field_count && !clauses->actions.aggregate)
+	if (!clauses->field_count && (!clauses->actions.aggregate || clauses->actions.begun.name))
 		ret = defaults_add(c, &fields);
 	for (size_t i = 0; !ret && i < clauses->field_count; i++)
 		ret = field_add(c, &fields, &clauses->fields[i]);
@@ -232,7 +232,7 @@ static int layout_fill(struct checker *c)
 {
 	struct plan *plan = c->plan;
 	struct layout *l = &plan->layout;
-	bool makes_records = !plan->actions->aggregate && !site_is(c, SITE_IN_OBJECT);
+	bool makes_records = actions_make_records(plan->actions) && !site_is(c, SITE_IN_OBJECT);
 
 	l->fields = arena_alloc(c->arena, l->field_count * sizeof(*l->fields));
 	if (!l->fields)
@@ -242,6 +242,11 @@ static int layout_fill(struct checker *c)
 		l->has_latency |= makes_records && is_latency(&plan->stored[i]);
 	}
 	l->has_caller = makes_records && site_is(c, SITE_HAS_CALLER);
+	l->span = makes_records ? plan->actions->taken.name : NULL;
+	l->ends_span = l->span && !plan->actions->leaves_open;
+	l->names_since = (l->span || plan->actions->aggregate) &&
+			 (layout_has_kernel_addresses(&plan->kept_used) ||
+			  layout_has_user_addresses(&plan->kept_used));
 	l->has_time = makes_records && plan->uses_time;
 	l->takes_extra = makes_records && plan->actions->run_object;
 	if (layout_arrange(l) || l->size > TRACEFS_RECORD_MAX - EXTRA_ROOM)
@@ -269,6 +274,8 @@ int plan_check(struct checker *c, const struct clauses *clauses, const char *pro
 	ret = fields_check(c, clauses);
 	if (!ret && clauses->filter)
 		ret = condition_check(c, clauses->filter, &c->plan->filter);
+	if (!ret)
+		ret = spans_check(c, clauses);
 	if (!ret && clauses->actions.aggregate)
 		ret = table_check(c, &clauses->actions);
 	if (!ret)
@@ -293,6 +300,11 @@ bool plan_same(const struct plan *a, const struct plan *b)
 		if (!node_same(a->saved[i].node, b->saved[i].node))
 			return false;
 	return values_same(a->fields, b->fields, a->field_count) &&
+	       values_same(a->taken_keys.values, b->taken_keys.values,
+			   a->actions->taken.key_count) &&
+	       values_same(a->begun_keys.values, b->begun_keys.values,
+			   a->actions->begun.key_count) &&
+	       node_same(a->taken_filter, b->taken_filter) &&
 	       values_same(a->stored, b->stored, a->layout.field_count) &&
 	       value_same(&a->aggregated, &b->aggregated) && node_same(a->filter, b->filter);
 }

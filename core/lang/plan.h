@@ -24,6 +24,12 @@ struct saved_argument {
 	const struct node *node; /* as the entry's program gets it */
 };
 
+/* Values that a program puts side by side, and where. */
+struct packing {
+	struct value *values; /* parallel to the layout's fields */
+	struct layout layout;
+};
+
 struct plan {
 	const struct actions *actions;
 
@@ -38,6 +44,12 @@ struct plan {
 	struct value aggregated; /* by sum, stats and hist */
 	struct path_offsets path;
 
+	/* A span's keys have whole words, or LIMIT_KEY_STRING + 1 bytes, so that any two can agree. */
+	struct packing taken_keys, begun_keys;
+	struct packing kept; /* the fields, as its begin keeps them */
+	const struct node *taken_filter;
+	struct layout kept_used; /* those of the taken span's fields that it reads */
+
 	bool uses_arguments, uses_time, uses_latency;
 	struct saved_argument *saved;
 	size_t saved_count;
@@ -49,6 +61,12 @@ struct plan {
 static inline bool plan_needs_entry(const struct plan *p)
 {
 	return p->uses_latency || p->saved_count;
+}
+
+/* Whether the filter reads the fields that it names back from the record. */
+static inline bool plan_tests_stored(const struct plan *p)
+{
+	return !p->actions->aggregate && !actions_use_spans(p->actions);
 }
 
 /* Of two plans of like clauses: whether one program can serve the sites of both. */

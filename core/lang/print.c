@@ -174,6 +174,50 @@ void path_print(const char *path, struct text *out)
 	escape_quoted(out, path, strlen(path));
 }
 
+static void span_print(const char *action, const struct span_use *use, struct text *out)
+{
+	if (use->name)
+		text_printf(out, " do %s %s", action, use->name);
+	for (size_t i = 0; i < use->key_count; i++) {
+		text_puts(out, i ? "," : " by ");
+		as_written_print(use->keys[i], out);
+	}
+}
+
+static void spans_print(const struct actions *a, struct text *out)
+{
+	span_print(a->leaves_open ? "within" : "end", &a->taken, out);
+	if (a->taken_filter) {
+		text_puts(out, " if ");
+		expr_print(a->taken_filter, out);
+	}
+	span_print("begin", &a->begun, out);
+	if (a->summed)
+		text_printf(out, " sum %s", a->summed);
+}
+
+static void table_print(const struct actions *a, struct text *out)
+{
+	if (a->aggregate)
+		text_printf(out, " do %s", aggregate_names[a->aggregate]);
+	if (a->value) {
+		text_putc(out, ' ');
+		as_written_print(a->value, out);
+	}
+	if (a->step)
+		text_printf(out, " step %llu", a->step);
+	for (size_t i = 0; i < a->key_count; i++) {
+		text_puts(out, i ? "," : " by ");
+		field_spec_print(&a->keys[i], out);
+	}
+	if (a->interval_ns % NSEC_PER_MSEC)
+		text_printf(out, " do interval %lluns", a->interval_ns);
+	else if (a->interval_ns % NSEC_PER_SEC)
+		text_printf(out, " do interval %llums", a->interval_ns / NSEC_PER_MSEC);
+	else if (a->interval_ns)
+		text_printf(out, " do interval %llus", a->interval_ns / NSEC_PER_SEC);
+}
+
 static void actions_print(const struct actions *a, struct text *out)
 {
 	if (a->one_cpu)
@@ -183,22 +227,16 @@ static void actions_print(const struct actions *a, struct text *out)
 		path_print(a->run_object, out);
 		text_printf(out, ":%s", a->run_program);
 	}
+	spans_print(a, out);
 	if (a->every)
 		text_printf(out, " do every %llu", a->every);
 	if (a->rate)
 		text_printf(out, " do rate %llu", a->rate);
 	if (a->limit)
 		text_printf(out, " do limit %llu", a->limit);
-	if (a->aggregate)
-		text_printf(out, " do %s", aggregate_names[a->aggregate]);
-	if (a->value) {
-		text_putc(out, ' ');
-		as_written_print(a->value, out);
-	}
-	for (size_t i = 0; i < a->key_count; i++) {
-		text_puts(out, i ? "," : " by ");
-		field_spec_print(&a->keys[i], out);
-	}
+	table_print(a, out);
+	if (a->room)
+		text_printf(out, " do keys %llu", a->room);
 	if (a->stop)
 		text_puts(out, " do stop");
 }

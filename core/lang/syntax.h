@@ -60,12 +60,27 @@ struct field_spec {
 	const struct expr *expr;
 };
 
+/* SPAN by KEY,... */
+struct span_use {
+	const char *name; /* NULL if the action is not given */
+	int column;
+	const struct expr **keys;
+	size_t key_count;
+};
+
 struct actions {
 	enum aggregate aggregate;
-	const struct expr *value; /* of sum, stats and hist */
+	const struct expr *value; /* of every table but count */
 	struct field_spec *keys;
 	size_t key_count;
-	u64 every, rate, limit; /* 0 if not given */
+	u64 every, rate, limit, step, room, interval_ns; /* 0 if not given */
+	int room_column, interval_column;
+	struct span_use taken; /* by "end" or "within" */
+	bool leaves_open; /* it is the latter */
+	const struct expr *taken_filter;
+	struct span_use begun;
+	const char *summed; /* the field that the table of its open spans adds up, or NULL */
+	int summed_column;
 	bool stop;
 	bool one_cpu;
 	u64 cpu;
@@ -81,7 +96,29 @@ struct clauses {
 	struct actions actions;
 };
 
-extern const char *const aggregate_names[AGGREGATE_HIST + 1];
+extern const char *const aggregate_names[AGGREGATES];
+
+static inline bool actions_make_records(const struct actions *a)
+{
+	return !a->aggregate && !a->begun.name;
+}
+
+static inline bool actions_use_spans(const struct actions *a)
+{
+	return a->taken.name || a->begun.name;
+}
+
+/* It ends a span and begins the next of that name, so its first hit has none to end. */
+static inline bool actions_renew_span(const struct actions *a)
+{
+	return a->taken.name && a->begun.name && streq(a->taken.name, a->begun.name);
+}
+
+/* Its hits are those of spans that were admitted when they began, in whichever task they come. */
+static inline bool actions_follow_span(const struct actions *a)
+{
+	return a->taken.name && !actions_renew_span(a);
+}
 
 /* What stands before the ":type", if there is one. */
 static inline const struct expr *expr_untyped(const struct expr *e)

@@ -292,7 +292,7 @@ static bool has_fixed_type(const struct operand *o)
 	enum node_kind kind = o->node->kind;
 
 	return !field_is_number(&o->field) &&
-	       (kind == NODE_COMM || kind == NODE_TEXT || kind == NODE_STACK);
+	       (kind == NODE_COMM || kind == NODE_TEXT || shape_is_stack(o->field.shape));
 }
 
 int type_apply(struct checker *c, const struct type_spec *spec, const struct operand *length,
@@ -302,6 +302,8 @@ int type_apply(struct checker *c, const struct type_spec *spec, const struct ope
 
 	operand_unfollow(o);
 	o->is_literal = o->is_errno = false;
+	if (!has_fixed_type(o))
+		o->kept = NULL;
 	if (!type && !spec->bit_width)
 		return type_unknown(c, spec);
 	if (has_fixed_type(o)) {

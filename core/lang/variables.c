@@ -108,6 +108,10 @@ static int var_retval(struct checker *c, const struct use *use, struct operand *
 
 static int var_latency(struct checker *c, const struct use *use, struct operand *out)
 {
+	if (c->plan->actions->taken.name && !c->site->result) {
+		*out = operand_of_span_latency(c);
+		return 0;
+	}
 	*out = operand_of_number(leaf_new(c, NODE_LATENCY), type_decimal(8, false));
 	c->plan->uses_latency = true;
 	return return_require(c, use);

@@ -11,6 +11,8 @@ enum aggregate {
 	AGGREGATE_SUM,
 	AGGREGATE_STATS,
 	AGGREGATE_HIST,
+	AGGREGATE_PERCENTILES,
+	AGGREGATES,
 };
 
 struct table_format {
@@ -18,9 +20,21 @@ struct table_format {
 	bool is_signed; /* the value that it aggregates */
 	bool of_samples; /* its hits are a clock's */
 	const struct layout *keys;
+	u64 step; /* the width of a histogram's buckets; 0 for powers of two */
+	u64 room; /* for so many keys */
+	bool has_intervals;
 };
 
-/* The size of a key in the kernel's map; a histogram's ends with a word for the bucket. */
-size_t table_key_size(const struct layout *keys, enum aggregate aggregate);
+/* Whether a key has a cell for each range of values. */
+static inline bool aggregate_has_buckets(enum aggregate aggregate)
+{
+	return aggregate == AGGREGATE_HIST || aggregate == AGGREGATE_PERCENTILES;
+}
+
+/*
+ * A key in the kernel's map is its fields, with their text and stacks at the longest. A word for
+ * the interval's turn follows if it has intervals, and then one for the bucket if it has those.
+ */
+size_t table_key_size(const struct layout *keys, enum aggregate aggregate, bool has_intervals);
 
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "record/layout.h"
+#include "base/limits.h"
 
 int field_from_ctype(struct field *f, struct ctype type, struct arena *arena)
 {
@@ -86,12 +87,14 @@ int layout_arrange(struct layout *l)
 
 		if (f->type->flags & TYPE_USER_SYMBOL)
 			f->process = word_add(&size);
-		l->has_user_addresses |= f->process || f->shape == SHAPE_USTACK;
 	}
+	l->has_user_addresses = layout_has_user_addresses(l);
 	if (l->has_caller)
 		l->caller = word_add(&size);
 	if (l->has_latency)
 		l->start = word_add(&size);
+	if (l->span)
+		l->since = word_add(&size);
 	if (l->has_time)
 		l->time = word_add(&size);
 	/* The last word says where the extra data starts. */
@@ -116,7 +119,7 @@ struct layout *layout_copy(const struct layout *l, struct arena *arena)
 	struct layout *copy = arena_copy(arena, l, sizeof(*l));
 
 	if (!copy || !arena_keep(arena, &copy->probe) || !arena_keep(arena, &copy->site) ||
-	    !arena_keep(arena, &copy->site_scope))
+	    !arena_keep(arena, &copy->site_scope) || !arena_keep(arena, &copy->span))
 		return NULL;
 	copy->fields = arena_copy(arena, l->fields, l->field_count * sizeof(*l->fields));
 	if (!copy->fields)
@@ -127,16 +130,67 @@ struct layout *layout_copy(const struct layout *l, struct arena *arena)
 	return copy;
 }
 
+static bool field_decodes(const struct field *x, const struct field *y)
+{
+	return x->type == y->type && x->shape == y->shape && x->size == y->size &&
+	       x->count == y->count && x->status == y->status;
+}
+
 bool layout_same(const struct layout *a, const struct layout *b)
 {
-	for (size_t i = 0; i < a->field_count && i < b->field_count; i++) {
-		const struct field *x = &a->fields[i], *y = &b->fields[i];
-
-		if (x->type != y->type || x->shape != y->shape || x->size != y->size ||
-		    x->count != y->count || x->status != y->status)
+	for (size_t i = 0; i < a->field_count && i < b->field_count; i++)
+		if (!field_decodes(&a->fields[i], &b->fields[i]))
 			return false;
-	}
 	return a->field_count == b->field_count;
+}
+
+size_t layout_kept_size(const struct layout *l)
+{
+	size_t size = l->size;
+
+	for (size_t i = 0; i < l->field_count; i++) {
+		const struct field *f = &l->fields[i];
+
+		if (shape_is_stack(f->shape))
+			size += (LIMIT_FRAMES + 1) * sizeof(u64);
+		else if (shape_is_located(f->shape))
+			size += (LIMIT_KEY_STRING + 1UL) * field_string_count(f);
+	}
+	return size;
+}
+
+const struct field *layout_field(const struct layout *l, const char *name)
+{
+	for (size_t i = 0; i < l->field_count; i++)
+		if (streq(l->fields[i].name, name))
+			return &l->fields[i];
+	return NULL;
+}
+
+bool layout_has_alike(const struct layout *l, const struct field *f)
+{
+	const struct field *own = layout_field(l, f->name);
+
+	return own && field_decodes(own, f) && own->offset == f->offset &&
+	       own->process == f->process;
+}
+
+bool layout_has_user_addresses(const struct layout *l)
+{
+	for (size_t i = 0; i < l->field_count; i++)
+		if (l->fields[i].process || l->fields[i].shape == SHAPE_USTACK)
+			return true;
+	return false;
+}
+
+void layout_narrow(struct layout *l, const struct layout *other)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < l->field_count; i++)
+		if (layout_has_alike(other, &l->fields[i]))
+			l->fields[kept++] = l->fields[i];
+	l->field_count = kept;
 }
 
 bool layout_has_kernel_addresses(const struct layout *l)

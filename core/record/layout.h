@@ -56,6 +56,10 @@ struct layout {
 	u16 latency; /* a field that is $latency */
 	u16 start; /* when that began; TIME is a little past its end */
 
+	const char *span; /* of which the record is the end or a part, or NULL */
+	bool ends_span;
+	u16 since; /* when that span began, or when a table's row had its first hit */
+	bool names_since; /* it has addresses from that time */
 	bool has_user_addresses;
 	/* The fields are followed by extra data, or are that of some record. */
 	bool takes_extra, is_extra;
@@ -75,6 +79,15 @@ struct layout *layout_copy(const struct layout *l, struct arena *arena);
 
 /* Whether the one can decode the other's fields. */
 bool layout_same(const struct layout *a, const struct layout *b);
+/* NULL if it has no field of that name. */
+const struct field *layout_field(const struct layout *l, const char *name);
+/* Whether it has that field too, in the same place. */
+bool layout_has_alike(const struct layout *l, const struct field *f);
+/* What the fields take in a map, where each text and stack has room for its longest. */
+size_t layout_kept_size(const struct layout *l);
+/* Keeps only the fields that the other has alike. */
+void layout_narrow(struct layout *l, const struct layout *other);
+bool layout_has_user_addresses(const struct layout *l);
 bool layout_has_kernel_addresses(const struct layout *l);
 
 /* In the syntax of the kernel's format files. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdio.h>
+#include <limits.h>
 
 #include "base/digits.h"
 #include "base/escape.h"
@@ -18,6 +19,9 @@
 /* For TIME up to its point; seconds have at most 11 digits. */
 #define SECOND_TEXT 16
 #define SECOND_JSON 32
+
+#define NO_TASK_TEXT " - - - -"
+#define NO_TASK_JSON ",\"cpu\":null,\"pid\":null,\"tid\":null,\"comm\":null"
 
 /* " CPU PID TID COMM" */
 struct task_columns {
@@ -46,6 +50,7 @@ struct printer {
 	u64 wall_second;
 	char wall[32];
 	size_t fields_shown;
+	const char *lead; /* goes before the fields, or is NULL */
 	struct text faulted, cut; /* names, for JSON */
 	struct task_columns *tasks; /* CACHE_SLOTS of each */
 	struct site_columns *sites;
@@ -60,6 +65,14 @@ static bool is_json(const struct printer *p)
 static const u8 *record_data(const struct tracefs_record *record)
 {
 	return (const u8 *)(record + 1);
+}
+
+/* The time of which its addresses are. The layout is NULL for a note. */
+static struct period record_period(const struct layout *l, const struct tracefs_record *r)
+{
+	if (l && l->names_since)
+		return (struct period){ *(const u64 *)(record_data(r) + l->since), r->time_ns };
+	return moment(r->time_ns);
 }
 
 const char *note_name(const struct tracefs_record *note)
@@ -117,9 +130,15 @@ static noinline bool task_update(struct printer *p, struct task_columns *task,
 	struct text *text = &p->sink.scratch;
 
 	text->length = 0;
-	text_printf(text, is_json(p) ? ",\"cpu\":%d,\"pid\":%u,\"tid\":%u,\"comm\":" : " %d %u %u ",
-		    cpu, r->pid, r->tid);
-	(is_json(p) ? escape_json : escape_word)(text, r->comm, length);
+	if (cpu == NO_CPU) {
+		text_puts(text, is_json(p) ? NO_TASK_JSON : NO_TASK_TEXT);
+	} else {
+		text_printf(text,
+			    is_json(p) ? ",\"cpu\":%d,\"pid\":%u,\"tid\":%u,\"comm\":" :
+					 " %d %u %u ",
+			    cpu, r->pid, r->tid);
+		(is_json(p) ? escape_json : escape_word)(text, r->comm, length);
+	}
 	if (!columns_finish(text, p->sink.out))
 		return false;
 	task->cpu = cpu;
@@ -139,7 +158,7 @@ void printer_site(struct printer *p, const struct tracefs_record *r, struct text
 	const struct layout *l = p->layouts[r->id];
 	struct text *site = &p->sink.scratch;
 
-	p->sink.when = moment(r->time_ns);
+	p->sink.when = record_period(printer_layout(p, r), r);
 	p->sink.fleeting = false;
 	site->length = 0;
 	if (l->site_scope)
@@ -288,10 +307,12 @@ static void name_lists_flush(struct printer *p)
 void printer_fields(struct printer *p, const struct tracefs_record *r, struct text *out)
 {
 	p->sink.out = out;
-	p->sink.when = moment(r->time_ns);
-	p->fields_shown = 0;
+	p->sink.when = record_period(printer_layout(p, r), r);
+	p->fields_shown = !!p->lead;
 	if (is_json(p))
 		text_puts(out, "\"fields\":{");
+	if (p->lead)
+		text_puts(out, p->lead);
 	if (r->id >= ID_FIRST_NOTE)
 		note_fields(p, r);
 	else if (p->layouts[r->id]->is_raw)
@@ -375,7 +396,7 @@ static noinline char *step_show(struct printer *p, const struct site_columns *si
 				char *to)
 {
 	text_commit(p->sink.out, to);
-	p->sink.when = moment(r->time_ns);
+	p->sink.when = record_period(printer_layout(p, r), r);
 	p->fields_shown = step - site->recipe.items;
 	field_show(p, step->field, record_data(r), r->size - sizeof(*r));
 	return text_reserve(p->sink.out, site->room);
@@ -415,7 +436,7 @@ bool printer_ready(const struct printer *p, const struct tracefs_record *r)
 
 	return !l || !l->has_user_addresses ||
 	       fields_ready(p->sink.usyms, l, record_data(r), r->size - sizeof(*r),
-			    moment(r->time_ns));
+			    record_period(printer_layout(p, r), r));
 }
 
 /* Inlined for each style, so that neither tests for the other. */
@@ -447,6 +468,23 @@ static __always_inline bool line_print(struct printer *p, const struct tracefs_r
 bool printer_print(struct printer *p, const struct tracefs_record *r, int cpu, struct text *out)
 {
 	return is_json(p) ? line_print(p, r, cpu, out, true) : line_print(p, r, cpu, out, false);
+}
+
+void printer_print_after(struct printer *p, const char *lead, const struct tracefs_record *r,
+			 int cpu, struct text *out)
+{
+	const struct site_columns *site;
+	char *to;
+
+	p->sink.out = out;
+	to = record_columns(p, p->layouts[r->id], r, cpu, &site, out, is_json(p));
+	if (!to)
+		return;
+	text_commit(out, to);
+	p->lead = lead;
+	printer_fields(p, r, out);
+	p->lead = NULL;
+	text_puts(out, is_json(p) ? "}\n" : "\n");
 }
 
 void printer_prepare(struct printer *p, const struct ksyms *ksyms, struct usyms *usyms)
@@ -482,7 +520,7 @@ struct printer *printer_new(enum style style, struct layout *const *layouts)
 	p->wall_second = ~0ULL;
 	second_update(p, 0);
 	for (size_t i = 0; i < CACHE_SLOTS; i++)
-		p->tasks[i].cpu = NO_CPU;
+		p->tasks[i].cpu = INT_MIN;
 	return p;
 }
 

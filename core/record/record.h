@@ -12,8 +12,9 @@
  * their "lost" the id of a layout of the probe that they are about, or 0.
  */
 enum {
-	ID_FIRST_NOTE = LAYOUT_IDS - 5,
-	ID_LOST_RING = ID_FIRST_NOTE,
+	ID_FIRST_NOTE = LAYOUT_IDS - 6,
+	ID_CLEARED = ID_FIRST_NOTE, /* stands in the place of records, and is never shown */
+	ID_LOST_RING,
 	ID_LOST_HISTORY,
 	ID_MISSED,
 	ID_CPU,
@@ -42,6 +43,9 @@ void printer_prepare(struct printer *p, const struct ksyms *ksyms, struct usyms 
 bool printer_print(struct printer *p, const struct tracefs_record *record, int cpu,
 		   struct text *out);
 
+/* The same of one that is ready, with further fields first: " a=1", or "\"a\":1". */
+void printer_print_after(struct printer *p, const char *lead, const struct tracefs_record *record,
+			 int cpu, struct text *out);
 /* NULL for a note. */
 const struct layout *printer_layout(const struct printer *p, const struct tracefs_record *record);
 /* False if the record must wait for usyms_load(). */

@@ -8,12 +8,12 @@ static int entries_provide(const struct attachment *a, const struct arming *armi
 	struct resolution *all = arming->resolution;
 	size_t saved_count = 0;
 
-	if (all->entries.fd >= 0)
+	if (all->calls.span.fd >= 0)
 		return 0;
 	for (size_t i = 0; i < all->attachment_count; i++)
 		saved_count = max(saved_count, all->attachments[i]->plan->saved_count);
-	return entries_open(&all->entries, arming->maps.instance->host, &a->hook,
-			    all->attachment_count, saved_count, d);
+	return calls_open(&all->calls, arming->maps.instance->host, &a->hook, all->attachment_count,
+			  saved_count, d);
 }
 
 static int programs_charge(struct attachment *a, struct diag *d)
@@ -29,7 +29,7 @@ static int programs_charge(struct attachment *a, struct diag *d)
 static int programs_load(struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	const struct program_spec spec = { a->plan, &a->hook, &arming->maps,
-					   &arming->resolution->entries };
+					   &arming->resolution->calls };
 
 	if (plan_needs_entry(a->plan)) {
 		if (entries_provide(a, arming, d))
@@ -47,7 +47,7 @@ static int programs_load(struct attachment *a, const struct arming *arming, stru
 	return a->main_fd < 0 ? a->main_fd : programs_charge(a, d);
 }
 
-static void programs_close(struct attachment *a)
+void attachment_unload(struct attachment *a)
 {
 	fd_close(&a->main_fd);
 	fd_close(&a->entry_fd);
@@ -69,7 +69,7 @@ static int attachment_load(struct attachment *a, const struct arming *arming, st
 	a->hook.kind.kfunc_btf_fd = rings->by_kfunc ? rings->btf_fd : 0;
 	ret = programs_load(a, arming, d);
 	if (ret)
-		programs_close(a);
+		attachment_unload(a);
 	/* The programs hold it now. */
 	if (a->hook.kind.attach_btf_fd > 0)
 		fd_close(&a->hook.kind.attach_btf_fd);
@@ -118,7 +118,7 @@ void attachment_detach(struct attachment *a, const struct attacher *attacher)
 
 void attachment_release(struct attachment *a)
 {
-	programs_close(a);
+	attachment_unload(a);
 	vec_free(&a->links);
 	if (a->def->source->release)
 		a->def->source->release(a);

@@ -10,7 +10,8 @@ int attachment_check(struct attachment *a, const struct arming *arming, struct d
 int attachment_attach(struct attachment *a, const struct arming *arming, struct diag *d);
 /* It may then be attached again. */
 void attachment_detach(struct attachment *a, const struct attacher *attacher);
-/* Of one that is detached. */
+/* Of one that is detached. After the first, attaching it makes its programs anew. */
+void attachment_unload(struct attachment *a);
 void attachment_release(struct attachment *a);
 
 /* The hits that the kernel says it could not run the program for. */

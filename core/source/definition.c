@@ -128,7 +128,9 @@ static int target_parse(struct scan *s, struct definition *def)
 	if (ret)
 		return ret;
 	def->source = source_find(letter_of(def), word);
-	return def->source->parse(def, word, s->diag);
+	if (def->source->expand)
+		word = def->source->expand(word, s->arena);
+	return word ? def->source->parse(def, word, s->diag) : diag_no_memory(s->diag);
 }
 
 static int name_by_default(struct scan *s, struct definition *def)

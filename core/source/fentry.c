@@ -111,6 +111,7 @@ static int fentry_prepare(struct attachment *a, const struct arming *arming, str
 			  .attach_btf_fd = btf_fd },
 		.nests = true,
 		.is_preemptible = true,
+		.runs_before_earlier = true,
 		.site = &site,
 		.entry_frame = &frame,
 		.return_frame = &frame,

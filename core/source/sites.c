@@ -89,7 +89,9 @@ int sites_limit_check(struct resolver *r, size_t count)
 static int plan_make(struct resolver *r, struct site_context *context, struct arena *arena,
 		     struct plan **out)
 {
-	struct checker c = { .kernel = r->kernel, .arena = arena, .d = r->d, .site = context };
+	struct checker c = {
+		.kernel = r->kernel, .arena = arena, .d = r->d, .site = context, .kept = r->kept
+	};
 	const struct plan *first = r->result->first_plan;
 	const struct definition *def = r->def;
 	int ret;
@@ -183,6 +185,9 @@ static int site_keep(struct resolver *r, const struct site *site, struct plan *p
 		if (!a)
 			return diag_no_memory(r->d);
 		a->plan = plan;
+		plan->kept.layout.site = plan->layout.site;
+		plan->kept.layout.site_scope = plan->layout.site_scope;
+		plan->kept.layout.site_address = plan->layout.site_address;
 		r->result->first_plan = r->result->first_plan ?: plan;
 	}
 	kept = arena_push(r->arena, a->sites, a->site_count);

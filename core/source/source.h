@@ -76,7 +76,7 @@ struct resolution {
 	size_t output_count;
 	const char **remarks; /* lines for "sites": skipped, note */
 	size_t remark_count;
-	struct entries entries; /* closed until a program needs them */
+	struct calls calls; /* closed until a program needs them */
 	struct probed_file file; /* with SOURCE_IN_FILES */
 };
 
@@ -87,6 +87,9 @@ struct attacher {
 	const struct instance_maps *maps;
 	const bool *online; /* for each CPU */
 	const bool *cancelled; /* any thread sets it, when the writer has given up */
+	/* Gives, in the arena, the fields that all probes keep which begin that span. */
+	int (*kept_find)(const struct attacher *attacher, const struct actions *actions,
+			 struct arena *arena, const struct layout **out, struct diag *d);
 };
 
 /* The probe that an attachment is for. */
@@ -109,6 +112,7 @@ struct resolver {
 	struct diag *d;
 	struct resolution *result;
 	struct diag first_refusal;
+	const struct layout *kept; /* if it takes a span */
 };
 
 enum source_traits {
@@ -136,6 +140,8 @@ struct source {
 
 	/* Of the sources that have one letter, the first is taken that has no claims() or agrees. */
 	bool (*claims)(const char *target);
+	/* Spells out a short form of the target. NULL if out of memory. */
+	char *(*expand)(char *target, struct arena *arena);
 	/* May cut up the word, and keep pointers into it. */
 	int (*parse)(struct definition *def, char *target, struct diag *d);
 	void (*print)(const struct definition *def, struct text *out);

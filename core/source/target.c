@@ -14,14 +14,16 @@
 int definition_resolve(const struct definition *def, const struct attacher *attacher,
 		       struct arena *arena, struct resolution *out, struct diag *d)
 {
-	struct resolver r = { def, attacher, attacher->kernel, arena, d, out, {} };
+	struct resolver r = { def, attacher, attacher->kernel, arena, d, .result = out };
 	const struct actions *actions = &def->clauses.actions;
 	int ret;
 
-	*out = (struct resolution){ .entries = ENTRIES_INIT, .file = PROBED_FILE_INIT };
+	*out = (struct resolution){ .calls = CALLS_INIT, .file = PROBED_FILE_INIT };
 	if (actions->run_object && !def->source->run_section)
 		return diag_fail(d, EINVAL, actions->run_column,
 				 "\"run\" works on a kprobe, a kretprobe or a tracepoint");
+	if (actions->taken.name && attacher->kept_find(attacher, actions, arena, &r.kept, d))
+		return diag_code(d);
 	ret = def->source->resolve(&r);
 	if (ret)
 		return ret;
@@ -33,7 +35,7 @@ void resolution_release(struct resolution *resolution)
 	for_each_attachment(a, resolution)
 		attachment_release(a);
 	if (resolution->attachment_count)
-		entries_close(&resolution->entries);
+		calls_close(&resolution->calls);
 	probed_file_close(&resolution->file);
 }
 
@@ -144,6 +146,11 @@ struct layout *target_layout(const struct target *t, size_t i)
 	return i < r->output_count ? &r->outputs[i] : NULL;
 }
 
+struct plan *target_plan(const struct target *t, size_t i)
+{
+	return i < plan_count(&t->resolution) ? t->resolution.attachments[i]->plan : NULL;
+}
+
 struct table_format target_table_format(const struct target *t)
 {
 	const struct plan *plan = t->resolution.first_plan;
@@ -151,7 +158,10 @@ struct table_format target_table_format(const struct target *t)
 	return (struct table_format){ .aggregate = plan->actions->aggregate,
 				      .is_signed = plan->aggregated.field.is_signed,
 				      .of_samples = t->def->source->traits & SOURCE_SAMPLES,
-				      .keys = &plan->layout };
+				      .keys = &plan->layout,
+				      .step = plan->actions->step,
+				      .room = plan->actions->room ?: DEFAULT_KEYS,
+				      .has_intervals = plan->actions->interval_ns };
 }
 
 /* Whether a record may come from another place than its layout names. */
@@ -168,8 +178,9 @@ bool target_needs_kernel_symbols(const struct target *t)
 	const struct plan *first = t->resolution.first_plan;
 
 	for_each_attachment(a, &t->resolution)
-		if (a->plan &&
-		    (layout_has_kernel_addresses(&a->plan->layout) || site_needs_symbols(t, a)))
+		if (a->plan && (layout_has_kernel_addresses(&a->plan->layout) ||
+				layout_has_kernel_addresses(&a->plan->kept.layout) ||
+				site_needs_symbols(t, a)))
 			return true;
 	return first && layout_has_kernel_addresses(&first->layout);
 }
@@ -179,7 +190,7 @@ bool target_needs_user_symbols(const struct target *t)
 	const struct plan *first = t->resolution.first_plan;
 
 	/* They come from $ustack or a type, which are the same at every site. */
-	return first && first->layout.has_user_addresses;
+	return first && (first->layout.has_user_addresses || first->kept.layout.has_user_addresses);
 }
 
 static int run_load(struct target *t, const struct arming *arming, struct diag *d)
@@ -292,6 +303,36 @@ bool target_disarm(struct target *t, const struct attacher *attacher)
 	for (; t; t = t->former)
 		may_run |= target_disarm_own(t, attacher);
 	return may_run;
+}
+
+void target_unload(struct target *t)
+{
+	for_each_attachment(a, &t->resolution)
+		attachment_unload(a);
+}
+
+static bool site_same(const struct site *a, const struct site *b)
+{
+	return a->address == b->address && a->offset == b->offset && a->id == b->id &&
+	       streq(a->name, b->name) && streq(a->scope ?: "", b->scope ?: "");
+}
+
+static bool target_has_site(const struct target *t, const struct site *site)
+{
+	for_each_attachment(a, &t->resolution)
+		for (size_t i = 0; i < a->site_count; i++)
+			if (site_same(&a->sites[i], site))
+				return true;
+	return false;
+}
+
+const struct site *target_site_shared(const struct target *t, const struct target *other)
+{
+	for_each_attachment(a, &other->resolution)
+		for (size_t i = 0; i < a->site_count; i++)
+			if (target_has_site(t, &a->sites[i]))
+				return &a->sites[i];
+	return NULL;
 }
 
 bool target_is_hosted(const struct target *t)

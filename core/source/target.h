@@ -41,6 +41,8 @@ void target_free(struct target *t);
 
 /* The layouts of its records, or of its table's keys. NULL past the last. */
 struct layout *target_layout(const struct target *t, size_t i);
+/* That of each attachment. NULL past the last. */
+struct plan *target_plan(const struct target *t, size_t i);
 /* Of one that aggregates. It points into the target. */
 struct table_format target_table_format(const struct target *t);
 bool target_needs_kernel_symbols(const struct target *t);
@@ -55,6 +57,10 @@ int target_check(struct target *t, struct arming *arming, struct diag *d);
 bool target_disarm(struct target *t, const struct attacher *attacher);
 /* The same, but its former files stay armed. */
 bool target_disarm_own(struct target *t, const struct attacher *attacher);
+/* Of one that is disarmed: has its programs made anew when it is next armed. */
+void target_unload(struct target *t);
+/* One that both have, or NULL. */
+const struct site *target_site_shared(const struct target *t, const struct target *other);
 /* Whether another target's attachment has some of its sites. */
 bool target_is_hosted(const struct target *t);
 void target_cpu_changed(struct target *t, const struct attacher *attacher, int cpu);

@@ -9,26 +9,22 @@
 struct merged {
 	UT_hash_handle hh;
 	struct row row;
+	struct cell cell; /* all of its cells together */
 };
 
 struct reading {
-	const struct table *table;
+	size_t key_size;
 	struct rows *rows;
 	struct sink sink;
 	struct text words, json;
 	struct merged *by_words;
 };
 
-static bool is_histogram(const struct rows *rows)
-{
-	return rows->format->aggregate == AGGREGATE_HIST;
-}
-
 /* The keys as words, each ended by a NUL, and as JSON. key is NULL for the rest. */
 static void key_print(struct reading *r, const u8 *key)
 {
 	const struct layout *l = r->rows->format->keys;
-	size_t size = r->table->key_size;
+	size_t size = r->key_size;
 
 	if (key && !fields_ready(r->sink.usyms, l, key, size, r->sink.when))
 		usyms_load(r->sink.usyms);
@@ -48,7 +44,7 @@ static void key_print(struct reading *r, const u8 *key)
 	text_putc(&r->words, (char)!key);
 }
 
-static struct row *row_find(struct reading *r, const u8 *key)
+static struct merged *row_find(struct reading *r, const u8 *key)
 {
 	size_t fields = r->rows->format->keys->field_count;
 	struct arena *arena = &r->rows->arena;
@@ -60,7 +56,7 @@ static struct row *row_find(struct reading *r, const u8 *key)
 		return NULL;
 	HASH_FIND(hh, r->by_words, r->words.data, r->words.length, m);
 	if (m)
-		return &m->row;
+		return m;
 	m = arena_new(arena, struct merged);
 	words = arena_strndup(arena, r->words.data, r->words.length);
 	if (!m || !words)
@@ -69,36 +65,34 @@ static struct row *row_find(struct reading *r, const u8 *key)
 		.keys = arena_alloc(arena, fields * sizeof(char *)),
 		.json = arena_strdup(arena, text_string(&r->json)),
 		.overflow = !key,
-		.buckets = arena_alloc(arena, is_histogram(r->rows) ? BUCKETS * sizeof(u64) : 0),
+		.key = key && r->rows->format->has_intervals ? arena_copy(arena, key, r->key_size) :
+							       NULL,
+		.first_ns = r->sink.when.from_ns,
 	};
-	if (!m->row.keys || !m->row.json || !m->row.buckets)
+	if (!m->row.keys || !m->row.json || (key && r->rows->format->has_intervals && !m->row.key))
 		return NULL;
 	HASH_ADD_KEYPTR(hh, r->by_words, words, r->words.length, m);
 	for (size_t i = 0; i < fields; i++, words += strlen(words) + 1)
 		m->row.keys[i] = words;
-	return m->hh.tbl ? &m->row : NULL;
+	return m->hh.tbl ? m : NULL;
 }
 
-/* The extremes stay as the kernel keeps them until all cells are in. */
 static int cell_add(void *context, const u8 *key, const struct cell *cell, u64 bucket)
 {
 	struct reading *r = context;
-	struct row *row;
+	struct merged *m;
 
 	if (!cell->count)
 		return 0;
 	/* A cell gets its time a moment after it is made. */
 	r->sink.when = (struct period){ cell->first_ns ?: now_ns(), FOREVER };
-	row = row_find(r, key);
-	if (!row)
+	m = row_find(r, key);
+	if (!m)
 		return -ENOMEM;
-	row->count += cell->count;
-	row->sum += cell->sum;
-	row->highest = max(row->highest, cell->highest);
-	row->lowest = max(row->lowest, cell->lowest_inverted);
-	if (is_histogram(r->rows))
-		row->buckets[bucket % BUCKETS] += cell->count;
-	return 0;
+	cell_merge(&m->cell, cell);
+	if (!aggregate_has_buckets(r->rows->format->aggregate))
+		return 0;
+	return buckets_add(&m->row.buckets, r->rows->format, !key, cell, bucket, &r->rows->arena);
 }
 
 static int by_size(const void *left, const void *right, void *context)
@@ -116,28 +110,33 @@ static int by_size(const void *left, const void *right, void *context)
 static int rows_finish(struct reading *r)
 {
 	struct rows *rows = r->rows;
-	u64 sign = rows->format->is_signed ? 1ULL << 63 : 0;
 
 	rows->items = arena_alloc(&rows->arena, HASH_COUNT(r->by_words) * sizeof(*rows->items));
 	if (!rows->items)
 		return -ENOMEM;
 	for (struct merged *m = r->by_words; m; m = m->hh.next) {
-		m->row.highest ^= sign;
-		m->row.lowest = ~m->row.lowest ^ sign;
+		m->row.count = m->cell.count;
+		m->row.sum = m->cell.sum;
+		m->row.lowest = cell_lowest(rows->format, &m->cell);
+		m->row.highest = cell_highest(rows->format, &m->cell);
+		if (buckets_settle(&m->row.buckets, rows->format, m->row.overflow, &rows->arena))
+			return -ENOMEM;
 		rows->items[rows->count++] = m->row;
 	}
 	qsort_r(rows->items, rows->count, sizeof(*rows->items), by_size, rows);
 	return 0;
 }
 
-int table_read(const struct table *t, const struct ksyms *ksyms, struct usyms *usyms,
-	       struct rows *out)
+int rows_collect(struct cells cells, const struct ksyms *ksyms, struct usyms *usyms,
+		 struct rows *out)
 {
-	struct reading r = { .table = t, .rows = out, .sink = { .ksyms = ksyms, .usyms = usyms } };
+	struct reading r = { .key_size = layout_kept_size(cells.format->keys),
+			     .rows = out,
+			     .sink = { .ksyms = ksyms, .usyms = usyms } };
 	int ret;
 
-	*out = (struct rows){ .format = &t->format };
-	ret = table_visit(t, cell_add, &r);
+	*out = (struct rows){ .format = cells.format };
+	ret = cells.visit(cells.source, cell_add, &r);
 	if (!ret)
 		ret = rows_finish(&r);
 	HASH_CLEAR(hh, r.by_words);

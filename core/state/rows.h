@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A table's rows as they are shown. Threads: any, but table_read() is slow, so not the loop. */
+/* A table's rows as they are shown. Threads: any, but rows_collect() is slow, so not the loop. */
 #ifndef STATE_ROWS_H
 #define STATE_ROWS_H
 
 #include "record/sink.h"
 #include "state/table.h"
+#include "state/buckets.h"
 
 /* Keys that read alike, such as stacks that differ in offsets, are one row. */
 struct row {
@@ -13,7 +14,9 @@ struct row {
 	bool overflow; /* stands for the keys that the table had no room for */
 	u64 count;
 	u64 sum, lowest, highest; /* in two's complement if the operand is signed */
-	u64 *buckets; /* of a histogram: BUCKETS counts */
+	struct buckets buckets; /* of hist and percentiles */
+	const u8 *key; /* with intervals: one of those that it stands for, as the kernel has it */
+	u64 first_ns; /* of that key */
 };
 
 struct rows {
@@ -23,15 +26,35 @@ struct rows {
 	struct arena arena;
 };
 
+/* Where rows come from: a table, a table's interval, or a span's entries. */
+struct cells {
+	const struct table_format *format;
+	int (*visit)(void *source, cell_visitor *visit, void *context);
+	void *source;
+};
+
 /* Either table of symbols may be NULL. Free *out whatever it returns. */
-int table_read(const struct table *t, const struct ksyms *ksyms, struct usyms *usyms,
-	       struct rows *out);
+int rows_collect(struct cells cells, const struct ksyms *ksyms, struct usyms *usyms,
+		 struct rows *out);
 void rows_free(struct rows *rows);
 
-/* The buckets in rising order of their values: the number of the nth. */
-int bucket_in_order(int n);
-/* The lowest and highest value in a bucket, in two's complement. */
-void bucket_bounds(int bucket, u64 *low, u64 *high);
+#define COLUMNS_MAX 6
+
+struct column {
+	const char *name;
+	u64 value;
+	bool is_signed;
+	bool is_unknown;
+};
+
+/* The values of one line of a table, before its keys. Ended by a NULL name. */
+typedef struct column line_columns[COLUMNS_MAX + 1];
+
+/* A row has one line, or in a histogram one for each bucket. */
+size_t row_line_count(const struct table_format *format, const struct row *row);
+/* Past the last line, as of a zeroed row, the names are still right. */
+void row_line(const struct table_format *format, const struct row *row, size_t line,
+	      line_columns out);
 
 /* Appends a value of the operand, with its sign. */
 void rows_value_print(const struct rows *rows, u64 value, struct text *out);

@@ -7,29 +7,28 @@
 #include "state/table.h"
 
 #define RESERVE_BYTES (24 << 10)
-#define LARGE_KEYS (LIMIT_TABLE_KEYS - TABLE_SMALL_KEYS)
 /* Probes are skipped on our CPU during a map call, so keep each short. */
 #define BATCH 256
 
-static struct table_state *state_of(const struct table *t)
+static size_t turns_of(const struct table *t)
 {
-	return t->maps.state.memory;
+	return t->format.has_intervals ? 2 : 1;
+}
+
+static size_t small_keys(const struct table *t)
+{
+	return min(t->format.room, TABLE_SMALL_KEYS);
+}
+
+static size_t large_keys(const struct table *t)
+{
+	return t->format.room - small_keys(t);
 }
 
 static int hash_create(const struct table *t, size_t keys, u32 flags, struct diag *d)
 {
 	return map_create(BPF_MAP_TYPE_HASH, "tracefs_table", t->key_size, sizeof(struct cell),
 			  keys, flags, d);
-}
-
-/* The kernel's allocator has sizes of a power of two, and of 96 and 192. */
-static size_t allocation_size(size_t size)
-{
-	size_t rounded = 64;
-
-	while (rounded < size)
-		rounded *= 2;
-	return rounded <= 256 && size <= rounded / 4 * 3 ? rounded / 4 * 3 : rounded;
 }
 
 /* A map that allocates keeps a few elements ready on each CPU. */
@@ -42,11 +41,11 @@ static int growing_maps_create(struct table *t, struct diag *d)
 {
 	LIBBPF_OPTS(bpf_map_create_opts, options);
 	struct table_maps *m = &t->maps;
-	int ret = charge_add(&t->charge, growing_map_bytes(t, TABLE_SMALL_KEYS), "the table", d);
+	int ret = charge_add(&t->charge, growing_map_bytes(t, small_keys(t)), "the table", d);
 
 	if (ret)
 		return ret;
-	m->small_fd = hash_create(t, TABLE_SMALL_KEYS, BPF_F_NO_PREALLOC, d);
+	m->small_fd = hash_create(t, small_keys(t), BPF_F_NO_PREALLOC, d);
 	if (m->small_fd < 0)
 		return m->small_fd;
 	options.inner_map_fd = m->small_fd;
@@ -60,8 +59,10 @@ static int growing_maps_create(struct table *t, struct diag *d)
 static int maps_create(struct table *t, struct diag *d)
 {
 	size_t each = hash_element_bytes(t->key_size, sizeof(struct cell));
-	bool has_keys = t->format.keys->field_count;
-	size_t reserve = has_keys ? RESERVE_BYTES / each : BUCKETS;
+	bool has_keys = t->format.keys->field_count || t->format.step ||
+			t->format.aggregate == AGGREGATE_PERCENTILES;
+	size_t reserve = has_keys ? RESERVE_BYTES / each : BUCKETS * turns_of(t);
+	size_t other_size = turns_of(t) * sizeof(struct cell[BUCKETS]);
 
 	if (t->key_size > LIMIT_KEY_BYTES)
 		return diag_fail(d, E2BIG, 0,
@@ -69,9 +70,13 @@ static int maps_create(struct table *t, struct diag *d)
 				 "a stack takes 1024 and a string 256",
 				 t->key_size, LIMIT_KEY_BYTES);
 	t->maps.key_bytes = allocation_size(each);
+	t->maps.room = t->format.room;
+	if (t->format.has_intervals && !(t->totals.other = arena_alloc(&t->arena, other_size)))
+		return diag_no_memory(d);
 	if (charge_add(&t->charge, hash_map_bytes(reserve) + (reserve + t->cpu_count) * each,
 		       "the table", d) ||
-	    shared_open(&t->maps.state, "tracefs_other", sizeof(struct table_state), d))
+	    shared_open(&t->maps.state, "tracefs_other", sizeof(struct table_state) + other_size,
+			d))
 		return diag_code(d);
 	t->maps.reserve_fd = hash_create(t, reserve, 0, d);
 	if (t->maps.reserve_fd < 0)
@@ -92,7 +97,9 @@ int table_new(struct tables *all, const struct table_format *format, struct tabl
 			     .maps = { .small_fd = -1, .large_slot_fd = -1, .reserve_fd = -1 },
 			     .large_fd = -1,
 			     .cpu_count = all->cpu_count,
-			     .key_size = table_key_size(format->keys, format->aggregate) };
+			     .key_size = table_key_size(format->keys, format->aggregate,
+							format->has_intervals),
+			     .harvest_lock = PTHREAD_MUTEX_INITIALIZER };
 	t->format.keys = layout_copy(format->keys, &t->arena);
 	ret = t->format.keys ? maps_create(t, d) : diag_no_memory(d);
 	if (ret) {
@@ -122,7 +129,7 @@ void table_put(struct table *t)
 		pthread_mutex_lock(&t->all->lock);
 		DL_DELETE(t->all->list, t);
 		pthread_mutex_unlock(&t->all->lock);
-		budget_give(state_of(t)->bytes);
+		budget_give(table_state(t)->bytes);
 	}
 	if (t->has_grower)
 		pthread_join(t->grower, NULL);
@@ -132,6 +139,7 @@ void table_put(struct table *t)
 	fd_close(&t->large_fd);
 	shared_close(&t->maps.state);
 	charge_release(&t->charge);
+	totals_free(&t->totals);
 	arena_free(&t->arena);
 	free(t);
 }
@@ -141,20 +149,20 @@ static void *table_grow(void *table)
 {
 	struct table *t = table;
 	struct diag ignored;
-	int fd = hash_create(t, LARGE_KEYS, BPF_F_NO_PREALLOC, &ignored);
+	int fd = hash_create(t, large_keys(t), BPF_F_NO_PREALLOC, &ignored);
 
 	store_release(&t->large_fd, max(fd, -1));
 	if (fd < 0 || bpf_map_update_elem(t->maps.large_slot_fd, &(u32){ 0 }, &fd, BPF_ANY))
-		store_release(&state_of(t)->stunted, true);
+		store_release(&table_state(t)->stunted, true);
 	return NULL;
 }
 
 static void growth_begin(struct table *t)
 {
-	size_t bytes = growing_map_bytes(t, LARGE_KEYS);
+	size_t bytes = growing_map_bytes(t, large_keys(t));
 	bool fits = budget_take(bytes, CLAIM_LASTING);
 
-	store_release(&state_of(t)->stunted, !fits);
+	store_release(&table_state(t)->stunted, !fits);
 	if (!fits)
 		return;
 	t->has_grower = !pthread_create(&t->grower, NULL, table_grow, t);
@@ -170,15 +178,15 @@ void tables_grow(struct tables *all)
 
 	pthread_mutex_lock(&all->lock);
 	DL_FOREACH(all->list, t)
-		if (!t->has_grower && load_acquire(&state_of(t)->keys) >= TABLE_GROWS_AT)
+		if (!t->has_grower && large_keys(t) &&
+		    load_acquire(&table_state(t)->keys) >= TABLE_GROWS_AT)
 			growth_begin(t);
 	pthread_mutex_unlock(&all->lock);
 }
 
-/* With no visitor, deletes the cells. */
-static int map_visit(const struct table *t, int fd, cell_visitor *visit, void *context)
+int table_map_visit(const struct table *t, int fd, cell_visitor *visit, void *context)
 {
-	bool has_bucket = t->format.aggregate == AGGREGATE_HIST;
+	bool has_bucket = aggregate_has_buckets(t->format.aggregate);
 	u8 *keys = malloc(BATCH * t->key_size);
 	struct cell cells[BATCH];
 	int ret = keys ? 0 : -ENOMEM, status = 0;
@@ -209,32 +217,53 @@ static int maps_visit(const struct table *t, cell_visitor *visit, void *context)
 	int ret = 0;
 
 	for (size_t i = 0; !ret && i < ARRAY_SIZE(fds); i++)
-		ret = map_visit(t, fds[i], visit, context);
+		ret = table_map_visit(t, fds[i], visit, context);
 	return ret;
 }
 
-int table_visit(const struct table *t, cell_visitor *visit, void *context)
+int table_others_visit(const struct table *t, size_t turn, cell_visitor *visit, void *context)
 {
-	int ret = maps_visit(t, visit, context);
+	int ret = 0;
 
 	for (u32 bucket = 0; !ret && bucket < BUCKETS; bucket++) {
-		struct cell cell = state_of(t)->other[bucket];
+		struct cell cell = table_state(t)->other[turn][bucket];
 
 		ret = visit(context, NULL, &cell, bucket);
 	}
 	return ret;
 }
 
-int table_clear(const struct table *t)
+int table_visit(void *table, cell_visitor *visit, void *context)
 {
-	struct table_state *state = state_of(t);
-	int ret = maps_visit(t, NULL, NULL);
+	struct table *t = table;
+	int ret;
 
-	if (ret)
-		return ret;
-	budget_give(state->bytes);
-	state->bytes = 0;
-	store_release(&state->keys, 0);
-	memset(state->other, 0, sizeof(state->other));
-	return 0;
+	pthread_mutex_lock(&t->harvest_lock);
+	ret = totals_visit(&t->totals, aggregate_has_buckets(t->format.aggregate), visit, context);
+	if (!ret)
+		ret = maps_visit(t, visit, context);
+	for (size_t turn = 0; !ret && turn < turns_of(t); turn++)
+		ret = table_others_visit(t, turn, visit, context);
+	pthread_mutex_unlock(&t->harvest_lock);
+	return ret;
+}
+
+int table_clear(struct table *t)
+{
+	struct table_state *state = table_state(t);
+	int ret;
+
+	pthread_mutex_lock(&t->harvest_lock);
+	ret = maps_visit(t, NULL, NULL);
+	if (!ret) {
+		budget_give(state->bytes);
+		state->bytes = 0;
+		store_release(&state->keys, 0);
+		memset(state->other, 0, turns_of(t) * sizeof(*state->other));
+		totals_free(&t->totals);
+	}
+	if (!ret && t->totals.other)
+		memset(t->totals.other, 0, sizeof(*state->other));
+	pthread_mutex_unlock(&t->harvest_lock);
+	return ret;
 }

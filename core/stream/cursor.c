@@ -32,12 +32,16 @@ void cursor_free(struct cursor *c)
 	free(c->heap);
 }
 
-static bool is_selected(const struct cursor *c, const struct tracefs_record *record)
+static bool is_selected(const struct cursor *c, const struct lane *lane)
 {
+	const struct tracefs_record *record = lane->head;
 	const struct feed *feed;
 
-	if (record->id == ID_MISSED && c->selection.cpu != NO_CPU)
+	if (record->id == ID_CLEARED)
 		return false;
+	/* What is about a whole probe is in no CPU's files. */
+	if (lane->index == c->notes_index && c->selection.cpu != NO_CPU)
+		return !record_feed(c->layouts, record);
 	if (!c->selection.feed)
 		return true;
 	feed = record_feed(c->layouts, record);
@@ -51,8 +55,10 @@ static void lane_seek(const struct cursor *c, struct lane *lane, const u8 *at)
 		if (at == lane->run_end)
 			at = history_run(lane->history, &lane->place.position, &lane->run_end);
 		lane->head = (const void *)at;
-		if (!at || is_selected(c, lane->head))
+		if (!at || is_selected(c, lane))
 			return;
+		if (!c->selection.feed)
+			lane->place.weight += record_weight(lane->head);
 		lane->place.position += TRACEFS_PADDED(lane->head->size);
 		at += TRACEFS_PADDED(lane->head->size);
 	}
@@ -64,12 +70,11 @@ static void lane_begin(const struct cursor *c, struct lane *lane)
 	const struct tally *tally = feed ? &feed->shares[lane->index].tally : &lane->history->tally;
 	const u8 *end;
 
-	lane_seek(c, lane, lane->run_end);
-	if (!c->reports_loss)
-		return;
 	lane->place.weight = max(lane->place.weight, tally->cleared);
-	if (tally->evicted <= lane->place.weight)
+	if (!c->reports_loss || tally->evicted <= lane->place.weight) {
+		lane_seek(c, lane, lane->run_end);
 		return;
+	}
 	/* The gap ends where the history now starts. */
 	lane->head = (const void *)history_run(lane->history, &(u64){ 0 }, &end);
 	lane->lost = (struct tracefs_record){

@@ -94,7 +94,7 @@ static void drain_pass(struct drain *d, bool flush)
 	}
 	s->horizon_ns = max(s->horizon_ns, horizon);
 	/* After a trigger, a quiet tick shows that the last programs have finished. */
-	s->ended = stopped && (s->ended || (d->stop_seen && !awake));
+	s->ended = stopped && !d->awaits_rows && (s->ended || (d->stop_seen && !awake));
 	d->stop_seen = stopped;
 	if (!d->tick.set && !d->transport->overwrite && (awake || stopped != s->ended))
 		timer_set(&d->tick, TICK_NS);
@@ -129,8 +129,10 @@ static void ring_ready(struct watch *watch)
 static void records_replay(void *context, const struct tracefs_record *record, size_t count)
 {
 	struct drain_cpu *c = context;
+	const struct feed *feed = record_feed(c->drain->store->layouts, record);
 
-	store_accept(c->drain->store, c->cpu, record, count);
+	if (!feed || record->time_ns > feed->cleared_ns)
+		store_accept(c->drain->store, c->cpu, record, count);
 }
 
 static int cpu_replay(struct drain_cpu *c)

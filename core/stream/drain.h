@@ -45,6 +45,7 @@ struct drain {
 	/* Due at once: however many rings call, the loop's next round has one pass. */
 	struct timer call;
 	bool stop_seen;
+	bool awaits_rows; /* the streams do not end before the last interval's rows are in */
 	/* Runs after each pass, before any reader does. */
 	void (*passed)(struct drain *drain);
 };

@@ -95,6 +95,45 @@ void history_empty(struct history *h, eviction_callback *evicted, void *context)
 		chunk_put(oldest_evict(h, evicted, context));
 }
 
+/* Returns the chunk at that position, which only h has from then on; or NULL. */
+static struct chunk *chunk_unshare(struct history *h, u64 position)
+{
+	struct chunk *shared = history_chunk(h, position), *own;
+
+	if (shared->refs == 1)
+		return shared;
+	own = budget_realloc(NULL, 0, sizeof(*own));
+	if (!own)
+		return NULL;
+	*own = *shared;
+	own->refs = 1;
+	shared->refs--;
+	if (h->room_end == (u8 *)shared->data + CHUNK_SIZE) {
+		h->room = (u8 *)own->data + h->end % CHUNK_SIZE;
+		h->room_end = (u8 *)own->data + CHUNK_SIZE;
+	}
+	return *chunk_slot(h, position) = own;
+}
+
+int history_rewrite(struct history *h, void (*change)(void *context, struct tracefs_record *record),
+		    void *context)
+{
+	for (u64 position = h->start; position < h->end; position += CHUNK_SIZE) {
+		struct chunk *chunk = chunk_unshare(h, position);
+		struct tracefs_record *record;
+		size_t used;
+
+		if (!chunk)
+			return -ENOMEM;
+		used = h->end - position < CHUNK_SIZE ? h->end - position : chunk->used;
+		for (size_t at = 0; at < used; at += TRACEFS_PADDED(record->size)) {
+			record = (void *)((u8 *)chunk->data + at);
+			change(context, record);
+		}
+	}
+	return 0;
+}
+
 int history_copy(const struct history *h, struct history *copy)
 {
 	*copy = *h;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The newest records of one CPU, in chunks that never change once written,
- * so that a snapshot can keep them by reference.
+ * The newest records of one CPU, in chunks that a snapshot can keep by reference, since
+ * what they hold never changes while it does.
  *
  * A position is a chunk's number times CHUNK_SIZE, plus an offset in it.
  * A weight is a number of records, where an @lost counts as its count.
@@ -44,6 +44,10 @@ void history_init(struct history *h, size_t size);
 /* Begins a chunk, if need be in place of the oldest. False if out of memory. */
 bool history_extend(struct history *h, eviction_callback *evicted, void *context);
 void history_empty(struct history *h, eviction_callback *evicted, void *context);
+/* Lets change() alter each record but for its size. Copies of the history keep theirs as they were. */
+int history_rewrite(struct history *h, void (*change)(void *context, struct tracefs_record *record),
+		    void *context);
+
 /* On success the caller frees *copy, which takes no more records. */
 int history_copy(const struct history *h, struct history *copy);
 void history_free(struct history *h);

@@ -209,6 +209,11 @@ void store_accept(struct store *s, int cpu, const struct tracefs_record *record,
 		append(s, cpu, share, record, count, count);
 }
 
+void store_accept_own(struct store *s, const struct tracefs_record *record)
+{
+	append(s, s->cpu_count, &s->layouts[record->id]->feed->shares[s->cpu_count], record, 1, 1);
+}
+
 void store_empty(struct store *s, int index)
 {
 	struct history *h = &s->histories[index];
@@ -231,4 +236,40 @@ void store_clear(struct store *s)
 		feed->in_rings &= feed->state != NULL;
 	}
 	store_collect(s);
+}
+
+struct clearing {
+	struct store *store;
+	struct feed *feed;
+	struct share *share;
+};
+
+/* Its weight stays, so that those who read the whole history see no gap. */
+static void record_clear(void *context, struct tracefs_record *record)
+{
+	struct clearing *c = context;
+
+	if (record_feed(c->store->layouts, record) != c->feed)
+		return;
+	record->site = record_weight(record);
+	record->id = ID_CLEARED;
+	record->lost = 0;
+	c->share->held--;
+	c->share->tally.evicted += record->site;
+}
+
+int store_clear_feed(struct store *s, struct feed *feed)
+{
+	int ret = 0;
+
+	for (int i = 0; !ret && i <= s->cpu_count; i++) {
+		struct clearing clearing = { s, feed, &feed->shares[i] };
+
+		feed->shares[i].tally.cleared = feed->shares[i].tally.appended;
+		if (feed->shares[i].held)
+			ret = history_rewrite(&s->histories[i], record_clear, &clearing);
+	}
+	feed->records = 0;
+	feed->cleared_ns = now_ns();
+	return ret;
 }

@@ -31,6 +31,7 @@ struct feed {
 	u16 id; /* of one of its layouts, by which notes name it */
 	u64 limit; /* it is done after this many records; 0 for never */
 	u64 records; /* since the last "clear" */
+	u64 cleared_ns; /* when its own records were last cleared */
 	int refs; /* open files, and snapshots with its records */
 	bool in_rings; /* rings that overwrite may hold its records, until "clear" */
 	/* Called when it is removed, unused, and has no record left. */
@@ -63,6 +64,8 @@ void store_collect(struct store *s);
  * id and lost. Those that no layout can decode are dropped.
  */
 void store_accept(struct store *s, int cpu, const struct tracefs_record *record, size_t count);
+/* Takes a record that the daemon has made for a probe, and that is of no CPU. */
+void store_accept_own(struct store *s, const struct tracefs_record *record);
 /* Notes what the probe has lost on that CPU and no note has told yet. */
 void store_note_lost(struct store *s, int cpu, struct feed *feed, u64 lost, u64 time_ns);
 /* cpu may be NO_CPU, and feed and text NULL. */
@@ -72,12 +75,14 @@ void store_note(struct store *s, int cpu, u16 id, const struct feed *feed, u64 v
 /* Forgets the records of one history, or of all, and tells no reader. */
 void store_empty(struct store *s, int index);
 void store_clear(struct store *s);
+/* The same for one probe's. It fails only for want of memory, and may then have forgotten some. */
+int store_clear_feed(struct store *s, struct feed *feed);
 
 static inline u64 record_weight(const struct tracefs_record *record)
 {
 	if (record->id < ID_FIRST_NOTE)
 		return 1;
-	return record->id == ID_LOST_RING ? record->site : 0;
+	return record->id == ID_LOST_RING || record->id == ID_CLEARED ? record->site : 0;
 }
 
 /* NULL for a note that is about no probe. */

@@ -1,7 +1,7 @@
 # What the system tests trace, and read with.
 program_args = ['-D_GNU_SOURCE', '-fno-omit-frame-pointer', '-mno-omit-leaf-frame-pointer']
 
-foreach name : ['workload', 'seek', 'reader', 'bpf-objects', 'expressions', 'bloat']
+foreach name : ['workload', 'seek', 'reader', 'bpf-objects', 'expressions', 'bloat', 'provoke']
   executable(name, name + '.c', c_args: program_args,
              dependencies: dependency('threads'))
 endforeach
@@ -12,6 +12,8 @@ libcallee = shared_library('callee', 'libcallee.c', c_args: callee_args)
 callee = executable('callee', 'callee.c', c_args: callee_args, link_with: libcallee, pie: true)
 executable('awkward', 'awkward.c', c_args: callee_args, pie: true)
 executable('awkward-rebuilt', 'awkward.c', c_args: callee_args + '-DREBUILT', pie: true)
+executable('waits', 'waits.c', c_args: callee_args, pie: true,
+           dependencies: [dependency('threads'), cc.find_library('m')])
 subdir('foreign')
 
 foreach name : ['ring-abuse', 'symbols']

@@ -133,6 +133,15 @@ total() { mawk -v column="$1" '!/^#/ { sum += $column } END { print sum + 0 }' o
 	no_probes
 }
 
+@test "a script says so when its mount is stopped or scoped" {
+	ctl stop "scope pid $$"
+	for script in opensnoop 'funccount write_null 0' 'biolatency 0'; do
+		# shellcheck disable=SC2086
+		has "$(TRACE=$T "$EXAMPLES"/$script 2>&1 >/dev/null)" \
+			"${script%% *}: this mount has been stopped" "sees only the scope pid $$"
+	done
+}
+
 @test "every script has a usage line, and passes on a refusal" {
 	local path count=0
 

@@ -5,6 +5,7 @@
 load helpers
 
 TOP=$HERE/../..
+PATH=$TRACEFS_BUILD/run:$PATH
 
 setup_file() { :; }
 
@@ -39,6 +40,10 @@ transcripts() {
 
 @test "the examples of tracefs(8) give the output shown" {
 	transcripts man/tracefs.8 3
+}
+
+@test "the examples of tracefs-run(8) give the output shown" {
+	transcripts man/tracefs-run.8 2
 }
 
 @test "the examples of tracefs(5) give the output shown" {

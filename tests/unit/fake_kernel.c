@@ -351,10 +351,27 @@ const char *fake_kernel_create(void)
 	return root;
 }
 
+/* Every span keeps a number "n" and a string "s". */
+static int kept_find(const struct attacher *attacher, const struct actions *actions,
+		     struct arena *arena, const struct layout **out, struct diag *d)
+{
+	struct field fields[] = { field_of_type(type_find("u32"), 0),
+				  field_of_type(type_find("string"), 0) };
+	struct layout l = { .fields = fields, .field_count = ARRAY_SIZE(fields) };
+
+	fields[0].name = "n";
+	fields[1].name = "s";
+	fields[1].can_fail = true;
+	layout_arrange(&l);
+	*out = layout_copy(&l, arena);
+	return *out ? 0 : diag_no_memory(d);
+}
+
 int fake_resolve(const struct definition *def, struct kernel *kernel, struct arena *arena,
 		 struct resolution *out, struct diag *d)
 {
-	return definition_resolve(def, &(struct attacher){ .kernel = kernel }, arena, out, d);
+	return definition_resolve(
+		def, &(struct attacher){ .kernel = kernel, .kept_find = kept_find }, arena, out, d);
 }
 
 bool definition_needs_host(const struct definition *def)

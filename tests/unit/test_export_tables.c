@@ -23,8 +23,6 @@ static struct row *row_add(struct rows *rows, u64 count, const char *words)
 	row->keys = allocate(keys * sizeof(*row->keys));
 	for (size_t i = 0; i < keys; i++)
 		row->keys[i] = strsep(&rest, " ");
-	if (rows->format->aggregate == AGGREGATE_HIST)
-		row->buckets = allocate(BUCKETS * sizeof(u64));
 	return row;
 }
 
@@ -157,10 +155,9 @@ static void test_metrics_buckets_are_cumulative_and_shared(void **state)
 	struct probe_report probe = { "h", {}, rows_new("h", AGGREGATE_HIST, "k:u8", 2) };
 	struct row *row = row_add(&probe.rows, 3, "1");
 
-	row->buckets[BUCKET_NEGATIVE + 1] = 1;
-	row->buckets[3] = 2;
+	row->buckets = (struct buckets){ (struct bucket[]){ { -1, -1, 1 }, { 4, 7, 2 } }, 2 };
 	row->sum = 9;
-	row_add(&probe.rows, 1, "2")->buckets[0] = 1;
+	row_add(&probe.rows, 1, "2")->buckets = (struct buckets){ &(struct bucket){ 0, 0, 1 }, 1 };
 	metrics_check(&probe, 1);
 	assert_has("histogram\n"
 		   "tracefs_table_hist_bucket{probe=\"h\",k=\"1\",le=\"-2\"} 0\n"

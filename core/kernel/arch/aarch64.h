@@ -25,6 +25,7 @@
 /* The kernel has no uprobes for 32-bit code, so that number is no machine's. */
 #define ARCH_MACHINE EM_AARCH64
 #define ARCH_MACHINE_32 0xffff
+#define ARCH_LIBRARY_KIND 0x0a03
 #define ARCH_WORD_32 4
 #define ARCH_STATIC_ARGUMENTS_32 ""
 /* The architecture promises progress to an exclusive pair only within so many bytes. */

@@ -40,6 +40,8 @@
 /* The user code that takes uprobes, by the e_machine of its file. */
 #define ARCH_MACHINE EM_X86_64
 #define ARCH_MACHINE_32 EM_386
+/* How the loader's cache marks this processor's libraries. */
+#define ARCH_LIBRARY_KIND 0x0303
 /* A 32-bit program has its arguments on the stack, after the return address; or in these. */
 #define ARCH_WORD_32 4
 #define ARCH_STATIC_ARGUMENTS_32 "%ax, %dx, %cx"

@@ -109,7 +109,8 @@ static bool needs_plans(const struct clauses *clauses)
 {
 	const struct actions *a = &clauses->actions;
 
-	return clauses->filter || a->aggregate || a->every || a->rate || a->limit;
+	return clauses->filter || a->aggregate || a->every || a->rate || a->limit ||
+	       actions_use_spans(a);
 }
 
 static int own_resolve(struct resolver *r)

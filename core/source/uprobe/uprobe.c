@@ -4,7 +4,9 @@
 #include <stdio.h>
 
 #include "base/number.h"
+#include "kernel/modules.h"
 #include "kernel/system.h"
+#include "process/search.h"
 #include "source/registers.h"
 #include "source/words.h"
 #include "source/uprobe/code.h"
@@ -26,9 +28,39 @@ struct place_context {
 	const char *why_no_arguments;
 };
 
+/* For NAME:SYMBOL, where no module has the name. */
+static bool file_search(const char *target, char path[PATH_MAX])
+{
+	size_t length = strcspn(target, ":*?[\\");
+	char name[NAME_MAX + 1];
+
+	if (!length || length > NAME_MAX || target[length] != ':')
+		return false;
+	snprintf(name, sizeof(name), "%.*s", (int)length, target);
+	if (!library_search(name, path) && !program_search(name, STANDARD_PATH, path))
+		return false;
+	return !module_is_loaded(name) && !module_is_builtin(name) && !module_is_installed(name);
+}
+
 static bool uprobe_claims(const char *target)
 {
-	return strchr(target, '/');
+	char path[PATH_MAX];
+
+	return strchr(target, '/') || file_search(target, path);
+}
+
+static char *uprobe_expand(char *target, struct arena *arena)
+{
+	struct text whole = {};
+	char path[PATH_MAX];
+
+	if (strchr(target, '/') || !file_search(target, path))
+		return target;
+	path_print(path, &whole);
+	text_puts(&whole, strchr(target, ':'));
+	target = whole.failed ? NULL : arena_strndup(arena, whole.data, whole.length);
+	text_free(&whole);
+	return target;
 }
 
 /* /PATH:PLACE[(SEMAPHORE)], with %return before or after the semaphore. */
@@ -244,7 +276,7 @@ static int uprobe_prepare(struct attachment *a, const struct arming *arming, str
 	if (feature_require(arming->attacher->kernel, FEATURE_UPROBES, d))
 		return diag_code(d);
 	a->hook = register_hook();
-	a->hook.nests = a->hook.is_preemptible = true;
+	a->hook.nests = a->hook.is_preemptible = a->hook.runs_before_earlier = true;
 	if (container_of(a, struct uprobe, attachment)->is_32_bits)
 		a->hook.return_frame = &register_frame_32;
 	return 0;
@@ -281,6 +313,7 @@ const struct source source_uprobe = {
 	.attachment_size = sizeof(struct uprobe),
 	.default_group = "uprobes",
 	.claims = uprobe_claims,
+	.expand = uprobe_expand,
 	.parse = uprobe_parse,
 	.print = uprobe_print,
 	.resolve = uprobe_resolve,

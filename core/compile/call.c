@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* How a return probe gets its call's arguments and start: through a map. */
+/*
+ * A return probe gets its call's start and arguments from a span that the daemon declares for it.
+ * That one is private, and small enough to be handled on the stack.
+ */
 #include <bpf/bpf.h>
 
 #include "compile/emitter.h"
@@ -49,7 +52,7 @@ static void emit_sweep_step(struct code *c, const struct host_maps *host)
 }
 
 /* Calls that never return, as exit() does not, would otherwise fill the map. */
-static int sweeper_attach(struct entries *entries, const struct host_maps *host, struct diag *d)
+static int sweeper_attach(struct calls *calls, const struct host_maps *host, struct diag *d)
 {
 	struct program_kind kind = { .name = "tracefs_sweep",
 				     .type = BPF_PROG_TYPE_RAW_TRACEPOINT };
@@ -59,7 +62,7 @@ static int sweeper_attach(struct entries *entries, const struct host_maps *host,
 
 	call(c, BPF_FUNC_get_prandom_u32);
 	jump_if_imm(c, BPF_JSET, R0, EXITS_PER_SWEEP - 1, done);
-	map_handle(c, R1, entries->fd);
+	map_handle(c, R1, calls->span.fd);
 	callback_address(c, R2);
 	set(c, R3, 0);
 	set(c, R4, 0);
@@ -70,44 +73,39 @@ static int sweeper_attach(struct entries *entries, const struct host_maps *host,
 	program = code_load_or_name_lack(host->kernel, c, &kind, d);
 	if (program < 0)
 		return program;
-	entries->sweeper_fd = bpf_raw_tracepoint_open("sched_process_exit", program);
+	calls->sweeper_fd = bpf_raw_tracepoint_open("sched_process_exit", program);
 	close(program);
-	return entries->sweeper_fd < 0 ?
-		       system_refused(d, entries->sweeper_fd, "cannot follow exits") :
-		       0;
+	return calls->sweeper_fd < 0 ? system_refused(d, calls->sweeper_fd, "cannot follow exits") :
+				       0;
 }
 
-int entries_open(struct entries *entries, const struct host_maps *host, const struct hook *hook,
-		 size_t plan_count, size_t saved_count, struct diag *d)
+int calls_open(struct calls *calls, const struct host_maps *host, const struct hook *hook,
+	       size_t plan_count, size_t saved_count, struct diag *d)
 {
 	/* A longjmp() leaves entries of a live task behind, which only an LRU map drops. */
 	int type = hook->takes_lru ? BPF_MAP_TYPE_LRU_HASH : BPF_MAP_TYPE_HASH;
-	size_t count = ENTRIES * min(plan_count, PLANS_COUNTED) +
-		       (size_t)ENTRIES_PER_CPU * host->cpu_count;
-	size_t each;
+	size_t room = ENTRIES * min(plan_count, PLANS_COUNTED) +
+		      (size_t)ENTRIES_PER_CPU * host->cpu_count;
 	int ret;
 
-	entries->size = ENTRY_ARGUMENTS + 8 * (int)saved_count;
-	each = hash_element_bytes(sizeof(struct entry_key), entries->size);
-	ret = charge_add(&entries->charge, hash_map_bytes(count) + count * each,
-			 "the calls in progress", d);
-	if (ret)
-		return ret;
-	entries->fd = map_create(type, "tracefs_entries", sizeof(struct entry_key), entries->size,
-				 count, 0, d);
-	ret = min(entries->fd, 0);
+	calls->span = (struct span_maps){ .fd = -1,
+					  .key_size = sizeof(struct entry_key),
+					  .value_size = ENTRY_ARGUMENTS + 8 * saved_count,
+					  .time_at = ENTRY_START,
+					  .is_private = true };
+	ret = span_map_open(&calls->span, type, room, &calls->charge, "the calls in progress", d);
 	if (!ret && host->task.stack)
-		ret = sweeper_attach(entries, host, d);
+		ret = sweeper_attach(calls, host, d);
 	if (ret)
-		entries_close(entries);
+		calls_close(calls);
 	return ret;
 }
 
-void entries_close(struct entries *entries)
+void calls_close(struct calls *calls)
 {
-	fd_close(&entries->sweeper_fd);
-	fd_close(&entries->fd);
-	charge_release(&entries->charge);
+	fd_close(&calls->sweeper_fd);
+	fd_close(&calls->span.fd);
+	charge_release(&calls->charge);
 }
 
 static void emit_key(struct emitter *e, int key, const struct node *frame)
@@ -126,41 +124,26 @@ static void emit_key(struct emitter *e, int key, const struct node *frame)
 	store(c, 8, FP, key + IN_KEY(function), R0);
 }
 
-static void emit_map_call(struct code *c, int helper, int entries_fd, int key)
+void emit_call_end(struct emitter *e, const struct calls *calls)
 {
-	map_handle(c, R1, entries_fd);
-	lea(c, R2, FP, key);
-	call(c, helper);
-}
-
-void emit_entry_take(struct emitter *e, const struct entries *entries)
-{
-	int size = ENTRY_ARGUMENTS + 8 * (int)e->plan->saved_count, key;
+	struct span_access access = { &calls->span, FP,
+				      .copied = ENTRY_ARGUMENTS + 8 * (int)e->plan->saved_count };
 	struct code *c = &e->code;
-	label done = label_new(c);
+	label none = label_new(c);
 
-	e->entry = frame_alloc(c, size + 8);
-	e->latency = e->entry + size;
-	key = frame_alloc(c, sizeof(struct entry_key));
-	emit_key(e, key, e->hook->return_frame);
-	emit_map_call(c, BPF_FUNC_map_lookup_elem, entries->fd, key);
+	access.entry = e->entry = frame_alloc(c, access.copied + 8);
+	access.since = e->entry + ENTRY_START;
+	e->latency = e->entry + access.copied;
+	if (e->plan->uses_latency)
+		access.latency = e->latency;
+	access.key = frame_alloc(c, sizeof(struct entry_key));
+	emit_key(e, access.key, e->hook->return_frame);
 	/* All of it, so that the verifier's two paths merge. */
 	set(c, R1, 0);
-	for (int at = 0; at <= size; at += 8)
-		store(c, 8, FP, e->entry + at, R1);
-	jump_if_imm(c, BPF_JEQ, R0, 0, done);
-	for (int at = 0; at < size; at += 8) {
-		load(c, 8, R1, R0, at);
-		store(c, 8, FP, e->entry + at, R1);
-	}
-	if (e->plan->uses_latency) {
-		call(c, BPF_FUNC_ktime_get_ns);
-		load(c, 8, R1, FP, e->entry + ENTRY_START);
-		alu(c, BPF_SUB, R0, R1);
-		store(c, 8, FP, e->latency, R0);
-	}
-	emit_map_call(c, BPF_FUNC_map_delete_elem, entries->fd, key);
-	label_here(c, done);
+	for (int at = e->entry; at <= e->latency; at += 8)
+		store(c, 8, FP, at, R1);
+	emit_span_get(e, &access, none);
+	label_here(c, none);
 	frame_free(c, sizeof(struct entry_key));
 }
 
@@ -189,22 +172,23 @@ int program_load_entry(const struct program_spec *spec, struct diag *d)
 	struct program_kind kind = spec->hook->kind;
 	struct code *c = &e.code;
 	label done = label_new(c);
-	int key = frame_alloc(c, sizeof(struct entry_key));
+	struct span_access access = { &spec->calls->span, FP,
+				      .key = frame_alloc(c, sizeof(struct entry_key)) };
+	int size = (int)access.maps->value_size;
 
 	e.plan = spec->plan;
 	e.word = frame_alloc(c, 8);
-	e.entry = frame_alloc(c, spec->entries->size);
+	access.entry = e.entry = frame_alloc(c, size);
 	alu(c, BPF_MOV, CONTEXT, R1);
 	/* Whatever the switches say: they may have changed by the return. */
-	emit_scope(&e, false, done);
-	emit_key(&e, key, spec->hook->entry_frame);
-	emit_entry_fill(&e, spec->entries->size, done);
+	if (!actions_follow_span(e.actions))
+		emit_scope(&e, false, done);
+	emit_key(&e, access.key, spec->hook->entry_frame);
+	emit_entry_fill(&e, size, done);
 	if (e.plan->uses_latency)
 		call(c, BPF_FUNC_ktime_get_ns);
 	store(c, 8, FP, e.entry + ENTRY_START, R0);
-	lea(c, R3, FP, e.entry);
-	set(c, R4, BPF_ANY);
-	emit_map_call(c, BPF_FUNC_map_update_elem, spec->entries->fd, key);
+	emit_span_put(&e, &access, done);
 	label_here(c, done);
 	leave(c, spec->hook->result);
 	kind.name = "tracefs_entry";

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Puts the rows of each finished interval in the streams. A timer asks for those that are due;
+ * "stop" and a probe's removal end an interval early.
+ */
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "instance/internal.h"
+#include "kernel/system.h"
+
+/* A probe whose interval is ending. Both it and its table are held. */
+struct ending {
+	struct probe *probe;
+	struct table *table;
+};
+
+typedef vec(struct ending) endings;
+
+static void ending_add(endings *all, struct probe *probe)
+{
+	struct ending *ending = vec_push(all);
+
+	if (!ending)
+		return;
+	*ending = (struct ending){ probe, table_get(probe->table) };
+	probe->feed.refs++;
+	table_turn(probe->table);
+}
+
+static void record_take(void *store, const struct tracefs_record *record)
+{
+	store_accept_own(store, record);
+}
+
+static void ending_finish(struct instance *in, const struct ending *ending)
+{
+	struct cells cells = { &ending->table->format, table_harvest, ending->table };
+	struct ksyms *ksyms;
+	struct rows rows;
+	int ret;
+
+	instance_lock(in);
+	ksyms = instance_symbols_get(in);
+	instance_unlock(in);
+	ret = rows_collect(cells, ksyms, in->host->usyms, &rows);
+
+	instance_lock(in);
+	if (!ret)
+		interval_records_make(&rows, &ending->probe->interval_layouts, now_ns(),
+				      record_take, &in->store);
+	else
+		store_note(&in->store, NO_CPU, ID_MARK, &ending->probe->feed, 0, now_ns(),
+			   "an interval's rows are missing, for want of memory");
+	drain_now(&in->drain);
+	ending->probe->feed.refs--;
+	instance_unlock(in);
+	rows_free(&rows);
+	ksyms_put(ksyms);
+	table_put(ending->table);
+}
+
+/* Frees the list. */
+static void endings_finish(struct instance *in, endings *all)
+{
+	if (all->count)
+		programs_wait();
+	vec_for_each(ending, all)
+		ending_finish(in, ending);
+	vec_free(all);
+}
+
+void intervals_schedule(struct instance *in)
+{
+	bool runs = !load_acquire(&in->maps.state->stopped);
+	u64 now = now_ns(), next = FOREVER;
+	struct probe *probe;
+
+	assert_baton();
+	DL_FOREACH(in->probes, probe) {
+		if (!probe->interval_ns || probe->pending || !runs)
+			continue;
+		if (!probe->due_ns)
+			probe->due_ns = now + probe->interval_ns;
+		next = min(next, probe->due_ns);
+		in->drain.awaits_rows = true;
+	}
+	timer_set(&in->interval_timer, next == FOREVER ? 0 : max(next, now + 1) - now);
+}
+
+void intervals_end(struct instance *in)
+{
+	endings due = {};
+	struct probe *probe;
+	bool stopped;
+	u64 now;
+
+	pthread_mutex_lock(&in->interval_lock);
+	instance_lock(in);
+	stopped = load_acquire(&in->maps.state->stopped);
+	now = now_ns();
+	DL_FOREACH(in->probes, probe) {
+		if (!probe->due_ns || (probe->due_ns > now && !stopped))
+			continue;
+		ending_add(&due, probe);
+		/* A late end keeps the beat, and skips the ends that it has missed. */
+		probe->due_ns = stopped ? 0 :
+					  now + probe->interval_ns -
+						  (now - probe->due_ns) % probe->interval_ns;
+	}
+	instance_unlock(in);
+	endings_finish(in, &due);
+
+	instance_lock(in);
+	if (stopped && in->stage != INSTANCE_REMOVED)
+		in->drain.awaits_rows = false;
+	intervals_schedule(in);
+	instance_unlock(in);
+	pthread_mutex_unlock(&in->interval_lock);
+}
+
+void interval_end_last(struct instance *in, struct probe *probe)
+{
+	endings one = {};
+
+	pthread_mutex_lock(&in->interval_lock);
+	instance_lock(in);
+	if (probe->due_ns)
+		ending_add(&one, probe);
+	instance_unlock(in);
+	endings_finish(in, &one);
+	pthread_mutex_unlock(&in->interval_lock);
+}
+
+static void job_run(struct job *job)
+{
+	intervals_end(container_of(job, struct instance, interval_job));
+}
+
+static void job_finish(struct job *job)
+{
+	struct instance *in = container_of(job, struct instance, interval_job);
+
+	in->interval_job_queued = false;
+	/* The timer may have run out while this was queued. */
+	intervals_schedule(in);
+	drain_now(&in->drain);
+	instance_put(in);
+}
+
+void intervals_end_soon(struct instance *in)
+{
+	assert_baton();
+	if (in->interval_job_queued || in->stage != INSTANCE_LIVE)
+		return;
+	in->interval_job_queued = true;
+	in->interval_job = (struct job){ .run = job_run, .finish = job_finish };
+	in->refs++;
+	worker_submit(in->host->workers[ERRAND_INTERVAL], &in->interval_job);
+}

@@ -1,0 +1,275 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Which probes share a span, and what they must agree on. */
+#include <utlist.h>
+
+#include "instance/internal.h"
+
+int ledger_fill(struct ledger *ledger, const struct instance *in)
+{
+	struct probe *probe;
+	struct target *target;
+
+	DL_FOREACH(in->probes, probe) {
+		LL_FOREACH(probe->targets, target) {
+			const struct target **entry = vec_push(ledger);
+
+			if (!entry)
+				return -ENOMEM;
+			*entry = target;
+		}
+	}
+	return 0;
+}
+
+static const struct actions *actions_of(const struct target *target)
+{
+	return &target->def->clauses.actions;
+}
+
+static bool names(const struct span_use *use, const char *span)
+{
+	return use->name && span && streq(use->name, span);
+}
+
+static int span_unknown(const struct ledger *ledger, const struct span_use *use, struct diag *d)
+{
+	struct suggestion near = suggestion_for(use->name);
+
+	diag_set(d, SPAN_UNKNOWN, use->column,
+		 "no probe begins a span \"%s\"; define one before this, or in the same write",
+		 use->name);
+	vec_for_each(target, ledger)
+		if (actions_of(*target)->begun.name)
+			suggestion_offer(&near, actions_of(*target)->begun.name);
+	return suggestion_add(&near, d);
+}
+
+static int kept_find(const struct ledger *ledger, const struct actions *actions,
+		     struct arena *arena, const struct layout **out, struct diag *d)
+{
+	static const struct layout nothing;
+	struct layout *common = NULL;
+	const struct plan *plan;
+
+	vec_for_each(target, ledger) {
+		if (!names(&actions_of(*target)->begun, actions->taken.name))
+			continue;
+		for (size_t i = 0; (plan = target_plan(*target, i)); i++) {
+			common = common ?: layout_copy(&plan->kept.layout, arena);
+			if (!common)
+				return diag_no_memory(d);
+			layout_narrow(common, &plan->kept.layout);
+		}
+	}
+	*out = common ?: &nothing;
+	return common || actions_renew_span(actions) ? 0 : span_unknown(ledger, &actions->taken, d);
+}
+
+int spans_kept_find(const struct attacher *attacher, const struct actions *actions,
+		    struct arena *arena, const struct layout **out, struct diag *d)
+{
+	const struct instance *in = container_of(attacher, struct instance, attacher);
+	struct ledger own = {};
+	int ret;
+
+	if (!in->ledger && ledger_fill(&own, in))
+		ret = diag_no_memory(d);
+	else
+		ret = kept_find(in->ledger ?: &own, actions, arena, out, d);
+	vec_free(&own);
+	return ret;
+}
+
+static const char *kind_of(const struct field *key)
+{
+	if (key->shape == SHAPE_CHARS)
+		return "a string";
+	return key->count ? "an array" : "a number";
+}
+
+static int keys_agree(const struct span_use *use, const struct layout *own,
+		      const struct layout *other, const char *other_probe, struct diag *d)
+{
+	if (own->field_count != other->field_count)
+		return diag_fail(d, EINVAL, use->keys[0]->start,
+				 "the probe %s gives the span %s %zu key%s, and this has %zu",
+				 other_probe, use->name, other->field_count,
+				 other->field_count == 1 ? "" : "s", own->field_count);
+	for (size_t i = 0; i < own->field_count; i++) {
+		const struct field *a = &own->fields[i], *b = &other->fields[i];
+
+		if (!streq(kind_of(a), kind_of(b)))
+			return diag_fail(d, EINVAL, use->keys[i]->start,
+					 "this key is %s, and in the probe %s it is %s", kind_of(a),
+					 other_probe, kind_of(b));
+		if (a->count && field_fixed_size(a) != field_fixed_size(b))
+			return diag_fail(d, EINVAL, use->keys[i]->start,
+					 "this key has %zu bytes, and in the probe %s it has %zu",
+					 field_fixed_size(a), other_probe, field_fixed_size(b));
+	}
+	return 0;
+}
+
+static int use_agrees(const struct span_use *use, const struct packing *keys,
+		      const struct plan *other, struct diag *d)
+{
+	const char *probe = other->layout.probe;
+
+	if (names(&other->actions->begun, use->name) &&
+	    keys_agree(use, &keys->layout, &other->begun_keys.layout, probe, d))
+		return diag_code(d);
+	if (names(&other->actions->taken, use->name))
+		return keys_agree(use, &keys->layout, &other->taken_keys.layout, probe, d);
+	return 0;
+}
+
+/* The first field that the one reads and the other does not keep alike; or NULL. */
+static const struct field *field_missing(const struct plan *taker, const struct layout *kept)
+{
+	for (size_t i = 0; i < taker->kept_used.field_count; i++)
+		if (!layout_has_alike(kept, &taker->kept_used.fields[i]))
+			return &taker->kept_used.fields[i];
+	return NULL;
+}
+
+static int begin_agrees(const struct plan *plan, const struct plan *other, struct diag *d)
+{
+	const struct actions *a = plan->actions, *b = other->actions;
+	const struct field *missing =
+		names(&b->taken, a->begun.name) ? field_missing(other, &plan->kept.layout) : NULL;
+
+	if (missing)
+		return diag_fail(
+			d, EINVAL, a->begun.column,
+			"the probe %s reads %s.%s, so this must list the same fields as the span's other begins",
+			other->layout.probe, a->begun.name, missing->name);
+	if (!names(&b->begun, a->begun.name))
+		return 0;
+	if (a->room && b->room && a->room != b->room)
+		return diag_fail(d, EINVAL, a->room_column,
+				 "the probe %s gives the span room for %llu", other->layout.probe,
+				 b->room);
+	if (!streq(a->summed ?: "", b->summed ?: ""))
+		return diag_fail(d, EINVAL, a->summed_column ?: a->begun.column,
+				 "the probe %s has this span sum %s", other->layout.probe,
+				 b->summed ?: "nothing");
+	return 0;
+}
+
+static int plan_agrees(const struct plan *plan, const struct target *with, struct diag *d)
+{
+	const struct actions *a = plan->actions;
+	const struct plan *other;
+
+	for (size_t i = 0; actions_use_spans(actions_of(with)) && (other = target_plan(with, i));
+	     i++)
+		if (use_agrees(&a->taken, &plan->taken_keys, other, d) ||
+		    use_agrees(&a->begun, &plan->begun_keys, other, d) ||
+		    begin_agrees(plan, other, d))
+			return diag_code(d);
+	return 0;
+}
+
+int spans_agree(const struct ledger *others, const struct target *target, struct diag *d)
+{
+	const struct plan *plan;
+
+	for (size_t i = 0; actions_use_spans(actions_of(target)) && (plan = target_plan(target, i));
+	     i++) {
+		if (plan_agrees(plan, target, d))
+			return diag_code(d);
+		vec_for_each(other, others)
+			if (plan_agrees(plan, *other, d))
+				return diag_code(d);
+	}
+	return 0;
+}
+
+int span_admit(const struct span *span, const struct target *target, struct diag *d)
+{
+	const struct plan *plan;
+
+	for (size_t i = 0; (plan = target_plan(target, i)); i++) {
+		vec_for_each(b, &span->beginnings) {
+			const struct field *missing = field_missing(plan, b->fields);
+
+			if (missing)
+				return diag_fail(
+					d, EINVAL, plan->actions->taken.column,
+					"the span may still have entries of the probe %s, which kept no such %s; "
+					"remove all of its probes first",
+					b->fields->probe, missing->name);
+		}
+	}
+	return 0;
+}
+
+static int span_join(struct instance *in, const struct span_use *use, struct span **out,
+		     struct diag *d)
+{
+	struct span *span;
+
+	if (!use->name)
+		return 0;
+	DL_FOREACH(in->spans, span)
+		if (streq(span->name, use->name))
+			break;
+	if (!span && span_new(use->name, in->store.cpu_count, &span, d))
+		return diag_code(d);
+	if (!span->users++) {
+		instance_lock(in);
+		span->serial = in->tracer->next_serial++;
+		DL_APPEND(in->spans, span);
+		instance_unlock(in);
+	}
+	*out = span;
+	return 0;
+}
+
+int spans_join(struct instance *in, struct probe *probe, const struct target *target,
+	       struct diag *d)
+{
+	const struct actions *a = actions_of(target);
+
+	assert_control(in);
+	return span_join(in, &a->begun, &probe->begun, d) ?:
+		       span_join(in, &a->taken, &probe->taken, d);
+}
+
+static void span_leave(struct instance *in, struct span *span)
+{
+	if (!span || --span->users)
+		return;
+	instance_lock(in);
+	DL_DELETE(in->spans, span);
+	instance_unlock(in);
+	span_close(span);
+	span_put(span);
+}
+
+void spans_leave(struct instance *in, struct probe *probe)
+{
+	span_leave(in, probe->begun);
+	span_leave(in, probe->taken);
+	probe->begun = probe->taken = NULL;
+}
+
+struct span *span_from(const struct instance *in, u64 serial)
+{
+	struct span *span = in->spans;
+
+	assert_baton();
+	while (span && span->serial < serial)
+		span = span->next;
+	return span;
+}
+
+u64 span_serial(const struct span *span)
+{
+	return span->serial;
+}
+
+const char *span_name(const struct span *span)
+{
+	return span->name;
+}

@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A plan's part in spans: their keys, what a begin keeps, and SPAN.NAME. */
+#include <assert.h>
+#include <linux/bpf.h>
+
+#include "base/limits.h"
+#include "base/suggest.h"
+#include "lang/checker.h"
+
+bool is_span_member(const struct checker *c, const struct expr *e)
+{
+	const char *span = c->plan->actions->taken.name;
+
+	return span && e->kind == EXPR_DOT && e->left->kind == EXPR_NAME &&
+	       streq(e->left->name, span);
+}
+
+struct operand operand_of_span_latency(struct checker *c)
+{
+	return operand_of_number(node_new(c->arena, (struct node){ .kind = NODE_SPAN_LATENCY }),
+				 type_decimal(8, false));
+}
+
+static int member_unknown(struct checker *c, const struct expr *e)
+{
+	struct suggestion near = suggestion_for(e->name);
+
+	diag_set(c->d, ENOENT, e->column, "the span %s keeps no field \"%s\"; it has latency",
+		 e->left->name, e->name);
+	suggestion_offer(&near, "latency");
+	for (size_t i = 0; i < c->kept->field_count; i++) {
+		diag_append(c->d, " %s", c->kept->fields[i].name);
+		suggestion_offer(&near, c->kept->fields[i].name);
+	}
+	if (!near.best)
+		diag_append(
+			c->d,
+			"; all probes that begin it must list a field alike, and in the same place");
+	return suggestion_add(&near, c->d);
+}
+
+static const struct node *kept_word(struct checker *c, size_t offset, size_t size)
+{
+	return node_new(c->arena, (struct node){ NODE_KEPT_WORD, .number = offset, .size = size });
+}
+
+/* Makes the node fail if the field was a fault or null when it was kept. */
+static const struct node *status_heed(struct checker *c, const struct field *f,
+				      const struct node *n)
+{
+	const struct node *bad;
+
+	if (!f->can_fail)
+		return n;
+	static_assert(STATUS_FAULT == 1 && STATUS_NULL == 2 && STATUS_CUT == 3,
+		      "bit 1 of one more tells");
+	bad = node_bits(c->arena, node_add(c->arena, kept_word(c, f->status, 1), 1), 1, 1, false);
+	bad = node_new(c->arena,
+		       (struct node){ NODE_BOUND, bad, .right = node_constant(c->arena, 1) });
+	return node_arithmetic(c->arena, BPF_ADD, false, n, bad);
+}
+
+static struct operand kept_operand(struct checker *c, const struct field *f)
+{
+	static const struct node fields = { .kind = NODE_KEPT };
+	struct operand o = {
+		.field = *f, .kept = f, .space = SPACE_OWN, .is_variable = field_is_number(f)
+	};
+
+	o.field.status = o.field.process = 0;
+	o.in_memory = !field_is_number(f);
+	if (field_is_number(f)) {
+		/* It was stored in the machine's byte order. */
+		if (f->type->flags & TYPE_BIG_ENDIAN)
+			o.field.type = type_decimal(f->size, false);
+		o.node = kept_word(c, f->offset, f->size);
+	} else if (shape_is_located(f->shape)) {
+		o.node = node_arithmetic(c->arena, BPF_ADD, false, &fields,
+					 kept_word(c, f->offset, 2));
+		o.length = kept_word(c, f->offset + offsetof(struct locator, length), 2);
+	} else {
+		o.node = node_add(c->arena, &fields, f->offset);
+	}
+	/* Its walk is done. */
+	if (f->shape == SHAPE_PATH)
+		o.field = field_of_type(type_find("string"), 0);
+	o.node = status_heed(c, f, o.node);
+	return o;
+}
+
+int span_member_check(struct checker *c, const struct expr *e, struct operand *out)
+{
+	const struct field *f = layout_field(c->kept, e->name);
+	struct layout *used = &c->plan->kept_used;
+	struct field *noted;
+
+	if (streq(e->name, "latency")) {
+		*out = operand_of_span_latency(c);
+		return 0;
+	}
+	if (!f)
+		return member_unknown(c, e);
+	if (f->shape == SHAPE_STRING && f->count)
+		return check_fail(c, e->column,
+				  "an array of strings shows in the file \"open\" only");
+	noted = arena_push(c->arena, used->fields, used->field_count);
+	if (!noted)
+		return diag_no_memory(c->d);
+	*noted = *f;
+	*out = kept_operand(c, f);
+	return 0;
+}
+
+/* Each CPU's idle task has the id 0. The CPU goes in the upper half, which is not shown. */
+static const struct node *task_key(struct checker *c, const struct node *tid)
+{
+	struct arena *a = c->arena;
+	const struct node *is_idle = node_bits(a, node_add(a, tid, -1ULL), 63, 1, false);
+	const struct node *cpu = node_add(a, node_helper(a, BPF_FUNC_get_smp_processor_id), 1);
+
+	cpu = node_arithmetic(a, BPF_LSH, false, cpu, node_constant(a, 32));
+	return node_arithmetic(a, BPF_ADD, false, tid,
+			       node_arithmetic(a, BPF_MUL, false, is_idle, cpu));
+}
+
+/* Sets the value, and the field that shows it in the key. */
+static int key_check(struct checker *c, const struct expr *e, struct value *v, struct field *slot)
+{
+	struct operand o;
+	int ret = expr_check(c, e, &o);
+
+	if (ret)
+		return ret;
+	*v = operand_value(c, &o);
+	*slot = v->field;
+	slot->name = "key";
+	slot->can_fail = false;
+	slot->status = slot->process = 0;
+	if (operand_is_text(&o)) {
+		*slot = field_of_type(&type_chars, 0);
+		slot->name = "key";
+		slot->count = LIMIT_KEY_STRING + 1;
+	} else if (slot->shape != SHAPE_INTEGER) {
+		return check_fail(c, e->start,
+				  "a span's key is a number, a string or an array of numbers");
+	} else if (slot->type->flags & (TYPE_USER_SYMBOL | TYPE_KERNEL_SYMBOL)) {
+		slot->type = type_hex(slot->size);
+	}
+	if (e->kind == EXPR_VARIABLE && streq(e->name, "tid"))
+		v->node = task_key(c, v->node);
+	return 0;
+}
+
+static int keys_check(struct checker *c, const struct span_use *use, struct packing *keys)
+{
+	struct layout *l = &keys->layout;
+
+	keys->values = arena_alloc(c->arena, use->key_count * sizeof(*keys->values));
+	l->fields = arena_alloc(c->arena, use->key_count * sizeof(*l->fields));
+	if (!keys->values || !l->fields)
+		return diag_no_memory(c->d);
+	for (size_t i = 0; i < use->key_count; i++) {
+		struct field *slot = &l->fields[l->field_count++];
+		int ret = key_check(c, use->keys[i], &keys->values[i], slot);
+
+		if (ret)
+			return ret;
+		slot->offset = l->size;
+		l->size += ALIGN(field_fixed_size(slot), sizeof(u64));
+		if (l->size > LIMIT_SPAN_KEY_BYTES)
+			return diag_fail(
+				c->d, E2BIG, use->keys[i]->start,
+				"the keys need more than the limit of %d bytes; a string takes 256",
+				LIMIT_SPAN_KEY_BYTES);
+	}
+	return 0;
+}
+
+static bool packing_uses_span(const struct packing *p)
+{
+	for (size_t i = 0; i < p->layout.field_count; i++)
+		if (node_uses_span(p->values[i].node) || node_uses_span(p->values[i].length))
+			return true;
+	return false;
+}
+
+static int summed_check(struct checker *c, const struct actions *a)
+{
+	const struct field *f = layout_field(&c->plan->kept.layout, a->summed);
+
+	if (f && field_is_number(f))
+		return 0;
+	return check_fail(c, a->summed_column, "\"%s\" is not a number among this probe's fields",
+			  a->summed);
+}
+
+static int kept_check(struct checker *c, const struct actions *a)
+{
+	struct plan *plan = c->plan;
+	struct packing *kept = &plan->kept;
+	struct layout *l = &kept->layout;
+
+	*l = (struct layout){ .field_count = plan->field_count, .probe = plan->layout.probe };
+	kept->values = arena_copy(c->arena, plan->fields, l->field_count * sizeof(*plan->fields));
+	l->fields = arena_alloc(c->arena, l->field_count * sizeof(*l->fields));
+	if (!kept->values || !l->fields)
+		return diag_no_memory(c->d);
+	for (size_t i = 0; i < l->field_count; i++)
+		l->fields[i] = kept->values[i].field;
+	if (layout_arrange(l) || layout_kept_size(l) > LIMIT_KEY_BYTES)
+		return diag_fail(
+			c->d, E2BIG, a->begun.column,
+			"the fields need more than the limit of %d bytes that a span keeps; "
+			"a stack takes 1024 and a string 256",
+			LIMIT_KEY_BYTES);
+	for (size_t i = 0; i < l->field_count; i++)
+		kept->values[i].field = l->fields[i];
+	if (actions_renew_span(a) &&
+	    (packing_uses_span(kept) || packing_uses_span(&plan->begun_keys)))
+		return check_fail(
+			c, a->begun.column,
+			"the first hit has no %s to end, so what it begins cannot come from that",
+			a->begun.name);
+	return a->summed ? summed_check(c, a) : 0;
+}
+
+static int taken_check(struct checker *c, const struct clauses *clauses)
+{
+	const struct actions *a = &clauses->actions;
+	struct plan *plan = c->plan;
+
+	if (node_uses_span(plan->filter))
+		return check_fail(
+			c, clauses->filter->start,
+			"this filter runs before the span is found; write it after \"do %s %s by ...\"",
+			a->leaves_open ? "within" : "end", a->taken.name);
+	if (keys_check(c, &a->taken, &plan->taken_keys))
+		return diag_code(c->d);
+	if (packing_uses_span(&plan->taken_keys))
+		return check_fail(c, a->taken.keys[0]->start,
+				  "a span is found by its key, which so cannot come from it");
+	return a->taken_filter ? condition_check(c, a->taken_filter, &plan->taken_filter) : 0;
+}
+
+int spans_check(struct checker *c, const struct clauses *clauses)
+{
+	const struct actions *a = &clauses->actions;
+
+	if (actions_use_spans(a) && site_is(c, SITE_IN_OBJECT))
+		return check_fail(
+			c, a->taken.column ?: a->begun.column,
+			"a b probe has no spans; its programs can keep maps of their own");
+	if (a->taken.name && taken_check(c, clauses))
+		return diag_code(c->d);
+	if (a->begun.name && (keys_check(c, &a->begun, &c->plan->begun_keys) || kept_check(c, a)))
+		return diag_code(c->d);
+	return 0;
+}

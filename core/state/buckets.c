@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <stdlib.h>
+
+#include "state/buckets.h"
+
+/* A longer run of empty steps is left out. */
+#define EMPTY_STEPS_SHOWN 32
+
+static u64 sign_of(const struct table_format *format)
+{
+	return format->is_signed ? 1ULL << 63 : 0;
+}
+
+u64 cell_lowest(const struct table_format *format, const struct cell *cell)
+{
+	return ~cell->lowest_inverted ^ sign_of(format);
+}
+
+u64 cell_highest(const struct table_format *format, const struct cell *cell)
+{
+	return cell->highest ^ sign_of(format);
+}
+
+static size_t power_of(wide value)
+{
+	u64 magnitude = value < 0 ? -value : value;
+	size_t bits = magnitude ? 64 - __builtin_clzll(magnitude) : 0;
+
+	return value < 0 ? BUCKET_NEGATIVE + bits : bits;
+}
+
+/* A step may lie across two powers; its hits then go with their mean. */
+size_t bucket_of_other(const struct table_format *format, const struct cell *cell, u64 bucket)
+{
+	if (format->aggregate != AGGREGATE_HIST)
+		return 0;
+	return format->step ? power_of(value_widen(format, cell->sum) / (cell->count ?: 1)) :
+			      bucket;
+}
+
+static struct bucket power_bucket(size_t power)
+{
+	size_t bits = power > BUCKET_NEGATIVE ? power - BUCKET_NEGATIVE : power;
+	wide least = (wide)1 << bits >> 1, most = ((wide)1 << bits) - 1;
+
+	if (power > BUCKET_NEGATIVE)
+		return (struct bucket){ .low = -most, .high = -least };
+	return (struct bucket){ .low = least, .high = most };
+}
+
+/* The first and the last bucket end where the values do. */
+static struct bucket bucket_clamp(const struct table_format *format, struct bucket b)
+{
+	b.low = max(b.low, value_widen(format, sign_of(format)));
+	b.high = min(b.high, value_widen(format, ~sign_of(format)));
+	return b;
+}
+
+static struct bucket step_bucket(wide low, u64 step)
+{
+	return (struct bucket){ .low = low, .high = low + step - 1 };
+}
+
+static int bucket_push(struct buckets *b, struct bucket bucket, struct arena *arena)
+{
+	struct bucket *added = arena_push(arena, b->items, b->count);
+
+	if (!added)
+		return -ENOMEM;
+	*added = bucket;
+	return 0;
+}
+
+int buckets_add(struct buckets *b, const struct table_format *format, bool is_other,
+		const struct cell *cell, u64 bucket, struct arena *arena)
+{
+	struct bucket bounds = { .low = value_widen(format, cell_lowest(format, cell)),
+				 .high = value_widen(format, cell_highest(format, cell)) };
+
+	if (format->aggregate == AGGREGATE_HIST && format->step && !is_other)
+		bounds = step_bucket(value_widen(format, bucket) * format->step, format->step);
+	else if (format->aggregate == AGGREGATE_HIST)
+		bounds = power_bucket(bucket % BUCKETS);
+	bounds.count = cell->count;
+	return bucket_push(b, bucket_clamp(format, bounds), arena);
+}
+
+static int by_low(const void *a, const void *b)
+{
+	return compare(((const struct bucket *)a)->low, ((const struct bucket *)b)->low);
+}
+
+/* Adds the empty ones from the last up to that value. A step of 0 is for powers of two. */
+static int gap_fill(struct buckets *b, u64 step, wide end, struct arena *arena)
+{
+	wide next = b->items[b->count - 1].high + 1;
+	int ret = 0;
+
+	if (step && end - next > (wide)step * EMPTY_STEPS_SHOWN)
+		return 0;
+	while (!ret && next < end) {
+		ret = bucket_push(b, step ? step_bucket(next, step) : power_bucket(power_of(next)),
+				  arena);
+		next = b->items[b->count - 1].high + 1;
+	}
+	return ret;
+}
+
+int buckets_settle(struct buckets *b, const struct table_format *format, bool is_other,
+		   struct arena *arena)
+{
+	struct buckets settled = {};
+	int ret = 0;
+
+	if (b->count)
+		qsort(b->items, b->count, sizeof(*b->items), by_low);
+	for (size_t i = 0; !ret && i < b->count; i++) {
+		struct bucket *next = &b->items[i],
+			      *last = i ? &settled.items[settled.count - 1] : NULL;
+
+		if (last && next->low <= last->high) {
+			last->high = max(last->high, next->high);
+			last->count += next->count;
+			continue;
+		}
+		if (last && format->aggregate == AGGREGATE_HIST)
+			ret = gap_fill(&settled, is_other ? 0 : format->step, next->low, arena);
+		if (!ret)
+			ret = bucket_push(&settled, *next, arena);
+	}
+	*b = settled;
+	return ret;
+}
+
+/* A bucket is at most a sixteenth of its values wide, so its middle is within a 32nd of each. */
+u64 buckets_percentile(const struct buckets *b, u64 total, unsigned int thousandths)
+{
+	u64 rank = ((wide)total * thousandths + 999) / 1000, so_far = 0;
+
+	for (size_t i = 0; i < b->count; i++) {
+		so_far += b->items[i].count;
+		if (so_far >= rank)
+			return (u64)((b->items[i].low + b->items[i].high) / 2);
+	}
+	return 0;
+}

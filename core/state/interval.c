@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A record has the key as the kernel had it, so that its names are found as any record's are. */
+#include <errno.h>
+
+#include "state/interval.h"
+
+static struct field *column_add(struct layout *l, const char *name, bool is_signed)
+{
+	struct field *f = &l->fields[l->field_count++];
+
+	*f = field_of_type(type_decimal(8, is_signed), 0);
+	f->name = name;
+	f->offset = l->size;
+	l->size += sizeof(u64);
+	return f;
+}
+
+static int layout_begin(const struct table_format *format, bool is_other, struct arena *arena,
+			struct layout *l)
+{
+	line_columns line;
+
+	*l = (struct layout){ .probe = arena_strdup(arena, format->keys->probe), .site = "" };
+	l->size = is_other ? 0 : layout_kept_size(format->keys);
+	l->fields = arena_alloc(arena,
+				(COLUMNS_MAX + 1 + format->keys->field_count) * sizeof(*l->fields));
+	if (!l->probe || !l->fields)
+		return -ENOMEM;
+	row_line(format, &(struct row){ .overflow = is_other }, 0, line);
+	for (const struct column *c = line; c->name; c++)
+		if (!c->is_unknown)
+			column_add(l, c->name, c->is_signed);
+	return 0;
+}
+
+int interval_layouts_make(const struct table_format *format, struct arena *arena,
+			  struct interval_layouts *out)
+{
+	const struct layout *keys = layout_copy(format->keys, arena);
+	struct layout *l = &out->row;
+
+	if (!keys || layout_begin(format, false, arena, l) ||
+	    layout_begin(format, true, arena, &out->other))
+		return -ENOMEM;
+	column_add(&out->other, "other", false);
+	for (size_t i = 0; i < keys->field_count; i++) {
+		struct field key = keys->fields[i];
+
+		while (key.name && layout_field(l, key.name))
+			key.name = arena_printf(arena, "key_%s", key.name);
+		if (!key.name)
+			return -ENOMEM;
+		l->fields[l->field_count++] = key;
+	}
+	l->has_user_addresses = keys->has_user_addresses;
+	l->names_since = true;
+	l->since = l->size;
+	l->size += sizeof(u64);
+	return 0;
+}
+
+static void record_fill(struct tracefs_record *record, const struct rows *rows,
+			const struct row *row, size_t line_number)
+{
+	size_t key_size = row->overflow ? 0 : layout_kept_size(rows->format->keys);
+	u64 *word = (u64 *)(record + 1) + key_size / sizeof(u64);
+	line_columns line;
+
+	if (key_size)
+		memcpy(record + 1, row->key, key_size);
+	row_line(rows->format, row, line_number, line);
+	for (const struct column *c = line; c->name; c++)
+		if (!c->is_unknown)
+			*word++ = c->value;
+	*word = row->overflow ? 1 : min(row->first_ns, record->time_ns);
+}
+
+void interval_records_make(const struct rows *rows, const struct interval_layouts *layouts,
+			   u64 time_ns, void (*take)(void *context, const struct tracefs_record *),
+			   void *context)
+{
+	u64 words[TRACEFS_RECORD_MAX / sizeof(u64)];
+	struct tracefs_record *record = (void *)words;
+	bool is_histogram = rows->format->aggregate == AGGREGATE_HIST;
+
+	for (const struct row *row = rows->items; row < rows->items + rows->count; row++) {
+		const struct layout *l = row->overflow ? &layouts->other : &layouts->row;
+
+		*record = (struct tracefs_record){ sizeof(*record) + l->size, l->id,
+						   .time_ns = time_ns };
+		for (size_t i = 0; i < row_line_count(rows->format, row); i++) {
+			if (is_histogram && !row->buckets.items[i].count)
+				continue;
+			record_fill(record, rows, row, i);
+			take(context, record);
+		}
+	}
+}

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdlib.h>
+
+#include "record/field.h"
+#include "record/record.h"
+#include "state/open.h"
+
+/* Several keys show as an array. */
+static void lead_print(const struct open_spans *open, const struct open_span *one,
+		       struct sink *sink)
+{
+	const struct layout *keys = open->beginnings[one->record->id].keys;
+	bool json = sink_is_json(sink), is_array = keys->field_count > 1;
+	u64 age = open->time_ns - min(one->record->time_ns, open->time_ns);
+
+	sink->out->length = 0;
+	text_puts(sink->out, json ? "\"key\":" : " key=");
+	if (is_array)
+		text_putc(sink->out, json ? '[' : '{');
+	for (size_t i = 0; i < keys->field_count; i++) {
+		text_puts(sink->out, i ? "," : "");
+		field_print(sink, &keys->fields[i], one->key, keys->size);
+	}
+	if (is_array)
+		text_putc(sink->out, json ? ']' : '}');
+	text_printf(sink->out, json ? ",\"age\":%llu" : " age=%llu", age);
+}
+
+static void lines_print(const struct open_spans *open, struct printer *p, struct sink *lead,
+			struct text *out)
+{
+	vec_for_each(one, &open->all) {
+		if (!printer_ready(p, one->record))
+			usyms_load(lead->usyms);
+		lead_print(open, one, lead);
+		printer_print_after(p, text_string(lead->out), one->record, (int)one->record->lost,
+				    out);
+	}
+	out->failed |= lead->out->failed;
+}
+
+int open_spans_print(const struct open_spans *open, enum style style, const struct ksyms *ksyms,
+		     struct usyms *usyms, struct text *out)
+{
+	struct layout **layouts = calloc(open->beginning_count + 1, sizeof(struct layout *));
+	struct printer *p = layouts ? printer_new(style, layouts) : NULL;
+	struct text words = {};
+	struct sink lead = { .out = &words, .style = style, .usyms = usyms };
+	int ret = p ? 0 : -ENOMEM;
+
+	if (p) {
+		for (size_t i = 0; i < open->beginning_count; i++)
+			layouts[i] = open->beginnings[i].fields;
+		printer_prepare(p, ksyms, usyms);
+		lines_print(open, p, &lead, out);
+	}
+	printer_free(p);
+	free(layouts);
+	text_free(&words);
+	text_free(&lead.scratch);
+	return ret;
+}
+
+/* NULL if the table counts, or this beginning has no such number. */
+static const struct field *summed_find(const struct open_spans *open, size_t id)
+{
+	const struct field *f =
+		open->summed ? layout_field(open->beginnings[id].fields, open->summed) : NULL;
+
+	return f && field_is_number(f) ? f : NULL;
+}
+
+static int entries_visit(void *source, cell_visitor *visit, void *context)
+{
+	const struct open_spans *open = source;
+	int ret = 0;
+
+	for (size_t i = 0; !ret && i < open->all.count; i++) {
+		const struct tracefs_record *record = open->all.items[i].record;
+		const struct field *f = summed_find(open, record->id);
+		struct cell cell = { .count = 1, .first_ns = record->time_ns };
+		const u8 *data = (const u8 *)(record + 1);
+
+		if (f && !(f->status && data[f->status]))
+			cell.sum = field_integer(f, data + f->offset);
+		ret = visit(context, data, &cell, 0);
+	}
+	return ret;
+}
+
+int open_spans_rows(struct open_spans *open, const struct ksyms *ksyms, struct usyms *usyms,
+		    struct rows *out)
+{
+	struct layout *keys = layout_copy(open->beginnings[0].fields, &open->arena);
+	const struct field *summed = summed_find(open, 0);
+	size_t kept = 0, size;
+
+	if (!keys)
+		return -ENOMEM;
+	size = layout_kept_size(keys);
+	for (size_t i = 1; i < open->beginning_count; i++) {
+		layout_narrow(keys, open->beginnings[i].fields);
+		size = max(size, layout_kept_size(open->beginnings[i].fields));
+	}
+	for (size_t i = 0; i < keys->field_count; i++)
+		if (!open->summed || !streq(keys->fields[i].name, open->summed))
+			keys->fields[kept++] = keys->fields[i];
+	keys->field_count = kept;
+	keys->probe = open->name;
+	/* The fields that are left out still have their room in an entry. */
+	keys->size += size - layout_kept_size(keys);
+	open->format = (struct table_format){ open->summed ? AGGREGATE_SUM : AGGREGATE_COUNT,
+					      summed && summed->is_signed, .keys = keys };
+	return rows_collect((struct cells){ &open->format, entries_visit, open }, ksyms, usyms,
+			    out);
+}

@@ -1,0 +1,322 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <bpf/bpf.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "compile/span.h"
+#include "kernel/system.h"
+#include "record/record.h"
+#include "state/span.h"
+
+#define BATCH 256
+
+const char *const span_counter_names[SPAN_COUNTERS] = {
+	"begun", "ended", "replaced", "open", "unmatched",
+};
+
+int span_new(const char *name, int cpu_count, struct span **out, struct diag *d)
+{
+	struct span *s = malloc(sizeof(*s));
+
+	if (!s)
+		return diag_no_memory(d);
+	*s = (struct span){
+		.refs = 1, .cpu_count = cpu_count, .lock = PTHREAD_MUTEX_INITIALIZER, .maps.fd = -1
+	};
+	s->maps.time_at = offsetof(struct tracefs_record, time_ns);
+	snprintf(s->name, sizeof(s->name), "%s", name);
+	if (shared_open(&s->maps.counts, "tracefs_counts", cpu_count * sizeof(struct span_counts),
+			d)) {
+		free(s);
+		return diag_code(d);
+	}
+	*out = s;
+	return 0;
+}
+
+struct span *span_get(struct span *s)
+{
+	if (s)
+		__atomic_add_fetch(&s->refs, 1, __ATOMIC_RELAXED);
+	return s;
+}
+
+/* A begin is counted after its entry is made, so its end may be counted first. */
+void span_count(const struct span *s, u64 out[SPAN_COUNTERS])
+{
+	const struct span_counts *counts = s->maps.counts.memory;
+	u64 opened = 0;
+
+	memset(out, 0, SPAN_COUNTERS * sizeof(*out));
+	for (int cpu = 0; cpu < s->cpu_count; cpu++) {
+		out[SPAN_ENDED] += load_acquire(&counts[cpu].ended);
+		out[SPAN_REPLACED] += load_acquire(&counts[cpu].replaced);
+		out[SPAN_UNMATCHED] += load_acquire(&counts[cpu].unmatched);
+		opened += load_acquire(&counts[cpu].opened);
+	}
+	out[SPAN_OPEN] = max(opened, out[SPAN_ENDED]) - out[SPAN_ENDED];
+	out[SPAN_BEGUN] = out[SPAN_ENDED] + out[SPAN_REPLACED] + out[SPAN_OPEN];
+}
+
+static size_t open_count(const struct span *s)
+{
+	u64 counts[SPAN_COUNTERS];
+
+	span_count(s, counts);
+	return counts[SPAN_OPEN];
+}
+
+static void map_close(struct span *s)
+{
+	if (s->maps.fd >= 0)
+		budget_give(open_count(s) * s->maps.entry_bytes);
+	fd_close(&s->maps.fd);
+	charge_release(&s->charge);
+}
+
+void span_close(struct span *s)
+{
+	pthread_mutex_lock(&s->lock);
+	map_close(s);
+	pthread_mutex_unlock(&s->lock);
+}
+
+void span_put(struct span *s)
+{
+	if (!s || __atomic_sub_fetch(&s->refs, 1, __ATOMIC_ACQ_REL))
+		return;
+	map_close(s);
+	shared_close(&s->maps.counts);
+	vec_free(&s->beginnings);
+	arena_free(&s->arena);
+	free(s);
+}
+
+static bool beginning_serves(const struct beginning *b, const struct plan *plan)
+{
+	const struct layout *l = &plan->kept.layout;
+
+	if (!streq(b->fields->probe, l->probe) || !streq(b->fields->site, l->site) ||
+	    b->fields->site_address != l->site_address || !layout_same(b->fields, l) ||
+	    !layout_same(b->keys, &plan->begun_keys.layout))
+		return false;
+	for (size_t i = 0; i < l->field_count; i++)
+		if (!layout_has_alike(b->fields, &l->fields[i]))
+			return false;
+	return streq(b->fields->site_scope ?: "", l->site_scope ?: "");
+}
+
+static int beginning_add(struct span *s, struct plan *plan)
+{
+	struct beginning fresh, *added;
+
+	vec_for_each(b, &s->beginnings)
+		if (beginning_serves(b, plan))
+			return b->fields->id;
+	if (s->beginnings.count == ID_FIRST_NOTE)
+		return -ENOSPC;
+	fresh.fields = layout_copy(&plan->kept.layout, &s->arena);
+	fresh.keys = layout_copy(&plan->begun_keys.layout, &s->arena);
+	added = fresh.fields && fresh.keys ? vec_push(&s->beginnings) : NULL;
+	if (!added)
+		return -ENOMEM;
+	fresh.fields->id = s->beginnings.count - 1;
+	fresh.fields->serial = s->beginnings.count;
+	*added = fresh;
+	return fresh.fields->id;
+}
+
+int span_beginning_add(struct span *s, struct plan *plan, struct diag *d)
+{
+	int id;
+
+	pthread_mutex_lock(&s->lock);
+	id = beginning_add(s, plan);
+	if (id >= 0 && plan->actions->summed && !s->summed)
+		s->summed = arena_strdup(&s->arena, plan->actions->summed);
+	pthread_mutex_unlock(&s->lock);
+	if (id < 0 || s->arena.failed)
+		return diag_errno(d, min(id, 0) ?: -ENOMEM, "cannot add to the span %s", s->name);
+	plan->kept.layout.id = id;
+	return 0;
+}
+
+static int by_age(const void *left, const void *right)
+{
+	const struct open_span *a = left, *b = right;
+
+	return compare(a->record->time_ns, b->record->time_ns) ?:
+		       compare(a->record->lost, b->record->lost);
+}
+
+/* Takes the item that program_load_span_reader() has written, unless that is torn. */
+static int item_take(const struct span_maps *maps, u8 *item, size_t size, struct open_spans *out)
+{
+	struct open_span *open;
+	u8 *copy;
+
+	if (memcmp(item, item + size - sizeof(u64), sizeof(u64)) != 0)
+		return 0;
+	copy = arena_copy(&out->arena, item + sizeof(u64), size - 2 * sizeof(u64));
+	open = copy ? vec_push(&out->all) : NULL;
+	if (!open)
+		return -ENOMEM;
+	*open = (struct open_span){ copy, (void *)(copy + maps->key_size) };
+	open->record->size = maps->value_size;
+	return 0;
+}
+
+/* Not by a map system call, during which the kernel would skip the programs that end spans. */
+static int entries_read(const struct span_maps *maps, struct kernel *kernel, struct open_spans *out)
+{
+	union bpf_iter_link_info which = { .map.map_fd = maps->fd };
+	LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &which,
+		    .iter_info_len = sizeof(which));
+	size_t size = maps->key_size + maps->value_size + 2 * sizeof(u64);
+	u64 item[(LIMIT_SPAN_KEY_BYTES + sizeof(((struct scratch *)0)->taken)) / sizeof(u64) + 2];
+	struct diag ignored;
+	int program = program_load_span_reader(kernel, maps, &ignored);
+	int fd = program < 0 ? program : iterator_open(program, &options), ret = 0;
+	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
+
+	fd_close(&program);
+	if (!file) {
+		ret = fd < 0 ? fd : -ENOMEM;
+		fd_close(&fd);
+		return ret;
+	}
+	while (!ret && fread(item, size, 1, file))
+		ret = item_take(maps, (u8 *)item, size, out);
+	ret = ret ?: -ferror(file) * EIO;
+	fclose(file);
+	return ret;
+}
+
+/* An entry comes twice if another is put before it between two reads. */
+static void entries_settle(struct open_spans *open, size_t key_size)
+{
+	size_t kept = 0;
+
+	vec_sort(&open->all, by_age);
+	vec_for_each(next, &open->all) {
+		const struct open_span *last = &open->all.items[kept - !!kept];
+
+		if (!kept || by_age(last, next) || memcmp(last->key, next->key, key_size) != 0)
+			open->all.items[kept++] = *next;
+	}
+	open->all.count = kept;
+}
+
+int span_read(struct span *s, struct kernel *kernel, struct open_spans *out)
+{
+	int ret;
+
+	*out = (struct open_spans){ .name = s->name };
+	pthread_mutex_lock(&s->lock);
+	out->summed = s->summed;
+	out->beginning_count = s->beginnings.count;
+	out->beginnings = arena_copy(&out->arena, s->beginnings.items,
+				     s->beginnings.count * sizeof(*out->beginnings));
+	ret = s->maps.fd < 0 ? -ENOENT : entries_read(&s->maps, kernel, out);
+	entries_settle(out, s->maps.key_size);
+	pthread_mutex_unlock(&s->lock);
+	out->time_ns = now_ns();
+	return out->beginnings ? ret : -ENOMEM;
+}
+
+void open_spans_free(struct open_spans *open)
+{
+	vec_free(&open->all);
+	arena_free(&open->arena);
+}
+
+bool span_needs_map(const struct span *s, size_t value_size, size_t room)
+{
+	return s->maps.fd < 0 || value_size > s->maps.value_size || room != s->room;
+}
+
+static int map_open(struct span_maps *maps, struct charge *charge, size_t room, size_t open,
+		    struct diag *d)
+{
+	if (span_map_open(maps, BPF_MAP_TYPE_HASH, room, charge, "the span", d)) {
+		diag_append(d, "; \"do keys N\" makes it smaller");
+		return diag_code(d);
+	}
+	if (budget_take(open * maps->entry_bytes, CLAIM_LASTING))
+		return 0;
+	close(maps->fd);
+	return diag_no_memory(d);
+}
+
+static int entries_move(const struct span_maps *from, const struct span_maps *to,
+			struct kernel *kernel)
+{
+	u64 value[sizeof(((struct scratch *)0)->taken) / sizeof(u64)] = {};
+	struct open_spans open = {};
+	int ret = entries_read(from, kernel, &open);
+
+	for (size_t i = 0; !ret && i < open.all.count; i++) {
+		memcpy(value, open.all.items[i].record, from->value_size);
+		ret = bpf_map_update_elem(to->fd, open.all.items[i].key, value, BPF_ANY);
+	}
+	open_spans_free(&open);
+	return ret;
+}
+
+int span_map_make(struct span *s, struct kernel *kernel, size_t key_size, size_t value_size,
+		  size_t room, struct diag *d)
+{
+	struct span_maps fresh = s->maps;
+	size_t open = open_count(s);
+	struct charge charge = {};
+	int ret;
+
+	fresh.key_size = key_size;
+	fresh.value_size = max(value_size, s->maps.value_size);
+	if (open > room)
+		return diag_fail(d, ENOSPC, 0,
+				 "%zu of the span %s are open, more than that has room for", open,
+				 s->name);
+	ret = map_open(&fresh, &charge, room, open, d);
+	if (!ret && open && (ret = entries_move(&s->maps, &fresh, kernel))) {
+		diag_set_errno(d, ret, "cannot move the open spans of %s", s->name);
+		budget_give(open * fresh.entry_bytes);
+		close(fresh.fd);
+	}
+	if (ret) {
+		charge_release(&charge);
+		return ret;
+	}
+	pthread_mutex_lock(&s->lock);
+	map_close(s);
+	s->maps.fd = fresh.fd;
+	s->maps.key_size = fresh.key_size;
+	s->maps.value_size = fresh.value_size;
+	s->maps.entry_bytes = fresh.entry_bytes;
+	s->charge = charge;
+	s->room = room;
+	pthread_mutex_unlock(&s->lock);
+	return 0;
+}
+
+int span_clear(struct span *s)
+{
+	u8 *room = malloc(BATCH * (s->maps.key_size + s->maps.value_size));
+	int ret = room ? 0 : -ENOMEM;
+	u64 batch;
+
+	for (void *from = NULL; !ret; from = &batch) {
+		int policy = preemption_hold();
+
+		ret = bpf_map_lookup_and_delete_batch(s->maps.fd, from, &batch, room,
+						      room + BATCH * s->maps.key_size,
+						      &(u32){ BATCH }, NULL);
+		preemption_release(policy);
+	}
+	free(room);
+	if (ret != -ENOENT)
+		return ret;
+	budget_give(open_count(s) * s->maps.entry_bytes);
+	memset(s->maps.counts.memory, 0, s->maps.counts.size);
+	return 0;
+}

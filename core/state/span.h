@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A span: the state that joins a hit of one probe to a later hit of another.
+ *
+ * An entry is the beginning probe's record, under the key. Its header's id says which of the
+ * span's beginnings can decode it, and its "lost" is the CPU. Nothing is evicted. A span that is
+ * small enough takes all its memory ahead, so that a begin with interrupts off always finds room;
+ * a larger one claims from the budget entry by entry.
+ *
+ * Threads: an instance's control thread changes it, while no program that names it is running.
+ * Any thread but the loop may read its entries, and any its counts.
+ */
+#ifndef STATE_SPAN_H
+#define STATE_SPAN_H
+
+#include <pthread.h>
+
+#include "base/vec.h"
+#include "bpf/maps.h"
+#include "kernel/kernel.h"
+#include "lang/plan.h"
+
+enum span_counter {
+	SPAN_BEGUN,
+	SPAN_ENDED,
+	SPAN_REPLACED,
+	SPAN_OPEN,
+	SPAN_UNMATCHED,
+	SPAN_COUNTERS,
+};
+
+extern const char *const span_counter_names[SPAN_COUNTERS];
+
+/* How one plan's entries are decoded. It lasts as long as the span, as its entries may. */
+struct beginning {
+	struct layout *fields, *keys;
+};
+
+struct span {
+	struct span *prev, *next; /* in its instance, while it has users */
+	int refs, users;
+	u64 serial;
+	char name[LIMIT_NAME + 1];
+	int cpu_count;
+	struct charge charge;
+
+	pthread_mutex_t lock; /* for a reader: guards all that follows */
+	struct span_maps maps;
+	size_t room;
+	vec(struct beginning) beginnings; /* by id */
+	const char *summed; /* the field that its table adds up, or NULL */
+	struct arena arena;
+};
+
+/* It has no map yet, and the caller has a reference. */
+int span_new(const char *name, int cpu_count, struct span **out, struct diag *d);
+/* Both accept NULL. */
+struct span *span_get(struct span *s);
+void span_put(struct span *s);
+/* Takes its map out of the kernel, while readers may still have references. */
+void span_close(struct span *s);
+
+/* Gives the plan's kept layout its id. */
+int span_beginning_add(struct span *s, struct plan *plan, struct diag *d);
+/* Whether the map must be made anew for that; and doing so, with all its entries. */
+bool span_needs_map(const struct span *s, size_t value_size, size_t room);
+int span_map_make(struct span *s, struct kernel *kernel, size_t key_size, size_t value_size,
+		  size_t room, struct diag *d);
+int span_clear(struct span *s);
+
+void span_count(const struct span *s, u64 out[SPAN_COUNTERS]);
+
+struct open_span {
+	const u8 *key;
+	struct tracefs_record *record;
+};
+
+/* A copy of a span's entries. It points into the span, which must outlast it. */
+struct open_spans {
+	vec(struct open_span) all; /* oldest first */
+	struct beginning *beginnings;
+	size_t beginning_count;
+	const char *name, *summed;
+	u64 time_ns; /* when it was complete */
+	struct table_format format; /* of open_spans_rows() */
+	struct arena arena;
+};
+
+/* Free *out whatever it returns. */
+int span_read(struct span *s, struct kernel *kernel, struct open_spans *out);
+void open_spans_free(struct open_spans *open);
+
+#endif

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The cells that a table's past intervals add up to. Threads: any one at a time. */
+#ifndef STATE_TOTALS_H
+#define STATE_TOTALS_H
+
+#include "base/arena.h"
+#include "bpf/state.h"
+
+/*
+ * The key is NULL for "(other)", whose buckets are those of powers of two. The bucket is 0 in a
+ * table that has none. A visit stops at an error.
+ */
+typedef int cell_visitor(void *context, const u8 *key, const struct cell *cell, u64 bucket);
+
+/* A zeroed one is empty. */
+struct totals {
+	struct total *by_key;
+	struct cell *other; /* BUCKETS of them, or NULL */
+	struct arena arena;
+};
+
+void cell_merge(struct cell *into, const struct cell *cell);
+
+/* False, with nothing added, if it is a new key and there is no room. */
+bool totals_add(struct totals *t, const u8 *key, size_t key_size, size_t room,
+		const struct cell *cell);
+/* Of keys that end with their bucket, if they have one. */
+int totals_visit(const struct totals *t, bool has_buckets, cell_visitor *visit, void *context);
+/* Leaves it empty, but for "other", which is its owner's. */
+void totals_free(struct totals *t);
+
+#endif
