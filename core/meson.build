@@ -17,7 +17,7 @@ core_sources = files(
   'bpf/code.c', 'bpf/features.c', 'bpf/ksyms.c', 'bpf/load.c', 'bpf/maps.c',
 
   'lang/arguments.c', 'lang/check.c', 'lang/compute.c', 'lang/constants.c', 'lang/glob.c',
-  'lang/lines.c', 'lang/lookup.c', 'lang/members.c', 'lang/node.c', 'lang/operand.c',
+  'lang/kept.c', 'lang/lines.c', 'lang/lookup.c', 'lang/members.c', 'lang/node.c', 'lang/operand.c',
   'lang/operators.c', 'lang/parse_clauses.c', 'lang/parse_expr.c', 'lang/parse_leaf.c',
   'lang/plan.c', 'lang/print.c', 'lang/scan.c', 'lang/spans.c', 'lang/typing.c', 'lang/variables.c',
 

@@ -43,7 +43,7 @@ kernel_arch() { if [ "$1" = arm64 ]; then echo arm64; else echo "$arch"; fi; }
 emulator() {
 	local name=qemu-system-x86_64
 
-	[ "$1" = amd64 ] || name=qemu-system-aarch64
+	[ "$1" = amd64 ] || name='qemu-system-aarch64'
 	PATH=$cache/emulator/usr/bin:$PATH command -v $name
 }
 
@@ -61,7 +61,7 @@ guest_prepare() {
 	local qemu=qemu-system-x86
 
 	has_apt || die "a guest's kernel comes through apt, which this system lacks"
-	[ "$(kernel_arch "$1")" = amd64 ] || qemu=qemu-system-arm
+	[ "$(kernel_arch "$1")" = amd64 ] || qemu='qemu-system-arm'
 	need_packages $qemu busybox-static cpio kmod xz-utils zstd
 	"$top/tests/vm/fetch-qemu"
 	"$top/tests/vm/fetch-kernel" "$1"
@@ -71,9 +71,9 @@ guest_prepare() {
 # build_dir KERNEL
 build_dir() { if [[ $1 == @(newest|arm64) ]]; then echo "build-$1"; else echo build; fi; }
 
-# build_for_guest [KERNEL]: the daemon, and the module if that kernel can have it.
+# build_for_guest KERNEL: the daemon, and the module if that kernel can have it.
 build_for_guest() {
-	local kernel=${1:-6.12} options=(-Dkernel_headers=)
+	local kernel=$1 options=(-Dkernel_headers=)
 
 	guest_prepare "$kernel"
 	[ ! -e "$cache/$kernel/headers" ] || options=(-Dkernel_headers="$cache/$kernel/headers")

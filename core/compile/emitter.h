@@ -75,6 +75,16 @@ static inline struct emitter emitter_for(const struct probe_maps *maps, const st
 				 .host = maps->instance->host };
 }
 
+/* The bytes of the record that are the plan's for certain: the fixed part, or a whole key. */
+static inline int plan_fixed_size(const struct plan *plan)
+{
+	const struct actions *a = plan->actions;
+
+	if (!a->aggregate)
+		return plan->layout.size;
+	return (int)table_key_size(&plan->layout, a->aggregate, a->interval_ns);
+}
+
 /* read.c */
 /* Zeroes whole words at RECORD + offset. */
 void emit_clear(struct code *c, int offset, int size);
@@ -146,8 +156,6 @@ void emit_span_begin(struct emitter *e);
 /* select.c */
 /* Makes it the plan that is being emitted. */
 void emitter_take_plan(struct emitter *e, const struct plan *plan);
-/* The bytes of the record that are the plan's for certain: the fixed part, or a whole key. */
-int plan_fixed_size(const struct plan *plan);
 /* The filter, the thinning and the fields. Falls through with a record, if it makes one. */
 void emit_selection(struct emitter *e);
 

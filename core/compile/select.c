@@ -3,15 +3,6 @@
 #include "base/limits.h"
 #include "compile/emitter.h"
 
-int plan_fixed_size(const struct plan *plan)
-{
-	const struct actions *a = plan->actions;
-
-	if (!a->aggregate)
-		return plan->layout.size;
-	return (int)table_key_size(&plan->layout, a->aggregate, a->interval_ns);
-}
-
 void emitter_take_plan(struct emitter *e, const struct plan *plan)
 {
 	enum aggregate aggregate = plan->actions->aggregate;

@@ -114,6 +114,33 @@ static void missed_check_finish(struct job *job)
 	instance_put(in);
 }
 
+static void interval_job_run(struct job *job)
+{
+	intervals_end(container_of(job, struct instance, interval_job));
+}
+
+static void interval_job_finish(struct job *job)
+{
+	struct instance *in = container_of(job, struct instance, interval_job);
+
+	in->interval_job_queued = false;
+	/* The timer may have run out while this was queued. */
+	intervals_schedule(in);
+	drain_now(&in->drain);
+	instance_put(in);
+}
+
+static void intervals_end_soon(struct instance *in)
+{
+	assert_baton();
+	if (in->interval_job_queued || in->stage != INSTANCE_LIVE)
+		return;
+	in->interval_job_queued = true;
+	in->interval_job = (struct job){ .run = interval_job_run, .finish = interval_job_finish };
+	in->refs++;
+	worker_submit(in->host->workers[ERRAND_INTERVAL], &in->interval_job);
+}
+
 static void drain_passed(struct drain *drain)
 {
 	struct instance *in = container_of(drain, struct instance, drain);

@@ -210,7 +210,6 @@ struct ksyms *instance_symbols_get(struct instance *in);
 
 /* intervals.c. The first two need the baton. */
 void intervals_schedule(struct instance *in);
-void intervals_end_soon(struct instance *in);
 /* Any worker. Ends those that are due, or all if the instance is stopped. */
 void intervals_end(struct instance *in);
 /* Of a probe that is in the list no more, and whose programs are detached. */

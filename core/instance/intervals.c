@@ -131,30 +131,3 @@ void interval_end_last(struct instance *in, struct probe *probe)
 	endings_finish(in, &one);
 	pthread_mutex_unlock(&in->interval_lock);
 }
-
-static void job_run(struct job *job)
-{
-	intervals_end(container_of(job, struct instance, interval_job));
-}
-
-static void job_finish(struct job *job)
-{
-	struct instance *in = container_of(job, struct instance, interval_job);
-
-	in->interval_job_queued = false;
-	/* The timer may have run out while this was queued. */
-	intervals_schedule(in);
-	drain_now(&in->drain);
-	instance_put(in);
-}
-
-void intervals_end_soon(struct instance *in)
-{
-	assert_baton();
-	if (in->interval_job_queued || in->stage != INSTANCE_LIVE)
-		return;
-	in->interval_job_queued = true;
-	in->interval_job = (struct job){ .run = job_run, .finish = job_finish };
-	in->refs++;
-	worker_submit(in->host->workers[ERRAND_INTERVAL], &in->interval_job);
-}

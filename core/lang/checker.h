@@ -167,12 +167,13 @@ int argument_member_take(struct checker *c, struct operand *o, const struct memb
 /* For a site's argument(): has the entry save the node, and gives what the return reads. */
 const struct node *argument_save(struct checker *c, u32 slot, const struct node *node);
 
-/* spans.c */
+/* kept.c */
 /* Whether it is SPAN.NAME, of the span that the probe ends or is within. */
 bool is_span_member(const struct checker *c, const struct expr *e);
 int span_member_check(struct checker *c, const struct expr *e, struct operand *out);
 struct operand operand_of_span_latency(struct checker *c);
-/* After the fields and the filter. */
+
+/* spans.c: after the fields and the filter. */
 int spans_check(struct checker *c, const struct clauses *clauses);
 
 /* constants.c */

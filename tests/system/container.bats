@@ -30,9 +30,9 @@ records_inside() {
 	((before <= REPLY && REPLY <= EPOCHSECONDS))
 	# The daemon and the readers are left out, though the programs know them by other ids.
 	echo >/dev/null
-	head -n 1 "$T/bpf" >/dev/null
+	dd if="$T/bpf" of=/dev/null count=1 status=none
 	lacks "$(cut -d' ' -f5 "$T/snapshot")" tracefs
-	lacks "$(cut -d' ' -f5 "$T/snapshot")" head
+	lacks "$(cut -d' ' -f5 "$T/snapshot")" dd
 }
 
 @test "records come, with the right wall, and without the daemon's own" { contained records_inside; }

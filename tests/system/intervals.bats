@@ -24,14 +24,14 @@ ON='syscalls:sys_enter_lseek n=offset:s64 if fd == 777'
 	ctl "t:p $ON do percentiles n by \$comm"
 	for shape in 0 1 2; do
 		ctl clear
-		"$BIN/waits" values "$SEED" 3000 "$shape" | sort -n >values
+		"$BIN/waits" values "$SEED" 3000 "$shape" | sort -n >sorted
 		rows p
 		same "$(mawk -v row="$REPLY" '{ value[NR] = $1 } END {
 			split(row, got); split("0 1500 2700 2970 2997 3000", rank)
 			for (i = 2; i <= 6; i++)
 				if ((got[i] - value[rank[i]]) ^ 2 > (value[rank[i]] * (i < 6 ? 0.04 : 0)) ^ 2)
 					print "column", i, "is", got[i], "for", value[rank[i]]
-			print got[1], got[7] }' values)" '3000 waits'
+			print got[1], got[7] }' sorted)" '3000 waits'
 	done
 	like "$(<"$T/probes/p/table")" '#*count*p50*p90*p99*p999*max comm*'
 	jq -e 'keys == ["count", "keys", "max", "p50", "p90", "p99", "p999"]' "$T/probes/p/table.json"

@@ -36,7 +36,10 @@ slow_disk() {
 	for setting in irqmode=2 completion_nsec=20000000 memory_backed=1 cache_size=8 power=1; do
 		echo "${setting#*=}" >"$disk/${setting%=*}"
 	done
-	DISK=$(cd /sys/block && ls -d slow nullb0 2>/dev/null || :)
+	DISK=slow
+	[ -e /sys/block/slow ] || DISK=nullb0
+	# With a scheduler, a kernel thread may issue what a process has asked for.
+	echo mq-deadline >"/sys/block/$DISK/queue/scheduler"
 }
 
 ram_disks() {
@@ -45,7 +48,7 @@ ram_disks() {
 }
 
 @test "every recipe says what it shows, is short, and has a test" {
-	local file name tests lines
+	local file name tests line lines
 
 	tests=$(<"$BATS_TEST_FILENAME")
 	for file in "$RECIPES"/*; do
@@ -54,7 +57,7 @@ ram_disks() {
 		[[ ${lines[0]} == '# '[A-Z]*. && ${#lines[@]} -le 10 ]] || fail "$name"
 		[[ $tests =~ cook(\ [a-z]+)*\ ${name%.ctl}[[:space:]] ]] || fail "no test of $name"
 		# So that any can be used together.
-		[[ $(printf '%s\n' "${lines[@]}" | grep -cv "^#\|^.:${name%.ctl}") == 0 ]] || fail "$name"
+		for line in "${lines[@]}"; do [[ $line == @('#'|?:"${name%.ctl}")* ]] || fail "$line"; done
 	done
 }
 
@@ -72,7 +75,7 @@ ram_disks() {
 	shows execsnoop "*ppid=$BASHPID"' filename="*/sleep" argv={"sleep","0.012"}*'
 	fields_are killsnoop 'target=4000000 sig=SIGCONT ret=ESRCH'
 	shows statsnoop '*filename="/no/stat" ret=ENOENT*'
-	fields_are syncsnoop 'func=*sys_enter_fsync'
+	shows syncsnoop '* sync syncsnoop syscalls:sys_enter_fsync * fd=?'
 	fields_are naptime ns=12000000
 	fields_are setuids 'was=0 uid=7 euid=8 ret=0' 'was=7 uid=7 euid=8 ret=EPERM'
 	shows capable '* uid=7 cap=7 ret=EPERM*'
@@ -91,19 +94,22 @@ ram_disks() {
 	shows dcsnoop '* file="dev" hit=1*file="no-such-name" hit=0*'
 }
 
-@test "recipes for CPUs and processes" {
-	local loads
+# The kernel rounds them, and changes them every five seconds.
+loads_agree() {
+	fields loads
+	mawk -v loads="$(</proc/loadavg)" 'END {
+		split(loads, wanted); gsub(/[a-z]+=/, "")
+		for (i = 1; i <= 3; i++) if (($i - 100 * wanted[i]) ^ 2 > 1.1) exit 1
+		exit !$1 }' <<<"$REPLY"
+}
 
+@test "recipes for CPUs and processes" {
 	cook cpuwalk runqlen loads pidpersec
 	for _ in 1 2 3; do spawn taskset -c 1 dash -c 'while :; do :; done'; done
 	eventually counts runqlen $'*\n2 2 [1-9][0-9]*'
 	eventually counts cpuwalk $'*\n1 1 [1-9][0-9]*'
 	eventually shows pidpersec '* - - - - pidpersec - count=[1-9]*'
-	# The kernel rounds, and changes them every five seconds.
-	eventually eval 'loads=$(</proc/loadavg) && fields loads && mawk -v loads="$loads" "
-		END { split(loads, want); gsub(/[a-z]+=/, \"\")
-			for (i = 1; i <= 3; i++) if ((\$i - 100 * want[i]) ^ 2 > 1.1) exit 1
-			exit !\$1 }" <<<"$REPLY"'
+	eventually loads_agree
 }
 
 @test "recipes for programs and libraries" {
@@ -159,7 +165,7 @@ ram_disks() {
 	same "$(total biolatency)" "$issued"
 	value_is "$T/spans/io/stats" open 0
 
-	ctl '-:*'
+	ctl '-:*' "scope pid $BASHPID"
 	cook biosnoop
 	spawn dd if="/dev/$DISK" of=/dev/null iflag=direct bs=4k skip=3 count=1 status=none
 	finish $!
@@ -191,7 +197,7 @@ ram_disks() {
 	echo md0 >/sys/module/md_mod/parameters/new_array
 	defer "echo clear >$md/array_state"
 	for setting in level=raid0 metadata_version=none chunk_size=65536 raid_disks=1 \
-		new_dev="$(</sys/block/ram1/dev)" dev-ram1/slot=0 array_state=active; do
+		new_dev="$(</sys/block/ram1/dev)" dev-ram1/size=65536 dev-ram1/slot=0 array_state=active; do
 		echo "${setting#*=}" >"$md/${setting%=*}"
 	done
 	cook mdflush

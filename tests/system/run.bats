@@ -25,7 +25,9 @@ remains() {
 	pgrep -x 'tracefs|tracefs-run|cat' || :
 }
 
-nothing_remains() { eventually eval 'same "$(remains)" "$before"'; }
+is_as_before() { same "$(remains)" "$before"; }
+
+nothing_remains() { eventually is_as_before; }
 
 # start ARGUMENT...: as $script, in a process group of its own as at a terminal, once it traces.
 start() {

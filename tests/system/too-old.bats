@@ -17,8 +17,10 @@ setup_file() { :; }
 }
 
 @test "the mount names what is missing, and leaves nothing" {
-	for TRANSPORT in auto ringbuf module; do
-		fails mount_at "$PWD/dir"
+	local transport
+
+	for transport in auto ringbuf module; do
+		TRANSPORT=$transport fails mount_at "$PWD/dir"
 		has "$REPLY" 'too old' 'fetching atomics' bpf_get_current_task_btf
 		lacks "$REPLY" verifier
 	done

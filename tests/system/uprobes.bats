@@ -34,6 +34,6 @@ load helpers
 @test "a library or a program can be given by its name" {
 	ctl 'p:a libc:getpriority' 'p:b libc.so.6:getpriority' 'r:c bash:readline'
 	like "$(<"$T/ctl")" $'p:a /*/libc.so.6:getpriority\np:b /*/libc.so.6:getpriority\nr:c /*/bash:readline'
-	ctl '!p:a libc:getpriority' '-:b libc:getpriority'
+	ctl '!p:a libc:getpriority' '-:b libc.so.6:getpriority'
 	refused 'p:d libc:getpriorty' getpriority
 }

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* SPAN.NAME: what the begin of a span has kept. */
+#include <assert.h>
+#include <linux/bpf.h>
+
+#include "base/suggest.h"
+#include "lang/checker.h"
+
+bool is_span_member(const struct checker *c, const struct expr *e)
+{
+	const char *span = c->plan->actions->taken.name;
+
+	return span && e->kind == EXPR_DOT && e->left->kind == EXPR_NAME &&
+	       streq(e->left->name, span);
+}
+
+struct operand operand_of_span_latency(struct checker *c)
+{
+	return operand_of_number(node_new(c->arena, (struct node){ .kind = NODE_SPAN_LATENCY }),
+				 type_decimal(8, false));
+}
+
+static int member_unknown(struct checker *c, const struct expr *e)
+{
+	struct suggestion near = suggestion_for(e->name);
+
+	diag_set(c->d, ENOENT, e->column, "the span %s keeps no field \"%s\"; it has latency",
+		 e->left->name, e->name);
+	suggestion_offer(&near, "latency");
+	for (size_t i = 0; i < c->kept->field_count; i++) {
+		diag_append(c->d, " %s", c->kept->fields[i].name);
+		suggestion_offer(&near, c->kept->fields[i].name);
+	}
+	if (!near.best)
+		diag_append(
+			c->d,
+			"; all probes that begin it must list a field alike, and in the same place");
+	return suggestion_add(&near, c->d);
+}
+
+static const struct node *kept_word(struct checker *c, size_t offset, size_t size)
+{
+	return node_new(c->arena, (struct node){ NODE_KEPT_WORD, .number = offset, .size = size });
+}
+
+/* Makes the node fail if the field was a fault or null when it was kept. */
+static const struct node *status_heed(struct checker *c, const struct field *f,
+				      const struct node *n)
+{
+	const struct node *bad;
+
+	if (!f->can_fail)
+		return n;
+	static_assert(STATUS_FAULT == 1 && STATUS_NULL == 2 && STATUS_CUT == 3,
+		      "bit 1 of one more tells");
+	bad = node_bits(c->arena, node_add(c->arena, kept_word(c, f->status, 1), 1), 1, 1, false);
+	bad = node_new(c->arena,
+		       (struct node){ NODE_BOUND, bad, .right = node_constant(c->arena, 1) });
+	return node_arithmetic(c->arena, BPF_ADD, false, n, bad);
+}
+
+static struct operand kept_operand(struct checker *c, const struct field *f)
+{
+	static const struct node fields = { .kind = NODE_KEPT };
+	struct operand o = {
+		.field = *f, .kept = f, .space = SPACE_OWN, .is_variable = field_is_number(f)
+	};
+
+	o.field.status = o.field.process = 0;
+	o.in_memory = !field_is_number(f);
+	if (field_is_number(f)) {
+		/* It was stored in the machine's byte order. */
+		if (f->type->flags & TYPE_BIG_ENDIAN)
+			o.field.type = type_decimal(f->size, false);
+		o.node = kept_word(c, f->offset, f->size);
+	} else if (shape_is_located(f->shape)) {
+		o.node = node_arithmetic(c->arena, BPF_ADD, false, &fields,
+					 kept_word(c, f->offset, 2));
+		o.length = kept_word(c, f->offset + offsetof(struct locator, length), 2);
+	} else {
+		o.node = node_add(c->arena, &fields, f->offset);
+	}
+	/* Its walk is done. */
+	if (f->shape == SHAPE_PATH)
+		o.field = field_of_type(type_find("string"), 0);
+	o.node = status_heed(c, f, o.node);
+	return o;
+}
+
+int span_member_check(struct checker *c, const struct expr *e, struct operand *out)
+{
+	const struct field *f = layout_field(c->kept, e->name);
+	struct layout *used = &c->plan->kept_used;
+	struct field *noted;
+
+	if (streq(e->name, "latency")) {
+		*out = operand_of_span_latency(c);
+		return 0;
+	}
+	if (!f)
+		return member_unknown(c, e);
+	if (f->shape == SHAPE_STRING && f->count)
+		return check_fail(c, e->column,
+				  "an array of strings shows in the file \"open\" only");
+	noted = arena_push(c->arena, used->fields, used->field_count);
+	if (!noted)
+		return diag_no_memory(c->d);
+	*noted = *f;
+	*out = kept_operand(c, f);
+	return 0;
+}
