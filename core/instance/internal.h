@@ -208,7 +208,7 @@ void mappings_renew(struct instance *in);
 /* With the baton: brings the names of user code up to date. The caller puts those of the kernel. */
 struct ksyms *instance_symbols_get(struct instance *in);
 
-/* intervals.c. The first two need the baton. */
+/* intervals.c. The first needs the baton. */
 void intervals_schedule(struct instance *in);
 /* Any worker. Ends those that are due, or all if the instance is stopped. */
 void intervals_end(struct instance *in);

@@ -51,7 +51,7 @@ static void ending_finish(struct instance *in, const struct ending *ending)
 				      record_take, &in->store);
 	else
 		store_note(&in->store, NO_CPU, ID_MARK, &ending->probe->feed, 0, now_ns(),
-			   "an interval's rows are missing, for want of memory");
+			   "an interval's rows are late or missing, for want of memory");
 	drain_now(&in->drain);
 	ending->probe->feed.refs--;
 	instance_unlock(in);

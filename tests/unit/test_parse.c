@@ -40,6 +40,11 @@ static void test_spellings_of_one_meaning_print_alike(void **state)
 		{ "p:a f if a&&b", "p:a f if a && b" },
 		{ "p:a f do stop do count by a , b do every 1k",
 		  "p:a f do every 1024 do count by a,b do stop" },
+		{ "p:a f do hist n by k step 1k", "p:a f do hist n step 1024 by k" },
+		{ "p:a f do begin t by a , b sum n do end s by (a+1)",
+		  "p:a f do end s by (a + 1) do begin t by a,b sum n" },
+		{ "p:a f if a do count do within s by a if s.b>1",
+		  "p:a f if a do within s by a if s.b > 1 do count" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
