@@ -7,7 +7,7 @@ load helpers
 dialect=()
 [ "$HOSTTYPE" != aarch64 ] || dialect=(%di %x0 %rdi %fp %dx %x2 %si %x1 %ip %pc %flags %pstate
 	__x64_ __arm64_ +104 +8 'c=$stack0' c=%lr 's0=0xffffffff*' 's0=0x*' 0xffffffff 0xffff
-	'+2(+0($stack))' '+2(+8($stack))' d=4294967196 d=-100 'buf=0x7*' 'buf=0xffff*')
+	'+2(+0($stack))' '+2(+16(%x0))' d=4294967196 d=-100 'buf=0x7*' 'buf=0xffff*')
 [[ $RELEASE == 6.* ]] || dialect+=(do_filp_open do_file_open)
 
 row_translate() {
