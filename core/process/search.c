@@ -40,7 +40,9 @@ static bool is_version_of(const char *file, const char *name)
 {
 	const char *rest = skip_prefix(file, name);
 
-	return rest && (!*rest || skip_prefix(rest, ".so."));
+	if (rest && !*rest)
+		return strstr(name, ".so");
+	return rest && skip_prefix(rest, ".so.");
 }
 
 static bool string_read(FILE *cache, u32 offset, char out[PATH_MAX])
