@@ -38,7 +38,7 @@ compare() {
 	while IFS='|' read -r -u 8 name fields wanted; do
 		if echo "$1:$name shape_$name${2-} $fields" 2>/dev/null >"$T/ctl"; then
 			accepted+=" $name"
-		elif [[ $name == *wide && $(<"$T/error") == *'no BTF'* ]]; then
+		elif [[ $name == @(*wide|returns_large) && $(<"$T/error") == *'no BTF'* ]]; then
 			# Newer versions of pahole leave such a function out.
 			[[ $RELEASE != 6.* ]]
 		else
