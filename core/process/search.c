@@ -1,24 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <glob.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "base/base.h"
+#include "base/text.h"
 #include "kernel/arch/arch.h"
 #include "process/search.h"
 
 #define CACHE_MAGIC "glibc-ld.so.cache1.1"
 
+struct cache_entry {
+	u32 kind, name, path, unused;
+	u64 capabilities;
+};
+
 /* What ldconfig writes. The names are at offsets in the file, and newer versions come first. */
 struct cache_header {
 	char magic[sizeof(CACHE_MAGIC) - 1];
 	u32 count, unused[6];
-};
-
-struct cache_entry {
-	u32 kind, name, path, unused;
-	u64 capabilities;
+	struct cache_entry entries[];
 };
 
 bool program_search(const char *name, const char *folders, char out[PATH_MAX])
@@ -45,25 +47,24 @@ static bool is_version_of(const char *file, const char *name)
 	return rest && skip_prefix(rest, ".so.");
 }
 
-static bool string_read(FILE *cache, u32 offset, char out[PATH_MAX])
+/* The text ends with a NUL, so any offset in it starts a string. */
+static bool cache_search(const struct text *cache, const char *name, char out[PATH_MAX])
 {
-	ssize_t got = pread(fileno(cache), out, PATH_MAX, offset);
+	const struct cache_header *header = (const void *)cache->data;
+	const struct cache_entry *entry;
 
-	return got > 0 && memchr(out, '\0', got);
-}
-
-static bool cache_search(FILE *cache, const char *name, char out[PATH_MAX])
-{
-	struct cache_header header;
-	struct cache_entry entry;
-
-	if (!fread(&header, sizeof(header), 1, cache) ||
-	    memcmp(header.magic, CACHE_MAGIC, sizeof(header.magic)) != 0)
+	if (cache->length < sizeof(*header) ||
+	    memcmp(header->magic, CACHE_MAGIC, sizeof(header->magic)) != 0 ||
+	    header->count > (cache->length - sizeof(*header)) / sizeof(*entry))
 		return false;
-	while (header.count-- && fread(&entry, sizeof(entry), 1, cache))
-		if (entry.kind == ARCH_LIBRARY_KIND && !entry.capabilities &&
-		    string_read(cache, entry.name, out) && is_version_of(out, name))
-			return string_read(cache, entry.path, out);
+	for (entry = header->entries; entry < header->entries + header->count; entry++) {
+		if (entry->kind != ARCH_LIBRARY_KIND || entry->capabilities ||
+		    max(entry->name, entry->path) >= cache->length ||
+		    !is_version_of(cache->data + entry->name, name))
+			continue;
+		snprintf(out, PATH_MAX, "%s", cache->data + entry->path);
+		return true;
+	}
 	return false;
 }
 
@@ -102,10 +103,10 @@ static bool loaders_folders_search(const char *name, char out[PATH_MAX])
 
 bool library_search(const char *name, char out[PATH_MAX])
 {
-	FILE *cache = fopen("/etc/ld.so.cache", "re");
-	bool is_cached = cache && cache_search(cache, name, out);
+	struct text cache = {};
+	bool is_cached = !text_read_file(&cache, AT_FDCWD, "/etc/ld.so.cache") &&
+			 cache_search(&cache, name, out);
 
-	if (cache)
-		fclose(cache);
+	text_free(&cache);
 	return is_cached || loaders_folders_search(name, out);
 }
