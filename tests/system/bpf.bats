@@ -1,5 +1,5 @@
 # Users' own programs on a tracepoint; their sources are in tests/bpf.
-# configurations: module ringbuf 6.1 native
+# configurations: native module ringbuf 6.1
 # shellcheck disable=SC2016
 load helpers
 

@@ -1,5 +1,5 @@
 # Clock samples, as folded stacks and as a flame graph.
-# configurations: ringbuf module 6.1 native
+# configurations: native ringbuf module 6.1
 # shellcheck disable=SC2016
 load helpers
 

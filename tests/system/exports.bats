@@ -1,5 +1,5 @@
 # Files for other tools, read by those tools.
-# configurations: module native
+# configurations: native module
 # shellcheck disable=SC2016
 load helpers
 

@@ -1,5 +1,5 @@
 # A uprobe changes nothing in the program, and stays with its path.
-# configurations: module 6.1 native
+# configurations: native module 6.1
 # needs: uprobes
 # shellcheck disable=SC2016
 load helpers

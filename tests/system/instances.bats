@@ -1,5 +1,5 @@
 # Private tracers under instances/.
-# configurations: ringbuf module 6.1 native
+# configurations: native ringbuf module 6.1
 # shellcheck disable=SC2016,SC2030,SC2031
 load helpers
 

@@ -1,5 +1,5 @@
 # Steps, percentiles, intervals, room for keys, and clearing one probe.
-# configurations: 6.1 module ringbuf native
+# configurations: native 6.1 module ringbuf
 # shellcheck disable=SC2016
 load helpers
 

@@ -1,5 +1,5 @@
 # Every recipe, with a workload that fires it; and three beside libbpf-tools.
-# configurations: module ringbuf 6.1
+# configurations: ringbuf module 6.1
 # debug kernel: no
 # shellcheck disable=SC2016
 load helpers

@@ -1,5 +1,5 @@
 # The usual tools get the right bytes from streams and from finite files.
-# configurations: ringbuf module 6.1 native
+# configurations: native ringbuf module 6.1
 # shellcheck disable=SC2016
 load helpers
 

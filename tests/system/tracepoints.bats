@@ -1,5 +1,5 @@
 # Tracepoints, by name and by glob.
-# configurations: ringbuf module 6.1 native
+# configurations: native ringbuf module 6.1
 # shellcheck disable=SC2016
 load helpers
 

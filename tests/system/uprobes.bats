@@ -1,5 +1,5 @@
 # Uprobes, in a PIE program and in a shared library.
-# configurations: module ringbuf 6.1 native
+# configurations: native module ringbuf 6.1
 # needs: uprobes
 # shellcheck disable=SC2016
 load helpers
