@@ -54,6 +54,9 @@ core_sources = files(
   'instance/report_state.c', 'instance/rings.c', 'instance/session.c', 'instance/spans.c',
   'instance/stream.c', 'instance/tracer.c',
 )
+embed = find_program('embed')
+core_sources += custom_target('flame_script.c', input: 'export/flame_script.js',
+  output: 'flame_script.c', capture: true, command: [embed, '@INPUT@'])
 subdir('source/object')
 
 core_includes = [include_directories('.'), public_includes]

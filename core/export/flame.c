@@ -8,12 +8,22 @@
 #define MARGIN 10
 #define HEADING_HEIGHT 40
 #define FRAME_HEIGHT 17
-#define FRAME_WIDTH_MIN 1.0
+/* Narrower frames are left out: the first, or the second if that would leave too many. */
+#define FRAME_WIDTH_MIN 0.1
+#define FRAME_WIDTH_MIN_CROWDED 1.0
+#define FRAMES_MAX 20000
+/* The picture is as tall as its highest frame of this width, and a few rows more. */
+#define FRAME_WIDTH_SEEN 12
+#define ROWS_SPARE 2
 #define LABEL_INSET 3
 #define COLUMN_WIDTH 7.3 /* of a 12px monospace font */
 
 /* Sorts before any byte of a word, so that a frame's callees stay together. */
 #define FRAME_END "\1"
+
+/* flame_script.js, which zooms and searches. It shares the numbers above through the root's data. */
+extern const unsigned char flame_script[];
+extern const unsigned long flame_script_size;
 
 enum kind {
 	KIND_KEY = 'a',
@@ -43,7 +53,8 @@ struct flame {
 	vec(struct chain) chains;
 	vec(struct box) boxes;
 	weight_t total;
-	int depth;
+	double width_min;
+	int depth; /* of the highest row that is shown at first */
 	bool has_kind[KIND_KERNEL + 1];
 };
 
@@ -111,8 +122,9 @@ static int box_add(struct flame *f, const struct box *box)
 
 	if (!copy)
 		return -ENOMEM;
+	if (f->boxes.count > FRAMES_MAX && f->width_min < FRAME_WIDTH_MIN_CROWDED)
+		return -E2BIG;
 	*copy = *box;
-	f->depth = max(f->depth, box->depth);
 	f->has_kind[box->kind] = true;
 	return 0;
 }
@@ -132,7 +144,7 @@ static int boxes_stack(struct flame *f, const struct box *parent, const struct c
 		for (box.weight = 0; chain < end && !strncmp(chain->frames + at, frame, size);
 		     chain++)
 			box.weight += chain->weight;
-		if (!*frame || flame_pixels(f, box.weight) < FRAME_WIDTH_MIN)
+		if (!*frame || flame_pixels(f, box.weight) < f->width_min)
 			continue;
 		box.kind = (enum kind)frame[0];
 		box.name = frame + 1;
@@ -142,9 +154,30 @@ static int boxes_stack(struct flame *f, const struct box *parent, const struct c
 	return ret;
 }
 
+static int boxes_make(struct flame *f, double width_min)
+{
+	struct box root = { .name = "all", .length = 3, .kind = KIND_KEY, .weight = f->total };
+
+	f->boxes.count = 0;
+	f->width_min = width_min;
+	return box_add(f, &root) ?:
+		       boxes_stack(f, &root, f->chains.items, f->chains.items + f->chains.count, 0);
+}
+
+static int depth_shown(const struct flame *f)
+{
+	int deepest = 0, seen = 0;
+
+	vec_for_each(box, &f->boxes) {
+		deepest = max(deepest, box->depth);
+		if (flame_pixels(f, box->weight) >= FRAME_WIDTH_SEEN)
+			seen = max(seen, box->depth);
+	}
+	return min(deepest, seen + ROWS_SPARE);
+}
+
 static int flame_arrange(struct flame *f)
 {
-	struct box root = { .name = "all", .length = 3, .kind = KIND_KEY };
 	struct text frames = {};
 	int ret = 0;
 
@@ -154,9 +187,11 @@ static int flame_arrange(struct flame *f)
 	if (ret || !f->chains.count)
 		return ret;
 	vec_sort(&f->chains, by_frames);
-	root.weight = f->total;
-	return box_add(f, &root) ?:
-		       boxes_stack(f, &root, f->chains.items, f->chains.items + f->chains.count, 0);
+	ret = boxes_make(f, FRAME_WIDTH_MIN);
+	if (ret == -E2BIG)
+		ret = boxes_make(f, FRAME_WIDTH_MIN_CROWDED);
+	f->depth = depth_shown(f);
+	return ret;
 }
 
 /* A word has no character that XML forbids, so only markup is left. */
@@ -233,12 +268,13 @@ static void box_print(const struct flame *f, const struct box *box, struct text 
 	double width = flame_pixels(f, box->weight);
 	int y = HEADING_HEIGHT + (f->depth - box->depth) * FRAME_HEIGHT;
 
-	text_puts(out, "<g><title>");
+	text_puts(out, box->depth > f->depth ? "<g display=\"none\"><title>" : "<g><title>");
 	xml_escape(out, box->name, box->length);
 	text_printf(out, " (%s: %.0Lf, %.2Lf%%)</title>", flame_unit(f), box->weight,
 		    100 * box->weight / f->total);
-	text_printf(out, "<rect x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\" fill=\"#%06x\"/>",
-		    x, y, width, FRAME_HEIGHT, box_colour(box));
+	text_printf(out, "<rect x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\" fill=\"#%06x\"", x,
+		    y, width, FRAME_HEIGHT, box_colour(box));
+	text_printf(out, " data-at=\"%d %.0Lf %.0Lf\"/>", box->depth, box->start, box->weight);
 	label_print(box, x, y, width, out);
 	text_puts(out, "</g>\n");
 }
@@ -260,11 +296,14 @@ static void heading_print(const struct flame *f, struct text *out)
 		out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d %d\""
-		" font-family=\"monospace\" font-size=\"12\">\n"
-		"<style>g rect{stroke:#fff;stroke-width:.5}g:hover rect{stroke:#000}</style>\n"
+		" font-family=\"monospace\" font-size=\"12\""
+		" data-sizes=\"%d %d %d %d %d %d %g\">\n"
+		"<style>g rect{stroke:#fff;stroke-width:.5}g:hover rect{stroke:#000}"
+		".found rect{fill:#e05ae0}.below{opacity:.55}</style>\n"
 		"<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
 		"<text x=\"%d\" y=\"24\" font-size=\"16\">",
-		IMAGE_WIDTH, height, IMAGE_WIDTH, height, MARGIN);
+		IMAGE_WIDTH, height, IMAGE_WIDTH, height, MARGIN, HEADING_HEIGHT, FRAME_HEIGHT,
+		FRAME_WIDTH_SEEN, ROWS_SPARE, LABEL_INSET, COLUMN_WIDTH, MARGIN);
 	xml_escape(out, probe, strlen(probe));
 	if (f->boxes.count)
 		text_printf(out, " (%s: %.0Lf)</text>\n", flame_unit(f), f->total);
@@ -287,6 +326,9 @@ void flame_print(const struct rows *rows, struct text *out)
 		heading_print(&f, out);
 		vec_for_each(box, &f.boxes)
 			box_print(&f, box, out);
+		if (f.boxes.count)
+			text_printf(out, "<script><![CDATA[\n%.*s]]></script>\n",
+				    (int)flame_script_size, (const char *)flame_script);
 		text_puts(out, "</svg>\n");
 	}
 	vec_free(&f.boxes);

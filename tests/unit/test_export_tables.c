@@ -53,8 +53,21 @@ static void test_flame_names_stay_text_and_fit(void **state)
 	row_add(&rows, 5, "ééééééééééé");
 	flame_print(&rows, &output);
 	assert_has(">&lt;/text&gt;&lt;script&gt;&amp;</text>");
-	assert_int_equal(occurrences("<script"), 0);
+	assert_int_equal(occurrences("<script"), 1);
+	assert_has("</g>\n<script><![CDATA[\n// SPDX");
 	assert_has(">ééééé..</text>");
+}
+
+static void test_flame_is_as_tall_as_what_can_be_seen(void **state)
+{
+	struct rows rows = rows_new("p", AGGREGATE_COUNT, "k:kstack", 2);
+
+	row_add(&rows, 997, "main;work");
+	row_add(&rows, 3, format("%sleaf", repeat("junk;", 126)));
+	flame_print(&rows, &output);
+	assert_has("width=\"1200\" height=\"135\"");
+	assert_has("<g display=\"none\"><title>leaf (hits: 3, 0.30%)");
+	assert_int_equal(occurrences("<g><title>"), 7);
 }
 
 static void test_flame_of_a_full_table_is_small(void **state)
@@ -178,6 +191,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TABLE_TEST(test_flame_merges_common_roots),
 		TABLE_TEST(test_flame_names_stay_text_and_fit),
+		TABLE_TEST(test_flame_is_as_tall_as_what_can_be_seen),
 		TABLE_TEST(test_flame_of_a_full_table_is_small),
 		TABLE_TEST(test_flame_of_nothing_says_so),
 		TABLE_TEST(test_metrics_have_the_counters),

@@ -19,4 +19,4 @@ core_sources += custom_target('runtimes.c',
   input: runtimes,
   output: 'runtimes.c',
   capture: true,
-  command: [find_program('embed'), '@INPUT@'])
+  command: [embed, '@INPUT@'])
