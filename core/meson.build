@@ -9,7 +9,7 @@ core_sources = files(
   'kernel/tracepoints.c', 'kernel/types.c',
 
   'process/binary.c', 'process/elf.c', 'process/files.c', 'process/frames.c', 'process/mappings.c',
-  'process/process.c', 'process/search.c', 'process/usyms.c',
+  'process/marks.c', 'process/process.c', 'process/search.c', 'process/usyms.c',
 
   'record/aggregate.c', 'record/field.c', 'record/flags.c', 'record/layout.c', 'record/names.c',
   'record/recipe.c', 'record/record.c', 'record/sink.c', 'record/stack.c', 'record/types.c',
@@ -36,8 +36,8 @@ core_sources = files(
   'source/object/prologue.c', 'source/object/result.c', 'source/object/source.c',
   'source/object/stacks.c', 'source/probed.c', 'source/registers.c', 'source/sites.c',
   'source/sources.c', 'source/target.c', 'source/tracepoint/fields.c', 'source/tracepoint/hints.c',
-  'source/tracepoint/tracepoint.c', 'source/uprobe/code.c', 'source/uprobe/uprobe.c',
-  'source/words.c',
+  'source/tracepoint/tracepoint.c', 'source/uprobe/code.c', 'source/uprobe/file.c',
+  'source/uprobe/list.c', 'source/uprobe/uprobe.c', 'source/uprobe/usdt.c', 'source/words.c',
 
   'stream/cursor.c', 'stream/drain.c', 'stream/history.c', 'stream/module.c', 'stream/reader.c',
   'stream/ringbuf.c', 'stream/snapshot.c', 'stream/store.c',

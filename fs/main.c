@@ -14,6 +14,7 @@
 #include "lang/lines.h"
 #include "mount.h"
 #include "bpf/features.h"
+#include "source/uprobe/list.h"
 
 #define INIT_FILE_MAX (8 << 20)
 
@@ -183,6 +184,8 @@ int main(int argc, char **argv)
 		text_puts(&text, "tracefs " TRACEFS_VERSION "\n");
 	else if (o.asked == ASKED_CHECK)
 		status = !features_print(&text);
+	else if (o.asked == ASKED_LIST)
+		status = file_targets_print(argv[2], &text, &d) ? complain(NULL, &d) : 0;
 	else if (o.init && init_read(o.init, &text, &d))
 		status = complain(text.length ? text_string(&text) : NULL, &d);
 	else if (text_string(&text))

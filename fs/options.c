@@ -224,6 +224,10 @@ int options_parse(int argc, char **argv, struct options *o, struct diag *d)
 		return argc > 3 ? 0 :
 				  diag_fail(d, EINVAL, 0, "write tracefs --exec CTL COMMAND...");
 	}
+	if (argc > 1 && streq(argv[1], "--list")) {
+		o->asked = ASKED_LIST;
+		return argc == 3 ? 0 : diag_fail(d, EINVAL, 0, "write tracefs --list FILE");
+	}
 	for (int i = 1; !ret && i < argc; i++)
 		ret = streq(argv[i], "-o") && i + 1 < argc ? options_parse_list(argv[++i], o, d) :
 							     word_parse(argv[i], o, d);
@@ -239,6 +243,7 @@ void options_print_usage(struct text *out)
 		out,
 		"usage: tracefs [-f] [-o OPTIONS] [none] DIR   as mount -t fuse.tracefs none DIR\n"
 		"       tracefs --exec CTL COMMAND...          start tracing, that command alone\n"
+		"       tracefs --list FILE                    the probes that a program offers\n"
 		"       tracefs --check | --help | --version\n\n"
 		"  -f       stay in the foreground\n"
 		"  --check  say what this kernel offers and lacks\n\nOPTIONS, with commas between:\n");

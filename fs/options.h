@@ -20,6 +20,7 @@ struct options {
 		ASKED_HELP,
 		ASKED_VERSION,
 		ASKED_CHECK,
+		ASKED_LIST,
 		ASKED_EXEC
 	} asked;
 };

@@ -128,20 +128,6 @@ static size_t parameter_numbered(struct checker *c, const char *variable)
 	return c->site->proto_is_exact && *parameter_name(c, n - 1) ? n : 0;
 }
 
-/* As in the kernel, $arg* and a $argN with no NAME= are the arguments by name. */
-static int field_add(struct checker *c, struct operands *list, const struct field_spec *spec)
-{
-	const struct expr *e = spec->expr, *bare = expr_untyped(e);
-	bool is_lone_variable = !spec->name && bare->kind == EXPR_VARIABLE && !e->right;
-	size_t n = is_lone_variable ? parameter_numbered(c, bare->name) : 0;
-
-	if (n)
-		return parameter_add(c, list, n - 1, spec->column, e == bare ? NULL : &e->type);
-	if (is_lone_variable && e == bare && streq(e->name, "arg*"))
-		return parameters_add(c, list, spec->column);
-	return spec_add(c, list, spec, field_default_name(c, bare));
-}
-
 static int defaults_add(struct checker *c, struct operands *list)
 {
 	const struct site_context *site = c->site;
@@ -158,6 +144,23 @@ static int defaults_add(struct checker *c, struct operands *list)
 			ret = operand_add(c, list, site->fields[i], 0, &o);
 	}
 	return ret;
+}
+
+/* As in the kernel, $arg* and a $argN with no NAME= are the arguments by name. */
+static int field_add(struct checker *c, struct operands *list, const struct field_spec *spec)
+{
+	const struct expr *e = spec->expr, *bare = expr_untyped(e);
+	bool is_lone_variable = !spec->name && bare->kind == EXPR_VARIABLE && !e->right;
+	size_t n = is_lone_variable ? parameter_numbered(c, bare->name) : 0;
+
+	if (n)
+		return parameter_add(c, list, n - 1, spec->column, e == bare ? NULL : &e->type);
+	if (is_lone_variable && e == bare && streq(e->name, "arg*"))
+		return site_is(c, SITE_NUMBERS_FIELDS) ? defaults_add(c, list) :
+							 parameters_add(c, list, spec->column);
+	if (is_lone_variable && site_is(c, SITE_NUMBERS_FIELDS) && skip_prefix(bare->name, "arg"))
+		return spec_add(c, list, spec, bare->name);
+	return spec_add(c, list, spec, field_default_name(c, bare));
 }
 
 static struct value *values_of(struct checker *c, const struct operands *list)

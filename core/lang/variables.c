@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* $NAME. A new one is a row in the table and, if need be, a function. */
+#include <stdio.h>
 #include <linux/bpf.h>
 
 #include "base/limits.h"
@@ -72,7 +73,18 @@ static int var_comm(struct checker *c, const struct use *use, struct operand *ou
 
 static int var_arg(struct checker *c, const struct use *use, struct operand *out)
 {
-	return argument_check(c, use->number, use->column, out);
+	char name[32];
+	int field;
+
+	if (!site_is(c, SITE_NUMBERS_FIELDS))
+		return argument_check(c, use->number, use->column, out);
+	snprintf(name, sizeof(name), "arg%llu", use->number);
+	field = site_field_find(c->site, name);
+	if (field < 0)
+		return check_fail(c, use->column, "%s has %zu argument%s, so there is no $%s",
+				  c->site->name, c->site->field_count,
+				  c->site->field_count == 1 ? "" : "s", name);
+	return c->site->field(c, field, use->column, out);
 }
 
 static int return_require(struct checker *c, const struct use *use)

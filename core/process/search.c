@@ -110,3 +110,10 @@ bool library_search(const char *name, char out[PATH_MAX])
 	text_free(&cache);
 	return is_cached || loaders_folders_search(name, out);
 }
+
+bool file_search(const char *name, char out[PATH_MAX])
+{
+	if (!*name || strpbrk(name, "/*?[\\"))
+		return false;
+	return library_search(name, out) || program_search(name, STANDARD_PATH, out);
+}

@@ -12,5 +12,7 @@
 bool program_search(const char *name, const char *folders, char out[PATH_MAX]);
 /* As the loader would. "libc" stands for libc.so.6. */
 bool library_search(const char *name, char out[PATH_MAX]);
+/* The one, or else a program in the standard folders. */
+bool file_search(const char *name, char out[PATH_MAX]);
 
 #endif

@@ -46,6 +46,7 @@ struct site {
 	bool by_address; /* the name alone is ambiguous */
 	u64 module; /* then: which loading of its module that address is of */
 	u64 id; /* whatever else the source needs to attach there */
+	u64 semaphore; /* in a file: the offset of a counter of its tracers, or 0 */
 	int refusal; /* 0, or the errno with which the kernel refused it */
 };
 
@@ -183,7 +184,7 @@ struct source {
 
 /* sources.c */
 extern const struct source source_uprobe, source_kprobe, source_fentry, source_tracepoint,
-	source_clock, source_object;
+	source_usdt, source_clock, source_object;
 /* NULL if no source has the letter. */
 const struct source *source_find(char letter, const char *target);
 /* The letters, in order, as a string. */

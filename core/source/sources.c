@@ -3,8 +3,8 @@
 #include "source/source.h"
 
 static const struct source *const sources[] = {
-	&source_uprobe,	    &source_kprobe, &source_fentry,
-	&source_tracepoint, &source_clock,  &source_object,
+	&source_uprobe, &source_kprobe, &source_fentry, &source_tracepoint,
+	&source_usdt,	&source_clock,	&source_object,
 };
 
 const struct source *source_find(char letter, const char *target)

@@ -5,6 +5,8 @@
 #include "base/budget.h"
 #include "base/limits.h"
 #include "fuzz.h"
+#include "kernel/arch/arch.h"
+#include "process/marks.h"
 #include "source/uprobe/code.h"
 
 #define MEMORY_LIMIT (16 << 20)
@@ -25,6 +27,20 @@ static void place_try(struct user_code *c, u64 offset)
 	require(!place.symbol || strlen(place.symbol->name) <= LIMIT_SYMBOL);
 }
 
+static void marks_try(struct user_code *c)
+{
+	struct arch_operand operand;
+	mark_list marks = {};
+
+	marks_read(&c->elf, &marks);
+	vec_for_each(mark, &marks) {
+		require(strlen(mark->provider) + strlen(mark->name) <= 2UL * LIMIT_SYMBOL);
+		for (const char *at = mark->arguments; (at = strchr(at, '@'));)
+			arch_operand_parse(++at, &operand);
+	}
+	vec_free(&marks);
+}
+
 static void code_try(struct user_code *c)
 {
 	for (size_t i = 0; i < min(c->binary.symbols.count, SYMBOLS_TRIED); i++) {
@@ -36,6 +52,7 @@ static void code_try(struct user_code *c)
 	for (int danger = 0; danger < DANGERS; danger++)
 		user_code_warning(c, danger);
 	user_code_has_semaphore(c, 0);
+	marks_try(c);
 }
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)

@@ -135,3 +135,43 @@ const char *arch_return_obstacle(const char *name)
 {
 	return skip_prefix(name, "OUTLINED_FUNCTION_") ? "may be entered by a jump" : NULL;
 }
+
+static const struct arch_register *register_take(const char **at)
+{
+	const char *name = *at;
+
+	*at += strcspn(name, ",]");
+	return arch_register_find(name, *at - name);
+}
+
+/* "REGISTER", "NUMBER", or "[BASE]" with ", NUMBER" or ", INDEX[, lsl SHIFT]" after the base. */
+bool arch_operand_parse(const char *text, struct arch_operand *out)
+{
+	const char *at = text + (*text == '[');
+	char *end;
+
+	*out = (struct arch_operand){ .scale = 1, .in_memory = *text == '[' };
+	out->base = register_take(&at);
+	if (!out->in_memory && out->base)
+		return !*at;
+	if (!out->in_memory) {
+		out->number = (s64)strtoull(text + (*text == '#'), &end, 0);
+		return end > text + (*text == '#') && !*end;
+	}
+	if (!out->base)
+		return false;
+	if (skip_prefix(at, ", x")) {
+		at += strlen(", ");
+		out->index = register_take(&at);
+		if (skip_prefix(at, ", lsl ") && at[6] >= '0' && at[6] <= '3') {
+			out->scale = 1 << (at[6] - '0');
+			at += strlen(", lsl 0");
+		}
+		return out->index && streq(at, "]");
+	}
+	if (skip_prefix(at, ", ")) {
+		out->number = strtoll(at + 2 + (at[2] == '#'), &end, 0);
+		at = end;
+	}
+	return streq(at, "]");
+}

@@ -58,6 +58,16 @@ bool arch_has_hook(const u8 code[ARCH_ENTRY_BYTES]);
 size_t arch_call_rules_length(int machine, const u8 *rules, size_t size);
 /* Of what a probe must not be put inside. 0 if it is no instruction. */
 size_t arch_instruction_length(int machine, const u8 *code, size_t size);
+/* The number, plus any registers; or the memory at that address. */
+struct arch_operand {
+	s64 number;
+	const struct arch_register *base, *index;
+	u8 scale; /* of the index */
+	bool in_memory;
+};
+
+/* As the assembler spells one. False for what a program cannot read, or a symbol. */
+bool arch_operand_parse(const char *text, struct arch_operand *out);
 /* Why a compiler's helper of that name takes no return probe, or NULL. */
 const char *arch_return_obstacle(const char *name);
 

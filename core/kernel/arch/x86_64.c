@@ -129,3 +129,51 @@ const char *arch_return_obstacle(const char *name)
 		return "computes addresses from its return address";
 	return fnmatch("__x86_*_thunk*", name, 0) ? NULL : "is entered by a jump";
 }
+
+/* Takes "%NAME", which may be a register's low byte or word. */
+static const struct arch_register *register_take(const char **at)
+{
+	const char *name = *at + 1;
+	size_t length;
+
+	if (**at != '%')
+		return NULL;
+	length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789");
+	*at = name + length;
+	if (length == 2 && name[1] == 'l')
+		return arch_register_find((char[]){ name[0], 'x' }, 2);
+	if (length > 2 && strchr("lbw", name[length - 1]))
+		length--;
+	return arch_register_find(name, length);
+}
+
+/* "%REGISTER", "$NUMBER" or "[NUMBER](%BASE[,%INDEX[,SCALE]])". */
+bool arch_operand_parse(const char *text, struct arch_operand *out)
+{
+	const char *at = text;
+	char *end;
+
+	*out = (struct arch_operand){ .scale = 1, .in_memory = *text != '%' && *text != '$' };
+	if (*text == '%')
+		return (out->base = register_take(&at)) && !*at;
+	out->number = (s64)strtoull(text + (*text == '$'), &end, 0);
+	if (*text == '$')
+		return end > text + 1 && !*end;
+	if (*end != '(')
+		return false;
+	at = end + 1;
+	out->base = register_take(&at);
+	if (!out->base || out->base->offset == ARCH_IP)
+		return false;
+	if (*at == ',') {
+		at++;
+		out->index = register_take(&at);
+		if (!out->index)
+			return false;
+	}
+	if (at[0] == ',' && at[1] && strchr("1248", at[1])) {
+		out->scale = at[1] - '0';
+		at += 2;
+	}
+	return streq(at, ")");
+}

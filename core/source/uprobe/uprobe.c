@@ -1,66 +1,35 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* p and r on /PATH:SYMBOL: uprobes. A site's id is its offset in the file. */
+/* p and r on /PATH:SYMBOL: uprobes. */
 #include <fnmatch.h>
 #include <stdio.h>
 
 #include "base/number.h"
 #include "kernel/modules.h"
-#include "kernel/system.h"
 #include "process/search.h"
 #include "source/registers.h"
 #include "source/words.h"
-#include "source/uprobe/code.h"
-#include "kernel/arch/arch.h"
-#include "bpf/features.h"
+#include "source/uprobe/file.h"
 
-#define UPROBE_RETURN 1
-#define UPROBE_SEMAPHORE_SHIFT 32
 /* The kernel's MAX_URETPROBE_DEPTH. */
 #define RETURN_DEPTH 64
-
-struct uprobe {
-	struct attachment attachment;
-	bool is_32_bits;
-};
 
 struct place_context {
 	struct site_context site;
 	const char *why_no_arguments;
 };
 
-/* For NAME:SYMBOL, where no module has the name. */
-static bool file_search(const char *target, char path[PATH_MAX])
-{
-	size_t length = strcspn(target, ":*?[\\");
-	char name[NAME_MAX + 1];
-
-	if (!length || length > NAME_MAX || target[length] != ':')
-		return false;
-	snprintf(name, sizeof(name), "%.*s", (int)length, target);
-	if (!library_search(name, path) && !program_search(name, STANDARD_PATH, path))
-		return false;
-	return !module_is_loaded(name) && !module_is_builtin(name) && !module_is_installed(name);
-}
-
+/* NAME:SYMBOL is in a file only where no module has the name. */
 static bool uprobe_claims(const char *target)
 {
-	char path[PATH_MAX];
+	size_t length = strcspn(target, ":");
+	char name[NAME_MAX + 1], path[PATH_MAX];
 
-	return strchr(target, '/') || file_search(target, path);
-}
-
-static char *uprobe_expand(char *target, struct arena *arena)
-{
-	struct text whole = {};
-	char path[PATH_MAX];
-
-	if (strchr(target, '/') || !file_search(target, path))
-		return target;
-	path_print(path, &whole);
-	text_puts(&whole, strchr(target, ':'));
-	target = whole.failed ? NULL : arena_strndup(arena, whole.data, whole.length);
-	text_free(&whole);
-	return target;
+	if (strchr(target, '/'))
+		return true;
+	snprintf(name, sizeof(name), "%.*s", (int)length, target);
+	if (!target[length] || !file_search(name, path))
+		return false;
+	return !module_is_loaded(name) && !module_is_builtin(name) && !module_is_installed(name);
 }
 
 /* /PATH:PLACE[(SEMAPHORE)], with %return before or after the semaphore. */
@@ -138,10 +107,11 @@ static int place_argument(struct checker *c, u32 slot, int column, struct operan
 static int place_add(struct resolver *r, struct user_code *c, struct user_place place)
 {
 	const struct binary_symbol *symbol = place.symbol;
-	struct site site = { .scope = r->def->scope, .id = place.offset };
+	struct site site = { .scope = r->def->scope,
+			     .id = place.offset,
+			     .semaphore = r->def->semaphore };
 	struct place_context context = { .site = {
-						 .traits = SITE_HAS_REGISTERS |
-							   SITE_HAS_USER_POINTERS | SITE_IN_FILE,
+						 .traits = FILE_SITE_TRAITS,
 						 .file_offset = place.offset,
 						 .result = r->def->is_return ? &register_result :
 									       NULL,
@@ -237,9 +207,6 @@ static int places_add(struct resolver *r, struct user_code *c)
 	struct user_place given = { def->offset, binary_find(&c->binary, def->offset), NULL };
 	int ret = def->target ? symbols_add(r, c) : place_add(r, c, given);
 
-	for (size_t i = 0; i < r->result->attachment_count; i++)
-		container_of(r->result->attachments[i], struct uprobe, attachment)->is_32_bits =
-			c->is_32_bits;
 	if (!ret && def->semaphore && !user_code_has_semaphore(c, def->semaphore))
 		ret = remark_add(
 			r,
@@ -251,59 +218,7 @@ static int places_add(struct resolver *r, struct user_code *c)
 
 static int uprobe_resolve(struct resolver *r)
 {
-	const struct definition *def = r->def;
-	struct probed_file *file = &r->result->file;
-	struct user_code code = {};
-	int ret;
-
-	if (probed_file_open(file, def->scope, r->d) ||
-	    user_code_open(&code, file->fd, def->scope, r->d)) {
-		r->d->column = def->target_column;
-		ret = diag_code(r->d);
-	} else {
-		ret = places_add(r, &code);
-	}
-	user_code_close(&code);
-	if (!ret && !file->is_leased)
-		ret = remark_add(
-			r,
-			"note warning: the file takes no lease, so a program that is rewritten in place may crash before the probe is out");
-	return ret;
-}
-
-static int uprobe_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
-{
-	if (feature_require(arming->attacher->kernel, FEATURE_UPROBES, d))
-		return diag_code(d);
-	a->hook = register_hook();
-	a->hook.nests = a->hook.is_preemptible = a->hook.runs_before_earlier = true;
-	if (container_of(a, struct uprobe, attachment)->is_32_bits)
-		a->hook.return_frame = &register_frame_32;
-	return 0;
-}
-
-static int uprobe_attach(struct attachment *a, const struct arming *arming, struct diag *d)
-{
-	const struct definition *def = a->def;
-	char path[32];
-	struct perf_event_attr attr = {
-		.type = system_number(UPROBE_TYPE_FILE),
-		.config = def->semaphore << UPROBE_SEMAPHORE_SHIFT,
-		.uprobe_path = (u64)path,
-		.probe_offset = a->sites[0].id,
-	};
-	int ret = 0;
-
-	/* The file that was read, whatever has its name by now. */
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", arming->resolution->file.fd);
-	if (a->entry_fd >= 0)
-		ret = perf_attach(a, &attr, a->entry_fd);
-
-	if (def->is_return)
-		attr.config |= UPROBE_RETURN;
-	if (!ret)
-		ret = perf_attach(a, &attr, a->main_fd);
-	return ret ? system_refused(d, ret, "the kernel refused the uprobe") : 0;
+	return uprobe_file_resolve(r, places_add);
 }
 
 const struct source source_uprobe = {

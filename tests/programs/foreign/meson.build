@@ -7,6 +7,10 @@ foreign = [
   custom_target('thrower', input: 'thrower.cc', output: 'thrower',
     command: ['env', meson.is_cross_build() ? multiarch + '-g++' : 'g++', '-o', '@OUTPUT@', '@INPUT@']),
 ]
+foreach level : ['0', '2']
+  foreign += custom_target('marked' + level, input: 'marked.c', output: 'marked' + level,
+    command: [cc.cmd_array(), '-O' + level, '-o', '@OUTPUT@', '@INPUT@'])
+endforeach
 if processor == 'x86_64'
   foreign += custom_target('narrow', input: 'narrow.c', output: 'narrow',
     command: [cc.cmd_array(), '-m32', '-nostdlib', '-static', '-fno-pie', '-estart',

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "process/marks.h"
+
+#define NT_STAPSDT 3
+
+/* 0 unless the file has contents there, with those permissions. */
+static u64 offset_of(struct elf_file *f, u64 address, u32 permissions)
+{
+	GElf_Phdr header;
+
+	for (int i = 0; gelf_getphdr(f->elf, i, &header); i++)
+		if (header.p_type == PT_LOAD && (header.p_flags & permissions) &&
+		    address - header.p_vaddr < header.p_filesz)
+			return address - header.p_vaddr + header.p_offset;
+	return 0;
+}
+
+/*
+ * A note has three addresses and three strings. The second address is where .stapsdt.base was at
+ * link time, which shows how far a later tool has moved everything.
+ */
+static bool note_decode(struct elf_file *f, const char *note, size_t size, u64 base,
+			struct mark *out)
+{
+	const char **strings[] = { &out->provider, &out->name, &out->arguments };
+	size_t word = gelf_getclass(f->elf) == ELFCLASS64 ? sizeof(u64) : sizeof(u32);
+	u64 addresses[3] = {}, shift;
+	size_t at = 3 * word;
+
+	if (size < at)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(addresses); i++)
+		memcpy(&addresses[i], note + i * word, word);
+	for (size_t i = 0; i < ARRAY_SIZE(strings); i++) {
+		*strings[i] = elf_string(note, size, at);
+		at += strlen(*strings[i]) + 1;
+	}
+	shift = base ? base - addresses[1] : 0;
+	out->offset = offset_of(f, addresses[0] + shift, PF_X);
+	out->semaphore = addresses[2] ? offset_of(f, addresses[2] + shift, PF_W) : 0;
+	return *out->provider && *out->name && out->offset && !addresses[2] == !out->semaphore;
+}
+
+int marks_read(struct elf_file *f, mark_list *out)
+{
+	GElf_Shdr header;
+	u64 base = elf_section_named(f, ".stapsdt.base", &header) ? header.sh_addr : 0;
+	Elf_Data *notes = elf_section_read(f, elf_section_named(f, ".note.stapsdt", &header));
+	size_t next = 0, owner, contents;
+	GElf_Nhdr note;
+
+	while (notes && (next = gelf_getnote(notes, next, &note, &owner, &contents))) {
+		struct mark mark, *added;
+
+		if (note.n_type != NT_STAPSDT ||
+		    !note_decode(f, (char *)notes->d_buf + contents, note.n_descsz, base, &mark))
+			continue;
+		added = vec_push(out);
+		if (!added)
+			return -ENOMEM;
+		*added = mark;
+	}
+	return f->is_too_large ? -ENOMEM : 0;
+}
