@@ -78,6 +78,9 @@ function table_names_read(event,    path, line, part) {
 }
 
 function name_missing(shown,    word, i) {
+	# Only the newest kernels name a system call's flags. Scripts get a number on all of them.
+	if ($7 ~ /^syscalls:/)
+		return ""
 	if (!($7 in table_names))
 		table_names_read($7)
 	for (i = split(shown, word, /[^A-Za-z_0-9]+/); i > 1; i--)
