@@ -170,15 +170,17 @@ sums_hold() {
 }
 
 @test "a span's memory is claimed entry by entry, and given back" {
-	local before full
+	local before empty
 
 	own_mount
 	ctl "t:first $ON \$kstack if fd == 1"
 	value "$T/status" memory && before=$REPLY
 	begin 'offset $kstack'
+	value "$T/status" memory && empty=$REPLY
+	# Its room, if it were taken ahead, would be 70 MiB.
+	((empty - before < 3 << 20))
 	"$BIN/waits" begin {1..4000}
-	value "$T/status" memory && full=$REPLY
-	((full - before > 4000 * 1024 && full - before < 4000 * 2048 + (2 << 20)))
+	value_is "$T/status" memory $((empty + 4000 * 2048))
 	ctl -:b
 	value "$T/status" memory
 	((REPLY - before < 512 << 10))
