@@ -174,11 +174,14 @@ sums_hold() {
 
 	own_mount
 	ctl "t:first $ON \$kstack if fd == 1"
+	# What the daemon looks up once and keeps is not the span's.
+	begin 'offset $kstack'
+	ctl -:b
 	value "$T/status" memory && before=$REPLY
 	begin 'offset $kstack'
 	value "$T/status" memory && empty=$REPLY
 	# Its room, if it were taken ahead, would be 70 MiB.
-	((empty - before < 3 << 20))
+	((empty - before < 2 << 20))
 	"$BIN/waits" begin {1..4000}
 	value_is "$T/status" memory $((empty + 4000 * 2048))
 	ctl -:b
