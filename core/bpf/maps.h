@@ -108,7 +108,6 @@ struct table_maps {
 struct span_maps {
 	int fd;
 	size_t key_size, value_size;
-	int time_at; /* where an entry has its begin's time */
 	bool is_private; /* each key is one task's, so no two hits race for it; nothing is counted */
 	size_t entry_bytes; /* that a program claims for a new one; 0 if all were taken ahead */
 	struct shared counts; /* a struct span_counts for each CPU */

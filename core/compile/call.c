@@ -91,7 +91,6 @@ int calls_open(struct calls *calls, const struct host_maps *host, const struct h
 	calls->span = (struct span_maps){ .fd = -1,
 					  .key_size = sizeof(struct entry_key),
 					  .value_size = ENTRY_ARGUMENTS + 8 * saved_count,
-					  .time_at = ENTRY_START,
 					  .is_private = true };
 	ret = span_map_open(&calls->span, type, room, &calls->charge, "the calls in progress", d);
 	if (!ret && host->task.stack)

@@ -85,7 +85,7 @@ static void emit_entry_copy(struct emitter *e, const struct span_access *a, labe
 		}
 		return;
 	}
-	load(c, 8, R1, R9, a->maps->time_at);
+	load(c, 8, R1, R9, offsetof(struct tracefs_record, time_ns));
 	store(c, 8, FP, a->since, R1);
 	if (!a->copied)
 		return;
@@ -93,7 +93,7 @@ static void emit_entry_copy(struct emitter *e, const struct span_access *a, labe
 	set(c, R2, a->copied);
 	alu(c, BPF_MOV, R3, R9);
 	emit_read(c, SPACE_OWN, false);
-	load(c, 8, R1, R9, a->maps->time_at);
+	load(c, 8, R1, R9, offsetof(struct tracefs_record, time_ns));
 	load(c, 8, R2, FP, a->since);
 	jump_if(c, BPF_JNE, R1, R2, gone);
 }

@@ -23,7 +23,6 @@ int span_new(const char *name, int cpu_count, struct span **out, struct diag *d)
 	*s = (struct span){
 		.refs = 1, .cpu_count = cpu_count, .lock = PTHREAD_MUTEX_INITIALIZER, .maps.fd = -1
 	};
-	s->maps.time_at = offsetof(struct tracefs_record, time_ns);
 	snprintf(s->name, sizeof(s->name), "%s", name);
 	if (shared_open(&s->maps.counts, "tracefs_counts", cpu_count * sizeof(struct span_counts),
 			d)) {
