@@ -21,6 +21,8 @@ libraries = [
   dependency('libelf'),
   dependency('libdw'),
   dependency('libkmod'),
+  dependency('liblzma'),
+  cc.find_library('iberty'),
   dependency('threads'),
 ]
 processor = host_machine.cpu_family()

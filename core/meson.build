@@ -8,13 +8,15 @@ core_sources = files(
   'kernel/ksyms_read.c', 'kernel/modules.c', 'kernel/restrictions.c', 'kernel/system.c',
   'kernel/tracepoints.c', 'kernel/types.c',
 
-  'process/binary.c', 'process/elf.c', 'process/files.c', 'process/frames.c', 'process/mappings.c',
-  'process/marks.c', 'process/process.c', 'process/search.c', 'process/usyms.c',
+  'process/binary.c', 'process/cfi.c', 'process/debug.c', 'process/demangle.c', 'process/elf.c',
+  'process/files.c', 'process/frames.c', 'process/jit.c', 'process/mappings.c', 'process/marks.c',
+  'process/needed.c', 'process/process.c', 'process/reach.c', 'process/search.c',
+  'process/unwind.c', 'process/usyms.c',
 
   'record/aggregate.c', 'record/field.c', 'record/flags.c', 'record/layout.c', 'record/names.c',
   'record/recipe.c', 'record/record.c', 'record/sink.c', 'record/stack.c', 'record/types.c',
 
-  'bpf/code.c', 'bpf/features.c', 'bpf/ksyms.c', 'bpf/load.c', 'bpf/maps.c',
+  'bpf/code.c', 'bpf/features.c', 'bpf/ksyms.c', 'bpf/load.c', 'bpf/maps.c', 'bpf/offsets.c',
 
   'lang/arguments.c', 'lang/check.c', 'lang/compute.c', 'lang/constants.c', 'lang/glob.c',
   'lang/kept.c', 'lang/lines.c', 'lang/lookup.c', 'lang/members.c', 'lang/node.c', 'lang/operand.c',
@@ -24,7 +26,7 @@ core_sources = files(
   'compile/actions.c', 'compile/arithmetic.c', 'compile/call.c', 'compile/expr.c', 'compile/hit.c',
   'compile/output.c', 'compile/path.c', 'compile/program.c', 'compile/read.c', 'compile/scope.c',
   'compile/select.c', 'compile/span.c', 'compile/store.c', 'compile/submit.c', 'compile/table.c',
-  'compile/text.c',
+  'compile/text.c', 'compile/walk.c',
 
   'state/buckets.c', 'state/harvest.c', 'state/interval.c', 'state/open.c', 'state/print.c',
   'state/rows.c', 'state/span.c', 'state/table.c', 'state/totals.c',
@@ -37,7 +39,8 @@ core_sources = files(
   'source/object/stacks.c', 'source/probed.c', 'source/registers.c', 'source/sites.c',
   'source/sources.c', 'source/target.c', 'source/tracepoint/fields.c', 'source/tracepoint/hints.c',
   'source/tracepoint/tracepoint.c', 'source/uprobe/code.c', 'source/uprobe/file.c',
-  'source/uprobe/list.c', 'source/uprobe/uprobe.c', 'source/uprobe/usdt.c', 'source/words.c',
+  'source/uprobe/list.c', 'source/uprobe/match.c', 'source/uprobe/multi.c',
+  'source/uprobe/uprobe.c', 'source/uprobe/usdt.c', 'source/words.c',
 
   'stream/cursor.c', 'stream/drain.c', 'stream/history.c', 'stream/module.c', 'stream/reader.c',
   'stream/ringbuf.c', 'stream/snapshot.c', 'stream/store.c',
@@ -46,7 +49,7 @@ core_sources = files(
   'export/perfetto.c', 'export/tracedat.c',
 
   'host/host.c', 'host/hotplug.c', 'host/listings.c', 'host/paths.c', 'host/pids.c',
-  'host/pipeline.c', 'host/scope.c', 'host/sentry.c',
+  'host/pipeline.c', 'host/scope.c', 'host/scout.c', 'host/sentry.c', 'host/unwinder.c',
 
   'instance/arming.c', 'instance/commands.c', 'instance/control.c', 'instance/counts.c',
   'instance/define.c', 'instance/follow.c', 'instance/instance.c', 'instance/intervals.c',
@@ -58,6 +61,13 @@ embed = find_program('embed')
 core_sources += custom_target('flame_script.c', input: 'export/flame_script.js',
   output: 'flame_script.c', capture: true, command: [embed, '@INPUT@'])
 subdir('source/object')
+walk_object = custom_target('walk_object', input: 'compile/walk.bpf.c', output: 'walk_object.bin',
+  depfile: 'walk_object.d',
+  command: bpf_compile + ['-g0', '-mcpu=v2', '-I' + meson.current_source_dir(),
+    '-include', 'kernel/arch' / processor + '.h',
+    '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+core_sources += custom_target('walk_object.c', input: walk_object, output: 'walk_object.c',
+  capture: true, command: [embed, '@INPUT@'])
 
 core_includes = [include_directories('.'), public_includes]
 core = declare_dependency(

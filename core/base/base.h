@@ -74,6 +74,15 @@ static inline u64 now_ns(void)
 	return clock_ns(CLOCK_MONOTONIC) - clock_offset_ns;
 }
 
+/* A file's time as the records would have it. One from the future says nothing of when. */
+static inline u64 stamp_time(const struct timespec *stamp)
+{
+	u64 age_ns = clock_ns(CLOCK_REALTIME) - (stamp->tv_sec * NSEC_PER_SEC + stamp->tv_nsec);
+	u64 now = now_ns();
+
+	return now - min(age_ns, now);
+}
+
 /* When something happened: a record's moment, or for a table's row from its first hit on. */
 struct period {
 	u64 from_ns, to_ns;

@@ -5,6 +5,8 @@
 #include "bpf/maps.h"
 
 #define CONSTANTS_FD (-1) /* stands in until the map exists */
+/* The verifier rounds each of two frames up to 32 bytes. */
+#define CALL_OVERHEAD 64
 
 static void insn(struct code *c, int opcode, int to, int from, int offset, s32 imm)
 {
@@ -164,13 +166,20 @@ void variable_address(struct code *c, enum reg to, u32 btf_id)
 	wide(c, to, BPF_PSEUDO_BTF_ID, btf_id);
 }
 
-void callback_address(struct code *c, enum reg to)
+void callback_address(struct code *c, enum reg to, enum callback which)
 {
-	if (!c->has_callback)
-		c->callback = label_new(c);
-	c->has_callback = true;
-	fixup_add(c, c->callback);
+	if (!c->has_callback[which])
+		c->callbacks[which] = label_new(c);
+	c->has_callback[which] = true;
+	fixup_add(c, c->callbacks[which]);
 	wide(c, to, BPF_PSEUDO_FUNC, 0);
+}
+
+bool callback_here(struct code *c, enum callback which)
+{
+	if (c->has_callback[which])
+		label_here(c, c->callbacks[which]);
+	return c->has_callback[which];
 }
 
 void jump(struct code *c, label l)
@@ -245,6 +254,44 @@ static bool is_jump(const struct bpf_insn *i)
 	       BPF_OP(i->code) != BPF_EXIT;
 }
 
+void code_import(struct code *c, const void *function, size_t size)
+{
+	const struct bpf_insn *insns = function;
+	int count = (int)(size / sizeof(*insns));
+	label first = (label)c->labels.count;
+
+	for (int at = 0; at < count; at++)
+		label_new(c);
+	for (int at = 0; at < count; at++) {
+		const struct bpf_insn *i = &insns[at];
+
+		label_here(c, first + at);
+		if (is_jump(i))
+			fixup_add(c, first + at + 1 + i->off);
+		if (i->dst_reg == FP || i->src_reg == FP)
+			c->imported_frame = max(c->imported_frame, CALL_OVERHEAD - i->off);
+		insn(c, i->code, i->dst_reg, i->src_reg, i->off, i->imm);
+	}
+}
+
+/* Marks what live instructions lead to. Returns whether that woke one which it had passed. */
+static bool liveness_spread(const struct code *c, const int *targets, int *live)
+{
+	bool woke_earlier = false;
+
+	for (int at = 0; at < (int)c->insns.count; at++) {
+		const struct bpf_insn *i = &c->insns.items[at];
+
+		if (!live[at])
+			continue;
+		woke_earlier |= targets[at] < at && !live[targets[at]];
+		live[targets[at]] = true;
+		if (i->code != (BPF_JMP | BPF_JA) && i->code != (BPF_JMP | BPF_EXIT))
+			live[at + 1] = true;
+	}
+	return woke_earlier;
+}
+
 /*
  * The verifier refuses code that nothing leads to, such as the way out for a
  * fault where nothing can fault. Makes each new position of what is kept.
@@ -257,16 +304,10 @@ static int *positions_find(const struct code *c, const int *targets)
 	if (!live)
 		return NULL;
 	live[0] = true;
-	for (int at = 0; at < count; at++) {
-		const struct bpf_insn *i = &c->insns.items[at];
-		bool here = live[at];
-
-		if (here && targets[at] > at)
-			live[targets[at]] = true;
-		if (here && i->code != (BPF_JMP | BPF_JA) && i->code != (BPF_JMP | BPF_EXIT))
-			live[at + 1] = true;
-		live[at] = here ? kept++ : -1;
-	}
+	while (liveness_spread(c, targets, live))
+		continue;
+	for (int at = 0; at < count; at++)
+		live[at] = live[at] ? kept++ : -1;
 	return live;
 }
 
@@ -290,11 +331,14 @@ static int insns_settle(struct code *c, const int *targets, const int *position,
 		c->insns.items[kept++] = i;
 	}
 	c->insns.count = kept;
-	if (c->has_callback) {
-		int *start = &c->labels.items[c->callback];
+	for (int i = 0; i < CALLBACKS; i++) {
+		int *start;
 
+		if (!c->has_callback[i])
+			continue;
+		start = &c->labels.items[c->callbacks[i]];
 		*start = position[*start];
-		c->has_callback = *start >= 0;
+		c->has_callback[i] = *start >= 0;
 	}
 	return 0;
 }
@@ -346,12 +390,12 @@ static int code_check(const struct code *c, struct diag *d)
 		return diag_fail(d, EINVAL, 0,
 				 "the program that tracefs made has a label that is not placed "
 				 "once; please report this as a bug");
-	if (c->frame_peak > FRAME_MAX)
+	if (c->frame_peak + c->imported_frame > FRAME_MAX)
 		return diag_fail(
 			d, E2BIG, 0,
 			"the probe needs %d bytes of stack, past the kernel's limit of %d; "
 			"split its fields or its filter over two probes",
-			c->frame_peak, FRAME_MAX);
+			c->frame_peak + c->imported_frame, FRAME_MAX);
 	return 0;
 }
 

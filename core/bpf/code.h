@@ -32,6 +32,13 @@ enum reg {
 typedef int label;
 #define NO_LABEL (-1)
 
+/* The further functions that a program can have. They follow it in this order. */
+enum callback {
+	CALLBACK_OWN,
+	CALLBACK_WALK,
+	CALLBACKS,
+};
+
 struct code {
 	vec(struct bpf_insn) insns;
 	vec(int) labels; /* the instruction of each; negative until it is placed */
@@ -41,9 +48,10 @@ struct code {
 	}) fixups;
 	struct text constants; /* becomes a read-only map */
 	int constants_fd; /* that map, or 0 */
-	label callback; /* where a second function starts, if there is one */
-	bool has_callback;
+	label callbacks[CALLBACKS]; /* where each starts, if it has it */
+	bool has_callback[CALLBACKS];
 	int frame_size, frame_peak;
+	int imported_frame; /* the stack of code_import()'s, which counts with the program's */
 	size_t frame_toucher; /* one more than the instruction of frame_touch(), or 0 */
 	bool out_of_memory, label_misused;
 };
@@ -86,7 +94,11 @@ void map_address(struct code *c, enum reg to, int fd, size_t offset);
 void constant_address(struct code *c, enum reg to, const void *data, size_t size);
 /* Of the first CPU's copy of a kernel variable, for bpf_per_cpu_ptr(). */
 void variable_address(struct code *c, enum reg to, u32 btf_id);
-void callback_address(struct code *c, enum reg to);
+void callback_address(struct code *c, enum reg to, enum callback which);
+/* Starts that function here, if the program has taken its address. */
+bool callback_here(struct code *c, enum callback which);
+/* Appends a compiled function that has no relocations. */
+void code_import(struct code *c, const void *function, size_t size);
 
 void jump(struct code *c, label l);
 /* op is BPF_JEQ, BPF_JSLT and so on. */

@@ -7,6 +7,7 @@
 
 #include "bpf/features.h"
 #include "bpf/maps.h"
+#include "bpf/offsets.h"
 #include "kernel/modules.h"
 #include "kernel/system.h"
 
@@ -85,6 +86,23 @@ static int multi_check(struct kernel *k, struct diag *d)
 			 "and removed one function at a time");
 }
 
+static int uprobe_multi_check(struct kernel *k, struct diag *d)
+{
+	if (kernel_function_id(k, "bpf_uprobe_multi_link_attach"))
+		return 0;
+	return diag_fail(
+		d, EOPNOTSUPP, 0,
+		"this kernel has no uprobe-multi (Linux 6.6), so a glob in a file is attached "
+		"and removed one function at a time");
+}
+
+static int unwind_check(struct kernel *k, struct diag *d)
+{
+	struct walk_offsets offsets;
+
+	return walk_offsets_find(k, &offsets, d);
+}
+
 /* What lockdown forbids. */
 static void read_try(struct trial *t)
 {
@@ -131,12 +149,12 @@ static void ringbuf_try(struct trial *t)
 
 static void callback_try(struct trial *t, int helper)
 {
-	callback_address(&t->code, R2);
+	callback_address(&t->code, R2, CALLBACK_OWN);
 	set(&t->code, R3, 0);
 	set(&t->code, R4, 0);
 	call(&t->code, helper);
 	leave(&t->code, 0);
-	label_here(&t->code, t->code.callback);
+	callback_here(&t->code, CALLBACK_OWN);
 }
 
 static void loop_try(struct trial *t)
@@ -243,6 +261,10 @@ static const struct row {
 	  "bpf_for_each_map_elem (Linux 5.13)",
 	  { BPF_FUNC_for_each_map_elem } },
 	{ "multi", "wide globs attach at once", OPTIONAL, .check = multi_check },
+	{ "uprobe_multi", "wide globs in a file attach at once", OPTIONAL,
+	  .check = uprobe_multi_check },
+	{ "unwind", "$ustack without frame pointers", OPTIONAL, unwind_check, loop_try,
+	  .lack = "bpf_loop (Linux 5.17)" },
 };
 
 /* Of one row, or with NULL of all the basics together. */

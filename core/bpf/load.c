@@ -8,22 +8,30 @@
 #define LOG_SIZE (1 << 22)
 #define LOG_LINES_SHOWN 12
 
-/* The kernel takes a callback only if both functions have a type. */
-static struct btf *functions_describe(const struct code *c, struct bpf_func_info info[2])
+/* Returns how many functions the program has. */
+static u32 functions_find(const struct code *c, struct bpf_func_info info[1 + CALLBACKS])
+{
+	u32 count = 1;
+
+	info[0].insn_off = 0;
+	for (int i = 0; i < CALLBACKS; i++)
+		if (c->has_callback[i])
+			info[count++].insn_off = c->labels.items[c->callbacks[i]];
+	return count;
+}
+
+/* The kernel takes a callback only if all functions have a type. */
+static struct btf *functions_describe(struct bpf_func_info *info, u32 count)
 {
 	struct btf *btf = btf__new_empty();
 	int result = btf ? btf__add_int(btf, "long", 8, BTF_INT_SIGNED) : -1;
 	int proto = result < 0 ? -1 : btf__add_func_proto(btf, result);
 
-	if (proto >= 0) {
-		info[0] = (struct bpf_func_info){ 0, btf__add_func(btf, "tracefs", BTF_FUNC_STATIC,
-								   proto) };
-		info[1] = (struct bpf_func_info){ c->labels.items[c->callback],
-						  btf__add_func(btf, "tracefs_step",
-								BTF_FUNC_STATIC, proto) };
-		if (!btf__load_into_kernel(btf))
-			return btf;
-	}
+	for (u32 i = 0; proto >= 0 && i < count; i++)
+		info[i].type_id =
+			btf__add_func(btf, i ? "tracefs_step" : "tracefs", BTF_FUNC_STATIC, proto);
+	if (proto >= 0 && !btf__load_into_kernel(btf))
+		return btf;
 	btf__free(btf);
 	return NULL;
 }
@@ -74,8 +82,9 @@ static int refusal_explain(const struct code *c, const struct program_kind *kind
 
 static int program_load(const struct code *c, const struct program_kind *kind, struct diag *d)
 {
-	struct bpf_func_info info[2];
-	struct btf *btf = c->has_callback ? functions_describe(c, info) : NULL;
+	struct bpf_func_info info[1 + CALLBACKS];
+	u32 function_count = functions_find(c, info);
+	struct btf *btf = function_count > 1 ? functions_describe(info, function_count) : NULL;
 	int fd_array[] = { 0, kind->kfunc_btf_fd };
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = kind->attach_type,
 		    .prog_flags = kind->type == BPF_PROG_TYPE_SYSCALL ? BPF_F_SLEEPABLE : 0,
@@ -83,12 +92,12 @@ static int program_load(const struct code *c, const struct program_kind *kind, s
 		    .fd_array = kind->kfunc_btf_fd ? fd_array : NULL);
 	int fd;
 
-	if (c->has_callback && !btf)
+	if (function_count > 1 && !btf)
 		return system_refused(d, errno, "cannot load the program's BTF");
 	if (btf) {
 		options.prog_btf_fd = btf__fd(btf);
 		options.func_info = info;
-		options.func_info_cnt = ARRAY_SIZE(info);
+		options.func_info_cnt = function_count;
 		options.func_info_rec_size = sizeof(*info);
 	}
 	fd = bpf_prog_load(kind->type, kind->name, "GPL", c->insns.items, c->insns.count, &options);

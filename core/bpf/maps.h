@@ -43,6 +43,12 @@ struct scope_maps {
 int scope_maps_open(struct scope_maps *m, struct diag *d);
 void scope_maps_close(struct scope_maps *m);
 
+/* bpf/walk.h says what they are for. */
+struct walk_maps {
+	struct shared shared; /* a struct walk_shared */
+	int files_fd, questions_fd;
+};
+
 /* What the programs of all instances refer to. */
 struct host_maps {
 	struct kernel *kernel; /* not owned */
@@ -55,6 +61,8 @@ struct host_maps {
 	u32 preempt_disable_id, preempt_enable_id; /* kfuncs; 0 before Linux 6.10 */
 	int hardirq_shift; /* in a preempt_count; the depth of NMIs follows that of interrupts */
 	int stack_frames; /* the most that a program gets */
+	/* Set before the first probe with a user stack is compiled, if the kernel allows. */
+	const struct walk_maps *walk;
 	/* The scope that the mount's options give. Its maps are open unless it is SCOPE_ALL. */
 	enum scope_kind mount_scope_kind;
 	const struct scope_maps *mount_scope;

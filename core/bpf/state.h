@@ -8,6 +8,7 @@
 
 #include <tracefs/abi.h>
 #include "base/limits.h"
+#include "bpf/walk.h"
 
 #define PID_LIMIT (1 << 22)
 #define PID_WORDS (PID_LIMIT / 64)
@@ -79,7 +80,10 @@ struct scratch {
 	__u64 cursor, truth, text_length, path_at, path_parts, glob[3];
 	__u8 record[TRACEFS_RECORD_MAX];
 	__u8 text[SCRATCH_TEXT]; /* what a filter reads; and a record's overshoot */
-	__u8 path[SCRATCH_TEXT + 256];
+	union {
+		__u8 path[SCRATCH_TEXT + 256];
+		struct walk walk;
+	};
 	__u64 has_taken; /* a span was found */
 	__u8 key[LIMIT_SPAN_KEY_BYTES]; /* of a span */
 	__u8 taken[sizeof(struct tracefs_record) + LIMIT_KEY_BYTES]; /* a copy of its entry */

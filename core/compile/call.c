@@ -33,7 +33,7 @@ static void emit_sweep_step(struct code *c, const struct host_maps *host)
 	int stack = frame_alloc(c, 8);
 	label alive = label_new(c);
 
-	label_here(c, c->callback);
+	callback_here(c, CALLBACK_OWN);
 	alu(c, BPF_MOV, R6, R1);
 	alu(c, BPF_MOV, R7, R2);
 	load(c, 8, R8, R3, ENTRY_STACK);
@@ -63,7 +63,7 @@ static int sweeper_attach(struct calls *calls, const struct host_maps *host, str
 	call(c, BPF_FUNC_get_prandom_u32);
 	jump_if_imm(c, BPF_JSET, R0, EXITS_PER_SWEEP - 1, done);
 	map_handle(c, R1, calls->span.fd);
-	callback_address(c, R2);
+	callback_address(c, R2, CALLBACK_OWN);
 	set(c, R3, 0);
 	set(c, R4, 0);
 	call(c, BPF_FUNC_for_each_map_elem);

@@ -117,7 +117,7 @@ void emit_text_test(struct emitter *e, const struct text_test *test, label diffe
 		    label unreadable);
 /* Reads it, after emit_address(), to the LIMIT_KEY_STRING + 1 bytes at RECORD + offset. */
 void emit_key_text(struct emitter *e, const struct value *v, int offset, label unreadable);
-/* After the program's end, if its code has a callback. */
+/* After the program's end, if it matches a pattern. */
 void emit_glob_callback(struct code *c);
 
 /* path.c: from the struct path at R3 to its text at R3, with in R4 whether it is cut. */

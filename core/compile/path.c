@@ -11,7 +11,7 @@
 /* Each round takes a component, or steps out of a mount. */
 #define ROUNDS (2 * LIMIT_PATH_PARTS + 1)
 
-struct walk {
+struct climb {
 	struct emitter *e;
 	/* Offsets from FP; mount is a struct vfsmount. */
 	int dentry, mount, round;
@@ -20,7 +20,7 @@ struct walk {
 };
 
 /* Loads a member of the struct whose address is on the stack. */
-static void emit_member(const struct walk *w, int holder, int offset, int size)
+static void emit_member(const struct climb *w, int holder, int offset, int size)
 {
 	load(&w->e->code, 8, R3, FP, holder);
 	lea(&w->e->code, R3, R3, offset);
@@ -28,14 +28,14 @@ static void emit_member(const struct walk *w, int holder, int offset, int size)
 }
 
 /* The same, of the struct whose address is in R0. */
-static void emit_next_member(const struct walk *w, int offset)
+static void emit_next_member(const struct climb *w, int offset)
 {
 	lea(&w->e->code, R3, R0, offset);
 	emit_read_word(w->e, SPACE_KERNEL, 8, w->fault);
 }
 
 /* Makes the path of the format and the two arguments, and leaves. */
-static void emit_formatted(const struct walk *w, const char *format, int first, int count)
+static void emit_formatted(const struct climb *w, const char *format, int first, int count)
 {
 	struct code *c = &w->e->code;
 
@@ -52,7 +52,7 @@ static void emit_formatted(const struct walk *w, const char *format, int first, 
 }
 
 /* As the d_dname() of each file system that has no folders. The arguments are a name and an inode. */
-static void emit_made_up_name(const struct walk *w)
+static void emit_made_up_name(const struct climb *w)
 {
 	static const struct {
 		u32 magic;
@@ -97,7 +97,7 @@ static void emit_made_up_name(const struct walk *w)
 }
 
 /* Leaves if the file has no place in a folder, by the test that d_path() makes. */
-static void emit_nameless_test(const struct walk *w)
+static void emit_nameless_test(const struct climb *w)
 {
 	const struct path_offsets *o = &w->e->plan->path;
 	struct code *c = &w->e->code;
@@ -114,7 +114,7 @@ static void emit_nameless_test(const struct walk *w)
 	label_here(c, named);
 }
 
-static void emit_deleted_mark(const struct walk *w)
+static void emit_deleted_mark(const struct climb *w)
 {
 	const struct path_offsets *o = &w->e->plan->path;
 	const int at = LIMIT_STRING - strlen(DELETED);
@@ -132,7 +132,7 @@ static void emit_deleted_mark(const struct walk *w)
 	label_here(c, linked);
 }
 
-static void emit_mount_leave(const struct walk *w)
+static void emit_mount_leave(const struct climb *w)
 {
 	const struct path_offsets *o = &w->e->plan->path;
 	struct code *c = &w->e->code;
@@ -146,7 +146,7 @@ static void emit_mount_leave(const struct walk *w)
 	store(c, 8, FP, w->mount, R9);
 }
 
-static void emit_component(const struct walk *w)
+static void emit_component(const struct climb *w)
 {
 	const struct path_offsets *o = &w->e->plan->path;
 	struct code *c = &w->e->code;
@@ -178,7 +178,7 @@ static void emit_component(const struct walk *w)
 	store(c, 8, FP, w->dentry, R0);
 }
 
-static void emit_ending(const struct walk *w)
+static void emit_ending(const struct climb *w)
 {
 	struct code *c = &w->e->code;
 	label relative = label_new(c), done = label_new(c);
@@ -212,16 +212,16 @@ void emit_path(struct emitter *e, label fault)
 	const struct path_offsets *o = &e->plan->path;
 	struct code *c = &e->code;
 	int words = frame_alloc(c, 40);
-	struct walk w = { e,
-			  .dentry = words,
-			  .mount = words + 8,
-			  .round = words + 16,
-			  .arguments = words + 24,
-			  .fault = fault,
-			  .cut = label_new(c),
-			  .whole = label_new(c),
-			  .unrooted = label_new(c),
-			  .done = label_new(c) };
+	struct climb w = { e,
+			   .dentry = words,
+			   .mount = words + 8,
+			   .round = words + 16,
+			   .arguments = words + 24,
+			   .fault = fault,
+			   .cut = label_new(c),
+			   .whole = label_new(c),
+			   .unrooted = label_new(c),
+			   .done = label_new(c) };
 	label again = label_new(c), inside = label_new(c), next = label_new(c);
 
 	e->wants_scratch = true;

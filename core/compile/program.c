@@ -2,8 +2,9 @@
 /* A probe's own program. */
 #include <assert.h>
 
-#include "compile/hit.h"
 #include "bpf/features.h"
+#include "compile/hit.h"
+#include "compile/walk.h"
 
 /* On the stack, each field that can fail doubles the verifier's paths. */
 #define FORKS_ON_STACK 4
@@ -98,8 +99,8 @@ static void emit_program(struct emitter *e, const struct program_spec *spec)
 	if (holds_cpu(e))
 		call_kernel(c, e->host->preempt_enable_id);
 	leave(c, e->hook->result);
-	if (c->has_callback)
-		emit_glob_callback(c);
+	emit_glob_callback(c);
+	emit_walk_callback(c);
 }
 
 static bool suits_stack(const struct emitter *e)

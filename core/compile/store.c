@@ -2,6 +2,7 @@
 /* Code that stores a value in the record: a function for each shape. */
 #include "base/limits.h"
 #include "compile/emitter.h"
+#include "compile/walk.h"
 
 /* One value that is being stored. */
 struct storing {
@@ -256,6 +257,39 @@ static void emit_link_insert(const struct storing *t, int lead)
 	alu_imm(c, BPF_ADD, R0, 8);
 }
 
+static void emit_walked_stack(const struct storing *t)
+{
+	const int most = (1 + LIMIT_FRAMES) * 8;
+	struct code *c = &t->e->code;
+	label whole = label_new(c);
+
+	emit_process(t->e);
+	store(c, 8, RECORD, IN_SCRATCH(walk.process), R0);
+	store_imm(c, 8, RECORD, IN_SCRATCH(walk.start),
+		  t->v->node->number ? WALK_AT_ENTRY : WALK_ANYWHERE);
+	lea(c, R1, RECORD, IN_SCRATCH(walk));
+	emit_walk(c, t->e->host->walk);
+	load(c, 8, R1, RECORD, IN_SCRATCH(walk.is_cut));
+	jump_if_imm(c, BPF_JEQ, R1, 0, whole);
+	emit_status(t, STATUS_CUT);
+	label_here(c, whole);
+
+	/* The frames follow the process, as they do in a record. */
+	emit_cursor(t);
+	load(c, 8, R2, RECORD, IN_SCRATCH(walk.count));
+	jump_if_imm(c, BPF_JEQ, R2, 0, t->done);
+	jump_if_imm(c, BPF_JGT, R2, LIMIT_FRAMES, t->fault);
+	alu_imm(c, BPF_ADD, R2, 1);
+	alu_imm(c, BPF_LSH, R2, 3);
+	store(c, 8, FP, t->e->word, R2);
+	lea(c, R3, RECORD, IN_SCRATCH(walk.process));
+	emit_read(c, SPACE_OWN, false);
+	load(c, 8, R0, FP, t->e->word);
+	emit_clamp(t, most, most, 8);
+	emit_locator(t);
+}
+
+/* By the kernel's own walk, which in user code follows frame pointers. */
 static void emit_stack(const struct storing *t)
 {
 	bool user = t->v->field.shape == SHAPE_USTACK;
@@ -287,6 +321,14 @@ static void emit_stack(const struct storing *t)
 	lea(c, R0, R0, lead);
 	emit_clamp(t, most + lead, most + lead, 8);
 	emit_locator(t);
+}
+
+static void emit_user_stack(const struct storing *t)
+{
+	if (load_acquire(&t->e->host->walk))
+		emit_walked_stack(t);
+	else
+		emit_stack(t);
 }
 
 /* An array of integers or of chars. */
@@ -353,7 +395,7 @@ static void (*const storers[])(const struct storing *t) = {
 	[SHAPE_STRING] = emit_one_string, [SHAPE_BYTES] = emit_counted,
 	[SHAPE_LIST] = emit_counted,	  [SHAPE_ARGV] = emit_argv,
 	[SHAPE_PATH] = emit_path_field,	  [SHAPE_KSTACK] = emit_stack,
-	[SHAPE_USTACK] = emit_stack,
+	[SHAPE_USTACK] = emit_user_stack,
 };
 
 void emit_store(struct emitter *e, const struct value *v)

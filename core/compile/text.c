@@ -144,7 +144,8 @@ void emit_glob_callback(struct code *c)
 {
 	label stop = label_new(c);
 
-	label_here(c, c->callback);
+	if (!callback_here(c, CALLBACK_OWN))
+		return;
 	load(c, 8, RECORD, R2, 0);
 	load(c, 8, R9, R2, 8);
 	jump_if_imm(c, BPF_JGT, R1, LIMIT_STRING, stop);
@@ -161,7 +162,7 @@ static void emit_glob_by_callback(struct code *c)
 	store(c, 8, FP, arguments, RECORD);
 	store(c, 8, FP, arguments + 8, R9);
 	set(c, R1, LIMIT_STRING);
-	callback_address(c, R2);
+	callback_address(c, R2, CALLBACK_OWN);
 	lea(c, R3, FP, arguments);
 	set(c, R4, 0);
 	call(c, BPF_FUNC_loop);

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* "flame.svg": the lines of "folded", sorted so that equal roots lie together. */
+#include <stdio.h>
+
 #include "base/escape.h"
 #include "export/export.h"
+#include "process/demangle.h"
 
 /* In pixels. */
 #define IMAGE_WIDTH 1200
@@ -60,10 +63,17 @@ struct flame {
 
 static void frames_add(struct text *frames, enum kind kind, const char *word)
 {
+	char symbol[LIMIT_SYMBOL + 1];
+	struct demangled room;
+
 	for (const char *end; *word; word = end + !!*end) {
 		end = strchrnul(word, ';');
+		snprintf(symbol, sizeof(symbol), "%.*s", (int)(end - word), word);
 		text_putc(frames, (char)kind);
-		text_add(frames, word, end - word);
+		if (kind != KIND_KEY && demangle(symbol, false, &room) != symbol)
+			escape_word(frames, room.name, strlen(room.name));
+		else
+			text_add(frames, word, end - word);
 		text_puts(frames, FRAME_END);
 	}
 }

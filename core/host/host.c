@@ -213,6 +213,7 @@ static int threads_start(struct host *h, struct diag *d)
 		[ERRAND_RENDER] = "tracefs-render",   [ERRAND_LISTING] = "tracefs-listing",
 		[ERRAND_SYMBOLS] = "tracefs-symbols", [ERRAND_CHORE] = "tracefs-chores",
 		[ERRAND_PROMPT] = "tracefs-prompt",   [ERRAND_INTERVAL] = "tracefs-rows",
+		[ERRAND_SCOUT] = "tracefs-scout",
 	};
 	int ret = sentry_start(h);
 
@@ -246,6 +247,7 @@ int host_open(struct host *h, const struct settings *settings, struct diag *d)
 	*h = (struct host){ .settings = *settings,
 			    .epoll_fd = -1,
 			    .scope = SCOPE_INIT,
+			    .scout = SCOUT_INIT,
 			    .tables = { PTHREAD_MUTEX_INITIALIZER, .cpu_count = cpu_count },
 			    .global_pid_fd = -1,
 			    .uevent_fd = -1,
@@ -273,6 +275,7 @@ void host_close(struct host *h)
 	for (int i = 0; i < ERRANDS; i++)
 		worker_free(h->workers[i]);
 	budget_keep_at(NULL);
+	scout_close(&h->scout);
 	scope_close(&h->scope);
 	pids_close(h);
 	host_maps_close(&h->maps);

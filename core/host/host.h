@@ -10,6 +10,7 @@
 #include "base/events.h"
 #include "base/worker.h"
 #include "host/scope.h"
+#include "host/scout.h"
 #include "host/settings.h"
 #include "kernel/kernel.h"
 #include "process/usyms.h"
@@ -20,6 +21,7 @@ enum errand {
 	ERRAND_RENDER, /* tables, counters and exports */
 	ERRAND_LISTING, /* of the kernel's functions and events */
 	ERRAND_SYMBOLS, /* of users' programs */
+	ERRAND_SCOUT, /* their rules for unwinding, ahead of need */
 	ERRAND_CHORE, /* short ones */
 	ERRAND_PROMPT, /* commands that pass a busy control thread */
 	ERRAND_INTERVAL, /* the rows of intervals */
@@ -37,6 +39,7 @@ struct host {
 	struct charge charge;
 	struct kernel *kernel;
 	struct usyms *usyms;
+	struct scout scout; /* has its own rules */
 	struct host_maps maps;
 	struct scope scope; /* that of the mount options */
 	int global_pid_fd; /* a program; -1 in the initial pid namespace */
@@ -56,6 +59,8 @@ struct host {
 	bool is_prepared;
 	/* Called when a CPU, a module or a probed file may have changed. */
 	void (*changed)(struct host *h);
+	/* Called to have usyms know all that processes have mapped so far. */
+	void (*mappings_wanted)(struct host *h);
 };
 
 /* Nobody has the baton of a new host. Close it whatever this returns, without the baton. */

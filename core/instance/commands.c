@@ -7,6 +7,7 @@
 #include "base/suggest.h"
 #include "instance/batch.h"
 #include "instance/reports.h"
+#include "process/search.h"
 #include "source/definition.h"
 
 #define VERBS_PER_LINE 4
@@ -161,6 +162,49 @@ static int scope_run(struct batch *b, struct command *c)
 	return ret;
 }
 
+/* Returns a descriptor. */
+static int program_open(const char *path, struct diag *d)
+{
+	int fd = regular_file_open(path, d);
+	struct elf_file elf = {};
+
+	if (fd >= 0 && elf_file_open(&elf, fd, budget_limit(), path, d))
+		fd_close(&fd);
+	elf_file_close(&elf);
+	return fd < 0 ? diag_code(d) : fd;
+}
+
+static int preload_check(struct batch *b, struct scan *s, struct command *c)
+{
+	char path[PATH_MAX];
+	int column = 0, fd;
+
+	if (word_take(s, c, &column) || end_check(b, s, c) || scan_unescape(s, c->word, column))
+		return diag_code(b->d);
+	if (c->word[0] != '/' && !file_search(c->word, path))
+		return diag_fail(
+			b->d, ENOENT, column,
+			"\"%s\" is no library or program that is installed; give an absolute path",
+			c->word);
+	if (c->word[0] != '/' && !(c->word = arena_strdup(&b->arena, path)))
+		return diag_no_memory(b->d);
+	fd = program_open(c->word, b->d);
+	if (fd < 0)
+		b->d->column = column;
+	return fd < 0 ? fd : close(fd);
+}
+
+static int preload_run(struct batch *b, struct command *c)
+{
+	struct host *h = b->instance->host;
+	int fd = scout_open(h, b->d) ?: program_open(c->word, b->d);
+
+	if (fd < 0)
+		return fd;
+	scout_program(h, fd, c->word);
+	return close(fd);
+}
+
 static const struct verb definition = { "", define_check, define_run, VERB_PER_CPU, "" };
 
 static const struct verb verbs[] = {
@@ -175,6 +219,7 @@ static const struct verb verbs[] = {
 	{ "scope", scope_check, scope_run, 0, "scope pid PID, scope cgroup PATH or scope all" },
 	{ "check", trial_check, NULL, VERB_PER_CPU, "check DEFINITION" },
 	{ "mark", mark_check, mark_run, VERB_PROMPT, "mark TEXT" },
+	{ "preload", preload_check, preload_run, 0, "preload FILE" },
 };
 
 void commands_print_help(struct text *out)

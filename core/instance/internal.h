@@ -204,6 +204,8 @@ const struct scope *instance_scope(const struct instance *in);
 int mappings_update(struct instance *in, bool need, struct diag *d);
 /* Starts afresh, for another scope or other CPUs. */
 void mappings_renew(struct instance *in);
+/* Has the rules ready for what its first hits are likely to be in. After mappings_update(). */
+int stacks_prepare(struct instance *in, const struct target *target, struct diag *d);
 
 /* With the baton: brings the names of user code up to date. The caller puts those of the kernel. */
 struct ksyms *instance_symbols_get(struct instance *in);

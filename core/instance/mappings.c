@@ -11,14 +11,20 @@ const struct scope *instance_scope(const struct instance *in)
 	return in->scope.kind != SCOPE_ALL || lifts_mounts ? &in->scope : &in->host->scope;
 }
 
+/* The process whose family is in scope, or 0. */
+static pid_t scope_root(const struct instance *in)
+{
+	if (in->maps.confined && in->host->scope.pid)
+		return in->host->scope.pid;
+	return instance_scope(in)->pid;
+}
+
 static int mappings_make(struct instance *in, struct mappings **out, struct diag *d)
 {
-	pid_t root = instance_scope(in)->pid;
+	pid_t root = scope_root(in);
 	pid_list family = {};
 	int ret;
 
-	if (in->maps.confined && in->host->scope.pid)
-		root = in->host->scope.pid;
 	if (root && process_family(root, &family))
 		ret = diag_no_memory(d);
 	else
@@ -71,6 +77,26 @@ void mappings_renew(struct instance *in)
 	assert_control(in);
 	if (in->mappings && !mappings_make(in, &fresh, &ignored))
 		mappings_replace(in, fresh);
+}
+
+int stacks_prepare(struct instance *in, const struct target *target, struct diag *d)
+{
+	pid_list family = {};
+
+	assert_control(in);
+	if (!target_walks_user_stacks(target))
+		return 0;
+	if (scout_open(in->host, d))
+		return diag_code(d);
+	if (target->resolution.file.fd >= 0)
+		scout_program(in->host, target->resolution.file.fd, target->def->scope);
+	instance_lock(in);
+	mappings_drain(in->mappings);
+	instance_unlock(in);
+	if (scope_root(in) && !process_family(scope_root(in), &family))
+		scout_processes(in->host, &family);
+	vec_free(&family);
+	return 0;
 }
 
 struct ksyms *instance_symbols_get(struct instance *in)

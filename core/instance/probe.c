@@ -156,7 +156,8 @@ static int probe_arm(struct instance *in, struct probe *probe, struct target *ta
 	ret = mappings_update(in, probe->needs_user_symbols, d);
 	if (ret)
 		return ret;
-	if (layouts_register(in, probe, target, d) || spans_prepare(in, probe, target, d))
+	if (stacks_prepare(in, target, d) || layouts_register(in, probe, target, d) ||
+	    spans_prepare(in, probe, target, d))
 		return diag_code(d);
 	return target_arm(target, probe->targets, &arming, d);
 }

@@ -167,6 +167,14 @@ static void host_changed(struct host *h)
 		instance_refresh_soon(in);
 }
 
+static void mappings_wanted(struct host *h)
+{
+	struct instance *in;
+
+	DL_FOREACH(container_of(h, struct tracer, host)->instances, in)
+		mappings_drain(in->mappings);
+}
+
 static int top_open(struct tracer *t, struct diag *d)
 {
 	struct opening o = { .job = { .run = opening_run, .finish = opening_settle } };
@@ -193,6 +201,7 @@ int tracer_open(const struct settings *settings, struct tracer **out, struct dia
 	ret = host_open(&t->host, settings, d);
 	baton_take(&t->host.baton);
 	t->host.changed = host_changed;
+	t->host.mappings_wanted = mappings_wanted;
 	t->baton_watch.ready = baton_wanted;
 	if (ret)
 		return ret;

@@ -61,6 +61,7 @@ enum site_traits {
 	SITE_SHARES_NAME = 1 << 9, /* so no prototype in BTF is known to be its own */
 	SITE_OF_32_BITS = 1 << 10, /* its pointers and stack words have 4 bytes */
 	SITE_NUMBERS_FIELDS = 1 << 11, /* $argN and $arg* are its own fields, named argN */
+	SITE_AT_ENTRY = 1 << 12, /* of a function in a file */
 };
 
 /* What a site offers to expressions. A source that needs more embeds it. */

@@ -50,7 +50,8 @@ enum node_kind {
 	NODE_NOT,
 	/* These give no number: the code that stores or tests them fetches them whole. */
 	NODE_COMM,
-	NODE_STACK, /* left, if any, is its second frame, which the walk will miss */
+	/* number: it starts at an entry. left, if any, is then a frame that the kernel would miss. */
+	NODE_STACK,
 };
 
 struct node {

@@ -51,6 +51,7 @@ struct plan {
 	struct layout kept_used; /* those of the taken span's fields that it reads */
 
 	bool uses_arguments, uses_time, uses_latency;
+	bool walks_user_stack;
 	struct saved_argument *saved;
 	size_t saved_count;
 	const char **caveats;

@@ -2,6 +2,7 @@
 /* TYPE: what is read at the end of a fetch. A type's shape and flags choose how. */
 #include "base/limits.h"
 #include "lang/checker.h"
+#include "process/demangle.h"
 
 /* Makes it the memory that it points to, unless it is that memory already. */
 static void contents_reach(struct checker *c, struct operand *o)
@@ -295,11 +296,31 @@ static bool has_fixed_type(const struct operand *o)
 	       (kind == NODE_COMM || kind == NODE_TEXT || shape_is_stack(o->field.shape));
 }
 
+static int as_demangled(struct checker *c, const struct type_spec *spec, struct operand *o)
+{
+	struct demangled room;
+	const char *name;
+
+	if (!spec->count && (shape_is_stack(o->field.shape) || o->field.type == &type_function)) {
+		o->field.demangles = true;
+		return 0;
+	}
+	if (spec->count || o->node->kind != NODE_TEXT)
+		return check_fail(c, spec->column, "only a stack or $func can be demangled");
+	name = arena_strdup(c->arena, demangle(o->node->text, false, &room));
+	if (!name)
+		return diag_no_memory(c->d);
+	*o = operand_of_text(c, name);
+	return 0;
+}
+
 int type_apply(struct checker *c, const struct type_spec *spec, const struct operand *length,
 	       struct operand *o)
 {
 	const struct type *type = type_find(spec->name);
 
+	if (type && (type->flags & TYPE_DEMANGLES))
+		return as_demangled(c, spec, o);
 	operand_unfollow(o);
 	o->is_literal = o->is_errno = false;
 	if (!has_fixed_type(o))

@@ -163,8 +163,10 @@ static int call_stack_check(struct checker *c, const struct use *use, const stru
 				  "a b probe has no $%s; use a probe of another kind with "
 				  "\"do run\", or perf record -g -e ftrace:bpf",
 				  use->variable->name);
-	if ((type == &type_ustack) == site_is(c, SITE_IN_FILE))
+	if ((type == &type_ustack) == site_is(c, SITE_IN_FILE)) {
+		stack.number = site_is(c, SITE_AT_ENTRY);
 		stack.left = c->site->link;
+	}
 	*out = (struct operand){ .node = node_new(c->arena, stack),
 				 .field = field_of_type(type, 0) };
 	return 0;
@@ -177,6 +179,7 @@ static int var_kstack(struct checker *c, const struct use *use, struct operand *
 
 static int var_ustack(struct checker *c, const struct use *use, struct operand *out)
 {
+	c->plan->walks_user_stack = true;
 	return call_stack_check(c, use, &type_ustack, out);
 }
 

@@ -1,18 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <fcntl.h>
-
 #include "base/limits.h"
-#include "base/text.h"
 #include "process/binary.h"
+#include "process/debug.h"
 
-#define BUILD_ID_MAX 64
+#define VERSION_HIDDEN 0x8000
 #define UNDERSCORES_RANKED 15
 
-static int segments_read(struct binary *b, Elf *elf)
+int binary_segments_read(struct binary *b, struct elf_file *f)
 {
 	GElf_Phdr header;
 
-	for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
+	for (int i = 0; gelf_getphdr(f->elf, i, &header); i++) {
 		struct binary_segment *segment;
 
 		if (header.p_type != PT_LOAD || !(header.p_flags & PF_X))
@@ -35,7 +33,8 @@ static u16 obscurity_of(const char *name)
 	return underscores * (LIMIT_SYMBOL + 1) + strlen(name);
 }
 
-static int symbol_add(struct binary *b, const GElf_Sym *sym, const struct binary_names *names)
+static int symbol_add(struct binary *b, const GElf_Sym *sym, const struct binary_names *names,
+		      bool is_old)
 {
 	int type = GELF_ST_TYPE(sym->st_info);
 	const char *name;
@@ -57,6 +56,7 @@ static int symbol_add(struct binary *b, const GElf_Sym *sym, const struct binary
 			.obscurity = obscurity_of(name),
 			.indirect = type == STT_GNU_IFUNC,
 			.is_local = GELF_ST_BIND(sym->st_info) == STB_LOCAL,
+			.is_old = is_old,
 			.name = name,
 		};
 		break;
@@ -80,63 +80,49 @@ static const struct binary_names *names_keep(struct binary *b, const Elf_Data *t
 	return names;
 }
 
+/* Dynamic symbols have a table of versions. Others are called NAME@OLD and NAME@@DEFAULT. */
+static bool is_old_version(Elf_Data *versions, int i, const Elf_Data *strings, const GElf_Sym *sym)
+{
+	const char *at = strchr(elf_string(strings->d_buf, strings->d_size, sym->st_name), '@');
+	GElf_Versym version;
+
+	if (versions && gelf_getversym(versions, i, &version))
+		return version & VERSION_HIDDEN;
+	return at && at[1] != '@';
+}
+
 /* A file has one table of each type. */
 static int symbols_read(struct binary *b, struct elf_file *f, u32 type)
 {
+	Elf_Data *symbols, *strings, *versions = NULL;
 	const struct binary_names *names;
-	Elf_Data *symbols, *strings;
-	Elf_Scn *section = NULL;
 	GElf_Shdr header;
 	GElf_Sym sym;
 	int ret = 0;
 
-	do {
-		section = elf_nextscn(f->elf, section);
-		if (!gelf_getshdr(section, &header))
-			return 0;
-	} while (header.sh_type != type);
-	symbols = elf_section_read(f, section);
-	strings = elf_section_read(f, elf_getscn(f->elf, header.sh_link));
-	if (!symbols || !strings || !strings->d_size)
+	symbols = elf_section_read(f, elf_section_of_type(f, type, &header));
+	strings = symbols ? elf_section_read(f, elf_getscn(f->elf, header.sh_link)) : NULL;
+	if (!strings || !strings->d_size)
 		return 0;
+	if (type == SHT_DYNSYM)
+		versions = elf_section_read(f, elf_section_of_type(f, SHT_GNU_versym, &header));
 	names = names_keep(b, strings);
 	if (!names)
 		return -ENOMEM;
 	for (int i = 0; !ret && gelf_getsym(symbols, i, &sym); i++)
-		ret = symbol_add(b, &sym, names);
+		ret = symbol_add(b, &sym, names, is_old_version(versions, i, strings, &sym));
 	return ret;
 }
 
-/* Leaves the path empty if the file has no build id. */
-static void debug_path_find(struct elf_file *f, struct text *path)
+static int debug_symbols_read(struct binary *b, struct elf_file *f, const char *root,
+			      const char *path)
 {
-	GElf_Shdr header;
-	Elf_Data *notes = elf_section_read(f, elf_section_named(f, ".note.gnu.build-id", &header));
-	size_t name, id;
-	GElf_Nhdr note;
+	struct debug_file debug;
+	int ret = 0;
 
-	if (!notes || !gelf_getnote(notes, 0, &note, &name, &id) || note.n_type != NT_GNU_BUILD_ID)
-		return;
-	text_puts(path, "/usr/lib/debug/.build-id/");
-	for (size_t i = 0; i < min(note.n_descsz, BUILD_ID_MAX); i++)
-		text_printf(path, i ? "%02x" : "%02x/", ((u8 *)notes->d_buf)[id + i]);
-	text_puts(path, ".debug");
-}
-
-static int debug_file_read(struct binary *b, struct elf_file *f)
-{
-	struct elf_file debug = {};
-	struct text path = {};
-	struct diag ignored;
-	int fd, ret = 0;
-
-	debug_path_find(f, &path);
-	fd = regular_file_open(text_string(&path), &ignored);
-	if (fd >= 0 && !elf_file_open(&debug, fd, f->room, "", &ignored))
-		ret = symbols_read(b, &debug, SHT_SYMTAB);
-	elf_file_close(&debug);
-	fd_close(&fd);
-	text_free(&path);
+	if (debug_file_open(&debug, f, root, path))
+		ret = symbols_read(b, &debug.elf, SHT_SYMTAB);
+	debug_file_close(&debug);
 	return ret;
 }
 
@@ -147,12 +133,18 @@ static int by_offset(const void *left, const void *right)
 	return compare(a->offset, b->offset) ?: compare(a->obscurity, b->obscurity);
 }
 
-int binary_read(struct binary *b, struct elf_file *f, const char *path, struct diag *d)
+void binary_sort(struct binary *b)
 {
-	bool failed = segments_read(b, f->elf) || symbols_read(b, f, SHT_DYNSYM) ||
-		      symbols_read(b, f, SHT_SYMTAB) || debug_file_read(b, f);
-
 	vec_sort(&b->symbols, by_offset);
+}
+
+int binary_read(struct binary *b, struct elf_file *f, const char *root, const char *path,
+		struct diag *d)
+{
+	bool failed = binary_segments_read(b, f) || symbols_read(b, f, SHT_DYNSYM) ||
+		      symbols_read(b, f, SHT_SYMTAB) || debug_symbols_read(b, f, root, path);
+
+	binary_sort(b);
 	if (f->is_too_large)
 		return diag_fail(
 			d, ENOMEM, 0,

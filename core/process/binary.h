@@ -11,8 +11,9 @@ struct binary_symbol {
 	u64 offset;
 	u32 size;
 	u16 obscurity; /* of several names for one place, people know the lowest */
-	bool indirect; /* an IFUNC: code that only picks the real function */
-	bool is_local;
+	bool indirect : 1; /* an IFUNC: code that only picks the real function */
+	bool is_local : 1;
+	bool is_old : 1; /* a version that only programs which were linked long ago use */
 	const char *name;
 };
 
@@ -31,8 +32,12 @@ struct binary {
 	}) names;
 };
 
-/* path is for messages. Free b whatever it returns. */
-int binary_read(struct binary *b, struct elf_file *f, const char *path, struct diag *d);
+/* root and path are as for debug_file_open(). Free b whatever these return. */
+int binary_read(struct binary *b, struct elf_file *f, const char *root, const char *path,
+		struct diag *d);
+int binary_segments_read(struct binary *b, struct elf_file *f);
+/* As binary_find() needs them. */
+void binary_sort(struct binary *b);
 void binary_free(struct binary *b);
 size_t binary_bytes(const struct binary *b);
 

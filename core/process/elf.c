@@ -114,3 +114,21 @@ Elf_Scn *elf_section_named(struct elf_file *f, const char *name, GElf_Shdr *head
 			return section;
 	return NULL;
 }
+
+bool elf_file_is_go(struct elf_file *f)
+{
+	GElf_Shdr ignored;
+
+	return elf_section_named(f, ".go.buildinfo", &ignored) ||
+	       elf_section_named(f, ".gopclntab", &ignored);
+}
+
+Elf_Scn *elf_section_of_type(struct elf_file *f, u32 type, GElf_Shdr *header)
+{
+	Elf_Scn *section = NULL;
+
+	while (gelf_getshdr(section = elf_nextscn(f->elf, section), header))
+		if (header->sh_type == type)
+			return section;
+	return NULL;
+}

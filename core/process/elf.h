@@ -30,8 +30,10 @@ void elf_file_close(struct elf_file *f);
 bool elf_file_spend(struct elf_file *f, size_t bytes);
 /* The contents of a section, which may be NULL. NULL if it has none, or they are too large. */
 Elf_Data *elf_section_read(struct elf_file *f, Elf_Scn *section);
-/* The first with that name, or NULL. */
+/* The first with that name or type, or NULL. */
 Elf_Scn *elf_section_named(struct elf_file *f, const char *name, GElf_Shdr *header);
+Elf_Scn *elf_section_of_type(struct elf_file *f, u32 type, GElf_Shdr *header);
+bool elf_file_is_go(struct elf_file *f);
 /* The string at that offset of a table, or "" if none within LIMIT_SYMBOL is there. */
 const char *elf_string(const char *table, size_t size, size_t offset);
 

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <limits.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
@@ -23,25 +21,26 @@ struct file {
 	UT_hash_handle hh;
 	int refs;
 	bool is_wanted;
-	pid_t pid; /* one that mapped it, through whose root it can be opened */
+	struct mapper wanter;
+	struct jit_process jit;
 	u64 looked_ns;
 	struct version *versions;
-	u64 inode; /* with the path, the key */
-	char path[];
+	struct file_name name; /* the key; last, since its path follows */
 };
 
-struct file *file_get(struct files *all, pid_t pid, u64 inode, const char *path)
+struct file *file_get(struct files *all, u64 device, u64 inode, const char *path)
 {
-	size_t length = strlen(path), key = sizeof(u64) + length;
+	size_t length = strlen(path), key = sizeof(struct file_name) + length;
 	struct file *fresh = calloc(1, sizeof(*fresh) + length + 1), *file;
 
 	if (!fresh)
 		return NULL;
-	fresh->inode = inode;
-	memcpy(fresh->path, path, length + 1);
-	HASH_FIND(hh, all->by_name, &fresh->inode, key, file);
+	fresh->name.device = device;
+	fresh->name.inode = inode;
+	memcpy(fresh->name.path, path, length + 1);
+	HASH_FIND(hh, all->by_name, &fresh->name, key, file);
 	if (!file)
-		HASH_ADD_KEYPTR(hh, all->by_name, &fresh->inode, key, fresh);
+		HASH_ADD_KEYPTR(hh, all->by_name, &fresh->name, key, fresh);
 	if (fresh->hh.tbl) {
 		file = fresh;
 		all->bytes += sizeof(*file) + length;
@@ -49,10 +48,8 @@ struct file *file_get(struct files *all, pid_t pid, u64 inode, const char *path)
 	} else {
 		free(fresh);
 	}
-	if (file) {
+	if (file)
 		file->refs++;
-		file->pid = pid;
-	}
 	return file;
 }
 
@@ -64,7 +61,7 @@ static void versions_trim(struct files *all, struct version **list, int kept)
 	while (*list && kept--)
 		list = &(*list)->next;
 	LL_FOREACH_SAFE(*list, v, next) {
-		all->symbol_bytes -= binary_bytes(&v->binary);
+		store_release(&all->symbol_bytes, all->symbol_bytes - binary_bytes(&v->binary));
 		binary_free(&v->binary);
 		free(v);
 	}
@@ -77,51 +74,69 @@ void file_put(struct files *all, struct file *file)
 		return;
 	HASH_DEL(all->by_name, file);
 	versions_trim(all, &file->versions, 0);
-	all->bytes -= sizeof(*file) + strlen(file->path);
-	budget_give(sizeof(*file) + strlen(file->path));
+	all->bytes -= sizeof(*file) + strlen(file->name.path);
+	budget_give(sizeof(*file) + strlen(file->name.path));
 	free(file);
 }
 
 const char *file_path(const struct file *file)
 {
-	return file->path;
+	return file->name.path;
 }
 
-bool file_is_known(struct file *file, u64 mapped_ns)
+bool file_is_jit(const struct file *file)
 {
-	bool is_known = file->looked_ns && mapped_ns <= file->looked_ns;
-
-	file->is_wanted |= !is_known;
-	return is_known;
+	return streq(file->name.path, ANONYMOUS_PATH);
 }
 
-const struct binary *file_symbols(const struct file *file, u64 mapped_ns)
+bool file_is_known(const struct file *file, u64 time_ns)
+{
+	return file->looked_ns && time_ns <= file->looked_ns;
+}
+
+void file_want(struct file *file, const struct mapper *by)
+{
+	file->is_wanted = true;
+	file->wanter = *by;
+}
+
+const struct binary *file_symbols(const struct file *file, u64 time_ns)
 {
 	const struct version *v;
 
 	LL_FOREACH(file->versions, v)
-		if (v->known.from_ns <= mapped_ns && mapped_ns <= v->known.to_ns)
+		if (v->known.from_ns <= time_ns && time_ns <= v->known.to_ns)
 			return &v->binary;
 	return NULL;
 }
 
-bool file_look_begin(struct files *all, struct look *look)
+struct look look_begin(struct file *file, const struct mapper *by)
 {
-	size_t share = budget_limit() / SYMBOLS_SHARE;
+	file->refs++;
+	return (struct look){ file, *by, .began_ns = now_ns(), .jit = file->jit, .fd = -1 };
+}
+
+bool look_begin_wanted(struct files *all, struct look *look)
+{
 	struct file *file = all->by_name;
 
 	while (file && !file->is_wanted)
 		file = file->hh.next;
 	if (!file)
 		return false;
-	file->refs++;
-	*look = (struct look){ .file = file,
-			       .pid = file->pid,
-			       .room = share - min(share, all->symbol_bytes),
-			       .began_ns = now_ns() };
-	if (file->versions)
-		look->stamp = file->versions->stamp;
+	file->is_wanted = false;
+	*look = look_begin(file, &file->wanter);
 	return true;
+}
+
+void look_open(struct look *look)
+{
+	const struct file_name *name = &look->file->name;
+
+	if (file_is_jit(look->file))
+		look->fd = jit_list_open((pid_t)name->inode, look->by.time_ns, &look->jit);
+	else if (name->path[0] == '/')
+		look->fd = mapped_file_open(name, &look->by, look->root);
 }
 
 static bool stamp_is(const struct stat *st, const struct timespec *stamp)
@@ -129,80 +144,82 @@ static bool stamp_is(const struct stat *st, const struct timespec *stamp)
 	return st->st_ctim.tv_sec == stamp->tv_sec && st->st_ctim.tv_nsec == stamp->tv_nsec;
 }
 
-/* In the records' time. A stamp from the future says nothing of when. */
-static u64 stamp_time(const struct timespec *stamp)
+static bool elf_symbols_read(const struct look *look, size_t room, struct version *v)
 {
-	u64 age_ns = clock_ns(CLOCK_REALTIME) - (stamp->tv_sec * NSEC_PER_SEC + stamp->tv_nsec);
-	u64 now = now_ns();
-
-	return now - min(age_ns, now);
-}
-
-/* One with no symbols if they are too large, so that the file is not read again and again. */
-static struct version *version_read(const struct look *look, int fd)
-{
-	struct version *v = calloc(1, sizeof(*v));
 	struct diag ignored;
 	struct elf_file elf;
 	struct stat st;
-	bool failed;
+	bool failed = elf_file_open(&elf, look->fd, room, "", &ignored) ||
+		      binary_read(&v->binary, &elf, look->root, file_path(look->file), &ignored);
+
+	elf_file_close(&elf);
+	return !failed && !fstat(look->fd, &st) && stamp_is(&st, &v->stamp);
+}
+
+/* Since when the file has had the contents that it has. */
+static u64 version_start(const struct look *look, const struct stat *st)
+{
+	const struct version *before = look->file->versions;
+
+	if (file_is_jit(look->file))
+		return look->jit.started_ns;
+	if (st->st_nlink)
+		return stamp_time(&st->st_ctim);
+	/* Its last change was that it was deleted. */
+	return max(stamp_time(&st->st_mtim), before ? before->known.to_ns : 0);
+}
+
+/* One with no symbols if they are too large, so that the file is not read again and again. */
+static struct version *version_read(const struct look *look, const struct stat *st, size_t room)
+{
+	struct version *v = calloc(1, sizeof(*v));
+	bool is_read;
 
 	if (!v)
 		return NULL;
-	v->stamp = look->stamp;
-	v->known.from_ns = stamp_time(&v->stamp);
-	failed = elf_file_open(&elf, fd, look->room, "", &ignored) ||
-		 binary_read(&v->binary, &elf, "", &ignored);
-	elf_file_close(&elf);
-	if (failed || binary_bytes(&v->binary) > look->room || !budget_allows(0, CLAIM_LASTING) ||
-	    fstat(fd, &st) || !stamp_is(&st, &v->stamp))
+	v->stamp = st->st_ctim;
+	v->known.from_ns = version_start(look, st);
+	if (file_is_jit(look->file))
+		is_read = !jit_list_read(&v->binary, look->fd, room);
+	else
+		is_read = elf_symbols_read(look, room, v);
+	if (!is_read || binary_bytes(&v->binary) > room || !budget_allows(0, CLAIM_LASTING))
 		binary_free(&v->binary);
 	return v;
 }
 
-static void look_under(struct look *look, const char *root)
+void look_read(const struct files *all, struct look *look)
 {
-	char path[PATH_MAX + 64];
-	struct diag ignored;
+	size_t share = budget_limit() / SYMBOLS_SHARE;
+	const struct version *last = look->file->versions;
 	struct stat st;
-	int fd;
 
-	snprintf(path, sizeof(path), "%s%s", root, look->file->path);
-	fd = regular_file_open(path, &ignored);
-	/* Another file of that name would give wrong names, which is worse than none. */
-	look->is_there = fd >= 0 && !fstat(fd, &st) && st.st_ino == look->file->inode;
-	if (look->is_there && !stamp_is(&st, &look->stamp)) {
-		look->stamp = st.st_ctim;
-		look->fresh = version_read(look, fd);
+	look->is_there = look->fd >= 0 && !fstat(look->fd, &st);
+	if (look->is_there && !(last && stamp_is(&st, &last->stamp))) {
+		look->fresh = version_read(look, &st,
+					   share - min(share, load_acquire(&all->symbol_bytes)));
 		look->is_there = look->fresh;
 	}
-	fd_close(&fd);
+	fd_close(&look->fd);
 }
 
-void file_look(struct look *look)
+/* A JIT's list only grows, so its latest version serves for all of the process's time. */
+static void version_add(struct files *all, struct file *file, struct version *fresh)
 {
-	char root[64];
-
-	if (look->file->path[0] != '/')
-		return;
-	snprintf(root, sizeof(root), "/proc/%d/root", look->pid);
-	look_under(look, "");
-	if (!look->is_there)
-		look_under(look, root);
+	store_release(&all->symbol_bytes, all->symbol_bytes + binary_bytes(&fresh->binary));
+	LL_PREPEND(file->versions, fresh);
+	versions_trim(all, &file->versions, file_is_jit(file) ? 1 : VERSIONS_KEPT);
 }
 
-void file_look_end(struct files *all, struct look *look)
+void look_end(struct files *all, struct look *look)
 {
 	struct file *file = look->file;
 
-	if (look->fresh) {
-		all->symbol_bytes += binary_bytes(&look->fresh->binary);
-		LL_PREPEND(file->versions, look->fresh);
-		versions_trim(all, &file->versions, VERSIONS_KEPT);
-	}
+	if (look->fresh)
+		version_add(all, file, look->fresh);
 	if (look->is_there && file->versions)
-		file->versions->known.to_ns = look->began_ns;
-	file->looked_ns = look->began_ns;
-	file->is_wanted = false;
+		file->versions->known.to_ns = max(file->versions->known.to_ns, look->began_ns);
+	file->looked_ns = max(file->looked_ns, look->began_ns);
+	file->jit = look->jit;
 	file_put(all, file);
 }

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* libdw only splits the entries: running their instructions may take any amount of memory. */
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 
 #include "kernel/arch/arch.h"
 #include "process/frames.h"
@@ -32,13 +30,18 @@ static bool leave_start_alone(const u8 *instructions, const u8 *end)
 	return instructions >= end || moves_on(*instructions);
 }
 
-static bool cie_is_of_calls(const Dwarf_CIE *cie, int machine)
+bool frame_is_of_signal(const struct frame_entry *e)
 {
-	const u8 *rules = cie->initial_instructions, *end = cie->initial_instructions_end;
+	return strchr(e->common.augmentation, 'S');
+}
+
+static bool starts_as_called(const struct frame_entry *e, int machine)
+{
+	const u8 *rules = e->common.initial_instructions, *end = e->common.initial_instructions_end;
 	size_t length = arch_call_rules_length(machine, rules, end - rules);
 
-	/* S marks the code that a signal handler returns to. */
-	return !strchr(cie->augmentation, 'S') && length && leave_start_alone(rules + length, end);
+	return !frame_is_of_signal(e) && length && leave_start_alone(rules + length, end) &&
+	       leave_start_alone(e->instructions, e->end);
 }
 
 static bool cie_read(struct elf_file *f, Elf_Data *data, Dwarf_Off at, Dwarf_CFI_Entry *out)
@@ -58,24 +61,56 @@ static bool cie_read(struct elf_file *f, Elf_Data *data, Dwarf_Off at, Dwarf_CFI
 	       cie->augmentation_data[cie->augmentation_data_size - 1] == USUAL_ENCODING;
 }
 
-static int range_add(struct elf_file *f, Elf_Data *data, u64 address, const Dwarf_FDE *fde,
-		     frame_ranges *out)
+static bool entry_read(struct elf_file *f, Elf_Data *data, u64 address, const Dwarf_FDE *fde,
+		       struct frame_entry *out)
 {
 	const struct fde_head *head = (const void *)fde->start;
-	const u8 *instructions = (const u8 *)(head + 1);
-	struct frame_range *range;
+	size_t size = fde->end - fde->start;
 	Dwarf_CFI_Entry common;
 
-	if (instructions > fde->end || !cie_read(f, data, fde->CIE_pointer, &common))
-		return 0;
-	range = vec_push(out);
+	if (fde->end < fde->start || size < sizeof(*head) ||
+	    size - sizeof(*head) < head->augmentation_size ||
+	    !cie_read(f, data, fde->CIE_pointer, &common))
+		return false;
+	*out = (struct frame_entry){
+		.address = address + (fde->start - (const u8 *)data->d_buf) + head->start,
+		.size = head->size,
+		.common = common.cie,
+		.instructions = (const u8 *)(head + 1) + head->augmentation_size,
+		.end = fde->end,
+	};
+	return true;
+}
+
+int frame_entries_visit(struct elf_file *f,
+			int (*visit)(void *context, const struct frame_entry *e), void *context)
+{
+	GElf_Shdr header;
+	Elf_Data *data = elf_section_read(f, elf_section_named(f, ".eh_frame", &header));
+	struct frame_entry entry;
+	Dwarf_CFI_Entry raw;
+	Dwarf_Off at = 0;
+	int ret = 0;
+
+	while (data && !ret && !dwarf_next_cfi(f->header.e_ident, data, true, at, &at, &raw))
+		if (!dwarf_cfi_cie_p(&raw) && entry_read(f, data, header.sh_addr, &raw.fde, &entry))
+			ret = visit(context, &entry);
+	return f->is_too_large ? -ENOMEM : ret;
+}
+
+struct ranging {
+	frame_ranges *ranges;
+	int machine;
+};
+
+static int range_add(void *context, const struct frame_entry *e)
+{
+	const struct ranging *r = context;
+	struct frame_range *range = vec_push(r->ranges);
+
 	if (!range)
 		return -ENOMEM;
-	range->address = address + (fde->start - (const u8 *)data->d_buf) + head->start;
-	range->size = head->size;
-	range->starts_as_called =
-		cie_is_of_calls(&common.cie, f->header.e_machine) &&
-		leave_start_alone(instructions + head->augmentation_size, fde->end);
+	*range = (struct frame_range){ e->address, e->size, starts_as_called(e, r->machine) };
 	return 0;
 }
 
@@ -87,17 +122,10 @@ static int by_address(const void *a, const void *b)
 
 int frame_ranges_read(struct elf_file *f, frame_ranges *out)
 {
-	GElf_Shdr header;
-	Elf_Data *data = elf_section_read(f, elf_section_named(f, ".eh_frame", &header));
-	Dwarf_CFI_Entry entry;
-	Dwarf_Off at = 0;
-	int ret = 0;
+	int ret = frame_entries_visit(f, range_add, &(struct ranging){ out, f->header.e_machine });
 
-	while (data && !ret && !dwarf_next_cfi(f->header.e_ident, data, true, at, &at, &entry))
-		if (!dwarf_cfi_cie_p(&entry))
-			ret = range_add(f, data, header.sh_addr, &entry.fde, out);
 	vec_sort(out, by_address);
-	return f->is_too_large ? -ENOMEM : ret;
+	return ret;
 }
 
 static int address_order(const void *key, const void *item)

@@ -3,8 +3,24 @@
 #ifndef PROCESS_FRAMES_H
 #define PROCESS_FRAMES_H
 
+#include <elfutils/libdw.h>
+
 #include "base/vec.h"
 #include "process/elf.h"
+
+/* A function's entry, and the common one that it builds on. */
+struct frame_entry {
+	u64 address;
+	u32 size;
+	Dwarf_CIE common;
+	const u8 *instructions, *end;
+};
+
+/* Passes over those that are damaged. Returns the visitor's error, or 0 or -ENOMEM. */
+int frame_entries_visit(struct elf_file *f,
+			int (*visit)(void *context, const struct frame_entry *e), void *context);
+/* Whether it is of the code that a signal handler returns to. */
+bool frame_is_of_signal(const struct frame_entry *e);
 
 struct frame_range {
 	u64 address;

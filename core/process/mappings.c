@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <limits.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/sysmacros.h>
 
 #include "kernel/system.h"
 #include "process/mappings.h"
 
 #define DATA_SIZE (256UL << 10)
+#define DELETED " (deleted)"
 
 struct mappings {
 	struct watch watch;
@@ -41,7 +44,56 @@ union report {
 	u64 words[(PATH_MAX + 256) / sizeof(u64)];
 };
 
-static void report_apply(struct usyms *usyms, const union report *r, u64 time_ns)
+/* The kernel adds it to the path of such a file. */
+static const char *deleted_cut(char *path)
+{
+	char *mark = strstr(path, DELETED);
+
+	if (mark && streq(mark, DELETED))
+		*mark = '\0';
+	return path;
+}
+
+static void maps_line_add(struct usyms *u, pid_t pid, u64 time_ns, char *line)
+{
+	struct mapping m = { .time_ns = time_ns };
+	char *column[5];
+
+	line[strcspn(line, "\n")] = '\0';
+	for (size_t i = 0; i < ARRAY_SIZE(column); i++)
+		column[i] = strsep(&line, " ");
+	if (!line || !strchr(column[1], 'x'))
+		return;
+	m.start = strtoull(column[0], &column[0], 16);
+	m.size = strtoull(column[0] + 1, NULL, 16) - m.start;
+	m.offset = strtoull(column[2], NULL, 16);
+	m.device = strtoull(column[3], &column[3], 16);
+	m.device = makedev(m.device, strtoull(column[3] + 1, NULL, 16));
+	m.inode = strtoull(column[4], NULL, 10);
+	m.path = deleted_cut(line + strspn(line, " "));
+	usyms_mapped(u, pid, &m);
+}
+
+void mappings_scan(struct usyms *u, pid_t pid)
+{
+	char path[64], *line = NULL;
+	u64 time_ns = now_ns();
+	size_t size = 0;
+	FILE *maps;
+
+	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
+	maps = fopen(path, "re");
+	if (!maps)
+		return;
+	/* What was known of that pid may be of another process. */
+	usyms_executed(u, pid, time_ns);
+	while (getline(&line, &size, maps) > 0)
+		maps_line_add(u, pid, time_ns, line);
+	free(line);
+	fclose(maps);
+}
+
+static void report_apply(struct usyms *usyms, union report *r, u64 time_ns)
 {
 	pid_t pid = (pid_t)r->task.pid;
 
@@ -51,7 +103,8 @@ static void report_apply(struct usyms *usyms, const union report *r, u64 time_ns
 	if (r->header.type == PERF_RECORD_MMAP2)
 		usyms_mapped(usyms, pid,
 			     &(struct mapping){ time_ns, r->map.start, r->map.size, r->map.offset,
-						r->map.inode, r->map.path });
+						r->map.inode, deleted_cut(r->map.path),
+						makedev(r->map.major, r->map.minor) });
 	else if (r->header.type == PERF_RECORD_COMM &&
 		 (r->header.misc & PERF_RECORD_MISC_COMM_EXEC))
 		usyms_executed(usyms, pid, time_ns);
@@ -172,7 +225,7 @@ int mappings_open(struct usyms *usyms, const pid_list *only, const bool *online,
 		ret = processes_list(&all);
 	vec_for_each(pid, only ?: &all)
 		if (!ret)
-			usyms_scan(usyms, *pid);
+			mappings_scan(usyms, *pid);
 	vec_free(&threads);
 	vec_free(&all);
 	if (ret) {

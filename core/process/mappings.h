@@ -15,6 +15,9 @@
 
 struct mappings;
 
+/* Takes over what a running process has mapped now. */
+void mappings_scan(struct usyms *u, pid_t pid);
+
 /* Follows those processes and their later children, or with NULL every one. */
 int mappings_open(struct usyms *usyms, const pid_list *only, const bool *online, int cpu_count,
 		  struct mappings **out, struct diag *d);

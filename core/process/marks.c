@@ -62,3 +62,31 @@ int marks_read(struct elf_file *f, mark_list *out)
 	}
 	return f->is_too_large ? -ENOMEM : 0;
 }
+
+void variables_read(struct elf_file *f, struct variables *out)
+{
+	GElf_Shdr header;
+	Elf_Scn *table = elf_section_of_type(f, SHT_SYMTAB, &header) ?:
+				 elf_section_of_type(f, SHT_DYNSYM, &header);
+
+	out->symbols = elf_section_read(f, table);
+	out->names = out->symbols ? elf_section_read(f, elf_getscn(f->elf, header.sh_link)) : NULL;
+}
+
+u64 variable_address_find(const struct variables *v, const char *name, size_t length)
+{
+	u64 address = 0;
+	GElf_Sym sym;
+
+	for (int i = 0; v->names && gelf_getsym(v->symbols, i, &sym); i++) {
+		const char *own = elf_string(v->names->d_buf, v->names->d_size, sym.st_name);
+
+		if (GELF_ST_TYPE(sym.st_info) != STT_OBJECT || strncmp(own, name, length) != 0 ||
+		    own[length])
+			continue;
+		if (address && address != sym.st_value)
+			return 0;
+		address = sym.st_value;
+	}
+	return address;
+}

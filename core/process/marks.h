@@ -18,4 +18,13 @@ typedef vec(struct mark) mark_list;
 /* Leaves out those that are damaged. Returns 0 or -ENOMEM; free *out either way. */
 int marks_read(struct elf_file *f, mark_list *out);
 
+/* The symbols that arguments may name. They last as long as the file is open. */
+struct variables {
+	Elf_Data *symbols, *names;
+};
+
+void variables_read(struct elf_file *f, struct variables *out);
+/* 0 if it has none of that name, or several. */
+u64 variable_address_find(const struct variables *v, const char *name, size_t length);
+
 #endif

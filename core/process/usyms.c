@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <pthread.h>
-#include <stdio.h>
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 
-#include "process/files.h"
-#include "process/usyms.h"
 #include "process/process.h"
+#include "process/usyms.h"
 
 /* These bound the memory on a machine that never stops starting programs. */
 #define EXITED_KEPT 8192
@@ -19,7 +17,7 @@
 struct change {
 	u64 time_ns, start, size, offset;
 	u64 until_ns; /* when a change that has been forgotten replaced it; or FOREVER */
-	struct file *file; /* NULL for anonymous memory */
+	struct file *file; /* NULL if there was no memory for it */
 	pid_t parent; /* of a fork; 0 for an exec */
 };
 
@@ -199,12 +197,16 @@ void usyms_mapped(struct usyms *u, pid_t pid, const struct mapping *m)
 	struct change change = {
 		.time_ns = m->time_ns, .start = m->start, .size = m->size, .offset = m->offset
 	};
-	bool has_name = (m->path[0] == '/' && !streq(m->path, "//anon")) ||
+	bool has_name = (m->path[0] == '/' && !streq(m->path, ANONYMOUS_PATH)) ||
 			streq(m->path, "[vdso]");
 
 	pthread_mutex_lock(&u->lock);
-	if (has_name)
-		change.file = file_get(&u->files, pid, m->inode, m->path);
+	if (has_name) {
+		change.file = file_get(&u->files, m->device, m->inode, m->path);
+	} else {
+		change.file = file_get(&u->files, 0, pid, ANONYMOUS_PATH);
+		change.offset = m->start;
+	}
 	change_add(u, pid, change);
 	pthread_mutex_unlock(&u->lock);
 }
@@ -260,47 +262,48 @@ void usyms_lost(struct usyms *u, u64 time_ns)
 	pthread_mutex_unlock(&u->lock);
 }
 
-static void maps_line_add(struct usyms *u, pid_t pid, u64 time_ns, char *line)
+/* The fork that made the process which had that id at that time, or NULL. */
+static const struct change *birth_find(struct usyms *u, pid_t pid, u64 time_ns)
 {
-	struct mapping m = { .time_ns = time_ns };
-	char *column[5];
+	const struct space *space = space_find(u, pid);
 
-	line[strcspn(line, "\n")] = '\0';
-	for (size_t i = 0; i < ARRAY_SIZE(column); i++)
-		column[i] = strsep(&line, " ");
-	if (!line || !strchr(column[1], 'x'))
-		return;
-	m.start = strtoull(column[0], &column[0], 16);
-	m.size = strtoull(column[0] + 1, NULL, 16) - m.start;
-	m.offset = strtoull(column[2], NULL, 16);
-	m.inode = strtoull(column[4], NULL, 10);
-	m.path = line + strspn(line, " ");
-	if (*m.path)
-		usyms_mapped(u, pid, &m);
+	for (size_t i = space ? space->changes.count : 0; i--;)
+		if (space->changes.items[i].parent && space->changes.items[i].time_ns <= time_ns)
+			return &space->changes.items[i];
+	return NULL;
 }
 
-void usyms_scan(struct usyms *u, pid_t pid)
+static struct mapper mapper_of(struct usyms *u, pid_t pid, const struct change *c)
 {
-	char path[64], *line = NULL;
-	u64 time_ns = now_ns();
-	size_t size = 0;
-	FILE *maps;
+	struct mapper by = { { pid }, c->start, c->size, c->time_ns };
+	const struct change *birth;
 
-	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
-	maps = fopen(path, "re");
-	if (!maps)
-		return;
-	/* What was known of that pid may be of another process. */
-	usyms_executed(u, pid, time_ns);
-	while (getline(&line, &size, maps) > 0)
-		maps_line_add(u, pid, time_ns, line);
-	free(line);
-	fclose(maps);
+	for (int i = 0; i < ANCESTORS_TRIED && (birth = birth_find(u, by.pids[i], c->time_ns)); i++)
+		by.pids[i + 1] = birth->parent;
+	return by;
+}
+
+/* Whether it is known what the mapping's file held at that time. If not, it is wanted. */
+static bool mapping_is_known(struct usyms *u, pid_t pid, const struct change *c, u64 time_ns)
+{
+	struct mapper by;
+
+	if (file_is_known(c->file, time_ns))
+		return true;
+	by = mapper_of(u, pid, c);
+	file_want(c->file, &by);
+	return false;
+}
+
+/* A file names what was mapped while it was there. A JIT lists its code only once it has made it. */
+static u64 naming_time(const struct change *c, struct period when)
+{
+	return file_is_jit(c->file) ? when.from_ns : c->time_ns;
 }
 
 /* Whether the change puts other code at the address than the mapping has. */
-static bool contests(struct usyms *u, const struct change *later, const struct change *mapping,
-		     u64 address)
+static bool contests(struct usyms *u, pid_t pid, const struct change *later,
+		     const struct change *mapping, u64 address)
 {
 	const struct binary *symbols;
 	u64 ignored;
@@ -315,7 +318,7 @@ static bool contests(struct usyms *u, const struct change *later, const struct c
 	    later->start - later->offset != mapping->start - mapping->offset)
 		return true;
 	symbols = file_symbols(mapping->file, mapping->time_ns);
-	return file_is_known(later->file, later->time_ns) &&
+	return !file_is_jit(later->file) && mapping_is_known(u, pid, later, later->time_ns) &&
 	       symbols != file_symbols(later->file, later->time_ns);
 }
 
@@ -333,7 +336,7 @@ static const struct change *mapping_during(struct usyms *u, pid_t pid, struct pe
 		return found;
 	vec_for_each(later, &space_find(u, pid)->changes)
 		if (later->time_ns > when.from_ns && later->time_ns <= when.to_ns &&
-		    contests(u, later, found, address))
+		    contests(u, pid, later, found, address))
 			return NULL;
 	return found;
 }
@@ -345,9 +348,28 @@ bool usyms_ready(struct usyms *u, pid_t pid, struct period when, u64 address)
 
 	pthread_mutex_lock(&u->lock);
 	c = mapping_during(u, pid, when, address);
-	ready = !c || file_is_known(c->file, c->time_ns);
+	ready = !c || mapping_is_known(u, pid, c, naming_time(c, when));
 	pthread_mutex_unlock(&u->lock);
 	return ready;
+}
+
+/* With the lock for loading. */
+static void look_finish(struct usyms *u, struct look *look)
+{
+	look_read(&u->files, look);
+	pthread_mutex_lock(&u->lock);
+	look_end(&u->files, look);
+	pthread_mutex_unlock(&u->lock);
+}
+
+static bool wanted_take(struct usyms *u, struct look *look)
+{
+	bool any;
+
+	pthread_mutex_lock(&u->lock);
+	any = look_begin_wanted(&u->files, look);
+	pthread_mutex_unlock(&u->lock);
+	return any;
 }
 
 void usyms_load(struct usyms *u)
@@ -355,26 +377,70 @@ void usyms_load(struct usyms *u)
 	struct look look;
 
 	pthread_mutex_lock(&u->loading);
+	while (wanted_take(u, &look)) {
+		look_open(&look);
+		look_finish(u, &look);
+	}
+	pthread_mutex_unlock(&u->loading);
+}
+
+static void look_add(struct usyms *u, pid_t pid, const struct change *c, look_list *looks)
+{
+	struct mapper by;
+	struct look *fresh;
+
+	vec_for_each(look, looks)
+		if (look->file == c->file)
+			return;
+	by = mapper_of(u, pid, c);
+	fresh = vec_push(looks);
+	if (fresh)
+		*fresh = look_begin(c->file, &by);
+}
+
+/* Back to its last exec, and through its parents if it has made none. */
+void usyms_looks_begin(struct usyms *u, pid_t pid, look_list *looks)
+{
+	struct question q = { .pid = pid, .time_ns = FOREVER };
+
 	pthread_mutex_lock(&u->lock);
-	while (file_look_begin(&u->files, &look)) {
-		pthread_mutex_unlock(&u->lock);
-		file_look(&look);
-		pthread_mutex_lock(&u->lock);
-		file_look_end(&u->files, &look);
+	for (int forks = 0; q.pid && forks <= FORKS_FOLLOWED; forks++) {
+		const struct space *space = space_find(u, q.pid);
+		const struct change *start = NULL;
+
+		for (size_t i = space ? space->changes.count : 0; i-- && !start;) {
+			const struct change *c = &space->changes.items[i];
+
+			if (c->time_ns <= q.time_ns && c->file)
+				look_add(u, pid, c, looks);
+			else if (c->time_ns <= q.time_ns && !c->size)
+				start = c;
+		}
+		if (!start)
+			break;
+		q = (struct question){ .pid = start->parent, .time_ns = start->time_ns };
 	}
 	pthread_mutex_unlock(&u->lock);
+}
+
+void usyms_look_end(struct usyms *u, struct look *look)
+{
+	pthread_mutex_lock(&u->loading);
+	look_finish(u, look);
 	pthread_mutex_unlock(&u->loading);
 }
 
 static void mapped_name(const struct change *c, struct period when, u64 address, struct text *out)
 {
-	const struct binary *symbols = file_symbols(c->file, c->time_ns);
+	const struct binary *symbols = file_symbols(c->file, naming_time(c, when));
 	u64 offset = address - c->start + c->offset;
 	const struct binary_symbol *symbol = symbols ? binary_find(symbols, offset) : NULL;
 	const char *path = file_path(c->file);
 
 	if (symbol)
 		text_puts(out, symbol->name);
+	else if (file_is_jit(c->file))
+		text_printf(out, "0x%llx", address);
 	else if (when.to_ns != when.from_ns) /* one row, whatever the offset */
 		text_printf(out, *path == '/' ? "[%s]" : "%s", basename(path));
 	else

@@ -3,12 +3,13 @@
  * Names for addresses in user processes, also after they have exited: what
  * each one had mapped and when, and the symbols of those files.
  *
- * Threads: any; it has its own lock. Only usyms_load() touches files.
+ * Threads: any; it has its own lock. Only usyms_load() and usyms_look_end() touch files.
  */
 #ifndef PROCESS_USYMS_H
 #define PROCESS_USYMS_H
 
 #include "base/text.h"
+#include "process/files.h"
 
 struct usyms;
 
@@ -17,6 +18,7 @@ struct mapping {
 	u64 start, size, offset;
 	u64 inode;
 	const char *path;
+	u64 device;
 };
 
 struct usyms *usyms_new(void);
@@ -31,12 +33,17 @@ void usyms_exited(struct usyms *u, pid_t pid);
 void usyms_sweep(struct usyms *u);
 /* Reports are missing from then on. A process gets names again when it is scanned. */
 void usyms_lost(struct usyms *u, u64 time_ns);
-/* Takes over what a running process has mapped now. */
-void usyms_scan(struct usyms *u, pid_t pid);
 
 /* False if the file there is yet to be read; usyms_load() then does that. */
 bool usyms_ready(struct usyms *u, pid_t pid, struct period when, u64 address);
 void usyms_load(struct usyms *u);
+
+typedef vec(struct look) look_list;
+
+/* Adds a look at each file of the process that the list lacks. The caller may look_open() it. */
+void usyms_looks_begin(struct usyms *u, pid_t pid, look_list *looks);
+/* Reads the file's symbols if it is open, and they are not known. */
+void usyms_look_end(struct usyms *u, struct look *look);
 
 /*
  * Appends the function, else FILE+OFFSET, else the address; not escaped. It is the address too

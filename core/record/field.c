@@ -96,7 +96,7 @@ static void value_print(struct sink *sink, const struct field *f, struct bytes b
 	else if (f->shape == SHAPE_ARGV)
 		argv_print(sink, b);
 	else if (shape_is_stack(f->shape))
-		stack_print(sink, f->shape, (const u8 *)b.data, b.size, status == STATUS_CUT);
+		stack_print(sink, f, (const u8 *)b.data, b.size, status == STATUS_CUT);
 	else if (f->type->count)
 		f->type->print(sink, f, (u64)b.data);
 	else if (f->count || f->shape == SHAPE_LIST)

@@ -133,7 +133,7 @@ struct layout *layout_copy(const struct layout *l, struct arena *arena)
 static bool field_decodes(const struct field *x, const struct field *y)
 {
 	return x->type == y->type && x->shape == y->shape && x->size == y->size &&
-	       x->count == y->count && x->status == y->status;
+	       x->count == y->count && x->status == y->status && x->demangles == y->demangles;
 }
 
 bool layout_same(const struct layout *a, const struct layout *b)

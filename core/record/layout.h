@@ -32,6 +32,7 @@ struct field {
 	u8 bit_offset, bit_width;
 	u16 count;
 	bool can_fail;
+	bool demangles;
 
 	/* Offsets, set by layout_arrange(). */
 	u16 offset;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "process/demangle.h"
 #include "record/stack.h"
 
 static u64 word_at(const u8 *data, size_t i)
@@ -68,9 +69,9 @@ static bool kernel_frame_name(struct sink *sink, u64 address, bool at_leaf)
 	return true;
 }
 
-void stack_print(struct sink *sink, enum shape shape, const u8 *data, size_t size, bool is_cut)
+void stack_print(struct sink *sink, const struct field *f, const u8 *data, size_t size, bool is_cut)
 {
-	size_t leaf = shape == SHAPE_USTACK, shown = is_cut;
+	size_t leaf = f->shape == SHAPE_USTACK, shown = is_cut;
 	bool json = sink->style == STYLE_JSON;
 
 	text_puts(sink->out, json ? "[" : "");
@@ -80,10 +81,12 @@ void stack_print(struct sink *sink, enum shape shape, const u8 *data, size_t siz
 		u64 address = frame_address(data, i, leaf);
 
 		sink->scratch.length = 0;
-		if (shape == SHAPE_USTACK)
+		if (f->shape == SHAPE_USTACK)
 			user_address_name(sink, (pid_t)word_at(data, 0), address);
 		else if (!kernel_frame_name(sink, address, i < 3))
 			continue;
+		if (f->demangles)
+			demangle_in_place(&sink->scratch);
 		if (shown++)
 			text_putc(sink->out, json ? ',' : ';');
 		sink_word(sink, sink->scratch.data, sink->scratch.length);

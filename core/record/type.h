@@ -54,6 +54,7 @@ enum type_flags {
 	/* Whether kprobe_events has a type of this name: on any kernel, or on newer ones. */
 	TYPE_IN_KERNEL = 1 << 10,
 	TYPE_IN_NEWER_KERNEL = 1 << 11,
+	TYPE_DEMANGLES = 1 << 12, /* it leaves a stack or $func what it is, but for its names */
 };
 
 struct type {

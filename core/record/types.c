@@ -6,6 +6,7 @@
 
 #include "base/digits.h"
 #include "base/escape.h"
+#include "process/demangle.h"
 #include "record/stack.h"
 
 /* Of the kernel's own dev_t. */
@@ -76,6 +77,8 @@ static void print_function(struct sink *sink, const struct field *f, u64 value)
 {
 	sink->scratch.length = 0;
 	address_name(sink, value, ~0ULL);
+	if (f->demangles)
+		demangle_in_place(&sink->scratch);
 	sink_word(sink, sink->scratch.data, sink->scratch.length);
 }
 
@@ -206,6 +209,7 @@ const struct type types[] = {
 	{ "bytes", SHAPE_BYTES, 0, 0, NULL, NULL, 0 },
 	{ "argv", SHAPE_ARGV, 0, 0, NULL, NULL, 0 },
 	{ "path", SHAPE_PATH, 0, 0, NULL, NULL, 0 },
+	{ "demangled", SHAPE_STRING, 0, TYPE_DEMANGLES, NULL, NULL, 0 },
 	{},
 };
 

@@ -106,7 +106,23 @@ static bool target_is_missing(struct scan *s)
 {
 	return !scan_more(s) || scan_at_keyword(s, "if") || scan_at_keyword(s, "do") ||
 	       strchr("$%@+\\", *s->at) ||
-	       (*s->at != '/' && memchr(s->at, '=', scan_word_length(s)));
+	       (*s->at != '/' &&
+		memchr(s->at, '=', min(scan_word_length(s), strcspn(s->at, "\""))));
+}
+
+/* A word; but after a colon, blanks may stand between double quotes. */
+static int target_take(struct scan *s, char **out)
+{
+	const char *colon = memmem(s->at, scan_word_length(s), ":\"", 2);
+	struct scan rest = *s;
+
+	if (colon) {
+		rest.at = strchr(colon + 2, '"');
+		if (!rest.at)
+			return diag_fail(s->diag, EINVAL, scan_column(s) + (int)(colon + 1 - s->at),
+					 "this \" is never closed");
+	}
+	return scan_take(s, rest.at - s->at + scan_word_length(&rest), out);
 }
 
 static int target_parse(struct scan *s, struct definition *def)
@@ -124,7 +140,7 @@ static int target_parse(struct scan *s, struct definition *def)
 				 name_is_target ? def->name : def->source->example);
 	}
 	def->target_column = scan_column(s);
-	ret = scan_word(s, &word);
+	ret = target_take(s, &word);
 	if (ret)
 		return ret;
 	def->source = source_find(letter_of(def), word);

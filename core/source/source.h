@@ -30,6 +30,7 @@ struct definition {
 	/* [SCOPE:]TARGET[+OFFSET]. The scope is a module, a system or a path. */
 	const char *scope;
 	const char *target; /* NULL where the offset alone gives the place */
+	bool is_quoted; /* so the target is no glob */
 	u64 offset; /* also an address, or a clock's frequency */
 	u64 semaphore; /* of a uprobe: the file offset of an SDT counter */
 	int target_column;
@@ -162,7 +163,12 @@ struct source {
 	int (*check)(struct attachment *a, const struct arming *arming, struct diag *d);
 	/* Succeeds if any site is attached. */
 	int (*attach)(struct attachment *a, const struct arming *arming, struct diag *d);
-	/* Adds to any refusal of those three. */
+	/*
+	 * After attach() for each of a target's attachments, if that left them to go in together. It may
+	 * give some of them a refusal.
+	 */
+	int (*attach_all)(const struct arming *arming, struct diag *d);
+	/* Adds to any refusal of those. */
 	void (*advise)(const struct attacher *attacher, struct diag *d);
 	/* Undoes check() or attach(), however far they came. The links are closed already. */
 	void (*detach)(struct attachment *a, const struct attacher *attacher);

@@ -193,6 +193,11 @@ bool target_needs_user_symbols(const struct target *t)
 	return first && (first->layout.has_user_addresses || first->kept.layout.has_user_addresses);
 }
 
+bool target_walks_user_stacks(const struct target *t)
+{
+	return t->resolution.first_plan && t->resolution.first_plan->walks_user_stack;
+}
+
 static int run_load(struct target *t, const struct arming *arming, struct diag *d)
 {
 	const struct object_spec spec = { &arming->maps, &t->def->clauses.actions, .runs = true };
@@ -274,7 +279,11 @@ static int target_run(struct target *t, const struct target *earlier, attachment
 int target_arm(struct target *t, const struct target *earlier, struct arming *arming,
 	       struct diag *d)
 {
-	return target_run(t, earlier, attachment_attach, arming, d);
+	const struct source *source = t->def->source;
+
+	if (target_run(t, earlier, attachment_attach, arming, d))
+		return diag_code(d);
+	return source->attach_all ? source->attach_all(arming, d) : 0;
 }
 
 int target_check(struct target *t, struct arming *arming, struct diag *d)

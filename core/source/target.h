@@ -47,6 +47,7 @@ struct plan *target_plan(const struct target *t, size_t i);
 struct table_format target_table_format(const struct target *t);
 bool target_needs_kernel_symbols(const struct target *t);
 bool target_needs_user_symbols(const struct target *t);
+bool target_walks_user_stacks(const struct target *t);
 
 /* For these the layouts need their ids. earlier is the list of the probe's armed targets. */
 int target_arm(struct target *t, const struct target *earlier, struct arming *arming,

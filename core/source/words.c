@@ -32,12 +32,14 @@ int path_unescape(struct definition *def, char *path, struct diag *d)
 }
 
 /* Not what would mean something else once it is printed with no suffix. */
-static bool can_name_function(const char *word)
+static bool can_name_function(const struct definition *def, const char *word)
 {
+	bool takes_colons = (def->source->traits & SOURCE_IN_FILES) && *word != ':';
 	u64 address;
 
-	return *word && *word != '#' && !strchr(word, ':') && !streq(word, "if") &&
-	       !streq(word, "do") && !(isdigit((u8)*word) && number_parse(word, &address));
+	return *word && *word != '#' && (takes_colons || !strchr(word, ':')) &&
+	       !streq(word, "if") && !streq(word, "do") &&
+	       !(isdigit((u8)*word) && number_parse(word, &address));
 }
 
 int place_parse(struct definition *def, char *word, struct diag *d)
@@ -54,7 +56,7 @@ int place_parse(struct definition *def, char *word, struct diag *d)
 			return target_fail(def, d, EINVAL, "\"%s\" is not an offset", plus);
 	}
 	def->target = word;
-	if (!can_name_function(word))
+	if (!can_name_function(def, word))
 		return target_fail(def, d, EINVAL, "the function's name is missing");
 	if (def->offset && def->is_return)
 		return target_fail(def, d, EINVAL,
@@ -64,14 +66,23 @@ int place_parse(struct definition *def, char *word, struct diag *d)
 	return 0;
 }
 
+void quoted_print(const char *name, struct text *out)
+{
+	text_putc(out, '"');
+	path_print(name, out);
+	text_putc(out, '"');
+}
+
 void place_print(const struct definition *def, struct text *out)
 {
 	if (!def->target)
 		text_printf(out, "0x%llx", def->offset);
-	else if (def->offset)
-		text_printf(out, "%s+0x%llx", def->target, def->offset);
+	else if (def->is_quoted)
+		quoted_print(def->target, out);
 	else
 		text_puts(out, def->target);
+	if (def->target && def->offset)
+		text_printf(out, "+0x%llx", def->offset);
 }
 
 void scoped_place_print(const struct definition *def, struct text *out)

@@ -17,6 +17,7 @@ int path_unescape(struct definition *def, char *path, struct diag *d);
 
 /* SYMBOL[+OFFSET], or a number alone. */
 int place_parse(struct definition *def, char *word, struct diag *d);
+void quoted_print(const char *name, struct text *out);
 void place_print(const struct definition *def, struct text *out);
 /* [SCOPE:]PLACE */
 void scoped_place_print(const struct definition *def, struct text *out);

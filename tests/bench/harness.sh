@@ -7,7 +7,8 @@
 #   follow     start reading
 #   finish     stop recording, and return once all the text is in $out
 #   disarm     take everything out of the kernel
-# and for parts/control, print_first_record CASE and add_and_remove GLOB.
+# and for parts/control, print_first_record CASE and add_and_remove GLOB;
+# for parts/samples, sample HZ COMMAND... and count_samples.
 set -euo pipefail
 shopt -s inherit_errexit
 # shellcheck source=scripts/lib.sh
@@ -101,6 +102,18 @@ define_event() {
 undefine_event() {
 	[[ ${event-} != bench/* ]] || echo "-:$event" >>"$tracing/kprobe_events"
 	event=''
+}
+
+# Sets $busy_ns to the time that tasks have run. The clock will not do: it
+# jumps over idle time.
+read_busy_ns() {
+	local word
+
+	# A task's time is added when it leaves the CPU.
+	pause 0.001
+	while read -ra word; do
+		[ "${word[0]}" != cpu0 ] || busy_ns=${word[7]}
+	done </proc/schedstat
 }
 
 count_lines() { grep -c "${field}[=:\"]" "$1" || true; }

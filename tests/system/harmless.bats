@@ -65,9 +65,8 @@ attached() { [[ $(<"$T/probes/$1/sites") == attached* ]]; }
 	fields_are end arg1=0x1122334455667788
 }
 
-@test "an indirect function is refused, also where an old version has its name" {
-	refused "p:m $LIBC:memcpy" indirect
-	refused "p:m $LIBC:strlen" indirect
+@test "an indirect function that leads into the vDSO is refused" {
+	refused "p:m $LIBC:gettimeofday" indirect
 }
 
 @test "an int that a program returns can be compared with 0" {

@@ -246,6 +246,14 @@ loads_agree() {
 	like "$(<"$T/spans/kmemleak/table")" '#*sum caller*alloc*_file+0x*'
 }
 
+@test "memleak has whole stacks of code without frame pointers" {
+	ctl "preload $BIN/foreign/frameless" "scope pid $BASHPID"
+	cook memleak
+	"$BIN/foreign/frameless" callers
+	ctl stop
+	like "$(grep callers "$T/spans/memleak/folded")" '_start;*;main;callers;first 7001'
+}
+
 # peer TOOL ARGUMENT...: one of libbpf-tools, as $peer, once it is tracing.
 peer() {
 	spawn "$@" >peer 2>&1 && peer=$!

@@ -10,14 +10,15 @@ load helpers
 	for marked in "$BIN"/foreign/marked{0,2}; do
 		ctl "u:sold $marked:sold item=\$arg1:string \$arg2 \$arg3" "u:all $marked:shop:widths" \
 			"u:star $marked:shop:wid* \$arg* if \$arg1 < 0 && arg3 == -1" \
-			"u:n $marked:* do count by \$func"
+			"u:global $marked:stocked" "u:n $marked:* do count by \$func"
 		"$marked" tea >/dev/null
 		fields_are sold 'item="tea" arg2=-250 arg3=42' 'item="gift" arg2=0 arg3=43'
 		fields_are all 'arg1=-1 arg2=65535 arg3=-1 arg4=18446744073709551615'
 		fields_are star "$REPLY"
+		fields_are global 'arg1=5 arg2=-6'
 		like "$(<"$T/probes/all/snapshot")" "* all $marked:shop:widths arg1=*"
 		rows n
-		same "$REPLY" $'2 shop:sold\n1 shop:weighed\n1 shop:widths'
+		same "$REPLY" $'2 shop:sold\n1 shop:stocked\n1 shop:weighed\n1 shop:widths'
 		ctl '-:*' clear
 	done
 }
@@ -53,7 +54,7 @@ load helpers
 	local marked=$BIN/foreign/marked0 lines
 
 	"$DAEMON" --list "$marked" >list
-	has "$(<list)" "p $marked:main" "u $marked:shop:sold"$'\n'"u $marked:shop:weighed"
+	has "$(<list)" "p $marked:main" "u $marked:shop:sold"$'\n'"u $marked:shop:stocked"
 	mapfile -t lines <list
 	ctl "${lines[@]/#/check }"
 	has "$("$DAEMON" --list libc)" $'/libc.so.6:malloc\n'

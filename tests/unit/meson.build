@@ -21,6 +21,7 @@ foreach name, needs : {
   'parse': check,
   'resolve': [check, fake_kernel],
   'stream': check,
+  'unwind': check,
   'usyms': check,
 }
   test(name,

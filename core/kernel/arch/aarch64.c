@@ -108,6 +108,38 @@ size_t arch_call_rules_length(int machine, const u8 *rules, size_t size)
 										  0;
 }
 
+int arch_dwarf_register(int machine, u64 number)
+{
+	return number <= ARCH_SP / sizeof(u64) ? (int)(number * sizeof(u64)) : -1;
+}
+
+/* The 21 signed bits of an ADR or an ADRP. */
+static s64 adr_distance(u32 instruction)
+{
+	u64 bits = (instruction >> 5 & 0x7ffff) << 2 | (instruction >> 29 & 3);
+
+	return (s64)(bits << 43) >> 43;
+}
+
+/* An ADR; or an ADRP for the page, and later an ADD to that register. */
+size_t arch_addresses_taken(const u8 *code, size_t size, u64 address, u64 *out, size_t room)
+{
+	u64 pages[32] = {};
+	size_t count = 0;
+
+	for (size_t at = 0; count < room && at + INSTRUCTION <= size; at += INSTRUCTION) {
+		u32 i = instruction_at(code, at), to = i & 31, from = i >> 5 & 31;
+
+		if ((i & 0x9f000000) == 0x10000000)
+			out[count++] = address + at + adr_distance(i);
+		else if ((i & 0x9f000000) == 0x90000000)
+			pages[to] = ((address + at) & ~0xfffULL) + adr_distance(i) * 4096;
+		else if ((i & 0xffc00000) == 0x91000000)
+			out[count++] = pages[from] + (i >> 10 & 0xfff);
+	}
+	return count;
+}
+
 /* LDXR, STXR and their kin; not CASP, which has its encoding among theirs. */
 static bool is_exclusive(u32 instruction, bool load)
 {

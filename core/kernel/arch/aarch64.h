@@ -8,6 +8,13 @@
 #define ARCH_SP (31 * 8UL)
 #define ARCH_RETVAL 0
 #define ARCH_LINK (30 * 8UL)
+#define ARCH_FP (29 * 8UL)
+#define ARCH_SPARE ARCH_LINK
+#define ARCH_REGISTERS_SIZE (34 * 8UL)
+#define ARCH_RUNS_32_BITS(words) ((words)[33] >> 4 & 1)
+#define ARCH_CODE_MASK ((1ULL << 48) - 1)
+#define ARCH_PLT_HEAD 32
+#define ARCH_PLT_PUSHED_AT 0
 
 #define ARCH_REGISTER_ARGS 8
 #define ARCH_EVENT_ARGS 8
@@ -31,5 +38,9 @@
 /* The architecture promises progress to an exclusive pair only within so many bytes. */
 #define ARCH_INSTRUCTION_MAX 128
 #define ARCH_GO_ARGUMENTS "%x0 to %x15"
+/* mov x8, #139; svc #0 */
+#define ARCH_SIGNAL_RETURN "\x68\x11\x80\xd2\x01\x00\x00\xd4"
+/* Past the siginfo, the ucontext's first members, and the address of the fault. */
+#define ARCH_SIGNAL_REGISTERS (128 + 176 + 8)
 
 #endif

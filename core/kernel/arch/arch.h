@@ -56,6 +56,13 @@ bool arch_has_hook(const u8 code[ARCH_ENTRY_BYTES]);
 
 /* How many bytes at the start of these call frame instructions describe a call's entry; or 0. */
 size_t arch_call_rules_length(int machine, const u8 *rules, size_t size);
+/* The offset of the register that has this number in DWARF, or -1. */
+int arch_dwarf_register(int machine, u64 number);
+/*
+ * Gives the addresses that the code computes from its own, which is address. Returns how many,
+ * which is at most room.
+ */
+size_t arch_addresses_taken(const u8 *code, size_t size, u64 address, u64 *out, size_t room);
 /* Of what a probe must not be put inside. 0 if it is no instruction. */
 size_t arch_instruction_length(int machine, const u8 *code, size_t size);
 /* The number, plus any registers; or the memory at that address. */
@@ -64,9 +71,12 @@ struct arch_operand {
 	const struct arch_register *base, *index;
 	u8 scale; /* of the index */
 	bool in_memory;
+	/* If set, the number counts from this symbol of the file. It lies in the text, with no NUL. */
+	const char *symbol;
+	size_t symbol_length;
 };
 
-/* As the assembler spells one. False for what a program cannot read, or a symbol. */
+/* As the assembler spells one. False for what a program cannot read. */
 bool arch_operand_parse(const char *text, struct arch_operand *out);
 /* Why a compiler's helper of that name takes no return probe, or NULL. */
 const char *arch_return_obstacle(const char *name);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <Zydis/Decoder.h>
+#include <ctype.h>
 #include <fnmatch.h>
 
 #include "kernel/arch/arch.h"
@@ -109,6 +110,40 @@ size_t arch_call_rules_length(int machine, const u8 *rules, size_t size)
 	return size >= sizeof(wide) && !memcmp(rules, wanted, sizeof(wide)) ? sizeof(wide) : 0;
 }
 
+int arch_dwarf_register(int machine, u64 number)
+{
+	static const u8 wide[] = { AT(rax), AT(rdx), AT(rcx), AT(rbx), AT(rsi), AT(rdi),
+				   AT(rbp), AT(rsp), AT(r8),  AT(r9),  AT(r10), AT(r11),
+				   AT(r12), AT(r13), AT(r14), AT(r15) };
+	static const u8 narrow[] = { AT(rax), AT(rcx), AT(rdx), AT(rbx),
+				     AT(rsp), AT(rbp), AT(rsi), AT(rdi) };
+
+	if (machine == ARCH_MACHINE_32)
+		return number < ARRAY_SIZE(narrow) ? narrow[number] : -1;
+	return number < ARRAY_SIZE(wide) ? wide[number] : -1;
+}
+
+size_t arch_addresses_taken(const u8 *code, size_t size, u64 address, u64 *out, size_t room)
+{
+	ZydisDecodedInstruction i;
+	ZydisDecoder decoder;
+	size_t count = 0, at = 0;
+
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	while (count < room && ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code + at,
+									  size - at, &i))) {
+		bool is_by_ip = i.raw.modrm.mod == 0 && i.raw.modrm.rm == 5;
+
+		at += i.length;
+		if (i.mnemonic == ZYDIS_MNEMONIC_LEA && is_by_ip)
+			out[count++] = address + at + i.raw.disp.value;
+		/* Code that is not position-independent has them as constants. */
+		else if (i.mnemonic == ZYDIS_MNEMONIC_MOV && i.raw.imm[0].size >= 32)
+			out[count++] = i.raw.imm[0].value.u;
+	}
+	return count;
+}
+
 size_t arch_instruction_length(int machine, const u8 *code, size_t size)
 {
 	ZydisDecodedInstruction instruction;
@@ -147,6 +182,18 @@ static const struct arch_register *register_take(const char **at)
 	return arch_register_find(name, length);
 }
 
+/* "[NUMBER+]SYMBOL[+NUMBER](%rip)" */
+static bool symbol_parse(const char *text, struct arch_operand *out)
+{
+	char *end;
+
+	out->number = strtoll(text, &end, 0);
+	out->symbol = end + (end > text && *end == '+');
+	out->symbol_length = strcspn(out->symbol, "+-(@");
+	out->number = (s64)((u64)out->number + strtoull(out->symbol + out->symbol_length, &end, 0));
+	return out->symbol_length && !isdigit((u8)*out->symbol) && streq(end, "(%rip)");
+}
+
 /* "%REGISTER", "$NUMBER" or "[NUMBER](%BASE[,%INDEX[,SCALE]])". */
 bool arch_operand_parse(const char *text, struct arch_operand *out)
 {
@@ -156,6 +203,8 @@ bool arch_operand_parse(const char *text, struct arch_operand *out)
 	*out = (struct arch_operand){ .scale = 1, .in_memory = *text != '%' && *text != '$' };
 	if (*text == '%')
 		return (out->base = register_take(&at)) && !*at;
+	if (strstr(text, "(%rip)"))
+		return symbol_parse(text, out);
 	out->number = (s64)strtoull(text + (*text == '$'), &end, 0);
 	if (*text == '$')
 		return end > text + 1 && !*end;

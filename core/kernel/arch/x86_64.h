@@ -11,6 +11,17 @@
 #define ARCH_RETVAL offsetof(struct pt_regs, rax)
 /* That of a return address which a function has yet to put on the stack; 0 if calls do that. */
 #define ARCH_LINK 0
+/* The frame pointer; and one more that a frame may be found by, as the loader's are by rbx. */
+#define ARCH_FP offsetof(struct pt_regs, rbp)
+#define ARCH_SPARE offsetof(struct pt_regs, rbx)
+#define ARCH_REGISTERS_SIZE sizeof(struct pt_regs)
+/* Of the words of a struct pt_regs. */
+#define ARCH_RUNS_32_BITS(words) (((words)[offsetof(struct pt_regs, cs) / 8] & 0xffff) == 0x23)
+/* The bits of a return address that are not its signature. */
+#define ARCH_CODE_MASK (~0ULL)
+/* The size of a PLT's first entry; and from which byte on the others have pushed a word, or 0. */
+#define ARCH_PLT_HEAD 16
+#define ARCH_PLT_PUSHED_AT 11
 
 #define ARCH_REGISTER_ARGS 6
 /* The last $argN that kprobe_events finds. */
@@ -49,5 +60,11 @@
 #define ARCH_INSTRUCTION_MAX 15
 /* Where Go passes integers and pointers. */
 #define ARCH_GO_ARGUMENTS "%ax, %bx, %cx, %di, %si, %r8"
+/*
+ * If signal handlers return to code in the vDSO that has no call frame information: its
+ * bytes, and how far up the stack the interrupted registers are.
+ */
+#define ARCH_SIGNAL_RETURN ""
+#define ARCH_SIGNAL_REGISTERS 0
 
 #endif

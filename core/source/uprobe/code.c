@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fnmatch.h>
+#include <limits.h>
 
 #include "kernel/arch/arch.h"
 #include "source/uprobe/code.h"
@@ -40,7 +41,7 @@ static const struct {
 
 int user_code_open(struct user_code *c, int fd, const char *path, struct diag *d)
 {
-	GElf_Shdr ignored;
+	char real[PATH_MAX];
 
 	*c = (struct user_code){ .fd = fd };
 	if (elf_file_open(&c->elf, fd, budget_limit(), path, d))
@@ -48,9 +49,8 @@ int user_code_open(struct user_code *c, int fd, const char *path, struct diag *d
 	c->is_32_bits = c->elf.header.e_machine == ARCH_MACHINE_32;
 	if (!c->is_32_bits && c->elf.header.e_machine != ARCH_MACHINE)
 		return diag_fail(d, ENOEXEC, 0, "%s is for another kind of processor", path);
-	c->is_go = elf_section_named(&c->elf, ".go.buildinfo", &ignored) ||
-		   elf_section_named(&c->elf, ".gopclntab", &ignored);
-	if (binary_read(&c->binary, &c->elf, path, d))
+	c->is_go = elf_file_is_go(&c->elf);
+	if (binary_read(&c->binary, &c->elf, "", realpath(path, real) ?: path, d))
 		return diag_code(d);
 	return frame_ranges_read(&c->elf, &c->frames) ? diag_no_memory(d) : 0;
 }
@@ -62,8 +62,7 @@ void user_code_close(struct user_code *c)
 	elf_file_close(&c->elf);
 }
 
-/* Of an offset that is in a segment. */
-static u64 address_of(const struct user_code *c, u64 offset)
+u64 user_code_address(const struct user_code *c, u64 offset)
 {
 	const struct binary_segment *segment = binary_segment(&c->binary, offset);
 
@@ -72,7 +71,24 @@ static u64 address_of(const struct user_code *c, u64 offset)
 
 static const struct frame_range *frame_at(const struct user_code *c, u64 offset)
 {
-	return frame_range_find(&c->frames, address_of(c, offset));
+	return frame_range_find(&c->frames, user_code_address(c, offset));
+}
+
+bool user_code_function_at(const struct user_code *c, u64 address, struct binary_symbol *out)
+{
+	const struct frame_range *frame = frame_range_find(&c->frames, address);
+
+	vec_for_each(segment, &c->binary.code) {
+		u64 offset = address - segment->address + segment->offset;
+		const struct binary_symbol *symbol = binary_find(&c->binary, offset);
+
+		if (address - segment->address >= segment->size)
+			continue;
+		out->offset = offset;
+		out->size = frame ? frame->size : 0;
+		return (frame && frame->address == address) || (symbol && symbol->offset == offset);
+	}
+	return false;
 }
 
 /* Some linkers put constants and headers in the executable segment. */
@@ -119,7 +135,7 @@ int place_check_boundary(struct user_code *c, struct user_place *place, struct d
 	if (place->symbol)
 		at = place->offset - place->symbol->offset;
 	else
-		at = frame ? address_of(c, place->offset) - frame->address : DECODED_MAX;
+		at = frame ? user_code_address(c, place->offset) - frame->address : DECODED_MAX;
 	if (!at)
 		return 0;
 	length = instruction_find(c, place->offset - at, at, &start);
@@ -163,7 +179,7 @@ static bool is_in_linkage_table(struct user_code *c, u64 offset)
 static const char *return_obstacle(struct user_code *c, const struct user_place *place)
 {
 	const struct frame_range *frame = frame_at(c, place->offset);
-	u64 address = address_of(c, place->offset);
+	u64 address = user_code_address(c, place->offset);
 
 	if (is_go_function(c, place))
 		return "is Go code, whose runtime moves stacks and dies of a replaced return address";

@@ -29,6 +29,11 @@ struct user_place {
 int user_code_open(struct user_code *c, int fd, const char *path, struct diag *d);
 void user_code_close(struct user_code *c);
 
+/* Of an offset that is in a segment. */
+u64 user_code_address(const struct user_code *c, u64 offset);
+/* Whether a function starts at that address. If so, *out gets its offset and size. */
+bool user_code_function_at(const struct user_code *c, u64 address, struct binary_symbol *out);
+
 /* Whether an instruction starts there. */
 int place_check_boundary(struct user_code *c, struct user_place *place, struct diag *d);
 /* Whether a return probe can go there. */

@@ -10,6 +10,8 @@
 
 #define UPROBE_RETURN 1
 #define UPROBE_SEMAPHORE_SHIFT 32
+/* With more sites, it pays to attach them together: each event of its own is slow to remove. */
+#define SITES_APART_MAX 4
 
 char *uprobe_expand(char *target, struct arena *arena)
 {
@@ -54,12 +56,19 @@ int uprobe_file_resolve(struct resolver *r, int (*add)(struct resolver *r, struc
 
 int uprobe_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
 {
-	if (feature_require(arming->attacher->kernel, FEATURE_UPROBES, d))
+	struct uprobe *uprobe = container_of(a, struct uprobe, attachment);
+	struct kernel *kernel = arming->attacher->kernel;
+
+	if (feature_require(kernel, FEATURE_UPROBES, d))
 		return diag_code(d);
 	a->hook = register_hook();
 	a->hook.nests = a->hook.is_preemptible = a->hook.runs_before_earlier = true;
-	if (container_of(a, struct uprobe, attachment)->is_32_bits)
+	if (uprobe->is_32_bits)
 		a->hook.return_frame = &register_frame_32;
+	uprobe->joins_others = arming->resolution->attachment_count > SITES_APART_MAX &&
+			       feature_exists(kernel, FEATURE_UPROBE_MULTI);
+	if (uprobe->joins_others)
+		a->hook.kind.attach_type = a->hook.entry_attach_type = ATTACH_UPROBE_MULTI;
 	return 0;
 }
 
@@ -75,6 +84,8 @@ int uprobe_attach(struct attachment *a, const struct arming *arming, struct diag
 	};
 	int ret = 0;
 
+	if (container_of(a, struct uprobe, attachment)->joins_others)
+		return 0;
 	/* The file that was read, whatever has its name by now. */
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", arming->resolution->file.fd);
 	if (a->entry_fd >= 0)

@@ -11,7 +11,11 @@
 struct uprobe {
 	struct attachment attachment;
 	bool is_32_bits;
+	bool joins_others; /* in one link of uprobe-multi */
 };
+
+/* Debian 12's <linux/bpf.h> lacks BPF_TRACE_UPROBE_MULTI. */
+#define ATTACH_UPROBE_MULTI 48
 
 /* Opens the definition's file, and has add() find the sites in it. */
 int uprobe_file_resolve(struct resolver *r, int (*add)(struct resolver *r, struct user_code *c));
@@ -20,5 +24,7 @@ int uprobe_file_resolve(struct resolver *r, int (*add)(struct resolver *r, struc
 char *uprobe_expand(char *target, struct arena *arena);
 int uprobe_prepare(struct attachment *a, const struct arming *arming, struct diag *d);
 int uprobe_attach(struct attachment *a, const struct arming *arming, struct diag *d);
+/* multi.c */
+int uprobes_attach_all(const struct arming *arming, struct diag *d);
 
 #endif

@@ -2,6 +2,7 @@
 #include <ctype.h>
 
 #include "base/escape.h"
+#include "process/demangle.h"
 #include "process/marks.h"
 #include "process/search.h"
 #include "source/uprobe/code.h"
@@ -14,15 +15,13 @@ static bool is_plain(const char *name)
 	for (const char *c = name; *c; c++)
 		if (!isalnum((u8)*c) && !strchr("_.$-", *c))
 			return false;
-	return isalpha((u8)*name) || *name == '_';
+	return (isalpha((u8)*name) || *name == '_') && !streq(name, "if") && !streq(name, "do");
 }
 
-/* An indirect function takes no probe, so it comes first and hides its namesakes. */
 static int by_name(const void *left, const void *right)
 {
-	const struct binary_symbol *a = left, *b = right;
-
-	return strcmp(a->name, b->name) ?: compare(b->indirect, a->indirect);
+	return strcmp(((const struct binary_symbol *)left)->name,
+		      ((const struct binary_symbol *)right)->name);
 }
 
 static void line_begin(char kind, const char *path, struct text *out)
@@ -31,25 +30,24 @@ static void line_begin(char kind, const char *path, struct text *out)
 	path_print(path, out);
 }
 
-/* One whose name would not parse goes by its offset. */
 static void functions_print(struct binary *b, const char *path, struct text *out)
 {
-	const struct binary_symbol *last = NULL;
+	struct demangled room;
 
 	vec_sort(&b->symbols, by_name);
 	vec_for_each(symbol, &b->symbols) {
-		if (last && streq(last->name, symbol->name))
-			continue;
-		last = symbol;
-		if (symbol->indirect)
+		if (symbol > b->symbols.items && !by_name(symbol - 1, symbol))
 			continue;
 		line_begin('p', path, out);
-		if (is_plain(symbol->name)) {
-			text_printf(out, ":%s\n", symbol->name);
-			continue;
+		text_putc(out, ':');
+		if (is_plain(symbol->name))
+			text_puts(out, symbol->name);
+		else
+			quoted_print(symbol->name, out);
+		if (demangle(symbol->name, true, &room) == room.name) {
+			text_puts(out, " # ");
+			escape_message(out, room.name, strlen(room.name));
 		}
-		text_printf(out, ":0x%llx # ", symbol->offset);
-		escape_word(out, symbol->name, strlen(symbol->name));
 		text_putc(out, '\n');
 	}
 }

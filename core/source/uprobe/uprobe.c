@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* p and r on /PATH:SYMBOL: uprobes. */
-#include <fnmatch.h>
 #include <stdio.h>
 
 #include "base/number.h"
 #include "kernel/modules.h"
 #include "process/search.h"
 #include "source/registers.h"
-#include "source/words.h"
 #include "source/uprobe/file.h"
+#include "source/uprobe/match.h"
+#include "source/words.h"
 
 /* The kernel's MAX_URETPROBE_DEPTH. */
 #define RETURN_DEPTH 64
@@ -32,33 +32,66 @@ static bool uprobe_claims(const char *target)
 	return !module_is_loaded(name) && !module_is_builtin(name) && !module_is_installed(name);
 }
 
+/* The one before a quote; else the last that is not half of a C++ or Rust "::". */
+static char *path_end_find(char *word)
+{
+	char *quote = strstr(word, ":\"");
+
+	if (quote)
+		return quote;
+	for (char *c = strchr(word, '\0'); c-- > word + 1;)
+		if (c[0] == ':' && c[-1] != ':' && c[1] != ':')
+			return c;
+	return strrchr(word, ':');
+}
+
+/* Takes the name from between its quotes, and leaves a plain one in *place for what follows. */
+static int quoted_take(struct definition *def, char **place, char **name, struct diag *d)
+{
+	char *close = strchr(*place + 1, '"');
+
+	if (!close || close == *place + 1 || (close[1] && !strchr("+(%", close[1])))
+		return target_fail(def, d, EINVAL,
+				   "the quotes go around a whole name, as in /PATH:\"NAME\"");
+	*name = memmove(*place, *place + 1, close - *place - 1);
+	close[-1] = '\0';
+	*close = '_';
+	*place = close;
+	def->is_quoted = true;
+	return path_unescape(def, *name, d);
+}
+
 /* /PATH:PLACE[(SEMAPHORE)], with %return before or after the semaphore. */
 static int uprobe_parse(struct definition *def, char *word, struct diag *d)
 {
-	char *place, *semaphore;
-	int ret;
+	char *place, *semaphore, *quoted = NULL;
 
 	def->is_return |= suffix_cut(word, "%return");
-	place = strrchr(word, ':');
+	place = path_end_find(word);
 	if (def->maxactive)
 		return target_fail(def, d, EINVAL, FILES_TAKE_PLAIN_PROBES);
 	if (word[0] != '/' || !place)
 		return target_fail(
 			def, d, EINVAL,
 			"a uprobe is /PATH:SYMBOL or /PATH:OFFSET, with an absolute path");
+	*place++ = '\0';
+	if (*place == '"' && quoted_take(def, &place, &quoted, d))
+		return diag_code(d);
 	semaphore = strchr(place, '(');
 	if (semaphore) {
 		*semaphore++ = '\0';
 		if (!suffix_cut(semaphore, ")") || !number_parse(semaphore, &def->semaphore))
-			return target_fail(def, d, EINVAL, "the semaphore is written (OFFSET)");
+			return target_fail(
+				def, d, EINVAL,
+				"the semaphore is written (OFFSET); a name with parentheses goes in double quotes");
 	}
-	*place++ = '\0';
 	def->is_return |= suffix_cut(place, "%return");
 	def->scope = word;
-	ret = path_unescape(def, word, d);
-	if (ret)
-		return ret;
-	return place_parse(def, place, d);
+	if (path_unescape(def, word, d) || place_parse(def, place, d))
+		return diag_code(d);
+	if (quoted)
+		def->target = quoted;
+	return 0;
 }
 
 static void uprobe_print(const struct definition *def, struct text *out)
@@ -70,26 +103,12 @@ static void uprobe_print(const struct definition *def, struct text *out)
 		text_printf(out, "(0x%llx)", def->semaphore);
 }
 
-/* An old version of a function may have the name of the indirect one that has replaced it. */
-static bool is_indirect(const struct binary *b, const struct binary_symbol *symbol)
-{
-	vec_for_each(other, &b->symbols)
-		if (other->indirect && streq(other->name, symbol->name))
-			return true;
-	return false;
-}
-
 static int place_check(struct resolver *r, struct user_code *c, struct user_place *place)
 {
 	const struct definition *def = r->def;
 	const struct binary_symbol *symbol = place->symbol;
 	bool is_inside = symbol && symbol->offset != place->offset;
 
-	if (symbol && def->target && is_indirect(&c->binary, symbol))
-		return diag_fail(r->d, EINVAL, 0,
-				 "%s is an indirect function, which only picks the code that runs; "
-				 "probe that code",
-				 symbol->name);
 	if (!(is_inside && def->is_return) && place_check_boundary(c, place, r->d))
 		return diag_code(r->d);
 	return def->is_return ? place_check_return(c, place, r->d) : 0;
@@ -123,7 +142,9 @@ static int place_add(struct resolver *r, struct user_code *c, struct user_place 
 	site.name = symbol ? symbol->name : arena_printf(r->arena, "0x%llx", place.offset);
 	site.offset = symbol ? place.offset - symbol->offset : 0;
 	context.site.name = site.name;
-	context.site.link = register_link(symbol && !site.offset && !r->def->is_return);
+	if (symbol && !site.offset && !r->def->is_return)
+		context.site.traits |= SITE_AT_ENTRY;
+	context.site.link = register_link(context.site.traits & SITE_AT_ENTRY);
 	if (site.offset)
 		context.site.name = arena_printf(r->arena, "%s+0x%llx", site.name, site.offset);
 	if (!context.site.name)
@@ -138,52 +159,22 @@ static int place_add(struct resolver *r, struct user_code *c, struct user_place 
 	return site_add(r, &site, &context.site);
 }
 
-/* Skips the further names of one place, which would give each hit twice. */
-static bool symbol_matches(const char *pattern, const struct binary_symbol *symbol,
-			   u64 *last_offset)
-{
-	if (symbol->offset == *last_offset || fnmatch(pattern, symbol->name, 0))
-		return false;
-	*last_offset = symbol->offset;
-	return true;
-}
-
-static int absence_explain(struct resolver *r, const struct binary *b)
-{
-	const struct definition *def = r->def;
-	struct suggestion near = suggestion_for(def->target);
-
-	vec_for_each(symbol, &b->symbols)
-		suggestion_offer(&near, symbol->name);
-	diag_set(r->d, ENOENT, def->target_column,
-		 "no function \"%s\" in %s, which may be stripped or may only call it", def->target,
-		 def->scope);
-	return suggestion_add(&near, r->d);
-}
-
 static int symbols_add(struct resolver *r, struct user_code *c)
 {
 	const struct definition *def = r->def;
-	const struct binary *b = &c->binary;
-	u64 last = ~0ULL;
-	size_t count = 0;
-	int ret;
+	symbol_list functions = {};
+	int ret = functions_match(r, c, &functions);
 
-	vec_for_each(symbol, &b->symbols)
-		count += symbol_matches(def->target, symbol, &last);
-	if (!count)
-		return absence_explain(r, b);
-	ret = sites_limit_check(r, count);
-	last = ~0ULL;
-	vec_for_each(symbol, &b->symbols) {
-		if (ret || !symbol_matches(def->target, symbol, &last))
-			continue;
-		if (def->offset && def->offset >= symbol->size)
-			return target_fail(def, r->d, EINVAL, "%s is only 0x%x bytes long",
-					   symbol->name, symbol->size);
-		ret = place_add(r, c,
-				(struct user_place){ symbol->offset + def->offset, symbol, NULL });
+	vec_for_each(symbol, &functions) {
+		if (!ret && def->offset && def->offset >= symbol->size)
+			ret = target_fail(def, r->d, EINVAL, "%s is only 0x%x bytes long",
+					  symbol->name, symbol->size);
+		if (!ret)
+			ret = place_add(r, c,
+					(struct user_place){ symbol->offset + def->offset, symbol,
+							     NULL });
 	}
+	vec_free(&functions);
 	return ret;
 }
 
@@ -234,4 +225,5 @@ const struct source source_uprobe = {
 	.resolve = uprobe_resolve,
 	.prepare = uprobe_prepare,
 	.attach = uprobe_attach,
+	.attach_all = uprobes_attach_all,
 };

@@ -21,6 +21,8 @@ struct argument {
 
 struct mark_context {
 	struct site_context site;
+	const struct variables *variables;
+	u64 address; /* of the mark, in its file */
 	struct argument arguments[ARGUMENTS_MAX];
 	const char *names[ARGUMENTS_MAX]; /* those that can be read come first */
 };
@@ -49,13 +51,25 @@ static void usdt_print(const struct definition *def, struct text *out)
 	text_printf(out, ":%s", def->target);
 }
 
+/* A variable is as far from the probe in memory as it is in the file. */
+static bool symbol_place(const struct mark_context *context, struct arch_operand *o)
+{
+	u64 address = variable_address_find(context->variables, o->symbol, o->symbol_length);
+
+	o->base = arch_register_find("ip", strlen("ip"));
+	o->number = (s64)(o->number + address - context->address);
+	return address;
+}
+
 /* [-]SIZE@OPERAND. A floating-point one has an f after its size. */
-static void argument_parse(struct argument *a)
+static void argument_parse(const struct mark_context *context, struct argument *a)
 {
 	char *end;
 	long size = strtol(a->text, &end, 10);
 
-	if (*end == '@' && size >= -8 && arch_operand_parse(end + 1, &a->operand))
+	if (*end != '@' || size < -8 || !arch_operand_parse(end + 1, &a->operand))
+		return;
+	if (!a->operand.symbol || symbol_place(context, &a->operand))
 		a->type = type_decimal(labs(size), size < 0);
 }
 
@@ -81,7 +95,7 @@ static void arguments_parse(struct mark_context *context, const char *text)
 		snprintf(a->name, sizeof(a->name), "arg%hhu", (u8)(count % 100));
 		snprintf(a->text, sizeof(a->text), "%.*s", (int)length, text);
 		if (length < sizeof(a->text))
-			argument_parse(a);
+			argument_parse(context, a);
 		if (a->type)
 			context->names[site->default_count++] = a->name;
 		text += length;
@@ -109,7 +123,7 @@ static int argument_check_at(struct checker *c, size_t i, int column, struct ope
 		return check_fail(
 			c, column,
 			"%s of %s is \"%s\", which a probe cannot read: it takes integers "
-			"in general registers, in memory by those, and constants",
+			"in general registers, in memory by those or by a symbol that the file has, and constants",
 			a->name, c->site->name, a->text);
 	if (a->operand.index)
 		n = node_arithmetic(arena, BPF_ADD, false, n,
@@ -126,7 +140,8 @@ static int argument_check_at(struct checker *c, size_t i, int column, struct ope
 	return 0;
 }
 
-static int mark_add(struct resolver *r, struct user_code *c, const struct mark *mark)
+static int mark_add(struct resolver *r, struct user_code *c, const struct variables *variables,
+		    const struct mark *mark)
 {
 	struct site site = { .name = arena_printf(r->arena, "%s:%s", mark->provider, mark->name),
 			     .scope = r->def->scope,
@@ -137,6 +152,8 @@ static int mark_add(struct resolver *r, struct user_code *c, const struct mark *
 			  .traits = FILE_SITE_TRAITS | SITE_RECORDS_FIELDS | SITE_NUMBERS_FIELDS,
 			  .file_offset = mark->offset,
 			  .field = argument_check_at },
+		.variables = variables,
+		.address = user_code_address(c, mark->offset),
 	};
 
 	if (!site.name)
@@ -175,17 +192,19 @@ static int absence_explain(struct resolver *r, const mark_list *marks)
 
 static int marks_add(struct resolver *r, struct user_code *c)
 {
+	struct variables variables;
 	mark_list marks = {};
 	size_t count = 0;
 	int ret = marks_read(&c->elf, &marks) ? diag_no_memory(r->d) : 0;
 
+	variables_read(&c->elf, &variables);
 	vec_for_each(mark, &marks)
 		count += mark_matches(mark, r->def->target);
 	if (!ret)
 		ret = count ? sites_limit_check(r, count) : absence_explain(r, &marks);
 	vec_for_each(mark, &marks)
 		if (!ret && mark_matches(mark, r->def->target))
-			ret = mark_add(r, c, mark);
+			ret = mark_add(r, c, &variables, mark);
 	vec_free(&marks);
 	return ret;
 }
@@ -208,4 +227,5 @@ const struct source source_usdt = {
 	.resolve = usdt_resolve,
 	.prepare = uprobe_prepare,
 	.attach = uprobe_attach,
+	.attach_all = uprobes_attach_all,
 };

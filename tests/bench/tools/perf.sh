@@ -28,3 +28,12 @@ finish() {
 }
 
 disarm() { undefine_event; }
+
+# Inlined functions would have it start addr2line, and tracefs shows none.
+sample() {
+	perf record -q -e cpu-clock -c $((1000000000 / $1)) --call-graph dwarf -m 32M \
+		--no-buildid --no-buildid-cache --no-bpf-event -o "$work/perf.data" "${@:2}" 2>"$log"
+	perf script -i "$work/perf.data" --no-inline -F ip,sym >"$out" 2>>"$log"
+}
+
+count_samples() { grep -c ' _start$' "$out"; }

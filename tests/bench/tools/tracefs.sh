@@ -76,3 +76,9 @@ add_and_remove() {
 	control -:bench
 	umount "$mnt"
 }
+
+sample() {
+	"$top/build/run/tracefs-run" -w "$out" "c:bench $1hz do count by \$ustack" -- "${@:2}"
+}
+
+count_samples() { awk '/ _start;/ { sum += $1 } END { print sum }' "$out"; }

@@ -10,6 +10,9 @@
 SEMAPHORE(sold);
 SEMAPHORE(widths);
 SEMAPHORE(weighed);
+SEMAPHORE(stocked);
+
+int stock[3] = { 5, -6, 7 };
 
 static __attribute__((noinline)) void sell(const char *item, const long *prices, long n, double kg)
 {
@@ -24,6 +27,7 @@ int main(int argc, char **argv)
 
 	sell(argv[1], prices, argc - 1, argc / 4.0);
 	STAP_PROBE3(shop, sold, "gift", 0L, 43);
+	STAP_PROBE2(shop, stocked, stock[0], stock[1]);
 	printf("%d\n", shop_sold_semaphore);
 	return 0;
 }

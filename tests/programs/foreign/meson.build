@@ -4,9 +4,16 @@ foreign = [
     env: {'GOCACHE': meson.current_build_dir() / 'go-cache', 'CGO_ENABLED': '0',
           'GOARCH': {'x86_64': 'amd64', 'aarch64': 'arm64'}[processor]},
     command: ['env', 'go', 'build', '-o', '@OUTPUT@', '@INPUT@']),
-  custom_target('thrower', input: 'thrower.cc', output: 'thrower',
-    command: ['env', meson.is_cross_build() ? multiarch + '-g++' : 'g++', '-o', '@OUTPUT@', '@INPUT@']),
 ]
+foreach name : ['thrower', 'shop']
+  foreign += custom_target(name, input: name + '.cc', output: name,
+    command: ['env', meson.is_cross_build() ? multiarch + '-g++' : 'g++', '-o', '@OUTPUT@', '@INPUT@'])
+endforeach
+foreach name, flags : {'frameless': [], 'frameless-static': ['-static']}
+  foreign += custom_target(name, input: 'frameless.c', output: name,
+    command: [cc.cmd_array(), '-O2', '-fomit-frame-pointer', '-fno-ipa-sra', '-fno-ipa-cp', flags,
+              '-o', '@OUTPUT@', '@INPUT@'])
+endforeach
 foreach level : ['0', '2']
   foreign += custom_target('marked' + level, input: 'marked.c', output: 'marked' + level,
     command: [cc.cmd_array(), '-O' + level, '-o', '@OUTPUT@', '@INPUT@'])

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Where the walk of a user stack finds things in this kernel. Threads: as kernel_lock(). */
+#ifndef BPF_OFFSETS_H
+#define BPF_OFFSETS_H
+
+#include "bpf/walk.h"
+#include "kernel/kernel.h"
+
+int walk_offsets_find(struct kernel *k, struct walk_offsets *out, struct diag *d);
+
+#endif

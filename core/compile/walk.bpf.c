@@ -1,0 +1,347 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Walks a user stack, a frame for each round of bpf_loop(). All is inlined into one function that
+ * names no map, so that walk.c can append it to a probe's program as it is.
+ *
+ * It takes no lock and may race with the process's other threads. Every read is one that can fail
+ * safely, and a mapping is believed only if it is of this process and has the address.
+ */
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_helpers.h>
+
+#include "bpf/walk.h"
+
+#define GO_ON 0
+#define STOP 1
+
+#define SP (ARCH_SP / 8)
+#define FP (ARCH_FP / 8)
+#define SPARE (ARCH_SPARE / 8)
+#define BIT(n) (1ULL << (n))
+
+/* From the kernel's <linux/mm.h> and <linux/maple_tree.h>. */
+#define VM_EXEC 4
+#define MAPLE_LEAF 1
+#define MAPLE_GAP_RANGE 3
+#define MAPLE_PIVOTS 15
+#define MAPLE_NODE_MASK 0xffULL
+/* Enough for far more than the 65,530 mappings that a process may have by default. */
+#define MAPLE_HEIGHT 8
+/* From 6.13 the kernel keeps a flag in the top bit of the nanoseconds. */
+#define NANOSECONDS_MASK 0x3fffffff
+
+/* A program's entry point has pushed no more than this when it makes its call. */
+#define ENTRY_POINT_FRAME 48
+
+#define INLINE static __always_inline
+/* Keeps clang from turning arithmetic back into branches, or dropping a bound. */
+#define opaque(value) asm volatile("" : "+r"(value))
+
+/* 0 if it cannot be read. */
+INLINE __u64 kernel_word(__u64 address)
+{
+	__u64 word;
+
+	bpf_probe_read_kernel(&word, sizeof(word), (void *)address);
+	return word;
+}
+
+INLINE bool question_send(const struct walk_arguments *a)
+{
+	return !bpf_ringbuf_output(a->questions, &a->walk->process, sizeof(__u32), 0);
+}
+
+/* Once for each process, and again when it has mapped more code. */
+INLINE void process_report(const struct walk_arguments *a)
+{
+	struct walk *w = a->walk;
+	__u64 *seen = &a->shared->processes[w->process % WALK_PROCESSES];
+	__u64 pages = kernel_word(w->mm + a->shared->offsets.mm_code_pages);
+	__u64 mark = w->mm ^ (w->process << 32) ^ pages;
+
+	if (*seen != mark && question_send(a))
+		*seen = mark;
+}
+
+/* Each node is its parent, the last addresses of its slots but one, and the slots. */
+INLINE __u64 mapping_search(struct walk *w, const struct walk_offsets *o, __u64 address)
+{
+	__u64 entry = kernel_word(w->mm + o->mm_root);
+
+#pragma nounroll
+	for (int level = 0; level < MAPLE_HEIGHT; level++) {
+		__u64 type = entry >> 3 & 0xf, slot = 0;
+		__u64 slots = (type == MAPLE_GAP_RANGE ? o->gap_range_slots : o->range_slots) / 8;
+
+		bpf_probe_read_kernel(w->node, sizeof(w->node), (void *)(entry & ~MAPLE_NODE_MASK));
+		/* Up to the first that is not below the address; a 0 ends them too. */
+#pragma unroll
+		for (int i = MAPLE_PIVOTS - 1; i >= 0; i--) {
+			__u64 is_below = (w->node[1 + i] - address) >> 63;
+			__u64 is_set = (-w->node[1 + i]) >> 63;
+
+			opaque(is_below);
+			opaque(is_set);
+			slot = (slot + 1) * (is_below & is_set);
+		}
+		slot = slots + (slot < slots ? slot : slots - 1);
+		opaque(slot);
+		entry = w->node[slot % MAPLE_NODE_WORDS];
+		if (type == MAPLE_LEAF)
+			return entry;
+	}
+	return 0;
+}
+
+INLINE void file_identify(const struct walk_offsets *o, __u64 file, struct file_identity *out)
+{
+	__u64 inode = kernel_word(file + o->file_inode);
+
+	out->inode = kernel_word(inode + o->inode_number);
+	out->size = kernel_word(inode + o->inode_size);
+	out->changed_s = kernel_word(inode + o->inode_changed);
+	out->changed_ns = kernel_word(inode + o->inode_changed + 8) & NANOSECONDS_MASK;
+	out->device = kernel_word(kernel_word(inode + o->inode_super) + o->super_device);
+}
+
+INLINE bool area_read(const struct walk_arguments *a, __u64 address, struct area *area)
+{
+	const struct walk_offsets *o = &a->shared->offsets;
+	struct walk *w = a->walk;
+	__u64 vma = mapping_search(w, o, address), file;
+
+	area->start = area->bias = kernel_word(vma + o->area_start);
+	area->end = kernel_word(vma + o->area_end);
+	if (kernel_word(vma + o->area_mm) != w->mm || address < area->start || address >= area->end)
+		return false;
+	area->is_executable = kernel_word(vma + o->area_flags) & VM_EXEC;
+	area->is_anonymous = false;
+	file = kernel_word(vma + o->area_file);
+	if (file) {
+		area->bias -= kernel_word(vma + o->area_page) * a->shared->page_size;
+		file_identify(o, file, &area->file);
+		return true;
+	}
+	area->file = (struct file_identity){ .size = w->is_32_bits ? 0 : VDSO_SIZE_MARK };
+	area->is_anonymous = area->start != kernel_word(w->mm + o->mm_vdso);
+	return true;
+}
+
+/* Most stacks go back and forth between a few files. */
+INLINE const struct area *area_find(const struct walk_arguments *a, __u64 address)
+{
+	struct walk *w = a->walk;
+	__u64 slot;
+
+#pragma unroll
+	for (slot = 0; slot < WALK_AREAS; slot++)
+		if (address >= w->areas[slot].start && address < w->areas[slot].end)
+			break;
+	if (slot == WALK_AREAS) {
+		slot = w->area_count++ % WALK_AREAS;
+		if (!area_read(a, address, &w->areas[slot]))
+			return NULL;
+	}
+	/* Through memory, so that the verifier goes on along one path and not five. */
+	*(volatile __u64 *)&w->node[0] = slot;
+	return &w->areas[*(volatile __u64 *)&w->node[0] % WALK_AREAS];
+}
+
+INLINE __u32 row_search(const union unwind_page *page, __u64 offset)
+{
+	__u64 at = 0;
+
+#pragma unroll
+	for (int bit = PAGE_ROWS_LOG - 1; bit >= 0; bit--) {
+		__u64 is_reached = (page->rows[at + BIT(bit)].offset - offset - 1) >> 63;
+
+		opaque(is_reached);
+		at += is_reached << bit;
+	}
+	return page->rows[at].next;
+}
+
+INLINE const struct rule *rule_find(const struct walk_arguments *a, const struct area *area,
+				    __u64 address)
+{
+	void *pages = bpf_map_lookup_elem(a->files, &area->file);
+	__u8 *asked = &a->shared->files[area->file.inode % WALK_QUESTIONS];
+	__u64 offset = address - area->bias, index;
+	const union unwind_page *page;
+	__u32 next = 0;
+
+	if (!pages && area->file.inode && !*asked)
+		*asked = question_send(a);
+	if (!pages || offset >= OFFSET_NONE)
+		return NULL;
+#pragma unroll
+	for (int level = 0; level < TREE_LEVELS; level++) {
+		page = bpf_map_lookup_elem(pages, &next);
+		if (!page)
+			return NULL;
+		next = row_search(page, offset);
+	}
+	index = next % PAGE_ROWS;
+	next /= PAGE_ROWS;
+	page = bpf_map_lookup_elem(pages, &next);
+	opaque(index);
+	return page && index < PAGE_RULES ? &page->rules[index] : NULL;
+}
+
+/* Returns 1 if it is known, or 0. */
+INLINE __u64 place_read(const struct walk *w, const struct place *place, __u64 *out)
+{
+	__u64 base = place->base % BASES, is_known = w->known >> base & 1;
+
+	*out = w->registers[base] + place->offset;
+	if (place->is_stored)
+		is_known &= ~(__u64)bpf_probe_read_user(out, sizeof(*out), (void *)*out) >> 63;
+	*out = (*out + place->addend) & (~0ULL >> w->is_32_bits * 32);
+	return is_known;
+}
+
+/* On arm64 a frame pointer does not tell where the stack ended, but the caller's own frame does. */
+INLINE void stack_pointer_recover(struct walk *w, const struct rule *rule)
+{
+	if ((w->known & BIT(SP)) || !(w->known & BIT(FP)) || rule->cfa.base != SP ||
+	    rule->fp.base != BASE_CFA)
+		return;
+	w->registers[SP] = w->registers[FP] - rule->fp.offset - rule->cfa.offset;
+	w->known |= BIT(SP);
+}
+
+INLINE long walk_end(struct walk *w)
+{
+	w->is_cut = w->is_unsure;
+	return STOP;
+}
+
+INLINE long frame_leave(struct walk *w, const struct rule *rule)
+{
+	__u64 known = BIT(SP);
+
+	if (ARCH_LINK)
+		stack_pointer_recover(w, rule);
+	if (!place_read(w, &rule->cfa, &w->caller[0]))
+		return STOP;
+	w->registers[BASE_CFA] = w->caller[0];
+	w->known |= BIT(BASE_CFA);
+	if (!place_read(w, &rule->pc, &w->pc))
+		return STOP;
+	known |= place_read(w, &rule->fp, &w->caller[1]) << FP;
+	known |= place_read(w, &rule->spare, &w->caller[2]) << SPARE;
+	if (ARCH_LINK && rule->kind == RULE_FRAME_POINTER)
+		known &= ~BIT(SP);
+	w->registers[SP] = w->caller[0];
+	w->registers[FP] = w->caller[1];
+	w->registers[SPARE] = w->caller[2];
+	w->known = known;
+	w->pc &= ARCH_CODE_MASK;
+	w->is_exact = rule->kind == RULE_SIGNAL;
+	return GO_ON;
+}
+
+/* For code that has no rule of its own. NULL at the root, and where the chain is broken. */
+INLINE const struct rule *rule_assume(const struct walk_arguments *a, __u64 kind)
+{
+	struct walk *w = a->walk;
+	__u64 top = kernel_word(w->mm + a->shared->offsets.mm_start_stack);
+	__u64 frame = w->registers[FP];
+
+	if (w->count == 1 && w->start == WALK_AT_ENTRY && w->registers[SP] != top)
+		return &a->shared->at_entry[w->is_32_bits & 1];
+	if (top - w->registers[SP] <= ENTRY_POINT_FRAME || (kind == RULE_GO && !frame)) {
+		walk_end(w);
+		return NULL;
+	}
+	if (kind != RULE_GO && frame < w->registers[SP])
+		return NULL;
+	w->is_unsure |= kind == RULE_GUESS;
+	return &a->shared->by_frame_pointer[w->is_32_bits & 1];
+}
+
+/* A uretprobe has replaced this return address. The kernel lists the true ones, the latest first. */
+INLINE long return_restore(struct walk *w, const struct walk_offsets *o)
+{
+	__u64 pending = w->returns;
+
+	if (!pending)
+		return STOP;
+	w->returns = kernel_word(pending + o->return_next);
+	w->is_unsure |= !(w->known & BIT(SP));
+	if (!(w->known & BIT(SP)) ||
+	    w->registers[SP] - kernel_word(pending + o->return_stack) <= ARCH_RETURN_POPS)
+		w->pc = kernel_word(pending + o->return_address) & ARCH_CODE_MASK;
+	return GO_ON;
+}
+
+INLINE long walk_begin(const struct walk_arguments *a)
+{
+	const struct walk_offsets *o = &a->shared->offsets;
+	void *task = bpf_get_current_task_btf();
+	struct walk *w = a->walk;
+	__u64 uprobes;
+
+	w->count = w->area_count = w->is_cut = w->is_unsure = w->trampoline = 0;
+#pragma unroll
+	for (int i = 0; i < WALK_AREAS; i++)
+		w->areas[i].end = 0;
+	w->task = bpf_get_current_task();
+	w->mm = kernel_word(w->task + o->task_mm);
+	w->is_exact = true;
+	if (w->start == WALK_IDENTIFY)
+		return GO_ON;
+
+	bpf_probe_read_kernel(w->registers, ARCH_REGISTERS_SIZE, (void *)bpf_task_pt_regs(task));
+	w->known = BIT(ARCH_REGISTERS_SIZE / 8) - 1;
+	w->pc = w->registers[ARCH_IP / 8];
+	w->is_32_bits = ARCH_RUNS_32_BITS(w->registers);
+	/* A kernel thread has no user stack, nor has a task that is exiting. */
+	if (!w->mm || !w->pc)
+		return STOP;
+	w->is_cut = true;
+	process_report(a);
+	uprobes = o->task_uprobes ? kernel_word(w->task + o->task_uprobes) : 0;
+	if (uprobes) {
+		w->returns = kernel_word(uprobes + o->uprobes_returns);
+		w->trampoline = kernel_word(kernel_word(w->mm + o->mm_uprobes) + o->uprobes_page);
+	}
+	return GO_ON;
+}
+
+SEC("step")
+long walk_step(__u32 round, const struct walk_arguments *a)
+{
+	struct walk *w = a->walk;
+	const struct rule *rule = NULL;
+	const struct area *area;
+	__u64 count, kind;
+
+	if (!round)
+		return walk_begin(a);
+	if (w->trampoline && w->pc - w->trampoline < a->shared->page_size)
+		return w->pc == w->trampoline ? return_restore(w, &a->shared->offsets) : STOP;
+	area = area_find(a, w->pc - !w->is_exact);
+	if (!area)
+		return STOP;
+	if (w->start == WALK_IDENTIFY)
+		w->count = 1;
+	count = *(volatile __u64 *)&w->count;
+	if (w->start == WALK_IDENTIFY || !area->is_executable || count >= LIMIT_FRAMES)
+		return STOP;
+	w->frames[count] = w->pc + (count && w->is_exact);
+	w->count = count + 1;
+
+	if (!area->is_anonymous)
+		rule = rule_find(a, area, w->pc - !w->is_exact);
+	kind = area->is_anonymous ? RULE_FRAME_POINTER : RULE_GUESS;
+	if (rule)
+		kind = rule->kind;
+	if (kind == RULE_ROOT)
+		return walk_end(w);
+	if (!rule || kind > RULE_ROOT)
+		rule = rule_assume(a, kind);
+	return rule ? frame_leave(w, rule) : STOP;
+}

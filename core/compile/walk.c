@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <gelf.h>
+
+#include "compile/walk.h"
+
+#define ARGUMENT(member) ((int)offsetof(struct walk_arguments, member))
+
+/* walk.bpf.c, compiled. */
+extern const unsigned char walk_object[];
+extern const unsigned long walk_object_size;
+
+void emit_walk(struct code *c, const struct walk_maps *maps)
+{
+	int arguments = frame_alloc(c, sizeof(struct walk_arguments));
+
+	store(c, 8, FP, arguments + ARGUMENT(walk), R1);
+	map_address(c, R1, maps->shared.fd, 0);
+	store(c, 8, FP, arguments + ARGUMENT(shared), R1);
+	map_handle(c, R1, maps->files_fd);
+	store(c, 8, FP, arguments + ARGUMENT(files), R1);
+	map_handle(c, R1, maps->questions_fd);
+	store(c, 8, FP, arguments + ARGUMENT(questions), R1);
+	set(c, R1, WALK_ROUNDS);
+	callback_address(c, R2, CALLBACK_WALK);
+	lea(c, R3, FP, arguments);
+	set(c, R4, 0);
+	call(c, BPF_FUNC_loop);
+	frame_free(c, sizeof(struct walk_arguments));
+}
+
+void emit_walk_callback(struct code *c)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	Elf *elf;
+
+	if (!callback_here(c, CALLBACK_WALK))
+		return;
+	elf_version(EV_CURRENT);
+	elf = elf_memory((char *)walk_object, walk_object_size);
+	c->out_of_memory |= !elf;
+	while (gelf_getshdr(section = elf_nextscn(elf, section), &header))
+		if (header.sh_flags & SHF_EXECINSTR)
+			code_import(c, walk_object + header.sh_offset, header.sh_size);
+	elf_end(elf);
+}
+
+int program_load_walk(const struct walk_maps *maps, int walk_fd, struct diag *d)
+{
+	const struct program_kind kind = { "tracefs_walk", .type = BPF_PROG_TYPE_RAW_TRACEPOINT };
+	struct code c = {};
+
+	map_address(&c, R1, walk_fd, 0);
+	emit_walk(&c, maps);
+	leave(&c, 0);
+	emit_walk_callback(&c);
+	return code_load(&c, &kind, d);
+}

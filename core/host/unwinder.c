@@ -1,0 +1,333 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <bpf/bpf.h>
+#include <pthread.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+
+#include "bpf/offsets.h"
+#include "compile/walk.h"
+#include "host/unwinder.h"
+#include "kernel/system.h"
+#include "process/cfi.h"
+#include "process/unwind.h"
+
+/* The part of the memory limit that all rules may take. */
+#define RULES_SHARE 8
+#define FILES_MAX 4096
+/* A file keeps its place at least so long after a new process has used it. */
+#define PROTECTED_NS (60 * NSEC_PER_SEC)
+#define PAGES_FLAGS (BPF_F_MMAPABLE | BPF_F_INNER_MAP)
+
+struct known_file {
+	UT_hash_handle hh;
+	struct file_identity identity;
+	u64 used_ns;
+	u64 retry_ns; /* if there was no room for its rules; else FOREVER */
+	struct charge charge;
+};
+
+struct unwinder {
+	pthread_mutex_t lock;
+	struct walk_maps maps;
+	struct charge charge;
+	struct shared own_walk; /* a struct walk, for identify_fd */
+	int identify_fd;
+	int blank_fd; /* the pages of every file that has no rules, so that it is not asked for again */
+	struct known_file *files;
+	size_t bytes; /* of their rules */
+};
+
+/* An update of a map of maps waits for a grace period, so several go together. */
+struct batch {
+	struct file_identity identities[UNWINDER_BATCH];
+	int fds[UNWINDER_BATCH];
+	u32 count;
+};
+
+/* Maps the file, and has the walk's own code say what it would call that. */
+static bool file_identify(struct unwinder *u, int fd, struct file_identity *out)
+{
+	void *mapped = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
+	struct walk *w = u->own_walk.memory;
+	LIBBPF_OPTS(bpf_test_run_opts, run);
+	bool is_found;
+
+	if (mapped == MAP_FAILED)
+		return false;
+	w->start = WALK_IDENTIFY;
+	w->pc = (u64)mapped;
+	is_found = !bpf_prog_test_run_opts(u->identify_fd, &run) && w->count;
+	*out = w->areas[0].file;
+	munmap(mapped, 1);
+	return is_found;
+}
+
+static void file_forget(struct unwinder *u, struct known_file *file)
+{
+	HASH_DEL(u->files, file);
+	u->bytes -= file->charge.bytes;
+	charge_release(&file->charge);
+	free(file);
+}
+
+static bool oldest_evict(struct unwinder *u)
+{
+	struct known_file *oldest = u->files;
+
+	for (struct known_file *file = u->files; file; file = file->hh.next)
+		if (file->used_ns < oldest->used_ns)
+			oldest = file;
+	if (!oldest || oldest->used_ns > now_ns() - min(now_ns(), PROTECTED_NS))
+		return false;
+	bpf_map_delete_elem(u->maps.files_fd, &oldest->identity);
+	file_forget(u, oldest);
+	return true;
+}
+
+static int pages_create(size_t count, struct diag *d)
+{
+	return map_create(BPF_MAP_TYPE_ARRAY, "tracefs_rules", sizeof(u32),
+			  sizeof(union unwind_page), count, PAGES_FLAGS, d);
+}
+
+/* Returns a map, or a negative errno. */
+static int pages_make(struct unwinder *u, const struct unwind_table *t, struct charge *charge)
+{
+	size_t size = unwind_page_count(t) * sizeof(union unwind_page), page = getpagesize();
+	size_t bytes = ALIGN(size, page) + page, share = budget_limit() / RULES_SHARE;
+	struct diag ignored;
+	void *pages;
+	int fd;
+
+	while (u->bytes + bytes > share)
+		if (bytes > share || !oldest_evict(u))
+			return -ENOMEM;
+	if (!charge_take(charge, bytes, CLAIM_LASTING))
+		return -ENOMEM;
+	fd = pages_create(unwind_page_count(t), &ignored);
+	pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (pages == MAP_FAILED) {
+		charge_release(charge);
+		fd_close(&fd);
+		return -ENOMEM;
+	}
+	unwind_pages_fill(t, pages);
+	munmap(pages, size);
+	u->bytes += bytes;
+	return fd;
+}
+
+static int rules_make(struct unwinder *u, int fd, u64 signal_return, struct charge *charge)
+{
+	struct unwind_table table = {};
+	struct elf_file elf;
+	struct diag ignored;
+	int ret = elf_file_open(&elf, fd, budget_limit() / RULES_SHARE, "", &ignored);
+
+	if (!ret)
+		ret = unwind_table_read(&elf, signal_return, &table);
+	elf_file_close(&elf);
+	if (!ret)
+		ret = pages_make(u, &table, charge);
+	unwind_table_free(&table);
+	return ret;
+}
+
+/* NULL if there is no room for it. */
+static struct known_file *file_add(struct unwinder *u, const struct file_identity *identity)
+{
+	struct known_file *file;
+
+	if (HASH_COUNT(u->files) == FILES_MAX && !oldest_evict(u))
+		return NULL;
+	file = calloc(1, sizeof(*file));
+	if (!file)
+		return NULL;
+	file->identity = *identity;
+	HASH_ADD(hh, u->files, identity, sizeof(*identity), file);
+	if (file->hh.tbl)
+		return file;
+	free(file);
+	return NULL;
+}
+
+static void batch_add(struct unwinder *u, struct batch *b, struct known_file *file, int pages_fd)
+{
+	file->retry_ns = pages_fd == -ENOMEM ? now_ns() + PROTECTED_NS : FOREVER;
+	b->identities[b->count] = file->identity;
+	b->fds[b->count++] = pages_fd < 0 ? u->blank_fd : pages_fd;
+}
+
+static void file_learn(struct unwinder *u, int fd, struct batch *b)
+{
+	struct file_identity identity, after;
+	struct known_file *file;
+	int pages_fd;
+
+	if (!file_identify(u, fd, &identity))
+		return;
+	HASH_FIND(hh, u->files, &identity, sizeof(identity), file);
+	file = file ?: file_add(u, &identity);
+	if (!file)
+		return;
+	file->used_ns = now_ns();
+	if (file->used_ns < file->retry_ns)
+		return;
+	pages_fd = rules_make(u, fd, 0, &file->charge);
+	if (file_identify(u, fd, &after) && !memcmp(&after, &identity, sizeof(after))) {
+		batch_add(u, b, file, pages_fd);
+		return;
+	}
+	/* It changed while it was being read. */
+	fd_close(&pages_fd);
+	file_forget(u, file);
+}
+
+/* Returns how many went in. */
+static u32 batch_install(struct unwinder *u, struct batch *b)
+{
+	u32 installed = b->count;
+
+	if (b->count)
+		bpf_map_update_batch(u->maps.files_fd, b->identities, b->fds, &installed, NULL);
+	for (u32 i = 0; i < b->count; i++) {
+		struct known_file *file;
+
+		if (b->fds[i] != u->blank_fd)
+			close(b->fds[i]);
+		HASH_FIND(hh, u->files, &b->identities[i], sizeof(b->identities[i]), file);
+		if (file && i >= installed)
+			file_forget(u, file);
+	}
+	return installed;
+}
+
+bool unwinder_learn(struct unwinder *u, const int *fds, size_t count)
+{
+	struct batch b = {};
+	bool any;
+
+	pthread_mutex_lock(&u->lock);
+	for (size_t i = 0; i < count; i++)
+		file_learn(u, fds[i], &b);
+	any = batch_install(u, &b);
+	pthread_mutex_unlock(&u->lock);
+	return any;
+}
+
+/* Every process has the daemon's own, unless the kernel was started with vdso=0. */
+static int vdso_learn(struct unwinder *u)
+{
+	const Elf64_Ehdr *image = (const void *)getauxval(AT_SYSINFO_EHDR);
+	size_t size = image ? image->e_shoff + (size_t)image->e_shnum * image->e_shentsize : 0;
+	const char *signal_return =
+		image ? memmem(image, size, ARCH_SIGNAL_RETURN, SIGNAL_RETURN_SIZE) : NULL;
+	struct known_file *file = file_add(u, &(struct file_identity){ .size = VDSO_SIZE_MARK });
+	int fd = memfd_create("vdso", MFD_CLOEXEC);
+	struct batch b = {};
+
+	if (file && write(fd, image, size) == (ssize_t)size) {
+		file->used_ns = FOREVER;
+		batch_add(u, &b, file,
+			  rules_make(u, fd, signal_return ? signal_return - (const char *)image : 0,
+				     &file->charge));
+	}
+	fd_close(&fd);
+	return batch_install(u, &b) ? 0 : -ENOMEM;
+}
+
+static int shared_fill(struct walk_shared *shared, struct kernel *k, struct diag *d)
+{
+	shared->page_size = getpagesize();
+	for (int is_32_bits = 0; is_32_bits < 2; is_32_bits++) {
+		int word_size = is_32_bits ? ARCH_WORD_32 : sizeof(u64);
+
+		shared->at_entry[is_32_bits] = rule_at_entry(word_size);
+		shared->by_frame_pointer[is_32_bits] = rule_by_frame_pointer(word_size);
+	}
+	return walk_offsets_find(k, &shared->offsets, d);
+}
+
+static int maps_open(struct unwinder *u, struct diag *d)
+{
+	size_t each = hash_element_bytes(sizeof(struct file_identity), sizeof(u64));
+	LIBBPF_OPTS(bpf_map_create_opts, options);
+	struct walk_maps *m = &u->maps;
+
+	if (charge_add(&u->charge, hash_map_bytes(FILES_MAX) + FILES_MAX * each, "user stacks",
+		       d) ||
+	    shared_open(&m->shared, "tracefs_walks", sizeof(struct walk_shared), d) ||
+	    shared_open(&u->own_walk, "tracefs_walk", sizeof(struct walk), d))
+		return diag_code(d);
+	u->blank_fd = pages_create(1, d);
+	if (u->blank_fd < 0)
+		return u->blank_fd;
+	options.inner_map_fd = u->blank_fd;
+	m->files_fd = bpf_map_create(BPF_MAP_TYPE_HASH_OF_MAPS, "tracefs_files",
+				     sizeof(struct file_identity), sizeof(u32), FILES_MAX,
+				     &options);
+	if (m->files_fd < 0)
+		return system_refused(d, m->files_fd, "cannot create a BPF map");
+	m->questions_fd =
+		map_create(BPF_MAP_TYPE_RINGBUF, "tracefs_asked", 0, 0, getpagesize(), 0, d);
+	return min(m->questions_fd, 0);
+}
+
+static int unwinder_open(struct unwinder *u, struct kernel *k, struct diag *d)
+{
+	union unwind_page blank;
+
+	if (maps_open(u, d) || shared_fill(u->maps.shared.memory, k, d))
+		return diag_code(d);
+	/* Each of its rows leads to a page that does not exist. */
+	memset(&blank, 0xff, sizeof(blank));
+	if (bpf_map_update_elem(u->blank_fd, &(u32){ 0 }, &blank, 0))
+		return diag_errno(d, errno, "cannot fill a BPF map");
+	u->identify_fd = program_load_walk(&u->maps, u->own_walk.fd, d);
+	if (u->identify_fd < 0)
+		return u->identify_fd;
+	return vdso_learn(u) ? diag_no_memory(d) : 0;
+}
+
+int unwinder_new(struct kernel *k, struct unwinder **out, struct diag *d)
+{
+	struct unwinder *u = malloc(sizeof(*u));
+
+	if (!u)
+		return diag_no_memory(d);
+	*u = (struct unwinder){ .lock = PTHREAD_MUTEX_INITIALIZER,
+				.maps = { .files_fd = -1, .questions_fd = -1 },
+				.identify_fd = -1,
+				.blank_fd = -1 };
+	if (unwinder_open(u, k, d)) {
+		unwinder_free(u);
+		return diag_code(d);
+	}
+	*out = u;
+	return 0;
+}
+
+void unwinder_free(struct unwinder *u)
+{
+	if (!u)
+		return;
+	/* The analyser cannot tell that uthash's first item has no "prev". */
+	while (u->files)
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc) */
+		file_forget(u, u->files);
+	fd_close(&u->identify_fd);
+	fd_close(&u->blank_fd);
+	fd_close(&u->maps.files_fd);
+	fd_close(&u->maps.questions_fd);
+	shared_close(&u->maps.shared);
+	shared_close(&u->own_walk);
+	charge_release(&u->charge);
+	free(u);
+}
+
+const struct walk_maps *unwinder_maps(const struct unwinder *u)
+{
+	return &u->maps;
+}

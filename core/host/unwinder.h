@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The rules by which programs walk user stacks (bpf/walk.h): an array for each version of each
+ * file. They stay for the life of the mount, or until others need their room.
+ *
+ * Threads: any but the loop; it has its own lock.
+ */
+#ifndef HOST_UNWINDER_H
+#define HOST_UNWINDER_H
+
+#include "bpf/maps.h"
+
+/* The most files that one call takes. */
+#define UNWINDER_BATCH 64
+
+struct unwinder;
+
+int unwinder_new(struct kernel *k, struct unwinder **out, struct diag *d);
+/* Accepts NULL. */
+void unwinder_free(struct unwinder *u);
+const struct walk_maps *unwinder_maps(const struct unwinder *u);
+
+/* Gives the kernel the rules of those files that it lacks, and says if there were any. */
+bool unwinder_learn(struct unwinder *u, const int *fds, size_t count);
+
+#endif

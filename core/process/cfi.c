@@ -1,0 +1,389 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Not libdw's dwarf_cfi_addrframe(): it starts over for each address, and takes whatever memory a
+ * file asks for. This takes one pass, and follows only the registers that a walk needs.
+ */
+#include <dwarf.h>
+
+#include "kernel/arch/arch.h"
+#include "process/cfi.h"
+
+#define REMEMBERED_MAX 8
+#define PLT_ENTRY 16
+#define OPCODE_MASK 0xc0
+
+struct bytes {
+	const u8 *at, *end;
+};
+
+struct state {
+	struct rule rule;
+	u8 pushed_at; /* in a PLT: from this byte of each entry on, the CFA is a word further */
+};
+
+struct run {
+	const struct frame_entry *entry;
+	struct rule_sink *sink;
+	u64 address;
+	struct state now, initial, remembered[REMEMBERED_MAX];
+	size_t depth;
+};
+
+static const struct place unknown = { .base = BASE_UNKNOWN };
+
+static struct place place_at(int base, s64 offset, bool is_stored)
+{
+	if (offset != (s32)offset)
+		return unknown;
+	return (struct place){ (s32)offset, base, is_stored, 0 };
+}
+
+static struct rule rule_unchanged(void)
+{
+	struct rule rule = { .cfa = unknown,
+			     .pc = unknown,
+			     .fp = { .base = ARCH_FP / 8 },
+			     .spare = { .base = ARCH_SPARE / 8 } };
+
+	/* A call overwrites the link register. */
+	if (ARCH_LINK)
+		rule.spare = unknown;
+	return rule;
+}
+
+struct rule rule_at_entry(int word_size)
+{
+	struct rule rule = rule_unchanged();
+
+	if (ARCH_LINK) {
+		rule.cfa = place_at(ARCH_SP / 8, 0, false);
+		rule.pc = place_at(ARCH_LINK / 8, 0, false);
+	} else {
+		rule.cfa = place_at(ARCH_SP / 8, word_size, false);
+		rule.pc = place_at(BASE_CFA, -word_size, true);
+	}
+	return rule;
+}
+
+struct rule rule_by_frame_pointer(int word_size)
+{
+	return (struct rule){ .kind = RULE_FRAME_POINTER,
+			      .cfa = place_at(ARCH_FP / 8, 2L * word_size, false),
+			      .pc = place_at(BASE_CFA, -word_size, true),
+			      .fp = place_at(BASE_CFA, -2L * word_size, true),
+			      .spare = unknown };
+}
+
+static struct place interrupted(size_t offset)
+{
+	return place_at(ARCH_SP / 8, ARCH_SIGNAL_REGISTERS + (s64)offset, true);
+}
+
+struct rule rule_of_signal_return(void)
+{
+	return (struct rule){ RULE_SIGNAL, interrupted(ARCH_SP), interrupted(ARCH_IP),
+			      interrupted(ARCH_FP), interrupted(ARCH_SPARE) };
+}
+
+/* Past the end, all is zeros. */
+static u64 fixed_take(struct bytes *b, size_t size)
+{
+	u64 value = 0;
+
+	size = min(size, (size_t)(b->end - b->at));
+	memcpy(&value, b->at, size);
+	b->at += size;
+	return value;
+}
+
+static s64 leb_take(struct bytes *b, bool is_signed)
+{
+	u64 value = 0, byte;
+	int shift = 0;
+
+	do {
+		byte = fixed_take(b, 1);
+		value |= (byte & 0x7f) << shift;
+		shift += 7;
+	} while ((byte & 0x80) && shift < 64);
+	if (is_signed && (byte & 0x40) && shift < 64)
+		value |= ~0ULL << shift;
+	return (s64)value;
+}
+
+static s64 factored_take(const struct run *r, struct bytes *b, bool is_signed)
+{
+	return (s64)((u64)leb_take(b, is_signed) * r->entry->common.data_alignment_factor);
+}
+
+static struct bytes block_take(struct bytes *b)
+{
+	u64 size = leb_take(b, false);
+	struct bytes block = { b->at, b->at + min(size, (u64)(b->end - b->at)) };
+
+	b->at = block.end;
+	return block;
+}
+
+static bool byte_accept(struct bytes *b, u8 byte)
+{
+	bool is_next = b->at < b->end && *b->at == byte;
+
+	b->at += is_next;
+	return is_next;
+}
+
+static int base_of(const struct run *r, u64 number)
+{
+	int offset = arch_dwarf_register(r->sink->machine, number);
+
+	return offset < 0 ? BASE_UNKNOWN : offset / 8;
+}
+
+/* Takes the start of an expression, which must be a register plus a number. */
+static struct place sum_take(const struct run *r, struct bytes *b)
+{
+	u64 number = fixed_take(b, 1) - DW_OP_breg0;
+
+	if (number > DW_OP_breg31 - DW_OP_breg0)
+		return unknown;
+	return place_at(base_of(r, number), leb_take(b, true), false);
+}
+
+static struct place expression_place(const struct run *r, struct bytes b, bool is_stored)
+{
+	struct place place = sum_take(r, &b);
+
+	place.is_stored = is_stored;
+	return b.at == b.end ? place : unknown;
+}
+
+/* Linkers describe a PLT by adding "((ip & 15) >= N) << SHIFT". Returns N, or 0. */
+static int plt_term(struct bytes b)
+{
+	const u8 *op = b.at;
+
+	if (b.end - op != 9 || op[2] != DW_OP_lit15 || op[3] != DW_OP_and || op[5] != DW_OP_ge ||
+	    op[7] != DW_OP_shl || op[8] != DW_OP_plus)
+		return 0;
+	return op[4] > DW_OP_lit0 && op[4] <= DW_OP_lit15 ? op[4] - DW_OP_lit0 : 0;
+}
+
+/* Code that aligns its stack keeps the CFA in memory, and so does a signal's frame. */
+static void cfa_express(struct run *r, struct bytes b)
+{
+	struct place cfa = sum_take(r, &b);
+	u64 addend = 0;
+
+	r->now.pushed_at = plt_term(b);
+	cfa.is_stored = byte_accept(&b, DW_OP_deref);
+	if (byte_accept(&b, DW_OP_plus_uconst))
+		addend = leb_take(&b, false);
+	cfa.addend = (short)addend;
+	if (addend != (u64)cfa.addend || (b.at != b.end && !r->now.pushed_at))
+		cfa = unknown;
+	r->now.rule.cfa = cfa;
+}
+
+static void cfa_set(struct run *r, int base, s64 offset)
+{
+	r->now.rule.cfa = place_at(base, offset, false);
+	r->now.pushed_at = 0;
+}
+
+/* NULL for a register that is not followed. */
+static struct place *place_in(const struct run *r, struct state *s, u64 number)
+{
+	if (number == r->entry->common.return_address_register)
+		return &s->rule.pc;
+	if (base_of(r, number) == ARCH_FP / 8)
+		return &s->rule.fp;
+	return !ARCH_LINK && base_of(r, number) == ARCH_SPARE / 8 ? &s->rule.spare : NULL;
+}
+
+static void register_set(struct run *r, u64 number, struct place place)
+{
+	if (place_in(r, &r->now, number))
+		*place_in(r, &r->now, number) = place;
+}
+
+static void register_restore(struct run *r, u64 number)
+{
+	if (place_in(r, &r->initial, number))
+		register_set(r, number, *place_in(r, &r->initial, number));
+}
+
+/* Of the instructions whose first operand is a register: where that now is. */
+static struct place operand_place(const struct run *r, u8 opcode, u64 number, struct bytes *b)
+{
+	switch (opcode) {
+	case DW_CFA_offset_extended:
+	case DW_CFA_offset_extended_sf:
+		return place_at(BASE_CFA, factored_take(r, b, opcode != DW_CFA_offset_extended),
+				true);
+	case DW_CFA_val_offset:
+	case DW_CFA_val_offset_sf:
+		return place_at(BASE_CFA, factored_take(r, b, opcode != DW_CFA_val_offset), false);
+	case DW_CFA_expression:
+	case DW_CFA_val_expression:
+		return expression_place(r, block_take(b), opcode == DW_CFA_expression);
+	case DW_CFA_register:
+		return place_at(base_of(r, leb_take(b, false)), 0, false);
+	case DW_CFA_same_value:
+		return place_at(base_of(r, number), 0, false);
+	default:
+		return place_at(BASE_UNDEFINED, 0, false);
+	}
+}
+
+/* Returns false if the instruction is not one about the CFA. */
+static bool cfa_instruction_run(struct run *r, u8 opcode, struct bytes *b)
+{
+	struct place cfa = r->now.rule.cfa;
+	int base = cfa.is_stored ? BASE_UNKNOWN : cfa.base;
+
+	if (opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_sf ||
+	    opcode == DW_CFA_def_cfa_register)
+		base = base_of(r, leb_take(b, false));
+	if (opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_offset)
+		cfa_set(r, base, leb_take(b, false));
+	else if (opcode == DW_CFA_def_cfa_sf || opcode == DW_CFA_def_cfa_offset_sf)
+		cfa_set(r, base, factored_take(r, b, true));
+	else if (opcode == DW_CFA_def_cfa_register)
+		cfa_set(r, cfa.is_stored ? BASE_UNKNOWN : base, cfa.offset);
+	else if (opcode == DW_CFA_def_cfa_expression)
+		cfa_express(r, block_take(b));
+	else
+		return false;
+	return true;
+}
+
+/* Any that does not move on. Returns false if the rest cannot be understood. */
+static bool instruction_run(struct run *r, u8 opcode, struct bytes *b)
+{
+	u64 number = opcode & ~OPCODE_MASK;
+
+	switch (opcode & OPCODE_MASK ?: opcode) {
+	case DW_CFA_nop:
+	case DW_CFA_AARCH64_negate_ra_state:
+		return true;
+	case DW_CFA_GNU_args_size:
+		leb_take(b, false);
+		return true;
+	case DW_CFA_offset:
+		register_set(r, number, operand_place(r, DW_CFA_offset_extended, number, b));
+		return true;
+	case DW_CFA_restore:
+		register_restore(r, number);
+		return true;
+	case DW_CFA_restore_extended:
+		register_restore(r, leb_take(b, false));
+		return true;
+	case DW_CFA_offset_extended:
+	case DW_CFA_offset_extended_sf:
+	case DW_CFA_val_offset:
+	case DW_CFA_val_offset_sf:
+	case DW_CFA_expression:
+	case DW_CFA_val_expression:
+	case DW_CFA_register:
+	case DW_CFA_same_value:
+	case DW_CFA_undefined:
+		number = leb_take(b, false);
+		register_set(r, number, operand_place(r, opcode, number, b));
+		return true;
+	case DW_CFA_remember_state:
+		if (r->depth == REMEMBERED_MAX)
+			return false;
+		r->remembered[r->depth++] = r->now;
+		return true;
+	case DW_CFA_restore_state:
+		if (!r->depth)
+			return false;
+		r->now = r->remembered[--r->depth];
+		return true;
+	default:
+		return cfa_instruction_run(r, opcode, b);
+	}
+}
+
+static int word_size_of(const struct rule_sink *sink)
+{
+	return sink->machine == ARCH_MACHINE_32 ? ARCH_WORD_32 : sizeof(u64);
+}
+
+static int state_add(struct state s, u64 address, u64 end, struct rule_sink *sink)
+{
+	int ret = 0;
+
+	if (s.rule.pc.base == BASE_UNDEFINED)
+		s.rule = (struct rule){ .kind = RULE_ROOT };
+	if (!s.pushed_at)
+		return address < end ? sink->add(sink, address, &s.rule) : 0;
+	while (!ret && address < end) {
+		u64 within = address % PLT_ENTRY;
+		bool has_pushed = within >= s.pushed_at;
+		u64 length = (has_pushed ? PLT_ENTRY : s.pushed_at) - within;
+		struct rule rule = s.rule;
+
+		if (has_pushed)
+			rule.cfa = place_at(rule.cfa.base,
+					    (s64)rule.cfa.offset + word_size_of(sink), false);
+		ret = sink->add(sink, address, &rule);
+		address += min(length, end - address);
+	}
+	return ret;
+}
+
+static int advance(struct run *r, u64 distance)
+{
+	u64 from = r->address, left = r->entry->size - (from - r->entry->address);
+
+	r->address += min(distance, left);
+	return state_add(r->now, from, r->address, r->sink);
+}
+
+static int instructions_run(struct run *r, struct bytes b)
+{
+	u64 factor = r->entry->common.code_alignment_factor;
+	int ret = 0;
+
+	while (!ret && b.at < b.end) {
+		u8 opcode = *b.at++;
+
+		if ((opcode & OPCODE_MASK) == DW_CFA_advance_loc) {
+			ret = advance(r, (opcode & ~OPCODE_MASK) * factor);
+		} else if (opcode >= DW_CFA_advance_loc1 && opcode <= DW_CFA_advance_loc4) {
+			ret = advance(r,
+				      fixed_take(&b, 1 << (opcode - DW_CFA_advance_loc1)) * factor);
+		} else if (!instruction_run(r, opcode, &b)) {
+			cfa_set(r, BASE_UNKNOWN, 0);
+			r->now.rule.pc = unknown;
+			return advance(r, r->entry->size);
+		}
+	}
+	return ret;
+}
+
+int cfi_run(const struct frame_entry *entry, struct rule_sink *sink)
+{
+	const Dwarf_CIE *common = &entry->common;
+	struct run r = { entry, sink, entry->address, .now.rule = rule_unchanged() };
+	int ret;
+
+	r.now.rule.pc = place_at(base_of(&r, common->return_address_register), 0, false);
+	if (frame_is_of_signal(entry))
+		r.now.rule.kind = RULE_SIGNAL;
+	r.initial = r.now;
+	ret = instructions_run(&r, (struct bytes){ common->initial_instructions,
+						   common->initial_instructions_end });
+	r.initial = r.now;
+	if (!ret)
+		ret = instructions_run(&r, (struct bytes){ entry->instructions, entry->end });
+	return ret ?: advance(&r, entry->size);
+}
+
+int cfi_run_plt(u64 address, u64 end, struct rule_sink *sink)
+{
+	return state_add((struct state){ rule_at_entry(word_size_of(sink)), ARCH_PLT_PUSHED_AT },
+			 address, end, sink);
+}

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Else libiberty declares a basename() of its own. */
+#define HAVE_DECL_BASENAME 1
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
+#undef ARRAY_SIZE
+#include <setjmp.h>
+
+#include "process/demangle.h"
+
+struct writing {
+	struct demangled *room;
+	size_t length;
+	jmp_buf too_long;
+};
+
+/* A short symbol can stand for gigabytes, and there is no other way to stop the demangler. */
+static void piece_add(const char *piece, size_t length, void *writing)
+{
+	struct writing *w = writing;
+
+	if (length > LIMIT_SYMBOL - w->length)
+		longjmp(w->too_long, 1);
+	memcpy(w->room->name + w->length, piece, length);
+	w->length += length;
+	w->room->name[w->length] = '\0';
+}
+
+static bool is_written(int (*demangler)(const char *, int, demangle_callbackref, void *),
+		       const char *symbol, int options, struct demangled *room)
+{
+	struct writing w = { .room = room };
+
+	if (setjmp(w.too_long))
+		return false;
+	return demangler(symbol, options, piece_add, &w) && w.length;
+}
+
+const char *demangle(const char *symbol, bool with_parameters, struct demangled *room)
+{
+	int options = with_parameters ? DMGL_PARAMS : DMGL_NO_OPTS;
+
+	if (!skip_prefix(symbol, "_Z") && !skip_prefix(symbol, "_R"))
+		return symbol;
+	/* Rust's first: its older symbols are valid C++ too, with a hash at the end. */
+	if (is_written(rust_demangle_callback, symbol, options, room) ||
+	    is_written(cplus_demangle_v3_callback, symbol, options, room))
+		return room->name;
+	return symbol;
+}
+
+void demangle_in_place(struct text *symbol)
+{
+	struct demangled room;
+
+	if (demangle(text_string(symbol), false, &room) != room.name)
+		return;
+	symbol->length = 0;
+	text_puts(symbol, room.name);
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The names of C++ and Rust functions, as their sources have them. Threads: any. */
+#ifndef PROCESS_DEMANGLE_H
+#define PROCESS_DEMANGLE_H
+
+#include "base/limits.h"
+#include "base/text.h"
+
+struct demangled {
+	char name[LIMIT_SYMBOL + 1];
+};
+
+/* Returns the name in *room; or the symbol, if that is not mangled or would be too long. */
+const char *demangle(const char *symbol, bool with_parameters, struct demangled *room);
+/* Of all that the text holds, without parameters. */
+void demangle_in_place(struct text *symbol);
+
+#endif

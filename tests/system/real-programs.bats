@@ -1,0 +1,48 @@
+# Debian's own servers and interpreters, which keep no frame pointers, beside perf.
+# configurations: native 6.1
+# needs: uprobes unwind
+# debug kernel: no
+# shellcheck disable=SC2016
+load helpers
+
+PYTHON=/usr/bin/python3
+WORK='
+import json, re, time
+while time.process_time() < 2:
+	re.sub("[a-m]+", "x", json.dumps(sorted({str(n): [n] * 9 for n in range(500)}.items())))
+'
+
+# sampled COMM COMMAND...: runs it under a clock probe and under perf's DWARF mode.
+sampled() {
+	ctl "c:cpu 499hz if \$comm == \"$1\" do count by \$ustack"
+	perf record -q --no-buildid-cache --no-bpf-event -e cpu-clock -F 397 --call-graph dwarf,16384 \
+		-o perf.data "${@:2}"
+	ctl stop
+	perf script -i perf.data --comms "$1" --no-inline -F ip,sym,dso >perf.txt
+	mawk -f "$HERE/compare-stacks.awk" perf.txt "$T/probes/cpu/folded"
+}
+
+@test "python's samples reach the root, by the chains that perf finds" {
+	ctl "preload $PYTHON"
+	sampled python3 "$PYTHON" -c "$WORK"
+}
+
+@test "so do those of redis-server under load" {
+	ctl 'preload redis-server'
+	spawn redis-server --port 0 --unixsocket "$PWD/socket" --save '' --logfile log
+	server=$!
+	eventually redis-cli -s socket ping >/dev/null
+	sampled redis-server -p "$server" -- redis-benchmark --csv -s socket -n 100000 -P 8 -t set,lpush,sadd
+}
+
+@test "and those of a program of ours" {
+	ctl "preload $BIN/foreign/frameless"
+	sampled frameless "$BIN/foreign/frameless" sort 8000
+}
+
+@test "python's USDT probe counts each collection" {
+	ctl 'u:gc python3:gc__start if $arg1 == 2 do count by $comm'
+	"$PYTHON" -c 'import gc, os; gc.disable(); [gc.collect() for _ in range(137)]; os._exit(0)'
+	rows gc
+	same "$REPLY" '137 python3'
+}
