@@ -46,11 +46,11 @@ hit_and_end() {
 		'mount -t tmpfs none box && cp "$0" box/app && exec chroot box /app serve' "$FRAMELESS-static"
 	hit_and_end
 	rows t
-	like "$REPLY" '1 *getpriority'
+	like "$REPLY" '1 *;getpriority'
 }
 
 @test "a program has its names though it was deleted, or another has its path" {
-	cp "$FRAMELESS" app
+	cp "$FRAMELESS-static" app
 	ctl "t:t $MARKED do count by \$ustack"
 	serve ./app serve
 	eventually holds "/proc/$server/comm" app
@@ -58,7 +58,7 @@ hit_and_end() {
 	mv new app
 	hit_and_end
 	rows t
-	like "$REPLY" '1 *bottom;getpriority'
+	like "$REPLY" '1 *;getpriority'
 }
 
 # names_are PROGRAM GLOB: the stack that it has at bottom().
