@@ -50,7 +50,7 @@ load helpers
 }
 
 @test "a stack that is cut says so" {
-	ctl "p:deep $SEEKER \$ustack if fd == 777" \
+	ctl "preload $BIN/awkward" "p:deep $SEEKER \$ustack if fd == 777" \
 		"p:keys $SEEKER if fd == 777 do count by \$ustack"
 	"$BIN/awkward" recurse 200
 	"$BIN/awkward" recurse 2
