@@ -21,6 +21,7 @@ static int *volatile nowhere;
 
 static APART void bottom(void)
 {
+	/* A bare system call, which a handler may make. NOLINTNEXTLINE(bugprone-signal-handler) */
 	keep(getpriority(PRIO_PROCESS, MARK));
 }
 
@@ -77,7 +78,9 @@ static APART void thread(long unused)
 
 static APART void first(void)
 {
-	keep(malloc(7001));
+	static void *volatile never_freed;
+
+	never_freed = malloc(7001);
 }
 
 static APART void second(void)
