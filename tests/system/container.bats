@@ -63,7 +63,9 @@ stacks_inside() {
 	"$BIN/awkward" steps 1
 	echo >outside
 	eventually holds "$T/probes/records/stats" 'recorded 2'
-	fields_are records "ustack=*;main;verb_steps;step;* kstack=*;$SEEKER" "ustack=0x*;0x* kstack=*;$SEEKER"
+	# The second reaches its root only if the first has lived until its program was read.
+	fields_are records "ustack=*;main;verb_steps;step;* kstack=*;$SEEKER" \
+		"ustack=?(...;)0x*;0x* kstack=*;$SEEKER"
 	has "$(<"$T/probes/keys/folded")" ';main;verb_steps;step;'
 }
 
