@@ -273,11 +273,32 @@ static const struct change *birth_find(struct usyms *u, pid_t pid, u64 time_ns)
 	return NULL;
 }
 
+/* When the process began to run the program that has the mapping, or the earliest that is known. */
+static u64 program_start(struct usyms *u, pid_t pid, const struct change *mapping)
+{
+	const struct space *space = space_find(u, pid);
+	u64 time_ns = mapping->time_ns;
+
+	for (size_t i = space ? space->changes.count : 0; i--;) {
+		const struct change *c = &space->changes.items[i];
+
+		if (c->time_ns > mapping->time_ns)
+			continue;
+		time_ns = c->time_ns;
+		if (!c->size)
+			break;
+	}
+	return time_ns;
+}
+
 static struct mapper mapper_of(struct usyms *u, pid_t pid, const struct change *c)
 {
 	struct mapper by = { { pid }, c->start, c->size, c->time_ns };
 	const struct change *birth;
 
+	/* One list serves all of a JIT's mappings, whichever of them is asked about first. */
+	if (file_is_jit(c->file))
+		by.time_ns = program_start(u, pid, c);
 	for (int i = 0; i < ANCESTORS_TRIED && (birth = birth_find(u, by.pids[i], c->time_ns)); i++)
 		by.pids[i + 1] = birth->parent;
 	return by;

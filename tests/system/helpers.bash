@@ -271,6 +271,18 @@ SUBJECT='$comm == "subject"'
 
 ## Reading
 
+# unseen COMMAND...: runs it while the daemon is held, which so finds its process gone.
+unseen() {
+	local daemon
+
+	value "$T/status" pid && daemon=$REPLY
+	defer "kill -CONT $daemon 2>/dev/null || :"
+	kill -STOP "$daemon"
+	eventually process_is "$daemon" T
+	"$@"
+	kill -CONT "$daemon"
+}
+
 # value FILE KEY: from "key value" lines, into $REPLY.
 value() {
 	local key

@@ -85,7 +85,8 @@ added_up() {
 @test "an interval has extremes and names of its own, and any way of stopping ends it" {
 	local cat
 
-	ctl "t:s $ON do stats n by \$comm do interval 10min" "t:u $ON do count by \$ustack do interval 10min"
+	ctl "preload $BIN/awkward" "t:s $ON do stats n by \$comm do interval 10min" \
+		"t:u $ON do count by \$ustack do interval 10min"
 	"$BIN/awkward" steps 3
 	ctl stop start
 	"$BIN/seek" -f 100 2

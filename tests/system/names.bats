@@ -5,7 +5,7 @@
 load helpers
 
 stacks() {
-	ctl "p:keys $SEEKER if fd == 777 do count by \$ustack" \
+	ctl "preload $BIN/awkward" "p:keys $SEEKER if fd == 777 do count by \$ustack" \
 		"p:records $SEEKER \$ustack if fd == 777"
 }
 
@@ -32,8 +32,7 @@ as_pid() {
 @test "a program that is rebuilt on its inode lends no names to the earlier runs" {
 	ctl "p:records $SEEKER at=\$task->mm->start_code \$ustack if fd == 777"
 	cp "$BIN/awkward" prog
-	./prog recurse 2
-	cp "$BIN/awkward-rebuilt" prog
+	unseen sh -c './prog recurse 2; cp "$1" prog' - "$BIN/awkward-rebuilt"
 	./prog recurse 2
 	fields_are records '*;prog+0x*;prog+0x*' '*;main;recurse;recurse;*'
 	cp "$BIN/awkward" prog

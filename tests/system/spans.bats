@@ -74,7 +74,8 @@ sums_hold() {
 }
 
 @test "keys may be strings and of any width, and what is kept may be a table's key" {
-	ctl "t:b $ON n=offset \$ustack if fd == 801 do begin s by \$comm,offset:u8" \
+	ctl "preload $BIN/waits" \
+		"t:b $ON n=offset \$ustack if fd == 801 do begin s by \$comm,offset:u8" \
 		"t:e $ON if fd == 802 do end s by \$task->comm,offset do sum s.n by s.ustack"
 	"$BIN/waits" begin 257 2 3
 	like "$(<"$T/spans/s/open")" '* key={"waits",1} *key={"waits",2} *'

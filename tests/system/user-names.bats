@@ -112,8 +112,8 @@ names_are() {
 	local list
 
 	ctl "p:u $FRAMELESS:bottom \$ustack"
-	list=$("$FRAMELESS" jit)
-	defer "rm -f $list"
+	unseen "$FRAMELESS" jit >list
+	defer "rm -f $(<list)"
 	fields u
 	like "$REPLY" 'ustack=_start;*;main;jit;*;bottom'
 	has "$REPLY" ';JS:*total\x20cart.js:1\x3b;'
