@@ -39,6 +39,7 @@ struct walk_shared {
 	struct walk_offsets offsets;
 	__u64 page_size;
 	struct rule at_entry[2], by_frame_pointer[2]; /* for 64 bits, and for 32 */
+	struct rule in_leaf; /* as at an entry, but the stack pointer may have moved */
 	/* So that nothing is asked again and again. Two that share a slot only cost a question. */
 	__u64 processes[WALK_PROCESSES];
 	__u8 files[WALK_QUESTIONS]; /* by inode; the daemon clears them when it has answered */

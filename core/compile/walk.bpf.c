@@ -262,6 +262,19 @@ INLINE const struct rule *rule_assume(const struct walk_arguments *a, __u64 kind
 	return &a->shared->by_frame_pointer[w->is_32_bits & 1];
 }
 
+/* That of arm64 has no rules. It keeps a frame pointer, except in a function that calls none. */
+INLINE const struct rule *vdso_rule_assume(const struct walk_arguments *a, const struct area *vdso)
+{
+	struct walk *w = a->walk;
+	__u64 link = w->registers[ARCH_LINK / 8] & ARCH_CODE_MASK, saved;
+	bool leads_out = link < vdso->start || link >= vdso->end;
+
+	bpf_probe_read_user(&saved, sizeof(saved), (void *)(w->registers[FP] + sizeof(saved)));
+	if (w->is_exact && leads_out && link != (saved & ARCH_CODE_MASK))
+		return &a->shared->in_leaf;
+	return &a->shared->by_frame_pointer[0];
+}
+
 /* A uretprobe has replaced this return address. The kernel lists the true ones, the latest first. */
 INLINE long return_restore(struct walk *w, const struct walk_offsets *o)
 {
@@ -341,7 +354,9 @@ long walk_step(__u32 round, const struct walk_arguments *a)
 		kind = rule->kind;
 	if (kind == RULE_ROOT)
 		return walk_end(w);
-	if (!rule || kind > RULE_ROOT)
+	if (ARCH_LINK && kind == RULE_GUESS && !area->file.inode && !w->is_32_bits)
+		rule = vdso_rule_assume(a, area);
+	else if (!rule || kind > RULE_ROOT)
 		rule = rule_assume(a, kind);
 	return rule ? frame_leave(w, rule) : STOP;
 }

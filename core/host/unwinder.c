@@ -247,6 +247,8 @@ static int shared_fill(struct walk_shared *shared, struct kernel *k, struct diag
 		shared->at_entry[is_32_bits] = rule_at_entry(word_size);
 		shared->by_frame_pointer[is_32_bits] = rule_by_frame_pointer(word_size);
 	}
+	shared->in_leaf = shared->at_entry[0];
+	shared->in_leaf.kind = RULE_FRAME_POINTER;
 	return walk_offsets_find(k, &shared->offsets, d);
 }
 

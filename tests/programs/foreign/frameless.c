@@ -167,6 +167,10 @@ static APART void jit(long lists_twice)
 	if (lists_twice)
 		fprintf(list, "%lx %zx JS:other\n", (unsigned long)code, size);
 	fclose(list);
+#ifdef __aarch64__
+	/* There a callee's frame pointer does not tell where this frame ends. */
+	keep(__builtin_frame_address(0));
+#endif
 	((void (*)(void (*)(void)))code)(bottom);
 	puts(path);
 }
