@@ -178,7 +178,7 @@ names_are() {
 
 @test "a wide glob tells its sites apart, at entries and at returns" {
 	ctl "p:in $FRAMELESS:[abcfms]* do count by \$func" \
-		"r:out $FRAMELESS:[abcfs]* \$func \$latency if \$func != \"add\" && \$func ~ \"[cfs][aie][lrc]*\""
+		"r:out $FRAMELESS:[abcfs]* \$func \$latency if \$func != \"add\" && \$func ~ \"[cfs][aie][lrc]*[dst]\""
 	"$FRAMELESS" callers
 	rows in
 	has $'\n'"$REPLY"$'\n' $'\n2 second\n' $'\n1 callers\n' $'\n1 first\n' $'\n1 main\n'
