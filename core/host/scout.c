@@ -18,14 +18,12 @@ static bool looks_take(struct host *h, struct look *looks, size_t count)
 	size_t opened = 0;
 	bool has_learnt;
 
-	for (struct look *look = looks; look < looks + count; look++) {
-		look_open(look);
+	usyms_looks_open(h->usyms, looks, count);
+	for (struct look *look = looks; look < looks + count; look++)
 		if (look->fd >= 0 && !file_is_jit(look->file))
 			fds[opened++] = look->fd;
-	}
 	has_learnt = unwinder_learn(h->scout.unwinder, fds, opened);
-	for (size_t i = 0; i < count; i++)
-		usyms_look_end(h->usyms, &looks[i]);
+	usyms_looks_end(h->usyms, looks, count);
 	return has_learnt;
 }
 

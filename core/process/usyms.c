@@ -444,10 +444,17 @@ void usyms_looks_begin(struct usyms *u, pid_t pid, look_list *looks)
 	pthread_mutex_unlock(&u->lock);
 }
 
-void usyms_look_end(struct usyms *u, struct look *look)
+void usyms_looks_open(struct usyms *u, struct look *looks, size_t count)
 {
 	pthread_mutex_lock(&u->loading);
-	look_finish(u, look);
+	for (size_t i = 0; i < count; i++)
+		look_open(&looks[i]);
+}
+
+void usyms_looks_end(struct usyms *u, struct look *looks, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		look_finish(u, &looks[i]);
 	pthread_mutex_unlock(&u->loading);
 }
 

@@ -3,7 +3,8 @@
  * Names for addresses in user processes, also after they have exited: what
  * each one had mapped and when, and the symbols of those files.
  *
- * Threads: any; it has its own lock. Only usyms_load() and usyms_look_end() touch files.
+ * Threads: any; it has its own lock. Only usyms_load() and the opening and ending of looks
+ * touch files.
  */
 #ifndef PROCESS_USYMS_H
 #define PROCESS_USYMS_H
@@ -40,10 +41,14 @@ void usyms_load(struct usyms *u);
 
 typedef vec(struct look) look_list;
 
-/* Adds a look at each file of the process that the list lacks. The caller may look_open() it. */
+/* Adds a look at each file of the process that the list lacks. */
 void usyms_looks_begin(struct usyms *u, pid_t pid, look_list *looks);
-/* Reads the file's symbols if it is open, and they are not known. */
-void usyms_look_end(struct usyms *u, struct look *look);
+/*
+ * Between these two, usyms_load() waits: it might no longer find a file that is open here. The
+ * second reads the symbols that are not known.
+ */
+void usyms_looks_open(struct usyms *u, struct look *looks, size_t count);
+void usyms_looks_end(struct usyms *u, struct look *looks, size_t count);
 
 /*
  * Appends the function, else FILE+OFFSET, else the address; not escaped. It is the address too
