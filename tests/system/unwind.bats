@@ -9,9 +9,10 @@ CALL='syscalls:sys_enter_getpriority'
 MARK='if who == 7777777'
 
 # whole_share NAME: the percentage of a table's hits whose stacks are whole, into $REPLY.
+# Until the program starts, the root is the dynamic loader's entry point.
 whole_share() {
-	REPLY=$(mawk '{ all += $NF } /^_start;/ { whole += $NF } END { print int(100 * whole / all) }' \
-		"$T/probes/$1/folded")
+	REPLY=$(mawk '{ all += $NF } /^(_start;|\[ld-linux)/ { whole += $NF }
+		END { print int(100 * whole / all) }' "$T/probes/$1/folded")
 }
 
 @test "a uprobe on malloc tells two callers apart" {
