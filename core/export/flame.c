@@ -15,8 +15,8 @@
 #define FRAME_WIDTH_MIN 0.1
 #define FRAME_WIDTH_MIN_CROWDED 1.0
 #define FRAMES_MAX 20000
-/* The picture is as tall as its highest frame of this width, and a few rows more. */
-#define FRAME_WIDTH_SEEN 12
+/* The picture is as tall as its highest frame that can have a label, and a few rows more. */
+#define FRAME_WIDTH_SEEN 36
 #define ROWS_SPARE 2
 #define LABEL_INSET 3
 #define COLUMN_WIDTH 7.3 /* of a 12px monospace font */

@@ -62,11 +62,11 @@ static void test_flame_is_as_tall_as_what_can_be_seen(void **state)
 {
 	struct rows rows = rows_new("p", AGGREGATE_COUNT, "k:kstack", 2);
 
-	row_add(&rows, 997, "main;work");
-	row_add(&rows, 3, format("%sleaf", repeat("junk;", 126)));
+	row_add(&rows, 980, "main;work");
+	row_add(&rows, 20, format("%sleaf", repeat("junk;", 126)));
 	flame_print(&rows, &output);
 	assert_has("width=\"1200\" height=\"135\"");
-	assert_has("<g display=\"none\"><title>leaf (hits: 3, 0.30%)");
+	assert_has("<g display=\"none\"><title>leaf (hits: 20, 2.00%)");
 	assert_int_equal(occurrences("<g><title>"), 7);
 }
 
