@@ -5,8 +5,8 @@ core_sources = files(
 
   'kernel/arch' / processor + '.c', 'kernel/arch/registers.c',
   'kernel/ctype.c', 'kernel/kernel.c', 'kernel/ksyms.c', 'kernel/ksyms_past.c',
-  'kernel/ksyms_read.c', 'kernel/modules.c', 'kernel/restrictions.c', 'kernel/system.c',
-  'kernel/tracepoints.c', 'kernel/types.c',
+  'kernel/ksyms_read.c', 'kernel/modules.c', 'kernel/restrictions.c', 'kernel/syscalls.c',
+  'kernel/system.c', 'kernel/tracepoints.c', 'kernel/types.c',
 
   'process/binary.c', 'process/cfi.c', 'process/debug.c', 'process/demangle.c', 'process/elf.c',
   'process/files.c', 'process/frames.c', 'process/jit.c', 'process/mappings.c', 'process/marks.c',
@@ -14,19 +14,21 @@ core_sources = files(
   'process/unwind.c', 'process/usyms.c',
 
   'record/aggregate.c', 'record/field.c', 'record/flags.c', 'record/layout.c', 'record/names.c',
-  'record/recipe.c', 'record/record.c', 'record/sink.c', 'record/stack.c', 'record/types.c',
+  'record/recipe.c', 'record/record.c', 'record/sink.c', 'record/stack.c', 'record/system.c',
+  'record/types.c',
 
   'bpf/code.c', 'bpf/features.c', 'bpf/ksyms.c', 'bpf/load.c', 'bpf/maps.c', 'bpf/offsets.c',
 
   'lang/arguments.c', 'lang/check.c', 'lang/compute.c', 'lang/constants.c', 'lang/glob.c',
   'lang/kept.c', 'lang/lines.c', 'lang/lookup.c', 'lang/members.c', 'lang/node.c', 'lang/operand.c',
   'lang/operators.c', 'lang/parse_clauses.c', 'lang/parse_expr.c', 'lang/parse_leaf.c',
-  'lang/plan.c', 'lang/print.c', 'lang/scan.c', 'lang/spans.c', 'lang/typing.c', 'lang/variables.c',
+  'lang/plan.c', 'lang/print.c', 'lang/scan.c', 'lang/spans.c', 'lang/system.c', 'lang/typing.c',
+  'lang/variables.c',
 
-  'compile/actions.c', 'compile/arithmetic.c', 'compile/call.c', 'compile/expr.c', 'compile/hit.c',
-  'compile/output.c', 'compile/path.c', 'compile/program.c', 'compile/read.c', 'compile/scope.c',
-  'compile/select.c', 'compile/span.c', 'compile/store.c', 'compile/submit.c', 'compile/table.c',
-  'compile/text.c', 'compile/walk.c',
+  'compile/actions.c', 'compile/arithmetic.c', 'compile/call.c', 'compile/capture.c',
+  'compile/expr.c', 'compile/hit.c', 'compile/output.c', 'compile/path.c', 'compile/program.c',
+  'compile/read.c', 'compile/scope.c', 'compile/select.c', 'compile/span.c', 'compile/store.c',
+  'compile/submit.c', 'compile/syscall.c', 'compile/table.c', 'compile/text.c', 'compile/walk.c',
 
   'state/buckets.c', 'state/harvest.c', 'state/interval.c', 'state/open.c', 'state/print.c',
   'state/rows.c', 'state/span.c', 'state/table.c', 'state/totals.c',
@@ -37,7 +39,9 @@ core_sources = files(
   'source/object/calls.c', 'source/object/link.c', 'source/object/object.c',
   'source/object/prologue.c', 'source/object/result.c', 'source/object/source.c',
   'source/object/stacks.c', 'source/probed.c', 'source/registers.c', 'source/sites.c',
-  'source/sources.c', 'source/target.c', 'source/tracepoint/fields.c', 'source/tracepoint/hints.c',
+  'source/sources.c', 'source/syscall/catalog.c', 'source/syscall/prototype.c',
+  'source/syscall/rows.c', 'source/syscall/syscall.c',
+  'source/target.c', 'source/tracepoint/fields.c', 'source/tracepoint/hints.c',
   'source/tracepoint/tracepoint.c', 'source/uprobe/code.c', 'source/uprobe/file.c',
   'source/uprobe/list.c', 'source/uprobe/match.c', 'source/uprobe/multi.c',
   'source/uprobe/uprobe.c', 'source/uprobe/usdt.c', 'source/words.c',
@@ -60,6 +64,14 @@ core_sources = files(
 embed = find_program('embed')
 core_sources += custom_target('flame_script.c', input: 'export/flame_script.js',
   output: 'flame_script.c', capture: true, command: [embed, '@INPUT@'])
+syscall_headers = {'syscalls_native': 'asm/unistd.h'}
+if processor == 'x86_64'
+  syscall_headers += {'syscalls_32': 'asm/unistd_32.h'}
+endif
+foreach name, header : syscall_headers
+  core_sources += custom_target(name + '.c', output: name + '.c', capture: true,
+    command: [find_program('kernel/list-syscalls'), name, header, cc.cmd_array()])
+endforeach
 subdir('source/object')
 walk_object = custom_target('walk_object', input: 'compile/walk.bpf.c', output: 'walk_object.bin',
   depfile: 'walk_object.d',

@@ -9,7 +9,7 @@ build_packages=(gcc libc6-dev make meson ninja-build pkg-config clang pahole
 # What the system tests run, on this machine or in a guest.
 tool_packages=(bats jq gawk mawk dash less 'linux-perf|linux-tools-generic' trace-cmd iproute2
 	rust-coreutils libxml2-utils util-linux binutils procps e2fsprogs xfsprogs busybox-static kmod
-	libbpf-tools systemtap-sdt-dev xz-utils)
+	libbpf-tools systemtap-sdt-dev xz-utils strace)
 
 has_apt() { command -v apt-get >/dev/null && [ -s /var/lib/dpkg/status ]; }
 

@@ -131,6 +131,7 @@ struct probe_maps {
 	int state_fd; /* a struct probe_state */
 	const struct table_maps *table; /* if it aggregates */
 	const struct span_maps *taken, *begun; /* as its actions have them */
+	const struct span_maps *calls; /* its system calls in progress */
 };
 
 #endif

@@ -19,7 +19,6 @@
 #define IN_HEADER(member) ((int)offsetof(struct tracefs_record, member))
 #define IN_SCRATCH(member) \
 	((int)offsetof(struct scratch, member) - (int)offsetof(struct scratch, record))
-#define IN_KEPT(offset) (IN_SCRATCH(taken) + HEADER + (offset))
 #define IN_CPU(member) ((int)offsetof(struct cpu_state, member))
 
 /* What an entry's program saves: its time, the task's stack (never 0), and the arguments. */
@@ -62,6 +61,8 @@ struct emitter {
 	int time;
 	int entry, latency;
 	int since, span_latency; /* of the span that was taken */
+	int call; /* a pointer to the fields that a system call has kept */
+	int spare; /* a second RECORD, which is claimed and given back with the first */
 	int result; /* 0, or the errno for which the record was lost */
 };
 
@@ -102,6 +103,9 @@ void emit_process(struct emitter *e);
 /* expr.c */
 /* Leaves the value in R0. fault may be NO_LABEL if the node cannot fail. */
 void emit_value(struct emitter *e, const struct node *n, label fault);
+/* Loads from that offset of the kept fields; and gives their address. */
+void emit_kept_load(struct emitter *e, enum keeper keeper, int size, enum reg to, int offset);
+void emit_kept_address(struct emitter *e, enum keeper keeper, enum reg to);
 /* Leaves the address in R3, and any length in R2. null may be NO_LABEL. */
 void emit_address(struct emitter *e, const struct value *v, label fault, label null);
 /* Jumps if the condition's truth is when. */
@@ -146,8 +150,12 @@ struct span_access {
 	bool leaves_open;
 };
 
+/* Stores at FP + latency the time that has passed since the one at FP + since. */
+void emit_latency(struct code *c, int since, int latency);
 void emit_span_put(struct emitter *e, const struct span_access *a, label lost);
 void emit_span_get(struct emitter *e, const struct span_access *a, label none);
+/* Deletes an entry of a span that is not private, and counts its end. */
+void emit_span_end(struct emitter *e, const struct span_access *a, label none, label failed);
 /* The same for the actions' spans. It leaves a copy of the entry in the scratch. */
 void emit_span_take(struct emitter *e, label unmatched);
 /* It uses the record's room. */
@@ -158,11 +166,15 @@ void emit_span_begin(struct emitter *e);
 void emitter_take_plan(struct emitter *e, const struct plan *plan);
 /* The filter, the thinning and the fields. Falls through with a record, if it makes one. */
 void emit_selection(struct emitter *e);
+/* Then fills in what that record has beside its fields. */
+void emit_header(struct emitter *e);
 
 /* call.c: ends the call's span, and has in e->entry what that kept, or zeros. */
 void emit_call_end(struct emitter *e, const struct calls *calls);
 
 /* scope.c */
+/* Leaves the process id in R9. */
+void emit_current_pid(struct code *c, const struct host_maps *host);
 /* Leaves the process id in R9, or jumps if it is outside the scope. */
 void emit_scope(struct emitter *e, bool unless_stopped, label outside);
 /* Jumps if process R9 is in the struct pid_set. */

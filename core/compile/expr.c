@@ -85,6 +85,24 @@ static void emit_truth(struct emitter *e, const struct node *n)
 	load(c, 8, R0, RECORD, IN_SCRATCH(truth));
 }
 
+void emit_kept_address(struct emitter *e, enum keeper keeper, enum reg to)
+{
+	if (keeper == KEPT_BY_CALL)
+		load(&e->code, 8, to, FP, e->call);
+	else
+		lea(&e->code, to, RECORD, IN_SCRATCH(taken) + HEADER);
+}
+
+void emit_kept_load(struct emitter *e, enum keeper keeper, int size, enum reg to, int offset)
+{
+	if (keeper == KEPT_BY_SPAN) {
+		load(&e->code, size, to, RECORD, IN_SCRATCH(taken) + HEADER + offset);
+		return;
+	}
+	emit_kept_address(e, keeper, to);
+	load(&e->code, size, to, to, offset);
+}
+
 void emit_value(struct emitter *e, const struct node *n, label fault)
 {
 	struct code *c = &e->code;
@@ -98,6 +116,9 @@ void emit_value(struct emitter *e, const struct node *n, label fault)
 		break;
 	case NODE_TEXT:
 		constant_address(c, R0, n->text, strlen(n->text) + 1);
+		break;
+	case NODE_TABLE:
+		constant_address(c, R0, n->table, n->number);
 		break;
 	case NODE_CONTEXT:
 		alu(c, BPF_MOV, R0, CONTEXT);
@@ -129,10 +150,10 @@ void emit_value(struct emitter *e, const struct node *n, label fault)
 		load(c, 8, R0, FP, e->span_latency);
 		break;
 	case NODE_KEPT:
-		lea(c, R0, RECORD, IN_KEPT(0));
+		emit_kept_address(e, n->keeper, R0);
 		break;
 	case NODE_KEPT_WORD:
-		load(c, n->size, R0, RECORD, IN_KEPT((int)n->number));
+		emit_kept_load(e, n->keeper, n->size, R0, (int)n->number);
 		break;
 	case NODE_SAVED:
 		load(c, 8, R0, FP, e->entry + ENTRY_ARGUMENTS + 8 * (int)n->number);

@@ -24,6 +24,27 @@ static void emit_per_cpu(struct code *c, enum reg to, int fd, size_t offset, siz
 	alu(c, BPF_ADD, to, R1);
 }
 
+/* Preempted programs would use up their CPU's scratch, and write to a ring buffer out of order. */
+static bool holds_cpu(const struct emitter *e)
+{
+	bool writes_late = !e->instance->rings.by_kfunc && actions_make_records(e->actions);
+
+	return e->hook->is_preemptible && e->host->preempt_disable_id &&
+	       (e->in_scratch || writes_late);
+}
+
+void hit_hold_cpu(struct emitter *e)
+{
+	if (holds_cpu(e))
+		call_kernel(&e->code, e->host->preempt_disable_id);
+}
+
+void hit_release_cpu(struct emitter *e)
+{
+	if (holds_cpu(e))
+		call_kernel(&e->code, e->host->preempt_enable_id);
+}
+
 void hit_begin(struct emitter *e, label no_cpu)
 {
 	struct code *c = &e->code;
@@ -55,19 +76,31 @@ void hit_check_switch(struct emitter *e)
 	jump_if_imm(c, BPF_JNE, R1, 0, e->out.uncounted);
 }
 
+void hit_check_cpu(struct emitter *e, label other)
+{
+	if (!e->actions->one_cpu)
+		return;
+	load(&e->code, 4, R1, FP, e->cpu);
+	jump_if_imm(&e->code, BPF_JNE, R1, (s32)e->actions->cpu, other);
+}
+
+void hit_check_stop(struct emitter *e, label stopped)
+{
+	struct code *c = &e->code;
+
+	map_address(c, R1, e->instance->shared.fd, 0);
+	load(c, 4, R1, R1, offsetof(struct instance_state, stopped));
+	jump_if_imm(c, BPF_JNE, R1, 0, stopped);
+}
+
 void hit_admit(struct emitter *e)
 {
 	struct code *c = &e->code;
 
 	hit_check_switch(e);
-	if (e->actions->one_cpu) {
-		load(c, 4, R1, FP, e->cpu);
-		jump_if_imm(c, BPF_JNE, R1, (s32)e->actions->cpu, e->out.uncounted);
-	}
+	hit_check_cpu(e, e->out.uncounted);
 	if (actions_follow_span(e->actions)) {
-		map_address(c, R1, e->instance->shared.fd, 0);
-		load(c, 4, R1, R1, offsetof(struct instance_state, stopped));
-		jump_if_imm(c, BPF_JNE, R1, 0, e->out.uncounted);
+		hit_check_stop(e, e->out.uncounted);
 	} else {
 		emit_scope(e, true, e->out.uncounted);
 		emit_pid_test(c, &e->host->excluded, e->out.early[COUNT_EXCLUDED]);
@@ -100,9 +133,36 @@ void emit_scratch_release(struct emitter *e)
 	store_imm(&e->code, 8, RECORD, IN_SCRATCH(claimed), 0);
 }
 
-void hit_claim(struct emitter *e, int fixed_size)
+static void emit_pair_claim(struct emitter *e)
+{
+	struct code *c = &e->code;
+	label one_only = label_new(c), both = label_new(c);
+
+	emit_scratch_claim(e, e->out.early[COUNT_LOST]);
+	store(c, 8, FP, e->spare, RECORD);
+	emit_scratch_claim(e, one_only);
+	jump(c, both);
+	label_here(c, one_only);
+	emit_scratch_release(e);
+	jump(c, e->out.early[COUNT_LOST]);
+	label_here(c, both);
+}
+
+void hit_release(struct emitter *e)
 {
 	if (e->in_scratch)
+		emit_scratch_release(e);
+	if (!e->spare)
+		return;
+	load(&e->code, 8, RECORD, FP, e->spare);
+	emit_scratch_release(e);
+}
+
+void hit_claim(struct emitter *e, int fixed_size)
+{
+	if (e->spare)
+		emit_pair_claim(e);
+	else if (e->in_scratch)
 		emit_scratch_claim(e, e->out.early[COUNT_LOST]);
 	else
 		lea(&e->code, RECORD, FP, frame_alloc(&e->code, HEADER + fixed_size));
@@ -233,8 +293,7 @@ static void emit_late_ends(struct emitter *e)
 	label_here(c, counted);
 	if (e->holds_order)
 		emit_cpu_count(e, IN_CPU(entered), -1);
-	if (e->in_scratch)
-		emit_scratch_release(e);
+	hit_release(e);
 }
 
 void hit_end(struct emitter *e)

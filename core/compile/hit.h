@@ -29,12 +29,20 @@
 
 #include "compile/emitter.h"
 
+/* Around all the rest, in a program of our own. */
+void hit_hold_cpu(struct emitter *e);
+void hit_release_cpu(struct emitter *e);
+
 void hit_begin(struct emitter *e, label no_cpu);
-/* Leaves uncounted if the probe is off. */
-void hit_check_switch(struct emitter *e);
 void hit_admit(struct emitter *e);
+/* Parts of that. The first leaves uncounted if the probe is off. */
+void hit_check_switch(struct emitter *e);
+void hit_check_cpu(struct emitter *e, label other);
+void hit_check_stop(struct emitter *e, label stopped);
 /* fixed_size is for a record on the stack. */
 void hit_claim(struct emitter *e, int fixed_size);
+/* Gives that back, on a way out that is not counted. */
+void hit_release(struct emitter *e);
 /* After the claim, for $time. With is_record_time, that is to be the record's TIME as well. */
 void hit_time(struct emitter *e, bool is_record_time);
 /* Its header has the id and the site. A NULL layout is that of a user's own record. */

@@ -9,30 +9,6 @@
 /* On the stack, each field that can fail doubles the verifier's paths. */
 #define FORKS_ON_STACK 4
 
-static void emit_header(struct emitter *e)
-{
-	const struct layout *l = &e->plan->layout;
-	struct code *c = &e->code;
-
-	emit_identity(e, l->id);
-	if (l->has_caller) {
-		emit_value(e, e->hook->caller, NO_LABEL);
-		store(c, 8, RECORD, HEADER + l->caller, R0);
-	}
-	if (l->has_latency) {
-		load(c, 8, R0, FP, e->entry + ENTRY_START);
-		store(c, 8, RECORD, HEADER + l->start, R0);
-	}
-	if (l->span) {
-		load(c, 8, R0, FP, e->since);
-		store(c, 8, RECORD, HEADER + l->since, R0);
-	}
-	if (l->has_time) {
-		load(c, 8, R0, FP, e->time);
-		store(c, 8, RECORD, HEADER + l->time, R0);
-	}
-}
-
 /* A return whose entry was not seen, and a hit that the "run" program has dropped. */
 static void emit_early_tests(struct emitter *e)
 {
@@ -49,15 +25,6 @@ static void emit_early_tests(struct emitter *e)
 	}
 }
 
-/* Preempted programs would use up their CPU's scratch, and write to a ring buffer out of order. */
-static bool holds_cpu(const struct emitter *e)
-{
-	bool writes_late = !e->instance->rings.by_kfunc && actions_make_records(e->actions);
-
-	return e->hook->is_preemptible && e->host->preempt_disable_id &&
-	       (e->in_scratch || writes_late);
-}
-
 static void emit_program(struct emitter *e, const struct program_spec *spec)
 {
 	const struct plan *plan = spec->plan;
@@ -67,8 +34,7 @@ static void emit_program(struct emitter *e, const struct program_spec *spec)
 
 	emitter_take_plan(e, plan);
 	alu(c, BPF_MOV, CONTEXT, R1);
-	if (holds_cpu(e))
-		call_kernel(c, e->host->preempt_disable_id);
+	hit_hold_cpu(e);
 	hit_begin(e, no_cpu);
 	/* Before any way out, or the entry would stay in its map. */
 	if (plan_needs_entry(plan))
@@ -96,8 +62,7 @@ static void emit_program(struct emitter *e, const struct program_spec *spec)
 	if (plan->actions->run_object)
 		emit_run_clear(e);
 	label_here(c, no_cpu);
-	if (holds_cpu(e))
-		call_kernel(c, e->host->preempt_enable_id);
+	hit_release_cpu(e);
 	leave(c, e->hook->result);
 	emit_glob_callback(c);
 	emit_walk_callback(c);

@@ -28,7 +28,7 @@ void emit_pid_test(struct code *c, const struct shared *pids, label inside)
 	jump_if(c, BPF_JSET, R1, R2, inside);
 }
 
-static void emit_current_pid(struct code *c, const struct host_maps *host)
+void emit_current_pid(struct code *c, const struct host_maps *host)
 {
 	if (host->task.tgid) {
 		call(c, BPF_FUNC_get_current_task_btf);

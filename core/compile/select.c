@@ -34,7 +34,7 @@ static void emit_fields(struct emitter *e, bool tested)
 {
 	const struct plan *plan = e->plan;
 
-	for (size_t i = 0; i < plan->layout.field_count; i++)
+	for (size_t i = 0; i < plan_stored_count(plan); i++)
 		if ((plan_tests_stored(plan) && plan->tested[i]) == tested)
 			emit_store(e, &plan->stored[i]);
 }
@@ -58,7 +58,7 @@ static void emit_table_update(struct emitter *e)
 
 static void emit_record_clear(struct emitter *e)
 {
-	if (!fields_cover_all(e->plan))
+	if (!e->plan->is_prefilled && !fields_cover_all(e->plan))
 		emit_clear(&e->code, HEADER, plan_fixed_size(e->plan));
 }
 
@@ -125,4 +125,28 @@ void emit_selection(struct emitter *e)
 	}
 	emit_thinning(e, e->out.skipped);
 	emit_fields(e, false);
+}
+
+void emit_header(struct emitter *e)
+{
+	const struct layout *l = &e->plan->layout;
+	struct code *c = &e->code;
+
+	emit_identity(e, l->id);
+	if (l->has_caller) {
+		emit_value(e, e->hook->caller, NO_LABEL);
+		store(c, 8, RECORD, HEADER + l->caller, R0);
+	}
+	if (l->has_latency) {
+		load(c, 8, R0, FP, e->entry + ENTRY_START);
+		store(c, 8, RECORD, HEADER + l->start, R0);
+	}
+	if (l->span) {
+		load(c, 8, R0, FP, e->since);
+		store(c, 8, RECORD, HEADER + l->since, R0);
+	}
+	if (l->has_time) {
+		load(c, 8, R0, FP, e->time);
+		store(c, 8, RECORD, HEADER + l->time, R0);
+	}
 }

@@ -99,16 +99,28 @@ static void emit_entry_copy(struct emitter *e, const struct span_access *a, labe
 }
 
 /* Two CPUs' clocks can disagree by a few nanoseconds, so it is kept from going below 0. */
-static void emit_latency(struct code *c, const struct span_access *a)
+void emit_latency(struct code *c, int since, int latency)
 {
 	call(c, BPF_FUNC_ktime_get_ns);
-	load(c, 8, R1, FP, a->since);
+	load(c, 8, R1, FP, since);
 	alu(c, BPF_SUB, R0, R1);
 	alu(c, BPF_MOV, R1, R0);
 	alu_imm(c, BPF_ARSH, R1, 63);
 	alu_imm(c, BPF_XOR, R1, -1);
 	alu(c, BPF_AND, R0, R1);
-	store(c, 8, FP, a->latency, R0);
+	store(c, 8, FP, latency, R0);
+}
+
+void emit_span_end(struct emitter *e, const struct span_access *a, label none, label failed)
+{
+	struct code *c = &e->code;
+
+	emit_map_call(c, a, BPF_FUNC_map_delete_elem);
+	/* Of two that end it at once, the one that deletes it has it. */
+	jump_if_imm(c, BPF_JEQ, R0, -ENOENT, none);
+	jump_if_imm(c, BPF_JNE, R0, 0, failed);
+	emit_memory_add(e, -(s64)a->maps->entry_bytes);
+	emit_count(e, a->maps, IN_COUNTS(ended));
 }
 
 void emit_span_get(struct emitter *e, const struct span_access *a, label none)
@@ -120,21 +132,17 @@ void emit_span_get(struct emitter *e, const struct span_access *a, label none)
 	alu(c, BPF_MOV, R9, R0);
 	emit_entry_copy(e, a, none);
 	if (a->latency)
-		emit_latency(c, a);
+		emit_latency(c, a->since, a->latency);
 	if (a->leaves_open) {
 		/* If it is still there, what was copied was its own. */
 		emit_map_call(c, a, BPF_FUNC_map_lookup_elem);
 		jump_if_imm(c, BPF_JEQ, R0, 0, none);
 		return;
 	}
-	emit_map_call(c, a, BPF_FUNC_map_delete_elem);
 	if (a->maps->is_private)
-		return;
-	/* Of two that end it at once, the one that deletes it has it. */
-	jump_if_imm(c, BPF_JEQ, R0, -ENOENT, none);
-	jump_if_imm(c, BPF_JNE, R0, 0, e->out.unsent);
-	emit_memory_add(e, -(s64)a->maps->entry_bytes);
-	emit_count(e, a->maps, IN_COUNTS(ended));
+		emit_map_call(c, a, BPF_FUNC_map_delete_elem);
+	else
+		emit_span_end(e, a, none, e->out.unsent);
 }
 
 void emit_span_take(struct emitter *e, label unmatched)

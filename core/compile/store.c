@@ -125,6 +125,11 @@ static enum space entry_space(const struct value *v)
 	return v->space == SPACE_USER || v->user_strings ? SPACE_USER : SPACE_BY_ADDRESS;
 }
 
+static int pointer_size(const struct value *v)
+{
+	return v->narrow_pointers ? sizeof(u32) : sizeof(u64);
+}
+
 /* Reads pointer number *index of the vector at *vector into R3. */
 static void emit_vector_entry(const struct storing *t, int vector, int index, label fault,
 			      label null)
@@ -132,10 +137,10 @@ static void emit_vector_entry(const struct storing *t, int vector, int index, la
 	struct code *c = &t->e->code;
 
 	load(c, 8, R3, FP, index);
-	alu_imm(c, BPF_LSH, R3, 3);
+	alu_imm(c, BPF_LSH, R3, __builtin_ctz(pointer_size(t->v)));
 	load(c, 8, R1, FP, vector);
 	alu(c, BPF_ADD, R3, R1);
-	emit_read_word(t->e, t->v->space, 8, fault);
+	emit_read_word(t->e, t->v->space, pointer_size(t->v), fault);
 	jump_if_imm(c, BPF_JEQ, R0, 0, null);
 	alu(c, BPF_MOV, R3, R0);
 }
@@ -179,7 +184,7 @@ static void emit_argv(const struct storing *t)
 
 	emit_address(e, t->v, t->fault, t->null);
 	store(c, 8, FP, vector, R3);
-	emit_read_word(e, t->v->space, 8, t->fault);
+	emit_read_word(e, t->v->space, pointer_size(t->v), t->fault);
 	load(c, 8, R1, RECORD, IN_SCRATCH(cursor));
 	store(c, 8, FP, start, R1);
 	set(c, R1, 0);
@@ -221,11 +226,11 @@ static void emit_path_field(const struct storing *t)
 	emit_string(t, SPACE_KERNEL);
 }
 
-/* A list or "bytes", whose length is known before it is read. */
+/* A list, a struct or "bytes", whose length is known before it is read. */
 static void emit_counted(const struct storing *t)
 {
 	bool is_list = t->v->field.shape == SHAPE_LIST;
-	int most = t->e->string_max + is_list;
+	int most = t->v->max_length ?: t->e->string_max + is_list;
 	struct code *c = &t->e->code;
 	label bounded = label_new(c);
 
@@ -356,7 +361,7 @@ static void emit_integers(const struct storing *t)
 
 	if (f->process) {
 		if (t->v->kept)
-			load(c, 8, R0, RECORD, IN_KEPT(t->v->kept->process));
+			emit_kept_load(t->e, t->v->keeper, 8, R0, t->v->kept->process);
 		else
 			emit_process(t->e);
 		store(c, 8, RECORD, HEADER + f->process, R0);
@@ -369,23 +374,31 @@ static void emit_integers(const struct storing *t)
 	store(c, f->size, RECORD, HEADER + f->offset, R0);
 }
 
-/* What lies behind the fixed part of a span's entry. */
+/* What lies behind the fixed part of the kept fields. */
 static void emit_kept(const struct storing *t)
 {
 	const struct field *from = t->v->kept;
+	int length = from->offset + (int)offsetof(struct locator, length);
 	int most = shape_is_stack(from->shape) ? (LIMIT_FRAMES + 1) * 8 : LIMIT_KEY_BYTES;
+	enum keeper keeper = t->v->keeper;
 	struct code *c = &t->e->code;
+	label fits = label_new(c);
 
-	load(c, 1, R0, RECORD, IN_KEPT(from->status));
+	/* A call may have kept a longer text than a key takes. */
+	if (keeper == KEPT_BY_CALL)
+		most = t->e->string_max + 1;
+	emit_kept_load(t->e, keeper, 1, R0, from->status);
 	store(c, 1, RECORD, HEADER + t->v->field.status, R0);
 	emit_cursor(t);
-	load(c, 2, R2, RECORD, IN_KEPT(from->offset + (int)offsetof(struct locator, length)));
-	jump_if_imm(c, BPF_JGT, R2, most, t->fault);
-	load(c, 2, R3, RECORD, IN_KEPT(from->offset));
-	alu(c, BPF_ADD, R3, RECORD);
-	alu_imm(c, BPF_ADD, R3, IN_KEPT(0));
+	emit_kept_load(t->e, keeper, 2, R2, length);
+	jump_if_imm(c, BPF_JLE, R2, most, fits);
+	set(c, R2, most);
+	label_here(c, fits);
+	emit_kept_load(t->e, keeper, 2, R4, from->offset);
+	emit_kept_address(t->e, keeper, R3);
+	alu(c, BPF_ADD, R3, R4);
 	emit_read(c, SPACE_OWN, false);
-	load(c, 2, R0, RECORD, IN_KEPT(from->offset + (int)offsetof(struct locator, length)));
+	emit_kept_load(t->e, keeper, 2, R0, length);
 	emit_clamp(t, most, most, shape_is_stack(from->shape) ? 8 : 1);
 	emit_locator(t);
 }
@@ -395,8 +408,20 @@ static void (*const storers[])(const struct storing *t) = {
 	[SHAPE_STRING] = emit_one_string, [SHAPE_BYTES] = emit_counted,
 	[SHAPE_LIST] = emit_counted,	  [SHAPE_ARGV] = emit_argv,
 	[SHAPE_PATH] = emit_path_field,	  [SHAPE_KSTACK] = emit_stack,
-	[SHAPE_USTACK] = emit_user_stack,
+	[SHAPE_USTACK] = emit_user_stack, [SHAPE_STRUCT] = emit_counted,
 };
+
+static void emit_descriptor_path(struct emitter *e, const struct value *v)
+{
+	const struct field kept = field_path(v->kept ?: &v->field);
+	const struct value path = { .field = field_path(&v->field),
+				    .node = v->file,
+				    .space = SPACE_KERNEL,
+				    .kept = v->kept ? &kept : NULL,
+				    .keeper = v->keeper };
+
+	emit_store(e, &path);
+}
 
 void emit_store(struct emitter *e, const struct value *v)
 {
@@ -417,4 +442,6 @@ void emit_store(struct emitter *e, const struct value *v)
 		emit_ways_out(&t);
 		e->forks++;
 	}
+	if (f->path)
+		emit_descriptor_path(e, v);
 }

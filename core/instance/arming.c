@@ -18,7 +18,8 @@ struct arming arming_of(struct instance *in, const struct probe *probe)
 				{ &in->maps, probe->shared.fd,
 				  .table = probe->table ? &probe->table->maps : NULL,
 				  .taken = probe->taken ? &probe->taken->maps : NULL,
-				  .begun = probe->begun ? &probe->begun->maps : NULL },
+				  .begun = probe->begun ? &probe->begun->maps : NULL,
+				  .calls = probe->calls ? &probe->calls->maps : NULL },
 				.name = probe->name };
 }
 
@@ -55,6 +56,11 @@ void probe_rearm(struct instance *in, struct probe *probe, bool reload)
 		target_disarm(target, &in->attacher);
 		if (reload)
 			target_unload(target);
+	}
+	/* The calls in progress may return unseen. */
+	if (probe->calls) {
+		programs_wait();
+		span_clear(probe->calls);
 	}
 	LL_FOREACH(probe->targets, target)
 		if (!*target->waits_for)
@@ -138,14 +144,30 @@ static int span_fit(struct instance *in, struct span *span, const struct target 
 	return ret;
 }
 
+static int calls_prepare(struct instance *in, struct span *calls, const struct resolution *r,
+			 size_t room, struct diag *d)
+{
+	/* The key is the task's address, which is not shown. */
+	static const struct layout no_keys;
+
+	if (span_map_make(calls, in->host->kernel, sizeof(u64), sizeof(struct tracefs_record) + r->call_bytes, room, d))
+		return diag_code(d);
+	for (size_t i = 0; i < r->attachment_count; i++)
+		if (span_beginning_add(calls, r->attachments[i]->in_progress, &no_keys, NULL, d))
+			return diag_code(d);
+	return 0;
+}
+
 int spans_prepare(struct instance *in, struct probe *probe, struct target *target, struct diag *d)
 {
 	struct plan *plan;
 
+	if (probe->calls && calls_prepare(in, probe->calls, &target->resolution, DEFAULT_KEYS, d))
+		return diag_code(d);
 	if (probe->begun && span_fit(in, probe->begun, target, d))
 		return diag_code(d);
 	for (size_t i = 0; probe->begun && (plan = target_plan(target, i)); i++)
-		if (span_beginning_add(probe->begun, plan, d))
+		if (span_beginning_add(probe->begun, &plan->kept.layout, &plan->begun_keys.layout, plan->actions->summed, d))
 			return diag_code(d);
 	return probe->taken ? span_admit(probe->taken, target, d) : 0;
 }
@@ -156,6 +178,9 @@ int spans_try(struct instance *in, struct probe *trial, const struct target *tar
 
 	if (!plan)
 		return 0;
+	if (target->resolution.call_bytes && (span_new("", in->store.cpu_count, &trial->calls, d) ||
+	    calls_prepare(in, trial->calls, &target->resolution, 1, d)))
+		return diag_code(d);
 	if (trial_span_make(in, &plan->begun_keys, entry_size(target), &trial->begun, d))
 		return diag_code(d);
 	return trial_span_make(in, &plan->taken_keys, sizeof(struct tracefs_record), &trial->taken,

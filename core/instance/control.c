@@ -69,7 +69,7 @@ static int maps_clear(const struct clearing *c)
 		if (!ret && probe->table && is_cleared(c, probe))
 			ret = table_clear(probe->table);
 	DL_FOREACH(c->in->spans, span)
-		if (!ret && !c->chooses)
+		if (!ret && !c->chooses && !span->is_of_calls)
 			ret = span_clear(span);
 	return ret;
 }

@@ -131,6 +131,7 @@ struct probe {
 	struct shared shared;
 	struct table *table;
 	struct span *taken, *begun; /* as its actions have them */
+	struct span *calls; /* its system calls in progress, under its own name */
 	u64 armed; /* a serial: when its programs were last attached */
 	u64 interval_ns, due_ns; /* the second is 0 while no interval is running */
 	struct interval_layouts interval_layouts;

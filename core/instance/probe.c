@@ -90,6 +90,7 @@ int probe_check(struct instance *in, struct target *target, struct diag *d)
 		ret = target_check(target, &arming, d);
 	span_put(trial.begun);
 	span_put(trial.taken);
+	span_put(trial.calls);
 	table_put(trial.table);
 	shared_close(&trial.shared);
 	return ret;

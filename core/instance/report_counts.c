@@ -158,7 +158,7 @@ struct census {
 	struct probe_report reports[LIMIT_PROBES];
 	struct table *tables[LIMIT_PROBES];
 	size_t span_count;
-	struct span_report spans[2 * LIMIT_PROBES];
+	struct span_report spans[3 * LIMIT_PROBES];
 };
 
 static int census_take(struct census *c, const struct instance *in)

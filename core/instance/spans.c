@@ -170,10 +170,41 @@ static int plan_agrees(const struct plan *plan, const struct target *with, struc
 	return 0;
 }
 
+/* The use of a span that has the name under which the other keeps its system calls; or NULL. */
+static const struct span_use *use_of_calls(const struct target *user, const struct target *other)
+{
+	const struct actions *a = actions_of(user);
+
+	if (!other->resolution.call_bytes)
+		return NULL;
+	if (names(&a->begun, other->def->name))
+		return &a->begun;
+	return names(&a->taken, other->def->name) ? &a->taken : NULL;
+}
+
+static int call_names_agree(const struct target *target, const struct target *other, struct diag *d)
+{
+	const struct span_use *use = use_of_calls(target, other);
+
+	if (use)
+		return diag_fail(d, EEXIST, use->column,
+				 "the probe %s keeps its system calls in the span of its name; pick another", use->name);
+	if (!use_of_calls(other, target))
+		return 0;
+	return diag_fail(d, EEXIST, target->def->name_column,
+			 "this probe keeps its system calls in the span of its name, which the probe %s uses; pick another",
+			 other->def->name);
+}
+
 int spans_agree(const struct ledger *others, const struct target *target, struct diag *d)
 {
 	const struct plan *plan;
 
+	if (call_names_agree(target, target, d))
+		return diag_code(d);
+	vec_for_each(other, others)
+		if (call_names_agree(target, *other, d))
+			return diag_code(d);
 	for (size_t i = 0; actions_use_spans(actions_of(target)) && (plan = target_plan(target, i));
 	     i++) {
 		if (plan_agrees(plan, target, d))
@@ -232,6 +263,11 @@ int spans_join(struct instance *in, struct probe *probe, const struct target *ta
 	const struct actions *a = actions_of(target);
 
 	assert_control(in);
+	if (target->resolution.call_bytes) {
+		if (span_join(in, &(struct span_use){ .name = probe->name }, &probe->calls, d))
+			return diag_code(d);
+		probe->calls->is_of_calls = true;
+	}
 	return span_join(in, &a->begun, &probe->begun, d) ?:
 		       span_join(in, &a->taken, &probe->taken, d);
 }
@@ -251,7 +287,8 @@ void spans_leave(struct instance *in, struct probe *probe)
 {
 	span_leave(in, probe->begun);
 	span_leave(in, probe->taken);
-	probe->begun = probe->taken = NULL;
+	span_leave(in, probe->calls);
+	probe->begun = probe->taken = probe->calls = NULL;
 }
 
 struct span *span_from(const struct instance *in, u64 serial)

@@ -239,3 +239,36 @@ bool event_gives_field(const struct tep_format_field *field)
 {
 	return !event_is_syscall(field->event) || !(field->flags & TEP_FIELD_IS_DYNAMIC);
 }
+
+/* BTF has the compiler's spelling of these. */
+static const char *btf_spelling(const char *name)
+{
+	static const char *const spellings[][2] = {
+		{ "unsigned", "unsigned int" },
+		{ "long", "long int" },
+		{ "unsigned long", "long unsigned int" },
+		{ "long long", "long long int" },
+		{ "unsigned long long", "long long unsigned int" },
+		{ "short", "short int" },
+		{ "unsigned short", "short unsigned int" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
+		if (streq(name, spellings[i][0]))
+			return spellings[i][1];
+	return name;
+}
+
+struct ctype declared_type_find(struct kernel *k, const char *declared)
+{
+	const char *name = skip_prefix(declared, "const ") ?: declared;
+	struct ctype found = kernel_scalar(k, btf_spelling(name));
+
+	/* That is gcc's spelling; clang's is the usual one. */
+	return found.btf ? found : kernel_scalar(k, name);
+}
+
+bool syscall_programs_are_preemptible(struct kernel *k)
+{
+	return kernel_function_id(k, "trace_call_bpf_faultable");
+}

@@ -65,13 +65,19 @@ static int lone_number_check(struct checker *c, const struct expr *e, struct ope
 int condition_check(struct checker *c, const struct expr *e, const struct node **out)
 {
 	struct operand o;
+	const struct node *zero = node_constant(c->arena, 0);
 	int ret = lone_number_check(c, e, &o);
 
+	if (ret && c->lacks_others_field) {
+		c->lacks_others_field = false;
+		*out = node_comparison(c->arena, BPF_JNE, zero, zero);
+		return 0;
+	}
 	if (ret)
 		return ret;
 	*out = operand_number(c, &o);
 	if (!node_is_condition(*out))
-		*out = node_comparison(c->arena, BPF_JNE, *out, node_constant(c->arena, 0));
+		*out = node_comparison(c->arena, BPF_JNE, *out, zero);
 	return 0;
 }
 
@@ -181,6 +187,10 @@ static bool compares_as_text(const struct operand *o, const struct expr *other)
 static int compared_number_require(struct checker *c, const struct expr *e, const struct expr *side,
 				   const struct operand *o)
 {
+	if (o->field.shape == SHAPE_STRUCT)
+		return check_fail(c, side->start,
+				  "a %s gets its text only when it is printed; use grep",
+				  o->field.type->name);
 	if (!field_is_number(&o->field))
 		return check_fail(c, side->start,
 				  "only numbers and strings can be compared, not arrays or stacks");

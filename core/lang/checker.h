@@ -36,7 +36,10 @@ struct operand {
 		bool is_indirect;
 		u8 slot;
 	} by_value;
-	const struct field *kept; /* the span's field that it is, until it is given a type */
+	const struct field *kept; /* the kept field that it is, until it is given a type */
+	enum keeper keeper;
+	const struct node *undecoded; /* the argument that it stands for, and which a type applies to */
+	const struct node *file; /* as in a struct value */
 	const struct names *flags; /* of the value that it was masked from */
 
 	bool is_variable; /* and no bare memory, so ":string" reads what it points to */
@@ -62,6 +65,8 @@ enum site_traits {
 	SITE_OF_32_BITS = 1 << 10, /* its pointers and stack words have 4 bytes */
 	SITE_NUMBERS_FIELDS = 1 << 11, /* $argN and $arg* are its own fields, named argN */
 	SITE_AT_ENTRY = 1 << 12, /* of a function in a file */
+	SITE_OF_SYSCALL = 1 << 13, /* $retval is its field "ret", which it lacks if it never returns */
+	SITE_AFTER_EXEC = 1 << 14, /* the memory that its pointers were into may be gone */
 };
 
 /* What a site offers to expressions. A source that needs more embeds it. */
@@ -72,6 +77,12 @@ struct site_context {
 	u64 file_offset; /* with SITE_IN_FILE */
 	const struct node *result; /* $retval; NULL unless it is a return */
 	const struct node *link; /* the return address, if a walk of the stack would miss it */
+	/* For sites that share a program: where a hit has the name, in LIMIT_SITE_NAME + 1 bytes. */
+	const struct node *name_at;
+	/* If a hit has its record filled in already, for a definition that lists no fields. */
+	const struct layout *record;
+	/* If set: whether another site of the target has the field. A test of it is then false here. */
+	bool (*others_have)(struct checker *c, const char *field);
 
 	/* The function's prototype, if known. Its first hidden_parameters are not offered. */
 	struct ctype proto;
@@ -101,6 +112,7 @@ struct checker {
 	bool knows_own;
 	/* The other side of the operator that is being checked, for its names; or NULL. */
 	const struct operand *beside;
+	bool lacks_others_field; /* the last refusal was for no more than that */
 };
 
 #define check_fail(c, column, ...) diag_fail((c)->d, EINVAL, column, __VA_ARGS__)
@@ -174,6 +186,7 @@ const struct node *argument_save(struct checker *c, u32 slot, const struct node 
 bool is_span_member(const struct checker *c, const struct expr *e);
 int span_member_check(struct checker *c, const struct expr *e, struct operand *out);
 struct operand operand_of_span_latency(struct checker *c);
+struct operand operand_of_kept(struct checker *c, const struct field *f, enum keeper keeper);
 
 /* spans.c: after the fields and the filter. */
 int spans_check(struct checker *c, const struct clauses *clauses);
@@ -190,6 +203,16 @@ int type_default(struct checker *c, struct operand *o);
 /* length is that of "bytes", or NULL. */
 int type_apply(struct checker *c, const struct type_spec *spec, const struct operand *length,
 	       struct operand *o);
+
+/* system.c */
+/* Fills in those of the plan. */
+int path_offsets_find(struct checker *c);
+/* The address of the struct path that the current task has open under that number. */
+int descriptor_path_find(struct checker *c, const struct node *number, const struct node **out);
+/* Makes it a number for syscall_common_name(). */
+int syscall_number_unify(struct checker *c, struct operand *o);
+/* In bytes, of a struct in memory that has its type. */
+const struct node *struct_length(struct checker *c, const struct operand *o);
 
 /* members.c */
 int member_follow(struct checker *c, struct operand *o, const char *name, bool arrow, int column);
@@ -209,7 +232,7 @@ struct operand operand_in_context(struct checker *c, size_t offset);
 void operand_follow(struct checker *c, struct operand *o, u64 offset, bool user);
 /* The same, for a pointer that is shown as a string unless operand_unfollow() takes that back. */
 void operand_follow_as_string(struct checker *c, struct operand *o, bool user);
-/* Makes a string by default the pointer that it was. */
+/* Makes a string by default, or a decoded argument, the pointer that it was. */
 void operand_unfollow(struct operand *o);
 int pointer_require(struct checker *c, const struct expr *e, struct operand *o);
 /* Of a number that has its type: its value, extended to 64 bits. */

@@ -20,6 +20,8 @@ static const char *kind_name(const struct operand *o)
 		return "a stack";
 	if (operand_is_text(o))
 		return "a string";
+	if (o->field.shape == SHAPE_STRUCT)
+		return "a struct";
 	if (!field_is_number(&o->field))
 		return "an array";
 	/* With no type given, these stand for their first word. */

@@ -52,7 +52,7 @@ int constant_find(struct checker *c, const char *name, int column, struct operan
 		return 0;
 	if (errno_or_signal_find(c, name, out))
 		return 0;
-	if (names_parse(&syscall_flags, name, &value)) {
+	if (syscall_constant_find(name, &value)) {
 		*out = operand_of_literal(c, value, (s64)value < 0);
 		return 0;
 	}

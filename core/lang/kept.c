@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* SPAN.NAME: what the begin of a span has kept. */
+/* Fields that were kept earlier: SPAN.NAME, and the arguments of a system call. */
 #include <assert.h>
 #include <linux/bpf.h>
 
@@ -38,52 +38,54 @@ static int member_unknown(struct checker *c, const struct expr *e)
 	return suggestion_add(&near, c->d);
 }
 
-static const struct node *kept_word(struct checker *c, size_t offset, size_t size)
+static const struct node *kept_word(struct checker *c, const struct operand *o, size_t offset,
+				    size_t size)
 {
-	return node_new(c->arena, (struct node){ NODE_KEPT_WORD, .number = offset, .size = size });
+	return node_new(c->arena, (struct node){ NODE_KEPT_WORD, .number = offset, .size = size,
+						 .keeper = o->keeper });
 }
 
-/* Makes the node fail if the field was a fault or null when it was kept. */
-static const struct node *status_heed(struct checker *c, const struct field *f,
-				      const struct node *n)
+/* Makes the node fail if the field had no value when it was kept. */
+static const struct node *status_heed(struct checker *c, const struct operand *o)
 {
-	const struct node *bad;
+	const struct field *f = o->kept;
+	const struct node *n = o->node, *bad;
 
 	if (!f->can_fail)
 		return n;
-	static_assert(STATUS_FAULT == 1 && STATUS_NULL == 2 && STATUS_CUT == 3,
+	static_assert(STATUS_FAULT == 1 && STATUS_NULL == 2 && STATUS_CUT == 3 && STATUS_UNSET == 5,
 		      "bit 1 of one more tells");
-	bad = node_bits(c->arena, node_add(c->arena, kept_word(c, f->status, 1), 1), 1, 1, false);
+	bad = node_bits(c->arena, node_add(c->arena, kept_word(c, o, f->status, 1), 1), 1, 1, false);
 	bad = node_new(c->arena,
 		       (struct node){ NODE_BOUND, bad, .right = node_constant(c->arena, 1) });
 	return node_arithmetic(c->arena, BPF_ADD, false, n, bad);
 }
 
-static struct operand kept_operand(struct checker *c, const struct field *f)
+struct operand operand_of_kept(struct checker *c, const struct field *f, enum keeper keeper)
 {
-	static const struct node fields = { .kind = NODE_KEPT };
+	const struct node *fields = node_new(c->arena, (struct node){ NODE_KEPT, .keeper = keeper });
 	struct operand o = {
-		.field = *f, .kept = f, .space = SPACE_OWN, .is_variable = field_is_number(f)
+		.field = *f, .kept = f, .keeper = keeper, .space = SPACE_OWN, .is_variable = field_is_number(f)
 	};
 
-	o.field.status = o.field.process = 0;
+	o.field.status = o.field.process = o.field.path = 0;
 	o.in_memory = !field_is_number(f);
 	if (field_is_number(f)) {
 		/* It was stored in the machine's byte order. */
 		if (f->type->flags & TYPE_BIG_ENDIAN)
 			o.field.type = type_decimal(f->size, false);
-		o.node = kept_word(c, f->offset, f->size);
+		o.node = kept_word(c, &o, f->offset, f->size);
 	} else if (shape_is_located(f->shape)) {
-		o.node = node_arithmetic(c->arena, BPF_ADD, false, &fields,
-					 kept_word(c, f->offset, 2));
-		o.length = kept_word(c, f->offset + offsetof(struct locator, length), 2);
+		o.node = node_arithmetic(c->arena, BPF_ADD, false, fields,
+					 kept_word(c, &o, f->offset, 2));
+		o.length = kept_word(c, &o, f->offset + offsetof(struct locator, length), 2);
 	} else {
-		o.node = node_add(c->arena, &fields, f->offset);
+		o.node = node_add(c->arena, fields, f->offset);
 	}
 	/* Its walk is done. */
 	if (f->shape == SHAPE_PATH)
 		o.field = field_of_type(type_find("string"), 0);
-	o.node = status_heed(c, f, o.node);
+	o.node = status_heed(c, &o);
 	return o;
 }
 
@@ -106,6 +108,6 @@ int span_member_check(struct checker *c, const struct expr *e, struct operand *o
 	if (!noted)
 		return diag_no_memory(c->d);
 	*noted = *f;
-	*out = kept_operand(c, f);
+	*out = operand_of_kept(c, f, KEPT_BY_SPAN);
 	return 0;
 }

@@ -70,6 +70,7 @@ static int name_unknown(struct checker *c, const char *name, int column)
 	const struct names *shown = c->beside ? c->beside->field.names : NULL;
 	struct suggestion near = suggestion_for(name);
 
+	c->lacks_others_field = site->others_have && site->others_have(c, name);
 	for (size_t i = 0; c->knows_own && i < c->plan->field_count; i++)
 		suggestion_offer(&near, c->own[i].field.name);
 	if (site_is(c, SITE_IN_OBJECT)) {

@@ -162,7 +162,7 @@ bool node_uses_span(const struct node *n)
 	if (!n)
 		return false;
 	if (n->kind == NODE_SPAN_LATENCY || n->kind == NODE_KEPT || n->kind == NODE_KEPT_WORD)
-		return true;
+		return n->keeper == KEPT_BY_SPAN;
 	if (n->test &&
 	    (node_uses_span(n->test->subject.node) || node_uses_span(n->test->subject.length)))
 		return true;
@@ -175,7 +175,8 @@ bool node_same(const struct node *a, const struct node *b)
 		return a == b;
 	if (a->kind != b->kind || a->number != b->number || a->space != b->space ||
 	    a->size != b->size || a->bit_offset != b->bit_offset || a->bit_width != b->bit_width ||
-	    a->opcode != b->opcode || a->is_signed != b->is_signed || !text_same(a->text, b->text))
+	    a->opcode != b->opcode || a->is_signed != b->is_signed || a->keeper != b->keeper ||
+	    a->table != b->table || !text_same(a->text, b->text))
 		return false;
 	if (a->test && !test_same(a->test, b->test))
 		return false;
@@ -192,6 +193,8 @@ static bool field_same(const struct field *a, const struct field *b)
 
 bool value_same(const struct value *a, const struct value *b)
 {
+	if (!a->kept != !b->kept || (a->kept && a->kept->path != b->kept->path))
+		return false;
 	return a->space == b->space && a->max_length == b->max_length &&
 	       a->user_strings == b->user_strings && node_same(a->node, b->node) &&
 	       node_same(a->length, b->length) && field_same(&a->field, &b->field);

@@ -19,10 +19,17 @@ enum space {
 	SPACE_OWN, /* the hit's own data, which is always there */
 };
 
+/* Who has kept a field until this hit. */
+enum keeper {
+	KEPT_BY_SPAN, /* the begin of the span that the probe takes */
+	KEPT_BY_CALL, /* the system call that the hit is the end of */
+};
+
 enum node_kind {
 	NODE_CONSTANT, /* number */
 	NODE_FAULT, /* always fails */
 	NODE_TEXT, /* the address of text */
+	NODE_TABLE, /* the address of the number bytes of table */
 	NODE_CONTEXT, /* the address of the program's context */
 	NODE_CONTEXT_WORD, /* size bytes at offset number of it */
 	NODE_HELPER, /* what BPF helper number returns */
@@ -33,7 +40,7 @@ enum node_kind {
 	NODE_TIME,
 	NODE_LATENCY,
 	NODE_SPAN_LATENCY,
-	NODE_KEPT, /* the address of the fields that the span's begin kept */
+	NODE_KEPT, /* the address of the fields that keeper kept */
 	NODE_KEPT_WORD, /* size bytes at offset number of them */
 	NODE_SAVED, /* the plan's saved argument number */
 	NODE_FIELD, /* the record's field number, as it was stored */
@@ -59,8 +66,10 @@ struct node {
 	const struct node *left, *right;
 	u64 number;
 	const char *text;
+	const void *table; /* static */
 	const struct text_test *test;
 	enum space space;
+	enum keeper keeper;
 	u8 size, bit_offset, bit_width, opcode;
 	bool is_signed;
 
@@ -75,10 +84,13 @@ struct value {
 	const struct node *node; /* a number itself; of anything else, the address */
 	enum space space; /* of that address */
 	const struct node *length; /* in bytes, of a list or of "bytes" */
-	u16 max_length; /* of a string in an array; else 0 */
+	const struct node *file; /* of a descriptor: the address of its struct path */
+	u16 max_length; /* of a string in an array, or the most that is kept of bytes; else 0 */
+	bool narrow_pointers; /* those of a vector have 4 bytes */
 	bool user_strings; /* those of a vector are in user memory, wherever that is */
-	/* If it is a span's field just as that was kept: where. It is copied with its status. */
+	/* If it is a field just as that was kept: where. It is copied with its status. */
 	const struct field *kept;
+	enum keeper keeper;
 };
 
 struct text_test {

@@ -87,9 +87,15 @@ const struct node *operand_pointer(struct checker *c, const struct operand *o)
 void operand_follow(struct checker *c, struct operand *o, u64 offset, bool user)
 {
 	bool from_user = site_is(c, SITE_HAS_USER_POINTERS) && !o->is_kernels;
+	const struct node *address = node_add(c->arena, operand_pointer(c, o), offset);
 
+	if ((user || from_user) && site_is(c, SITE_AFTER_EXEC)) {
+		caveat_add(c, "a pointer is followed at the return, when an exec has replaced the "
+			      "memory, so that gives (fault); name the argument alone");
+		address = node_new(c->arena, (struct node){ NODE_FAULT, .can_fail = true });
+	}
 	*o = (struct operand){
-		.node = node_add(c->arena, operand_pointer(c, o), offset),
+		.node = address,
 		.in_memory = true,
 		.space = user || from_user ? SPACE_USER : SPACE_BY_ADDRESS,
 		.is_kernels = o->is_kernels,
@@ -108,7 +114,11 @@ void operand_follow_as_string(struct checker *c, struct operand *o, bool user)
 
 void operand_unfollow(struct operand *o)
 {
-	if (o->is_default_string)
+	if (o->undecoded)
+		*o = (struct operand){ .node = o->undecoded,
+				       .field = field_of_type(type_hex(sizeof(u64)), 0),
+				       .is_variable = true };
+	else if (o->is_default_string)
 		*o = (struct operand){ .node = o->node,
 				       .ctype = o->ctype,
 				       .is_variable = true,
@@ -130,10 +140,18 @@ static bool value_can_fail(const struct value *v)
 	return !field_is_number(&v->field) && v->space != SPACE_OWN;
 }
 
+/* A number that was kept with its process or its path, and is still shown with that. */
+static bool is_kept_with_more(const struct operand *o)
+{
+	return (o->kept->process || o->kept->path) && o->field.type == o->kept->type;
+}
+
 struct value operand_value(struct checker *c, const struct operand *o)
 {
 	struct value v = { .field = o->field,
 			   .node = o->node,
+			   .file = o->file,
+			   .keeper = o->keeper,
 			   .max_length = o->max_length,
 			   .user_strings = o->user_strings };
 	struct field *f = &v.field;
@@ -142,14 +160,13 @@ struct value operand_value(struct checker *c, const struct operand *o)
 		v.node = operand_number(c, o);
 	else
 		v.space = o->space;
-	if (f->shape == SHAPE_BYTES || f->shape == SHAPE_LIST)
+	if (f->shape == SHAPE_BYTES || f->shape == SHAPE_LIST || f->shape == SHAPE_STRUCT)
 		v.length = o->length;
 	if (f->shape == SHAPE_STRING && !f->count && v.max_length && v.max_length <= CHARS_MAX) {
 		f->shape = SHAPE_CHARS;
 		f->count = v.max_length + 1;
 	}
-	if (o->kept &&
-	    (shape_is_located(f->shape) || (o->kept->process && f->type == o->kept->type)))
+	if (o->kept && (shape_is_located(f->shape) || is_kept_with_more(o)))
 		v.kept = o->kept;
 	f->can_fail = value_can_fail(&v);
 	return v;

@@ -185,7 +185,7 @@ static int type_parse(struct parser *p, struct expr **e)
 	if (ret || !scan_accept(p->s, "["))
 		return ret;
 	type = type_find((*e)->type.name);
-	if (type && type->shape == SHAPE_BYTES)
+	if (type && (type->shape == SHAPE_BYTES || (type->flags & TYPE_SOCKET_ADDRESS)))
 		return inside_parse(p, *e, &(*e)->right, "]");
 	return type_count_parse(p->s, &(*e)->type);
 }

@@ -128,15 +128,12 @@ static size_t parameter_numbered(struct checker *c, const char *variable)
 	return c->site->proto_is_exact && *parameter_name(c, n - 1) ? n : 0;
 }
 
-static int defaults_add(struct checker *c, struct operands *list)
+static int site_fields_add(struct checker *c, struct operands *list)
 {
 	const struct site_context *site = c->site;
 	int ret = 0;
 
-	if (site_is(c, SITE_RECORDS_ARGUMENTS))
-		return parameters_add(c, list, 0);
-	for (size_t i = 0; !ret && site_is(c, SITE_RECORDS_FIELDS) && i < site->default_count;
-	     i++) {
+	for (size_t i = 0; !ret && i < site->default_count; i++) {
 		struct operand o;
 
 		ret = site->field(c, i, 0, &o);
@@ -144,6 +141,13 @@ static int defaults_add(struct checker *c, struct operands *list)
 			ret = operand_add(c, list, site->fields[i], 0, &o);
 	}
 	return ret;
+}
+
+static int defaults_add(struct checker *c, struct operands *list)
+{
+	if (site_is(c, SITE_RECORDS_ARGUMENTS))
+		return parameters_add(c, list, 0);
+	return site_is(c, SITE_RECORDS_FIELDS) ? site_fields_add(c, list) : 0;
 }
 
 /* As in the kernel, $arg* and a $argN with no NAME= are the arguments by name. */
@@ -156,7 +160,7 @@ static int field_add(struct checker *c, struct operands *list, const struct fiel
 	if (n)
 		return parameter_add(c, list, n - 1, spec->column, e == bare ? NULL : &e->type);
 	if (is_lone_variable && e == bare && streq(e->name, "arg*"))
-		return site_is(c, SITE_NUMBERS_FIELDS) ? defaults_add(c, list) :
+		return site_is(c, SITE_NUMBERS_FIELDS | SITE_OF_SYSCALL) ? site_fields_add(c, list) :
 							 parameters_add(c, list, spec->column);
 	if (is_lone_variable && site_is(c, SITE_NUMBERS_FIELDS) && skip_prefix(bare->name, "arg"))
 		return spec_add(c, list, spec, bare->name);
@@ -231,12 +235,33 @@ static bool is_latency(const struct value *v)
 	return v->node->kind == NODE_LATENCY && field_is_number(&v->field);
 }
 
+static void layout_span_set(struct checker *c, bool makes_records)
+{
+	struct plan *plan = c->plan;
+	struct layout *l = &plan->layout;
+
+	l->span = makes_records ? plan->actions->taken.name : NULL;
+	l->ends_span = l->span && !plan->actions->leaves_open;
+	l->names_since = (l->span || plan->actions->aggregate) &&
+			 (layout_has_kernel_addresses(&plan->kept_used) ||
+			  layout_has_user_addresses(&plan->kept_used));
+}
+
 static int layout_fill(struct checker *c)
 {
 	struct plan *plan = c->plan;
 	struct layout *l = &plan->layout;
 	bool makes_records = actions_make_records(plan->actions) && !site_is(c, SITE_IN_OBJECT);
 
+	plan->is_prefilled = makes_records && c->site->record && !plan->field_count;
+	if (plan->is_prefilled) {
+		const char *probe = l->probe;
+
+		*l = *c->site->record;
+		l->probe = probe;
+		layout_span_set(c, makes_records);
+		return 0;
+	}
 	l->fields = arena_alloc(c->arena, l->field_count * sizeof(*l->fields));
 	if (!l->fields)
 		return diag_no_memory(c->d);
@@ -245,12 +270,8 @@ static int layout_fill(struct checker *c)
 		l->has_latency |= makes_records && is_latency(&plan->stored[i]);
 	}
 	l->has_caller = makes_records && site_is(c, SITE_HAS_CALLER);
-	l->span = makes_records ? plan->actions->taken.name : NULL;
-	l->ends_span = l->span && !plan->actions->leaves_open;
-	l->names_since = (l->span || plan->actions->aggregate) &&
-			 (layout_has_kernel_addresses(&plan->kept_used) ||
-			  layout_has_user_addresses(&plan->kept_used));
-	l->has_time = makes_records && plan->uses_time;
+	layout_span_set(c, makes_records);
+	l->has_time = makes_records && plan->uses_time && !site_is(c, SITE_OF_SYSCALL);
 	l->takes_extra = makes_records && plan->actions->run_object;
 	if (layout_arrange(l) || l->size > TRACEFS_RECORD_MAX - EXTRA_ROOM)
 		return diag_fail(c->d, E2BIG, 0,
@@ -296,7 +317,7 @@ static bool values_same(const struct value *a, const struct value *b, size_t cou
 
 bool plan_same(const struct plan *a, const struct plan *b)
 {
-	if (a->field_count != b->field_count || a->layout.field_count != b->layout.field_count ||
+	if (a->field_count != b->field_count || plan_stored_count(a) != plan_stored_count(b) ||
 	    a->saved_count != b->saved_count)
 		return false;
 	for (size_t i = 0; i < a->saved_count; i++)
@@ -308,6 +329,6 @@ bool plan_same(const struct plan *a, const struct plan *b)
 	       values_same(a->begun_keys.values, b->begun_keys.values,
 			   a->actions->begun.key_count) &&
 	       node_same(a->taken_filter, b->taken_filter) &&
-	       values_same(a->stored, b->stored, a->layout.field_count) &&
+	       values_same(a->stored, b->stored, plan_stored_count(a)) &&
 	       value_same(&a->aggregated, &b->aggregated) && node_same(a->filter, b->filter);
 }

@@ -52,6 +52,7 @@ struct plan {
 
 	bool uses_arguments, uses_time, uses_latency;
 	bool walks_user_stack;
+	bool is_prefilled; /* the layout is that of the site's own record, and nothing is stored */
 	struct saved_argument *saved;
 	size_t saved_count;
 	const char **caveats;
@@ -62,6 +63,11 @@ struct plan {
 static inline bool plan_needs_entry(const struct plan *p)
 {
 	return p->uses_latency || p->saved_count;
+}
+
+static inline size_t plan_stored_count(const struct plan *p)
+{
+	return p->is_prefilled ? 0 : p->layout.field_count;
 }
 
 /* Whether the filter reads the fields that it names back from the record. */

@@ -29,7 +29,7 @@ static int key_check(struct checker *c, const struct expr *e, struct value *v, s
 	*slot = v->field;
 	slot->name = "key";
 	slot->can_fail = false;
-	slot->status = slot->process = 0;
+	slot->status = slot->process = slot->path = 0;
 	if (operand_is_text(&o)) {
 		*slot = field_of_type(&type_chars, 0);
 		slot->name = "key";
@@ -39,6 +39,8 @@ static int key_check(struct checker *c, const struct expr *e, struct value *v, s
 				  "a span's key is a number, a string or an array of numbers");
 	} else if (slot->type->flags & (TYPE_USER_SYMBOL | TYPE_KERNEL_SYMBOL)) {
 		slot->type = type_hex(slot->size);
+	} else if (slot->type->flags & TYPE_DESCRIPTOR) {
+		slot->type = type_decimal(slot->size, true);
 	}
 	if (e->kind == EXPR_VARIABLE && streq(e->name, "tid"))
 		v->node = task_key(c, v->node);

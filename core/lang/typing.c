@@ -164,41 +164,13 @@ static int as_bytes(struct checker *c, const struct type_spec *spec, const struc
 	return 0;
 }
 
-static int path_offsets_find(struct checker *c)
+static int as_struct(struct checker *c, const struct type *type, const struct operand *length,
+		     struct operand *o)
 {
-	struct path_offsets *o = &c->plan->path;
-	const struct {
-		int *offset;
-		const char *type, *member;
-	} wanted[] = {
-		{ &o->path_mnt, "path", "mnt" },
-		{ &o->path_dentry, "path", "dentry" },
-		{ &o->dentry_parent, "dentry", "d_parent" },
-		{ &o->dentry_name, "dentry", "d_name" },
-		{ &o->qstr_len, "qstr", "len" },
-		{ &o->qstr_name, "qstr", "name" },
-		{ &o->mount_mnt, "mount", "mnt" },
-		{ &o->mount_parent, "mount", "mnt_parent" },
-		{ &o->mount_point, "mount", "mnt_mountpoint" },
-		{ &o->mnt_root, "vfsmount", "mnt_root" },
-		{ &o->dentry_hash, "dentry", "d_hash" },
-		{ &o->hash_previous, "hlist_bl_node", "pprev" },
-		{ &o->dentry_operations, "dentry", "d_op" },
-		{ &o->operations_name, "dentry_operations", "d_dname" },
-		{ &o->dentry_sb, "dentry", "d_sb" },
-		{ &o->sb_magic, "super_block", "s_magic" },
-		{ &o->dentry_inode, "dentry", "d_inode" },
-		{ &o->inode_number, "inode", "i_ino" },
-		{ &o->inode_private, "inode", "i_private" },
-		{ &o->namespace_operations, "ns_common", "ops" },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
-		*wanted[i].offset =
-			kernel_offset(c->kernel, wanted[i].type, wanted[i].member, c->d);
-		if (*wanted[i].offset < 0)
-			return *wanted[i].offset;
-	}
+	contents_type(c, type, o);
+	o->ctype = (struct ctype){};
+	o->length = length ? operand_number(c, length) : struct_length(c, o);
+	o->max_length = LIMIT_STRUCT;
 	return 0;
 }
 
@@ -246,7 +218,9 @@ static int as_integers(struct checker *c, const struct type_spec *spec, const st
 	}
 	if (o->ctype.btf)
 		o->bits.is_signed = o->field.is_signed && ctype_is_signed(o->ctype);
-	return 0;
+	if (type->flags & TYPE_DESCRIPTOR)
+		return descriptor_path_find(c, operand_number(c, o), &o->file);
+	return type->flags & TYPE_SYSCALL_NUMBER ? syscall_number_unify(c, o) : 0;
 }
 
 static int as_bitfield(struct checker *c, const struct type_spec *spec, struct operand *o)
@@ -282,7 +256,9 @@ static int type_unknown(struct checker *c, const struct type_spec *spec)
 
 static bool has_arrays(const struct type *type)
 {
-	if (type->count || (type->flags & (TYPE_BIG_ENDIAN | TYPE_DENTRY_NAME)))
+	const unsigned int computed = TYPE_BIG_ENDIAN | TYPE_DENTRY_NAME | TYPE_DESCRIPTOR | TYPE_SYSCALL_NUMBER;
+
+	if (type->count || (type->flags & computed))
 		return false;
 	return type->shape == SHAPE_INTEGER || type->shape == SHAPE_STRING;
 }
@@ -314,6 +290,14 @@ static int as_demangled(struct checker *c, const struct type_spec *spec, struct 
 	return 0;
 }
 
+/* What it showed when it was kept would be lost by a second look. */
+static bool is_kept_as(const struct operand *o, const struct type *type)
+{
+	if (o->undecoded && type->shape == SHAPE_STRING)
+		return o->field.shape == SHAPE_STRING && !(type->flags & TYPE_DENTRY_NAME);
+	return o->kept && o->field.type == type && (o->undecoded || o->kept->path);
+}
+
 int type_apply(struct checker *c, const struct type_spec *spec, const struct operand *length,
 	       struct operand *o)
 {
@@ -321,8 +305,11 @@ int type_apply(struct checker *c, const struct type_spec *spec, const struct ope
 
 	if (type && (type->flags & TYPE_DEMANGLES))
 		return as_demangled(c, spec, o);
+	if (type && !spec->count && !length && is_kept_as(o, type))
+		return 0;
 	operand_unfollow(o);
 	o->is_literal = o->is_errno = false;
+	o->file = NULL;
 	if (!has_fixed_type(o))
 		o->kept = NULL;
 	if (!type && !spec->bit_width)
@@ -345,6 +332,8 @@ int type_apply(struct checker *c, const struct type_spec *spec, const struct ope
 		return as_string(c, spec, type, o);
 	case SHAPE_BYTES:
 		return as_bytes(c, spec, type, length, o);
+	case SHAPE_STRUCT:
+		return as_struct(c, type, length, o);
 	case SHAPE_PATH:
 		return as_path(c, spec, type, o);
 	default:

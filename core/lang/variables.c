@@ -91,6 +91,11 @@ static int return_require(struct checker *c, const struct use *use)
 {
 	if (c->site->result)
 		return 0;
+	if (site_is(c, SITE_OF_SYSCALL)) {
+		c->lacks_others_field = c->site->others_have(c, "ret");
+		return check_fail(c, use->column, "%s never returns, so it has no $%s",
+				  c->site->name, use->variable->name);
+	}
 	return check_fail(c, use->column,
 			  "$%s exists only in a return probe; write r: for p:, or add %%return",
 			  use->variable->name);
@@ -103,6 +108,8 @@ static int var_retval(struct checker *c, const struct use *use, struct operand *
 
 	if (ret)
 		return ret;
+	if (site_is(c, SITE_OF_SYSCALL))
+		return site->field(c, site_field_find(site, "ret"), use->column, out);
 	*out = (struct operand){ .node = site->result, .is_variable = site->proto.btf };
 	if (site->proto.btf)
 		out->ctype = ctype_at(site->proto, ctype_bare(site->proto)->type);
@@ -120,7 +127,7 @@ static int var_retval(struct checker *c, const struct use *use, struct operand *
 
 static int var_latency(struct checker *c, const struct use *use, struct operand *out)
 {
-	if (c->plan->actions->taken.name && !c->site->result) {
+	if (c->plan->actions->taken.name && !c->site->result && !site_is(c, SITE_OF_SYSCALL)) {
 		*out = operand_of_span_latency(c);
 		return 0;
 	}
@@ -189,6 +196,14 @@ static int var_func(struct checker *c, const struct use *use, struct operand *ou
 
 	if (site_is(c, SITE_HAS_ADDRESS)) {
 		*out = operand_of_number(leaf_new(c, NODE_SITE), &type_function);
+		return 0;
+	}
+	if (c->site->name_at) {
+		*out = (struct operand){ .node = c->site->name_at,
+					 .in_memory = true,
+					 .space = SPACE_OWN,
+					 .max_length = LIMIT_SITE_NAME,
+					 .field = field_of_type(type_find("string"), 0) };
 		return 0;
 	}
 	if (!arena_keep(c->arena, &name))

@@ -2,11 +2,7 @@
 #include "base/escape.h"
 #include "record/field.h"
 #include "record/stack.h"
-
-struct bytes {
-	const char *data;
-	size_t size;
-};
+#include "record/system.h"
 
 static void string_print(struct sink *sink, const char *s, size_t length)
 {
@@ -75,17 +71,29 @@ static struct bytes locate(const u8 *at, const u8 *data, size_t size)
 
 static void absence_print(struct sink *sink, enum status status)
 {
+	static const char *const words[] = {
+		[STATUS_FAULT] = "(fault)", [STATUS_NULL] = "(null)", [STATUS_UNSET] = "(unset)"
+	};
+
 	sink->fault |= status == STATUS_FAULT;
 	if (sink_is_json(sink))
 		text_puts(sink->out, "null");
 	else
-		text_puts(sink->out, status == STATUS_NULL ? "(null)" : "(fault)");
+		text_puts(sink->out, words[status]);
+}
+
+static void cut_mark(struct sink *sink, const struct field *f)
+{
+	sink->cut = true;
+	text_puts(sink->out, sink_is_json(sink) || shape_is_stack(f->shape) ? "" : "...");
 }
 
 static void value_print(struct sink *sink, const struct field *f, struct bytes b,
 			enum status status)
 {
-	if (status == STATUS_FAULT || status == STATUS_NULL) {
+	if (f->shape == SHAPE_STRUCT && status == STATUS_OK && b.size < sizeof(u16))
+		status = STATUS_UNSET;
+	if (status == STATUS_FAULT || status == STATUS_NULL || status == STATUS_UNSET) {
 		absence_print(sink, status);
 		return;
 	}
@@ -97,16 +105,28 @@ static void value_print(struct sink *sink, const struct field *f, struct bytes b
 		argv_print(sink, b);
 	else if (shape_is_stack(f->shape))
 		stack_print(sink, f, (const u8 *)b.data, b.size, status == STATUS_CUT);
+	else if (f->shape == SHAPE_STRUCT)
+		f->type->print(sink, f, (u64)&b);
 	else if (f->type->count)
 		f->type->print(sink, f, (u64)b.data);
 	else if (f->count || f->shape == SHAPE_LIST)
 		integers_print(sink, f, b);
 	else
 		integer_print(sink, f, b.data);
-	if (status == STATUS_CUT) {
-		sink->cut = true;
-		text_puts(sink->out, sink_is_json(sink) || shape_is_stack(f->shape) ? "" : "...");
-	}
+	if (status == STATUS_CUT)
+		cut_mark(sink, f);
+}
+
+static void descriptor_show(struct sink *sink, const struct field *f, const u8 *data, size_t size)
+{
+	enum status status = data[f->path + offsetof(struct reference, status)];
+	struct bytes path = locate(data + f->path, data, size);
+	bool is_open = status == STATUS_OK || status == STATUS_CUT;
+
+	descriptor_print(sink, (s32)field_integer(f, data + f->offset), is_open ? path.data : NULL,
+			 strnlen(path.data, path.size));
+	if (status == STATUS_CUT)
+		cut_mark(sink, f);
 }
 
 static pid_t process_of_field(const struct field *f, const u8 *data)
@@ -121,7 +141,9 @@ void field_print(struct sink *sink, const struct field *f, const u8 *data, size_
 
 	if (f->process)
 		sink->pid = process_of_field(f, data);
-	if (!shape_is_located(f->shape)) {
+	if (f->path && status == STATUS_OK) {
+		descriptor_show(sink, f, data, size);
+	} else if (!shape_is_located(f->shape)) {
 		value_print(sink, f, (struct bytes){ (const char *)at, field_fixed_size(f) },
 			    status);
 	} else if (f->shape != SHAPE_STRING || !f->count) {

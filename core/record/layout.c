@@ -87,6 +87,8 @@ int layout_arrange(struct layout *l)
 
 		if (f->type->flags & TYPE_USER_SYMBOL)
 			f->process = word_add(&size);
+		if (f->type->flags & TYPE_DESCRIPTOR)
+			f->path = word_add(&size);
 	}
 	l->has_user_addresses = layout_has_user_addresses(l);
 	if (l->has_caller)
@@ -133,7 +135,8 @@ struct layout *layout_copy(const struct layout *l, struct arena *arena)
 static bool field_decodes(const struct field *x, const struct field *y)
 {
 	return x->type == y->type && x->shape == y->shape && x->size == y->size &&
-	       x->count == y->count && x->status == y->status && x->demangles == y->demangles;
+	       x->count == y->count && x->status == y->status && x->demangles == y->demangles &&
+	       names_same(x->names, y->names);
 }
 
 bool layout_same(const struct layout *a, const struct layout *b)
@@ -153,7 +156,7 @@ size_t layout_kept_size(const struct layout *l)
 
 		if (shape_is_stack(f->shape))
 			size += (LIMIT_FRAMES + 1) * sizeof(u64);
-		else if (shape_is_located(f->shape))
+		else if (shape_is_located(f->shape) || f->path)
 			size += (LIMIT_KEY_STRING + 1UL) * field_string_count(f);
 	}
 	return size;
@@ -172,7 +175,7 @@ bool layout_has_alike(const struct layout *l, const struct field *f)
 	const struct field *own = layout_field(l, f->name);
 
 	return own && field_decodes(own, f) && own->offset == f->offset &&
-	       own->process == f->process;
+	       own->process == f->process && own->path == f->path;
 }
 
 bool layout_has_user_addresses(const struct layout *l)

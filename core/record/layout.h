@@ -18,7 +18,15 @@ enum status {
 	STATUS_OK,
 	STATUS_FAULT,
 	STATUS_NULL,
-	STATUS_CUT
+	STATUS_CUT,
+	STATUS_UNSET = 5, /* what a system call was to write, and did not */
+};
+
+/* A word of the fixed part that leads to something behind it. */
+struct reference {
+	struct locator locator;
+	u8 status;
+	u16 room; /* for the program's own use */
 };
 
 struct field {
@@ -38,6 +46,7 @@ struct field {
 	u16 offset;
 	u16 status; /* of its status bytes, if it can fail; else 0 */
 	u16 process; /* of a word with the process's id, if it is a user symbol; else 0 */
+	u16 path; /* of a struct reference to its path, if it is a descriptor; else 0 */
 };
 
 struct layout {
@@ -106,6 +115,23 @@ static inline struct field field_of_type(const struct type *type, size_t size)
 			       .shape = type->shape,
 			       .size = type->size ?: size,
 			       .is_signed = type->flags & TYPE_SIGNED };
+}
+
+/* A field of that type whose locator and status are the struct reference at that offset. */
+static inline struct field field_at_reference(const struct type *type, size_t offset)
+{
+	struct field f = field_of_type(type, 0);
+
+	f.offset = offset;
+	f.status = offset + offsetof(struct reference, status);
+	f.can_fail = true;
+	return f;
+}
+
+/* The path that goes with a descriptor. */
+static inline struct field field_path(const struct field *f)
+{
+	return field_at_reference(type_find("path"), f->path);
 }
 
 /*

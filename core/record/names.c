@@ -39,7 +39,7 @@ bool names_same(const struct names *a, const struct names *b)
 {
 	if (!a || !b)
 		return a == b;
-	if (a->count != b->count || a->flags != b->flags)
+	if (a->count != b->count || a->flags != b->flags || a->choice != b->choice)
 		return false;
 	for (size_t i = 0; i < a->count; i++)
 		if (a->items[i].value != b->items[i].value ||
@@ -64,13 +64,16 @@ bool names_parse(const struct names *names, const char *word, u64 *value)
 
 static void flags_print(const struct names *names, u64 value, struct text *out)
 {
-	u64 suffix = value & names->suffix.value;
+	u64 suffix = value & names->suffix.value, chosen = value & names->choice;
 
 	value &= ~suffix;
 	for (size_t i = 0; i < names->count; i++) {
 		const struct named *flag = &names->items[i];
+		bool is_choice = names->choice && !(flag->value & ~names->choice);
 
-		if (!flag->value || (value & flag->value) != flag->value)
+		if (is_choice && flag->value != chosen)
+			continue;
+		if (!is_choice && (!flag->value || (value & flag->value) != flag->value))
 			continue;
 		text_puts(out, out->length ? "|" : "");
 		text_puts(out, flag->name);

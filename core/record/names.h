@@ -17,6 +17,7 @@ struct names {
 	struct named *items;
 	size_t count;
 	bool flags;
+	u64 choice; /* bits among the flags that together hold one of several values */
 	const char *none; /* for no flag at all */
 	struct named suffix; /* a flag shown with no "|" before it */
 };

@@ -16,6 +16,7 @@ enum shape {
 	SHAPE_STRING, /* with its NUL; an array has count locators */
 	SHAPE_BYTES, /* text of a known length, which may hold NULs */
 	SHAPE_LIST, /* integers */
+	SHAPE_STRUCT, /* bytes that only their type can show */
 	SHAPE_ARGV, /* strings, one after another */
 	SHAPE_PATH, /* a string; a cut one lacks its start */
 	SHAPE_KSTACK, /* addresses, the leaf first */
@@ -55,6 +56,14 @@ enum type_flags {
 	TYPE_IN_KERNEL = 1 << 10,
 	TYPE_IN_NEWER_KERNEL = 1 << 11,
 	TYPE_DEMANGLES = 1 << 12, /* it leaves a stack or $func what it is, but for its names */
+	TYPE_DESCRIPTOR = 1 << 13, /* the path of what it is open on goes with it */
+	TYPE_SYSCALL_NUMBER = 1 << 14, /* a 32-bit process's is turned into the native one */
+	TYPE_SOCKET_ADDRESS = 1 << 15, /* a struct whose family gives its length */
+};
+
+struct bytes {
+	const char *data;
+	size_t size;
 };
 
 struct type {
@@ -62,7 +71,7 @@ struct type {
 	enum shape shape;
 	u8 size; /* of an integer; 0 if the fetch decides */
 	unsigned int flags;
-	/* Of an integer, which comes extended to 64 bits. */
+	/* An integer comes extended to 64 bits, and a struct as the address of a struct bytes. */
 	void (*print)(struct sink *sink, const struct field *field, u64 value);
 	/* If set, the reverse of print. */
 	bool (*parse)(const char *word, u64 *value);
@@ -72,7 +81,8 @@ struct type {
 /* The types that a definition can name; ends with a NULL name. */
 extern const struct type types[];
 /* Those that only the checker chooses. */
-extern const struct type type_chars, type_error_pointer, type_function, type_kstack, type_ustack;
+extern const struct type type_chars, type_error_pointer, type_function, type_kstack, type_ustack,
+	type_timeval;
 
 /* Each gives NULL if there is no such type. */
 const struct type *type_find(const char *name);

@@ -6,8 +6,10 @@
 
 #include "base/digits.h"
 #include "base/escape.h"
+#include "kernel/syscalls.h"
 #include "process/demangle.h"
 #include "record/stack.h"
+#include "record/system.h"
 
 /* Of the kernel's own dev_t. */
 #define MINOR_BITS 20
@@ -202,6 +204,12 @@ const struct type types[] = {
 	{ "ip6", SHAPE_INTEGER, 1, 0, print_ip6, NULL, 16 },
 	{ "be16", SHAPE_INTEGER, 2, TYPE_DECIMAL | TYPE_BIG_ENDIAN, print_decimal, NULL, 0 },
 	{ "be32", SHAPE_INTEGER, 4, TYPE_DECIMAL | TYPE_BIG_ENDIAN, print_decimal, NULL, 0 },
+	{ "octal", SHAPE_INTEGER, 0, 0, print_octal, NULL, 0 },
+	{ "oflags", SHAPE_INTEGER, 4, 0, print_open_flags, NULL, 0 },
+	{ "fd", SHAPE_INTEGER, 4, TYPE_SIGNED | TYPE_DESCRIPTOR, print_descriptor, NULL, 0 },
+	{ "syscall", SHAPE_INTEGER, 4, TYPE_SIGNED | TYPE_SYSCALL_NUMBER, print_syscall, syscall_common_parse, 0 },
+	{ "sockaddr", SHAPE_STRUCT, 0, TYPE_SOCKET_ADDRESS, print_sockaddr, NULL, 0 },
+	{ "timespec", SHAPE_STRUCT, 0, 0, print_timespec, NULL, 0 },
 	{ "string", SHAPE_STRING, 0, 0, NULL, NULL, 0 },
 	{ "ustring", SHAPE_STRING, 0, TYPE_USER_MEMORY, NULL, NULL, 0 },
 	{ "%pd", SHAPE_STRING, 0, TYPE_DENTRY_NAME, NULL, NULL, 0 },
@@ -216,6 +224,7 @@ const struct type types[] = {
 const struct type type_chars = { .name = "string", .shape = SHAPE_CHARS };
 const struct type type_kstack = { .name = "stack", .shape = SHAPE_KSTACK };
 const struct type type_ustack = { .name = "stack", .shape = SHAPE_USTACK };
+const struct type type_timeval = { .name = "timeval", .shape = SHAPE_STRUCT, .print = print_timeval };
 const struct type type_error_pointer = {
 	.name = "errno",
 	.size = 8,

@@ -44,7 +44,7 @@ static int programs_load(struct attachment *a, const struct arming *arming, stru
 			return a->reset_fd;
 	}
 	a->main_fd = program_load_main(&spec, d);
-	return a->main_fd < 0 ? a->main_fd : programs_charge(a, d);
+	return min(a->main_fd, 0);
 }
 
 void attachment_unload(struct attachment *a)
@@ -67,7 +67,9 @@ static int attachment_load(struct attachment *a, const struct arming *arming, st
 		return ret;
 	a->hook.kind.name = "tracefs_probe";
 	a->hook.kind.kfunc_btf_fd = rings->by_kfunc ? rings->btf_fd : 0;
-	ret = programs_load(a, arming, d);
+	ret = (a->def->source->load_all ?: programs_load)(a, arming, d);
+	if (!ret)
+		ret = programs_charge(a, d);
 	if (ret)
 		attachment_unload(a);
 	/* The programs hold it now. */

@@ -57,6 +57,7 @@ struct attachment {
 	struct plan *plan; /* NULL if the source brings programs of its own */
 	struct site *sites;
 	size_t site_count;
+	struct layout *in_progress; /* of an entry in the probe's span of calls, if it has one */
 
 	struct hook hook;
 	int main_fd, entry_fd;
@@ -79,6 +80,7 @@ struct resolution {
 	const char **remarks; /* lines for "sites": skipped, note */
 	size_t remark_count;
 	struct calls calls; /* closed until a program needs them */
+	size_t call_bytes; /* if its calls in progress are a span that users see: an entry's fields */
 	struct probed_file file; /* with SOURCE_IN_FILES */
 };
 
@@ -159,6 +161,11 @@ struct source {
 	int (*join)(struct attachment *a, const struct arming *arming, struct diag *d);
 	/* Fills in the hook, or with no plan loads programs of its own. */
 	int (*prepare)(struct attachment *a, const struct arming *arming, struct diag *d);
+	/*
+	 * If one pair of programs serves all of a target's attachments: loads it. Only the first of
+	 * them is then prepared, loaded and attached.
+	 */
+	int (*load_all)(struct attachment *a, const struct arming *arming, struct diag *d);
 	/* Asks the kernel all that it can without attaching. */
 	int (*check)(struct attachment *a, const struct arming *arming, struct diag *d);
 	/* Succeeds if any site is attached. */
@@ -190,7 +197,7 @@ struct source {
 
 /* sources.c */
 extern const struct source source_uprobe, source_kprobe, source_fentry, source_tracepoint,
-	source_usdt, source_clock, source_object;
+	source_syscall, source_usdt, source_clock, source_object;
 /* NULL if no source has the letter. */
 const struct source *source_find(char letter, const char *target);
 /* The letters, in order, as a string. */

@@ -3,7 +3,7 @@
 #include "source/source.h"
 
 static const struct source *const sources[] = {
-	&source_uprobe, &source_kprobe, &source_fentry, &source_tracepoint,
+	&source_uprobe, &source_kprobe, &source_fentry, &source_tracepoint, &source_syscall,
 	&source_usdt,	&source_clock,	&source_object,
 };
 

@@ -225,10 +225,11 @@ typedef int attachment_step(struct attachment *a, const struct arming *arming, s
 static int attachments_run(struct target *t, attachment_step *step, struct arming *arming,
 			   struct diag *d)
 {
+	size_t count = t->def->source->load_all ? 1 : t->resolution.attachment_count;
 	struct diag first = {};
 	bool any_works = false;
 
-	for (size_t i = 0; i < t->resolution.attachment_count; i++, arming->earlier_count++) {
+	for (size_t i = 0; i < count; i++, arming->earlier_count++) {
 		struct attachment *a = t->resolution.attachments[i];
 		int ret;
 

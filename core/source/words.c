@@ -5,6 +5,16 @@
 #include "base/number.h"
 #include "source/words.h"
 
+bool word_is_in(const char *word, const char *list)
+{
+	size_t length = strlen(word);
+
+	for (const char *at = list; length && (at = strstr(at, word)); at++)
+		if ((at == list || at[-1] == ' ') && (!at[length] || at[length] == ' '))
+			return true;
+	return false;
+}
+
 bool suffix_cut(char *word, const char *suffix)
 {
 	size_t length = strlen(word), size = strlen(suffix);

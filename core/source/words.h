@@ -5,6 +5,8 @@
 
 #include "source/source.h"
 
+/* The list has blanks between its words. */
+bool word_is_in(const char *word, const char *list);
 #define ONLY_KPROBES_TAKE_OFFSETS "only a p probe on one function takes an offset"
 #define FILES_TAKE_PLAIN_PROBES "a function in a file takes a plain p or r probe"
 

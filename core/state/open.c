@@ -14,7 +14,8 @@ static void lead_print(const struct open_spans *open, const struct open_span *on
 	u64 age = open->time_ns - min(one->record->time_ns, open->time_ns);
 
 	sink->out->length = 0;
-	text_puts(sink->out, json ? "\"key\":" : " key=");
+	if (keys->field_count)
+		text_puts(sink->out, json ? "\"key\":" : " key=");
 	if (is_array)
 		text_putc(sink->out, json ? '[' : '{');
 	for (size_t i = 0; i < keys->field_count; i++) {
@@ -23,7 +24,8 @@ static void lead_print(const struct open_spans *open, const struct open_span *on
 	}
 	if (is_array)
 		text_putc(sink->out, json ? ']' : '}');
-	text_printf(sink->out, json ? ",\"age\":%llu" : " age=%llu", age);
+	text_puts(sink->out, json && keys->field_count ? "," : "");
+	text_printf(sink->out, json ? "\"age\":%llu" : " age=%llu", age);
 }
 
 static void lines_print(const struct open_spans *open, struct printer *p, struct sink *lead,
@@ -93,22 +95,19 @@ int open_spans_rows(struct open_spans *open, const struct ksyms *ksyms, struct u
 {
 	struct layout *keys = layout_copy(open->beginnings[0].fields, &open->arena);
 	const struct field *summed = summed_find(open, 0);
-	size_t kept = 0, size;
+	size_t kept = 0;
 
 	if (!keys)
 		return -ENOMEM;
-	size = layout_kept_size(keys);
-	for (size_t i = 1; i < open->beginning_count; i++) {
+	for (size_t i = 1; i < open->beginning_count; i++)
 		layout_narrow(keys, open->beginnings[i].fields);
-		size = max(size, layout_kept_size(open->beginnings[i].fields));
-	}
 	for (size_t i = 0; i < keys->field_count; i++)
 		if (!open->summed || !streq(keys->fields[i].name, open->summed))
 			keys->fields[kept++] = keys->fields[i];
 	keys->field_count = kept;
 	keys->probe = open->name;
 	/* The fields that are left out still have their room in an entry. */
-	keys->size += size - layout_kept_size(keys);
+	keys->size += open->field_bytes - layout_kept_size(keys);
 	open->format = (struct table_format){ open->summed ? AGGREGATE_SUM : AGGREGATE_COUNT,
 					      summed && summed->is_signed, .keys = keys };
 	return rows_collect((struct cells){ &open->format, entries_visit, open }, ksyms, usyms,

@@ -91,13 +91,11 @@ void span_put(struct span *s)
 	free(s);
 }
 
-static bool beginning_serves(const struct beginning *b, const struct plan *plan)
+static bool beginning_serves(const struct beginning *b, const struct layout *l, const struct layout *keys)
 {
-	const struct layout *l = &plan->kept.layout;
-
 	if (!streq(b->fields->probe, l->probe) || !streq(b->fields->site, l->site) ||
 	    b->fields->site_address != l->site_address || !layout_same(b->fields, l) ||
-	    !layout_same(b->keys, &plan->begun_keys.layout))
+	    !layout_same(b->keys, keys))
 		return false;
 	for (size_t i = 0; i < l->field_count; i++)
 		if (!layout_has_alike(b->fields, &l->fields[i]))
@@ -105,17 +103,17 @@ static bool beginning_serves(const struct beginning *b, const struct plan *plan)
 	return streq(b->fields->site_scope ?: "", l->site_scope ?: "");
 }
 
-static int beginning_add(struct span *s, struct plan *plan)
+static int beginning_add(struct span *s, const struct layout *fields, const struct layout *keys)
 {
 	struct beginning fresh, *added;
 
 	vec_for_each(b, &s->beginnings)
-		if (beginning_serves(b, plan))
+		if (beginning_serves(b, fields, keys))
 			return b->fields->id;
 	if (s->beginnings.count == ID_FIRST_NOTE)
 		return -ENOSPC;
-	fresh.fields = layout_copy(&plan->kept.layout, &s->arena);
-	fresh.keys = layout_copy(&plan->begun_keys.layout, &s->arena);
+	fresh.fields = layout_copy(fields, &s->arena);
+	fresh.keys = layout_copy(keys, &s->arena);
 	added = fresh.fields && fresh.keys ? vec_push(&s->beginnings) : NULL;
 	if (!added)
 		return -ENOMEM;
@@ -125,18 +123,18 @@ static int beginning_add(struct span *s, struct plan *plan)
 	return fresh.fields->id;
 }
 
-int span_beginning_add(struct span *s, struct plan *plan, struct diag *d)
+int span_beginning_add(struct span *s, struct layout *fields, const struct layout *keys, const char *summed, struct diag *d)
 {
 	int id;
 
 	pthread_mutex_lock(&s->lock);
-	id = beginning_add(s, plan);
-	if (id >= 0 && plan->actions->summed && !s->summed)
-		s->summed = arena_strdup(&s->arena, plan->actions->summed);
+	id = beginning_add(s, fields, keys);
+	if (id >= 0 && summed && !s->summed)
+		s->summed = arena_strdup(&s->arena, summed);
 	pthread_mutex_unlock(&s->lock);
 	if (id < 0 || s->arena.failed)
 		return diag_errno(d, min(id, 0) ?: -ENOMEM, "cannot add to the span %s", s->name);
-	plan->kept.layout.id = id;
+	fields->id = id;
 	return 0;
 }
 
@@ -213,6 +211,7 @@ int span_read(struct span *s, struct kernel *kernel, struct open_spans *out)
 	*out = (struct open_spans){ .name = s->name };
 	pthread_mutex_lock(&s->lock);
 	out->summed = s->summed;
+	out->field_bytes = s->maps.value_size - sizeof(struct tracefs_record);
 	out->beginning_count = s->beginnings.count;
 	out->beginnings = arena_copy(&out->arena, s->beginnings.items,
 				     s->beginnings.count * sizeof(*out->beginnings));

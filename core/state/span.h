@@ -42,6 +42,7 @@ struct span {
 	u64 serial;
 	char name[LIMIT_NAME + 1];
 	int cpu_count;
+	bool is_of_calls; /* an s probe has it for itself, and "clear" leaves it alone */
 	struct charge charge;
 
 	pthread_mutex_t lock; /* for a reader: guards all that follows */
@@ -60,8 +61,9 @@ void span_put(struct span *s);
 /* Takes its map out of the kernel, while readers may still have references. */
 void span_close(struct span *s);
 
-/* Gives the plan's kept layout its id. */
-int span_beginning_add(struct span *s, struct plan *plan, struct diag *d);
+/* Gives the fields their id. summed may be NULL. */
+int span_beginning_add(struct span *s, struct layout *fields, const struct layout *keys,
+		       const char *summed, struct diag *d);
 /* Whether the map must be made anew for that; and doing so, with all its entries. */
 bool span_needs_map(const struct span *s, size_t value_size, size_t room);
 int span_map_make(struct span *s, struct kernel *kernel, size_t key_size, size_t value_size,
@@ -81,6 +83,7 @@ struct open_spans {
 	struct beginning *beginnings;
 	size_t beginning_count;
 	const char *name, *summed;
+	size_t field_bytes; /* that an entry has behind its header */
 	u64 time_ns; /* when it was complete */
 	struct table_format format; /* of open_spans_rows() */
 	struct arena arena;

@@ -1,2 +1,2 @@
 # Programs as they start, with their arguments.
-t:execsnoop syscalls:sys_enter_execve* $ppid filename argv:argv
+s:execsnoop execve,execveat $ppid filename argv ret

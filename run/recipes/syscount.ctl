@@ -1,2 +1,2 @@
-# System calls of each command, by their numbers.
-t:syscount raw_syscalls:sys_enter do count by $comm,id
+# How often each command makes each system call.
+s:syscount * do count by $comm,$func

@@ -346,3 +346,15 @@ accounted() {
 # tally FILE: checks the order of "numbered" records, and prints
 # "RECORDS FIRST..LAST lost RING+HISTORY".
 tally() { mawk -f "$HERE/tally.awk" "$1"; }
+
+# like_strace NAMES COMMAND...: an s probe and strace see one run alike, with that many different calls.
+like_strace() {
+	# shellcheck disable=SC2016
+	ctl 's:sys * if $comm != "strace"' clear start
+	rm -f strace.*
+	strace -ff -xx -y -o strace "${@:2}" >/dev/null
+	ctl stop
+	REPLY=$(gawk -f "$HERE/compare-strace.awk" "$T/probes/sys/snapshot" strace.*)
+	[[ $REPLY =~ ^[0-9]+\ calls\ ([0-9]+)\ names\ [0-9]{3,}\ values$ ]] || fail "${REPLY:0:4000}" || return
+	((BASH_REMATCH[1] >= $1)) || fail "$REPLY"
+}

@@ -46,3 +46,11 @@ sampled() {
 	rows gc
 	same "$REPLY" '137 python3'
 }
+
+@test "the system calls of python and of curl are what strace says" {
+	[ "$CONFIG" = native ] || ctl "scope pid $BASHPID"
+	like_strace 20 "$PYTHON" -c 'print(6 * 7)'
+	spawn "$PYTHON" -um http.server --bind 127.0.0.1 0 >served 2>&1
+	eventually holds served http://
+	like_strace 25 curl -qsf --noproxy '*' "$(grep -o 'http://[^)]*' served)"
+}

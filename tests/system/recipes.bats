@@ -72,14 +72,26 @@ ram_disks() {
 	"$BIN/provoke" setuid
 	ctl stop
 	shows opensnoop '*filename="/no/file" ret=ENOENT*'
-	shows execsnoop "*ppid=$BASHPID"' filename="*/sleep" argv={"sleep","0.012"}*'
+	shows execsnoop "*ppid=$BASHPID"' filename="*/sleep" argv={"sleep","0.012"} ret=0*'
 	fields_are killsnoop 'target=4000000 sig=SIGCONT ret=ESRCH'
 	shows statsnoop '*filename="/no/stat" ret=ENOENT*'
 	shows syncsnoop '* sync syncsnoop syscalls:sys_enter_fsync * fd=?'
 	fields_are naptime ns=12000000
 	fields_are setuids 'was=0 uid=7 euid=8 ret=0' 'was=7 uid=7 euid=8 ret=EPERM'
 	shows capable '* uid=7 cap=7 ret=EPERM*'
-	counts syscount "*"$'\n'"1 sync $NR_READ"$'\n*'
+	counts syscount "*"$'\n'"1 sync fsync"$'\n*'
+}
+
+@test "recipes for all system calls" {
+	ctl "scope pid $BASHPID"
+	cook strace failed slow
+	"$BIN/workload" open /no/file
+	sleep 0.012
+	ctl stop
+	shows strace '* sleep strace exit_group error_code=0*'
+	shows slow '* sleep slow clock_nanosleep * rqtp=0.012000000 *'
+	shows failed '* failed openat dfd=AT_FDCWD filename="/no/file" * ret=ENOENT *'
+	same "$(grep -cv ' ret=E' <<<"$REPLY" || :)" 0
 }
 
 @test "recipes for files" {

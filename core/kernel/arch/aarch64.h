@@ -28,6 +28,13 @@
 #define ARCH_PREEMPT_VARIABLE NULL
 #define ARCH_PREEMPT_STRUCT NULL
 #define ARCH_SYSCALL_PREFIX "__arm64_sys_"
+#define ARCH_SYSCALL_ARGUMENTS 0, 8, 16, 24, 32, 40
+#define ARCH_SYSCALL_ARGUMENTS_32 ARCH_SYSCALL_ARGUMENTS
+/* The kernel's own struct pt_regs goes on with orig_x0 and syscallno. */
+#define ARCH_SYSCALL_NUMBER (35 * 8UL)
+/* TIF_32BIT */
+#define ARCH_SYSCALL_32_MEMBER "flags"
+#define ARCH_SYSCALL_32_BIT 22
 
 /* The kernel has no uprobes for 32-bit code, so that number is no machine's. */
 #define ARCH_MACHINE EM_AARCH64

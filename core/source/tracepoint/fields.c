@@ -2,46 +2,18 @@
 #include <linux/bpf.h>
 
 #include "source/tracepoint/fields.h"
+#include "source/words.h"
 
 /* The kernel puts a pointer of its own over the common fields. */
 #define FIRST_READABLE 8
 #define DECLARATION_MAX 128
 
-static bool word_in(const char *word, const char *list)
-{
-	size_t length = strlen(word);
-
-	for (const char *at = list; (at = strstr(at, word)); at++)
-		if (at[-1] == ' ' && at[length] == ' ')
-			return true;
-	return false;
-}
-
 /* Formats do not tell a name from a buffer, so the argument's name must. */
 static bool is_syscall_string(const struct tep_format_field *field)
 {
 	if (streq(field->type, "const char *"))
-		return !word_in(field->name, " buf u_msg_ptr optval ");
-	return streq(field->type, "char *") && word_in(field->name, " dev_name dir_name type ");
-}
-
-/* BTF has the compiler's spelling of these. */
-static const char *btf_spelling(const char *name)
-{
-	static const char *const spellings[][2] = {
-		{ "unsigned", "unsigned int" },
-		{ "long", "long int" },
-		{ "unsigned long", "long unsigned int" },
-		{ "long long", "long long int" },
-		{ "unsigned long long", "long long unsigned int" },
-		{ "short", "short int" },
-		{ "unsigned short", "short unsigned int" },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
-		if (streq(name, spellings[i][0]))
-			return spellings[i][1];
-	return name;
+		return !word_is_in(field->name, "buf u_msg_ptr optval");
+	return streq(field->type, "char *") && word_is_in(field->name, "dev_name dir_name type");
 }
 
 static struct ctype named_type_find(struct checker *c, const char *name)
@@ -52,7 +24,7 @@ static struct ctype named_type_find(struct checker *c, const char *name)
 		return kernel_composite(c->kernel, NULL, tag);
 	if (streq(name, "void"))
 		return (struct ctype){ .btf = kernel_btf(c->kernel, NULL) };
-	return kernel_scalar(c->kernel, btf_spelling(name));
+	return declared_type_find(c->kernel, name);
 }
 
 /* Of a declaration such as "const struct sock *". Unknown if BTF lacks what it points to. */

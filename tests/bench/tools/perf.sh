@@ -1,9 +1,18 @@
 # shellcheck shell=bash disable=SC2034,SC2154
-cases='kprobe'
+cases='kprobe syscall'
+
+# It has no --control, but sleeps in poll() once it is ready.
+trace_calls() {
+	perf trace -e fchownat -p "$subject" -m "${buffer_mb}M" -o "$out" 2>"$log" &
+	recorder=$!
+	await "$recorder" is_in_syscall "$recorder" 7
+}
 
 arm() {
 	local scope=(-a)
 
+	armed=$1
+	[ "$1" != syscall ] || { trace_calls && return; }
 	define_event "$1"
 	[ "$1" != tracepoint ] || scope=(-p "$subject")
 	rm -f "$work"/perf.*
@@ -21,6 +30,7 @@ arm() {
 follow() { :; }
 
 finish() {
+	[ "$armed" != syscall ] || { wait "$recorder" && return; }
 	# With -p it may have ended with the workload; else it dies of the signal.
 	kill -INT "$recorder" 2>/dev/null || true
 	wait "$recorder" || true

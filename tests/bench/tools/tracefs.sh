@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2016,SC2034,SC2154
-cases='kprobe ringbuf fentry string latency json filter count idle100 hit100 tenfold'
+cases='kprobe ringbuf fentry string latency json filter count idle100 hit100 tenfold syscall unmatched unscoped'
 
 definitions() {
 	local i
@@ -11,6 +11,9 @@ definitions() {
 	latency) echo "r:bench $symbol who=\$arg3:u32 \$latency" ;;
 	filter) echo "p:bench $symbol $integers if who == 1" ;;
 	count) echo "p:bench $symbol do count by \$comm" ;;
+	syscall | unscoped) echo 's:bench fchownat' ;;
+	unmatched) echo 's:bench getpriority' ;;
+	all-calls) echo 's:bench *' ;;
 	hit100) for i in {1..100}; do echo "p:bench$i $symbol $integers"; done ;;
 	idle100)
 		definitions kprobe
@@ -29,7 +32,9 @@ arm() {
 
 	stream=$mnt/bpf
 	case $1 in
-	tracepoint) options=pid=$subject ;;
+	tracepoint | all-calls) options=pid=$subject ;;
+	syscall) options+=,pid=$subject ;;
+	unscoped) options+=,pid=2 ;;
 	ringbuf) options=transport=ringbuf ;;
 	json) stream=$mnt/bpf.json ;;
 	count) stream='' ;;
@@ -72,7 +77,7 @@ print_first_record() {
 # The mount is included, as bpftrace's start is.
 add_and_remove() {
 	mount -t fuse.tracefs -o transport=module none "$mnt"
-	control "p:bench $1 do count"
+	control "${2-p}:bench $1 do count"
 	control -:bench
 	umount "$mnt"
 }

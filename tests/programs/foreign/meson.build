@@ -18,7 +18,12 @@ foreach level : ['0', '2']
   foreign += custom_target('marked' + level, input: 'marked.c', output: 'marked' + level,
     command: [cc.cmd_array(), '-O' + level, '-o', '@OUTPUT@', '@INPUT@'])
 endforeach
+calls_command = [cc.cmd_array(), '-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', '-o', '@OUTPUT@', '@INPUT@']
+foreign += custom_target('calls', input: 'calls.c', output: 'calls', command: calls_command)
 if processor == 'x86_64'
+  # The headers are the same for both sizes.
+  foreign += custom_target('calls32', input: 'calls.c', output: 'calls32',
+    command: calls_command + ['-m32', '-static', '-idirafter', '/usr/include' / multiarch])
   foreign += custom_target('narrow', input: 'narrow.c', output: 'narrow',
     command: [cc.cmd_array(), '-m32', '-nostdlib', '-static', '-fno-pie', '-estart',
               '-o', '@OUTPUT@', '@INPUT@'])

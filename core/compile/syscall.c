@@ -1,0 +1,358 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "bpf/features.h"
+#include "compile/capture.h"
+#include "compile/hit.h"
+#include "compile/walk.h"
+#include "kernel/arch/arch.h"
+
+#define GOLDEN_RATIO 0x61c8864680b583ebULL
+
+/* Until a record is claimed, its register holds the call's place in row_numbers. */
+#define PLACE RECORD
+
+static bool row_returns(const struct syscall_row *row)
+{
+	return !(row->flags & ROW_NEVER_RETURNS);
+}
+
+/* Whether a call that returns, or one that does not, has that plan. */
+static bool plan_is_used(const struct syscall_spec *spec, size_t plan, bool returns)
+{
+	vec_for_each(row, &spec->rows)
+		if (row->plan == plan && row_returns(row) == returns)
+			return true;
+	return false;
+}
+
+static struct emitter emitter_begin(const struct syscall_spec *spec, bool returns)
+{
+	struct emitter e = emitter_for(spec->maps, spec->hook, spec->plans.items[0]->actions);
+	struct code *c = &e.code;
+
+	e.in_scratch = true;
+	e.entry = frame_alloc(c, ENTRY_ARGUMENTS + 8 * SAVED_WORDS);
+	e.call = frame_alloc(c, 8);
+	e.latency = frame_alloc(c, 8);
+	if (e.actions->taken.name) {
+		e.since = frame_alloc(c, 8);
+		e.span_latency = frame_alloc(c, 8);
+	}
+	for (size_t i = 0; !e.spare && i < spec->plans.count; i++)
+		if (plan_is_used(spec, i, returns) && !spec->plans.items[i]->is_prefilled)
+			e.spare = frame_alloc(c, 8);
+	alu(c, BPF_MOV, CONTEXT, R1);
+	return e;
+}
+
+static int emitter_load(struct emitter *e, const char *name, struct diag *d)
+{
+	struct program_kind kind = e->hook->kind;
+
+	emit_glob_callback(&e->code);
+	emit_walk_callback(&e->code);
+	kind.name = name;
+	return code_load_or_name_lack(e->host->kernel, &e->code, &kind, d);
+}
+
+/* Leaves the task in R0, and the address of its tally in R1. */
+static void emit_tally(struct code *c, const struct syscall_spec *spec)
+{
+	call(c, BPF_FUNC_get_current_task);
+	set(c, R2, GOLDEN_RATIO);
+	alu(c, BPF_MUL, R2, R0);
+	alu_imm(c, BPF_RSH, R2, 64 - TALLY_BITS);
+	alu_imm(c, BPF_LSH, R2, 3);
+	map_address(c, R1, spec->tallies_fd, 0);
+	alu(c, BPF_ADD, R1, R2);
+}
+
+static void emit_tally_add(struct code *c, const struct syscall_spec *spec, int step)
+{
+	emit_tally(c, spec);
+	set(c, R2, step);
+	atomic(c, BPF_ADD, R1, 0, R2);
+}
+
+/* The key is the task itself, whose ids change when it execs from a thread. */
+static struct span_access emit_key(struct emitter *e)
+{
+	const struct span_access access = { e->maps->calls, RECORD, .key = IN_SCRATCH(key) };
+
+	call(&e->code, BPF_FUNC_get_current_task);
+	store(&e->code, 8, RECORD, access.key, R0);
+	return access;
+}
+
+/* Makes row number R1, from 0, that of the hit. */
+static void emit_row_save(struct emitter *e, const struct syscall_spec *spec, label none)
+{
+	struct code *c = &e->code;
+
+	jump_if_imm(c, BPF_JGE, R1, (s32)spec->rows.count, none);
+	alu_imm(c, BPF_MUL, R1, sizeof(struct syscall_row));
+	constant_address(c, R2, spec->rows.items, spec->rows.count * sizeof(struct syscall_row));
+	alu(c, BPF_ADD, R2, R1);
+	store(c, 8, FP, saved_at(e, SAVED_ROW), R2);
+}
+
+/* From a whole capture at RECORD to the hit's end. */
+static void emit_plans(struct emitter *e, const struct syscall_spec *spec, bool returns)
+{
+	struct code *c = &e->code;
+	label selected = label_new(c);
+
+	lea(c, R1, RECORD, HEADER);
+	store(c, 8, FP, e->call, R1);
+	if (e->spare) {
+		load(c, 8, R1, FP, e->spare);
+		store(c, 8, FP, e->spare, RECORD);
+		alu(c, BPF_MOV, RECORD, R1);
+	}
+	vec_for_each(plan, &spec->plans)
+		if ((*plan)->uses_time && !e->time)
+			hit_time(e, false);
+	for (size_t i = 0; i < spec->plans.count; i++) {
+		const struct plan *plan = spec->plans.items[i];
+		label other = label_new(c);
+
+		if (!plan_is_used(spec, i, returns))
+			continue;
+		emit_row_load(e, 2, R1, IN_ROW(plan));
+		jump_if_imm(c, BPF_JNE, R1, (s32)i, other);
+		emitter_take_plan(e, plan);
+		if (!plan->is_prefilled)
+			store_imm(c, 8, RECORD, IN_SCRATCH(cursor), plan->layout.size);
+		emit_selection(e);
+		if (actions_make_records(e->actions))
+			emit_header(e);
+		jump(c, selected);
+		label_here(c, other);
+	}
+	jump(c, e->out.filtered);
+	label_here(c, selected);
+	if (!actions_make_records(e->actions))
+		return;
+	emit_row_load(e, 2, R1, IN_ROW(record_id));
+	store(c, 2, RECORD, IN_HEADER(id), R1);
+	hit_submit(e, NULL);
+}
+
+static void emit_place(struct emitter *e, const struct syscall_spec *spec)
+{
+	struct code *c = &e->code;
+	label known = label_new(c);
+
+	/* The kernel takes the number for an int. */
+	load(c, 8, PLACE, CONTEXT, CONTEXT_VALUE);
+	bits_take(c, PLACE, 0, 32, false);
+	jump_if_imm(c, BPF_JLT, PLACE, SYSCALL_NUMBERS, known);
+	set(c, PLACE, SYSCALL_NUMBERS - 1);
+	label_here(c, known);
+	call(c, BPF_FUNC_get_current_task_btf);
+	load(c, 4, R0, R0, spec->flags_offset);
+	bits_take(c, R0, ARCH_SYSCALL_32_BIT, 1, false);
+	alu_imm(c, BPF_MUL, R0, SYSCALL_NUMBERS);
+	alu(c, BPF_ADD, PLACE, R0);
+}
+
+/* Leaves it in R1. */
+static void emit_row_number(struct code *c, const struct syscall_spec *spec)
+{
+	constant_address(c, R1, spec->row_numbers, sizeof(spec->row_numbers));
+	alu(c, BPF_ADD, R1, PLACE);
+	alu(c, BPF_ADD, R1, PLACE);
+	load(c, 2, R1, R1, 0);
+}
+
+/* Moves the place of a socketcall on to the call that its first argument chooses. */
+static void emit_socketcall_choice(struct emitter *e, int socketcall)
+{
+	static const int offsets[] = { ARCH_SYSCALL_ARGUMENTS_32 };
+	struct code *c = &e->code;
+	label done = label_new(c);
+
+	jump_if_imm(c, BPF_JNE, PLACE, socketcall, done);
+	load(c, 8, R3, CONTEXT, CONTEXT_REGISTERS);
+	alu_imm(c, BPF_ADD, R3, offsets[0]);
+	emit_read_word(e, SPACE_OWN, 4, NO_LABEL);
+	jump_if_imm(c, BPF_JGE, R0, SYSCALL_NUMBERS, done);
+	lea(c, PLACE, R0, ABI_SOCKETCALL * SYSCALL_NUMBERS);
+	label_here(c, done);
+}
+
+/* Falls through, with the process in R9, for a call that is traced. Others leave at once. */
+static void emit_entry_admission(struct emitter *e, const struct syscall_spec *spec, int row,
+				 label untraced, label no_cpu)
+{
+	int socketcall = syscall_number(ABI_32_BITS, "socketcall");
+	struct code *c = &e->code;
+	label traced = label_new(c);
+
+	emit_place(e, spec);
+	if (socketcall >= 0)
+		jump_if_imm(c, BPF_JEQ, PLACE, SYSCALL_NUMBERS + socketcall, traced);
+	emit_row_number(c, spec);
+	jump_if_imm(c, BPF_JEQ, R1, 0, untraced);
+	label_here(c, traced);
+	if (!actions_follow_span(e->actions))
+		emit_scope(e, true, untraced);
+
+	hit_hold_cpu(e);
+	hit_begin(e, no_cpu);
+	hit_check_switch(e);
+	if (socketcall >= 0)
+		emit_socketcall_choice(e, SYSCALL_NUMBERS + socketcall);
+	emit_row_number(c, spec);
+	alu_imm(c, BPF_SUB, R1, 1);
+	store(c, 8, FP, row, R1);
+	emit_row_save(e, spec, e->out.uncounted);
+	if (!actions_follow_span(e->actions))
+		emit_pid_test(c, &e->host->excluded, e->out.early[COUNT_EXCLUDED]);
+	label_here(c, e->out.admitted);
+}
+
+static void emit_opening(struct emitter *e, const struct syscall_spec *spec)
+{
+	struct code *c = &e->code;
+	struct span_access access;
+
+	load(c, 8, R1, RECORD, IN_SCRATCH(cursor));
+	store(c, 2, RECORD, IN_CAPTURE(size), R1);
+	emit_identity(e, 0);
+	emit_row_load(e, 2, R1, IN_ROW(open_id));
+	store(c, 2, RECORD, IN_HEADER(id), R1);
+	call(c, BPF_FUNC_get_smp_processor_id);
+	store(c, 4, RECORD, IN_HEADER(lost), R0);
+	access = emit_key(e);
+	emit_stamp(e);
+	emit_span_put(e, &access, e->out.unsent);
+	emit_tally_add(c, spec, 1);
+}
+
+int program_load_syscall_entry(const struct syscall_spec *spec, struct diag *d)
+{
+	struct emitter emitter = emitter_begin(spec, false), *e = &emitter;
+	struct code *c = &e->code;
+	label untraced = label_new(c), no_cpu = label_new(c), last = label_new(c);
+	label released = label_new(c);
+	int row = frame_alloc(c, 8);
+
+	emit_entry_admission(e, spec, row, untraced, no_cpu);
+	hit_claim(e, 0);
+	emit_capture(e, spec, e->out.unsent);
+	load(c, 8, R1, FP, row);
+	store(c, 2, RECORD, IN_CAPTURE(row), R1);
+	load(c, 8, R1, CONTEXT, CONTEXT_VALUE);
+	store(c, 4, RECORD, IN_CAPTURE(number), R1);
+	emit_row_load(e, 1, R1, IN_ROW(flags));
+	jump_if_imm(c, BPF_JSET, R1, ROW_NEVER_RETURNS, last);
+	emit_opening(e, spec);
+	label_here(c, released);
+	hit_release(e);
+	jump(c, e->out.uncounted);
+
+	label_here(c, last);
+	hit_check_cpu(e, released);
+	hit_check_stop(e, released);
+	emit_plans(e, spec, false);
+	hit_end(e);
+	label_here(c, no_cpu);
+	hit_release_cpu(e);
+	leave(c, 0);
+	label_here(c, untraced);
+	leave(c, 0);
+	return emitter_load(e, "tracefs_entry", d);
+}
+
+/* If the kernel has skipped this program once, the task's entry is that of an earlier call. */
+static void emit_staleness_test(struct emitter *e, int entry, label stale)
+{
+	struct code *c = &e->code;
+	label fresh = label_new(c);
+
+	/* An exec of the other size of program changes the number. */
+	emit_row_load(e, 1, R1, IN_ROW(flags));
+	jump_if_imm(c, BPF_JSET, R1, ROW_EXECS, fresh);
+	load(c, 8, R3, CONTEXT, CONTEXT_REGISTERS);
+	alu_imm(c, BPF_ADD, R3, ARCH_SYSCALL_NUMBER);
+	emit_read_word(e, SPACE_OWN, 4, NO_LABEL);
+	load(c, 8, R1, FP, entry);
+	load(c, 4, R1, R1, IN_CAPTURE(number));
+	jump_if(c, BPF_JNE, R0, R1, stale);
+	label_here(c, fresh);
+}
+
+/* The scope was judged at the entry. A process becomes a reader in the middle of its open. */
+static void emit_return_admission(struct emitter *e)
+{
+	hit_check_switch(e);
+	hit_check_cpu(e, e->out.uncounted);
+	hit_check_stop(e, e->out.uncounted);
+	if (!actions_follow_span(e->actions)) {
+		emit_current_pid(&e->code, e->host);
+		emit_pid_test(&e->code, &e->host->excluded, e->out.early[COUNT_EXCLUDED]);
+	}
+	label_here(&e->code, e->out.admitted);
+}
+
+static void emit_capture_take(struct emitter *e, int entry)
+{
+	struct code *c = &e->code;
+
+	load(c, 8, R9, FP, entry);
+	load(c, 8, R1, R9, IN_HEADER(time_ns));
+	store(c, 8, FP, e->entry + ENTRY_START, R1);
+	emit_latency(c, e->entry + ENTRY_START, e->latency);
+
+	load(c, 2, R2, R9, IN_CAPTURE(size));
+	jump_if_imm(c, BPF_JGT, R2, CAPTURE_BYTES, e->out.unsent);
+	store(c, 8, RECORD, IN_SCRATCH(cursor), R2);
+	lea(c, R1, RECORD, HEADER);
+	lea(c, R3, R9, HEADER);
+	emit_read(c, SPACE_OWN, false);
+	load(c, 8, R1, FP, e->latency);
+	store(c, 8, RECORD, IN_CAPTURE(latency), R1);
+	load(c, 8, R1, CONTEXT, CONTEXT_VALUE);
+	store(c, 8, RECORD, IN_CAPTURE(result), R1);
+}
+
+int program_load_syscall_return(const struct syscall_spec *spec, struct diag *d)
+{
+	struct emitter emitter = emitter_begin(spec, true), *e = &emitter;
+	struct code *c = &e->code;
+	const struct span_access access = { e->maps->calls, FP, .key = frame_alloc(c, 8) };
+	label untraced = label_new(c), done = label_new(c);
+	int entry = frame_alloc(c, 8);
+
+	emit_tally(c, spec);
+	load(c, 8, R1, R1, 0);
+	jump_if_imm(c, BPF_JEQ, R1, 0, untraced);
+	store(c, 8, FP, access.key, R0);
+	hit_hold_cpu(e);
+	hit_begin(e, done);
+	map_handle(c, R1, access.maps->fd);
+	lea(c, R2, FP, access.key);
+	call(c, BPF_FUNC_map_lookup_elem);
+	jump_if_imm(c, BPF_JEQ, R0, 0, done);
+	/* Only its own task deletes it. */
+	store(c, 8, FP, entry, R0);
+	load(c, 2, R1, R0, IN_CAPTURE(row));
+	emit_row_save(e, spec, e->out.uncounted);
+	emit_staleness_test(e, entry, e->out.uncounted);
+	emit_return_admission(e);
+
+	hit_claim(e, 0);
+	emit_capture_take(e, entry);
+	emit_capture_completion(e, spec);
+	emit_plans(e, spec, true);
+	hit_end(e);
+
+	emit_span_end(e, &access, done, done);
+	emit_tally_add(c, spec, -1);
+	label_here(c, done);
+	hit_release_cpu(e);
+	leave(c, 0);
+	label_here(c, untraced);
+	leave(c, 0);
+	return emitter_load(e, "tracefs_probe", d);
+}

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The types that need to know the kernel's own structs: path, fd, syscall, and sockaddr. */
+#include <linux/bpf.h>
+#include <netinet/in.h>
+#include <sys/un.h>
+
+#include "base/limits.h"
+#include "kernel/arch/arch.h"
+#include "kernel/syscalls.h"
+#include "lang/checker.h"
+
+/* Follows the pointer to its member's word. */
+static int member_load(struct checker *c, const struct node **n, const char *type,
+		       const char *member, size_t size)
+{
+	int offset = kernel_offset(c->kernel, type, member, c->d);
+
+	if (offset < 0)
+		return offset;
+	*n = node_load(c->arena, node_add(c->arena, *n, offset), size, SPACE_KERNEL);
+	return 0;
+}
+
+static const struct node *product(struct checker *c, const struct node *a, const struct node *b)
+{
+	return node_arithmetic(c->arena, BPF_MUL, false, a, b);
+}
+
+static const struct node *sum(struct checker *c, const struct node *a, const struct node *b)
+{
+	return node_arithmetic(c->arena, BPF_ADD, false, a, b);
+}
+
+int path_offsets_find(struct checker *c)
+{
+	struct path_offsets *o = &c->plan->path;
+	const struct {
+		int *offset;
+		const char *type, *member;
+	} wanted[] = {
+		{ &o->path_mnt, "path", "mnt" },
+		{ &o->path_dentry, "path", "dentry" },
+		{ &o->dentry_parent, "dentry", "d_parent" },
+		{ &o->dentry_name, "dentry", "d_name" },
+		{ &o->qstr_len, "qstr", "len" },
+		{ &o->qstr_name, "qstr", "name" },
+		{ &o->mount_mnt, "mount", "mnt" },
+		{ &o->mount_parent, "mount", "mnt_parent" },
+		{ &o->mount_point, "mount", "mnt_mountpoint" },
+		{ &o->mnt_root, "vfsmount", "mnt_root" },
+		{ &o->dentry_hash, "dentry", "d_hash" },
+		{ &o->hash_previous, "hlist_bl_node", "pprev" },
+		{ &o->dentry_operations, "dentry", "d_op" },
+		{ &o->operations_name, "dentry_operations", "d_dname" },
+		{ &o->dentry_sb, "dentry", "d_sb" },
+		{ &o->sb_magic, "super_block", "s_magic" },
+		{ &o->dentry_inode, "dentry", "d_inode" },
+		{ &o->inode_number, "inode", "i_ino" },
+		{ &o->inode_private, "inode", "i_private" },
+		{ &o->namespace_operations, "ns_common", "ops" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
+		*wanted[i].offset =
+			kernel_offset(c->kernel, wanted[i].type, wanted[i].member, c->d);
+		if (*wanted[i].offset < 0)
+			return *wanted[i].offset;
+	}
+	return 0;
+}
+
+int descriptor_path_find(struct checker *c, const struct node *number, const struct node **out)
+{
+	const struct node *table = node_helper(c->arena, BPF_FUNC_get_current_task), *count, *file;
+	int path = kernel_offset(c->kernel, "file", "f_path", c->d);
+
+	if (path < 0 || member_load(c, &table, "task_struct", "files", sizeof(u64)) ||
+	    member_load(c, &table, "files_struct", "fdt", sizeof(u64)))
+		return diag_code(c->d);
+	count = table;
+	if (member_load(c, &count, "fdtable", "max_fds", sizeof(u32)) ||
+	    member_load(c, &table, "fdtable", "fd", sizeof(u64)))
+		return diag_code(c->d);
+	number = node_cast(c->arena, number, sizeof(u32), false);
+	number = node_new(c->arena, (struct node){ NODE_BOUND, number, .right = count });
+	file = sum(c, table, product(c, number, node_constant(c->arena, sizeof(u64))));
+	*out = node_add(c->arena, node_load(c->arena, file, sizeof(u64), SPACE_KERNEL), path);
+	return path_offsets_find(c);
+}
+
+int syscall_number_unify(struct checker *c, struct operand *o)
+{
+	struct arena *a = c->arena;
+	const struct node *number = operand_number(c, o), *index, *distance;
+	const struct node *is_32 = node_helper(a, BPF_FUNC_get_current_task);
+	const struct node distances = { NODE_TABLE, .table = syscall_32_distances(),
+					.number = (1 + SYSCALL_NUMBERS) * sizeof(s16) };
+
+	/* A task starts with its thread_info. */
+	if (member_load(c, &is_32, "thread_info", ARCH_SYSCALL_32_MEMBER, sizeof(u32)))
+		return diag_code(c->d);
+	index = node_comparison(a, BPF_JLT, number, node_constant(a, SYSCALL_NUMBERS));
+	index = product(c, index, node_bits(a, is_32, ARCH_SYSCALL_32_BIT, 1, false));
+	index = product(c, index, node_add(a, number, 1));
+	index = product(c, index, node_constant(a, sizeof(s16)));
+	distance = node_load(a, sum(c, node_new(a, distances), node_cast(a, index, 2, false)),
+			     sizeof(s16), SPACE_OWN);
+	*o = operand_of_number(sum(c, number, node_cast(a, distance, sizeof(s16), true)),
+			       o->field.type);
+	return 0;
+}
+
+const struct node *struct_length(struct checker *c, const struct operand *o)
+{
+	static const u16 more[][2] = {
+		{ AF_INET, offsetof(struct sockaddr_in, sin_zero) - sizeof(sa_family_t) },
+		{ AF_INET6, sizeof(struct sockaddr_in6) - sizeof(sa_family_t) },
+		{ AF_UNIX, sizeof(struct sockaddr_un) - sizeof(sa_family_t) },
+	};
+	const struct node *family, *length = node_constant(c->arena, sizeof(sa_family_t));
+
+	if (!(o->field.type->flags & TYPE_SOCKET_ADDRESS))
+		return node_constant(c->arena, 2 * (o->is_kernels ? sizeof(u64) : site_word_size(c)));
+	family = node_load(c->arena, o->node, sizeof(sa_family_t), o->space);
+	for (size_t i = 0; i < ARRAY_SIZE(more); i++) {
+		const struct node *is_it = node_comparison(c->arena, BPF_JEQ, family,
+							   node_constant(c->arena, more[i][0]));
+
+		length = sum(c, length, product(c, is_it, node_constant(c->arena, more[i][1])));
+	}
+	return length;
+}

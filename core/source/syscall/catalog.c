@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Which system calls there are: those that the headers knew, and those that only the kernel does. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "bpf/ksyms.h"
+#include "source/syscall/internal.h"
+
+/* The calls whose function in the kernel has another name, on some processor. */
+static const char *const events[][2] = {
+	{ "fstat", "newfstat" },     { "lstat", "newlstat" }, { "sendfile", "sendfile64" },
+	{ "stat", "newstat" },	     { "umount2", "umount" }, { "uname", "newuname" },
+#ifdef __aarch64__
+	{ "fadvise64", "fadvise64_64" }, { "personality", "arm64_personality" },
+#endif
+};
+
+const char *call_event_name(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
+		if (streq(name, events[i][0]))
+			return events[i][1];
+	return name;
+}
+
+static bool event_is_known(const char *event)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
+		if (streq(event, events[i][1]))
+			return true;
+	return syscall_number(ABI_NATIVE, event) >= 0;
+}
+
+/* From the struct syscall_metadata of its tracepoints; or -1. */
+static int number_ask(struct kernel *kernel, const char *name)
+{
+	struct diag ignored;
+	int at = kernel_offset(kernel, "syscall_metadata", "syscall_nr", &ignored), number;
+	struct symbol_found found = {};
+	char symbol[NAME_MAX];
+
+	snprintf(symbol, sizeof(symbol), "__syscall_meta__%s", name);
+	if (at < 0 || at + sizeof(number) > sizeof(found.code) || !ksym_look_up(symbol, &found))
+		return -1;
+	memcpy(&number, found.code + at, sizeof(number));
+	return number > 0 && number < SYSCALL_NUMBERS - 1 ? number : -1;
+}
+
+static void newer_add(struct resolver *r, const char *name, struct catalog *out)
+{
+	int number = number_ask(r->kernel, name);
+
+	if (number < 0 || out->by_number[ABI_NATIVE][number] || strlen(name) > LIMIT_SITE_NAME)
+		return;
+	out->by_number[ABI_NATIVE][number] = arena_strdup(r->arena, name);
+}
+
+static int newer_find(struct resolver *r, bool (*is_wanted)(const char *target, const char *name),
+		      struct catalog *out)
+{
+	bool wants_all = is_wanted(r->def->target, UNKNOWN_CALL);
+	int tracefs = kernel_tracefs(r->kernel, r->d), fd;
+	const struct dirent *entry;
+	DIR *folder;
+
+	if (tracefs < 0)
+		return tracefs;
+	fd = openat(tracefs, "events/syscalls", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0 && errno == ENOENT)
+		return remark_add(r, "note arguments have no names without CONFIG_FTRACE_SYSCALLS");
+	folder = fd < 0 ? NULL : fdopendir(fd);
+	if (!folder) {
+		diag_set_errno(r->d, -errno, "cannot list the kernel's system calls");
+		fd_close(&fd);
+		return diag_code(r->d);
+	}
+	while ((entry = readdir(folder))) {
+		const char *name = skip_prefix(entry->d_name, "sys_enter_");
+
+		if (name && (wants_all || is_wanted(r->def->target, name)) && !event_is_known(name))
+			newer_add(r, name, out);
+	}
+	closedir(folder);
+	return 0;
+}
+
+static int by_name(const void *left, const void *right)
+{
+	return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static void names_list(struct arena *arena, struct catalog *c)
+{
+	const char **names = arena_alloc(arena, (1 + ABIS * SYSCALL_NUMBERS) * sizeof(*names));
+	size_t count = 0;
+
+	if (!names)
+		return;
+	names[count++] = UNKNOWN_CALL;
+	for (int abi = 0; abi < ABIS; abi++)
+		for (int number = 0; number < SYSCALL_NUMBERS; number++)
+			if (c->by_number[abi][number])
+				names[count++] = c->by_number[abi][number];
+	qsort(names, count, sizeof(*names), by_name);
+	for (size_t i = 0; i < count; i++)
+		if (!i || !streq(names[i], names[c->count - 1]))
+			names[c->count++] = names[i];
+	c->names = names;
+}
+
+int catalog_read(struct resolver *r, bool (*is_wanted)(const char *target, const char *name),
+		 struct catalog *out)
+{
+	for (int number = 0; number < SYSCALL_NUMBERS; number++) {
+		out->by_number[ABI_NATIVE][number] = syscall_name(ABI_NATIVE, number);
+		out->by_number[ABI_32_BITS][number] = syscall_32_find(ABI_32_BITS, number).name;
+		out->by_number[ABI_SOCKETCALL][number] = syscall_32_find(ABI_SOCKETCALL, number).name;
+	}
+	if (newer_find(r, is_wanted, out))
+		return diag_code(r->d);
+	names_list(r->arena, out);
+	for (int number = 0; number < SYSCALL_NUMBERS; number++) {
+		const char **native = &out->by_number[ABI_NATIVE][number];
+		const char **narrow = &out->by_number[ABI_32_BITS][number];
+		const char **socket = &out->by_number[ABI_SOCKETCALL][number];
+
+		*native = *native ?: UNKNOWN_CALL;
+		if (!*narrow)
+			*narrow = number >= SYSCALL_FIRST_COMMON ? *native : UNKNOWN_CALL;
+		*socket = *socket ?: "socketcall";
+	}
+	return r->arena->failed ? diag_no_memory(r->d) : 0;
+}

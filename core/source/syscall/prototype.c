@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A call's parameters. Their names and C types are those of its tracepoint. How one is shown
+ * follows from these, unless a rule says more; so a call that is newer than the rules shows too.
+ */
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "kernel/tracepoints.h"
+#include "record/flags.h"
+#include "source/syscall/internal.h"
+#include "source/words.h"
+
+/* One that says nothing leaves the parameter a number, by its C type. */
+struct showing {
+	const char *calls;
+	u8 position; /* from 1 */
+	enum decoding decoding;
+	enum name_set names;
+	const char *type;
+};
+
+static const struct showing rules[] = {
+	{ "write pwrite64 sendto mq_timedsend", 2, .decoding = DECODE_DATA },
+	{ "read pread64 recvfrom mq_timedreceive", 2, .decoding = DECODE_DATA_OUT },
+	{ "getrandom", 1, .decoding = DECODE_DATA_OUT },
+	{ "setxattr lsetxattr fsetxattr", 3, .decoding = DECODE_DATA },
+	{ "getxattr lgetxattr fgetxattr", 3, .decoding = DECODE_DATA_OUT },
+	{ "listxattr llistxattr flistxattr", 2, .decoding = DECODE_DATA_OUT },
+	{ "sethostname setdomainname", 1, .decoding = DECODE_LINK },
+	{ "readlink", 2, .decoding = DECODE_LINK_OUT },
+	{ "readlinkat", 3, .decoding = DECODE_LINK_OUT },
+	{ "getcwd", 1, .decoding = DECODE_TEXT_OUT },
+	{ "mount umount2 utime utimes", 1, .decoding = DECODE_TEXT },
+	{ "mount", 2, .decoding = DECODE_TEXT },
+	{ "mount", 3, .decoding = DECODE_TEXT },
+	{ "execveat", 2, .decoding = DECODE_TEXT_BEFORE_EXEC },
+	{ "execve", 2, .decoding = DECODE_ARGV },
+	{ "execveat", 3, .decoding = DECODE_ARGV },
+	{ "nanosleep", 1, .decoding = DECODE_TIMESPEC },
+	{ "ppoll", 3, .decoding = DECODE_TIMESPEC },
+	{ "pselect6 recvmmsg io_getevents io_pgetevents", 5, .decoding = DECODE_TIMESPEC },
+	{ "clock_gettime clock_getres sched_rr_get_interval", 2, .decoding = DECODE_TIMESPEC_OUT },
+	{ "select", 5, .decoding = DECODE_TIMEVAL },
+	{ "settimeofday", 1, .decoding = DECODE_TIMEVAL },
+	{ "gettimeofday", 1, .decoding = DECODE_TIMEVAL_OUT },
+
+	/* These are not what their names or types suggest. */
+	{ "close_range", .position = 1 },
+	{ "close_range pidfd_getfd", .position = 2 },
+	{ "futex", .position = 4 },
+	{ "rseq", 4, .type = "x32" },
+	{ "umask", 1, .type = "octal" },
+	{ "timerfd_create", 1, .names = NAMES_CLOCK },
+	{ "mmap", 6, .type = "u64" },
+	{ "getcwd", 2, .type = "u64" },
+
+	{ "access", 2, .names = NAMES_ACCESS },
+	{ "faccessat faccessat2", 3, .names = NAMES_ACCESS },
+	{ "faccessat2", 4, .names = NAMES_ACCESS_AT },
+	{ "madvise", 3, .names = NAMES_ADVICE },
+	{ "statx", 3, .names = NAMES_AT },
+	{ "newfstatat utimensat fchmodat2", 4, .names = NAMES_AT },
+	{ "fchownat linkat execveat name_to_handle_at", 5, .names = NAMES_AT },
+	{ "clone", 1, .names = NAMES_CLONE },
+	{ "pipe2", 2, .names = NAMES_DESCRIPTOR },
+	{ "dup3", 3, .names = NAMES_DESCRIPTOR },
+	{ "epoll_create1", 1, .names = NAMES_EPOLL_CREATE },
+	{ "epoll_ctl", 2, .names = NAMES_EPOLL_OPERATION },
+	{ "eventfd2", 2, .names = NAMES_EVENTFD },
+	{ "socket socketpair", 1, .names = NAMES_FAMILY },
+	{ "fcntl", 2, .names = NAMES_FCNTL },
+	{ "fadvise64", 4, .names = NAMES_FILE_ADVICE },
+	{ "futex", 2, .names = NAMES_FUTEX },
+	{ "ioctl", 2, .names = NAMES_IOCTL, .type = "x32" },
+	{ "setsockopt getsockopt", 2, .names = NAMES_LEVEL },
+	{ "flock", 2, .names = NAMES_LOCK },
+	{ "mmap", 4, .names = NAMES_MAP },
+	{ "memfd_create", 2, .names = NAMES_MEMFD },
+	{ "sendmsg recvmsg", 3, .names = NAMES_MESSAGE },
+	{ "sendto recvfrom sendmmsg recvmmsg", 4, .names = NAMES_MESSAGE },
+	{ "mount", 4, .names = NAMES_MOUNT },
+	{ "open mq_open", 2, .names = NAMES_OPEN },
+	{ "openat open_by_handle_at", 3, .names = NAMES_OPEN },
+	{ "prctl", 1, .names = NAMES_PRCTL },
+	{ "getpriority setpriority", 1, .names = NAMES_PRIORITY },
+	{ "mmap mprotect pkey_mprotect", 3, .names = NAMES_PROTECTION },
+	{ "getrandom", 3, .names = NAMES_RANDOM },
+	{ "mremap", 4, .names = NAMES_REMAP },
+	{ "renameat2", 5, .names = NAMES_RENAME },
+	{ "getrlimit setrlimit", 1, .names = NAMES_RESOURCE },
+	{ "prlimit64", 2, .names = NAMES_RESOURCE },
+	{ "lseek", 3, .names = NAMES_SEEK },
+	{ "shutdown", 2, .names = NAMES_SHUTDOWN },
+	{ "rt_sigprocmask", 1, .names = NAMES_SIGNAL_MASK },
+	{ "accept4", 4, .names = NAMES_SOCKET_FLAGS },
+	{ "socket socketpair", 2, .names = NAMES_SOCKET_TYPE },
+	{ "msync", 3, .names = NAMES_SYNC },
+	{ "clock_nanosleep timer_settime", 2, .names = NAMES_TIMER },
+	{ "unlinkat", 3, .names = NAMES_UNLINK },
+	{ "unshare", 1, .names = NAMES_UNSHARE },
+	{ "setns", 2, .names = NAMES_UNSHARE },
+	{ "wait4", 3, .names = NAMES_WAIT },
+	{ "waitid", 4, .names = NAMES_WAIT },
+};
+
+/* By globs of the parameter's C type and name, and of the next one's type. The first counts. */
+static const struct {
+	const char *type, *name, *next_type;
+	struct showing rule;
+} defaults[] = {
+	{ "const char [*]", "*", "*", { .decoding = DECODE_TEXT } },
+	{ "struct sockaddr [*]", "*", "int", { .decoding = DECODE_ADDRESS } },
+	{ "struct sockaddr [*]", "*", "int [*]", { .decoding = DECODE_ADDRESS_OUT } },
+	{ "const struct __kernel_timespec [*]", "*", "*", { .decoding = DECODE_TIMESPEC } },
+	{ "*[*]*", "*", "*", { .type = "x64" } },
+	{ "*", "@(*fd|fd_*|fdin|fdout|fildes)", "*", { .decoding = DECODE_DESCRIPTOR } },
+	{ "int", "sig", "*", { .type = "signal" } },
+	{ "umode_t", "*", "*", { .type = "octal" } },
+	{ "*clockid_t", "*", "*", { .names = NAMES_CLOCK } },
+	{ "unsigned long", "*@(len|size|count|nr_)*", "*", { .type = "u64" } },
+	{ "@(unsigned long|*64)", "*", "*", { .type = "x64" } },
+	{ "*", "*@(flag|mask)*", "*", { .type = "x32" } },
+};
+
+static const struct showing *rule_find(const char *call, size_t position,
+				    const struct tep_format_field *f)
+{
+	static const struct showing none;
+
+	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
+		if (rules[i].position == position && word_is_in(call, rules[i].calls))
+			return &rules[i];
+	for (size_t i = 0; i < ARRAY_SIZE(defaults); i++)
+		if (!fnmatch(defaults[i].type, f->type, FNM_EXTMATCH) &&
+		    !fnmatch(defaults[i].name, f->name, FNM_EXTMATCH) &&
+		    !fnmatch(defaults[i].next_type, f->next ? f->next->type : "", 0))
+			return &defaults[i].rule;
+	return &none;
+}
+
+static struct field word_field(struct kernel *kernel, const char *declared, const struct showing *rule)
+{
+	struct ctype ctype = declared_type_find(kernel, declared);
+	const struct type *type = type_hex(sizeof(u64));
+	struct field f;
+
+	if (btf_is_int(ctype_bare(ctype)))
+		type = type_decimal(ctype_size(ctype), ctype_is_signed(ctype)) ?: type;
+	else if (strstr(declared, "enum ") || rule->names)
+		type = type_decimal(sizeof(int), true);
+	if (rule->decoding == DECODE_DESCRIPTOR)
+		type = type_decimal(sizeof(int), true);
+	f = field_of_type(rule->type ? type_find(rule->type) : type, type->size);
+	f.names = rule->names ? &name_sets[rule->names] : NULL;
+	return f;
+}
+
+static void parameters_take(struct resolver *r, const struct tep_event *event, struct prototype *p)
+{
+	for (const struct tep_format_field *f = event->format.fields; f; f = f->next) {
+		struct parameter *parameter = &p->parameters[p->count];
+		const struct showing *rule;
+
+		if (streq(f->name, "__syscall_nr") || !event_gives_field(f) ||
+		    p->count == SYSCALL_ARGUMENTS)
+			continue;
+		rule = rule_find(p->name, ++p->count, f);
+		parameter->word = word_field(r->kernel, f->type, rule);
+		parameter->word.name = arena_strdup(r->arena, f->name);
+		parameter->decoding = rule->decoding;
+		parameter->is_64_bits = word_is_in(f->type, "loff_t u64 __u64");
+	}
+}
+
+static void parameters_number(struct prototype *p)
+{
+	static const char *const names[] = { "arg1", "arg2", "arg3", "arg4", "arg5", "arg6" };
+
+	for (; p->count < SYSCALL_ARGUMENTS; p->count++) {
+		p->parameters[p->count].word = field_of_type(type_hex(sizeof(u64)), 0);
+		p->parameters[p->count].word.name = names[p->count];
+	}
+}
+
+int prototype_find(struct resolver *r, const char *name, struct prototype *out)
+{
+	struct tep_event *event;
+	char event_name[NAME_MAX];
+	int ret;
+
+	*out = (struct prototype){ .name = name,
+				   .returns_address = word_is_in(name, "mmap old_mmap mremap brk shmat") };
+	if (word_is_in(name, "exit exit_group rt_sigreturn sigreturn"))
+		out->flags = ROW_NEVER_RETURNS;
+	else if (word_is_in(name, "execve execveat"))
+		out->flags = ROW_EXECS;
+
+	snprintf(event_name, sizeof(event_name), "sys_enter_%s", call_event_name(name));
+	ret = tracepoint_load(r->kernel, "syscalls", event_name, &event, r->d);
+	if (ret == -ENOENT) {
+		parameters_number(out);
+		return 0;
+	}
+	if (ret)
+		return ret;
+	kernel_lock(r->kernel);
+	parameters_take(r, event, out);
+	kernel_unlock(r->kernel);
+	tracepoint_free(event);
+	return r->arena->failed ? diag_no_memory(r->d) : 0;
+}

@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* From a call's prototype to its place in the capture, and to the rows that the programs follow. */
+#include <stdio.h>
+
+#include "kernel/arch/arch.h"
+#include "source/syscall/internal.h"
+
+#define TIME_BYTES 16
+/* Of the offset that mmap2 takes. */
+#define PAGE_BITS 12
+
+static const struct decoder {
+	const char *type; /* NULL for a timeval */
+	enum slot first, last;
+	enum moment moment;
+	enum measure measure;
+} decodings[DECODINGS] = {
+#define ONE(slot) slot, slot
+	[DECODE_DESCRIPTOR] = { "fd", SLOT_FILE, SLOT_FILE_LAST, FILLED_AT_ENTRY_ONLY, 0 },
+	[DECODE_TEXT] = { "string", SLOT_TEXT, SLOT_TEXT_LAST, FILLED_AT_ENTRY, 0 },
+	[DECODE_TEXT_OUT] = { "string", SLOT_TEXT, SLOT_TEXT_LAST, FILLED_AT_RETURN, 0 },
+	[DECODE_TEXT_BEFORE_EXEC] = { "string", SLOT_TEXT, SLOT_TEXT_LAST, FILLED_AT_ENTRY_ONLY, 0 },
+	[DECODE_DATA] = { "bytes", ONE(SLOT_DATA), FILLED_AT_ENTRY, MEASURE_NEXT_ARGUMENT },
+	[DECODE_DATA_OUT] = { "bytes", ONE(SLOT_DATA), FILLED_AT_RETURN, MEASURE_NEXT_ARGUMENT },
+	[DECODE_LINK] = { "bytes", ONE(SLOT_LINK), FILLED_AT_ENTRY, MEASURE_NEXT_ARGUMENT },
+	[DECODE_LINK_OUT] = { "bytes", ONE(SLOT_LINK), FILLED_AT_RETURN, MEASURE_NEXT_ARGUMENT },
+	[DECODE_ADDRESS] = { "sockaddr", ONE(SLOT_STRUCT), FILLED_AT_ENTRY, MEASURE_NEXT_ARGUMENT },
+	[DECODE_ADDRESS_OUT] = { "sockaddr", ONE(SLOT_STRUCT), FILLED_AT_RETURN, MEASURE_BEHIND_NEXT },
+	[DECODE_TIMESPEC] = { "timespec", ONE(SLOT_STRUCT), FILLED_AT_ENTRY, MEASURE_CONSTANT },
+	[DECODE_TIMESPEC_OUT] = { "timespec", ONE(SLOT_STRUCT), FILLED_AT_RETURN, MEASURE_CONSTANT },
+	[DECODE_TIMEVAL] = { NULL, ONE(SLOT_STRUCT), FILLED_AT_ENTRY, MEASURE_CONSTANT },
+	[DECODE_TIMEVAL_OUT] = { NULL, ONE(SLOT_STRUCT), FILLED_AT_RETURN, MEASURE_CONSTANT },
+	[DECODE_ARGV] = { "argv", ONE(SLOT_ARGV), FILLED_AT_ENTRY_ONLY, 0 },
+};
+
+static size_t slot_offset(enum slot slot)
+{
+	return offsetof(struct capture, slots) + slot * sizeof(struct reference);
+}
+
+void slots_assign(const struct prototype *p, enum slot out[SYSCALL_ARGUMENTS])
+{
+	bool is_taken[SLOTS] = {};
+
+	for (size_t i = 0; i < p->count; i++) {
+		const struct decoder *how = &decodings[p->parameters[i].decoding];
+		enum slot slot = how->first;
+
+		while (slot <= how->last && is_taken[slot])
+			slot++;
+		out[i] = how->moment && slot <= how->last ? slot : NO_SLOT;
+		if (out[i] != NO_SLOT)
+			is_taken[slot] = true;
+	}
+}
+
+struct field parameter_field(const struct prototype *p, size_t i, enum slot slot)
+{
+	const struct parameter *parameter = &p->parameters[i];
+	const char *type = decodings[parameter->decoding].type;
+	struct field f = parameter->word;
+
+	f.offset = offsetof(struct capture, words) + i * sizeof(u64);
+	if (slot == NO_SLOT)
+		return f;
+	if (parameter->decoding == DECODE_DESCRIPTOR) {
+		f.type = type_find(type);
+		f.path = slot_offset(slot);
+		return f;
+	}
+	f = field_at_reference(type ? type_find(type) : &type_timeval, slot_offset(slot));
+	f.name = parameter->word.name;
+	return f;
+}
+
+bool parameter_is_known_at_entry(const struct parameter *parameter)
+{
+	return decodings[parameter->decoding].moment != FILLED_AT_RETURN;
+}
+
+/* How the programs fill a slot from SAVED_ARGUMENT and SAVED_LENGTH. */
+static int slot_value(struct checker *c, enum slot slot, struct value *v)
+{
+	static const struct node argument = { NODE_SAVED, .number = SAVED_ARGUMENT };
+	static const struct node length = { NODE_SAVED, .number = SAVED_LENGTH };
+	const char *type = "bytes";
+
+	*v = (struct value){ .node = &argument, .space = SPACE_USER };
+	if (slot <= SLOT_FILE_LAST)
+		type = "path";
+	else if (slot <= SLOT_TEXT_LAST)
+		type = "string";
+	else if (slot == SLOT_ARGV)
+		type = "argv";
+	else
+		v->length = &length;
+	v->field = field_at_reference(type_find(type), slot_offset(slot));
+	if (slot == SLOT_DATA)
+		v->max_length = LIMIT_CALL_DATA;
+	if (slot == SLOT_STRUCT)
+		v->max_length = LIMIT_STRUCT;
+	if (slot > SLOT_FILE_LAST)
+		return 0;
+	v->space = SPACE_KERNEL;
+	return descriptor_path_find(c, &argument, &v->node);
+}
+
+int spec_resolve(struct resolver *r, struct syscall_spec *spec)
+{
+	struct plan *plan = arena_new(r->arena, struct plan);
+	struct checker c = { r->kernel, r->arena, r->d, .plan = plan };
+	struct value *values = arena_alloc(r->arena, SLOTS * sizeof(*values));
+
+	if (!plan || !values)
+		return diag_no_memory(r->d);
+	plan->stored = values;
+	spec->capture = plan;
+	for (int slot = 0; slot < SLOTS; slot++)
+		if (slot_value(&c, slot, &values[slot]))
+			return diag_code(r->d);
+	/* A task starts with its thread_info. */
+	spec->flags_offset = kernel_offset(r->kernel, "thread_info", ARCH_SYSCALL_32_MEMBER, r->d);
+	spec->mm_offset = kernel_offset(r->kernel, "task_struct", "mm", r->d);
+	spec->env_end_offset = kernel_offset(r->kernel, "mm_struct", "env_end", r->d);
+	if (spec->flags_offset < 0 || spec->mm_offset < 0 || spec->env_end_offset < 0)
+		return diag_code(r->d);
+	return r->arena->failed ? diag_no_memory(r->d) : 0;
+}
+
+/* Returns how many registers the call has. */
+static size_t words_fill(const struct prototype *p, const struct syscall_32 *how,
+			 struct word_recipe *words)
+{
+	size_t used = 0;
+
+	for (size_t i = 0; i < SYSCALL_ARGUMENTS; i++) {
+		const struct parameter *parameter = &p->parameters[i];
+		struct word_recipe *w = &words[i];
+
+		*w = (struct word_recipe){ NO_REGISTER, NO_REGISTER, 0, 0 };
+		if (i >= p->count || (how->order && (i >= strlen(how->order) || how->order[i] == '-')))
+			continue;
+		w->low = how->order ? (size_t)(how->order[i] - '0') : min(used, NO_REGISTER);
+		used++;
+		if (parameter->is_64_bits || (how->paired >> i & 1)) {
+			w->high = min(used, NO_REGISTER);
+			used++;
+		} else if (how->in_pages >> i & 1) {
+			w->left = PAGE_BITS;
+		} else if (parameter->word.is_signed && parameter->word.size == sizeof(u64)) {
+			w->left = w->right = 32;
+		}
+	}
+	return min(used, SYSCALL_ARGUMENTS);
+}
+
+static void row_fill(const struct call_site *site, enum syscall_abi abi, int number,
+		     struct syscall_row *row)
+{
+	const struct prototype *p = &site->prototype;
+	struct syscall_32 how = {};
+
+	snprintf(row->name, sizeof(row->name), "%s", p->name);
+	row->record_id = site->attachment.plan->layout.id;
+	row->open_id = site->attachment.in_progress->id;
+	row->flags = p->flags;
+	if (abi != ABI_NATIVE) {
+		size_t registers;
+
+		how = syscall_32_find(abi, number);
+		registers = words_fill(p, &how, row->words);
+		row->flags |= ROW_OF_32_BITS;
+		if (abi == ABI_SOCKETCALL && how.name)
+			row->indirect_bytes = registers * sizeof(u32);
+	}
+	for (size_t i = 0; i < p->count; i++) {
+		const struct decoder *decoder = &decodings[p->parameters[i].decoding];
+
+		if (site->slots[i] != NO_SLOT)
+			row->slots[site->slots[i]] =
+				(struct slot_recipe){ decoder->moment, i, decoder->measure,
+						      TIME_BYTES >> how.has_short_times };
+	}
+}
+
+/* The number of the first plan that can serve it, which may be its own; or -ENOMEM. */
+static int plan_share(struct syscall_spec *spec, const struct plan *plan)
+{
+	const struct plan **added;
+
+	/* What a begin keeps says in its code which site it is from. */
+	for (size_t i = 0; i < spec->plans.count; i++)
+		if (plan == spec->plans.items[i] ||
+		    (!plan->actions->begun.name && plan_same(plan, spec->plans.items[i])))
+			return (int)i;
+	added = vec_push(&spec->plans);
+	if (!added)
+		return -ENOMEM;
+	*added = plan;
+	return (int)spec->plans.count - 1;
+}
+
+static int is_named(const void *name, const void *attachment)
+{
+	return strcmp(name, (*(struct attachment *const *)attachment)->sites[0].name);
+}
+
+static int row_add(struct syscall_spec *spec, const struct attachment *a, enum syscall_abi abi,
+		   int number)
+{
+	int plan = plan_share(spec, a->plan);
+	struct syscall_row row = { .plan = plan }, *added;
+
+	if (plan < 0)
+		return plan;
+	row_fill(call_site_of(a), abi, number, &row);
+	/* The numbers that have no name come in long runs. */
+	if (!spec->rows.count || memcmp(&row, &spec->rows.items[spec->rows.count - 1], sizeof(row)) != 0) {
+		added = vec_push(&spec->rows);
+		if (!added)
+			return -ENOMEM;
+		*added = row;
+	}
+	spec->row_numbers[abi][number] = spec->rows.count;
+	return 0;
+}
+
+int spec_rows_make(const struct resolution *all, const struct catalog *catalog,
+		   struct syscall_spec *spec)
+{
+	for (int abi = 0; abi < ABIS; abi++) {
+		for (int number = 0; number < SYSCALL_NUMBERS; number++) {
+			struct attachment **found =
+				bsearch(catalog->by_number[abi][number], all->attachments,
+					all->attachment_count, sizeof(struct attachment *), is_named);
+
+			if (found && row_add(spec, *found, abi, number))
+				return -ENOMEM;
+		}
+	}
+	return 0;
+}
+
+void spec_rows_free(struct syscall_spec *spec)
+{
+	vec_free(&spec->plans);
+	vec_free(&spec->rows);
+}

@@ -1,0 +1,335 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* s: system calls, each as one hit at its return. */
+#include <bpf/bpf.h>
+#include <fnmatch.h>
+#include <stdio.h>
+
+#include "kernel/tracepoints.h"
+#include "source/syscall/internal.h"
+#include "source/words.h"
+
+#define GLOB_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_*?[]!^-,"
+/* The arguments, and "ret" and "latency"; or "nr" too. */
+#define CALL_FIELDS_MAX (SYSCALL_ARGUMENTS + 3)
+
+struct call_context {
+	struct site_context context;
+	const struct prototype *prototype;
+	const struct prototype *all; /* of the target */
+	size_t all_count;
+	enum slot slots[SYSCALL_ARGUMENTS];
+	bool is_used[SYSCALL_ARGUMENTS];
+	struct layout record;
+	const char *names[CALL_FIELDS_MAX];
+};
+
+static struct call_context *context_of(struct checker *c)
+{
+	return container_of(c->site, struct call_context, context);
+}
+
+static int syscall_parse(struct definition *def, char *word, struct diag *d)
+{
+	bool has_gap = *word == ',' || strstr(word, ",,") || word[strlen(word) - 1] == ',';
+
+	def->target = word;
+	if (!has_gap && !word[strspn(word, GLOB_CHARACTERS)])
+		return 0;
+	return target_fail(def, d, EINVAL,
+			   "name system calls or globs of them, with commas and no blanks between, "
+			   "as in open*,close");
+}
+
+/* Copies the next of the target's globs, and says whether there was one. */
+static bool glob_next(const char **rest, char out[LIMIT_LINE])
+{
+	size_t length = strcspn(*rest, ",");
+
+	snprintf(out, LIMIT_LINE, "%.*s", (int)length, *rest);
+	*rest += length + !!(*rest)[length];
+	return length;
+}
+
+static bool is_wanted(const char *target, const char *name)
+{
+	char glob[LIMIT_LINE];
+
+	while (glob_next(&target, glob))
+		if (!fnmatch(glob, name, 0))
+			return true;
+	return false;
+}
+
+static int glob_check(struct resolver *r, const struct catalog *catalog, const char *glob, int column)
+{
+	struct suggestion near = suggestion_for(skip_prefix(glob, "sys_") ?: glob);
+
+	for (size_t i = 0; i < catalog->count; i++)
+		if (!fnmatch(glob, catalog->names[i], 0))
+			return 0;
+	for (size_t i = 0; i < catalog->count; i++)
+		suggestion_offer(&near, catalog->names[i]);
+	diag_set(r->d, ENOENT, column, "no system call \"%s\"", glob);
+	return suggestion_add(&near, r->d);
+}
+
+static const struct node *call_word(struct checker *c, size_t i)
+{
+	return node_new(c->arena, (struct node){ NODE_KEPT_WORD, .size = sizeof(u64),
+						 .number = offsetof(struct capture, words) + i * sizeof(u64),
+						 .keeper = KEPT_BY_CALL });
+}
+
+static int call_field(struct checker *c, size_t i, int column, struct operand *out)
+{
+	struct call_context *call = context_of(c);
+	const struct field *f = &call->record.fields[i];
+
+	if (f->offset == offsetof(struct capture, latency))
+		return variable_check(c, "latency", column, out);
+	*out = operand_of_kept(c, f, KEPT_BY_CALL);
+	if (field_is_number(f))
+		out->node = node_cast(c->arena, out->node, f->size, f->is_signed);
+	if (i >= call->prototype->count || call->slots[i] == NO_SLOT)
+		return 0;
+	call->is_used[i] = true;
+	out->undecoded = f->path ? out->node : call_word(c, i);
+	return 0;
+}
+
+static int call_argument(struct checker *c, u32 slot, int column, struct operand *out)
+{
+	size_t count = context_of(c)->prototype->count;
+
+	if (slot >= count)
+		return check_fail(c, column, "%s has %zu argument%s, so there is no $arg%u",
+				  c->site->name, count, count == 1 ? "" : "s", slot + 1);
+	out->node = call_word(c, slot);
+	return 0;
+}
+
+static bool others_have(struct checker *c, const char *field)
+{
+	const struct call_context *call = context_of(c);
+
+	for (const struct prototype *p = call->all; p < call->all + call->all_count; p++) {
+		if (!(p->flags & ROW_NEVER_RETURNS) && word_is_in(field, "ret latency"))
+			return true;
+		if (streq(p->name, UNKNOWN_CALL) && streq(field, "nr"))
+			return true;
+		for (size_t i = 0; i < p->count; i++)
+			if (streq(p->parameters[i].word.name, field))
+				return true;
+	}
+	return false;
+}
+
+static void view_add(struct layout *view, const char *name, const struct type *type, size_t size,
+		     size_t offset)
+{
+	struct field *f = &view->fields[view->field_count++];
+
+	*f = field_of_type(type, size);
+	f->name = name;
+	f->offset = offset;
+}
+
+/* The capture as that call's arguments, with those slots filled. False if out of memory. */
+static bool view_begin(struct resolver *r, const struct prototype *p, const enum slot *slots,
+		       struct layout *view)
+{
+	*view = (struct layout){ .fields = arena_alloc(r->arena, CALL_FIELDS_MAX * sizeof(struct field)),
+				 .field_count = p->count,
+				 .size = sizeof(struct capture),
+				 .probe = r->def->name,
+				 .site = p->name,
+				 .since = offsetof(struct capture, since) };
+	if (!view->fields)
+		return false;
+	for (size_t i = 0; i < p->count; i++)
+		view->fields[i] = parameter_field(p, i, slots[i]);
+	if (streq(p->name, UNKNOWN_CALL))
+		view_add(view, "nr", type_find("s32"), 0, offsetof(struct capture, number));
+	return true;
+}
+
+static void view_end(struct resolver *r, const struct prototype *p, struct layout *view)
+{
+	/* The sites of a table or a span must agree on their types. */
+	bool is_address = p->returns_address && actions_make_records(&r->def->clauses.actions);
+
+	view_add(view, "ret", is_address ? &type_error_pointer : type_find("errno"), sizeof(u64),
+		 offsetof(struct capture, result));
+	view_add(view, "latency", type_find("u64"), 0, offsetof(struct capture, latency));
+	view->has_latency = true;
+	view->latency = offsetof(struct capture, latency);
+	view->start = offsetof(struct capture, start);
+}
+
+/* Only what the plan reads is captured, and only what the entry knows shows in "open". */
+static int site_finish(struct resolver *r, const struct call_context *call)
+{
+	struct attachment *a = r->result->attachments[r->result->attachment_count - 1];
+	struct call_site *site = call_site_of(a);
+	const struct prototype *p = call->prototype;
+	enum slot early[SYSCALL_ARGUMENTS];
+
+	site->prototype = *p;
+	for (size_t i = 0; i < p->count; i++) {
+		site->slots[i] = a->plan->is_prefilled || call->is_used[i] ? call->slots[i] : NO_SLOT;
+		early[i] = parameter_is_known_at_entry(&p->parameters[i]) ? site->slots[i] : NO_SLOT;
+		if (site->slots[i] != NO_SLOT)
+			r->result->call_bytes = CAPTURE_BYTES;
+	}
+	a->in_progress = arena_new(r->arena, struct layout);
+	return a->in_progress && view_begin(r, p, early, a->in_progress) ? 0 : diag_no_memory(r->d);
+}
+
+static int call_add(struct resolver *r, const struct prototype *all, size_t count,
+		    const struct prototype *p)
+{
+	static const struct node row = { NODE_SAVED, .number = SAVED_ROW };
+	static const struct node result = { NODE_KEPT_WORD, .number = offsetof(struct capture, result),
+					    .size = sizeof(u64), .keeper = KEPT_BY_CALL };
+	const struct site site = { .name = p->name };
+	struct call_context call = {
+		.context = { .name = p->name,
+			     .traits = SITE_OF_SYSCALL | SITE_HAS_USER_POINTERS,
+			     .name_at = &row,
+			     .record = &call.record,
+			     .others_have = others_have,
+			     .argument = call_argument,
+			     .fields = call.names,
+			     .field = call_field },
+		.prototype = p,
+		.all = all,
+		.all_count = count,
+	};
+
+	slots_assign(p, call.slots);
+	if (!view_begin(r, p, call.slots, &call.record))
+		return diag_no_memory(r->d);
+	call.context.default_count = call.record.field_count;
+	if (!(p->flags & ROW_NEVER_RETURNS)) {
+		view_end(r, p, &call.record);
+		call.context.result = &result;
+	}
+	call.context.field_count = call.record.field_count;
+	for (size_t i = 0; i < call.record.field_count; i++)
+		call.names[i] = call.record.fields[i].name;
+	if (count > 1)
+		call.context.traits |= SITE_AMONG_OTHERS;
+	if (p->flags & ROW_EXECS)
+		call.context.traits |= SITE_AFTER_EXEC;
+	if (r->def->clauses.actions.begun.name)
+		call.context.traits |= SITE_RECORDS_FIELDS;
+	return site_try(r, &site, &call.context) ? site_skip(r, &site) : site_finish(r, &call);
+}
+
+static int calls_add(struct resolver *r, const struct catalog *catalog)
+{
+	struct prototype *all = calloc(catalog->count, sizeof(*all));
+	size_t count = 0;
+	int ret = all ? 0 : diag_no_memory(r->d);
+
+	for (size_t i = 0; !ret && i < catalog->count; i++)
+		if (is_wanted(r->def->target, catalog->names[i]))
+			ret = prototype_find(r, catalog->names[i], &all[count++]);
+	for (size_t i = 0; !ret && i < count; i++)
+		ret = call_add(r, all, count, &all[i]);
+	free(all);
+	return ret;
+}
+
+static int syscall_resolve(struct resolver *r)
+{
+	struct catalog *catalog = arena_new(r->arena, struct catalog);
+	struct syscall_spec *spec = arena_new(r->arena, struct syscall_spec);
+	const char *rest = r->def->target, *start = rest;
+	char glob[LIMIT_LINE];
+
+	if (!catalog || !spec)
+		return diag_no_memory(r->d);
+	if (spec_resolve(r, spec) || catalog_read(r, is_wanted, catalog))
+		return diag_code(r->d);
+	for (; glob_next(&rest, glob); start = rest)
+		if (glob_check(r, catalog, glob, r->def->target_column + (int)(start - r->def->target)))
+			return diag_code(r->d);
+	r->result->call_bytes = sizeof(struct capture);
+	if (calls_add(r, catalog))
+		return diag_code(r->d);
+	if (r->result->attachment_count) {
+		call_site_of(r->result->attachments[0])->catalog = catalog;
+		call_site_of(r->result->attachments[0])->spec = spec;
+	}
+	return 0;
+}
+
+static int syscall_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
+{
+	struct shared *tallies = &call_site_of(a)->tallies;
+
+	a->hook = (struct hook){
+		.kind.type = BPF_PROG_TYPE_RAW_TRACEPOINT,
+		.nests = true,
+		.is_preemptible = syscall_programs_are_preemptible(arming->attacher->kernel),
+		.is_about_task = true,
+	};
+	a->outlasts_links = true;
+	return tallies->memory ? 0 : shared_open(tallies, "tracefs_tallies", TALLIES_SIZE, d);
+}
+
+static int syscall_load(struct attachment *a, const struct arming *arming, struct diag *d)
+{
+	struct call_site *site = call_site_of(a);
+	struct syscall_spec *spec = site->spec;
+	int ret = spec_rows_make(arming->resolution, site->catalog, spec) ? diag_no_memory(d) : 0;
+
+	spec->hook = &a->hook;
+	spec->maps = &arming->maps;
+	spec->tallies_fd = site->tallies.fd;
+	if (!ret)
+		ret = a->entry_fd = program_load_syscall_entry(spec, d);
+	if (ret >= 0)
+		ret = a->main_fd = program_load_syscall_return(spec, d);
+	spec_rows_free(spec);
+	return min(ret, 0);
+}
+
+static int syscall_attach(struct attachment *a, const struct arming *arming, struct diag *d)
+{
+	int ret;
+
+	/* Its span is empty, whether it is new or was attached before. */
+	memset(call_site_of(a)->tallies.memory, 0, TALLIES_SIZE);
+	ret = link_add(a, bpf_raw_tracepoint_open("sys_exit", a->main_fd));
+	if (!ret)
+		ret = link_add(a, bpf_raw_tracepoint_open("sys_enter", a->entry_fd));
+	return ret ? attach_refused(d, ret, "the kernel refused the tracepoints of system calls") : 0;
+}
+
+static void syscall_release(struct attachment *a)
+{
+	shared_close(&call_site_of(a)->tallies);
+}
+
+static u64 syscall_missed(const struct attachment *a, const char *event_misses)
+{
+	return program_missed(a->entry_fd);
+}
+
+const struct source source_syscall = {
+	.letter = 's',
+	.traits = SOURCE_ONE_TARGET,
+	.help = "s system call",
+	.example = "openat",
+	.attachment_size = sizeof(struct call_site),
+	.parse = syscall_parse,
+	.print = place_print,
+	.resolve = syscall_resolve,
+	.prepare = syscall_prepare,
+	.load_all = syscall_load,
+	.attach = syscall_attach,
+	.release = syscall_release,
+	.missed = syscall_missed,
+};
