@@ -15,27 +15,29 @@ core_sources = files(
 
   'record/aggregate.c', 'record/field.c', 'record/flags.c', 'record/layout.c', 'record/names.c',
   'record/recipe.c', 'record/record.c', 'record/sink.c', 'record/stack.c', 'record/system.c',
-  'record/types.c',
+  'record/tree.c', 'record/types.c',
 
   'bpf/code.c', 'bpf/features.c', 'bpf/ksyms.c', 'bpf/load.c', 'bpf/maps.c', 'bpf/offsets.c',
 
   'lang/arguments.c', 'lang/check.c', 'lang/compute.c', 'lang/constants.c', 'lang/glob.c',
   'lang/kept.c', 'lang/lines.c', 'lang/lookup.c', 'lang/members.c', 'lang/node.c', 'lang/operand.c',
   'lang/operators.c', 'lang/parse_clauses.c', 'lang/parse_expr.c', 'lang/parse_leaf.c',
-  'lang/plan.c', 'lang/print.c', 'lang/scan.c', 'lang/spans.c', 'lang/system.c', 'lang/typing.c',
-  'lang/variables.c',
+  'lang/plan.c', 'lang/print.c', 'lang/scan.c', 'lang/spans.c', 'lang/system.c', 'lang/tree.c',
+  'lang/typing.c', 'lang/variables.c',
 
   'compile/actions.c', 'compile/arithmetic.c', 'compile/call.c', 'compile/capture.c',
   'compile/expr.c', 'compile/hit.c', 'compile/output.c', 'compile/path.c', 'compile/program.c',
   'compile/read.c', 'compile/scope.c', 'compile/select.c', 'compile/span.c', 'compile/store.c',
-  'compile/submit.c', 'compile/syscall.c', 'compile/table.c', 'compile/text.c', 'compile/walk.c',
+  'compile/submit.c', 'compile/syscall.c', 'compile/table.c', 'compile/text.c', 'compile/tree.c',
+  'compile/walk.c',
 
   'state/buckets.c', 'state/harvest.c', 'state/interval.c', 'state/open.c', 'state/print.c',
   'state/rows.c', 'state/span.c', 'state/table.c', 'state/totals.c',
 
   'source/attachment.c', 'source/clock.c', 'source/definition.c', 'source/fentry.c',
   'source/functions.c', 'source/kprobe/events.c', 'source/kprobe/fields.c',
-  'source/kprobe/kprobe.c', 'source/kprobe/shortcuts.c', 'source/links.c', 'source/object/bodies.c',
+  'source/kprobe/kprobe.c', 'source/kprobe/shortcuts.c', 'source/kprobe/tree.c',
+  'source/kprobe/via.c', 'source/links.c', 'source/object/bodies.c',
   'source/object/calls.c', 'source/object/link.c', 'source/object/object.c',
   'source/object/prologue.c', 'source/object/result.c', 'source/object/source.c',
   'source/object/stacks.c', 'source/probed.c', 'source/registers.c', 'source/sites.c',
@@ -50,7 +52,7 @@ core_sources = files(
   'stream/ringbuf.c', 'stream/snapshot.c', 'stream/store.c',
 
   'export/datevent.c', 'export/datpages.c', 'export/flame.c', 'export/metrics.c',
-  'export/perfetto.c', 'export/tracedat.c',
+  'export/perfetto.c', 'export/tracedat.c', 'export/trees.c',
 
   'host/host.c', 'host/hotplug.c', 'host/listings.c', 'host/paths.c', 'host/pids.c',
   'host/pipeline.c', 'host/scope.c', 'host/scout.c', 'host/sentry.c', 'host/unwinder.c',
@@ -73,13 +75,15 @@ foreach name, header : syscall_headers
     command: [find_program('kernel/list-syscalls'), name, header, cc.cmd_array()])
 endforeach
 subdir('source/object')
-walk_object = custom_target('walk_object', input: 'compile/walk.bpf.c', output: 'walk_object.bin',
-  depfile: 'walk_object.d',
-  command: bpf_compile + ['-g0', '-mcpu=v2', '-I' + meson.current_source_dir(),
-    '-include', 'kernel/arch' / processor + '.h',
-    '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
-core_sources += custom_target('walk_object.c', input: walk_object, output: 'walk_object.c',
-  capture: true, command: [embed, '@INPUT@'])
+foreach name : ['tree', 'walk']
+  object = custom_target(name + '_object', input: 'compile' / name + '.bpf.c',
+    output: name + '_object.bin', depfile: name + '_object.d',
+    command: bpf_compile + ['-g0', '-mcpu=v2', '-I' + meson.current_source_dir(),
+      '-include', 'kernel/arch' / processor + '.h',
+      '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+  core_sources += custom_target(name + '_object.c', input: object, output: name + '_object.c',
+    capture: true, command: [embed, '@INPUT@'])
+endforeach
 
 core_includes = [include_directories('.'), public_includes]
 core = declare_dependency(

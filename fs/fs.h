@@ -92,6 +92,7 @@ struct file {
 		FILE_ROOT_ONLY = 2,
 		FILE_OF_TABLE = 4,
 		FILE_LISTING = 8,
+		FILE_OF_TREES = 16,
 	} flags;
 	const struct encoding *encoding; /* of a snapshot */
 };

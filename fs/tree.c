@@ -12,11 +12,11 @@
 	{ "snapshot", &kind_snapshot, NULL, 0, &encoding_lines }, \
 	{ "snapshot.json", &kind_snapshot, NULL, FILE_JSON, &encoding_lines }
 
-#define TABLE_FILES(flags) \
-	{ "table", &kind_slow_view, report_table, flags, NULL }, \
-	{ "table.json", &kind_slow_view, report_table_json, flags, NULL }, \
-	{ "folded", &kind_slow_view, report_folded, flags, NULL }, \
-	{ "flame.svg", &kind_slow_view, report_flame, flags, NULL }
+#define TABLE_FILES \
+	{ "table", &kind_slow_view, report_table, FILE_OF_TABLE, NULL }, \
+	{ "table.json", &kind_slow_view, report_table_json, FILE_OF_TABLE, NULL }, \
+	{ "folded", &kind_slow_view, report_folded, FILE_OF_TABLE | FILE_OF_TREES, NULL }, \
+	{ "flame.svg", &kind_slow_view, report_flame, FILE_OF_TABLE | FILE_OF_TREES, NULL }
 /* clang-format on */
 
 static const struct file instance_files[] = {
@@ -44,14 +44,16 @@ static const struct file probe_files[] = {
 	{ "stats", &kind_slow_view, report_stats, 0, NULL },
 	{ "format", &kind_quick_view, report_format, 0, NULL },
 	{ "sites", &kind_quick_view, report_sites, 0, NULL },
-	TABLE_FILES(FILE_OF_TABLE),
+	TABLE_FILES,
+	{ "tree", &kind_snapshot, NULL, FILE_OF_TREES, &encoding_trees },
+	{ "tree.json", &kind_snapshot, NULL, FILE_OF_TREES | FILE_JSON, &encoding_trees },
 };
 
 static const struct file span_files[] = {
 	{ "open", &kind_slow_view, report_open, 0, NULL },
 	{ "open.json", &kind_slow_view, report_open_json, 0, NULL },
 	{ "stats", &kind_quick_view, report_span_stats, 0, NULL },
-	TABLE_FILES(0),
+	TABLE_FILES,
 };
 
 static const struct {
@@ -114,13 +116,17 @@ static struct entry entry_of_probe(struct instance *in, struct probe *probe)
 
 static bool entry_exists(const struct entry *entry)
 {
+	const struct probe *probe = entry->subject.probe;
+
 	if (entry->folder == FOLDER_CPU)
 		return instance_has_cpu(entry->subject.instance, entry->subject.cpu);
 	if (entry->folder == FOLDER_INSTANCES)
 		return !instance_serial(entry->subject.instance);
-	if (entry->file && (entry->file->flags & FILE_OF_TABLE))
-		return probe_has_table(entry->subject.probe);
-	return true;
+	if (!probe || !entry->file || !(entry->file->flags & (FILE_OF_TABLE | FILE_OF_TREES)))
+		return true;
+	if (probe_has_table(probe))
+		return entry->file->flags & FILE_OF_TABLE;
+	return probe_has_trees(probe) && (entry->file->flags & FILE_OF_TREES);
 }
 
 int entry_find(struct fs *fs, fuse_ino_t inode, struct entry *out)

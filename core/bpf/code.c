@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <gelf.h>
 #include <bpf/bpf.h>
 
 #include "bpf/code.h"
@@ -254,7 +255,7 @@ static bool is_jump(const struct bpf_insn *i)
 	       BPF_OP(i->code) != BPF_EXIT;
 }
 
-void code_import(struct code *c, const void *function, size_t size)
+static void function_import(struct code *c, const void *function, size_t size)
 {
 	const struct bpf_insn *insns = function;
 	int count = (int)(size / sizeof(*insns));
@@ -272,6 +273,21 @@ void code_import(struct code *c, const void *function, size_t size)
 			c->imported_frame = max(c->imported_frame, CALL_OVERHEAD - i->off);
 		insn(c, i->code, i->dst_reg, i->src_reg, i->off, i->imm);
 	}
+}
+
+void code_import_object(struct code *c, const unsigned char *object, size_t size)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	Elf *elf;
+
+	elf_version(EV_CURRENT);
+	elf = elf_memory((char *)object, size);
+	c->out_of_memory |= !elf;
+	while (gelf_getshdr(section = elf_nextscn(elf, section), &header))
+		if (header.sh_flags & SHF_EXECINSTR)
+			function_import(c, object + header.sh_offset, header.sh_size);
+	elf_end(elf);
 }
 
 /* Marks what live instructions lead to. Returns whether that woke one which it had passed. */

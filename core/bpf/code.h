@@ -36,6 +36,7 @@ typedef int label;
 enum callback {
 	CALLBACK_OWN,
 	CALLBACK_WALK,
+	CALLBACK_TREE,
 	CALLBACKS,
 };
 
@@ -51,7 +52,7 @@ struct code {
 	label callbacks[CALLBACKS]; /* where each starts, if it has it */
 	bool has_callback[CALLBACKS];
 	int frame_size, frame_peak;
-	int imported_frame; /* the stack of code_import()'s, which counts with the program's */
+	int imported_frame; /* the stack of imported code, which counts with the program's */
 	size_t frame_toucher; /* one more than the instruction of frame_touch(), or 0 */
 	bool out_of_memory, label_misused;
 };
@@ -97,8 +98,8 @@ void variable_address(struct code *c, enum reg to, u32 btf_id);
 void callback_address(struct code *c, enum reg to, enum callback which);
 /* Starts that function here, if the program has taken its address. */
 bool callback_here(struct code *c, enum callback which);
-/* Appends a compiled function that has no relocations. */
-void code_import(struct code *c, const void *function, size_t size);
+/* Appends the one function of a compiled object, which has no relocations. */
+void code_import_object(struct code *c, const unsigned char *object, size_t size);
 
 void jump(struct code *c, label l);
 /* op is BPF_JEQ, BPF_JSLT and so on. */

@@ -182,6 +182,8 @@ int program_load_entry(const struct program_spec *spec, struct diag *d)
 	/* Whatever the switches say: they may have changed by the return. */
 	if (!actions_follow_span(e.actions))
 		emit_scope(&e, false, done);
+	if (e.plan->follows_calls)
+		emit_tree_begin(&e);
 	emit_key(&e, access.key, spec->hook->entry_frame);
 	emit_entry_fill(&e, size, done);
 	if (e.plan->uses_latency)
@@ -190,6 +192,7 @@ int program_load_entry(const struct program_spec *spec, struct diag *d)
 	emit_span_put(&e, &access, done);
 	label_here(c, done);
 	leave(c, spec->hook->result);
+	emit_tree_callback(c);
 	kind.name = "tracefs_entry";
 	kind.attach_type = spec->hook->entry_attach_type;
 	return code_load_or_name_lack(e.host->kernel, c, &kind, d);

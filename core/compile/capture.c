@@ -7,9 +7,25 @@
 #define REGISTERS_32 (REGISTERS + (int)ARCH_REGISTERS_SIZE)
 
 #define IN_SLOT(slot, member) \
-	(IN_CAPTURE(slots) + (int)((slot) * sizeof(struct reference) + offsetof(struct reference, member)))
+	(IN_CAPTURE(slots) +  \
+	 (int)((slot) * sizeof(struct reference) + offsetof(struct reference, member)))
 #define IN_RECIPE(slot, member) \
-	(IN_ROW(slots) + (int)((slot) * sizeof(struct slot_recipe) + offsetof(struct slot_recipe, member)))
+	(IN_ROW(slots) +        \
+	 (int)((slot) * sizeof(struct slot_recipe) + offsetof(struct slot_recipe, member)))
+
+void emit_registers(struct emitter *e)
+{
+	struct code *c = &e->code;
+
+	if (hook_is_raw(e->hook)) {
+		load(c, 8, R3, CONTEXT, 0);
+		return;
+	}
+	call(c, BPF_FUNC_get_current_task_btf);
+	alu(c, BPF_MOV, R1, R0);
+	call(c, BPF_FUNC_task_pt_regs);
+	alu(c, BPF_MOV, R3, R0);
+}
 
 static void emit_minimum(struct code *c, enum reg reg, enum reg other)
 {
@@ -71,9 +87,9 @@ static void emit_words(struct emitter *e, label unreadable)
 	struct code *c = &e->code;
 	label narrow = label_new(c), done = label_new(c);
 
+	emit_registers(e);
 	lea(c, R1, RECORD, REGISTERS);
 	set(c, R2, ARCH_REGISTERS_SIZE);
-	load(c, 8, R3, CONTEXT, CONTEXT_REGISTERS);
 	emit_read(c, SPACE_OWN, false);
 	emit_row_load(e, 1, R1, IN_ROW(flags));
 	jump_if_imm(c, BPF_JSET, R1, ROW_OF_32_BITS, narrow);
@@ -147,6 +163,13 @@ static void emit_slot_store(struct emitter *e, enum slot slot)
 	label narrow = label_new(c), done = label_new(c);
 
 	store(c, 8, FP, saved_at(e, SAVED_ARGUMENT), R0);
+	/* AT_FDCWD is common, and needs no look in the task's table. */
+	if (slot <= SLOT_FILE_LAST) {
+		store_imm(c, 1, RECORD, IN_SLOT(slot, status), STATUS_FAULT);
+		bits_take(c, R0, 31, 1, false);
+		jump_if_imm(c, BPF_JNE, R0, 0, done);
+		store_imm(c, 1, RECORD, IN_SLOT(slot, status), STATUS_OK);
+	}
 	if (slot == SLOT_ARGV) {
 		emit_row_load(e, 1, R1, IN_ROW(flags));
 		jump_if_imm(c, BPF_JSET, R1, ROW_OF_32_BITS, narrow);
@@ -163,7 +186,8 @@ static void emit_slot_store(struct emitter *e, enum slot slot)
 
 static void emit_slot_at_entry(struct emitter *e, const struct syscall_spec *spec, enum slot slot)
 {
-	bool is_early = is_filled(spec, slot, FILLED_AT_ENTRY) || is_filled(spec, slot, FILLED_AT_ENTRY_ONLY);
+	bool is_early = is_filled(spec, slot, FILLED_AT_ENTRY) ||
+			is_filled(spec, slot, FILLED_AT_ENTRY_ONLY);
 	struct code *c = &e->code;
 	label done = label_new(c);
 

@@ -9,9 +9,13 @@
 #define IN_CAPTURE(member) (HEADER + (int)offsetof(struct capture, member))
 #define IN_ROW(member) ((int)offsetof(struct syscall_row, member))
 
-/* The arguments of the raw tracepoints. The second is the call's number, or its result. */
-#define CONTEXT_REGISTERS 0
-#define CONTEXT_VALUE 8
+/* The call's number is the second word of the entry's context, whichever kind of program it is. */
+#define CONTEXT_NUMBER 8
+
+static inline bool hook_is_raw(const struct hook *hook)
+{
+	return hook->kind.type == BPF_PROG_TYPE_RAW_TRACEPOINT;
+}
 
 static inline int saved_at(const struct emitter *e, int which)
 {
@@ -24,6 +28,8 @@ static inline void emit_row_load(struct emitter *e, int size, enum reg to, int o
 	load(&e->code, size, to, to, offset);
 }
 
+/* Leaves the address of the task's registers in R3. */
+void emit_registers(struct emitter *e);
 void emit_capture(struct emitter *e, const struct syscall_spec *spec, label unreadable);
 /* At the return, once it has its result. */
 void emit_capture_completion(struct emitter *e, const struct syscall_spec *spec);

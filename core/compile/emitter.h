@@ -63,6 +63,7 @@ struct emitter {
 	int since, span_latency; /* of the span that was taken */
 	int call; /* a pointer to the fields that a system call has kept */
 	int spare; /* a second RECORD, which is claimed and given back with the first */
+	int tree; /* the number of the call's tree */
 	int result; /* 0, or the errno for which the record was lost */
 };
 
@@ -172,16 +173,30 @@ void emit_header(struct emitter *e);
 /* call.c: ends the call's span, and has in e->entry what that kept, or zeros. */
 void emit_call_end(struct emitter *e, const struct calls *calls);
 
+/* tree.c: at the entry of a tree's root, and at its return. */
+void emit_tree_begin(struct emitter *e);
+/* Jumps if the call is itself part of a tree. Otherwise emit_tree_release() must follow. */
+void emit_tree_end(struct emitter *e, label inner);
+/* Leaves their address in R3, and their size in R2. */
+void emit_tree_calls(struct emitter *e, label too_many);
+void emit_tree_release(struct emitter *e);
+/* After the program's end, if it has any of those. */
+void emit_tree_callback(struct code *c);
+
 /* scope.c */
 /* Leaves the process id in R9. */
 void emit_current_pid(struct code *c, const struct host_maps *host);
 /* Leaves the process id in R9, or jumps if it is outside the scope. */
 void emit_scope(struct emitter *e, bool unless_stopped, label outside);
+/* The same with the id in R9 already. */
+void emit_scope_of(struct emitter *e, bool unless_stopped, label outside);
 /* Jumps if process R9 is in the struct pid_set. */
 void emit_pid_test(struct code *c, const struct shared *set, label inside);
 
 /* Jumps if the hit is in an interrupt that the current task cannot have brought about. */
 void emit_interrupt_test(struct emitter *e, label unrelated);
+/* Leaves an enum context in R0. */
+void emit_context(struct emitter *e);
 
 /* submit.c */
 /* Adds to a word of this CPU's struct cpu_state. */

@@ -29,16 +29,18 @@ static void emit_program(struct emitter *e, const struct program_spec *spec)
 {
 	const struct plan *plan = spec->plan;
 	struct code *c = &e->code;
-	label no_cpu = label_new(c);
+	label done = label_new(c);
 	int frame_size;
 
 	emitter_take_plan(e, plan);
 	alu(c, BPF_MOV, CONTEXT, R1);
 	hit_hold_cpu(e);
-	hit_begin(e, no_cpu);
+	hit_begin(e, done);
 	/* Before any way out, or the entry would stay in its map. */
 	if (plan_needs_entry(plan))
 		emit_call_end(e, spec->calls);
+	if (plan->follows_calls)
+		emit_tree_end(e, done);
 	hit_admit(e);
 	emit_early_tests(e);
 	hit_claim(e, plan_fixed_size(plan));
@@ -61,11 +63,14 @@ static void emit_program(struct emitter *e, const struct program_spec *spec)
 	hit_end(e);
 	if (plan->actions->run_object)
 		emit_run_clear(e);
-	label_here(c, no_cpu);
+	if (plan->follows_calls)
+		emit_tree_release(e);
+	label_here(c, done);
 	hit_release_cpu(e);
 	leave(c, e->hook->result);
 	emit_glob_callback(c);
 	emit_walk_callback(c);
+	emit_tree_callback(c);
 }
 
 static bool suits_stack(const struct emitter *e)

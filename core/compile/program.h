@@ -28,6 +28,11 @@ struct hook {
 	enum bpf_attach_type entry_attach_type;
 	/* Its entries may go in an LRU map, whose lock not every kind of program can take. */
 	bool takes_lru;
+
+	/* For a plan that follows calls. */
+	int trees_fd; /* a struct trees */
+	const struct node *returned; /* the result's register */
+	u32 is_return_id; /* of bpf_session_is_return() */
 };
 
 /* One target's calls in progress: the span that joins each return to its entry. */
@@ -57,6 +62,16 @@ int program_load_reset(const struct program_spec *spec, struct diag *d);
 
 /* The program at a function's entry that saves what its return will need. */
 int program_load_entry(const struct program_spec *spec, struct diag *d);
+
+enum via_part {
+	VIA_SESSION, /* both of the others, where only the wanted returns need be hooked */
+	VIA_ENTRY,
+	VIA_RETURN,
+	VIA_PARTS,
+};
+
+/* For the functions that its trees pass through. The cookie of each is its result's form. */
+int program_load_via(const struct program_spec *spec, enum via_part part, struct diag *d);
 
 /* What the calls in a user's object are to do. */
 struct object_spec {

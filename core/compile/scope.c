@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Code that decides whose hits count, and the programs that keep that known. */
+#include "bpf/trees.h"
 #include "compile/emitter.h"
 #include "compile/scope.h"
 
@@ -66,13 +67,12 @@ static void emit_scope_case(struct code *c, enum scope_kind chosen, enum scope_k
 	label_here(c, other);
 }
 
-void emit_scope(struct emitter *e, bool unless_stopped, label outside)
+void emit_scope_of(struct emitter *e, bool unless_stopped, label outside)
 {
 	const struct host_maps *host = e->host;
 	struct code *c = &e->code;
 	label inside = label_new(c), in_mount = label_new(c);
 
-	emit_current_pid(c, host);
 	if (host->mount_scope && e->instance->confined)
 		emit_scope_test(c, host->mount_scope_kind, host->mount_scope, in_mount, outside);
 	label_here(c, in_mount);
@@ -94,6 +94,12 @@ void emit_scope(struct emitter *e, bool unless_stopped, label outside)
 	label_here(c, inside);
 }
 
+void emit_scope(struct emitter *e, bool unless_stopped, label outside)
+{
+	emit_current_pid(&e->code, e->host);
+	emit_scope_of(e, unless_stopped, outside);
+}
+
 /* Leaves it in R0. */
 static void emit_preempt_count(struct emitter *e, label unknown)
 {
@@ -113,6 +119,34 @@ static void emit_preempt_count(struct emitter *e, label unknown)
 	emit_read_word(e, SPACE_KERNEL, 4, unknown);
 }
 
+/* By the count in R0. A kprobe's breakpoint counts as an NMI, and each NMI as an interrupt. */
+static void emit_hardirq_test(struct emitter *e, label inside)
+{
+	struct code *c = &e->code;
+
+	alu(c, BPF_MOV, R1, R0);
+	alu(c, BPF_MOV, R2, R0);
+	bits_take(c, R1, e->host->hardirq_shift, DEPTH_BITS, false);
+	bits_take(c, R2, e->host->hardirq_shift + DEPTH_BITS, DEPTH_BITS, false);
+	jump_if(c, BPF_JGT, R1, R2, inside);
+}
+
+void emit_context(struct emitter *e)
+{
+	struct code *c = &e->code;
+	label in_task = label_new(c), done = label_new(c);
+
+	emit_preempt_count(e, in_task);
+	set(c, R3, IN_INTERRUPT);
+	emit_hardirq_test(e, done);
+	set(c, R3, IN_SOFTIRQ);
+	jump_if_imm(c, BPF_JSET, R0, SERVING_SOFTIRQ, done);
+	label_here(c, in_task);
+	set(c, R3, IN_TASK);
+	label_here(c, done);
+	alu(c, BPF_MOV, R0, R3);
+}
+
 void emit_interrupt_test(struct emitter *e, label unrelated)
 {
 	struct code *c = &e->code;
@@ -122,11 +156,7 @@ void emit_interrupt_test(struct emitter *e, label unrelated)
 	/* A reader's own writes can raise a softirq, but a table gives it nothing more to write. */
 	if (!actions_make_records(e->actions))
 		jump_if_imm(c, BPF_JSET, R0, SERVING_SOFTIRQ, unrelated);
-	/* A kprobe's breakpoint counts as an NMI, and each NMI as an interrupt too. */
-	alu(c, BPF_MOV, R1, R0);
-	bits_take(c, R0, e->host->hardirq_shift, DEPTH_BITS, false);
-	bits_take(c, R1, e->host->hardirq_shift + DEPTH_BITS, DEPTH_BITS, false);
-	jump_if(c, BPF_JGT, R0, R1, unrelated);
+	emit_hardirq_test(e, unrelated);
 	label_here(c, related);
 }
 

@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "compile/emitter.h"
 #include "compile/walk.h"
+#include "record/calls.h"
 
 /* One value that is being stored. */
 struct storing {
@@ -247,6 +248,23 @@ static void emit_counted(const struct storing *t)
 	emit_locator(t);
 }
 
+/* All of it or none, since the root comes last. */
+static void emit_tree(const struct storing *t)
+{
+	struct code *c = &t->e->code;
+
+	emit_cursor(t);
+	jump_if_imm(c, BPF_JGT, R9, t->e->capacity - LIMIT_TREE_CALLS * (int)sizeof(struct call),
+		    t->done);
+	emit_tree_calls(t->e, t->done);
+	store(c, 8, FP, t->e->word, R2);
+	lea(c, R1, RECORD, HEADER);
+	alu(c, BPF_ADD, R1, R9);
+	emit_read(c, SPACE_OWN, false);
+	load(c, 8, R0, FP, t->e->word);
+	emit_locator(t);
+}
+
 /* The walk has left R0 bytes at a word past the first frame's place. Leaves the new size in R0. */
 static void emit_link_insert(const struct storing *t, int lead)
 {
@@ -409,6 +427,7 @@ static void (*const storers[])(const struct storing *t) = {
 	[SHAPE_LIST] = emit_counted,	  [SHAPE_ARGV] = emit_argv,
 	[SHAPE_PATH] = emit_path_field,	  [SHAPE_KSTACK] = emit_stack,
 	[SHAPE_USTACK] = emit_user_stack, [SHAPE_STRUCT] = emit_counted,
+	[SHAPE_TREE] = emit_tree,
 };
 
 static void emit_descriptor_path(struct emitter *e, const struct value *v)

@@ -7,6 +7,10 @@
 
 #define GOLDEN_RATIO 0x61c8864680b583ebULL
 
+/* In the return's context. */
+#define RAW_RESULT 8
+#define EVENT_RESULT 16
+
 /* Until a record is claimed, its register holds the call's place in row_numbers. */
 #define PLACE RECORD
 
@@ -137,22 +141,24 @@ static void emit_plans(struct emitter *e, const struct syscall_spec *spec, bool 
 	hit_submit(e, NULL);
 }
 
+/* It leaves the process in R9 too. */
 static void emit_place(struct emitter *e, const struct syscall_spec *spec)
 {
 	struct code *c = &e->code;
-	label known = label_new(c);
+	label known = label_new(c), native = label_new(c);
 
 	/* The kernel takes the number for an int. */
-	load(c, 8, PLACE, CONTEXT, CONTEXT_VALUE);
-	bits_take(c, PLACE, 0, 32, false);
+	load(c, 4, PLACE, CONTEXT, CONTEXT_NUMBER);
 	jump_if_imm(c, BPF_JLT, PLACE, SYSCALL_NUMBERS, known);
 	set(c, PLACE, SYSCALL_NUMBERS - 1);
 	label_here(c, known);
 	call(c, BPF_FUNC_get_current_task_btf);
+	load(c, 4, R9, R0, e->host->task.tgid);
 	load(c, 4, R0, R0, spec->flags_offset);
-	bits_take(c, R0, ARCH_SYSCALL_32_BIT, 1, false);
-	alu_imm(c, BPF_MUL, R0, SYSCALL_NUMBERS);
-	alu(c, BPF_ADD, PLACE, R0);
+	alu_imm(c, BPF_AND, R0, 1 << ARCH_SYSCALL_32_BIT);
+	jump_if_imm(c, BPF_JEQ, R0, 0, native);
+	alu_imm(c, BPF_ADD, PLACE, SYSCALL_NUMBERS);
+	label_here(c, native);
 }
 
 /* Leaves it in R1. */
@@ -172,7 +178,7 @@ static void emit_socketcall_choice(struct emitter *e, int socketcall)
 	label done = label_new(c);
 
 	jump_if_imm(c, BPF_JNE, PLACE, socketcall, done);
-	load(c, 8, R3, CONTEXT, CONTEXT_REGISTERS);
+	emit_registers(e);
 	alu_imm(c, BPF_ADD, R3, offsets[0]);
 	emit_read_word(e, SPACE_OWN, 4, NO_LABEL);
 	jump_if_imm(c, BPF_JGE, R0, SYSCALL_NUMBERS, done);
@@ -182,7 +188,7 @@ static void emit_socketcall_choice(struct emitter *e, int socketcall)
 
 /* Falls through, with the process in R9, for a call that is traced. Others leave at once. */
 static void emit_entry_admission(struct emitter *e, const struct syscall_spec *spec, int row,
-				 label untraced, label no_cpu)
+				 label untraced)
 {
 	int socketcall = syscall_number(ABI_32_BITS, "socketcall");
 	struct code *c = &e->code;
@@ -195,10 +201,9 @@ static void emit_entry_admission(struct emitter *e, const struct syscall_spec *s
 	jump_if_imm(c, BPF_JEQ, R1, 0, untraced);
 	label_here(c, traced);
 	if (!actions_follow_span(e->actions))
-		emit_scope(e, true, untraced);
+		emit_scope_of(e, true, untraced);
 
-	hit_hold_cpu(e);
-	hit_begin(e, no_cpu);
+	hit_begin(e, untraced);
 	hit_check_switch(e);
 	if (socketcall >= 0)
 		emit_socketcall_choice(e, SYSCALL_NUMBERS + socketcall);
@@ -233,16 +238,16 @@ int program_load_syscall_entry(const struct syscall_spec *spec, struct diag *d)
 {
 	struct emitter emitter = emitter_begin(spec, false), *e = &emitter;
 	struct code *c = &e->code;
-	label untraced = label_new(c), no_cpu = label_new(c), last = label_new(c);
+	label untraced = label_new(c), last = label_new(c);
 	label released = label_new(c);
 	int row = frame_alloc(c, 8);
 
-	emit_entry_admission(e, spec, row, untraced, no_cpu);
+	emit_entry_admission(e, spec, row, untraced);
 	hit_claim(e, 0);
 	emit_capture(e, spec, e->out.unsent);
 	load(c, 8, R1, FP, row);
 	store(c, 2, RECORD, IN_CAPTURE(row), R1);
-	load(c, 8, R1, CONTEXT, CONTEXT_VALUE);
+	load(c, 8, R1, CONTEXT, CONTEXT_NUMBER);
 	store(c, 4, RECORD, IN_CAPTURE(number), R1);
 	emit_row_load(e, 1, R1, IN_ROW(flags));
 	jump_if_imm(c, BPF_JSET, R1, ROW_NEVER_RETURNS, last);
@@ -256,11 +261,8 @@ int program_load_syscall_entry(const struct syscall_spec *spec, struct diag *d)
 	hit_check_stop(e, released);
 	emit_plans(e, spec, false);
 	hit_end(e);
-	label_here(c, no_cpu);
-	hit_release_cpu(e);
-	leave(c, 0);
 	label_here(c, untraced);
-	leave(c, 0);
+	leave(c, e->hook->result);
 	return emitter_load(e, "tracefs_entry", d);
 }
 
@@ -273,7 +275,7 @@ static void emit_staleness_test(struct emitter *e, int entry, label stale)
 	/* An exec of the other size of program changes the number. */
 	emit_row_load(e, 1, R1, IN_ROW(flags));
 	jump_if_imm(c, BPF_JSET, R1, ROW_EXECS, fresh);
-	load(c, 8, R3, CONTEXT, CONTEXT_REGISTERS);
+	emit_registers(e);
 	alu_imm(c, BPF_ADD, R3, ARCH_SYSCALL_NUMBER);
 	emit_read_word(e, SPACE_OWN, 4, NO_LABEL);
 	load(c, 8, R1, FP, entry);
@@ -312,7 +314,7 @@ static void emit_capture_take(struct emitter *e, int entry)
 	emit_read(c, SPACE_OWN, false);
 	load(c, 8, R1, FP, e->latency);
 	store(c, 8, RECORD, IN_CAPTURE(latency), R1);
-	load(c, 8, R1, CONTEXT, CONTEXT_VALUE);
+	load(c, 8, R1, CONTEXT, hook_is_raw(e->hook) ? RAW_RESULT : EVENT_RESULT);
 	store(c, 8, RECORD, IN_CAPTURE(result), R1);
 }
 
@@ -321,14 +323,13 @@ int program_load_syscall_return(const struct syscall_spec *spec, struct diag *d)
 	struct emitter emitter = emitter_begin(spec, true), *e = &emitter;
 	struct code *c = &e->code;
 	const struct span_access access = { e->maps->calls, FP, .key = frame_alloc(c, 8) };
-	label untraced = label_new(c), done = label_new(c);
+	label done = label_new(c);
 	int entry = frame_alloc(c, 8);
 
 	emit_tally(c, spec);
 	load(c, 8, R1, R1, 0);
-	jump_if_imm(c, BPF_JEQ, R1, 0, untraced);
+	jump_if_imm(c, BPF_JEQ, R1, 0, done);
 	store(c, 8, FP, access.key, R0);
-	hit_hold_cpu(e);
 	hit_begin(e, done);
 	map_handle(c, R1, access.maps->fd);
 	lea(c, R2, FP, access.key);
@@ -350,9 +351,6 @@ int program_load_syscall_return(const struct syscall_spec *spec, struct diag *d)
 	emit_span_end(e, &access, done, done);
 	emit_tally_add(c, spec, -1);
 	label_here(c, done);
-	hit_release_cpu(e);
-	leave(c, 0);
-	label_here(c, untraced);
-	leave(c, 0);
+	leave(c, e->hook->result);
 	return emitter_load(e, "tracefs_probe", d);
 }

@@ -69,7 +69,7 @@ struct syscall_row {
 	u16 plan;
 	u8 flags;
 	u8 indirect_bytes; /* of a socketcall: its registers are in memory */
-	/* For a 32-bit call: two registers as one word, shifted left and then right with its sign. */
+	/* For a 32-bit call: two registers as one word, shifted left and back with its sign. */
 	struct word_recipe {
 		u8 low, high, left, right;
 	} words[SYSCALL_ARGUMENTS];

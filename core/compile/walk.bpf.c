@@ -354,8 +354,8 @@ long walk_step(__u32 round, const struct walk_arguments *a)
 		kind = rule->kind;
 	if (kind == RULE_ROOT)
 		return walk_end(w);
-	if (ARCH_LINK && kind > RULE_ROOT && area->file.size == VDSO_SIZE_MARK && !area->file.inode &&
-	    !area->is_anonymous)
+	if (ARCH_LINK && kind > RULE_ROOT && area->file.size == VDSO_SIZE_MARK &&
+	    !area->file.inode && !area->is_anonymous)
 		rule = vdso_rule_assume(a, area);
 	else if (!rule || kind > RULE_ROOT)
 		rule = rule_assume(a, kind);

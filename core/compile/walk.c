@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <gelf.h>
-
 #include "compile/walk.h"
 
 #define ARGUMENT(member) ((int)offsetof(struct walk_arguments, member))
@@ -30,19 +28,8 @@ void emit_walk(struct code *c, const struct walk_maps *maps)
 
 void emit_walk_callback(struct code *c)
 {
-	Elf_Scn *section = NULL;
-	GElf_Shdr header;
-	Elf *elf;
-
-	if (!callback_here(c, CALLBACK_WALK))
-		return;
-	elf_version(EV_CURRENT);
-	elf = elf_memory((char *)walk_object, walk_object_size);
-	c->out_of_memory |= !elf;
-	while (gelf_getshdr(section = elf_nextscn(elf, section), &header))
-		if (header.sh_flags & SHF_EXECINSTR)
-			code_import(c, walk_object + header.sh_offset, header.sh_size);
-	elf_end(elf);
+	if (callback_here(c, CALLBACK_WALK))
+		code_import_object(c, walk_object, walk_object_size);
 }
 
 int program_load_walk(const struct walk_maps *maps, int walk_fd, struct diag *d)

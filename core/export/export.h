@@ -14,6 +14,11 @@ void flame_print(const struct rows *rows, struct text *out);
 /* Trace Event JSON, for a printer in JSON style. */
 extern const struct encoding encoding_perfetto;
 
+/* Of a g probe: each record with its call tree; and the own times of all calls, by their chains. */
+extern const struct encoding encoding_trees;
+int trees_sum_print(struct snapshot *snapshot, const char *probe, const struct ksyms *ksyms,
+		    rows_printer *print, struct text *out);
+
 /* Writes a trace.dat to the empty, seekable fd, and charges its size. Either symbol table may be NULL. */
 int tracedat_write(const struct snapshot *snapshot, const struct ksyms *ksyms, struct usyms *usyms,
 		   int fd, struct charge *charge);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What a probe's programs are armed with, and arming them again when that or their order changes. */
+#include <stdio.h>
 #include <utlist.h>
 
 #include "instance/internal.h"
@@ -69,6 +70,49 @@ void probe_rearm(struct instance *in, struct probe *probe, bool reload)
 	probe->rearming = false;
 	probe->armed = in->tracer->next_serial++;
 	instance_unlock(in);
+}
+
+/* Its hooks slow every task, so they are there only while it can record. */
+static const char *rest_reason(const struct probe *probe)
+{
+	assert_baton();
+	if (probe->disabled)
+		return "while it is disabled";
+	return feed_has_ended(&probe->feed) ? "for \"clear\", since it has reached its limit" : "";
+}
+
+static bool is_unsettled(const struct probe *probe)
+{
+	return probe->has_trees && !streq(rest_reason(probe), probe->targets->waits_for);
+}
+
+bool trees_are_unsettled(const struct instance *in)
+{
+	for (const struct probe *probe = in->had_trees ? in->probes : NULL; probe;
+	     probe = probe->next)
+		if (is_unsettled(probe))
+			return true;
+	return false;
+}
+
+void trees_settle(struct instance *in)
+{
+	struct probe *probe;
+
+	DL_FOREACH(in->probes, probe) {
+		struct target *t = probe->targets;
+		bool changes;
+
+		if (!probe->has_trees)
+			continue;
+		instance_lock(in);
+		changes = is_unsettled(probe);
+		probe->rearming = changes;
+		snprintf(t->waits_for, sizeof(t->waits_for), "%s", rest_reason(probe));
+		instance_unlock(in);
+		if (changes)
+			probe_rearm(in, probe, false);
+	}
 }
 
 static bool probes_share_event(const struct probe *a, const struct probe *b)
@@ -150,7 +194,8 @@ static int calls_prepare(struct instance *in, struct span *calls, const struct r
 	/* The key is the task's address, which is not shown. */
 	static const struct layout no_keys;
 
-	if (span_map_make(calls, in->host->kernel, sizeof(u64), sizeof(struct tracefs_record) + r->call_bytes, room, d))
+	if (span_map_make(calls, in->host->kernel, sizeof(u64),
+			  sizeof(struct tracefs_record) + r->call_bytes, room, d))
 		return diag_code(d);
 	for (size_t i = 0; i < r->attachment_count; i++)
 		if (span_beginning_add(calls, r->attachments[i]->in_progress, &no_keys, NULL, d))
@@ -167,7 +212,8 @@ int spans_prepare(struct instance *in, struct probe *probe, struct target *targe
 	if (probe->begun && span_fit(in, probe->begun, target, d))
 		return diag_code(d);
 	for (size_t i = 0; probe->begun && (plan = target_plan(target, i)); i++)
-		if (span_beginning_add(probe->begun, &plan->kept.layout, &plan->begun_keys.layout, plan->actions->summed, d))
+		if (span_beginning_add(probe->begun, &plan->kept.layout, &plan->begun_keys.layout,
+				       plan->actions->summed, d))
 			return diag_code(d);
 	return probe->taken ? span_admit(probe->taken, target, d) : 0;
 }
@@ -178,8 +224,9 @@ int spans_try(struct instance *in, struct probe *trial, const struct target *tar
 
 	if (!plan)
 		return 0;
-	if (target->resolution.call_bytes && (span_new("", in->store.cpu_count, &trial->calls, d) ||
-	    calls_prepare(in, trial->calls, &target->resolution, 1, d)))
+	if (target->resolution.call_bytes &&
+	    (span_new("", in->store.cpu_count, &trial->calls, d) ||
+	     calls_prepare(in, trial->calls, &target->resolution, 1, d)))
 		return diag_code(d);
 	if (trial_span_make(in, &plan->begun_keys, entry_size(target), &trial->begun, d))
 		return diag_code(d);

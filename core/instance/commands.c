@@ -230,7 +230,8 @@ void commands_print_help(struct text *out)
 	text_puts(
 		out,
 		"\n    do count|sum X|stats X|hist X [step N]|percentiles X [by KEY,...]  interval TIME"
-		"\n    do begin|end|within SPAN by KEY,...  every|rate|limit|cpu|keys N  stop  run");
+		"\n    do begin|end|within SPAN by KEY,...  every|rate|limit|cpu|keys|depth N"
+		"  stop  run");
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
 		text_printf(out, "%s%s", i % VERBS_PER_LINE ? " | " : "\n  ", verbs[i].usage);
 	text_putc(out, '\n');

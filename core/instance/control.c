@@ -125,6 +125,7 @@ int instance_clear(struct instance *in, probe_choice *chooses, const void *conte
 	maps_pause(&c, false);
 	instance_unlock(in);
 	pthread_mutex_unlock(&in->interval_lock);
+	trees_settle(in);
 	return ret;
 }
 

@@ -312,6 +312,7 @@ int switch_run(struct batch *b, struct command *c)
 		}
 	}
 	instance_unlock(b->instance);
+	trees_settle(b->instance);
 	return 0;
 }
 

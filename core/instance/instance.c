@@ -89,6 +89,7 @@ static void refresh_run(struct job *job)
 	instance_unlock(in);
 	/* First, since a writer may be waiting for it. */
 	instance_follow(in);
+	trees_settle(in);
 	cpus_refresh(in);
 	if (lost_mappings)
 		mappings_renew(in);
@@ -158,6 +159,8 @@ static void drain_passed(struct drain *drain)
 		in->refs++;
 		worker_submit(in->host->workers[ERRAND_CHORE], &in->missed_check);
 	}
+	if (trees_are_unsettled(in))
+		instance_refresh_soon(in);
 	if (drain->awaits_rows && drain->stop_seen)
 		intervals_end_soon(in);
 	if (in->tracer->changed)

@@ -88,6 +88,7 @@ struct instance {
 	void *removed_context;
 
 	struct probe *probes;
+	bool had_trees; /* so that other instances need not look for such probes */
 	struct scope scope;
 	bool scope_is_own; /* a command has set it */
 	struct timer stop_timer;
@@ -136,6 +137,7 @@ struct probe {
 	u64 interval_ns, due_ns; /* the second is 0 while no interval is running */
 	struct interval_layouts interval_layouts;
 	bool needs_user_symbols;
+	bool has_trees; /* never changes */
 	bool disabled;
 	bool pending; /* off until the write that adds it has succeeded */
 	bool clearing; /* off while its maps and its counters change together */
@@ -250,6 +252,10 @@ int spans_try(struct instance *in, struct probe *trial, const struct target *tar
 	      struct diag *d);
 /* Attaches it anew, and with reload makes its programs anew too. It misses the hits meanwhile. */
 void probe_rearm(struct instance *in, struct probe *probe, bool reload);
+/* Takes out the hooks of call trees that can record no more, and puts back those that can again. */
+void trees_settle(struct instance *in);
+/* With the baton: whether that has work to do. */
+bool trees_are_unsettled(const struct instance *in);
 /* Sees to it that, where one event ends a span and begins it in two probes, the end comes first. */
 void probes_order(struct instance *in);
 /* Makes its programs heed "pending", "disabled" and "clearing". Needs the baton. */

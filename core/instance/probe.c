@@ -42,6 +42,11 @@ bool probe_has_table(const struct probe *probe)
 	return probe->table;
 }
 
+bool probe_has_trees(const struct probe *probe)
+{
+	return probe->has_trees;
+}
+
 static void targets_free(struct target *targets)
 {
 	struct target *target, *next;
@@ -175,6 +180,7 @@ static int probe_new(struct instance *in, const struct target *target, struct pr
 		return diag_no_memory(d);
 	probe->name = arena_strdup(&probe->arena, target->def->name);
 	probe->pending = true;
+	probe->has_trees = target->def->source->traits & SOURCE_FOLLOWS_CALLS;
 	probe->interval_ns = a->interval_ns;
 	probe->cleared = calloc(in->store.cpu_count, sizeof(*probe->cleared));
 	ret = probe->cleared && probe->name ? maps_open(in, probe, target, d) : diag_no_memory(d);
@@ -294,6 +300,7 @@ int probe_add(struct instance *in, struct target *target, struct probe **out, st
 	instance_lock(in);
 	probe->serial = in->tracer->next_serial++;
 	DL_APPEND(in->probes, probe);
+	in->had_trees |= probe->has_trees;
 	instance_unlock(in);
 	*out = probe;
 	return 0;

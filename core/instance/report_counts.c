@@ -65,7 +65,7 @@ static int table_read(struct table *t, const struct ksyms *ksyms, struct usyms *
 	return rows_collect((struct cells){ &t->format, table_visit, t }, ksyms, usyms, out);
 }
 
-static int rows_report(struct report *r, void (*print)(const struct rows *rows, struct text *out))
+static int rows_report(struct report *r, rows_printer *print)
 {
 	struct instance *in = r->subject.instance;
 	struct open_spans open = {};
@@ -141,14 +141,45 @@ int report_table_json(struct report *r)
 	return rows_report(r, rows_print_json);
 }
 
+static int trees_report(struct report *r, rows_printer *print)
+{
+	struct instance *in = r->subject.instance;
+	struct probe *probe = r->subject.probe;
+	struct snapshot *snapshot = NULL;
+	struct ksyms *ksyms;
+	int ret;
+
+	instance_lock(in);
+	ret = drain_for_snapshot(&in->drain);
+	if (!ret)
+		ret = snapshot_take(&in->store, (struct selection){ NO_CPU, &probe->feed },
+				    &snapshot);
+	ksyms = instance_symbols_get(in);
+	instance_unlock(in);
+	if (!ret)
+		ret = trees_sum_print(snapshot, probe->name, ksyms, print, &r->text);
+	instance_lock(in);
+	snapshot_free(snapshot);
+	instance_unlock(in);
+	ksyms_put(ksyms);
+	return ret;
+}
+
+static int stacks_report(struct report *r, rows_printer *print)
+{
+	if (r->subject.probe && probe_has_trees(r->subject.probe))
+		return trees_report(r, print);
+	return rows_report(r, print);
+}
+
 int report_folded(struct report *r)
 {
-	return rows_report(r, rows_print_folded);
+	return stacks_report(r, rows_print_folded);
 }
 
 int report_flame(struct report *r)
 {
-	return rows_report(r, flame_print);
+	return stacks_report(r, flame_print);
 }
 
 /* What "metrics" needs of every probe, copied so that any of them may go meanwhile. */

@@ -187,12 +187,15 @@ static int call_names_agree(const struct target *target, const struct target *ot
 	const struct span_use *use = use_of_calls(target, other);
 
 	if (use)
-		return diag_fail(d, EEXIST, use->column,
-				 "the probe %s keeps its system calls in the span of its name; pick another", use->name);
+		return diag_fail(
+			d, EEXIST, use->column,
+			"the probe %s keeps its system calls in the span of its name; pick another",
+			use->name);
 	if (!use_of_calls(other, target))
 		return 0;
 	return diag_fail(d, EEXIST, target->def->name_column,
-			 "this probe keeps its system calls in the span of its name, which the probe %s uses; pick another",
+			 "this probe keeps its system calls in the span of its name, "
+			 "which the probe %s uses; pick another",
 			 other->def->name);
 }
 

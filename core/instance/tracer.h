@@ -69,6 +69,7 @@ struct probe *probe_from(const struct instance *in, u64 serial);
 u64 probe_serial(const struct probe *probe);
 const char *probe_name(const struct probe *probe);
 bool probe_has_table(const struct probe *probe);
+bool probe_has_trees(const struct probe *probe);
 
 struct span *span_from(const struct instance *in, u64 serial);
 u64 span_serial(const struct span *span);

@@ -127,7 +127,8 @@ static void distances_fill(void)
 		int native = name ? syscall_number(ABI_NATIVE, name) : -1;
 
 		if (number < SYSCALL_FIRST_COMMON)
-			distances[1 + number] = (s16)(native < 0 ? SYSCALL_NUMBERS : native - number);
+			distances[1 + number] =
+				(s16)(native < 0 ? SYSCALL_NUMBERS : native - number);
 	}
 }
 

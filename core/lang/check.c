@@ -187,7 +187,7 @@ static bool compares_as_text(const struct operand *o, const struct expr *other)
 static int compared_number_require(struct checker *c, const struct expr *e, const struct expr *side,
 				   const struct operand *o)
 {
-	if (o->field.shape == SHAPE_STRUCT)
+	if (o->field.shape == SHAPE_STRUCT || o->field.shape == SHAPE_TREE)
 		return check_fail(c, side->start,
 				  "a %s gets its text only when it is printed; use grep",
 				  o->field.type->name);

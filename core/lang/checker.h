@@ -38,7 +38,8 @@ struct operand {
 	} by_value;
 	const struct field *kept; /* the kept field that it is, until it is given a type */
 	enum keeper keeper;
-	const struct node *undecoded; /* the argument that it stands for, and which a type applies to */
+	const struct node
+		*undecoded; /* the argument that it stands for, and which a type applies to */
 	const struct node *file; /* as in a struct value */
 	const struct names *flags; /* of the value that it was masked from */
 
@@ -65,8 +66,10 @@ enum site_traits {
 	SITE_OF_32_BITS = 1 << 10, /* its pointers and stack words have 4 bytes */
 	SITE_NUMBERS_FIELDS = 1 << 11, /* $argN and $arg* are its own fields, named argN */
 	SITE_AT_ENTRY = 1 << 12, /* of a function in a file */
-	SITE_OF_SYSCALL = 1 << 13, /* $retval is its field "ret", which it lacks if it never returns */
+	SITE_OF_SYSCALL =
+		1 << 13, /* $retval is its field "ret", which it lacks if it never returns */
 	SITE_AFTER_EXEC = 1 << 14, /* the memory that its pointers were into may be gone */
+	SITE_FOLLOWS_CALLS = 1 << 15, /* it is the root of a call tree */
 };
 
 /* What a site offers to expressions. A source that needs more embeds it. */
@@ -81,7 +84,7 @@ struct site_context {
 	const struct node *name_at;
 	/* If a hit has its record filled in already, for a definition that lists no fields. */
 	const struct layout *record;
-	/* If set: whether another site of the target has the field. A test of it is then false here. */
+	/* If set: whether another of the sites has the field. A test of it is then false here. */
 	bool (*others_have)(struct checker *c, const char *field);
 
 	/* The function's prototype, if known. Its first hidden_parameters are not offered. */
@@ -213,6 +216,13 @@ int descriptor_path_find(struct checker *c, const struct node *number, const str
 int syscall_number_unify(struct checker *c, struct operand *o);
 /* In bytes, of a struct in memory that has its type. */
 const struct node *struct_length(struct checker *c, const struct operand *o);
+
+/* tree.c: the operands that the record of a tree's root ends with. */
+/* What its programs need to know of a function's result; record/calls.h has the format. */
+u64 result_form(struct ctype proto);
+/* False if the function has none that can be shown. */
+bool root_result_find(struct checker *c, struct operand *out);
+struct operand operand_of_tree(struct checker *c);
 
 /* members.c */
 int member_follow(struct checker *c, struct operand *o, const char *name, bool arrow, int column);

@@ -55,7 +55,8 @@ static const struct node *status_heed(struct checker *c, const struct operand *o
 		return n;
 	static_assert(STATUS_FAULT == 1 && STATUS_NULL == 2 && STATUS_CUT == 3 && STATUS_UNSET == 5,
 		      "bit 1 of one more tells");
-	bad = node_bits(c->arena, node_add(c->arena, kept_word(c, o, f->status, 1), 1), 1, 1, false);
+	bad = node_bits(c->arena, node_add(c->arena, kept_word(c, o, f->status, 1), 1), 1, 1,
+			false);
 	bad = node_new(c->arena,
 		       (struct node){ NODE_BOUND, bad, .right = node_constant(c->arena, 1) });
 	return node_arithmetic(c->arena, BPF_ADD, false, n, bad);
@@ -63,10 +64,13 @@ static const struct node *status_heed(struct checker *c, const struct operand *o
 
 struct operand operand_of_kept(struct checker *c, const struct field *f, enum keeper keeper)
 {
-	const struct node *fields = node_new(c->arena, (struct node){ NODE_KEPT, .keeper = keeper });
-	struct operand o = {
-		.field = *f, .kept = f, .keeper = keeper, .space = SPACE_OWN, .is_variable = field_is_number(f)
-	};
+	const struct node *fields =
+		node_new(c->arena, (struct node){ NODE_KEPT, .keeper = keeper });
+	struct operand o = { .field = *f,
+			     .kept = f,
+			     .keeper = keeper,
+			     .space = SPACE_OWN,
+			     .is_variable = field_is_number(f) };
 
 	o.field.status = o.field.process = o.field.path = 0;
 	o.in_memory = !field_is_number(f);

@@ -175,6 +175,17 @@ static int room_parse(struct scan *s, const struct action *action, struct action
 			 LIMIT_KEYS);
 }
 
+static int depth_parse(struct scan *s, const struct action *action, struct actions *all)
+{
+	all->depth_column = scan_column(s) + 1;
+	if (amount_parse(s, action, all))
+		return diag_code(s->diag);
+	if (all->depth <= LIMIT_TREE_DEPTH)
+		return 0;
+	return diag_fail(s->diag, E2BIG, all->depth_column, "deeper than the limit of %d",
+			 LIMIT_TREE_DEPTH);
+}
+
 static int interval_parse(struct scan *s, const struct action *action, struct actions *all)
 {
 	char *word;
@@ -297,6 +308,7 @@ static const struct action actions[] = {
 	{ "every", amount_parse, offsetof(struct actions, every), "every N" },
 	{ "rate", amount_parse, offsetof(struct actions, rate), "rate N" },
 	{ "limit", amount_parse, offsetof(struct actions, limit), "limit N" },
+	{ "depth", depth_parse, offsetof(struct actions, depth), "depth N" },
 	{ "cpu", cpu_parse, 0, "cpu N" },
 	{ "stop", stop_parse, 0, "stop" },
 	{ "run", run_parse, 0, "run /PATH/OBJECT.o:PROGRAM" },

@@ -13,6 +13,14 @@ struct operands {
 	size_t count;
 };
 
+static bool has_field(const struct operands *list, const char *name)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (streq(name, list->items[i].field.name))
+			return true;
+	return false;
+}
+
 static int field_name_check(struct checker *c, const struct operands *list, const char *name,
 			    int column)
 {
@@ -26,9 +34,8 @@ static int field_name_check(struct checker *c, const struct operands *list, cons
 		if (streq(name, reserved[i]))
 			return check_fail(c, column, "the kernel keeps the name \"%s\" for itself",
 					  name);
-	for (size_t i = 0; i < list->count; i++)
-		if (streq(name, list->items[i].field.name))
-			return check_fail(c, column, "two fields are named \"%s\"", name);
+	if (has_field(list, name))
+		return check_fail(c, column, "two fields are named \"%s\"", name);
 	if (list->count == LIMIT_FIELDS)
 		return diag_fail(c->d, E2BIG, column, "more fields than the limit of %d",
 				 LIMIT_FIELDS);
@@ -160,11 +167,27 @@ static int field_add(struct checker *c, struct operands *list, const struct fiel
 	if (n)
 		return parameter_add(c, list, n - 1, spec->column, e == bare ? NULL : &e->type);
 	if (is_lone_variable && e == bare && streq(e->name, "arg*"))
-		return site_is(c, SITE_NUMBERS_FIELDS | SITE_OF_SYSCALL) ? site_fields_add(c, list) :
-							 parameters_add(c, list, spec->column);
+		return site_is(c, SITE_NUMBERS_FIELDS | SITE_OF_SYSCALL) ?
+			       site_fields_add(c, list) :
+			       parameters_add(c, list, spec->column);
 	if (is_lone_variable && site_is(c, SITE_NUMBERS_FIELDS) && skip_prefix(bare->name, "arg"))
 		return spec_add(c, list, spec, bare->name);
 	return spec_add(c, list, spec, field_default_name(c, bare));
+}
+
+/* The user may have listed the first two. */
+static int root_fields_add(struct checker *c, struct operands *list)
+{
+	struct operand o;
+
+	if (!has_field(list, "ret") && root_result_find(c, &o) &&
+	    operand_add(c, list, "ret", 0, &o))
+		return diag_code(c->d);
+	if (variable_check(c, "latency", 0, &o) ||
+	    (!has_field(list, "latency") && operand_add(c, list, "latency", 0, &o)))
+		return diag_code(c->d);
+	o = operand_of_tree(c);
+	return operand_add(c, list, "cause", 0, &o);
 }
 
 static struct value *values_of(struct checker *c, const struct operands *list)
@@ -187,6 +210,8 @@ static int fields_check(struct checker *c, const struct clauses *clauses)
 		ret = defaults_add(c, &fields);
 	for (size_t i = 0; !ret && i < clauses->field_count; i++)
 		ret = field_add(c, &fields, &clauses->fields[i]);
+	if (!ret && site_is(c, SITE_FOLLOWS_CALLS))
+		ret = root_fields_add(c, &fields);
 	if (ret)
 		return ret;
 	plan->stored = plan->fields = values_of(c, &fields);
@@ -318,7 +343,7 @@ static bool values_same(const struct value *a, const struct value *b, size_t cou
 bool plan_same(const struct plan *a, const struct plan *b)
 {
 	if (a->field_count != b->field_count || plan_stored_count(a) != plan_stored_count(b) ||
-	    a->saved_count != b->saved_count)
+	    a->saved_count != b->saved_count || a->result_form != b->result_form)
 		return false;
 	for (size_t i = 0; i < a->saved_count; i++)
 		if (!node_same(a->saved[i].node, b->saved[i].node))

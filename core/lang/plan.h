@@ -52,6 +52,8 @@ struct plan {
 
 	bool uses_arguments, uses_time, uses_latency;
 	bool walks_user_stack;
+	bool follows_calls; /* its last field is the call's tree */
+	u64 result_form; /* then: that of its own function */
 	bool is_prefilled; /* the layout is that of the site's own record, and nothing is stored */
 	struct saved_argument *saved;
 	size_t saved_count;

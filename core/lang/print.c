@@ -228,6 +228,8 @@ static void actions_print(const struct actions *a, struct text *out)
 		text_printf(out, ":%s", a->run_program);
 	}
 	spans_print(a, out);
+	if (a->depth)
+		text_printf(out, " do depth %llu", a->depth);
 	if (a->every)
 		text_printf(out, " do every %llu", a->every);
 	if (a->rate)

@@ -74,7 +74,8 @@ struct actions {
 	struct field_spec *keys;
 	size_t key_count;
 	u64 every, rate, limit, step, room, interval_ns; /* 0 if not given */
-	int room_column, interval_column;
+	u64 depth; /* of a call tree; the same */
+	int room_column, interval_column, depth_column;
 	struct span_use taken; /* by "end" or "within" */
 	bool leaves_open; /* it is the latter */
 	const struct expr *taken_filter;

@@ -120,7 +120,8 @@ const struct node *struct_length(struct checker *c, const struct operand *o)
 	const struct node *family, *length = node_constant(c->arena, sizeof(sa_family_t));
 
 	if (!(o->field.type->flags & TYPE_SOCKET_ADDRESS))
-		return node_constant(c->arena, 2 * (o->is_kernels ? sizeof(u64) : site_word_size(c)));
+		return node_constant(c->arena,
+				     2 * (o->is_kernels ? sizeof(u64) : site_word_size(c)));
 	family = node_load(c->arena, o->node, sizeof(sa_family_t), o->space);
 	for (size_t i = 0; i < ARRAY_SIZE(more); i++) {
 		const struct node *is_it = node_comparison(c->arena, BPF_JEQ, family,

@@ -256,7 +256,8 @@ static int type_unknown(struct checker *c, const struct type_spec *spec)
 
 static bool has_arrays(const struct type *type)
 {
-	const unsigned int computed = TYPE_BIG_ENDIAN | TYPE_DENTRY_NAME | TYPE_DESCRIPTOR | TYPE_SYSCALL_NUMBER;
+	const unsigned int computed = TYPE_BIG_ENDIAN | TYPE_DENTRY_NAME | TYPE_DESCRIPTOR |
+				      TYPE_SYSCALL_NUMBER;
 
 	if (type->count || (type->flags & computed))
 		return false;

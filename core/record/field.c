@@ -3,6 +3,7 @@
 #include "record/field.h"
 #include "record/stack.h"
 #include "record/system.h"
+#include "record/tree.h"
 
 static void string_print(struct sink *sink, const char *s, size_t length)
 {
@@ -105,6 +106,8 @@ static void value_print(struct sink *sink, const struct field *f, struct bytes b
 		argv_print(sink, b);
 	else if (shape_is_stack(f->shape))
 		stack_print(sink, f, (const u8 *)b.data, b.size, status == STATUS_CUT);
+	else if (f->shape == SHAPE_TREE)
+		cause_print(sink, b);
 	else if (f->shape == SHAPE_STRUCT)
 		f->type->print(sink, f, (u64)&b);
 	else if (f->type->count)
@@ -127,6 +130,11 @@ static void descriptor_show(struct sink *sink, const struct field *f, const u8 *
 			 strnlen(path.data, path.size));
 	if (status == STATUS_CUT)
 		cut_mark(sink, f);
+}
+
+struct bytes field_bytes(const struct field *f, const u8 *data, size_t size)
+{
+	return locate(data + f->offset, data, size);
 }
 
 static pid_t process_of_field(const struct field *f, const u8 *data)

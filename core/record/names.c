@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "base/digits.h"
 #include "record/names.h"
 
 #define ERRNO_FIRST_INTERNAL 512
@@ -65,6 +66,7 @@ bool names_parse(const struct names *names, const char *word, u64 *value)
 static void flags_print(const struct names *names, u64 value, struct text *out)
 {
 	u64 suffix = value & names->suffix.value, chosen = value & names->choice;
+	char digits[NUMBER_TEXT_MAX];
 
 	value &= ~suffix;
 	for (size_t i = 0; i < names->count; i++) {
@@ -79,8 +81,10 @@ static void flags_print(const struct names *names, u64 value, struct text *out)
 		text_puts(out, flag->name);
 		value &= ~flag->value;
 	}
-	if (value)
-		text_printf(out, "%s0x%llx", out->length ? "|" : "", value);
+	if (value) {
+		text_puts(out, out->length ? "|" : "");
+		text_add(out, digits, number_put_hex(digits, value) - digits);
+	}
 	if (!out->length)
 		text_puts(out, names->none ?: "0");
 	if (suffix)

@@ -487,6 +487,13 @@ void printer_print_after(struct printer *p, const char *lead, const struct trace
 	text_puts(out, is_json(p) ? "}\n" : "\n");
 }
 
+struct sink *printer_sink(struct printer *p, const struct tracefs_record *r, struct text *out)
+{
+	p->sink.out = out;
+	p->sink.when = (struct period){ r->time_ns, r->time_ns };
+	return &p->sink;
+}
+
 void printer_prepare(struct printer *p, const struct ksyms *ksyms, struct usyms *usyms)
 {
 	s64 offset = (s64)(clock_ns(CLOCK_REALTIME) - now_ns());

@@ -51,6 +51,9 @@ const struct layout *printer_layout(const struct printer *p, const struct tracef
 /* False if the record must wait for usyms_load(). */
 bool printer_ready(const struct printer *p, const struct tracefs_record *record);
 
+/* For what else is printed of the record, with the same symbols. */
+struct sink *printer_sink(struct printer *p, const struct tracefs_record *record, struct text *out);
+
 /* Parts of that line, for other formats: " a=1 b=2" or "fields":{...},... */
 void printer_fields(struct printer *p, const struct tracefs_record *record, struct text *out);
 /* SITE as the text line has it; in JSON style without any escaping. */

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/un.h>
 
+#include "base/digits.h"
 #include "kernel/syscalls.h"
 #include "record/flags.h"
 #include "record/system.h"
@@ -22,11 +23,14 @@ static void word_end(struct sink *sink)
 void descriptor_print(struct sink *sink, s32 number, const char *path, size_t length)
 {
 	struct text *word = word_begin(sink);
+	char digits[NUMBER_TEXT_MAX];
 
 	if (number == AT_FDCWD)
 		text_puts(word, "AT_FDCWD");
-	else
+	else if (number < 0)
 		text_printf(word, "%d", number);
+	else
+		text_add(word, digits, number_put(digits, number) - digits);
 	if (path) {
 		text_putc(word, '<');
 		text_add(word, path, length);
@@ -59,7 +63,8 @@ void print_syscall(struct sink *sink, const struct field *f, u64 value)
 	if (name)
 		sink_word(sink, name, strlen(name));
 	else
-		sink_number(sink, value < 2 * SYSCALL_NUMBERS ? value % SYSCALL_NUMBERS : value, true);
+		sink_number(sink, value < 2 * SYSCALL_NUMBERS ? value % SYSCALL_NUMBERS : value,
+			    true);
 }
 
 /* An abstract name may hold NULs, but those at its end are taken for padding. */
@@ -108,10 +113,16 @@ void print_sockaddr(struct sink *sink, const struct field *f, u64 value)
 /* Seconds, and a fraction of so many digits; both have half of the bytes. */
 static void time_print(struct sink *sink, const struct bytes *given, int digits, s64 unit)
 {
-	const struct field half = { .size = min(given->size / 2, sizeof(u64)), .is_signed = true };
-	s64 seconds = (s64)field_integer(&half, given->data);
-	s64 fraction = (s64)field_integer(&half, given->data + half.size);
+	union {
+		s64 wide[2];
+		s32 narrow[2];
+	} parts = {};
+	bool is_wide = given->size >= sizeof(parts);
+	s64 seconds, fraction;
 
+	memcpy(&parts, given->data, min(given->size, sizeof(parts)));
+	seconds = is_wide ? parts.wide[0] : parts.narrow[0];
+	fraction = is_wide ? parts.wide[1] : parts.narrow[1];
 	if (seconds >= 0 && fraction >= 0 && fraction < unit)
 		text_printf(word_begin(sink), "%lld.%0*lld", seconds, digits, fraction);
 	else

@@ -17,6 +17,7 @@ enum shape {
 	SHAPE_BYTES, /* text of a known length, which may hold NULs */
 	SHAPE_LIST, /* integers */
 	SHAPE_STRUCT, /* bytes that only their type can show */
+	SHAPE_TREE, /* of struct call */
 	SHAPE_ARGV, /* strings, one after another */
 	SHAPE_PATH, /* a string; a cut one lacks its start */
 	SHAPE_KSTACK, /* addresses, the leaf first */
@@ -82,7 +83,7 @@ struct type {
 extern const struct type types[];
 /* Those that only the checker chooses. */
 extern const struct type type_chars, type_error_pointer, type_function, type_kstack, type_ustack,
-	type_timeval;
+	type_timeval, type_tree;
 
 /* Each gives NULL if there is no such type. */
 const struct type *type_find(const char *name);

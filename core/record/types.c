@@ -207,7 +207,8 @@ const struct type types[] = {
 	{ "octal", SHAPE_INTEGER, 0, 0, print_octal, NULL, 0 },
 	{ "oflags", SHAPE_INTEGER, 4, 0, print_open_flags, NULL, 0 },
 	{ "fd", SHAPE_INTEGER, 4, TYPE_SIGNED | TYPE_DESCRIPTOR, print_descriptor, NULL, 0 },
-	{ "syscall", SHAPE_INTEGER, 4, TYPE_SIGNED | TYPE_SYSCALL_NUMBER, print_syscall, syscall_common_parse, 0 },
+	{ "syscall", SHAPE_INTEGER, 4, TYPE_SIGNED | TYPE_SYSCALL_NUMBER, print_syscall,
+	  syscall_common_parse, 0 },
 	{ "sockaddr", SHAPE_STRUCT, 0, TYPE_SOCKET_ADDRESS, print_sockaddr, NULL, 0 },
 	{ "timespec", SHAPE_STRUCT, 0, 0, print_timespec, NULL, 0 },
 	{ "string", SHAPE_STRING, 0, 0, NULL, NULL, 0 },
@@ -224,7 +225,10 @@ const struct type types[] = {
 const struct type type_chars = { .name = "string", .shape = SHAPE_CHARS };
 const struct type type_kstack = { .name = "stack", .shape = SHAPE_KSTACK };
 const struct type type_ustack = { .name = "stack", .shape = SHAPE_USTACK };
-const struct type type_timeval = { .name = "timeval", .shape = SHAPE_STRUCT, .print = print_timeval };
+const struct type type_tree = { .name = "tree", .shape = SHAPE_TREE, .flags = TYPE_KERNEL_SYMBOL };
+const struct type type_timeval = { .name = "timeval",
+				   .shape = SHAPE_STRUCT,
+				   .print = print_timeval };
 const struct type type_error_pointer = {
 	.name = "errno",
 	.size = 8,

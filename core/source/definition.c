@@ -209,6 +209,8 @@ int definition_parse(const char *line, size_t start, struct arena *arena, struct
 	ret = head_parse(&s, def);
 	if (!ret)
 		ret = target_parse(&s, def);
+	if (!ret && def->source->parse_rest)
+		ret = def->source->parse_rest(&s, def);
 	if (!ret)
 		ret = clauses_parse(&s, &def->clauses);
 	if (!ret)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* f: fentry and fexit programs, which a trampoline calls with the function's arguments. */
 #include <bpf/bpf.h>
-#include <fnmatch.h>
 
 #include "kernel/arch/arch.h"
 #include "kernel/system.h"
@@ -44,21 +43,6 @@ static int fentry_argument(struct checker *c, u32 slot, int column, struct opera
 	return 0;
 }
 
-/* The trampoline calls these outside its guard against recursion. Not every kernel denies them. */
-static bool is_on_entry_path(const char *name)
-{
-	static const char *const patterns[] = {
-		"__bpf_prog_enter*", "__bpf_prog_exit*",       "__bpf_tramp_e[nx]*",
-		"__rcu_read_*lock",  "rcu_read_unlock_strict", "migrate_disable",
-		"migrate_enable",    "preempt_count_*",	       "bpf_prog_inc_misses_counter",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
-		if (!fnmatch(patterns[i], name, 0))
-			return true;
-	return false;
-}
-
 static int fentry_site_add(struct resolver *r, struct site *site, struct site_context *context)
 {
 	static const struct node result = { .kind = NODE_TRAMPOLINE_RESULT };
@@ -70,7 +54,7 @@ static int fentry_site_add(struct resolver *r, struct site *site, struct site_co
 	else if (!arch_fits_trampoline(context->proto))
 		refusal =
 			"has an argument that the kernel would misplace for an f probe; use p or r";
-	if (is_on_entry_path(site->name))
+	if (function_starts_programs(site->name))
 		refusal = "runs on the way into every f probe, which would call itself without end";
 	if (refusal) {
 		diag_set(r->d, EINVAL, r->def->target_column, "%s %s", site->name, refusal);

@@ -112,6 +112,20 @@ int function_remarks_add(struct resolver *r, const char *name)
 	return 0;
 }
 
+bool function_starts_programs(const char *name)
+{
+	static const char *const patterns[] = {
+		"__bpf_prog_enter*", "__bpf_prog_exit*",       "__bpf_tramp_e[nx]*",
+		"__rcu_read_*lock",  "rcu_read_unlock_strict", "migrate_disable",
+		"migrate_enable",    "preempt_count_*",	       "bpf_prog_inc_misses_counter",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
+		if (!fnmatch(patterns[i], name, 0))
+			return true;
+	return false;
+}
+
 static int symbol_add(struct search *s, const struct ksym *symbol, u64 offset, bool ambiguous)
 {
 	struct site site = { symbol->name, ksym_module(symbol), offset, symbol->address,

@@ -25,6 +25,9 @@ int functions_resolve(struct resolver *r, const struct function_rules *rules);
 /* Notes in "sites" what may surprise about that function's arguments. */
 int function_remarks_add(struct resolver *r, const char *name);
 
+/* The kernel calls these outside its guards against recursion. Not every kernel denies them. */
+bool function_starts_programs(const char *name);
+
 #define FUNCTION_NEEDS_NAME "name the function; an address stands alone, in a p or r probe"
 
 #endif

@@ -98,6 +98,8 @@ static int plan_make(struct resolver *r, struct site_context *context, struct ar
 
 	if (is_glob(def->target) || is_glob(def->scope))
 		context->traits |= SITE_AMONG_OTHERS;
+	if (def->source->traits & SOURCE_FOLLOWS_CALLS)
+		context->traits |= SITE_FOLLOWS_CALLS;
 	kernel_lock(r->kernel);
 	ret = plan_check(&c, &def->clauses, def->name);
 	kernel_unlock(r->kernel);

@@ -34,6 +34,8 @@ struct definition {
 	u64 offset; /* also an address, or a clock's frequency */
 	u64 semaphore; /* of a uprobe: the file offset of an SDT counter */
 	int target_column;
+	const char *via; /* of a call tree: its globs, with commas between */
+	int via_column;
 
 	struct clauses clauses;
 };
@@ -80,7 +82,7 @@ struct resolution {
 	const char **remarks; /* lines for "sites": skipped, note */
 	size_t remark_count;
 	struct calls calls; /* closed until a program needs them */
-	size_t call_bytes; /* if its calls in progress are a span that users see: an entry's fields */
+	size_t call_bytes; /* of an entry's fields, if users see its calls in progress as a span */
 	struct probed_file file; /* with SOURCE_IN_FILES */
 };
 
@@ -128,6 +130,7 @@ enum source_traits {
 	SOURCE_SHARES_PROGRAMS = 1 << 4,
 	SOURCE_RETURNS_FOR_RETVAL = 1 << 5, /* $retval is enough to make it a return probe */
 	SOURCE_IN_FILES = 1 << 6, /* the scope is a path, and the probe follows it to a new file */
+	SOURCE_FOLLOWS_CALLS = 1 << 7, /* each of its records has a call tree */
 };
 
 /* It must have parse(), print(), resolve(), prepare() and attach(). The rest may be NULL. */
@@ -148,6 +151,8 @@ struct source {
 	char *(*expand)(char *target, struct arena *arena);
 	/* May cut up the word, and keep pointers into it. */
 	int (*parse)(struct definition *def, char *target, struct diag *d);
+	/* What it takes between the target and the clauses. */
+	int (*parse_rest)(struct scan *s, struct definition *def);
 	void (*print)(const struct definition *def, struct text *out);
 	/* What follows "KIND_" in the default name, if that is not the target as printed. */
 	void (*name_print)(const struct definition *def, struct text *out);
@@ -197,7 +202,7 @@ struct source {
 
 /* sources.c */
 extern const struct source source_uprobe, source_kprobe, source_fentry, source_tracepoint,
-	source_syscall, source_usdt, source_clock, source_object;
+	source_syscall, source_tree, source_usdt, source_clock, source_object;
 /* NULL if no source has the letter. */
 const struct source *source_find(char letter, const char *target);
 /* The letters, in order, as a string. */

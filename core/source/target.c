@@ -22,6 +22,8 @@ int definition_resolve(const struct definition *def, const struct attacher *atta
 	if (actions->run_object && !def->source->run_section)
 		return diag_fail(d, EINVAL, actions->run_column,
 				 "\"run\" works on a kprobe, a kretprobe or a tracepoint");
+	if (actions->depth && !(def->source->traits & SOURCE_FOLLOWS_CALLS))
+		return diag_fail(d, EINVAL, actions->depth_column, "\"depth\" goes with a g probe");
 	if (actions->taken.name && attacher->kept_find(attacher, actions, arena, &r.kept, d))
 		return diag_code(d);
 	ret = def->source->resolve(&r);

@@ -23,7 +23,7 @@ struct target {
 	size_t start; /* of the definition in the line */
 
 	/* With SOURCE_IN_FILES. Its own file is closed, and it is not armed, once that is written. */
-	char waits_for[256]; /* why it is not in the file that has the path now; or empty */
+	char waits_for[256]; /* why it is not armed at present; or empty */
 	struct stat tried; /* the file that this is about */
 	struct target *former; /* the same, still armed in a file that had the path before */
 };

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <stdio.h>
+
 #include <ctype.h>
 #include <strings.h>
 
@@ -100,4 +102,18 @@ void scoped_place_print(const struct definition *def, struct text *out)
 	if (def->scope)
 		text_printf(out, "%s:", def->scope);
 	place_print(def, out);
+}
+
+bool globs_have_gap(const char *list)
+{
+	return *list == ',' || strstr(list, ",,") || list[strlen(list) - 1] == ',';
+}
+
+bool glob_next(const char **rest, char out[LIMIT_LINE])
+{
+	size_t length = strcspn(*rest, ",");
+
+	snprintf(out, LIMIT_LINE, "%.*s", (int)length, *rest);
+	*rest += length + !!(*rest)[length];
+	return length;
 }

@@ -3,10 +3,16 @@
 #ifndef SOURCE_WORDS_H
 #define SOURCE_WORDS_H
 
+#include "base/limits.h"
 #include "source/source.h"
 
 /* The list has blanks between its words. */
 bool word_is_in(const char *word, const char *list);
+
+/* Of globs with commas between. The second copies the next, and says whether there was one. */
+bool globs_have_gap(const char *list);
+bool glob_next(const char **rest, char out[LIMIT_LINE]);
+
 #define ONLY_KPROBES_TAKE_OFFSETS "only a p probe on one function takes an offset"
 #define FILES_TAKE_PLAIN_PROBES "a function in a file takes a plain p or r probe"
 

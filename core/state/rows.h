@@ -61,6 +61,7 @@ void rows_value_print(const struct rows *rows, u64 value, struct text *out);
 /* What a row counts for in "folded": its sum for sum, else its count. */
 u64 row_weight(const struct rows *rows, const struct row *row);
 
+typedef void rows_printer(const struct rows *rows, struct text *out);
 void rows_print_table(const struct rows *rows, struct text *out);
 void rows_print_json(const struct rows *rows, struct text *out);
 void rows_print_folded(const struct rows *rows, struct text *out);

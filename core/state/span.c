@@ -91,7 +91,8 @@ void span_put(struct span *s)
 	free(s);
 }
 
-static bool beginning_serves(const struct beginning *b, const struct layout *l, const struct layout *keys)
+static bool beginning_serves(const struct beginning *b, const struct layout *l,
+			     const struct layout *keys)
 {
 	if (!streq(b->fields->probe, l->probe) || !streq(b->fields->site, l->site) ||
 	    b->fields->site_address != l->site_address || !layout_same(b->fields, l) ||
@@ -123,7 +124,8 @@ static int beginning_add(struct span *s, const struct layout *fields, const stru
 	return fresh.fields->id;
 }
 
-int span_beginning_add(struct span *s, struct layout *fields, const struct layout *keys, const char *summed, struct diag *d)
+int span_beginning_add(struct span *s, struct layout *fields, const struct layout *keys,
+		       const char *summed, struct diag *d)
 {
 	int id;
 

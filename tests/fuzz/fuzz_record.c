@@ -25,13 +25,14 @@ static const char *const definitions[] = {
 	"t packet",
 	"t sys_enter_openat",
 	"c 99hz $ustack",
+	"p no_types %di:sockaddr %si:timespec %dx:oflags %cx:octal",
 };
 
 static struct {
 	struct arena arena;
 	struct store store;
 	struct feed feed;
-	struct layout *layouts[ARRAY_SIZE(definitions) + 3];
+	struct layout *layouts[ARRAY_SIZE(definitions) + 4];
 	size_t layout_count;
 	struct kernel *kernel;
 	struct printer *text, *json;
@@ -55,7 +56,7 @@ static void fixture_init(void)
 {
 	static const struct probe_state state;
 	struct usyms *usyms = usyms_new();
-	struct layout *host;
+	struct layout *host, *root;
 	struct ksyms *ksyms;
 	struct diag d;
 
@@ -71,6 +72,10 @@ static void fixture_init(void)
 	host = layout_add("p vfs_read count");
 	host->takes_extra = true;
 	require(!layout_arrange(host));
+	/* The fake kernel has no kprobe-multi. */
+	root = layout_add("p no_types cause=%di:sockaddr");
+	root->fields[0].type = &type_tree;
+	root->fields[0].shape = SHAPE_TREE;
 
 	kernel_lock(fx.kernel);
 	require(!kernel_symbols(fx.kernel, &ksyms, &d));

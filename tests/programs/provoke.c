@@ -162,15 +162,36 @@ static void verb_naps(void)
 		usleep(2000);
 }
 
+static void *sleep_long(void *unused)
+{
+	sleep(3600);
+	return NULL;
+}
+
+/* Has 600 threads sleep until it is killed. */
+static void verb_crowd(void)
+{
+	pthread_attr_t small;
+	pthread_t thread;
+
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, 256 << 10);
+	for (int i = 0; i < 600; i++)
+		if (pthread_create(&thread, &small, sleep_long, NULL))
+			errx(1, "no more threads");
+	pause();
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		void (*run)(void);
 	} verbs[] = {
-		{ "tcp", verb_tcp },   { "unix", verb_unix },	  { "host", verb_host },
-		{ "ssl", verb_ssl },   { "thread", verb_thread }, { "setuid", verb_setuid },
-		{ "swap", verb_swap }, { "hog", verb_hog },	  { "naps", verb_naps },
+		{ "tcp", verb_tcp },	 { "unix", verb_unix },	    { "host", verb_host },
+		{ "ssl", verb_ssl },	 { "thread", verb_thread }, { "setuid", verb_setuid },
+		{ "swap", verb_swap },	 { "hog", verb_hog },	    { "naps", verb_naps },
+		{ "crowd", verb_crowd },
 	};
 
 	for (size_t i = 0; argc > 1 && i < sizeof(verbs) / sizeof(*verbs); i++) {

@@ -347,7 +347,7 @@ accounted() {
 # "RECORDS FIRST..LAST lost RING+HISTORY".
 tally() { mawk -f "$HERE/tally.awk" "$1"; }
 
-# like_strace NAMES COMMAND...: an s probe and strace see one run alike, with that many different calls.
+# like_strace NAMES COMMAND...: an s probe and strace agree on a run of that many different calls.
 like_strace() {
 	# shellcheck disable=SC2016
 	ctl 's:sys * if $comm != "strace"' clear start

@@ -49,10 +49,12 @@
 #define ARCH_SYSCALL_PREFIX "__x64_sys_"
 /* Offsets in that: the arguments of a system call, those of a 32-bit one, and its number. */
 #define ARCH_IN_REGS(member) offsetof(struct pt_regs, member)
-#define ARCH_SYSCALL_ARGUMENTS \
-	ARCH_IN_REGS(rdi), ARCH_IN_REGS(rsi), ARCH_IN_REGS(rdx), ARCH_IN_REGS(r10), ARCH_IN_REGS(r8), ARCH_IN_REGS(r9)
-#define ARCH_SYSCALL_ARGUMENTS_32 \
-	ARCH_IN_REGS(rbx), ARCH_IN_REGS(rcx), ARCH_IN_REGS(rdx), ARCH_IN_REGS(rsi), ARCH_IN_REGS(rdi), ARCH_IN_REGS(rbp)
+#define ARCH_SYSCALL_ARGUMENTS                                                      \
+	ARCH_IN_REGS(rdi), ARCH_IN_REGS(rsi), ARCH_IN_REGS(rdx), ARCH_IN_REGS(r10), \
+		ARCH_IN_REGS(r8), ARCH_IN_REGS(r9)
+#define ARCH_SYSCALL_ARGUMENTS_32                                                   \
+	ARCH_IN_REGS(rbx), ARCH_IN_REGS(rcx), ARCH_IN_REGS(rdx), ARCH_IN_REGS(rsi), \
+		ARCH_IN_REGS(rdi), ARCH_IN_REGS(rbp)
 #define ARCH_SYSCALL_NUMBER ARCH_IN_REGS(orig_rax)
 /* Where a thread_info says that its system call is a 32-bit one: TS_COMPAT. */
 #define ARCH_SYSCALL_32_MEMBER "status"

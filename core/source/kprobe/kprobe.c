@@ -7,7 +7,7 @@
 #include "kernel/modules.h"
 #include "kernel/system.h"
 #include "source/functions.h"
-#include "source/kprobe/events.h"
+#include "source/kprobe/kprobe.h"
 #include "source/registers.h"
 #include "source/words.h"
 #include "bpf/features.h"
@@ -15,16 +15,6 @@
 #define DEFAULT_MAXACTIVE 1024
 /* Events are armed and removed one site at a time, with a grace period each. */
 #define EVENT_SITES_PREFERRED 16
-#define MULTI_SITE_BYTES 512
-#define RETURN_SLOT_BYTES 72UL
-
-struct kprobe {
-	struct attachment attachment;
-	/* Both paths are empty if it has a multi link instead, or is hosted. */
-	struct event_path event, entry_event;
-	enum kprobe_fields event_fields;
-	int multi_fd; /* one of its links; 0 if it has none */
-};
 
 static struct kprobe *kprobe_of(const struct attachment *a)
 {
@@ -64,7 +54,7 @@ static int kprobe_site_add(struct resolver *r, struct site *site, struct site_co
 	return site_add(r, site, context);
 }
 
-static int kprobe_resolve(struct resolver *r)
+int kprobe_resolve(struct resolver *r)
 {
 	static const struct function_rules rules = { kprobe_site_add, .waits_for_modules = true,
 						     .tries_unhooked = true };
@@ -97,7 +87,7 @@ static bool is_multi(const struct attachment *a)
 	return a->hook.kind.attach_type == BPF_TRACE_KPROBE_MULTI;
 }
 
-static int kprobe_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
+int kprobe_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	static const struct node bias = { NODE_CONSTANT, .number = ARCH_KPROBE_IP_BIAS };
 	static const struct node probed = { NODE_ARITHMETIC, &register_ip, &bias,
@@ -115,7 +105,7 @@ static int kprobe_prepare(struct attachment *a, const struct arming *arming, str
 	return 0;
 }
 
-static size_t kprobe_site_bytes(const struct attachment *a)
+size_t kprobe_site_bytes(const struct attachment *a)
 {
 	return is_multi(a) ? MULTI_SITE_BYTES :
 			     SITE_BYTES + maxactive_of(a->def) * RETURN_SLOT_BYTES;
@@ -247,7 +237,7 @@ static int kprobe_join(struct attachment *a, const struct arming *arming, struct
 	return 0;
 }
 
-static int kprobe_check(struct attachment *a, const struct arming *arming, struct diag *d)
+int kprobe_check(struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	const struct attacher *attacher = arming->attacher;
 
@@ -319,7 +309,7 @@ static int multi_attach(struct attachment *a, struct kernel *kernel, struct diag
 }
 
 /* The entry first, so that every return that is seen has had one. */
-static int kprobe_attach(struct attachment *a, const struct arming *arming, struct diag *d)
+int kprobe_attach(struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	struct event_group *g = arming->attacher->events;
 	struct kprobe *k = kprobe_of(a);
@@ -343,7 +333,7 @@ static int kprobe_attach(struct attachment *a, const struct arming *arming, stru
 	return ret ? attach_refused(d, ret, "cannot arm the kprobe") : 0;
 }
 
-static void kprobe_detach(struct attachment *a, const struct attacher *attacher)
+void kprobe_detach(struct attachment *a, const struct attacher *attacher)
 {
 	struct kprobe *k = kprobe_of(a);
 
@@ -369,7 +359,7 @@ static u64 multi_missed(int link_fd)
 	return bpf_obj_get_info_by_fd(link_fd, &info, &size) ? 0 : info.missed;
 }
 
-static u64 kprobe_missed(const struct attachment *a, const char *event_misses)
+u64 kprobe_missed(const struct attachment *a, const char *event_misses)
 {
 	const struct kprobe *k = kprobe_of(a);
 
@@ -398,7 +388,7 @@ static void site_state_print(const struct site *site, struct text *out)
 	text_printf(out, "%s%s\n", reason ? " " : "", reason ?: "");
 }
 
-static void kprobe_sites_print(const struct attachment *a, struct text *out)
+void kprobe_sites_print(const struct attachment *a, struct text *out)
 {
 	const struct kprobe *k = kprobe_of(a);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Which system calls there are: those that the headers knew, and those that only the kernel does. */
+/* Which system calls there are: those that the headers knew, and those that are newer. */
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -10,8 +10,9 @@
 
 /* The calls whose function in the kernel has another name, on some processor. */
 static const char *const events[][2] = {
-	{ "fstat", "newfstat" },     { "lstat", "newlstat" }, { "sendfile", "sendfile64" },
-	{ "stat", "newstat" },	     { "umount2", "umount" }, { "uname", "newuname" },
+	{ "fstat", "newfstat" },	 { "lstat", "newlstat" },
+	{ "sendfile", "sendfile64" },	 { "stat", "newstat" },
+	{ "umount2", "umount" },	 { "uname", "newuname" },
 #ifdef __aarch64__
 	{ "fadvise64", "fadvise64_64" }, { "personality", "arm64_personality" },
 #endif
@@ -116,7 +117,8 @@ int catalog_read(struct resolver *r, bool (*is_wanted)(const char *target, const
 	for (int number = 0; number < SYSCALL_NUMBERS; number++) {
 		out->by_number[ABI_NATIVE][number] = syscall_name(ABI_NATIVE, number);
 		out->by_number[ABI_32_BITS][number] = syscall_32_find(ABI_32_BITS, number).name;
-		out->by_number[ABI_SOCKETCALL][number] = syscall_32_find(ABI_SOCKETCALL, number).name;
+		out->by_number[ABI_SOCKETCALL][number] =
+			syscall_32_find(ABI_SOCKETCALL, number).name;
 	}
 	if (newer_find(r, is_wanted, out))
 		return diag_code(r->d);

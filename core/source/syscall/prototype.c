@@ -125,7 +125,7 @@ static const struct {
 };
 
 static const struct showing *rule_find(const char *call, size_t position,
-				    const struct tep_format_field *f)
+				       const struct tep_format_field *f)
 {
 	static const struct showing none;
 
@@ -140,7 +140,8 @@ static const struct showing *rule_find(const char *call, size_t position,
 	return &none;
 }
 
-static struct field word_field(struct kernel *kernel, const char *declared, const struct showing *rule)
+static struct field word_field(struct kernel *kernel, const char *declared,
+			       const struct showing *rule)
 {
 	struct ctype ctype = declared_type_find(kernel, declared);
 	const struct type *type = type_hex(sizeof(u64));
@@ -190,8 +191,9 @@ int prototype_find(struct resolver *r, const char *name, struct prototype *out)
 	char event_name[NAME_MAX];
 	int ret;
 
-	*out = (struct prototype){ .name = name,
-				   .returns_address = word_is_in(name, "mmap old_mmap mremap brk shmat") };
+	*out = (struct prototype){
+		.name = name, .returns_address = word_is_in(name, "mmap old_mmap mremap brk shmat")
+	};
 	if (word_is_in(name, "exit exit_group rt_sigreturn sigreturn"))
 		out->flags = ROW_NEVER_RETURNS;
 	else if (word_is_in(name, "execve execveat"))

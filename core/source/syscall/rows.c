@@ -19,15 +19,18 @@ static const struct decoder {
 	[DECODE_DESCRIPTOR] = { "fd", SLOT_FILE, SLOT_FILE_LAST, FILLED_AT_ENTRY_ONLY, 0 },
 	[DECODE_TEXT] = { "string", SLOT_TEXT, SLOT_TEXT_LAST, FILLED_AT_ENTRY, 0 },
 	[DECODE_TEXT_OUT] = { "string", SLOT_TEXT, SLOT_TEXT_LAST, FILLED_AT_RETURN, 0 },
-	[DECODE_TEXT_BEFORE_EXEC] = { "string", SLOT_TEXT, SLOT_TEXT_LAST, FILLED_AT_ENTRY_ONLY, 0 },
+	[DECODE_TEXT_BEFORE_EXEC] = { "string", SLOT_TEXT, SLOT_TEXT_LAST, FILLED_AT_ENTRY_ONLY,
+				      0 },
 	[DECODE_DATA] = { "bytes", ONE(SLOT_DATA), FILLED_AT_ENTRY, MEASURE_NEXT_ARGUMENT },
 	[DECODE_DATA_OUT] = { "bytes", ONE(SLOT_DATA), FILLED_AT_RETURN, MEASURE_NEXT_ARGUMENT },
 	[DECODE_LINK] = { "bytes", ONE(SLOT_LINK), FILLED_AT_ENTRY, MEASURE_NEXT_ARGUMENT },
 	[DECODE_LINK_OUT] = { "bytes", ONE(SLOT_LINK), FILLED_AT_RETURN, MEASURE_NEXT_ARGUMENT },
 	[DECODE_ADDRESS] = { "sockaddr", ONE(SLOT_STRUCT), FILLED_AT_ENTRY, MEASURE_NEXT_ARGUMENT },
-	[DECODE_ADDRESS_OUT] = { "sockaddr", ONE(SLOT_STRUCT), FILLED_AT_RETURN, MEASURE_BEHIND_NEXT },
+	[DECODE_ADDRESS_OUT] = { "sockaddr", ONE(SLOT_STRUCT), FILLED_AT_RETURN,
+				 MEASURE_BEHIND_NEXT },
 	[DECODE_TIMESPEC] = { "timespec", ONE(SLOT_STRUCT), FILLED_AT_ENTRY, MEASURE_CONSTANT },
-	[DECODE_TIMESPEC_OUT] = { "timespec", ONE(SLOT_STRUCT), FILLED_AT_RETURN, MEASURE_CONSTANT },
+	[DECODE_TIMESPEC_OUT] = { "timespec", ONE(SLOT_STRUCT), FILLED_AT_RETURN,
+				  MEASURE_CONSTANT },
 	[DECODE_TIMEVAL] = { NULL, ONE(SLOT_STRUCT), FILLED_AT_ENTRY, MEASURE_CONSTANT },
 	[DECODE_TIMEVAL_OUT] = { NULL, ONE(SLOT_STRUCT), FILLED_AT_RETURN, MEASURE_CONSTANT },
 	[DECODE_ARGV] = { "argv", ONE(SLOT_ARGV), FILLED_AT_ENTRY_ONLY, 0 },
@@ -138,7 +141,8 @@ static size_t words_fill(const struct prototype *p, const struct syscall_32 *how
 		struct word_recipe *w = &words[i];
 
 		*w = (struct word_recipe){ NO_REGISTER, NO_REGISTER, 0, 0 };
-		if (i >= p->count || (how->order && (i >= strlen(how->order) || how->order[i] == '-')))
+		if (i >= p->count ||
+		    (how->order && (i >= strlen(how->order) || how->order[i] == '-')))
 			continue;
 		w->low = how->order ? (size_t)(how->order[i] - '0') : min(used, NO_REGISTER);
 		used++;
@@ -215,7 +219,8 @@ static int row_add(struct syscall_spec *spec, const struct attachment *a, enum s
 		return plan;
 	row_fill(call_site_of(a), abi, number, &row);
 	/* The numbers that have no name come in long runs. */
-	if (!spec->rows.count || memcmp(&row, &spec->rows.items[spec->rows.count - 1], sizeof(row)) != 0) {
+	if (!spec->rows.count ||
+	    memcmp(&row, &spec->rows.items[spec->rows.count - 1], sizeof(row)) != 0) {
 		added = vec_push(&spec->rows);
 		if (!added)
 			return -ENOMEM;
@@ -230,9 +235,9 @@ int spec_rows_make(const struct resolution *all, const struct catalog *catalog,
 {
 	for (int abi = 0; abi < ABIS; abi++) {
 		for (int number = 0; number < SYSCALL_NUMBERS; number++) {
-			struct attachment **found =
-				bsearch(catalog->by_number[abi][number], all->attachments,
-					all->attachment_count, sizeof(struct attachment *), is_named);
+			struct attachment **found = bsearch(catalog->by_number[abi][number],
+							    all->attachments, all->attachment_count,
+							    sizeof(struct attachment *), is_named);
 
 			if (found && row_add(spec, *found, abi, number))
 				return -ENOMEM;

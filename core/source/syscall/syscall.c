@@ -30,24 +30,12 @@ static struct call_context *context_of(struct checker *c)
 
 static int syscall_parse(struct definition *def, char *word, struct diag *d)
 {
-	bool has_gap = *word == ',' || strstr(word, ",,") || word[strlen(word) - 1] == ',';
-
 	def->target = word;
-	if (!has_gap && !word[strspn(word, GLOB_CHARACTERS)])
+	if (!globs_have_gap(word) && !word[strspn(word, GLOB_CHARACTERS)])
 		return 0;
 	return target_fail(def, d, EINVAL,
 			   "name system calls or globs of them, with commas and no blanks between, "
 			   "as in open*,close");
-}
-
-/* Copies the next of the target's globs, and says whether there was one. */
-static bool glob_next(const char **rest, char out[LIMIT_LINE])
-{
-	size_t length = strcspn(*rest, ",");
-
-	snprintf(out, LIMIT_LINE, "%.*s", (int)length, *rest);
-	*rest += length + !!(*rest)[length];
-	return length;
 }
 
 static bool is_wanted(const char *target, const char *name)
@@ -60,7 +48,8 @@ static bool is_wanted(const char *target, const char *name)
 	return false;
 }
 
-static int glob_check(struct resolver *r, const struct catalog *catalog, const char *glob, int column)
+static int glob_check(struct resolver *r, const struct catalog *catalog, const char *glob,
+		      int column)
 {
 	struct suggestion near = suggestion_for(skip_prefix(glob, "sys_") ?: glob);
 
@@ -75,9 +64,10 @@ static int glob_check(struct resolver *r, const struct catalog *catalog, const c
 
 static const struct node *call_word(struct checker *c, size_t i)
 {
-	return node_new(c->arena, (struct node){ NODE_KEPT_WORD, .size = sizeof(u64),
-						 .number = offsetof(struct capture, words) + i * sizeof(u64),
-						 .keeper = KEPT_BY_CALL });
+	return node_new(c->arena,
+			(struct node){ NODE_KEPT_WORD, .size = sizeof(u64),
+				       .number = offsetof(struct capture, words) + i * sizeof(u64),
+				       .keeper = KEPT_BY_CALL });
 }
 
 static int call_field(struct checker *c, size_t i, int column, struct operand *out)
@@ -138,7 +128,8 @@ static void view_add(struct layout *view, const char *name, const struct type *t
 static bool view_begin(struct resolver *r, const struct prototype *p, const enum slot *slots,
 		       struct layout *view)
 {
-	*view = (struct layout){ .fields = arena_alloc(r->arena, CALL_FIELDS_MAX * sizeof(struct field)),
+	*view = (struct layout){ .fields = arena_alloc(r->arena,
+						       CALL_FIELDS_MAX * sizeof(struct field)),
 				 .field_count = p->count,
 				 .size = sizeof(struct capture),
 				 .probe = r->def->name,
@@ -176,8 +167,10 @@ static int site_finish(struct resolver *r, const struct call_context *call)
 
 	site->prototype = *p;
 	for (size_t i = 0; i < p->count; i++) {
-		site->slots[i] = a->plan->is_prefilled || call->is_used[i] ? call->slots[i] : NO_SLOT;
-		early[i] = parameter_is_known_at_entry(&p->parameters[i]) ? site->slots[i] : NO_SLOT;
+		site->slots[i] = a->plan->is_prefilled || call->is_used[i] ? call->slots[i] :
+									     NO_SLOT;
+		early[i] = parameter_is_known_at_entry(&p->parameters[i]) ? site->slots[i] :
+									    NO_SLOT;
 		if (site->slots[i] != NO_SLOT)
 			r->result->call_bytes = CAPTURE_BYTES;
 	}
@@ -189,7 +182,8 @@ static int call_add(struct resolver *r, const struct prototype *all, size_t coun
 		    const struct prototype *p)
 {
 	static const struct node row = { NODE_SAVED, .number = SAVED_ROW };
-	static const struct node result = { NODE_KEPT_WORD, .number = offsetof(struct capture, result),
+	static const struct node result = { NODE_KEPT_WORD,
+					    .number = offsetof(struct capture, result),
 					    .size = sizeof(u64), .keeper = KEPT_BY_CALL };
 	const struct site site = { .name = p->name };
 	struct call_context call = {
@@ -253,7 +247,8 @@ static int syscall_resolve(struct resolver *r)
 	if (spec_resolve(r, spec) || catalog_read(r, is_wanted, catalog))
 		return diag_code(r->d);
 	for (; glob_next(&rest, glob); start = rest)
-		if (glob_check(r, catalog, glob, r->def->target_column + (int)(start - r->def->target)))
+		if (glob_check(r, catalog, glob,
+			       r->def->target_column + (int)(start - r->def->target)))
 			return diag_code(r->d);
 	r->result->call_bytes = sizeof(struct capture);
 	if (calls_add(r, catalog))
@@ -267,15 +262,21 @@ static int syscall_resolve(struct resolver *r)
 
 static int syscall_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
 {
+	bool is_raw = !syscall_programs_are_preemptible(arming->attacher->kernel);
 	struct shared *tallies = &call_site_of(a)->tallies;
 
+	/*
+	 * While a task is preempted in a raw program, the others' calls on its CPU would be missed.
+	 * The tracepoints' events cost more, but are not preempted.
+	 */
 	a->hook = (struct hook){
-		.kind.type = BPF_PROG_TYPE_RAW_TRACEPOINT,
+		.kind.type = is_raw ? BPF_PROG_TYPE_RAW_TRACEPOINT : BPF_PROG_TYPE_TRACEPOINT,
+		/* A 0 would hide the event from its other perf users. */
+		.result = 1,
 		.nests = true,
-		.is_preemptible = syscall_programs_are_preemptible(arming->attacher->kernel),
 		.is_about_task = true,
 	};
-	a->outlasts_links = true;
+	a->outlasts_links = is_raw;
 	return tallies->memory ? 0 : shared_open(tallies, "tracefs_tallies", TALLIES_SIZE, d);
 }
 
@@ -296,16 +297,26 @@ static int syscall_load(struct attachment *a, const struct arming *arming, struc
 	return min(ret, 0);
 }
 
+static int program_attach(struct attachment *a, int tracefs, const char *name, int program_fd)
+{
+	if (a->hook.kind.type == BPF_PROG_TYPE_RAW_TRACEPOINT)
+		return link_add(a, bpf_raw_tracepoint_open(name, program_fd));
+	return event_attach(a, event_id(tracefs, "raw_syscalls", name), program_fd);
+}
+
 static int syscall_attach(struct attachment *a, const struct arming *arming, struct diag *d)
 {
-	int ret;
+	int tracefs = kernel_tracefs(arming->attacher->kernel, d), ret;
 
+	if (tracefs < 0)
+		return tracefs;
 	/* Its span is empty, whether it is new or was attached before. */
 	memset(call_site_of(a)->tallies.memory, 0, TALLIES_SIZE);
-	ret = link_add(a, bpf_raw_tracepoint_open("sys_exit", a->main_fd));
+	ret = program_attach(a, tracefs, "sys_exit", a->main_fd);
 	if (!ret)
-		ret = link_add(a, bpf_raw_tracepoint_open("sys_enter", a->entry_fd));
-	return ret ? attach_refused(d, ret, "the kernel refused the tracepoints of system calls") : 0;
+		ret = program_attach(a, tracefs, "sys_enter", a->entry_fd);
+	return ret ? attach_refused(d, ret, "the kernel refused the tracepoints of system calls") :
+		     0;
 }
 
 static void syscall_release(struct attachment *a)

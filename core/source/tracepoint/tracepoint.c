@@ -278,7 +278,8 @@ static int tracepoint_prepare(struct attachment *a, const struct arming *arming,
 		.result = 1,
 		/* A raw one can interrupt any other, and newer kernels preempt those of system calls. */
 		.nests = true,
-		.is_preemptible = is_of_syscalls && syscall_programs_are_preemptible(arming->attacher->kernel),
+		.is_preemptible = is_of_syscalls &&
+				  syscall_programs_are_preemptible(arming->attacher->kernel),
 	};
 	a->outlasts_links = is_raw;
 	return 0;

@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2016,SC2034,SC2154
-cases='kprobe ringbuf fentry string latency json filter count idle100 hit100 tenfold syscall unmatched unscoped'
+cases='kprobe ringbuf fentry string latency json filter count idle100 hit100 tenfold'
+cases+=' syscall unmatched unscoped'
 
 definitions() {
 	local i
@@ -83,7 +84,14 @@ add_and_remove() {
 }
 
 sample() {
-	"$top/build/run/tracefs-run" -w "$out" "c:bench $1hz do count by \$ustack" -- "${@:2}"
+	"$top/build/tracefs" -f -o "pid=$$" none "$mnt" 2>"$log" &
+	daemon=$!
+	await "$daemon" test -e "$mnt/ctl"
+	control "preload $2"
+	control "c:bench $1hz do count by \$ustack"
+	"${@:2}"
+	stream='' && finish
+	disarm
 }
 
 count_samples() { awk '/ _start;/ { sum += $1 } END { print sum }' "$out"; }

@@ -18,7 +18,8 @@ foreach level : ['0', '2']
   foreign += custom_target('marked' + level, input: 'marked.c', output: 'marked' + level,
     command: [cc.cmd_array(), '-O' + level, '-o', '@OUTPUT@', '@INPUT@'])
 endforeach
-calls_command = [cc.cmd_array(), '-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', '-o', '@OUTPUT@', '@INPUT@']
+calls_command = [cc.cmd_array(), '-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64',
+                 '-o', '@OUTPUT@', '@INPUT@']
 foreign += custom_target('calls', input: 'calls.c', output: 'calls', command: calls_command)
 if processor == 'x86_64'
   # The headers are the same for both sizes.

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The call trees that a g probe is building, as compile/tree.bpf.c keeps them.
+ *
+ * The root's entry claims a tree for its task and context, and only that owner then writes to it.
+ * The root's return copies the calls to its record, if it makes one, and gives the tree back.
+ * So a call that the filter rejects costs the daemon nothing.
+ */
+#ifndef BPF_TREES_H
+#define BPF_TREES_H
+
+#include "record/calls.h"
+
+/* A task looks among so many trees in a row. Its address times this gives the row, from bit 32. */
+#define TREE_WAYS 8
+#define TREE_HASH 0x61c8864680b583ebULL
+/* The number of the tree that nobody owns, and that has no calls. */
+#define NO_TREE LIMIT_TREES
+/* The answer for a call that is inside a tree, and not its root. */
+#define INNER_CALL (LIMIT_TREES + 1)
+#define TREE_ROUNDS (LIMIT_TREE_DEPTH + 2)
+
+struct open_call {
+	__u64 function, frame, start;
+	__u32 calls_before; /* of all that were seen */
+	__u16 first; /* where the calls that it makes begin */
+	__u16 is_kept; /* it will have its place, whatever it returns */
+};
+
+struct tree {
+	__u64 stack_floor, thread;
+	__u32 depth, count, calls_seen;
+	struct open_call open[LIMIT_TREE_DEPTH + 1];
+	struct call calls[LIMIT_TREE_CALLS];
+};
+
+struct trees {
+	__u64 owners[LIMIT_TREES + 1]; /* a task plus its enum context, or 0 */
+	struct tree trees[LIMIT_TREES + 1];
+};
+
+enum tree_event {
+	TREE_ENTRY = 0,
+	TREE_RETURN = 1 << 0,
+	TREE_AT_ROOT = 1 << 1,
+};
+
+enum context {
+	IN_TASK,
+	IN_SOFTIRQ,
+	IN_INTERRUPT,
+};
+
+#define CONTEXT_MASK 3ULL
+
+/* On the program's stack. */
+struct tree_arguments {
+	struct trees *all;
+	__u64 event, task, context;
+	__u64 function, frame; /* the second is the same at a call's entry and its return */
+	__u64 result, form; /* of a return */
+	__u64 deepest;
+	__u64 stack_offset; /* in a task_struct */
+	__u64 answer; /* NO_TREE at first; for a root's return, the number of its tree */
+};
+
+#endif

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A call tree as a record holds it: the calls in the order of their returns, so the root last.
+ * The programs that write it include this too.
+ */
+#ifndef RECORD_CALLS_H
+#define RECORD_CALLS_H
+
+#include <linux/types.h>
+
+#include "base/limits.h"
+
+enum call_kind {
+	/* By the C type of its result. */
+	CALL_OF_UNKNOWN,
+	CALL_OF_VOID,
+	CALL_OF_BOOL,
+	CALL_OF_UNSIGNED,
+	CALL_OF_NARROW, /* signed, but too narrow for an errno */
+	CALL_OF_SIGNED,
+	CALL_OF_POINTER,
+
+	CALL_UNFINISHED, /* its return was not seen */
+	CALL_GAP, /* stands for as many calls as its result says */
+};
+
+/* A function's kind, with above this bit how many of the result's upper bits say nothing. */
+#define FORM_SHIFT 8
+
+struct call {
+	__u64 function;
+	__s64 result; /* extended to 64 bits */
+	__u64 kind : 4, depth : 7, duration : 53;
+};
+
+#define ERRNO_LOWEST (-4095)
+
+static inline __attribute__((always_inline)) _Bool call_is_error(__u64 kind, __s64 result)
+{
+	return (kind == CALL_OF_SIGNED || kind == CALL_OF_POINTER) &&
+	       (__u64)result >= (__u64)ERRNO_LOWEST;
+}
+
+#endif

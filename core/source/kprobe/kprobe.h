@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The operations of p and r, for a source that builds on them. */
+#ifndef SOURCE_KPROBE_KPROBE_H
+#define SOURCE_KPROBE_KPROBE_H
+
+#include "source/kprobe/events.h"
+
+#define MULTI_SITE_BYTES 512
+#define RETURN_SLOT_BYTES 72UL
+
+struct kprobe {
+	struct attachment attachment;
+	/* Both paths are empty if it has a multi link instead, or is hosted. */
+	struct event_path event, entry_event;
+	enum kprobe_fields event_fields;
+	int multi_fd; /* one of its links; 0 if it has none */
+};
+
+int kprobe_resolve(struct resolver *r);
+int kprobe_prepare(struct attachment *a, const struct arming *arming, struct diag *d);
+size_t kprobe_site_bytes(const struct attachment *a);
+int kprobe_check(struct attachment *a, const struct arming *arming, struct diag *d);
+int kprobe_attach(struct attachment *a, const struct arming *arming, struct diag *d);
+void kprobe_detach(struct attachment *a, const struct attacher *attacher);
+u64 kprobe_missed(const struct attachment *a, const char *event_misses);
+void kprobe_sites_print(const struct attachment *a, struct text *out);
+
+#endif

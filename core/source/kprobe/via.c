@@ -1,0 +1,326 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <fnmatch.h>
+#include <sys/syscall.h>
+
+#include "bpf/trees.h"
+#include "kernel/system.h"
+#include "source/functions.h"
+#include "source/kprobe/kprobe.h"
+#include "source/kprobe/via.h"
+#include "source/words.h"
+
+/*
+ * Before Linux 6.14 a link's returns share a pool, whose size follows from the number of its
+ * functions. A link with few of them names them again, to have this many slots.
+ */
+#define SLOTS_LEAST (16UL * LIMIT_TREES)
+#define SLOTS_PER_FUNCTION_AND_CPU 2
+/* From the <linux/bpf.h> of Linux 6.10. */
+#define ATTACH_KPROBE_SESSION 56
+
+typedef vec(const struct ksym *) ksym_list;
+
+/* These are the probing itself, or run where RCU does not keep a program from being freed. */
+static bool is_unsafe(const char *name)
+{
+	static const char *const patterns[] = {
+		"trace_call_bpf",
+		"*kprobe*",
+		"*rethook*",
+		"*fprobe*",
+		"*rcu_read_*lock*",
+		"copy_from_kernel_nofault*",
+		"*cpu_idle*",
+		"cpuidle_*",
+		"default_idle*",
+		"mwait_idle*",
+		"poll_idle",
+		"intel_idle*",
+		"acpi_idle_*",
+		"acpi_safe_halt",
+		"ct_i[dr]*",
+		"*.cold*",
+		"__ftrace_invalid_address*",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
+		if (!fnmatch(patterns[i], name, 0))
+			return true;
+	return function_starts_programs(name);
+}
+
+static bool is_root(const struct resolution *root, u64 address)
+{
+	for (size_t i = 0; i < root->attachment_count; i++)
+		for (size_t j = 0; j < root->attachments[i]->site_count; j++)
+			if (root->attachments[i]->sites[j].address == address)
+				return true;
+	return false;
+}
+
+/* The root counts as a match, though it has hooks of its own. */
+static int glob_find(struct resolver *r, const struct ksyms *all, char *glob, int column,
+		     ksym_list *out)
+{
+	char *colon = strchr(glob, ':');
+	const char *pattern = colon ? colon + 1 : glob;
+	bool any = false, any_unfit = false;
+
+	if (colon)
+		*colon = '\0';
+	vec_for_each(symbol, &all->symbols) {
+		const struct ksym **added;
+
+		if (!ksym_is_function(symbol) || fnmatch(pattern, symbol->name, 0) ||
+		    (colon && !streq(glob, ksym_module(symbol) ?: "")))
+			continue;
+		if (kernel_forbids(r->kernel, symbol, CERTAIN) || is_unsafe(symbol->name)) {
+			any_unfit = true;
+			continue;
+		}
+		any = true;
+		added = vec_push(out);
+		if (!added)
+			return diag_no_memory(r->d);
+		*added = symbol;
+	}
+	if (any)
+		return 0;
+	if (any_unfit)
+		return diag_fail(r->d, EINVAL, column,
+				 "no function that matches \"%s\" can be followed", pattern);
+	return diag_fail(r->d, ENOENT, column,
+			 "no function matches \"%s\"; the file \"functions\" lists them", pattern);
+}
+
+static int name_compare(const struct ksym *a, const struct ksym *b)
+{
+	return strcmp(a->name, b->name) ?: strcmp(ksym_module(a) ?: "", ksym_module(b) ?: "");
+}
+
+static int by_name(const void *left, const void *right)
+{
+	const struct ksym *const *a = left, *const *b = right;
+
+	return name_compare(*a, *b) ?: compare(*a, *b);
+}
+
+static int by_address(const void *left, const void *right)
+{
+	return compare(*(const struct ksym *const *)left, *(const struct ksym *const *)right);
+}
+
+/* BTF cannot tell two functions of one name apart. */
+static bool has_namesake(const ksym_list *by_names, size_t i)
+{
+	const struct ksym **at = &by_names->items[i];
+
+	return (i && !name_compare(at[-1], *at)) ||
+	       (i + 1 < by_names->count && !name_compare(at[1], *at));
+}
+
+static void functions_add(struct resolver *r, const ksym_list *by_names, bool look_hooked,
+			  struct via *via)
+{
+	for (size_t i = 0; i < by_names->count; i++) {
+		const struct ksym *symbol = by_names->items[i];
+		struct function f = {};
+
+		if (ksym_looks_hooked(symbol) != look_hooked || is_root(r->result, symbol->address))
+			continue;
+		if (!has_namesake(by_names, i))
+			f = kernel_function(r->kernel, ksym_module(symbol), symbol->name);
+		via->addresses[via->count] = symbol->address;
+		via->forms[via->count++] = result_form(f.proto);
+	}
+}
+
+static int functions_take(struct resolver *r, ksym_list *found, struct via *via)
+{
+	ksym_list by_names = {};
+	u64 last = 0;
+
+	via->addresses = arena_alloc(r->arena, found->count * sizeof(u64));
+	via->forms = arena_alloc(r->arena, found->count * sizeof(u64));
+	by_names.items = calloc(found->count, sizeof(const struct ksym *));
+	if (!via->addresses || !via->forms || !by_names.items) {
+		free(by_names.items);
+		return diag_no_memory(r->d);
+	}
+	vec_sort(found, by_address);
+	vec_for_each(symbol, found) {
+		if ((*symbol)->address != last)
+			by_names.items[by_names.count++] = *symbol;
+		last = (*symbol)->address;
+	}
+	vec_sort(&by_names, by_name);
+	functions_add(r, &by_names, true, via);
+	via->likely = via->count;
+	functions_add(r, &by_names, false, via);
+	free(by_names.items);
+	return 0;
+}
+
+static void cost_reckon(struct resolver *r, struct via *via)
+{
+	size_t cpus = r->attacher->maps->host->cpu_count, slots;
+	struct diag ignored;
+
+	via->hook_bytes = via->count * MULTI_SITE_BYTES;
+	if (kernel_offset(r->kernel, "fprobe", "rethook", &ignored) < 0)
+		return;
+	via->linked_least = SLOTS_LEAST / (cpus * SLOTS_PER_FUNCTION_AND_CPU) + 1;
+	slots = max(via->count, via->linked_least) * cpus * SLOTS_PER_FUNCTION_AND_CPU;
+	via->hook_bytes += slots * RETURN_SLOT_BYTES;
+	/* Each CPU's part of such a pool can hold all of the slots, rounded up to a power of two. */
+	if (kernel_struct(r->kernel, "objpool_head").btf)
+		via->hook_bytes += cpus * sizeof(u64) << (64 - __builtin_clzl(slots - 1));
+}
+
+static int functions_find(struct resolver *r, ksym_list *found)
+{
+	const char *rest = r->def->via, *start = rest;
+	char glob[LIMIT_LINE];
+	struct ksyms *all;
+
+	if (kernel_symbols(r->kernel, &all, r->d))
+		return diag_code(r->d);
+	for (; glob_next(&rest, glob); start = rest)
+		if (glob_find(r, all, glob, r->def->via_column + (int)(start - r->def->via), found))
+			return diag_code(r->d);
+	return 0;
+}
+
+int via_resolve(struct resolver *r, struct via *via)
+{
+	ksym_list found = {};
+	int ret;
+
+	*via = (struct via){ .programs = { -1, -1, -1 } };
+	kernel_lock(r->kernel);
+	via->is_return_id = kernel_function_id(r->kernel, "bpf_session_is_return");
+	ret = functions_find(r, &found) ?: functions_take(r, &found, via);
+	if (!ret)
+		cost_reckon(r, via);
+	kernel_unlock(r->kernel);
+	vec_free(&found);
+	if (ret)
+		return ret;
+	return remark_add(r,
+			  "note it follows %zu function%s, whose every call in any task is slowed; "
+			  "it takes %zu MiB",
+			  via->count, via->count == 1 ? "" : "s",
+			  ((via->hook_bytes + sizeof(struct trees)) >> 20) + 1);
+}
+
+static enum bpf_attach_type attach_type(enum via_part part)
+{
+	return part == VIA_SESSION ? ATTACH_KPROBE_SESSION : BPF_TRACE_KPROBE_MULTI;
+}
+
+int via_load(struct via *via, const struct program_spec *root, struct diag *d)
+{
+	struct hook hook = *root->hook;
+	const struct program_spec spec = { root->plan, &hook, root->maps, NULL };
+
+	if (via->is_loaded)
+		return 0;
+	via_release(via);
+	if (charge_add(&via->charge, via->hook_bytes, "following so many functions", d) ||
+	    shared_open(&via->trees, "tracefs_trees", sizeof(struct trees), d))
+		return diag_code(d);
+	hook.trees_fd = via->trees.fd;
+	hook.is_return_id = via->is_return_id;
+	for (int part = 0; part < VIA_PARTS; part++) {
+		if ((part == VIA_SESSION) != !!via->is_return_id)
+			continue;
+		hook.kind = (struct program_kind){ "tracefs_via", BPF_PROG_TYPE_KPROBE,
+						   .attach_type = attach_type(part) };
+		via->programs[part] = program_load_via(&spec, part, d);
+		if (via->programs[part] < 0)
+			return via->programs[part];
+	}
+	via->is_loaded = true;
+	return 0;
+}
+
+static int link_make(struct via *via, size_t first, size_t count, enum via_part part)
+{
+	size_t linked = part == VIA_ENTRY ? count : max(count, via->linked_least);
+	u32 flags = part == VIA_RETURN ? BPF_F_KPROBE_MULTI_RETURN : 0;
+	u64 *addresses = calloc(2 * linked, sizeof(u64)), *cookies = addresses + linked;
+	union bpf_attr attr = { .link_create = {
+					.prog_fd = via->programs[part],
+					.attach_type = attach_type(part),
+					.kprobe_multi = { .flags = flags,
+							  .cnt = linked,
+							  .addrs = (u64)addresses,
+							  .cookies = (u64)cookies },
+				} };
+	int *link = addresses ? vec_push(&via->links) : NULL, ret = -ENOMEM;
+
+	for (size_t i = 0; link && i < linked; i++) {
+		addresses[i] = via->addresses[first + i % count];
+		cookies[i] = via->forms[first + i % count];
+	}
+	if (link) {
+		/* An older libbpf does not know sessions. */
+		*link = (int)syscall(SYS_bpf, BPF_LINK_CREATE, &attr, sizeof(attr.link_create));
+		ret = *link < 0 ? -errno : 0;
+		via->links.count -= !!ret;
+	}
+	free(addresses);
+	return ret;
+}
+
+/* One function without a hook fails a whole link, and the kernel's list has only their names. */
+static int links_make(struct via *via, size_t first, size_t count)
+{
+	int ret;
+
+	if (!count)
+		return 0;
+	ret = link_make(via, first, count, via->is_return_id ? VIA_SESSION : VIA_ENTRY);
+	if (!ret && !via->is_return_id)
+		return link_make(via, first, count, VIA_RETURN);
+	if (ret != -EINVAL && ret != -ENOENT)
+		return ret;
+	if (count == 1) {
+		via->refused++;
+		return 0;
+	}
+	return links_make(via, first, count / 2) ?:
+		       links_make(via, first + count / 2, count - count / 2);
+}
+
+int via_attach(struct via *via, struct diag *d)
+{
+	struct trees *trees = via->trees.memory;
+	int ret;
+
+	if (via->users++)
+		return 0;
+	/* The returns of those that had trees before were not seen. */
+	memset(trees->owners, 0, sizeof(trees->owners));
+	via->refused = 0;
+	ret = links_make(via, 0, via->likely) ?:
+		      links_make(via, via->likely, via->count - via->likely);
+	return ret ? system_refused(d, ret, "the kernel refused the hooks for \"via\"") : 0;
+}
+
+void via_detach(struct via *via)
+{
+	if (--via->users)
+		return;
+	while (via->links.count)
+		close(via->links.items[--via->links.count]);
+}
+
+void via_release(struct via *via)
+{
+	for (int part = 0; part < VIA_PARTS; part++)
+		fd_close(&via->programs[part]);
+	shared_close(&via->trees);
+	vec_free(&via->links);
+	charge_release(&via->charge);
+}
