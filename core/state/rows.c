@@ -20,28 +20,40 @@ struct reading {
 	struct merged *by_words;
 };
 
-/* The keys as words, each ended by a NUL, and as JSON. key is NULL for the rest. */
-static void key_print(struct reading *r, const u8 *key)
+/* Each is ended by a NUL. key is NULL for the rest. */
+static void words_print(struct reading *r, const u8 *key)
 {
 	const struct layout *l = r->rows->format->keys;
-	size_t size = r->key_size;
 
-	if (key && !fields_ready(r->sink.usyms, l, key, size, r->sink.when))
+	if (key && !fields_ready(r->sink.usyms, l, key, r->key_size, r->sink.when))
 		usyms_load(r->sink.usyms);
-	r->words.length = r->json.length = 0;
+	r->words.length = 0;
+	r->sink.out = &r->words;
+	r->sink.style = STYLE_KEY;
 	for (size_t i = 0; i < l->field_count; i++) {
-		text_printf(&r->json, "%s\"%s\":%s", i ? "," : "", l->fields[i].name,
-			    key ? "" : "null");
-		text_puts(&r->words, key ? "" : "(other)");
-		for (int json = 0; key && json < 2; json++) {
-			r->sink.out = json ? &r->json : &r->words;
-			r->sink.style = json ? STYLE_JSON : STYLE_KEY;
-			field_print(&r->sink, &l->fields[i], key, size);
-		}
+		if (key)
+			field_print(&r->sink, &l->fields[i], key, r->key_size);
+		else
+			text_puts(&r->words, "(other)");
 		text_putc(&r->words, '\0');
 	}
 	/* A process may well call itself "(other)". */
 	text_putc(&r->words, (char)!key);
+}
+
+static void json_print(struct reading *r, const u8 *key)
+{
+	const struct layout *l = r->rows->format->keys;
+
+	r->json.length = 0;
+	r->sink.out = &r->json;
+	r->sink.style = STYLE_JSON;
+	for (size_t i = 0; i < l->field_count; i++) {
+		text_printf(&r->json, "%s\"%s\":%s", i ? "," : "", l->fields[i].name,
+			    key ? "" : "null");
+		if (key)
+			field_print(&r->sink, &l->fields[i], key, r->key_size);
+	}
 }
 
 static struct merged *row_find(struct reading *r, const u8 *key)
@@ -51,15 +63,16 @@ static struct merged *row_find(struct reading *r, const u8 *key)
 	struct merged *m;
 	char *words;
 
-	key_print(r, key);
-	if (r->words.failed || r->json.failed)
+	words_print(r, key);
+	if (r->words.failed)
 		return NULL;
 	HASH_FIND(hh, r->by_words, r->words.data, r->words.length, m);
 	if (m)
 		return m;
+	json_print(r, key);
 	m = arena_new(arena, struct merged);
 	words = arena_strndup(arena, r->words.data, r->words.length);
-	if (!m || !words)
+	if (!m || !words || r->json.failed)
 		return NULL;
 	m->row = (struct row){
 		.keys = arena_alloc(arena, fields * sizeof(char *)),
