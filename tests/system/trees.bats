@@ -123,7 +123,7 @@ direct_read_fails() {
 }
 
 @test "a g probe is accepted just where --check finds kprobe-multi" {
-	if [[ $("$DAEMON" --check) =~ $'\n'multi\ +no ]]; then
+	if grep -Eq '^multi +no' <<<"$("$DAEMON" --check)"; then
 		refused 'g vfs_read via vfs_*' 'needs kprobe-multi'
 	else
 		ctl 'check g vfs_read via vfs_*'

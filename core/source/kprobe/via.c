@@ -135,29 +135,29 @@ static void functions_add(struct resolver *r, const ksym_list *by_names, bool lo
 	}
 }
 
+/* Two globs, or two names, can lead to one address. */
+static void repeats_drop(ksym_list *list)
+{
+	size_t kept = 0;
+
+	vec_sort(list, by_address);
+	vec_for_each(symbol, list)
+		if (!kept || (*symbol)->address != list->items[kept - 1]->address)
+			list->items[kept++] = *symbol;
+	list->count = kept;
+}
+
 static int functions_take(struct resolver *r, ksym_list *found, struct via *via)
 {
-	ksym_list by_names = {};
-	u64 last = 0;
-
+	repeats_drop(found);
 	via->addresses = arena_alloc(r->arena, found->count * sizeof(u64));
 	via->forms = arena_alloc(r->arena, found->count * sizeof(u64));
-	by_names.items = calloc(found->count, sizeof(const struct ksym *));
-	if (!via->addresses || !via->forms || !by_names.items) {
-		free(by_names.items);
+	if (!via->addresses || !via->forms)
 		return diag_no_memory(r->d);
-	}
-	vec_sort(found, by_address);
-	vec_for_each(symbol, found) {
-		if ((*symbol)->address != last)
-			by_names.items[by_names.count++] = *symbol;
-		last = (*symbol)->address;
-	}
-	vec_sort(&by_names, by_name);
-	functions_add(r, &by_names, true, via);
+	vec_sort(found, by_name);
+	functions_add(r, found, true, via);
 	via->likely = via->count;
-	functions_add(r, &by_names, false, via);
-	free(by_names.items);
+	functions_add(r, found, false, via);
 	return 0;
 }
 

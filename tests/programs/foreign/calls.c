@@ -129,9 +129,9 @@ static void use_socket(struct sockaddr *address, socklen_t size)
 	if (bind(server, address, size))
 		return;
 	getsockname(server, address, &length);
-	connect(client, address, size);
+	(void)connect(client, address, size);
 	listen(server, 3);
-	connect(client, address, size);
+	(void)connect(client, address, size);
 	accepted = accept4(server, (struct sockaddr *)&peer, &peer_length, SOCK_NONBLOCK);
 	getpeername(client, address, &length);
 	send(client, "ping", 4, MSG_NOSIGNAL);
@@ -205,7 +205,7 @@ static void use_process(void)
 
 static void *work(void *unused)
 {
-	access("from a thread", F_OK);
+	(void)access("from a thread", F_OK);
 	return NULL;
 }
 
