@@ -20,7 +20,10 @@
 
 typedef vec(const struct ksym *) ksym_list;
 
-/* These are the probing itself, or run where RCU does not keep a program from being freed. */
+/*
+ * These are the probing itself, or run where RCU does not keep a program from being freed. A hook
+ * on one that the kernel calls while it handles a hooked return would recur until the stack is full.
+ */
 static bool is_unsafe(const char *name)
 {
 	static const char *const patterns[] = {
@@ -28,7 +31,10 @@ static bool is_unsafe(const char *name)
 		"*kprobe*",
 		"*rethook*",
 		"*fprobe*",
-		"*rcu_read_*lock*",
+		"rcu_*",
+		"__rcu_*",
+		"*call_rcu*",
+		"objpool_*",
 		"copy_from_kernel_nofault*",
 		"*cpu_idle*",
 		"cpuidle_*",
