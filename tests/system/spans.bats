@@ -179,7 +179,10 @@ sums_hold() {
 	begin 'offset $kstack'
 	ctl -:b
 	value "$T/status" memory && before=$REPLY
-	begin 'offset $kstack'
+	# It stays open, since a closed ctl gives its own few bytes back a moment later.
+	exec 5>"$T/ctl"
+	defer 'exec 5>&-'
+	echo "t:b $ON offset \$kstack if fd == 801 do begin s by offset" >&5
 	value "$T/status" memory && empty=$REPLY
 	# Its room, if it were taken ahead, would be 70 MiB.
 	((empty - before < 2 << 20))
