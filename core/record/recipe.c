@@ -38,6 +38,7 @@ static void step_make(struct recipe_step *step, const struct field *f, bool firs
 	}
 	step->how = f->is_signed ? STEP_SIGNED : STEP_UNSIGNED;
 	step->plain_below = min(step->mask >> f->is_signed, JSON_EXACT_MAX) + 1;
+	step->sure_below = f->status ? 0 : step->plain_below;
 }
 
 char *recipe_value_put(const struct recipe_step *step, u64 value, char *to)

@@ -18,6 +18,7 @@ struct recipe_step {
 	const struct field *field;
 	u64 mask;
 	u64 plain_below; /* such a value is just its decimal digits */
+	u64 sure_below; /* the same, or 0 if its status must be looked at first */
 	u16 word, status;
 	u8 status_mask; /* 0 if it has no status */
 	u8 label_length, shift;
@@ -46,12 +47,14 @@ static inline char *recipe_step_put(const struct recipe_step *step, const u8 *da
 {
 	u64 value = *(const u64 *)(data + step->word) >> step->shift & step->mask;
 
-	if (unlikely(data[step->status] & step->status_mask))
-		return NULL;
 	memcpy(to, step->label, RECIPE_LABEL);
 	to += step->label_length;
-	return likely(value < step->plain_below) ? number_put(to, value) :
-						   recipe_value_put(step, value, to);
+	if (likely(value < step->sure_below))
+		return number_put(to, value);
+	if (unlikely(data[step->status] & step->status_mask))
+		return NULL;
+	return value < step->plain_below ? number_put(to, value) :
+					   recipe_value_put(step, value, to);
 }
 
 #endif

@@ -9,7 +9,6 @@ int cursor_init(struct cursor *c, const struct store *s, const struct history *h
 	*c = (struct cursor){
 		.selection = selection,
 		.layouts = s->layouts,
-		.notes_index = s->cpu_count,
 		.reports_loss = histories == s->histories,
 		.lane_count = count,
 		.lanes = calloc(count, sizeof(*c->lanes)),
@@ -20,7 +19,8 @@ int cursor_init(struct cursor *c, const struct store *s, const struct history *h
 	for (size_t i = 0; i < count; i++) {
 		struct lane *lane = &c->lanes[i];
 
-		lane->index = i + 1 == count ? s->cpu_count : max(selection.cpu, 0) + (int)i;
+		lane->cpu = i + 1 == count ? NO_CPU : max(selection.cpu, 0) + (int)i;
+		lane->index = lane->cpu == NO_CPU ? s->cpu_count : lane->cpu;
 		lane->history = &histories[lane->index];
 	}
 	return 0;
@@ -40,7 +40,7 @@ static bool is_selected(const struct cursor *c, const struct lane *lane)
 	if (record->id == ID_CLEARED)
 		return false;
 	/* What is about a whole probe is in no CPU's files. */
-	if (lane->index == c->notes_index && c->selection.cpu != NO_CPU)
+	if (lane->cpu == NO_CPU && c->selection.cpu != NO_CPU)
 		return !record_feed(c->layouts, record);
 	if (!c->selection.feed)
 		return true;

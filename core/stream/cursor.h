@@ -22,6 +22,7 @@ struct place_in_history {
 struct lane {
 	struct place_in_history place;
 	int index; /* of its history */
+	int cpu; /* NO_CPU for the notes */
 	const struct history *history;
 	const struct tracefs_record *head; /* its next record, or NULL */
 	const u8 *run_end;
@@ -31,7 +32,6 @@ struct lane {
 struct cursor {
 	struct selection selection;
 	struct layout *const *layouts;
-	int notes_index;
 	bool reports_loss;
 	size_t lane_count, heap_count;
 	struct lane *lanes;
@@ -74,7 +74,7 @@ static inline const struct tracefs_record *cursor_peek(const struct cursor *c, i
 {
 	if (!c->heap_count)
 		return NULL;
-	*cpu = c->heap[0]->index == c->notes_index ? NO_CPU : c->heap[0]->index;
+	*cpu = c->heap[0]->cpu;
 	return c->heap[0]->head;
 }
 
