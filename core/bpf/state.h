@@ -84,6 +84,7 @@ struct scratch {
 		__u8 path[SCRATCH_TEXT + 256];
 		struct walk walk;
 	};
+	struct known_rule rules[WALK_RULES];
 	__u64 has_taken; /* a span was found */
 	__u8 key[LIMIT_SPAN_KEY_BYTES]; /* of a span */
 	__u8 taken[sizeof(struct tracefs_record) + LIMIT_KEY_BYTES]; /* a copy of its entry */
@@ -102,12 +103,21 @@ struct cell {
 /* A bucket of percentiles has the values whose first so many bits are the same. */
 #define PERCENTILE_BITS 5
 
+/* A table's maps, in the order of their use. */
+enum tier {
+	TIER_SMALL,
+	TIER_LARGE,
+	TIER_RESERVE,
+	TIERS,
+};
+
 /* state/table.h says how these are used. */
 struct table_state {
 	__u64 keys; /* in all its maps */
 	__u64 bytes; /* that the programs have claimed for them */
 	__u64 stunted; /* the budget has refused it its large map */
 	__u64 turn; /* 0 or 1: that of the present interval */
+	__u64 is_used[TIERS]; /* a key was offered to it; to look in an empty map costs a hash */
 	struct cell other[][BUCKETS]; /* for each turn that it has */
 };
 

@@ -9,11 +9,11 @@
 #ifndef BPF_TREES_H
 #define BPF_TREES_H
 
+#include "base/hash.h"
 #include "record/calls.h"
 
-/* A task looks among so many trees in a row. Its address times this gives the row, from bit 32. */
+/* A task looks among so many trees in a row. The hash of its address gives the row. */
 #define TREE_WAYS 8
-#define TREE_HASH 0x61c8864680b583ebULL
 /* The number of the tree that nobody owns, and that has no calls. */
 #define NO_TREE LIMIT_TREES
 /* The answer for a call that is inside a tree, and not its root. */

@@ -83,9 +83,20 @@ struct walk {
 	__u64 node[MAPLE_NODE_WORDS];
 };
 
+/* A rule that an earlier walk has looked up. Those of a file's identity never change. */
+struct known_rule {
+	struct file_identity file;
+	__u64 past; /* the offset in the file, plus 1 */
+	struct rule rule;
+};
+
+/* Whoever has a struct walk keeps so many from walk to walk. The first is for leaves. */
+#define WALK_RULES 32
+
 /* On the program's stack, where pointers keep their kinds. */
 struct walk_arguments {
 	struct walk *walk;
+	struct known_rule *rules;
 	struct walk_shared *shared;
 	void *files; /* a map from each struct file_identity to an array of pages */
 	void *questions; /* the ring buffer */

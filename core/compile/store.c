@@ -291,6 +291,7 @@ static void emit_walked_stack(const struct storing *t)
 	store_imm(c, 8, RECORD, IN_SCRATCH(walk.start),
 		  t->v->node->number ? WALK_AT_ENTRY : WALK_ANYWHERE);
 	lea(c, R1, RECORD, IN_SCRATCH(walk));
+	lea(c, R2, RECORD, IN_SCRATCH(rules));
 	emit_walk(c, t->e->host->walk);
 	load(c, 8, R1, RECORD, IN_SCRATCH(walk.is_cut));
 	jump_if_imm(c, BPF_JEQ, R1, 0, whole);

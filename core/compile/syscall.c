@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "base/hash.h"
 #include "bpf/features.h"
 #include "compile/capture.h"
 #include "compile/hit.h"
 #include "compile/walk.h"
 #include "kernel/arch/arch.h"
-
-#define GOLDEN_RATIO 0x61c8864680b583ebULL
 
 /* In the return's context. */
 #define RAW_RESULT 8

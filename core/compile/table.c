@@ -5,21 +5,15 @@
 
 #define SWAP_TRIES 32
 #define IN_TABLE(member) offsetof(struct table_state, member)
-
-/* The maps in the order of their use. */
-enum tier {
-	TIER_SMALL,
-	TIER_LARGE,
-	TIER_RESERVE,
-	TIERS,
-};
+#define IN_CELL(member) ((int)offsetof(struct cell, member))
 
 /* One search for the cell of the key in the record. */
 struct search {
 	struct emitter *e;
 	const struct table_maps *maps;
 	int slot; /* the offset from FP of a word that is 0 */
-	label found, created, other;
+	int first; /* that of the cell with which a new key starts */
+	label found, inserted, beaten, other;
 };
 
 /* From the value in R9: its magnitude in R1, and in R4 all ones if it is negative, else 0. */
@@ -125,13 +119,24 @@ static void emit_map(const struct search *s, enum tier tier, label absent)
 	alu(c, BPF_MOV, R1, R0);
 }
 
+static int used_offset(enum tier tier)
+{
+	return (int)(IN_TABLE(is_used) + tier * sizeof(u64));
+}
+
 static void emit_lookups(const struct search *s, label found)
 {
+	enum tier first = s->maps->small_fd < 0 ? TIER_RESERVE : TIER_SMALL;
 	struct code *c = &s->e->code;
 
-	for (int tier = s->maps->small_fd < 0 ? TIER_RESERVE : TIER_SMALL; tier < TIERS; tier++) {
+	for (enum tier tier = first; tier < TIERS; tier++) {
 		label absent = label_new(c);
 
+		if (tier != first) {
+			map_address(c, R1, s->maps->state.fd, used_offset(tier));
+			load(c, 8, R1, R1, 0);
+			jump_if_imm(c, BPF_JEQ, R1, false, absent);
+		}
 		emit_map(s, tier, absent);
 		emit_key_call(s, BPF_FUNC_map_lookup_elem);
 		jump_if_imm(c, BPF_JNE, R0, 0, found);
@@ -145,8 +150,10 @@ static void emit_insertion(const struct search *s, enum tier tier, label inserte
 	struct code *c = &s->e->code;
 	label absent = label_new(c);
 
+	map_address(c, R1, s->maps->state.fd, used_offset(tier));
+	store_imm(c, 8, R1, 0, true);
 	emit_map(s, tier, absent);
-	constant_address(c, R3, &(struct cell){}, sizeof(struct cell));
+	lea(c, R3, FP, s->first);
 	set(c, R4, BPF_NOEXIST);
 	emit_key_call(s, BPF_FUNC_map_update_elem);
 	/* Before Linux 6.4 the upper half of the result can be anything. */
@@ -216,7 +223,7 @@ static void emit_creation(const struct search *s)
 	emit_insertion(s, TIER_SMALL, paid, refund);
 	emit_insertion(s, TIER_LARGE, paid, refund);
 	emit_memory_add(s, -bytes);
-	emit_insertion(s, TIER_RESERVE, s->created, beaten);
+	emit_insertion(s, TIER_RESERVE, s->inserted, beaten);
 	map_address(c, R1, s->maps->state.fd, IN_TABLE(stunted));
 	load(c, 8, R1, R1, 0);
 	jump_if_imm(c, BPF_JNE, R1, 0, full);
@@ -225,7 +232,7 @@ static void emit_creation(const struct search *s)
 
 	label_here(c, unaffordable);
 	emit_memory_add(s, -bytes);
-	emit_insertion(s, TIER_RESERVE, s->created, beaten);
+	emit_insertion(s, TIER_RESERVE, s->inserted, beaten);
 	label_here(c, full);
 	emit_add(c, &s->maps->state, IN_TABLE(keys), -1);
 	jump(c, s->other);
@@ -234,49 +241,77 @@ static void emit_creation(const struct search *s)
 	emit_memory_add(s, -bytes);
 	label_here(c, beaten);
 	emit_add(c, &s->maps->state, IN_TABLE(keys), -1);
-	jump(c, s->created);
+	jump(c, s->beaten);
 
 	label_here(c, paid);
 	emit_add(c, &s->maps->state, IN_TABLE(bytes), bytes);
+	jump(c, s->inserted);
 }
 
-/* Of the cell in R0, which it leaves there. */
-static void emit_first_time(const struct search *s)
+static bool keeps_extremes(const struct emitter *e)
+{
+	return e->actions->aggregate == AGGREGATE_STATS ||
+	       e->actions->aggregate == AGGREGATE_PERCENTILES;
+}
+
+/* Leaves in R2 the value in R9, as a cell's "highest" has it. */
+static void emit_ordered_value(struct emitter *e)
+{
+	set(&e->code, R2, e->plan->aggregated.field.is_signed ? 1ULL << 63 : 0);
+	alu(&e->code, BPF_XOR, R2, R9);
+}
+
+/* A new key goes in with its first hit, which spares hashing it once more. */
+static void emit_first_cell(const struct search *s)
 {
 	const struct layout *keys = &s->e->plan->layout;
 	struct code *c = &s->e->code;
 
+	for (int at = 0; at < (int)sizeof(struct cell); at += 8)
+		store_imm(c, 8, FP, s->first + at, at == IN_CELL(count));
+	if (s->e->actions->aggregate != AGGREGATE_COUNT)
+		store(c, 8, FP, s->first + IN_CELL(sum), R9);
+	if (keeps_extremes(s->e)) {
+		emit_ordered_value(s->e);
+		store(c, 8, FP, s->first + IN_CELL(highest), R2);
+		alu_imm(c, BPF_XOR, R2, -1);
+		store(c, 8, FP, s->first + IN_CELL(lowest_inverted), R2);
+	}
 	if (!keys->has_user_addresses && !layout_has_kernel_addresses(keys))
 		return;
-	store(c, 8, FP, s->slot, R0);
 	if (keys->names_since)
 		load(c, 8, R0, FP, s->e->since);
 	else
 		call(c, BPF_FUNC_ktime_get_ns);
-	alu(c, BPF_MOV, R1, R0);
-	load(c, 8, R0, FP, s->slot);
-	store(c, 8, R0, offsetof(struct cell, first_ns), R1);
+	store(c, 8, FP, s->first + IN_CELL(first_ns), R0);
 }
 
-/* Leaves the key's cell in R0, or that of the keys for which there is no room: number *other of those. */
-static void emit_cell_find(struct emitter *e, int other)
+/*
+ * Leaves the key's cell in R0, or that of the keys for which there is no room: number *other of
+ * those. If it makes the cell, the hit is in it already.
+ */
+static void emit_cell_find(struct emitter *e, int other, label inserted)
 {
+	const int frame_size = 8 + sizeof(struct cell);
 	struct code *c = &e->code;
+	int slot = frame_alloc(c, frame_size);
 	struct search s = { e,
 			    e->maps->table,
-			    frame_alloc(c, 8),
+			    slot,
+			    .first = slot + 8,
 			    .found = label_new(c),
-			    .created = label_new(c),
+			    .inserted = inserted,
+			    .beaten = label_new(c),
 			    .other = label_new(c) };
-	label fresh = label_new(c);
 
 	emit_lookups(&s, s.found);
+	emit_first_cell(&s);
 	if (s.maps->small_fd < 0)
-		emit_insertion(&s, TIER_RESERVE, s.created, s.created);
+		emit_insertion(&s, TIER_RESERVE, s.inserted, s.beaten);
 	else
 		emit_creation(&s);
-	label_here(c, s.created);
-	emit_lookups(&s, fresh);
+	label_here(c, s.beaten);
+	emit_lookups(&s, s.found);
 	jump(c, e->out.unkept);
 
 	label_here(c, s.other);
@@ -285,12 +320,8 @@ static void emit_cell_find(struct emitter *e, int other)
 	alu_imm(c, BPF_MUL, R1, sizeof(struct cell));
 	map_address(c, R0, s.maps->state.fd, IN_TABLE(other));
 	alu(c, BPF_ADD, R0, R1);
-	jump(c, s.found);
-
-	label_here(c, fresh);
-	emit_first_time(&s);
 	label_here(c, s.found);
-	frame_free(c, 8);
+	frame_free(c, frame_size);
 }
 
 /* Fills in the key's last words, and leaves in R0 which of the cells for "(other)" is the hit's. */
@@ -325,25 +356,25 @@ static void emit_key_end(struct emitter *e, bool is_signed)
 
 void emit_aggregate(struct emitter *e, int value)
 {
-	enum aggregate aggregate = e->actions->aggregate;
-	bool is_signed = e->plan->aggregated.field.is_signed;
+	bool has_value = e->actions->aggregate != AGGREGATE_COUNT;
 	struct code *c = &e->code;
+	label done = label_new(c);
 
-	if (aggregate != AGGREGATE_COUNT)
+	if (has_value)
 		load(c, 8, R9, FP, value);
-	emit_key_end(e, is_signed);
+	emit_key_end(e, e->plan->aggregated.field.is_signed);
 	store(c, 8, FP, e->word, R0);
-	emit_cell_find(e, e->word);
+	emit_cell_find(e, e->word, done);
 	alu(c, BPF_MOV, R3, R0);
-	if (aggregate == AGGREGATE_STATS || aggregate == AGGREGATE_PERCENTILES) {
-		set(c, R2, is_signed ? 1ULL << 63 : 0);
-		alu(c, BPF_XOR, R2, R9);
-		emit_raise(c, offsetof(struct cell, highest));
+	if (keeps_extremes(e)) {
+		emit_ordered_value(e);
+		emit_raise(c, IN_CELL(highest));
 		alu_imm(c, BPF_XOR, R2, -1);
-		emit_raise(c, offsetof(struct cell, lowest_inverted));
+		emit_raise(c, IN_CELL(lowest_inverted));
 	}
-	if (aggregate != AGGREGATE_COUNT)
-		atomic(c, BPF_ADD, R3, offsetof(struct cell, sum), R9);
+	if (has_value)
+		atomic(c, BPF_ADD, R3, IN_CELL(sum), R9);
 	set(c, R1, 1);
-	atomic(c, BPF_ADD, R3, offsetof(struct cell, count), R1);
+	atomic(c, BPF_ADD, R3, IN_CELL(count), R1);
+	label_here(c, done);
 }

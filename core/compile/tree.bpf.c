@@ -57,7 +57,7 @@ INLINE __u64 stack_of(__u64 owner, const struct tree_arguments *a)
 
 INLINE __u64 way(__u64 owner, __u64 i)
 {
-	return bounded(((owner & ~CONTEXT_MASK) * TREE_HASH >> 32) * TREE_WAYS + i, LIMIT_TREES);
+	return bounded(((owner & ~CONTEXT_MASK) * GOLDEN_RATIO >> 32) * TREE_WAYS + i, LIMIT_TREES);
 }
 
 /* With no branch, so that the verifier goes on along one path and not nine. */

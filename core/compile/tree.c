@@ -108,7 +108,7 @@ static void emit_owner_test(struct emitter *e, label none)
 	label found = label_new(c);
 
 	call(c, BPF_FUNC_get_current_task);
-	set(c, R1, TREE_HASH);
+	set(c, R1, GOLDEN_RATIO);
 	alu(c, BPF_MUL, R1, R0);
 	bits_take(c, R1, 32, __builtin_ctz(LIMIT_TREES / TREE_WAYS), false);
 	alu_imm(c, BPF_MUL, R1, TREE_WAYS * sizeof(u64));

@@ -11,6 +11,7 @@
 
 #include <bpf/bpf_helpers.h>
 
+#include "base/hash.h"
 #include "bpf/walk.h"
 
 #define GO_ON 0
@@ -190,6 +191,34 @@ INLINE const struct rule *rule_find(const struct walk_arguments *a, const struct
 	return page && index < PAGE_RULES ? &page->rules[index] : NULL;
 }
 
+/* Most frames return to places that earlier stacks had too. */
+INLINE const struct rule *rule_recall(const struct walk_arguments *a, const struct area *area,
+				      __u64 address)
+{
+	const struct file_identity *file = &area->file;
+	__u64 past = address - area->bias + 1, differs;
+	__u64 slot = (past * GOLDEN_RATIO >> 32) % (WALK_RULES - 1) + 1;
+	struct known_rule *known;
+	const struct rule *rule;
+
+	slot *= a->walk->is_exact ^ 1;
+	opaque(slot);
+	known = &a->rules[slot % WALK_RULES];
+	differs = (known->past ^ past) | (known->file.inode ^ file->inode) |
+		  (known->file.size ^ file->size) | (known->file.changed_s ^ file->changed_s) |
+		  (known->file.changed_ns ^ file->changed_ns) | (known->file.device ^ file->device);
+	opaque(differs);
+	if (!differs)
+		return &known->rule;
+	rule = rule_find(a, area, address);
+	if (!rule)
+		return NULL;
+	known->file = *file;
+	known->past = past;
+	known->rule = *rule;
+	return &known->rule;
+}
+
 /* Returns 1 if it is known, or 0. */
 INLINE __u64 place_read(const struct walk *w, const struct place *place, __u64 *out)
 {
@@ -348,7 +377,7 @@ long walk_step(__u32 round, const struct walk_arguments *a)
 	w->count = count + 1;
 
 	if (!area->is_anonymous)
-		rule = rule_find(a, area, w->pc - !w->is_exact);
+		rule = rule_recall(a, area, w->pc - !w->is_exact);
 	kind = area->is_anonymous ? RULE_FRAME_POINTER : RULE_GUESS;
 	if (rule)
 		kind = rule->kind;

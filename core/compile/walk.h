@@ -6,11 +6,16 @@
 #include "bpf/load.h"
 #include "bpf/maps.h"
 
-/* Walks with the struct walk at R1, whose start and process are filled in. */
+struct own_walk {
+	struct walk walk;
+	struct known_rule rules[WALK_RULES];
+};
+
+/* Walks with the struct walk at R1, whose start and process are filled in, and the rules at R2. */
 void emit_walk(struct code *c, const struct walk_maps *maps);
 /* After the program's end, if it walks. */
 void emit_walk_callback(struct code *c);
-/* A program for the daemon to run, on the struct walk in that map. */
+/* A program for the daemon to run, on the struct own_walk in that map. */
 int program_load_walk(const struct walk_maps *maps, int walk_fd, struct diag *d);
 
 #endif

@@ -261,7 +261,7 @@ static int maps_open(struct unwinder *u, struct diag *d)
 	if (charge_add(&u->charge, hash_map_bytes(FILES_MAX) + FILES_MAX * each, "user stacks",
 		       d) ||
 	    shared_open(&m->shared, "tracefs_walks", sizeof(struct walk_shared), d) ||
-	    shared_open(&u->own_walk, "tracefs_walk", sizeof(struct walk), d))
+	    shared_open(&u->own_walk, "tracefs_walk", sizeof(struct own_walk), d))
 		return diag_code(d);
 	u->blank_fd = pages_create(1, d);
 	if (u->blank_fd < 0)
