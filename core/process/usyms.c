@@ -475,9 +475,10 @@ static void mapped_name(const struct change *c, struct period when, u64 address,
 		text_printf(out, "%s+0x%llx", basename(path), offset);
 }
 
-void usyms_name(struct usyms *u, pid_t pid, struct period when, u64 address, struct text *out)
+bool usyms_name(struct usyms *u, pid_t pid, struct period when, u64 address, struct text *out)
 {
 	const struct change *c;
+	bool is_fleeting;
 
 	pthread_mutex_lock(&u->lock);
 	c = mapping_during(u, pid, when, address);
@@ -485,7 +486,23 @@ void usyms_name(struct usyms *u, pid_t pid, struct period when, u64 address, str
 		mapped_name(c, when, address, out);
 	else
 		text_printf(out, "0x%llx", address);
+	is_fleeting = c && file_is_jit(c->file);
 	pthread_mutex_unlock(&u->lock);
+	return is_fleeting;
+}
+
+u64 usyms_changed_at(struct usyms *u, pid_t pid, u64 time_ns)
+{
+	const struct space *space;
+	u64 changed_ns = 0;
+
+	pthread_mutex_lock(&u->lock);
+	space = space_find(u, pid);
+	for (size_t i = space ? space->changes.count : 0; i-- && !changed_ns;)
+		if (space->changes.items[i].time_ns <= time_ns)
+			changed_ns = space->changes.items[i].time_ns;
+	pthread_mutex_unlock(&u->lock);
+	return changed_ns;
 }
 
 struct usyms *usyms_new(void)

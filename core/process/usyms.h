@@ -52,8 +52,11 @@ void usyms_looks_end(struct usyms *u, struct look *looks, size_t count);
 
 /*
  * Appends the function, else FILE+OFFSET, else the address; not escaped. It is the address too
- * if the process had something else there later in the period.
+ * if the process had something else there later in the period. Returns whether the name can change
+ * while the mappings do not, as a JIT's can.
  */
-void usyms_name(struct usyms *u, pid_t pid, struct period when, u64 address, struct text *out);
+bool usyms_name(struct usyms *u, pid_t pid, struct period when, u64 address, struct text *out);
+/* When the process's mappings had last changed, as of that time; 0 if that is not known. */
+u64 usyms_changed_at(struct usyms *u, pid_t pid, u64 time_ns);
 
 #endif

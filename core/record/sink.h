@@ -16,11 +16,24 @@ enum style {
 	STYLE_KEY, /* as text, but strings have no quotes */
 };
 
+/* A user frame that has been printed in a table's key. Most stacks share all but their leaves. */
+struct known_frame {
+	u64 address, changed_ns; /* of the process's mappings, before the key's first hit */
+	pid_t pid;
+	bool demangles;
+	u8 length;
+	char word[106];
+};
+
+#define KNOWN_FRAMES 1024
+
 struct sink {
 	struct text *out;
 	enum style style;
 	const struct ksyms *ksyms; /* NULL gives addresses */
 	struct usyms *usyms; /* the same */
+	bool loads_names; /* it may wait for a file to be read */
+	struct known_frame *known; /* KNOWN_FRAMES of them, for STYLE_KEY; or NULL */
 	struct period when; /* of the record, or of a row's hits */
 	pid_t pid; /* whose user addresses are being printed */
 	bool fault, cut; /* set by a value that was */

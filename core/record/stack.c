@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "base/hash.h"
 #include "process/demangle.h"
 #include "record/stack.h"
 
@@ -26,10 +27,13 @@ void address_name(struct sink *sink, u64 address, u64 slack)
 
 void user_address_name(struct sink *sink, pid_t pid, u64 address)
 {
-	if (sink->usyms)
-		usyms_name(sink->usyms, pid, sink->when, address, &sink->scratch);
-	else
+	if (!sink->usyms) {
 		text_printf(&sink->scratch, "0x%llx", address);
+		return;
+	}
+	if (sink->loads_names && !usyms_ready(sink->usyms, pid, sink->when, address))
+		usyms_load(sink->usyms);
+	sink->fleeting |= usyms_name(sink->usyms, pid, sink->when, address, &sink->scratch);
 }
 
 /* A caller's frame is a return address, which may be in the next function. */
@@ -69,28 +73,89 @@ static bool kernel_frame_name(struct sink *sink, u64 address, bool at_leaf)
 	return true;
 }
 
+static void frame_separate(struct sink *sink, size_t *shown)
+{
+	if ((*shown)++)
+		text_putc(sink->out, sink_is_json(sink) ? ',' : ';');
+}
+
+static void frame_name_print(struct sink *sink, const struct field *f)
+{
+	if (f->demangles)
+		demangle_in_place(&sink->scratch);
+	sink_word(sink, sink->scratch.data, sink->scratch.length);
+}
+
+static void kernel_frames_print(struct sink *sink, const struct field *f, const u8 *data,
+				size_t count, size_t *shown)
+{
+	for (size_t i = count; i--;) {
+		sink->scratch.length = 0;
+		if (!kernel_frame_name(sink, frame_address(data, i, 0), i < 3))
+			continue;
+		frame_separate(sink, shown);
+		frame_name_print(sink, f);
+	}
+}
+
+static void user_frame_print(struct sink *sink, const struct field *f, pid_t pid, u64 address)
+{
+	sink->scratch.length = 0;
+	user_address_name(sink, pid, address);
+	frame_name_print(sink, f);
+}
+
+static void known_frame_print(struct sink *sink, const struct field *f, pid_t pid, u64 changed_ns,
+			      u64 address)
+{
+	struct known_frame *known =
+		&sink->known[((address + pid) * GOLDEN_RATIO >> 32) % KNOWN_FRAMES];
+	struct text *out = sink->out;
+	size_t start = out->length;
+
+	if (known->length && known->address == address && known->pid == pid &&
+	    known->changed_ns == changed_ns && known->demangles == f->demangles) {
+		text_add(out, known->word, known->length);
+		return;
+	}
+	sink->fleeting = false;
+	user_frame_print(sink, f, pid, address);
+	if (sink->fleeting || out->failed || out->length - start > sizeof(known->word))
+		return;
+	*known = (struct known_frame){ address, changed_ns, pid, f->demangles,
+				       .length = out->length - start };
+	memcpy(known->word, out->data + start, known->length);
+}
+
+/* The first word is the process. */
+static void user_frames_print(struct sink *sink, const struct field *f, const u8 *data,
+			      size_t count, size_t *shown)
+{
+	bool remembers = sink->known && sink->style == STYLE_KEY;
+	pid_t pid = (pid_t)word_at(data, 0);
+	u64 changed_ns = remembers ? usyms_changed_at(sink->usyms, pid, sink->when.from_ns) : 0;
+
+	for (size_t i = count - 1; i; i--) {
+		frame_separate(sink, shown);
+		if (remembers)
+			known_frame_print(sink, f, pid, changed_ns, frame_address(data, i, 1));
+		else
+			user_frame_print(sink, f, pid, frame_address(data, i, 1));
+	}
+}
+
 void stack_print(struct sink *sink, const struct field *f, const u8 *data, size_t size, bool is_cut)
 {
-	size_t leaf = f->shape == SHAPE_USTACK, shown = is_cut;
-	bool json = sink->style == STYLE_JSON;
+	size_t count = size / sizeof(u64), shown = is_cut;
+	bool json = sink_is_json(sink);
 
 	text_puts(sink->out, json ? "[" : "");
 	if (is_cut)
 		sink_word(sink, "...", strlen("..."));
-	for (size_t i = size / sizeof(u64); i-- > leaf;) {
-		u64 address = frame_address(data, i, leaf);
-
-		sink->scratch.length = 0;
-		if (f->shape == SHAPE_USTACK)
-			user_address_name(sink, (pid_t)word_at(data, 0), address);
-		else if (!kernel_frame_name(sink, address, i < 3))
-			continue;
-		if (f->demangles)
-			demangle_in_place(&sink->scratch);
-		if (shown++)
-			text_putc(sink->out, json ? ',' : ';');
-		sink_word(sink, sink->scratch.data, sink->scratch.length);
-	}
+	if (f->shape == SHAPE_KSTACK)
+		kernel_frames_print(sink, f, data, count, &shown);
+	else if (count)
+		user_frames_print(sink, f, data, count, &shown);
 	if (json)
 		text_putc(sink->out, ']');
 	else if (!shown)

@@ -25,8 +25,6 @@ static void words_print(struct reading *r, const u8 *key)
 {
 	const struct layout *l = r->rows->format->keys;
 
-	if (key && !fields_ready(r->sink.usyms, l, key, r->key_size, r->sink.when))
-		usyms_load(r->sink.usyms);
 	r->words.length = 0;
 	r->sink.out = &r->words;
 	r->sink.style = STYLE_KEY;
@@ -97,8 +95,7 @@ static int cell_add(void *context, const u8 *key, const struct cell *cell, u64 b
 
 	if (!cell->count)
 		return 0;
-	/* A cell gets its time a moment after it is made. */
-	r->sink.when = (struct period){ cell->first_ns ?: now_ns(), FOREVER };
+	r->sink.when = (struct period){ cell->first_ns, FOREVER };
 	m = row_find(r, key);
 	if (!m)
 		return -ENOMEM;
@@ -145,10 +142,12 @@ int rows_collect(struct cells cells, const struct ksyms *ksyms, struct usyms *us
 {
 	struct reading r = { .key_size = layout_kept_size(cells.format->keys),
 			     .rows = out,
-			     .sink = { .ksyms = ksyms, .usyms = usyms } };
+			     .sink = { .ksyms = ksyms, .usyms = usyms, .loads_names = true } };
 	int ret;
 
 	*out = (struct rows){ .format = cells.format };
+	if (usyms && cells.format->keys->has_user_addresses)
+		r.sink.known = calloc(KNOWN_FRAMES, sizeof(*r.sink.known));
 	ret = cells.visit(cells.source, cell_add, &r);
 	if (!ret)
 		ret = rows_finish(&r);
@@ -156,6 +155,7 @@ int rows_collect(struct cells cells, const struct ksyms *ksyms, struct usyms *us
 	text_free(&r.words);
 	text_free(&r.json);
 	text_free(&r.sink.scratch);
+	free(r.sink.known);
 	return ret;
 }
 

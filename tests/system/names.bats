@@ -29,6 +29,16 @@ as_pid() {
 		fail "$REPLY"
 }
 
+@test "two rows with the same pid and addresses are each named for their own time" {
+	objcopy --redefine-sym recurse=descend "$BIN/awkward" renamed
+	ctl "preload $PWD/renamed"
+	stacks
+	as_pid 20000 "$BIN/awkward" recurse 1
+	as_pid 20000 ./renamed recurse 2
+	REPLY=$(<"$T/probes/keys/folded")
+	same "$(grep -c ';main;descend;descend;' <<<"$REPLY") $(grep -c descend <<<"$REPLY")" '1 1'
+}
+
 @test "a program that is rebuilt on its inode lends no names to the earlier runs" {
 	ctl "p:records $SEEKER at=\$task->mm->start_code \$ustack if fd == 777"
 	cp "$BIN/awkward" prog
