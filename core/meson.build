@@ -13,7 +13,8 @@ core_sources = files(
   'process/needed.c', 'process/process.c', 'process/reach.c', 'process/search.c',
   'process/unwind.c', 'process/usyms.c',
 
-  'record/aggregate.c', 'record/field.c', 'record/flags.c', 'record/layout.c', 'record/names.c',
+  'record/aggregate.c', 'record/buffer.c', 'record/field.c', 'record/flags.c', 'record/flatten.c',
+  'record/layout.c', 'record/names.c',
   'record/recipe.c', 'record/record.c', 'record/sink.c', 'record/stack.c', 'record/system.c',
   'record/tree.c', 'record/types.c',
 
@@ -31,16 +32,20 @@ core_sources = files(
   'compile/submit.c', 'compile/syscall.c', 'compile/table.c', 'compile/text.c', 'compile/tree.c',
   'compile/walk.c',
 
-  'state/buckets.c', 'state/harvest.c', 'state/interval.c', 'state/open.c', 'state/print.c',
-  'state/rows.c', 'state/span.c', 'state/table.c', 'state/totals.c',
+  'state/buckets.c', 'state/entries.c', 'state/harvest.c', 'state/interval.c', 'state/open.c',
+  'state/print.c', 'state/rows.c', 'state/span.c', 'state/table.c', 'state/totals.c',
+  'state/user_map.c',
 
   'source/attachment.c', 'source/clock.c', 'source/definition.c', 'source/fentry.c',
   'source/functions.c', 'source/kprobe/events.c', 'source/kprobe/fields.c',
   'source/kprobe/kprobe.c', 'source/kprobe/shortcuts.c', 'source/kprobe/tree.c',
-  'source/kprobe/via.c', 'source/links.c', 'source/object/bodies.c',
-  'source/object/calls.c', 'source/object/link.c', 'source/object/object.c',
-  'source/object/prologue.c', 'source/object/result.c', 'source/object/source.c',
-  'source/object/stacks.c', 'source/probed.c', 'source/registers.c', 'source/sites.c',
+  'source/kprobe/via.c', 'source/links.c', 'source/object/bodies.c', 'source/object/buffers.c',
+  'source/object/calls.c', 'source/object/dwarf.c', 'source/object/link.c', 'source/object/maps.c',
+  'source/object/object.c', 'source/object/places.c',
+  'source/object/prologue.c', 'source/object/remarks.c',
+  'source/object/result.c', 'source/object/source.c', 'source/object/stacks.c',
+  'source/object/survey.c', 'source/object/variables.c',
+  'source/probed.c', 'source/registers.c', 'source/sites.c',
   'source/sources.c', 'source/syscall/catalog.c', 'source/syscall/prototype.c',
   'source/syscall/rows.c', 'source/syscall/syscall.c',
   'source/target.c', 'source/tracepoint/fields.c', 'source/tracepoint/hints.c',
@@ -48,8 +53,8 @@ core_sources = files(
   'source/uprobe/list.c', 'source/uprobe/match.c', 'source/uprobe/multi.c',
   'source/uprobe/uprobe.c', 'source/uprobe/usdt.c', 'source/words.c',
 
-  'stream/cursor.c', 'stream/drain.c', 'stream/history.c', 'stream/module.c', 'stream/reader.c',
-  'stream/ringbuf.c', 'stream/snapshot.c', 'stream/store.c',
+  'stream/cursor.c', 'stream/drain.c', 'stream/history.c', 'stream/inlet.c', 'stream/module.c',
+  'stream/reader.c', 'stream/ringbuf.c', 'stream/snapshot.c', 'stream/store.c',
 
   'export/datevent.c', 'export/datpages.c', 'export/flame.c', 'export/metrics.c',
   'export/perfetto.c', 'export/tracedat.c', 'export/trees.c',
@@ -58,7 +63,8 @@ core_sources = files(
   'host/pipeline.c', 'host/scope.c', 'host/scout.c', 'host/sentry.c', 'host/unwinder.c',
 
   'instance/arming.c', 'instance/commands.c', 'instance/control.c', 'instance/counts.c',
-  'instance/define.c', 'instance/follow.c', 'instance/instance.c', 'instance/intervals.c',
+  'instance/define.c', 'instance/follow.c', 'instance/inlets.c', 'instance/instance.c',
+  'instance/intervals.c',
   'instance/mappings.c', 'instance/probe.c', 'instance/refusal.c', 'instance/report_counts.c',
   'instance/report_state.c', 'instance/rings.c', 'instance/session.c', 'instance/spans.c',
   'instance/stream.c', 'instance/tracer.c',

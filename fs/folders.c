@@ -89,7 +89,7 @@ void on_setattr(fuse_req_t req, fuse_ino_t inode, struct stat *st, int which,
 
 /* The entry of a listing at *offset, which it advances. "." and ".." come first. */
 static const char *listing_next(struct fs *fs, const struct entry *parent, off_t *offset,
-				struct entry *out, char name[CPU_NAME_MAX])
+				struct entry *out, char name[CHILD_NAME_MAX])
 {
 	const char *found;
 	u64 index;
@@ -108,7 +108,7 @@ void on_readdir(fuse_req_t req, fuse_ino_t inode, size_t size, off_t offset,
 		struct fuse_file_info *fi)
 {
 	struct fs *fs = fuse_req_userdata(req);
-	char buffer[4096], own_name[CPU_NAME_MAX];
+	char buffer[4096], own_name[CHILD_NAME_MAX];
 	struct entry parent, entry;
 	size_t used = 0;
 

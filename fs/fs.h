@@ -10,6 +10,7 @@
 
 #define FUSE_USE_VERSION 35
 #include <fuse_lowlevel.h>
+#include <limits.h>
 
 #include "instance/reports.h"
 #include "instance/tracer.h"
@@ -48,6 +49,7 @@ enum folder {
 	FOLDER_INSTANCES,
 	FOLDER_SPANS,
 	FOLDER_SPAN,
+	FOLDER_MAPS,
 };
 
 /* What an inode number stands for. */
@@ -101,14 +103,14 @@ extern const struct file_kind kind_ctl, kind_stream, kind_snapshot, kind_quick_v
 extern const struct fuse_lowlevel_ops fs_operations;
 
 /* tree.c */
-#define CPU_NAME_MAX 16
+#define CHILD_NAME_MAX (NAME_MAX + 1)
 int entry_find(struct fs *fs, fuse_ino_t inode, struct entry *out);
 /* What FUSE knows it by. */
 fuse_ino_t entry_id(const struct entry *entry);
 struct entry entry_of_instance(struct instance *in);
 /* The child at *index or the next one there is, advancing it. NULL at the end. */
 const char *entry_child(struct fs *fs, const struct entry *parent, u64 *index, struct entry *out,
-			char name[CPU_NAME_MAX]);
+			char name[CHILD_NAME_MAX]);
 int entry_lookup(struct fs *fs, const struct entry *parent, const char *name, struct entry *out);
 void entry_stat(const struct fs *fs, const struct entry *entry, struct stat *out);
 

@@ -56,6 +56,12 @@ static const struct file span_files[] = {
 	TABLE_FILES,
 };
 
+/* Each map has these, with its own name for "MAP". */
+static const struct file map_files[] = {
+	{ "MAP", &kind_slow_view, report_map, 0, NULL },
+	{ "MAP.json", &kind_slow_view, report_map_json, 0, NULL },
+};
+
 static const struct {
 	const struct file *files;
 	size_t count;
@@ -67,17 +73,18 @@ static const struct {
 	[FOLDER_INSTANCES] = { NULL, 0 },
 	[FOLDER_SPANS] = { NULL, 0 },
 	[FOLDER_SPAN] = { span_files, ARRAY_SIZE(span_files) },
+	[FOLDER_MAPS] = { map_files, ARRAY_SIZE(map_files) },
 };
 
 /*
  * An inode number is made of the folder's kind, the serial of its probe, span or instance,
- * its CPU, and the file's row from 1. So the daemon keeps nothing for the names that are in use.
+ * its CPU or map, and the file's row from 1. So the daemon keeps nothing for names in use.
  * FUSE's id for a file is that number and an alias; see ctl_alias_choose().
  */
 #define FOLDER_SHIFT 60
 #define ALIAS_SHIFT 52
 #define SERIAL_SHIFT 20
-#define CPU_SHIFT 7
+#define PART_SHIFT 7
 
 static u64 bits_between(fuse_ino_t inode, int low, int high)
 {
@@ -94,11 +101,12 @@ static u64 subject_serial(const struct subject *subject)
 static struct entry entry_make(enum folder folder, struct subject subject, size_t row)
 {
 	u64 serial = subject_serial(&subject);
-	u64 cpu = subject.cpu == NO_CPU ? 0 : subject.cpu;
+	u64 part = subject.cpu == NO_CPU ? subject.map : (u64)subject.cpu;
 	struct entry entry = { .folder = folder, .subject = subject };
 
 	entry.file = row ? &folders[folder].files[row - 1] : NULL;
-	entry.inode = (u64)folder << FOLDER_SHIFT | serial << SERIAL_SHIFT | cpu << CPU_SHIFT | row;
+	entry.inode = (u64)folder << FOLDER_SHIFT | serial << SERIAL_SHIFT | part << PART_SHIFT |
+		      row;
 	if (folder == FOLDER_INSTANCE && !serial && !row)
 		entry.inode = FUSE_ROOT_ID;
 	return entry;
@@ -122,6 +130,8 @@ static bool entry_exists(const struct entry *entry)
 		return instance_has_cpu(entry->subject.instance, entry->subject.cpu);
 	if (entry->folder == FOLDER_INSTANCES)
 		return !instance_serial(entry->subject.instance);
+	if (entry->folder == FOLDER_MAPS)
+		return probe && probe_map_name(probe, entry->subject.map);
 	if (!probe || !entry->file || !(entry->file->flags & (FILE_OF_TABLE | FILE_OF_TREES)))
 		return true;
 	if (probe_has_table(probe))
@@ -132,7 +142,7 @@ static bool entry_exists(const struct entry *entry)
 int entry_find(struct fs *fs, fuse_ino_t inode, struct entry *out)
 {
 	u64 serial = bits_between(inode, SERIAL_SHIFT, ALIAS_SHIFT);
-	size_t row = bits_between(inode, 0, CPU_SHIFT);
+	size_t row = bits_between(inode, 0, PART_SHIFT);
 	enum folder folder = inode >> FOLDER_SHIFT;
 	struct subject subject;
 
@@ -144,7 +154,9 @@ int entry_find(struct fs *fs, fuse_ino_t inode, struct entry *out)
 	    !subject_find(fs->tracer, serial, &subject))
 		return -ENOENT;
 	if (folder == FOLDER_CPU)
-		subject.cpu = (int)bits_between(inode, CPU_SHIFT, SERIAL_SHIFT);
+		subject.cpu = (int)bits_between(inode, PART_SHIFT, SERIAL_SHIFT);
+	if (folder == FOLDER_MAPS)
+		subject.map = bits_between(inode, PART_SHIFT, SERIAL_SHIFT);
 	*out = entry_make(folder, subject, row);
 	out->alias = bits_between(inode, ALIAS_SHIFT, FOLDER_SHIFT);
 	return entry_exists(out) ? 0 : -ENOENT;
@@ -189,9 +201,24 @@ static const char *instance_child(struct fs *fs, u64 *index, struct entry *out)
 	return instance_name(in);
 }
 
+static const char *map_child(struct subject subject, u64 *index, struct entry *out,
+			     char name[CHILD_NAME_MAX])
+{
+	size_t row = *index % ARRAY_SIZE(map_files);
+	const char *map;
+
+	subject.map = (*index)++ / ARRAY_SIZE(map_files);
+	map = probe_map_name(subject.probe, subject.map);
+	if (!map)
+		return NULL;
+	*out = entry_make(FOLDER_MAPS, subject, row + 1);
+	snprintf(name, CHILD_NAME_MAX, "%s%s", map, map_files[row].name + strlen("MAP"));
+	return name;
+}
+
 /* The nth folder that an instance may have. NULL past the last. */
 static const char *subfolder(struct subject subject, u64 n, struct entry *out,
-			     char name[CPU_NAME_MAX])
+			     char name[CHILD_NAME_MAX])
 {
 	static const struct {
 		const char *name;
@@ -209,12 +236,12 @@ static const char *subfolder(struct subject subject, u64 n, struct entry *out,
 		return NULL;
 	subject.cpu = (int)n;
 	*out = entry_make(FOLDER_CPU, subject, 0);
-	snprintf(name, CPU_NAME_MAX, "cpu%d", subject.cpu);
+	snprintf(name, CHILD_NAME_MAX, "cpu%d", subject.cpu);
 	return name;
 }
 
 const char *entry_child(struct fs *fs, const struct entry *parent, u64 *index, struct entry *out,
-			char name[CPU_NAME_MAX])
+			char name[CHILD_NAME_MAX])
 {
 	size_t files = folders[parent->folder].count;
 	const char *found;
@@ -225,10 +252,16 @@ const char *entry_child(struct fs *fs, const struct entry *parent, u64 *index, s
 		return span_child(parent->subject.instance, index, out);
 	if (parent->folder == FOLDER_INSTANCES)
 		return instance_child(fs, index, out);
+	if (parent->folder == FOLDER_MAPS)
+		return map_child(parent->subject, index, out, name);
 	while (*index < files) {
 		*out = entry_make(parent->folder, parent->subject, ++*index);
 		if (out->file && entry_exists(out))
 			return out->file->name;
+	}
+	if (parent->folder == FOLDER_PROBE && (*index)++ == files) {
+		*out = entry_make(FOLDER_MAPS, parent->subject, 0);
+		return entry_exists(out) ? "maps" : NULL;
 	}
 	if (parent->folder != FOLDER_INSTANCE)
 		return NULL;
@@ -240,7 +273,7 @@ const char *entry_child(struct fs *fs, const struct entry *parent, u64 *index, s
 
 int entry_lookup(struct fs *fs, const struct entry *parent, const char *name, struct entry *out)
 {
-	char buffer[CPU_NAME_MAX];
+	char buffer[CHILD_NAME_MAX];
 	const char *child;
 
 	if (parent->folder == FOLDER_PROBES) {

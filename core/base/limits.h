@@ -38,5 +38,6 @@
 #define LIMIT_TREE_CALLS 512
 #define LIMIT_TREE_DEPTH 63
 #define LIMIT_TREES 512
+#define LIMIT_OBJECT_MAPS 1024
 
 #endif

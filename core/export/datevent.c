@@ -76,7 +76,10 @@ static void words_print(struct datevent *e, const struct tracefs_record *r)
 
 	words->length = 0;
 	text_puts(words, "__tgid= __comm=");
-	escape_word(words, r->comm, strnlen(r->comm, sizeof(r->comm)));
+	if (record_has_comm(r))
+		escape_word(words, r->comm, strnlen(r->comm, sizeof(r->comm)));
+	else
+		text_putc(words, '-');
 	text_puts(words, " __site=");
 	if (printer_layout(e->printer, r))
 		printer_site(e->printer, r, words);

@@ -113,7 +113,8 @@ static bool perfetto_print(struct printer *p, const struct tracefs_record *r, in
 	if (!printer_ready(p, r))
 		return false;
 	if (l && cpu != NO_CPU) {
-		metadata_print(r, cpu, out);
+		if (record_has_comm(r))
+			metadata_print(r, cpu, out);
 		(l->ends_span ? span_begin : event_begin)(l, r, cpu, out);
 	} else {
 		note_begin(l ? l->probe : note_name(r), r, out);

@@ -99,7 +99,7 @@ static int records_survey(struct tracedat *t)
 
 	for (; !ret && (r = cursor_peek(&c, &cpu)); cursor_advance(&c)) {
 		ret = format_find(t, r) ? 0 : format_add(t, r);
-		if (!ret && r->tid)
+		if (!ret && r->tid && record_has_comm(r))
 			ret = task_note(t, r);
 	}
 	cursor_free(&c);

@@ -378,6 +378,7 @@ static void batch_settle(struct batch *b, bool refused)
 		probe_switch(probe);
 	}
 	intervals_schedule(b->instance);
+	drain_now(&b->instance->drain);
 	instance_unlock(b->instance);
 }
 

@@ -27,6 +27,7 @@ void instance_start(struct instance *in)
 		in->store.ended = in->drain.stop_seen = false;
 		store_release(&in->maps.state->stopped, false);
 		intervals_schedule(in);
+		drain_now(&in->drain);
 	}
 	instance_unlock(in);
 }
@@ -143,10 +144,13 @@ static void cpu_set(struct instance *in, int cpu, bool online)
 	struct target *target;
 	struct probe *probe;
 
-	if (online)
+	if (online) {
 		ring_provide(in, cpu);
-	else
+		inlets_cpu_provide(in, cpu);
+	} else {
 		ring_withdraw(in, cpu);
+		inlets_close(in, NULL, cpu);
+	}
 	instance_lock(in);
 	in->online[cpu] = online;
 	in->cpus[cpu].seen = true;
@@ -180,10 +184,12 @@ void cpus_refresh(struct instance *in)
 		if (in->online[cpu] && incarnation != in->cpus[cpu].incarnation)
 			cpu_set(in, cpu, false);
 		in->cpus[cpu].incarnation = incarnation;
-		if (incarnation && !in->online[cpu])
+		if (incarnation && !in->online[cpu]) {
 			cpu_set(in, cpu, true);
-		else if (incarnation)
+		} else if (incarnation) {
 			ring_provide(in, cpu);
+			inlets_cpu_provide(in, cpu);
+		}
 	}
 	free(online);
 }

@@ -4,10 +4,17 @@
 
 #include "instance/internal.h"
 
+static void sent_add(const struct share *share, u64 out[COUNTERS])
+{
+	out[COUNT_RECORDED] += share->sent;
+	out[COUNT_LOST] += share->sent_lost;
+}
+
 void probe_counts_add(const struct instance *in, const struct probe *probe, int cpu,
 		      u64 out[COUNTERS])
 {
 	assert_baton();
+	sent_add(&probe->feed.shares[store_index(&in->store, cpu)], out);
 	if (cpu != NO_CPU) {
 		for (int i = 0; i < COUNTERS; i++)
 			out[i] += load_acquire(&probe->feed.state->cpus[cpu].of[i]) -
@@ -27,6 +34,8 @@ void probe_counts_clear(const struct instance *in, struct probe *probe)
 		memcpy(probe->cleared[cpu], state->cpus[cpu].of, sizeof(probe->cleared[cpu]));
 		probe->feed.shares[cpu].lost_noted = probe->cleared[cpu][COUNT_LOST];
 	}
+	for (int i = 0; i <= in->store.cpu_count; i++)
+		probe->feed.shares[i].sent = probe->feed.shares[i].sent_lost = 0;
 	state->every = state->limit = 0;
 	probe->missed_cleared = probe->kernel_missed;
 	probe->missed_noted = 0;
@@ -58,6 +67,8 @@ void instance_count_missed(struct instance *in)
 
 	event_misses_read(&in->events, &misses);
 	instance_lock(in);
+	/* What an object has sent through its own buffers is counted only when it is taken. */
+	drain_now(&in->drain);
 	DL_FOREACH(in->probes, probe)
 		probe_count_missed(in, probe, text_string(&misses));
 	instance_unlock(in);

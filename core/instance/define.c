@@ -311,6 +311,7 @@ int switch_run(struct batch *b, struct command *c)
 			probe_switch(probe);
 		}
 	}
+	drain_now(&b->instance->drain);
 	instance_unlock(b->instance);
 	trees_settle(b->instance);
 	return 0;

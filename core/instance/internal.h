@@ -201,6 +201,16 @@ void rings_close_if_idle(struct instance *in);
 void ring_provide(struct instance *in, int cpu);
 void ring_withdraw(struct instance *in, int cpu);
 
+/* inlets.c: the control thread. The first is for a target that has been armed. */
+int inlets_open(struct instance *in, struct probe *probe, const struct target *target,
+		struct diag *d);
+/* Those of that probe and that CPU. NULL and NO_CPU stand for all. */
+void inlets_close(struct instance *in, const struct probe *probe, int cpu);
+/* Gives each probe those that it lacks for an online CPU. */
+void inlets_cpu_provide(struct instance *in, int cpu);
+/* With the baton: tells of the CPUs for which that has failed. */
+void inlets_sites_print(const struct instance *in, const struct probe *probe, struct text *out);
+
 /* mappings.c: the scope that holds. The control thread, or with the baton. */
 const struct scope *instance_scope(const struct instance *in);
 /* The control thread. Follows mappings if a probe needs that, or need says so. */
@@ -258,7 +268,7 @@ void trees_settle(struct instance *in);
 bool trees_are_unsettled(const struct instance *in);
 /* Sees to it that, where one event ends a span and begins it in two probes, the end comes first. */
 void probes_order(struct instance *in);
-/* Makes its programs heed "pending", "disabled" and "clearing". Needs the baton. */
+/* Makes its programs heed "pending", "disabled" and "clearing"; its inlets, from the next pass on. */
 void probe_switch(struct probe *probe);
 
 /* probe.c: the control thread. */
@@ -277,7 +287,7 @@ void probe_remove(struct instance *in, struct probe *probe);
 void probe_counts_add(const struct instance *in, const struct probe *probe, int cpu,
 		      u64 out[COUNTERS]);
 void probe_counts_clear(const struct instance *in, struct probe *probe);
-/* Brings every probe's "missed" up to date. Any worker; takes the baton. */
+/* Brings every probe's "missed", and its inlets' counts, up to date. Any worker; takes the baton. */
 void instance_count_missed(struct instance *in);
 
 #endif

@@ -47,6 +47,14 @@ bool probe_has_trees(const struct probe *probe)
 	return probe->has_trees;
 }
 
+const char *probe_map_name(const struct probe *probe, size_t i)
+{
+	const struct resolution *r = probe->targets ? &probe->targets->resolution : NULL;
+
+	assert_baton();
+	return r && i < r->map_count ? r->maps[i].name : NULL;
+}
+
 static void targets_free(struct target *targets)
 {
 	struct target *target, *next;
@@ -165,7 +173,9 @@ static int probe_arm(struct instance *in, struct probe *probe, struct target *ta
 	if (stacks_prepare(in, target, d) || layouts_register(in, probe, target, d) ||
 	    spans_prepare(in, probe, target, d))
 		return diag_code(d);
-	return target_arm(target, probe->targets, &arming, d);
+	if (target_arm(target, probe->targets, &arming, d))
+		return diag_code(d);
+	return inlets_open(in, probe, target, d);
 }
 
 /* A probe that the store knows, with its maps and no target. */
@@ -338,6 +348,7 @@ void probe_remove(struct instance *in, struct probe *probe)
 		may_run |= target_disarm(target, &in->attacher);
 	if (may_run)
 		programs_wait();
+	inlets_close(in, probe, NO_CPU);
 	targets_free(targets);
 	probe_retire(in, probe);
 }

@@ -6,6 +6,7 @@
 #include "export/export.h"
 #include "instance/internal.h"
 #include "instance/reports.h"
+#include "state/entries.h"
 #include "state/open.h"
 
 int report_profile(struct report *r)
@@ -118,6 +119,36 @@ int report_open(struct report *r)
 int report_open_json(struct report *r)
 {
 	return open_report(r, STYLE_JSON);
+}
+
+static int map_report(struct report *r, enum style style)
+{
+	struct instance *in = r->subject.instance;
+	const struct probe *probe = r->subject.probe;
+	struct user_map map = { .fd = -1 };
+	struct ksyms *ksyms;
+	int ret = -ENOENT;
+
+	instance_lock(in);
+	if (probe->targets)
+		ret = user_map_copy(&probe->targets->resolution.maps[r->subject.map], &map);
+	ksyms = instance_symbols_get(in);
+	instance_unlock(in);
+	if (!ret)
+		ret = entries_print(&map, style, ksyms, &r->text);
+	user_map_free(&map);
+	ksyms_put(ksyms);
+	return ret;
+}
+
+int report_map(struct report *r)
+{
+	return map_report(r, STYLE_TEXT);
+}
+
+int report_map_json(struct report *r)
+{
+	return map_report(r, STYLE_JSON);
 }
 
 int report_span_stats(struct report *r)

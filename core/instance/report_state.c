@@ -58,7 +58,10 @@ int report_format(struct report *r)
 
 int report_sites(struct report *r)
 {
-	return targets_report(r, target_sites_print);
+	targets_report(r, target_sites_print);
+	if (r->subject.probe->targets)
+		inlets_sites_print(r->subject.instance, r->subject.probe, &r->text);
+	return 0;
 }
 
 static void target_print(const struct target *target, int cpu, struct text *out)

@@ -37,6 +37,8 @@ int report_folded(struct report *r);
 int report_flame(struct report *r);
 int report_open(struct report *r);
 int report_open_json(struct report *r);
+int report_map(struct report *r);
+int report_map_json(struct report *r);
 int report_tracedat(struct report *r);
 
 #endif

@@ -26,6 +26,7 @@ struct subject {
 	int cpu; /* or NO_CPU */
 	struct probe *probe; /* or NULL */
 	struct span *span; /* the same */
+	size_t map; /* which of the probe's, for the file of one */
 };
 
 /* Close *out whatever it returns. */
@@ -70,6 +71,8 @@ u64 probe_serial(const struct probe *probe);
 const char *probe_name(const struct probe *probe);
 bool probe_has_table(const struct probe *probe);
 bool probe_has_trees(const struct probe *probe);
+/* The maps of its object that have files. NULL past the last. */
+const char *probe_map_name(const struct probe *probe, size_t i);
 
 struct span *span_from(const struct instance *in, u64 serial);
 u64 span_serial(const struct span *span);

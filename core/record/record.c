@@ -137,7 +137,10 @@ static noinline bool task_update(struct printer *p, struct task_columns *task,
 			    is_json(p) ? ",\"cpu\":%d,\"pid\":%u,\"tid\":%u,\"comm\":" :
 					 " %d %u %u ",
 			    cpu, r->pid, r->tid);
-		(is_json(p) ? escape_json : escape_word)(text, r->comm, length);
+		if (record_has_comm(r))
+			(is_json(p) ? escape_json : escape_word)(text, r->comm, length);
+		else
+			text_puts(text, is_json(p) ? "null" : "-");
 	}
 	if (!columns_finish(text, p->sink.out))
 		return false;

@@ -64,6 +64,18 @@ typedef void field_visitor(void *context, const struct field *f, const u8 *data,
 void record_visit(struct layout *const *layouts, const struct tracefs_record *record,
 		  field_visitor *visit, void *context);
 
+/* A real comm ends in a NUL, so this is none. */
+static inline void record_comm_forget(struct tracefs_record *record)
+{
+	record->comm[0] = '\0';
+	record->comm[sizeof(record->comm) - 1] = '-';
+}
+
+static inline bool record_has_comm(const struct tracefs_record *record)
+{
+	return record->comm[0] || !record->comm[sizeof(record->comm) - 1];
+}
+
 static inline bool record_is_whole(const struct tracefs_record *record, const struct layout *layout)
 {
 	return layout && record->size >= sizeof(*record) + layout->size;

@@ -15,7 +15,17 @@
 #include "compile/program.h"
 #include "lang/checker.h"
 #include "lang/scan.h"
+#include "record/buffer.h"
 #include "source/probed.h"
+#include "state/user_map.h"
+
+/* After an object's path: VARIABLE=VALUE, or MAP:STRUCT. */
+struct object_word {
+	const char *text; /* as it was written */
+	const char *name, *value;
+	int column, value_column;
+	bool is_variable;
+};
 
 /* KIND[:[GROUP/]NAME] TARGET CLAUSES, as it was written. It lives in one arena. */
 struct definition {
@@ -36,6 +46,8 @@ struct definition {
 	int target_column;
 	const char *via; /* of a call tree: its globs, with commas between */
 	int via_column;
+	struct object_word *words;
+	size_t word_count;
 
 	struct clauses clauses;
 };
@@ -77,8 +89,13 @@ struct resolution {
 	struct attachment **attachments;
 	size_t attachment_count;
 	const struct plan *first_plan; /* whose keys are those of the table */
-	struct layout *outputs; /* of the calls in a user's object */
+	/* Of a user's object. The last two get their descriptors when it is loaded. */
+	struct layout *outputs; /* of its calls, and then of its buffers */
 	size_t output_count;
+	const struct buffer *buffers;
+	size_t buffer_count;
+	const struct user_map *maps;
+	size_t map_count;
 	const char **remarks; /* lines for "sites": skipped, note */
 	size_t remark_count;
 	struct calls calls; /* closed until a program needs them */

@@ -79,7 +79,7 @@ static int run_open(struct target *t, const struct attacher *attacher, struct di
 	int ret = object_open(&use, attacher->maps, &t->arena, &t->run, d);
 
 	if (!ret)
-		t->resolution.outputs = object_layouts(t->run, &t->resolution.output_count);
+		object_describe(t->run, &t->resolution);
 	return ret;
 }
 
@@ -183,6 +183,9 @@ bool target_needs_kernel_symbols(const struct target *t)
 		if (a->plan && (layout_has_kernel_addresses(&a->plan->layout) ||
 				layout_has_kernel_addresses(&a->plan->kept.layout) ||
 				site_needs_symbols(t, a)))
+			return true;
+	for (size_t i = 0; i < t->resolution.map_count; i++)
+		if (t->resolution.maps[i].has_frames)
 			return true;
 	return first && layout_has_kernel_addresses(&first->layout);
 }

@@ -20,7 +20,7 @@ int cursor_init(struct cursor *c, const struct store *s, const struct history *h
 		struct lane *lane = &c->lanes[i];
 
 		lane->cpu = i + 1 == count ? NO_CPU : max(selection.cpu, 0) + (int)i;
-		lane->index = lane->cpu == NO_CPU ? s->cpu_count : lane->cpu;
+		lane->index = store_index(s, lane->cpu);
 		lane->history = &histories[lane->index];
 	}
 	return 0;

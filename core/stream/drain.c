@@ -4,8 +4,19 @@
 #include "stream/drain.h"
 
 #define TICK_NS (10 * NSEC_PER_MSEC)
+#define POLL_NS (100 * NSEC_PER_MSEC)
 /* A record that takes longer than this is left to arrive late, if ever. */
 #define STALL_NS (500 * NSEC_PER_MSEC)
+
+static noinline void records_interleave(struct drain_cpu *c, const struct tracefs_record *record,
+					size_t count)
+{
+	for (; count; count--) {
+		inlets_take(c->inlets, c->drain->store, record->time_ns);
+		store_accept(c->drain->store, c->cpu, record, 1);
+		record = (const void *)((const u8 *)record + TRACEFS_PADDED(record->size));
+	}
+}
 
 static void records_take(void *context, const struct tracefs_record *record, size_t count)
 {
@@ -15,7 +26,10 @@ static void records_take(void *context, const struct tracefs_record *record, siz
 
 	c->arrived += count;
 	c->last_time_ns = last->time_ns;
-	store_accept(c->drain->store, c->cpu, record, count);
+	if (unlikely(c->inlets))
+		records_interleave(c, record, count);
+	else
+		store_accept(c->drain->store, c->cpu, record, count);
 }
 
 static void ring_drain(struct drain_cpu *c, bool flush)
@@ -79,25 +93,45 @@ static bool cpu_drain(struct drain_cpu *c, bool flush, u64 now)
 	return entered > c->arrived + c->lost;
 }
 
+static void call_soon(struct drain *d)
+{
+	if (!d->call.set)
+		timer_set(&d->call, 1);
+}
+
+static void next_pass_plan(struct drain *d, bool wants_tick, unsigned int wishes)
+{
+	if (!d->tick.set && (wants_tick || (wishes & INLET_BUSY)))
+		timer_set(&d->tick, TICK_NS);
+	if (!d->poll.set && (wishes & INLET_POLLED))
+		timer_set(&d->poll, POLL_NS);
+	if (wishes & INLET_BEHIND)
+		call_soon(d);
+}
+
 static void drain_pass(struct drain *d, bool flush)
 {
 	struct store *s = d->store;
 	bool stopped = load_acquire(&d->state->stopped), awake = false;
+	/* First, so that the times which they get here are below the horizon. */
+	unsigned int wishes = inlets_settle(d->inlets, s, FOREVER, stopped);
 	u64 now = now_ns(), horizon = now;
 
 	for (int cpu = 0; !d->transport->overwrite && cpu < s->cpu_count; cpu++) {
 		struct drain_cpu *c = &d->cpus[cpu];
+		u64 complete_ns = cpu_drain(c, flush, now) ? c->last_time_ns : now;
 
-		if (cpu_drain(c, flush, now))
-			horizon = min(horizon, c->last_time_ns);
+		if (c->inlets)
+			wishes |= inlets_settle(c->inlets, s, max(complete_ns, s->horizon_ns),
+						stopped);
+		horizon = min(horizon, complete_ns);
 		awake |= c->awake;
 	}
 	s->horizon_ns = max(s->horizon_ns, horizon);
 	/* After a trigger, a quiet tick shows that the last programs have finished. */
 	s->ended = stopped && !d->awaits_rows && (s->ended || (d->stop_seen && !awake));
 	d->stop_seen = stopped;
-	if (!d->tick.set && !d->transport->overwrite && (awake || stopped != s->ended))
-		timer_set(&d->tick, TICK_NS);
+	next_pass_plan(d, !d->transport->overwrite && (awake || stopped != s->ended), wishes);
 	d->passed(d);
 }
 
@@ -111,6 +145,11 @@ static void tick_expired(struct timer *timer)
 	drain_now(container_of(timer, struct drain, tick));
 }
 
+static void poll_expired(struct timer *timer)
+{
+	drain_now(container_of(timer, struct drain, poll));
+}
+
 static void call_expired(struct timer *timer)
 {
 	/* No flush, or each record would wake us again. */
@@ -122,8 +161,12 @@ static void ring_ready(struct watch *watch)
 	struct drain_cpu *c = container_of(watch, struct drain_cpu, watch);
 
 	c->awake = true;
-	if (!c->drain->call.set)
-		timer_set(&c->drain->call, 1);
+	call_soon(c->drain);
+}
+
+static void inlet_ready(struct watch *watch)
+{
+	call_soon(container_of(watch, struct inlet, watch)->drain);
 }
 
 static void records_replay(void *context, const struct tracefs_record *record, size_t count)
@@ -191,6 +234,45 @@ struct ring *drain_ring_take(struct drain *d, int cpu)
 	return ring;
 }
 
+static struct inlet **inlet_list(struct drain *d, const struct inlet *inlet)
+{
+	return inlet->history_cpu == NO_CPU ? &d->inlets : &d->cpus[inlet->history_cpu].inlets;
+}
+
+int drain_inlet_add(struct drain *d, struct inlet *inlet)
+{
+	int ret;
+
+	inlet->drain = d;
+	inlet->watch.ready = inlet_ready;
+	inlet->is_on = !load_acquire(&d->state->stopped) && !load_acquire(&inlet->feed->state->off);
+	ret = watch_add(d->epoll_fd, inlet->fd, EPOLLIN | EPOLLET, &inlet->watch);
+	if (ret)
+		return ret;
+	LL_PREPEND(*inlet_list(d, inlet), inlet);
+	call_soon(d);
+	return 0;
+}
+
+struct inlet *drain_inlet_find(const struct drain *d, const struct feed *feed, int cpu)
+{
+	struct inlet *inlet;
+
+	for (int i = NO_CPU; i < d->store->cpu_count; i++)
+		LL_FOREACH(i == NO_CPU ? d->inlets : d->cpus[i].inlets, inlet)
+			if ((!feed || inlet->feed == feed) && (cpu == NO_CPU || inlet->cpu == cpu))
+				return inlet;
+	return NULL;
+}
+
+void drain_inlet_remove(struct drain *d, struct inlet *inlet)
+{
+	watch_remove(d->epoll_fd, inlet->fd);
+	LL_DELETE(*inlet_list(d, inlet), inlet);
+	inlet->next = NULL;
+	inlets_settle(inlet, d->store, FOREVER, true);
+}
+
 int drain_init(struct drain *d, struct transport *t, struct store *s, int epoll_fd)
 {
 	int ret;
@@ -207,6 +289,9 @@ int drain_init(struct drain *d, struct transport *t, struct store *s, int epoll_
 	ret = timer_open(&d->tick, epoll_fd, tick_expired);
 	if (ret)
 		return ret;
+	ret = timer_open(&d->poll, epoll_fd, poll_expired);
+	if (ret)
+		return ret;
 	return timer_open(&d->call, epoll_fd, call_expired);
 }
 
@@ -214,5 +299,6 @@ void drain_free(struct drain *d)
 {
 	free(d->cpus);
 	timer_close(&d->tick);
+	timer_close(&d->poll);
 	timer_close(&d->call);
 }

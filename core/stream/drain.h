@@ -14,13 +14,16 @@
  * Loss. Each record carries its probe's count of losses on that CPU, so a gap is noted where it
  * happened. A gap that no record follows is noted when "lost" has moved.
  *
+ * Inlets (stream/inlet.h). A perf buffer's records go in among those of its CPU's ring, and wait
+ * while an older one may be on its way. The rest go to the notes' history.
+ *
  * Threads: whoever has the baton.
  */
 #ifndef STREAM_DRAIN_H
 #define STREAM_DRAIN_H
 
 #include "base/events.h"
-#include "stream/store.h"
+#include "stream/inlet.h"
 #include "stream/transport.h"
 
 struct drain_cpu {
@@ -28,6 +31,7 @@ struct drain_cpu {
 	struct watch watch;
 	int cpu;
 	struct ring *ring; /* NULL while the CPU has none */
+	struct inlet *inlets;
 	u64 arrived, lost; /* together they catch up with cpu_state.entered */
 	u64 last_time_ns;
 	u64 stalled_since_ns, written_off;
@@ -44,6 +48,8 @@ struct drain {
 	struct timer tick;
 	/* Due at once: however many rings call, the loop's next round has one pass. */
 	struct timer call;
+	struct inlet *inlets; /* those of no CPU's history */
+	struct timer poll; /* for them */
 	bool stop_seen;
 	bool awaits_rows; /* the streams do not end before the last interval's rows are in */
 	/* Runs after each pass, before any reader does. */
@@ -58,6 +64,13 @@ void drain_free(struct drain *d);
 int drain_ring_add(struct drain *d, struct ring *ring);
 /* Drains the CPU's ring a last time, and gives it back; NULL if it has none. */
 struct ring *drain_ring_take(struct drain *d, int cpu);
+
+/* Takes over the inlet, unless it fails. */
+int drain_inlet_add(struct drain *d, struct inlet *inlet);
+/* The first of that feed and of that CPU, or NULL. NULL and NO_CPU stand for any. */
+struct inlet *drain_inlet_find(const struct drain *d, const struct feed *feed, int cpu);
+/* Takes in what it has a last time, and gives it up. */
+void drain_inlet_remove(struct drain *d, struct inlet *inlet);
 
 /* Takes in every record that is finished. */
 void drain_now(struct drain *d);

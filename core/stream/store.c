@@ -147,7 +147,7 @@ static inline void append(struct store *s, int index, struct share *share,
 void store_note(struct store *s, int cpu, u16 id, const struct feed *feed, u64 value, u64 time_ns,
 		const char *text)
 {
-	int index = cpu == NO_CPU ? s->cpu_count : cpu;
+	int index = store_index(s, cpu);
 	size_t length = text ? strnlen(text, LIMIT_LINE) : 0;
 	struct {
 		struct tracefs_record head;
@@ -212,6 +212,20 @@ void store_accept(struct store *s, int cpu, const struct tracefs_record *record,
 void store_accept_own(struct store *s, const struct tracefs_record *record)
 {
 	append(s, s->cpu_count, &s->layouts[record->id]->feed->shares[s->cpu_count], record, 1, 1);
+}
+
+void store_accept_sent(struct store *s, int cpu, const struct tracefs_record *record)
+{
+	struct share *share = &s->layouts[record->id]->feed->shares[store_index(s, cpu)];
+
+	share->sent++;
+	append(s, store_index(s, cpu), share, record, 1, 1);
+}
+
+void store_note_sent_lost(struct store *s, int cpu, struct feed *feed, u64 count, u64 time_ns)
+{
+	feed->shares[store_index(s, cpu)].sent_lost += count;
+	store_note(s, cpu, ID_LOST_RING, feed, count, time_ns, NULL);
 }
 
 void store_empty(struct store *s, int index)

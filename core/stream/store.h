@@ -21,6 +21,7 @@ struct share {
 	u64 start; /* the position before which it has nothing */
 	u64 lost_seen; /* its kernel counter, at the last look */
 	u64 lost_noted; /* how far that counter is covered by @lost notes */
+	u64 sent, sent_lost; /* through its object's own buffers, since the last "clear" */
 };
 
 /* A probe, as the streams see it. Embed it. */
@@ -66,6 +67,9 @@ void store_collect(struct store *s);
 void store_accept(struct store *s, int cpu, const struct tracefs_record *record, size_t count);
 /* Takes a record that the daemon has made for a probe, and that is of no CPU. */
 void store_accept_own(struct store *s, const struct tracefs_record *record);
+/* These two are for an inlet, whose programs count nothing. cpu may be NO_CPU. */
+void store_accept_sent(struct store *s, int cpu, const struct tracefs_record *record);
+void store_note_sent_lost(struct store *s, int cpu, struct feed *feed, u64 count, u64 time_ns);
 /* Notes what the probe has lost on that CPU and no note has told yet. */
 void store_note_lost(struct store *s, int cpu, struct feed *feed, u64 lost, u64 time_ns);
 /* cpu may be NO_CPU, and feed and text NULL. */
@@ -77,6 +81,11 @@ void store_empty(struct store *s, int index);
 void store_clear(struct store *s);
 /* The same for one probe's. It fails only for want of memory, and may then have forgotten some. */
 int store_clear_feed(struct store *s, struct feed *feed);
+
+static inline int store_index(const struct store *s, int cpu)
+{
+	return cpu == NO_CPU ? s->cpu_count : cpu;
+}
 
 static inline u64 record_weight(const struct tracefs_record *record)
 {

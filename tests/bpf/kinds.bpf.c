@@ -2,6 +2,8 @@
 /* A program of each kind, with a member found by CO-RE. */
 #include "seek.h"
 
+#include <tracefs/tracefs.bpf.h>
+
 #include <bpf/bpf_core_read.h>
 
 struct task_struct {

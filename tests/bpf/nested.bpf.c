@@ -2,6 +2,8 @@
 /* A hit that lasts long enough for timer interrupts to land in it. */
 #include "seek.h"
 
+#include <tracefs/tracefs.bpf.h>
+
 #define LINGER_NS 2000000
 
 struct expiry {

@@ -2,6 +2,8 @@
 /* N chooses the output: a struct, or from 1000 on N - 1000 raw bytes. */
 #include "seek.h"
 
+#include <tracefs/tracefs.bpf.h>
+
 enum colour {
 	RED,
 	GREEN = 5

@@ -2,6 +2,8 @@
 /* For "do run". An odd N adds echo=N, and a multiple of 5 is dropped. */
 #include "seek.h"
 
+#include <tracefs/tracefs.bpf.h>
+
 struct echo {
 	__u64 echo;
 };

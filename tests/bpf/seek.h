@@ -7,7 +7,6 @@
 #include <stdbool.h>
 
 #include <bpf/bpf_helpers.h>
-#include <tracefs/tracefs.bpf.h>
 
 #define SEEK_FD 777
 #ifdef __TARGET_ARCH_arm64

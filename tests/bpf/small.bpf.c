@@ -2,6 +2,8 @@
 /* Little to verify, for loading many times; with a map of its own. */
 #include "seek.h"
 
+#include <tracefs/tracefs.bpf.h>
+
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, 1);

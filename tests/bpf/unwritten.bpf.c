@@ -2,6 +2,8 @@
 /* Tries to get bytes out that it never gave a value. */
 #include "seek.h"
 
+#include <tracefs/tracefs.bpf.h>
+
 struct holes {
 	__u8 a;
 	__u64 b;

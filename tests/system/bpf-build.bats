@@ -43,6 +43,13 @@ example() {
 	like "$(bash -e commands)" '* bash kills syscalls:sys_enter_kill target=[1-9]* signal=0'
 }
 
+@test "so does the manual's object for another loader" {
+	install_header
+	example 3 >sends.bpf.c
+	example 4 | sed "s|/trace/|$T/|g" >commands
+	like "$(bash -e commands)" '* - - - - sends events target=[1-9]* signal=0'$'\ntotal=1'
+}
+
 @test "a size that is known to be too large does not compile" {
 	install_header
 	program 'tracefs_extra(&fits) + tracefs_output_raw(huge, 512)' && compile -g one.c

@@ -34,3 +34,25 @@ footprint_is() { same "$(footprint)" "$1"; }
 	refused "b:own $OBJECTS/run.o" 'cannot attach'
 	eventually footprint_is "$before"
 }
+
+@test "nor do those of an object with buffers and maps of its own" {
+	local before memory i
+
+	ctl "b:first $OBJECTS/maps.o" -:first clear
+	nap 1
+	before=$(footprint)
+	value "$T/status" memory && memory=$REPLY
+	for i in {1..100}; do
+		ctl "b:own $OBJECTS/buffers.o way=$((i / 50 + 1)) samples:event"
+		((i % 40)) || "$BIN/seek" -f "$i" 1
+		ctl -:own
+	done
+	like "$(<"$T/snapshot")" '* own ring n=40 * own samples n=80 *'
+	ctl "b:own $OBJECTS/maps.o" "check b:other $OBJECTS/buffers.o"
+	cat "$T"/probes/own/maps/* >/dev/null
+	refused "b:other $OBJECTS/huge.o" pages
+	ctl -:own clear
+	eventually footprint_is "$before"
+	value "$T/status" memory
+	((REPLY - memory < 100 * 1024)) || fail "$memory, and then $REPLY"
+}

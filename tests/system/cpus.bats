@@ -58,3 +58,20 @@ mapped_megabytes() {
 	same "$(tally one)" '1200 1..2300 lost 0+0'
 	same "$(tally "$T/cpu2/snapshot")" '100 201..300 lost 0+0'
 }
+
+@test "an object's perf event array follows a CPU that goes and returns, and one that comes" {
+	own_mount
+	ctl "b:perf $BIN/../bpf/buffers.o way=PERF samples:event"
+	"$BIN/seek" -c 1 100
+	defer 'online 1 1; online 2 0'
+	online 1 0
+	eventually holds "$T/snapshot" ' 1 - - - @cpu - state=offline'
+	online 1 1
+	online 2 1
+	eventually holds "$T/snapshot" ' 1 - - - @cpu - state=online'
+	eventually holds "$T/snapshot" ' 2 - - - @cpu - state=online'
+	"$BIN/seek" -c 1 -c 2 -f 101 200
+	sed 's/ negative=.*//' "$T/snapshot" >all
+	same "$(tally all)" '300 1..300 lost 0+0'
+	lacks "$(<"$T/probes/perf/sites")" 'got no perf buffer'
+}

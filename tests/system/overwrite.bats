@@ -29,3 +29,11 @@ setup_file() { :; }
 		fail "$(tally numbers)"
 	same "$(tally numbers)" "$count $first..$((first + count - 1)) lost 0+0"
 }
+
+@test "what an object sends through a perf buffer outlasts snapshots, with no CPU" {
+	own_mount overwrite
+	ctl "b:perf $BIN/../bpf/buffers.o way=PERF samples:event"
+	"$BIN/seek" 2
+	fields_are perf 'n=1 *' 'n=2 *'
+	has "$(<"$T/snapshot")" ' - - - - perf samples n=1 '
+}

@@ -2,113 +2,10 @@
 /* From the BTF of each call in an object to a layout. */
 #include <tracefs/tracefs.bpf.h>
 
-#include "base/limits.h"
-#include "lang/scan.h"
+#include "record/flatten.h"
 #include "source/object/internal.h"
 
 #define VALUE_OFFSET sizeof(struct tracefs_call)
-
-struct flattening {
-	struct object *object;
-	struct layout *layout;
-	struct diag *d;
-};
-
-static int member_flatten(struct flattening *f, const char *name, struct member m, int depth);
-
-static bool is_member_name(const char *name)
-{
-	return !*name || is_identifier(name);
-}
-
-static int members_flatten(struct flattening *f, const char *outer, struct member whole, int depth)
-{
-	int ret = 0;
-
-	for (int i = 0; !ret && i < btf_vlen(ctype_bare(whole.type)); i++) {
-		struct member m;
-		const char *own = ctype_member_at(whole.type, i, &m);
-		const char *name = arena_printf(f->object->arena, "%s%s%s", outer,
-						*outer && *own ? "." : "", own);
-
-		if (!is_member_name(own))
-			return diag_fail(f->d, EINVAL, 0, "\"%s\" cannot name a field", own);
-		m.bit_offset += whole.bit_offset;
-		if (*own || btf_is_composite(ctype_bare(m.type)))
-			ret = name ? member_flatten(f, name, m, depth + 1) : diag_no_memory(f->d);
-	}
-	return ret;
-}
-
-static int elements_flatten(struct flattening *f, const char *outer, struct member array, int depth)
-{
-	struct member m = { .type = ctype_element(array.type), .bit_offset = array.bit_offset };
-	int ret = 0;
-
-	for (u32 i = 0; !ret && ctype_size(m.type) && i < btf_array(ctype_bare(array.type))->nelems;
-	     i++) {
-		const char *name = arena_printf(f->object->arena, "%s.%u", outer, i);
-
-		ret = name ? member_flatten(f, name, m, depth + 1) : diag_no_memory(f->d);
-		m.bit_offset += ctype_size(m.type) * 8;
-	}
-	return ret;
-}
-
-static int field_add(struct flattening *f, struct field field, struct member m)
-{
-	struct layout *l = f->layout;
-	struct field *slot;
-
-	field.offset = m.bit_offset / 8;
-	if (m.bit_width) {
-		field.bit_offset = m.bit_offset % 8;
-		field.bit_width = m.bit_width;
-		field.size = ALIGN(field.bit_offset + m.bit_width, 8) / 8;
-	}
-	if (l->field_count == LIMIT_FIELDS)
-		return diag_fail(f->d, E2BIG, 0, "a struct has more fields than the limit of %d",
-				 LIMIT_FIELDS);
-	if (field.size > sizeof(u64) || m.bit_offset / 8 + field_fixed_size(&field) > l->size)
-		return diag_fail(f->d, EINVAL, 0, "the member \"%s\" cannot be decoded",
-				 field.name);
-	slot = arena_push(f->object->arena, l->fields, l->field_count);
-	if (!slot)
-		return diag_no_memory(f->d);
-	*slot = field;
-	return 0;
-}
-
-static int member_flatten(struct flattening *f, const char *name, struct member m, int depth)
-{
-	struct ctype element = ctype_element(m.type);
-	struct field field = { .name = *name ? name : "value" };
-	size_t size = ctype_size(m.type);
-	int integer;
-
-	if (depth > LIMIT_NESTING)
-		return diag_fail(f->d, E2BIG, 0, "a struct is nested deeper than the limit of %d",
-				 LIMIT_NESTING);
-	if (!size)
-		return 0;
-	if (btf_is_composite(ctype_bare(m.type)))
-		return members_flatten(f, name, m, depth);
-	if (ctype_is_char(element) && streq(ctype_name(element), "char"))
-		return field_add(f,
-				 (struct field){ field.name, &type_chars, .shape = SHAPE_CHARS,
-						 .count = size },
-				 m);
-	integer = field_from_ctype(&field, element.btf ? element : m.type, f->object->arena);
-	if (integer < 0)
-		return diag_no_memory(f->d);
-	if (!integer && element.btf)
-		return elements_flatten(f, field.name, m, depth);
-	/* Floats and 128-bit integers are shown as their bytes. */
-	if (!integer)
-		field = (struct field){ field.name, type_find("x8"), .size = 1 };
-	field.count = integer && !element.btf ? 0 : size / field.size;
-	return field_add(f, field, m);
-}
 
 /* The section that all the programs in use are in, or "". */
 static const char *section_shared(const struct object *o)
@@ -153,11 +50,11 @@ static int site_set(struct object *o, struct layout *l, const struct bpf_program
 static int call_add(struct object *o, struct ctype variable, u32 offset, u32 kind, struct diag *d)
 {
 	const struct btf_type *declared = btf__type_by_id(variable.btf, variable.id);
-	struct layout *l = &o->layouts[o->call_count];
+	struct layout *l = arena_push(o->arena, o->layouts, o->layout_count);
 	struct member value;
 
 	o->offsets[o->call_count++] = offset;
-	if (site_set(o, l, program_of(o, variable)))
+	if (!l || site_set(o, l, program_of(o, variable)))
 		return diag_no_memory(d);
 	if (!ctype_member(ctype_at(variable, declared->type), "value", &value, NULL) ||
 	    value.bit_offset != VALUE_OFFSET * 8 || !kind || kind > TRACEFS_BPF_CALL_EXTRA ||
@@ -171,9 +68,7 @@ static int call_add(struct object *o, struct ctype variable, u32 offset, u32 kin
 	l->is_extra = kind == TRACEFS_BPF_CALL_EXTRA;
 	if (l->is_raw)
 		return 0;
-	l->size = ctype_size(value.type);
-	value.bit_offset = 0;
-	return member_flatten(&(struct flattening){ o, l, d }, "", value, 0);
+	return layout_of_type(l, value.type, o->arena, d);
 }
 
 static u8 *section_data(const struct object *o, size_t *size)
@@ -197,9 +92,8 @@ int calls_find(struct object *o, struct diag *d)
 		return diag_fail(d, EINVAL, 0, "%s has no BTF; compile it with -g", o->use.path);
 	if (!data)
 		return 0;
-	o->layouts = arena_alloc(o->arena, btf_vlen(section) * sizeof(*o->layouts));
 	o->offsets = arena_alloc(o->arena, btf_vlen(section) * sizeof(*o->offsets));
-	if (!o->layouts || !o->offsets)
+	if (!o->offsets)
 		return diag_no_memory(d);
 	for (int i = 0; !ret && i < btf_vlen(section); i++) {
 		const struct btf_var_secinfo *variable = btf_var_secinfos(section) + i;

@@ -7,17 +7,32 @@
 
 #include "source/object/object.h"
 
+/* What the object's code does. */
+struct survey {
+	bool sends_to_perf, reads_counters, prints;
+	const char **used; /* the names of the symbols that it refers to */
+	size_t used_count;
+};
+
 struct object {
 	struct object_use use;
 	const struct instance_maps *maps;
 	struct arena *arena;
+	int original_fd; /* a copy of the user's file, while it is being opened */
 	struct text image; /* the linked ELF file, which libbpf reads until the load */
 	struct bpf_object *bpf;
 	struct bpf_program *run; /* of a "run" action */
-	/* For each call of the header's macros. */
+	struct survey survey;
+	/* One for each call of the header's macros, and then those of the buffers. */
 	struct layout *layouts;
-	u32 *offsets; /* in the section */
-	size_t call_count;
+	size_t layout_count, call_count;
+	u32 *offsets; /* of each call, in the section */
+	struct buffer *buffers;
+	size_t buffer_count;
+	struct user_map *listed; /* the maps that have files */
+	const char **listed_names; /* as libbpf has them */
+	size_t listed_count;
+	struct charge charge; /* for its maps and programs */
 	vec(struct bpf_link *) links;
 };
 
@@ -26,6 +41,35 @@ int object_link(struct object *o, struct diag *d);
 /* These collect libbpf's warnings on this thread, and add them to a refusal. */
 void libbpf_log_begin(void);
 void libbpf_log_explain(struct diag *d);
+
+/* survey.c: from the image. */
+int survey_take(struct object *o, struct diag *d);
+bool survey_finds_used(const struct survey *s, const char *symbol);
+
+/* variables.c: sets those of the use's words, in the object as it has just been read. */
+int variables_set(struct object *o, struct diag *d);
+/* The section of the global variables that a map holds, or NULL if it is another kind of map. */
+const struct btf_type *map_section(const struct object *o, const struct bpf_map *map);
+
+/*
+ * dwarf.c: adds to the BTF the struct whose name is near->wrong, and offers the names of others.
+ * Returns its id, or a negative errno.
+ */
+int dwarf_struct_add(struct object *o, struct suggestion *near, struct btf *to);
+
+/* buffers.c */
+int buffers_find(struct object *o, struct diag *d);
+
+/* maps.c. This refuses the maps that cannot be made, and lists those that have files. */
+int maps_find(struct object *o, struct diag *d);
+/* Before the load: charges for them. */
+int maps_prepare(struct object *o, struct diag *d);
+/* After it: fills in what the buffers and the listed maps lack. */
+void maps_loaded(struct object *o);
+
+/* places.c. This leaves out the programs that cannot be attached, and refuses if all are. */
+int places_choose(struct object *o, struct diag *d);
+bool program_has_place(const struct bpf_program *program);
 
 /* calls.c */
 int calls_find(struct object *o, struct diag *d);

@@ -112,8 +112,9 @@ int object_link(struct object *o, struct diag *d)
 	ret = copies_make(o, user_fd, files);
 	if (!ret)
 		ret = files_link(files, &o->image);
-	for (int i = 0; i < 3; i++)
-		fd_close(&files[i]);
+	fd_close(&files[0]);
+	o->original_fd = files[1];
+	fd_close(&files[2]);
 	close(user_fd);
 	if (!ret)
 		return 0;

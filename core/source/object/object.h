@@ -7,8 +7,7 @@
 #ifndef SOURCE_OBJECT_OBJECT_H
 #define SOURCE_OBJECT_OBJECT_H
 
-#include "compile/program.h"
-#include "kernel/kernel.h"
+#include "source/source.h"
 
 struct object;
 
@@ -16,6 +15,8 @@ struct object_use {
 	const char *path;
 	int column; /* of the path */
 	const char *probe;
+	const struct object_word *words;
+	size_t word_count;
 	/* For "do run": the one program to load, and what it must be. Else NULL, for all. */
 	const char *program, *section;
 	enum bpf_prog_type type;
@@ -27,8 +28,10 @@ int object_open(const struct object_use *use, const struct instance_maps *maps, 
 /* Takes it out of the kernel. Accepts NULL. */
 void object_close(struct object *o);
 
-/* One for each call that outputs something. */
-struct layout *object_layouts(const struct object *o, size_t *count);
+/* Fills in the outputs, and unless it is for "do run", the buffers and maps. */
+void object_describe(const struct object *o, struct resolution *out);
+/* So many of the first outputs are of calls to the header's macros. */
+size_t object_call_count(const struct object *o);
 
 /* Once, after the layouts have their ids. */
 int object_load(struct object *o, const struct object_spec *spec, struct diag *d);

@@ -35,9 +35,72 @@ static int own_parse(struct definition *def, char *word, struct diag *d)
 	return path_unescape(def, word, d);
 }
 
+static int word_value_parse(struct scan *s, struct object_word *word)
+{
+	char *value;
+	int ret;
+
+	word->value_column = scan_column(s);
+	if (scan_at_word_end(s))
+		return scan_fail(s, "the %s is missing",
+				 word->is_variable ? "value" : "struct's name");
+	if (!word->is_variable)
+		ret = scan_name(s, "", &value);
+	else
+		ret = *s->at == '"' ? scan_quoted(s, &value) : scan_word(s, &value);
+	if (ret || scan_unescape(s, value, word->value_column))
+		return diag_code(s->diag);
+	word->value = value;
+	return scan_expect_word_end(s);
+}
+
+static int word_add(struct scan *s, struct definition *def, struct object_word word)
+{
+	struct object_word *slot;
+
+	for (size_t i = 0; i < def->word_count; i++)
+		if (streq(def->words[i].name, word.name))
+			return diag_fail(s->diag, EINVAL, word.column, "%s is given twice",
+					 word.name);
+	word.text =
+		arena_strndup(s->arena, s->line + word.column - 1, scan_column(s) - word.column);
+	slot = word.text ? arena_push(s->arena, def->words, def->word_count) : NULL;
+	if (!slot)
+		return diag_no_memory(s->diag);
+	*slot = word;
+	return 0;
+}
+
+static int words_parse(struct scan *s, struct definition *def)
+{
+	while (scan_more(s)) {
+		struct object_word word = { .column = scan_column(s) };
+		struct scan rest = *s;
+		char *name;
+
+		if (scan_name(&rest, ".", &name))
+			return diag_code(s->diag);
+		word.name = name;
+		word.is_variable = scan_accept(&rest, "=");
+		if (!*name || (!word.is_variable && !scan_accept(&rest, ":")))
+			break;
+		*s = rest;
+		if (word_value_parse(s, &word) || word_add(s, def, word))
+			return diag_code(s->diag);
+	}
+	return 0;
+}
+
+static void own_name_print(const struct definition *def, struct text *out)
+{
+	path_print(def->target, out);
+}
+
 static void own_print(const struct definition *def, struct text *out)
 {
 	path_print(def->target, out);
+	for (size_t i = 0; i < def->word_count; i++)
+		text_printf(out, " %s", def->words[i].text);
 }
 
 static int member_check(struct checker *c, size_t i, int column, struct operand *out)
@@ -86,7 +149,7 @@ static int output_plan(struct resolver *r, struct own_programs *own, const struc
 
 static int outputs_plan(struct resolver *r, struct own_programs *own)
 {
-	size_t count = r->result->output_count;
+	size_t count = object_call_count(own->object);
 
 	if (!count)
 		return target_fail(
@@ -113,10 +176,31 @@ static bool needs_plans(const struct clauses *clauses)
 	       actions_use_spans(a);
 }
 
+static bool has_clauses(const struct clauses *clauses)
+{
+	return needs_plans(clauses) || clauses->actions.one_cpu || clauses->actions.stop;
+}
+
+/* They run in the code behind the header's macros, and a buffer of its own goes past that. */
+static int buffers_excuse(struct resolver *r, const struct own_programs *own)
+{
+	const char *name = r->result->buffers->name;
+
+	if (object_call_count(own->object))
+		return remark_add(
+			r, "note the filter and actions apply only to tracefs_output(), not to %s",
+			name);
+	return target_fail(r->def, r->d, EINVAL,
+			   "no filter or action can apply to what it sends to %s; "
+			   "set one of its variables, or filter the lines",
+			   name);
+}
+
 static int own_resolve(struct resolver *r)
 {
 	const struct definition *def = r->def;
-	const struct object_use use = { def->target, def->target_column, .probe = def->name };
+	const struct object_use use = { def->target, def->target_column, def->name, def->words,
+					.word_count = def->word_count };
 	struct attachment *a;
 	int ret;
 
@@ -131,7 +215,9 @@ static int own_resolve(struct resolver *r)
 	ret = object_open(&use, r->attacher->maps, r->arena, &own_of(a)->object, r->d);
 	if (ret)
 		return ret;
-	r->result->outputs = object_layouts(own_of(a)->object, &r->result->output_count);
+	object_describe(own_of(a)->object, r->result);
+	if (r->result->buffer_count && has_clauses(&def->clauses) && buffers_excuse(r, own_of(a)))
+		return diag_code(r->d);
 	return needs_plans(&def->clauses) ? outputs_plan(r, own_of(a)) : 0;
 }
 
@@ -179,7 +265,9 @@ const struct source source_object = {
 	.example = "/PATH/OBJECT.o",
 	.attachment_size = sizeof(struct own_programs),
 	.parse = own_parse,
+	.parse_rest = words_parse,
 	.print = own_print,
+	.name_print = own_name_print,
 	.resolve = own_resolve,
 	.prepare = own_prepare,
 	.attach = own_attach,

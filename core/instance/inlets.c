@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* An inlet for each buffer of a user's object: one for a ring buffer, else one for each CPU. */
+#include <utlist.h>
+
+#include "instance/internal.h"
+
+/* A snapshot empties the CPUs' histories with overwrite; perf's ids are those of our namespace. */
+static bool can_show_tasks(const struct instance *in)
+{
+	return !in->host->settings.overwrite && !in->maps.host->pid_namespace.inode;
+}
+
+static int inlet_provide(struct instance *in, struct probe *probe, const struct buffer *buffer,
+			 int cpu, struct diag *d)
+{
+	struct inlet *inlet;
+	int ret = inlet_open(buffer, &probe->feed, cpu, in->host->settings.ring_size, &inlet, d);
+
+	if (ret)
+		return ret;
+	if (!can_show_tasks(in))
+		inlet->history_cpu = NO_CPU;
+	instance_lock(in);
+	ret = drain_inlet_add(&in->drain, inlet);
+	instance_unlock(in);
+	if (!ret)
+		return 0;
+	inlet_close(inlet);
+	return diag_errno(d, ret, "cannot watch %s", buffer->name);
+}
+
+/* For that CPU; or with NO_CPU, for the ring buffers. */
+static int inlets_provide(struct instance *in, struct probe *probe, const struct resolution *r,
+			  int cpu, struct diag *d)
+{
+	for (size_t i = 0; i < r->buffer_count; i++) {
+		const struct buffer *b = &r->buffers[i];
+
+		if (b->is_perf == (cpu != NO_CPU) && inlet_provide(in, probe, b, cpu, d))
+			return diag_code(d);
+	}
+	return 0;
+}
+
+void inlets_close(struct instance *in, const struct probe *probe, int cpu)
+{
+	assert_control(in);
+	for (;;) {
+		struct inlet *inlet =
+			drain_inlet_find(&in->drain, probe ? &probe->feed : NULL, cpu);
+
+		if (!inlet)
+			return;
+		instance_lock(in);
+		drain_now(&in->drain);
+		drain_inlet_remove(&in->drain, inlet);
+		instance_unlock(in);
+		inlet_close(inlet);
+	}
+}
+
+int inlets_open(struct instance *in, struct probe *probe, const struct target *target,
+		struct diag *d)
+{
+	for (int cpu = NO_CPU; cpu < in->store.cpu_count; cpu++) {
+		if (cpu != NO_CPU && !in->online[cpu])
+			continue;
+		if (inlets_provide(in, probe, &target->resolution, cpu, d)) {
+			inlets_close(in, probe, NO_CPU);
+			return diag_code(d);
+		}
+	}
+	return 0;
+}
+
+void inlets_cpu_provide(struct instance *in, int cpu)
+{
+	struct probe *probe;
+	struct diag ignored;
+
+	DL_FOREACH(in->probes, probe) {
+		const struct resolution *r = &probe->targets->resolution;
+
+		if (r->buffer_count && !drain_inlet_find(&in->drain, &probe->feed, cpu) &&
+		    inlets_provide(in, probe, r, cpu, &ignored))
+			inlets_close(in, probe, cpu);
+	}
+}
+
+void inlets_sites_print(const struct instance *in, const struct probe *probe, struct text *out)
+{
+	const struct resolution *r = &probe->targets->resolution;
+	bool has_perf = false;
+
+	for (size_t i = 0; i < r->buffer_count; i++)
+		has_perf |= r->buffers[i].is_perf;
+	for (int cpu = 0; has_perf && cpu < in->store.cpu_count; cpu++)
+		if (in->online[cpu] && !drain_inlet_find(&in->drain, &probe->feed, cpu))
+			text_printf(
+				out,
+				"note CPU %d got no perf buffer, so what is sent there is not seen\n",
+				cpu);
+}

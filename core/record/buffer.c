@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "record/buffer.h"
+#include "record/flatten.h"
+
+/* Its locator lies in a word behind the struct, and a copy of its elements behind that. */
+static int tail_add(struct buffer *b, const char *name, struct member m, struct arena *arena)
+{
+	struct ctype element = ctype_element(m.type);
+	struct layout *l = b->typed;
+	struct field *f = arena_push(arena, l->fields, l->field_count);
+
+	if (!f)
+		return -ENOMEM;
+	if (ctype_is_char(element) && streq(ctype_name(element), "char")) {
+		*f = field_of_type(type_find("string"), 0);
+	} else {
+		*f = field_of_type(type_hex(1), 0);
+		if (field_from_ctype(f, element, arena) < 0)
+			return -ENOMEM;
+		f->shape = SHAPE_LIST;
+	}
+	f->name = arena_strdup(arena, name);
+	f->offset = TRACEFS_PADDED(l->size);
+	l->size = f->offset + sizeof(u64);
+	b->has_tail = true;
+	b->tail_offset = m.bit_offset / 8;
+	return f->name ? 0 : -ENOMEM;
+}
+
+int buffer_type_set(struct buffer *b, struct ctype type, struct arena *arena, struct diag *d)
+{
+	const size_t most = BUFFER_DATA_MAX - sizeof(u64);
+	const struct btf_type *t = ctype_bare(type);
+	const char *name;
+	struct member last;
+
+	if (ctype_size(type) > most)
+		return diag_fail(d, E2BIG, 0, "%s is larger than the limit of %zu bytes",
+				 b->struct_name, most);
+	if (layout_of_type(b->typed, type, arena, d))
+		return diag_code(d);
+	b->struct_size = b->typed->size;
+	if (!btf_is_struct(t) || !btf_vlen(t))
+		return 0;
+	name = ctype_member_at(type, btf_vlen(t) - 1, &last);
+	if (!is_plain_name(name) || !ctype_element(last.type).btf || ctype_size(last.type) ||
+	    last.bit_offset / 8 > b->struct_size)
+		return 0;
+	return tail_add(b, name, last, arena) ? diag_no_memory(d) : 0;
+}
+
+/* perf pads the data so that it ends a word, together with the 32 bits that give its size. */
+static size_t size_as_sent(const struct buffer *b, size_t size)
+{
+	return b->is_perf ? ALIGN(size + sizeof(u32), sizeof(u64)) - sizeof(u32) : size;
+}
+
+static bool is_of_struct(const struct buffer *b, size_t size)
+{
+	if (!b->typed)
+		return false;
+	if (b->has_tail)
+		return size >= b->tail_offset;
+	return b->is_inferred ? size == size_as_sent(b, b->struct_size) : size >= b->struct_size;
+}
+
+bool buffer_record_make(const struct buffer *b, const void *data, size_t size,
+			struct tracefs_record *out)
+{
+	bool is_typed = is_of_struct(b, size), has_tail = is_typed && b->has_tail;
+	size_t fixed = is_typed ? b->typed->size : size;
+	size_t tail = has_tail ? size - b->tail_offset : 0;
+	u8 *to = (u8 *)(out + 1);
+
+	if (fixed + tail > BUFFER_DATA_MAX)
+		return false;
+	out->size = sizeof(*out) + fixed + tail;
+	out->id = is_typed ? b->typed->id : b->raw->id;
+	memset(to, 0, TRACEFS_PADDED(fixed + tail));
+	memcpy(to, data, has_tail ? b->tail_offset : fixed);
+	if (!has_tail)
+		return true;
+	memcpy(to + fixed - sizeof(u64), &(struct locator){ fixed, tail }, sizeof(struct locator));
+	memcpy(to + fixed, (const u8 *)data + b->tail_offset, tail);
+	return true;
+}

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <ctype.h>
+#include <stdint.h>
+
+#include "base/limits.h"
+#include "record/flatten.h"
+
+struct flattening {
+	struct leaves *leaves;
+	size_t size, most_leaves;
+	struct arena *arena;
+	struct diag *d;
+};
+
+static int member_flatten(struct flattening *f, const char *name, struct member m, int depth);
+
+bool is_plain_name(const char *name)
+{
+	for (const char *c = name; *c; c++)
+		if (!isalnum((u8)*c) && *c != '_' && *c != '.')
+			return false;
+	return *name && !isdigit((u8)*name);
+}
+
+static int members_flatten(struct flattening *f, const char *outer, struct member whole, int depth)
+{
+	int ret = 0;
+
+	for (int i = 0; !ret && i < btf_vlen(ctype_bare(whole.type)); i++) {
+		struct member m;
+		const char *own = ctype_member_at(whole.type, i, &m);
+		const char *name =
+			arena_printf(f->arena, "%s%s%s", outer, *outer && *own ? "." : "", own);
+
+		if (*own && (!is_plain_name(own) || strchr(own, '.')))
+			return diag_fail(f->d, EINVAL, 0, "\"%s\" cannot name a field", own);
+		m.bit_offset += whole.bit_offset;
+		if (*own || btf_is_composite(ctype_bare(m.type)))
+			ret = name ? member_flatten(f, name, m, depth + 1) : diag_no_memory(f->d);
+	}
+	return ret;
+}
+
+static int elements_flatten(struct flattening *f, const char *outer, struct member array, int depth)
+{
+	struct member m = { .type = ctype_element(array.type), .bit_offset = array.bit_offset };
+	int ret = 0;
+
+	for (u32 i = 0; !ret && ctype_size(m.type) && i < btf_array(ctype_bare(array.type))->nelems;
+	     i++) {
+		const char *name = arena_printf(f->arena, "%s.%u", outer, i);
+
+		ret = name ? member_flatten(f, name, m, depth + 1) : diag_no_memory(f->d);
+		m.bit_offset += ctype_size(m.type) * 8;
+	}
+	return ret;
+}
+
+static int leaf_add(struct flattening *f, struct field field, struct member m)
+{
+	struct ctype element = ctype_element(m.type);
+	struct leaf *leaf;
+
+	if (m.bit_width) {
+		field.bit_offset = m.bit_offset % 8;
+		field.bit_width = m.bit_width;
+		field.size = ALIGN(field.bit_offset + m.bit_width, 8) / 8;
+	}
+	if (f->leaves->count == f->most_leaves)
+		return diag_fail(f->d, E2BIG, 0, "a struct has more fields than the limit of %zu",
+				 f->most_leaves);
+	if (field.size > sizeof(u64) || m.bit_offset / 8 + field_fixed_size(&field) > f->size)
+		return diag_fail(f->d, EINVAL, 0, "the member \"%s\" cannot be decoded",
+				 field.name);
+	leaf = arena_push(f->arena, f->leaves->items, f->leaves->count);
+	if (!leaf)
+		return diag_no_memory(f->d);
+	*leaf = (struct leaf){ field, element.btf ? element : m.type, m.bit_offset / 8 };
+	return 0;
+}
+
+static int member_flatten(struct flattening *f, const char *name, struct member m, int depth)
+{
+	struct ctype element = ctype_element(m.type);
+	struct field field = { .name = *name ? name : "value" };
+	size_t size = ctype_size(m.type);
+	int integer;
+
+	if (depth > LIMIT_NESTING)
+		return diag_fail(f->d, E2BIG, 0, "a struct is nested deeper than the limit of %d",
+				 LIMIT_NESTING);
+	if (!size)
+		return 0;
+	if (btf_is_composite(ctype_bare(m.type)))
+		return members_flatten(f, name, m, depth);
+	/* More than one field can count. */
+	if (element.btf && size > UINT16_MAX)
+		return elements_flatten(f, field.name, m, depth);
+	if (ctype_is_char(element) && streq(ctype_name(element), "char"))
+		return leaf_add(f,
+				(struct field){ field.name, &type_chars, .shape = SHAPE_CHARS,
+						.count = size },
+				m);
+	integer = field_from_ctype(&field, element.btf ? element : m.type, f->arena);
+	if (integer < 0)
+		return diag_no_memory(f->d);
+	if (!integer && element.btf)
+		return elements_flatten(f, field.name, m, depth);
+	/* Floats and 128-bit integers are shown as their bytes. */
+	if (!integer)
+		field = (struct field){ field.name, type_find("x8"), .size = 1 };
+	field.count = integer && !element.btf ? 0 : size / field.size;
+	return leaf_add(f, field, m);
+}
+
+int type_flatten(struct ctype type, const char *name, struct arena *arena, struct leaves *out,
+		 struct diag *d)
+{
+	struct flattening f = { out, ctype_size(type), SIZE_MAX, arena, d };
+
+	*out = (struct leaves){};
+	/* Beyond that, a member's offset in bits has no room. */
+	if (f.size > UINT32_MAX / 8)
+		return diag_fail(d, E2BIG, 0, "%s is too large to be decoded", name);
+	return member_flatten(&f, name, (struct member){ .type = type }, 0);
+}
+
+int layout_of_type(struct layout *l, struct ctype type, struct arena *arena, struct diag *d)
+{
+	struct leaves leaves = {};
+	struct flattening f = { &leaves, ctype_size(type), LIMIT_FIELDS, arena, d };
+
+	if (member_flatten(&f, "", (struct member){ .type = type }, 0))
+		return diag_code(d);
+	l->size = f.size;
+	for (size_t i = 0; i < leaves.count; i++) {
+		struct field *field = arena_push(arena, l->fields, l->field_count);
+
+		if (!field)
+			return diag_no_memory(d);
+		*field = leaves.items[i].field;
+		field->offset = leaves.items[i].offset;
+	}
+	return 0;
+}

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* VARIABLE=VALUE: a global variable's first value, checked against its type. */
+#include <tracefs/tracefs.bpf.h>
+
+#include "base/number.h"
+#include "record/flatten.h"
+#include "source/object/internal.h"
+
+struct variable {
+	const char *name;
+	struct ctype type;
+	u8 *data;
+};
+
+static const char *name_of(const struct btf *btf, const struct btf_type *t)
+{
+	return btf__name_by_offset(btf, t->name_off) ?: "";
+}
+
+static bool is_data_section(const char *name)
+{
+	return skip_prefix(name, ".bss") || skip_prefix(name, ".data") ||
+	       skip_prefix(name, ".rodata");
+}
+
+const struct btf_type *map_section(const struct object *o, const struct bpf_map *map)
+{
+	const struct btf *btf = bpf_object__btf(o->bpf);
+
+	for (u32 id = 1; btf && bpf_map__is_internal(map) && id < btf__type_cnt(btf); id++) {
+		const struct btf_type *t = btf__type_by_id(btf, id);
+
+		if (btf_is_datasec(t) && is_data_section(name_of(btf, t)) &&
+		    !streq(name_of(btf, t), TRACEFS_BPF_SECTION) &&
+		    bpf_object__find_map_by_name(o->bpf, name_of(btf, t)) == map)
+			return t;
+	}
+	return NULL;
+}
+
+static bool variable_find_in(const struct object *o, struct bpf_map *map, const char *name,
+			     struct variable *out, struct suggestion *near)
+{
+	const struct btf_type *section = map_section(o, map);
+	const struct btf *btf = bpf_object__btf(o->bpf);
+	size_t size = 0;
+	u8 *data = section ? (u8 *)bpf_map__initial_value(map, &size) : NULL;
+
+	for (int i = 0; data && i < btf_vlen(section); i++) {
+		const struct btf_var_secinfo *place = btf_var_secinfos(section) + i;
+		const struct btf_type *t = btf__type_by_id(btf, place->type);
+
+		if (!t || !btf_is_var(t))
+			continue;
+		*out = (struct variable){ name_of(btf, t),
+					  { .btf = btf, .id = t->type },
+					  .data = data + place->offset };
+		suggestion_offer(near, out->name);
+		if (streq(out->name, name) && place->offset + ctype_size(out->type) <= size)
+			return true;
+	}
+	return false;
+}
+
+static int variable_find(const struct object *o, const struct object_word *word,
+			 struct variable *out, struct diag *d)
+{
+	const char *name = arena_strndup(o->arena, word->name, strcspn(word->name, "."));
+	struct suggestion near = suggestion_for(name ?: "");
+	struct bpf_map *map;
+
+	if (!name)
+		return diag_no_memory(d);
+	bpf_object__for_each_map(map, o->bpf)
+		if (variable_find_in(o, map, name, out, &near))
+			return 0;
+	diag_set(d, ENOENT, word->column, "the object has no global variable \"%s\"", name);
+	return suggestion_add(&near, d);
+}
+
+/* The compiler puts the value of a mere constant into the code. */
+static bool may_be_folded(struct ctype type)
+{
+	bool is_const = false;
+
+	for (int depth = 0; depth < LIMIT_NESTING; depth++) {
+		const struct btf_type *t = btf__type_by_id(type.btf, type.id);
+
+		if (!t || btf_is_volatile(t))
+			return false;
+		is_const |= btf_is_const(t);
+		if (!btf_is_array(t) && !btf_is_mod(t) && !btf_is_typedef(t))
+			break;
+		type.id = btf_is_array(t) ? btf_array(t)->type : t->type;
+	}
+	return is_const;
+}
+
+static bool is_bool(struct ctype type)
+{
+	const struct btf_type *t = ctype_bare(type);
+
+	return btf_is_int(t) && (btf_int_encoding(t) & BTF_INT_BOOL);
+}
+
+static int word_refuse(const struct leaf *leaf, const char *text, int column, struct diag *d)
+{
+	const struct names *names = leaf->field.names;
+	struct suggestion near = suggestion_for(text);
+
+	diag_set(d, EINVAL, column, "%s takes %sa number, not \"%s\"", leaf->field.name,
+		 names ? "a name of its enum or " : "", text);
+	for (size_t i = 0; names && i < names->count; i++)
+		suggestion_offer(&near, names->items[i].name);
+	return suggestion_add(&near, d);
+}
+
+static int number_read(const struct leaf *leaf, const char *text, int column, u64 *out,
+		       struct diag *d)
+{
+	const struct field *f = &leaf->field;
+	int bits = f->bit_width ?: f->size * 8;
+	u64 highest = ~0ULL >> (64 - bits) >> f->is_signed;
+	s64 lowest = f->is_signed ? (s64)~highest : 0;
+
+	if (is_bool(leaf->type)) {
+		*out = streq(text, "true") || streq(text, "1");
+		if (*out || streq(text, "false") || streq(text, "0"))
+			return 0;
+		return diag_fail(d, EINVAL, column, "%s takes true or false, not \"%s\"", f->name,
+				 text);
+	}
+	if (names_parse(f->names, text, out))
+		return 0;
+	if (!number_parse(text, out))
+		return word_refuse(leaf, text, column, d);
+	if (*text == '-' ? (s64)*out >= lowest && (s64)*out <= 0 : *out <= highest)
+		return 0;
+	return diag_fail(d, ERANGE, column, "%s takes a number from %lld to %llu", f->name, lowest,
+			 highest);
+}
+
+static int number_set(const struct leaf *leaf, const char *text, int column, u8 *to, struct diag *d)
+{
+	const struct field *f = &leaf->field;
+	u64 mask = ~0ULL >> (64 - (f->bit_width ?: f->size * 8)) << f->bit_offset;
+	u64 value, word = 0;
+
+	if (number_read(leaf, text, column, &value, d))
+		return diag_code(d);
+	memcpy(&word, to, f->size);
+	word = (word & ~mask) | (value << f->bit_offset & mask);
+	memcpy(to, &word, f->size);
+	return 0;
+}
+
+/* {1,2}, as it is printed; or 1,2, which a shell leaves alone. The rest are zeros, as in C. */
+static int numbers_set(const struct leaf *leaf, char *text, int column, u8 *to, struct diag *d)
+{
+	const struct field *f = &leaf->field;
+	size_t length = strlen(text), count = 0;
+	char *rest = text;
+
+	if (length > 1 && text[0] == '{' && text[length - 1] == '}') {
+		text[length - 1] = '\0';
+		rest++;
+	}
+	memset(to, 0, field_fixed_size(f));
+	for (char *item; (item = strsep(&rest, ",")); count++) {
+		int item_column = column + (int)(item - text);
+
+		if (count == f->count)
+			return diag_fail(d, E2BIG, item_column, "%s has room for %u numbers",
+					 f->name, f->count);
+		if (number_set(leaf, item, item_column, to + count * f->size, d))
+			return diag_code(d);
+	}
+	return 0;
+}
+
+static int leaf_set(struct object *o, const struct leaf *leaf, const struct object_word *word,
+		    u8 *to, struct diag *d)
+{
+	char *text = arena_strdup(o->arena, word->value);
+	const struct field *f = &leaf->field;
+
+	if (!text)
+		return diag_no_memory(d);
+	if (field_is_number(f))
+		return number_set(leaf, text, word->value_column, to, d);
+	if (f->shape != SHAPE_CHARS)
+		return numbers_set(leaf, text, word->value_column, to, d);
+	if (strlen(text) >= f->count)
+		return diag_fail(d, E2BIG, word->value_column, "%s has room for %d bytes", f->name,
+				 f->count - 1);
+	memset(to, 0, f->count);
+	memcpy(to, text, strlen(text) + 1);
+	return 0;
+}
+
+static int variable_set(struct object *o, const struct object_word *word, struct diag *d)
+{
+	struct suggestion near = suggestion_for(word->name);
+	struct leaves leaves;
+	struct variable v = {};
+
+	if (variable_find(o, word, &v, d) || type_flatten(v.type, v.name, o->arena, &leaves, d))
+		return diag_code(d);
+	if (may_be_folded(v.type))
+		return diag_fail(d, EINVAL, word->column,
+				 "the compiler has put the value of %s into the code; "
+				 "declare it const volatile",
+				 v.name);
+	for (const struct leaf *leaf = leaves.items; leaf < leaves.items + leaves.count; leaf++) {
+		if (streq(leaf->field.name, word->name))
+			return leaf_set(o, leaf, word, v.data + leaf->offset, d);
+		suggestion_offer(&near, leaf->field.name);
+	}
+	if (leaves.count && streq(word->name, v.name))
+		return diag_fail(d, EINVAL, word->column, "set each member of %s, as in %s=VALUE",
+				 v.name, leaves.items->field.name);
+	diag_set(d, ENOENT, word->column, "the object has no \"%s\"", word->name);
+	return suggestion_add(&near, d);
+}
+
+int variables_set(struct object *o, struct diag *d)
+{
+	for (size_t i = 0; i < o->use.word_count; i++)
+		if (o->use.words[i].is_variable && variable_set(o, &o->use.words[i], d))
+			return diag_code(d);
+	return 0;
+}

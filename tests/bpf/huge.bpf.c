@@ -1,0 +1,15 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Its map takes 64 GiB. */
+#include "seek.h"
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1 << 24);
+	__type(key, __u32);
+	__type(value, char[4096]);
+} pages SEC(".maps");
+
+ON_SEEK int idle(struct seek *call)
+{
+	return 0;
+}
