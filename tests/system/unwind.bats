@@ -86,9 +86,9 @@ is_whole_now() {
 	eventually is_whole_now
 	is_whole_now
 	# The same inode with other code must not be walked by the old rules.
-	cat "$FRAMELESS-static" >copy
+	# The daemon may still be looking at the last process, and must not meet the new code first.
 	ctl clear
-	./copy aligned 100
+	unseen sh -c 'cat "$1" >copy; ./copy aligned 100' - "$FRAMELESS-static"
 	fields_are t 'ustack=...;*getpriority'
 	eventually is_whole_now
 }
