@@ -75,7 +75,8 @@ static int variable_find(const struct object *o, const struct object_word *word,
 		if (variable_find_in(o, map, name, out, &near))
 			return 0;
 	diag_set(d, ENOENT, word->column, "the object has no global variable \"%s\"", name);
-	return suggestion_add(&near, d);
+	suggestion_add(&near, d);
+	return -ENOENT;
 }
 
 /* The compiler puts the value of a mere constant into the code. */
