@@ -16,10 +16,11 @@ static int entries_provide(const struct attachment *a, const struct arming *armi
 			  saved_count, d);
 }
 
-static int programs_charge(struct attachment *a, struct diag *d)
+static int programs_charge(struct attachment *a, const struct attacher *attacher, struct diag *d)
 {
 	const struct source *source = a->def->source;
-	size_t bytes = a->site_count * (source->site_bytes ? source->site_bytes(a) : SITE_BYTES);
+	size_t bytes = source->sites_bytes ? source->sites_bytes(a, attacher) :
+					     a->site_count * SITE_BYTES;
 
 	bytes +=
 		program_bytes(a->main_fd) + program_bytes(a->entry_fd) + program_bytes(a->reset_fd);
@@ -69,7 +70,7 @@ static int attachment_load(struct attachment *a, const struct arming *arming, st
 	a->hook.kind.kfunc_btf_fd = rings->by_kfunc ? rings->btf_fd : 0;
 	ret = (a->def->source->load_all ?: programs_load)(a, arming, d);
 	if (!ret)
-		ret = programs_charge(a, d);
+		ret = programs_charge(a, arming->attacher, d);
 	if (ret)
 		attachment_unload(a);
 	/* The programs hold it now. */

@@ -204,8 +204,8 @@ struct source {
 	/* Undoes resolve(). */
 	void (*release)(struct attachment *a);
 	void (*cpu_changed)(struct attachment *a, const struct attacher *attacher, int cpu);
-	/* What the kernel takes for each site, if that is not about SITE_BYTES. */
-	size_t (*site_bytes)(const struct attachment *a);
+	/* What the kernel takes for its sites, if that is not about SITE_BYTES each. */
+	size_t (*sites_bytes)(const struct attachment *a, const struct attacher *attacher);
 	/* Beside those of the main program. event_misses is from event_misses_read(). */
 	u64 (*missed)(const struct attachment *a, const char *event_misses);
 	/* If a line "attached SITE" for each does not say it all. */

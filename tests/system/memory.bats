@@ -135,3 +135,15 @@ within_limit() {
 	((REPLY - before < 256 << 10))
 	same "$(echo "/proc/$pid/fd/"* | wc -w)" "${#files[@]}"
 }
+
+@test "a wide glob of returns is charged for the kernel's pool of them" {
+	local entries returns sites
+
+	own_mount
+	ctl 'p:warm shmem_* do count' -:warm 'p:wide shmem_* do count'
+	memory && entries=$REPLY
+	ctl -:wide 'r:wide shmem_* do count'
+	memory && returns=$REPLY
+	sites=$(grep -c ^attached "$T/probes/wide/sites")
+	((returns - entries > sites * 2 * $(nproc) * 64)) || fail "$entries and $returns for $sites"
+}

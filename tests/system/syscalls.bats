@@ -116,12 +116,14 @@ copied() { echo "$1" >&5 && eventually holds copy "$1" && eventually process_is 
 	ctl "t:sync sys_enter_fsync fd:fd if $MINE" \
 		"t:open sys_enter_openat flags:oflags mode:octal if $MINE && flags & O_CREAT" \
 		"t:bind sys_enter_bind to=umyaddr:sockaddr if $MINE" \
+		"t:sized sys_enter_bind to=umyaddr:sockaddr[addrlen] if $MINE" \
 		"t:nap sys_enter_clock_nanosleep rqtp:timespec if $MINE" \
 		"t:raw raw_syscalls:sys_enter call=id:syscall if $MINE && call == umask"
 	"$CALLS"
 	fields_are sync "fd=3<$(pwd -P)/a\\\\x20file>"
 	fields_are open 'flags=O_RDWR|O_CREAT|O_EXCL|O_CLOEXEC mode=0640'
 	fields_are bind to=127.0.0.1:0 'to=\[::1\]:0' 'to=a\\x20socket'
+	fields_are sized to=127.0.0.1:0 'to=\[::1\]:0' 'to=a\\x20socket'
 	fields_are nap rqtp=0.000001500
 	fields_are raw call=umask
 }

@@ -12,6 +12,7 @@
 #include "source/words.h"
 #include "bpf/features.h"
 
+#define RETURN_SLOT_BYTES 72UL
 #define DEFAULT_MAXACTIVE 1024
 /* Events are armed and removed one site at a time, with a grace period each. */
 #define EVENT_SITES_PREFERRED 16
@@ -105,10 +106,30 @@ int kprobe_prepare(struct attachment *a, const struct arming *arming, struct dia
 	return 0;
 }
 
-size_t kprobe_site_bytes(const struct attachment *a)
+size_t return_pool_bytes(const struct attacher *attacher, size_t functions)
 {
-	return is_multi(a) ? MULTI_SITE_BYTES :
-			     SITE_BYTES + maxactive_of(a->def) * RETURN_SLOT_BYTES;
+	size_t cpus = attacher->maps->host->cpu_count, bytes = 0;
+	size_t slots = max(functions, 1) * cpus * SLOTS_PER_FUNCTION_AND_CPU;
+	struct diag ignored;
+
+	kernel_lock(attacher->kernel);
+	if (kernel_offset(attacher->kernel, "fprobe", "rethook", &ignored) >= 0)
+		bytes = slots * RETURN_SLOT_BYTES;
+	/* Each CPU's part of an objpool can hold all of the slots, rounded up to a power of two. */
+	if (bytes && kernel_struct(attacher->kernel, "objpool_head").btf)
+		bytes += cpus * sizeof(u64) << (64 - __builtin_clzl(slots - 1));
+	kernel_unlock(attacher->kernel);
+	return bytes;
+}
+
+size_t kprobe_sites_bytes(const struct attachment *a, const struct attacher *attacher)
+{
+	size_t count = a->site_count;
+
+	if (!is_multi(a))
+		return count * (SITE_BYTES + maxactive_of(a->def) * RETURN_SLOT_BYTES);
+	return count * MULTI_SITE_BYTES +
+	       (a->def->is_return ? return_pool_bytes(attacher, count) : 0);
 }
 
 static const char *refusal_text(int error)
@@ -421,7 +442,7 @@ const struct source source_kprobe = {
 	.check = kprobe_check,
 	.attach = kprobe_attach,
 	.detach = kprobe_detach,
-	.site_bytes = kprobe_site_bytes,
+	.sites_bytes = kprobe_sites_bytes,
 	.missed = kprobe_missed,
 	.sites_print = kprobe_sites_print,
 };

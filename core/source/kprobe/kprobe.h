@@ -6,7 +6,8 @@
 #include "source/kprobe/events.h"
 
 #define MULTI_SITE_BYTES 512
-#define RETURN_SLOT_BYTES 72UL
+/* Before Linux 6.14 the returns of a multi link share a pool, with so many slots. */
+#define SLOTS_PER_FUNCTION_AND_CPU 2
 
 struct kprobe {
 	struct attachment attachment;
@@ -16,9 +17,12 @@ struct kprobe {
 	int multi_fd; /* one of its links; 0 if it has none */
 };
 
+/* What that pool takes for so many functions; 0 if this kernel has none. */
+size_t return_pool_bytes(const struct attacher *attacher, size_t functions);
+
 int kprobe_resolve(struct resolver *r);
 int kprobe_prepare(struct attachment *a, const struct arming *arming, struct diag *d);
-size_t kprobe_site_bytes(const struct attachment *a);
+size_t kprobe_sites_bytes(const struct attachment *a, const struct attacher *attacher);
 int kprobe_check(struct attachment *a, const struct arming *arming, struct diag *d);
 int kprobe_attach(struct attachment *a, const struct arming *arming, struct diag *d);
 void kprobe_detach(struct attachment *a, const struct attacher *attacher);

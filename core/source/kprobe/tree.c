@@ -139,7 +139,7 @@ const struct source source_tree = {
 	.attach = tree_attach,
 	.detach = tree_detach,
 	.release = tree_release,
-	.site_bytes = kprobe_site_bytes,
+	.sites_bytes = kprobe_sites_bytes,
 	.missed = kprobe_missed,
 	.sites_print = tree_sites_print,
 };

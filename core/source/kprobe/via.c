@@ -9,12 +9,8 @@
 #include "source/kprobe/via.h"
 #include "source/words.h"
 
-/*
- * Before Linux 6.14 a link's returns share a pool, whose size follows from the number of its
- * functions. A link with few of them names them again, to have this many slots.
- */
+/* A link with few functions names them again, to have this many slots in its pool of returns. */
 #define SLOTS_LEAST (16UL * LIMIT_TREES)
-#define SLOTS_PER_FUNCTION_AND_CPU 2
 /* From the <linux/bpf.h> of Linux 6.10. */
 #define ATTACH_KPROBE_SESSION 56
 
@@ -169,18 +165,12 @@ static int functions_take(struct resolver *r, ksym_list *found, struct via *via)
 
 static void cost_reckon(struct resolver *r, struct via *via)
 {
-	size_t cpus = r->attacher->maps->host->cpu_count, slots;
-	struct diag ignored;
+	size_t cpus = r->attacher->maps->host->cpu_count;
+	size_t least = SLOTS_LEAST / (cpus * SLOTS_PER_FUNCTION_AND_CPU) + 1;
+	size_t pool_bytes = return_pool_bytes(r->attacher, max(via->count, least));
 
-	via->hook_bytes = via->count * MULTI_SITE_BYTES;
-	if (kernel_offset(r->kernel, "fprobe", "rethook", &ignored) < 0)
-		return;
-	via->linked_least = SLOTS_LEAST / (cpus * SLOTS_PER_FUNCTION_AND_CPU) + 1;
-	slots = max(via->count, via->linked_least) * cpus * SLOTS_PER_FUNCTION_AND_CPU;
-	via->hook_bytes += slots * RETURN_SLOT_BYTES;
-	/* Each CPU's part of such a pool can hold all of the slots, rounded up to a power of two. */
-	if (kernel_struct(r->kernel, "objpool_head").btf)
-		via->hook_bytes += cpus * sizeof(u64) << (64 - __builtin_clzl(slots - 1));
+	via->hook_bytes = via->count * MULTI_SITE_BYTES + pool_bytes;
+	via->linked_least = pool_bytes ? least : 0;
 }
 
 static int functions_find(struct resolver *r, ksym_list *found)
