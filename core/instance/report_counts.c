@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Files made of the probes' counters and tables, and of a whole snapshot. */
+/* Files made of the probes' counters, tables and maps, and of a whole snapshot. */
 #include <sys/mman.h>
 #include <utlist.h>
 

@@ -186,7 +186,7 @@ static int buffers_excuse(struct resolver *r, const struct own_programs *own)
 {
 	const char *name = r->result->buffers->name;
 
-	if (object_call_count(own->object))
+	if (object_call_count(own->object) || !needs_plans(&r->def->clauses))
 		return remark_add(
 			r, "note the filter and actions apply only to tracefs_output(), not to %s",
 			name);
