@@ -24,7 +24,8 @@ static void piece_add(const char *piece, size_t length, void *writing)
 
 	if (length > LIMIT_SYMBOL - w->length)
 		longjmp(w->too_long, 1);
-	memcpy(w->room->name + w->length, piece, length);
+	/* An empty name comes as NULL. */
+	memcpy(w->room->name + w->length, piece ?: "", length);
 	w->length += length;
 	w->room->name[w->length] = '\0';
 }

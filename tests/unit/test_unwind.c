@@ -145,12 +145,20 @@ static void test_a_symbol_that_stands_for_gigabytes_stays_as_it_is(void **state)
 	assert_string_equal(demangle(symbol, false, &room), "f");
 }
 
+static void test_a_rust_symbol_may_have_an_empty_name(void **state)
+{
+	struct demangled room;
+
+	assert_string_equal(demangle("_RNvCs1234_04till", false, &room), "::till");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(test_the_c_library_has_the_rules_that_libdw_finds),
 		TEST(test_what_cannot_be_followed_ends_in_no_rule),
 		TEST(test_a_symbol_that_stands_for_gigabytes_stays_as_it_is),
+		TEST(test_a_rust_symbol_may_have_an_empty_name),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
