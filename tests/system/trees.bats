@@ -18,8 +18,10 @@ full_folder() {
 
 # direct_read_fails GLOBS ORIGIN: the second is for a kernel that has a short way for small reads.
 direct_read_fails() {
-	local origin=iomap_dio_bio_iter
+	local origin=iomap_dio_bio_iter good=2048 cut=
 
+	# All of the debug kernel's functions are its checks too, which are slow and overfill a tree.
+	[[ $1$RELEASE != '*'*-debug ]] || good=64 cut=';...'
 	modprobe brd rd_nr=1 rd_size=8192
 	mkdir disk
 	mke2fs -q -t ext4 /dev/ram0
@@ -29,14 +31,14 @@ direct_read_fails() {
 	dd if=/dev/zero of=disk/file bs=512k count=2 conv=fsync status=none
 	defer "ctl '-:*'"
 	ctl "scope pid $BASHPID" "g:dio vfs_read via $1 count if ret < 0"
-	dd if=disk/file of=/dev/null iflag=direct bs=512 status=none
+	dd if=disk/file of=/dev/null iflag=direct bs=512 count=$good status=none
 	fails dd if=disk/file of=/dev/null iflag=direct bs=100
 	ctl 'disable dio'
-	fields_are dio "count=100 ret=EINVAL latency=* cause=vfs_read;ext4_file_read_iter;*$origin"
+	fields_are dio "count=100 ret=EINVAL latency=* cause=vfs_read;ext4_file_read_iter;*$origin$cut"
 	like "$(<"$T/probes/dio/tree")" "* > vfs_read = EINVAL*>  * $origin = EINVAL*"
-	lacks "$(<"$T/probes/dio/tree")" ...
+	[ "$cut" ] || lacks "$(<"$T/probes/dio/tree")" ...
 	value "$T/probes/dio/stats" filtered
-	((REPLY > 2048))
+	((REPLY > good))
 	accounted dio
 }
 
