@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #define HASH_NONFATAL_OOM 1
+/* Stacks make long keys, for which this is quicker than the default. */
+#define HASH_FUNCTION HASH_SFH
 #include <uthash.h>
 #include "base/limits.h"
 #include "bpf/maps.h"
