@@ -96,8 +96,5 @@ void inlets_sites_print(const struct instance *in, const struct probe *probe, st
 		has_perf |= r->buffers[i].is_perf;
 	for (int cpu = 0; has_perf && cpu < in->store.cpu_count; cpu++)
 		if (in->online[cpu] && !drain_inlet_find(&in->drain, &probe->feed, cpu))
-			text_printf(
-				out,
-				"note CPU %d got no perf buffer, so what is sent there is not seen\n",
-				cpu);
+			text_printf(out, "note CPU %d got no perf buffer, and is not seen\n", cpu);
 }

@@ -268,7 +268,10 @@ void trees_settle(struct instance *in);
 bool trees_are_unsettled(const struct instance *in);
 /* Sees to it that, where one event ends a span and begins it in two probes, the end comes first. */
 void probes_order(struct instance *in);
-/* Makes its programs heed "pending", "disabled" and "clearing"; its inlets, from the next pass on. */
+/*
+ * Makes its programs heed "pending", "disabled" and "clearing", and its inlets from the drain's
+ * next pass on. Needs the baton.
+ */
 void probe_switch(struct probe *probe);
 
 /* probe.c: the control thread. */
@@ -287,7 +290,7 @@ void probe_remove(struct instance *in, struct probe *probe);
 void probe_counts_add(const struct instance *in, const struct probe *probe, int cpu,
 		      u64 out[COUNTERS]);
 void probe_counts_clear(const struct instance *in, struct probe *probe);
-/* Brings every probe's "missed", and its inlets' counts, up to date. Any worker; takes the baton. */
+/* Brings each probe's "missed" and its inlets' counts up to date. Any worker; takes the baton. */
 void instance_count_missed(struct instance *in);
 
 #endif

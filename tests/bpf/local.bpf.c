@@ -31,8 +31,17 @@ struct {
 
 ON_SEEK int local(struct seek *call)
 {
-	event_t event = { (short)-seek_number(call),	BELOW,	 true,		5, -9, "text",
-			  { { 1, 2, 3 }, { 4, 5, 6 } }, { 258 }, { (void *)16 } };
+	event_t event = {
+		.n = (short)-seek_number(call),
+		.sign = BELOW,
+		.yes = true,
+		.low = 5,
+		.high = -9,
+		.text = "text",
+		.grid = { { 1, 2, 3 }, { 4, 5, 6 } },
+		.whole = 258,
+		.inner = { (void *)16 },
+	};
 
 	if (event.n)
 		bpf_ringbuf_output(&events, &event, sizeof(event), 0);

@@ -46,10 +46,10 @@ static int struct_find(struct object *o, const struct object_word *word, struct 
 		return diag_fail(d, -made, word->value_column, "%s cannot be decoded", word->value);
 	diag_set(d, ENOENT, word->value_column, "the object has no struct \"%s\"", word->value);
 	if (!near.best)
-		diag_append(
-			d,
-			"; if it was stripped, use it as compiled, or add a global: struct %s *unused;",
-			word->value);
+		diag_append(d,
+			    "; if it was stripped, use it as compiled, "
+			    "or add a global: struct %s *unused;",
+			    word->value);
 	return suggestion_add(&near, d);
 }
 

@@ -136,9 +136,8 @@ static int programs_load(struct object *o, struct diag *d)
 	} else if (ret) {
 		system_refused(d, ret, "cannot load the object");
 		if (ret == -ESRCH)
-			diag_append(
-				d,
-				"; this kernel lacks a program's place, and a ? before its section leaves it out");
+			diag_append(d, "; this kernel lacks a program's place, "
+				       "and a ? before its section leaves it out");
 		libbpf_log_explain(d);
 	}
 	free(log);
