@@ -3,6 +3,8 @@
  * b: a user's own programs. The names in its filter and actions are members of what they
  * output, so each call that outputs is planned as a site would be.
  */
+#include <ctype.h>
+
 #include "base/limits.h"
 #include "source/object/object.h"
 #include "source/words.h"
@@ -35,6 +37,19 @@ static int own_parse(struct definition *def, char *word, struct diag *d)
 	return path_unescape(def, word, d);
 }
 
+/* What follows "=" or ":" in a field, which gets a refusal of its own. */
+static bool is_expression(const struct scan *s, bool is_variable)
+{
+	size_t length = scan_word_length(s);
+
+	if (is_variable)
+		return *s->at != '"' && strcspn(s->at, "\"(") < length;
+	for (size_t i = 0; i < length; i++)
+		if (!isalnum((u8)s->at[i]) && s->at[i] != '_')
+			return true;
+	return false;
+}
+
 static int word_value_parse(struct scan *s, struct object_word *word)
 {
 	char *value;
@@ -44,10 +59,7 @@ static int word_value_parse(struct scan *s, struct object_word *word)
 	if (scan_at_word_end(s))
 		return scan_fail(s, "the %s is missing",
 				 word->is_variable ? "value" : "struct's name");
-	if (!word->is_variable)
-		ret = scan_name(s, "", &value);
-	else
-		ret = *s->at == '"' ? scan_quoted(s, &value) : scan_word(s, &value);
+	ret = *s->at == '"' ? scan_quoted(s, &value) : scan_word(s, &value);
 	if (ret || scan_unescape(s, value, word->value_column))
 		return diag_code(s->diag);
 	word->value = value;
@@ -58,10 +70,6 @@ static int word_add(struct scan *s, struct definition *def, struct object_word w
 {
 	struct object_word *slot;
 
-	for (size_t i = 0; i < def->word_count; i++)
-		if (streq(def->words[i].name, word.name))
-			return diag_fail(s->diag, EINVAL, word.column, "%s is given twice",
-					 word.name);
 	word.text =
 		arena_strndup(s->arena, s->line + word.column - 1, scan_column(s) - word.column);
 	slot = word.text ? arena_push(s->arena, def->words, def->word_count) : NULL;
@@ -83,6 +91,8 @@ static int words_parse(struct scan *s, struct definition *def)
 		word.name = name;
 		word.is_variable = scan_accept(&rest, "=");
 		if (!*name || (!word.is_variable && !scan_accept(&rest, ":")))
+			break;
+		if (is_expression(&rest, word.is_variable))
 			break;
 		*s = rest;
 		if (word_value_parse(s, &word) || word_add(s, def, word))
@@ -196,6 +206,16 @@ static int buffers_excuse(struct resolver *r, const struct own_programs *own)
 			   name);
 }
 
+static int repeats_refuse(const struct definition *def, struct diag *d)
+{
+	for (size_t i = 0; i < def->word_count; i++)
+		for (size_t j = 0; j < i; j++)
+			if (streq(def->words[i].name, def->words[j].name))
+				return diag_fail(d, EINVAL, def->words[i].column,
+						 "%s is given twice", def->words[i].name);
+	return 0;
+}
+
 static int own_resolve(struct resolver *r)
 {
 	const struct definition *def = r->def;
@@ -208,6 +228,8 @@ static int own_resolve(struct resolver *r)
 		return diag_fail(r->d, EINVAL, def->clauses.fields[0].column,
 				 "a b probe takes no fields: they are the members of what its "
 				 "programs output");
+	if (repeats_refuse(def, r->d))
+		return diag_code(r->d);
 	a = attachment_add(r);
 	if (!a)
 		return diag_no_memory(r->d);
