@@ -11,6 +11,12 @@ import json, re, time
 while time.process_time() < 2:
 	re.sub("[a-m]+", "x", json.dumps(sorted({str(n): [n] * 9 for n in range(500)}.items())))
 '
+# With few samples perf would miss a chain by chance, so each load lasts for a time on the CPU.
+REQUESTS='
+while read -r -a stat <"/proc/$1/stat" && ((stat[13] + stat[14] < 300)); do
+	redis-benchmark --csv -s socket -n 20000 -P 8 -t set,lpush,sadd >/dev/null || exit
+done
+'
 
 # sampled COMM COMMAND...: runs it under a clock probe and under perf's DWARF mode.
 sampled() {
@@ -32,12 +38,12 @@ sampled() {
 	spawn redis-server --port 0 --unixsocket "$PWD/socket" --save '' --logfile log
 	server=$!
 	eventually redis-cli -s socket ping >/dev/null
-	sampled redis-server -p "$server" -- redis-benchmark --csv -s socket -n 100000 -P 8 -t set,lpush,sadd
+	sampled redis-server -p "$server" -- bash -c "$REQUESTS" - "$server"
 }
 
 @test "and those of a program of ours" {
 	ctl "preload $BIN/foreign/frameless"
-	sampled frameless "$BIN/foreign/frameless" sort 8000
+	sampled frameless "$BIN/foreign/frameless" churn 3
 }
 
 @test "python's USDT probe counts each collection" {

@@ -131,6 +131,12 @@ static APART void sort(long rounds)
 	}
 }
 
+static APART void churn(long seconds)
+{
+	while (clock() < seconds * CLOCKS_PER_SEC)
+		sort(10);
+}
+
 /* Once for each line of its input. */
 static APART void serve(long unused)
 {
@@ -204,7 +210,7 @@ static const struct {
 	{ "descend", descend },	  { "stumble", stumble }, { "aligned", aligned },
 	{ "thread", thread },	  { "callers", callers }, { "nap", nap },
 	{ "spin", spin },	  { "serve", serve },	  { "jit", jit },
-	{ "indirect", indirect }, { "sort", sort },
+	{ "indirect", indirect }, { "sort", sort },	  { "churn", churn },
 };
 
 int main(int argc, char **argv)
