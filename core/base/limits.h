@@ -40,4 +40,7 @@
 #define LIMIT_TREES 512
 #define LIMIT_OBJECT_MAPS 1024
 
+/* A pointer or a result this close below zero is an error. */
+#define ERRNO_MAX 4095
+
 #endif

@@ -176,6 +176,15 @@ void callback_address(struct code *c, enum reg to, enum callback which)
 	wide(c, to, BPF_PSEUDO_FUNC, 0);
 }
 
+void callback_repeat(struct code *c, enum callback which, int rounds, int arguments)
+{
+	set(c, R1, rounds);
+	callback_address(c, R2, which);
+	lea(c, R3, FP, arguments);
+	set(c, R4, 0);
+	call(c, BPF_FUNC_loop);
+}
+
 bool callback_here(struct code *c, enum callback which)
 {
 	if (c->has_callback[which])

@@ -96,6 +96,8 @@ void constant_address(struct code *c, enum reg to, const void *data, size_t size
 /* Of the first CPU's copy of a kernel variable, for bpf_per_cpu_ptr(). */
 void variable_address(struct code *c, enum reg to, u32 btf_id);
 void callback_address(struct code *c, enum reg to, enum callback which);
+/* Calls it with FP + arguments until it returns 1, at most so many times. */
+void callback_repeat(struct code *c, enum callback which, int rounds, int arguments);
 /* Starts that function here, if the program has taken its address. */
 bool callback_here(struct code *c, enum callback which);
 /* Appends the one function of a compiled object, which has no relocations. */

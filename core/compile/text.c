@@ -161,11 +161,7 @@ static void emit_glob_by_callback(struct code *c)
 
 	store(c, 8, FP, arguments, RECORD);
 	store(c, 8, FP, arguments + 8, R9);
-	set(c, R1, LIMIT_STRING);
-	callback_address(c, R2, CALLBACK_OWN);
-	lea(c, R3, FP, arguments);
-	set(c, R4, 0);
-	call(c, BPF_FUNC_loop);
+	callback_repeat(c, CALLBACK_OWN, LIMIT_STRING, arguments);
 	frame_free(c, 16);
 }
 

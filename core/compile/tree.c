@@ -40,11 +40,7 @@ static void emit_step(struct emitter *e, enum tree_event event, const struct nod
 	store_imm(c, 8, FP, at + ARGUMENT(deepest), (s32)(e->actions->depth ?: LIMIT_TREE_DEPTH));
 	store_imm(c, 8, FP, at + ARGUMENT(stack_offset), e->host->task.stack);
 	store_imm(c, 8, FP, at + ARGUMENT(answer), NO_TREE);
-	set(c, R1, TREE_ROUNDS);
-	callback_address(c, R2, CALLBACK_TREE);
-	lea(c, R3, FP, at);
-	set(c, R4, 0);
-	call(c, BPF_FUNC_loop);
+	callback_repeat(c, CALLBACK_TREE, TREE_ROUNDS, at);
 	load(c, 8, R0, FP, at + ARGUMENT(answer));
 	frame_free(c, sizeof(struct tree_arguments));
 }

@@ -19,11 +19,7 @@ void emit_walk(struct code *c, const struct walk_maps *maps)
 	store(c, 8, FP, arguments + ARGUMENT(files), R1);
 	map_handle(c, R1, maps->questions_fd);
 	store(c, 8, FP, arguments + ARGUMENT(questions), R1);
-	set(c, R1, WALK_ROUNDS);
-	callback_address(c, R2, CALLBACK_WALK);
-	lea(c, R3, FP, arguments);
-	set(c, R4, 0);
-	call(c, BPF_FUNC_loop);
+	callback_repeat(c, CALLBACK_WALK, WALK_ROUNDS, arguments);
 	frame_free(c, sizeof(struct walk_arguments));
 }
 

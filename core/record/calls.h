@@ -33,12 +33,10 @@ struct call {
 	__u64 kind : 4, depth : 7, duration : 53;
 };
 
-#define ERRNO_LOWEST (-4095)
-
 static inline __attribute__((always_inline)) _Bool call_is_error(__u64 kind, __s64 result)
 {
 	return (kind == CALL_OF_SIGNED || kind == CALL_OF_POINTER) &&
-	       (__u64)result >= (__u64)ERRNO_LOWEST;
+	       (__u64)result >= (__u64)-ERRNO_MAX;
 }
 
 #endif

@@ -4,6 +4,7 @@
 #define RECORD_NAMES_H
 
 #include "base/arena.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "kernel/ctype.h"
 
@@ -31,9 +32,6 @@ bool names_same(const struct names *a, const struct names *b);
 bool names_parse(const struct names *names, const char *word, u64 *value);
 /* Appends to an empty text. False if the value's bits under the mask have no name. */
 bool names_print(const struct names *names, u64 value, u64 mask, struct text *out);
-
-/* A pointer this close below zero is an error. */
-#define ERRNO_MAX 4095
 
 /* An errno is negative, as the kernel returns it. NULL for other values. */
 const char *errno_name(u64 value);
