@@ -26,15 +26,16 @@ core_sources = files(
   'lang/plan.c', 'lang/print.c', 'lang/scan.c', 'lang/spans.c', 'lang/system.c', 'lang/tree.c',
   'lang/typing.c', 'lang/variables.c',
 
-  'compile/actions.c', 'compile/arithmetic.c', 'compile/call.c', 'compile/capture.c',
-  'compile/expr.c', 'compile/hit.c', 'compile/output.c', 'compile/path.c', 'compile/program.c',
+  'compile/actions.c', 'compile/arithmetic.c', 'compile/bucket.c', 'compile/call.c',
+  'compile/capture.c', 'compile/expr.c', 'compile/hit.c', 'compile/memory.c', 'compile/output.c',
+  'compile/path.c', 'compile/pieces.c', 'compile/pool.c', 'compile/program.c',
   'compile/read.c', 'compile/scope.c', 'compile/select.c', 'compile/span.c', 'compile/store.c',
   'compile/submit.c', 'compile/syscall.c', 'compile/table.c', 'compile/text.c', 'compile/tree.c',
   'compile/walk.c',
 
   'state/buckets.c', 'state/entries.c', 'state/harvest.c', 'state/interval.c', 'state/open.c',
-  'state/print.c', 'state/rows.c', 'state/span.c', 'state/table.c', 'state/totals.c',
-  'state/user_map.c',
+  'state/pieces.c', 'state/pool.c', 'state/print.c', 'state/rows.c', 'state/span.c',
+  'state/table.c', 'state/totals.c', 'state/user_map.c',
 
   'source/attachment.c', 'source/clock.c', 'source/definition.c', 'source/fentry.c',
   'source/functions.c', 'source/kprobe/events.c', 'source/kprobe/fields.c',

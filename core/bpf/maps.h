@@ -104,12 +104,22 @@ struct instance_maps {
 	struct ring_access rings;
 };
 
-/* state/table.h has their parts. A table with no keys has only the reserve. */
-struct table_maps {
-	int small_fd, large_slot_fd, reserve_fd;
-	struct shared state; /* a struct table_state */
+/* state/pool.h has their parts. */
+struct pool_maps {
+	int first_fd, reserve_fd;
+	int later_fd; /* an array of the maps that follow the first */
+	int tiers; /* that allocate, once it has all of them */
 	size_t key_bytes; /* what the kernel takes for one more key */
-	size_t room; /* for so many keys */
+	size_t room; /* for so many keys; 0 if there is no such pool */
+	int state_fd; /* the map that has its struct pool_state, and where */
+	size_t state_at;
+};
+
+struct table_maps {
+	const struct pool_maps *keys, *pieces;
+	struct shared state; /* a struct table_state */
+	/* A CPU's part of that: its size, and its cells for one turn. */
+	size_t cpu_bytes, keyless_cells, turn_cells;
 };
 
 /* A user's span (state/span.h), or that of a return probe's calls (compile/call.c). */

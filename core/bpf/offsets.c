@@ -38,7 +38,7 @@ static const struct wanted {
 	{ AT(return_next), "return_instance", "next", NULL },
 	/* Last, since it says that the others are there. */
 	{ AT(task_uprobes), "task_struct", "utask", NULL },
-};
+}, wanted_changes = { AT(mm_changes), "mm_struct", "mm_lock_seq", NULL };
 
 static bool offset_find(struct kernel *k, const struct wanted *w, struct walk_offsets *out)
 {
@@ -75,6 +75,7 @@ int walk_offsets_find(struct kernel *k, struct walk_offsets *out, struct diag *d
 	kernel_lock(k);
 	missing = offsets_find(k, wanted, ARRAY_SIZE(wanted), out);
 	offsets_find(k, wanted_of_uprobes, ARRAY_SIZE(wanted_of_uprobes), out);
+	offset_find(k, &wanted_changes, out);
 	kernel_unlock(k);
 	if (!missing)
 		return 0;

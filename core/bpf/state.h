@@ -84,7 +84,7 @@ struct scratch {
 		__u8 path[SCRATCH_TEXT + 256];
 		struct walk walk;
 	};
-	struct known_rule rules[WALK_RULES];
+	struct walk_memory walk_memory;
 	__u64 has_taken; /* a span was found */
 	__u8 key[LIMIT_SPAN_KEY_BYTES]; /* of a span */
 	__u8 taken[sizeof(struct tracefs_record) + LIMIT_KEY_BYTES]; /* a copy of its entry */
@@ -95,7 +95,14 @@ struct cell {
 	__u64 count, sum;
 	__u64 highest, lowest_inverted; /* of the value with its sign bit flipped */
 	__u64 first_ns; /* of its first hit, if its key has addresses to be named */
+	/* Up to HOT_KEYS: which hot key it is, from 1. Else when it was last seen not to be one. */
+	__u64 heat;
 };
+
+/* A key is hot once it has had so many hits in so short a time. */
+#define HOT_HITS 1024
+#define HOT_NS 50000000
+#define HOT_KEYS 64
 
 /* 0; then by the number of bits, positive values and negative ones. */
 #define BUCKETS 129
@@ -103,30 +110,34 @@ struct cell {
 /* A bucket of percentiles has the values whose first so many bits are the same. */
 #define PERCENTILE_BITS 5
 
-/* A table's maps, in the order of their use. */
-enum tier {
-	TIER_SMALL,
-	TIER_LARGE,
-	TIER_RESERVE,
-	TIERS,
+/* The maps of a pool, in the order of their use: those that allocate, and then the reserve. */
+#define TIER_RESERVE 5
+#define TIERS (TIER_RESERVE + 1)
+
+/* state/pool.h says how these are used. */
+struct pool_state {
+	__u64 is_used[TIERS]; /* a key was offered to it; to look in an empty map costs a hash */
+	__u64 stunted; /* the budget has refused it its next map */
+	__u64 keys __attribute__((aligned(64))); /* in all its maps */
+	__u64 bytes; /* that the programs have claimed for them */
 };
+
+/* Programs ring for the sentry at each so many keys of a pool. */
+#define POOL_RINGS_AT 1024
 
 /* state/table.h says how these are used. */
 struct table_state {
-	__u64 keys; /* in all its maps */
-	__u64 bytes; /* that the programs have claimed for them */
-	__u64 stunted; /* the budget has refused it its large map */
 	__u64 turn; /* 0 or 1: that of the present interval */
-	__u64 is_used[TIERS]; /* a key was offered to it; to look in an empty map costs a hash */
-	struct cell other[][BUCKETS]; /* for each turn that it has */
+	__u64 hot_keys[2]; /* of each turn; it goes on counting past HOT_KEYS */
+	struct pool_state keys, pieces;
+	__u64 piece_count; /* ever made */
+	/* For each CPU, and for each turn: the cells of hits with no key, then those of hot keys. */
+	__u8 cpus[] __attribute__((aligned(64)));
 };
 
 /* One CPU's. An entry is opened once and ended once, however often it is replaced in between. */
 struct span_counts {
 	__u64 opened, replaced, ended, unmatched;
 } __attribute__((aligned(64)));
-
-#define TABLE_SMALL_KEYS 8192
-#define TABLE_GROWS_AT 1024
 
 #endif

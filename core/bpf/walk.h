@@ -26,6 +26,7 @@ struct file_identity {
 struct walk_offsets {
 	__u32 task_mm, task_uprobes;
 	__u32 mm_root, mm_start_stack, mm_code_pages, mm_vdso, mm_uprobes;
+	__u32 mm_changes; /* a count that moves with each change of its mappings; 0 if it has none */
 	__u32 range_slots, gap_range_slots; /* in the two kinds of node of a maple tree */
 	__u32 area_start, area_end, area_mm, area_flags, area_page, area_file;
 	__u32 file_inode, inode_number, inode_size, inode_changed, inode_super, super_device;
@@ -55,19 +56,22 @@ struct area {
 
 #define WALK_AREAS 4
 #define MAPLE_NODE_WORDS 32
+/* The stack is read in aligned blocks: the checks of a read cost more than this many bytes. */
+#define STACK_BLOCK 128
 /* A frame takes one, and each pending uretprobe one more. */
 #define WALK_ROUNDS (LIMIT_FRAMES + 2 + 64)
 
 enum walk_start {
 	WALK_ANYWHERE,
 	WALK_AT_ENTRY, /* of a function */
-	WALK_IDENTIFY, /* no walk: only find the area of pc, and leave it in areas[0] */
+	WALK_IDENTIFY, /* no walk: only find the area of pc, and leave it as the memory's first */
 };
 
 /* It lies in a map, where the verifier does not track it, so that its paths merge. */
 struct walk {
 	/* Given. */
 	__u64 start; /* an enum walk_start */
+	__u64 program; /* differs for each process and each exec; 0 if that is not known */
 	__u64 process; /* the id by which the daemon knows it, in the low half */
 	/* The result, right after it: the leaf first, and each caller's address a byte past an instruction's start. */
 	__u64 frames[LIMIT_FRAMES];
@@ -78,8 +82,8 @@ struct walk {
 	__u64 caller[3];
 	__u64 is_32_bits, is_unsure;
 	__u64 task, mm, trampoline, returns;
-	__u64 area_count;
-	struct area areas[WALK_AREAS];
+	__u64 block_start; /* of the copy below; odd if there is none */
+	__u8 block[STACK_BLOCK];
 	__u64 node[MAPLE_NODE_WORDS];
 };
 
@@ -90,13 +94,20 @@ struct known_rule {
 	struct rule rule;
 };
 
-/* Whoever has a struct walk keeps so many from walk to walk. The first is for leaves. */
 #define WALK_RULES 32
+
+/* Whoever has a struct walk keeps this from walk to walk. */
+struct walk_memory {
+	__u64 program, mm, changes; /* whose the areas are, and as of when */
+	__u64 area_count;
+	struct area areas[WALK_AREAS];
+	struct known_rule rules[WALK_RULES]; /* the first is for leaves */
+};
 
 /* On the program's stack, where pointers keep their kinds. */
 struct walk_arguments {
 	struct walk *walk;
-	struct known_rule *rules;
+	struct walk_memory *memory;
 	struct walk_shared *shared;
 	void *files; /* a map from each struct file_identity to an array of pages */
 	void *questions; /* the ring buffer */

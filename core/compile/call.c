@@ -2,9 +2,14 @@
 /*
  * A return probe gets its call's start and arguments from a span that the daemon declares for it.
  * That one is private, and small enough to be handled on the stack.
+ *
+ * A hash map costs more than all the rest of such a probe. So a call first tries the one slot that
+ * its key falls on, which is that key and an entry. A slot is claimed by its task, and is whole
+ * while it has a function: an interrupt of that task may look at it at any moment.
  */
 #include <bpf/bpf.h>
 
+#include "base/hash.h"
 #include "compile/emitter.h"
 #include "kernel/system.h"
 #include "bpf/features.h"
@@ -16,6 +21,8 @@
 #define ENTRIES_PER_CPU 128
 /* One in so many exits pays for a walk through the map. A power of two. */
 #define EXITS_PER_SWEEP 128
+#define SLOTS_LOG 9
+#define CACHE_LINE 64
 
 /*
  * The task, since its ids change when it execs from a thread. The frame tells recursive calls
@@ -79,6 +86,11 @@ static int sweeper_attach(struct calls *calls, const struct host_maps *host, str
 				       0;
 }
 
+static size_t slot_size(const struct calls *calls)
+{
+	return ALIGN(calls->span.key_size + calls->span.value_size, CACHE_LINE);
+}
+
 int calls_open(struct calls *calls, const struct host_maps *host, const struct hook *hook,
 	       size_t plan_count, size_t saved_count, struct diag *d)
 {
@@ -93,6 +105,8 @@ int calls_open(struct calls *calls, const struct host_maps *host, const struct h
 					  .value_size = ENTRY_ARGUMENTS + 8 * saved_count,
 					  .is_private = true };
 	ret = span_map_open(&calls->span, type, room, &calls->charge, "the calls in progress", d);
+	if (!ret)
+		ret = shared_open(&calls->slots, "tracefs_slots", slot_size(calls) << SLOTS_LOG, d);
 	if (!ret && host->task.stack)
 		ret = sweeper_attach(calls, host, d);
 	if (ret)
@@ -104,6 +118,7 @@ void calls_close(struct calls *calls)
 {
 	fd_close(&calls->sweeper_fd);
 	fd_close(&calls->span.fd);
+	shared_close(&calls->slots);
 	charge_release(&calls->charge);
 }
 
@@ -114,13 +129,81 @@ static void emit_key(struct emitter *e, int key, const struct node *frame)
 	call(c, BPF_FUNC_get_current_task);
 	store(c, 8, FP, key + IN_KEY(task), R0);
 	emit_value(e, frame, NO_LABEL);
+	/* It may be a pointer, which the verifier lets us compute with only after this. */
+	alu_imm(c, BPF_NEG, R0, 0);
 	store(c, 8, FP, key + IN_KEY(frame), R0);
-	/* Where records need no address, the programs serve one function. */
-	if (e->hook->site_in_record)
+	/* Where records need no address, the programs serve one function too. */
+	if (e->hook->site_in_record && !e->hook->has_one_site)
 		emit_value(e, e->hook->site, NO_LABEL);
 	else
 		set(c, R0, e->plan->layout.id);
 	store(c, 8, FP, key + IN_KEY(function), R0);
+}
+
+/* Leaves in R9 the slot of the key at FP + key, and in R2 its task. */
+static void emit_slot_find(struct code *c, const struct calls *calls, int key)
+{
+	load(c, 8, R2, FP, key + IN_KEY(task));
+	load(c, 8, R1, FP, key + IN_KEY(frame));
+	alu(c, BPF_ADD, R1, R2);
+	set(c, R3, GOLDEN_RATIO);
+	alu(c, BPF_MUL, R1, R3);
+	alu_imm(c, BPF_RSH, R1, 64 - SLOTS_LOG);
+	alu_imm(c, BPF_MUL, R1, (s32)slot_size(calls));
+	map_address(c, R9, calls->slots.fd, 0);
+	alu(c, BPF_ADD, R9, R1);
+}
+
+static void emit_slot_test(struct code *c, int key, label other)
+{
+	for (int at = 0; at < (int)sizeof(struct entry_key); at += 8) {
+		load(c, 8, R1, R9, at);
+		load(c, 8, R2, FP, key + at);
+		jump_if(c, BPF_JNE, R1, R2, other);
+	}
+}
+
+static void emit_word_copy(struct code *c, enum reg to, int to_at, enum reg from, int from_at)
+{
+	load(c, 8, R1, from, from_at);
+	store(c, 8, to, to_at, R1);
+}
+
+/* Jumps if the call has no slot. */
+static void emit_slot_get(struct emitter *e, const struct calls *calls, const struct span_access *a,
+			  label none)
+{
+	struct code *c = &e->code;
+
+	emit_slot_find(c, calls, a->key);
+	emit_slot_test(c, a->key, none);
+	for (int at = 0; at < a->copied; at += 8)
+		emit_word_copy(c, FP, a->entry + at, R9, (int)sizeof(struct entry_key) + at);
+	store_imm(c, 8, R9, IN_KEY(function), 0);
+	set(c, R1, 0);
+	/* A barrier: another CPU may fill it at once. */
+	atomic(c, BPF_XCHG, R9, IN_KEY(task), R1);
+	if (a->latency)
+		emit_latency(c, a->since, a->latency);
+}
+
+/* Jumps if another call has the slot. One with the same key has never returned. */
+static void emit_slot_put(struct emitter *e, const struct calls *calls, const struct span_access *a,
+			  label taken)
+{
+	struct code *c = &e->code;
+	label claimed = label_new(c);
+
+	emit_slot_find(c, calls, a->key);
+	set(c, R0, 0);
+	atomic(c, BPF_CMPXCHG, R9, IN_KEY(task), R2);
+	jump_if_imm(c, BPF_JEQ, R0, 0, claimed);
+	emit_slot_test(c, a->key, taken);
+	label_here(c, claimed);
+	for (int at = 0; at < (int)a->maps->value_size; at += 8)
+		emit_word_copy(c, R9, (int)sizeof(struct entry_key) + at, FP, a->entry + at);
+	emit_word_copy(c, R9, IN_KEY(frame), FP, a->key + IN_KEY(frame));
+	emit_word_copy(c, R9, IN_KEY(function), FP, a->key + IN_KEY(function));
 }
 
 void emit_call_end(struct emitter *e, const struct calls *calls)
@@ -128,7 +211,7 @@ void emit_call_end(struct emitter *e, const struct calls *calls)
 	struct span_access access = { &calls->span, FP,
 				      .copied = ENTRY_ARGUMENTS + 8 * (int)e->plan->saved_count };
 	struct code *c = &e->code;
-	label none = label_new(c);
+	label in_map = label_new(c), done = label_new(c);
 
 	access.entry = e->entry = frame_alloc(c, access.copied + 8);
 	access.since = e->entry + ENTRY_START;
@@ -137,12 +220,15 @@ void emit_call_end(struct emitter *e, const struct calls *calls)
 		access.latency = e->latency;
 	access.key = frame_alloc(c, sizeof(struct entry_key));
 	emit_key(e, access.key, e->hook->return_frame);
-	/* All of it, so that the verifier's two paths merge. */
+	emit_slot_get(e, calls, &access, in_map);
+	jump(c, done);
+	label_here(c, in_map);
+	/* All of it, so that the verifier's paths merge. */
 	set(c, R1, 0);
 	for (int at = e->entry; at <= e->latency; at += 8)
 		store(c, 8, FP, at, R1);
-	emit_span_get(e, &access, none);
-	label_here(c, none);
+	emit_span_get(e, &access, done);
+	label_here(c, done);
 	frame_free(c, sizeof(struct entry_key));
 }
 
@@ -156,12 +242,18 @@ static void emit_entry_fill(struct emitter *e, int size, label fault)
 			emit_value(e, plan->saved[i].node, fault);
 		store(c, 8, FP, e->entry + at, R0);
 	}
-	if (e->host->task.stack) {
-		call(c, BPF_FUNC_get_current_task_btf);
-		load(c, 8, R0, R0, e->host->task.stack);
-	} else {
-		set(c, R0, true);
-	}
+	store_imm(c, 8, FP, e->entry + ENTRY_STACK, true);
+}
+
+/* For the sweeper, which looks only at the map. */
+static void emit_stack_note(struct emitter *e)
+{
+	struct code *c = &e->code;
+
+	if (!e->host->task.stack)
+		return;
+	call(c, BPF_FUNC_get_current_task_btf);
+	load(c, 8, R0, R0, e->host->task.stack);
 	store(c, 8, FP, e->entry + ENTRY_STACK, R0);
 }
 
@@ -170,7 +262,7 @@ int program_load_entry(const struct program_spec *spec, struct diag *d)
 	struct emitter e = emitter_for(spec->maps, spec->hook, spec->plan->actions);
 	struct program_kind kind = spec->hook->kind;
 	struct code *c = &e.code;
-	label done = label_new(c);
+	label in_map = label_new(c), done = label_new(c);
 	struct span_access access = { &spec->calls->span, FP,
 				      .key = frame_alloc(c, sizeof(struct entry_key)) };
 	int size = (int)access.maps->value_size;
@@ -189,6 +281,10 @@ int program_load_entry(const struct program_spec *spec, struct diag *d)
 	if (e.plan->uses_latency)
 		call(c, BPF_FUNC_ktime_get_ns);
 	store(c, 8, FP, e.entry + ENTRY_START, R0);
+	emit_slot_put(&e, spec->calls, &access, in_map);
+	jump(c, done);
+	label_here(c, in_map);
+	emit_stack_note(&e);
 	emit_span_put(&e, &access, done);
 	label_here(c, done);
 	leave(c, spec->hook->result);

@@ -21,7 +21,7 @@
 	((int)offsetof(struct scratch, member) - (int)offsetof(struct scratch, record))
 #define IN_CPU(member) ((int)offsetof(struct cpu_state, member))
 
-/* What an entry's program saves: its time, the task's stack (never 0), and the arguments. */
+/* What an entry's program saves: its time, a mark that is never 0, and the arguments. */
 #define ENTRY_START 0
 #define ENTRY_STACK 8
 #define ENTRY_ARGUMENTS 16
@@ -77,14 +77,15 @@ static inline struct emitter emitter_for(const struct probe_maps *maps, const st
 				 .host = maps->instance->host };
 }
 
+static inline struct key_shape plan_key_shape(const struct plan *plan)
+{
+	return key_shape_of(&plan->layout, plan->actions->aggregate, plan->actions->interval_ns);
+}
+
 /* The bytes of the record that are the plan's for certain: the fixed part, or a whole key. */
 static inline int plan_fixed_size(const struct plan *plan)
 {
-	const struct actions *a = plan->actions;
-
-	if (!a->aggregate)
-		return plan->layout.size;
-	return (int)table_key_size(&plan->layout, a->aggregate, a->interval_ns);
+	return plan->actions->aggregate ? plan_key_shape(plan).size : plan->layout.size;
 }
 
 /* read.c */
@@ -97,6 +98,8 @@ void emit_read_word(struct emitter *e, enum space space, int size, label fault);
 /* Stores the task's name, 16 bytes; with BTF it leaves the task in R0. */
 void emit_comm(struct emitter *e, enum reg base, int offset);
 
+/* Leaves in R1 a number that differs for each process and each exec; 0 with no BTF. */
+void emit_program_mark(struct emitter *e);
 /* Leaves in R0 the process's id as the daemon knows it. In a key, the upper half tells
  * that id's programs apart. */
 void emit_process(struct emitter *e);
@@ -136,9 +139,52 @@ void emit_store(struct emitter *e, const struct value *v);
 void emit_thinning(struct emitter *e, label skipped);
 void emit_limit_refund(struct emitter *e);
 
+/* memory.c */
+/* Adds to a word of a map, and leaves its old value in R2. */
+void emit_add(struct code *c, int fd, size_t offset, s64 step);
+/* Of the budget. The bytes are claimed even if it jumps, and may be 0. */
+void emit_memory_claim(struct emitter *e, s64 bytes, label unaffordable);
+void emit_memory_give(struct emitter *e, s64 bytes);
+
+/* pool.c */
+struct pool_access {
+	const struct pool_maps *maps;
+	enum reg base;
+	int key; /* from that */
+	int value; /* from FP: what a new key starts with */
+	label found; /* with the address of its value in R0 */
+};
+
+/* Falls through if the key is not there. */
+void emit_pool_find(struct emitter *e, const struct pool_access *a);
+/* Always jumps: to found if another has added it first, and to out.unkept if it is lost. */
+void emit_pool_add(struct emitter *e, const struct pool_access *a, label added, label no_room);
+
+/* bucket.c: from the value in R9 to its bucket in R0; the table's own kind, or a power of two. */
+void emit_bucket(struct emitter *e);
+void emit_power_bucket(struct code *c, bool is_signed);
+
 /* table.c */
-/* Adds the word at FP + value to the row of the key that the record holds. */
+/* A key that is being made in the record. */
+struct keying {
+	struct key_shape shape;
+	int turn; /* from FP */
+	label no_room;
+};
+
+static inline void emit_turn(struct emitter *e, const struct keying *k, enum reg to)
+{
+	if (e->actions->interval_ns)
+		load(&e->code, 8, to, FP, k->turn);
+	else
+		set(&e->code, to, 0);
+}
+
+/* Adds the word at FP + value to a row. The record has the key's fields, but for its stacks. */
 void emit_aggregate(struct emitter *e, int value);
+
+/* pieces.c: for the key's stack of that number. */
+void emit_stack_key(struct emitter *e, const struct keying *k, const struct value *v, int number);
 
 /* span.c: the one way in which a hit is joined to a later one. */
 /* Where a program has what it gives to a span, or takes from it. */

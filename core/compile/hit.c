@@ -56,9 +56,9 @@ void hit_begin(struct emitter *e, label no_cpu)
 	frame_touch(c);
 	call(c, BPF_FUNC_get_smp_processor_id);
 	jump_if_imm(c, BPF_JGE, R0, e->host->cpu_count, no_cpu);
-	if (!e->instance->rings.by_kfunc || e->actions->one_cpu) {
+	if (!e->instance->rings.by_kfunc || e->actions->one_cpu || e->actions->aggregate) {
 		e->cpu = frame_alloc(c, 8);
-		store(c, 4, FP, e->cpu, R0);
+		store(c, 8, FP, e->cpu, R0);
 	}
 	emit_per_cpu(c, COUNTS, e->maps->state_fd, offsetof(struct probe_state, cpus),
 		     sizeof(struct counters));

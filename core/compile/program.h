@@ -21,6 +21,7 @@ struct hook {
 	/* The address of the code that was hit, where the site has one. */
 	const struct node *site;
 	bool site_in_record;
+	bool has_one_site;
 	const struct node *caller; /* with SITE_HAS_CALLER */
 
 	/* For a plan that needs its entry: a number that is the same at both ends of a call. */
@@ -38,6 +39,7 @@ struct hook {
 /* One target's calls in progress: the span that joins each return to its entry. */
 struct calls {
 	struct span_maps span;
+	struct shared slots; /* most are found there, with no hashing */
 	int sweeper_fd; /* a link, or -1 */
 	struct charge charge;
 };

@@ -81,6 +81,22 @@ static void emit_local_pid(struct emitter *e)
 	load(c, 4, R0, FP, e->word + (int)offsetof(struct bpf_pidns_info, tgid));
 }
 
+void emit_program_mark(struct emitter *e)
+{
+	const struct host_maps *host = e->host;
+	struct code *c = &e->code;
+
+	if (!host->task.tgid) {
+		set(c, R1, 0);
+		return;
+	}
+	call(c, BPF_FUNC_get_current_task_btf);
+	load(c, 8, R1, R0, host->task.leader);
+	load(c, 8, R1, R1, host->task.start_time);
+	load(c, 4, R2, R0, host->task.exec_count);
+	alu(c, BPF_ADD, R1, R2);
+}
+
 void emit_process(struct emitter *e)
 {
 	const struct host_maps *host = e->host;
@@ -95,11 +111,7 @@ void emit_process(struct emitter *e)
 	if (actions_make_records(e->actions) || !host->task.tgid)
 		return;
 	store(c, 8, FP, e->word, R0);
-	call(c, BPF_FUNC_get_current_task_btf);
-	load(c, 8, R1, R0, host->task.leader);
-	load(c, 8, R1, R1, host->task.start_time);
-	load(c, 4, R2, R0, host->task.exec_count);
-	alu(c, BPF_ADD, R1, R2);
+	emit_program_mark(e);
 	alu_imm(c, BPF_LSH, R1, 32);
 	load(c, 8, R0, FP, e->word);
 	alu(c, BPF_OR, R0, R1);

@@ -10,7 +10,7 @@ void emitter_take_plan(struct emitter *e, const struct plan *plan)
 	e->plan = plan;
 	if (aggregate) {
 		e->string_max = LIMIT_KEY_STRING;
-		e->capacity = (int)layout_kept_size(&plan->layout);
+		e->capacity = plan_key_shape(plan).pieces;
 		return;
 	}
 	e->string_max = LIMIT_STRING;
@@ -25,9 +25,9 @@ static bool fields_cover_all(const struct plan *plan)
 	const struct layout *l = &plan->layout;
 
 	for (size_t i = 0; i < l->field_count; i++)
-		if (l->fields[i].size != 8 || l->fields[i].can_fail)
+		if (l->fields[i].size != 8 || l->fields[i].can_fail || l->fields[i].path)
 			return false;
-	return !plan->actions->aggregate;
+	return true;
 }
 
 static void emit_fields(struct emitter *e, bool tested)
@@ -50,16 +50,23 @@ static void emit_table_update(struct emitter *e)
 		store(c, 8, FP, value, R0);
 	}
 	emit_thinning(e, e->out.skipped);
-	emit_fields(e, false);
+	for (size_t i = 0; i < plan_stored_count(e->plan); i++)
+		if (!shape_is_stack(e->plan->stored[i].field.shape))
+			emit_store(e, &e->plan->stored[i]);
 	emit_aggregate(e, value);
 	frame_free(c, 8);
 	jump(c, e->out.recorded);
 }
 
+/* What a key has behind its fields is always written. */
 static void emit_record_clear(struct emitter *e)
 {
-	if (!e->plan->is_prefilled && !fields_cover_all(e->plan))
-		emit_clear(&e->code, HEADER, plan_fixed_size(e->plan));
+	const struct plan *plan = e->plan;
+
+	if (plan->is_prefilled || fields_cover_all(plan))
+		return;
+	emit_clear(&e->code, HEADER,
+		   plan->actions->aggregate ? plan_key_shape(plan).pieces : plan->layout.size);
 }
 
 /* The first hit of a probe that renews a span finds none, and must begin one all the same. */

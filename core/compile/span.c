@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Code that begins and takes spans. state/span.h says what an entry is. */
-#include "base/budget.h"
 #include "compile/emitter.h"
 #include "compile/span.h"
 
@@ -19,18 +18,6 @@ static void emit_count(struct emitter *e, const struct span_maps *maps, int coun
 	set(c, R2, 1);
 	atomic(c, BPF_ADD, R1, counter, R2);
 	label_here(c, none);
-}
-
-/* Leaves the budget's old sum in R2. */
-static void emit_memory_add(struct emitter *e, s64 bytes)
-{
-	struct code *c = &e->code;
-
-	if (!bytes)
-		return;
-	map_address(c, R1, e->host->state.fd, offsetof(struct host_state, memory));
-	set(c, R2, bytes);
-	atomic(c, BPF_ADD | BPF_FETCH, R1, 0, R2);
 }
 
 static void emit_key_part(struct emitter *e, const struct value *v, const struct field *slot,
@@ -77,6 +64,7 @@ static void emit_map_call(struct code *c, const struct span_access *a, int helpe
 static void emit_entry_copy(struct emitter *e, const struct span_access *a, label gone)
 {
 	struct code *c = &e->code;
+	label whole = label_new(c), bounded = label_new(c);
 
 	if (a->maps->is_private) {
 		for (int at = 0; at < a->copied; at += 8) {
@@ -89,8 +77,14 @@ static void emit_entry_copy(struct emitter *e, const struct span_access *a, labe
 	store(c, 8, FP, a->since, R1);
 	if (!a->copied)
 		return;
-	lea(c, R1, a->base, a->entry);
+	/* Only what is in use. An entry of a system call does not say. */
+	load(c, 2, R2, R9, IN_HEADER(size));
+	jump_if_imm(c, BPF_JEQ, R2, 0, whole);
+	jump_if_imm(c, BPF_JLE, R2, a->copied, bounded);
+	label_here(c, whole);
 	set(c, R2, a->copied);
+	label_here(c, bounded);
+	lea(c, R1, a->base, a->entry);
 	alu(c, BPF_MOV, R3, R9);
 	emit_read(c, SPACE_OWN, false);
 	load(c, 8, R1, R9, offsetof(struct tracefs_record, time_ns));
@@ -119,7 +113,7 @@ void emit_span_end(struct emitter *e, const struct span_access *a, label none, l
 	/* Of two that end it at once, the one that deletes it has it. */
 	jump_if_imm(c, BPF_JEQ, R0, -ENOENT, none);
 	jump_if_imm(c, BPF_JNE, R0, 0, failed);
-	emit_memory_add(e, -(s64)a->maps->entry_bytes);
+	emit_memory_give(e, (s64)a->maps->entry_bytes);
 	emit_count(e, a->maps, IN_COUNTS(ended));
 }
 
@@ -182,6 +176,9 @@ static void emit_entry_fill(struct emitter *e)
 	for (size_t i = 0; i < kept->layout.field_count; i++)
 		emit_store(e, &kept->values[i]);
 	emit_identity(e, kept->layout.id);
+	load(c, 8, R1, RECORD, IN_SCRATCH(cursor));
+	alu_imm(c, BPF_ADD, R1, HEADER);
+	store(c, 2, RECORD, IN_HEADER(size), R1);
 	call(c, BPF_FUNC_get_smp_processor_id);
 	store(c, 4, RECORD, IN_HEADER(lost), R0);
 	emit_stamp(e);
@@ -201,15 +198,11 @@ static void emit_opening(struct emitter *e, const struct span_access *a, label o
 	struct code *c = &e->code;
 	label refund = label_new(c);
 
-	if (bytes) {
-		emit_memory_add(e, bytes);
-		set(c, R1, budget_ceiling(CLAIM_LASTING) - bytes);
-		jump_if(c, BPF_JGT, R2, R1, refund);
-	}
+	emit_memory_claim(e, bytes, refund);
 	emit_update(c, a, BPF_NOEXIST);
 	jump_if_imm(c, BPF_JEQ, R0, 0, opened);
 	label_here(c, refund);
-	emit_memory_add(e, -bytes);
+	emit_memory_give(e, bytes);
 }
 
 void emit_span_put(struct emitter *e, const struct span_access *a, label lost)

@@ -282,16 +282,17 @@ static void emit_link_insert(const struct storing *t, int lead)
 
 static void emit_walked_stack(const struct storing *t)
 {
-	const int most = (1 + LIMIT_FRAMES) * 8;
 	struct code *c = &t->e->code;
 	label whole = label_new(c);
 
 	emit_process(t->e);
 	store(c, 8, RECORD, IN_SCRATCH(walk.process), R0);
+	emit_program_mark(t->e);
+	store(c, 8, RECORD, IN_SCRATCH(walk.program), R1);
 	store_imm(c, 8, RECORD, IN_SCRATCH(walk.start),
 		  t->v->node->number ? WALK_AT_ENTRY : WALK_ANYWHERE);
 	lea(c, R1, RECORD, IN_SCRATCH(walk));
-	lea(c, R2, RECORD, IN_SCRATCH(rules));
+	lea(c, R2, RECORD, IN_SCRATCH(walk_memory));
 	emit_walk(c, t->e->host->walk);
 	load(c, 8, R1, RECORD, IN_SCRATCH(walk.is_cut));
 	jump_if_imm(c, BPF_JEQ, R1, 0, whole);
@@ -309,7 +310,7 @@ static void emit_walked_stack(const struct storing *t)
 	lea(c, R3, RECORD, IN_SCRATCH(walk.process));
 	emit_read(c, SPACE_OWN, false);
 	load(c, 8, R0, FP, t->e->word);
-	emit_clamp(t, most, most, 8);
+	emit_clamp(t, STACK_BYTES_MAX, STACK_BYTES_MAX, 8);
 	emit_locator(t);
 }
 
@@ -398,7 +399,7 @@ static void emit_kept(const struct storing *t)
 {
 	const struct field *from = t->v->kept;
 	int length = from->offset + (int)offsetof(struct locator, length);
-	int most = shape_is_stack(from->shape) ? (LIMIT_FRAMES + 1) * 8 : LIMIT_KEY_BYTES;
+	int most = shape_is_stack(from->shape) ? STACK_BYTES_MAX : LIMIT_KEY_BYTES;
 	enum keeper keeper = t->v->keeper;
 	struct code *c = &t->e->code;
 	label fits = label_new(c);

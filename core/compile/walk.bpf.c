@@ -133,21 +133,24 @@ INLINE bool area_read(const struct walk_arguments *a, __u64 address, struct area
 /* Most stacks go back and forth between a few files. */
 INLINE const struct area *area_find(const struct walk_arguments *a, __u64 address)
 {
+	struct walk_memory *m = a->memory;
 	struct walk *w = a->walk;
 	__u64 slot;
 
 #pragma unroll
 	for (slot = 0; slot < WALK_AREAS; slot++)
-		if (address >= w->areas[slot].start && address < w->areas[slot].end)
+		if (address >= m->areas[slot].start && address < m->areas[slot].end)
 			break;
 	if (slot == WALK_AREAS) {
-		slot = w->area_count++ % WALK_AREAS;
-		if (!area_read(a, address, &w->areas[slot]))
+		slot = m->area_count++ % WALK_AREAS;
+		if (!area_read(a, address, &m->areas[slot])) {
+			m->areas[slot].end = 0;
 			return NULL;
+		}
 	}
 	/* Through memory, so that the verifier goes on along one path and not five. */
 	*(volatile __u64 *)&w->node[0] = slot;
-	return &w->areas[*(volatile __u64 *)&w->node[0] % WALK_AREAS];
+	return &m->areas[*(volatile __u64 *)&w->node[0] % WALK_AREAS];
 }
 
 INLINE __u32 row_search(const union unwind_page *page, __u64 offset)
@@ -173,6 +176,9 @@ INLINE const struct rule *rule_find(const struct walk_arguments *a, const struct
 	const union unwind_page *page;
 	__u32 next = 0;
 
+	/* The file may have changed since its area was read. */
+	if (!pages && area->file.inode)
+		a->memory->mm = 0;
 	if (!pages && area->file.inode && !*asked)
 		*asked = question_send(a);
 	if (!pages || offset >= OFFSET_NONE)
@@ -203,7 +209,7 @@ INLINE const struct rule *rule_recall(const struct walk_arguments *a, const stru
 
 	slot *= a->walk->is_exact ^ 1;
 	opaque(slot);
-	known = &a->rules[slot % WALK_RULES];
+	known = &a->memory->rules[slot % WALK_RULES];
 	differs = (known->past ^ past) | (known->file.inode ^ file->inode) |
 		  (known->file.size ^ file->size) | (known->file.changed_s ^ file->changed_s) |
 		  (known->file.changed_ns ^ file->changed_ns) | (known->file.device ^ file->device);
@@ -219,14 +225,29 @@ INLINE const struct rule *rule_recall(const struct walk_arguments *a, const stru
 	return &known->rule;
 }
 
-/* Returns 1 if it is known, or 0. */
-INLINE __u64 place_read(const struct walk *w, const struct place *place, __u64 *out)
+/* This and the next return 1 if it is known, or 0. */
+INLINE __u64 user_word_read(struct walk *w, __u64 address, __u64 *out)
+{
+	__u64 into = address % STACK_BLOCK, start = address - into;
+
+	if (address % sizeof(*out))
+		return ~(__u64)bpf_probe_read_user(out, sizeof(*out), (void *)address) >> 63;
+	if (start != w->block_start)
+		w->block_start = start |
+				 (__u64)bpf_probe_read_user(w->block, STACK_BLOCK, (void *)start) >>
+					 63;
+	opaque(into);
+	*out = *(__u64 *)&w->block[into & (STACK_BLOCK - sizeof(*out))];
+	return ~*(volatile __u64 *)&w->block_start & 1;
+}
+
+INLINE __u64 place_read(struct walk *w, const struct place *place, __u64 *out)
 {
 	__u64 base = place->base % BASES, is_known = w->known >> base & 1;
 
 	*out = w->registers[base] + place->offset;
 	if (place->is_stored)
-		is_known &= ~(__u64)bpf_probe_read_user(out, sizeof(*out), (void *)*out) >> 63;
+		is_known &= user_word_read(w, *out, out);
 	*out = (*out + place->addend) & (~0ULL >> w->is_32_bits * 32);
 	return is_known;
 }
@@ -319,6 +340,22 @@ INLINE long return_restore(struct walk *w, const struct walk_offsets *o)
 	return GO_ON;
 }
 
+INLINE void areas_renew(struct walk_memory *m, const struct walk *w, const struct walk_offsets *o)
+{
+	__u64 changes = (__u32)kernel_word(w->mm + o->mm_changes);
+
+	if (o->mm_changes && w->program && m->program == w->program && m->mm == w->mm &&
+	    m->changes == changes)
+		return;
+	m->program = w->program;
+	m->mm = w->mm;
+	m->changes = changes;
+	m->area_count = 0;
+#pragma unroll
+	for (int i = 0; i < WALK_AREAS; i++)
+		m->areas[i].end = 0;
+}
+
 INLINE long walk_begin(const struct walk_arguments *a)
 {
 	const struct walk_offsets *o = &a->shared->offsets;
@@ -326,12 +363,11 @@ INLINE long walk_begin(const struct walk_arguments *a)
 	struct walk *w = a->walk;
 	__u64 uprobes;
 
-	w->count = w->area_count = w->is_cut = w->is_unsure = w->trampoline = 0;
-#pragma unroll
-	for (int i = 0; i < WALK_AREAS; i++)
-		w->areas[i].end = 0;
+	w->count = w->is_cut = w->is_unsure = w->trampoline = 0;
+	w->block_start = 1;
 	w->task = bpf_get_current_task();
 	w->mm = kernel_word(w->task + o->task_mm);
+	areas_renew(a->memory, w, o);
 	w->is_exact = true;
 	if (w->start == WALK_IDENTIFY)
 		return GO_ON;

@@ -12,7 +12,7 @@ void emit_walk(struct code *c, const struct walk_maps *maps)
 	int arguments = frame_alloc(c, sizeof(struct walk_arguments));
 
 	store(c, 8, FP, arguments + ARGUMENT(walk), R1);
-	store(c, 8, FP, arguments + ARGUMENT(rules), R2);
+	store(c, 8, FP, arguments + ARGUMENT(memory), R2);
 	map_address(c, R1, maps->shared.fd, 0);
 	store(c, 8, FP, arguments + ARGUMENT(shared), R1);
 	map_handle(c, R1, maps->files_fd);
@@ -35,7 +35,7 @@ int program_load_walk(const struct walk_maps *maps, int walk_fd, struct diag *d)
 	struct code c = {};
 
 	map_address(&c, R1, walk_fd, 0);
-	map_address(&c, R2, walk_fd, offsetof(struct own_walk, rules));
+	map_address(&c, R2, walk_fd, offsetof(struct own_walk, memory));
 	emit_walk(&c, maps);
 	leave(&c, 0);
 	emit_walk_callback(&c);

@@ -8,10 +8,10 @@
 
 struct own_walk {
 	struct walk walk;
-	struct known_rule rules[WALK_RULES];
+	struct walk_memory memory;
 };
 
-/* Walks with the struct walk at R1, whose start and process are filled in, and the rules at R2. */
+/* Walks with the struct walk at R1, whose given part is filled in, and its memory at R2. */
 void emit_walk(struct code *c, const struct walk_maps *maps);
 /* After the program's end, if it walks. */
 void emit_walk_callback(struct code *c);

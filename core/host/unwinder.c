@@ -50,7 +50,8 @@ struct batch {
 static bool file_identify(struct unwinder *u, int fd, struct file_identity *out)
 {
 	void *mapped = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
-	struct walk *w = u->own_walk.memory;
+	struct own_walk *own = u->own_walk.memory;
+	struct walk *w = &own->walk;
 	LIBBPF_OPTS(bpf_test_run_opts, run);
 	bool is_found;
 
@@ -59,7 +60,7 @@ static bool file_identify(struct unwinder *u, int fd, struct file_identity *out)
 	w->start = WALK_IDENTIFY;
 	w->pc = (u64)mapped;
 	is_found = !bpf_prog_test_run_opts(u->identify_fd, &run) && w->count;
-	*out = w->areas[0].file;
+	*out = own->memory.areas[0].file;
 	munmap(mapped, 1);
 	return is_found;
 }

@@ -1,9 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "record/aggregate.h"
 
-size_t table_key_size(const struct layout *keys, enum aggregate aggregate, bool has_intervals)
+struct key_shape key_shape_of(const struct layout *keys, enum aggregate aggregate,
+			      bool has_intervals)
 {
-	size_t words = (size_t)has_intervals + aggregate_has_buckets(aggregate);
+	struct key_shape shape = {};
 
-	return max(layout_kept_size(keys) + words * sizeof(u64), sizeof(u64));
+	for (size_t i = 0; i < keys->field_count; i++)
+		shape.stack_count += shape_is_stack(keys->fields[i].shape);
+	shape.pieces = (int)layout_kept_size(keys) - shape.stack_count * STACK_BYTES_MAX;
+	shape.turn = shape.pieces + shape.stack_count * (int)sizeof(struct stack_piece);
+	shape.bucket = shape.turn + (has_intervals ? 8 : 0);
+	shape.size = shape.bucket + (aggregate_has_buckets(aggregate) ? 8 : 0);
+	return shape;
 }

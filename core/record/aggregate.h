@@ -5,6 +5,14 @@
 
 #include "record/layout.h"
 
+/* Some frames of a stack, after zeros if they are fewer. state/pieces.h has the rest. */
+struct stack_piece {
+	u64 frames[7];
+	u64 parent; /* the id of the piece that is next towards the root; else the turn */
+};
+
+#define PIECE_FRAME_BYTES ((int)offsetof(struct stack_piece, parent))
+
 enum aggregate {
 	AGGREGATE_NONE,
 	AGGREGATE_COUNT,
@@ -31,10 +39,23 @@ static inline bool aggregate_has_buckets(enum aggregate aggregate)
 	return aggregate == AGGREGATE_HIST || aggregate == AGGREGATE_PERCENTILES;
 }
 
+/* Whether its hits can go to more cells than a histogram has powers of two. */
+static inline bool table_has_keys(const struct table_format *format)
+{
+	return format->keys->field_count || format->step ||
+	       format->aggregate == AGGREGATE_PERCENTILES;
+}
+
 /*
- * A key in the kernel's map is its fields, with their text and stacks at the longest. A word for
- * the interval's turn follows if it has intervals, and then one for the bucket if it has those.
+ * A key in the kernel's map starts with its fields, with their text at the longest. These follow,
+ * as far as it has them: the last struct stack_piece of each stack, the interval's turn and the bucket.
  */
-size_t table_key_size(const struct layout *keys, enum aggregate aggregate, bool has_intervals);
+struct key_shape {
+	int pieces, turn, bucket, size; /* offsets */
+	int stack_count;
+};
+
+struct key_shape key_shape_of(const struct layout *keys, enum aggregate aggregate,
+			      bool has_intervals);
 
 #endif

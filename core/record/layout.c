@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "record/layout.h"
-#include "base/limits.h"
 
 int field_from_ctype(struct field *f, struct ctype type, struct arena *arena)
 {
@@ -155,7 +154,7 @@ size_t layout_kept_size(const struct layout *l)
 		const struct field *f = &l->fields[i];
 
 		if (shape_is_stack(f->shape))
-			size += (LIMIT_FRAMES + 1) * sizeof(u64);
+			size += (size_t)STACK_BYTES_MAX;
 		else if (shape_is_located(f->shape) || f->path)
 			size += (LIMIT_KEY_STRING + 1UL) * field_string_count(f);
 	}

@@ -5,8 +5,12 @@
 
 #include <tracefs/abi.h>
 
+#include "base/limits.h"
 #include "record/names.h"
 #include "record/type.h"
+
+/* A user stack starts with a word for its process. */
+#define STACK_BYTES_MAX ((1 + LIMIT_FRAMES) * 8)
 
 /* As the kernel's __data_loc; the offset counts from the first field. */
 struct locator {

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Takes a finished interval's cells out of a table. */
-#include <bpf/bpf.h>
-
 #include "state/buckets.h"
 #include "state/table.h"
 
@@ -10,95 +8,93 @@ void table_turn(struct table *t)
 	__atomic_xor_fetch(&table_state(t)->turn, 1, __ATOMIC_SEQ_CST);
 }
 
-/* A cell that is on its way from the kernel to the totals. */
+/* An entry of the keys that is on its way from the kernel to the totals. */
 struct sheaf {
 	struct sheaf *next;
-	int fd; /* of its map */
+	int tier;
 	struct cell cell;
-	u64 bucket;
 	u8 key[];
 };
 
 struct harvest {
 	struct table *table;
 	u64 turn;
-	size_t turn_at; /* in a key */
-	int fd; /* of the map that is being looked through */
 	struct sheaf *sheaves;
+	known_pieces pieces;
 	struct arena arena;
 };
 
-static int sheaf_add(void *harvest, const u8 *key, const struct cell *cell, u64 bucket)
+static int sheaf_add(void *harvest, int tier, const void *key, const void *cell)
 {
 	struct harvest *h = harvest;
+	const struct key_shape *shape = &h->table->shape;
 	struct sheaf *sheaf;
 
-	if (*(const u64 *)(key + h->turn_at) != h->turn)
+	if (*(const u64 *)((const u8 *)key + shape->turn) != h->turn)
 		return 0;
-	sheaf = arena_alloc(&h->arena, sizeof(*sheaf) + h->table->key_size);
+	sheaf = arena_alloc(&h->arena, sizeof(*sheaf) + shape->size);
 	if (!sheaf)
 		return -ENOMEM;
-	*sheaf = (struct sheaf){ h->sheaves, h->fd, *cell, bucket };
-	memcpy(sheaf->key, key, h->table->key_size);
+	*sheaf = (struct sheaf){ h->sheaves, tier, *(const struct cell *)cell };
+	memcpy(sheaf->key, key, shape->size);
 	h->sheaves = sheaf;
 	return 0;
 }
 
-static void sheaf_bring_in(struct harvest *h, struct sheaf *sheaf)
+static int harvest_visit(const struct harvest *h, cell_visitor *visit, void *context)
 {
-	struct table *t = h->table;
-	struct table_state *state = table_state(t);
-	const struct table_format *format = &t->format;
+	int ret = 0;
 
-	bpf_map_delete_elem(sheaf->fd, sheaf->key);
-	if (t->maps.small_fd >= 0)
-		__atomic_sub_fetch(&state->keys, 1, __ATOMIC_RELAXED);
-	if (sheaf->fd != t->maps.reserve_fd) {
-		__atomic_sub_fetch(&state->bytes, t->maps.key_bytes, __ATOMIC_RELAXED);
-		budget_give(t->maps.key_bytes);
-	}
-	memset(sheaf->key + h->turn_at, 0, sizeof(u64));
-	if (!totals_add(&t->totals, sheaf->key, t->key_size, format->room, &sheaf->cell))
-		cell_merge(&t->totals.other[bucket_of_other(format, &sheaf->cell, sheaf->bucket)],
-			   &sheaf->cell);
+	for (const struct sheaf *sheaf = h->sheaves; !ret && sheaf; sheaf = sheaf->next)
+		ret = table_key_visit(h->table, &h->pieces, sheaf->key, &sheaf->cell, visit,
+				      context);
+	return ret ?: table_keyless_visit(h->table, h->turn, visit, context);
+}
+
+static int cell_bring_in(void *table, const u8 *key, const struct cell *cell, u64 bucket)
+{
+	struct table *t = table;
+	const struct table_format *format = &t->format;
+	size_t room = table_has_keys(format) ? format->room : BUCKETS;
+
+	if (key && totals_add(&t->totals, key, layout_kept_size(format->keys), bucket, room, cell))
+		return 0;
+	cell_merge(&t->totals.other[key ? bucket_of_other(format, cell, bucket) : bucket], cell);
+	return 0;
 }
 
 /* After an error the cells stay in the kernel, for the next harvest of their turn. */
 static int harvest_run(struct harvest *h, cell_visitor *visit, void *context)
 {
 	struct table *t = h->table;
-	const int fds[] = { t->maps.small_fd, load_acquire(&t->large_fd), t->maps.reserve_fd };
-	struct cell *other = table_state(t)->other[h->turn];
-	int ret = 0;
+	int ret = pieces_read(&t->pieces, &h->pieces);
 
-	for (size_t i = 0; !ret && i < ARRAY_SIZE(fds); i++) {
-		h->fd = fds[i];
-		ret = table_map_visit(t, fds[i], sheaf_add, h);
-	}
-	for (struct sheaf *sheaf = h->sheaves; !ret && sheaf; sheaf = sheaf->next)
-		ret = visit(context, sheaf->key, &sheaf->cell, sheaf->bucket);
 	if (!ret)
-		ret = table_others_visit(t, h->turn, visit, context);
+		ret = pool_visit(&t->keys, sheaf_add, h);
+	if (!ret)
+		ret = harvest_visit(h, visit, context);
 	if (ret)
 		return ret;
-	for (struct sheaf *sheaf = h->sheaves; sheaf; sheaf = sheaf->next)
-		sheaf_bring_in(h, sheaf);
-	for (int bucket = 0; bucket < BUCKETS; bucket++)
-		cell_merge(&t->totals.other[bucket], &other[bucket]);
-	memset(other, 0, BUCKETS * sizeof(*other));
+	harvest_visit(h, cell_bring_in, t);
+	for (const struct sheaf *sheaf = h->sheaves; sheaf; sheaf = sheaf->next)
+		pool_delete(&t->keys, sheaf->tier, sheaf->key);
+	vec_for_each(known, &h->pieces)
+		if (known->id % 2 == h->turn)
+			pool_delete(&t->pieces, known->tier, &known->piece);
+	table_turn_clear(t, h->turn);
 	return 0;
 }
 
 int table_harvest(void *table, cell_visitor *visit, void *context)
 {
 	struct table *t = table;
-	struct harvest h = { t, !load_acquire(&table_state(t)->turn),
-			     .turn_at = layout_kept_size(t->format.keys) };
+	struct harvest h = { t, .turn = !load_acquire(&table_state(t)->turn) };
 	int ret;
 
 	pthread_mutex_lock(&t->harvest_lock);
 	ret = harvest_run(&h, visit, context);
 	pthread_mutex_unlock(&t->harvest_lock);
+	vec_free(&h.pieces);
 	arena_free(&h.arena);
 	return ret;
 }

@@ -2,14 +2,12 @@
 /*
  * A probe's aggregate in the kernel.
  *
- * A hash map takes its buckets at once, a megabyte for all the keys that a table can have. So a
- * table begins with a small map, and at TABLE_GROWS_AT keys a program rings for the sentry, which
- * adds a large one while the small still has room. Both take memory key by key, and the program
- * claims that from the budget. Where the kernel cannot allocate, as with interrupts off, or the
- * budget refuses, a key goes to the reserve: a few that were allocated ahead.
+ * Each key has a cell in a pool (state/pool.h); its stacks are in another (state/pieces.h). Each
+ * CPU has cells of its own as well, so that CPUs do not contend: for the hits of a table that has no
+ * keys, and for those of the first HOT_KEYS keys that are hit often.
  *
- * A key that finds no place counts in the row "(other)" if the table or the budget is full.
- * Otherwise its hit is lost.
+ * A key that finds no place counts in the row "(other)" if the table or the budget is full. That
+ * row has the cells of hits with no key. Otherwise its hit is lost.
  *
  * With intervals, a key says in which of two turns it was made. When the programs have gone on to
  * the other, a harvest moves that turn's cells out of the kernel and into the daemon's totals.
@@ -22,8 +20,7 @@
 #include <pthread.h>
 
 #include "base/arena.h"
-#include "bpf/maps.h"
-#include "record/aggregate.h"
+#include "state/pieces.h"
 #include "state/totals.h"
 
 /* All tables of a mount that may yet grow. */
@@ -37,18 +34,16 @@ struct table {
 	int refs;
 	struct table_format format;
 	struct table_maps maps;
-	int large_fd; /* -1 until it has grown */
-	size_t key_size, cpu_count;
+	struct key_shape shape;
+	struct pool keys, pieces;
+	size_t cpu_count;
 	struct arena arena; /* for the format's layout */
-	struct charge charge;
 
 	pthread_mutex_t harvest_lock; /* so that a visit finds each cell in one place */
 	struct totals totals;
 	/* Under the lock of the list. */
 	struct tables *all;
 	struct table *prev, *next;
-	pthread_t grower;
-	bool has_grower;
 };
 
 static inline struct table_state *table_state(const struct table *t)
@@ -70,9 +65,12 @@ void tables_grow(struct tables *all);
 
 /* All cells so far. The table is the context, as rows_collect() wants it. */
 int table_visit(void *table, cell_visitor *visit, void *context);
-/* Parts of that: one of its maps, whose cells are deleted if visit is NULL; and one turn's rest. */
-int table_map_visit(const struct table *t, int fd, cell_visitor *visit, void *context);
-int table_others_visit(const struct table *t, size_t turn, cell_visitor *visit, void *context);
+/* Parts of that: one entry of its keys, unless that is newer than the pieces; and one turn's rest. */
+int table_key_visit(const struct table *t, const known_pieces *pieces, const u8 *key,
+		    const struct cell *cell, cell_visitor *visit, void *context);
+int table_keyless_visit(const struct table *t, size_t turn, cell_visitor *visit, void *context);
+/* Empties the CPUs' own cells of that turn. No program may be using them. */
+void table_turn_clear(struct table *t, size_t turn);
 
 /* harvest.c. Has later hits go to the other turn. */
 void table_turn(struct table *t);

@@ -8,7 +8,7 @@
 struct total {
 	UT_hash_handle hh;
 	struct cell cell;
-	u64 key[];
+	u64 words[]; /* the bucket, and the key without the zeros that it ends in */
 };
 
 void cell_merge(struct cell *into, const struct cell *cell)
@@ -20,43 +20,54 @@ void cell_merge(struct cell *into, const struct cell *cell)
 	into->first_ns = into->first_ns ?: cell->first_ns;
 }
 
-bool totals_add(struct totals *t, const u8 *key, size_t key_size, size_t room,
+bool totals_add(struct totals *t, const u8 *key, size_t key_size, u64 bucket, size_t room,
 		const struct cell *cell)
 {
-	size_t size = sizeof(struct total) + key_size;
+	u64 words[1 + LIMIT_KEY_BYTES / sizeof(u64)];
+	size_t count = 1 + key_size / sizeof(u64), size;
 	struct total *total;
 
-	HASH_FIND(hh, t->by_key, key, key_size, total);
+	words[0] = bucket;
+	memcpy(words + 1, key, key_size);
+	while (count > 1 && !words[count - 1])
+		count--;
+	size = count * sizeof(u64);
+	HASH_FIND(hh, t->by_key, words, size, total);
 	if (!total) {
-		if (HASH_COUNT(t->by_key) >= room || !budget_allows(size, CLAIM_LASTING))
+		if (HASH_COUNT(t->by_key) >= room ||
+		    !budget_allows(sizeof(*total) + size, CLAIM_LASTING))
 			return false;
-		total = arena_alloc(&t->arena, size);
+		total = arena_alloc(&t->arena, sizeof(*total) + size);
 		if (!total)
 			return false;
-		memcpy(total->key, key, key_size);
-		HASH_ADD(hh, t->by_key, key, key_size, total);
+		memcpy(total->words, words, size);
+		HASH_ADD(hh, t->by_key, words, size, total);
 	}
 	cell_merge(&total->cell, cell);
 	return total->hh.tbl;
 }
 
-int totals_visit(const struct totals *t, bool has_buckets, cell_visitor *visit, void *context)
+int totals_visit(const struct totals *t, size_t key_size, cell_visitor *visit, void *context)
 {
+	u64 key[LIMIT_KEY_BYTES / sizeof(u64)];
 	int ret = 0;
 
 	for (const struct total *total = t->by_key; !ret && total; total = total->hh.next) {
-		u64 bucket = has_buckets ? total->key[total->hh.keylen / sizeof(u64) - 1] : 0;
+		size_t kept = total->hh.keylen - sizeof(u64);
 
-		ret = visit(context, (const u8 *)total->key, &total->cell, bucket);
+		memset(mempcpy(key, total->words + 1, kept), 0, key_size - kept);
+		ret = visit(context, (const u8 *)key, &total->cell, total->words[0]);
 	}
 	for (u32 bucket = 0; !ret && t->other && bucket < BUCKETS; bucket++)
 		ret = visit(context, NULL, &t->other[bucket], bucket);
 	return ret;
 }
 
-void totals_free(struct totals *t)
+void totals_clear(struct totals *t)
 {
 	HASH_CLEAR(hh, t->by_key);
 	arena_free(&t->arena);
 	t->arena = (struct arena){};
+	if (t->other)
+		memset(t->other, 0, sizeof(struct cell[BUCKETS]));
 }

@@ -22,11 +22,10 @@ struct totals {
 void cell_merge(struct cell *into, const struct cell *cell);
 
 /* False, with nothing added, if it is a new key and there is no room. */
-bool totals_add(struct totals *t, const u8 *key, size_t key_size, size_t room,
+bool totals_add(struct totals *t, const u8 *key, size_t key_size, u64 bucket, size_t room,
 		const struct cell *cell);
-/* Of keys that end with their bucket, if they have one. */
-int totals_visit(const struct totals *t, bool has_buckets, cell_visitor *visit, void *context);
-/* Leaves it empty, but for "other", which is its owner's. */
-void totals_free(struct totals *t);
+int totals_visit(const struct totals *t, size_t key_size, cell_visitor *visit, void *context);
+/* It then has no memory but "other", which is its owner's. */
+void totals_clear(struct totals *t);
 
 #endif

@@ -133,6 +133,30 @@ static void verb_leak(const long *numbers, int count)
 	}
 }
 
+static pthread_barrier_t everyone;
+
+static void *gather(void *number)
+{
+	pthread_barrier_wait(&everyone);
+	return number;
+}
+
+/* crowd COUNT: so many threads are in gather() at once. */
+static void verb_crowd(const long *numbers, int count)
+{
+	pthread_t threads[numbers[0]];
+	pthread_attr_t small;
+
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, 256 << 10);
+	pthread_barrier_init(&everyone, NULL, numbers[0]);
+	for (long i = 0; i < numbers[0]; i++)
+		if (pthread_create(&threads[i], &small, gather, (void *)i))
+			errx(1, "no thread");
+	for (long i = 0; i < numbers[0]; i++)
+		pthread_join(threads[i], NULL);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -141,6 +165,7 @@ int main(int argc, char **argv)
 	} verbs[] = {
 		{ "pairs", verb_pairs }, { "begin", verb_begin },   { "end", verb_end },
 		{ "flood", verb_flood }, { "values", verb_values }, { "leak", verb_leak },
+		{ "crowd", verb_crowd },
 	};
 	long numbers[argc + 3];
 

@@ -39,6 +39,18 @@ ON='syscalls:sys_enter_lseek n=offset:s64 if fd == 777'
 	"$TRACEFS_PROMTOOL" check metrics <"$T/metrics"
 }
 
+@test "a key that is hit often on two CPUs keeps exact figures" {
+	ctl "t:s $ON do stats n by \$comm" "t:i $ON do count by \$comm do interval 100ms"
+	for _ in 1 2; do
+		ctl clear
+		"$BIN/seek" -c 0 -c 1 40001
+		rows s
+		like "$REPLY" '40001 1 20001?(.*(0)) 40001 800060001 seek'
+		rows i
+		same "$REPLY" '40001 seek'
+	done
+}
+
 @test "keys gives a table its room" {
 	ctl "t:few $ON do count by n do keys 10" "t:vague $ON do percentiles n by n do keys 1"
 	"$BIN/seek" -c 0 25

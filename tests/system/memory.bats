@@ -70,6 +70,26 @@ within_limit() {
 	accounted n
 }
 
+@test "a table of 65,536 stacks takes at most 32 MiB, and merges none" {
+	local frameless=$BIN/foreign/frameless claimed free
+
+	own_mount
+	ctl "preload $frameless"
+	memory && claimed=$REPLY
+	available && free=$REPLY
+	ctl 't:n syscalls:sys_enter_getpriority if who == 7777777 do count by $ustack'
+	"$frameless" forks 16
+	memory && claimed=$((REPLY - claimed))
+	available && free=$((free - REPLY))
+	echo "# it claims $((claimed >> 10))k, and takes $((free >> 10))k" >&3
+	((claimed <= 32 << 20 && free < claimed * 5 / 4))
+	value_is "$T/probes/n/stats" recorded 65536
+	# All have the same names, so only a table with more keys than it has room for tells.
+	"$frameless" descend 1
+	rows n
+	like "$REPLY" $'65536 _start;*;main;forks;*;bottom;getpriority\n1 (other)'
+}
+
 @test "a return probe on many functions stays within the budget" {
 	local before
 

@@ -306,7 +306,7 @@ napper() {
 
 @test "runqlat agrees with libbpf-tools" {
 	napper
-	ctl "$(<"$RECIPES/runqlat.ctl") by next_pid"
+	ctl "$(<"$RECIPES/runqlat.ctl") by next->pid"
 	peer runqlat -p "$napper"
 	kill "$gate"
 	finish "$napper"

@@ -93,6 +93,15 @@ is_whole_now() {
 	eventually is_whole_now
 }
 
+@test "a library that takes the address of another is walked by its own rules" {
+	local plugins=("$BIN"/foreign/plugin{2,4}00.so)
+
+	ctl "preload $FRAMELESS" "${plugins[@]/#/preload }" "t:t $CALL \$ustack $MARK"
+	taskset -c 0 "$FRAMELESS" plugins <<<"${plugins[*]}" >addresses
+	same "$(uniq addresses | wc -l)" 1
+	fields_are t 'ustack=_start;*;main;plugins;plugin_run;bottom;getpriority'{,}
+}
+
 @test "a frame outside executable memory is never shown" {
 	objcopy --remove-section .eh_frame --remove-section .eh_frame_hdr "$FRAMELESS" bare
 	ctl "preload $PWD/bare" 'c:cpu 997hz if $comm == "bare" do count by $ustack'

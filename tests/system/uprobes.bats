@@ -37,3 +37,10 @@ load helpers
 	ctl '!p:a libc:getpriority' '-:b libc.so.6:getpriority'
 	refused 'p:d libc:getpriorty' getpriority
 }
+
+@test "each of 700 calls in progress at once returns with its own argument" {
+	ctl "r:g $BIN/waits:gather"' if $arg1 == $retval do count'
+	"$BIN/waits" crowd 700
+	rows g
+	same "$REPLY" 700
+}

@@ -100,6 +100,7 @@ int kprobe_prepare(struct attachment *a, const struct arming *arming, struct dia
 		a->hook.kind.attach_type = a->hook.entry_attach_type = BPF_TRACE_KPROBE_MULTI;
 	a->hook.site = a->def->is_return || is_multi(a) ? &function : &probed;
 	a->hook.site_in_record = true;
+	a->hook.has_one_site = a->site_count == 1;
 	/* Returns are unwound in the reverse order of their entries. */
 	a->hook.runs_before_earlier = !a->def->is_return;
 	a->hook.caller = &register_ip;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Built with -O2 and no frame pointers. Each verb comes to bottom() by another way. */
 #include <alloca.h>
+#include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -146,6 +147,36 @@ static APART void serve(long unused)
 		bottom();
 }
 
+/* Runs each library that its input names, and prints where that was. */
+static APART void plugins(long unused)
+{
+	char path[4096];
+
+	while (scanf("%4095s", path) == 1) {
+		void *library = dlopen(path, RTLD_NOW);
+		void (*run)(void (*)(void)) = library ? dlsym(library, "plugin_run") : NULL;
+
+		if (!run)
+			exit(1);
+		run(bottom);
+		printf("%p\n", run);
+		dlclose(library);
+	}
+}
+
+/* Comes to bottom() by each of the ways that have so many forks. */
+static APART void forks(long count)
+{
+	if (count) {
+		forks(count - 1);
+		keep(0);
+		forks(count - 1);
+	} else {
+		bottom();
+	}
+	keep(count);
+}
+
 /* Asking for its frame gives it a frame pointer, as a JIT's code has. */
 static APART __attribute__((section("made"), used)) void pattern(void (*call)(void))
 {
@@ -211,6 +242,7 @@ static const struct {
 	{ "thread", thread },	  { "callers", callers }, { "nap", nap },
 	{ "spin", spin },	  { "serve", serve },	  { "jit", jit },
 	{ "indirect", indirect }, { "sort", sort },	  { "churn", churn },
+	{ "plugins", plugins },	  { "forks", forks },
 };
 
 int main(int argc, char **argv)

@@ -14,6 +14,11 @@ foreach name, flags : {'frameless': [], 'frameless-static': ['-static']}
     command: [cc.cmd_array(), '-O2', '-fomit-frame-pointer', '-fno-ipa-sra', '-fno-ipa-cp', flags,
               '-o', '@OUTPUT@', '@INPUT@'])
 endforeach
+foreach room : ['200', '400']
+  foreign += custom_target('plugin' + room, input: 'plugin.c', output: 'plugin' + room + '.so',
+    command: [cc.cmd_array(), '-O2', '-fomit-frame-pointer', '-shared', '-fPIC', '-DROOM=' + room,
+              '-o', '@OUTPUT@', '@INPUT@'])
+endforeach
 foreach level : ['0', '2']
   foreign += custom_target('marked' + level, input: 'marked.c', output: 'marked' + level,
     command: [cc.cmd_array(), '-O' + level, '-o', '@OUTPUT@', '@INPUT@'])

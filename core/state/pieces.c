@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "state/pieces.h"
+
+size_t pieces_room(const struct key_shape *shape, size_t keys)
+{
+	return keys * shape->stack_count * (STACK_BYTES_MAX / PIECE_FRAME_BYTES);
+}
+
+static int piece_note(void *pieces, int tier, const void *piece, const void *id)
+{
+	struct known_piece *known = vec_push((known_pieces *)pieces);
+
+	if (!known)
+		return -ENOMEM;
+	*known = (struct known_piece){ *(const u64 *)id, tier, *(const struct stack_piece *)piece };
+	return 0;
+}
+
+static int by_id(const void *a, const void *b)
+{
+	return compare(((const struct known_piece *)a)->id, ((const struct known_piece *)b)->id);
+}
+
+int pieces_read(const struct pool *pool, known_pieces *out)
+{
+	int ret;
+
+	*out = (known_pieces){};
+	ret = pool_visit(pool, piece_note, out);
+	vec_sort(out, by_id);
+	return ret;
+}
+
+static bool stack_assemble(const known_pieces *pieces, const struct stack_piece *piece, size_t size,
+			   u8 *out)
+{
+	size_t first = size ? (size - 1) % PIECE_FRAME_BYTES + 1 : 0;
+
+	memcpy(out, (const u8 *)piece->frames + PIECE_FRAME_BYTES - first, first);
+	for (size_t at = first; at < size; at += PIECE_FRAME_BYTES) {
+		const struct known_piece wanted = { .id = piece->parent }, *known = NULL;
+
+		if (pieces->count)
+			known = bsearch(&wanted, pieces->items, pieces->count, sizeof(wanted),
+					by_id);
+		if (!known)
+			return false;
+		piece = &known->piece;
+		memcpy(out + at, piece->frames, PIECE_FRAME_BYTES);
+	}
+	return true;
+}
+
+bool key_assemble(const struct layout *keys, const struct key_shape *shape,
+		  const known_pieces *pieces, const u8 *key, u8 *out)
+{
+	const struct stack_piece *last = (const void *)(key + shape->pieces);
+	size_t end = shape->pieces;
+
+	memcpy(out, key, end);
+	for (size_t i = 0; i < keys->field_count; i++) {
+		struct locator *stack = (void *)(out + keys->fields[i].offset);
+
+		if (!shape_is_stack(keys->fields[i].shape))
+			continue;
+		stack->offset = end;
+		if (!stack_assemble(pieces, last++, stack->length, out + end))
+			return false;
+		end += stack->length;
+	}
+	memset(out + end, 0, layout_kept_size(keys) - end);
+	return true;
+}
