@@ -14,6 +14,7 @@
 
 #include "instance/reports.h"
 #include "instance/tracer.h"
+#include "press.h"
 
 struct fs {
 	struct tracer *tracer;
@@ -35,6 +36,8 @@ struct fs {
 	struct parked *parked;
 	bool backlog; /* some of them could be answered, but time ran out */
 	struct open_stream *polled;
+	size_t stream_count; /* open ones, with the snapshots */
+	struct press press;
 	size_t jobs; /* the requests that a worker will answer */
 	bool interrupts_pending;
 	struct write *writes;
@@ -67,6 +70,7 @@ struct handle {
 	struct fs *fs;
 	struct entry entry; /* its subject is held */
 	bool by_root;
+	int refs; /* the kernel's, and that of a read in the press */
 };
 
 /* Each handler replies, or leaves the request with something that will. */
@@ -128,7 +132,7 @@ void on_rmdir(fuse_req_t req, fuse_ino_t inode, const char *name);
 void handle_open(struct fs *fs, const struct entry *entry, fuse_req_t req,
 		 const struct fuse_file_info *fi);
 void handle_opened(struct handle *h, fuse_req_t req, int error);
-void handle_release(struct handle *h);
+void handle_put(struct handle *h);
 void reply_part(fuse_req_t req, const struct text *text, size_t size, off_t offset);
 
 /* ctl.c: cancels the writes whose writers have got a signal that matters. */

@@ -25,8 +25,10 @@ static void handle_count(const struct handle *h, int step)
 		fs->group_copies += step;
 }
 
-void handle_release(struct handle *h)
+void handle_put(struct handle *h)
 {
+	if (--h->refs)
+		return;
 	h->entry.file->kind->release(h);
 	handle_count(h, -1);
 	DL_DELETE(h->fs->handles, h);
@@ -57,7 +59,7 @@ void handle_opened(struct handle *h, fuse_req_t req, int error)
 	if (error)
 		fuse_reply_err(req, -error);
 	if (error || fuse_reply_open(req, &fi))
-		handle_release(h);
+		handle_put(h);
 }
 
 static bool group_is_full(const struct fs *fs, const struct file_kind *kind)
@@ -104,7 +106,9 @@ void handle_open(struct fs *fs, const struct entry *entry, fuse_req_t req,
 		fuse_reply_err(req, ENOMEM);
 		return;
 	}
-	*h = (struct handle){ .fs = fs, .entry = *entry, .by_root = !fuse_req_ctx(req)->uid };
+	*h = (struct handle){
+		.fs = fs, .entry = *entry, .by_root = !fuse_req_ctx(req)->uid, .refs = 1
+	};
 	subject_get(&entry->subject);
 	DL_APPEND(fs->handles, h);
 	handle_count(h, 1);

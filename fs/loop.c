@@ -126,7 +126,7 @@ void fs_close(struct fs *fs)
 	while (fs->jobs)
 		tracer_dispatch(fs->tracer);
 	while (fs->handles)
-		handle_release(fs->handles);
+		handle_put(fs->handles);
 	fuse_session_destroy(fs->session);
 	free(fs->request.mem);
 	timer_close(&fs->writer_timer);

@@ -76,7 +76,7 @@ static void on_flush(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi
 
 static void on_release(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi)
 {
-	handle_release(handle_of(fi));
+	handle_put(handle_of(fi));
 	fuse_reply_err(req, 0);
 }
 

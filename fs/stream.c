@@ -13,6 +13,7 @@ struct open_stream {
 	struct handle handle;
 	struct stream *stream;
 	u64 offset; /* where the last read ended */
+	struct parked *lent; /* the read that the press has, or NULL */
 	struct fuse_pollhandle *poll;
 	struct open_stream *prev, *next; /* among those that are polled */
 };
@@ -24,6 +25,9 @@ struct parked {
 	size_t size;
 	off_t offset;
 	bool nonblocking, interrupted;
+	struct impression impression;
+	bool was_lent;
+	ssize_t printed; /* there; it has been answered if that is more than 0 */
 };
 
 static struct open_stream *stream_of(struct handle *h)
@@ -41,6 +45,7 @@ static int records_open(struct handle *h, fuse_req_t req, const struct fuse_file
 	int ret = stream_open(&h->entry.subject, style_of(h), fuse_req_ctx(req)->pid, h->by_root,
 			      &stream_of(h)->stream);
 
+	h->fs->stream_count++;
 	if (!ret)
 		handle_opened(h, req, 0);
 	return ret;
@@ -51,6 +56,7 @@ static int snapshot_open(struct handle *h, fuse_req_t req, const struct fuse_fil
 	int ret = stream_open_snapshot(&h->entry.subject, style_of(h), h->entry.file->encoding,
 				       &stream_of(h)->stream);
 
+	h->fs->stream_count++;
 	if (!ret)
 		handle_opened(h, req, 0);
 	return ret;
@@ -59,7 +65,7 @@ static int snapshot_open(struct handle *h, fuse_req_t req, const struct fuse_fil
 /* As stream_read(), but it says -EINPROGRESS whenever streams_serve() will come round again. */
 static ssize_t stream_fetch(struct open_stream *s, u64 offset, size_t size, const char **data)
 {
-	ssize_t got = stream_read(s->stream, offset, size, data);
+	ssize_t got = s->lent ? -EBUSY : stream_read(s->stream, offset, size, data);
 
 	if (got == -EINPROGRESS)
 		eventfd_write(s->handle.fs->again_fd, 1);
@@ -73,7 +79,7 @@ static bool read_try(const struct parked *p)
 	const char *data = NULL;
 	ssize_t got;
 
-	if (!stream_may_reply(s->stream))
+	if (s->lent || !stream_may_reply(s->stream))
 		return false;
 	got = stream_fetch(s, p->offset, p->size, &data);
 	if (got == -EINPROGRESS || (got == -EAGAIN && !p->nonblocking))
@@ -93,6 +99,62 @@ static void parked_free(struct fs *fs, struct parked *p)
 	free(p);
 }
 
+static bool read_print(struct impression *i)
+{
+	struct parked *p = container_of(i, struct parked, impression);
+	const char *data = NULL;
+
+	p->printed = stream_read_lent(p->file->stream, p->offset, p->size, &data);
+	if (p->printed > 0)
+		fuse_reply_buf(p->req, data, p->printed);
+	return p->printed > 0;
+}
+
+static void read_collect(struct impression *i);
+
+/* A lone reader has nobody to make room for, and is served sooner by the loop. */
+static bool press_is_wanted(const struct fs *fs)
+{
+	return fs->stream_count > 1;
+}
+
+/* Returns whether the press has the read now. */
+static bool read_lend(struct parked *p)
+{
+	struct open_stream *s = p->file;
+	struct fs *fs = s->handle.fs;
+
+	if (!press_is_wanted(fs) || p->was_lent || s->lent || !stream_may_reply(s->stream) ||
+	    !stream_lend(s->stream, p->offset, p->size))
+		return false;
+	if (!press_start(&fs->press, tracer_epoll_fd(fs->tracer))) {
+		stream_take_back(s->stream);
+		return false;
+	}
+	s->lent = p;
+	s->handle.refs++;
+	fs->jobs++;
+	p->was_lent = true;
+	p->impression = (struct impression){ .run = read_print, .collect = read_collect };
+	press_submit(&fs->press, &p->impression);
+	return true;
+}
+
+static void press_hurry(struct open_stream *s)
+{
+	if (s->lent)
+		press_await(&s->lent->impression);
+}
+
+/* Returns whether it has replied. */
+static bool parked_serve(struct parked *p)
+{
+	if (read_lend(p) || !read_try(p))
+		return false;
+	parked_free(p->file->handle.fs, p);
+	return true;
+}
+
 /* This may run inside fuse_req_interrupt_func(), where a reply would free the request. */
 static void read_interrupted(fuse_req_t req, void *data)
 {
@@ -105,25 +167,24 @@ static void read_interrupted(fuse_req_t req, void *data)
 static void records_read(struct handle *h, fuse_req_t req, size_t size, off_t offset,
 			 bool nonblocking)
 {
-	struct parked read = { .file = stream_of(h),
-			       .req = req,
-			       .size = size,
-			       .offset = offset,
-			       .nonblocking = nonblocking };
-	struct parked *p;
+	struct parked *p = malloc(sizeof(*p));
 
-	stream_note_reader(read.file->stream, fuse_req_ctx(req)->pid);
-	/* With a backlog it takes its turn, so that other requests get through. */
-	if (!h->fs->backlog && read_try(&read))
-		return;
-	p = malloc(sizeof(*p));
+	press_hurry(stream_of(h));
 	if (!p) {
 		fuse_reply_err(req, ENOMEM);
 		return;
 	}
-	*p = read;
+	*p = (struct parked){ .file = stream_of(h),
+			      .req = req,
+			      .size = size,
+			      .offset = offset,
+			      .nonblocking = nonblocking };
+	stream_note_reader(p->file->stream, fuse_req_ctx(req)->pid);
 	DL_APPEND(h->fs->parked, p);
 	fuse_req_interrupt_func(req, read_interrupted, p);
+	/* With a backlog it takes its turn, so that other requests get through. */
+	if (!h->fs->backlog)
+		parked_serve(p);
 }
 
 static bool stream_is_readable(struct open_stream *s)
@@ -132,6 +193,34 @@ static bool stream_is_readable(struct open_stream *s)
 	ssize_t got = stream_fetch(s, s->offset, 1, &data);
 
 	return got != -EAGAIN && got != -EINPROGRESS;
+}
+
+/* The poll handle stays: an edge-triggered epoll does not ask again. */
+static void poll_answer(struct open_stream *s)
+{
+	if (s->poll && stream_is_readable(s))
+		fuse_lowlevel_notify_poll(s->poll);
+}
+
+static void read_collect(struct impression *i)
+{
+	struct parked *p = container_of(i, struct parked, impression), *next;
+	struct open_stream *s = p->file;
+	struct fs *fs = s->handle.fs;
+
+	stream_take_back(s->stream);
+	s->lent = NULL;
+	fs->jobs--;
+	if (p->printed > 0) {
+		s->offset = p->offset + p->printed;
+		parked_free(fs, p);
+	}
+	streams_interrupt(fs);
+	DL_FOREACH_SAFE(fs->parked, p, next)
+		if (p->file == s)
+			parked_serve(p);
+	poll_answer(s);
+	handle_put(&s->handle);
 }
 
 static void poll_forget(struct open_stream *s)
@@ -147,6 +236,7 @@ static bool records_poll(struct handle *h, struct fuse_pollhandle *ph)
 {
 	struct open_stream *s = stream_of(h);
 
+	press_hurry(s);
 	if (ph) {
 		poll_forget(s);
 		s->poll = ph;
@@ -157,6 +247,8 @@ static bool records_poll(struct handle *h, struct fuse_pollhandle *ph)
 
 static void records_release(struct handle *h)
 {
+	if (!--h->fs->stream_count)
+		press_close(&h->fs->press, tracer_epoll_fd(h->fs->tracer));
 	poll_forget(stream_of(h));
 	stream_close(stream_of(h)->stream);
 }
@@ -187,19 +279,14 @@ void streams_serve(struct fs *fs)
 
 	fs->backlog = false;
 	DL_FOREACH_SAFE(fs->parked, p, next) {
-		if (!read_try(p))
-			continue;
-		parked_free(fs, p);
-		if (next && now_ns() > deadline) {
+		if (parked_serve(p) && next && now_ns() > deadline) {
 			fs->backlog = true;
 			eventfd_write(fs->again_fd, 1);
 			break;
 		}
 	}
-	/* The poll handle stays: an edge-triggered epoll does not ask again. */
 	DL_FOREACH(fs->polled, s)
-		if (stream_is_readable(s))
-			fuse_lowlevel_notify_poll(s->poll);
+		poll_answer(s);
 }
 
 void streams_interrupt(struct fs *fs)
@@ -207,7 +294,7 @@ void streams_interrupt(struct fs *fs)
 	struct parked *p, *next;
 
 	DL_FOREACH_SAFE(fs->parked, p, next) {
-		if (p->interrupted || fs->ended) {
+		if (p != p->file->lent && (p->interrupted || fs->ended)) {
 			fuse_reply_err(p->req, fs->ended ? ENOTCONN : EINTR);
 			parked_free(fs, p);
 		}

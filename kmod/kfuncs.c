@@ -123,16 +123,20 @@ static noinline int output(u64 key, u32 flags, const struct tracefs_record *in, 
 	return ret;
 }
 
-/* A few whole words that nobody else wants need no buffer, and so no guard. */
+/* A few words that nobody else wants need no buffer, and so no guard. */
 static __always_inline int output_plain(struct tracefs_bpf_ring *ring,
 					const struct tracefs_record *in, unsigned long size)
 {
-	void *out = tracefs_bpf_ring_reserve(ring, size);
+	void *out = tracefs_bpf_ring_reserve(ring, TRACEFS_PADDED(size));
 
 	if (unlikely(!out))
 		return -ENOSPC;
-	for (unsigned long at = size; at > HEADER; at -= 8)
-		*(u64 *)(out + at - 8) = READ_ONCE(*(u64 *)((void *)in + at - 8));
+	*(u64 *)(out + TRACEFS_PADDED(size) - 8) = 0;
+	/* From the end, so that no word reaches past it. The last may cover some of the header. */
+	for (unsigned long at = size; at > HEADER; at -= 8) {
+		memcpy(out + at - 8, (void *)in + at - 8, 8);
+		barrier();
+	}
 	header_fill(out, in, size);
 	tracefs_bpf_ring_commit(ring);
 	return 0;
@@ -165,8 +169,7 @@ __bpf_kfunc int tracefs_bpf_output(u64 key, u32 flags, void *record, u32 record_
 	struct tracefs_bpf_ring *ring;
 	int ret;
 
-	if (unlikely((flags | record__sz % 8) || record__sz - (u32)HEADER > PLAIN_MAX - HEADER) ||
-	    trace_bpf_enabled())
+	if (unlikely(flags || record__sz - (u32)HEADER > PLAIN_MAX - HEADER) || trace_bpf_enabled())
 		return output(key, flags, record, record__sz);
 	/* Uprobe and fentry programs can be preempted. */
 	preempt_disable_notrace();

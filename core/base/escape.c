@@ -104,6 +104,38 @@ void escape_quoted(struct text *out, const char *s, size_t length)
 	escape(out, s, length, IN_QUOTES);
 }
 
+typedef signed char block __attribute__((vector_size(16)));
+
+static bool block_copy_plain(char *to, const char *s)
+{
+	u64 halves[2];
+	block bytes;
+
+	memcpy(&bytes, s, sizeof(bytes));
+	memcpy(to, &bytes, sizeof(bytes));
+	/* As in special[]; the bytes from 0x80 on are negative. */
+	bytes = (bytes <= ' ') | (bytes == '"') | (bytes == '\\') | (bytes == 0x7f);
+	memcpy(halves, &bytes, sizeof(halves));
+	return !(halves[0] | halves[1]);
+}
+
+char *escape_copy_plain(char *to, const char *s, size_t length)
+{
+	size_t last = length - sizeof(block);
+
+	if (length < sizeof(block)) {
+		while (length && !(special[(u8)*s] & IN_QUOTES)) {
+			*to++ = *s++;
+			length--;
+		}
+		return length ? NULL : to;
+	}
+	for (size_t at = 0; at < last; at += sizeof(block))
+		if (!block_copy_plain(to + at, s + at))
+			return NULL;
+	return block_copy_plain(to + last, s + last) ? to + length : NULL;
+}
+
 void escape_word(struct text *out, const char *s, size_t length)
 {
 	if (!length) {

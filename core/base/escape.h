@@ -8,6 +8,9 @@
 /* What stands between the quotes of a string in a record. */
 void escape_quoted(struct text *out, const char *s, size_t length);
 
+/* Copies a string that needs no escape between quotes, also in JSON. Else it returns NULL. */
+char *escape_copy_plain(char *to, const char *s, size_t length);
+
 /* A word outside quotes: a process name, a symbol, a key. */
 void escape_word(struct text *out, const char *s, size_t length);
 

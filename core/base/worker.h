@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A thread that runs slow jobs in order, so that the loop need not. */
+/* A thread that runs slow jobs in order, so that the loop need not; or a few that share them. */
 #ifndef BASE_WORKER_H
 #define BASE_WORKER_H
 
@@ -17,6 +17,8 @@ struct job {
 struct worker;
 
 int worker_new(struct baton *baton, const char *name, struct worker **out);
+/* Lets it start more threads, up to so many in all, when jobs would wait. They then overlap. */
+void worker_widen(struct worker *w, size_t threads);
 
 /* Any thread. */
 void worker_submit(struct worker *w, struct job *job);

@@ -9,6 +9,10 @@ struct stream {
 	struct reader *reader;
 	struct pipeline *pipeline; /* NULL if its readers are traced like anyone */
 	bool counted; /* among the instance's readers */
+	/* For reads without the baton; NULL until the first. */
+	struct printer *own_printer;
+	struct ksyms *ksyms;
+	struct charge charge;
 };
 
 static struct selection selection_of(const struct subject *subject)
@@ -94,6 +98,8 @@ void stream_close(struct stream *s)
 		s->instance->readers--;
 	pipeline_free(s->pipeline);
 	reader_free(s->reader);
+	printer_free(s->own_printer);
+	charge_release(&s->charge);
 	free(s);
 }
 
@@ -140,4 +146,42 @@ ssize_t stream_read(struct stream *s, u64 offset, size_t size, const char **data
 		return got;
 	symbols_load_soon(in->tracer);
 	return -EBUSY;
+}
+
+static bool own_printer_make(struct stream *s)
+{
+	if (!charge_take(&s->charge, PRINTER_BYTES, CLAIM_LASTING))
+		return false;
+	s->own_printer = printer_new(s->style, s->instance->store.layouts);
+	if (!s->own_printer)
+		charge_release(&s->charge);
+	return s->own_printer;
+}
+
+bool stream_lend(struct stream *s, u64 offset, size_t size)
+{
+	struct host *h = s->instance->host;
+
+	assert_baton();
+	if (!reader_lend(s->reader, offset, size))
+		return false;
+	if (!s->own_printer && !own_printer_make(s)) {
+		reader_take_back(s->reader);
+		return false;
+	}
+	s->ksyms = ksyms_get(h->ksyms);
+	printer_prepare(s->own_printer, s->ksyms, h->usyms);
+	return true;
+}
+
+ssize_t stream_read_lent(struct stream *s, u64 offset, size_t size, const char **data)
+{
+	return reader_read(s->reader, s->own_printer, offset, size, data);
+}
+
+void stream_take_back(struct stream *s)
+{
+	assert_baton();
+	reader_take_back(s->reader);
+	ksyms_put(s->ksyms);
 }

@@ -13,14 +13,15 @@ static bool is_plain(const struct field *f)
 static void step_make(struct recipe_step *step, const struct field *f, bool first, enum style style)
 {
 	bool json = style == STYLE_JSON, hex = f->type->flags & TYPE_HEX;
+	bool is_string = f->shape == SHAPE_STRING && !f->count && f->offset % 4 == 0;
 	int in_word = f->offset % 8, length;
 
 	*step = (struct recipe_step){ .field = f };
-	if (!is_plain(f))
+	if (!is_plain(f) && !is_string)
 		return;
 	if (json)
 		length = snprintf(step->label, RECIPE_LABEL, "%s\"%s\":%s", first ? "" : ",",
-				  f->name, hex ? "\"" : "");
+				  f->name, hex && !is_string ? "\"" : "");
 	else
 		length = snprintf(step->label, RECIPE_LABEL, " %s=", f->name);
 	if (length >= RECIPE_LABEL)
@@ -31,6 +32,11 @@ static void step_make(struct recipe_step *step, const struct field *f, bool firs
 	step->status = f->status;
 	step->status_mask = f->status ? 0xff : 0;
 	step->shift = 8 * in_word;
+	if (is_string) {
+		step->how = STEP_STRING;
+		step->mask = size_mask(sizeof(struct locator));
+		return;
+	}
 	step->mask = size_mask(f->size);
 	if (hex) {
 		step->how = STEP_HEX;

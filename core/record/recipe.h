@@ -1,17 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * A layout's fields, made ready to print: plain integers, which are most of
- * what a flood consists of, then take a shift, a mask and a copy each.
+ * what a flood consists of, then take a shift, a mask and a copy each, and plain strings a copy.
  */
 #ifndef RECORD_RECIPE_H
 #define RECORD_RECIPE_H
 
 #include "base/digits.h"
+#include "base/escape.h"
 #include "record/sink.h"
 
 #define RECIPE_LABEL 32
+#define RECIPE_STRING_MAX 256
 /* The most that recipe_step_put() writes. */
-#define RECIPE_STEP_ROOM (RECIPE_LABEL + NUMBER_TEXT_MAX + 2)
+#define RECIPE_STEP_ROOM (RECIPE_LABEL + RECIPE_STRING_MAX + 2)
 
 struct recipe_step {
 	char label[RECIPE_LABEL]; /* " name=", or the same in JSON */
@@ -25,6 +27,7 @@ struct recipe_step {
 	bool json;
 	enum __attribute__((packed)) {
 		STEP_GENERAL,
+		STEP_STRING,
 		STEP_UNSIGNED,
 		STEP_SIGNED,
 		STEP_HEX
@@ -39,12 +42,29 @@ bool recipe_make(recipe *steps, const struct layout *l, enum style style);
 /* What follows the label, for a value that is not plain. As below. */
 char *recipe_value_put(const struct recipe_step *step, u64 value, char *to);
 
+/* The same of a string, whose value is its locator. */
+static inline char *recipe_string_put(u32 value, const u8 *data, size_t size, char *to)
+{
+	struct locator l;
+	size_t length;
+
+	memcpy(&l, &value, sizeof(l));
+	length = (size_t)l.length - 1;
+	if (length > RECIPE_STRING_MAX || l.offset + length >= size || data[l.offset + length])
+		return NULL;
+	*to = '"';
+	to = escape_copy_plain(to + 1, (const char *)data + l.offset, length);
+	return to ? mempcpy(to, "\"", 1) : NULL;
+}
+
 /*
  * Returns the end of the field, or NULL if that is one for field_print().
- * data has at least a word.
+ * The record has at least a word of fields.
  */
-static inline char *recipe_step_put(const struct recipe_step *step, const u8 *data, char *to)
+static inline char *recipe_step_put(const struct recipe_step *step,
+				    const struct tracefs_record *record, char *to)
 {
+	const u8 *data = (const u8 *)(record + 1);
 	u64 value = *(const u64 *)(data + step->word) >> step->shift & step->mask;
 
 	memcpy(to, step->label, RECIPE_LABEL);
@@ -53,6 +73,8 @@ static inline char *recipe_step_put(const struct recipe_step *step, const u8 *da
 		return number_put(to, value);
 	if (unlikely(data[step->status] & step->status_mask))
 		return NULL;
+	if (step->how == STEP_STRING)
+		return recipe_string_put(value, data, record->size - sizeof(*record), to);
 	return value < step->plain_below ? number_put(to, value) :
 					   recipe_value_put(step, value, to);
 }

@@ -414,8 +414,7 @@ static __always_inline void recipe_follow(struct printer *p, const struct site_c
 	if (json)
 		to = stpcpy(to, "\"fields\":{");
 	for (size_t left = site->recipe.count; left; left--, step++)
-		if (!(to = recipe_step_put(step, record_data(r), to) ?:
-				   step_show(p, site, step, r, to)))
+		if (!(to = recipe_step_put(step, r, to) ?: step_show(p, site, step, r, to)))
 			return;
 	if (!json) {
 		*to = '\n';
@@ -497,9 +496,20 @@ struct sink *printer_sink(struct printer *p, const struct tracefs_record *r, str
 	return &p->sink;
 }
 
+/* One for all printers, so that they give a record the same time of day. */
+static s64 wall_offset(void)
+{
+	static s64 known;
+	s64 offset = (s64)(clock_ns(CLOCK_REALTIME) - now_ns());
+
+	/* Two clocks cannot be read at once: follow a step, but not the jitter. */
+	if (llabs(offset - load_acquire(&known)) > (s64)(10 * NSEC_PER_MSEC))
+		store_release(&known, offset);
+	return load_acquire(&known);
+}
+
 void printer_prepare(struct printer *p, const struct ksyms *ksyms, struct usyms *usyms)
 {
-	s64 offset = (s64)(clock_ns(CLOCK_REALTIME) - now_ns());
 	u64 changes = ksyms ? load_acquire(&ksyms->changes) : 0;
 
 	if (ksyms != p->sink.ksyms || changes != p->ksyms_changes)
@@ -508,9 +518,7 @@ void printer_prepare(struct printer *p, const struct ksyms *ksyms, struct usyms 
 	p->ksyms_changes = changes;
 	p->sink.ksyms = ksyms;
 	p->sink.usyms = usyms;
-	/* Two clocks cannot be read at once: follow a step, but not the jitter. */
-	if (llabs(offset - p->wall_offset_ns) > (s64)(10 * NSEC_PER_MSEC))
-		p->wall_offset_ns = offset;
+	p->wall_offset_ns = wall_offset();
 }
 
 struct printer *printer_new(enum style style, struct layout *const *layouts)

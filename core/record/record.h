@@ -29,6 +29,9 @@ const char *note_name(const struct tracefs_record *note);
 /* Threads: one at a time. It keeps the columns that repeat ready made. */
 struct printer;
 
+/* About what one takes. */
+#define PRINTER_BYTES (96 << 10)
+
 /* layouts has LAYOUT_IDS entries and outlives it. NULL if out of memory. */
 struct printer *printer_new(enum style style, struct layout *const *layouts);
 void printer_free(struct printer *p);
@@ -74,6 +77,16 @@ static inline void record_comm_forget(struct tracefs_record *record)
 static inline bool record_has_comm(const struct tracefs_record *record)
 {
 	return record->comm[0] || !record->comm[sizeof(record->comm) - 1];
+}
+
+/* Of the records in so many bytes, how many in a row have the first's size, id and lost. */
+static inline size_t records_alike(const u8 *first, size_t size, size_t bytes)
+{
+	const u8 *last = first + bytes - size, *at = first + size;
+
+	while (at <= last && *(const u64 *)at == *(const u64 *)first)
+		at += size;
+	return (at - first) / size;
 }
 
 static inline bool record_is_whole(const struct tracefs_record *record, const struct layout *layout)

@@ -21,9 +21,24 @@ int cursor_init(struct cursor *c, const struct store *s, const struct history *h
 
 		lane->cpu = i + 1 == count ? NO_CPU : max(selection.cpu, 0) + (int)i;
 		lane->index = store_index(s, lane->cpu);
-		lane->history = &histories[lane->index];
 	}
+	cursor_move(c, histories);
 	return 0;
+}
+
+void cursor_move(struct cursor *c, const struct history *histories)
+{
+	for (struct lane *lane = c->lanes; lane < c->lanes + c->lane_count; lane++)
+		lane->history = &histories[lane->index];
+}
+
+u64 cursor_backlog(const struct cursor *c)
+{
+	u64 bytes = 0;
+
+	for (const struct lane *lane = c->lanes; lane < c->lanes + c->lane_count; lane++)
+		bytes += lane->history->end - max(lane->place.position, lane->history->start);
+	return bytes;
 }
 
 void cursor_free(struct cursor *c)
@@ -70,7 +85,9 @@ static void lane_begin(const struct cursor *c, struct lane *lane)
 	const struct tally *tally = feed ? &feed->shares[lane->index].tally : &lane->history->tally;
 	const u8 *end;
 
-	lane->place.weight = max(lane->place.weight, tally->cleared);
+	/* A snapshot's thread may not look at a feed's tally. */
+	if (c->reports_loss)
+		lane->place.weight = max(lane->place.weight, tally->cleared);
 	if (!c->reports_loss || tally->evicted <= lane->place.weight) {
 		lane_seek(c, lane, lane->run_end);
 		return;

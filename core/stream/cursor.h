@@ -43,6 +43,11 @@ int cursor_init(struct cursor *c, const struct store *s, const struct history *h
 		struct selection selection);
 void cursor_free(struct cursor *c);
 
+/* Goes on in other histories, which have the same records where it is. */
+void cursor_move(struct cursor *c, const struct history *histories);
+/* The bytes of records that lie before it, selected or not. */
+u64 cursor_backlog(const struct cursor *c);
+
 /* Looks at the histories afresh. What follows is good until they change. */
 void cursor_begin(struct cursor *c);
 

@@ -33,12 +33,7 @@ static struct chunk *oldest_evict(struct history *h, eviction_callback *evicted,
 {
 	struct chunk *chunk = history_chunk(h, h->start);
 
-	for (u32 at = 0; at < chunk->used;) {
-		const struct tracefs_record *record = (const void *)((u8 *)chunk->data + at);
-
-		evicted(context, record);
-		at += TRACEFS_PADDED(record->size);
-	}
+	evicted(context, (u8 *)chunk->data, (u8 *)chunk->data + chunk->used);
 	*chunk_slot(h, h->start) = NULL;
 	h->start += CHUNK_SIZE;
 	return chunk;
@@ -134,18 +129,25 @@ int history_rewrite(struct history *h, void (*change)(void *context, struct trac
 	return 0;
 }
 
-int history_copy(const struct history *h, struct history *copy)
+int history_copy(const struct history *h, u64 from, size_t chunks, struct history *copy)
 {
-	*copy = *h;
-	if (!h->chunks)
+	u64 start = max(from - from % CHUNK_SIZE, h->start);
+	size_t capacity = min(chunks, h->capacity);
+
+	*copy = (struct history){ .capacity = capacity,
+				  .start = start,
+				  .end = min(h->end, start + capacity * CHUNK_SIZE),
+				  .tally = h->tally };
+	if (copy->start >= copy->end)
 		return 0;
-	copy->chunks = calloc(h->capacity, sizeof(struct chunk *));
-	for (size_t i = 0; copy->chunks && i < h->capacity; i++) {
-		copy->chunks[i] = h->chunks[i];
-		if (h->chunks[i])
-			h->chunks[i]->refs++;
+	copy->chunks = calloc(capacity, sizeof(struct chunk *));
+	if (!copy->chunks)
+		return -ENOMEM;
+	for (u64 position = start; position < copy->end; position += CHUNK_SIZE) {
+		*chunk_slot(copy, position) = history_chunk(h, position);
+		history_chunk(h, position)->refs++;
 	}
-	return copy->chunks ? 0 : -ENOMEM;
+	return 0;
 }
 
 void history_free(struct history *h)

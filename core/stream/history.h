@@ -37,7 +37,8 @@ struct history {
 	struct tally tally;
 };
 
-typedef void eviction_callback(void *context, const struct tracefs_record *record);
+/* Gets the records of one chunk. */
+typedef void eviction_callback(void *context, const u8 *first, const u8 *end);
 
 /* Memory is taken as records come. */
 void history_init(struct history *h, size_t size);
@@ -48,8 +49,11 @@ void history_empty(struct history *h, eviction_callback *evicted, void *context)
 int history_rewrite(struct history *h, void (*change)(void *context, struct tracefs_record *record),
 		    void *context);
 
-/* On success the caller frees *copy, which takes no more records. */
-int history_copy(const struct history *h, struct history *copy);
+/*
+ * Of at most so many chunks, from the one with that position on. On success the caller frees *copy,
+ * which takes no more records.
+ */
+int history_copy(const struct history *h, u64 from, size_t chunks, struct history *copy);
 void history_free(struct history *h);
 
 static inline struct chunk *history_chunk(const struct history *h, u64 position)

@@ -7,6 +7,7 @@
 
 #include "kernel/modules.h"
 #include "kernel/system.h"
+#include "record/record.h"
 #include "stream/transport.h"
 
 /* The user page, and one data page that perf fills with notices we do not need. */
@@ -190,18 +191,6 @@ static void ring_copy(const struct transport *t, const struct aux_ring *aux, u64
 	memcpy(mempcpy(to, aux->data + at, first), aux->data, size - first);
 }
 
-/* Of the records in so many bytes, how many have the first's size, id and lost. */
-static size_t alike_count(const u8 *first, size_t size, size_t bytes)
-{
-	const u8 *last = first + bytes - size;
-	u64 word = *(const u64 *)first;
-	size_t count = 1;
-
-	for (const u8 *at = first + size; at <= last && *(const u64 *)at == word; at += size)
-		count++;
-	return count;
-}
-
 static size_t module_drain(struct transport *t, struct ring *ring, record_callback *take,
 			   void *context)
 {
@@ -222,8 +211,8 @@ static size_t module_drain(struct transport *t, struct ring *ring, record_callba
 			record = joined;
 			count = 1;
 		} else {
-			count = alike_count(record, size,
-					    min(min(head - tail, ring_size - at), RUN_MAX));
+			count = records_alike(record, size,
+					      min(min(head - tail, ring_size - at), RUN_MAX));
 		}
 		take(context, record, count);
 	}

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <pthread.h>
+
 #include "stream/reader.h"
 
 /*
@@ -8,6 +10,12 @@
 #define BATCH_MAX (256UL << 10)
 
 #define PIECE_SIZE (64UL << 10)
+
+/* Fewer bytes are printed sooner than another thread is woken. */
+#define LENT_MIN (16UL << 10)
+
+/* A reader that is lent moves its bookmark before the reply, upon which the next may open. */
+static pthread_mutex_t bookmarks_lock = PTHREAD_MUTEX_INITIALIZER;
 
 const struct encoding encoding_lines = { "", "", "", printer_print };
 
@@ -26,6 +34,8 @@ struct reader {
 	bool has_printed; /* a record */
 	struct text text;
 	u64 text_offset;
+	u64 horizon_ns; /* no later record is printed yet */
+	struct snapshot *ahead; /* what a stream reads while it is lent */
 
 	/* Of a snapshot. Each piece ends where the next starts, so the last is not printed yet. */
 	vec(struct piece) pieces;
@@ -43,6 +53,7 @@ static struct reader *reader_alloc(struct store *s, const struct encoding *encod
 	if (r) {
 		r->store = s;
 		r->encoding = encoding;
+		r->horizon_ns = ~0ULL;
 	}
 	return r;
 }
@@ -67,6 +78,7 @@ int reader_new_stream(struct store *s, struct selection selection, struct bookma
 	if (ret || !bookmark->places)
 		return reader_finish(r, -ENOMEM, out);
 	r->bookmark = bookmark;
+	pthread_mutex_lock(&bookmarks_lock);
 	for (size_t i = 0; i < r->cursor.lane_count; i++) {
 		struct place_in_history *place = &r->cursor.lanes[i].place;
 
@@ -76,6 +88,7 @@ int reader_new_stream(struct store *s, struct selection selection, struct bookma
 				max(place->position,
 				    selection.feed->shares[r->cursor.lanes[i].index].start);
 	}
+	pthread_mutex_unlock(&bookmarks_lock);
 	return reader_finish(r, 0, out);
 }
 
@@ -143,6 +156,7 @@ void bookmark_free(struct bookmark *b)
 
 static void bookmark_update(struct reader *r)
 {
+	pthread_mutex_lock(&bookmarks_lock);
 	for (size_t i = 0; i < r->cursor.lane_count; i++) {
 		const struct place_in_history *here = &r->cursor.lanes[i].place;
 		struct place_in_history *mark = &r->bookmark->places[i];
@@ -150,24 +164,46 @@ static void bookmark_update(struct reader *r)
 		mark->position = max(mark->position, here->position);
 		mark->weight = max(mark->weight, here->weight);
 	}
+	pthread_mutex_unlock(&bookmarks_lock);
 }
 
 static bool has_ended(const struct reader *r)
 {
 	const struct feed *feed = r->cursor.selection.feed;
 
+	if (r->ahead)
+		return false;
 	return r->snapshot || r->store->ended || (feed && feed_has_ended(feed));
+}
+
+static void stream_begin(struct reader *r)
+{
+	bool whole = has_ended(r) || r->cursor.selection.cpu != NO_CPU;
+
+	r->horizon_ns = whole ? ~0ULL : r->store->horizon_ns;
+	cursor_begin(&r->cursor);
+}
+
+/* A stream's line that does not fit waits for the next read. Its rest would take one of its own. */
+static noinline int last_record_settle(struct reader *r, size_t start, size_t length)
+{
+	if (!r->snapshot && start && r->text.length > length) {
+		r->text.length = start;
+	} else {
+		r->has_printed = true;
+		cursor_advance(&r->cursor);
+	}
+	return -EINPROGRESS;
 }
 
 /* Appends records until the text has that length. Returns why it stopped short. */
 static __always_inline int records_print(struct reader *r, struct printer *p, size_t length,
 					 const struct encoding *encoding)
 {
-	bool whole = has_ended(r) || r->cursor.selection.cpu != NO_CPU;
-	u64 horizon_ns = whole ? ~0ULL : r->store->horizon_ns;
+	u64 horizon_ns = r->horizon_ns;
 	struct text *text = &r->text;
 
-	while (text->length < length) {
+	for (;;) {
 		int cpu;
 		const struct tracefs_record *record = cursor_peek(&r->cursor, &cpu);
 		size_t before = text->length;
@@ -183,10 +219,11 @@ static __always_inline int records_print(struct reader *r, struct printer *p, si
 			text->failed = false;
 			return ret;
 		}
+		if (unlikely(text->length >= length))
+			return last_record_settle(r, before, length);
 		r->has_printed = true;
 		cursor_advance(&r->cursor);
 	}
-	return -EINPROGRESS;
 }
 
 static int text_extend(struct reader *r, struct printer *p, size_t length)
@@ -203,7 +240,8 @@ static int text_refill(struct reader *r, struct printer *p, size_t size)
 	size_t old_length = r->text.length;
 	int ret, cpu;
 
-	cursor_begin(&r->cursor);
+	if (!r->ahead)
+		stream_begin(r);
 	if (!has_ended(r) && !cursor_peek(&r->cursor, &cpu))
 		return -EAGAIN;
 	r->text.length = 0;
@@ -324,4 +362,33 @@ ssize_t reader_read(struct reader *r, struct printer *p, u64 offset, size_t size
 	}
 	*data = r->text.data + (offset - r->text_offset);
 	return (ssize_t)min(size, r->text_offset + r->text.length - offset);
+}
+
+bool reader_lend(struct reader *r, u64 offset, size_t size)
+{
+	const struct tracefs_record *first;
+	int cpu;
+
+	if (size < LENT_MIN)
+		return false;
+	if (r->snapshot)
+		return true;
+	if (offset != r->text_offset + r->text.length || cursor_backlog(&r->cursor) < LENT_MIN)
+		return false;
+	stream_begin(r);
+	first = cursor_peek(&r->cursor, &cpu);
+	if (!first || first->time_ns > r->horizon_ns ||
+	    snapshot_take_ahead(r->store, &r->cursor, &r->horizon_ns, &r->ahead))
+		return false;
+	cursor_move(&r->cursor, r->ahead->histories);
+	return true;
+}
+
+void reader_take_back(struct reader *r)
+{
+	if (!r->ahead)
+		return;
+	cursor_move(&r->cursor, r->store->histories);
+	snapshot_free(r->ahead);
+	r->ahead = NULL;
 }

@@ -3,7 +3,7 @@
  * One open file's bytes: a cursor, and the text made last. That text is served
  * by offset, since shells and head(1) read too much and then seek back.
  *
- * Threads: whoever has the baton.
+ * Threads: whoever has the baton, or while it is lent, the one that has it.
  */
 #ifndef STREAM_READER_H
 #define STREAM_READER_H
@@ -44,6 +44,14 @@ void reader_free(struct reader *r);
  */
 ssize_t reader_read(struct reader *r, struct printer *p, u64 offset, size_t size,
 		    const char **data);
+
+/*
+ * If that read would have much to print, keeps what it needs, and returns true. Any thread may
+ * then make that one read, and nothing else may be done until reader_take_back(). If it gives no
+ * bytes, only a read with the baton tells why.
+ */
+bool reader_lend(struct reader *r, u64 offset, size_t size);
+void reader_take_back(struct reader *r);
 
 void bookmark_free(struct bookmark *b);
 

@@ -3,6 +3,9 @@
 
 #include "stream/snapshot.h"
 
+/* Enough records for the largest read of cat. */
+#define CHUNKS_AHEAD 5
+
 static bool takes_history(const struct snapshot *snapshot, int index)
 {
 	int cpu = snapshot->selection.cpu;
@@ -34,25 +37,54 @@ static int feeds_hold(struct snapshot *snapshot)
 	return 0;
 }
 
-int snapshot_take(struct store *s, struct selection selection, struct snapshot **out)
+/* With no histories yet. Free *out whatever it returns. */
+static int snapshot_new(struct store *s, struct selection selection, struct snapshot **out)
 {
-	struct snapshot *snapshot =
-		calloc(1, sizeof(*snapshot) + (s->cpu_count + 1) * sizeof(*snapshot->histories));
-	int ret;
-
-	if (!snapshot)
+	*out = calloc(1, sizeof(**out) + (s->cpu_count + 1) * sizeof(struct history));
+	if (!*out)
 		return -ENOMEM;
-	snapshot->store = s;
-	snapshot->selection = selection;
-	ret = feeds_hold(snapshot);
-	for (int i = 0; !ret && i <= s->cpu_count; i++)
-		if (takes_history(snapshot, i))
-			ret = history_copy(&s->histories[i], &snapshot->histories[i]);
+	(*out)->store = s;
+	(*out)->selection = selection;
+	return feeds_hold(*out);
+}
+
+static int snapshot_finish(struct snapshot *snapshot, int ret, struct snapshot **out)
+{
 	if (ret)
 		snapshot_free(snapshot);
 	else
 		*out = snapshot;
 	return ret;
+}
+
+int snapshot_take(struct store *s, struct selection selection, struct snapshot **out)
+{
+	struct snapshot *snapshot;
+	int ret = snapshot_new(s, selection, &snapshot);
+
+	for (int i = 0; !ret && i <= s->cpu_count; i++)
+		if (takes_history(snapshot, i))
+			ret = history_copy(&s->histories[i], 0, SIZE_MAX, &snapshot->histories[i]);
+	return snapshot_finish(snapshot, ret, out);
+}
+
+int snapshot_take_ahead(struct store *s, const struct cursor *c, u64 *horizon_ns,
+			struct snapshot **out)
+{
+	struct snapshot *snapshot;
+	int ret = snapshot_new(s, c->selection, &snapshot);
+
+	for (const struct lane *lane = c->lanes; !ret && lane < c->lanes + c->lane_count; lane++) {
+		struct history *part = &snapshot->histories[lane->index];
+		const struct tracefs_record *next;
+		const u8 *end;
+
+		ret = history_copy(lane->history, lane->place.position, CHUNKS_AHEAD, part);
+		next = (const void *)history_run(lane->history, &(u64){ part->end }, &end);
+		if (next)
+			*horizon_ns = min(*horizon_ns, next->time_ns);
+	}
+	return snapshot_finish(snapshot, ret, out);
 }
 
 void snapshot_free(struct snapshot *snapshot)

@@ -17,6 +17,12 @@ struct snapshot {
 };
 
 int snapshot_take(struct store *s, struct selection selection, struct snapshot **out);
+/*
+ * Of the next few chunks in each lane of a cursor on the store, which has just begun. Lowers
+ * *horizon_ns to where records would be missing from their order.
+ */
+int snapshot_take_ahead(struct store *s, const struct cursor *c, u64 *horizon_ns,
+			struct snapshot **out);
 /* Accepts NULL. */
 void snapshot_free(struct snapshot *snapshot);
 

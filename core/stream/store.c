@@ -98,16 +98,27 @@ void store_collect(struct store *s)
 			feed_release(s, feed);
 }
 
-static void record_evicted(void *context, const struct tracefs_record *record)
+/* Of that record and count - 1 like it. */
+static void eviction_count(const struct eviction *e, const struct tracefs_record *record, u64 count)
 {
-	const struct eviction *e = context;
 	struct feed *feed = record_feed(e->store->layouts, record);
-	u64 weight = record_weight(record);
+	u64 weight = record_weight(record) * count;
 
 	e->store->histories[e->index].tally.evicted += weight;
 	if (feed) {
 		feed->shares[e->index].tally.evicted += weight;
-		feed->shares[e->index].held--;
+		feed->shares[e->index].held -= count;
+	}
+}
+
+static void records_evicted(void *context, const u8 *at, const u8 *end)
+{
+	for (size_t size, count; at < end; at += count * size) {
+		const struct tracefs_record *record = (const void *)at;
+
+		size = TRACEFS_PADDED(record->size);
+		count = record->id < ID_FIRST_NOTE ? records_alike(at, size, end - at) : 1;
+		eviction_count(context, record, count);
 	}
 }
 
@@ -121,10 +132,10 @@ static noinline void append_slowly(struct store *s, int index, const struct trac
 
 	for (size_t taken; count; count -= taken) {
 		if (!history_room(h, size))
-			history_extend(h, record_evicted, &e);
+			history_extend(h, records_evicted, &e);
 		taken = max(min(count, history_room(h, size)), 1);
 		if (!history_append(h, record, taken * size))
-			record_evicted(&e, record);
+			eviction_count(&e, record, 1);
 		record = (const void *)((const u8 *)record + taken * size);
 	}
 }
@@ -233,7 +244,7 @@ void store_empty(struct store *s, int index)
 	struct history *h = &s->histories[index];
 	struct feed *feed;
 
-	history_empty(h, record_evicted, &(struct eviction){ s, index });
+	history_empty(h, records_evicted, &(struct eviction){ s, index });
 	h->tally.cleared = h->tally.appended;
 	DL_FOREACH(s->feeds, feed)
 		feed->shares[index].tally.cleared = feed->shares[index].tally.appended;

@@ -177,6 +177,58 @@ static void test_sums_hold_for_fast_and_slow_readers(void **state)
 	}
 }
 
+/* Records come and go between the loan and the read, as they do while another thread prints. */
+static bool read_lent(struct open_file *f, size_t size, size_t meanwhile)
+{
+	const char *data;
+	ssize_t ret;
+
+	if (!reader_lend(f->reader, f->got.length, size))
+		return false;
+	emit_randomly(meanwhile, true);
+	ret = reader_read(f->reader, printer, f->got.length, size, &data);
+	assert_in_range(ret, 1, size);
+	text_add(&f->got, data, ret);
+	reader_take_back(f->reader);
+	return true;
+}
+
+static void test_sums_hold_for_readers_that_are_lent(void **state)
+{
+	const struct selection selections[] = { EVERYTHING,
+						{ 1, NULL },
+						{ NO_CPU, &probes[1].feed } };
+	int loans = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(selections); i++)
+		stream_open(selections[i], NULL);
+	for (int round = 0; round < 60; round++) {
+		emit_randomly(1000, true);
+		loans += read_lent(&files[round % file_count], 1 << 17, random_below(2 * FLOOD));
+	}
+	assert_int_equal(loans, 60);
+	for (size_t i = 0; i < file_count; i++) {
+		struct sums s = sums_of(&files[i]);
+
+		assert_int_equal(s.records + s.lost_ring + s.lost_history,
+				 hits_in(files[i].selection));
+	}
+}
+
+static void test_a_lent_reader_stops_where_its_part_of_a_history_does(void **state)
+{
+	struct open_file *f = stream_open(EVERYTHING, NULL);
+
+	history_init(&store.histories[0], 100 * HISTORY_MIN);
+	for (int round = 0; round < 100; round++) {
+		emit(0, 0, 100);
+		emit(1, 0, 1);
+	}
+	while (read_lent(f, 1 << 20, 0))
+		continue;
+	assert_int_equal(sums_of(f).records, 10100);
+}
+
 static void test_records_taken_together_are_each_counted(void **state)
 {
 	static struct tracefs_record row[FLOOD];
@@ -432,6 +484,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		CASE(test_sums_hold_for_fast_and_slow_readers),
+		CASE(test_sums_hold_for_readers_that_are_lent),
+		CASE(test_a_lent_reader_stops_where_its_part_of_a_history_does),
 		CASE(test_records_taken_together_are_each_counted),
 		CASE(test_a_loss_is_told_once_and_in_its_place),
 		CASE(test_the_lost_counter_may_pass_32_bits),
