@@ -7,7 +7,8 @@
 #   follow     start reading
 #   finish     stop recording, and return once all the text is in $out
 #   disarm     take everything out of the kernel
-# and for parts/control, print_first_record CASE and add_and_remove GLOB;
+# and for its tables, count_in_table and count_in_histogram; for parts/control,
+# print_first_record CASE and add_and_remove GLOB;
 # for parts/samples, sample HZ COMMAND... and count_samples.
 set -euo pipefail
 shopt -s inherit_errexit
@@ -19,6 +20,9 @@ tool=$1
 shift
 chosen_cases=$*
 workload=$top/build/tests/bench/workload
+# Starts a program of tests/bench/fetch-peers, which needs the libraries that came with it.
+libraries=$cache/peers/usr/lib/x86_64-linux-gnu
+peer=("$libraries/ld-linux-x86-64.so.2" --library-path "$libraries")
 tracing=/sys/kernel/tracing
 name=bench$$
 buffer_mb='' cases=''

@@ -25,7 +25,7 @@ function verdict(x, target,    word) {
 }
 
 function print_line(label, cells, ratio, target, outcome,    line) {
-	line = sprintf("%-28s%s %7s  %-9s%s", label, cells, ratio, target, outcome)
+	line = sprintf("%-28s%s %7s  %-10s%s", label, cells, ratio, target, outcome)
 	sub(/ +$/, "", line)
 	print line
 }

@@ -1,16 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * workload fchownat|getpriority COUNT [PER_SECOND]
+ * workload fchownat|getpriority COUNT [PER_SECOND [BURST]]
+ * workload switch COUNT
  *
  * Stops itself so that a tracer can be aimed at it. Once continued, makes
  * COUNT calls that the kernel refuses at once, and prints the CPU time and
  * the elapsed time that they took, in nanoseconds. At a low rate it also
- * prints the time of day of each call, on stderr.
+ * prints the time of day of each call, on stderr. "switch" makes COUNT context
+ * switches instead, if it has only one CPU.
  */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
+#include <err.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -54,12 +58,13 @@ static void call_range(long nr, long from, long to)
 	}
 }
 
-static void call_paced(long nr, long count, long rate)
+static void call_paced(long nr, long count, long rate, long burst)
 {
 	bool slow = rate < BURSTS_PER_S;
-	long burst = slow ? 1 : rate / BURSTS_PER_S;
 	long start_ns = now_ns(CLOCK_MONOTONIC);
 
+	if (!burst)
+		burst = slow ? 1 : rate / BURSTS_PER_S;
 	for (long seq = 0; seq < count; seq += burst) {
 		long end = seq + burst < count ? seq + burst : count;
 
@@ -70,8 +75,47 @@ static void call_paced(long nr, long count, long rate)
 	}
 }
 
+struct player {
+	int in[2];
+	struct player *other;
+	long turns;
+};
+
+static void ball_pass(const struct player *to)
+{
+	if (write(to->in[1], "", 1) != 1)
+		err(1, "write");
+}
+
+static void *play(void *player)
+{
+	struct player *p = player;
+	char ball;
+
+	while (p->turns-- && read(p->in[0], &ball, 1) == 1)
+		ball_pass(p->other);
+	return NULL;
+}
+
+/* Two threads wake each other in turn. */
+static void switch_back_and_forth(long count)
+{
+	struct player players[2] = { { .other = &players[1], .turns = count / 2 },
+				     { .other = &players[0], .turns = count / 2 } };
+	pthread_t thread;
+
+	if (pipe(players[0].in) || pipe(players[1].in) ||
+	    pthread_create(&thread, NULL, play, &players[1]))
+		errx(1, "cannot start the other thread");
+	ball_pass(&players[0]);
+	play(&players[0]);
+	pthread_join(thread, NULL);
+}
+
 static long syscall_named(const char *name)
 {
+	if (!strcmp(name, "switch"))
+		return SYS_read;
 	if (!strcmp(name, "fchownat"))
 		return SYS_fchownat;
 	return strcmp(name, "getpriority") ? -1 : SYS_getpriority;
@@ -82,22 +126,26 @@ int main(int argc, char **argv)
 	long nr = argc > 1 ? syscall_named(argv[1]) : -1;
 	long count = argc > 2 ? atol(argv[2]) : 0;
 	long rate = argc > 3 ? atol(argv[3]) : 0;
+	long burst = argc > 4 ? atol(argv[4]) : 0;
 	long cpu_ns, elapsed_ns;
 
-	if (nr < 0 || count <= 0 || rate < 0) {
-		fputs("usage: workload fchownat|getpriority COUNT [PER_SECOND]\n", stderr);
+	if (nr < 0 || count <= 0 || rate < 0 || burst < 0) {
+		fputs("usage: workload fchownat|getpriority|switch COUNT [PER_SECOND [BURST]]\n",
+		      stderr);
 		return 2;
 	}
 	*(volatile char *)path = '/';
 	raise(SIGSTOP);
 
 	elapsed_ns = now_ns(CLOCK_MONOTONIC);
-	cpu_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
-	if (rate)
-		call_paced(nr, count, rate);
+	cpu_ns = now_ns(CLOCK_PROCESS_CPUTIME_ID);
+	if (nr == SYS_read)
+		switch_back_and_forth(count);
+	else if (rate)
+		call_paced(nr, count, rate, burst);
 	else
 		call_range(nr, 0, count);
-	cpu_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+	cpu_ns = now_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_ns;
 	elapsed_ns = now_ns(CLOCK_MONOTONIC) - elapsed_ns;
 
 	printf("%ld %ld\n", cpu_ns, elapsed_ns);

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034,SC2154
-cases='kprobe string filter'
+cases='kprobe live string filter'
 instance=$tracing/instances/$name
 stream=$instance/trace_pipe
 

@@ -1,17 +1,28 @@
 # shellcheck shell=bash disable=SC2016,SC2034,SC2154
-cases='kprobe ringbuf fentry string latency json filter count idle100 hit100 tenfold'
-cases+=' syscall unmatched unscoped'
+cases='kprobe live ringbuf fentry string latency json filter count idle100 hit100 tenfold'
+cases+=' syscall unmatched unscoped plain hist fhist kstack stacks runqlat offcputime shared'
 
 definitions() {
 	local i
 
 	case $1 in
 	tracepoint) echo "t:bench syscalls:$tracepoint which who" ;;
+	numbered) echo 't:bench syscalls:sys_enter_lseek fd offset if fd == 777' ;;
 	fentry) echo "f:bench $symbol $integers" ;;
 	string) echo "p:bench $symbol $string" ;;
 	latency) echo "r:bench $symbol who=\$arg3:u32 \$latency" ;;
 	filter) echo "p:bench $symbol $integers if who == 1" ;;
 	count) echo "p:bench $symbol do count by \$comm" ;;
+	plain) echo "p:bench $symbol do count" ;;
+	hist) echo "r:bench $symbol do hist \$latency" ;;
+	fhist) echo "f:bench $symbol%return do hist \$latency" ;;
+	kstack) echo "p:bench $symbol do count by \$kstack" ;;
+	stacks) printf '%s\n' "preload $workload" "p:bench $symbol do count by \$kstack,\$ustack" ;;
+	runqlat | offcputime)
+		# The workload leaves the daemon no time to learn its files.
+		echo "preload $workload"
+		sed "s/:$1 /:bench /" "$top/run/recipes/$1.ctl"
+		;;
 	syscall | unscoped) echo 's:bench fchownat' ;;
 	unmatched) echo 's:bench getpriority' ;;
 	all-calls) echo 's:bench *' ;;
@@ -33,12 +44,12 @@ arm() {
 
 	stream=$mnt/bpf
 	case $1 in
-	tracepoint | all-calls) options=pid=$subject ;;
+	tracepoint | numbered | all-calls) options=pid=$subject ;;
 	syscall) options+=,pid=$subject ;;
 	unscoped) options+=,pid=2 ;;
 	ringbuf) options=transport=ringbuf ;;
 	json) stream=$mnt/bpf.json ;;
-	count) stream='' ;;
+	count | plain | *hist | kstack | stacks | runqlat | offcputime) stream='' ;;
 	esac
 	options+=${buffer_mb:+,bufsize=${buffer_mb}m}${history_mb:+,history=${history_mb}m}
 	# In the foreground it is our child, so its CPU time is counted.
@@ -46,6 +57,20 @@ arm() {
 	daemon=$!
 	await "$daemon" test -e "$mnt/ctl"
 	control "$(definitions "$1")"
+	# With a second stream open, other threads print.
+	[ "$1" != shared ] || exec {second}<"$mnt/cpu0/bpf"
+}
+
+# Sets $serial_ns to the time of the daemon's threads, but for those that print side by side.
+read_serial_ns() {
+	local task name ns
+
+	serial_ns=0
+	for task in "/proc/$daemon"/task/*; do
+		read -r name <"$task/comm"
+		read -r ns _ <"$task/schedstat"
+		[ "$name" = tracefs-press ] || serial_ns=$((serial_ns + ns))
+	done
 }
 
 follow() { [ -z "$stream" ] || follow_with_cat; }
@@ -57,7 +82,13 @@ finish() {
 	if [ "$stream" ]; then wait "$reader"; else cat "$mnt/probes/bench/table" >"$out"; fi
 }
 
+count_in_table() { awk '{ sum += $1 } END { print sum }' "$out"; }
+
+count_in_histogram() { awk '{ sum += $3 } END { print sum }' "$out"; }
+
 disarm() {
+	[ -z "${second-}" ] || exec {second}<&-
+	second=''
 	umount "$mnt"
 	wait "$daemon"
 }
