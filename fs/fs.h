@@ -2,8 +2,8 @@
 /*
  * The daemon: a tracer behind a FUSE session.
  *
- * Threads: all of it belongs to whoever has the tracer's baton. A request has one owner, which
- * replies once: its handler, a parked read, or a job.
+ * Threads: all of it belongs to whoever has the tracer's baton, but for a read that is lent to the
+ * press. A request has one owner, which replies once: its handler, a parked read, or a job.
  */
 #ifndef FS_FS_H
 #define FS_FS_H
