@@ -118,7 +118,8 @@ total() { mawk -v column="$1" '!/^#/ { sum += $column } END { print sum + 0 }' o
 	eventually asleep
 	dd if=/dev/zero of=/dev/null bs=1M count=300 status=none
 	times_out
-	has "$(<out)" '<svg' read_zero '</svg>'
+	# On arm64 the kernel's stack skips read_zero(), whose busy callee has no frame.
+	has "$(<out)" '<svg' '<title>dd (' vfs_read '</svg>'
 }
 
 @test "flightrec prints what came before the failure, and restarts the mount" {
