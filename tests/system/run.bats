@@ -43,8 +43,9 @@ start() {
 	like "$(traced opensnoop -- cat /etc/passwd)" '* cat opensnoop * filename="/etc/passwd" ret=3*'
 	spawn "$BIN/seek" 0
 	ends_with 7 traced -w calls 't:call raw_syscalls:sys_enter id' 't:exec syscalls:sys_enter_execve filename' \
-		"t:n $SEEKS" -- dash -c 'read -r n; "$0" "$n"; echo mine; exit 7' "$BIN/seek" <<<2 >out
+		"t:n $SEEKS" "t:all $SEEKS do count" -- dash -c 'read -r n; "$0" "$n"; echo mine; exit 7' "$BIN/seek" <<<2 >out
 	same "$(<out)" mine
+	like "$(tail -n 1 calls)" '* 2'
 	like "$(head -n 2 calls)" '* exec * filename="*/dash"*'
 	same "$(mawk '$6 == "n" { print $8 }' calls)" $'n=1\nn=2'
 	nothing_remains
