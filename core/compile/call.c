@@ -10,7 +10,7 @@
 #include <bpf/bpf.h>
 
 #include "base/hash.h"
-#include "compile/emitter.h"
+#include "compile/hit.h"
 #include "kernel/system.h"
 #include "bpf/features.h"
 
@@ -271,6 +271,7 @@ int program_load_entry(const struct program_spec *spec, struct diag *d)
 	e.word = frame_alloc(c, 8);
 	access.entry = e.entry = frame_alloc(c, size);
 	alu(c, BPF_MOV, CONTEXT, R1);
+	hit_hold_cpu(&e);
 	/* Whatever the switches say: they may have changed by the return. */
 	if (!actions_follow_span(e.actions))
 		emit_scope(&e, false, done);
@@ -287,6 +288,7 @@ int program_load_entry(const struct program_spec *spec, struct diag *d)
 	emit_stack_note(&e);
 	emit_span_put(&e, &access, done);
 	label_here(c, done);
+	hit_release_cpu(&e);
 	leave(c, spec->hook->result);
 	emit_tree_callback(c);
 	kind.name = "tracefs_entry";

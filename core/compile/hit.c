@@ -24,13 +24,17 @@ static void emit_per_cpu(struct code *c, enum reg to, int fd, size_t offset, siz
 	alu(c, BPF_ADD, to, R1);
 }
 
-/* Preempted programs would use up their CPU's scratch, and write to a ring buffer out of order. */
+/*
+ * Preempted programs would use up their CPU's scratch, and write to a ring buffer out of order.
+ * From Linux 6.13 a program's stack is its CPU's too, and only a trampoline keeps others out of it.
+ */
 static bool holds_cpu(const struct emitter *e)
 {
 	bool writes_late = !e->instance->rings.by_kfunc && actions_make_records(e->actions);
+	bool shares_stack = e->hook->kind.type != BPF_PROG_TYPE_TRACING;
 
 	return e->hook->is_preemptible && e->host->preempt_disable_id &&
-	       (e->in_scratch || writes_late);
+	       (e->in_scratch || writes_late || shares_stack);
 }
 
 void hit_hold_cpu(struct emitter *e)
