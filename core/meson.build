@@ -15,7 +15,7 @@ core_sources = files(
 
   'record/aggregate.c', 'record/buffer.c', 'record/field.c', 'record/flags.c', 'record/flatten.c',
   'record/layout.c', 'record/names.c',
-  'record/recipe.c', 'record/record.c', 'record/sink.c', 'record/stack.c', 'record/system.c',
+  'record/record.c', 'record/sink.c', 'record/stack.c', 'record/stencil.c', 'record/system.c',
   'record/tree.c', 'record/types.c',
 
   'bpf/code.c', 'bpf/features.c', 'bpf/ksyms.c', 'bpf/load.c', 'bpf/maps.c', 'bpf/offsets.c',
@@ -63,11 +63,12 @@ core_sources = files(
   'host/host.c', 'host/hotplug.c', 'host/listings.c', 'host/paths.c', 'host/pids.c',
   'host/pipeline.c', 'host/scope.c', 'host/scout.c', 'host/sentry.c', 'host/unwinder.c',
 
-  'instance/arming.c', 'instance/commands.c', 'instance/control.c', 'instance/counts.c',
-  'instance/define.c', 'instance/follow.c', 'instance/inlets.c', 'instance/instance.c',
-  'instance/intervals.c',
-  'instance/mappings.c', 'instance/probe.c', 'instance/refusal.c', 'instance/report_counts.c',
-  'instance/report_state.c', 'instance/rings.c', 'instance/session.c', 'instance/spans.c',
+  'instance/arming.c', 'instance/batch.c', 'instance/commands.c', 'instance/control.c',
+  'instance/counts.c', 'instance/define.c', 'instance/follow.c', 'instance/inlets.c',
+  'instance/instance.c', 'instance/intervals.c', 'instance/mappings.c', 'instance/named.c',
+  'instance/probe.c', 'instance/refusal.c', 'instance/report_counts.c',
+  'instance/report_records.c', 'instance/report_state.c', 'instance/report_tables.c',
+  'instance/rings.c', 'instance/session.c', 'instance/span_maps.c', 'instance/spans.c',
   'instance/stream.c', 'instance/tracer.c',
 )
 embed = find_program('embed')

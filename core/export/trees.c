@@ -72,8 +72,6 @@ static int trees_visit(void *source, cell_visitor *visit, void *context)
 	struct cursor cursor;
 	int cpu, ret = snapshot_cursor(snapshot, snapshot->selection, &cursor);
 
-	if (!ret)
-		cursor_begin(&cursor);
 	for (; !ret && (record = cursor_peek(&cursor, &cpu)); cursor_advance(&cursor))
 		if (record->id < ID_FIRST_NOTE && tree_read(cursor.layouts[record->id], record, &t))
 			ret = calls_visit(&t, record->time_ns, visit, context);

@@ -82,11 +82,17 @@ struct verb {
 	const char *usage;
 };
 
-/* commands.c: the control thread. A refused request changes no probe. */
+/* batch.c: the control thread. A refused request changes no probe. */
 int commands_run(struct request *request);
-/* Whether all lines are VERB_PROMPT; and as commands_run() for such, on any worker. */
-bool commands_are_prompt(const char *lines);
+/* The same on any worker, for lines of which commands_are_prompt() is true. */
 int commands_run_promptly(struct request *request);
+
+/* commands.c. Takes the verb from the line; NULL if it starts with none. */
+const struct verb *verb_find(struct scan *s);
+/* Says why that was NULL. */
+int verb_refuse(struct scan *s);
+/* Whether all lines are VERB_PROMPT. */
+bool commands_are_prompt(const char *lines);
 
 /* define.c */
 int define_check(struct batch *b, struct scan *s, struct command *c);
@@ -94,6 +100,7 @@ int define_run(struct batch *b, struct command *c);
 void define_undo(struct batch *b, struct command *c);
 int trial_check(struct batch *b, struct scan *s, struct command *c);
 
+/* named.c */
 int remove_check(struct batch *b, struct scan *s, struct command *c);
 int undefine_check(struct batch *b, struct scan *s, struct command *c);
 int remove_run(struct batch *b, struct command *c);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The verbs of ctl. All lines of a write are checked before the first one runs. */
+/* The verbs of ctl. */
 #include <ctype.h>
-#include <utlist.h>
 
 #include "base/number.h"
 #include "base/suggest.h"
@@ -237,7 +236,7 @@ void commands_print_help(struct text *out)
 	text_putc(out, '\n');
 }
 
-static int verb_refuse(struct scan *s)
+int verb_refuse(struct scan *s)
 {
 	char letters[SOURCE_LETTERS_MAX], *word;
 	int column = scan_column(s);
@@ -259,8 +258,7 @@ static int verb_refuse(struct scan *s)
 	return suggestion_add(&near, s->diag);
 }
 
-/* Takes the verb from the line. NULL if it starts with none. */
-static const struct verb *verb_find(struct scan *s)
+const struct verb *verb_find(struct scan *s)
 {
 	for (const struct verb *verb = verbs; verb < verbs + ARRAY_SIZE(verbs); verb++) {
 		bool is_word = isalpha((u8)verb->name[0]);
@@ -269,150 +267,6 @@ static const struct verb *verb_find(struct scan *s)
 			return verb;
 	}
 	return definition_starts(s->at) ? &definition : NULL;
-}
-
-static int line_check(struct batch *b, const char *line)
-{
-	struct scan s = { line, line, &b->arena, b->d };
-	struct command *c;
-
-	if (!scan_more(&s))
-		return 0;
-	c = vec_push(&b->commands);
-	if (!c)
-		return diag_no_memory(b->d);
-	c->line = line;
-	c->verb = verb_find(&s);
-	if (!c->verb)
-		return verb_refuse(&s);
-	if (!(c->verb->traits & VERB_PER_CPU) && batch_cpu(b) != NO_CPU)
-		return diag_fail(b->d, EINVAL, 1,
-				 "\"%s\" acts on the whole mount; write it to the ctl at the top",
-				 c->verb->name);
-	return c->verb->check(b, &s, c);
-}
-
-static int cancel_check(struct batch *b)
-{
-	return load_acquire(&b->request->cancelled) ? diag_fail(b->d, EINTR, 0, "interrupted") : 0;
-}
-
-/* Returns 1, with no command added, if the line ends a span that nothing begins so far. */
-static int line_try(struct batch *b, const char *line)
-{
-	b->request->refused_line = line;
-	if (!cancel_check(b) && !line_check(b, line))
-		return 0;
-	if (b->d->code != SPAN_UNKNOWN)
-		return diag_code(b->d);
-	b->commands.count--;
-	return 1;
-}
-
-static int waiting_retry(struct batch *b)
-{
-	for (size_t i = 0; i < b->waiting.count;) {
-		const char **line = &b->waiting.items[i];
-		int ret = line_try(b, *line);
-
-		if (ret < 0)
-			return ret;
-		if (!ret)
-			memmove(line, line + 1, (--b->waiting.count - i) * sizeof(*line));
-		/* That one may have begun a span in its turn. */
-		i = ret ? i + 1 : 0;
-	}
-	return 0;
-}
-
-static int line_take(struct batch *b, const char *line)
-{
-	int ret = line_try(b, line);
-	const char **waiting;
-
-	if (ret <= 0)
-		return ret ?: waiting_retry(b);
-	waiting = vec_push(&b->waiting);
-	if (!waiting)
-		return diag_no_memory(b->d);
-	*waiting = line;
-	return 0;
-}
-
-static int batch_check(struct batch *b)
-{
-	char *line;
-
-	for (char *rest = b->request->lines; (line = text_next_line(&rest));)
-		if (line_take(b, line))
-			return diag_code(b->d);
-	if (!b->waiting.count)
-		return 0;
-	line_try(b, b->waiting.items[0]);
-	b->d->code = ENOENT;
-	return -ENOENT;
-}
-
-static int batch_run(struct batch *b)
-{
-	vec_for_each(c, &b->commands) {
-		b->request->refused_line = c->line;
-		if (cancel_check(b) || (c->verb->run && c->verb->run(b, c)))
-			return diag_code(b->d);
-	}
-	return 0;
-}
-
-/* A refused write takes its probes out again. Those of one that succeeded begin together. */
-static void batch_settle(struct batch *b, bool refused)
-{
-	struct probe *probe;
-
-	for (size_t i = b->commands.count; refused && i--;)
-		define_undo(b, &b->commands.items[i]);
-	if (b->ready_to_define)
-		probes_order(b->instance);
-	instance_lock(b->instance);
-	DL_FOREACH(b->instance->probes, probe) {
-		probe->pending = false;
-		probe_switch(probe);
-	}
-	intervals_schedule(b->instance);
-	drain_now(&b->instance->drain);
-	instance_unlock(b->instance);
-}
-
-static void batch_free(struct batch *b)
-{
-	vec_for_each(c, &b->commands)
-		target_free(c->target);
-	vec_free(&b->commands);
-	vec_free(&b->ledger);
-	vec_free(&b->waiting);
-	arena_free(&b->arena);
-}
-
-int commands_run(struct request *request)
-{
-	struct instance *in = request->session->subject.instance;
-	struct batch b = { .instance = in, .request = request, .d = &request->diag };
-	const bool *never = in->attacher.cancelled;
-	int ret;
-
-	assert_control(in);
-	cpus_refresh(in);
-	in->attacher.cancelled = &request->cancelled;
-	in->ledger = &b.ledger;
-	ret = ledger_fill(&b.ledger, in) ? diag_no_memory(b.d) : batch_check(&b);
-	in->ledger = NULL;
-	if (!ret)
-		ret = batch_run(&b);
-	in->attacher.cancelled = never;
-	batch_settle(&b, ret);
-	batch_free(&b);
-	rings_close_if_idle(in);
-	instance_follow(in);
-	return ret;
 }
 
 static bool line_is_prompt(const char *line)
@@ -433,15 +287,4 @@ bool commands_are_prompt(const char *lines)
 		if (!line_is_prompt(lines))
 			return false;
 	return true;
-}
-
-int commands_run_promptly(struct request *request)
-{
-	struct batch b = { .instance = request->session->subject.instance,
-			   .request = request,
-			   .d = &request->diag };
-	int ret = batch_check(&b) ?: batch_run(&b);
-
-	batch_free(&b);
-	return ret;
 }

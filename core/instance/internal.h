@@ -165,7 +165,7 @@ static inline bool instance_is_top(const struct instance *in)
 	return !in->serial;
 }
 
-/* Has it catch up with CPUs, modules, files and cgroups. */
+/* Has the instance catch up with CPUs, modules, files and cgroups. */
 static inline void instance_refresh_soon(struct instance *in)
 {
 	assert_baton();
@@ -255,11 +255,6 @@ static inline struct probe_state *probe_state(const struct probe *probe)
 
 /* arming.c: the control thread. */
 struct arming arming_of(struct instance *in, const struct probe *probe);
-/* Fits the probe's spans to a target that it is about to arm. */
-int spans_prepare(struct instance *in, struct probe *probe, struct target *target, struct diag *d);
-/* Gives spans of its own to a probe that is only checked; the caller puts them. */
-int spans_try(struct instance *in, struct probe *trial, const struct target *target,
-	      struct diag *d);
 /* Attaches it anew, and with reload makes its programs anew too. It misses the hits meanwhile. */
 void probe_rearm(struct instance *in, struct probe *probe, bool reload);
 /* Takes out the hooks of call trees that can record no more, and puts back those that can again. */
@@ -274,6 +269,13 @@ void probes_order(struct instance *in);
  */
 void probe_switch(struct probe *probe);
 
+/* span_maps.c: the control thread. */
+/* Fits the probe's spans to a target that it is about to arm. */
+int spans_prepare(struct instance *in, struct probe *probe, struct target *target, struct diag *d);
+/* Gives spans of its own to a probe that is only checked; the caller puts them. */
+int spans_try(struct instance *in, struct probe *trial, const struct target *target,
+	      struct diag *d);
+
 /* probe.c: the control thread. */
 int probe_check(struct instance *in, struct target *target, struct diag *d);
 /* These two take over the target, whatever they return. A new probe is pending. */
@@ -285,6 +287,9 @@ int probe_succeed(struct instance *in, struct probe *probe, struct target *old,
 /* Removes a target that is not its only one. */
 void probe_retract(struct instance *in, struct probe *probe, struct target *target);
 void probe_remove(struct instance *in, struct probe *probe);
+
+/* report_records.c: any worker. A g probe's held trees, summed into rows. */
+int trees_report(struct instance *in, struct probe *probe, rows_printer *print, struct text *out);
 
 /* counts.c. The first two need the baton. This adds a probe's counts on a CPU, or on all. */
 void probe_counts_add(const struct instance *in, const struct probe *probe, int cpu,

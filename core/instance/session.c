@@ -191,7 +191,7 @@ static void request_forget(struct job *job)
 	container_of(job, struct request, job)->session = NULL;
 }
 
-/* Its session never closes, so what it holds stays. */
+/* This session never closes, so "hold" in an init file removes nothing. */
 int tracer_run(struct tracer *t, char *lines, const char **refused_line, struct diag *d)
 {
 	struct session session = { .subject = { t->instances, NO_CPU, NULL }, .id = ++t->sessions };

@@ -1,25 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/limits.h"
 #include "base/text.h"
 #include "process/jit.h"
+#include "process/process.h"
 
 /* In /proc/PID/stat, counted from the process's name. */
 #define START_TIME_COLUMN 20
 /* A file's times lag behind the clock by a few ticks. */
 #define STAMP_LAG_NS (100 * NSEC_PER_MSEC)
-
-static bool proc_read(pid_t pid, const char *name, struct text *out)
-{
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
-	out->length = 0;
-	return !text_read_file(out, AT_FDCWD, path);
-}
 
 /* The last number on that line of a process's status. */
 static long status_number(const char *status, const char *key)
@@ -33,7 +24,7 @@ static long status_number(const char *status, const char *key)
 static bool process_describe(pid_t pid, struct jit_process *out)
 {
 	struct text text = {};
-	const char *at = proc_read(pid, "stat", &text) ? strrchr(text_string(&text), ')') : NULL;
+	const char *at = proc_read(pid, "stat", &text) ? NULL : strrchr(text_string(&text), ')');
 	u64 age_ns = 0, now = now_ns();
 	bool lives;
 
@@ -42,8 +33,9 @@ static bool process_describe(pid_t pid, struct jit_process *out)
 	if (at)
 		age_ns = clock_ns(CLOCK_BOOTTIME) -
 			 strtoull(at, NULL, 10) * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
+	text.length = 0;
 	/* A zombie has no memory, and no root to look under. */
-	lives = at && proc_read(pid, "status", &text) && strstr(text_string(&text), "\nVmSize:");
+	lives = at && !proc_read(pid, "status", &text) && strstr(text_string(&text), "\nVmSize:");
 	if (lives)
 		*out = (struct jit_process){ (pid_t)status_number(text.data, "\nNSpid:") ?: pid,
 					     status_number(text.data, "\nUid:"),

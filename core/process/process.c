@@ -17,7 +17,7 @@ static const char *proc_path(char path[PROC_PATH_MAX], pid_t pid, const char *fi
 	return path;
 }
 
-static int proc_read(pid_t pid, const char *file, struct text *out)
+int proc_read(pid_t pid, const char *file, struct text *out)
 {
 	char path[PROC_PATH_MAX];
 

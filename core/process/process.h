@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include "base/text.h"
 #include "base/vec.h"
 
 struct process {
@@ -25,6 +26,9 @@ int process_of(pid_t tid, struct process *out);
 bool thread_has_only_news(pid_t tid);
 
 bool process_exists(pid_t pid);
+
+/* Appends a file of /proc/PID. Returns 0 or a negative errno. */
+int proc_read(pid_t pid, const char *file, struct text *out);
 
 bool pid_list_has(const pid_list *list, pid_t pid);
 int pid_list_add(pid_list *list, pid_t pid);

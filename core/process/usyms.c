@@ -144,7 +144,7 @@ static bool hides(struct usyms *u, const struct change *later, const struct chan
 	return earlier->parent && mapping_find(u, q, &ignored);
 }
 
-/* From the middle: the first are the program and its libraries. */
+/* Forgets one from the middle, since the first are the program and its libraries. */
 static void change_forget(struct usyms *u, struct space *space)
 {
 	struct change *gone = &space->changes.items[CHANGES_KEPT / 2];

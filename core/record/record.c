@@ -5,7 +5,7 @@
 #include "base/digits.h"
 #include "base/escape.h"
 #include "kernel/arch/arch.h"
-#include "record/recipe.h"
+#include "record/stencil.h"
 #include "record/record.h"
 #include "record/stack.h"
 
@@ -35,9 +35,9 @@ struct task_columns {
 struct site_columns {
 	u64 serial, site, caller;
 	struct text text;
-	bool has_recipe;
-	recipe recipe;
-	size_t room; /* for a whole line, if it has a recipe */
+	bool has_stencil;
+	stencil stencil;
+	size_t room; /* for a whole line, if it has a stencil */
 };
 
 struct printer {
@@ -188,9 +188,9 @@ static noinline bool site_update(struct printer *p, struct site_columns *columns
 	struct text site = {}, *text = &columns->text;
 
 	if (columns->serial != l->serial)
-		columns->has_recipe = !l->is_raw && !l->takes_extra &&
-				      (l->size || !l->field_count) &&
-				      recipe_make(&columns->recipe, l, p->sink.style);
+		columns->has_stencil = !l->is_raw && !l->takes_extra &&
+				       (l->size || !l->field_count) &&
+				       stencil_make(&columns->stencil, l, p->sink.style);
 
 	columns->caller = record_caller(l, r);
 	text->length = 0;
@@ -207,7 +207,7 @@ static noinline bool site_update(struct printer *p, struct site_columns *columns
 	if (is_json(p))
 		text_putc(text, ',');
 	text_free(&site);
-	columns->room = TIME_ROOM + TASK_ROOM + text->length + l->field_count * RECIPE_STEP_ROOM;
+	columns->room = TIME_ROOM + TASK_ROOM + text->length + l->field_count * STENCIL_STEP_ROOM;
 	columns->serial = columns_finish(text, p->sink.out) ? l->serial : 0;
 	return columns->serial;
 }
@@ -366,7 +366,7 @@ static void note_columns(struct printer *p, const struct tracefs_record *r, int 
 		note_name(r));
 }
 
-/* Returns the end of the columns, with room behind it for the recipe; or NULL. */
+/* Returns the end of the columns, with room behind it for the stencil; or NULL. */
 static __always_inline char *record_columns(struct printer *p, const struct layout *l,
 					    const struct tracefs_record *r, int cpu,
 					    const struct site_columns **found, struct text *out,
@@ -393,28 +393,28 @@ static __always_inline char *record_columns(struct printer *p, const struct layo
 	return blocks_copy(to, site->text.data, site->text.length);
 }
 
-/* For a field that its recipe cannot do. Returns as record_columns() does. */
+/* For a field that its stencil cannot do. Returns as record_columns() does. */
 static noinline char *step_show(struct printer *p, const struct site_columns *site,
-				const struct recipe_step *step, const struct tracefs_record *r,
+				const struct stencil_step *step, const struct tracefs_record *r,
 				char *to)
 {
 	text_commit(p->sink.out, to);
 	p->sink.when = record_period(printer_layout(p, r), r);
-	p->fields_shown = step - site->recipe.items;
+	p->fields_shown = step - site->stencil.items;
 	field_show(p, step->field, record_data(r), r->size - sizeof(*r));
 	return text_reserve(p->sink.out, site->room);
 }
 
-static __always_inline void recipe_follow(struct printer *p, const struct site_columns *site,
-					  const struct tracefs_record *r, char *to,
-					  struct text *out, bool json)
+static __always_inline void stencil_follow(struct printer *p, const struct site_columns *site,
+					   const struct tracefs_record *r, char *to,
+					   struct text *out, bool json)
 {
-	const struct recipe_step *step = site->recipe.items;
+	const struct stencil_step *step = site->stencil.items;
 
 	if (json)
 		to = stpcpy(to, "\"fields\":{");
-	for (size_t left = site->recipe.count; left; left--, step++)
-		if (!(to = recipe_step_put(step, r, to) ?: step_show(p, site, step, r, to)))
+	for (size_t left = site->stencil.count; left; left--, step++)
+		if (!(to = stencil_step_put(step, r, to) ?: step_show(p, site, step, r, to)))
 			return;
 	if (!json) {
 		*to = '\n';
@@ -456,8 +456,8 @@ static __always_inline bool line_print(struct printer *p, const struct tracefs_r
 		return false;
 	} else if (unlikely(!(to = record_columns(p, l, r, cpu, &site, out, json)))) {
 		return true;
-	} else if (likely(site->has_recipe)) {
-		recipe_follow(p, site, r, to, out, json);
+	} else if (likely(site->has_stencil)) {
+		stencil_follow(p, site, r, to, out, json);
 		return true;
 	} else {
 		text_commit(out, to);
@@ -548,7 +548,7 @@ void printer_free(struct printer *p)
 		return;
 	for (size_t i = 0; p->sites && i < CACHE_SLOTS; i++) {
 		text_free(&p->sites[i].text);
-		vec_free(&p->sites[i].recipe);
+		vec_free(&p->sites[i].stencil);
 	}
 
 	free(p->tasks);

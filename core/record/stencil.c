@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdio.h>
 
-#include "record/recipe.h"
+#include "record/stencil.h"
 
 /* A number that is shown as its digits, and lies within one word. */
 static bool is_plain(const struct field *f)
@@ -10,21 +10,22 @@ static bool is_plain(const struct field *f)
 	       (f->type->flags & (TYPE_DECIMAL | TYPE_HEX));
 }
 
-static void step_make(struct recipe_step *step, const struct field *f, bool first, enum style style)
+static void step_make(struct stencil_step *step, const struct field *f, bool first,
+		      enum style style)
 {
 	bool json = style == STYLE_JSON, hex = f->type->flags & TYPE_HEX;
 	bool is_string = f->shape == SHAPE_STRING && !f->count && f->offset % 4 == 0;
 	int in_word = f->offset % 8, length;
 
-	*step = (struct recipe_step){ .field = f };
+	*step = (struct stencil_step){ .field = f };
 	if (!is_plain(f) && !is_string)
 		return;
 	if (json)
-		length = snprintf(step->label, RECIPE_LABEL, "%s\"%s\":%s", first ? "" : ",",
+		length = snprintf(step->label, STENCIL_LABEL, "%s\"%s\":%s", first ? "" : ",",
 				  f->name, hex && !is_string ? "\"" : "");
 	else
-		length = snprintf(step->label, RECIPE_LABEL, " %s=", f->name);
-	if (length >= RECIPE_LABEL)
+		length = snprintf(step->label, STENCIL_LABEL, " %s=", f->name);
+	if (length >= STENCIL_LABEL)
 		return;
 	step->label_length = length;
 	step->json = json;
@@ -47,7 +48,7 @@ static void step_make(struct recipe_step *step, const struct field *f, bool firs
 	step->sure_below = f->status ? 0 : step->plain_below;
 }
 
-char *recipe_value_put(const struct recipe_step *step, u64 value, char *to)
+char *stencil_value_put(const struct stencil_step *step, u64 value, char *to)
 {
 	if (step->how == STEP_GENERAL)
 		return NULL;
@@ -63,11 +64,11 @@ char *recipe_value_put(const struct recipe_step *step, u64 value, char *to)
 	return step->json && value > JSON_EXACT_MAX ? NULL : number_put(to, value);
 }
 
-bool recipe_make(recipe *steps, const struct layout *l, enum style style)
+bool stencil_make(stencil *steps, const struct layout *l, enum style style)
 {
 	steps->count = 0;
 	for (size_t i = 0; i < l->field_count; i++) {
-		struct recipe_step *step = vec_push(steps);
+		struct stencil_step *step = vec_push(steps);
 
 		if (!step)
 			return false;

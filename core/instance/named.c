@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The commands that act on probes by name: removing, switching and clearing them. */
+#include <ctype.h>
+#include <fnmatch.h>
+#include <utlist.h>
+
+#include "base/suggest.h"
+#include "instance/batch.h"
+#include "source/definition.h"
+
+/* Whether the pattern is that GROUP/NAME, its NAME, or its GROUP/. */
+static bool is_kernel_name(const char *whole, const char *pattern)
+{
+	const char *name = strchr(whole, '/') + 1;
+
+	return streq(pattern, whole) || streq(pattern, name) || skip_prefix(whole, pattern) == name;
+}
+
+/* pattern is [GROUP/]NAME, where NAME may be a glob or, after a group, empty. */
+static bool is_named(const struct batch *b, const struct definition *def, const char *pattern)
+{
+	const char *separator = strchr(pattern, '/') ?: strchr(pattern, '.');
+	int cpu = batch_cpu(b);
+
+	if (cpu != NO_CPU &&
+	    (!def->clauses.actions.one_cpu || def->clauses.actions.cpu != (u64)cpu))
+		return false;
+	if (def->kernel_name && is_kernel_name(def->kernel_name, pattern))
+		return true;
+	if (separator) {
+		/* The kernel's group for a probe that names none. */
+		const char *group = def->group;
+
+		if (!group)
+			group = def->source->default_group ?: "kprobes";
+
+		if (strlen(group) != (size_t)(separator - pattern) || !skip_prefix(pattern, group))
+			return false;
+		pattern = separator[1] ? separator + 1 : "*";
+	}
+	return !fnmatch(pattern, def->name, 0);
+}
+
+static int pattern_check(struct batch *b, struct scan *s, struct command *c)
+{
+	int column, cpu = batch_cpu(b);
+	struct suggestion near;
+
+	if (!scan_more(s))
+		return scan_fail(s, "the name is missing; write %s", c->verb->usage);
+	column = scan_column(s);
+	if (scan_check_characters(s) || scan_word(s, &c->word))
+		return diag_code(b->d);
+	if (streq(c->word, "*"))
+		return 0;
+	near = suggestion_for(c->word);
+	vec_for_each(target, &b->ledger) {
+		if (is_named(b, (*target)->def, c->word))
+			return 0;
+		suggestion_offer(&near, (*target)->def->name);
+	}
+	diag_set(b->d, ENOENT, column, "no probe \"%s\"%s", c->word,
+		 cpu == NO_CPU ? "" : " of this CPU's own");
+	return cpu == NO_CPU ? suggestion_add(&near, b->d) : -ENOENT;
+}
+
+int clear_check(struct batch *b, struct scan *s, struct command *c)
+{
+	return scan_more(s) ? switch_check(b, s, c) : 0;
+}
+
+struct naming {
+	const struct batch *batch;
+	const char *pattern;
+};
+
+static bool probe_is_named(const struct probe *probe, const void *context)
+{
+	const struct naming *naming = context;
+
+	return is_named(naming->batch, probe->targets->def, naming->pattern);
+}
+
+int clear_run(struct batch *b, struct command *c)
+{
+	const struct naming naming = { b, c->word };
+	int ret = instance_clear(b->instance, c->word ? probe_is_named : NULL, &naming);
+
+	return ret ? diag_errno(b->d, ret, "cannot clear it all") : 0;
+}
+
+int switch_check(struct batch *b, struct scan *s, struct command *c)
+{
+	int ret = pattern_check(b, s, c);
+
+	return ret ? ret : scan_expect_end(s);
+}
+
+int switch_run(struct batch *b, struct command *c)
+{
+	struct probe *probe;
+
+	instance_lock(b->instance);
+	DL_FOREACH(b->instance->probes, probe) {
+		if (is_named(b, probe->targets->def, c->word)) {
+			probe->disabled = streq(c->verb->name, "disable");
+			probe_switch(probe);
+		}
+	}
+	drain_now(&b->instance->drain);
+	instance_unlock(b->instance);
+	trees_settle(b->instance);
+	return 0;
+}
+
+/* Whether the words are the first that follow the definition's head. %return may be left out. */
+static bool words_begin(const char *definition, const char *words)
+{
+	struct scan own = { .line = definition, .at = definition },
+		    given = { .line = words, .at = words };
+
+	scan_more(&own);
+	own.at += scan_word_length(&own);
+	while (scan_more(&given)) {
+		size_t length = scan_word_length(&given);
+
+		if (!scan_more(&own) || strncmp(own.at, given.at, length) != 0)
+			return false;
+		if (scan_word_length(&own) != length && !skip_prefix(own.at + length, "%return"))
+			return false;
+		own.at += scan_word_length(&own);
+		given.at += length;
+	}
+	return true;
+}
+
+static bool is_removed(const struct batch *b, const struct command *c, const struct target *t)
+{
+	return is_named(b, t->def, c->word) &&
+	       (words_begin(t->line, c->rest) || words_begin(t->text, c->rest));
+}
+
+int remove_check(struct batch *b, struct scan *s, struct command *c)
+{
+	int ret = pattern_check(b, s, c);
+	size_t kept = 0;
+
+	if (ret)
+		return ret;
+	c->rest = s->at;
+	vec_for_each(target, &b->ledger)
+		if (!is_removed(b, c, *target))
+			b->ledger.items[kept++] = *target;
+	if (kept == b->ledger.count && scan_more(s))
+		return diag_fail(b->d, ENOENT, scan_column(s),
+				 "unexpected \"%.200s\": no definition of %s goes on so; "
+				 "to remove several probes, write a line for each",
+				 s->at, c->word);
+	b->ledger.count = kept;
+	return 0;
+}
+
+int undefine_check(struct batch *b, struct scan *s, struct command *c)
+{
+	while (isalnum((u8)*s->at))
+		s->at++;
+	if (!scan_accept(s, ":"))
+		return scan_fail(s, "the name is missing; write %s", c->verb->usage);
+	return remove_check(b, s, c);
+}
+
+static void targets_remove(struct batch *b, const struct command *c, struct probe *probe)
+{
+	struct target *target, *next;
+	bool any_stays = false;
+
+	LL_FOREACH(probe->targets, target)
+		any_stays |= !is_removed(b, c, target);
+	if (!any_stays) {
+		probe_remove(b->instance, probe);
+		return;
+	}
+	LL_FOREACH_SAFE(probe->targets, target, next)
+		if (is_removed(b, c, target))
+			probe_retract(b->instance, probe, target);
+}
+
+int remove_run(struct batch *b, struct command *c)
+{
+	struct probe *probe, *next;
+
+	instance_count_missed(b->instance);
+	DL_FOREACH_SAFE(b->instance->probes, probe, next)
+		targets_remove(b, c, probe);
+	return 0;
+}

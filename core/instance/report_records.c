@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Files made of a whole snapshot at once. */
+#include <sys/mman.h>
+
+#include "export/export.h"
+#include "instance/internal.h"
+#include "instance/reports.h"
+
+/* A snapshot, and the kernel's names for its addresses. */
+struct held {
+	struct snapshot *snapshot;
+	struct ksyms *ksyms;
+};
+
+/* Of one probe's records, or with NULL of all. Give *out back whatever this returns. */
+static int held_take(struct instance *in, struct feed *feed, struct held *out)
+{
+	int ret;
+
+	out->snapshot = NULL;
+	instance_lock(in);
+	ret = drain_for_snapshot(&in->drain);
+	if (!ret)
+		ret = snapshot_take(&in->store, (struct selection){ NO_CPU, feed }, &out->snapshot);
+	out->ksyms = instance_symbols_get(in);
+	instance_unlock(in);
+	return ret;
+}
+
+static void held_give(struct instance *in, struct held *held)
+{
+	instance_lock(in);
+	snapshot_free(held->snapshot);
+	instance_unlock(in);
+	ksyms_put(held->ksyms);
+}
+
+int trees_report(struct instance *in, struct probe *probe, rows_printer *print, struct text *out)
+{
+	struct held held;
+	int ret = held_take(in, &probe->feed, &held);
+
+	if (!ret)
+		ret = trees_sum_print(held.snapshot, probe->name, held.ksyms, print, out);
+	held_give(in, &held);
+	return ret;
+}
+
+int report_tracedat(struct report *r)
+{
+	struct instance *in = r->subject.instance;
+	struct held held;
+	int ret;
+
+	r->fd = memfd_create("snapshot.dat", MFD_CLOEXEC);
+	if (r->fd < 0)
+		return -errno;
+	ret = held_take(in, NULL, &held);
+	if (!ret)
+		ret = tracedat_write(held.snapshot, held.ksyms, in->host->usyms, r->fd, &r->charge);
+	held_give(in, &held);
+	return ret;
+}
