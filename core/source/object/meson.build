@@ -2,9 +2,9 @@
 multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
 bpf_system_includes = ['-idirafter/usr/include' / multiarch]
 sysroot = meson.get_external_property('sys_root', '/')
-bpf_compile = [clang, '-O2', '-g', '-target', 'bpf', '-Wall', werror, '--sysroot=' + sysroot,
-  '-I' + meson.project_source_root() / 'include',
+bpf_clang = [clang, '-O2', '-g', '-target', 'bpf', '-Wall', werror, '--sysroot=' + sysroot,
   '-idirafter' + sysroot / 'usr/include' / multiarch]
+bpf_compile = bpf_clang + ['-I' + meson.project_source_root() / 'include']
 
 runtimes = []
 foreach transport, flags : {'module': ['-DWITH_MODULE'], 'ringbuf': []}

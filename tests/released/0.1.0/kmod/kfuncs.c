@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/btf.h>
+#include <linux/btf_ids.h>
+#include <linux/bpf.h>
+#include <linux/module.h>
+#include <linux/timekeeping.h>
+
+#include "buffers.h"
+#include "event.h"
+#include "kfuncs.h"
+#include "ring.h"
+
+#define HEADER sizeof(struct tracefs_record)
+/* Up to here, a loop over the words costs less than starting memcpy(). */
+#define PLAIN_MAX (HEADER + 128)
+
+/* Copies size bytes and zeroes the rest of the last word. */
+static void copy_padded(void *to, const void *from, u32 size)
+{
+	if (size % 8)
+		((u64 *)to)[size / 8] = 0;
+	memcpy(to, from, size);
+}
+
+static __always_inline void header_fill(struct tracefs_record *out,
+					const struct tracefs_record *in,
+					u32 size)
+{
+	struct task_struct *task = current;
+
+	memcpy(out, in, offsetof(struct tracefs_record, time_ns));
+	out->size = size;
+	out->tid = task->pid;
+	out->pid = task->tgid;
+	memcpy(out->comm, task->comm, sizeof(out->comm));
+	out->time_ns = ktime_get_mono_fast_ns();
+}
+
+static __always_inline struct tracefs_bpf_ring *
+ring_find(struct tracefs_bpf_cpu *cpu, u64 key)
+{
+	struct tracefs_bpf_ring *ring =
+		cpu ? READ_ONCE(cpu->rings[key % TRACEFS_CHANNELS]) : NULL;
+
+	return likely(ring && ring->key == key) ? ring : NULL;
+}
+
+static int record_write(struct tracefs_bpf_ring *ring,
+			const struct tracefs_record *in, u32 size,
+			const void *extra, u32 extra_size)
+{
+	u32 total = extra_size ? TRACEFS_PADDED(size) + extra_size : size;
+	u32 padded = TRACEFS_PADDED(total);
+	void *out;
+
+	/* Half a ring that overwrites: the record must not run into itself. */
+	if (total > TRACEFS_RECORD_MAX ||
+	    (ring->trailer && total > ring->mask / 2)) {
+		local_inc(&ring->lost);
+		return -ENOSPC;
+	}
+	out = tracefs_bpf_ring_reserve(ring, padded + ring->trailer);
+	if (!out)
+		return -ENOSPC;
+	copy_padded(out + HEADER, in + 1, size - HEADER);
+	if (extra_size)
+		copy_padded(out + TRACEFS_PADDED(size), extra, extra_size);
+	if (ring->trailer)
+		*(u64 *)(out + padded) = padded;
+	header_fill(out, in, total);
+	tracefs_bpf_ring_commit(ring);
+	return 0;
+}
+
+/* Joined in the context's buffer: the ring may have had no room for it. */
+static void event_fire(struct tracefs_bpf_context *context,
+		       const struct tracefs_record *in, u32 size,
+		       u32 extra_size)
+{
+	u32 length = size - HEADER;
+	u32 padded = TRACEFS_PADDED(length);
+
+	if (!extra_size || padded >= TRACEFS_RAW_MAX) {
+		trace_bpf(in + 1, length, in->id);
+		return;
+	}
+	extra_size = min(extra_size, TRACEFS_RAW_MAX - padded);
+	copy_padded(context->joined, in + 1, length);
+	memcpy((u8 *)context->joined + padded, &context->extra, extra_size);
+	trace_bpf(context->joined, padded + extra_size, in->id);
+}
+
+static int output_guarded(struct tracefs_bpf_context *context,
+			  struct tracefs_bpf_ring *ring, bool collect,
+			  const struct tracefs_record *in, u32 size)
+{
+	u32 extra_size = collect ? context->extra.head.size : 0;
+	int ret;
+
+	if (extra_size)
+		extra_size += sizeof(context->extra.head);
+	ret = ring ? record_write(ring, in, size, &context->extra, extra_size) :
+		     -ENODEV;
+	if (ring && trace_bpf_enabled() && in->id != TRACEFS_ID_DOORBELL)
+		event_fire(context, in, size, extra_size);
+	if (collect)
+		context->extra.head.size = 0;
+	return ret;
+}
+
+static noinline int output(u64 key, u32 flags, const struct tracefs_record *in,
+			   u32 size)
+{
+	unsigned int level = interrupt_context_level();
+	struct tracefs_bpf_ring *ring;
+	struct tracefs_bpf_cpu *cpu;
+	int ret = -ENODEV;
+
+	if (size < HEADER || (flags & ~TRACEFS_OUTPUT_EXTRA))
+		return -EINVAL;
+	preempt_disable_notrace();
+	cpu = tracefs_bpf_this_cpu();
+	ring = ring_find(cpu, key);
+	if (cpu && tracefs_bpf_guard_enter(cpu, level)) {
+		ret = output_guarded(&cpu->contexts[level], ring, flags, in,
+				     size);
+		tracefs_bpf_guard_leave(cpu, level);
+	} else if (ring) {
+		local_inc(&ring->lost);
+		ret = -EBUSY;
+	}
+	preempt_enable_notrace();
+	return ret;
+}
+
+/* A few whole words that nobody else wants need no buffer, and so no guard. */
+static __always_inline int output_plain(struct tracefs_bpf_ring *ring,
+					const struct tracefs_record *in,
+					unsigned long size)
+{
+	void *out = tracefs_bpf_ring_reserve(ring, size);
+
+	if (unlikely(!out))
+		return -ENOSPC;
+	for (unsigned long at = size; at > HEADER; at -= 8)
+		*(u64 *)(out + at - 8) =
+			READ_ONCE(*(u64 *)((void *)in + at - 8));
+	header_fill(out, in, size);
+	tracefs_bpf_ring_commit(ring);
+	return 0;
+}
+
+static int extra_set(u32 id, const void *data, u32 size)
+{
+	struct tracefs_bpf_cpu *cpu = tracefs_bpf_this_cpu();
+	unsigned int level = interrupt_context_level();
+	struct tracefs_bpf_context *context;
+
+	if (!cpu)
+		return -ENODEV;
+	if (size > TRACEFS_EXTRA_MAX)
+		return -E2BIG;
+	if (!tracefs_bpf_guard_enter(cpu, level))
+		return -EBUSY;
+	context = &cpu->contexts[level];
+	if (size)
+		memcpy(context->extra.data, data, size);
+	context->extra.head = (struct tracefs_extra){ .size = size, .id = id };
+	tracefs_bpf_guard_leave(cpu, level);
+	return 0;
+}
+
+__bpf_kfunc_start_defs();
+
+__bpf_kfunc int tracefs_bpf_output(u64 key, u32 flags, void *record,
+				   u32 record__sz)
+{
+	struct tracefs_bpf_ring *ring;
+	int ret;
+
+	if (unlikely((flags | record__sz % 8) ||
+		     record__sz - (u32)HEADER > PLAIN_MAX - HEADER) ||
+	    trace_bpf_enabled())
+		return output(key, flags, record, record__sz);
+	/* Uprobe and fentry programs can be preempted. */
+	preempt_disable_notrace();
+	ring = ring_find(tracefs_bpf_this_cpu(), key);
+	if (likely(ring && !ring->trailer))
+		ret = output_plain(ring, record, record__sz);
+	else
+		ret = output(key, 0, record, record__sz);
+	preempt_enable_notrace();
+	return ret;
+}
+
+__bpf_kfunc int tracefs_bpf_extra(u32 id, void *data, u32 data__sz)
+{
+	int ret;
+
+	preempt_disable_notrace();
+	ret = extra_set(id, data, data__sz);
+	preempt_enable_notrace();
+	return ret;
+}
+
+__bpf_kfunc_end_defs();
+
+/* clang-format off */
+BTF_KFUNCS_START(tracefs_bpf_kfunc_ids)
+BTF_ID_FLAGS(func, tracefs_bpf_output)
+BTF_ID_FLAGS(func, tracefs_bpf_extra)
+BTF_KFUNCS_END(tracefs_bpf_kfunc_ids)
+
+static const struct btf_kfunc_id_set kfuncs = {
+	.owner = THIS_MODULE,
+	.set = &tracefs_bpf_kfunc_ids,
+};
+/* clang-format on */
+
+int tracefs_bpf_kfuncs_register(void)
+{
+	/* UNSPEC is the hook that every program type looks in. */
+	return register_btf_kfunc_id_set(BPF_PROG_TYPE_UNSPEC, &kfuncs);
+}
