@@ -6,7 +6,13 @@ hazards=(_raw_spin_lock_irqsave _raw_spin_unlock_irqrestore kmem_cache_alloc_nop
 	perf_aux_output_end perf_event_wakeup fuse_dev_read fuse_request_end htab_map_update_elem
 	bpf_ringbuf_output bpf_probe_read_kernel copy_from_kernel_nofault irq_enter_rcu)
 shapes=('p:h %s a=$stack' 'r:h %s $latency' 'p:h %s do count by $comm' 'f:h %s $comm'
-	'p:h %s $kstack do rate 100' 'f:h %s%%return $latency do every 7')
+	'p:h %s $kstack do rate 100' 'f:h %s%%return $latency do every 7'
+	'p:h %s $ustack do rate 100' 'p:h %s $comm do begin open by $tid')
+# Probes that have more in the kernel than a program, or a process to look into.
+heavy=('s:h *' 's:h * $ustack do rate 100' "u:h $marked:*" 'r:h libc:malloc $ustack do rate 100'
+	'c:h 99hz do count by $ustack,$kstack do interval 100ms'
+	't:h sched_switch $ustack do begin off by prev_pid')
+[ -z "$has_trees" ] || heavy+=('g:h vfs_read via fuse_*,_raw_spin_*,kfree')
 victim_pid=''
 
 broke() {
@@ -82,6 +88,37 @@ fault_hazard() {
 	echo "  $line"
 	nap 0.3
 	echo -:h >"$victim/ctl" || broke "$(<"$victim/error")"
+}
+
+# heavy_add DIR
+heavy_add() {
+	local line=${heavy[RANDOM % ${#heavy[@]}]}
+
+	echo "  $line"
+	echo "$line" >"$1/ctl" || broke "$(<"$1/error")"
+}
+
+# Beside the probes that must stay exact, an instance goes from under its reader.
+fault_instance() {
+	local passing=$witness/instances/passing
+
+	mkdir "$passing" || broke "$(<"$witness/error")"
+	heavy_add "$passing"
+	exec 5<"$passing/bpf"
+	cat <&5 >/dev/null &
+	exec 5<&-
+	nap "0.$((RANDOM % 5))"
+	rmdir "$passing" || broke 'an instance does not go'
+	wait "$!" || broke 'the reader of a removed instance failed'
+}
+
+fault_kill_with_instance() {
+	victim_need
+	mkdir "$victim/instances/doomed" || broke "$(<"$victim/error")"
+	heavy_add "$victim/instances/doomed"
+	nap "0.$((RANDOM % 5))"
+	kill -KILL "$victim_pid"
+	victim_lost
 }
 
 fault_kill() {
