@@ -17,7 +17,7 @@ static void emit_pid_bit(struct code *c, const struct shared *pids)
 	alu_imm(c, BPF_AND, R2, (PID_WORDS - 1) * 8);
 	alu(c, BPF_ADD, R1, R2);
 	set(c, R2, 1);
-	/* The count is taken modulo 64. In R4 it is where x86 wants it. */
+	/* A shift counts modulo 64. R4 is the register that x86 shifts by, which spares a move. */
 	alu(c, BPF_MOV, R4, R9);
 	alu(c, BPF_LSH, R2, R4);
 }

@@ -60,7 +60,7 @@ static void emit_map_call(struct code *c, const struct span_access *a, int helpe
 		bits_take(c, R0, 0, 32, true);
 }
 
-/* From the entry in R9. The kernel uses a freed one again at once, and that changes its time. */
+/* From the entry in R9. If another CPU frees it and the kernel reuses it, its time changes. */
 static void emit_entry_copy(struct emitter *e, const struct span_access *a, label gone)
 {
 	struct code *c = &e->code;

@@ -28,7 +28,7 @@ static void emit_symbol_text(struct emitter *e, const struct field *f, struct bu
 	call(c, BPF_FUNC_snprintf);
 }
 
-/* They may hold NULs, so their length goes with them. */
+/* A field of bytes may hold NULs, so its length goes with it. */
 static void emit_bytes_text(struct emitter *e, const struct value *v, struct buffer to)
 {
 	struct code *c = &e->code;

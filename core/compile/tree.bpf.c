@@ -118,7 +118,7 @@ INLINE bool has_room(const struct tree *t, __u64 used, __u64 reserve)
 INLINE void call_open(struct tree *t, const struct tree_arguments *a)
 {
 	if (t->depth > a->deepest) {
-		/* The user has not asked for less. */
+		/* With no "do depth", what is too deep counts as not shown. */
 		if (a->deepest == LIMIT_TREE_DEPTH)
 			gap_add(t, 1, 0);
 		return;

@@ -76,7 +76,7 @@ const char *ksym_module(const struct ksym *symbol);
 struct kname ksyms_find_during(const struct ksyms *k, u64 address, struct period when);
 /* That module, or with NULL any, has gone. It was still there at that time. */
 void ksyms_module_gone(struct ksyms *k, const char *module, u64 present_ns);
-/* Gives a table that nobody prints with yet the past of the one before it. */
+/* Copies the departed modules and the stays from the old table to a fresh one, not yet in use. */
 void ksyms_succeed(struct ksyms *fresh, const struct ksyms *old, u64 last_removal_ns);
 
 #endif

@@ -86,7 +86,7 @@ struct operand operand_of_kept(struct checker *c, const struct field *f, enum ke
 	} else {
 		o.node = node_add(c->arena, fields, f->offset);
 	}
-	/* Its walk is done. */
+	/* A path was kept as its text. */
 	if (f->shape == SHAPE_PATH)
 		o.field = field_of_type(type_find("string"), 0);
 	o.node = status_heed(c, &o);

@@ -218,7 +218,7 @@ static int keyword_refuse(struct parser *p, const struct expr *e)
 			 "\"do\" begins an action; give the field another name");
 }
 
-/* It is printed as "!(...)", which must nest no deeper than what was written. */
+/* A negation reads back as "!(...)", so those parentheses count towards the limit too. */
 static int negated_parse(struct parser *p, struct expr **out)
 {
 	int deepest = p->deepest, ret;

@@ -291,7 +291,7 @@ static int as_demangled(struct checker *c, const struct type_spec *spec, struct 
 	return 0;
 }
 
-/* What it showed when it was kept would be lost by a second look. */
+/* Whether a kept field has that type already. To fetch it again would read memory as it is now. */
 static bool is_kept_as(const struct operand *o, const struct type *type)
 {
 	if (o->undecoded && type->shape == SHAPE_STRING)

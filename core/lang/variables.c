@@ -282,7 +282,7 @@ int variable_check(struct checker *c, const char *name, int column, struct opera
 	bool is_variable = variable_match(name, &use);
 	int field = site_field_find(c->site, name);
 
-	/* As the kernel's event probes write a field. A field "time" was $time before this was. */
+	/* The kernel's event probes write a field as $NAME. Saved lines mean a field by $time too. */
 	if (field >= 0 && (!is_variable || use.variable->check == var_time))
 		return c->site->field(c, field, column, out);
 	if (!is_variable)

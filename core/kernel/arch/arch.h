@@ -11,7 +11,7 @@
 #include "base/base.h"
 #include "kernel/ctype.h"
 
-/* A processor's own file has chosen already, so that it can be checked on any machine. */
+/* A processor's source includes its own header first, so that any machine can lint it. */
 #if !defined(ARCH_MACHINE) && defined(__aarch64__)
 #include "kernel/arch/aarch64.h"
 #elif !defined(ARCH_MACHINE)

@@ -30,7 +30,7 @@ struct joining {
 	int refusal;
 };
 
-/* It holds the links of them all. */
+/* The first attachment holds the links of them all. */
 static struct attachment *holder_of(const struct joining *j)
 {
 	return j->resolution->attachments[0];
