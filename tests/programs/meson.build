@@ -14,6 +14,8 @@ executable('awkward', 'awkward.c', c_args: callee_args, pie: true)
 executable('awkward-rebuilt', 'awkward.c', c_args: callee_args + '-DREBUILT', pie: true)
 executable('waits', 'waits.c', c_args: callee_args, pie: true,
            dependencies: [dependency('threads'), cc.find_library('m')])
+# As docs/guide.md has its reader build it.
+executable('shop', '../../examples/shop.c', c_args: ['-O1', '-fno-inline'])
 subdir('foreign')
 
 foreach name : ['ring-abuse', 'symbols']

@@ -1,6 +1,6 @@
 # Cuts the transcripts out of a manual page or a Markdown file. For the one at
 # line N it writes N.wanted, and N.sh, which shows each command and runs it.
-# Prints each N.
+# Prints each N, and any word that follows "console" on its fence.
 
 function unescaped(text,    parts, count, i, out) {
 	count = split(text, parts, /\\e/)
@@ -9,7 +9,10 @@ function unescaped(text,    parts, count, i, out) {
 	return out
 }
 
-/^(\.Bd -literal|```console)/ { print block = FNR; next }
+/^(\.Bd -literal|```console)/ {
+	print block = FNR, FILENAME ~ /\.md$/ ? $2 : ""
+	next
+}
 /^(\.Ed|```)$/ { block = 0 }
 !block { next }
 
