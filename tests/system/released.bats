@@ -1,7 +1,7 @@
 # What version 0.1.0 wrote, shipped or was built with, under today's daemon.
 # configurations: module ringbuf
 # debug kernel: no
-# shellcheck disable=SC2016,SC2034
+# shellcheck disable=SC2016,SC2034,SC2154
 load helpers
 load scripts
 

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # Running the transcripts of the README, the guide and the manual.
 
 TOP=$HERE/../..
