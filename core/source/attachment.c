@@ -112,7 +112,7 @@ int attachment_attach(struct attachment *a, const struct arming *arming, struct 
 
 void attachment_detach(struct attachment *a, const struct attacher *attacher)
 {
-	/* The last first, so that every return that is seen has had its entry. */
+	/* Undo them in reverse order, so that no return is seen without its entry. */
 	while (a->links.count)
 		close(a->links.items[--a->links.count]);
 	if (a->def->source->detach)
