@@ -28,12 +28,6 @@ char *number_put_large(char *out, u64 value)
 	return digits_put_padded(digits_put_padded(out, small / 1000 % 1000), small % 1000);
 }
 
-char *number_put_signed(char *out, s64 value)
-{
-	*out = '-';
-	return value < 0 ? number_put(out + 1, -(u64)value) : number_put(out, value);
-}
-
 char *number_put_hex(char *out, u64 value)
 {
 	char *end = out + 2 + (67 - __builtin_clzll(value | 1)) / 4;

@@ -51,7 +51,6 @@ static inline char *number_put(char *out, u64 value)
 	return digits_put_padded(digits_put_leading(out, thousands), small - thousands * 1000);
 }
 
-char *number_put_signed(char *out, s64 value);
 char *number_put_hex(char *out, u64 value);
 
 #endif

@@ -23,6 +23,12 @@ struct member {
 	u32 bit_width; /* 0 unless it is a bitfield */
 };
 
+/* Of a type, a variable or a section, with no typedef skipped. "" if it has none. */
+static inline const char *declared_name(const struct btf *btf, const struct btf_type *t)
+{
+	return btf__name_by_offset(btf, t->name_off) ?: "";
+}
+
 static inline struct ctype ctype_at(struct ctype t, u32 id)
 {
 	return (struct ctype){ .btf = t.btf, .id = id };

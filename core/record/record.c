@@ -273,11 +273,15 @@ static void raw_show(struct printer *p, const struct tracefs_record *r)
 		text_puts(p->sink.out, is_json(p) ? ",\"raw_data\":[]" : " raw_data={}");
 }
 
+static const char *loss_place(const struct tracefs_record *note)
+{
+	if (note->id == ID_LOST_RING)
+		return "ring";
+	return note->id == ID_MISSED ? "missed" : "history";
+}
+
 static void note_fields(struct printer *p, const struct tracefs_record *r)
 {
-	const char *where = r->id == ID_LOST_RING ? "ring" :
-			    r->id == ID_MISSED	  ? "missed" :
-						    "history";
 	struct field text = { .name = "text",
 			      .type = &type_chars,
 			      .shape = SHAPE_CHARS,
@@ -291,7 +295,7 @@ static void note_fields(struct printer *p, const struct tracefs_record *r)
 	else
 		text_printf(p->sink.out,
 			    is_json(p) ? "\"count\":%llu,\"where\":\"%s\"" : " count=%llu where=%s",
-			    r->site, where);
+			    r->site, loss_place(r));
 }
 
 static void name_list_flush(struct text *list, const char *key, struct text *out)

@@ -9,10 +9,10 @@ extern const struct node register_ip, register_result;
 /* A hook's return_frame in a 32-bit program. */
 extern const struct node register_frame_32;
 
-/* A site's argument(), where the calling convention puts it. */
 /* For the link of a struct site_context; is_entry is for a function's first instruction. */
 const struct node *register_link(bool is_entry);
 
+/* A site's argument(), where the calling convention puts it. */
 int register_argument(struct checker *c, u32 slot, int column, struct operand *out);
 
 /* The hook of either kind, with no site. */

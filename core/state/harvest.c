@@ -9,8 +9,8 @@ void table_turn(struct table *t)
 }
 
 /* An entry of the keys that is on its way from the kernel to the totals. */
-struct sheaf {
-	struct sheaf *next;
+struct harvested {
+	struct harvested *next;
 	int tier;
 	struct cell cell;
 	u8 key[];
@@ -19,25 +19,25 @@ struct sheaf {
 struct harvest {
 	struct table *table;
 	u64 turn;
-	struct sheaf *sheaves;
+	struct harvested *entries;
 	known_pieces pieces;
 	struct arena arena;
 };
 
-static int sheaf_add(void *harvest, int tier, const void *key, const void *cell)
+static int entry_add(void *harvest, int tier, const void *key, const void *cell)
 {
 	struct harvest *h = harvest;
 	const struct key_shape *shape = &h->table->shape;
-	struct sheaf *sheaf;
+	struct harvested *entry;
 
 	if (*(const u64 *)((const u8 *)key + shape->turn) != h->turn)
 		return 0;
-	sheaf = arena_alloc(&h->arena, sizeof(*sheaf) + shape->size);
-	if (!sheaf)
+	entry = arena_alloc(&h->arena, sizeof(*entry) + shape->size);
+	if (!entry)
 		return -ENOMEM;
-	*sheaf = (struct sheaf){ h->sheaves, tier, *(const struct cell *)cell };
-	memcpy(sheaf->key, key, shape->size);
-	h->sheaves = sheaf;
+	*entry = (struct harvested){ h->entries, tier, *(const struct cell *)cell };
+	memcpy(entry->key, key, shape->size);
+	h->entries = entry;
 	return 0;
 }
 
@@ -45,8 +45,8 @@ static int harvest_visit(const struct harvest *h, cell_visitor *visit, void *con
 {
 	int ret = 0;
 
-	for (const struct sheaf *sheaf = h->sheaves; !ret && sheaf; sheaf = sheaf->next)
-		ret = table_key_visit(h->table, &h->pieces, sheaf->key, &sheaf->cell, visit,
+	for (const struct harvested *entry = h->entries; !ret && entry; entry = entry->next)
+		ret = table_key_visit(h->table, &h->pieces, entry->key, &entry->cell, visit,
 				      context);
 	return ret ?: table_keyless_visit(h->table, h->turn, visit, context);
 }
@@ -70,14 +70,14 @@ static int harvest_run(struct harvest *h, cell_visitor *visit, void *context)
 	int ret = pieces_read(&t->pieces, &h->pieces);
 
 	if (!ret)
-		ret = pool_visit(&t->keys, sheaf_add, h);
+		ret = pool_visit(&t->keys, entry_add, h);
 	if (!ret)
 		ret = harvest_visit(h, visit, context);
 	if (ret)
 		return ret;
 	harvest_visit(h, cell_bring_in, t);
-	for (const struct sheaf *sheaf = h->sheaves; sheaf; sheaf = sheaf->next)
-		pool_delete(&t->keys, sheaf->tier, sheaf->key);
+	for (const struct harvested *entry = h->entries; entry; entry = entry->next)
+		pool_delete(&t->keys, entry->tier, entry->key);
 	vec_for_each(known, &h->pieces)
 		if (known->id % 2 == h->turn)
 			pool_delete(&t->pieces, known->tier, &known->piece);

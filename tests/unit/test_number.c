@@ -59,8 +59,6 @@ static void put_check(u64 value)
 
 	*number_put(text, value) = '\0';
 	assert_string_equal(text, format("%llu", value));
-	*number_put_signed(text, (s64)value) = '\0';
-	assert_string_equal(text, format("%lld", (s64)value));
 	*number_put_hex(text, value) = '\0';
 	assert_string_equal(text, format("0x%llx", value));
 	*number_put_nanoseconds(text, ns) = '\0';

@@ -76,7 +76,7 @@ static bool wants_multi(const struct attachment *a, const struct attacher *attac
 {
 	const struct definition *def = a->def;
 	/* The link shares this many return slots among its sites. */
-	size_t slots = a->site_count * attacher->maps->host->cpu_count * 2;
+	size_t slots = a->site_count * attacher->maps->host->cpu_count * SLOTS_PER_FUNCTION_AND_CPU;
 
 	return a->site_count > EVENT_SITES_PREFERRED && !def->clauses.actions.run_object &&
 	       !def->offset && slots >= maxactive_of(def) &&

@@ -15,11 +15,6 @@ static bool is_struct(struct ctype type)
 	return btf_is_composite(ctype_bare(type)) && ctype_size(type);
 }
 
-static const char *name_at(const struct btf *btf, u32 id)
-{
-	return btf__name_by_offset(btf, btf__type_by_id(btf, id)->name_off) ?: "";
-}
-
 /* If the object's BTF lacks it, it is made in the spare one. */
 static int struct_find(struct object *o, const struct object_word *word, struct btf *spare,
 		       struct ctype *out, struct diag *d)
@@ -34,9 +29,9 @@ static int struct_find(struct object *o, const struct object_word *word, struct 
 		*out = (struct ctype){ .btf = btf, .id = id };
 		if ((!btf_is_composite(t) && !btf_is_typedef(t)) || !is_struct(*out))
 			continue;
-		if (streq(name_at(btf, id), word->value))
+		if (streq(declared_name(btf, t), word->value))
 			return 0;
-		suggestion_offer(&near, name_at(btf, id));
+		suggestion_offer(&near, declared_name(btf, t));
 	}
 	made = dwarf_struct_add(o, &near, spare);
 	*out = (struct ctype){ .btf = spare, .id = max(made, 0) };
@@ -70,8 +65,9 @@ static struct ctype marked_struct(const struct object *o)
 			continue;
 		if (ctype_pointee(type).btf)
 			type = ctype_pointee(type);
-		if (!is_struct(type) || bpf_object__find_map_by_name(o->bpf, name_at(btf, id)) ||
-		    survey_finds_used(&o->survey, name_at(btf, id)))
+		if (!is_struct(type) ||
+		    bpf_object__find_map_by_name(o->bpf, declared_name(btf, t)) ||
+		    survey_finds_used(&o->survey, declared_name(btf, t)))
 			continue;
 		if (found.btf && ctype_bare(found) != ctype_bare(type))
 			return (struct ctype){};

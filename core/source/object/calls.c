@@ -25,9 +25,7 @@ static const char *section_shared(const struct object *o)
 /* clang names a static variable FUNCTION.NAME. NULL if that is not a program. */
 static const struct bpf_program *program_of(const struct object *o, struct ctype variable)
 {
-	const char *name =
-		btf__name_by_offset(variable.btf, btf__type_by_id(variable.btf, variable.id)->name_off) ?:
-			"";
+	const char *name = declared_name(variable.btf, btf__type_by_id(variable.btf, variable.id));
 
 	/* BPF_PROG() and its kin put the body in a function with this prefix. */
 	name = skip_prefix(name, "____") ?: name;

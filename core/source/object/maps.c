@@ -44,7 +44,7 @@ static const char *file_name(const struct object *o, const struct bpf_map *map,
 
 	if (!section)
 		return bpf_map__name(map);
-	name = btf__name_by_offset(bpf_object__btf(o->bpf), section->name_off);
+	name = declared_name(bpf_object__btf(o->bpf), section);
 	return bpf_object__find_map_by_name(o->bpf, name + 1) ? name : name + 1;
 }
 
@@ -78,8 +78,7 @@ static int listed_add(struct object *o, const struct bpf_map *map)
 	};
 	if (section)
 		listed->value_id = btf__find_by_name_kind(
-			bpf_object__btf(o->bpf),
-			btf__name_by_offset(bpf_object__btf(o->bpf), section->name_off),
+			bpf_object__btf(o->bpf), declared_name(bpf_object__btf(o->bpf), section),
 			BTF_KIND_DATASEC);
 	return *own_name && listed->name ? 0 : -ENOMEM;
 }

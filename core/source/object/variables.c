@@ -12,11 +12,6 @@ struct variable {
 	u8 *data;
 };
 
-static const char *name_of(const struct btf *btf, const struct btf_type *t)
-{
-	return btf__name_by_offset(btf, t->name_off) ?: "";
-}
-
 static bool is_data_section(const char *name)
 {
 	return skip_prefix(name, ".bss") || skip_prefix(name, ".data") ||
@@ -30,9 +25,9 @@ const struct btf_type *map_section(const struct object *o, const struct bpf_map 
 	for (u32 id = 1; btf && bpf_map__is_internal(map) && id < btf__type_cnt(btf); id++) {
 		const struct btf_type *t = btf__type_by_id(btf, id);
 
-		if (btf_is_datasec(t) && is_data_section(name_of(btf, t)) &&
-		    !streq(name_of(btf, t), TRACEFS_BPF_SECTION) &&
-		    bpf_object__find_map_by_name(o->bpf, name_of(btf, t)) == map)
+		if (btf_is_datasec(t) && is_data_section(declared_name(btf, t)) &&
+		    !streq(declared_name(btf, t), TRACEFS_BPF_SECTION) &&
+		    bpf_object__find_map_by_name(o->bpf, declared_name(btf, t)) == map)
 			return t;
 	}
 	return NULL;
@@ -52,7 +47,7 @@ static bool variable_find_in(const struct object *o, struct bpf_map *map, const 
 
 		if (!t || !btf_is_var(t))
 			continue;
-		*out = (struct variable){ name_of(btf, t),
+		*out = (struct variable){ declared_name(btf, t),
 					  { .btf = btf, .id = t->type },
 					  .data = data + place->offset };
 		suggestion_offer(near, out->name);
