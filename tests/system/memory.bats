@@ -7,7 +7,12 @@ setup_file() { :; }
 
 memory() { value "$T/status" memory; }
 
-available() { value /proc/meminfo MemAvailable: && REPLY=$((${REPLY% kB} << 10)); }
+# MemAvailable leaves out the free pages that each CPU keeps at hand, which vary by tens of MB.
+available() {
+	REPLY=$(mawk -v page="$(getconf PAGESIZE)" '$1 == "MemAvailable:" { bytes += $2 * 1024 }
+		$1 == "count:" { bytes += $2 * page }
+		END { printf "%.0f", bytes }' /proc/meminfo /proc/zoneinfo)
+}
 
 within_limit() {
 	local limit
