@@ -3,7 +3,7 @@
  * The daemon: a tracer behind a FUSE session.
  *
  * Threads: all of it belongs to whoever has the tracer's baton, but for a read that is lent to the
- * press. A request has one owner, which replies once: its handler, a parked read, or a job.
+ * reply pool. A request has one owner, which replies once: its handler, a parked read, or a job.
  */
 #ifndef FS_FS_H
 #define FS_FS_H
@@ -14,7 +14,7 @@
 
 #include "instance/reports.h"
 #include "instance/tracer.h"
-#include "press.h"
+#include "reply_pool.h"
 
 struct fs {
 	struct tracer *tracer;
@@ -37,7 +37,7 @@ struct fs {
 	bool backlog; /* some of them could be answered, but time ran out */
 	struct open_stream *polled;
 	size_t stream_count; /* open ones, with the snapshots */
-	struct press press;
+	struct reply_pool replies;
 	size_t jobs; /* the requests that a worker will answer */
 	bool interrupts_pending;
 	struct write *writes;
@@ -70,7 +70,7 @@ struct handle {
 	struct fs *fs;
 	struct entry entry; /* its subject is held */
 	bool by_root;
-	int refs; /* the kernel's, and that of a read in the press */
+	int refs; /* the kernel's, and that of a read in the reply pool */
 };
 
 /* Each handler replies, or leaves the request with something that will. */

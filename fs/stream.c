@@ -13,7 +13,7 @@ struct open_stream {
 	struct handle handle;
 	struct stream *stream;
 	u64 offset; /* where the last read ended */
-	struct parked *lent; /* the read that the press has, or NULL */
+	struct parked *lent; /* the read that the reply pool has, or NULL */
 	struct fuse_pollhandle *poll;
 	struct open_stream *prev, *next; /* among those that are polled */
 };
@@ -25,7 +25,7 @@ struct parked {
 	size_t size;
 	off_t offset;
 	bool nonblocking, interrupted;
-	struct impression impression;
+	struct reply_job job;
 	bool was_lent;
 	ssize_t printed; /* there; it has been answered if that is more than 0 */
 };
@@ -99,9 +99,9 @@ static void parked_free(struct fs *fs, struct parked *p)
 	free(p);
 }
 
-static bool read_print(struct impression *i)
+static bool read_print(struct reply_job *r)
 {
-	struct parked *p = container_of(i, struct parked, impression);
+	struct parked *p = container_of(r, struct parked, job);
 	const char *data = NULL;
 
 	p->printed = stream_read_lent(p->file->stream, p->offset, p->size, &data);
@@ -110,24 +110,24 @@ static bool read_print(struct impression *i)
 	return p->printed > 0;
 }
 
-static void read_collect(struct impression *i);
+static void read_collect(struct reply_job *r);
 
 /* A lone reader has nobody to make room for, and is served sooner by the loop. */
-static bool press_is_wanted(const struct fs *fs)
+static bool reply_pool_is_wanted(const struct fs *fs)
 {
 	return fs->stream_count > 1;
 }
 
-/* Returns whether the press has the read now. */
+/* Returns whether the reply pool has the read now. */
 static bool read_lend(struct parked *p)
 {
 	struct open_stream *s = p->file;
 	struct fs *fs = s->handle.fs;
 
-	if (!press_is_wanted(fs) || p->was_lent || s->lent || !stream_may_reply(s->stream) ||
+	if (!reply_pool_is_wanted(fs) || p->was_lent || s->lent || !stream_may_reply(s->stream) ||
 	    !stream_lend(s->stream, p->offset, p->size))
 		return false;
-	if (!press_start(&fs->press, tracer_epoll_fd(fs->tracer))) {
+	if (!reply_pool_start(&fs->replies, tracer_epoll_fd(fs->tracer))) {
 		stream_take_back(s->stream);
 		return false;
 	}
@@ -135,15 +135,15 @@ static bool read_lend(struct parked *p)
 	s->handle.refs++;
 	fs->jobs++;
 	p->was_lent = true;
-	p->impression = (struct impression){ .run = read_print, .collect = read_collect };
-	press_submit(&fs->press, &p->impression);
+	p->job = (struct reply_job){ .run = read_print, .collect = read_collect };
+	reply_pool_submit(&fs->replies, &p->job);
 	return true;
 }
 
-static void press_hurry(struct open_stream *s)
+static void lent_hurry(struct open_stream *s)
 {
 	if (s->lent)
-		press_await(&s->lent->impression);
+		reply_pool_await(&s->lent->job);
 }
 
 /* Returns whether it has replied. */
@@ -169,7 +169,7 @@ static void records_read(struct handle *h, fuse_req_t req, size_t size, off_t of
 {
 	struct parked *p = malloc(sizeof(*p));
 
-	press_hurry(stream_of(h));
+	lent_hurry(stream_of(h));
 	if (!p) {
 		fuse_reply_err(req, ENOMEM);
 		return;
@@ -202,9 +202,9 @@ static void poll_answer(struct open_stream *s)
 		fuse_lowlevel_notify_poll(s->poll);
 }
 
-static void read_collect(struct impression *i)
+static void read_collect(struct reply_job *r)
 {
-	struct parked *p = container_of(i, struct parked, impression), *next;
+	struct parked *p = container_of(r, struct parked, job), *next;
 	struct open_stream *s = p->file;
 	struct fs *fs = s->handle.fs;
 
@@ -236,7 +236,7 @@ static bool records_poll(struct handle *h, struct fuse_pollhandle *ph)
 {
 	struct open_stream *s = stream_of(h);
 
-	press_hurry(s);
+	lent_hurry(s);
 	if (ph) {
 		poll_forget(s);
 		s->poll = ph;
@@ -248,7 +248,7 @@ static bool records_poll(struct handle *h, struct fuse_pollhandle *ph)
 static void records_release(struct handle *h)
 {
 	if (!--h->fs->stream_count)
-		press_close(&h->fs->press, tracer_epoll_fd(h->fs->tracer));
+		reply_pool_close(&h->fs->replies, tracer_epoll_fd(h->fs->tracer));
 	poll_forget(stream_of(h));
 	stream_close(stream_of(h)->stream);
 }

@@ -14,7 +14,7 @@
 /* Fewer bytes are printed sooner than another thread is woken. */
 #define LENT_MIN (16UL << 10)
 
-/* A thread of the press moves a bookmark while the loop may open the next reader from it. */
+/* A thread of the reply pool moves a bookmark while the loop may open the next reader from it. */
 static pthread_mutex_t bookmarks_lock = PTHREAD_MUTEX_INITIALIZER;
 
 const struct encoding encoding_lines = { "", "", "", printer_print };

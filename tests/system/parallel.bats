@@ -18,7 +18,7 @@ held() {
 	held
 	for i in "${!files[@]}"; do cat "$T/${files[i]/bpf/snapshot}" >"wanted$i"; done
 	value "$T/status" pid && pid=$REPLY
-	lacks "$(cat "/proc/$pid"/task/*/comm)" press
+	lacks "$(cat "/proc/$pid"/task/*/comm)" reply
 	exec 8<"$T/cpu0/bpf.json"
 	for i in "${!files[@]}"; do
 		spawn cat "$T/${files[i]}" >"got$i" && cats+=("$!")
@@ -26,7 +26,7 @@ held() {
 	finish "${cats[@]}"
 	for i in "${!files[@]}"; do cmp "wanted$i" "got$i"; done
 	same "$(tally got2)" '40000 1..40000 lost 0+0'
-	has "$(cat "/proc/$pid"/task/*/comm)" press
+	has "$(cat "/proc/$pid"/task/*/comm)" reply
 	eventually sleeps_through "$pid" nap 1
 	exec 8<&-
 }

@@ -69,7 +69,7 @@ read_serial_ns() {
 	for task in "/proc/$daemon"/task/*; do
 		read -r name <"$task/comm"
 		read -r ns _ <"$task/schedstat"
-		[ "$name" = tracefs-press ] || serial_ns=$((serial_ns + ns))
+		[ "$name" = tracefs-reply ] || serial_ns=$((serial_ns + ns))
 	done
 }
 

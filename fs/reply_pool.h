@@ -5,38 +5,38 @@
  * each reply. The loop collects what they have done instead: mostly when the next read has woken it
  * anyway, and at the latest on a tick.
  */
-#ifndef FS_PRESS_H
-#define FS_PRESS_H
+#ifndef FS_REPLY_POOL_H
+#define FS_REPLY_POOL_H
 
 #include "base/events.h"
 #include "base/worker.h"
 
 /* A zeroed one is closed. */
-struct press {
+struct reply_pool {
 	struct worker *worker; /* NULL until it is needed */
 	struct watch watch;
 	int done_fd;
 	struct timer tick;
 	size_t uncollected, awaited; /* the threads read the second, and ring only for those */
-	struct impression *done; /* a stack that the threads push on */
+	struct reply_job *done; /* a stack that the threads push on */
 };
 
 /* Embed it in what it works on. */
-struct impression {
-	bool (*run)(struct impression *i); /* on one of the threads; false if it needs the loop */
-	void (*collect)(struct impression *i); /* then on the loop; it may free it */
-	struct press *press;
+struct reply_job {
+	bool (*run)(struct reply_job *r); /* on one of the threads; false if it needs the loop */
+	void (*collect)(struct reply_job *r); /* then on the loop; it may free it */
+	struct reply_pool *pool;
 	struct job job;
 	bool is_awaited;
-	struct impression *next;
+	struct reply_job *next;
 };
 
 /* Starts it, unless it runs already. False if that fails. */
-bool press_start(struct press *p, int epoll_fd);
-void press_submit(struct press *p, struct impression *i);
+bool reply_pool_start(struct reply_pool *p, int epoll_fd);
+void reply_pool_submit(struct reply_pool *p, struct reply_job *r);
 /* Has it collected as soon as it has run, which may be at once. */
-void press_await(struct impression *i);
+void reply_pool_await(struct reply_job *r);
 /* All must have been collected. It can be started again. */
-void press_close(struct press *p, int epoll_fd);
+void reply_pool_close(struct reply_pool *p, int epoll_fd);
 
 #endif
