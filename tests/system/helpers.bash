@@ -166,12 +166,18 @@ finish() {
 # holds FILE PART: for use with "eventually".
 holds() { [ -e "$1" ] && has "$(<"$1")" "$2"; }
 
+# is_sanitizers_thread PID TASK: TSan has threads that poll. The daemon gives each of its own a name.
+is_sanitizers_thread() {
+	[[ $DAEMON == *-tsan/* && ${2##*/} != "$1" && $(<"$2/comm") == "$(<"/proc/$1/comm")" ]]
+}
+
 # activity PID: a number that grows whenever one of its threads runs.
 activity() {
 	local task key count
 
 	REPLY=0
 	for task in "/proc/$1"/task/*; do
+		is_sanitizers_thread "$1" "$task" && continue
 		while read -r key count _; do
 			[[ $key != *ctxt_switches: ]] || REPLY=$((REPLY + count))
 		done <<<"$(<"$task/status")"
