@@ -72,7 +72,7 @@ static const char *name_of(const struct types *t, u32 id, u32 kinds)
 {
 	const struct btf_type *type = btf__type_by_id(t->btf, id);
 
-	return KIND(btf_kind(type)) & kinds ? btf__name_by_offset(t->btf, type->name_off) : NULL;
+	return KIND(btf_kind(type)) & kinds ? declared_name(t->btf, type) : NULL;
 }
 
 static int index_make(const struct types *t, struct index *x, u32 kinds)

@@ -5,9 +5,9 @@
 #include "base/digits.h"
 #include "base/escape.h"
 #include "kernel/arch/arch.h"
-#include "record/stencil.h"
 #include "record/record.h"
 #include "record/stack.h"
+#include "record/stencil.h"
 
 #define CACHE_SLOTS 256
 /* Ready-made text is copied in blocks of this size, overshooting its end. */

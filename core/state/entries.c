@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdio.h>
 
+#include "kernel/ctype.h"
 #include "record/field.h"
 #include "record/flatten.h"
 #include "record/stack.h"
@@ -166,8 +167,8 @@ static int variable_print(struct listing *l, const struct btf_var_secinfo *place
 	if (!variable || !btf_is_var(variable) || !place->size ||
 	    (size_t)place->offset + place->size > l->map->value_size)
 		return 0;
-	name = btf__name_by_offset(l->map->btf, variable->name_off);
-	if (!name || !is_plain_name(name))
+	name = declared_name(l->map->btf, variable);
+	if (!is_plain_name(name))
 		return 0;
 	if (leaves_find(l, variable->type, place->size, &l->value))
 		return -ENOMEM;

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 
+#include "kernel/ctype.h"
 #include "kernel/modules.h"
 #include "kernel/system.h"
 #include "record/record.h"
@@ -65,7 +66,7 @@ static u32 function_find(const struct btf *btf, const char *name)
 	for (u32 id = btf__type_cnt(btf); --id;) {
 		const struct btf_type *type = btf__type_by_id(btf, id);
 
-		if (btf_is_func(type) && streq(btf__name_by_offset(btf, type->name_off), name))
+		if (btf_is_func(type) && streq(declared_name(btf, type), name))
 			return id;
 	}
 	return 0;
