@@ -6,7 +6,6 @@
  */
 #include <err.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +15,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common.h"
 #include "seek.h"
 
 #ifdef REBUILT
@@ -86,23 +86,15 @@ static void *thread_exec(void *unused)
 	err(1, "exec");
 }
 
-static void thread_run(void *(*body)(void *))
-{
-	pthread_t thread;
-
-	if (pthread_create(&thread, NULL, body, NULL) || pthread_join(thread, NULL))
-		errx(1, "no thread");
-}
-
 static void verb_threads(long count)
 {
 	while (count--)
-		thread_run(thread_return);
+		thread_run(thread_return, NULL);
 }
 
 static void verb_exec(long unused)
 {
-	thread_run(thread_exec);
+	thread_run(thread_exec, NULL);
 }
 
 /* Seeks in it, and prints what /proc calls it. */

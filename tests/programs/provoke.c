@@ -6,22 +6,16 @@
 #include <linux/filter.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "common.h"
+
 #define PORT 4661
 #define BACKLOG 7
 #define SWAPPED_PAGES 64
-
-static int must(long ret, const char *what)
-{
-	if (ret < 0)
-		err(1, "%s", what);
-	return (int)ret;
-}
 
 /* Sends 1,000 bytes, which the receiver drops until they have been sent again. */
 static void exchange(int client, int server)
@@ -115,10 +109,7 @@ static void *worker(void *unused)
 
 static void verb_thread(void)
 {
-	pthread_t thread;
-
-	if (pthread_create(&thread, NULL, worker, NULL) || pthread_join(thread, NULL))
-		errx(1, "no thread");
+	thread_run(worker, NULL);
 }
 
 static void verb_setuid(void)
@@ -171,14 +162,8 @@ static void *sleep_long(void *unused)
 /* Has 600 threads sleep until it is killed. */
 static void verb_crowd(void)
 {
-	pthread_attr_t small;
-	pthread_t thread;
-
-	pthread_attr_init(&small);
-	pthread_attr_setstacksize(&small, 256 << 10);
 	for (int i = 0; i < 600; i++)
-		if (pthread_create(&thread, &small, sleep_long, NULL))
-			errx(1, "no more threads");
+		thread_start(sleep_long, NULL);
 	pause();
 }
 

@@ -12,9 +12,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <pthread.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "common.h"
 
 #define MANY 64
 #define CROWD 1000
@@ -22,11 +23,7 @@
 
 static int stream_open(const char *path, int flags)
 {
-	int fd = open(path, O_RDONLY | flags);
-
-	if (fd < 0)
-		err(1, "%s", path);
-	return fd;
+	return must(open(path, O_RDONLY | flags), path);
 }
 
 static void stream_copy(int fd)
@@ -65,8 +62,7 @@ static void copy_many(char *path, int count)
 	pthread_t threads[CROWD];
 
 	for (int i = 0; i < count; i++)
-		if (pthread_create(&threads[i], NULL, thread_copy, path))
-			errx(1, "no room for thread %d", i);
+		threads[i] = thread_start(thread_copy, path);
 	for (int i = 0; i < count; i++)
 		pthread_join(threads[i], NULL);
 }

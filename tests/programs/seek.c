@@ -10,11 +10,11 @@
  */
 #include <err.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common.h"
 #include "seek.h"
 
 #define CALLS_PER_HOP 100
@@ -26,16 +26,6 @@ struct output {
 	int fd;
 	long lines;
 };
-
-static void cpu_pin(long cpu)
-{
-	cpu_set_t set;
-
-	CPU_ZERO(&set);
-	CPU_SET(cpu, &set);
-	if (sched_setaffinity(0, sizeof(set), &set))
-		err(1, "cpu %ld", cpu);
-}
 
 static void output_await(struct output *o, long lines)
 {

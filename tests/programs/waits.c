@@ -7,41 +7,22 @@
  */
 #include <err.h>
 #include <math.h>
-#include <pthread.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "common.h"
 
 #define VALUE 777
 #define BEGIN 801
 #define END 802
 
-static long now_ns(void)
-{
-	struct timespec t;
-
-	clock_gettime(CLOCK_MONOTONIC, &t);
-	return t.tv_sec * 1000000000L + t.tv_nsec;
-}
-
 static void event(int fd, long n)
 {
 	syscall(SYS_lseek, fd, n, 0);
-}
-
-static void cpu_take(int cpu)
-{
-	cpu_set_t set;
-
-	CPU_ZERO(&set);
-	CPU_SET(cpu, &set);
-	if (sched_setaffinity(0, sizeof(set), &set))
-		err(1, "CPU %d", cpu);
 }
 
 static void beginner(long key)
@@ -51,7 +32,7 @@ static void beginner(long key)
 
 static void *ender(void *key)
 {
-	cpu_take(1);
+	cpu_pin(1);
 	prctl(PR_SET_NAME, "ender");
 	event(END, (long)key);
 	return NULL;
@@ -60,17 +41,15 @@ static void *ender(void *key)
 /* pairs MS...: each begins on CPU 0 and ends in another thread on CPU 1. Prints KEY LEAST MOST. */
 static void verb_pairs(const long *numbers, int count)
 {
-	cpu_take(0);
+	cpu_pin(0);
 	for (long key = 1; key <= count; key++) {
 		long before = now_ns(), least;
-		pthread_t thread;
 
 		beginner(key);
 		least = -now_ns();
 		usleep(numbers[key - 1] * 1000);
 		least += now_ns();
-		if (pthread_create(&thread, NULL, ender, (void *)key) || pthread_join(thread, NULL))
-			errx(1, "no thread");
+		thread_run(ender, (void *)key);
 		printf("%ld %ld %ld\n", key, least, now_ns() - before);
 	}
 }
@@ -90,7 +69,7 @@ static void verb_end(const long *numbers, int count)
 /* flood CPU COUNT KEYS: begins and ends at random; with a COUNT of 0 for ever. */
 static void verb_flood(const long *numbers, int count)
 {
-	cpu_take((int)numbers[0]);
+	cpu_pin(numbers[0]);
 	srand48(numbers[0]);
 	for (long i = 0; i < numbers[1] || !numbers[1]; i++)
 		event(lrand48() % 2 ? BEGIN : END, lrand48() % numbers[2]);
@@ -145,14 +124,10 @@ static void *gather(void *number)
 static void verb_crowd(const long *numbers, int count)
 {
 	pthread_t threads[numbers[0]];
-	pthread_attr_t small;
 
-	pthread_attr_init(&small);
-	pthread_attr_setstacksize(&small, 256 << 10);
 	pthread_barrier_init(&everyone, NULL, numbers[0]);
 	for (long i = 0; i < numbers[0]; i++)
-		if (pthread_create(&threads[i], &small, gather, (void *)i))
-			errx(1, "no thread");
+		threads[i] = thread_start(gather, (void *)i);
 	for (long i = 0; i < numbers[0]; i++)
 		pthread_join(threads[i], NULL);
 }

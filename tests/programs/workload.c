@@ -8,7 +8,6 @@
 #include <arpa/inet.h>
 #include <err.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,23 +19,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common.h"
+
 #define PORT 4660
 #define THREADS_MAX 2000
-
-static long must(long ret, const char *what)
-{
-	if (ret < 0)
-		err(1, "%s", what);
-	return ret;
-}
-
-static long now_ns(void)
-{
-	struct timespec t;
-
-	clock_gettime(CLOCK_MONOTONIC, &t);
-	return t.tv_sec * 1000000000L + t.tv_nsec;
-}
 
 /* open PATH...: tries each, whether it exists or not. */
 static void verb_open(char **args)
@@ -55,9 +41,8 @@ static void verb_file(char **args)
 	char path[] = "/etc/passwd", program[] = "/no/wl", word[] = "file";
 	char *vector[] = { program, word, NULL }, buf[10];
 
-	must(read((int)must(open(path, O_RDONLY), path), buf, sizeof(buf)), path);
+	must(read(must(open(path, O_RDONLY), path), buf, sizeof(buf)), path);
 	execv(program, vector);
-	(void)args;
 }
 
 /* access DFD PATH MODE ...: faccessat2, with the call's number as its flags. */
@@ -86,7 +71,7 @@ static void sleeper_await(pid_t pid)
 
 	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
 	do {
-		int fd = (int)must(open(path, O_RDONLY), path);
+		int fd = must(open(path, O_RDONLY), path);
 
 		stat[must(read(fd, stat, sizeof(stat) - 1), path)] = '\0';
 		close(fd);
@@ -109,10 +94,10 @@ static void timed_read(int fd, const char *name, size_t count)
  */
 static void verb_reads(char **args)
 {
-	int zero = (int)must(open("/dev/zero", O_RDONLY), "/dev/zero"), fifo;
+	int zero = must(open("/dev/zero", O_RDONLY), "/dev/zero"), fifo;
 
 	must(mkfifo("slow", 0600), "slow");
-	fifo = (int)must(open("slow", O_RDWR), "slow");
+	fifo = must(open("slow", O_RDWR), "slow");
 	for (size_t count = 1; count <= 105; count++) {
 		if (count % 21) {
 			timed_read(zero, "zero", count);
@@ -127,7 +112,6 @@ static void verb_reads(char **args)
 		timed_read(fifo, "slow", count);
 		wait(NULL);
 	}
-	(void)args;
 }
 
 static int gate[2];
@@ -148,16 +132,12 @@ static void verb_block(char **args)
 	static pid_t tids[THREADS_MAX];
 	static char bytes[THREADS_MAX];
 	long count = args[0] ? strtol(args[0], NULL, 0) : 0;
-	pthread_attr_t small;
 
 	if (count < 1 || count > THREADS_MAX)
 		errx(2, "block takes from 1 to %d", THREADS_MAX);
 	must(pipe(gate), "pipe");
-	pthread_attr_init(&small);
-	pthread_attr_setstacksize(&small, 65536);
 	for (long i = 0; i < count; i++)
-		if (pthread_create(&threads[i], &small, gate_wait, &tids[i]))
-			errx(1, "no room for thread %ld", i);
+		threads[i] = thread_start(gate_wait, &tids[i]);
 	for (long i = 0; i < count; i++) {
 		while (!__atomic_load_n(&tids[i], __ATOMIC_ACQUIRE))
 			usleep(1000);
@@ -174,12 +154,11 @@ static void verb_udp(char **args)
 	struct sockaddr_in self = { .sin_family = AF_INET,
 				    .sin_port = htons(PORT),
 				    .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-	int fd = (int)must(socket(AF_INET, SOCK_DGRAM, 0), "socket");
+	int fd = must(socket(AF_INET, SOCK_DGRAM, 0), "socket");
 
 	must(bind(fd, (struct sockaddr *)&self, sizeof(self)), "bind");
 	must(connect(fd, (struct sockaddr *)&self, sizeof(self)), "connect");
 	must(send(fd, "hello", 5, 0), "send");
-	(void)args;
 }
 
 /* tcp: sends 1,000 bytes to itself on 127.0.0.1:4660, sees them acknowledged, and closes. */
@@ -188,8 +167,8 @@ static void verb_tcp(char **args)
 	struct sockaddr_in self = { .sin_family = AF_INET,
 				    .sin_port = htons(PORT),
 				    .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-	int listener = (int)must(socket(AF_INET, SOCK_STREAM, 0), "socket"), server;
-	int client = (int)must(socket(AF_INET, SOCK_STREAM, 0), "socket");
+	int listener = must(socket(AF_INET, SOCK_STREAM, 0), "socket"), server;
+	int client = must(socket(AF_INET, SOCK_STREAM, 0), "socket");
 	char bytes[1000] = "";
 
 	must(setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)),
@@ -197,19 +176,17 @@ static void verb_tcp(char **args)
 	must(bind(listener, (struct sockaddr *)&self, sizeof(self)), "bind");
 	must(listen(listener, 1), "listen");
 	must(connect(client, (struct sockaddr *)&self, sizeof(self)), "connect");
-	server = (int)must(accept(listener, NULL, NULL), "accept");
+	server = must(accept(listener, NULL, NULL), "accept");
 	must(send(client, bytes, sizeof(bytes), 0), "send");
 	must(recv(server, bytes, sizeof(bytes), MSG_WAITALL), "recv");
 	must(send(server, bytes, 1, 0), "send");
 	must(recv(client, bytes, 1, 0), "recv");
 	close(client);
 	close(server);
-	(void)args;
 }
 
 static void signal_ignore(int number)
 {
-	(void)number;
 }
 
 /* signal: sends itself SIGUSR1. */
@@ -217,14 +194,13 @@ static void verb_signal(char **args)
 {
 	signal(SIGUSR1, signal_ignore);
 	must(kill(getpid(), SIGUSR1), "kill");
-	(void)args;
 }
 
 /* mixed DEVICE: a little of everything, for comparing tracepoints. */
 static void verb_mixed(char **args)
 {
 	static char sector[4096] __attribute__((aligned(4096)));
-	int fd = (int)must(open(args[0] ?: "", O_RDONLY | O_DIRECT), "the device");
+	int fd = must(open(args[0] ?: "", O_RDONLY | O_DIRECT), "the device");
 
 	must(lseek(fd, sizeof(sector), SEEK_SET), "lseek");
 	must(read(fd, sector, sizeof(sector)), "read");
