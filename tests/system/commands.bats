@@ -1,5 +1,5 @@
 # Writing and reading ctl, and what error says.
-# configurations: 6.1 module
+# configurations: 6.1 module ringbuf
 # shellcheck disable=SC2016
 load helpers
 
@@ -110,4 +110,27 @@ repeat() {
 		has "$REPLY" 'Permission denied'
 	done
 	same "$(ls "$T/probes")" a
+}
+
+@test "the forms of dynamic_events that 6.12 takes work" {
+	ctl "p:two $SEEKER" 'p:two kernel_clone' '-:two kernel_clone'
+	same "$(<"$T/ctl")" "p:two $SEEKER"
+	ctl "!p:two $SEEKER" 'f write_null $retval' 'f4 vfs_open%return' 'f read_null'
+	ctl -:write_null__exit -:vfs_open__exit -:read_null__entry
+	same "$(<"$T/ctl")" ''
+	ctl "p:cpus $SEEKER \$cpu if fd == 777 && cpu & CPUS{1,3-5}"
+	"$BIN/seek" -c 0 1
+	"$BIN/seek" -c 1 1
+	fields_are cpus cpu=1
+}
+
+@test "a near miss is answered with the form that was meant" {
+	refused 'p:/bin/bash:readline' 'write "p /bin/bash:readline"'
+	refused 'p write_null ip=+0(buf):ip4 if ip == 127.0.0.1' '"127.0.0.1"'
+}
+
+@test "the limit of programs on a tracepoint is named" {
+	printf 't:n%d sys_enter_umask\n' {1..64} | cat >"$T/ctl"
+	refused 't:more sys_enter_umask' 'limit of 64 programs'
+	has "$(<"$T/probes/n1/sites")" 'skips 32-bit processes'
 }

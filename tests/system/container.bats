@@ -1,6 +1,6 @@
 # A daemon in a privileged container, with pid, mount and time namespaces of its own.
 # configurations: ringbuf module 6.1
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2030,SC2031
 load helpers
 
 setup_file() { :; }
@@ -63,7 +63,7 @@ stacks_inside() {
 	"$BIN/awkward" steps 1
 	echo >outside
 	eventually holds "$T/probes/records/stats" 'recorded 2'
-	# The second reaches its root only if the first has lived until its program was read.
+	# The outsider's stack is whole only if the daemon had read the program during the first run.
 	fields_are records "ustack=*;main;verb_steps;step;* kstack=*;$SEEKER" \
 		"ustack=?(...;)0x*;0x* kstack=*;$SEEKER"
 	has "$(<"$T/probes/keys/folded")" ';main;verb_steps;step;'
@@ -79,4 +79,20 @@ stacks_inside() {
 	mkdir dir
 	fails unshare --fork --pid "$DAEMON" none dir
 	has "$REPLY" '/proc does not show this pid namespace'
+}
+
+@test "in a time namespace, records come and wall is right" {
+	local offset before
+
+	for offset in 86400 -5; do
+		T=$PWD/trace$offset
+		mkdir "$T"
+		mounted+=("$T")
+		unshare -T --monotonic "$offset" -f "$DAEMON" -o "transport=$TRANSPORT" none "$T" 3>&- 4>&-
+		numbered n
+		before=$EPOCHSECONDS
+		"$BIN/seek" 1
+		REPLY=$(date +%s -d "$(head -n 1 "$T/bpf.json" | jq -r .wall)")
+		((before <= REPLY && REPLY <= EPOCHSECONDS))
+	done
 }

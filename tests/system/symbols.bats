@@ -62,3 +62,14 @@ sites() { REPLY=$(<"$T/probes/$1/sites"); }
 	busybox ip link add test0 type dummy
 	has "$(<"$T/probes/late/snapshot")" ' late ' dummy_setup
 }
+
+@test "an f probe takes a system call by the name of any alias" {
+	ctl "f:x ${SYS}_getppid"' if $comm == "sh"'
+	sh -c :
+	value_is "$T/probes/x/stats" recorded 1
+}
+
+@test "an f probe skips the way into f probes" {
+	refused 'f:x __bpf_prog_enter_recur'
+	refused 'f:x migrate_disable' 'call itself'
+}

@@ -67,3 +67,37 @@ load helpers
 		(map(.ph | ascii_downcase) | sort) == ["i", "x"] and
 		any(.ph == "X" and .dur >= 20000)' "$T/snapshot.perfetto.json"
 }
+
+@test "a table has no row (other) until it is full" {
+	ctl 't:timers timer:hrtimer_expire_* do count by $func'
+	eventually eval 'value "$T/probes/timers/stats" recorded && ((REPLY > 500))'
+	rows timers
+	like "$REPLY" $'[1-9]* *hrtimer_expire_e*\n[1-9]* *hrtimer_expire_e*'
+	lacks "$REPLY" other
+	value_is "$T/probes/timers/stats" lost 0
+}
+
+@test "after clear in a flood, a table and its counters agree" {
+	local sum
+
+	ctl "p:n $SEEKER if fd == 777 do count by k=(offset % 50)"
+	spawn "$BIN/seek" 0
+	for _ in 1 2 3; do
+		ctl start clear
+		eventually holds "$T/probes/n/table" ' 49'
+		ctl stop
+		sum=$(mawk '!/^#/ { sum += $1 } END { print sum }' "$T/probes/n/table")
+		value_is "$T/probes/n/stats" recorded "$sum"
+		accounted n
+	done
+}
+
+@test "slices nest in Perfetto's file" {
+	ctl 'r:a vfs_write $latency file:path $kstack if count == 1234' \
+		'r:b rw_verify_area $latency if count == 1234'
+	dd if=/dev/zero of=/dev/null bs=1234 count=50 status=none
+	jq -e '[.traceEvents[] | select(.ph == "X")] |
+		[range(length) as $i | select(.[$i].name == "a") | [.[$i], .[$i - 1]]] |
+		length == 50 and all(.[0].ts <= .[1].ts and .[0].ts + .[0].dur >= .[1].ts + .[1].dur)' \
+		"$T/snapshot.perfetto.json"
+}

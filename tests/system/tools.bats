@@ -82,3 +82,15 @@ copies() {
 		$cat "$T/snapshot" | cmp - wanted
 	done
 }
+
+@test "a snapshot reads like a file: backwards, and in full blocks" {
+	numbered n
+	"$BIN/seek" 6000
+	ctl stop
+	cat "$T/snapshot" >whole
+	tac "$T/snapshot" | tac | cmp - whole
+	tac "$T/events" | tac | cmp - "$T/events"
+	same "$(tail -n 2 "$T/snapshot")" "$(tail -n 2 whole)"
+	dd if="$T/snapshot" bs=100000 skip=1 count=2 status=none |
+		cmp - <(tail -c +100001 whole | head -c 200000)
+}

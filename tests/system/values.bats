@@ -1,6 +1,6 @@
 # Values that are easy to get plausibly wrong.
 # configurations: 6.1 module ringbuf
-# shellcheck disable=SC2016,SC2030,SC2031
+# shellcheck disable=SC2016
 load helpers
 
 @test "only an error pointer is below 0" {
@@ -75,100 +75,4 @@ load helpers
 	ctl "r:exec ${SYS}_execve"' ret=$retval $latency if $comm == "true"'
 	"$BIN/awkward" exec
 	fields_are exec 'ret=0 latency=[1-9]*'
-}
-
-@test "a table has no row (other) until it is full" {
-	ctl 't:timers timer:hrtimer_expire_* do count by $func'
-	eventually eval 'value "$T/probes/timers/stats" recorded && ((REPLY > 500))'
-	rows timers
-	like "$REPLY" $'[1-9]* *hrtimer_expire_e*\n[1-9]* *hrtimer_expire_e*'
-	lacks "$REPLY" other
-	value_is "$T/probes/timers/stats" lost 0
-}
-
-@test "after clear in a flood, a table and its counters agree" {
-	local sum
-
-	ctl "p:n $SEEKER if fd == 777 do count by k=(offset % 50)"
-	spawn "$BIN/seek" 0
-	for _ in 1 2 3; do
-		ctl start clear
-		eventually holds "$T/probes/n/table" ' 49'
-		ctl stop
-		sum=$(mawk '!/^#/ { sum += $1 } END { print sum }' "$T/probes/n/table")
-		value_is "$T/probes/n/stats" recorded "$sum"
-		accounted n
-	done
-}
-
-@test "slices nest in Perfetto's file" {
-	ctl 'r:a vfs_write $latency file:path $kstack if count == 1234' \
-		'r:b rw_verify_area $latency if count == 1234'
-	dd if=/dev/zero of=/dev/null bs=1234 count=50 status=none
-	jq -e '[.traceEvents[] | select(.ph == "X")] |
-		[range(length) as $i | select(.[$i].name == "a") | [.[$i], .[$i - 1]]] |
-		length == 50 and all(.[0].ts <= .[1].ts and .[0].ts + .[0].dur >= .[1].ts + .[1].dur)' \
-		"$T/snapshot.perfetto.json"
-}
-
-@test "a snapshot reads like a file: backwards, and in full blocks" {
-	numbered n
-	"$BIN/seek" 6000
-	ctl stop
-	cat "$T/snapshot" >whole
-	tac "$T/snapshot" | tac | cmp - whole
-	tac "$T/events" | tac | cmp - "$T/events"
-	same "$(tail -n 2 "$T/snapshot")" "$(tail -n 2 whole)"
-	dd if="$T/snapshot" bs=100000 skip=1 count=2 status=none |
-		cmp - <(tail -c +100001 whole | head -c 200000)
-}
-
-@test "in a time namespace, records come and wall is right" {
-	local offset before
-
-	for offset in 86400 -5; do
-		T=$PWD/trace$offset
-		mkdir "$T"
-		mounted+=("$T")
-		unshare -T --monotonic "$offset" -f "$DAEMON" -o "transport=$TRANSPORT" none "$T" 3>&- 4>&-
-		numbered n
-		before=$EPOCHSECONDS
-		"$BIN/seek" 1
-		REPLY=$(date +%s -d "$(head -n 1 "$T/bpf.json" | jq -r .wall)")
-		((before <= REPLY && REPLY <= EPOCHSECONDS))
-	done
-}
-
-@test "the forms of dynamic_events that 6.12 takes work" {
-	ctl "p:two $SEEKER" 'p:two kernel_clone' '-:two kernel_clone'
-	same "$(<"$T/ctl")" "p:two $SEEKER"
-	ctl "!p:two $SEEKER" 'f write_null $retval' 'f4 vfs_open%return' 'f read_null'
-	ctl -:write_null__exit -:vfs_open__exit -:read_null__entry
-	same "$(<"$T/ctl")" ''
-	ctl "p:cpus $SEEKER \$cpu if fd == 777 && cpu & CPUS{1,3-5}"
-	"$BIN/seek" -c 0 1
-	"$BIN/seek" -c 1 1
-	fields_are cpus cpu=1
-}
-
-@test "an f probe takes a system call by the name of any alias" {
-	ctl "f:x ${SYS}_getppid"' if $comm == "sh"'
-	sh -c :
-	value_is "$T/probes/x/stats" recorded 1
-}
-
-@test "an f probe skips the way into f probes" {
-	refused 'f:x __bpf_prog_enter_recur'
-	refused 'f:x migrate_disable' 'call itself'
-}
-
-@test "a near miss is answered with the form that was meant" {
-	refused 'p:/bin/bash:readline' 'write "p /bin/bash:readline"'
-	refused 'p write_null ip=+0(buf):ip4 if ip == 127.0.0.1' '"127.0.0.1"'
-}
-
-@test "the limit of programs on a tracepoint is named" {
-	printf 't:n%d sys_enter_umask\n' {1..64} | cat >"$T/ctl"
-	refused 't:more sys_enter_umask' 'limit of 64 programs'
-	has "$(<"$T/probes/n1/sites")" 'skips 32-bit processes'
 }
