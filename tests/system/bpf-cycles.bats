@@ -2,26 +2,24 @@
 # configurations: 6.1 module
 load helpers
 
-OBJECTS=$BIN/../bpf
-
-# footprint: the kernel's BPF objects, and the daemon's descriptors.
-footprint() {
+descriptors() {
 	local fds
 
 	value "$T/status" pid
 	fds=("/proc/$REPLY/fd"/*)
-	echo "$("$BIN/bpf-objects"), ${#fds[@]} descriptors"
+	echo "${#fds[@]} descriptors"
 }
 
-footprint_is() { same "$(footprint)" "$1"; }
+footprint_note() { before=$(descriptors) && objects_note; }
+
+is_as_before() { same "$(descriptors)" "$before" && no_new_objects; }
 
 @test "100 loads and removals, and some refusals, leave no program, map or descriptor" {
 	local before i
 
 	# The daemon keeps some descriptors from their first use on.
 	ctl 't:first syscalls:sys_enter_lseek' -:first
-	nap 1
-	before=$(footprint)
+	footprint_note
 	for i in {1..100}; do
 		ctl "b:own $OBJECTS/small.o"
 		((i % 50)) || "$BIN/seek" -f "$i" 1
@@ -32,15 +30,14 @@ footprint_is() { same "$(footprint)" "$1"; }
 		"check b:own $OBJECTS/small.o"
 	refused "b:own $OBJECTS/rejected.o" verifier
 	refused "b:own $OBJECTS/run.o" 'cannot attach'
-	eventually footprint_is "$before"
+	eventually is_as_before
 }
 
 @test "nor do those of an object with buffers and maps of its own" {
 	local before memory i
 
 	ctl "b:first $OBJECTS/maps.o" -:first clear
-	nap 1
-	before=$(footprint)
+	footprint_note
 	value "$T/status" memory && memory=$REPLY
 	for i in {1..100}; do
 		ctl "b:own $OBJECTS/buffers.o way=$((i / 50 + 1)) samples:event"
@@ -52,7 +49,7 @@ footprint_is() { same "$(footprint)" "$1"; }
 	cat "$T"/probes/own/maps/* >/dev/null
 	refused "b:other $OBJECTS/huge.o" pages
 	ctl -:own clear
-	eventually footprint_is "$before"
+	eventually is_as_before
 	value "$T/status" memory
 	((REPLY - memory < 100 * 1024)) || fail "$memory, and then $REPLY"
 }

@@ -3,7 +3,6 @@
 # shellcheck disable=SC2016
 load helpers
 
-OBJECTS=$BIN/../bpf
 BUFFERS=$OBJECTS/buffers.o
 MAPS=$OBJECTS/maps.o
 EVENT='negative=-5 word="a\\x20word"'

@@ -3,8 +3,6 @@
 # shellcheck disable=SC2016
 load helpers
 
-OBJECTS=$BIN/../bpf
-
 @test "a program is attached as its section says, with CO-RE" {
 	ctl "b:own $OBJECTS/kinds.o"
 	"$BIN/seek" -f 7 1

@@ -2,8 +2,6 @@
 # configurations: module
 load helpers
 
-OBJECTS=$BIN/../bpf
-
 # events_read: each ftrace:bpf of perf.data as "<SIZE WORD...>", in hex and less
 # the zeros at the end, into $REPLY. perf script would print only the first word.
 events_read() {

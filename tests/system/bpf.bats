@@ -3,7 +3,6 @@
 # shellcheck disable=SC2016
 load helpers
 
-OBJECTS=$BIN/../bpf
 SEEKS='syscalls:sys_enter_lseek n=offset:s64 if fd == 777'
 RUN="run $OBJECTS/run.o"
 
@@ -111,15 +110,9 @@ echoes_match() {
 }
 
 @test "extra data does not outlive a record that the ring had no room for" {
-	local daemon
-
 	own_mount bufsize=4k
-	value "$T/status" pid && daemon=$REPLY
 	ctl "t:all $SEEKS do $RUN:on_tracepoint"
-	defer "kill -CONT $daemon"
-	kill -STOP "$daemon"
-	"$BIN/seek" -c 0 1001
-	kill -CONT "$daemon"
+	unseen "$BIN/seek" -c 0 1001
 	eventually holds "$T/snapshot" where=ring
 	"$BIN/seek" -c 0 -f 1002 2
 	fields all && like "$REPLY" $'*where=ring\nn=1002\nn=1003 echo=1003'

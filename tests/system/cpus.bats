@@ -61,7 +61,7 @@ mapped_megabytes() {
 
 @test "an object's perf event array follows a CPU that goes and returns, and one that comes" {
 	own_mount
-	ctl "b:perf $BIN/../bpf/buffers.o way=PERF samples:event"
+	ctl "b:perf $OBJECTS/buffers.o way=PERF samples:event"
 	"$BIN/seek" -c 1 100
 	defer 'online 1 1; online 2 0'
 	online 1 0

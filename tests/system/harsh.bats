@@ -1,6 +1,6 @@
 # A kernel that preempts everywhere, and a machine that suspends.
 # configurations: harsh
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2034
 load helpers
 
 setup_file() { :; }
@@ -40,11 +40,8 @@ setup_file() { :; }
 }
 
 @test "the stress holds with suspends among its faults, on either transport" {
-	local said
-
 	for TRANSPORT in module ringbuf; do
-		said=$(TRACEFS_SEED=$SEED "$HERE/../stress/stress" "$TRANSPORT" 20000 0 2>&1 3>&- 4>&-) ||
-			fail "$said"
-		has "$said" fault_suspend 'lines verified'
+		stress_holds
+		has "$REPLY" fault_suspend
 	done
 }

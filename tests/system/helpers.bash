@@ -18,6 +18,7 @@ CONFIG=${TRACEFS_CONFIG:?run this through scripts/test}
 DAEMON=${TRACEFS_DAEMON:?}
 HERE=${BASH_SOURCE[0]%/*}
 BIN=${TRACEFS_BUILD:?}/tests/programs
+OBJECTS=$TRACEFS_BUILD/tests/bpf
 SEED=${TRACEFS_SEED:-1}
 PATIENCE=${TRACEFS_PATIENCE:-60}
 T=$BATS_FILE_TMPDIR/trace
@@ -234,6 +235,16 @@ kernel_tracefs() {
 	defer "umount $K"
 }
 
+# objects_note: remembers the kernel's BPF objects, for no_new_objects.
+objects_note() { "$BIN/bpf-objects" >"$BATS_TEST_TMPDIR/objects"; }
+
+# By id and not by count, since an earlier test's objects may still have been on their way out.
+no_new_objects() {
+	local now
+
+	now=$("$BIN/bpf-objects") && same "$(grep -vxFf "$BATS_TEST_TMPDIR/objects" <<<"$now")" ''
+}
+
 ## Commands
 
 # ctl LINE...: each must be accepted.
@@ -277,7 +288,8 @@ SUBJECT='$comm == "subject"'
 
 ## Reading
 
-# unseen COMMAND...: runs it while the daemon is held, which so finds its process gone.
+# unseen COMMAND...: runs it while the daemon is held, so that the daemon drains no ring and looks
+# at no process meanwhile.
 unseen() {
 	local daemon
 
@@ -347,6 +359,13 @@ accounted() {
 		esac
 	done <<<"$(<"$T/probes/$1/stats")"
 	((sum == 0)) || fail "the sums are off by $sum:" "$(<"$T/probes/$1/stats")"
+}
+
+# stress_holds: a short run of tests/stress on $TRANSPORT. What it said is left in $REPLY.
+stress_holds() {
+	REPLY=$(TRACEFS_SEED=$SEED "$HERE/../stress/stress" "$TRANSPORT" 20000 0 2>&1 3>&- 4>&-) ||
+		fail "$REPLY" || return
+	has "$REPLY" 'lines verified'
 }
 
 # tally FILE: checks the order of "numbered" records, and prints

@@ -36,6 +36,8 @@ grows() {
 has_passed() { value "$1" recorded && ((REPLY > $2)); }
 
 @test "an instance has the whole tree but instances, with probes and errors of its own" {
+	local path
+
 	make_instance a
 	same "$(ls "$T/instances/a")" "$(find "$T" -mindepth 1 -maxdepth 1 ! -name instances -printf '%f\n' | sort)"
 	numbered n 'do limit 1'
@@ -45,8 +47,8 @@ has_passed() { value "$1" recorded && ((REPLY > $2)); }
 	"$BIN/seek" 3
 	fields_are n n=1
 	within a fields_are n n=1 n=2 n=3
-	fails mkdir "$T/instances/a/instances" "$T/instances/a/probes/x" "$T/x"
-	fails rmdir "$T/instances/a/probes" "$T/instances"
+	for path in instances/a/instances instances/a/probes/x x; do fails mkdir "$T/$path"; done
+	for path in instances/a/probes instances; do fails rmdir "$T/$path"; done
 	fails mkdir "$T/instances/a"
 	has "$REPLY" 'File exists'
 }

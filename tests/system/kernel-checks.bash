@@ -22,7 +22,7 @@ no_objects() {
 		[ "$("$objects")" != "$before" ] || return 0
 		sleep 0.5
 	done
-	echo "$("$objects"); at first $before"
+	printf '%s\n' "$("$objects")" "at first:" "$before"
 	return 1
 }
 

@@ -5,12 +5,8 @@ load helpers
 
 setup_file() { :; }
 
-objects_are() { same "$("$BIN/bpf-objects")" "$1"; }
-
 @test "mount -t works with no kernel tracefs mounted, and umount leaves nothing" {
-	local before
-
-	before=$("$BIN/bpf-objects")
+	objects_note
 	T=$PWD/trace
 	mkdir "$T"
 	mounted+=("$T")
@@ -28,7 +24,7 @@ objects_are() { same "$("$BIN/bpf-objects")" "$1"; }
 
 	unmount "$T"
 	same "$(<"$K/kprobe_events")" ''
-	eventually objects_are "$before"
+	eventually no_new_objects
 	[ "$TRANSPORT" = ringbuf ] || eventually rmmod tracefs_bpf
 }
 
@@ -93,9 +89,9 @@ objects_are() { same "$("$BIN/bpf-objects")" "$1"; }
 }
 
 @test "after kill -9 the readers are released, nothing stays armed, and mounting works" {
-	local before cat
+	local cat
 
-	before=$("$BIN/bpf-objects")
+	objects_note
 	own_mount
 	numbered n
 	spawn cat "$T/bpf" && cat=$!
@@ -103,7 +99,7 @@ objects_are() { same "$("$BIN/bpf-objects")" "$1"; }
 	value "$T/status" pid
 	kill -KILL "$REPLY"
 	eventually gone "$cat"
-	eventually objects_are "$before"
+	eventually no_new_objects
 
 	mount_at "$T"
 	kernel_tracefs

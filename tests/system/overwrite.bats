@@ -32,7 +32,7 @@ setup_file() { :; }
 
 @test "what an object sends through a perf buffer outlasts snapshots, with no CPU" {
 	own_mount overwrite
-	ctl "b:perf $BIN/../bpf/buffers.o way=PERF samples:event"
+	ctl "b:perf $OBJECTS/buffers.o way=PERF samples:event"
 	"$BIN/seek" 2
 	fields_are perf 'n=1 *' 'n=2 *'
 	has "$(<"$T/snapshot")" ' - - - - perf samples n=1 '

@@ -295,7 +295,7 @@ histograms_agree() {
 		}' peer "$T/probes/$1/table" || fail "$(<peer)" "$(<"$T/probes/$1/table")"
 }
 
-# napper: as $napper. It shares a CPU with a busy process, and begins when descriptor 8 closes.
+# napper: as $napper. It shares a CPU with a busy process, and begins when $gate is killed.
 napper() {
 	mkfifo gate
 	spawn taskset -c 1 dash -c 'while :; do :; done'

@@ -7,11 +7,11 @@ load scripts
 
 RELEASED=$HERE/../released/0.1.0
 EXAMPLES=$RELEASED/examples
-OBJECTS=$BIN/../released
+BUILT=$BIN/../released
 
 # shows_as_released: today's files may have further lines, and no line may differ.
 shows_as_released() {
-	ln -sfn "$OBJECTS" /run/released
+	ln -sfn "$BUILT" /run/released
 	"$HERE/../released/show" "$T" "$RELEASED/saved.ctl" >shown || fail "$(<shown)" || return
 	same "$(diff --unchanged-line-format= --new-line-format= "$RELEASED/shown" shown)" ''
 }
@@ -28,7 +28,7 @@ shows_as_released() {
 @test "so it does through the released module" {
 	unmount "$T"
 	[ ! -d /sys/module/tracefs_bpf ] || eventually rmmod tracefs_bpf
-	insmod "$OBJECTS/released.ko"
+	insmod "$BUILT/released.ko"
 	defer 'unmount "$T" && eventually rmmod tracefs_bpf && mount_at "$BATS_FILE_TMPDIR/trace" && mounted=()'
 	TRANSPORT=module own_mount
 	shows_as_released
@@ -36,7 +36,7 @@ shows_as_released() {
 
 # bats test_tags=needs:reference-kernel
 @test "an object built with the released header sends structs and raw bytes" {
-	ctl "b:own $OBJECTS/output.o"
+	ctl "b:own $BUILT/output.o"
 	"$BIN/seek" -f 2 1
 	"$BIN/seek" -f 1012 1
 	fields_are own value=-2 'size=12 raw_data={0x1122334455667788,0xffffffff}'

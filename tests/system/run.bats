@@ -19,13 +19,14 @@ ends_with() {
 }
 
 remains() {
-	"$BIN/bpf-objects"
 	grep fuse /proc/mounts || :
 	ls -d "$TMPDIR"/tmp.* 2>/dev/null || :
 	pgrep -x 'tracefs|tracefs-run|cat' || :
 }
 
-is_as_before() { same "$(remains)" "$before"; }
+remains_note() { before=$(remains) && objects_note; }
+
+is_as_before() { same "$(remains)" "$before" && no_new_objects; }
 
 nothing_remains() { eventually is_as_before; }
 
@@ -37,9 +38,7 @@ start() {
 }
 
 @test "a command is traced from its execve with its descendants, and gives its status" {
-	local before
-
-	before=$(remains)
+	remains_note
 	like "$(traced opensnoop -- cat /etc/passwd)" '* cat opensnoop * filename="/etc/passwd" ret=3*'
 	spawn "$BIN/seek" 0
 	ends_with 7 traced -w calls 't:call raw_syscalls:sys_enter id' 't:exec syscalls:sys_enter_execve filename' \
@@ -76,9 +75,9 @@ start() {
 }
 
 @test "Ctrl-C prints the tables, and neither it nor kill -9 leaves anything" {
-	local before target
+	local target
 
-	before=$(remains)
+	remains_note
 	start "p:n $SEEKER if fd == 777 do count"
 	"$BIN/seek" 5
 	kill -INT -- "-$script"
@@ -99,9 +98,7 @@ start() {
 }
 
 @test "what is wrong is said, and the command is not run" {
-	local before
-
-	before=$(remains)
+	remains_note
 	fails traced 'p:a vfs_raed' -- touch ran
 	like "$REPLY" $'p:a vfs_raed\n    ^\nno function*did you mean "vfs_read"?'
 	fails traced -d soon opensnoop -- touch ran

@@ -207,7 +207,7 @@ sums_hold() {
 	refused "t:e $ON do begin t by fd sum nothing" 'not a number among'
 	refused "t:e $ON do begin 9 by fd" 'cannot name a span'
 	refused "t:e $ON do end s by fd do within s by fd" 'at most one'
-	refused "b:e $BIN/../bpf/small.o do begin t by n" 'no spans'
+	refused "b:e $OBJECTS/small.o do begin t by n" 'no spans'
 	ctl "check t:e $ON s.who do end s by offset"
 	end s.who
 	refused "t:other $ON fd do begin s by offset" 'the probe e reads s.who'

@@ -42,7 +42,7 @@ flooded() { value "$T/cpu$1/stats" recorded && ((REPLY > 5000)); }
 }
 
 @test "a burst overflows a tiny ring, then silence: @lost comes and the sums hold" {
-	local file cats=() pid
+	local file cats=()
 
 	own_mount bufsize=4k
 	numbered n
@@ -51,14 +51,8 @@ flooded() { value "$T/cpu$1/stats" recorded && ((REPLY > 5000)); }
 	done
 	readers 3
 	"$BIN/seek" -c 1 20000
-	value "$T/status" pid
-	pid=$REPLY
 	# With the daemon held, this burst is sure to end in a loss.
-	defer "kill -CONT $pid"
-	kill -STOP "$pid"
-	eventually process_is "$pid" T
-	"$BIN/seek" -c 1 -f 20001 5000
-	kill -CONT "$pid"
+	unseen "$BIN/seek" -c 1 -f 20001 5000
 	for file in bpf cpu1 probes; do
 		eventually sums_hold "$file" 25000
 		((ring > 4000))
