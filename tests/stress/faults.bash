@@ -140,8 +140,11 @@ fault_kill_while_mounting() {
 	mkdir -p "$work/third"
 	"$daemon" -f -o "transport=$transport,bufsize=4k" none "$work/third" &
 	pid=$!
+	# A forked bash can swallow a SIGTERM that comes before its exec.
+	await test "/proc/$pid/exe" -ef "$daemon"
 	nap "0.$((RANDOM % 10))"
 	kill -"${signal[RANDOM % 2]}" "$pid"
+	await gone "$pid"
 	wait "$pid" 2>/dev/null
 	[[ $(</proc/mounts) != *"$work/third"* ]] || umount -l "$work/third"
 }
@@ -216,7 +219,7 @@ fault_clear() {
 	echo clear >"$victim/ctl"
 	nap 0.2
 	echo stop >"$victim/ctl"
-	kill "$!"
+	kill -KILL "$!"
 	wait "$!" 2>/dev/null
 	sum=$(mawk '!/^#/ { sum += $1 } END { print sum + 0 }' "$victim/probes/keys/table")
 	grep -qx "recorded $sum" "$victim/probes/keys/stats" ||
