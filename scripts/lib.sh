@@ -11,6 +11,9 @@ die() {
 	exit 1
 }
 
+# among WORD LIST
+among() { [[ " $2 " = *" $1 "* ]]; }
+
 case $(uname -m) in
 x86_64) arch=amd64 ;;
 aarch64) arch=arm64 ;;

@@ -35,9 +35,6 @@ tracepoint=sys_enter_getpriority
 # shellcheck disable=SC2016
 integers='which=$arg4:u32 who=$arg3:u32' string='path=+0($arg2):ustring who=$arg3:u32'
 
-# among WORD LIST
-among() { [[ " $2 " = *" $1 "* ]]; }
-
 result() { echo "result $1 $2 $tool $3"; }
 
 calculate() { awk "BEGIN { printf \"%.6f\", $1 }"; }
