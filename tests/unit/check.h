@@ -21,6 +21,8 @@ extern struct arena scratch;
 int check_setup(void **state);
 int check_teardown(void **state);
 #define TEST(name) cmocka_unit_test_setup_teardown(name, check_setup, check_teardown)
+/* For a file that has a setup() and a teardown() of its own. */
+#define FIXTURE_TEST(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
 
 /* cmocka's failures jump away, but do not tell the analyser so. */
 #define fail_with(...) (print_error(__VA_ARGS__), fail(), abort())

@@ -306,21 +306,19 @@ static void test_tracedat_reports_a_failed_write(void **state)
 	snapshot_free(snapshot);
 }
 
-#define STORE_TEST(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		STORE_TEST(test_perfetto_has_slices_and_instants),
-		STORE_TEST(test_tracedat_names_its_clock_in_the_option),
-		STORE_TEST(test_tracedat_shows_values_as_the_text_does),
-		STORE_TEST(test_tracedat_keeps_long_gaps_and_late_records),
-		STORE_TEST(test_tracedat_has_each_note_once),
-		STORE_TEST(test_tracedat_has_raw_and_extra_data),
-		STORE_TEST(test_tracedat_takes_the_largest_records_over_many_pages),
-		STORE_TEST(test_tracedat_cuts_what_a_locator_cannot_reach),
-		STORE_TEST(test_tracedat_of_nothing_is_readable),
-		STORE_TEST(test_tracedat_reports_a_failed_write),
+		FIXTURE_TEST(test_perfetto_has_slices_and_instants),
+		FIXTURE_TEST(test_tracedat_names_its_clock_in_the_option),
+		FIXTURE_TEST(test_tracedat_shows_values_as_the_text_does),
+		FIXTURE_TEST(test_tracedat_keeps_long_gaps_and_late_records),
+		FIXTURE_TEST(test_tracedat_has_each_note_once),
+		FIXTURE_TEST(test_tracedat_has_raw_and_extra_data),
+		FIXTURE_TEST(test_tracedat_takes_the_largest_records_over_many_pages),
+		FIXTURE_TEST(test_tracedat_cuts_what_a_locator_cannot_reach),
+		FIXTURE_TEST(test_tracedat_of_nothing_is_readable),
+		FIXTURE_TEST(test_tracedat_reports_a_failed_write),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

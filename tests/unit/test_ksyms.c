@@ -92,14 +92,12 @@ static void test_a_hook_is_seen_at_the_entry_or_after_endbr(void **state)
 	assert_false(arch_has_hook((const u8[ARCH_ENTRY_BYTES]){}));
 }
 
-#define CASE(name) cmocka_unit_test_teardown(name, check_teardown)
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		CASE(test_both_forms_give_every_symbol),
-		CASE(test_padding_and_the_last_repeat_are_no_symbols),
-		CASE(test_a_hook_is_seen_at_the_entry_or_after_endbr),
+		TEST(test_both_forms_give_every_symbol),
+		TEST(test_padding_and_the_last_repeat_are_no_symbols),
+		TEST(test_a_hook_is_seen_at_the_entry_or_after_endbr),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

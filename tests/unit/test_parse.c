@@ -137,9 +137,7 @@ static void test_a_bad_filter_is_refused(void **state)
 {
 	refused("p f if^", EINVAL, "a condition is missing");
 	refused("p f if ^> 1", EINVAL, "if the shell ate a $");
-
 	refused("p f if a ^= 1", EINVAL, "compare with \"==\"");
-
 	refused("p f if a == ^do stop", EINVAL, "after \"==\" is missing");
 	refused("p f if a ~ ^x*", EINVAL, "put the string in quotes");
 	refused("p f if a > ^1h", EINVAL, "the units are");

@@ -478,28 +478,26 @@ static int teardown(void **state)
 	return check_teardown(state);
 }
 
-#define CASE(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		CASE(test_sums_hold_for_fast_and_slow_readers),
-		CASE(test_sums_hold_for_readers_that_are_lent),
-		CASE(test_a_lent_reader_stops_where_its_part_of_a_history_does),
-		CASE(test_records_taken_together_are_each_counted),
-		CASE(test_a_loss_is_told_once_and_in_its_place),
-		CASE(test_the_lost_counter_may_pass_32_bits),
-		CASE(test_a_probe_hears_of_loss_with_no_record_left),
-		CASE(test_the_merge_waits_for_slower_cpus),
-		CASE(test_a_late_record_is_still_delivered),
-		CASE(test_a_new_reader_starts_after_what_was_sent),
-		CASE(test_clear_is_no_loss),
-		CASE(test_a_snapshot_outlives_eviction_and_removal),
-		CASE(test_a_stream_ends_only_once_it_is_drained),
-		CASE(test_any_read_size_gives_the_same_bytes),
-		CASE(test_a_snapshot_can_be_read_at_any_offset),
-		CASE(test_a_stream_can_seek_back_within_its_last_read),
-		CASE(test_notes_go_only_to_the_files_they_concern),
+		FIXTURE_TEST(test_sums_hold_for_fast_and_slow_readers),
+		FIXTURE_TEST(test_sums_hold_for_readers_that_are_lent),
+		FIXTURE_TEST(test_a_lent_reader_stops_where_its_part_of_a_history_does),
+		FIXTURE_TEST(test_records_taken_together_are_each_counted),
+		FIXTURE_TEST(test_a_loss_is_told_once_and_in_its_place),
+		FIXTURE_TEST(test_the_lost_counter_may_pass_32_bits),
+		FIXTURE_TEST(test_a_probe_hears_of_loss_with_no_record_left),
+		FIXTURE_TEST(test_the_merge_waits_for_slower_cpus),
+		FIXTURE_TEST(test_a_late_record_is_still_delivered),
+		FIXTURE_TEST(test_a_new_reader_starts_after_what_was_sent),
+		FIXTURE_TEST(test_clear_is_no_loss),
+		FIXTURE_TEST(test_a_snapshot_outlives_eviction_and_removal),
+		FIXTURE_TEST(test_a_stream_ends_only_once_it_is_drained),
+		FIXTURE_TEST(test_any_read_size_gives_the_same_bytes),
+		FIXTURE_TEST(test_a_snapshot_can_be_read_at_any_offset),
+		FIXTURE_TEST(test_a_stream_can_seek_back_within_its_last_read),
+		FIXTURE_TEST(test_notes_go_only_to_the_files_they_concern),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

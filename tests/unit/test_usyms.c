@@ -161,22 +161,20 @@ static int teardown(void **state)
 	return check_teardown(state);
 }
 
-#define CASE(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		CASE(test_a_running_program_has_its_functions_named),
-		CASE(test_without_symbols_a_file_and_offset_are_shown),
-		CASE(test_another_file_of_that_name_gives_no_symbols),
-		CASE(test_exec_ends_mappings_in_any_order_of_reports),
-		CASE(test_a_child_has_what_its_parent_had_at_the_fork),
-		CASE(test_a_loop_of_forks_ends),
-		CASE(test_old_exits_are_forgotten_but_not_a_reused_pid),
-		CASE(test_a_key_is_not_named_after_a_later_program),
-		CASE(test_anonymous_code_hides_the_file_that_was_there),
-		CASE(test_a_forgotten_mapping_does_not_bring_back_an_older_one),
-		CASE(test_after_lost_reports_there_are_addresses),
+		FIXTURE_TEST(test_a_running_program_has_its_functions_named),
+		FIXTURE_TEST(test_without_symbols_a_file_and_offset_are_shown),
+		FIXTURE_TEST(test_another_file_of_that_name_gives_no_symbols),
+		FIXTURE_TEST(test_exec_ends_mappings_in_any_order_of_reports),
+		FIXTURE_TEST(test_a_child_has_what_its_parent_had_at_the_fork),
+		FIXTURE_TEST(test_a_loop_of_forks_ends),
+		FIXTURE_TEST(test_old_exits_are_forgotten_but_not_a_reused_pid),
+		FIXTURE_TEST(test_a_key_is_not_named_after_a_later_program),
+		FIXTURE_TEST(test_anonymous_code_hides_the_file_that_was_there),
+		FIXTURE_TEST(test_a_forgotten_mapping_does_not_bring_back_an_older_one),
+		FIXTURE_TEST(test_after_lost_reports_there_are_addresses),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
