@@ -175,9 +175,11 @@ sums_hold() {
 
 	own_mount
 	ctl "t:first $ON \$kstack if fd == 1"
-	# What the daemon looks up once and keeps is not the span's.
-	begin 'offset $kstack'
-	ctl -:b
+	# What the daemon keeps for itself is not the span's. It indexes BTF after four searches.
+	for _ in {1..5}; do
+		begin 'offset $kstack'
+		ctl -:b
+	done
 	value "$T/status" memory && before=$REPLY
 	# It stays open, since a closed ctl gives its own few bytes back a moment later.
 	exec 5>"$T/ctl"
