@@ -167,6 +167,9 @@ finish() {
 # holds FILE PART: for use with "eventually".
 holds() { [ -e "$1" ] && has "$(<"$1")" "$2"; }
 
+# A sanitizer pads and keeps memory, so what such a daemon takes says nothing of the real one.
+is_sanitized() { [[ $DAEMON == *san/* ]]; }
+
 # is_sanitizers_thread PID TASK: TSan has threads that poll. The daemon gives each of its own a name.
 is_sanitizers_thread() {
 	[[ $DAEMON == *-tsan/* && ${2##*/} != "$1" && $(<"$2/comm") == "$(<"/proc/$1/comm")" ]]

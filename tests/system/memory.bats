@@ -22,7 +22,7 @@ within_limit() {
 	((REPLY <= limit)) || fail "$REPLY of $limit"
 	value "$T/status" pid
 	value "/proc/$REPLY/status" VmHWM:
-	((${REPLY% kB} << 10 <= limit)) || fail "the daemon had $REPLY"
+	is_sanitized || ((${REPLY% kB} << 10 <= limit)) || fail "the daemon had $REPLY"
 }
 
 @test "the limit is a quarter of the machine, and sizes that cannot fit are refused" {
@@ -56,7 +56,7 @@ within_limit() {
 	memory && claimed=$((REPLY - claimed))
 	available && free=$((free - REPLY))
 	echo "# $i tables claim $((claimed / i >> 10))k each, and take $((free / i >> 10))k" >&3
-	((free / i < 256 << 10 && free < claimed * 5 / 4))
+	is_sanitized || ((free / i < 256 << 10 && free < claimed * 5 / 4))
 	ctl '-:n*'
 	ctl 'c:again 1hz do count by $pid'
 }
@@ -87,7 +87,8 @@ within_limit() {
 	memory && claimed=$((REPLY - claimed))
 	available && free=$((free - REPLY))
 	echo "# it claims $((claimed >> 10))k, and takes $((free >> 10))k" >&3
-	((claimed <= 32 << 20 && free < claimed * 5 / 4))
+	((claimed <= 32 << 20))
+	is_sanitized || ((free < claimed * 5 / 4))
 	value_is "$T/probes/n/stats" recorded 65536
 	# All have the same names, so only a table with more keys than it has room for tells.
 	"$frameless" descend 1

@@ -29,8 +29,8 @@ flooded() { value "$T/cpu$1/stats" recorded && ((REPLY > 5000)); }
 	pid=$REPLY
 	before=$(resident_kb "$pid")
 	"$BIN/seek" -c 0 -c 1 -w a -w b -w c 100000
-	# The text alone is 6 MB. Sanitizers keep freed memory.
-	[[ $DAEMON == *san/* ]] || (($(resident_kb "$pid") - before < 4096))
+	# The text alone is 6 MB.
+	is_sanitized || (($(resident_kb "$pid") - before < 4096))
 	ctl stop
 	kill -CONT "${cats[3]}"
 	finish "${cats[@]}"
