@@ -110,6 +110,8 @@ static void test_a_bad_target_is_refused(void **state)
 	refused("p ^bin/sh:main", EINVAL, "with an absolute path");
 	refused("p ^/a:b(x)", EINVAL, "the semaphore");
 	refused("t ^a:b:c", EINVAL, "a tracepoint is [SYSTEM:]EVENT");
+	refused("t ^a/\"", EINVAL, "takes no quotes");
+	refused("t ^a:\"b\"", EINVAL, "takes no quotes");
 	refused("c ^99", EINVAL, "such as 99hz");
 	refused("b ^x.o", EINVAL, "$PWD/x.o");
 }
