@@ -20,10 +20,14 @@ contained() {
 }
 
 records_inside() {
+	local before=$EPOCHSECONDS
+
 	numbered n
 	ctl 'p:w vfs_write'
 	"$BIN/seek" 1
 	fields_are n n=1
+	REPLY=$(date +%s -d "$(head -n 1 "$T/probes/n/bpf.json" | jq -r .wall)")
+	((before <= REPLY && REPLY <= EPOCHSECONDS))
 	# The daemon and the readers are left out, though the programs know them by other ids.
 	echo >/dev/null
 	dd if="$T/bpf" of=/dev/null count=1 status=none
@@ -31,7 +35,7 @@ records_inside() {
 	lacks "$(cut -d' ' -f5 "$T/snapshot")" dd
 }
 
-@test "records come, without the daemon's own" { contained records_inside; }
+@test "records come, with the right wall, and without the daemon's own" { contained records_inside; }
 
 scopes_inside() {
 	numbered n
