@@ -24,14 +24,23 @@ has_mirror() {
 # The suite of the machine's own packages.
 own_suite() { sed -n 's/^VERSION_CODENAME=//p' /etc/os-release; }
 
-# fetch_begin DIR [PACKAGE...]: ends the script if this version of it has made DIR, with those
-# packages. Else DIR is the new, empty, current folder.
-fetch_begin() {
+# cache_begin DIR [PACKAGE...]: ends the script if this version of it has made DIR, with those
+# packages. Else DIR is this script's alone until it exits, and counts as made after cache_end.
+cache_begin() {
 	stamp=$(echo "${@:2}" | cat - "$0" | cksum)
+	stamp_file=$1/ready
 	mkdir -p "$cache"
 	exec 9>"$1.lock"
 	flock 9
-	! grep -qsx "$stamp" "$1/ready" || exit 0
+	! grep -qsx "$stamp" "$stamp_file" || exit 0
+	rm -f "$stamp_file"
+}
+
+cache_end() { echo "$stamp" >"$stamp_file"; }
+
+# As cache_begin, and DIR is then the new, empty, current folder.
+fetch_begin() {
+	cache_begin "$@"
 	has_apt || die "this gets Debian's or Ubuntu's packages, and so needs a system with apt"
 	rm -rf "$1"
 	mkdir -p "$1"/{apt/debs,usr/{bin,sbin,lib,lib64}}
@@ -41,7 +50,7 @@ fetch_begin() {
 
 fetch_end() {
 	rm -r apt
-	echo "$stamp" >ready
+	cache_end
 }
 
 # archive_use ARCH SUITE...: with lists of its own, so that the machine's stay as they are.

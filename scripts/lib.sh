@@ -2,7 +2,7 @@
 # Shared by the scripts: paths, progress, packages and builds.
 
 top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-cache=${TRACEFS_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tracefs}
+cache=$(realpath -ms "${TRACEFS_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tracefs}")
 
 say() { printf '==> %s\n' "$*" >&2; }
 
