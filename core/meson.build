@@ -39,8 +39,9 @@ core_sources = files(
 
   'source/attachment.c', 'source/clock.c', 'source/definition.c', 'source/fentry.c',
   'source/functions.c', 'source/kprobe/events.c', 'source/kprobe/fields.c',
-  'source/kprobe/kprobe.c', 'source/kprobe/shortcuts.c', 'source/kprobe/tree.c',
-  'source/kprobe/via.c', 'source/links.c', 'source/object/bodies.c', 'source/object/buffers.c',
+  'source/kprobe/kprobe.c', 'source/kprobe/multi.c', 'source/kprobe/shortcuts.c',
+  'source/kprobe/tree.c', 'source/kprobe/via.c', 'source/links.c',
+  'source/object/bodies.c', 'source/object/buffers.c',
   'source/object/calls.c', 'source/object/dwarf.c', 'source/object/link.c', 'source/object/maps.c',
   'source/object/object.c', 'source/object/places.c',
   'source/object/prologue.c', 'source/object/remarks.c',

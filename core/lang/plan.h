@@ -30,6 +30,9 @@ struct packing {
 	struct layout layout;
 };
 
+/* By its offset in a struct pt_regs. */
+#define REGISTER_BIT(offset) (1ULL << (offset) / 8)
+
 struct plan {
 	const struct actions *actions;
 
@@ -51,6 +54,7 @@ struct plan {
 	struct layout kept_used; /* those of the taken span's fields that it reads */
 
 	bool uses_arguments, uses_time, uses_latency;
+	u64 registers; /* the REGISTER_BIT() of each that it names or takes a stack from */
 	bool walks_user_stack;
 	bool follows_calls; /* its last field is the call's tree */
 	u64 result_form; /* then: that of its own function */

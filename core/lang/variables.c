@@ -152,6 +152,7 @@ static int var_stack(struct checker *c, const struct use *use, struct operand *o
 	if (use->number > LIMIT_STACK_WORD)
 		return diag_fail(c->d, E2BIG, use->column,
 				 "the stack ends at the limit of $stack%d", LIMIT_STACK_WORD);
+	c->plan->registers |= REGISTER_BIT(ARCH_SP);
 	*out = (struct operand){ .node = node_context_word(c->arena, ARCH_SP, 8) };
 	if (use->numbered) {
 		operand_follow(c, out, use->number * site_word_size(c), false);
@@ -181,6 +182,7 @@ static int call_stack_check(struct checker *c, const struct use *use, const stru
 
 static int var_kstack(struct checker *c, const struct use *use, struct operand *out)
 {
+	c->plan->registers |= REGISTER_BIT(ARCH_SP);
 	return call_stack_check(c, use, &type_kstack, out);
 }
 

@@ -1,5 +1,5 @@
 # g probes on the kernel's own failures.
-# configurations: ringbuf module 6.1
+# configurations: ringbuf module 6.1 6.17
 # shellcheck disable=SC2016
 load helpers
 

@@ -8,11 +8,11 @@
 #include "kernel/system.h"
 #include "source/functions.h"
 #include "source/kprobe/kprobe.h"
+#include "source/kprobe/multi.h"
 #include "source/registers.h"
 #include "source/words.h"
 #include "bpf/features.h"
 
-#define RETURN_SLOT_BYTES 72UL
 #define DEFAULT_MAXACTIVE 1024
 /* Events are armed and removed one site at a time, with a grace period each. */
 #define EVENT_SITES_PREFERRED 16
@@ -80,12 +80,23 @@ static bool wants_multi(const struct attachment *a, const struct attacher *attac
 
 	return a->site_count > EVENT_SITES_PREFERRED && !def->clauses.actions.run_object &&
 	       !def->offset && slots >= maxactive_of(def) &&
-	       feature_exists(attacher->kernel, FEATURE_MULTI);
+	       feature_exists(attacher->kernel, FEATURE_MULTI) &&
+	       multi_has_registers(attacher->kernel, a->plan, def->is_return);
 }
 
 static bool is_multi(const struct attachment *a)
 {
 	return a->hook.kind.attach_type == BPF_TRACE_KPROBE_MULTI;
+}
+
+/* Events serve instead where a link's returns could not find their entries. */
+static int multi_choose(struct attachment *a, struct kernel *kernel, struct diag *d)
+{
+	int ret = plan_needs_entry(a->plan) ? return_frame_correct(kernel, &a->hook, d) : 0;
+
+	if (!ret)
+		a->hook.kind.attach_type = a->hook.entry_attach_type = BPF_TRACE_KPROBE_MULTI;
+	return ret == -EOPNOTSUPP ? 0 : ret;
 }
 
 int kprobe_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
@@ -96,8 +107,8 @@ int kprobe_prepare(struct attachment *a, const struct arming *arming, struct dia
 	static const struct node function = { NODE_CONTEXT_HELPER, .number = BPF_FUNC_get_func_ip };
 
 	a->hook = register_hook();
-	if (wants_multi(a, arming->attacher))
-		a->hook.kind.attach_type = a->hook.entry_attach_type = BPF_TRACE_KPROBE_MULTI;
+	if (wants_multi(a, arming->attacher) && multi_choose(a, arming->attacher->kernel, d))
+		return diag_code(d);
 	a->hook.site = a->def->is_return || is_multi(a) ? &function : &probed;
 	a->hook.site_in_record = true;
 	a->hook.has_one_site = a->site_count == 1;
@@ -105,22 +116,6 @@ int kprobe_prepare(struct attachment *a, const struct arming *arming, struct dia
 	a->hook.runs_before_earlier = !a->def->is_return;
 	a->hook.caller = &register_ip;
 	return 0;
-}
-
-size_t return_pool_bytes(const struct attacher *attacher, size_t functions)
-{
-	size_t cpus = attacher->maps->host->cpu_count, bytes = 0;
-	size_t slots = max(functions, 1) * cpus * SLOTS_PER_FUNCTION_AND_CPU;
-	struct diag ignored;
-
-	kernel_lock(attacher->kernel);
-	if (kernel_offset(attacher->kernel, "fprobe", "rethook", &ignored) >= 0)
-		bytes = slots * RETURN_SLOT_BYTES;
-	/* Each CPU's part of an objpool can hold all of the slots, rounded up to a power of two. */
-	if (bytes && kernel_struct(attacher->kernel, "objpool_head").btf)
-		bytes += cpus * sizeof(u64) << (64 - __builtin_clzl(slots - 1));
-	kernel_unlock(attacher->kernel);
-	return bytes;
 }
 
 size_t kprobe_sites_bytes(const struct attachment *a, const struct attacher *attacher)

@@ -6,8 +6,6 @@
 #include "source/kprobe/events.h"
 
 #define MULTI_SITE_BYTES 512
-/* Before Linux 6.14 the returns of a multi link share a pool, with so many slots. */
-#define SLOTS_PER_FUNCTION_AND_CPU 2
 
 struct kprobe {
 	struct attachment attachment;
@@ -16,9 +14,6 @@ struct kprobe {
 	enum kprobe_fields event_fields;
 	int multi_fd; /* one of its links; 0 if it has none */
 };
-
-/* What that pool takes for so many functions; 0 if this kernel has none. */
-size_t return_pool_bytes(const struct attacher *attacher, size_t functions);
 
 int kprobe_resolve(struct resolver *r);
 int kprobe_prepare(struct attachment *a, const struct arming *arming, struct diag *d);

@@ -6,6 +6,7 @@
 #include "kernel/system.h"
 #include "source/functions.h"
 #include "source/kprobe/kprobe.h"
+#include "source/kprobe/multi.h"
 #include "source/kprobe/via.h"
 #include "source/words.h"
 
@@ -222,7 +223,8 @@ int via_load(struct via *via, const struct program_spec *root, struct diag *d)
 	if (via->is_loaded)
 		return 0;
 	via_release(via);
-	if (charge_add(&via->charge, via->hook_bytes, "following so many functions", d) ||
+	if (return_frame_correct(root->maps->instance->host->kernel, &hook, d) ||
+	    charge_add(&via->charge, via->hook_bytes, "following so many functions", d) ||
 	    shared_open(&via->trees, "tracefs_trees", sizeof(struct trees), d))
 		return diag_code(d);
 	hook.trees_fd = via->trees.fd;
