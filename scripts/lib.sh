@@ -2,7 +2,9 @@
 # Shared by the scripts: paths, progress, packages and builds.
 
 top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-cache=$(realpath -ms "${TRACEFS_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tracefs}")
+cache=${TRACEFS_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tracefs}
+# The scripts that fill it change their folder.
+[[ $cache = /* ]] || cache=$PWD/$cache
 
 say() { printf '==> %s\n' "$*" >&2; }
 
