@@ -125,6 +125,16 @@ static int target_take(struct scan *s, char **out)
 	return scan_take(s, rest.at - s->at + scan_word_length(&rest), out);
 }
 
+/* A path is printed with escapes, but a name as it is, where a quote would be read as syntax. */
+static int stray_quote_check(const struct definition *def, struct diag *d)
+{
+	if (def->is_quoted || !def->target || *def->target == '/' || !strchr(def->target, '"'))
+		return 0;
+	return target_fail(def, d, EINVAL,
+			   "this name takes no quotes; they go only around a function in a file, "
+			   "as in p /PATH:\"NAME\"");
+}
+
 static int target_parse(struct scan *s, struct definition *def)
 {
 	char *word;
@@ -146,7 +156,9 @@ static int target_parse(struct scan *s, struct definition *def)
 	def->source = source_find(letter_of(def), word);
 	if (def->source->expand)
 		word = def->source->expand(word, s->arena);
-	return word ? def->source->parse(def, word, s->diag) : diag_no_memory(s->diag);
+	if (!word)
+		return diag_no_memory(s->diag);
+	return def->source->parse(def, word, s->diag) ?: stray_quote_check(def, s->diag);
 }
 
 static int name_by_default(struct scan *s, struct definition *def)

@@ -112,6 +112,11 @@ static void test_a_bad_target_is_refused(void **state)
 	refused("t ^a:b:c", EINVAL, "a tracepoint is [SYSTEM:]EVENT");
 	refused("t ^a/\"", EINVAL, "takes no quotes");
 	refused("t ^a:\"b\"", EINVAL, "takes no quotes");
+	refused("u ^/a:\"b\"", EINVAL, "takes no quotes");
+	refused("u ^/a:\"b, /c:\"d\"", EINVAL, "takes no quotes");
+	refused("u ^/a:\"b/c:d e\"", EINVAL, "takes no quotes");
+	refused("p ^/a:b\"c", EINVAL, "takes no quotes");
+	refused("f ^\"f\"", EINVAL, "takes no quotes");
 	refused("c ^99", EINVAL, "such as 99hz");
 	refused("b ^x.o", EINVAL, "$PWD/x.o");
 }

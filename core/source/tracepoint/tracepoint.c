@@ -28,8 +28,6 @@ static struct tracepoint_context *context_of(struct checker *c)
 static int tracepoint_parse(struct definition *def, char *word, struct diag *d)
 {
 	def->target = scope_cut(def, word, ":/");
-	if (*def->target == '"')
-		return target_fail(def, d, EINVAL, "a tracepoint's name takes no quotes");
 	if (*def->target && !strpbrk(def->target, ":/"))
 		return 0;
 	return target_fail(def, d, EINVAL,
