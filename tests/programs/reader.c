@@ -7,6 +7,8 @@
  *   many     copy it from 64 open files at once
  *   crowd    the same from 1,000
  *   exhaust  succeed if it cannot be opened 5,000 times at once
+ *   seeking  read from it once, and then make 100 of seek's calls
+ *   gate     wait for a byte from it, and then run the command that follows
  */
 #include <err.h>
 #include <errno.h>
@@ -16,6 +18,7 @@
 #include <unistd.h>
 
 #include "common.h"
+#include "seek.h"
 
 #define MANY 64
 #define CROWD 1000
@@ -75,9 +78,30 @@ static void expect_refusal(const char *path)
 	errx(1, "no open was refused");
 }
 
+static void byte_read(const char *path)
+{
+	char byte;
+
+	must(read(stream_open(path, 0), &byte, 1), path);
+}
+
+static void read_and_seek(const char *path)
+{
+	byte_read(path);
+	for (int n = 1; n <= 100; n++)
+		seek(n);
+}
+
+/* A shell would make calls of its own before the command's. */
+static void gate_pass(char **argv)
+{
+	byte_read(argv[0]);
+	must(execvp(argv[1], argv + 1), argv[1]);
+}
+
 int main(int argc, char **argv)
 {
-	const char *mode = argc == 3 ? argv[1] : "";
+	const char *mode = argc >= 3 ? argv[1] : "";
 
 	if (!strcmp(mode, "poll"))
 		stream_copy(stream_open(argv[2], O_NONBLOCK));
@@ -89,7 +113,11 @@ int main(int argc, char **argv)
 		copy_many(argv[2], CROWD);
 	else if (!strcmp(mode, "exhaust"))
 		expect_refusal(argv[2]);
+	else if (!strcmp(mode, "seeking"))
+		read_and_seek(argv[2]);
+	else if (!strcmp(mode, "gate") && argc > 3)
+		gate_pass(argv + 2);
 	else
-		errx(2, "usage: reader poll|empty|many|crowd|exhaust FILE");
+		errx(2, "usage: reader poll|empty|many|crowd|exhaust|seeking|gate FILE");
 	return 0;
 }

@@ -66,13 +66,30 @@ static void verb_end(const long *numbers, int count)
 		event(END, numbers[i]);
 }
 
-/* flood CPU COUNT KEYS: begins and ends at random; with a COUNT of 0 for ever. */
+/*
+ * flood CPU COUNT KEYS: begins and ends at random; with a COUNT of 0 for ever. It prints the counts
+ * that a span would have if nobody else used it.
+ */
 static void verb_flood(const long *numbers, int count)
 {
+	long begun = 0, ended = 0, replaced = 0, unmatched = 0;
+	char is_open[numbers[2]];
+
+	memset(is_open, 0, sizeof(is_open));
 	cpu_pin(numbers[0]);
 	srand48(numbers[0]);
-	for (long i = 0; i < numbers[1] || !numbers[1]; i++)
-		event(lrand48() % 2 ? BEGIN : END, lrand48() % numbers[2]);
+	for (long i = 0; i < numbers[1] || !numbers[1]; i++) {
+		long begins = lrand48() % 2, key = lrand48() % numbers[2];
+
+		event(begins ? BEGIN : END, key);
+		begun += begins;
+		replaced += begins && is_open[key];
+		ended += !begins && is_open[key];
+		unmatched += !begins && !is_open[key];
+		is_open[key] = begins;
+	}
+	printf("begun %ld ended %ld replaced %ld open %ld unmatched %ld\n", begun, ended, replaced,
+	       begun - ended - replaced, unmatched);
 }
 
 /* values SEED COUNT SHAPE: prints them too. The shapes are even, with a long tail, and of both signs. */

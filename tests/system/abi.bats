@@ -1,5 +1,6 @@
 # The module's ABI version.
 # configurations: module
+# varies with: nothing
 load helpers
 
 setup_file() { :; }

@@ -1,5 +1,6 @@
 # The daemon's allocations fail, one at a time.
 # configurations: native
+# varies with: nothing
 # shellcheck disable=SC2016
 load helpers
 
@@ -32,6 +33,7 @@ session() {
 	umount "$T"
 }
 
+# bats test_tags=soak
 @test "whichever allocation fails, the mount or the file says so and nothing crashes" {
 	local n pid refusals=0
 

@@ -1,5 +1,6 @@
 # Named arguments of functions of every shape, beside the values that tests/kmod/shapes.c passes.
 # configurations: module
+# varies with: kernel processor
 # debug kernel: no
 # shellcheck disable=SC2016
 load helpers

@@ -1,5 +1,6 @@
 # What a probe must go on seeing, and control that must go on answering.
 # configurations: ringbuf module 6.1
+# varies with: transport kernel
 # shellcheck disable=SC2016
 load helpers
 
@@ -55,6 +56,8 @@ seek_in() { sh -c 'echo $$ >"$1/cgroup.procs" && exec "$2" 1' - "$1" "$BIN/seek"
 
 # Its removal takes a grace period for each of over a hundred tracepoints.
 slow_removal_begin() {
+	echo 1 >/sys/kernel/rcu_normal
+	defer 'echo 0 >/sys/kernel/rcu_normal'
 	own_mount
 	ctl 't:wide syscalls:sys_enter_[a-m]* if $pid == 1' 't:last sys_enter_umask'
 	spawn sh -c 'printf "%s\n" -:wide -:last >"$1"' - "$T/ctl" 2>/dev/null

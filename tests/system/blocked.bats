@@ -1,5 +1,6 @@
 # The system calls that are blocked now. Listing them takes a BPF iterator.
 # configurations: module ringbuf 6.1
+# varies with: kernel
 # shellcheck disable=SC2016
 load helpers
 
@@ -16,6 +17,6 @@ load helpers
 		"$T/spans/sys/open.json"
 	printf ab >&5
 	finish $!
-	lacks "$(<"$T/spans/sys/open")" ' head '
+	file_lacks "$T/spans/sys/open" ' head '
 	holds "$T/probes/sys/snapshot" 'buf="ab" count=2 ret=2 '
 }

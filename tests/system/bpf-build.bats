@@ -1,5 +1,6 @@
 # Compiling against the installed header, which would be slow in a guest.
 # configurations: native
+# varies with: nothing
 load helpers
 
 TOP=$HERE/../..
@@ -52,7 +53,8 @@ example() {
 
 @test "a size that is known to be too large does not compile" {
 	install_header
-	program 'tracefs_extra(&fits) + tracefs_output_raw(huge, 512)' && compile -g one.c
+	program 'tracefs_extra(&fits) + tracefs_output_raw(huge, 512)'
+	compile -g one.c
 	program 'tracefs_extra(&over)' && fails compile -g one.c
 	has "$REPLY" 'more than TRACEFS_BPF_EXTRA_MAX bytes'
 	program 'tracefs_output_raw(huge, 513)' && fails compile -g one.c
@@ -63,8 +65,10 @@ example() {
 
 @test "an object with no BTF, or with no license, is refused with the cause" {
 	install_header
-	program 'tracefs_output(&fits)' && compile one.c
+	program 'tracefs_output(&fits)'
+	compile one.c
 	refused "b:x $PWD/one.o" 'with -g'
-	sed -i /LICENSE/d one.c && compile -g one.c
+	sed -i /LICENSE/d one.c
+	compile -g one.c
 	refused "b:x $PWD/one.o" GPL
 }

@@ -1,5 +1,6 @@
 # Users' objects leave nothing behind.
 # configurations: 6.1 module
+# varies with: transport
 load helpers
 
 descriptors() {
@@ -14,6 +15,7 @@ footprint_note() { before=$(descriptors) && objects_note; }
 
 is_as_before() { same "$(descriptors)" "$before" && no_new_objects; }
 
+# bats test_tags=soak
 @test "100 loads and removals, and some refusals, leave no program, map or descriptor" {
 	local before i
 
@@ -33,12 +35,13 @@ is_as_before() { same "$(descriptors)" "$before" && no_new_objects; }
 	eventually is_as_before
 }
 
+# bats test_tags=soak
 @test "nor do those of an object with buffers and maps of its own" {
 	local before memory i
 
 	ctl "b:first $OBJECTS/maps.o" -:first clear
 	footprint_note
-	value "$T/status" memory && memory=$REPLY
+	value "$T/status" memory memory
 	for i in {1..100}; do
 		ctl "b:own $OBJECTS/buffers.o way=$((i / 50 + 1)) samples:event"
 		((i % 40)) || "$BIN/seek" -f "$i" 1

@@ -1,5 +1,6 @@
 # Objects that were written for loaders of their own; their sources are in tests/bpf.
-# configurations: 6.1 module ringbuf native
+# configurations: native 6.1 module ringbuf
+# varies with: transport kernel processor
 # shellcheck disable=SC2016
 load helpers
 
@@ -31,7 +32,7 @@ kernel_refused() { REPLY=$(grep '^refused=' "$T/probes/$1/maps/bss") && REPLY=${
 	has "$(<"$T/snapshot.json")" \
 		'"cpu":null,"pid":null,"tid":null,"comm":null,"probe":"copy","site":"ring","fields":{"n":1,'
 	value_is "$T/probes/copy/stats" recorded 2
-	accounted copy
+	value_is "$T/probes/copy/stats" hits 2
 	has "$(<"$T/probes/copy/format")" $'s32 negative;\toffset:8;'
 	has "$(<"$T/probes/copy/sites")" 'note ring carries event' 'note samples is shown as raw words'
 	ctl clear
@@ -46,7 +47,7 @@ kernel_refused() { REPLY=$(grep '^refused=' "$T/probes/$1/maps/bss") && REPLY=${
 	finish "$pid"
 	fields_are perf "n=1 $EVENT" "n=2 $EVENT"
 	has "$(<"$T/cpu1/snapshot")" " 1 $pid $pid - perf samples n=1 "
-	lacks "$(<"$T/cpu0/snapshot")" samples
+	file_lacks "$T/cpu0/snapshot" samples
 	has "$(<"$T/snapshot.json")" "\"cpu\":1,\"pid\":$pid,\"tid\":$pid,\"comm\":null,"
 	has "$(<"$T/snapshot.perfetto.json")" "\"pid\":$pid,\"tid\":$pid,\"args\":{\"cpu\":1,\"site\":\"samples\""
 	lacks "$(<"$T/snapshot.perfetto.json")" _name
@@ -102,14 +103,19 @@ kernel_refused() { REPLY=$(grep '^refused=' "$T/probes/$1/maps/bss") && REPLY=${
 	"$BIN/seek" -f 1 1
 	eventually holds QUIET n=1
 	eventually holds PERF n=1
-	"$BIN/seek" -f 2 1 && ctl 'disable *'
-	"$BIN/seek" -f 3 1 && ctl 'enable *'
-	"$BIN/seek" -f 4 1 && ctl '-:*'
+	"$BIN/seek" -f 2 1
+	ctl 'disable *'
+	"$BIN/seek" -f 3 1
+	ctl 'enable *'
+	"$BIN/seek" -f 4 1
+	ctl '-:*'
 	finish "${cats[@]}"
 	same "$(cut -d' ' -f8 QUIET PERF | xargs)" 'n=1 n=2 n=4 n=1 n=2 n=4'
 	ctl "b:QUIET $BUFFERS way=QUIET"
-	"$BIN/seek" -f 5 1 && ctl stop
-	"$BIN/seek" -f 6 1 && ctl start
+	"$BIN/seek" -f 5 1
+	ctl stop
+	"$BIN/seek" -f 6 1
+	ctl start
 	"$BIN/seek" -f 7 1
 	fields_are QUIET 'n=5 *' 'n=7 *'
 }
@@ -131,7 +137,8 @@ kernel_refused() { REPLY=$(grep '^refused=' "$T/probes/$1/maps/bss") && REPLY=${
 	unseen "$BIN/seek" -c 0 2000
 	"$BIN/seek" -c 0 -c 1 -f 2001 20000
 	unseen "$BIN/seek" -c 1 -f 22001 2000
-	kernel_refused perf && lost=$REPLY
+	kernel_refused perf
+	lost=$REPLY
 	((lost > 3000))
 	eventually value_is "$T/probes/perf/stats" lost "$lost"
 	value_is "$T/probes/perf/stats" hits 24000
@@ -145,7 +152,8 @@ kernel_refused() { REPLY=$(grep '^refused=' "$T/probes/$1/maps/bss") && REPLY=${
 	ctl "b:ring $BUFFERS"
 	unseen "$BIN/seek" 3000
 	"$BIN/seek" -c 0 -c 1 -f 3001 20000
-	kernel_refused ring && lost=$REPLY
+	kernel_refused ring
+	lost=$REPLY
 	((lost > 900))
 	value_is "$T/probes/ring/stats" recorded $((23000 - lost))
 	same "$(grep -c ' ring ring n=' "$T/snapshot")" $((23000 - lost))
@@ -156,7 +164,7 @@ kernel_refused() { REPLY=$(grep '^refused=' "$T/probes/$1/maps/bss") && REPLY=${
 	ctl "b:m $MAPS step=-2"
 	same "$(cd "$T/probes/m/maps" && echo ./*[^n])" \
 		'./bss ./calls ./data ./data.stack ./histograms ./parities ./rodata ./stacks ./untyped'
-	same "$(<"$T/probes/m/maps/histograms")" ''
+	is_empty "$T/probes/m/maps/histograms"
 	"$BIN/seek" -c 1 9
 	map_is histograms 'key.comm="seek" key.sign=-1 value.slots={1,2,1,0}' \
 		'key.comm="seek" key.sign=1 value.slots={2,2,1,0}'
@@ -237,7 +245,7 @@ kernel_refused() { REPLY=$(grep '^refused=' "$T/probes/$1/maps/bss") && REPLY=${
 	local before
 
 	refused "b:x $OBJECTS/huge.o" 'the map pages' memory=
-	value "$T/status" memory && before=$REPLY
+	value "$T/status" memory before
 	ctl "b:m $MAPS"
 	value "$T/status" memory
 	((REPLY - before > 20000 * 64))

@@ -1,5 +1,6 @@
 # What perf gets from users' own programs through ftrace:bpf.
 # configurations: module
+# varies with: kernel
 load helpers
 
 # events_read: each ftrace:bpf of perf.data as "<SIZE WORD...>", in hex and less
@@ -33,7 +34,8 @@ events_read() {
 	perf record -q -g --no-buildid --no-bpf-event --synth=no -o perf.data -e ftrace:bpf \
 		"$BIN/seek" 4
 
-	fields kinds && has "$REPLY" 'size=20 raw_data={0xfeedface,0x3,0xffffffff}' 'n=3 name="seek"'
+	fields kinds
+	has "$REPLY" 'size=20 raw_data={0xfeedface,0x3,0xffffffff}' 'n=3 name="seek"'
 	events_read
 	has "$REPLY" '<14 feedface 3 ffffffff>' '<18 3 6b656573>'
 	# The programs fill their padding and their stack with 0xee.

@@ -1,5 +1,6 @@
 # Users' own programs on a tracepoint; their sources are in tests/bpf.
 # configurations: native module ringbuf 6.1
+# varies with: transport kernel processor
 # shellcheck disable=SC2016
 load helpers
 
@@ -41,9 +42,12 @@ counts_are() {
 	spawn cat "$T/probes/own/bpf" >out {held}>&- && cat=$!
 	readers 1
 	"$BIN/seek" -f 1 1
-	ctl 'disable own' && "$BIN/seek" -f 2 1
-	ctl 'enable own' "scope pid $cat" && "$BIN/seek" -f 3 1
-	ctl "scope pid $$" && "$BIN/seek" -f 4 1
+	ctl 'disable own'
+	"$BIN/seek" -f 2 1
+	ctl 'enable own' "scope pid $cat"
+	"$BIN/seek" -f 3 1
+	ctl "scope pid $$"
+	"$BIN/seek" -f 4 1
 	value_is "$T/probes/own/stats" hits 2
 	exec {held}>&-
 	finish "$cat"
@@ -62,14 +66,20 @@ counts_are() {
 	fields_are odd 'n=1 calls=1' 'n=5 calls=5'
 	counts_are odd 2 6 0
 	value_is "$T/probes/odd/stats" skipped 4
-	rows sizes && like "$REPLY" '1 1 1 seek*2 3 2 seek*4 7 4 seek*8 15 5 seek*'
-	rows members && same "$REPLY" '-9 xyz {1,-2,3} GREEN 5'
+	rows sizes
+	like "$REPLY" '1 1 1 seek*2 3 2 seek*4 7 4 seek*8 15 5 seek*'
+	rows members
+	same "$REPLY" '-9 xyz {1,-2,3} GREEN 5'
 	counts_are members 1 3 0
 	has "$(<"$T/probes/members/sites")" 'skipped syscalls:sys_enter_lseek this output has no member "text"'
-	rows calls && same "$REPLY" 4
+	rows calls
+	same "$REPLY" 4
 	fields_are last 'n=12 calls=12'
 	value_is "$T/status" state stopped
-	for name in odd sizes members calls last; do accounted $name; done
+	# The twelfth call stops the instance, and the first four have an output in the second object.
+	for name in odd=12 sizes=12 members=4 calls=4 last=12; do
+		value_is "$T/probes/${name%=*}/stats" hits "${name#*=}"
+	done
 	lacks "$(<"$T/snapshot")" ' sizes '
 }
 
@@ -92,13 +102,14 @@ counts_are() {
 	"$BIN/seek" 7
 	fields_are all 'n=1 echo=1' n=2 'n=3 echo=3' n=4 n=6 'n=7 echo=7'
 	fields_are even n=2 n=4 n=6
-	rows sum && same "$REPLY" 6
+	rows sum
+	same "$REPLY" 6
 	value_is "$T/probes/thin/stats" skipped 3
 	for probe in drop filter sum skip; do fields_are "after_$probe" n={1..7}; done
 	has "$(<"$T/probes/all/snapshot.json")" '"fields":{"n":3,"echo":3}'
 	has "$(<"$T/probes/all/format")" 'u64 echo;'
 	lacks "$(<"$T/probes/all/format")" middle
-	accounted all
+	accounted all 6
 }
 
 # echoes_match NAME: each odd n has its echo, and no even one has any.
@@ -115,7 +126,8 @@ echoes_match() {
 	unseen "$BIN/seek" -c 0 1001
 	eventually holds "$T/snapshot" where=ring
 	"$BIN/seek" -c 0 -f 1002 2
-	fields all && like "$REPLY" $'*where=ring\nn=1002\nn=1003 echo=1003'
+	fields all
+	like "$REPLY" $'*where=ring\nn=1002\nn=1003 echo=1003'
 	echoes_match all
 }
 
@@ -124,7 +136,8 @@ echoes_match() {
 
 	# The calls must go on while the daemon attaches.
 	own_mount
-	value "$T/status" pid && taskset -apc 0 "$REPLY"
+	value "$T/status" pid
+	taskset -apc 0 "$REPLY"
 	# Only a drop that has leaked can filter these hits.
 	ctl "t:after syscalls:sys_exit_lseek do count do $RUN:silent"
 	spawn "$BIN/seek" -c 1 0

@@ -1,5 +1,6 @@
 # Clock samples, as folded stacks and as a flame graph.
 # configurations: native ringbuf module 6.1
+# varies with: kernel processor
 # shellcheck disable=SC2016
 load helpers
 
@@ -23,7 +24,7 @@ three_to_one() {
 	cat "$T/probes/cpu/folded" >folded
 	same "$(three_to_one <folded)" 3:1
 	grep -qE '^callee;.*main;burn;heavy;spin [0-9]+$' folded || fail "$(<folded)"
-	same "$(mawk 'NF != 2 || seen[$1]++ || /\+0x|bpf_prog|tracefs_/' folded)" ''
+	silent mawk 'NF != 2 || seen[$1]++ || /\+0x|bpf_prog|tracefs_/' folded
 	if [ ${#perf[@]} != 0 ]; then
 		same "$(perf script -i perf.data -F ip,sym | sed 's/$/ 1/' | three_to_one)" 3:1
 	fi

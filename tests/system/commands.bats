@@ -1,5 +1,6 @@
 # Writing and reading ctl, and what error says.
 # configurations: 6.1 module ringbuf
+# varies with: kernel
 # shellcheck disable=SC2016
 load helpers
 
@@ -26,7 +27,7 @@ repeat() {
 	printf '\xff\xfep\0:\0x\0\n\0' >utf16
 	fails cp utf16 "$T/ctl"
 	has "$(<"$T/error")" UTF-16
-	same "$(ls "$T/probes")" ''
+	silent ls "$T/probes"
 	has "$(<"$T/help")" ctl error snapshot
 }
 
@@ -43,10 +44,12 @@ repeat() {
 	refused "$REPLY" limit 4096
 	repeat 129 " $ARG1"
 	refused "p:x vfs_read$REPLY" limit 128
-	repeat 33 '+0(' && open=$REPLY
+	repeat 33 '+0('
+	open=$REPLY
 	repeat 33 ')'
 	refused "p:x vfs_read $open$ARG1$REPLY" limit 32
-	repeat 33 '(' && open=$REPLY
+	repeat 33 '('
+	open=$REPLY
 	repeat 33 ')'
 	refused "p:x vfs_read if ${open}count > 1$REPLY" limit 32
 	repeat 129 x
@@ -117,7 +120,7 @@ repeat() {
 	same "$(<"$T/ctl")" "p:two $SEEKER"
 	ctl "!p:two $SEEKER" 'f write_null $retval' 'f4 vfs_open%return' 'f read_null'
 	ctl -:write_null__exit -:vfs_open__exit -:read_null__entry
-	same "$(<"$T/ctl")" ''
+	is_empty "$T/ctl"
 	ctl "p:cpus $SEEKER \$cpu if fd == 777 && cpu & CPUS{1,3-5}"
 	"$BIN/seek" -c 0 1
 	"$BIN/seek" -c 1 1

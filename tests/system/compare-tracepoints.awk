@@ -61,4 +61,7 @@ END {
 		if (!our_count[event] || our_count[event] + missed[event] < their_count[event])
 			print event ": " our_count[event] + 0 " hits and " missed[event] + 0 \
 				" missed, of " their_count[event] + 0
+		else
+			agreed++
+	print agreed + 0 " tracepoints agree"
 }

@@ -1,5 +1,6 @@
 # A daemon in a privileged container, with pid, mount and time namespaces of its own.
 # configurations: ringbuf module 6.1
+# varies with: kernel
 # shellcheck disable=SC2016,SC2030,SC2031
 load helpers
 
@@ -12,9 +13,9 @@ contained() {
 	unshare --fork --pid --mount-proc --time --monotonic 86400 --boottime 86400 \
 		env "T=$T" "DAEMON=$DAEMON" "BIN=$BIN" "SEEKER=$SEEKER" "CONFIG=$CONFIG" \
 		"PATIENCE=$PATIENCE" bash -ec "
-		$(declare -f "$1" ctl numbered fields fields_are same like has lacks fail eventually nap holds value)
+		$(declare -f "$1" ctl numbered fields fields_are same like has lacks is_text fail eventually nap holds value)
 		\"\$DAEMON\" -o transport=$TRANSPORT none \"\$T\"
-		value \"\$T/status\" pid && daemon=\$REPLY
+		value \"\$T/status\" pid daemon
 		trap 'cd / && eventually umount \"\$T\" && eventually test ! -e /proc/\$daemon' EXIT
 		$1" 3>&- 4>&-
 }

@@ -1,5 +1,6 @@
 # CPUs that are offline, idle, or come and go.
 # configurations: ringbuf module 6.1
+# varies with: transport kernel processor
 # shellcheck disable=SC2016
 load helpers
 

@@ -1,5 +1,6 @@
 # A function that looks as if it had ftrace's hook, and has none.
 # configurations: module
+# varies with: kernel processor
 # debug kernel: no
 # shellcheck disable=SC2016
 load helpers

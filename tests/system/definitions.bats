@@ -1,5 +1,6 @@
 # Definitions in the syntax of kprobe_events, from definitions.tsv.
 # configurations: module 6.1
+# varies with: kernel processor
 # shellcheck disable=SC2016
 load helpers
 
@@ -108,7 +109,7 @@ has_its_values() {
 @test "every definition is accepted or refused as listed, here and by Linux 6.12" {
 	kernel_tracefs
 	each_row has_its_outcome
-	same "$(ls "$T/probes")" ''
+	silent ls "$T/probes"
 }
 
 @test "the values are those listed, and those that Linux 6.12 prints for the same hit" {

@@ -1,5 +1,6 @@
 # No name can forge a field or a line, and every name can be had back.
 # configurations: ringbuf module 6.1
+# varies with: transport
 # shellcheck disable=SC2016
 load helpers
 

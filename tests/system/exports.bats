@@ -1,5 +1,6 @@
 # Files for other tools, read by those tools.
 # configurations: native module
+# varies with: processor
 # shellcheck disable=SC2016
 load helpers
 

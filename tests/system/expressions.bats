@@ -1,5 +1,6 @@
 # Casts, elements, constants, tracepoints' arguments and computed values, on known workloads.
 # configurations: 6.1 module ringbuf
+# varies with: kernel processor
 # shellcheck disable=SC2016
 load helpers
 
@@ -37,7 +38,7 @@ load helpers
 @test "casts nest, and find the struct that holds a member" {
 	ctl "p:c vfs_read ino=(inode)(file->f_inode)->i_ino same=((task_struct,se)(\$task->se)->pid == \$tid) if $SUBJECT"
 	"$BIN/workload" file
-	fields_are c 'ino=[1-9]* same=1'
+	fields_are c "ino=$(inode_of /etc/passwd) same=1"
 }
 
 @test "an element is read by a computed index, and past the end is a fault" {

@@ -1,5 +1,6 @@
 # A kernel that lacks one helper, as tests/programs/forget-helper.c makes this one seem.
 # configurations: 6.1 module
+# varies with: kernel
 # shellcheck disable=SC2016
 load helpers
 

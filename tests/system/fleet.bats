@@ -1,5 +1,6 @@
 # The set-ups of docs/fleet.md, with servers of the test's own on loopback.
 # configurations: native
+# varies with: nothing
 # shellcheck disable=SC2016
 load helpers
 
@@ -74,6 +75,7 @@ has_lines() { same "$(wc -l <"$1")" "$2"; }
 @test "systemd accepts the units" {
 	sed "s|/usr/share/doc/tracefs/examples/fleet|$(realpath "$FLEET")|" \
 		"$FLEET/tracefs-syslog.service" >tracefs-syslog.service
-	same "$(systemd-analyze verify --man=no "$FLEET/../trace.mount" ./tracefs-syslog.service \
-		"$FLEET/tracefs-syslog-sleep.service" 2>&1)" ''
+	systemd-analyze verify --man=no "$FLEET/../trace.mount" ./tracefs-syslog.service \
+		"$FLEET/tracefs-syslog-sleep.service" >said 2>&1 || fail "$(<said)"
+	is_empty said
 }

@@ -1,5 +1,6 @@
 # Seeded properties; TRACEFS_SEED chooses other cases.
 # configurations: 6.1 module ringbuf
+# varies with: transport kernel processor
 # shellcheck disable=SC2016
 load helpers
 

@@ -1,5 +1,6 @@
 # A kernel that preempts everywhere, and a machine that suspends.
 # configurations: harsh
+# varies with: nothing
 # shellcheck disable=SC2016,SC2034
 load helpers
 
@@ -39,6 +40,7 @@ setup_file() { :; }
 	done
 }
 
+# bats test_tags=soak
 @test "the stress holds with suspends among its faults, on either transport" {
 	for TRANSPORT in module ringbuf; do
 		stress_holds

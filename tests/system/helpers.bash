@@ -1,17 +1,20 @@
-# shellcheck shell=bash disable=SC2034
+# shellcheck shell=bash disable=SC2016,SC2034
 # What the system tests share. A test file starts:
 #
 #   # configurations: module ringbuf 6.1 native
+#   # varies with: transport kernel processor        (some of them; or "nothing")
 #   # needs: uprobes        (optional: lines of "tracefs --check", for native)
 #   # debug kernel: no      (optional; or "only")
 #   load helpers
 #
 # The first configuration is the one in which a plain scripts/test runs it. Those
 # of newest and arm64 take the files of module and ringbuf, and set $CONFIG so.
+# --all runs it again along each thing that it varies with. A test that repeats
+# something many times follows a line "# bats test_tags=soak", and only --all runs it.
 #
 # It then has a mount at $T, reset after each test, and each test runs in an
 # empty directory. A file whose tests mount for themselves defines
-# "setup_file() { :; }". Under emulation a process costs 65 ms and more, so
+# "setup_file() { :; }". Under emulation a process costs 20 ms and more, so
 # these functions use builtins, and some answer in $REPLY.
 
 CONFIG=${TRACEFS_CONFIG:?run this through scripts/test}
@@ -90,8 +93,28 @@ fail() {
 	return 1
 }
 
+# A command that fails inside "$(...)" only gives an empty text, so no check here passes on one.
+is_text() { [ "$1" ] || fail 'the text is empty; if that is right, use "silent" or "is_empty"'; }
+
 # same GOT WANTED
-same() { [ "$1" = "$2" ] || fail "got:" "${1:0:4000}" "wanted:" "${2:0:4000}"; }
+same() {
+	[ "$1" = "$2" ] || fail "got:" "${1:0:4000}" "wanted:" "${2:0:4000}" || return
+	is_text "$1"
+}
+
+# silent COMMAND...: it must succeed, and print nothing.
+silent() {
+	local said
+
+	said=$("$@") || fail "this failed: $*" "${said:0:4000}" || return
+	[ -z "$said" ] || fail "this printed something: $*" "${said:0:4000}"
+}
+
+# is_empty FILE
+is_empty() { silent cat "$1"; }
+
+# between LEAST NUMBER MOST
+between() { (($1 <= $2 && $2 <= $3)) || fail "$2 is not from $1 to $3"; }
 
 # like TEXT GLOB
 # shellcheck disable=SC2053
@@ -107,7 +130,13 @@ has() {
 }
 
 # lacks TEXT PART
-lacks() { [[ $1 != *"$2"* ]] || fail "\"$2\" is in:" "${1:0:4000}"; }
+lacks() {
+	is_text "$1" || return
+	[[ $1 != *"$2"* ]] || fail "\"$2\" is in:" "${1:0:4000}"
+}
+
+# file_lacks FILE PART: the file may be empty.
+file_lacks() { silent mawk -v part="$2" 'index($0, part)' "$1"; }
 
 # fails COMMAND...: it must fail; its output is left in $REPLY.
 fails() {
@@ -180,6 +209,7 @@ activity() {
 	local task key count
 
 	REPLY=0
+	! gone "$1" || fail "no process $1" || return
 	for task in "/proc/$1"/task/*; do
 		is_sanitizers_thread "$1" "$task" && continue
 		while read -r key count _; do
@@ -192,9 +222,10 @@ activity() {
 sleeps_through() {
 	local before
 
-	activity "$1" && before=$REPLY
+	activity "$1" || return
+	before=$REPLY
 	"${@:2}" || return
-	activity "$1"
+	activity "$1" || return
 	same "$((REPLY - before)) wake-ups" '0 wake-ups'
 }
 
@@ -221,7 +252,7 @@ own_mount() {
 unmount() {
 	local pid
 
-	value "$1/status" pid && pid=$REPLY
+	value "$1/status" pid pid || return
 	eventually umount "$1" && eventually gone "$pid"
 }
 
@@ -243,9 +274,8 @@ objects_note() { "$BIN/bpf-objects" >"$BATS_TEST_TMPDIR/objects"; }
 
 # By id and not by count, since an earlier test's objects may still have been on their way out.
 no_new_objects() {
-	local now
-
-	now=$("$BIN/bpf-objects") && same "$(grep -vxFf "$BATS_TEST_TMPDIR/objects" <<<"$now")" ''
+	"$BIN/bpf-objects" >"$BATS_TEST_TMPDIR/objects-now" || return
+	silent mawk 'FILENAME == ARGV[1] { before[$0]; next } !($0 in before)' "$BATS_TEST_TMPDIR"/objects{,-now}
 }
 
 ## Commands
@@ -285,8 +315,10 @@ numbered() {
 	ctl "$head n=offset:s64 if fd == 777 ${2-}"
 }
 
+# inode_of FILE: its number in the kernel, which on an overlay is not always that of stat.
+inode_of() { mawk '$1 == "ino:" { print $2 }' /proc/self/fdinfo/0 <"$1"; }
+
 # A filter for the calls that $BIN/workload makes.
-# shellcheck disable=SC2016
 SUBJECT='$comm == "subject"'
 
 ## Reading
@@ -296,7 +328,7 @@ SUBJECT='$comm == "subject"'
 unseen() {
 	local daemon
 
-	value "$T/status" pid && daemon=$REPLY
+	value "$T/status" pid daemon
 	defer "kill -CONT $daemon 2>/dev/null || :"
 	kill -STOP "$daemon"
 	eventually process_is "$daemon" T
@@ -304,12 +336,14 @@ unseen() {
 	kill -CONT "$daemon"
 }
 
-# value FILE KEY: from "key value" lines, into $REPLY.
+# value FILE KEY [VARIABLE]: from "key value" lines, into $REPLY and that variable.
 value() {
 	local key
 
 	while read -r key REPLY; do
-		[ "$key" != "$2" ] || return 0
+		[ "$key" = "$2" ] || continue
+		printf -v "${3-REPLY}" %s "$REPLY"
+		return
 	done <<<"$(<"$1")"
 	fail "no $2 in $1"
 }
@@ -351,17 +385,21 @@ rows() {
 	REPLY=${all%$'\n'}
 }
 
-# accounted NAME: every hit of the probe is in one of its other counters.
+# accounted NAME CALLS: the workload has made that many calls that pass the probe's filter. Each
+# must be counted once, as recorded, skipped or lost.
 accounted() {
 	local key count sum=0
 
 	while read -r key count; do
-		case $key in
-		hits) sum=$((sum - count)) ;;
-		recorded | filtered | excluded | skipped | lost) sum=$((sum + count)) ;;
-		esac
+		[[ $key != @(recorded|skipped|lost) ]] || sum=$((sum + count))
 	done <<<"$(<"$T/probes/$1/stats")"
-	((sum == 0)) || fail "the sums are off by $sum:" "$(<"$T/probes/$1/stats")"
+	((sum == $2)) || fail "$1 accounts for $sum of $2 calls:" "$(<"$T/probes/$1/stats")"
+}
+
+# kernel_hits NAME: how often the kernel has met that kprobe's breakpoints, into $REPLY.
+kernel_hits() {
+	REPLY=$(mawk -v name="$1" '$1 == name { sum += $2 + $3; found = 1 }
+		END { print sum; exit !found }' "$K/kprobe_profile")
 }
 
 # stress_holds: a short run of tests/stress on $TRANSPORT. What it said is left in $REPLY.
@@ -377,8 +415,7 @@ tally() { mawk -f "$HERE/tally.awk" "$1"; }
 
 # like_strace NAMES COMMAND...: an s probe and strace agree on a run of that many different calls.
 like_strace() {
-	# shellcheck disable=SC2016
-	ctl 's:sys * if $comm != "strace"' clear start
+		ctl 's:sys * if $comm != "strace"' clear start
 	rm -f strace.*
 	strace -ff -xx -y -o strace "${@:2}" >/dev/null
 	ctl stop

@@ -1,5 +1,6 @@
 # Private tracers under instances/.
 # configurations: native ringbuf module 6.1
+# varies with: transport kernel
 # shellcheck disable=SC2016,SC2030,SC2031
 load helpers
 
@@ -12,13 +13,13 @@ make_instance() {
 # within NAME COMMAND...: runs a helper with $T at that instance.
 within() { T=$T/instances/$1 "${@:2}"; }
 
-no_instances() { same "$(ls "$T/instances")" ''; }
+no_instances() { silent ls "$T/instances"; }
 
 # holdings: the daemon's descriptors and threads, and what it has mapped of the kernel's.
 holdings() {
 	local pid fds threads
 
-	value "$T/status" pid && pid=$REPLY
+	value "$T/status" pid pid
 	fds=("/proc/$pid/fd"/*) threads=("/proc/$pid/task"/*)
 	echo "${#fds[@]} ${#threads[@]} $(grep -c anon_inode "/proc/$pid/maps")"
 }
@@ -43,7 +44,7 @@ has_passed() { value "$1" recorded && ((REPLY > $2)); }
 	numbered n 'do limit 1'
 	within a numbered n
 	within a refused 'stop now' unexpected
-	lacks "$(<"$T/error")" 'stop now'
+	file_lacks "$T/error" 'stop now'
 	"$BIN/seek" 3
 	fields_are n n=1
 	within a fields_are n n=1 n=2 n=3
@@ -130,7 +131,8 @@ has_passed() { value "$1" recorded && ((REPLY > $2)); }
 	make_instance a
 	within a numbered n
 	spawn sh -c 'exec 5>"$1"; echo hold instance >&5; : >held; exec sleep 1000' - \
-		"$T/instances/a/ctl" && pid=$!
+		"$T/instances/a/ctl"
+	pid=$!
 	eventually test -e held
 	within a ctl 'mark another writer comes and goes'
 	[ -d "$T/instances/a" ]
@@ -161,7 +163,8 @@ has_passed() { value "$1" recorded && ((REPLY > $2)); }
 
 	mkfifo gate
 	spawn sh -c 'read -r _ <gate; "$1" -f 2 1; :' - "$BIN/seek" && pid=$!
-	mkdir confined && mounted+=("$PWD/confined")
+	mkdir confined
+	mounted+=("$PWD/confined")
 	T=$PWD/confined
 	"$DAEMON" -o "transport=$TRANSPORT,pid=$pid" none "$T" 3>&- 4>&-
 	mkdir "$T/instances/"{all,wider}

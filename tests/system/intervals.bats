@@ -1,5 +1,6 @@
 # Steps, percentiles, intervals, room for keys, and clearing one probe.
 # configurations: native 6.1 module ringbuf
+# varies with: kernel processor
 # shellcheck disable=SC2016
 load helpers
 
@@ -91,7 +92,7 @@ added_up() {
 	same "$(added_up stats k total)" "$(mawk '!/^#/ { print $6, $5 }' "$T/probes/stats/table" | sort)"
 	same "$(added_up hist low count)" "$(mawk '!/^#/ && $3 { print $1, $3 }' "$T/probes/hist/table" | sort)"
 	value_is "$T/probes/count/stats" recorded "$(added_up count none count | cut -d' ' -f2)"
-	lacks "$(<"$T/cpu0/snapshot")" ' count - '
+	file_lacks "$T/cpu0/snapshot" ' count - '
 }
 
 @test "an interval has extremes and names of its own, and any way of stopping ends it" {
@@ -137,8 +138,10 @@ count=2 min=100 mean=100 max=101 total=201 comm="seek"'
 	same "$(grep -c ' a ' "$T/snapshot") $(grep -c ' a ' <&8)" '1 100'
 	exec 8<&-
 	value_is "$T/probes/a/stats" recorded 1
-	rows sum && same "$REPLY" 101
-	rows other && same "$REPLY" 5151
+	rows sum
+	same "$REPLY" 101
+	rows other
+	same "$REPLY" 5151
 
 	# What was cleared is no gap, also when the history has moved past it.
 	spawn cat "$T/bpf" >out && cat=$!

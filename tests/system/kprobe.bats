@@ -1,5 +1,6 @@
 # A kprobe written to ctl streams from the CPUs' files.
 # configurations: module ringbuf 6.1
+# varies with: transport kernel processor
 # shellcheck disable=SC2016
 load helpers
 
@@ -17,10 +18,10 @@ load helpers
 	same "$(tally one)" '100000 1..100000 lost 0+0'
 	same "$(mawk '!seen[$2, $3, $4, $5, $6, $7]++ { print $2, $3 == $4, $5, $6, $7 }' one)" \
 		"1 1 seek n $SEEKER"
-	same "$(<zero)" ''
+	is_empty zero
 	value_is "$T/cpu1/stats" recorded 100000
 	value_is "$T/cpu0/stats" recorded 0
-	accounted n
+	accounted n 100000
 }
 
 @test "records made before cat starts are there, once" {
@@ -30,7 +31,7 @@ load helpers
 	timeout "$PATIENCE" cat "$T/bpf" >first
 	[[ $(<first) =~ ^[0-9]+\.[0-9]{9}\ [01]\ [0-9]+\ [0-9]+\ subject\ open\ do_sys_openat2\ file=\"/etc/passwd\"$ ]] ||
 		fail "$(<first)"
-	same "$(timeout "$PATIENCE" cat "$T/bpf")" ''
+	silent timeout "$PATIENCE" cat "$T/bpf"
 	same "$(<"$T/snapshot")" "$(<first)"
 	like "$(mawk 'NR <= 2 { $1 = $1; print }' "$T/profile")" \
 		$'*probe hits recorded filtered excluded skipped lost missed\nopen * 1 *'
@@ -49,7 +50,7 @@ fail do_sys_openat2<-${SYS}_openat filename=\"/etc/passwd/x\" err=ENOTDIR 9"
 	echo "p:n $SEEKER n=offset if fd == 777" >"$T/cpu0/ctl"
 	"$BIN/seek" -c 0 -c 1 200
 	same "$(tally "$T/snapshot")" '100 1..100 lost 0+0'
-	same "$(<"$T/cpu1/snapshot")" ''
+	is_empty "$T/cpu1/snapshot"
 	has "$(<"$T/ctl")" 'do cpu 0'
 }
 
@@ -73,16 +74,19 @@ fail do_sys_openat2<-${SYS}_openat filename=\"/etc/passwd/x\" err=ENOTDIR 9"
 
 # bats test_tags=needs:spinlock-functions
 @test "a kprobe and an fentry on the unlocking of spinlocks do not hang the machine" {
-	local name
+	local name most
 
+	kernel_tracefs
 	ctl 'p:k _raw_spin_unlock_irqrestore $arg1' 'f:f _raw_spin_unlock_irqrestore $arg1'
 	spawn "$BIN/workload" block 50
 	"$BIN/seek" -c 0 -c 1 5000
 	finish $!
 	ctl stop
+	kernel_hits k
+	most=$REPLY
 	for name in k f; do
-		eventually accounted "$name"
 		value "$T/probes/$name/stats" recorded
-		((REPLY > 0))
+		# Each thread has taken such a lock at least once, to wait.
+		between 50 "$REPLY" "$most"
 	done
 }

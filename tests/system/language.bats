@@ -1,5 +1,6 @@
 # Fields, filters and actions, on a workload with known values.
 # configurations: ringbuf module 6.1
+# varies with: transport kernel processor
 # shellcheck disable=SC2016
 load helpers
 
@@ -32,7 +33,7 @@ load helpers
 	"$BIN/workload" signal
 	"$BIN/workload" sleep 1
 	fields_are who "pid=$pid tid=$pid ppid=$BASHPID uid=0 gid=0 cpu=1 func=*vfs_read* p=$pid"
-	fields_are what 'f="/etc/passwd" ino=[1-9]* n=10'
+	fields_are what "f=\"/etc/passwd\" ino=$(inode_of /etc/passwd) n=10"
 	if [ "$HOSTTYPE" = aarch64 ]; then
 		fields_are stack 'kstack=el0t_64_sync;*;do_el0_svc;*;__arm64_sys_read;ksys_read;vfs_read'
 	else
@@ -45,6 +46,8 @@ load helpers
 }
 
 @test "every, rate, limit, disable and enable keep the sums" {
+	local began=$SECONDS
+
 	numbered tenth 'do every 10'
 	numbered few 'do rate 5'
 	numbered three 'do limit 3'
@@ -56,13 +59,14 @@ load helpers
 	value_is "$T/probes/tenth/stats" recorded 101
 	value_is "$T/probes/tenth/stats" skipped 909
 	value "$T/probes/few/stats" recorded
-	((REPLY >= 5 && REPLY < 500))
+	between 5 "$REPLY" $((5 * (SECONDS - began + 2)))
 	same "$(timeout "$PATIENCE" cat "$T/probes/three/bpf" | tally -)" '3 1..3 lost 0+0'
 	same "$(tally "$T/probes/paused/snapshot")" '10 1001..1010 lost 0+0'
 	ctl stop
-	accounted tenth
-	accounted few
-	accounted three
+	accounted tenth 1010
+	accounted few 1010
+	accounted three 1010
+	accounted paused 10
 }
 
 @test "r and f return probes see all of 1,000 calls that block at once" {
@@ -91,7 +95,7 @@ load helpers
 	echo >&8
 	exec 8>&-
 	finish "$pid"
-	same "$(mawk '$6 !~ /^@/' "$T/snapshot")" ''
+	silent mawk '$6 !~ /^@/' "$T/snapshot"
 	has "$(<"$T/ctl")" r:r f:f
 }
 
@@ -124,4 +128,22 @@ load helpers
 	ctl 'scope all'
 	"$BIN/seek" -f 6 1
 	fields_are n n=2 n=3 n=5 n=6
+}
+
+@test "one event ends a span and begins the next, in one probe or in two of any order" {
+	local head first second
+
+	for head in "p:%s $BIN/awkward:step" {"t:%s syscalls:sys_enter_lseek",{p,f}":%s $SEEKER"}' if fd == 777'; do
+		first=${head/\%s/b} second=${head/\%s/e}
+		ctl "$first do begin s by \$tid" "$second do end s by \$tid do count" \
+			"${first/:b/:both} do end gap by \$tid do begin gap by \$tid do count"
+		"$BIN/awkward" steps 5
+		same "$head $(xargs <"$T/spans/s/stats")" "$head begun 5 ended 4 replaced 0 open 1 unmatched 1"
+		ctl -:b clear "$first do begin s by \$tid"
+		"$BIN/awkward" steps 5
+		same "$(xargs <"$T/spans/s/stats")" 'begun 5 ended 4 replaced 0 open 1 unmatched 1'
+		rows both
+		same "$REPLY" 4
+		ctl '-:*'
+	done
 }

@@ -1,5 +1,6 @@
 # The limits that take thousands of steps to reach, which is slow under emulation.
 # configurations: native
+# varies with: nothing
 # shellcheck disable=SC2016
 load helpers
 
@@ -7,7 +8,7 @@ load helpers
 	printf 't:n%d syscalls:sys_enter_lseek\n' {1..1025} >many
 	fails dd if=many of="$T/ctl" bs=1M status=none
 	has "$(<"$T/error")" limit 1024
-	same "$(ls "$T/probes")" ''
+	silent ls "$T/probes"
 }
 
 @test "the limit on open files is named" {
@@ -22,7 +23,7 @@ load helpers
 	local pid
 
 	own_mount
-	value "$T/status" pid && pid=$REPLY
+	value "$T/status" pid pid
 	value "/proc/$pid/status" VmData:
 	prlimit --pid "$pid" --data=$(((${REPLY% kB} + 32768) * 1024))
 	fails timeout "$PATIENCE" sh -c 'tr "\0" x </dev/zero >"$1"' - "$T/ctl"

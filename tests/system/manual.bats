@@ -1,5 +1,6 @@
 # The manual: its examples are cut out of it and run.
 # configurations: module
+# varies with: kernel processor
 # debug kernel: no
 # shellcheck disable=SC2016
 load helpers

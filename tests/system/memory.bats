@@ -1,11 +1,13 @@
 # The memory budget, in a guest of 1 GB. The check of the log at the end shows any OOM kill.
 # configurations: harsh
+# varies with: nothing
 # shellcheck disable=SC2016,SC2030,SC2031
 load helpers
 
 setup_file() { :; }
 
-memory() { value "$T/status" memory; }
+# memory [VARIABLE]
+memory() { value "$T/status" memory "$@"; }
 
 # MemAvailable leaves out the free pages that each CPU keeps at hand, which vary by tens of MB.
 available() {
@@ -17,7 +19,7 @@ available() {
 within_limit() {
 	local limit
 
-	value "$T/status" memory_limit && limit=$REPLY
+	value "$T/status" memory_limit limit
 	memory
 	((REPLY <= limit)) || fail "$REPLY of $limit"
 	value "$T/status" pid
@@ -28,7 +30,8 @@ within_limit() {
 @test "the limit is a quarter of the machine, and sizes that cannot fit are refused" {
 	local total
 
-	value /proc/meminfo MemTotal: && total=${REPLY% kB}
+	value /proc/meminfo MemTotal:
+	total=${REPLY% kB}
 	own_mount
 	value_is "$T/status" memory_limit $((total * 256))
 	mkdir other
@@ -38,14 +41,16 @@ within_limit() {
 	has "$REPLY" 'past the limit'
 }
 
+# bats test_tags=soak
 @test "1,024 tables are small, and what is claimed for them is about what they take" {
 	local claimed free i
 
 	ulimit -n 16384
 	own_mount
 	ctl 'c:first 1hz do cpu 0 do count by $pid'
-	memory && claimed=$REPLY
-	available && free=$REPLY
+	memory claimed
+	available
+	free=$REPLY
 	exec 8>"$T/ctl"
 	for ((i = 1; i < 1024; i++)); do
 		echo "c:n$i 1hz do cpu 0 do count by \$pid" 2>/dev/null >&8 || break
@@ -53,8 +58,10 @@ within_limit() {
 	exec 8>&-
 	has "$(<"$T/error")" 'past the memory limit'
 	within_limit
-	memory && claimed=$((REPLY - claimed))
-	available && free=$((free - REPLY))
+	memory
+	claimed=$((REPLY - claimed))
+	available
+	free=$((free - REPLY))
 	echo "# $i tables claim $((claimed / i >> 10))k each, and take $((free / i >> 10))k" >&3
 	is_sanitized || ((free / i < 256 << 10 && free < claimed * 5 / 4))
 	ctl '-:n*'
@@ -72,7 +79,7 @@ within_limit() {
 	sum=$(mawk '!/^#/ { sum += $1 } /other/ { n++ } END { print sum, n }' "$T/probes/n/table")
 	value "$T/probes/n/stats" recorded
 	same "$sum" "$REPLY 1"
-	accounted n
+	accounted n 30000
 }
 
 @test "a table of 65,536 stacks takes at most 32 MiB, and merges none" {
@@ -80,12 +87,15 @@ within_limit() {
 
 	own_mount
 	ctl "preload $frameless"
-	memory && claimed=$REPLY
-	available && free=$REPLY
+	memory claimed
+	available
+	free=$REPLY
 	ctl 't:n syscalls:sys_enter_getpriority if who == 7777777 do count by $ustack'
 	"$frameless" forks 16
-	memory && claimed=$((REPLY - claimed))
-	available && free=$((free - REPLY))
+	memory
+	claimed=$((REPLY - claimed))
+	available
+	free=$((free - REPLY))
 	echo "# it claims $((claimed >> 10))k, and takes $((free >> 10))k" >&3
 	((claimed <= 32 << 20))
 	is_sanitized || ((free < claimed * 5 / 4))
@@ -101,14 +111,14 @@ within_limit() {
 
 	own_mount
 	ctl 'check f:a vfs_[a-f]*'
-	memory && before=$REPLY
+	memory before
 	ctl 'f:a vfs_[a-f]*%return do hist $latency'
 	memory
 	((REPLY - before < 6 << 20))
 }
 
 @test "a flood fills the largest history that is accepted, and is then counted" {
-	local size
+	local size calls=0
 
 	mkdir trace
 	T=$PWD/trace
@@ -120,12 +130,14 @@ within_limit() {
 	ctl "p:n $SEEKER a=\$task:bytes[4000] b=\$task:bytes[4000] if fd == 777"
 	defer 'exec 8<&-'
 	exec 8<"$T/bpf"
-	spawn nice "$BIN/seek" -c 0 -c 1 0
-	eventually eval 'value "$T/probes/n/stats" recorded && ((REPLY * 8000 > size * 3 << 20))'
+	until value "$T/probes/n/stats" recorded && ((REPLY * 8000 > size * 3 << 20)); do
+		nice "$BIN/seek" -c 0 -c 1 4000
+		(((calls += 4000) < 4000000))
+	done
 	ctl stop
 	has "$(head -n 1 <&8)" '@lost' where=history
 	within_limit
-	accounted n
+	accounted n "$calls"
 }
 
 @test "another user's costly programs under \$ustack cost bounded memory" {
@@ -149,12 +161,12 @@ within_limit() {
 	local before files pid
 
 	own_mount
-	value "$T/status" pid && pid=$REPLY
+	value "$T/status" pid pid
 	# The first definition reads things that stay.
 	ctl 'c:n 1hz do count by $pid' -:n
 	defer 'exec 8<&-'
 	exec 8<"$T/snapshot"
-	memory && before=$REPLY
+	memory before
 	files=("/proc/$pid/fd/"*)
 	for _ in {1..20}; do ctl 'c:n 1hz do count by $pid' -:n; done
 	memory
@@ -167,9 +179,9 @@ within_limit() {
 
 	own_mount
 	ctl 'p:warm shmem_* do count' -:warm 'p:wide shmem_* do count'
-	memory && entries=$REPLY
+	memory entries
 	ctl -:wide 'r:wide shmem_* do count'
-	memory && returns=$REPLY
+	memory returns
 	sites=$(grep -c ^attached "$T/probes/wide/sites")
 	((returns - entries > sites * 2 * $(nproc) * 64)) || fail "$entries and $returns for $sites"
 }

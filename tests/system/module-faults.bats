@@ -1,5 +1,6 @@
 # The module's first user, when an allocation in the kernel fails.
 # configurations: module
+# varies with: nothing
 # debug kernel: only
 load helpers
 

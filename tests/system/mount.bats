@@ -1,5 +1,6 @@
 # Mounting, unmounting, and what is left in the kernel.
 # configurations: module ringbuf 6.1
+# varies with: transport kernel processor
 # shellcheck disable=SC2016,SC2030,SC2031
 load helpers
 
@@ -23,7 +24,7 @@ setup_file() { :; }
 	fi
 
 	unmount "$T"
-	same "$(<"$K/kprobe_events")" ''
+	is_empty "$K/kprobe_events"
 	eventually no_new_objects
 	[ "$TRANSPORT" = ringbuf ] || eventually rmmod tracefs_bpf
 }
@@ -74,7 +75,8 @@ setup_file() { :; }
 	kernel_tracefs
 	echo 'p:other/a vfs_read' >>"$K/kprobe_events"
 	defer "echo -:other/a >>$K/kprobe_events"
-	own_mount && first=$T
+	own_mount
+	first=$T
 	numbered a
 	own_mount
 	numbered a
@@ -103,7 +105,7 @@ setup_file() { :; }
 
 	mount_at "$T"
 	kernel_tracefs
-	same "$(<"$K/kprobe_events")" ''
+	is_empty "$K/kprobe_events"
 	numbered n
 	"$BIN/seek" 1
 	fields_are n n=1

@@ -1,5 +1,6 @@
 # A name is that of the moment of the hit, or else an address.
 # configurations: 6.1 module
+# varies with: kernel
 # debug kernel: no
 # shellcheck disable=SC2016
 load helpers

@@ -1,5 +1,6 @@
 # The flight recorder in the module's rings.
 # configurations: module
+# varies with: kernel processor
 # shellcheck disable=SC2016
 load helpers
 

@@ -1,5 +1,6 @@
 # What the scripts say on systems without apt, whose package managers are played by scripts.
 # configurations: native
+# varies with: nothing
 # shellcheck disable=SC2016
 load helpers
 

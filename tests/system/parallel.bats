@@ -1,5 +1,6 @@
 # Readers with much to read are served by several threads at once.
 # configurations: native module ringbuf
+# varies with: transport processor
 # shellcheck disable=SC2016
 load helpers
 
@@ -17,7 +18,7 @@ held() {
 
 	held
 	for i in "${!files[@]}"; do cat "$T/${files[i]/bpf/snapshot}" >"wanted$i"; done
-	value "$T/status" pid && pid=$REPLY
+	value "$T/status" pid pid
 	lacks "$(cat "/proc/$pid"/task/*/comm)" reply
 	exec 8<"$T/cpu0/bpf.json"
 	for i in "${!files[@]}"; do

@@ -1,5 +1,6 @@
 # perf and trace-cmd see the same hits as the streams.
 # configurations: module
+# varies with: kernel
 # shellcheck disable=SC2016
 load helpers
 

@@ -1,5 +1,6 @@
 # What users other than root can do.
 # configurations: module
+# varies with: kernel
 # shellcheck disable=SC2016
 load helpers
 

@@ -1,5 +1,6 @@
 # Every recipe, with a workload that fires it; and three beside libbpf-tools.
 # configurations: ringbuf module 6.1
+# varies with: kernel processor
 # debug kernel: no
 # shellcheck disable=SC2016
 load helpers
@@ -173,7 +174,7 @@ loads_agree() {
 	ctl 'scope all' clear 't:issued block:block_rq_issue do count by rwbs'
 	dd if=/dev/zero of="/dev/$DISK" bs=8k count=20 oflag=direct,sync conv=fsync status=none
 	counts issued $'*\n* FF\n*'
-	value "$T/probes/issued/stats" recorded && issued=$REPLY
+	value "$T/probes/issued/stats" recorded issued
 	same "$(total biolatency)" "$issued"
 	value_is "$T/spans/io/stats" open 0
 
@@ -190,7 +191,8 @@ loads_agree() {
 	ram_disks
 	modprobe -a xfs raid0
 	mkfs.xfs -q /dev/ram0
-	mkdir xfs && mount /dev/ram0 xfs
+	mkdir xfs
+	mount /dev/ram0 xfs
 	defer "umount $PWD/xfs"
 	cook xfsdist writeback stuck
 	dd if=/dev/zero of=xfs/file bs=4k count=9 status=none
@@ -202,7 +204,7 @@ loads_agree() {
 	fsfreeze -u xfs
 	finish "$writer"
 	like "$(<open)" "* mkdir stuck_blocked sched:sched_switch key=$writer age=* kstack=*mnt_want_write*"
-	lacks "$(<"$T/spans/tasks/open")" ' mkdir '
+	file_lacks "$T/spans/tasks/open" ' mkdir '
 	counts xfsdist '* xfs_file_write_iter |*'
 	shows writeback '* device="1:0" reason=* pages=9 latency=*'
 
@@ -218,10 +220,11 @@ loads_agree() {
 }
 
 @test "recipes for want of memory" {
-	local group=/sys/fs/cgroup/small hog
+	local group=/sys/fs/cgroup/small hog before
 
 	echo +memory >/sys/fs/cgroup/cgroup.subtree_control
-	mkdir $group && defer "eventually rmdir $group"
+	mkdir $group
+	defer "eventually rmdir $group"
 	echo 16M >$group/memory.max
 	cook oomkill swapin
 	# The kernel's report of this one kill must not count against the guest's log, nor hide another.
@@ -232,10 +235,14 @@ loads_agree() {
 	shows oomkill "* victim=\"provoke\" target=$hog pages=4096*"
 
 	ram_disks
-	mkswap -q /dev/ram0 && swapon /dev/ram0
+	mkswap -q /dev/ram0
+	swapon /dev/ram0
 	defer 'swapoff /dev/ram0'
+	value /proc/vmstat pswpin before
 	taskset -c 0 "$BIN/provoke" swap
-	counts swapin $'\n[1-9]* provoke *'
+	value /proc/vmstat pswpin
+	((REPLY > before))
+	counts swapin $'\n'"$((REPLY - before)) provoke *"
 }
 
 @test "memleak names the one of two callers that leaks, with its bytes; kmemleak the kernel's" {

@@ -1,5 +1,6 @@
 # What version 0.1.0 wrote, shipped or was built with, under today's daemon.
 # configurations: module ringbuf
+# varies with: transport
 # debug kernel: no
 # shellcheck disable=SC2016,SC2034,SC2154
 load helpers
@@ -13,7 +14,8 @@ BUILT=$BIN/../released
 shows_as_released() {
 	ln -sfn "$BUILT" /run/released
 	"$HERE/../released/show" "$T" "$RELEASED/saved.ctl" >shown || fail "$(<shown)" || return
-	same "$(diff --unchanged-line-format= --new-line-format= "$RELEASED/shown" shown)" ''
+	diff --unchanged-line-format= --new-line-format= "$RELEASED/shown" shown >changed || (($? == 1)) || return
+	is_empty changed
 }
 
 # bats test_tags=needs:reference-kernel

@@ -1,5 +1,6 @@
 # tracefs-run.
 # configurations: 6.1 module ringbuf
+# varies with: transport kernel
 # shellcheck disable=SC2016
 load helpers
 

@@ -13,7 +13,7 @@ asleep() {
 	return 1
 }
 
-no_probes() { same "$(<"$T/ctl")" ''; }
+no_probes() { is_empty "$T/ctl"; }
 
 # start NAME ARGUMENT...: as $script, with its output in the file "out".
 start() {

@@ -1,5 +1,6 @@
 # The quick ways to a function give what the kernel's long lists would.
 # configurations: module 6.1
+# varies with: kernel processor
 # debug kernel: no
 # shellcheck disable=SC2016
 load helpers
@@ -23,7 +24,8 @@ bytes_read() { value "$T/status" pid && value "/proc/$REPLY/io" rchar:; }
 	local before
 
 	own_mount
-	bytes_read && before=$REPLY
+	bytes_read
+	before=$REPLY
 	numbered n
 	bytes_read
 	((REPLY - before < 100000)) || fail "it read $((REPLY - before)) bytes"

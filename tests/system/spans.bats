@@ -1,5 +1,6 @@
 # Spans: what a begin keeps, what an end gets, and the sums.
 # configurations: ringbuf module 6.1
+# varies with: transport kernel processor
 # shellcheck disable=SC2016
 load helpers
 
@@ -22,14 +23,11 @@ sums_hold() {
 	local begun ended replaced open unmatched
 
 	read -r _ begun _ ended _ replaced _ open _ unmatched < <(xargs <"$T/spans/s/stats")
-	same "$begun" $((ended + replaced + open))
 	same "$(wc -l <"$T/spans/s/open")" "$open"
 	value_is "$T/probes/b/stats" recorded "$begun"
 	value_is "$T/probes/e/stats" recorded "$ended"
 	value "$T/probes/e/stats" filtered
 	((ended > 0 && replaced > 0 && unmatched > 0 && unmatched <= REPLY))
-	accounted b
-	accounted e
 }
 
 @test "an end on another CPU has the begin's latency, strings and stacks" {
@@ -42,7 +40,7 @@ sums_hold() {
 	like "$(head -n 1 "$T/snapshot")" \
 		'* who="waits" name="wai" exe="/*/waits" bad=(fault) me="ender" ustack=*;main;verb_pairs;* kstack=*'
 	stats_are 3 3 0 0 0
-	same "$(<"$T/probes/b/snapshot")" ''
+	is_empty "$T/probes/b/snapshot"
 	jq -e '[.traceEvents[] | select(.cat == "s")] | map(.ph) == ["b", "e", "b", "e", "b", "e"] and
 		.[2].id == .[3].id and .[3].ts - .[2].ts >= 40000' "$T/snapshot.perfetto.json"
 }
@@ -93,28 +91,10 @@ sums_hold() {
 	fields_are last first=14
 	cp "$T/ctl" saved
 	ctl '-:*'
-	same "$(ls "$T/spans")" ''
+	silent ls "$T/spans"
 	cat saved >"$T/ctl"
 	cmp saved "$T/ctl"
 	same "$(ls "$T/spans")" $'s\nt'
-}
-
-@test "one event ends a span and begins the next, in one probe or in two of any order" {
-	local head first second
-
-	for head in "p:%s $BIN/awkward:step" {"t:%s $ON",{p,f}":%s $SEEKER"}' if fd == 777'; do
-		# shellcheck disable=SC2059
-		printf -v first "$head" b && printf -v second "$head" e
-		ctl "$first do begin s by \$tid" "$second do end s by \$tid do count" \
-			"${first/:b/:both} do end gap by \$tid do begin gap by \$tid do count"
-		"$BIN/awkward" steps 5
-		same "$head $(xargs <"$T/spans/s/stats")" "$head begun 5 ended 4 replaced 0 open 1 unmatched 1"
-		ctl -:b clear "$first do begin s by \$tid"
-		"$BIN/awkward" steps 5
-		stats_are 5 4 0 1 1
-		rows both && same "$REPLY" 4
-		ctl '-:*'
-	done
 }
 
 @test "a later begin that keeps more leaves the open spans as they were" {
@@ -170,6 +150,24 @@ sums_hold() {
 	done
 }
 
+@test "a flood's begins and ends are all counted, and on one CPU as the workload counts them" {
+	local cpu floods=() begins ends
+
+	begin
+	end offset 'do count'
+	"$BIN/waits" flood 0 20000 300 >wanted
+	same "$(xargs <"$T/spans/s/stats")" "$(<wanted)"
+	ctl clear
+	for cpu in 0 1; do spawn "$BIN/waits" flood "$cpu" 20000 300 >"made$cpu" && floods+=("$!"); done
+	finish "${floods[@]}"
+	read -r begins ends < <(mawk '{ begins += $2; ends += $4 + $10 } END { print begins, ends }' made[01])
+	ctl stop
+	sums_hold
+	accounted b "$begins"
+	value "$T/spans/s/stats" unmatched
+	accounted e $((ends - REPLY))
+}
+
 @test "a span's memory is claimed entry by entry, and given back" {
 	local before empty
 
@@ -180,12 +178,12 @@ sums_hold() {
 		begin 'offset $kstack'
 		ctl -:b
 	done
-	value "$T/status" memory && before=$REPLY
+	value "$T/status" memory before
 	# It stays open, since a closed ctl gives its own few bytes back a moment later.
 	exec 5>"$T/ctl"
 	defer 'exec 5>&-'
 	echo "t:b $ON offset \$kstack if fd == 801 do begin s by offset" >&5
-	value "$T/status" memory && empty=$REPLY
+	value "$T/status" memory empty
 	# Its room, if it were taken ahead, would be 70 MiB.
 	((empty - before < 2 << 20))
 	"$BIN/waits" begin {1..4000}

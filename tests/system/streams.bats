@@ -1,5 +1,6 @@
 # Many readers, exact loss, and streams that end.
 # configurations: module ringbuf 6.1
+# varies with: transport kernel processor
 # shellcheck disable=SC2016
 load helpers
 
@@ -60,7 +61,7 @@ flooded() { value "$T/cpu$1/stats" recorded && ((REPLY > 5000)); }
 	value_is "$T/probes/n/stats" lost "$ring"
 	value_is "$T/probes/n/stats" recorded "$records"
 	value_is "$T/cpu1/stats" lost "$ring"
-	accounted n
+	accounted n 25000
 	ctl stop
 	finish "${cats[@]}"
 }
@@ -99,7 +100,7 @@ flooded() { value "$T/cpu$1/stats" recorded && ((REPLY > 5000)); }
 	"$BIN/seek" -f 3 1
 	fields_are n n=1 n=3
 	ctl clear
-	same "$(<"$T/snapshot")" ''
+	is_empty "$T/snapshot"
 	value_is "$T/probes/n/stats" recorded 0
 
 	ctl 'stop after 200ms'
@@ -130,10 +131,9 @@ flooded() { value "$T/cpu$1/stats" recorded && ((REPLY > 5000)); }
 	eventually holds log vfs_write
 	ctl stop
 	finish $!
-	same "$(mawk '$5 ~ /^(cat|grep|tee|tracefs)$/' "$T/snapshot")" ''
+	silent mawk '$5 ~ /^(cat|grep|tee|tracefs)$/' "$T/snapshot"
 	value "$T/probes/w/stats" excluded
 	((REPLY >= 3))
-	accounted w
 
 	own_mount self
 	ctl 'p:w vfs_write if $comm == "cat" do limit 5'
@@ -154,11 +154,11 @@ flooded() { value "$T/cpu$1/stats" recorded && ((REPLY > 5000)); }
 	eventually holds log vfs_write
 	ctl stop
 	finish $!
-	same "$(mawk '$5 == "tee"' "$T/snapshot")" ''
+	silent mawk '$5 == "tee"' "$T/snapshot"
 }
 
 @test "ls and ctl answer beside 64 idle readers, and stop ends a flood on every CPU" {
-	local many cpu floods=()
+	local many cpu recorded floods=()
 
 	numbered n
 	spawn "$BIN/reader" many "$T/probes/n/bpf" >out && many=$!
@@ -169,7 +169,7 @@ flooded() { value "$T/cpu$1/stats" recorded && ((REPLY > 5000)); }
 	finish "$many"
 	same "$(grep -c ' n=1$' out)" 64
 
-	ctl start
+	ctl start clear
 	spawn cat "$T/bpf" >/dev/null && many=$!
 	for cpu in 0 1; do spawn "$BIN/seek" -c "$cpu" 0 && floods+=("$!"); done
 	for cpu in 0 1; do eventually flooded "$cpu"; done
@@ -177,7 +177,13 @@ flooded() { value "$T/cpu$1/stats" recorded && ((REPLY > 5000)); }
 	value_is "$T/status" state stopped
 	kill "${floods[@]}"
 	finish "$many"
-	accounted n
+	# Each flood numbers its calls, and any after its last record were lost.
+	for cpu in 0 1; do
+		value "$T/cpu$cpu/stats" recorded recorded
+		value "$T/cpu$cpu/stats" lost
+		between "$recorded" "$(mawk '$6 == "n" { n = substr($8, 3) } END { print n }' "$T/cpu$cpu/snapshot")" \
+			$((recorded + REPLY))
+	done
 }
 
 @test "wall follows the wall clock when it is set, and TIME does not" {

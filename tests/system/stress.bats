@@ -1,5 +1,6 @@
 # A short run of tests/stress: floods, and each kind of fault once.
 # configurations: module ringbuf
+# varies with: transport kernel processor
 load helpers
 
 setup_file() { :; }

@@ -1,5 +1,6 @@
 # How a target becomes sites in Debian's kernels, and why some cannot.
 # configurations: 6.1 module
+# varies with: kernel processor
 # debug kernel: no
 # shellcheck disable=SC2016
 load helpers
@@ -38,7 +39,8 @@ sites() { REPLY=$(<"$T/probes/$1/sites"); }
 	# Each has a c_start of its own.
 	for file in cpuinfo consoles crypto; do
 		read -r _ </proc/$file
-		value "$T/probes/in/stats" recorded && ((REPLY > hits))
+		value "$T/probes/in/stats" recorded
+		((REPLY > hits))
 		hits=$REPLY
 	done
 	same "$(grep -c ' in c_start$' "$T/probes/in/snapshot")" "$hits"

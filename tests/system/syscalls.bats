@@ -1,5 +1,6 @@
 # s probes, and the types that came with them.
-# configurations: ringbuf module 6.1 native
+# configurations: native ringbuf module 6.1
+# varies with: transport kernel processor
 # shellcheck disable=SC2016
 load helpers
 
@@ -16,7 +17,7 @@ sites_of() { REPLY=$(cut -d' ' -f7 "$T/probes/$1/snapshot" | xargs); }
 	confine
 	like_strace 90 "$CALLS"
 	like_strace 15 ls -l /etc
-	accounted sys
+	accounted sys "$(mawk '$6 == "sys"' "$T/probes/sys/snapshot" | wc -l)"
 	jq -es 'length > 100 and all(.site != "")' "$T/probes/sys/snapshot.json"
 }
 
@@ -109,7 +110,7 @@ copied() { echo "$1" >&5 && eventually holds copy "$1" && eventually process_is 
 	copied word7
 	copied word8
 	fields_are reads 'buf="word2\\x0a"' 'buf="word5\\x0a"' 'buf="word8\\x0a"'
-	accounted reads
+	accounted reads 3
 }
 
 @test "fd, oflags, octal, sockaddr and timespec serve other kinds of probe" {
@@ -138,7 +139,7 @@ copied() { echo "$1" >&5 && eventually holds copy "$1" && eventually process_is 
 	refused 's close $arg2' 'close has 1 argument'
 	refused 's connect if uservaddr == "x"' 'use grep'
 	refused "s read $ARG1" 'register'
-	same "$(find "$T/probes" "$T/spans" -mindepth 1)" ''
+	silent find "$T/probes" "$T/spans" -mindepth 1
 }
 
 @test "an s probe reads back as it was written" {

@@ -1,5 +1,6 @@
 # Aggregation in the kernel.
 # configurations: ringbuf module 6.1
+# varies with: kernel processor
 # shellcheck disable=SC2016
 load helpers
 
@@ -22,10 +23,9 @@ load helpers
 	same "$(sort "$T/probes/count/folded")" $'seek;0 600\nseek;1 501'
 	jq -es '[.. | numbers] | index(600) and index(501)' "$T/probes/count/table.json"
 	value_is "$T/probes/count/stats" recorded 1101
-	same "$(<"$T/snapshot")" ''
+	is_empty "$T/snapshot"
 	ctl clear
-	rows count
-	same "$REPLY" ''
+	silent sed '/^#/d' "$T/probes/count/table"
 }
 
 @test "known sleeps land in their buckets" {
@@ -80,7 +80,8 @@ load helpers
 @test "after clear in a flood, a table and its counters agree" {
 	local sum
 
-	ctl "p:n $SEEKER if fd == 777 do count by k=(offset % 50)"
+	ctl "p:n $SEEKER if fd == 777 do count by k=(offset % 50)" \
+		"p:range $SEEKER if fd == 777 do stats offset by k=(offset % 50)"
 	spawn "$BIN/seek" 0
 	for _ in 1 2 3; do
 		ctl start clear
@@ -88,7 +89,9 @@ load helpers
 		ctl stop
 		sum=$(mawk '!/^#/ { sum += $1 } END { print sum }' "$T/probes/n/table")
 		value_is "$T/probes/n/stats" recorded "$sum"
-		accounted n
+		# The calls are numbered, so the first and the last tell how many were made.
+		accounted range "$(mawk '!/^#/ { if (!first || $2 < first) first = $2; if ($4 > last) last = $4 }
+			END { print last - first + 1 }' "$T/probes/range/table")"
 	done
 }
 

@@ -1,5 +1,6 @@
 # A kernel that lacks what every probe needs.
 # configurations: 5.10
+# varies with: nothing
 load helpers
 
 setup_file() { :; }

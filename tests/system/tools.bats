@@ -1,5 +1,6 @@
 # The usual tools get the right bytes from streams and from finite files.
 # configurations: native ringbuf module 6.1
+# varies with: kernel
 # shellcheck disable=SC2016
 load helpers
 
@@ -17,7 +18,7 @@ copies() {
 	ended_stream "$1"
 	timeout "$PATIENCE" sh -c "$2" - "$T/bpf" >got 2>errors || fail "failed: $2" "$(<errors)"
 	[ "$(<got)" = "$(<wanted)" ] || fail "wrong bytes from: $2" "$(wc got wanted)"
-	same "$(<errors)" ''
+	is_empty errors
 }
 
 @test "GNU, busybox and uutils cat copy a stream to a file and to a pipe" {
@@ -64,7 +65,7 @@ copies() {
 	same "$(tally three)" '3 1..3 lost 0+0'
 	same "$(tally seventh)" '1 7..7 lost 0+0'
 	same "$(tally polled)" '3000 1..3000 lost 0+0'
-	same "$(<errors)" ''
+	is_empty errors
 }
 
 @test "tail, wc, cp, less and each cat are right on finite files" {

@@ -1,9 +1,11 @@
 # Our tracepoints beside the kernel's own view of them, on Debian's kernel.
 # configurations: module
+# varies with: kernel processor
 # debug kernel: no
 # shellcheck disable=SC2016
 load helpers
 
+# bats test_tags=soak
 @test "every tracepoint passes check, or is refused with a reason that holds" {
 	local events event passed=0 refusals=0
 
@@ -44,7 +46,7 @@ load helpers
 	# On one CPU, the child finishes exiting while its parent sleeps.
 	taskset -c 1 "$BIN/workload" mixed /dev/ram0
 	same "$(mawk -f "$HERE/compare-tracepoints.awk" "$HERE/tracepoints.tsv" \
-		"$K/trace" "$T/snapshot" "$T/profile")" ''
+		"$K/trace" "$T/snapshot" "$T/profile")" '18 tracepoints agree'
 }
 
 mixed_workload() {
@@ -71,6 +73,7 @@ events_learn() {
 	: >"$K/set_event_pid"
 }
 
+# bats test_tags=soak
 @test "every tracepoint that a mixed workload fires has the kernel's values and names" {
 	local events event
 

@@ -19,9 +19,10 @@ transcripts() {
 		elif [ "$T" = "${directory-}" ]; then
 			reset
 		else
-			own_mount && directory=$T
+			own_mount
+			directory=$T
 		fi
-		(cd "$directory" && LC_ALL=C exec bash -c "$(<"$OLDPWD/$block.sh")" bash) \
+		(cd "$directory" || exit; LC_ALL=C exec bash -c "$(<"$OLDPWD/$block.sh")" bash) \
 			>"$block.got" 2>&1 3>&- || :
 		mawk -v figures="$figures" -f "$HERE/manual-compare.awk" "$block.wanted" "$block.got" && continue
 		printf '%s\n' "$1:$block: the example gave:" "$(<"$block.got")"

@@ -1,5 +1,6 @@
 # Call trees beside the shapes that tests/kmod/branches.c makes, and beside function_graph.
 # configurations: module ringbuf
+# varies with: transport kernel
 # debug kernel: no
 # shellcheck disable=SC2016
 load helpers

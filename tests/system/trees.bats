@@ -1,5 +1,6 @@
 # g probes on the kernel's own failures.
 # configurations: ringbuf module 6.1 6.17
+# varies with: transport kernel
 # shellcheck disable=SC2016
 load helpers
 
@@ -39,7 +40,7 @@ direct_read_fails() {
 	[ "$cut" ] || lacks "$(<"$T/probes/dio/tree")" ...
 	value "$T/probes/dio/stats" filtered
 	((REPLY > good))
-	accounted dio
+	accounted dio 1
 }
 
 # bats test_tags=needs:kprobe-multi

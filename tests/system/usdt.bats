@@ -1,5 +1,6 @@
 # USDT probes, and tracefs --list.
 # configurations: native module ringbuf 6.1
+# varies with: kernel processor
 # needs: uprobes
 # shellcheck disable=SC2016
 load helpers
@@ -27,7 +28,8 @@ load helpers
 	local marked=$BIN/foreign/marked2
 
 	ctl "u $marked:shop:sold"
-	(($("$marked" tea) > 0))
+	# The kernel adds one for each of the probe's two sites.
+	same "$("$marked" tea)" 2
 	cp "$T/ctl" saved
 	ctl '-:*'
 	same "$("$marked" tea)" 0

@@ -1,5 +1,6 @@
 # Names in users' programs: of frames, and of targets.
 # configurations: native module ringbuf 6.1
+# varies with: kernel processor
 # needs: uprobes unwind
 # shellcheck disable=SC2016
 load helpers
@@ -32,7 +33,8 @@ has_scouted_since() { scout_bytes && ((REPLY > $1)); }
 hit_and_end() {
 	local before
 
-	scout_bytes && before=$REPLY
+	scout_bytes
+	before=$REPLY
 	echo >&5
 	eventually has_scouted_since "$before"
 	exec 5>&-

@@ -1,5 +1,6 @@
 # Values that are easy to get plausibly wrong.
 # configurations: 6.1 module ringbuf
+# varies with: kernel processor
 # shellcheck disable=SC2016
 load helpers
 
@@ -58,7 +59,7 @@ load helpers
 	has "$(<"$T/probes/keys/folded")" '...;recurse;'
 }
 
-# bats test_tags=needs:traceable-dispatcher
+# bats test_tags=needs:traceable-dispatcher,soak
 @test "calls that never return leave nothing behind" {
 	local every_call='x64_sys_call%return $latency if nr == 230'
 

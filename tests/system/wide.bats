@@ -1,5 +1,6 @@
 # Kprobes with so many sites that they may share a kprobe-multi link, beside those with one.
 # configurations: ringbuf module 6.17
+# varies with: kernel
 # shellcheck disable=SC2016
 load helpers
 

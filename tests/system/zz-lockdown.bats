@@ -1,5 +1,6 @@
 # Restrictions that last until the guest ends, so this file runs last.
 # configurations: ringbuf
+# varies with: kernel
 # debug kernel: no
 # shellcheck disable=SC2016
 load helpers
