@@ -146,6 +146,27 @@ void scope_maps_close(struct scope_maps *m)
 	shared_close(&m->pids);
 }
 
+/* Makes one first, and then takes the oldest, so that mounts which start together agree. */
+static int guards_open(int cpu_count, struct diag *d)
+{
+	static const char name[] = "tracefs_locks";
+	size_t size = (size_t)GUARD_BYTES * cpu_count;
+	int own = map_create(BPF_MAP_TYPE_ARRAY, name, sizeof(u32), size, 1, 0, d);
+
+	for (u32 id = 0; own >= 0 && !bpf_map_get_next_id(id, &id);) {
+		struct bpf_map_info info = {};
+		int fd = bpf_map_get_fd_by_id(id);
+
+		if (fd >= 0 && !bpf_obj_get_info_by_fd(fd, &info, &(u32){ sizeof(info) }) &&
+		    streq(info.name, name) && info.value_size == size) {
+			close(own);
+			return fd;
+		}
+		fd_close(&fd);
+	}
+	return own;
+}
+
 int host_maps_open(struct host_maps *m, int cpu_count, struct diag *d)
 {
 	long frames = system_number("/proc/sys/kernel/perf_event_max_stack");
@@ -158,15 +179,19 @@ int host_maps_open(struct host_maps *m, int cpu_count, struct diag *d)
 	ret = shared_open(&m->excluded, "tracefs_exclude", sizeof(struct pid_set), d);
 	if (ret)
 		return ret;
-	m->scratch_fd = m->alarm_fd = -1;
+	m->scratch_fd = m->alarm_fd = m->guards_fd = -1;
 	ret = shared_open(&m->state, "tracefs_host",
 			  sizeof(struct host_state) + cpu_count * sizeof(u64), d);
 	if (ret)
 		return ret;
-	ret = charge_add(&m->charge, sizeof(struct scratch) * SCRATCH_COUNT * cpu_count,
+	ret = charge_add(&m->charge,
+			 (sizeof(struct scratch) * SCRATCH_COUNT + GUARD_BYTES) * cpu_count,
 			 "each CPU's room for a record", d);
 	if (ret)
 		return ret;
+	m->guards_fd = guards_open(cpu_count, d);
+	if (m->guards_fd < 0)
+		return m->guards_fd;
 	m->alarm_fd = map_create(BPF_MAP_TYPE_RINGBUF, "tracefs_alarm", 0, 0, getpagesize(), 0, d);
 	if (m->alarm_fd < 0)
 		return m->alarm_fd;
@@ -181,6 +206,7 @@ void host_maps_close(struct host_maps *m)
 		return;
 	fd_close(&m->scratch_fd);
 	fd_close(&m->alarm_fd);
+	fd_close(&m->guards_fd);
 	charge_release(&m->charge);
 	shared_close(&m->state);
 	shared_close(&m->excluded);

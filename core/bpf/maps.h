@@ -56,6 +56,7 @@ struct host_maps {
 	struct shared excluded; /* a struct pid_set: the daemon and its readers */
 	struct shared state; /* a struct host_state */
 	int scratch_fd;
+	int guards_fd; /* all mounts have the same one */
 	int alarm_fd; /* a ring buffer that only wakes the sentry */
 	struct charge charge;
 	u32 preempt_disable_id, preempt_enable_id; /* kfuncs; 0 before Linux 6.10 */
@@ -91,7 +92,6 @@ struct ring_access {
 	u32 output_id, extra_id;
 	/* Without: an array with a BPF ring buffer for each CPU. */
 	int rings_fd;
-	struct shared guards;
 };
 
 /* What every program of an instance refers to. */

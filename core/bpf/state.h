@@ -21,6 +21,7 @@ struct pid_set {
 struct host_state {
 	__u64 memory; /* the budget's sum */
 	__u64 alarmed; /* a program has rung the alarm, and the sentry has not answered yet */
+	__u64 escapes; /* how often an exec has taken a process of a scope from its perf events */
 	__u64 preempt_counts[]; /* the address of each CPU's, or 0 */
 };
 
@@ -40,8 +41,9 @@ struct cpu_state {
 	__u8 extra_data[TRACEFS_EXTRA_MAX];
 } __attribute__((aligned(256)));
 
-/* With transport=ringbuf each CPU has so many words, by thread id: "it is writing to the ring". */
-#define RING_GUARDS 1024
+/* compile/guard.c has a byte for each CPU, each enum context and each thread id modulo this. */
+#define GUARD_TASKS 1024
+#define GUARD_BYTES (3 * GUARD_TASKS)
 
 struct instance_state {
 	__u32 stopped;

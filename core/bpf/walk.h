@@ -4,7 +4,7 @@
  *
  * The walk finds each frame's file in the kernel's own tree of mappings, so it needs to know
  * nothing of a process beforehand. It looks up that file's rules (process/rule.h) by its identity.
- * When it meets new mappings, or a file with no rules yet, it sends the process's id through a
+ * When it meets new mappings, or a file with no rules yet, its program sends the process's id through a
  * ring buffer, and the daemon looks at all of that process's files.
  */
 #ifndef BPF_WALK_H
@@ -59,11 +59,12 @@ struct area {
 /* The stack is read in aligned blocks: the checks of a read cost more than this many bytes. */
 #define STACK_BLOCK 128
 /* A frame takes one, and each pending uretprobe one more. */
-#define WALK_ROUNDS (LIMIT_FRAMES + 2 + 64)
+#define WALK_ROUNDS (LIMIT_FRAMES + 3 + 64)
 
 enum walk_start {
 	WALK_ANYWHERE,
 	WALK_AT_ENTRY, /* of a function */
+	WALK_AT_RETURN, /* the first frame is that of the function's caller */
 	WALK_IDENTIFY, /* no walk: only find the area of pc, and leave it as the memory's first */
 };
 
@@ -76,6 +77,7 @@ struct walk {
 	/* The result, right after it: the leaf first, and each caller's address a byte past an instruction's start. */
 	__u64 frames[LIMIT_FRAMES];
 	__u64 count, is_cut;
+	__u64 has_question; /* not 0 if the daemon is to look at the process */
 
 	__u64 pc, is_exact; /* and not an address to return to */
 	__u64 registers[BASES], known; /* a bit for each */
@@ -110,7 +112,6 @@ struct walk_arguments {
 	struct walk_memory *memory;
 	struct walk_shared *shared;
 	void *files; /* a map from each struct file_identity to an array of pages */
-	void *questions; /* the ring buffer */
 };
 
 #endif

@@ -14,9 +14,9 @@
 #include "kernel/system.h"
 #include "bpf/features.h"
 
-/* For each plan, up to a few: one task can be inside several of their functions. */
+/* For each function, up to a few: one task can be inside several. */
 #define ENTRIES 8192
-#define PLANS_COUNTED 4
+#define FUNCTIONS_COUNTED 4
 /* An LRU map sets this many aside for each CPU. */
 #define ENTRIES_PER_CPU 128
 /* One in so many exits pays for a walk through the map. A power of two. */
@@ -26,7 +26,7 @@
 
 /*
  * The task, since its ids change when it execs from a thread. The frame tells recursive calls
- * apart, and the function tail calls.
+ * apart, and the function tail calls. In a file the hook gives an owner in place of the task.
  */
 struct entry_key {
 	u64 task, frame, function;
@@ -63,17 +63,21 @@ static int sweeper_attach(struct calls *calls, const struct host_maps *host, str
 {
 	struct program_kind kind = { .name = "tracefs_sweep",
 				     .type = BPF_PROG_TYPE_RAW_TRACEPOINT };
-	struct code code = {}, *c = &code;
+	struct emitter e = { .host = host };
+	struct code *c = &e.code;
 	label done = label_new(c);
 	int program;
 
+	e.word = frame_alloc(c, 8);
 	call(c, BPF_FUNC_get_prandom_u32);
 	jump_if_imm(c, BPF_JSET, R0, EXITS_PER_SWEEP - 1, done);
+	emit_guard_take(&e, done);
 	map_handle(c, R1, calls->span.fd);
 	callback_address(c, R2, CALLBACK_OWN);
 	set(c, R3, 0);
 	set(c, R4, 0);
 	call(c, BPF_FUNC_for_each_map_elem);
+	emit_guard_end(&e);
 	label_here(c, done);
 	leave(c, 0);
 	emit_sweep_step(c, host);
@@ -92,11 +96,11 @@ static size_t slot_size(const struct calls *calls)
 }
 
 int calls_open(struct calls *calls, const struct host_maps *host, const struct hook *hook,
-	       size_t plan_count, size_t saved_count, struct diag *d)
+	       size_t function_count, size_t saved_count, struct diag *d)
 {
 	/* A longjmp() leaves entries of a live task behind, which only an LRU map drops. */
 	int type = hook->takes_lru ? BPF_MAP_TYPE_LRU_HASH : BPF_MAP_TYPE_HASH;
-	size_t room = ENTRIES * min(plan_count, PLANS_COUNTED) +
+	size_t room = ENTRIES * min(function_count, FUNCTIONS_COUNTED) +
 		      (size_t)ENTRIES_PER_CPU * host->cpu_count;
 	int ret;
 
@@ -107,7 +111,7 @@ int calls_open(struct calls *calls, const struct host_maps *host, const struct h
 	ret = span_map_open(&calls->span, type, room, &calls->charge, "the calls in progress", d);
 	if (!ret)
 		ret = shared_open(&calls->slots, "tracefs_slots", slot_size(calls) << SLOTS_LOG, d);
-	if (!ret && host->task.stack)
+	if (!ret && host->task.stack && !hook->owner)
 		ret = sweeper_attach(calls, host, d);
 	if (ret)
 		calls_close(calls);
@@ -122,16 +126,39 @@ void calls_close(struct calls *calls)
 	charge_release(&calls->charge);
 }
 
-static void emit_key(struct emitter *e, int key, const struct node *frame)
+/* With its return address, so that an entry which an exception has left is not another call's. */
+static void emit_function_in_file(struct emitter *e, int key, label fault)
 {
 	struct code *c = &e->code;
 
-	call(c, BPF_FUNC_get_current_task);
+	emit_value(e, e->hook->caller, fault);
+	alu_imm(c, BPF_LSH, R0, 32);
+	store(c, 8, FP, key + IN_KEY(function), R0);
+	emit_value(e, e->hook->site, NO_LABEL);
+	alu_imm(c, BPF_LSH, R0, 16);
+	alu_imm(c, BPF_OR, R0, e->plan->layout.id);
+	load(c, 8, R1, FP, key + IN_KEY(function));
+	alu(c, BPF_OR, R0, R1);
+	store(c, 8, FP, key + IN_KEY(function), R0);
+}
+
+static void emit_key(struct emitter *e, int key, const struct node *frame, label fault)
+{
+	struct code *c = &e->code;
+
+	if (e->hook->owner)
+		emit_value(e, e->hook->owner, NO_LABEL);
+	else
+		call(c, BPF_FUNC_get_current_task);
 	store(c, 8, FP, key + IN_KEY(task), R0);
-	emit_value(e, frame, NO_LABEL);
+	emit_value(e, frame, fault);
 	/* It may be a pointer, which the verifier lets us compute with only after this. */
 	alu_imm(c, BPF_NEG, R0, 0);
 	store(c, 8, FP, key + IN_KEY(frame), R0);
+	if (e->hook->traps_fd) {
+		emit_function_in_file(e, key, fault);
+		return;
+	}
 	/* Where records need no address, the programs serve one function too. */
 	if (e->hook->site_in_record && !e->hook->has_one_site)
 		emit_value(e, e->hook->site, NO_LABEL);
@@ -211,7 +238,7 @@ void emit_call_end(struct emitter *e, const struct calls *calls)
 	struct span_access access = { &calls->span, FP,
 				      .copied = ENTRY_ARGUMENTS + 8 * (int)e->plan->saved_count };
 	struct code *c = &e->code;
-	label in_map = label_new(c), done = label_new(c);
+	label keyless = label_new(c), in_map = label_new(c), done = label_new(c);
 
 	access.entry = e->entry = frame_alloc(c, access.copied + 8);
 	access.since = e->entry + ENTRY_START;
@@ -219,9 +246,13 @@ void emit_call_end(struct emitter *e, const struct calls *calls)
 	if (e->plan->uses_latency)
 		access.latency = e->latency;
 	access.key = frame_alloc(c, sizeof(struct entry_key));
-	emit_key(e, access.key, e->hook->return_frame);
+	emit_key(e, access.key, e->hook->return_frame, keyless);
 	emit_slot_get(e, calls, &access, in_map);
 	jump(c, done);
+	/* No entry has a key of zeros. */
+	label_here(c, keyless);
+	for (int at = 0; at < (int)sizeof(struct entry_key); at += 8)
+		store_imm(c, 8, FP, access.key + at, 0);
 	label_here(c, in_map);
 	/* All of it, so that the verifier's paths merge. */
 	set(c, R1, 0);
@@ -250,7 +281,7 @@ static void emit_stack_note(struct emitter *e)
 {
 	struct code *c = &e->code;
 
-	if (!e->host->task.stack)
+	if (!e->host->task.stack || e->hook->owner)
 		return;
 	call(c, BPF_FUNC_get_current_task_btf);
 	load(c, 8, R0, R0, e->host->task.stack);
@@ -273,11 +304,12 @@ int program_load_entry(const struct program_spec *spec, struct diag *d)
 	alu(c, BPF_MOV, CONTEXT, R1);
 	hit_hold_cpu(&e);
 	/* Whatever the switches say: they may have changed by the return. */
-	if (!actions_follow_span(e.actions))
+	if (!actions_follow_span(e.actions) && !spec->hook->handover_fd)
 		emit_scope(&e, false, done);
+	emit_trap_find(&e, done);
 	if (e.plan->follows_calls)
 		emit_tree_begin(&e);
-	emit_key(&e, access.key, spec->hook->entry_frame);
+	emit_key(&e, access.key, spec->hook->entry_frame, done);
 	emit_entry_fill(&e, size, done);
 	if (e.plan->uses_latency)
 		call(c, BPF_FUNC_ktime_get_ns);

@@ -56,7 +56,7 @@ static void emit_words_32(struct emitter *e, label unreadable)
 		load(c, 8, R1, RECORD, REGISTERS + offsets[i]);
 		store(c, 4, RECORD, REGISTERS_32 + 4 * i, R1);
 	}
-	store_imm(c, 4, RECORD, REGISTERS_32 + 4 * NO_REGISTER, 0);
+	store_imm(c, 4, RECORD, REGISTERS_32 + 4 * ZERO_REGISTER, 0);
 	load(c, 8, R9, FP, saved_at(e, SAVED_ROW));
 	load(c, 1, R2, R9, IN_ROW(indirect_bytes));
 	jump_if_imm(c, BPF_JEQ, R2, 0, direct);

@@ -64,6 +64,8 @@ struct emitter {
 	int call; /* a pointer to the fields that a system call has kept */
 	int spare; /* a second RECORD, which is claimed and given back with the first */
 	int tree; /* the number of the call's tree */
+	int guard; /* a pointer to the mark that the program has set */
+	int trap; /* a pointer to the hit's struct trap */
 	int result; /* 0, or the errno for which the record was lost */
 };
 
@@ -146,6 +148,15 @@ void emit_add(struct code *c, int fd, size_t offset, s64 step);
 void emit_memory_claim(struct emitter *e, s64 bytes, label unaffordable);
 void emit_memory_give(struct emitter *e, s64 bytes);
 
+/* guard.c: around each call of a helper that takes a lock. */
+/* Jumps if the program may be inside such a call already, and so must not make one. */
+void emit_guard_take(struct emitter *e, label nested);
+/* These keep R0. The first is for each way out but the last, and the second for that one. */
+void emit_guard_give(struct emitter *e);
+void emit_guard_end(struct emitter *e);
+/* Wakes the sentry. It needs the guard. */
+void emit_alarm(struct emitter *e);
+
 /* pool.c */
 struct pool_access {
 	const struct pool_maps *maps;
@@ -218,6 +229,17 @@ void emit_header(struct emitter *e);
 
 /* call.c: ends the call's span, and has in e->entry what that kept, or zeros. */
 void emit_call_end(struct emitter *e, const struct calls *calls);
+
+/* trap.c: for probes in files. */
+/* Sets e->trap, if the hook has rows. */
+void emit_trap_find(struct emitter *e, label none);
+void emit_trap_load(struct emitter *e, enum reg to, size_t offset, size_t size);
+/* Jumps at a computed jump after which the call goes on in code whose ways out are probed. */
+void emit_jump_test(struct emitter *e, label goes_on);
+/* After emit_call_end(): jumps if no call of the probed function ends here. */
+void emit_return_test(struct emitter *e, label foreign);
+/* Jumps if the call does not return here, but leaves for code that is not probed. */
+void emit_departure_test(struct emitter *e, label departs);
 
 /* tree.c: at the entry of a tree's root, and at its return. */
 void emit_tree_begin(struct emitter *e);

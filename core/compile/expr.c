@@ -140,6 +140,14 @@ void emit_value(struct emitter *e, const struct node *n, label fault)
 	case NODE_SITE:
 		emit_value(e, e->hook->site, fault);
 		break;
+	case NODE_TRAP_WORD:
+		emit_trap_load(e, R0, n->number, n->size);
+		break;
+	case NODE_TRAP_NAME:
+		emit_trap_load(e, R1, n->number, n->size);
+		map_address(c, R0, e->hook->names_fd, 0);
+		alu(c, BPF_ADD, R0, R1);
+		break;
 	case NODE_TIME:
 		load(c, 8, R0, FP, e->time);
 		break;

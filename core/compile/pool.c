@@ -81,25 +81,6 @@ static void emit_state_add(struct code *c, const struct pool_maps *maps, size_t 
 	emit_add(c, maps->state_fd, maps->state_at + offset, step);
 }
 
-/* One program rings until the sentry answers, so none can interrupt another in the ring's lock. */
-static void emit_alarm(struct emitter *e)
-{
-	struct code *c = &e->code;
-	label done = label_new(c);
-
-	map_address(c, R1, e->host->state.fd, offsetof(struct host_state, alarmed));
-	set(c, R2, true);
-	atomic(c, BPF_XCHG, R1, 0, R2);
-	jump_if_imm(c, BPF_JNE, R2, 0, done);
-	store_imm(c, 8, FP, e->word, 0);
-	map_handle(c, R1, e->host->alarm_fd);
-	lea(c, R2, FP, e->word);
-	set(c, R3, 8);
-	set(c, R4, BPF_RB_FORCE_WAKEUP);
-	call(c, BPF_FUNC_ringbuf_output);
-	label_here(c, done);
-}
-
 /* Takes the key's place among the pool's keys. */
 static void emit_key_count(struct emitter *e, const struct pool_maps *maps, label full)
 {
@@ -114,7 +95,8 @@ static void emit_key_count(struct emitter *e, const struct pool_maps *maps, labe
 	label_here(c, quiet);
 }
 
-void emit_pool_add(struct emitter *e, const struct pool_access *a, label added, label no_room)
+static void emit_addition(struct emitter *e, const struct pool_access *a, label added,
+			  label no_room, label lost)
 {
 	const struct pool_maps *maps = a->maps;
 	const s64 bytes = (s64)maps->key_bytes;
@@ -132,7 +114,7 @@ void emit_pool_add(struct emitter *e, const struct pool_access *a, label added, 
 	load(c, 8, R1, R1, 0);
 	jump_if_imm(c, BPF_JNE, R1, 0, full);
 	emit_state_add(c, maps, IN_POOL(keys), -1);
-	jump(c, e->out.unkept);
+	jump(c, lost);
 
 	label_here(c, unaffordable);
 	emit_memory_give(e, bytes);
@@ -146,9 +128,28 @@ void emit_pool_add(struct emitter *e, const struct pool_access *a, label added, 
 	label_here(c, beaten);
 	emit_state_add(c, maps, IN_POOL(keys), -1);
 	emit_pool_find(e, a);
-	jump(c, e->out.unkept);
+	jump(c, lost);
 
 	label_here(c, paid);
 	emit_state_add(c, maps, IN_POOL(bytes), bytes);
 	jump(c, added);
+}
+
+void emit_pool_add(struct emitter *e, const struct pool_access *a, label added, label no_room)
+{
+	const label outside[] = { added, no_room, e->out.unkept, a->found };
+	struct pool_access guarded = *a;
+	label inside[ARRAY_SIZE(outside)];
+	struct code *c = &e->code;
+
+	for (size_t i = 0; i < ARRAY_SIZE(inside); i++)
+		inside[i] = label_new(c);
+	guarded.found = inside[3];
+	emit_guard_take(e, e->out.unkept);
+	emit_addition(e, &guarded, inside[0], inside[1], inside[2]);
+	for (size_t i = 0; i < ARRAY_SIZE(inside); i++) {
+		label_here(c, inside[i]);
+		(i + 1 < ARRAY_SIZE(inside) ? emit_guard_give : emit_guard_end)(e);
+		jump(c, outside[i]);
+	}
 }

@@ -14,6 +14,8 @@ static void emit_early_tests(struct emitter *e)
 {
 	struct code *c = &e->code;
 
+	if (e->hook->joins_ways)
+		emit_departure_test(e, e->out.early[COUNT_MISSED]);
 	if (plan_needs_entry(e->plan)) {
 		load(c, 8, R1, FP, e->entry + ENTRY_STACK);
 		jump_if_imm(c, BPF_JEQ, R1, 0, e->out.early[COUNT_MISSED]);
@@ -23,6 +25,17 @@ static void emit_early_tests(struct emitter *e)
 		load(c, 8, R1, R1, IN_CPU(dropped));
 		jump_if_imm(c, BPF_JNE, R1, 0, e->out.early[COUNT_FILTERED]);
 	}
+}
+
+static void emit_call_join(struct emitter *e, const struct calls *calls, label no_return)
+{
+	emit_trap_find(e, no_return);
+	if (e->hook->joins_ways)
+		emit_jump_test(e, no_return);
+	if (plan_needs_entry(e->plan) || e->hook->joins_ways)
+		emit_call_end(e, calls);
+	if (e->hook->joins_ways)
+		emit_return_test(e, no_return);
 }
 
 static void emit_program(struct emitter *e, const struct program_spec *spec)
@@ -37,8 +50,7 @@ static void emit_program(struct emitter *e, const struct program_spec *spec)
 	hit_hold_cpu(e);
 	hit_begin(e, done);
 	/* Before any way out, or the entry would stay in its map. */
-	if (plan_needs_entry(plan))
-		emit_call_end(e, spec->calls);
+	emit_call_join(e, spec->calls, done);
 	if (plan->follows_calls)
 		emit_tree_end(e, done);
 	hit_admit(e);
@@ -93,6 +105,26 @@ int program_load_main(const struct program_spec *spec, struct diag *d)
 		emit_program(&e, spec);
 	}
 	return code_load_or_name_lack(e.host->kernel, &e.code, &spec->hook->kind, d);
+}
+
+int program_load_handover(const struct program_spec *spec, int array_fd, struct diag *d)
+{
+	struct emitter e = emitter_for(spec->maps, spec->hook, spec->plan->actions);
+	struct code *c = &e.code;
+	label done = label_new(c);
+
+	e.plan = spec->plan;
+	e.word = frame_alloc(c, 8);
+	alu(c, BPF_MOV, CONTEXT, R1);
+	emit_call_join(&e, spec->calls, done);
+	emit_departure_test(&e, done);
+	alu(c, BPF_MOV, R1, CONTEXT);
+	map_handle(c, R2, array_fd);
+	set(c, R3, 0);
+	call(c, BPF_FUNC_tail_call);
+	label_here(c, done);
+	leave(c, spec->hook->result);
+	return code_load(c, &spec->hook->kind, d);
 }
 
 int program_load_reset(const struct program_spec *spec, struct diag *d)

@@ -22,13 +22,20 @@ struct hook {
 	const struct node *site;
 	bool site_in_record;
 	bool has_one_site;
-	const struct node *caller; /* with SITE_HAS_CALLER */
+	const struct node *caller; /* with SITE_HAS_CALLER, and in a file */
 
 	/* For a plan that needs its entry: a number that is the same at both ends of a call. */
 	const struct node *entry_frame, *return_frame;
+	const struct node *owner; /* of that frame, if it is not the task */
 	enum bpf_attach_type entry_attach_type;
 	/* Its entries may go in an LRU map, whose lock not every kind of program can take. */
 	bool takes_lru;
+
+	/* For sites in a file: the maps of bpf/traps.h. */
+	int traps_fd, names_fd;
+	int word_size;
+	bool joins_ways; /* some of its returns count only for a call whose entry was seen */
+	int handover_fd; /* a user's program that runs in place of the plan, or 0 */
 
 	/* For a plan that follows calls. */
 	int trees_fd; /* a struct trees */
@@ -46,9 +53,9 @@ struct calls {
 
 #define CALLS_INIT ((struct calls){ .span.fd = -1, .sweeper_fd = -1 })
 
-/* For so many plans, of which none saves more than that many arguments. */
+/* For so many functions, of which none saves more than that many arguments. */
 int calls_open(struct calls *calls, const struct host_maps *host, const struct hook *hook,
-	       size_t plan_count, size_t saved_count, struct diag *d);
+	       size_t function_count, size_t saved_count, struct diag *d);
 void calls_close(struct calls *calls);
 
 struct program_spec {
@@ -59,6 +66,8 @@ struct program_spec {
 };
 
 int program_load_main(const struct program_spec *spec, struct diag *d);
+/* At the ways out of a function: runs the one program in that array for each call that returns. */
+int program_load_handover(const struct program_spec *spec, int array_fd, struct diag *d);
 /* Goes before a "run" program, so that it starts with no drop and no extra data. */
 int program_load_reset(const struct program_spec *spec, struct diag *d);
 

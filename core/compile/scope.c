@@ -196,8 +196,9 @@ static void emit_task_int(struct code *c, int word, int offset)
 	emit_read(c, SPACE_KERNEL, false);
 }
 
+/* A child joins the set if its parent is in it; or with a spawner, if that is its parent. */
 static void emit_fork(struct code *c, const struct host_maps *host, const struct shared *pids,
-		      int tgid_offset)
+		      int tgid_offset, pid_t spawner)
 {
 	label inherits = label_new(c), done = label_new(c);
 	int child = frame_alloc(c, 8);
@@ -209,13 +210,15 @@ static void emit_fork(struct code *c, const struct host_maps *host, const struct
 	emit_pid_bit(c, pids);
 	load(c, 8, R6, R1, 0);
 	alu(c, BPF_AND, R6, R2);
+	if (spawner)
+		alu(c, BPF_MOV, R6, R9);
 	load(c, 4, R0, FP, child);
 	/* A new thread changes nothing. */
 	jump_if(c, BPF_JEQ, R0, R9, done);
 
 	alu(c, BPF_MOV, R9, R0);
 	emit_pid_bit(c, pids);
-	jump_if_imm(c, BPF_JNE, R6, 0, inherits);
+	jump_if_imm(c, spawner ? BPF_JEQ : BPF_JNE, R6, spawner, inherits);
 	/* The pid's last owner may have been in the scope. */
 	alu_imm(c, BPF_XOR, R2, -1);
 	atomic(c, BPF_AND, R1, 0, R2);
@@ -235,7 +238,17 @@ int program_load_fork(const struct host_maps *host, const struct shared *pids,
 
 	if (tgid < 0)
 		return tgid;
-	emit_fork(&code, host, pids, tgid);
+	emit_fork(&code, host, pids, tgid, 0);
+	return code_load(&code, &kind, d);
+}
+
+int program_load_spawns(const struct host_maps *host, pid_t spawner, struct diag *d)
+{
+	struct program_kind kind = { .name = "tracefs_spawns",
+				     .type = BPF_PROG_TYPE_RAW_TRACEPOINT };
+	struct code code = {};
+
+	emit_fork(&code, host, &host->excluded, host->task.tgid, spawner);
 	return code_load(&code, &kind, d);
 }
 

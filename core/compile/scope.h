@@ -16,5 +16,9 @@ int program_load_global_pid(struct kernel *kernel, struct diag *d);
 /* To be run once: fills in the preempt_counts, from that offset of a per-CPU variable in BTF. */
 int program_load_preempt_counts(const struct host_maps *host, u32 variable, int offset,
 				struct diag *d);
+/* For sched_process_fork: excludes the children of that process, and no other new process. */
+int program_load_spawns(const struct host_maps *host, pid_t spawner, struct diag *d);
+/* For sched_process_exec: counts an escape and rings the alarm if one of those processes does. */
+int program_load_escape(const struct host_maps *host, const struct shared *pids, struct diag *d);
 
 #endif

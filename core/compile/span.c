@@ -109,7 +109,9 @@ void emit_span_end(struct emitter *e, const struct span_access *a, label none, l
 {
 	struct code *c = &e->code;
 
+	emit_guard_take(e, failed);
 	emit_map_call(c, a, BPF_FUNC_map_delete_elem);
+	emit_guard_end(e);
 	/* Of two that end it at once, the one that deletes it has it. */
 	jump_if_imm(c, BPF_JEQ, R0, -ENOENT, none);
 	jump_if_imm(c, BPF_JNE, R0, 0, failed);
@@ -133,10 +135,13 @@ void emit_span_get(struct emitter *e, const struct span_access *a, label none)
 		jump_if_imm(c, BPF_JEQ, R0, 0, none);
 		return;
 	}
-	if (a->maps->is_private)
-		emit_map_call(c, a, BPF_FUNC_map_delete_elem);
-	else
+	if (!a->maps->is_private) {
 		emit_span_end(e, a, none, e->out.unsent);
+		return;
+	}
+	emit_guard_take(e, none);
+	emit_map_call(c, a, BPF_FUNC_map_delete_elem);
+	emit_guard_end(e);
 }
 
 void emit_span_take(struct emitter *e, label unmatched)
@@ -210,8 +215,10 @@ void emit_span_put(struct emitter *e, const struct span_access *a, label lost)
 	struct code *c = &e->code;
 	label opened = label_new(c), replaced = label_new(c), done = label_new(c);
 
+	emit_guard_take(e, lost);
 	if (a->maps->is_private) {
 		emit_update(c, a, BPF_ANY);
+		emit_guard_end(e);
 		return;
 	}
 	emit_opening(e, a, opened);
@@ -219,6 +226,7 @@ void emit_span_put(struct emitter *e, const struct span_access *a, label lost)
 	jump_if_imm(c, BPF_JEQ, R0, 0, replaced);
 	/* It may have ended between the two. */
 	emit_opening(e, a, opened);
+	emit_guard_give(e);
 	jump(c, lost);
 
 	label_here(c, replaced);
@@ -227,6 +235,7 @@ void emit_span_put(struct emitter *e, const struct span_access *a, label lost)
 	label_here(c, opened);
 	emit_count(e, a->maps, IN_COUNTS(opened));
 	label_here(c, done);
+	emit_guard_end(e);
 }
 
 void emit_span_begin(struct emitter *e)

@@ -280,6 +280,33 @@ static void emit_link_insert(const struct storing *t, int lead)
 	alu_imm(c, BPF_ADD, R0, 8);
 }
 
+/* If the question cannot be sent, the process loses its mark, so that its next walk asks again. */
+static void emit_question(struct emitter *e)
+{
+	const struct walk_maps *maps = e->host->walk;
+	struct code *c = &e->code;
+	label unsent = label_new(c), done = label_new(c);
+
+	load(c, 8, R1, RECORD, IN_SCRATCH(walk.has_question));
+	jump_if_imm(c, BPF_JEQ, R1, 0, done);
+	emit_guard_take(e, unsent);
+	map_handle(c, R1, maps->questions_fd);
+	lea(c, R2, RECORD, IN_SCRATCH(walk.process));
+	set(c, R3, sizeof(u32));
+	set(c, R4, 0);
+	call(c, BPF_FUNC_ringbuf_output);
+	emit_guard_end(e);
+	jump_if_imm(c, BPF_JEQ, R0, 0, done);
+	label_here(c, unsent);
+	load(c, 8, R2, RECORD, IN_SCRATCH(walk.process));
+	alu_imm(c, BPF_AND, R2, WALK_PROCESSES - 1);
+	alu_imm(c, BPF_LSH, R2, 3);
+	map_address(c, R1, maps->shared.fd, offsetof(struct walk_shared, processes));
+	alu(c, BPF_ADD, R1, R2);
+	store_imm(c, 8, R1, 0, 0);
+	label_here(c, done);
+}
+
 static void emit_walked_stack(const struct storing *t)
 {
 	struct code *c = &t->e->code;
@@ -289,11 +316,11 @@ static void emit_walked_stack(const struct storing *t)
 	store(c, 8, RECORD, IN_SCRATCH(walk.process), R0);
 	emit_program_mark(t->e);
 	store(c, 8, RECORD, IN_SCRATCH(walk.program), R1);
-	store_imm(c, 8, RECORD, IN_SCRATCH(walk.start),
-		  t->v->node->number ? WALK_AT_ENTRY : WALK_ANYWHERE);
+	store_imm(c, 8, RECORD, IN_SCRATCH(walk.start), (s32)t->v->node->number);
 	lea(c, R1, RECORD, IN_SCRATCH(walk));
 	lea(c, R2, RECORD, IN_SCRATCH(walk_memory));
 	emit_walk(c, t->e->host->walk);
+	emit_question(t->e);
 	load(c, 8, R1, RECORD, IN_SCRATCH(walk.is_cut));
 	jump_if_imm(c, BPF_JEQ, R1, 0, whole);
 	emit_status(t, STATUS_CUT);
@@ -312,6 +339,20 @@ static void emit_walked_stack(const struct storing *t)
 	load(c, 8, R0, FP, t->e->word);
 	emit_clamp(t, STACK_BYTES_MAX, STACK_BYTES_MAX, 8);
 	emit_locator(t);
+}
+
+/* At a return, the caller takes the place of the first frame. Keeps R0. */
+static void emit_leaf_replace(const struct storing *t, int lead)
+{
+	struct code *c = &t->e->code;
+	int size = frame_alloc(c, 8);
+
+	store(c, 8, FP, size, R0);
+	emit_value(t->e, t->v->node->right, t->fault);
+	emit_cursor(t);
+	store(c, 8, R1, lead, R0);
+	load(c, 8, R0, FP, size);
+	frame_free(c, 8);
 }
 
 /* By the kernel's own walk, which in user code follows frame pointers. */
@@ -343,6 +384,8 @@ static void emit_stack(const struct storing *t)
 		jump_if_imm(c, BPF_JEQ, R0, 0, t->done);
 		emit_link_insert(t, lead);
 	}
+	if (t->v->node->right)
+		emit_leaf_replace(t, lead);
 	lea(c, R0, R0, lead);
 	emit_clamp(t, most + lead, most + lead, 8);
 	emit_locator(t);

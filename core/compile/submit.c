@@ -156,33 +156,10 @@ static void emit_wakeup_choice(struct emitter *e)
 	store(c, 8, R5, IN_CPU(credit), R2);
 }
 
-/*
- * The ring's lock does not survive a nested writer: the machine would hang. A nested one has the
- * same task. A writer that was preempted has another, and cannot be holding the lock.
- * Leaves the guard's address in R9.
- */
-static void emit_guard_take(struct emitter *e, label nested)
-{
-	struct code *c = &e->code;
-
-	load(c, 4, R2, FP, e->cpu);
-	jump_if_imm(c, BPF_JGE, R2, e->host->cpu_count, nested);
-	alu_imm(c, BPF_MUL, R2, RING_GUARDS * sizeof(u32));
-	map_address(c, R9, e->instance->rings.guards.fd, 0);
-	alu(c, BPF_ADD, R9, R2);
-	load(c, 4, R2, RECORD, IN_HEADER(tid));
-	alu_imm(c, BPF_AND, R2, RING_GUARDS - 1);
-	alu_imm(c, BPF_LSH, R2, 2);
-	alu(c, BPF_ADD, R9, R2);
-	load(c, 4, R2, R9, 0);
-	jump_if_imm(c, BPF_JNE, R2, 0, nested);
-	store_imm(c, 4, R9, 0, true);
-}
-
 static void emit_ringbuf_write(struct emitter *e, bool with_extra, label refused)
 {
 	struct code *c = &e->code;
-	label written = label_new(c);
+	label unwritten = label_new(c), written = label_new(c);
 
 	if (e->in_scratch)
 		emit_padding(c);
@@ -191,27 +168,29 @@ static void emit_ringbuf_write(struct emitter *e, bool with_extra, label refused
 	store(c, 2, RECORD, IN_HEADER(size), R9);
 	emit_stamp(e);
 	emit_result(e, -EBUSY);
+	emit_guard_take(e, refused);
 	map_handle(c, R1, e->instance->rings.rings_fd);
 	lea(c, R2, FP, e->cpu);
 	call(c, BPF_FUNC_map_lookup_elem);
-	jump_if_imm(c, BPF_JEQ, R0, 0, refused);
+	jump_if_imm(c, BPF_JEQ, R0, 0, unwritten);
 	alu(c, BPF_MOV, R1, R0);
 	alu(c, BPF_MOV, R3, R9);
 	if (e->in_scratch)
 		emit_round_up(c, R3);
 
-	emit_guard_take(e, refused);
 	emit_result(e, -ENOSPC);
 	emit_wakeup_choice(e);
 	alu(c, BPF_MOV, R2, RECORD);
 	call(c, BPF_FUNC_ringbuf_output);
-	store_imm(c, 4, R9, 0, 0);
 	jump_if_imm(c, BPF_JEQ, R0, 0, written);
 	/* It may have used up the wake-up, which the next record then has to make. */
 	emit_cpu_state(e, R1);
 	store_imm(c, 8, R1, IN_CPU(credit), 0);
+	label_here(c, unwritten);
+	emit_guard_give(e);
 	jump(c, refused);
 	label_here(c, written);
+	emit_guard_end(e);
 	emit_result(e, 0);
 }
 

@@ -61,7 +61,7 @@ enum row_flags {
 };
 
 /* Stands for the register that is always 0. */
-#define NO_REGISTER SYSCALL_ARGUMENTS
+#define ZERO_REGISTER SYSCALL_ARGUMENTS
 
 struct syscall_row {
 	char name[LIMIT_SITE_NAME + 1];

@@ -49,11 +49,6 @@ INLINE __u64 kernel_word(__u64 address)
 	return word;
 }
 
-INLINE bool question_send(const struct walk_arguments *a)
-{
-	return !bpf_ringbuf_output(a->questions, &a->walk->process, sizeof(__u32), 0);
-}
-
 /* Once for each process, and again when it has mapped more code. */
 INLINE void process_report(const struct walk_arguments *a)
 {
@@ -62,7 +57,8 @@ INLINE void process_report(const struct walk_arguments *a)
 	__u64 pages = kernel_word(w->mm + a->shared->offsets.mm_code_pages);
 	__u64 mark = w->mm ^ (w->process << 32) ^ pages;
 
-	if (*seen != mark && question_send(a))
+	w->has_question |= *seen ^ mark;
+	if (*seen != mark)
 		*seen = mark;
 }
 
@@ -180,7 +176,7 @@ INLINE const struct rule *rule_find(const struct walk_arguments *a, const struct
 	if (!pages && area->file.inode)
 		a->memory->mm = 0;
 	if (!pages && area->file.inode && !*asked)
-		*asked = question_send(a);
+		a->walk->has_question = *asked = true;
 	if (!pages || offset >= OFFSET_NONE)
 		return NULL;
 #pragma unroll
@@ -325,7 +321,7 @@ INLINE const struct rule *vdso_rule_assume(const struct walk_arguments *a, const
 	return &a->shared->by_frame_pointer[0];
 }
 
-/* A uretprobe has replaced this return address. The kernel lists the true ones, the latest first. */
+/* Another tracer's uretprobe has replaced this return address. The kernel lists the true ones. */
 INLINE long return_restore(struct walk *w, const struct walk_offsets *o)
 {
 	__u64 pending = w->returns;
@@ -363,7 +359,7 @@ INLINE long walk_begin(const struct walk_arguments *a)
 	struct walk *w = a->walk;
 	__u64 uprobes;
 
-	w->count = w->is_cut = w->is_unsure = w->trampoline = 0;
+	w->count = w->has_question = w->is_cut = w->is_unsure = w->trampoline = 0;
 	w->block_start = 1;
 	w->task = bpf_get_current_task();
 	w->mm = kernel_word(w->task + o->task_mm);
@@ -401,6 +397,11 @@ long walk_step(__u32 round, const struct walk_arguments *a)
 		return walk_begin(a);
 	if (w->trampoline && w->pc - w->trampoline < a->shared->page_size)
 		return w->pc == w->trampoline ? return_restore(w, &a->shared->offsets) : STOP;
+	/* The function is about to return, so its frame is as it was at its entry. */
+	if (w->start == WALK_AT_RETURN) {
+		w->start = WALK_ANYWHERE;
+		return frame_leave(w, &a->shared->at_entry[w->is_32_bits & 1]);
+	}
 	area = area_find(a, w->pc - !w->is_exact);
 	if (!area)
 		return STOP;

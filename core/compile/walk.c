@@ -17,8 +17,6 @@ void emit_walk(struct code *c, const struct walk_maps *maps)
 	store(c, 8, FP, arguments + ARGUMENT(shared), R1);
 	map_handle(c, R1, maps->files_fd);
 	store(c, 8, FP, arguments + ARGUMENT(files), R1);
-	map_handle(c, R1, maps->questions_fd);
-	store(c, 8, FP, arguments + ARGUMENT(questions), R1);
 	callback_repeat(c, CALLBACK_WALK, WALK_ROUNDS, arguments);
 	frame_free(c, sizeof(struct walk_arguments));
 }

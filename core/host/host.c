@@ -250,10 +250,12 @@ int host_open(struct host *h, const struct settings *settings, struct diag *d)
 			    .scout = SCOUT_INIT,
 			    .tables = { PTHREAD_MUTEX_INITIALIZER, .cpu_count = cpu_count },
 			    .global_pid_fd = -1,
+			    .spawns_fd = -1,
 			    .uevent_fd = -1,
 			    .lease_fd = -1 };
 	libbpf_set_print(NULL);
 	system_clock_settle();
+	inspectors_start(inspectors_exclude, h);
 	ret = basics_open(h);
 	if (ret || cpu_count < 0)
 		return system_refused(d, ret ?: cpu_count, "cannot start");
@@ -274,6 +276,7 @@ void host_close(struct host *h)
 	sentry_stop(h);
 	for (int i = 0; i < ERRANDS; i++)
 		worker_free(h->workers[i]);
+	inspectors_stop();
 	budget_keep_at(NULL);
 	scout_close(&h->scout);
 	scope_close(&h->scope);

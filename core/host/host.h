@@ -42,6 +42,7 @@ struct host {
 	struct scout scout; /* has its own rules */
 	struct host_maps maps;
 	struct scope scope; /* that of the mount options */
+	int spawns_fd; /* the link that excludes inspectors; -1 until there is one */
 	int global_pid_fd; /* a program; -1 in the initial pid namespace */
 
 	struct ksyms *ksyms; /* NULL until a probe needs them */

@@ -68,25 +68,20 @@ void paths_close(struct paths *p)
 	p->changed = NULL;
 }
 
-static void step_add(struct paths *p, const char *path, u32 events, const char *name)
+/* In the inspector's answer a step is its watch and its name. A watch of -1 marks a gap. */
+static void step_watch(int fd, const char *path, u32 events, const char *name,
+		       struct parcel *answer)
 {
-	int watch = inotify_add_watch(p->fd, path, events);
-	struct path_step *step;
+	int watch = inotify_add_watch(fd, path, events);
 
 	/* What is not there yet shows in the folder above it. */
-	if (watch < 0) {
-		p->next.is_partial |= errno != ENOENT;
+	if (watch < 0 && errno == ENOENT)
 		return;
-	}
-	name = arena_strndup(&p->next.names, name, strcspn(name, "/"));
-	step = name ? vec_push(&p->next.all) : NULL;
-	if (step)
-		*step = (struct path_step){ watch, name };
-	else
-		p->next.is_partial = true;
+	parcel_put(answer, &watch, sizeof(watch));
+	parcel_put_string(answer, name);
 }
 
-static void steps_add(struct paths *p, const char *path)
+static void steps_watch(int fd, const char *path, struct parcel *answer)
 {
 	char folder[PATH_MAX + 1];
 	struct stat st;
@@ -94,27 +89,59 @@ static void steps_add(struct paths *p, const char *path)
 	for (const char *slash = path; (slash = strchr(slash, '/')) && slash - path < PATH_MAX;
 	     slash++) {
 		*(char *)mempcpy(folder, path, slash + 1 - path) = '\0';
-		step_add(p, folder, FOLDER_EVENTS, slash + 1);
+		step_watch(fd, folder, FOLDER_EVENTS, slash + 1, answer);
 	}
 	if (!stat(path, &st) && S_ISREG(st.st_mode))
-		step_add(p, path, IN_CLOSE_WRITE, "");
+		step_watch(fd, path, IN_CLOSE_WRITE, "", answer);
 }
 
-void paths_add(struct paths *p, const char *path)
+static int watch_task(struct parcel *given, struct parcel *answer, struct diag *d)
 {
+	const char *path = parcel_take_string(given);
 	char real[PATH_MAX];
+
+	steps_watch(given->fds[0], path, answer);
+	if (!realpath(path, real) || streq(real, path))
+		return 0;
+	steps_watch(given->fds[0], real, answer);
+	/* Links may lead through further folders. */
+	parcel_put(answer, &(int){ -1 }, sizeof(int));
+	parcel_put_string(answer, "");
+	return 0;
+}
+
+static void step_add(struct paths *p, int watch, const char *name)
+{
+	struct path_step *step;
+
+	name = watch < 0 ? NULL : arena_strndup(&p->next.names, name, strcspn(name, "/"));
+	step = name ? vec_push(&p->next.all) : NULL;
+	if (step)
+		*step = (struct path_step){ watch, name };
+	else
+		p->next.is_partial = true;
+}
+
+void paths_add(struct paths *p, struct inspector *in, const char *path)
+{
+	struct parcel given = {}, answer;
+	struct diag ignored;
+	const char *name;
+	const int *watch;
 
 	if (p->fd < 0) {
 		p->fd = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
 		if (p->fd >= 0 && watch_add(p->recheck.epoll_fd, p->fd, EPOLLIN, &p->watch))
 			fd_close(&p->fd);
 	}
-	steps_add(p, path);
-	if (!realpath(path, real) || streq(real, path))
-		return;
-	steps_add(p, real);
-	/* Links may lead through further folders. */
-	p->next.is_partial = true;
+	parcel_lend_fd(&given, p->fd);
+	parcel_put_string(&given, path);
+	if (inspector_run(in, path, watch_task, &given, &answer, &ignored))
+		p->next.is_partial = true;
+	while ((watch = parcel_take(&answer, sizeof(*watch))) &&
+	       (name = parcel_take_string(&answer)))
+		step_add(p, *watch, name);
+	parcel_free(&answer);
 }
 
 static bool steps_have(const struct path_steps *steps, int watch)

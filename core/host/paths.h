@@ -11,6 +11,7 @@
 #include "base/baton.h"
 #include "base/events.h"
 #include "base/vec.h"
+#include "process/inspector.h"
 
 /* The steps of some paths. A zeroed one is empty. */
 struct path_steps {
@@ -35,8 +36,8 @@ int paths_open(struct paths *p, int epoll_fd, void (*changed)(struct paths *p));
 /* Needs the baton. Accepts a zeroed one. */
 void paths_close(struct paths *p);
 
-/* Adds an absolute path to the next set. */
-void paths_add(struct paths *p, const char *path);
+/* Adds an absolute path to the next set. The inspector walks it. */
+void paths_add(struct paths *p, struct inspector *in, const char *path);
 /* Replaces the set by the next. Look at the paths after this, so that no change falls between. */
 void paths_commit(struct paths *p, struct baton *baton);
 /* Has changed() called in a while in any case. Needs the baton. */

@@ -29,6 +29,27 @@ bool pid_set_add(struct pid_set *set, pid_t global)
 	return !(before & bit_of(global));
 }
 
+bool pid_set_has(struct pid_set *set, pid_t global)
+{
+	return global > 0 && (load_acquire(word_of(set, global)) & bit_of(global));
+}
+
+void inspectors_exclude(void *host, pid_t spawner)
+{
+	struct host *h = host;
+	pid_t global = pid_global(h, spawner);
+	struct diag ignored;
+	int program;
+
+	fd_close(&h->spawns_fd);
+	if (h->settings.self || global <= 0 || !h->maps.task.tgid)
+		return;
+	pid_set_add(h->maps.excluded.memory, global);
+	program = program_load_spawns(&h->maps, global, &ignored);
+	h->spawns_fd = program < 0 ? -1 : bpf_raw_tracepoint_open("sched_process_fork", program);
+	fd_close(&program);
+}
+
 pid_t pid_global(const struct host *h, pid_t pid)
 {
 	union bpf_iter_link_info which = { .task.tid = pid };
@@ -116,5 +137,6 @@ int pids_open(struct host *h, struct diag *d)
 void pids_close(struct host *h)
 {
 	fd_close(&h->global_pid_fd);
+	fd_close(&h->spawns_fd);
 	vec_free(&h->excluded);
 }

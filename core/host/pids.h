@@ -17,6 +17,10 @@ pid_t pid_global(const struct host *h, pid_t pid);
 
 /* Returns whether it was not in the set yet. Any thread. */
 bool pid_set_add(struct pid_set *set, pid_t global);
+bool pid_set_has(struct pid_set *set, pid_t global);
+
+/* For inspectors_start(): leaves the spawner out, and each inspector from its fork on. */
+void inspectors_exclude(void *host, pid_t spawner);
 
 /* Counted: each add needs its remove. They need the baton. */
 int exclusion_add(struct host *h, pid_t global);

@@ -28,24 +28,33 @@ static void scope_commit(struct host *h, struct scope *s, struct scope what)
 	s->cgroup_folder = what.cgroup_folder;
 	s->cgroup_id = what.cgroup_id;
 	baton_give(&h->baton);
-	if (!what.pid)
-		fd_close(&s->fork_link_fd);
+	if (what.pid)
+		return;
+	fd_close(&s->fork_link_fd);
+	fd_close(&s->exec_link_fd);
+}
+
+static int tracepoint_follow(const char *name, int program, int *link_fd, struct diag *d)
+{
+	if (program < 0)
+		return program;
+	*link_fd = bpf_raw_tracepoint_open(name, program);
+	close(program);
+	return *link_fd < 0 ? system_refused(d, *link_fd, "cannot follow forks and execs") : 0;
 }
 
 static int forks_follow(struct host *h, struct scope *s, struct diag *d)
 {
-	int program;
+	const struct shared *pids = &s->maps.pids;
 
-	if (s->fork_link_fd >= 0)
+	if (s->fork_link_fd < 0 &&
+	    tracepoint_follow("sched_process_fork", program_load_fork(&h->maps, pids, h->kernel, d),
+			      &s->fork_link_fd, d))
+		return diag_code(d);
+	if (s->exec_link_fd >= 0)
 		return 0;
-	program = program_load_fork(&h->maps, &s->maps.pids, h->kernel, d);
-	if (program < 0)
-		return program;
-	s->fork_link_fd = bpf_raw_tracepoint_open("sched_process_fork", program);
-	close(program);
-	if (s->fork_link_fd < 0)
-		return system_refused(d, s->fork_link_fd, "cannot follow forks");
-	return 0;
+	return tracepoint_follow("sched_process_exec", program_load_escape(&h->maps, pids, d),
+				 &s->exec_link_fd, d);
 }
 
 /* Returns 1 if it found a process that was not marked yet, 0, or an error. */
@@ -202,6 +211,7 @@ void scope_print(const struct scope *s, struct text *out)
 void scope_close(struct scope *s)
 {
 	fd_close(&s->fork_link_fd);
+	fd_close(&s->exec_link_fd);
 	scope_maps_close(&s->maps);
 	free(s->cgroup);
 	free(s->cgroup_folder);

@@ -19,10 +19,10 @@ struct scope {
 	char *cgroup_folder;
 	u64 cgroup_id; /* 0 while no cgroup has that path */
 	struct scope_maps maps; /* closed until something needs them */
-	int fork_link_fd;
+	int fork_link_fd, exec_link_fd;
 };
 
-#define SCOPE_INIT ((struct scope){ .kind = SCOPE_ALL, .fork_link_fd = -1 })
+#define SCOPE_INIT ((struct scope){ .kind = SCOPE_ALL, .fork_link_fd = -1, .exec_link_fd = -1 })
 
 /* Each changes nothing if it fails. */
 int scope_set_pid(struct host *h, struct scope *s, pid_t pid, struct diag *d);

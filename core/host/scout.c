@@ -5,71 +5,65 @@
 #include "host/host.h"
 #include "host/unwinder.h"
 #include "kernel/system.h"
-#include "process/needed.h"
 
 /* After a round that taught it nothing, it rests so many times as long as that took. */
 #define REST_FACTOR 10
 #define REST_MAX_NS (100 * NSEC_PER_MSEC)
 
-/* All are opened before any is read, since their process may be about to exit. */
-static bool looks_take(struct host *h, struct look *looks, size_t count)
-{
-	int fds[UNWINDER_BATCH] = {};
-	size_t opened = 0;
+struct learning {
+	struct unwinder *unwinder;
 	bool has_learnt;
+};
 
-	usyms_looks_open(h->usyms, looks, count);
-	for (struct look *look = looks; look < looks + count; look++)
-		if (look->fd >= 0 && !file_is_jit(look->file))
-			fds[opened++] = look->fd;
-	has_learnt = unwinder_learn(h->scout.unwinder, fds, opened);
-	usyms_looks_end(h->usyms, looks, count);
-	return has_learnt;
+static void files_learn(void *learning, const struct opened *files, size_t count)
+{
+	struct learning *l = learning;
+
+	l->has_learnt |= unwinder_learn(l->unwinder, files, count);
 }
 
 /* It stops at the process with which it has so many files. Returns whether any was new. */
 static bool processes_look(struct host *h, const pid_list *pids, size_t enough)
 {
-	bool has_learnt = false;
+	struct learning learning = { h->scout.unwinder, false };
 	look_list looks = {};
 
 	vec_for_each(pid, pids)
 		if (looks.count < enough && (*pid != getpid() || h->settings.self))
 			usyms_looks_begin(h->usyms, *pid, &looks);
-	for (size_t at = 0; at < looks.count; at += UNWINDER_BATCH)
-		has_learnt |=
-			looks_take(h, looks.items + at, min(looks.count - at, UNWINDER_BATCH));
+	for (size_t at = 0; at < looks.count; at += OPENED_MAX)
+		usyms_looks_run(h->usyms, looks.items + at, min(looks.count - at, OPENED_MAX),
+				files_learn, &learning);
 	vec_free(&looks);
-	return has_learnt;
+	return learning.has_learnt;
 }
 
 void scout_processes(struct host *h, const pid_list *pids)
 {
 	if (h->scout.unwinder)
-		processes_look(h, pids, UNWINDER_BATCH);
+		processes_look(h, pids, OPENED_MAX);
 }
 
-void scout_program(struct host *h, int fd, const char *path)
+int scout_program(struct host *h, const char *path, struct diag *d)
 {
-	int fds[UNWINDER_BATCH] = { fd };
-	size_t count;
+	struct opened files[OPENED_MAX];
+	struct inspector in = {};
+	int count = opened_program(&in, path, files, ARRAY_SIZE(files), d);
 
-	if (!h->scout.unwinder)
-		return;
-	count = needed_open(path, fds, ARRAY_SIZE(fds));
-	unwinder_learn(h->scout.unwinder, fds, count);
-	while (--count)
-		close(fds[count]);
+	if (count > 0 && h->scout.unwinder)
+		unwinder_learn(h->scout.unwinder, files, count);
+	inspector_end(&in);
+	return min(count, 0);
 }
 
 static void answer_run(struct job *job)
 {
 	struct host *h = container_of(job, struct host, scout.job);
-	u64 began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID), spent_ns;
+	u64 began_ns = now_ns(), spent_ns;
 
 	if (processes_look(h, &h->scout.asked, SIZE_MAX))
 		return;
-	spent_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
+	spent_ns = now_ns() - began_ns;
 	nanosleep(&(struct timespec){ .tv_nsec = (long)min(spent_ns * REST_FACTOR, REST_MAX_NS) },
 		  NULL);
 }

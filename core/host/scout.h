@@ -35,6 +35,6 @@ void scout_close(struct scout *s);
 /* These spare the first hits the wait for their rules. They need scout_open(). */
 void scout_processes(struct host *h, const pid_list *pids);
 /* With the libraries that it needs. */
-void scout_program(struct host *h, int fd, const char *path);
+int scout_program(struct host *h, const char *path, struct diag *d);
 
 #endif

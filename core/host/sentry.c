@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * A thread that sleeps until a program rings the alarm for a table that needs to grow. It runs
- * before any ordinary task, since a flood of new keys leaves it only milliseconds.
+ * before any ordinary task, since a flood of new keys leaves it only milliseconds. The alarm
+ * also tells of an exec that has taken a process of a scope from its perf events.
  *
  * Being nearly always asleep, it also learns of a suspend: the freezer ends its wait with EINTR.
  */
@@ -17,6 +18,7 @@ struct sentry {
 	struct ring_buffer *alarm;
 	int epoll_fd, end_fd;
 	pthread_t thread;
+	u64 escapes; /* that it has reported */
 	bool runs;
 };
 
@@ -25,22 +27,27 @@ static int alarm_discard(void *context, void *data, size_t size)
 	return 0;
 }
 
-static void alarm_answer(struct sentry *s)
-{
-	struct host_state *state = s->host->maps.state.memory;
-
-	ring_buffer__consume(s->alarm);
-	/* Before the look at the tables, so that one which fills after it rings again. */
-	__atomic_store_n(&state->alarmed, false, __ATOMIC_SEQ_CST);
-	tables_grow(&s->host->tables);
-}
-
-static void thaw_report(struct host *h)
+static void change_report(struct host *h)
 {
 	baton_take(&h->baton);
 	if (h->changed)
 		h->changed(h);
 	baton_give(&h->baton);
+}
+
+static void alarm_answer(struct sentry *s)
+{
+	struct host_state *state = s->host->maps.state.memory;
+	u64 escapes;
+
+	ring_buffer__consume(s->alarm);
+	/* Before the look at the tables, so that one which fills after it rings again. */
+	__atomic_store_n(&state->alarmed, false, __ATOMIC_SEQ_CST);
+	tables_grow(&s->host->tables);
+	escapes = load_acquire(&state->escapes);
+	if (escapes != s->escapes)
+		change_report(s->host);
+	s->escapes = escapes;
 }
 
 static void *sentry_main(void *sentry)
@@ -52,7 +59,7 @@ static void *sentry_main(void *sentry)
 	pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){ 1 });
 	for (;;) {
 		if (epoll_wait(s->epoll_fd, &event, 1, -1) < 0)
-			thaw_report(s->host);
+			change_report(s->host);
 		else if (event.data.ptr)
 			alarm_answer(s);
 		else

@@ -41,27 +41,26 @@ struct unwinder {
 
 /* An update of a map of maps waits for a grace period, so several go together. */
 struct batch {
-	struct file_identity identities[UNWINDER_BATCH];
-	int fds[UNWINDER_BATCH];
+	struct file_identity identities[OPENED_MAX];
+	int fds[OPENED_MAX]; /* or negative errnos */
+	struct charge charges[OPENED_MAX];
 	u32 count;
 };
 
-/* Maps the file, and has the walk's own code say what it would call that. */
-static bool file_identify(struct unwinder *u, int fd, struct file_identity *out)
+/* Has the walk's own code say what it would call the file. It waits for no file system. */
+static bool file_identify(struct unwinder *u, const struct opened *file, struct file_identity *out)
 {
-	void *mapped = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
 	struct own_walk *own = u->own_walk.memory;
 	struct walk *w = &own->walk;
-	LIBBPF_OPTS(bpf_test_run_opts, run);
+	struct diag ignored;
 	bool is_found;
 
-	if (mapped == MAP_FAILED)
-		return false;
+	pthread_mutex_lock(&u->lock);
 	w->start = WALK_IDENTIFY;
-	w->pc = (u64)mapped;
-	is_found = !bpf_prog_test_run_opts(u->identify_fd, &run) && w->count;
+	w->pc = file->facts.address;
+	is_found = !opened_run(file, u->identify_fd, &ignored) && w->count;
 	*out = own->memory.areas[0].file;
-	munmap(mapped, 1);
+	pthread_mutex_unlock(&u->lock);
 	return is_found;
 }
 
@@ -120,22 +119,6 @@ static int pages_make(struct unwinder *u, const struct unwind_table *t, struct c
 	return fd;
 }
 
-static int rules_make(struct unwinder *u, int fd, u64 signal_return, struct charge *charge)
-{
-	struct unwind_table table = {};
-	struct elf_file elf;
-	struct diag ignored;
-	int ret = elf_file_open(&elf, fd, budget_limit() / RULES_SHARE, "", &ignored);
-
-	if (!ret)
-		ret = unwind_table_read(&elf, signal_return, &table);
-	elf_file_close(&elf);
-	if (!ret)
-		ret = pages_make(u, &table, charge);
-	unwind_table_free(&table);
-	return ret;
-}
-
 /* NULL if there is no room for it. */
 static struct known_file *file_add(struct unwinder *u, const struct file_identity *identity)
 {
@@ -154,68 +137,98 @@ static struct known_file *file_add(struct unwinder *u, const struct file_identit
 	return NULL;
 }
 
-static void batch_add(struct unwinder *u, struct batch *b, struct known_file *file, int pages_fd)
+/* The error is that of making the table, or 0. */
+static void batch_add(struct unwinder *u, struct batch *b, const struct file_identity *identity,
+		      const struct unwind_table *t, int error)
 {
-	file->retry_ns = pages_fd == -ENOMEM ? now_ns() + PROTECTED_NS : FOREVER;
-	b->identities[b->count] = file->identity;
-	b->fds[b->count++] = pages_fd < 0 ? u->blank_fd : pages_fd;
+	pthread_mutex_lock(&u->lock);
+	b->identities[b->count] = *identity;
+	b->fds[b->count] = error ?: pages_make(u, t, &b->charges[b->count]);
+	b->count++;
+	pthread_mutex_unlock(&u->lock);
 }
 
-static void file_learn(struct unwinder *u, int fd, struct batch *b)
+/* Also notes that the file is in use. */
+static bool file_needs_rules(struct unwinder *u, const struct file_identity *identity)
+{
+	struct known_file *file;
+	bool needs;
+
+	pthread_mutex_lock(&u->lock);
+	HASH_FIND(hh, u->files, identity, sizeof(*identity), file);
+	if (file)
+		file->used_ns = now_ns();
+	needs = file ? file->used_ns >= file->retry_ns :
+		       HASH_COUNT(u->files) < FILES_MAX || oldest_evict(u);
+	pthread_mutex_unlock(&u->lock);
+	return needs;
+}
+
+static void file_learn(struct unwinder *u, const struct opened *file, struct batch *b)
 {
 	struct file_identity identity, after;
-	struct known_file *file;
-	int pages_fd;
+	struct unwind_table table = {};
+	struct diag ignored;
+	int ret;
 
-	if (!file_identify(u, fd, &identity))
+	if (!file_identify(u, file, &identity) || !file_needs_rules(u, &identity))
 		return;
-	HASH_FIND(hh, u->files, &identity, sizeof(identity), file);
-	file = file ?: file_add(u, &identity);
-	if (!file)
-		return;
-	file->used_ns = now_ns();
-	if (file->used_ns < file->retry_ns)
-		return;
-	pages_fd = rules_make(u, fd, 0, &file->charge);
-	if (file_identify(u, fd, &after) && !memcmp(&after, &identity, sizeof(after))) {
-		batch_add(u, b, file, pages_fd);
-		return;
+	ret = opened_rules(file, budget_limit() / RULES_SHARE, &table, &ignored);
+	/* It may have changed while it was being read, or the inspector may be lost. */
+	if (file_identify(u, file, &after) && !memcmp(&after, &identity, sizeof(after)))
+		batch_add(u, b, &identity, &table, ret);
+	unwind_table_free(&table);
+}
+
+/* Gives the file the charge, in place of any that it had. */
+static void file_settle(struct unwinder *u, const struct file_identity *identity,
+			struct charge *charge, bool is_installed, int error)
+{
+	struct known_file *file;
+
+	HASH_FIND(hh, u->files, identity, sizeof(*identity), file);
+	if (!file && is_installed)
+		file = file_add(u, identity);
+	if (file && is_installed) {
+		struct charge former = file->charge;
+
+		file->charge = *charge;
+		*charge = former;
+		file->used_ns = identity->inode ? now_ns() : FOREVER;
+		file->retry_ns = error == -ENOMEM ? now_ns() + PROTECTED_NS : FOREVER;
+	} else if (is_installed) {
+		bpf_map_delete_elem(u->maps.files_fd, identity);
 	}
-	/* It changed while it was being read. */
-	fd_close(&pages_fd);
-	file_forget(u, file);
+	u->bytes -= charge->bytes;
+	charge_release(charge);
 }
 
 /* Returns how many went in. */
 static u32 batch_install(struct unwinder *u, struct batch *b)
 {
 	u32 installed = b->count;
+	int pages[OPENED_MAX];
 
+	for (u32 i = 0; i < b->count; i++)
+		pages[i] = b->fds[i] < 0 ? u->blank_fd : b->fds[i];
+	pthread_mutex_lock(&u->lock);
 	if (b->count)
-		bpf_map_update_batch(u->maps.files_fd, b->identities, b->fds, &installed, NULL);
+		bpf_map_update_batch(u->maps.files_fd, b->identities, pages, &installed, NULL);
 	for (u32 i = 0; i < b->count; i++) {
-		struct known_file *file;
-
-		if (b->fds[i] != u->blank_fd)
-			close(b->fds[i]);
-		HASH_FIND(hh, u->files, &b->identities[i], sizeof(b->identities[i]), file);
-		if (file && i >= installed)
-			file_forget(u, file);
+		file_settle(u, &b->identities[i], &b->charges[i], i < installed, b->fds[i]);
+		fd_close(&b->fds[i]);
 	}
+	pthread_mutex_unlock(&u->lock);
 	return installed;
 }
 
-bool unwinder_learn(struct unwinder *u, const int *fds, size_t count)
+bool unwinder_learn(struct unwinder *u, const struct opened *files, size_t count)
 {
 	struct batch b = {};
-	bool any;
 
-	pthread_mutex_lock(&u->lock);
 	for (size_t i = 0; i < count; i++)
-		file_learn(u, fds[i], &b);
-	any = batch_install(u, &b);
-	pthread_mutex_unlock(&u->lock);
-	return any;
+		file_learn(u, &files[i], &b);
+	return batch_install(u, &b);
 }
 
 /* Every process has the daemon's own, unless the kernel was started with vdso=0. */
@@ -225,16 +238,16 @@ static int vdso_learn(struct unwinder *u)
 	size_t size = image ? image->e_shoff + (size_t)image->e_shnum * image->e_shentsize : 0;
 	const char *signal_return =
 		image ? memmem(image, size, ARCH_SIGNAL_RETURN, SIGNAL_RETURN_SIZE) : NULL;
-	struct known_file *file = file_add(u, &(struct file_identity){ .size = VDSO_SIZE_MARK });
 	int fd = memfd_create("vdso", MFD_CLOEXEC);
+	struct unwind_table table = {};
 	struct batch b = {};
 
-	if (file && write(fd, image, size) == (ssize_t)size) {
-		file->used_ns = FOREVER;
-		batch_add(u, &b, file,
-			  rules_make(u, fd, signal_return ? signal_return - (const char *)image : 0,
-				     &file->charge));
-	}
+	if (write(fd, image, size) == (ssize_t)size)
+		batch_add(u, &b, &(struct file_identity){ .size = VDSO_SIZE_MARK }, &table,
+			  unwind_table_make(fd, budget_limit() / RULES_SHARE,
+					    signal_return ? signal_return - (const char *)image : 0,
+					    &table));
+	unwind_table_free(&table);
 	fd_close(&fd);
 	return batch_install(u, &b) ? 0 : -ENOMEM;
 }

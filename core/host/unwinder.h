@@ -9,9 +9,7 @@
 #define HOST_UNWINDER_H
 
 #include "bpf/maps.h"
-
-/* The most files that one call takes. */
-#define UNWINDER_BATCH 64
+#include "process/opened.h"
 
 struct unwinder;
 
@@ -20,7 +18,7 @@ int unwinder_new(struct kernel *k, struct unwinder **out, struct diag *d);
 void unwinder_free(struct unwinder *u);
 const struct walk_maps *unwinder_maps(const struct unwinder *u);
 
-/* Gives the kernel the rules of those files that it lacks, and says if there were any. */
-bool unwinder_learn(struct unwinder *u, const int *fds, size_t count);
+/* Gives the kernel the rules that it lacks, for up to OPENED_MAX files; says if there were any. */
+bool unwinder_learn(struct unwinder *u, const struct opened *files, size_t count);
 
 #endif

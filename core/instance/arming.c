@@ -44,12 +44,32 @@ void probe_rearm(struct instance *in, struct probe *probe, bool reload)
 		span_clear(probe->calls);
 	}
 	LL_FOREACH(probe->targets, target)
-		if (!*target->waits_for)
-			target_arm(target, probe->targets, &arming, &ignored);
+		for (struct target *t = target; t; t = t->former)
+			if (t->resolution.file.fd >= 0 || !*t->waits_for)
+				target_arm(t, probe->targets, &arming, &ignored);
 	instance_lock(in);
 	probe->rearming = false;
 	probe->armed = in->tracer->next_serial++;
 	instance_unlock(in);
+}
+
+void probes_follow_scope(struct instance *in)
+{
+	struct target *target;
+	struct probe *probe;
+	bool any = false;
+
+	DL_FOREACH(in->probes, probe) {
+		bool has_followed = true;
+
+		LL_FOREACH(probe->targets, target)
+			has_followed &= target_scope_changed(target, &in->attacher);
+		if (!has_followed)
+			probe_rearm(in, probe, true);
+		any |= !has_followed;
+	}
+	if (any)
+		probes_order(in);
 }
 
 /* Its hooks slow every task, so they are there only while it can record. */

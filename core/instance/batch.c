@@ -18,6 +18,7 @@ static int line_check(struct batch *b, const char *line)
 	c->verb = verb_find(&s);
 	if (!c->verb)
 		return verb_refuse(&s);
+	b->may_change_paths |= !(c->verb->traits & VERB_PROMPT);
 	if (!(c->verb->traits & VERB_PER_CPU) && batch_cpu(b) != NO_CPU)
 		return diag_fail(b->d, EINVAL, 1,
 				 "\"%s\" acts on the whole mount; write it to the ctl at the top",
@@ -144,7 +145,8 @@ int commands_run(struct request *request)
 	batch_settle(&b, ret);
 	batch_free(&b);
 	rings_close_if_idle(in);
-	instance_follow(in);
+	if (b.may_change_paths)
+		instance_follow(in);
 	return ret;
 }
 

@@ -61,6 +61,7 @@ struct batch {
 	/* The definitions there will be when the commands so far have run. */
 	struct ledger ledger;
 	vec(const char *) waiting; /* lines that end a span which a later one may begin */
+	bool may_change_paths; /* those that the instance follows */
 	bool ready_to_define;
 };
 

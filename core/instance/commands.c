@@ -161,22 +161,12 @@ static int scope_run(struct batch *b, struct command *c)
 	return ret;
 }
 
-/* Returns a descriptor. */
-static int program_open(const char *path, struct diag *d)
-{
-	int fd = regular_file_open(path, d);
-	struct elf_file elf = {};
-
-	if (fd >= 0 && elf_file_open(&elf, fd, budget_limit(), path, d))
-		fd_close(&fd);
-	elf_file_close(&elf);
-	return fd < 0 ? diag_code(d) : fd;
-}
-
 static int preload_check(struct batch *b, struct scan *s, struct command *c)
 {
 	char path[PATH_MAX];
-	int column = 0, fd;
+	struct inspector in = {};
+	struct opened program;
+	int column = 0, ret;
 
 	if (word_take(s, c, &column) || end_check(b, s, c) || scan_unescape(s, c->word, column))
 		return diag_code(b->d);
@@ -187,21 +177,18 @@ static int preload_check(struct batch *b, struct scan *s, struct command *c)
 			c->word);
 	if (c->word[0] != '/' && !(c->word = arena_strdup(&b->arena, path)))
 		return diag_no_memory(b->d);
-	fd = program_open(c->word, b->d);
-	if (fd < 0)
+	ret = opened_program(&in, c->word, &program, 1, b->d);
+	inspector_end(&in);
+	if (ret < 0)
 		b->d->column = column;
-	return fd < 0 ? fd : close(fd);
+	return min(ret, 0);
 }
 
 static int preload_run(struct batch *b, struct command *c)
 {
 	struct host *h = b->instance->host;
-	int fd = scout_open(h, b->d) ?: program_open(c->word, b->d);
 
-	if (fd < 0)
-		return fd;
-	scout_program(h, fd, c->word);
-	return close(fd);
+	return scout_open(h, b->d) ?: scout_program(h, c->word, b->d);
 }
 
 static const struct verb definition = { "", define_check, define_run, VERB_PER_CPU, "" };

@@ -136,6 +136,7 @@ void instance_scope_changed(struct instance *in)
 	in->scope_is_own = true;
 	store_release(&in->maps.state->scope, in->scope.kind);
 	instance_unlock(in);
+	probes_follow_scope(in);
 	mappings_renew(in);
 }
 

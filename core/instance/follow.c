@@ -37,16 +37,35 @@ static void former_drop(struct instance *in, struct target **link)
 	target_free(gone);
 }
 
+/* Of its own file; it is also disturbed if one of those is that its calls return in. */
+static int target_state(struct target *t, struct inspector *inspector, struct probed_state *out)
+{
+	struct resolution *r = &t->resolution;
+
+	if (probed_file_check(&r->file, inspector, out))
+		return -EAGAIN;
+	for (size_t i = 0; is_armed(t) && i < r->library_count; i++) {
+		struct probed_state library;
+
+		if (r->libraries[i].fd >= 0 &&
+		    !probed_file_check(&r->libraries[i], inspector, &library))
+			out->is_disturbed |= library.is_disturbed;
+	}
+	return 0;
+}
+
 /* One that has the path again goes too, or its hits would count twice. */
-static void formers_prune(struct instance *in, struct target *t, const struct stat *now)
+static void formers_prune(struct instance *in, struct inspector *inspector, struct target *t)
 {
 	struct target **link = &t->former;
+	struct probed_state state;
 
 	for (int kept = 0; *link;) {
-		struct probed_file *file = &(*link)->resolution.file;
+		bool is_over = !target_state(*link, inspector, &state) &&
+			       (same_inode(&state.lease.st, &state.now) || state.is_disturbed ||
+				state.is_abandoned);
 
-		if (kept == LIMIT_FORMER_FILES || !is_armed(*link) || same_inode(&file->st, now) ||
-		    probed_file_is_disturbed(file) || probed_file_is_abandoned(file)) {
+		if (kept == LIMIT_FORMER_FILES || !is_armed(*link) || is_over) {
 			former_drop(in, link);
 		} else {
 			link = &(*link)->former;
@@ -55,12 +74,12 @@ static void formers_prune(struct instance *in, struct target *t, const struct st
 	}
 }
 
-/* Closing the file lets a waiting writer go on. */
+/* Closing the files lets a waiting writer go on. */
 static void file_leave(struct instance *in, struct target *t)
 {
 	target_disarm_own(t, &in->attacher);
 	instance_lock(in);
-	probed_file_close(&t->resolution.file);
+	resolution_files_close(&t->resolution);
 	instance_unlock(in);
 }
 
@@ -70,9 +89,10 @@ static int successor_check(const struct probe *probe, const struct target *t,
 	const struct definition *def = t->def;
 	bool has_offsets = !def->target || def->offset || def->semaphore;
 
-	if (fresh->resolution.file.has_writer)
+	if (fresh->resolution.file.lease.has_writer)
 		return diag_fail(d, EAGAIN, 0, "it is open for writing");
-	if (has_offsets && !same_contents(&fresh->resolution.file.st, &t->resolution.file.st))
+	if (has_offsets &&
+	    !same_contents(&fresh->resolution.file.lease.st, &t->resolution.file.lease.st))
 		return diag_fail(d, ESTALE, 0,
 				 "an offset means nothing in another file; define the probe again");
 	if (probe->table && !layout_same(target_layout(t, 0), target_layout(fresh, 0)))
@@ -98,38 +118,39 @@ static struct target *successor_make(struct instance *in, struct probe *probe, s
 }
 
 /* Returns whether to look again later, since no event may tell when the obstacle has gone. */
-static bool target_follow(struct instance *in, struct probe *probe, struct target *t)
+static bool target_follow(struct instance *in, struct inspector *inspector, struct probe *probe,
+			  struct target *t)
 {
-	struct probed_file *file = &t->resolution.file;
+	struct probed_state state;
 	struct target *fresh;
-	struct stat now = {};
 	struct diag d;
 
-	if (is_armed(t) && probed_file_is_disturbed(file)) {
+	if (target_state(t, inspector, &state))
+		return true;
+	if (state.is_disturbed) {
 		waiting_set(in, t, "for the file's writer to finish", "");
 		file_leave(in, t);
 	}
-	stat(t->def->scope, &now);
-	formers_prune(in, t, &now);
-	if (is_armed(t) && same_inode(&now, &file->st)) {
+	formers_prune(in, inspector, t);
+	if (is_armed(t) && same_inode(&state.now, &state.lease.st)) {
 		t->tried = (struct stat){};
 		if (*t->waits_for)
 			waiting_set(in, t, "", "");
 		return t->former;
 	}
-	if (is_armed(t) && probed_file_is_abandoned(file))
+	if (state.is_abandoned)
 		file_leave(in, t);
-	if (t->tried.st_ino && same_contents(&now, &t->tried))
+	if (t->tried.st_ino && same_contents(&state.now, &t->tried))
 		return is_armed(t) || t->former;
 	fresh = successor_make(in, probe, t, &d);
 	if (fresh) {
-		formers_prune(in, fresh, &fresh->resolution.file.st);
+		formers_prune(in, inspector, fresh);
 		return fresh->former;
 	}
 	waiting_set(in, t, "for a file at that path that it can go in", d.text);
 	/* A file that will not do is not read again until it changes. */
-	if (d.code != EAGAIN && d.code != ENOMEM && d.code != EMFILE)
-		t->tried = now;
+	if (d.code != EAGAIN && d.code != ENOMEM && d.code != EMFILE && d.code != ETIMEDOUT)
+		t->tried = state.now;
 	return true;
 }
 
@@ -139,22 +160,22 @@ static struct scope *mount_scope(struct instance *in)
 	return instance_is_top(in) ? &in->host->scope : &in->scope;
 }
 
-static void paths_update(struct instance *in)
+static void paths_update(struct instance *in, struct inspector *inspector)
 {
 	const char *last = "";
 	struct target *target;
 	struct probe *probe;
 
 	if (in->scope.cgroup)
-		paths_add(&in->paths, in->scope.cgroup_folder);
+		paths_add(&in->paths, inspector, in->scope.cgroup_folder);
 	if (mount_scope(in)->cgroup)
-		paths_add(&in->paths, mount_scope(in)->cgroup_folder);
+		paths_add(&in->paths, inspector, mount_scope(in)->cgroup_folder);
 	DL_FOREACH(in->probes, probe) {
 		LL_FOREACH(probe->targets, target) {
 			if (!is_in_file(target) || streq(target->def->scope, last))
 				continue;
 			last = target->def->scope;
-			paths_add(&in->paths, last);
+			paths_add(&in->paths, inspector, last);
 		}
 	}
 	paths_commit(&in->paths, &in->host->baton);
@@ -162,18 +183,20 @@ static void paths_update(struct instance *in)
 
 void instance_follow(struct instance *in)
 {
+	struct inspector inspector = {};
 	struct target *target, *next;
 	struct probe *probe;
 	bool again = false;
 
 	assert_control(in);
-	paths_update(in);
+	paths_update(in, &inspector);
 	scope_follow(in->host, &in->scope);
 	scope_follow(in->host, mount_scope(in));
 	DL_FOREACH(in->probes, probe)
 		LL_FOREACH_SAFE(probe->targets, target, next)
 			if (is_in_file(target))
-				again |= target_follow(in, probe, target);
+				again |= target_follow(in, &inspector, probe, target);
+	inspector_end(&inspector);
 	if (!again)
 		return;
 	instance_lock(in);

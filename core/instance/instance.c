@@ -81,6 +81,7 @@ void subject_put(const struct subject *s)
 static void refresh_run(struct job *job)
 {
 	struct instance *in = container_of(job, struct instance, refresh);
+	u64 escapes = load_acquire(&((struct host_state *)in->host->maps.state.memory)->escapes);
 	bool lost_mappings;
 
 	instance_lock(in);
@@ -91,8 +92,11 @@ static void refresh_run(struct job *job)
 	instance_follow(in);
 	trees_settle(in);
 	cpus_refresh(in);
-	if (lost_mappings)
+	if (escapes != in->escapes_heeded)
+		probes_follow_scope(in);
+	if (lost_mappings || escapes != in->escapes_heeded)
 		mappings_renew(in);
+	in->escapes_heeded = escapes;
 	if (instance_is_top(in))
 		host_modules_refresh(in->host);
 }
@@ -228,6 +232,8 @@ static int instance_init(struct instance *in, struct diag *d)
 	in->attacher = (struct attacher){ .cancelled = &never_cancelled,
 					  .kernel = h->kernel,
 					  .events = &in->events,
+					  .file_events = &in->file_events,
+					  .scope_threads = instance_scope_threads,
 					  .kept_find = spans_kept_find,
 					  .maps = &in->maps,
 					  .online = in->online };
@@ -248,6 +254,7 @@ int instance_new(struct tracer *t, const char *name, struct instance **out, stru
 		.serial = t->next_serial++,
 		.scope = SCOPE_INIT,
 		.events = { .dir = -1, .fd = -1 },
+		.file_events = { .dir = -1, .fd = -1 },
 		.interval_lock = PTHREAD_MUTEX_INITIALIZER,
 		.refresh.run = refresh_run,
 		.missed_check = { .run = missed_check_run, .finish = missed_check_finish },
@@ -280,6 +287,7 @@ int instance_open(struct instance *in, struct diag *d)
 		return diag_code(d);
 	if (event_group_open(&in->events, in->host->kernel, d))
 		return diag_code(d);
+	file_event_group_open(&in->file_events, in->host->kernel);
 	instance_follow(in);
 	return 0;
 }
@@ -306,6 +314,7 @@ static void end_run(struct job *job)
 	while (in->probes)
 		probe_remove(in, in->probes);
 	event_group_close(&in->events);
+	event_group_close(&in->file_events);
 	rings_close(in);
 	scope_set_all(in->host, &in->scope);
 	scope_maps_close(&in->scope.maps);

@@ -90,6 +90,7 @@ struct instance {
 	struct probe *probes;
 	bool had_trees; /* so that other instances need not look for such probes */
 	struct scope scope;
+	u64 escapes_heeded; /* as the host's state counts them */
 	bool scope_is_own; /* a command has set it */
 	struct timer stop_timer;
 	struct span *spans;
@@ -99,7 +100,7 @@ struct instance {
 	bool interval_job_queued;
 	pthread_mutex_t interval_lock; /* for the whole of an interval's end; before the baton */
 	struct instance_maps maps;
-	struct event_group events;
+	struct event_group events, file_events;
 	struct attacher attacher;
 	struct mappings *mappings;
 	struct paths paths;
@@ -213,6 +214,8 @@ void inlets_sites_print(const struct instance *in, const struct probe *probe, st
 
 /* mappings.c: the scope that holds. The control thread, or with the baton. */
 const struct scope *instance_scope(const struct instance *in);
+/* The scope_threads() of the instance's attacher. */
+enum scope_kind instance_scope_threads(const struct attacher *attacher, pid_list *out);
 /* The control thread. Follows mappings if a probe needs that, or need says so. */
 int mappings_update(struct instance *in, bool need, struct diag *d);
 /* Starts afresh, for another scope or other CPUs. */
@@ -257,6 +260,8 @@ static inline struct probe_state *probe_state(const struct probe *probe)
 struct arming arming_of(struct instance *in, const struct probe *probe);
 /* Attaches it anew, and with reload makes its programs anew too. It misses the hits meanwhile. */
 void probe_rearm(struct instance *in, struct probe *probe, bool reload);
+/* Has the probes in files trap in the processes that are in the scope now. */
+void probes_follow_scope(struct instance *in);
 /* Takes out the hooks of call trees that can record no more, and puts back those that can again. */
 void trees_settle(struct instance *in);
 /* With the baton: whether that has work to do. */

@@ -2,6 +2,7 @@
 /* Follows what the processes in an instance's scope map, while a probe prints user stacks. */
 #include <utlist.h>
 
+#include "host/pids.h"
 #include "instance/internal.h"
 
 const struct scope *instance_scope(const struct instance *in)
@@ -17,6 +18,26 @@ static pid_t scope_root(const struct instance *in)
 	if (in->maps.confined && in->host->scope.pid)
 		return in->host->scope.pid;
 	return instance_scope(in)->pid;
+}
+
+/* By the scope's own set, which also has the descendants whose parents have gone. */
+enum scope_kind instance_scope_threads(const struct attacher *attacher, pid_list *out)
+{
+	const struct instance *in = container_of(attacher, struct instance, attacher);
+	const struct scope *scope = instance_scope(in);
+	const struct host *h = in->host;
+	pid_list all = {};
+
+	if (scope->kind != SCOPE_PID && in->maps.confined && h->scope.kind != SCOPE_ALL)
+		scope = &h->scope;
+	if (scope->kind == SCOPE_PID)
+		processes_list(&all);
+	vec_for_each(pid, &all)
+		if ((*pid != getpid() || h->settings.self) && *pid != inspectors_spawner() &&
+		    pid_set_has(scope->maps.pids.memory, pid_global(h, *pid)))
+			process_threads(*pid, out);
+	vec_free(&all);
+	return scope->kind;
 }
 
 static int mappings_make(struct instance *in, struct mappings **out, struct diag *d)
@@ -82,6 +103,7 @@ void mappings_renew(struct instance *in)
 int stacks_prepare(struct instance *in, const struct target *target, struct diag *d)
 {
 	pid_list family = {};
+	struct diag ignored;
 
 	assert_control(in);
 	if (!target_walks_user_stacks(target))
@@ -89,7 +111,7 @@ int stacks_prepare(struct instance *in, const struct target *target, struct diag
 	if (scout_open(in->host, d))
 		return diag_code(d);
 	if (target->resolution.file.fd >= 0)
-		scout_program(in->host, target->resolution.file.fd, target->def->scope);
+		scout_program(in->host, target->def->scope, &ignored);
 	instance_lock(in);
 	mappings_drain(in->mappings);
 	instance_unlock(in);

@@ -265,7 +265,7 @@ static void layouts_inherit(struct target *fresh, const struct target *old)
 
 	for (size_t i = 0; (layout = target_layout(fresh, i)); i++)
 		for (size_t j = 0; !layout->id && (like = target_layout(old, j)); j++)
-			if (streq(layout->site, like->site) && layout->size == like->size &&
+			if (layout_same_sites(layout, like) && layout->size == like->size &&
 			    layout_same(layout, like))
 				layout->id = like->id;
 }

@@ -219,6 +219,7 @@ void tracer_leave(struct tracer *t)
 		if (in->stage != INSTANCE_LIVE)
 			continue;
 		event_group_leave(&in->events);
+		event_group_leave(&in->file_events);
 		store_release(&in->maps.state->stopped, true);
 		DL_FOREACH(in->requests, request)
 			store_release(&request->cancelled, true);

@@ -337,8 +337,10 @@ static int file_offset_check(struct checker *c, const struct expr *e, struct ope
 	if (!site_is(c, SITE_IN_FILE) || c->site->result)
 		return check_fail(c, e->column,
 				  "only an entry uprobe can read at an offset in its file");
-	*o = (struct operand){ .node = node_context_word(c->arena, ARCH_IP, 8) };
-	operand_follow(c, o, e->number - c->site->file_offset, true);
+	if (register_read_check(c, ARCH_IP, e->column, o))
+		return diag_code(c->d);
+	o->node = node_arithmetic(c->arena, BPF_SUB, false, o->node, c->site->file_offset);
+	operand_follow(c, o, e->number, true);
 	return 0;
 }
 

@@ -70,6 +70,8 @@ enum site_traits {
 		1 << 13, /* $retval is its field "ret", which it lacks if it never returns */
 	SITE_AFTER_EXEC = 1 << 14, /* the memory that its pointers were into may be gone */
 	SITE_FOLLOWS_CALLS = 1 << 15, /* it is the root of a call tree */
+	SITE_AFTER_STORE = 1 << 16, /* its breakpoint is past an instruction that writes memory */
+	SITE_RETURNS_ON_STACK = 1 << 17, /* so no register has its result */
 };
 
 /* What a site offers to expressions. A source that needs more embeds it. */
@@ -77,10 +79,10 @@ struct site_context {
 	const char *name; /* for messages, and for $func */
 	const char *module; /* whose types are tried first, or NULL */
 	unsigned int traits;
-	u64 file_offset; /* with SITE_IN_FILE */
+	const struct node *file_offset; /* with SITE_IN_FILE */
 	const struct node *result; /* $retval; NULL unless it is a return */
 	const struct node *link; /* the return address, if a walk of the stack would miss it */
-	/* For sites that share a program: where a hit has the name, in LIMIT_SITE_NAME + 1 bytes. */
+	/* For sites that share a program: where a hit has the name. */
 	const struct node *name_at;
 	/* If a hit has its record filled in already, for a definition that lists no fields. */
 	const struct layout *record;
@@ -93,6 +95,8 @@ struct site_context {
 	size_t hidden_parameters;
 	/* If set, it is called to fill those in when they are first needed. */
 	void (*proto_find)(struct checker *c);
+	/* If set, it gives the register at that offset, which the context may not have as it is. */
+	int (*register_find)(struct checker *c, u32 offset, int column, const struct node **out);
 	/* Sets the node of an argument, by its slot from 0. NULL if the site has none. */
 	int (*argument)(struct checker *c, u32 slot, int column, struct operand *out);
 
@@ -236,6 +240,8 @@ void caveat_add(struct checker *c, const char *text);
 struct operand operand_of_number(const struct node *node, const struct type *type);
 struct operand operand_of_literal(struct checker *c, u64 number, bool is_signed);
 struct operand operand_of_text(struct checker *c, const char *text);
+/* The register at that offset of a struct pt_regs. */
+int register_read_check(struct checker *c, u32 offset, int column, struct operand *out);
 /* Memory at that offset of the program's context. */
 struct operand operand_in_context(struct checker *c, size_t offset);
 /* Makes it the memory at that offset from where it points. */

@@ -136,8 +136,8 @@ int register_check(struct checker *c, const struct expr *e, struct operand *out)
 			c, e->column,
 			"this kind of probe has no registers; name an argument or a field");
 	if (reg) {
-		c->plan->registers |= REGISTER_BIT(reg->offset);
-		*out = (struct operand){ .node = node_context_word(c->arena, reg->offset, 8) };
+		if (register_read_check(c, reg->offset, e->column, out))
+			return diag_code(c->d);
 		if (!streq(e->name, reg->name) && !streq(e->name, reg->full_name))
 			out->node = node_cast(c->arena, out->node, 4, false);
 		return 0;

@@ -37,6 +37,8 @@ enum node_kind {
 	NODE_TRAMPOLINE_ARGUMENT, /* slot number, of an fentry or fexit program */
 	NODE_TRAMPOLINE_RESULT,
 	NODE_SITE, /* the address of the code that was hit */
+	NODE_TRAP_WORD, /* size bytes at offset number of the hit's struct trap */
+	NODE_TRAP_NAME, /* the address of the name that such a word gives */
 	NODE_TIME,
 	NODE_LATENCY,
 	NODE_SPAN_LATENCY,
@@ -57,7 +59,10 @@ enum node_kind {
 	NODE_NOT,
 	/* These give no number: the code that stores or tests them fetches them whole. */
 	NODE_COMM,
-	/* number: it starts at an entry. left, if any, is then a frame that the kernel would miss. */
+	/*
+	 * number is an enum walk_start. At an entry, left may be a frame that the kernel would miss. At
+	 * a return in a file, right is the frame to start with.
+	 */
 	NODE_STACK,
 };
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Operands: how they are made, followed as pointers, and at last read. */
+#include "kernel/arch/arch.h"
 #include "lang/checker.h"
 
 /* A char array up to this size is stored in place, which is cheaper. */
@@ -36,6 +37,13 @@ struct operand operand_of_text(struct checker *c, const char *text)
 		.length = node_constant(c->arena, strlen(text) + 1),
 		.field = field_of_type(type_find("string"), 0),
 	};
+}
+
+int register_read_check(struct checker *c, u32 offset, int column, struct operand *out)
+{
+	c->plan->registers |= REGISTER_BIT(offset);
+	*out = (struct operand){ .node = node_context_word(c->arena, offset, 8) };
+	return c->site->register_find ? c->site->register_find(c, offset, column, &out->node) : 0;
 }
 
 struct operand operand_in_context(struct checker *c, size_t offset)
@@ -94,6 +102,7 @@ void operand_follow(struct checker *c, struct operand *o, u64 offset, bool user)
 			      "memory, so that gives (fault); name the argument alone");
 		address = node_new(c->arena, (struct node){ NODE_FAULT, .can_fail = true });
 	}
+	c->plan->reads_user_memory |= user || from_user;
 	*o = (struct operand){
 		.node = address,
 		.in_memory = true,

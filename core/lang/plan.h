@@ -30,9 +30,6 @@ struct packing {
 	struct layout layout;
 };
 
-/* By its offset in a struct pt_regs. */
-#define REGISTER_BIT(offset) (1ULL << (offset) / 8)
-
 struct plan {
 	const struct actions *actions;
 
@@ -55,7 +52,7 @@ struct plan {
 
 	bool uses_arguments, uses_time, uses_latency;
 	u64 registers; /* the REGISTER_BIT() of each that it names or takes a stack from */
-	bool walks_user_stack;
+	bool walks_user_stack, reads_user_memory;
 	bool follows_calls; /* its last field is the call's tree */
 	u64 result_form; /* then: that of its own function */
 	bool is_prefilled; /* the layout is that of the site's own record, and nothing is stored */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* TYPE: what is read at the end of a fetch. A type's shape and flags choose how. */
 #include "base/limits.h"
+#include "bpf/traps.h"
 #include "lang/checker.h"
 #include "process/demangle.h"
 
@@ -270,7 +271,8 @@ static bool has_fixed_type(const struct operand *o)
 	enum node_kind kind = o->node->kind;
 
 	return !field_is_number(&o->field) &&
-	       (kind == NODE_COMM || kind == NODE_TEXT || shape_is_stack(o->field.shape));
+	       (kind == NODE_COMM || kind == NODE_TEXT || kind == NODE_TRAP_NAME ||
+		shape_is_stack(o->field.shape));
 }
 
 static int as_demangled(struct checker *c, const struct type_spec *spec, struct operand *o)
@@ -280,6 +282,13 @@ static int as_demangled(struct checker *c, const struct type_spec *spec, struct 
 
 	if (!spec->count && (shape_is_stack(o->field.shape) || o->field.type == &type_function)) {
 		o->field.demangles = true;
+		return 0;
+	}
+	if (!spec->count && o->node->kind == NODE_TRAP_NAME) {
+		struct node demangled = *o->node;
+
+		demangled.number = offsetof(struct trap, demangled);
+		o->node = node_new(c->arena, demangled);
 		return 0;
 	}
 	if (spec->count || o->node->kind != NODE_TEXT)

@@ -4,6 +4,7 @@
 #include <linux/bpf.h>
 
 #include "base/limits.h"
+#include "bpf/walk.h"
 #include "kernel/arch/arch.h"
 #include "lang/checker.h"
 
@@ -110,6 +111,9 @@ static int var_retval(struct checker *c, const struct use *use, struct operand *
 		return ret;
 	if (site_is(c, SITE_OF_SYSCALL))
 		return site->field(c, site_field_find(site, "ret"), use->column, out);
+	if (site_is(c, SITE_RETURNS_ON_STACK))
+		return check_fail(c, use->column,
+				  "this Go function leaves its results on the stack; use $stackN");
 	*out = (struct operand){ .node = site->result, .is_variable = site->proto.btf };
 	if (site->proto.btf)
 		out->ctype = ctype_at(site->proto, ctype_bare(site->proto)->type);
@@ -152,8 +156,8 @@ static int var_stack(struct checker *c, const struct use *use, struct operand *o
 	if (use->number > LIMIT_STACK_WORD)
 		return diag_fail(c->d, E2BIG, use->column,
 				 "the stack ends at the limit of $stack%d", LIMIT_STACK_WORD);
-	c->plan->registers |= REGISTER_BIT(ARCH_SP);
-	*out = (struct operand){ .node = node_context_word(c->arena, ARCH_SP, 8) };
+	if (register_read_check(c, ARCH_SP, use->column, out))
+		return diag_code(c->d);
 	if (use->numbered) {
 		operand_follow(c, out, use->number * site_word_size(c), false);
 		out->is_variable = true;
@@ -171,8 +175,11 @@ static int call_stack_check(struct checker *c, const struct use *use, const stru
 				  "a b probe has no $%s; use a probe of another kind with "
 				  "\"do run\", or perf record -g -e ftrace:bpf",
 				  use->variable->name);
-	if ((type == &type_ustack) == site_is(c, SITE_IN_FILE)) {
-		stack.number = site_is(c, SITE_AT_ENTRY);
+	if (type == &type_ustack && site_is(c, SITE_IN_FILE) && c->site->result) {
+		stack.number = WALK_AT_RETURN;
+		stack.right = c->site->link;
+	} else if ((type == &type_ustack) == site_is(c, SITE_IN_FILE)) {
+		stack.number = site_is(c, SITE_AT_ENTRY) ? WALK_AT_ENTRY : WALK_ANYWHERE;
 		stack.left = c->site->link;
 	}
 	*out = (struct operand){ .node = node_new(c->arena, stack),
@@ -204,7 +211,8 @@ static int var_func(struct checker *c, const struct use *use, struct operand *ou
 		*out = (struct operand){ .node = c->site->name_at,
 					 .in_memory = true,
 					 .space = SPACE_OWN,
-					 .max_length = LIMIT_SITE_NAME,
+					 .max_length = site_is(c, SITE_IN_FILE) ? 0 :
+										  LIMIT_SITE_NAME,
 					 .field = field_of_type(type_find("string"), 0) };
 		return 0;
 	}

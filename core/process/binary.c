@@ -172,6 +172,43 @@ size_t binary_bytes(const struct binary *b)
 	return bytes;
 }
 
+/* In the parcel, a name is an offset into all the tables together. */
+void binary_pack(struct binary *b, struct parcel *to)
+{
+	struct text all = {};
+
+	vec_for_each(symbol, &b->symbols) {
+		size_t before = 0;
+
+		vec_for_each(names, &b->names) {
+			if ((size_t)(symbol->name - names->data) < names->size) {
+				symbol->name = (char *)(before + (symbol->name - names->data));
+				break;
+			}
+			before += names->size;
+		}
+	}
+	vec_for_each(names, &b->names)
+		text_add(&all, names->data, names->size);
+	text_putc(&all, '\0');
+	to->bytes.failed |= all.failed;
+	parcel_put(to, all.data, all.length);
+	parcel_put(to, b->symbols.items, b->symbols.count * sizeof(*b->symbols.items));
+	text_free(&all);
+}
+
+int binary_unpack(struct binary *b, struct parcel *from)
+{
+	struct binary_names *names = vec_push(&b->names);
+
+	if (!names || !(names->data = parcel_take_copy(from, 1, &names->size)) ||
+	    !parcel_take_vec(from, &b->symbols))
+		return -ENOMEM;
+	vec_for_each(symbol, &b->symbols)
+		symbol->name = elf_string(names->data, names->size, (size_t)symbol->name);
+	return 0;
+}
+
 /* How many symbols start below the offset. */
 static size_t count_below(const struct binary *b, u64 offset)
 {

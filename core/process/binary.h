@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "base/vec.h"
 #include "process/elf.h"
+#include "process/parcel.h"
 
 struct binary_symbol {
 	u64 offset;
@@ -40,6 +41,9 @@ int binary_segments_read(struct binary *b, struct elf_file *f);
 void binary_sort(struct binary *b);
 void binary_free(struct binary *b);
 size_t binary_bytes(const struct binary *b);
+/* These carry its symbols from an inspector to the daemon. The first spoils them. */
+void binary_pack(struct binary *b, struct parcel *to);
+int binary_unpack(struct binary *b, struct parcel *from);
 
 const struct binary_symbol *binary_find(const struct binary *b, u64 offset);
 /* The executable segment that has the offset, or NULL. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <sys/stat.h>
+#include <stdio.h>
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 #include <utlist.h>
@@ -9,6 +9,8 @@
 /* The part of the memory limit that all symbols of user code may take. */
 #define SYMBOLS_SHARE 4
 #define VERSIONS_KEPT 8
+/* Each file that hangs or kills the inspector costs the others a round. */
+#define ROUNDS 4
 
 struct version {
 	struct version *next; /* the one before it */
@@ -20,10 +22,12 @@ struct version {
 struct file {
 	UT_hash_handle hh;
 	int refs;
-	bool is_wanted;
+	int looks; /* in progress */
+	struct period wanted; /* the first and the last request that no look has met; or zeros */
 	struct mapper wanter;
 	struct jit_process jit;
 	u64 looked_ns;
+	char label[64]; /* for the inspector, since many files can have one path */
 	struct version *versions;
 	struct file_name name; /* the key; last, since its path follows */
 };
@@ -38,6 +42,7 @@ struct file *file_get(struct files *all, u64 device, u64 inode, const char *path
 	fresh->name.device = device;
 	fresh->name.inode = inode;
 	memcpy(fresh->name.path, path, length + 1);
+	snprintf(fresh->label, sizeof(fresh->label), "inode %llu of device %llu", inode, device);
 	HASH_FIND(hh, all->by_name, &fresh->name, key, file);
 	if (!file)
 		HASH_ADD_KEYPTR(hh, all->by_name, &fresh->name, key, fresh);
@@ -96,7 +101,8 @@ bool file_is_known(const struct file *file, u64 time_ns)
 
 void file_want(struct file *file, const struct mapper *by)
 {
-	file->is_wanted = true;
+	file->wanted.to_ns = now_ns();
+	file->wanted.from_ns = file->wanted.from_ns ?: file->wanted.to_ns;
 	file->wanter = *by;
 }
 
@@ -112,101 +118,122 @@ const struct binary *file_symbols(const struct file *file, u64 time_ns)
 
 struct look look_begin(struct file *file, const struct mapper *by)
 {
+	struct look look = { file, *by, .began_ns = now_ns(), .opened.facts.jit = file->jit };
+
 	file->refs++;
-	return (struct look){ file, *by, .began_ns = now_ns(), .jit = file->jit, .fd = -1 };
+	file->looks++;
+	if (file->versions) {
+		look.last_stamp = file->versions->stamp;
+		look.last_known_ns = file->versions->known.to_ns;
+	}
+	return look;
 }
 
-bool look_begin_wanted(struct files *all, struct look *look)
+size_t looks_begin_wanted(struct files *all, u64 time_ns, struct look *looks, bool *is_pending)
 {
-	struct file *file = all->by_name;
+	size_t count = 0;
 
-	while (file && !file->is_wanted)
-		file = file->hh.next;
-	if (!file)
-		return false;
-	file->is_wanted = false;
-	*look = look_begin(file, &file->wanter);
-	return true;
+	*is_pending = false;
+	for (struct file *file = all->by_name; file && count < OPENED_MAX; file = file->hh.next) {
+		if (!file->wanted.from_ns || file->wanted.from_ns > time_ns)
+			continue;
+		if (file->looks)
+			*is_pending = true;
+		else
+			looks[count++] = look_begin(file, &file->wanter);
+	}
+	return count;
 }
 
-void look_open(struct look *look)
+static bool stamps_agree(const struct timespec *a, const struct timespec *b)
 {
-	const struct file_name *name = &look->file->name;
-
-	if (file_is_jit(look->file))
-		look->fd = jit_list_open((pid_t)name->inode, look->by.time_ns, &look->jit);
-	else if (name->path[0] == '/')
-		look->fd = mapped_file_open(name, &look->by, look->root);
-}
-
-static bool stamp_is(const struct stat *st, const struct timespec *stamp)
-{
-	return st->st_ctim.tv_sec == stamp->tv_sec && st->st_ctim.tv_nsec == stamp->tv_nsec;
-}
-
-static bool elf_symbols_read(const struct look *look, size_t room, struct version *v)
-{
-	struct diag ignored;
-	struct elf_file elf;
-	struct stat st;
-	bool failed = elf_file_open(&elf, look->fd, room, "", &ignored) ||
-		      binary_read(&v->binary, &elf, look->root, file_path(look->file), &ignored);
-
-	elf_file_close(&elf);
-	return !failed && !fstat(look->fd, &st) && stamp_is(&st, &v->stamp);
+	return a->tv_sec == b->tv_sec && a->tv_nsec == b->tv_nsec;
 }
 
 /* Since when the file has had the contents that it has. */
-static u64 version_start(const struct look *look, const struct stat *st)
+static u64 version_start(const struct look *look)
 {
-	const struct version *before = look->file->versions;
+	const struct stat *st = &look->opened.facts.st;
 
 	if (file_is_jit(look->file))
-		return look->jit.started_ns;
+		return look->opened.facts.jit.started_ns;
 	if (st->st_nlink)
 		return stamp_time(&st->st_ctim);
 	/* Its last change was that it was deleted. */
-	return max(stamp_time(&st->st_mtim), before ? before->known.to_ns : 0);
+	return max(stamp_time(&st->st_mtim), look->last_known_ns);
 }
 
-/* One with no symbols if they are too large, so that the file is not read again and again. */
-static struct version *version_read(const struct look *look, const struct stat *st, size_t room)
+/* A version has no symbols if they are too large, so that the file is not read again and again. */
+static void look_read(const struct files *all, struct look *look)
 {
-	struct version *v = calloc(1, sizeof(*v));
-	bool is_read;
-
-	if (!v)
-		return NULL;
-	v->stamp = st->st_ctim;
-	v->known.from_ns = version_start(look, st);
-	if (file_is_jit(look->file))
-		is_read = !jit_list_read(&v->binary, look->fd, room);
-	else
-		is_read = elf_symbols_read(look, room, v);
-	if (!is_read || binary_bytes(&v->binary) > room || !budget_allows(0, CLAIM_LASTING))
-		binary_free(&v->binary);
-	return v;
-}
-
-void look_read(const struct files *all, struct look *look)
-{
+	const struct timespec *stamp = &look->opened.facts.st.st_ctim;
 	size_t share = budget_limit() / SYMBOLS_SHARE;
-	const struct version *last = look->file->versions;
-	struct stat st;
+	struct binary symbols = {};
+	struct diag d;
+	int ret;
 
-	look->is_there = look->fd >= 0 && !fstat(look->fd, &st);
-	if (look->is_there && !(last && stamp_is(&st, &last->stamp))) {
-		look->fresh = version_read(look, &st,
-					   share - min(share, load_acquire(&all->symbol_bytes)));
-		look->is_there = look->fresh;
+	look->is_done = look->is_there = stamps_agree(stamp, &look->last_stamp);
+	if (look->is_there)
+		return;
+	ret = opened_symbols(&look->opened, share - min(share, load_acquire(&all->symbol_bytes)),
+			     &symbols, &d);
+	look->is_done = ret != -EBADF;
+	if (ret != -EBADF && ret != -ETIMEDOUT)
+		look->fresh = calloc(1, sizeof(*look->fresh));
+	if (ret || !look->fresh || !budget_allows(0, CLAIM_LASTING))
+		binary_free(&symbols);
+	if (look->fresh)
+		*look->fresh =
+			(struct version){ NULL, *stamp, { version_start(look), 0 }, symbols };
+	look->is_there = look->fresh;
+}
+
+static void look_open(struct look *look, struct inspector *in, int number)
+{
+	const struct file_name *name = &look->file->name;
+	struct diag ignored;
+
+	look->opened.inspector = in;
+	look->opened.number = number;
+	look->opened.path = look->file->label;
+	look->is_open = !look->is_done && name->path[0] == '/' &&
+			!opened_find(&look->opened, name, &look->by, &ignored);
+	look->is_done = !look->is_open;
+}
+
+void looks_run(const struct files *all, struct look *looks, size_t count, look_visitor *visit,
+	       void *context)
+{
+	struct inspector in = {};
+
+	for (int round = 0, losses = -1; round < ROUNDS && losses != in.losses; round++) {
+		struct opened programs[OPENED_MAX];
+		size_t program_count = 0;
+
+		losses = in.losses;
+		for (size_t i = 0; i < count; i++) {
+			look_open(&looks[i], &in, (int)i);
+			if (looks[i].is_open && !file_is_jit(looks[i].file))
+				programs[program_count++] = looks[i].opened;
+		}
+		if (visit)
+			visit(context, programs, program_count);
+		for (size_t i = 0; i < count; i++)
+			if (looks[i].is_open)
+				look_read(all, &looks[i]);
+		inspector_end(&in);
 	}
-	fd_close(&look->fd);
 }
 
 /* A JIT's list only grows, so its latest version serves for all of the process's time. */
 static void version_add(struct files *all, struct file *file, struct version *fresh)
 {
 	store_release(&all->symbol_bytes, all->symbol_bytes + binary_bytes(&fresh->binary));
+	/* Another thread may have read the same one meanwhile. */
+	if (file->versions && stamps_agree(&file->versions->stamp, &fresh->stamp)) {
+		versions_trim(all, &fresh, 0);
+		return;
+	}
 	LL_PREPEND(file->versions, fresh);
 	versions_trim(all, &file->versions, file_is_jit(file) ? 1 : VERSIONS_KEPT);
 }
@@ -217,9 +244,15 @@ void look_end(struct files *all, struct look *look)
 
 	if (look->fresh)
 		version_add(all, file, look->fresh);
-	if (look->is_there && file->versions)
+	if (look->is_there && file->versions &&
+	    stamps_agree(&file->versions->stamp, &look->opened.facts.st.st_ctim))
 		file->versions->known.to_ns = max(file->versions->known.to_ns, look->began_ns);
 	file->looked_ns = max(file->looked_ns, look->began_ns);
-	file->jit = look->jit;
+	file->jit = look->opened.facts.jit;
+	file->looks--;
+	if (file->wanted.to_ns <= look->began_ns)
+		file->wanted = (struct period){};
+	else
+		file->wanted.from_ns = max(file->wanted.from_ns, look->began_ns);
 	file_put(all, file);
 }

@@ -4,16 +4,12 @@
  * so its symbols are those of one version, and name only what was mapped while that was there.
  * The code that a process has made itself counts as a file, whose symbols are its JIT's list.
  *
- * Threads: usyms.c's lock guards them, but for look_open() and look_read().
+ * Threads: usyms.c's lock guards them, but for looks_run().
  */
 #ifndef PROCESS_FILES_H
 #define PROCESS_FILES_H
 
-#include "process/jit.h"
-#include "process/reach.h"
-
-/* As perf calls it. Such a file's inode is the id of its process. */
-#define ANONYMOUS_PATH "//anon"
+#include "process/opened.h"
 
 struct file;
 
@@ -37,23 +33,31 @@ void file_want(struct file *file, const struct mapper *by);
 /* The symbols that it had then, or NULL. */
 const struct binary *file_symbols(const struct file *file, u64 time_ns);
 
-/* A look at a file, in four steps. Only one thread at a time may be between the last two. */
+/* One reading of a file: it is begun with the lock, run without it, and ended with it. */
 struct look {
 	struct file *file;
 	struct mapper by;
 	u64 began_ns;
-	struct jit_process jit;
-	int fd; /* from look_open() to look_read(); -1 if the file was not found */
-	char root[ROOT_SIZE];
-	bool is_there;
+	struct timespec last_stamp; /* of the version that was the latest then */
+	u64 last_known_ns;
+	struct opened opened;
+	bool is_open, is_done, is_there;
 	struct version *fresh;
 };
 
 struct look look_begin(struct file *file, const struct mapper *by);
-/* False if none is wanted. */
-bool look_begin_wanted(struct files *all, struct look *look);
-void look_open(struct look *look);
-void look_read(const struct files *all, struct look *look);
+/*
+ * Begins looks at the files that were wanted by that time, up to OPENED_MAX, and returns how many.
+ * *is_pending tells whether a look that another thread has begun is at such a file.
+ */
+size_t looks_begin_wanted(struct files *all, u64 time_ns, struct look *looks, bool *is_pending);
+
+/* Is called with the ELF files among them while they are open. */
+typedef void look_visitor(void *context, const struct opened *files, size_t count);
+
+/* Up to OPENED_MAX of them. The visitor may be NULL. */
+void looks_run(const struct files *all, struct look *looks, size_t count, look_visitor *visit,
+	       void *context);
 void look_end(struct files *all, struct look *look);
 
 #endif

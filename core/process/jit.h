@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The names that a JIT compiler lists in /tmp/perf-PID.map. Threads: any but the loop. */
+/* The names that a JIT compiler lists in /tmp/perf-PID.map. For an inspector. */
 #ifndef PROCESS_JIT_H
 #define PROCESS_JIT_H
 

@@ -17,7 +17,7 @@ static u64 offset_of(struct elf_file *f, u64 address, u32 permissions)
 
 /*
  * A note has three addresses and three strings. The second address is where .stapsdt.base was at
- * link time, which shows how far a later tool has moved everything.
+ * link time, which shows how far a later tool has moved everything. Some generators leave it 0.
  */
 static bool note_decode(struct elf_file *f, const char *note, size_t size, u64 base,
 			struct mark *out)
@@ -35,7 +35,8 @@ static bool note_decode(struct elf_file *f, const char *note, size_t size, u64 b
 		*strings[i] = elf_string(note, size, at);
 		at += strlen(*strings[i]) + 1;
 	}
-	shift = base ? base - addresses[1] : 0;
+	out->lacks_base = base && !addresses[1];
+	shift = base && addresses[1] ? base - addresses[1] : 0;
 	out->offset = offset_of(f, addresses[0] + shift, PF_X);
 	out->semaphore = addresses[2] ? offset_of(f, addresses[2] + shift, PF_W) : 0;
 	return *out->provider && *out->name && out->offset && !addresses[2] == !out->semaphore;

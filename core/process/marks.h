@@ -11,6 +11,7 @@ struct mark {
 	const char *provider, *name;
 	const char *arguments; /* [-]SIZE@OPERAND, with blanks between */
 	u64 offset, semaphore; /* in the file; the second is 0 if it has none */
+	bool lacks_base; /* its note has none, though the file does */
 };
 
 typedef vec(struct mark) mark_list;

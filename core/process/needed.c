@@ -9,44 +9,44 @@
 /* Of a file's dynamic entries; the names of its libraries come first. */
 #define ENTRIES_READ 256
 
-struct opened {
-	const char *path;
-	int *fds;
+struct search {
+	struct needed *files;
 	size_t count, room;
 };
 
-static bool is_open_already(const struct opened *o, int fd)
+static bool is_open_already(const struct search *o, int fd)
 {
 	struct stat st, other;
 
 	if (fstat(fd, &st))
 		return false;
 	for (size_t i = 0; i < o->count; i++)
-		if (!fstat(o->fds[i], &other) && st.st_dev == other.st_dev &&
+		if (!fstat(o->files[i].fd, &other) && st.st_dev == other.st_dev &&
 		    st.st_ino == other.st_ino)
 			return true;
 	return false;
 }
 
-static void library_open(struct opened *o, const char *name)
+static void library_open(struct search *o, const char *name)
 {
-	char path[PATH_MAX];
+	const char *program = o->files[0].path;
+	char path[PATH_MAX], *kept;
 	struct diag ignored;
 	int fd;
 
 	if (!*name || strpbrk(name, "/*?[\\"))
 		return;
 	if (!library_search(name, path))
-		snprintf(path, sizeof(path), "%.*s%s", (int)(basename(o->path) - o->path), o->path,
+		snprintf(path, sizeof(path), "%.*s%s", (int)(basename(program) - program), program,
 			 name);
 	fd = regular_file_open(path, &ignored);
-	if (fd >= 0 && !is_open_already(o, fd))
-		o->fds[o->count++] = fd;
+	if (fd >= 0 && !is_open_already(o, fd) && (kept = strdup(path)))
+		o->files[o->count++] = (struct needed){ fd, kept };
 	else
 		fd_close(&fd);
 }
 
-static void libraries_open(struct opened *o, struct elf_file *f)
+static void libraries_open(struct search *o, struct elf_file *f)
 {
 	GElf_Shdr header;
 	Elf_Data *entries = elf_section_read(f, elf_section_of_type(f, SHT_DYNAMIC, &header));
@@ -58,14 +58,14 @@ static void libraries_open(struct opened *o, struct elf_file *f)
 			library_open(o, elf_string(names->d_buf, names->d_size, entry.d_un.d_val));
 }
 
-size_t needed_open(const char *path, int *fds, size_t room)
+size_t needed_open(struct needed *files, size_t room)
 {
-	struct opened o = { path, fds, 1, room };
+	struct search o = { files, 1, room };
 	struct diag ignored;
 	struct elf_file f;
 
 	for (size_t i = 0; i < o.count; i++) {
-		if (!elf_file_open(&f, fds[i], budget_limit(), "", &ignored))
+		if (!elf_file_open(&f, files[i].fd, budget_limit(), "", &ignored))
 			libraries_open(&o, &f);
 		elf_file_close(&f);
 	}

@@ -1,14 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A program, and the libraries that the loader will give it. Threads: any but the loop. */
+/* A program, and the libraries that the loader will give it. For an inspector. */
 #ifndef PROCESS_NEEDED_H
 #define PROCESS_NEEDED_H
 
 #include "base/base.h"
 
+struct needed {
+	int fd;
+	char *path;
+};
+
 /*
- * fds[0] is open on the program at that path. Opens after it what it needs, and what those do, as
+ * The first is the program. Opens after it what it needs, and what those do, as
  * far as they are beside it or where the loader looks by default. Returns how many there are in all.
  */
-size_t needed_open(const char *path, int *fds, size_t room);
+size_t needed_open(struct needed *files, size_t room);
 
 #endif

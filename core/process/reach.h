@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Opens the file that a process has mapped, wherever it lives. Threads: any but the loop. */
+/* Opens the file that a process has mapped, wherever it lives. For an inspector. */
 #ifndef PROCESS_REACH_H
 #define PROCESS_REACH_H
 
 #include <sys/types.h>
 
 #include "base/base.h"
+
+/* As perf calls the code that a process has made. Its inode is the id of that process. */
+#define ANONYMOUS_PATH "//anon"
 
 #define ANCESTORS_TRIED 4
 #define ROOT_SIZE 32

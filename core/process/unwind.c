@@ -29,9 +29,17 @@ struct making {
 	u64 plt, plt_end; /* empty once an entry has described it */
 };
 
-static int by_contents(const void *a, const void *b)
+/* Not by memcmp(), which may have a probe in it, and would be called ten times for each row. */
+static int by_contents(const void *left, const void *right)
 {
-	return memcmp(a, b, sizeof(struct rule));
+	const u8 *a = left, *b = right;
+	u64 x = 0, y = 0;
+
+	for (size_t at = 0; x == y && at < sizeof(struct rule); at += sizeof(x)) {
+		memcpy(&x, a + at, sizeof(x));
+		memcpy(&y, b + at, sizeof(y));
+	}
+	return compare(x, y);
 }
 
 /* Returns its index, or -ENOMEM. */
@@ -182,6 +190,27 @@ int unwind_table_read(struct elf_file *f, u64 signal_return, struct unwind_table
 	tdestroy(m.numbered, free);
 	binary_free(&m.binary);
 	return ret;
+}
+
+int unwind_table_make(int fd, size_t room, u64 signal_return, struct unwind_table *out)
+{
+	struct elf_file elf;
+	struct diag ignored;
+	int ret = elf_file_open(&elf, fd, room, "", &ignored) ?:
+			  unwind_table_read(&elf, signal_return, out);
+
+	elf_file_close(&elf);
+	return ret;
+}
+
+const struct rule *unwind_rule_at(const struct unwind_table *t, u64 offset)
+{
+	size_t low = 0, high = t->rows.count;
+
+	while (high - low > 1)
+		*(t->rows.items[(low + high) / 2].offset <= offset ? &low : &high) =
+			(low + high) / 2;
+	return high ? &t->rules.items[t->rows.items[low].next] : NULL;
 }
 
 void unwind_table_free(struct unwind_table *t)

@@ -21,6 +21,10 @@ struct unwind_table {
  * Free *out whatever it returns.
  */
 int unwind_table_read(struct elf_file *f, u64 signal_return, struct unwind_table *out);
+/* The same for an open file, in that much memory. */
+int unwind_table_make(int fd, size_t room, u64 signal_return, struct unwind_table *out);
+/* The rule for the code at that offset, or NULL if the table is empty. */
+const struct rule *unwind_rule_at(const struct unwind_table *t, u64 offset);
 void unwind_table_free(struct unwind_table *t);
 
 size_t unwind_page_count(const struct unwind_table *t);

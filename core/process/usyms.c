@@ -30,7 +30,7 @@ struct space {
 
 struct usyms {
 	pthread_mutex_t lock;
-	pthread_mutex_t loading; /* so that usyms_load() returns with all read */
+	pthread_cond_t looks_ended;
 	struct space *spaces;
 	size_t space_bytes;
 	struct files files;
@@ -374,35 +374,33 @@ bool usyms_ready(struct usyms *u, pid_t pid, struct period when, u64 address)
 	return ready;
 }
 
-/* With the lock for loading. */
-static void look_finish(struct usyms *u, struct look *look)
+void usyms_looks_run(struct usyms *u, struct look *looks, size_t count, look_visitor *visit,
+		     void *context)
 {
-	look_read(&u->files, look);
+	looks_run(&u->files, looks, count, visit, context);
 	pthread_mutex_lock(&u->lock);
-	look_end(&u->files, look);
+	for (size_t i = 0; i < count; i++)
+		look_end(&u->files, &looks[i]);
+	pthread_cond_broadcast(&u->looks_ended);
 	pthread_mutex_unlock(&u->lock);
 }
 
-static bool wanted_take(struct usyms *u, struct look *look)
-{
-	bool any;
-
-	pthread_mutex_lock(&u->lock);
-	any = look_begin_wanted(&u->files, look);
-	pthread_mutex_unlock(&u->lock);
-	return any;
-}
-
+/* It waits for another thread's look at a file, which may have it open though it has gone. */
 void usyms_load(struct usyms *u)
 {
-	struct look look;
+	struct look looks[OPENED_MAX];
+	u64 began_ns = now_ns();
+	bool is_pending;
+	size_t count;
 
-	pthread_mutex_lock(&u->loading);
-	while (wanted_take(u, &look)) {
-		look_open(&look);
-		look_finish(u, &look);
-	}
-	pthread_mutex_unlock(&u->loading);
+	do {
+		pthread_mutex_lock(&u->lock);
+		while (!(count = looks_begin_wanted(&u->files, began_ns, looks, &is_pending)) &&
+		       is_pending)
+			pthread_cond_wait(&u->looks_ended, &u->lock);
+		pthread_mutex_unlock(&u->lock);
+		usyms_looks_run(u, looks, count, NULL, NULL);
+	} while (count);
 }
 
 static void look_add(struct usyms *u, pid_t pid, const struct change *c, look_list *looks)
@@ -442,20 +440,6 @@ void usyms_looks_begin(struct usyms *u, pid_t pid, look_list *looks)
 		q = (struct question){ .pid = start->parent, .time_ns = start->time_ns };
 	}
 	pthread_mutex_unlock(&u->lock);
-}
-
-void usyms_looks_open(struct usyms *u, struct look *looks, size_t count)
-{
-	pthread_mutex_lock(&u->loading);
-	for (size_t i = 0; i < count; i++)
-		look_open(&looks[i]);
-}
-
-void usyms_looks_end(struct usyms *u, struct look *looks, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		look_finish(u, &looks[i]);
-	pthread_mutex_unlock(&u->loading);
 }
 
 static void mapped_name(const struct change *c, struct period when, u64 address, struct text *out)
@@ -511,7 +495,7 @@ struct usyms *usyms_new(void)
 
 	if (u) {
 		pthread_mutex_init(&u->lock, NULL);
-		pthread_mutex_init(&u->loading, NULL);
+		pthread_cond_init(&u->looks_ended, NULL);
 	}
 	return u;
 }

@@ -3,8 +3,8 @@
  * Names for addresses in user processes, also after they have exited: what
  * each one had mapped and when, and the symbols of those files.
  *
- * Threads: any; it has its own lock. Only usyms_load() and the opening and ending of looks
- * touch files.
+ * Threads: any; it has its own lock. Only usyms_load() and usyms_looks_run() wait for
+ * inspectors, and they do so without it.
  */
 #ifndef PROCESS_USYMS_H
 #define PROCESS_USYMS_H
@@ -43,12 +43,9 @@ typedef vec(struct look) look_list;
 
 /* Adds a look at each file of the process that the list lacks. */
 void usyms_looks_begin(struct usyms *u, pid_t pid, look_list *looks);
-/*
- * Between these two, usyms_load() waits: it might no longer find a file that is open here. The
- * second reads the symbols that are not known.
- */
-void usyms_looks_open(struct usyms *u, struct look *looks, size_t count);
-void usyms_looks_end(struct usyms *u, struct look *looks, size_t count);
+/* Runs and ends up to OPENED_MAX of them, which reads the symbols that are not known. */
+void usyms_looks_run(struct usyms *u, struct look *looks, size_t count, look_visitor *visit,
+		     void *context);
 
 /*
  * Appends the function, else FILE+OFFSET, else the address; not escaped. It is the address too

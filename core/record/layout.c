@@ -115,6 +115,28 @@ static bool field_keep(struct field *f, struct arena *arena)
 	return f->names;
 }
 
+bool layout_same_sites(const struct layout *a, const struct layout *b)
+{
+	if (!streq(a->site, b->site) || !streq(a->site_scope ?: "", b->site_scope ?: "") ||
+	    a->site_address != b->site_address || a->site_name_count != b->site_name_count)
+		return false;
+	for (size_t i = 0; i < a->site_name_count; i++)
+		if (!streq(a->site_names[i], b->site_names[i]))
+			return false;
+	return true;
+}
+
+static bool site_names_keep(struct layout *l, struct arena *arena)
+{
+	if (l->site_names)
+		l->site_names =
+			arena_copy(arena, l->site_names, l->site_name_count * sizeof(char *));
+	for (size_t i = 0; i < l->site_name_count; i++)
+		if (!l->site_names || !arena_keep(arena, &l->site_names[i]))
+			return false;
+	return true;
+}
+
 struct layout *layout_copy(const struct layout *l, struct arena *arena)
 {
 	struct layout *copy = arena_copy(arena, l, sizeof(*l));
@@ -123,7 +145,7 @@ struct layout *layout_copy(const struct layout *l, struct arena *arena)
 	    !arena_keep(arena, &copy->site_scope) || !arena_keep(arena, &copy->span))
 		return NULL;
 	copy->fields = arena_copy(arena, l->fields, l->field_count * sizeof(*l->fields));
-	if (!copy->fields)
+	if (!copy->fields || !site_names_keep(copy, arena))
 		return NULL;
 	for (size_t i = 0; i < l->field_count; i++)
 		if (!field_keep(&copy->fields[i], arena))

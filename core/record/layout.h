@@ -61,6 +61,8 @@ struct layout {
 	/* SITE, not escaped; NULL if the record's own address gives it. */
 	const char *site;
 	u64 site_address; /* if set, site is only for records from there */
+	const char **site_names; /* if set, a record has the number of its site, from 1 */
+	size_t site_name_count;
 	const char *site_scope; /* what comes before ":", or NULL */
 
 	/* Words of the fixed part that the daemon needs, and their offsets. */
@@ -89,6 +91,8 @@ struct layout {
 /* Sets the offsets and the size. Returns -E2BIG if no record can hold it. */
 int layout_arrange(struct layout *l);
 /* With all that it points to. NULL if out of memory. */
+/* Whether their records get the same SITE. */
+bool layout_same_sites(const struct layout *a, const struct layout *b);
 struct layout *layout_copy(const struct layout *l, struct arena *arena);
 
 /* Whether the one can decode the other's fields. */

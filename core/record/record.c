@@ -166,7 +166,9 @@ void printer_site(struct printer *p, const struct tracefs_record *r, struct text
 	site->length = 0;
 	if (l->site_scope)
 		text_printf(site, "%s:", l->site_scope);
-	if (l->site && (!l->site_address || r->site - l->site_address <= ARCH_ENTRY_SLACK))
+	if (r->site - 1 < l->site_name_count)
+		text_puts(site, l->site_names[r->site - 1]);
+	else if (l->site && (!l->site_address || r->site - l->site_address <= ARCH_ENTRY_SLACK))
 		text_puts(site, l->site);
 	else
 		address_name(&p->sink, r->site, ARCH_ENTRY_SLACK);
@@ -379,7 +381,7 @@ static __always_inline char *record_columns(struct printer *p, const struct layo
 	u64 caller = record_caller(l, r);
 	struct task_columns *task = &p->tasks[(r->tid + cpu * 61U) % CACHE_SLOTS];
 	struct site_columns *site =
-		&p->sites[(l->serial + ((r->site + caller) >> 4)) % CACHE_SLOTS];
+		&p->sites[(l->serial + r->site + ((r->site + caller) >> 4)) % CACHE_SLOTS];
 	char *to;
 
 	if (unlikely(task->cpu != cpu || memcmp(task->key, &r->tid, sizeof(task->key)) != 0) &&

@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <bpf/bpf.h>
+#include <fcntl.h>
+
 #include "base/escape.h"
 #include "source/attachment.h"
 
@@ -6,13 +9,15 @@
 static int entries_provide(const struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	struct resolution *all = arming->resolution;
-	size_t saved_count = 0;
+	size_t saved_count = 0, function_count = 0;
 
 	if (all->calls.span.fd >= 0)
 		return 0;
-	for (size_t i = 0; i < all->attachment_count; i++)
+	for (size_t i = 0; i < all->attachment_count; i++) {
 		saved_count = max(saved_count, all->attachments[i]->plan->saved_count);
-	return calls_open(&all->calls, arming->maps.instance->host, &a->hook, all->attachment_count,
+		function_count += a->hook.traps_fd ? all->attachments[i]->site_count : 1;
+	}
+	return calls_open(&all->calls, arming->maps.instance->host, &a->hook, function_count,
 			  saved_count, d);
 }
 
@@ -27,12 +32,30 @@ static int programs_charge(struct attachment *a, const struct attacher *attacher
 	return charge_add(&a->charge, bytes, "the probe", d);
 }
 
+/* A user's program goes in as it is, unless a return must first be matched with its entry. */
+static int handover_load(struct attachment *a, const struct program_spec *spec, struct diag *d)
+{
+	int fd;
+
+	if (!a->hook.joins_ways) {
+		fd = fcntl(a->hook.handover_fd, F_DUPFD_CLOEXEC, 0);
+		return fd < 0 ? diag_errno(d, errno, "cannot attach the program") : fd;
+	}
+	fd = map_create(BPF_MAP_TYPE_PROG_ARRAY, "tracefs_next", sizeof(u32), sizeof(u32), 1, 0, d);
+	if (fd < 0)
+		return fd;
+	/* The kernel empties such a map once no descriptor is left for it. */
+	if (link_add(a, fd) || bpf_map_update_elem(fd, &(u32){ 0 }, &a->hook.handover_fd, 0))
+		return diag_errno(d, errno, "cannot attach the program");
+	return program_load_handover(spec, fd, d);
+}
+
 static int programs_load(struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	const struct program_spec spec = { a->plan, &a->hook, &arming->maps,
 					   &arming->resolution->calls };
 
-	if (plan_needs_entry(a->plan)) {
+	if (plan_needs_entry(a->plan) || a->hook.joins_ways) {
 		if (entries_provide(a, arming, d))
 			return diag_code(d);
 		a->entry_fd = program_load_entry(&spec, d);
@@ -44,7 +67,7 @@ static int programs_load(struct attachment *a, const struct arming *arming, stru
 		if (a->reset_fd < 0)
 			return a->reset_fd;
 	}
-	a->main_fd = program_load_main(&spec, d);
+	a->main_fd = a->hook.handover_fd ? handover_load(a, &spec, d) : program_load_main(&spec, d);
 	return min(a->main_fd, 0);
 }
 
@@ -125,6 +148,22 @@ void attachment_release(struct attachment *a)
 	vec_free(&a->links);
 	if (a->def->source->release)
 		a->def->source->release(a);
+}
+
+void resolution_files_close(struct resolution *resolution)
+{
+	probed_file_close(&resolution->file);
+	for (size_t i = 0; i < resolution->library_count; i++)
+		probed_file_close(&resolution->libraries[i]);
+}
+
+void resolution_release(struct resolution *resolution)
+{
+	for (size_t i = 0; i < resolution->attachment_count; i++)
+		attachment_release(resolution->attachments[i]);
+	if (resolution->attachment_count)
+		calls_close(&resolution->calls);
+	resolution_files_close(resolution);
 }
 
 u64 attachment_missed(const struct attachment *a, const char *event_misses)

@@ -19,4 +19,8 @@ u64 attachment_missed(const struct attachment *a, const char *event_misses);
 /* Lines for "sites". */
 void attachment_sites_print(const struct attachment *a, struct text *out);
 
+/* Of all its attachments, which are detached, and then its calls and its files. */
+void resolution_release(struct resolution *resolution);
+void resolution_files_close(struct resolution *resolution);
+
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fcntl.h>
+#include <stdio.h>
 
-#include "process/elf.h"
 #include "source/probed.h"
 
 bool same_inode(const struct stat *a, const struct stat *b)
@@ -15,43 +15,98 @@ bool same_contents(const struct stat *a, const struct stat *b)
 	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
-static void lease_take(struct probed_file *f)
+static void lease_try(int fd, struct lease *lease)
 {
-	f->is_leased = !fcntl(f->fd, F_SETLEASE, F_RDLCK);
-	f->has_writer = !f->is_leased && errno == EAGAIN;
+	lease->is_held = !fcntl(fd, F_SETLEASE, F_RDLCK);
+	lease->has_writer = !lease->is_held && errno == EAGAIN;
 }
 
-int probed_file_open(struct probed_file *f, const char *path, struct diag *d)
+struct lease lease_take(int fd, pid_t owner)
 {
-	int fd = regular_file_open(path, d);
+	struct lease lease = {};
 
-	if (fd < 0)
-		return fd;
-	f->fd = fd;
-	lease_take(f);
-	return fstat(fd, &f->st) ? diag_errno(d, errno, "cannot open %s", path) : 0;
+	fcntl(fd, F_SETOWN, owner);
+	lease_try(fd, &lease);
+	fstat(fd, &lease.st);
+	return lease;
+}
+
+void probed_file_give(int fd, const struct lease *lease, struct parcel *answer)
+{
+	char link[32];
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	parcel_put_fd(answer, open(link, O_PATH));
+	parcel_put_fd(answer, descriptor_park(fd));
+	parcel_put(answer, lease, sizeof(*lease));
+}
+
+bool probed_file_take(struct probed_file *f, struct parcel *answer)
+{
+	const struct lease *lease = parcel_take(answer, sizeof(*lease));
+
+	if (!lease || answer->fd_count != 2)
+		return false;
+	*f = (struct probed_file){ answer->fds[0], answer->fds[1], *lease, f->path };
+	answer->fd_count = 0;
+	return true;
 }
 
 void probed_file_close(struct probed_file *f)
 {
 	fd_close(&f->fd);
+	fd_close(&f->keeper);
 }
 
-bool probed_file_is_disturbed(struct probed_file *f)
+static bool is_disturbed(int fd, struct lease *lease)
 {
 	struct stat now;
 
-	if (f->has_writer)
-		lease_take(f);
-	else if (f->is_leased)
-		return fcntl(f->fd, F_GETLEASE) != F_RDLCK;
-	return fstat(f->fd, &now) || !same_contents(&now, &f->st);
+	if (lease->has_writer)
+		lease_try(fd, lease);
+	else if (lease->is_held)
+		return fcntl(fd, F_GETLEASE) != F_RDLCK;
+	return fstat(fd, &now) || !same_contents(&now, &lease->st);
 }
 
-bool probed_file_is_abandoned(const struct probed_file *f)
+static bool is_abandoned(int fd)
 {
 	struct stat now;
 
 	/* The kernel grants a write lease only to the one open file of an inode. */
-	return !fstat(f->fd, &now) && !now.st_nlink && !fcntl(f->fd, F_SETLEASE, F_WRLCK);
+	return !fstat(fd, &now) && !now.st_nlink && !fcntl(fd, F_SETLEASE, F_WRLCK);
+}
+
+static int check_task(struct parcel *given, struct parcel *answer, struct diag *d)
+{
+	struct probed_state *state = parcel_take(given, sizeof(*state));
+	int fd = given->fd_count ? descriptor_peek(given->fds[0]) : -1;
+
+	state->is_disturbed = fd >= 0 && is_disturbed(fd, &state->lease);
+	state->is_abandoned = fd >= 0 && is_abandoned(fd);
+	fd_close(&fd);
+	stat(parcel_take_string(given), &state->now);
+	parcel_put(answer, state, sizeof(*state));
+	return 0;
+}
+
+int probed_file_check(struct probed_file *f, struct inspector *in, struct probed_state *out)
+{
+	struct parcel given = {}, answer;
+	const struct probed_state *state;
+	struct diag ignored;
+
+	*out = (struct probed_state){ .lease = f->lease };
+	parcel_put(&given, out, sizeof(*out));
+	parcel_put_string(&given, f->path);
+	if (f->keeper >= 0)
+		parcel_lend_fd(&given, f->keeper);
+	if (inspector_run(in, f->path, check_task, &given, &answer, &ignored))
+		return diag_code(&ignored);
+	state = parcel_take(&answer, sizeof(*state));
+	if (state)
+		*out = *state;
+	f->lease = out->lease;
+	parcel_free(&answer);
+	return state ? 0 : -EIO;
 }

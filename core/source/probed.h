@@ -2,30 +2,46 @@
 /*
  * A file that has probes in it. The kernel keeps a uprobe on an inode and an offset, with a copy
  * of the instruction, so a program that is rewritten under one crashes. A read lease makes any
- * writer wait, and sends SIGIO, until the probes are out and the file is closed.
+ * writer wait, and sends the daemon SIGIO, until the probes are out and the file is closed.
+ *
+ * Only inspectors touch the file. The daemon has two descriptors that never wait for it.
  */
 #ifndef SOURCE_PROBED_H
 #define SOURCE_PROBED_H
 
 #include <sys/stat.h>
 
-#include "base/diag.h"
+#include "process/inspector.h"
 
 struct probed_file {
-	int fd; /* -1 if it is not open */
-	bool is_leased;
-	bool has_writer; /* it had one at the open, and so no lease */
-	struct stat st; /* at the open */
+	int fd; /* opened with O_PATH; -1 if it is not open */
+	int keeper; /* from descriptor_park(), of the open file that has the lease */
+	struct lease {
+		bool is_held;
+		bool has_writer; /* it had one at the open, and so no lease */
+		struct stat st; /* at the open */
+	} lease;
+	const char *path; /* not owned */
 };
 
-#define PROBED_FILE_INIT ((struct probed_file){ .fd = -1 })
+#define PROBED_FILE_INIT ((struct probed_file){ .fd = -1, .keeper = -1 })
 
-int probed_file_open(struct probed_file *f, const char *path, struct diag *d);
+/* In an inspector, before it reads the file. The owner is the daemon's process id. */
+struct lease lease_take(int fd, pid_t owner);
+/* Then has the task's answer carry the file, for probed_file_take() in the daemon. */
+void probed_file_give(int fd, const struct lease *lease, struct parcel *answer);
+bool probed_file_take(struct probed_file *f, struct parcel *answer);
 void probed_file_close(struct probed_file *f);
-/* Whether someone waits to write it, or has written it. */
-bool probed_file_is_disturbed(struct probed_file *f);
-/* Whether it has no name, and no process has it open or mapped. */
-bool probed_file_is_abandoned(const struct probed_file *f);
+
+struct probed_state {
+	bool is_disturbed; /* someone waits to write it, or has written it */
+	bool is_abandoned; /* it has no name, and no process has it open or mapped */
+	struct stat now; /* of the file that has the path now; zeros if none has */
+	struct lease lease;
+};
+
+/* Of a file that is not open, it finds only what has the path. */
+int probed_file_check(struct probed_file *f, struct inspector *in, struct probed_state *out);
 
 bool same_inode(const struct stat *a, const struct stat *b);
 /* The same inode, not written in between. */

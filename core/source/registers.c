@@ -10,10 +10,6 @@ static const struct node popped = { NODE_CONSTANT, .number = ARCH_RETURN_POPS };
 static const struct node stack_pointer_at_entry = { NODE_ARITHMETIC, &stack_pointer, &popped,
 						    .opcode = BPF_SUB };
 
-static const struct node popped_32 = { NODE_CONSTANT, .number = ARCH_WORD_32 };
-const struct node register_frame_32 = { NODE_ARITHMETIC, &stack_pointer, &popped_32,
-					.opcode = BPF_SUB };
-
 int register_argument(struct checker *c, u32 slot, int column, struct operand *out)
 {
 	enum space stack = site_is(c, SITE_HAS_USER_POINTERS) ? SPACE_USER : SPACE_KERNEL;

@@ -6,8 +6,6 @@
 #include "source/source.h"
 
 extern const struct node register_ip, register_result;
-/* A hook's return_frame in a 32-bit program. */
-extern const struct node register_frame_32;
 
 /* For the link of a struct site_context; is_entry is for a function's first instruction. */
 const struct node *register_link(bool is_entry);

@@ -105,6 +105,12 @@ static int plan_make(struct resolver *r, struct site_context *context, struct ar
 	kernel_unlock(r->kernel);
 	if (ret)
 		return ret;
+	if (site_is(&c, SITE_AFTER_STORE) && c.plan->reads_user_memory)
+		return target_fail(
+			def, r->d, EINVAL,
+			"no probe can go on the first instruction of %s, and that changes "
+			"memory, so no pointer can be followed",
+			context->name);
 	if (def->clauses.actions.aggregate && first &&
 	    !layout_same(&first->layout, &c.plan->layout))
 		return diag_fail(r->d, EINVAL, 0,
@@ -141,6 +147,9 @@ struct attachment *attachment_add(struct resolver *r)
 
 bool attachment_suits(const struct attachment *a, const struct plan *plan, const struct site *site)
 {
+	if (a->def->source->traits & SOURCE_IN_FILES)
+		return a->sites[0].variant == site->variant && plan_same(a->plan, plan) &&
+		       layout_same(&a->plan->layout, &plan->layout);
 	/* A site that waits for its module has no address to be told apart by. */
 	return (a->def->source->traits & SOURCE_SHARES_PROGRAMS) && site->address &&
 	       a->sites[0].address && plan_same(a->plan, plan);

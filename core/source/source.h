@@ -4,8 +4,8 @@
  * expressions, and attaches the programs. A new one is a file that fills in a struct source,
  * and a row in sources.c. All other code asks what a source can do, never which it is.
  *
- * Threads: an instance's control thread. The baton's holder may call the two operations that
- * only look: missed() and sites_print().
+ * Threads: an instance's control thread. The baton's holder may call the operations that
+ * only look: missed(), sites_print() and notes_print().
  */
 #ifndef SOURCE_SOURCE_H
 #define SOURCE_SOURCE_H
@@ -15,6 +15,7 @@
 #include "compile/program.h"
 #include "lang/checker.h"
 #include "lang/scan.h"
+#include "process/process.h"
 #include "record/buffer.h"
 #include "source/probed.h"
 #include "state/user_map.h"
@@ -61,7 +62,8 @@ struct site {
 	bool by_address; /* the name alone is ambiguous */
 	u64 module; /* then: which loading of its module that address is of */
 	u64 id; /* whatever else the source needs to attach there */
-	u64 semaphore; /* in a file: the offset of a counter of its tracers, or 0 */
+	const struct user_place *place; /* in a file: all that is known of it */
+	u32 variant; /* sites that differ in this share no program */
 	int refusal; /* 0, or the errno with which the kernel refused it */
 };
 
@@ -101,18 +103,22 @@ struct resolution {
 	struct calls calls; /* closed until a program needs them */
 	size_t call_bytes; /* of an entry's fields, if users see its calls in progress as a span */
 	struct probed_file file; /* with SOURCE_IN_FILES */
+	struct probed_file *libraries; /* those are open in which its calls may return */
+	size_t library_count;
 };
 
 /* What an instance gives its sources to work with. */
 struct attacher {
 	struct kernel *kernel;
-	struct event_group *events; /* NULL in tests */
+	struct event_group *events, *file_events; /* of kprobes and of uprobes; NULL in tests */
 	const struct instance_maps *maps;
 	const bool *online; /* for each CPU */
 	const bool *cancelled; /* any thread sets it, when the writer has given up */
 	/* Gives, in the arena, the fields that all probes keep which begin that span. */
 	int (*kept_find)(const struct attacher *attacher, const struct actions *actions,
 			 struct arena *arena, const struct layout **out, struct diag *d);
+	/* Returns the kind of the scope that holds. If that is SCOPE_PID, appends its threads. */
+	enum scope_kind (*scope_threads)(const struct attacher *attacher, pid_list *out);
 };
 
 /* The probe that an attachment is for. */
@@ -146,7 +152,8 @@ enum source_traits {
 	/* Like sites share a program, and SITE comes from the address in each record. */
 	SOURCE_SHARES_PROGRAMS = 1 << 4,
 	SOURCE_RETURNS_FOR_RETVAL = 1 << 5, /* $retval is enough to make it a return probe */
-	SOURCE_IN_FILES = 1 << 6, /* the scope is a path, and the probe follows it to a new file */
+	SOURCE_IN_FILES =
+		1 << 6, /* the scope is a path, which the probe follows; like sites share */
 	SOURCE_FOLLOWS_CALLS = 1 << 7, /* each of its records has a call tree */
 };
 
@@ -192,11 +199,6 @@ struct source {
 	int (*check)(struct attachment *a, const struct arming *arming, struct diag *d);
 	/* Succeeds if any site is attached. */
 	int (*attach)(struct attachment *a, const struct arming *arming, struct diag *d);
-	/*
-	 * After attach() for each of a target's attachments, if that left them to go in together. It may
-	 * give some of them a refusal.
-	 */
-	int (*attach_all)(const struct arming *arming, struct diag *d);
 	/* Adds to any refusal of those. */
 	void (*advise)(const struct attacher *attacher, struct diag *d);
 	/* Undoes check() or attach(), however far they came. The links are closed already. */
@@ -204,12 +206,16 @@ struct source {
 	/* Undoes resolve(). */
 	void (*release)(struct attachment *a);
 	void (*cpu_changed)(struct attachment *a, const struct attacher *attacher, int cpu);
+	/* Returns false if it has to be loaded and attached anew for the scope that holds now. */
+	bool (*scope_changed)(struct attachment *a, const struct attacher *attacher);
 	/* What the kernel takes for its sites, if that is not about SITE_BYTES each. */
 	size_t (*sites_bytes)(const struct attachment *a, const struct attacher *attacher);
 	/* Beside those of the main program. event_misses is from event_misses_read(). */
 	u64 (*missed)(const struct attachment *a, const char *event_misses);
 	/* If a line "attached SITE" for each does not say it all. */
 	void (*sites_print)(const struct attachment *a, struct text *out);
+	/* After the lines of all the target's sites. */
+	void (*notes_print)(const struct attachment *a, struct text *out);
 };
 
 /* An event, with its files and a perf event; or a trampoline. */

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "source/attachment.h"
 #include "source/definition.h"
 #include "source/object/object.h"
 #include "source/target.h"
@@ -19,6 +18,7 @@ int definition_resolve(const struct definition *def, const struct attacher *atta
 	int ret;
 
 	*out = (struct resolution){ .calls = CALLS_INIT, .file = PROBED_FILE_INIT };
+	out->file.path = def->scope;
 	if (actions->run_object && !def->source->run_section)
 		return diag_fail(d, EINVAL, actions->run_column,
 				 "\"run\" works on a kprobe, a kretprobe or a tracepoint");
@@ -30,15 +30,6 @@ int definition_resolve(const struct definition *def, const struct attacher *atta
 	if (ret)
 		return ret;
 	return out->attachment_count ? 0 : sites_refuse(&r);
-}
-
-void resolution_release(struct resolution *resolution)
-{
-	for_each_attachment(a, resolution)
-		attachment_release(a);
-	if (resolution->attachment_count)
-		calls_close(&resolution->calls);
-	probed_file_close(&resolution->file);
 }
 
 static int cpu_apply(struct actions *a, int cpu, int cpu_count, struct diag *d)
@@ -285,11 +276,7 @@ static int target_run(struct target *t, const struct target *earlier, attachment
 int target_arm(struct target *t, const struct target *earlier, struct arming *arming,
 	       struct diag *d)
 {
-	const struct source *source = t->def->source;
-
-	if (target_run(t, earlier, attachment_attach, arming, d))
-		return diag_code(d);
-	return source->attach_all ? source->attach_all(arming, d) : 0;
+	return target_run(t, earlier, attachment_attach, arming, d);
 }
 
 int target_check(struct target *t, struct arming *arming, struct diag *d)
@@ -322,8 +309,9 @@ bool target_disarm(struct target *t, const struct attacher *attacher)
 
 void target_unload(struct target *t)
 {
-	for_each_attachment(a, &t->resolution)
-		attachment_unload(a);
+	for (; t; t = t->former)
+		for_each_attachment(a, &t->resolution)
+			attachment_unload(a);
 }
 
 static bool site_same(const struct site *a, const struct site *b)
@@ -365,6 +353,16 @@ void target_cpu_changed(struct target *t, const struct attacher *attacher, int c
 			t->def->source->cpu_changed(a, attacher, cpu);
 }
 
+bool target_scope_changed(struct target *t, const struct attacher *attacher)
+{
+	bool has_followed = true;
+
+	for (; t && t->def->source->scope_changed; t = t->former)
+		for_each_attachment(a, &t->resolution)
+			has_followed &= t->def->source->scope_changed(a, attacher);
+	return has_followed;
+}
+
 u64 target_missed(const struct target *t, const char *event_misses)
 {
 	u64 sum = t->former ? target_missed(t->former, event_misses) : 0;
@@ -399,6 +397,9 @@ void target_sites_print(const struct target *t, struct text *out)
 			attachment_sites_print(a, out);
 		for (size_t i = 0; i < t->resolution.remark_count; i++)
 			text_printf(out, "%s\n", t->resolution.remarks[i]);
+		for_each_attachment(a, &t->resolution)
+			if (t->def->source->notes_print)
+				t->def->source->notes_print(a, out);
 	}
 	for (const struct target *former = t->former; former; former = former->former)
 		formers++;

@@ -9,7 +9,7 @@
 #define SOURCE_TARGET_H
 
 #include "record/record.h"
-#include "source/source.h"
+#include "source/attachment.h"
 
 struct target {
 	struct target *next;
@@ -31,7 +31,6 @@ struct target {
 /* Looks up all the names. Release *out whatever it returns; all else is in the arena. */
 int definition_resolve(const struct definition *def, const struct attacher *attacher,
 		       struct arena *arena, struct resolution *out, struct diag *d);
-void resolution_release(struct resolution *resolution);
 
 /* Parses line from byte start on, and resolves it for that CPU, which may be NO_CPU. */
 int target_new(const struct attacher *attacher, const char *line, size_t start, int cpu,
@@ -65,6 +64,8 @@ const struct site *target_site_shared(const struct target *t, const struct targe
 /* Whether another target's attachment has some of its sites. */
 bool target_is_hosted(const struct target *t);
 void target_cpu_changed(struct target *t, const struct attacher *attacher, int cpu);
+/* Returns false if it has to be loaded and armed anew for the scope that holds now. */
+bool target_scope_changed(struct target *t, const struct attacher *attacher);
 
 u64 target_missed(const struct target *t, const char *event_misses);
 void target_sites_print(const struct target *t, struct text *out);

@@ -94,14 +94,13 @@ void span_put(struct span *s)
 static bool beginning_serves(const struct beginning *b, const struct layout *l,
 			     const struct layout *keys)
 {
-	if (!streq(b->fields->probe, l->probe) || !streq(b->fields->site, l->site) ||
-	    b->fields->site_address != l->site_address || !layout_same(b->fields, l) ||
-	    !layout_same(b->keys, keys))
+	if (!streq(b->fields->probe, l->probe) || !layout_same_sites(b->fields, l) ||
+	    !layout_same(b->fields, l) || !layout_same(b->keys, keys))
 		return false;
 	for (size_t i = 0; i < l->field_count; i++)
 		if (!layout_has_alike(b->fields, &l->fields[i]))
 			return false;
-	return streq(b->fields->site_scope ?: "", l->site_scope ?: "");
+	return true;
 }
 
 static int beginning_add(struct span *s, const struct layout *fields, const struct layout *keys)

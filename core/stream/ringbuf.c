@@ -40,14 +40,12 @@ static int ringbuf_open(struct transport *t, struct kernel *kernel, struct diag 
 	close(example);
 	if (access->rings_fd < 0)
 		return system_refused(d, access->rings_fd, "cannot create a BPF map");
-	return shared_open(&access->guards, "tracefs_guards",
-			   sizeof(u32) * RING_GUARDS * t->maps->host->cpu_count, d);
+	return 0;
 }
 
 static void ringbuf_close(struct transport *t)
 {
 	fd_close(&t->maps->rings.rings_fd);
-	shared_close(&t->maps->rings.guards);
 }
 
 static int sample_take(void *context, void *data, size_t size)

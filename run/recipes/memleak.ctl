@@ -1,5 +1,5 @@
 # Heap memory that was allocated and not freed, in bytes by the stack.
-# Every process traps in malloc() meanwhile, whatever the scope. Follow one with -p or a command.
+# Follow one process with -p or a command, or else every process traps in malloc() meanwhile.
 r:memleak_malloc libc:malloc size=$arg1:u64 $ustack if $retval != 0 do begin memleak by $pid,$retval sum size
 r:memleak_calloc libc:calloc size=($arg1 * $arg2) $ustack if $retval != 0 do begin memleak by $pid,$retval sum size
 r:memleak_realloc libc:realloc size=$arg2:u64 $ustack if $retval != 0 do begin memleak by $pid,$retval sum size

@@ -1,7 +1,8 @@
 # BPF programs for the system tests. One object serves every kernel and transport.
 bpf_sources = {}
 foreach name : ['buffers', 'huge', 'kinds', 'local', 'maps', 'marked', 'mixed', 'nested',
-                'output', 'rejected', 'run', 'sizeless', 'small', 'unwritten', 'unwritten-kprobe']
+                'output', 'rejected', 'run', 'sizeless', 'small', 'sorting', 'unwritten',
+                'unwritten-kprobe']
   bpf_sources += {name: files(name + '.bpf.c')}
 endforeach
 foreach name : ['ancestry', 'signals', 'waits']

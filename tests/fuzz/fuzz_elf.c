@@ -8,44 +8,28 @@
 #include "kernel/arch/arch.h"
 #include "process/demangle.h"
 #include "process/jit.h"
-#include "process/marks.h"
 #include "process/unwind.h"
-#include "source/uprobe/code.h"
+#include "source/uprobe/survey.h"
 
 #define MEMORY_LIMIT (16 << 20)
 #define SYMBOLS_TRIED 32
 
-static void place_try(struct user_code *c, u64 offset)
+/* As an inspector does for that line, but for the libraries, which are no part of the input. */
+static void survey_try(struct survey *s, surveyor *survey, struct definition def)
 {
-	struct user_place place = { offset, binary_find(&c->binary, offset), NULL };
+	struct parcel answer = {};
 	struct diag d = {};
-	int ret = place_check_boundary(c, &place, &d);
+	int ret;
 
-	if (!ret)
-		ret = place_check_return(c, &place, &d);
+	def.scope = "input";
+	s->def = &def;
+	s->answer = &answer;
+	s->d = &d;
+	ret = survey(s);
 	if (ret)
 		refusal_check(ret, &d, 0);
-	else
-		place_hides_arguments(c, &place);
-	require(!place.symbol || strlen(place.symbol->name) <= LIMIT_SYMBOL);
-}
-
-static void marks_try(struct user_code *c)
-{
-	struct arch_operand operand;
-	struct variables variables;
-	mark_list marks = {};
-
-	variables_read(&c->elf, &variables);
-	marks_read(&c->elf, &marks);
-	vec_for_each(mark, &marks) {
-		require(strlen(mark->provider) + strlen(mark->name) <= 2UL * LIMIT_SYMBOL);
-		for (const char *at = mark->arguments; (at = strchr(at, '@'));)
-			if (arch_operand_parse(++at, &operand) && operand.symbol)
-				variable_address_find(&variables, operand.symbol,
-						      operand.symbol_length);
-	}
-	vec_free(&marks);
+	require(budget_used() <= MEMORY_LIMIT);
+	parcel_free(&answer);
 }
 
 static void unwinding_try(struct elf_file *f)
@@ -76,22 +60,26 @@ static void jit_list_try(int fd)
 	binary_free(&list);
 }
 
-static void code_try(struct user_code *c)
+static void code_try(struct survey *s)
 {
+	struct user_code *c = &s->files->code;
 	struct demangled room;
 
 	for (size_t i = 0; i < min(c->binary.symbols.count, SYMBOLS_TRIED); i++) {
-		place_try(c, c->binary.symbols.items[i].offset);
-		place_try(c, c->binary.symbols.items[i].offset + 5);
-		require(strlen(demangle(c->binary.symbols.items[i].name, i % 2, &room)) <=
-			LIMIT_SYMBOL);
+		const struct binary_symbol *symbol = &c->binary.symbols.items[i];
+
+		survey_try(s, functions_survey,
+			   (struct definition){ .is_return = true, .offset = symbol->offset });
+		survey_try(s, functions_survey,
+			   (struct definition){ .offset = symbol->offset + 5 });
+		require(strlen(symbol->name) <= LIMIT_SYMBOL);
+		require(strlen(demangle(symbol->name, i % 2, &room)) <= LIMIT_SYMBOL);
 	}
 	vec_for_each(segment, &c->binary.code)
-		place_try(c, segment->offset + segment->size / 2);
-	for (int danger = 0; danger < DANGERS; danger++)
-		user_code_warning(c, danger);
-	user_code_has_semaphore(c, 0);
-	marks_try(c);
+		survey_try(s, functions_survey,
+			   (struct definition){ .offset = segment->offset + segment->size / 2 });
+	survey_try(s, functions_survey, (struct definition){ .target = "a*", .semaphore = 2 });
+	survey_try(s, marks_survey, (struct definition){ .target = "*" });
 	unwinding_try(&c->elf);
 }
 
@@ -99,18 +87,20 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	int fd = memfd_create("input", 0), ret;
 	u64 used = budget_used();
-	struct user_code code;
+	struct survey survey = { .file_count = 1, .has_libraries = true };
 	struct diag d = {};
 
 	budget_set_limit(MEMORY_LIMIT);
 	require(write(fd, data, size) == (ssize_t)size);
-	ret = user_code_open(&code, fd, "input", &d);
+	survey.files->path = "input";
+	survey.files->is_usable = true;
+	ret = user_code_open(&survey.files->code, fd, "input", &d);
 	if (ret)
 		refusal_check(ret, &d, 0);
 	else
-		code_try(&code);
+		code_try(&survey);
 	require(budget_used() <= MEMORY_LIMIT);
-	user_code_close(&code);
+	survey_close(&survey);
 	jit_list_try(fd);
 	require(budget_used() == used);
 	close(fd);

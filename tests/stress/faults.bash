@@ -5,6 +5,9 @@ hazards=(_raw_spin_lock_irqsave _raw_spin_unlock_irqrestore kmem_cache_alloc_nop
 	schedule try_to_wake_up handle_mm_fault irq_work_queue irq_work_single hrtimer_interrupt
 	perf_aux_output_end perf_event_wakeup fuse_dev_read fuse_request_end htab_map_update_elem
 	bpf_ringbuf_output bpf_probe_read_kernel copy_from_kernel_nofault irq_enter_rcu)
+nests=(_raw_spin_lock_irqsave _raw_spin_unlock_irqrestore _raw_spin_trylock kmem_cache_free kfree
+	__bpf_ringbuf_reserve bpf_ringbuf_commit irq_work_queue htab_map_update_elem alloc_htab_elem
+	__pcpu_freelist_pop __pcpu_freelist_push bpf_get_stack perf_event_wakeup)
 shapes=('p:h %s a=$stack' 'r:h %s $latency' 'p:h %s do count by $comm' 'f:h %s $comm'
 	'p:h %s $kstack do rate 100' 'f:h %s%%return $latency do every 7'
 	'p:h %s $ustack do rate 100' 'p:h %s $comm do begin open by $tid')
@@ -88,6 +91,28 @@ fault_hazard() {
 	echo "  $line"
 	nap 0.3
 	echo -:h >"$victim/ctl" || broke "$(<"$victim/error")"
+}
+
+# Several kinds at once, on the functions that each other's programs call.
+fault_nesting() {
+	local lines=() shape
+
+	victim_need
+	for shape in 'p:n%d %s $ustack do rate 100' 'f:n%d %s do count by $ustack' \
+		'f:n%d %s do count by $kstack' 'p:n%d %s do count by $comm,$ustack' \
+		'f:n%d %s $comm do begin nested by $tid' 'r:n%d %s $latency do every 7'; do
+		# shellcheck disable=SC2059
+		printf -v "lines[${#lines[@]}]" "$shape" "${#lines[@]}" "${nests[RANDOM % ${#nests[@]}]}"
+	done
+	for shape in "${lines[@]}" 's:ns read,write $ustack do rate 100' \
+		'r:nu libc:malloc $ustack do begin heap by $pid,$retval'; do
+		echo "  $shape"
+		echo "$shape" 2>/dev/null >"$victim/ctl" && continue
+		[[ $(<"$victim/error") != *verifier* ]] || broke "$(<"$victim/error")"
+		echo '  was refused'
+	done
+	"$bin/awkward" threads 2 || broke 'a program failed under nested probes'
+	echo '-:*' >"$victim/ctl" || broke "$(<"$victim/error")"
 }
 
 # heavy_add DIR

@@ -5,8 +5,9 @@
 # shellcheck disable=SC2016
 load helpers
 
-# Where the first instruction of constant() ends, and Go's second argument.
-if [ "$HOSTTYPE" = aarch64 ]; then SECOND=12 LAST=16 GO2=%x1; else SECOND=10 LAST=10 GO2=%bx; fi
+HAZARDS=$BIN/foreign/hazards
+# Where the first instruction of constant() ends.
+if [ "$HOSTTYPE" = aarch64 ]; then SECOND=12 LAST=16; else SECOND=10 LAST=10; fi
 
 # serving PROGRAM: starts it; "serve" then has it take a step.
 serving() {
@@ -20,22 +21,22 @@ serve() { echo >&8 && eventually holds answers "-$1"; }
 
 attached() { [[ $(<"$T/probes/$1/sites") == attached* ]]; }
 
-@test "a return probe goes only on what a call enters, and sites lists the rest" {
-	ctl "r:all $BIN/awkward:*"
-	same "$("$BIN/awkward" constant)" 1122334455667788
-	has "$(<"$T/probes/all/sites")" "skipped $BIN/awkward:_start" "attached $BIN/awkward:main"
-	has "$(<"$T/probes/all/snapshot")" awkward:verb_constant
-	refused "r:x $BIN/awkward:_start" 'not entered by a call'
-	refused "r:x $LIBC:_setjmp" 'return address'
-	refused "r:x $LIBC:dlopen" 'return address'
+@test "a function that begins with what the kernel cannot step over is probed after it" {
+	ctl "p:in $HAZARDS:bump do count" "r:out $HAZARDS:bump do count"
+	same "$("$HAZARDS" bump 5)" 5
+	accounted in 5
+	accounted out 5
 }
 
-@test "Go takes no return probe and no \$argN, but its registers work" {
-	refused "r:x $BIN/foreign/gopher:main.add" 'Go code'
-	refused "p:x $BIN/foreign/gopher:main.add \$arg1" Go "$RESULT"
-	ctl "p:add $BIN/foreign/gopher:main.add a=$RESULT:s64 b=$GO2:s64"
-	same "$("$BIN/foreign/gopher" 2>&1)" 42
-	fields_are add 'a=40 b=2'
+@test "a USDT note without a base is hit, and one that is not on a nop is refused" {
+	ctl "u:baseless $BIN/foreign/handmade:hand:baseless"
+	refused "u:x $BIN/foreign/handmade:hand:astray" nop
+	same "$("$BIN/foreign/handmade")" 'done'
+	value_is "$T/probes/baseless/stats" recorded 1
+}
+
+@test "a semaphore that the file does not have is refused" {
+	refused "p:x $BIN/awkward:step(0x10)" 'no semaphore'
 }
 
 # bats test_tags=needs:32-bit-uprobes
@@ -45,13 +46,6 @@ attached() { [[ $(<"$T/probes/$1/sites") == attached* ]]; }
 	"$BIN/foreign/narrow"
 	fields_are in 'a=40 b=-42'
 	fields_are out 'b=-42 ret=-2'
-}
-
-@test "sites warns of exceptions and of switched stacks, and tells of the kernel's depth" {
-	ctl "r:risky $BIN/foreign/thrower:thrower" "r:plain $BIN/awkward:recurse"
-	has "$(<"$T/probes/risky/sites")" 'warning: the file uses exceptions' swapcontext
-	lacks "$(<"$T/probes/plain/sites")" 'warning: the file uses'
-	has "$(<"$T/probes/plain/sites")" '64 nested calls'
 }
 
 @test "an offset inside an instruction is refused, with the boundaries on either side" {

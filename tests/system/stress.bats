@@ -1,5 +1,5 @@
 # A short run of tests/stress: floods, and each kind of fault once.
-# configurations: module ringbuf
+# configurations: module ringbuf 6.1
 # varies with: transport kernel processor
 load helpers
 

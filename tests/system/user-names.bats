@@ -23,11 +23,13 @@ scout_bytes() {
 
 	value "$T/status" pid
 	for task in "/proc/$REPLY"/task/*; do
-		[ "$(<"$task/comm")" != tracefs-scout ] || value "$task/io" rchar:
+		[ "$(<"$task/comm")" != tracefs-scout ] || scout=$task
 	done
+	value "$scout/io" rchar:
 }
 
-has_scouted_since() { scout_bytes && ((REPLY > $1)); }
+# It has read something, and waits for further work.
+has_scouted_since() { scout_bytes && ((REPLY > $1)) && holds "$scout/wchan" futex; }
 
 # hit_and_end: one hit of the server, whose names nobody asks for until it has gone.
 hit_and_end() {
@@ -181,11 +183,11 @@ names_are() {
 @test "a wide glob tells its sites apart, at entries and at returns" {
 	ctl "p:in $FRAMELESS:[abcfms]* do count by \$func" \
 		"r:out $FRAMELESS:[abcfs]* \$func \$latency if \$func != \"add\" && \$func ~ \"[cfs][aie][lrc]*[dst]\""
-	"$FRAMELESS" callers
+	LD_BIND_NOW=1 "$FRAMELESS" callers
 	rows in
 	has $'\n'"$REPLY"$'\n' $'\n2 second\n' $'\n1 callers\n' $'\n1 first\n' $'\n1 main\n'
 	fields_are out 'func="first" latency=[1-9]*' 'func="second" *' 'func="second" *' 'func="callers" *'
-	if "$DAEMON" --check | grep '^uprobe_multi yes' >/dev/null; then
+	if [ "$CONFIG" != native ] && "$DAEMON" --check | grep '^uprobe_multi yes' >/dev/null; then
 		value "$T/status" pid
 		grep -qs '^link_type:.*probe_multi' "/proc/$REPLY"/fdinfo/*
 	fi

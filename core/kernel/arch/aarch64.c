@@ -113,61 +113,6 @@ int arch_dwarf_register(int machine, u64 number)
 	return number <= ARCH_SP / sizeof(u64) ? (int)(number * sizeof(u64)) : -1;
 }
 
-/* The 21 signed bits of an ADR or an ADRP. */
-static s64 adr_distance(u32 instruction)
-{
-	u64 bits = (instruction >> 5 & 0x7ffff) << 2 | (instruction >> 29 & 3);
-
-	return (s64)(bits << 43) >> 43;
-}
-
-/* An ADR; or an ADRP for the page, and later an ADD to that register. */
-size_t arch_addresses_taken(const u8 *code, size_t size, u64 address, u64 *out, size_t room)
-{
-	u64 pages[32] = {};
-	size_t count = 0;
-
-	for (size_t at = 0; count < room && at + INSTRUCTION <= size; at += INSTRUCTION) {
-		u32 i = instruction_at(code, at), to = i & 31, from = i >> 5 & 31;
-
-		if ((i & 0x9f000000) == 0x10000000)
-			out[count++] = address + at + adr_distance(i);
-		else if ((i & 0x9f000000) == 0x90000000)
-			pages[to] = ((address + at) & ~0xfffULL) + adr_distance(i) * 4096;
-		else if ((i & 0xffc00000) == 0x91000000)
-			out[count++] = pages[from] + (i >> 10 & 0xfff);
-	}
-	return count;
-}
-
-/* LDXR, STXR and their kin; not CASP, which has its encoding among theirs. */
-static bool is_exclusive(u32 instruction, bool load)
-{
-	bool is_casp = (instruction & 0x80200000) == 0x00200000;
-
-	return (instruction & 0x3fc00000) == (load ? 0x08400000U : 0x08000000U) && !is_casp;
-}
-
-/* A trap between an exclusive load and its store fails the store, so the loop would never end. */
-size_t arch_instruction_length(int machine, const u8 *code, size_t size)
-{
-	size_t end = min(size, ARCH_INSTRUCTION_MAX);
-
-	if (size < INSTRUCTION)
-		return 0;
-	if (!is_exclusive(instruction_at(code, 0), true))
-		return INSTRUCTION;
-	for (size_t at = INSTRUCTION; at + INSTRUCTION <= end; at += INSTRUCTION)
-		if (is_exclusive(instruction_at(code, at), false))
-			return at + INSTRUCTION;
-	return INSTRUCTION;
-}
-
-const char *arch_return_obstacle(const char *name)
-{
-	return skip_prefix(name, "OUTLINED_FUNCTION_") ? "may be entered by a jump" : NULL;
-}
-
 static const struct arch_register *register_take(const char **at)
 {
 	const char *name = *at;

@@ -42,9 +42,13 @@
 #define ARCH_LIBRARY_KIND 0x0a03
 #define ARCH_WORD_32 4
 #define ARCH_STATIC_ARGUMENTS_32 ""
-/* The architecture promises progress to an exclusive pair only within so many bytes. */
-#define ARCH_INSTRUCTION_MAX 128
-#define ARCH_GO_ARGUMENTS "%x0 to %x15"
+#define ARCH_BREAKPOINT 0xd42000a0
+#define ARCH_BREAKPOINT_SIZE 4
+#define ARCH_IRELATIVE R_AARCH64_IRELATIVE
+#define ARCH_GO_ARGUMENTS 0, 8, 16, 24, 32, 40, 48, 56, 64, 72, 80, 88, 96, 104, 112, 120
+#define ARCH_GO_ROUTINE (28 * 8UL)
+/* x16, x17, x27 and pstate */
+#define ARCH_GO_SCRATCH (3ULL << 16 | 1ULL << 27 | 1ULL << 33)
 /* mov x8, #139; svc #0 */
 #define ARCH_SIGNAL_RETURN "\x68\x11\x80\xd2\x01\x00\x00\xd4"
 /* Past the siginfo, the ucontext's first members, and the address of the fault. */

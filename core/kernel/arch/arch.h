@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * All that the daemon knows of the processor. Each has a header with its constants, which
- * x86_64.h explains, and a file with these functions.
+ * x86_64.h explains, and two files with these functions, the second for programs' code.
  */
 #ifndef KERNEL_ARCH_ARCH_H
 #define KERNEL_ARCH_ARCH_H
@@ -63,8 +63,52 @@ int arch_dwarf_register(int machine, u64 number);
  * which is at most room.
  */
 size_t arch_addresses_taken(const u8 *code, size_t size, u64 address, u64 *out, size_t room);
-/* Of what a probe must not be put inside. 0 if it is no instruction. */
-size_t arch_instruction_length(int machine, const u8 *code, size_t size);
+
+/* By its offset in a struct pt_regs. */
+#define REGISTER_BIT(offset) (1ULL << (offset) / 8)
+#define NO_REGISTER (-1)
+
+/* The number, plus the registers at these offsets; or the memory at that address. */
+struct arch_place {
+	s64 number;
+	s16 base, index;
+	u8 scale; /* of the index */
+	bool in_memory;
+};
+
+/* Where an instruction leads. */
+enum arch_flow {
+	FLOW_ON,
+	FLOW_CALL,
+	FLOW_BRANCH, /* to its target, or on */
+	FLOW_JUMP,
+	FLOW_COMPUTED, /* to its destination */
+	FLOW_SWITCH, /* to somewhere in its function */
+	FLOW_RETURN,
+	FLOW_TRAP,
+};
+
+struct arch_instruction {
+	u64 address;
+	u8 length;
+	bool is_nop;
+	bool may_become_call; /* its hazard is only that the kernel may make the probe a call */
+	enum arch_flow flow;
+	u64 target;
+	struct arch_place destination;
+	u64 slot; /* the address that the destination is loaded from, or 0 if that is not known */
+	u64 mentions; /* an address that it computes from its own, where data can pass for code */
+	const char *hazard; /* why it must not have a uprobe, or NULL */
+	/* With a hazard: whether it writes memory, and each REGISTER_BIT() that it may change. */
+	bool stores;
+	u64 changes;
+	u8 exclusive_left; /* how far an atomic sequence that it is in may go on */
+};
+
+/* *out must hold the instruction before, or zeros. Returns false if the code is none. */
+bool arch_decode(int machine, const u8 *code, size_t size, u64 address,
+		 struct arch_instruction *out);
+
 /* The number, plus any registers; or the memory at that address. */
 struct arch_operand {
 	s64 number;
@@ -78,7 +122,5 @@ struct arch_operand {
 
 /* As the assembler spells one. False for what a program cannot read. */
 bool arch_operand_parse(const char *text, struct arch_operand *out);
-/* Why a compiler's helper of that name takes no return probe, or NULL. */
-const char *arch_return_obstacle(const char *name);
 
 #endif

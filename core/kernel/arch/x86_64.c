@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <Zydis/Decoder.h>
 #include <ctype.h>
-#include <fnmatch.h>
 
 #include "kernel/arch/arch.h"
 
@@ -121,48 +119,6 @@ int arch_dwarf_register(int machine, u64 number)
 	if (machine == ARCH_MACHINE_32)
 		return number < ARRAY_SIZE(narrow) ? narrow[number] : -1;
 	return number < ARRAY_SIZE(wide) ? wide[number] : -1;
-}
-
-size_t arch_addresses_taken(const u8 *code, size_t size, u64 address, u64 *out, size_t room)
-{
-	ZydisDecodedInstruction i;
-	ZydisDecoder decoder;
-	size_t count = 0, at = 0;
-
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	while (count < room && ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code + at,
-									  size - at, &i))) {
-		bool is_by_ip = i.raw.modrm.mod == 0 && i.raw.modrm.rm == 5;
-
-		at += i.length;
-		if (i.mnemonic == ZYDIS_MNEMONIC_LEA && is_by_ip)
-			out[count++] = address + at + i.raw.disp.value;
-		/* Code that is not position-independent has them as constants. */
-		else if (i.mnemonic == ZYDIS_MNEMONIC_MOV && i.raw.imm[0].size >= 32)
-			out[count++] = i.raw.imm[0].value.u;
-	}
-	return count;
-}
-
-size_t arch_instruction_length(int machine, const u8 *code, size_t size)
-{
-	ZydisDecodedInstruction instruction;
-	ZydisDecoder decoder;
-
-	if (machine == ARCH_MACHINE_32)
-		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_COMPAT_32, ZYDIS_STACK_WIDTH_32);
-	else
-		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, code, size, &instruction)))
-		return 0;
-	return instruction.length;
-}
-
-const char *arch_return_obstacle(const char *name)
-{
-	if (skip_prefix(name, "__x86.get_pc_thunk."))
-		return "computes addresses from its return address";
-	return fnmatch("__x86_*_thunk*", name, 0) ? NULL : "is entered by a jump";
 }
 
 /* Takes "%NAME", which may be a register's low byte or word. */

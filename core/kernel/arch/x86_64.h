@@ -68,10 +68,17 @@
 /* A 32-bit program has its arguments on the stack, after the return address; or in these. */
 #define ARCH_WORD_32 4
 #define ARCH_STATIC_ARGUMENTS_32 "%ax, %dx, %cx"
-/* The most that arch_instruction_length() gives. */
-#define ARCH_INSTRUCTION_MAX 15
-/* Where Go passes integers and pointers. */
-#define ARCH_GO_ARGUMENTS "%ax, %bx, %cx, %di, %si, %r8"
+/* What the kernel writes over a probed instruction. */
+#define ARCH_BREAKPOINT 0xcc
+#define ARCH_BREAKPOINT_SIZE 1
+#define ARCH_IRELATIVE R_X86_64_IRELATIVE
+/* Where Go passes integers and pointers, has its goroutine, and what its check of the stack uses. */
+#define ARCH_GO_ARGUMENTS                                                                 \
+	ARCH_IN_REGS(rax), ARCH_IN_REGS(rbx), ARCH_IN_REGS(rcx), ARCH_IN_REGS(rdi),       \
+		ARCH_IN_REGS(rsi), ARCH_IN_REGS(r8), ARCH_IN_REGS(r9), ARCH_IN_REGS(r10), \
+		ARCH_IN_REGS(r11)
+#define ARCH_GO_ROUTINE ARCH_IN_REGS(r14)
+#define ARCH_GO_SCRATCH (REGISTER_BIT(ARCH_IN_REGS(r12)) | REGISTER_BIT(ARCH_IN_REGS(eflags)))
 /*
  * If signal handlers return to code in the vDSO that has no call frame information: its
  * bytes, and how far up the stack the interrupted registers are.

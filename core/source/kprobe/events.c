@@ -8,7 +8,6 @@
 #include "source/kprobe/events.h"
 #include "bpf/features.h"
 
-#define GROUP "tracefs"
 #define GROUPS_MAX 1024
 #define LEAVER_PATIENCE_MS 5000
 
@@ -38,10 +37,10 @@ static int event_remove(const struct event_group *g, const char *path)
 	return line_write(g, &line);
 }
 
-/* The number in "tracefs[_N][_aux]/", where none is 1; 0 for other groups. */
-static long group_number(const char *path)
+/* The number in "PREFIX[_N][_aux]/", where none is 1; 0 for other groups. */
+static long group_number(const struct event_group *g, const char *path)
 {
-	const char *rest = skip_prefix(path, GROUP);
+	const char *rest = skip_prefix(path, g->prefix);
 	long number = 1;
 
 	if (rest && rest[0] == '_' && rest[1] >= '1' && rest[1] <= '9')
@@ -71,10 +70,10 @@ static void groups_sweep(struct event_group *g, long own)
 	struct text events = {};
 	char *line;
 
-	text_read_file(&events, g->dir, "kprobe_events");
+	text_read_file(&events, g->dir, g->file);
 	for (char *rest = events.data; (line = text_next_line(&rest));) {
 		const char *path = line_path(line);
-		long number = group_number(path);
+		long number = group_number(g, path);
 
 		if (!number || group_lock(g, number, F_WRLCK))
 			continue;
@@ -109,15 +108,12 @@ void event_group_leave(struct event_group *g)
 		fcntl(g->fd, F_OFD_SETLK, &staying);
 }
 
-int event_group_open(struct event_group *g, struct kernel *kernel, struct diag *d)
+static int group_open(struct event_group *g, struct kernel *kernel, struct diag *d)
 {
 	long number = 1;
 
-	*g = (struct event_group){ .dir = -1, .fd = -1 };
-	if (!feature_exists(kernel, FEATURE_KPROBES))
-		return 0;
 	g->dir = kernel_tracefs(kernel, d);
-	g->fd = openat(g->dir, "kprobe_events", O_WRONLY | O_APPEND | O_CLOEXEC);
+	g->fd = openat(g->dir, g->file, O_WRONLY | O_APPEND | O_CLOEXEC);
 	if (g->fd < 0)
 		return system_refused(d, errno, "cannot open the kernel's kprobe_events");
 	while (number <= GROUPS_MAX && !group_claim(g, number))
@@ -125,9 +121,24 @@ int event_group_open(struct event_group *g, struct kernel *kernel, struct diag *
 	if (number > GROUPS_MAX)
 		return diag_fail(d, EBUSY, 0, "more mounts and instances than the limit of %d",
 				 GROUPS_MAX);
-	snprintf(g->name, sizeof(g->name), number == 1 ? GROUP : GROUP "_%ld", number);
+	snprintf(g->name, sizeof(g->name), number == 1 ? "%s" : "%s_%ld", g->prefix, number);
 	groups_sweep(g, number);
 	return 0;
+}
+
+int event_group_open(struct event_group *g, struct kernel *kernel, struct diag *d)
+{
+	*g = (struct event_group){ -1, -1, "kprobe_events", .prefix = "tracefs" };
+	return feature_exists(kernel, FEATURE_KPROBES) ? group_open(g, kernel, d) : 0;
+}
+
+void file_event_group_open(struct event_group *g, struct kernel *kernel)
+{
+	struct diag ignored;
+
+	*g = (struct event_group){ -1, -1, "uprobe_events", .prefix = "tracefs_file" };
+	if (feature_exists(kernel, FEATURE_UPROBES) && group_open(g, kernel, &ignored))
+		fd_close(&g->fd);
 }
 
 static void lingerers_retry(struct event_group *g)
@@ -200,6 +211,15 @@ int kprobe_define(struct event_group *g, const struct event_path *path, const st
 	if (!site->by_address && site->offset)
 		text_printf(&line, "+%llu", site->offset);
 	text_printf(&line, "%s\n", fields);
+	return line_write(g, &line);
+}
+
+int uprobe_define(struct event_group *g, const struct event_path *path, const char *file,
+		  u64 offset, u64 semaphore)
+{
+	struct text line = {};
+
+	text_printf(&line, "p:%s %s:0x%llx(0x%llx)\n", path->text, file, offset, semaphore);
 	return line_write(g, &line);
 }
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * An instance's group in the kernel's kprobe_events, which is only ever appended to. Beside
+ * An instance's group in the kernel's kprobe_events or uprobe_events, which is only appended to. Beside
  * GROUP, GROUP_aux holds the events that serve another.
  *
  * A lock on one byte of that file says who owns a group: every namespace sees it, and it goes
@@ -23,6 +23,7 @@ struct event_path {
 struct event_group {
 	int dir; /* the kernel's tracefs; not owned. -1 if the kernel has no kprobes. */
 	int fd;
+	const char *file, *prefix; /* of the groups in it */
 	char name[24];
 	bool is_used; /* it has had an event */
 	u64 helpers; /* named so far */
@@ -32,6 +33,8 @@ struct event_group {
 
 /* Claims a free group, and sweeps those of dead daemons. */
 int event_group_open(struct event_group *g, struct kernel *kernel, struct diag *d);
+/* The same for uprobes. If the kernel refuses, the group stays closed. */
+void file_event_group_open(struct event_group *g, struct kernel *kernel);
 /* Has the next mount wait for this group, and not take another. */
 void event_group_leave(struct event_group *g);
 void event_group_close(struct event_group *g);
@@ -46,6 +49,9 @@ int kprobe_id(const struct event_group *g, const struct event_path *path);
 /* Defines the event, or adds a site to it. maxactive is 0 for an entry probe. */
 int kprobe_define(struct event_group *g, const struct event_path *path, const struct site *site,
 		  u32 maxactive, const char *fields);
+/* The same for a uprobe. The semaphore may be 0. */
+int uprobe_define(struct event_group *g, const struct event_path *path, const char *file,
+		  u64 offset, u64 semaphore);
 /* Defines a kprobe on the function and removes it again, without arming it. */
 bool kprobe_is_possible(struct event_group *g, const char *function);
 /* If another tool holds it, it lingers. */

@@ -8,7 +8,7 @@
 #include "source/object/object.h"
 
 /* What the object's code does. */
-struct survey {
+struct usage {
 	bool sends_to_perf, reads_counters, prints;
 	const char **used; /* the names of the symbols that it refers to */
 	size_t used_count;
@@ -22,7 +22,7 @@ struct object {
 	struct text image; /* the linked ELF file, which libbpf reads until the load */
 	struct bpf_object *bpf;
 	struct bpf_program *run; /* of a "run" action */
-	struct survey survey;
+	struct usage survey;
 	/* One for each call of the header's macros, and then those of the buffers. */
 	struct layout *layouts;
 	size_t layout_count, call_count;
@@ -34,6 +34,7 @@ struct object {
 	size_t listed_count;
 	struct charge charge; /* for its maps and programs */
 	vec(struct bpf_link *) links;
+	struct file_program *file_programs;
 };
 
 /* link.c: fills in the image with the user's file and the runtime, linked. */
@@ -44,7 +45,7 @@ void libbpf_log_explain(struct diag *d);
 
 /* survey.c: from the image. */
 int survey_take(struct object *o, struct diag *d);
-bool survey_finds_used(const struct survey *s, const char *symbol);
+bool survey_finds_used(const struct usage *s, const char *symbol);
 
 /* variables.c: sets those of the use's words, in the object as it has just been read. */
 int variables_set(struct object *o, struct diag *d);
@@ -70,6 +71,13 @@ void maps_loaded(struct object *o);
 /* places.c. This leaves out the programs that cannot be attached, and refuses if all are. */
 int places_choose(struct object *o, struct diag *d);
 bool program_has_place(const struct bpf_program *program);
+
+/* uprobes.c */
+bool program_is_in_file(const struct bpf_program *program);
+/* Returns 1 if it has attached the program, and 0 if it has found that libbpf safely can. */
+int file_program_attach(struct object *o, struct bpf_program *program, const struct arming *arming,
+			struct diag *d);
+void file_programs_detach(struct object *o);
 
 /* calls.c */
 int calls_find(struct object *o, struct diag *d);

@@ -39,7 +39,7 @@ int object_load(struct object *o, const struct object_spec *spec, struct diag *d
 int object_run_fd(const struct object *o);
 
 /* Each program where its section says. */
-int object_attach(struct object *o, struct kernel *kernel, struct diag *d);
+int object_attach(struct object *o, const struct arming *arming, struct diag *d);
 void object_detach(struct object *o);
 u64 object_missed(const struct object *o);
 void object_sites_print(const struct object *o, struct text *out);

@@ -96,14 +96,35 @@ static struct bpf_link *tracepoint_attach(struct bpf_program *program, int trace
 	return link;
 }
 
-int object_attach(struct object *o, struct kernel *kernel, struct diag *d)
+/* Returns as file_program_attach() does. */
+static int file_attach(struct object *o, struct bpf_program *program, const struct arming *arming,
+		       struct diag *d)
 {
+	struct diag cause;
+	int ret = file_program_attach(o, program, arming, &cause);
+
+	if (ret >= 0)
+		return ret;
+	return diag_fail(d, cause.code, o->use.column, "cannot attach %s to \"%s\": %s",
+			 bpf_program__name(program), bpf_program__section_name(program),
+			 cause.text);
+}
+
+int object_attach(struct object *o, const struct arming *arming, struct diag *d)
+{
+	struct kernel *kernel = arming->attacher->kernel;
 	struct bpf_program *program;
 
 	bpf_object__for_each_program(program, o->bpf) {
 		struct bpf_link **link;
+		int ret;
 
 		if (!bpf_program__autoload(program) || !program_has_place(program))
+			continue;
+		ret = program_is_in_file(program) ? file_attach(o, program, arming, d) : 0;
+		if (ret < 0)
+			return ret;
+		if (ret)
 			continue;
 		link = vec_push(&o->links);
 		if (!link)
@@ -125,6 +146,7 @@ int object_attach(struct object *o, struct kernel *kernel, struct diag *d)
 
 void object_detach(struct object *o)
 {
+	file_programs_detach(o);
 	vec_for_each(link, &o->links)
 		bpf_link__destroy(*link);
 	vec_free(&o->links);

@@ -257,7 +257,7 @@ static int own_prepare(struct attachment *a, const struct arming *arming, struct
 
 static int own_attach(struct attachment *a, const struct arming *arming, struct diag *d)
 {
-	return object_attach(own_of(a)->object, arming->attacher->kernel, d);
+	return object_attach(own_of(a)->object, arming, d);
 }
 
 static void own_detach(struct attachment *a, const struct attacher *attacher)

@@ -4,7 +4,7 @@
 
 #include "source/object/internal.h"
 
-static void helpers_note(struct survey *s, const Elf_Data *code)
+static void helpers_note(struct usage *s, const Elf_Data *code)
 {
 	for (size_t at = 0; at + sizeof(struct bpf_insn) <= code->d_size;
 	     at += sizeof(struct bpf_insn)) {
@@ -33,7 +33,7 @@ static int uses_note(struct object *o, Elf *elf, const GElf_Shdr *header, Elf_Da
 {
 	Elf_Scn *table = elf_getscn(elf, header->sh_link);
 	Elf_Data *symbols = elf_getdata(table, NULL);
-	struct survey *s = &o->survey;
+	struct usage *s = &o->survey;
 	GElf_Shdr table_header;
 	GElf_Rel relocation;
 
@@ -74,7 +74,7 @@ int survey_take(struct object *o, struct diag *d)
 	return ret ? diag_no_memory(d) : 0;
 }
 
-bool survey_finds_used(const struct survey *s, const char *symbol)
+bool survey_finds_used(const struct usage *s, const char *symbol)
 {
 	for (size_t i = 0; i < s->used_count; i++)
 		if (streq(s->used[i], symbol))

@@ -140,14 +140,14 @@ static size_t words_fill(const struct prototype *p, const struct syscall_32 *how
 		const struct parameter *parameter = &p->parameters[i];
 		struct word_recipe *w = &words[i];
 
-		*w = (struct word_recipe){ NO_REGISTER, NO_REGISTER, 0, 0 };
+		*w = (struct word_recipe){ ZERO_REGISTER, ZERO_REGISTER, 0, 0 };
 		if (i >= p->count ||
 		    (how->order && (i >= strlen(how->order) || how->order[i] == '-')))
 			continue;
-		w->low = how->order ? (size_t)(how->order[i] - '0') : min(used, NO_REGISTER);
+		w->low = how->order ? (size_t)(how->order[i] - '0') : min(used, ZERO_REGISTER);
 		used++;
 		if (parameter->is_64_bits || (how->paired >> i & 1)) {
-			w->high = min(used, NO_REGISTER);
+			w->high = min(used, ZERO_REGISTER);
 			used++;
 		} else if (how->in_pages >> i & 1) {
 			w->left = PAGE_BITS;

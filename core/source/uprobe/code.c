@@ -1,43 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <fnmatch.h>
 #include <limits.h>
 
-#include "kernel/arch/arch.h"
 #include "source/uprobe/code.h"
 
-/* An offset further into its function is not checked. */
-#define DECODED_MAX (1 << 20)
-
-#define RETURNS_TWICE "keeps its own return address to return again, which would kill the program"
-
-/* Functions that a replaced return address breaks, and that no table in the file tells of. */
-static const struct {
-	const char *pattern, *reason;
-} unreturnable[] = {
-	{ "*.cold", "is a part of another function, and not entered by a call" },
-	{ "*.cold.[0-9]*", "is a part of another function, and not entered by a call" },
-	{ "_Unwind_*", "starts from its return address to unwind the stack" },
-	{ "dlopen", "finds its caller's libraries by its return address" },
-	{ "dlmopen", "finds its caller's libraries by its return address" },
-	{ "dlsym", "finds its caller's libraries by its return address" },
-	{ "dlvsym", "finds its caller's libraries by its return address" },
-	{ "setjmp", RETURNS_TWICE },
-	{ "_setjmp", RETURNS_TWICE },
-	{ "__sigsetjmp", RETURNS_TWICE },
-	{ "getcontext", RETURNS_TWICE },
-	{ "swapcontext", "returns on another stack, which would kill the program" },
-};
-
-/* What a file's symbols tell of the ways in which its functions may be left. */
-static const struct {
-	const char *symbols[4], *warning;
-} dangers[DANGERS] = {
-	[DANGER_EXCEPTIONS] = { { "__cxa_throw", "__gxx_personality_v0", "_Unwind_Resume",
-				  "_Unwind_RaiseException" },
-				"the file uses exceptions, and the program dies if one is thrown through a function that has a return probe" },
-	[DANGER_COROUTINES] = { { "swapcontext", "setcontext", "jump_fcontext" },
-				"the file switches stacks, as with swapcontext, and the program dies if it does so in a function that has a return probe" },
-};
+#define RESOLVER_BYTES_MAX 4096
+#define INSTRUCTION_MAX 16
 
 int user_code_open(struct user_code *c, int fd, const char *path, struct diag *d)
 {
@@ -57,6 +24,7 @@ int user_code_open(struct user_code *c, int fd, const char *path, struct diag *d
 
 void user_code_close(struct user_code *c)
 {
+	unwind_table_free(&c->rules);
 	vec_free(&c->frames);
 	binary_free(&c->binary);
 	elf_file_close(&c->elf);
@@ -69,30 +37,8 @@ u64 user_code_address(const struct user_code *c, u64 offset)
 	return offset - segment->offset + segment->address;
 }
 
-static const struct frame_range *frame_at(const struct user_code *c, u64 offset)
-{
-	return frame_range_find(&c->frames, user_code_address(c, offset));
-}
-
-bool user_code_function_at(const struct user_code *c, u64 address, struct binary_symbol *out)
-{
-	const struct frame_range *frame = frame_range_find(&c->frames, address);
-
-	vec_for_each(segment, &c->binary.code) {
-		u64 offset = address - segment->address + segment->offset;
-		const struct binary_symbol *symbol = binary_find(&c->binary, offset);
-
-		if (address - segment->address >= segment->size)
-			continue;
-		out->offset = offset;
-		out->size = frame ? frame->size : 0;
-		return (frame && frame->address == address) || (symbol && symbol->offset == offset);
-	}
-	return false;
-}
-
 /* Some linkers put constants and headers in the executable segment. */
-static bool is_code(struct user_code *c, u64 offset)
+bool user_code_has_offset(struct user_code *c, u64 offset)
 {
 	Elf_Scn *section = NULL;
 	GElf_Shdr header;
@@ -105,144 +51,109 @@ static bool is_code(struct user_code *c, u64 offset)
 	return !c->elf.header.e_shnum;
 }
 
-/* Decodes up to the instruction that has byte "at". Returns its length, or 0 if that fails. */
-static size_t instruction_find(const struct user_code *c, u64 function, u64 at, u64 *start)
+u64 user_code_offset(struct user_code *c, u64 address)
 {
-	size_t size = at + ARCH_INSTRUCTION_MAX, length = 0;
-	u8 *code = at < DECODED_MAX ? malloc(size) : NULL;
-	ssize_t got = code ? pread(c->fd, code, size, (off_t)function) : 0;
+	vec_for_each(segment, &c->binary.code) {
+		u64 offset = address - segment->address + segment->offset;
 
-	for (*start = 0; got > (ssize_t)at; *start += length) {
-		length = arch_instruction_length(c->elf.header.e_machine, code + *start,
-						 got - *start);
-		if (!length || *start + length > at)
-			break;
+		if (address - segment->address < segment->size)
+			return user_code_has_offset(c, offset) ? offset : 0;
 	}
-	free(code);
-	return length;
-}
-
-int place_check_boundary(struct user_code *c, struct user_place *place, struct diag *d)
-{
-	const struct frame_range *frame;
-	u64 at, start;
-	size_t length = 0;
-
-	if (!is_code(c, place->offset))
-		return diag_fail(d, EINVAL, 0, "offset 0x%llx is not in the file's code",
-				 place->offset);
-	frame = frame_at(c, place->offset);
-	if (place->symbol)
-		at = place->offset - place->symbol->offset;
-	else
-		at = frame ? user_code_address(c, place->offset) - frame->address : DECODED_MAX;
-	if (!at)
-		return 0;
-	length = instruction_find(c, place->offset - at, at, &start);
-	if (!length)
-		place->warning =
-			"the code before that offset cannot be decoded; the program is corrupted unless an instruction starts there";
-	if (!length || start == at)
-		return 0;
-	diag_set(
-		d, EINVAL, 0,
-		"that is inside an instruction, or an atomic sequence, which a probe would corrupt; the boundaries on either side are ");
-	if (place->symbol)
-		diag_append(d, "%s+%llu (0x%llx) and %s+%llu (0x%llx)", place->symbol->name, start,
-			    start, place->symbol->name, start + length, start + length);
-	else
-		diag_append(d, "0x%llx and 0x%llx", place->offset - at + start,
-			    place->offset - at + start + length);
-	return diag_code(d);
-}
-
-/* The C functions in a Go program have call frame information, and Go's have none. */
-static bool is_go_function(const struct user_code *c, const struct user_place *place)
-{
-	return c->is_go && !frame_at(c, place->offset);
-}
-
-/* Each entry of one is called, though one range describes them all. */
-static bool is_in_linkage_table(struct user_code *c, u64 offset)
-{
-	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got" };
-	GElf_Shdr header;
-
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (elf_section_named(&c->elf, names[i], &header) &&
-		    offset - header.sh_offset < header.sh_size)
-			return offset > header.sh_offset && header.sh_entsize &&
-			       (offset - header.sh_offset) % header.sh_entsize == 0;
-	return false;
-}
-
-static const char *return_obstacle(struct user_code *c, const struct user_place *place)
-{
-	const struct frame_range *frame = frame_at(c, place->offset);
-	u64 address = user_code_address(c, place->offset);
-
-	if (is_go_function(c, place))
-		return "is Go code, whose runtime moves stacks and dies of a replaced return address";
-	if (address == c->elf.header.e_entry)
-		return "is the program's entry point, which is not entered by a call";
-	for (size_t i = 0; place->symbol && i < ARRAY_SIZE(unreturnable); i++)
-		if (!fnmatch(unreturnable[i].pattern, place->symbol->name, 0))
-			return unreturnable[i].reason;
-	if (place->symbol && arch_return_obstacle(place->symbol->name))
-		return arch_return_obstacle(place->symbol->name);
-	if (!frame || (frame->address == address && frame->starts_as_called))
-		return NULL;
-	if (!place->symbol && is_in_linkage_table(c, place->offset))
-		return NULL;
-	return "is not entered by a call, as the file's .eh_frame shows";
-}
-
-int place_check_return(struct user_code *c, struct user_place *place, struct diag *d)
-{
-	const struct binary_symbol *symbol = place->symbol;
-	const char *obstacle;
-
-	if (symbol && place->offset != symbol->offset)
-		return diag_fail(d, EINVAL, 0,
-				 "a return probe goes on a function's entry, and this is %s+0x%llx",
-				 symbol->name, place->offset - symbol->offset);
-	obstacle = return_obstacle(c, place);
-	if (obstacle)
-		return diag_fail(d, EINVAL, 0, "%s %s; it takes a p probe, but no return probe",
-				 symbol ? symbol->name : "that place", obstacle);
-	if (!symbol && !frame_at(c, place->offset))
-		place->warning =
-			"the file does not show a function at that offset; the program is corrupted unless a call enters there";
 	return 0;
 }
 
-const char *user_code_warning(const struct user_code *c, enum danger danger)
+bool user_code_is_go_at(const struct user_code *c, u64 address)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(dangers[danger].symbols) && dangers[danger].symbols[i];
-	     i++)
-		if (binary_mentions(&c->binary, dangers[danger].symbols[i]))
-			return dangers[danger].warning;
-	return NULL;
+	return c->is_go && !frame_range_find(&c->frames, address);
 }
 
-const char *place_hides_arguments(const struct user_code *c, const struct user_place *place)
+bool user_code_is_linkage_at(struct user_code *c, u64 address)
 {
-	if (is_go_function(c, place) && c->is_32_bits)
-		return "Go passes arguments in its own way; use $stack1, $stack2 and so on";
-	if (is_go_function(c, place))
-		return "Go passes arguments in its own way; its words are in " ARCH_GO_ARGUMENTS;
-	if (c->is_32_bits && place->symbol && place->symbol->is_local)
-		return "a static function of a 32-bit program may have its arguments in registers; use " ARCH_STATIC_ARGUMENTS_32
-		       " or $stackN";
-	if (c->is_32_bits && place->symbol && place->offset != place->symbol->offset)
-		return "a 32-bit program has its arguments on the stack, which moves after a function's entry; use $stackN";
-	return NULL;
-}
-
-bool user_code_has_semaphore(struct user_code *c, u64 offset)
-{
+	const Elf_Data *names = c->elf.section_names;
+	Elf_Scn *section = NULL;
 	GElf_Shdr header;
 
-	return elf_section_named(&c->elf, ".probes", &header) &&
-	       offset - header.sh_offset < header.sh_size;
+	while (names && (section = elf_nextscn(c->elf.elf, section)) &&
+	       gelf_getshdr(section, &header)) {
+		const char *name;
+
+		if (!(header.sh_flags & SHF_EXECINSTR) ||
+		    address - header.sh_addr >= header.sh_size)
+			continue;
+		name = elf_string(names->d_buf, names->d_size, header.sh_name);
+		return skip_prefix(name, ".plt") || streq(name, ".iplt");
+	}
+	return false;
+}
+
+struct extent user_code_extent(struct user_code *c, u64 address)
+{
+	const struct frame_range *frame = frame_range_find(&c->frames, address);
+	u64 offset = user_code_offset(c, address);
+	const struct binary_symbol *symbol = binary_find(&c->binary, offset);
+	bool is_cold = symbol && strstr(symbol->name, ".cold");
+
+	if (user_code_is_linkage_at(c, address) || (!frame && !symbol))
+		return (struct extent){ address, 0, true };
+	if (frame)
+		return (struct extent){ frame->address, frame->size,
+					frame->starts_as_called && !is_cold };
+	return (struct extent){ address - (offset - symbol->offset), symbol->size, !is_cold };
+}
+
+int user_code_decode(struct user_code *c, u64 address, u64 size, instruction_list *out)
+{
+	u64 offset = user_code_offset(c, address), room = size + INSTRUCTION_MAX;
+	u8 *code = budget_realloc(NULL, 0, room);
+	ssize_t got = code && offset ? pread(c->fd, code, room, (off_t)offset) : 0;
+	struct arch_instruction i = {}, *kept = &i;
+
+	for (u64 at = 0; kept && at < size && (ssize_t)at < got; at += i.length) {
+		if (!arch_decode(c->elf.header.e_machine, code + at, got - at, address + at, &i))
+			break;
+		kept = vec_push(out);
+		if (kept)
+			*kept = i;
+	}
+	budget_free(code, room);
+	return code && kept ? 0 : -ENOMEM;
+}
+
+static int address_order(const void *key, const void *item)
+{
+	const struct arch_instruction *i = item;
+	u64 address = *(const u64 *)key;
+
+	return address < i->address ? -1 : address - i->address >= i->length;
+}
+
+const struct arch_instruction *instruction_at(const instruction_list *list, u64 address)
+{
+	if (!list->count)
+		return NULL;
+	return bsearch(&address, list->items, list->count, sizeof(*list->items), address_order);
+}
+
+size_t implementations_find(struct user_code *c, u64 resolver,
+			    struct binary_symbol out[IMPLEMENTATIONS_MAX])
+{
+	struct extent own = user_code_extent(c, resolver);
+	u64 addresses[IMPLEMENTATIONS_MAX];
+	u8 code[RESOLVER_BYTES_MAX];
+	ssize_t size = pread(c->fd, code, min(own.size, sizeof(code)),
+			     (off_t)user_code_offset(c, resolver));
+	size_t count = 0, found = 0;
+
+	if (size > 0 && !c->is_32_bits && own.address == resolver)
+		count = arch_addresses_taken(code, size, resolver, addresses,
+					     ARRAY_SIZE(addresses));
+	for (size_t i = 0; i < count; i++) {
+		u64 offset = user_code_offset(c, addresses[i]);
+		struct extent function = user_code_extent(c, addresses[i]);
+
+		if (offset && function.size && function.address == addresses[i])
+			out[found++] =
+				(struct binary_symbol){ .offset = offset, .size = function.size };
+	}
+	return found;
 }

@@ -1,29 +1,35 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * A program or library, as far as it decides where a uprobe is harmless. The kernel puts a
- * breakpoint at any offset that it is given, and a return probe overwrites whatever is on top of
- * the stack.
+ * breakpoint at any offset that it is given, and runs some instructions wrongly under one.
+ *
+ * Only an inspector, or "tracefs --list", uses this.
  */
 #ifndef SOURCE_UPROBE_CODE_H
 #define SOURCE_UPROBE_CODE_H
 
 #include "process/binary.h"
 #include "process/frames.h"
+#include "process/unwind.h"
+
+#define IMPLEMENTATIONS_MAX 64
 
 struct user_code {
 	int fd; /* not owned */
 	struct elf_file elf;
 	struct binary binary;
 	frame_ranges frames;
+	struct unwind_table rules; /* empty until a return probe needs them */
 	bool is_go, is_32_bits;
 };
 
-/* One place in it. */
-struct user_place {
-	u64 offset; /* in the file */
-	const struct binary_symbol *symbol; /* NULL if none holds it */
-	const char *warning; /* set by a check that has let it pass */
+/* Code that belongs together, by its addresses: a function, or a part that was moved out of one. */
+struct extent {
+	u64 address, size; /* the size is 0 if the file does not say */
+	bool is_called; /* at its start, the return address is where a call leaves it */
 };
+
+typedef vec(struct arch_instruction) instruction_list;
 
 /* Close it whatever this returns. */
 int user_code_open(struct user_code *c, int fd, const char *path, struct diag *d);
@@ -31,25 +37,25 @@ void user_code_close(struct user_code *c);
 
 /* Of an offset that is in a segment. */
 u64 user_code_address(const struct user_code *c, u64 offset);
-/* Whether a function starts at that address. If so, *out gets its offset and size. */
-bool user_code_function_at(const struct user_code *c, u64 address, struct binary_symbol *out);
+/* 0 if the address is not in the file's code. */
+u64 user_code_offset(struct user_code *c, u64 address);
+bool user_code_has_offset(struct user_code *c, u64 offset);
+/* The C functions in a Go program have call frame information, and Go's have none. */
+bool user_code_is_go_at(const struct user_code *c, u64 address);
+bool user_code_is_linkage_at(struct user_code *c, u64 address);
 
-/* Whether an instruction starts there. */
-int place_check_boundary(struct user_code *c, struct user_place *place, struct diag *d);
-/* Whether a return probe can go there. */
-int place_check_return(struct user_code *c, struct user_place *place, struct diag *d);
-/* Ways to leave a function that a return probe does not survive. */
-enum danger {
-	DANGER_EXCEPTIONS,
-	DANGER_COROUTINES,
-	DANGERS
-};
+/* The one that has the address. Each entry of a PLT is on its own, and has no size. */
+struct extent user_code_extent(struct user_code *c, u64 address);
+/* Appends the instructions in those bytes, up to the first that is none. Returns 0 or -ENOMEM. */
+int user_code_decode(struct user_code *c, u64 address, u64 size, instruction_list *out);
+/* The one that starts at the address or has it inside, or NULL. */
+const struct arch_instruction *instruction_at(const instruction_list *list, u64 address);
 
-/* NULL unless the file shows that danger. */
-const char *user_code_warning(const struct user_code *c, enum danger danger);
-/* Why $argN cannot be had there, or NULL. */
-const char *place_hides_arguments(const struct user_code *c, const struct user_place *place);
-/* Whether the file has set that offset aside for a counter. */
-bool user_code_has_semaphore(struct user_code *c, u64 offset);
+/*
+ * Gives the offsets and sizes of the functions that the resolver of an indirect function may pick,
+ * and returns how many. To run the resolver would be to run a user's code.
+ */
+size_t implementations_find(struct user_code *c, u64 resolver,
+			    struct binary_symbol out[IMPLEMENTATIONS_MAX]);
 
 #endif

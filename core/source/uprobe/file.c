@@ -1,17 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Has an inspector survey a file, and makes sites of what it finds. */
 #include <stdio.h>
 
-#include "bpf/features.h"
-#include "kernel/system.h"
 #include "process/search.h"
-#include "source/registers.h"
 #include "source/uprobe/file.h"
 #include "source/words.h"
-
-#define UPROBE_RETURN 1
-#define UPROBE_SEMAPHORE_SHIFT 32
-/* With more sites, it pays to attach them together: each event of its own is slow to remove. */
-#define SITES_APART_MAX 4
 
 char *uprobe_expand(char *target, struct arena *arena)
 {
@@ -29,71 +22,215 @@ char *uprobe_expand(char *target, struct arena *arena)
 	return target;
 }
 
-int uprobe_file_resolve(struct resolver *r, int (*add)(struct resolver *r, struct user_code *c))
-{
-	const struct definition *def = r->def;
-	struct probed_file *file = &r->result->file;
-	struct user_code code = {};
-	int ret;
+struct order {
+	struct definition def;
+	surveyor *survey;
+	pid_t daemon;
+};
 
-	if (probed_file_open(file, def->scope, r->d) ||
-	    user_code_open(&code, file->fd, def->scope, r->d)) {
-		r->d->column = def->target_column;
-		ret = diag_code(r->d);
-	} else {
-		ret = add(r, &code);
-	}
-	for (size_t i = 0; i < r->result->attachment_count; i++)
-		container_of(r->result->attachments[i], struct uprobe, attachment)->is_32_bits =
-			code.is_32_bits;
-	user_code_close(&code);
-	if (!ret && !file->is_leased)
-		ret = remark_add(
-			r,
-			"note warning: the file takes no lease, so a program that is rewritten in place may crash before the probe is out");
-	return ret;
+/* The inspector's own, which outlasts the first task. */
+static struct survey survey;
+
+static int survey_task(struct parcel *given, struct parcel *answer, struct diag *d)
+{
+	struct order *order = parcel_take(given, sizeof(*order));
+	struct surveyed_file *f = survey.files;
+	int fd;
+
+	order->def.scope = parcel_take_string(given);
+	order->def.target = parcel_take_string(given);
+	survey =
+		(struct survey){ &order->def, order->daemon, .file_count = 1, .answer = answer, d };
+	fd = regular_file_open(order->def.scope, d);
+	if (fd < 0)
+		return fd;
+	f->lease = lease_take(fd, order->daemon);
+	f->path = strdup(order->def.scope) ?: "";
+	f->is_usable = true;
+	inspector_drop_privileges();
+	return user_code_open(&f->code, fd, f->path, d) ?: order->survey(&survey);
 }
 
-int uprobe_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
+static int file_task(struct parcel *given, struct parcel *answer, struct diag *d)
 {
-	struct uprobe *uprobe = container_of(a, struct uprobe, attachment);
-	struct kernel *kernel = arming->attacher->kernel;
+	const struct surveyed_file *f = &survey.files[*(u32 *)parcel_take(given, sizeof(u32))];
 
-	if (feature_require(kernel, FEATURE_UPROBES, d))
-		return diag_code(d);
-	a->hook = register_hook();
-	a->hook.nests = a->hook.is_preemptible = a->hook.runs_before_earlier = true;
-	if (uprobe->is_32_bits)
-		a->hook.return_frame = &register_frame_32;
-	uprobe->joins_others = arming->resolution->attachment_count > SITES_APART_MAX &&
-			       feature_exists(kernel, FEATURE_UPROBE_MULTI);
-	if (uprobe->joins_others)
-		a->hook.kind.attach_type = a->hook.entry_attach_type = ATTACH_UPROBE_MULTI;
+	probed_file_give(f->code.fd, &f->lease, answer);
+	parcel_put_string(answer, f->path ?: "");
 	return 0;
 }
 
-int uprobe_attach(struct attachment *a, const struct arming *arming, struct diag *d)
+static int file_take(struct resolver *r, struct inspector *in, u32 number)
 {
-	const struct definition *def = a->def;
-	char path[32];
-	struct perf_event_attr attr = {
-		.type = system_number(UPROBE_TYPE_FILE),
-		.config = a->sites[0].semaphore << UPROBE_SEMAPHORE_SHIFT,
-		.uprobe_path = (u64)path,
-		.probe_offset = a->sites[0].id,
-	};
-	int ret = 0;
+	struct resolution *result = r->result;
+	struct parcel given = {}, answer;
+	struct probed_file *f;
+	const char *path;
+	bool is_taken;
 
-	if (container_of(a, struct uprobe, attachment)->joins_others)
+	while (result->library_count < number) {
+		f = arena_push(r->arena, result->libraries, result->library_count);
+		if (!f)
+			return diag_no_memory(r->d);
+		*f = PROBED_FILE_INIT;
+	}
+	f = number ? &result->libraries[number - 1] : &result->file;
+	if (f->fd >= 0)
 		return 0;
-	/* The file that was read, whatever has its name by now. */
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", arming->resolution->file.fd);
-	if (a->entry_fd >= 0)
-		ret = perf_attach(a, &attr, a->entry_fd);
+	parcel_put(&given, &number, sizeof(number));
+	if (inspector_run(in, r->def->scope, file_task, &given, &answer, r->d))
+		return diag_code(r->d);
+	is_taken = probed_file_take(f, &answer) && (path = parcel_take_string(&answer)) &&
+		   (f->path = number ? arena_strdup(r->arena, path) : r->def->scope);
+	parcel_free(&answer);
+	return is_taken ? 0 : inspector_misspoke(r->def->scope, r->d);
+}
 
-	if (def->is_return)
-		attr.config |= UPROBE_RETURN;
-	if (!ret)
-		ret = perf_attach(a, &attr, a->main_fd);
-	return ret ? system_refused(d, ret, "the kernel refused the uprobe") : 0;
+static bool registers_exist(const struct arch_place *p)
+{
+	return min(p->base, p->index) >= NO_REGISTER &&
+	       max(p->base, p->index) < (int)ARCH_REGISTERS_SIZE;
+}
+
+static bool place_is_sound(const struct user_place *p)
+{
+	bool is_sound = p->ways && p->arrivals && p->arguments && p->convention < CONVENTIONS &&
+			p->argument_count <= MARK_ARGUMENTS;
+
+	for (size_t i = 0; is_sound && i < p->way_count; i++)
+		is_sound = p->ways[i].file < PLACE_FILES && p->ways[i].kind < TRAP_KINDS &&
+			   registers_exist(&p->ways[i].destination);
+	for (size_t i = 0; is_sound && i < p->arrival_count; i++)
+		is_sound = p->arrivals[i].way < p->way_count;
+	for (size_t i = 0; is_sound && i < p->argument_count; i++)
+		is_sound = registers_exist(&p->arguments[i].place) &&
+			   memchr(p->arguments[i].text, 0, sizeof(p->arguments[i].text));
+	return is_sound;
+}
+
+/* The findings of an answer, which lies in the resolver's arena. */
+struct reading {
+	struct resolver *resolver;
+	struct inspector inspector;
+	struct parcel answer;
+	vec(const struct user_place *) places;
+};
+
+static struct site site_of(const struct resolver *r, const struct user_place *place)
+{
+	return (struct site){ .name = place->name,
+			      .scope = r->def->scope,
+			      .offset = place->in_function,
+			      .id = place->offset,
+			      .variant = place->convention,
+			      .place = place };
+}
+
+static int place_read(struct reading *in, struct user_place *p)
+{
+	struct resolver *r = in->resolver;
+	const struct user_place **kept;
+
+	p->ways = parcel_take_array(&in->answer, sizeof(*p->ways), &p->way_count);
+	p->arrivals = parcel_take_array(&in->answer, sizeof(*p->arrivals), &p->arrival_count);
+	p->arguments = parcel_take_array(&in->answer, sizeof(*p->arguments), &p->argument_count);
+	if (!place_is_sound(p) || in->places.count == LIMIT_FILE_SITES)
+		return inspector_misspoke(r->def->scope, r->d);
+	for (size_t i = 0; i < p->way_count; i++)
+		if (file_take(r, &in->inspector, p->ways[i].file))
+			return diag_code(r->d);
+	kept = vec_push(&in->places);
+	if (!kept)
+		return diag_no_memory(r->d);
+	*kept = p;
+	return 0;
+}
+
+static int finding_read(struct reading *in, struct finding *f)
+{
+	struct resolver *r = in->resolver;
+	struct site site;
+	const char *text;
+
+	f->place.name = parcel_take_string(&in->answer);
+	if (!f->place.name || strlen(f->place.name) > 2 * LIMIT_SYMBOL + 1)
+		return inspector_misspoke(r->def->scope, r->d);
+	if (f->kind == FOUND_NOTE)
+		return remark_add(r, "note %s", f->place.name);
+	if (f->kind == FOUND_PLACE)
+		return place_read(in, &f->place);
+	text = parcel_take_string(&in->answer);
+	if (!text)
+		return inspector_misspoke(r->def->scope, r->d);
+	target_fail(r->def, r->d, f->code == E2BIG ? E2BIG : EINVAL, "%s", text);
+	site = site_of(r, &f->place);
+	return site_skip(r, &site);
+}
+
+static int findings_read(struct reading *in, surveyor *how)
+{
+	struct resolver *r = in->resolver;
+	struct parcel given = {}, answer;
+	struct finding *finding;
+	int ret;
+
+	parcel_put(&given, &(struct order){ *r->def, how, getpid() }, sizeof(struct order));
+	parcel_put_string(&given, r->def->scope);
+	if (r->def->target)
+		parcel_put_string(&given, r->def->target);
+	if (inspector_run(&in->inspector, r->def->scope, survey_task, &given, &answer, r->d))
+		return diag_code(r->d);
+	in->answer.bytes.length = answer.bytes.length;
+	in->answer.bytes.data = arena_copy(r->arena, answer.bytes.data, answer.bytes.length);
+	parcel_free(&answer);
+	ret = in->answer.bytes.data ? file_take(r, &in->inspector, 0) : diag_no_memory(r->d);
+	while (!ret && (finding = parcel_take(&in->answer, sizeof(*finding))))
+		ret = finding_read(in, finding);
+	if (!ret && !in->places.count && !r->first_refusal.code)
+		return inspector_misspoke(r->def->scope, r->d);
+	return ret;
+}
+
+/* The records of sites that share a program have the number of theirs. */
+static int site_names_set(struct resolver *r, struct attachment *a)
+{
+	const char **names = arena_alloc(r->arena, a->site_count * sizeof(*names));
+
+	for (size_t i = 0; names && i < a->site_count; i++)
+		names[i] = a->sites[i].offset ? arena_printf(r->arena, "%s+0x%llx",
+							     a->sites[i].name, a->sites[i].offset) :
+						a->sites[i].name;
+	a->plan->layout.site_names = a->plan->kept.layout.site_names = names;
+	a->plan->layout.site_name_count = a->plan->kept.layout.site_name_count = a->site_count;
+	return r->arena->failed ? diag_no_memory(r->d) : 0;
+}
+
+int uprobe_file_resolve(struct resolver *r, surveyor *how,
+			int (*add)(struct resolver *r, struct site *site,
+				   struct place_context *context))
+{
+	struct reading in = { .resolver = r };
+	int ret = findings_read(&in, how);
+
+	inspector_end(&in.inspector);
+	if (ret)
+		r->d->column = r->def->target_column;
+	for (size_t i = 0; !ret && i < in.places.count; i++) {
+		struct place_context context = { .place = in.places.items[i] };
+		struct site site = site_of(r, context.place);
+
+		context.site.name =
+			!site.offset ? site.name :
+				       arena_printf(r->arena, "%s+0x%llx", site.name, site.offset);
+		place_context_fill(&context, r->def->is_return, in.places.count == 1);
+		ret = context.site.name ? add(r, &site, &context) : diag_no_memory(r->d);
+	}
+	vec_free(&in.places);
+	for (size_t i = 0; !ret && i < r->result->attachment_count; i++)
+		ret = site_names_set(r, r->result->attachments[i]);
+	if (!ret && !r->result->file.lease.is_held)
+		ret = remark_add(
+			r,
+			"note the file takes no lease, so nothing makes a writer wait until the probe is out");
+	return ret;
 }

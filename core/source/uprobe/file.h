@@ -1,30 +1,75 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What all probes in files have in common. A site's id is its offset in the file. */
+/* What all probes in files have in common, in the daemon. A site's id is its offset in the file. */
 #ifndef SOURCE_UPROBE_FILE_H
 #define SOURCE_UPROBE_FILE_H
 
-#include "source/source.h"
-#include "source/uprobe/code.h"
+#include "source/kprobe/events.h"
+#include "source/uprobe/survey.h"
 
-#define FILE_SITE_TRAITS (SITE_HAS_REGISTERS | SITE_HAS_USER_POINTERS | SITE_IN_FILE)
+/* One row of a program, and where its breakpoint is. */
+struct breakpoint {
+	u64 offset, semaphore;
+	u32 file, group;
+};
+
+typedef vec(struct breakpoint) breakpoint_list;
 
 struct uprobe {
 	struct attachment attachment;
-	bool is_32_bits;
-	bool joins_others; /* in one link of uprobe-multi */
+	const struct resolution *resolution;
+	int traps_fd; /* 0 until it is prepared */
+	struct shared names;
+	struct charge charge;
+	breakpoint_list entries, hits; /* for its entry program, and its main one */
+
+	/* How it is attached; attach.c says why. */
+	bool uses_link, is_confined, traps_outside;
+	vec(struct uprobe_event {
+		struct event_path path;
+		int id;
+	}) events;
+	vec(int) filters; /* the perf events that have the scope's threads trap */
 };
 
-/* Debian 12's <linux/bpf.h> lacks BPF_TRACE_UPROBE_MULTI. */
-#define ATTACH_UPROBE_MULTI 48
+static inline struct uprobe *uprobe_of(const struct attachment *a)
+{
+	return container_of(a, struct uprobe, attachment);
+}
 
-/* Opens the definition's file, and has add() find the sites in it. */
-int uprobe_file_resolve(struct resolver *r, int (*add)(struct resolver *r, struct user_code *c));
+/* A site's context, which a source that needs more embeds. */
+struct place_context {
+	struct site_context site;
+	const struct user_place *place;
+};
 
-/* For a struct source. The first puts a path in place of a library's or a program's name. */
+/* file.c. Has the surveyor read the definition's file, and calls add() for each place. */
+int uprobe_file_resolve(struct resolver *r, surveyor *survey,
+			int (*add)(struct resolver *r, struct site *site,
+				   struct place_context *context));
+/* For a struct source: puts a path in place of a library's or a program's name. */
 char *uprobe_expand(char *target, struct arena *arena);
+
+/* context.c: what a place offers to expressions and to its programs. */
+void place_context_fill(struct place_context *context, bool is_return, bool is_alone);
+void place_hook_fill(struct hook *hook, const struct user_place *place);
+
+/* traps.c: fills in the map of rows and the lists of breakpoints. */
+int traps_make(struct uprobe *u, struct diag *d);
+void traps_free(struct uprobe *u);
+
+/* attach.c: for a struct source. */
 int uprobe_prepare(struct attachment *a, const struct arming *arming, struct diag *d);
 int uprobe_attach(struct attachment *a, const struct arming *arming, struct diag *d);
-/* multi.c */
-int uprobes_attach_all(const struct arming *arming, struct diag *d);
+void uprobe_detach(struct attachment *a, const struct attacher *attacher);
+void uprobe_release(struct attachment *a);
+bool uprobe_scope_changed(struct attachment *a, const struct attacher *attacher);
+size_t uprobe_sites_bytes(const struct attachment *a, const struct attacher *attacher);
+void uprobe_notes_print(const struct attachment *a, struct text *out);
+
+#define UPROBE_OPERATIONS                                                                          \
+	.attachment_size = sizeof(struct uprobe), .default_group = "uprobes",                      \
+	.expand = uprobe_expand, .prepare = uprobe_prepare, .attach = uprobe_attach,               \
+	.detach = uprobe_detach, .release = uprobe_release, .scope_changed = uprobe_scope_changed, \
+	.sites_bytes = uprobe_sites_bytes, .notes_print = uprobe_notes_print
 
 #endif

@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fnmatch.h>
 
-#include "kernel/arch/arch.h"
 #include "process/demangle.h"
-#include "source/uprobe/match.h"
-
-#define RESOLVER_BYTES_MAX 4096
-#define IMPLEMENTATIONS_MAX 64
+#include "source/uprobe/survey.h"
 
 /* The compiler's copies of a function, or parts of it, which demangle to its name. */
 static bool is_clone(const char *symbol)
@@ -35,28 +31,27 @@ static bool symbol_matches(const struct definition *def, const char *symbol, boo
 	return def->is_quoted && name_matches(def, demangle(symbol, true, &room));
 }
 
-static int symbol_keep(struct resolver *r, const struct binary_symbol *symbol, symbol_list *out)
+static int symbol_keep(struct survey *s, const struct binary_symbol *symbol, symbol_list *out)
 {
 	struct binary_symbol *kept = vec_push(out);
 
 	if (!kept)
-		return diag_no_memory(r->d);
+		return diag_no_memory(s->d);
 	*kept = *symbol;
 	return 0;
 }
 
-static int matches_find(struct resolver *r, const struct binary *b, bool demangles,
-			symbol_list *out)
+static int matches_find(struct survey *s, const struct binary *b, bool demangles, symbol_list *out)
 {
 	vec_for_each(symbol, &b->symbols)
-		if (symbol_matches(r->def, symbol->name, demangles) && symbol_keep(r, symbol, out))
-			return diag_code(r->d);
+		if (symbol_matches(s->def, symbol->name, demangles) && symbol_keep(s, symbol, out))
+			return diag_code(s->d);
 	return 0;
 }
 
-static int absence_explain(struct resolver *r, const struct binary *b)
+static int absence_explain(struct survey *s, const struct binary *b)
 {
-	const struct definition *def = r->def;
+	const struct definition *def = s->def;
 	struct suggestion near = suggestion_for(def->target);
 	struct demangled room, best;
 
@@ -68,10 +63,10 @@ static int absence_explain(struct resolver *r, const struct binary *b)
 			near.best = best.name;
 		}
 	}
-	diag_set(r->d, ENOENT, def->target_column,
+	diag_set(s->d, ENOENT, 0,
 		 "no function \"%s\" in %s, which may be stripped or may only call it", def->target,
 		 def->scope);
-	return suggestion_add(&near, r->d);
+	return suggestion_add(&near, s->d);
 }
 
 static bool has_default_version(const symbol_list *matches)
@@ -89,36 +84,37 @@ static bool resolves_to_vdso(const char *name)
 	return streq(name, "time") || streq(name, "gettimeofday");
 }
 
-/* To run a resolver is to run a user's code, so each function that it could return gets a probe. */
-static int implementations_add(struct resolver *r, struct user_code *c,
-			       const struct binary_symbol *resolver, symbol_list *out)
+/* Each function that its resolver could return gets a probe. */
+static int implementations_add(struct survey *s, const struct binary_symbol *resolver,
+			       symbol_list *out)
 {
-	u64 addresses[IMPLEMENTATIONS_MAX];
-	u8 code[RESOLVER_BYTES_MAX];
-	ssize_t size =
-		pread(c->fd, code, min(resolver->size, sizeof(code)), (off_t)resolver->offset);
-	size_t before = out->count, count = 0;
+	struct binary_symbol found[IMPLEMENTATIONS_MAX];
+	struct user_code *c = &s->files->code;
+	size_t count = 0;
 
-	if (size > 0 && !c->is_32_bits && !r->def->offset && !resolves_to_vdso(resolver->name))
-		count = arch_addresses_taken(code, size, user_code_address(c, resolver->offset),
-					     addresses, ARRAY_SIZE(addresses));
+	if (!s->def->offset && !resolves_to_vdso(resolver->name))
+		count = implementations_find(c, user_code_address(c, resolver->offset), found);
 	for (size_t i = 0; i < count; i++) {
 		struct binary_symbol function = *resolver;
 
-		if (user_code_function_at(c, addresses[i], &function) &&
-		    symbol_keep(r, &function, out))
-			return diag_code(r->d);
+		function.offset = found[i].offset;
+		function.size = found[i].size;
+		if (symbol_keep(s, &function, out))
+			return diag_code(s->d);
 	}
-	if (out->count > before)
-		return remark_add(
-			r,
-			"note %s is an indirect function: the probe is on each implementation, and other functions may share those",
+	if (count) {
+		finding_add_note(
+			s,
+			"%s is an indirect function: the probe is on each implementation, and other functions may share those",
 			resolver->name);
-	target_fail(r->def, r->d, EINVAL,
-		    "%s is an indirect function, which only picks the code that runs, and %s",
-		    resolver->name,
-		    r->def->offset ? "takes no offset" : "that cannot be found in this file");
-	return site_skip(r, &(struct site){ .name = resolver->name, .scope = r->def->scope });
+		return 0;
+	}
+	diag_set(s->d, EINVAL, 0,
+		 "%s is an indirect function, which only picks the code that runs, and %s",
+		 resolver->name,
+		 s->def->offset ? "takes no offset" : "that cannot be found in this file");
+	finding_add_obstacle(s, &(struct user_place){ .name = resolver->name });
+	return 0;
 }
 
 /* Of the names of one place, the best known comes first. */
@@ -145,42 +141,42 @@ static void aliases_drop(symbol_list *list)
 	list->count = kept;
 }
 
-static int matches_settle(struct resolver *r, struct user_code *c, symbol_list *matches,
-			  symbol_list *out)
+static int matches_settle(struct survey *s, symbol_list *matches, symbol_list *out)
 {
-	bool is_one_name = r->def->is_quoted || !is_glob(r->def->target);
+	bool is_one_name = s->def->is_quoted || !is_glob(s->def->target);
 	bool drops_old = is_one_name && has_default_version(matches);
 	int ret;
 
 	aliases_drop(matches);
-	ret = sites_limit_check(r, matches->count);
+	ret = findings_limit_check(s, matches->count);
 	for (size_t i = 0; !ret && i < matches->count; i++) {
 		const struct binary_symbol *symbol = &matches->items[i];
 
 		if (symbol->is_old && drops_old)
-			ret = remark_add(
-				r,
-				"note %s has an older version too, at 0x%llx, which programs that were linked long ago call instead",
+			finding_add_note(
+				s,
+				"%s has an older version too, at 0x%llx, which programs that were linked long ago call instead",
 				symbol->name, symbol->offset);
 		else if (symbol->indirect)
-			ret = implementations_add(r, c, symbol, out);
+			ret = implementations_add(s, symbol, out);
 		else
-			ret = symbol_keep(r, symbol, out);
+			ret = symbol_keep(s, symbol, out);
 	}
 	aliases_drop(out);
-	return ret ?: sites_limit_check(r, out->count);
+	return ret ?: findings_limit_check(s, out->count);
 }
 
-int functions_match(struct resolver *r, struct user_code *c, symbol_list *out)
+int functions_match(struct survey *s, symbol_list *out)
 {
+	const struct user_code *c = &s->files->code;
 	symbol_list matches = {};
-	int ret = matches_find(r, &c->binary, false, &matches);
+	int ret = matches_find(s, &c->binary, false, &matches);
 
 	if (!ret && !matches.count)
-		ret = matches_find(r, &c->binary, true, &matches);
+		ret = matches_find(s, &c->binary, true, &matches);
 	if (!ret)
-		ret = matches.count ? matches_settle(r, c, &matches, out) :
-				      absence_explain(r, &c->binary);
+		ret = matches.count ? matches_settle(s, &matches, out) :
+				      absence_explain(s, &c->binary);
 	vec_free(&matches);
 	return ret;
 }

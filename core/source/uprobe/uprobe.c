@@ -5,18 +5,8 @@
 #include "base/number.h"
 #include "kernel/modules.h"
 #include "process/search.h"
-#include "source/registers.h"
 #include "source/uprobe/file.h"
-#include "source/uprobe/match.h"
 #include "source/words.h"
-
-/* The kernel's MAX_URETPROBE_DEPTH. */
-#define RETURN_DEPTH 64
-
-struct place_context {
-	struct site_context site;
-	const char *why_no_arguments;
-};
 
 /* NAME:SYMBOL is in a file only where no module has the name. */
 static bool uprobe_claims(const char *target)
@@ -103,127 +93,23 @@ static void uprobe_print(const struct definition *def, struct text *out)
 		text_printf(out, "(0x%llx)", def->semaphore);
 }
 
-static int place_check(struct resolver *r, struct user_code *c, struct user_place *place)
+static int place_add(struct resolver *r, struct site *site, struct place_context *context)
 {
-	const struct definition *def = r->def;
-	const struct binary_symbol *symbol = place->symbol;
-	bool is_inside = symbol && symbol->offset != place->offset;
-
-	if (!(is_inside && def->is_return) && place_check_boundary(c, place, r->d))
-		return diag_code(r->d);
-	return def->is_return ? place_check_return(c, place, r->d) : 0;
-}
-
-static int place_argument(struct checker *c, u32 slot, int column, struct operand *out)
-{
-	const struct place_context *context = container_of(c->site, struct place_context, site);
-
-	if (context->why_no_arguments)
-		return check_fail(c, column, "%s", context->why_no_arguments);
-	return register_argument(c, slot, column, out);
-}
-
-static int place_add(struct resolver *r, struct user_code *c, struct user_place place)
-{
-	const struct binary_symbol *symbol = place.symbol;
-	struct site site = { .scope = r->def->scope,
-			     .id = place.offset,
-			     .semaphore = r->def->semaphore };
-	struct place_context context = { .site = {
-						 .traits = FILE_SITE_TRAITS,
-						 .file_offset = place.offset,
-						 .result = r->def->is_return ? &register_result :
-									       NULL,
-						 .argument = place_argument,
-					 } };
-
-	if (c->is_32_bits)
-		context.site.traits |= SITE_OF_32_BITS;
-	site.name = symbol ? symbol->name : arena_printf(r->arena, "0x%llx", place.offset);
-	site.offset = symbol ? place.offset - symbol->offset : 0;
-	context.site.name = site.name;
-	if (symbol && !site.offset && !r->def->is_return)
-		context.site.traits |= SITE_AT_ENTRY;
-	context.site.link = register_link(context.site.traits & SITE_AT_ENTRY);
-	if (site.offset)
-		context.site.name = arena_printf(r->arena, "%s+0x%llx", site.name, site.offset);
-	if (!context.site.name)
-		return diag_no_memory(r->d);
-	if (place_check(r, c, &place)) {
-		r->d->column = r->def->target_column;
-		return site_skip(r, &site);
-	}
-	if (place.warning && remark_add(r, "note warning: %s", place.warning))
-		return diag_code(r->d);
-	context.why_no_arguments = place_hides_arguments(c, &place);
-	return site_add(r, &site, &context.site);
-}
-
-static int symbols_add(struct resolver *r, struct user_code *c)
-{
-	const struct definition *def = r->def;
-	symbol_list functions = {};
-	int ret = functions_match(r, c, &functions);
-
-	vec_for_each(symbol, &functions) {
-		if (!ret && def->offset && def->offset >= symbol->size)
-			ret = target_fail(def, r->d, EINVAL, "%s is only 0x%x bytes long",
-					  symbol->name, symbol->size);
-		if (!ret)
-			ret = place_add(r, c,
-					(struct user_place){ symbol->offset + def->offset, symbol,
-							     NULL });
-	}
-	vec_free(&functions);
-	return ret;
-}
-
-static int return_remarks_add(struct resolver *r, const struct user_code *c)
-{
-	for (int danger = 0; danger < DANGERS; danger++) {
-		const char *warning = user_code_warning(c, danger);
-
-		if (warning && remark_add(r, "note warning: %s", warning))
-			return diag_code(r->d);
-	}
-	return remark_add(
-		r,
-		"note the kernel follows %d nested calls of a thread; the returns of deeper ones are neither seen nor counted",
-		RETURN_DEPTH);
-}
-
-static int places_add(struct resolver *r, struct user_code *c)
-{
-	const struct definition *def = r->def;
-	struct user_place given = { def->offset, binary_find(&c->binary, def->offset), NULL };
-	int ret = def->target ? symbols_add(r, c) : place_add(r, c, given);
-
-	if (!ret && def->semaphore && !user_code_has_semaphore(c, def->semaphore))
-		ret = remark_add(
-			r,
-			"note warning: the semaphore is not in the file's .probes section, and the kernel adds 1 to whatever is there");
-	if (!ret && def->is_return)
-		ret = return_remarks_add(r, c);
-	return ret;
+	return site_add(r, site, &context->site);
 }
 
 static int uprobe_resolve(struct resolver *r)
 {
-	return uprobe_file_resolve(r, places_add);
+	return uprobe_file_resolve(r, functions_survey, place_add);
 }
 
 const struct source source_uprobe = {
 	.letter = 'p',
 	.return_letter = 'r',
 	.traits = SOURCE_SCOPE_IN_SITE | SOURCE_IN_FILES,
-	.attachment_size = sizeof(struct uprobe),
-	.default_group = "uprobes",
 	.claims = uprobe_claims,
-	.expand = uprobe_expand,
 	.parse = uprobe_parse,
 	.print = uprobe_print,
 	.resolve = uprobe_resolve,
-	.prepare = uprobe_prepare,
-	.attach = uprobe_attach,
-	.attach_all = uprobes_attach_all,
+	UPROBE_OPERATIONS,
 };

@@ -1,30 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* u: the probes that a program has marked, with the arguments that its notes describe. */
-#include <fnmatch.h>
 #include <stdio.h>
 
-#include "base/limits.h"
-#include "kernel/arch/arch.h"
-#include "process/marks.h"
 #include "source/uprobe/file.h"
 #include "source/words.h"
 
-/* As in <sys/sdt.h>. */
-#define ARGUMENTS_MAX 12
-
-struct argument {
-	char name[sizeof("arg12")];
-	char text[64]; /* as in the note */
-	struct arch_operand operand;
-	const struct type *type; /* NULL if it cannot be read */
-};
-
 struct mark_context {
-	struct site_context site;
-	const struct variables *variables;
-	u64 address; /* of the mark, in its file */
-	struct argument arguments[ARGUMENTS_MAX];
-	const char *names[ARGUMENTS_MAX]; /* those that can be read come first */
+	struct place_context place;
+	char names[MARK_ARGUMENTS][sizeof("arg12")];
+	const char *fields[MARK_ARGUMENTS]; /* those that can be read come first */
 };
 
 /* /PATH:[PROVIDER:]PROBE */
@@ -51,167 +35,80 @@ static void usdt_print(const struct definition *def, struct text *out)
 	text_printf(out, ":%s", def->target);
 }
 
-/* A variable is as far from the probe in memory as it is in the file. */
-static bool symbol_place(const struct mark_context *context, struct arch_operand *o)
+static const struct type *argument_type(const struct mark_argument *a)
 {
-	u64 address = variable_address_find(context->variables, o->symbol, o->symbol_length);
-
-	o->base = arch_register_find("ip", strlen("ip"));
-	o->number = (s64)(o->number + address - context->address);
-	return address;
+	return a->size >= -8 && a->size <= 8 && a->size ? type_decimal(abs(a->size), a->size < 0) :
+							  NULL;
 }
 
-/* [-]SIZE@OPERAND. A floating-point one has an f after its size. */
-static void argument_parse(const struct mark_context *context, struct argument *a)
+static const struct node *register_read(struct checker *c, int offset)
 {
-	char *end;
-	long size = strtol(a->text, &end, 10);
-
-	if (*end != '@' || size < -8 || !arch_operand_parse(end + 1, &a->operand))
-		return;
-	if (!a->operand.symbol || symbol_place(context, &a->operand))
-		a->type = type_decimal(labs(size), size < 0);
-}
-
-static size_t argument_length(const char *text)
-{
-	bool in_brackets = false;
-	size_t length = 0;
-
-	for (; text[length] && (in_brackets || text[length] != ' '); length++)
-		in_brackets = text[length] == '[' || (in_brackets && text[length] != ']');
-	return length;
-}
-
-static void arguments_parse(struct mark_context *context, const char *text)
-{
-	struct site_context *site = &context->site;
-	size_t count = 0;
-
-	while (*(text += strspn(text, " ")) && count < ARGUMENTS_MAX) {
-		struct argument *a = &context->arguments[count++];
-		size_t length = argument_length(text);
-
-		snprintf(a->name, sizeof(a->name), "arg%hhu", (u8)(count % 100));
-		snprintf(a->text, sizeof(a->text), "%.*s", (int)length, text);
-		if (length < sizeof(a->text))
-			argument_parse(context, a);
-		if (a->type)
-			context->names[site->default_count++] = a->name;
-		text += length;
-	}
-	site->field_count = site->default_count;
-	for (size_t i = 0; i < count; i++)
-		if (!context->arguments[i].type)
-			context->names[site->field_count++] = context->arguments[i].name;
-	site->fields = context->names;
-}
-
-static const struct node *register_read(struct checker *c, const struct arch_register *r)
-{
-	return r ? node_context_word(c->arena, r->offset, 8) : node_constant(c->arena, 0);
+	return offset == NO_REGISTER ? node_constant(c->arena, 0) :
+				       node_context_word(c->arena, offset, 8);
 }
 
 static int argument_check_at(struct checker *c, size_t i, int column, struct operand *out)
 {
-	const struct mark_context *context = container_of(c->site, struct mark_context, site);
-	const struct argument *a = container_of(context->names[i], struct argument, name[0]);
+	const struct mark_context *context = container_of(c->site, struct mark_context, place.site);
+	size_t number = (context->fields[i] - context->names[0]) / sizeof(*context->names);
+	const struct mark_argument *a = &context->place.place->arguments[number];
+	const struct node *n = register_read(c, a->place.base);
+	const struct type *type = argument_type(a);
 	struct arena *arena = c->arena;
-	const struct node *n = register_read(c, a->operand.base);
 
-	if (!a->type)
+	if (!type)
 		return check_fail(
 			c, column,
 			"%s of %s is \"%s\", which a probe cannot read: it takes integers "
 			"in general registers, in memory by those or by a symbol that the file has, and constants",
-			a->name, c->site->name, a->text);
-	if (a->operand.index)
+			context->fields[i], c->site->name, a->text);
+	if (a->place.index != NO_REGISTER)
 		n = node_arithmetic(arena, BPF_ADD, false, n,
 				    node_arithmetic(arena, BPF_MUL, false,
-						    register_read(c, a->operand.index),
-						    node_constant(arena, a->operand.scale)));
-	n = node_add(arena, n, a->operand.number);
-	if (a->operand.in_memory)
-		n = node_load(arena, node_cast(arena, n, site_word_size(c), false), a->type->size,
+						    register_read(c, a->place.index),
+						    node_constant(arena, a->place.scale)));
+	n = node_add(arena, n, a->place.number);
+	if (a->place.in_memory)
+		n = node_load(arena, node_cast(arena, n, site_word_size(c), false), type->size,
 			      SPACE_USER);
-	*out = operand_of_number(node_cast(arena, n, a->type->size, a->type->flags & TYPE_SIGNED),
-				 a->type);
+	*out = operand_of_number(node_cast(arena, n, type->size, type->flags & TYPE_SIGNED), type);
 	out->is_variable = true;
 	return 0;
 }
 
-static int mark_add(struct resolver *r, struct user_code *c, const struct variables *variables,
-		    const struct mark *mark)
+static void fields_add(struct mark_context *context, bool readable)
 {
-	struct site site = { .name = arena_printf(r->arena, "%s:%s", mark->provider, mark->name),
-			     .scope = r->def->scope,
-			     .id = mark->offset,
-			     .semaphore = mark->semaphore };
-	struct mark_context context = {
-		.site = { .name = site.name,
-			  .traits = FILE_SITE_TRAITS | SITE_RECORDS_FIELDS | SITE_NUMBERS_FIELDS,
-			  .file_offset = mark->offset,
-			  .field = argument_check_at },
-		.variables = variables,
-		.address = user_code_address(c, mark->offset),
-	};
+	const struct user_place *place = context->place.place;
 
-	if (!site.name)
-		return diag_no_memory(r->d);
-	if (c->is_32_bits)
-		context.site.traits |= SITE_OF_32_BITS;
-	arguments_parse(&context, mark->arguments);
-	for (size_t i = context.site.default_count; i < context.site.field_count; i++)
-		if (remark_add(r, "note %s of %s cannot be read", context.names[i], site.name))
+	for (size_t i = 0; i < place->argument_count; i++) {
+		snprintf(context->names[i], sizeof(*context->names), "arg%hhu",
+			 (u8)((i + 1) % 100));
+		if (!!argument_type(&place->arguments[i]) == readable)
+			context->fields[context->place.site.field_count++] = context->names[i];
+	}
+}
+
+static int mark_add(struct resolver *r, struct site *site, struct place_context *place)
+{
+	struct mark_context mark = { .place = *place };
+	struct site_context *context = &mark.place.site;
+
+	context->traits |= SITE_RECORDS_FIELDS | SITE_NUMBERS_FIELDS;
+	context->argument = NULL;
+	context->field = argument_check_at;
+	context->fields = mark.fields;
+	fields_add(&mark, true);
+	context->default_count = context->field_count;
+	fields_add(&mark, false);
+	for (size_t i = context->default_count; i < context->field_count; i++)
+		if (remark_add(r, "note %s of %s cannot be read", mark.fields[i], site->name))
 			return diag_code(r->d);
-	return site_add(r, &site, &context.site);
-}
-
-static bool mark_matches(const struct mark *mark, const char *pattern)
-{
-	char whole[2 * (LIMIT_SYMBOL + 1)];
-
-	snprintf(whole, sizeof(whole), "%s:%s", mark->provider, mark->name);
-	return !fnmatch(pattern, strchr(pattern, ':') ? whole : mark->name, 0);
-}
-
-static int absence_explain(struct resolver *r, const mark_list *marks)
-{
-	const struct definition *def = r->def;
-	const char *colon = strrchr(def->target, ':');
-	struct suggestion near = suggestion_for(colon ? colon + 1 : def->target);
-
-	if (!marks->count)
-		return target_fail(def, r->d, ENOENT, "%s has no USDT probes", def->scope);
-	vec_for_each(mark, marks)
-		suggestion_offer(&near, mark->name);
-	diag_set(r->d, ENOENT, def->target_column,
-		 "no USDT probe \"%s\" in %s; tracefs --list shows them", def->target, def->scope);
-	return suggestion_add(&near, r->d);
-}
-
-static int marks_add(struct resolver *r, struct user_code *c)
-{
-	struct variables variables;
-	mark_list marks = {};
-	size_t count = 0;
-	int ret = marks_read(&c->elf, &marks) ? diag_no_memory(r->d) : 0;
-
-	variables_read(&c->elf, &variables);
-	vec_for_each(mark, &marks)
-		count += mark_matches(mark, r->def->target);
-	if (!ret)
-		ret = count ? sites_limit_check(r, count) : absence_explain(r, &marks);
-	vec_for_each(mark, &marks)
-		if (!ret && mark_matches(mark, r->def->target))
-			ret = mark_add(r, c, &variables, mark);
-	vec_free(&marks);
-	return ret;
+	return site_add(r, site, context);
 }
 
 static int usdt_resolve(struct resolver *r)
 {
-	return uprobe_file_resolve(r, marks_add);
+	return uprobe_file_resolve(r, marks_survey, mark_add);
 }
 
 const struct source source_usdt = {
@@ -219,13 +116,8 @@ const struct source source_usdt = {
 	.traits = SOURCE_SCOPE_IN_SITE | SOURCE_IN_FILES,
 	.help = "u USDT",
 	.example = "/PATH:PROVIDER:PROBE",
-	.attachment_size = sizeof(struct uprobe),
-	.default_group = "uprobes",
-	.expand = uprobe_expand,
 	.parse = usdt_parse,
 	.print = usdt_print,
 	.resolve = usdt_resolve,
-	.prepare = uprobe_prepare,
-	.attach = uprobe_attach,
-	.attach_all = uprobes_attach_all,
+	UPROBE_OPERATIONS,
 };

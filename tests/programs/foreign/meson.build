@@ -23,6 +23,10 @@ foreach level : ['0', '2']
   foreign += custom_target('marked' + level, input: 'marked.c', output: 'marked' + level,
     command: [cc.cmd_array(), '-O' + level, '-o', '@OUTPUT@', '@INPUT@'])
 endforeach
+foreach name : ['hazards', 'handmade']
+  foreign += custom_target(name, input: name + '.c', output: name,
+    command: [cc.cmd_array(), '-O2', '-D_GNU_SOURCE', '-Wl,-z,now', '-o', '@OUTPUT@', '@INPUT@', '-lm'])
+endforeach
 calls_command = [cc.cmd_array(), '-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64',
                  '-o', '@OUTPUT@', '@INPUT@']
 foreign += custom_target('calls', input: 'calls.c', output: 'calls', command: calls_command)

@@ -1,21 +1,43 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Leaves functions by an exception, and has what it takes to switch stacks. */
-#include <ucontext.h>
+/* Of ten calls of pay(), and of ten of qsort(), five are left by an exception. */
+#include <cstdlib>
+#include <iostream>
+#include <stdexcept>
 
-extern "C" void thrower(int n)
+namespace shop
 {
-	throw n;
+int pay(int n)
+{
+	if (n % 2)
+		throw std::runtime_error("odd " + std::to_string(n));
+	return n;
+}
+} // namespace shop
+
+extern "C" void give_up(void)
+{
+	throw 0;
 }
 
-int main(int argc, char **)
+static int compare(const void *left, const void *)
 {
-	static ucontext_t here, there;
+	return shop::pay(*static_cast<const int *>(left));
+}
 
-	if (argc > 1)
-		swapcontext(&here, &there);
+int main()
+{
+	for (int n = 0; n < 10; n++) {
+		int pair[] = { n, n };
+
+		try {
+			qsort(pair, 2, sizeof(*pair), compare);
+		} catch (const std::exception &e) {
+			std::cout << e.what() << ' ';
+		}
+	}
 	try {
-		thrower(0);
-	} catch (int n) {
-		return n;
+		give_up();
+	} catch (int) {
+		std::cout << "done" << std::endl;
 	}
 }

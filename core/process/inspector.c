@@ -1,0 +1,421 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/limits.h"
+#include "process/inspector.h"
+#include "process/process.h"
+
+#define OWN_SOCKET 3
+#define LOOK_MS 250
+/* The address space that libraries may take beside the budget; xz alone can need 128 MiB. */
+#define LIBRARY_BYTES (192UL << 20)
+#define STUCK_MAX 64
+#define SHUNNED_NS (30 * NSEC_PER_SEC)
+
+/* Precedes a parcel's bytes. */
+struct heading {
+	size_t size;
+	inspector_task *task; /* to the inspector */
+	u64 memory; /* its budget */
+	int code; /* to the daemon: 0, or an errno whose text is the parcel */
+};
+
+static struct {
+	pthread_mutex_t lock; /* guards all that follows */
+	pid_t pid; /* of the spawner, or 0 */
+	int socket;
+	void (*announce)(void *context, pid_t spawner);
+	void *context;
+	bool is_announced;
+	/* Inspectors that were killed, and may still be waiting in the kernel. */
+	struct stuck {
+		char *path; /* NULL if the place is free */
+		int pidfd, error;
+		u64 until_ns;
+	} stuck[STUCK_MAX];
+} spawner = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+static bool parcel_send(int socket, struct heading h, const struct parcel *p)
+{
+	h.size = p->bytes.length;
+	return bytes_send(socket, &h, sizeof(h), p) &&
+	       bytes_send(socket, p->bytes.data, h.size, NULL);
+}
+
+static bool is_ready(int fd, int timeout_ms)
+{
+	return poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, timeout_ms) > 0;
+}
+
+/* Whether it has used the processor since the last look, or is waiting for one. */
+static bool inspector_progresses(const struct inspector *in, u64 *used_ns)
+{
+	u64 before_ns = *used_ns;
+	struct text stat = {};
+	const char *name_end;
+	clockid_t clock;
+	bool runs;
+
+	if (!clock_getcpuclockid(in->pid, &clock))
+		*used_ns = clock_ns(clock);
+	proc_read(in->pid, "stat", &stat);
+	name_end = strrchr(text_string(&stat), ')');
+	runs = name_end && skip_prefix(name_end, ") R");
+	text_free(&stat);
+	return runs || *used_ns != before_ns;
+}
+
+/* Looks are counted in place of the time, so that a suspend or a SIGSTOP does not end the wait. */
+static int bytes_await(const struct inspector *in, int *looks)
+{
+	u64 used_ns = 0;
+
+	for (int idle = 0; !is_ready(in->socket, LOOK_MS);) {
+		idle = inspector_progresses(in, &used_ns) ? 0 : idle + 1;
+		if (idle * LOOK_MS >= LIMIT_FILE_WAIT_S * 1000)
+			return -ETIMEDOUT;
+		if (++*looks * LOOK_MS >= LIMIT_FILE_READ_S * 1000)
+			return -ETIME;
+	}
+	return 0;
+}
+
+/* An inspector has no pid for the daemon, and waits for it without a deadline. */
+static int bytes_receive_all(const struct inspector *from, void *data, size_t size,
+			     struct parcel *with, int *looks)
+{
+	for (ssize_t got; size; size -= got, data = (char *)data + got) {
+		int ret = from->pid ? bytes_await(from, looks) : 0;
+
+		if (ret)
+			return ret;
+		got = bytes_receive(from->socket, data, size, 0, with);
+		if (got <= 0)
+			return -EPIPE;
+	}
+	return 0;
+}
+
+static int parcel_receive(const struct inspector *from, struct heading *h, struct parcel *p)
+{
+	int looks = 0, ret = bytes_receive_all(from, h, sizeof(*h), p, &looks);
+
+	if (ret)
+		return ret;
+	if (h->size > budget_limit() / 2 || !text_reserve(&p->bytes, h->size))
+		return -ENOMEM;
+	p->bytes.length = h->size;
+	return bytes_receive_all(from, p->bytes.data, h->size, p, &looks);
+}
+
+static void memory_limit(u64 bytes)
+{
+	char sizes[64] = "";
+	int fd = open("/proc/self/statm", O_RDONLY);
+	rlim_t most;
+
+	budget_set_limit(bytes);
+	if (read(fd, sizes, sizeof(sizes) - 1) < 0)
+		_exit(1);
+	close(fd);
+	most = strtoull(sizes, NULL, 10) * getpagesize() + min(bytes, 1ULL << 46) + LIBRARY_BYTES;
+	setrlimit(RLIMIT_AS, &(struct rlimit){ most, most });
+}
+
+void inspector_drop_privileges(void)
+{
+	const u32 kept = 1 << CAP_DAC_READ_SEARCH | 1 << CAP_LEASE;
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
+	struct __user_cap_data_struct had[2] = {}, left[2] = {};
+
+	syscall(SYS_capget, &header, had);
+	left[0].effective = left[0].permitted = had[0].permitted & kept;
+	if (syscall(SYS_capset, &header, left) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
+		_exit(1);
+}
+
+/* The process keeps no descriptor but that socket, which becomes OWN_SOCKET. */
+static void process_isolate(int socket, const char *name)
+{
+	int null;
+
+	dup2(socket, OWN_SOCKET);
+	close_range(OWN_SOCKET + 1, ~0U, 0);
+	null = open("/dev/null", O_RDWR);
+	for (int fd = 0; fd < OWN_SOCKET; fd++)
+		dup2(null, fd);
+	close_range(OWN_SOCKET + 1, ~0U, 0);
+	prctl(PR_SET_NAME, name);
+}
+
+static _Noreturn void inspector_main(int socket)
+{
+	const struct inspector daemon = { .socket = OWN_SOCKET };
+	struct parcel given = {}, answer = {};
+	pid_t pid = getpid();
+	struct heading h;
+	struct diag d;
+
+	process_isolate(socket, "tracefs-inspect");
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	bytes_send(OWN_SOCKET, &pid, sizeof(pid), NULL);
+	for (int i = 0; !parcel_receive(&daemon, &h, &given); i++) {
+		int ret;
+
+		if (!i)
+			memory_limit(h.memory);
+		ret = h.task(&given, &answer, &d);
+		if (!ret && answer.bytes.failed)
+			ret = diag_no_memory(&d);
+		if (ret) {
+			parcel_free(&answer);
+			parcel_put_string(&answer, d.text);
+		}
+		parcel_send(OWN_SOCKET, (struct heading){ .code = -ret }, &answer);
+		parcel_free(&given);
+		parcel_free(&answer);
+	}
+	_exit(0);
+}
+
+/* Forks an inspector for each socket that it is sent, until the daemon has gone. */
+static _Noreturn void spawner_main(int socket)
+{
+	struct parcel order = {};
+	sigset_t all;
+	char byte;
+
+	process_isolate(socket, "tracefs-spawner");
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, NULL);
+	signal(SIGCHLD, SIG_IGN);
+	budget_keep_at(NULL);
+	budget_give(budget_used());
+	if (chdir("/"))
+		_exit(1);
+	while (bytes_receive(OWN_SOCKET, &byte, 1, 0, &order) > 0) {
+		if (order.fd_count && !fork())
+			inspector_main(order.fds[0]);
+		parcel_free(&order);
+	}
+	_exit(0);
+}
+
+static void spawner_stop(void)
+{
+	if (!spawner.pid)
+		return;
+	close(spawner.socket);
+	kill(spawner.pid, SIGKILL);
+	waitpid(spawner.pid, NULL, 0);
+	spawner.pid = 0;
+}
+
+static void spawner_start(void)
+{
+	int ends[2];
+	pid_t pid;
+
+	spawner_stop();
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return;
+	pid = fork();
+	if (!pid)
+		spawner_main(ends[1]);
+	close(ends[1]);
+	if (pid < 0)
+		close(ends[0]);
+	spawner.pid = max(pid, 0);
+	spawner.socket = ends[0];
+	spawner.is_announced = false;
+}
+
+void inspectors_start(void (*announce)(void *context, pid_t spawner), void *context)
+{
+	spawner.announce = announce;
+	spawner.context = context;
+	spawner_start();
+}
+
+pid_t inspectors_spawner(void)
+{
+	pid_t pid;
+
+	pthread_mutex_lock(&spawner.lock);
+	pid = spawner.pid;
+	pthread_mutex_unlock(&spawner.lock);
+	return pid;
+}
+
+static void stuck_forget(struct stuck *s)
+{
+	close(s->pidfd);
+	free(s->path);
+	s->path = NULL;
+}
+
+void inspectors_stop(void)
+{
+	spawner_stop();
+	spawner.announce = NULL;
+	for (struct stuck *s = spawner.stuck; s < spawner.stuck + STUCK_MAX; s++)
+		if (s->path)
+			stuck_forget(s);
+}
+
+/* The error of a task about that path that has failed of late, or 0. Too many shun all paths. */
+static int path_error(const char *path)
+{
+	bool has_room = false;
+	int error = 0;
+
+	pthread_mutex_lock(&spawner.lock);
+	for (struct stuck *s = spawner.stuck; s < spawner.stuck + STUCK_MAX; s++) {
+		if (s->path && now_ns() > s->until_ns && is_ready(s->pidfd, 0))
+			stuck_forget(s);
+		has_room |= !s->path;
+		if (s->path && streq(s->path, path))
+			error = s->error;
+	}
+	pthread_mutex_unlock(&spawner.lock);
+	return has_room ? error : -ETIMEDOUT;
+}
+
+static void path_shun(const char *path, int pidfd, int error)
+{
+	struct stuck *s = spawner.stuck;
+
+	pthread_mutex_lock(&spawner.lock);
+	while (s < spawner.stuck + STUCK_MAX && s->path)
+		s++;
+	if (s < spawner.stuck + STUCK_MAX && (s->path = strdup(path))) {
+		s->pidfd = fcntl(pidfd, F_DUPFD_CLOEXEC, 0);
+		s->error = error;
+		s->until_ns = now_ns() + SHUNNED_NS;
+	}
+	pthread_mutex_unlock(&spawner.lock);
+}
+
+static bool spawner_order(const struct parcel *order)
+{
+	bool is_sent;
+
+	pthread_mutex_lock(&spawner.lock);
+	/* It never writes, so its socket is ready only if someone has killed it. */
+	if (!spawner.pid || is_ready(spawner.socket, 0))
+		spawner_start();
+	if (spawner.pid && spawner.announce && !spawner.is_announced)
+		spawner.announce(spawner.context, spawner.pid);
+	spawner.is_announced = true;
+	is_sent = spawner.pid && bytes_send(spawner.socket, "", 1, order);
+	pthread_mutex_unlock(&spawner.lock);
+	return is_sent;
+}
+
+static int inspector_start(struct inspector *in)
+{
+	struct parcel order = { .fd_count = 1 };
+	int ends[2], ret;
+	bool is_ordered;
+	pid_t pid;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return -errno;
+	order.fds[0] = ends[1];
+	is_ordered = spawner_order(&order);
+	parcel_free(&order);
+	if (!is_ordered || read(ends[0], &pid, sizeof(pid)) != sizeof(pid)) {
+		close(ends[0]);
+		return -EAGAIN;
+	}
+	in->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+	if (in->pidfd < 0) {
+		ret = -errno;
+		close(ends[0]);
+		return ret;
+	}
+	in->pid = pid;
+	in->socket = ends[0];
+	return 0;
+}
+
+void inspector_end(struct inspector *in)
+{
+	if (!in->pid)
+		return;
+	syscall(SYS_pidfd_send_signal, in->pidfd, SIGKILL, NULL, 0);
+	close(in->socket);
+	/* Until it has gone its files are open, which would keep a writer or an umount out. */
+	is_ready(in->pidfd, LOOK_MS);
+	close(in->pidfd);
+	in->pid = 0;
+}
+
+int inspector_misspoke(const char *path, struct diag *d)
+{
+	return diag_fail(d, EIO, 0, "the process that was reading %s has failed", path);
+}
+
+static int failure_explain(int error, const char *path, struct diag *d)
+{
+	if (error == -ETIMEDOUT)
+		return diag_fail(d, ETIMEDOUT, 0,
+				 "the file system of %s has not answered within the limit of %d s",
+				 path, LIMIT_FILE_WAIT_S);
+	if (error == -ETIME)
+		return diag_fail(d, ETIMEDOUT, 0, "reading %s takes longer than the limit of %d s",
+				 path, LIMIT_FILE_READ_S);
+	return error == -ENOMEM ? diag_no_memory(d) : inspector_misspoke(path, d);
+}
+
+static int task_run(struct inspector *in, const char *path, inspector_task *task,
+		    const struct parcel *given, struct parcel *answer, struct diag *d)
+{
+	u64 ceiling = budget_ceiling(CLAIM_PASSING);
+	struct heading h = { .task = task, .memory = ceiling - min(budget_used(), ceiling) };
+	int ret;
+
+	if (given->bytes.failed)
+		return diag_no_memory(d);
+	ret = path_error(path);
+	if (ret)
+		return failure_explain(ret, path, d);
+	ret = in->pid ? 0 : inspector_start(in);
+	if (ret)
+		return diag_errno(d, ret, "cannot start a process to read %s", path);
+	ret = parcel_send(in->socket, h, given) ? parcel_receive(in, &h, answer) : -EPIPE;
+	if (ret && ret != -ENOMEM)
+		path_shun(path, in->pidfd, ret);
+	if (ret) {
+		in->losses++;
+		inspector_end(in);
+		return failure_explain(ret, path, d);
+	}
+	if (!h.code)
+		return 0;
+	return diag_fail(d, h.code > 0 && h.code <= ERRNO_MAX ? h.code : EIO, 0, "%s",
+			 parcel_take_string(answer) ?: "");
+}
+
+int inspector_run(struct inspector *in, const char *path, inspector_task *task,
+		  struct parcel *given, struct parcel *answer, struct diag *d)
+{
+	int ret;
+
+	*answer = (struct parcel){};
+	ret = task_run(in, path, task, given, answer, d);
+	parcel_free(given);
+	if (ret)
+		parcel_free(answer);
+	return ret;
+}

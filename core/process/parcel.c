@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include "process/parcel.h"
+
+#define ITEM_ALIGNMENT 16
+
+void parcel_put(struct parcel *p, const void *item, size_t size)
+{
+	static const u8 padding[ITEM_ALIGNMENT];
+
+	text_add(&p->bytes, (u64[ITEM_ALIGNMENT / 8]){ size }, ITEM_ALIGNMENT);
+	text_add(&p->bytes, item, size);
+	text_add(&p->bytes, padding, ALIGN(size, ITEM_ALIGNMENT) - size);
+}
+
+void parcel_put_string(struct parcel *p, const char *string)
+{
+	parcel_put(p, string, strlen(string) + 1);
+}
+
+void parcel_put_fd(struct parcel *p, int fd)
+{
+	p->bytes.failed |= fd < 0;
+	if (fd >= 0)
+		p->fds[p->fd_count++] = fd;
+}
+
+void parcel_lend_fd(struct parcel *p, int fd)
+{
+	parcel_put_fd(p, fcntl(fd, F_DUPFD_CLOEXEC, 0));
+}
+
+void *parcel_take_array(struct parcel *p, size_t each, size_t *count)
+{
+	size_t left = p->bytes.length - min(p->taken, p->bytes.length), size;
+	char *item;
+
+	*count = 0;
+	if (left < ITEM_ALIGNMENT)
+		return NULL;
+	item = p->bytes.data + p->taken;
+	memcpy(&size, item, sizeof(size));
+	if (size > left - ITEM_ALIGNMENT || size % each)
+		return NULL;
+	p->taken += ITEM_ALIGNMENT + ALIGN(size, ITEM_ALIGNMENT);
+	*count = size / each;
+	return item + ITEM_ALIGNMENT;
+}
+
+void *parcel_take(struct parcel *p, size_t size)
+{
+	size_t count;
+	void *item = parcel_take_array(p, size, &count);
+
+	return count == 1 ? item : NULL;
+}
+
+const char *parcel_take_string(struct parcel *p)
+{
+	size_t size;
+	const char *string = parcel_take_array(p, 1, &size);
+
+	return size && !string[size - 1] ? string : NULL;
+}
+
+void *parcel_take_copy(struct parcel *p, size_t each, size_t *count)
+{
+	const void *items = parcel_take_array(p, each, count);
+	void *copy = *count ? budget_realloc(NULL, 0, *count * each) : NULL;
+
+	if (!copy)
+		*count = 0;
+	return copy ? memcpy(copy, items, *count * each) : NULL;
+}
+
+void parcel_free(struct parcel *p)
+{
+	while (p->fd_count)
+		fd_close(&p->fds[--p->fd_count]);
+	text_free(&p->bytes);
+	*p = (struct parcel){};
+}
+
+bool bytes_send(int socket, const void *data, size_t size, const struct parcel *with)
+{
+	_Alignas(struct cmsghdr) char room[CMSG_SPACE(sizeof(with->fds))] = {};
+	struct msghdr m = { .msg_iov = &(struct iovec){ (void *)data, size }, .msg_iovlen = 1 };
+	size_t fd_bytes = with ? with->fd_count * sizeof(int) : 0;
+
+	if (fd_bytes) {
+		m.msg_control = room;
+		m.msg_controllen = CMSG_SPACE(fd_bytes);
+		*CMSG_FIRSTHDR(&m) = (struct cmsghdr){ CMSG_LEN(fd_bytes), SOL_SOCKET, SCM_RIGHTS };
+		memcpy(CMSG_DATA(CMSG_FIRSTHDR(&m)), with->fds, fd_bytes);
+	}
+	return !size || sendmsg(socket, &m, MSG_NOSIGNAL) == (ssize_t)size;
+}
+
+ssize_t bytes_receive(int socket, void *data, size_t size, int flags, struct parcel *with)
+{
+	_Alignas(struct cmsghdr) char room[CMSG_SPACE(sizeof(with->fds))];
+	struct msghdr m = { .msg_iov = &(struct iovec){ data, size }, .msg_iovlen = 1 };
+	const struct cmsghdr *rights;
+	ssize_t got;
+
+	if (!with->fd_count) {
+		m.msg_control = room;
+		m.msg_controllen = sizeof(room);
+	}
+	got = recvmsg(socket, &m, flags | MSG_CMSG_CLOEXEC);
+	rights = got > 0 ? CMSG_FIRSTHDR(&m) : NULL;
+	if (rights) {
+		with->fd_count = (int)((rights->cmsg_len - CMSG_LEN(0)) / sizeof(int));
+		memcpy(with->fds, CMSG_DATA(rights), with->fd_count * sizeof(int));
+	}
+	return got;
+}
+
+int descriptor_park(int fd)
+{
+	int ends[2];
+	bool is_sent;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return -errno;
+	is_sent = bytes_send(ends[0], "", 1, &(struct parcel){ .fds = { fd }, .fd_count = 1 });
+	close(ends[0]);
+	if (!is_sent)
+		fd_close(&ends[1]);
+	return is_sent ? ends[1] : -ENOMEM;
+}
+
+int descriptor_peek(int socket)
+{
+	struct parcel with = {};
+	char byte;
+
+	bytes_receive(socket, &byte, 1, MSG_PEEK | MSG_DONTWAIT, &with);
+	return with.fd_count ? with.fds[0] : -EBADF;
+}

@@ -1,0 +1,329 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Puts an attachment's breakpoints in, in one of two ways.
+ *
+ * A uprobe-multi link takes any number at once, but has every process trap that maps the file. An
+ * event of uprobe_events has only those processes trap that have a perf event for it, and children
+ * inherit one. So events serve a scope of processes, and kernels that have no such links. Each
+ * group of breakpoints needs an event, and each event is slow to remove.
+ */
+#include <bpf/bpf.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+
+#include "bpf/features.h"
+#include "kernel/system.h"
+#include "source/registers.h"
+#include "source/uprobe/file.h"
+
+/* Debian 12's <linux/bpf.h> lacks BPF_TRACE_UPROBE_MULTI. */
+#define ATTACH_UPROBE_MULTI 48
+/* Each thread in a scope has a perf event for each event, and each of its forks copies them. */
+#define CONFINED_SITES_MAX 64
+#define CONFINED_EVENTS_MAX 16
+#define FILTERS_MAX 32768
+/* Each look finds the threads that were started during the one before. */
+#define THREAD_LOOKS 8
+#define BREAKPOINT_BYTES 1024
+
+/* As union bpf_attr has it from Linux 6.6, which older libbpfs do not know. */
+struct link_request {
+	u32 program_fd, target_fd, attach_type, flags;
+	u64 path, offsets, semaphores, cookies;
+	u32 count, uprobe_flags, pid, unused;
+};
+
+/* The file that was read, whatever has its name by now. */
+static const char *file_link(const struct uprobe *u, u32 file, char out[32])
+{
+	const struct resolution *r = u->resolution;
+
+	snprintf(out, 32, "/proc/self/fd/%d", file ? r->libraries[file - 1].fd : r->file.fd);
+	return out;
+}
+
+static int link_attach(struct uprobe *u, const struct breakpoint *first, size_t count,
+		       int program_fd)
+{
+	u64 *words = calloc(3 * count, sizeof(*words));
+	char path[32];
+	struct link_request request = { .program_fd = program_fd,
+					.attach_type = ATTACH_UPROBE_MULTI,
+					.path = (u64)file_link(u, first->file, path),
+					.offsets = (u64)words,
+					.semaphores = (u64)(words + count),
+					.cookies = (u64)(words + 2 * count),
+					.count = count };
+	int fd;
+
+	if (!words)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++) {
+		words[i] = first[i].offset;
+		words[count + i] = first[i].semaphore;
+		words[2 * count + i] = first[i].group;
+	}
+	fd = (int)syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request));
+	fd = fd < 0 ? -errno : fd;
+	free(words);
+	return link_add(&u->attachment, fd);
+}
+
+static int event_define(struct uprobe *u, struct event_group *g, const struct breakpoint *first,
+			size_t count)
+{
+	struct uprobe_event *event = vec_push(&u->events);
+	char path[32];
+	int ret = 0;
+
+	if (!event)
+		return -ENOMEM;
+	event->path = kprobe_path(g, NULL);
+	for (size_t i = 0; !ret && i < count; i++)
+		ret = uprobe_define(g, &event->path, file_link(u, first[i].file, path),
+				    first[i].offset, first[i].semaphore);
+	event->id = ret ?: kprobe_id(g, &event->path);
+	return event->id;
+}
+
+/* The program runs for all of an event's perf events. Under a scope, its own is on an idle process. */
+static int event_attach_group(struct uprobe *u, const struct attacher *attacher,
+			      const struct breakpoint *first, size_t count, int program_fd)
+{
+	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = first->group);
+	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT, .disabled = 1 };
+	int id = event_define(u, attacher->file_events, first, count), fd, link_fd;
+
+	if (id < 0)
+		return id;
+	attr.config = id;
+	fd = u->is_confined ? perf_open(&attr, inspectors_spawner(), -1) :
+			      perf_open_anywhere(&attr);
+	if (fd < 0)
+		return fd;
+	link_fd = bpf_link_create(program_fd, fd, BPF_PERF_EVENT, &options);
+	close(fd);
+	return link_add(&u->attachment, link_fd);
+}
+
+/* How many from the first on go in one link, or one event. */
+static size_t run_length(const breakpoint_list *list, size_t first, bool uses_link)
+{
+	const struct breakpoint *b = list->items;
+	size_t end = first;
+
+	while (end < list->count && b[end].file == b[first].file &&
+	       (uses_link || b[end].group == b[first].group))
+		end++;
+	return end - first;
+}
+
+static size_t event_count(const breakpoint_list *list)
+{
+	size_t count = 0;
+
+	for (size_t at = 0; at < list->count; at += run_length(list, at, false))
+		count++;
+	return count;
+}
+
+static int list_attach(struct uprobe *u, const struct attacher *attacher,
+		       const breakpoint_list *list, int program_fd)
+{
+	int ret = 0;
+
+	for (size_t at = 0, count; !ret && at < list->count; at += count) {
+		count = run_length(list, at, u->uses_link);
+		if (u->uses_link)
+			ret = link_attach(u, list->items + at, count, program_fd);
+		else
+			ret = event_attach_group(u, attacher, list->items + at, count, program_fd);
+	}
+	return ret;
+}
+
+/*
+ * At a switch between relatives the kernel swaps their inherited events, each of which goes on
+ * naming its first task to the filter. One task's exit would so end another's hits. An event that
+ * samples its own count is never swapped, and can be inherited from Linux 6.12.
+ */
+static int inherited_open(u32 type, u64 config, pid_t tid)
+{
+	struct perf_event_attr attr = { .type = type,
+					.config = config,
+					.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID,
+					.disabled = 1,
+					.inherit = 1 };
+
+	return perf_open(&attr, tid, -1);
+}
+
+static bool can_inherit(void)
+{
+	int fd = inherited_open(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, 0);
+
+	return fd >= 0 && !close(fd);
+}
+
+static int thread_filter(struct uprobe *u, pid_t tid)
+{
+	vec_for_each(event, &u->events) {
+		int *fd = vec_push(&u->filters);
+
+		if (!fd)
+			return -ENOMEM;
+		*fd = inherited_open(PERF_TYPE_TRACEPOINT, event->id, tid);
+		if (*fd < 0)
+			return *fd == -ESRCH ? 0 : *fd;
+	}
+	return 0;
+}
+
+static void filters_close(struct uprobe *u, size_t count)
+{
+	if (!count)
+		return;
+	for (size_t i = 0; i < count; i++)
+		fd_close(&u->filters.items[i]);
+	u->filters.count -= count;
+	memmove(u->filters.items, u->filters.items + count, u->filters.count * sizeof(int));
+}
+
+/* The former ones go last, so that a thread which stays in the scope never stops trapping. */
+static int filters_renew(struct uprobe *u, const struct attacher *attacher)
+{
+	size_t former = u->filters.count, before = SIZE_MAX;
+	pid_list done = {}, threads = {};
+	int ret = 0;
+
+	for (int look = 0; !ret && look < THREAD_LOOKS && done.count != before; look++) {
+		before = done.count;
+		threads.count = 0;
+		attacher->scope_threads(attacher, &threads);
+		vec_for_each(tid, &threads)
+			if (!ret && !pid_list_has(&done, *tid))
+				ret = pid_list_add(&done, *tid) ?: thread_filter(u, *tid);
+	}
+	filters_close(u, former);
+	vec_free(&threads);
+	vec_free(&done);
+	return ret;
+}
+
+static size_t site_count(const struct resolution *r)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < r->attachment_count; i++)
+		count += r->attachments[i]->site_count;
+	return count;
+}
+
+/* Whether only the scope's processes need trap. */
+static bool can_confine(const struct uprobe *u, const struct attacher *attacher, bool *has_scope)
+{
+	size_t events = event_count(&u->hits) + event_count(&u->entries);
+	pid_list threads = {};
+	enum scope_kind kind = attacher->scope_threads(attacher, &threads);
+	bool is_narrow = site_count(u->resolution) <= CONFINED_SITES_MAX &&
+			 events <= CONFINED_EVENTS_MAX && events * threads.count <= FILTERS_MAX;
+
+	vec_free(&threads);
+	*has_scope = kind != SCOPE_ALL && !u->attachment.hook.handover_fd;
+	return *has_scope && kind == SCOPE_PID && is_narrow && attacher->file_events->fd >= 0 &&
+	       inspectors_spawner() && can_inherit();
+}
+
+int uprobe_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
+{
+	const struct attacher *attacher = arming->attacher;
+	const struct hook given = a->hook;
+	struct uprobe *u = uprobe_of(a);
+	bool has_scope;
+
+	u->resolution = arming->resolution;
+	if (feature_require(attacher->kernel, FEATURE_UPROBES, d) ||
+	    (!u->traps_fd && traps_make(u, d)))
+		return diag_code(d);
+	a->hook = register_hook();
+	/* Before Linux 6.12, a link's program that gives 1 has its breakpoint removed. */
+	a->hook.result = 0;
+	a->hook.nests = a->hook.is_preemptible = a->hook.runs_before_earlier = true;
+	a->hook.traps_fd = u->traps_fd;
+	a->hook.names_fd = u->names.fd;
+	a->hook.joins_ways = u->entries.count;
+	a->hook.handover_fd = given.handover_fd;
+	place_hook_fill(&a->hook, a->sites[0].place);
+
+	u->is_confined = can_confine(u, attacher, &has_scope);
+	u->traps_outside = has_scope && !u->is_confined;
+	u->uses_link = !u->is_confined && feature_exists(attacher->kernel, FEATURE_UPROBE_MULTI);
+	if (given.handover_fd)
+		u->uses_link = given.kind.attach_type == ATTACH_UPROBE_MULTI;
+	if (u->uses_link)
+		a->hook.kind.attach_type = a->hook.entry_attach_type = ATTACH_UPROBE_MULTI;
+	else if (attacher->file_events->fd < 0)
+		return diag_fail(d, EOPNOTSUPP, 0, "the kernel's uprobe_events cannot be opened");
+	return 0;
+}
+
+/* The entries go in last and so run first, where a function's first instruction is its return. */
+int uprobe_attach(struct attachment *a, const struct arming *arming, struct diag *d)
+{
+	struct uprobe *u = uprobe_of(a);
+	int ret = list_attach(u, arming->attacher, &u->hits, a->main_fd);
+
+	if (!ret)
+		ret = list_attach(u, arming->attacher, &u->entries, a->entry_fd);
+	if (!ret && u->is_confined)
+		ret = filters_renew(u, arming->attacher);
+	return ret ? system_refused(d, ret, "the kernel refused the uprobe") : 0;
+}
+
+void uprobe_detach(struct attachment *a, const struct attacher *attacher)
+{
+	struct uprobe *u = uprobe_of(a);
+
+	filters_close(u, u->filters.count);
+	while (u->events.count)
+		kprobe_remove(attacher->file_events, &u->events.items[--u->events.count].path);
+}
+
+void uprobe_release(struct attachment *a)
+{
+	struct uprobe *u = uprobe_of(a);
+
+	traps_free(u);
+	vec_free(&u->events);
+	vec_free(&u->filters);
+}
+
+bool uprobe_scope_changed(struct attachment *a, const struct attacher *attacher)
+{
+	struct uprobe *u = uprobe_of(a);
+	bool has_scope;
+
+	if (!a->links.count)
+		return true;
+	if (can_confine(u, attacher, &has_scope) != u->is_confined)
+		return false;
+	store_release(&u->traps_outside, has_scope && !u->is_confined);
+	return !u->is_confined || !filters_renew(u, attacher);
+}
+
+size_t uprobe_sites_bytes(const struct attachment *a, const struct attacher *attacher)
+{
+	const struct uprobe *u = uprobe_of(a);
+
+	return SITE_BYTES + (u->hits.count + u->entries.count) * BREAKPOINT_BYTES;
+}
+
+void uprobe_notes_print(const struct attachment *a, struct text *out)
+{
+	static const char note[] =
+		"note processes outside the scope trap too, and are slowed; a scope "
+		"of pid spares them, with few sites and from Linux 6.12\n";
+
+	if (load_acquire(&uprobe_of(a)->traps_outside) && !strstr(text_string(out), note))
+		text_puts(out, note);
+}
