@@ -6,8 +6,8 @@
 load helpers
 
 HAZARDS=$BIN/foreign/hazards
-# Where the first instruction of constant() ends.
-if [ "$HOSTTYPE" = aarch64 ]; then SECOND=12 LAST=16; else SECOND=10 LAST=10; fi
+# Where the first instruction of constant() ends, and two later ones that take a probe.
+if [ "$HOSTTYPE" = aarch64 ]; then END=4 SECOND=12 LAST=16; else END=10 SECOND=10 LAST=10; fi
 
 # serving PROGRAM: starts it; "serve" then has it take a step.
 serving() {
@@ -52,7 +52,8 @@ attached() { [[ $(<"$T/probes/$1/sites") == attached* ]]; }
 	local offset
 
 	offset=$(nm "$BIN/awkward" | mawk '$3 == "constant" { print "0x" $1 }')
-	refused "p:x $BIN/awkward:constant+3" 'inside an instruction' 'constant+0 ' "constant+$SECOND "
+	refused "p:x $BIN/awkward:constant+3" 'inside an instruction' 'constant+0 ' "constant+$END "
+	[ "$HOSTTYPE" != aarch64 ] || refused "p:x $BIN/awkward:constant+4" 'atomic sequence'
 	refused "p:x $BIN/awkward:$((offset + 9))" 'inside an instruction'
 	refused "p:x $BIN/awkward:0x10" "not in the file's code"
 	ctl "p:end $BIN/awkward:constant+$LAST $RESULT"

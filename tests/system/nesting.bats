@@ -4,6 +4,7 @@
 # shellcheck disable=SC2016
 load helpers
 
+# bats test_tags=needs:spinlock-functions
 @test "user stacks can be taken in the locks that taking one needs" {
 	local kind=f
 

@@ -46,7 +46,7 @@ whole_share() {
 		'ustack=_start;*;main;aligned;bottom' 'ustack=[!.]*;*;threaded;bottom'
 }
 
-@test "return addresses that uretprobes have replaced are put back" {
+@test "a stack passes through functions that have return probes, and at a return ends in the caller" {
 	ctl "r:r $FRAMELESS:descend \$ustack" "r:h $FRAMELESS:handler" "p:u $FRAMELESS:bottom \$ustack"
 	"$FRAMELESS" descend 3
 	fields_are u 'ustack=_start;*;main;descend;descend;descend;raise;*;handler;bottom'

@@ -26,6 +26,15 @@ func descend(depth int) int {
 }
 
 func main() {
+	new(T).Add(1)
+	println(add(40, 2))
+	dive()
+}
+
+// It comes last, since on arm64 a stack that has moved keeps stale frame pointers before Go 1.21.
+//
+//go:noinline
+func dive() {
 	done := make(chan int)
 	for n := 0; n < 4; n++ {
 		go func() { done <- descend(300) }()
@@ -33,6 +42,4 @@ func main() {
 	for n := 0; n < 4; n++ {
 		<-done
 	}
-	new(T).Add(1)
-	println(add(40, 2))
 }

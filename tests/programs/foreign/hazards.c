@@ -23,7 +23,8 @@
 void bump(long *count);
 asm(".text; .globl bump; .type bump, @function; bump: .cfi_startproc\n"
 #ifdef __aarch64__
-    "mov x1, #1; 1: ldxr x2, [x0]; add x2, x2, x1; stxr w3, x2, [x0]; cbnz w3, 1b; ret\n"
+    "ldr x1, =1; nop\n"
+    "1: ldxr x2, [x0]; add x2, x2, x1; stxr w3, x2, [x0]; cbnz w3, 1b; ret\n"
 #else
     "lock incq (%rdi); ret\n"
 #endif
