@@ -79,12 +79,14 @@ THROWN='odd 1 odd 3 odd 5 odd 7 odd 9 done'
 	ctl "p:in $gopher:main.add a=\$arg1:s64 b=\$arg2:s64" \
 		"r:out $gopher:main.add b=\$arg2:s64 ret=\$retval:s64 \$latency" \
 		"p:down $gopher:main.descend do count" \
-		"r:up $gopher:main.descend"' if $arg1 == $retval do count'
+		"r:up $gopher:main.descend"' if $arg1 == $retval do count' \
+		"r:assembled $gopher:runtime.systemstack.abi0 do count"
 	same "$("$gopher" 2>&1)" 42
 	fields_are in 'a=40 b=2'
 	fields_are out 'b=2 ret=42 latency=[1-9]*'
 	rows down
 	same "$REPLY" 1200
+	has "$(<"$T/probes/assembled/sites")" 'may leave by a computed jump'
 	rows up
 	same "$REPLY" 1200
 }

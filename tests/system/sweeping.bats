@@ -7,6 +7,8 @@ load helpers
 
 # The C library comes last, since its probes slow the reading of the others.
 LIBRARIES=("${LIBC%/*}"/lib{ssl.so.3,m.so.6,stdc++.so.6} "$LIBC")
+# A fork returns twice, and Go calls into the middle of its duff routines.
+ORDINARY='!($func ~ "*[fF]ork" || $func ~ "runtime.duff*")'
 SCRIPT='
 import hashlib, json, math, re, ssl, threading
 def work(): print(sum(math.sin(n) * math.pow(n, 1.5) + math.log1p(n) for n in range(200)))
@@ -38,7 +40,7 @@ sweep() {
 	programs_run >untraced
 	ctl stop
 	for library in "$BIN/foreign/gopher" "${LIBRARIES[@]}"; do
-		for kind; do ctl "$kind:$kind $library:* do count"; done
+		for kind; do ctl "$kind:$kind $library:* if $ORDINARY do count"; done
 	done
 	ctl start
 	programs_run >traced
@@ -64,6 +66,6 @@ sweep() {
 	echo "# $calls calls, $seen returns seen, $missed missed" >&3
 	((calls > 100000))
 	between $((calls * 99 / 100)) "$seen" "$calls"
-	# The rest are unwound, or in progress when a program ends.
-	between $((calls * 999 / 1000)) $((seen + missed)) $((calls * 1001 / 1000))
+	# The rest never return: they are unwound, end a thread, or switch to another goroutine.
+	((seen + missed <= calls))
 }

@@ -108,7 +108,15 @@ static int arrival_add(struct search *w, u32 file, u64 address)
 	return 0;
 }
 
-/* A jump inside a frame is that of a switch, as is every computed jump in Go. */
+static bool is_compiled_go(const struct search *w, u64 address)
+{
+	const struct binary_symbol *symbol =
+		binary_find(&w->code->binary, user_code_offset(w->code, address));
+
+	return user_code_is_go_at(w->code, address) && symbol && !strstr(symbol->name, ".abi0");
+}
+
+/* A jump inside a frame is that of a switch, as is every computed jump that Go's compiler makes. */
 static int computed_visit(struct search *w, const struct arch_instruction *i)
 {
 	size_t before = w->ways->count;
@@ -116,7 +124,7 @@ static int computed_visit(struct search *w, const struct arch_instruction *i)
 	int ret = 0;
 
 	if (w->extent.size &&
-	    ((w->has_exact_rules && has_frame(w, i)) || user_code_is_go_at(w->code, i->address)))
+	    ((w->has_exact_rules && has_frame(w, i)) || is_compiled_go(w, i->address)))
 		return 0;
 	callees_find(w->survey, w->stretch.file, i->slot, &callees);
 	if (!callees.is_certain)
