@@ -1,5 +1,5 @@
 core_sources = files(
-  'base/arena.c', 'base/base.c', 'base/baton.c', 'base/budget.c', 'base/diag.c', 'base/digits.c',
+  'base/arena.c', 'base/base.c', 'base/mount_lock.c', 'base/budget.c', 'base/diag.c', 'base/digits.c',
   'base/escape.c', 'base/events.c', 'base/index.c', 'base/number.c', 'base/suggest.c',
   'base/text.c', 'base/vec.c', 'base/worker.c',
 

@@ -2,7 +2,7 @@
 /*
  * The daemon: a tracer behind a FUSE session.
  *
- * Threads: all of it belongs to whoever has the tracer's baton, but for a read that is lent to the
+ * Threads: all of it belongs to whoever has the mount lock, but for a read that is lent to the
  * reply pool. A request has one owner, which replies once: its handler, a parked read, or a job.
  */
 #ifndef FS_FS_H

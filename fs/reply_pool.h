@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * Threads that print and reply, so that readers do not wait for each other: one for each read in
- * progress, up to one for each CPU. They never take the baton, which would stop the loop for
+ * progress, up to one for each CPU. They never take the mount lock, which would stop the loop for
  * each reply. The loop collects what they have done instead: mostly when the next read has woken it
  * anyway, and at the latest on a tick.
  */

@@ -5,7 +5,7 @@
 #include "base/worker.h"
 
 struct worker {
-	struct baton *baton;
+	struct mount_lock *mount_lock;
 	const char *name;
 	pthread_mutex_t lock; /* guards what follows */
 	pthread_cond_t changed;
@@ -49,9 +49,9 @@ static void *worker_main(void *arg)
 
 		job->run(job);
 		if (finish) {
-			baton_take(w->baton);
+			mount_lock(w->mount_lock);
 			finish(job);
-			baton_give(w->baton);
+			mount_unlock(w->mount_lock);
 		}
 	}
 	return NULL;
@@ -72,7 +72,7 @@ static int thread_add(struct worker *w)
 	return -error;
 }
 
-int worker_new(struct baton *baton, const char *name, struct worker **out)
+int worker_new(struct mount_lock *lock, const char *name, struct worker **out)
 {
 	struct worker *w = malloc(sizeof(*w));
 	int ret;
@@ -80,7 +80,7 @@ int worker_new(struct baton *baton, const char *name, struct worker **out)
 	if (!w)
 		return -ENOMEM;
 	*w = (struct worker){
-		.baton = baton,
+		.mount_lock = lock,
 		.name = name,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,

@@ -80,7 +80,7 @@ static bool symbols_adopt(struct host *h, struct ksyms *fresh, u64 removals)
 	struct ksyms *old = NULL;
 	bool is_current;
 
-	baton_take(&h->baton);
+	mount_lock(&h->lock);
 	hotplug_read(h);
 	is_current = removals == h->removals;
 	if (is_current && fresh != h->ksyms) {
@@ -89,7 +89,7 @@ static bool symbols_adopt(struct host *h, struct ksyms *fresh, u64 removals)
 			ksyms_succeed(fresh, old, h->last_removal_ns);
 		h->ksyms = ksyms_get(fresh);
 	}
-	baton_give(&h->baton);
+	mount_unlock(&h->lock);
 	ksyms_put(old);
 	return is_current;
 }
@@ -99,11 +99,11 @@ static bool modules_changed(struct host *h)
 {
 	bool any_gone;
 
-	baton_take(&h->baton);
+	mount_lock(&h->lock);
 	hotplug_read(h);
 	any_gone = h->removals_heeded != h->removals;
 	h->removals_heeded = h->removals;
-	baton_give(&h->baton);
+	mount_unlock(&h->lock);
 	return kernel_refresh(h->kernel, any_gone);
 }
 
@@ -194,7 +194,7 @@ void host_prepare_probes(struct host *h)
 
 static int basics_open(struct host *h)
 {
-	int ret = baton_init(&h->baton);
+	int ret = mount_lock_init(&h->lock);
 
 	if (ret)
 		return ret;
@@ -218,7 +218,7 @@ static int threads_start(struct host *h, struct diag *d)
 	int ret = sentry_start(h);
 
 	for (int i = 0; !ret && i < ERRANDS; i++)
-		ret = worker_new(&h->baton, names[i], &h->workers[i]);
+		ret = worker_new(&h->lock, names[i], &h->workers[i]);
 	return ret ? system_refused(d, ret, "cannot start") : 0;
 }
 
@@ -289,5 +289,5 @@ void host_close(struct host *h)
 	fd_close(&h->lease_fd);
 	charge_release(&h->charge);
 	fd_close(&h->epoll_fd);
-	baton_destroy(&h->baton);
+	mount_lock_destroy(&h->lock);
 }

@@ -2,7 +2,7 @@
 /*
  * What the machine has, and all instances of a mount share.
  *
- * Threads: the baton's holder, but for what never changes after host_open().
+ * Threads: the mount lock's holder, but for what never changes after host_open().
  */
 #ifndef HOST_HOST_H
 #define HOST_HOST_H
@@ -31,7 +31,7 @@ enum errand {
 struct host {
 	/* These never change. */
 	struct settings settings; /* with the defaults filled in */
-	struct baton baton;
+	struct mount_lock lock;
 	int epoll_fd;
 	struct worker *workers[ERRANDS];
 	struct sentry *sentry;
@@ -64,11 +64,11 @@ struct host {
 	void (*mappings_wanted)(struct host *h);
 };
 
-/* Nobody has the baton of a new host. Close it whatever this returns, without the baton. */
+/* Nobody has the mount lock of a new host. Close it whatever this returns, without the mount lock. */
 int host_open(struct host *h, const struct settings *settings, struct diag *d);
 void host_close(struct host *h);
 
-/* Any worker; these take the baton. The first makes h->ksyms. */
+/* Any worker; these take the mount lock. The first makes h->ksyms. */
 int host_symbols_load(struct host *h, struct diag *d);
 /* Catches up with the modules that came or went. */
 void host_modules_refresh(struct host *h);
@@ -77,7 +77,7 @@ void host_prepare_probes(struct host *h);
 
 /* hotplug.c. Open it before any thread starts. */
 int hotplug_open(struct host *h, struct diag *d);
-/* Takes in the kernel's news so far. Needs the baton. */
+/* Takes in the kernel's news so far. Needs the mount lock. */
 void hotplug_read(struct host *h);
 
 /* sentry.c. The first returns 0 or a negative errno; the second accepts any state. */

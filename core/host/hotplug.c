@@ -34,7 +34,7 @@ void hotplug_read(struct host *h)
 	u64 now = now_ns();
 	bool news = false;
 
-	assert_baton();
+	assert_mount_locked();
 	for (;;) {
 		ssize_t got = recv(h->uevent_fd, message, sizeof(message) - 1, 0);
 

@@ -152,17 +152,17 @@ static bool steps_have(const struct path_steps *steps, int watch)
 	return false;
 }
 
-void paths_commit(struct paths *p, struct baton *baton)
+void paths_commit(struct paths *p, struct mount_lock *lock)
 {
 	struct path_steps old = p->steps;
 
 	if (!old.all.count && !p->next.all.count && !p->next.is_partial)
 		return;
-	baton_take(baton);
+	mount_lock(lock);
 	p->steps = p->next;
 	if (p->steps.is_partial)
 		paths_recheck_later(p);
-	baton_give(baton);
+	mount_unlock(lock);
 	p->next = (struct path_steps){};
 	vec_for_each(step, &old.all)
 		if (!steps_have(&p->steps, step->watch))

@@ -2,13 +2,13 @@
 /*
  * Tells when a path may have come to mean another file or folder, or when its file was written.
  *
- * Threads: one thread sets the paths, and takes the baton to do so. changed() has the baton.
+ * Threads: one thread sets the paths, and takes the mount lock to do so. changed() has the mount lock.
  */
 #ifndef HOST_PATHS_H
 #define HOST_PATHS_H
 
 #include "base/arena.h"
-#include "base/baton.h"
+#include "base/mount_lock.h"
 #include "base/events.h"
 #include "base/vec.h"
 #include "process/inspector.h"
@@ -33,14 +33,14 @@ struct paths {
 
 /* Returns 0 or a negative errno. Close it whatever it returns. */
 int paths_open(struct paths *p, int epoll_fd, void (*changed)(struct paths *p));
-/* Needs the baton. Accepts a zeroed one. */
+/* Needs the mount lock. Accepts a zeroed one. */
 void paths_close(struct paths *p);
 
 /* Adds an absolute path to the next set. The inspector walks it. */
 void paths_add(struct paths *p, struct inspector *in, const char *path);
 /* Replaces the set by the next. Look at the paths after this, so that no change falls between. */
-void paths_commit(struct paths *p, struct baton *baton);
-/* Has changed() called in a while in any case. Needs the baton. */
+void paths_commit(struct paths *p, struct mount_lock *lock);
+/* Has changed() called in a while in any case. Needs the mount lock. */
 void paths_recheck_later(struct paths *p);
 
 #endif

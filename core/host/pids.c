@@ -70,7 +70,7 @@ int exclusion_add(struct host *h, pid_t global)
 {
 	struct excluded *fresh;
 
-	assert_baton();
+	assert_mount_locked();
 	vec_for_each(excluded, &h->excluded) {
 		if (excluded->pid == global) {
 			excluded->refs++;
@@ -87,7 +87,7 @@ int exclusion_add(struct host *h, pid_t global)
 
 void exclusion_remove(struct host *h, pid_t global)
 {
-	assert_baton();
+	assert_mount_locked();
 	vec_for_each(excluded, &h->excluded) {
 		if (excluded->pid != global || --excluded->refs)
 			continue;
@@ -128,9 +128,9 @@ int pids_open(struct host *h, struct diag *d)
 	if (h->settings.self)
 		return 0;
 	own = max(pid_global(h, getpid()), 1);
-	baton_take(&h->baton);
+	mount_lock(&h->lock);
 	ret = exclusion_add(h, own);
-	baton_give(&h->baton);
+	mount_unlock(&h->lock);
 	return ret ? diag_no_memory(d) : 0;
 }
 

@@ -22,7 +22,7 @@ bool pid_set_has(struct pid_set *set, pid_t global);
 /* For inspectors_start(): leaves the spawner out, and each inspector from its fork on. */
 void inspectors_exclude(void *host, pid_t spawner);
 
-/* Counted: each add needs its remove. They need the baton. */
+/* Counted: each add needs its remove. They need the mount lock. */
 int exclusion_add(struct host *h, pid_t global);
 void exclusion_remove(struct host *h, pid_t global);
 

@@ -2,7 +2,7 @@
 /*
  * Keeps a reader, and the processes down its pipe, out of the trace.
  *
- * Threads: whoever has the baton. The search runs on a worker.
+ * Threads: whoever has the mount lock. The search runs on a worker.
  */
 #ifndef HOST_PIPELINE_H
 #define HOST_PIPELINE_H

@@ -19,7 +19,7 @@
 /* Takes over the strings of what. */
 static void scope_commit(struct host *h, struct scope *s, struct scope what)
 {
-	baton_take(&h->baton);
+	mount_lock(&h->lock);
 	free(s->cgroup);
 	free(s->cgroup_folder);
 	s->kind = what.kind;
@@ -27,7 +27,7 @@ static void scope_commit(struct host *h, struct scope *s, struct scope what)
 	s->cgroup = what.cgroup;
 	s->cgroup_folder = what.cgroup_folder;
 	s->cgroup_id = what.cgroup_id;
-	baton_give(&h->baton);
+	mount_unlock(&h->lock);
 	if (what.pid)
 		return;
 	fd_close(&s->fork_link_fd);
@@ -177,14 +177,14 @@ void scope_follow(struct host *h, struct scope *s)
 	if (id && id != s->cgroup_id && cgroup_set(s, fd))
 		id = 0;
 	fd_close(&fd);
-	baton_take(&h->baton);
+	mount_lock(&h->lock);
 	s->cgroup_id = id;
-	baton_give(&h->baton);
+	mount_unlock(&h->lock);
 }
 
 bool scope_exists(const struct scope *s)
 {
-	assert_baton();
+	assert_mount_locked();
 	if (s->pid)
 		return process_exists(s->pid);
 	return !s->cgroup || s->cgroup_id;
@@ -197,7 +197,7 @@ void scope_set_all(struct host *h, struct scope *s)
 
 void scope_print(const struct scope *s, struct text *out)
 {
-	assert_baton();
+	assert_mount_locked();
 	if (s->pid) {
 		text_printf(out, "pid %d", s->pid);
 	} else if (s->cgroup) {

@@ -2,7 +2,7 @@
 /*
  * Whose hits count: a process with its descendants, a cgroup, or all.
  *
- * Threads: one thread changes a scope, and takes the baton to do so.
+ * Threads: one thread changes a scope, and takes the mount lock to do so.
  */
 #ifndef HOST_SCOPE_H
 #define HOST_SCOPE_H
@@ -36,10 +36,10 @@ void scope_close(struct scope *s);
 int cgroup_open(const char *path, struct diag *d);
 int pid_check(pid_t pid, struct diag *d);
 
-/* "all", "pid PID" or "cgroup PATH". Needs the baton. */
+/* "all", "pid PID" or "cgroup PATH". Needs the mount lock. */
 void scope_print(const struct scope *s, struct text *out);
 
-/* Whether its process or its cgroup is there. Needs the baton. */
+/* Whether its process or its cgroup is there. Needs the mount lock. */
 bool scope_exists(const struct scope *s);
 
 #endif

@@ -29,10 +29,10 @@ static int alarm_discard(void *context, void *data, size_t size)
 
 static void change_report(struct host *h)
 {
-	baton_take(&h->baton);
+	mount_lock(&h->lock);
 	if (h->changed)
 		h->changed(h);
-	baton_give(&h->baton);
+	mount_unlock(&h->lock);
 }
 
 static void alarm_answer(struct sentry *s)

@@ -8,7 +8,7 @@
 
 void probe_switch(struct probe *probe)
 {
-	assert_baton();
+	assert_mount_locked();
 	store_release(&probe_state(probe)->off,
 		      probe->pending || probe->disabled || probe->clearing);
 }
@@ -30,9 +30,9 @@ void probe_rearm(struct instance *in, struct probe *probe, bool reload)
 	struct target *target;
 	struct diag ignored;
 
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	probe->rearming = true;
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	LL_FOREACH(probe->targets, target) {
 		target_disarm(target, &in->attacher);
 		if (reload)
@@ -47,10 +47,10 @@ void probe_rearm(struct instance *in, struct probe *probe, bool reload)
 		for (struct target *t = target; t; t = t->former)
 			if (t->resolution.file.fd >= 0 || !*t->waits_for)
 				target_arm(t, probe->targets, &arming, &ignored);
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	probe->rearming = false;
 	probe->armed = in->tracer->next_serial++;
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 }
 
 void probes_follow_scope(struct instance *in)
@@ -75,7 +75,7 @@ void probes_follow_scope(struct instance *in)
 /* Its hooks slow every task, so they are there only while it can record. */
 static const char *rest_reason(const struct probe *probe)
 {
-	assert_baton();
+	assert_mount_locked();
 	if (probe->disabled)
 		return "while it is disabled";
 	return feed_has_ended(&probe->feed) ? "for \"clear\", since it has reached its limit" : "";
@@ -105,11 +105,11 @@ void trees_settle(struct instance *in)
 
 		if (!probe->has_trees)
 			continue;
-		instance_lock(in);
+		mount_lock(&in->host->lock);
 		changes = is_unsettled(probe);
 		probe->rearming = changes;
 		snprintf(t->waits_for, sizeof(t->waits_for), "%s", rest_reason(probe));
-		instance_unlock(in);
+		mount_unlock(&in->host->lock);
 		if (changes)
 			probe_rearm(in, probe, false);
 	}

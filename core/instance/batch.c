@@ -106,14 +106,14 @@ static void batch_settle(struct batch *b, bool refused)
 		define_undo(b, &b->commands.items[i]);
 	if (b->ready_to_define)
 		probes_order(b->instance);
-	instance_lock(b->instance);
+	mount_lock(&b->instance->host->lock);
 	DL_FOREACH(b->instance->probes, probe) {
 		probe->pending = false;
 		probe_switch(probe);
 	}
 	intervals_schedule(b->instance);
 	drain_now(&b->instance->drain);
-	instance_unlock(b->instance);
+	mount_unlock(&b->instance->host->lock);
 }
 
 static void batch_free(struct batch *b)

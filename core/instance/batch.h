@@ -8,7 +8,7 @@
 #include "lang/scan.h"
 
 /*
- * An open ctl file. The baton's holder owns it, but for what "hold" sets, which is the control
+ * An open ctl file. The mount lock's holder owns it, but for what "hold" sets, which is the control
  * thread's. The open file has a reference, and so has each job.
  */
 struct session {

@@ -53,9 +53,9 @@ static int stop_run(struct batch *b, struct command *c)
 		instance_stop(b->instance);
 		return 0;
 	}
-	instance_lock(b->instance);
+	mount_lock(&b->instance->host->lock);
 	timer_set(&b->instance->stop_timer, c->number);
-	instance_unlock(b->instance);
+	mount_unlock(&b->instance->host->lock);
 	return 0;
 }
 
@@ -102,12 +102,12 @@ static int mark_run(struct batch *b, struct command *c)
 	struct instance *in = b->instance;
 	u64 now;
 
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	now = now_ns();
 	/* What came before it first, so that it lands in its place. */
 	drain_now(&in->drain);
 	store_note(&in->store, NO_CPU, ID_MARK, NULL, 0, now, c->word);
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	return 0;
 }
 

@@ -11,17 +11,17 @@ void instance_stop(struct instance *in)
 	programs_wait();
 	instance_count_missed(in);
 	intervals_end(in);
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	timer_set(&in->stop_timer, 0);
 	drain_now(&in->drain);
 	/* Another writer may have said "start" meanwhile. */
 	in->store.ended = load_acquire(&in->maps.state->stopped) && !in->drain.awaits_rows;
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 }
 
 void instance_start(struct instance *in)
 {
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	if (in->stage != INSTANCE_REMOVED) {
 		timer_set(&in->stop_timer, 0);
 		in->store.ended = in->drain.stop_seen = false;
@@ -29,7 +29,7 @@ void instance_start(struct instance *in)
 		intervals_schedule(in);
 		drain_now(&in->drain);
 	}
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 }
 
 /* What one "clear" is about. */
@@ -110,21 +110,21 @@ int instance_clear(struct instance *in, probe_choice *chooses, const void *conte
 	int ret;
 
 	pthread_mutex_lock(&in->interval_lock);
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	has_maps = maps_pause(&c, true);
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	if (has_maps)
 		programs_wait();
 	instance_count_missed(in);
 	ret = maps_clear(&c);
 
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	if (!chooses)
 		all_forget(in);
 	else if (!ret)
 		ret = chosen_forget(&c);
 	maps_pause(&c, false);
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	pthread_mutex_unlock(&in->interval_lock);
 	trees_settle(in);
 	return ret;
@@ -132,10 +132,10 @@ int instance_clear(struct instance *in, probe_choice *chooses, const void *conte
 
 void instance_scope_changed(struct instance *in)
 {
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	in->scope_is_own = true;
 	store_release(&in->maps.state->scope, in->scope.kind);
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	probes_follow_scope(in);
 	mappings_renew(in);
 }
@@ -152,21 +152,21 @@ static void cpu_set(struct instance *in, int cpu, bool online)
 		ring_withdraw(in, cpu);
 		inlets_close(in, NULL, cpu);
 	}
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	in->online[cpu] = online;
 	in->cpus[cpu].seen = true;
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	DL_FOREACH(in->probes, probe)
 		LL_FOREACH(probe->targets, target)
 			target_cpu_changed(target, &in->attacher, cpu);
 	if (online)
 		mappings_renew(in);
 
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	drain_now(&in->drain);
 	store_note(&in->store, cpu, ID_CPU, NULL, online, now_ns(), NULL);
 	drain_now(&in->drain);
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 }
 
 void cpus_refresh(struct instance *in)

@@ -13,7 +13,7 @@ static void sent_add(const struct share *share, u64 out[COUNTERS])
 void probe_counts_add(const struct instance *in, const struct probe *probe, int cpu,
 		      u64 out[COUNTERS])
 {
-	assert_baton();
+	assert_mount_locked();
 	sent_add(&probe->feed.shares[store_index(&in->store, cpu)], out);
 	if (cpu != NO_CPU) {
 		for (int i = 0; i < COUNTERS; i++)
@@ -66,11 +66,11 @@ void instance_count_missed(struct instance *in)
 	struct probe *probe;
 
 	event_misses_read(&in->events, &misses);
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	/* What an object has sent through its own buffers is counted only when it is taken. */
 	drain_now(&in->drain);
 	DL_FOREACH(in->probes, probe)
 		probe_count_missed(in, probe, text_string(&misses));
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	text_free(&misses);
 }

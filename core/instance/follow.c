@@ -20,19 +20,19 @@ static bool is_armed(const struct target *t)
 
 static void waiting_set(struct instance *in, struct target *t, const char *what, const char *why)
 {
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	snprintf(t->waits_for, sizeof(t->waits_for), "%s%s%.180s", what, *why ? ": " : "", why);
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 }
 
 static void former_drop(struct instance *in, struct target **link)
 {
 	struct target *gone = *link;
 
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	*link = gone->former;
 	gone->former = NULL;
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	target_disarm(gone, &in->attacher);
 	target_free(gone);
 }
@@ -78,9 +78,9 @@ static void formers_prune(struct instance *in, struct inspector *inspector, stru
 static void file_leave(struct instance *in, struct target *t)
 {
 	target_disarm_own(t, &in->attacher);
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	resolution_files_close(&t->resolution);
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 }
 
 static int successor_check(const struct probe *probe, const struct target *t,
@@ -172,13 +172,13 @@ static void paths_update(struct instance *in, struct inspector *inspector)
 		paths_add(&in->paths, inspector, mount_scope(in)->cgroup_folder);
 	DL_FOREACH(in->probes, probe) {
 		LL_FOREACH(probe->targets, target) {
-			if (!is_in_file(target) || streq(target->def->scope, last))
+			if (!is_in_file(target) || streq(target->def->qualifier, last))
 				continue;
-			last = target->def->scope;
+			last = target->def->qualifier;
 			paths_add(&in->paths, inspector, last);
 		}
 	}
-	paths_commit(&in->paths, &in->host->baton);
+	paths_commit(&in->paths, &in->host->lock);
 }
 
 void instance_follow(struct instance *in)
@@ -199,7 +199,7 @@ void instance_follow(struct instance *in)
 	inspector_end(&inspector);
 	if (!again)
 		return;
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	paths_recheck_later(&in->paths);
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 }

@@ -20,9 +20,9 @@ static int inlet_provide(struct instance *in, struct probe *probe, const struct 
 		return ret;
 	if (!can_show_tasks(in))
 		inlet->history_cpu = NO_CPU;
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	ret = drain_inlet_add(&in->drain, inlet);
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	if (!ret)
 		return 0;
 	inlet_close(inlet);
@@ -51,10 +51,10 @@ void inlets_close(struct instance *in, const struct probe *probe, int cpu)
 
 		if (!inlet)
 			return;
-		instance_lock(in);
+		mount_lock(&in->host->lock);
 		drain_now(&in->drain);
 		drain_inlet_remove(&in->drain, inlet);
-		instance_unlock(in);
+		mount_unlock(&in->host->lock);
 		inlet_close(inlet);
 	}
 }

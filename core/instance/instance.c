@@ -27,7 +27,7 @@ int instance_cpu_count(const struct instance *in)
 
 bool instance_has_cpu(const struct instance *in, int cpu)
 {
-	assert_baton();
+	assert_mount_locked();
 	return cpu >= 0 && cpu < in->store.cpu_count && in->cpus[cpu].seen;
 }
 
@@ -55,14 +55,14 @@ static void instance_free(struct instance *in)
 
 void instance_put(struct instance *in)
 {
-	assert_baton();
+	assert_mount_locked();
 	if (!--in->refs)
 		instance_free(in);
 }
 
 void subject_get(const struct subject *s)
 {
-	assert_baton();
+	assert_mount_locked();
 	s->instance->refs++;
 	if (s->probe)
 		s->probe->feed.refs++;
@@ -71,7 +71,7 @@ void subject_get(const struct subject *s)
 
 void subject_put(const struct subject *s)
 {
-	assert_baton();
+	assert_mount_locked();
 	if (s->probe && !--s->probe->feed.refs && !s->probe->feed.state)
 		store_collect(&s->instance->store);
 	span_put(s->span);
@@ -84,10 +84,10 @@ static void refresh_run(struct job *job)
 	u64 escapes = load_acquire(&((struct host_state *)in->host->maps.state.memory)->escapes);
 	bool lost_mappings;
 
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	in->refresh_queued = false;
 	lost_mappings = mappings_have_gap(in->mappings);
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	/* First, since a writer may be waiting for it. */
 	instance_follow(in);
 	trees_settle(in);
@@ -137,7 +137,7 @@ static void interval_job_finish(struct job *job)
 
 static void intervals_end_soon(struct instance *in)
 {
-	assert_baton();
+	assert_mount_locked();
 	if (in->interval_job_queued || in->stage != INSTANCE_LIVE)
 		return;
 	in->interval_job_queued = true;
@@ -226,7 +226,7 @@ static int instance_init(struct instance *in, struct diag *d)
 		in->maps.state->scope = SCOPE_MOUNT;
 	ret = streams_init(in);
 	if (!ret)
-		ret = worker_new(&h->baton, "tracefs-control", &in->control);
+		ret = worker_new(&h->lock, "tracefs-control", &in->control);
 	if (ret)
 		return system_refused(d, ret, "cannot set up the streams");
 	in->attacher = (struct attacher){ .cancelled = &never_cancelled,
@@ -244,7 +244,7 @@ int instance_new(struct tracer *t, const char *name, struct instance **out, stru
 {
 	struct instance *in = malloc(sizeof(*in));
 
-	assert_baton();
+	assert_mount_locked();
 	if (!in)
 		return diag_no_memory(d);
 	*in = (struct instance){
@@ -337,7 +337,7 @@ void instance_remove(struct instance *in, void (*removed)(void *context), void *
 {
 	struct request *request;
 
-	assert_baton();
+	assert_mount_locked();
 	assert(in->stage != INSTANCE_REMOVED);
 	in->stage = INSTANCE_REMOVED;
 	DL_DELETE(in->tracer->instances, in);

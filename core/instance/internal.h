@@ -3,7 +3,7 @@
  * The insides of the tracer, its instances and their probes.
  *
  * Threads: only an instance's control thread changes its probes, scope, rings and CPUs. It reads
- * them freely and takes the baton to write, so the baton's holder may read them too.
+ * them freely and takes the mount lock to write, so the mount lock's holder may read them too.
  *
  * Ownership: the tracer's list has a reference to an instance, as has each held subject and each
  * job. A probe belongs to its instance's list, and then to the store, which releases it with its
@@ -39,7 +39,7 @@ struct ledger {
 
 struct tracer {
 	struct host host;
-	struct watch baton_watch;
+	struct watch mount_lock_watch;
 	void (*changed)(void *context);
 	void *changed_context;
 	struct instance *instances; /* the top first */
@@ -98,7 +98,7 @@ struct instance {
 	struct timer interval_timer;
 	struct job interval_job;
 	bool interval_job_queued;
-	pthread_mutex_t interval_lock; /* for the whole of an interval's end; before the baton */
+	pthread_mutex_t interval_lock; /* for the whole of an interval's end; before the mount lock */
 	struct instance_maps maps;
 	struct event_group events, file_events;
 	struct attacher attacher;
@@ -149,17 +149,7 @@ struct probe {
 	struct bookmark bookmarks[BOOKMARKS];
 };
 
-#define assert_control(in) assert(worker_is_current((in)->control) && !baton_is_held())
-
-static inline void instance_lock(const struct instance *in)
-{
-	baton_take(&in->host->baton);
-}
-
-static inline void instance_unlock(const struct instance *in)
-{
-	baton_give(&in->host->baton);
-}
+#define assert_control(in) assert(worker_is_current((in)->control) && !mount_lock_is_held())
 
 static inline bool instance_is_top(const struct instance *in)
 {
@@ -169,14 +159,14 @@ static inline bool instance_is_top(const struct instance *in)
 /* Has the instance catch up with CPUs, modules, files and cgroups. */
 static inline void instance_refresh_soon(struct instance *in)
 {
-	assert_baton();
+	assert_mount_locked();
 	if (in->refresh_queued || in->stage == INSTANCE_REMOVED)
 		return;
 	in->refresh_queued = true;
 	worker_submit(in->control, &in->refresh);
 }
 
-/* instance.c. These need the baton. A new one is in the list, and has its thread. */
+/* instance.c. These need the mount lock. A new one is in the list, and has its thread. */
 int instance_new(struct tracer *t, const char *name, struct instance **out, struct diag *d);
 void instance_put(struct instance *in);
 /* The control thread. */
@@ -209,10 +199,10 @@ int inlets_open(struct instance *in, struct probe *probe, const struct target *t
 void inlets_close(struct instance *in, const struct probe *probe, int cpu);
 /* Gives each probe those that it lacks for an online CPU. */
 void inlets_cpu_provide(struct instance *in, int cpu);
-/* With the baton: tells of the CPUs for which that has failed. */
+/* With the mount lock: tells of the CPUs for which that has failed. */
 void inlets_sites_print(const struct instance *in, const struct probe *probe, struct text *out);
 
-/* mappings.c: the scope that holds. The control thread, or with the baton. */
+/* mappings.c: the scope that holds. The control thread, or with the mount lock. */
 const struct scope *instance_scope(const struct instance *in);
 /* The scope_threads() of the instance's attacher. */
 enum scope_kind instance_scope_threads(const struct attacher *attacher, pid_list *out);
@@ -223,10 +213,10 @@ void mappings_renew(struct instance *in);
 /* Has the rules ready for what its first hits are likely to be in. After mappings_update(). */
 int stacks_prepare(struct instance *in, const struct target *target, struct diag *d);
 
-/* With the baton: brings the names of user code up to date. The caller puts those of the kernel. */
+/* With the mount lock: brings the names of user code up to date. The caller puts those of the kernel. */
 struct ksyms *instance_symbols_get(struct instance *in);
 
-/* intervals.c. The first needs the baton. */
+/* intervals.c. The first needs the mount lock. */
 void intervals_schedule(struct instance *in);
 /* Any worker. Ends those that are due, or all if the instance is stopped. */
 void intervals_end(struct instance *in);
@@ -264,13 +254,13 @@ void probe_rearm(struct instance *in, struct probe *probe, bool reload);
 void probes_follow_scope(struct instance *in);
 /* Takes out the hooks of call trees that can record no more, and puts back those that can again. */
 void trees_settle(struct instance *in);
-/* With the baton: whether that has work to do. */
+/* With the mount lock: whether that has work to do. */
 bool trees_are_unsettled(const struct instance *in);
 /* Sees to it that, where one event ends a span and begins it in two probes, the end comes first. */
 void probes_order(struct instance *in);
 /*
  * Makes its programs heed "pending", "disabled" and "clearing", and its inlets from the drain's
- * next pass on. Needs the baton.
+ * next pass on. Needs the mount lock.
  */
 void probe_switch(struct probe *probe);
 
@@ -296,11 +286,11 @@ void probe_remove(struct instance *in, struct probe *probe);
 /* report_records.c: any worker. A g probe's held trees, summed into rows. */
 int trees_report(struct instance *in, struct probe *probe, rows_printer *print, struct text *out);
 
-/* counts.c. The first two need the baton. This adds a probe's counts on a CPU, or on all. */
+/* counts.c. The first two need the mount lock. This adds a probe's counts on a CPU, or on all. */
 void probe_counts_add(const struct instance *in, const struct probe *probe, int cpu,
 		      u64 out[COUNTERS]);
 void probe_counts_clear(const struct instance *in, struct probe *probe);
-/* Brings each probe's "missed" and its inlets' counts up to date. Any worker; takes the baton. */
+/* Brings each probe's "missed" and its inlets' counts up to date. Any worker; takes the mount lock. */
 void instance_count_missed(struct instance *in);
 
 #endif

@@ -40,12 +40,12 @@ static void ending_finish(struct instance *in, const struct ending *ending)
 	struct rows rows;
 	int ret;
 
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	ksyms = instance_symbols_get(in);
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	ret = rows_collect(cells, ksyms, in->host->usyms, &rows);
 
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	if (!ret)
 		interval_records_make(&rows, &ending->probe->interval_layouts, now_ns(),
 				      record_take, &in->store);
@@ -54,7 +54,7 @@ static void ending_finish(struct instance *in, const struct ending *ending)
 			   "an interval's rows are late or missing, for want of memory");
 	drain_now(&in->drain);
 	ending->probe->feed.refs--;
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	rows_free(&rows);
 	ksyms_put(ksyms);
 	table_put(ending->table);
@@ -76,7 +76,7 @@ void intervals_schedule(struct instance *in)
 	u64 now = now_ns(), next = FOREVER;
 	struct probe *probe;
 
-	assert_baton();
+	assert_mount_locked();
 	DL_FOREACH(in->probes, probe) {
 		if (!probe->interval_ns || probe->pending || !runs)
 			continue;
@@ -96,7 +96,7 @@ void intervals_end(struct instance *in)
 	u64 now;
 
 	pthread_mutex_lock(&in->interval_lock);
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	stopped = load_acquire(&in->maps.state->stopped);
 	now = now_ns();
 	DL_FOREACH(in->probes, probe) {
@@ -108,14 +108,14 @@ void intervals_end(struct instance *in)
 					  now + probe->interval_ns -
 						  (now - probe->due_ns) % probe->interval_ns;
 	}
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	endings_finish(in, &due);
 
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	if (stopped && in->stage != INSTANCE_REMOVED)
 		in->drain.awaits_rows = false;
 	intervals_schedule(in);
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	pthread_mutex_unlock(&in->interval_lock);
 }
 
@@ -124,10 +124,10 @@ void interval_end_last(struct instance *in, struct probe *probe)
 	endings one = {};
 
 	pthread_mutex_lock(&in->interval_lock);
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	if (probe->due_ns)
 		ending_add(&one, probe);
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	endings_finish(in, &one);
 	pthread_mutex_unlock(&in->interval_lock);
 }

@@ -64,13 +64,13 @@ static void mappings_replace(struct instance *in, struct mappings *fresh)
 {
 	struct mappings *old = in->mappings;
 
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	if (old)
 		mappings_unwatch(old, in->host->epoll_fd);
 	if (fresh)
 		mappings_watch(fresh, in->host->epoll_fd, mappings_overflowed, in);
 	in->mappings = fresh;
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	mappings_free(old);
 }
 
@@ -111,10 +111,10 @@ int stacks_prepare(struct instance *in, const struct target *target, struct diag
 	if (scout_open(in->host, d))
 		return diag_code(d);
 	if (target->resolution.file.fd >= 0)
-		scout_program(in->host, target->def->scope, &ignored);
-	instance_lock(in);
+		scout_program(in->host, target->def->qualifier, &ignored);
+	mount_lock(&in->host->lock);
 	mappings_drain(in->mappings);
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	if (scope_root(in) && !process_family(scope_root(in), &family))
 		scout_processes(in->host, &family);
 	vec_free(&family);
@@ -123,7 +123,7 @@ int stacks_prepare(struct instance *in, const struct target *target, struct diag
 
 struct ksyms *instance_symbols_get(struct instance *in)
 {
-	assert_baton();
+	assert_mount_locked();
 	mappings_drain(in->mappings);
 	return ksyms_get(in->host->ksyms);
 }

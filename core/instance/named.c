@@ -100,7 +100,7 @@ int switch_run(struct batch *b, struct command *c)
 {
 	struct probe *probe;
 
-	instance_lock(b->instance);
+	mount_lock(&b->instance->host->lock);
 	DL_FOREACH(b->instance->probes, probe) {
 		if (is_named(b, probe->targets->def, c->word)) {
 			probe->disabled = streq(c->verb->name, "disable");
@@ -108,7 +108,7 @@ int switch_run(struct batch *b, struct command *c)
 		}
 	}
 	drain_now(&b->instance->drain);
-	instance_unlock(b->instance);
+	mount_unlock(&b->instance->host->lock);
 	trees_settle(b->instance);
 	return 0;
 }

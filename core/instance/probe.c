@@ -9,7 +9,7 @@ struct probe *probe_named(const struct instance *in, const char *name)
 {
 	struct probe *probe;
 
-	assert(baton_is_held() || worker_is_current(in->control));
+	assert(mount_lock_is_held() || worker_is_current(in->control));
 	DL_FOREACH(in->probes, probe)
 		if (streq(probe->name, name))
 			break;
@@ -20,7 +20,7 @@ struct probe *probe_from(const struct instance *in, u64 serial)
 {
 	struct probe *probe = in->probes;
 
-	assert_baton();
+	assert_mount_locked();
 	while (probe && probe->serial < serial)
 		probe = probe->next;
 	return probe;
@@ -38,7 +38,7 @@ const char *probe_name(const struct probe *probe)
 
 bool probe_has_table(const struct probe *probe)
 {
-	assert_baton();
+	assert_mount_locked();
 	return probe->table;
 }
 
@@ -51,7 +51,7 @@ const char *probe_map_name(const struct probe *probe, size_t i)
 {
 	const struct resolution *r = probe->targets ? &probe->targets->resolution : NULL;
 
-	assert_baton();
+	assert_mount_locked();
 	return r && i < r->map_count ? r->maps[i].name : NULL;
 }
 
@@ -114,9 +114,9 @@ static int layout_register(struct instance *in, struct probe *probe, struct layo
 {
 	int ret;
 
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	ret = store_layout_add(&in->store, &probe->feed, layout);
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	if (ret)
 		return diag_fail(d, ENOSPC, 0,
 				 "more record layouts than the limit of %d; "
@@ -198,10 +198,10 @@ static int probe_new(struct instance *in, const struct target *target, struct pr
 				     .limit = actions_make_records(a) ? a->limit : 0,
 				     .release = probe_release };
 	if (!ret) {
-		instance_lock(in);
+		mount_lock(&in->host->lock);
 		probe_switch(probe);
 		ret = store_feed_add(&in->store, &probe->feed) ? diag_no_memory(d) : 0;
-		instance_unlock(in);
+		mount_unlock(&in->host->lock);
 	}
 	if (ret)
 		probe_release(&probe->feed);
@@ -220,7 +220,7 @@ static void probe_retire(struct instance *in, struct probe *probe)
 	if (probe->interval_ns)
 		interval_end_last(in, probe);
 	spans_leave(in, probe);
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	drain_now(&in->drain);
 	for (int cpu = 0; cpu < in->store.cpu_count; cpu++) {
 		u64 lost = probe_state(probe)->cpus[cpu].of[COUNT_LOST];
@@ -234,7 +234,7 @@ static void probe_retire(struct instance *in, struct probe *probe)
 	probe->table = NULL;
 	shared_close(&probe->shared);
 	store_collect(&in->store);
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	table_put(table);
 	mappings_update(in, false, &ignored);
 }
@@ -250,10 +250,10 @@ int probe_extend(struct instance *in, struct probe *probe, struct target *target
 		target_free(target);
 		return ret;
 	}
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	LL_APPEND(probe->targets, target);
 	probe->armed = in->tracer->next_serial++;
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	return 0;
 }
 
@@ -279,13 +279,13 @@ int probe_succeed(struct instance *in, struct probe *probe, struct target *old,
 		target_disarm(fresh, &in->attacher);
 		return diag_code(d);
 	}
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	LL_APPEND_ELEM(probe->targets, old, fresh);
 	LL_DELETE(probe->targets, old);
 	old->next = NULL;
 	fresh->joins = old->joins;
 	fresh->former = old;
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	return 0;
 }
 
@@ -307,11 +307,11 @@ int probe_add(struct instance *in, struct target *target, struct probe **out, st
 		probe_retire(in, probe);
 		return ret;
 	}
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	probe->serial = in->tracer->next_serial++;
 	DL_APPEND(in->probes, probe);
 	in->had_trees |= probe->has_trees;
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	*out = probe;
 	return 0;
 }
@@ -321,11 +321,11 @@ void probe_retract(struct instance *in, struct probe *probe, struct target *targ
 	/* The kernel takes a site out of an event only while that is not armed. */
 	bool rearms = target_is_hosted(target) || (target->next && target->def->source->join);
 
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	LL_DELETE(probe->targets, target);
 	probe->targets->joins = false;
 	probe->rearming = rearms;
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	if (target_disarm(target, &in->attacher))
 		programs_wait();
 	target_free(target);
@@ -340,10 +340,10 @@ void probe_remove(struct instance *in, struct probe *probe)
 
 	assert_control(in);
 	store_release(&probe_state(probe)->off, true);
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	DL_DELETE(in->probes, probe);
 	probe->targets = NULL;
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	LL_FOREACH(targets, target)
 		may_run |= target_disarm(target, &in->attacher);
 	if (may_run)

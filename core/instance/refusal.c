@@ -67,7 +67,7 @@ void refusal_keep(struct instance *in, pid_t thread, const char *line, const str
 	struct text text = {};
 	struct refusal *slot;
 
-	assert_baton();
+	assert_mount_locked();
 	process_of(thread, &writer);
 	process_of(writer.parent, &parent);
 	refusal_print(line, d, &text);
@@ -109,7 +109,7 @@ int report_error(struct report *r)
 	struct process process = { .parent = r->reader };
 	const struct refusal *found = NULL;
 
-	assert_baton();
+	assert_mount_locked();
 	for (int i = 0; !found && i < ANCESTORS_MAX; i++) {
 		if (!process.parent || process_of(process.parent, &process))
 			break;

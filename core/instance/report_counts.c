@@ -13,7 +13,7 @@ int report_profile(struct report *r)
 	struct probe *probe;
 
 	instance_count_missed(in);
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	DL_FOREACH(in->probes, probe)
 		width = max(width, (int)strlen(probe->name));
 	text_printf(&r->text, "%-*s %10s", width, "probe", "hits");
@@ -27,7 +27,7 @@ int report_profile(struct report *r)
 		for (int i = 0; i < COUNTERS; i++)
 			text_printf(&r->text, " %10llu", counts[i]);
 	}
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	text_putc(&r->text, '\n');
 	return 0;
 }
@@ -41,7 +41,7 @@ int report_stats(struct report *r)
 	struct probe *probe;
 
 	instance_count_missed(in);
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	if (subject->cpu != NO_CPU)
 		memcpy(counts, in->cpus[subject->cpu].retired, sizeof(counts));
 	DL_FOREACH(in->probes, probe) {
@@ -50,7 +50,7 @@ int report_stats(struct report *r)
 			found = true;
 		}
 	}
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	text_printf(&r->text, "hits %llu\n", counts_hits(counts));
 	for (int i = 0; i < COUNTERS; i++)
 		text_printf(&r->text, "%s %llu\n", counter_names[i], counts[i]);
@@ -61,7 +61,7 @@ int report_span_stats(struct report *r)
 {
 	u64 counts[SPAN_COUNTERS];
 
-	assert_baton();
+	assert_mount_locked();
 	span_count(r->subject.span, counts);
 	for (int i = 0; i < SPAN_COUNTERS; i++)
 		text_printf(&r->text, "%s %llu\n", span_counter_names[i], counts[i]);

@@ -18,20 +18,20 @@ static int held_take(struct instance *in, struct feed *feed, struct held *out)
 	int ret;
 
 	out->snapshot = NULL;
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	ret = drain_for_snapshot(&in->drain);
 	if (!ret)
 		ret = snapshot_take(&in->store, (struct selection){ NO_CPU, feed }, &out->snapshot);
 	out->ksyms = instance_symbols_get(in);
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	return ret;
 }
 
 static void held_give(struct instance *in, struct held *held)
 {
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	snapshot_free(held->snapshot);
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	ksyms_put(held->ksyms);
 }
 

@@ -15,7 +15,7 @@ int report_status(struct report *r)
 	const struct settings *s = &in->host->settings;
 	struct text *out = &r->text;
 
-	assert_baton();
+	assert_mount_locked();
 	text_printf(out, "transport %s\nreason ", in->chosen.ops->name);
 	escape_message(out, in->chosen.reason, strlen(in->chosen.reason));
 	text_printf(out, "\nmodule %s\n",
@@ -38,7 +38,7 @@ static int targets_report(struct report *r, void (*print)(const struct target *t
 	const struct probe *probe = r->subject.probe;
 	const struct target *target;
 
-	assert_baton();
+	assert_mount_locked();
 	if (probe->rearming)
 		return 0;
 	LL_FOREACH(probe->targets, target)
@@ -96,7 +96,7 @@ int report_commands(struct report *r)
 	int cpu = r->subject.cpu;
 	struct probe *probe;
 
-	assert_baton();
+	assert_mount_locked();
 	if (cpu == NO_CPU && load_acquire(&in->maps.state->stopped))
 		text_puts(&r->text, "stop\n");
 	if (cpu == NO_CPU && in->scope.kind != SCOPE_ALL) {

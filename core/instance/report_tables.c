@@ -25,10 +25,10 @@ static int rows_report(struct report *r, rows_printer *print)
 
 	if (r->subject.span)
 		ret = span_read(r->subject.span, in->host->kernel, &open);
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	ksyms = instance_symbols_get(in);
 	table = r->subject.probe ? table_get(r->subject.probe->table) : NULL;
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	if (table)
 		ret = table_read(table, ksyms, in->host->usyms, &rows);
 	else if (!ret)
@@ -49,9 +49,9 @@ static int open_report(struct report *r, enum style style)
 	struct ksyms *ksyms;
 	int ret = span_read(r->subject.span, in->host->kernel, &open);
 
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	ksyms = instance_symbols_get(in);
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	if (!ret)
 		ret = open_spans_print(&open, style, ksyms, in->host->usyms, &r->text);
 	open_spans_free(&open);
@@ -77,11 +77,11 @@ static int map_report(struct report *r, enum style style)
 	struct ksyms *ksyms;
 	int ret = -ENOENT;
 
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	if (probe->targets)
 		ret = user_map_copy(&probe->targets->resolution.maps[r->subject.map], &map);
 	ksyms = instance_symbols_get(in);
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	if (!ret)
 		ret = entries_print(&map, style, ksyms, &r->text);
 	user_map_free(&map);
@@ -173,10 +173,10 @@ int report_metrics(struct report *r)
 	if (!c)
 		return -ENOMEM;
 	instance_count_missed(in);
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	ksyms = instance_symbols_get(in);
 	ret = census_take(c, in);
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	for (size_t i = 0; !ret && i < c->count; i++)
 		if (c->tables[i])
 			ret = table_read(c->tables[i], ksyms, in->host->usyms, &c->reports[i].rows);

@@ -14,7 +14,7 @@ struct report {
 	struct charge charge; /* for that file */
 };
 
-/* Quick: they need the baton. */
+/* Quick: they need the mount lock. */
 int report_error(struct report *r);
 int report_status(struct report *r);
 int report_format(struct report *r);
@@ -25,7 +25,7 @@ int report_commands(struct report *r);
 /* The kinds of probe, the actions and the commands, for "help". */
 void commands_print_help(struct text *out);
 
-/* Slow: for tracer_render(). They take the baton. */
+/* Slow: for tracer_render(). They take the mount lock. */
 int report_functions(struct report *r);
 int report_events(struct report *r);
 int report_profile(struct report *r);

@@ -18,10 +18,10 @@ static int transport_try(struct instance *in, const struct transport_ops *ops, s
 
 static void transport_note(struct instance *in, const struct transport_ops *ops, const char *reason)
 {
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	in->chosen.ops = ops;
 	snprintf(in->chosen.reason, sizeof(in->chosen.reason), "%.255s", reason);
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 }
 
 /* Another instance starts with the top's choice. It too falls back, if the module is full. */
@@ -67,9 +67,9 @@ static int ring_adopt(struct instance *in, struct ring *ring, struct diag *d)
 {
 	int ret;
 
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	ret = drain_ring_add(&in->drain, ring);
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	return ret ? diag_errno(d, ret, "cannot watch the ring of CPU %d", ring->cpu) : 0;
 }
 
@@ -126,9 +126,9 @@ static void ring_close(struct instance *in, int cpu)
 {
 	struct ring *ring;
 
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	ring = drain_ring_take(&in->drain, cpu);
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	if (ring)
 		ring_free(in, ring);
 }
@@ -170,9 +170,9 @@ void rings_close(struct instance *in)
 			ring_close(in, cpu);
 		in->transport.ops->close(&in->transport);
 	}
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	in->transport.ops = NULL;
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 }
 
 void rings_close_if_idle(struct instance *in)
@@ -182,10 +182,10 @@ void rings_close_if_idle(struct instance *in)
 
 	if (instance_is_top(in) || in->probes || !in->transport.ops)
 		return;
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	DL_FOREACH(in->store.feeds, feed)
 		needed |= feed->in_rings;
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	if (!needed)
 		rings_close(in);
 }

@@ -84,7 +84,7 @@ struct request *session_write(struct session *s, pid_t writer, const char *data,
 	struct instance *in = s->subject.instance;
 	struct request *r = malloc(sizeof(*r));
 
-	assert_baton();
+	assert_mount_locked();
 	if (!r) {
 		if (done)
 			done(context, -ENOMEM);
@@ -136,7 +136,7 @@ void requests_withdraw(struct tracer *t)
 	struct request *r, *next;
 	struct instance *in;
 
-	assert_baton();
+	assert_mount_locked();
 	DL_FOREACH(t->instances, in) {
 		DL_FOREACH_SAFE(in->requests, r, next) {
 			if (!r->cancelled || !worker_withdraw(r->worker, &r->job))
@@ -175,7 +175,7 @@ void session_close(struct session *s)
 {
 	if (!s)
 		return;
-	assert_baton();
+	assert_mount_locked();
 	if (takes_jobs(s->subject.instance) && session_has_partial_line(s))
 		session_write(s, s->writer, "\n", 1, NULL, NULL);
 	if (!takes_jobs(s->subject.instance) || !s->has_asked) {

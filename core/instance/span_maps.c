@@ -31,7 +31,7 @@ static bool span_users_pause(struct instance *in, const struct span *span, bool 
 	struct probe *probe;
 	bool any = false;
 
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	DL_FOREACH(in->probes, probe) {
 		if (probe->begun != span && probe->taken != span)
 			continue;
@@ -39,7 +39,7 @@ static bool span_users_pause(struct instance *in, const struct span *span, bool 
 		probe_switch(probe);
 		any |= !probe->pending;
 	}
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	return any;
 }
 

@@ -251,10 +251,10 @@ static int span_join(struct instance *in, const struct span_use *use, struct spa
 	if (!span && span_new(use->name, in->store.cpu_count, &span, d))
 		return diag_code(d);
 	if (!span->users++) {
-		instance_lock(in);
+		mount_lock(&in->host->lock);
 		span->serial = in->tracer->next_serial++;
 		DL_APPEND(in->spans, span);
-		instance_unlock(in);
+		mount_unlock(&in->host->lock);
 	}
 	*out = span;
 	return 0;
@@ -279,9 +279,9 @@ static void span_leave(struct instance *in, struct span *span)
 {
 	if (!span || --span->users)
 		return;
-	instance_lock(in);
+	mount_lock(&in->host->lock);
 	DL_DELETE(in->spans, span);
-	instance_unlock(in);
+	mount_unlock(&in->host->lock);
 	span_close(span);
 	span_put(span);
 }
@@ -298,7 +298,7 @@ struct span *span_from(const struct instance *in, u64 serial)
 {
 	struct span *span = in->spans;
 
-	assert_baton();
+	assert_mount_locked();
 	while (span && span->serial < serial)
 		span = span->next;
 	return span;

@@ -9,7 +9,7 @@ struct stream {
 	struct reader *reader;
 	struct pipeline *pipeline; /* NULL if its readers are traced like anyone */
 	bool counted; /* among the instance's readers */
-	/* For reads without the baton; NULL until the first. */
+	/* For reads without the mount lock; NULL until the first. */
 	struct printer *own_printer;
 	struct ksyms *ksyms;
 	struct charge charge;
@@ -33,7 +33,7 @@ static struct bookmark *bookmark_of(const struct subject *subject, enum style st
 
 static int stream_new(struct instance *in, enum style style, struct stream **out)
 {
-	assert_baton();
+	assert_mount_locked();
 	*out = calloc(1, sizeof(**out));
 	if (!in->printers[style])
 		in->printers[style] = printer_new(style, in->store.layouts);
@@ -93,7 +93,7 @@ void stream_close(struct stream *s)
 {
 	if (!s)
 		return;
-	assert_baton();
+	assert_mount_locked();
 	if (s->counted)
 		s->instance->readers--;
 	pipeline_free(s->pipeline);
@@ -139,7 +139,7 @@ ssize_t stream_read(struct stream *s, u64 offset, size_t size, const char **data
 	struct printer *printer = in->printers[s->style];
 	ssize_t got;
 
-	assert_baton();
+	assert_mount_locked();
 	printer_prepare(printer, in->host->ksyms, in->host->usyms);
 	got = reader_read(s->reader, printer, offset, size, data);
 	if (got != -ENODATA)
@@ -162,7 +162,7 @@ bool stream_lend(struct stream *s, u64 offset, size_t size)
 {
 	struct host *h = s->instance->host;
 
-	assert_baton();
+	assert_mount_locked();
 	if (!reader_lend(s->reader, offset, size))
 		return false;
 	if (!s->own_printer && !own_printer_make(s)) {
@@ -181,7 +181,7 @@ ssize_t stream_read_lent(struct stream *s, u64 offset, size_t size, const char *
 
 void stream_take_back(struct stream *s)
 {
-	assert_baton();
+	assert_mount_locked();
 	reader_take_back(s->reader);
 	ksyms_put(s->ksyms);
 }

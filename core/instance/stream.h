@@ -27,7 +27,7 @@ bool stream_may_reply(const struct stream *s);
  */
 ssize_t stream_read(struct stream *s, u64 offset, size_t size, const char **data);
 
-/* As reader_lend(). Only the second may be called without the baton. */
+/* As reader_lend(). Only the second may be called without the mount lock. */
 bool stream_lend(struct stream *s, u64 offset, size_t size);
 ssize_t stream_read_lent(struct stream *s, u64 offset, size_t size, const char **data);
 void stream_take_back(struct stream *s);

@@ -19,7 +19,7 @@ struct instance *instance_from(const struct tracer *t, u64 serial)
 {
 	struct instance *in;
 
-	assert_baton();
+	assert_mount_locked();
 	DL_FOREACH(t->instances, in)
 		if (in->stage == INSTANCE_LIVE && in->serial >= serial)
 			break;
@@ -43,7 +43,7 @@ bool subject_find(const struct tracer *t, u64 serial, struct subject *out)
 {
 	struct instance *in;
 
-	assert_baton();
+	assert_mount_locked();
 	DL_FOREACH(t->instances, in)
 		if (in->stage == INSTANCE_LIVE && instance_subject_find(in, serial, out))
 			return true;
@@ -135,7 +135,7 @@ int tracer_epoll_fd(const struct tracer *t)
 
 int tracer_dispatch(struct tracer *t)
 {
-	assert_baton();
+	assert_mount_locked();
 	return watch_dispatch(t->host.epoll_fd);
 }
 
@@ -150,11 +150,11 @@ void tracer_render(struct tracer *t, struct job *job, bool is_listing)
 	worker_submit(t->host.workers[is_listing ? ERRAND_LISTING : ERRAND_RENDER], job);
 }
 
-static void baton_wanted(struct watch *watch)
+static void mount_lock_wanted(struct watch *watch)
 {
-	struct tracer *t = container_of(watch, struct tracer, baton_watch);
+	struct tracer *t = container_of(watch, struct tracer, mount_lock_watch);
 
-	baton_lend(&t->host.baton);
+	mount_lock_lend(&t->host.lock);
 	if (t->changed)
 		t->changed(t->changed_context);
 }
@@ -178,7 +178,8 @@ static void mappings_wanted(struct host *h)
 static int top_open(struct tracer *t, struct diag *d)
 {
 	struct opening o = { .job = { .run = opening_run, .finish = opening_settle } };
-	int ret = watch_add(t->host.epoll_fd, t->host.baton.wanted_fd, EPOLLIN, &t->baton_watch);
+	int ret =
+		watch_add(t->host.epoll_fd, t->host.lock.wanted_fd, EPOLLIN, &t->mount_lock_watch);
 
 	if (ret)
 		return system_refused(d, ret, "cannot start");
@@ -199,10 +200,10 @@ int tracer_open(const struct settings *settings, struct tracer **out, struct dia
 	if (!t)
 		return diag_no_memory(d);
 	ret = host_open(&t->host, settings, d);
-	baton_take(&t->host.baton);
+	mount_lock(&t->host.lock);
 	t->host.changed = host_changed;
 	t->host.mappings_wanted = mappings_wanted;
-	t->baton_watch.ready = baton_wanted;
+	t->mount_lock_watch.ready = mount_lock_wanted;
 	if (ret)
 		return ret;
 	return top_open(t, d);
@@ -213,7 +214,7 @@ void tracer_leave(struct tracer *t)
 	struct request *request;
 	struct instance *in;
 
-	assert_baton();
+	assert_mount_locked();
 	t->leaving = true;
 	DL_FOREACH(t->instances, in) {
 		if (in->stage != INSTANCE_LIVE)
@@ -235,7 +236,7 @@ void tracer_close(struct tracer *t)
 		instance_remove(t->instances, NULL, NULL);
 	while (t->unfreed)
 		tracer_dispatch(t);
-	baton_give(&t->host.baton);
+	mount_unlock(&t->host.lock);
 	host_close(&t->host);
 	free(t);
 }

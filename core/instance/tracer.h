@@ -3,8 +3,8 @@
  * A mount's tracer: the host, and its instances with their probes. The headers of this folder,
  * but for internal.h and batch.h, are all that the filesystem sees of it.
  *
- * Threads: the one that opens a tracer is the loop, and has the baton until it closes it. The
- * calls need the baton, and callbacks come with it, on any thread.
+ * Threads: the one that opens a tracer is the loop, and has the mount lock until it closes it. The
+ * calls need the mount lock, and callbacks come with it, on any thread.
  */
 #ifndef INSTANCE_TRACER_H
 #define INSTANCE_TRACER_H

@@ -7,7 +7,7 @@
 #include <sys/mount.h>
 #include <utlist.h>
 
-#include "base/baton.h"
+#include "base/mount_lock.h"
 #include "kernel/kernel.h"
 #include "kernel/restrictions.h"
 #include "kernel/types.h"
@@ -35,7 +35,7 @@ static __thread int locks_held;
 
 void kernel_lock(struct kernel *k)
 {
-	assert(!baton_is_held());
+	assert(!mount_lock_is_held());
 	pthread_mutex_lock(&k->lock);
 	locks_held++;
 }

@@ -28,7 +28,7 @@ void kernel_free(struct kernel *k);
 void kernel_use_opener(struct kernel *k, symbols_opener *open);
 
 /*
- * They nest. The lock comes before the baton, since the loop must not wait for it. Never wait
+ * They nest. The lock comes before the mount lock, since the loop must not wait for it. Never wait
  * for a grace period, or for a user's file, with the lock held.
  */
 void kernel_lock(struct kernel *k);

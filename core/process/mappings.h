@@ -3,7 +3,7 @@
  * Follows, through perf, what processes map, so that user stacks get names
  * after their process has gone.
  *
- * Threads: the control thread opens and frees it; the baton's holder drains it.
+ * Threads: the control thread opens and frees it; the mount lock's holder drains it.
  */
 #ifndef PROCESS_MAPPINGS_H
 #define PROCESS_MAPPINGS_H
@@ -21,7 +21,7 @@ void mappings_scan(struct usyms *u, pid_t pid);
 /* Follows those processes and their later children, or with NULL every one. */
 int mappings_open(struct usyms *usyms, const pid_list *only, const bool *online, int cpu_count,
 		  struct mappings **out, struct diag *d);
-/* Has the loop drain it when it fills. With the baton, as is unwatch. */
+/* Has the loop drain it when it fills. With the mount lock, as is unwatch. */
 void mappings_watch(struct mappings *m, int epoll_fd, void (*overflowed)(void *context),
 		    void *context);
 void mappings_unwatch(struct mappings *m, int epoll_fd);

@@ -117,7 +117,7 @@ static bool field_keep(struct field *f, struct arena *arena)
 
 bool layout_same_sites(const struct layout *a, const struct layout *b)
 {
-	if (!streq(a->site, b->site) || !streq(a->site_scope ?: "", b->site_scope ?: "") ||
+	if (!streq(a->site, b->site) || !streq(a->site_qualifier ?: "", b->site_qualifier ?: "") ||
 	    a->site_address != b->site_address || a->site_name_count != b->site_name_count)
 		return false;
 	for (size_t i = 0; i < a->site_name_count; i++)
@@ -142,7 +142,7 @@ struct layout *layout_copy(const struct layout *l, struct arena *arena)
 	struct layout *copy = arena_copy(arena, l, sizeof(*l));
 
 	if (!copy || !arena_keep(arena, &copy->probe) || !arena_keep(arena, &copy->site) ||
-	    !arena_keep(arena, &copy->site_scope) || !arena_keep(arena, &copy->span))
+	    !arena_keep(arena, &copy->site_qualifier) || !arena_keep(arena, &copy->span))
 		return NULL;
 	copy->fields = arena_copy(arena, l->fields, l->field_count * sizeof(*l->fields));
 	if (!copy->fields || !site_names_keep(copy, arena))

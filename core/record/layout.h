@@ -63,7 +63,7 @@ struct layout {
 	u64 site_address; /* if set, site is only for records from there */
 	const char **site_names; /* if set, a record has the number of its site, from 1 */
 	size_t site_name_count;
-	const char *site_scope; /* what comes before ":", or NULL */
+	const char *site_qualifier; /* what comes before ":", or NULL */
 
 	/* Words of the fixed part that the daemon needs, and their offsets. */
 	bool has_caller, has_time, has_latency;

@@ -164,8 +164,8 @@ void printer_site(struct printer *p, const struct tracefs_record *r, struct text
 	p->sink.when = record_period(printer_layout(p, r), r);
 	p->sink.fleeting = false;
 	site->length = 0;
-	if (l->site_scope)
-		text_printf(site, "%s:", l->site_scope);
+	if (l->site_qualifier)
+		text_printf(site, "%s:", l->site_qualifier);
 	if (r->site - 1 < l->site_name_count)
 		text_puts(site, l->site_names[r->site - 1]);
 	else if (l->site && (!l->site_address || r->site - l->site_address <= ARCH_ENTRY_SLACK))

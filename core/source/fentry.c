@@ -21,7 +21,7 @@ static int fentry_parse(struct definition *def, char *word, struct diag *d)
 
 static void fentry_print(const struct definition *def, struct text *out)
 {
-	scoped_place_print(def, out);
+	qualified_place_print(def, out);
 	if (def->is_return)
 		text_puts(out, "%return");
 }
@@ -83,7 +83,7 @@ static int fentry_prepare(struct attachment *a, const struct arming *arming, str
 	static const struct node site = { NODE_CONTEXT_HELPER, .number = BPF_FUNC_get_func_ip };
 	/* Both programs of a call run in one frame of the trampoline. */
 	static const struct node frame = { .kind = NODE_CONTEXT };
-	const char *module = a->sites[0].scope;
+	const char *module = a->sites[0].qualifier;
 	int btf_fd = module ? module_btf_open(module) : 0;
 
 	if (btf_fd < 0)

@@ -23,8 +23,8 @@ int functions_parse(struct definition *def, char *word, struct diag *d)
 	def->is_return |= suffix_cut(word, "%return");
 	if (strchr(word, '/'))
 		return target_fail(def, d, EINVAL, FILES_TAKE_PLAIN_PROBES);
-	ret = place_parse(def, scope_cut(def, word, ":"), d);
-	if (!ret && !def->target && def->scope)
+	ret = place_parse(def, qualifier_cut(def, word, ":"), d);
+	if (!ret && !def->target && def->qualifier)
 		return target_fail(def, d, EINVAL, FUNCTION_NEEDS_NAME);
 	return ret;
 }
@@ -58,7 +58,7 @@ static struct function alias_find(struct search *s, const struct site *site)
 	for (; alias && alias < s->all->symbols.items + s->all->symbols.count &&
 	       alias->address == site->address;
 	     alias++) {
-		struct function f = kernel_function(s->r->kernel, site->scope, alias->name);
+		struct function f = kernel_function(s->r->kernel, site->qualifier, alias->name);
 
 		if (f.btf_id && !has_namesake(s->all, alias))
 			return f;
@@ -70,8 +70,8 @@ static struct function alias_find(struct search *s, const struct site *site)
 static int function_add(struct search *s, struct site *site, bool shares_name)
 {
 	struct resolver *r = s->r;
-	struct function f = kernel_function(r->kernel, site->scope, site->name);
-	struct site_context context = { .name = site->name, .module = site->scope };
+	struct function f = kernel_function(r->kernel, site->qualifier, site->name);
+	struct site_context context = { .name = site->name, .module = site->qualifier };
 	size_t length = strcspn(site->name, ".");
 
 	if (shares_name) {
@@ -87,7 +87,7 @@ static int function_add(struct search *s, struct site *site, bool shares_name)
 
 		if (!original)
 			return diag_no_memory(r->d);
-		context.proto = kernel_function(r->kernel, site->scope, original).proto;
+		context.proto = kernel_function(r->kernel, site->qualifier, original).proto;
 	}
 	site->id = f.btf_id;
 	return s->rules->site_add(r, site, &context);
@@ -136,8 +136,8 @@ static int symbol_add(struct search *s, const struct ksym *symbol, u64 offset, b
 
 	if (offset || !is_cold(symbol->name))
 		refusal = kernel_forbids(r->kernel, symbol, may_try ? LIKELY : CERTAIN);
-	if (ambiguous && site.scope)
-		site.module = module_incarnation(site.scope);
+	if (ambiguous && site.qualifier)
+		site.module = module_incarnation(site.qualifier);
 	if (!refusal)
 		return function_add(s, &site, ambiguous && has_namesake(s->all, symbol));
 	diag_set(r->d, EINVAL, r->def->target_column, "%s %s", symbol->name, refusal);
@@ -306,16 +306,18 @@ static int lists_resolve(struct search *s)
 static int unloaded_resolve(struct search *s)
 {
 	const struct definition *def = s->r->def;
-	struct site site = { .name = def->target, .scope = def->scope, .offset = def->offset };
+	struct site site = { .name = def->target,
+			     .qualifier = def->qualifier,
+			     .offset = def->offset };
 
-	if (!module_is_installed(def->scope))
+	if (!module_is_installed(def->qualifier))
 		return target_fail(def, s->r->d, ENOENT, "no module \"%s\" is loaded or installed",
-				   def->scope);
+				   def->qualifier);
 	if (!s->rules->waits_for_modules || is_glob(def->target))
 		return target_fail(def, s->r->d, ENOENT,
 				   "%s is not loaded, and only a p or r probe on one function can "
 				   "wait for it",
-				   def->scope);
+				   def->qualifier);
 	return s->rules->site_add(s->r, &site, &(struct site_context){ .name = def->target });
 }
 
@@ -324,7 +326,7 @@ static u64 plain_address(struct resolver *r)
 {
 	const struct definition *def = r->def;
 
-	if (!r->attacher->events || !def->target || def->scope || def->offset ||
+	if (!r->attacher->events || !def->target || def->qualifier || def->offset ||
 	    is_glob(def->target))
 		return 0;
 	return plain_function_find(r->attacher->events, r->kernel, def->target);
@@ -332,7 +334,7 @@ static u64 plain_address(struct resolver *r)
 
 int functions_resolve(struct resolver *r, const struct function_rules *rules)
 {
-	const char *module = r->def->scope;
+	const char *module = r->def->qualifier;
 	struct search s = { .r = r, .rules = rules };
 	struct site plain = { .name = r->def->target };
 	int ret;

@@ -18,8 +18,8 @@ void site_print(const struct site *site, struct text *out)
 {
 	struct text raw = {};
 
-	if (site->scope)
-		text_printf(&raw, "%s:", site->scope);
+	if (site->qualifier)
+		text_printf(&raw, "%s:", site->qualifier);
 	site_name_print(site, &raw);
 	escape_word(out, raw.data, raw.length);
 	text_free(&raw);
@@ -96,7 +96,7 @@ static int plan_make(struct resolver *r, struct site_context *context, struct ar
 	const struct definition *def = r->def;
 	int ret;
 
-	if (is_glob(def->target) || is_glob(def->scope))
+	if (is_glob(def->target) || is_glob(def->qualifier))
 		context->traits |= SITE_AMONG_OTHERS;
 	if (def->source->traits & SOURCE_FOLLOWS_CALLS)
 		context->traits |= SITE_FOLLOWS_CALLS;
@@ -173,11 +173,12 @@ static bool site_column_set(struct resolver *r, const struct site *site, struct 
 	if (!(traits & SOURCE_SAMPLES))
 		site_name_print(site, &name);
 	l->site = text_string(&name);
-	if (traits & SOURCE_SCOPE_IN_SITE)
-		l->site_scope = site->scope;
+	if (traits & SOURCE_QUALIFIER_IN_SITE)
+		l->site_qualifier = site->qualifier;
 	if ((traits & SOURCE_SHARES_PROGRAMS) && site->address)
 		l->site_address = site->address + site->offset;
-	if (name.failed || !arena_keep(r->arena, &l->site) || !arena_keep(r->arena, &l->site_scope))
+	if (name.failed || !arena_keep(r->arena, &l->site) ||
+	    !arena_keep(r->arena, &l->site_qualifier))
 		l->site = NULL;
 	text_free(&name);
 	return l->site;
@@ -197,7 +198,7 @@ static int site_keep(struct resolver *r, const struct site *site, struct plan *p
 			return diag_no_memory(r->d);
 		a->plan = plan;
 		plan->kept.layout.site = plan->layout.site;
-		plan->kept.layout.site_scope = plan->layout.site_scope;
+		plan->kept.layout.site_qualifier = plan->layout.site_qualifier;
 		plan->kept.layout.site_address = plan->layout.site_address;
 		r->result->first_plan = r->result->first_plan ?: plan;
 	}
@@ -205,7 +206,7 @@ static int site_keep(struct resolver *r, const struct site *site, struct plan *p
 	if (!kept)
 		return diag_no_memory(r->d);
 	*kept = *site;
-	if (!arena_keep(r->arena, &kept->name) || !arena_keep(r->arena, &kept->scope))
+	if (!arena_keep(r->arena, &kept->name) || !arena_keep(r->arena, &kept->qualifier))
 		return diag_no_memory(r->d);
 	return 0;
 }

@@ -4,7 +4,7 @@
  * expressions, and attaches the programs. A new one is a file that fills in a struct source,
  * and a row in sources.c. All other code asks what a source can do, never which it is.
  *
- * Threads: an instance's control thread. The baton's holder may call the operations that
+ * Threads: an instance's control thread. The mount lock's holder may call the operations that
  * only look: missed(), sites_print() and notes_print().
  */
 #ifndef SOURCE_SOURCE_H
@@ -38,8 +38,8 @@ struct definition {
 	const char *kernel_name; /* then also the kernel's default GROUP/NAME, if that differs */
 	int name_column;
 
-	/* [SCOPE:]TARGET[+OFFSET]. The scope is a module, a system or a path. */
-	const char *scope;
+	/* [QUALIFIER:]TARGET[+OFFSET]. The qualifier is a module, a system or a path. */
+	const char *qualifier;
 	const char *target; /* NULL where the offset alone gives the place */
 	bool is_quoted; /* so the target is no glob */
 	u64 offset; /* also an address, or a clock's frequency */
@@ -56,7 +56,7 @@ struct definition {
 /* One place that a target names. */
 struct site {
 	const char *name; /* a function or an event */
-	const char *scope; /* its module, system or file, or NULL */
+	const char *qualifier; /* its module, system or file, or NULL */
 	u64 offset; /* in the function, if the name does not say it */
 	u64 address; /* of a kernel function; 0 while its module is not loaded */
 	bool by_address; /* the name alone is ambiguous */
@@ -148,12 +148,12 @@ enum source_traits {
 	SOURCE_OF_FUNCTIONS = 1 << 0,
 	SOURCE_ONE_TARGET = 1 << 1, /* no second definition can add a site to the probe */
 	SOURCE_SAMPLES = 1 << 2, /* a hit is a sample, and has no SITE */
-	SOURCE_SCOPE_IN_SITE = 1 << 3, /* SITE starts with the site's scope */
+	SOURCE_QUALIFIER_IN_SITE = 1 << 3, /* SITE starts with the site's qualifier */
 	/* Like sites share a program, and SITE comes from the address in each record. */
 	SOURCE_SHARES_PROGRAMS = 1 << 4,
 	SOURCE_RETURNS_FOR_RETVAL = 1 << 5, /* $retval is enough to make it a return probe */
 	SOURCE_IN_FILES =
-		1 << 6, /* the scope is a path, which the probe follows; like sites share */
+		1 << 6, /* the qualifier is a path, which the probe follows; like sites share */
 	SOURCE_FOLLOWS_CALLS = 1 << 7, /* each of its records has a call tree */
 };
 

@@ -18,7 +18,7 @@ int definition_resolve(const struct definition *def, const struct attacher *atta
 	int ret;
 
 	*out = (struct resolution){ .calls = CALLS_INIT, .file = PROBED_FILE_INIT };
-	out->file.path = def->scope;
+	out->file.path = def->qualifier;
 	if (actions->run_object && !def->source->run_section)
 		return diag_fail(d, EINVAL, actions->run_column,
 				 "\"run\" works on a kprobe, a kretprobe or a tracepoint");
@@ -163,7 +163,7 @@ static bool site_needs_symbols(const struct target *t, const struct attachment *
 	if (!(t->def->source->traits & SOURCE_SHARES_PROGRAMS))
 		return false;
 	/* Sites join another's event, and a module can return at a new address. */
-	return a->site_count > 1 || t->joins || a->sites[0].scope || a->sites[0].offset;
+	return a->site_count > 1 || t->joins || a->sites[0].qualifier || a->sites[0].offset;
 }
 
 bool target_needs_kernel_symbols(const struct target *t)
@@ -317,7 +317,7 @@ void target_unload(struct target *t)
 static bool site_same(const struct site *a, const struct site *b)
 {
 	return a->address == b->address && a->offset == b->offset && a->id == b->id &&
-	       streq(a->name, b->name) && streq(a->scope ?: "", b->scope ?: "");
+	       streq(a->name, b->name) && streq(a->qualifier ?: "", b->qualifier ?: "");
 }
 
 static bool target_has_site(const struct target *t, const struct site *site)

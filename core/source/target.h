@@ -3,7 +3,7 @@
  * One definition, from its line into the kernel and out again. A probe has one for each of
  * its targets.
  *
- * Threads: an instance's control thread. The baton's holder may look at one that is armed.
+ * Threads: an instance's control thread. The mount lock's holder may look at one that is armed.
  */
 #ifndef SOURCE_TARGET_H
 #define SOURCE_TARGET_H

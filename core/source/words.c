@@ -27,14 +27,14 @@ bool suffix_cut(char *word, const char *suffix)
 	return true;
 }
 
-char *scope_cut(struct definition *def, char *word, const char *separators)
+char *qualifier_cut(struct definition *def, char *word, const char *separators)
 {
 	char *rest = strpbrk(word, separators);
 
 	if (!rest || rest == word)
 		return word;
 	*rest = '\0';
-	def->scope = word;
+	def->qualifier = word;
 	return rest + 1;
 }
 
@@ -97,10 +97,10 @@ void place_print(const struct definition *def, struct text *out)
 		text_printf(out, "+0x%llx", def->offset);
 }
 
-void scoped_place_print(const struct definition *def, struct text *out)
+void qualified_place_print(const struct definition *def, struct text *out)
 {
-	if (def->scope)
-		text_printf(out, "%s:", def->scope);
+	if (def->qualifier)
+		text_printf(out, "%s:", def->qualifier);
 	place_print(def, out);
 }
 

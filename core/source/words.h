@@ -19,7 +19,7 @@ bool glob_next(const char **rest, char out[LIMIT_LINE]);
 /* Cuts the suffix off, whatever its case, and says whether it was there. */
 bool suffix_cut(char *word, const char *suffix);
 /* Splits "SCOPE:REST" at the first separator, and returns the rest. */
-char *scope_cut(struct definition *def, char *word, const char *separators);
+char *qualifier_cut(struct definition *def, char *word, const char *separators);
 /* Undoes \xNN in a path. */
 int path_unescape(struct definition *def, char *path, struct diag *d);
 
@@ -28,6 +28,6 @@ int place_parse(struct definition *def, char *word, struct diag *d);
 void quoted_print(const char *name, struct text *out);
 void place_print(const struct definition *def, struct text *out);
 /* [SCOPE:]PLACE */
-void scoped_place_print(const struct definition *def, struct text *out);
+void qualified_place_print(const struct definition *def, struct text *out);
 
 #endif

@@ -17,7 +17,7 @@
  * Inlets (stream/inlet.h). A perf buffer's records go in among those of its CPU's ring, and wait
  * while an older one may be on its way. The rest go to the notes' history.
  *
- * Threads: whoever has the baton.
+ * Threads: whoever has the mount lock.
  */
 #ifndef STREAM_DRAIN_H
 #define STREAM_DRAIN_H

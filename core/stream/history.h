@@ -5,7 +5,7 @@
  *
  * A position is a chunk's number times CHUNK_SIZE, plus an offset in it.
  * A weight is a number of records, where an @lost counts as its count.
- * Threads: whoever has the baton; a copy may be read by any one thread.
+ * Threads: whoever has the mount lock; a copy may be read by any one thread.
  */
 #ifndef STREAM_HISTORY_H
 #define STREAM_HISTORY_H

@@ -7,7 +7,7 @@
  * An inlet looks one record ahead. So the drain can put its records among those of the rings and of
  * other inlets, in the order of their times.
  *
- * Threads: whoever has the baton, but for the two calls that open and close one.
+ * Threads: whoever has the mount lock, but for the two calls that open and close one.
  */
 #ifndef STREAM_INLET_H
 #define STREAM_INLET_H

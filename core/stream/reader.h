@@ -3,7 +3,7 @@
  * One open file's bytes: a cursor, and the text made last. That text is served
  * by offset, since shells and head(1) read too much and then seek back.
  *
- * Threads: whoever has the baton, or while it is lent, the one that has it.
+ * Threads: whoever has the mount lock, or while it is lent, the one that has it.
  */
 #ifndef STREAM_READER_H
 #define STREAM_READER_H
@@ -48,7 +48,7 @@ ssize_t reader_read(struct reader *r, struct printer *p, u64 offset, size_t size
 /*
  * If that read would have much to print, keeps what it needs, and returns true. Any thread may
  * then make that one read, and nothing else may be done until reader_take_back(). If it gives no
- * bytes, only a read with the baton tells why.
+ * bytes, only a read with the mount lock tells why.
  */
 bool reader_lend(struct reader *r, u64 offset, size_t size);
 void reader_take_back(struct reader *r);

@@ -2,7 +2,7 @@
 /*
  * What the store held at one moment.
  *
- * Threads: take and free it with the baton; any one thread may read it.
+ * Threads: take and free it with the mount lock; any one thread may read it.
  */
 #ifndef STREAM_SNAPSHOT_H
 #define STREAM_SNAPSHOT_H

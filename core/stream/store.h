@@ -3,7 +3,7 @@
  * All that the daemon holds: a history for each CPU and one for its own notes,
  * the layouts that decode them, and for each probe what became of its records.
  *
- * Threads: whoever has the baton. A layout stays while its feed has a reference, so another
+ * Threads: whoever has the mount lock. A layout stays while its feed has a reference, so another
  * thread may look up those of the records in its snapshot.
  */
 #ifndef STREAM_STORE_H

@@ -2,7 +2,7 @@
 /*
  * The kernel's rings, one for each online CPU.
  *
- * Threads: whoever has the baton, but for the three calls that make and end
+ * Threads: whoever has the mount lock, but for the three calls that make and end
  * rings, which are slow and touch nothing that is in use.
  */
 #ifndef STREAM_TRANSPORT_H

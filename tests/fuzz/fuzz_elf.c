@@ -21,7 +21,7 @@ static void survey_try(struct survey *s, surveyor *survey, struct definition def
 	struct diag d = {};
 	int ret;
 
-	def.scope = "input";
+	def.qualifier = "input";
 	s->def = &def;
 	s->answer = &answer;
 	s->d = &d;

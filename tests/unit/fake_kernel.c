@@ -376,7 +376,8 @@ int fake_resolve(const struct definition *def, struct kernel *kernel, struct are
 
 bool definition_needs_host(const struct definition *def)
 {
-	/* A scope here is a uprobe's file, or a module that libkmod would seek. */
+	/* A qualifier here is a uprobe's file, or a module that libkmod would seek. */
 	return def->source == &source_object || def->clauses.actions.run_object ||
-	       (def->source != &source_tracepoint && def->scope && !streq(def->scope, FAKE_MODULE));
+	       (def->source != &source_tracepoint && def->qualifier &&
+		!streq(def->qualifier, FAKE_MODULE));
 }

@@ -207,7 +207,8 @@ int kprobe_define(struct event_group *g, const struct event_path *path, const st
 	else if (site->by_address)
 		text_printf(&line, "0x%llx", site->address + site->offset);
 	else
-		text_printf(&line, "%s%s%s", site->scope ?: "", site->scope ? ":" : "", site->name);
+		text_printf(&line, "%s%s%s", site->qualifier ?: "", site->qualifier ? ":" : "",
+			    site->name);
 	if (!site->by_address && site->offset)
 		text_printf(&line, "+%llu", site->offset);
 	text_printf(&line, "%s\n", fields);

@@ -26,9 +26,9 @@ static struct kprobe *kprobe_of(const struct attachment *a)
 static void kprobe_name_print(const struct definition *def, struct text *out)
 {
 	if (!def->target || is_glob(def->target))
-		scoped_place_print(def, out);
+		qualified_place_print(def, out);
 	else
-		text_printf(out, "%s%s%s_%llu", def->scope ?: "", def->scope ? "_" : "",
+		text_printf(out, "%s%s%s_%llu", def->qualifier ?: "", def->qualifier ? "_" : "",
 			    def->target, def->offset);
 }
 
@@ -392,11 +392,11 @@ static void site_state_print(const struct site *site, struct text *out)
 	if (site->refusal) {
 		state = "skipped";
 		reason = refusal_text(site->refusal);
-	} else if (site->scope && site->by_address &&
-		   module_incarnation(site->scope) != site->module) {
+	} else if (site->qualifier && site->by_address &&
+		   module_incarnation(site->qualifier) != site->module) {
 		state = "skipped";
 		reason = "was probed by its address, and its module has been unloaded since";
-	} else if (site->scope && !module_is_loaded(site->scope)) {
+	} else if (site->qualifier && !module_is_loaded(site->qualifier)) {
 		state = "waiting";
 		reason = "for its module to load";
 	}
@@ -430,7 +430,7 @@ const struct source source_kprobe = {
 	.run_type = BPF_PROG_TYPE_KPROBE,
 	.attachment_size = sizeof(struct kprobe),
 	.parse = functions_parse,
-	.print = scoped_place_print,
+	.print = qualified_place_print,
 	.name_print = kprobe_name_print,
 	.resolve = kprobe_resolve,
 	.join = kprobe_join,

@@ -50,7 +50,7 @@ static int via_parse(struct scan *s, struct definition *def)
 
 static void tree_print(const struct definition *def, struct text *out)
 {
-	scoped_place_print(def, out);
+	qualified_place_print(def, out);
 	text_printf(out, " via %s", def->via);
 }
 
@@ -132,7 +132,7 @@ const struct source source_tree = {
 	.parse = tree_parse,
 	.parse_rest = via_parse,
 	.print = tree_print,
-	.name_print = scoped_place_print,
+	.name_print = qualified_place_print,
 	.resolve = tree_resolve,
 	.prepare = tree_prepare,
 	.check = kprobe_check,

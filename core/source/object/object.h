@@ -2,7 +2,7 @@
 /*
  * A user's BPF object, linked with the code behind <tracefs/tracefs.bpf.h>.
  *
- * Threads: an instance's control thread; the baton's holder may look at an attached one.
+ * Threads: an instance's control thread; the mount lock's holder may look at an attached one.
  */
 #ifndef SOURCE_OBJECT_OBJECT_H
 #define SOURCE_OBJECT_OBJECT_H

@@ -27,7 +27,7 @@ static struct tracepoint_context *context_of(struct checker *c)
 
 static int tracepoint_parse(struct definition *def, char *word, struct diag *d)
 {
-	def->target = scope_cut(def, word, ":/");
+	def->target = qualifier_cut(def, word, ":/");
 	if (*def->target && !strpbrk(def->target, ":/"))
 		return 0;
 	return target_fail(def, d, EINVAL,
@@ -165,7 +165,7 @@ static int event_add(struct resolver *r, const struct site *site, struct tep_eve
 
 static int event_resolve(struct resolver *r, const char *system, const char *name)
 {
-	struct site site = { .name = name, .scope = system };
+	struct site site = { .name = name, .qualifier = system };
 	struct tep_event *event;
 	int ret;
 
@@ -192,7 +192,7 @@ static int absence_explain(struct resolver *r)
 	struct text list = {};
 	char *line;
 
-	if (def->scope && streq(def->scope, "ftrace"))
+	if (def->qualifier && streq(def->qualifier, "ftrace"))
 		return target_fail(
 			def, r->d, EINVAL,
 			"the ftrace: events are the tracers' own output, and take no probes");
@@ -207,8 +207,8 @@ static int absence_explain(struct resolver *r)
 			suggestion_offer(&near, name + 1);
 	}
 	diag_set(r->d, ENOENT, def->target_column,
-		 "no tracepoint \"%s%s%s\"; the file \"events\" lists them", def->scope ?: "",
-		 def->scope ? ":" : "", def->target);
+		 "no tracepoint \"%s%s%s\"; the file \"events\" lists them", def->qualifier ?: "",
+		 def->qualifier ? ":" : "", def->target);
 	suggestion_add(&near, r->d);
 	text_free(&list);
 	return -ENOENT;
@@ -230,7 +230,7 @@ static int matches_find(const struct definition *def, char *list, event_names *o
 		struct event_name *match;
 
 		if (!line || !name_matches(def->target, line) ||
-		    (def->scope && !name_matches(def->scope, system)))
+		    (def->qualifier && !name_matches(def->qualifier, system)))
 			continue;
 		match = vec_push(out);
 		if (!match)
@@ -262,15 +262,15 @@ static int tracepoint_resolve(struct resolver *r)
 	const struct definition *def = r->def;
 
 	/* No event has a glob's characters in its name. */
-	if (def->scope && tracepoint_exists(r->kernel, def->scope, def->target))
-		return event_resolve(r, def->scope, def->target);
+	if (def->qualifier && tracepoint_exists(r->kernel, def->qualifier, def->target))
+		return event_resolve(r, def->qualifier, def->target);
 	return matches_resolve(r);
 }
 
 static int tracepoint_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	bool is_raw = a->plan->uses_arguments,
-	     is_of_syscalls = strstr(a->sites[0].scope, "syscalls");
+	     is_of_syscalls = strstr(a->sites[0].qualifier, "syscalls");
 
 	a->hook = (struct hook){
 		.kind.type = is_raw ? BPF_PROG_TYPE_RAW_TRACEPOINT : BPF_PROG_TYPE_TRACEPOINT,
@@ -299,13 +299,13 @@ static int tracepoint_attach(struct attachment *a, const struct arming *arming, 
 
 const struct source source_tracepoint = {
 	.letter = 't',
-	.traits = SOURCE_SCOPE_IN_SITE,
+	.traits = SOURCE_QUALIFIER_IN_SITE,
 	.help = "t tracepoint",
 	.example = "SYSTEM:EVENT",
 	.run_section = "tracepoint",
 	.run_type = BPF_PROG_TYPE_TRACEPOINT,
 	.parse = tracepoint_parse,
-	.print = scoped_place_print,
+	.print = qualified_place_print,
 	.kernel_name = tracepoint_kernel_name,
 	.resolve = tracepoint_resolve,
 	.prepare = tracepoint_prepare,

@@ -37,15 +37,15 @@ static int survey_task(struct parcel *given, struct parcel *answer, struct diag 
 	struct surveyed_file *f = survey.files;
 	int fd;
 
-	order->def.scope = parcel_take_string(given);
+	order->def.qualifier = parcel_take_string(given);
 	order->def.target = parcel_take_string(given);
 	survey =
 		(struct survey){ &order->def, order->daemon, .file_count = 1, .answer = answer, d };
-	fd = regular_file_open(order->def.scope, d);
+	fd = regular_file_open(order->def.qualifier, d);
 	if (fd < 0)
 		return fd;
 	f->lease = lease_take(fd, order->daemon);
-	f->path = strdup(order->def.scope) ?: "";
+	f->path = strdup(order->def.qualifier) ?: "";
 	f->is_usable = true;
 	inspector_drop_privileges();
 	return user_code_open(&f->code, fd, f->path, d) ?: order->survey(&survey);
@@ -78,12 +78,12 @@ static int file_take(struct resolver *r, struct inspector *in, u32 number)
 	if (f->fd >= 0)
 		return 0;
 	parcel_put(&given, &number, sizeof(number));
-	if (inspector_run(in, r->def->scope, file_task, &given, &answer, r->d))
+	if (inspector_run(in, r->def->qualifier, file_task, &given, &answer, r->d))
 		return diag_code(r->d);
 	is_taken = probed_file_take(f, &answer) && (path = parcel_take_string(&answer)) &&
-		   (f->path = number ? arena_strdup(r->arena, path) : r->def->scope);
+		   (f->path = number ? arena_strdup(r->arena, path) : r->def->qualifier);
 	parcel_free(&answer);
-	return is_taken ? 0 : inspector_misspoke(r->def->scope, r->d);
+	return is_taken ? 0 : inspector_misspoke(r->def->qualifier, r->d);
 }
 
 static bool registers_exist(const struct arch_place *p)
@@ -119,7 +119,7 @@ struct reading {
 static struct site site_of(const struct resolver *r, const struct user_place *place)
 {
 	return (struct site){ .name = place->name,
-			      .scope = r->def->scope,
+			      .qualifier = r->def->qualifier,
 			      .offset = place->in_function,
 			      .id = place->offset,
 			      .variant = place->convention,
@@ -135,7 +135,7 @@ static int place_read(struct reading *in, struct user_place *p)
 	p->arrivals = parcel_take_array(&in->answer, sizeof(*p->arrivals), &p->arrival_count);
 	p->arguments = parcel_take_array(&in->answer, sizeof(*p->arguments), &p->argument_count);
 	if (!place_is_sound(p) || in->places.count == LIMIT_FILE_SITES)
-		return inspector_misspoke(r->def->scope, r->d);
+		return inspector_misspoke(r->def->qualifier, r->d);
 	for (size_t i = 0; i < p->way_count; i++)
 		if (file_take(r, &in->inspector, p->ways[i].file))
 			return diag_code(r->d);
@@ -154,14 +154,14 @@ static int finding_read(struct reading *in, struct finding *f)
 
 	f->place.name = parcel_take_string(&in->answer);
 	if (!f->place.name || strlen(f->place.name) > 2 * LIMIT_SYMBOL + 1)
-		return inspector_misspoke(r->def->scope, r->d);
+		return inspector_misspoke(r->def->qualifier, r->d);
 	if (f->kind == FOUND_NOTE)
 		return remark_add(r, "note %s", f->place.name);
 	if (f->kind == FOUND_PLACE)
 		return place_read(in, &f->place);
 	text = parcel_take_string(&in->answer);
 	if (!text)
-		return inspector_misspoke(r->def->scope, r->d);
+		return inspector_misspoke(r->def->qualifier, r->d);
 	target_fail(r->def, r->d, f->code == E2BIG ? E2BIG : EINVAL, "%s", text);
 	site = site_of(r, &f->place);
 	return site_skip(r, &site);
@@ -175,10 +175,10 @@ static int findings_read(struct reading *in, surveyor *how)
 	int ret;
 
 	parcel_put(&given, &(struct order){ *r->def, how, getpid() }, sizeof(struct order));
-	parcel_put_string(&given, r->def->scope);
+	parcel_put_string(&given, r->def->qualifier);
 	if (r->def->target)
 		parcel_put_string(&given, r->def->target);
-	if (inspector_run(&in->inspector, r->def->scope, survey_task, &given, &answer, r->d))
+	if (inspector_run(&in->inspector, r->def->qualifier, survey_task, &given, &answer, r->d))
 		return diag_code(r->d);
 	in->answer.bytes.length = answer.bytes.length;
 	in->answer.bytes.data = arena_copy(r->arena, answer.bytes.data, answer.bytes.length);
@@ -187,7 +187,7 @@ static int findings_read(struct reading *in, surveyor *how)
 	while (!ret && (finding = parcel_take(&in->answer, sizeof(*finding))))
 		ret = finding_read(in, finding);
 	if (!ret && !in->places.count && !r->first_refusal.code)
-		return inspector_misspoke(r->def->scope, r->d);
+		return inspector_misspoke(r->def->qualifier, r->d);
 	return ret;
 }
 

@@ -120,11 +120,11 @@ static int absence_explain(struct survey *s, const mark_list *marks)
 	struct suggestion near = suggestion_for(colon ? colon + 1 : def->target);
 
 	if (!marks->count)
-		return diag_fail(s->d, ENOENT, 0, "%s has no USDT probes", def->scope);
+		return diag_fail(s->d, ENOENT, 0, "%s has no USDT probes", def->qualifier);
 	vec_for_each(mark, marks)
 		suggestion_offer(&near, mark->name);
 	diag_set(s->d, ENOENT, 0, "no USDT probe \"%s\" in %s; tracefs --list shows them",
-		 def->target, def->scope);
+		 def->target, def->qualifier);
 	return suggestion_add(&near, s->d);
 }
 

@@ -65,7 +65,7 @@ static int absence_explain(struct survey *s, const struct binary *b)
 	}
 	diag_set(s->d, ENOENT, 0,
 		 "no function \"%s\" in %s, which may be stripped or may only call it", def->target,
-		 def->scope);
+		 def->qualifier);
 	return suggestion_add(&near, s->d);
 }
 

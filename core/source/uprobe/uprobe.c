@@ -76,7 +76,7 @@ static int uprobe_parse(struct definition *def, char *word, struct diag *d)
 				"the semaphore is written (OFFSET); a name with parentheses goes in double quotes");
 	}
 	def->is_return |= suffix_cut(place, "%return");
-	def->scope = word;
+	def->qualifier = word;
 	if (path_unescape(def, word, d) || place_parse(def, place, d))
 		return diag_code(d);
 	if (quoted)
@@ -86,7 +86,7 @@ static int uprobe_parse(struct definition *def, char *word, struct diag *d)
 
 static void uprobe_print(const struct definition *def, struct text *out)
 {
-	path_print(def->scope, out);
+	path_print(def->qualifier, out);
 	text_putc(out, ':');
 	place_print(def, out);
 	if (def->semaphore)
@@ -106,7 +106,7 @@ static int uprobe_resolve(struct resolver *r)
 const struct source source_uprobe = {
 	.letter = 'p',
 	.return_letter = 'r',
-	.traits = SOURCE_SCOPE_IN_SITE | SOURCE_IN_FILES,
+	.traits = SOURCE_QUALIFIER_IN_SITE | SOURCE_IN_FILES,
 	.claims = uprobe_claims,
 	.parse = uprobe_parse,
 	.print = uprobe_print,

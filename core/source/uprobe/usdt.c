@@ -24,14 +24,14 @@ static int usdt_parse(struct definition *def, char *word, struct diag *d)
 	if (strchr(probe, '%'))
 		return target_fail(def, d, EINVAL, "a USDT probe is one place, and has no return");
 	*probe = '\0';
-	def->scope = word;
+	def->qualifier = word;
 	def->target = probe + 1;
 	return path_unescape(def, word, d);
 }
 
 static void usdt_print(const struct definition *def, struct text *out)
 {
-	path_print(def->scope, out);
+	path_print(def->qualifier, out);
 	text_printf(out, ":%s", def->target);
 }
 
@@ -113,7 +113,7 @@ static int usdt_resolve(struct resolver *r)
 
 const struct source source_usdt = {
 	.letter = 'u',
-	.traits = SOURCE_SCOPE_IN_SITE | SOURCE_IN_FILES,
+	.traits = SOURCE_QUALIFIER_IN_SITE | SOURCE_IN_FILES,
 	.help = "u USDT",
 	.example = "/PATH:PROVIDER:PROBE",
 	.parse = usdt_parse,

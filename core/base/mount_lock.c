@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <sys/eventfd.h>
 
-#include "base/baton.h"
+#include "base/mount_lock.h"
 
 static __thread bool held;
 
-bool baton_is_held(void)
+bool mount_lock_is_held(void)
 {
 	return held;
 }
 
-int baton_init(struct baton *b)
+int mount_lock_init(struct mount_lock *b)
 {
-	*b = (struct baton){
+	*b = (struct mount_lock){
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.moved = PTHREAD_COND_INITIALIZER,
 		.wanted_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
@@ -20,12 +20,12 @@ int baton_init(struct baton *b)
 	return b->wanted_fd < 0 ? -errno : 0;
 }
 
-void baton_destroy(struct baton *b)
+void mount_lock_destroy(struct mount_lock *b)
 {
 	fd_close(&b->wanted_fd);
 }
 
-static void baton_wait(struct baton *b, bool ask)
+static void mount_lock_wait(struct mount_lock *b, bool ask)
 {
 	u64 ticket;
 
@@ -40,12 +40,12 @@ static void baton_wait(struct baton *b, bool ask)
 	held = true;
 }
 
-void baton_take(struct baton *b)
+void mount_lock(struct mount_lock *b)
 {
-	baton_wait(b, true);
+	mount_lock_wait(b, true);
 }
 
-void baton_give(struct baton *b)
+void mount_unlock(struct mount_lock *b)
 {
 	assert(held);
 	held = false;
@@ -55,11 +55,11 @@ void baton_give(struct baton *b)
 	pthread_mutex_unlock(&b->lock);
 }
 
-void baton_lend(struct baton *b)
+void mount_lock_lend(struct mount_lock *b)
 {
 	eventfd_t asked;
 
 	eventfd_read(b->wanted_fd, &asked);
-	baton_give(b);
-	baton_wait(b, false);
+	mount_unlock(b);
+	mount_lock_wait(b, false);
 }
