@@ -67,7 +67,7 @@ core_sources = files(
   'export/perfetto.c', 'export/tracedat.c', 'export/trees.c',
 
   'host/host.c', 'host/hotplug.c', 'host/listings.c', 'host/paths.c', 'host/pids.c',
-  'host/pipeline.c', 'host/scope.c', 'host/scout.c', 'host/sentry.c', 'host/unwinder.c',
+  'host/pipeline.c', 'host/scope.c', 'host/scout.c', 'host/unwinder.c',
 
   'instance/arming.c', 'instance/batch.c', 'instance/commands.c', 'instance/control.c',
   'instance/counts.c', 'instance/define.c', 'instance/follow.c', 'instance/inlets.c',

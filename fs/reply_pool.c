@@ -52,18 +52,19 @@ static void tick_expired(struct timer *timer)
 
 bool reply_pool_start(struct reply_pool *p, int epoll_fd)
 {
+	struct worker_options options = { .name = "tracefs-reply" };
+
 	if (p->worker)
 		return true;
+	options.max_threads = get_nprocs();
 	p->watch.ready = done_ready;
 	p->done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (p->done_fd < 0 || watch_add(epoll_fd, p->done_fd, EPOLLIN, &p->watch) ||
-	    timer_open(&p->tick, epoll_fd, tick_expired) ||
-	    worker_new(NULL, "tracefs-reply", &p->worker)) {
+	    timer_open(&p->tick, epoll_fd, tick_expired) || worker_new(options, &p->worker)) {
 		timer_close(&p->tick);
 		fd_close(&p->done_fd);
 		return false;
 	}
-	worker_widen(p->worker, get_nprocs());
 	return true;
 }
 

@@ -1,91 +1,126 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <sys/eventfd.h>
 #include <utlist.h>
 
-#include "base/vec.h"
+#include "base/events.h"
 #include "base/worker.h"
 
 struct worker {
-	struct mount_lock *mount_lock;
-	const char *name;
-	pthread_mutex_t lock; /* guards what follows */
+	struct worker_options options;
+	int epoll_fd, wake_fd; /* -1 unless the options have before_sleep() */
+	pthread_mutex_t lock; /* guards all that follows */
 	pthread_cond_t changed;
-	struct job *jobs;
-	size_t unfinished; /* jobs, queued or running */
-	vec(pthread_t) threads;
-	size_t most_threads;
+	struct job *queue;
+	size_t unfinished[JOB_KINDS]; /* the jobs that are queued or running */
+	bool is_running[JOB_KINDS];
 	bool ending;
+	size_t thread_count;
+	pthread_t threads[];
 };
 
 static __thread const struct worker *current;
 
+/* Returns how many threads the unfinished jobs could keep busy. */
+static size_t threads_needed(const struct worker *w)
+{
+	size_t count = w->unfinished[JOB_PLAIN];
+
+	for (int kind = JOB_PLAIN + 1; kind < JOB_KINDS; kind++)
+		count += w->unfinished[kind] > 0;
+	return count;
+}
+
 static void worker_dequeue(struct worker *w, struct job *job)
 {
-	DL_DELETE(w->jobs, job);
+	DL_DELETE(w->queue, job);
 	job->prev = NULL;
 }
 
-static struct job *worker_next(struct worker *w, bool has_finished_one)
+/* The kernel resumes a futex wait unnoticed after a suspend, but ends epoll_wait() with EINTR. */
+static void worker_sleep(struct worker *w)
+{
+	if (!w->options.before_sleep) {
+		pthread_cond_wait(&w->changed, &w->lock);
+		return;
+	}
+	pthread_mutex_unlock(&w->lock);
+	w->options.before_sleep(w->options.context);
+	epoll_wait(w->epoll_fd, &(struct epoll_event){}, 1, -1);
+	pthread_mutex_lock(&w->lock);
+}
+
+/* Waits for the oldest job that may begin, and takes it. Returns NULL when the worker ends. */
+static struct job *worker_take(struct worker *w)
 {
 	struct job *job;
 
-	pthread_mutex_lock(&w->lock);
-	w->unfinished -= has_finished_one;
-	while (!w->jobs && !w->ending)
-		pthread_cond_wait(&w->changed, &w->lock);
-	job = w->jobs;
-	if (job)
-		worker_dequeue(w, job);
-	pthread_mutex_unlock(&w->lock);
-	return job;
+	for (;;) {
+		DL_FOREACH(w->queue, job) {
+			if (job->kind == JOB_PLAIN || !w->is_running[job->kind]) {
+				worker_dequeue(w, job);
+				return job;
+			}
+		}
+		if (w->ending)
+			return NULL;
+		worker_sleep(w);
+	}
 }
 
 static void *worker_main(void *arg)
 {
 	struct worker *w = arg;
+	struct job *job;
 
 	current = w;
-	for (struct job *job = worker_next(w, false); job; job = worker_next(w, true)) {
-		void (*finish)(struct job * job) = job->finish;
+	pthread_mutex_lock(&w->lock);
+	while ((job = worker_take(w))) {
+		const struct job copy = *job; /* The callbacks may free the job. */
 
-		job->run(job);
-		if (finish) {
-			mount_lock(w->mount_lock);
-			finish(job);
-			mount_unlock(w->mount_lock);
+		w->is_running[copy.kind] = true;
+		pthread_mutex_unlock(&w->lock);
+		copy.run(job);
+		if (copy.finish) {
+			mount_lock(w->options.mount_lock);
+			copy.finish(job);
+			mount_unlock(w->options.mount_lock);
 		}
+		pthread_mutex_lock(&w->lock);
+		w->is_running[copy.kind] = false;
+		w->unfinished[copy.kind]--;
 	}
+	pthread_mutex_unlock(&w->lock);
 	return NULL;
 }
 
 static int thread_add(struct worker *w)
 {
-	pthread_t *thread = vec_push(&w->threads);
-	int error;
+	int error = pthread_create(&w->threads[w->thread_count], NULL, worker_main, w);
 
-	if (!thread)
-		return -ENOMEM;
-	error = pthread_create(thread, NULL, worker_main, w);
-	if (error)
-		w->threads.count--;
-	else
-		pthread_setname_np(*thread, w->name);
+	if (!error)
+		pthread_setname_np(w->threads[w->thread_count++], w->options.name);
 	return -error;
 }
 
-int worker_new(struct mount_lock *lock, const char *name, struct worker **out)
+int worker_new(struct worker_options options, struct worker **out)
 {
-	struct worker *w = malloc(sizeof(*w));
-	int ret;
+	struct worker *w = malloc(sizeof(*w) + options.max_threads * sizeof(pthread_t));
+	int ret = 0;
 
 	if (!w)
 		return -ENOMEM;
-	*w = (struct worker){
-		.mount_lock = lock,
-		.name = name,
-		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.changed = PTHREAD_COND_INITIALIZER,
-	};
-	ret = thread_add(w);
+	*w = (struct worker){ options, .epoll_fd = -1, .wake_fd = -1,
+			      .lock = PTHREAD_MUTEX_INITIALIZER,
+			      .changed = PTHREAD_COND_INITIALIZER };
+	if (options.before_sleep) {
+		w->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+		w->wake_fd = eventfd(0, EFD_CLOEXEC);
+		/* Each write is a new edge, so nobody has to read the eventfd. */
+		if (w->epoll_fd < 0 || w->wake_fd < 0 ||
+		    watch_add(w->epoll_fd, w->wake_fd, EPOLLIN | EPOLLET, NULL))
+			ret = -errno;
+	}
+	ret = ret ?: thread_add(w);
 	if (ret)
 		worker_free(w);
 	else
@@ -93,22 +128,19 @@ int worker_new(struct mount_lock *lock, const char *name, struct worker **out)
 	return ret;
 }
 
-void worker_widen(struct worker *w, size_t threads)
-{
-	pthread_mutex_lock(&w->lock);
-	w->most_threads = threads;
-	pthread_mutex_unlock(&w->lock);
-}
-
 void worker_submit(struct worker *w, struct job *job)
 {
 	pthread_mutex_lock(&w->lock);
-	DL_APPEND(w->jobs, job);
-	/* If that fails, the job waits for a thread that there is. */
-	if (++w->unfinished > w->threads.count && w->threads.count < w->most_threads)
+	DL_APPEND(w->queue, job);
+	w->unfinished[job->kind]++;
+	/* If no thread can be started, the job waits for one of those that exist. */
+	if (!w->ending && w->thread_count < min(threads_needed(w), w->options.max_threads))
 		thread_add(w);
 	pthread_mutex_unlock(&w->lock);
-	pthread_cond_signal(&w->changed);
+	if (w->wake_fd >= 0)
+		eventfd_write(w->wake_fd, 1);
+	else
+		pthread_cond_signal(&w->changed);
 }
 
 bool worker_is_current(const struct worker *w)
@@ -121,7 +153,7 @@ bool worker_is_busy(struct worker *w)
 	bool is_busy;
 
 	pthread_mutex_lock(&w->lock);
-	is_busy = w->unfinished;
+	is_busy = threads_needed(w);
 	pthread_mutex_unlock(&w->lock);
 	return is_busy;
 }
@@ -132,9 +164,10 @@ bool worker_withdraw(struct worker *w, struct job *job)
 
 	pthread_mutex_lock(&w->lock);
 	queued = job->prev;
-	if (queued)
+	if (queued) {
 		worker_dequeue(w, job);
-	w->unfinished -= queued;
+		w->unfinished[job->kind]--;
+	}
 	pthread_mutex_unlock(&w->lock);
 	return queued;
 }
@@ -147,8 +180,11 @@ void worker_free(struct worker *w)
 	w->ending = true;
 	pthread_cond_broadcast(&w->changed);
 	pthread_mutex_unlock(&w->lock);
-	vec_for_each(thread, &w->threads)
-		pthread_join(*thread, NULL);
-	vec_free(&w->threads);
+	if (w->wake_fd >= 0)
+		eventfd_write(w->wake_fd, 1);
+	for (size_t i = 0; i < w->thread_count; i++)
+		pthread_join(w->threads[i], NULL);
+	fd_close(&w->epoll_fd);
+	fd_close(&w->wake_fd);
 	free(w);
 }

@@ -209,16 +209,10 @@ static int basics_open(struct host *h)
 
 static int threads_start(struct host *h, struct diag *d)
 {
-	static const char *const names[ERRANDS] = {
-		[ERRAND_RENDER] = "tracefs-render",   [ERRAND_LISTING] = "tracefs-listing",
-		[ERRAND_SYMBOLS] = "tracefs-symbols", [ERRAND_CHORE] = "tracefs-chores",
-		[ERRAND_PROMPT] = "tracefs-prompt",   [ERRAND_INTERVAL] = "tracefs-rows",
-		[ERRAND_SCOUT] = "tracefs-scout",
-	};
-	int ret = sentry_start(h);
+	struct worker_options pool = { "tracefs-pool", &h->lock, .max_threads = JOB_KINDS - 1 };
+	struct worker_options prompt = { "tracefs-prompt", &h->lock, 1, hotplug_check_resume, h };
+	int ret = worker_new(pool, &h->pool) ?: worker_new(prompt, &h->prompt);
 
-	for (int i = 0; !ret && i < ERRANDS; i++)
-		ret = worker_new(&h->lock, names[i], &h->workers[i]);
 	return ret ? system_refused(d, ret, "cannot start") : 0;
 }
 
@@ -273,9 +267,9 @@ int host_open(struct host *h, const struct settings *settings, struct diag *d)
 
 void host_close(struct host *h)
 {
-	sentry_stop(h);
-	for (int i = 0; i < ERRANDS; i++)
-		worker_free(h->workers[i]);
+	worker_free(h->prompt);
+	worker_free(h->pool);
+	ring_buffer__free(h->alarm);
 	inspectors_stop();
 	budget_keep_at(NULL);
 	scout_close(&h->scout);

@@ -16,25 +16,13 @@
 #include "process/usyms.h"
 #include "state/table.h"
 
-/* Each kind has a worker, so that none waits for another. */
-enum errand {
-	ERRAND_RENDER, /* tables, counters and exports */
-	ERRAND_LISTING, /* of the kernel's functions and events */
-	ERRAND_SYMBOLS, /* of users' programs */
-	ERRAND_SCOUT, /* their rules for unwinding, ahead of need */
-	ERRAND_CHORE, /* short ones */
-	ERRAND_PROMPT, /* commands that pass a busy control thread */
-	ERRAND_INTERVAL, /* the rows of intervals */
-	ERRANDS,
-};
-
 struct host {
 	/* These never change. */
 	struct settings settings; /* with the defaults filled in */
 	struct mount_lock lock;
 	int epoll_fd;
-	struct worker *workers[ERRANDS];
-	struct sentry *sentry;
+	struct worker *pool; /* runs all slow work but commands */
+	struct worker *prompt; /* runs stop, start and mark while a control thread is busy */
 	struct tables tables; /* has its own lock */
 	struct charge charge;
 	struct kernel *kernel;
@@ -52,7 +40,9 @@ struct host {
 	}) excluded;
 
 	int uevent_fd, lease_fd;
-	struct watch uevent_watch, lease_watch;
+	struct ring_buffer *alarm;
+	struct watch uevent_watch, lease_watch, alarm_watch;
+	u64 cpus_sum; /* the sum of the CPUs' incarnations; only the prompt thread uses it */
 	u64 quiet_ns; /* the last time at which the kernel had no news */
 	u64 removals, last_removal_ns; /* of modules */
 	/* These two are under the kernel's lock. */
@@ -79,9 +69,7 @@ void host_prepare_probes(struct host *h);
 int hotplug_open(struct host *h, struct diag *d);
 /* Takes in the kernel's news so far. Needs the mount lock. */
 void hotplug_read(struct host *h);
-
-/* sentry.c. The first returns 0 or a negative errno; the second accepts any state. */
-int sentry_start(struct host *h);
-void sentry_stop(struct host *h);
+/* The prompt thread calls this, without the mount lock, before each sleep. */
+void hotplug_check_resume(void *host);
 
 #endif

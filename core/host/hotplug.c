@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The kernel's news of CPUs, of modules, and of writers that wait for a probed file. */
+/*
+ * Notices what changes under the probes: CPUs and modules that come and go, a resume from suspend,
+ * a writer that waits for a probed file, and a set-user-id exec.
+ */
+#include <bpf/libbpf.h>
 #include <linux/netlink.h>
 #include <sys/socket.h>
 #include <signal.h>
@@ -68,22 +72,55 @@ static void lease_broken(struct watch *watch)
 		h->changed(h);
 }
 
-static int leases_listen(struct host *h)
+static int alarm_discard(void *context, void *data, size_t size)
 {
-	sigset_t signals;
+	return 0;
+}
 
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGIO);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
-	h->lease_watch.ready = lease_broken;
-	h->lease_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-	return h->lease_fd < 0 || watch_add(h->epoll_fd, h->lease_fd, EPOLLIN, &h->lease_watch);
+/* A program rings the alarm when an exec has cost a process in a scope its perf events. */
+static void alarm_ready(struct watch *watch)
+{
+	struct host *h = container_of(watch, struct host, alarm_watch);
+	struct host_state *state = h->maps.state.memory;
+
+	ring_buffer__consume(h->alarm);
+	/* The flag is cleared before the instances react, so that any later exec rings again. */
+	__atomic_store_n(&state->alarmed, false, __ATOMIC_SEQ_CST);
+	h->changed(h);
+}
+
+/* A CPU gets a new incarnation each time it comes online, so the sum changes too. */
+static u64 incarnations_sum(const struct host *h)
+{
+	u64 sum = 0;
+
+	for (int cpu = 0; cpu < h->maps.cpu_count; cpu++)
+		sum += cpu_incarnation(cpu);
+	return sum;
+}
+
+/*
+ * A suspend takes CPUs offline and back without a uevent. It ends the prompt thread's sleep, or
+ * else falls within one of that thread's jobs. Either way this runs next, however busy the loop is.
+ */
+void hotplug_check_resume(void *host)
+{
+	struct host *h = host;
+
+	for (u64 sum; (sum = incarnations_sum(h)) != h->cpus_sum; h->cpus_sum = sum) {
+		mount_lock(&h->lock);
+		if (h->changed)
+			h->changed(h);
+		mount_unlock(&h->lock);
+	}
 }
 
 int hotplug_open(struct host *h, struct diag *d)
 {
 	struct sockaddr_nl from_kernel = { .nl_family = AF_NETLINK, .nl_groups = 1 };
+	sigset_t signals;
 
+	h->cpus_sum = incarnations_sum(h);
 	h->uevent_watch.ready = uevent_ready;
 	h->uevent_fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK,
 			      NETLINK_KOBJECT_UEVENT);
@@ -91,7 +128,19 @@ int hotplug_open(struct host *h, struct diag *d)
 	    bind(h->uevent_fd, (struct sockaddr *)&from_kernel, sizeof(from_kernel)) ||
 	    watch_add(h->epoll_fd, h->uevent_fd, EPOLLIN, &h->uevent_watch))
 		return system_refused(d, errno, "cannot listen for CPUs that come and go");
-	return leases_listen(h) ?
-		       system_refused(d, errno, "cannot listen for writers of probed files") :
-		       0;
+
+	/* The kernel sends SIGIO when a writer breaks the lease on a probed file. */
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGIO);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	h->lease_watch.ready = lease_broken;
+	h->lease_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	if (h->lease_fd < 0 || watch_add(h->epoll_fd, h->lease_fd, EPOLLIN, &h->lease_watch))
+		return system_refused(d, errno, "cannot listen for writers of probed files");
+
+	h->alarm_watch.ready = alarm_ready;
+	h->alarm = ring_buffer__new(h->maps.alarm_fd, alarm_discard, NULL, NULL);
+	if (!h->alarm || watch_add(h->epoll_fd, h->maps.alarm_fd, EPOLLIN, &h->alarm_watch))
+		return system_refused(d, errno, "cannot start");
+	return 0;
 }

@@ -118,7 +118,7 @@ static void search_start(struct pipeline *p)
 		if (stage->is_reader && !pid_list_has(&p->readers, stage->pid))
 			pid_list_add(&p->readers, stage->pid);
 	p->searching = true;
-	worker_submit(p->host->workers[ERRAND_CHORE], &p->search);
+	worker_submit(p->host->pool, &p->search);
 }
 
 static void search_finish(struct job *job)
@@ -175,7 +175,8 @@ struct pipeline *pipeline_new(struct host *h)
 	if (p)
 		*p = (struct pipeline){ .host = h,
 					.exit_watch.ready = stage_exited,
-					.search = { .run = search_run, .finish = search_finish } };
+					.search = { JOB_SHORT, .run = search_run,
+						    .finish = search_finish } };
 	return p;
 }
 

@@ -103,7 +103,7 @@ static void questions_ready(struct watch *watch)
 
 	ring_buffer__consume(h->scout.questions);
 	h->mappings_wanted(h);
-	worker_submit(h->workers[ERRAND_SCOUT], &h->scout.job);
+	worker_submit(h->pool, &h->scout.job);
 }
 
 static int scout_start(struct host *h, struct diag *d)
@@ -115,7 +115,7 @@ static int scout_start(struct host *h, struct diag *d)
 		return diag_code(d);
 	maps = unwinder_maps(s->unwinder);
 	s->watch.ready = questions_ready;
-	s->job = (struct job){ .run = answer_run, .finish = answer_finish };
+	s->job = (struct job){ JOB_PRELOAD, .run = answer_run, .finish = answer_finish };
 	s->questions = ring_buffer__new(maps->questions_fd, question_take, s, NULL);
 	if (!s->questions || questions_await(h, EPOLL_CTL_ADD)) {
 		system_refused(d, errno, "cannot prepare for user stacks");

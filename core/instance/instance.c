@@ -141,9 +141,8 @@ static void intervals_end_soon(struct instance *in)
 	if (in->interval_job_queued || in->stage != INSTANCE_LIVE)
 		return;
 	in->interval_job_queued = true;
-	in->interval_job = (struct job){ .run = interval_job_run, .finish = interval_job_finish };
 	in->refs++;
-	worker_submit(in->host->workers[ERRAND_INTERVAL], &in->interval_job);
+	worker_submit(in->host->pool, &in->interval_job);
 }
 
 static void drain_passed(struct drain *drain)
@@ -161,7 +160,7 @@ static void drain_passed(struct drain *drain)
 		in->missed_checked_ns = now;
 		in->missed_check_queued = true;
 		in->refs++;
-		worker_submit(in->host->workers[ERRAND_CHORE], &in->missed_check);
+		worker_submit(in->host->pool, &in->missed_check);
 	}
 	if (trees_are_unsettled(in))
 		instance_refresh_soon(in);
@@ -213,6 +212,7 @@ static int streams_init(struct instance *in)
 static int instance_init(struct instance *in, struct diag *d)
 {
 	struct host *h = in->host;
+	struct worker_options control = { "tracefs-control", &h->lock, .max_threads = 1 };
 	size_t size = sizeof(struct instance_state) + h->maps.cpu_count * sizeof(struct cpu_state);
 	int ret = shared_open(&in->maps.shared, "tracefs_state", size, d);
 
@@ -226,7 +226,7 @@ static int instance_init(struct instance *in, struct diag *d)
 		in->maps.state->scope = SCOPE_MOUNT;
 	ret = streams_init(in);
 	if (!ret)
-		ret = worker_new(&h->lock, "tracefs-control", &in->control);
+		ret = worker_new(control, &in->control);
 	if (ret)
 		return system_refused(d, ret, "cannot set up the streams");
 	in->attacher = (struct attacher){ .cancelled = &never_cancelled,
@@ -257,7 +257,8 @@ int instance_new(struct tracer *t, const char *name, struct instance **out, stru
 		.file_events = { .dir = -1, .fd = -1 },
 		.interval_lock = PTHREAD_MUTEX_INITIALIZER,
 		.refresh.run = refresh_run,
-		.missed_check = { .run = missed_check_run, .finish = missed_check_finish },
+		.missed_check = { JOB_SHORT, missed_check_run, .finish = missed_check_finish },
+		.interval_job = { JOB_INTERVAL, interval_job_run, .finish = interval_job_finish },
 	};
 	snprintf(in->name, sizeof(in->name), "%s", name);
 	if (t->instances)
@@ -329,8 +330,8 @@ static void end_finish(struct job *job)
 	paths_close(&in->paths);
 	if (in->removed)
 		in->removed(in->removed_context);
-	in->ending = (struct job){ .run = join_run, .finish = join_finish };
-	worker_submit(in->host->workers[ERRAND_CHORE], &in->ending);
+	in->ending = (struct job){ JOB_SHORT, .run = join_run, .finish = join_finish };
+	worker_submit(in->host->pool, &in->ending);
 }
 
 void instance_remove(struct instance *in, void (*removed)(void *context), void *context)

@@ -108,7 +108,7 @@ struct request *session_write(struct session *s, pid_t writer, const char *data,
 	s->has_asked = true;
 	r->worker = in->control;
 	if (worker_is_busy(in->control) && commands_are_prompt(r->lines)) {
-		r->worker = in->host->workers[ERRAND_PROMPT];
+		r->worker = in->host->prompt;
 		r->job.run = request_run_promptly;
 	}
 	worker_submit(r->worker, &r->job);

@@ -129,8 +129,8 @@ static void symbols_load_soon(struct tracer *t)
 	if (t->symbols_queued)
 		return;
 	t->symbols_queued = true;
-	t->symbols_job = (struct job){ .run = symbols_load, .finish = symbols_loaded };
-	worker_submit(t->host.workers[ERRAND_SYMBOLS], &t->symbols_job);
+	t->symbols_job = (struct job){ JOB_SYMBOLS, .run = symbols_load, .finish = symbols_loaded };
+	worker_submit(t->host.pool, &t->symbols_job);
 }
 
 ssize_t stream_read(struct stream *s, u64 offset, size_t size, const char **data)

@@ -147,7 +147,8 @@ void tracer_notify(struct tracer *t, void (*changed)(void *context), void *conte
 
 void tracer_render(struct tracer *t, struct job *job, bool is_listing)
 {
-	worker_submit(t->host.workers[is_listing ? ERRAND_LISTING : ERRAND_RENDER], job);
+	job->kind = is_listing ? JOB_LISTING : JOB_REPORT;
+	worker_submit(t->host.pool, job);
 }
 
 static void mount_lock_wanted(struct watch *watch)

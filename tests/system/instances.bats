@@ -15,13 +15,15 @@ within() { T=$T/instances/$1 "${@:2}"; }
 
 no_instances() { silent ls "$T/instances"; }
 
-# holdings: the daemon's descriptors and threads, and what it has mapped of the kernel's.
+# holdings: the daemon's descriptors and threads, and what it has mapped of the kernel's. The
+# pool's threads are left out, since they start on demand and then stay.
 holdings() {
 	local pid fds threads
 
 	value "$T/status" pid pid
-	fds=("/proc/$pid/fd"/*) threads=("/proc/$pid/task"/*)
-	echo "${#fds[@]} ${#threads[@]} $(grep -c anon_inode "/proc/$pid/maps")"
+	fds=("/proc/$pid/fd"/*)
+	threads=$(cat "/proc/$pid/task"/*/comm | grep -vcx tracefs-pool)
+	echo "${#fds[@]} $threads $(grep -c anon_inode "/proc/$pid/maps")"
 }
 
 holdings_are() { same "$(holdings)" "$1"; }

@@ -17,28 +17,30 @@ serve() {
 	exec 5>input
 }
 
-# scout_bytes: how much the thread that looks at processes' files has read, into $REPLY.
-scout_bytes() {
-	local task
+# pool_bytes: how much the pool's threads have read, into $REPLY. It fails while one is at work.
+pool_bytes() {
+	local task sum=0
 
 	value "$T/status" pid
 	for task in "/proc/$REPLY"/task/*; do
-		[ "$(<"$task/comm")" != tracefs-scout ] || scout=$task
+		[ "$(<"$task/comm")" = tracefs-pool ] || continue
+		value "$task/io" rchar:
+		sum=$((sum + REPLY))
+		holds "$task/wchan" futex || return
 	done
-	value "$scout/io" rchar:
+	REPLY=$sum
 }
 
-# It has read something, and waits for further work.
-has_scouted_since() { scout_bytes && ((REPLY > $1)) && holds "$scout/wchan" futex; }
+pool_has_read_since() { pool_bytes && ((REPLY > $1)); }
 
 # hit_and_end: one hit of the server, whose names nobody asks for until it has gone.
 hit_and_end() {
 	local before
 
-	scout_bytes
+	eventually pool_bytes
 	before=$REPLY
 	echo >&5
-	eventually has_scouted_since "$before"
+	eventually pool_has_read_since "$before"
 	exec 5>&-
 	finish "$server"
 }
