@@ -3,10 +3,10 @@
 #include "kernel/arch/arch.h"
 #include "lang/checker.h"
 
-/* The slots that a return probe can carry over from the entry. */
+/* A return probe can carry this many slots over from the entry. */
 #define ARGUMENT_SLOTS_MAX 32
 
-/* Those that the site offers, the "..." of a variadic function too. */
+/* Counts the parameters that the site offers, with the "..." of a variadic function. */
 static size_t declared_count(struct checker *c)
 {
 	struct site_context *site = c->site;
@@ -88,7 +88,7 @@ int argument_member_take(struct checker *c, struct operand *o, const struct memb
 	return 0;
 }
 
-/* Argument i may be one of a variadic function's further ones. */
+/* Returns the first slot of argument i, which may be a variadic function's extra argument. */
 static u64 slot_of(struct checker *c, u64 i)
 {
 	struct ctype proto = c->site->proto;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The walk over an expression. What each kind of node means is in the files that it calls. */
+/* Walks an expression. The files that it calls say what each kind of expression means. */
 #include <linux/bpf.h>
 
 #include "kernel/arch/arch.h"
@@ -9,15 +9,13 @@ static int untyped_check(struct checker *c, const struct expr *e, struct operand
 
 int expr_check(struct checker *c, const struct expr *e, struct operand *out)
 {
-	int ret = untyped_check(c, e, out);
-
-	if (ret)
-		return ret;
+	if (untyped_check(c, e, out))
+		return diag_code(c->d);
 	return type_default(c, out);
 }
 
 /* A field's number is read back from the record, so that what is shown is what was tested. */
-static void stored_use(struct checker *c, const struct expr *e, struct operand *o)
+static void stored_field_use(struct checker *c, const struct expr *e, struct operand *o)
 {
 	int i = e->kind == EXPR_NAME ? own_field_find(c, e->name) : -1;
 	struct field field = o->field;
@@ -25,7 +23,7 @@ static void stored_use(struct checker *c, const struct expr *e, struct operand *
 	if (i < 0 || !plan_tests_stored(c->plan) || !field_is_number(&field))
 		return;
 	c->plan->tested[i] = true;
-	/* It was stored in the machine's byte order. */
+	/* The record holds the field in the machine's byte order. */
 	if (field.type->flags & TYPE_BIG_ENDIAN)
 		field.type = type_decimal(field.size, false);
 	*o = (struct operand){ .field = field,
@@ -40,25 +38,21 @@ static void stored_use(struct checker *c, const struct expr *e, struct operand *
 
 static int number_check(struct checker *c, const struct expr *e, struct operand *o)
 {
-	int ret = expr_check(c, e, o);
-
-	if (ret)
-		return ret;
-	ret = number_require(c, e, o);
-	if (!ret)
-		stored_use(c, e, o);
-	return ret;
+	if (expr_check(c, e, o) || number_require(c, e, o))
+		return diag_code(c->d);
+	stored_field_use(c, e, o);
+	return 0;
 }
 
-/* For an index or a length, which has nothing to do with the operator around it. */
+/* Checks a number, such as an index, that takes no names from the operator around it. */
 static int lone_number_check(struct checker *c, const struct expr *e, struct operand *o)
 {
-	const struct operand *beside = c->beside;
+	const struct operand *other_side = c->other_side;
 	int ret;
 
-	c->beside = NULL;
+	c->other_side = NULL;
 	ret = number_check(c, e, o);
-	c->beside = beside;
+	c->other_side = other_side;
 	return ret;
 }
 
@@ -94,19 +88,7 @@ static int logical_check(struct checker *c, const struct expr *e, enum node_kind
 	return ret;
 }
 
-static int prefix_check(struct checker *c, const struct expr *e, struct operand *o)
-{
-	int ret;
-
-	if (e->op->operation == OPERATION_NOT)
-		return logical_check(c, e, NODE_NOT, o);
-	ret = number_check(c, e->left, o);
-	if (ret)
-		return ret;
-	return prefix_apply(c, e, o);
-}
-
-/* A string or a bare name, which may stand for whatever the other side shows as that. */
+/* Returns the text of a string or a bare name, which may name a value of the other side. */
 static const char *word_of(const struct expr *e)
 {
 	return e->kind == EXPR_STRING || e->kind == EXPR_NAME ? e->name : NULL;
@@ -117,22 +99,19 @@ static bool needs_other_side(struct checker *c, const struct expr *e)
 	return e->kind == EXPR_STRING || (e->kind == EXPR_NAME && !name_is_known(c, e->name));
 }
 
-static bool is_string_for_byte(const struct operand *first, const struct expr *e)
-{
-	return e->kind == EXPR_STRING && first->field.size == 1 && strlen(e->name) == 1;
-}
-
-/* The side of an operator that is checked second, and so knows the names of the first. */
+/* Checks an operator's second side, which may use the names of the first side's values. */
 static int second_check(struct checker *c, const struct op *op, const struct operand *first,
 			const struct expr *e, struct operand *o)
 {
 	bool tests = op->operation == OPERATION_COMPARISON || op->opcode == BPF_AND;
-	const struct operand *beside = c->beside;
+	bool is_character = e->kind == EXPR_STRING && first->field.size == 1 &&
+			    strlen(e->name) == 1;
+	const struct operand *other_side = c->other_side;
 	int ret;
 
 	if (tests && word_of(e) && shown_word_find(c, first, e->name, o))
 		return 0;
-	if (is_string_for_byte(first, e)) {
+	if (is_character) {
 		*o = operand_of_literal(c, (u8)e->name[0], false);
 		o->node = node_cast(c->arena, o->node, 1, first->field.is_signed);
 		return 0;
@@ -143,32 +122,27 @@ static int second_check(struct checker *c, const struct op *op, const struct ope
 			"the other side is a number, and \"%s\" names none of its values; "
 			"for text give it :string",
 			e->name);
-	if (first->field.names || first->flags || !beside)
-		c->beside = first;
+	if (first->field.names || first->flags || !other_side)
+		c->other_side = first;
 	ret = number_check(c, e, o);
-	c->beside = beside;
+	c->other_side = other_side;
 	return ret;
-}
-
-/* The kernel's filters write NAME.ustring and NAME.function. */
-static bool has_suffix(const struct expr *e, const char *suffix)
-{
-	return e->kind == EXPR_DOT && e->left->kind == EXPR_NAME && streq(e->name, suffix);
 }
 
 static int compared_check(struct checker *c, const struct expr *e, struct operand *o)
 {
+	/* The kernel's filters write NAME.ustring and NAME.function. */
+	bool has_suffix = e->kind == EXPR_DOT && e->left->kind == EXPR_NAME &&
+			  !is_span_member(c, e);
 	int ret;
 
-	if (is_span_member(c, e))
-		return expr_check(c, e, o);
-	if (has_suffix(e, "ustring")) {
+	if (has_suffix && streq(e->name, "ustring")) {
 		struct expr typed = { EXPR_TYPED, e->start, e->column, .left = e->left,
 				      .type = { .name = e->name, .column = e->column } };
 
 		return expr_check(c, &typed, o);
 	}
-	if (!has_suffix(e, "function"))
+	if (!has_suffix || !streq(e->name, "function"))
 		return expr_check(c, e, o);
 	ret = expr_check(c, e->left, o);
 	if (!ret && field_is_number(&o->field))
@@ -216,7 +190,7 @@ static int binary_check(struct checker *c, const struct expr *e, struct operand 
 	if (ret)
 		return ret;
 	if (compares && compares_as_text(o, second)) {
-		/* A bare word is text on the right only; on the left it is a slip. */
+		/* A bare word is text only on the right. On the left it is a misspelt name. */
 		if (swapped && second->kind == EXPR_NAME && expr_check(c, second, &other))
 			return diag_code(c->d);
 		return text_test_apply(c, e, second, word_of(second), o);
@@ -224,7 +198,7 @@ static int binary_check(struct checker *c, const struct expr *e, struct operand 
 	ret = compares ? compared_number_require(c, e, first, o) : number_require(c, first, o);
 	if (ret)
 		return ret;
-	stored_use(c, first, o);
+	stored_field_use(c, first, o);
 	ret = second_check(c, e->op, o, second, &other);
 	if (ret)
 		return ret;
@@ -240,14 +214,16 @@ static int operator_check(struct checker *c, const struct expr *e, struct operan
 		return logical_check(c, e, NODE_AND, o);
 	if (e->op->operation == OPERATION_OR)
 		return logical_check(c, e, NODE_OR, o);
-	if (e->right->kind != EXPR_CPUS)
+	if (e->op->operation == OPERATION_NOT)
+		return logical_check(c, e, NODE_NOT, o);
+	if (e->kind == EXPR_BINARY && e->right->kind != EXPR_CPUS)
 		return binary_check(c, e, o);
 	if (number_check(c, e->left, o))
 		return diag_code(c->d);
-	return cpus_test_apply(c, e, o);
+	return e->kind == EXPR_PREFIX ? prefix_apply(c, e, o) : cpus_test_apply(c, e, o);
 }
 
-/* What a fetch starts from. A number that was given a type is of that type from here on. */
+/* Checks what a fetch starts from. A number with a type is read as that type first. */
 static int base_check(struct checker *c, const struct expr *e, struct operand *o)
 {
 	int ret = untyped_check(c, e, o);
@@ -260,44 +236,7 @@ static int base_check(struct checker *c, const struct expr *e, struct operand *o
 	return 0;
 }
 
-static int typed_check(struct checker *c, const struct expr *e, struct operand *o)
-{
-	struct operand length;
-	int ret = base_check(c, e->left, o);
-
-	if (!ret && e->right)
-		ret = lone_number_check(c, e->right, &length);
-	if (ret)
-		return ret;
-	return type_apply(c, &e->type, e->right ? &length : NULL, o);
-}
-
-static int index_check(struct checker *c, const struct expr *e, struct operand *o)
-{
-	struct operand index;
-	int ret = base_check(c, e->left, o);
-
-	if (ret)
-		return ret;
-	ret = lone_number_check(c, e->right, &index);
-	if (ret)
-		return ret;
-	return element_follow(c, e, &index, o);
-}
-
-static int deref_check(struct checker *c, const struct expr *e, struct operand *o)
-{
-	int ret = base_check(c, e->left, o);
-
-	if (ret)
-		return ret;
-	ret = pointer_require(c, e->left, o);
-	if (!ret)
-		operand_follow(c, o, e->number, e->user);
-	return ret;
-}
-
-/* "a.b.c" as one name, which is how an object's outputs have their members; else NULL. */
+/* Returns "a.b.c" as one name, as an object's outputs name their members; or NULL. */
 static const char *dotted_name(struct checker *c, const struct expr *e)
 {
 	const char *outer;
@@ -308,28 +247,34 @@ static const char *dotted_name(struct checker *c, const struct expr *e)
 	return outer ? arena_printf(c->arena, "%s.%s", outer, e->name) : NULL;
 }
 
-static int member_check(struct checker *c, const struct expr *e, struct operand *o)
+/* Checks one step of a fetch: an offset, a member, an index, a cast or a type. */
+static int fetch_check(struct checker *c, const struct expr *e, struct operand *o)
 {
 	const char *name = site_is(c, SITE_IN_OBJECT) ? dotted_name(c, e) : NULL;
-	int ret;
+	struct operand subscript; /* an index, or the length in a type */
 
 	if (is_span_member(c, e))
 		return span_member_check(c, e, o);
 	if (name)
 		return name_check(c, name, e->column, o);
-	ret = base_check(c, e->left, o);
-	if (ret)
-		return ret;
-	return member_follow(c, o, e->name, e->kind == EXPR_ARROW, e->column);
-}
+	if (base_check(c, e->left, o) || (e->right && lone_number_check(c, e->right, &subscript)))
+		return diag_code(c->d);
 
-static int cast_check(struct checker *c, const struct expr *e, struct operand *o)
-{
-	int ret = base_check(c, e->left, o);
-
-	if (ret)
-		return ret;
-	return cast_apply(c, e, o);
+	switch (e->kind) {
+	case EXPR_DEREF:
+		if (pointer_require(c, e->left, o))
+			return diag_code(c->d);
+		operand_follow(c, o, e->number, e->user);
+		return 0;
+	case EXPR_INDEX:
+		return element_follow(c, e, &subscript, o);
+	case EXPR_CAST:
+		return cast_apply(c, e, o);
+	case EXPR_TYPED:
+		return type_apply(c, &e->type, e->right ? &subscript : NULL, o);
+	default:
+		return member_follow(c, o, e->name, e->kind == EXPR_ARROW, e->column);
+	}
 }
 
 static int file_offset_check(struct checker *c, const struct expr *e, struct operand *o)
@@ -344,7 +289,7 @@ static int file_offset_check(struct checker *c, const struct expr *e, struct ope
 	return 0;
 }
 
-/* Leaves the type open where the expression does not give one. */
+/* Checks an expression, and leaves the type open where the expression gives none. */
 static int untyped_check(struct checker *c, const struct expr *e, struct operand *o)
 {
 	switch (e->kind) {
@@ -374,20 +319,10 @@ static int untyped_check(struct checker *c, const struct expr *e, struct operand
 	case EXPR_CPUS:
 		return check_fail(c, e->start,
 				  "a list of CPUs stands after &, as in cpu & CPUS{0-3}");
-	case EXPR_DEREF:
-		return deref_check(c, e, o);
-	case EXPR_ARROW:
-	case EXPR_DOT:
-		return member_check(c, e, o);
-	case EXPR_INDEX:
-		return index_check(c, e, o);
-	case EXPR_CAST:
-		return cast_check(c, e, o);
-	case EXPR_TYPED:
-		return typed_check(c, e, o);
 	case EXPR_PREFIX:
-		return prefix_check(c, e, o);
-	default:
+	case EXPR_BINARY:
 		return operator_check(c, e, o);
+	default:
+		return fetch_check(c, e, o);
 	}
 }

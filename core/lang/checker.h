@@ -12,44 +12,43 @@
 
 struct checker;
 
-/* A value on its way through a fetch. Memory is read only once its type is known. */
+/* An operand is a value while it is being checked. Memory is read only once its type is known. */
 struct operand {
-	const struct node *node; /* the value; or, if it is in memory, its address */
+	const struct node *node; /* the value, or its address if in_memory is set */
 	bool in_memory;
 	enum space space;
-	/* If bits.width is set: what is read from memory, and which bits of that count. */
+	/* A bitfield has a width. Then size bytes are read, and these bits of them count. */
 	struct {
 		u8 size, offset, width;
 		bool is_signed;
 	} bits;
-	const struct node *length; /* in bytes, where the hit says so */
-	u16 max_length;
-	bool user_strings; /* these two as in a struct value */
+	const struct node *length; /* in bytes, if the hit itself gives a length */
+	u16 max_length; /* as in a struct value */
+	bool user_strings; /* the strings of this array are in user memory */
 
-	struct ctype ctype; /* if known */
+	struct ctype ctype; /* its C type, if that is known */
 	struct field field; /* has a type once one is chosen */
-	/* Of a struct that is an argument, or part of one: where it starts, in bytes from slot 0. */
+	/* This locates a struct that is passed by value, or a struct within such a one. */
 	struct {
 		bool is_argument;
-		u32 offset;
-		/* If the caller has passed its address: that slot, and the offset counts from there. */
+		u32 offset; /* in bytes from slot 0, or from the passed address */
+		/* If the caller passed the struct's address, that is in the slot. */
 		bool is_indirect;
 		u8 slot;
 	} by_value;
-	const struct field *kept; /* the kept field that it is, until it is given a type */
+	const struct field *kept; /* the kept field that it is, until it gets another type */
 	enum keeper keeper;
-	const struct node
-		*undecoded; /* the argument that it stands for, and which a type applies to */
-	const struct node *file; /* as in a struct value */
-	const struct names *flags; /* of the value that it was masked from */
+	const struct node *undecoded; /* a decoded argument's raw value, which a type applies to */
+	const struct node *file; /* a descriptor's struct path, by address */
+	const struct names *flags; /* the flag names of x, if this is "x & mask" */
 
-	bool is_variable; /* and no bare memory, so ":string" reads what it points to */
+	bool is_variable; /* not bare memory, so ":string" reads what it points to */
 	bool is_raw; /* $argN: shown in hex, whatever its C type */
 	bool is_default_string; /* a pointer that was followed although nobody asked */
-	bool is_kernels; /* it comes from $task, so never points where a user chose */
+	bool is_kernels; /* it derives from $task or @SYMBOL, so no user chose its address */
 	bool is_literal; /* a number or a constant's name, as it was written */
-	bool is_errno; /* such a name */
-	bool may_be_int; /* a word of unknown type, whose upper half may say nothing */
+	bool is_errno; /* written as an errno's name */
+	bool may_be_int; /* a word of unknown type, whose upper half may be junk */
 };
 
 enum site_traits {
@@ -60,47 +59,46 @@ enum site_traits {
 	SITE_IN_FILE = 1 << 4, /* @+OFFSET works, and @SYMBOL does not */
 	SITE_IN_OBJECT = 1 << 5, /* a user's program makes the record; see tracefs-bpf(7) */
 	SITE_AMONG_OTHERS = 1 << 6, /* a name that it lacks may be another site's */
-	SITE_RECORDS_FIELDS = 1 << 7, /* if the definition lists none: its default ones */
-	SITE_RECORDS_ARGUMENTS = 1 << 8, /* if the definition lists none: its arguments */
-	SITE_SHARES_NAME = 1 << 9, /* so no prototype in BTF is known to be its own */
+	SITE_RECORDS_FIELDS = 1 << 7, /* its default fields, if the definition lists none */
+	SITE_RECORDS_ARGUMENTS = 1 << 8, /* its arguments, if the definition lists none */
+	SITE_SHARES_NAME = 1 << 9, /* BTF's prototype may be that of a namesake */
 	SITE_OF_32_BITS = 1 << 10, /* its pointers and stack words have 4 bytes */
 	SITE_NUMBERS_FIELDS = 1 << 11, /* $argN and $arg* are its own fields, named argN */
-	SITE_AT_ENTRY = 1 << 12, /* of a function in a file */
-	SITE_OF_SYSCALL =
-		1 << 13, /* $retval is its field "ret", which it lacks if it never returns */
-	SITE_AFTER_EXEC = 1 << 14, /* the memory that its pointers were into may be gone */
+	SITE_AT_ENTRY = 1 << 12, /* it is the entry of a function in a file */
+	SITE_OF_SYSCALL = 1 << 13, /* $retval is its field "ret", unless it never returns */
+	SITE_AFTER_EXEC = 1 << 14, /* an exec may have replaced the memory that it points to */
 	SITE_FOLLOWS_CALLS = 1 << 15, /* it is the root of a call tree */
 	SITE_AFTER_STORE = 1 << 16, /* its breakpoint is past an instruction that writes memory */
-	SITE_RETURNS_ON_STACK = 1 << 17, /* so no register has its result */
+	SITE_RETURNS_ON_STACK = 1 << 17, /* its function leaves its results on the stack */
 };
 
-/* What a site offers to expressions. A source that needs more embeds it. */
+/* A site's context is what it offers to expressions. A source that needs more embeds it. */
 struct site_context {
 	const char *name; /* for messages, and for $func */
-	const char *module; /* whose types are tried first, or NULL */
+	const char *module; /* the module whose types are tried first, or NULL */
 	unsigned int traits;
-	const struct node *file_offset; /* with SITE_IN_FILE */
+	const struct node *file_offset; /* the site's offset in its file, with SITE_IN_FILE */
 	const struct node *result; /* $retval; NULL unless it is a return */
 	const struct node *link; /* the return address, if a walk of the stack would miss it */
-	/* For sites that share a program: where a hit has the name. */
+	/* If several sites share a program, this gives the address of the hit site's name. */
 	const struct node *name_at;
-	/* If a hit has its record filled in already, for a definition that lists no fields. */
+	/* If a hit comes with a ready record, this layout serves a definition with no fields. */
 	const struct layout *record;
-	/* If set: whether another of the sites has the field. A test of it is then false here. */
+	/* If set, it tells whether another site has the field. A test of it is then false here. */
 	bool (*others_have)(struct checker *c, const char *field);
 
-	/* The function's prototype, if known. Its first hidden_parameters are not offered. */
+	/* The function's prototype may be unknown. Its first hidden_parameters are not offered. */
 	struct ctype proto;
-	bool proto_is_exact; /* and not that of a clone's original */
+	bool proto_is_exact; /* false for a clone, which has its original's prototype */
 	size_t hidden_parameters;
-	/* If set, it is called to fill those in when they are first needed. */
+	/* If set, it fills in the prototype when that is first needed. */
 	void (*proto_find)(struct checker *c);
-	/* If set, it gives the register at that offset, which the context may not have as it is. */
+	/* If set, it fetches a register, which the program's context may hold in another form. */
 	int (*register_find)(struct checker *c, u32 offset, int column, const struct node **out);
-	/* Sets the node of an argument, by its slot from 0. NULL if the site has none. */
+	/* Sets the node of the argument in a slot, from 0. It is NULL if there are no arguments. */
 	int (*argument)(struct checker *c, u32 slot, int column, struct operand *out);
 
-	/* The names of its own, such as a tracepoint's fields; the default ones come first. */
+	/* These are the site's own fields, such as a tracepoint's. The default ones come first. */
 	const char **fields;
 	size_t field_count, default_count;
 	int (*field)(struct checker *c, size_t i, int column, struct operand *out);
@@ -114,12 +112,12 @@ struct checker {
 	struct plan *plan;
 	const struct layout *kept; /* the fields that every begin of the taken span keeps */
 
-	/* The probe's own fields, once names may refer to them. */
+	/* Names may refer to the probe's own fields once knows_own is set. */
 	const struct operand *own;
 	bool knows_own;
-	/* The other side of the operator that is being checked, for its names; or NULL. */
-	const struct operand *beside;
-	bool lacks_others_field; /* the last refusal was for no more than that */
+	/* A name may be an enumerator or a flag of the operator's other side, if there is one. */
+	const struct operand *other_side;
+	bool lacks_others_field; /* the last refusal was only for a field that another site has */
 };
 
 #define check_fail(c, column, ...) diag_fail((c)->d, EINVAL, column, __VA_ARGS__)
@@ -134,7 +132,7 @@ static inline size_t site_word_size(const struct checker *c)
 	return site_is(c, SITE_OF_32_BITS) ? sizeof(u32) : sizeof(u64);
 }
 
-/* The number of the site's own field with that name, or -1. */
+/* Returns the index of the site's own field with that name, or -1. */
 static inline int site_field_find(const struct site_context *site, const char *name)
 {
 	for (size_t i = 0; i < site->field_count; i++)
@@ -143,63 +141,63 @@ static inline int site_field_find(const struct site_context *site, const char *n
 	return -1;
 }
 
-/* plan.c: needs kernel, arena, d and site, and leaves the result in c->plan. */
+/* plan.c: the caller sets c's kernel, arena, d and site. The result is left in c->plan. */
 int plan_check(struct checker *c, const struct clauses *clauses, const char *probe);
 
-/* check.c: each gives the result a type. */
+/* check.c: both give the result a type. */
 int expr_check(struct checker *c, const struct expr *e, struct operand *out);
 int condition_check(struct checker *c, const struct expr *e, const struct node **out);
 
-/* compute.c: operators, on operands that have their types. */
+/* compute.c: these apply operators to operands that have their types. */
 int number_require(struct checker *c, const struct expr *e, const struct operand *o);
 int prefix_apply(struct checker *c, const struct expr *e, struct operand *o);
-/* *left becomes the result. */
+/* Replaces *left by the result. */
 void binary_apply(struct checker *c, const struct op *op, struct operand *left,
 		  const struct operand *right);
-/* e is "o & CPUS{...}". */
+/* Replaces *o by the result of e, which is "o & CPUS{...}". */
 int cpus_test_apply(struct checker *c, const struct expr *e, struct operand *o);
 bool operand_is_text(const struct operand *o);
-/* word is what the other side says, or NULL if that is no string. *o becomes the result. */
+/* Replaces *o by its test against word, the text of other. A NULL word is refused. */
 int text_test_apply(struct checker *c, const struct expr *e, const struct expr *other,
 		    const char *word, struct operand *o);
 
 /* lookup.c: names, registers and symbols. */
 int name_check(struct checker *c, const char *name, int column, struct operand *out);
-/* Whether it names something other than a constant. */
+/* Tells whether a field or an argument has the name. Constants do not count. */
 bool name_is_known(struct checker *c, const char *name);
-/* The number of the probe's own field with that name, or -1. */
+/* Returns the index of the probe's own field with that name, or -1. */
 int own_field_find(const struct checker *c, const char *name);
 int register_check(struct checker *c, const struct expr *e, struct operand *out);
 int symbol_check(struct checker *c, const struct expr *e, struct operand *out);
 
 /* variables.c */
 int variable_check(struct checker *c, const char *name, int column, struct operand *out);
-/* The name that a field made of this variable has by default, or NULL. */
+/* Returns the default name of a field that is just this variable, or NULL. */
 const char *variable_field_name(const char *variable);
 
 /* arguments.c */
 size_t parameter_count(struct checker *c);
 const char *parameter_name(struct checker *c, size_t i);
 int parameter_check(struct checker *c, size_t i, int column, struct operand *out);
-/* $argN, from 1. */
+/* Checks $argN, whose number counts from 1. */
 int argument_check(struct checker *c, u64 number, int column, struct operand *out);
-/* Turns a struct that was passed by value into that member of it. */
+/* Turns a struct that was passed by value into its member m. */
 int argument_member_take(struct checker *c, struct operand *o, const struct member *m, int column);
-/* For a site's argument(): has the entry save the node, and gives what the return reads. */
+/* Has the function's entry save the node. Returns the node that reads it back at the return. */
 const struct node *argument_save(struct checker *c, u32 slot, const struct node *node);
 
 /* kept.c */
-/* Whether it is SPAN.NAME, of the span that the probe ends or is within. */
+/* Tells whether e is SPAN.NAME, where SPAN is the span that the probe ends or is within. */
 bool is_span_member(const struct checker *c, const struct expr *e);
 int span_member_check(struct checker *c, const struct expr *e, struct operand *out);
 struct operand operand_of_span_latency(struct checker *c);
 struct operand operand_of_kept(struct checker *c, const struct field *f, enum keeper keeper);
 
-/* spans.c: after the fields and the filter. */
+/* spans.c: call it once the fields and the filter are checked. */
 int spans_check(struct checker *c, const struct clauses *clauses);
 
 /* constants.c */
-/* The value that other would show as this word, if there is one. */
+/* Finds the value that the other operand would print as this word, if there is one. */
 bool shown_word_find(struct checker *c, const struct operand *other, const char *word,
 		     struct operand *out);
 /* Returns -ENOENT, and fills in no diag, if the name is no constant's. */
@@ -207,24 +205,24 @@ int constant_find(struct checker *c, const char *name, int column, struct operan
 
 /* typing.c */
 int type_default(struct checker *c, struct operand *o);
-/* length is that of "bytes", or NULL. */
+/* The length is the N of "bytes[N]" or "sockaddr[N]", or NULL. */
 int type_apply(struct checker *c, const struct type_spec *spec, const struct operand *length,
 	       struct operand *o);
 
 /* system.c */
-/* Fills in those of the plan. */
+/* Fills in the plan's struct path_offsets. */
 int path_offsets_find(struct checker *c);
-/* The address of the struct path that the current task has open under that number. */
+/* Finds the address of the struct path that the current task has open under that number. */
 int descriptor_path_find(struct checker *c, const struct node *number, const struct node **out);
-/* Makes it a number for syscall_common_name(). */
+/* Turns a native or 32-bit system call number into one that syscall_common_name() takes. */
 int syscall_number_unify(struct checker *c, struct operand *o);
-/* In bytes, of a struct in memory that has its type. */
+/* Returns the length in bytes of a struct that is in memory and has its type. */
 const struct node *struct_length(struct checker *c, const struct operand *o);
 
-/* tree.c: the operands that the record of a tree's root ends with. */
-/* What its programs need to know of a function's result; record/calls.h has the format. */
+/* tree.c: these serve the root of a call tree. */
+/* Describes a function's result for the tree's programs; record/calls.h has the format. */
 u64 result_form(struct ctype proto);
-/* False if the function has none that can be shown. */
+/* Returns false if the function has no result that can be shown. */
 bool root_result_find(struct checker *c, struct operand *out);
 struct operand operand_of_tree(struct checker *c);
 
@@ -235,26 +233,26 @@ int element_follow(struct checker *c, const struct expr *e, const struct operand
 int cast_apply(struct checker *c, const struct expr *e, struct operand *o);
 
 /* operand.c */
-/* Has "sites" say what the definition assumes. The text is not copied. */
+/* Adds an assumption of the definition to the file "sites". The text is not copied. */
 void caveat_add(struct checker *c, const char *text);
 struct operand operand_of_number(const struct node *node, const struct type *type);
 struct operand operand_of_literal(struct checker *c, u64 number, bool is_signed);
 struct operand operand_of_text(struct checker *c, const char *text);
-/* The register at that offset of a struct pt_regs. */
+/* Reads the register at that offset of a struct pt_regs. */
 int register_read_check(struct checker *c, u32 offset, int column, struct operand *out);
-/* Memory at that offset of the program's context. */
+/* Returns the memory at that offset of the program's context. */
 struct operand operand_in_context(struct checker *c, size_t offset);
-/* Makes it the memory at that offset from where it points. */
+/* Turns a pointer into the memory at that offset from where it points. */
 void operand_follow(struct checker *c, struct operand *o, u64 offset, bool user);
-/* The same, for a pointer that is shown as a string unless operand_unfollow() takes that back. */
+/* Turns a pointer into the string that it points to, until operand_unfollow() undoes that. */
 void operand_follow_as_string(struct checker *c, struct operand *o, bool user);
-/* Makes a string by default, or a decoded argument, the pointer that it was. */
+/* Turns a default string, or a decoded argument, back into the pointer that it was. */
 void operand_unfollow(struct operand *o);
 int pointer_require(struct checker *c, const struct expr *e, struct operand *o);
-/* Of a number that has its type: its value, extended to 64 bits. */
+/* Returns the value, extended to 64 bits, of a number that has its type. */
 const struct node *operand_number(struct checker *c, const struct operand *o);
 const struct node *operand_pointer(struct checker *c, const struct operand *o);
-/* Of any operand that has its type. */
+/* Returns what to store or to test, for any operand that has its type. */
 struct value operand_value(struct checker *c, const struct operand *o);
 
 #endif

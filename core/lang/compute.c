@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What the operators make of operands that have their types. */
+/* Applies the operators to operands that have their types. */
 #include <linux/bpf.h>
 
 #include "base/limits.h"
-#include "lang/checker.h"
 #include "base/number.h"
+#include "lang/checker.h"
 
 static struct operand number_new(const struct node *node, bool is_signed)
 {
 	return operand_of_number(node, type_decimal(8, is_signed));
 }
 
-/* NULL if it is a number. */
+/* Says for a message what the operand is. Returns NULL for a number. */
 static const char *kind_name(const struct operand *o)
 {
 	const struct btf_type *type = ctype_bare(o->ctype);
@@ -24,7 +24,7 @@ static const char *kind_name(const struct operand *o)
 		return "a struct";
 	if (!field_is_number(&o->field))
 		return "an array";
-	/* With no type given, these stand for their first word. */
+	/* A struct with no type given looks like a number, since it is shown as its first word. */
 	if (o->in_memory && o->field.type == type_hex(8) && btf_is_composite(type) &&
 	    ctype_size(o->ctype) > sizeof(u64))
 		return "a struct";
@@ -57,7 +57,7 @@ int prefix_apply(struct checker *c, const struct expr *e, struct operand *o)
 }
 
 /*
- * Whether a comparison with this literal takes the other side's top bit for a sign, so that
+ * Tells whether a comparison with this literal takes the other side's top bit for a sign, so that
  * "== -2" and "< 0" mean the same for a register shown in hex as for an int.
  */
 static bool literal_implies_sign(const struct operand *literal, const struct operand *other,
@@ -105,22 +105,16 @@ static bool is_tested_for_error(const struct operand *o, const struct operand *l
 	       -literal->node->number <= ERRNO_MAX;
 }
 
-static bool is_never_below(const struct operand *o, const struct op *op,
-			   const struct operand *literal)
-{
-	return op->opcode == BPF_JLT && literal->is_literal && !literal->node->number &&
-	       !o->is_literal;
-}
-
 static void comparison_apply(struct checker *c, const struct op *op, struct operand *left,
 			     const struct operand *right)
 {
 	const struct node *a = operand_number(c, left), *b = operand_number(c, right);
 	bool is_signed = left->field.is_signed || right->field.is_signed;
 	bool orders = op->opcode != BPF_JEQ && op->opcode != BPF_JNE;
+	bool tests_below_zero = op->opcode == BPF_JLT && right->is_literal && !right->node->number;
 
 	if (orders && (is_tested_for_error(left, right) || is_tested_for_error(right, left))) {
-		/* Then the errors come first, next null, and then every address. */
+		/* After this addition the errors sort first, then null, and then every address. */
 		a = node_add(c->arena, a, ERRNO_MAX);
 		b = node_add(c->arena, b, ERRNO_MAX);
 		is_signed = false;
@@ -132,7 +126,7 @@ static void comparison_apply(struct checker *c, const struct op *op, struct oper
 					op->opcode == BPF_JGT || op->opcode == BPF_JLE)) {
 		b = signed_number(c, right);
 		is_signed = true;
-	} else if (!is_signed && is_never_below(left, op, right)) {
+	} else if (!is_signed && tests_below_zero && !left->is_literal) {
 		caveat_add(c, "an unsigned value is never < 0; give it a type such as :s64");
 	}
 	*left = number_new(
@@ -189,25 +183,6 @@ bool operand_is_text(const struct operand *o)
 	return shape_is_text(o->field.shape) && (o->field.shape == SHAPE_CHARS || !o->field.count);
 }
 
-static int pattern_set(struct checker *c, const struct expr *e, struct text_test *test)
-{
-	struct glob *glob = arena_new(c->arena, struct glob);
-
-	if (!glob)
-		return diag_no_memory(c->d);
-	if (site_is(c, SITE_IN_OBJECT) && value_text_max(&test->subject) > LIMIT_OUTPUT_GLOB)
-		return diag_fail(c->d, E2BIG, e->column,
-				 "in a b probe, ~ has a limit of %d bytes on its left side; "
-				 "use == or a shorter char array",
-				 LIMIT_OUTPUT_GLOB);
-	/* As in the kernel, a pattern that starts with ! is negated. */
-	test->negated = *test->string == '!';
-	test->string += test->negated;
-	glob_compile(test->string, glob);
-	test->glob = glob;
-	return 0;
-}
-
 int text_test_apply(struct checker *c, const struct expr *e, const struct expr *other,
 		    const char *word, struct operand *o)
 {
@@ -224,8 +199,24 @@ int text_test_apply(struct checker *c, const struct expr *e, const struct expr *
 	*test = (struct text_test){ .subject = operand_value(c, o),
 				    .string = word,
 				    .negated = e->op->opcode == BPF_JNE };
-	if (is_match && pattern_set(c, e, test))
-		return diag_code(c->d);
+	if (is_match) {
+		struct glob *glob = arena_new(c->arena, struct glob);
+
+		if (!glob)
+			return diag_no_memory(c->d);
+		if (site_is(c, SITE_IN_OBJECT) &&
+		    value_text_max(&test->subject) > LIMIT_OUTPUT_GLOB)
+			return diag_fail(
+				c->d, E2BIG, e->column,
+				"in a b probe, ~ has a limit of %d bytes on its left side; "
+				"use == or a shorter char array",
+				LIMIT_OUTPUT_GLOB);
+		/* As in the kernel, a pattern that starts with ! is negated. */
+		test->negated = *word == '!';
+		test->string += test->negated;
+		glob_compile(test->string, glob);
+		test->glob = glob;
+	}
 	*o = number_new(node_new(c->arena, (struct node){ .kind = NODE_TEXT_TEST, .test = test }),
 			false);
 	return 0;

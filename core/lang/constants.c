@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Constants by name: what the other side could be shown as, and those of the whole kernel. */
+/* Finds constants by name: among the other side's values, and in the whole kernel. */
 #include "lang/checker.h"
 #include "record/flags.h"
 
@@ -37,18 +37,14 @@ bool shown_word_find(struct checker *c, const struct operand *other, const char 
 	return true;
 }
 
-static bool has_capitals(const char *name)
-{
-	return strpbrk(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
-}
-
 int constant_find(struct checker *c, const char *name, int column, struct operand *out)
 {
+	bool has_capitals = strpbrk(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
 	bool is_negative;
 	u64 value;
 	int ret;
 
-	if (c->beside && shown_word_find(c, c->beside, name, out))
+	if (c->other_side && shown_word_find(c, c->other_side, name, out))
 		return 0;
 	if (errno_or_signal_find(c, name, out))
 		return 0;
@@ -56,8 +52,8 @@ int constant_find(struct checker *c, const char *name, int column, struct operan
 		*out = operand_of_literal(c, value, (s64)value < 0);
 		return 0;
 	}
-	/* The name of another site's argument must not turn into an enum's here. */
-	if (site_is(c, SITE_AMONG_OTHERS) && !has_capitals(name))
+	/* A lower-case name may be another site's argument, and must not become an enumerator. */
+	if (site_is(c, SITE_AMONG_OTHERS) && !has_capitals)
 		return -ENOENT;
 	ret = kernel_enumerator(c->kernel, c->site->module, name, &value, &is_negative);
 	if (ret == -ENOTUNIQ)

@@ -3,7 +3,6 @@
 #include <assert.h>
 #include <linux/bpf.h>
 
-#include "base/suggest.h"
 #include "lang/checker.h"
 
 bool is_span_member(const struct checker *c, const struct expr *e)
@@ -45,8 +44,8 @@ static const struct node *kept_word(struct checker *c, const struct operand *o, 
 						 .keeper = o->keeper });
 }
 
-/* Makes the node fail if the field had no value when it was kept. */
-static const struct node *status_heed(struct checker *c, const struct operand *o)
+/* Returns the operand's node, made to fail if the field had no value when it was kept. */
+static const struct node *status_guard(struct checker *c, const struct operand *o)
 {
 	const struct field *f = o->kept;
 	const struct node *n = o->node, *bad;
@@ -54,7 +53,7 @@ static const struct node *status_heed(struct checker *c, const struct operand *o
 	if (!f->can_fail)
 		return n;
 	static_assert(STATUS_FAULT == 1 && STATUS_NULL == 2 && STATUS_CUT == 3 && STATUS_UNSET == 5,
-		      "bit 1 of one more tells");
+		      "bit 1 of status + 1 is set only where there is no value");
 	bad = node_bits(c->arena, node_add(c->arena, kept_word(c, o, f->status, 1), 1), 1, 1,
 			false);
 	bad = node_new(c->arena,
@@ -75,7 +74,7 @@ struct operand operand_of_kept(struct checker *c, const struct field *f, enum ke
 	o.field.status = o.field.process = o.field.path = 0;
 	o.in_memory = !field_is_number(f);
 	if (field_is_number(f)) {
-		/* It was stored in the machine's byte order. */
+		/* The field was kept in the machine's byte order. */
 		if (f->type->flags & TYPE_BIG_ENDIAN)
 			o.field.type = type_decimal(f->size, false);
 		o.node = kept_word(c, &o, f->offset, f->size);
@@ -89,7 +88,7 @@ struct operand operand_of_kept(struct checker *c, const struct field *f, enum ke
 	/* A path was kept as its text. */
 	if (f->shape == SHAPE_PATH)
 		o.field = field_of_type(type_find("string"), 0);
-	o.node = status_heed(c, &o);
+	o.node = status_guard(c, &o);
 	return o;
 }
 
@@ -97,7 +96,7 @@ int span_member_check(struct checker *c, const struct expr *e, struct operand *o
 {
 	const struct field *f = layout_field(c->kept, e->name);
 	struct layout *used = &c->plan->kept_used;
-	struct field *noted;
+	struct field *copy;
 
 	if (streq(e->name, "latency")) {
 		*out = operand_of_span_latency(c);
@@ -108,10 +107,10 @@ int span_member_check(struct checker *c, const struct expr *e, struct operand *o
 	if (f->shape == SHAPE_STRING && f->count)
 		return check_fail(c, e->column,
 				  "an array of strings shows in the file \"open\" only");
-	noted = arena_push(c->arena, used->fields, used->field_count);
-	if (!noted)
+	copy = arena_push(c->arena, used->fields, used->field_count);
+	if (!copy)
 		return diag_no_memory(c->d);
-	*noted = *f;
+	*copy = *f;
 	*out = operand_of_kept(c, f, KEPT_BY_SPAN);
 	return 0;
 }

@@ -11,15 +11,23 @@ static bool is_line_end(char c)
 	return c == '\n' || c == '\r';
 }
 
-static int line_check(const struct text *line, struct diag *d)
+static int line_extend(struct text *line, const char *data, size_t size, struct diag *d)
 {
+	bool has_utf16_bom;
+
+	text_add(line, data, min(size, LIMIT_LINE + BOM_SIZE + 1));
+	/* Any line may start with a byte order mark, since files get joined with cat. */
+	if (line->length >= BOM_SIZE && !memcmp(line->data, BOM, BOM_SIZE)) {
+		line->length -= BOM_SIZE;
+		memmove(line->data, line->data + BOM_SIZE, line->length);
+	}
 	if (line->failed)
 		return diag_no_memory(d);
 	if (!line->length)
 		return 0;
-	if (memchr(line->data, '\0', line->length) ||
-	    (line->length >= 2 &&
-	     (!memcmp(line->data, "\xff\xfe", 2) || !memcmp(line->data, "\xfe\xff", 2))))
+	has_utf16_bom = line->length >= 2 &&
+			(!memcmp(line->data, "\xff\xfe", 2) || !memcmp(line->data, "\xfe\xff", 2));
+	if (has_utf16_bom || memchr(line->data, '\0', line->length))
 		return diag_fail(
 			d, EINVAL, 0,
 			"this is UTF-16 or binary data; save it as UTF-8, or use iconv -f utf-16");
@@ -27,17 +35,6 @@ static int line_check(const struct text *line, struct diag *d)
 		return diag_fail(d, E2BIG, 0, "the line is longer than the limit of %d bytes",
 				 LIMIT_LINE);
 	return 0;
-}
-
-static int line_extend(struct text *line, const char *data, size_t size, struct diag *d)
-{
-	text_add(line, data, min(size, LIMIT_LINE + BOM_SIZE + 1));
-	/* On any line, since files get joined with cat. */
-	if (line->length >= BOM_SIZE && !memcmp(line->data, BOM, BOM_SIZE)) {
-		line->length -= BOM_SIZE;
-		memmove(line->data, line->data + BOM_SIZE, line->length);
-	}
-	return line_check(line, d);
 }
 
 int lines_feed(struct lines *l, const char *data, size_t size, struct text *out, struct diag *d)

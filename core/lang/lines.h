@@ -17,7 +17,7 @@ struct lines {
  */
 int lines_feed(struct lines *l, const char *data, size_t size, struct text *out, struct diag *d);
 
-/* After the lines of a write were refused: its unfinished one goes too. */
+/* Drops the unfinished line of a write whose other lines were refused. */
 void lines_refuse(struct lines *l);
 
 void lines_free(struct lines *l);

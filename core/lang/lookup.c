@@ -23,7 +23,7 @@ static int parameter_find(struct checker *c, const char *name)
 	return -1;
 }
 
-/* The variable that the kernel's filters know by this name, or NULL. */
+/* Returns the variable that the kernel's filters know by this name, or NULL. */
 static const char *common_find(const struct checker *c, const char *name)
 {
 	static const char *const common[][2] = {
@@ -32,7 +32,7 @@ static const char *common_find(const struct checker *c, const char *name)
 		{ "common_pid", "tid" },
 	};
 
-	/* A function's fields are its arguments, so there a slip is more likely. */
+	/* Among a function's fields, such a name is more likely a mistaken argument. */
 	if ((!c->knows_own && !c->site->field) || site_is(c, SITE_IN_OBJECT))
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(common); i++)
@@ -67,7 +67,7 @@ static void parameters_list(struct checker *c, const char *lead, struct suggesti
 static int name_unknown(struct checker *c, const char *name, int column)
 {
 	const struct site_context *site = c->site;
-	const struct names *shown = c->beside ? c->beside->field.names : NULL;
+	const struct names *shown = c->other_side ? c->other_side->field.names : NULL;
 	struct suggestion near = suggestion_for(name);
 
 	c->lacks_others_field = site->others_have && site->others_have(c, name);
@@ -116,7 +116,7 @@ int name_check(struct checker *c, const char *name, int column, struct operand *
 	i = site_field_find(c->site, name);
 	if (i >= 0)
 		return c->site->field(c, i, column, out);
-	/* To a tracepoint the common names are fields too, and so hide its arguments. */
+	/* A tracepoint has the common names as fields, so they hide its arguments. */
 	i = common && c->site->field ? -1 : parameter_find(c, name);
 	if (i >= 0)
 		return parameter_check(c, i, column, out);

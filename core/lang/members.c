@@ -28,7 +28,7 @@ static int member_find(struct checker *c, struct ctype owner, const char *name, 
 	return suggestion_add(&near, c->d);
 }
 
-/* Makes memory the variable of that type that lies at the address. */
+/* Makes the operand the variable of that type at the address, in the same address space. */
 static void variable_set(struct operand *o, const struct node *address, struct ctype type)
 {
 	*o = (struct operand){ .node = address,
@@ -54,38 +54,36 @@ static void member_take(struct checker *c, struct operand *o, const struct membe
 	o->bits.width = m->bit_width;
 }
 
-static const char *no_members_explain(struct ctype type, bool arrow)
+/* Says why "->" or "." cannot reach the owner's members from this operand, or returns NULL. */
+static const char *member_fault(const struct operand *o, struct ctype owner, bool arrow)
 {
-	if (btf_is_composite(ctype_bare(type)))
+	const struct btf_type *type = ctype_bare(o->ctype);
+	bool is_reachable = arrow || o->in_memory || o->by_value.is_argument;
+
+	if (btf_is_composite(ctype_bare(owner)))
+		return is_reachable ? NULL : "passed in registers, where members cannot be reached";
+	if (btf_is_composite(type))
 		return "not a pointer; use \".\"";
-	if (btf_is_ptr(ctype_bare(type)) && !arrow)
-		return "a pointer; use \"->\"";
-	if (btf_is_ptr(ctype_bare(type)))
+	if (btf_is_ptr(type) && arrow)
 		return "which has no members; cast it, as in (STRUCT)fetch->member";
-	return "which has no members";
+	return btf_is_ptr(type) ? "a pointer; use \"->\"" : "which has no members";
 }
 
 int member_follow(struct checker *c, struct operand *o, const char *name, bool arrow, int column)
 {
-	static const char subject[] = "what comes before this";
 	struct ctype owner = arrow ? ctype_pointee(o->ctype) : o->ctype;
+	const char *fault = member_fault(o, owner, arrow);
 	struct member m;
-	int ret;
 
 	if (!o->ctype.btf)
 		return check_fail(c, column,
 				  "BTF gives no type for what comes before \"%s\"; cast it, as in "
 				  "(STRUCT)fetch->%s, or use an offset, as in +8(...)",
 				  name, name);
-	if (!btf_is_composite(ctype_bare(owner)))
-		return type_refuse(c, o->ctype, column, subject,
-				   no_members_explain(o->ctype, arrow));
-	if (!arrow && !o->in_memory && !o->by_value.is_argument)
-		return type_refuse(c, o->ctype, column, subject,
-				   "passed in registers, where members cannot be reached");
-	ret = member_find(c, owner, name, column, &m);
-	if (ret)
-		return ret;
+	if (fault)
+		return type_refuse(c, o->ctype, column, "what comes before this", fault);
+	if (member_find(c, owner, name, column, &m))
+		return diag_code(c->d);
 	if (!arrow && !o->in_memory)
 		return argument_member_take(c, o, &m, column);
 	if (arrow)
@@ -94,15 +92,15 @@ int member_follow(struct checker *c, struct operand *o, const char *name, bool a
 	return 0;
 }
 
-/* The elements that an index chooses from. */
+/* An index chooses among these elements. */
 struct elements {
 	size_t size;
 	const struct node *count; /* NULL if nothing bounds them */
 	struct ctype ctype;
-	struct field field; /* if they have no C type */
+	struct field field; /* their type, if they have no C type */
 };
 
-/* An array that a type or a tracepoint's format made: of integers, or the bytes of a text. */
+/* Describes an array that has no C type: integers from a ":type" or a format, or a text's bytes. */
 static bool elements_by_field(struct checker *c, const struct operand *o, struct elements *out)
 {
 	const struct field *f = &o->field;
@@ -128,7 +126,7 @@ static bool elements_by_field(struct checker *c, const struct operand *o, struct
 	return true;
 }
 
-/* Leaves the operand as the memory where the first lies. */
+/* Describes the elements, and makes the operand the memory where the first one lies. */
 static int elements_find(struct checker *c, int column, struct operand *o, struct elements *out)
 {
 	const struct btf_type *type = ctype_bare(o->ctype);
@@ -162,12 +160,10 @@ int element_follow(struct checker *c, const struct expr *e, const struct operand
 	const struct node *n = operand_number(c, index);
 	struct elements all = {};
 	bool both_known;
-	int ret;
 
 	operand_unfollow(o);
-	ret = elements_find(c, e->left->start, o, &all);
-	if (ret)
-		return ret;
+	if (elements_find(c, e->left->start, o, &all))
+		return diag_code(c->d);
 	both_known = all.count && all.count->kind == NODE_CONSTANT && n->kind == NODE_CONSTANT;
 	if (both_known && n->number >= all.count->number)
 		return check_fail(c, e->right->start, "the array's elements are numbered 0 to %llu",
@@ -195,16 +191,14 @@ static int offset_find(struct checker *c, struct ctype owner, const char *path, 
 		return diag_no_memory(c->d);
 	while (rest) {
 		const char *name = strsep(&rest, ".");
-		int ret;
 
 		if (!*name)
 			return check_fail(c, column, "the member's name is missing");
 		if (!btf_is_composite(ctype_bare(m.type)))
 			return type_refuse(c, m.type, column, "what comes before this",
 					   "which has no members");
-		ret = member_find(c, m.type, name, column, &m);
-		if (ret)
-			return ret;
+		if (member_find(c, m.type, name, column, &m))
+			return diag_code(c->d);
 		if (m.bit_width)
 			return check_fail(c, column, "%s is a bitfield, so nothing points to it",
 					  name);
@@ -236,20 +230,15 @@ int cast_apply(struct checker *c, const struct expr *e, struct operand *o)
 	const struct btf_type *was = ctype_bare(o->ctype);
 	/* A struct or an array stands for its address, as an array does in C. */
 	bool is_place = o->in_memory && (btf_is_composite(was) || btf_is_array(was));
+	int member_column = e->column + (int)strlen(e->name) + 1;
 	u64 offset = 0;
-	int ret;
 
 	if (!type.btf)
 		return struct_unknown(c, e);
-	if (e->member) {
-		ret = offset_find(c, type, e->member, e->column + (int)strlen(e->name) + 1,
-				  &offset);
-		if (ret)
-			return ret;
-	}
-	ret = is_place ? 0 : pointer_require(c, e->left, o);
-	if (ret)
-		return ret;
+	if (e->member && offset_find(c, type, e->member, member_column, &offset))
+		return diag_code(c->d);
+	if (!is_place && pointer_require(c, e->left, o))
+		return diag_code(c->d);
 	*o = (struct operand){
 		.node = node_add(c->arena, is_place ? o->node : operand_pointer(c, o), -offset),
 		.ctype = ctype_pointer_to(type),

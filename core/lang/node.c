@@ -29,7 +29,7 @@ static bool can_fail(const struct node *n)
 	return n->can_fail || (n->left && n->left->can_fail) || (n->right && n->right->can_fail);
 }
 
-/* Ershov's number: one side waits in a temporary only while a lesser or equal one runs. */
+/* Returns the Ershov number: the side that needs more goes first, so only a tie needs one more. */
 static u8 temporaries_of(const struct node *n)
 {
 	u8 left = n->left ? n->left->temporaries : 0;
@@ -68,7 +68,7 @@ const struct node *node_load(struct arena *a, const struct node *address, size_t
 	return node_new(a, (struct node){ NODE_LOAD, address, .size = size, .space = space });
 }
 
-/* Whether extending its low bits that way would leave it as it is. */
+/* Tells whether extending the node's low bits in that way would leave its value unchanged. */
 static bool fits(const struct node *n, u8 width, bool is_signed)
 {
 	u8 own_width = 64;
@@ -151,12 +151,6 @@ static bool text_same(const char *a, const char *b)
 	return streq(a ?: "", b ?: "");
 }
 
-static bool test_same(const struct text_test *a, const struct text_test *b)
-{
-	return value_same(&a->subject, &b->subject) && streq(a->string, b->string) &&
-	       !a->glob == !b->glob && a->negated == b->negated;
-}
-
 bool node_uses_span(const struct node *n)
 {
 	if (!n)
@@ -167,6 +161,12 @@ bool node_uses_span(const struct node *n)
 	    (node_uses_span(n->test->subject.node) || node_uses_span(n->test->subject.length)))
 		return true;
 	return node_uses_span(n->left) || node_uses_span(n->right);
+}
+
+static bool test_same(const struct text_test *a, const struct text_test *b)
+{
+	return value_same(&a->subject, &b->subject) && streq(a->string, b->string) &&
+	       !a->glob == !b->glob && a->negated == b->negated;
 }
 
 bool node_same(const struct node *a, const struct node *b)

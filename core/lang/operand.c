@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Operands: how they are made, followed as pointers, and at last read. */
+/* Makes operands, follows them as pointers, and finally reads them. */
 #include "kernel/arch/arch.h"
 #include "lang/checker.h"
 
@@ -57,7 +57,7 @@ struct operand operand_in_context(struct checker *c, size_t offset)
 	};
 }
 
-/* Its bits before any cast. The size is what to read if it is no bitfield. */
+/* Returns the operand's bits before any cast. It reads size bytes, unless it is a bitfield. */
 static const struct node *operand_read(struct checker *c, const struct operand *o, size_t size)
 {
 	const struct node *unit;
@@ -94,19 +94,19 @@ const struct node *operand_pointer(struct checker *c, const struct operand *o)
 
 void operand_follow(struct checker *c, struct operand *o, u64 offset, bool user)
 {
-	bool from_user = site_is(c, SITE_HAS_USER_POINTERS) && !o->is_kernels;
+	bool is_user = user || (site_is(c, SITE_HAS_USER_POINTERS) && !o->is_kernels);
 	const struct node *address = node_add(c->arena, operand_pointer(c, o), offset);
 
-	if ((user || from_user) && site_is(c, SITE_AFTER_EXEC)) {
+	if (is_user && site_is(c, SITE_AFTER_EXEC)) {
 		caveat_add(c, "a pointer is followed at the return, when an exec has replaced the "
 			      "memory, so that gives (fault); name the argument alone");
 		address = node_new(c->arena, (struct node){ NODE_FAULT, .can_fail = true });
 	}
-	c->plan->reads_user_memory |= user || from_user;
+	c->plan->reads_user_memory |= is_user;
 	*o = (struct operand){
 		.node = address,
 		.in_memory = true,
-		.space = user || from_user ? SPACE_USER : SPACE_BY_ADDRESS,
+		.space = is_user ? SPACE_USER : SPACE_BY_ADDRESS,
 		.is_kernels = o->is_kernels,
 	};
 }
@@ -142,19 +142,6 @@ int pointer_require(struct checker *c, const struct expr *e, struct operand *o)
 	return check_fail(c, e->start, "this is not an address, so nothing can be read through it");
 }
 
-static bool value_can_fail(const struct value *v)
-{
-	if (shape_is_located(v->field.shape) || v->node->can_fail)
-		return true;
-	return !field_is_number(&v->field) && v->space != SPACE_OWN;
-}
-
-/* A number that was kept with its process or its path, and is still shown with that. */
-static bool is_kept_with_more(const struct operand *o)
-{
-	return (o->kept->process || o->kept->path) && o->field.type == o->kept->type;
-}
-
 struct value operand_value(struct checker *c, const struct operand *o)
 {
 	struct value v = { .field = o->field,
@@ -164,6 +151,10 @@ struct value operand_value(struct checker *c, const struct operand *o)
 			   .max_length = o->max_length,
 			   .user_strings = o->user_strings };
 	struct field *f = &v.field;
+	bool reads_foreign_memory = !field_is_number(f) && o->space != SPACE_OWN;
+	/* A number that was kept with its process or its path is still shown with that. */
+	bool has_companion = o->kept && (o->kept->process || o->kept->path) &&
+			     f->type == o->kept->type;
 
 	if (field_is_number(f))
 		v.node = operand_number(c, o);
@@ -175,8 +166,8 @@ struct value operand_value(struct checker *c, const struct operand *o)
 		f->shape = SHAPE_CHARS;
 		f->count = v.max_length + 1;
 	}
-	if (o->kept && (shape_is_located(f->shape) || is_kept_with_more(o)))
+	if (o->kept && (shape_is_located(f->shape) || has_companion))
 		v.kept = o->kept;
-	f->can_fail = value_can_fail(&v);
+	f->can_fail = shape_is_located(f->shape) || v.node->can_fail || reads_foreign_memory;
 	return v;
 }

@@ -5,7 +5,7 @@
 
 /* Where one operator begins another, the longer comes first. */
 static const struct op binary_operators[] = {
-	/* text, precedence, operation, opcode, the same if signed */
+	/* text, precedence, operation, opcode, signed_opcode, left */
 	{ "||", PRECEDENCE_OR, OPERATION_OR, 0, 0, 0 },
 	{ "&&", PRECEDENCE_AND, OPERATION_AND, 0, 0, 0 },
 	{ "*", PRECEDENCE_PRODUCT, OPERATION_ARITHMETIC, BPF_MUL, BPF_MUL, 0 },
@@ -52,7 +52,7 @@ const struct op *operator_prefix_at(const char *text)
 	return operator_find(prefix_operators, text);
 }
 
-/* By magnitudes, which also gives the lowest number divided by -1 a result. */
+/* Divides the magnitudes, so that even the lowest number divided by -1 has a result. */
 static u64 division_fold(u8 opcode, bool is_signed, u64 left, u64 right)
 {
 	bool left_negative = is_signed && (s64)left < 0;

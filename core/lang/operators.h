@@ -5,7 +5,7 @@
 
 #include "base/base.h"
 
-/* From the loosest to the tightest. */
+/* Precedences run from the loosest to the tightest. */
 enum precedence {
 	PRECEDENCE_OR,
 	PRECEDENCE_AND,
@@ -29,11 +29,11 @@ struct op {
 	const char *text;
 	enum precedence precedence;
 	enum operation operation;
-	u8 opcode, signed_opcode; /* BPF's, of an instruction or a jump */
-	u64 left; /* a unary operator is the binary one with this on its left */
+	u8 opcode, signed_opcode; /* the BPF operation of an ALU or jump instruction */
+	u64 left; /* a prefix operator acts as the binary one with this on its left */
 };
 
-/* The operator that the text starts with, or NULL. */
+/* These return the operator that the text starts with, or NULL. */
 const struct op *operator_binary_at(const char *text);
 const struct op *operator_prefix_at(const char *text);
 
@@ -42,7 +42,7 @@ static inline bool operator_is_logical(const struct op *op)
 	return op->operation == OPERATION_AND || op->operation == OPERATION_OR;
 }
 
-/* What the emitted code would compute. A divisor must not be 0. */
+/* Returns what the emitted code would compute. A divisor must not be 0. */
 u64 arithmetic_fold(u8 opcode, bool is_signed, u64 left, u64 right);
 
 #endif

@@ -8,27 +8,27 @@
 
 #define SHELL_HINT "if the shell ate a $, put the line in single quotes"
 
-/* [FIELD...] [if FILTER] [do ACTION]..., to the end of the line. */
+/* Parses "[FIELD...] [if FILTER] [do ACTION]...", to the end of the line. */
 int clauses_parse(struct scan *s, struct clauses *out);
 
-/* A fetch, or an expression in parentheses; then perhaps a type. It ends at a blank. */
+/* Parses a fetch or an expression in parentheses, and perhaps a type. It ends at a blank. */
 int value_parse(struct scan *s, const struct expr **out);
-/* An expression that needs no parentheses. It ends at "do", or with the line. */
+/* Parses an expression that needs no parentheses. It ends at "do", or with the line. */
 int filter_parse(struct scan *s, const struct expr **out);
 
-/* The parts of an expression that hold no other. */
+/* parse_leaf.c: these parse the parts of an expression that contain no other expression. */
 int leaf_parse(struct scan *s, struct expr *e);
 int literal_parse(struct scan *s, struct expr *e);
 int member_name_parse(struct scan *s, struct expr *e);
-/* +OFFSET( */
+/* Parses "+OFFSET(". */
 int offset_parse(struct scan *s, struct expr *e);
-/* (STRUCT[,MEMBER]) */
+/* Parses "(STRUCT[,MEMBER])". */
 int cast_parse(struct scan *s, struct expr *e);
 int type_name_parse(struct scan *s, struct type_spec *type);
-/* N], after an array's "[". */
+/* Parses the "N]" that follows an array's "[". */
 int type_count_parse(struct scan *s, struct type_spec *type);
 
-/* Whether one of those starts here. */
+/* These look ahead, and consume nothing. */
 bool starts_literal(const char *at);
 bool starts_offset(const char *at);
 bool starts_cast(const char *at);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What follows a target: fields, the filter, and the actions, each a row of a table. */
+/* Parses what follows a target: fields, the filter, and actions, each a row of a table. */
 #include "base/limits.h"
 #include "base/number.h"
 #include "base/suggest.h"
@@ -16,10 +16,9 @@ const char *const aggregate_names[AGGREGATES] = {
 static int field_name_parse(struct scan *s, size_t length, struct field_spec *out)
 {
 	char *name;
-	int ret = scan_take(s, length, &name);
 
-	if (ret)
-		return ret;
+	if (scan_take(s, length, &name))
+		return diag_code(s->diag);
 	if (!length)
 		return diag_fail(s->diag, EINVAL, out->column,
 				 "the name before \"=\" is missing; no blanks go around it");
@@ -56,9 +55,17 @@ static int field_parse(struct scan *s, const char *what, struct field_spec **lis
 struct action {
 	const char *name;
 	int (*parse)(struct scan *s, const struct action *action, struct actions *all);
-	size_t which; /* an enum aggregate, an offset in struct actions, or leaves_open */
 	const char *usage;
+	enum aggregate aggregate; /* for aggregate_parse() */
+	size_t amount_offset; /* in struct actions, for amount_parse() */
+	bool leaves_open; /* for taken_parse() */
 };
+
+/* Skips blanks, and takes the keyword if it comes next. */
+static bool next_keyword(struct scan *s, const char *word)
+{
+	return scan_more(s) && scan_keyword(s, word);
+}
 
 static int argument_expect(struct scan *s, const struct action *action)
 {
@@ -68,31 +75,15 @@ static int argument_expect(struct scan *s, const struct action *action)
 			 action->usage);
 }
 
-static int twice(struct scan *s, const struct action *action)
+static int repeat_refuse(struct scan *s, const struct action *action)
 {
 	return scan_fail(s, "\"%s\" is given twice", action->name);
 }
 
-static int keys_parse(struct scan *s, const struct action *action, struct actions *all)
-{
-	do {
-		int ret = argument_expect(s, action);
-
-		if (ret)
-			return ret;
-		ret = field_parse(s, "keys", &all->keys, &all->key_count);
-		if (ret)
-			return ret;
-	} while (scan_more(s) && scan_accept(s, ","));
-	return 0;
-}
-
 static int argument_take(struct scan *s, const struct action *action, int *column, char **out)
 {
-	int ret = argument_expect(s, action);
-
-	if (ret)
-		return ret;
+	if (argument_expect(s, action))
+		return diag_code(s->diag);
 	*column = scan_column(s);
 	return scan_word(s, out);
 }
@@ -102,8 +93,7 @@ static int step_parse(struct scan *s, const struct action *action, struct action
 	char *word;
 	int column;
 
-	if (all->aggregate != AGGREGATE_HIST || all->step || !scan_more(s) ||
-	    !scan_keyword(s, "step"))
+	if (all->aggregate != AGGREGATE_HIST || all->step || !next_keyword(s, "step"))
 		return 0;
 	if (argument_take(s, action, &column, &word))
 		return diag_code(s->diag);
@@ -114,23 +104,24 @@ static int step_parse(struct scan *s, const struct action *action, struct action
 
 static int aggregate_parse(struct scan *s, const struct action *action, struct actions *all)
 {
+	bool takes_value = action->aggregate != AGGREGATE_COUNT;
+
 	if (all->aggregate)
 		return scan_fail(s, "a probe has one table; define another probe for \"%s\"",
 				 action->name);
-	all->aggregate = action->which;
-	if (all->aggregate != AGGREGATE_COUNT) {
-		int ret = argument_expect(s, action);
-
-		if (ret)
-			return ret;
-		ret = value_parse(s, &all->value);
-		if (ret)
-			return ret;
-	}
+	all->aggregate = action->aggregate;
+	if (takes_value && (argument_expect(s, action) || value_parse(s, &all->value)))
+		return diag_code(s->diag);
+	/* The step may stand before the keys or after them. */
 	if (step_parse(s, action, all))
 		return diag_code(s->diag);
-	if (scan_more(s) && scan_keyword(s, "by") && keys_parse(s, action, all))
-		return diag_code(s->diag);
+	if (!next_keyword(s, "by"))
+		return 0;
+	do {
+		if (argument_expect(s, action) ||
+		    field_parse(s, "keys", &all->keys, &all->key_count))
+			return diag_code(s->diag);
+	} while (scan_more(s) && scan_accept(s, ","));
 	return step_parse(s, action, all);
 }
 
@@ -138,10 +129,9 @@ static int amount_take(struct scan *s, const struct action *action, u64 least, u
 {
 	char *word;
 	int column;
-	int ret = argument_take(s, action, &column, &word);
 
-	if (ret)
-		return ret;
+	if (argument_take(s, action, &column, &word))
+		return diag_code(s->diag);
 	if (!number_parse_size(word, amount) || *amount < least || *amount > 0x7fffffff)
 		return diag_fail(s->diag, EINVAL, column,
 				 "\"%s\" is not a number from %llu to 2147483647", word, least);
@@ -150,15 +140,15 @@ static int amount_take(struct scan *s, const struct action *action, u64 least, u
 
 static int amount_parse(struct scan *s, const struct action *action, struct actions *all)
 {
-	u64 *amount = (u64 *)((char *)all + action->which);
+	u64 *amount = (u64 *)((char *)all + action->amount_offset);
 
-	return *amount ? twice(s, action) : amount_take(s, action, 1, amount);
+	return *amount ? repeat_refuse(s, action) : amount_take(s, action, 1, amount);
 }
 
 static int cpu_parse(struct scan *s, const struct action *action, struct actions *all)
 {
 	if (all->one_cpu)
-		return twice(s, action);
+		return repeat_refuse(s, action);
 	all->one_cpu = true;
 	all->cpu_column = scan_column(s) + 1;
 	return amount_take(s, action, 0, &all->cpu);
@@ -191,7 +181,7 @@ static int interval_parse(struct scan *s, const struct action *action, struct ac
 	char *word;
 
 	if (all->interval_ns)
-		return twice(s, action);
+		return repeat_refuse(s, action);
 	if (argument_take(s, action, &all->interval_column, &word))
 		return diag_code(s->diag);
 	if (!number_parse_duration(word, &all->interval_ns) || (s64)all->interval_ns < 0)
@@ -203,23 +193,10 @@ static int interval_parse(struct scan *s, const struct action *action, struct ac
 			 "that is shorter than the limit of %dms", LIMIT_INTERVAL_MS);
 }
 
-static int span_key_parse(struct scan *s, const struct action *action, struct span_use *use)
-{
-	const struct expr **key;
-
-	if (argument_expect(s, action))
-		return diag_code(s->diag);
-	if (use->key_count == LIMIT_FIELDS)
-		return diag_fail(s->diag, E2BIG, scan_column(s), "more keys than the limit of %d",
-				 LIMIT_FIELDS);
-	key = arena_push(s->arena, use->keys, use->key_count);
-	return key ? value_parse(s, key) : diag_no_memory(s->diag);
-}
-
 static int span_parse(struct scan *s, const struct action *action, struct span_use *use)
 {
+	const struct expr **key;
 	char *name;
-	int ret;
 
 	if (use->name)
 		return scan_fail(
@@ -235,13 +212,22 @@ static int span_parse(struct scan *s, const struct action *action, struct span_u
 		return diag_fail(s->diag, E2BIG, use->column,
 				 "the name is longer than the limit of %d bytes", LIMIT_NAME);
 	use->name = name;
-	if (!scan_more(s) || !scan_keyword(s, "by"))
+	if (!next_keyword(s, "by"))
 		return scan_fail(s, "a span needs a key, such as $tid; write \"do %s\"",
 				 action->usage);
-	do
-		ret = span_key_parse(s, action, use);
-	while (!ret && scan_more(s) && scan_accept(s, ","));
-	return ret;
+	do {
+		if (argument_expect(s, action))
+			return diag_code(s->diag);
+		if (use->key_count == LIMIT_FIELDS)
+			return diag_fail(s->diag, E2BIG, scan_column(s),
+					 "more keys than the limit of %d", LIMIT_FIELDS);
+		key = arena_push(s->arena, use->keys, use->key_count);
+		if (!key)
+			return diag_no_memory(s->diag);
+		if (value_parse(s, key))
+			return diag_code(s->diag);
+	} while (scan_more(s) && scan_accept(s, ","));
+	return 0;
 }
 
 static int begin_parse(struct scan *s, const struct action *action, struct actions *all)
@@ -250,7 +236,7 @@ static int begin_parse(struct scan *s, const struct action *action, struct actio
 
 	if (span_parse(s, action, &all->begun))
 		return diag_code(s->diag);
-	if (!scan_more(s) || !scan_keyword(s, "sum"))
+	if (!next_keyword(s, "sum"))
 		return 0;
 	if (argument_take(s, action, &all->summed_column, &name))
 		return diag_code(s->diag);
@@ -258,18 +244,18 @@ static int begin_parse(struct scan *s, const struct action *action, struct actio
 	return 0;
 }
 
-static int take_parse(struct scan *s, const struct action *action, struct actions *all)
+static int taken_parse(struct scan *s, const struct action *action, struct actions *all)
 {
 	if (span_parse(s, action, &all->taken))
 		return diag_code(s->diag);
-	all->leaves_open = action->which;
-	return scan_more(s) && scan_keyword(s, "if") ? filter_parse(s, &all->taken_filter) : 0;
+	all->leaves_open = action->leaves_open;
+	return next_keyword(s, "if") ? filter_parse(s, &all->taken_filter) : 0;
 }
 
 static int stop_parse(struct scan *s, const struct action *action, struct actions *all)
 {
 	if (all->stop)
-		return twice(s, action);
+		return repeat_refuse(s, action);
 	all->stop = true;
 	return 0;
 }
@@ -277,13 +263,11 @@ static int stop_parse(struct scan *s, const struct action *action, struct action
 static int run_parse(struct scan *s, const struct action *action, struct actions *all)
 {
 	char *word, *colon;
-	int ret;
 
 	if (all->run_object)
-		return twice(s, action);
-	ret = argument_take(s, action, &all->run_column, &word);
-	if (ret)
-		return ret;
+		return repeat_refuse(s, action);
+	if (argument_take(s, action, &all->run_column, &word))
+		return diag_code(s->diag);
 	colon = strrchr(word, ':');
 	if (word[0] != '/' || !colon || !is_identifier(colon + 1))
 		return diag_fail(s->diag, EINVAL, all->run_column,
@@ -295,23 +279,25 @@ static int run_parse(struct scan *s, const struct action *action, struct actions
 }
 
 static const struct action actions[] = {
-	{ "count", aggregate_parse, AGGREGATE_COUNT, "count [by KEY,...]" },
-	{ "sum", aggregate_parse, AGGREGATE_SUM, "sum VALUE [by KEY,...]" },
-	{ "stats", aggregate_parse, AGGREGATE_STATS, "stats VALUE [by KEY,...]" },
-	{ "hist", aggregate_parse, AGGREGATE_HIST, "hist VALUE [step N] [by KEY,...]" },
-	{ "percentiles", aggregate_parse, AGGREGATE_PERCENTILES, "percentiles VALUE [by KEY,...]" },
-	{ "interval", interval_parse, 0, "interval DURATION" },
-	{ "keys", room_parse, offsetof(struct actions, room), "keys N" },
-	{ "begin", begin_parse, 0, "begin SPAN by KEY,... [sum FIELD]" },
-	{ "end", take_parse, false, "end SPAN by KEY,... [if FILTER]" },
-	{ "within", take_parse, true, "within SPAN by KEY,... [if FILTER]" },
-	{ "every", amount_parse, offsetof(struct actions, every), "every N" },
-	{ "rate", amount_parse, offsetof(struct actions, rate), "rate N" },
-	{ "limit", amount_parse, offsetof(struct actions, limit), "limit N" },
-	{ "depth", depth_parse, offsetof(struct actions, depth), "depth N" },
-	{ "cpu", cpu_parse, 0, "cpu N" },
-	{ "stop", stop_parse, 0, "stop" },
-	{ "run", run_parse, 0, "run /PATH/OBJECT.o:PROGRAM" },
+	{ "count", aggregate_parse, "count [by KEY,...]", .aggregate = AGGREGATE_COUNT },
+	{ "sum", aggregate_parse, "sum VALUE [by KEY,...]", .aggregate = AGGREGATE_SUM },
+	{ "stats", aggregate_parse, "stats VALUE [by KEY,...]", .aggregate = AGGREGATE_STATS },
+	{ "hist", aggregate_parse, "hist VALUE [step N] [by KEY,...]",
+	  .aggregate = AGGREGATE_HIST },
+	{ "percentiles", aggregate_parse, "percentiles VALUE [by KEY,...]",
+	  .aggregate = AGGREGATE_PERCENTILES },
+	{ "interval", interval_parse, .usage = "interval DURATION" },
+	{ "keys", room_parse, "keys N", .amount_offset = offsetof(struct actions, room) },
+	{ "begin", begin_parse, .usage = "begin SPAN by KEY,... [sum FIELD]" },
+	{ "end", taken_parse, "end SPAN by KEY,... [if FILTER]", .leaves_open = false },
+	{ "within", taken_parse, "within SPAN by KEY,... [if FILTER]", .leaves_open = true },
+	{ "every", amount_parse, "every N", .amount_offset = offsetof(struct actions, every) },
+	{ "rate", amount_parse, "rate N", .amount_offset = offsetof(struct actions, rate) },
+	{ "limit", amount_parse, "limit N", .amount_offset = offsetof(struct actions, limit) },
+	{ "depth", depth_parse, "depth N", .amount_offset = offsetof(struct actions, depth) },
+	{ "cpu", cpu_parse, .usage = "cpu N" },
+	{ "stop", stop_parse, .usage = "stop" },
+	{ "run", run_parse, .usage = "run /PATH/OBJECT.o:PROGRAM" },
 };
 
 static int action_parse(struct scan *s, struct actions *all)
@@ -320,10 +306,9 @@ static int action_parse(struct scan *s, struct actions *all)
 	int column = scan_column(s);
 	struct suggestion near;
 	char *word;
-	int ret = scan_take(s, given ? scan_word_length(s) : 0, &word);
 
-	if (ret)
-		return ret;
+	if (scan_take(s, given ? scan_word_length(s) : 0, &word))
+		return diag_code(s->diag);
 	near = suggestion_for(word);
 	for (size_t i = 0; i < ARRAY_SIZE(actions); i++) {
 		if (streq(word, actions[i].name))
@@ -334,11 +319,6 @@ static int action_parse(struct scan *s, struct actions *all)
 	for (size_t i = 0; i < ARRAY_SIZE(actions); i++)
 		diag_append(s->diag, " %s", actions[i].name);
 	return suggestion_add(&near, s->diag);
-}
-
-static bool at_field(struct scan *s)
-{
-	return scan_more(s) && !scan_at_keyword(s, "if") && !scan_at_keyword(s, "do");
 }
 
 static int actions_check(const struct actions *a, struct diag *d)
@@ -358,19 +338,15 @@ static int actions_check(const struct actions *a, struct diag *d)
 
 int clauses_parse(struct scan *s, struct clauses *out)
 {
-	int ret = 0;
-
-	while (!ret && at_field(s)) {
-		ret = field_parse(s, "fields", &out->fields, &out->field_count);
-		if (!ret)
-			ret = scan_expect_word_end(s);
-	}
-	if (!ret && scan_keyword(s, "if"))
-		ret = filter_parse(s, &out->filter);
-	while (!ret && scan_more(s) && scan_keyword(s, "do"))
-		ret = action_parse(s, &out->actions);
-	if (ret)
-		return ret;
+	while (scan_more(s) && !scan_at_keyword(s, "if") && !scan_at_keyword(s, "do"))
+		if (field_parse(s, "fields", &out->fields, &out->field_count) ||
+		    scan_expect_word_end(s))
+			return diag_code(s->diag);
+	if (scan_keyword(s, "if") && filter_parse(s, &out->filter))
+		return diag_code(s->diag);
+	while (next_keyword(s, "do"))
+		if (action_parse(s, &out->actions))
+			return diag_code(s->diag);
 	if (scan_at_keyword(s, "if"))
 		return scan_fail(s, "the filter comes before the actions");
 	return scan_expect_end(s) ?: actions_check(&out->actions, s->diag);

@@ -12,17 +12,17 @@
 #include "base/limits.h"
 #include "lang/parse.h"
 
-/* Fetches and operators each nest up to the limit, the one inside the other. */
+/* Fetches may nest up to LIMIT_NESTING, and so may parentheses and prefix operators. */
 struct parser {
 	struct scan *s;
 	int fetch_depth;
-	int depth, deepest; /* of parentheses and prefix operators */
+	int depth, deepest; /* the nesting of parentheses and prefix operators */
 };
 
 static int expression_parse(struct parser *p, enum precedence loosest, struct expr **out);
 static int primary_parse(struct parser *p, bool takes_literals, struct expr **out);
 
-/* Makes a node here. What *e was, if anything, becomes its left side. */
+/* Makes an expression at the scan's position. The old *e, if any, becomes its left side. */
 static int expr_new(struct parser *p, enum expr_kind kind, struct expr **e)
 {
 	const struct expr *left = *e;
@@ -59,7 +59,7 @@ static void child_set(struct expr *e, const struct expr **side, const struct exp
 	e->fetch_depth = max(e->fetch_depth, child->fetch_depth);
 }
 
-/* What a fetch holds in brackets, as one side of it; and the closing bracket. */
+/* Parses the expression in a fetch's brackets into one side of e, and the closing bracket. */
 static int inside_parse(struct parser *p, struct expr *e, const struct expr **side,
 			const char *close)
 {
@@ -95,15 +95,14 @@ static int nested_parse(struct parser *p, enum precedence loosest, struct expr *
 static int bracketed_parse(struct parser *p, struct expr **out)
 {
 	struct scan *s = p->s;
-	int column = scan_column(s), ret;
+	int column = scan_column(s);
 
 	s->at++;
 	if (scan_at_keyword(s, "struct"))
 		return scan_fail(s,
 				 "a cast is the struct's name alone, as in (tcp_sock)sk->snd_cwnd");
-	ret = nested_parse(p, PRECEDENCE_OR, out);
-	if (ret)
-		return ret;
+	if (nested_parse(p, PRECEDENCE_OR, out))
+		return diag_code(s->diag);
 	if (!scan_accept(s, ")"))
 		return diag_fail(s->diag, EINVAL, column, "this \"(\" is never closed");
 	(*out)->bracketed = true;
@@ -111,7 +110,7 @@ static int bracketed_parse(struct parser *p, struct expr **out)
 	return 0;
 }
 
-static int casted_parse(struct parser *p, struct expr *e)
+static int cast_fetch_parse(struct parser *p, struct expr *e)
 {
 	struct expr *pointer;
 	int ret = cast_parse(p->s, e);
@@ -131,59 +130,46 @@ static int casted_parse(struct parser *p, struct expr *e)
 static int primary_parse(struct parser *p, bool takes_literals, struct expr **out)
 {
 	struct scan *s = p->s;
-	struct expr *e = NULL;
-	int ret;
 
 	if (*s->at == '(' && !starts_cast(s->at))
 		return bracketed_parse(p, out);
-	ret = expr_new(p, EXPR_CAST, &e);
-	if (ret)
-		return ret;
-	*out = e;
+	*out = NULL;
+	if (expr_new(p, EXPR_CAST, out))
+		return diag_code(s->diag);
 	if (*s->at == '(')
-		return casted_parse(p, e);
+		return cast_fetch_parse(p, *out);
 	if (takes_literals && starts_literal(s->at))
-		return literal_parse(s, e);
+		return literal_parse(s, *out);
 	if (*s->at != '+' && *s->at != '-')
-		return leaf_parse(s, e);
-	e->kind = EXPR_DEREF;
-	ret = offset_parse(s, e);
-	if (ret)
-		return ret;
-	return inside_parse(p, e, &e->left, ")");
+		return leaf_parse(s, *out);
+	(*out)->kind = EXPR_DEREF;
+	if (offset_parse(s, *out))
+		return diag_code(s->diag);
+	return inside_parse(p, *out, &(*out)->left, ")");
 }
 
 static int member_parse(struct parser *p, enum expr_kind kind, struct expr **e)
 {
-	int ret = expr_new(p, kind, e);
-
-	if (ret)
-		return ret;
-	ret = fetch_deepen(p, *e);
-	if (ret)
-		return ret;
+	if (expr_new(p, kind, e) || fetch_deepen(p, *e))
+		return diag_code(p->s->diag);
 	return member_name_parse(p->s, *e);
 }
 
 static int index_parse(struct parser *p, struct expr **e)
 {
-	int ret = expr_new(p, EXPR_INDEX, e);
-
-	if (ret)
-		return ret;
+	if (expr_new(p, EXPR_INDEX, e))
+		return diag_code(p->s->diag);
 	return inside_parse(p, *e, &(*e)->right, "]");
 }
 
 static int type_parse(struct parser *p, struct expr **e)
 {
 	const struct type *type;
-	int ret = expr_new(p, EXPR_TYPED, e);
 
-	if (ret)
-		return ret;
-	ret = type_name_parse(p->s, &(*e)->type);
-	if (ret || !scan_accept(p->s, "["))
-		return ret;
+	if (expr_new(p, EXPR_TYPED, e) || type_name_parse(p->s, &(*e)->type))
+		return diag_code(p->s->diag);
+	if (!scan_accept(p->s, "["))
+		return 0;
 	type = type_find((*e)->type.name);
 	if (type && (type->shape == SHAPE_BYTES || (type->flags & TYPE_SOCKET_ADDRESS)))
 		return inside_parse(p, *e, &(*e)->right, "]");
@@ -221,14 +207,13 @@ static int keyword_refuse(struct parser *p, const struct expr *e)
 /* A negation reads back as "!(...)", so those parentheses count towards the limit too. */
 static int negated_parse(struct parser *p, struct expr **out)
 {
-	int deepest = p->deepest, ret;
+	int deepest = p->deepest;
 
 	if (*p->s->at != '(')
 		return nested_parse(p, PRECEDENCE_NOT, out);
 	p->deepest = p->depth;
-	ret = expression_parse(p, PRECEDENCE_NOT, out);
-	if (ret)
-		return ret;
+	if (expression_parse(p, PRECEDENCE_NOT, out))
+		return diag_code(p->s->diag);
 	if (!(*out)->bracketed && ++p->deepest > LIMIT_NESTING)
 		return too_deep(p, (*out)->start, "expression");
 	p->deepest = max(p->deepest, deepest);
@@ -241,9 +226,8 @@ static int prefixed_parse(struct parser *p, const struct op *op, struct expr **o
 	int ret;
 
 	*out = NULL;
-	ret = expr_new(p, EXPR_PREFIX, out);
-	if (ret)
-		return ret;
+	if (expr_new(p, EXPR_PREFIX, out))
+		return diag_code(p->s->diag);
 	(*out)->op = op;
 	scan_accept(p->s, op->text);
 	scan_more(p->s);
@@ -267,7 +251,7 @@ static bool at_quote(struct scan *s)
 	return scan_more(s) && (*s->at == '"' || *s->at == '\'');
 }
 
-/* An operator that needs something before it; "%", "+", "-" and "~" can also start a value. */
+/* Tells whether only a binary operator can start here; "%", "+", "-" and "~" may start a value. */
 static bool lacks_left_side(struct scan s)
 {
 	if (scan_accept(&s, "~"))
@@ -294,49 +278,33 @@ static int operand_parse(struct parser *p, enum precedence loosest, struct expr 
 	return prefixed_parse(p, op, out);
 }
 
-static int right_side_parse(struct parser *p, struct expr *e)
+/* Parses a binary operator and its right side. *e is the left side, and becomes the whole. */
+static int binary_parse(struct parser *p, const struct op *op, struct expr **e)
 {
-	bool is_match = e->op->operation == OPERATION_MATCH;
+	bool is_match = op->operation == OPERATION_MATCH;
 	struct scan *s = p->s;
 	struct expr *right;
 	int ret;
 
-	if (!at_operand(s) && !operator_is_logical(e->op))
-		return scan_fail(s, "the value after \"%s\" is missing", e->op->text);
+	if (keyword_refuse(p, *e) || expr_new(p, EXPR_BINARY, e))
+		return diag_code(s->diag);
+	(*e)->op = op;
+	scan_accept(s, op->text);
+	if (!at_operand(s) && !operator_is_logical(op))
+		return scan_fail(s, "the value after \"%s\" is missing", op->text);
 	if (*s->at == '/' || (is_match && !at_quote(s)))
 		return scan_fail(s, "put the string in quotes");
 	if (is_match)
 		ret = primary_parse(p, true, &right);
 	else
-		ret = expression_parse(p, e->op->precedence + 1, &right);
+		ret = expression_parse(p, op->precedence + 1, &right);
 	if (ret)
 		return ret;
 	if (is_match && strlen(right->name) > LIMIT_PATTERN)
 		return diag_fail(s->diag, E2BIG, right->start,
 				 "the pattern is longer than the limit of %d bytes", LIMIT_PATTERN);
-	child_set(e, &e->right, right);
+	child_set(*e, &(*e)->right, right);
 	return keyword_refuse(p, right);
-}
-
-static int binary_parse(struct parser *p, const struct op *op, struct expr **e)
-{
-	int ret = keyword_refuse(p, *e);
-
-	if (ret)
-		return ret;
-	ret = expr_new(p, EXPR_BINARY, e);
-	if (ret)
-		return ret;
-	(*e)->op = op;
-	scan_accept(p->s, op->text);
-	return right_side_parse(p, *e);
-}
-
-/* A pattern is one string, so nothing that binds more tightly can follow it. */
-static bool follows_pattern(const struct expr *left, const struct op *op)
-{
-	return left->kind == EXPR_BINARY && !left->bracketed &&
-	       op->precedence > left->op->precedence;
 }
 
 static int expression_parse(struct parser *p, enum precedence loosest, struct expr **out)
@@ -346,35 +314,35 @@ static int expression_parse(struct parser *p, enum precedence loosest, struct ex
 
 	while (!ret && scan_more(s)) {
 		const struct op *op = operator_binary_at(s->at);
+		bool left_is_binary = (*out)->kind == EXPR_BINARY && !(*out)->bracketed;
 
 		if (!op && *s->at == '=')
 			return scan_fail(s, "compare with \"==\"");
 		if (!op || op->precedence < loosest)
 			break;
-		if (follows_pattern(*out, op))
+		/* A pattern is one string, so nothing that binds more tightly can follow it. */
+		if (left_is_binary && op->precedence > (*out)->op->precedence)
 			return scan_fail(s, "\"%s\" needs a number, not a pattern", op->text);
 		ret = binary_parse(p, op, out);
 	}
 	return ret;
 }
 
-/* In kprobe_events, parentheses around these only ever follow an offset. */
+/* In kprobe_events, parentheses around a register, $argN or $stackN only follow an offset. */
 static bool lacks_offset(const struct expr *e)
 {
-	if (!e->bracketed)
-		return false;
-	if (e->kind == EXPR_VARIABLE)
-		return skip_prefix(e->name, "arg") || skip_prefix(e->name, "stack");
-	return e->kind == EXPR_REGISTER;
+	bool is_word = e->kind == EXPR_VARIABLE &&
+		       (skip_prefix(e->name, "arg") || skip_prefix(e->name, "stack"));
+
+	return e->bracketed && (is_word || e->kind == EXPR_REGISTER);
 }
 
 int value_parse(struct scan *s, const struct expr **out)
 {
 	struct expr *e;
-	int ret = postfix_parse(&(struct parser){ .s = s }, false, &e);
 
-	if (ret)
-		return ret;
+	if (postfix_parse(&(struct parser){ .s = s }, false, &e))
+		return diag_code(s->diag);
 	if (lacks_offset(expr_untyped(e)))
 		return diag_fail(s->diag, EINVAL, e->start,
 				 "the offset is missing; write +0(...) to read memory, "
@@ -387,10 +355,9 @@ int filter_parse(struct scan *s, const struct expr **out)
 {
 	struct parser p = { .s = s };
 	struct expr *e;
-	int ret = expression_parse(&p, PRECEDENCE_OR, &e);
 
-	if (ret)
-		return ret;
+	if (expression_parse(&p, PRECEDENCE_OR, &e))
+		return diag_code(s->diag);
 	if (at_operand(s))
 		return scan_fail(s,
 				 "unexpected \"%.*s\"; conditions are joined with && or ||, "

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The parts of an expression that hold no other: fetches, literals, casts and types. */
+/* Parses the parts of an expression that contain no other: fetches, literals, casts and types. */
 #include <ctype.h>
 
 #include "base/limits.h"
@@ -17,21 +17,13 @@ static bool starts_name(const char *at)
 	return isalpha((u8)*at) || *at == '_';
 }
 
-/* Returns the end of letters, digits, "_" and the bytes in also. */
-static const char *name_end(const char *at, const char *also)
-{
-	while (isalnum((u8)*at) || *at == '_' || (*at && strchr(also, *at)))
-		at++;
-	return at;
-}
-
 bool starts_offset(const char *at)
 {
 	if (!is_sign(*at++))
 		return false;
 	at += *at == 'u';
 	at += is_sign(*at);
-	return isdigit((u8)*at) && *name_end(at, "") == '(';
+	return isdigit((u8)*at) && *skip_name(at, "") == '(';
 }
 
 bool starts_literal(const char *at)
@@ -46,23 +38,22 @@ bool starts_cast(const char *at)
 {
 	if (*at != '(' || !starts_name(at + 1))
 		return false;
-	at = name_end(at + 1, "");
+	at = skip_name(at + 1, "");
 	if (*at == ',')
 		return true;
 	if (*at++ != ')')
 		return false;
 	if (*at == '%')
-		return arch_register_find(at + 1, name_end(at + 1, "") - (at + 1));
+		return arch_register_find(at + 1, skip_name(at + 1, "") - (at + 1));
 	return starts_name(at) || starts_offset(at) || (*at && strchr("$@\\(", *at));
 }
 
 static int name_parse(struct scan *s, const char *also, const char *what, const char **out)
 {
 	char *name;
-	int ret = scan_name(s, also, &name);
 
-	if (ret)
-		return ret;
+	if (scan_name(s, also, &name))
+		return diag_code(s->diag);
 	*out = name;
 	return *name ? 0 : scan_fail(s, "%s is missing", what);
 }
@@ -74,27 +65,22 @@ int member_name_parse(struct scan *s, struct expr *e)
 
 int cast_parse(struct scan *s, struct expr *e)
 {
-	int ret;
-
 	s->at++;
 	e->column = scan_column(s);
-	ret = name_parse(s, "", "the struct's name", &e->name);
-	if (!ret && scan_accept(s, ","))
-		ret = name_parse(s, ".", "the member's name", &e->member);
-	if (ret)
-		return ret;
+	if (name_parse(s, "", "the struct's name", &e->name))
+		return diag_code(s->diag);
+	if (scan_accept(s, ",") && name_parse(s, ".", "the member's name", &e->member))
+		return diag_code(s->diag);
 	return scan_accept(s, ")") ? 0 : scan_fail(s, "a \")\" is missing");
 }
 
 int offset_parse(struct scan *s, struct expr *e)
 {
 	bool negative = *s->at++ == '-';
-	int ret;
 
 	e->user = scan_accept(s, "u");
-	ret = scan_number(s, "the offset", &e->number);
-	if (ret)
-		return ret;
+	if (scan_number(s, "the offset", &e->number))
+		return diag_code(s->diag);
 	if (negative)
 		e->number = -e->number;
 	if (scan_accept(s, "("))
@@ -183,30 +169,19 @@ int leaf_parse(struct scan *s, struct expr *e)
 			 (int)scan_word_length(s), s->at);
 }
 
-static int string_parse(struct scan *s, struct expr *e)
-{
-	char *text;
-	int ret = scan_quoted(s, &text);
-
-	if (ret)
-		return ret;
-	e->kind = EXPR_STRING;
-	e->name = text;
-	return scan_unescape(s, text, e->start);
-}
-
 int literal_parse(struct scan *s, struct expr *e)
 {
+	bool is_string = *s->at == '"' || *s->at == '\'';
 	char *text;
-	int ret;
+	int ret = is_string ? scan_quoted(s, &text) :
+			      scan_take(s, skip_name(s->at + 1, ".") - s->at, &text);
 
-	if (*s->at == '"' || *s->at == '\'')
-		return string_parse(s, e);
-	ret = scan_take(s, name_end(s->at + 1, ".") - s->at, &text);
 	if (ret)
 		return ret;
-	e->kind = EXPR_NUMBER;
+	e->kind = is_string ? EXPR_STRING : EXPR_NUMBER;
 	e->name = text;
+	if (is_string)
+		return scan_unescape(s, text, e->start);
 	if (number_parse_scaled(text, &e->number))
 		return 0;
 	if (strchr(text, '.') != strrchr(text, '.'))
@@ -241,17 +216,15 @@ static int bitfield_parse(struct scan *s, struct type_spec *type)
 int type_name_parse(struct scan *s, struct type_spec *type)
 {
 	char *name;
-	int ret;
 
 	type->column = scan_column(s);
 	if (s->at[0] == 'b' && isdigit((u8)s->at[1])) {
 		s->at++;
 		return bitfield_parse(s, type);
 	}
-	/* Only at its start is a "%" no operator. */
-	ret = scan_take(s, name_end(s->at + (*s->at == '%'), "") - s->at, &name);
-	if (ret)
-		return ret;
+	/* A "%" may start a type's name, as in %pd. Anywhere else it is an operator. */
+	if (scan_take(s, skip_name(s->at + (*s->at == '%'), "") - s->at, &name))
+		return diag_code(s->diag);
 	type->name = name;
 	return *name ? 0 : scan_fail(s, "the type after \":\" is missing");
 }
@@ -260,10 +233,9 @@ int type_count_parse(struct scan *s, struct type_spec *type)
 {
 	int column = scan_column(s);
 	u64 count = 0;
-	int ret = scan_number(s, "the array's length", &count);
 
-	if (ret)
-		return ret;
+	if (scan_number(s, "the array's length", &count))
+		return diag_code(s->diag);
 	if (!count || count > LIMIT_ARRAY)
 		return diag_fail(s->diag, count ? E2BIG : EINVAL, column,
 				 "an array has from 1 to the limit of %d elements", LIMIT_ARRAY);

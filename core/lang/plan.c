@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* From clauses to a plan: the fields and their names, the filter, the keys and the layout. */
+/* Turns clauses into a plan: the fields and their names, the filter, the keys and the layout. */
 #include "base/limits.h"
 #include "base/number.h"
 #include "lang/checker.h"
@@ -7,7 +7,7 @@
 /* A record's fields leave this much of it for extra data. */
 #define EXTRA_ROOM 512
 
-/* The fields, or the keys. */
+/* This list holds either a probe's fields or its table's keys. */
 struct operands {
 	struct operand *items;
 	size_t count;
@@ -29,7 +29,7 @@ static int field_name_check(struct checker *c, const struct operands *list, cons
 		"common_tgid", "__probe_ip",   "__probe_ret_ip",       "__probe_func",
 	};
 
-	/* A site that has fields of its own may have these too. */
+	/* A site that has fields of its own may have fields with the reserved names. */
 	for (size_t i = 0; !c->site->field && i < ARRAY_SIZE(reserved); i++)
 		if (streq(name, reserved[i]))
 			return check_fail(c, column, "the kernel keeps the name \"%s\" for itself",
@@ -42,12 +42,11 @@ static int field_name_check(struct checker *c, const struct operands *list, cons
 	return 0;
 }
 
-/* With no name it gets one by its position. */
+/* Appends a field or a key. If the name is NULL, its position names it. */
 static int operand_add(struct checker *c, struct operands *list, const char *name, int column,
 		       const struct operand *o)
 {
 	struct operand *added;
-	int ret;
 
 	if (name)
 		name = arena_strdup(c->arena, name);
@@ -55,9 +54,8 @@ static int operand_add(struct checker *c, struct operands *list, const char *nam
 		name = arena_printf(c->arena, c->knows_own ? "key%zu" : "arg%zu", list->count + 1);
 	if (!name)
 		return diag_no_memory(c->d);
-	ret = field_name_check(c, list, name, column);
-	if (ret)
-		return ret;
+	if (field_name_check(c, list, name, column))
+		return diag_code(c->d);
 	added = arena_push(c->arena, list->items, list->count);
 	if (!added)
 		return diag_no_memory(c->d);
@@ -66,7 +64,7 @@ static int operand_add(struct checker *c, struct operands *list, const char *nam
 	return 0;
 }
 
-/* The kernel's own choices. NULL if it has none. */
+/* Returns the name that the kernel would give such a field, or NULL. */
 static const char *field_default_name(struct checker *c, const struct expr *e)
 {
 	if (e->kind == EXPR_NAME || is_span_member(c, e))
@@ -74,7 +72,7 @@ static const char *field_default_name(struct checker *c, const struct expr *e)
 	return e->kind == EXPR_VARIABLE ? variable_field_name(e->name) : NULL;
 }
 
-/* Whatever reads best and is still free. NULL if there is none. */
+/* Returns the last name in a key's expression, if it is still free; else NULL. */
 static const char *key_default_name(struct checker *c, const struct operands *keys,
 				    const struct expr *e)
 {
@@ -88,43 +86,40 @@ static int spec_add(struct checker *c, struct operands *list, const struct field
 		    const char *default_name)
 {
 	struct operand o;
-	int ret = expr_check(c, spec->expr, &o);
 
-	if (ret)
-		return ret;
+	if (expr_check(c, spec->expr, &o))
+		return diag_code(c->d);
 	return operand_add(c, list, spec->name ?: default_name, spec->column, &o);
 }
 
-/* type is NULL for the one that the prototype gives. */
+/* Appends parameter i. If the type is NULL, the prototype gives it. */
 static int parameter_add(struct checker *c, struct operands *list, size_t i, int column,
 			 const struct type_spec *type)
 {
 	struct operand o;
-	int ret = parameter_check(c, i, column, &o);
 
-	if (ret)
-		return ret;
-	ret = type ? type_apply(c, type, NULL, &o) : type_default(c, &o);
-	if (ret)
-		return ret;
+	if (parameter_check(c, i, column, &o))
+		return diag_code(c->d);
+	if (type ? type_apply(c, type, NULL, &o) : type_default(c, &o))
+		return diag_code(c->d);
 	return operand_add(c, list, parameter_name(c, i), column, &o);
 }
 
 static int parameters_add(struct checker *c, struct operands *list, int column)
 {
-	size_t count = parameter_count(c);
-	int ret = 0;
+	size_t count = parameter_count(c); /* also finds the prototype */
 
 	if (!c->site->proto.btf)
 		return check_fail(c, column,
 				  "$arg* needs BTF, and %s has none; use $arg1, $arg2 and so on",
 				  c->site->name);
-	for (size_t i = 0; !ret && i < count; i++)
-		ret = parameter_add(c, list, i, column, NULL);
-	return ret;
+	for (size_t i = 0; i < count; i++)
+		if (parameter_add(c, list, i, column, NULL))
+			return diag_code(c->d);
+	return 0;
 }
 
-/* The number, from 1, of the parameter that "argN" names for certain; else 0. */
+/* Returns the N of "argN" if that is certainly a parameter with a name, else 0. */
 static size_t parameter_numbered(struct checker *c, const char *variable)
 {
 	const char *digits = skip_prefix(variable, "arg");
@@ -138,23 +133,12 @@ static size_t parameter_numbered(struct checker *c, const char *variable)
 static int site_fields_add(struct checker *c, struct operands *list)
 {
 	const struct site_context *site = c->site;
-	int ret = 0;
+	struct operand o;
 
-	for (size_t i = 0; !ret && i < site->default_count; i++) {
-		struct operand o;
-
-		ret = site->field(c, i, 0, &o);
-		if (!ret)
-			ret = operand_add(c, list, site->fields[i], 0, &o);
-	}
-	return ret;
-}
-
-static int defaults_add(struct checker *c, struct operands *list)
-{
-	if (site_is(c, SITE_RECORDS_ARGUMENTS))
-		return parameters_add(c, list, 0);
-	return site_is(c, SITE_RECORDS_FIELDS) ? site_fields_add(c, list) : 0;
+	for (size_t i = 0; i < site->default_count; i++)
+		if (site->field(c, i, 0, &o) || operand_add(c, list, site->fields[i], 0, &o))
+			return diag_code(c->d);
+	return 0;
 }
 
 /* As in the kernel, $arg* and a $argN with no NAME= are the arguments by name. */
@@ -175,7 +159,7 @@ static int field_add(struct checker *c, struct operands *list, const struct fiel
 	return spec_add(c, list, spec, field_default_name(c, bare));
 }
 
-/* The user may have listed the first two. */
+/* Appends what the root of a call tree records. The user may have listed ret and latency. */
 static int root_fields_add(struct checker *c, struct operands *list)
 {
 	struct operand o;
@@ -199,15 +183,19 @@ static struct value *values_of(struct checker *c, const struct operands *list)
 	return values;
 }
 
-/* From then on, names may refer to them. */
+/* Checks the probe's fields. From then on, names may refer to them. */
 static int fields_check(struct checker *c, const struct clauses *clauses)
 {
 	struct plan *plan = c->plan;
+	bool stores_fields = !clauses->actions.aggregate || clauses->actions.begun.name;
+	bool needs_defaults = stores_fields && !clauses->field_count;
 	struct operands fields = {};
 	int ret = 0;
 
-	if (!clauses->field_count && (!clauses->actions.aggregate || clauses->actions.begun.name))
-		ret = defaults_add(c, &fields);
+	if (needs_defaults && site_is(c, SITE_RECORDS_ARGUMENTS))
+		ret = parameters_add(c, &fields, 0);
+	else if (needs_defaults && site_is(c, SITE_RECORDS_FIELDS))
+		ret = site_fields_add(c, &fields);
 	for (size_t i = 0; !ret && i < clauses->field_count; i++)
 		ret = field_add(c, &fields, &clauses->fields[i]);
 	if (!ret && site_is(c, SITE_FOLLOWS_CALLS))
@@ -222,34 +210,28 @@ static int fields_check(struct checker *c, const struct clauses *clauses)
 	return plan->fields && plan->tested ? 0 : diag_no_memory(c->d);
 }
 
-static int aggregated_check(struct checker *c, const struct actions *a)
-{
-	struct operand o;
-	int ret = expr_check(c, a->value, &o);
-
-	if (ret)
-		return ret;
-	if (!field_is_number(&o.field))
-		return check_fail(c, a->value->start,
-				  "\"%s\" needs a number; to group by this, put it after \"by\"",
-				  aggregate_names[a->aggregate]);
-	c->plan->aggregated = operand_value(c, &o);
-	return 0;
-}
-
-/* The keys take the place of the fields, as what is stored. */
+/* Checks a table's value and keys. The keys are stored in place of the fields. */
 static int table_check(struct checker *c, const struct actions *a)
 {
 	struct operands keys = {};
-	int ret = a->value ? aggregated_check(c, a) : 0;
+	struct operand o;
 
-	for (size_t i = 0; !ret && i < a->key_count; i++) {
+	if (a->value) {
+		if (expr_check(c, a->value, &o))
+			return diag_code(c->d);
+		if (!field_is_number(&o.field))
+			return check_fail(
+				c, a->value->start,
+				"\"%s\" needs a number; to group by this, put it after \"by\"",
+				aggregate_names[a->aggregate]);
+		c->plan->aggregated = operand_value(c, &o);
+	}
+	for (size_t i = 0; i < a->key_count; i++) {
 		const struct field_spec *key = &a->keys[i];
 
-		ret = spec_add(c, &keys, key, key_default_name(c, &keys, expr_untyped(key->expr)));
+		if (spec_add(c, &keys, key, key_default_name(c, &keys, expr_untyped(key->expr))))
+			return diag_code(c->d);
 	}
-	if (ret)
-		return ret;
 	c->plan->stored = values_of(c, &keys);
 	c->plan->layout.field_count = keys.count;
 	return c->plan->stored ? 0 : diag_no_memory(c->d);
@@ -260,23 +242,13 @@ static bool is_latency(const struct value *v)
 	return v->node->kind == NODE_LATENCY && field_is_number(&v->field);
 }
 
-static void layout_span_set(struct checker *c, bool makes_records)
-{
-	struct plan *plan = c->plan;
-	struct layout *l = &plan->layout;
-
-	l->span = makes_records ? plan->actions->taken.name : NULL;
-	l->ends_span = l->span && !plan->actions->leaves_open;
-	l->names_since = (l->span || plan->actions->aggregate) &&
-			 (layout_has_kernel_addresses(&plan->kept_used) ||
-			  layout_has_user_addresses(&plan->kept_used));
-}
-
 static int layout_fill(struct checker *c)
 {
 	struct plan *plan = c->plan;
 	struct layout *l = &plan->layout;
 	bool makes_records = actions_make_records(plan->actions) && !site_is(c, SITE_IN_OBJECT);
+	bool has_kept_addresses = layout_has_kernel_addresses(&plan->kept_used) ||
+				  layout_has_user_addresses(&plan->kept_used);
 
 	plan->is_prefilled = makes_records && c->site->record && !plan->field_count;
 	if (plan->is_prefilled) {
@@ -284,9 +256,13 @@ static int layout_fill(struct checker *c)
 
 		*l = *c->site->record;
 		l->probe = probe;
-		layout_span_set(c, makes_records);
-		return 0;
 	}
+	l->span = makes_records ? plan->actions->taken.name : NULL;
+	l->ends_span = l->span && !plan->actions->leaves_open;
+	l->names_since = (l->span || plan->actions->aggregate) && has_kept_addresses;
+	if (plan->is_prefilled)
+		return 0;
+
 	l->fields = arena_alloc(c->arena, l->field_count * sizeof(*l->fields));
 	if (!l->fields)
 		return diag_no_memory(c->d);
@@ -295,7 +271,6 @@ static int layout_fill(struct checker *c)
 		l->has_latency |= makes_records && is_latency(&plan->stored[i]);
 	}
 	l->has_caller = makes_records && site_is(c, SITE_HAS_CALLER);
-	layout_span_set(c, makes_records);
 	l->has_time = makes_records && plan->uses_time && !site_is(c, SITE_OF_SYSCALL);
 	l->takes_extra = makes_records && plan->actions->run_object;
 	if (layout_arrange(l) || l->size > TRACEFS_RECORD_MAX - EXTRA_ROOM)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* From syntax back to text. Parentheses stay, but for those that plainly say nothing. */
+/* Prints syntax as text again. Parentheses stay, unless they plainly change nothing. */
 #include "base/escape.h"
 #include "lang/syntax.h"
 
@@ -12,7 +12,7 @@ static void offset_print(u64 offset, const char *infix, struct text *out)
 	text_printf(out, "%c%s%llu", negative ? '-' : '+', infix, negative ? -offset : offset);
 }
 
-static void within_print(const struct expr *e, bool brackets, struct text *out)
+static void bracketed_print(const struct expr *e, bool brackets, struct text *out)
 {
 	text_puts(out, brackets ? "(" : "");
 	expr_print(e, out);
@@ -21,7 +21,7 @@ static void within_print(const struct expr *e, bool brackets, struct text *out)
 
 static void as_written_print(const struct expr *e, struct text *out)
 {
-	within_print(e, e->bracketed, out);
+	bracketed_print(e, e->bracketed, out);
 }
 
 static void side_print(const struct op *op, const struct expr *side, struct text *out)
@@ -30,10 +30,10 @@ static void side_print(const struct op *op, const struct expr *side, struct text
 
 	if (brackets && operator_is_logical(op))
 		brackets = side->op->precedence <= op->precedence;
-	within_print(side, brackets, out);
+	bracketed_print(side, brackets, out);
 }
 
-/* Right after a minus, it would be read as a negative number or offset. */
+/* Tells whether e, right after a minus, would be read as a negative number or offset. */
 static bool absorbs_minus(const struct expr *e)
 {
 	while (!e->bracketed) {
@@ -49,34 +49,29 @@ static bool absorbs_minus(const struct expr *e)
 static void prefixed_print(const struct expr *e, struct text *out)
 {
 	text_puts(out, e->op->text);
-	if (e->op->operation == OPERATION_NOT) {
-		within_print(e->left, true, out);
-		return;
-	}
 	if (streq(e->op->text, "-") && absorbs_minus(e->left))
 		text_putc(out, ' ');
-	as_written_print(e->left, out);
+	bracketed_print(e->left, e->left->bracketed || e->op->operation == OPERATION_NOT, out);
 }
 
-static void index_print(const struct expr *index, struct text *out)
-{
-	text_putc(out, '[');
-	expr_print(index, out);
-	text_putc(out, ']');
-}
-
-static void type_print(const struct expr *e, struct text *out)
+/* Prints left[right] or left:type, which may end in [right] too. */
+static void postfix_print(const struct expr *e, struct text *out)
 {
 	const struct type_spec *type = &e->type;
 
-	text_printf(out, ":%s", type->name);
+	as_written_print(e->left, out);
+	if (e->kind == EXPR_TYPED)
+		text_printf(out, ":%s", type->name);
 	if (type->bit_width)
 		text_printf(out, "%u@%u/%u", type->bit_width, type->bit_offset,
 			    type->container_bits);
 	if (type->count)
 		text_printf(out, "[%u]", type->count);
-	if (e->right)
-		index_print(e->right, out);
+	if (e->right) {
+		text_putc(out, '[');
+		expr_print(e->right, out);
+		text_putc(out, ']');
+	}
 }
 
 static void expr_print(const struct expr *e, struct text *out)
@@ -119,7 +114,7 @@ static void expr_print(const struct expr *e, struct text *out)
 		break;
 	case EXPR_DEREF:
 		offset_print(e->number, e->user ? "u" : "", out);
-		within_print(e->left, true, out);
+		bracketed_print(e->left, true, out);
 		break;
 	case EXPR_ARROW:
 	case EXPR_DOT:
@@ -127,16 +122,12 @@ static void expr_print(const struct expr *e, struct text *out)
 		text_printf(out, "%s%s", e->kind == EXPR_ARROW ? "->" : ".", e->name);
 		break;
 	case EXPR_INDEX:
-		as_written_print(e->left, out);
-		index_print(e->right, out);
+	case EXPR_TYPED:
+		postfix_print(e, out);
 		break;
 	case EXPR_CAST:
 		text_printf(out, "(%s%s%s)", e->name, e->member ? "," : "", e->member ?: "");
 		as_written_print(e->left, out);
-		break;
-	case EXPR_TYPED:
-		as_written_print(e->left, out);
-		type_print(e, out);
 		break;
 	case EXPR_PREFIX:
 		prefixed_print(e, out);
@@ -164,7 +155,7 @@ void fields_print(const struct clauses *clauses, struct text *out)
 	}
 }
 
-/* Curly quotes and dashes start with 0xe2, and outside quotes are refused. */
+/* Escapes 0xe2 too: it starts curly quotes and dashes, which are refused outside quotes. */
 void path_print(const char *path, struct text *out)
 {
 	for (const char *odd; (odd = strchr(path, '\xe2')); path = odd + 1) {
@@ -184,16 +175,12 @@ static void span_print(const char *action, const struct span_use *use, struct te
 	}
 }
 
-static void spans_print(const struct actions *a, struct text *out)
+static void filter_print(const struct expr *filter, struct text *out)
 {
-	span_print(a->leaves_open ? "within" : "end", &a->taken, out);
-	if (a->taken_filter) {
-		text_puts(out, " if ");
-		expr_print(a->taken_filter, out);
-	}
-	span_print("begin", &a->begun, out);
-	if (a->summed)
-		text_printf(out, " sum %s", a->summed);
+	if (!filter)
+		return;
+	text_puts(out, " if ");
+	expr_print(filter, out);
 }
 
 static void table_print(const struct actions *a, struct text *out)
@@ -218,8 +205,11 @@ static void table_print(const struct actions *a, struct text *out)
 		text_printf(out, " do interval %llus", a->interval_ns / NSEC_PER_SEC);
 }
 
-static void actions_print(const struct actions *a, struct text *out)
+void filter_and_actions_print(const struct clauses *clauses, struct text *out)
 {
+	const struct actions *a = &clauses->actions;
+
+	filter_print(clauses->filter, out);
 	if (a->one_cpu)
 		text_printf(out, " do cpu %llu", a->cpu);
 	if (a->run_object) {
@@ -227,7 +217,11 @@ static void actions_print(const struct actions *a, struct text *out)
 		path_print(a->run_object, out);
 		text_printf(out, ":%s", a->run_program);
 	}
-	spans_print(a, out);
+	span_print(a->leaves_open ? "within" : "end", &a->taken, out);
+	filter_print(a->taken_filter, out);
+	span_print("begin", &a->begun, out);
+	if (a->summed)
+		text_printf(out, " sum %s", a->summed);
 	if (a->depth)
 		text_printf(out, " do depth %llu", a->depth);
 	if (a->every)
@@ -241,13 +235,4 @@ static void actions_print(const struct actions *a, struct text *out)
 		text_printf(out, " do keys %llu", a->room);
 	if (a->stop)
 		text_puts(out, " do stop");
-}
-
-void filter_and_actions_print(const struct clauses *clauses, struct text *out)
-{
-	if (clauses->filter) {
-		text_puts(out, " if ");
-		expr_print(clauses->filter, out);
-	}
-	actions_print(&clauses->actions, out);
 }

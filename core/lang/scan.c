@@ -17,13 +17,16 @@ static bool at_comment(const char *line, const char *at)
 	return *at == '#' && (at == line || is_blank(at[-1]));
 }
 
+const char *skip_name(const char *at, const char *also)
+{
+	while (isalnum((u8)*at) || *at == '_' || (*at && strchr(also, *at)))
+		at++;
+	return at;
+}
+
 bool is_identifier(const char *name)
 {
-	const char *c = name;
-
-	while (isalnum((u8)*c) || *c == '_')
-		c++;
-	return c > name && !*c && !isdigit((u8)*name);
+	return *name && !isdigit((u8)*name) && !*skip_name(name, "");
 }
 
 bool scan_more(struct scan *s)
@@ -77,11 +80,7 @@ int scan_word(struct scan *s, char **out)
 
 int scan_name(struct scan *s, const char *also, char **out)
 {
-	const char *c = s->at;
-
-	while (isalnum((u8)*c) || *c == '_' || (*c && strchr(also, *c)))
-		c++;
-	return scan_take(s, c - s->at, out);
+	return scan_take(s, skip_name(s->at, also) - s->at, out);
 }
 
 int scan_unescape(struct scan *s, char *text, int column)
@@ -111,13 +110,11 @@ int scan_number(struct scan *s, const char *what, u64 *out)
 	int column = scan_column(s);
 	bool negative = scan_accept(s, "-");
 	char *digits;
-	int ret;
 
 	if (!negative)
 		scan_accept(s, "+");
-	ret = scan_name(s, "", &digits);
-	if (ret)
-		return ret;
+	if (scan_name(s, "", &digits))
+		return diag_code(s->diag);
 	if (!*digits)
 		return diag_fail(s->diag, EINVAL, column, "%s is missing", what);
 	if (!number_parse(digits, out))
@@ -155,39 +152,25 @@ static const struct lookalike {
 	{ 0x2212, 0x2212, "a typographic minus", "type a plain -" },
 };
 
-static int lookalike_refuse(const struct scan *s, const char *at)
-{
-	u32 code;
-
-	/* Latin-1 has its non-breaking space at the same number. */
-	if (!utf8_decode(at, strlen(at), &code))
-		code = (u8)*at;
-	for (size_t i = 0; i < ARRAY_SIZE(lookalikes); i++) {
-		const struct lookalike *l = &lookalikes[i];
-
-		if (code >= l->first && code <= l->last)
-			return diag_fail(s->diag, EINVAL, (int)(at - s->line) + 1,
-					 "this is %s (U+%04X); %s", l->name, code, l->remedy);
-	}
-	return 0;
-}
-
 int scan_check_characters(const struct scan *s)
 {
-	const char *at = s->at;
-	int ret = 0;
-
-	while (!ret && *at && !at_comment(s->line, at)) {
+	for (const char *at = s->at; *at && !at_comment(s->line, at);) {
 		const char *close = *at == '"' || *at == '\'' ? strchr(at + 1, *at) : NULL;
 		u32 code;
+		size_t length = utf8_decode(at, strnlen(at, 4), &code);
 
-		if (close) {
-			at = close + 1;
-			continue;
+		/* What is not UTF-8 may be Latin-1, whose non-breaking space has the same code. */
+		if (!length)
+			code = (u8)*at;
+		for (size_t i = 0; i < ARRAY_SIZE(lookalikes); i++) {
+			const struct lookalike *l = &lookalikes[i];
+
+			if (code >= l->first && code <= l->last)
+				return diag_fail(s->diag, EINVAL, (int)(at - s->line) + 1,
+						 "this is %s (U+%04X); %s", l->name, code,
+						 l->remedy);
 		}
-		if ((u8)*at >= 0x80)
-			ret = lookalike_refuse(s, at);
-		at += utf8_decode(at, strnlen(at, 4), &code) ?: 1;
+		at = close ? close + 1 : at + (length ?: 1);
 	}
-	return ret;
+	return 0;
 }

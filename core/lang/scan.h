@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A parser's place in a line. */
+/* A scan is a parser's position in a line. */
 #ifndef LANG_SCAN_H
 #define LANG_SCAN_H
 
@@ -19,15 +19,17 @@ static inline int scan_column(const struct scan *s)
 
 #define scan_fail(s, ...) diag_fail((s)->diag, EINVAL, scan_column(s), __VA_ARGS__)
 
-/* A C identifier. */
+/* Tells whether the name is an identifier of C. */
 bool is_identifier(const char *name);
+/* Returns what follows any letters, digits, "_" and bytes in also. */
+const char *skip_name(const char *at, const char *also);
 
 static inline bool is_glob(const char *name)
 {
 	return name && strpbrk(name, "*?[");
 }
 
-/* Skips blanks. False at the end of the line or at a comment. */
+/* Skips blanks. Returns false at the end of the line or at a comment. */
 bool scan_more(struct scan *s);
 bool scan_at_word_end(const struct scan *s);
 size_t scan_word_length(const struct scan *s);
@@ -40,14 +42,14 @@ bool scan_at_keyword(const struct scan *s, const char *word);
 /* Each copies to the arena, advances, and returns 0 or a negative errno. */
 int scan_take(struct scan *s, size_t length, char **out);
 int scan_word(struct scan *s, char **out);
-/* Letters, digits, "_" and the bytes in also; possibly none. */
+/* Takes letters, digits, "_" and the bytes in also. The name may be empty. */
 int scan_name(struct scan *s, const char *also, char **out);
 int scan_quoted(struct scan *s, char **out);
 int scan_number(struct scan *s, const char *what, u64 *out);
 /* Undoes \xNN in text, which began at column. */
 int scan_unescape(struct scan *s, char *text, int column);
 
-/* Fails, naming the word here, unless the word or the line has ended. */
+/* These refuse whatever stands here, unless the word, or the line, has ended. */
 int scan_expect_word_end(struct scan *s);
 int scan_expect_end(struct scan *s);
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A plan's part in spans: their keys, and what a begin keeps. */
+/* Checks a probe's spans: their keys, and the fields that a begin keeps. */
 #include <linux/bpf.h>
 
 #include "base/limits.h"
 #include "lang/checker.h"
 
-/* Each CPU's idle task has the id 0. The CPU goes in the upper half, which is not shown. */
+/* All idle tasks have the id 0, so their key gets the CPU in its upper half, which is not shown. */
 static const struct node *task_key(struct checker *c, const struct node *tid)
 {
 	struct arena *a = c->arena;
@@ -17,22 +17,19 @@ static const struct node *task_key(struct checker *c, const struct node *tid)
 			       node_arithmetic(a, BPF_MUL, false, is_idle, cpu));
 }
 
-/* Sets the value, and the field that shows it in the key. */
+/* Checks one key. Sets its value, and the field that shows it within the whole key. */
 static int key_check(struct checker *c, const struct expr *e, struct value *v, struct field *slot)
 {
 	struct operand o;
-	int ret = expr_check(c, e, &o);
 
-	if (ret)
-		return ret;
+	if (expr_check(c, e, &o))
+		return diag_code(c->d);
 	*v = operand_value(c, &o);
 	*slot = v->field;
-	slot->name = "key";
 	slot->can_fail = false;
 	slot->status = slot->process = slot->path = 0;
 	if (operand_is_text(&o)) {
 		*slot = field_of_type(&type_chars, 0);
-		slot->name = "key";
 		slot->count = LIMIT_KEY_STRING + 1;
 	} else if (slot->shape != SHAPE_INTEGER) {
 		return check_fail(c, e->start,
@@ -42,6 +39,7 @@ static int key_check(struct checker *c, const struct expr *e, struct value *v, s
 	} else if (slot->type->flags & TYPE_DESCRIPTOR) {
 		slot->type = type_decimal(slot->size, true);
 	}
+	slot->name = "key";
 	if (e->kind == EXPR_VARIABLE && streq(e->name, "tid"))
 		v->node = task_key(c, v->node);
 	return 0;
@@ -57,10 +55,9 @@ static int keys_check(struct checker *c, const struct span_use *use, struct pack
 		return diag_no_memory(c->d);
 	for (size_t i = 0; i < use->key_count; i++) {
 		struct field *slot = &l->fields[l->field_count++];
-		int ret = key_check(c, use->keys[i], &keys->values[i], slot);
 
-		if (ret)
-			return ret;
+		if (key_check(c, use->keys[i], &keys->values[i], slot))
+			return diag_code(c->d);
 		slot->offset = l->size;
 		l->size += ALIGN(field_fixed_size(slot), sizeof(u64));
 		if (l->size > LIMIT_SPAN_KEY_BYTES)
@@ -80,21 +77,12 @@ static bool packing_uses_span(const struct packing *p)
 	return false;
 }
 
-static int summed_check(struct checker *c, const struct actions *a)
-{
-	const struct field *f = layout_field(&c->plan->kept.layout, a->summed);
-
-	if (f && field_is_number(f))
-		return 0;
-	return check_fail(c, a->summed_column, "\"%s\" is not a number among this probe's fields",
-			  a->summed);
-}
-
 static int kept_check(struct checker *c, const struct actions *a)
 {
 	struct plan *plan = c->plan;
 	struct packing *kept = &plan->kept;
 	struct layout *l = &kept->layout;
+	const struct field *summed;
 
 	*l = (struct layout){ .field_count = plan->field_count, .probe = plan->layout.probe };
 	kept->values = arena_copy(c->arena, plan->fields, l->field_count * sizeof(*plan->fields));
@@ -117,7 +105,11 @@ static int kept_check(struct checker *c, const struct actions *a)
 			c, a->begun.column,
 			"the first hit has no %s to end, so what it begins cannot come from that",
 			a->begun.name);
-	return a->summed ? summed_check(c, a) : 0;
+	summed = a->summed ? layout_field(l, a->summed) : NULL;
+	if (a->summed && (!summed || !field_is_number(summed)))
+		return check_fail(c, a->summed_column,
+				  "\"%s\" is not a number among this probe's fields", a->summed);
+	return 0;
 }
 
 static int taken_check(struct checker *c, const struct clauses *clauses)

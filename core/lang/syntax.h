@@ -36,21 +36,21 @@ enum expr_kind {
 struct type_spec {
 	const char *name; /* "b" for a bitfield */
 	int column;
-	u32 count; /* of an array, else 0 */
+	u32 count; /* the length of an array, else 0 */
 	u32 bit_width, bit_offset, container_bits;
 };
 
 struct expr {
 	enum expr_kind kind;
 	int start; /* the column where it begins */
-	int column; /* that of its own part: the operator, the member's name, the index */
+	int column; /* the column of its operator, member name or index */
 	bool bracketed;
 	int fetch_depth; /* how deep the fetches in it are nested */
 	const struct expr *left, *right;
 	const struct op *op;
 	const char *name, *member;
 	u64 number;
-	bool user; /* +u */
+	bool user; /* the offset was written +uN */
 	struct type_spec type;
 };
 
@@ -60,7 +60,7 @@ struct field_spec {
 	const struct expr *expr;
 };
 
-/* SPAN by KEY,... */
+/* An action names a span as "SPAN by KEY,...". */
 struct span_use {
 	const char *name; /* NULL if the action is not given */
 	int column;
@@ -70,14 +70,15 @@ struct span_use {
 
 struct actions {
 	enum aggregate aggregate;
-	const struct expr *value; /* of every table but count */
+	const struct expr *value; /* what the table aggregates; NULL for count */
 	struct field_spec *keys;
 	size_t key_count;
-	u64 every, rate, limit, step, room, interval_ns; /* 0 if not given */
-	u64 depth; /* of a call tree; the same */
+	/* 0 if not given; room is the N of "keys N" */
+	u64 every, rate, limit, step, room, interval_ns;
+	u64 depth; /* the depth of a call tree; 0 if not given */
 	int room_column, interval_column, depth_column;
-	struct span_use taken; /* by "end" or "within" */
-	bool leaves_open; /* it is the latter */
+	struct span_use taken; /* the span that "end" or "within" names */
+	bool leaves_open; /* the action is "within" */
 	const struct expr *taken_filter;
 	struct span_use begun;
 	const char *summed; /* the field that the table of its open spans adds up, or NULL */
@@ -89,7 +90,7 @@ struct actions {
 	int run_column, cpu_column;
 };
 
-/* All that follows a definition's target. */
+/* The clauses are all that follows a definition's target. */
 struct clauses {
 	struct field_spec *fields;
 	size_t field_count;
@@ -109,19 +110,19 @@ static inline bool actions_use_spans(const struct actions *a)
 	return a->taken.name || a->begun.name;
 }
 
-/* It ends a span and begins the next of that name, so its first hit has none to end. */
+/* A probe that ends a span and begins the next of that name has none to end at its first hit. */
 static inline bool actions_renew_span(const struct actions *a)
 {
 	return a->taken.name && a->begun.name && streq(a->taken.name, a->begun.name);
 }
 
-/* Its hits are those of spans that were admitted when they began, in whichever task they come. */
+/* Such a probe sees every span that was admitted at its begin, whichever task hits it. */
 static inline bool actions_follow_span(const struct actions *a)
 {
 	return a->taken.name && !actions_renew_span(a);
 }
 
-/* What stands before the ":type", if there is one. */
+/* Returns the expression without its ":type", if it has one. */
 static inline const struct expr *expr_untyped(const struct expr *e)
 {
 	return e->kind == EXPR_TYPED ? e->left : e;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Makes the fields that the root of a call tree adds to its record. */
 #include "lang/checker.h"
 #include "record/calls.h"
 

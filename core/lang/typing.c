@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* TYPE: what is read at the end of a fetch. A type's shape and flags choose how. */
+/* Applies a ":type", which says what is read at the end of a fetch, by its shape and flags. */
 #include "base/limits.h"
 #include "bpf/traps.h"
 #include "lang/checker.h"
 #include "process/demangle.h"
 
-/* Makes it the memory that it points to, unless it is that memory already. */
+/* Turns a pointer into the memory that it points to. Bare memory, arrays and structs stay. */
 static void contents_reach(struct checker *c, struct operand *o)
 {
 	const struct btf_type *type = ctype_bare(o->ctype);
@@ -24,7 +24,7 @@ static void contents_type(struct checker *c, const struct type *type, struct ope
 	o->field = field_of_type(type, 0);
 }
 
-/* What is no number by its C type is shown as its first word, or as less if it is shorter. */
+/* Shows a value whose C type is no number as its first word, or as less if it is shorter. */
 static int word_default(struct checker *c, struct operand *o)
 {
 	size_t size = ctype_size(o->ctype);
@@ -90,35 +90,26 @@ static int vector_refuse(struct checker *c, const struct type_spec *spec)
 		"a 32-bit program's strings are read one by one, as in +0(+4(...)):string");
 }
 
-/* Follows a pointer to a struct to a member of one of its members. */
-static int members_follow(struct checker *c, struct operand *o, const char *type, const char *first,
-			  const char *second)
+/* Follows a pointer to a struct to outer.inner in it, where outer is a struct of outer_type. */
+static int members_follow(struct checker *c, struct operand *o, const char *type, const char *outer,
+			  const char *outer_type, const char *inner)
 {
-	int outer = kernel_offset(c->kernel, type, first, c->d);
-	struct member m = {};
-	int inner;
+	int first = kernel_offset(c->kernel, type, outer, c->d);
+	int second = first < 0 ? first : kernel_offset(c->kernel, outer_type, inner, c->d);
 
-	if (outer < 0)
-		return outer;
-	ctype_member(kernel_struct(c->kernel, type), first, &m, NULL);
-	inner = kernel_offset(c->kernel, ctype_name(m.type), second, c->d);
-	if (inner < 0)
-		return inner;
-	operand_follow(c, o, outer + inner, false);
+	if (second < 0)
+		return second;
+	operand_follow(c, o, first + second, false);
 	return 0;
 }
 
 static int as_dentry_name(struct checker *c, const struct type *type, struct operand *o)
 {
-	int ret = 0;
-
-	if (type->flags & TYPE_OF_FILE)
-		ret = members_follow(c, o, "file", "f_path", "dentry");
-	if (ret)
-		return ret;
-	ret = members_follow(c, o, "dentry", "d_name", "name");
-	if (ret)
-		return ret;
+	if ((type->flags & TYPE_OF_FILE) &&
+	    members_follow(c, o, "file", "f_path", "path", "dentry"))
+		return diag_code(c->d);
+	if (members_follow(c, o, "dentry", "d_name", "qstr", "name"))
+		return diag_code(c->d);
 	o->is_variable = true;
 	contents_type(c, type_find("string"), o);
 	return 0;
@@ -165,35 +156,23 @@ static int as_bytes(struct checker *c, const struct type_spec *spec, const struc
 	return 0;
 }
 
-static int as_struct(struct checker *c, const struct type *type, const struct operand *length,
-		     struct operand *o)
-{
-	contents_type(c, type, o);
-	o->ctype = (struct ctype){};
-	o->length = length ? operand_number(c, length) : struct_length(c, o);
-	o->max_length = LIMIT_STRUCT;
-	return 0;
-}
-
 static int as_path(struct checker *c, const struct type_spec *spec, const struct type *type,
 		   struct operand *o)
 {
 	struct ctype pointee = ctype_pointee(o->ctype);
-	int ret = 0;
+	bool is_file = ctype_is_struct(pointee, "file");
 
-	if (ctype_is_struct(pointee, "file"))
-		ret = member_follow(c, o, "f_path", true, spec->column);
-	else if (!ctype_is_struct(pointee, "path") && !ctype_is_struct(o->ctype, "path"))
+	if (!is_file && !ctype_is_struct(pointee, "path") && !ctype_is_struct(o->ctype, "path"))
 		return check_fail(c, spec->column,
 				  "\"path\" needs an argument or member that BTF knows as a "
 				  "struct file * or struct path *");
-	if (ret)
-		return ret;
+	if (is_file && member_follow(c, o, "f_path", true, spec->column))
+		return diag_code(c->d);
 	contents_type(c, type, o);
 	return path_offsets_find(c);
 }
 
-/* The size for a type, such as errno, that has none of its own. */
+/* Returns the size for a type, such as errno, that has none of its own. */
 static size_t natural_size(const struct operand *o)
 {
 	size_t size = o->field.type ? o->field.size : ctype_size(o->ctype);
@@ -227,10 +206,9 @@ static int as_integers(struct checker *c, const struct type_spec *spec, const st
 static int as_bitfield(struct checker *c, const struct type_spec *spec, struct operand *o)
 {
 	size_t size = spec->container_bits / 8;
-	int ret = as_integers(c, spec, type_decimal(size, false), o);
 
-	if (ret)
-		return ret;
+	if (as_integers(c, spec, type_decimal(size, false), o))
+		return diag_code(c->d);
 	if (spec->count) {
 		/* An array is copied whole, so there the daemon cuts out the bits. */
 		o->field.bit_offset = spec->bit_offset;
@@ -265,7 +243,7 @@ static bool has_arrays(const struct type *type)
 	return type->shape == SHAPE_INTEGER || type->shape == SHAPE_STRING;
 }
 
-/* $comm, a constant text and a stack are what they are. */
+/* $comm, a constant text, a site's name and a stack can take no other type. */
 static bool has_fixed_type(const struct operand *o)
 {
 	enum node_kind kind = o->node->kind;
@@ -277,7 +255,7 @@ static bool has_fixed_type(const struct operand *o)
 
 static int as_demangled(struct checker *c, const struct type_spec *spec, struct operand *o)
 {
-	struct demangled room;
+	struct demangled buffer;
 	const char *name;
 
 	if (!spec->count && (shape_is_stack(o->field.shape) || o->field.type == &type_function)) {
@@ -293,14 +271,14 @@ static int as_demangled(struct checker *c, const struct type_spec *spec, struct 
 	}
 	if (spec->count || o->node->kind != NODE_TEXT)
 		return check_fail(c, spec->column, "only a stack or $func can be demangled");
-	name = arena_strdup(c->arena, demangle(o->node->text, false, &room));
+	name = arena_strdup(c->arena, demangle(o->node->text, false, &buffer));
 	if (!name)
 		return diag_no_memory(c->d);
 	*o = operand_of_text(c, name);
 	return 0;
 }
 
-/* Whether a kept field has that type already. To fetch it again would read memory as it is now. */
+/* Tells whether a kept field has that type already. A new fetch would read memory as it is now. */
 static bool is_kept_as(const struct operand *o, const struct type *type)
 {
 	if (o->undecoded && type->shape == SHAPE_STRING)
@@ -343,7 +321,11 @@ int type_apply(struct checker *c, const struct type_spec *spec, const struct ope
 	case SHAPE_BYTES:
 		return as_bytes(c, spec, type, length, o);
 	case SHAPE_STRUCT:
-		return as_struct(c, type, length, o);
+		contents_type(c, type, o);
+		o->ctype = (struct ctype){};
+		o->length = length ? operand_number(c, length) : struct_length(c, o);
+		o->max_length = LIMIT_STRUCT;
+		return 0;
 	case SHAPE_PATH:
 		return as_path(c, spec, type, o);
 	default:

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* $NAME. A new one is a row in the table and, if need be, a function. */
+/* Checks $NAME. A new variable is a row in the table and, if need be, a function. */
 #include <stdio.h>
 #include <linux/bpf.h>
 
@@ -8,7 +8,6 @@
 #include "kernel/arch/arch.h"
 #include "lang/checker.h"
 
-/* One use of a variable. */
 struct use {
 	const struct variable *variable;
 	int column;
@@ -21,11 +20,11 @@ struct variable {
 	int (*check)(struct checker *c, const struct use *use, struct operand *out);
 	enum {
 		PLAIN = 0,
-		NUMBERED = 1,
-		NAMES_FIELD = 2
+		NUMBERED = 1, /* digits may follow the name */
+		NAMES_FIELD = 2, /* a field with no NAME= is named after it */
 	} flags;
 	u32 helper;
-	u8 bit_offset, size; /* the part of the helper's result */
+	u8 bit_offset, size; /* the part of the helper's result that is the value */
 };
 
 static const struct node *leaf_new(struct checker *c, enum node_kind kind)
@@ -55,12 +54,9 @@ static int var_task(struct checker *c, const struct use *use, struct operand *ou
 
 static int var_ppid(struct checker *c, const struct use *use, struct operand *out)
 {
-	int ret;
-
 	var_task(c, use, out);
-	ret = member_follow(c, out, "real_parent", true, use->column);
-	if (ret)
-		return ret;
+	if (member_follow(c, out, "real_parent", true, use->column))
+		return diag_code(c->d);
 	return member_follow(c, out, "tgid", true, use->column);
 }
 
@@ -105,10 +101,9 @@ static int return_require(struct checker *c, const struct use *use)
 static int var_retval(struct checker *c, const struct use *use, struct operand *out)
 {
 	const struct site_context *site = c->site;
-	int ret = return_require(c, use);
 
-	if (ret)
-		return ret;
+	if (return_require(c, use))
+		return diag_code(c->d);
 	if (site_is(c, SITE_OF_SYSCALL))
 		return site->field(c, site_field_find(site, "ret"), use->column, out);
 	if (site_is(c, SITE_RETURNS_ON_STACK))
@@ -119,7 +114,7 @@ static int var_retval(struct checker *c, const struct use *use, struct operand *
 		out->ctype = ctype_at(site->proto, ctype_bare(site->proto)->type);
 	if (site->proto_is_exact && !out->ctype.id)
 		return check_fail(c, use->column, "%s returns nothing", site->name);
-	/* The function returns the address of such a result. */
+	/* A function whose result is in memory returns the address of that. */
 	out->in_memory = arch_passes_in_memory(out->ctype);
 	if (out->in_memory && !ARCH_RETURNS_ADDRESS)
 		return check_fail(
@@ -168,6 +163,9 @@ static int var_stack(struct checker *c, const struct use *use, struct operand *o
 static int call_stack_check(struct checker *c, const struct use *use, const struct type *type,
 			    struct operand *out)
 {
+	bool is_user = type == &type_ustack;
+	/* A uprobe's user stack, and any other probe's kernel stack, start at the site itself. */
+	bool starts_at_site = is_user == site_is(c, SITE_IN_FILE);
 	struct node stack = { .kind = NODE_STACK };
 
 	if (site_is(c, SITE_IN_OBJECT))
@@ -175,10 +173,10 @@ static int call_stack_check(struct checker *c, const struct use *use, const stru
 				  "a b probe has no $%s; use a probe of another kind with "
 				  "\"do run\", or perf record -g -e ftrace:bpf",
 				  use->variable->name);
-	if (type == &type_ustack && site_is(c, SITE_IN_FILE) && c->site->result) {
+	if (starts_at_site && is_user && c->site->result) {
 		stack.number = WALK_AT_RETURN;
 		stack.right = c->site->link;
-	} else if ((type == &type_ustack) == site_is(c, SITE_IN_FILE)) {
+	} else if (starts_at_site) {
 		stack.number = site_is(c, SITE_AT_ENTRY) ? WALK_AT_ENTRY : WALK_ANYWHERE;
 		stack.left = c->site->link;
 	}
@@ -208,12 +206,9 @@ static int var_func(struct checker *c, const struct use *use, struct operand *ou
 		return 0;
 	}
 	if (c->site->name_at) {
-		*out = (struct operand){ .node = c->site->name_at,
-					 .in_memory = true,
-					 .space = SPACE_OWN,
-					 .max_length = site_is(c, SITE_IN_FILE) ? 0 :
-										  LIMIT_SITE_NAME,
-					 .field = field_of_type(type_find("string"), 0) };
+		*out = (struct operand){ c->site->name_at, .in_memory = true, .space = SPACE_OWN };
+		out->field = field_of_type(type_find("string"), 0);
+		out->max_length = site_is(c, SITE_IN_FILE) ? 0 : LIMIT_SITE_NAME;
 		return 0;
 	}
 	if (!arena_keep(c->arena, &name))
@@ -292,7 +287,9 @@ int variable_check(struct checker *c, const char *name, int column, struct opera
 	bool is_variable = variable_match(name, &use);
 	int field = site_field_find(c->site, name);
 
-	/* The kernel's event probes write a field as $NAME. Saved lines mean a field by $time too. */
+	/*
+	 * As in the kernel's event probes, $NAME may be a field. Older lines mean one by $time too.
+	 */
 	if (field >= 0 && (!is_variable || use.variable->check == var_time))
 		return c->site->field(c, field, column, out);
 	if (!is_variable)
