@@ -16,8 +16,8 @@ core_sources = files(
   'process/unwind.c', 'process/usyms.c',
 
   'record/aggregate.c', 'record/buffer.c', 'record/field.c', 'record/flags.c', 'record/flatten.c',
-  'record/layout.c', 'record/names.c',
-  'record/record.c', 'record/sink.c', 'record/stack.c', 'record/stencil.c', 'record/system.c',
+  'record/fast_field.c', 'record/layout.c', 'record/names.c',
+  'record/record.c', 'record/sink.c', 'record/stack.c',
   'record/tree.c', 'record/types.c',
 
   'bpf/code.c', 'bpf/features.c', 'bpf/ksyms.c', 'bpf/load.c', 'bpf/maps.c', 'bpf/offsets.c',

@@ -288,7 +288,8 @@ int variable_check(struct checker *c, const char *name, int column, struct opera
 	int field = site_field_find(c->site, name);
 
 	/*
-	 * As in the kernel's event probes, $NAME may be a field. Older lines mean one by $time too.
+	 * As in the kernel's event probes, $NAME may be a field. A variable of that name hides the
+	 * field, except for $time, by which saved definitions mean the field.
 	 */
 	if (field >= 0 && (!is_variable || use.variable->check == var_time))
 		return c->site->field(c, field, column, out);

@@ -2,7 +2,7 @@
 #include "record/buffer.h"
 #include "record/flatten.h"
 
-/* Its locator lies in a word behind the struct, and a copy of its elements behind that. */
+/* Adds a flexible array's field. Its locator follows the struct, and its elements follow that. */
 static int tail_add(struct buffer *b, const char *name, struct member m, struct arena *arena)
 {
 	struct ctype element = ctype_element(m.type);
@@ -49,19 +49,18 @@ int buffer_type_set(struct buffer *b, struct ctype type, struct arena *arena, st
 	return tail_add(b, name, last, arena) ? diag_no_memory(d) : 0;
 }
 
-/* perf pads the data so that it ends a word, together with the 32 bits that give its size. */
-static size_t size_as_sent(const struct buffer *b, size_t size)
-{
-	return b->is_perf ? ALIGN(size + sizeof(u32), sizeof(u64)) - sizeof(u32) : size;
-}
-
 static bool is_of_struct(const struct buffer *b, size_t size)
 {
+	/* perf pads the data so that, with the 32 bits that give its size, it fills whole words. */
+	size_t padded = ALIGN(b->struct_size + sizeof(u32), sizeof(u64)) - sizeof(u32);
+
 	if (!b->typed)
 		return false;
 	if (b->has_tail)
 		return size >= b->tail_offset;
-	return b->is_inferred ? size == size_as_sent(b, b->struct_size) : size >= b->struct_size;
+	if (b->is_inferred)
+		return size == (b->is_perf ? padded : b->struct_size);
+	return size >= b->struct_size;
 }
 
 bool buffer_record_make(const struct buffer *b, const void *data, size_t size,

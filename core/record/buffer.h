@@ -12,8 +12,8 @@ struct buffer {
 	const char *name;
 	int fd; /* of its map, once that is loaded; not owned */
 	bool is_perf;
-	u32 ring_size; /* unless it is that */
-	struct layout *raw, *typed; /* the second is NULL if its struct is not known */
+	u32 ring_size; /* in bytes; only for a ring buffer */
+	struct layout *raw, *typed; /* typed is NULL if the struct is not known */
 	const char *struct_name;
 	bool is_inferred; /* nobody said that this struct is sent, so its size must fit exactly */
 	u16 struct_size;
@@ -22,12 +22,12 @@ struct buffer {
 	u16 tail_offset;
 };
 
-/* Fills in b->typed, which is there and has no fields yet, and the sizes. */
+/* Fills in the sizes and b->typed, which must exist and have no fields yet. */
 int buffer_type_set(struct buffer *b, struct ctype type, struct arena *arena, struct diag *d);
 
 /*
- * Gives the record, which has TRACEFS_RECORD_MAX bytes of room, its size, id and data.
- * False if they do not fit.
+ * Sets the size, id and data of a record that has TRACEFS_RECORD_MAX bytes of room. Returns false
+ * if the data does not fit.
  */
 bool buffer_record_make(const struct buffer *b, const void *data, size_t size,
 			struct tracefs_record *out);

@@ -2,7 +2,6 @@
 #include "base/escape.h"
 #include "record/field.h"
 #include "record/stack.h"
-#include "record/system.h"
 #include "record/tree.h"
 
 static void string_print(struct sink *sink, const char *s, size_t length)
@@ -20,9 +19,8 @@ static void integer_print(struct sink *sink, const struct field *f, const void *
 {
 	u64 value = field_integer(f, at);
 
-	sink->scratch.length = 0;
-	if (f->names && names_print(f->names, value, size_mask(f->size), &sink->scratch))
-		sink_word(sink, sink->scratch.data, sink->scratch.length);
+	if (f->names && names_print(f->names, value, size_mask(f->size), sink_word_begin(sink)))
+		sink_word_end(sink);
 	else
 		f->type->print(sink, f, value);
 }
@@ -70,20 +68,7 @@ static struct bytes locate(const u8 *at, const u8 *data, size_t size)
 	return (struct bytes){ (const char *)data + l.offset, l.length };
 }
 
-static void absence_print(struct sink *sink, enum status status)
-{
-	static const char *const words[] = {
-		[STATUS_FAULT] = "(fault)", [STATUS_NULL] = "(null)", [STATUS_UNSET] = "(unset)"
-	};
-
-	sink->fault |= status == STATUS_FAULT;
-	if (sink_is_json(sink))
-		text_puts(sink->out, "null");
-	else
-		text_puts(sink->out, words[status]);
-}
-
-static void cut_mark(struct sink *sink, const struct field *f)
+static void ellipsis_print(struct sink *sink, const struct field *f)
 {
 	sink->cut = true;
 	text_puts(sink->out, sink_is_json(sink) || shape_is_stack(f->shape) ? "" : "...");
@@ -92,10 +77,15 @@ static void cut_mark(struct sink *sink, const struct field *f)
 static void value_print(struct sink *sink, const struct field *f, struct bytes b,
 			enum status status)
 {
+	static const char *const absences[] = {
+		[STATUS_FAULT] = "(fault)", [STATUS_NULL] = "(null)", [STATUS_UNSET] = "(unset)"
+	};
+
 	if (f->shape == SHAPE_STRUCT && status == STATUS_OK && b.size < sizeof(u16))
 		status = STATUS_UNSET;
 	if (status == STATUS_FAULT || status == STATUS_NULL || status == STATUS_UNSET) {
-		absence_print(sink, status);
+		sink->fault |= status == STATUS_FAULT;
+		text_puts(sink->out, sink_is_json(sink) ? "null" : absences[status]);
 		return;
 	}
 	if (f->shape == SHAPE_BYTES)
@@ -117,19 +107,7 @@ static void value_print(struct sink *sink, const struct field *f, struct bytes b
 	else
 		integer_print(sink, f, b.data);
 	if (status == STATUS_CUT)
-		cut_mark(sink, f);
-}
-
-static void descriptor_show(struct sink *sink, const struct field *f, const u8 *data, size_t size)
-{
-	enum status status = data[f->path + offsetof(struct reference, status)];
-	struct bytes path = locate(data + f->path, data, size);
-	bool is_open = status == STATUS_OK || status == STATUS_CUT;
-
-	descriptor_print(sink, (s32)field_integer(f, data + f->offset), is_open ? path.data : NULL,
-			 strnlen(path.data, path.size));
-	if (status == STATUS_CUT)
-		cut_mark(sink, f);
+		ellipsis_print(sink, f);
 }
 
 struct bytes field_bytes(const struct field *f, const u8 *data, size_t size)
@@ -150,7 +128,14 @@ void field_print(struct sink *sink, const struct field *f, const u8 *data, size_
 	if (f->process)
 		sink->pid = process_of_field(f, data);
 	if (f->path && status == STATUS_OK) {
-		descriptor_show(sink, f, data, size);
+		enum status path_status = data[f->path + offsetof(struct reference, status)];
+		struct bytes path = locate(data + f->path, data, size);
+		bool is_open = path_status == STATUS_OK || path_status == STATUS_CUT;
+
+		descriptor_print(sink, (s32)field_integer(f, at), is_open ? path.data : NULL,
+				 strnlen(path.data, path.size));
+		if (path_status == STATUS_CUT)
+			ellipsis_print(sink, f);
 	} else if (!shape_is_located(f->shape)) {
 		value_print(sink, f, (struct bytes){ (const char *)at, field_fixed_size(f) },
 			    status);
@@ -167,29 +152,23 @@ void field_print(struct sink *sink, const struct field *f, const u8 *data, size_
 	}
 }
 
-static bool field_ready(struct usyms *usyms, const struct field *f, const u8 *data, size_t size,
-			struct period when)
-{
-	bool ready = true;
-
-	if (f->shape == SHAPE_USTACK) {
-		struct bytes b = locate(data + f->offset, data, size);
-
-		return stack_ready(usyms, (const u8 *)b.data, b.size, when);
-	}
-	for (size_t at = 0; f->process && at < field_fixed_size(f); at += f->size)
-		ready &= usyms_ready(usyms, process_of_field(f, data), when,
-				     field_integer(f, data + f->offset + at));
-	return ready;
-}
-
 bool fields_ready(struct usyms *usyms, const struct layout *l, const u8 *data, size_t size,
 		  struct period when)
 {
 	bool ready = true;
 
-	/* No early way out: each look also asks for its file to be read. */
-	for (size_t i = 0; usyms && i < l->field_count; i++)
-		ready &= field_ready(usyms, &l->fields[i], data, size, when);
+	/* Every address is asked about, since asking also queues its file to be read. */
+	for (size_t i = 0; usyms && i < l->field_count; i++) {
+		const struct field *f = &l->fields[i];
+
+		if (f->shape == SHAPE_USTACK) {
+			struct bytes b = field_bytes(f, data, size);
+
+			ready &= stack_ready(usyms, (const u8 *)b.data, b.size, when);
+		}
+		for (size_t at = 0; f->process && at < field_fixed_size(f); at += f->size)
+			ready &= usyms_ready(usyms, process_of_field(f, data), when,
+					     field_integer(f, data + f->offset + at));
+	}
 	return ready;
 }

@@ -5,13 +5,13 @@
 
 #include "record/sink.h"
 
-/* data is the record's fields, of which at least the fixed part is there. */
+/* Prints one field. The data is all of a record's fields, and has at least the fixed part. */
 void field_print(struct sink *sink, const struct field *f, const u8 *data, size_t size);
 
-/* Of one that is located. */
+/* Returns the bytes that a field's locator points to, or none if they are out of bounds. */
 struct bytes field_bytes(const struct field *f, const u8 *data, size_t size);
 
-/* False if a user address has to wait for usyms_load(). */
+/* Returns false if a user address has to wait for usyms_load(). */
 bool fields_ready(struct usyms *usyms, const struct layout *l, const u8 *data, size_t size,
 		  struct period when);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The kernel's own headers where it has them: the C library's O_LARGEFILE, for one, is 0. */
+/* The kernel's headers are used where possible: the C library's O_LARGEFILE, for one, is 0. */
 #include <asm/ioctls.h>
 #include <linux/fadvise.h>
 #include <linux/fcntl.h>
@@ -28,7 +28,10 @@
 #define ITEMS(...) \
 	.items = (struct named[]){ __VA_ARGS__ }, \
 	.count = ARRAY_SIZE(((struct named[]){ __VA_ARGS__ }))
-/* One of these; any of these; and one under the mask, with any of the others. */
+/*
+ * A value is ONE_OF the names, or ANY_OF them as flags. MIXED has one name for the bits under the
+ * mask, and flags for the rest.
+ */
 #define ONE_OF(...) { ITEMS(__VA_ARGS__) }
 #define ANY_OF(...) { ITEMS(__VA_ARGS__), .flags = true }
 #define MIXED(mask, ...) { ITEMS(__VA_ARGS__), .flags = true, .choice = (mask) }

@@ -51,7 +51,7 @@ enum name_set {
 
 extern const struct names name_sets[NAME_SETS];
 
-/* In any of the sets, or among the masks and modes that are never shown by name. */
+/* Finds a name in any set, or among the masks and modes that are never shown by name. */
 bool syscall_constant_find(const char *name, u64 *value);
 
 #endif

@@ -93,14 +93,14 @@ static int member_flatten(struct flattening *f, const char *name, struct member 
 		return 0;
 	if (btf_is_composite(ctype_bare(m.type)))
 		return members_flatten(f, name, m, depth);
-	/* More than one field can count. */
+	/* A field's count has 16 bits, so a larger array needs a field for each element. */
 	if (element.btf && size > UINT16_MAX)
 		return elements_flatten(f, field.name, m, depth);
-	if (ctype_is_char(element) && streq(ctype_name(element), "char"))
-		return leaf_add(f,
-				(struct field){ field.name, &type_chars, .shape = SHAPE_CHARS,
-						.count = size },
-				m);
+	if (ctype_is_char(element) && streq(ctype_name(element), "char")) {
+		field = (struct field){ field.name, &type_chars, .shape = SHAPE_CHARS,
+					.count = size };
+		return leaf_add(f, field, m);
+	}
 	integer = field_from_ctype(&field, element.btf ? element : m.type, f->arena);
 	if (integer < 0)
 		return diag_no_memory(f->d);
@@ -119,7 +119,7 @@ int type_flatten(struct ctype type, const char *name, struct arena *arena, struc
 	struct flattening f = { out, ctype_size(type), SIZE_MAX, arena, d };
 
 	*out = (struct leaves){};
-	/* Beyond that, a member's offset in bits has no room. */
+	/* In a larger type, a member's offset in bits would overflow. */
 	if (f.size > UINT32_MAX / 8)
 		return diag_fail(d, E2BIG, 0, "%s is too large to be decoded", name);
 	return member_flatten(&f, name, (struct member){ .type = type }, 0);

@@ -54,7 +54,7 @@ static size_t field_alignment(const struct field *f)
 	return f->shape == SHAPE_CHARS ? sizeof(u64) : sizeof(struct locator);
 }
 
-/* Returns the offset of a new word at the end. */
+/* Appends a word to the fixed part, and returns its offset. */
 static size_t word_add(size_t *size)
 {
 	*size += sizeof(u64);
@@ -105,16 +105,6 @@ int layout_arrange(struct layout *l)
 	return size > TRACEFS_RECORD_MAX - sizeof(struct tracefs_record) ? -E2BIG : 0;
 }
 
-static bool field_keep(struct field *f, struct arena *arena)
-{
-	if (!arena_keep(arena, &f->name))
-		return false;
-	if (!f->names)
-		return true;
-	f->names = names_copy(f->names, arena);
-	return f->names;
-}
-
 bool layout_same_sites(const struct layout *a, const struct layout *b)
 {
 	if (!streq(a->site, b->site) || !streq(a->site_qualifier ?: "", b->site_qualifier ?: "") ||
@@ -122,17 +112,6 @@ bool layout_same_sites(const struct layout *a, const struct layout *b)
 		return false;
 	for (size_t i = 0; i < a->site_name_count; i++)
 		if (!streq(a->site_names[i], b->site_names[i]))
-			return false;
-	return true;
-}
-
-static bool site_names_keep(struct layout *l, struct arena *arena)
-{
-	if (l->site_names)
-		l->site_names =
-			arena_copy(arena, l->site_names, l->site_name_count * sizeof(char *));
-	for (size_t i = 0; i < l->site_name_count; i++)
-		if (!l->site_names || !arena_keep(arena, &l->site_names[i]))
 			return false;
 	return true;
 }
@@ -145,15 +124,24 @@ struct layout *layout_copy(const struct layout *l, struct arena *arena)
 	    !arena_keep(arena, &copy->site_qualifier) || !arena_keep(arena, &copy->span))
 		return NULL;
 	copy->fields = arena_copy(arena, l->fields, l->field_count * sizeof(*l->fields));
-	if (!copy->fields || !site_names_keep(copy, arena))
+	if (l->site_names)
+		copy->site_names =
+			arena_copy(arena, l->site_names, l->site_name_count * sizeof(char *));
+	if (!copy->fields)
 		return NULL;
-	for (size_t i = 0; i < l->field_count; i++)
-		if (!field_keep(&copy->fields[i], arena))
+	for (size_t i = 0; i < l->site_name_count; i++)
+		if (!copy->site_names || !arena_keep(arena, &copy->site_names[i]))
 			return NULL;
+	for (struct field *f = copy->fields; f < copy->fields + l->field_count; f++) {
+		if (!arena_keep(arena, &f->name))
+			return NULL;
+		if (f->names && !(f->names = names_copy(f->names, arena)))
+			return NULL;
+	}
 	return copy;
 }
 
-static bool field_decodes(const struct field *x, const struct field *y)
+static bool fields_decode_alike(const struct field *x, const struct field *y)
 {
 	return x->type == y->type && x->shape == y->shape && x->size == y->size &&
 	       x->count == y->count && x->status == y->status && x->demangles == y->demangles &&
@@ -163,7 +151,7 @@ static bool field_decodes(const struct field *x, const struct field *y)
 bool layout_same(const struct layout *a, const struct layout *b)
 {
 	for (size_t i = 0; i < a->field_count && i < b->field_count; i++)
-		if (!field_decodes(&a->fields[i], &b->fields[i]))
+		if (!fields_decode_alike(&a->fields[i], &b->fields[i]))
 			return false;
 	return a->field_count == b->field_count;
 }
@@ -195,7 +183,7 @@ bool layout_has_alike(const struct layout *l, const struct field *f)
 {
 	const struct field *own = layout_field(l, f->name);
 
-	return own && field_decodes(own, f) && own->offset == f->offset &&
+	return own && fields_decode_alike(own, f) && own->offset == f->offset &&
 	       own->process == f->process && own->path == f->path;
 }
 

@@ -106,7 +106,7 @@ bool names_print(const struct names *names, u64 value, u64 mask, struct text *ou
 	return false;
 }
 
-/* Those of the kernel's <linux/errno.h>, which never reach user space. */
+/* These errnos of the kernel's <linux/errno.h> never reach user space. */
 static const char *const internal_errnos[] = {
 	"ERESTARTSYS",	"ERESTARTNOINTR", "ERESTARTNOHAND", "ENOIOCTLCMD", "ERESTART_RESTARTBLOCK",
 	"EPROBE_DEFER", "EOPENSTALE",	  "ENOPARAM",	    NULL,	   "EBADHANDLE",
@@ -146,11 +146,8 @@ bool signal_parse(const char *word, u64 *value)
 {
 	const char *wanted = skip_prefix(word, "SIG");
 
-	for (*value = 1; wanted && *value < SIGNALS; ++*value) {
-		const char *abbreviation = signal_abbreviation(*value);
-
-		if (abbreviation && streq(wanted, abbreviation))
+	for (*value = 1; wanted && *wanted && *value < SIGNALS; ++*value)
+		if (streq(wanted, signal_abbreviation(*value) ?: ""))
 			return true;
-	}
 	return false;
 }

@@ -19,7 +19,7 @@ struct names {
 	size_t count;
 	bool flags;
 	u64 choice; /* bits among the flags that together hold one of several values */
-	const char *none; /* for no flag at all */
+	const char *none; /* the name for no flag at all, or NULL */
 	struct named suffix; /* a flag shown with no "|" before it */
 };
 
@@ -30,14 +30,14 @@ struct names *names_copy(const struct names *names, struct arena *arena);
 /* Both accept NULL. */
 bool names_same(const struct names *a, const struct names *b);
 bool names_parse(const struct names *names, const char *word, u64 *value);
-/* Appends to an empty text. False if the value's bits under the mask have no name. */
+/* Appends the name to an empty text. Returns false if the bits under the mask have none. */
 bool names_print(const struct names *names, u64 value, u64 mask, struct text *out);
 
-/* An errno is negative, as the kernel returns it. NULL for other values. */
+/* Names a negative errno, as the kernel returns one. Returns NULL for other values. */
 const char *errno_name(u64 value);
 bool errno_parse(const char *word, u64 *value);
 
-/* Without its "SIG"; NULL for other values. */
+/* Names a signal without its "SIG". Returns NULL for other values. */
 const char *signal_abbreviation(u64 value);
 bool signal_parse(const char *word, u64 *value);
 

@@ -5,25 +5,25 @@
 #include "base/digits.h"
 #include "base/escape.h"
 #include "kernel/arch/arch.h"
+#include "record/fast_field.h"
 #include "record/record.h"
 #include "record/stack.h"
-#include "record/stencil.h"
 
 #define CACHE_SLOTS 256
-/* Ready-made text is copied in blocks of this size, overshooting its end. */
+/* Cached text is copied in blocks of this size, which may overshoot its end. */
 #define BLOCK 32
-/* For both times, the fixed punctuation and the last block's overshoot. */
+/* This holds both times, the fixed punctuation and the last block's overshoot. */
 #define TIME_ROOM 160
-/* For three numbers and a comm, escaped throughout; a multiple of BLOCK. */
+/* This holds three numbers and a comm that is escaped throughout. It is a multiple of BLOCK. */
 #define TASK_ROOM 192
-/* For TIME up to its point; seconds have at most 11 digits. */
+/* These hold TIME up to its point; seconds have at most 11 digits. */
 #define SECOND_TEXT 16
 #define SECOND_JSON 32
 
 #define NO_TASK_TEXT " - - - -"
 #define NO_TASK_JSON ",\"cpu\":null,\"pid\":null,\"tid\":null,\"comm\":null"
 
-/* " CPU PID TID COMM" */
+/* This caches the text " CPU PID TID COMM". */
 struct task_columns {
 	int cpu;
 	u64 key[3]; /* tid and pid, and comm */
@@ -31,19 +31,19 @@ struct task_columns {
 	char text[TASK_ROOM];
 };
 
-/* " PROBE SITE", and how to print the fields. */
+/* This caches the text " PROBE SITE", and how to print the fields. */
 struct site_columns {
 	u64 serial, site, caller;
 	struct text text;
-	bool has_stencil;
-	stencil stencil;
-	size_t room; /* for a whole line, if it has a stencil */
+	bool has_fast_path;
+	vec(struct fast_field) fields;
+	size_t room; /* the most that a whole line takes on the fast path */
 };
 
 struct printer {
 	struct sink sink;
 	struct layout *const *layouts;
-	u64 second_start; /* the time that second stands for */
+	u64 second_start; /* the time that the text in second stands for */
 	char second[SECOND_JSON];
 	size_t second_length;
 	s64 wall_offset_ns;
@@ -51,10 +51,10 @@ struct printer {
 	char wall[32];
 	size_t fields_shown;
 	const char *lead; /* goes before the fields, or is NULL */
-	struct text faulted, cut; /* names, for JSON */
-	struct task_columns *tasks; /* CACHE_SLOTS of each */
-	struct site_columns *sites;
-	u64 ksyms_changes; /* when those were made */
+	struct text faulted, cut; /* the names of such fields, for JSON */
+	u64 ksyms_changes; /* ksyms->changes when the sites were cached */
+	struct task_columns tasks[CACHE_SLOTS];
+	struct site_columns sites[CACHE_SLOTS];
 };
 
 static bool is_json(const struct printer *p)
@@ -62,16 +62,13 @@ static bool is_json(const struct printer *p)
 	return p->sink.style == STYLE_JSON;
 }
 
-static const u8 *record_data(const struct tracefs_record *record)
+/* Returns the period for which the record's addresses are named. */
+static struct period record_period(const struct printer *p, const struct tracefs_record *r)
 {
-	return (const u8 *)(record + 1);
-}
+	const struct layout *l = printer_layout(p, r);
 
-/* The time of which its addresses are. The layout is NULL for a note. */
-static struct period record_period(const struct layout *l, const struct tracefs_record *r)
-{
 	if (l && l->names_since)
-		return (struct period){ *(const u64 *)(record_data(r) + l->since), r->time_ns };
+		return (struct period){ record_word(r, l->since), r->time_ns };
 	return moment(r->time_ns);
 }
 
@@ -90,7 +87,7 @@ static inline char *blocks_copy(char *to, const char *data, size_t length)
 	return to + length;
 }
 
-/* Leaves room behind ready-made text for the block that overshoots. */
+/* Leaves room behind cached text for the block that overshoots. */
 static bool columns_finish(struct text *columns, struct text *out)
 {
 	if (text_reserve(columns, BLOCK) && !columns->failed)
@@ -100,7 +97,7 @@ static bool columns_finish(struct text *columns, struct text *out)
 	return false;
 }
 
-/* Returns the nanoseconds past it. */
+/* Caches the text of the time's whole second, and returns the nanoseconds past that. */
 static noinline u64 second_update(struct printer *p, u64 time_ns)
 {
 	p->second_start = time_ns - time_ns % NSEC_PER_SEC;
@@ -127,9 +124,8 @@ static noinline bool task_update(struct printer *p, struct task_columns *task,
 				 const struct tracefs_record *r, int cpu)
 {
 	size_t length = strnlen(r->comm, sizeof(r->comm));
-	struct text *text = &p->sink.scratch;
+	struct text *text = sink_word_begin(&p->sink);
 
-	text->length = 0;
 	if (cpu == NO_CPU) {
 		text_puts(text, is_json(p) ? NO_TASK_JSON : NO_TASK_TEXT);
 	} else {
@@ -153,17 +149,16 @@ static noinline bool task_update(struct printer *p, struct task_columns *task,
 
 static u64 record_caller(const struct layout *l, const struct tracefs_record *r)
 {
-	return l->has_caller ? *(const u64 *)(record_data(r) + l->caller) : 0;
+	return l->has_caller ? record_word(r, l->caller) : 0;
 }
 
 void printer_site(struct printer *p, const struct tracefs_record *r, struct text *out)
 {
 	const struct layout *l = p->layouts[r->id];
-	struct text *site = &p->sink.scratch;
+	struct text *site = sink_word_begin(&p->sink);
 
-	p->sink.when = record_period(printer_layout(p, r), r);
+	p->sink.when = record_period(p, r);
 	p->sink.fleeting = false;
-	site->length = 0;
 	if (l->site_qualifier)
 		text_printf(site, "%s:", l->site_qualifier);
 	if (r->site - 1 < l->site_name_count)
@@ -184,20 +179,34 @@ void printer_site(struct printer *p, const struct tracefs_record *r, struct text
 		text_putc(out, '-');
 }
 
+/* Returns false if the layout can have no fast path, or if memory runs out. */
+static bool fast_path_prepare(struct site_columns *columns, const struct layout *l,
+			      enum style style)
+{
+	if (l->is_raw || l->takes_extra || (l->field_count && !l->size))
+		return false;
+	columns->fields.count = 0;
+	for (size_t i = 0; i < l->field_count; i++) {
+		struct fast_field *fast = vec_push(&columns->fields);
+
+		if (!fast)
+			return false;
+		fast_field_init(fast, &l->fields[i], !i, style);
+	}
+	return true;
+}
+
 static noinline bool site_update(struct printer *p, struct site_columns *columns,
 				 const struct layout *l, const struct tracefs_record *r)
 {
 	struct text site = {}, *text = &columns->text;
 
 	if (columns->serial != l->serial)
-		columns->has_stencil = !l->is_raw && !l->takes_extra &&
-				       (l->size || !l->field_count) &&
-				       stencil_make(&columns->stencil, l, p->sink.style);
-
+		columns->has_fast_path = fast_path_prepare(columns, l, p->sink.style);
 	columns->caller = record_caller(l, r);
 	text->length = 0;
 	printer_site(p, r, &site);
-	/* A fleeting name must not be found again for the next record from there. */
+	/* A name that holds only for now must not be found in the cache by the next record. */
 	columns->site = p->sink.fleeting ? ~r->site : r->site;
 	text_printf(text, is_json(p) ? ",\"probe\":\"%s\",\"site\":" : " %s ", l->probe);
 	if (!is_json(p))
@@ -206,10 +215,9 @@ static noinline bool site_update(struct printer *p, struct site_columns *columns
 		escape_json(text, site.data, site.length);
 	else
 		text_puts(text, "null");
-	if (is_json(p))
-		text_putc(text, ',');
+	text_puts(text, is_json(p) ? "," : "");
 	text_free(&site);
-	columns->room = TIME_ROOM + TASK_ROOM + text->length + l->field_count * STENCIL_STEP_ROOM;
+	columns->room = TIME_ROOM + TASK_ROOM + text->length + l->field_count * FAST_FIELD_ROOM;
 	columns->serial = columns_finish(text, p->sink.out) ? l->serial : 0;
 	return columns->serial;
 }
@@ -225,8 +233,8 @@ void record_visit(struct layout *const *layouts, const struct tracefs_record *r,
 
 	for (size_t i = 0; i < l->field_count; i++)
 		visit(context, &l->fields[i], data, size);
-	/* Where the probe's own data ends is the last word of its fixed part. */
-	at = l->takes_extra ? TRACEFS_PADDED(*(const u64 *)(data + l->size - 8) & 0xffff) : size;
+	/* The last word of the fixed part says where the probe's own data ends. */
+	at = l->takes_extra ? TRACEFS_PADDED(record_word(r, l->size - 8) & 0xffff) : size;
 	if (at + sizeof(*extra) > size)
 		return;
 	extra = (const void *)(data + at);
@@ -300,23 +308,20 @@ static void note_fields(struct printer *p, const struct tracefs_record *r)
 			    r->site, loss_place(r));
 }
 
-static void name_list_flush(struct text *list, const char *key, struct text *out)
-{
-	if (list->length)
-		text_printf(out, ",\"%s\":[%s]", key, text_string(list));
-	list->length = 0;
-}
-
+/* Ends a JSON line's fields with the names of those that faulted or were cut. */
 static void name_lists_flush(struct printer *p)
 {
-	name_list_flush(&p->faulted, "fault", p->sink.out);
-	name_list_flush(&p->cut, "cut", p->sink.out);
+	if (p->faulted.length)
+		text_printf(p->sink.out, ",\"fault\":[%s]", text_string(&p->faulted));
+	if (p->cut.length)
+		text_printf(p->sink.out, ",\"cut\":[%s]", text_string(&p->cut));
+	p->faulted.length = p->cut.length = 0;
 }
 
 void printer_fields(struct printer *p, const struct tracefs_record *r, struct text *out)
 {
 	p->sink.out = out;
-	p->sink.when = record_period(printer_layout(p, r), r);
+	p->sink.when = record_period(p, r);
 	p->fields_shown = !!p->lead;
 	if (is_json(p))
 		text_puts(out, "\"fields\":{");
@@ -364,15 +369,11 @@ static void note_columns(struct printer *p, const struct tracefs_record *r, int 
 		text_puts(out, is_json(p) ? "null" : "-");
 	else
 		text_printf(out, "%d", cpu);
-	text_printf(
-		out,
-		is_json(p) ?
-			",\"pid\":null,\"tid\":null,\"comm\":null,\"probe\":\"%s\",\"site\":null," :
-			" - - - %s -",
-		note_name(r));
+	text_puts(out, is_json(p) ? ",\"pid\":null,\"tid\":null,\"comm\":null" : " - - -");
+	text_printf(out, is_json(p) ? ",\"probe\":\"%s\",\"site\":null," : " %s -", note_name(r));
 }
 
-/* Returns the end of the columns, with room behind it for the stencil; or NULL. */
+/* Writes the columns up to SITE. Returns their end, with room for the fast path; or NULL. */
 static __always_inline char *record_columns(struct printer *p, const struct layout *l,
 					    const struct tracefs_record *r, int cpu,
 					    const struct site_columns **found, struct text *out,
@@ -399,28 +400,28 @@ static __always_inline char *record_columns(struct printer *p, const struct layo
 	return blocks_copy(to, site->text.data, site->text.length);
 }
 
-/* For a field that its stencil cannot do. Returns as record_columns() does. */
-static noinline char *step_show(struct printer *p, const struct site_columns *site,
-				const struct stencil_step *step, const struct tracefs_record *r,
-				char *to)
+/* Prints a field that the fast path cannot. Returns the end, with room for the rest; or NULL. */
+static noinline char *slow_field_put(struct printer *p, const struct site_columns *site,
+				     const struct fast_field *fast, const struct tracefs_record *r,
+				     char *to)
 {
 	text_commit(p->sink.out, to);
-	p->sink.when = record_period(printer_layout(p, r), r);
-	p->fields_shown = step - site->stencil.items;
-	field_show(p, step->field, record_data(r), r->size - sizeof(*r));
+	p->sink.when = record_period(p, r);
+	p->fields_shown = fast - site->fields.items;
+	field_show(p, fast->field, record_data(r), r->size - sizeof(*r));
 	return text_reserve(p->sink.out, site->room);
 }
 
-static __always_inline void stencil_follow(struct printer *p, const struct site_columns *site,
-					   const struct tracefs_record *r, char *to,
-					   struct text *out, bool json)
+static __always_inline void fast_path_print(struct printer *p, const struct site_columns *site,
+					    const struct tracefs_record *r, char *to,
+					    struct text *out, bool json)
 {
-	const struct stencil_step *step = site->stencil.items;
+	const struct fast_field *fast = site->fields.items;
 
 	if (json)
 		to = stpcpy(to, "\"fields\":{");
-	for (size_t left = site->stencil.count; left; left--, step++)
-		if (!(to = stencil_step_put(step, r, to) ?: step_show(p, site, step, r, to)))
+	for (size_t left = site->fields.count; left; left--, fast++)
+		if (!(to = fast_field_put(fast, r, to) ?: slow_field_put(p, site, fast, r, to)))
 			return;
 	if (!json) {
 		*to = '\n';
@@ -444,10 +445,10 @@ bool printer_ready(const struct printer *p, const struct tracefs_record *r)
 
 	return !l || !l->has_user_addresses ||
 	       fields_ready(p->sink.usyms, l, record_data(r), r->size - sizeof(*r),
-			    record_period(printer_layout(p, r), r));
+			    record_period(p, r));
 }
 
-/* Inlined for each style, so that neither tests for the other. */
+/* This is inlined once for each style, so that neither tests for the other. */
 static __always_inline bool line_print(struct printer *p, const struct tracefs_record *r, int cpu,
 				       struct text *out, bool json)
 {
@@ -462,8 +463,8 @@ static __always_inline bool line_print(struct printer *p, const struct tracefs_r
 		return false;
 	} else if (unlikely(!(to = record_columns(p, l, r, cpu, &site, out, json)))) {
 		return true;
-	} else if (likely(site->has_stencil)) {
-		stencil_follow(p, site, r, to, out, json);
+	} else if (likely(site->has_fast_path)) {
+		fast_path_print(p, site, r, to, out, json);
 		return true;
 	} else {
 		text_commit(out, to);
@@ -498,11 +499,11 @@ void printer_print_after(struct printer *p, const char *lead, const struct trace
 struct sink *printer_sink(struct printer *p, const struct tracefs_record *r, struct text *out)
 {
 	p->sink.out = out;
-	p->sink.when = (struct period){ r->time_ns, r->time_ns };
+	p->sink.when = moment(r->time_ns);
 	return &p->sink;
 }
 
-/* One for all printers, so that they give a record the same time of day. */
+/* All printers share one offset, so that they give a record the same time of day. */
 static s64 wall_offset(void)
 {
 	static s64 known;
@@ -533,12 +534,6 @@ struct printer *printer_new(enum style style, struct layout *const *layouts)
 
 	if (!p)
 		return NULL;
-	p->tasks = calloc(CACHE_SLOTS, sizeof(*p->tasks));
-	p->sites = calloc(CACHE_SLOTS, sizeof(*p->sites));
-	if (!p->tasks || !p->sites) {
-		printer_free(p);
-		return NULL;
-	}
 	p->sink.style = style;
 	p->layouts = layouts;
 	p->wall_second = ~0ULL;
@@ -552,13 +547,10 @@ void printer_free(struct printer *p)
 {
 	if (!p)
 		return;
-	for (size_t i = 0; p->sites && i < CACHE_SLOTS; i++) {
+	for (size_t i = 0; i < CACHE_SLOTS; i++) {
 		text_free(&p->sites[i].text);
-		vec_free(&p->sites[i].stencil);
+		vec_free(&p->sites[i].fields);
 	}
-
-	free(p->tasks);
-	free(p->sites);
 	text_free(&p->faulted);
 	text_free(&p->cut);
 	text_free(&p->sink.scratch);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Where values are printed, in which style, and with which symbols. */
+/* A sink says where values are printed, in which style, and with which symbols. */
 #ifndef RECORD_SINK_H
 #define RECORD_SINK_H
 
@@ -16,9 +16,9 @@ enum style {
 	STYLE_KEY, /* as text, but strings have no quotes */
 };
 
-/* A user frame that has been printed in a table's key. Most stacks share all but their leaves. */
+/* This caches a user frame's text for a table's keys, whose stacks share most of their frames. */
 struct known_frame {
-	u64 address, changed_ns; /* of the process's mappings, before the key's first hit */
+	u64 address, changed_ns; /* when the mappings last changed before the key's first hit */
 	pid_t pid;
 	bool demangles;
 	u8 length;
@@ -31,13 +31,13 @@ struct sink {
 	struct text *out;
 	enum style style;
 	const struct ksyms *ksyms; /* NULL gives addresses */
-	struct usyms *usyms; /* the same */
+	struct usyms *usyms; /* NULL gives addresses */
 	bool loads_names; /* it may wait for a file to be read */
-	struct known_frame *known; /* KNOWN_FRAMES of them, for STYLE_KEY; or NULL */
-	struct period when; /* of the record, or of a row's hits */
+	struct known_frame *known; /* a cache of KNOWN_FRAMES, for STYLE_KEY; or NULL */
+	struct period when; /* the time of the record, or of a row's hits */
 	pid_t pid; /* whose user addresses are being printed */
-	bool fault, cut; /* set by a value that was */
-	bool fleeting; /* set by a name that is right for this time only */
+	bool fault, cut; /* set when a printed value was a fault, or was cut */
+	bool fleeting; /* set by a name that holds for this period only, so must not be cached */
 	struct text scratch; /* the owner frees it */
 };
 
@@ -46,8 +46,20 @@ static inline bool sink_is_json(const struct sink *sink)
 	return sink->style == STYLE_JSON;
 }
 
-/* A word, which in JSON is a string. */
+/* Prints an escaped word, which in JSON is a string. */
 void sink_word(struct sink *sink, const char *s, size_t length);
 void sink_number(struct sink *sink, u64 value, bool is_signed);
+
+/* Empties and returns the scratch text. sink_word_end() then prints that as one word. */
+static inline struct text *sink_word_begin(struct sink *sink)
+{
+	sink->scratch.length = 0;
+	return &sink->scratch;
+}
+
+static inline void sink_word_end(struct sink *sink)
+{
+	sink_word(sink, sink->scratch.data, sink->scratch.length);
+}
 
 #endif

@@ -36,7 +36,7 @@ void user_address_name(struct sink *sink, pid_t pid, u64 address)
 	sink->fleeting |= usyms_name(sink->usyms, pid, sink->when, address, &sink->scratch);
 }
 
-/* A caller's frame is a return address, which may be in the next function. */
+/* Steps a return address back by a byte, since it may lie in the next function. */
 static u64 frame_address(const u8 *data, size_t i, size_t leaf)
 {
 	return word_at(data, i) - (i > leaf);
@@ -56,23 +56,6 @@ static bool is_tracer_frame(const struct ksym *symbol)
 	return false;
 }
 
-static bool kernel_frame_name(struct sink *sink, u64 address, bool at_leaf)
-{
-	struct kname name = ksyms_find_during(sink->ksyms, address, sink->when);
-	bool is_function = name.symbol && ksym_is_function(name.symbol);
-
-	/* Our programs are younger than the symbols, and lie in no function. */
-	if (at_leaf && sink->ksyms && !is_function && !name.is_fleeting)
-		return false;
-	if (name.symbol && is_tracer_frame(name.symbol))
-		return false;
-	if (name.symbol)
-		text_puts(&sink->scratch, name.symbol->name);
-	else
-		text_printf(&sink->scratch, "0x%llx", address);
-	return true;
-}
-
 static void frame_separate(struct sink *sink, size_t *shown)
 {
 	if ((*shown)++)
@@ -83,16 +66,25 @@ static void frame_name_print(struct sink *sink, const struct field *f)
 {
 	if (f->demangles)
 		demangle_in_place(&sink->scratch);
-	sink_word(sink, sink->scratch.data, sink->scratch.length);
+	sink_word_end(sink);
 }
 
 static void kernel_frames_print(struct sink *sink, const struct field *f, const u8 *data,
 				size_t count, size_t *shown)
 {
 	for (size_t i = count; i--;) {
-		sink->scratch.length = 0;
-		if (!kernel_frame_name(sink, frame_address(data, i, 0), i < 3))
+		u64 address = frame_address(data, i, 0);
+		struct kname name = ksyms_find_during(sink->ksyms, address, sink->when);
+		bool is_function = name.symbol && ksym_is_function(name.symbol);
+		/* Our programs were loaded after the symbols were read, so lie in no function. */
+		bool is_our_program = i < 3 && sink->ksyms && !is_function && !name.is_fleeting;
+
+		if (is_our_program || (name.symbol && is_tracer_frame(name.symbol)))
 			continue;
+		if (name.symbol)
+			text_puts(sink_word_begin(sink), name.symbol->name);
+		else
+			text_printf(sink_word_begin(sink), "0x%llx", address);
 		frame_separate(sink, shown);
 		frame_name_print(sink, f);
 	}
@@ -100,7 +92,7 @@ static void kernel_frames_print(struct sink *sink, const struct field *f, const 
 
 static void user_frame_print(struct sink *sink, const struct field *f, pid_t pid, u64 address)
 {
-	sink->scratch.length = 0;
+	sink_word_begin(sink);
 	user_address_name(sink, pid, address);
 	frame_name_print(sink, f);
 }
@@ -127,7 +119,7 @@ static void known_frame_print(struct sink *sink, const struct field *f, pid_t pi
 	memcpy(known->word, out->data + start, known->length);
 }
 
-/* The first word is the process. */
+/* Prints a user stack, whose first word is the process's id. */
 static void user_frames_print(struct sink *sink, const struct field *f, const u8 *data,
 			      size_t count, size_t *shown)
 {

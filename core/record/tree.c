@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "record/stack.h"
 #include "record/tree.h"
 
 #define DURATION_WIDTH 12
 
-/* The calls that one has made, from the last to the first. */
-#define for_each_callee_reverse(t, callee, at) \
-	for (int callee = (at)-1; callee >= (t)->first[at]; callee = (t)->first[callee] - 1)
+/* Returns the call before this one and all beneath it: its previous sibling, if it has one. */
+static int call_before(const struct call_tree *t, int at)
+{
+	return t->first[at] - 1;
+}
 
 static bool is_null(const struct call *call)
 {
@@ -18,7 +19,7 @@ static bool has_failed(const struct call *call)
 	return is_null(call) || call_is_error(call->kind, call->result);
 }
 
-/* Also by a type that would not make it an error by itself, as the unsigned long of do_mmap(). */
+/* Tells whether the call returns that error, even in an unsigned type, as do_mmap() does. */
 static bool returns_error(const struct call *call, s64 error)
 {
 	if (call->kind == CALL_OF_UNKNOWN)
@@ -28,7 +29,7 @@ static bool returns_error(const struct call *call, s64 error)
 	return call_is_error(call->kind, call->result) && call->result == error;
 }
 
-/* The first among a call and all beneath it, in the order of their returns. */
+/* Returns the first call, among this one and all beneath it, that returned the error. */
 static int first_to_return(const struct call_tree *t, int at, s64 error)
 {
 	int first = t->first[at];
@@ -39,13 +40,13 @@ static int first_to_return(const struct call_tree *t, int at, s64 error)
 }
 
 /*
- * An earlier callee's error may have been handled, so the last one to return it is followed. If
- * that has it from none of its own, it may have found it stored by an earlier one, as iomap does.
+ * Returns the call beneath which to search for an error's origin. An earlier callee's error may
+ * have been handled, so the last callee to return it is followed. But if none of its own callees
+ * returned it, it may have found it stored by an earlier sibling, as iomap does.
  */
 static int error_narrow(const struct call_tree *t, int at, s64 error)
 {
-	for_each_callee_reverse(t, callee, at)
-	{
+	for (int callee = at - 1; callee >= t->first[at]; callee = call_before(t, callee)) {
 		if (!returns_error(&t->calls[callee], error))
 			continue;
 		return first_to_return(t, callee, error) < callee ? error_narrow(t, callee, error) :
@@ -57,14 +58,12 @@ static int error_narrow(const struct call_tree *t, int at, s64 error)
 /* A null pointer is common, so it explains a failure only as the last result before that. */
 static int null_follow(const struct call_tree *t, int at)
 {
-	for_each_callee_reverse(t, callee, at)
-	{
+	for (int callee = at - 1; callee >= t->first[at]; callee = call_before(t, callee)) {
 		const struct call *call = &t->calls[callee];
+		bool explains = is_null(call) || (is_null(&t->calls[at]) && has_failed(call));
 
 		if (call->kind != CALL_OF_VOID)
-			return is_null(call) || (is_null(&t->calls[at]) && has_failed(call)) ?
-				       callee :
-				       -1;
+			return explains ? callee : -1;
 	}
 	return -1;
 }
@@ -93,7 +92,7 @@ void call_tree_read(struct bytes given, struct call_tree *t)
 		int callee = at - 1;
 
 		for (; callee >= 0 && t->calls[callee].depth > call->depth;
-		     callee = t->first[callee] - 1) {
+		     callee = call_before(t, callee)) {
 			t->caller[callee] = (short)at;
 			if (call->kind == CALL_UNFINISHED)
 				call->duration += t->calls[callee].duration;
@@ -110,8 +109,9 @@ u64 call_own_time(const struct call_tree *t, int at)
 {
 	u64 own = t->calls[at].duration;
 
-	for_each_callee_reverse(t, callee, at) if (t->calls[callee].kind != CALL_GAP)
-		own -= min(own, (u64)t->calls[callee].duration);
+	for (int callee = at - 1; callee >= t->first[at]; callee = call_before(t, callee))
+		if (t->calls[callee].kind != CALL_GAP)
+			own -= min(own, (u64)t->calls[callee].duration);
 	return own;
 }
 
@@ -120,11 +120,11 @@ static bool is_cause(const struct call_tree *t, int at)
 	return t->origin >= t->first[at] && t->origin <= at;
 }
 
-static void name_print(struct sink *sink, const struct call *call)
+static void integer_show(struct sink *sink, const struct type *type, u64 value)
 {
-	sink->scratch.length = 0;
-	address_name(sink, call->function, ~0ULL);
-	sink_word(sink, sink->scratch.data, sink->scratch.length);
+	const struct field f = field_of_type(type, sizeof(value));
+
+	type->print(sink, &f, value);
 }
 
 void cause_print(struct sink *sink, struct bytes given)
@@ -139,7 +139,7 @@ void cause_print(struct sink *sink, struct bytes given)
 		if (!is_cause(&t, at))
 			continue;
 		text_puts(sink->out, shown++ ? separator : "");
-		name_print(sink, &t.calls[at]);
+		integer_show(sink, &type_function, t.calls[at].function);
 	}
 	if (t.is_origin_unsure) {
 		text_puts(sink->out, shown++ ? separator : "");
@@ -150,13 +150,6 @@ void cause_print(struct sink *sink, struct bytes given)
 		text_putc(sink->out, ']');
 	else if (!shown)
 		text_puts(sink->out, "\"\"");
-}
-
-static void integer_show(struct sink *sink, const struct type *type, s64 value)
-{
-	const struct field f = field_of_type(type, sizeof(value));
-
-	type->print(sink, &f, value);
 }
 
 static void result_print(struct sink *sink, const struct call_tree *t, int at)
@@ -191,7 +184,7 @@ static void line_print(struct sink *sink, const struct call_tree *t, int at)
 		text_printf(out, "... %lld not shown\n", call->result);
 		return;
 	}
-	name_print(sink, call);
+	integer_show(sink, &type_function, call->function);
 	if (call->kind == CALL_UNFINISHED) {
 		text_puts(out, " ... return not seen");
 	} else if (call->kind != CALL_OF_VOID) {
@@ -201,7 +194,7 @@ static void line_print(struct sink *sink, const struct call_tree *t, int at)
 	text_putc(out, '\n');
 }
 
-/* Up to its list of calls. */
+/* Prints the members of a call's JSON object, up to its list of calls. */
 static void members_print(struct sink *sink, const struct call_tree *t, int at)
 {
 	const struct call *call = &t->calls[at];
@@ -211,7 +204,7 @@ static void members_print(struct sink *sink, const struct call_tree *t, int at)
 		text_printf(out, "\"not_shown\":%lld", call->result);
 	} else {
 		text_puts(out, "\"function\":");
-		name_print(sink, call);
+		integer_show(sink, &type_function, call->function);
 	}
 	if (call->kind == CALL_UNFINISHED)
 		text_puts(out, ",\"duration\":null");

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A record's call tree: where its error began, and its text. */
+/* Reads a record's call tree, finds where its error began, and prints it. */
 #ifndef RECORD_TREE_H
 #define RECORD_TREE_H
 
@@ -9,20 +9,20 @@
 struct call_tree {
 	int count; /* 0 if the calls were not followed */
 	struct call calls[LIMIT_TREE_CALLS]; /* the root is the last */
-	/* For each of those. The calls from its first up to itself are all that it has made. */
+	/* The calls from first[i] up to i are all those beneath call i. The root's caller is -1. */
 	short first[LIMIT_TREE_CALLS], caller[LIMIT_TREE_CALLS];
-	int origin; /* of the root's error, or -1 */
+	int origin; /* the call where the root's error began, or -1 */
 	bool is_origin_unsure; /* a gap may hide the true one */
 };
 
-/* It trusts nothing in the bytes. */
+/* Reads a tree, and trusts nothing in the bytes. */
 void call_tree_read(struct bytes given, struct call_tree *out);
-/* Its duration, less that of the calls that the tree shows it to have made. */
+/* Returns a call's duration, less that of the calls that the tree shows it to have made. */
 u64 call_own_time(const struct call_tree *t, int at);
 
-/* The value of the field: the chain from the root to the origin, as a stack. */
+/* Prints the field "cause": the chain from the root to the origin, as a stack. */
 void cause_print(struct sink *sink, struct bytes given);
-/* A line a call; or one JSON value. */
+/* Prints a line for each call, or one JSON value. */
 void call_tree_print(struct sink *sink, const struct call_tree *t);
 
 #endif

@@ -8,7 +8,7 @@
 struct field;
 struct sink;
 
-/* How a value lies in a record. */
+/* A shape says how a value lies in a record. */
 enum shape {
 	SHAPE_INTEGER, /* in place; count of them if it is an array */
 	SHAPE_CHARS, /* in place: count bytes, ended by a NUL if there is room */
@@ -17,11 +17,11 @@ enum shape {
 	SHAPE_BYTES, /* text of a known length, which may hold NULs */
 	SHAPE_LIST, /* integers */
 	SHAPE_STRUCT, /* bytes that only their type can show */
-	SHAPE_TREE, /* of struct call */
+	SHAPE_TREE, /* an array of struct call */
 	SHAPE_ARGV, /* strings, one after another */
 	SHAPE_PATH, /* a string; a cut one lacks its start */
 	SHAPE_KSTACK, /* addresses, the leaf first */
-	SHAPE_USTACK, /* the process's id, then the same */
+	SHAPE_USTACK, /* the process's id, then addresses with the leaf first */
 };
 
 static inline bool shape_is_located(enum shape shape)
@@ -41,24 +41,24 @@ static inline bool shape_is_stack(enum shape shape)
 }
 
 enum type_flags {
-	/* How it is shown. */
+	/* These say how a value is shown. */
 	TYPE_SIGNED = 1 << 0,
 	TYPE_DECIMAL = 1 << 1,
 	TYPE_HEX = 1 << 2,
 	TYPE_KERNEL_SYMBOL = 1 << 3,
 	TYPE_USER_SYMBOL = 1 << 4,
 	TYPE_NO_OFFSET = 1 << 5, /* a symbol's name alone */
-	/* How it is fetched. */
+	/* These say how a value is fetched. */
 	TYPE_BIG_ENDIAN = 1 << 6,
 	TYPE_USER_MEMORY = 1 << 7,
 	TYPE_DENTRY_NAME = 1 << 8,
 	TYPE_OF_FILE = 1 << 9, /* the dentry is that of a struct file */
-	/* Whether kprobe_events has a type of this name: on any kernel, or on newer ones. */
+	/* These say that kprobe_events has a type of this name: on any kernel, or on newer ones. */
 	TYPE_IN_KERNEL = 1 << 10,
 	TYPE_IN_NEWER_KERNEL = 1 << 11,
-	TYPE_DEMANGLES = 1 << 12, /* it leaves a stack or $func what it is, but for its names */
-	TYPE_DESCRIPTOR = 1 << 13, /* the path of what it is open on goes with it */
-	TYPE_SYSCALL_NUMBER = 1 << 14, /* a 32-bit process's is turned into the native one */
+	TYPE_DEMANGLES = 1 << 12, /* it only demangles the names in a stack or $func */
+	TYPE_DESCRIPTOR = 1 << 13, /* the path of the open file is recorded with it */
+	TYPE_SYSCALL_NUMBER = 1 << 14, /* a 32-bit call's number becomes the native one */
 	TYPE_SOCKET_ADDRESS = 1 << 15, /* a struct whose family gives its length */
 };
 
@@ -72,16 +72,19 @@ struct type {
 	enum shape shape;
 	u8 size; /* of an integer; 0 if the fetch decides */
 	unsigned int flags;
-	/* An integer comes extended to 64 bits, and a struct as the address of a struct bytes. */
+	/*
+	 * The value is an integer extended to 64 bits, the address of a struct bytes for
+	 * SHAPE_STRUCT, or the address of the bytes if the type has a count.
+	 */
 	void (*print)(struct sink *sink, const struct field *field, u64 value);
-	/* If set, the reverse of print. */
+	/* If set, it is the reverse of print. */
 	bool (*parse)(const char *word, u64 *value);
-	u8 count; /* if the type is an array by nature */
+	u8 count; /* the length, if the type itself is an array, as ip6 is */
 };
 
-/* The types that a definition can name; ends with a NULL name. */
+/* A definition can name these types. The last one has a NULL name. */
 extern const struct type types[];
-/* Those that only the checker chooses. */
+/* Only the checker chooses these types. */
 extern const struct type type_chars, type_error_pointer, type_function, type_kstack, type_ustack,
 	type_timeval, type_tree;
 
@@ -89,5 +92,8 @@ extern const struct type type_chars, type_error_pointer, type_function, type_kst
 const struct type *type_find(const char *name);
 const struct type *type_decimal(size_t size, bool is_signed);
 const struct type *type_hex(size_t size);
+
+/* Prints "3</path>". The path is NULL if nothing is open under that number. */
+void descriptor_print(struct sink *sink, s32 number, const char *path, size_t length);
 
 #endif

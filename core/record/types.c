@@ -2,16 +2,18 @@
 /* The types. A new one is a row in the table and a function that prints it. */
 #include <arpa/inet.h>
 #include <ctype.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <sys/un.h>
 
 #include "base/digits.h"
 #include "base/escape.h"
 #include "kernel/syscalls.h"
 #include "process/demangle.h"
+#include "record/flags.h"
 #include "record/stack.h"
-#include "record/system.h"
 
-/* Of the kernel's own dev_t. */
+/* The kernel's own dev_t has this many bits for the minor number. */
 #define MINOR_BITS 20
 
 static void print_decimal(struct sink *sink, const struct field *f, u64 value)
@@ -22,7 +24,7 @@ static void print_decimal(struct sink *sink, const struct field *f, u64 value)
 static void print_hex(struct sink *sink, const struct field *f, u64 value)
 {
 	char *to = text_reserve(sink->out, NUMBER_TEXT_MAX);
-	bool quote = sink->style == STYLE_JSON;
+	bool quote = sink_is_json(sink);
 
 	if (!to)
 		return;
@@ -36,7 +38,7 @@ static void print_char(struct sink *sink, const struct field *f, u64 value)
 {
 	char c = (char)value;
 
-	if (sink->style == STYLE_JSON) {
+	if (sink_is_json(sink)) {
 		escape_json(sink->out, &c, 1);
 		return;
 	}
@@ -48,14 +50,13 @@ static void print_char(struct sink *sink, const struct field *f, u64 value)
 	text_putc(sink->out, '\'');
 }
 
-/* As the kernel's %pS, but with no blank before the module. */
+/* Prints as the kernel's %pS does, but with no blank before the module. */
 static void print_symbol(struct sink *sink, const struct field *f, u64 value)
 {
 	struct kname found = ksyms_find_during(sink->ksyms, value, sink->when);
 	const struct ksym *symbol = found.symbol;
-	struct text *name = &sink->scratch;
+	struct text *name = sink_word_begin(sink);
 
-	name->length = 0;
 	if (symbol)
 		text_printf(name, "%s+0x%llx/0x%llx", symbol->name, value - symbol->address,
 			    ksyms_size(found.table, symbol));
@@ -63,7 +64,7 @@ static void print_symbol(struct sink *sink, const struct field *f, u64 value)
 		text_printf(name, "0x%llx", value);
 	if (symbol && ksym_module(symbol))
 		text_printf(name, "[%s]", ksym_module(symbol));
-	sink_word(sink, name->data, name->length);
+	sink_word_end(sink);
 }
 
 static void print_symstr(struct sink *sink, const struct field *f, u64 value)
@@ -77,21 +78,25 @@ static void print_symstr(struct sink *sink, const struct field *f, u64 value)
 
 static void print_function(struct sink *sink, const struct field *f, u64 value)
 {
-	sink->scratch.length = 0;
+	sink_word_begin(sink);
 	address_name(sink, value, ~0ULL);
 	if (f->demangles)
 		demangle_in_place(&sink->scratch);
-	sink_word(sink, sink->scratch.data, sink->scratch.length);
+	sink_word_end(sink);
 }
 
-static void print_errno(struct sink *sink, const struct field *f, u64 value)
+/* Prints the name, or if that is NULL the signed number. */
+static void name_or_number_print(struct sink *sink, const char *name, u64 value)
 {
-	const char *name = errno_name(value);
-
 	if (name)
 		sink_word(sink, name, strlen(name));
 	else
 		sink_number(sink, value, true);
+}
+
+static void print_errno(struct sink *sink, const struct field *f, u64 value)
+{
+	name_or_number_print(sink, errno_name(value), value);
 }
 
 static void print_error_pointer(struct sink *sink, const struct field *f, u64 value)
@@ -122,7 +127,6 @@ static void print_ip4(struct sink *sink, const struct field *f, u64 value)
 	sink_word(sink, text, strlen(text));
 }
 
-/* An array by nature gets the address of its bytes. */
 static void print_ip6(struct sink *sink, const struct field *f, u64 value)
 {
 	char text[INET6_ADDRSTRLEN];
@@ -133,9 +137,9 @@ static void print_ip6(struct sink *sink, const struct field *f, u64 value)
 
 static void print_usymbol(struct sink *sink, const struct field *f, u64 value)
 {
-	sink->scratch.length = 0;
+	sink_word_begin(sink);
 	user_address_name(sink, sink->pid, value);
-	sink_word(sink, sink->scratch.data, sink->scratch.length);
+	sink_word_end(sink);
 }
 
 static void print_dev(struct sink *sink, const struct field *f, u64 value)
@@ -144,6 +148,122 @@ static void print_dev(struct sink *sink, const struct field *f, u64 value)
 	char text[NUMBER_TEXT_MAX];
 
 	sink_word(sink, text, snprintf(text, sizeof(text), "%u:%u", major, minor));
+}
+
+void descriptor_print(struct sink *sink, s32 number, const char *path, size_t length)
+{
+	struct text *word = sink_word_begin(sink);
+	char digits[NUMBER_TEXT_MAX];
+
+	if (number == AT_FDCWD)
+		text_puts(word, "AT_FDCWD");
+	else if (number < 0)
+		text_printf(word, "%d", number);
+	else
+		text_add(word, digits, number_put(digits, number) - digits);
+	if (path) {
+		text_putc(word, '<');
+		text_add(word, path, length);
+		text_putc(word, '>');
+	}
+	sink_word_end(sink);
+}
+
+static void print_descriptor(struct sink *sink, const struct field *f, u64 value)
+{
+	descriptor_print(sink, (s32)value, NULL, 0);
+}
+
+static void print_octal(struct sink *sink, const struct field *f, u64 value)
+{
+	text_printf(sink_word_begin(sink), "%#llo", value);
+	sink_word_end(sink);
+}
+
+static void print_open_flags(struct sink *sink, const struct field *f, u64 value)
+{
+	names_print(&name_sets[NAMES_OPEN], value, size_mask(f->size), sink_word_begin(sink));
+	sink_word_end(sink);
+}
+
+static void print_syscall(struct sink *sink, const struct field *f, u64 value)
+{
+	u64 number = value < 2 * SYSCALL_NUMBERS ? value % SYSCALL_NUMBERS : value;
+
+	name_or_number_print(sink, syscall_common_name(value), number);
+}
+
+/* An abstract name may hold NULs, but those at its end are taken for padding. */
+static void local_address_print(const char *name, size_t size, struct text *out)
+{
+	if (name[0]) {
+		text_add(out, name, strnlen(name, size));
+		return;
+	}
+	while (size > 1 && !name[size - 1])
+		size--;
+	text_puts(out, "abstract:");
+	text_add(out, name + 1, size - 1);
+}
+
+static void print_sockaddr(struct sink *sink, const struct field *f, u64 value)
+{
+	const struct bytes *given = (const void *)value;
+	const size_t name_at = offsetof(struct sockaddr_un, sun_path);
+	struct text *word = sink_word_begin(sink);
+	char host[INET6_ADDRSTRLEN];
+	union {
+		sa_family_t family;
+		struct sockaddr_in v4;
+		struct sockaddr_in6 v6;
+	} a = {};
+
+	memcpy(&a, given->data, min(given->size, sizeof(a)));
+	if (a.family == AF_INET && given->size >= offsetof(struct sockaddr_in, sin_zero)) {
+		inet_ntop(AF_INET, &a.v4.sin_addr, host, sizeof(host));
+		text_printf(word, "%s:%u", host, ntohs(a.v4.sin_port));
+	} else if (a.family == AF_INET6 &&
+		   given->size >= offsetof(struct sockaddr_in6, sin6_scope_id)) {
+		text_printf(word, "[%s", inet_ntop(AF_INET6, &a.v6.sin6_addr, host, sizeof(host)));
+		if (a.v6.sin6_scope_id)
+			text_printf(word, "%%%u", a.v6.sin6_scope_id);
+		text_printf(word, "]:%u", ntohs(a.v6.sin6_port));
+	} else if (a.family == AF_UNIX && given->size > name_at) {
+		local_address_print(given->data + name_at, given->size - name_at, word);
+	} else if (!names_print(&name_sets[NAMES_FAMILY], a.family, ~0ULL, word)) {
+		text_printf(word, "AF_%u", a.family);
+	}
+	sink_word_end(sink);
+}
+
+/* Prints seconds and a fraction of so many digits. Each takes half of the bytes. */
+static void time_print(struct sink *sink, const struct bytes *given, int digits, s64 unit)
+{
+	union {
+		s64 wide[2];
+		s32 narrow[2];
+	} parts = {};
+	bool is_wide = given->size >= sizeof(parts);
+	s64 seconds, fraction;
+
+	memcpy(&parts, given->data, min(given->size, sizeof(parts)));
+	seconds = is_wide ? parts.wide[0] : parts.narrow[0];
+	fraction = is_wide ? parts.wide[1] : parts.narrow[1];
+	if (seconds >= 0 && fraction >= 0 && fraction < unit)
+		text_printf(sink_word_begin(sink), "%lld.%0*lld", seconds, digits, fraction);
+	else
+		text_printf(sink_word_begin(sink), "invalid:%lld:%lld", seconds, fraction);
+	sink_word_end(sink);
+}
+
+static void print_timespec(struct sink *sink, const struct field *f, u64 value)
+{
+	time_print(sink, (const void *)value, 9, NSEC_PER_SEC);
+}
+
+static void print_timeval(struct sink *sink, const struct field *f, u64 value)
+{
+	time_print(sink, (const void *)value, 6, NSEC_PER_SEC / 1000);
 }
 
 static bool parse_char(const char *word, u64 *value)
@@ -226,9 +346,7 @@ const struct type type_chars = { .name = "string", .shape = SHAPE_CHARS };
 const struct type type_kstack = { .name = "stack", .shape = SHAPE_KSTACK };
 const struct type type_ustack = { .name = "stack", .shape = SHAPE_USTACK };
 const struct type type_tree = { .name = "tree", .shape = SHAPE_TREE, .flags = TYPE_KERNEL_SYMBOL };
-const struct type type_timeval = { .name = "timeval",
-				   .shape = SHAPE_STRUCT,
-				   .print = print_timeval };
+const struct type type_timeval = { "timeval", SHAPE_STRUCT, .print = print_timeval };
 const struct type type_error_pointer = {
 	.name = "errno",
 	.size = 8,
