@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdarg.h>
 #include <stdio.h>
+#include <utlist.h>
 
 #include "base/arena.h"
 #include "base/budget.h"
@@ -13,22 +14,6 @@ struct arena_block {
 	u64 data[];
 };
 
-static struct arena_block *block_new(struct arena *a, size_t room)
-{
-	struct arena_block *block;
-
-	if (!budget_grow(a->size + room, room))
-		return NULL;
-	block = calloc(1, sizeof(*block) + room);
-	if (!block) {
-		budget_give(room);
-		return NULL;
-	}
-	block->size = room;
-	a->size += room;
-	return block;
-}
-
 void *arena_alloc(struct arena *a, size_t size)
 {
 	struct arena_block *block = a->blocks;
@@ -37,14 +22,17 @@ void *arena_alloc(struct arena *a, size_t size)
 	size = ALIGN(size, sizeof(u64));
 	if (!block || size > block->size - block->used) {
 		size_t room = max(size, BLOCK_SIZE);
+		bool granted = budget_grow(a->size + room, room);
 
-		block = block_new(a, room);
+		block = granted ? calloc(1, sizeof(*block) + room) : NULL;
 		if (!block) {
+			budget_give(granted ? room : 0);
 			a->failed = true;
 			return NULL;
 		}
-		block->next = a->blocks;
-		a->blocks = block;
+		block->size = room;
+		a->size += room;
+		LL_PREPEND(a->blocks, block);
 	}
 	memory = (char *)block->data + block->used;
 	block->used += size;
@@ -107,25 +95,20 @@ void *arena_grow(struct arena *a, void *items, size_t count, size_t size)
 
 void arena_join(struct arena *a, struct arena *other)
 {
-	while (other->blocks) {
-		struct arena_block *block = other->blocks;
-
-		other->blocks = block->next;
-		block->next = a->blocks;
-		a->blocks = block;
-	}
+	LL_CONCAT(other->blocks, a->blocks);
+	a->blocks = other->blocks;
 	a->size += other->size;
+	other->blocks = NULL;
 	other->size = 0;
 }
 
 void arena_free(struct arena *a)
 {
-	while (a->blocks) {
-		struct arena_block *block = a->blocks;
+	struct arena_block *block, *next;
 
-		a->blocks = block->next;
+	LL_FOREACH_SAFE(a->blocks, block, next)
 		free(block);
-	}
 	budget_give(a->size);
+	a->blocks = NULL;
 	a->size = 0;
 }

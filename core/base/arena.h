@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Many small objects with one lifetime. A zeroed arena is an empty one. */
+/* An arena holds many small objects that are freed together. A zeroed arena is empty. */
 #ifndef BASE_ARENA_H
 #define BASE_ARENA_H
 
@@ -7,8 +7,8 @@
 
 struct arena {
 	struct arena_block *blocks;
-	size_t size; /* of all blocks */
-	bool failed; /* an allocation has, so that a caller of many can check once */
+	size_t size; /* the bytes of all blocks */
+	bool failed; /* set by any failed allocation, so that a caller can check once */
 };
 
 /* These return NULL when memory runs out. Memory comes zeroed. */
@@ -18,15 +18,15 @@ char *arena_strndup(struct arena *a, const char *s, size_t length);
 char *arena_strdup(struct arena *a, const char *s);
 char *arena_printf(struct arena *a, const char *fmt, ...) __printf(2, 3);
 
-/* Replaces a string, unless it is NULL, by a copy. False if out of memory. */
+/* Replaces *string, unless it is NULL, by a copy. Returns false if out of memory. */
 bool arena_keep(struct arena *a, const char **string);
 
-/* Returns a copy of items with room for one more, or items if it has some. */
+/* Returns items if it has room for one more, and otherwise a larger copy. */
 void *arena_grow(struct arena *a, void *items, size_t count, size_t size);
 
 #define arena_new(a, type) ((type *)arena_alloc(a, sizeof(type)))
 
-/* Appends a zeroed item to an array that began as NULL; gives it, or NULL. */
+/* Appends a zeroed item to an array that began as NULL. Returns the item, or NULL. */
 #define arena_push(a, items, count)                                                   \
 	({                                                                            \
 		typeof(items) grown_ = arena_grow(a, items, count, sizeof(*(items))); \

@@ -4,7 +4,7 @@
 
 #include "base/base.h"
 
-/* Why something was refused. The function that finds the fault fills it in. */
+/* A diag says why something was refused. The function that finds the fault fills it in. */
 struct diag {
 	int code; /* positive errno, for the failed write(2) */
 	int column; /* 1-based byte in the line; 0 if none applies */
@@ -13,7 +13,7 @@ struct diag {
 
 void diag_set(struct diag *d, int code, int column, const char *fmt, ...) __printf(4, 5);
 
-/* Fills in *d and gives -code. A macro, so that analysers see that it fails. */
+/* Fills in *d and returns -code. It is a macro so that analysers can see that it fails. */
 #define diag_fail(d, code, column, ...) (diag_set(d, code, column, __VA_ARGS__), diag_code(d))
 
 static inline int diag_code(const struct diag *d)
@@ -23,12 +23,11 @@ static inline int diag_code(const struct diag *d)
 	return ret < 0 ? ret : -EINVAL;
 }
 
-/* Adds to the text. */
 void diag_append(struct diag *d, const char *fmt, ...) __printf(2, 3);
 
 void diag_set_errno(struct diag *d, int error, const char *fmt, ...) __printf(3, 4);
 
-/* "WHAT: strerror", for an errno of either sign. */
+/* Fails with the text "WHAT: strerror". The errno may have either sign. */
 #define diag_errno(d, error, ...) (diag_set_errno(d, error, __VA_ARGS__), diag_code(d))
 
 static inline int diag_no_memory(struct diag *d)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/digits.h"
 
-/* The strings that have one or two digits between a head and a tail. */
+/* These list all strings that have one or two digits between a head and a tail. */
 #define TEN(head, tail)                                                                           \
 	head "0" tail, head "1" tail, head "2" tail, head "3" tail, head "4" tail, head "5" tail, \
 		head "6" tail, head "7" tail, head "8" tail, head "9" tail

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Numbers to text, inline because a flood of records is little else. Each call
+ * These print numbers, and are inline because a flood of records consists of little else. Each
  * writes at most NUMBER_TEXT_MAX bytes and returns the end of the number.
  */
 #ifndef BASE_DIGITS_H
@@ -10,7 +10,7 @@
 
 #define NUMBER_TEXT_MAX 24
 
-/* 0 to 999, with and without leading zeros. The latter end with their length. */
+/* These spell 0 to 999 with and without leading zeros. The second has the length in byte 3. */
 extern const char digits_padded[1000][4], digits_leading[1000][4];
 
 static inline char *digits_put_padded(char *out, u32 value)
@@ -27,7 +27,7 @@ static inline char *digits_put_leading(char *out, u32 value)
 	return out + length;
 }
 
-/* Exactly nine digits. */
+/* Writes exactly nine digits. */
 static inline char *number_put_nanoseconds(char *out, u32 value)
 {
 	u32 thousands = value / 1000, millions = value / 1000000;
@@ -37,7 +37,7 @@ static inline char *number_put_nanoseconds(char *out, u32 value)
 	return digits_put_padded(out, value - thousands * 1000);
 }
 
-/* From a million up. */
+/* The value must be at least a million. */
 char *number_put_large(char *out, u64 value);
 
 static inline char *number_put(char *out, u64 value)

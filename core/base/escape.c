@@ -13,7 +13,7 @@ enum {
 	ALWAYS = 15
 };
 
-/* Where a byte cannot simply be copied. */
+/* For each byte, this lists the contexts in which it cannot simply be copied. */
 static const u8 special[256] = {
 	[0 ... 0x1f] = ALWAYS,
 	[' '] = IN_QUOTES | IN_WORD,
@@ -49,7 +49,7 @@ size_t utf8_decode(const char *s, size_t length, u32 *code)
 	return size;
 }
 
-/* ASCII, and Unicode's white space, controls, bidi marks and non-characters. */
+/* This is true of ASCII, and of Unicode's white space, controls, bidi marks and non-characters. */
 static bool needs_escape(u32 c)
 {
 	return c <= 0xa0 || c == 0x61c || c == 0x1680 || (c >= 0x2000 && c <= 0x200a) ||
@@ -62,13 +62,6 @@ static char *put_hex_byte(char *to, u8 byte)
 {
 	*to++ = hex_digits[byte >> 4];
 	*to++ = hex_digits[byte & 15];
-	return to;
-}
-
-static char *put_escaped(char *to, const char *s, size_t size)
-{
-	for (size_t i = 0; i < size; i++)
-		to = put_hex_byte(mempcpy(to, "\\x", 2), s[i]);
 	return to;
 }
 
@@ -92,7 +85,8 @@ static void escape(struct text *out, const char *s, size_t length, int where)
 			to = mempcpy(to, s, size);
 		} else {
 			size = size ?: 1;
-			to = put_escaped(to, s, size);
+			for (size_t i = 0; i < size; i++)
+				to = put_hex_byte(mempcpy(to, "\\x", 2), s[i]);
 		}
 		s += size;
 	}
@@ -113,7 +107,7 @@ static bool block_copy_plain(char *to, const char *s)
 
 	memcpy(&bytes, s, sizeof(bytes));
 	memcpy(to, &bytes, sizeof(bytes));
-	/* As in special[]; the bytes from 0x80 on are negative. */
+	/* This tests what special[] has for IN_QUOTES. Bytes from 0x80 on are negative. */
 	bytes = (bytes <= ' ') | (bytes == '"') | (bytes == '\\') | (bytes == 0x7f);
 	memcpy(halves, &bytes, sizeof(halves));
 	return !(halves[0] | halves[1]);

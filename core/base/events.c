@@ -20,7 +20,7 @@ int watch_dispatch(int epoll_fd)
 	struct epoll_event event;
 	struct watch *watch;
 
-	/* One at a time: a handler may free what the next event points to. */
+	/* Events are fetched singly, because a handler may free what the next one points to. */
 	if (epoll_wait(epoll_fd, &event, 1, -1) < 0)
 		return errno == EINTR ? 0 : -errno;
 	watch = event.data.ptr;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The loop's epoll set. A watch is embedded in what it serves. */
+/* The loop waits on one epoll set. Each watch in it is embedded in what it serves. */
 #ifndef BASE_EVENTS_H
 #define BASE_EVENTS_H
 
@@ -20,7 +20,7 @@ void watch_remove(int epoll_fd, int fd);
 /* Sleeps until one watch is ready, and runs it. */
 int watch_dispatch(int epoll_fd);
 
-/* A timer that fires once each time it is set. */
+/* A timer fires once each time it is set. */
 struct timer {
 	struct watch watch;
 	void (*expired)(struct timer *timer);
@@ -29,9 +29,9 @@ struct timer {
 };
 
 int timer_open(struct timer *t, int epoll_fd, void (*expired)(struct timer *));
-/* Accepts a zeroed one, and one that failed to open. */
+/* Accepts a zeroed timer, and one that failed to open. */
 void timer_close(struct timer *t);
-/* A delay of 0 cancels it. */
+/* A delay of 0 cancels the timer. */
 void timer_set(struct timer *t, u64 delay_ns);
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Names to numbers, for the tens of thousands that a kernel has; uthash
- * would take five times the memory. The names are not copied.
+ * An index maps names to numbers. A kernel has tens of thousands of names, for which uthash would
+ * take five times the memory. The names are not copied.
  */
 #ifndef BASE_INDEX_H
 #define BASE_INDEX_H
@@ -18,9 +18,9 @@ struct index {
 
 /* Makes room for count names. Returns 0 or -ENOMEM. */
 int index_init(struct index *x, size_t count);
-/* Keeps the first value of a name, and returns where that is. */
+/* Adds the name unless it is there already. Returns where its value is kept. */
 u32 *index_add(struct index *x, const char *name, u32 value);
-/* 0 if it is not there. */
+/* Returns the name's value, or 0 if the name is not there. */
 u32 index_find(const struct index *x, const char *name);
 void index_free(struct index *x);
 

@@ -10,56 +10,56 @@ bool mount_lock_is_held(void)
 	return held;
 }
 
-int mount_lock_init(struct mount_lock *b)
+int mount_lock_init(struct mount_lock *m)
 {
-	*b = (struct mount_lock){
-		.lock = PTHREAD_MUTEX_INITIALIZER,
+	*m = (struct mount_lock){
+		.tickets_lock = PTHREAD_MUTEX_INITIALIZER,
 		.moved = PTHREAD_COND_INITIALIZER,
 		.wanted_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 	};
-	return b->wanted_fd < 0 ? -errno : 0;
+	return m->wanted_fd < 0 ? -errno : 0;
 }
 
-void mount_lock_destroy(struct mount_lock *b)
+void mount_lock_destroy(struct mount_lock *m)
 {
-	fd_close(&b->wanted_fd);
+	fd_close(&m->wanted_fd);
 }
 
-static void mount_lock_wait(struct mount_lock *b, bool ask)
+static void mount_lock_wait(struct mount_lock *m, bool ask)
 {
 	u64 ticket;
 
 	assert(!held);
-	pthread_mutex_lock(&b->lock);
-	ticket = b->next_ticket++;
+	pthread_mutex_lock(&m->tickets_lock);
+	ticket = m->next_ticket++;
 	if (ask)
-		eventfd_write(b->wanted_fd, 1);
-	while (b->serving != ticket)
-		pthread_cond_wait(&b->moved, &b->lock);
-	pthread_mutex_unlock(&b->lock);
+		eventfd_write(m->wanted_fd, 1);
+	while (m->serving != ticket)
+		pthread_cond_wait(&m->moved, &m->tickets_lock);
+	pthread_mutex_unlock(&m->tickets_lock);
 	held = true;
 }
 
-void mount_lock(struct mount_lock *b)
+void mount_lock(struct mount_lock *m)
 {
-	mount_lock_wait(b, true);
+	mount_lock_wait(m, true);
 }
 
-void mount_unlock(struct mount_lock *b)
+void mount_unlock(struct mount_lock *m)
 {
 	assert(held);
 	held = false;
-	pthread_mutex_lock(&b->lock);
-	b->serving++;
-	pthread_cond_broadcast(&b->moved);
-	pthread_mutex_unlock(&b->lock);
+	pthread_mutex_lock(&m->tickets_lock);
+	m->serving++;
+	pthread_cond_broadcast(&m->moved);
+	pthread_mutex_unlock(&m->tickets_lock);
 }
 
-void mount_lock_lend(struct mount_lock *b)
+void mount_lock_lend(struct mount_lock *m)
 {
 	eventfd_t asked;
 
-	eventfd_read(b->wanted_fd, &asked);
-	mount_unlock(b);
-	mount_lock_wait(b, false);
+	eventfd_read(m->wanted_fd, &asked);
+	mount_unlock(m);
+	mount_lock_wait(m, false);
 }

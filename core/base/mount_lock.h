@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The right to touch the tracer's shared state. The loop has it always, even
- * while it sleeps, and lends it between two events to a thread that asks. So
- * the loop pays nothing for locking, and a flood cannot starve the others.
+ * The mount lock guards the tracer's shared state. The loop holds it even while it sleeps, and
+ * between two events lends it to the threads that have asked, in the order of their asking. So the
+ * loop pays nothing for locking, and a flood cannot starve the other threads.
  */
 #ifndef BASE_MOUNT_LOCK_H
 #define BASE_MOUNT_LOCK_H
@@ -13,24 +13,24 @@
 #include "base/base.h"
 
 struct mount_lock {
-	pthread_mutex_t lock;
+	pthread_mutex_t tickets_lock;
 	pthread_cond_t moved;
 	u64 next_ticket, serving;
 	int wanted_fd; /* readable when a thread waits for the mount lock */
 };
 
 /* Nobody holds a new mount lock. Returns 0 or a negative errno. */
-int mount_lock_init(struct mount_lock *b);
-void mount_lock_destroy(struct mount_lock *b);
+int mount_lock_init(struct mount_lock *m);
+void mount_lock_destroy(struct mount_lock *m);
 
-void mount_lock(struct mount_lock *b);
-void mount_unlock(struct mount_lock *b);
+void mount_lock(struct mount_lock *m);
+void mount_unlock(struct mount_lock *m);
 
-/* Whether the calling thread has a mount lock. */
+/* Returns whether the calling thread holds the mount lock. */
 bool mount_lock_is_held(void);
 #define assert_mount_locked() assert(mount_lock_is_held())
 
-/* The loop: lets those who wait have their turn. */
-void mount_lock_lend(struct mount_lock *b);
+/* The loop calls this to give each waiting thread its turn. */
+void mount_lock_lend(struct mount_lock *m);
 
 #endif

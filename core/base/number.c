@@ -26,7 +26,7 @@ static const struct unit {
 	{ "min", UNIT_TIME, 60 * NSEC_PER_SEC },
 };
 
-/* Applies "[.DIGITS]UNIT" to a whole part. */
+/* Applies "[.DIGITS]UNIT" to the whole part, which is in *value. */
 static bool unit_apply(const char *s, int kinds, u64 *value)
 {
 	unsigned __int128 digits = *value, divisor = 1;

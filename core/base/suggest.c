@@ -5,7 +5,7 @@
 
 #define NAME_MAX_COMPARED 96
 
-/* Edits from a to b, where swapping neighbours is one and case is free. */
+/* Counts the edits from a to b. Swapping two neighbours is one edit, and case is ignored. */
 static size_t edit_distance(const char *a, size_t n, const char *b, size_t m)
 {
 	u8 cost[NAME_MAX_COMPARED + 1][NAME_MAX_COMPARED + 1];
@@ -31,7 +31,7 @@ static size_t edit_distance(const char *a, size_t n, const char *b, size_t m)
 
 struct suggestion suggestion_for(const char *wrong)
 {
-	/* One edit for every three letters, and at most three. */
+	/* A name may differ by one edit for every three letters, and by three at most. */
 	return (struct suggestion){
 		.wrong = wrong,
 		.distance = 1 + min(max(strlen(wrong) / 3, 1), 3),

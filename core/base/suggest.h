@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* "Did you mean": offer every name that would have worked, then add the best. */
+/* To say "did you mean", offer every name that would have worked, and then add the best. */
 #ifndef BASE_SUGGEST_H
 #define BASE_SUGGEST_H
 

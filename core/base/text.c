@@ -52,32 +52,24 @@ const char *text_string(struct text *t)
 	return t->data;
 }
 
-static int text_read_fd(struct text *t, int fd)
-{
-	char *end;
-
-	while ((end = text_reserve(t, 4096))) {
-		ssize_t got = read(fd, end, t->capacity - t->length - 1);
-
-		if (got < 0)
-			return -errno;
-		end[got] = '\0';
-		if (!got)
-			return 0;
-		t->length += got;
-	}
-	return -ENOMEM;
-}
-
 int text_read_file(struct text *t, int dir_fd, const char *path)
 {
-	int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC);
-	int ret;
+	int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC), ret;
+	ssize_t got = 0;
+	char *end;
 
 	if (fd < 0)
 		return -errno;
-	ret = text_read_fd(t, fd);
+	while ((end = text_reserve(t, 4096)) &&
+	       (got = read(fd, end, t->capacity - t->length - 1)) > 0) {
+		end[got] = '\0';
+		t->length += got;
+	}
+	ret = got < 0 ? -errno : 0;
 	close(fd);
+	if (!end)
+		return -ENOMEM;
+	*end = '\0';
 	return ret;
 }
 

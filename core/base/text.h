@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A growing byte buffer. A zeroed one is empty. When memory runs out it
- * drops what is added and sets failed, so that callers check once.
+ * A text is a growing byte buffer, and a zeroed one is empty. When memory runs out it drops what is
+ * added and sets "failed", so that callers need to check only once.
  */
 #ifndef BASE_TEXT_H
 #define BASE_TEXT_H
@@ -16,7 +16,7 @@ struct text {
 
 char *text_grow(struct text *t, size_t size);
 
-/* Returns the end with room for size bytes, or NULL; then text_commit(). */
+/* Returns the end of the text with room for size bytes, or NULL. Call text_commit() after. */
 static inline char *text_reserve(struct text *t, size_t size)
 {
 	return likely(size < t->capacity - t->length) ? t->data + t->length : text_grow(t, size);
@@ -47,13 +47,13 @@ static inline void text_putc(struct text *t, char c)
 
 void text_printf(struct text *t, const char *fmt, ...) __printf(2, 3);
 
-/* The contents with a NUL after them, until the next change. Never NULL. */
+/* Returns the contents with a NUL after them, valid until the next change. It is never NULL. */
 const char *text_string(struct text *t);
 
 /* Appends a whole file, relative to dir_fd. Returns 0 or a negative errno. */
 int text_read_file(struct text *t, int dir_fd, const char *path);
 
-/* Cuts the next line off *rest, in place. NULL at the end. */
+/* Cuts the next line off *rest, in place. Returns NULL at the end. */
 char *text_next_line(char **rest);
 
 void text_free(struct text *t);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A growing array that, unlike utarray, survives a failed allocation. */
+/* A vec is a growing array that, unlike utarray, survives a failed allocation. */
 #ifndef BASE_VEC_H
 #define BASE_VEC_H
 
@@ -12,7 +12,7 @@
 		size_t capacity; \
 	}
 
-/* Appends a zeroed item and gives it, or NULL. Earlier items may move. */
+/* Appends a zeroed item and returns it, or NULL. Earlier items may move. */
 #define vec_push(v)                                                                        \
 	((typeof((v)->items))vec_append((void **)&(v)->items, &(v)->count, &(v)->capacity, \
 					sizeof(*(v)->items)))

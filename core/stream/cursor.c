@@ -54,7 +54,7 @@ static bool is_selected(const struct cursor *c, const struct lane *lane)
 
 	if (record->id == ID_CLEARED)
 		return false;
-	/* What is about a whole probe is in no CPU's files. */
+	/* A note about a whole probe belongs in no CPU's files. */
 	if (lane->cpu == NO_CPU && c->selection.cpu != NO_CPU)
 		return !record_feed(c->layouts, record);
 	if (!c->selection.feed)
@@ -82,13 +82,14 @@ static void lane_seek(const struct cursor *c, struct lane *lane, const u8 *at)
 static void lane_begin(const struct cursor *c, struct lane *lane)
 {
 	const struct feed *feed = c->selection.feed;
-	const struct tally *tally = feed ? &feed->shares[lane->index].tally : &lane->history->tally;
+	const struct weights *weights = feed ? &feed->shares[lane->index].weights :
+					       &lane->history->weights;
 	const u8 *end;
 
-	/* A snapshot's thread may not look at a feed's tally. */
+	/* Only a cursor on the store reads the counts, which change under the mount lock. */
 	if (c->reports_loss)
-		lane->place.weight = max(lane->place.weight, tally->cleared);
-	if (!c->reports_loss || tally->evicted <= lane->place.weight) {
+		lane->place.weight = max(lane->place.weight, weights->cleared);
+	if (!c->reports_loss || weights->evicted <= lane->place.weight) {
 		lane_seek(c, lane, lane->run_end);
 		return;
 	}
@@ -97,7 +98,7 @@ static void lane_begin(const struct cursor *c, struct lane *lane)
 	lane->lost = (struct tracefs_record){
 		.size = sizeof(lane->lost),
 		.id = ID_LOST_HISTORY,
-		.site = tally->evicted - lane->place.weight,
+		.site = weights->evicted - lane->place.weight,
 		.time_ns = lane->head ? lane->head->time_ns : now_ns(),
 	};
 	lane->head = &lane->lost;

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A place in the histories, from which records come in time order.
- * Threads: as the histories that it reads.
+ * A cursor is a place in each history, from which it gives the records in time order.
+ * Threads: whichever may read those histories.
  */
 #ifndef STREAM_CURSOR_H
 #define STREAM_CURSOR_H
 
 #include "stream/store.h"
 
-/* Which records a file has. */
+/* A selection says which records a file has. */
 struct selection {
 	int cpu; /* or NO_CPU for all */
 	struct feed *feed; /* or NULL for all */
@@ -16,17 +16,18 @@ struct selection {
 
 struct place_in_history {
 	u64 position;
-	u64 weight; /* of the selected records before it */
+	u64 weight; /* the weight of the selected records before the position */
 };
 
+/* A lane is the cursor's part in one history. */
 struct lane {
 	struct place_in_history place;
-	int index; /* of its history */
+	int index; /* the index of its history in the store */
 	int cpu; /* NO_CPU for the notes */
 	const struct history *history;
 	const struct tracefs_record *head; /* its next record, or NULL */
 	const u8 *run_end;
-	struct tracefs_record lost; /* the head, when the history has wrapped */
+	struct tracefs_record lost; /* the head once the history has overtaken the lane */
 };
 
 struct cursor {
@@ -38,20 +39,20 @@ struct cursor {
 	struct lane **heap; /* the lanes that have a head, earliest first */
 };
 
-/* Starts at the oldest record. histories is the store's, or copies of them. */
+/* Starts at the oldest record. The histories are the store's own, or copies of them. */
 int cursor_init(struct cursor *c, const struct store *s, const struct history *histories,
 		struct selection selection);
 void cursor_free(struct cursor *c);
 
-/* Goes on in other histories, which have the same records where it is. */
+/* Continues in other histories, which must have the same records at the cursor's place. */
 void cursor_move(struct cursor *c, const struct history *histories);
-/* The bytes of records that lie before it, selected or not. */
+/* Returns the bytes of the records that the cursor has yet to pass, selected or not. */
 u64 cursor_backlog(const struct cursor *c);
 
-/* Looks at the histories afresh. What follows is good until they change. */
+/* Finds each lane's next record. Peeking and advancing then work until a history changes. */
 void cursor_begin(struct cursor *c);
 
-/* The parts of cursor_advance() that are not for every record. */
+/* These are the parts of cursor_advance() that not every record needs. */
 void cursor_advance_slowly(struct cursor *c);
 void cursor_reorder(struct cursor *c);
 
@@ -74,7 +75,7 @@ static inline void cursor_advance(struct cursor *c)
 		cursor_reorder(c);
 }
 
-/* The next record and its CPU, or NULL. */
+/* Returns the next record and its CPU, or NULL. */
 static inline const struct tracefs_record *cursor_peek(const struct cursor *c, int *cpu)
 {
 	if (!c->heap_count)

@@ -5,9 +5,10 @@
 
 #define TICK_NS (10 * NSEC_PER_MSEC)
 #define POLL_NS (100 * NSEC_PER_MSEC)
-/* A record that takes longer than this is left to arrive late, if ever. */
+/* The horizon waits this long for a record in flight. After that it arrives late, if ever. */
 #define STALL_NS (500 * NSEC_PER_MSEC)
 
+/* Stores a ring's records, each after the older records of the CPU's inlets. */
 static noinline void records_interleave(struct drain_cpu *c, const struct tracefs_record *record,
 					size_t count)
 {
@@ -45,13 +46,13 @@ static void ring_drain(struct drain_cpu *c, bool flush)
 	c->since_flush += t->ops->drain(t, c->ring, records_take, c);
 }
 
-/* A gap that no record of its probe has followed yet. */
+/* Adds an @lost note for each gap that no record of its probe has followed yet. */
 static void losses_note(struct drain_cpu *c)
 {
 	struct store *s = c->drain->store;
 	struct feed *feed;
 
-	/* First the counters, then the records from before those losses. */
+	/* The counters are read first, so that the notes follow the records from before them. */
 	DL_FOREACH(s->feeds, feed)
 		if (feed->state)
 			feed->shares[c->cpu].lost_seen =
@@ -62,12 +63,13 @@ static void losses_note(struct drain_cpu *c)
 				max(c->last_time_ns, s->horizon_ns));
 }
 
-/* Returns whether a record from before the call is still on its way. */
+/* Drains one CPU. Returns whether a record from before this call is still in flight. */
 static bool cpu_drain(struct drain_cpu *c, bool flush, u64 now)
 {
 	const struct cpu_state *state = &c->drain->state->cpus[c->cpu];
 	u64 entered = load_acquire(&state->entered) - c->written_off;
 	u64 before = c->arrived + c->lost, lost;
+	bool was_in_flight = entered > before, progressed, more_entered;
 
 	if (entered == before && !c->awake)
 		return false;
@@ -75,21 +77,23 @@ static bool cpu_drain(struct drain_cpu *c, bool flush, u64 now)
 	lost = load_acquire(&state->lost);
 	if (lost != c->lost)
 		losses_note(c);
-	/* The module learns of the room that we have made only when asked. */
+	/* Only a flush tells the module of the room that we have made. */
 	else if (c->since_flush >= c->drain->transport->ring_size / 2)
 		ring_drain(c, true);
 	c->lost = lost;
+	progressed = c->arrived + c->lost != before;
 
-	if (c->arrived + c->lost != before || entered <= before)
+	if (progressed || !was_in_flight)
 		c->stalled_since_ns = 0;
 	else if (!c->stalled_since_ns)
 		c->stalled_since_ns = now;
 	else if (now - c->stalled_since_ns > STALL_NS)
 		c->written_off += entered - before;
+	/* A record that was written off may have come after all. */
 	if (entered < before)
 		c->written_off -= min(c->written_off, before - entered);
-	c->awake = !flush || c->arrived + c->lost != before || entered > before ||
-		   load_acquire(&state->entered) - c->written_off > entered;
+	more_entered = load_acquire(&state->entered) - c->written_off > entered;
+	c->awake = !flush || progressed || was_in_flight || more_entered;
 	return entered > c->arrived + c->lost;
 }
 
@@ -99,39 +103,38 @@ static void call_soon(struct drain *d)
 		timer_set(&d->call, 1);
 }
 
-static void next_pass_plan(struct drain *d, bool wants_tick, unsigned int wishes)
-{
-	if (!d->tick.set && (wants_tick || (wishes & INLET_BUSY)))
-		timer_set(&d->tick, TICK_NS);
-	if (!d->poll.set && (wishes & INLET_POLLED))
-		timer_set(&d->poll, POLL_NS);
-	if (wishes & INLET_BEHIND)
-		call_soon(d);
-}
-
 static void drain_pass(struct drain *d, bool flush)
 {
 	struct store *s = d->store;
-	bool stopped = load_acquire(&d->state->stopped), awake = false;
-	/* First, so that the times which they get here are below the horizon. */
-	unsigned int wishes = inlets_settle(d->inlets, s, FOREVER, stopped);
+	bool stopped = load_acquire(&d->state->stopped), awake = false, quiet_since_stop, busy;
+	/* These inlets go first, so that the times that they stamp are below the horizon. */
+	unsigned int needs = inlets_settle(d->inlets, s, FOREVER, stopped);
 	u64 now = now_ns(), horizon = now;
 
 	for (int cpu = 0; !d->transport->overwrite && cpu < s->cpu_count; cpu++) {
 		struct drain_cpu *c = &d->cpus[cpu];
-		u64 complete_ns = cpu_drain(c, flush, now) ? c->last_time_ns : now;
+		bool in_flight = cpu_drain(c, flush, now);
+		u64 complete_ns = in_flight ? c->last_time_ns : now;
 
 		if (c->inlets)
-			wishes |= inlets_settle(c->inlets, s, max(complete_ns, s->horizon_ns),
-						stopped);
+			needs |= inlets_settle(c->inlets, s, max(complete_ns, s->horizon_ns),
+					       stopped);
 		horizon = min(horizon, complete_ns);
 		awake |= c->awake;
 	}
 	s->horizon_ns = max(s->horizon_ns, horizon);
-	/* After a trigger, a quiet tick shows that the last programs have finished. */
-	s->ended = stopped && !d->awaits_rows && (s->ended || (d->stop_seen && !awake));
+	/* After a "stop" action, a quiet pass shows that the last programs have finished. */
+	quiet_since_stop = d->stop_seen && !awake;
+	s->ended = stopped && !d->awaits_rows && (s->ended || quiet_since_stop);
 	d->stop_seen = stopped;
-	next_pass_plan(d, !d->transport->overwrite && (awake || stopped != s->ended), wishes);
+
+	busy = !d->transport->overwrite && (awake || stopped != s->ended);
+	if (!d->tick.set && (busy || (needs & INLET_BUSY)))
+		timer_set(&d->tick, TICK_NS);
+	if (!d->poll.set && (needs & INLET_POLLED))
+		timer_set(&d->poll, POLL_NS);
+	if (needs & INLET_BEHIND)
+		call_soon(d);
 	d->passed(d);
 }
 
@@ -152,7 +155,7 @@ static void poll_expired(struct timer *timer)
 
 static void call_expired(struct timer *timer)
 {
-	/* No flush, or each record would wake us again. */
+	/* This pass does not flush, since each record would then wake us again. */
 	drain_pass(container_of(timer, struct drain, call), false);
 }
 
@@ -182,7 +185,7 @@ static int cpu_replay(struct drain_cpu *c)
 {
 	struct transport *t = c->drain->transport;
 
-	/* What a CPU that went offline had is all that is left of it. */
+	/* An offline CPU has no ring, and its history is all that is left of its records. */
 	if (!c->ring)
 		return 0;
 	store_empty(c->drain->store, c->cpu);
@@ -275,8 +278,6 @@ void drain_inlet_remove(struct drain *d, struct inlet *inlet)
 
 int drain_init(struct drain *d, struct transport *t, struct store *s, int epoll_fd)
 {
-	int ret;
-
 	*d = (struct drain){
 		.transport = t, .store = s, .state = t->maps->state, .epoll_fd = epoll_fd
 	};
@@ -286,13 +287,11 @@ int drain_init(struct drain *d, struct transport *t, struct store *s, int epoll_
 	for (int cpu = 0; cpu < s->cpu_count; cpu++)
 		d->cpus[cpu] =
 			(struct drain_cpu){ .drain = d, .watch.ready = ring_ready, .cpu = cpu };
-	ret = timer_open(&d->tick, epoll_fd, tick_expired);
-	if (ret)
-		return ret;
-	ret = timer_open(&d->poll, epoll_fd, poll_expired);
-	if (ret)
-		return ret;
-	return timer_open(&d->call, epoll_fd, call_expired);
+	if (timer_open(&d->tick, epoll_fd, tick_expired) ||
+	    timer_open(&d->poll, epoll_fd, poll_expired) ||
+	    timer_open(&d->call, epoll_fd, call_expired))
+		return -errno;
+	return 0;
 }
 
 void drain_free(struct drain *d)

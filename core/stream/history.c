@@ -23,15 +23,15 @@ static void chunk_put(struct chunk *chunk)
 static void chunk_seal(struct history *h)
 {
 	if (h->room)
-		history_chunk(h, h->end)->used = h->end % CHUNK_SIZE;
+		(*chunk_slot(h, h->end))->used = h->end % CHUNK_SIZE;
 	h->end = ALIGN(h->end + !!h->room, CHUNK_SIZE);
 	h->room = h->room_end = NULL;
 }
 
-/* Returns the oldest chunk, which must be sealed, with its reference. */
+/* Takes out the oldest chunk, which must be sealed. The caller gets its reference. */
 static struct chunk *oldest_evict(struct history *h, eviction_callback *evicted, void *context)
 {
-	struct chunk *chunk = history_chunk(h, h->start);
+	struct chunk *chunk = *chunk_slot(h, h->start);
 
 	evicted(context, (u8 *)chunk->data, (u8 *)chunk->data + chunk->used);
 	*chunk_slot(h, h->start) = NULL;
@@ -39,7 +39,7 @@ static struct chunk *oldest_evict(struct history *h, eviction_callback *evicted,
 	return chunk;
 }
 
-/* Whatever else fills the budget, a history has its first chunks, so that records flow. */
+/* A history gets its first chunks even if the budget is full, so that records keep flowing. */
 static struct chunk *chunk_new(const struct history *h)
 {
 	enum claim claim = h->end - h->start < HISTORY_MIN ? CLAIM_NEEDED : CLAIM_LASTING;
@@ -90,10 +90,10 @@ void history_empty(struct history *h, eviction_callback *evicted, void *context)
 		chunk_put(oldest_evict(h, evicted, context));
 }
 
-/* Returns the chunk at that position, which only h has from then on; or NULL. */
+/* Returns the chunk at that position, copied first if a snapshot shares it; or NULL. */
 static struct chunk *chunk_unshare(struct history *h, u64 position)
 {
-	struct chunk *shared = history_chunk(h, position), *own;
+	struct chunk *shared = *chunk_slot(h, position), *own;
 
 	if (shared->refs == 1)
 		return shared;
@@ -137,15 +137,15 @@ int history_copy(const struct history *h, u64 from, size_t chunks, struct histor
 	*copy = (struct history){ .capacity = capacity,
 				  .start = start,
 				  .end = min(h->end, start + capacity * CHUNK_SIZE),
-				  .tally = h->tally };
+				  .weights = h->weights };
 	if (copy->start >= copy->end)
 		return 0;
 	copy->chunks = calloc(capacity, sizeof(struct chunk *));
 	if (!copy->chunks)
 		return -ENOMEM;
 	for (u64 position = start; position < copy->end; position += CHUNK_SIZE) {
-		*chunk_slot(copy, position) = history_chunk(h, position);
-		history_chunk(h, position)->refs++;
+		*chunk_slot(copy, position) = *chunk_slot(h, position);
+		(*chunk_slot(h, position))->refs++;
 	}
 	return 0;
 }
@@ -162,7 +162,7 @@ const u8 *history_run(const struct history *h, u64 *position, const u8 **run_end
 {
 	*position = max(*position, h->start);
 	while (*position < h->end) {
-		const struct chunk *chunk = history_chunk(h, *position);
+		const struct chunk *chunk = *chunk_slot(h, *position);
 		bool last = *position / CHUNK_SIZE == h->end / CHUNK_SIZE;
 		size_t used = last ? h->end % CHUNK_SIZE : chunk->used;
 

@@ -3,7 +3,6 @@
 #include <linux/perf_event.h>
 #include <utlist.h>
 
-#include "kernel/system.h"
 #include "stream/inlet.h"
 
 struct perf_sample {
@@ -19,7 +18,7 @@ struct perf_loss {
 	u64 id, count;
 };
 
-/* Returns whether it has a head now. */
+/* Makes the inlet's head from a sample. Returns false if the sample is lost instead. */
 static bool head_make(struct inlet *inlet, const void *data, size_t size, u64 time_ns)
 {
 	inlet->head = (struct tracefs_record){ .time_ns = time_ns };
@@ -30,7 +29,7 @@ static bool head_make(struct inlet *inlet, const void *data, size_t size, u64 ti
 	return inlet->has_head;
 }
 
-/* An error makes libbpf return, with this one consumed. */
+/* Returns an error so that libbpf stops after it has consumed this one sample. */
 static int ring_sample_take(void *context, void *data, size_t size)
 {
 	struct inlet *inlet = context;
@@ -97,17 +96,11 @@ static int perf_open_on(struct inlet *inlet, struct diag *d)
 	return 0;
 }
 
-static int ring_open(struct inlet *inlet, struct diag *d)
-{
-	inlet->fd = inlet->buffer->fd;
-	inlet->ring = ring_buffer__new(inlet->fd, ring_sample_take, inlet, NULL);
-	return inlet->ring ? 0 : diag_errno(d, errno, "cannot read %s", inlet->buffer->name);
-}
-
 int inlet_open(const struct buffer *buffer, struct feed *feed, int cpu, size_t size,
 	       struct inlet **out, struct diag *d)
 {
 	struct inlet *inlet = calloc(1, sizeof(*inlet));
+	int ret;
 
 	if (!inlet)
 		return diag_no_memory(d);
@@ -115,13 +108,18 @@ int inlet_open(const struct buffer *buffer, struct feed *feed, int cpu, size_t s
 	inlet->feed = feed;
 	inlet->size = buffer->is_perf ? size : buffer->ring_size;
 	inlet->cpu = inlet->history_cpu = cpu;
-	if (charge_add(&inlet->charge, sizeof(*inlet), "the probe", d) ||
-	    (buffer->is_perf ? perf_open_on(inlet, d) : ring_open(inlet, d))) {
+	inlet->fd = buffer->fd;
+	ret = charge_add(&inlet->charge, sizeof(*inlet), "the probe", d);
+	if (!ret && buffer->is_perf)
+		ret = perf_open_on(inlet, d);
+	else if (!ret &&
+		 !(inlet->ring = ring_buffer__new(inlet->fd, ring_sample_take, inlet, NULL)))
+		ret = diag_errno(d, errno, "cannot read %s", buffer->name);
+	if (ret)
 		inlet_close(inlet);
-		return diag_code(d);
-	}
-	*out = inlet;
-	return 0;
+	else
+		*out = inlet;
+	return ret;
 }
 
 void inlet_close(struct inlet *inlet)
@@ -132,7 +130,7 @@ void inlet_close(struct inlet *inlet)
 	free(inlet);
 }
 
-/* It gives a bufferful in a pass at most, so that a flood cannot hold the loop. */
+/* Reads ahead to a head. A pass takes one bufferful at most, so a flood cannot hold the loop. */
 static bool head_find(struct inlet *inlet)
 {
 	while (!inlet->has_head && inlet->taken < inlet->size) {
@@ -174,7 +172,7 @@ void inlets_take(struct inlet *list, struct store *s, u64 until_ns)
 	}
 }
 
-/* It interrupts that CPU, so only a buffer that may have been full is asked. */
+/* Reading perf's counter interrupts its CPU, so only a buffer that may have been full is asked. */
 static void perf_losses_ask(struct inlet *inlet)
 {
 	struct {
@@ -183,34 +181,30 @@ static void perf_losses_ask(struct inlet *inlet)
 
 	if (read(inlet->fd, &counts, sizeof(counts)) != sizeof(counts))
 		return;
-	/* With a record waiting, they may have come after that. */
+	/* If a record is waiting, the losses may have come after it, so they are counted later. */
 	if (!head_find(inlet))
 		perf_loss_count(inlet, counts.lost);
 }
 
-static unsigned int inlet_settle(struct inlet *inlet, struct store *s, u64 time_ns)
-{
-	unsigned int wishes = inlet->ring ? INLET_POLLED : 0;
-	bool was_busy = inlet->is_busy, is_behind = inlet->taken >= inlet->size;
-
-	inlet->taken = 0;
-	inlet->is_busy = is_behind || inlet->has_head;
-	if (inlet->perf && was_busy && !inlet->is_busy)
-		perf_losses_ask(inlet);
-	if (!inlet->has_head)
-		losses_note(inlet, s, time_ns);
-	return wishes | (was_busy ? INLET_BUSY : 0) | (is_behind ? INLET_BEHIND : 0);
-}
-
 unsigned int inlets_settle(struct inlet *list, struct store *s, u64 until_ns, bool is_stopped)
 {
-	unsigned int wishes = 0;
+	unsigned int needs = 0;
 	struct inlet *inlet;
 
 	inlets_take(list, s, until_ns);
 	LL_FOREACH(list, inlet) {
-		wishes |= inlet_settle(inlet, s, min(until_ns, now_ns()));
+		bool was_busy = inlet->is_busy, is_behind = inlet->taken >= inlet->size;
+		u64 now = now_ns();
+
+		inlet->taken = 0;
+		inlet->is_busy = is_behind || inlet->has_head;
+		if (inlet->perf && was_busy && !inlet->is_busy)
+			perf_losses_ask(inlet);
+		if (!inlet->has_head)
+			losses_note(inlet, s, min(until_ns, now));
 		inlet->is_on = !is_stopped && !load_acquire(&inlet->feed->state->off);
+		needs |= (inlet->ring ? INLET_POLLED : 0) | (was_busy ? INLET_BUSY : 0) |
+			 (is_behind ? INLET_BEHIND : 0);
 	}
-	return wishes;
+	return needs;
 }

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Takes in what a user's program sends through a buffer of its own: a ring buffer, or one CPU's
- * part of a perf event array. Such a program heeds no switch, so what arrives while its probe is
- * off is thrown away here.
+ * An inlet takes in what a user's program sends through a buffer of its own: a ring buffer, or one
+ * CPU's part of a perf event array. Such a program cannot be switched off, so the inlet throws away
+ * what arrives while its probe is off.
  *
- * An inlet looks one record ahead. So the drain can put its records among those of the rings and of
- * other inlets, in the order of their times.
+ * An inlet reads one record ahead, its head. So the drain can put its records in time order among
+ * those of the rings and of other inlets.
  *
- * Threads: whoever has the mount lock, but for the two calls that open and close one.
+ * Threads: the mount lock's holder. inlet_open() and inlet_close() do not need the lock.
  */
 #ifndef STREAM_INLET_H
 #define STREAM_INLET_H
@@ -24,17 +24,18 @@ struct inlet {
 
 	const struct buffer *buffer;
 	struct feed *feed;
-	int cpu; /* of a perf buffer; else NO_CPU */
-	int history_cpu; /* that, or NO_CPU if its records are to show no CPU and no task */
-	bool is_on; /* as it was when the records that are waiting were sent */
+	int cpu; /* a perf buffer's CPU; else NO_CPU */
+	int history_cpu; /* as cpu, or NO_CPU if its records are to show no CPU and no task */
+	bool is_on; /* whether the probe was on when the waiting records were sent */
 	bool is_busy; /* it has had a record since its losses were last asked for */
 	struct charge charge;
 
 	struct ring_buffer *ring;
 	struct perf_buffer *perf;
-	u64 lost_told, lost_counted; /* by perf's records; and by those or its counter */
-	u64 lost_waiting; /* goes before the head */
-	size_t size, taken; /* bytes: of the buffer, and from it in this pass */
+	u64 lost_told; /* the losses that perf's records have reported */
+	u64 lost_counted; /* the losses known from those records or from perf's counter */
+	u64 lost_waiting; /* losses whose note goes before the head */
+	size_t size, taken; /* the buffer's bytes, and those taken from it in this pass */
 	bool has_head;
 	union {
 		struct tracefs_record head;
@@ -42,7 +43,7 @@ struct inlet {
 	};
 };
 
-/* A perf buffer gets that many bytes. */
+/* The size is for a perf buffer; a ring buffer has its own. */
 int inlet_open(const struct buffer *buffer, struct feed *feed, int cpu, size_t size,
 	       struct inlet **out, struct diag *d);
 void inlet_close(struct inlet *inlet);
@@ -50,16 +51,16 @@ void inlet_close(struct inlet *inlet);
 /* Moves the records up to that time from a list of inlets to their history, the oldest first. */
 void inlets_take(struct inlet *list, struct store *s, u64 until_ns);
 
-/* When they want the next pass, beside those that they signal for. */
-enum inlet_wish {
+/* These flags say when inlets need the next pass even if they do not signal. */
+enum inlet_need {
 	INLET_POLLED = 1 << 0, /* now and then: a program can send with BPF_RB_NO_WAKEUP */
 	INLET_BUSY = 1 << 1, /* at the next tick */
 	INLET_BEHIND = 1 << 2, /* at once */
 };
 
 /*
- * The same for the last time in a pass. It also notes the losses that no record has followed, and
- * whether each probe is on. Returns their wishes.
+ * Ends a pass: does as inlets_take(), adds notes for the losses that no record has followed, and
+ * reads whether each probe is on. Returns the inlets' flags of enum inlet_need.
  */
 unsigned int inlets_settle(struct inlet *list, struct store *s, u64 until_ns, bool is_stopped);
 

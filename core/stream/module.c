@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The module's rings: AUX areas of perf events. */
+/* This transport uses the module's rings, which are AUX areas of perf events. */
 #include <bpf/btf.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -11,17 +11,17 @@
 #include "record/record.h"
 #include "stream/transport.h"
 
-/* The user page, and one data page that perf fills with notices we do not need. */
+/* Before the AUX area come perf's user page and one data page, whose notices we do not need. */
 #define CONTROL_SIZE (2 * (size_t)getpagesize())
 #define HEADER sizeof(struct tracefs_record)
-/* Bytes of like records that are taken at once, while they are still in the cache. */
+/* Like records are taken in runs of at most so many bytes, while they are still in the cache. */
 #define RUN_MAX ((size_t)TRACEFS_RECORD_MAX)
 
 struct aux_ring {
 	struct ring ring;
 	struct perf_event_mmap_page *page;
 	u8 *data;
-	u64 floor; /* what a replay leaves out */
+	u64 floor; /* the position before which a replay takes nothing */
 };
 
 static struct aux_ring *aux_of(struct ring *ring)
@@ -60,7 +60,7 @@ static int channel_claim(struct transport *t, struct diag *d)
 			 TRACEFS_CHANNELS);
 }
 
-/* Counts down: a module's types come after the kernel's hundred thousand. */
+/* Searches from the end, since a module's types come after the kernel's hundred thousand. */
 static u32 function_find(const struct btf *btf, const char *name)
 {
 	for (u32 id = btf__type_cnt(btf); --id;) {
@@ -96,7 +96,6 @@ static int kfuncs_find(struct ring_access *access, struct kernel *kernel, struct
 static int module_open(struct transport *t, struct kernel *kernel, struct diag *d)
 {
 	struct ring_access *access = &t->maps->rings;
-	int ret;
 
 	*access = (struct ring_access){ .by_kfunc = true, .btf_fd = -1, .ring_size = t->ring_size };
 	t->channel_fd = -1;
@@ -107,10 +106,7 @@ static int module_open(struct transport *t, struct kernel *kernel, struct diag *
 	t->pmu_type = module_prepare(d);
 	if (t->pmu_type < 0)
 		return t->pmu_type;
-	ret = channel_claim(t, d);
-	if (ret)
-		return ret;
-	return kfuncs_find(access, kernel, d);
+	return channel_claim(t, d) ?: kfuncs_find(access, kernel, d);
 }
 
 static void module_close(struct transport *t)
@@ -234,11 +230,12 @@ static int module_replay(struct transport *t, struct ring *ring, record_callback
 	head = load_acquire(&aux->page->aux_head);
 	base = head - min(head, t->ring_size);
 	ring_copy(t, aux, base, head - base, copy);
-	/* Writers went on meanwhile, over the oldest part. The copy must be done before we ask. */
+	/* Writers may have overwritten the oldest part. The copy must be done before we ask. */
 	fence();
 	intact = ring_publish(aux);
 	intact = max(intact - min(intact, t->ring_size), max(base, aux->floor));
 
+	/* Each record is followed by its padded size, which leads back to the oldest whole one. */
 	for (start = head; start >= intact + HEADER + sizeof(u64);) {
 		u64 size = *(u64 *)(copy + (start - base) - sizeof(u64));
 

@@ -4,14 +4,14 @@
 #include "stream/reader.h"
 
 /*
- * Well below a request's largest size: the kernel holds back a reply that
- * exactly fills one, and asks for more.
+ * A stream's read returns about this much at most. That is well below a request's largest size,
+ * since the kernel holds back a reply that exactly fills a request, and asks for more.
  */
 #define BATCH_MAX (256UL << 10)
 
-#define PIECE_SIZE (64UL << 10)
+#define SEGMENT_SIZE (64UL << 10)
 
-/* Fewer bytes are printed sooner than another thread is woken. */
+/* A read is lent only from this size on, since less is printed before another thread wakes. */
 #define LENT_MIN (16UL << 10)
 
 /* A thread of the reply pool moves a bookmark while the loop may open the next reader from it. */
@@ -19,8 +19,8 @@ static pthread_mutex_t bookmarks_lock = PTHREAD_MUTEX_INITIALIZER;
 
 const struct encoding encoding_lines = { "", "", "", printer_print };
 
-/* A snapshot is printed in pieces, and each can be printed again from where it starts. */
-struct piece {
+/* A snapshot is printed in segments, and each can be printed again from where it starts. */
+struct segment {
 	u64 offset;
 	struct place_in_history *places;
 };
@@ -28,22 +28,22 @@ struct piece {
 struct reader {
 	struct store *store;
 	struct cursor cursor;
-	struct bookmark *bookmark; /* of a stream */
-	struct snapshot *snapshot; /* else */
+	struct bookmark *bookmark; /* set for a stream */
+	struct snapshot *snapshot; /* set for a snapshot */
 	const struct encoding *encoding;
-	bool has_printed; /* a record */
+	bool has_printed; /* a record has been printed, so the next needs a separator */
 	struct text text;
 	u64 text_offset;
 	u64 horizon_ns; /* no later record is printed yet */
 	struct snapshot *ahead; /* what a stream reads while it is lent */
 
-	/* Of a snapshot. Each piece ends where the next starts, so the last is not printed yet. */
-	vec(struct piece) pieces;
-	bool knows_end; /* the last piece is the end of the file */
-	size_t current; /* the piece that the text is of */
-	bool is_whole; /* the text has all of it */
+	/* For a snapshot, each segment ends where the next starts. The last is not printed. */
+	vec(struct segment) segments;
+	bool knows_end; /* the last segment is the end of the file */
+	size_t current; /* the segment that is in the text */
+	bool is_whole; /* the text has all of that segment */
 	struct arena places;
-	struct text joined; /* for a read that spans pieces */
+	struct text joined; /* the text of a read that crosses segments */
 };
 
 static struct reader *reader_alloc(struct store *s, const struct encoding *encoding)
@@ -58,61 +58,51 @@ static struct reader *reader_alloc(struct store *s, const struct encoding *encod
 	return r;
 }
 
-static int reader_finish(struct reader *r, int ret, struct reader **out)
-{
-	if (ret)
-		reader_free(r);
-	else
-		*out = r;
-	return ret;
-}
-
 int reader_new_stream(struct store *s, struct selection selection, struct bookmark *bookmark,
 		      struct reader **out)
 {
-	struct reader *r = reader_alloc(s, &encoding_lines);
-	int ret = r ? cursor_init(&r->cursor, s, s->histories, selection) : -ENOMEM;
+	struct reader *r = *out = reader_alloc(s, &encoding_lines);
 
-	if (!ret && !bookmark->places)
+	if (!r || cursor_init(&r->cursor, s, s->histories, selection))
+		return -ENOMEM;
+	if (!bookmark->places)
 		bookmark->places = calloc(r->cursor.lane_count, sizeof(*bookmark->places));
-	if (ret || !bookmark->places)
-		return reader_finish(r, -ENOMEM, out);
+	if (!bookmark->places)
+		return -ENOMEM;
 	r->bookmark = bookmark;
 	pthread_mutex_lock(&bookmarks_lock);
 	for (size_t i = 0; i < r->cursor.lane_count; i++) {
-		struct place_in_history *place = &r->cursor.lanes[i].place;
+		struct lane *lane = &r->cursor.lanes[i];
+		u64 feed_start = selection.feed ? selection.feed->shares[lane->index].start : 0;
 
-		*place = bookmark->places[i];
-		if (selection.feed)
-			place->position =
-				max(place->position,
-				    selection.feed->shares[r->cursor.lanes[i].index].start);
+		lane->place = bookmark->places[i];
+		lane->place.position = max(lane->place.position, feed_start);
 	}
 	pthread_mutex_unlock(&bookmarks_lock);
-	return reader_finish(r, 0, out);
-}
-
-/* Notes that a piece starts at the cursor. */
-static int piece_add(struct reader *r, u64 offset)
-{
-	struct place_in_history *places =
-		arena_alloc(&r->places, r->cursor.lane_count * sizeof(*places));
-	struct piece *piece = places ? vec_push(&r->pieces) : NULL;
-
-	if (!piece)
-		return -ENOMEM;
-	for (size_t i = 0; i < r->cursor.lane_count; i++)
-		places[i] = r->cursor.lanes[i].place;
-	*piece = (struct piece){ offset, places };
 	return 0;
 }
 
-static void piece_begin(struct reader *r, size_t number)
+/* Adds a segment that starts at the cursor, and at that offset of the file. */
+static int segment_add(struct reader *r, u64 offset)
+{
+	struct place_in_history *places =
+		arena_alloc(&r->places, r->cursor.lane_count * sizeof(*places));
+	struct segment *segment = places ? vec_push(&r->segments) : NULL;
+
+	if (!segment)
+		return -ENOMEM;
+	for (size_t i = 0; i < r->cursor.lane_count; i++)
+		places[i] = r->cursor.lanes[i].place;
+	*segment = (struct segment){ offset, places };
+	return 0;
+}
+
+static void segment_begin(struct reader *r, size_t number)
 {
 	for (size_t i = 0; i < r->cursor.lane_count; i++)
-		r->cursor.lanes[i].place = r->pieces.items[number].places[i];
+		r->cursor.lanes[i].place = r->segments.items[number].places[i];
 	r->current = number;
-	r->text_offset = r->pieces.items[number].offset;
+	r->text_offset = r->segments.items[number].offset;
 	r->text.length = 0;
 	r->is_whole = false;
 	r->has_printed = number;
@@ -123,16 +113,13 @@ static void piece_begin(struct reader *r, size_t number)
 int reader_new_snapshot(struct store *s, struct selection selection,
 			const struct encoding *encoding, struct reader **out)
 {
-	struct reader *r = reader_alloc(s, encoding);
-	int ret = r ? snapshot_take(s, selection, &r->snapshot) : -ENOMEM;
+	struct reader *r = *out = reader_alloc(s, encoding);
 
-	if (!ret)
-		ret = snapshot_cursor(r->snapshot, selection, &r->cursor);
-	if (!ret)
-		ret = piece_add(r, 0);
-	if (!ret)
-		piece_begin(r, 0);
-	return reader_finish(r, ret, out);
+	if (!r || snapshot_take(s, selection, &r->snapshot) ||
+	    snapshot_cursor(r->snapshot, selection, &r->cursor) || segment_add(r, 0))
+		return -ENOMEM;
+	segment_begin(r, 0);
+	return 0;
 }
 
 void reader_free(struct reader *r)
@@ -143,7 +130,7 @@ void reader_free(struct reader *r)
 	snapshot_free(r->snapshot);
 	text_free(&r->text);
 	text_free(&r->joined);
-	vec_free(&r->pieces);
+	vec_free(&r->segments);
 	arena_free(&r->places);
 	free(r);
 }
@@ -159,10 +146,10 @@ static void bookmark_update(struct reader *r)
 	pthread_mutex_lock(&bookmarks_lock);
 	for (size_t i = 0; i < r->cursor.lane_count; i++) {
 		const struct place_in_history *here = &r->cursor.lanes[i].place;
-		struct place_in_history *mark = &r->bookmark->places[i];
+		struct place_in_history *saved = &r->bookmark->places[i];
 
-		mark->position = max(mark->position, here->position);
-		mark->weight = max(mark->weight, here->weight);
+		saved->position = max(saved->position, here->position);
+		saved->weight = max(saved->weight, here->weight);
 	}
 	pthread_mutex_unlock(&bookmarks_lock);
 }
@@ -184,7 +171,7 @@ static void stream_begin(struct reader *r)
 	cursor_begin(&r->cursor);
 }
 
-/* A stream's line that does not fit waits for the next read. Its rest would take one of its own. */
+/* A stream's line that does not fit is left for the next read, as its rest would cost a read. */
 static noinline int last_record_settle(struct reader *r, size_t start, size_t length)
 {
 	if (!r->snapshot && start && r->text.length > length) {
@@ -196,7 +183,7 @@ static noinline int last_record_settle(struct reader *r, size_t start, size_t le
 	return -EINPROGRESS;
 }
 
-/* Appends records until the text has that length. Returns why it stopped short. */
+/* Appends records until the text has that length (-EINPROGRESS), or returns why it stopped. */
 static __always_inline int records_print(struct reader *r, struct printer *p, size_t length,
 					 const struct encoding *encoding)
 {
@@ -234,7 +221,7 @@ static int text_extend(struct reader *r, struct printer *p, size_t length)
 	return records_print(r, p, length, r->encoding);
 }
 
-/* Replaces the text by the next, unless there is none. */
+/* Replaces a stream's text by the next records. Returns 1, or why there are none. */
 static int text_refill(struct reader *r, struct printer *p, size_t size)
 {
 	size_t old_length = r->text.length;
@@ -251,7 +238,7 @@ static int text_refill(struct reader *r, struct printer *p, size_t size)
 		r->text_offset += old_length;
 		return 1;
 	}
-	/* Nothing was written over, unless a record failed half way. */
+	/* The old text is intact and stays, unless a record failed half way through printing. */
 	if (ret == -ENOMEM || ret == -ENODATA)
 		r->text_offset += old_length;
 	else
@@ -259,7 +246,7 @@ static int text_refill(struct reader *r, struct printer *p, size_t size)
 	return ret;
 }
 
-static int piece_finish(struct reader *r, struct printer *p)
+static int segment_finish(struct reader *r, struct printer *p)
 {
 	size_t next = r->current + 1;
 	bool is_last;
@@ -267,20 +254,20 @@ static int piece_finish(struct reader *r, struct printer *p)
 	int ret;
 
 	cursor_begin(&r->cursor);
-	ret = text_extend(r, p, PIECE_SIZE);
+	ret = text_extend(r, p, SEGMENT_SIZE);
 	is_last = !ret;
 	if (ret && ret != -EINPROGRESS)
 		return ret;
 	if (is_last)
 		text_puts(&r->text, r->encoding->tail);
 	end = r->text_offset + r->text.length;
-	if (r->text.failed || (next == r->pieces.count && piece_add(r, end)))
+	if (r->text.failed || (next == r->segments.count && segment_add(r, end)))
 		ret = -ENOMEM;
-	else /* A name that has been forgotten since would tear the lines that follow. */
-		ret = r->pieces.items[next].offset == end ? 0 : -EIO;
+	else /* If a symbol's name has been forgotten since, the later offsets would be wrong. */
+		ret = r->segments.items[next].offset == end ? 0 : -EIO;
 	if (ret) {
 		text_free(&r->text);
-		piece_begin(r, r->current);
+		segment_begin(r, r->current);
 		return ret;
 	}
 	r->knows_end |= is_last;
@@ -288,31 +275,25 @@ static int piece_finish(struct reader *r, struct printer *p)
 	return 0;
 }
 
-/* The last one that starts at or before the offset. */
-static size_t piece_at(const struct reader *r, u64 offset)
+/* Does as reader_read(), but stops at the end of a segment. */
+static ssize_t segment_read(struct reader *r, struct printer *p, u64 offset, size_t size,
+			    const char **data)
 {
-	size_t at = r->current;
-
-	while (r->pieces.items[at].offset > offset)
-		at--;
-	while (at + 1 < r->pieces.count && r->pieces.items[at + 1].offset <= offset)
-		at++;
-	return at;
-}
-
-/* As reader_read(), up to the end of one piece. */
-static ssize_t piece_read(struct reader *r, struct printer *p, u64 offset, size_t size,
-			  const char **data)
-{
-	size_t number = piece_at(r, offset);
+	size_t number = r->current;
 	u64 into;
 	int ret;
 
-	if (r->knows_end && number + 1 == r->pieces.count)
+	/* Find the last segment that starts at or before the offset. */
+	while (r->segments.items[number].offset > offset)
+		number--;
+	while (number + 1 < r->segments.count && r->segments.items[number + 1].offset <= offset)
+		number++;
+
+	if (r->knows_end && number + 1 == r->segments.count)
 		return 0;
 	if (number != r->current)
-		piece_begin(r, number);
-	ret = r->is_whole ? 0 : piece_finish(r, p);
+		segment_begin(r, number);
+	ret = r->is_whole ? 0 : segment_finish(r, p);
 	if (ret)
 		return ret;
 	into = offset - r->text_offset;
@@ -322,19 +303,19 @@ static ssize_t piece_read(struct reader *r, struct printer *p, u64 offset, size_
 	return (ssize_t)min(size, r->text.length - into);
 }
 
-/* Tools take a short read for the end of a file. */
+/* Joins segments to fill the read, since tools take a short read for the end of a file. */
 static ssize_t snapshot_read(struct reader *r, struct printer *p, u64 offset, size_t size,
 			     const char **data)
 {
-	ssize_t got = piece_read(r, p, offset, size, data);
+	ssize_t got = segment_read(r, p, offset, size, data);
 
 	if (got <= 0 || (size_t)got == size)
 		return got;
 	r->joined.length = 0;
 	while (got > 0 && !r->joined.failed) {
 		text_add(&r->joined, *data, got);
-		got = r->joined.length < size ? piece_read(r, p, offset + r->joined.length,
-							   size - r->joined.length, data) :
+		got = r->joined.length < size ? segment_read(r, p, offset + r->joined.length,
+							     size - r->joined.length, data) :
 						0;
 	}
 	if (r->joined.failed) {
@@ -377,9 +358,12 @@ bool reader_lend(struct reader *r, u64 offset, size_t size)
 		return false;
 	stream_begin(r);
 	first = cursor_peek(&r->cursor, &cpu);
-	if (!first || first->time_ns > r->horizon_ns ||
-	    snapshot_take_ahead(r->store, &r->cursor, &r->horizon_ns, &r->ahead))
+	if (!first || first->time_ns > r->horizon_ns)
 		return false;
+	if (snapshot_take_ahead(r->store, &r->cursor, &r->horizon_ns, &r->ahead)) {
+		reader_take_back(r);
+		return false;
+	}
 	cursor_move(&r->cursor, r->ahead->histories);
 	return true;
 }

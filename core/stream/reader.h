@@ -1,24 +1,24 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * One open file's bytes: a cursor, and the text made last. That text is served
- * by offset, since shells and head(1) read too much and then seek back.
+ * A reader makes one open file's bytes. It has a cursor and the text that it made last. That text
+ * is served by offset, since shells and head(1) read too much and then seek back.
  *
- * Threads: whoever has the mount lock, or while it is lent, the one that has it.
+ * Threads: the mount lock's holder, or the thread that the reader is lent to.
  */
 #ifndef STREAM_READER_H
 #define STREAM_READER_H
 
 #include "stream/snapshot.h"
 
-/* Where the next reader of a file starts. A zeroed one is the beginning. */
+/* A bookmark says where the next reader of a stream starts. A zeroed one is the beginning. */
 struct bookmark {
 	struct place_in_history *places;
 };
 
-/* Turns the records of a snapshot into some file format, piece by piece. */
+/* An encoding turns the records of a snapshot into some file format. */
 struct encoding {
 	const char *head, *separator, *tail;
-	/* As printer_print(). */
+	/* This has the contract of printer_print(). */
 	bool (*print)(struct printer *p, const struct tracefs_record *record, int cpu,
 		      struct text *out);
 };
@@ -27,7 +27,7 @@ extern const struct encoding encoding_lines;
 
 struct reader;
 
-/* On success the caller owns *out. The bookmark must outlive it. */
+/* The caller frees *out whatever these return. The bookmark must outlive the reader. */
 int reader_new_stream(struct store *s, struct selection selection, struct bookmark *bookmark,
 		      struct reader **out);
 int reader_new_snapshot(struct store *s, struct selection selection,
@@ -36,19 +36,19 @@ int reader_new_snapshot(struct store *s, struct selection selection,
 void reader_free(struct reader *r);
 
 /*
- * Points *data at up to size bytes from that offset, good until the next call.
- * Never blocks. Returns their number, 0 at the end, -EAGAIN if there are none
- * yet, -ENODATA if usyms_load() has to run first, -EINPROGRESS if it stopped to
- * let others run, or -ESPIPE for an offset that a stream has left behind. A snapshot
- * gives all that was asked for up to its end, or -EIO if it would not read as it did before.
+ * Points *data at up to size bytes from that offset, valid until the next call. Never blocks.
+ * Returns their number, 0 at the end, -EAGAIN if there are none yet, -ENODATA if usyms_load() has
+ * to run first, -EINPROGRESS if it stopped to let others run, or -ESPIPE for an offset that a
+ * stream has left behind. A snapshot gives all that was asked for up to its end, or -EIO if it
+ * would not read as it did before.
  */
 ssize_t reader_read(struct reader *r, struct printer *p, u64 offset, size_t size,
 		    const char **data);
 
 /*
- * If that read would have much to print, keeps what it needs, and returns true. Any thread may
- * then make that one read, and nothing else may be done until reader_take_back(). If it gives no
- * bytes, only a read with the mount lock tells why.
+ * Returns true, and keeps the records that it needs, if a read would have much to print. Any thread
+ * may then make that one read, and nothing else may use the reader until reader_take_back(). If
+ * that read gives no bytes, only a read with the mount lock tells why.
  */
 bool reader_lend(struct reader *r, u64 offset, size_t size);
 void reader_take_back(struct reader *r);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* BPF ring buffers, for kernels that cannot load the module. */
+/* This transport uses BPF ring buffers, for kernels that cannot load the module. */
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
@@ -9,7 +9,7 @@
 struct bpf_ring {
 	struct ring ring;
 	struct ring_buffer *consumer;
-	/* Of the drain that is running. */
+	/* The rest belongs to the drain that is running. */
 	record_callback *take;
 	void *context;
 	size_t taken, budget;
@@ -57,7 +57,7 @@ static int sample_take(void *context, void *data, size_t size)
 	    TRACEFS_PADDED(record->size) == size)
 		b->take(b->context, record, 1);
 	b->taken += size;
-	/* libbpf would go on for as long as a flood does. */
+	/* Without a limit libbpf would go on for as long as a flood does. */
 	return b->taken < b->budget ? 0 : -EAGAIN;
 }
 
@@ -89,7 +89,7 @@ static int ringbuf_ring_open(struct transport *t, int cpu, struct ring **out, st
 	return 0;
 }
 
-/* As a batch, since the kernel ends each update of this map with a grace period. */
+/* Adds the rings in one batch, since the kernel ends each update with a grace period. */
 static int ringbuf_rings_offer(struct transport *t, struct ring *const *rings, size_t count,
 			       struct diag *d)
 {
@@ -103,7 +103,7 @@ static int ringbuf_rings_offer(struct transport *t, struct ring *const *rings, s
 		cpus[i] = rings[i]->cpu;
 		fds[i] = rings[i]->fd;
 	}
-	/* On older kernels such a map takes no batches. */
+	/* On older kernels an array of maps takes no batches. */
 	if (bpf_map_update_batch(map_fd, cpus, fds, &(u32){ count }, NULL))
 		for (size_t i = 0; !ret && i < count; i++)
 			ret = bpf_map_update_elem(map_fd, &cpus[i], &fds[i], BPF_ANY);
@@ -114,7 +114,7 @@ static int ringbuf_rings_offer(struct transport *t, struct ring *const *rings, s
 static void ringbuf_flush(struct transport *t, struct ring *ring)
 {
 	store_release(&t->maps->state->cpus[ring->cpu].credit, 0);
-	/* A program sees this, or else the drain sees that it has entered. */
+	/* Either a program sees this store, or the drain sees that the program has entered. */
 	fence();
 }
 

@@ -3,7 +3,7 @@
 
 #include "stream/snapshot.h"
 
-/* Enough records for the largest read of cat. */
+/* So many chunks hold enough records for the largest read of cat. */
 #define CHUNKS_AHEAD 5
 
 static bool takes_history(const struct snapshot *snapshot, int index)
@@ -21,14 +21,20 @@ static bool has_records_of(const struct snapshot *snapshot, const struct feed *f
 	return false;
 }
 
-static int feeds_hold(struct snapshot *snapshot)
+/* Makes a snapshot that holds its feeds, but has no histories yet. */
+static int snapshot_new(struct store *s, struct selection selection, struct snapshot **out)
 {
 	struct feed *feed, **held;
 
-	DL_FOREACH(snapshot->store->feeds, feed) {
-		if (!has_records_of(snapshot, feed))
+	*out = calloc(1, sizeof(**out) + (s->cpu_count + 1) * sizeof(struct history));
+	if (!*out)
+		return -ENOMEM;
+	(*out)->store = s;
+	(*out)->selection = selection;
+	DL_FOREACH(s->feeds, feed) {
+		if (!has_records_of(*out, feed))
 			continue;
-		held = vec_push(&snapshot->feeds);
+		held = vec_push(&(*out)->feeds);
 		if (!held)
 			return -ENOMEM;
 		*held = feed;
@@ -37,45 +43,23 @@ static int feeds_hold(struct snapshot *snapshot)
 	return 0;
 }
 
-/* With no histories yet. Free *out whatever it returns. */
-static int snapshot_new(struct store *s, struct selection selection, struct snapshot **out)
-{
-	*out = calloc(1, sizeof(**out) + (s->cpu_count + 1) * sizeof(struct history));
-	if (!*out)
-		return -ENOMEM;
-	(*out)->store = s;
-	(*out)->selection = selection;
-	return feeds_hold(*out);
-}
-
-static int snapshot_finish(struct snapshot *snapshot, int ret, struct snapshot **out)
-{
-	if (ret)
-		snapshot_free(snapshot);
-	else
-		*out = snapshot;
-	return ret;
-}
-
 int snapshot_take(struct store *s, struct selection selection, struct snapshot **out)
 {
-	struct snapshot *snapshot;
-	int ret = snapshot_new(s, selection, &snapshot);
+	int ret = snapshot_new(s, selection, out);
 
 	for (int i = 0; !ret && i <= s->cpu_count; i++)
-		if (takes_history(snapshot, i))
-			ret = history_copy(&s->histories[i], 0, SIZE_MAX, &snapshot->histories[i]);
-	return snapshot_finish(snapshot, ret, out);
+		if (takes_history(*out, i))
+			ret = history_copy(&s->histories[i], 0, SIZE_MAX, &(*out)->histories[i]);
+	return ret;
 }
 
 int snapshot_take_ahead(struct store *s, const struct cursor *c, u64 *horizon_ns,
 			struct snapshot **out)
 {
-	struct snapshot *snapshot;
-	int ret = snapshot_new(s, c->selection, &snapshot);
+	int ret = snapshot_new(s, c->selection, out);
 
 	for (const struct lane *lane = c->lanes; !ret && lane < c->lanes + c->lane_count; lane++) {
-		struct history *part = &snapshot->histories[lane->index];
+		struct history *part = &(*out)->histories[lane->index];
 		const struct tracefs_record *next;
 		const u8 *end;
 
@@ -84,7 +68,7 @@ int snapshot_take_ahead(struct store *s, const struct cursor *c, u64 *horizon_ns
 		if (next)
 			*horizon_ns = min(*horizon_ns, next->time_ns);
 	}
-	return snapshot_finish(snapshot, ret, out);
+	return ret;
 }
 
 void snapshot_free(struct snapshot *snapshot)

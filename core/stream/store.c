@@ -14,7 +14,7 @@ struct eviction {
 
 int store_init(struct store *s, int cpu_count, size_t history_size)
 {
-	/* Mapped, so that only the ids in use cost memory. */
+	/* The array is mapped, so that only the ids in use cost memory. */
 	void *layouts = mmap(NULL, LAYOUTS_SIZE, PROT_READ | PROT_WRITE,
 			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
@@ -64,7 +64,7 @@ int store_feed_add(struct store *s, struct feed *feed)
 
 int store_layout_add(struct store *s, struct feed *feed, struct layout *layout)
 {
-	/* In turn, so that an id is not used again soon. 0 is the doorbell. */
+	/* Ids are given in turn, so that none is reused soon. The id 0 is the doorbell's. */
 	for (int tries = 1; tries < ID_FIRST_NOTE; tries++) {
 		s->next_id = s->next_id % (ID_FIRST_NOTE - 1) + 1;
 		if (s->layouts[s->next_id])
@@ -98,15 +98,15 @@ void store_collect(struct store *s)
 			feed_release(s, feed);
 }
 
-/* Of that record and count - 1 like it. */
+/* Counts the eviction of that record and of count - 1 like it. */
 static void eviction_count(const struct eviction *e, const struct tracefs_record *record, u64 count)
 {
 	struct feed *feed = record_feed(e->store->layouts, record);
 	u64 weight = record_weight(record) * count;
 
-	e->store->histories[e->index].tally.evicted += weight;
+	e->store->histories[e->index].weights.evicted += weight;
 	if (feed) {
-		feed->shares[e->index].tally.evicted += weight;
+		feed->shares[e->index].weights.evicted += weight;
 		feed->shares[e->index].held -= count;
 	}
 }
@@ -122,7 +122,7 @@ static void records_evicted(void *context, const u8 *at, const u8 *end)
 	}
 }
 
-/* With no memory at all, a record is evicted as it comes. */
+/* Appends records across chunks. With no memory at all, each is evicted as it comes. */
 static noinline void append_slowly(struct store *s, int index, const struct tracefs_record *record,
 				   size_t count)
 {
@@ -140,15 +140,15 @@ static noinline void append_slowly(struct store *s, int index, const struct trac
 	}
 }
 
-/* The weight is that of all count records. */
+/* Appends count records, whose weights add up to "weight". */
 static inline void append(struct store *s, int index, struct share *share,
 			  const struct tracefs_record *record, size_t count, u64 weight)
 {
 	struct history *h = &s->histories[index];
 
-	h->tally.appended += weight;
+	h->weights.appended += weight;
 	if (share) {
-		share->tally.appended += weight;
+		share->weights.appended += weight;
 		share->held += count;
 	}
 	if (unlikely(!history_append(h, record, count * TRACEFS_PADDED(record->size))))
@@ -186,7 +186,7 @@ void store_note_lost(struct store *s, int cpu, struct feed *feed, u64 lost, u64 
 	share->lost_noted = lost;
 }
 
-/* The transport has stamped each a moment after its program read $time. */
+/* Gives each record the $time that its program read, not the transport's later time stamp. */
 static noinline void append_with_own_time(struct store *s, int cpu, const struct layout *layout,
 					  const struct tracefs_record *record, size_t count)
 {
@@ -245,9 +245,9 @@ void store_empty(struct store *s, int index)
 	struct feed *feed;
 
 	history_empty(h, records_evicted, &(struct eviction){ s, index });
-	h->tally.cleared = h->tally.appended;
+	h->weights.cleared = h->weights.appended;
 	DL_FOREACH(s->feeds, feed)
-		feed->shares[index].tally.cleared = feed->shares[index].tally.appended;
+		feed->shares[index].weights.cleared = feed->shares[index].weights.appended;
 }
 
 void store_clear(struct store *s)
@@ -269,7 +269,7 @@ struct clearing {
 	struct share *share;
 };
 
-/* Its weight stays, so that those who read the whole history see no gap. */
+/* A cleared record keeps its weight, so that readers of the whole history see no gap. */
 static void record_clear(void *context, struct tracefs_record *record)
 {
 	struct clearing *c = context;
@@ -280,7 +280,7 @@ static void record_clear(void *context, struct tracefs_record *record)
 	record->id = ID_CLEARED;
 	record->lost = 0;
 	c->share->held--;
-	c->share->tally.evicted += record->site;
+	c->share->weights.evicted += record->site;
 }
 
 int store_clear_feed(struct store *s, struct feed *feed)
@@ -290,7 +290,7 @@ int store_clear_feed(struct store *s, struct feed *feed)
 	for (int i = 0; !ret && i <= s->cpu_count; i++) {
 		struct clearing clearing = { s, feed, &feed->shares[i] };
 
-		feed->shares[i].tally.cleared = feed->shares[i].tally.appended;
+		feed->shares[i].weights.cleared = feed->shares[i].weights.appended;
 		if (feed->shares[i].held)
 			ret = history_rewrite(&s->histories[i], record_clear, &clearing);
 	}

@@ -160,8 +160,8 @@ static void history_check(void)
 			record_check(r, cpu);
 	}
 	for (cpu = 0; cpu < CPUS; cpu++)
-		appended += fx.store.histories[cpu].tally.appended -
-			    fx.store.histories[cpu].tally.cleared;
+		appended += fx.store.histories[cpu].weights.appended -
+			    fx.store.histories[cpu].weights.cleared;
 	require(seen == appended);
 	cursor_free(&c);
 }
