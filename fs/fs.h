@@ -103,6 +103,11 @@ struct file {
 	const struct encoding *encoding; /* of a snapshot */
 };
 
+static inline enum style style_of(const struct handle *h)
+{
+	return h->entry.file->flags & FILE_JSON ? STYLE_JSON : STYLE_TEXT;
+}
+
 extern const struct file_kind kind_ctl, kind_stream, kind_snapshot, kind_quick_view, kind_slow_view;
 extern const struct fuse_lowlevel_ops fs_operations;
 

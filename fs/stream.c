@@ -35,11 +35,6 @@ static struct open_stream *stream_of(struct handle *h)
 	return container_of(h, struct open_stream, handle);
 }
 
-static enum style style_of(const struct handle *h)
-{
-	return h->entry.file->flags & FILE_JSON ? STYLE_JSON : STYLE_TEXT;
-}
-
 static int records_open(struct handle *h, fuse_req_t req, const struct fuse_file_info *fi)
 {
 	int ret = stream_open(&h->entry.subject, style_of(h), fuse_req_ctx(req)->pid, h->by_root,

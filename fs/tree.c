@@ -14,7 +14,7 @@
 
 #define TABLE_FILES \
 	{ "table", &kind_slow_view, report_table, FILE_OF_TABLE, NULL }, \
-	{ "table.json", &kind_slow_view, report_table_json, FILE_OF_TABLE, NULL }, \
+	{ "table.json", &kind_slow_view, report_table, FILE_OF_TABLE | FILE_JSON, NULL }, \
 	{ "folded", &kind_slow_view, report_folded, FILE_OF_TABLE | FILE_OF_TREES, NULL }, \
 	{ "flame.svg", &kind_slow_view, report_flame, FILE_OF_TABLE | FILE_OF_TREES, NULL }
 /* clang-format on */
@@ -51,7 +51,7 @@ static const struct file probe_files[] = {
 
 static const struct file span_files[] = {
 	{ "open", &kind_slow_view, report_open, 0, NULL },
-	{ "open.json", &kind_slow_view, report_open_json, 0, NULL },
+	{ "open.json", &kind_slow_view, report_open, FILE_JSON, NULL },
 	{ "stats", &kind_quick_view, report_span_stats, 0, NULL },
 	TABLE_FILES,
 };
@@ -59,7 +59,7 @@ static const struct file span_files[] = {
 /* Each map has these, with its own name for "MAP". */
 static const struct file map_files[] = {
 	{ "MAP", &kind_slow_view, report_map, 0, NULL },
-	{ "MAP.json", &kind_slow_view, report_map_json, 0, NULL },
+	{ "MAP.json", &kind_slow_view, report_map, FILE_JSON, NULL },
 };
 
 static const struct {

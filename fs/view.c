@@ -38,6 +38,7 @@ static int view_open(struct handle *h, fuse_req_t req, const struct fuse_file_in
 
 	v->report = (struct report){ .subject = h->entry.subject,
 				     .reader = fuse_req_ctx(req)->pid,
+				     .style = style_of(h),
 				     .fd = -1 };
 	v->job = (struct job){ .run = render_run, .finish = render_finish };
 	v->req = req;

@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <sys/sysinfo.h>
-#include <bpf/bpf.h>
 
+#include "bpf/features.h"
 #include "bpf/ksyms.h"
+#include "compile/scope.h"
 #include "host/host.h"
 #include "host/pids.h"
 #include "kernel/system.h"
 #include "stream/history.h"
-#include "compile/scope.h"
-#include "bpf/features.h"
 
-/* The daemon's code, stacks and small things. */
+/* The budget is charged this much for the daemon's code, stacks and small allocations. */
 #define DAEMON_BYTES (4UL << 20)
 #define DEFAULT_RING (4UL << 20)
 #define DEFAULT_RINGS_TOTAL (256UL << 20)
@@ -59,7 +59,7 @@ static int budget_settle(struct settings *s, struct diag *d)
 	return 0;
 }
 
-/* The history is taken as records come, but a size that it could never reach is a mistake. */
+/* A history takes its memory as records come, but a size that it can never reach is a mistake. */
 static int sizes_check(const struct settings *s, struct diag *d)
 {
 	size_t cpus = get_nprocs(), bytes = cpus * (s->ring_size + s->history_size);
@@ -74,15 +74,15 @@ static int sizes_check(const struct settings *s, struct diag *d)
 		s->memory_limit >> 10);
 }
 
-/* Returns false if a module has gone since that count, so that the symbols are stale already. */
-static bool symbols_adopt(struct host *h, struct ksyms *fresh, u64 removals)
+/* Makes fresh the host's symbols, unless a module has gone since they were read. Says which. */
+static bool symbols_adopt(struct host *h, struct ksyms *fresh)
 {
 	struct ksyms *old = NULL;
 	bool is_current;
 
 	mount_lock(&h->lock);
 	hotplug_read(h);
-	is_current = removals == h->removals;
+	is_current = h->removals_handled == h->removals;
 	if (is_current && fresh != h->ksyms) {
 		old = h->ksyms;
 		if (old)
@@ -94,15 +94,15 @@ static bool symbols_adopt(struct host *h, struct ksyms *fresh, u64 removals)
 	return is_current;
 }
 
-/* A module that was loaded again may look the same, so only the news of its removal tells. */
+/* A module that was loaded again may look the same, so only the uevent of its removal tells. */
 static bool modules_changed(struct host *h)
 {
 	bool any_gone;
 
 	mount_lock(&h->lock);
 	hotplug_read(h);
-	any_gone = h->removals_heeded != h->removals;
-	h->removals_heeded = h->removals;
+	any_gone = h->removals_handled != h->removals;
+	h->removals_handled = h->removals;
 	mount_unlock(&h->lock);
 	return kernel_refresh(h->kernel, any_gone);
 }
@@ -114,8 +114,7 @@ int host_symbols_load(struct host *h, struct diag *d)
 	int ret;
 
 	kernel_lock(h->kernel);
-	while (!(ret = kernel_symbols(h->kernel, &fresh, d)) &&
-	       !symbols_adopt(h, fresh, h->removals_heeded))
+	while (!(ret = kernel_symbols(h->kernel, &fresh, d)) && !symbols_adopt(h, fresh))
 		modules_changed(h);
 	kernel_unlock(h->kernel);
 	return ret;
@@ -131,7 +130,7 @@ void host_modules_refresh(struct host *h)
 	kernel_unlock(h->kernel);
 }
 
-/* The programs use all of these or none. */
+/* Finds members of task_struct. The programs use all of these offsets or none. */
 static void task_offsets_find(struct host *h)
 {
 	typeof(h->maps.task) task;
@@ -181,7 +180,7 @@ void host_prepare_probes(struct host *h)
 	kernel_lock(h->kernel);
 	if (!h->is_prepared) {
 		preempt_counts_find(h);
-		/* A kernel that counts how often interrupts were disabled does so in bits 16 to 23. */
+		/* A kernel that counts disabled interrupts uses bits 16 to 23 for that. */
 		h->maps.hardirq_shift =
 			kernel_function_id(h->kernel, "_local_interrupt_enable") ? 24 : 16;
 		h->maps.preempt_enable_id = kernel_function_id(h->kernel, "bpf_preempt_enable");
@@ -190,30 +189,6 @@ void host_prepare_probes(struct host *h)
 	h->is_prepared = true;
 	kernel_unlock(h->kernel);
 	host_modules_refresh(h);
-}
-
-static int basics_open(struct host *h)
-{
-	int ret = mount_lock_init(&h->lock);
-
-	if (ret)
-		return ret;
-	h->usyms = usyms_new();
-	h->kernel = kernel_new("");
-	if (!h->usyms || !h->kernel)
-		return -ENOMEM;
-	kernel_use_opener(h->kernel, ksyms_iterator_open);
-	h->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	return h->epoll_fd < 0 ? -errno : 0;
-}
-
-static int threads_start(struct host *h, struct diag *d)
-{
-	struct worker_options pool = { "tracefs-pool", &h->lock, .max_threads = JOB_KINDS - 1 };
-	struct worker_options prompt = { "tracefs-prompt", &h->lock, 1, hotplug_check_resume, h };
-	int ret = worker_new(pool, &h->pool) ?: worker_new(prompt, &h->prompt);
-
-	return ret ? system_refused(d, ret, "cannot start") : 0;
 }
 
 static int mount_scope_open(struct host *h, struct diag *d)
@@ -235,13 +210,15 @@ static int mount_scope_open(struct host *h, struct diag *d)
 
 int host_open(struct host *h, const struct settings *settings, struct diag *d)
 {
+	struct worker_options pool = { "tracefs-pool", &h->lock, .max_threads = JOB_KINDS - 1 };
+	struct worker_options prompt = { "tracefs-prompt", &h->lock, 1, hotplug_check_resume, h };
 	int cpu_count = cpus_possible();
 	int ret;
 
 	*h = (struct host){ .settings = *settings,
 			    .epoll_fd = -1,
 			    .scope = SCOPE_INIT,
-			    .scout = SCOUT_INIT,
+			    .preloader.start_lock = PTHREAD_MUTEX_INITIALIZER,
 			    .tables = { PTHREAD_MUTEX_INITIALIZER, .cpu_count = cpu_count },
 			    .global_pid_fd = -1,
 			    .spawns_fd = -1,
@@ -250,9 +227,13 @@ int host_open(struct host *h, const struct settings *settings, struct diag *d)
 	libbpf_set_print(NULL);
 	system_clock_settle();
 	inspectors_start(inspectors_exclude, h);
-	ret = basics_open(h);
-	if (ret || cpu_count < 0)
-		return system_refused(d, ret ?: cpu_count, "cannot start");
+	if (mount_lock_init(&h->lock) || (h->epoll_fd = epoll_create1(EPOLL_CLOEXEC)) < 0)
+		return system_refused(d, errno, "cannot start");
+	h->usyms = usyms_new();
+	h->kernel = kernel_new("");
+	if (!h->usyms || !h->kernel || cpu_count < 0)
+		return system_refused(d, cpu_count < 0 ? cpu_count : -ENOMEM, "cannot start");
+	kernel_use_opener(h->kernel, ksyms_iterator_open);
 	h->maps.kernel = h->kernel;
 	task_offsets_find(h);
 	if (features_require_basics(h->kernel, d) || budget_settle(&h->settings, d) ||
@@ -260,9 +241,12 @@ int host_open(struct host *h, const struct settings *settings, struct diag *d)
 	    host_maps_open(&h->maps, cpu_count, d) || sizes_check(&h->settings, d))
 		return diag_code(d);
 	budget_keep_at(&((struct host_state *)h->maps.state.memory)->memory);
-	if (hotplug_open(h, d) || threads_start(h, d) || pids_open(h, d))
+	if (hotplug_open(h, d))
 		return diag_code(d);
-	return mount_scope_open(h, d);
+	ret = worker_new(pool, &h->pool) ?: worker_new(prompt, &h->prompt);
+	if (ret)
+		return system_refused(d, ret, "cannot start");
+	return pids_open(h, d) ?: mount_scope_open(h, d);
 }
 
 void host_close(struct host *h)
@@ -272,9 +256,11 @@ void host_close(struct host *h)
 	ring_buffer__free(h->alarm);
 	inspectors_stop();
 	budget_keep_at(NULL);
-	scout_close(&h->scout);
+	preloader_close(&h->preloader);
 	scope_close(&h->scope);
-	pids_close(h);
+	fd_close(&h->global_pid_fd);
+	fd_close(&h->spawns_fd);
+	vec_free(&h->excluded);
 	host_maps_close(&h->maps);
 	ksyms_put(h->ksyms);
 	usyms_free(h->usyms);

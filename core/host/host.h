@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * What the machine has, and all instances of a mount share.
+ * The host holds what all instances of a mount share.
  *
- * Threads: the mount lock's holder, but for what never changes after host_open().
+ * Threads: a member needs the mount lock unless its comment says otherwise.
  */
 #ifndef HOST_HOST_H
 #define HOST_HOST_H
@@ -10,26 +10,26 @@
 #include "base/events.h"
 #include "base/worker.h"
 #include "host/scope.h"
-#include "host/scout.h"
+#include "host/preloader.h"
 #include "host/settings.h"
 #include "kernel/kernel.h"
 #include "process/usyms.h"
 #include "state/table.h"
 
 struct host {
-	/* These never change. */
+	/* Any thread may use these, which do not change after host_open() or lock themselves. */
 	struct settings settings; /* with the defaults filled in */
 	struct mount_lock lock;
 	int epoll_fd;
 	struct worker *pool; /* runs all slow work but commands */
 	struct worker *prompt; /* runs stop, start and mark while a control thread is busy */
-	struct tables tables; /* has its own lock */
+	struct tables tables;
 	struct charge charge;
 	struct kernel *kernel;
 	struct usyms *usyms;
-	struct scout scout; /* has its own rules */
+	struct preloader preloader;
 	struct host_maps maps;
-	struct scope scope; /* that of the mount options */
+	struct scope scope; /* the scope that the mount options set */
 	int spawns_fd; /* the link that excludes inspectors; -1 until there is one */
 	int global_pid_fd; /* a program; -1 in the initial pid namespace */
 
@@ -43,31 +43,31 @@ struct host {
 	struct ring_buffer *alarm;
 	struct watch uevent_watch, lease_watch, alarm_watch;
 	u64 cpus_sum; /* the sum of the CPUs' incarnations; only the prompt thread uses it */
-	u64 quiet_ns; /* the last time at which the kernel had no news */
-	u64 removals, last_removal_ns; /* of modules */
-	/* These two are under the kernel's lock. */
-	u64 removals_heeded;
+	u64 quiet_ns; /* when the uevent socket was last found empty */
+	u64 removals, last_removal_ns; /* how many modules have gone, and when the last did */
+	/* kernel_lock() guards the next two. */
+	u64 removals_handled;
 	bool is_prepared;
-	/* Called when a CPU, a module or a probed file may have changed. */
+	/* The host calls this when a CPU, a module, a probed file or a scope may have changed. */
 	void (*changed)(struct host *h);
-	/* Called to have usyms know all that processes have mapped so far. */
+	/* The host calls this to have usyms told of all that processes have mapped so far. */
 	void (*mappings_wanted)(struct host *h);
 };
 
-/* Nobody has the mount lock of a new host. Close it whatever this returns, without the mount lock. */
+/* Call both without the mount lock, and close the host even if it failed to open. */
 int host_open(struct host *h, const struct settings *settings, struct diag *d);
 void host_close(struct host *h);
 
-/* Any worker; these take the mount lock. The first makes h->ksyms. */
+/* The next three take the mount lock. The first loads h->ksyms. */
 int host_symbols_load(struct host *h, struct diag *d);
 /* Catches up with the modules that came or went. */
 void host_modules_refresh(struct host *h);
-/* The same, and what else a definition needs but an idle mount does not. */
+/* Refreshes the modules, and finds what definitions need and an idle mount does not. */
 void host_prepare_probes(struct host *h);
 
-/* hotplug.c. Open it before any thread starts. */
+/* hotplug.c. Call this before any thread starts, since it blocks a signal. */
 int hotplug_open(struct host *h, struct diag *d);
-/* Takes in the kernel's news so far. Needs the mount lock. */
+/* Reads the uevents that have arrived. Needs the mount lock. */
 void hotplug_read(struct host *h);
 /* The prompt thread calls this, without the mount lock, before each sleep. */
 void hotplug_check_resume(void *host);

@@ -12,8 +12,8 @@
 #include "host/host.h"
 #include "kernel/system.h"
 
-/* With NULL, any module may have gone. */
-static void removal_note(struct host *h, const char *module)
+/* Records that a module has gone. A NULL name means that any module may have. */
+static void module_gone(struct host *h, const char *module)
 {
 	if (h->ksyms)
 		ksyms_module_gone(h->ksyms, module, h->quiet_ns);
@@ -21,40 +21,34 @@ static void removal_note(struct host *h, const char *module)
 	h->removals++;
 }
 
-/* Returns whether it is about a CPU or a module. */
-static bool uevent_take(struct host *h, const char *message)
-{
-	const char *gone = skip_prefix(message, "remove@/module/");
-
-	/* The kernel sends this before it frees the module, so nothing had its place until then. */
-	if (gone && !strchr(gone, '/'))
-		removal_note(h, gone);
-	return strstr(message, "@/devices/system/cpu/") || strstr(message, "@/module/");
-}
-
 void hotplug_read(struct host *h)
 {
 	char message[2048] = "";
 	u64 now = now_ns();
-	bool news = false;
+	bool changed = false;
+	ssize_t got;
 
 	assert_mount_locked();
-	for (;;) {
-		ssize_t got = recv(h->uevent_fd, message, sizeof(message) - 1, 0);
+	while ((got = recv(h->uevent_fd, message, sizeof(message) - 1, 0))) {
+		const char *gone;
 
-		if (got > 0) {
-			message[got] = '\0';
-			news |= uevent_take(h, message);
-		} else if (got && errno == ENOBUFS) {
-			/* Some were dropped. */
-			removal_note(h, NULL);
-			news = true;
-		} else {
+		if (got < 0 && errno != ENOBUFS)
 			break;
+		if (got < 0) {
+			/* The kernel has dropped some uevents. */
+			module_gone(h, NULL);
+			changed = true;
+			continue;
 		}
+		message[got] = '\0';
+		/* The kernel sends this before it frees the module's addresses for other code. */
+		gone = skip_prefix(message, "remove@/module/");
+		if (gone && !strchr(gone, '/'))
+			module_gone(h, gone);
+		changed |= strstr(message, "@/devices/system/cpu/") || strstr(message, "@/module/");
 	}
 	h->quiet_ns = now;
-	if (news)
+	if (changed)
 		h->changed(h);
 }
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <limits.h>
-#include <sys/epoll.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
 
@@ -68,13 +67,13 @@ void paths_close(struct paths *p)
 	p->changed = NULL;
 }
 
-/* In the inspector's answer a step is its watch and its name. A watch of -1 marks a gap. */
+/* Adds a step to the inspector's answer: its watch and its name. A watch of -1 means a gap. */
 static void step_watch(int fd, const char *path, u32 events, const char *name,
 		       struct parcel *answer)
 {
 	int watch = inotify_add_watch(fd, path, events);
 
-	/* What is not there yet shows in the folder above it. */
+	/* If the path does not exist yet, the watch on the folder above tells when it does. */
 	if (watch < 0 && errno == ENOENT)
 		return;
 	parcel_put(answer, &watch, sizeof(watch));
@@ -104,22 +103,10 @@ static int watch_task(struct parcel *given, struct parcel *answer, struct diag *
 	if (!realpath(path, real) || streq(real, path))
 		return 0;
 	steps_watch(given->fds[0], real, answer);
-	/* Links may lead through further folders. */
+	/* Symbolic links may lead through further folders, which are not watched. */
 	parcel_put(answer, &(int){ -1 }, sizeof(int));
 	parcel_put_string(answer, "");
 	return 0;
-}
-
-static void step_add(struct paths *p, int watch, const char *name)
-{
-	struct path_step *step;
-
-	name = watch < 0 ? NULL : arena_strndup(&p->next.names, name, strcspn(name, "/"));
-	step = name ? vec_push(&p->next.all) : NULL;
-	if (step)
-		*step = (struct path_step){ watch, name };
-	else
-		p->next.is_partial = true;
 }
 
 void paths_add(struct paths *p, struct inspector *in, const char *path)
@@ -139,8 +126,16 @@ void paths_add(struct paths *p, struct inspector *in, const char *path)
 	if (inspector_run(in, path, watch_task, &given, &answer, &ignored))
 		p->next.is_partial = true;
 	while ((watch = parcel_take(&answer, sizeof(*watch))) &&
-	       (name = parcel_take_string(&answer)))
-		step_add(p, *watch, name);
+	       (name = parcel_take_string(&answer))) {
+		struct path_step *step;
+
+		name = *watch < 0 ? NULL : arena_strndup(&p->next.names, name, strcspn(name, "/"));
+		step = name ? vec_push(&p->next.all) : NULL;
+		if (step)
+			*step = (struct path_step){ *watch, name };
+		else
+			p->next.is_partial = true;
+	}
 	parcel_free(&answer);
 }
 

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Tells when a path may have come to mean another file or folder, or when its file was written.
+ * Watches a set of paths with inotify, and tells when one may have come to mean another file or
+ * folder, or when its file was written.
  *
- * Threads: one thread sets the paths, and takes the mount lock to do so. changed() has the mount lock.
+ * Threads: one thread sets the paths, and takes the mount lock to do so. The loop calls changed().
  */
 #ifndef HOST_PATHS_H
 #define HOST_PATHS_H
@@ -13,10 +14,10 @@
 #include "base/vec.h"
 #include "process/inspector.h"
 
-/* The steps of some paths. A zeroed one is empty. */
+/* A step is one name in a path, with the watch on the folder that has it. Zeroed is empty. */
 struct path_steps {
 	vec(struct path_step {
-		int watch; /* on the folder; or with no name on the file itself */
+		int watch; /* for an empty name, the watch is on the file itself */
 		const char *name;
 	}) all;
 	struct arena names;
@@ -31,16 +32,16 @@ struct paths {
 	struct path_steps steps, next;
 };
 
-/* Returns 0 or a negative errno. Close it whatever it returns. */
+/* Returns 0 or a negative errno. Call paths_close() even after a failure. */
 int paths_open(struct paths *p, int epoll_fd, void (*changed)(struct paths *p));
-/* Needs the mount lock. Accepts a zeroed one. */
+/* Needs the mount lock. Accepts a zeroed struct. */
 void paths_close(struct paths *p);
 
 /* Adds an absolute path to the next set. The inspector walks it. */
 void paths_add(struct paths *p, struct inspector *in, const char *path);
-/* Replaces the set by the next. Look at the paths after this, so that no change falls between. */
+/* Replaces the set by the next. Check the paths after this, so that no change falls between. */
 void paths_commit(struct paths *p, struct mount_lock *lock);
-/* Has changed() called in a while in any case. Needs the mount lock. */
+/* Has changed() called a second from now, even if nothing changes. Needs the mount lock. */
 void paths_recheck_later(struct paths *p);
 
 #endif

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <bpf/bpf.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
@@ -132,11 +131,4 @@ int pids_open(struct host *h, struct diag *d)
 	ret = exclusion_add(h, own);
 	mount_unlock(&h->lock);
 	return ret ? diag_no_memory(d) : 0;
-}
-
-void pids_close(struct host *h)
-{
-	fd_close(&h->global_pid_fd);
-	fd_close(&h->spawns_fd);
-	vec_free(&h->excluded);
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <poll.h>
-#include <sys/epoll.h>
 #include <sys/pidfd.h>
 
 #include "host/pids.h"
@@ -9,13 +8,13 @@
 
 #define FIRST_PAUSE_NS (20 * NSEC_PER_MSEC)
 #define LONGEST_PAUSE_NS (10 * NSEC_PER_SEC)
-/* A parent that is busy, and reads the pipe itself, looks like a slow shell. */
+/* The wait for a shell is limited, since a busy parent that reads the pipe looks like one. */
 #define SHELL_PATIENCE_NS NSEC_PER_SEC
 #define SHELL_PAUSE_US 1000
 
 struct stage {
 	pid_t pid, global;
-	int pidfd; /* readable when it has exited, and its pid may become another's; or -1 */
+	int pidfd; /* readable once the process has exited and its pid may be reused; or -1 */
 	bool is_reader;
 };
 
@@ -30,7 +29,7 @@ struct pipeline {
 	u64 first_read_ns, next_search_ns, pause_ns;
 	stage_list excluded;
 
-	/* The search's own while it runs. */
+	/* While a search runs, it alone uses the rest. */
 	pid_t thread;
 	pid_list readers; /* the processes that have read, and still live */
 	stage_list found;
@@ -66,31 +65,6 @@ static void stage_exited(struct watch *watch)
 	p->excluded.count = kept;
 }
 
-static void stages_note(struct pipeline *p, const pid_list *pids)
-{
-	vec_for_each(pid, pids) {
-		struct stage *stage = vec_push(&p->found);
-
-		if (stage)
-			*stage = (struct stage){ *pid, pid_global(p->host, *pid), -1,
-						 pid_list_has(&p->readers, *pid) };
-	}
-}
-
-/* False if it has gone. */
-static bool stage_exclude(struct pipeline *p, struct stage *stage)
-{
-	if (stage->global <= 0)
-		return false;
-	stage->pidfd = pidfd_open(stage->pid, 0);
-	if ((stage->pidfd < 0 && errno == ESRCH) || exclusion_add(p->host, stage->global)) {
-		fd_close(&stage->pidfd);
-		return false;
-	}
-	watch_add(p->host->epoll_fd, stage->pidfd, EPOLLIN, &p->exit_watch);
-	return true;
-}
-
 static void search_run(struct job *job)
 {
 	struct pipeline *p = container_of(job, struct pipeline, search);
@@ -101,13 +75,19 @@ static void search_run(struct job *job)
 		pid_list_add(&p->readers, process.pid);
 	if (p->incomplete)
 		usleep(SHELL_PAUSE_US);
-	/* Ask first: a shell that is at rest by now has started all that we seek. */
+	/* The shell is checked first: if it is asleep now, it has started all the stages. */
 	p->incomplete = now_ns() < p->first_read_ns + SHELL_PATIENCE_NS &&
 			process_shell_is_busy(p->thread);
 	vec_for_each(reader, &p->readers)
 		process_pipeline(*reader, &pids);
 	p->incomplete = p->incomplete && pipeline_has_open_end(&pids);
-	stages_note(p, &pids);
+	vec_for_each(pid, &pids) {
+		struct stage *stage = vec_push(&p->found);
+
+		if (stage)
+			*stage = (struct stage){ *pid, pid_global(p->host, *pid), -1,
+						 pid_list_has(&p->readers, *pid) };
+	}
 	vec_free(&pids);
 }
 
@@ -132,10 +112,18 @@ static void search_finish(struct job *job)
 		pipeline_free(p);
 		return;
 	}
-	/* The new before the old, so that those who stay are never traced. */
-	vec_for_each(stage, &p->found)
-		if (stage_exclude(p, stage))
-			p->found.items[kept++] = *stage;
+	/* The new exclusions come before the old ones go, so a stage in both is never traced. */
+	vec_for_each(stage, &p->found) {
+		if (stage->global <= 0)
+			continue;
+		stage->pidfd = pidfd_open(stage->pid, 0);
+		if ((stage->pidfd < 0 && errno == ESRCH) || exclusion_add(p->host, stage->global)) {
+			fd_close(&stage->pidfd);
+			continue;
+		}
+		watch_add(p->host->epoll_fd, stage->pidfd, EPOLLIN, &p->exit_watch);
+		p->found.items[kept++] = *stage;
+	}
 	p->found.count = kept;
 	exclusions_drop(p);
 	p->excluded = p->found;
@@ -150,9 +138,11 @@ static void search_finish(struct job *job)
 	p->next_search_ns = now_ns() + p->pause_ns;
 }
 
-void pipeline_note_read(struct pipeline *p, pid_t thread)
+void pipeline_track_reader(struct pipeline *p, pid_t thread)
 {
-	if (p->searching || (p->known && thread == p->last_thread && now_ns() < p->next_search_ns))
+	bool is_fresh = p->known && thread == p->last_thread && now_ns() < p->next_search_ns;
+
+	if (p->searching || is_fresh)
 		return;
 	if (thread != p->last_thread) {
 		p->known = false;

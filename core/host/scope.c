@@ -13,10 +13,10 @@
 #include "kernel/system.h"
 #include "process/process.h"
 
-/* Each look finds the children forked during the one before. */
-#define FAMILY_LOOKS 8
+/* Each scan of a process's descendants finds the children forked during the scan before. */
+#define FAMILY_SCANS 8
 
-/* Takes over the strings of what. */
+/* Makes s the scope that "what" describes, and takes over its strings. */
 static void scope_commit(struct host *h, struct scope *s, struct scope what)
 {
 	mount_lock(&h->lock);
@@ -34,6 +34,7 @@ static void scope_commit(struct host *h, struct scope *s, struct scope what)
 	fd_close(&s->exec_link_fd);
 }
 
+/* Attaches a program to a tracepoint and closes it. A negative program is an error to pass on. */
 static int tracepoint_follow(const char *name, int program, int *link_fd, struct diag *d)
 {
 	if (program < 0)
@@ -43,40 +44,22 @@ static int tracepoint_follow(const char *name, int program, int *link_fd, struct
 	return *link_fd < 0 ? system_refused(d, *link_fd, "cannot follow forks and execs") : 0;
 }
 
-static int forks_follow(struct host *h, struct scope *s, struct diag *d)
-{
-	const struct shared *pids = &s->maps.pids;
-
-	if (s->fork_link_fd < 0 &&
-	    tracepoint_follow("sched_process_fork", program_load_fork(&h->maps, pids, h->kernel, d),
-			      &s->fork_link_fd, d))
-		return diag_code(d);
-	if (s->exec_link_fd >= 0)
-		return 0;
-	return tracepoint_follow("sched_process_exec", program_load_escape(&h->maps, pids, d),
-				 &s->exec_link_fd, d);
-}
-
-/* Returns 1 if it found a process that was not marked yet, 0, or an error. */
-static int family_mark(const struct host *h, struct pid_set *set, pid_t root, bool afresh)
+/* Adds root and its descendants to the set. Returns 1 if any was new, 0, or an error. */
+static int family_add(const struct host *h, struct pid_set *set, pid_t root, bool empty_first)
 {
 	pid_list family = {};
 	int ret = process_family(root, &family);
-	bool news = false;
+	bool any_new = false;
 
-	if (ret) {
-		vec_free(&family);
-		return ret;
-	}
-	if (afresh)
+	if (!ret && empty_first)
 		memset(set, 0, sizeof(*set));
-	vec_for_each(member, &family) {
-		pid_t global = pid_global(h, *member);
+	for (size_t i = 0; !ret && i < family.count; i++) {
+		pid_t global = pid_global(h, family.items[i]);
 
-		news |= global > 0 && pid_set_add(set, global);
+		any_new |= global > 0 && pid_set_add(set, global);
 	}
 	vec_free(&family);
-	return news;
+	return ret ?: any_new;
 }
 
 int pid_check(pid_t pid, struct diag *d)
@@ -94,12 +77,22 @@ int pid_check(pid_t pid, struct diag *d)
 
 int scope_set_pid(struct host *h, struct scope *s, pid_t pid, struct diag *d)
 {
-	if (pid_check(pid, d) || scope_maps_open(&s->maps, d) || forks_follow(h, s, d))
+	const struct shared *pids = &s->maps.pids;
+
+	if (pid_check(pid, d) || scope_maps_open(&s->maps, d))
 		return diag_code(d);
-	for (int looks = 0, news = 1; news && looks < FAMILY_LOOKS; looks++) {
-		news = family_mark(h, s->maps.pids.memory, pid, !looks && pid != s->pid);
-		if (news < 0 && !looks)
-			return system_refused(d, news, "cannot list the descendants");
+	if (s->fork_link_fd < 0 &&
+	    tracepoint_follow("sched_process_fork", program_load_fork(&h->maps, pids, h->kernel, d),
+			      &s->fork_link_fd, d))
+		return diag_code(d);
+	if (s->exec_link_fd < 0 &&
+	    tracepoint_follow("sched_process_exec", program_load_escape(&h->maps, pids, d),
+			      &s->exec_link_fd, d))
+		return diag_code(d);
+	for (int scans = 0, found = 1; found && scans < FAMILY_SCANS; scans++) {
+		found = family_add(h, pids->memory, pid, !scans && pid != s->pid);
+		if (found < 0 && !scans)
+			return system_refused(d, found, "cannot list the descendants");
 	}
 	scope_commit(h, s, (struct scope){ .kind = SCOPE_PID, .pid = pid });
 	return 0;

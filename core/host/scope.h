@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Whose hits count: a process with its descendants, a cgroup, or all.
+ * A scope says whose hits count: a process with its descendants, a cgroup, or all processes.
  *
  * Threads: one thread changes a scope, and takes the mount lock to do so.
  */
@@ -24,22 +24,22 @@ struct scope {
 
 #define SCOPE_INIT ((struct scope){ .kind = SCOPE_ALL, .fork_link_fd = -1, .exec_link_fd = -1 })
 
-/* Each changes nothing if it fails. */
+/* These change nothing if they fail. */
 int scope_set_pid(struct host *h, struct scope *s, pid_t pid, struct diag *d);
 int scope_set_cgroup(struct host *h, struct scope *s, const char *path, struct diag *d);
 void scope_set_all(struct host *h, struct scope *s);
-/* Turns to the cgroup that has the path now. */
+/* Moves a cgroup's scope to the cgroup that has its path now. */
 void scope_follow(struct host *h, struct scope *s);
 void scope_close(struct scope *s);
 
-/* Returns a descriptor for a cgroup's folder, or its path in the hierarchy. */
+/* Opens a cgroup, given its folder or its path in the hierarchy, and returns the descriptor. */
 int cgroup_open(const char *path, struct diag *d);
 int pid_check(pid_t pid, struct diag *d);
 
-/* "all", "pid PID" or "cgroup PATH". Needs the mount lock. */
+/* Prints "all", "pid PID" or "cgroup PATH". Needs the mount lock. */
 void scope_print(const struct scope *s, struct text *out);
 
-/* Whether its process or its cgroup is there. Needs the mount lock. */
+/* Returns whether the scope's process or cgroup exists. Needs the mount lock. */
 bool scope_exists(const struct scope *s);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the mount options ask of a tracer. */
+/* The settings are what the mount options ask of a tracer. */
 #ifndef HOST_SETTINGS_H
 #define HOST_SETTINGS_H
 

@@ -13,7 +13,7 @@
 #include "process/cfi.h"
 #include "process/unwind.h"
 
-/* The part of the memory limit that all rules may take. */
+/* All rules together may take the memory limit divided by this. */
 #define RULES_SHARE 8
 #define FILES_MAX 4096
 /* A file keeps its place at least so long after a new process has used it. */
@@ -24,7 +24,7 @@ struct known_file {
 	UT_hash_handle hh;
 	struct file_identity identity;
 	u64 used_ns;
-	u64 retry_ns; /* if there was no room for its rules; else FOREVER */
+	u64 retry_ns; /* when to try again if its rules found no room; else FOREVER */
 	struct charge charge;
 };
 
@@ -32,14 +32,14 @@ struct unwinder {
 	pthread_mutex_t lock;
 	struct walk_maps maps;
 	struct charge charge;
-	struct shared own_walk; /* a struct walk, for identify_fd */
+	struct shared own_walk; /* the struct own_walk that the program identify_fd works on */
 	int identify_fd;
-	int blank_fd; /* the pages of every file that has no rules, so that it is not asked for again */
+	int blank_fd; /* stands in for any file without rules, so that no walk asks again */
 	struct known_file *files;
-	size_t bytes; /* of their rules */
+	size_t bytes; /* the size of all files' rules */
 };
 
-/* An update of a map of maps waits for a grace period, so several go together. */
+/* An update of a map of maps waits for a grace period, so several files go in one batch. */
 struct batch {
 	struct file_identity identities[OPENED_MAX];
 	int fds[OPENED_MAX]; /* or negative errnos */
@@ -47,7 +47,7 @@ struct batch {
 	u32 count;
 };
 
-/* Has the walk's own code say what it would call the file. It waits for no file system. */
+/* Runs the walk's own code to learn how it identifies the file. This waits for no file system. */
 static bool file_identify(struct unwinder *u, const struct opened *file, struct file_identity *out)
 {
 	struct own_walk *own = u->own_walk.memory;
@@ -92,7 +92,7 @@ static int pages_create(size_t count, struct diag *d)
 			  sizeof(union unwind_page), count, PAGES_FLAGS, d);
 }
 
-/* Returns a map, or a negative errno. */
+/* Puts the table in a new map, and returns that or a negative errno. */
 static int pages_make(struct unwinder *u, const struct unwind_table *t, struct charge *charge)
 {
 	size_t size = unwind_page_count(t) * sizeof(union unwind_page), page = getpagesize();
@@ -119,7 +119,7 @@ static int pages_make(struct unwinder *u, const struct unwind_table *t, struct c
 	return fd;
 }
 
-/* NULL if there is no room for it. */
+/* Returns NULL if there is no room for the file. */
 static struct known_file *file_add(struct unwinder *u, const struct file_identity *identity)
 {
 	struct known_file *file;
@@ -137,7 +137,7 @@ static struct known_file *file_add(struct unwinder *u, const struct file_identit
 	return NULL;
 }
 
-/* The error is that of making the table, or 0. */
+/* Adds a file's table to the batch. The error is that of making the table, or 0. */
 static void batch_add(struct unwinder *u, struct batch *b, const struct file_identity *identity,
 		      const struct unwind_table *t, int error)
 {
@@ -148,7 +148,7 @@ static void batch_add(struct unwinder *u, struct batch *b, const struct file_ide
 	pthread_mutex_unlock(&u->lock);
 }
 
-/* Also notes that the file is in use. */
+/* Returns whether the file's rules should be made now, and counts this as a use of the file. */
 static bool file_needs_rules(struct unwinder *u, const struct file_identity *identity)
 {
 	struct known_file *file;
@@ -164,23 +164,7 @@ static bool file_needs_rules(struct unwinder *u, const struct file_identity *ide
 	return needs;
 }
 
-static void file_learn(struct unwinder *u, const struct opened *file, struct batch *b)
-{
-	struct file_identity identity, after;
-	struct unwind_table table = {};
-	struct diag ignored;
-	int ret;
-
-	if (!file_identify(u, file, &identity) || !file_needs_rules(u, &identity))
-		return;
-	ret = opened_rules(file, budget_limit() / RULES_SHARE, &table, &ignored);
-	/* It may have changed while it was being read, or the inspector may be lost. */
-	if (file_identify(u, file, &after) && !memcmp(&after, &identity, sizeof(after)))
-		batch_add(u, b, &identity, &table, ret);
-	unwind_table_free(&table);
-}
-
-/* Gives the file the charge, in place of any that it had. */
+/* Records the outcome for one file of a batch. The charge replaces any that the file had. */
 static void file_settle(struct unwinder *u, const struct file_identity *identity,
 			struct charge *charge, bool is_installed, int error)
 {
@@ -203,7 +187,7 @@ static void file_settle(struct unwinder *u, const struct file_identity *identity
 	charge_release(charge);
 }
 
-/* Returns how many went in. */
+/* Puts the batch in the kernel's map, and returns how many files went in. */
 static u32 batch_install(struct unwinder *u, struct batch *b)
 {
 	u32 installed = b->count;
@@ -226,12 +210,24 @@ bool unwinder_learn(struct unwinder *u, const struct opened *files, size_t count
 {
 	struct batch b = {};
 
-	for (size_t i = 0; i < count; i++)
-		file_learn(u, &files[i], &b);
+	for (const struct opened *file = files; file < files + count; file++) {
+		struct file_identity identity, after;
+		struct unwind_table table = {};
+		struct diag ignored;
+		int ret;
+
+		if (!file_identify(u, file, &identity) || !file_needs_rules(u, &identity))
+			continue;
+		ret = opened_rules(file, budget_limit() / RULES_SHARE, &table, &ignored);
+		/* The file may have changed while it was read, or the inspector may be lost. */
+		if (file_identify(u, file, &after) && !memcmp(&after, &identity, sizeof(after)))
+			batch_add(u, &b, &identity, &table, ret);
+		unwind_table_free(&table);
+	}
 	return batch_install(u, &b);
 }
 
-/* Every process has the daemon's own, unless the kernel was started with vdso=0. */
+/* Every process has the same vDSO as the daemon, unless the kernel was started with vdso=0. */
 static int vdso_learn(struct unwinder *u)
 {
 	const Elf64_Ehdr *image = (const void *)getauxval(AT_SYSINFO_EHDR);
@@ -297,7 +293,7 @@ static int unwinder_open(struct unwinder *u, struct kernel *k, struct diag *d)
 
 	if (maps_open(u, d) || shared_fill(u->maps.shared.memory, k, d))
 		return diag_code(d);
-	/* Each of its rows leads to a page that does not exist. */
+	/* Each row of the blank page leads to a page that does not exist. */
 	memset(&blank, 0xff, sizeof(blank));
 	if (bpf_map_update_elem(u->blank_fd, &(u32){ 0 }, &blank, 0))
 		return diag_errno(d, errno, "cannot fill a BPF map");

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The rules by which programs walk user stacks (bpf/walk.h): an array for each version of each
- * file. They stay for the life of the mount, or until others need their room.
+ * The unwinder keeps the rules by which programs walk user stacks (bpf/walk.h), in one array for
+ * each version of each file. They stay for the life of the mount, or until others need the room.
  *
- * Threads: any but the loop; it has its own lock.
+ * Threads: any but the loop. The unwinder locks itself.
  */
 #ifndef HOST_UNWINDER_H
 #define HOST_UNWINDER_H

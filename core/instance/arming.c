@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What a probe's programs are armed with, and arming them again when that or their order changes. */
+/* Arms a probe's programs again when its maps, its scope or their order must change. */
 #include <stdio.h>
-#include <utlist.h>
 
 #include "instance/internal.h"
-#include "kernel/system.h"
 
 void probe_switch(struct probe *probe)
 {
@@ -22,6 +20,11 @@ struct arming arming_of(struct instance *in, const struct probe *probe)
 				  .begun = probe->begun ? &probe->begun->maps : NULL,
 				  .calls = probe->calls ? &probe->calls->maps : NULL },
 				.name = probe->name };
+}
+
+static bool has_lost_its_file(const struct target *t)
+{
+	return (t->def->source->traits & SOURCE_IN_FILES) && t->resolution.file.fd < 0;
 }
 
 void probe_rearm(struct instance *in, struct probe *probe, bool reload)
@@ -45,7 +48,7 @@ void probe_rearm(struct instance *in, struct probe *probe, bool reload)
 	}
 	LL_FOREACH(probe->targets, target)
 		for (struct target *t = target; t; t = t->former)
-			if (t->resolution.file.fd >= 0 || !*t->waits_for)
+			if (probe->tree_hooks == HOOKS_ATTACHED && !has_lost_its_file(t))
 				target_arm(t, probe->targets, &arming, &ignored);
 	mount_lock(&in->host->lock);
 	probe->rearming = false;
@@ -72,45 +75,44 @@ void probes_follow_scope(struct instance *in)
 		probes_order(in);
 }
 
-/* Its hooks slow every task, so they are there only while it can record. */
-static const char *rest_reason(const struct probe *probe)
+static enum tree_hooks hooks_wanted(const struct probe *probe)
 {
 	assert_mount_locked();
 	if (probe->disabled)
-		return "while it is disabled";
-	return feed_has_ended(&probe->feed) ? "for \"clear\", since it has reached its limit" : "";
-}
-
-static bool is_unsettled(const struct probe *probe)
-{
-	return probe->has_trees && !streq(rest_reason(probe), probe->targets->waits_for);
+		return HOOKS_OUT_DISABLED;
+	return feed_has_ended(&probe->feed) ? HOOKS_OUT_AT_LIMIT : HOOKS_ATTACHED;
 }
 
 bool trees_are_unsettled(const struct instance *in)
 {
-	for (const struct probe *probe = in->had_trees ? in->probes : NULL; probe;
-	     probe = probe->next)
-		if (is_unsettled(probe))
+	const struct probe *probe;
+
+	DL_FOREACH(in->had_trees ? in->probes : NULL, probe)
+		if (probe->has_trees && probe->tree_hooks != hooks_wanted(probe))
 			return true;
 	return false;
 }
 
 void trees_settle(struct instance *in)
 {
+	static const char *const reasons[] = {
+		[HOOKS_ATTACHED] = "",
+		[HOOKS_OUT_DISABLED] = "while it is disabled",
+		[HOOKS_OUT_AT_LIMIT] = "for \"clear\", since it has reached its limit",
+	};
 	struct probe *probe;
 
 	DL_FOREACH(in->probes, probe) {
 		struct target *t = probe->targets;
-		bool changes;
 
 		if (!probe->has_trees)
 			continue;
 		mount_lock(&in->host->lock);
-		changes = is_unsettled(probe);
-		probe->rearming = changes;
-		snprintf(t->waits_for, sizeof(t->waits_for), "%s", rest_reason(probe));
+		probe->rearming = probe->tree_hooks != hooks_wanted(probe);
+		probe->tree_hooks = hooks_wanted(probe);
+		snprintf(t->waits_for, sizeof(t->waits_for), "%s", reasons[probe->tree_hooks]);
 		mount_unlock(&in->host->lock);
-		if (changes)
+		if (probe->rearming)
 			probe_rearm(in, probe, false);
 	}
 }

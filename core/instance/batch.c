@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Runs one write. All its lines are checked before the first one runs. */
-#include <utlist.h>
-
 #include "instance/batch.h"
 
 static int line_check(struct batch *b, const char *line)
@@ -53,23 +51,9 @@ static int waiting_retry(struct batch *b)
 			return ret;
 		if (!ret)
 			memmove(line, line + 1, (--b->waiting.count - i) * sizeof(*line));
-		/* That one may have begun a span in its turn. */
+		/* A line that has now passed may have begun a span that an earlier one awaits. */
 		i = ret ? i + 1 : 0;
 	}
-	return 0;
-}
-
-static int line_take(struct batch *b, const char *line)
-{
-	int ret = line_try(b, line);
-	const char **waiting;
-
-	if (ret <= 0)
-		return ret ?: waiting_retry(b);
-	waiting = vec_push(&b->waiting);
-	if (!waiting)
-		return diag_no_memory(b->d);
-	*waiting = line;
 	return 0;
 }
 
@@ -77,11 +61,20 @@ static int batch_check(struct batch *b)
 {
 	char *line;
 
-	for (char *rest = b->request->lines; (line = text_next_line(&rest));)
-		if (line_take(b, line))
+	for (char *rest = b->request->lines; (line = text_next_line(&rest));) {
+		int ret = line_try(b, line);
+
+		if (ret < 0 || (!ret && waiting_retry(b)))
 			return diag_code(b->d);
+		if (!ret)
+			continue;
+		if (!vec_push(&b->waiting))
+			return diag_no_memory(b->d);
+		b->waiting.items[b->waiting.count - 1] = line;
+	}
 	if (!b->waiting.count)
 		return 0;
+	/* No line has begun the span, so this fails again and fills in the diag. */
 	line_try(b, b->waiting.items[0]);
 	b->d->code = ENOENT;
 	return -ENOENT;
@@ -97,7 +90,7 @@ static int batch_run(struct batch *b)
 	return 0;
 }
 
-/* A refused write takes its probes out again. Those of one that succeeded begin together. */
+/* A refused write takes its probes out again. The probes of any other write begin together. */
 static void batch_settle(struct batch *b, bool refused)
 {
 	struct probe *probe;
@@ -121,7 +114,7 @@ static void batch_free(struct batch *b)
 	vec_for_each(c, &b->commands)
 		target_free(c->target);
 	vec_free(&b->commands);
-	vec_free(&b->ledger);
+	vec_free(&b->definitions);
 	vec_free(&b->waiting);
 	arena_free(&b->arena);
 }
@@ -136,9 +129,9 @@ int commands_run(struct request *request)
 	assert_control(in);
 	cpus_refresh(in);
 	in->attacher.cancelled = &request->cancelled;
-	in->ledger = &b.ledger;
-	ret = ledger_fill(&b.ledger, in) ? diag_no_memory(b.d) : batch_check(&b);
-	in->ledger = NULL;
+	in->definitions = &b.definitions;
+	ret = target_list_fill(&b.definitions, in) ? diag_no_memory(b.d) : batch_check(&b);
+	in->definitions = NULL;
 	if (!ret)
 		ret = batch_run(&b);
 	in->attacher.cancelled = never;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The commands of one write, on their way from text to effect. */
+/* A batch is the commands of one write, on their way from text to effect. */
 #ifndef INSTANCE_BATCH_H
 #define INSTANCE_BATCH_H
 
@@ -8,26 +8,26 @@
 #include "lang/scan.h"
 
 /*
- * An open ctl file. The mount lock's holder owns it, but for what "hold" sets, which is the control
- * thread's. The open file has a reference, and so has each job.
+ * A session is an open ctl file. It belongs to the mount lock's holder, except that the control
+ * thread owns what "hold" sets. The open file has a reference, and so has each job.
  */
 struct session {
 	struct subject subject; /* held */
 	int refs;
-	u64 id; /* not 0, and not used again */
+	u64 id; /* never 0, and never reused */
 	struct lines lines;
-	pid_t writer; /* the last one */
+	pid_t writer; /* the last thread that wrote */
 	bool has_asked; /* a request of its own has gone to the control thread */
 	bool holds_probes, holds_instance;
 	struct job ending;
 };
 
-/* The whole lines of one write. */
+/* A request is the whole lines of one write. */
 struct request {
 	struct job job;
 	struct request *prev, *next;
 	struct session *session;
-	struct worker *worker; /* that it was given to */
+	struct worker *worker; /* the worker that it was given to */
 	pid_t writer; /* 0 if unknown */
 	struct text text;
 	char *lines; /* each ended by a newline; cut up in place */
@@ -36,7 +36,7 @@ struct request {
 	void *context;
 
 	int result;
-	/* After a refusal. */
+	/* A refusal sets these two. */
 	const char *refused_line;
 	struct diag diag;
 };
@@ -45,7 +45,7 @@ struct command {
 	const struct verb *verb;
 	const char *line;
 	char *word; /* a name, a path or a text */
-	const char *rest; /* of a removal: the target and fields, if it names any */
+	const char *rest; /* for a removal: the target and fields, if it names any */
 	u64 number;
 	struct target *target; /* owned until it runs */
 	u64 added_to; /* the serial of the probe that got the target */
@@ -58,14 +58,14 @@ struct batch {
 	struct diag *d;
 	struct arena arena;
 	vec(struct command) commands;
-	/* The definitions there will be when the commands so far have run. */
-	struct ledger ledger;
+	/* These definitions will be in force when the commands so far have run. */
+	struct target_list definitions;
 	vec(const char *) waiting; /* lines that end a span which a later one may begin */
-	bool may_change_paths; /* those that the instance follows */
+	bool may_change_paths; /* the paths that the instance follows may have to be updated */
 	bool ready_to_define;
 };
 
-/* That of a cpuN/ctl, else NO_CPU. */
+/* Returns the CPU if the file is a cpuN/ctl, and otherwise NO_CPU. */
 static inline int batch_cpu(const struct batch *b)
 {
 	return b->request->session->subject.cpu;
@@ -83,16 +83,16 @@ struct verb {
 	const char *usage;
 };
 
-/* batch.c: the control thread. A refused request changes no probe. */
+/* batch.c. Runs a request on the control thread. A refused request changes no probe. */
 int commands_run(struct request *request);
-/* The same on any worker, for lines of which commands_are_prompt() is true. */
+/* Runs a request on the prompt thread. commands_are_prompt() must be true of its lines. */
 int commands_run_promptly(struct request *request);
 
-/* commands.c. Takes the verb from the line; NULL if it starts with none. */
+/* commands.c. Takes the verb from the line, or returns NULL if it starts with none. */
 const struct verb *verb_find(struct scan *s);
-/* Says why that was NULL. */
+/* Explains why verb_find() has found no verb. */
 int verb_refuse(struct scan *s);
-/* Whether all lines are VERB_PROMPT. */
+/* Returns whether every line's verb is VERB_PROMPT. */
 bool commands_are_prompt(const char *lines);
 
 /* define.c */

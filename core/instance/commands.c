@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The verbs of ctl. */
+/* The table of ctl's verbs, and the commands that act on a whole instance. */
 #include <ctype.h>
 
 #include "base/number.h"
 #include "base/suggest.h"
 #include "instance/batch.h"
-#include "instance/reports.h"
 #include "process/search.h"
 #include "source/definition.h"
 
@@ -13,13 +12,10 @@
 
 static int end_check(struct batch *b, struct scan *s, struct command *c)
 {
-	int ret;
-
 	if (!scan_more(s))
 		return 0;
-	ret = scan_check_characters(s);
-	if (ret)
-		return ret;
+	if (scan_check_characters(s))
+		return diag_code(b->d);
 	return scan_fail(s, "unexpected \"%.*s\"; write %s", (int)scan_word_length(s), s->at,
 			 c->verb->usage);
 }
@@ -34,13 +30,12 @@ static int word_take(struct scan *s, struct command *c, int *column)
 
 static int stop_check(struct batch *b, struct scan *s, struct command *c)
 {
-	int column = 0, ret;
+	int column = 0;
 
 	if (!scan_more(s) || !scan_keyword(s, "after"))
 		return end_check(b, s, c);
-	ret = word_take(s, c, &column);
-	if (ret)
-		return ret;
+	if (word_take(s, c, &column))
+		return diag_code(b->d);
 	if (!number_parse_duration(c->word, &c->number))
 		return diag_fail(b->d, EINVAL, column,
 				 "\"%s\" is not a duration; try 500ms, 10s or 2min", c->word);
@@ -49,19 +44,39 @@ static int stop_check(struct batch *b, struct scan *s, struct command *c)
 
 static int stop_run(struct batch *b, struct command *c)
 {
-	if (!c->number) {
-		instance_stop(b->instance);
-		return 0;
+	struct instance *in = b->instance;
+	u64 delay_ns = c->number;
+
+	if (!delay_ns) {
+		store_release(&in->maps.state->stopped, true);
+		programs_wait();
+		instance_count_missed(in);
+		intervals_end(in);
 	}
-	mount_lock(&b->instance->host->lock);
-	timer_set(&b->instance->stop_timer, c->number);
-	mount_unlock(&b->instance->host->lock);
+	mount_lock(&in->host->lock);
+	timer_set(&in->stop_timer, delay_ns);
+	if (!delay_ns) {
+		drain_now(&in->drain);
+		/* Another writer may have said "start" meanwhile. */
+		in->store.ended = load_acquire(&in->maps.state->stopped) && !in->drain.awaits_rows;
+	}
+	mount_unlock(&in->host->lock);
 	return 0;
 }
 
 static int start_run(struct batch *b, struct command *c)
 {
-	instance_start(b->instance);
+	struct instance *in = b->instance;
+
+	mount_lock(&in->host->lock);
+	if (in->stage != INSTANCE_REMOVED) {
+		timer_set(&in->stop_timer, 0);
+		in->store.ended = in->drain.stop_seen = false;
+		store_release(&in->maps.state->stopped, false);
+		intervals_schedule(in);
+		drain_now(&in->drain);
+	}
+	mount_unlock(&in->host->lock);
 	return 0;
 }
 
@@ -104,7 +119,7 @@ static int mark_run(struct batch *b, struct command *c)
 
 	mount_lock(&in->host->lock);
 	now = now_ns();
-	/* What came before it first, so that it lands in its place. */
+	/* The older records are drained first, so that the mark lands after them. */
 	drain_now(&in->drain);
 	store_note(&in->store, NO_CPU, ID_MARK, NULL, 0, now, c->word);
 	mount_unlock(&in->host->lock);
@@ -156,9 +171,15 @@ static int scope_run(struct batch *b, struct command *c)
 		ret = scope_set_pid(in->host, &in->scope, (pid_t)c->number, b->d);
 	else
 		scope_set_all(in->host, &in->scope);
-	if (!ret)
-		instance_scope_changed(in);
-	return ret;
+	if (ret)
+		return ret;
+	mount_lock(&in->host->lock);
+	in->scope_is_own = true;
+	store_release(&in->maps.state->scope, in->scope.kind);
+	mount_unlock(&in->host->lock);
+	probes_follow_scope(in);
+	mappings_renew(in);
+	return 0;
 }
 
 static int preload_check(struct batch *b, struct scan *s, struct command *c)
@@ -188,7 +209,7 @@ static int preload_run(struct batch *b, struct command *c)
 {
 	struct host *h = b->instance->host;
 
-	return scout_open(h, b->d) ?: scout_program(h, c->word, b->d);
+	return preloader_open(h, b->d) ?: preload_program(h, c->word, b->d);
 }
 
 static const struct verb definition = { "", define_check, define_run, VERB_PER_CPU, "" };

@@ -1,20 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What became of each probe's hits. */
-#include <utlist.h>
-
+/* Counts what became of each probe's hits. */
 #include "instance/internal.h"
-
-static void sent_add(const struct share *share, u64 out[COUNTERS])
-{
-	out[COUNT_RECORDED] += share->sent;
-	out[COUNT_LOST] += share->sent_lost;
-}
 
 void probe_counts_add(const struct instance *in, const struct probe *probe, int cpu,
 		      u64 out[COUNTERS])
 {
+	const struct share *share = &probe->feed.shares[store_index(&in->store, cpu)];
+
 	assert_mount_locked();
-	sent_add(&probe->feed.shares[store_index(&in->store, cpu)], out);
+	out[COUNT_RECORDED] += share->sent;
+	out[COUNT_LOST] += share->sent_lost;
 	if (cpu != NO_CPU) {
 		for (int i = 0; i < COUNTERS; i++)
 			out[i] += load_acquire(&probe->feed.state->cpus[cpu].of[i]) -
@@ -41,36 +36,32 @@ void probe_counts_clear(const struct instance *in, struct probe *probe)
 	probe->missed_noted = 0;
 }
 
-static void probe_count_missed(struct instance *in, struct probe *probe, const char *kprobe_misses)
-{
-	u64 counts[COUNTERS] = {}, sum = 0;
-	struct target *target;
-
-	if (probe->rearming)
-		return;
-	LL_FOREACH(probe->targets, target)
-		sum += target_missed(target, kprobe_misses);
-	probe->kernel_missed = max(probe->kernel_missed, sum);
-	probe_counts_add(in, probe, NO_CPU, counts);
-	if (counts[COUNT_MISSED] <= probe->missed_noted || probe->table)
-		return;
-	store_note(&in->store, NO_CPU, ID_MISSED, &probe->feed,
-		   counts[COUNT_MISSED] - probe->missed_noted, now_ns(), NULL);
-	probe->missed_noted = counts[COUNT_MISSED];
-	drain_now(&in->drain);
-}
-
 void instance_count_missed(struct instance *in)
 {
 	struct text misses = {};
+	struct target *target;
 	struct probe *probe;
 
 	event_misses_read(&in->events, &misses);
 	mount_lock(&in->host->lock);
 	/* What an object has sent through its own buffers is counted only when it is taken. */
 	drain_now(&in->drain);
-	DL_FOREACH(in->probes, probe)
-		probe_count_missed(in, probe, text_string(&misses));
+	DL_FOREACH(in->probes, probe) {
+		u64 counts[COUNTERS] = {}, sum = 0;
+
+		if (probe->rearming)
+			continue;
+		LL_FOREACH(probe->targets, target)
+			sum += target_missed(target, text_string(&misses));
+		probe->kernel_missed = max(probe->kernel_missed, sum);
+		probe_counts_add(in, probe, NO_CPU, counts);
+		if (counts[COUNT_MISSED] <= probe->missed_noted || probe->table)
+			continue;
+		store_note(&in->store, NO_CPU, ID_MISSED, &probe->feed,
+			   counts[COUNT_MISSED] - probe->missed_noted, now_ns(), NULL);
+		probe->missed_noted = counts[COUNT_MISSED];
+		drain_now(&in->drain);
+	}
 	mount_unlock(&in->host->lock);
 	text_free(&misses);
 }

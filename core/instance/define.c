@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The commands that add probes, or only check them. */
-#include <utlist.h>
-
 #include "instance/batch.h"
 #include "source/definition.h"
 
@@ -34,7 +32,7 @@ static void rest_print(const struct definition *def, struct text *out)
 	filter_and_actions_print(&def->clauses, out);
 }
 
-/* As written; or, as the kernel allows, other fetches with the same names and types. */
+/* Fields are alike if they read the same or, as the kernel allows, have equal names and types. */
 static bool fields_alike(const struct target *a, const struct target *b)
 {
 	const struct layout *x = target_layout(a, 0), *y = target_layout(b, 0);
@@ -51,7 +49,7 @@ static bool fields_alike(const struct target *a, const struct target *b)
 	return true;
 }
 
-/* Whether they differ in nothing but their targets. */
+/* Returns whether two definitions differ in nothing but their targets. */
 static bool can_join(const struct target *old, const struct target *target)
 {
 	const struct definition *a = old->def, *b = target->def;
@@ -63,72 +61,53 @@ static bool can_join(const struct target *old, const struct target *target)
 	       fields_alike(old, target);
 }
 
-static int sibling_check(const struct target *old, const struct target *target, struct diag *d)
+/* Refuses a name that is taken, unless the target can join that probe. Returns 1 for a repeat. */
+static int probe_name_check(struct batch *b, struct target *target)
 {
 	const struct definition *def = target->def;
-	const struct site *shared;
+	size_t probe_count = 0;
 
-	if (!can_join(old, target))
-		return diag_fail(d, EEXIST, def->name_column,
-				 "the name \"%s\" is taken, by \"%.200s\"; "
-				 "remove that with -:%s, or pick another name",
-				 def->name, old->text, def->name);
-	shared = target_site_shared(old, target);
-	if (shared)
-		return target_fail(def, d, EEXIST, "%s is already on %s", def->name, shared->name);
+	vec_for_each(old, &b->definitions)
+		if (streq((*old)->text, target->text))
+			return 1;
+	vec_for_each(old, &b->definitions) {
+		const struct site *shared;
+
+		probe_count += !(*old)->joins;
+		if (!streq((*old)->def->name, def->name))
+			continue;
+		target->joins = true;
+		if (!can_join(*old, target))
+			return diag_fail(b->d, EEXIST, def->name_column,
+					 "the name \"%s\" is taken, by \"%.200s\"; "
+					 "remove that with -:%s, or pick another name",
+					 def->name, (*old)->text, def->name);
+		shared = target_site_shared(*old, target);
+		if (shared)
+			return target_fail(def, b->d, EEXIST, "%s is already on %s", def->name,
+					   shared->name);
+	}
+	if (!target->joins && probe_count >= LIMIT_PROBES)
+		return diag_fail(b->d, E2BIG, 0, "more probes than the limit of %d", LIMIT_PROBES);
 	return 0;
 }
 
-static size_t ledger_probe_count(const struct batch *b)
-{
-	size_t count = 0;
-
-	vec_for_each(target, &b->ledger)
-		count += !(*target)->joins;
-	return count;
-}
-
-/* Returns 1 if the definition is there already. */
-static int probe_name_check(struct batch *b, struct target *target)
-{
-	int ret = 0;
-
-	vec_for_each(old, &b->ledger)
-		if (streq((*old)->text, target->text))
-			return 1;
-	vec_for_each(old, &b->ledger) {
-		if (!ret && streq((*old)->def->name, target->def->name)) {
-			target->joins = true;
-			ret = sibling_check(*old, target, b->d);
-		}
-	}
-	if (!ret && !target->joins && ledger_probe_count(b) >= LIMIT_PROBES)
-		return diag_fail(b->d, E2BIG, 0, "more probes than the limit of %d", LIMIT_PROBES);
-	return ret;
-}
-
-/* An idle instance has neither rings nor the maps of a scope, and programs refer to both. */
-static int definitions_prepare(struct batch *b)
+/* Makes c->target from the line. Returns 1 if that definition is there already. */
+static int target_read(struct batch *b, struct scan *s, struct command *c)
 {
 	struct instance *in = b->instance;
 
-	if (b->ready_to_define)
-		return 0;
-	host_prepare_probes(in->host);
-	if (rings_open(in, b->d) || scope_maps_open(&in->scope.maps, b->d))
+	if (scan_check_characters(s))
 		return diag_code(b->d);
-	b->ready_to_define = true;
-	return 0;
-}
-
-/* Returns as probe_name_check() does. */
-static int target_read(struct batch *b, struct scan *s, struct command *c)
-{
-	if (scan_check_characters(s) || definitions_prepare(b) ||
-	    target_new(&b->instance->attacher, s->line, s->at - s->line, batch_cpu(b), &c->target,
-		       b->d))
-		return diag_code(b->d);
-	if (spans_agree(&b->ledger, c->target, b->d))
+	/* An idle instance has neither rings nor the maps of a scope, and programs need both. */
+	if (!b->ready_to_define) {
+		host_prepare_probes(in->host);
+		if (rings_open(in, b->d) || scope_maps_open(&in->scope.maps, b->d))
+			return diag_code(b->d);
+		b->ready_to_define = true;
+	}
+	if (target_new(&in->attacher, s->line, s->at - s->line, batch_cpu(b), &c->target, b->d) ||
+	    spans_agree(&b->definitions, c->target, b->d))
 		return diag_code(b->d);
 	return probe_name_check(b, c->target);
 }
@@ -143,7 +122,7 @@ int define_check(struct batch *b, struct scan *s, struct command *c)
 		c->target = NULL;
 		return min(ret, 0);
 	}
-	entry = vec_push(&b->ledger);
+	entry = vec_push(&b->definitions);
 	if (!entry)
 		return diag_no_memory(b->d);
 	*entry = c->target;
@@ -199,7 +178,7 @@ void define_undo(struct batch *b, struct command *c)
 	DL_SEARCH_SCALAR(b->instance->probes, probe, serial, c->added_to);
 	if (!probe)
 		return;
-	/* By its text, since a later line of the write may have removed it. */
+	/* The target is found by its text, since a later line of the write may have freed it. */
 	LL_FOREACH(probe->targets, target)
 		if (streq(target->text, c->word))
 			break;

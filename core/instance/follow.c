@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A probe in a file and a scope of a cgroup are about a path, whatever has it: programs are
- * upgraded, and a service that restarts gets a new cgroup.
+ * A probe in a file and a cgroup's scope follow their path to whatever has it now, since programs
+ * are upgraded and a service that restarts gets a new cgroup.
  */
 #include <stdio.h>
-#include <utlist.h>
 
 #include "instance/internal.h"
 
@@ -25,19 +24,7 @@ static void waiting_set(struct instance *in, struct target *t, const char *what,
 	mount_unlock(&in->host->lock);
 }
 
-static void former_drop(struct instance *in, struct target **link)
-{
-	struct target *gone = *link;
-
-	mount_lock(&in->host->lock);
-	*link = gone->former;
-	gone->former = NULL;
-	mount_unlock(&in->host->lock);
-	target_disarm(gone, &in->attacher);
-	target_free(gone);
-}
-
-/* Of its own file; it is also disturbed if one of those is that its calls return in. */
+/* Checks the target's file. It also counts as disturbed if a library with its returns is. */
 static int target_state(struct target *t, struct inspector *inspector, struct probed_state *out)
 {
 	struct resolution *r = &t->resolution;
@@ -54,23 +41,32 @@ static int target_state(struct target *t, struct inspector *inspector, struct pr
 	return 0;
 }
 
-/* One that has the path again goes too, or its hits would count twice. */
+/*
+ * Drops the former files that are of no more use. One that has the path again goes too, or its hits
+ * would count twice.
+ */
 static void formers_prune(struct instance *in, struct inspector *inspector, struct target *t)
 {
 	struct target **link = &t->former;
 	struct probed_state state;
 
 	for (int kept = 0; *link;) {
-		bool is_over = !target_state(*link, inspector, &state) &&
+		struct target *former = *link;
+		bool is_over = !target_state(former, inspector, &state) &&
 			       (same_inode(&state.lease.st, &state.now) || state.is_disturbed ||
 				state.is_abandoned);
 
-		if (kept == LIMIT_FORMER_FILES || !is_armed(*link) || is_over) {
-			former_drop(in, link);
-		} else {
-			link = &(*link)->former;
+		if (kept < LIMIT_FORMER_FILES && is_armed(former) && !is_over) {
+			link = &former->former;
 			kept++;
+			continue;
 		}
+		mount_lock(&in->host->lock);
+		*link = former->former;
+		former->former = NULL;
+		mount_unlock(&in->host->lock);
+		target_disarm(former, &in->attacher);
+		target_free(former);
 	}
 }
 
@@ -100,7 +96,7 @@ static int successor_check(const struct probe *probe, const struct target *t,
 	return 0;
 }
 
-/* Puts a target for the file that has the path now in t's place, and returns it. Else NULL. */
+/* Replaces t by a target for the file that has the path now. Returns that, or NULL. */
 static struct target *successor_make(struct instance *in, struct probe *probe, struct target *t,
 				     struct diag *d)
 {
@@ -117,7 +113,7 @@ static struct target *successor_make(struct instance *in, struct probe *probe, s
 	return fresh;
 }
 
-/* Returns whether to look again later, since no event may tell when the obstacle has gone. */
+/* Returns whether to try again later, since no event may tell when the obstacle has gone. */
 static bool target_follow(struct instance *in, struct inspector *inspector, struct probe *probe,
 			  struct target *t)
 {
@@ -154,44 +150,33 @@ static bool target_follow(struct instance *in, struct inspector *inspector, stru
 	return true;
 }
 
-/* The top instance follows the mount's scope too. */
-static struct scope *mount_scope(struct instance *in)
+void instance_follow(struct instance *in)
 {
-	return instance_is_top(in) ? &in->host->scope : &in->scope;
-}
-
-static void paths_update(struct instance *in, struct inspector *inspector)
-{
-	const char *last = "";
-	struct target *target;
+	/* The top instance follows the mount's scope too. */
+	struct scope *mount_scope = instance_is_top(in) ? &in->host->scope : &in->scope;
+	struct inspector inspector = {};
+	struct target *target, *next;
 	struct probe *probe;
+	const char *last = "";
+	bool again = false;
 
+	assert_control(in);
 	if (in->scope.cgroup)
-		paths_add(&in->paths, inspector, in->scope.cgroup_folder);
-	if (mount_scope(in)->cgroup)
-		paths_add(&in->paths, inspector, mount_scope(in)->cgroup_folder);
+		paths_add(&in->paths, &inspector, in->scope.cgroup_folder);
+	if (mount_scope->cgroup)
+		paths_add(&in->paths, &inspector, mount_scope->cgroup_folder);
 	DL_FOREACH(in->probes, probe) {
 		LL_FOREACH(probe->targets, target) {
 			if (!is_in_file(target) || streq(target->def->qualifier, last))
 				continue;
 			last = target->def->qualifier;
-			paths_add(&in->paths, inspector, last);
+			paths_add(&in->paths, &inspector, last);
 		}
 	}
 	paths_commit(&in->paths, &in->host->lock);
-}
 
-void instance_follow(struct instance *in)
-{
-	struct inspector inspector = {};
-	struct target *target, *next;
-	struct probe *probe;
-	bool again = false;
-
-	assert_control(in);
-	paths_update(in, &inspector);
 	scope_follow(in->host, &in->scope);
-	scope_follow(in->host, mount_scope(in));
+	scope_follow(in->host, mount_scope);
 	DL_FOREACH(in->probes, probe)
 		LL_FOREACH_SAFE(probe->targets, target, next)
 			if (is_in_file(target))

@@ -1,56 +1,43 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* An inlet for each buffer of a user's object: one for a ring buffer, else one for each CPU. */
-#include <utlist.h>
-
+/* Gives each ring buffer of a user's object one inlet, and each perf buffer one for each CPU. */
 #include "instance/internal.h"
 
-/* A snapshot empties the CPUs' histories with overwrite; perf's ids are those of our namespace. */
-static bool can_show_tasks(const struct instance *in)
-{
-	return !in->host->settings.overwrite && !in->maps.host->pid_namespace.inode;
-}
-
-static int inlet_provide(struct instance *in, struct probe *probe, const struct buffer *buffer,
-			 int cpu, struct diag *d)
-{
-	struct inlet *inlet;
-	int ret = inlet_open(buffer, &probe->feed, cpu, in->host->settings.ring_size, &inlet, d);
-
-	if (ret)
-		return ret;
-	if (!can_show_tasks(in))
-		inlet->history_cpu = NO_CPU;
-	mount_lock(&in->host->lock);
-	ret = drain_inlet_add(&in->drain, inlet);
-	mount_unlock(&in->host->lock);
-	if (!ret)
-		return 0;
-	inlet_close(inlet);
-	return diag_errno(d, ret, "cannot watch %s", buffer->name);
-}
-
-/* For that CPU; or with NO_CPU, for the ring buffers. */
+/* Opens the inlets of the perf buffers on that CPU, or with NO_CPU those of the ring buffers. */
 static int inlets_provide(struct instance *in, struct probe *probe, const struct resolution *r,
 			  int cpu, struct diag *d)
 {
 	for (size_t i = 0; i < r->buffer_count; i++) {
-		const struct buffer *b = &r->buffers[i];
+		const struct buffer *buffer = &r->buffers[i];
+		struct inlet *inlet;
+		int ret;
 
-		if (b->is_perf == (cpu != NO_CPU) && inlet_provide(in, probe, b, cpu, d))
+		if (buffer->is_perf != (cpu != NO_CPU))
+			continue;
+		if (inlet_open(buffer, &probe->feed, cpu, in->host->settings.ring_size, &inlet, d))
 			return diag_code(d);
+		/*
+		 * With overwrite a snapshot empties the CPUs' histories. In a pid namespace perf's
+		 * ids are not the global ones. Either way the records can show no CPU and no task.
+		 */
+		if (in->host->settings.overwrite || in->maps.host->pid_namespace.inode)
+			inlet->history_cpu = NO_CPU;
+		mount_lock(&in->host->lock);
+		ret = drain_inlet_add(&in->drain, inlet);
+		mount_unlock(&in->host->lock);
+		if (ret) {
+			inlet_close(inlet);
+			return diag_errno(d, ret, "cannot watch %s", buffer->name);
+		}
 	}
 	return 0;
 }
 
 void inlets_close(struct instance *in, const struct probe *probe, int cpu)
 {
-	assert_control(in);
-	for (;;) {
-		struct inlet *inlet =
-			drain_inlet_find(&in->drain, probe ? &probe->feed : NULL, cpu);
+	struct inlet *inlet;
 
-		if (!inlet)
-			return;
+	assert_control(in);
+	while ((inlet = drain_inlet_find(&in->drain, probe ? &probe->feed : NULL, cpu))) {
 		mount_lock(&in->host->lock);
 		drain_now(&in->drain);
 		drain_inlet_remove(&in->drain, inlet);

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* An instance's life: made on the loop, opened and ended on its own thread, freed last of all. */
+/* The loop makes an instance, its control thread opens and ends it, and its last put frees it. */
 #include <stdio.h>
-#include <utlist.h>
 
 #include "instance/batch.h"
-#include "kernel/system.h"
 
 #define MISSED_CHECK_NS NSEC_PER_SEC
 
@@ -53,7 +51,7 @@ static void instance_free(struct instance *in)
 	free(in);
 }
 
-void instance_put(struct instance *in)
+static void instance_put(struct instance *in)
 {
 	assert_mount_locked();
 	if (!--in->refs)
@@ -88,15 +86,15 @@ static void refresh_run(struct job *job)
 	in->refresh_queued = false;
 	lost_mappings = mappings_have_gap(in->mappings);
 	mount_unlock(&in->host->lock);
-	/* First, since a writer may be waiting for it. */
+	/* Files come first, since a writer may be waiting for a probe to leave one. */
 	instance_follow(in);
 	trees_settle(in);
 	cpus_refresh(in);
-	if (escapes != in->escapes_heeded)
+	if (escapes != in->escapes_handled)
 		probes_follow_scope(in);
-	if (lost_mappings || escapes != in->escapes_heeded)
+	if (lost_mappings || escapes != in->escapes_handled)
 		mappings_renew(in);
-	in->escapes_heeded = escapes;
+	in->escapes_handled = escapes;
 	if (instance_is_top(in))
 		host_modules_refresh(in->host);
 }
@@ -129,7 +127,7 @@ static void interval_job_finish(struct job *job)
 	struct instance *in = container_of(job, struct instance, interval_job);
 
 	in->interval_job_queued = false;
-	/* The timer may have run out while this was queued. */
+	/* The timer may have expired while this job was queued. */
 	intervals_schedule(in);
 	drain_now(&in->drain);
 	instance_put(in);
@@ -150,11 +148,11 @@ static void drain_passed(struct drain *drain)
 	struct instance *in = container_of(drain, struct instance, drain);
 	u64 now = in->store.horizon_ns;
 
-	/* Before the records are printed, since their names depend on these. */
+	/* Mappings and modules are read before the records are printed, as names depend on them. */
 	mappings_drain(in->mappings);
 	if (in->host->ksyms)
 		hotplug_read(in->host);
-	/* Only while records flow, so that an idle mount sleeps. */
+	/* Missed hits are counted only while records flow, so that an idle mount sleeps. */
 	if (drain->tick.set && in->stage == INSTANCE_LIVE && !in->missed_check_queued &&
 	    now > in->missed_checked_ns + MISSED_CHECK_NS) {
 		in->missed_checked_ns = now;
@@ -197,16 +195,10 @@ static int streams_init(struct instance *in)
 					    .ring_size = h->settings.ring_size,
 					    .overwrite = h->settings.overwrite };
 	ret = drain_init(&in->drain, &in->transport, &in->store, h->epoll_fd);
-	if (ret)
-		return ret;
 	in->drain.passed = drain_passed;
-	ret = paths_open(&in->paths, h->epoll_fd, path_changed);
-	if (ret)
-		return ret;
-	ret = timer_open(&in->interval_timer, h->epoll_fd, interval_timer_expired);
-	if (ret)
-		return ret;
-	return timer_open(&in->stop_timer, h->epoll_fd, stop_timer_expired);
+	ret = ret ?: paths_open(&in->paths, h->epoll_fd, path_changed);
+	ret = ret ?: timer_open(&in->interval_timer, h->epoll_fd, interval_timer_expired);
+	return ret ?: timer_open(&in->stop_timer, h->epoll_fd, stop_timer_expired);
 }
 
 static int instance_init(struct instance *in, struct diag *d)
@@ -224,9 +216,7 @@ static int instance_init(struct instance *in, struct diag *d)
 	in->maps.confined = !instance_is_top(in);
 	if (instance_is_top(in) && h->maps.mount_scope)
 		in->maps.state->scope = SCOPE_MOUNT;
-	ret = streams_init(in);
-	if (!ret)
-		ret = worker_new(control, &in->control);
+	ret = streams_init(in) ?: worker_new(control, &in->control);
 	if (ret)
 		return system_refused(d, ret, "cannot set up the streams");
 	in->attacher = (struct attacher){ .cancelled = &never_cancelled,
@@ -334,17 +324,22 @@ static void end_finish(struct job *job)
 	worker_submit(in->host->pool, &in->ending);
 }
 
-void instance_remove(struct instance *in, void (*removed)(void *context), void *context)
+void instance_halt(struct instance *in)
 {
 	struct request *request;
 
+	DL_FOREACH(in->requests, request)
+		store_release(&request->cancelled, true);
+	store_release(&in->maps.state->stopped, true);
+}
+
+void instance_remove(struct instance *in, void (*removed)(void *context), void *context)
+{
 	assert_mount_locked();
 	assert(in->stage != INSTANCE_REMOVED);
 	in->stage = INSTANCE_REMOVED;
 	DL_DELETE(in->tracer->instances, in);
-	DL_FOREACH(in->requests, request)
-		store_release(&request->cancelled, true);
-	store_release(&in->maps.state->stopped, true);
+	instance_halt(in);
 	drain_now(&in->drain);
 	if (removed && in->requests) {
 		removed(context);

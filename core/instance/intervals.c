@@ -3,13 +3,9 @@
  * Puts the rows of each finished interval in the streams. A timer asks for those that are due;
  * "stop" and a probe's removal end an interval early.
  */
-#include <stdlib.h>
-#include <utlist.h>
-
 #include "instance/internal.h"
-#include "kernel/system.h"
 
-/* A probe whose interval is ending. Both it and its table are held. */
+/* An ending is a probe whose interval is ending. It holds both the probe and its table. */
 struct ending {
 	struct probe *probe;
 	struct table *table;
@@ -60,7 +56,7 @@ static void ending_finish(struct instance *in, const struct ending *ending)
 	table_put(ending->table);
 }
 
-/* Frees the list. */
+/* Waits for running programs, turns each interval's rows into records, and frees the list. */
 static void endings_finish(struct instance *in, endings *all)
 {
 	if (all->count)
@@ -103,7 +99,7 @@ void intervals_end(struct instance *in)
 		if (!probe->due_ns || (probe->due_ns > now && !stopped))
 			continue;
 		ending_add(&due, probe);
-		/* A late end keeps the beat, and skips the ends that it has missed. */
+		/* A late end keeps to the schedule, and skips the ends that it has missed. */
 		probe->due_ns = stopped ? 0 :
 					  now + probe->interval_ns -
 						  (now - probe->due_ns) % probe->interval_ns;

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Follows what the processes in an instance's scope map, while a probe prints user stacks. */
-#include <utlist.h>
-
 #include "host/pids.h"
 #include "instance/internal.h"
 
@@ -12,7 +10,7 @@ const struct scope *instance_scope(const struct instance *in)
 	return in->scope.kind != SCOPE_ALL || lifts_mounts ? &in->scope : &in->host->scope;
 }
 
-/* The process whose family is in scope, or 0. */
+/* Returns the process whose descendants are in scope, or 0. */
 static pid_t scope_root(const struct instance *in)
 {
 	if (in->maps.confined && in->host->scope.pid)
@@ -20,7 +18,7 @@ static pid_t scope_root(const struct instance *in)
 	return instance_scope(in)->pid;
 }
 
-/* By the scope's own set, which also has the descendants whose parents have gone. */
+/* This uses the scope's own set, which also has the descendants whose parents have gone. */
 enum scope_kind instance_scope_threads(const struct attacher *attacher, pid_list *out)
 {
 	const struct instance *in = container_of(attacher, struct instance, attacher);
@@ -108,15 +106,15 @@ int stacks_prepare(struct instance *in, const struct target *target, struct diag
 	assert_control(in);
 	if (!target_walks_user_stacks(target))
 		return 0;
-	if (scout_open(in->host, d))
+	if (preloader_open(in->host, d))
 		return diag_code(d);
 	if (target->resolution.file.fd >= 0)
-		scout_program(in->host, target->def->qualifier, &ignored);
+		preload_program(in->host, target->def->qualifier, &ignored);
 	mount_lock(&in->host->lock);
 	mappings_drain(in->mappings);
 	mount_unlock(&in->host->lock);
 	if (scope_root(in) && !process_family(scope_root(in), &family))
-		scout_processes(in->host, &family);
+		preload_processes(in->host, &family);
 	vec_free(&family);
 	return 0;
 }

@@ -2,13 +2,12 @@
 /* The commands that act on probes by name: removing, switching and clearing them. */
 #include <ctype.h>
 #include <fnmatch.h>
-#include <utlist.h>
 
 #include "base/suggest.h"
 #include "instance/batch.h"
 #include "source/definition.h"
 
-/* Whether the pattern is that GROUP/NAME, its NAME, or its GROUP/. */
+/* Returns whether the pattern is the whole GROUP/NAME, its NAME, or its GROUP/. */
 static bool is_kernel_name(const char *whole, const char *pattern)
 {
 	const char *name = strchr(whole, '/') + 1;
@@ -16,7 +15,7 @@ static bool is_kernel_name(const char *whole, const char *pattern)
 	return streq(pattern, whole) || streq(pattern, name) || skip_prefix(whole, pattern) == name;
 }
 
-/* pattern is [GROUP/]NAME, where NAME may be a glob or, after a group, empty. */
+/* The pattern is [GROUP/]NAME, where NAME may be a glob or, after a group, empty. */
 static bool is_named(const struct batch *b, const struct definition *def, const char *pattern)
 {
 	const char *separator = strchr(pattern, '/') ?: strchr(pattern, '.');
@@ -28,11 +27,8 @@ static bool is_named(const struct batch *b, const struct definition *def, const 
 	if (def->kernel_name && is_kernel_name(def->kernel_name, pattern))
 		return true;
 	if (separator) {
-		/* The kernel's group for a probe that names none. */
-		const char *group = def->group;
-
-		if (!group)
-			group = def->source->default_group ?: "kprobes";
+		/* A probe that names no group is in the one that the kernel would give it. */
+		const char *group = def->group ?: def->source->default_group ?: "kprobes";
 
 		if (strlen(group) != (size_t)(separator - pattern) || !skip_prefix(pattern, group))
 			return false;
@@ -54,7 +50,7 @@ static int pattern_check(struct batch *b, struct scan *s, struct command *c)
 	if (streq(c->word, "*"))
 		return 0;
 	near = suggestion_for(c->word);
-	vec_for_each(target, &b->ledger) {
+	vec_for_each(target, &b->definitions) {
 		if (is_named(b, (*target)->def, c->word))
 			return 0;
 		suggestion_offer(&near, (*target)->def->name);
@@ -69,31 +65,90 @@ int clear_check(struct batch *b, struct scan *s, struct command *c)
 	return scan_more(s) ? switch_check(b, s, c) : 0;
 }
 
-struct naming {
-	const struct batch *batch;
-	const char *pattern;
-};
-
-static bool probe_is_named(const struct probe *probe, const void *context)
+/* A "clear" without a name is about all probes and all spans. One with a name spares the spans. */
+static bool is_cleared(const struct batch *b, const char *pattern, const struct probe *probe)
 {
-	const struct naming *naming = context;
-
-	return is_named(naming->batch, probe->targets->def, naming->pattern);
+	return !pattern || is_named(b, probe->targets->def, pattern);
 }
 
+/* Switches the probes whose maps are to be emptied off, or on again. Returns whether any is off. */
+static bool maps_pause(const struct batch *b, const char *pattern, bool paused)
+{
+	struct probe *probe;
+	bool any = false;
+
+	DL_FOREACH(b->instance->probes, probe) {
+		bool has_maps = probe->table || (!pattern && (probe->taken || probe->begun));
+
+		probe->clearing = paused && has_maps && is_cleared(b, pattern, probe);
+		any |= probe->clearing;
+		probe_switch(probe);
+	}
+	return any;
+}
+
+/* Forgets the probes' counts and records. Needs the mount lock. */
+static int records_clear(const struct batch *b, const char *pattern)
+{
+	struct instance *in = b->instance;
+	struct probe *probe;
+
+	if (pattern)
+		drain_now(&in->drain);
+	else
+		drain_forget(&in->drain);
+	DL_FOREACH(in->probes, probe) {
+		if (!is_cleared(b, pattern, probe))
+			continue;
+		probe_counts_clear(in, probe);
+		if (pattern && store_clear_feed(&in->store, &probe->feed))
+			return -ENOMEM;
+	}
+	if (pattern)
+		return 0;
+	for (int cpu = 0; cpu < in->store.cpu_count; cpu++)
+		memset(in->cpus[cpu].retired, 0, sizeof(in->cpus[cpu].retired));
+	store_clear(&in->store);
+	return 0;
+}
+
+/* Hits during the pause are not counted, as if they had come before it. */
 int clear_run(struct batch *b, struct command *c)
 {
-	const struct naming naming = { b, c->word };
-	int ret = instance_clear(b->instance, c->word ? probe_is_named : NULL, &naming);
+	struct instance *in = b->instance;
+	const char *pattern = c->word;
+	struct probe *probe;
+	struct span *span;
+	bool has_maps;
+	int ret = 0;
 
+	pthread_mutex_lock(&in->interval_lock);
+	mount_lock(&in->host->lock);
+	has_maps = maps_pause(b, pattern, true);
+	mount_unlock(&in->host->lock);
+	if (has_maps)
+		programs_wait();
+	instance_count_missed(in);
+	DL_FOREACH(in->probes, probe)
+		if (!ret && probe->table && is_cleared(b, pattern, probe))
+			ret = table_clear(probe->table);
+	DL_FOREACH(in->spans, span)
+		if (!ret && !pattern && !span->is_of_calls)
+			ret = span_clear(span);
+
+	mount_lock(&in->host->lock);
+	if (!pattern || !ret)
+		ret = records_clear(b, pattern) ?: ret;
+	maps_pause(b, pattern, false);
+	mount_unlock(&in->host->lock);
+	pthread_mutex_unlock(&in->interval_lock);
+	trees_settle(in);
 	return ret ? diag_errno(b->d, ret, "cannot clear it all") : 0;
 }
 
 int switch_check(struct batch *b, struct scan *s, struct command *c)
 {
-	int ret = pattern_check(b, s, c);
-
-	return ret ? ret : scan_expect_end(s);
+	return pattern_check(b, s, c) ?: scan_expect_end(s);
 }
 
 int switch_run(struct batch *b, struct command *c)
@@ -113,7 +168,7 @@ int switch_run(struct batch *b, struct command *c)
 	return 0;
 }
 
-/* Whether the words are the first that follow the definition's head. %return may be left out. */
+/* Returns whether the definition goes on with these words. They may leave out %return. */
 static bool words_begin(const char *definition, const char *words)
 {
 	struct scan own = { .line = definition, .at = definition },
@@ -148,15 +203,15 @@ int remove_check(struct batch *b, struct scan *s, struct command *c)
 	if (ret)
 		return ret;
 	c->rest = s->at;
-	vec_for_each(target, &b->ledger)
+	vec_for_each(target, &b->definitions)
 		if (!is_removed(b, c, *target))
-			b->ledger.items[kept++] = *target;
-	if (kept == b->ledger.count && scan_more(s))
+			b->definitions.items[kept++] = *target;
+	if (kept == b->definitions.count && scan_more(s))
 		return diag_fail(b->d, ENOENT, scan_column(s),
 				 "unexpected \"%.200s\": no definition of %s goes on so; "
 				 "to remove several probes, write a line for each",
 				 s->at, c->word);
-	b->ledger.count = kept;
+	b->definitions.count = kept;
 	return 0;
 }
 
@@ -169,28 +224,24 @@ int undefine_check(struct batch *b, struct scan *s, struct command *c)
 	return remove_check(b, s, c);
 }
 
-static void targets_remove(struct batch *b, const struct command *c, struct probe *probe)
-{
-	struct target *target, *next;
-	bool any_stays = false;
-
-	LL_FOREACH(probe->targets, target)
-		any_stays |= !is_removed(b, c, target);
-	if (!any_stays) {
-		probe_remove(b->instance, probe);
-		return;
-	}
-	LL_FOREACH_SAFE(probe->targets, target, next)
-		if (is_removed(b, c, target))
-			probe_retract(b->instance, probe, target);
-}
-
 int remove_run(struct batch *b, struct command *c)
 {
-	struct probe *probe, *next;
+	struct probe *probe, *next_probe;
+	struct target *target, *next;
 
 	instance_count_missed(b->instance);
-	DL_FOREACH_SAFE(b->instance->probes, probe, next)
-		targets_remove(b, c, probe);
+	DL_FOREACH_SAFE(b->instance->probes, probe, next_probe) {
+		bool any_stays = false;
+
+		LL_FOREACH(probe->targets, target)
+			any_stays |= !is_removed(b, c, target);
+		if (!any_stays) {
+			probe_remove(b->instance, probe);
+			continue;
+		}
+		LL_FOREACH_SAFE(probe->targets, target, next)
+			if (is_removed(b, c, target))
+				probe_retract(b->instance, probe, target);
+	}
 	return 0;
 }

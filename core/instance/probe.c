@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A named probe, made of one or more definitions: its targets. */
-#include <utlist.h>
-
+/* A probe has a name and one or more definitions, which are its targets. */
 #include "instance/internal.h"
-#include "kernel/system.h"
 
 struct probe *probe_named(const struct instance *in, const char *name)
 {
@@ -53,14 +50,6 @@ const char *probe_map_name(const struct probe *probe, size_t i)
 
 	assert_mount_locked();
 	return r && i < r->map_count ? r->maps[i].name : NULL;
-}
-
-static void targets_free(struct target *targets)
-{
-	struct target *target, *next;
-
-	LL_FOREACH_SAFE(targets, target, next)
-		target_free(target);
 }
 
 static void probe_release(struct feed *feed)
@@ -146,12 +135,10 @@ static int layouts_register(struct instance *in, struct probe *probe, struct tar
 	return 0;
 }
 
-static int intervals_prepare(struct instance *in, struct probe *probe, struct diag *d)
+static int interval_layouts_register(struct instance *in, struct probe *probe, struct diag *d)
 {
 	struct interval_layouts *layouts = &probe->interval_layouts;
 
-	if (!probe->interval_ns)
-		return 0;
 	if (interval_layouts_make(&probe->table->format, &probe->arena, layouts))
 		return diag_no_memory(d);
 	return layout_register(in, probe, &layouts->row, d) ?:
@@ -162,23 +149,18 @@ static int probe_arm(struct instance *in, struct probe *probe, struct target *ta
 		     struct diag *d)
 {
 	struct arming arming = arming_of(in, probe);
-	int ret = target_needs_kernel_symbols(target) ? host_symbols_load(in->host, d) : 0;
 
-	if (ret)
-		return ret;
-	probe->needs_user_symbols |= target_needs_user_symbols(target);
-	ret = mappings_update(in, probe->needs_user_symbols, d);
-	if (ret)
-		return ret;
-	if (stacks_prepare(in, target, d) || layouts_register(in, probe, target, d) ||
-	    spans_prepare(in, probe, target, d))
+	if (target_needs_kernel_symbols(target) && host_symbols_load(in->host, d))
 		return diag_code(d);
-	if (target_arm(target, probe->targets, &arming, d))
+	probe->needs_user_symbols |= target_needs_user_symbols(target);
+	if (mappings_update(in, probe->needs_user_symbols, d) || stacks_prepare(in, target, d) ||
+	    layouts_register(in, probe, target, d) || spans_prepare(in, probe, target, d) ||
+	    target_arm(target, probe->targets, &arming, d))
 		return diag_code(d);
 	return inlets_open(in, probe, target, d);
 }
 
-/* A probe that the store knows, with its maps and no target. */
+/* Makes a probe that the store knows, with its maps but no target yet. */
 static int probe_new(struct instance *in, const struct target *target, struct probe **out,
 		     struct diag *d)
 {
@@ -210,7 +192,7 @@ static int probe_new(struct instance *in, const struct target *target, struct pr
 	return ret;
 }
 
-/* Its programs are detached. From here on the store decides when it goes. */
+/* Hands a probe whose programs are detached to the store, which decides when it is freed. */
 static void probe_retire(struct instance *in, struct probe *probe)
 {
 	bool overwrite = in->host->settings.overwrite;
@@ -257,7 +239,7 @@ int probe_extend(struct instance *in, struct probe *probe, struct target *target
 	return 0;
 }
 
-/* So that a program that is rebuilt all day does not use up the ids. */
+/* Reuses the ids of equal layouts, so that a program that is often rebuilt does not use all. */
 static void layouts_inherit(struct target *fresh, const struct target *old)
 {
 	struct layout *layout;
@@ -298,7 +280,8 @@ int probe_add(struct instance *in, struct target *target, struct probe **out, st
 		target_free(target);
 		return ret;
 	}
-	ret = intervals_prepare(in, probe, d) ?: spans_join(in, probe, target, d);
+	ret = probe->interval_ns ? interval_layouts_register(in, probe, d) : 0;
+	ret = ret ?: spans_join(in, probe, target, d);
 	if (ret)
 		target_free(target);
 	else
@@ -335,7 +318,7 @@ void probe_retract(struct instance *in, struct probe *probe, struct target *targ
 
 void probe_remove(struct instance *in, struct probe *probe)
 {
-	struct target *targets = probe->targets, *target;
+	struct target *targets = probe->targets, *target, *next;
 	bool may_run = false;
 
 	assert_control(in);
@@ -349,6 +332,7 @@ void probe_remove(struct instance *in, struct probe *probe)
 	if (may_run)
 		programs_wait();
 	inlets_close(in, probe, NO_CPU);
-	targets_free(targets);
+	LL_FOREACH_SAFE(targets, target, next)
+		target_free(target);
 	probe_retire(in, probe);
 }

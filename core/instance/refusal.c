@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Refusals: shown as a compiler would, and kept for the "error" file of each writer. */
+/* Shows a refusal as a compiler would, and keeps it for the "error" file of its writer. */
 #include "base/escape.h"
 #include "instance/internal.h"
-#include "instance/reports.h"
 #include "process/process.h"
 
 #define ANCESTORS_MAX 64
@@ -47,7 +46,7 @@ void refusal_print(const char *line, const struct diag *d, struct text *out)
 	}
 }
 
-/* A process has one slot; a new one takes the oldest. */
+/* Each process has one slot. A process without one takes the oldest. */
 static struct refusal *slot_for(struct instance *in, pid_t pid)
 {
 	struct refusal *oldest = in->refusals;
@@ -92,7 +91,7 @@ static bool belongs_to(const struct refusal *r, pid_t pid)
 	return r->pid == pid || (r->parent == pid && process_of(r->pid, &writer));
 }
 
-/* With pid 0, anybody's. */
+/* Returns the process's newest refusal, or with pid 0 anybody's. */
 static const struct refusal *newest_of(const struct instance *in, pid_t pid)
 {
 	const struct refusal *newest = NULL;
@@ -103,7 +102,7 @@ static const struct refusal *newest_of(const struct instance *in, pid_t pid)
 	return newest;
 }
 
-/* The last refusal of the reader, or of its nearest ancestor, or else of anybody. */
+/* Gives the last refusal of the reader, or of its nearest ancestor, or else of anybody. */
 int report_error(struct report *r)
 {
 	struct process process = { .parent = r->reader };

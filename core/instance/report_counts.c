@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Files made of the counters of probes and spans. */
-#include <utlist.h>
-
+/* Makes the files that show the counters of probes and spans. */
 #include "export/export.h"
 #include "instance/internal.h"
-#include "instance/reports.h"
 
 int report_profile(struct report *r)
 {

@@ -1,18 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Files made of a whole snapshot at once. */
+/* Makes the files that need a whole snapshot at once. */
 #include <sys/mman.h>
 
 #include "export/export.h"
 #include "instance/internal.h"
-#include "instance/reports.h"
 
-/* A snapshot, and the kernel's names for its addresses. */
+/* A snapshot is held together with the kernel's names for its addresses. */
 struct held {
 	struct snapshot *snapshot;
 	struct ksyms *ksyms;
 };
 
-/* Of one probe's records, or with NULL of all. Give *out back whatever this returns. */
+/* Holds one probe's records, or with NULL all. Call held_give() whatever this returns. */
 static int held_take(struct instance *in, struct feed *feed, struct held *out)
 {
 	int ret;

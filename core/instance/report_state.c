@@ -1,11 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Files that describe an instance, a probe or the kernel. */
-#include <utlist.h>
-
+/* Makes the files that describe an instance or a probe. */
 #include "base/escape.h"
-#include "host/listings.h"
 #include "instance/internal.h"
-#include "instance/reports.h"
 #include "kernel/modules.h"
 #include "source/definition.h"
 
@@ -64,36 +60,11 @@ int report_sites(struct report *r)
 	return 0;
 }
 
-static void target_print(const struct target *target, int cpu, struct text *out)
-{
-	struct definition def = *target->def;
-
-	def.clauses.actions.one_cpu &= cpu == NO_CPU;
-	/* Printing adds blanks and names, which must not take it past the limit. */
-	if (strlen(target->text) > LIMIT_LINE)
-		text_puts(out, target->line);
-	else
-		definition_print(&def, out);
-	text_putc(out, '\n');
-}
-
-static void probe_print(const struct probe *probe, int cpu, struct text *out)
-{
-	const struct actions *a = &probe->targets->def->clauses.actions;
-	const struct target *target;
-
-	if (cpu != NO_CPU && (!a->one_cpu || a->cpu != (u64)cpu))
-		return;
-	LL_FOREACH(probe->targets, target)
-		target_print(target, cpu, out);
-	if (probe->disabled)
-		text_printf(out, "disable %s\n", probe->name);
-}
-
 int report_commands(struct report *r)
 {
 	const struct instance *in = r->subject.instance;
 	int cpu = r->subject.cpu;
+	struct target *target;
 	struct probe *probe;
 
 	assert_mount_locked();
@@ -104,17 +75,24 @@ int report_commands(struct report *r)
 		scope_print(&in->scope, &r->text);
 		text_putc(&r->text, '\n');
 	}
-	DL_FOREACH(in->probes, probe)
-		probe_print(probe, cpu, &r->text);
+	DL_FOREACH(in->probes, probe) {
+		const struct actions *a = &probe->targets->def->clauses.actions;
+
+		if (cpu != NO_CPU && (!a->one_cpu || a->cpu != (u64)cpu))
+			continue;
+		LL_FOREACH(probe->targets, target) {
+			struct definition def = *target->def;
+
+			def.clauses.actions.one_cpu &= cpu == NO_CPU;
+			/* Printing adds blanks and names, which must not pass the line's limit. */
+			if (strlen(target->text) > LIMIT_LINE)
+				text_puts(&r->text, target->line);
+			else
+				definition_print(&def, &r->text);
+			text_putc(&r->text, '\n');
+		}
+		if (probe->disabled)
+			text_printf(&r->text, "disable %s\n", probe->name);
+	}
 	return 0;
-}
-
-int report_functions(struct report *r)
-{
-	return functions_print(&r->text);
-}
-
-int report_events(struct report *r)
-{
-	return events_print(&r->text);
 }

@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Files made of what is in maps: tables, open spans, and the maps of users' objects. */
-#include <utlist.h>
-
+/* Makes the files that show what is in maps: tables, open spans, and users' maps. */
 #include "export/export.h"
 #include "instance/internal.h"
-#include "instance/reports.h"
 #include "state/entries.h"
 #include "state/open.h"
 
@@ -23,6 +20,8 @@ static int rows_report(struct report *r, rows_printer *print)
 	struct table *table;
 	int ret = -ENOENT;
 
+	if (r->subject.probe && r->subject.probe->has_trees)
+		return trees_report(in, r->subject.probe, print, &r->text);
 	if (r->subject.span)
 		ret = span_read(r->subject.span, in->host->kernel, &open);
 	mount_lock(&in->host->lock);
@@ -42,7 +41,7 @@ static int rows_report(struct report *r, rows_printer *print)
 	return ret;
 }
 
-static int open_report(struct report *r, enum style style)
+int report_open(struct report *r)
 {
 	struct instance *in = r->subject.instance;
 	struct open_spans open;
@@ -53,23 +52,13 @@ static int open_report(struct report *r, enum style style)
 	ksyms = instance_symbols_get(in);
 	mount_unlock(&in->host->lock);
 	if (!ret)
-		ret = open_spans_print(&open, style, ksyms, in->host->usyms, &r->text);
+		ret = open_spans_print(&open, r->style, ksyms, in->host->usyms, &r->text);
 	open_spans_free(&open);
 	ksyms_put(ksyms);
 	return ret;
 }
 
-int report_open(struct report *r)
-{
-	return open_report(r, STYLE_TEXT);
-}
-
-int report_open_json(struct report *r)
-{
-	return open_report(r, STYLE_JSON);
-}
-
-static int map_report(struct report *r, enum style style)
+int report_map(struct report *r)
 {
 	struct instance *in = r->subject.instance;
 	const struct probe *probe = r->subject.probe;
@@ -83,51 +72,29 @@ static int map_report(struct report *r, enum style style)
 	ksyms = instance_symbols_get(in);
 	mount_unlock(&in->host->lock);
 	if (!ret)
-		ret = entries_print(&map, style, ksyms, &r->text);
+		ret = entries_print(&map, r->style, ksyms, &r->text);
 	user_map_free(&map);
 	ksyms_put(ksyms);
 	return ret;
 }
 
-int report_map(struct report *r)
-{
-	return map_report(r, STYLE_TEXT);
-}
-
-int report_map_json(struct report *r)
-{
-	return map_report(r, STYLE_JSON);
-}
-
 int report_table(struct report *r)
 {
-	return rows_report(r, rows_print_table);
-}
-
-int report_table_json(struct report *r)
-{
-	return rows_report(r, rows_print_json);
-}
-
-static int stacks_report(struct report *r, rows_printer *print)
-{
-	if (r->subject.probe && probe_has_trees(r->subject.probe))
-		return trees_report(r->subject.instance, r->subject.probe, print, &r->text);
-	return rows_report(r, print);
+	return rows_report(r, r->style == STYLE_JSON ? rows_print_json : rows_print_table);
 }
 
 int report_folded(struct report *r)
 {
-	return stacks_report(r, rows_print_folded);
+	return rows_report(r, rows_print_folded);
 }
 
 int report_flame(struct report *r)
 {
-	return stacks_report(r, flame_print);
+	return rows_report(r, flame_print);
 }
 
-/* What "metrics" needs of every probe, copied so that any of them may go meanwhile. */
-struct census {
+/* "metrics" copies what it needs of every probe and span, since any may go meanwhile. */
+struct metrics_copy {
 	struct arena names;
 	size_t count;
 	struct probe_report reports[LIMIT_PROBES];
@@ -136,11 +103,20 @@ struct census {
 	struct span_report spans[3 * LIMIT_PROBES];
 };
 
-static int census_take(struct census *c, const struct instance *in)
+int report_metrics(struct report *r)
 {
+	struct instance *in = r->subject.instance;
+	struct metrics_copy *c = calloc(1, sizeof(*c));
+	struct ksyms *ksyms;
 	struct probe *probe;
 	struct span *span;
+	int ret;
 
+	if (!c)
+		return -ENOMEM;
+	instance_count_missed(in);
+	mount_lock(&in->host->lock);
+	ksyms = instance_symbols_get(in);
 	DL_FOREACH(in->probes, probe) {
 		c->reports[c->count].name = arena_strdup(&c->names, probe->name);
 		probe_counts_add(in, probe, NO_CPU, c->reports[c->count].counts);
@@ -150,33 +126,9 @@ static int census_take(struct census *c, const struct instance *in)
 		c->spans[c->span_count].name = arena_strdup(&c->names, span->name);
 		span_count(span, c->spans[c->span_count++].counts);
 	}
-	return c->names.failed ? -ENOMEM : 0;
-}
-
-static void census_free(struct census *c)
-{
-	for (size_t i = 0; i < c->count; i++) {
-		rows_free(&c->reports[i].rows);
-		table_put(c->tables[i]);
-	}
-	arena_free(&c->names);
-	free(c);
-}
-
-int report_metrics(struct report *r)
-{
-	struct instance *in = r->subject.instance;
-	struct census *c = calloc(1, sizeof(*c));
-	struct ksyms *ksyms;
-	int ret;
-
-	if (!c)
-		return -ENOMEM;
-	instance_count_missed(in);
-	mount_lock(&in->host->lock);
-	ksyms = instance_symbols_get(in);
-	ret = census_take(c, in);
 	mount_unlock(&in->host->lock);
+
+	ret = c->names.failed ? -ENOMEM : 0;
 	for (size_t i = 0; !ret && i < c->count; i++)
 		if (c->tables[i])
 			ret = table_read(c->tables[i], ksyms, in->host->usyms, &c->reports[i].rows);
@@ -184,7 +136,12 @@ int report_metrics(struct report *r)
 		metrics_print(c->reports, c->count, &r->text);
 		metrics_print_spans(c->spans, c->span_count, &r->text);
 	}
-	census_free(c);
+	for (size_t i = 0; i < c->count; i++) {
+		rows_free(&c->reports[i].rows);
+		table_put(c->tables[i]);
+	}
+	arena_free(&c->names);
+	free(c);
 	ksyms_put(ksyms);
 	return ret;
 }

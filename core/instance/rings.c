@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* An instance's transport, and a ring for each online CPU. Only the top has them when idle. */
+/* An instance has a transport, and a ring for each online CPU. When idle only the top does. */
 #include <stdio.h>
-#include <utlist.h>
 
 #include "instance/internal.h"
 
@@ -16,7 +15,8 @@ static int transport_try(struct instance *in, const struct transport_ops *ops, s
 	return ret;
 }
 
-static void transport_note(struct instance *in, const struct transport_ops *ops, const char *reason)
+static void transport_choose(struct instance *in, const struct transport_ops *ops,
+			     const char *reason)
 {
 	mount_lock(&in->host->lock);
 	in->chosen.ops = ops;
@@ -24,68 +24,32 @@ static void transport_note(struct instance *in, const struct transport_ops *ops,
 	mount_unlock(&in->host->lock);
 }
 
-/* Another instance starts with the top's choice. It too falls back, if the module is full. */
+/* The top chooses first, and other instances start with its choice. Each may fall back. */
 static int transport_open(struct instance *in, struct diag *d)
 {
 	const struct settings *s = &in->host->settings;
+	bool wants_ringbuf = s->transport == TRANSPORT_RINGBUF;
 	int ret;
 
-	if (in->chosen.ops == &transport_ringbuf)
-		return transport_try(in, &transport_ringbuf, d);
-	ret = transport_try(in, &transport_module, d);
-	if (!ret)
-		return 0;
+	if (s->overwrite && wants_ringbuf)
+		return diag_fail(
+			d, EINVAL, 0,
+			"overwrite needs the module, so it cannot go with transport=ringbuf");
+	if (!in->chosen.ops)
+		transport_choose(in, wants_ringbuf ? &transport_ringbuf : &transport_module,
+				 s->transport == TRANSPORT_AUTO ?
+					 "the module is loaded, and is the cheaper one" :
+					 "the mount options ask for it");
+	ret = transport_try(in, in->chosen.ops, d);
+	if (!ret || in->chosen.ops == &transport_ringbuf)
+		return ret;
 	if (s->overwrite || s->transport == TRANSPORT_MODULE) {
 		diag_append(d, s->overwrite ? "; overwrite needs the module" :
 					      "; transport=ringbuf needs no module");
 		return ret;
 	}
-	transport_note(in, &transport_ringbuf, d->text);
+	transport_choose(in, &transport_ringbuf, d->text);
 	return transport_try(in, &transport_ringbuf, d);
-}
-
-static int transport_choose(struct instance *in, struct diag *d)
-{
-	const struct settings *s = &in->host->settings;
-
-	if (s->overwrite && s->transport == TRANSPORT_RINGBUF)
-		return diag_fail(
-			d, EINVAL, 0,
-			"overwrite needs the module, so it cannot go with transport=ringbuf");
-	if (s->transport == TRANSPORT_AUTO)
-		transport_note(in, &transport_module,
-			       "the module is loaded, and is the cheaper one");
-	else
-		transport_note(in,
-			       s->transport == TRANSPORT_MODULE ? &transport_module :
-								  &transport_ringbuf,
-			       "the mount options ask for it");
-	return 0;
-}
-
-static int ring_adopt(struct instance *in, struct ring *ring, struct diag *d)
-{
-	int ret;
-
-	mount_lock(&in->host->lock);
-	ret = drain_ring_add(&in->drain, ring);
-	mount_unlock(&in->host->lock);
-	return ret ? diag_errno(d, ret, "cannot watch the ring of CPU %d", ring->cpu) : 0;
-}
-
-/* A ring is locked in memory, with a few pages beside it. */
-static int ring_new(struct instance *in, int cpu, struct ring **out, struct diag *d)
-{
-	struct transport *t = &in->transport;
-	struct charge charge = {};
-
-	if (charge_add(&charge, t->ring_size + 4UL * getpagesize(), "a ring", d) ||
-	    t->ops->ring_open(t, cpu, out, d)) {
-		charge_release(&charge);
-		return diag_code(d);
-	}
-	(*out)->charge = charge;
-	return 0;
 }
 
 static void ring_free(struct instance *in, struct ring *ring)
@@ -94,35 +58,45 @@ static void ring_free(struct instance *in, struct ring *ring)
 	in->transport.ops->ring_close(&in->transport, ring);
 }
 
-/* Gives a ring to each of these CPUs that has none: to all of them, or to none. */
-static int rings_provide(struct instance *in, int first, int count, const bool *wanted,
-			 struct diag *d)
+int rings_provide(struct instance *in, int first, int count, const bool *wanted, struct diag *d)
 {
-	const struct transport_ops *ops = in->transport.ops;
+	struct transport *t = &in->transport;
 	struct ring **rings = calloc(count, sizeof(struct ring *));
-	int ret = rings ? 0 : diag_no_memory(d);
-	bool unwatched = false;
+	int ret = rings ? 0 : diag_no_memory(d), unwatched = 0;
 	size_t made = 0;
 
 	for (int i = 0; !ret && i < count; i++) {
+		struct charge charge = {};
+
 		if (!wanted[i] || in->drain.cpus[first + i].ring)
 			continue;
-		ret = ring_new(in, first + i, &rings[made], d);
-		made += !ret;
-	}
-	if (!ret && made && ops->rings_offer)
-		ret = ops->rings_offer(&in->transport, rings, made, d);
-	for (size_t i = 0; i < made; i++) {
+		/* A ring is locked in memory, with a few pages beside it. */
+		ret = charge_add(&charge, t->ring_size + 4UL * getpagesize(), "a ring", d);
+		ret = ret ?: t->ops->ring_open(t, first + i, &rings[made], d);
 		if (ret)
-			ring_free(in, rings[i]);
-		else if (ring_adopt(in, rings[i], d))
-			unwatched = true;
+			charge_release(&charge);
+		else
+			rings[made++]->charge = charge;
+	}
+	if (!ret && made && t->ops->rings_offer)
+		ret = t->ops->rings_offer(t, rings, made, d);
+	for (size_t i = 0; ret && i < made; i++)
+		ring_free(in, rings[i]);
+	for (size_t i = 0; !ret && i < made; i++) {
+		int error;
+
+		mount_lock(&in->host->lock);
+		error = drain_ring_add(&in->drain, rings[i]);
+		mount_unlock(&in->host->lock);
+		if (error)
+			unwatched = diag_errno(d, error, "cannot watch the ring of CPU %d",
+					       rings[i]->cpu);
 	}
 	free(rings);
-	return unwatched ? diag_code(d) : ret;
+	return ret ?: unwatched;
 }
 
-static void ring_close(struct instance *in, int cpu)
+void ring_close(struct instance *in, int cpu)
 {
 	struct ring *ring;
 
@@ -133,28 +107,11 @@ static void ring_close(struct instance *in, int cpu)
 		ring_free(in, ring);
 }
 
-/* With no ring its hits count as lost, and the next look tries again. */
-void ring_provide(struct instance *in, int cpu)
-{
-	struct diag ignored;
-
-	if (in->transport.ops)
-		rings_provide(in, cpu, 1, &(bool){ true }, &ignored);
-}
-
-void ring_withdraw(struct instance *in, int cpu)
-{
-	if (in->transport.ops && !in->transport.ops->outlives_cpu)
-		ring_close(in, cpu);
-}
-
 int rings_open(struct instance *in, struct diag *d)
 {
 	assert_control(in);
 	if (in->transport.ops)
 		return 0;
-	if (!in->chosen.ops && transport_choose(in, d))
-		return diag_code(d);
 	if (transport_open(in, d) || rings_provide(in, 0, in->store.cpu_count, in->online, d)) {
 		rings_close(in);
 		return diag_code(d);

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <utlist.h>
-
 #include "instance/batch.h"
 #include "instance/session.h"
 
@@ -34,15 +32,9 @@ static bool takes_jobs(const struct instance *in)
 static void request_run(struct job *job)
 {
 	struct request *r = container_of(job, struct request, job);
+	bool is_prompt = r->worker == r->session->subject.instance->host->prompt;
 
-	r->result = commands_run(r);
-}
-
-static void request_run_promptly(struct job *job)
-{
-	struct request *r = container_of(job, struct request, job);
-
-	r->result = commands_run_promptly(r);
+	r->result = is_prompt ? commands_run_promptly(r) : commands_run(r);
 }
 
 static void request_finish(struct job *job)
@@ -107,10 +99,8 @@ struct request *session_write(struct session *s, pid_t writer, const char *data,
 	}
 	s->has_asked = true;
 	r->worker = in->control;
-	if (worker_is_busy(in->control) && commands_are_prompt(r->lines)) {
+	if (worker_is_busy(in->control) && commands_are_prompt(r->lines))
 		r->worker = in->host->prompt;
-		r->job.run = request_run_promptly;
-	}
 	worker_submit(r->worker, &r->job);
 	return r;
 }

@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Gives the spans of a probe the maps that its programs need. */
-#include <utlist.h>
-
 #include "instance/internal.h"
-#include "kernel/system.h"
 
-/* What an entry takes that any of its plans begins. */
+/* Returns the size of the largest entry that any of the target's plans begins. */
 static size_t entry_size(const struct target *target)
 {
 	const struct plan *plan;
@@ -25,7 +22,7 @@ static int trial_span_make(struct instance *in, const struct packing *keys, size
 		       span_map_make(*out, in->host->kernel, keys->layout.size, value_size, 1, d);
 }
 
-/* Returns whether it has any. */
+/* Switches the probes that use the span off, or on again. Returns whether any had been running. */
 static bool span_users_pause(struct instance *in, const struct span *span, bool paused)
 {
 	struct probe *probe;
@@ -43,7 +40,7 @@ static bool span_users_pause(struct instance *in, const struct span *span, bool 
 	return any;
 }
 
-/* A begin that keeps more than those before it, or asks for other room, needs a new map. */
+/* A span needs a new map if a begin keeps more than the earlier ones, or asks for other room. */
 static int span_fit(struct instance *in, struct span *span, const struct target *target,
 		    struct diag *d)
 {

@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Which probes share a span, and what they must agree on. */
-#include <utlist.h>
-
+/* Finds which probes share a span, and checks that they agree about it. */
 #include "instance/internal.h"
 
-int ledger_fill(struct ledger *ledger, const struct instance *in)
+int target_list_fill(struct target_list *definitions, const struct instance *in)
 {
 	struct probe *probe;
 	struct target *target;
 
 	DL_FOREACH(in->probes, probe) {
 		LL_FOREACH(probe->targets, target) {
-			const struct target **entry = vec_push(ledger);
+			const struct target **entry = vec_push(definitions);
 
 			if (!entry)
 				return -ENOMEM;
@@ -31,27 +29,16 @@ static bool names(const struct span_use *use, const char *span)
 	return use->name && span && streq(use->name, span);
 }
 
-static int span_unknown(const struct ledger *ledger, const struct span_use *use, struct diag *d)
-{
-	struct suggestion near = suggestion_for(use->name);
-
-	diag_set(d, SPAN_UNKNOWN, use->column,
-		 "no probe begins a span \"%s\"; define one before this, or in the same write",
-		 use->name);
-	vec_for_each(target, ledger)
-		if (actions_of(*target)->begun.name)
-			suggestion_offer(&near, actions_of(*target)->begun.name);
-	return suggestion_add(&near, d);
-}
-
-static int kept_find(const struct ledger *ledger, const struct actions *actions,
+/* Finds the fields that every begin of the taken span keeps. */
+static int kept_find(const struct target_list *definitions, const struct actions *actions,
 		     struct arena *arena, const struct layout **out, struct diag *d)
 {
 	static const struct layout nothing;
 	struct layout *common = NULL;
+	struct suggestion near;
 	const struct plan *plan;
 
-	vec_for_each(target, ledger) {
+	vec_for_each(target, definitions) {
 		if (!names(&actions_of(*target)->begun, actions->taken.name))
 			continue;
 		for (size_t i = 0; (plan = target_plan(*target, i)); i++) {
@@ -62,20 +49,29 @@ static int kept_find(const struct ledger *ledger, const struct actions *actions,
 		}
 	}
 	*out = common ?: &nothing;
-	return common || actions_renew_span(actions) ? 0 : span_unknown(ledger, &actions->taken, d);
+	if (common || actions_renew_span(actions))
+		return 0;
+	near = suggestion_for(actions->taken.name);
+	diag_set(d, SPAN_UNKNOWN, actions->taken.column,
+		 "no probe begins a span \"%s\"; define one before this, or in the same write",
+		 actions->taken.name);
+	vec_for_each(target, definitions)
+		if (actions_of(*target)->begun.name)
+			suggestion_offer(&near, actions_of(*target)->begun.name);
+	return suggestion_add(&near, d);
 }
 
 int spans_kept_find(const struct attacher *attacher, const struct actions *actions,
 		    struct arena *arena, const struct layout **out, struct diag *d)
 {
 	const struct instance *in = container_of(attacher, struct instance, attacher);
-	struct ledger own = {};
+	struct target_list own = {};
 	int ret;
 
-	if (!in->ledger && ledger_fill(&own, in))
+	if (!in->definitions && target_list_fill(&own, in))
 		ret = diag_no_memory(d);
 	else
-		ret = kept_find(in->ledger ?: &own, actions, arena, out, d);
+		ret = kept_find(in->definitions ?: &own, actions, arena, out, d);
 	vec_free(&own);
 	return ret;
 }
@@ -123,7 +119,7 @@ static int use_agrees(const struct span_use *use, const struct packing *keys,
 	return 0;
 }
 
-/* The first field that the one reads and the other does not keep alike; or NULL. */
+/* Returns the first field that the taker reads and that is not kept alike, or NULL. */
 static const struct field *field_missing(const struct plan *taker, const struct layout *kept)
 {
 	for (size_t i = 0; i < taker->kept_used.field_count; i++)
@@ -170,7 +166,7 @@ static int plan_agrees(const struct plan *plan, const struct target *with, struc
 	return 0;
 }
 
-/* The use of a span that has the name under which the other keeps its system calls; or NULL. */
+/* Returns the user's use of the span in which the other keeps its system calls, or NULL. */
 static const struct span_use *use_of_calls(const struct target *user, const struct target *other)
 {
 	const struct actions *a = actions_of(user);
@@ -199,7 +195,7 @@ static int call_names_agree(const struct target *target, const struct target *ot
 			 other->def->name);
 }
 
-int spans_agree(const struct ledger *others, const struct target *target, struct diag *d)
+int spans_agree(const struct target_list *others, const struct target *target, struct diag *d)
 {
 	const struct plan *plan;
 

@@ -8,8 +8,8 @@ struct stream {
 	enum style style;
 	struct reader *reader;
 	struct pipeline *pipeline; /* NULL if its readers are traced like anyone */
-	bool counted; /* among the instance's readers */
-	/* For reads without the mount lock; NULL until the first. */
+	bool counted; /* it is counted among the instance's readers */
+	/* The rest serves reads without the mount lock, and is unset until the first. */
 	struct printer *own_printer;
 	struct ksyms *ksyms;
 	struct charge charge;
@@ -20,7 +20,7 @@ static struct selection selection_of(const struct subject *subject)
 	return (struct selection){ subject->cpu, subject->probe ? &subject->probe->feed : NULL };
 }
 
-/* The group has bookmarks of its own: it cannot take what waits for root. */
+/* The mount's group has bookmarks of its own, so that it cannot take what waits for root. */
 static struct bookmark *bookmark_of(const struct subject *subject, enum style style, bool by_root)
 {
 	const struct instance *in = subject->instance;
@@ -79,11 +79,8 @@ int stream_open_snapshot(const struct subject *subject, enum style style,
 			 const struct encoding *encoding, struct stream **out)
 {
 	struct instance *in = subject->instance;
-	int ret = stream_new(in, style, out);
+	int ret = stream_new(in, style, out) ?: drain_for_snapshot(&in->drain);
 
-	if (ret)
-		return ret;
-	ret = drain_for_snapshot(&in->drain);
 	if (ret)
 		return ret;
 	return reader_new_snapshot(&in->store, selection_of(subject), encoding, &(*out)->reader);
@@ -106,7 +103,7 @@ void stream_close(struct stream *s)
 void stream_note_reader(struct stream *s, pid_t thread)
 {
 	if (s->pipeline)
-		pipeline_note_read(s->pipeline, thread);
+		pipeline_track_reader(s->pipeline, thread);
 }
 
 bool stream_may_reply(const struct stream *s)
@@ -124,18 +121,10 @@ static void symbols_loaded(struct job *job)
 	container_of(job, struct tracer, symbols_job)->symbols_queued = false;
 }
 
-static void symbols_load_soon(struct tracer *t)
-{
-	if (t->symbols_queued)
-		return;
-	t->symbols_queued = true;
-	t->symbols_job = (struct job){ JOB_SYMBOLS, .run = symbols_load, .finish = symbols_loaded };
-	worker_submit(t->host.pool, &t->symbols_job);
-}
-
 ssize_t stream_read(struct stream *s, u64 offset, size_t size, const char **data)
 {
 	struct instance *in = s->instance;
+	struct tracer *t = in->tracer;
 	struct printer *printer = in->printers[s->style];
 	ssize_t got;
 
@@ -144,18 +133,13 @@ ssize_t stream_read(struct stream *s, u64 offset, size_t size, const char **data
 	got = reader_read(s->reader, printer, offset, size, data);
 	if (got != -ENODATA)
 		return got;
-	symbols_load_soon(in->tracer);
+	if (!t->symbols_queued) {
+		t->symbols_queued = true;
+		t->symbols_job =
+			(struct job){ JOB_SYMBOLS, symbols_load, .finish = symbols_loaded };
+		worker_submit(t->host.pool, &t->symbols_job);
+	}
 	return -EBUSY;
-}
-
-static bool own_printer_make(struct stream *s)
-{
-	if (!charge_take(&s->charge, PRINTER_BYTES, CLAIM_LASTING))
-		return false;
-	s->own_printer = printer_new(s->style, s->instance->store.layouts);
-	if (!s->own_printer)
-		charge_release(&s->charge);
-	return s->own_printer;
 }
 
 bool stream_lend(struct stream *s, u64 offset, size_t size)
@@ -165,7 +149,10 @@ bool stream_lend(struct stream *s, u64 offset, size_t size)
 	assert_mount_locked();
 	if (!reader_lend(s->reader, offset, size))
 		return false;
-	if (!s->own_printer && !own_printer_make(s)) {
+	if (!s->own_printer && charge_take(&s->charge, PRINTER_BYTES, CLAIM_LASTING))
+		s->own_printer = printer_new(s->style, s->instance->store.layouts);
+	if (!s->own_printer) {
+		charge_release(&s->charge);
 		reader_take_back(s->reader);
 		return false;
 	}

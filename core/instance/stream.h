@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* An open stream or snapshot of a subject's records. */
+/* A struct stream is an open stream or snapshot of a subject's records. */
 #ifndef INSTANCE_STREAM_H
 #define INSTANCE_STREAM_H
 
@@ -16,18 +16,18 @@ int stream_open_snapshot(const struct subject *subject, enum style style,
 /* Accepts NULL. */
 void stream_close(struct stream *s);
 
-/* Call it for each read, so that the reader and its pipeline stay out of the trace. */
+/* Call this for each read, so that the reader and its pipeline stay out of the trace. */
 void stream_note_reader(struct stream *s, pid_t thread);
-/* False until they are out, since a reply would be traced. */
+/* Returns false until the reader's pipeline is out of the trace, as a reply would be traced. */
 bool stream_may_reply(const struct stream *s);
 
 /*
- * As reader_read(). It says -EBUSY if it waits for a worker, whose end is a change that
- * tracer_notify() tells of.
+ * Does as reader_read(), but returns -EBUSY while the pool reads symbols that it needs. The
+ * callback of tracer_notify() runs when that is done.
  */
 ssize_t stream_read(struct stream *s, u64 offset, size_t size, const char **data);
 
-/* As reader_lend(). Only the second may be called without the mount lock. */
+/* These do as reader_lend() says. Only stream_read_lent() is called without the mount lock. */
 bool stream_lend(struct stream *s, u64 offset, size_t size);
 ssize_t stream_read_lent(struct stream *s, u64 offset, size_t size, const char **data);
 void stream_take_back(struct stream *s);

@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <utlist.h>
-
 #include "instance/batch.h"
-#include "kernel/system.h"
 
-/* An instance on its way to being opened. */
+/* An opening is the job that opens a new instance on its control thread. */
 struct opening {
 	struct job job;
 	struct instance *instance;
@@ -26,27 +23,23 @@ struct instance *instance_from(const struct tracer *t, u64 serial)
 	return in;
 }
 
-static bool instance_subject_find(struct instance *in, u64 serial, struct subject *out)
-{
-	struct probe *probe = in->serial < serial ? probe_from(in, serial) : NULL;
-	struct span *span = in->serial < serial ? span_from(in, serial) : NULL;
-
-	*out = (struct subject){ in, .cpu = NO_CPU };
-	if (probe && probe->serial == serial)
-		out->probe = probe;
-	if (span && span->serial == serial)
-		out->span = span;
-	return out->probe || out->span || in->serial == serial;
-}
-
 bool subject_find(const struct tracer *t, u64 serial, struct subject *out)
 {
 	struct instance *in;
 
 	assert_mount_locked();
-	DL_FOREACH(t->instances, in)
-		if (in->stage == INSTANCE_LIVE && instance_subject_find(in, serial, out))
+	DL_FOREACH(t->instances, in) {
+		struct probe *probe = in->serial < serial ? probe_from(in, serial) : NULL;
+		struct span *span = in->serial < serial ? span_from(in, serial) : NULL;
+
+		*out = (struct subject){ in, .cpu = NO_CPU };
+		if (probe && probe->serial == serial)
+			out->probe = probe;
+		if (span && span->serial == serial)
+			out->span = span;
+		if (in->stage == INSTANCE_LIVE && (out->probe || out->span || in->serial == serial))
 			return true;
+	}
 	return false;
 }
 
@@ -79,11 +72,13 @@ static void opening_finish(struct job *job)
 	free(o);
 }
 
-static int room_check(const struct tracer *t, const char *name, struct diag *d)
+static int opening_start(struct tracer *t, const char *name, struct opening *o, struct diag *d)
 {
 	const struct instance *in;
 	int count = 0;
 
+	if (!o)
+		return diag_no_memory(d);
 	if (strlen(name) > LIMIT_NAME)
 		return diag_fail(d, ENAMETOOLONG, 0,
 				 "an instance's name is longer than the limit of %d bytes",
@@ -97,14 +92,7 @@ static int room_check(const struct tracer *t, const char *name, struct diag *d)
 		return diag_fail(d, ENOSPC, 0,
 				 "more instances than the limit of %d; remove one with rmdir",
 				 LIMIT_INSTANCES);
-	return 0;
-}
-
-static int opening_start(struct tracer *t, const char *name, struct opening *o, struct diag *d)
-{
-	if (!o)
-		return diag_no_memory(d);
-	if (room_check(t, name, d) || instance_new(t, name, &o->instance, d))
+	if (instance_new(t, name, &o->instance, d))
 		return diag_code(d);
 	worker_submit(o->instance->control, &o->job);
 	return 0;
@@ -176,24 +164,9 @@ static void mappings_wanted(struct host *h)
 		mappings_drain(in->mappings);
 }
 
-static int top_open(struct tracer *t, struct diag *d)
-{
-	struct opening o = { .job = { .run = opening_run, .finish = opening_settle } };
-	int ret =
-		watch_add(t->host.epoll_fd, t->host.lock.wanted_fd, EPOLLIN, &t->mount_lock_watch);
-
-	if (ret)
-		return system_refused(d, ret, "cannot start");
-	if (opening_start(t, "", &o, d))
-		return diag_code(d);
-	while (t->instances && t->instances->stage == INSTANCE_OPENING)
-		tracer_dispatch(t);
-	*d = o.diag;
-	return o.result;
-}
-
 int tracer_open(const struct settings *settings, struct tracer **out, struct diag *d)
 {
+	struct opening top = { .job = { .run = opening_run, .finish = opening_settle } };
 	struct tracer *t = calloc(1, sizeof(*t));
 	int ret;
 
@@ -207,12 +180,19 @@ int tracer_open(const struct settings *settings, struct tracer **out, struct dia
 	t->mount_lock_watch.ready = mount_lock_wanted;
 	if (ret)
 		return ret;
-	return top_open(t, d);
+	ret = watch_add(t->host.epoll_fd, t->host.lock.wanted_fd, EPOLLIN, &t->mount_lock_watch);
+	if (ret)
+		return system_refused(d, ret, "cannot start");
+	if (opening_start(t, "", &top, d))
+		return diag_code(d);
+	while (t->instances && t->instances->stage == INSTANCE_OPENING)
+		tracer_dispatch(t);
+	*d = top.diag;
+	return top.result;
 }
 
 void tracer_leave(struct tracer *t)
 {
-	struct request *request;
 	struct instance *in;
 
 	assert_mount_locked();
@@ -222,9 +202,7 @@ void tracer_leave(struct tracer *t)
 			continue;
 		event_group_leave(&in->events);
 		event_group_leave(&in->file_events);
-		store_release(&in->maps.state->stopped, true);
-		DL_FOREACH(in->requests, request)
-			store_release(&request->cancelled, true);
+		instance_halt(in);
 	}
 }
 

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A mount's tracer: the host, and its instances with their probes. The headers of this folder,
- * but for internal.h and batch.h, are all that the filesystem sees of it.
+ * A mount's tracer is the host, and the instances with their probes. The filesystem sees only the
+ * headers of this folder, and of those neither internal.h nor batch.h.
  *
- * Threads: the one that opens a tracer is the loop, and has the mount lock until it closes it. The
- * calls need the mount lock, and callbacks come with it, on any thread.
+ * Threads: the thread that opens a tracer is the loop, and holds the mount lock until it closes the
+ * tracer. The calls need the mount lock. Callbacks come with it held, on any thread.
  */
 #ifndef INSTANCE_TRACER_H
 #define INSTANCE_TRACER_H
@@ -20,28 +20,28 @@ struct instance;
 struct probe;
 struct span;
 
-/* What a folder and its files are about. */
+/* A subject is what a folder and its files are about. */
 struct subject {
 	struct instance *instance;
 	int cpu; /* or NO_CPU */
 	struct probe *probe; /* or NULL */
-	struct span *span; /* the same */
-	size_t map; /* which of the probe's, for the file of one */
+	struct span *span; /* or NULL */
+	size_t map; /* for a map's file, the index among the probe's maps */
 };
 
-/* Close *out whatever it returns. */
+/* Close *out whatever this returns. */
 int tracer_open(const struct settings *settings, struct tracer **out, struct diag *d);
 /* Stops every instance and cancels their requests, since the mount is about to go. */
 void tracer_leave(struct tracer *t);
-/* Takes all that it has put into the kernel out again. No subject may be held. Accepts NULL. */
+/* Removes all that the tracer has put in the kernel. No subject may be held. Accepts NULL. */
 void tracer_close(struct tracer *t);
 
-/* The loop's epoll set, and one step of it. */
+/* These return the loop's epoll set, and wait for and handle one of its events. */
 int tracer_epoll_fd(const struct tracer *t);
 int tracer_dispatch(struct tracer *t);
 /* Has changed() called whenever a reader may have something new. NULL ends that. */
 void tracer_notify(struct tracer *t, void (*changed)(void *context), void *context);
-/* Runs a job that takes long to make a file. The kernel's listings take longest, and apart. */
+/* Runs a job that makes a file in the pool. Listings take longest, and so have their own kind. */
 void tracer_render(struct tracer *t, struct job *job, bool is_listing);
 
 /* On a refusal the instance is NULL, and the top's "error" tells the caller why. */
@@ -49,20 +49,21 @@ typedef void instance_made(void *context, struct instance *instance, int result)
 void instance_make(struct tracer *t, const char *name, pid_t caller, instance_made *made,
 		   void *context);
 /*
- * Its name goes at once, and its readers get an end of file. removed() may be NULL. It is called
- * when the kernel is clean; but at once if a request is under way, which may wait for the caller.
+ * Removes an instance. Its name goes at once, and its readers get an end of file. removed(), if
+ * set, is called when the kernel is clean, or at once if a request is under way, since that request
+ * may be waiting for the caller.
  */
 void instance_remove(struct instance *in, void (*removed)(void *context), void *context);
 
 /*
  * Instances, probes and spans have rising serial numbers, which no two share; the top's is 0. The
- * "from" calls give the first with at least that serial. Each gives NULL if there is none.
+ * "from" calls return the first with at least that serial, or NULL if there is none.
  */
 struct instance *instance_from(const struct tracer *t, u64 serial);
 u64 instance_serial(const struct instance *in);
 const char *instance_name(const struct instance *in);
 int instance_cpu_count(const struct instance *in);
-/* Whether it has ever seen that CPU online. */
+/* Returns whether the instance has ever seen that CPU online. */
 bool instance_has_cpu(const struct instance *in, int cpu);
 
 struct probe *probe_named(const struct instance *in, const char *name);
@@ -71,14 +72,14 @@ u64 probe_serial(const struct probe *probe);
 const char *probe_name(const struct probe *probe);
 bool probe_has_table(const struct probe *probe);
 bool probe_has_trees(const struct probe *probe);
-/* The maps of its object that have files. NULL past the last. */
+/* Returns the name of the i-th map of the probe's object that has files, or NULL past the last. */
 const char *probe_map_name(const struct probe *probe, size_t i);
 
 struct span *span_from(const struct instance *in, u64 serial);
 u64 span_serial(const struct span *span);
 const char *span_name(const struct span *span);
 
-/* The instance, probe or span with that serial, and no CPU. */
+/* Finds the instance, probe or span with that serial. The subject has no CPU. */
 bool subject_find(const struct tracer *t, u64 serial, struct subject *out);
 /* A held subject stays valid when it is removed. */
 void subject_get(const struct subject *s);
@@ -86,7 +87,7 @@ void subject_put(const struct subject *s);
 
 /* Keeps a refusal for the "error" file of that thread's process. line may be NULL. */
 void refusal_keep(struct instance *in, pid_t thread, const char *line, const struct diag *d);
-/* The line, a caret and the cause. Any thread. */
+/* Prints the line, a caret and the cause. Any thread may call it. */
 void refusal_print(const char *line, const struct diag *d, struct text *out);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* The lists of what can be probed. Each has a struct kernel of its own, so no command waits. */
 #include "base/escape.h"
-#include "host/listings.h"
+#include "instance/reports.h"
 #include "kernel/tracepoints.h"
 
 static void function_print(struct kernel *k, const struct ksym *symbol, struct text *out)
@@ -18,13 +19,7 @@ static void function_print(struct kernel *k, const struct ksym *symbol, struct t
 	text_putc(out, '\n');
 }
 
-static bool takes_probes(struct kernel *k, const struct ksym *symbol)
-{
-	return ksym_is_function(symbol) && !strstr(symbol->name, ".cold") &&
-	       !kernel_forbids(k, symbol, CERTAIN);
-}
-
-int functions_print(struct text *out)
+int report_functions(struct report *r)
 {
 	struct kernel *k = kernel_new("");
 	struct ksyms *all = NULL;
@@ -35,9 +30,13 @@ int functions_print(struct text *out)
 		return -ENOMEM;
 	kernel_lock(k);
 	ret = kernel_symbols(k, &all, &ignored);
-	for (size_t i = 0; !ret && i < all->symbols.count; i++)
-		if (takes_probes(k, &all->symbols.items[i]))
-			function_print(k, &all->symbols.items[i], out);
+	for (size_t i = 0; !ret && i < all->symbols.count; i++) {
+		const struct ksym *symbol = &all->symbols.items[i];
+
+		if (ksym_is_function(symbol) && !strstr(symbol->name, ".cold") &&
+		    !kernel_forbids(k, symbol, CERTAIN))
+			function_print(k, symbol, &r->text);
+	}
 	kernel_unlock(k);
 	kernel_free(k);
 	return ret;
@@ -58,7 +57,7 @@ static void event_print(struct kernel *k, const char *system, const char *name, 
 	text_putc(out, '\n');
 }
 
-int events_print(struct text *out)
+int report_events(struct report *r)
 {
 	struct kernel *k = kernel_new("");
 	struct text list = {};
@@ -69,7 +68,7 @@ int events_print(struct text *out)
 	for (char *rest = list.data; !ret && (line = text_next_line(&rest));) {
 		const char *system = strsep(&line, ":");
 
-		event_print(k, system, line ?: "", out);
+		event_print(k, system, line ?: "", &r->text);
 	}
 	text_free(&list);
 	kernel_free(k);
