@@ -8,23 +8,17 @@
 
 int binary_segments_read(struct binary *b, struct elf_file *f)
 {
-	GElf_Phdr header;
+	GElf_Phdr h;
 
-	for (int i = 0; gelf_getphdr(f->elf, i, &header); i++) {
-		struct binary_segment *segment;
-
-		if (header.p_type != PT_LOAD || !(header.p_flags & PF_X))
-			continue;
-		segment = vec_push(&b->code);
-		if (!segment)
+	for (int i = 0; gelf_getphdr(f->elf, i, &h); i++)
+		if (h.p_type == PT_LOAD && (h.p_flags & PF_X) &&
+		    vec_add(&b->code, (struct binary_segment){ h.p_vaddr, h.p_offset, h.p_filesz }))
 			return -ENOMEM;
-		*segment =
-			(struct binary_segment){ header.p_vaddr, header.p_offset, header.p_filesz };
-	}
 	return 0;
 }
 
-static u16 obscurity_of(const char *name)
+/* People know a function by its name with the fewest leading underscores, then the shortest. */
+static u16 rank_of(const char *name)
 {
 	size_t underscores = 0;
 
@@ -33,38 +27,30 @@ static u16 obscurity_of(const char *name)
 	return underscores * (LIMIT_SYMBOL + 1) + strlen(name);
 }
 
-static int symbol_add(struct binary *b, const GElf_Sym *sym, const struct binary_names *names,
-		      bool is_old)
+static int symbol_add(struct binary *b, const GElf_Sym *sym, const char *name, bool is_old)
 {
 	int type = GELF_ST_TYPE(sym->st_info);
-	const char *name;
 
-	if ((type != STT_FUNC && type != STT_GNU_IFUNC) || sym->st_shndx == SHN_UNDEF)
+	if ((type != STT_FUNC && type != STT_GNU_IFUNC) || sym->st_shndx == SHN_UNDEF || !*name)
 		return 0;
-	name = elf_string(names->data, names->size, sym->st_name);
 	vec_for_each(segment, &b->code) {
-		struct binary_symbol *symbol;
-
-		if (!*name || sym->st_value - segment->address >= segment->size)
-			continue;
-		symbol = vec_push(&b->symbols);
-		if (!symbol)
-			return -ENOMEM;
-		*symbol = (struct binary_symbol){
+		struct binary_symbol symbol = {
 			.offset = sym->st_value - segment->address + segment->offset,
 			.size = sym->st_size,
-			.obscurity = obscurity_of(name),
+			.rank = rank_of(name),
 			.indirect = type == STT_GNU_IFUNC,
 			.is_local = GELF_ST_BIND(sym->st_info) == STB_LOCAL,
 			.is_old = is_old,
 			.name = name,
 		};
-		break;
+
+		if (sym->st_value - segment->address < segment->size)
+			return vec_add(&b->symbols, symbol);
 	}
 	return 0;
 }
 
-/* One copy of the whole table: any number of symbols may share a name. NULL if out of memory. */
+/* Copies the whole table once, since many symbols may share a name. Returns NULL on failure. */
 static const struct binary_names *names_keep(struct binary *b, const Elf_Data *table)
 {
 	struct binary_names *names = vec_push(&b->names);
@@ -81,9 +67,9 @@ static const struct binary_names *names_keep(struct binary *b, const Elf_Data *t
 }
 
 /* Dynamic symbols have a table of versions. Others are called NAME@OLD and NAME@@DEFAULT. */
-static bool is_old_version(Elf_Data *versions, int i, const Elf_Data *strings, const GElf_Sym *sym)
+static bool is_old_version(Elf_Data *versions, int i, const char *name)
 {
-	const char *at = strchr(elf_string(strings->d_buf, strings->d_size, sym->st_name), '@');
+	const char *at = strchr(name, '@');
 	GElf_Versym version;
 
 	if (versions && gelf_getversym(versions, i, &version))
@@ -91,38 +77,25 @@ static bool is_old_version(Elf_Data *versions, int i, const Elf_Data *strings, c
 	return at && at[1] != '@';
 }
 
-/* A file has one table of each type. */
+/* Reads the symbol table of that type. A file has at most one. */
 static int symbols_read(struct binary *b, struct elf_file *f, u32 type)
 {
-	Elf_Data *symbols, *strings, *versions = NULL;
+	struct elf_table table = elf_table_read(f, elf_section_of_type(f, type));
 	const struct binary_names *names;
-	GElf_Shdr header;
+	Elf_Data *versions = NULL;
 	GElf_Sym sym;
 	int ret = 0;
 
-	symbols = elf_section_read(f, elf_section_of_type(f, type, &header));
-	strings = symbols ? elf_section_read(f, elf_getscn(f->elf, header.sh_link)) : NULL;
-	if (!strings || !strings->d_size)
+	if (!table.names || !table.names->d_size)
 		return 0;
 	if (type == SHT_DYNSYM)
-		versions = elf_section_read(f, elf_section_of_type(f, SHT_GNU_versym, &header));
-	names = names_keep(b, strings);
+		versions = elf_section_read(f, elf_section_of_type(f, SHT_GNU_versym));
+	names = names_keep(b, table.names);
 	if (!names)
 		return -ENOMEM;
-	for (int i = 0; !ret && gelf_getsym(symbols, i, &sym); i++)
-		ret = symbol_add(b, &sym, names, is_old_version(versions, i, strings, &sym));
-	return ret;
-}
-
-static int debug_symbols_read(struct binary *b, struct elf_file *f, const char *root,
-			      const char *path)
-{
-	struct debug_file debug;
-	int ret = 0;
-
-	if (debug_file_open(&debug, f, root, path))
-		ret = symbols_read(b, &debug.elf, SHT_SYMTAB);
-	debug_file_close(&debug);
+	for (int i = 0; !ret && gelf_getsym(table.entries, i, &sym); i++)
+		ret = symbol_add(b, &sym, elf_string(names->data, names->size, sym.st_name),
+				 is_old_version(versions, i, elf_name(table.names, sym.st_name)));
 	return ret;
 }
 
@@ -130,7 +103,14 @@ static int by_offset(const void *left, const void *right)
 {
 	const struct binary_symbol *a = left, *b = right;
 
-	return compare(a->offset, b->offset) ?: compare(a->obscurity, b->obscurity);
+	return compare(a->offset, b->offset) ?: compare(a->rank, b->rank);
+}
+
+int binary_name_order(const void *left, const void *right)
+{
+	const struct binary_symbol *a = left, *b = right;
+
+	return strcmp(a->name, b->name) ?: compare(a->offset, b->offset);
 }
 
 void binary_sort(struct binary *b)
@@ -141,9 +121,13 @@ void binary_sort(struct binary *b)
 int binary_read(struct binary *b, struct elf_file *f, const char *root, const char *path,
 		struct diag *d)
 {
+	struct debug_file debug = { .fd = -1 };
 	bool failed = binary_segments_read(b, f) || symbols_read(b, f, SHT_DYNSYM) ||
-		      symbols_read(b, f, SHT_SYMTAB) || debug_symbols_read(b, f, root, path);
+		      symbols_read(b, f, SHT_SYMTAB);
 
+	if (!failed && debug_file_open(&debug, f, root, path))
+		failed = symbols_read(b, &debug.elf, SHT_SYMTAB);
+	debug_file_close(&debug);
 	binary_sort(b);
 	if (f->is_too_large)
 		return diag_fail(
@@ -172,7 +156,7 @@ size_t binary_bytes(const struct binary *b)
 	return bytes;
 }
 
-/* In the parcel, a name is an offset into all the tables together. */
+/* The message has all string tables joined, and each name becomes an offset into them. */
 void binary_pack(struct binary *b, struct parcel *to)
 {
 	struct text all = {};
@@ -201,15 +185,15 @@ int binary_unpack(struct binary *b, struct parcel *from)
 {
 	struct binary_names *names = vec_push(&b->names);
 
-	if (!names || !(names->data = parcel_take_copy(from, 1, &names->size)) ||
-	    !parcel_take_vec(from, &b->symbols))
+	if (!names || !(names->data = message_take_copy(from, 1, &names->size)) ||
+	    !message_take_vec(from, &b->symbols))
 		return -ENOMEM;
 	vec_for_each(symbol, &b->symbols)
 		symbol->name = elf_string(names->data, names->size, (size_t)symbol->name);
 	return 0;
 }
 
-/* How many symbols start below the offset. */
+/* Returns how many symbols start below the offset. */
 static size_t count_below(const struct binary *b, u64 offset)
 {
 	size_t low = 0, high = b->symbols.count;

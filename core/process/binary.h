@@ -3,15 +3,13 @@
 #ifndef PROCESS_BINARY_H
 #define PROCESS_BINARY_H
 
-#include "base/arena.h"
-#include "base/vec.h"
 #include "process/elf.h"
-#include "process/parcel.h"
+#include "process/message.h"
 
 struct binary_symbol {
 	u64 offset;
 	u32 size;
-	u16 obscurity; /* of several names for one place, people know the lowest */
+	u16 rank; /* of several names for one address, the lowest rank is the best known */
 	bool indirect : 1; /* an IFUNC: code that only picks the real function */
 	bool is_local : 1;
 	bool is_old : 1; /* a version that only programs which were linked long ago use */
@@ -22,33 +20,35 @@ struct binary_segment {
 	u64 address, offset, size;
 };
 
-/* A zeroed one has no symbols. */
+/* A zeroed struct binary has no symbols. */
 struct binary {
 	vec(struct binary_symbol) symbols;
 	vec(struct binary_segment) code;
-	/* Its string tables, which the symbols point into. */
+	/* The symbols' names point into these copies of the string tables. */
 	vec(struct binary_names {
 		char *data;
 		size_t size;
 	}) names;
 };
 
-/* root and path are as for debug_file_open(). Free b whatever these return. */
+/* debug_file_open() describes root and path. Free b even if these two fail. */
 int binary_read(struct binary *b, struct elf_file *f, const char *root, const char *path,
 		struct diag *d);
 int binary_segments_read(struct binary *b, struct elf_file *f);
-/* As binary_find() needs them. */
+/* Sorts the symbols by offset, which binary_find() requires. */
 void binary_sort(struct binary *b);
+/* Orders two symbols by name and then by offset, for qsort(). */
+int binary_name_order(const void *left, const void *right);
 void binary_free(struct binary *b);
 size_t binary_bytes(const struct binary *b);
-/* These carry its symbols from an inspector to the daemon. The first spoils them. */
+/* These carry the symbols from an inspector to the daemon. Packing destroys their names. */
 void binary_pack(struct binary *b, struct parcel *to);
 int binary_unpack(struct binary *b, struct parcel *from);
 
 const struct binary_symbol *binary_find(const struct binary *b, u64 offset);
-/* The executable segment that has the offset, or NULL. */
+/* Returns the executable segment that contains the offset, or NULL. */
 const struct binary_segment *binary_segment(const struct binary *b, u64 offset);
-/* Whether it has a symbol of that name, its own or one that it imports. */
+/* Returns whether the file defines or imports a symbol of that name. */
 bool binary_mentions(const struct binary *b, const char *name);
 
 #endif

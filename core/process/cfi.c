@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Not libdw's dwarf_cfi_addrframe(): it starts over for each address, and takes whatever memory a
- * file asks for. This takes one pass, and follows only the registers that a walk needs.
+ * libdw's dwarf_cfi_addrframe() starts over for each address, and takes whatever memory a file asks
+ * for. This interpreter makes one pass, and follows only the registers that a walk needs.
  */
 #include <dwarf.h>
 
@@ -85,7 +85,7 @@ struct rule rule_of_signal_return(void)
 			      interrupted(ARCH_FP), interrupted(ARCH_SPARE) };
 }
 
-/* Past the end, all is zeros. */
+/* Takes a number of that many bytes. Bytes past the end count as zeros. */
 static u64 fixed_take(struct bytes *b, size_t size)
 {
 	u64 value = 0;
@@ -150,14 +150,6 @@ static struct place sum_take(const struct run *r, struct bytes *b)
 	return place_at(base_of(r, number), leb_take(b, true), false);
 }
 
-static struct place expression_place(const struct run *r, struct bytes b, bool is_stored)
-{
-	struct place place = sum_take(r, &b);
-
-	place.is_stored = is_stored;
-	return b.at == b.end ? place : unknown;
-}
-
 /* Linkers describe a PLT by adding "((ip & 15) >= N) << SHIFT". Returns N, or 0. */
 static int plt_term(struct bytes b)
 {
@@ -169,7 +161,7 @@ static int plt_term(struct bytes b)
 	return op[4] > DW_OP_lit0 && op[4] <= DW_OP_lit15 ? op[4] - DW_OP_lit0 : 0;
 }
 
-/* Code that aligns its stack keeps the CFA in memory, and so does a signal's frame. */
+/* Sets the CFA from an expression. Signal frames and realigned stacks keep it in memory. */
 static void cfa_express(struct run *r, struct bytes b)
 {
 	struct place cfa = sum_take(r, &b);
@@ -191,7 +183,7 @@ static void cfa_set(struct run *r, int base, s64 offset)
 	r->now.pushed_at = 0;
 }
 
-/* NULL for a register that is not followed. */
+/* Returns the state's place for a DWARF register, or NULL if the walk does not follow it. */
 static struct place *place_in(const struct run *r, struct state *s, u64 number)
 {
 	if (number == r->entry->common.return_address_register)
@@ -207,15 +199,12 @@ static void register_set(struct run *r, u64 number, struct place place)
 		*place_in(r, &r->now, number) = place;
 }
 
-static void register_restore(struct run *r, u64 number)
-{
-	if (place_in(r, &r->initial, number))
-		register_set(r, number, *place_in(r, &r->initial, number));
-}
-
-/* Of the instructions whose first operand is a register: where that now is. */
+/* Decodes an instruction that moves the register "number", and returns the new place. */
 static struct place operand_place(const struct run *r, u8 opcode, u64 number, struct bytes *b)
 {
+	struct bytes expression;
+	struct place place;
+
 	switch (opcode) {
 	case DW_CFA_offset_extended:
 	case DW_CFA_offset_extended_sf:
@@ -226,7 +215,10 @@ static struct place operand_place(const struct run *r, u8 opcode, u64 number, st
 		return place_at(BASE_CFA, factored_take(r, b, opcode != DW_CFA_val_offset), false);
 	case DW_CFA_expression:
 	case DW_CFA_val_expression:
-		return expression_place(r, block_take(b), opcode == DW_CFA_expression);
+		expression = block_take(b);
+		place = sum_take(r, &expression);
+		place.is_stored = opcode == DW_CFA_expression;
+		return expression.at == expression.end ? place : unknown;
 	case DW_CFA_register:
 		return place_at(base_of(r, leb_take(b, false)), 0, false);
 	case DW_CFA_same_value:
@@ -258,7 +250,7 @@ static bool cfa_instruction_run(struct run *r, u8 opcode, struct bytes *b)
 	return true;
 }
 
-/* Any that does not move on. Returns false if the rest cannot be understood. */
+/* Runs an instruction that does not advance the address. Returns false if it is not understood. */
 static bool instruction_run(struct run *r, u8 opcode, struct bytes *b)
 {
 	u64 number = opcode & ~OPCODE_MASK;
@@ -274,10 +266,11 @@ static bool instruction_run(struct run *r, u8 opcode, struct bytes *b)
 		register_set(r, number, operand_place(r, DW_CFA_offset_extended, number, b));
 		return true;
 	case DW_CFA_restore:
-		register_restore(r, number);
-		return true;
 	case DW_CFA_restore_extended:
-		register_restore(r, leb_take(b, false));
+		if (opcode == DW_CFA_restore_extended)
+			number = leb_take(b, false);
+		if (place_in(r, &r->initial, number))
+			register_set(r, number, *place_in(r, &r->initial, number));
 		return true;
 	case DW_CFA_offset_extended:
 	case DW_CFA_offset_extended_sf:
@@ -311,6 +304,7 @@ static int word_size_of(const struct rule_sink *sink)
 	return sink->machine == ARCH_MACHINE_32 ? ARCH_WORD_32 : sizeof(u64);
 }
 
+/* Gives the sink the rule for a range of addresses. In a PLT, each entry needs two rules. */
 static int state_add(struct state s, u64 address, u64 end, struct rule_sink *sink)
 {
 	int ret = 0;

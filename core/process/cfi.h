@@ -1,26 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Runs a function's call frame instructions, and gives the rule for each stretch of its code. */
+/* Runs a function's call frame instructions, and gives the rule for each range of its code. */
 #ifndef PROCESS_CFI_H
 #define PROCESS_CFI_H
 
 #include "process/frames.h"
 #include "process/rule.h"
 
-/* Is told that the rule holds from that address on. It ends the run by returning an error. */
+/* add() is told that a rule holds from an address on. An error from it ends the run. */
 struct rule_sink {
 	int (*add)(struct rule_sink *sink, u64 address, const struct rule *rule);
 	int machine; /* the file's e_machine */
 };
 
 int cfi_run(const struct frame_entry *entry, struct rule_sink *sink);
-/* For the entries of a PLT that the linker has not described. */
+/* Gives the rules for the entries of a PLT that the linker has not described. */
 int cfi_run_plt(u64 address, u64 end, struct rule_sink *sink);
 
-/* At a function's first instruction. */
+/* Returns the rule at a function's first instruction. */
 struct rule rule_at_entry(int word_size);
-/* In a function that has set its frame pointer. */
+/* Returns the rule inside a function that has set its frame pointer. */
 struct rule rule_by_frame_pointer(int word_size);
-/* In ARCH_SIGNAL_RETURN. */
+/* Returns the rule inside ARCH_SIGNAL_RETURN, the code that a signal handler returns to. */
 struct rule rule_of_signal_return(void);
 
 #endif

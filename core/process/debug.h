@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Where a stripped file's symbols have gone. Nothing is fetched from the network. */
+/* Finds the file that has a stripped file's symbols. Nothing is fetched from the network. */
 #ifndef PROCESS_DEBUG_H
 #define PROCESS_DEBUG_H
 
@@ -11,8 +11,8 @@ struct debug_file {
 };
 
 /*
- * Tries the build id, the debug link, and the MiniDebugInfo inside f. The file has that path under
- * root, which is "" or a process's /proc/PID/root. Close *out whatever this returns.
+ * Tries the build id, the debug link, and the MiniDebugInfo inside f. f lies at path under root,
+ * which is "" or a process's /proc/PID/root. Close *out even on failure.
  */
 bool debug_file_open(struct debug_file *out, struct elf_file *f, const char *root,
 		     const char *path);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Else libiberty declares a basename() of its own. */
+/* Without this, libiberty declares a basename() of its own. */
 #define HAVE_DECL_BASENAME 1
 #if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
@@ -17,15 +17,15 @@ struct writing {
 	jmp_buf too_long;
 };
 
-/* A short symbol can stand for gigabytes, and there is no other way to stop the demangler. */
-static void piece_add(const char *piece, size_t length, void *writing)
+/* A short symbol can expand to gigabytes, and only longjmp() can stop the demangler. */
+static void part_add(const char *part, size_t length, void *writing)
 {
 	struct writing *w = writing;
 
 	if (length > LIMIT_SYMBOL - w->length)
 		longjmp(w->too_long, 1);
 	/* An empty name comes as NULL. */
-	memcpy(w->room->name + w->length, piece ?: "", length);
+	memcpy(w->room->name + w->length, part ?: "", length);
 	w->length += length;
 	w->room->name[w->length] = '\0';
 }
@@ -37,7 +37,7 @@ static bool is_written(int (*demangler)(const char *, int, demangle_callbackref,
 
 	if (setjmp(w.too_long))
 		return false;
-	return demangler(symbol, options, piece_add, &w) && w.length;
+	return demangler(symbol, options, part_add, &w) && w.length;
 }
 
 const char *demangle(const char *symbol, bool with_parameters, struct demangled *room)
@@ -46,7 +46,7 @@ const char *demangle(const char *symbol, bool with_parameters, struct demangled 
 
 	if (!skip_prefix(symbol, "_Z") && !skip_prefix(symbol, "_R"))
 		return symbol;
-	/* Rust's first: its older symbols are valid C++ too, with a hash at the end. */
+	/* Rust goes first, because its older symbols are valid C++ too, with a hash at the end. */
 	if (is_written(rust_demangle_callback, symbol, options, room) ||
 	    is_written(cplus_demangle_v3_callback, symbol, options, room))
 		return room->name;

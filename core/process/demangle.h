@@ -10,9 +10,9 @@ struct demangled {
 	char name[LIMIT_SYMBOL + 1];
 };
 
-/* Returns the name in *room; or the symbol, if that is not mangled or would be too long. */
+/* Returns room->name, or the symbol itself if it is not mangled or its name is too long. */
 const char *demangle(const char *symbol, bool with_parameters, struct demangled *room);
-/* Of all that the text holds, without parameters. */
+/* Replaces the text, which is one symbol, by its demangled name without parameters. */
 void demangle_in_place(struct text *symbol);
 
 #endif

@@ -8,7 +8,7 @@
 
 int regular_file_open(const char *path, struct diag *d)
 {
-	/* With O_PATH first, since an open alone can set a device going. */
+	/* The first open uses O_PATH, because an ordinary open can set a device going. */
 	int place = open(path, O_PATH | O_CLOEXEC), fd;
 	struct stat st;
 	char link[32];
@@ -54,13 +54,13 @@ static int header_check(int fd, const char *path, struct diag *d)
 	return 0;
 }
 
-int elf_file_open(struct elf_file *f, int fd, size_t room, const char *path, struct diag *d)
+int elf_file_open(struct elf_file *f, int fd, size_t max_bytes, const char *path, struct diag *d)
 {
-	*f = (struct elf_file){ .room = room };
+	*f = (struct elf_file){ .bytes_left = max_bytes };
 	if (header_check(fd, path, d))
 		return diag_code(d);
 	elf_version(EV_CURRENT);
-	/* Not mapped: a file that shrinks meanwhile would raise SIGBUS. */
+	/* The file is read and not mapped, because one that shrinks would raise SIGBUS. */
 	f->elf = elf_begin(fd, ELF_C_READ, NULL);
 	if (!gelf_getehdr(f->elf, &f->header))
 		return diag_fail(d, ENOEXEC, 0, "%s is not an ELF program or library", path);
@@ -77,11 +77,11 @@ void elf_file_close(struct elf_file *f)
 
 bool elf_file_spend(struct elf_file *f, size_t bytes)
 {
-	if (bytes > f->room || !charge_take(&f->charge, bytes, CLAIM_PASSING)) {
+	if (bytes > f->bytes_left || !charge_take(&f->charge, bytes, CLAIM_PASSING)) {
 		f->is_too_large = true;
 		return false;
 	}
-	f->room -= bytes;
+	f->bytes_left -= bytes;
 	return true;
 }
 
@@ -97,6 +97,16 @@ Elf_Data *elf_section_read(struct elf_file *f, Elf_Scn *section)
 	return data && data->d_buf ? data : NULL;
 }
 
+struct elf_table elf_table_read(struct elf_file *f, Elf_Scn *section)
+{
+	struct elf_table table = { .entries = elf_section_read(f, section) };
+	GElf_Shdr header;
+
+	if (table.entries && gelf_getshdr(section, &header))
+		table.names = elf_section_read(f, elf_getscn(f->elf, header.sh_link));
+	return table;
+}
+
 const char *elf_string(const char *table, size_t size, size_t offset)
 {
 	if (offset >= size || !memchr(table + offset, 0, min(size - offset, LIMIT_SYMBOL + 1)))
@@ -106,29 +116,27 @@ const char *elf_string(const char *table, size_t size, size_t offset)
 
 Elf_Scn *elf_section_named(struct elf_file *f, const char *name, GElf_Shdr *header)
 {
-	const Elf_Data *names = f->section_names;
-	Elf_Scn *section = NULL;
+	GElf_Shdr unwanted;
 
-	while (names && (section = elf_nextscn(f->elf, section)) && gelf_getshdr(section, header))
-		if (streq(elf_string(names->d_buf, names->d_size, header->sh_name), name))
-			return section;
+	header = header ?: &unwanted;
+	for (Elf_Scn *s = NULL; gelf_getshdr(s = elf_nextscn(f->elf, s), header);)
+		if (f->section_names && streq(elf_name(f->section_names, header->sh_name), name))
+			return s;
 	return NULL;
 }
 
 bool elf_file_is_go(struct elf_file *f)
 {
-	GElf_Shdr ignored;
-
-	return elf_section_named(f, ".go.buildinfo", &ignored) ||
-	       elf_section_named(f, ".gopclntab", &ignored);
+	return elf_section_named(f, ".go.buildinfo", NULL) ||
+	       elf_section_named(f, ".gopclntab", NULL);
 }
 
-Elf_Scn *elf_section_of_type(struct elf_file *f, u32 type, GElf_Shdr *header)
+Elf_Scn *elf_section_of_type(struct elf_file *f, u32 type)
 {
-	Elf_Scn *section = NULL;
+	GElf_Shdr header;
 
-	while (gelf_getshdr(section = elf_nextscn(f->elf, section), header))
-		if (header->sh_type == type)
-			return section;
+	for (Elf_Scn *s = NULL; gelf_getshdr(s = elf_nextscn(f->elf, s), &header);)
+		if (header.sh_type == type)
+			return s;
 	return NULL;
 }

@@ -1,40 +1,47 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * An ELF file that a traced user may have made. Whatever it claims of itself, reading it takes
- * no more memory than its room, and time in proportion.
+ * Reads an ELF file that a traced user may have made. Whatever sizes the file claims, reading it
+ * takes no more than a given amount of memory, and time in proportion to that.
  */
 #ifndef PROCESS_ELF_H
 #define PROCESS_ELF_H
 
 #include <gelf.h>
 
-#include "base/budget.h"
-#include "base/diag.h"
+#include "process/vec_add.h"
 
 struct elf_file {
 	Elf *elf;
 	GElf_Ehdr header;
-	size_t room; /* what it may yet take */
-	bool is_too_large; /* something was left unread for want of room */
+	size_t bytes_left; /* how much more memory the reading may take */
+	bool is_too_large; /* something was left unread because of that limit */
 	struct charge charge;
 	Elf_Data *section_names;
+};
+
+/* A section of symbols or of dynamic entries, and the string table that it links to. */
+struct elf_table {
+	Elf_Data *entries;
+	Elf_Data *names; /* NULL if either section cannot be read */
 };
 
 /* Opens a regular file, and never a device or a FIFO that has its name. Returns the fd. */
 int regular_file_open(const char *path, struct diag *d);
 
-/* path is for messages. Close f whatever it returns; fd stays the caller's. */
-int elf_file_open(struct elf_file *f, int fd, size_t room, const char *path, struct diag *d);
+/* The path is only for messages. Close f even on failure; the caller still owns fd. */
+int elf_file_open(struct elf_file *f, int fd, size_t max_bytes, const char *path, struct diag *d);
 void elf_file_close(struct elf_file *f);
-/* Takes that much of its room, or says that it cannot. */
+/* Counts the bytes against the file's limit. Returns false if they do not fit. */
 bool elf_file_spend(struct elf_file *f, size_t bytes);
-/* The contents of a section, which may be NULL. NULL if it has none, or they are too large. */
+/* Returns a section's contents, or NULL if the section is NULL, has no contents or is too large. */
 Elf_Data *elf_section_read(struct elf_file *f, Elf_Scn *section);
-/* The first with that name or type, or NULL. */
+struct elf_table elf_table_read(struct elf_file *f, Elf_Scn *section);
+/* These return the first section with that name or type, or NULL. header may be NULL. */
 Elf_Scn *elf_section_named(struct elf_file *f, const char *name, GElf_Shdr *header);
-Elf_Scn *elf_section_of_type(struct elf_file *f, u32 type, GElf_Shdr *header);
+Elf_Scn *elf_section_of_type(struct elf_file *f, u32 type);
 bool elf_file_is_go(struct elf_file *f);
-/* The string at that offset of a table, or "" if none within LIMIT_SYMBOL is there. */
+/* Returns the string at an offset in a table, or "" if it is missing or exceeds LIMIT_SYMBOL. */
 const char *elf_string(const char *table, size_t size, size_t offset);
+#define elf_name(names, offset) elf_string((names)->d_buf, (names)->d_size, offset)
 
 #endif

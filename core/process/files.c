@@ -6,28 +6,28 @@
 
 #include "process/files.h"
 
-/* The part of the memory limit that all symbols of user code may take. */
+/* The symbols of all user code may take the memory limit divided by this. */
 #define SYMBOLS_SHARE 4
 #define VERSIONS_KEPT 8
-/* Each file that hangs or kills the inspector costs the others a round. */
+/* A file that hangs or kills the inspector makes the other files need a further round. */
 #define ROUNDS 4
 
 struct version {
-	struct version *next; /* the one before it */
+	struct version *next; /* the previous version */
 	struct timespec stamp; /* the file's ctime */
-	struct period known; /* from that change to the last look that found no other */
+	struct period known; /* from that change to the last refresh that found no other */
 	struct binary binary;
 };
 
 struct file {
 	UT_hash_handle hh;
 	int refs;
-	int looks; /* in progress */
-	struct period wanted; /* the first and the last request that no look has met; or zeros */
-	struct mapper wanter;
+	int refreshes; /* how many are in progress */
+	struct period wanted; /* the first and last request that no refresh has met, or zeros */
+	struct mapper wanted_by;
 	struct jit_process jit;
-	u64 looked_ns;
-	char label[64]; /* for the inspector, since many files can have one path */
+	u64 refreshed_ns;
+	char label[64]; /* the inspector's name for it, since many files can have one path */
 	struct version *versions;
 	struct file_name name; /* the key; last, since its path follows */
 };
@@ -58,7 +58,7 @@ struct file *file_get(struct files *all, u64 device, u64 inode, const char *path
 	return file;
 }
 
-/* Frees those of a list that come after the first few. */
+/* Frees all but the first "kept" versions of a list. */
 static void versions_trim(struct files *all, struct version **list, int kept)
 {
 	struct version *v, *next;
@@ -96,14 +96,14 @@ bool file_is_jit(const struct file *file)
 
 bool file_is_known(const struct file *file, u64 time_ns)
 {
-	return file->looked_ns && time_ns <= file->looked_ns;
+	return file->refreshed_ns && time_ns <= file->refreshed_ns;
 }
 
 void file_want(struct file *file, const struct mapper *by)
 {
 	file->wanted.to_ns = now_ns();
 	file->wanted.from_ns = file->wanted.from_ns ?: file->wanted.to_ns;
-	file->wanter = *by;
+	file->wanted_by = *by;
 }
 
 const struct binary *file_symbols(const struct file *file, u64 time_ns)
@@ -116,20 +116,21 @@ const struct binary *file_symbols(const struct file *file, u64 time_ns)
 	return NULL;
 }
 
-struct look look_begin(struct file *file, const struct mapper *by)
+struct refresh refresh_begin(struct file *file, const struct mapper *by)
 {
-	struct look look = { file, *by, .began_ns = now_ns(), .opened.facts.jit = file->jit };
+	struct refresh refresh = { file, *by, .began_ns = now_ns(), .opened.facts.jit = file->jit };
 
 	file->refs++;
-	file->looks++;
+	file->refreshes++;
 	if (file->versions) {
-		look.last_stamp = file->versions->stamp;
-		look.last_known_ns = file->versions->known.to_ns;
+		refresh.last_stamp = file->versions->stamp;
+		refresh.last_known_ns = file->versions->known.to_ns;
 	}
-	return look;
+	return refresh;
 }
 
-size_t looks_begin_wanted(struct files *all, u64 time_ns, struct look *looks, bool *is_pending)
+size_t refreshes_begin_wanted(struct files *all, u64 time_ns, struct refresh *refreshes,
+			      bool *is_pending)
 {
 	size_t count = 0;
 
@@ -137,10 +138,10 @@ size_t looks_begin_wanted(struct files *all, u64 time_ns, struct look *looks, bo
 	for (struct file *file = all->by_name; file && count < OPENED_MAX; file = file->hh.next) {
 		if (!file->wanted.from_ns || file->wanted.from_ns > time_ns)
 			continue;
-		if (file->looks)
+		if (file->refreshes)
 			*is_pending = true;
 		else
-			looks[count++] = look_begin(file, &file->wanter);
+			refreshes[count++] = refresh_begin(file, &file->wanted_by);
 	}
 	return count;
 }
@@ -150,59 +151,60 @@ static bool stamps_agree(const struct timespec *a, const struct timespec *b)
 	return a->tv_sec == b->tv_sec && a->tv_nsec == b->tv_nsec;
 }
 
-/* Since when the file has had the contents that it has. */
-static u64 version_start(const struct look *look)
+/* Returns the time since which the file has had its present contents. */
+static u64 version_start(const struct refresh *refresh)
 {
-	const struct stat *st = &look->opened.facts.st;
+	const struct stat *st = &refresh->opened.facts.st;
 
-	if (file_is_jit(look->file))
-		return look->opened.facts.jit.started_ns;
+	if (file_is_jit(refresh->file))
+		return refresh->opened.facts.jit.started_ns;
 	if (st->st_nlink)
 		return stamp_time(&st->st_ctim);
-	/* Its last change was that it was deleted. */
-	return max(stamp_time(&st->st_mtim), look->last_known_ns);
+	/* A deletion changes the ctime, but not the contents. */
+	return max(stamp_time(&st->st_mtim), refresh->last_known_ns);
 }
 
 /* A version has no symbols if they are too large, so that the file is not read again and again. */
-static void look_read(const struct files *all, struct look *look)
+static void refresh_read(const struct files *all, struct refresh *refresh)
 {
-	const struct timespec *stamp = &look->opened.facts.st.st_ctim;
+	const struct timespec *stamp = &refresh->opened.facts.st.st_ctim;
 	size_t share = budget_limit() / SYMBOLS_SHARE;
 	struct binary symbols = {};
 	struct diag d;
 	int ret;
 
-	look->is_done = look->is_there = stamps_agree(stamp, &look->last_stamp);
-	if (look->is_there)
+	refresh->state = REFRESH_DONE;
+	if (stamps_agree(stamp, &refresh->last_stamp))
 		return;
-	ret = opened_symbols(&look->opened, share - min(share, load_acquire(&all->symbol_bytes)),
+	ret = opened_symbols(&refresh->opened, share - min(share, load_acquire(&all->symbol_bytes)),
 			     &symbols, &d);
-	look->is_done = ret != -EBADF;
 	if (ret != -EBADF && ret != -ETIMEDOUT)
-		look->fresh = calloc(1, sizeof(*look->fresh));
-	if (ret || !look->fresh || !budget_allows(0, CLAIM_LASTING))
+		refresh->fresh = calloc(1, sizeof(*refresh->fresh));
+	if (ret || !refresh->fresh || !budget_allows(0, CLAIM_LASTING))
 		binary_free(&symbols);
-	if (look->fresh)
-		*look->fresh =
-			(struct version){ NULL, *stamp, { version_start(look), 0 }, symbols };
-	look->is_there = look->fresh;
+	if (refresh->fresh)
+		*refresh->fresh =
+			(struct version){ NULL, *stamp, { version_start(refresh), 0 }, symbols };
+	else
+		refresh->state = ret == -EBADF ? REFRESH_PENDING : REFRESH_FAILED;
 }
 
-static void look_open(struct look *look, struct inspector *in, int number)
+static void refresh_open(struct refresh *refresh, struct inspector *in, int number)
 {
-	const struct file_name *name = &look->file->name;
+	const struct file_name *name = &refresh->file->name;
 	struct diag ignored;
 
-	look->opened.inspector = in;
-	look->opened.number = number;
-	look->opened.path = look->file->label;
-	look->is_open = !look->is_done && name->path[0] == '/' &&
-			!opened_find(&look->opened, name, &look->by, &ignored);
-	look->is_done = !look->is_open;
+	refresh->opened.inspector = in;
+	refresh->opened.number = number;
+	refresh->opened.path = refresh->file->label;
+	if (name->path[0] == '/' && !opened_find(&refresh->opened, name, &refresh->by, &ignored))
+		refresh->state = REFRESH_OPEN;
+	else
+		refresh->state = REFRESH_FAILED;
 }
 
-void looks_run(const struct files *all, struct look *looks, size_t count, look_visitor *visit,
-	       void *context)
+void refreshes_run(const struct files *all, struct refresh *refreshes, size_t count,
+		   refresh_visitor *visit, void *context)
 {
 	struct inspector in = {};
 
@@ -212,15 +214,16 @@ void looks_run(const struct files *all, struct look *looks, size_t count, look_v
 
 		losses = in.losses;
 		for (size_t i = 0; i < count; i++) {
-			look_open(&looks[i], &in, (int)i);
-			if (looks[i].is_open && !file_is_jit(looks[i].file))
-				programs[program_count++] = looks[i].opened;
+			if (refreshes[i].state == REFRESH_PENDING)
+				refresh_open(&refreshes[i], &in, (int)i);
+			if (refreshes[i].state == REFRESH_OPEN && !file_is_jit(refreshes[i].file))
+				programs[program_count++] = refreshes[i].opened;
 		}
 		if (visit)
 			visit(context, programs, program_count);
 		for (size_t i = 0; i < count; i++)
-			if (looks[i].is_open)
-				look_read(all, &looks[i]);
+			if (refreshes[i].state == REFRESH_OPEN)
+				refresh_read(all, &refreshes[i]);
 		inspector_end(&in);
 	}
 }
@@ -229,7 +232,7 @@ void looks_run(const struct files *all, struct look *looks, size_t count, look_v
 static void version_add(struct files *all, struct file *file, struct version *fresh)
 {
 	store_release(&all->symbol_bytes, all->symbol_bytes + binary_bytes(&fresh->binary));
-	/* Another thread may have read the same one meanwhile. */
+	/* Another thread may have read the same version meanwhile. */
 	if (file->versions && stamps_agree(&file->versions->stamp, &fresh->stamp)) {
 		versions_trim(all, &fresh, 0);
 		return;
@@ -238,21 +241,21 @@ static void version_add(struct files *all, struct file *file, struct version *fr
 	versions_trim(all, &file->versions, file_is_jit(file) ? 1 : VERSIONS_KEPT);
 }
 
-void look_end(struct files *all, struct look *look)
+void refresh_end(struct files *all, struct refresh *refresh)
 {
-	struct file *file = look->file;
+	struct file *file = refresh->file;
 
-	if (look->fresh)
-		version_add(all, file, look->fresh);
-	if (look->is_there && file->versions &&
-	    stamps_agree(&file->versions->stamp, &look->opened.facts.st.st_ctim))
-		file->versions->known.to_ns = max(file->versions->known.to_ns, look->began_ns);
-	file->looked_ns = max(file->looked_ns, look->began_ns);
-	file->jit = look->opened.facts.jit;
-	file->looks--;
-	if (file->wanted.to_ns <= look->began_ns)
+	if (refresh->fresh)
+		version_add(all, file, refresh->fresh);
+	if (refresh->state == REFRESH_DONE && file->versions &&
+	    stamps_agree(&file->versions->stamp, &refresh->opened.facts.st.st_ctim))
+		file->versions->known.to_ns = max(file->versions->known.to_ns, refresh->began_ns);
+	file->refreshed_ns = max(file->refreshed_ns, refresh->began_ns);
+	file->jit = refresh->opened.facts.jit;
+	file->refreshes--;
+	if (file->wanted.to_ns <= refresh->began_ns)
 		file->wanted = (struct period){};
 	else
-		file->wanted.from_ns = max(file->wanted.from_ns, look->began_ns);
+		file->wanted.from_ns = max(file->wanted.from_ns, refresh->began_ns);
 	file_put(all, file);
 }

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The files that processes have mapped, and their symbols. A file may be rewritten where it is,
- * so its symbols are those of one version, and name only what was mapped while that was there.
- * The code that a process has made itself counts as a file, whose symbols are its JIT's list.
+ * The files that processes have mapped, and their symbols. A file may be rewritten in place, so it
+ * has versions, and a version's symbols name only the mappings that were made while it was current.
+ * The code that a process has generated counts as a file, whose symbols are its JIT's list.
  *
- * Threads: usyms.c's lock guards them, but for looks_run().
+ * Threads: every function but refreshes_run() needs the lock of the struct usyms.
  */
 #ifndef PROCESS_FILES_H
 #define PROCESS_FILES_H
@@ -13,51 +13,61 @@
 
 struct file;
 
-/* A zeroed one has no files. */
+/* A zeroed struct files is empty. */
 struct files {
 	struct file *by_name;
-	size_t bytes; /* of the files themselves */
+	size_t bytes; /* of the struct files, without their symbols */
 	size_t symbol_bytes;
 };
 
-/* NULL if out of memory. */
+/* Finds or adds the file, and takes a reference. Returns NULL if out of memory. */
 struct file *file_get(struct files *all, u64 device, u64 inode, const char *path);
 /* Accepts NULL. */
 void file_put(struct files *all, struct file *file);
 const char *file_path(const struct file *file);
 bool file_is_jit(const struct file *file);
 
-/* Whether it is known what the file held at that time. */
+/* Returns whether the file has been refreshed since that time. */
 bool file_is_known(const struct file *file, u64 time_ns);
+/* Asks for a refresh, which will reach the file through that process. */
 void file_want(struct file *file, const struct mapper *by);
-/* The symbols that it had then, or NULL. */
+/* Returns the symbols that the file had at that time, or NULL. */
 const struct binary *file_symbols(const struct file *file, u64 time_ns);
 
-/* One reading of a file: it is begun with the lock, run without it, and ended with it. */
-struct look {
+/*
+ * A refresh opens a file, and reads its symbols if it has changed. Begin it with the lock, run it
+ * without the lock, and end it with the lock.
+ */
+struct refresh {
 	struct file *file;
 	struct mapper by;
 	u64 began_ns;
-	struct timespec last_stamp; /* of the version that was the latest then */
+	struct timespec last_stamp; /* the ctime of the latest version, when the refresh began */
 	u64 last_known_ns;
 	struct opened opened;
-	bool is_open, is_done, is_there;
+	enum {
+		REFRESH_PENDING, /* the file is yet to be opened, or its inspector was lost */
+		REFRESH_OPEN,
+		REFRESH_FAILED,
+		REFRESH_DONE, /* the file is unchanged, or "fresh" is its new version */
+	} state;
 	struct version *fresh;
 };
 
-struct look look_begin(struct file *file, const struct mapper *by);
+struct refresh refresh_begin(struct file *file, const struct mapper *by);
 /*
- * Begins looks at the files that were wanted by that time, up to OPENED_MAX, and returns how many.
- * *is_pending tells whether a look that another thread has begun is at such a file.
+ * Begins to refresh up to OPENED_MAX files that were wanted by that time, and returns how many.
+ * *is_pending tells whether another thread is refreshing such a file.
  */
-size_t looks_begin_wanted(struct files *all, u64 time_ns, struct look *looks, bool *is_pending);
+size_t refreshes_begin_wanted(struct files *all, u64 time_ns, struct refresh *refreshes,
+			      bool *is_pending);
 
-/* Is called with the ELF files among them while they are open. */
-typedef void look_visitor(void *context, const struct opened *files, size_t count);
+/* A visitor is given the ELF files that are being refreshed, while they are open. */
+typedef void refresh_visitor(void *context, const struct opened *files, size_t count);
 
-/* Up to OPENED_MAX of them. The visitor may be NULL. */
-void looks_run(const struct files *all, struct look *looks, size_t count, look_visitor *visit,
-	       void *context);
-void look_end(struct files *all, struct look *look);
+/* Runs up to OPENED_MAX refreshes in one inspector. The visitor may be NULL. */
+void refreshes_run(const struct files *all, struct refresh *refreshes, size_t count,
+		   refresh_visitor *visit, void *context);
+void refresh_end(struct files *all, struct refresh *refresh);
 
 #endif

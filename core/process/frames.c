@@ -4,9 +4,9 @@
 #include "kernel/arch/arch.h"
 #include "process/frames.h"
 
-/* What every compiler writes. */
+/* Every compiler encodes a function's address in this way. */
 #define USUAL_ENCODING (DW_EH_PE_pcrel | DW_EH_PE_sdata4)
-/* Far more than a common entry needs. Each function's entry has it parsed again. */
+/* A CIE is parsed again for each function, so its size is limited, far above what it needs. */
 #define CIE_BYTES_MAX 256
 
 struct fde_head {
@@ -15,19 +15,13 @@ struct fde_head {
 	u8 augmentation_size;
 } __attribute__((packed));
 
-static bool moves_on(u8 instruction)
+/* Returns whether the instructions change no rule before they advance the address. */
+static bool leave_start_alone(const u8 *op, const u8 *end)
 {
-	return (instruction & 0xc0) == DW_CFA_advance_loc ||
-	       (instruction >= DW_CFA_set_loc && instruction <= DW_CFA_advance_loc4);
-}
-
-/* Whether they change no rule before they move on from the first instruction. */
-static bool leave_start_alone(const u8 *instructions, const u8 *end)
-{
-	while (instructions < end &&
-	       (*instructions == DW_CFA_nop || *instructions == DW_CFA_remember_state))
-		instructions++;
-	return instructions >= end || moves_on(*instructions);
+	while (op < end && (*op == DW_CFA_nop || *op == DW_CFA_remember_state))
+		op++;
+	return op >= end || (*op & 0xc0) == DW_CFA_advance_loc ||
+	       (*op >= DW_CFA_set_loc && *op <= DW_CFA_advance_loc4);
 }
 
 bool frame_is_of_signal(const struct frame_entry *e)
@@ -35,10 +29,10 @@ bool frame_is_of_signal(const struct frame_entry *e)
 	return strchr(e->common.augmentation, 'S');
 }
 
-static bool starts_as_called(const struct frame_entry *e, int machine)
+static bool starts_as_called(const struct frame_entry *e)
 {
 	const u8 *rules = e->common.initial_instructions, *end = e->common.initial_instructions_end;
-	size_t length = arch_call_rules_length(machine, rules, end - rules);
+	size_t length = arch_call_rules_length(e->machine, rules, end - rules);
 
 	return !frame_is_of_signal(e) && length && leave_start_alone(rules + length, end) &&
 	       leave_start_alone(e->instructions, e->end);
@@ -55,7 +49,7 @@ static bool cie_read(struct elf_file *f, Elf_Data *data, Dwarf_Off at, Dwarf_CFI
 	part.d_size = min(part.d_size, at + CIE_BYTES_MAX);
 	if (dwarf_next_cfi(f->header.e_ident, &part, true, at, &next, out) || !dwarf_cfi_cie_p(out))
 		return false;
-	/* R comes last of the letters that have data. */
+	/* The letter R gives the encoding, and comes last of the letters that have data. */
 	return cie->augmentation[0] == 'z' && strchr(cie->augmentation, 'R') &&
 	       cie->augmentation_data_size &&
 	       cie->augmentation_data[cie->augmentation_data_size - 1] == USUAL_ENCODING;
@@ -78,6 +72,7 @@ static bool entry_read(struct elf_file *f, Elf_Data *data, u64 address, const Dw
 		.common = common.cie,
 		.instructions = (const u8 *)(head + 1) + head->augmentation_size,
 		.end = fde->end,
+		.machine = f->header.e_machine,
 	};
 	return true;
 }
@@ -98,20 +93,10 @@ int frame_entries_visit(struct elf_file *f,
 	return f->is_too_large ? -ENOMEM : ret;
 }
 
-struct ranging {
-	frame_ranges *ranges;
-	int machine;
-};
-
-static int range_add(void *context, const struct frame_entry *e)
+static int range_add(void *ranges, const struct frame_entry *e)
 {
-	const struct ranging *r = context;
-	struct frame_range *range = vec_push(r->ranges);
-
-	if (!range)
-		return -ENOMEM;
-	*range = (struct frame_range){ e->address, e->size, starts_as_called(e, r->machine) };
-	return 0;
+	return vec_add((frame_ranges *)ranges,
+		       (struct frame_range){ e->address, e->size, starts_as_called(e) });
 }
 
 static int by_address(const void *a, const void *b)
@@ -122,7 +107,7 @@ static int by_address(const void *a, const void *b)
 
 int frame_ranges_read(struct elf_file *f, frame_ranges *out)
 {
-	int ret = frame_entries_visit(f, range_add, &(struct ranging){ out, f->header.e_machine });
+	int ret = frame_entries_visit(f, range_add, out);
 
 	vec_sort(out, by_address);
 	return ret;
@@ -138,8 +123,5 @@ static int address_order(const void *key, const void *item)
 
 const struct frame_range *frame_range_find(const frame_ranges *ranges, u64 address)
 {
-	if (!ranges->count)
-		return NULL;
-	return bsearch(&address, ranges->items, ranges->count, sizeof(*ranges->items),
-		       address_order);
+	return vec_search(ranges, &address, address_order);
 }

@@ -5,21 +5,21 @@
 
 #include <elfutils/libdw.h>
 
-#include "base/vec.h"
 #include "process/elf.h"
 
-/* A function's entry, and the common one that it builds on. */
+/* A function's entry (FDE), with the common entry (CIE) that it builds on. */
 struct frame_entry {
 	u64 address;
 	u32 size;
 	Dwarf_CIE common;
 	const u8 *instructions, *end;
+	int machine; /* the file's e_machine */
 };
 
-/* Passes over those that are damaged. Returns the visitor's error, or 0 or -ENOMEM. */
+/* Visits each entry that is not damaged. Returns 0, -ENOMEM or the visitor's error. */
 int frame_entries_visit(struct elf_file *f,
 			int (*visit)(void *context, const struct frame_entry *e), void *context);
-/* Whether it is of the code that a signal handler returns to. */
+/* Returns whether the entry describes the code that a signal handler returns to. */
 bool frame_is_of_signal(const struct frame_entry *e);
 
 struct frame_range {
@@ -31,9 +31,9 @@ struct frame_range {
 
 typedef vec(struct frame_range) frame_ranges;
 
-/* Returns 0 or -ENOMEM. Free *out whatever it returns. */
+/* Returns 0 or -ENOMEM. Free *out even on failure. */
 int frame_ranges_read(struct elf_file *f, frame_ranges *out);
-/* The one that has the address, or NULL. */
+/* Returns the range that contains the address, or NULL. */
 const struct frame_range *frame_range_find(const frame_ranges *ranges, u64 address);
 
 #endif

@@ -12,22 +12,23 @@
 #include <sys/wait.h>
 
 #include "base/limits.h"
+#include "kernel/system.h"
 #include "process/inspector.h"
 #include "process/process.h"
 
 #define OWN_SOCKET 3
-#define LOOK_MS 250
-/* The address space that libraries may take beside the budget; xz alone can need 128 MiB. */
+#define POLL_MS 250
+/* Libraries may take this much address space beside the budget; xz alone can need 128 MiB. */
 #define LIBRARY_BYTES (192UL << 20)
 #define STUCK_MAX 64
-#define SHUNNED_NS (30 * NSEC_PER_SEC)
+#define BLOCKED_NS (30 * NSEC_PER_SEC)
 
-/* Precedes a parcel's bytes. */
-struct heading {
+/* A header goes before each message's bytes on the socket. */
+struct message_header {
 	size_t size;
 	inspector_task *task; /* to the inspector */
-	u64 memory; /* its budget */
-	int code; /* to the daemon: 0, or an errno whose text is the parcel */
+	u64 memory; /* to the inspector: its budget */
+	int code; /* to the daemon: 0, or an errno whose text is the message */
 };
 
 static struct {
@@ -37,15 +38,15 @@ static struct {
 	void (*announce)(void *context, pid_t spawner);
 	void *context;
 	bool is_announced;
-	/* Inspectors that were killed, and may still be waiting in the kernel. */
+	/* These inspectors were killed, and may still be waiting in the kernel. */
 	struct stuck {
-		char *path; /* NULL if the place is free */
+		char *path; /* NULL if the slot is free */
 		int pidfd, error;
 		u64 until_ns;
 	} stuck[STUCK_MAX];
 } spawner = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
-static bool parcel_send(int socket, struct heading h, const struct parcel *p)
+static bool message_send(int socket, struct message_header h, const struct parcel *p)
 {
 	h.size = p->bytes.length;
 	return bytes_send(socket, &h, sizeof(h), p) &&
@@ -57,7 +58,7 @@ static bool is_ready(int fd, int timeout_ms)
 	return poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, timeout_ms) > 0;
 }
 
-/* Whether it has used the processor since the last look, or is waiting for one. */
+/* Returns whether the inspector has used the CPU since the last poll, or is waiting for one. */
 static bool inspector_progresses(const struct inspector *in, u64 *used_ns)
 {
 	u64 before_ns = *used_ns;
@@ -75,27 +76,27 @@ static bool inspector_progresses(const struct inspector *in, u64 *used_ns)
 	return runs || *used_ns != before_ns;
 }
 
-/* Looks are counted in place of the time, so that a suspend or a SIGSTOP does not end the wait. */
-static int bytes_await(const struct inspector *in, int *looks)
+/* The wait counts polls and not time, so that a suspend or a SIGSTOP does not end it. */
+static int bytes_await(const struct inspector *in, int *polls)
 {
 	u64 used_ns = 0;
 
-	for (int idle = 0; !is_ready(in->socket, LOOK_MS);) {
+	for (int idle = 0; !is_ready(in->socket, POLL_MS);) {
 		idle = inspector_progresses(in, &used_ns) ? 0 : idle + 1;
-		if (idle * LOOK_MS >= LIMIT_FILE_WAIT_S * 1000)
+		if (idle * POLL_MS >= LIMIT_FILE_WAIT_S * 1000)
 			return -ETIMEDOUT;
-		if (++*looks * LOOK_MS >= LIMIT_FILE_READ_S * 1000)
+		if (++*polls * POLL_MS >= LIMIT_FILE_READ_S * 1000)
 			return -ETIME;
 	}
 	return 0;
 }
 
-/* An inspector has no pid for the daemon, and waits for it without a deadline. */
+/* In an inspector, "from" is the daemon and has no pid, and the wait has no deadline. */
 static int bytes_receive_all(const struct inspector *from, void *data, size_t size,
-			     struct parcel *with, int *looks)
+			     struct parcel *with, int *polls)
 {
 	for (ssize_t got; size; size -= got, data = (char *)data + got) {
-		int ret = from->pid ? bytes_await(from, looks) : 0;
+		int ret = from->pid ? bytes_await(from, polls) : 0;
 
 		if (ret)
 			return ret;
@@ -106,28 +107,26 @@ static int bytes_receive_all(const struct inspector *from, void *data, size_t si
 	return 0;
 }
 
-static int parcel_receive(const struct inspector *from, struct heading *h, struct parcel *p)
+static int message_receive(const struct inspector *from, struct message_header *h, struct parcel *p)
 {
-	int looks = 0, ret = bytes_receive_all(from, h, sizeof(*h), p, &looks);
+	int polls = 0, ret = bytes_receive_all(from, h, sizeof(*h), p, &polls);
 
 	if (ret)
 		return ret;
 	if (h->size > budget_limit() / 2 || !text_reserve(&p->bytes, h->size))
 		return -ENOMEM;
 	p->bytes.length = h->size;
-	return bytes_receive_all(from, p->bytes.data, h->size, p, &looks);
+	return bytes_receive_all(from, p->bytes.data, h->size, p, &polls);
 }
 
 static void memory_limit(u64 bytes)
 {
-	char sizes[64] = "";
-	int fd = open("/proc/self/statm", O_RDONLY);
+	char sizes[64];
 	rlim_t most;
 
 	budget_set_limit(bytes);
-	if (read(fd, sizes, sizeof(sizes) - 1) < 0)
+	if (system_read_start("/proc/self/statm", sizes, sizeof(sizes)) < 0)
 		_exit(1);
-	close(fd);
 	most = strtoull(sizes, NULL, 10) * getpagesize() + min(bytes, 1ULL << 46) + LIBRARY_BYTES;
 	setrlimit(RLIMIT_AS, &(struct rlimit){ most, most });
 }
@@ -144,7 +143,7 @@ void inspector_drop_privileges(void)
 		_exit(1);
 }
 
-/* The process keeps no descriptor but that socket, which becomes OWN_SOCKET. */
+/* Closes every descriptor but the socket, which becomes OWN_SOCKET, and names the process. */
 static void process_isolate(int socket, const char *name)
 {
 	int null;
@@ -163,13 +162,13 @@ static _Noreturn void inspector_main(int socket)
 	const struct inspector daemon = { .socket = OWN_SOCKET };
 	struct parcel given = {}, answer = {};
 	pid_t pid = getpid();
-	struct heading h;
+	struct message_header h;
 	struct diag d;
 
 	process_isolate(socket, "tracefs-inspect");
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	bytes_send(OWN_SOCKET, &pid, sizeof(pid), NULL);
-	for (int i = 0; !parcel_receive(&daemon, &h, &given); i++) {
+	for (int i = 0; !message_receive(&daemon, &h, &given); i++) {
 		int ret;
 
 		if (!i)
@@ -181,7 +180,7 @@ static _Noreturn void inspector_main(int socket)
 			parcel_free(&answer);
 			parcel_put_string(&answer, d.text);
 		}
-		parcel_send(OWN_SOCKET, (struct heading){ .code = -ret }, &answer);
+		message_send(OWN_SOCKET, (struct message_header){ .code = -ret }, &answer);
 		parcel_free(&given);
 		parcel_free(&answer);
 	}
@@ -191,7 +190,7 @@ static _Noreturn void inspector_main(int socket)
 /* Forks an inspector for each socket that it is sent, until the daemon has gone. */
 static _Noreturn void spawner_main(int socket)
 {
-	struct parcel order = {};
+	struct parcel request = {};
 	sigset_t all;
 	char byte;
 
@@ -203,10 +202,10 @@ static _Noreturn void spawner_main(int socket)
 	budget_give(budget_used());
 	if (chdir("/"))
 		_exit(1);
-	while (bytes_receive(OWN_SOCKET, &byte, 1, 0, &order) > 0) {
-		if (order.fd_count && !fork())
-			inspector_main(order.fds[0]);
-		parcel_free(&order);
+	while (bytes_receive(OWN_SOCKET, &byte, 1, 0, &request) > 0) {
+		if (request.fd_count && !fork())
+			inspector_main(request.fds[0]);
+		parcel_free(&request);
 	}
 	_exit(0);
 }
@@ -273,7 +272,10 @@ void inspectors_stop(void)
 			stuck_forget(s);
 }
 
-/* The error of a task about that path that has failed of late, or 0. Too many shun all paths. */
+/*
+ * Returns the error of a task about that path that recently hung or died, or 0. While too many
+ * inspectors are stuck, every path is refused.
+ */
 static int path_error(const char *path)
 {
 	bool has_room = false;
@@ -291,7 +293,7 @@ static int path_error(const char *path)
 	return has_room ? error : -ETIMEDOUT;
 }
 
-static void path_shun(const char *path, int pidfd, int error)
+static void path_block(const char *path, int pidfd, int error)
 {
 	struct stuck *s = spawner.stuck;
 
@@ -301,46 +303,43 @@ static void path_shun(const char *path, int pidfd, int error)
 	if (s < spawner.stuck + STUCK_MAX && (s->path = strdup(path))) {
 		s->pidfd = fcntl(pidfd, F_DUPFD_CLOEXEC, 0);
 		s->error = error;
-		s->until_ns = now_ns() + SHUNNED_NS;
+		s->until_ns = now_ns() + BLOCKED_NS;
 	}
 	pthread_mutex_unlock(&spawner.lock);
 }
 
-static bool spawner_order(const struct parcel *order)
+static bool spawner_send(const struct parcel *request)
 {
 	bool is_sent;
 
 	pthread_mutex_lock(&spawner.lock);
-	/* It never writes, so its socket is ready only if someone has killed it. */
+	/* The spawner never writes, so its socket is ready only if someone has killed it. */
 	if (!spawner.pid || is_ready(spawner.socket, 0))
 		spawner_start();
 	if (spawner.pid && spawner.announce && !spawner.is_announced)
 		spawner.announce(spawner.context, spawner.pid);
 	spawner.is_announced = true;
-	is_sent = spawner.pid && bytes_send(spawner.socket, "", 1, order);
+	is_sent = spawner.pid && bytes_send(spawner.socket, "", 1, request);
 	pthread_mutex_unlock(&spawner.lock);
 	return is_sent;
 }
 
 static int inspector_start(struct inspector *in)
 {
-	struct parcel order = { .fd_count = 1 };
+	struct parcel request = { .fd_count = 1 };
 	int ends[2], ret;
-	bool is_ordered;
 	pid_t pid;
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return -errno;
-	order.fds[0] = ends[1];
-	is_ordered = spawner_order(&order);
-	parcel_free(&order);
-	if (!is_ordered || read(ends[0], &pid, sizeof(pid)) != sizeof(pid)) {
-		close(ends[0]);
-		return -EAGAIN;
-	}
-	in->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
-	if (in->pidfd < 0) {
+	request.fds[0] = ends[1];
+	ret = spawner_send(&request) ? 0 : -EAGAIN;
+	parcel_free(&request);
+	if (!ret && read(ends[0], &pid, sizeof(pid)) != sizeof(pid))
+		ret = -EAGAIN;
+	if (!ret && (in->pidfd = (int)syscall(SYS_pidfd_open, pid, 0)) < 0)
 		ret = -errno;
+	if (ret) {
 		close(ends[0]);
 		return ret;
 	}
@@ -355,13 +354,13 @@ void inspector_end(struct inspector *in)
 		return;
 	syscall(SYS_pidfd_send_signal, in->pidfd, SIGKILL, NULL, 0);
 	close(in->socket);
-	/* Until it has gone its files are open, which would keep a writer or an umount out. */
-	is_ready(in->pidfd, LOOK_MS);
+	/* Wait for the exit: until then, the open files would keep a writer or an umount out. */
+	is_ready(in->pidfd, POLL_MS);
 	close(in->pidfd);
 	in->pid = 0;
 }
 
-int inspector_misspoke(const char *path, struct diag *d)
+int inspector_answer_refuse(const char *path, struct diag *d)
 {
 	return diag_fail(d, EIO, 0, "the process that was reading %s has failed", path);
 }
@@ -375,14 +374,14 @@ static int failure_explain(int error, const char *path, struct diag *d)
 	if (error == -ETIME)
 		return diag_fail(d, ETIMEDOUT, 0, "reading %s takes longer than the limit of %d s",
 				 path, LIMIT_FILE_READ_S);
-	return error == -ENOMEM ? diag_no_memory(d) : inspector_misspoke(path, d);
+	return error == -ENOMEM ? diag_no_memory(d) : inspector_answer_refuse(path, d);
 }
 
 static int task_run(struct inspector *in, const char *path, inspector_task *task,
 		    const struct parcel *given, struct parcel *answer, struct diag *d)
 {
 	u64 ceiling = budget_ceiling(CLAIM_PASSING);
-	struct heading h = { .task = task, .memory = ceiling - min(budget_used(), ceiling) };
+	struct message_header h = { .task = task, .memory = ceiling - min(budget_used(), ceiling) };
 	int ret;
 
 	if (given->bytes.failed)
@@ -393,9 +392,9 @@ static int task_run(struct inspector *in, const char *path, inspector_task *task
 	ret = in->pid ? 0 : inspector_start(in);
 	if (ret)
 		return diag_errno(d, ret, "cannot start a process to read %s", path);
-	ret = parcel_send(in->socket, h, given) ? parcel_receive(in, &h, answer) : -EPIPE;
+	ret = message_send(in->socket, h, given) ? message_receive(in, &h, answer) : -EPIPE;
 	if (ret && ret != -ENOMEM)
-		path_shun(path, in->pidfd, ret);
+		path_block(path, in->pidfd, ret);
 	if (ret) {
 		in->losses++;
 		inspector_end(in);

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * An inspector is a short-lived process that touches users' files in the daemon's stead. Their file
- * system may hang, and their contents may be made to exhaust or mislead a parser.
+ * An inspector is a short-lived process that touches users' files on the daemon's behalf. The file
+ * system of such a file may hang, and its contents may be made to exhaust or mislead a parser.
  *
- * It has a limit on its memory, and each task has a deadline. It has none of the daemon's
+ * An inspector has a limit on its memory, and each task has a deadline. It has none of the daemon's
  * descriptors, so one that is stuck keeps no probe alive. The daemon in turn never holds a user's
- * file open, since even a close() can wait for the file system. Its answers are untrusted input.
+ * file open, since even close() can wait for the file system. Answers are untrusted input.
  *
- * Inspectors are forked from a spawner, which is a copy of the daemon from before that had threads
- * or much memory. So a task is an ordinary function, and may keep state in static variables for the
- * later tasks of its inspector.
+ * Inspectors are forked from the spawner, a copy of the daemon that was made before the daemon had
+ * threads or much memory. So a task is an ordinary function, and may keep state in static variables
+ * for the later tasks of its inspector.
  *
  * Threads: any but the loop. An inspector is used by one thread.
  */
@@ -19,12 +19,12 @@
 #include <sys/types.h>
 
 #include "base/diag.h"
-#include "process/parcel.h"
+#include "process/message.h"
 
-/* Runs in the inspector. Returns 0, or a negative errno with the diag filled in. */
+/* A task runs in the inspector. It returns 0, or a negative errno with the diag filled in. */
 typedef int inspector_task(struct parcel *given, struct parcel *answer, struct diag *d);
 
-/* A zeroed one has no process; its first task starts one. */
+/* A zeroed inspector has no process; its first task starts one. */
 struct inspector {
 	pid_t pid;
 	int socket, pidfd;
@@ -32,17 +32,17 @@ struct inspector {
 };
 
 /*
- * Runs the task, and frees what it was given. The caller frees the answer, which is empty on a
- * failure. The path is that of the file which the task is about. If the task hangs or dies, the
- * inspector's state is lost, and tasks about that path fail at once for a while.
+ * Runs a task about the file at that path, and frees "given". The caller frees the answer, which is
+ * empty on failure. If the task hangs or dies, the inspector's state is lost, and tasks about that
+ * path fail at once for a while.
  */
 int inspector_run(struct inspector *in, const char *path, inspector_task *task,
 		  struct parcel *given, struct parcel *answer, struct diag *d);
 void inspector_end(struct inspector *in);
-/* Fills in the refusal of an answer that has the wrong form. */
-int inspector_misspoke(const char *path, struct diag *d);
+/* Reports that an answer has the wrong form. Returns -EIO. */
+int inspector_answer_refuse(const char *path, struct diag *d);
 
-/* For a task, before it parses: from then on the inspector can only read and lease files. */
+/* A task calls this before it parses. The inspector can then only read and lease files. */
 void inspector_drop_privileges(void);
 
 /*
@@ -51,7 +51,7 @@ void inspector_drop_privileges(void);
  */
 void inspectors_start(void (*announce)(void *context, pid_t spawner), void *context);
 void inspectors_stop(void);
-/* The spawner, which otherwise only sleeps; or 0. */
+/* Returns the spawner's pid, or 0. The spawner is idle except when it forks. */
 pid_t inspectors_spawner(void);
 
 #endif

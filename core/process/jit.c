@@ -7,19 +7,10 @@
 #include "process/jit.h"
 #include "process/process.h"
 
-/* In /proc/PID/stat, counted from the process's name. */
+/* The start time is this many columns after the process's name in /proc/PID/stat. */
 #define START_TIME_COLUMN 20
 /* A file's times lag behind the clock by a few ticks. */
 #define STAMP_LAG_NS (100 * NSEC_PER_MSEC)
-
-/* The last number on that line of a process's status. */
-static long status_number(const char *status, const char *key)
-{
-	const char *line = strstr(status, key);
-	const char *tab = line ? memrchr(line, '\t', strchrnul(line + 1, '\n') - line) : NULL;
-
-	return tab ? strtol(tab, NULL, 10) : 0;
-}
 
 static bool process_describe(pid_t pid, struct jit_process *out)
 {
@@ -67,25 +58,20 @@ int jit_list_open(pid_t pid, u64 mapped_ns, struct jit_process *known)
 	return fd;
 }
 
-/* "START SIZE NAME", in hexadecimal. */
+/* Adds the symbol of a line "START SIZE NAME", whose numbers are hexadecimal. */
 static int line_add(struct binary *b, const char *line)
 {
 	char *rest;
 	u64 start = strtoull(line, &rest, 16), size = strtoull(rest, &rest, 16);
-	struct binary_symbol *symbol;
 
 	if (!size || size != (u32)size || *rest != ' ' || !rest[1] ||
 	    strlen(rest + 1) > LIMIT_SYMBOL)
 		return 0;
-	symbol = vec_push(&b->symbols);
-	if (!symbol)
-		return -ENOMEM;
-	*symbol = (struct binary_symbol){ .offset = start, .size = size, .name = rest + 1 };
-	return 0;
+	return vec_add(&b->symbols, (struct binary_symbol){ start, size, .name = rest + 1 });
 }
 
-/* The list does not say when an address was used again, so such code gets no name at all. */
-static void contested_drop(struct binary *b)
+/* Drops overlapping symbols whose names differ: the list does not say when each was valid. */
+static void overlaps_drop(struct binary *b)
 {
 	struct binary_symbol *symbols = b->symbols.items;
 	size_t kept = 0;
@@ -105,13 +91,13 @@ static void contested_drop(struct binary *b)
 	b->symbols.count = kept;
 }
 
-int jit_list_read(struct binary *b, int fd, size_t room)
+int jit_list_read(struct binary *b, int fd, size_t max_bytes)
 {
 	struct binary_names *names = vec_push(&b->names);
 	struct stat st;
 	char *data, *end;
 
-	if (!names || fstat(fd, &st) || (size_t)st.st_size >= room)
+	if (!names || fstat(fd, &st) || (size_t)st.st_size >= max_bytes)
 		return -ENOMEM;
 	data = budget_realloc(NULL, 0, st.st_size + 1);
 	if (!data)
@@ -120,13 +106,13 @@ int jit_list_read(struct binary *b, int fd, size_t room)
 	if (pread(fd, data, st.st_size, 0) != st.st_size)
 		return -EIO;
 	data[st.st_size] = '\0';
-	/* A last line with no end is still being written. */
+	/* A last line with no newline is still being written. */
 	for (; (end = strchr(data, '\n')); data = end + 1) {
 		*end = '\0';
-		if (line_add(b, data) || binary_bytes(b) > room)
+		if (line_add(b, data) || binary_bytes(b) > max_bytes)
 			return -ENOMEM;
 	}
 	binary_sort(b);
-	contested_drop(b);
+	overlaps_drop(b);
 	return 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The names that a JIT compiler lists in /tmp/perf-PID.map. For an inspector. */
+/* The names that a JIT compiler lists in /tmp/perf-PID.map. Only an inspector reads them. */
 #ifndef PROCESS_JIT_H
 #define PROCESS_JIT_H
 
@@ -7,7 +7,7 @@
 
 #include "process/binary.h"
 
-/* What tells its list from another user's, or from that of an earlier process with its id. */
+/* These facts tell a process's list from another user's, or from an earlier process's. */
 struct jit_process {
 	pid_t own_pid; /* in its own namespace; 0 until it has been seen */
 	uid_t user;
@@ -15,11 +15,11 @@ struct jit_process {
 };
 
 /*
- * Returns a descriptor or -1. If the process lives, it brings *known up to date. If it was never
- * seen, the list must be root's, and written since mapped_ns.
+ * Opens a process's list, and returns a descriptor or -1. If the process lives, this updates
+ * *known. If the process was never seen alive, the list must be root's and written since mapped_ns.
  */
 int jit_list_open(pid_t pid, u64 mapped_ns, struct jit_process *known);
-/* The symbols' offsets are addresses. Returns 0 or an errno. Free b whatever it returns. */
-int jit_list_read(struct binary *b, int fd, size_t room);
+/* Reads symbols whose offsets are addresses. Returns 0 or a negative errno; free b either way. */
+int jit_list_read(struct binary *b, int fd, size_t max_bytes);
 
 #endif

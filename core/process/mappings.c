@@ -25,8 +25,8 @@ struct mappings {
 	}) buffers;
 };
 
-/* Each ends with its time, which is all that sample_type asks for. */
-union report {
+/* These are perf's records. Each ends with its time, which is all that sample_type asks for. */
+union record {
 	struct perf_event_header header;
 	struct {
 		struct perf_event_header header;
@@ -44,34 +44,14 @@ union report {
 	u64 words[(PATH_MAX + 256) / sizeof(u64)];
 };
 
-/* The kernel adds it to the path of such a file. */
+/* Removes the suffix that the kernel adds to the path of a deleted file. */
 static const char *deleted_cut(char *path)
 {
-	char *mark = strstr(path, DELETED);
+	char *suffix = strstr(path, DELETED);
 
-	if (mark && streq(mark, DELETED))
-		*mark = '\0';
+	if (suffix && streq(suffix, DELETED))
+		*suffix = '\0';
 	return path;
-}
-
-static void maps_line_add(struct usyms *u, pid_t pid, u64 time_ns, char *line)
-{
-	struct mapping m = { .time_ns = time_ns };
-	char *column[5];
-
-	line[strcspn(line, "\n")] = '\0';
-	for (size_t i = 0; i < ARRAY_SIZE(column); i++)
-		column[i] = strsep(&line, " ");
-	if (!line || !strchr(column[1], 'x'))
-		return;
-	m.start = strtoull(column[0], &column[0], 16);
-	m.size = strtoull(column[0] + 1, NULL, 16) - m.start;
-	m.offset = strtoull(column[2], NULL, 16);
-	m.device = strtoull(column[3], &column[3], 16);
-	m.device = makedev(m.device, strtoull(column[3] + 1, NULL, 16));
-	m.inode = strtoull(column[4], NULL, 10);
-	m.path = deleted_cut(line + strspn(line, " "));
-	usyms_mapped(u, pid, &m);
 }
 
 void mappings_scan(struct usyms *u, pid_t pid)
@@ -85,19 +65,34 @@ void mappings_scan(struct usyms *u, pid_t pid)
 	maps = fopen(path, "re");
 	if (!maps)
 		return;
-	/* What was known of that pid may be of another process. */
+	/* What was known about that pid may belong to an earlier process. */
 	usyms_executed(u, pid, time_ns);
-	while (getline(&line, &size, maps) > 0)
-		maps_line_add(u, pid, time_ns, line);
+	while (getline(&line, &size, maps) > 0) {
+		struct mapping m = { .time_ns = time_ns };
+		unsigned int major, minor;
+		char access[5];
+		int path_at;
+		u64 end;
+
+		line[strcspn(line, "\n")] = '\0';
+		if (sscanf(line, "%llx-%llx %4s %llx %x:%x %llu %n", &m.start, &end, access,
+			   &m.offset, &major, &minor, &m.inode, &path_at) != 7 ||
+		    !strchr(access, 'x'))
+			continue;
+		m.size = end - m.start;
+		m.device = makedev(major, minor);
+		m.path = deleted_cut(line + path_at);
+		usyms_mapped(u, pid, &m);
+	}
 	free(line);
 	fclose(maps);
 }
 
-static void report_apply(struct usyms *usyms, union report *r, u64 time_ns)
+static void record_apply(struct usyms *usyms, union record *r, u64 time_ns)
 {
 	pid_t pid = (pid_t)r->task.pid;
 
-	/* It is outside the daemon's pid namespace. */
+	/* A process outside the daemon's pid namespace has the pid 0. */
 	if (!pid)
 		return;
 	if (r->header.type == PERF_RECORD_MMAP2)
@@ -118,22 +113,22 @@ static void buffer_drain(struct mappings *m, struct perf_event_mmap_page *page)
 {
 	const u8 *data = (u8 *)page + page->data_offset;
 	u64 head = load_acquire(&page->data_head), start = page->data_tail, time_ns = 0;
-	union report report;
+	union record record;
 
 	for (u64 tail = start, size; tail < head; tail += size) {
 		size_t at = tail % DATA_SIZE, first;
 
 		size = ((const struct perf_event_header *)(data + at))->size;
-		if (size < sizeof(u64) || size > sizeof(report))
+		if (size < sizeof(u64) || size > sizeof(record))
 			break;
 		first = min(size, DATA_SIZE - at);
-		memcpy(mempcpy(&report, data + at, first), data, size - first);
-		time_ns = report.words[size / sizeof(u64) - 1];
-		report_apply(m->usyms, &report, time_ns);
+		memcpy(mempcpy(&record, data + at, first), data, size - first);
+		time_ns = record.words[size / sizeof(u64) - 1];
+		record_apply(m->usyms, &record, time_ns);
 	}
 	store_release(&page->data_tail, head);
-	/* The kernel tells of a loss only with its next report, which may be too late. */
-	if (load_acquire(&page->data_head) - start < DATA_SIZE - sizeof(report))
+	/* perf reports a loss only with its next record, so a full buffer counts as one. */
+	if (load_acquire(&page->data_head) - start < DATA_SIZE - sizeof(record))
 		return;
 	usyms_lost(m->usyms, time_ns);
 	m->has_gap = true;
@@ -152,7 +147,7 @@ static void mappings_ready(struct watch *watch)
 	mappings_drain(container_of(watch, struct mappings, watch));
 }
 
-static int event_open(struct mappings *m, pid_t tid, int cpu, bool reports)
+static int event_open(struct mappings *m, pid_t tid, int cpu, bool has_records)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -161,11 +156,11 @@ static int event_open(struct mappings *m, pid_t tid, int cpu, bool reports)
 		.sample_id_all = 1,
 		.use_clockid = 1,
 		.clockid = CLOCK_MONOTONIC,
-		.mmap = reports,
-		.mmap2 = reports,
-		.comm = reports,
-		.comm_exec = reports,
-		.task = reports,
+		.mmap = has_records,
+		.mmap2 = has_records,
+		.comm = has_records,
+		.comm_exec = has_records,
+		.task = has_records,
 		.inherit = tid > 0,
 		.watermark = 1,
 		.wakeup_watermark = DATA_SIZE / 4,
@@ -175,10 +170,10 @@ static int event_open(struct mappings *m, pid_t tid, int cpu, bool reports)
 	return fd ? *fd = perf_open(&attr, tid, cpu) : -ENOMEM;
 }
 
+/* Opens a CPU's buffer. With a list of threads, each has an event that writes into it. */
 static int cpu_open(struct mappings *m, int cpu, const pid_list *threads)
 {
 	int fd = event_open(m, -1, cpu, !threads);
-	struct buffer *buffer;
 	void *page;
 
 	if (fd < 0)
@@ -188,12 +183,10 @@ static int cpu_open(struct mappings *m, int cpu, const pid_list *threads)
 	page = mmap(NULL, DATA_SIZE + getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (page == MAP_FAILED)
 		return -errno;
-	buffer = vec_push(&m->buffers);
-	if (!buffer) {
+	if (vec_add(&m->buffers, (struct buffer){ fd, page })) {
 		munmap(page, DATA_SIZE + getpagesize());
 		return -ENOMEM;
 	}
-	*buffer = (struct buffer){ fd, page };
 	for (size_t i = 0; threads && i < threads->count; i++) {
 		int own = event_open(m, threads->items[i], cpu, true);
 
@@ -220,7 +213,7 @@ int mappings_open(struct usyms *usyms, const pid_list *only, const bool *online,
 	for (int cpu = 0; !ret && cpu < cpu_count; cpu++)
 		ret = online[cpu] ? cpu_open(m, cpu, only ? &threads : NULL) : 0;
 	usyms_sweep(usyms);
-	/* Only now, so that no mapping falls between the two. */
+	/* Scan only after the events are open, so that no mapping is missed by both. */
 	if (!ret && !only)
 		ret = processes_list(&all);
 	vec_for_each(pid, only ?: &all)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Follows, through perf, what processes map, so that user stacks get names
- * after their process has gone.
+ * Follows through perf what processes map, so that user stacks get names even after their process
+ * has gone.
  *
  * Threads: the control thread opens and frees it; the mount lock's holder drains it.
  */
@@ -15,19 +15,19 @@
 
 struct mappings;
 
-/* Takes over what a running process has mapped now. */
+/* Records what a running process has mapped now. */
 void mappings_scan(struct usyms *u, pid_t pid);
 
-/* Follows those processes and their later children, or with NULL every one. */
+/* Follows the processes in "only" and their later children, or every process if that is NULL. */
 int mappings_open(struct usyms *usyms, const pid_list *only, const bool *online, int cpu_count,
 		  struct mappings **out, struct diag *d);
-/* Has the loop drain it when it fills. With the mount lock, as is unwatch. */
+/* These start and stop the loop's draining of the buffers. Both need the mount lock. */
 void mappings_watch(struct mappings *m, int epoll_fd, void (*overflowed)(void *context),
 		    void *context);
 void mappings_unwatch(struct mappings *m, int epoll_fd);
 /* These accept NULL. */
 void mappings_drain(struct mappings *m);
-/* Whether it has overflowed, so that a new one must take its place. */
+/* Returns whether a buffer has overflowed, after which the caller must open a replacement. */
 bool mappings_have_gap(const struct mappings *m);
 void mappings_free(struct mappings *m);
 

@@ -2,26 +2,30 @@
 /* Each function of opened.h follows the task that does its work in the inspector. */
 #include <bpf/bpf.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/vfs.h>
 
-#include "base/limits.h"
-#include "process/needed.h"
 #include "process/opened.h"
+#include "process/search.h"
 
-struct order {
+#define ROOT_SIZE 32
+
+struct request {
 	int number;
-	size_t room;
+	size_t limit; /* on the bytes of memory, or for program_task() on the files */
 	struct mapper by;
 	struct jit_process jit;
 };
 
-/* The inspector's own. */
+/* Only an inspector uses this table. */
 static struct open_file {
-	char *path; /* NULL if there is none of that number */
+	char *path; /* NULL if no file has that number */
 	int fd;
 	char root[ROOT_SIZE];
 	struct timespec stamp;
+	size_t max_bytes; /* for the task in progress */
 } files[OPENED_MAX];
 
 static void file_keep(int number, int fd, const char *path, struct opened_facts *facts)
@@ -33,32 +37,81 @@ static void file_keep(int number, int fd, const char *path, struct opened_facts 
 	files[number] = (struct open_file){ strdup(path), fd, .stamp = facts->st.st_ctim };
 }
 
-static int task_run(const struct opened *o, inspector_task *task, struct order order,
+static int task_run(const struct opened *o, inspector_task *task, struct request request,
 		    struct parcel *given, struct parcel *answer, struct diag *d)
 {
-	order.number = o->number;
-	parcel_put(given, &order, sizeof(order));
+	request.number = o->number;
+	parcel_put(given, &request, sizeof(request));
 	return inspector_run(o->inspector, o->path, task, given, answer, d);
+}
+
+static bool is_that_file(int fd, const struct file_name *name)
+{
+	struct statfs system;
+	struct stat st;
+
+	if (fstat(fd, &st) || fstatfs(fd, &system))
+		return false;
+	/* Both make up devices for stat(), and overlayfs may change the inode's top bits. */
+	if (system.f_type == OVERLAYFS_SUPER_MAGIC || system.f_type == BTRFS_SUPER_MAGIC)
+		return (u32)st.st_ino == (u32)name->inode;
+	return st.st_ino == name->inode && st.st_dev == name->device;
+}
+
+/* Returns a descriptor or -1. Another file at that path would give wrong names, and is refused. */
+static int path_try(const char *prefix, const char *rest, const struct file_name *name)
+{
+	char path[PATH_MAX + ROOT_SIZE];
+	struct diag ignored;
+	int fd;
+
+	snprintf(path, sizeof(path), "%s%s", prefix, rest);
+	fd = regular_file_open(path, &ignored);
+	if (fd < 0 || !is_that_file(fd, name))
+		fd_close(&fd);
+	return fd;
+}
+
+/* Returns a descriptor or -1, and leaves in root the prefix under which the mapper's paths are. */
+static int mapped_file_open(const struct file_name *name, const struct mapper *by,
+			    char root[ROOT_SIZE])
+{
+	char link[80];
+	int fd;
+
+	/* While the file is mapped, this link leads to it even if it has been deleted. */
+	snprintf(link, sizeof(link), "/proc/%d/map_files/%llx-%llx", by->pids[0], by->start,
+		 by->start + by->size);
+	fd = path_try(link, "", name);
+	for (size_t i = 0; i < ARRAY_SIZE(by->pids) && by->pids[i]; i++) {
+		snprintf(root, ROOT_SIZE, "/proc/%d/root", by->pids[i]);
+		if (fd < 0)
+			fd = path_try(root, name->path, name);
+		if (fd >= 0)
+			return fd;
+	}
+	*root = '\0';
+	return path_try("", name->path, name);
 }
 
 static int find_task(struct parcel *given, struct parcel *answer, struct diag *d)
 {
 	size_t size;
-	const struct file_name *name = parcel_take_array(given, 1, &size);
-	const struct order *order = parcel_take(given, sizeof(*order));
-	struct opened_facts facts = { .jit = order->jit };
+	const struct file_name *name = message_take_array(given, 1, &size);
+	const struct request *request = parcel_take(given, sizeof(*request));
+	struct opened_facts facts = { .jit = request->jit };
 	char root[ROOT_SIZE] = "";
 	int fd;
 
 	if (streq(name->path, ANONYMOUS_PATH))
-		fd = jit_list_open((pid_t)name->inode, order->by.time_ns, &facts.jit);
+		fd = jit_list_open((pid_t)name->inode, request->by.time_ns, &facts.jit);
 	else
-		fd = mapped_file_open(name, &order->by, root);
+		fd = mapped_file_open(name, &request->by, root);
 	if (fd >= 0)
-		file_keep(order->number, fd, name->path, &facts);
+		file_keep(request->number, fd, name->path, &facts);
 	/* Without its privileges, the inspector can reach another's root only by a descriptor. */
 	if (fd >= 0 && *root)
-		snprintf(files[order->number].root, ROOT_SIZE, "/proc/self/fd/%d",
+		snprintf(files[request->number].root, ROOT_SIZE, "/proc/self/fd/%d",
 			 open(root, O_PATH));
 	parcel_put(answer, &facts, sizeof(facts));
 	return 0;
@@ -69,23 +122,23 @@ int opened_find(struct opened *o, const struct file_name *name, const struct map
 {
 	struct parcel given = {}, answer;
 	const struct opened_facts *facts;
-	bool is_there;
+	bool is_found;
 
 	parcel_put(&given, name, sizeof(*name) + strlen(name->path) + 1);
-	if (task_run(o, find_task, (struct order){ .by = *by, .jit = o->facts.jit }, &given,
+	if (task_run(o, find_task, (struct request){ .by = *by, .jit = o->facts.jit }, &given,
 		     &answer, d))
 		return diag_code(d);
 	facts = parcel_take(&answer, sizeof(*facts));
 	if (facts)
 		o->facts = *facts;
-	is_there = facts && S_ISREG(facts->st.st_mode);
+	is_found = facts && S_ISREG(facts->st.st_mode);
 	parcel_free(&answer);
-	return is_there ? 0 : diag_fail(d, ENOENT, 0, "%s is not there", o->path);
+	return is_found ? 0 : diag_fail(d, ENOENT, 0, "%s is not there", o->path);
 }
 
 static int program_task(struct parcel *given, struct parcel *answer, struct diag *d)
 {
-	const struct order *order = parcel_take(given, sizeof(*order));
+	const struct request *request = parcel_take(given, sizeof(*request));
 	const char *path = parcel_take_string(given);
 	struct needed found[OPENED_MAX] = { { regular_file_open(path, d), (char *)path } };
 	struct elf_file elf;
@@ -94,7 +147,7 @@ static int program_task(struct parcel *given, struct parcel *answer, struct diag
 	inspector_drop_privileges();
 	if (found[0].fd < 0 || elf_file_open(&elf, found[0].fd, budget_limit(), path, d))
 		return diag_code(d);
-	count = needed_open(found, order->room);
+	count = needed_open(found, request->limit);
 	for (size_t i = 0; i < count; i++) {
 		struct opened_facts facts = {};
 
@@ -104,31 +157,32 @@ static int program_task(struct parcel *given, struct parcel *answer, struct diag
 	return 0;
 }
 
-int opened_program(struct inspector *in, const char *path, struct opened *out, size_t room,
+int opened_program(struct inspector *in, const char *path, struct opened *out, size_t max_count,
 		   struct diag *d)
 {
 	struct parcel given = {}, answer;
 	const struct opened_facts *facts;
 	int count = 0;
 
-	parcel_put(&given, &(struct order){ .room = room }, sizeof(struct order));
+	parcel_put(&given, &(struct request){ .limit = max_count }, sizeof(struct request));
 	parcel_put_string(&given, path);
 	if (inspector_run(in, path, program_task, &given, &answer, d))
 		return diag_code(d);
-	for (; count < (int)room && (facts = parcel_take(&answer, sizeof(*facts))); count++)
+	for (; count < (int)max_count && (facts = parcel_take(&answer, sizeof(*facts))); count++)
 		out[count] = (struct opened){ in, path, count, *facts };
 	parcel_free(&answer);
 	return count;
 }
 
-static struct open_file *file_take(struct parcel *given, size_t *room, struct diag *d)
+/* Begins a task about an open file. Returns the file, or NULL with the diag filled in. */
+static struct open_file *file_take(struct parcel *given, struct diag *d)
 {
-	const struct order *order = parcel_take(given, sizeof(*order));
+	const struct request *request = parcel_take(given, sizeof(*request));
 
 	inspector_drop_privileges();
-	*room = order->room;
-	if (files[order->number].path)
-		return &files[order->number];
+	files[request->number].max_bytes = request->limit;
+	if (files[request->number].path)
+		return &files[request->number];
 	diag_set(d, EBADF, 0, "the file is no longer open");
 	return NULL;
 }
@@ -142,31 +196,21 @@ static int change_refuse(const struct open_file *f, struct diag *d)
 	return diag_fail(d, ESTALE, 0, "%s changed while it was being read", f->path);
 }
 
-static int elf_symbols_read(const struct open_file *f, size_t room, struct binary *b,
-			    struct diag *d)
-{
-	struct elf_file elf;
-	int ret = elf_file_open(&elf, f->fd, room, f->path, d) ?:
-			  binary_read(b, &elf, f->root, f->path, d);
-
-	elf_file_close(&elf);
-	return ret ?: change_refuse(f, d);
-}
-
 static int symbols_task(struct parcel *given, struct parcel *answer, struct diag *d)
 {
-	size_t room;
-	const struct open_file *f = file_take(given, &room, d);
+	const struct open_file *f = file_take(given, d);
+	struct elf_file elf = {};
 	struct binary b = {};
 	int ret;
 
 	if (!f)
 		return diag_code(d);
 	if (streq(f->path, ANONYMOUS_PATH))
-		ret = jit_list_read(&b, f->fd, room) ? diag_no_memory(d) : 0;
-	else
-		ret = elf_symbols_read(f, room, &b, d);
-	if (!ret && binary_bytes(&b) > room)
+		ret = jit_list_read(&b, f->fd, f->max_bytes) ? diag_no_memory(d) : 0;
+	else if (!(ret = elf_file_open(&elf, f->fd, f->max_bytes, f->path, d)))
+		ret = binary_read(&b, &elf, f->root, f->path, d) ?: change_refuse(f, d);
+	elf_file_close(&elf);
+	if (!ret && binary_bytes(&b) > f->max_bytes)
 		ret = diag_no_memory(d);
 	if (!ret)
 		binary_pack(&b, answer);
@@ -174,13 +218,13 @@ static int symbols_task(struct parcel *given, struct parcel *answer, struct diag
 	return ret;
 }
 
-int opened_symbols(const struct opened *o, size_t room, struct binary *out, struct diag *d)
+int opened_symbols(const struct opened *o, size_t max_bytes, struct binary *out, struct diag *d)
 {
 	struct parcel answer;
-	int ret = task_run(o, symbols_task, (struct order){ .room = room }, &(struct parcel){},
-			   &answer, d);
+	int ret = task_run(o, symbols_task, (struct request){ .limit = max_bytes },
+			   &(struct parcel){}, &answer, d);
 
-	if (!ret && (binary_unpack(out, &answer) || binary_bytes(out) > room))
+	if (!ret && (binary_unpack(out, &answer) || binary_bytes(out) > max_bytes))
 		ret = diag_no_memory(d);
 	parcel_free(&answer);
 	return ret;
@@ -188,29 +232,28 @@ int opened_symbols(const struct opened *o, size_t room, struct binary *out, stru
 
 static int rules_task(struct parcel *given, struct parcel *answer, struct diag *d)
 {
-	size_t room;
-	const struct open_file *f = file_take(given, &room, d);
+	const struct open_file *f = file_take(given, d);
 	struct unwind_table t = {};
 	int ret;
 
 	if (!f)
 		return diag_code(d);
-	ret = unwind_table_make(f->fd, room, 0, &t);
+	ret = unwind_table_make(f->fd, f->max_bytes, 0, &t);
 	parcel_put(answer, t.rows.items, t.rows.count * sizeof(*t.rows.items));
 	parcel_put(answer, t.rules.items, t.rules.count * sizeof(*t.rules.items));
 	unwind_table_free(&t);
 	return ret ? diag_errno(d, ret, "%s", f->path) : change_refuse(f, d);
 }
 
-/* The verifier holds the walk to its pages, whatever their rows and rules say. */
-int opened_rules(const struct opened *o, size_t room, struct unwind_table *out, struct diag *d)
+/* The answer needs no check: whatever it says, the verifier keeps the walk inside its pages. */
+int opened_rules(const struct opened *o, size_t max_bytes, struct unwind_table *out, struct diag *d)
 {
 	struct parcel answer;
-	int ret = task_run(o, rules_task, (struct order){ .room = room }, &(struct parcel){},
-			   &answer, d);
+	int ret = task_run(o, rules_task, (struct request){ .limit = max_bytes },
+			   &(struct parcel){}, &answer, d);
 
 	if (!ret &&
-	    (!parcel_take_vec(&answer, &out->rows) || !parcel_take_vec(&answer, &out->rules)))
+	    (!message_take_vec(&answer, &out->rows) || !message_take_vec(&answer, &out->rules)))
 		ret = diag_no_memory(d);
 	parcel_free(&answer);
 	return ret;
@@ -219,9 +262,8 @@ int opened_rules(const struct opened *o, size_t room, struct unwind_table *out, 
 static int run_task(struct parcel *given, struct parcel *answer, struct diag *d)
 {
 	LIBBPF_OPTS(bpf_test_run_opts, run);
-	size_t room;
 
-	if (!file_take(given, &room, d))
+	if (!file_take(given, d))
 		return diag_code(d);
 	return bpf_prog_test_run_opts(given->fds[0], &run) ? diag_errno(d, errno, "BPF") : 0;
 }
@@ -232,7 +274,7 @@ int opened_run(const struct opened *o, int program_fd, struct diag *d)
 	int ret;
 
 	parcel_lend_fd(&given, program_fd);
-	ret = task_run(o, run_task, (struct order){}, &given, &answer, d);
+	ret = task_run(o, run_task, (struct request){}, &given, &answer, d);
 	parcel_free(&answer);
 	return ret;
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The files that an inspector has open, and what the daemon can ask of them. An inspector opens all
- * of its files before it reads one, since their process may be about to exit, and since it gives up
- * its privileges to read.
+ * The files that an inspector has open, and what the daemon can ask about them. An inspector opens
+ * all its files before it reads any, because their process may be about to exit, and because it
+ * gives up its privileges before it reads.
  *
  * Threads: any but the loop.
  */
@@ -13,12 +13,27 @@
 
 #include "process/inspector.h"
 #include "process/jit.h"
-#include "process/reach.h"
 #include "process/unwind.h"
 
 #define OPENED_MAX 64
+#define ANCESTORS_TRIED 4
+/* perf gives this path to generated code. As its inode, the daemon uses the process's id. */
+#define ANONYMOUS_PATH "//anon"
 
-/* The daemon's handle on one. Its uses fail with EBADF once the inspector has been lost. */
+/* A mapper is a process that has mapped a file, through which the file can be reached. */
+struct mapper {
+	/* The process comes first. If it has exited, an ancestor may share its container. */
+	pid_t pids[1 + ANCESTORS_TRIED];
+	u64 start, size, time_ns;
+};
+
+/* This is how perf and /proc/PID/maps identify a file. */
+struct file_name {
+	u64 device, inode;
+	char path[];
+};
+
+/* This is the daemon's handle on such a file. It gives EBADF once the inspector has been lost. */
 struct opened {
 	struct inspector *inspector;
 	const char *path; /* not owned */
@@ -31,20 +46,18 @@ struct opened {
 	} facts;
 };
 
-/* Opens the file that a process has mapped; or with facts.jit as it is known, its JIT's list. */
+/* Opens a file that a process has mapped. For a JIT's list, facts.jit is also an input. */
 int opened_find(struct opened *o, const struct file_name *name, const struct mapper *by,
 		struct diag *d);
-/*
- * Opens the ELF file at that path, and as many of the libraries that it needs as there is room for.
- * Returns how many that are in all.
- */
-int opened_program(struct inspector *in, const char *path, struct opened *out, size_t room,
+/* Opens an ELF file and the libraries that it needs, up to max_count. Returns how many are open. */
+int opened_program(struct inspector *in, const char *path, struct opened *out, size_t max_count,
 		   struct diag *d);
 
-/* These take no more memory than the room. Free *out whatever they return. */
-int opened_symbols(const struct opened *o, size_t room, struct binary *out, struct diag *d);
-int opened_rules(const struct opened *o, size_t room, struct unwind_table *out, struct diag *d);
-/* Has the inspector run a BPF program, which so sees the inspector's mappings. */
+/* These take at most max_bytes of memory. Free *out even on failure. */
+int opened_symbols(const struct opened *o, size_t max_bytes, struct binary *out, struct diag *d);
+int opened_rules(const struct opened *o, size_t max_bytes, struct unwind_table *out,
+		 struct diag *d);
+/* Has the inspector run a BPF program, so that the program sees the inspector's mappings. */
 int opened_run(const struct opened *o, int program_fd, struct diag *d);
 
 #endif

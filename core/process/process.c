@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "base/text.h"
 #include "kernel/system.h"
@@ -31,6 +30,14 @@ static const char *value_after(const char *text, const char *key)
 	return at ? at + strlen(key) : "";
 }
 
+long status_number(const char *status, const char *key)
+{
+	const char *line = strstr(status, key);
+	const char *tab = line ? memrchr(line, '\t', strchrnul(line + 1, '\n') - line) : NULL;
+
+	return tab ? strtol(tab, NULL, 10) : 0;
+}
+
 int process_of(pid_t tid, struct process *out)
 {
 	char path[PROC_PATH_MAX], status[512];
@@ -44,22 +51,19 @@ int process_of(pid_t tid, struct process *out)
 	return ret;
 }
 
-static u64 signals_after(const struct text *status, const char *key)
-{
-	return strtoull(value_after(status->data, key), NULL, 16);
-}
-
 bool thread_has_only_news(pid_t tid)
 {
-	const u64 news = 1 << (SIGCHLD - 1) | 1 << (SIGWINCH - 1) | 1 << (SIGCONT - 1) |
-			 1 << (SIGURG - 1);
+	const u64 benign = 1 << (SIGCHLD - 1) | 1 << (SIGWINCH - 1) | 1 << (SIGCONT - 1) |
+			   1 << (SIGURG - 1);
 	struct text status = {};
-	bool only = !proc_read(tid, "status", &status) &&
-		    !((signals_after(&status, "\nSigPnd:") | signals_after(&status, "\nShdPnd:")) &
-		      ~signals_after(&status, "\nSigBlk:") & ~news);
+	int ret = proc_read(tid, "status", &status);
+	const char *text = text_string(&status);
+	u64 pending = strtoull(value_after(text, "\nSigPnd:"), NULL, 16) |
+		      strtoull(value_after(text, "\nShdPnd:"), NULL, 16);
+	u64 blocked = strtoull(value_after(text, "\nSigBlk:"), NULL, 16);
 
 	text_free(&status);
-	return only;
+	return !ret && !(pending & ~blocked & ~benign);
 }
 
 bool process_exists(pid_t pid)
@@ -77,11 +81,7 @@ bool pid_list_has(const pid_list *list, pid_t pid)
 
 int pid_list_add(pid_list *list, pid_t pid)
 {
-	pid_t *item = vec_push(list);
-
-	if (item)
-		*item = pid;
-	return item ? 0 : -ENOMEM;
+	return vec_add(list, pid);
 }
 
 static int numbers_list(const char *path, pid_list *out)
@@ -147,7 +147,7 @@ u64 process_namespace(pid_t pid)
 	return linked_inode(pid, "ns/pid", "pid:[");
 }
 
-/* All that first leads to, where a leads to b if gives(a) equals takes(b). */
+/* Lists "first" and all that it leads to. Process a leads to b if gives(a) equals takes(b). */
 static int closure_find(pid_t first, u64 (*gives)(pid_t), u64 (*takes)(pid_t), pid_list *out)
 {
 	size_t next = out->count;
@@ -230,7 +230,7 @@ bool process_shell_is_busy(pid_t stage)
 
 	if (!pipe)
 		return false;
-	/* Past wrappers such as timeout(1), which have the same output. */
+	/* Climb past wrappers such as timeout(1), which have the same output. */
 	while (output_pipe(stage) == pipe)
 		stage = (pid_t)parent_of(stage);
 	return !process_of(stage, &shell) && (shell.busy || has_busy_fork(&shell));
@@ -239,14 +239,8 @@ bool process_shell_is_busy(pid_t stage)
 static pid_t innermost_pid(pid_t pid)
 {
 	struct text status = {};
-	long inner = 0;
+	long inner = proc_read(pid, "status", &status) ? 0 : status_number(status.data, "\nNSpid:");
 
-	if (!proc_read(pid, "status", &status)) {
-		char *at = (char *)value_after(status.data, "\nNSpid:");
-
-		while (*at == '\t')
-			inner = strtol(at, &at, 10);
-	}
 	text_free(&status);
 	return (pid_t)inner;
 }

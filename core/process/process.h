@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 #include "base/text.h"
-#include "base/vec.h"
+#include "process/vec_add.h"
 
 struct process {
 	pid_t pid, parent;
@@ -17,18 +17,20 @@ struct process {
 typedef vec(pid_t) pid_list;
 
 /*
- * Finds the process of a thread. Safe on the loop: unlike most of /proc it
- * does not wait for the thread's exec, which may be waiting for us.
+ * Finds the process of a thread. The loop may call this: unlike most of /proc, it does not wait for
+ * the thread's exec, which may be waiting for the daemon.
  */
 int process_of(pid_t tid, struct process *out);
 
-/* Whether all that is pending for it is news such as SIGCHLD. Safe on the loop. */
+/* Returns whether only signals such as SIGCHLD are pending. The loop may call this. */
 bool thread_has_only_news(pid_t tid);
 
 bool process_exists(pid_t pid);
 
 /* Appends a file of /proc/PID. Returns 0 or a negative errno. */
 int proc_read(pid_t pid, const char *file, struct text *out);
+/* Returns the last number on the line of /proc/PID/status that the key starts, or 0. */
+long status_number(const char *status, const char *key);
 
 bool pid_list_has(const pid_list *list, pid_t pid);
 int pid_list_add(pid_list *list, pid_t pid);
@@ -36,22 +38,22 @@ int pid_list_add(pid_list *list, pid_t pid);
 /* These append to out, and return 0 or a negative errno. */
 int processes_list(pid_list *out);
 int process_threads(pid_t pid, pid_list *out);
-/* The process itself, and all that descend from it. */
+/* Lists the process and all its descendants. */
 int process_family(pid_t root, pid_list *out);
-/* The process itself, and all whose standard input it feeds through pipes. */
+/* Lists the process and all whose standard input it feeds through pipes. */
 int process_pipeline(pid_t first, pid_list *out);
-/* Whether one of them writes to a pipe that is the standard input of none. */
+/* Returns whether a stage writes to a pipe that no stage has as its standard input. */
 bool pipeline_has_open_end(const pid_list *stages);
-/* Whether the process that gave it its pipe may still be starting other stages. */
+/* Returns whether the shell that gave the stage its pipe may still be starting other stages. */
 bool process_shell_is_busy(pid_t stage);
 
-/* The process that viewer knows as pid, or -ESRCH. */
+/* Translates a pid from the viewer's pid namespace to the daemon's, or returns -ESRCH. */
 pid_t process_seen_by(pid_t viewer, pid_t pid);
 
-/* Whether it has a descriptor for that inode of a FUSE file. Safe on the loop. */
+/* Returns whether the process has that inode of a FUSE file open. The loop may call this. */
 bool process_holds(pid_t pid, u64 inode);
 
-/* The pid namespace of a process, as an inode number; 0 if unknown. */
+/* Returns the inode number of a process's pid namespace, or 0 if it is unknown. */
 u64 process_namespace(pid_t pid);
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
 

@@ -1,25 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * How to get from a frame to its caller's, in the form that the daemon gives to BPF programs.
+ * An unwind rule says how to get from a frame to its caller's. This is the form in which the daemon
+ * gives the rules to BPF programs.
  *
- * A file's rules lie in an array of pages. Page 0 is the root of a tree of rows that is
- * TREE_LEVELS deep. In each page, the last row at or below an offset in the file leads on: to the
- * next page, and in the end to a rule.
+ * A file's rules lie in an array of pages. Page 0 is the root of a tree of rows that is TREE_LEVELS
+ * deep. To look up an offset in the file, take the page's last row at or below that offset. The row
+ * leads to the next page, or in the last level to a rule.
  */
 #ifndef PROCESS_RULE_H
 #define PROCESS_RULE_H
 
 #include <linux/types.h>
 
-/* A place counts from a word of struct pt_regs, by its index; or from one of these. */
+/* A place's base is the index of a word in struct pt_regs, or one of these. */
 enum {
 	BASE_CFA = 61, /* the stack pointer before the call, DWARF's canonical frame address */
 	BASE_UNDEFINED, /* there is no such value */
-	BASE_UNKNOWN, /* it cannot be put in this form */
+	BASE_UNKNOWN, /* a struct place cannot express the value */
 	BASES,
 };
 
-/* base + offset; if it is stored, the word at that address; then plus addend. */
+/* The value is base + offset, or with is_stored the word at that address, plus addend. */
 struct place {
 	__s32 offset;
 	__u8 base;
@@ -31,16 +32,16 @@ enum rule_kind {
 	RULE_CALL,
 	RULE_SIGNAL, /* the caller was interrupted, so its address is not one to return to */
 	RULE_ROOT,
-	/* For the rest, the frame pointer is followed. */
+	/* The remaining kinds follow the frame pointer. */
 	RULE_FRAME_POINTER,
-	RULE_GO, /* which ends the chain with a null, and lets it cross to another stack */
-	RULE_GUESS, /* the code may not keep one, so callers may be missed */
+	RULE_GO, /* Go ends the chain with a null, and lets it cross to another stack */
+	RULE_GUESS, /* the code may keep no frame pointer, so callers may be missed */
 };
 
 struct rule {
 	__u64 kind;
 	struct place cfa;
-	struct place pc, fp, spare; /* the caller's */
+	struct place pc, fp, spare; /* where the caller's registers are */
 };
 
 struct unwind_row {
@@ -52,7 +53,7 @@ struct unwind_row {
 #define PAGE_ROWS_LOG 8
 #define PAGE_ROWS (1U << PAGE_ROWS_LOG)
 #define PAGE_RULES (PAGE_ROWS * sizeof(struct unwind_row) / sizeof(struct rule))
-/* That of the rows which fill up a page. */
+/* The unused rows at the end of a page have this offset. */
 #define OFFSET_NONE 0xffffffffU
 
 union unwind_page {

@@ -1,18 +1,28 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Programs and libraries by the names that people give them. Threads: any but the loop. */
+/* Finds programs and libraries by the names that people give them. Threads: any but the loop. */
 #ifndef PROCESS_SEARCH_H
 #define PROCESS_SEARCH_H
 
 #include <limits.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 #define STANDARD_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
-/* In folders that are given as in PATH. */
+/* Searches a list of folders that has the form of PATH. */
 bool program_search(const char *name, const char *folders, char out[PATH_MAX]);
-/* As the loader would. "libc" stands for libc.so.6. */
-bool library_search(const char *name, char out[PATH_MAX]);
-/* The one, or else a program in the standard folders. */
+/* Finds a library as the loader would ("libc" is libc.so.6), or else a program in STANDARD_PATH. */
 bool file_search(const char *name, char out[PATH_MAX]);
+
+struct needed {
+	int fd;
+	char *path;
+};
+
+/*
+ * Given a program in files[0], opens the libraries that it needs directly or indirectly, if they
+ * lie beside it or in the loader's default folders. Returns the count. Only inspectors call this.
+ */
+size_t needed_open(struct needed *files, size_t max_count);
 
 #endif

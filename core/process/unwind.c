@@ -5,12 +5,12 @@
 #include "process/cfi.h"
 #include "process/unwind.h"
 
-/* Large programs have a few thousand. */
+/* Even large programs have only a few thousand distinct rules. */
 #define RULES_MAX 32768
 #define ROWS_MAX (1U << (PAGE_ROWS_LOG * TREE_LEVELS))
-/* With fewer entries, a file was built without them, and they are only of its start-up code. */
+/* A file with fewer entries was built without them: only its start-up code has some. */
 #define ENTRIES_OF_DESCRIBED 16
-/* The rule for code that no entry describes. */
+/* This is the index of the rule for code that no entry describes. */
 #define GAP 0
 
 struct numbered_rule {
@@ -18,7 +18,7 @@ struct numbered_rule {
 	u32 index;
 };
 
-struct making {
+struct builder {
 	struct rule_sink sink;
 	struct elf_file *file;
 	struct binary binary; /* for its segments */
@@ -29,7 +29,7 @@ struct making {
 	u64 plt, plt_end; /* empty once an entry has described it */
 };
 
-/* Not by memcmp(), which may have a probe in it, and would be called ten times for each row. */
+/* This avoids memcmp(), which may have a probe in it and would be called ten times a row. */
 static int by_contents(const void *left, const void *right)
 {
 	const u8 *a = left, *b = right;
@@ -42,94 +42,82 @@ static int by_contents(const void *left, const void *right)
 	return compare(x, y);
 }
 
-/* Returns its index, or -ENOMEM. */
-static int rule_number(struct making *m, const struct rule *rule)
+/* Finds or adds the rule. Returns its index, or -ENOMEM. */
+static int rule_number(struct builder *b, const struct rule *rule)
 {
-	struct numbered_rule **found = tfind(rule, &m->numbered, by_contents), *fresh;
-	size_t index = m->table->rules.count;
+	struct numbered_rule **found = tfind(rule, &b->numbered, by_contents), *fresh;
+	size_t index = b->table->rules.count;
 
 	if (found)
 		return (int)(*found)->index;
-	if (index == RULES_MAX || !vec_push(&m->table->rules) || !(fresh = malloc(sizeof(*fresh))))
+	if (index == RULES_MAX || vec_add(&b->table->rules, *rule) ||
+	    !(fresh = malloc(sizeof(*fresh))))
 		return -ENOMEM;
-	m->table->rules.items[index] = *rule;
 	*fresh = (struct numbered_rule){ *rule, index };
-	if (tsearch(fresh, &m->numbered, by_contents))
+	if (tsearch(fresh, &b->numbered, by_contents))
 		return (int)index;
 	free(fresh);
 	return -ENOMEM;
 }
 
-static int row_add(struct making *m, u64 offset, int rule)
+static int row_add(struct builder *b, u64 offset, int rule)
 {
-	struct unwind_row *row;
+	struct unwind_row row = { min(offset, OFFSET_NONE), rule };
 
-	if (rule < 0 || m->table->rows.count == ROWS_MAX || !elf_file_spend(m->file, sizeof(*row)))
+	if (rule < 0 || b->table->rows.count == ROWS_MAX || !elf_file_spend(b->file, sizeof(row)))
 		return -ENOMEM;
-	row = vec_push(&m->table->rows);
-	if (!row)
-		return -ENOMEM;
-	*row = (struct unwind_row){ min(offset, OFFSET_NONE), rule };
-	return 0;
+	return vec_add(&b->table->rows, row);
 }
 
-static u64 offset_of(const struct making *m, u64 address)
+static u64 offset_of(const struct builder *b, u64 address)
 {
-	return address - m->segment.address + m->segment.offset;
+	return address - b->segment.address + b->segment.offset;
 }
 
 static int rule_add(struct rule_sink *sink, u64 address, const struct rule *rule)
 {
-	struct making *m = container_of(sink, struct making, sink);
+	struct builder *b = container_of(sink, struct builder, sink);
 
-	return row_add(m, offset_of(m, address), rule_number(m, rule));
+	return row_add(b, offset_of(b, address), rule_number(b, rule));
 }
 
-/* Whether one executable segment has all of that. */
-static bool segment_choose(struct making *m, u64 address, u64 size)
+/* Chooses the executable segment that contains the whole range. Returns false if none does. */
+static bool segment_choose(struct builder *b, u64 address, u64 size)
 {
-	vec_for_each(segment, &m->binary.code) {
+	vec_for_each(segment, &b->binary.code) {
 		if (address - segment->address < segment->size &&
 		    size <= segment->size - (address - segment->address)) {
-			m->segment = *segment;
+			b->segment = *segment;
 			return true;
 		}
 	}
 	return false;
 }
 
-static int entry_add(void *making, const struct frame_entry *e)
+static int entry_add(void *builder, const struct frame_entry *e)
 {
-	struct making *m = making;
+	struct builder *b = builder;
 
-	if (!e->size || !segment_choose(m, e->address, e->size))
+	if (!e->size || !segment_choose(b, e->address, e->size))
 		return 0;
-	m->entry_count++;
-	if (m->plt - e->address < e->size)
-		m->plt_end = m->plt;
-	return cfi_run(e, &m->sink) ?: row_add(m, offset_of(m, e->address + e->size), GAP);
+	b->entry_count++;
+	if (b->plt - e->address < e->size)
+		b->plt_end = b->plt;
+	return cfi_run(e, &b->sink) ?: row_add(b, offset_of(b, e->address + e->size), GAP);
 }
 
-static int plt_add(struct making *m)
-{
-	if (m->plt >= m->plt_end || !segment_choose(m, m->plt, m->plt_end - m->plt))
-		return 0;
-	return cfi_run_plt(m->plt, m->plt_end, &m->sink) ?:
-							   row_add(m, offset_of(m, m->plt_end), GAP);
-}
-
-/* From the byte before it, since a return address is looked up as that of the call. */
-static int signal_return_add(struct making *m, u64 offset)
+/* The rule starts a byte early, because the walk looks up the byte before a return address. */
+static int signal_return_add(struct builder *b, u64 offset)
 {
 	struct rule rule = rule_of_signal_return();
 
 	if (!offset)
 		return 0;
-	return row_add(m, offset - 1, rule_number(m, &rule)) ?:
-		       row_add(m, offset + SIGNAL_RETURN_SIZE, GAP);
+	return row_add(b, offset - 1, rule_number(b, &rule)) ?:
+		       row_add(b, offset + SIGNAL_RETURN_SIZE, GAP);
 }
 
-/* A gap comes first, so that a function which begins where another ends takes its place. */
+/* A gap sorts first, so that a function which begins where another ends replaces the gap. */
 static int by_offset(const void *left, const void *right)
 {
 	const struct unwind_row *a = left, *b = right;
@@ -137,7 +125,8 @@ static int by_offset(const void *left, const void *right)
 	return compare(a->offset, b->offset) ?: compare(a->next, b->next);
 }
 
-static void rows_settle(struct unwind_table *t)
+/* Sorts the rows, and keeps only the last at each offset and those that change the rule. */
+static void rows_compact(struct unwind_table *t)
 {
 	struct unwind_row *rows = t->rows.items;
 	size_t kept = 0;
@@ -152,51 +141,55 @@ static void rows_settle(struct unwind_table *t)
 	t->rows.count = kept;
 }
 
-static enum rule_kind gap_kind(const struct making *m)
+static enum rule_kind gap_kind(const struct builder *b)
 {
-	if (elf_file_is_go(m->file))
+	if (elf_file_is_go(b->file))
 		return RULE_GO;
-	return m->entry_count < ENTRIES_OF_DESCRIBED ? RULE_FRAME_POINTER : RULE_GUESS;
+	return b->entry_count < ENTRIES_OF_DESCRIBED ? RULE_FRAME_POINTER : RULE_GUESS;
 }
 
-static int table_make(struct making *m, u64 signal_return)
+static int table_make(struct builder *b, u64 signal_return)
 {
 	GElf_Shdr plt;
 
-	if (elf_section_named(m->file, ".plt", &plt)) {
-		m->plt = plt.sh_addr + ARCH_PLT_HEAD;
-		m->plt_end = plt.sh_addr + plt.sh_size;
+	if (elf_section_named(b->file, ".plt", &plt)) {
+		b->plt = plt.sh_addr + ARCH_PLT_HEAD;
+		b->plt_end = plt.sh_addr + plt.sh_size;
 	}
-	if (!vec_push(&m->table->rules) || row_add(m, 0, GAP) ||
-	    binary_segments_read(&m->binary, m->file) ||
-	    frame_entries_visit(m->file, entry_add, m) || plt_add(m) ||
-	    signal_return_add(m, signal_return))
+	if (!vec_push(&b->table->rules) || row_add(b, 0, GAP) ||
+	    binary_segments_read(&b->binary, b->file) || frame_entries_visit(b->file, entry_add, b))
 		return -ENOMEM;
-	m->table->rules.items[GAP].kind = gap_kind(m);
-	rows_settle(m->table);
+	if (b->plt < b->plt_end && segment_choose(b, b->plt, b->plt_end - b->plt) &&
+	    (cfi_run_plt(b->plt, b->plt_end, &b->sink) ||
+	     row_add(b, offset_of(b, b->plt_end), GAP)))
+		return -ENOMEM;
+	if (signal_return_add(b, signal_return))
+		return -ENOMEM;
+	b->table->rules.items[GAP].kind = gap_kind(b);
+	rows_compact(b->table);
 	return 0;
 }
 
 int unwind_table_read(struct elf_file *f, u64 signal_return, struct unwind_table *out)
 {
-	struct making m = { { rule_add, f->header.e_machine }, f, .table = out };
+	struct builder b = { { rule_add, f->header.e_machine }, f, .table = out };
+	bool is_our_machine = b.sink.machine == ARCH_MACHINE || b.sink.machine == ARCH_MACHINE_32;
 	int ret;
 
-	/* With no sections, its entries cannot be found, though it may well need them. */
-	if ((m.sink.machine != ARCH_MACHINE && m.sink.machine != ARCH_MACHINE_32) ||
-	    !f->section_names)
+	/* Without sections, a file's entries cannot be found, though its code may need them. */
+	if (!is_our_machine || !f->section_names)
 		return -ENOEXEC;
-	ret = table_make(&m, signal_return);
-	tdestroy(m.numbered, free);
-	binary_free(&m.binary);
+	ret = table_make(&b, signal_return);
+	tdestroy(b.numbered, free);
+	binary_free(&b.binary);
 	return ret;
 }
 
-int unwind_table_make(int fd, size_t room, u64 signal_return, struct unwind_table *out)
+int unwind_table_make(int fd, size_t max_bytes, u64 signal_return, struct unwind_table *out)
 {
 	struct elf_file elf;
 	struct diag ignored;
-	int ret = elf_file_open(&elf, fd, room, "", &ignored) ?:
+	int ret = elf_file_open(&elf, fd, max_bytes, "", &ignored) ?:
 			  unwind_table_read(&elf, signal_return, out);
 
 	elf_file_close(&elf);
@@ -207,9 +200,14 @@ const struct rule *unwind_rule_at(const struct unwind_table *t, u64 offset)
 {
 	size_t low = 0, high = t->rows.count;
 
-	while (high - low > 1)
-		*(t->rows.items[(low + high) / 2].offset <= offset ? &low : &high) =
-			(low + high) / 2;
+	while (high - low > 1) {
+		size_t middle = (low + high) / 2;
+
+		if (t->rows.items[middle].offset <= offset)
+			low = middle;
+		else
+			high = middle;
+	}
 	return high ? &t->rules.items[t->rows.items[low].next] : NULL;
 }
 
@@ -224,13 +222,13 @@ static size_t pages_for(size_t count, size_t each)
 	return ALIGN(count, each) / each;
 }
 
-/* A row of that level stands for so many of the table's. */
+/* Returns how many of the table's rows one row of that level of the tree stands for. */
 static size_t rows_under(int level)
 {
 	return 1UL << PAGE_ROWS_LOG * (TREE_LEVELS - 1 - level);
 }
 
-/* The level after the last is that of the rules. */
+/* Returns the first page of a level. The rules count as the level TREE_LEVELS. */
 static size_t first_page(const struct unwind_table *t, int level)
 {
 	size_t count = 0;

@@ -3,27 +3,26 @@
 #ifndef PROCESS_UNWIND_H
 #define PROCESS_UNWIND_H
 
-#include "base/vec.h"
 #include "kernel/arch/arch.h"
 #include "process/elf.h"
 #include "process/rule.h"
 
-/* A zeroed one is empty. */
+/* A zeroed table is empty. */
 struct unwind_table {
-	vec(struct unwind_row) rows; /* by offset, from 0 on; each one's next is its rule's index */
+	vec(struct unwind_row) rows; /* sorted by offset, from 0 on; "next" indexes the rules */
 	vec(struct rule) rules;
 };
 
 #define SIGNAL_RETURN_SIZE (sizeof(ARCH_SIGNAL_RETURN) - 1)
 
 /*
- * signal_return is the offset of ARCH_SIGNAL_RETURN in it, or 0. Returns 0, -ENOEXEC or -ENOMEM.
- * Free *out whatever it returns.
+ * Builds a file's table. signal_return is the offset of ARCH_SIGNAL_RETURN in the file, or 0.
+ * Returns 0, -ENOEXEC or -ENOMEM. Free *out even on failure.
  */
 int unwind_table_read(struct elf_file *f, u64 signal_return, struct unwind_table *out);
-/* The same for an open file, in that much memory. */
-int unwind_table_make(int fd, size_t room, u64 signal_return, struct unwind_table *out);
-/* The rule for the code at that offset, or NULL if the table is empty. */
+/* Calls unwind_table_read() on a descriptor, with a limit on the memory. */
+int unwind_table_make(int fd, size_t max_bytes, u64 signal_return, struct unwind_table *out);
+/* Returns the rule for the code at that offset, or NULL if the table is empty. */
 const struct rule *unwind_rule_at(const struct unwind_table *t, u64 offset);
 void unwind_table_free(struct unwind_table *t);
 

@@ -10,17 +10,18 @@
 #define EXITED_KEPT 8192
 #define CHANGES_KEPT 1024
 #define FORKS_FOLLOWED 16
-/* The part of the memory limit that the past of all processes may take. */
+/* The history of all processes may take the memory limit divided by this. */
 #define SPACES_SHARE 8
 
-/* A mapping, or with no size the start of a new address space. */
+/* A change is a new mapping or, if its size is 0, the start of a new address space. */
 struct change {
 	u64 time_ns, start, size, offset;
-	u64 until_ns; /* when a change that has been forgotten replaced it; or FOREVER */
+	u64 until_ns; /* when a change that is now forgotten replaced it, or FOREVER */
 	struct file *file; /* NULL if there was no memory for it */
 	pid_t parent; /* of a fork; 0 for an exec */
 };
 
+/* A space is the history of the address spaces that one pid has had. */
 struct space {
 	UT_hash_handle hh;
 	pid_t pid;
@@ -30,7 +31,7 @@ struct space {
 
 struct usyms {
 	pthread_mutex_t lock;
-	pthread_cond_t looks_ended;
+	pthread_cond_t refreshes_ended;
 	struct space *spaces;
 	size_t space_bytes;
 	struct files files;
@@ -38,8 +39,8 @@ struct usyms {
 	u64 exits, exits_forgotten;
 };
 
-/* Whose addresses are asked about, and at what time. */
-struct question {
+/* A query asks what a process had mapped in a range of addresses at some time. */
+struct query {
 	pid_t pid;
 	u64 time_ns, start, size;
 };
@@ -57,7 +58,7 @@ static size_t space_bytes(const struct space *space)
 	return sizeof(*space) + space->changes.capacity * sizeof(struct change);
 }
 
-/* Always safe: what is not known shows as an address. */
+/* Forgetting a process is always safe, because an unknown address is printed as a number. */
 static void space_free(struct usyms *u, struct space *space)
 {
 	HASH_DEL(u->spaces, space);
@@ -93,6 +94,7 @@ static void oldest_exit_forget(struct usyms *u)
 		space_free(u, space);
 }
 
+/* Forgets exited processes until the history fits its share. Returns false if it cannot. */
 static bool room_make(struct usyms *u)
 {
 	while (u->space_bytes + u->files.bytes > budget_limit() / SPACES_SHARE) {
@@ -108,8 +110,8 @@ static bool overlaps(const struct change *c, u64 start, u64 size)
 	return c->size && (start - c->start < c->size || c->start - start < size);
 }
 
-/* Lowers *until_ns to when the answer stops being certain. */
-static const struct change *mapping_find(struct usyms *u, struct question q, u64 *until_ns)
+/* Finds the mapping, through forks if need be. Sets *until_ns to when it stops being certain. */
+static const struct change *mapping_find(struct usyms *u, struct query q, u64 *until_ns)
 {
 	for (int forks = 0; q.pid && forks <= FORKS_FOLLOWED; forks++) {
 		const struct space *space = space_find(u, q.pid);
@@ -133,10 +135,10 @@ static const struct change *mapping_find(struct usyms *u, struct question q, u64
 	return NULL;
 }
 
-/* Whether forgetting the later change would bring the earlier one to light again. */
+/* Returns whether forgetting the later change would make the earlier one seem current again. */
 static bool hides(struct usyms *u, const struct change *later, const struct change *earlier)
 {
-	struct question q = { earlier->parent, earlier->time_ns, later->start, later->size };
+	struct query q = { earlier->parent, earlier->time_ns, later->start, later->size };
 	u64 ignored;
 
 	if (!later->size || overlaps(earlier, later->start, later->size))
@@ -144,7 +146,7 @@ static bool hides(struct usyms *u, const struct change *later, const struct chan
 	return earlier->parent && mapping_find(u, q, &ignored);
 }
 
-/* Forgets one from the middle, since the first are the program and its libraries. */
+/* Forgets a change from the middle, since the first ones map the program and its libraries. */
 static void change_forget(struct usyms *u, struct space *space)
 {
 	struct change *gone = &space->changes.items[CHANGES_KEPT / 2];
@@ -156,7 +158,7 @@ static void change_forget(struct usyms *u, struct space *space)
 	memmove(gone, gone + 1, (--space->changes.count - CHANGES_KEPT / 2) * sizeof(*gone));
 }
 
-/* Takes over the change's file. */
+/* Inserts the change in order of time, and takes over its reference to the file. */
 static void space_change(struct usyms *u, struct space *space, struct change change)
 {
 	size_t before = space_bytes(space);
@@ -188,6 +190,7 @@ static void change_add(struct usyms *u, pid_t pid, struct change change)
 		return;
 	}
 	file_put(&u->files, change.file);
+	/* A history that lacks this change would give wrong names. */
 	if (space)
 		space_free(u, space);
 }
@@ -262,7 +265,7 @@ void usyms_lost(struct usyms *u, u64 time_ns)
 	pthread_mutex_unlock(&u->lock);
 }
 
-/* The fork that made the process which had that id at that time, or NULL. */
+/* Returns the fork that made the process which had that pid at that time, or NULL. */
 static const struct change *birth_find(struct usyms *u, pid_t pid, u64 time_ns)
 {
 	const struct space *space = space_find(u, pid);
@@ -273,7 +276,7 @@ static const struct change *birth_find(struct usyms *u, pid_t pid, u64 time_ns)
 	return NULL;
 }
 
-/* When the process began to run the program that has the mapping, or the earliest that is known. */
+/* Returns when the process began the program that has the mapping, or the earliest known time. */
 static u64 program_start(struct usyms *u, pid_t pid, const struct change *mapping)
 {
 	const struct space *space = space_find(u, pid);
@@ -304,7 +307,7 @@ static struct mapper mapper_of(struct usyms *u, pid_t pid, const struct change *
 	return by;
 }
 
-/* Whether it is known what the mapping's file held at that time. If not, it is wanted. */
+/* Returns whether the file's contents at that time are known. If not, it asks for a refresh. */
 static bool mapping_is_known(struct usyms *u, pid_t pid, const struct change *c, u64 time_ns)
 {
 	struct mapper by;
@@ -316,22 +319,24 @@ static bool mapping_is_known(struct usyms *u, pid_t pid, const struct change *c,
 	return false;
 }
 
-/* A file names what was mapped while it was there. A JIT lists its code only once it has made it. */
+/*
+ * Returns the time whose version of the file names the mapping. That is when it was mapped, except
+ * that a JIT lists its code only later, as it generates it.
+ */
 static u64 naming_time(const struct change *c, struct period when)
 {
 	return file_is_jit(c->file) ? when.from_ns : c->time_ns;
 }
 
-/* Whether the change puts other code at the address than the mapping has. */
-static bool contests(struct usyms *u, pid_t pid, const struct change *later,
+/* Returns whether the later change puts different code at the address than the mapping has. */
+static bool replaces(struct usyms *u, pid_t pid, const struct change *later,
 		     const struct change *mapping, u64 address)
 {
 	const struct binary *symbols;
 	u64 ignored;
 
 	if (later->parent)
-		later = mapping_find(u,
-				     (struct question){ later->parent, later->time_ns, address, 1 },
+		later = mapping_find(u, (struct query){ later->parent, later->time_ns, address, 1 },
 				     &ignored);
 	if (!later || !overlaps(later, address, 1))
 		return false;
@@ -343,13 +348,13 @@ static bool contests(struct usyms *u, pid_t pid, const struct change *later,
 	       symbols != file_symbols(later->file, later->time_ns);
 }
 
-/* The mapping of a file at the start of the period, unless a later one contests it. */
+/* Returns the mapping at the start of the period, or NULL if other code replaced it during it. */
 static const struct change *mapping_during(struct usyms *u, pid_t pid, struct period when,
 					   u64 address)
 {
 	u64 until_ns = FOREVER;
 	const struct change *found =
-		mapping_find(u, (struct question){ pid, when.from_ns, address, 1 }, &until_ns);
+		mapping_find(u, (struct query){ pid, when.from_ns, address, 1 }, &until_ns);
 
 	if (!found || !found->file || (until_ns != FOREVER && until_ns <= when.to_ns))
 		return NULL;
@@ -357,7 +362,7 @@ static const struct change *mapping_during(struct usyms *u, pid_t pid, struct pe
 		return found;
 	vec_for_each(later, &space_find(u, pid)->changes)
 		if (later->time_ns > when.from_ns && later->time_ns <= when.to_ns &&
-		    contests(u, pid, later, found, address))
+		    replaces(u, pid, later, found, address))
 			return NULL;
 	return found;
 }
@@ -374,53 +379,54 @@ bool usyms_ready(struct usyms *u, pid_t pid, struct period when, u64 address)
 	return ready;
 }
 
-void usyms_looks_run(struct usyms *u, struct look *looks, size_t count, look_visitor *visit,
-		     void *context)
+void usyms_looks_run(struct usyms *u, struct refresh *refreshes, size_t count,
+		     refresh_visitor *visit, void *context)
 {
-	looks_run(&u->files, looks, count, visit, context);
+	refreshes_run(&u->files, refreshes, count, visit, context);
 	pthread_mutex_lock(&u->lock);
 	for (size_t i = 0; i < count; i++)
-		look_end(&u->files, &looks[i]);
-	pthread_cond_broadcast(&u->looks_ended);
+		refresh_end(&u->files, &refreshes[i]);
+	pthread_cond_broadcast(&u->refreshes_ended);
 	pthread_mutex_unlock(&u->lock);
 }
 
-/* It waits for another thread's look at a file, which may have it open though it has gone. */
+/* This waits for other threads' refreshes, which may have a file open that has since gone. */
 void usyms_load(struct usyms *u)
 {
-	struct look looks[OPENED_MAX];
+	struct refresh refreshes[OPENED_MAX];
 	u64 began_ns = now_ns();
 	bool is_pending;
 	size_t count;
 
 	do {
 		pthread_mutex_lock(&u->lock);
-		while (!(count = looks_begin_wanted(&u->files, began_ns, looks, &is_pending)) &&
+		while (!(count = refreshes_begin_wanted(&u->files, began_ns, refreshes,
+							&is_pending)) &&
 		       is_pending)
-			pthread_cond_wait(&u->looks_ended, &u->lock);
+			pthread_cond_wait(&u->refreshes_ended, &u->lock);
 		pthread_mutex_unlock(&u->lock);
-		usyms_looks_run(u, looks, count, NULL, NULL);
+		usyms_looks_run(u, refreshes, count, NULL, NULL);
 	} while (count);
 }
 
-static void look_add(struct usyms *u, pid_t pid, const struct change *c, look_list *looks)
+static void refresh_add(struct usyms *u, pid_t pid, const struct change *c, look_list *refreshes)
 {
 	struct mapper by;
-	struct look *fresh;
+	struct refresh *fresh;
 
-	vec_for_each(look, looks)
-		if (look->file == c->file)
+	vec_for_each(refresh, refreshes)
+		if (refresh->file == c->file)
 			return;
 	by = mapper_of(u, pid, c);
-	fresh = vec_push(looks);
+	fresh = vec_push(refreshes);
 	if (fresh)
-		*fresh = look_begin(c->file, &by);
+		*fresh = refresh_begin(c->file, &by);
 }
 
-/* Back to its last exec, and through its parents if it has made none. */
-void usyms_looks_begin(struct usyms *u, pid_t pid, look_list *looks)
+/* This goes back to the process's last exec, through its ancestors if it has made none itself. */
+void usyms_looks_begin(struct usyms *u, pid_t pid, look_list *refreshes)
 {
-	struct question q = { .pid = pid, .time_ns = FOREVER };
+	struct query q = { .pid = pid, .time_ns = FOREVER };
 
 	pthread_mutex_lock(&u->lock);
 	for (int forks = 0; q.pid && forks <= FORKS_FOLLOWED; forks++) {
@@ -431,13 +437,13 @@ void usyms_looks_begin(struct usyms *u, pid_t pid, look_list *looks)
 			const struct change *c = &space->changes.items[i];
 
 			if (c->time_ns <= q.time_ns && c->file)
-				look_add(u, pid, c, looks);
+				refresh_add(u, pid, c, refreshes);
 			else if (c->time_ns <= q.time_ns && !c->size)
 				start = c;
 		}
 		if (!start)
 			break;
-		q = (struct question){ .pid = start->parent, .time_ns = start->time_ns };
+		q = (struct query){ .pid = start->parent, .time_ns = start->time_ns };
 	}
 	pthread_mutex_unlock(&u->lock);
 }
@@ -453,7 +459,7 @@ static void mapped_name(const struct change *c, struct period when, u64 address,
 		text_puts(out, symbol->name);
 	else if (file_is_jit(c->file))
 		text_printf(out, "0x%llx", address);
-	else if (when.to_ns != when.from_ns) /* one row, whatever the offset */
+	else if (when.to_ns != when.from_ns) /* a table has one row for the file */
 		text_printf(out, *path == '/' ? "[%s]" : "%s", basename(path));
 	else
 		text_printf(out, "%s+0x%llx", basename(path), offset);
@@ -462,7 +468,7 @@ static void mapped_name(const struct change *c, struct period when, u64 address,
 bool usyms_name(struct usyms *u, pid_t pid, struct period when, u64 address, struct text *out)
 {
 	const struct change *c;
-	bool is_fleeting;
+	bool can_change;
 
 	pthread_mutex_lock(&u->lock);
 	c = mapping_during(u, pid, when, address);
@@ -470,9 +476,9 @@ bool usyms_name(struct usyms *u, pid_t pid, struct period when, u64 address, str
 		mapped_name(c, when, address, out);
 	else
 		text_printf(out, "0x%llx", address);
-	is_fleeting = c && file_is_jit(c->file);
+	can_change = c && file_is_jit(c->file);
 	pthread_mutex_unlock(&u->lock);
-	return is_fleeting;
+	return can_change;
 }
 
 u64 usyms_changed_at(struct usyms *u, pid_t pid, u64 time_ns)
@@ -495,7 +501,7 @@ struct usyms *usyms_new(void)
 
 	if (u) {
 		pthread_mutex_init(&u->lock, NULL);
-		pthread_cond_init(&u->looks_ended, NULL);
+		pthread_cond_init(&u->refreshes_ended, NULL);
 	}
 	return u;
 }

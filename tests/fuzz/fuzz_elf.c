@@ -9,13 +9,13 @@
 #include "process/demangle.h"
 #include "process/jit.h"
 #include "process/unwind.h"
-#include "source/uprobe/survey.h"
+#include "source/uprobe/analysis.h"
 
 #define MEMORY_LIMIT (16 << 20)
 #define SYMBOLS_TRIED 32
 
 /* As an inspector does for that line, but for the libraries, which are no part of the input. */
-static void survey_try(struct survey *s, surveyor *survey, struct definition def)
+static void analysis_try(struct analysis *s, analyser *analyse, struct definition def)
 {
 	struct parcel answer = {};
 	struct diag d = {};
@@ -25,7 +25,7 @@ static void survey_try(struct survey *s, surveyor *survey, struct definition def
 	s->def = &def;
 	s->answer = &answer;
 	s->d = &d;
-	ret = survey(s);
+	ret = analyse(s);
 	if (ret)
 		refusal_check(ret, &d, 0);
 	require(budget_used() <= MEMORY_LIMIT);
@@ -60,7 +60,7 @@ static void jit_list_try(int fd)
 	binary_free(&list);
 }
 
-static void code_try(struct survey *s)
+static void code_try(struct analysis *s)
 {
 	struct user_code *c = &s->files->code;
 	struct demangled room;
@@ -68,18 +68,18 @@ static void code_try(struct survey *s)
 	for (size_t i = 0; i < min(c->binary.symbols.count, SYMBOLS_TRIED); i++) {
 		const struct binary_symbol *symbol = &c->binary.symbols.items[i];
 
-		survey_try(s, functions_survey,
-			   (struct definition){ .is_return = true, .offset = symbol->offset });
-		survey_try(s, functions_survey,
-			   (struct definition){ .offset = symbol->offset + 5 });
+		analysis_try(s, functions_analyse,
+			     (struct definition){ .is_return = true, .offset = symbol->offset });
+		analysis_try(s, functions_analyse,
+			     (struct definition){ .offset = symbol->offset + 5 });
 		require(strlen(symbol->name) <= LIMIT_SYMBOL);
 		require(strlen(demangle(symbol->name, i % 2, &room)) <= LIMIT_SYMBOL);
 	}
 	vec_for_each(segment, &c->binary.code)
-		survey_try(s, functions_survey,
-			   (struct definition){ .offset = segment->offset + segment->size / 2 });
-	survey_try(s, functions_survey, (struct definition){ .target = "a*", .semaphore = 2 });
-	survey_try(s, marks_survey, (struct definition){ .target = "*" });
+		analysis_try(s, functions_analyse,
+			     (struct definition){ .offset = segment->offset + segment->size / 2 });
+	analysis_try(s, functions_analyse, (struct definition){ .target = "a*", .semaphore = 2 });
+	analysis_try(s, usdts_analyse, (struct definition){ .target = "*" });
 	unwinding_try(&c->elf);
 }
 
@@ -87,20 +87,22 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	int fd = memfd_create("input", 0), ret;
 	u64 used = budget_used();
-	struct survey survey = { .file_count = 1, .has_libraries = true };
+	struct analysis analysis = { .file_count = 1, .has_libraries = true };
 	struct diag d = {};
 
 	budget_set_limit(MEMORY_LIMIT);
 	require(write(fd, data, size) == (ssize_t)size);
-	survey.files->path = "input";
-	survey.files->is_usable = true;
-	ret = user_code_open(&survey.files->code, fd, "input", &d);
+	analysis.files->path = "input";
+	analysis.files->is_usable = true;
+	ret = user_code_open(&analysis.files->code, fd, "input", &d);
 	if (ret)
 		refusal_check(ret, &d, 0);
 	else
-		code_try(&survey);
+		code_try(&analysis);
 	require(budget_used() <= MEMORY_LIMIT);
-	survey_close(&survey);
+	vec_free(&analysis.files->slots);
+	vec_free(&analysis.files->exports);
+	user_code_close(&analysis.files->code);
 	jit_list_try(fd);
 	require(budget_used() == used);
 	close(fd);

@@ -4,18 +4,12 @@
 #include "record/flatten.h"
 #include "source/object/internal.h"
 
-static bool is_buffer(const struct object *o, const struct bpf_map *map)
-{
-	return bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF ||
-	       (bpf_map__type(map) == BPF_MAP_TYPE_PERF_EVENT_ARRAY && o->survey.sends_to_perf);
-}
-
 static bool is_struct(struct ctype type)
 {
 	return btf_is_composite(ctype_bare(type)) && ctype_size(type);
 }
 
-/* If the object's BTF lacks it, it is made in the spare one. */
+/* Finds the struct that a word names. One that only the DWARF has is added to the spare BTF. */
 static int struct_find(struct object *o, const struct object_word *word, struct btf *spare,
 		       struct ctype *out, struct diag *d)
 {
@@ -48,11 +42,19 @@ static int struct_find(struct object *o, const struct object_word *word, struct 
 	return suggestion_add(&near, d);
 }
 
+static bool is_used(const struct object *o, const char *symbol)
+{
+	for (size_t i = 0; i < o->usage.used_count; i++)
+		if (streq(o->usage.used[i], symbol))
+			return true;
+	return false;
+}
+
 /*
- * BTF has only the types that something global has, so people add a variable that no code
- * uses for the struct that they send. If there is one such struct, this gives it.
+ * BTF has only the types that something global uses, so people add an unused variable of the struct
+ * that they send. Returns that struct, if there is exactly one.
  */
-static struct ctype marked_struct(const struct object *o)
+static struct ctype unused_struct(const struct object *o)
 {
 	const struct btf *btf = bpf_object__btf(o->bpf);
 	struct ctype found = {};
@@ -67,21 +69,13 @@ static struct ctype marked_struct(const struct object *o)
 			type = ctype_pointee(type);
 		if (!is_struct(type) ||
 		    bpf_object__find_map_by_name(o->bpf, declared_name(btf, t)) ||
-		    survey_finds_used(&o->survey, declared_name(btf, t)))
+		    is_used(o, declared_name(btf, t)))
 			continue;
 		if (found.btf && ctype_bare(found) != ctype_bare(type))
 			return (struct ctype){};
 		found = type;
 	}
 	return found;
-}
-
-static const struct object_word *word_for(const struct object *o, const char *map)
-{
-	for (size_t i = 0; i < o->use.word_count; i++)
-		if (!o->use.words[i].is_variable && streq(o->use.words[i].name, map))
-			return &o->use.words[i];
-	return NULL;
 }
 
 static int word_check(const struct object *o, const struct object_word *word, struct diag *d)
@@ -98,21 +92,24 @@ static int word_check(const struct object *o, const struct object_word *word, st
 	return suggestion_add(&near, d);
 }
 
-/* The line says what it is, or else the map does, with __type(value, ...), or else a variable. */
+/* The struct comes from the ctl line, else from __type(value, ...), else an unused variable. */
 static int buffer_decode(struct object *o, struct buffer *b, struct btf *spare, struct diag *d)
 {
-	const struct object_word *word = word_for(o, b->name);
+	const struct object_word *word = NULL;
 	const struct bpf_map *map = bpf_object__find_map_by_name(o->bpf, b->name);
 	struct ctype type = { .btf = bpf_object__btf(o->bpf),
 			      .id = bpf_map__btf_value_type_id(map) };
 	struct text name = {};
 	int ret;
 
+	for (size_t i = 0; !word && i < o->use.word_count; i++)
+		if (!o->use.words[i].is_variable && streq(o->use.words[i].name, b->name))
+			word = &o->use.words[i];
 	if (word && struct_find(o, word, spare, &type, d))
 		return diag_code(d);
 	b->is_inferred = !is_struct(type);
 	if (b->is_inferred)
-		type = o->buffer_count == 1 ? marked_struct(o) : (struct ctype){};
+		type = o->buffer_count == 1 ? unused_struct(o) : (struct ctype){};
 	if (!type.btf)
 		return 0;
 	escape_word(&name, ctype_name(type), strlen(ctype_name(type)));
@@ -129,27 +126,32 @@ static int buffer_decode(struct object *o, struct buffer *b, struct btf *spare, 
 	return word || ret == -ENOMEM ? ret : 0;
 }
 
+/* Adds the map to the object's buffers, if the object sends records to it. */
 static int buffer_add(struct object *o, const struct bpf_map *map, struct diag *d)
 {
-	struct buffer *b = arena_push(o->arena, o->buffers, o->buffer_count);
+	bool is_perf = bpf_map__type(map) == BPF_MAP_TYPE_PERF_EVENT_ARRAY;
+	struct buffer *b;
 
+	if (is_perf ? !o->usage.sends_to_perf : bpf_map__type(map) != BPF_MAP_TYPE_RINGBUF)
+		return 0;
+	b = arena_push(o->arena, o->buffers, o->buffer_count);
 	if (!b || !(b->name = arena_strdup(o->arena, bpf_map__name(map))))
 		return diag_no_memory(d);
 	if (!is_plain_name(b->name))
 		return diag_fail(d, EINVAL, 0, "\"%s\" cannot name a map", b->name);
-	b->is_perf = bpf_map__type(map) == BPF_MAP_TYPE_PERF_EVENT_ARRAY;
+	b->is_perf = is_perf;
 	b->fd = -1;
 	return 0;
 }
 
-/* They go among the object's, where they get their ids. */
-static int layouts_add(struct object *o)
+/* Moves the buffers' layouts into the object's array, where they get their ids. */
+static int layouts_add(struct object *o, struct diag *d)
 {
 	size_t count = o->layout_count;
 	struct layout *all = arena_alloc(o->arena, (count + 2 * o->buffer_count) * sizeof(*all));
 
 	if (!all)
-		return -ENOMEM;
+		return diag_no_memory(d);
 	for (size_t i = 0; i < count; i++)
 		all[i] = o->layouts[i];
 	for (struct buffer *b = o->buffers; b < o->buffers + o->buffer_count; b++) {
@@ -175,9 +177,7 @@ static int buffers_decode(struct object *o, struct diag *d)
 	for (size_t i = 0; !ret && i < o->buffer_count; i++)
 		ret = buffer_decode(o, &o->buffers[i], spare, d);
 	btf__free(spare);
-	if (ret)
-		return ret;
-	return layouts_add(o) ? diag_no_memory(d) : 0;
+	return ret ?: layouts_add(o, d);
 }
 
 int buffers_find(struct object *o, struct diag *d)
@@ -185,7 +185,7 @@ int buffers_find(struct object *o, struct diag *d)
 	struct bpf_map *map;
 
 	bpf_object__for_each_map(map, o->bpf)
-		if (!o->use.program && is_buffer(o, map) && buffer_add(o, map, d))
+		if (!o->use.program && buffer_add(o, map, d))
 			return diag_code(d);
 	for (size_t i = 0; i < o->use.word_count; i++)
 		if (!o->use.words[i].is_variable && word_check(o, &o->use.words[i], d))

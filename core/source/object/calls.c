@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* From the BTF of each call in an object to a layout. */
+/* Makes a layout for each call of the header's macros, from the BTF of the call's variable. */
 #include <tracefs/tracefs.bpf.h>
 
 #include "record/flatten.h"
@@ -7,7 +7,7 @@
 
 #define VALUE_OFFSET sizeof(struct tracefs_call)
 
-/* The section that all the programs in use are in, or "". */
+/* Returns the section that all the programs in use share, or "". */
 static const char *section_shared(const struct object *o)
 {
 	const char *shared = NULL;
@@ -22,7 +22,7 @@ static const char *section_shared(const struct object *o)
 	return shared ?: "";
 }
 
-/* clang names a static variable FUNCTION.NAME. NULL if that is not a program. */
+/* Returns the program that declares a variable, or NULL. clang names it FUNCTION.NAME. */
 static const struct bpf_program *program_of(const struct object *o, struct ctype variable)
 {
 	const char *name = declared_name(variable.btf, btf__type_by_id(variable.btf, variable.id));
@@ -33,16 +33,15 @@ static const struct bpf_program *program_of(const struct object *o, struct ctype
 	return name ? bpf_object__find_program_by_name(o->bpf, name) : NULL;
 }
 
-static int site_set(struct object *o, struct layout *l, const struct bpf_program *program)
+static char *site_name(struct object *o, const struct bpf_program *program)
 {
-	const char *target =
-		strchr(program ? bpf_program__section_name(program) : section_shared(o), '/');
+	const char *section = program ? bpf_program__section_name(program) : section_shared(o);
+	const char *target = strchr(section, '/');
 	char *site = arena_strdup(o->arena, target ? target + 1 : "");
 
 	if (site && site[0] != '/' && strchr(site, '/'))
 		*strchr(site, '/') = ':';
-	l->site = site;
-	return site ? 0 : -ENOMEM;
+	return site;
 }
 
 static int call_add(struct object *o, struct ctype variable, u32 offset, u32 kind, struct diag *d)
@@ -52,7 +51,7 @@ static int call_add(struct object *o, struct ctype variable, u32 offset, u32 kin
 	struct member value;
 
 	o->offsets[o->call_count++] = offset;
-	if (!l || site_set(o, l, program_of(o, variable)))
+	if (!l || !(l->site = site_name(o, program_of(o, variable))))
 		return diag_no_memory(d);
 	if (!ctype_member(ctype_at(variable, declared->type), "value", &value, NULL) ||
 	    value.bit_offset != VALUE_OFFSET * 8 || !kind || kind > TRACEFS_BPF_CALL_EXTRA ||
@@ -64,9 +63,7 @@ static int call_add(struct object *o, struct ctype variable, u32 offset, u32 kin
 	l->probe = o->use.probe;
 	l->is_raw = kind == TRACEFS_BPF_CALL_RAW;
 	l->is_extra = kind == TRACEFS_BPF_CALL_EXTRA;
-	if (l->is_raw)
-		return 0;
-	return layout_of_type(l, value.type, o->arena, d);
+	return l->is_raw ? 0 : layout_of_type(l, value.type, o->arena, d);
 }
 
 static u8 *section_data(const struct object *o, size_t *size)
@@ -114,6 +111,7 @@ int calls_find(struct object *o, struct diag *d)
 	return ret;
 }
 
+/* Sets the bits that belong to a field, and clears those of the padding. */
 static void mask_fill(const struct layout *l, u8 *mask)
 {
 	memset(mask, 0, l->size);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * BTF has only the types that something global uses, and the struct that a program sends is often
- * not one. The object's DWARF has it, and from that we make BTF. It needs no relocation: clang puts
- * each offset in place.
+ * not among them. This makes BTF for it from the object's DWARF. The DWARF needs no relocation,
+ * because clang puts each offset in place.
  */
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -12,7 +12,7 @@
 /* A type that is used twice is made twice, so a few nested ones could make very many. */
 #define TYPES_MAX 65536
 
-/* Each of these returns the new type's id, or a negative errno. */
+/* Each function that adds a type returns its id, or a negative errno. */
 static int type_add(struct btf *btf, Dwarf_Die *die, int depth);
 
 static u64 number_of(Dwarf_Die *die, unsigned int name)
@@ -59,7 +59,7 @@ static int enum_add(struct btf *btf, Dwarf_Die *die, int depth)
 	return id;
 }
 
-/* From that dimension inwards. */
+/* Adds an array type for this dimension and for each one inside it. */
 static int dimensions_add(struct btf *btf, Dwarf_Die *dimension, int element, int depth)
 {
 	int index = btf__add_int(btf, "int", sizeof(int), 0);
@@ -74,16 +74,7 @@ static int dimensions_add(struct btf *btf, Dwarf_Die *dimension, int element, in
 	return btf__add_array(btf, index, element, number_of(dimension, DW_AT_count));
 }
 
-static int array_add(struct btf *btf, Dwarf_Die *die, int depth)
-{
-	Dwarf_Die first;
-
-	if (dwarf_child(die, &first))
-		return -EINVAL;
-	return dimensions_add(btf, &first, inner_type_add(btf, die, depth), depth);
-}
-
-/* The older way counts a bitfield's place from the high end of its unit. */
+/* DW_AT_bit_offset, the older form, counts from the high end of a bitfield's storage unit. */
 static u32 member_bit_offset(Dwarf_Die *member)
 {
 	u64 offset = 8 * number_of(member, DW_AT_data_member_location);
@@ -99,7 +90,7 @@ struct member_die {
 	int type;
 };
 
-/* A struct's members must follow it at once, so their types come first. */
+/* In BTF a struct's members must follow it at once, so their types are added first. */
 static int composite_add(struct btf *btf, Dwarf_Die *die, int depth)
 {
 	vec(struct member_die) members = {};
@@ -108,14 +99,11 @@ static int composite_add(struct btf *btf, Dwarf_Die *die, int depth)
 
 	for (int end = dwarf_child(die, &child); id >= 0 && !end;
 	     end = dwarf_siblingof(&child, &child)) {
-		struct member_die *member;
-
 		if (dwarf_tag(&child) != DW_TAG_member)
 			continue;
-		member = vec_push(&members);
-		id = member ? inner_type_add(btf, &child, depth) : -ENOMEM;
-		if (member)
-			*member = (struct member_die){ child, id };
+		id = inner_type_add(btf, &child, depth);
+		if (vec_add(&members, (struct member_die){ child, id }))
+			id = -ENOMEM;
 	}
 	/* BTF's struct takes any offsets, and so serves for a union too. */
 	if (id >= 0)
@@ -131,6 +119,7 @@ static int composite_add(struct btf *btf, Dwarf_Die *die, int depth)
 
 static int type_add(struct btf *btf, Dwarf_Die *die, int depth)
 {
+	Dwarf_Die dimension;
 	int inner;
 
 	if (depth > LIMIT_NESTING || btf__type_cnt(btf) > TYPES_MAX)
@@ -143,7 +132,9 @@ static int type_add(struct btf *btf, Dwarf_Die *die, int depth)
 	case DW_TAG_enumeration_type:
 		return enum_add(btf, die, depth);
 	case DW_TAG_array_type:
-		return array_add(btf, die, depth);
+		if (dwarf_child(die, &dimension))
+			return -EINVAL;
+		return dimensions_add(btf, &dimension, inner_type_add(btf, die, depth), depth);
 	case DW_TAG_structure_type:
 	case DW_TAG_union_type:
 		return composite_add(btf, die, depth);
@@ -161,17 +152,18 @@ struct search {
 	Dwarf_Die found;
 };
 
+static bool is_composite(Dwarf_Die *die)
+{
+	return dwarf_tag(die) == DW_TAG_structure_type || dwarf_tag(die) == DW_TAG_union_type;
+}
+
 static bool is_named_struct(Dwarf_Die *die)
 {
-	int tag = dwarf_tag(die);
 	Dwarf_Die bare;
 
-	if ((tag != DW_TAG_structure_type && tag != DW_TAG_union_type && tag != DW_TAG_typedef) ||
-	    !dwarf_diename(die) || dwarf_peel_type(die, &bare))
+	if ((!is_composite(die) && dwarf_tag(die) != DW_TAG_typedef) || !dwarf_diename(die))
 		return false;
-	tag = dwarf_tag(&bare);
-	return (tag == DW_TAG_structure_type || tag == DW_TAG_union_type) &&
-	       dwarf_bytesize(&bare) > 0;
+	return !dwarf_peel_type(die, &bare) && is_composite(&bare) && dwarf_bytesize(&bare) > 0;
 }
 
 static bool search_under(struct search *s, Dwarf_Die *parent, int depth)

@@ -5,9 +5,10 @@
 
 #include <bpf/libbpf.h>
 
+#include "process/vec_add.h"
 #include "source/object/object.h"
 
-/* What the object's code does. */
+/* This says which helpers and symbols the object's code uses. */
 struct usage {
 	bool sends_to_perf, reads_counters, prints;
 	const char **used; /* the names of the symbols that it refers to */
@@ -22,15 +23,15 @@ struct object {
 	struct text image; /* the linked ELF file, which libbpf reads until the load */
 	struct bpf_object *bpf;
 	struct bpf_program *run; /* of a "run" action */
-	struct usage survey;
-	/* One for each call of the header's macros, and then those of the buffers. */
+	struct usage usage;
+	/* There is a layout for each call of the header's macros, and then those of the buffers. */
 	struct layout *layouts;
 	size_t layout_count, call_count;
-	u32 *offsets; /* of each call, in the section */
+	u32 *offsets; /* of each call's variable, in TRACEFS_BPF_SECTION */
 	struct buffer *buffers;
 	size_t buffer_count;
 	struct user_map *listed; /* the maps that have files */
-	const char **listed_names; /* as libbpf has them */
+	const char **listed_names; /* libbpf's names for those maps */
 	size_t listed_count;
 	struct charge charge; /* for its maps and programs */
 	vec(struct bpf_link *) links;
@@ -43,38 +44,35 @@ int object_link(struct object *o, struct diag *d);
 void libbpf_log_begin(void);
 void libbpf_log_explain(struct diag *d);
 
-/* survey.c: from the image. */
-int survey_take(struct object *o, struct diag *d);
-bool survey_finds_used(const struct usage *s, const char *symbol);
+/* usage.c: fills in o->usage from the image. */
+int usage_find(struct object *o, struct diag *d);
 
-/* variables.c: sets those of the use's words, in the object as it has just been read. */
+/* variables.c: applies each VARIABLE=VALUE to the object that libbpf has just opened. */
 int variables_set(struct object *o, struct diag *d);
-/* The section of the global variables that a map holds, or NULL if it is another kind of map. */
-const struct btf_type *map_section(const struct object *o, const struct bpf_map *map);
+/* Returns the BTF id of the section of global variables that a map holds, or 0 if it holds none. */
+u32 map_section_id(const struct object *o, const struct bpf_map *map);
 
 /*
- * dwarf.c: adds to the BTF the struct whose name is near->wrong, and offers the names of others.
- * Returns its id, or a negative errno.
+ * dwarf.c: adds to the BTF the struct whose name is near->wrong, and offers the names of the others
+ * as suggestions. Returns the struct's id, or a negative errno.
  */
 int dwarf_struct_add(struct object *o, struct suggestion *near, struct btf *to);
 
 /* buffers.c */
 int buffers_find(struct object *o, struct diag *d);
 
-/* maps.c. This refuses the maps that cannot be made, and lists those that have files. */
+/* maps.c: refuses the maps that cannot be made, and lists those that get files. */
 int maps_find(struct object *o, struct diag *d);
-/* Before the load: charges for them. */
+/* Adjusts the maps and charges for them, before the load. */
 int maps_prepare(struct object *o, struct diag *d);
-/* After it: fills in what the buffers and the listed maps lack. */
+/* Gives the buffers and the listed maps their descriptors, after the load. */
 void maps_loaded(struct object *o);
 
-/* places.c. This leaves out the programs that cannot be attached, and refuses if all are. */
+/* places.c: leaves out the programs that cannot be attached, and refuses if none is left. */
 int places_choose(struct object *o, struct diag *d);
 bool program_has_place(const struct bpf_program *program);
 
-/* uprobes.c */
-bool program_is_in_file(const struct bpf_program *program);
-/* Returns 1 if it has attached the program, and 0 if it has found that libbpf safely can. */
+/* uprobes.c: attaches a uprobe's program. For a USDT program, it only checks that libbpf can. */
 int file_program_attach(struct object *o, struct bpf_program *program, const struct arming *arming,
 			struct diag *d);
 void file_programs_detach(struct object *o);
@@ -87,11 +85,11 @@ void calls_prepare(struct object *o);
 struct insns {
 	const struct bpf_insn *items;
 	size_t count;
-	/* In a prologue, the number in a call of a BPF function picks its name from these. */
+	/* In a prologue, a call of a BPF function has an index into these names as its imm. */
 	const char *const *callees;
 };
 
-/* Gives what goes before a function, which may be nothing. */
+/* A chooser returns the instructions to put before a function, which may be none. */
 typedef struct insns prologue_chooser(void *context, const char *name, struct insns body);
 
 /* prologue.c */

@@ -10,6 +10,13 @@
 
 #define OBJECT_MAX (64 << 20)
 
+enum {
+	FILE_RESULT,
+	FILE_USER,
+	FILE_RUNTIME,
+	FILES
+};
+
 extern const unsigned char runtime_module[], runtime_ringbuf[];
 extern const unsigned long runtime_module_size, runtime_ringbuf_size;
 
@@ -58,63 +65,49 @@ static int elf_check(int fd, const char *path, struct diag *d)
 			 "%s is not a BPF object; make one with clang -O2 -g -target bpf -c", path);
 }
 
-/* The linker takes paths and maps them; a copy cannot shrink under it. */
-static int copies_make(const struct object *o, int user_fd, const int files[3])
+/* The linker takes paths and maps the files, so it gets copies, which cannot shrink under it. */
+static int files_link(struct object *o, int user_fd, const int files[FILES])
 {
 	bool module = o->maps->rings.by_kfunc;
-	size_t size = module ? runtime_module_size : runtime_ringbuf_size;
-
-	if (files[0] < 0 || files[1] < 0 || files[2] < 0 ||
-	    sendfile(files[1], user_fd, NULL, OBJECT_MAX) < 0 ||
-	    write(files[2], module ? runtime_module : runtime_ringbuf, size) != (ssize_t)size)
-		return errno ? -errno : -EIO;
-	return 0;
-}
-
-static int files_link(const int files[3], struct text *image)
-{
+	ssize_t size = (ssize_t)(module ? runtime_module_size : runtime_ringbuf_size);
 	struct bpf_linker *linker;
-	char paths[3][32];
-	int ret;
+	char paths[FILES][32];
+	int ret = 0;
 
-	for (int i = 0; i < 3; i++)
+	if (files[FILE_RESULT] < 0 || files[FILE_USER] < 0 || files[FILE_RUNTIME] < 0 ||
+	    sendfile(files[FILE_USER], user_fd, NULL, OBJECT_MAX) < 0 ||
+	    write(files[FILE_RUNTIME], module ? runtime_module : runtime_ringbuf, size) != size)
+		return errno ? -errno : -EIO;
+	for (int i = 0; i < FILES; i++)
 		snprintf(paths[i], sizeof(paths[i]), "/proc/self/fd/%d", files[i]);
-	linker = bpf_linker__new(paths[0], NULL);
+	linker = bpf_linker__new(paths[FILE_RESULT], NULL);
 	if (!linker)
 		return -errno;
-	ret = bpf_linker__add_file(linker, paths[1], NULL);
-	if (!ret)
-		ret = bpf_linker__add_file(linker, paths[2], NULL);
-	if (!ret)
-		ret = bpf_linker__finalize(linker);
+	for (int i = FILE_USER; !ret && i < FILES; i++)
+		ret = bpf_linker__add_file(linker, paths[i], NULL);
+	ret = ret ?: bpf_linker__finalize(linker);
 	bpf_linker__free(linker);
-	if (ret)
-		return ret;
-	ret = text_read_file(image, -1, paths[0]);
-	if (ret)
-		return ret;
-	return stacks_zero(image);
+	ret = ret ?: text_read_file(&o->image, -1, paths[FILE_RESULT]);
+	return ret ?: stacks_zero(&o->image);
 }
 
 int object_link(struct object *o, struct diag *d)
 {
 	int user_fd = regular_file_open(o->use.path, d);
 	int ret = user_fd < 0 ? user_fd : elf_check(user_fd, o->use.path, d);
-	int files[3]; /* the result, the user's object, the runtime */
+	int files[FILES];
 
 	if (ret) {
 		fd_close(&user_fd);
 		return ret;
 	}
-	for (int i = 0; i < 3; i++)
+	for (int i = 0; i < FILES; i++)
 		files[i] = memfd_create("tracefs", MFD_CLOEXEC);
 	libbpf_log_begin();
-	ret = copies_make(o, user_fd, files);
-	if (!ret)
-		ret = files_link(files, &o->image);
-	fd_close(&files[0]);
-	o->original_fd = files[1];
-	fd_close(&files[2]);
+	ret = files_link(o, user_fd, files);
+	fd_close(&files[FILE_RESULT]);
+	o->original_fd = files[FILE_USER];
+	fd_close(&files[FILE_RUNTIME]);
 	close(user_fd);
 	if (!ret)
 		return 0;

@@ -6,11 +6,11 @@
 #include "source/object/internal.h"
 
 #define STACK_HEAD_BYTES 32
-/* Newer than the headers of some systems. */
+/* These types are newer than the headers of some systems. */
 #define MAP_TYPE_CGRP_STORAGE 32
 #define MAP_TYPE_ARENA 33
 
-/* These take their entries from the tasks, sockets and so on that they are kept with. */
+/* A storage map has no max_entries: its entries are kept with tasks, sockets and so on. */
 static bool is_storage(u32 type)
 {
 	return type == BPF_MAP_TYPE_SK_STORAGE || type == BPF_MAP_TYPE_INODE_STORAGE ||
@@ -36,21 +36,21 @@ static int size_check(const struct bpf_map *map, struct diag *d)
 			 bpf_map__name(map), lacking);
 }
 
-/* Global data is called as in a skeleton, with no dot to hide it; unless a map has that name. */
-static const char *file_name(const struct object *o, const struct bpf_map *map,
-			     const struct btf_type *section)
+/* Global data is named without its dot, which would hide the file, unless a map has that name. */
+static const char *file_name(const struct object *o, const struct bpf_map *map, u32 section)
 {
+	const struct btf *btf = bpf_object__btf(o->bpf);
 	const char *name;
 
 	if (!section)
 		return bpf_map__name(map);
-	name = declared_name(bpf_object__btf(o->bpf), section);
+	name = declared_name(btf, btf__type_by_id(btf, section));
 	return bpf_object__find_map_by_name(o->bpf, name + 1) ? name : name + 1;
 }
 
 static int listed_add(struct object *o, const struct bpf_map *map)
 {
-	const struct btf_type *section = map_section(o, map);
+	u32 section = map_section_id(o, map);
 	const char *name = file_name(o, map, section);
 	size_t count = o->listed_count;
 	struct user_map *listed;
@@ -72,14 +72,10 @@ static int listed_add(struct object *o, const struct bpf_map *map)
 		.key_size = bpf_map__key_size(map),
 		.value_size = bpf_map__value_size(map),
 		.key_id = bpf_map__btf_key_type_id(map),
-		.value_id = bpf_map__btf_value_type_id(map),
+		.value_id = section ?: bpf_map__btf_value_type_id(map),
 		.has_frames = bpf_map__type(map) == BPF_MAP_TYPE_STACK_TRACE &&
 			      !(bpf_map__map_flags(map) & BPF_F_STACK_BUILD_ID),
 	};
-	if (section)
-		listed->value_id = btf__find_by_name_kind(
-			bpf_object__btf(o->bpf), declared_name(bpf_object__btf(o->bpf), section),
-			BTF_KIND_DATASEC);
 	return *own_name && listed->name ? 0 : -ENOMEM;
 }
 
@@ -100,7 +96,7 @@ int maps_find(struct object *o, struct diag *d)
 	return 0;
 }
 
-/* When it is full: its programs do not ask the budget as they fill it. */
+/* Returns what a map takes when it is full, since its programs do not ask the budget. */
 static size_t map_bytes(const struct bpf_map *map, size_t cpu_count)
 {
 	size_t entries = bpf_map__max_entries(map), key = bpf_map__key_size(map);
@@ -133,7 +129,7 @@ static size_t map_bytes(const struct bpf_map *map, size_t cpu_count)
 	default:
 		each = copies ? sizeof(u64) + copies * value : value;
 	}
-	/* What is beyond any budget must not wrap around. */
+	/* The cap keeps a size that is beyond any budget from wrapping around. */
 	return fixed + min(entries, SIZE_MAX / 4 / max(each, 1)) * each;
 }
 

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <bpf/bpf.h>
-
 #include "kernel/system.h"
 #include "source/object/internal.h"
 
@@ -66,7 +64,7 @@ int object_open(const struct object_use *use, const struct instance_maps *maps, 
 	if (!o)
 		return diag_no_memory(d);
 	*o = (struct object){ .use = *use, .maps = maps, .arena = arena, .original_fd = -1 };
-	if (object_link(o, d) || survey_take(o, d) || image_read(o, d) || calls_find(o, d) ||
+	if (object_link(o, d) || usage_find(o, d) || image_read(o, d) || calls_find(o, d) ||
 	    maps_find(o, d) || buffers_find(o, d)) {
 		object_close(o);
 		return at_path(o, d);
@@ -97,37 +95,20 @@ void object_describe(const struct object *o, struct resolution *out)
 	out->map_count = o->listed_count;
 }
 
-size_t object_call_count(const struct object *o)
-{
-	return o->call_count;
-}
-
-static int programs_prepare(struct object *o, char *log)
-{
-	struct bpf_program *program;
-	int ret;
-
-	bpf_object__for_each_program(program, o->bpf) {
-		ret = result_force(program);
-		if (ret)
-			return ret;
-		ret = bpf_program__set_log_buf(program, log, LOG_SIZE);
-		if (ret)
-			return ret;
-	}
-	return 0;
-}
-
 static int programs_load(struct object *o, struct diag *d)
 {
 	char *log = calloc(1, LOG_SIZE);
-	int ret;
+	struct bpf_program *program;
+	int ret = 0;
 
 	if (!log)
 		return diag_no_memory(d);
 	libbpf_log_begin();
 	calls_prepare(o);
-	ret = programs_prepare(o, log);
+	bpf_object__for_each_program(program, o->bpf)
+		if (!ret)
+			ret = result_force(program) ?:
+				      bpf_program__set_log_buf(program, log, LOG_SIZE);
 	if (!ret)
 		ret = bpf_object__load(o->bpf);
 	if (ret && *log) {
@@ -160,7 +141,7 @@ int object_load(struct object *o, const struct object_spec *spec, struct diag *d
 	struct bodies bodies = {};
 	bool failed;
 
-	/* The first reading was for the layouts, without which the bodies cannot be made. */
+	/* The bodies need the layouts of libbpf's first reading, and then change the image. */
 	image_forget(o);
 	failed = bodies_insert(o, spec, &bodies, d) || image_read(o, d) || maps_prepare(o, d) ||
 		 programs_load(o, d) || programs_charge(o, d);
@@ -175,14 +156,4 @@ int object_load(struct object *o, const struct object_spec *spec, struct diag *d
 int object_run_fd(const struct object *o)
 {
 	return o->run ? bpf_program__fd(o->run) : -1;
-}
-
-u64 object_missed(const struct object *o)
-{
-	struct bpf_program *program;
-	u64 sum = 0;
-
-	bpf_object__for_each_program(program, o->bpf)
-		sum += program_missed(bpf_program__fd(program));
-	return sum;
 }

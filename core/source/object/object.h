@@ -2,7 +2,7 @@
 /*
  * A user's BPF object, linked with the code behind <tracefs/tracefs.bpf.h>.
  *
- * Threads: an instance's control thread; the mount lock's holder may look at an attached one.
+ * Threads: an instance's control thread; the mount lock's holder may read an attached object.
  */
 #ifndef SOURCE_OBJECT_OBJECT_H
 #define SOURCE_OBJECT_OBJECT_H
@@ -17,31 +17,28 @@ struct object_use {
 	const char *probe;
 	const struct object_word *words;
 	size_t word_count;
-	/* For "do run": the one program to load, and what it must be. Else NULL, for all. */
+	/* "do run" loads only this program, and checks its type. NULL means all programs. */
 	const char *program, *section;
 	enum bpf_prog_type type;
 };
 
-/* It lies in the arena, as its layouts do. */
+/* Reads and links the object. The object and its layouts are allocated in the arena. */
 int object_open(const struct object_use *use, const struct instance_maps *maps, struct arena *arena,
 		struct object **out, struct diag *d);
-/* Takes it out of the kernel. Accepts NULL. */
+/* Takes the object out of the kernel. Accepts NULL. */
 void object_close(struct object *o);
 
-/* Fills in the outputs, and unless it is for "do run", the buffers and maps. */
+/* Fills in the outputs and, unless the object is for "do run", its buffers and maps. */
 void object_describe(const struct object *o, struct resolution *out);
-/* So many of the first outputs are of calls to the header's macros. */
-size_t object_call_count(const struct object *o);
 
-/* Once, after the layouts have their ids. */
+/* Loads the object. Call this once, after the layouts have their ids. */
 int object_load(struct object *o, const struct object_spec *spec, struct diag *d);
-/* Negative until it is loaded. */
+/* Returns the descriptor of the "do run" program, which is negative until the load. */
 int object_run_fd(const struct object *o);
 
-/* Each program where its section says. */
+/* Attaches each program to the place that its section names. */
 int object_attach(struct object *o, const struct arming *arming, struct diag *d);
 void object_detach(struct object *o);
-u64 object_missed(const struct object *o);
 void object_sites_print(const struct object *o, struct text *out);
 
 #endif

@@ -1,28 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Each program of an object at the place that its section names. */
+/* Attaches each program of an object to the place that its section names. */
 #include <sys/ioctl.h>
 
 #include "kernel/system.h"
 #include "kernel/tracepoints.h"
 #include "source/object/internal.h"
 
-/* The kernel verifies these for one function, so with none they cannot even be loaded. */
+/* The kernel verifies such a program for one function, and cannot load it without one. */
 static bool is_made_for_place(enum bpf_prog_type type)
 {
 	return type == BPF_PROG_TYPE_TRACING || type == BPF_PROG_TYPE_LSM;
 }
 
+static bool is_in_file(const struct bpf_program *program)
+{
+	return bpf_program__type(program) == BPF_PROG_TYPE_KPROBE &&
+	       bpf_program__section_name(program)[0] == 'u';
+}
+
 bool program_has_place(const struct bpf_program *program)
 {
-	const char *section = bpf_program__section_name(program);
+	const char *place = strchr(bpf_program__section_name(program), '/');
 	enum bpf_prog_type type = bpf_program__type(program);
-	const char *place = strchr(section, '/');
 
 	if (!place || !place[1])
 		return false;
 	/* A uprobe or a USDT probe needs a file too. */
 	if (type == BPF_PROG_TYPE_KPROBE)
-		return section[0] != 'u' || strchr(place, ':');
+		return !is_in_file(program) || strchr(place, ':');
 	return type == BPF_PROG_TYPE_TRACEPOINT || type == BPF_PROG_TYPE_RAW_TRACEPOINT ||
 	       type == BPF_PROG_TYPE_RAW_TRACEPOINT_WRITABLE || is_made_for_place(type);
 }
@@ -87,7 +92,7 @@ static struct bpf_link *tracepoint_attach(struct bpf_program *program, int trace
 	}
 	link = bpf_program__attach_perf_event(program, fd);
 	error = errno;
-	/* The program runs all the same, and perf has nothing to count. */
+	/* The program runs even while the event is disabled, and perf then has nothing to count. */
 	if (link)
 		ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
 	else
@@ -96,51 +101,43 @@ static struct bpf_link *tracepoint_attach(struct bpf_program *program, int trace
 	return link;
 }
 
-/* Returns as file_program_attach() does. */
-static int file_attach(struct object *o, struct bpf_program *program, const struct arming *arming,
-		       struct diag *d)
+static int program_attach(struct object *o, struct bpf_program *program,
+			  const struct arming *arming, struct diag *d)
 {
+	const char *section = bpf_program__section_name(program);
+	struct bpf_link **link;
 	struct diag cause;
-	int ret = file_program_attach(o, program, arming, &cause);
 
-	if (ret >= 0)
-		return ret;
-	return diag_fail(d, cause.code, o->use.column, "cannot attach %s to \"%s\": %s",
-			 bpf_program__name(program), bpf_program__section_name(program),
-			 cause.text);
+	if (is_in_file(program) && file_program_attach(o, program, arming, &cause))
+		return diag_fail(d, cause.code, o->use.column, "cannot attach %s to \"%s\": %s",
+				 bpf_program__name(program), section, cause.text);
+	/* Only libbpf can tell a USDT program where its arguments are. */
+	if (is_in_file(program) && !skip_prefix(section, "usdt"))
+		return 0;
+	link = vec_push(&o->links);
+	if (!link)
+		return diag_no_memory(d);
+	libbpf_log_begin();
+	if (bpf_program__type(program) == BPF_PROG_TYPE_TRACEPOINT)
+		*link = tracepoint_attach(program, kernel_tracefs(arming->attacher->kernel, d));
+	else
+		*link = bpf_program__attach(program);
+	if (*link)
+		return 0;
+	attach_refuse(program, errno, d);
+	libbpf_log_explain(d);
+	d->column = o->use.column;
+	return diag_code(d);
 }
 
 int object_attach(struct object *o, const struct arming *arming, struct diag *d)
 {
-	struct kernel *kernel = arming->attacher->kernel;
 	struct bpf_program *program;
 
-	bpf_object__for_each_program(program, o->bpf) {
-		struct bpf_link **link;
-		int ret;
-
-		if (!bpf_program__autoload(program) || !program_has_place(program))
-			continue;
-		ret = program_is_in_file(program) ? file_attach(o, program, arming, d) : 0;
-		if (ret < 0)
-			return ret;
-		if (ret)
-			continue;
-		link = vec_push(&o->links);
-		if (!link)
-			return diag_no_memory(d);
-		libbpf_log_begin();
-		if (bpf_program__type(program) == BPF_PROG_TYPE_TRACEPOINT)
-			*link = tracepoint_attach(program, kernel_tracefs(kernel, d));
-		else
-			*link = bpf_program__attach(program);
-		if (*link)
-			continue;
-		attach_refuse(program, errno, d);
-		libbpf_log_explain(d);
-		d->column = o->use.column;
-		return diag_code(d);
-	}
+	bpf_object__for_each_program(program, o->bpf)
+		if (bpf_program__autoload(program) && program_has_place(program) &&
+		    program_attach(o, program, arming, d))
+			return diag_code(d);
 	return 0;
 }
 

@@ -12,7 +12,7 @@
 
 #define INSN sizeof(struct bpf_insn)
 
-/* Offsets are in bytes, from before anything moved. */
+/* "start" is in bytes, and from before any prologue was inserted. */
 struct function_place {
 	const char *name;
 	size_t section, start;
@@ -30,15 +30,15 @@ struct rewrite {
 	vec(struct function_place) functions;
 };
 
-/* The start of .BTF.ext, which libbpf keeps to itself. */
-struct notes_header {
+/* This is the header of .BTF.ext, which libbpf's public headers lack. */
+struct ext_header {
 	u32 magic, length;
 	struct {
 		u32 offset, length;
 	} tables[3]; /* functions, lines, CO-RE relocations */
 };
 
-/* Where a place is afterwards. That of a function is before its prologue. */
+/* Returns an offset's value after the insertions. A function then starts with its prologue. */
 static size_t place_moved(const struct rewrite *r, size_t section, size_t at)
 {
 	size_t growth = 0;
@@ -48,6 +48,7 @@ static size_t place_moved(const struct rewrite *r, size_t section, size_t at)
 	return at + growth;
 }
 
+/* Returns an instruction's offset after the insertions, which is past its function's prologue. */
 static size_t insn_moved(const struct rewrite *r, size_t section, size_t at)
 {
 	return place_moved(r, section, at + 1) - 1;
@@ -58,7 +59,7 @@ static const Elf64_Shdr *section_header(const struct rewrite *r, size_t section)
 	return elf64_getshdr(elf_getscn(r->elf, section));
 }
 
-/* Never NULL, but empty if there is no such section. */
+/* Returns a section's contents, which are empty if there is no such section. */
 static Elf_Data *section_data(const struct rewrite *r, size_t section)
 {
 	static Elf_Data none;
@@ -89,7 +90,7 @@ static int functions_find(struct rewrite *r)
 		const Elf_Data *code = section_data(r, s->st_shndx);
 		const char *name =
 			elf_strptr(r->elf, section_header(r, symtab)->sh_link, s->st_name);
-		struct function_place *f;
+		struct function_place f = { name ?: "", s->st_shndx, s->st_value, {} };
 		struct insns body;
 
 		if (ELF64_ST_TYPE(s->st_info) != STT_FUNC || !s->st_size)
@@ -97,17 +98,15 @@ static int functions_find(struct rewrite *r)
 		if (s->st_value % INSN || s->st_value > code->d_size ||
 		    s->st_size > code->d_size - s->st_value)
 			return -ENOEXEC;
-		f = vec_push(&r->functions);
-		if (!f)
-			return -ENOMEM;
-		*f = (struct function_place){ name ?: "", s->st_shndx, s->st_value, {} };
 		body = (struct insns){ code->d_buf + s->st_value, s->st_size / INSN, NULL };
-		f->prologue = r->choose(r->context, f->name, body);
+		f.prologue = r->choose(r->context, f.name, body);
+		if (vec_add(&r->functions, f))
+			return -ENOMEM;
 	}
 	return 0;
 }
 
-/* A call, or the address of a callback, holds a distance from its symbol. */
+/* Corrects a call or a callback's address, each of which holds a distance from its symbol. */
 static void reference_move(const struct rewrite *r, struct bpf_insn *insn, const Elf64_Sym *s)
 {
 	int unit = insn->code == (BPF_JMP | BPF_CALL) ? INSN : 1;
@@ -119,7 +118,7 @@ static void reference_move(const struct rewrite *r, struct bpf_insn *insn, const
 	insn->imm = (s32)(distance / unit - bias);
 }
 
-/* Moves those of a section of code, and notes which instructions have one. */
+/* Moves the relocations of a section of code, and flags each instruction that has one. */
 static int relocations_move(const struct rewrite *r, size_t section, bool *relocated)
 {
 	const Elf_Data *code = section_data(r, section);
@@ -157,7 +156,7 @@ static s32 call_distance(const struct rewrite *r, size_t section, size_t target,
 	return (s32)(place_moved(r, section, target) / INSN - (from + 1));
 }
 
-/* The last of that name, since the runtime is linked after the user's file. */
+/* Finds the last function of that name, since the runtime is linked after the user's file. */
 static size_t function_start(const struct rewrite *r, size_t section, const char *name)
 {
 	size_t start = 0;
@@ -168,7 +167,7 @@ static size_t function_start(const struct rewrite *r, size_t section, const char
 	return start;
 }
 
-/* Copies the prologues of what starts at that place to to[at]. Returns their end. */
+/* Copies to to[at] the prologues of the functions at "start". Returns the index after them. */
 static size_t prologues_copy(const struct rewrite *r, size_t section, size_t start,
 			     struct bpf_insn *to, size_t at)
 {
@@ -176,14 +175,12 @@ static size_t prologues_copy(const struct rewrite *r, size_t section, size_t sta
 		if (f->section != section || f->start != start)
 			continue;
 		for (size_t i = 0; i < f->prologue.count; i++, at++) {
-			const char *callee;
-
 			to[at] = f->prologue.items[i];
-			if (!is_local_call(&to[at]))
-				continue;
-			callee = f->prologue.callees[to[at].imm];
-			to[at].imm =
-				call_distance(r, section, function_start(r, section, callee), at);
+			if (is_local_call(&to[at]))
+				to[at].imm = call_distance(
+					r, section,
+					function_start(r, section, f->prologue.callees[to[at].imm]),
+					at);
 		}
 	}
 	return at;
@@ -212,8 +209,9 @@ static int code_move(struct rewrite *r, size_t section)
 }
 
 /*
- * A table is the size of a record, then for each section its name, a count and
- * the records. Each starts with its offset. The linker wrote this, so it is sound.
+ * Moves the offsets in a table of .BTF.ext. A table has the size of a record, and then for each
+ * section a name, a count and the records. Each record starts with its offset. The linker wrote the
+ * table, so it needs no checks.
  */
 static void table_move(const struct rewrite *r, const struct btf *btf, u32 *word, const u32 *end,
 		       bool of_insns)
@@ -229,20 +227,20 @@ static void table_move(const struct rewrite *r, const struct btf *btf, u32 *word
 	}
 }
 
-static int notes_move(const struct rewrite *r)
+static int ext_move(const struct rewrite *r)
 {
 	const Elf_Data *strings = section_data(r, section_named(r, ".BTF"));
-	const Elf_Data *notes = section_data(r, section_named(r, ".BTF.ext"));
-	const struct notes_header *h = notes->d_buf;
+	const Elf_Data *ext = section_data(r, section_named(r, ".BTF.ext"));
+	const struct ext_header *h = ext->d_buf;
 	struct btf *btf;
 
-	if (notes->d_size < sizeof(*h))
+	if (ext->d_size < sizeof(*h))
 		return 0;
 	btf = btf__new(strings->d_buf, strings->d_size);
 	if (!btf)
 		return -errno;
 	for (size_t i = 0; i < ARRAY_SIZE(h->tables); i++) {
-		void *table = notes->d_buf + h->length + h->tables[i].offset;
+		void *table = ext->d_buf + h->length + h->tables[i].offset;
 
 		table_move(r, btf, table, table + h->tables[i].length, i == 2);
 	}
@@ -264,12 +262,10 @@ static void symbols_move(const struct rewrite *r)
 static int file_rewrite(struct rewrite *r)
 {
 	const Elf64_Shdr *h;
-	int ret = functions_find(r);
+	int ret = functions_find(r) ?: ext_move(r);
 
-	if (!ret)
-		ret = notes_move(r);
 	for (size_t i = 1; !ret && (h = section_header(r, i)); i++) {
-		/* This reads the section, which is to be written elsewhere. */
+		/* This reads every section, because libelf will write each at another offset. */
 		Elf_Data *data = section_data(r, i);
 
 		if (data->d_size && (h->sh_flags & SHF_EXECINSTR))
@@ -282,21 +278,9 @@ static int file_rewrite(struct rewrite *r)
 	return elf_update(r->elf, ELF_C_WRITE) < 0 ? -EIO : 0;
 }
 
-static int descriptor_rewrite(int fd, prologue_chooser *choose, void *context)
-{
-	struct rewrite r = { .choose = choose,
-			     .context = context,
-			     .elf = elf_begin(fd, ELF_C_RDWR, NULL) };
-	int ret = r.elf && !elf_getshdrstrndx(r.elf, &r.names) ? file_rewrite(&r) : -ENOEXEC;
-
-	elf_end(r.elf);
-	vec_free(&r.functions);
-	arena_free(&r.arena);
-	return ret;
-}
-
 int prologues_insert(struct text *image, prologue_chooser *choose, void *context)
 {
+	struct rewrite r = { .choose = choose, .context = context };
 	/* libelf can grow a file, but not an image in memory. */
 	int fd = memfd_create("tracefs", MFD_CLOEXEC), ret = -ENOMEM;
 	char path[32];
@@ -304,8 +288,13 @@ int prologues_insert(struct text *image, prologue_chooser *choose, void *context
 	if (fd < 0)
 		return -errno;
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	if (write(fd, image->data, image->length) == (ssize_t)image->length)
-		ret = descriptor_rewrite(fd, choose, context);
+	if (write(fd, image->data, image->length) == (ssize_t)image->length) {
+		r.elf = elf_begin(fd, ELF_C_RDWR, NULL);
+		ret = r.elf && !elf_getshdrstrndx(r.elf, &r.names) ? file_rewrite(&r) : -ENOEXEC;
+	}
+	elf_end(r.elf);
+	vec_free(&r.functions);
+	arena_free(&r.arena);
 	image->length = 0;
 	if (!ret)
 		ret = text_read_file(image, -1, path);

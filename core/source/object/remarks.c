@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* An object's "sites": its programs, and all that it cannot have or show here. */
+/* Prints an object's "sites" file: its programs, and all that it cannot have or show here. */
 #include "base/escape.h"
 #include "source/object/internal.h"
 
@@ -49,10 +49,13 @@ static bool is_shown(const struct object *o, const struct bpf_map *map)
 	return bpf_map__is_internal(map);
 }
 
-static void maps_print(const struct object *o, struct text *out)
+void object_sites_print(const struct object *o, struct text *out)
 {
+	struct bpf_program *program;
 	struct bpf_map *map;
 
+	bpf_object__for_each_program(program, o->bpf)
+		program_print(program, out);
 	for (size_t i = 0; i < o->buffer_count; i++)
 		buffer_print(&o->buffers[i], out);
 	bpf_object__for_each_map(map, o->bpf) {
@@ -63,19 +66,10 @@ static void maps_print(const struct object *o, struct text *out)
 		text_printf(out, " has no file: it is a %s\n",
 			    libbpf_bpf_map_type_str(bpf_map__type(map)) ?: "map of a newer kind");
 	}
-}
-
-void object_sites_print(const struct object *o, struct text *out)
-{
-	struct bpf_program *program;
-
-	bpf_object__for_each_program(program, o->bpf)
-		program_print(program, out);
-	maps_print(o, out);
-	if (o->survey.prints)
+	if (o->usage.prints)
 		text_puts(out, "note bpf_printk goes to the kernel's own trace; read "
 			       "/sys/kernel/tracing/trace_pipe, or use tracefs_output()\n");
-	if (o->survey.reads_counters)
+	if (o->usage.reads_counters)
 		text_puts(out, "note it reads perf counters, which only its own loader can open\n");
 	if (!o->layout_count)
 		text_printf(out, "note nothing in it can make a record%s\n",

@@ -36,7 +36,7 @@ int result_force(struct bpf_program *program)
 
 	if (type != BPF_PROG_TYPE_KPROBE && type != BPF_PROG_TYPE_TRACEPOINT)
 		return 0;
-	/* A jump reaches no further. */
+	/* A jump's offset has only 16 bits. */
 	if (count > SHRT_MAX)
 		return -E2BIG;
 	code = calloc(count + 2, sizeof(*code));

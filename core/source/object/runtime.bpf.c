@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * What a user's object is linked with, built once for each transport. The two functions of
- * <tracefs/tracefs.bpf.h> are empty here: the daemon puts the code of compile/output.c before
- * each, which leaves the result in R1.
+ * A user's object is linked with this file, which is built once for each transport. The two
+ * functions of <tracefs/tracefs.bpf.h> are empty here: the daemon puts the code of compile/output.c
+ * before each, and that code leaves the result in R1.
  */
 #include <linux/bpf.h>
 
@@ -33,7 +33,7 @@ long tracefs_drop_v1(void)
 extern int tracefs_bpf_output(__u64 key, __u32 flags, void *record, __u32 size) __ksym;
 extern int tracefs_bpf_extra(__u32 id, void *data, __u32 size) __ksym;
 
-/* That code calls these in place of the kfuncs. */
+/* The daemon's code calls these functions in place of the kfuncs. */
 #define CALLED_BY_COMPILED_CODE static __attribute__((used, noinline))
 
 CALLED_BY_COMPILED_CODE int tracefs_module_output(__u64 key, __u32 flags, void *record, __u32 size)

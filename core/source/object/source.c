@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * b: a user's own programs. The names in its filter and actions are members of what they
- * output, so each call that outputs is planned as a site would be.
+ * The source of b probes, which are a user's own programs. The names in a filter or an action are
+ * members of what the programs output, so each call that outputs is planned as a site would be.
  */
 #include <ctype.h>
 
 #include "base/limits.h"
-#include "source/object/object.h"
+#include "source/object/internal.h"
 #include "source/words.h"
 
 struct own_programs {
 	struct attachment attachment;
 	struct object *object;
-	/* For each output that the clauses suit. */
+	/* There is a plan for each output that the clauses suit. */
 	struct plan **plans;
 	const struct layout **planned;
 	size_t plan_count;
@@ -37,7 +37,7 @@ static int own_parse(struct definition *def, char *word, struct diag *d)
 	return path_unescape(def, word, d);
 }
 
-/* What follows "=" or ":" in a field, which gets a refusal of its own. */
+/* Returns whether the text after "=" or ":" belongs to a field, which gets a refusal of its own. */
 static bool is_expression(const struct scan *s, bool is_variable)
 {
 	size_t length = scan_word_length(s);
@@ -66,23 +66,11 @@ static int word_value_parse(struct scan *s, struct object_word *word)
 	return scan_expect_word_end(s);
 }
 
-static int word_add(struct scan *s, struct definition *def, struct object_word word)
-{
-	struct object_word *slot;
-
-	word.text =
-		arena_strndup(s->arena, s->line + word.column - 1, scan_column(s) - word.column);
-	slot = word.text ? arena_push(s->arena, def->words, def->word_count) : NULL;
-	if (!slot)
-		return diag_no_memory(s->diag);
-	*slot = word;
-	return 0;
-}
-
 static int words_parse(struct scan *s, struct definition *def)
 {
 	while (scan_more(s)) {
 		struct object_word word = { .column = scan_column(s) };
+		struct object_word *slot;
 		struct scan rest = *s;
 		char *name;
 
@@ -95,8 +83,14 @@ static int words_parse(struct scan *s, struct definition *def)
 		if (is_expression(&rest, word.is_variable))
 			break;
 		*s = rest;
-		if (word_value_parse(s, &word) || word_add(s, def, word))
+		if (word_value_parse(s, &word))
 			return diag_code(s->diag);
+		word.text = arena_strndup(s->arena, s->line + word.column - 1,
+					  scan_column(s) - word.column);
+		slot = word.text ? arena_push(s->arena, def->words, def->word_count) : NULL;
+		if (!slot)
+			return diag_no_memory(s->diag);
+		*slot = word;
 	}
 	return 0;
 }
@@ -128,7 +122,7 @@ static int member_check(struct checker *c, size_t i, int column, struct operand 
 	out->field.names = f->names;
 	out->field.count = f->count;
 	out->is_variable = !f->count;
-	/* A word, whatever the member's size: another type must not widen it. */
+	/* The unit is a word whatever the member's size, so that another type cannot widen it. */
 	out->bits.size = 8;
 	out->bits.offset = f->bit_offset;
 	out->bits.width = f->bit_width ?: f->size * 8;
@@ -159,7 +153,7 @@ static int output_plan(struct resolver *r, struct own_programs *own, const struc
 
 static int outputs_plan(struct resolver *r, struct own_programs *own)
 {
-	size_t count = object_call_count(own->object);
+	size_t count = own->object->call_count;
 
 	if (!count)
 		return target_fail(
@@ -169,12 +163,9 @@ static int outputs_plan(struct resolver *r, struct own_programs *own)
 	own->planned = arena_alloc(r->arena, count * sizeof(struct layout *));
 	if (!own->plans || !own->planned)
 		return diag_no_memory(r->d);
-	for (size_t i = 0; i < count; i++) {
-		int ret = output_plan(r, own, &r->result->outputs[i]);
-
-		if (ret)
-			return ret;
-	}
+	for (size_t i = 0; i < count; i++)
+		if (output_plan(r, own, &r->result->outputs[i]))
+			return diag_code(r->d);
 	return own->plan_count ? 0 : sites_refuse(r);
 }
 
@@ -186,17 +177,15 @@ static bool needs_plans(const struct clauses *clauses)
 	       actions_use_spans(a);
 }
 
-static bool has_clauses(const struct clauses *clauses)
+/* Clauses run in the code behind the header's macros, which an object's own buffers bypass. */
+static int buffers_warn(struct resolver *r, const struct own_programs *own)
 {
-	return needs_plans(clauses) || clauses->actions.one_cpu || clauses->actions.stop;
-}
-
-/* They run in the code behind the header's macros, and a buffer of its own goes past that. */
-static int buffers_excuse(struct resolver *r, const struct own_programs *own)
-{
+	const struct clauses *clauses = &r->def->clauses;
 	const char *name = r->result->buffers->name;
 
-	if (object_call_count(own->object) || !needs_plans(&r->def->clauses))
+	if (!needs_plans(clauses) && !clauses->actions.one_cpu && !clauses->actions.stop)
+		return 0;
+	if (own->object->call_count || !needs_plans(clauses))
 		return remark_add(
 			r, "note the filter and actions apply only to tracefs_output(), not to %s",
 			name);
@@ -206,39 +195,30 @@ static int buffers_excuse(struct resolver *r, const struct own_programs *own)
 			   name);
 }
 
-static int repeats_refuse(const struct definition *def, struct diag *d)
-{
-	for (size_t i = 0; i < def->word_count; i++)
-		for (size_t j = 0; j < i; j++)
-			if (streq(def->words[i].name, def->words[j].name))
-				return diag_fail(d, EINVAL, def->words[i].column,
-						 "%s is given twice", def->words[i].name);
-	return 0;
-}
-
 static int own_resolve(struct resolver *r)
 {
 	const struct definition *def = r->def;
 	const struct object_use use = { def->target, def->target_column, def->name, def->words,
 					.word_count = def->word_count };
 	struct attachment *a;
-	int ret;
 
 	if (def->clauses.field_count)
 		return diag_fail(r->d, EINVAL, def->clauses.fields[0].column,
 				 "a b probe takes no fields: they are the members of what its "
 				 "programs output");
-	if (repeats_refuse(def, r->d))
-		return diag_code(r->d);
+	for (size_t i = 0; i < def->word_count; i++)
+		for (size_t j = 0; j < i; j++)
+			if (streq(def->words[i].name, def->words[j].name))
+				return diag_fail(r->d, EINVAL, def->words[i].column,
+						 "%s is given twice", def->words[i].name);
 	a = attachment_add(r);
 	if (!a)
 		return diag_no_memory(r->d);
 	a->outlasts_links = true;
-	ret = object_open(&use, r->attacher->maps, r->arena, &own_of(a)->object, r->d);
-	if (ret)
-		return ret;
+	if (object_open(&use, r->attacher->maps, r->arena, &own_of(a)->object, r->d))
+		return diag_code(r->d);
 	object_describe(own_of(a)->object, r->result);
-	if (r->result->buffer_count && has_clauses(&def->clauses) && buffers_excuse(r, own_of(a)))
+	if (r->result->buffer_count && buffers_warn(r, own_of(a)))
 		return diag_code(r->d);
 	return needs_plans(&def->clauses) ? outputs_plan(r, own_of(a)) : 0;
 }
@@ -272,7 +252,12 @@ static void own_release(struct attachment *a)
 
 static u64 own_missed(const struct attachment *a, const char *event_misses)
 {
-	return object_missed(own_of(a)->object);
+	struct bpf_program *program;
+	u64 sum = 0;
+
+	bpf_object__for_each_program(program, own_of(a)->object->bpf)
+		sum += program_missed(bpf_program__fd(program));
+	return sum;
 }
 
 static void own_sites_print(const struct attachment *a, struct text *out)

@@ -5,7 +5,7 @@
  */
 #include "source/object/internal.h"
 
-/* clang reaches its stack at offsets from R10, or from a copy that it then adds to. */
+/* Returns a frame's size in words. clang uses offsets from R10, or adds to a copy of R10. */
 static size_t stack_words(const struct bpf_insn *code, size_t count)
 {
 	int lowest = 0, copies = 0;

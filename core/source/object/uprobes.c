@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * An object's programs in files. libbpf would put a breakpoint on any instruction, and replace
- * return addresses, so their places are found and attached as those of p and r probes are.
+ * An object's uprobe and USDT programs. libbpf would put a breakpoint on any instruction, and
+ * replace return addresses, so these are resolved and attached as p and r probes are.
  */
 #include "source/attachment.h"
 #include "source/object/internal.h"
@@ -15,13 +15,7 @@ struct file_program {
 	struct resolution resolution;
 };
 
-bool program_is_in_file(const struct bpf_program *program)
-{
-	return bpf_program__type(program) == BPF_PROG_TYPE_KPROBE &&
-	       bpf_program__section_name(program)[0] == 'u';
-}
-
-/* The program may read any argument, and whatever that points to. */
+/* Refuses a moved breakpoint that hides an argument or its memory: the program may read any. */
 static int places_check(const struct attachment *a, struct diag *d)
 {
 	u64 arguments = 0;
@@ -85,7 +79,6 @@ int file_program_attach(struct object *o, struct bpf_program *program, const str
 	o->file_programs = p;
 	ret = program_resolve(p, bpf_program__section_name(program), arming.attacher, d);
 	arming.resolution = &p->resolution;
-	/* Only libbpf can tell a USDT program where its arguments are. */
 	for (size_t i = 0;
 	     !ret && p->def.source == &source_uprobe && i < p->resolution.attachment_count; i++) {
 		struct attachment *a = p->resolution.attachments[i];
@@ -96,7 +89,7 @@ int file_program_attach(struct object *o, struct bpf_program *program, const str
 	}
 	/* Nobody follows an object's files, so a lease would only keep a writer waiting. */
 	resolution_files_close(&p->resolution);
-	return ret ?: p->def.source == &source_uprobe;
+	return ret;
 }
 
 void file_programs_detach(struct object *o)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* VARIABLE=VALUE: a global variable's first value, checked against its type. */
+/* VARIABLE=VALUE sets a global variable's first value, which is checked against its type. */
 #include <tracefs/tracefs.bpf.h>
 
 #include "base/number.h"
@@ -14,11 +14,12 @@ struct variable {
 
 static bool is_data_section(const char *name)
 {
-	return skip_prefix(name, ".bss") || skip_prefix(name, ".data") ||
-	       skip_prefix(name, ".rodata");
+	return !streq(name, TRACEFS_BPF_SECTION) &&
+	       (skip_prefix(name, ".bss") || skip_prefix(name, ".data") ||
+		skip_prefix(name, ".rodata"));
 }
 
-const struct btf_type *map_section(const struct object *o, const struct bpf_map *map)
+u32 map_section_id(const struct object *o, const struct bpf_map *map)
 {
 	const struct btf *btf = bpf_object__btf(o->bpf);
 
@@ -26,35 +27,10 @@ const struct btf_type *map_section(const struct object *o, const struct bpf_map 
 		const struct btf_type *t = btf__type_by_id(btf, id);
 
 		if (btf_is_datasec(t) && is_data_section(declared_name(btf, t)) &&
-		    !streq(declared_name(btf, t), TRACEFS_BPF_SECTION) &&
 		    bpf_object__find_map_by_name(o->bpf, declared_name(btf, t)) == map)
-			return t;
+			return id;
 	}
-	return NULL;
-}
-
-static bool variable_find_in(const struct object *o, struct bpf_map *map, const char *name,
-			     struct variable *out, struct suggestion *near)
-{
-	const struct btf_type *section = map_section(o, map);
-	const struct btf *btf = bpf_object__btf(o->bpf);
-	size_t size = 0;
-	u8 *data = section ? (u8 *)bpf_map__initial_value(map, &size) : NULL;
-
-	for (int i = 0; data && i < btf_vlen(section); i++) {
-		const struct btf_var_secinfo *place = btf_var_secinfos(section) + i;
-		const struct btf_type *t = btf__type_by_id(btf, place->type);
-
-		if (!t || !btf_is_var(t))
-			continue;
-		*out = (struct variable){ declared_name(btf, t),
-					  { .btf = btf, .id = t->type },
-					  .data = data + place->offset };
-		suggestion_offer(near, out->name);
-		if (streq(out->name, name) && place->offset + ctype_size(out->type) <= size)
-			return true;
-	}
-	return false;
+	return 0;
 }
 
 static int variable_find(const struct object *o, const struct object_word *word,
@@ -62,19 +38,37 @@ static int variable_find(const struct object *o, const struct object_word *word,
 {
 	const char *name = arena_strndup(o->arena, word->name, strcspn(word->name, "."));
 	struct suggestion near = suggestion_for(name ?: "");
+	const struct btf *btf = bpf_object__btf(o->bpf);
 	struct bpf_map *map;
 
 	if (!name)
 		return diag_no_memory(d);
-	bpf_object__for_each_map(map, o->bpf)
-		if (variable_find_in(o, map, name, out, &near))
-			return 0;
+	bpf_object__for_each_map(map, o->bpf) {
+		u32 id = map_section_id(o, map);
+		const struct btf_type *section = id ? btf__type_by_id(btf, id) : NULL;
+		size_t size = 0;
+		u8 *data = section ? (u8 *)bpf_map__initial_value(map, &size) : NULL;
+
+		for (int i = 0; data && i < btf_vlen(section); i++) {
+			const struct btf_var_secinfo *place = btf_var_secinfos(section) + i;
+			const struct btf_type *t = btf__type_by_id(btf, place->type);
+
+			if (!t || !btf_is_var(t))
+				continue;
+			*out = (struct variable){ declared_name(btf, t),
+						  { .btf = btf, .id = t->type },
+						  .data = data + place->offset };
+			suggestion_offer(&near, out->name);
+			if (streq(out->name, name) && place->offset + ctype_size(out->type) <= size)
+				return 0;
+		}
+	}
 	diag_set(d, ENOENT, word->column, "the object has no global variable \"%s\"", name);
 	suggestion_add(&near, d);
 	return -ENOENT;
 }
 
-/* The compiler puts the value of a mere constant into the code. */
+/* Returns whether the type is const but not volatile, so that the code may have the value. */
 static bool may_be_folded(struct ctype type)
 {
 	bool is_const = false;
@@ -92,34 +86,16 @@ static bool may_be_folded(struct ctype type)
 	return is_const;
 }
 
-static bool is_bool(struct ctype type)
-{
-	const struct btf_type *t = ctype_bare(type);
-
-	return btf_is_int(t) && (btf_int_encoding(t) & BTF_INT_BOOL);
-}
-
-static int word_refuse(const struct leaf *leaf, const char *text, int column, struct diag *d)
-{
-	const struct names *names = leaf->field.names;
-	struct suggestion near = suggestion_for(text);
-
-	diag_set(d, EINVAL, column, "%s takes %sa number, not \"%s\"", leaf->field.name,
-		 names ? "a name of its enum or " : "", text);
-	for (size_t i = 0; names && i < names->count; i++)
-		suggestion_offer(&near, names->items[i].name);
-	return suggestion_add(&near, d);
-}
-
 static int number_read(const struct leaf *leaf, const char *text, int column, u64 *out,
 		       struct diag *d)
 {
 	const struct field *f = &leaf->field;
+	const struct btf_type *type = ctype_bare(leaf->type);
 	int bits = f->bit_width ?: f->size * 8;
 	u64 highest = ~0ULL >> (64 - bits) >> f->is_signed;
 	s64 lowest = f->is_signed ? (s64)~highest : 0;
 
-	if (is_bool(leaf->type)) {
+	if (btf_is_int(type) && (btf_int_encoding(type) & BTF_INT_BOOL)) {
 		*out = streq(text, "true") || streq(text, "1");
 		if (*out || streq(text, "false") || streq(text, "0"))
 			return 0;
@@ -128,8 +104,15 @@ static int number_read(const struct leaf *leaf, const char *text, int column, u6
 	}
 	if (names_parse(f->names, text, out))
 		return 0;
-	if (!number_parse(text, out))
-		return word_refuse(leaf, text, column, d);
+	if (!number_parse(text, out)) {
+		struct suggestion near = suggestion_for(text);
+
+		diag_set(d, EINVAL, column, "%s takes %sa number, not \"%s\"", f->name,
+			 f->names ? "a name of its enum or " : "", text);
+		for (size_t i = 0; f->names && i < f->names->count; i++)
+			suggestion_offer(&near, f->names->items[i].name);
+		return suggestion_add(&near, d);
+	}
 	if (*text == '-' ? (s64)*out >= lowest && (s64)*out <= 0 : *out <= highest)
 		return 0;
 	return diag_fail(d, ERANGE, column, "%s takes a number from %lld to %llu", f->name, lowest,
@@ -150,7 +133,7 @@ static int number_set(const struct leaf *leaf, const char *text, int column, u8 
 	return 0;
 }
 
-/* {1,2}, as it is printed; or 1,2, which a shell leaves alone. The rest are zeros, as in C. */
+/* Sets an array from {1,2}, as it is printed, or 1,2, which a shell leaves alone. The rest is 0. */
 static int numbers_set(const struct leaf *leaf, char *text, int column, u8 *to, struct diag *d)
 {
 	const struct field *f = &leaf->field;

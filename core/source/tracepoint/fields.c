@@ -8,7 +8,7 @@
 #define FIRST_READABLE 8
 #define DECLARATION_MAX 128
 
-/* Formats do not tell a name from a buffer, so the argument's name must. */
+/* A format does not tell a string from a buffer, so the argument's name has to decide. */
 static bool is_syscall_string(const struct tep_format_field *field)
 {
 	if (streq(field->type, "const char *"))
@@ -16,36 +16,32 @@ static bool is_syscall_string(const struct tep_format_field *field)
 	return streq(field->type, "char *") && word_is_in(field->name, "dev_name dir_name type");
 }
 
-static struct ctype named_type_find(struct checker *c, const char *name)
-{
-	const char *tag = skip_prefix(name, "struct ") ?: skip_prefix(name, "union ");
-
-	if (tag)
-		return kernel_composite(c->kernel, NULL, tag);
-	if (streq(name, "void"))
-		return (struct ctype){ .btf = kernel_btf(c->kernel, NULL) };
-	return declared_type_find(c->kernel, name);
-}
-
-/* Of a declaration such as "const struct sock *". Unknown if BTF lacks what it points to. */
+/* Finds the type of a declaration such as "const struct sock *". It is unknown if BTF lacks it. */
 static struct ctype pointer_type_find(struct checker *c, const char *declaration)
 {
 	const char *name = skip_prefix(declaration, "const ") ?: declaration;
 	size_t length = strcspn(name, "*");
 	char base[DECLARATION_MAX] = "";
+	const char *tag;
 	struct ctype type;
 
 	while (length && name[length - 1] == ' ')
 		length--;
 	memcpy(base, name, min(length, sizeof(base) - 1));
-	type = named_type_find(c, base);
+	tag = skip_prefix(base, "struct ") ?: skip_prefix(base, "union ");
+	if (tag)
+		type = kernel_composite(c->kernel, NULL, tag);
+	else if (streq(base, "void"))
+		type = (struct ctype){ .btf = kernel_btf(c->kernel, NULL) };
+	else
+		type = declared_type_find(c->kernel, base);
 	type.is_const = name != declaration;
 	for (const char *star = name; (star = strchr(star, '*')); star++)
 		type = ctype_pointer_to(type);
 	return type;
 }
 
-/* Each is stored as an unsigned long, whatever it was declared as. */
+/* A system call's argument is stored as an unsigned long, so its declaration gives the type. */
 static int syscall_argument_type(struct checker *c, const struct tep_format_field *field,
 				 struct operand *o)
 {
@@ -55,7 +51,7 @@ static int syscall_argument_type(struct checker *c, const struct tep_format_fiel
 		operand_follow_as_string(c, o, true);
 		return 0;
 	}
-	/* mmap's descriptor is one, and libc passes it an int. */
+	/* mmap declares its descriptor as an unsigned long, and libc passes an int. */
 	o->may_be_int = streq(name, "unsigned long");
 	if (streq(name, "long"))
 		o->field = field_of_type(type_decimal(8, true), 0);
@@ -64,7 +60,7 @@ static int syscall_argument_type(struct checker *c, const struct tep_format_fiel
 	return 0;
 }
 
-/* NULL if no integer has that size. */
+/* Returns the integer type of that size for the field, or NULL if there is none. */
 static const struct type *element_type(const struct tep_format_field *field, size_t size)
 {
 	if (field->flags & TEP_FIELD_IS_POINTER)

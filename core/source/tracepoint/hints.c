@@ -69,7 +69,7 @@ static int names_take(struct checker *c, const struct tep_print_flag_sym *list, 
 		struct named *item;
 		u64 value;
 
-		/* An enum that BTF lacks, or has with several values. */
+		/* Skip an enumerator that BTF lacks, or for which it has several values. */
 		if (!list->str || !constant_parse(list->value, &value))
 			continue;
 		item = arena_push(c->arena, names->items, names->count);
@@ -83,7 +83,7 @@ static int names_take(struct checker *c, const struct tep_print_flag_sym *list, 
 static int names_find(struct checker *c, struct tep_print_arg *arg, const char *field,
 		      struct names *names);
 
-/* "FIELD ? flags : NONE", and "FIELD & BIT ? SUFFIX : nothing". */
+/* Finds the names in "FIELD ? flags : NONE" and in "FIELD & BIT ? SUFFIX : nothing". */
 static int choice_names_find(struct checker *c, struct tep_print_arg *arg, const char *field,
 			     struct names *names)
 {
@@ -138,7 +138,7 @@ static const char *conversion_next(const char *at)
 	return at + 1 + strspn(at + 1, "#0123456789-+. hlLzZt");
 }
 
-/* Whether it shows an integer of that size with a sign. A shorter one is widened without. */
+/* Returns whether the conversion shows a sign. A shorter integer is widened without one. */
 static bool is_signed_conversion(const char *conversion, size_t size)
 {
 	if (*conversion != 'd' && *conversion != 'i')

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * t: tracepoints. A program gets either the event's fields, through perf, or the arguments that
- * the kernel's code passed to it, as a raw tracepoint. A site's id is the event's.
+ * The source of t probes, on tracepoints. A program gets either the event's fields, through perf,
+ * or as a raw tracepoint the arguments that the kernel passed. A site's id is the event's id.
  */
 #include <bpf/bpf.h>
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 
-#include "kernel/system.h"
+#include "process/vec_add.h"
 #include "source/tracepoint/fields.h"
 #include "source/words.h"
 
@@ -39,7 +39,7 @@ static char *tracepoint_kernel_name(const struct definition *def, struct arena *
 	return arena_printf(arena, "tracepoints/%s", def->target);
 }
 
-/* Each tracepoint has a function of this name, which takes a private pointer and its arguments. */
+/* Each tracepoint has a function __traceiter_NAME, which takes a pointer and then its arguments. */
 static void proto_find(struct checker *c)
 {
 	struct site_context *site = c->site;
@@ -109,7 +109,7 @@ static bool is_default(struct tep_event *event, const struct tep_format_field *f
 	       tep_find_field(event, field->name) == field;
 }
 
-/* The caller frees the list. */
+/* Lists the fields' names, with those that are recorded by default first. The caller frees it. */
 static const char **field_names_list(struct tep_event *event, size_t *default_count)
 {
 	const char **names = calloc(event->format.nr_fields + 1, sizeof(*names));
@@ -218,36 +218,26 @@ struct event_name {
 	const char *system, *name;
 };
 
-typedef vec(struct event_name) event_names;
-
-/* Cuts up the list. */
-static int matches_find(const struct definition *def, char *list, event_names *out)
+static int tracepoint_resolve(struct resolver *r)
 {
-	char *line;
-
-	while ((line = text_next_line(&list))) {
-		const char *system = strsep(&line, ":");
-		struct event_name *match;
-
-		if (!line || !name_matches(def->target, line) ||
-		    (def->qualifier && !name_matches(def->qualifier, system)))
-			continue;
-		match = vec_push(out);
-		if (!match)
-			return -ENOMEM;
-		*match = (struct event_name){ system, line };
-	}
-	return 0;
-}
-
-static int matches_resolve(struct resolver *r)
-{
-	event_names matches = {};
+	const struct definition *def = r->def;
+	vec(struct event_name) matches = {};
 	struct text list = {};
-	int ret = tracepoints_list(r->kernel, &list, r->d);
+	char *line;
+	int ret;
 
-	if (!ret && matches_find(r->def, list.data, &matches))
-		ret = diag_no_memory(r->d);
+	/* No event has a glob's characters in its name. */
+	if (def->qualifier && tracepoint_exists(r->kernel, def->qualifier, def->target))
+		return event_resolve(r, def->qualifier, def->target);
+	ret = tracepoints_list(r->kernel, &list, r->d);
+	for (char *rest = list.data; !ret && (line = text_next_line(&rest));) {
+		const char *system = strsep(&line, ":");
+		bool is_match = line && name_matches(def->target, line) &&
+				(!def->qualifier || name_matches(def->qualifier, system));
+
+		if (is_match && vec_add(&matches, (struct event_name){ system, line }))
+			ret = diag_no_memory(r->d);
+	}
 	if (!ret)
 		ret = matches.count ? sites_limit_check(r, matches.count) : absence_explain(r);
 	for (size_t i = 0; !ret && i < matches.count; i++)
@@ -257,16 +247,6 @@ static int matches_resolve(struct resolver *r)
 	return ret;
 }
 
-static int tracepoint_resolve(struct resolver *r)
-{
-	const struct definition *def = r->def;
-
-	/* No event has a glob's characters in its name. */
-	if (def->qualifier && tracepoint_exists(r->kernel, def->qualifier, def->target))
-		return event_resolve(r, def->qualifier, def->target);
-	return matches_resolve(r);
-}
-
 static int tracepoint_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	bool is_raw = a->plan->uses_arguments,
@@ -274,9 +254,9 @@ static int tracepoint_prepare(struct attachment *a, const struct arming *arming,
 
 	a->hook = (struct hook){
 		.kind.type = is_raw ? BPF_PROG_TYPE_RAW_TRACEPOINT : BPF_PROG_TYPE_TRACEPOINT,
-		/* A 0 would hide the event from its other perf users. */
+		/* A result of 0 would hide the event from its other perf users. */
 		.result = 1,
-		/* A raw one can interrupt any other, and newer kernels preempt those of system calls. */
+		/* A raw program can interrupt any other. Newer kernels preempt syscall ones. */
 		.nests = true,
 		.is_preemptible = is_of_syscalls &&
 				  syscall_programs_are_preemptible(arming->attacher->kernel),

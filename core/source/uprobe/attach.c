@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Puts an attachment's breakpoints in, in one of two ways.
+ * Inserts an attachment's breakpoints, in one of two ways.
  *
- * A uprobe-multi link takes any number at once, but has every process trap that maps the file. An
- * event of uprobe_events has only those processes trap that have a perf event for it, and children
- * inherit one. So events serve a scope of processes, and kernels that have no such links. Each
- * group of breakpoints needs an event, and each event is slow to remove.
+ * A uprobe-multi link takes any number at once, but makes every process trap that maps the file. An
+ * event of uprobe_events makes only those processes trap that have a perf event for it, and
+ * children inherit that. So events serve a scope of processes, and kernels that have no such links.
+ * Each group of breakpoints needs an event, and each event is slow to remove.
  */
 #include <bpf/bpf.h>
 #include <stdio.h>
@@ -22,18 +22,18 @@
 #define CONFINED_SITES_MAX 64
 #define CONFINED_EVENTS_MAX 16
 #define FILTERS_MAX 32768
-/* Each look finds the threads that were started during the one before. */
-#define THREAD_LOOKS 8
+/* Each pass over the scope finds the threads that were started during the previous pass. */
+#define THREAD_PASSES 8
 #define BREAKPOINT_BYTES 1024
 
-/* As union bpf_attr has it from Linux 6.6, which older libbpfs do not know. */
+/* This is the layout of union bpf_attr from Linux 6.6, which older libbpfs do not know. */
 struct link_request {
 	u32 program_fd, target_fd, attach_type, flags;
 	u64 path, offsets, semaphores, cookies;
 	u32 count, uprobe_flags, pid, unused;
 };
 
-/* The file that was read, whatever has its name by now. */
+/* Returns a path to the very file that was analysed, even if another now has its name. */
 static const char *file_link(const struct uprobe *u, u32 file, char out[32])
 {
 	const struct resolution *r = u->resolution;
@@ -69,12 +69,19 @@ static int link_attach(struct uprobe *u, const struct breakpoint *first, size_t 
 	return link_add(&u->attachment, fd);
 }
 
-static int event_define(struct uprobe *u, struct event_group *g, const struct breakpoint *first,
-			size_t count)
+/*
+ * A program that is attached to one of an event's perf events runs for all of them. Under a scope
+ * it is attached on the idle spawner, so that no further process traps.
+ */
+static int event_attach_group(struct uprobe *u, const struct attacher *attacher,
+			      const struct breakpoint *first, size_t count, int program_fd)
 {
+	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = first->group);
+	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT, .disabled = 1 };
 	struct uprobe_event *event = vec_push(&u->events);
+	struct event_group *g = attacher->file_events;
+	int ret = 0, fd, link_fd;
 	char path[32];
-	int ret = 0;
 
 	if (!event)
 		return -ENOMEM;
@@ -83,22 +90,11 @@ static int event_define(struct uprobe *u, struct event_group *g, const struct br
 		ret = uprobe_define(g, &event->path, file_link(u, first[i].file, path),
 				    first[i].offset, first[i].semaphore);
 	event->id = ret ?: kprobe_id(g, &event->path);
-	return event->id;
-}
-
-/* The program runs for all of an event's perf events. Under a scope, its own is on an idle process. */
-static int event_attach_group(struct uprobe *u, const struct attacher *attacher,
-			      const struct breakpoint *first, size_t count, int program_fd)
-{
-	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = first->group);
-	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT, .disabled = 1 };
-	int id = event_define(u, attacher->file_events, first, count), fd, link_fd;
-
-	if (id < 0)
-		return id;
-	attr.config = id;
-	fd = u->is_confined ? perf_open(&attr, inspectors_spawner(), -1) :
-			      perf_open_anywhere(&attr);
+	if (event->id < 0)
+		return event->id;
+	attr.config = event->id;
+	fd = u->trapping == TRAPPING_SCOPE ? perf_open(&attr, inspectors_spawner(), -1) :
+					     perf_open_anywhere(&attr);
 	if (fd < 0)
 		return fd;
 	link_fd = bpf_link_create(program_fd, fd, BPF_PERF_EVENT, &options);
@@ -106,7 +102,7 @@ static int event_attach_group(struct uprobe *u, const struct attacher *attacher,
 	return link_add(&u->attachment, link_fd);
 }
 
-/* How many from the first on go in one link, or one event. */
+/* Returns how many breakpoints, from the first on, go in one link or one event. */
 static size_t run_length(const breakpoint_list *list, size_t first, bool uses_link)
 {
 	const struct breakpoint *b = list->items;
@@ -143,9 +139,9 @@ static int list_attach(struct uprobe *u, const struct attacher *attacher,
 }
 
 /*
- * At a switch between relatives the kernel swaps their inherited events, each of which goes on
- * naming its first task to the filter. One task's exit would so end another's hits. An event that
- * samples its own count is never swapped, and can be inherited from Linux 6.12.
+ * When it switches between related tasks, the kernel swaps their inherited events, and each event
+ * goes on naming its first task to the uprobe's filter. One task's exit would then end another's
+ * hits. An event that samples its own count is never swapped, and can be inherited from Linux 6.12.
  */
 static int inherited_open(u32 type, u64 config, pid_t tid)
 {
@@ -189,14 +185,14 @@ static void filters_close(struct uprobe *u, size_t count)
 	memmove(u->filters.items, u->filters.items + count, u->filters.count * sizeof(int));
 }
 
-/* The former ones go last, so that a thread which stays in the scope never stops trapping. */
+/* The former filters close last, so that a thread which stays in the scope keeps trapping. */
 static int filters_renew(struct uprobe *u, const struct attacher *attacher)
 {
 	size_t former = u->filters.count, before = SIZE_MAX;
 	pid_list done = {}, threads = {};
 	int ret = 0;
 
-	for (int look = 0; !ret && look < THREAD_LOOKS && done.count != before; look++) {
+	for (int pass = 0; !ret && pass < THREAD_PASSES && done.count != before; pass++) {
 		before = done.count;
 		threads.count = 0;
 		attacher->scope_threads(attacher, &threads);
@@ -210,28 +206,24 @@ static int filters_renew(struct uprobe *u, const struct attacher *attacher)
 	return ret;
 }
 
-static size_t site_count(const struct resolution *r)
+/* Decides whether the processes outside the scope can be spared the breakpoints. */
+static enum trapping trapping_choose(const struct uprobe *u, const struct attacher *attacher)
 {
-	size_t count = 0;
-
-	for (size_t i = 0; i < r->attachment_count; i++)
-		count += r->attachments[i]->site_count;
-	return count;
-}
-
-/* Whether only the scope's processes need trap. */
-static bool can_confine(const struct uprobe *u, const struct attacher *attacher, bool *has_scope)
-{
-	size_t events = event_count(&u->hits) + event_count(&u->entries);
+	size_t events = event_count(&u->hits) + event_count(&u->entries), sites = 0;
 	pid_list threads = {};
 	enum scope_kind kind = attacher->scope_threads(attacher, &threads);
-	bool is_narrow = site_count(u->resolution) <= CONFINED_SITES_MAX &&
-			 events <= CONFINED_EVENTS_MAX && events * threads.count <= FILTERS_MAX;
+	bool is_small = events <= CONFINED_EVENTS_MAX && events * threads.count <= FILTERS_MAX;
 
 	vec_free(&threads);
-	*has_scope = kind != SCOPE_ALL && !u->attachment.hook.handover_fd;
-	return *has_scope && kind == SCOPE_PID && is_narrow && attacher->file_events->fd >= 0 &&
-	       inspectors_spawner() && can_inherit();
+	if (kind == SCOPE_ALL || u->attachment.hook.handover_fd)
+		return TRAPPING_ALL;
+	for (size_t i = 0; i < u->resolution->attachment_count; i++)
+		sites += u->resolution->attachments[i]->site_count;
+	if (kind != SCOPE_PID || !is_small || sites > CONFINED_SITES_MAX)
+		return TRAPPING_OUTSIDE;
+	if (attacher->file_events->fd < 0 || !inspectors_spawner() || !can_inherit())
+		return TRAPPING_OUTSIDE;
+	return TRAPPING_SCOPE;
 }
 
 int uprobe_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
@@ -239,14 +231,13 @@ int uprobe_prepare(struct attachment *a, const struct arming *arming, struct dia
 	const struct attacher *attacher = arming->attacher;
 	const struct hook given = a->hook;
 	struct uprobe *u = uprobe_of(a);
-	bool has_scope;
 
 	u->resolution = arming->resolution;
 	if (feature_require(attacher->kernel, FEATURE_UPROBES, d) ||
 	    (!u->traps_fd && traps_make(u, d)))
 		return diag_code(d);
 	a->hook = register_hook();
-	/* Before Linux 6.12, a link's program that gives 1 has its breakpoint removed. */
+	/* Before Linux 6.12, a link's program that returns 1 has its breakpoint removed. */
 	a->hook.result = 0;
 	a->hook.nests = a->hook.is_preemptible = a->hook.runs_before_earlier = true;
 	a->hook.traps_fd = u->traps_fd;
@@ -255,9 +246,9 @@ int uprobe_prepare(struct attachment *a, const struct arming *arming, struct dia
 	a->hook.handover_fd = given.handover_fd;
 	place_hook_fill(&a->hook, a->sites[0].place);
 
-	u->is_confined = can_confine(u, attacher, &has_scope);
-	u->traps_outside = has_scope && !u->is_confined;
-	u->uses_link = !u->is_confined && feature_exists(attacher->kernel, FEATURE_UPROBE_MULTI);
+	u->trapping = trapping_choose(u, attacher);
+	u->uses_link = u->trapping != TRAPPING_SCOPE &&
+		       feature_exists(attacher->kernel, FEATURE_UPROBE_MULTI);
 	if (given.handover_fd)
 		u->uses_link = given.kind.attach_type == ATTACH_UPROBE_MULTI;
 	if (u->uses_link)
@@ -267,7 +258,7 @@ int uprobe_prepare(struct attachment *a, const struct arming *arming, struct dia
 	return 0;
 }
 
-/* The entries go in last and so run first, where a function's first instruction is its return. */
+/* What is attached last runs first, and an entry must run before a return at the same address. */
 int uprobe_attach(struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	struct uprobe *u = uprobe_of(a);
@@ -275,7 +266,7 @@ int uprobe_attach(struct attachment *a, const struct arming *arming, struct diag
 
 	if (!ret)
 		ret = list_attach(u, arming->attacher, &u->entries, a->entry_fd);
-	if (!ret && u->is_confined)
+	if (!ret && u->trapping == TRAPPING_SCOPE)
 		ret = filters_renew(u, arming->attacher);
 	return ret ? system_refused(d, ret, "the kernel refused the uprobe") : 0;
 }
@@ -301,14 +292,15 @@ void uprobe_release(struct attachment *a)
 bool uprobe_scope_changed(struct attachment *a, const struct attacher *attacher)
 {
 	struct uprobe *u = uprobe_of(a);
-	bool has_scope;
+	enum trapping trapping;
 
 	if (!a->links.count)
 		return true;
-	if (can_confine(u, attacher, &has_scope) != u->is_confined)
+	trapping = trapping_choose(u, attacher);
+	if ((trapping == TRAPPING_SCOPE) != (u->trapping == TRAPPING_SCOPE))
 		return false;
-	store_release(&u->traps_outside, has_scope && !u->is_confined);
-	return !u->is_confined || !filters_renew(u, attacher);
+	store_release(&u->trapping, trapping);
+	return trapping != TRAPPING_SCOPE || !filters_renew(u, attacher);
 }
 
 size_t uprobe_sites_bytes(const struct attachment *a, const struct attacher *attacher)
@@ -324,6 +316,7 @@ void uprobe_notes_print(const struct attachment *a, struct text *out)
 		"note processes outside the scope trap too, and are slowed; a scope "
 		"of pid spares them, with few sites and from Linux 6.12\n";
 
-	if (load_acquire(&uprobe_of(a)->traps_outside) && !strstr(text_string(out), note))
+	if (load_acquire(&uprobe_of(a)->trapping) == TRAPPING_OUTSIDE &&
+	    !strstr(text_string(out), note))
 		text_puts(out, note);
 }

@@ -40,12 +40,11 @@ u64 user_code_address(const struct user_code *c, u64 offset)
 /* Some linkers put constants and headers in the executable segment. */
 bool user_code_has_offset(struct user_code *c, u64 offset)
 {
-	Elf_Scn *section = NULL;
 	GElf_Shdr header;
 
 	if (!binary_segment(&c->binary, offset))
 		return false;
-	while ((section = elf_nextscn(c->elf.elf, section)) && gelf_getshdr(section, &header))
+	for (Elf_Scn *s = NULL; gelf_getshdr(s = elf_nextscn(c->elf.elf, s), &header);)
 		if ((header.sh_flags & SHF_EXECINSTR) && offset - header.sh_offset < header.sh_size)
 			return true;
 	return !c->elf.header.e_shnum;
@@ -67,22 +66,15 @@ bool user_code_is_go_at(const struct user_code *c, u64 address)
 	return c->is_go && !frame_range_find(&c->frames, address);
 }
 
-bool user_code_is_linkage_at(struct user_code *c, u64 address)
+static bool is_in_plt(struct user_code *c, u64 address)
 {
 	const Elf_Data *names = c->elf.section_names;
-	Elf_Scn *section = NULL;
-	GElf_Shdr header;
+	GElf_Shdr h;
 
-	while (names && (section = elf_nextscn(c->elf.elf, section)) &&
-	       gelf_getshdr(section, &header)) {
-		const char *name;
-
-		if (!(header.sh_flags & SHF_EXECINSTR) ||
-		    address - header.sh_addr >= header.sh_size)
-			continue;
-		name = elf_string(names->d_buf, names->d_size, header.sh_name);
-		return skip_prefix(name, ".plt") || streq(name, ".iplt");
-	}
+	for (Elf_Scn *s = NULL; names && gelf_getshdr(s = elf_nextscn(c->elf.elf, s), &h);)
+		if ((h.sh_flags & SHF_EXECINSTR) && address - h.sh_addr < h.sh_size)
+			return skip_prefix(elf_name(names, h.sh_name), ".plt") ||
+			       streq(elf_name(names, h.sh_name), ".iplt");
 	return false;
 }
 
@@ -93,7 +85,7 @@ struct extent user_code_extent(struct user_code *c, u64 address)
 	const struct binary_symbol *symbol = binary_find(&c->binary, offset);
 	bool is_cold = symbol && strstr(symbol->name, ".cold");
 
-	if (user_code_is_linkage_at(c, address) || (!frame && !symbol))
+	if (is_in_plt(c, address) || (!frame && !symbol))
 		return (struct extent){ address, 0, true };
 	if (frame)
 		return (struct extent){ frame->address, frame->size,
@@ -106,17 +98,16 @@ int user_code_decode(struct user_code *c, u64 address, u64 size, instruction_lis
 	u64 offset = user_code_offset(c, address), room = size + INSTRUCTION_MAX;
 	u8 *code = budget_realloc(NULL, 0, room);
 	ssize_t got = code && offset ? pread(c->fd, code, room, (off_t)offset) : 0;
-	struct arch_instruction i = {}, *kept = &i;
+	struct arch_instruction i = {};
+	int ret = code ? 0 : -ENOMEM;
 
-	for (u64 at = 0; kept && at < size && (ssize_t)at < got; at += i.length) {
+	for (u64 at = 0; !ret && at < size && (ssize_t)at < got; at += i.length) {
 		if (!arch_decode(c->elf.header.e_machine, code + at, got - at, address + at, &i))
 			break;
-		kept = vec_push(out);
-		if (kept)
-			*kept = i;
+		ret = vec_add(out, i);
 	}
 	budget_free(code, room);
-	return code && kept ? 0 : -ENOMEM;
+	return ret;
 }
 
 static int address_order(const void *key, const void *item)
@@ -129,9 +120,7 @@ static int address_order(const void *key, const void *item)
 
 const struct arch_instruction *instruction_at(const instruction_list *list, u64 address)
 {
-	if (!list->count)
-		return NULL;
-	return bsearch(&address, list->items, list->count, sizeof(*list->items), address_order);
+	return vec_search(list, &address, address_order);
 }
 
 size_t implementations_find(struct user_code *c, u64 resolver,

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * What a place in a file offers. A breakpoint may be a little past its site, and at a return it is
- * before the return. Expressions see the registers as they were at the site, or as they will be in
- * the caller.
+ * What a place in a file offers to expressions. A breakpoint may be a little past its site, and
+ * that of a return probe is before the return. Expressions see the registers as they were at the
+ * site, or as they will be in the caller.
  */
 #include "source/registers.h"
 #include "source/uprobe/file.h"
@@ -41,6 +41,7 @@ static const struct user_place *place_of(const struct checker *c)
 	return container_of(c->site, struct place_context, site)->place;
 }
 
+/* Refuses a register that changes between the site and its breakpoint. */
 static int change_check(struct checker *c, u32 offset, int column)
 {
 	if (!(place_of(c)->changed & REGISTER_BIT(offset)))
@@ -125,8 +126,8 @@ void place_context_fill(struct place_context *context, bool is_return, bool is_a
 }
 
 /*
- * A call is known by its process and its stack pointer, whichever thread runs it. Go moves its
- * stacks, so there it is known by its goroutine and its distance from the top of that one's stack.
+ * A call is identified by its process and its stack pointer, whichever thread runs it. Go moves its
+ * stacks, so a Go call is identified by its goroutine and its distance from the stack's top.
  */
 void place_hook_fill(struct hook *hook, const struct user_place *place)
 {

@@ -1,20 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Where the breakpoint goes for a place that was asked for. */
-#include "source/uprobe/survey.h"
+/* Chooses the instruction that gets the breakpoint for a place that the user asked for. */
+#include "source/uprobe/analysis.h"
 
-/* Where the file does not say what a function spans, so much is decoded past the place. */
+/* If the file does not give a function's size, this many bytes are decoded past the place. */
 #define LOOKAHEAD 64
-/* Go checks the stack within so many instructions. */
+/* A Go function checks its stack within this many instructions. */
 #define GO_CHECK_MAX 8
 
-/* The nearest address below at which an instruction is known to start. */
+/* Returns the nearest address at or below this one where an instruction is known to start. */
 static u64 boundary_before(struct user_code *c, u64 address)
 {
-	Elf_Scn *section = NULL;
 	GElf_Shdr header;
 	u64 nearest = 0;
 
-	while ((section = elf_nextscn(c->elf.elf, section)) && gelf_getshdr(section, &header))
+	for (Elf_Scn *s = NULL; gelf_getshdr(s = elf_nextscn(c->elf.elf, s), &header);)
 		if ((header.sh_flags & SHF_EXECINSTR) && address - header.sh_addr < header.sh_size)
 			nearest = header.sh_addr;
 	vec_for_each(frame, &c->frames)
@@ -26,8 +25,8 @@ static u64 boundary_before(struct user_code *c, u64 address)
 	return nearest;
 }
 
-/* Decodes up to the address in steps, since a stripped program may be one long stretch. */
-static int stretch_decode(struct user_code *c, u64 from, u64 address, instruction_list *out)
+/* Decodes up to the address in steps, since a stripped program may have no boundary nearby. */
+static int stepwise_decode(struct user_code *c, u64 from, u64 address, instruction_list *out)
 {
 	const u64 step = 1 << 16;
 
@@ -59,7 +58,7 @@ static int inside_refuse(const struct user_place *place, const struct arch_instr
 	return diag_code(d);
 }
 
-/* Whether the code there only calls the runtime, and then begins the function again. */
+/* Returns whether the code there only calls Go's runtime, and then restarts the function. */
 static bool grows_stack(const instruction_list *code, u64 address)
 {
 	const struct arch_instruction *i = instruction_at(code, address);
@@ -70,7 +69,7 @@ static bool grows_stack(const instruction_list *code, u64 address)
 	return i && i->flow == FLOW_JUMP && i->target == code->items->address;
 }
 
-/* A Go function whose stack has to grow runs its first instructions twice. */
+/* Skips Go's stack check, because that runs twice in a call whose stack has to grow. */
 static const struct arch_instruction *stack_check_pass(const instruction_list *code)
 {
 	const struct arch_instruction *after = code->items;
@@ -86,21 +85,18 @@ static const struct arch_instruction *stack_check_pass(const instruction_list *c
 	return after;
 }
 
-static bool is_jumped_to(const instruction_list *code, const struct arch_instruction *place)
-{
-	vec_for_each(i, code)
-		if (i->target - place->address < place->length)
-			return true;
-	return false;
-}
-
-/* The next instruction serves in its stead if it runs just as often, and in the same frame. */
+/* The next instruction can take the breakpoint if it runs just as often, and in the same frame. */
 static bool can_pass(const instruction_list *code, const struct arch_instruction *i)
 {
 	const u64 frame = REGISTER_BIT(ARCH_SP) | (ARCH_LINK ? REGISTER_BIT(ARCH_LINK) : 0);
+	const struct arch_instruction *next = i + 1;
 
-	return i->flow == FLOW_ON && !(i->changes & frame) && i + 1 < code->items + code->count &&
-	       !is_jumped_to(code, i + 1);
+	if (i->flow != FLOW_ON || (i->changes & frame) || next == code->items + code->count)
+		return false;
+	vec_for_each(jump, code)
+		if (jump->target - next->address < next->length)
+			return false;
+	return true;
 }
 
 static int breakpoint_find(const instruction_list *code, u64 address, bool is_whole,
@@ -131,7 +127,7 @@ static int breakpoint_find(const instruction_list *code, u64 address, bool is_wh
 	return 0;
 }
 
-int place_settle(struct user_code *c, struct user_place *place, struct diag *d)
+int breakpoint_choose(struct user_code *c, struct user_place *place, struct diag *d)
 {
 	instruction_list code = {};
 	struct extent function;
@@ -143,7 +139,7 @@ int place_settle(struct user_code *c, struct user_place *place, struct diag *d)
 				 place->offset);
 	address = user_code_address(c, place->offset);
 	function = user_code_extent(c, address);
-	/* That of a signal's return starts a byte early, so a symbol is the surer boundary. */
+	/* The extent of a signal's return code starts a byte early, so trust the symbol instead. */
 	if (place->is_entry && function.size) {
 		function.size -= address - function.address;
 		function.address = address;
@@ -151,8 +147,8 @@ int place_settle(struct user_code *c, struct user_place *place, struct diag *d)
 	if (function.size)
 		ret = user_code_decode(c, function.address, function.size, &code);
 	else
-		ret = stretch_decode(c, place->is_entry ? address : boundary_before(c, address),
-				     address, &code);
+		ret = stepwise_decode(c, place->is_entry ? address : boundary_before(c, address),
+				      address, &code);
 	ret = ret ? diag_no_memory(d) : breakpoint_find(&code, address, function.size, place, d);
 	vec_free(&code);
 	return ret;

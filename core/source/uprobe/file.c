@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Has an inspector survey a file, and makes sites of what it finds. */
+/* Has an inspector analyse a file and write its findings; then checks them and makes the sites. */
+#include <stdarg.h>
 #include <stdio.h>
 
 #include "process/search.h"
@@ -22,44 +23,85 @@ char *uprobe_expand(char *target, struct arena *arena)
 	return target;
 }
 
-struct order {
+static void finding_add(struct analysis *s, const struct finding *finding, const char *name)
+{
+	parcel_put(s->answer, finding, sizeof(*finding));
+	parcel_put_string(s->answer, name);
+}
+
+void finding_add_place(struct analysis *s, const struct user_place *place)
+{
+	finding_add(s, &(struct finding){ FOUND_PLACE, 0, *place }, place->name);
+	parcel_put(s->answer, place->ways, place->way_count * sizeof(*place->ways));
+	parcel_put(s->answer, place->arrivals, place->arrival_count * sizeof(*place->arrivals));
+	parcel_put(s->answer, place->arguments, place->argument_count * sizeof(*place->arguments));
+}
+
+void finding_add_obstacle(struct analysis *s, const struct user_place *place)
+{
+	finding_add(s, &(struct finding){ FOUND_OBSTACLE, s->d->code, *place }, place->name);
+	parcel_put_string(s->answer, s->d->text);
+}
+
+void finding_add_note(struct analysis *s, const char *fmt, ...)
+{
+	char text[1024];
+	va_list args;
+
+	va_start(args, fmt);
+	vsnprintf(text, sizeof(text), fmt, args);
+	va_end(args);
+	finding_add(s, &(struct finding){ .kind = FOUND_NOTE }, text);
+}
+
+int findings_limit_check(struct analysis *s, size_t count)
+{
+	if (count <= LIMIT_FILE_SITES)
+		return 0;
+	return diag_fail(s->d, E2BIG, 0,
+			 "\"%s\" matches %zu sites, more than the limit of %d; narrow it",
+			 s->def->target, count, LIMIT_FILE_SITES);
+}
+
+struct request {
 	struct definition def;
-	surveyor *survey;
+	analyser *analyse;
 	pid_t daemon;
 };
 
-/* The inspector's own, which outlasts the first task. */
-static struct survey survey;
+/* Only an inspector uses this. analysis_task() fills it in, and file_task() reads it later. */
+static struct analysis analysis;
 
-static int survey_task(struct parcel *given, struct parcel *answer, struct diag *d)
+static int analysis_task(struct parcel *given, struct parcel *answer, struct diag *d)
 {
-	struct order *order = parcel_take(given, sizeof(*order));
-	struct surveyed_file *f = survey.files;
+	struct request *request = parcel_take(given, sizeof(*request));
+	struct analysed_file *f = analysis.files;
 	int fd;
 
-	order->def.qualifier = parcel_take_string(given);
-	order->def.target = parcel_take_string(given);
-	survey =
-		(struct survey){ &order->def, order->daemon, .file_count = 1, .answer = answer, d };
-	fd = regular_file_open(order->def.qualifier, d);
+	request->def.qualifier = parcel_take_string(given);
+	request->def.target = parcel_take_string(given);
+	analysis = (struct analysis){ &request->def, request->daemon, .file_count = 1,
+				      .answer = answer, d };
+	fd = regular_file_open(request->def.qualifier, d);
 	if (fd < 0)
 		return fd;
-	f->lease = lease_take(fd, order->daemon);
-	f->path = strdup(order->def.qualifier) ?: "";
+	f->lease = lease_take(fd, request->daemon);
+	f->path = strdup(request->def.qualifier) ?: "";
 	f->is_usable = true;
 	inspector_drop_privileges();
-	return user_code_open(&f->code, fd, f->path, d) ?: order->survey(&survey);
+	return user_code_open(&f->code, fd, f->path, d) ?: request->analyse(&analysis);
 }
 
 static int file_task(struct parcel *given, struct parcel *answer, struct diag *d)
 {
-	const struct surveyed_file *f = &survey.files[*(u32 *)parcel_take(given, sizeof(u32))];
+	const struct analysed_file *f = &analysis.files[*(u32 *)parcel_take(given, sizeof(u32))];
 
 	probed_file_give(f->code.fd, &f->lease, answer);
 	parcel_put_string(answer, f->path ?: "");
 	return 0;
 }
 
+/* Fetches a file's descriptors and lease from the inspector, unless that is done already. */
 static int file_take(struct resolver *r, struct inspector *in, u32 number)
 {
 	struct resolution *result = r->result;
@@ -83,7 +125,7 @@ static int file_take(struct resolver *r, struct inspector *in, u32 number)
 	is_taken = probed_file_take(f, &answer) && (path = parcel_take_string(&answer)) &&
 		   (f->path = number ? arena_strdup(r->arena, path) : r->def->qualifier);
 	parcel_free(&answer);
-	return is_taken ? 0 : inspector_misspoke(r->def->qualifier, r->d);
+	return is_taken ? 0 : inspector_answer_refuse(r->def->qualifier, r->d);
 }
 
 static bool registers_exist(const struct arch_place *p)
@@ -95,7 +137,7 @@ static bool registers_exist(const struct arch_place *p)
 static bool place_is_sound(const struct user_place *p)
 {
 	bool is_sound = p->ways && p->arrivals && p->arguments && p->convention < CONVENTIONS &&
-			p->argument_count <= MARK_ARGUMENTS;
+			p->argument_count <= USDT_ARGUMENTS;
 
 	for (size_t i = 0; is_sound && i < p->way_count; i++)
 		is_sound = p->ways[i].file < PLACE_FILES && p->ways[i].kind < TRAP_KINDS &&
@@ -108,7 +150,7 @@ static bool place_is_sound(const struct user_place *p)
 	return is_sound;
 }
 
-/* The findings of an answer, which lies in the resolver's arena. */
+/* A reading goes through an answer's findings. The answer lies in the resolver's arena. */
 struct reading {
 	struct resolver *resolver;
 	struct inspector inspector;
@@ -129,21 +171,16 @@ static struct site site_of(const struct resolver *r, const struct user_place *pl
 static int place_read(struct reading *in, struct user_place *p)
 {
 	struct resolver *r = in->resolver;
-	const struct user_place **kept;
 
-	p->ways = parcel_take_array(&in->answer, sizeof(*p->ways), &p->way_count);
-	p->arrivals = parcel_take_array(&in->answer, sizeof(*p->arrivals), &p->arrival_count);
-	p->arguments = parcel_take_array(&in->answer, sizeof(*p->arguments), &p->argument_count);
+	p->ways = message_take_array(&in->answer, sizeof(*p->ways), &p->way_count);
+	p->arrivals = message_take_array(&in->answer, sizeof(*p->arrivals), &p->arrival_count);
+	p->arguments = message_take_array(&in->answer, sizeof(*p->arguments), &p->argument_count);
 	if (!place_is_sound(p) || in->places.count == LIMIT_FILE_SITES)
-		return inspector_misspoke(r->def->qualifier, r->d);
+		return inspector_answer_refuse(r->def->qualifier, r->d);
 	for (size_t i = 0; i < p->way_count; i++)
 		if (file_take(r, &in->inspector, p->ways[i].file))
 			return diag_code(r->d);
-	kept = vec_push(&in->places);
-	if (!kept)
-		return diag_no_memory(r->d);
-	*kept = p;
-	return 0;
+	return vec_add(&in->places, p) ? diag_no_memory(r->d) : 0;
 }
 
 static int finding_read(struct reading *in, struct finding *f)
@@ -154,31 +191,31 @@ static int finding_read(struct reading *in, struct finding *f)
 
 	f->place.name = parcel_take_string(&in->answer);
 	if (!f->place.name || strlen(f->place.name) > 2 * LIMIT_SYMBOL + 1)
-		return inspector_misspoke(r->def->qualifier, r->d);
+		return inspector_answer_refuse(r->def->qualifier, r->d);
 	if (f->kind == FOUND_NOTE)
 		return remark_add(r, "note %s", f->place.name);
 	if (f->kind == FOUND_PLACE)
 		return place_read(in, &f->place);
 	text = parcel_take_string(&in->answer);
 	if (!text)
-		return inspector_misspoke(r->def->qualifier, r->d);
+		return inspector_answer_refuse(r->def->qualifier, r->d);
 	target_fail(r->def, r->d, f->code == E2BIG ? E2BIG : EINVAL, "%s", text);
 	site = site_of(r, &f->place);
 	return site_skip(r, &site);
 }
 
-static int findings_read(struct reading *in, surveyor *how)
+static int findings_read(struct reading *in, analyser *how)
 {
 	struct resolver *r = in->resolver;
 	struct parcel given = {}, answer;
 	struct finding *finding;
 	int ret;
 
-	parcel_put(&given, &(struct order){ *r->def, how, getpid() }, sizeof(struct order));
+	parcel_put(&given, &(struct request){ *r->def, how, getpid() }, sizeof(struct request));
 	parcel_put_string(&given, r->def->qualifier);
 	if (r->def->target)
 		parcel_put_string(&given, r->def->target);
-	if (inspector_run(&in->inspector, r->def->qualifier, survey_task, &given, &answer, r->d))
+	if (inspector_run(&in->inspector, r->def->qualifier, analysis_task, &given, &answer, r->d))
 		return diag_code(r->d);
 	in->answer.bytes.length = answer.bytes.length;
 	in->answer.bytes.data = arena_copy(r->arena, answer.bytes.data, answer.bytes.length);
@@ -187,25 +224,28 @@ static int findings_read(struct reading *in, surveyor *how)
 	while (!ret && (finding = parcel_take(&in->answer, sizeof(*finding))))
 		ret = finding_read(in, finding);
 	if (!ret && !in->places.count && !r->first_refusal.code)
-		return inspector_misspoke(r->def->qualifier, r->d);
+		return inspector_answer_refuse(r->def->qualifier, r->d);
 	return ret;
 }
 
-/* The records of sites that share a program have the number of theirs. */
+static const char *site_label(struct resolver *r, const struct site *s)
+{
+	return s->offset ? arena_printf(r->arena, "%s+0x%llx", s->name, s->offset) : s->name;
+}
+
+/* Sites share a program, so each record has its site's number, and the layout has the names. */
 static int site_names_set(struct resolver *r, struct attachment *a)
 {
 	const char **names = arena_alloc(r->arena, a->site_count * sizeof(*names));
 
 	for (size_t i = 0; names && i < a->site_count; i++)
-		names[i] = a->sites[i].offset ? arena_printf(r->arena, "%s+0x%llx",
-							     a->sites[i].name, a->sites[i].offset) :
-						a->sites[i].name;
+		names[i] = site_label(r, &a->sites[i]);
 	a->plan->layout.site_names = a->plan->kept.layout.site_names = names;
 	a->plan->layout.site_name_count = a->plan->kept.layout.site_name_count = a->site_count;
 	return r->arena->failed ? diag_no_memory(r->d) : 0;
 }
 
-int uprobe_file_resolve(struct resolver *r, surveyor *how,
+int uprobe_file_resolve(struct resolver *r, analyser *how,
 			int (*add)(struct resolver *r, struct site *site,
 				   struct place_context *context))
 {
@@ -219,9 +259,7 @@ int uprobe_file_resolve(struct resolver *r, surveyor *how,
 		struct place_context context = { .place = in.places.items[i] };
 		struct site site = site_of(r, context.place);
 
-		context.site.name =
-			!site.offset ? site.name :
-				       arena_printf(r->arena, "%s+0x%llx", site.name, site.offset);
+		context.site.name = site_label(r, &site);
 		place_context_fill(&context, r->def->is_return, in.places.count == 1);
 		ret = context.site.name ? add(r, &site, &context) : diag_no_memory(r->d);
 	}

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What all probes in files have in common, in the daemon. A site's id is its offset in the file. */
+/* The daemon's side of all probes in files. A site's id is its offset in the file. */
 #ifndef SOURCE_UPROBE_FILE_H
 #define SOURCE_UPROBE_FILE_H
 
 #include "source/kprobe/events.h"
-#include "source/uprobe/survey.h"
+#include "source/uprobe/analysis.h"
 
-/* One row of a program, and where its breakpoint is. */
+/* A breakpoint has a place in a file, and one row in the map that bpf/traps.h describes. */
 struct breakpoint {
 	u64 offset, semaphore;
 	u32 file, group;
@@ -22,8 +22,12 @@ struct uprobe {
 	struct charge charge;
 	breakpoint_list entries, hits; /* for its entry program, and its main one */
 
-	/* How it is attached; attach.c says why. */
-	bool uses_link, is_confined, traps_outside;
+	bool uses_link; /* or else events; attach.c explains the choice */
+	enum trapping {
+		TRAPPING_ALL, /* there is no scope to keep to */
+		TRAPPING_SCOPE, /* only the scope's processes trap */
+		TRAPPING_OUTSIDE, /* there is a scope, but the processes outside it trap too */
+	} trapping;
 	vec(struct uprobe_event {
 		struct event_path path;
 		int id;
@@ -36,17 +40,17 @@ static inline struct uprobe *uprobe_of(const struct attachment *a)
 	return container_of(a, struct uprobe, attachment);
 }
 
-/* A site's context, which a source that needs more embeds. */
+/* This is a site's context. A source that needs more embeds it. */
 struct place_context {
 	struct site_context site;
 	const struct user_place *place;
 };
 
-/* file.c. Has the surveyor read the definition's file, and calls add() for each place. */
-int uprobe_file_resolve(struct resolver *r, surveyor *survey,
+/* file.c: runs the analyser on the definition's file, and calls add() for each place. */
+int uprobe_file_resolve(struct resolver *r, analyser *analyse,
 			int (*add)(struct resolver *r, struct site *site,
 				   struct place_context *context));
-/* For a struct source: puts a path in place of a library's or a program's name. */
+/* Replaces a library's or a program's name at the start of a target by its path. */
 char *uprobe_expand(char *target, struct arena *arena);
 
 /* context.c: what a place offers to expressions and to its programs. */
@@ -57,7 +61,7 @@ void place_hook_fill(struct hook *hook, const struct user_place *place);
 int traps_make(struct uprobe *u, struct diag *d);
 void traps_free(struct uprobe *u);
 
-/* attach.c: for a struct source. */
+/* attach.c: the operations of a struct source. */
 int uprobe_prepare(struct attachment *a, const struct arming *arming, struct diag *d);
 int uprobe_attach(struct attachment *a, const struct arming *arming, struct diag *d);
 void uprobe_detach(struct attachment *a, const struct attacher *attacher);

@@ -1,19 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The survey for a p or r probe. */
+/* Finds the sites of a p or r probe. */
 #include <stdio.h>
 
-#include "process/marks.h"
-#include "source/uprobe/survey.h"
+#include "process/usdt.h"
+#include "source/uprobe/analysis.h"
 
-static enum convention convention_at(struct user_code *c, u64 address, const char *name,
-				     bool go_has_registers)
-{
-	if (!user_code_is_go_at(c, address))
-		return CONVENTION_C;
-	return go_has_registers && !strstr(name, ".abi0") ? CONVENTION_GO : CONVENTION_GO_STACK;
-}
-
-static int return_check(struct survey *s, const struct user_place *place, u64 address)
+static int return_check(struct analysis *s, const struct user_place *place, u64 address)
 {
 	struct user_code *c = &s->files->code;
 	struct extent function = user_code_extent(c, address);
@@ -33,15 +25,7 @@ static int return_check(struct survey *s, const struct user_place *place, u64 ad
 			 place->name, obstacle);
 }
 
-static bool way_is_followed(const struct user_place *place, size_t way)
-{
-	for (size_t i = 0; i < place->arrival_count; i++)
-		if (place->arrivals[i].way == way)
-			return true;
-	return false;
-}
-
-static void ways_explain(struct survey *s, const struct user_place *place)
+static void ways_explain(struct analysis *s, const struct user_place *place)
 {
 	bool is_named = false;
 
@@ -49,11 +33,16 @@ static void ways_explain(struct survey *s, const struct user_place *place)
 		finding_add_note(s, "%s never returns", place->name);
 	for (size_t i = 0; i < place->way_count; i++) {
 		const struct way *way = &place->ways[i];
+		bool is_followed = false;
 
 		if (way->file)
 			finding_add_note(s, "it also traps in %s, where some of its calls return",
 					 s->files[way->file].path);
-		if (way->kind != TRAP_JUMP || is_named || way_is_followed(place, i))
+		if (way->kind != TRAP_JUMP || is_named)
+			continue;
+		for (size_t n = 0; n < place->arrival_count; n++)
+			is_followed |= place->arrivals[n].way == i;
+		if (is_followed)
 			continue;
 		finding_add_note(
 			s,
@@ -63,7 +52,7 @@ static void ways_explain(struct survey *s, const struct user_place *place)
 	}
 }
 
-static int returns_add(struct survey *s, struct user_place *place, bool is_shared)
+static int returns_add(struct analysis *s, struct user_place *place, bool is_shared)
 {
 	u64 address = user_code_address(&s->files->code, place->offset);
 	arrival_list arrivals = {};
@@ -86,9 +75,9 @@ static int returns_add(struct survey *s, struct user_place *place, bool is_share
 	return ret;
 }
 
-/* The symbol may be NULL. Other functions jump into the implementations of an indirect one. */
-static int place_add(struct survey *s, u64 offset, const struct binary_symbol *symbol,
-		     bool go_has_registers)
+/* Adds a place or an obstacle. The symbol may be NULL. "go" is the convention of compiled Go. */
+static int place_add(struct analysis *s, u64 offset, const struct binary_symbol *symbol,
+		     enum convention go)
 {
 	struct user_code *c = &s->files->code;
 	char number[32];
@@ -102,11 +91,12 @@ static int place_add(struct survey *s, u64 offset, const struct binary_symbol *s
 	int ret = 0;
 
 	snprintf(number, sizeof(number), "0x%llx", offset);
-	if (binary_segment(&c->binary, offset))
-		place.convention = convention_at(c, user_code_address(c, offset), place.name,
-						 go_has_registers);
+	if (binary_segment(&c->binary, offset) &&
+	    user_code_is_go_at(c, user_code_address(c, offset)))
+		place.convention = strstr(place.name, ".abi0") ? CONVENTION_GO_STACK : go;
 	if (!s->def->is_return || !place.in_function)
-		ret = place_settle(c, &place, s->d);
+		ret = breakpoint_choose(c, &place, s->d);
+	/* Other functions jump into an IFUNC's implementations, and so share their returns. */
 	if (!ret && s->def->is_return)
 		ret = returns_add(s, &place, symbol && symbol->indirect);
 	else if (!ret)
@@ -116,20 +106,20 @@ static int place_add(struct survey *s, u64 offset, const struct binary_symbol *s
 	return ret == -ENOMEM ? ret : 0;
 }
 
-/* The kernel adds 1 to whatever is there. */
-static int semaphore_check(struct survey *s)
+/* Refuses an offset that is not a semaphore's, because the kernel adds 1 to whatever is there. */
+static int semaphore_check(struct analysis *s)
 {
 	struct elf_file *elf = &s->files->code.elf;
 	u64 offset = s->def->semaphore;
-	mark_list marks = {};
+	usdt_list usdts = {};
 	GElf_Shdr header;
 	bool is_known = elf_section_named(elf, ".probes", &header) &&
 			offset - header.sh_offset < header.sh_size;
 
-	marks_read(elf, &marks);
-	vec_for_each(mark, &marks)
-		is_known |= mark->semaphore == offset;
-	vec_free(&marks);
+	usdts_read(elf, &usdts);
+	vec_for_each(usdt, &usdts)
+		is_known |= usdt->semaphore == offset;
+	vec_free(&usdts);
 	if (is_known)
 		return 0;
 	return diag_fail(
@@ -138,27 +128,27 @@ static int semaphore_check(struct survey *s)
 		offset);
 }
 
-int functions_survey(struct survey *s)
+int functions_analyse(struct analysis *s)
 {
 	const struct definition *def = s->def;
 	struct user_code *c = &s->files->code;
-	/* Go has marked its assembler's functions so ever since its own take registers. */
+	/* Go has given its assembler's functions this suffix ever since its own take registers. */
 	bool go_has_registers = c->is_go && binary_mentions(&c->binary, "runtime.goexit.abi0");
+	enum convention go = go_has_registers ? CONVENTION_GO : CONVENTION_GO_STACK;
 	symbol_list functions = {};
 	int ret;
 
 	if (def->semaphore && semaphore_check(s))
 		return diag_code(s->d);
 	if (!def->target)
-		return place_add(s, def->offset, binary_find(&c->binary, def->offset),
-				 go_has_registers);
+		return place_add(s, def->offset, binary_find(&c->binary, def->offset), go);
 	ret = functions_match(s, &functions);
 	vec_for_each(symbol, &functions) {
 		if (!ret && def->offset && def->offset >= symbol->size)
 			ret = diag_fail(s->d, EINVAL, 0, "%s is only 0x%x bytes long", symbol->name,
 					symbol->size);
 		if (!ret)
-			ret = place_add(s, symbol->offset + def->offset, symbol, go_has_registers);
+			ret = place_add(s, symbol->offset + def->offset, symbol, go);
 	}
 	vec_free(&functions);
 	return ret;

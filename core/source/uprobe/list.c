@@ -3,13 +3,13 @@
 
 #include "base/escape.h"
 #include "process/demangle.h"
-#include "process/marks.h"
+#include "process/usdt.h"
 #include "process/search.h"
 #include "source/uprobe/code.h"
 #include "source/uprobe/list.h"
 #include "source/words.h"
 
-/* Whether ctl takes the name as it is, and for nothing else. */
+/* Returns whether ctl takes the name without quotes, and cannot mistake it for anything else. */
 static bool is_plain(const char *name)
 {
 	for (const char *c = name; *c; c++)
@@ -18,27 +18,16 @@ static bool is_plain(const char *name)
 	return (isalpha((u8)*name) || *name == '_') && !streq(name, "if") && !streq(name, "do");
 }
 
-static int by_name(const void *left, const void *right)
-{
-	return strcmp(((const struct binary_symbol *)left)->name,
-		      ((const struct binary_symbol *)right)->name);
-}
-
-static void line_begin(char kind, const char *path, struct text *out)
-{
-	text_printf(out, "%c ", kind);
-	path_print(path, out);
-}
-
 static void functions_print(struct binary *b, const char *path, struct text *out)
 {
 	struct demangled room;
 
-	vec_sort(&b->symbols, by_name);
+	vec_sort(&b->symbols, binary_name_order);
 	vec_for_each(symbol, &b->symbols) {
-		if (symbol > b->symbols.items && !by_name(symbol - 1, symbol))
+		if (symbol > b->symbols.items && streq(symbol[-1].name, symbol->name))
 			continue;
-		line_begin('p', path, out);
+		text_puts(out, "p ");
+		path_print(path, out);
 		text_putc(out, ':');
 		if (is_plain(symbol->name))
 			text_puts(out, symbol->name);
@@ -52,23 +41,24 @@ static void functions_print(struct binary *b, const char *path, struct text *out
 	}
 }
 
-static int by_mark_name(const void *left, const void *right)
+static int by_usdt_name(const void *left, const void *right)
 {
-	const struct mark *a = left, *b = right;
+	const struct usdt *a = left, *b = right;
 
 	return strcmp(a->provider, b->provider) ?: strcmp(a->name, b->name);
 }
 
-static void marks_print(mark_list *marks, const char *path, struct text *out)
+static void usdts_print(usdt_list *usdts, const char *path, struct text *out)
 {
-	vec_sort(marks, by_mark_name);
-	vec_for_each(mark, marks) {
-		if (mark > marks->items && !by_mark_name(mark - 1, mark))
+	vec_sort(usdts, by_usdt_name);
+	vec_for_each(usdt, usdts) {
+		if (usdt > usdts->items && !by_usdt_name(usdt - 1, usdt))
 			continue;
-		if (!is_plain(mark->provider) || !is_plain(mark->name))
+		if (!is_plain(usdt->provider) || !is_plain(usdt->name))
 			continue;
-		line_begin('u', path, out);
-		text_printf(out, ":%s:%s\n", mark->provider, mark->name);
+		text_puts(out, "u ");
+		path_print(path, out);
+		text_printf(out, ":%s:%s\n", usdt->provider, usdt->name);
 	}
 }
 
@@ -76,7 +66,7 @@ int file_targets_print(const char *file, struct text *out, struct diag *d)
 {
 	struct user_code code = {};
 	char path[PATH_MAX];
-	mark_list marks = {};
+	usdt_list usdts = {};
 	int fd, ret;
 
 	if (!file_search(file, path) && !realpath(file, path))
@@ -84,13 +74,13 @@ int file_targets_print(const char *file, struct text *out, struct diag *d)
 				  file);
 	fd = regular_file_open(path, d);
 	ret = fd < 0 ? fd : user_code_open(&code, fd, path, d);
-	if (!ret && marks_read(&code.elf, &marks))
+	if (!ret && usdts_read(&code.elf, &usdts))
 		ret = diag_no_memory(d);
 	if (!ret) {
 		functions_print(&code.binary, path, out);
-		marks_print(&marks, path, out);
+		usdts_print(&usdts, path, out);
 	}
-	vec_free(&marks);
+	vec_free(&usdts);
 	user_code_close(&code);
 	fd_close(&fd);
 	return !ret && out->failed ? diag_no_memory(d) : ret;

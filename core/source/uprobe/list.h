@@ -5,7 +5,7 @@
 #include "base/diag.h"
 #include "base/text.h"
 
-/* A line for ctl for each function and USDT probe of the file, which is a path or a name. */
+/* Prints a ctl line for each function and USDT probe of a file, given by its path or name. */
 int file_targets_print(const char *file, struct text *out, struct diag *d);
 
 #endif

@@ -2,15 +2,15 @@
 #include <fnmatch.h>
 
 #include "process/demangle.h"
-#include "source/uprobe/survey.h"
+#include "source/uprobe/analysis.h"
 
-/* The compiler's copies of a function, or parts of it, which demangle to its name. */
+/* Returns whether the symbol is a compiler's copy or part of a function, with the same name. */
 static bool is_clone(const char *symbol)
 {
-	static const char *const marks[] = { ".cold", ".part.", ".isra.", ".constprop." };
+	static const char *const suffixes[] = { ".cold", ".part.", ".isra.", ".constprop." };
 
-	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
-		if (strstr(symbol, marks[i]))
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
+		if (strstr(symbol, suffixes[i]))
 			return true;
 	return false;
 }
@@ -31,25 +31,16 @@ static bool symbol_matches(const struct definition *def, const char *symbol, boo
 	return def->is_quoted && name_matches(def, demangle(symbol, true, &room));
 }
 
-static int symbol_keep(struct survey *s, const struct binary_symbol *symbol, symbol_list *out)
-{
-	struct binary_symbol *kept = vec_push(out);
-
-	if (!kept)
-		return diag_no_memory(s->d);
-	*kept = *symbol;
-	return 0;
-}
-
-static int matches_find(struct survey *s, const struct binary *b, bool demangles, symbol_list *out)
+static int matches_find(struct analysis *s, const struct binary *b, bool demangles,
+			symbol_list *out)
 {
 	vec_for_each(symbol, &b->symbols)
-		if (symbol_matches(s->def, symbol->name, demangles) && symbol_keep(s, symbol, out))
-			return diag_code(s->d);
+		if (symbol_matches(s->def, symbol->name, demangles) && vec_add(out, *symbol))
+			return diag_no_memory(s->d);
 	return 0;
 }
 
-static int absence_explain(struct survey *s, const struct binary *b)
+static int absence_explain(struct analysis *s, const struct binary *b)
 {
 	const struct definition *def = s->def;
 	struct suggestion near = suggestion_for(def->target);
@@ -69,23 +60,15 @@ static int absence_explain(struct survey *s, const struct binary *b)
 	return suggestion_add(&near, s->d);
 }
 
-static bool has_default_version(const symbol_list *matches)
-{
-	vec_for_each(symbol, matches)
-		if (!symbol->is_old)
-			return true;
-	return false;
-}
-
-/* glibc's resolvers of these choose the kernel's own code, which is in no file. */
+/* glibc's resolvers of these functions choose the kernel's vDSO, which is in no file. */
 static bool resolves_to_vdso(const char *name)
 {
 	name += strspn(name, "_");
 	return streq(name, "time") || streq(name, "gettimeofday");
 }
 
-/* Each function that its resolver could return gets a probe. */
-static int implementations_add(struct survey *s, const struct binary_symbol *resolver,
+/* Adds each function that an indirect function's resolver could return. */
+static int implementations_add(struct analysis *s, const struct binary_symbol *resolver,
 			       symbol_list *out)
 {
 	struct binary_symbol found[IMPLEMENTATIONS_MAX];
@@ -99,8 +82,8 @@ static int implementations_add(struct survey *s, const struct binary_symbol *res
 
 		function.offset = found[i].offset;
 		function.size = found[i].size;
-		if (symbol_keep(s, &function, out))
-			return diag_code(s->d);
+		if (vec_add(out, function))
+			return diag_no_memory(s->d);
 	}
 	if (count) {
 		finding_add_note(
@@ -117,19 +100,17 @@ static int implementations_add(struct survey *s, const struct binary_symbol *res
 	return 0;
 }
 
-/* Of the names of one place, the best known comes first. */
+/* Sorts by offset, and puts the best known of the names at one offset first. */
 static int by_place(const void *left, const void *right)
 {
 	const struct binary_symbol *a = left, *b = right;
 
 	if (a->offset != b->offset)
 		return compare(a->offset, b->offset);
-	if (a->obscurity != b->obscurity)
-		return compare(a->obscurity, b->obscurity);
-	return compare(a->is_old, b->is_old);
+	return compare(a->rank, b->rank) ?: compare(a->is_old, b->is_old);
 }
 
-/* The further names of one place would give each hit twice. */
+/* Keeps one name for each offset, because a second would report each hit twice. */
 static void aliases_drop(symbol_list *list)
 {
 	size_t kept = 0;
@@ -141,12 +122,14 @@ static void aliases_drop(symbol_list *list)
 	list->count = kept;
 }
 
-static int matches_settle(struct survey *s, symbol_list *matches, symbol_list *out)
+static int matches_filter(struct analysis *s, symbol_list *matches, symbol_list *out)
 {
 	bool is_one_name = s->def->is_quoted || !is_glob(s->def->target);
-	bool drops_old = is_one_name && has_default_version(matches);
+	bool drops_old = false;
 	int ret;
 
+	vec_for_each(symbol, matches)
+		drops_old |= is_one_name && !symbol->is_old;
 	aliases_drop(matches);
 	ret = findings_limit_check(s, matches->count);
 	for (size_t i = 0; !ret && i < matches->count; i++) {
@@ -159,14 +142,14 @@ static int matches_settle(struct survey *s, symbol_list *matches, symbol_list *o
 				symbol->name, symbol->offset);
 		else if (symbol->indirect)
 			ret = implementations_add(s, symbol, out);
-		else
-			ret = symbol_keep(s, symbol, out);
+		else if (vec_add(out, *symbol))
+			ret = diag_no_memory(s->d);
 	}
 	aliases_drop(out);
 	return ret ?: findings_limit_check(s, out->count);
 }
 
-int functions_match(struct survey *s, symbol_list *out)
+int functions_match(struct analysis *s, symbol_list *out)
 {
 	const struct user_code *c = &s->files->code;
 	symbol_list matches = {};
@@ -175,7 +158,7 @@ int functions_match(struct survey *s, symbol_list *out)
 	if (!ret && !matches.count)
 		ret = matches_find(s, &c->binary, true, &matches);
 	if (!ret)
-		ret = matches.count ? matches_settle(s, &matches, out) :
+		ret = matches.count ? matches_filter(s, &matches, out) :
 				      absence_explain(s, &c->binary);
 	vec_free(&matches);
 	return ret;

@@ -12,12 +12,12 @@
 #include "bpf/traps.h"
 #include "kernel/arch/arch.h"
 
-/* The probed file, which is number 0, and the libraries that it needs. */
+/* A probe can involve the probed file, which is number 0, and the libraries that it needs. */
 #define PLACE_FILES 32
-/* As in <sys/sdt.h>. */
-#define MARK_ARGUMENTS 12
+/* <sys/sdt.h> has the same limit. */
+#define USDT_ARGUMENTS 12
 
-/* Where a function has its arguments, and what tells one of its calls from another. */
+/* A calling convention says where the arguments are, and how to tell one call from another. */
 enum convention {
 	CONVENTION_C,
 	CONVENTION_GO,
@@ -25,24 +25,25 @@ enum convention {
 	CONVENTIONS,
 };
 
+/* A way out is a return instruction, or a computed jump, by which a call may end. */
 struct way {
 	u64 offset;
 	u32 file;
 	enum trap_kind kind;
-	/* Of a TRAP_JUMP: where it leads, and the function around it, in which it may stay. */
+	/* A TRAP_JUMP leads to the destination, which may be inside the function around it. */
 	struct arch_place destination;
-	u64 before, size;
+	u64 before, size; /* the jump's offset in that function, and the function's size */
 };
 
-/* A function that a TRAP_JUMP may lead to, and that has been followed. */
+/* An arrival is a function that a TRAP_JUMP may lead to, and whose ways out have been found. */
 struct arrival {
-	size_t way;
-	u64 address; /* in its own file */
+	u32 way, file;
+	u64 address; /* in that file */
 	s64 distance; /* from there to one of the probe's breakpoints */
 };
 
-struct mark_argument {
-	char text[64]; /* as in the note */
+struct usdt_argument {
+	char text[64]; /* as in the ELF note */
 	struct arch_place place;
 	int size; /* negative if it is signed; 0 if it cannot be read */
 };
@@ -54,17 +55,17 @@ struct user_place {
 	enum convention convention;
 	bool is_entry; /* of a function that has a symbol */
 	bool is_static, is_32_bits;
-	bool lacks_base; /* as in a struct mark */
+	bool lacks_base; /* as in a struct usdt */
 	/* The breakpoint may be so many bytes later, past instructions that have these effects. */
 	u32 moved;
 	bool has_stored;
-	u64 changed; /* each REGISTER_BIT() */
+	u64 changed; /* a REGISTER_BIT() for each register */
 
 	/* The daemon fills in the rest from the items that follow. */
 	const char *name;
 	const struct way *ways;
 	const struct arrival *arrivals;
-	const struct mark_argument *arguments;
+	const struct usdt_argument *arguments;
 	size_t way_count, arrival_count, argument_count;
 };
 

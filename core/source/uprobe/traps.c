@@ -5,44 +5,33 @@
 #include "process/demangle.h"
 #include "source/uprobe/file.h"
 
-struct making {
+struct builder {
 	struct uprobe *uprobe;
 	vec(u64) keys;
 	vec(struct trap) rows;
 	struct text names;
-	u32 first_group; /* of the list that is being made */
-	u32 *uses; /* how many of its breakpoints have those low bits */
+	u32 first_group; /* the lowest group of the list that is being made */
+	u32 *uses; /* for each value of the low bits, how many of that list's breakpoints have it */
 	u32 group_count;
 	u64 jump_count;
 	bool failed;
 };
 
-static void row_add(struct making *m, u64 key, const struct trap *row)
+static void row_add(struct builder *m, u64 key, const struct trap *row)
 {
-	u64 *kept_key = vec_push(&m->keys);
-	struct trap *kept = vec_push(&m->rows);
-
-	m->failed |= !kept_key || !kept;
-	if (m->failed)
-		return;
-	*kept_key = key;
-	*kept = *row;
+	m->failed |= vec_add(&m->keys, key) || vec_add(&m->rows, *row);
 }
 
-static void breakpoint_add(struct making *m, breakpoint_list *list, struct breakpoint b,
+static void breakpoint_add(struct builder *m, breakpoint_list *list, struct breakpoint b,
 			   const struct trap *row)
 {
-	struct breakpoint *kept = vec_push(list);
-
 	b.group = m->first_group + m->uses[b.offset & TRAP_LOW_MASK]++;
 	m->group_count = max(m->group_count, b.group + 1);
 	row_add(m, trap_key(b.group, b.offset), row);
-	m->failed |= !kept;
-	if (kept)
-		*kept = b;
+	m->failed |= vec_add(list, b) != 0;
 }
 
-static void way_add(struct making *m, const struct user_place *place, size_t n, struct trap row)
+static void way_add(struct builder *m, const struct user_place *place, size_t n, struct trap row)
 {
 	const struct way *way = &place->ways[n];
 	const struct arch_place *to = &way->destination;
@@ -62,14 +51,13 @@ static void way_add(struct making *m, const struct user_place *place, size_t n, 
 				     .size = way->size };
 	breakpoint_add(m, &m->uprobe->hits,
 		       (struct breakpoint){ way->offset, place->semaphore, way->file, 0 }, &row);
-	for (const struct arrival *a = place->arrivals; a < place->arrivals + place->arrival_count;
-	     a++)
-		if (a->way == n)
-			row_add(m, TRAP_ARRIVAL | trap_key(row.jump, a->address),
-				&(struct trap){ .number = a->distance });
+	for (size_t i = 0; i < place->arrival_count; i++)
+		if (place->arrivals[i].way == n)
+			row_add(m, TRAP_ARRIVAL | trap_key(row.jump, place->arrivals[i].address),
+				&(struct trap){ .number = place->arrivals[i].distance });
 }
 
-/* Its own returns count as they are, unless the plan reads something from the entry. */
+/* A return probe needs an entry if other code shares a way out, or the plan reads the entry. */
 static bool needs_entry(const struct attachment *a, const struct user_place *place)
 {
 	for (size_t i = 0; i < place->way_count; i++)
@@ -78,7 +66,7 @@ static bool needs_entry(const struct attachment *a, const struct user_place *pla
 	return place->way_count && plan_needs_entry(a->plan);
 }
 
-static u32 name_add(struct making *m, const char *name)
+static u32 name_add(struct builder *m, const char *name)
 {
 	u32 at = m->names.length;
 
@@ -86,27 +74,19 @@ static u32 name_add(struct making *m, const char *name)
 	return at;
 }
 
-/* Adds each site's entry, or those of its ways that are its own or are not. */
-static void sites_add(struct making *m, const struct trap *sites, enum trap_kind kind)
+/* Adds either the sites' own returns, or all their other ways out. */
+static void ways_add(struct builder *m, const struct trap *sites, bool own)
 {
 	const struct attachment *a = &m->uprobe->attachment;
 
-	for (size_t i = 0; i < a->site_count; i++) {
-		const struct user_place *place = a->sites[i].place;
-		struct breakpoint entry = { place->offset + place->moved, place->semaphore, 0, 0 };
-
-		for (size_t n = 0; kind != TRAP_ENTRY && n < place->way_count; n++)
-			if ((place->ways[n].kind == TRAP_OWN_RETURN) == (kind == TRAP_OWN_RETURN))
-				way_add(m, place, n, sites[i]);
-		if (kind == TRAP_ENTRY && !a->def->is_return)
-			breakpoint_add(m, &m->uprobe->hits, entry, &sites[i]);
-		else if (kind == TRAP_ENTRY && needs_entry(a, place))
-			breakpoint_add(m, &m->uprobe->entries, entry, &sites[i]);
-	}
+	for (size_t i = 0; i < a->site_count; i++)
+		for (size_t n = 0; n < a->sites[i].place->way_count; n++)
+			if ((a->sites[i].place->ways[n].kind == TRAP_OWN_RETURN) == own)
+				way_add(m, a->sites[i].place, n, sites[i]);
 }
 
 /* What is attached last runs first, so a function's own return comes before its tail callers'. */
-static void rows_make(struct making *m, struct trap *sites)
+static void rows_make(struct builder *m, struct trap *sites)
 {
 	const struct attachment *a = &m->uprobe->attachment;
 	struct demangled room;
@@ -121,14 +101,22 @@ static void rows_make(struct making *m, struct trap *sites)
 		sites[i].name = name_add(m, name);
 		sites[i].demangled = plain == name ? sites[i].name : name_add(m, plain);
 	}
-	sites_add(m, sites, TRAP_RETURN);
-	sites_add(m, sites, TRAP_OWN_RETURN);
+	ways_add(m, sites, false);
+	ways_add(m, sites, true);
 	m->first_group = m->group_count;
 	memset(m->uses, 0, sizeof(*m->uses) << TRAP_LOW_BITS);
-	sites_add(m, sites, TRAP_ENTRY);
+	for (size_t i = 0; i < a->site_count; i++) {
+		const struct user_place *place = a->sites[i].place;
+		struct breakpoint entry = { place->offset + place->moved, place->semaphore, 0, 0 };
+
+		if (!a->def->is_return)
+			breakpoint_add(m, &m->uprobe->hits, entry, &sites[i]);
+		else if (needs_entry(a, place))
+			breakpoint_add(m, &m->uprobe->entries, entry, &sites[i]);
+	}
 }
 
-static int maps_make(struct making *m, struct diag *d)
+static int maps_make(struct builder *m, struct diag *d)
 {
 	size_t each = hash_element_bytes(sizeof(u64), sizeof(struct trap));
 	struct uprobe *u = m->uprobe;
@@ -158,16 +146,14 @@ static int by_group(const void *left, const void *right)
 
 int traps_make(struct uprobe *u, struct diag *d)
 {
-	struct making m = { u, .uses = calloc(1 << TRAP_LOW_BITS, sizeof(*m.uses)) };
+	struct builder m = { u, .uses = calloc(1 << TRAP_LOW_BITS, sizeof(*m.uses)) };
 	struct trap *sites = calloc(u->attachment.site_count, sizeof(*sites));
-	int ret = -ENOMEM;
+	int ret;
 
-	if (m.uses && sites)
+	m.failed = !m.uses || !sites;
+	if (!m.failed)
 		rows_make(&m, sites);
-	if (m.failed || m.names.failed || !m.uses || !sites)
-		diag_no_memory(d);
-	else
-		ret = maps_make(&m, d);
+	ret = m.failed || m.names.failed ? diag_no_memory(d) : maps_make(&m, d);
 	vec_sort(&u->hits, by_group);
 	vec_sort(&u->entries, by_group);
 	if (ret)

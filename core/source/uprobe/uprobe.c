@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* p and r on /PATH:SYMBOL: uprobes. */
+/* The source of p and r probes on /PATH:SYMBOL, which are uprobes. */
 #include <stdio.h>
 
 #include "base/number.h"
@@ -8,7 +8,7 @@
 #include "source/uprobe/file.h"
 #include "source/words.h"
 
-/* NAME:SYMBOL is in a file only where no module has the name. */
+/* NAME:SYMBOL means a file only if no kernel module has that name. */
 static bool uprobe_claims(const char *target)
 {
 	size_t length = strcspn(target, ":");
@@ -22,7 +22,7 @@ static bool uprobe_claims(const char *target)
 	return !module_is_loaded(name) && !module_is_builtin(name) && !module_is_installed(name);
 }
 
-/* The one before a quote; else the last that is not half of a C++ or Rust "::". */
+/* Finds the colon after the path: that before a quote, else the last that is not in a "::". */
 static char *path_end_find(char *word)
 {
 	char *quote = strstr(word, ":\"");
@@ -35,7 +35,7 @@ static char *path_end_find(char *word)
 	return strrchr(word, ':');
 }
 
-/* Takes the name from between its quotes, and leaves a plain one in *place for what follows. */
+/* Takes a quoted name, and leaves the dummy name "_" in *place so that the rest parses as usual. */
 static int quoted_take(struct definition *def, char **place, char **name, struct diag *d)
 {
 	char *close = strchr(*place + 1, '"');
@@ -51,7 +51,7 @@ static int quoted_take(struct definition *def, char **place, char **name, struct
 	return path_unescape(def, *name, d);
 }
 
-/* /PATH:PLACE[(SEMAPHORE)], with %return before or after the semaphore. */
+/* Parses /PATH:PLACE[(SEMAPHORE)], with %return before or after the semaphore. */
 static int uprobe_parse(struct definition *def, char *word, struct diag *d)
 {
 	char *place, *semaphore, *quoted = NULL;
@@ -100,7 +100,7 @@ static int place_add(struct resolver *r, struct site *site, struct place_context
 
 static int uprobe_resolve(struct resolver *r)
 {
-	return uprobe_file_resolve(r, functions_survey, place_add);
+	return uprobe_file_resolve(r, functions_analyse, place_add);
 }
 
 const struct source source_uprobe = {

@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* u: the probes that a program has marked, with the arguments that its notes describe. */
+/* The source of u probes: a program's USDT probes, with the arguments that its ELF notes give. */
 #include <stdio.h>
 
 #include "source/uprobe/file.h"
 #include "source/words.h"
 
-struct mark_context {
+struct usdt_context {
 	struct place_context place;
-	char names[MARK_ARGUMENTS][sizeof("arg12")];
-	const char *fields[MARK_ARGUMENTS]; /* those that can be read come first */
+	char names[USDT_ARGUMENTS][sizeof("arg12")];
+	const char *fields[USDT_ARGUMENTS]; /* the readable arguments come first */
 };
 
-/* /PATH:[PROVIDER:]PROBE */
+/* Parses /PATH:[PROVIDER:]PROBE. */
 static int usdt_parse(struct definition *def, char *word, struct diag *d)
 {
 	char *probe = *word == '/' ? strchr(strrchr(word, '/'), ':') : NULL;
@@ -35,7 +35,7 @@ static void usdt_print(const struct definition *def, struct text *out)
 	text_printf(out, ":%s", def->target);
 }
 
-static const struct type *argument_type(const struct mark_argument *a)
+static const struct type *argument_type(const struct usdt_argument *a)
 {
 	return a->size >= -8 && a->size <= 8 && a->size ? type_decimal(abs(a->size), a->size < 0) :
 							  NULL;
@@ -49,9 +49,9 @@ static const struct node *register_read(struct checker *c, int offset)
 
 static int argument_check_at(struct checker *c, size_t i, int column, struct operand *out)
 {
-	const struct mark_context *context = container_of(c->site, struct mark_context, place.site);
+	const struct usdt_context *context = container_of(c->site, struct usdt_context, place.site);
 	size_t number = (context->fields[i] - context->names[0]) / sizeof(*context->names);
-	const struct mark_argument *a = &context->place.place->arguments[number];
+	const struct usdt_argument *a = &context->place.place->arguments[number];
 	const struct node *n = register_read(c, a->place.base);
 	const struct type *type = argument_type(a);
 	struct arena *arena = c->arena;
@@ -76,7 +76,7 @@ static int argument_check_at(struct checker *c, size_t i, int column, struct ope
 	return 0;
 }
 
-static void fields_add(struct mark_context *context, bool readable)
+static void fields_add(struct usdt_context *context, bool readable)
 {
 	const struct user_place *place = context->place.place;
 
@@ -88,27 +88,27 @@ static void fields_add(struct mark_context *context, bool readable)
 	}
 }
 
-static int mark_add(struct resolver *r, struct site *site, struct place_context *place)
+static int usdt_add(struct resolver *r, struct site *site, struct place_context *place)
 {
-	struct mark_context mark = { .place = *place };
-	struct site_context *context = &mark.place.site;
+	struct usdt_context usdt = { .place = *place };
+	struct site_context *context = &usdt.place.site;
 
 	context->traits |= SITE_RECORDS_FIELDS | SITE_NUMBERS_FIELDS;
 	context->argument = NULL;
 	context->field = argument_check_at;
-	context->fields = mark.fields;
-	fields_add(&mark, true);
+	context->fields = usdt.fields;
+	fields_add(&usdt, true);
 	context->default_count = context->field_count;
-	fields_add(&mark, false);
+	fields_add(&usdt, false);
 	for (size_t i = context->default_count; i < context->field_count; i++)
-		if (remark_add(r, "note %s of %s cannot be read", mark.fields[i], site->name))
+		if (remark_add(r, "note %s of %s cannot be read", usdt.fields[i], site->name))
 			return diag_code(r->d);
 	return site_add(r, site, context);
 }
 
 static int usdt_resolve(struct resolver *r)
 {
-	return uprobe_file_resolve(r, marks_survey, mark_add);
+	return uprobe_file_resolve(r, usdts_analyse, usdt_add);
 }
 
 const struct source source_usdt = {

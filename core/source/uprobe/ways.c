@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finds the ways out of a function: its returns, and those of all the code that it jumps to. */
-#include "source/uprobe/survey.h"
+#include "source/uprobe/analysis.h"
 
 #define STRETCHES_MAX 1024
-/* Code whose extent is not known is decoded in runs of so many bytes. */
+/* Code whose extent is not known is decoded in runs of this many bytes. */
 #define RUN_BYTES 64
 
-/* Code that a call can get to without a further call. */
+/* A stretch is code that a call of the probed function can reach without a further call. */
 struct stretch {
 	u32 file;
 	u64 address;
@@ -15,12 +15,11 @@ struct stretch {
 };
 
 struct search {
-	struct survey *survey;
+	struct analysis *analysis;
 	way_list *ways;
 	arrival_list *arrivals;
-	vec(u32) arrival_files;
 	vec(struct stretch) stretches;
-	/* Of the one that is being visited. */
+	/* The remaining members describe the stretch that is being visited. */
 	struct stretch stretch;
 	struct user_code *code;
 	struct extent extent;
@@ -29,26 +28,20 @@ struct search {
 
 static int stretch_add(struct search *w, struct stretch stretch)
 {
-	struct stretch *added;
-
 	vec_for_each(other, &w->stretches)
 		if (other->file == stretch.file && other->address == stretch.address &&
 		    other->is_run == stretch.is_run)
 			return 0;
 	if (w->stretches.count == STRETCHES_MAX)
-		return diag_fail(w->survey->d, E2BIG, 0,
+		return diag_fail(w->analysis->d, E2BIG, 0,
 				 "it jumps to more pieces of code than the limit of %d",
 				 STRETCHES_MAX);
-	added = vec_push(&w->stretches);
-	if (!added)
-		return diag_no_memory(w->survey->d);
-	*added = stretch;
-	return 0;
+	return vec_add(&w->stretches, stretch) ? diag_no_memory(w->analysis->d) : 0;
 }
 
 static int target_follow(struct search *w, u32 file, u64 address)
 {
-	struct user_code *c = &w->survey->files[file].code;
+	struct user_code *c = &w->analysis->files[file].code;
 	bool is_own = w->stretch.is_own && file == w->stretch.file;
 	bool is_inside = file == w->stretch.file && address - w->extent.address < w->extent.size;
 	struct extent extent;
@@ -65,27 +58,24 @@ static int target_follow(struct search *w, u32 file, u64 address)
 
 static int way_add(struct search *w, const struct arch_instruction *i, enum trap_kind kind)
 {
-	struct way way = {
-		user_code_offset(w->code, i->address), w->stretch.file, kind, i->destination,
-		i->address - w->extent.address,	       w->extent.size
-	};
-	struct way *added;
+	struct way way = { user_code_offset(w->code, i->address),
+			   w->stretch.file,
+			   kind,
+			   i->destination,
+			   .before = i->address - w->extent.address,
+			   .size = w->extent.size };
 
 	if (i->hazard)
-		return diag_fail(w->survey->d, EINVAL, 0,
+		return diag_fail(w->analysis->d, EINVAL, 0,
 				 "it can leave by the instruction at 0x%llx of %s, and %s",
-				 way.offset, w->survey->files[way.file].path, i->hazard);
+				 way.offset, w->analysis->files[way.file].path, i->hazard);
 	vec_for_each(other, w->ways)
 		if (other->offset == way.offset && other->file == way.file)
 			return 0;
-	added = vec_push(w->ways);
-	if (!added)
-		return diag_no_memory(w->survey->d);
-	*added = way;
-	return 0;
+	return vec_add(w->ways, way) ? diag_no_memory(w->analysis->d) : 0;
 }
 
-/* Whether the rules say that the function has a frame there. Code with no rules has none. */
+/* Returns whether the unwind rules show a frame at the instruction. No rule means no frame. */
 static bool has_frame(const struct search *w, const struct arch_instruction *i)
 {
 	const struct rule *rule =
@@ -96,18 +86,6 @@ static bool has_frame(const struct search *w, const struct arch_instruction *i)
 	       (rule->cfa.base != ARCH_SP / 8 || rule->cfa.offset != pushed || rule->cfa.is_stored);
 }
 
-static int arrival_add(struct search *w, u32 file, u64 address)
-{
-	struct arrival *arrival = vec_push(w->arrivals);
-	u32 *of = vec_push(&w->arrival_files);
-
-	if (!arrival || !of)
-		return diag_no_memory(w->survey->d);
-	*arrival = (struct arrival){ w->ways->count - 1, address, 0 };
-	*of = file;
-	return 0;
-}
-
 static bool is_compiled_go(const struct search *w, u64 address)
 {
 	const struct binary_symbol *symbol =
@@ -116,7 +94,7 @@ static bool is_compiled_go(const struct search *w, u64 address)
 	return user_code_is_go_at(w->code, address) && symbol && !strstr(symbol->name, ".abi0");
 }
 
-/* A jump inside a frame is that of a switch, as is every computed jump that Go's compiler makes. */
+/* A computed jump inside a frame belongs to a switch, as does each one from Go's compiler. */
 static int computed_visit(struct search *w, const struct arch_instruction *i)
 {
 	size_t before = w->ways->count;
@@ -126,14 +104,16 @@ static int computed_visit(struct search *w, const struct arch_instruction *i)
 	if (w->extent.size &&
 	    ((w->has_exact_rules && has_frame(w, i)) || is_compiled_go(w, i->address)))
 		return 0;
-	callees_find(w->survey, w->stretch.file, i->slot, &callees);
+	callees_find(w->analysis, w->stretch.file, i->slot, &callees);
 	if (!callees.is_certain)
 		ret = way_add(w, i, TRAP_JUMP);
 	w->stretch.is_own = false;
 	for (size_t n = 0; !ret && n < callees.count; n++) {
-		ret = target_follow(w, callees.file, callees.addresses[n]);
-		if (!ret && w->ways->count > before)
-			ret = arrival_add(w, callees.file, callees.addresses[n]);
+		struct arrival arrival = { before, callees.file, .address = callees.addresses[n] };
+
+		ret = target_follow(w, arrival.file, arrival.address);
+		if (!ret && w->ways->count > before && vec_add(w->arrivals, arrival))
+			ret = diag_no_memory(w->analysis->d);
 	}
 	return ret;
 }
@@ -154,8 +134,8 @@ static int instruction_visit(struct search *w, const struct arch_instruction *i)
 }
 
 /*
- * Whether all of the extent is instructions. Where it may hold data, a byte of that could pass for
- * a return. An address of its own is that of data, unless it has a computed jump to use it.
+ * Returns whether the whole extent is instructions; a byte of data could pass for a return. Code
+ * that takes an address inside itself is assumed to hold data, unless it has a computed jump.
  */
 static bool is_all_code(const struct search *w, const instruction_list *code)
 {
@@ -193,7 +173,7 @@ static int extent_visit(struct search *w, instruction_list *code)
 	struct stretch run = w->stretch;
 
 	if (user_code_decode(w->code, w->extent.address, w->extent.size, code))
-		return diag_no_memory(w->survey->d);
+		return diag_no_memory(w->analysis->d);
 	run.is_run = true;
 	if (!is_all_code(w, code))
 		return stretch_add(w, run);
@@ -202,7 +182,7 @@ static int extent_visit(struct search *w, instruction_list *code)
 		w->has_exact_rules &= i->flow != FLOW_RETURN || !has_frame(w, i);
 	vec_for_each(i, code)
 		if (instruction_visit(w, i))
-			return diag_code(w->survey->d);
+			return diag_code(w->analysis->d);
 	return end_visit(w, code);
 }
 
@@ -212,23 +192,23 @@ static int run_visit(struct search *w, instruction_list *code)
 
 	w->has_exact_rules = false;
 	if (user_code_decode(w->code, next, w->extent.size ? end - next : RUN_BYTES, code))
-		return diag_no_memory(w->survey->d);
+		return diag_no_memory(w->analysis->d);
 	vec_for_each(i, code) {
 		if (instruction_visit(w, i))
-			return diag_code(w->survey->d);
+			return diag_code(w->analysis->d);
 		if (i->flow != FLOW_ON && i->flow != FLOW_CALL && i->flow != FLOW_BRANCH)
 			return 0;
 		next = i->address + i->length;
 	}
 	if (next < (w->extent.size ? end : w->stretch.address + RUN_BYTES))
-		return diag_fail(w->survey->d, EINVAL, 0,
+		return diag_fail(w->analysis->d, EINVAL, 0,
 				 "it leads to code at 0x%llx of %s that cannot be decoded",
 				 user_code_offset(w->code, next),
-				 w->survey->files[w->stretch.file].path);
+				 w->analysis->files[w->stretch.file].path);
 	return w->extent.size ? end_visit(w, code) : target_follow(w, w->stretch.file, next);
 }
 
-/* Whether an earlier stretch was this whole extent, from another of its addresses. */
+/* Returns whether an earlier stretch covered this whole extent, from another of its addresses. */
 static bool extent_is_visited(const struct search *w, size_t count)
 {
 	for (const struct stretch *s = w->stretches.items; s < w->stretches.items + count; s++)
@@ -244,11 +224,11 @@ static int stretch_visit(struct search *w, size_t n)
 	int ret = 0;
 
 	w->stretch = w->stretches.items[n];
-	w->code = &w->survey->files[w->stretch.file].code;
+	w->code = &w->analysis->files[w->stretch.file].code;
 	w->extent = user_code_extent(w->code, w->stretch.address);
 	if (!w->code->rules.rows.count &&
 	    unwind_table_read(&w->code->elf, 0, &w->code->rules) == -ENOMEM)
-		return diag_no_memory(w->survey->d);
+		return diag_no_memory(w->analysis->d);
 	if (w->stretch.is_run)
 		ret = run_visit(w, &code);
 	else if (!extent_is_visited(w, n))
@@ -257,8 +237,11 @@ static int stretch_visit(struct search *w, size_t n)
 	return ret;
 }
 
-/* A breakpoint at a known distance shows, at a hit, that a jump leads into the file that has it. */
-static void arrivals_settle(struct search *w)
+/*
+ * Gives each arrival its distance to a breakpoint in its file, and drops those that have none. At a
+ * hit, a breakpoint at that distance shows that the jump leads into this file.
+ */
+static void arrivals_measure(struct search *w)
 {
 	size_t kept = 0;
 
@@ -266,10 +249,10 @@ static void arrivals_settle(struct search *w)
 		struct arrival arrival = w->arrivals->items[n];
 
 		vec_for_each(way, w->ways) {
-			if (way->file != w->arrival_files.items[n])
+			if (way->file != arrival.file)
 				continue;
 			arrival.distance =
-				(s64)(user_code_address(&w->survey->files[way->file].code,
+				(s64)(user_code_address(&w->analysis->files[way->file].code,
 							way->offset) -
 				      arrival.address);
 			w->arrivals->items[kept++] = arrival;
@@ -279,10 +262,10 @@ static void arrivals_settle(struct search *w)
 	w->arrivals->count = kept;
 }
 
-int ways_find(struct survey *s, u64 address, way_list *ways, arrival_list *arrivals)
+int ways_find(struct analysis *s, u64 address, way_list *ways, arrival_list *arrivals)
 {
 	struct extent extent = user_code_extent(&s->files->code, address);
-	struct search w = { .survey = s, .ways = ways, .arrivals = arrivals };
+	struct search w = { .analysis = s, .ways = ways, .arrivals = arrivals };
 	int ret = stretch_add(&w, (struct stretch){ 0, address,
 						    extent.size && extent.address == address,
 						    !extent.size });
@@ -290,8 +273,7 @@ int ways_find(struct survey *s, u64 address, way_list *ways, arrival_list *arriv
 	for (size_t n = 0; !ret && n < w.stretches.count; n++)
 		ret = stretch_visit(&w, n);
 	if (!ret)
-		arrivals_settle(&w);
+		arrivals_measure(&w);
 	vec_free(&w.stretches);
-	vec_free(&w.arrival_files);
 	return ret;
 }

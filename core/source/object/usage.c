@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Reads the ELF file, since libbpf shows neither subprograms nor relocations before a load. */
+/* Finds what an object's code uses. Before a load, libbpf shows no subprograms or relocations. */
 #include <gelf.h>
 
 #include "source/object/internal.h"
 
-static void helpers_note(struct usage *s, const Elf_Data *code)
+static void helpers_find(struct usage *s, const Elf_Data *code)
 {
-	for (size_t at = 0; at + sizeof(struct bpf_insn) <= code->d_size;
-	     at += sizeof(struct bpf_insn)) {
-		struct bpf_insn i;
+	struct bpf_insn i;
 
+	for (size_t at = 0; at + sizeof(i) <= code->d_size; at += sizeof(i)) {
 		memcpy(&i, (const u8 *)code->d_buf + at, sizeof(i));
 		if (i.code != (BPF_JMP | BPF_CALL) || i.src_reg)
 			continue;
@@ -29,11 +28,11 @@ static bool is_code(Elf_Scn *section)
 	       (header.sh_flags & SHF_EXECINSTR);
 }
 
-static int uses_note(struct object *o, Elf *elf, const GElf_Shdr *header, Elf_Data *relocations)
+static int symbols_find(struct object *o, Elf *elf, const GElf_Shdr *header, Elf_Data *relocations)
 {
 	Elf_Scn *table = elf_getscn(elf, header->sh_link);
 	Elf_Data *symbols = elf_getdata(table, NULL);
-	struct usage *s = &o->survey;
+	struct usage *s = &o->usage;
 	GElf_Shdr table_header;
 	GElf_Rel relocation;
 
@@ -54,7 +53,7 @@ static int uses_note(struct object *o, Elf *elf, const GElf_Shdr *header, Elf_Da
 	return 0;
 }
 
-int survey_take(struct object *o, struct diag *d)
+int usage_find(struct object *o, struct diag *d)
 {
 	Elf *elf = elf_memory(o->image.data, o->image.length);
 	int ret = elf ? 0 : -ENOMEM;
@@ -66,18 +65,10 @@ int survey_take(struct object *o, struct diag *d)
 		if (!data || !gelf_getshdr(section, &header))
 			continue;
 		if (is_code(section))
-			helpers_note(&o->survey, data);
+			helpers_find(&o->usage, data);
 		else if (header.sh_type == SHT_REL && is_code(elf_getscn(elf, header.sh_info)))
-			ret = uses_note(o, elf, &header, data);
+			ret = symbols_find(o, elf, &header, data);
 	}
 	elf_end(elf);
 	return ret ? diag_no_memory(d) : 0;
-}
-
-bool survey_finds_used(const struct usage *s, const char *symbol)
-{
-	for (size_t i = 0; i < s->used_count; i++)
-		if (streq(s->used[i], symbol))
-			return true;
-	return false;
 }

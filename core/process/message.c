@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 
-#include "process/parcel.h"
+#include "process/message.h"
 
 #define ITEM_ALIGNMENT 16
 
@@ -32,7 +32,7 @@ void parcel_lend_fd(struct parcel *p, int fd)
 	parcel_put_fd(p, fcntl(fd, F_DUPFD_CLOEXEC, 0));
 }
 
-void *parcel_take_array(struct parcel *p, size_t each, size_t *count)
+void *message_take_array(struct parcel *p, size_t each, size_t *count)
 {
 	size_t left = p->bytes.length - min(p->taken, p->bytes.length), size;
 	char *item;
@@ -52,7 +52,7 @@ void *parcel_take_array(struct parcel *p, size_t each, size_t *count)
 void *parcel_take(struct parcel *p, size_t size)
 {
 	size_t count;
-	void *item = parcel_take_array(p, size, &count);
+	void *item = message_take_array(p, size, &count);
 
 	return count == 1 ? item : NULL;
 }
@@ -60,14 +60,14 @@ void *parcel_take(struct parcel *p, size_t size)
 const char *parcel_take_string(struct parcel *p)
 {
 	size_t size;
-	const char *string = parcel_take_array(p, 1, &size);
+	const char *string = message_take_array(p, 1, &size);
 
 	return size && !string[size - 1] ? string : NULL;
 }
 
-void *parcel_take_copy(struct parcel *p, size_t each, size_t *count)
+void *message_take_copy(struct parcel *p, size_t each, size_t *count)
 {
-	const void *items = parcel_take_array(p, each, count);
+	const void *items = message_take_array(p, each, count);
 	void *copy = *count ? budget_realloc(NULL, 0, *count * each) : NULL;
 
 	if (!copy)

@@ -1,38 +1,38 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A parcel is what the daemon and an inspector send each other: a row of items, and descriptors. */
-#ifndef PROCESS_PARCEL_H
-#define PROCESS_PARCEL_H
+/* The daemon and an inspector exchange messages: sequences of items, with descriptors. */
+#ifndef PROCESS_MESSAGE_H
+#define PROCESS_MESSAGE_H
 
 #include "base/text.h"
 #include "base/vec.h"
 
-#define PARCEL_FDS 2
+#define MESSAGE_FDS 2
 
-/* A zeroed one is empty. It owns the descriptors. */
+/* A zeroed message is empty. A message owns its descriptors. */
 struct parcel {
 	struct text bytes;
-	size_t taken; /* of the bytes */
-	int fds[PARCEL_FDS], fd_count;
+	size_t taken; /* how many of the bytes have been read */
+	int fds[MESSAGE_FDS], fd_count;
 };
 
 /* Each item keeps its size and is aligned for any type. A failure sets bytes.failed. */
 void parcel_put(struct parcel *p, const void *item, size_t size);
 void parcel_put_string(struct parcel *p, const char *string);
-/* The first takes over the descriptor, which may be a negative errno. The second copies it. */
+/* "put" takes over the descriptor, which may be a negative errno. "lend" duplicates it. */
 void parcel_put_fd(struct parcel *p, int fd);
 void parcel_lend_fd(struct parcel *p, int fd);
 /* These take the next item, and return NULL if it is missing or is not of that kind. */
 void *parcel_take(struct parcel *p, size_t size);
-void *parcel_take_array(struct parcel *p, size_t each, size_t *count);
+void *message_take_array(struct parcel *p, size_t each, size_t *count);
 const char *parcel_take_string(struct parcel *p);
-/* Copies the next item into an empty vec. Returns false if it is missing or empty, or cannot fit. */
-#define parcel_take_vec(p, v)                                                  \
-	(((v)->items = parcel_take_copy(p, sizeof(*(v)->items), &(v)->count)), \
+/* Copies the next item into an empty vec. Returns false if it is missing, empty or too large. */
+#define message_take_vec(p, v)                                                  \
+	(((v)->items = message_take_copy(p, sizeof(*(v)->items), &(v)->count)), \
 	 ((v)->capacity = (v)->count) != 0)
-void *parcel_take_copy(struct parcel *p, size_t each, size_t *count);
+void *message_take_copy(struct parcel *p, size_t each, size_t *count);
 void parcel_free(struct parcel *p);
 
-/* These move bytes over a Unix socket, and with them the descriptors of a parcel. */
+/* These move bytes over a Unix socket, and with them the descriptors of a message. */
 bool bytes_send(int socket, const void *data, size_t size, const struct parcel *with);
 ssize_t bytes_receive(int socket, void *data, size_t size, int flags, struct parcel *with);
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The survey for a u probe. */
+/* Finds the sites of a u probe. */
 #include <fnmatch.h>
 #include <stdio.h>
 
 #include "base/limits.h"
-#include "process/marks.h"
-#include "source/uprobe/survey.h"
+#include "process/usdt.h"
+#include "source/uprobe/analysis.h"
 
 #define NAME_SIZE (2 * (LIMIT_SYMBOL + 1))
 
@@ -14,8 +14,8 @@ static s16 offset_of(const struct arch_register *r)
 	return (s16)(r ? (int)r->offset : NO_REGISTER);
 }
 
-/* [-]SIZE@OPERAND. A floating-point one has an f after its size. */
-static void argument_parse(const struct variables *variables, u64 address, struct mark_argument *a)
+/* Parses [-]SIZE@OPERAND. A floating-point argument has an f after its size, and is unreadable. */
+static void argument_parse(const struct elf_table *variables, u64 address, struct usdt_argument *a)
 {
 	char *end;
 	long size = strtol(a->text, &end, 10);
@@ -47,13 +47,13 @@ static size_t argument_length(const char *text)
 	return length;
 }
 
-static size_t arguments_parse(const struct variables *variables, u64 address, const char *text,
-			      struct mark_argument out[MARK_ARGUMENTS])
+static size_t arguments_parse(const struct elf_table *variables, u64 address, const char *text,
+			      struct usdt_argument out[USDT_ARGUMENTS])
 {
 	size_t count = 0;
 
-	while (*(text += strspn(text, " ")) && count < MARK_ARGUMENTS) {
-		struct mark_argument *a = &out[count++];
+	while (*(text += strspn(text, " ")) && count < USDT_ARGUMENTS) {
+		struct usdt_argument *a = &out[count++];
 		size_t length = argument_length(text);
 
 		snprintf(a->text, sizeof(a->text), "%.*s", (int)length, text);
@@ -64,86 +64,85 @@ static size_t arguments_parse(const struct variables *variables, u64 address, co
 	return count;
 }
 
-/* The nop must be a whole instruction, and one that takes a probe or was made long to take one. */
-static int nop_check(struct user_code *c, const struct mark *mark, struct diag *d)
+/* The site must be a whole nop, which either takes a breakpoint or was made long for a probe. */
+static int nop_check(struct user_code *c, const struct usdt *usdt, struct diag *d)
 {
-	struct user_place place = { .offset = mark->offset };
+	struct user_place place = { .offset = usdt->offset };
 	instruction_list code = {};
 	bool is_nop;
 
-	if (user_code_has_offset(c, mark->offset))
-		user_code_decode(c, user_code_address(c, mark->offset), 1, &code);
+	if (user_code_has_offset(c, usdt->offset))
+		user_code_decode(c, user_code_address(c, usdt->offset), 1, &code);
 	is_nop = code.count && code.items->is_nop;
 	if (is_nop && !code.items->may_become_call)
-		is_nop = !place_settle(c, &place, d) && !place.moved;
+		is_nop = !breakpoint_choose(c, &place, d) && !place.moved;
 	vec_free(&code);
 	if (is_nop)
 		return 0;
 	return diag_fail(d, EINVAL, 0, "its note gives the offset 0x%llx, where there is no nop",
-			 mark->offset);
+			 usdt->offset);
 }
 
-static void mark_add(struct survey *s, const struct variables *variables, const struct mark *mark)
+static void usdt_add(struct analysis *s, const struct elf_table *variables, const struct usdt *usdt)
 {
-	struct mark_argument arguments[MARK_ARGUMENTS] = {};
+	struct usdt_argument arguments[USDT_ARGUMENTS] = {};
 	struct user_code *c = &s->files->code;
 	char name[NAME_SIZE];
-	struct user_place place = { .offset = mark->offset,
-				    .semaphore = mark->semaphore,
+	struct user_place place = { .offset = usdt->offset,
+				    .semaphore = usdt->semaphore,
 				    .is_32_bits = c->is_32_bits,
-				    .lacks_base = mark->lacks_base,
+				    .lacks_base = usdt->lacks_base,
 				    .name = name,
 				    .arguments = arguments };
 
-	snprintf(name, sizeof(name), "%s:%s", mark->provider, mark->name);
-	if (nop_check(c, mark, s->d)) {
+	snprintf(name, sizeof(name), "%s:%s", usdt->provider, usdt->name);
+	if (nop_check(c, usdt, s->d)) {
 		finding_add_obstacle(s, &place);
 		return;
 	}
-	place.argument_count = arguments_parse(variables, user_code_address(c, mark->offset),
-					       mark->arguments, arguments);
+	place.argument_count = arguments_parse(variables, user_code_address(c, usdt->offset),
+					       usdt->arguments, arguments);
 	finding_add_place(s, &place);
 }
 
-static bool mark_matches(const struct mark *mark, const char *pattern)
+static bool usdt_matches(const struct usdt *usdt, const char *pattern)
 {
 	char whole[NAME_SIZE];
 
-	snprintf(whole, sizeof(whole), "%s:%s", mark->provider, mark->name);
-	return !fnmatch(pattern, strchr(pattern, ':') ? whole : mark->name, 0);
+	snprintf(whole, sizeof(whole), "%s:%s", usdt->provider, usdt->name);
+	return !fnmatch(pattern, strchr(pattern, ':') ? whole : usdt->name, 0);
 }
 
-static int absence_explain(struct survey *s, const mark_list *marks)
+static int absence_explain(struct analysis *s, const usdt_list *usdts)
 {
 	const struct definition *def = s->def;
 	const char *colon = strrchr(def->target, ':');
 	struct suggestion near = suggestion_for(colon ? colon + 1 : def->target);
 
-	if (!marks->count)
+	if (!usdts->count)
 		return diag_fail(s->d, ENOENT, 0, "%s has no USDT probes", def->qualifier);
-	vec_for_each(mark, marks)
-		suggestion_offer(&near, mark->name);
+	vec_for_each(usdt, usdts)
+		suggestion_offer(&near, usdt->name);
 	diag_set(s->d, ENOENT, 0, "no USDT probe \"%s\" in %s; tracefs --list shows them",
 		 def->target, def->qualifier);
 	return suggestion_add(&near, s->d);
 }
 
-int marks_survey(struct survey *s)
+int usdts_analyse(struct analysis *s)
 {
 	struct elf_file *elf = &s->files->code.elf;
-	struct variables variables;
-	mark_list marks = {};
+	usdt_list usdts = {};
 	size_t count = 0;
-	int ret = marks_read(elf, &marks) ? diag_no_memory(s->d) : 0;
+	int ret = usdts_read(elf, &usdts) ? diag_no_memory(s->d) : 0;
+	struct elf_table variables = variables_read(elf);
 
-	variables_read(elf, &variables);
-	vec_for_each(mark, &marks)
-		count += mark_matches(mark, s->def->target);
+	vec_for_each(usdt, &usdts)
+		count += usdt_matches(usdt, s->def->target);
 	if (!ret)
-		ret = count ? findings_limit_check(s, count) : absence_explain(s, &marks);
-	vec_for_each(mark, &marks)
-		if (!ret && mark_matches(mark, s->def->target))
-			mark_add(s, &variables, mark);
-	vec_free(&marks);
+		ret = count ? findings_limit_check(s, count) : absence_explain(s, &usdts);
+	vec_for_each(usdt, &usdts)
+		if (!ret && usdt_matches(usdt, s->def->target))
+			usdt_add(s, &variables, usdt);
+	vec_free(&usdts);
 	return ret;
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "process/marks.h"
+#include "process/usdt.h"
 
 #define NT_STAPSDT 3
 
-/* 0 unless the file has contents there, with those permissions. */
+/* Returns the file offset of an address in a segment with those permissions, or 0. */
 static u64 offset_of(struct elf_file *f, u64 address, u32 permissions)
 {
 	GElf_Phdr header;
@@ -16,11 +16,11 @@ static u64 offset_of(struct elf_file *f, u64 address, u32 permissions)
 }
 
 /*
- * A note has three addresses and three strings. The second address is where .stapsdt.base was at
- * link time, which shows how far a later tool has moved everything. Some generators leave it 0.
+ * An ELF note has three addresses and three strings. The second address is where .stapsdt.base was
+ * at link time, which shows how far a later tool has moved everything. Some generators leave it 0.
  */
-static bool note_decode(struct elf_file *f, const char *note, size_t size, u64 base,
-			struct mark *out)
+static bool elf_note_decode(struct elf_file *f, const char *note, size_t size, u64 base,
+			    struct usdt *out)
 {
 	const char **strings[] = { &out->provider, &out->name, &out->arguments };
 	size_t word = gelf_getclass(f->elf) == ELFCLASS64 ? sizeof(u64) : sizeof(u32);
@@ -42,7 +42,7 @@ static bool note_decode(struct elf_file *f, const char *note, size_t size, u64 b
 	return *out->provider && *out->name && out->offset && !addresses[2] == !out->semaphore;
 }
 
-int marks_read(struct elf_file *f, mark_list *out)
+int usdts_read(struct elf_file *f, usdt_list *out)
 {
 	GElf_Shdr header;
 	u64 base = elf_section_named(f, ".stapsdt.base", &header) ? header.sh_addr : 0;
@@ -51,36 +51,31 @@ int marks_read(struct elf_file *f, mark_list *out)
 	GElf_Nhdr note;
 
 	while (notes && (next = gelf_getnote(notes, next, &note, &owner, &contents))) {
-		struct mark mark, *added;
+		const char *description = (char *)notes->d_buf + contents;
+		struct usdt usdt;
 
-		if (note.n_type != NT_STAPSDT ||
-		    !note_decode(f, (char *)notes->d_buf + contents, note.n_descsz, base, &mark))
-			continue;
-		added = vec_push(out);
-		if (!added)
+		if (note.n_type == NT_STAPSDT &&
+		    elf_note_decode(f, description, note.n_descsz, base, &usdt) &&
+		    vec_add(out, usdt))
 			return -ENOMEM;
-		*added = mark;
 	}
 	return f->is_too_large ? -ENOMEM : 0;
 }
 
-void variables_read(struct elf_file *f, struct variables *out)
+struct elf_table variables_read(struct elf_file *f)
 {
-	GElf_Shdr header;
-	Elf_Scn *table = elf_section_of_type(f, SHT_SYMTAB, &header) ?:
-				 elf_section_of_type(f, SHT_DYNSYM, &header);
+	Elf_Scn *full = elf_section_of_type(f, SHT_SYMTAB);
 
-	out->symbols = elf_section_read(f, table);
-	out->names = out->symbols ? elf_section_read(f, elf_getscn(f->elf, header.sh_link)) : NULL;
+	return elf_table_read(f, full ?: elf_section_of_type(f, SHT_DYNSYM));
 }
 
-u64 variable_address_find(const struct variables *v, const char *name, size_t length)
+u64 variable_address_find(const struct elf_table *v, const char *name, size_t length)
 {
 	u64 address = 0;
 	GElf_Sym sym;
 
-	for (int i = 0; v->names && gelf_getsym(v->symbols, i, &sym); i++) {
-		const char *own = elf_string(v->names->d_buf, v->names->d_size, sym.st_name);
+	for (int i = 0; v->names && gelf_getsym(v->entries, i, &sym); i++) {
+		const char *own = elf_name(v->names, sym.st_name);
 
 		if (GELF_ST_TYPE(sym.st_info) != STT_OBJECT || strncmp(own, name, length) != 0 ||
 		    own[length])
