@@ -10,14 +10,14 @@
 #include "export/datevent.h"
 #include "export/datpages.h"
 
-/* The fields that every event of the kernel starts with. */
+/* Every event of the kernel starts with these fields. */
 struct common {
 	u16 type;
 	u8 flags, preempt_count;
 	s32 pid;
 };
 
-#define CUT_MARK "..."
+#define ELLIPSIS "..."
 
 struct datvalue {
 	const char *name, *word;
@@ -26,7 +26,7 @@ struct datvalue {
 	const char *conversion; /* shows the number; NULL if the word is stored */
 };
 
-/* The values before the record's own fields. */
+/* These values come before the record's own fields. */
 enum {
 	VALUE_TGID,
 	VALUE_COMM,
@@ -69,7 +69,7 @@ struct datevent_key datevent_key(const struct datevent *e, const struct tracefs_
 	return key;
 }
 
-/* As a text line has its fields: NAME=WORD, with a blank between. */
+/* Prints all values as a text line has its fields: NAME=WORD, with blanks between them. */
 static void words_print(struct datevent *e, const struct tracefs_record *r)
 {
 	struct text *words = &e->words;
@@ -87,21 +87,6 @@ static void words_print(struct datevent *e, const struct tracefs_record *r)
 		text_putc(words, '-');
 	printer_fields(e->printer, r, words);
 	text_putc(words, '\0');
-}
-
-static int words_split(struct datevent *e)
-{
-	e->values.count = 0;
-	for (char *rest = e->words.data; rest;) {
-		struct datvalue *v = vec_push(&e->values);
-		char *word = strsep(&rest, " ");
-
-		if (!v)
-			return -ENOMEM;
-		v->name = strsep(&word, "=");
-		v->word = word ?: "";
-	}
-	return 0;
 }
 
 static void value_set_count(struct datvalue *v, u64 count)
@@ -134,11 +119,30 @@ static void number_visit(void *context, const struct field *f, const u8 *data, s
 	v->conversion = field_conversion(f);
 }
 
-static void numbers_set(struct datevent *e, const struct tracefs_record *r)
+int datevent_load(struct datevent *e, const struct tracefs_record *r)
 {
 	const struct layout *l = printer_layout(e->printer, r);
-	struct datvalue *first = &e->values.items[VALUE_FIRST_FIELD];
+	struct datvalue *first;
 
+	e->record = r;
+	if (!printer_ready(e->printer, r))
+		usyms_load(e->usyms);
+	words_print(e, r);
+	if (e->words.failed)
+		return -ENOMEM;
+	e->values.count = 0;
+	for (char *rest = e->words.data; rest;) {
+		struct datvalue *v = vec_push(&e->values);
+		char *word = strsep(&rest, " ");
+
+		if (!v)
+			return -ENOMEM;
+		v->name = strsep(&word, "=");
+		v->word = word ?: "";
+	}
+
+	/* Every value has its word now. Those that are integers get their numbers too. */
+	first = &e->values.items[VALUE_FIRST_FIELD];
 	value_set_count(&e->values.items[VALUE_TGID], r->pid);
 	if (l && l->is_raw)
 		value_set_count(first, r->size - sizeof(*r));
@@ -146,38 +150,23 @@ static void numbers_set(struct datevent *e, const struct tracefs_record *r)
 		record_visit(e->layouts, r, number_visit, &first);
 	else if (r->id != ID_CPU && r->id != ID_MARK)
 		value_set_count(first, r->site);
-}
-
-int datevent_load(struct datevent *e, const struct tracefs_record *r)
-{
-	e->record = r;
-	if (!printer_ready(e->printer, r))
-		usyms_load(e->usyms);
-	words_print(e, r);
-	if (e->words.failed || words_split(e))
-		return -ENOMEM;
-	numbers_set(e, r);
 	return 0;
 }
 
-/* A C identifier. Extra data may repeat a name; its place then tells it apart. */
-static void identifier_print(const struct datevent *e, const struct datvalue *v, struct text *out)
+/* Prints a value's name as a C identifier. If extra data repeats a name, its index is added. */
+static void identifier_print(const struct datevent *e, const struct datvalue *v, bool of_word,
+			     struct text *out)
 {
 	bool taken = skip_prefix(v->name, "common_");
 
 	for (const struct datvalue *other = e->values.items; other < v; other++)
 		taken |= streq(other->name, v->name);
+	if (of_word && v->is_number)
+		text_puts(out, "__text_");
 	if (taken)
 		text_printf(out, "__%td_", v - e->values.items);
 	for (const char *c = v->name; *c; c++)
 		text_putc(out, isalnum((u8)*c) ? *c : '_');
-}
-
-static void word_identifier_print(const struct datevent *e, const struct datvalue *v,
-				  struct text *out)
-{
-	text_puts(out, v->is_number ? "__text_" : "");
-	identifier_print(e, v, out);
 }
 
 /* The numbers come first, which aligns them, and then the words' locators. */
@@ -189,7 +178,7 @@ static void declarations_print(const struct datevent *e, struct text *out)
 		if (!v->is_number)
 			continue;
 		text_printf(out, "\tfield:%c64 ", v->is_signed ? 's' : 'u');
-		identifier_print(e, v, out);
+		identifier_print(e, v, false, out);
 		text_printf(out, ";\toffset:%zu;\tsize:8;\tsigned:%d;\n", offset, v->is_signed);
 		offset += sizeof(u64);
 	}
@@ -197,13 +186,13 @@ static void declarations_print(const struct datevent *e, struct text *out)
 		if (v->conversion)
 			continue;
 		text_puts(out, "\tfield:__data_loc char[] ");
-		word_identifier_print(e, v, out);
+		identifier_print(e, v, true, out);
 		text_printf(out, ";\toffset:%zu;\tsize:4;\tsigned:0;\n", offset);
 		offset += sizeof(struct locator);
 	}
 }
 
-/* "(SITE) NAME=VALUE...", as the kernel shows a kprobe. */
+/* Prints the format "(SITE) NAME=VALUE...", which is how the kernel shows a kprobe. */
 static void print_format_print(const struct datevent *e, struct text *out)
 {
 	const struct datvalue *end = e->values.items + e->values.count, *v;
@@ -214,7 +203,7 @@ static void print_format_print(const struct datevent *e, struct text *out)
 	text_putc(out, '"');
 	for (v = e->values.items + VALUE_SITE; v < end; v++) {
 		text_puts(out, v->conversion ? ", REC->" : ", __get_str(");
-		(v->conversion ? identifier_print : word_identifier_print)(e, v, out);
+		identifier_print(e, v, !v->conversion, out);
 		text_puts(out, v->conversion ? "" : ")");
 	}
 	text_putc(out, '\n');
@@ -244,16 +233,17 @@ void datevent_print_format(const struct datevent *e, u16 type, struct text *out)
 static struct locator word_store(const char *word, size_t to_come, struct text *out)
 {
 	size_t start = out->length, length = strlen(word);
-	size_t end = to_come ? 0xffff - (to_come - 1) * sizeof(CUT_MARK) :
+	size_t end = to_come ? 0xffff - (to_come - 1) * sizeof(ELLIPSIS) :
 			       min(start + 0xffff, DAT_EVENT_MAX);
 	bool cut = start + length >= end;
 
 	if (cut)
-		for (length = end - start - sizeof(CUT_MARK);
-		     length && ((u8)word[length] & 0xc0) == 0x80;)
-			length--;
+		length = end - start - sizeof(ELLIPSIS);
+	/* A cut must not split a UTF-8 character. */
+	while (length && ((u8)word[length] & 0xc0) == 0x80)
+		length--;
 	text_add(out, word, length);
-	text_puts(out, cut ? CUT_MARK : "");
+	text_puts(out, cut ? ELLIPSIS : "");
 	text_putc(out, '\0');
 	return (struct locator){ start, out->length - start };
 }

@@ -9,7 +9,7 @@
 #include "base/vec.h"
 #include "record/record.h"
 
-/* Holds one record at a time. */
+/* A datevent holds one record at a time. */
 struct datevent {
 	struct layout *const *layouts;
 	struct usyms *usyms;
@@ -19,12 +19,12 @@ struct datevent {
 	vec(struct datvalue) values;
 };
 
-/* Either table of symbols may be NULL. Free it whatever it returns. */
+/* Either table of symbols may be NULL. Call datevent_free() even if it fails. */
 int datevent_init(struct datevent *e, struct layout *const *layouts, const struct ksyms *ksyms,
 		  struct usyms *usyms);
 void datevent_free(struct datevent *e);
 
-/* Equal for records that one format describes. */
+/* Records that one format describes have equal keys. */
 struct datevent_key {
 	u64 id;
 	const struct field *last; /* tells one kind of extra data from another */
@@ -32,7 +32,7 @@ struct datevent_key {
 
 struct datevent_key datevent_key(const struct datevent *e, const struct tracefs_record *r);
 
-/* Takes the record that the next two describe. May read symbol files. */
+/* Loads the record for datevent_print_format() and datevent_encode(). It may read symbol files. */
 int datevent_load(struct datevent *e, const struct tracefs_record *r);
 void datevent_print_format(const struct datevent *e, u16 type, struct text *out);
 /* Replaces the contents of out. */

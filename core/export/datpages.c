@@ -3,7 +3,7 @@
 
 #define PAGE_HEADER_SIZE 16
 
-/* An entry begins with a word of both. */
+/* An entry begins with 32 bits that hold its type and its time delta. */
 #define TYPE_BITS 5
 #define DELTA_BITS 27
 #define DELTA_MAX ((1U << DELTA_BITS) - 1)
@@ -17,7 +17,7 @@ enum {
 	TYPE_TIME_STAMP
 };
 
-/* A time entry, then the type and the size. */
+/* An event may need a time entry before it, and then its own type and size. */
 #define ENTRY_OVERHEAD_MAX 16
 
 void datpages_header_page(struct text *out)
@@ -87,30 +87,13 @@ int datpages_flush(struct datpages *p)
 	return ret;
 }
 
-static void entry_begin(struct datpages *p, u32 type, u32 delta)
-{
-	dat_put32(&p->page, delta << TYPE_BITS | type);
-}
-
-/* Moves on to that time, and returns the delta left for the event to carry. */
-static u32 time_advance(struct datpages *p, u64 time_ns)
-{
-	bool late = time_ns < p->time_ns;
-	u64 value = late ? time_ns : time_ns - p->time_ns;
-
-	p->time_ns = time_ns;
-	if (!late && value <= DELTA_MAX)
-		return value;
-	entry_begin(p, late ? TYPE_TIME_STAMP : TYPE_TIME_EXTEND, value & DELTA_MAX);
-	dat_put32(&p->page, value >> DELTA_BITS);
-	return 0;
-}
-
 int datpages_add(struct datpages *p, u64 time_ns, const void *event, u32 size)
 {
 	bool full = p->page.length + ENTRY_OVERHEAD_MAX + size > DAT_PAGE_SIZE;
 	bool is_long = size / 4 > TYPE_DATA_MAX;
 	int ret = full ? datpages_flush(p) : 0;
+	bool goes_back;
+	u64 delta;
 
 	if (ret)
 		return ret;
@@ -119,7 +102,16 @@ int datpages_add(struct datpages *p, u64 time_ns, const void *event, u32 size)
 		dat_put64(&p->page, time_ns);
 		dat_put64(&p->page, 0);
 	}
-	entry_begin(p, is_long ? TYPE_LONG_DATA : size / 4, time_advance(p, time_ns));
+	/* A long delta needs an entry of its own. So does a step back, which has the whole time. */
+	goes_back = time_ns < p->time_ns;
+	delta = goes_back ? time_ns : time_ns - p->time_ns;
+	if (goes_back || delta > DELTA_MAX) {
+		dat_put64(&p->page,
+			  delta << TYPE_BITS | (goes_back ? TYPE_TIME_STAMP : TYPE_TIME_EXTEND));
+		delta = 0;
+	}
+	p->time_ns = time_ns;
+	dat_put32(&p->page, delta << TYPE_BITS | (is_long ? TYPE_LONG_DATA : size / 4));
 	if (is_long)
 		dat_put32(&p->page, size + sizeof(u32));
 	text_add(&p->page, event, size);

@@ -9,19 +9,19 @@
 #include "base/text.h"
 #include "base/budget.h"
 
-/* An event cannot span pages, and escaping makes 64 KiB of a record's 16. */
+/* An event must fit in one page, and escaping can turn a record's 16 KiB into 64 KiB. */
 #define DAT_PAGE_SIZE (128U << 10)
 #define DAT_EVENT_MAX (DAT_PAGE_SIZE - 64)
 
 struct datpages {
 	int fd;
-	struct charge *charge; /* for what is written, which lies in memory */
+	struct charge *charge; /* pays for what is written, since the file lies in memory */
 	u64 offset; /* of the page being filled */
 	u64 time_ns; /* of the last event in it */
 	struct text page; /* the owner frees it */
 };
 
-/* The kernel's files of these names, which describe the pages. */
+/* These print the kernel's files header_page and header_event, which describe the pages. */
 void datpages_header_page(struct text *out);
 void datpages_header_event(struct text *out);
 
@@ -30,7 +30,7 @@ int datpages_add(struct datpages *p, u64 time_ns, const void *event, u32 size);
 /* Ends the page, if one is begun. */
 int datpages_flush(struct datpages *p);
 
-/* Writes all of the text. -ENOMEM if it has failed. */
+/* Writes all of the text. Returns -ENOMEM if the text itself ran out of memory. */
 int dat_write(int fd, const struct text *t, u64 offset);
 
 static inline void dat_put32(struct text *t, u32 value)

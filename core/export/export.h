@@ -1,25 +1,29 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Formats that other tools read. All but the encoding may be slow: not the loop. */
+/* Formats that other tools read. All but the encodings may be slow, so keep them off the loop. */
 #ifndef EXPORT_EXPORT_H
 #define EXPORT_EXPORT_H
 
-#include "state/rows.h"
-#include "stream/reader.h"
 #include "base/budget.h"
+#include "state/rows.h"
 #include "state/span.h"
+#include "stream/reader.h"
 
-/* A flame graph of the rows, as a self-contained SVG. */
+/* Prints a flame graph of the rows, as a self-contained SVG. */
 void flame_print(const struct rows *rows, struct text *out);
 
-/* Trace Event JSON, for a printer in JSON style. */
+/* This encodes records as Trace Event JSON. It needs a printer in JSON style. */
 extern const struct encoding encoding_perfetto;
 
-/* Of a g probe: each record with its call tree; and the own times of all calls, by their chains. */
+/* This encodes each record of a g probe with its call tree. */
 extern const struct encoding encoding_trees;
+/* Prints a table of the own times of all calls, summed by their chains of callers. */
 int trees_sum_print(struct snapshot *snapshot, const char *probe, const struct ksyms *ksyms,
 		    rows_printer *print, struct text *out);
 
-/* Writes a trace.dat to the empty, seekable fd, and charges its size. Either symbol table may be NULL. */
+/*
+ * Writes a trace.dat to the empty, seekable fd, and charges its size to the memory budget. Either
+ * symbol table may be NULL.
+ */
 int tracedat_write(const struct snapshot *snapshot, const struct ksyms *ksyms, struct usyms *usyms,
 		   int fd, struct charge *charge);
 
@@ -29,7 +33,7 @@ struct probe_report {
 	struct rows rows; /* with a NULL format if it has no table */
 };
 
-/* In Prometheus text format. */
+/* Prints the probes' counters and tables in Prometheus text format. */
 void metrics_print(const struct probe_report *probes, size_t count, struct text *out);
 
 struct span_report {
@@ -39,7 +43,7 @@ struct span_report {
 
 void metrics_print_spans(const struct span_report *spans, size_t count, struct text *out);
 
-/* The names of the columns of "profile", by enum counter. */
+/* These name the columns of "profile", by enum counter. */
 extern const char *const counter_names[COUNTERS];
 
 static inline u64 counts_hits(const u64 counts[COUNTERS])

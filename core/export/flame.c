@@ -6,12 +6,12 @@
 #include "export/export.h"
 #include "process/demangle.h"
 
-/* In pixels. */
+/* These sizes are in pixels. */
 #define IMAGE_WIDTH 1200
 #define MARGIN 10
 #define HEADING_HEIGHT 40
 #define FRAME_HEIGHT 17
-/* Narrower frames are left out: the first, or the second if that would leave too many. */
+/* Frames narrower than the first are left out; or than the second, if over FRAMES_MAX remain. */
 #define FRAME_WIDTH_MIN 0.1
 #define FRAME_WIDTH_MIN_CROWDED 1.0
 #define FRAMES_MAX 20000
@@ -21,10 +21,10 @@
 #define LABEL_INSET 3
 #define COLUMN_WIDTH 7.3 /* of a 12px monospace font */
 
-/* Sorts before any byte of a word, so that a frame's callees stay together. */
+/* This sorts before any byte of a word, so that a frame's callees stay together. */
 #define FRAME_END "\1"
 
-/* flame_script.js, which zooms and searches. It shares the numbers above through the root's data. */
+/* flame_script.js zooms and searches. It reads the sizes above from the SVG's data-sizes. */
 extern const unsigned char flame_script[];
 extern const unsigned long flame_script_size;
 
@@ -34,7 +34,7 @@ enum kind {
 	KIND_KERNEL
 };
 
-/* Holds any u64 exactly, and a sum of many without wrapping. */
+/* A weight holds any u64 exactly, and a sum of many without wrapping. */
 typedef long double weight_t;
 
 struct chain {
@@ -57,38 +57,41 @@ struct flame {
 	vec(struct box) boxes;
 	weight_t total;
 	double width_min;
-	int depth; /* of the highest row that is shown at first */
+	int depth; /* the depth of the highest row that is shown at first */
 	bool has_kind[KIND_KERNEL + 1];
 };
 
 static void frames_add(struct text *frames, enum kind kind, const char *word)
 {
 	char symbol[LIMIT_SYMBOL + 1];
-	struct demangled room;
+	struct demangled buffer;
 
 	for (const char *end; *word; word = end + !!*end) {
 		end = strchrnul(word, ';');
 		snprintf(symbol, sizeof(symbol), "%.*s", (int)(end - word), word);
 		text_putc(frames, (char)kind);
-		if (kind != KIND_KEY && demangle(symbol, false, &room) != symbol)
-			escape_word(frames, room.name, strlen(room.name));
+		if (kind != KIND_KEY && demangle(symbol, false, &buffer) != symbol)
+			escape_word(frames, buffer.name, strlen(buffer.name));
 		else
 			text_add(frames, word, end - word);
 		text_puts(frames, FRAME_END);
 	}
 }
 
-static void frames_join(const struct layout *l, const struct row *row, struct text *frames)
+static int chain_add(struct flame *f, const struct row *row, struct text *frames)
 {
+	const struct layout *l = f->rows->format->keys;
+	size_t key_count = row->overflow ? min(l->field_count, 1) : l->field_count;
+	u64 weight = row_weight(f->rows, row);
+	struct chain *chain;
+
+	if (!weight)
+		return 0;
 	frames->length = 0;
-	for (size_t i = 0; i < l->field_count; i++) {
+	for (size_t i = 0; i < key_count; i++) {
 		enum shape shape = l->fields[i].shape;
 
-		if (row->overflow) {
-			frames_add(frames, KIND_KEY, row->keys[i]);
-			break;
-		}
-		if (!shape_is_stack(shape))
+		if (row->overflow || !shape_is_stack(shape))
 			frames_add(frames, KIND_KEY, row->keys[i]);
 		else if (!streq(row->keys[i], "\"\""))
 			frames_add(frames, shape == SHAPE_KSTACK ? KIND_KERNEL : KIND_USER,
@@ -96,16 +99,6 @@ static void frames_join(const struct layout *l, const struct row *row, struct te
 	}
 	if (!frames->length)
 		frames_add(frames, KIND_KEY, l->probe);
-}
-
-static int chain_add(struct flame *f, const struct row *row, struct text *frames)
-{
-	u64 weight = row_weight(f->rows, row);
-	struct chain *chain;
-
-	if (!weight)
-		return 0;
-	frames_join(f->rows->format->keys, row, frames);
 	chain = vec_push(&f->chains);
 	if (!chain)
 		return -ENOMEM;
@@ -139,7 +132,7 @@ static int box_add(struct flame *f, const struct box *box)
 	return 0;
 }
 
-/* Adds what stands on parent. The chains agree in the bytes before at. */
+/* Adds the boxes that stand on parent. The chains agree in their first "at" bytes. */
 static int boxes_stack(struct flame *f, const struct box *parent, const struct chain *chain,
 		       const struct chain *end, size_t at)
 {
@@ -174,22 +167,10 @@ static int boxes_make(struct flame *f, double width_min)
 		       boxes_stack(f, &root, f->chains.items, f->chains.items + f->chains.count, 0);
 }
 
-static int depth_shown(const struct flame *f)
-{
-	int deepest = 0, seen = 0;
-
-	vec_for_each(box, &f->boxes) {
-		deepest = max(deepest, box->depth);
-		if (flame_pixels(f, box->weight) >= FRAME_WIDTH_SEEN)
-			seen = max(seen, box->depth);
-	}
-	return min(deepest, seen + ROWS_SPARE);
-}
-
 static int flame_arrange(struct flame *f)
 {
 	struct text frames = {};
-	int ret = 0;
+	int deepest = 0, deepest_labelled = 0, ret = 0;
 
 	for (size_t i = 0; !ret && i < f->rows->count; i++)
 		ret = chain_add(f, &f->rows->items[i], &frames);
@@ -200,7 +181,12 @@ static int flame_arrange(struct flame *f)
 	ret = boxes_make(f, FRAME_WIDTH_MIN);
 	if (ret == -E2BIG)
 		ret = boxes_make(f, FRAME_WIDTH_MIN_CROWDED);
-	f->depth = depth_shown(f);
+	vec_for_each(box, &f->boxes) {
+		deepest = max(deepest, box->depth);
+		if (flame_pixels(f, box->weight) >= FRAME_WIDTH_SEEN)
+			deepest_labelled = max(deepest_labelled, box->depth);
+	}
+	f->depth = min(deepest, deepest_labelled + ROWS_SPARE);
 	return ret;
 }
 
@@ -218,7 +204,7 @@ static void xml_escape(struct text *out, const char *s, size_t length)
 			text_putc(out, s[i]);
 }
 
-/* The bytes of the name that fit. From U+1100 on, a character may be wide. */
+/* Returns how many bytes of the name fit. From U+1100 on, a character may be wide. */
 static size_t name_fit(const struct box *box, int columns)
 {
 	size_t at = 0;

@@ -21,18 +21,18 @@ static const char *const counter_help[COUNTERS] = {
 	"Times that the kernel could not run the probe; a lower bound.",
 };
 
-/* One table, as one family of metrics shows it. */
+/* A series is one table, as one family of metrics shows it. */
 struct series {
 	const struct rows *rows;
 	const char *name;
-	struct text labels; /* of the present row */
-	vec(wide) bounds; /* of the buckets that are shown, in rising order */
+	struct text labels; /* the labels of the row that is being printed */
+	vec(wide) bounds; /* the upper bounds of the buckets that are shown, rising */
 	struct text *out;
 };
 
 struct family {
 	const char *name, *type, *help;
-	u32 aggregates; /* a bit for each that it shows */
+	u32 aggregates; /* a bit for each enum aggregate that it shows */
 	void (*print)(struct series *s, const struct row *row);
 };
 
@@ -50,19 +50,7 @@ static void counters_print(const struct probe_report *probes, size_t count, stru
 	}
 }
 
-static bool label_is_reserved(const char *name)
-{
-	static const char *const reserved[] = {
-		"probe", "overflow", "le", "quantile", "job", "instance",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(reserved); i++)
-		if (streq(name, reserved[i]))
-			return true;
-	return !*name || isdigit((u8)*name) || skip_prefix(name, "__");
-}
-
-static bool label_is_among(const char *name, const char **names, size_t count)
+static bool label_is_among(const char *name, const char *const *names, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		if (streq(name, names[i]))
@@ -70,37 +58,31 @@ static bool label_is_among(const char *name, const char **names, size_t count)
 	return false;
 }
 
-/* A key's name in snake case, unlike the labels before it. NULL if out of memory. */
+/* Returns a key's name in snake case, unlike the labels before it; or NULL if out of memory. */
 static const char *label_name(struct arena *arena, const char *key, const char **before,
 			      size_t count)
 {
+	static const char *const reserved[] = { "probe",    "overflow", "le",
+						"quantile", "job",	"instance" };
 	char *name = arena_alloc(arena, 2 * strlen(key) + 1), *to = name;
+	bool is_invalid;
 
-	for (const char *c = key; name && *c; c++) {
+	if (!name)
+		return NULL;
+	for (const char *c = key; *c; c++) {
 		*to++ = isalnum((u8)*c) ? (char)tolower((u8)*c) : '_';
 		if (islower((u8)c[0]) && isupper((u8)c[1]))
 			*to++ = '_';
 	}
-	if (name && label_is_reserved(name))
+	is_invalid = !*name || isdigit((u8)*name) || skip_prefix(name, "__");
+	if (is_invalid || label_is_among(name, reserved, ARRAY_SIZE(reserved)))
 		name = arena_printf(arena, "key_%s", name);
 	while (name && label_is_among(name, before, count))
 		name = arena_printf(arena, "%s_", name);
 	return name;
 }
 
-static const char **label_names(struct arena *arena, const struct layout *l)
-{
-	const char **names = arena_alloc(arena, (l->field_count + 1) * sizeof(*names));
-
-	for (size_t i = 0; names && i < l->field_count; i++) {
-		names[i] = label_name(arena, l->fields[i].name, names, i);
-		if (!names[i])
-			return NULL;
-	}
-	return names;
-}
-
-/* A word is UTF-8 and has no newline. */
+/* Appends a label. A key's word is UTF-8 and has no newline, so needs little escaping. */
 static void label_add(struct text *labels, const char *name, const char *word)
 {
 	text_printf(labels, "%s%s=\"", labels->length ? "," : "", name);
@@ -110,18 +92,6 @@ static void label_add(struct text *labels, const char *name, const char *word)
 		text_putc(labels, *word);
 	}
 	text_putc(labels, '"');
-}
-
-static void labels_set(struct series *s, const char *probe, const char **names,
-		       const struct row *row)
-{
-	s->labels.length = 0;
-	label_add(&s->labels, "probe", probe);
-	for (size_t i = 0; i < s->rows->format->keys->field_count; i++)
-		label_add(&s->labels, names[i], row->keys[i]);
-	/* A process may well call itself "(other)". */
-	if (row->overflow)
-		label_add(&s->labels, "overflow", "true");
 }
 
 static void sample_begin(struct series *s, const char *suffix)
@@ -254,15 +224,29 @@ static void table_print(const struct family *family, const struct probe_report *
 {
 	struct series s = { .rows = &probe->rows, .name = family->name, .out = out };
 	struct arena arena = {};
-	const char **names = label_names(&arena, s.rows->format->keys);
+	const struct layout *keys = s.rows->format->keys;
+	const char **names = arena_alloc(&arena, (keys->field_count + 1) * sizeof(*names));
+	bool has_names = names;
 
+	for (size_t i = 0; has_names && i < keys->field_count; i++) {
+		names[i] = label_name(&arena, keys->fields[i].name, names, i);
+		has_names = names[i];
+	}
 	if (s.rows->format->aggregate == AGGREGATE_HIST)
 		buckets_choose(&s);
-	for (size_t i = 0; names && i < s.rows->count; i++) {
-		labels_set(&s, probe->name, names, &s.rows->items[i]);
-		family->print(&s, &s.rows->items[i]);
+	for (size_t i = 0; has_names && i < s.rows->count; i++) {
+		const struct row *row = &s.rows->items[i];
+
+		s.labels.length = 0;
+		label_add(&s.labels, "probe", probe->name);
+		for (size_t k = 0; k < keys->field_count; k++)
+			label_add(&s.labels, names[k], row->keys[k]);
+		/* The overflow row needs a label, since a process may call itself "(other)". */
+		if (row->overflow)
+			label_add(&s.labels, "overflow", "true");
+		family->print(&s, row);
 	}
-	out->failed |= !names || s.labels.failed;
+	out->failed |= !has_names || s.labels.failed;
 	text_free(&s.labels);
 	vec_free(&s.bounds);
 	arena_free(&arena);

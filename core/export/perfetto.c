@@ -31,8 +31,8 @@ static void name_print(const char *name, size_t length, struct text *out)
 }
 
 /*
- * Comes with every record: a reader may seek back, so the text of one must
- * not depend on which were printed before it.
+ * Names the record's task. Every record gets this, because a reader may seek back, so a record's
+ * text must not depend on which were printed before it.
  */
 static void metadata_print(const struct tracefs_record *r, int cpu, struct text *out)
 {
@@ -48,14 +48,14 @@ static u64 record_latency(const struct layout *l, const struct tracefs_record *r
 {
 	for (const struct field *f = l->fields; f < l->fields + l->field_count; f++)
 		if (f->offset == l->latency)
-			return field_integer(f, (const u8 *)(r + 1) + f->offset);
+			return field_integer(f, record_data(r) + f->offset);
 	return 0;
 }
 
 static void event_begin(const struct layout *l, const struct tracefs_record *r, int cpu,
 			struct text *out)
 {
-	u64 start_ns = l->has_latency ? *(const u64 *)((const u8 *)(r + 1) + l->start) : r->time_ns;
+	u64 start_ns = l->has_latency ? record_word(r, l->start) : r->time_ns;
 
 	text_printf(out, "{\"ph\":%s,\"name\":\"%s\"",
 		    l->has_latency ? "\"X\"" : "\"i\",\"s\":\"t\"", l->probe);
@@ -73,22 +73,6 @@ static void span_edge_print(const char *phase, u64 time_ns, const struct layout 
 		    phase, l->span, l->probe, r->time_ns, cpu);
 	microseconds_print("ts", time_ns, out);
 	task_print(r, cpu, out);
-}
-
-static void span_begin(const struct layout *l, const struct tracefs_record *r, int cpu,
-		       struct text *out)
-{
-	span_edge_print("b", *(const u64 *)((const u8 *)(r + 1) + l->since), l, r, cpu, out);
-	text_puts(out, "},\n");
-	span_edge_print("e", r->time_ns, l, r, cpu, out);
-}
-
-/* Of a record that no task has made. */
-static void note_begin(const char *name, const struct tracefs_record *r, struct text *out)
-{
-	text_printf(out, "{\"ph\":\"i\",\"s\":\"g\",\"name\":\"%s\"", name);
-	microseconds_print("ts", r->time_ns, out);
-	text_puts(out, ",\"pid\":0,\"tid\":0");
 }
 
 static void site_arg_print(struct printer *p, const struct tracefs_record *r, struct text *out)
@@ -109,15 +93,23 @@ static bool perfetto_print(struct printer *p, const struct tracefs_record *r, in
 			   struct text *out)
 {
 	const struct layout *l = printer_layout(p, r);
+	bool has_task = l && cpu != NO_CPU;
 
 	if (!printer_ready(p, r))
 		return false;
-	if (l && cpu != NO_CPU) {
-		if (record_has_comm(r))
-			metadata_print(r, cpu, out);
-		(l->ends_span ? span_begin : event_begin)(l, r, cpu, out);
+	if (has_task && record_has_comm(r))
+		metadata_print(r, cpu, out);
+	if (!has_task) {
+		text_printf(out, "{\"ph\":\"i\",\"s\":\"g\",\"name\":\"%s\"",
+			    l ? l->probe : note_name(r));
+		microseconds_print("ts", r->time_ns, out);
+		text_puts(out, ",\"pid\":0,\"tid\":0");
+	} else if (l->ends_span) {
+		span_edge_print("b", record_word(r, l->since), l, r, cpu, out);
+		text_puts(out, "},\n");
+		span_edge_print("e", r->time_ns, l, r, cpu, out);
 	} else {
-		note_begin(l ? l->probe : note_name(r), r, out);
+		event_begin(l, r, cpu, out);
 	}
 	text_puts(out, ",\"args\":{");
 	if (cpu != NO_CPU)

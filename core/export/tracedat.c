@@ -75,7 +75,7 @@ static int format_add(struct tracedat *t, const struct tracefs_record *r)
 	return format->hh.tbl ? 0 : -ENOMEM;
 }
 
-static int task_note(struct tracedat *t, const struct tracefs_record *r)
+static int task_remember(struct tracedat *t, const struct tracefs_record *r)
 {
 	struct task *task;
 
@@ -91,7 +91,7 @@ static int task_note(struct tracedat *t, const struct tracefs_record *r)
 	return task->hh.tbl ? 0 : -ENOMEM;
 }
 
-static int records_survey(struct tracedat *t)
+static int records_scan(struct tracedat *t)
 {
 	const struct tracefs_record *r;
 	struct cursor c;
@@ -100,45 +100,42 @@ static int records_survey(struct tracedat *t)
 	for (; !ret && (r = cursor_peek(&c, &cpu)); cursor_advance(&c)) {
 		ret = format_find(t, r) ? 0 : format_add(t, r);
 		if (!ret && r->tid && record_has_comm(r))
-			ret = task_note(t, r);
+			ret = task_remember(t, r);
 	}
 	cursor_free(&c);
 	return ret;
 }
 
-static void header_put_name(struct tracedat *t, const char *name)
+static void name_put(struct text *out, const char *name)
 {
-	text_add(&t->header, name, strlen(name) + 1);
+	text_add(out, name, strlen(name) + 1);
 }
 
-static void header_put_pages(struct tracedat *t)
+/* Describes the pages, the events' formats and the tasks. */
+static void header_begin(struct tracedat *t)
 {
-	header_put_name(t, "\x17\x08\x44tracing6");
-	text_putc(&t->header, 0); /* little-endian */
-	text_putc(&t->header, sizeof(u64));
-	dat_put32(&t->header, DAT_PAGE_SIZE);
-	header_put_name(t, "header_page");
+	struct text *header = &t->header;
+
+	name_put(header, "\x17\x08\x44tracing6");
+	text_putc(header, 0); /* little-endian */
+	text_putc(header, sizeof(u64));
+	dat_put32(header, DAT_PAGE_SIZE);
+	name_put(header, "header_page");
 	datpages_header_page(&t->scratch);
-	section_move(&t->header, &t->scratch);
-	header_put_name(t, "header_event");
+	section_move(header, &t->scratch);
+	name_put(header, "header_event");
 	datpages_header_event(&t->scratch);
-	section_move(&t->header, &t->scratch);
-}
+	section_move(header, &t->scratch);
 
-static void header_put_formats(struct tracedat *t)
-{
-	dat_put32(&t->header, 0); /* ftrace's own formats */
-	dat_put32(&t->header, 1); /* systems */
-	header_put_name(t, "tracefs");
-	dat_put32(&t->header, HASH_COUNT(t->formats));
-	text_add(&t->header, t->format_files.data, t->format_files.length);
-	t->header.failed |= t->format_files.failed;
-	dat_put32(&t->header, 0); /* kallsyms */
-	dat_put32(&t->header, 0); /* printk formats */
-}
+	dat_put32(header, 0); /* ftrace's own formats */
+	dat_put32(header, 1); /* systems */
+	name_put(header, "tracefs");
+	dat_put32(header, HASH_COUNT(t->formats));
+	text_add(header, t->format_files.data, t->format_files.length);
+	header->failed |= t->format_files.failed;
+	dat_put32(header, 0); /* kallsyms */
+	dat_put32(header, 0); /* printk formats */
 
-static void header_put_tasks(struct tracedat *t)
-{
 	for (const struct task *task = t->tasks; task; task = task->hh.next) {
 		const struct tracefs_record *r = task->last;
 
@@ -146,22 +143,22 @@ static void header_put_tasks(struct tracedat *t)
 		escape_word(&t->scratch, r->comm, strnlen(r->comm, sizeof(r->comm)));
 		text_putc(&t->scratch, '\n');
 	}
-	section_move(&t->header, &t->scratch);
+	section_move(header, &t->scratch);
 }
 
-/* Returns where the CPUs' offsets and sizes are to go. */
-static size_t header_put_cpus(struct tracedat *t, int cpu_count)
+/* Adds the clock and room for the CPUs' offsets and sizes. Returns where that room is. */
+static size_t header_end(struct tracedat *t, int cpu_count)
 {
 	size_t table;
 
 	dat_put32(&t->header, cpu_count);
-	header_put_name(t, "options  ");
+	name_put(&t->header, "options  ");
 	text_add(&t->header, &(u16){ OPTION_TRACE_CLOCK }, sizeof(u16));
 	/* trace-cmd 3 reads a string here, even past the end of an empty option. */
 	dat_put32(&t->header, sizeof(CLOCK_LINE));
-	header_put_name(t, CLOCK_LINE);
+	name_put(&t->header, CLOCK_LINE);
 	text_add(&t->header, &(u16){ 0 }, sizeof(u16));
-	header_put_name(t, "flyrecord");
+	name_put(&t->header, "flyrecord");
 	table = t->header.length;
 	dat_pad(&t->header, table + cpu_count * sizeof(u64[2]));
 	text_puts(&t->scratch, CLOCK_LINE);
@@ -210,10 +207,8 @@ static int file_write(struct tracedat *t)
 	int cpu_count = t->snapshot->store->cpu_count, ret = 0;
 	size_t table;
 
-	header_put_pages(t);
-	header_put_formats(t);
-	header_put_tasks(t);
-	table = header_put_cpus(t, cpu_count);
+	header_begin(t);
+	table = header_end(t, cpu_count);
 	if (t->header.failed)
 		return -ENOMEM;
 	t->pages.offset = t->header.length;
@@ -233,7 +228,7 @@ int tracedat_write(const struct snapshot *snapshot, const struct ksyms *ksyms, s
 	struct tracedat t = { .snapshot = snapshot, .pages = { .fd = fd, .charge = charge } };
 	int ret = datevent_init(&t.event, snapshot->store->layouts, ksyms, usyms);
 
-	ret = ret ?: records_survey(&t);
+	ret = ret ?: records_scan(&t);
 	ret = ret ?: file_write(&t);
 	HASH_CLEAR(hh, t.formats);
 	HASH_CLEAR(hh, t.tasks);

@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A g probe's records with their call trees, and the sums of those. */
+/* Prints a g probe's records with their call trees, and sums those trees into a table. */
 #include "bpf/maps.h"
 #include "export/export.h"
 #include "record/tree.h"
 
-/* It is the last field. False for a note. */
+/* Reads the tree, which is a record's last field. Returns false for a note, which has no layout. */
 static bool tree_read(const struct layout *l, const struct tracefs_record *record,
 		      struct call_tree *out)
 {
+	const struct field *last;
+
 	if (!l)
 		return false;
-	call_tree_read(field_bytes(&l->fields[l->field_count - 1], (const u8 *)(record + 1),
-				   record->size - sizeof(*record)),
-		       out);
+	last = &l->fields[l->field_count - 1];
+	call_tree_read(field_bytes(last, record_data(record), record->size - sizeof(*record)), out);
 	return true;
 }
 
@@ -38,7 +39,7 @@ static bool tree_print(struct printer *p, const struct tracefs_record *record, i
 
 const struct encoding encoding_trees = { "", "", "", tree_print };
 
-/* A row's key: a kernel stack. */
+/* A row's key is a chain of calls, laid out as a kernel stack. */
 struct chain {
 	struct reference reference;
 	u64 frames[LIMIT_FRAMES + 1];
@@ -55,7 +56,7 @@ static int calls_visit(const struct call_tree *t, u64 time_ns, cell_visitor *vis
 
 		if (t->calls[at].kind == CALL_GAP)
 			continue;
-		/* As return addresses, which are named by the byte before them. */
+		/* A stack holds return addresses, which are named by the byte before them. */
 		for (int call = at; call >= 0; call = t->caller[call])
 			key.frames[count++] = t->calls[call].function + 1;
 		key.reference.locator.length = count * sizeof(u64);
