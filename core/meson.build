@@ -20,7 +20,8 @@ core_sources = files(
   'record/record.c', 'record/sink.c', 'record/stack.c',
   'record/tree.c', 'record/types.c',
 
-  'bpf/code.c', 'bpf/features.c', 'bpf/ksyms.c', 'bpf/load.c', 'bpf/maps.c', 'bpf/offsets.c',
+  'bpf/code.c', 'bpf/features.c', 'bpf/link.c', 'bpf/load.c', 'bpf/maps.c', 'bpf/offsets.c',
+  'bpf/programs.c', 'bpf/simplify.c',
 
   'lang/arguments.c', 'lang/check.c', 'lang/compute.c', 'lang/constants.c', 'lang/glob.c',
   'lang/kept.c', 'lang/lines.c', 'lang/lookup.c', 'lang/members.c', 'lang/node.c', 'lang/operand.c',
@@ -28,21 +29,18 @@ core_sources = files(
   'lang/plan.c', 'lang/print.c', 'lang/scan.c', 'lang/spans.c', 'lang/system.c', 'lang/tree.c',
   'lang/typing.c', 'lang/variables.c',
 
-  'compile/actions.c', 'compile/arithmetic.c', 'compile/bucket.c', 'compile/call.c',
-  'compile/capture.c', 'compile/escape.c', 'compile/expr.c', 'compile/guard.c', 'compile/hit.c',
-  'compile/memory.c', 'compile/output.c',
-  'compile/path.c', 'compile/pieces.c', 'compile/pool.c', 'compile/program.c',
-  'compile/read.c', 'compile/scope.c', 'compile/select.c', 'compile/span.c', 'compile/store.c',
-  'compile/submit.c', 'compile/syscall.c', 'compile/table.c', 'compile/text.c', 'compile/tree.c',
-  'compile/trap.c', 'compile/walk.c',
+  'compile/arithmetic.c', 'compile/call.c', 'compile/expr.c', 'compile/hit.c', 'compile/output.c',
+  'compile/program.c', 'compile/read.c', 'compile/scope.c', 'compile/select.c', 'compile/span.c',
+  'compile/store.c', 'compile/submit.c', 'compile/syscall.c', 'compile/table.c', 'compile/text.c',
+  'compile/tree.c',
 
-  'state/buckets.c', 'state/entries.c', 'state/harvest.c', 'state/interval.c', 'state/open.c',
-  'state/pieces.c', 'state/pool.c', 'state/print.c', 'state/rows.c', 'state/span.c',
+  'state/buckets.c', 'state/calls.c', 'state/collect.c', 'state/entries.c', 'state/interval.c',
+  'state/open.c', 'state/pieces.c', 'state/pool.c', 'state/print.c', 'state/rows.c', 'state/span.c',
   'state/table.c', 'state/totals.c', 'state/user_map.c',
 
   'source/attachment.c', 'source/clock.c', 'source/definition.c', 'source/fentry.c',
   'source/functions.c', 'source/kprobe/events.c', 'source/kprobe/fields.c',
-  'source/kprobe/kprobe.c', 'source/kprobe/multi.c', 'source/kprobe/shortcuts.c',
+  'source/kprobe/kprobe.c', 'source/kprobe/multi.c',
   'source/kprobe/tree.c', 'source/kprobe/via.c', 'source/links.c',
   'source/object/bodies.c', 'source/object/buffers.c',
   'source/object/calls.c', 'source/object/dwarf.c', 'source/object/link.c', 'source/object/maps.c',
@@ -91,15 +89,14 @@ foreach name, header : syscall_headers
     command: [find_program('kernel/list-syscalls'), name, header, cc.cmd_array()])
 endforeach
 subdir('source/object')
-foreach name : ['tree', 'walk']
-  object = custom_target(name + '_object', input: 'compile' / name + '.bpf.c',
-    output: name + '_object.bin', depfile: name + '_object.d',
-    command: bpf_compile + ['-g0', '-mcpu=v2', '-I' + meson.current_source_dir(),
-      '-include', 'kernel/arch' / processor + '.h',
-      '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
-  core_sources += custom_target(name + '_object.c', input: object, output: name + '_object.c',
-    capture: true, command: [embed, '@INPUT@'])
-endforeach
+runtime = custom_target('runtime_object', input: 'runtime/all.bpf.c',
+  output: 'runtime_object.bin', depfile: 'runtime_object.d',
+  command: bpf_compile + ['-g0', '-mcpu=v2', '-Wextra', '-Wno-unused-parameter',
+    '-Wno-missing-field-initializers', '-fno-addrsig',
+    '-I' + meson.current_source_dir(), '-include', 'kernel/arch' / processor + '.h',
+    '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+core_sources += custom_target('runtime_object.c', input: runtime, output: 'runtime_object.c',
+  capture: true, command: [embed, '@INPUT@'])
 
 core_includes = [include_directories('.'), public_includes]
 core = declare_dependency(

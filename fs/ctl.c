@@ -71,7 +71,7 @@ static void write_done(void *context, int result)
 static void write_check(struct write *w)
 {
 	/* FUSE has no SA_RESTART, and a shell gets SIGCHLD whenever a job ends. */
-	if (!w->checks_since_cancel && thread_has_only_news(fuse_req_ctx(w->req)->pid))
+	if (!w->checks_since_cancel && thread_has_only_benign_signals(fuse_req_ctx(w->req)->pid))
 		return;
 	request_cancel(w->request);
 	w->checks_since_cancel++;

@@ -174,7 +174,7 @@ static void records_read(struct handle *h, fuse_req_t req, size_t size, off_t of
 			      .size = size,
 			      .offset = offset,
 			      .nonblocking = nonblocking };
-	stream_note_reader(p->file->stream, fuse_req_ctx(req)->pid);
+	stream_track_reader(p->file->stream, fuse_req_ctx(req)->pid);
 	DL_APPEND(h->fs->parked, p);
 	fuse_req_interrupt_func(req, read_interrupted, p);
 	/* With a backlog it takes its turn, so that other requests get through. */

@@ -3,8 +3,8 @@
 # and leaves the calls between files in the file that "calls" names, for tsort to find circles in.
 
 BEGIN {
-	count = split("base kernel process record bpf lang compile state source stream export " \
-		      "host instance fs", folders)
+	count = split("base kernel process record bpf runtime lang compile state source stream " \
+		      "export host instance fs", folders)
 	for (i = 1; i <= count; i++)
 		height[folders[i]] = i
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/budget.h"
+#include "base/diag.h"
 
 #define SMALL_BUFFER (16 << 10)
 

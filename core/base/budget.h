@@ -9,7 +9,9 @@
 #ifndef BASE_BUDGET_H
 #define BASE_BUDGET_H
 
-#include "base/diag.h"
+#include "base/types.h"
+
+struct diag;
 
 /* Each kind stops short of the next, so that a full mount can still be read and emptied. */
 enum claim {

@@ -3,6 +3,7 @@
 #ifndef BASE_VEC_H
 #define BASE_VEC_H
 
+#include "base/base.h"
 #include "base/budget.h"
 
 #define vec(type)                \
@@ -16,6 +17,17 @@
 #define vec_push(v)                                                                        \
 	((typeof((v)->items))vec_append((void **)&(v)->items, &(v)->count, &(v)->capacity, \
 					sizeof(*(v)->items)))
+
+/* Appends a copy of the item. Returns 0 or -ENOMEM. */
+#define vec_add(v, ...)                                                          \
+	({                                                                       \
+		typeof(*(v)->items) item_ = (__VA_ARGS__), *slot_ = vec_push(v); \
+		slot_ ? (*slot_ = item_, 0) : -ENOMEM;                           \
+	})
+
+/* Calls bsearch() on a sorted vector, which may be empty. */
+#define vec_search(v, key, order) \
+	((v)->count ? bsearch(key, (v)->items, (v)->count, sizeof(*(v)->items), order) : NULL)
 
 #define vec_for_each(item, v) \
 	for (typeof(*(v)->items) *item = (v)->items; item && item < (v)->items + (v)->count; item++)

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <gelf.h>
 #include <bpf/bpf.h>
 
 #include "bpf/code.h"
 #include "bpf/maps.h"
+#include "bpf/simplify.h"
 
 #define CONSTANTS_FD (-1) /* stands in until the map exists */
-/* The verifier rounds each of two frames up to 32 bytes. */
-#define CALL_OVERHEAD 64
 
 static void insn(struct code *c, int opcode, int to, int from, int offset, s32 imm)
 {
@@ -20,7 +18,7 @@ static void insn(struct code *c, int opcode, int to, int from, int offset, s32 i
 
 static void wide(struct code *c, enum reg to, int pseudo, u64 value)
 {
-	insn(c, BPF_LD | BPF_IMM | BPF_DW, to, pseudo, 0, (s32)value);
+	insn(c, LOAD_WIDE, to, pseudo, 0, (s32)value);
 	insn(c, 0, 0, 0, 0, (s32)(value >> 32));
 }
 
@@ -167,29 +165,10 @@ void variable_address(struct code *c, enum reg to, u32 btf_id)
 	wide(c, to, BPF_PSEUDO_BTF_ID, btf_id);
 }
 
-void callback_address(struct code *c, enum reg to, enum callback which)
+void label_address(struct code *c, enum reg to, label start)
 {
-	if (!c->has_callback[which])
-		c->callbacks[which] = label_new(c);
-	c->has_callback[which] = true;
-	fixup_add(c, c->callbacks[which]);
+	fixup_add(c, start);
 	wide(c, to, BPF_PSEUDO_FUNC, 0);
-}
-
-void callback_repeat(struct code *c, enum callback which, int rounds, int arguments)
-{
-	set(c, R1, rounds);
-	callback_address(c, R2, which);
-	lea(c, R3, FP, arguments);
-	set(c, R4, 0);
-	call(c, BPF_FUNC_loop);
-}
-
-bool callback_here(struct code *c, enum callback which)
-{
-	if (c->has_callback[which])
-		label_here(c, c->callbacks[which]);
-	return c->has_callback[which];
 }
 
 void jump(struct code *c, label l)
@@ -222,13 +201,6 @@ int jump_inverse(int op)
 	abort();
 }
 
-void loop_next(struct code *c, int index, int count, label again)
-{
-	load(c, 8, R1, FP, index);
-	alu_imm(c, BPF_ADD, R1, 1);
-	jump_if_imm(c, BPF_JLT, R1, count, again);
-}
-
 void call(struct code *c, int helper)
 {
 	insn(c, BPF_JMP | BPF_CALL, 0, 0, 0, helper);
@@ -258,85 +230,14 @@ int code_too_large(struct diag *d)
 		"the probe is past the kernel's limit on the size of a program; split its fields or its filter over two probes");
 }
 
-static bool is_jump(const struct bpf_insn *i)
+void insn_copy(struct code *c, const struct bpf_insn *i, label target)
 {
-	return BPF_CLASS(i->code) == BPF_JMP && BPF_OP(i->code) != BPF_CALL &&
-	       BPF_OP(i->code) != BPF_EXIT;
+	if (insn_is_jump(i))
+		fixup_add(c, target);
+	insn(c, i->code, i->dst_reg, i->src_reg, i->off, i->imm);
 }
 
-static void function_import(struct code *c, const void *function, size_t size)
-{
-	const struct bpf_insn *insns = function;
-	int count = (int)(size / sizeof(*insns));
-	label first = (label)c->labels.count;
-
-	for (int at = 0; at < count; at++)
-		label_new(c);
-	for (int at = 0; at < count; at++) {
-		const struct bpf_insn *i = &insns[at];
-
-		label_here(c, first + at);
-		if (is_jump(i))
-			fixup_add(c, first + at + 1 + i->off);
-		if (i->dst_reg == FP || i->src_reg == FP)
-			c->imported_frame = max(c->imported_frame, CALL_OVERHEAD - i->off);
-		insn(c, i->code, i->dst_reg, i->src_reg, i->off, i->imm);
-	}
-}
-
-void code_import_object(struct code *c, const unsigned char *object, size_t size)
-{
-	Elf_Scn *section = NULL;
-	GElf_Shdr header;
-	Elf *elf;
-
-	elf_version(EV_CURRENT);
-	elf = elf_memory((char *)object, size);
-	c->out_of_memory |= !elf;
-	while (gelf_getshdr(section = elf_nextscn(elf, section), &header))
-		if (header.sh_flags & SHF_EXECINSTR)
-			function_import(c, object + header.sh_offset, header.sh_size);
-	elf_end(elf);
-}
-
-/* Marks what live instructions lead to. Returns whether that woke one which it had passed. */
-static bool liveness_spread(const struct code *c, const int *targets, int *live)
-{
-	bool woke_earlier = false;
-
-	for (int at = 0; at < (int)c->insns.count; at++) {
-		const struct bpf_insn *i = &c->insns.items[at];
-
-		if (!live[at])
-			continue;
-		woke_earlier |= targets[at] < at && !live[targets[at]];
-		live[targets[at]] = true;
-		if (i->code != (BPF_JMP | BPF_JA) && i->code != (BPF_JMP | BPF_EXIT))
-			live[at + 1] = true;
-	}
-	return woke_earlier;
-}
-
-/*
- * The verifier refuses code that nothing leads to, such as the way out for a
- * fault where nothing can fault. Makes each new position of what is kept.
- */
-static int *positions_find(const struct code *c, const int *targets)
-{
-	int count = (int)c->insns.count, kept = 0;
-	int *live = calloc(count + 1, sizeof(*live));
-
-	if (!live)
-		return NULL;
-	live[0] = true;
-	while (liveness_spread(c, targets, live))
-		continue;
-	for (int at = 0; at < count; at++)
-		live[at] = live[at] ? kept++ : -1;
-	return live;
-}
-
-/* Moves the live instructions together, with their distances. */
+/* Moves the live instructions together, and fills in the distances of their jumps. */
 static int insns_settle(struct code *c, const int *targets, const int *position, struct diag *d)
 {
 	size_t kept = 0;
@@ -345,41 +246,39 @@ static int insns_settle(struct code *c, const int *targets, const int *position,
 		struct bpf_insn i = c->insns.items[at];
 		int distance = position[targets[at]] - position[at] - 1;
 
-		if (position[at] < 0)
+		if (position[at] == position[at + 1])
 			continue;
-		if (is_jump(&i) && distance != (short)distance)
+		if (insn_is_jump(&i) && distance != (short)distance)
 			return code_too_large(d);
-		if (is_jump(&i))
+		if (insn_is_jump(&i))
 			i.off = (short)distance;
-		else if (targets[at])
+		else if (i.code == LOAD_WIDE && targets[at])
 			i.imm = distance;
 		c->insns.items[kept++] = i;
 	}
 	c->insns.count = kept;
-	for (int i = 0; i < CALLBACKS; i++) {
-		int *start;
+	for (struct callback *callback = c->callbacks; callback->function; callback++) {
+		int *start = &c->labels.items[callback->start];
 
-		if (!c->has_callback[i])
-			continue;
-		start = &c->labels.items[c->callbacks[i]];
-		*start = position[*start];
-		c->has_callback[i] = *start >= 0;
+		*start = position[*start] < position[callback->end] ? position[*start] : -1;
 	}
 	return 0;
 }
 
-static int code_link(struct code *c, struct diag *d)
+static int jumps_settle(struct code *c, struct diag *d)
 {
-	int *targets = calloc(c->insns.count + 1, sizeof(*targets));
-	int *position, ret;
+	int count = (int)c->insns.count, ret;
+	int *targets = calloc(2 * (count + 1UL), sizeof(*targets)), *position;
 
 	if (!targets)
 		return diag_no_memory(d);
+	position = targets + count + 1;
 	vec_for_each(fixup, &c->fixups)
 		targets[fixup->at] = c->labels.items[fixup->target];
-	position = positions_find(c, targets);
-	ret = position ? insns_settle(c, targets, position, d) : diag_no_memory(d);
-	free(position);
+	if (insns_simplify(c->insns.items, count, targets, position))
+		ret = insns_settle(c, targets, position, d);
+	else
+		ret = diag_no_memory(d);
 	free(targets);
 	return ret;
 }
@@ -398,7 +297,7 @@ static int constants_create(struct code *c, struct diag *d)
 	}
 	vec_for_each(i, &c->insns)
 		if (i->src_reg == BPF_PSEUDO_MAP_VALUE && i->imm == CONSTANTS_FD &&
-		    i->code == (BPF_LD | BPF_IMM | BPF_DW))
+		    i->code == LOAD_WIDE)
 			i->imm = fd;
 	return fd;
 }
@@ -415,12 +314,12 @@ static int code_check(const struct code *c, struct diag *d)
 		return diag_fail(d, EINVAL, 0,
 				 "the program that tracefs made has a label that is not placed "
 				 "once; please report this as a bug");
-	if (c->frame_peak + c->imported_frame > FRAME_MAX)
+	if (c->frame_peak + c->callback_frame > FRAME_MAX)
 		return diag_fail(
 			d, E2BIG, 0,
 			"the probe needs %d bytes of stack, past the kernel's limit of %d; "
 			"split its fields or its filter over two probes",
-			c->frame_peak + c->imported_frame, FRAME_MAX);
+			c->frame_peak + c->callback_frame, FRAME_MAX);
 	return 0;
 }
 
@@ -432,7 +331,7 @@ int code_finish(struct code *c, struct diag *d)
 		return ret;
 	if (c->frame_toucher)
 		c->insns.items[c->frame_toucher - 1].off = (short)-c->frame_peak;
-	ret = code_link(c, d);
+	ret = jumps_settle(c, d);
 	if (ret || !c->constants.length)
 		return ret;
 	c->constants_fd = constants_create(c, d);

@@ -12,8 +12,10 @@
 #include "base/diag.h"
 #include "base/text.h"
 #include "base/vec.h"
+#include "bpf/linkage.h"
 
 #define FRAME_MAX 512
+#define LOAD_WIDE (BPF_LD | BPF_IMM | BPF_DW)
 
 enum reg {
 	R0,
@@ -32,32 +34,35 @@ enum reg {
 typedef int label;
 #define NO_LABEL (-1)
 
-/* The further functions that a program can have. They follow it in this order. */
-enum callback {
-	CALLBACK_OWN,
-	CALLBACK_WALK,
-	CALLBACK_TREE,
-	CALLBACKS,
+#define CALLBACKS_MAX 4
+
+/* A function of the runtime whose address the program takes. It follows the program's own code. */
+struct callback {
+	const void *function;
+	label start;
+	size_t end; /* the position after its last instruction */
+	struct linkage linkage;
 };
 
 struct code {
 	vec(struct bpf_insn) insns;
-	vec(int) labels; /* the instruction of each; negative until it is placed */
+	vec(int) labels; /* the position of each; negative until it is placed, or if it is dead */
 	vec(struct fixup {
 		int at;
 		label target;
 	}) fixups;
 	struct text constants; /* becomes a read-only map */
 	int constants_fd; /* that map, or 0 */
-	label callbacks[CALLBACKS]; /* where each starts, if it has it */
-	bool has_callback[CALLBACKS];
+	struct linkage linkage; /* for the next call of a routine */
+	u32 live_registers; /* a bit for each of R6 to R8 that routines must keep */
+	struct callback callbacks[CALLBACKS_MAX + 1]; /* ended by a zeroed one */
 	int frame_size, frame_peak;
-	int imported_frame; /* the stack of imported code, which counts with the program's */
+	int callback_frame; /* the largest stack of a callback, which counts with the program's */
 	size_t frame_toucher; /* one more than the instruction of frame_touch(), or 0 */
 	bool out_of_memory, label_misused;
 };
 
-/* Drops dead code, settles the jumps, and makes the map of constants. */
+/* Simplifies the code, settles the jumps, and makes the map of constants. */
 int code_finish(struct code *c, struct diag *d);
 void code_free(struct code *c);
 /* Fills in the refusal of a program that is too large, and returns -E2BIG. */
@@ -73,7 +78,7 @@ void frame_free(struct code *c, size_t size);
 /* Writes to the deepest word that the frame will ever have. */
 void frame_touch(struct code *c);
 
-/* op is BPF_MOV, BPF_ADD and so on, on 64 bits. */
+/* The op is BPF_MOV, BPF_ADD and so on, and works on 64 bits. */
 void alu(struct code *c, int op, enum reg to, enum reg from);
 void alu_imm(struct code *c, int op, enum reg to, s32 value);
 void set(struct code *c, enum reg to, u64 value);
@@ -86,35 +91,30 @@ void byte_swap(struct code *c, enum reg reg, int size);
 void load(struct code *c, int size, enum reg to, enum reg base, int offset);
 void store(struct code *c, int size, enum reg base, int offset, enum reg from);
 void store_imm(struct code *c, int size, enum reg base, int offset, s32 value);
-/* On 64 bits: BPF_ADD, BPF_ADD | BPF_FETCH, BPF_XCHG and so on. */
+/* The op is BPF_ADD, BPF_ADD | BPF_FETCH, BPF_XCHG and so on, and works on 64 bits. */
 void atomic(struct code *c, int op, enum reg base, int offset, enum reg reg);
 
 void map_handle(struct code *c, enum reg to, int fd);
-/* The address of a byte in the one value of an array. */
+/* Loads the address of a byte in the one value of an array. */
 void map_address(struct code *c, enum reg to, int fd, size_t offset);
 void constant_address(struct code *c, enum reg to, const void *data, size_t size);
-/* Of the first CPU's copy of a kernel variable, for bpf_per_cpu_ptr(). */
+/* Loads the address of a kernel's per-CPU variable, for bpf_per_cpu_ptr(). */
 void variable_address(struct code *c, enum reg to, u32 btf_id);
-void callback_address(struct code *c, enum reg to, enum callback which);
-/* Calls it with FP + arguments until it returns 1, at most so many times. */
-void callback_repeat(struct code *c, enum callback which, int rounds, int arguments);
-/* Starts that function here, if the program has taken its address. */
-bool callback_here(struct code *c, enum callback which);
-/* Appends the one function of a compiled object, which has no relocations. */
-void code_import_object(struct code *c, const unsigned char *object, size_t size);
+/* Loads the address of a callback. */
+void label_address(struct code *c, enum reg to, label start);
+/* Appends a compiled instruction. If that is a jump, it leads to the target. */
+void insn_copy(struct code *c, const struct bpf_insn *i, label target);
 
 void jump(struct code *c, label l);
 /* op is BPF_JEQ, BPF_JSLT and so on. */
 void jump_if(struct code *c, int op, enum reg left, enum reg right, label l);
 void jump_if_imm(struct code *c, int op, enum reg left, s32 right, label l);
-/* The jump that is taken just when op's is not. BPF_JSET has none. */
+/* Returns the jump that is taken just when op's is not. BPF_JSET has none. */
 int jump_inverse(int op);
-/* Leaves the counter at FP + index, plus 1, in R1; and jumps if that is below count. */
-void loop_next(struct code *c, int index, int count, label again);
 
 /* A call clobbers R0 to R5. */
 void call(struct code *c, int helper);
-/* One of the module's; and one of the kernel's own. */
+/* These call a kfunc of the module, and one of the kernel itself. */
 void call_kfunc(struct code *c, u32 btf_id);
 void call_kernel(struct code *c, u32 btf_id);
 void leave(struct code *c, int result);

@@ -1,17 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * What the running kernel can do. Each feature is tried, once, and never inferred from a version,
- * since distributions backport them.
+ * Every fact about the running kernel that the daemon goes by. Each is tried once, and is never
+ * inferred from a version, since distributions backport features.
  *
  * Threads: any that may take the kernel's lock.
  */
 #ifndef BPF_FEATURES_H
 #define BPF_FEATURES_H
 
-#include "bpf/load.h"
 #include "kernel/kernel.h"
 
-/* In the order of --check. */
+/* --check prints these in this order, as far as FEATURE_UNWIND. */
 enum feature {
 	FEATURE_ROOT,
 	FEATURE_FUSE,
@@ -33,6 +32,17 @@ enum feature {
 	FEATURE_MULTI,
 	FEATURE_UPROBE_MULTI,
 	FEATURE_UNWIND,
+
+	FEATURE_FLOOR, /* all of BPF that Linux 6.1 has */
+	FEATURE_RETURN_POOL, /* the returns of a kprobe-multi link share a pool, as before 6.14 */
+	FEATURE_OBJPOOL, /* each CPU's part of that pool can hold all of it */
+	FEATURE_RETURN_FRAME, /* a link's return can find its frame; the value says how */
+	FEATURE_SESSION, /* one program serves a call's entry and its return */
+	FEATURE_PREEMPT_DISABLE,
+	FEATURE_PREEMPT_ENABLE,
+	FEATURE_PREEMPTIBLE_SYSCALLS, /* the raw programs of system calls can be preempted */
+	FEATURE_INHERITED_UPROBES, /* perf_open_inherited() works */
+	FEATURE_COUNTED_INTERRUPTS, /* bits 16 to 23 of a preempt_count count disabled interrupts */
 	FEATURES,
 };
 
@@ -41,14 +51,14 @@ enum feature {
 /* Returns 0, or says what is missing and what that costs. */
 int feature_require(struct kernel *k, enum feature feature, struct diag *d);
 bool feature_exists(struct kernel *k, enum feature feature);
-/* All that every probe's program needs. */
-int features_require_basics(struct kernel *k, struct diag *d);
+/*
+ * Returns what was found out beside a feature's existence, or 0. For a function of the kernel that
+ * is its id in BTF. For FEATURE_RETURN_FRAME it is how far the frame lies above the program's
+ * context, or 0 if the stack pointer is right.
+ */
+u64 feature_value(struct kernel *k, enum feature feature);
 
-/* As code_load(), but a refusal for want of a feature names what in the probe needs it. */
-int code_load_or_name_lack(struct kernel *k, struct code *c, const struct program_kind *kind,
-			   struct diag *d);
-
-/* For --check: a line for each. Returns whether a mount can work. */
+/* Prints a line for each feature, for --check. Returns whether a mount can work. */
 bool features_print(struct text *out);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
+#include <sys/syscall.h>
 
 #include "bpf/load.h"
 #include "kernel/system.h"
@@ -9,14 +10,14 @@
 #define LOG_LINES_SHOWN 12
 
 /* Returns how many functions the program has. */
-static u32 functions_find(const struct code *c, struct bpf_func_info info[1 + CALLBACKS])
+static u32 functions_find(const struct code *c, struct bpf_func_info info[1 + CALLBACKS_MAX])
 {
 	u32 count = 1;
 
 	info[0].insn_off = 0;
-	for (int i = 0; i < CALLBACKS; i++)
-		if (c->has_callback[i])
-			info[count++].insn_off = c->labels.items[c->callbacks[i]];
+	for (const struct callback *callback = c->callbacks; callback->function; callback++)
+		if (c->labels.items[callback->start] >= 0)
+			info[count++].insn_off = c->labels.items[callback->start];
 	return count;
 }
 
@@ -82,7 +83,7 @@ static int refusal_explain(const struct code *c, const struct program_kind *kind
 
 static int program_load(const struct code *c, const struct program_kind *kind, struct diag *d)
 {
-	struct bpf_func_info info[1 + CALLBACKS];
+	struct bpf_func_info info[1 + CALLBACKS_MAX];
 	u32 function_count = functions_find(c, info);
 	struct btf *btf = function_count > 1 ? functions_describe(info, function_count) : NULL;
 	int fd_array[] = { 0, kind->kfunc_btf_fd };
@@ -115,6 +116,37 @@ int code_load(struct code *c, const struct program_kind *kind, struct diag *d)
 		ret = program_load(c, kind, d);
 	code_free(c);
 	return ret;
+}
+
+/* This is the system call itself, since Debian 12's libbpf knows neither uprobe links nor sessions. */
+int multi_link_make(int program_fd, const struct multi_link *l)
+{
+	struct {
+		u32 program_fd, target_fd, type, flags;
+		union {
+			struct {
+				u32 flags, count;
+				const void *names, *addresses, *cookies;
+			} kernel;
+			struct {
+				const void *path, *offsets, *semaphores, *cookies;
+				u32 count, flags;
+			} file;
+		};
+	} attr;
+	int fd;
+
+	memset(&attr, 0, sizeof(attr));
+	attr.program_fd = program_fd;
+	attr.type = l->type;
+	if (l->path)
+		attr.file = (typeof(attr.file)){ l->path,    l->places, l->semaphores,
+						 l->cookies, l->count,	l->at_return };
+	else
+		attr.kernel = (typeof(attr.kernel)){ l->at_return, l->count, l->names, l->places,
+						     l->cookies };
+	fd = (int)syscall(SYS_bpf, BPF_LINK_CREATE, &attr, sizeof(attr));
+	return fd < 0 ? -errno : fd;
 }
 
 u64 program_missed(int fd)

@@ -17,12 +17,29 @@ struct program_kind {
 /* Finishes and frees the code. Returns the program's descriptor, or a negative errno. */
 int code_load(struct code *c, const struct program_kind *kind, struct diag *d);
 
+/* Debian 12's <linux/bpf.h> lacks these kinds of link. */
+#define ATTACH_UPROBE_MULTI 48
+#define ATTACH_KPROBE_SESSION 56
+
+/* One link can hook many sites: functions of the kernel, or with a path, offsets in that file. */
+struct multi_link {
+	enum bpf_attach_type type;
+	bool at_return;
+	size_t count;
+	const u64 *places, *cookies, *semaphores; /* the last two may be NULL */
+	const char **names; /* of the kernel's functions, instead of their places */
+	const char *path;
+};
+
+/* Returns the link's descriptor, or a negative errno. */
+int multi_link_make(int program_fd, const struct multi_link *link);
+
 /* Appends the lines of a verifier log that say what is wrong. */
 void verifier_log_explain(const char *log, struct diag *d);
 
-/* What the kernel takes for the program. Accepts a negative descriptor. */
+/* Returns what the kernel takes for the program. Accepts a negative descriptor. */
 size_t program_bytes(int fd);
-/* How often the kernel could not run the program. Accepts a negative descriptor. */
+/* Returns how often the kernel could not run the program. Accepts a negative descriptor. */
 u64 program_missed(int fd);
 
 #endif

@@ -6,10 +6,13 @@
 #include "kernel/system.h"
 #include "base/limits.h"
 
+/* The kernel skips probes on a CPU that is in a map's system call, so each call is kept short. */
+#define BATCH 256
+
 /* A span that is no larger takes all its memory at once. */
 #define SPAN_AHEAD_MAX (16 << 20)
 
-/* The kernel's struct bucket; and its struct htab_elem, with the allocator's link. */
+/* These are the sizes of the kernel's struct bucket, and of a struct htab_elem with its link. */
 #define HASH_BUCKET_BYTES 16
 #define HASH_ELEMENT_HEAD 56
 
@@ -20,6 +23,28 @@ int map_create(int type, const char *name, size_t key_size, size_t value_size, s
 	int fd = bpf_map_create(type, name, key_size, value_size, entries, &options);
 
 	return fd < 0 ? system_refused(d, fd, "cannot create a BPF map") : fd;
+}
+
+int map_visit(int fd, size_t key_size, size_t value_size, map_visitor *visit, void *context)
+{
+	u8 *keys = malloc(BATCH * (key_size + value_size));
+	int ret = keys ? 0 : -ENOMEM, status = 0;
+	u64 batch;
+
+	for (void *from = NULL; !ret && !status; from = &batch) {
+		u8 *values = keys + BATCH * key_size;
+		int policy = preemption_hold();
+		u32 count = BATCH;
+
+		status = (visit ? bpf_map_lookup_batch : bpf_map_lookup_and_delete_batch)(
+			fd, from, &batch, keys, values, &count, NULL);
+		preemption_release(policy);
+		ret = status == -ENOENT ? 0 : status;
+		for (u32 i = 0; visit && !ret && i < count; i++)
+			ret = visit(context, fd, keys + i * key_size, values + i * value_size);
+	}
+	free(keys);
+	return ret;
 }
 
 size_t hash_map_bytes(size_t entries)
@@ -113,7 +138,7 @@ int span_map_open(struct span_maps *maps, int type, size_t room, struct charge *
 		  const char *what, struct diag *d)
 {
 	size_t each = hash_element_bytes(maps->key_size, maps->value_size);
-	bool is_ahead = maps->is_private || room * each <= SPAN_AHEAD_MAX;
+	bool is_ahead = maps->slot_size || room * each <= SPAN_AHEAD_MAX;
 
 	maps->entry_bytes = is_ahead ? 0 : allocation_size(each);
 	if (charge_add(charge, hash_map_bytes(room) + is_ahead * room * each, what, d))
@@ -146,7 +171,7 @@ void scope_maps_close(struct scope_maps *m)
 	shared_close(&m->pids);
 }
 
-/* Makes one first, and then takes the oldest, so that mounts which start together agree. */
+/* Makes a map first, and then takes the oldest of its name, so that mounts which start together agree. */
 static int guards_open(int cpu_count, struct diag *d)
 {
 	static const char name[] = "tracefs_locks";
@@ -173,6 +198,7 @@ int host_maps_open(struct host_maps *m, int cpu_count, struct diag *d)
 	int ret;
 
 	m->cpu_count = cpu_count;
+	m->memory_ceiling = budget_ceiling(CLAIM_LASTING);
 	m->stack_frames = LIMIT_FRAMES;
 	if (frames >= 0 && frames < LIMIT_FRAMES)
 		m->stack_frames = (int)frames;

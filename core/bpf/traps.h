@@ -11,7 +11,7 @@
 #ifndef BPF_TRAPS_H
 #define BPF_TRAPS_H
 
-#include "base/base.h"
+#include "base/types.h"
 
 #define TRAP_LOW_BITS 12
 #define TRAP_LOW_MASK ((1 << TRAP_LOW_BITS) - 1)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The call trees that a g probe is building, as compile/tree.bpf.c keeps them.
+ * The call trees that a g probe is building, as runtime/tree.bpf.c keeps them.
  *
  * The root's entry claims a tree for its task and context, and only that owner then writes to it.
  * The root's return copies the calls to its record, if it makes one, and gives the tree back.
@@ -9,7 +9,7 @@
 #ifndef BPF_TREES_H
 #define BPF_TREES_H
 
-#include "base/hash.h"
+#include "base/types.h"
 #include "record/calls.h"
 
 /* A task looks among so many trees in a row. The hash of its address gives the row. */
@@ -45,22 +45,16 @@ enum tree_event {
 	TREE_AT_ROOT = 1 << 1,
 };
 
-enum context {
-	IN_TASK,
-	IN_SOFTIRQ,
-	IN_INTERRUPT,
-};
-
+/* An owner is a task with an enum context in these bits. */
 #define CONTEXT_MASK 3ULL
 
-/* On the program's stack. */
+/* These lie on the program's stack. */
 struct tree_arguments {
 	struct trees *all;
 	__u64 event, task, context;
 	__u64 function, frame; /* the second is the same at a call's entry and its return */
 	__u64 result, form; /* of a return */
 	__u64 deepest;
-	__u64 stack_offset; /* in a task_struct */
 	__u64 answer; /* NO_TREE at first; for a root's return, the number of its tree */
 };
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * What the walk of a user stack (compile/walk.bpf.c) shares with the daemon.
+ * What the walk of a user stack (runtime/walk.bpf.c) shares with the daemon.
  *
  * The walk finds each frame's file in the kernel's own tree of mappings, so it needs to know
  * nothing of a process beforehand. It looks up that file's rules (process/rule.h) by its identity.
@@ -106,7 +106,13 @@ struct walk_memory {
 	struct known_rule rules[WALK_RULES]; /* the first is for leaves */
 };
 
-/* On the program's stack, where pointers keep their kinds. */
+/* The daemon has this in a map, for walks of its own. */
+struct own_walk {
+	struct walk walk;
+	struct walk_memory memory;
+};
+
+/* These lie on the program's stack, where pointers keep their kinds. */
 struct walk_arguments {
 	struct walk *walk;
 	struct walk_memory *memory;

@@ -79,8 +79,3 @@ bool arithmetic_takes_constant(const struct node *n)
 		return right < 64;
 	return !is_division(n->opcode) || (!n->is_signed && (s64)right > 0);
 }
-
-void emit_arithmetic_constant(struct code *c, const struct node *n)
-{
-	alu_imm(c, n->opcode, R0, (s32)n->right->number);
-}

@@ -1,132 +1,49 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A return probe gets its call's start and arguments from a span that the daemon declares for it.
- * That one is private, and small enough to be handled on the stack.
- *
- * A hash map costs more than all the rest of such a probe. So a call first tries the one slot that
- * its key falls on, which is that key and an entry. A slot is claimed by its task, and is whole
- * while it has a function: an interrupt of that task may look at it at any moment.
+ * Code that joins a return to its call's entry, through runtime/call.bpf.c. In a program it first
+ * finds the breakpoint's row (bpf/traps.h), which says whether a probed call can end there.
  */
-#include <bpf/bpf.h>
-
-#include "base/hash.h"
+#include "bpf/traps.h"
 #include "compile/hit.h"
-#include "kernel/system.h"
-#include "bpf/features.h"
 
-/* For each function, up to a few: one task can be inside several. */
-#define ENTRIES 8192
-#define FUNCTIONS_COUNTED 4
-/* An LRU map sets this many aside for each CPU. */
-#define ENTRIES_PER_CPU 128
-/* One in so many exits pays for a walk through the map. A power of two. */
-#define EXITS_PER_SWEEP 128
-#define SLOTS_LOG 9
-#define CACHE_LINE 64
+#define IN_KEY(member) ((int)offsetof(struct call_key, member))
 
-/*
- * The task, since its ids change when it execs from a thread. The frame tells recursive calls
- * apart, and the function tail calls. In a file the hook gives an owner in place of the task.
- */
-struct entry_key {
-	u64 task, frame, function;
-};
-
-#define IN_KEY(member) ((int)offsetof(struct entry_key, member))
-
-/* The map's callback, with a key in R2 and its entry in R3. A dead task has given up its stack. */
-static void emit_sweep_step(struct code *c, const struct host_maps *host)
+void emit_trap_load(struct emitter *e, enum reg to, size_t offset, size_t size)
 {
-	int stack = frame_alloc(c, 8);
-	label alive = label_new(c);
-
-	callback_here(c, CALLBACK_OWN);
-	alu(c, BPF_MOV, R6, R1);
-	alu(c, BPF_MOV, R7, R2);
-	load(c, 8, R8, R3, ENTRY_STACK);
-	load(c, 8, R3, R7, IN_KEY(task));
-	lea(c, R3, R3, host->task.stack);
-	lea(c, R1, FP, stack);
-	set(c, R2, 8);
-	emit_read(c, SPACE_KERNEL, false);
-	load(c, 8, R0, FP, stack);
-	jump_if(c, BPF_JEQ, R0, R8, alive);
-	alu(c, BPF_MOV, R1, R6);
-	alu(c, BPF_MOV, R2, R7);
-	call(c, BPF_FUNC_map_delete_elem);
-	label_here(c, alive);
-	leave(c, 0);
+	load(&e->code, 8, to, FP, e->trap);
+	load(&e->code, (int)size, to, to, (int)offset);
 }
 
-/* Calls that never return, as exit() does not, would otherwise fill the map. */
-static int sweeper_attach(struct calls *calls, const struct host_maps *host, struct diag *d)
+static void emit_trap_find(struct emitter *e, label none)
 {
-	struct program_kind kind = { .name = "tracefs_sweep",
-				     .type = BPF_PROG_TYPE_RAW_TRACEPOINT };
-	struct emitter e = { .host = host };
-	struct code *c = &e.code;
-	label done = label_new(c);
-	int program;
+	struct code *c = &e->code;
 
-	e.word = frame_alloc(c, 8);
-	call(c, BPF_FUNC_get_prandom_u32);
-	jump_if_imm(c, BPF_JSET, R0, EXITS_PER_SWEEP - 1, done);
-	emit_guard_take(&e, done);
-	map_handle(c, R1, calls->span.fd);
-	callback_address(c, R2, CALLBACK_OWN);
-	set(c, R3, 0);
-	set(c, R4, 0);
-	call(c, BPF_FUNC_for_each_map_elem);
-	emit_guard_end(&e);
-	label_here(c, done);
-	leave(c, 0);
-	emit_sweep_step(c, host);
-	program = code_load_or_name_lack(host->kernel, c, &kind, d);
-	if (program < 0)
-		return program;
-	calls->sweeper_fd = bpf_raw_tracepoint_open("sched_process_exit", program);
-	close(program);
-	return calls->sweeper_fd < 0 ? system_refused(d, calls->sweeper_fd, "cannot follow exits") :
-				       0;
+	if (!e->hook->traps_fd)
+		return;
+	e->trap = frame_alloc(c, 8);
+	routine(c, "trap_find", ARG_REGISTER(CONTEXT), ARG_MAP(e->hook->traps_fd));
+	jump_if_imm(c, BPF_JEQ, R0, 0, none);
+	store(c, 8, FP, e->trap, R0);
 }
 
-static size_t slot_size(const struct calls *calls)
+static void emit_kind_test(struct emitter *e, int op, enum trap_kind kind, label target)
 {
-	return ALIGN(calls->span.key_size + calls->span.value_size, CACHE_LINE);
+	emit_trap_load(e, R1, offsetof(struct trap, kind), sizeof(u32));
+	jump_if_imm(&e->code, op, R1, kind, target);
 }
 
-int calls_open(struct calls *calls, const struct host_maps *host, const struct hook *hook,
-	       size_t function_count, size_t saved_count, struct diag *d)
+void emit_departure_test(struct emitter *e, label departs)
 {
-	/* A longjmp() leaves entries of a live task behind, which only an LRU map drops. */
-	int type = hook->takes_lru ? BPF_MAP_TYPE_LRU_HASH : BPF_MAP_TYPE_HASH;
-	size_t room = ENTRIES * min(function_count, FUNCTIONS_COUNTED) +
-		      (size_t)ENTRIES_PER_CPU * host->cpu_count;
-	int ret;
-
-	calls->span = (struct span_maps){ .fd = -1,
-					  .key_size = sizeof(struct entry_key),
-					  .value_size = ENTRY_ARGUMENTS + 8 * saved_count,
-					  .is_private = true };
-	ret = span_map_open(&calls->span, type, room, &calls->charge, "the calls in progress", d);
-	if (!ret)
-		ret = shared_open(&calls->slots, "tracefs_slots", slot_size(calls) << SLOTS_LOG, d);
-	if (!ret && host->task.stack && !hook->owner)
-		ret = sweeper_attach(calls, host, d);
-	if (ret)
-		calls_close(calls);
-	return ret;
+	emit_kind_test(e, BPF_JEQ, TRAP_JUMP, departs);
 }
 
-void calls_close(struct calls *calls)
+void emit_frame(struct emitter *e, bool at_return, label fault)
 {
-	fd_close(&calls->sweeper_fd);
-	fd_close(&calls->span.fd);
-	shared_close(&calls->slots);
-	charge_release(&calls->charge);
+	emit_value(e, at_return ? e->hook->return_frame : e->hook->entry_frame, fault);
+	lea(&e->code, R0, R0, at_return ? e->hook->return_frame_bias : 0);
 }
 
-/* With its return address, so that an entry which an exception has left is not another call's. */
+/* The return address is part of it, so that an entry which an exception has left is no other call's. */
 static void emit_function_in_file(struct emitter *e, int key, label fault)
 {
 	struct code *c = &e->code;
@@ -139,10 +56,10 @@ static void emit_function_in_file(struct emitter *e, int key, label fault)
 	alu_imm(c, BPF_OR, R0, e->plan->layout.id);
 	load(c, 8, R1, FP, key + IN_KEY(function));
 	alu(c, BPF_OR, R0, R1);
-	store(c, 8, FP, key + IN_KEY(function), R0);
 }
 
-static void emit_key(struct emitter *e, int key, const struct node *frame, label fault)
+/* Fills in the struct call_key at FP + key. In a program, the hook may give an owner for the task. */
+static void emit_key(struct emitter *e, int key, bool at_return, label fault)
 {
 	struct code *c = &e->code;
 
@@ -151,141 +68,97 @@ static void emit_key(struct emitter *e, int key, const struct node *frame, label
 	else
 		call(c, BPF_FUNC_get_current_task);
 	store(c, 8, FP, key + IN_KEY(task), R0);
-	emit_value(e, frame, fault);
-	/* It may be a pointer, which the verifier lets us compute with only after this. */
+	emit_frame(e, at_return, fault);
+	/* The frame may be a pointer, which the verifier lets us compute with only once it is negated. */
 	alu_imm(c, BPF_NEG, R0, 0);
 	store(c, 8, FP, key + IN_KEY(frame), R0);
-	if (e->hook->traps_fd) {
+	if (e->hook->traps_fd)
 		emit_function_in_file(e, key, fault);
-		return;
-	}
-	/* Where records need no address, the programs serve one function too. */
-	if (e->hook->site_in_record && !e->hook->has_one_site)
+	else if (e->hook->site_in_record && !e->hook->has_one_site)
 		emit_value(e, e->hook->site, NO_LABEL);
-	else
+	else /* Programs whose records need no address serve only one function. */
 		set(c, R0, e->plan->layout.id);
 	store(c, 8, FP, key + IN_KEY(function), R0);
 }
 
-/* Leaves in R9 the slot of the key at FP + key, and in R2 its task. */
-static void emit_slot_find(struct code *c, const struct calls *calls, int key)
+static int entry_size(const struct plan *plan)
 {
-	load(c, 8, R2, FP, key + IN_KEY(task));
-	load(c, 8, R1, FP, key + IN_KEY(frame));
-	alu(c, BPF_ADD, R1, R2);
-	set(c, R3, GOLDEN_RATIO);
-	alu(c, BPF_MUL, R1, R3);
-	alu_imm(c, BPF_RSH, R1, 64 - SLOTS_LOG);
-	alu_imm(c, BPF_MUL, R1, (s32)slot_size(calls));
-	map_address(c, R9, calls->slots.fd, 0);
-	alu(c, BPF_ADD, R9, R1);
+	return (int)(sizeof(struct call_entry) + plan->saved_count * sizeof(u64));
 }
 
-static void emit_slot_test(struct code *c, int key, label other)
+static void emit_call_end(struct emitter *e)
 {
-	for (int at = 0; at < (int)sizeof(struct entry_key); at += 8) {
-		load(c, 8, R1, R9, at);
-		load(c, 8, R2, FP, key + at);
-		jump_if(c, BPF_JNE, R1, R2, other);
+	const struct argument count = ARG_NUMBER(e->plan->saved_count);
+	struct code *c = &e->code;
+	label keyless = label_new(c), in_map = label_new(c), done = label_new(c);
+	int key;
+
+	e->entry = frame_alloc(c, entry_size(e->plan));
+	e->latency = frame_alloc(c, 8);
+	key = frame_alloc(c, sizeof(struct call_key));
+	emit_key(e, key, true, keyless);
+	routine(c, "call_end", ARG_ADDRESS(FP, key), ARG_ADDRESS(FP, e->entry), count);
+	jump_if_imm(c, BPF_JNE, R0, false, done);
+	jump(c, in_map);
+	/* No entry has a key of zeros. */
+	label_here(c, keyless);
+	for (int at = 0; at < (int)sizeof(struct call_key); at += 8)
+		store_imm(c, 8, FP, key + at, 0);
+	label_here(c, in_map);
+	/* The whole entry is cleared, so that the verifier's paths merge. */
+	set(c, R1, 0);
+	for (int at = 0; at < entry_size(e->plan); at += 8)
+		store(c, 8, FP, e->entry + at, R1);
+	routine(c, "call_end_in_map", ARG_ADDRESS(FP, key), ARG_ADDRESS(FP, e->entry), count);
+	label_here(c, done);
+	frame_free(c, sizeof(struct call_key));
+	if (e->plan->uses_latency) {
+		routine(c, "call_latency", ARG_WORD(FP, e->entry + IN_ENTRY(start)));
+		store(c, 8, FP, e->latency, R0);
 	}
 }
 
-static void emit_word_copy(struct code *c, enum reg to, int to_at, enum reg from, int from_at)
+void emit_call_join(struct emitter *e, const struct span_maps *calls, label no_return)
 {
-	load(c, 8, R1, from, from_at);
-	store(c, 8, to, to_at, R1);
-}
-
-/* Jumps if the call has no slot. */
-static void emit_slot_get(struct emitter *e, const struct calls *calls, const struct span_access *a,
-			  label none)
-{
+	const struct hook *hook = e->hook;
 	struct code *c = &e->code;
+	label leaves = label_new(c), done = label_new(c);
 
-	emit_slot_find(c, calls, a->key);
-	emit_slot_test(c, a->key, none);
-	for (int at = 0; at < a->copied; at += 8)
-		emit_word_copy(c, FP, a->entry + at, R9, (int)sizeof(struct entry_key) + at);
-	store_imm(c, 8, R9, IN_KEY(function), 0);
-	set(c, R1, 0);
-	/* A barrier: another CPU may fill it at once. */
-	atomic(c, BPF_XCHG, R9, IN_KEY(task), R1);
-	if (a->latency)
-		emit_latency(c, a->since, a->latency);
-}
-
-/* Jumps if another call has the slot. One with the same key has never returned. */
-static void emit_slot_put(struct emitter *e, const struct calls *calls, const struct span_access *a,
-			  label taken)
-{
-	struct code *c = &e->code;
-	label claimed = label_new(c);
-
-	emit_slot_find(c, calls, a->key);
-	set(c, R0, 0);
-	atomic(c, BPF_CMPXCHG, R9, IN_KEY(task), R2);
-	jump_if_imm(c, BPF_JEQ, R0, 0, claimed);
-	emit_slot_test(c, a->key, taken);
-	label_here(c, claimed);
-	for (int at = 0; at < (int)a->maps->value_size; at += 8)
-		emit_word_copy(c, R9, (int)sizeof(struct entry_key) + at, FP, a->entry + at);
-	emit_word_copy(c, R9, IN_KEY(frame), FP, a->key + IN_KEY(frame));
-	emit_word_copy(c, R9, IN_KEY(function), FP, a->key + IN_KEY(function));
-}
-
-void emit_call_end(struct emitter *e, const struct calls *calls)
-{
-	struct span_access access = { &calls->span, FP,
-				      .copied = ENTRY_ARGUMENTS + 8 * (int)e->plan->saved_count };
-	struct code *c = &e->code;
-	label keyless = label_new(c), in_map = label_new(c), done = label_new(c);
-
-	access.entry = e->entry = frame_alloc(c, access.copied + 8);
-	access.since = e->entry + ENTRY_START;
-	e->latency = e->entry + access.copied;
-	if (e->plan->uses_latency)
-		access.latency = e->latency;
-	access.key = frame_alloc(c, sizeof(struct entry_key));
-	emit_key(e, access.key, e->hook->return_frame, keyless);
-	emit_slot_get(e, calls, &access, in_map);
-	jump(c, done);
-	/* No entry has a key of zeros. */
-	label_here(c, keyless);
-	for (int at = 0; at < (int)sizeof(struct entry_key); at += 8)
-		store_imm(c, 8, FP, access.key + at, 0);
-	label_here(c, in_map);
-	/* All of it, so that the verifier's paths merge. */
-	set(c, R1, 0);
-	for (int at = e->entry; at <= e->latency; at += 8)
-		store(c, 8, FP, at, R1);
-	emit_span_get(e, &access, done);
+	c->linkage.span = calls;
+	emit_trap_find(e, no_return);
+	if (!hook->joins_ways) {
+		if (plan_needs_entry(e->plan))
+			emit_call_end(e);
+		return;
+	}
+	emit_kind_test(e, BPF_JNE, TRAP_JUMP, leaves);
+	routine(c, "jump_stays_probed", ARG_REGISTER(CONTEXT), ARG_WORD(FP, e->trap),
+		ARG_MAP(hook->traps_fd), ARG_NUMBER(hook->word_size));
+	jump_if_imm(c, BPF_JNE, R0, false, no_return);
+	label_here(c, leaves);
+	emit_call_end(e);
+	/* With no entry, the return is that of some other function, unless only this one comes here. */
+	load(c, 8, R1, FP, e->entry + IN_ENTRY(stack));
+	jump_if_imm(c, BPF_JNE, R1, 0, done);
+	emit_kind_test(e, BPF_JNE, TRAP_OWN_RETURN, no_return);
 	label_here(c, done);
-	frame_free(c, sizeof(struct entry_key));
 }
 
+/* The map's entries may have room for more arguments than this plan saves. */
 static void emit_entry_fill(struct emitter *e, int size, label fault)
 {
 	const struct plan *plan = e->plan;
 	struct code *c = &e->code;
 
-	for (int i = 0, at = ENTRY_ARGUMENTS; at < size; i++, at += 8) {
+	for (int i = 0, at = IN_ENTRY(arguments); at < size; i++, at += 8) {
 		if (i < (int)plan->saved_count)
 			emit_value(e, plan->saved[i].node, fault);
 		store(c, 8, FP, e->entry + at, R0);
 	}
-	store_imm(c, 8, FP, e->entry + ENTRY_STACK, true);
-}
-
-/* For the sweeper, which looks only at the map. */
-static void emit_stack_note(struct emitter *e)
-{
-	struct code *c = &e->code;
-
-	if (!e->host->task.stack || e->hook->owner)
-		return;
-	call(c, BPF_FUNC_get_current_task_btf);
-	load(c, 8, R0, R0, e->host->task.stack);
-	store(c, 8, FP, e->entry + ENTRY_STACK, R0);
+	store_imm(c, 8, FP, e->entry + IN_ENTRY(stack), true);
+	if (plan->uses_latency)
+		call(c, BPF_FUNC_ktime_get_ns);
+	store(c, 8, FP, e->entry + IN_ENTRY(start), R0);
 }
 
 int program_load_entry(const struct program_spec *spec, struct diag *d)
@@ -293,37 +166,31 @@ int program_load_entry(const struct program_spec *spec, struct diag *d)
 	struct emitter e = emitter_for(spec->maps, spec->hook, spec->plan->actions);
 	struct program_kind kind = spec->hook->kind;
 	struct code *c = &e.code;
-	label in_map = label_new(c), done = label_new(c);
-	struct span_access access = { &spec->calls->span, FP,
-				      .key = frame_alloc(c, sizeof(struct entry_key)) };
-	int size = (int)access.maps->value_size;
+	int key = frame_alloc(c, sizeof(struct call_key));
+	label done = label_new(c);
 
 	e.plan = spec->plan;
 	e.word = frame_alloc(c, 8);
-	access.entry = e.entry = frame_alloc(c, size);
+	e.entry = frame_alloc(c, spec->calls->value_size);
+	c->linkage.span = spec->calls;
 	alu(c, BPF_MOV, CONTEXT, R1);
 	hit_hold_cpu(&e);
-	/* Whatever the switches say: they may have changed by the return. */
-	if (!actions_follow_span(e.actions) && !spec->hook->handover_fd)
+	/* An entry is kept even if the probe is off or stopped, which may change by the return. */
+	if (!actions_follow_span(e.actions) && !spec->hook->handover_fd) {
+		emit_current_pid(c, e.host);
 		emit_scope(&e, false, done);
+	}
 	emit_trap_find(&e, done);
 	if (e.plan->follows_calls)
 		emit_tree_begin(&e);
-	emit_key(&e, access.key, spec->hook->entry_frame, done);
-	emit_entry_fill(&e, size, done);
-	if (e.plan->uses_latency)
-		call(c, BPF_FUNC_ktime_get_ns);
-	store(c, 8, FP, e.entry + ENTRY_START, R0);
-	emit_slot_put(&e, spec->calls, &access, in_map);
-	jump(c, done);
-	label_here(c, in_map);
-	emit_stack_note(&e);
-	emit_span_put(&e, &access, done);
+	emit_key(&e, key, false, done);
+	emit_entry_fill(&e, (int)spec->calls->value_size, done);
+	c->live_registers = 0;
+	routine(c, "call_begin", ARG_ADDRESS(FP, key), ARG_ADDRESS(FP, e.entry),
+		ARG_NUMBER(e.plan->saved_count));
 	label_here(c, done);
 	hit_release_cpu(&e);
-	leave(c, spec->hook->result);
-	emit_tree_callback(c);
 	kind.name = "tracefs_entry";
 	kind.attach_type = spec->hook->entry_attach_type;
-	return code_load_or_name_lack(e.host->kernel, c, &kind, d);
+	return program_link(c, spec->hook->result, &kind, d);
 }

@@ -5,7 +5,7 @@
  */
 #include "compile/emitter.h"
 
-/* Not a load from the context: that gives pointers that we may not compute with. */
+/* Uses a helper, since a load from the context gives pointers that we may not compute with. */
 static void emit_trampoline_word(struct emitter *e, const struct node *n)
 {
 	struct code *c = &e->code;
@@ -34,7 +34,7 @@ static void emit_stored_field(struct emitter *e, const struct field *f, label fa
 	load(c, f->size, R0, RECORD, HEADER + f->offset);
 }
 
-/* Leaves the one in R0 and the other in R1. Neither has effects, so either can go first. */
+/* Leaves the left in R0 and the right in R1. Neither has effects, so either can go first. */
 static void emit_both(struct emitter *e, const struct node *left, const struct node *right,
 		      label fault)
 {
@@ -61,7 +61,7 @@ static void emit_computed(struct emitter *e, const struct node *n, label fault)
 {
 	if (arithmetic_takes_constant(n)) {
 		emit_value(e, n->left, fault);
-		emit_arithmetic_constant(&e->code, n);
+		alu_imm(&e->code, n->opcode, R0, (s32)n->right->number);
 	} else {
 		emit_both(e, n->left, n->right, fault);
 		emit_arithmetic(&e->code, n, fault);
@@ -155,7 +155,7 @@ void emit_value(struct emitter *e, const struct node *n, label fault)
 		load(c, 8, R0, FP, e->latency);
 		break;
 	case NODE_SPAN_LATENCY:
-		load(c, 8, R0, FP, e->span_latency);
+		load(c, 8, R0, FP, e->span_times + IN_TIMES(latency));
 		break;
 	case NODE_KEPT:
 		emit_kept_address(e, n->keeper, R0);
@@ -164,7 +164,7 @@ void emit_value(struct emitter *e, const struct node *n, label fault)
 		emit_kept_load(e, n->keeper, n->size, R0, (int)n->number);
 		break;
 	case NODE_SAVED:
-		load(c, 8, R0, FP, e->entry + ENTRY_ARGUMENTS + 8 * (int)n->number);
+		load(c, 8, R0, FP, e->entry + IN_ENTRY(arguments) + 8 * (int)n->number);
 		break;
 	case NODE_FIELD:
 		emit_stored_field(e, &e->plan->layout.fields[n->number], fault);
@@ -202,7 +202,7 @@ void emit_value(struct emitter *e, const struct node *n, label fault)
 	}
 }
 
-void emit_address(struct emitter *e, const struct value *v, label fault, label null)
+void emit_address(struct emitter *e, const struct value *v, label fault)
 {
 	struct code *c = &e->code;
 
@@ -212,8 +212,6 @@ void emit_address(struct emitter *e, const struct value *v, label fault, label n
 	} else {
 		emit_value(e, v->node, fault);
 	}
-	if (null != NO_LABEL && v->space != SPACE_OWN)
-		jump_if_imm(c, BPF_JEQ, R0, 0, null);
 	alu(c, BPF_MOV, R3, R0);
 }
 
@@ -247,14 +245,14 @@ static void emit_text_branch(struct emitter *e, const struct text_test *test, bo
 	bool jumps_if_same = when != test->negated;
 
 	if (test->subject.node->kind != NODE_COMM)
-		emit_address(e, &test->subject, unreadable, NO_LABEL);
+		emit_address(e, &test->subject, unreadable);
 	emit_text_test(e, test, jumps_if_same ? past : target, unreadable);
 	if (jumps_if_same)
 		jump(c, target);
 	label_here(c, past);
 }
 
-/* decisive is the truth of the left side that settles the whole: false for &&. */
+/* The decisive truth of the left side is the one that settles the whole: false for &&. */
 static void emit_logical(struct emitter *e, const struct node *n, bool decisive, bool when,
 			 label target)
 {

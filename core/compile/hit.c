@@ -15,7 +15,7 @@ static void ways_out_make(struct code *c, struct ways_out *out)
 	out->unkept = label_new(c);
 }
 
-/* The element for the CPU in R0, of an array at that offset of a map. */
+/* Loads the address of the element for the CPU in R0, in an array at that offset of a map. */
 static void emit_per_cpu(struct code *c, enum reg to, int fd, size_t offset, size_t size)
 {
 	map_address(c, to, fd, offset);
@@ -69,6 +69,7 @@ void hit_begin(struct emitter *e, label no_cpu)
 	emit_per_cpu(c, R2, e->instance->shared.fd, offsetof(struct instance_state, cpus),
 		     sizeof(struct cpu_state));
 	store(c, 8, FP, e->cpu_state, R2);
+	c->live_registers |= 1 << COUNTS;
 }
 
 void hit_check_switch(struct emitter *e)
@@ -106,6 +107,7 @@ void hit_admit(struct emitter *e)
 	if (actions_follow_span(e->actions)) {
 		hit_check_stop(e, e->out.uncounted);
 	} else {
+		emit_current_pid(c, e->host);
 		emit_scope(e, true, e->out.uncounted);
 		emit_pid_test(c, &e->host->excluded, e->out.early[COUNT_EXCLUDED]);
 	}
@@ -114,22 +116,10 @@ void hit_admit(struct emitter *e)
 
 void emit_scratch_claim(struct emitter *e, label none)
 {
-	struct code *c = &e->code;
-	label claimed = label_new(c);
-
-	for (int i = 0; i < SCRATCH_COUNT; i++) {
-		store_imm(c, 4, FP, e->word, i);
-		map_handle(c, R1, e->host->scratch_fd);
-		lea(c, R2, FP, e->word);
-		call(c, BPF_FUNC_map_lookup_elem);
-		jump_if_imm(c, BPF_JEQ, R0, 0, none);
-		set(c, R1, 1);
-		atomic(c, BPF_XCHG, R0, offsetof(struct scratch, claimed), R1);
-		jump_if_imm(c, BPF_JEQ, R1, 0, claimed);
-	}
-	jump(c, none);
-	label_here(c, claimed);
-	lea(c, RECORD, R0, offsetof(struct scratch, record));
+	routine_call(&e->code, "scratch_claim", NULL, 0);
+	jump_if_imm(&e->code, BPF_JEQ, R0, 0, none);
+	lea(&e->code, RECORD, R0, offsetof(struct scratch, record));
+	e->code.live_registers |= 1 << RECORD;
 }
 
 void emit_scratch_release(struct emitter *e)
@@ -170,6 +160,7 @@ void hit_claim(struct emitter *e, int fixed_size)
 		emit_scratch_claim(e, e->out.early[COUNT_LOST]);
 	else
 		lea(&e->code, RECORD, FP, frame_alloc(&e->code, HEADER + fixed_size));
+	e->code.live_registers |= 1 << RECORD;
 }
 
 void hit_time(struct emitter *e, bool is_record_time)
@@ -205,6 +196,15 @@ void hit_submit(struct emitter *e, const struct layout *layout)
 	emit_write(e, takes_extra, e->out.refused);
 }
 
+void hit_refund_limit(struct emitter *e)
+{
+	if (!e->actions->limit)
+		return;
+	map_address(&e->code, R1, e->maps->state_fd, offsetof(struct probe_state, limit));
+	set(&e->code, R2, -1);
+	atomic(&e->code, BPF_ADD, R1, 0, R2);
+}
+
 static void emit_count(struct emitter *e, enum counter counter)
 {
 	struct code *c = &e->code;
@@ -220,7 +220,7 @@ static void emit_count(struct emitter *e, enum counter counter)
 	store(c, 8, COUNTS, offset, R1);
 }
 
-/* The probe's counter first: the daemon looks at it when it sees the CPU's change. */
+/* The probe's counter comes first, since the daemon looks at it when it sees the CPU's change. */
 static void emit_loss(struct emitter *e, bool has_entered)
 {
 	emit_count(e, COUNT_LOST);
@@ -261,14 +261,14 @@ static void emit_refused(struct emitter *e)
 				e->instance->rings.ring_size <= 2UL * TRACEFS_RECORD_MAX;
 
 	emit_loss(e, true);
-	emit_limit_refund(e);
+	hit_refund_limit(e);
 	if (e->actions->stop)
 		emit_stop(e);
 	else if (may_outgrow_ring)
 		emit_doorbell(e);
 }
 
-/* The ways out of a hit that has room for its record. */
+/* Emits the ways out of a hit that has room for its record. */
 static void emit_late_ends(struct emitter *e)
 {
 	struct code *c = &e->code;
@@ -283,7 +283,7 @@ static void emit_late_ends(struct emitter *e)
 	emit_refused(e);
 	jump(c, counted);
 	label_here(c, e->out.unkept);
-	emit_limit_refund(e);
+	hit_refund_limit(e);
 	label_here(c, e->out.unsent);
 	emit_loss(e, false);
 	emit_doorbell(e);
@@ -300,6 +300,15 @@ static void emit_late_ends(struct emitter *e)
 	hit_release(e);
 }
 
+/* An interrupt is not the doing of the excluded task that it happens to interrupt. */
+static void emit_interrupt_test(struct emitter *e)
+{
+	/* This comes before the claim, so there is no RECORD to keep yet. */
+	e->code.live_registers &= ~(1 << RECORD);
+	routine(&e->code, "hit_is_unrelated", ARG_NUMBER(actions_make_records(e->actions)));
+	jump_if_imm(&e->code, BPF_JNE, R0, false, e->out.admitted);
+}
+
 void hit_end(struct emitter *e)
 {
 	struct code *c = &e->code;
@@ -309,7 +318,7 @@ void hit_end(struct emitter *e)
 		jump(c, e->out.uncounted);
 		label_here(c, e->out.early[i]);
 		if (i == COUNT_EXCLUDED && !e->hook->is_about_task)
-			emit_interrupt_test(e, e->out.admitted);
+			emit_interrupt_test(e);
 		if (i != COUNT_LOST) {
 			emit_count(e, i);
 			continue;
@@ -319,4 +328,5 @@ void hit_end(struct emitter *e)
 			store_imm(c, 8, FP, e->result, -EBUSY);
 	}
 	label_here(c, e->out.uncounted);
+	c->live_registers &= ~(1 << RECORD);
 }

@@ -29,28 +29,31 @@
 
 #include "compile/emitter.h"
 
-/* Around all the rest, in a program of our own. */
+/* These go around all the rest of a program of the daemon's own. */
 void hit_hold_cpu(struct emitter *e);
 void hit_release_cpu(struct emitter *e);
 
 void hit_begin(struct emitter *e, label no_cpu);
 void hit_admit(struct emitter *e);
-/* Parts of that. The first leaves uncounted if the probe is off. */
+/* These are parts of hit_admit(). The first leaves uncounted if the probe is off. */
 void hit_check_switch(struct emitter *e);
 void hit_check_cpu(struct emitter *e, label other);
 void hit_check_stop(struct emitter *e, label stopped);
-/* fixed_size is for a record on the stack. */
+/* The size is that of the fields, and matters for a record on the stack. */
 void hit_claim(struct emitter *e, int fixed_size);
-/* Gives that back, on a way out that is not counted. */
+/* Gives the record's room back, on a way out that is not counted. */
 void hit_release(struct emitter *e);
-/* After the claim, for $time. With is_record_time, that is to be the record's TIME as well. */
+/* Takes $time, after the claim. With is_record_time, that is to be the record's TIME as well. */
 void hit_time(struct emitter *e, bool is_record_time);
-/* Its header has the id and the site. A NULL layout is that of a user's own record. */
+/* The header must have the id and the site. A NULL layout is that of a user's own record. */
 void hit_submit(struct emitter *e, const struct layout *layout);
-/* Code falls into it as recorded, and out of it at out.uncounted. */
+/* Code falls into this as recorded, and out of it at out.uncounted. */
 void hit_end(struct emitter *e);
 
-/* Claims a struct scratch for RECORD, as hit_claim() may; and gives it back. */
+/* Takes back a hit that was counted towards the action "limit". */
+void hit_refund_limit(struct emitter *e);
+
+/* These claim a struct scratch for RECORD, as hit_claim() may, and give it back. */
 void emit_scratch_claim(struct emitter *e, label none);
 void emit_scratch_release(struct emitter *e);
 

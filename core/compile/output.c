@@ -10,7 +10,7 @@
 
 #define IN_CALL(member) ((int)offsetof(struct tracefs_call, member))
 
-/* Offsets from FP of the call's arguments. The size is -1 if it is past the variable's. */
+/* The call's arguments are at these offsets from FP. The size is -1 if it is past the variable's. */
 struct arguments {
 	int data, size;
 };
@@ -30,44 +30,24 @@ static void emit_fail(struct emitter *e, int error, label out)
 	jump(&e->code, out);
 }
 
-static struct arguments emit_arguments_keep(struct code *c)
-{
-	struct arguments at = { frame_alloc(c, 8), frame_alloc(c, 8) };
-	label fits = label_new(c);
-
-	alu(c, BPF_MOV, CONTEXT, R1);
-	store(c, 8, FP, at.data, R2);
-	jump_if(c, BPF_JLE, R3, R4, fits);
-	set(c, R3, -1);
-	label_here(c, fits);
-	store(c, 8, FP, at.size, R3);
-	return at;
-}
-
-/* Clears the padding of the R9 bytes at data, by the mask that follows the call. */
-static void emit_masking(struct emitter *e, int data)
+/* Keeps the arguments in registers that hit_begin() leaves alone, until they have their place. */
+static struct arguments emit_beginning(struct emitter *e, label no_cpu)
 {
 	struct code *c = &e->code;
-	label again = label_new(c), done = label_new(c);
+	label fits = label_new(c);
+	struct arguments at;
 
-	lea(c, R1, RECORD, IN_SCRATCH(text));
-	alu(c, BPF_MOV, R2, R9);
-	lea(c, R3, CONTEXT, sizeof(struct tracefs_call));
-	emit_read(c, SPACE_OWN, false);
-	set(c, R1, 0);
-	label_here(c, again);
-	jump_if(c, BPF_JGE, R1, R9, done);
-	/* The verifier of 6.1 can miss that R9 has been reached, and would walk on. */
-	jump_if_imm(c, BPF_JGE, R1, TRACEFS_BPF_OUTPUT_MAX, done);
-	alu(c, BPF_MOV, R2, RECORD);
-	alu(c, BPF_ADD, R2, R1);
-	load(c, 8, R3, R2, data);
-	load(c, 8, R4, R2, IN_SCRATCH(text));
-	alu(c, BPF_AND, R3, R4);
-	store(c, 8, R2, data, R3);
-	alu_imm(c, BPF_ADD, R1, 8);
-	jump(c, again);
-	label_here(c, done);
+	alu(c, BPF_MOV, CONTEXT, R1);
+	alu(c, BPF_MOV, RECORD, R2);
+	alu(c, BPF_MOV, R9, R3);
+	jump_if(c, BPF_JLE, R3, R4, fits);
+	set(c, R9, -1);
+	label_here(c, fits);
+	hit_begin(e, no_cpu);
+	at = (struct arguments){ frame_alloc(c, 8), frame_alloc(c, 8) };
+	store(c, 8, FP, at.data, RECORD);
+	store(c, 8, FP, at.size, R9);
+	return at;
 }
 
 /* Copies the R9 bytes of data, with zeros for all padding, and notes their size and id. */
@@ -91,7 +71,12 @@ static void emit_copy(struct emitter *e, struct arguments at, label fault)
 	jump_if_imm(c, BPF_JNE, R0, 0, fault);
 	load(c, 4, R1, CONTEXT, IN_CALL(kind));
 	jump_if_imm(c, BPF_JEQ, R1, TRACEFS_BPF_CALL_RAW, raw);
-	emit_masking(e, data);
+	/* The mask follows the call. The size is needed again, and a routine does not keep R9. */
+	store(c, 8, FP, at.size, R9);
+	routine(c, "padding_clear", ARG_SCRATCH, ARG_ADDRESS(RECORD, data),
+		ARG_ADDRESS(CONTEXT, sizeof(struct tracefs_call)), ARG_REGISTER(R9),
+		ARG_NUMBER(TRACEFS_BPF_OUTPUT_MAX));
+	load(c, 8, R9, FP, at.size);
 	label_here(c, raw);
 }
 
@@ -107,7 +92,9 @@ static void emit_extra(struct emitter *e, struct arguments at, bool runs)
 		jump(c, invalid);
 	load(c, 8, R9, FP, at.size);
 	jump_if_imm(c, BPF_JGT, R9, TRACEFS_EXTRA_MAX, invalid);
+	store(c, 8, FP, at.size, R9);
 	emit_scratch_claim(e, busy);
+	load(c, 8, R9, FP, at.size);
 	emit_copy(e, at, fault);
 	emit_extra_set(e, data_offset(e));
 	jump(c, release);
@@ -120,6 +107,7 @@ static void emit_extra(struct emitter *e, struct arguments at, bool runs)
 	emit_fail(e, -EINVAL, e->out.uncounted);
 	label_here(c, busy);
 	emit_fail(e, -EBUSY, e->out.uncounted);
+	c->live_registers &= ~(1 << RECORD);
 }
 
 static void emit_data_take(struct emitter *e, struct arguments at)
@@ -195,8 +183,7 @@ int object_call_compile(const struct object_spec *spec, struct code *out, struct
 	struct arguments at;
 
 	body_begin(&e, 0);
-	at = emit_arguments_keep(c);
-	hit_begin(&e, no_cpu);
+	at = emit_beginning(&e, no_cpu);
 	load(c, 4, R1, CONTEXT, IN_CALL(kind));
 	jump_if_imm(c, BPF_JNE, R1, TRACEFS_BPF_CALL_EXTRA, outputs);
 	emit_extra(&e, at, spec->runs);
@@ -205,8 +192,11 @@ int object_call_compile(const struct object_spec *spec, struct code *out, struct
 	hit_admit(&e);
 	hit_claim(&e, 0);
 	emit_data_take(&e, at);
+	/* The user's program shares the 512 bytes of stack, so what is done with is given back. */
+	frame_free(c, 16);
 	if (spec->plan_count)
 		emit_plans(&e, spec);
+	c->live_registers &= ~(1 << CONTEXT);
 	e.capacity = TRACEFS_BPF_OUTPUT_MAX;
 	store_imm(c, 8, RECORD, IN_HEADER(site), 0);
 	hit_submit(&e, NULL);

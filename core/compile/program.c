@@ -2,14 +2,27 @@
 /* A probe's own program. */
 #include <assert.h>
 
-#include "bpf/features.h"
 #include "compile/hit.h"
-#include "compile/walk.h"
 
 /* On the stack, each field that can fail doubles the verifier's paths. */
 #define FORKS_ON_STACK 4
 
-/* A return whose entry was not seen, and a hit that the "run" program has dropped. */
+struct emitter emitter_for(const struct probe_maps *maps, const struct hook *hook,
+			   const struct actions *actions)
+{
+	const struct host_maps *host = maps->instance->host;
+
+	return (struct emitter){ .code = { .linkage = { host, load_acquire(&host->walk),
+							maps->instance, .table = maps->table },
+					   .live_registers = 1 << CONTEXT },
+				 .actions = actions,
+				 .hook = hook,
+				 .maps = maps,
+				 .instance = maps->instance,
+				 .host = host };
+}
+
+/* Leaves at a return whose entry was not seen, and at a hit that the "run" program has dropped. */
 static void emit_early_tests(struct emitter *e)
 {
 	struct code *c = &e->code;
@@ -17,7 +30,7 @@ static void emit_early_tests(struct emitter *e)
 	if (e->hook->joins_ways)
 		emit_departure_test(e, e->out.early[COUNT_MISSED]);
 	if (plan_needs_entry(e->plan)) {
-		load(c, 8, R1, FP, e->entry + ENTRY_STACK);
+		load(c, 8, R1, FP, e->entry + IN_ENTRY(stack));
 		jump_if_imm(c, BPF_JEQ, R1, 0, e->out.early[COUNT_MISSED]);
 	}
 	if (e->actions->run_object) {
@@ -25,17 +38,6 @@ static void emit_early_tests(struct emitter *e)
 		load(c, 8, R1, R1, IN_CPU(dropped));
 		jump_if_imm(c, BPF_JNE, R1, 0, e->out.early[COUNT_FILTERED]);
 	}
-}
-
-static void emit_call_join(struct emitter *e, const struct calls *calls, label no_return)
-{
-	emit_trap_find(e, no_return);
-	if (e->hook->joins_ways)
-		emit_jump_test(e, no_return);
-	if (plan_needs_entry(e->plan) || e->hook->joins_ways)
-		emit_call_end(e, calls);
-	if (e->hook->joins_ways)
-		emit_return_test(e, no_return);
 }
 
 static void emit_program(struct emitter *e, const struct program_spec *spec)
@@ -49,22 +51,21 @@ static void emit_program(struct emitter *e, const struct program_spec *spec)
 	alu(c, BPF_MOV, CONTEXT, R1);
 	hit_hold_cpu(e);
 	hit_begin(e, done);
-	/* Before any way out, or the entry would stay in its map. */
+	/* This comes before any way out, or the call's entry would stay in its map. */
 	emit_call_join(e, spec->calls, done);
 	if (plan->follows_calls)
 		emit_tree_end(e, done);
 	hit_admit(e);
 	emit_early_tests(e);
-	hit_claim(e, plan_fixed_size(plan));
+	/* A key has a spare word behind it, for runtime/pool.h. */
+	hit_claim(e, plan->actions->aggregate ? plan_key_shape(plan).size + 8 : plan->layout.size);
 	if (e->in_scratch)
 		store_imm(c, 8, RECORD, IN_SCRATCH(cursor), plan->layout.size);
 	if (plan->uses_time)
 		hit_time(e, plan->layout.has_time);
 
-	if (plan->actions->taken.name) {
-		e->since = frame_alloc(c, 8);
-		e->span_latency = frame_alloc(c, 8);
-	}
+	if (plan->actions->taken.name)
+		e->span_times = frame_alloc(c, sizeof(struct span_times));
 	frame_size = c->frame_size;
 	emit_selection(e);
 	assert(c->frame_size == frame_size);
@@ -76,13 +77,9 @@ static void emit_program(struct emitter *e, const struct program_spec *spec)
 	if (plan->actions->run_object)
 		emit_run_clear(e);
 	if (plan->follows_calls)
-		emit_tree_release(e);
+		routine(c, "tree_release", ARG_MEMORY(e->hook->trees_fd), ARG_WORD(FP, e->tree));
 	label_here(c, done);
 	hit_release_cpu(e);
-	leave(c, e->hook->result);
-	emit_glob_callback(c);
-	emit_walk_callback(c);
-	emit_tree_callback(c);
 }
 
 static bool suits_stack(const struct emitter *e)
@@ -104,7 +101,7 @@ int program_load_main(const struct program_spec *spec, struct diag *d)
 		e.in_scratch = true;
 		emit_program(&e, spec);
 	}
-	return code_load_or_name_lack(e.host->kernel, &e.code, &spec->hook->kind, d);
+	return program_link(&e.code, spec->hook->result, &spec->hook->kind, d);
 }
 
 int program_load_handover(const struct program_spec *spec, int array_fd, struct diag *d)
@@ -123,8 +120,7 @@ int program_load_handover(const struct program_spec *spec, int array_fd, struct 
 	set(c, R3, 0);
 	call(c, BPF_FUNC_tail_call);
 	label_here(c, done);
-	leave(c, spec->hook->result);
-	return code_load(c, &spec->hook->kind, d);
+	return program_link(c, spec->hook->result, &spec->hook->kind, d);
 }
 
 int program_load_reset(const struct program_spec *spec, struct diag *d)
@@ -135,6 +131,5 @@ int program_load_reset(const struct program_spec *spec, struct diag *d)
 	hit_begin(&e, no_cpu);
 	emit_run_clear(&e);
 	label_here(&e.code, no_cpu);
-	leave(&e.code, spec->hook->result);
-	return code_load(&e.code, &spec->hook->kind, d);
+	return program_link(&e.code, spec->hook->result, &spec->hook->kind, d);
 }

@@ -8,6 +8,7 @@ void emitter_take_plan(struct emitter *e, const struct plan *plan)
 	enum aggregate aggregate = plan->actions->aggregate;
 
 	e->plan = plan;
+	e->code.linkage.path = &plan->path;
 	if (aggregate) {
 		e->string_max = LIMIT_KEY_STRING;
 		e->capacity = plan_key_shape(plan).pieces;
@@ -19,7 +20,7 @@ void emitter_take_plan(struct emitter *e, const struct plan *plan)
 		e->capacity -= sizeof(struct tracefs_extra) + TRACEFS_EXTRA_MAX;
 }
 
-/* Whether every byte of the fixed part is written on every path. */
+/* Tells whether every byte of the fixed part is written on every path. */
 static bool fields_cover_all(const struct plan *plan)
 {
 	const struct layout *l = &plan->layout;
@@ -39,6 +40,17 @@ static void emit_fields(struct emitter *e, bool tested)
 			emit_store(e, &plan->stored[i]);
 }
 
+static void emit_thinning(struct emitter *e)
+{
+	const struct actions *a = e->actions;
+
+	if (!a->every && !a->rate && !a->limit)
+		return;
+	routine(&e->code, "hit_is_skipped", ARG_MEMORY(e->maps->state_fd), ARG_NUMBER(a->every),
+		ARG_NUMBER(a->rate), ARG_NUMBER(a->limit));
+	jump_if_imm(&e->code, BPF_JNE, R0, false, e->out.skipped);
+}
+
 static void emit_table_update(struct emitter *e)
 {
 	const struct node *aggregated = e->plan->aggregated.node;
@@ -49,7 +61,7 @@ static void emit_table_update(struct emitter *e)
 		emit_value(e, aggregated, e->out.filtered);
 		store(c, 8, FP, value, R0);
 	}
-	emit_thinning(e, e->out.skipped);
+	emit_thinning(e);
 	for (size_t i = 0; i < plan_stored_count(e->plan); i++)
 		if (!shape_is_stack(e->plan->stored[i].field.shape))
 			emit_store(e, &e->plan->stored[i]);
@@ -75,8 +87,8 @@ static void emit_renewal(struct emitter *e)
 	struct code *c = &e->code;
 	label begin = label_new(c);
 
-	store_imm(c, 8, FP, e->since, 0);
-	store_imm(c, 8, FP, e->span_latency, 0);
+	store_imm(c, 8, FP, e->span_times + IN_TIMES(since), 0);
+	store_imm(c, 8, FP, e->span_times + IN_TIMES(latency), 0);
 	store_imm(c, 8, RECORD, IN_SCRATCH(has_taken), false);
 	emit_span_take(e, begin);
 	store_imm(c, 8, RECORD, IN_SCRATCH(has_taken), true);
@@ -96,7 +108,7 @@ static void emit_spans(struct emitter *e)
 		emit_span_take(e, e->out.filtered);
 	if (a->begun.name) {
 		if (!a->aggregate)
-			emit_thinning(e, e->out.skipped);
+			emit_thinning(e);
 		emit_span_begin(e);
 		if (!a->aggregate)
 			jump(c, e->out.recorded);
@@ -130,7 +142,7 @@ void emit_selection(struct emitter *e)
 		emit_table_update(e);
 		return;
 	}
-	emit_thinning(e, e->out.skipped);
+	emit_thinning(e);
 	emit_fields(e, false);
 }
 
@@ -145,11 +157,11 @@ void emit_header(struct emitter *e)
 		store(c, 8, RECORD, HEADER + l->caller, R0);
 	}
 	if (l->has_latency) {
-		load(c, 8, R0, FP, e->entry + ENTRY_START);
+		load(c, 8, R0, FP, e->entry + IN_ENTRY(start));
 		store(c, 8, RECORD, HEADER + l->start, R0);
 	}
 	if (l->span) {
-		load(c, 8, R0, FP, e->since);
+		load(c, 8, R0, FP, e->span_times + IN_TIMES(since));
 		store(c, 8, RECORD, HEADER + l->since, R0);
 	}
 	if (l->has_time) {

@@ -15,13 +15,6 @@ void emit_cpu_count(struct emitter *e, int offset, int step)
 	atomic(&e->code, BPF_ADD | BPF_FETCH, R1, offset, R2);
 }
 
-/* What a user's program is told if the next step fails. */
-static void emit_result(struct emitter *e, int error)
-{
-	if (e->result)
-		store_imm(&e->code, 8, FP, e->result, error);
-}
-
 /* A kfunc returns an int, whose upper half is anybody's guess. */
 static void emit_kfunc(struct emitter *e, u32 btf_id)
 {
@@ -111,7 +104,7 @@ void emit_identity(struct emitter *e, u16 id)
 {
 	struct code *c = &e->code;
 
-	/* The id, and a size of 0 that the transport fills in. */
+	/* This stores the id, and a size of 0 that the transport fills in. */
 	store_imm(c, 4, RECORD, IN_HEADER(size), (s32)((u32)id << 16));
 	if (e->hook->site_in_record) {
 		emit_value(e, e->hook->site, NO_LABEL);
@@ -139,27 +132,9 @@ void emit_stamp(struct emitter *e)
 	store(c, 8, RECORD, IN_HEADER(time_ns), R0);
 }
 
-/* Leaves in R4 whether a record of R3 bytes is to wake the daemon. */
-static void emit_wakeup_choice(struct emitter *e)
-{
-	struct code *c = &e->code;
-	label quiet = label_new(c);
-
-	set(c, R4, BPF_RB_NO_WAKEUP);
-	emit_cpu_state(e, R5);
-	load(c, 8, R2, R5, IN_CPU(credit));
-	alu(c, BPF_SUB, R2, R3);
-	jump_if_imm(c, BPF_JSGE, R2, 0, quiet);
-	set(c, R2, e->instance->rings.ring_size / 4);
-	set(c, R4, BPF_RB_FORCE_WAKEUP);
-	label_here(c, quiet);
-	store(c, 8, R5, IN_CPU(credit), R2);
-}
-
 static void emit_ringbuf_write(struct emitter *e, bool with_extra, label refused)
 {
 	struct code *c = &e->code;
-	label unwritten = label_new(c), written = label_new(c);
 
 	if (e->in_scratch)
 		emit_padding(c);
@@ -167,31 +142,13 @@ static void emit_ringbuf_write(struct emitter *e, bool with_extra, label refused
 		emit_extra_join(e);
 	store(c, 2, RECORD, IN_HEADER(size), R9);
 	emit_stamp(e);
-	emit_result(e, -EBUSY);
-	emit_guard_take(e, refused);
-	map_handle(c, R1, e->instance->rings.rings_fd);
-	lea(c, R2, FP, e->cpu);
-	call(c, BPF_FUNC_map_lookup_elem);
-	jump_if_imm(c, BPF_JEQ, R0, 0, unwritten);
-	alu(c, BPF_MOV, R1, R0);
-	alu(c, BPF_MOV, R3, R9);
 	if (e->in_scratch)
-		emit_round_up(c, R3);
-
-	emit_result(e, -ENOSPC);
-	emit_wakeup_choice(e);
-	alu(c, BPF_MOV, R2, RECORD);
-	call(c, BPF_FUNC_ringbuf_output);
-	jump_if_imm(c, BPF_JEQ, R0, 0, written);
-	/* It may have used up the wake-up, which the next record then has to make. */
-	emit_cpu_state(e, R1);
-	store_imm(c, 8, R1, IN_CPU(credit), 0);
-	label_here(c, unwritten);
-	emit_guard_give(e);
-	jump(c, refused);
-	label_here(c, written);
-	emit_guard_end(e);
-	emit_result(e, 0);
+		emit_round_up(c, R9);
+	routine(c, "ringbuf_write", ARG_REGISTER(RECORD), ARG_REGISTER(R9),
+		ARG_WORD(FP, e->cpu_state), ARG_ADDRESS(FP, e->cpu));
+	if (e->result)
+		store(c, 8, FP, e->result, R0);
+	jump_if_imm(c, BPF_JNE, R0, 0, refused);
 }
 
 static void emit_module_write(struct emitter *e, bool with_extra, label refused)

@@ -1,28 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/hash.h"
-#include "bpf/features.h"
-#include "compile/capture.h"
 #include "compile/hit.h"
-#include "compile/walk.h"
+#include "compile/syscall.h"
 #include "kernel/arch/arch.h"
 
-/* In the return's context. */
+#define IN_CAPTURE(member) (HEADER + (int)offsetof(struct capture, member))
+#define IN_ROW(member) ((int)offsetof(struct syscall_row, member))
+#define ROW_AT(e) ((e)->entry + IN_ENTRY(arguments) + 8 * SAVED_ROW)
+
+/* These are offsets in the contexts of the two kinds of program. */
+#define ENTRY_NUMBER 8
 #define RAW_RESULT 8
 #define EVENT_RESULT 16
 
 /* Until a record is claimed, its register holds the call's place in row_numbers. */
 #define PLACE RECORD
 
-static bool row_returns(const struct syscall_row *row)
+static bool hook_is_raw(const struct hook *hook)
 {
-	return !(row->flags & ROW_NEVER_RETURNS);
+	return hook->kind.type == BPF_PROG_TYPE_RAW_TRACEPOINT;
 }
 
-/* Whether a call that returns, or one that does not, has that plan. */
+/* Tells whether the plan serves any call that returns, or any that does not. */
 static bool plan_is_used(const struct syscall_spec *spec, size_t plan, bool returns)
 {
 	vec_for_each(row, &spec->rows)
-		if (row->plan == plan && row_returns(row) == returns)
+		if (row->plan == plan && !(row->flags & ROW_NEVER_RETURNS) == returns)
 			return true;
 	return false;
 }
@@ -33,13 +35,13 @@ static struct emitter emitter_begin(const struct syscall_spec *spec, bool return
 	struct code *c = &e.code;
 
 	e.in_scratch = true;
-	e.entry = frame_alloc(c, ENTRY_ARGUMENTS + 8 * SAVED_WORDS);
+	c->linkage.capture = &spec->capture;
+	c->linkage.path = &spec->path;
+	e.entry = frame_alloc(c, sizeof(struct call_entry) + 8);
 	e.call = frame_alloc(c, 8);
 	e.latency = frame_alloc(c, 8);
-	if (e.actions->taken.name) {
-		e.since = frame_alloc(c, 8);
-		e.span_latency = frame_alloc(c, 8);
-	}
+	if (e.actions->taken.name)
+		e.span_times = frame_alloc(c, sizeof(struct span_times));
 	for (size_t i = 0; !e.spare && i < spec->plans.count; i++)
 		if (plan_is_used(spec, i, returns) && !spec->plans.items[i]->is_prefilled)
 			e.spare = frame_alloc(c, 8);
@@ -51,39 +53,48 @@ static int emitter_load(struct emitter *e, const char *name, struct diag *d)
 {
 	struct program_kind kind = e->hook->kind;
 
-	emit_glob_callback(&e->code);
-	emit_walk_callback(&e->code);
 	kind.name = name;
-	return code_load_or_name_lack(e->host->kernel, &e->code, &kind, d);
+	return program_link(&e->code, e->hook->result, &kind, d);
 }
 
-/* Leaves the task in R0, and the address of its tally in R1. */
-static void emit_tally(struct code *c, const struct syscall_spec *spec)
+static void emit_row_load(struct emitter *e, int size, enum reg to, int offset)
+{
+	load(&e->code, 8, to, FP, ROW_AT(e));
+	load(&e->code, size, to, to, offset);
+}
+
+/* Leaves the address of the task's registers in R3. */
+static void emit_registers(struct emitter *e)
+{
+	struct code *c = &e->code;
+
+	if (hook_is_raw(e->hook)) {
+		load(c, 8, R3, CONTEXT, 0);
+		return;
+	}
+	call(c, BPF_FUNC_get_current_task_btf);
+	alu(c, BPF_MOV, R1, R0);
+	call(c, BPF_FUNC_task_pt_regs);
+	alu(c, BPF_MOV, R3, R0);
+}
+
+/* Leaves the task in R0, and the address of its count of open calls in R1. */
+static void emit_open_count(struct code *c, const struct syscall_spec *spec)
 {
 	call(c, BPF_FUNC_get_current_task);
 	set(c, R2, GOLDEN_RATIO);
 	alu(c, BPF_MUL, R2, R0);
-	alu_imm(c, BPF_RSH, R2, 64 - TALLY_BITS);
+	alu_imm(c, BPF_RSH, R2, 64 - OPEN_COUNTS_LOG);
 	alu_imm(c, BPF_LSH, R2, 3);
-	map_address(c, R1, spec->tallies_fd, 0);
+	map_address(c, R1, spec->open_counts_fd, 0);
 	alu(c, BPF_ADD, R1, R2);
 }
 
-static void emit_tally_add(struct code *c, const struct syscall_spec *spec, int step)
+static void emit_open_count_add(struct code *c, const struct syscall_spec *spec, int step)
 {
-	emit_tally(c, spec);
+	emit_open_count(c, spec);
 	set(c, R2, step);
 	atomic(c, BPF_ADD, R1, 0, R2);
-}
-
-/* The key is the task itself, whose ids change when it execs from a thread. */
-static struct span_access emit_key(struct emitter *e)
-{
-	const struct span_access access = { e->maps->calls, RECORD, .key = IN_SCRATCH(key) };
-
-	call(&e->code, BPF_FUNC_get_current_task);
-	store(&e->code, 8, RECORD, access.key, R0);
-	return access;
 }
 
 /* Makes row number R1, from 0, that of the hit. */
@@ -95,10 +106,10 @@ static void emit_row_save(struct emitter *e, const struct syscall_spec *spec, la
 	alu_imm(c, BPF_MUL, R1, sizeof(struct syscall_row));
 	constant_address(c, R2, spec->rows.items, spec->rows.count * sizeof(struct syscall_row));
 	alu(c, BPF_ADD, R2, R1);
-	store(c, 8, FP, saved_at(e, SAVED_ROW), R2);
+	store(c, 8, FP, ROW_AT(e), R2);
 }
 
-/* From a whole capture at RECORD to the hit's end. */
+/* Runs the plan of the call's row on the whole capture at RECORD. */
 static void emit_plans(struct emitter *e, const struct syscall_spec *spec, bool returns)
 {
 	struct code *c = &e->code;
@@ -140,27 +151,27 @@ static void emit_plans(struct emitter *e, const struct syscall_spec *spec, bool 
 	hit_submit(e, NULL);
 }
 
-/* It leaves the process in R9 too. */
+/* Finds the call's PLACE, and leaves the process in R9. */
 static void emit_place(struct emitter *e, const struct syscall_spec *spec)
 {
 	struct code *c = &e->code;
 	label known = label_new(c), native = label_new(c);
 
 	/* The kernel takes the number for an int. */
-	load(c, 4, PLACE, CONTEXT, CONTEXT_NUMBER);
+	load(c, 4, PLACE, CONTEXT, ENTRY_NUMBER);
 	jump_if_imm(c, BPF_JLT, PLACE, SYSCALL_NUMBERS, known);
 	set(c, PLACE, SYSCALL_NUMBERS - 1);
 	label_here(c, known);
 	call(c, BPF_FUNC_get_current_task_btf);
 	load(c, 4, R9, R0, e->host->task.tgid);
-	load(c, 4, R0, R0, spec->flags_offset);
+	load(c, 4, R0, R0, spec->capture.thread_flags);
 	alu_imm(c, BPF_AND, R0, 1 << ARCH_SYSCALL_32_BIT);
 	jump_if_imm(c, BPF_JEQ, R0, 0, native);
 	alu_imm(c, BPF_ADD, PLACE, SYSCALL_NUMBERS);
 	label_here(c, native);
 }
 
-/* Leaves it in R1. */
+/* Leaves in R1 the number that row_numbers has at PLACE. */
 static void emit_row_number(struct code *c, const struct syscall_spec *spec)
 {
 	constant_address(c, R1, spec->row_numbers, sizeof(spec->row_numbers));
@@ -200,7 +211,7 @@ static void emit_entry_admission(struct emitter *e, const struct syscall_spec *s
 	jump_if_imm(c, BPF_JEQ, R1, 0, untraced);
 	label_here(c, traced);
 	if (!actions_follow_span(e->actions))
-		emit_scope_of(e, true, untraced);
+		emit_scope(e, true, untraced);
 
 	hit_begin(e, untraced);
 	hit_check_switch(e);
@@ -218,19 +229,20 @@ static void emit_entry_admission(struct emitter *e, const struct syscall_spec *s
 static void emit_opening(struct emitter *e, const struct syscall_spec *spec)
 {
 	struct code *c = &e->code;
-	struct span_access access;
 
-	load(c, 8, R1, RECORD, IN_SCRATCH(cursor));
-	store(c, 2, RECORD, IN_CAPTURE(size), R1);
 	emit_identity(e, 0);
 	emit_row_load(e, 2, R1, IN_ROW(open_id));
 	store(c, 2, RECORD, IN_HEADER(id), R1);
 	call(c, BPF_FUNC_get_smp_processor_id);
 	store(c, 4, RECORD, IN_HEADER(lost), R0);
-	access = emit_key(e);
+	/* The key is the task itself, whose ids change when it execs from a thread. */
+	call(c, BPF_FUNC_get_current_task);
+	store(c, 8, RECORD, IN_SCRATCH(key), R0);
 	emit_stamp(e);
-	emit_span_put(e, &access, e->out.unsent);
-	emit_tally_add(c, spec, 1);
+	c->linkage.span = e->maps->calls;
+	routine(c, "span_begin", ARG_ADDRESS(RECORD, IN_SCRATCH(key)), ARG_REGISTER(RECORD));
+	jump_if_imm(c, BPF_JNE, R0, OUTCOME_DONE, e->out.unsent);
+	emit_open_count_add(c, spec, 1);
 }
 
 int program_load_syscall_entry(const struct syscall_spec *spec, struct diag *d)
@@ -243,10 +255,12 @@ int program_load_syscall_entry(const struct syscall_spec *spec, struct diag *d)
 
 	emit_entry_admission(e, spec, row, untraced);
 	hit_claim(e, 0);
-	emit_capture(e, spec, e->out.unsent);
+	emit_registers(e);
+	routine(c, "capture_begin", ARG_SCRATCH, ARG_WORD(FP, ROW_AT(e)), ARG_REGISTER(R3));
+	jump_if_imm(c, BPF_JEQ, R0, false, e->out.unsent);
 	load(c, 8, R1, FP, row);
 	store(c, 2, RECORD, IN_CAPTURE(row), R1);
-	load(c, 8, R1, CONTEXT, CONTEXT_NUMBER);
+	load(c, 8, R1, CONTEXT, ENTRY_NUMBER);
 	store(c, 4, RECORD, IN_CAPTURE(number), R1);
 	emit_row_load(e, 1, R1, IN_ROW(flags));
 	jump_if_imm(c, BPF_JSET, R1, ROW_NEVER_RETURNS, last);
@@ -261,26 +275,7 @@ int program_load_syscall_entry(const struct syscall_spec *spec, struct diag *d)
 	emit_plans(e, spec, false);
 	hit_end(e);
 	label_here(c, untraced);
-	leave(c, e->hook->result);
 	return emitter_load(e, "tracefs_entry", d);
-}
-
-/* If the kernel has skipped this program once, the task's entry is that of an earlier call. */
-static void emit_staleness_test(struct emitter *e, int entry, label stale)
-{
-	struct code *c = &e->code;
-	label fresh = label_new(c);
-
-	/* An exec of the other size of program changes the number. */
-	emit_row_load(e, 1, R1, IN_ROW(flags));
-	jump_if_imm(c, BPF_JSET, R1, ROW_EXECS, fresh);
-	emit_registers(e);
-	alu_imm(c, BPF_ADD, R3, ARCH_SYSCALL_NUMBER);
-	emit_read_word(e, SPACE_OWN, 4, NO_LABEL);
-	load(c, 8, R1, FP, entry);
-	load(c, 4, R1, R1, IN_CAPTURE(number));
-	jump_if(c, BPF_JNE, R0, R1, stale);
-	label_here(c, fresh);
 }
 
 /* The scope was judged at the entry. A process becomes a reader in the middle of its open. */
@@ -296,60 +291,56 @@ static void emit_return_admission(struct emitter *e)
 	label_here(&e->code, e->out.admitted);
 }
 
-static void emit_capture_take(struct emitter *e, int entry)
+static void emit_capture_end(struct emitter *e, int entry)
 {
 	struct code *c = &e->code;
 
-	load(c, 8, R9, FP, entry);
-	load(c, 8, R1, R9, IN_HEADER(time_ns));
-	store(c, 8, FP, e->entry + ENTRY_START, R1);
-	emit_latency(c, e->entry + ENTRY_START, e->latency);
-
-	load(c, 2, R2, R9, IN_CAPTURE(size));
-	jump_if_imm(c, BPF_JGT, R2, CAPTURE_BYTES, e->out.unsent);
-	store(c, 8, RECORD, IN_SCRATCH(cursor), R2);
-	lea(c, R1, RECORD, HEADER);
-	lea(c, R3, R9, HEADER);
-	emit_read(c, SPACE_OWN, false);
-	load(c, 8, R1, FP, e->latency);
-	store(c, 8, RECORD, IN_CAPTURE(latency), R1);
-	load(c, 8, R1, CONTEXT, hook_is_raw(e->hook) ? RAW_RESULT : EVENT_RESULT);
-	store(c, 8, RECORD, IN_CAPTURE(result), R1);
+	load(c, 8, R3, FP, entry);
+	load(c, 8, R1, R3, IN_HEADER(time_ns));
+	store(c, 8, FP, e->entry + IN_ENTRY(start), R1);
+	routine(c, "capture_end", ARG_SCRATCH, ARG_WORD(FP, ROW_AT(e)), ARG_REGISTER(R3),
+		ARG_WORD(CONTEXT, hook_is_raw(e->hook) ? RAW_RESULT : EVENT_RESULT));
+	jump_if_imm(c, BPF_JEQ, R0, false, e->out.unsent);
+	load(c, 8, R1, RECORD, IN_CAPTURE(latency));
+	store(c, 8, FP, e->latency, R1);
 }
 
 int program_load_syscall_return(const struct syscall_spec *spec, struct diag *d)
 {
 	struct emitter emitter = emitter_begin(spec, true), *e = &emitter;
 	struct code *c = &e->code;
-	const struct span_access access = { e->maps->calls, FP, .key = frame_alloc(c, 8) };
 	label done = label_new(c);
-	int entry = frame_alloc(c, 8);
+	int key = frame_alloc(c, 8), entry = frame_alloc(c, 8);
 
-	emit_tally(c, spec);
+	emit_open_count(c, spec);
 	load(c, 8, R1, R1, 0);
 	jump_if_imm(c, BPF_JEQ, R1, 0, done);
-	store(c, 8, FP, access.key, R0);
+	store(c, 8, FP, key, R0);
 	hit_begin(e, done);
-	map_handle(c, R1, access.maps->fd);
-	lea(c, R2, FP, access.key);
+	map_handle(c, R1, e->maps->calls->fd);
+	lea(c, R2, FP, key);
 	call(c, BPF_FUNC_map_lookup_elem);
 	jump_if_imm(c, BPF_JEQ, R0, 0, done);
-	/* Only its own task deletes it. */
+	/* The entry stays valid, since only its own task deletes it. */
 	store(c, 8, FP, entry, R0);
 	load(c, 2, R1, R0, IN_CAPTURE(row));
 	emit_row_save(e, spec, e->out.uncounted);
-	emit_staleness_test(e, entry, e->out.uncounted);
+	emit_registers(e);
+	routine(c, "capture_is_stale", ARG_WORD(FP, entry), ARG_WORD(FP, ROW_AT(e)),
+		ARG_REGISTER(R3));
+	jump_if_imm(c, BPF_JNE, R0, false, e->out.uncounted);
 	emit_return_admission(e);
 
 	hit_claim(e, 0);
-	emit_capture_take(e, entry);
-	emit_capture_completion(e, spec);
+	emit_capture_end(e, entry);
 	emit_plans(e, spec, true);
 	hit_end(e);
 
-	emit_span_end(e, &access, done, done);
-	emit_tally_add(c, spec, -1);
+	c->linkage.span = e->maps->calls;
+	c->live_registers = 0;
+	routine(c, "span_end", ARG_ADDRESS(FP, key));
+	jump_if_imm(c, BPF_JNE, R0, OUTCOME_DONE, done);
+	emit_open_count_add(c, spec, -1);
 	label_here(c, done);
-	leave(c, e->hook->result);
 	return emitter_load(e, "tracefs_probe", d);
 }

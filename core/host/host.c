@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <sys/sysinfo.h>
 
 #include "bpf/features.h"
-#include "bpf/ksyms.h"
-#include "compile/scope.h"
+#include "bpf/programs.h"
 #include "host/host.h"
 #include "host/pids.h"
 #include "kernel/system.h"
@@ -162,29 +160,15 @@ static void task_offsets_find(struct host *h)
 		h->maps.task = task;
 }
 
-static void preempt_counts_find(struct host *h)
-{
-	LIBBPF_OPTS(bpf_test_run_opts, run);
-	struct diag ignored;
-	int offset, program;
-	u32 id = kernel_preempt_count(h->kernel, &offset);
-
-	program = id ? program_load_preempt_counts(&h->maps, id, offset, &ignored) : -1;
-	if (program >= 0)
-		bpf_prog_test_run_opts(program, &run);
-	fd_close(&program);
-}
-
 void host_prepare_probes(struct host *h)
 {
 	kernel_lock(h->kernel);
 	if (!h->is_prepared) {
-		preempt_counts_find(h);
-		/* A kernel that counts disabled interrupts uses bits 16 to 23 for that. */
-		h->maps.hardirq_shift =
-			kernel_function_id(h->kernel, "_local_interrupt_enable") ? 24 : 16;
-		h->maps.preempt_enable_id = kernel_function_id(h->kernel, "bpf_preempt_enable");
-		h->maps.preempt_disable_id = kernel_function_id(h->kernel, "bpf_preempt_disable");
+		preempt_counts_find(&h->maps);
+		h->maps.hardirq_shift = feature_exists(h->kernel, FEATURE_COUNTED_INTERRUPTS) ? 24 :
+												16;
+		h->maps.preempt_enable_id = feature_value(h->kernel, FEATURE_PREEMPT_ENABLE);
+		h->maps.preempt_disable_id = feature_value(h->kernel, FEATURE_PREEMPT_DISABLE);
 	}
 	h->is_prepared = true;
 	kernel_unlock(h->kernel);
@@ -219,7 +203,7 @@ int host_open(struct host *h, const struct settings *settings, struct diag *d)
 			    .epoll_fd = -1,
 			    .scope = SCOPE_INIT,
 			    .preloader.start_lock = PTHREAD_MUTEX_INITIALIZER,
-			    .tables = { PTHREAD_MUTEX_INITIALIZER, .cpu_count = cpu_count },
+			    .pools = { PTHREAD_MUTEX_INITIALIZER, .cpu_count = cpu_count },
 			    .global_pid_fd = -1,
 			    .spawns_fd = -1,
 			    .uevent_fd = -1,
@@ -233,10 +217,10 @@ int host_open(struct host *h, const struct settings *settings, struct diag *d)
 	h->kernel = kernel_new("");
 	if (!h->usyms || !h->kernel || cpu_count < 0)
 		return system_refused(d, cpu_count < 0 ? cpu_count : -ENOMEM, "cannot start");
-	kernel_use_opener(h->kernel, ksyms_iterator_open);
+	kernel_use_readers(h->kernel, &quick_symbol_readers);
 	h->maps.kernel = h->kernel;
 	task_offsets_find(h);
-	if (features_require_basics(h->kernel, d) || budget_settle(&h->settings, d) ||
+	if (feature_require(h->kernel, FEATURE_FLOOR, d) || budget_settle(&h->settings, d) ||
 	    charge_add(&h->charge, DAEMON_BYTES, "the daemon", d) ||
 	    host_maps_open(&h->maps, cpu_count, d) || sizes_check(&h->settings, d))
 		return diag_code(d);

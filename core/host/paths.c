@@ -69,18 +69,18 @@ void paths_close(struct paths *p)
 
 /* Adds a step to the inspector's answer: its watch and its name. A watch of -1 means a gap. */
 static void step_watch(int fd, const char *path, u32 events, const char *name,
-		       struct parcel *answer)
+		       struct message *answer)
 {
 	int watch = inotify_add_watch(fd, path, events);
 
 	/* If the path does not exist yet, the watch on the folder above tells when it does. */
 	if (watch < 0 && errno == ENOENT)
 		return;
-	parcel_put(answer, &watch, sizeof(watch));
-	parcel_put_string(answer, name);
+	message_put(answer, &watch, sizeof(watch));
+	message_put_string(answer, name);
 }
 
-static void steps_watch(int fd, const char *path, struct parcel *answer)
+static void steps_watch(int fd, const char *path, struct message *answer)
 {
 	char folder[PATH_MAX + 1];
 	struct stat st;
@@ -94,9 +94,9 @@ static void steps_watch(int fd, const char *path, struct parcel *answer)
 		step_watch(fd, path, IN_CLOSE_WRITE, "", answer);
 }
 
-static int watch_task(struct parcel *given, struct parcel *answer, struct diag *d)
+static int watch_task(struct message *given, struct message *answer, struct diag *d)
 {
-	const char *path = parcel_take_string(given);
+	const char *path = message_take_string(given);
 	char real[PATH_MAX];
 
 	steps_watch(given->fds[0], path, answer);
@@ -104,14 +104,14 @@ static int watch_task(struct parcel *given, struct parcel *answer, struct diag *
 		return 0;
 	steps_watch(given->fds[0], real, answer);
 	/* Symbolic links may lead through further folders, which are not watched. */
-	parcel_put(answer, &(int){ -1 }, sizeof(int));
-	parcel_put_string(answer, "");
+	message_put(answer, &(int){ -1 }, sizeof(int));
+	message_put_string(answer, "");
 	return 0;
 }
 
 void paths_add(struct paths *p, struct inspector *in, const char *path)
 {
-	struct parcel given = {}, answer;
+	struct message given = {}, answer;
 	struct diag ignored;
 	const char *name;
 	const int *watch;
@@ -121,12 +121,12 @@ void paths_add(struct paths *p, struct inspector *in, const char *path)
 		if (p->fd >= 0 && watch_add(p->recheck.epoll_fd, p->fd, EPOLLIN, &p->watch))
 			fd_close(&p->fd);
 	}
-	parcel_lend_fd(&given, p->fd);
-	parcel_put_string(&given, path);
+	message_lend_fd(&given, p->fd);
+	message_put_string(&given, path);
 	if (inspector_run(in, path, watch_task, &given, &answer, &ignored))
 		p->next.is_partial = true;
-	while ((watch = parcel_take(&answer, sizeof(*watch))) &&
-	       (name = parcel_take_string(&answer))) {
+	while ((watch = message_take(&answer, sizeof(*watch))) &&
+	       (name = message_take_string(&answer))) {
 		struct path_step *step;
 
 		name = *watch < 0 ? NULL : arena_strndup(&p->next.names, name, strcspn(name, "/"));
@@ -136,7 +136,7 @@ void paths_add(struct paths *p, struct inspector *in, const char *path)
 		else
 			p->next.is_partial = true;
 	}
-	parcel_free(&answer);
+	message_free(&answer);
 }
 
 static bool steps_have(const struct path_steps *steps, int watch)

@@ -4,7 +4,7 @@
 #include <sys/sysmacros.h>
 
 #include "bpf/load.h"
-#include "compile/scope.h"
+#include "bpf/programs.h"
 #include "host/pids.h"
 #include "kernel/system.h"
 #include "process/process.h"
@@ -38,15 +38,12 @@ void inspectors_exclude(void *host, pid_t spawner)
 	struct host *h = host;
 	pid_t global = pid_global(h, spawner);
 	struct diag ignored;
-	int program;
 
 	fd_close(&h->spawns_fd);
 	if (h->settings.self || global <= 0 || !h->maps.task.tgid)
 		return;
 	pid_set_add(h->maps.excluded.memory, global);
-	program = program_load_spawns(&h->maps, global, &ignored);
-	h->spawns_fd = program < 0 ? -1 : bpf_raw_tracepoint_open("sched_process_fork", program);
-	fd_close(&program);
+	h->spawns_fd = spawns_follow(&h->maps, global, &ignored);
 }
 
 pid_t pid_global(const struct host *h, pid_t pid)

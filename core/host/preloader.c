@@ -26,14 +26,14 @@ static void files_learn(void *learning, const struct opened *files, size_t count
 static bool processes_read(struct host *h, const pid_list *pids, size_t enough)
 {
 	struct learning learning = { h->preloader.unwinder, false };
-	look_list reads = {};
+	refresh_list reads = {};
 
 	vec_for_each(pid, pids)
 		if (reads.count < enough && (*pid != getpid() || h->settings.self))
-			usyms_looks_begin(h->usyms, *pid, &reads);
+			usyms_refreshes_begin(h->usyms, *pid, &reads);
 	for (size_t at = 0; at < reads.count; at += OPENED_MAX)
-		usyms_looks_run(h->usyms, reads.items + at, min(reads.count - at, OPENED_MAX),
-				files_learn, &learning);
+		usyms_refreshes_run(h->usyms, reads.items + at, min(reads.count - at, OPENED_MAX),
+				    files_learn, &learning);
 	vec_free(&reads);
 	return learning.has_learnt;
 }

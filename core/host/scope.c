@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/escape.h"
-#include "compile/scope.h"
+#include "bpf/programs.h"
 #include "host/pids.h"
 #include "kernel/system.h"
 #include "process/process.h"
@@ -32,16 +32,6 @@ static void scope_commit(struct host *h, struct scope *s, struct scope what)
 		return;
 	fd_close(&s->fork_link_fd);
 	fd_close(&s->exec_link_fd);
-}
-
-/* Attaches a program to a tracepoint and closes it. A negative program is an error to pass on. */
-static int tracepoint_follow(const char *name, int program, int *link_fd, struct diag *d)
-{
-	if (program < 0)
-		return program;
-	*link_fd = bpf_raw_tracepoint_open(name, program);
-	close(program);
-	return *link_fd < 0 ? system_refused(d, *link_fd, "cannot follow forks and execs") : 0;
 }
 
 /* Adds root and its descendants to the set. Returns 1 if any was new, 0, or an error. */
@@ -81,13 +71,11 @@ int scope_set_pid(struct host *h, struct scope *s, pid_t pid, struct diag *d)
 
 	if (pid_check(pid, d) || scope_maps_open(&s->maps, d))
 		return diag_code(d);
-	if (s->fork_link_fd < 0 &&
-	    tracepoint_follow("sched_process_fork", program_load_fork(&h->maps, pids, h->kernel, d),
-			      &s->fork_link_fd, d))
-		return diag_code(d);
-	if (s->exec_link_fd < 0 &&
-	    tracepoint_follow("sched_process_exec", program_load_escape(&h->maps, pids, d),
-			      &s->exec_link_fd, d))
+	if (s->fork_link_fd < 0)
+		s->fork_link_fd = forks_follow(&h->maps, pids, d);
+	if (s->fork_link_fd >= 0 && s->exec_link_fd < 0)
+		s->exec_link_fd = execs_follow(&h->maps, pids, d);
+	if (s->fork_link_fd < 0 || s->exec_link_fd < 0)
 		return diag_code(d);
 	for (int scans = 0, found = 1; found && scans < FAMILY_SCANS; scans++) {
 		found = family_add(h, pids->memory, pid, !scans && pid != s->pid);

@@ -7,7 +7,7 @@
 #include <uthash.h>
 
 #include "bpf/offsets.h"
-#include "compile/walk.h"
+#include "bpf/programs.h"
 #include "host/unwinder.h"
 #include "kernel/system.h"
 #include "process/cfi.h"

@@ -21,7 +21,7 @@ static void ending_add(endings *all, struct probe *probe)
 		return;
 	*ending = (struct ending){ probe, table_get(probe->table) };
 	probe->feed.refs++;
-	table_turn(probe->table);
+	table_phase_switch(probe->table);
 }
 
 static void record_take(void *store, const struct tracefs_record *record)
@@ -31,7 +31,7 @@ static void record_take(void *store, const struct tracefs_record *record)
 
 static void ending_finish(struct instance *in, const struct ending *ending)
 {
-	struct cells cells = { &ending->table->format, table_harvest, ending->table };
+	struct cells cells = { &ending->table->format, table_collect, ending->table };
 	struct ksyms *ksyms;
 	struct rows rows;
 	int ret;

@@ -34,7 +34,7 @@ int report_functions(struct report *r)
 		const struct ksym *symbol = &all->symbols.items[i];
 
 		if (ksym_is_function(symbol) && !strstr(symbol->name, ".cold") &&
-		    !kernel_forbids(k, symbol, CERTAIN))
+		    !kernel_forbids(k, symbol))
 			function_print(k, symbol, &r->text);
 	}
 	kernel_unlock(k);

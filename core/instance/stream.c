@@ -100,7 +100,7 @@ void stream_close(struct stream *s)
 	free(s);
 }
 
-void stream_note_reader(struct stream *s, pid_t thread)
+void stream_track_reader(struct stream *s, pid_t thread)
 {
 	if (s->pipeline)
 		pipeline_track_reader(s->pipeline, thread);

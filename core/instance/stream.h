@@ -17,7 +17,7 @@ int stream_open_snapshot(const struct subject *subject, enum style style,
 void stream_close(struct stream *s);
 
 /* Call this for each read, so that the reader and its pipeline stay out of the trace. */
-void stream_note_reader(struct stream *s, pid_t thread);
+void stream_track_reader(struct stream *s, pid_t thread);
 /* Returns false until the reader's pipeline is out of the trace, as a reply would be traced. */
 bool stream_may_reply(const struct stream *s);
 

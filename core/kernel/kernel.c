@@ -12,9 +12,6 @@
 #include "kernel/restrictions.h"
 #include "kernel/types.h"
 
-/* Each takes a grace period; after that many, the lists would have been cheaper. */
-#define TRIALS_MAX 3
-
 struct kernel {
 	const char *root;
 	pthread_mutex_t lock; /* guards all that follows */
@@ -25,8 +22,7 @@ struct kernel {
 	struct types *vmlinux, *module_types;
 
 	struct restrictions restrictions;
-	symbols_opener *symbols_open;
-	int trials;
+	const struct symbol_readers *readers;
 	struct kernel_answer answers[KERNEL_ANSWERS];
 };
 
@@ -109,8 +105,10 @@ static int symbols_load(struct kernel *k)
 	char path[PATH_MAX];
 	int fd;
 
-	if (k->symbols_open && !symbols_read(k, k->symbols_open(k), KSYMS_PACKED))
+	if (k->readers && !symbols_read(k, k->readers->symbols_open(k), KSYMS_PACKED)) {
+		k->readers->hooks_read(k, k->symbols);
 		return 0;
+	}
 	snprintf(path, sizeof(path), "%s/proc/kallsyms", k->root);
 	fd = open(path, O_RDONLY | O_CLOEXEC);
 	return symbols_read(k, fd < 0 ? -errno : fd, KSYMS_TEXT);
@@ -136,7 +134,7 @@ static void ranges_read(struct kernel *k)
 }
 
 /* Where the lists cannot be read, the kernel refuses for itself later. */
-const char *kernel_forbids(struct kernel *k, const struct ksym *symbol, enum certainty certainty)
+const char *kernel_forbids(struct kernel *k, const struct ksym *symbol)
 {
 	struct restrictions *r = &k->restrictions;
 	struct diag ignored;
@@ -148,25 +146,13 @@ const char *kernel_forbids(struct kernel *k, const struct ksym *symbol, enum cer
 	reason = restrictions_by_address(r, symbol->address);
 	if (reason)
 		return reason;
-	if (!r->has_traceable && certainty == LIKELY && ksym_looks_hooked(symbol))
-		return NULL;
-	if (!r->has_traceable)
-		restrictions_read_traceable(r, kernel_tracefs(k, &ignored));
-	/* The list has only the first of an address's names. */
+	/* The kernel's list has only the first of an address's names. */
 	symbol = ksyms_find(k->symbols, symbol->address) ?: symbol;
-	return restrictions_by_name(r, symbol->name);
-}
-
-bool kernel_prefers_trial(struct kernel *k, const char *name)
-{
-	bool prefers;
-
-	kernel_lock(k);
-	prefers = !k->restrictions.has_traceable && k->trials < TRIALS_MAX &&
-		  kernel_function_id(k, name);
-	k->trials += prefers;
-	kernel_unlock(k);
-	return prefers;
+	if (!k->symbols->knows_hooks && !r->has_traceable)
+		restrictions_read_traceable(r, kernel_tracefs(k, &ignored));
+	if (k->symbols->knows_hooks ? ksym_is_hooked(symbol) : restrictions_allow(r, symbol->name))
+		return NULL;
+	return "is notrace: it was built without the hook that probes need; probe its caller";
 }
 
 static struct types *types_load(struct kernel *k, const char *name, struct types *base)
@@ -334,6 +320,17 @@ int kernel_offset(struct kernel *k, const char *type, const char *member, struct
 	return (int)found.bit_offset / 8;
 }
 
+int kernel_offsets(struct kernel *k, const struct wanted_offset *wanted, size_t count,
+		   struct diag *d)
+{
+	for (const struct wanted_offset *w = wanted; w < wanted + count; w++) {
+		*w->offset = kernel_offset(k, w->type, w->member, d);
+		if (*w->offset < 0)
+			return *w->offset;
+	}
+	return 0;
+}
+
 u32 kernel_preempt_count(struct kernel *k, int *offset)
 {
 	const char *variable = ARCH_PREEMPT_VARIABLE;
@@ -391,7 +388,6 @@ static void kernel_forget(struct kernel *k)
 	ksyms_put(k->symbols);
 	k->symbols = NULL;
 	restrictions_free(&k->restrictions);
-	k->trials = 0;
 	text_free(&k->tracepoints);
 	text_free(&k->modules);
 }
@@ -427,9 +423,9 @@ struct kernel *kernel_new(const char *root)
 	return k;
 }
 
-void kernel_use_opener(struct kernel *k, symbols_opener *open)
+void kernel_use_readers(struct kernel *k, const struct symbol_readers *readers)
 {
-	k->symbols_open = open;
+	k->readers = readers;
 }
 
 void kernel_free(struct kernel *k)

@@ -18,14 +18,18 @@ struct function {
 	u32 btf_id;
 };
 
-/* Returns a descriptor that reads as KSYMS_PACKED, or a negative errno. */
-typedef int symbols_opener(struct kernel *k);
+/* If either of these fails, the kernel's file with the same facts is read instead. */
+struct symbol_readers {
+	/* Returns a descriptor that reads as KSYMS_PACKED, or a negative errno. */
+	int (*symbols_open)(struct kernel *k);
+	/* Calls ksyms_hooks_add() for all of ftrace's hooks. */
+	void (*hooks_read)(struct kernel *k, struct ksyms *all);
+};
 
 /* Files are looked for under root: "" but in tests. NULL if out of memory. */
 struct kernel *kernel_new(const char *root);
 void kernel_free(struct kernel *k);
-/* A quicker way to the symbols. If it fails, /proc/kallsyms is read. */
-void kernel_use_opener(struct kernel *k, symbols_opener *open);
+void kernel_use_readers(struct kernel *k, const struct symbol_readers *readers);
 
 /*
  * They nest. The lock comes before the mount lock, since the loop must not wait for it. Never wait
@@ -42,27 +46,21 @@ int kernel_tracefs(struct kernel *k, struct diag *d);
 /* Where tracepoints.c keeps their list, which changes only with the modules. */
 struct text *kernel_tracepoint_cache(struct kernel *k);
 
-#define KERNEL_ANSWERS 24
+#define KERNEL_ANSWERS 32
 
 /* Where bpf/features.c keeps what it has found out. */
 struct kernel_answer {
 	bool is_known;
 	int result;
+	u64 value;
 	struct diag diag;
 };
 
 struct kernel_answer *kernel_answers(struct kernel *k);
 
 int kernel_symbols(struct kernel *k, struct ksyms **out, struct diag *d);
-enum certainty {
-	CERTAIN,
-	LIKELY, /* quicker; the kernel may yet refuse what it lets pass */
-};
-
 /* Why kprobes refuse this one of kernel_symbols(), or NULL. */
-const char *kernel_forbids(struct kernel *k, const struct ksym *symbol, enum certainty certainty);
-/* Whether a trial kprobe on this function would be cheaper than the lists. It counts as one. */
-bool kernel_prefers_trial(struct kernel *k, const char *name);
+const char *kernel_forbids(struct kernel *k, const struct ksym *symbol);
 
 bool kernel_module_is_loaded(struct kernel *k, const char *name);
 
@@ -77,6 +75,15 @@ struct ctype kernel_struct(struct kernel *k, const char *name);
 struct ctype kernel_scalar(struct kernel *k, const char *name);
 /* The byte offset of a member of such a struct, or a negative errno. */
 int kernel_offset(struct kernel *k, const char *type, const char *member, struct diag *d);
+
+struct wanted_offset {
+	int *offset;
+	const char *type, *member;
+};
+
+/* Fills in all these offsets, or fails as kernel_offset() does. */
+int kernel_offsets(struct kernel *k, const struct wanted_offset *wanted, size_t count,
+		   struct diag *d);
 
 /* The BTF id of the per-CPU variable that has the preempt_count at *offset, or 0. */
 u32 kernel_preempt_count(struct kernel *k, int *offset);

@@ -3,6 +3,8 @@
 
 /* No function is this long; an address further on belongs to something else. */
 #define SYMBOL_SIZE_MAX (1 << 20)
+/* A hook that lies further into a function is that of another, which has lost its name. */
+#define HOOK_OFFSET_MAX 8
 
 static const struct ksym_traits *traits_of(const struct ksym *symbol)
 {
@@ -14,9 +16,9 @@ bool ksym_is_function(const struct ksym *symbol)
 	return strchr("tTwW", traits_of(symbol)->type);
 }
 
-bool ksym_looks_hooked(const struct ksym *symbol)
+bool ksym_is_hooked(const struct ksym *symbol)
 {
-	return traits_of(symbol)->looks_hooked;
+	return traits_of(symbol)->is_hooked;
 }
 
 const char *ksym_module(const struct ksym *symbol)
@@ -87,6 +89,27 @@ const struct ksym *ksyms_find(const struct ksyms *k, u64 address)
 		symbol--;
 	next = count < k->symbols.count ? &k->symbols.items[count] : NULL;
 	return address - symbol->address < reach_of(symbol, next) ? symbol : NULL;
+}
+
+/* The hooks come in rising order, so stepping on from the last is far quicker than a search for each. */
+void ksyms_hooks_add(struct ksyms *k, const void *records, size_t count, size_t size)
+{
+	const struct ksym *symbol = NULL, *end = k->symbols.items + k->symbols.count;
+
+	for (size_t i = 0; i < count; i++) {
+		u64 hook = *(const u64 *)(records + i * size);
+
+		if (!symbol || hook < symbol->address)
+			symbol = ksyms_find(k, hook);
+		if (!symbol)
+			continue;
+		for (const struct ksym *next = symbol + 1; next < end && next->address <= hook;
+		     next++)
+			if (next->address != symbol->address)
+				symbol = next;
+		if (hook - symbol->address <= HOOK_OFFSET_MAX)
+			((struct ksym_traits *)symbol->name)[-1].is_hooked = true;
+	}
 }
 
 const struct ksym *ksyms_named(const struct ksyms *k, const char *name)

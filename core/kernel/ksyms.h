@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "base/vec.h"
 #include "kernel/arch/arch.h"
+#include "kernel/ksym_packed.h"
 
 struct ksym {
 	u64 address;
@@ -15,7 +16,7 @@ struct ksym {
 /* Stored before a name. After it come NUL, its module, NUL. */
 struct ksym_traits {
 	u8 padding; /* bytes before its code */
-	bool looks_hooked;
+	bool is_hooked;
 	char type;
 };
 
@@ -29,6 +30,7 @@ struct ksyms {
 	int refs;
 	u64 changes; /* 0 until a module goes; then it rises with each change */
 	vec(struct ksym) symbols;
+	bool knows_hooks; /* ksyms_hooks_add() has been given all of them */
 	struct arena names;
 	vec(struct stay) stays;
 	vec(struct ksyms *) departed; /* each of one module that has gone; the latest first */
@@ -46,16 +48,9 @@ enum ksyms_format {
 	KSYMS_PACKED,
 };
 
-/* The name follows, with a NUL and perhaps junk; then any module, with a NUL. */
-struct ksym_packed {
-	u64 address;
-	u8 code[ARCH_ENTRY_BYTES]; /* of a function; else undefined */
-	u16 name_size;
-	u8 module_size;
-	char type;
-} __attribute__((packed));
-
 int ksyms_read(int fd, enum ksyms_format format, struct ksyms **out);
+/* Takes records of that size, each starting with a hook's address. No other thread may have k yet. */
+void ksyms_hooks_add(struct ksyms *k, const void *records, size_t count, size_t size);
 /* Both accept NULL. */
 struct ksyms *ksyms_get(struct ksyms *k);
 void ksyms_put(struct ksyms *k);
@@ -67,8 +62,8 @@ const struct ksym *ksyms_named(const struct ksyms *k, const char *name);
 u64 ksyms_size(const struct ksyms *k, const struct ksym *symbol);
 
 bool ksym_is_function(const struct ksym *symbol);
-/* As arch_has_hook(), for a function. Always false if read from KSYMS_TEXT. */
-bool ksym_looks_hooked(const struct ksym *symbol);
+/* Tells whether a function starts with ftrace's hook. Ask this of the first name of an address. */
+bool ksym_is_hooked(const struct ksym *symbol);
 /* NULL for the kernel proper. */
 const char *ksym_module(const struct ksym *symbol);
 

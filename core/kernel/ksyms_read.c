@@ -25,12 +25,12 @@ static bool room_provide(struct loader *l, size_t size)
 }
 
 /* Part of what was read; it need not end with a NUL. */
-struct span {
+struct slice {
 	const char *start;
 	size_t length;
 };
 
-static bool is_padding(struct span name)
+static bool is_padding(struct slice name)
 {
 	static const char prefix[] = "__pfx_";
 
@@ -38,7 +38,7 @@ static bool is_padding(struct span name)
 }
 
 /* The iterator shows its last symbol once more as it stops. */
-static bool is_repeat(const struct ksyms *k, u64 address, struct span name)
+static bool is_repeat(const struct ksyms *k, u64 address, struct slice name)
 {
 	const struct ksym *last = k->symbols.count ? &k->symbols.items[k->symbols.count - 1] : NULL;
 
@@ -61,7 +61,7 @@ static void stay_add(struct loader *l, const char *module)
 		l->failed = true;
 }
 
-static void padding_note(struct loader *l, u64 address, bool is_of_module)
+static void padding_keep(struct loader *l, u64 address, bool is_of_module)
 {
 	u64 *noted = is_of_module ? vec_push(&l->module_paddings) : &l->padding_start;
 
@@ -71,8 +71,8 @@ static void padding_note(struct loader *l, u64 address, bool is_of_module)
 		l->failed = true;
 }
 
-static void symbol_add(struct loader *l, u64 address, struct ksym_traits traits, struct span name,
-		       struct span module)
+static void symbol_add(struct loader *l, u64 address, struct ksym_traits traits, struct slice name,
+		       struct slice module)
 {
 	size_t size = sizeof(traits) + name.length + module.length + 2;
 	u64 padding = address - l->padding_start;
@@ -80,7 +80,7 @@ static void symbol_add(struct loader *l, u64 address, struct ksym_traits traits,
 
 	/* The padding before each function has a name, which nobody wants. */
 	if (is_padding(name)) {
-		padding_note(l, address, module.length);
+		padding_keep(l, address, module.length);
 		return;
 	}
 	if (!name.length || is_repeat(l->k, address, name))
@@ -116,11 +116,9 @@ static const char *packed_parse(struct loader *l, const char *at, const char *en
 	if (end - at < head.name_size + head.module_size)
 		return NULL;
 	module = at + head.name_size;
-	symbol_add(l, head.address,
-		   (struct ksym_traits){ .looks_hooked = arch_has_hook(head.code),
-					 .type = head.type },
-		   (struct span){ at, strnlen(at, head.name_size) },
-		   (struct span){ module, max(head.module_size - 1, 0) });
+	symbol_add(l, head.address, (struct ksym_traits){ .type = head.type },
+		   (struct slice){ at, strnlen(at, head.name_size) },
+		   (struct slice){ module, max(head.module_size - 1, 0) });
 	return module + head.module_size;
 }
 
@@ -128,7 +126,7 @@ static const char *packed_parse(struct loader *l, const char *at, const char *en
 static const char *line_parse(struct loader *l, const char *at, const char *end)
 {
 	const char *newline = memchr(at, '\n', end - at), *tab;
-	struct span module = {};
+	struct slice module = {};
 	u64 address = 0;
 
 	if (!newline)
@@ -139,9 +137,9 @@ static const char *line_parse(struct loader *l, const char *at, const char *end)
 		return newline + 1;
 	tab = memchr(at + 3, '\t', newline - at - 3) ?: newline;
 	if (newline - tab > 3)
-		module = (struct span){ tab + 2, newline - tab - 3 };
+		module = (struct slice){ tab + 2, newline - tab - 3 };
 	symbol_add(l, address, (struct ksym_traits){ .type = at[1] },
-		   (struct span){ at + 3, tab - at - 3 }, module);
+		   (struct slice){ at + 3, tab - at - 3 }, module);
 	return newline + 1;
 }
 

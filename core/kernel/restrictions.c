@@ -71,9 +71,7 @@ const char *restrictions_by_address(const struct restrictions *r, u64 address)
 	return NULL;
 }
 
-const char *restrictions_by_name(const struct restrictions *r, const char *name)
+bool restrictions_allow(const struct restrictions *r, const char *name)
 {
-	if (r->traceable.slots && !index_find(&r->traceable, name))
-		return "is notrace: it was built without the hook that probes need; probe its caller";
-	return NULL;
+	return !r->traceable.slots || index_find(&r->traceable, name);
 }

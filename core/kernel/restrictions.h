@@ -29,8 +29,9 @@ void restrictions_read_traceable(struct restrictions *r, int tracefs_fd);
 /* Leaves it zeroed. */
 void restrictions_free(struct restrictions *r);
 
-/* Each says why kprobes refuse the function, or NULL. */
+/* Returns why kprobes refuse the function at that address, or NULL. */
 const char *restrictions_by_address(const struct restrictions *r, u64 address);
-const char *restrictions_by_name(const struct restrictions *r, const char *name);
+/* Tells whether the list of traceable functions has that name. */
+bool restrictions_allow(const struct restrictions *r, const char *name);
 
 #endif

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
+#include "base/base.h"
 #include "kernel/syscalls.h"
 
 /* list-syscalls makes these. */

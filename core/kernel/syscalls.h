@@ -6,7 +6,7 @@
 #ifndef KERNEL_SYSCALLS_H
 #define KERNEL_SYSCALLS_H
 
-#include "base/base.h"
+#include "base/types.h"
 
 /* Every call's number is below this, and none is the last. */
 #define SYSCALL_NUMBERS 1024

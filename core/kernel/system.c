@@ -98,6 +98,22 @@ int perf_open(struct perf_event_attr *attr, pid_t pid, int cpu)
 	return fd < 0 ? -errno : (int)fd;
 }
 
+/*
+ * When it switches between related tasks, the kernel swaps their inherited events, and each event
+ * goes on naming its first task to the uprobe's filter. One task's exit would then end another's
+ * hits. An event that samples its own count is never swapped, and can be inherited from Linux 6.12.
+ */
+int perf_open_inherited(u32 type, u64 config, pid_t tid)
+{
+	struct perf_event_attr attr = { .type = type,
+					.config = config,
+					.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID,
+					.disabled = 1,
+					.inherit = 1 };
+
+	return perf_open(&attr, tid, -1);
+}
+
 int perf_open_anywhere(struct perf_event_attr *attr)
 {
 	return perf_open(attr, -1, sched_getcpu());

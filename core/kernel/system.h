@@ -28,6 +28,8 @@ int cpus_online(bool *online, int count);
 int perf_open(struct perf_event_attr *attr, pid_t pid, int cpu);
 /* The same, for an event whose program runs on every CPU wherever it is opened. */
 int perf_open_anywhere(struct perf_event_attr *attr);
+/* Opens a disabled event that the thread's children inherit. Fails before Linux 6.12. */
+int perf_open_inherited(u32 type, u64 config, pid_t tid);
 
 struct bpf_link_create_opts;
 /* Returns a descriptor that reads what the program writes, or a negative errno. */

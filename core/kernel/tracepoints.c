@@ -267,8 +267,3 @@ struct ctype declared_type_find(struct kernel *k, const char *declared)
 	/* That is gcc's spelling; clang's is the usual one. */
 	return found.btf ? found : kernel_scalar(k, name);
 }
-
-bool syscall_programs_are_preemptible(struct kernel *k)
-{
-	return kernel_function_id(k, "trace_call_bpf_faultable");
-}

@@ -24,7 +24,6 @@ int event_id(int tracefs_fd, const char *system, const char *name);
 /* An integer or a typedef, as a format spells it. Needs the kernel's lock. */
 struct ctype declared_type_find(struct kernel *k, const char *declared);
 
-bool syscall_programs_are_preemptible(struct kernel *k);
 bool event_is_syscall(const struct tep_event *event);
 /* Whether a program gets it. The kernel's copies of what a system call points to are made later. */
 bool event_gives_field(const struct tep_format_field *field);

@@ -29,7 +29,7 @@ static void stored_field_use(struct checker *c, const struct expr *e, struct ope
 	*o = (struct operand){ .field = field,
 			       .ctype = o->ctype,
 			       .is_raw = o->is_raw,
-			       .is_kernels = o->is_kernels,
+			       .is_from_kernel = o->is_from_kernel,
 			       .may_be_int = o->may_be_int };
 	o->node =
 		node_new(c->arena, (struct node){ NODE_FIELD, .number = i, .size = field.size,
@@ -231,7 +231,7 @@ static int base_check(struct checker *c, const struct expr *e, struct operand *o
 	if (ret || e->kind != EXPR_TYPED || !field_is_number(&o->field))
 		return ret;
 	*o = (struct operand){ .node = operand_number(c, o),
-			       .is_kernels = o->is_kernels,
+			       .is_from_kernel = o->is_from_kernel,
 			       .field = field_of_type(type_decimal(8, o->field.is_signed), 0) };
 	return 0;
 }

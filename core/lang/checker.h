@@ -45,7 +45,7 @@ struct operand {
 	bool is_variable; /* not bare memory, so ":string" reads what it points to */
 	bool is_raw; /* $argN: shown in hex, whatever its C type */
 	bool is_default_string; /* a pointer that was followed although nobody asked */
-	bool is_kernels; /* it derives from $task or @SYMBOL, so no user chose its address */
+	bool is_from_kernel; /* it derives from $task or @SYMBOL, so no user chose its address */
 	bool is_literal; /* a number or a constant's name, as it was written */
 	bool is_errno; /* written as an errno's name */
 	bool may_be_int; /* a word of unknown type, whose upper half may be junk */
@@ -85,7 +85,7 @@ struct site_context {
 	/* If a hit comes with a ready record, this layout serves a definition with no fields. */
 	const struct layout *record;
 	/* If set, it tells whether another site has the field. A test of it is then false here. */
-	bool (*others_have)(struct checker *c, const char *field);
+	bool (*other_sites_have)(struct checker *c, const char *field);
 
 	/* The function's prototype may be unknown. Its first hidden_parameters are not offered. */
 	struct ctype proto;
@@ -210,8 +210,7 @@ int type_apply(struct checker *c, const struct type_spec *spec, const struct ope
 	       struct operand *o);
 
 /* system.c */
-/* Fills in the plan's struct path_offsets. */
-int path_offsets_find(struct checker *c);
+int path_offsets_read(struct kernel *kernel, struct path_offsets *o, struct diag *d);
 /* Finds the address of the struct path that the current task has open under that number. */
 int descriptor_path_find(struct checker *c, const struct node *number, const struct node **out);
 /* Turns a native or 32-bit system call number into one that syscall_common_name() takes. */

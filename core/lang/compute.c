@@ -147,7 +147,7 @@ void binary_apply(struct checker *c, const struct op *op, struct operand *left,
 	result = number_new(node_arithmetic(c->arena, opcode, is_signed, operand_number(c, left),
 					    operand_number(c, right)),
 			    is_signed);
-	result.is_kernels = left->is_kernels || right->is_kernels;
+	result.is_from_kernel = left->is_from_kernel || right->is_from_kernel;
 	if (opcode == BPF_AND)
 		result.flags = left->field.names ?: left->flags;
 	*left = result;

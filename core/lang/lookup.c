@@ -70,7 +70,7 @@ static int name_unknown(struct checker *c, const char *name, int column)
 	const struct names *shown = c->other_side ? c->other_side->field.names : NULL;
 	struct suggestion near = suggestion_for(name);
 
-	c->lacks_others_field = site->others_have && site->others_have(c, name);
+	c->lacks_others_field = site->other_sites_have && site->other_sites_have(c, name);
 	for (size_t i = 0; c->knows_own && i < c->plan->field_count; i++)
 		suggestion_offer(&near, c->own[i].field.name);
 	if (site_is(c, SITE_IN_OBJECT)) {
@@ -165,7 +165,7 @@ int symbol_check(struct checker *c, const struct expr *e, struct operand *out)
 	found = ksyms_named(all, e->name);
 	if (found) {
 		*out = (struct operand){ .node = node_constant(c->arena, found->address),
-					 .is_kernels = true };
+					 .is_from_kernel = true };
 		operand_follow(c, out, e->number, false);
 		return 0;
 	}

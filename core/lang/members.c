@@ -36,7 +36,7 @@ static void variable_set(struct operand *o, const struct node *address, struct c
 			       .space = o->space,
 			       .ctype = type,
 			       .is_variable = true,
-			       .is_kernels = o->is_kernels };
+			       .is_from_kernel = o->is_from_kernel };
 }
 
 static void member_take(struct checker *c, struct operand *o, const struct member *m)
@@ -243,7 +243,7 @@ int cast_apply(struct checker *c, const struct expr *e, struct operand *o)
 		.node = node_add(c->arena, is_place ? o->node : operand_pointer(c, o), -offset),
 		.ctype = ctype_pointer_to(type),
 		.is_variable = true,
-		.is_kernels = o->is_kernels,
+		.is_from_kernel = o->is_from_kernel,
 	};
 	return 0;
 }

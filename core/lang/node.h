@@ -10,15 +10,9 @@
 #include "base/arena.h"
 #include "lang/glob.h"
 #include "record/layout.h"
+#include "bpf/routines.h"
 
 /* Where an address points. */
-enum space {
-	SPACE_BY_ADDRESS, /* the address itself tells the kernel's from the user's */
-	SPACE_KERNEL,
-	SPACE_USER,
-	SPACE_OWN, /* the hit's own data, which is always there */
-};
-
 /* Who has kept a field until this hit. */
 enum keeper {
 	KEPT_BY_SPAN, /* the begin of the span that the probe takes */
@@ -91,7 +85,6 @@ struct value {
 	const struct node *length; /* in bytes, of a list or of "bytes" */
 	const struct node *file; /* of a descriptor: the address of its struct path */
 	u16 max_length; /* of a string in an array, or the most that is kept of bytes; else 0 */
-	bool narrow_pointers; /* those of a vector have 4 bytes */
 	bool user_strings; /* those of a vector are in user memory, wherever that is */
 	/* If it is a field just as that was kept: where. It is copied with its status. */
 	const struct field *kept;

@@ -82,7 +82,7 @@ const struct node *operand_number(struct checker *c, const struct operand *o)
 
 const struct node *operand_pointer(struct checker *c, const struct operand *o)
 {
-	size_t size = o->is_kernels ? sizeof(u64) : site_word_size(c);
+	size_t size = o->is_from_kernel ? sizeof(u64) : site_word_size(c);
 
 	/* A narrow variable must not take its neighbour's bytes along. */
 	if (btf_is_int(ctype_bare(o->ctype)))
@@ -94,7 +94,7 @@ const struct node *operand_pointer(struct checker *c, const struct operand *o)
 
 void operand_follow(struct checker *c, struct operand *o, u64 offset, bool user)
 {
-	bool is_user = user || (site_is(c, SITE_HAS_USER_POINTERS) && !o->is_kernels);
+	bool is_user = user || (site_is(c, SITE_HAS_USER_POINTERS) && !o->is_from_kernel);
 	const struct node *address = node_add(c->arena, operand_pointer(c, o), offset);
 
 	if (is_user && site_is(c, SITE_AFTER_EXEC)) {
@@ -107,7 +107,7 @@ void operand_follow(struct checker *c, struct operand *o, u64 offset, bool user)
 		.node = address,
 		.in_memory = true,
 		.space = is_user ? SPACE_USER : SPACE_BY_ADDRESS,
-		.is_kernels = o->is_kernels,
+		.is_from_kernel = o->is_from_kernel,
 	};
 }
 
@@ -131,7 +131,7 @@ void operand_unfollow(struct operand *o)
 		*o = (struct operand){ .node = o->node,
 				       .ctype = o->ctype,
 				       .is_variable = true,
-				       .is_kernels = o->is_kernels };
+				       .is_from_kernel = o->is_from_kernel };
 }
 
 int pointer_require(struct checker *c, const struct expr *e, struct operand *o)

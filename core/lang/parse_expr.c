@@ -11,6 +11,7 @@
  */
 #include "base/limits.h"
 #include "lang/parse.h"
+#include "record/type.h"
 
 /* Fetches may nest up to LIMIT_NESTING, and so may parentheses and prefix operators. */
 struct parser {

@@ -9,15 +9,6 @@
 #include "lang/node.h"
 #include "lang/syntax.h"
 
-/* The offsets that walking a struct path needs. */
-struct path_offsets {
-	int path_mnt, path_dentry, dentry_parent, dentry_name, qstr_len, qstr_name;
-	int mount_mnt, mount_parent, mount_point, mnt_root;
-	/* For files that are deleted, or never had a name. */
-	int dentry_hash, hash_previous, dentry_operations, operations_name, dentry_sb, sb_magic;
-	int dentry_inode, inode_number, inode_private, namespace_operations;
-};
-
 /* An argument that a return probe takes over from its function's entry. */
 struct saved_argument {
 	u32 slot; /* ARCH_EVENT_ARGS for a word of one that is passed by its address */

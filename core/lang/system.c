@@ -31,13 +31,9 @@ static const struct node *sum(struct checker *c, const struct node *a, const str
 	return node_arithmetic(c->arena, BPF_ADD, false, a, b);
 }
 
-int path_offsets_find(struct checker *c)
+int path_offsets_read(struct kernel *kernel, struct path_offsets *o, struct diag *d)
 {
-	struct path_offsets *o = &c->plan->path;
-	const struct {
-		int *offset;
-		const char *type, *member;
-	} wanted[] = {
+	const struct wanted_offset wanted[] = {
 		{ &o->path_mnt, "path", "mnt" },
 		{ &o->path_dentry, "path", "dentry" },
 		{ &o->dentry_parent, "dentry", "d_parent" },
@@ -60,13 +56,7 @@ int path_offsets_find(struct checker *c)
 		{ &o->namespace_operations, "ns_common", "ops" },
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
-		*wanted[i].offset =
-			kernel_offset(c->kernel, wanted[i].type, wanted[i].member, c->d);
-		if (*wanted[i].offset < 0)
-			return *wanted[i].offset;
-	}
-	return 0;
+	return kernel_offsets(kernel, wanted, ARRAY_SIZE(wanted), d);
 }
 
 int descriptor_path_find(struct checker *c, const struct node *number, const struct node **out)
@@ -85,7 +75,7 @@ int descriptor_path_find(struct checker *c, const struct node *number, const str
 	number = node_new(c->arena, (struct node){ NODE_BOUND, number, .right = count });
 	file = sum(c, table, product(c, number, node_constant(c->arena, sizeof(u64))));
 	*out = node_add(c->arena, node_load(c->arena, file, sizeof(u64), SPACE_KERNEL), path);
-	return path_offsets_find(c);
+	return path_offsets_read(c->kernel, &c->plan->path, c->d);
 }
 
 int syscall_number_unify(struct checker *c, struct operand *o)
@@ -121,7 +111,7 @@ const struct node *struct_length(struct checker *c, const struct operand *o)
 
 	if (!(o->field.type->flags & TYPE_SOCKET_ADDRESS))
 		return node_constant(c->arena,
-				     2 * (o->is_kernels ? sizeof(u64) : site_word_size(c)));
+				     2 * (o->is_from_kernel ? sizeof(u64) : site_word_size(c)));
 	family = node_load(c->arena, o->node, sizeof(sa_family_t), o->space);
 	for (size_t i = 0; i < ARRAY_SIZE(more); i++) {
 		const struct node *is_it = node_comparison(c->arena, BPF_JEQ, family,

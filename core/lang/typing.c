@@ -61,7 +61,7 @@ int type_default(struct checker *c, struct operand *o)
 		o->is_default_string = is_string;
 		return 0;
 	}
-	o->field = field_of_type(type_hex(o->is_kernels ? sizeof(u64) : site_word_size(c)), 0);
+	o->field = field_of_type(type_hex(o->is_from_kernel ? sizeof(u64) : site_word_size(c)), 0);
 	o->may_be_int = !whole.btf && !o->in_memory && o->node->kind != NODE_CONSTANT;
 	if (o->is_raw)
 		return 0;
@@ -169,7 +169,7 @@ static int as_path(struct checker *c, const struct type_spec *spec, const struct
 	if (is_file && member_follow(c, o, "f_path", true, spec->column))
 		return diag_code(c->d);
 	contents_type(c, type, o);
-	return path_offsets_find(c);
+	return path_offsets_read(c->kernel, &c->plan->path, c->d);
 }
 
 /* Returns the size for a type, such as errno, that has none of its own. */

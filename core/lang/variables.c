@@ -47,7 +47,7 @@ static int var_task(struct checker *c, const struct use *use, struct operand *ou
 	*out = (struct operand){
 		.node = node_helper(c->arena, BPF_FUNC_get_current_task),
 		.ctype = ctype_pointer_to(kernel_struct(c->kernel, "task_struct")),
-		.is_kernels = true,
+		.is_from_kernel = true,
 	};
 	return 0;
 }
@@ -89,7 +89,7 @@ static int return_require(struct checker *c, const struct use *use)
 	if (c->site->result)
 		return 0;
 	if (site_is(c, SITE_OF_SYSCALL)) {
-		c->lacks_others_field = c->site->others_have(c, "ret");
+		c->lacks_others_field = c->site->other_sites_have(c, "ret");
 		return check_fail(c, use->column, "%s never returns, so it has no $%s",
 				  c->site->name, use->variable->name);
 	}

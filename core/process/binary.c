@@ -157,7 +157,7 @@ size_t binary_bytes(const struct binary *b)
 }
 
 /* The message has all string tables joined, and each name becomes an offset into them. */
-void binary_pack(struct binary *b, struct parcel *to)
+void binary_pack(struct binary *b, struct message *to)
 {
 	struct text all = {};
 
@@ -176,12 +176,12 @@ void binary_pack(struct binary *b, struct parcel *to)
 		text_add(&all, names->data, names->size);
 	text_putc(&all, '\0');
 	to->bytes.failed |= all.failed;
-	parcel_put(to, all.data, all.length);
-	parcel_put(to, b->symbols.items, b->symbols.count * sizeof(*b->symbols.items));
+	message_put(to, all.data, all.length);
+	message_put(to, b->symbols.items, b->symbols.count * sizeof(*b->symbols.items));
 	text_free(&all);
 }
 
-int binary_unpack(struct binary *b, struct parcel *from)
+int binary_unpack(struct binary *b, struct message *from)
 {
 	struct binary_names *names = vec_push(&b->names);
 

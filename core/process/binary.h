@@ -42,8 +42,8 @@ int binary_name_order(const void *left, const void *right);
 void binary_free(struct binary *b);
 size_t binary_bytes(const struct binary *b);
 /* These carry the symbols from an inspector to the daemon. Packing destroys their names. */
-void binary_pack(struct binary *b, struct parcel *to);
-int binary_unpack(struct binary *b, struct parcel *from);
+void binary_pack(struct binary *b, struct message *to);
+int binary_unpack(struct binary *b, struct message *from);
 
 const struct binary_symbol *binary_find(const struct binary *b, u64 offset);
 /* Returns the executable segment that contains the offset, or NULL. */

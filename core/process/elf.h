@@ -8,7 +8,8 @@
 
 #include <gelf.h>
 
-#include "process/vec_add.h"
+#include "base/diag.h"
+#include "base/vec.h"
 
 struct elf_file {
 	Elf *elf;

@@ -46,7 +46,7 @@ static struct {
 	} stuck[STUCK_MAX];
 } spawner = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
-static bool message_send(int socket, struct message_header h, const struct parcel *p)
+static bool message_send(int socket, struct message_header h, const struct message *p)
 {
 	h.size = p->bytes.length;
 	return bytes_send(socket, &h, sizeof(h), p) &&
@@ -93,7 +93,7 @@ static int bytes_await(const struct inspector *in, int *polls)
 
 /* In an inspector, "from" is the daemon and has no pid, and the wait has no deadline. */
 static int bytes_receive_all(const struct inspector *from, void *data, size_t size,
-			     struct parcel *with, int *polls)
+			     struct message *with, int *polls)
 {
 	for (ssize_t got; size; size -= got, data = (char *)data + got) {
 		int ret = from->pid ? bytes_await(from, polls) : 0;
@@ -107,7 +107,8 @@ static int bytes_receive_all(const struct inspector *from, void *data, size_t si
 	return 0;
 }
 
-static int message_receive(const struct inspector *from, struct message_header *h, struct parcel *p)
+static int message_receive(const struct inspector *from, struct message_header *h,
+			   struct message *p)
 {
 	int polls = 0, ret = bytes_receive_all(from, h, sizeof(*h), p, &polls);
 
@@ -160,7 +161,7 @@ static void process_isolate(int socket, const char *name)
 static _Noreturn void inspector_main(int socket)
 {
 	const struct inspector daemon = { .socket = OWN_SOCKET };
-	struct parcel given = {}, answer = {};
+	struct message given = {}, answer = {};
 	pid_t pid = getpid();
 	struct message_header h;
 	struct diag d;
@@ -177,12 +178,12 @@ static _Noreturn void inspector_main(int socket)
 		if (!ret && answer.bytes.failed)
 			ret = diag_no_memory(&d);
 		if (ret) {
-			parcel_free(&answer);
-			parcel_put_string(&answer, d.text);
+			message_free(&answer);
+			message_put_string(&answer, d.text);
 		}
 		message_send(OWN_SOCKET, (struct message_header){ .code = -ret }, &answer);
-		parcel_free(&given);
-		parcel_free(&answer);
+		message_free(&given);
+		message_free(&answer);
 	}
 	_exit(0);
 }
@@ -190,7 +191,7 @@ static _Noreturn void inspector_main(int socket)
 /* Forks an inspector for each socket that it is sent, until the daemon has gone. */
 static _Noreturn void spawner_main(int socket)
 {
-	struct parcel request = {};
+	struct message request = {};
 	sigset_t all;
 	char byte;
 
@@ -205,7 +206,7 @@ static _Noreturn void spawner_main(int socket)
 	while (bytes_receive(OWN_SOCKET, &byte, 1, 0, &request) > 0) {
 		if (request.fd_count && !fork())
 			inspector_main(request.fds[0]);
-		parcel_free(&request);
+		message_free(&request);
 	}
 	_exit(0);
 }
@@ -308,7 +309,7 @@ static void path_block(const char *path, int pidfd, int error)
 	pthread_mutex_unlock(&spawner.lock);
 }
 
-static bool spawner_send(const struct parcel *request)
+static bool spawner_send(const struct message *request)
 {
 	bool is_sent;
 
@@ -326,7 +327,7 @@ static bool spawner_send(const struct parcel *request)
 
 static int inspector_start(struct inspector *in)
 {
-	struct parcel request = { .fd_count = 1 };
+	struct message request = { .fd_count = 1 };
 	int ends[2], ret;
 	pid_t pid;
 
@@ -334,7 +335,7 @@ static int inspector_start(struct inspector *in)
 		return -errno;
 	request.fds[0] = ends[1];
 	ret = spawner_send(&request) ? 0 : -EAGAIN;
-	parcel_free(&request);
+	message_free(&request);
 	if (!ret && read(ends[0], &pid, sizeof(pid)) != sizeof(pid))
 		ret = -EAGAIN;
 	if (!ret && (in->pidfd = (int)syscall(SYS_pidfd_open, pid, 0)) < 0)
@@ -378,7 +379,7 @@ static int failure_explain(int error, const char *path, struct diag *d)
 }
 
 static int task_run(struct inspector *in, const char *path, inspector_task *task,
-		    const struct parcel *given, struct parcel *answer, struct diag *d)
+		    const struct message *given, struct message *answer, struct diag *d)
 {
 	u64 ceiling = budget_ceiling(CLAIM_PASSING);
 	struct message_header h = { .task = task, .memory = ceiling - min(budget_used(), ceiling) };
@@ -403,18 +404,18 @@ static int task_run(struct inspector *in, const char *path, inspector_task *task
 	if (!h.code)
 		return 0;
 	return diag_fail(d, h.code > 0 && h.code <= ERRNO_MAX ? h.code : EIO, 0, "%s",
-			 parcel_take_string(answer) ?: "");
+			 message_take_string(answer) ?: "");
 }
 
 int inspector_run(struct inspector *in, const char *path, inspector_task *task,
-		  struct parcel *given, struct parcel *answer, struct diag *d)
+		  struct message *given, struct message *answer, struct diag *d)
 {
 	int ret;
 
-	*answer = (struct parcel){};
+	*answer = (struct message){};
 	ret = task_run(in, path, task, given, answer, d);
-	parcel_free(given);
+	message_free(given);
 	if (ret)
-		parcel_free(answer);
+		message_free(answer);
 	return ret;
 }

@@ -22,7 +22,7 @@
 #include "process/message.h"
 
 /* A task runs in the inspector. It returns 0, or a negative errno with the diag filled in. */
-typedef int inspector_task(struct parcel *given, struct parcel *answer, struct diag *d);
+typedef int inspector_task(struct message *given, struct message *answer, struct diag *d);
 
 /* A zeroed inspector has no process; its first task starts one. */
 struct inspector {
@@ -37,7 +37,7 @@ struct inspector {
  * path fail at once for a while.
  */
 int inspector_run(struct inspector *in, const char *path, inspector_task *task,
-		  struct parcel *given, struct parcel *answer, struct diag *d);
+		  struct message *given, struct message *answer, struct diag *d);
 void inspector_end(struct inspector *in);
 /* Reports that an answer has the wrong form. Returns -EIO. */
 int inspector_answer_refuse(const char *path, struct diag *d);

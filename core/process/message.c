@@ -6,7 +6,7 @@
 
 #define ITEM_ALIGNMENT 16
 
-void parcel_put(struct parcel *p, const void *item, size_t size)
+void message_put(struct message *p, const void *item, size_t size)
 {
 	static const u8 padding[ITEM_ALIGNMENT];
 
@@ -15,24 +15,24 @@ void parcel_put(struct parcel *p, const void *item, size_t size)
 	text_add(&p->bytes, padding, ALIGN(size, ITEM_ALIGNMENT) - size);
 }
 
-void parcel_put_string(struct parcel *p, const char *string)
+void message_put_string(struct message *p, const char *string)
 {
-	parcel_put(p, string, strlen(string) + 1);
+	message_put(p, string, strlen(string) + 1);
 }
 
-void parcel_put_fd(struct parcel *p, int fd)
+void message_put_fd(struct message *p, int fd)
 {
 	p->bytes.failed |= fd < 0;
 	if (fd >= 0)
 		p->fds[p->fd_count++] = fd;
 }
 
-void parcel_lend_fd(struct parcel *p, int fd)
+void message_lend_fd(struct message *p, int fd)
 {
-	parcel_put_fd(p, fcntl(fd, F_DUPFD_CLOEXEC, 0));
+	message_put_fd(p, fcntl(fd, F_DUPFD_CLOEXEC, 0));
 }
 
-void *message_take_array(struct parcel *p, size_t each, size_t *count)
+void *message_take_array(struct message *p, size_t each, size_t *count)
 {
 	size_t left = p->bytes.length - min(p->taken, p->bytes.length), size;
 	char *item;
@@ -49,7 +49,7 @@ void *message_take_array(struct parcel *p, size_t each, size_t *count)
 	return item + ITEM_ALIGNMENT;
 }
 
-void *parcel_take(struct parcel *p, size_t size)
+void *message_take(struct message *p, size_t size)
 {
 	size_t count;
 	void *item = message_take_array(p, size, &count);
@@ -57,7 +57,7 @@ void *parcel_take(struct parcel *p, size_t size)
 	return count == 1 ? item : NULL;
 }
 
-const char *parcel_take_string(struct parcel *p)
+const char *message_take_string(struct message *p)
 {
 	size_t size;
 	const char *string = message_take_array(p, 1, &size);
@@ -65,7 +65,7 @@ const char *parcel_take_string(struct parcel *p)
 	return size && !string[size - 1] ? string : NULL;
 }
 
-void *message_take_copy(struct parcel *p, size_t each, size_t *count)
+void *message_take_copy(struct message *p, size_t each, size_t *count)
 {
 	const void *items = message_take_array(p, each, count);
 	void *copy = *count ? budget_realloc(NULL, 0, *count * each) : NULL;
@@ -75,15 +75,15 @@ void *message_take_copy(struct parcel *p, size_t each, size_t *count)
 	return copy ? memcpy(copy, items, *count * each) : NULL;
 }
 
-void parcel_free(struct parcel *p)
+void message_free(struct message *p)
 {
 	while (p->fd_count)
 		fd_close(&p->fds[--p->fd_count]);
 	text_free(&p->bytes);
-	*p = (struct parcel){};
+	*p = (struct message){};
 }
 
-bool bytes_send(int socket, const void *data, size_t size, const struct parcel *with)
+bool bytes_send(int socket, const void *data, size_t size, const struct message *with)
 {
 	_Alignas(struct cmsghdr) char room[CMSG_SPACE(sizeof(with->fds))] = {};
 	struct msghdr m = { .msg_iov = &(struct iovec){ (void *)data, size }, .msg_iovlen = 1 };
@@ -98,7 +98,7 @@ bool bytes_send(int socket, const void *data, size_t size, const struct parcel *
 	return !size || sendmsg(socket, &m, MSG_NOSIGNAL) == (ssize_t)size;
 }
 
-ssize_t bytes_receive(int socket, void *data, size_t size, int flags, struct parcel *with)
+ssize_t bytes_receive(int socket, void *data, size_t size, int flags, struct message *with)
 {
 	_Alignas(struct cmsghdr) char room[CMSG_SPACE(sizeof(with->fds))];
 	struct msghdr m = { .msg_iov = &(struct iovec){ data, size }, .msg_iovlen = 1 };
@@ -125,7 +125,7 @@ int descriptor_park(int fd)
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return -errno;
-	is_sent = bytes_send(ends[0], "", 1, &(struct parcel){ .fds = { fd }, .fd_count = 1 });
+	is_sent = bytes_send(ends[0], "", 1, &(struct message){ .fds = { fd }, .fd_count = 1 });
 	close(ends[0]);
 	if (!is_sent)
 		fd_close(&ends[1]);
@@ -134,7 +134,7 @@ int descriptor_park(int fd)
 
 int descriptor_peek(int socket)
 {
-	struct parcel with = {};
+	struct message with = {};
 	char byte;
 
 	bytes_receive(socket, &byte, 1, MSG_PEEK | MSG_DONTWAIT, &with);

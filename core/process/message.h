@@ -9,32 +9,32 @@
 #define MESSAGE_FDS 2
 
 /* A zeroed message is empty. A message owns its descriptors. */
-struct parcel {
+struct message {
 	struct text bytes;
 	size_t taken; /* how many of the bytes have been read */
 	int fds[MESSAGE_FDS], fd_count;
 };
 
 /* Each item keeps its size and is aligned for any type. A failure sets bytes.failed. */
-void parcel_put(struct parcel *p, const void *item, size_t size);
-void parcel_put_string(struct parcel *p, const char *string);
+void message_put(struct message *p, const void *item, size_t size);
+void message_put_string(struct message *p, const char *string);
 /* "put" takes over the descriptor, which may be a negative errno. "lend" duplicates it. */
-void parcel_put_fd(struct parcel *p, int fd);
-void parcel_lend_fd(struct parcel *p, int fd);
+void message_put_fd(struct message *p, int fd);
+void message_lend_fd(struct message *p, int fd);
 /* These take the next item, and return NULL if it is missing or is not of that kind. */
-void *parcel_take(struct parcel *p, size_t size);
-void *message_take_array(struct parcel *p, size_t each, size_t *count);
-const char *parcel_take_string(struct parcel *p);
+void *message_take(struct message *p, size_t size);
+void *message_take_array(struct message *p, size_t each, size_t *count);
+const char *message_take_string(struct message *p);
 /* Copies the next item into an empty vec. Returns false if it is missing, empty or too large. */
 #define message_take_vec(p, v)                                                  \
 	(((v)->items = message_take_copy(p, sizeof(*(v)->items), &(v)->count)), \
 	 ((v)->capacity = (v)->count) != 0)
-void *message_take_copy(struct parcel *p, size_t each, size_t *count);
-void parcel_free(struct parcel *p);
+void *message_take_copy(struct message *p, size_t each, size_t *count);
+void message_free(struct message *p);
 
 /* These move bytes over a Unix socket, and with them the descriptors of a message. */
-bool bytes_send(int socket, const void *data, size_t size, const struct parcel *with);
-ssize_t bytes_receive(int socket, void *data, size_t size, int flags, struct parcel *with);
+bool bytes_send(int socket, const void *data, size_t size, const struct message *with);
+ssize_t bytes_receive(int socket, void *data, size_t size, int flags, struct message *with);
 
 /*
  * Returns a socket that keeps the file open, or a negative errno. Closing the socket does not wait

@@ -38,10 +38,10 @@ static void file_keep(int number, int fd, const char *path, struct opened_facts 
 }
 
 static int task_run(const struct opened *o, inspector_task *task, struct request request,
-		    struct parcel *given, struct parcel *answer, struct diag *d)
+		    struct message *given, struct message *answer, struct diag *d)
 {
 	request.number = o->number;
-	parcel_put(given, &request, sizeof(request));
+	message_put(given, &request, sizeof(request));
 	return inspector_run(o->inspector, o->path, task, given, answer, d);
 }
 
@@ -94,11 +94,11 @@ static int mapped_file_open(const struct file_name *name, const struct mapper *b
 	return path_try("", name->path, name);
 }
 
-static int find_task(struct parcel *given, struct parcel *answer, struct diag *d)
+static int find_task(struct message *given, struct message *answer, struct diag *d)
 {
 	size_t size;
 	const struct file_name *name = message_take_array(given, 1, &size);
-	const struct request *request = parcel_take(given, sizeof(*request));
+	const struct request *request = message_take(given, sizeof(*request));
 	struct opened_facts facts = { .jit = request->jit };
 	char root[ROOT_SIZE] = "";
 	int fd;
@@ -113,33 +113,33 @@ static int find_task(struct parcel *given, struct parcel *answer, struct diag *d
 	if (fd >= 0 && *root)
 		snprintf(files[request->number].root, ROOT_SIZE, "/proc/self/fd/%d",
 			 open(root, O_PATH));
-	parcel_put(answer, &facts, sizeof(facts));
+	message_put(answer, &facts, sizeof(facts));
 	return 0;
 }
 
 int opened_find(struct opened *o, const struct file_name *name, const struct mapper *by,
 		struct diag *d)
 {
-	struct parcel given = {}, answer;
+	struct message given = {}, answer;
 	const struct opened_facts *facts;
 	bool is_found;
 
-	parcel_put(&given, name, sizeof(*name) + strlen(name->path) + 1);
+	message_put(&given, name, sizeof(*name) + strlen(name->path) + 1);
 	if (task_run(o, find_task, (struct request){ .by = *by, .jit = o->facts.jit }, &given,
 		     &answer, d))
 		return diag_code(d);
-	facts = parcel_take(&answer, sizeof(*facts));
+	facts = message_take(&answer, sizeof(*facts));
 	if (facts)
 		o->facts = *facts;
 	is_found = facts && S_ISREG(facts->st.st_mode);
-	parcel_free(&answer);
+	message_free(&answer);
 	return is_found ? 0 : diag_fail(d, ENOENT, 0, "%s is not there", o->path);
 }
 
-static int program_task(struct parcel *given, struct parcel *answer, struct diag *d)
+static int program_task(struct message *given, struct message *answer, struct diag *d)
 {
-	const struct request *request = parcel_take(given, sizeof(*request));
-	const char *path = parcel_take_string(given);
+	const struct request *request = message_take(given, sizeof(*request));
+	const char *path = message_take_string(given);
 	struct needed found[OPENED_MAX] = { { regular_file_open(path, d), (char *)path } };
 	struct elf_file elf;
 	size_t count;
@@ -152,7 +152,7 @@ static int program_task(struct parcel *given, struct parcel *answer, struct diag
 		struct opened_facts facts = {};
 
 		file_keep((int)i, found[i].fd, found[i].path, &facts);
-		parcel_put(answer, &facts, sizeof(facts));
+		message_put(answer, &facts, sizeof(facts));
 	}
 	return 0;
 }
@@ -160,24 +160,24 @@ static int program_task(struct parcel *given, struct parcel *answer, struct diag
 int opened_program(struct inspector *in, const char *path, struct opened *out, size_t max_count,
 		   struct diag *d)
 {
-	struct parcel given = {}, answer;
+	struct message given = {}, answer;
 	const struct opened_facts *facts;
 	int count = 0;
 
-	parcel_put(&given, &(struct request){ .limit = max_count }, sizeof(struct request));
-	parcel_put_string(&given, path);
+	message_put(&given, &(struct request){ .limit = max_count }, sizeof(struct request));
+	message_put_string(&given, path);
 	if (inspector_run(in, path, program_task, &given, &answer, d))
 		return diag_code(d);
-	for (; count < (int)max_count && (facts = parcel_take(&answer, sizeof(*facts))); count++)
+	for (; count < (int)max_count && (facts = message_take(&answer, sizeof(*facts))); count++)
 		out[count] = (struct opened){ in, path, count, *facts };
-	parcel_free(&answer);
+	message_free(&answer);
 	return count;
 }
 
 /* Begins a task about an open file. Returns the file, or NULL with the diag filled in. */
-static struct open_file *file_take(struct parcel *given, struct diag *d)
+static struct open_file *file_take(struct message *given, struct diag *d)
 {
-	const struct request *request = parcel_take(given, sizeof(*request));
+	const struct request *request = message_take(given, sizeof(*request));
 
 	inspector_drop_privileges();
 	files[request->number].max_bytes = request->limit;
@@ -196,7 +196,7 @@ static int change_refuse(const struct open_file *f, struct diag *d)
 	return diag_fail(d, ESTALE, 0, "%s changed while it was being read", f->path);
 }
 
-static int symbols_task(struct parcel *given, struct parcel *answer, struct diag *d)
+static int symbols_task(struct message *given, struct message *answer, struct diag *d)
 {
 	const struct open_file *f = file_take(given, d);
 	struct elf_file elf = {};
@@ -220,17 +220,17 @@ static int symbols_task(struct parcel *given, struct parcel *answer, struct diag
 
 int opened_symbols(const struct opened *o, size_t max_bytes, struct binary *out, struct diag *d)
 {
-	struct parcel answer;
+	struct message answer;
 	int ret = task_run(o, symbols_task, (struct request){ .limit = max_bytes },
-			   &(struct parcel){}, &answer, d);
+			   &(struct message){}, &answer, d);
 
 	if (!ret && (binary_unpack(out, &answer) || binary_bytes(out) > max_bytes))
 		ret = diag_no_memory(d);
-	parcel_free(&answer);
+	message_free(&answer);
 	return ret;
 }
 
-static int rules_task(struct parcel *given, struct parcel *answer, struct diag *d)
+static int rules_task(struct message *given, struct message *answer, struct diag *d)
 {
 	const struct open_file *f = file_take(given, d);
 	struct unwind_table t = {};
@@ -239,8 +239,8 @@ static int rules_task(struct parcel *given, struct parcel *answer, struct diag *
 	if (!f)
 		return diag_code(d);
 	ret = unwind_table_make(f->fd, f->max_bytes, 0, &t);
-	parcel_put(answer, t.rows.items, t.rows.count * sizeof(*t.rows.items));
-	parcel_put(answer, t.rules.items, t.rules.count * sizeof(*t.rules.items));
+	message_put(answer, t.rows.items, t.rows.count * sizeof(*t.rows.items));
+	message_put(answer, t.rules.items, t.rules.count * sizeof(*t.rules.items));
 	unwind_table_free(&t);
 	return ret ? diag_errno(d, ret, "%s", f->path) : change_refuse(f, d);
 }
@@ -248,18 +248,18 @@ static int rules_task(struct parcel *given, struct parcel *answer, struct diag *
 /* The answer needs no check: whatever it says, the verifier keeps the walk inside its pages. */
 int opened_rules(const struct opened *o, size_t max_bytes, struct unwind_table *out, struct diag *d)
 {
-	struct parcel answer;
+	struct message answer;
 	int ret = task_run(o, rules_task, (struct request){ .limit = max_bytes },
-			   &(struct parcel){}, &answer, d);
+			   &(struct message){}, &answer, d);
 
 	if (!ret &&
 	    (!message_take_vec(&answer, &out->rows) || !message_take_vec(&answer, &out->rules)))
 		ret = diag_no_memory(d);
-	parcel_free(&answer);
+	message_free(&answer);
 	return ret;
 }
 
-static int run_task(struct parcel *given, struct parcel *answer, struct diag *d)
+static int run_task(struct message *given, struct message *answer, struct diag *d)
 {
 	LIBBPF_OPTS(bpf_test_run_opts, run);
 
@@ -270,11 +270,11 @@ static int run_task(struct parcel *given, struct parcel *answer, struct diag *d)
 
 int opened_run(const struct opened *o, int program_fd, struct diag *d)
 {
-	struct parcel given = {}, answer;
+	struct message given = {}, answer;
 	int ret;
 
-	parcel_lend_fd(&given, program_fd);
+	message_lend_fd(&given, program_fd);
 	ret = task_run(o, run_task, (struct request){}, &given, &answer, d);
-	parcel_free(&answer);
+	message_free(&answer);
 	return ret;
 }

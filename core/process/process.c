@@ -51,7 +51,7 @@ int process_of(pid_t tid, struct process *out)
 	return ret;
 }
 
-bool thread_has_only_news(pid_t tid)
+bool thread_has_only_benign_signals(pid_t tid)
 {
 	const u64 benign = 1 << (SIGCHLD - 1) | 1 << (SIGWINCH - 1) | 1 << (SIGCONT - 1) |
 			   1 << (SIGURG - 1);

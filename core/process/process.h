@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 #include "base/text.h"
-#include "process/vec_add.h"
+#include "base/vec.h"
 
 struct process {
 	pid_t pid, parent;
@@ -23,7 +23,7 @@ typedef vec(pid_t) pid_list;
 int process_of(pid_t tid, struct process *out);
 
 /* Returns whether only signals such as SIGCHLD are pending. The loop may call this. */
-bool thread_has_only_news(pid_t tid);
+bool thread_has_only_benign_signals(pid_t tid);
 
 bool process_exists(pid_t pid);
 

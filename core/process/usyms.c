@@ -379,8 +379,8 @@ bool usyms_ready(struct usyms *u, pid_t pid, struct period when, u64 address)
 	return ready;
 }
 
-void usyms_looks_run(struct usyms *u, struct refresh *refreshes, size_t count,
-		     refresh_visitor *visit, void *context)
+void usyms_refreshes_run(struct usyms *u, struct refresh *refreshes, size_t count,
+			 refresh_visitor *visit, void *context)
 {
 	refreshes_run(&u->files, refreshes, count, visit, context);
 	pthread_mutex_lock(&u->lock);
@@ -405,11 +405,11 @@ void usyms_load(struct usyms *u)
 		       is_pending)
 			pthread_cond_wait(&u->refreshes_ended, &u->lock);
 		pthread_mutex_unlock(&u->lock);
-		usyms_looks_run(u, refreshes, count, NULL, NULL);
+		usyms_refreshes_run(u, refreshes, count, NULL, NULL);
 	} while (count);
 }
 
-static void refresh_add(struct usyms *u, pid_t pid, const struct change *c, look_list *refreshes)
+static void refresh_add(struct usyms *u, pid_t pid, const struct change *c, refresh_list *refreshes)
 {
 	struct mapper by;
 	struct refresh *fresh;
@@ -424,7 +424,7 @@ static void refresh_add(struct usyms *u, pid_t pid, const struct change *c, look
 }
 
 /* This goes back to the process's last exec, through its ancestors if it has made none itself. */
-void usyms_looks_begin(struct usyms *u, pid_t pid, look_list *refreshes)
+void usyms_refreshes_begin(struct usyms *u, pid_t pid, refresh_list *refreshes)
 {
 	struct query q = { .pid = pid, .time_ns = FOREVER };
 

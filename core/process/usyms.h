@@ -39,13 +39,13 @@ void usyms_lost(struct usyms *u, u64 time_ns);
 bool usyms_ready(struct usyms *u, pid_t pid, struct period when, u64 address);
 void usyms_load(struct usyms *u);
 
-typedef vec(struct refresh) look_list;
+typedef vec(struct refresh) refresh_list;
 
 /* Begins a refresh of each of the process's files that the list lacks, and appends it. */
-void usyms_looks_begin(struct usyms *u, pid_t pid, look_list *refreshes);
+void usyms_refreshes_begin(struct usyms *u, pid_t pid, refresh_list *refreshes);
 /* Runs and ends up to OPENED_MAX refreshes, which reads the symbols that are not yet known. */
-void usyms_looks_run(struct usyms *u, struct refresh *refreshes, size_t count,
-		     refresh_visitor *visit, void *context);
+void usyms_refreshes_run(struct usyms *u, struct refresh *refreshes, size_t count,
+			 refresh_visitor *visit, void *context);
 
 /*
  * Appends the function's name, else FILE+OFFSET, else the address, without escaping. It also gives

@@ -3,12 +3,14 @@
 #ifndef RECORD_AGGREGATE_H
 #define RECORD_AGGREGATE_H
 
-#include "record/layout.h"
+#include "base/types.h"
 
-/* Some frames of a stack, after zeros if they are fewer. state/pieces.h has the rest. */
+struct layout;
+
+/* A piece has up to seven frames of a stack, after zeros. state/pieces.h explains pieces. */
 struct stack_piece {
 	u64 frames[7];
-	u64 parent; /* the id of the piece that is next towards the root; else the turn */
+	u64 parent; /* the id of the piece that is next towards the root; else the phase */
 };
 
 #define PIECE_FRAME_BYTES ((int)offsetof(struct stack_piece, parent))
@@ -39,19 +41,15 @@ static inline bool aggregate_has_buckets(enum aggregate aggregate)
 	return aggregate == AGGREGATE_HIST || aggregate == AGGREGATE_PERCENTILES;
 }
 
-/* Whether its hits can go to more cells than a histogram has powers of two. */
-static inline bool table_has_keys(const struct table_format *format)
-{
-	return format->keys->field_count || format->step ||
-	       format->aggregate == AGGREGATE_PERCENTILES;
-}
+/* Tells whether a table needs a hash map, since its hits can go to more than a few cells. */
+bool table_has_keys(const struct table_format *format);
 
 /*
- * A key in the kernel's map starts with its fields, with their text at the longest. These follow,
- * as far as it has them: the last struct stack_piece of each stack, the interval's turn and the bucket.
+ * A key in the kernel's map starts with its fields, with room for their longest text. As far as the
+ * table has them, there follow the last piece of each stack, the interval's phase and the bucket.
  */
 struct key_shape {
-	int pieces, turn, bucket, size; /* offsets */
+	int pieces, phase, bucket, size; /* offsets */
 	int stack_count;
 };
 

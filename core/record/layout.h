@@ -5,33 +5,9 @@
 
 #include <tracefs/abi.h>
 
-#include "base/limits.h"
+#include "record/locator.h"
 #include "record/names.h"
 #include "record/type.h"
-
-/* A user stack starts with a word for its process. */
-#define STACK_BYTES_MAX ((1 + LIMIT_FRAMES) * 8)
-
-/* As the kernel's __data_loc; the offset counts from the first field. */
-struct locator {
-	u16 offset, length;
-};
-
-/* A byte beside each value that the kernel might not get whole. */
-enum status {
-	STATUS_OK,
-	STATUS_FAULT,
-	STATUS_NULL,
-	STATUS_CUT,
-	STATUS_UNSET = 5, /* what a system call was to write, and did not */
-};
-
-/* A word of the fixed part that leads to something behind it. */
-struct reference {
-	struct locator locator;
-	u8 status;
-	u16 room; /* for the program's own use */
-};
 
 struct field {
 	const char *name;
@@ -90,25 +66,25 @@ struct layout {
 
 /* Sets the offsets and the size. Returns -E2BIG if no record can hold it. */
 int layout_arrange(struct layout *l);
-/* With all that it points to. NULL if out of memory. */
-/* Whether their records get the same SITE. */
+/* Tells whether the records of two layouts get the same SITE. */
 bool layout_same_sites(const struct layout *a, const struct layout *b);
+/* Copies a layout with all that it points to. Returns NULL if out of memory. */
 struct layout *layout_copy(const struct layout *l, struct arena *arena);
 
-/* Whether the one can decode the other's fields. */
+/* Tells whether either layout can decode the fields of the other. */
 bool layout_same(const struct layout *a, const struct layout *b);
-/* NULL if it has no field of that name. */
+/* Returns NULL if the layout has no field of that name. */
 const struct field *layout_field(const struct layout *l, const char *name);
-/* Whether it has that field too, in the same place. */
+/* Tells whether the layout has a field like f, in the same place. */
 bool layout_has_alike(const struct layout *l, const struct field *f);
-/* What the fields take in a map, where each text and stack has room for its longest. */
+/* Returns the size of the fields in a map, where each text and stack has room for its longest. */
 size_t layout_kept_size(const struct layout *l);
 /* Keeps only the fields that the other has alike. */
 void layout_narrow(struct layout *l, const struct layout *other);
 bool layout_has_user_addresses(const struct layout *l);
 bool layout_has_kernel_addresses(const struct layout *l);
 
-/* In the syntax of the kernel's format files. */
+/* Prints the layout in the syntax of the kernel's format files. */
 void layout_print(const struct layout *l, struct text *out);
 
 static inline bool field_is_number(const struct field *f)
@@ -116,7 +92,7 @@ static inline bool field_is_number(const struct field *f)
 	return f->shape == SHAPE_INTEGER && !f->count;
 }
 
-/* A field of that type. The size is for an integer type that has none of its own. */
+/* Makes a field of a type. The size is for an integer type that has none of its own. */
 static inline struct field field_of_type(const struct type *type, size_t size)
 {
 	return (struct field){ .type = type,
@@ -125,7 +101,7 @@ static inline struct field field_of_type(const struct type *type, size_t size)
 			       .is_signed = type->flags & TYPE_SIGNED };
 }
 
-/* A field of that type whose locator and status are the struct reference at that offset. */
+/* Makes a field whose locator and status are the struct reference at that offset. */
 static inline struct field field_at_reference(const struct type *type, size_t offset)
 {
 	struct field f = field_of_type(type, 0);
@@ -136,7 +112,7 @@ static inline struct field field_at_reference(const struct type *type, size_t of
 	return f;
 }
 
-/* The path that goes with a descriptor. */
+/* Returns the field for the path that goes with a descriptor. */
 static inline struct field field_path(const struct field *f)
 {
 	return field_at_reference(type_find("path"), f->path);
@@ -148,9 +124,9 @@ static inline struct field field_path(const struct field *f)
  */
 int field_from_ctype(struct field *f, struct ctype type, struct arena *arena);
 
-/* How many locators and status bytes it has: one, but for an array of strings. */
+/* Counts the locators and status bytes of a field: one, except in an array of strings. */
 size_t field_string_count(const struct field *f);
-/* The bytes that it takes in the fixed part. */
+/* Returns the bytes that a field takes in the record's fixed part. */
 size_t field_fixed_size(const struct field *f);
 u64 field_integer(const struct field *f, const void *at);
 

@@ -479,8 +479,8 @@ bool printer_print(struct printer *p, const struct tracefs_record *r, int cpu, s
 	return is_json(p) ? line_print(p, r, cpu, out, true) : line_print(p, r, cpu, out, false);
 }
 
-void printer_print_after(struct printer *p, const char *lead, const struct tracefs_record *r,
-			 int cpu, struct text *out)
+void printer_print_with_lead(struct printer *p, const char *lead, const struct tracefs_record *r,
+			     int cpu, struct text *out)
 {
 	const struct site_columns *site;
 	char *to;

@@ -47,8 +47,8 @@ bool printer_print(struct printer *p, const struct tracefs_record *record, int c
 		   struct text *out);
 
 /* Appends the line of a record that is ready, with lead before its fields: " a=1" or "\"a\":1". */
-void printer_print_after(struct printer *p, const char *lead, const struct tracefs_record *record,
-			 int cpu, struct text *out);
+void printer_print_with_lead(struct printer *p, const char *lead,
+			     const struct tracefs_record *record, int cpu, struct text *out);
 /* Returns NULL for a note. */
 const struct layout *printer_layout(const struct printer *p, const struct tracefs_record *record);
 /* Returns false if the record must wait for usyms_load(). */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/hash.h"
+
 #include "process/demangle.h"
 #include "record/stack.h"
 

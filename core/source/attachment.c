@@ -11,7 +11,7 @@ static int entries_provide(const struct attachment *a, const struct arming *armi
 	struct resolution *all = arming->resolution;
 	size_t saved_count = 0, function_count = 0;
 
-	if (all->calls.span.fd >= 0)
+	if (all->calls.maps.fd >= 0)
 		return 0;
 	for (size_t i = 0; i < all->attachment_count; i++) {
 		saved_count = max(saved_count, all->attachments[i]->plan->saved_count);
@@ -53,7 +53,7 @@ static int handover_load(struct attachment *a, const struct program_spec *spec, 
 static int programs_load(struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	const struct program_spec spec = { a->plan, &a->hook, &arming->maps,
-					   &arming->resolution->calls };
+					   &arming->resolution->calls.maps };
 
 	if (plan_needs_entry(a->plan) || a->hook.joins_ways) {
 		if (entries_provide(a, arming, d))

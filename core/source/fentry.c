@@ -71,9 +71,7 @@ static int fentry_site_add(struct resolver *r, struct site *site, struct site_co
 
 static int fentry_resolve(struct resolver *r)
 {
-	/* Where a function has no hook, the kernel would patch whatever looks like one. */
-	static const struct function_rules rules = { fentry_site_add, .tries_unhooked = false,
-						     .needs_btf = true };
+	static const struct function_rules rules = { fentry_site_add, .needs_btf = true };
 
 	return functions_resolve(r, &rules);
 }

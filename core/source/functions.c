@@ -4,7 +4,6 @@
 #include "kernel/arch/arch.h"
 #include "kernel/modules.h"
 #include "source/functions.h"
-#include "source/kprobe/events.h"
 #include "source/words.h"
 
 typedef vec(const struct ksym *) ksym_list;
@@ -53,7 +52,7 @@ static bool has_namesake(const struct ksyms *all, const struct ksym *symbol)
 /* BTF has a function under one of its names only. */
 static struct function alias_find(struct search *s, const struct site *site)
 {
-	const struct ksym *alias = s->all ? ksyms_find(s->all, site->address) : NULL;
+	const struct ksym *alias = ksyms_find(s->all, site->address);
 
 	for (; alias && alias < s->all->symbols.items + s->all->symbols.count &&
 	       alias->address == site->address;
@@ -131,11 +130,10 @@ static int symbol_add(struct search *s, const struct ksym *symbol, u64 offset, b
 	struct site site = { symbol->name, ksym_module(symbol), offset, symbol->address,
 			     .by_address = ambiguous };
 	struct resolver *r = s->r;
-	bool may_try = s->rules->tries_unhooked && is_glob(r->def->target);
 	const char *refusal = "is the cold part of a function, and is never called";
 
 	if (offset || !is_cold(symbol->name))
-		refusal = kernel_forbids(r->kernel, symbol, may_try ? LIKELY : CERTAIN);
+		refusal = kernel_forbids(r->kernel, symbol);
 	if (ambiguous && site.qualifier)
 		site.module = module_incarnation(site.qualifier);
 	if (!refusal)
@@ -321,31 +319,18 @@ static int unloaded_resolve(struct search *s)
 	return s->rules->site_add(s->r, &site, &(struct site_context){ .name = def->target });
 }
 
-/* The usual target, for which the kernel's long lists need not be read; or 0. */
-static u64 plain_address(struct resolver *r)
-{
-	const struct definition *def = r->def;
-
-	if (!r->attacher->events || !def->target || def->qualifier || def->offset ||
-	    is_glob(def->target))
-		return 0;
-	return plain_function_find(r->attacher->events, r->kernel, def->target);
-}
-
 int functions_resolve(struct resolver *r, const struct function_rules *rules)
 {
 	const char *module = r->def->qualifier;
 	struct search s = { .r = r, .rules = rules };
-	struct site plain = { .name = r->def->target };
 	int ret;
 
 	if (module && kernel_module_is_loaded(r->kernel, module))
 		s.module = module;
 	else if (module && !module_is_builtin(module))
 		return unloaded_resolve(&s);
-	plain.address = plain_address(r);
 	kernel_lock(r->kernel);
-	ret = plain.address ? function_add(&s, &plain, false) : lists_resolve(&s);
+	ret = lists_resolve(&s);
 	kernel_unlock(r->kernel);
 	return ret;
 }

@@ -11,8 +11,6 @@ struct function_rules {
 	int (*site_add)(struct resolver *r, struct site *site, struct site_context *context);
 	/* Whether a function's site can wait for its module to be loaded. */
 	bool waits_for_modules;
-	/* Whether it is harmless to try a site of a glob that may have no hook. */
-	bool tries_unhooked;
 	/* Whether it attaches by BTF, which may know the function by another name. */
 	bool needs_btf;
 };

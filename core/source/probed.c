@@ -31,19 +31,19 @@ struct lease lease_take(int fd, pid_t owner)
 	return lease;
 }
 
-void probed_file_give(int fd, const struct lease *lease, struct parcel *answer)
+void probed_file_give(int fd, const struct lease *lease, struct message *answer)
 {
 	char link[32];
 
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	parcel_put_fd(answer, open(link, O_PATH));
-	parcel_put_fd(answer, descriptor_park(fd));
-	parcel_put(answer, lease, sizeof(*lease));
+	message_put_fd(answer, open(link, O_PATH));
+	message_put_fd(answer, descriptor_park(fd));
+	message_put(answer, lease, sizeof(*lease));
 }
 
-bool probed_file_take(struct probed_file *f, struct parcel *answer)
+bool probed_file_take(struct probed_file *f, struct message *answer)
 {
-	const struct lease *lease = parcel_take(answer, sizeof(*lease));
+	const struct lease *lease = message_take(answer, sizeof(*lease));
 
 	if (!lease || answer->fd_count != 2)
 		return false;
@@ -77,36 +77,36 @@ static bool is_abandoned(int fd)
 	return !fstat(fd, &now) && !now.st_nlink && !fcntl(fd, F_SETLEASE, F_WRLCK);
 }
 
-static int check_task(struct parcel *given, struct parcel *answer, struct diag *d)
+static int check_task(struct message *given, struct message *answer, struct diag *d)
 {
-	struct probed_state *state = parcel_take(given, sizeof(*state));
+	struct probed_state *state = message_take(given, sizeof(*state));
 	int fd = given->fd_count ? descriptor_peek(given->fds[0]) : -1;
 
 	state->is_disturbed = fd >= 0 && is_disturbed(fd, &state->lease);
 	state->is_abandoned = fd >= 0 && is_abandoned(fd);
 	fd_close(&fd);
-	stat(parcel_take_string(given), &state->now);
-	parcel_put(answer, state, sizeof(*state));
+	stat(message_take_string(given), &state->now);
+	message_put(answer, state, sizeof(*state));
 	return 0;
 }
 
 int probed_file_check(struct probed_file *f, struct inspector *in, struct probed_state *out)
 {
-	struct parcel given = {}, answer;
+	struct message given = {}, answer;
 	const struct probed_state *state;
 	struct diag ignored;
 
 	*out = (struct probed_state){ .lease = f->lease };
-	parcel_put(&given, out, sizeof(*out));
-	parcel_put_string(&given, f->path);
+	message_put(&given, out, sizeof(*out));
+	message_put_string(&given, f->path);
 	if (f->keeper >= 0)
-		parcel_lend_fd(&given, f->keeper);
+		message_lend_fd(&given, f->keeper);
 	if (inspector_run(in, f->path, check_task, &given, &answer, &ignored))
 		return diag_code(&ignored);
-	state = parcel_take(&answer, sizeof(*state));
+	state = message_take(&answer, sizeof(*state));
 	if (state)
 		*out = *state;
 	f->lease = out->lease;
-	parcel_free(&answer);
+	message_free(&answer);
 	return state ? 0 : -EIO;
 }

@@ -29,8 +29,8 @@ struct probed_file {
 /* In an inspector, before it reads the file. The owner is the daemon's process id. */
 struct lease lease_take(int fd, pid_t owner);
 /* Then has the task's answer carry the file, for probed_file_take() in the daemon. */
-void probed_file_give(int fd, const struct lease *lease, struct parcel *answer);
-bool probed_file_take(struct probed_file *f, struct parcel *answer);
+void probed_file_give(int fd, const struct lease *lease, struct message *answer);
+bool probed_file_take(struct probed_file *f, struct message *answer);
 void probed_file_close(struct probed_file *f);
 
 struct probed_state {

@@ -12,7 +12,7 @@
 
 #include <linux/perf_event.h>
 
-#include "compile/program.h"
+#include "state/calls.h"
 #include "lang/checker.h"
 #include "lang/scan.h"
 #include "process/process.h"

@@ -35,8 +35,8 @@ static void lines_print(const struct open_spans *open, struct printer *p, struct
 		if (!printer_ready(p, one->record))
 			usyms_load(lead->usyms);
 		lead_print(open, one, lead);
-		printer_print_after(p, text_string(lead->out), one->record, (int)one->record->lost,
-				    out);
+		printer_print_with_lead(p, text_string(lead->out), one->record,
+					(int)one->record->lost, out);
 	}
 	out->failed |= lead->out->failed;
 }

@@ -1,18 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "state/pieces.h"
 
-size_t pieces_room(const struct key_shape *shape, size_t keys)
-{
-	return keys * shape->stack_count * (STACK_BYTES_MAX / PIECE_FRAME_BYTES);
-}
-
-static int piece_note(void *pieces, int tier, const void *piece, const void *id)
+static int piece_keep(void *pieces, int map_fd, const void *piece, const void *id)
 {
 	struct known_piece *known = vec_push((known_pieces *)pieces);
 
 	if (!known)
 		return -ENOMEM;
-	*known = (struct known_piece){ *(const u64 *)id, tier, *(const struct stack_piece *)piece };
+	*known = (struct known_piece){ *(const u64 *)id, map_fd,
+				       *(const struct stack_piece *)piece };
 	return 0;
 }
 
@@ -26,7 +22,7 @@ int pieces_read(const struct pool *pool, known_pieces *out)
 	int ret;
 
 	*out = (known_pieces){};
-	ret = pool_visit(pool, piece_note, out);
+	ret = pool_visit(pool, piece_keep, out);
 	vec_sort(out, by_id);
 	return ret;
 }

@@ -3,12 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "compile/span.h"
+#include "bpf/programs.h"
 #include "kernel/system.h"
 #include "record/record.h"
 #include "state/span.h"
-
-#define BATCH 256
 
 const char *const span_counter_names[SPAN_COUNTERS] = {
 	"begun", "ended", "replaced", "open", "unmatched",
@@ -20,9 +18,10 @@ int span_new(const char *name, int cpu_count, struct span **out, struct diag *d)
 
 	if (!s)
 		return diag_no_memory(d);
-	*s = (struct span){
-		.refs = 1, .cpu_count = cpu_count, .lock = PTHREAD_MUTEX_INITIALIZER, .maps.fd = -1
-	};
+	*s = (struct span){ .refs = 1,
+			    .cpu_count = cpu_count,
+			    .entries_lock = PTHREAD_MUTEX_INITIALIZER,
+			    .maps.fd = -1 };
 	snprintf(s->name, sizeof(s->name), "%s", name);
 	if (shared_open(&s->maps.counts, "tracefs_counts", cpu_count * sizeof(struct span_counts),
 			d)) {
@@ -75,9 +74,9 @@ static void map_close(struct span *s)
 
 void span_close(struct span *s)
 {
-	pthread_mutex_lock(&s->lock);
+	pthread_mutex_lock(&s->entries_lock);
 	map_close(s);
-	pthread_mutex_unlock(&s->lock);
+	pthread_mutex_unlock(&s->entries_lock);
 }
 
 void span_put(struct span *s)
@@ -128,11 +127,11 @@ int span_beginning_add(struct span *s, struct layout *fields, const struct layou
 {
 	int id;
 
-	pthread_mutex_lock(&s->lock);
+	pthread_mutex_lock(&s->entries_lock);
 	id = beginning_add(s, fields, keys);
 	if (id >= 0 && summed && !s->summed)
 		s->summed = arena_strdup(&s->arena, summed);
-	pthread_mutex_unlock(&s->lock);
+	pthread_mutex_unlock(&s->entries_lock);
 	if (id < 0 || s->arena.failed)
 		return diag_errno(d, min(id, 0) ?: -ENOMEM, "cannot add to the span %s", s->name);
 	fields->id = id;
@@ -164,7 +163,7 @@ static int item_take(const struct span_maps *maps, u8 *item, size_t size, struct
 	return 0;
 }
 
-/* Not by a map system call, during which the kernel would skip the programs that end spans. */
+/* Uses an iterator, since during a map's system call the kernel would skip the programs that end spans. */
 static int entries_read(const struct span_maps *maps, struct kernel *kernel, struct open_spans *out)
 {
 	union bpf_iter_link_info which = { .map.map_fd = maps->fd };
@@ -210,7 +209,7 @@ int span_read(struct span *s, struct kernel *kernel, struct open_spans *out)
 	int ret;
 
 	*out = (struct open_spans){ .name = s->name };
-	pthread_mutex_lock(&s->lock);
+	pthread_mutex_lock(&s->entries_lock);
 	out->summed = s->summed;
 	out->field_bytes = s->maps.value_size - sizeof(struct tracefs_record);
 	out->beginning_count = s->beginnings.count;
@@ -218,7 +217,7 @@ int span_read(struct span *s, struct kernel *kernel, struct open_spans *out)
 				     s->beginnings.count * sizeof(*out->beginnings));
 	ret = s->maps.fd < 0 ? -ENOENT : entries_read(&s->maps, kernel, out);
 	entries_settle(out, s->maps.key_size);
-	pthread_mutex_unlock(&s->lock);
+	pthread_mutex_unlock(&s->entries_lock);
 	out->time_ns = now_ns();
 	return out->beginnings ? ret : -ENOMEM;
 }
@@ -286,7 +285,7 @@ int span_map_make(struct span *s, struct kernel *kernel, size_t key_size, size_t
 		charge_release(&charge);
 		return ret;
 	}
-	pthread_mutex_lock(&s->lock);
+	pthread_mutex_lock(&s->entries_lock);
 	map_close(s);
 	s->maps.fd = fresh.fd;
 	s->maps.key_size = fresh.key_size;
@@ -294,26 +293,15 @@ int span_map_make(struct span *s, struct kernel *kernel, size_t key_size, size_t
 	s->maps.entry_bytes = fresh.entry_bytes;
 	s->charge = charge;
 	s->room = room;
-	pthread_mutex_unlock(&s->lock);
+	pthread_mutex_unlock(&s->entries_lock);
 	return 0;
 }
 
 int span_clear(struct span *s)
 {
-	u8 *room = malloc(BATCH * (s->maps.key_size + s->maps.value_size));
-	int ret = room ? 0 : -ENOMEM;
-	u64 batch;
+	int ret = map_visit(s->maps.fd, s->maps.key_size, s->maps.value_size, NULL, NULL);
 
-	for (void *from = NULL; !ret; from = &batch) {
-		int policy = preemption_hold();
-
-		ret = bpf_map_lookup_and_delete_batch(s->maps.fd, from, &batch, room,
-						      room + BATCH * s->maps.key_size,
-						      &(u32){ BATCH }, NULL);
-		preemption_release(policy);
-	}
-	free(room);
-	if (ret != -ENOENT)
+	if (ret)
 		return ret;
 	budget_give(open_count(s) * s->maps.entry_bytes);
 	memset(s->maps.counts.memory, 0, s->maps.counts.size);

@@ -31,7 +31,7 @@ enum span_counter {
 
 extern const char *const span_counter_names[SPAN_COUNTERS];
 
-/* How one plan's entries are decoded. It lasts as long as the span, as its entries may. */
+/* A beginning says how one plan's entries are decoded. It lasts as long as the span. */
 struct beginning {
 	struct layout *fields, *keys;
 };
@@ -45,7 +45,7 @@ struct span {
 	bool is_of_calls; /* an s probe has it for itself, and "clear" leaves it alone */
 	struct charge charge;
 
-	pthread_mutex_t lock; /* for a reader: guards all that follows */
+	pthread_mutex_t entries_lock; /* keeps what follows still for a reader */
 	struct span_maps maps;
 	size_t room;
 	vec(struct beginning) beginnings; /* by id */
@@ -53,18 +53,18 @@ struct span {
 	struct arena arena;
 };
 
-/* It has no map yet, and the caller has a reference. */
+/* A new span has no map yet, and the caller has a reference. */
 int span_new(const char *name, int cpu_count, struct span **out, struct diag *d);
 /* Both accept NULL. */
 struct span *span_get(struct span *s);
 void span_put(struct span *s);
-/* Takes its map out of the kernel, while readers may still have references. */
+/* Takes the span's map out of the kernel, while readers may still have references. */
 void span_close(struct span *s);
 
 /* Gives the fields their id. summed may be NULL. */
 int span_beginning_add(struct span *s, struct layout *fields, const struct layout *keys,
 		       const char *summed, struct diag *d);
-/* Whether the map must be made anew for that; and doing so, with all its entries. */
+/* The first tells whether the map must be made anew. The second does so, and moves its entries. */
 bool span_needs_map(const struct span *s, size_t value_size, size_t room);
 int span_map_make(struct span *s, struct kernel *kernel, size_t key_size, size_t value_size,
 		  size_t room, struct diag *d);
@@ -77,7 +77,7 @@ struct open_span {
 	struct tracefs_record *record;
 };
 
-/* A copy of a span's entries. It points into the span, which must outlast it. */
+/* This copy of a span's entries points into the span, which must outlast it. */
 struct open_spans {
 	vec(struct open_span) all; /* oldest first */
 	struct beginning *beginnings;
@@ -89,7 +89,7 @@ struct open_spans {
 	struct arena arena;
 };
 
-/* Free *out whatever it returns. */
+/* The caller frees *out, whatever this returns. */
 int span_read(struct span *s, struct kernel *kernel, struct open_spans *out);
 void open_spans_free(struct open_spans *open);
 

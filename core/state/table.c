@@ -1,38 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <utlist.h>
-
 #include "state/table.h"
 
 #define CACHE_LINE 64
 
-static size_t turns_of(const struct table *t)
+static size_t phase_count(const struct table *t)
 {
 	return t->format.has_intervals ? 2 : 1;
 }
 
-static struct cell *own_cells(const struct table *t, size_t cpu, size_t turn)
+static struct cell *own_cells(const struct table *t, size_t cpu, size_t phase)
 {
 	return (struct cell *)(table_state(t)->cpus + cpu * t->maps.cpu_bytes) +
-	       turn * t->maps.turn_cells;
+	       phase * t->maps.phase_cells;
 }
 
-static int pool_add(struct table *t, struct pool *p, struct pool_state *state, size_t key_size,
+static int pool_add(struct pools *all, struct pool *p, struct pool_state *state, size_t key_size,
 		    size_t value_size, size_t room, struct diag *d)
 {
-	*p = (struct pool){ .maps = { .room = room,
-				      .state_fd = t->maps.state.fd,
-				      .state_at = (u8 *)state - (u8 *)table_state(t) },
-			    .state = state,
-			    .key_size = key_size,
-			    .value_size = value_size,
-			    .cpu_count = t->cpu_count };
+	*p = (struct pool){ { .key_size = key_size, .room = room }, state, value_size, .all = all };
 	return room ? pool_open(p, d) : 0;
 }
 
-static int maps_create(struct table *t, struct diag *d)
+static int maps_create(struct table *t, struct pools *all, struct diag *d)
 {
 	size_t room = table_has_keys(&t->format) ? t->format.room : 0;
-	size_t whole = layout_kept_size(t->format.keys) + t->shape.size - t->shape.turn;
+	size_t whole = layout_kept_size(t->format.keys) + t->shape.size - t->shape.phase;
 	struct table_maps *m = &t->maps;
 
 	if (whole > LIMIT_KEY_BYTES)
@@ -40,22 +32,29 @@ static int maps_create(struct table *t, struct diag *d)
 				 "the keys need %zu bytes, more than the limit of %d; "
 				 "a stack takes 1024 and a string 256",
 				 whole, LIMIT_KEY_BYTES);
+	m->room = room;
+	m->sign_bit = t->format.is_signed ? 1ULL << 63 : 0;
+	m->keeps_sum = t->format.aggregate != AGGREGATE_COUNT;
+	m->keeps_extremes = t->format.aggregate == AGGREGATE_STATS ||
+			    t->format.aggregate == AGGREGATE_PERCENTILES;
+	m->keeps_first_time = t->format.keys->has_user_addresses ||
+			      layout_has_kernel_addresses(t->format.keys);
 	m->keyless_cells = t->format.aggregate == AGGREGATE_HIST ? BUCKETS : 1;
-	m->turn_cells = m->keyless_cells + (room ? HOT_KEYS : 0);
-	m->cpu_bytes = ALIGN(turns_of(t) * m->turn_cells * sizeof(struct cell), CACHE_LINE);
+	m->phase_cells = m->keyless_cells + (room ? HOT_KEYS : 0);
+	m->cpu_bytes = ALIGN(phase_count(t) * m->phase_cells * sizeof(struct cell), CACHE_LINE);
 	if (t->format.has_intervals &&
 	    !(t->totals.other = arena_alloc(&t->arena, sizeof(struct cell[BUCKETS]))))
 		return diag_no_memory(d);
 	if (shared_open(&m->state, "tracefs_cells",
 			sizeof(struct table_state) + t->cpu_count * m->cpu_bytes, d) ||
-	    pool_add(t, &t->keys, &table_state(t)->keys, t->shape.size, sizeof(struct cell), room,
+	    pool_add(all, &t->keys, &table_state(t)->keys, t->shape.size, sizeof(struct cell), room,
 		     d))
 		return diag_code(d);
-	return pool_add(t, &t->pieces, &table_state(t)->pieces, sizeof(struct stack_piece),
-			sizeof(u64), pieces_room(&t->shape, room), d);
+	return pool_add(all, &t->pieces, &table_state(t)->pieces, sizeof(struct stack_piece),
+			sizeof(u64), room * t->shape.stack_count * PIECES_PER_STACK, d);
 }
 
-int table_new(struct tables *all, const struct table_format *format, struct table **out,
+int table_new(struct pools *all, const struct table_format *format, struct table **out,
 	      struct diag *d)
 {
 	struct table *t = malloc(sizeof(*t));
@@ -69,17 +68,13 @@ int table_new(struct tables *all, const struct table_format *format, struct tabl
 			     .shape = key_shape_of(format->keys, format->aggregate,
 						   format->has_intervals),
 			     .cpu_count = all->cpu_count,
-			     .harvest_lock = PTHREAD_MUTEX_INITIALIZER };
+			     .cells_lock = PTHREAD_MUTEX_INITIALIZER };
 	t->format.keys = layout_copy(format->keys, &t->arena);
-	ret = t->format.keys ? maps_create(t, d) : diag_no_memory(d);
+	ret = t->format.keys ? maps_create(t, all, d) : diag_no_memory(d);
 	if (ret) {
 		table_put(t);
 		return ret;
 	}
-	t->all = all;
-	pthread_mutex_lock(&all->lock);
-	DL_APPEND(all->list, t);
-	pthread_mutex_unlock(&all->lock);
 	*out = t;
 	return 0;
 }
@@ -95,11 +90,6 @@ void table_put(struct table *t)
 {
 	if (!t || __atomic_sub_fetch(&t->refs, 1, __ATOMIC_ACQ_REL))
 		return;
-	if (t->all) {
-		pthread_mutex_lock(&t->all->lock);
-		DL_DELETE(t->all->list, t);
-		pthread_mutex_unlock(&t->all->lock);
-	}
 	pool_close(&t->keys);
 	pool_close(&t->pieces);
 	shared_close(&t->maps.state);
@@ -108,41 +98,29 @@ void table_put(struct table *t)
 	free(t);
 }
 
-void tables_grow(struct tables *all)
-{
-	struct table *t;
-
-	pthread_mutex_lock(&all->lock);
-	DL_FOREACH(all->list, t) {
-		pool_grow(&t->keys);
-		pool_grow(&t->pieces);
-	}
-	pthread_mutex_unlock(&all->lock);
-}
-
-static void own_cells_merge(const struct table *t, size_t turn, size_t index, struct cell *into)
+static void own_cells_merge(const struct table *t, size_t phase, size_t index, struct cell *into)
 {
 	for (size_t cpu = 0; cpu < t->cpu_count; cpu++)
-		cell_merge(into, &own_cells(t, cpu, turn)[index]);
+		cell_merge(into, &own_cells(t, cpu, phase)[index]);
 }
 
 int table_key_visit(const struct table *t, const known_pieces *pieces, const u8 *key,
 		    const struct cell *cell, cell_visitor *visit, void *context)
 {
 	bool has_bucket = aggregate_has_buckets(t->format.aggregate);
-	u64 turn = t->format.has_intervals ? *(const u64 *)(key + t->shape.turn) : 0;
+	u64 phase = t->format.has_intervals ? *(const u64 *)(key + t->shape.phase) : 0;
 	u64 whole[LIMIT_KEY_BYTES / sizeof(u64)];
 	struct cell sum = *cell;
 
 	if (!key_assemble(t->format.keys, &t->shape, pieces, key, (u8 *)whole))
 		return 0;
-	if (cell->heat && cell->heat <= HOT_KEYS)
-		own_cells_merge(t, turn, t->maps.keyless_cells + cell->heat - 1, &sum);
+	if (cell->percpu_slot)
+		own_cells_merge(t, phase, t->maps.keyless_cells + cell->percpu_slot - 1, &sum);
 	return visit(context, (u8 *)whole, &sum,
 		     has_bucket ? *(const u64 *)(key + t->shape.bucket) : 0);
 }
 
-int table_keyless_visit(const struct table *t, size_t turn, cell_visitor *visit, void *context)
+int table_keyless_visit(const struct table *t, size_t phase, cell_visitor *visit, void *context)
 {
 	const u8 *key = t->keys.maps.room ? NULL : (const u8 *)"";
 	int ret = 0;
@@ -150,7 +128,7 @@ int table_keyless_visit(const struct table *t, size_t turn, cell_visitor *visit,
 	for (size_t bucket = 0; !ret && bucket < t->maps.keyless_cells; bucket++) {
 		struct cell sum = {};
 
-		own_cells_merge(t, turn, bucket, &sum);
+		own_cells_merge(t, phase, bucket, &sum);
 		if (sum.count)
 			ret = visit(context, key, &sum, bucket);
 	}
@@ -164,7 +142,7 @@ struct visiting {
 	void *context;
 };
 
-static int entry_visit(void *visiting, int tier, const void *key, const void *cell)
+static int entry_visit(void *visiting, int map_fd, const void *key, const void *cell)
 {
 	const struct visiting *v = visiting;
 
@@ -177,38 +155,38 @@ int table_visit(void *table, cell_visitor *visit, void *context)
 	struct visiting v = { t, .visit = visit, .context = context };
 	int ret;
 
-	pthread_mutex_lock(&t->harvest_lock);
+	pthread_mutex_lock(&t->cells_lock);
 	ret = totals_visit(&t->totals, layout_kept_size(t->format.keys), visit, context);
 	if (!ret)
 		ret = pieces_read(&t->pieces, &v.pieces);
 	if (!ret)
 		ret = pool_visit(&t->keys, entry_visit, &v);
-	for (size_t turn = 0; !ret && turn < turns_of(t); turn++)
-		ret = table_keyless_visit(t, turn, visit, context);
-	pthread_mutex_unlock(&t->harvest_lock);
+	for (size_t phase = 0; !ret && phase < phase_count(t); phase++)
+		ret = table_keyless_visit(t, phase, visit, context);
+	pthread_mutex_unlock(&t->cells_lock);
 	vec_free(&v.pieces);
 	return ret;
 }
 
-void table_turn_clear(struct table *t, size_t turn)
+void table_phase_clear(struct table *t, size_t phase)
 {
 	for (size_t cpu = 0; cpu < t->cpu_count; cpu++)
-		memset(own_cells(t, cpu, turn), 0, t->maps.turn_cells * sizeof(struct cell));
-	store_release(&table_state(t)->hot_keys[turn], 0);
+		memset(own_cells(t, cpu, phase), 0, t->maps.phase_cells * sizeof(struct cell));
+	store_release(&table_state(t)->hot_keys[phase], 0);
 }
 
 int table_clear(struct table *t)
 {
 	int ret;
 
-	pthread_mutex_lock(&t->harvest_lock);
+	pthread_mutex_lock(&t->cells_lock);
 	ret = pool_clear(&t->keys);
 	if (!ret) {
-		for (size_t turn = 0; turn < turns_of(t); turn++)
-			table_turn_clear(t, turn);
+		for (size_t phase = 0; phase < phase_count(t); phase++)
+			table_phase_clear(t, phase);
 		totals_clear(&t->totals);
 		ret = pool_clear(&t->pieces);
 	}
-	pthread_mutex_unlock(&t->harvest_lock);
+	pthread_mutex_unlock(&t->cells_lock);
 	return ret;
 }

@@ -17,7 +17,7 @@
 /* As an inspector does for that line, but for the libraries, which are no part of the input. */
 static void analysis_try(struct analysis *s, analyser *analyse, struct definition def)
 {
-	struct parcel answer = {};
+	struct message answer = {};
 	struct diag d = {};
 	int ret;
 
@@ -29,7 +29,7 @@ static void analysis_try(struct analysis *s, analyser *analyse, struct definitio
 	if (ret)
 		refusal_check(ret, &d, 0);
 	require(budget_used() <= MEMORY_LIMIT);
-	parcel_free(&answer);
+	message_free(&answer);
 }
 
 static void unwinding_try(struct elf_file *f)

@@ -30,6 +30,6 @@ endforeach
 executable('tracefs-failing', 'fail-allocation.c', link_args: wrapped,
            objects: daemon.extract_all_objects(recursive: false), dependencies: [core, fuse])
 
-executable('tracefs-lacking', 'forget-helper.c',
-           link_args: ['-Wl,--wrap=bpf_prog_load', '-Wl,--wrap=kernel_function_id'],
+executable('tracefs-lacking', 'forget-function.c',
+           link_args: ['-Wl,--wrap=kernel_function_id'],
            objects: daemon.extract_all_objects(recursive: false), dependencies: [core, fuse])

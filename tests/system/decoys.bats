@@ -9,10 +9,6 @@ setup_file() { insmod "${DAEMON%/*}/tests/kmod/decoys.ko"; }
 
 teardown_file() { eventually rmmod decoys; }
 
-@test "the decoy does look hooked" {
-	has "$("$BIN/symbols")" 'misleads decoy_hookless'
-}
-
 @test "a glob attaches the rest, through one link or through events" {
 	local definition count
 

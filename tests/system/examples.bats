@@ -8,34 +8,6 @@ load scripts
 
 EXAMPLES=$HERE/../../examples
 
-@test "opensnoop shows a failed open" {
-	start opensnoop "ret < 0 && $SUBJECT"
-	readers 1
-	"$BIN/workload" open /no/file
-	streams 'filename="/no/file" ret=ENOENT'
-}
-
-@test "execsnoop shows a program's parent and arguments" {
-	start execsnoop
-	readers 1
-	/bin/true one 'two words'
-	streams "ppid=$BASHPID"' filename="/bin/true" argv={"/bin/true","one","two\x20words"}'
-}
-
-@test "killsnoop shows the target and the signal" {
-	start killsnoop 'sig == SIGCONT'
-	readers 1
-	kill -CONT $$
-	streams "target=$$ sig=SIGCONT"
-}
-
-@test "tcpconnect shows the address and the port" {
-	start tcpconnect 'port == 4660'
-	readers 1
-	fails eval ': </dev/tcp/127.0.0.1/4660'
-	streams 'to=::ffff:127.0.0.1 port=4660'
-}
-
 @test "slowcalls shows the slow call and not the quick one" {
 	start slowcalls do_nanosleep 700ms '$comm'
 	readers 1
@@ -62,20 +34,6 @@ EXAMPLES=$HERE/../../examples
 	same "$(total 3)" 3
 }
 
-@test "biolatency puts each request in a bucket" {
-	modprobe null_blk irqmode=2 completion_nsec=20000000
-	defer 'rmmod null_blk'
-	own_mount self
-	start biolatency
-	eventually asleep
-	readers 1
-	dd if=/dev/nullb0 of=/dev/null iflag=direct bs=4k count=5 status=none
-	times_out
-	same "$(total 2)" 5
-	# None was quicker than the device's 20 ms.
-	(($(mawk 'NR == 2 { print $1 }' out) >= 32768)) || fail "$(<out)"
-}
-
 @test "flamegraph draws a busy process" {
 	start flamegraph
 	eventually asleep
@@ -99,7 +57,7 @@ EXAMPLES=$HERE/../../examples
 
 @test "a script says so when its mount is stopped or scoped" {
 	ctl stop "scope pid $$"
-	for script in opensnoop 'funccount write_null 0' 'biolatency 0'; do
+	for script in 'slowcalls write_null' 'funccount write_null 0' 'funclatency write_null 0'; do
 		# shellcheck disable=SC2086
 		has "$(TRACE=$T "$EXAMPLES"/$script 2>&1 >/dev/null)" \
 			"${script%% *}: this mount has been stopped" "sees only the scope pid $$"
@@ -115,9 +73,9 @@ EXAMPLES=$HERE/../../examples
 		like "$REPLY" "usage: ${path##*/} *"
 		count=$((count + 1))
 	done
-	same "$count" 10
-	fails env TRACE="$T" "$EXAMPLES/killsnoop" 'gis == 9'
-	has "$REPLY" 'has no field "gis"'
+	same "$count" 5
+	fails env TRACE="$T" "$EXAMPLES/funccount" vfs_raed
+	has "$REPLY" 'did you mean "vfs_read"'
 }
 
 @test "the mount unit's settings make a mount" {

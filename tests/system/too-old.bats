@@ -10,8 +10,8 @@ setup_file() { :; }
 
 	"$DAEMON" --check >said || status=$?
 	same "$status" 1
-	has "$(<said)" 'atomics no' 'task no' 'ringbuf yes' 'btf yes' 'func_ip no' 'map_walk no' \
-		'loop no this kernel lacks bpf_loop (Linux 5.17), needed for a filter with ~'
+	has "$(<said)" 'btf yes' 'bpf yes' 'atomics no' 'task no' 'func_ip no' 'map_walk no' \
+		'loop no this kernel is too old: tracefs needs the BPF of Linux 6.1'
 	for kind in kprobes tracepoints uprobes fentry; do
 		has "$(<said)" "$kind no this kernel is too old"
 	done
@@ -22,7 +22,7 @@ setup_file() { :; }
 
 	for transport in auto ringbuf module; do
 		TRANSPORT=$transport fails mount_at "$PWD/dir"
-		has "$REPLY" 'too old' 'fetching atomics' bpf_get_current_task_btf
+		has "$REPLY" 'too old' 'Linux 6.1'
 		lacks "$REPLY" verifier
 	done
 	lacks "$(</proc/mounts)" fuse.tracefs

@@ -83,13 +83,24 @@ static void test_padding_and_the_last_repeat_are_no_symbols(void **state)
 	}
 }
 
-static void test_a_hook_is_seen_at_the_entry_or_after_endbr(void **state)
+static void test_a_hook_counts_only_at_the_start_of_its_function(void **state)
 {
-	assert_true(arch_has_hook((const u8[ARCH_ENTRY_BYTES]){ "\x0f\x1f\x44\0\0\x55" }));
-	assert_true(
-		arch_has_hook((const u8[ARCH_ENTRY_BYTES]){ "\xf3\x0f\x1e\xfa\x0f\x1f\x44\0\0" }));
-	assert_false(arch_has_hook((const u8[ARCH_ENTRY_BYTES]){ "\x55\x0f\x1f\x44\0\0" }));
-	assert_false(arch_has_hook((const u8[ARCH_ENTRY_BYTES]){}));
+	const u64 hooks[][2] = { { TEXT + 0x44 }, { TEXT + 0xa0 }, { TEXT }, { 0 } };
+	struct text bytes = {};
+	struct ksyms *k;
+
+	symbol_write(&bytes, KSYMS_PACKED, TEXT, 'T', "first", NULL);
+	symbol_write(&bytes, KSYMS_PACKED, TEXT + 0x20, 'T', "notrace", NULL);
+	symbol_write(&bytes, KSYMS_PACKED, TEXT + 0x40, 'T', "after_endbr", NULL);
+	symbol_write(&bytes, KSYMS_PACKED, TEXT + 0x40, 'T', "its_alias", NULL);
+	symbol_write(&bytes, KSYMS_PACKED, TEXT + 0x80, 'T', "before_a_weak_one", NULL);
+	k = read_from(&bytes, KSYMS_PACKED);
+	ksyms_hooks_add(k, hooks, ARRAY_SIZE(hooks), sizeof(*hooks));
+	assert_true(ksym_is_hooked(ksyms_named(k, "first")));
+	assert_false(ksym_is_hooked(ksyms_named(k, "notrace")));
+	assert_true(ksym_is_hooked(ksyms_find(k, TEXT + 0x40)));
+	assert_false(ksym_is_hooked(ksyms_named(k, "before_a_weak_one")));
+	ksyms_put(k);
 }
 
 int main(void)
@@ -97,7 +108,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(test_both_forms_give_every_symbol),
 		TEST(test_padding_and_the_last_repeat_are_no_symbols),
-		TEST(test_a_hook_is_seen_at_the_entry_or_after_endbr),
+		TEST(test_a_hook_counts_only_at_the_start_of_its_function),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -107,7 +107,7 @@ static struct collector instructions_run(const char *bytes, size_t size)
 					   16,
 					   { .augmentation = "zR", .code_alignment_factor = 1 },
 					   (const u8 *)bytes,
-					   (const u8 *)bytes + size };
+					   .end = (const u8 *)bytes + size };
 
 	assert_int_equal(cfi_run(&entry, &c.sink), 0);
 	return c;

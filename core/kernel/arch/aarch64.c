@@ -4,11 +4,6 @@
 #include "kernel/arch/aarch64.h"
 #include "kernel/arch/arch.h"
 
-#define INSTRUCTION sizeof(u32)
-#define MOV_X9_LR 0xaa1e03e9
-#define NOP 0xd503201f
-#define BTI_C 0xd503245f
-
 /* clang-format off */
 #define X(n) { "x" #n, "x" #n, "w" #n, (n) * sizeof(u64) }
 
@@ -81,22 +76,6 @@ bool arch_fits_trampoline(struct ctype proto)
 		packed += ALIGN(ctype_size(type), 8) / 8;
 	}
 	return true;
-}
-
-static u32 instruction_at(const u8 *code, size_t at)
-{
-	u32 instruction;
-
-	memcpy(&instruction, code + at, sizeof(instruction));
-	return instruction;
-}
-
-bool arch_has_hook(const u8 code[ARCH_ENTRY_BYTES])
-{
-	size_t at = instruction_at(code, 0) == BTI_C ? INSTRUCTION : 0;
-
-	return instruction_at(code, at) == MOV_X9_LR &&
-	       instruction_at(code, at + INSTRUCTION) == NOP;
 }
 
 size_t arch_call_rules_length(int machine, const u8 *rules, size_t size)

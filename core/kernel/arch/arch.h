@@ -49,9 +49,6 @@ u32 arch_call_next(struct arch_call *call, struct ctype type);
 /* The kernel copies arguments by their sizes alone, which is wrong for packed and aligned ones. */
 bool arch_fits_trampoline(struct ctype proto);
 
-/* Whether a function's code starts as it does with ftrace's hook at rest. */
-bool arch_has_hook(const u8 code[ARCH_ENTRY_BYTES]);
-
 /* For user code, by the e_machine of its file. */
 
 /* How many bytes at the start of these call frame instructions describe a call's entry; or 0. */

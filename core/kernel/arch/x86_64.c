@@ -91,14 +91,6 @@ bool arch_fits_trampoline(struct ctype proto)
 	return true;
 }
 
-bool arch_has_hook(const u8 code[ARCH_ENTRY_BYTES])
-{
-	static const u8 nop[] = { 0x0f, 0x1f, 0x44, 0x00, 0x00 };
-
-	return !memcmp(code, nop, sizeof(nop)) ||
-	       !memcmp(code + ARCH_ENTRY_SLACK, nop, sizeof(nop));
-}
-
 size_t arch_call_rules_length(int machine, const u8 *rules, size_t size)
 {
 	/* def_cfa SP, one word; offset IP, one word below. */

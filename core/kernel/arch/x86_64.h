@@ -35,8 +35,6 @@
 
 /* A function's entry probe may sit this far in, after endbr64. */
 #define ARCH_ENTRY_SLACK 4
-/* Enough of a function's code to hold ftrace's hook; a multiple of 8. */
-#define ARCH_ENTRY_BYTES 16
 /* A kprobe's program sees an instruction pointer this far past the probe. */
 #define ARCH_KPROBE_IP_BIAS 1
 /*

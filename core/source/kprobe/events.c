@@ -231,18 +231,6 @@ void kprobe_remove(struct event_group *g, const struct event_path *path)
 		linger(g, path->text);
 }
 
-bool kprobe_is_possible(struct event_group *g, const char *function)
-{
-	struct event_path path = kprobe_path(g, NULL);
-	struct text line = {};
-
-	text_printf(&line, "p:%s %s\n", path.text, function);
-	if (line_write(g, &line))
-		return false;
-	kprobe_remove(g, &path);
-	return true;
-}
-
 /* kprobe_profile has no groups, but it has the order of kprobe_events. */
 void event_misses_read(const struct event_group *g, struct text *out)
 {

@@ -52,20 +52,12 @@ int kprobe_define(struct event_group *g, const struct event_path *path, const st
 /* The same for a uprobe. The semaphore may be 0. */
 int uprobe_define(struct event_group *g, const struct event_path *path, const char *file,
 		  u64 offset, u64 semaphore);
-/* Defines a kprobe on the function and removes it again, without arming it. */
-bool kprobe_is_possible(struct event_group *g, const char *function);
 /* If another tool holds it, it lingers. */
 void kprobe_remove(struct event_group *g, const struct event_path *path);
 
 /* Lines of "GROUP/NAME MISSED" for every site in the kernel, after a newline. */
 void event_misses_read(const struct event_group *g, struct text *out);
 u64 kprobe_misses(const char *misses, const struct event_path *path);
-
-/*
- * shortcuts.c: the address of a function of the kernel proper that has its name to itself and
- * takes kprobes. 0 means only that the kernel's lists have to tell.
- */
-u64 plain_function_find(struct event_group *g, struct kernel *kernel, const char *name);
 
 /* How much of a plan's fields a definition has; older kernels know less. */
 enum kprobe_fields {

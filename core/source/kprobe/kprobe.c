@@ -57,8 +57,7 @@ static int kprobe_site_add(struct resolver *r, struct site *site, struct site_co
 
 int kprobe_resolve(struct resolver *r)
 {
-	static const struct function_rules rules = { kprobe_site_add, .waits_for_modules = true,
-						     .tries_unhooked = true };
+	static const struct function_rules rules = { kprobe_site_add, .waits_for_modules = true };
 
 	if (feature_require(r->kernel, FEATURE_KPROBES, r->d))
 		return diag_code(r->d);
@@ -265,63 +264,27 @@ int kprobe_check(struct attachment *a, const struct arming *arming, struct diag 
 	return a->site_count > EVENT_SITES_PREFERRED ? 0 : events_define(a, attacher, NULL, d);
 }
 
-static int multi_link(struct attachment *a, int program_fd, u32 flags)
+static int multi_link(struct attachment *a, int program_fd, bool at_return)
 {
-	unsigned long *addresses = calloc(a->site_count, sizeof(*addresses));
-	LIBBPF_OPTS(bpf_link_create_opts, options, .kprobe_multi.flags = flags,
-		    .kprobe_multi.addrs = addresses);
-	int fd;
+	u64 *addresses = calloc(a->site_count, sizeof(*addresses));
+	struct multi_link link = { BPF_TRACE_KPROBE_MULTI, at_return, .places = addresses };
 
 	if (!addresses)
 		return -ENOMEM;
 	for (size_t i = 0; i < a->site_count; i++)
 		if (!a->sites[i].refusal)
-			addresses[options.kprobe_multi.cnt++] = a->sites[i].address;
-	fd = bpf_link_create(program_fd, 0, BPF_TRACE_KPROBE_MULTI, &options);
+			addresses[link.count++] = a->sites[i].address;
+	kprobe_of(a)->multi_fd = multi_link_make(program_fd, &link);
 	free(addresses);
-	kprobe_of(a)->multi_fd = fd;
-	return link_add(a, fd);
+	return link_add(a, kprobe_of(a)->multi_fd);
 }
 
-/* Returns whether it found a site to leave out. */
-static bool untraceable_refuse(struct attachment *a, struct kernel *kernel)
+static int multi_attach(struct attachment *a, struct diag *d)
 {
-	struct ksyms *all = NULL;
-	struct diag ignored;
-	bool found = false;
-
-	kernel_lock(kernel);
-	kernel_symbols(kernel, &all, &ignored);
-	for (size_t i = 0; i < a->site_count; i++) {
-		const struct ksym *symbol = ksyms_find(all, a->sites[i].address);
-
-		if (symbol && kernel_forbids(kernel, symbol, CERTAIN)) {
-			a->sites[i].refusal = EINVAL;
-			found = true;
-		}
-	}
-	kernel_unlock(kernel);
-	return found;
-}
-
-/* One site without a hook fails the whole link, and a glob may have let one pass. */
-static int multi_link_possible(struct attachment *a, struct kernel *kernel, int program_fd,
-			       u32 flags)
-{
-	int ret = multi_link(a, program_fd, flags);
-
-	if ((ret == -EINVAL || ret == -ENOENT) && untraceable_refuse(a, kernel))
-		ret = multi_link(a, program_fd, flags);
-	return ret;
-}
-
-static int multi_attach(struct attachment *a, struct kernel *kernel, struct diag *d)
-{
-	u32 flags = a->def->is_return ? BPF_F_KPROBE_MULTI_RETURN : 0;
-	int ret = a->entry_fd < 0 ? 0 : multi_link_possible(a, kernel, a->entry_fd, 0);
+	int ret = a->entry_fd < 0 ? 0 : multi_link(a, a->entry_fd, false);
 
 	if (!ret)
-		ret = multi_link_possible(a, kernel, a->main_fd, flags);
+		ret = multi_link(a, a->main_fd, a->def->is_return);
 	return ret ? system_refused(d, ret, "the kernel refused the kprobes") : 0;
 }
 
@@ -334,7 +297,7 @@ int kprobe_attach(struct attachment *a, const struct arming *arming, struct diag
 	int ret;
 
 	if (is_multi(a))
-		return multi_attach(a, arming->attacher->kernel, d);
+		return multi_attach(a, d);
 	snprintf(name, sizeof(name), arming->earlier_count ? "%.55s__%u" : "%s", arming->name,
 		 (u16)arming->earlier_count + 1);
 	ret = kprobe_name_check(g, a->def, name, d);

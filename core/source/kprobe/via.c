@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fnmatch.h>
-#include <sys/syscall.h>
 
+#include "bpf/features.h"
 #include "bpf/trees.h"
 #include "kernel/system.h"
 #include "source/functions.h"
@@ -12,8 +12,6 @@
 
 /* A link with few functions names them again, to have this many slots in its pool of returns. */
 #define SLOTS_LEAST (16UL * LIMIT_TREES)
-/* From the <linux/bpf.h> of Linux 6.10. */
-#define ATTACH_KPROBE_SESSION 56
 
 typedef vec(const struct ksym *) ksym_list;
 
@@ -77,7 +75,7 @@ static int glob_find(struct resolver *r, const struct ksyms *all, char *glob, in
 		if (!ksym_is_function(symbol) || fnmatch(pattern, symbol->name, 0) ||
 		    (colon && !streq(glob, ksym_module(symbol) ?: "")))
 			continue;
-		if (kernel_forbids(r->kernel, symbol, CERTAIN) || is_unsafe(symbol->name)) {
+		if (kernel_forbids(r->kernel, symbol) || is_unsafe(symbol->name)) {
 			any_unfit = true;
 			continue;
 		}
@@ -122,14 +120,13 @@ static bool has_namesake(const ksym_list *by_names, size_t i)
 	       (i + 1 < by_names->count && !name_compare(at[1], *at));
 }
 
-static void functions_add(struct resolver *r, const ksym_list *by_names, bool look_hooked,
-			  struct via *via)
+static void functions_add(struct resolver *r, const ksym_list *by_names, struct via *via)
 {
 	for (size_t i = 0; i < by_names->count; i++) {
 		const struct ksym *symbol = by_names->items[i];
 		struct function f = {};
 
-		if (ksym_looks_hooked(symbol) != look_hooked || is_root(r->result, symbol->address))
+		if (is_root(r->result, symbol->address))
 			continue;
 		if (!has_namesake(by_names, i))
 			f = kernel_function(r->kernel, ksym_module(symbol), symbol->name);
@@ -158,9 +155,7 @@ static int functions_take(struct resolver *r, ksym_list *found, struct via *via)
 	if (!via->addresses || !via->forms)
 		return diag_no_memory(r->d);
 	vec_sort(found, by_name);
-	functions_add(r, found, true, via);
-	via->likely = via->count;
-	functions_add(r, found, false, via);
+	functions_add(r, found, via);
 	return 0;
 }
 
@@ -195,7 +190,7 @@ int via_resolve(struct resolver *r, struct via *via)
 
 	*via = (struct via){ .programs = { -1, -1, -1 } };
 	kernel_lock(r->kernel);
-	via->is_return_id = kernel_function_id(r->kernel, "bpf_session_is_return");
+	via->is_return_id = feature_value(r->kernel, FEATURE_SESSION);
 	ret = functions_find(r, &found) ?: functions_take(r, &found, via);
 	if (!ret)
 		cost_reckon(r, via);
@@ -245,16 +240,9 @@ int via_load(struct via *via, const struct program_spec *root, struct diag *d)
 static int link_make(struct via *via, size_t first, size_t count, enum via_part part)
 {
 	size_t linked = part == VIA_ENTRY ? count : max(count, via->linked_least);
-	u32 flags = part == VIA_RETURN ? BPF_F_KPROBE_MULTI_RETURN : 0;
 	u64 *addresses = calloc(2 * linked, sizeof(u64)), *cookies = addresses + linked;
-	union bpf_attr attr = { .link_create = {
-					.prog_fd = via->programs[part],
-					.attach_type = attach_type(part),
-					.kprobe_multi = { .flags = flags,
-							  .cnt = linked,
-							  .addrs = (u64)addresses,
-							  .cookies = (u64)cookies },
-				} };
+	const struct multi_link sites = { attach_type(part), part == VIA_RETURN, linked, addresses,
+					  .cookies = cookies };
 	int *link = addresses ? vec_push(&via->links) : NULL, ret = -ENOMEM;
 
 	for (size_t i = 0; link && i < linked; i++) {
@@ -262,16 +250,15 @@ static int link_make(struct via *via, size_t first, size_t count, enum via_part 
 		cookies[i] = via->forms[first + i % count];
 	}
 	if (link) {
-		/* An older libbpf does not know sessions. */
-		*link = (int)syscall(SYS_bpf, BPF_LINK_CREATE, &attr, sizeof(attr.link_create));
-		ret = *link < 0 ? -errno : 0;
+		*link = multi_link_make(via->programs[part], &sites);
+		ret = min(*link, 0);
 		via->links.count -= !!ret;
 	}
 	free(addresses);
 	return ret;
 }
 
-/* One function without a hook fails a whole link, and the kernel's list has only their names. */
+/* One function that the kernel refuses fails a whole link, so the rest are tried in halves. */
 static int links_make(struct via *via, size_t first, size_t count)
 {
 	int ret;
@@ -301,8 +288,7 @@ int via_attach(struct via *via, struct diag *d)
 	/* The returns of those that had trees before were not seen. */
 	memset(trees->owners, 0, sizeof(trees->owners));
 	via->refused = 0;
-	ret = links_make(via, 0, via->likely) ?:
-		      links_make(via, via->likely, via->count - via->likely);
+	ret = links_make(via, 0, via->count);
 	return ret ? system_refused(d, ret, "the kernel refused the hooks for \"via\"") : 0;
 }
 

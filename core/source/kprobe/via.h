@@ -8,7 +8,6 @@
 struct via {
 	u64 *addresses, *forms; /* in the resolver's arena */
 	size_t count;
-	size_t likely; /* the first so many start as if they had a hook */
 	size_t refused; /* of all, by the kernel */
 	size_t hook_bytes; /* what the kernel takes for the hooks */
 	size_t linked_least; /* of a link that hooks returns */

@@ -5,7 +5,6 @@
 
 #include <bpf/libbpf.h>
 
-#include "process/vec_add.h"
 #include "source/object/object.h"
 
 /* This says which helpers and symbols the object's code uses. */

@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "bpf/ksyms.h"
+#include "bpf/programs.h"
 #include "source/syscall/internal.h"
 
 /* The calls whose function in the kernel has another name, on some processor. */
@@ -34,18 +34,15 @@ static bool event_is_known(const char *event)
 	return syscall_number(ABI_NATIVE, event) >= 0;
 }
 
-/* From the struct syscall_metadata of its tracepoints; or -1. */
+/* Returns a call's number from the struct syscall_metadata of its tracepoints, or -1. */
 static int number_ask(struct kernel *kernel, const char *name)
 {
 	struct diag ignored;
 	int at = kernel_offset(kernel, "syscall_metadata", "syscall_nr", &ignored), number;
-	struct symbol_found found = {};
 	char symbol[NAME_MAX];
 
 	snprintf(symbol, sizeof(symbol), "__syscall_meta__%s", name);
-	if (at < 0 || at + sizeof(number) > sizeof(found.code) || !ksym_look_up(symbol, &found))
-		return -1;
-	memcpy(&number, found.code + at, sizeof(number));
+	number = at < 0 ? -1 : kernel_int_peek(symbol, at);
 	return number > 0 && number < SYSCALL_NUMBERS - 1 ? number : -1;
 }
 

@@ -62,7 +62,7 @@ struct call_site {
 	/* In the first. */
 	const struct catalog *catalog;
 	struct syscall_spec *spec;
-	struct shared tallies;
+	struct shared open_counts;
 };
 
 static inline struct call_site *call_site_of(const struct attachment *a)

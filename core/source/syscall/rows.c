@@ -81,53 +81,23 @@ bool parameter_is_known_at_entry(const struct parameter *parameter)
 	return decodings[parameter->decoding].moment != FILLED_AT_RETURN;
 }
 
-/* How the programs fill a slot from SAVED_ARGUMENT and SAVED_LENGTH. */
-static int slot_value(struct checker *c, enum slot slot, struct value *v)
-{
-	static const struct node argument = { NODE_SAVED, .number = SAVED_ARGUMENT };
-	static const struct node length = { NODE_SAVED, .number = SAVED_LENGTH };
-	const char *type = "bytes";
-
-	*v = (struct value){ .node = &argument, .space = SPACE_USER };
-	if (slot <= SLOT_FILE_LAST)
-		type = "path";
-	else if (slot <= SLOT_TEXT_LAST)
-		type = "string";
-	else if (slot == SLOT_ARGV)
-		type = "argv";
-	else
-		v->length = &length;
-	v->field = field_at_reference(type_find(type), slot_offset(slot));
-	if (slot == SLOT_DATA)
-		v->max_length = LIMIT_CALL_DATA;
-	if (slot == SLOT_STRUCT)
-		v->max_length = LIMIT_STRUCT;
-	if (slot > SLOT_FILE_LAST)
-		return 0;
-	v->space = SPACE_KERNEL;
-	return descriptor_path_find(c, &argument, &v->node);
-}
-
 int spec_resolve(struct resolver *r, struct syscall_spec *spec)
 {
-	struct plan *plan = arena_new(r->arena, struct plan);
-	struct checker c = { r->kernel, r->arena, r->d, .plan = plan };
-	struct value *values = arena_alloc(r->arena, SLOTS * sizeof(*values));
+	struct capture_setup *s = &spec->capture;
+	const struct wanted_offset wanted[] = {
+		{ &s->file_path, "file", "f_path" },
+		{ &s->task_files, "task_struct", "files" },
+		{ &s->files_table, "files_struct", "fdt" },
+		{ &s->table_size, "fdtable", "max_fds" },
+		{ &s->table_files, "fdtable", "fd" },
+		{ &s->task_mm, "task_struct", "mm" },
+		{ &s->mm_env_end, "mm_struct", "env_end" },
+		/* A task starts with its thread_info. */
+		{ &s->thread_flags, "thread_info", ARCH_SYSCALL_32_MEMBER },
+	};
 
-	if (!plan || !values)
-		return diag_no_memory(r->d);
-	plan->stored = values;
-	spec->capture = plan;
-	for (int slot = 0; slot < SLOTS; slot++)
-		if (slot_value(&c, slot, &values[slot]))
-			return diag_code(r->d);
-	/* A task starts with its thread_info. */
-	spec->flags_offset = kernel_offset(r->kernel, "thread_info", ARCH_SYSCALL_32_MEMBER, r->d);
-	spec->mm_offset = kernel_offset(r->kernel, "task_struct", "mm", r->d);
-	spec->env_end_offset = kernel_offset(r->kernel, "mm_struct", "env_end", r->d);
-	if (spec->flags_offset < 0 || spec->mm_offset < 0 || spec->env_end_offset < 0)
-		return diag_code(r->d);
-	return r->arena->failed ? diag_no_memory(r->d) : 0;
+	return kernel_offsets(r->kernel, wanted, ARRAY_SIZE(wanted), r->d) ?:
+		       path_offsets_read(r->kernel, &spec->path, r->d);
 }
 
 /* Returns how many registers the call has. */
@@ -218,6 +188,13 @@ static int row_add(struct syscall_spec *spec, const struct attachment *a, enum s
 	if (plan < 0)
 		return plan;
 	row_fill(call_site_of(a), abi, number, &row);
+	for (int slot = 0; slot < SLOTS; slot++) {
+		enum moment moment = row.slots[slot].moment;
+
+		spec->capture.slots_at_entry |= (moment != FILLED_NEVER) << slot;
+		spec->capture.slots_at_return |=
+			(moment == FILLED_AT_ENTRY || moment == FILLED_AT_RETURN) << slot;
+	}
 	/* The numbers that have no name come in long runs. */
 	if (!spec->rows.count ||
 	    memcmp(&row, &spec->rows.items[spec->rows.count - 1], sizeof(row)) != 0) {

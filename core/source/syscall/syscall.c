@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
+#include "bpf/features.h"
 #include "kernel/tracepoints.h"
 #include "source/syscall/internal.h"
 #include "source/words.h"
@@ -98,7 +99,7 @@ static int call_argument(struct checker *c, u32 slot, int column, struct operand
 	return 0;
 }
 
-static bool others_have(struct checker *c, const char *field)
+static bool other_sites_have(struct checker *c, const char *field)
 {
 	const struct call_context *call = context_of(c);
 
@@ -191,7 +192,7 @@ static int call_add(struct resolver *r, const struct prototype *all, size_t coun
 			     .traits = SITE_OF_SYSCALL | SITE_HAS_USER_POINTERS,
 			     .name_at = &row,
 			     .record = &call.record,
-			     .others_have = others_have,
+			     .other_sites_have = other_sites_have,
 			     .argument = call_argument,
 			     .fields = call.names,
 			     .field = call_field },
@@ -262,8 +263,8 @@ static int syscall_resolve(struct resolver *r)
 
 static int syscall_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
 {
-	bool is_raw = !syscall_programs_are_preemptible(arming->attacher->kernel);
-	struct shared *tallies = &call_site_of(a)->tallies;
+	bool is_raw = !feature_exists(arming->attacher->kernel, FEATURE_PREEMPTIBLE_SYSCALLS);
+	struct shared *open_counts = &call_site_of(a)->open_counts;
 
 	/*
 	 * While a task is preempted in a raw program, the others' calls on its CPU would be missed.
@@ -277,7 +278,8 @@ static int syscall_prepare(struct attachment *a, const struct arming *arming, st
 		.is_about_task = true,
 	};
 	a->outlasts_links = is_raw;
-	return tallies->memory ? 0 : shared_open(tallies, "tracefs_tallies", TALLIES_SIZE, d);
+	return open_counts->memory ? 0 :
+				     shared_open(open_counts, "tracefs_calls", OPEN_COUNTS_SIZE, d);
 }
 
 static int syscall_load(struct attachment *a, const struct arming *arming, struct diag *d)
@@ -288,7 +290,7 @@ static int syscall_load(struct attachment *a, const struct arming *arming, struc
 
 	spec->hook = &a->hook;
 	spec->maps = &arming->maps;
-	spec->tallies_fd = site->tallies.fd;
+	spec->open_counts_fd = site->open_counts.fd;
 	if (!ret)
 		ret = a->entry_fd = program_load_syscall_entry(spec, d);
 	if (ret >= 0)
@@ -311,7 +313,7 @@ static int syscall_attach(struct attachment *a, const struct arming *arming, str
 	if (tracefs < 0)
 		return tracefs;
 	/* Its span is empty, whether it is new or was attached before. */
-	memset(call_site_of(a)->tallies.memory, 0, TALLIES_SIZE);
+	memset(call_site_of(a)->open_counts.memory, 0, OPEN_COUNTS_SIZE);
 	ret = program_attach(a, tracefs, "sys_exit", a->main_fd);
 	if (!ret)
 		ret = program_attach(a, tracefs, "sys_enter", a->entry_fd);
@@ -321,7 +323,7 @@ static int syscall_attach(struct attachment *a, const struct arming *arming, str
 
 static void syscall_release(struct attachment *a)
 {
-	shared_close(&call_site_of(a)->tallies);
+	shared_close(&call_site_of(a)->open_counts);
 }
 
 static u64 syscall_missed(const struct attachment *a, const char *event_misses)

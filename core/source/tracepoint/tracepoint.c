@@ -8,7 +8,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "process/vec_add.h"
+#include "bpf/features.h"
 #include "source/tracepoint/fields.h"
 #include "source/words.h"
 
@@ -258,8 +258,8 @@ static int tracepoint_prepare(struct attachment *a, const struct arming *arming,
 		.result = 1,
 		/* A raw program can interrupt any other. Newer kernels preempt syscall ones. */
 		.nests = true,
-		.is_preemptible = is_of_syscalls &&
-				  syscall_programs_are_preemptible(arming->attacher->kernel),
+		.is_preemptible = is_of_syscalls && feature_exists(arming->attacher->kernel,
+								   FEATURE_PREEMPTIBLE_SYSCALLS),
 	};
 	a->outlasts_links = is_raw;
 	return 0;

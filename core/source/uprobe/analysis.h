@@ -44,7 +44,7 @@ struct analysis {
 	struct analysed_file files[PLACE_FILES];
 	size_t file_count;
 	bool has_libraries;
-	struct parcel *answer;
+	struct message *answer;
 	struct diag *d;
 };
 

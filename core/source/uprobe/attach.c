@@ -9,15 +9,12 @@
  */
 #include <bpf/bpf.h>
 #include <stdio.h>
-#include <sys/syscall.h>
 
 #include "bpf/features.h"
 #include "kernel/system.h"
 #include "source/registers.h"
 #include "source/uprobe/file.h"
 
-/* Debian 12's <linux/bpf.h> lacks BPF_TRACE_UPROBE_MULTI. */
-#define ATTACH_UPROBE_MULTI 48
 /* Each thread in a scope has a perf event for each event, and each of its forks copies them. */
 #define CONFINED_SITES_MAX 64
 #define CONFINED_EVENTS_MAX 16
@@ -25,13 +22,6 @@
 /* Each pass over the scope finds the threads that were started during the previous pass. */
 #define THREAD_PASSES 8
 #define BREAKPOINT_BYTES 1024
-
-/* This is the layout of union bpf_attr from Linux 6.6, which older libbpfs do not know. */
-struct link_request {
-	u32 program_fd, target_fd, attach_type, flags;
-	u64 path, offsets, semaphores, cookies;
-	u32 count, uprobe_flags, pid, unused;
-};
 
 /* Returns a path to the very file that was analysed, even if another now has its name. */
 static const char *file_link(const struct uprobe *u, u32 file, char out[32])
@@ -47,13 +37,12 @@ static int link_attach(struct uprobe *u, const struct breakpoint *first, size_t 
 {
 	u64 *words = calloc(3 * count, sizeof(*words));
 	char path[32];
-	struct link_request request = { .program_fd = program_fd,
-					.attach_type = ATTACH_UPROBE_MULTI,
-					.path = (u64)file_link(u, first->file, path),
-					.offsets = (u64)words,
-					.semaphores = (u64)(words + count),
-					.cookies = (u64)(words + 2 * count),
-					.count = count };
+	const struct multi_link link = { ATTACH_UPROBE_MULTI,
+					 .count = count,
+					 .places = words,
+					 .semaphores = words + count,
+					 .cookies = words + 2 * count,
+					 .path = file_link(u, first->file, path) };
 	int fd;
 
 	if (!words)
@@ -63,8 +52,7 @@ static int link_attach(struct uprobe *u, const struct breakpoint *first, size_t 
 		words[count + i] = first[i].semaphore;
 		words[2 * count + i] = first[i].group;
 	}
-	fd = (int)syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request));
-	fd = fd < 0 ? -errno : fd;
+	fd = multi_link_make(program_fd, &link);
 	free(words);
 	return link_add(&u->attachment, fd);
 }
@@ -138,29 +126,6 @@ static int list_attach(struct uprobe *u, const struct attacher *attacher,
 	return ret;
 }
 
-/*
- * When it switches between related tasks, the kernel swaps their inherited events, and each event
- * goes on naming its first task to the uprobe's filter. One task's exit would then end another's
- * hits. An event that samples its own count is never swapped, and can be inherited from Linux 6.12.
- */
-static int inherited_open(u32 type, u64 config, pid_t tid)
-{
-	struct perf_event_attr attr = { .type = type,
-					.config = config,
-					.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID,
-					.disabled = 1,
-					.inherit = 1 };
-
-	return perf_open(&attr, tid, -1);
-}
-
-static bool can_inherit(void)
-{
-	int fd = inherited_open(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, 0);
-
-	return fd >= 0 && !close(fd);
-}
-
 static int thread_filter(struct uprobe *u, pid_t tid)
 {
 	vec_for_each(event, &u->events) {
@@ -168,7 +133,7 @@ static int thread_filter(struct uprobe *u, pid_t tid)
 
 		if (!fd)
 			return -ENOMEM;
-		*fd = inherited_open(PERF_TYPE_TRACEPOINT, event->id, tid);
+		*fd = perf_open_inherited(PERF_TYPE_TRACEPOINT, event->id, tid);
 		if (*fd < 0)
 			return *fd == -ESRCH ? 0 : *fd;
 	}
@@ -221,7 +186,8 @@ static enum trapping trapping_choose(const struct uprobe *u, const struct attach
 		sites += u->resolution->attachments[i]->site_count;
 	if (kind != SCOPE_PID || !is_small || sites > CONFINED_SITES_MAX)
 		return TRAPPING_OUTSIDE;
-	if (attacher->file_events->fd < 0 || !inspectors_spawner() || !can_inherit())
+	if (attacher->file_events->fd < 0 || !inspectors_spawner() ||
+	    !feature_exists(attacher->kernel, FEATURE_INHERITED_UPROBES))
 		return TRAPPING_OUTSIDE;
 	return TRAPPING_SCOPE;
 }

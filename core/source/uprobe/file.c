@@ -25,22 +25,22 @@ char *uprobe_expand(char *target, struct arena *arena)
 
 static void finding_add(struct analysis *s, const struct finding *finding, const char *name)
 {
-	parcel_put(s->answer, finding, sizeof(*finding));
-	parcel_put_string(s->answer, name);
+	message_put(s->answer, finding, sizeof(*finding));
+	message_put_string(s->answer, name);
 }
 
 void finding_add_place(struct analysis *s, const struct user_place *place)
 {
 	finding_add(s, &(struct finding){ FOUND_PLACE, 0, *place }, place->name);
-	parcel_put(s->answer, place->ways, place->way_count * sizeof(*place->ways));
-	parcel_put(s->answer, place->arrivals, place->arrival_count * sizeof(*place->arrivals));
-	parcel_put(s->answer, place->arguments, place->argument_count * sizeof(*place->arguments));
+	message_put(s->answer, place->ways, place->way_count * sizeof(*place->ways));
+	message_put(s->answer, place->arrivals, place->arrival_count * sizeof(*place->arrivals));
+	message_put(s->answer, place->arguments, place->argument_count * sizeof(*place->arguments));
 }
 
 void finding_add_obstacle(struct analysis *s, const struct user_place *place)
 {
 	finding_add(s, &(struct finding){ FOUND_OBSTACLE, s->d->code, *place }, place->name);
-	parcel_put_string(s->answer, s->d->text);
+	message_put_string(s->answer, s->d->text);
 }
 
 void finding_add_note(struct analysis *s, const char *fmt, ...)
@@ -72,14 +72,14 @@ struct request {
 /* Only an inspector uses this. analysis_task() fills it in, and file_task() reads it later. */
 static struct analysis analysis;
 
-static int analysis_task(struct parcel *given, struct parcel *answer, struct diag *d)
+static int analysis_task(struct message *given, struct message *answer, struct diag *d)
 {
-	struct request *request = parcel_take(given, sizeof(*request));
+	struct request *request = message_take(given, sizeof(*request));
 	struct analysed_file *f = analysis.files;
 	int fd;
 
-	request->def.qualifier = parcel_take_string(given);
-	request->def.target = parcel_take_string(given);
+	request->def.qualifier = message_take_string(given);
+	request->def.target = message_take_string(given);
 	analysis = (struct analysis){ &request->def, request->daemon, .file_count = 1,
 				      .answer = answer, d };
 	fd = regular_file_open(request->def.qualifier, d);
@@ -92,12 +92,12 @@ static int analysis_task(struct parcel *given, struct parcel *answer, struct dia
 	return user_code_open(&f->code, fd, f->path, d) ?: request->analyse(&analysis);
 }
 
-static int file_task(struct parcel *given, struct parcel *answer, struct diag *d)
+static int file_task(struct message *given, struct message *answer, struct diag *d)
 {
-	const struct analysed_file *f = &analysis.files[*(u32 *)parcel_take(given, sizeof(u32))];
+	const struct analysed_file *f = &analysis.files[*(u32 *)message_take(given, sizeof(u32))];
 
 	probed_file_give(f->code.fd, &f->lease, answer);
-	parcel_put_string(answer, f->path ?: "");
+	message_put_string(answer, f->path ?: "");
 	return 0;
 }
 
@@ -105,7 +105,7 @@ static int file_task(struct parcel *given, struct parcel *answer, struct diag *d
 static int file_take(struct resolver *r, struct inspector *in, u32 number)
 {
 	struct resolution *result = r->result;
-	struct parcel given = {}, answer;
+	struct message given = {}, answer;
 	struct probed_file *f;
 	const char *path;
 	bool is_taken;
@@ -119,12 +119,12 @@ static int file_take(struct resolver *r, struct inspector *in, u32 number)
 	f = number ? &result->libraries[number - 1] : &result->file;
 	if (f->fd >= 0)
 		return 0;
-	parcel_put(&given, &number, sizeof(number));
+	message_put(&given, &number, sizeof(number));
 	if (inspector_run(in, r->def->qualifier, file_task, &given, &answer, r->d))
 		return diag_code(r->d);
-	is_taken = probed_file_take(f, &answer) && (path = parcel_take_string(&answer)) &&
+	is_taken = probed_file_take(f, &answer) && (path = message_take_string(&answer)) &&
 		   (f->path = number ? arena_strdup(r->arena, path) : r->def->qualifier);
-	parcel_free(&answer);
+	message_free(&answer);
 	return is_taken ? 0 : inspector_answer_refuse(r->def->qualifier, r->d);
 }
 
@@ -154,7 +154,7 @@ static bool place_is_sound(const struct user_place *p)
 struct reading {
 	struct resolver *resolver;
 	struct inspector inspector;
-	struct parcel answer;
+	struct message answer;
 	vec(const struct user_place *) places;
 };
 
@@ -189,14 +189,14 @@ static int finding_read(struct reading *in, struct finding *f)
 	struct site site;
 	const char *text;
 
-	f->place.name = parcel_take_string(&in->answer);
+	f->place.name = message_take_string(&in->answer);
 	if (!f->place.name || strlen(f->place.name) > 2 * LIMIT_SYMBOL + 1)
 		return inspector_answer_refuse(r->def->qualifier, r->d);
 	if (f->kind == FOUND_NOTE)
 		return remark_add(r, "note %s", f->place.name);
 	if (f->kind == FOUND_PLACE)
 		return place_read(in, &f->place);
-	text = parcel_take_string(&in->answer);
+	text = message_take_string(&in->answer);
 	if (!text)
 		return inspector_answer_refuse(r->def->qualifier, r->d);
 	target_fail(r->def, r->d, f->code == E2BIG ? E2BIG : EINVAL, "%s", text);
@@ -207,21 +207,21 @@ static int finding_read(struct reading *in, struct finding *f)
 static int findings_read(struct reading *in, analyser *how)
 {
 	struct resolver *r = in->resolver;
-	struct parcel given = {}, answer;
+	struct message given = {}, answer;
 	struct finding *finding;
 	int ret;
 
-	parcel_put(&given, &(struct request){ *r->def, how, getpid() }, sizeof(struct request));
-	parcel_put_string(&given, r->def->qualifier);
+	message_put(&given, &(struct request){ *r->def, how, getpid() }, sizeof(struct request));
+	message_put_string(&given, r->def->qualifier);
 	if (r->def->target)
-		parcel_put_string(&given, r->def->target);
+		message_put_string(&given, r->def->target);
 	if (inspector_run(&in->inspector, r->def->qualifier, analysis_task, &given, &answer, r->d))
 		return diag_code(r->d);
 	in->answer.bytes.length = answer.bytes.length;
 	in->answer.bytes.data = arena_copy(r->arena, answer.bytes.data, answer.bytes.length);
-	parcel_free(&answer);
+	message_free(&answer);
 	ret = in->answer.bytes.data ? file_take(r, &in->inspector, 0) : diag_no_memory(r->d);
-	while (!ret && (finding = parcel_take(&in->answer, sizeof(*finding))))
+	while (!ret && (finding = message_take(&in->answer, sizeof(*finding))))
 		ret = finding_read(in, finding);
 	if (!ret && !in->places.count && !r->first_refusal.code)
 		return inspector_answer_refuse(r->def->qualifier, r->d);

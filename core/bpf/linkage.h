@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What the runtime's C code (core/runtime) may know of the daemon's structs.
+ *
+ * LINKED(host, cpu_count) in a routine compiles to the load of a 64-bit constant that names a
+ * member of one of these structs. The linker replaces it by that member's value, or by the map
+ * that the member is the descriptor of. So a routine pays for no loads, and bpf/simplify.h drops
+ * the branches that this probe does not need.
+ */
+#ifndef BPF_LINKAGE_H
+#define BPF_LINKAGE_H
+
+struct linkage {
+	const struct host_maps *host;
+	const struct walk_maps *walk;
+	const struct instance_maps *instance;
+	const struct table_maps *table;
+	const struct pool_maps *pool;
+	const struct span_maps *span;
+	const struct field_limits *field;
+	const struct path_offsets *path;
+	const struct capture_setup *capture;
+	const struct exec_offsets *exec;
+	const struct symbol_offsets *symbol;
+};
+
+enum link_kind {
+	LINK_NUMBER,
+	LINK_MAP,
+	LINK_MEMORY, /* the address of the one value of an array */
+};
+
+/* The upper half of such a constant is this plus its kind. The lower says where the member is. */
+#define LINK_MAGIC 0x7ace11f0
+#define LINK_CONSTANT(kind, root_offset, size, offset) \
+	((LINK_MAGIC + 0ULL + (kind)) << 32 | (root_offset) << 24 | (size) << 16 | (offset))
+
+#endif

@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What routines and their callers in the emitter agree on. */
+#ifndef BPF_ROUTINES_H
+#define BPF_ROUTINES_H
+
+#include "base/types.h"
+
+enum outcome {
+	OUTCOME_DONE,
+	OUTCOME_NONE, /* the key has no entry, or a table has no room for one */
+	OUTCOME_LOST, /* the hit must be counted as lost */
+	OUTCOME_RACED, /* another program has added the key meanwhile */
+};
+
+enum space {
+	SPACE_BY_ADDRESS, /* the address itself tells the kernel's from the user's */
+	SPACE_KERNEL,
+	SPACE_USER,
+	SPACE_OWN, /* the hit's own data, which is always there */
+};
+
+/* These say how a field of variable size is to be stored. */
+struct field_limits {
+	u32 capacity; /* of all the record's fields */
+	u32 longest; /* the most bytes that are kept of this one, without a NUL */
+	u32 bound; /* the size of the array that a string lies in, or 0 */
+	u32 unit; /* a field that is cut keeps a multiple of this */
+	u32 space, entry_space; /* of the field, and of the strings of a vector */
+	u32 locator, status; /* their offsets in the fields */
+};
+
+/* The emitter gives these words to a stack that the kernel walks. */
+struct stack_extras {
+	u64 process, link, caller;
+};
+
+enum {
+	STACK_HAS_PROCESS = 1 << 0,
+	STACK_HAS_LINK = 1 << 1,
+	STACK_HAS_CALLER = 1 << 2,
+};
+
+/* A span's time is taken at its begin, and its latency at its end. */
+struct span_times {
+	u64 since, latency;
+};
+
+/*
+ * A call in progress is known by its task, since a task's ids change when it execs from a thread.
+ * The frame tells recursive calls apart, and the function tells tail calls apart.
+ */
+struct call_key {
+	u64 task, frame, function;
+};
+
+struct call_entry {
+	u64 start;
+	u64 stack; /* never 0; in the hash map, the address of its task's kernel stack */
+	u64 arguments[];
+};
+
+#define CALL_SLOTS_LOG 9
+
+/* These are the offsets in the kernel's structs that spelling out a struct path needs. */
+struct path_offsets {
+	int path_mnt, path_dentry, dentry_parent, dentry_name, qstr_len, qstr_name;
+	int mount_mnt, mount_parent, mount_point, mnt_root;
+	/* The rest are for files that are deleted, or never had a name. */
+	int dentry_hash, hash_previous, dentry_operations, operations_name, dentry_sb, sb_magic;
+	int dentry_inode, inode_number, inode_private, namespace_operations;
+};
+
+#define GLOB_WORDS 3
+
+/* A pattern is a shift-and automaton: bit n of its state says that n characters have matched. */
+struct glob {
+	u64 accepts[256][GLOB_WORDS]; /* the states that a byte may enter */
+	u64 stars[GLOB_WORDS]; /* the states that any byte may stay in */
+	u32 length; /* the final state */
+};
+
+/* The scratch has this as the length of a text that ends at its NUL. */
+#define ENDS_AT_NUL (~0ULL)
+
+/* These are offsets in a linux_binprm, a task_struct and a cred. */
+struct exec_offsets {
+	int interp_flags, cred, uid, euid;
+};
+
+/* These are offsets in a kallsym_iter. */
+struct symbol_offsets {
+	int value, show_value, type, name, module;
+};
+
+#define PEEK_MAX 65536
+
+/* The daemon asks by this for memory of the kernel. With a symbol, the address counts from that. */
+struct peek {
+	u64 address, size;
+	u64 symbol[8];
+};
+
+/* The programs of a trial of kprobe-multi note here what they saw of one call. */
+struct multi_trial {
+	u64 task, entry_sp, return_sp, return_context;
+};
+
+#endif

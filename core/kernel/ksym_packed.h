@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The daemon's iterator lists each symbol in this form. */
+#ifndef KERNEL_KSYM_PACKED_H
+#define KERNEL_KSYM_PACKED_H
+
+#include "base/types.h"
+
+#define KSYM_NAME_MAX 512
+#define KSYM_MODULE_MAX 64
+
+/* The name follows, with a NUL and perhaps junk; then any module, with a NUL. */
+struct ksym_packed {
+	u64 address;
+	u16 name_size;
+	u8 module_size;
+	char type;
+} __attribute__((packed));
+
+#endif

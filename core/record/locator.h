@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* How a record says where a field of variable size lies, and whether it is whole. */
+#ifndef RECORD_LOCATOR_H
+#define RECORD_LOCATOR_H
+
+#include "base/limits.h"
+#include "base/types.h"
+
+/* A user stack starts with a word for its process. */
+#define STACK_BYTES_MAX ((1 + LIMIT_FRAMES) * 8)
+
+/* This is the kernel's __data_loc, except that the offset counts from the first field. */
+struct locator {
+	u16 offset, length;
+};
+
+/* Each value that a program might not get whole has one of these in a byte beside it. */
+enum status {
+	STATUS_OK,
+	STATUS_FAULT,
+	STATUS_NULL,
+	STATUS_CUT,
+	STATUS_UNSET = 5, /* what a system call was to write, and did not */
+};
+
+/* A locator and its status can share one word of the record's fixed part. */
+struct reference {
+	struct locator locator;
+	u8 status;
+	u16 room; /* the size of the caller's buffer, while a system call is in progress */
+};
+
+#endif

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Fills in the struct capture that is the scratch's record, as a call's row says. */
+#include "runtime/capture.h"
+#include "runtime/field.h"
+
+#define REGISTER(registers, offset) (*(const u64 *)((const u8 *)(registers) + (offset)))
+
+INLINE struct capture *capture_of(struct scratch *s)
+{
+	return (struct capture *)record_fields(s);
+}
+
+/* Makes native arguments of a 32-bit call's. Those of a socketcall lie in memory, which can fail. */
+INLINE bool words_widen(struct scratch *s, const struct syscall_row *row)
+{
+	const int offsets[] = { ARCH_SYSCALL_ARGUMENTS_32 };
+	u32 *narrow = (u32 *)(s->text + ARCH_REGISTERS_SIZE);
+	u64 indirect_bytes = row->indirect_bytes;
+
+	UNROLLED
+	for (int i = 0; i < SYSCALL_ARGUMENTS; i++)
+		narrow[i] = REGISTER(s->text, offsets[i]);
+	narrow[ZERO_REGISTER] = 0;
+	if (indirect_bytes && memory_read(SPACE_USER, narrow, indirect_bytes, narrow[1]))
+		return false;
+	UNROLLED
+	for (int i = 0; i < SYSCALL_ARGUMENTS; i++) {
+		const struct word_recipe *w = &row->words[i];
+		u64 word = narrow[w->low % 8] | (u64)narrow[w->high % 8] << 32;
+
+		capture_of(s)->words[i] = (s64)(word << w->left) >> w->right;
+	}
+	return true;
+}
+
+INLINE u64 argument_of(struct scratch *s, const struct slot_recipe *recipe, int after)
+{
+	return *(capture_of(s)->words + recipe->argument % 8 + after);
+}
+
+INLINE bool slot_has_length(int slot)
+{
+	return slot == SLOT_DATA || slot == SLOT_LINK || slot == SLOT_STRUCT;
+}
+
+/* Returns the length that the slot's recipe gives at present, or 0 if that cannot be read. */
+INLINE u64 slot_measure(struct scratch *s, const struct slot_recipe *recipe, int slot)
+{
+	u64 next = argument_of(s, recipe, 1);
+	u32 length;
+
+	if (recipe->measure == MEASURE_CONSTANT)
+		return recipe->length;
+	/* Only a buffer's length is a size_t. */
+	if (slot != SLOT_STRUCT || recipe->measure == MEASURE_NEXT_ARGUMENT)
+		return slot == SLOT_DATA ? next : (u32)next;
+	memory_read(SPACE_USER, &length, sizeof(length), next);
+	return length;
+}
+
+INLINE void descriptor_store(const struct store *t, u64 fd)
+{
+	u64 files, table, file;
+
+	*t->status = STATUS_FAULT;
+	/* AT_FDCWD is common, and needs no look in the task's table. */
+	if ((int)fd < 0)
+		return;
+	files = kernel_word(bpf_get_current_task() + LINKED(capture, task_files));
+	table = kernel_word(files + LINKED(capture, files_table));
+	if ((u32)fd >= (u32)kernel_word(table + LINKED(capture, table_size)))
+		return;
+	file = kernel_word(kernel_word(table + LINKED(capture, table_files)) +
+			   (u32)fd * sizeof(u64));
+	*t->status = file ? STATUS_OK : STATUS_NULL;
+	if (file)
+		path_store(t, file + LINKED(capture, file_path));
+}
+
+/* A record has room for longer texts than the span has. */
+INLINE struct store slot_store(struct scratch *s, int slot, bool is_in_span)
+{
+	struct reference *reference = &capture_of(s)->slots[slot];
+	struct store t = {
+		s,	   &reference->locator, &reference->status, CAPTURE_BYTES, LIMIT_KEY_STRING,
+		SPACE_USER
+	};
+
+	if (!is_in_span) {
+		t.capacity = TRACEFS_RECORD_MAX - sizeof(struct tracefs_record);
+		t.longest = LIMIT_STRING;
+	}
+	if (slot == SLOT_DATA || slot == SLOT_STRUCT)
+		t.longest = slot == SLOT_DATA ? LIMIT_CALL_DATA : LIMIT_STRUCT;
+	return t;
+}
+
+INLINE void slot_begin(struct scratch *s, const struct syscall_row *row, int slot)
+{
+	const struct slot_recipe *recipe = &row->slots[slot];
+	struct reference *reference = &capture_of(s)->slots[slot];
+	struct store t = slot_store(s, slot, true);
+
+	if (recipe->moment == FILLED_NEVER)
+		return;
+	if (slot_has_length(slot)) {
+		u64 length = slot_measure(s, recipe, slot);
+
+		reference->room = min(length, 0xffff);
+	}
+	if (recipe->moment == FILLED_AT_RETURN)
+		return;
+	if (slot <= SLOT_FILE_LAST)
+		descriptor_store(&t, argument_of(s, recipe, 0));
+	else if (slot <= SLOT_TEXT_LAST)
+		string_store(&t, argument_of(s, recipe, 0), 0);
+	else if (slot == SLOT_ARGV)
+		argv_store(&t, argument_of(s, recipe, 0), row->flags & ROW_OF_32_BITS ? 4 : 8,
+			   SPACE_USER);
+	else
+		bytes_store(&t, argument_of(s, recipe, 0), VOLATILE(reference->room), 1);
+}
+
+/* Captures a call at its entry, and returns false if its arguments cannot be read. */
+u64 capture_begin(struct scratch *s, const struct syscall_row *row, const void *registers)
+{
+	const int offsets[] = { ARCH_SYSCALL_ARGUMENTS };
+
+	*capture_of(s) = (struct capture){};
+	s->cursor = sizeof(struct capture);
+	bpf_probe_read_kernel(s->text, ARCH_REGISTERS_SIZE, registers);
+	if (!(row->flags & ROW_OF_32_BITS)) {
+		UNROLLED
+		for (int i = 0; i < SYSCALL_ARGUMENTS; i++)
+			capture_of(s)->words[i] = REGISTER(s->text, offsets[i]);
+	} else if (!words_widen(s, row)) {
+		return false;
+	}
+	UNROLLED
+	for (int slot = 0; slot < SLOTS; slot++)
+		if (LINKED(capture, slots_at_entry) & 1 << slot)
+			slot_begin(s, row, slot);
+	capture_of(s)->size = VOLATILE(s->cursor);
+	return true;
+}
+
+/* After an exec the path is gone with the old program, but the new has a copy behind its environment. */
+INLINE u64 text_address(struct scratch *s, const struct syscall_row *row, int slot)
+{
+	u64 mm;
+
+	if (slot != SLOT_TEXT || capture_of(s)->result || !(row->flags & ROW_EXECS))
+		return argument_of(s, &row->slots[slot], 0);
+	mm = kernel_word(bpf_get_current_task() + LINKED(capture, task_mm));
+	return kernel_word(mm + LINKED(capture, mm_env_end));
+}
+
+/* Reads what the call has written, and tries again what the entry could not read whole. */
+INLINE void slot_end(struct scratch *s, const struct syscall_row *row, int slot)
+{
+	const struct slot_recipe *recipe = &row->slots[slot];
+	struct store t = slot_store(s, slot, false);
+	u64 length = capture_of(s)->slots[slot].room, written = capture_of(s)->result;
+	bool is_incomplete = *t.status == STATUS_FAULT ||
+			     (*t.status == STATUS_CUT && !slot_has_length(slot));
+
+	if (recipe->moment == FILLED_AT_RETURN) {
+		*t.status = STATUS_UNSET;
+		if ((s64)written < 0)
+			return;
+		if (slot == SLOT_STRUCT)
+			written = slot_measure(s, recipe, slot);
+		length = min(length, written);
+	} else if (recipe->moment != FILLED_AT_ENTRY || !is_incomplete) {
+		return;
+	}
+	*t.status = STATUS_OK;
+	if (slot_has_length(slot))
+		bytes_store(&t, argument_of(s, recipe, 0), length, 1);
+	else
+		string_store(&t, text_address(s, row, slot), 0);
+}
+
+/* Completes in the scratch the capture that a span's entry has. Returns false if that is damaged. */
+u64 capture_end(struct scratch *s, const struct syscall_row *row,
+		const struct tracefs_record *entry, s64 result)
+{
+	const struct capture *begun = (const void *)(entry + 1);
+	u64 latency = time_since(entry->time_ns), size = begun->size;
+
+	opaque(size);
+	if (size > CAPTURE_BYTES)
+		return false;
+	s->cursor = size;
+	bpf_probe_read_kernel(capture_of(s), size, begun);
+	capture_of(s)->latency = latency;
+	capture_of(s)->result = result;
+	UNROLLED
+	for (int slot = SLOT_TEXT; slot < SLOT_ARGV; slot++)
+		if (LINKED(capture, slots_at_return) & 1 << slot)
+			slot_end(s, row, slot);
+	return true;
+}
+
+/* If the kernel has skipped a return's program, the task's entry is that of an earlier call. */
+u64 capture_is_stale(const struct tracefs_record *entry, const struct syscall_row *row,
+		     const void *registers)
+{
+	s32 number;
+
+	/* An exec of the other size of program changes the number. */
+	if (row->flags & ROW_EXECS)
+		return false;
+	bpf_probe_read_kernel(&number, sizeof(number), registers + ARCH_SYSCALL_NUMBER);
+	return number != ((const struct capture *)(entry + 1))->number;
+}

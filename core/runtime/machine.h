@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * All that ties the runtime's C to BPF. The unit tests put another file in the place of this one,
+ * and run the same code natively.
+ *
+ * A function that is not INLINE is a routine or a callback. The emitter calls a routine by its name
+ * (bpf/link.h), with at most five arguments. Values that have to be unknown to the verifier, so
+ * that its paths merge, are kept in maps and read as volatile.
+ */
+#ifndef RUNTIME_MACHINE_H
+#define RUNTIME_MACHINE_H
+
+#include <linux/bpf.h>
+#include <linux/errno.h>
+
+#include <bpf/bpf_helper_defs.h>
+
+#include "bpf/linkage.h"
+#include "bpf/maps.h"
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("unroll")
+#define ROLLED _Pragma("nounroll")
+/* Keeps clang from turning arithmetic back into branches, or from dropping a bound. */
+#define opaque(value) asm volatile("" : "+r"(value))
+
+#define LINK_ROOT(root) (*((struct linkage *)0)->root)
+#define LINK(kind, root, member)                                                               \
+	({                                                                                     \
+		u64 linked_;                                                                   \
+                                                                                               \
+		asm volatile("%0 = %1 ll"                                                      \
+			     : "=r"(linked_)                                                   \
+			     : "i"(LINK_CONSTANT(kind, offsetof(struct linkage, root),         \
+						 sizeof(LINK_ROOT(root).member),               \
+						 offsetof(typeof(LINK_ROOT(root)), member)))); \
+		linked_;                                                                       \
+	})
+
+/* bpf/linkage.h explains these. The member of the last two is a map's descriptor. */
+#define LINKED(root, member) LINK(LINK_NUMBER, root, member)
+#define LINKED_MAP(root, member) ((void *)LINK(LINK_MAP, root, member))
+#define LINKED_MEMORY(root, member) ((void *)LINK(LINK_MEMORY, root, member))
+
+/* The verifier of 6.1 keeps the bounds of a product only if the constant is its second operand. */
+INLINE u64 times(u64 index, u64 constant)
+{
+	asm("%0 *= %1" : "+r"(index) : "r"(constant));
+	return index;
+}
+
+/* Declared with 64 bits, this spares the instructions that would extend its result. */
+static u64 (*const cpu_number)(void) = (void *)BPF_FUNC_get_smp_processor_id;
+
+#endif

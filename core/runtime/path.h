@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Spells out a struct path in the scratch, from its last component backwards. */
+#ifndef RUNTIME_PATH_H
+#define RUNTIME_PATH_H
+
+#include <linux/magic.h>
+
+#include "record/locator.h"
+#include "runtime/task.h"
+
+#define DELETED " (deleted)"
+#define NAME_MASK 255
+/* The headers of older kernels lack this. */
+#define PIDFS_MAGIC_NUMBER 0x50494446
+/* Each round takes a component, or steps out of a mount. */
+#define PATH_ROUNDS (2 * LIMIT_PATH_PARTS + 1)
+
+/* A read that fails gives 0 and is noted here, so that only the end has to test for it. */
+struct climb {
+	struct scratch *scratch;
+	u64 dentry, mount; /* the second is a struct vfsmount */
+	u64 errors;
+};
+
+INLINE u64 climb_read(struct climb *c, u64 address)
+{
+	u64 word;
+
+	c->errors |= bpf_probe_read_kernel(&word, sizeof(word), (void *)address);
+	return word;
+}
+
+#define FOLLOW(c, holder, member) climb_read(c, (holder) + LINKED(path, member))
+
+INLINE void name_format(struct climb *c, const char *format, u64 *arguments, u64 count)
+{
+	if (bpf_snprintf((char *)c->scratch->path, LIMIT_STRING + 1, format, arguments,
+			 count * sizeof(u64)) < 0)
+		c->errors = -1;
+	c->scratch->path_at = 0;
+}
+
+/* Does what the d_dname() of each file system with no folders does. */
+INLINE void name_make_up(struct climb *c)
+{
+	u64 inode = FOLLOW(c, c->dentry, dentry_inode);
+	u64 name_and_inode[] = { FOLLOW(c, c->dentry + LINKED(path, dentry_name), qstr_name),
+				 FOLLOW(c, inode, inode_number) };
+
+	switch (FOLLOW(c, FOLLOW(c, c->dentry, dentry_sb), sb_magic)) {
+	case PIPEFS_MAGIC:
+		return name_format(c, "pipe:[%lu]", name_and_inode + 1, 1);
+	case SOCKFS_MAGIC:
+		return name_format(c, "socket:[%lu]", name_and_inode + 1, 1);
+	case ANON_INODE_FS_MAGIC:
+		return name_format(c, "anon_inode:%pks", name_and_inode, 1);
+	case PIDFS_MAGIC_NUMBER:
+		return name_format(c, "anon_inode:[pidfd]", name_and_inode, 0);
+	case DMA_BUF_MAGIC:
+		return name_format(c, "/%pks:", name_and_inode, 1);
+	case NSFS_MAGIC:
+		/* A namespace's operations begin with the name of its kind. */
+		*name_and_inode = climb_read(c, FOLLOW(c, FOLLOW(c, inode, inode_private),
+						       namespace_operations));
+		return name_format(c, "%pks:[%lu]", name_and_inode, 2);
+	default:
+		return name_format(c, "/%pks" DELETED, name_and_inode, 1);
+	}
+}
+
+/* Tells whether the file has no place in a folder, by the test that d_path() makes. */
+INLINE bool is_nameless(struct climb *c)
+{
+	u64 operations = FOLLOW(c, c->dentry, dentry_operations);
+
+	return operations && FOLLOW(c, operations, operations_name) &&
+	       FOLLOW(c, c->mount, mnt_root) != c->dentry;
+}
+
+INLINE bool is_deleted(struct climb *c)
+{
+	return !FOLLOW(c, c->dentry + LINKED(path, dentry_hash), hash_previous) &&
+	       FOLLOW(c, c->dentry, dentry_parent) != c->dentry;
+}
+
+/* Puts a slash and the dentry's name before the text so far. Fails if they do not fit. */
+INLINE bool component_prepend(struct climb *c)
+{
+	struct scratch *s = c->scratch;
+	u64 name, length, at;
+
+	if (VOLATILE(s->path_parts)++ >= LIMIT_PATH_PARTS)
+		return false;
+	name = FOLLOW(c, c->dentry + LINKED(path, dentry_name), qstr_name);
+	length = FOLLOW(c, c->dentry + LINKED(path, dentry_name), qstr_len) & NAME_MASK;
+	at = VOLATILE(s->path_at) - length - 1;
+	opaque(at);
+	if (at > LIMIT_STRING)
+		return false;
+	s->path_at = at;
+	s->path[at] = '/';
+	bpf_probe_read_kernel(s->path + at + 1, length, (void *)name);
+	return true;
+}
+
+enum climb_end {
+	CLIMB_AT_ROOT,
+	CLIMB_UNROOTED, /* the file is cut loose from its mount */
+	CLIMB_TOO_LONG,
+};
+
+INLINE u64 path_climb(struct climb *c)
+{
+	ROLLED
+	for (int round = 0; round < PATH_ROUNDS; round++) {
+		u64 parent, mount;
+
+		if (FOLLOW(c, c->mount, mnt_root) == c->dentry) {
+			mount = c->mount - LINKED(path, mount_mnt);
+			parent = FOLLOW(c, mount, mount_parent);
+			if (parent == mount)
+				return CLIMB_AT_ROOT;
+			c->dentry = FOLLOW(c, mount, mount_point);
+			c->mount = parent + LINKED(path, mount_mnt);
+			continue;
+		}
+		if (!component_prepend(c))
+			break;
+		parent = FOLLOW(c, c->dentry, dentry_parent);
+		if (parent == c->dentry)
+			return CLIMB_UNROOTED;
+		c->dentry = parent;
+	}
+	return CLIMB_TOO_LONG;
+}
+
+/* Returns the path's text, or NULL if it cannot be read. A cut one lacks its start, and sets *status. */
+INLINE const u8 *path_spell(struct scratch *s, u64 path, u8 *status)
+{
+	struct climb c = { s };
+	u64 at;
+
+	c.dentry = FOLLOW(&c, path, path_dentry);
+	c.mount = FOLLOW(&c, path, path_mnt);
+	if (c.errors)
+		return NULL;
+	s->path_at = LIMIT_STRING;
+	s->path_parts = 0;
+	s->path[LIMIT_STRING] = '\0';
+	if (is_nameless(&c)) {
+		name_make_up(&c);
+	} else {
+		u64 end;
+
+		if (is_deleted(&c)) {
+			s->path_at = LIMIT_STRING + 1 - sizeof(DELETED);
+			__builtin_memcpy(s->path + LIMIT_STRING + 1 - sizeof(DELETED), DELETED,
+					 sizeof(DELETED));
+		}
+		end = path_climb(&c);
+		if (end == CLIMB_TOO_LONG)
+			*status = STATUS_CUT;
+		/* Only a whole path starts with a slash, and the root is nothing else. */
+		if (end != CLIMB_AT_ROOT) {
+			VOLATILE(s->path_at)++;
+		} else if (VOLATILE(s->path_at) == LIMIT_STRING) {
+			s->path_at = LIMIT_STRING - 1;
+			s->path[LIMIT_STRING - 1] = '/';
+		}
+	}
+	at = VOLATILE(s->path_at);
+	return c.errors || at > LIMIT_STRING ? NULL : s->path + at;
+}
+
+#endif

@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Adds hits to the linked table. state/table.h says where its cells are. */
+#include "record/aggregate.h"
+#include "record/locator.h"
+#include "runtime/pool.h"
+
+/* A swap fails only if another CPU has raised the word meanwhile, so this many are plenty. */
+#define SWAP_TRIES 32
+
+/* Each number that is all ones up to some bit, times this, has other first seven bits. */
+#define DE_BRUIJN 0x03f79d71b4cb0a89ULL
+#define BITS_1(n) [(~0ULL >> (64 - (n))) * DE_BRUIJN >> 57] = n
+#define BITS_4(n) BITS_1(n), BITS_1((n) + 1), BITS_1((n) + 2), BITS_1((n) + 3)
+#define BITS_16(n) BITS_4(n), BITS_4((n) + 4), BITS_4((n) + 8), BITS_4((n) + 12)
+
+/* Returns the position of the highest bit, from 1. It has no branch for the verifier to follow. */
+INLINE u64 bit_count(u64 value)
+{
+	static const u8 counts[128] = { BITS_16(1), BITS_16(17), BITS_16(33), BITS_16(49) };
+
+	UNROLLED
+	for (int shift = 1; shift < 64; shift *= 2)
+		value |= value >> shift;
+	return counts[value * DE_BRUIJN >> 57];
+}
+
+/* Returns all ones for a negative value of the table, and otherwise 0. */
+INLINE u64 sign_mask(u64 value)
+{
+	return (s64)(LINKED(table, sign_bit) & value) >> 63;
+}
+
+/* These three give a value's bucket. state/buckets.c goes the other way. */
+u64 power_bucket(u64 value)
+{
+	u64 sign = sign_mask(value);
+
+	return bit_count((value ^ sign) - sign) + (sign & BUCKET_NEGATIVE);
+}
+
+/* The bucket is the quotient, rounded down. */
+u64 step_bucket(u64 value, u64 step)
+{
+	u64 sign = sign_mask(value);
+
+	return ((value ^ sign) / step) ^ sign;
+}
+
+/* The bucket is the magnitude with all but its first bits cleared, or the complement of that. */
+u64 percentile_bucket(u64 value)
+{
+	u64 sign = sign_mask(value), magnitude = (value ^ sign) - sign;
+	u64 dropped = bit_count(magnitude >> PERCENTILE_BITS);
+
+	return (magnitude >> dropped << dropped) ^ sign;
+}
+
+INLINE void word_raise(u64 *word, u64 value)
+{
+	ROLLED
+	for (int i = 0; i < SWAP_TRIES; i++) {
+		u64 old = VOLATILE(*word);
+
+		if (old >= value)
+			return;
+		__sync_val_compare_and_swap(word, old, value);
+	}
+}
+
+/* Returns the cell's former count. */
+INLINE u64 cell_add(struct cell *cell, u64 value)
+{
+	if (LINKED(table, keeps_extremes)) {
+		word_raise(&cell->highest, value ^ LINKED(table, sign_bit));
+		word_raise(&cell->lowest_inverted, ~value ^ LINKED(table, sign_bit));
+	}
+	if (LINKED(table, keeps_sum))
+		__sync_fetch_and_add(&cell->sum, value);
+	return __sync_fetch_and_add(&cell->count, 1);
+}
+
+INLINE struct cell *cpu_cell(u64 cpu, u64 phase, u64 index)
+{
+	struct table_state *state = LINKED_MEMORY(table, state.fd);
+
+	return (struct cell *)(state->cpus + times(cpu, LINKED(table, cpu_bytes))) +
+	       (times(phase, LINKED(table, phase_cells)) + index);
+}
+
+/* Counts a hit that has no key, or whose key has no room. The bucket is a power_bucket(), or 0. */
+void table_add_keyless(u64 bucket, u64 value, u64 cpu, u64 phase)
+{
+	if (bucket < LINKED(table, keyless_cells))
+		cell_add(cpu_cell(cpu, phase, bucket), value);
+}
+
+/* Runs every HOT_HITS hits. A busy key gets per-CPU cells, so that CPUs stop contending for it. */
+INLINE void key_promote(struct cell *cell, u64 phase)
+{
+	struct table_state *state;
+	u64 now = bpf_ktime_get_ns(), slot;
+
+	if (now - cell->checked_ns > HOT_NS) {
+		cell->checked_ns = now;
+		return;
+	}
+	state = LINKED_MEMORY(table, state.fd);
+	slot = __sync_fetch_and_add(&state->hot_keys[phase], 1);
+	/* A key keeps its first slot, since hits may be there already. */
+	if (slot < HOT_KEYS)
+		__sync_val_compare_and_swap(&cell->percpu_slot, 0, slot + 1);
+}
+
+/* A new key goes in together with its first hit, which spares hashing it once more. */
+INLINE u64 key_add(struct pool_state *keys, void *key, u64 value, u64 since)
+{
+	struct cell first = { .count = 1, .sum = value, .first_ns = since };
+
+	if (LINKED(table, keeps_extremes)) {
+		first.highest = value ^ LINKED(table, sign_bit);
+		first.lowest_inverted = ~first.highest;
+	}
+	if (LINKED(table, keeps_first_time) && !since)
+		first.first_ns = bpf_ktime_get_ns();
+	return pool_add(keys, key, &first);
+}
+
+/* Counts a hit under its key. The key's addresses date from the time "since", or with 0 from now. */
+u64 table_add(void *key, u64 value, u64 cpu, u64 phase, u64 since)
+{
+	struct table_state *state = LINKED_MEMORY(table, state.fd);
+	struct cell *cell = pool_find(&state->keys, key);
+	u64 slot;
+
+	if (unlikely(!cell)) {
+		u64 outcome = key_add(&state->keys, key, value, since);
+
+		if (outcome != OUTCOME_RACED)
+			return outcome;
+		cell = pool_find(&state->keys, key);
+		if (!cell)
+			return OUTCOME_LOST;
+	}
+	slot = VOLATILE(cell->percpu_slot) - 1;
+	opaque(slot);
+	if (slot < HOT_KEYS)
+		cell_add(cpu_cell(cpu, phase, LINKED(table, keyless_cells) + slot), value);
+	else if (cell_add(cell, value) % HOT_HITS == 0)
+		key_promote(cell, phase);
+	return OUTCOME_DONE;
+}
+
+/* Gives a piece of a stack an id, if it has none yet. */
+INLINE u64 piece_identify(struct stack_piece *piece, u64 phase, u64 *id)
+{
+	struct table_state *state = LINKED_MEMORY(table, state.fd);
+	const u64 *known = pool_find(&state->pieces, piece);
+
+	if (unlikely(!known)) {
+		u64 outcome;
+
+		/* With a new piece the key is new too, so a full table has no use for it. */
+		if (state->keys.keys >= LINKED(table, room))
+			return OUTCOME_NONE;
+		*id = __sync_fetch_and_add(&state->piece_count, 1) << 1 | phase;
+		outcome = pool_add(&state->pieces, piece, id);
+		if (outcome != OUTCOME_RACED)
+			return outcome;
+		known = pool_find(&state->pieces, piece);
+		if (!known)
+			return OUTCOME_LOST;
+	}
+	*id = *known;
+	return OUTCOME_DONE;
+}
+
+/*
+ * Cuts a stack into pieces (state/pieces.h), and copies the last piece to the key. The stack has
+ * size bytes, and lies behind a piece's worth of zeros. Each piece is looked up where it lies, with
+ * its parent's id written over a frame that is done with.
+ */
+u64 stack_cut(u8 *zeros, u64 size, struct stack_piece *last, u64 phase)
+{
+	struct stack_piece *piece;
+	u64 parent = phase;
+
+	if (size > STACK_BYTES_MAX)
+		return OUTCOME_LOST;
+	ROLLED
+	for (;; size -= PIECE_FRAME_BYTES) {
+		u64 outcome;
+
+		opaque(size);
+		piece = (void *)zeros + size;
+		piece->parent = parent;
+		if (size <= PIECE_FRAME_BYTES)
+			break;
+		outcome = piece_identify(piece, phase, &parent);
+		if (outcome != OUTCOME_DONE)
+			return outcome;
+	}
+	*last = *piece;
+	return OUTCOME_DONE;
+}

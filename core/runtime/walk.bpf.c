@@ -1,0 +1,405 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Walks a user stack, a frame for each round of bpf_loop(). bpf/walk.h has the protocol.
+ *
+ * It takes no lock and may race with the process's other threads. Every read is one that can fail
+ * safely, and a mapping is believed only if it is of this process and has the address.
+ */
+#include "runtime/task.h"
+
+#define SP (ARCH_SP / 8)
+#define FP (ARCH_FP / 8)
+#define SPARE (ARCH_SPARE / 8)
+#define BIT(n) (1ULL << (n))
+
+/* From the kernel's <linux/mm.h> and <linux/maple_tree.h>. */
+#define VM_EXEC 4
+#define MAPLE_LEAF 1
+#define MAPLE_GAP_RANGE 3
+#define MAPLE_PIVOTS 15
+#define MAPLE_NODE_MASK 0xffULL
+/* Enough for far more than the 65,530 mappings that a process may have by default. */
+#define MAPLE_HEIGHT 8
+/* From 6.13 the kernel keeps a flag in the top bit of the nanoseconds. */
+#define NANOSECONDS_MASK 0x3fffffff
+
+/* A program's entry point has pushed no more than this when it makes its call. */
+#define ENTRY_POINT_FRAME 48
+
+/* Asks the daemon about each process once, and again when it has mapped more code. */
+INLINE void process_report(const struct walk_arguments *a)
+{
+	struct walk *w = a->walk;
+	u64 *seen = &a->shared->processes[w->process % WALK_PROCESSES];
+	u64 pages = kernel_word(w->mm + a->shared->offsets.mm_code_pages);
+	u64 version = w->mm ^ (w->process << 32) ^ pages;
+
+	w->has_question |= *seen ^ version;
+	if (*seen != version)
+		*seen = version;
+}
+
+/* Each node is its parent, the last addresses of its slots but one, and the slots. */
+INLINE u64 mapping_search(struct walk *w, const struct walk_offsets *o, u64 address)
+{
+	u64 entry = kernel_word(w->mm + o->mm_root);
+
+	ROLLED
+	for (int level = 0; level < MAPLE_HEIGHT; level++) {
+		u64 type = entry >> 3 & 0xf, slot = 0;
+		u64 slots = (type == MAPLE_GAP_RANGE ? o->gap_range_slots : o->range_slots) / 8;
+
+		bpf_probe_read_kernel(w->node, sizeof(w->node), (void *)(entry & ~MAPLE_NODE_MASK));
+		/* This counts the pivots up to the first that is not below the address, or is 0. */
+		UNROLLED
+		for (int i = MAPLE_PIVOTS - 1; i >= 0; i--) {
+			u64 is_below = (w->node[1 + i] - address) >> 63;
+			u64 is_set = (-w->node[1 + i]) >> 63;
+
+			opaque(is_below);
+			opaque(is_set);
+			slot = (slot + 1) * (is_below & is_set);
+		}
+		slot = slots + (slot < slots ? slot : slots - 1);
+		opaque(slot);
+		entry = w->node[slot % MAPLE_NODE_WORDS];
+		if (type == MAPLE_LEAF)
+			return entry;
+	}
+	return 0;
+}
+
+INLINE void file_identify(const struct walk_offsets *o, u64 file, struct file_identity *out)
+{
+	u64 inode = kernel_word(file + o->file_inode);
+
+	out->inode = kernel_word(inode + o->inode_number);
+	out->size = kernel_word(inode + o->inode_size);
+	out->changed_s = kernel_word(inode + o->inode_changed);
+	out->changed_ns = kernel_word(inode + o->inode_changed + 8) & NANOSECONDS_MASK;
+	out->device = kernel_word(kernel_word(inode + o->inode_super) + o->super_device);
+}
+
+INLINE bool area_read(const struct walk_arguments *a, u64 address, struct area *area)
+{
+	const struct walk_offsets *o = &a->shared->offsets;
+	struct walk *w = a->walk;
+	u64 vma = mapping_search(w, o, address), file;
+
+	area->start = area->bias = kernel_word(vma + o->area_start);
+	area->end = kernel_word(vma + o->area_end);
+	if (kernel_word(vma + o->area_mm) != w->mm || address < area->start || address >= area->end)
+		return false;
+	area->is_executable = kernel_word(vma + o->area_flags) & VM_EXEC;
+	area->is_anonymous = false;
+	file = kernel_word(vma + o->area_file);
+	if (file) {
+		area->bias -= kernel_word(vma + o->area_page) * a->shared->page_size;
+		file_identify(o, file, &area->file);
+		return true;
+	}
+	area->file = (struct file_identity){ .size = w->is_32_bits ? 0 : VDSO_SIZE_MARK };
+	area->is_anonymous = area->start != kernel_word(w->mm + o->mm_vdso);
+	return true;
+}
+
+/* Most stacks go back and forth between a few files. */
+INLINE const struct area *area_find(const struct walk_arguments *a, u64 address)
+{
+	struct walk_memory *m = a->memory;
+	struct walk *w = a->walk;
+	u64 slot;
+
+	UNROLLED
+	for (slot = 0; slot < WALK_AREAS; slot++)
+		if (address >= m->areas[slot].start && address < m->areas[slot].end)
+			break;
+	if (slot == WALK_AREAS) {
+		slot = m->area_count++ % WALK_AREAS;
+		if (!area_read(a, address, &m->areas[slot])) {
+			m->areas[slot].end = 0;
+			return NULL;
+		}
+	}
+	/* The slot goes through memory, so that the verifier follows one path and not five. */
+	*(volatile u64 *)&w->node[0] = slot;
+	return &m->areas[*(volatile u64 *)&w->node[0] % WALK_AREAS];
+}
+
+INLINE u32 row_search(const union unwind_page *page, u64 offset)
+{
+	u64 at = 0;
+
+	UNROLLED
+	for (int bit = PAGE_ROWS_LOG - 1; bit >= 0; bit--) {
+		u64 is_reached = (page->rows[at + BIT(bit)].offset - offset - 1) >> 63;
+
+		opaque(is_reached);
+		at += is_reached << bit;
+	}
+	return page->rows[at].next;
+}
+
+INLINE const struct rule *rule_find(const struct walk_arguments *a, const struct area *area,
+				    u64 address)
+{
+	void *pages = bpf_map_lookup_elem(a->files, &area->file);
+	u8 *asked = &a->shared->files[area->file.inode % WALK_QUESTIONS];
+	u64 offset = address - area->bias, index;
+	const union unwind_page *page;
+	u32 next = 0;
+
+	/* The file may have changed since its area was read. */
+	if (!pages && area->file.inode)
+		a->memory->mm = 0;
+	if (!pages && area->file.inode && !*asked)
+		a->walk->has_question = *asked = true;
+	if (!pages || offset >= OFFSET_NONE)
+		return NULL;
+	UNROLLED
+	for (int level = 0; level < TREE_LEVELS; level++) {
+		page = bpf_map_lookup_elem(pages, &next);
+		if (!page)
+			return NULL;
+		next = row_search(page, offset);
+	}
+	index = next % PAGE_ROWS;
+	next /= PAGE_ROWS;
+	page = bpf_map_lookup_elem(pages, &next);
+	opaque(index);
+	return page && index < PAGE_RULES ? &page->rules[index] : NULL;
+}
+
+/* Most frames return to places that earlier stacks had too. */
+INLINE const struct rule *rule_recall(const struct walk_arguments *a, const struct area *area,
+				      u64 address)
+{
+	const struct file_identity *file = &area->file;
+	u64 past = address - area->bias + 1, differs;
+	u64 slot = (past * GOLDEN_RATIO >> 32) % (WALK_RULES - 1) + 1;
+	struct known_rule *known;
+	const struct rule *rule;
+
+	slot *= a->walk->is_exact ^ 1;
+	opaque(slot);
+	known = &a->memory->rules[slot % WALK_RULES];
+	differs = (known->past ^ past) | (known->file.inode ^ file->inode) |
+		  (known->file.size ^ file->size) | (known->file.changed_s ^ file->changed_s) |
+		  (known->file.changed_ns ^ file->changed_ns) | (known->file.device ^ file->device);
+	opaque(differs);
+	if (!differs)
+		return &known->rule;
+	rule = rule_find(a, area, address);
+	if (!rule)
+		return NULL;
+	known->file = *file;
+	known->past = past;
+	known->rule = *rule;
+	return &known->rule;
+}
+
+/* Returns 1 if the word could be read, or 0. */
+INLINE u64 user_word_read(struct walk *w, u64 address, u64 *out)
+{
+	u64 into = address % STACK_BLOCK, start = address - into;
+
+	if (address % sizeof(*out))
+		return ~(u64)bpf_probe_read_user(out, sizeof(*out), (void *)address) >> 63;
+	if (start != w->block_start)
+		w->block_start = start |
+				 (u64)bpf_probe_read_user(w->block, STACK_BLOCK, (void *)start) >>
+					 63;
+	opaque(into);
+	*out = *(u64 *)&w->block[into & (STACK_BLOCK - sizeof(*out))];
+	return ~*(volatile u64 *)&w->block_start & 1;
+}
+
+INLINE u64 place_read(struct walk *w, const struct place *place, u64 *out)
+{
+	u64 base = place->base % BASES, is_known = w->known >> base & 1;
+
+	*out = w->registers[base] + place->offset;
+	if (place->is_stored)
+		is_known &= user_word_read(w, *out, out);
+	*out = (*out + place->addend) & (~0ULL >> w->is_32_bits * 32);
+	return is_known;
+}
+
+/* On arm64 a frame pointer does not tell where the stack ended, but the caller's own frame does. */
+INLINE void stack_pointer_recover(struct walk *w, const struct rule *rule)
+{
+	if ((w->known & BIT(SP)) || !(w->known & BIT(FP)) || rule->cfa.base != SP ||
+	    rule->fp.base != BASE_CFA)
+		return;
+	w->registers[SP] = w->registers[FP] - rule->fp.offset - rule->cfa.offset;
+	w->known |= BIT(SP);
+}
+
+INLINE long walk_end(struct walk *w)
+{
+	w->is_cut = w->is_unsure;
+	return STOP;
+}
+
+INLINE long frame_leave(struct walk *w, const struct rule *rule)
+{
+	u64 known = BIT(SP);
+
+	if (ARCH_LINK)
+		stack_pointer_recover(w, rule);
+	if (!place_read(w, &rule->cfa, &w->caller[0]))
+		return STOP;
+	w->registers[BASE_CFA] = w->caller[0];
+	w->known |= BIT(BASE_CFA);
+	if (!place_read(w, &rule->pc, &w->pc))
+		return STOP;
+	known |= place_read(w, &rule->fp, &w->caller[1]) << FP;
+	known |= place_read(w, &rule->spare, &w->caller[2]) << SPARE;
+	if (ARCH_LINK && rule->kind == RULE_FRAME_POINTER)
+		known &= ~BIT(SP);
+	w->registers[SP] = w->caller[0];
+	w->registers[FP] = w->caller[1];
+	w->registers[SPARE] = w->caller[2];
+	w->known = known;
+	w->pc &= ARCH_CODE_MASK;
+	w->is_exact = rule->kind == RULE_SIGNAL;
+	return GO_ON;
+}
+
+/* Guesses for code that has no rule. Returns NULL at the root, and where the chain is broken. */
+INLINE const struct rule *rule_assume(const struct walk_arguments *a, u64 kind)
+{
+	struct walk *w = a->walk;
+	u64 top = kernel_word(w->mm + a->shared->offsets.mm_start_stack);
+	u64 frame = w->registers[FP];
+
+	if (w->count == 1 && w->start == WALK_AT_ENTRY && w->registers[SP] != top)
+		return &a->shared->at_entry[w->is_32_bits & 1];
+	if (top - w->registers[SP] <= ENTRY_POINT_FRAME || (kind == RULE_GO && !frame)) {
+		walk_end(w);
+		return NULL;
+	}
+	if (kind != RULE_GO && frame < w->registers[SP])
+		return NULL;
+	w->is_unsure |= kind == RULE_GUESS;
+	return &a->shared->by_frame_pointer[w->is_32_bits & 1];
+}
+
+/* The vDSO of arm64 has no rules. It keeps a frame pointer, except in a function that calls none. */
+INLINE const struct rule *vdso_rule_assume(const struct walk_arguments *a, const struct area *vdso)
+{
+	struct walk *w = a->walk;
+	u64 link = w->registers[ARCH_LINK / 8] & ARCH_CODE_MASK, saved;
+	bool leads_out = link < vdso->start || link >= vdso->end;
+
+	bpf_probe_read_user(&saved, sizeof(saved), (void *)(w->registers[FP] + sizeof(saved)));
+	if (w->is_exact && leads_out && link != (saved & ARCH_CODE_MASK))
+		return &a->shared->in_leaf;
+	return &a->shared->by_frame_pointer[0];
+}
+
+/* Another tracer's uretprobe has replaced this return address. The kernel lists the true ones. */
+INLINE long return_restore(struct walk *w, const struct walk_offsets *o)
+{
+	u64 pending = w->returns;
+
+	if (!pending)
+		return STOP;
+	w->returns = kernel_word(pending + o->return_next);
+	w->is_unsure |= !(w->known & BIT(SP));
+	if (!(w->known & BIT(SP)) ||
+	    w->registers[SP] - kernel_word(pending + o->return_stack) <= ARCH_RETURN_POPS)
+		w->pc = kernel_word(pending + o->return_address) & ARCH_CODE_MASK;
+	return GO_ON;
+}
+
+INLINE void areas_renew(struct walk_memory *m, const struct walk *w, const struct walk_offsets *o)
+{
+	u64 changes = (u32)kernel_word(w->mm + o->mm_changes);
+
+	if (o->mm_changes && w->program && m->program == w->program && m->mm == w->mm &&
+	    m->changes == changes)
+		return;
+	m->program = w->program;
+	m->mm = w->mm;
+	m->changes = changes;
+	m->area_count = 0;
+	UNROLLED
+	for (int i = 0; i < WALK_AREAS; i++)
+		m->areas[i].end = 0;
+}
+
+INLINE long walk_begin(const struct walk_arguments *a)
+{
+	const struct walk_offsets *o = &a->shared->offsets;
+	void *task = bpf_get_current_task_btf();
+	struct walk *w = a->walk;
+	u64 uprobes;
+
+	w->count = w->has_question = w->is_cut = w->is_unsure = w->trampoline = 0;
+	w->block_start = 1;
+	w->task = bpf_get_current_task();
+	w->mm = kernel_word(w->task + o->task_mm);
+	areas_renew(a->memory, w, o);
+	w->is_exact = true;
+	if (w->start == WALK_IDENTIFY)
+		return GO_ON;
+
+	bpf_probe_read_kernel(w->registers, ARCH_REGISTERS_SIZE, (void *)bpf_task_pt_regs(task));
+	w->known = BIT(ARCH_REGISTERS_SIZE / 8) - 1;
+	w->pc = w->registers[ARCH_IP / 8];
+	w->is_32_bits = ARCH_RUNS_32_BITS(w->registers);
+	/* A kernel thread has no user stack, nor has a task that is exiting. */
+	if (!w->mm || !w->pc)
+		return STOP;
+	w->is_cut = true;
+	process_report(a);
+	uprobes = o->task_uprobes ? kernel_word(w->task + o->task_uprobes) : 0;
+	if (uprobes) {
+		w->returns = kernel_word(uprobes + o->uprobes_returns);
+		w->trampoline = kernel_word(kernel_word(w->mm + o->mm_uprobes) + o->uprobes_page);
+	}
+	return GO_ON;
+}
+
+long walk_step(u32 round, const struct walk_arguments *a)
+{
+	struct walk *w = a->walk;
+	const struct rule *rule = NULL;
+	const struct area *area;
+	u64 count, kind;
+
+	if (!round)
+		return walk_begin(a);
+	if (w->trampoline && w->pc - w->trampoline < a->shared->page_size)
+		return w->pc == w->trampoline ? return_restore(w, &a->shared->offsets) : STOP;
+	/* The function is about to return, so its frame is as it was at its entry. */
+	if (w->start == WALK_AT_RETURN) {
+		w->start = WALK_ANYWHERE;
+		return frame_leave(w, &a->shared->at_entry[w->is_32_bits & 1]);
+	}
+	area = area_find(a, w->pc - !w->is_exact);
+	if (!area)
+		return STOP;
+	if (w->start == WALK_IDENTIFY)
+		w->count = 1;
+	count = *(volatile u64 *)&w->count;
+	if (w->start == WALK_IDENTIFY || !area->is_executable || count >= LIMIT_FRAMES)
+		return STOP;
+	w->frames[count] = w->pc + (count && w->is_exact);
+	w->count = count + 1;
+
+	if (!area->is_anonymous)
+		rule = rule_recall(a, area, w->pc - !w->is_exact);
+	kind = area->is_anonymous ? RULE_FRAME_POINTER : RULE_GUESS;
+	if (rule)
+		kind = rule->kind;
+	if (kind == RULE_ROOT)
+		return walk_end(w);
+	if (ARCH_LINK && kind > RULE_ROOT && area->file.size == VDSO_SIZE_MARK &&
+	    !area->file.inode && !area->is_anonymous)
+		rule = vdso_rule_assume(a, area);
+	else if (!rule || kind > RULE_ROOT)
+		rule = rule_assume(a, kind);
+	return rule ? frame_leave(w, rule) : STOP;
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The calls in progress of one target's return probes. runtime/call.bpf.c says how they are kept. */
+#ifndef STATE_CALLS_H
+#define STATE_CALLS_H
+
+#include "compile/program.h"
+
+struct calls {
+	struct span_maps maps;
+	int sweeper_fd; /* a link, or -1 */
+	struct charge charge;
+};
+
+#define CALLS_INIT ((struct calls){ .maps.fd = -1, .sweeper_fd = -1 })
+
+/* Makes room for the calls of so many functions, of which none saves more than so many arguments. */
+int calls_open(struct calls *calls, const struct host_maps *host, const struct hook *hook,
+	       size_t function_count, size_t saved_count, struct diag *d);
+void calls_close(struct calls *calls);
+
+#endif
