@@ -44,7 +44,7 @@ static inline u64 clock_ns(clockid_t clock)
 	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
 }
 
-/* How far a time namespace has moved CLOCK_MONOTONIC from the time in the records. */
+/* A time namespace has moved CLOCK_MONOTONIC this far from the time in the records. */
 extern u64 clock_offset_ns;
 
 static inline u64 now_ns(void)
@@ -61,7 +61,7 @@ static inline u64 stamp_time(const struct timespec *stamp)
 	return now - min(age_ns, now);
 }
 
-/* When something happened: a record's moment, or for a table's row from its first hit on. */
+/* A period covers a record's one moment, or for a table's row all time since its first hit. */
 struct period {
 	u64 from_ns, to_ns;
 };

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The one budget for all the memory that a mount takes, in the kernel and in the daemon. A daemon
- * serves one mount, so the budget is the process's. Arenas, texts and vectors claim for
- * themselves; whatever else is large is charged by its owner. Until it is limited, all is granted.
+ * One budget covers all the memory that a mount takes, in the kernel and in the daemon. A daemon
+ * serves one mount, so the budget is global. Arenas, texts and vectors claim for themselves, and
+ * whatever else is large is charged by its owner. Until a limit is set, every claim is granted.
  *
  * Threads: any. The programs add to the same sum when a table gets a key.
  */
@@ -13,7 +13,7 @@
 
 struct diag;
 
-/* Each kind stops short of the next, so that a full mount can still be read and emptied. */
+/* Each kind of claim has a lower ceiling than the next, so a full mount can still be read. */
 enum claim {
 	CLAIM_LASTING, /* rings, probes, records, keys and symbols: up to three quarters */
 	CLAIM_PASSING, /* a file being made, or a command: all but a sixteenth */
@@ -21,29 +21,29 @@ enum claim {
 };
 
 void budget_set_limit(u64 bytes);
-/* Keeps the sum in that word from now on, or with NULL in its own. No other thread may run. */
+/* Moves the sum to that word, or with NULL back to its own. No other thread may be running. */
 void budget_keep_at(u64 *word);
 u64 budget_used(void);
 u64 budget_limit(void);
-/* The sum up to which such a claim is granted. */
+/* Returns the sum up to which that kind of claim is granted. */
 u64 budget_ceiling(enum claim claim);
 bool budget_allows(size_t bytes, enum claim claim);
 
 bool budget_take(size_t bytes, enum claim claim);
 void budget_give(size_t bytes);
-/* For a buffer that is to grow to a total: small ones are needed, and large ones pass. */
+/* Claims for a buffer that grows to total: as CLAIM_NEEDED if small, else as CLAIM_PASSING. */
 bool budget_grow(size_t total, size_t more);
-/* As realloc() and free(), within the budget. */
+/* These work as realloc() and free() do, but count against the budget. */
 void *budget_realloc(void *memory, size_t old_size, size_t size);
 void budget_free(void *memory, size_t size);
 
-/* What an owner has taken, to be given back at once. A zeroed one is nothing. */
+/* A charge adds up what one owner has taken, to give it all back at once. It starts zeroed. */
 struct charge {
 	size_t bytes;
 };
 
 bool charge_take(struct charge *c, size_t bytes, enum claim claim);
-/* A lasting claim. Its refusal is -ENOMEM, and says that "what" does not fit. */
+/* Makes a lasting claim. A refusal returns -ENOMEM, and says that "what" does not fit. */
 int charge_add(struct charge *c, size_t bytes, const char *what, struct diag *d);
 void charge_release(struct charge *c);
 

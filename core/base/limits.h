@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The limits that the manual states. A refusal names the one it met. */
+/* The manual states these limits. A refusal names the limit that it met. */
 #ifndef BASE_LIMITS_H
 #define BASE_LIMITS_H
 

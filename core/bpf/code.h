@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A small BPF assembler. A zeroed struct code is an empty program. No call that adds to it
- * can fail: code_finish() refuses what went wrong, such as a lack of memory, a label that
- * was never placed, or a frame that is too large.
+ * This is a small BPF assembler. A zeroed struct code is an empty program. No call that adds to it
+ * can fail: code_finish() refuses what went wrong, such as a lack of memory, a label that was never
+ * placed, or a frame that is too large.
  */
 #ifndef BPF_CODE_H
 #define BPF_CODE_H
@@ -36,7 +36,7 @@ typedef int label;
 
 #define CALLBACKS_MAX 4
 
-/* A function of the runtime whose address the program takes. It follows the program's own code. */
+/* A callback is a runtime function whose address the program takes. It follows the main code. */
 struct callback {
 	const void *function;
 	label start;
@@ -46,23 +46,23 @@ struct callback {
 
 struct code {
 	vec(struct bpf_insn) insns;
-	vec(int) labels; /* the position of each; negative until it is placed, or if it is dead */
+	vec(int) labels; /* each label's position; negative if it is unplaced or dead */
 	vec(struct fixup {
 		int at;
 		label target;
 	}) fixups;
 	struct text constants; /* becomes a read-only map */
-	int constants_fd; /* that map, or 0 */
+	int constants_fd; /* the descriptor of that map, or 0 */
 	struct linkage linkage; /* for the next call of a routine */
 	u32 live_registers; /* a bit for each of R6 to R8 that routines must keep */
 	struct callback callbacks[CALLBACKS_MAX + 1]; /* ended by a zeroed one */
 	int frame_size, frame_peak;
-	int callback_frame; /* the largest stack of a callback, which counts with the program's */
-	size_t frame_toucher; /* one more than the instruction of frame_touch(), or 0 */
+	int callback_frame; /* the largest stack of a callback, which adds to the frame */
+	size_t frame_toucher; /* the position after frame_touch()'s instruction, or 0 */
 	bool out_of_memory, label_misused;
 };
 
-/* Simplifies the code, settles the jumps, and makes the map of constants. */
+/* Simplifies the code, resolves the jumps, and makes the map of constants. */
 int code_finish(struct code *c, struct diag *d);
 void code_free(struct code *c);
 /* Fills in the refusal of a program that is too large, and returns -E2BIG. */
@@ -82,7 +82,7 @@ void frame_touch(struct code *c);
 void alu(struct code *c, int op, enum reg to, enum reg from);
 void alu_imm(struct code *c, int op, enum reg to, s32 value);
 void set(struct code *c, enum reg to, u64 value);
-/* to = base + offset */
+/* Computes to = base + offset. */
 void lea(struct code *c, enum reg to, enum reg base, s32 offset);
 /* Keeps width bits from offset on, and extends them to 64. */
 void bits_take(struct code *c, enum reg reg, int offset, int width, bool is_signed);
@@ -109,12 +109,12 @@ void jump(struct code *c, label l);
 /* op is BPF_JEQ, BPF_JSLT and so on. */
 void jump_if(struct code *c, int op, enum reg left, enum reg right, label l);
 void jump_if_imm(struct code *c, int op, enum reg left, s32 right, label l);
-/* Returns the jump that is taken just when op's is not. BPF_JSET has none. */
+/* Returns the jump with the opposite condition. BPF_JSET has no opposite. */
 int jump_inverse(int op);
 
 /* A call clobbers R0 to R5. */
 void call(struct code *c, int helper);
-/* These call a kfunc of the module, and one of the kernel itself. */
+/* The first calls a kfunc of the module, and the second a kfunc of the kernel itself. */
 void call_kfunc(struct code *c, u32 btf_id);
 void call_kernel(struct code *c, u32 btf_id);
 void leave(struct code *c, int result);

@@ -140,7 +140,7 @@ static int inheritance_check(struct kernel *k, struct diag *d)
 static const struct row {
 	const char *name, *gives; /* for --check */
 	bool needs_floor;
-	/* A row has at most one of these three. The kernel's BTF must know the function. */
+	/* A row has at most one of check, measure and function, which BTF must know. */
 	int (*check)(struct kernel *k, struct diag *d);
 	int (*measure)(u64 *value, struct diag *d);
 	const char *function, *lack;
@@ -195,7 +195,7 @@ static int row_try(struct kernel *k, const struct row *row, u64 *value, struct d
 	return row->needs_floor ? feature_require(k, FEATURE_FLOOR, d) : 0;
 }
 
-/* A trial may wait for a grace period, so it runs without the lock. Two at once do no harm. */
+/* A trial may wait for a grace period, so it runs unlocked. Two trials at once do no harm. */
 static struct kernel_answer answer_find(struct kernel *k, enum feature feature)
 {
 	struct kernel_answer answer;
@@ -207,7 +207,7 @@ static struct kernel_answer answer_find(struct kernel *k, enum feature feature)
 	if (answer.is_known)
 		return answer;
 	answer.result = row_try(k, &features[feature], &answer.value, &answer.diag);
-	/* Running out of something says nothing about the kernel. */
+	/* A shortage of memory or descriptors says nothing about the kernel, and is not cached. */
 	answer.is_known = !answer.result || answer.result == -EOPNOTSUPP;
 	kernel_lock(k);
 	kernel_answers(k)[feature] = answer;

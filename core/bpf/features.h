@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Every fact about the running kernel that the daemon goes by. Each is tried once, and is never
- * inferred from a version, since distributions backport features.
+ * This lists every fact about the running kernel that the daemon depends on. Each is found by a
+ * trial and then cached. None is inferred from a version, since distributions backport features.
  *
- * Threads: any that may take the kernel's lock.
+ * Threads: any that may call kernel_lock().
  */
 #ifndef BPF_FEATURES_H
 #define BPF_FEATURES_H
@@ -34,15 +34,15 @@ enum feature {
 	FEATURE_UNWIND,
 
 	FEATURE_FLOOR, /* all of BPF that Linux 6.1 has */
-	FEATURE_RETURN_POOL, /* the returns of a kprobe-multi link share a pool, as before 6.14 */
-	FEATURE_OBJPOOL, /* each CPU's part of that pool can hold all of it */
+	FEATURE_RETURN_POOL, /* a kprobe-multi link's returns share a pool, as before 6.14 */
+	FEATURE_OBJPOOL, /* each CPU's part of the pool of returns can hold all of it */
 	FEATURE_RETURN_FRAME, /* a link's return can find its frame; the value says how */
 	FEATURE_SESSION, /* one program serves a call's entry and its return */
 	FEATURE_PREEMPT_DISABLE,
 	FEATURE_PREEMPT_ENABLE,
 	FEATURE_PREEMPTIBLE_SYSCALLS, /* the raw programs of system calls can be preempted */
 	FEATURE_INHERITED_UPROBES, /* perf_open_inherited() works */
-	FEATURE_COUNTED_INTERRUPTS, /* bits 16 to 23 of a preempt_count count disabled interrupts */
+	FEATURE_COUNTED_INTERRUPTS, /* bits 16 to 23 of preempt_count count disabled interrupts */
 	FEATURES,
 };
 

@@ -8,7 +8,7 @@
 /* The verifier rounds each of two frames up to 32 bytes. */
 #define CALLBACK_OVERHEAD 64
 
-/* runtime/all.bpf.c, compiled. It is the daemon's own, so what is wrong with it is a bug. */
+/* This is runtime/all.bpf.c, compiled. It is part of the daemon, so a flaw in it aborts. */
 extern const unsigned char runtime_object[];
 
 static struct {
@@ -75,7 +75,7 @@ static void callback_address(struct code *c, enum reg to, const Elf64_Sym *funct
 	label_address(c, to, callback->start);
 }
 
-/* A struct or a map that is absent gives 0, in code that is dead. */
+/* Loads a linked member. An absent struct or map gives 0, which only dead code then uses. */
 static void linked_load(struct code *c, enum reg to, enum link_kind kind, u32 where)
 {
 	const u8 *root = *(const u8 **)((const u8 *)&c->linkage + (where >> 24));
@@ -110,7 +110,7 @@ static void wide_copy(struct code *c, enum reg to, const struct bpf_insn *i, siz
 		set(c, to, (u64)high << 32 | low);
 }
 
-/* clang takes R6 first, and the emitter has no use for R9 across a routine, so the two swap. */
+/* clang takes R6 first and the emitter never needs R9 across a routine, so the two swap. */
 static enum reg register_map(int reg)
 {
 	if (reg == R6 || reg == R9)
@@ -118,7 +118,7 @@ static enum reg register_map(int reg)
 	return reg;
 }
 
-/* Returns the offset from FP that an instruction uses, or 0. clang adds to a copy of FP at once. */
+/* Returns the instruction's offset from FP, or 0. clang adds to a copy of FP at once. */
 static int frame_offset(const struct bpf_insn *i)
 {
 	if (i->code == (BPF_ALU64 | BPF_MOV | BPF_X) && i->src_reg == FP) {
@@ -132,7 +132,7 @@ struct body {
 	const struct bpf_insn *insns;
 	int count, frame_size;
 	size_t offset; /* in the runtime's code */
-	u32 registers; /* a bit for each that it names, after register_map() */
+	u32 registers; /* a bit for each register that it names, after register_map() */
 };
 
 static struct body body_of(const Elf64_Sym *function)
@@ -150,7 +150,7 @@ static struct body body_of(const Elf64_Sym *function)
 	return b;
 }
 
-/* Copies a body so that its frame ends at FP + top. It leaves by a jump to end, if there is one. */
+/* Copies a body so that its frame ends at FP + top. Given a label, its exits jump there. */
 static void body_copy(struct code *c, const struct body *b, int top, label end)
 {
 	label first = (label)c->labels.count;

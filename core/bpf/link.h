@@ -31,15 +31,16 @@ struct argument {
 #define ARG_MEMORY(fd) ((struct argument){ PASS_MEMORY, R0, fd })
 
 /*
- * Calls a routine with c->linkage, and leaves its result in R0. Only c->live_registers survive.
- * The arguments go to R1, R2 and so on in that order, so none may come from an earlier one's place.
+ * Calls a routine with c->linkage, and leaves its result in R0. Only c->live_registers survive. The
+ * arguments go to R1, R2 and so on in that order, so none may be read from a register that an
+ * earlier one has overwritten.
  */
 #define routine(c, name, ...)                                     \
 	routine_call(c, name, (struct argument[]){ __VA_ARGS__ }, \
 		     ARRAY_SIZE(((struct argument[]){ __VA_ARGS__ })))
 void routine_call(struct code *c, const char *name, const struct argument *arguments, size_t count);
 
-/* Ends a program with that result, appends its callbacks, and does code_load(). */
+/* Ends a program with that result, appends its callbacks, and calls code_load(). */
 int program_link(struct code *c, int result, const struct program_kind *kind, struct diag *d);
 
 #endif

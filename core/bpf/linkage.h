@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * What the runtime's C code (core/runtime) may know of the daemon's structs.
+ * The runtime's C code (core/runtime) reads the daemon's structs through a linkage.
  *
  * LINKED(host, cpu_count) in a routine compiles to the load of a 64-bit constant that names a
- * member of one of these structs. The linker replaces it by that member's value, or by the map
- * that the member is the descriptor of. So a routine pays for no loads, and bpf/simplify.h drops
- * the branches that this probe does not need.
+ * member of one of these structs. The linker replaces it by that member's value, or by the map that
+ * the member is the descriptor of. So a routine pays for no loads, and bpf/simplify.h drops the
+ * branches that this probe does not need.
  */
 #ifndef BPF_LINKAGE_H
 #define BPF_LINKAGE_H
@@ -30,7 +30,7 @@ enum link_kind {
 	LINK_MEMORY, /* the address of the one value of an array */
 };
 
-/* The upper half of such a constant is this plus its kind. The lower says where the member is. */
+/* A linked constant's upper half is this plus its kind. The lower half locates the member. */
 #define LINK_MAGIC 0x7ace11f0
 #define LINK_CONSTANT(kind, root_offset, size, offset) \
 	((LINK_MAGIC + 0ULL + (kind)) << 32 | (root_offset) << 24 | (size) << 16 | (offset))

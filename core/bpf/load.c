@@ -9,7 +9,7 @@
 #define LOG_SIZE (1 << 22)
 #define LOG_LINES_SHOWN 12
 
-/* Returns how many functions the program has. */
+/* Fills in where each function of the program starts, and returns how many there are. */
 static u32 functions_find(const struct code *c, struct bpf_func_info info[1 + CALLBACKS_MAX])
 {
 	u32 count = 1;
@@ -118,7 +118,7 @@ int code_load(struct code *c, const struct program_kind *kind, struct diag *d)
 	return ret;
 }
 
-/* This is the system call itself, since Debian 12's libbpf knows neither uprobe links nor sessions. */
+/* This makes the system call itself: Debian 12's libbpf lacks uprobe links and sessions. */
 int multi_link_make(int program_fd, const struct multi_link *l)
 {
 	struct {
@@ -167,6 +167,6 @@ size_t program_bytes(int fd)
 
 	if (fd < 0 || bpf_obj_get_info_by_fd(fd, &info, &size))
 		return 0;
-	/* A page more for its description and its constants. */
+	/* The program's description and its constants take one more page. */
 	return ALIGN(info.xlated_prog_len, page) + ALIGN(info.jited_prog_len, page) + page;
 }

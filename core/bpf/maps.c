@@ -6,10 +6,10 @@
 #include "kernel/system.h"
 #include "base/limits.h"
 
-/* The kernel skips probes on a CPU that is in a map's system call, so each call is kept short. */
+/* The kernel skips probes on a CPU that is in a map's system call, so batches are kept small. */
 #define BATCH 256
 
-/* A span that is no larger takes all its memory at once. */
+/* A span's map of up to this size is preallocated. */
 #define SPAN_AHEAD_MAX (16 << 20)
 
 /* These are the sizes of the kernel's struct bucket, and of a struct htab_elem with its link. */
@@ -171,7 +171,7 @@ void scope_maps_close(struct scope_maps *m)
 	shared_close(&m->pids);
 }
 
-/* Makes a map first, and then takes the oldest of its name, so that mounts which start together agree. */
+/* Creates a map and then takes the oldest of its name, so mounts that start together agree. */
 static int guards_open(int cpu_count, struct diag *d)
 {
 	static const char name[] = "tracefs_locks";

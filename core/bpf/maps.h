@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* BPF maps that last as long as the host, an instance or a probe. The runtime includes this too. */
+/* These BPF maps last as long as the host, an instance or a probe. The runtime sees them too. */
 #ifndef BPF_MAPS_H
 #define BPF_MAPS_H
 
@@ -17,7 +17,7 @@ struct shared {
 };
 
 int shared_open(struct shared *s, const char *name, size_t size, struct diag *d);
-/* Accepts a zeroed one. */
+/* Accepts a zeroed struct. */
 void shared_close(struct shared *s);
 
 /* Returns the descriptor, or a negative errno. */
@@ -28,7 +28,7 @@ typedef int map_visitor(void *context, int map_fd, const void *key, const void *
 /* Visits the entries of a hash map until an error. With no visitor, it deletes them all. */
 int map_visit(int fd, size_t key_size, size_t value_size, map_visitor *visit, void *context);
 
-/* These give what the kernel takes for an empty hash map, and for each element. */
+/* These return the kernel memory that an empty hash map takes, and that each element adds. */
 size_t hash_map_bytes(size_t entries);
 size_t hash_element_bytes(size_t key_size, size_t value_size);
 /* Returns what an element of that size takes in a map that allocates as it goes. */
@@ -46,7 +46,7 @@ struct scope_maps {
 int scope_maps_open(struct scope_maps *m, struct diag *d);
 void scope_maps_close(struct scope_maps *m);
 
-/* bpf/walk.h says what they are for. */
+/* bpf/walk.h explains these maps. */
 struct walk_maps {
 	struct shared shared; /* a struct walk_shared */
 	int files_fd, questions_fd;
@@ -59,24 +59,24 @@ struct host_maps {
 	struct shared excluded; /* a struct pid_set: the daemon and its readers */
 	struct shared state; /* a struct host_state */
 	int scratch_fd;
-	int guards_fd; /* all mounts have the same one */
+	int guards_fd; /* shared with all other mounts */
 	int alarm_fd; /* a ring buffer that only wakes the daemon */
-	u64 memory_ceiling; /* up to which programs may take from the budget */
+	u64 memory_ceiling; /* programs may take from the budget up to this sum */
 	struct charge charge;
 	u32 preempt_disable_id, preempt_enable_id; /* kfuncs; 0 before Linux 6.10 */
 	int hardirq_shift; /* in a preempt_count; the depth of NMIs follows that of interrupts */
-	int stack_frames; /* the most that a program gets */
-	/* This is set before the first probe with a user stack is compiled, if the kernel allows. */
+	int stack_frames; /* the most frames that the kernel gives a program */
+	/* This is set before the first user stack is compiled, if the kernel allows walks. */
 	const struct walk_maps *walk;
 	/* The mount's options give this scope. Its maps are open unless it is SCOPE_ALL. */
 	enum scope_kind mount_scope_kind;
 	const struct scope_maps *mount_scope;
-	/* Programs read a task_struct without helpers by these offsets. They are 0 with no BTF. */
+	/* With these offsets, programs read a task_struct directly. They are 0 without BTF. */
 	struct {
 		int pid, tgid, comm, stack, leader, start_time, exec_count;
 		int preempt_count; /* 0 where each CPU has it instead */
 	} task;
-	/* The kernel knows the daemon's pid namespace by these. They are 0 for the initial one. */
+	/* These identify the daemon's pid namespace. They are 0 for the initial namespace. */
 	struct {
 		u64 device, inode;
 	} pid_namespace;
@@ -112,19 +112,19 @@ struct instance_maps {
 struct pool_maps {
 	int own_fd, reserve_fd;
 	int overflow_fd; /* 0 if the own map has all the room */
-	u64 number; /* follows each of its keys in the overflow */
+	u64 number; /* appended to each of the pool's keys in the overflow */
 	size_t key_size;
-	size_t key_bytes; /* what the kernel takes for one more key */
-	size_t room; /* for so many keys; 0 if there is no such pool */
+	size_t key_bytes; /* the kernel memory that one more key takes */
+	size_t room; /* the most keys that it holds; 0 if the table has no such pool */
 };
 
 struct table_maps {
 	const struct pool_maps *keys, *pieces;
 	struct shared state; /* a struct table_state */
-	size_t room; /* for so many keys */
+	size_t room; /* the most keys that the table holds */
 	/* Each CPU has cpu_bytes of the state, with phase_cells for each phase. */
 	size_t cpu_bytes, phase_cells;
-	size_t keyless_cells; /* come first among those; the rest are for hot keys */
+	size_t keyless_cells; /* the first of a phase's cells; the rest are for hot keys */
 	u64 sign_bit; /* 0 if the values are unsigned */
 	bool keeps_sum, keeps_extremes, keeps_first_time;
 };
@@ -133,9 +133,9 @@ struct table_maps {
 struct span_maps {
 	int fd;
 	size_t key_size, value_size;
-	size_t entry_bytes; /* that a program claims for a new one; 0 if all were taken ahead */
-	struct shared counts; /* of a span: a struct span_counts for each CPU */
-	struct shared slots; /* of calls: where most of them are, with no hashing */
+	size_t entry_bytes; /* what a program claims for a new entry; 0 if preallocated */
+	struct shared counts; /* for a span: a struct span_counts for each CPU */
+	struct shared slots; /* for calls: an array that holds most of them, unhashed */
 	size_t slot_size;
 	bool is_swept; /* the calls of dead tasks are deleted */
 };
@@ -148,8 +148,8 @@ int span_map_open(struct span_maps *maps, int type, size_t room, struct charge *
 struct probe_maps {
 	const struct instance_maps *instance;
 	int state_fd; /* a struct probe_state */
-	const struct table_maps *table; /* if it aggregates */
-	const struct span_maps *taken, *begun; /* as its actions have them */
+	const struct table_maps *table; /* NULL unless the probe aggregates */
+	const struct span_maps *taken, *begun; /* the spans that the actions name */
 	const struct span_maps *calls; /* its system calls in progress */
 };
 

@@ -3,7 +3,7 @@
 
 #define AT(member) offsetof(struct walk_offsets, member)
 
-/* Where several rows are for one offset, the kernel has one of them. */
+/* Adjacent rows for one offset are alternatives, of which a kernel has one. */
 static const struct wanted {
 	size_t at;
 	const char *type, *member, *inner;
@@ -36,7 +36,7 @@ static const struct wanted {
 	{ AT(return_stack), "return_instance", "stack", NULL },
 	{ AT(return_address), "return_instance", "orig_ret_vaddr", NULL },
 	{ AT(return_next), "return_instance", "next", NULL },
-	/* Last, since it says that the others are there. */
+	/* This row comes last, since a value for it tells the walk that the others are there. */
 	{ AT(task_uprobes), "task_struct", "utask", NULL },
 }, wanted_changes = { AT(mm_changes), "mm_struct", "mm_lock_seq", NULL };
 
@@ -51,7 +51,7 @@ static bool offset_find(struct kernel *k, const struct wanted *w, struct walk_of
 	return true;
 }
 
-/* Returns the first that is missing, or NULL. */
+/* Returns the first row that the kernel lacks, or NULL. */
 static const struct wanted *offsets_find(struct kernel *k, const struct wanted *rows, size_t count,
 					 struct walk_offsets *out)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Where the walk of a user stack finds things in this kernel. Threads: as kernel_lock(). */
+/* Finds the offsets that the walk of a user stack needs. Threads: as for kernel_lock(). */
 #ifndef BPF_OFFSETS_H
 #define BPF_OFFSETS_H
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Loads the daemon's own programs, whose code is in core/runtime. A call that returns an int gives a
- * descriptor or a negative errno, unless it says otherwise.
+ * Loads the daemon's own programs, whose code is in core/runtime. A function that returns an int
+ * returns a descriptor or a negative errno, unless it says otherwise.
  */
 #ifndef BPF_PROGRAMS_H
 #define BPF_PROGRAMS_H
@@ -9,7 +9,7 @@
 #include "bpf/maps.h"
 #include "kernel/kernel.h"
 
-/* The next four return a link. This one passes a process's place in the set on to its children. */
+/* The next four return a link. This one makes children inherit their parent's bit in the set. */
 int forks_follow(const struct host_maps *host, const struct shared *pids, struct diag *d);
 /* Excludes the children of the spawner, and no other new process. */
 int spawns_follow(const struct host_maps *host, pid_t spawner, struct diag *d);
@@ -21,19 +21,19 @@ int calls_sweep_on_exits(const struct host_maps *host, const struct span_maps *c
 
 /* The program is a task iterator that writes each task's process id in the initial namespace. */
 int program_load_global_pid(struct kernel *kernel, struct diag *d);
-/* The program is an iterator over a span's map, and writes each entry's time, key, value and time. */
+/* The program iterates over a span's map, and writes each entry as time, key, value, time. */
 int program_load_span_reader(struct kernel *kernel, const struct span_maps *maps, struct diag *d);
 /* The daemon runs this program itself, on the struct own_walk in that map. */
 int program_load_walk(const struct walk_maps *maps, int walk_fd, struct diag *d);
 
 /* Fills in the preempt_counts of the host's state, if the kernel's BTF says where they are. */
 void preempt_counts_find(const struct host_maps *host);
-/* Hooks a call of the daemon's own by kprobe-multi, for FEATURE_RETURN_FRAME. Returns 0 or an error. */
+/* Measures FEATURE_RETURN_FRAME by hooking a call of the daemon's own. Returns 0 or an error. */
 int return_frame_measure(u64 *distance, struct diag *d);
 /* Returns the int at that offset from a symbol of the kernel, or 0 if there is no such symbol. */
 int kernel_int_peek(const char *symbol, int offset);
 
-/* These read the kernel's symbols and ftrace's hooks, far more quickly than its files give them. */
+/* These read the kernel's symbols and ftrace's hooks far faster than its files give them. */
 extern const struct symbol_readers quick_symbol_readers;
 
 #endif

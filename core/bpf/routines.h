@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What routines and their callers in the emitter agree on. */
+/* The runtime's routines and the emitter that calls them share these types. */
 #ifndef BPF_ROUTINES_H
 #define BPF_ROUTINES_H
 
@@ -22,14 +22,14 @@ enum space {
 /* These say how a field of variable size is to be stored. */
 struct field_limits {
 	u32 capacity; /* of all the record's fields */
-	u32 longest; /* the most bytes that are kept of this one, without a NUL */
+	u32 longest; /* the most bytes that are kept of this field, without a NUL */
 	u32 bound; /* the size of the array that a string lies in, or 0 */
 	u32 unit; /* a field that is cut keeps a multiple of this */
 	u32 space, entry_space; /* of the field, and of the strings of a vector */
-	u32 locator, status; /* their offsets in the fields */
+	u32 locator, status; /* offsets from the record's first field */
 };
 
-/* The emitter gives these words to a stack that the kernel walks. */
+/* The emitter passes these words to field_stack(), which uses the kernel's own walk. */
 struct stack_extras {
 	u64 process, link, caller;
 };
@@ -79,7 +79,7 @@ struct glob {
 	u32 length; /* the final state */
 };
 
-/* The scratch has this as the length of a text that ends at its NUL. */
+/* A scratch's text_length has this value for a text that ends at its NUL. */
 #define ENDS_AT_NUL (~0ULL)
 
 /* These are offsets in a linux_binprm, a task_struct and a cred. */
@@ -94,13 +94,13 @@ struct symbol_offsets {
 
 #define PEEK_MAX 65536
 
-/* The daemon asks by this for memory of the kernel. With a symbol, the address counts from that. */
+/* The daemon asks for kernel memory with this. Given a symbol, the address counts from there. */
 struct peek {
 	u64 address, size;
 	u64 symbol[8];
 };
 
-/* The programs of a trial of kprobe-multi note here what they saw of one call. */
+/* The programs of a trial of kprobe-multi store here what they saw of one call. */
 struct multi_trial {
 	u64 task, entry_sp, return_sp, return_context;
 };

@@ -11,7 +11,7 @@
 struct facts {
 	bool is_reached, is_dropped;
 	u16 known, needed;
-	s32 values[FP + 1]; /* only constants that fit an instruction are of use */
+	s32 values[FP + 1]; /* only constants that fit an instruction are tracked */
 };
 
 static bool is_call(const struct bpf_insn *i)
@@ -109,7 +109,7 @@ static int jump_decide(int op, s64 a, s64 b)
 	}
 }
 
-/* Returns the result of two constants; or for a rare operation, a number that fits no instruction. */
+/* Computes with two constants. A rare operation returns a number that fits no instruction. */
 static s64 arithmetic_compute(int op, s64 a, s64 b)
 {
 	switch (op) {
@@ -163,7 +163,7 @@ static struct bpf_insn insn_fold(struct bpf_insn i, const struct facts *f)
 					     .dst_reg = i.dst_reg };
 }
 
-/* Keeps in "to" only what holds on one more way there. Returns whether that has changed it. */
+/* Merges the facts of one more path into "to". Returns whether "to" has changed. */
 static bool facts_meet(struct facts *to, const struct facts *from)
 {
 	u16 known = to->known & from->known;
@@ -209,7 +209,7 @@ static bool constants_spread(const struct bpf_insn *insns, int count, const int 
 	return again;
 }
 
-/* Works backwards. Returns whether any register has turned out to be needed since the last pass. */
+/* Finds the needed registers, working backwards. Returns whether this pass found any more. */
 static bool needs_spread(const struct bpf_insn *insns, int count, const int *targets,
 			 struct facts *facts)
 {

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Takes out of a program what its linked constants have made needless. It puts constants into the
- * instructions that use them, decides the jumps that depend on them alone, and drops both the code
- * that nothing leads to, which the verifier would refuse, and the values that nothing uses.
+ * The simplifier removes from a program what its linked constants have made needless. It puts
+ * constants into the instructions that use them, decides the jumps that depend on them alone, and
+ * drops both the code that nothing leads to, which the verifier would refuse, and the values that
+ * nothing uses.
  */
 #ifndef BPF_SIMPLIFY_H
 #define BPF_SIMPLIFY_H

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Memory that the programs and the daemon share. It is mapped, because the
- * kernel skips probes on a CPU that is in a map system call.
+ * The programs and the daemon share this memory. The daemon maps it, because the kernel skips
+ * probes on a CPU that is in a map system call.
  */
 #ifndef BPF_STATE_H
 #define BPF_STATE_H
@@ -22,20 +22,20 @@ struct pid_set {
 struct host_state {
 	u64 memory; /* the budget's sum */
 	u64 alarmed; /* a program has rung the alarm, and the daemon has not answered yet */
-	u64 escapes; /* how often an exec has taken a process of a scope from its perf events */
-	u64 preempt_counts[]; /* the address of each CPU's, or 0 */
+	u64 escapes; /* how often an exec has cost a process in a scope its perf events */
+	u64 preempt_counts[]; /* the address of each CPU's preempt_count, or 0 */
 };
 
 enum scope_kind {
 	SCOPE_ALL,
 	SCOPE_PID,
 	SCOPE_CGROUP,
-	SCOPE_MOUNT, /* that of the mount's options */
+	SCOPE_MOUNT, /* the scope that the mount's options give */
 };
 
 struct cpu_state {
-	u64 entered, lost; /* records; "Order" in stream/drain.h has their rules */
-	u64 dropped; /* by the "run" program of this hit */
+	u64 entered, lost; /* counts of records; "Order" in stream/drain.h has the rules */
+	u64 dropped; /* the "run" program has dropped this hit */
 	/* The rest is for transport=ringbuf. */
 	s64 credit; /* bytes until the next wake-up */
 	struct tracefs_extra extra;
@@ -48,7 +48,7 @@ enum context {
 	IN_INTERRUPT,
 };
 
-/* The guard (runtime/task.h) has a byte for each CPU, enum context and thread id modulo this. */
+/* The guard (runtime/task.h) has a byte for each CPU, context, and thread id modulo this. */
 #define GUARD_TASKS 1024
 #define GUARD_BYTES (3 * GUARD_TASKS)
 
@@ -80,63 +80,63 @@ struct probe_state {
 	struct counters cpus[];
 };
 
-/* Each CPU has a few of these. A program claims one for a record too big for its stack. */
+/* Each CPU has this many scratches. A program claims one for a record too big for its stack. */
 #define SCRATCH_COUNT 4
 #define SCRATCH_TEXT (4096 + 16)
 struct scratch {
 	u64 claimed;
-	/* These are kept here, where the verifier does not track them, so that its paths merge. */
+	/* The verifier does not track values that are kept here, so its paths can merge. */
 	u64 cursor, truth, text_length, path_at, path_parts, glob[3];
 	u8 record[TRACEFS_RECORD_MAX];
-	u8 text[SCRATCH_TEXT]; /* what a filter reads; and a record's overshoot */
+	u8 text[SCRATCH_TEXT]; /* the text that a filter reads, or a record's overshoot */
 	union {
 		u8 path[SCRATCH_TEXT + 256];
 		struct walk walk;
 	};
 	struct walk_memory walk_memory;
 	u64 has_taken; /* a span was found */
-	u8 key[LIMIT_SPAN_KEY_BYTES]; /* of a span */
-	u8 taken[sizeof(struct tracefs_record) + LIMIT_KEY_BYTES]; /* a copy of its entry */
+	u8 key[LIMIT_SPAN_KEY_BYTES]; /* a span's key */
+	u8 taken[sizeof(struct tracefs_record) + LIMIT_KEY_BYTES]; /* a copy of the span's entry */
 };
 
 /* A table has a cell for each key. Its extremes are kept so that 0 means "none yet". */
 struct cell {
 	u64 count, sum;
-	u64 highest, lowest_inverted; /* of the value with its sign bit flipped */
-	u64 first_ns; /* of its first hit, if its key has addresses to be named */
+	u64 highest, lowest_inverted; /* extremes of the value with its sign bit flipped */
+	u64 first_ns; /* the time of the first hit, if the key has addresses to name */
 	u64 checked_ns; /* when its key was last found not to be hot */
 	u64 percpu_slot; /* from 1, once its key is hot */
 };
 
-/* A key is hot once it has had so many hits in so short a time. */
+/* A key is hot once it has had HOT_HITS hits within HOT_NS. */
 #define HOT_HITS 1024
 #define HOT_NS 50000000
 #define HOT_KEYS 64
 
-/* A histogram's buckets are for 0, then for positive and negative values by their number of bits. */
+/* A histogram has a bucket for 0, then positive and negative ones by number of bits. */
 #define BUCKETS 129
 #define BUCKET_NEGATIVE 64
-/* A bucket of percentiles has the values whose first so many bits are the same. */
+/* The values in a bucket of percentiles agree in this many leading bits. */
 #define PERCENTILE_BITS 5
 
 /* state/pool.h says how these are used. */
 struct pool_state {
-	u64 uses_overflow, uses_reserve; /* spare the hash that a look in an empty map costs */
-	u64 keys __attribute__((aligned(64))); /* in all its maps */
-	u64 bytes; /* that the programs have claimed for them */
+	u64 uses_overflow, uses_reserve; /* while 0, programs skip the lookup in that map */
+	u64 keys __attribute__((aligned(64))); /* the count in all the pool's maps */
+	u64 bytes; /* what the programs have claimed for the keys */
 };
 
 /* state/table.h says how these are used. */
 struct table_state {
-	u64 phase; /* 0 or 1: that of the present interval */
-	u64 hot_keys[2]; /* of each phase; it goes on counting past HOT_KEYS */
+	u64 phase; /* the phase of the present interval, 0 or 1 */
+	u64 hot_keys[2]; /* a count for each phase, which goes on past HOT_KEYS */
 	struct pool_state keys, pieces;
-	u64 piece_count; /* ever made */
-	/* For each CPU, and for each phase: the cells of hits with no key, then those of hot keys. */
+	u64 piece_count; /* how many pieces were ever made */
+	/* Each CPU has, for each phase, the cells of hits with no key and then of hot keys. */
 	u8 cpus[] __attribute__((aligned(64)));
 };
 
-/* Each CPU counts for a span in one of these. An entry is opened once and ended once, even if replaced. */
+/* Each CPU has these counts for a span. An entry that is replaced opens and ends only once. */
 struct span_counts {
 	u64 opened, replaced, ended, unmatched;
 } __attribute__((aligned(64)));

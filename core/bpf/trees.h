@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The call trees that a g probe is building, as runtime/tree.bpf.c keeps them.
+ * runtime/tree.bpf.c keeps the call trees that a g probe is building in these structs.
  *
  * The root's entry claims a tree for its task and context, and only that owner then writes to it.
- * The root's return copies the calls to its record, if it makes one, and gives the tree back.
- * So a call that the filter rejects costs the daemon nothing.
+ * The root's return copies the calls to its record, if it makes one, and gives the tree back. So a
+ * call that the filter rejects costs the daemon nothing.
  */
 #ifndef BPF_TREES_H
 #define BPF_TREES_H
@@ -12,19 +12,19 @@
 #include "base/types.h"
 #include "record/calls.h"
 
-/* A task looks among so many trees in a row. The hash of its address gives the row. */
+/* The hash of a task's address picks this many adjacent trees, of which it may claim one. */
 #define TREE_WAYS 8
-/* The number of the tree that nobody owns, and that has no calls. */
+/* This is the number of a tree that nobody owns, and that has no calls. */
 #define NO_TREE LIMIT_TREES
-/* The answer for a call that is inside a tree, and not its root. */
+/* This is the answer for a call that is inside a tree and is not its root. */
 #define INNER_CALL (LIMIT_TREES + 1)
 #define TREE_ROUNDS (LIMIT_TREE_DEPTH + 2)
 
 struct open_call {
 	__u64 function, frame, start;
-	__u32 calls_before; /* of all that were seen */
-	__u16 first; /* where the calls that it makes begin */
-	__u16 is_kept; /* it will have its place, whatever it returns */
+	__u32 calls_before; /* the tree's calls_seen when this call began */
+	__u16 first; /* the index in calls[] at which its callees begin */
+	__u16 is_kept; /* the call will be listed, whatever it returns */
 };
 
 struct tree {
@@ -52,8 +52,8 @@ enum tree_event {
 struct tree_arguments {
 	struct trees *all;
 	__u64 event, task, context;
-	__u64 function, frame; /* the second is the same at a call's entry and its return */
-	__u64 result, form; /* of a return */
+	__u64 function, frame; /* the frame is the same at a call's entry and its return */
+	__u64 result, form; /* set only at a return */
 	__u64 deepest;
 	__u64 answer; /* NO_TREE at first; for a root's return, the number of its tree */
 };

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Code for the arithmetic operators; arithmetic_fold() says what each gives. It has no
- * branches but to a fault, since each would double the verifier's paths.
+ * Emits the arithmetic operators; arithmetic_fold() says what each gives. The code branches only to
+ * a fault, since each branch would double the verifier's paths.
  */
 #include "compile/emitter.h"
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Code that joins a return to its call's entry, through runtime/call.bpf.c. In a program it first
- * finds the breakpoint's row (bpf/traps.h), which says whether a probed call can end there.
+ * Emits the code that joins a return to its call's entry, through runtime/call.bpf.c. For a site in
+ * a file, the code first finds the breakpoint's row (bpf/traps.h), which says whether a probed call
+ * can end there.
  */
 #include "bpf/traps.h"
 #include "compile/hit.h"
@@ -43,7 +44,7 @@ void emit_frame(struct emitter *e, bool at_return, label fault)
 	lea(&e->code, R0, R0, at_return ? e->hook->return_frame_bias : 0);
 }
 
-/* The return address is part of it, so that an entry which an exception has left is no other call's. */
+/* The key has the return address, so an entry that an exception left fits no other call. */
 static void emit_function_in_file(struct emitter *e, int key, label fault)
 {
 	struct code *c = &e->code;
@@ -58,7 +59,7 @@ static void emit_function_in_file(struct emitter *e, int key, label fault)
 	alu(c, BPF_OR, R0, R1);
 }
 
-/* Fills in the struct call_key at FP + key. In a program, the hook may give an owner for the task. */
+/* Fills in the struct call_key at FP + key. The hook's owner, if any, replaces the task. */
 static void emit_key(struct emitter *e, int key, bool at_return, label fault)
 {
 	struct code *c = &e->code;
@@ -69,7 +70,7 @@ static void emit_key(struct emitter *e, int key, bool at_return, label fault)
 		call(c, BPF_FUNC_get_current_task);
 	store(c, 8, FP, key + IN_KEY(task), R0);
 	emit_frame(e, at_return, fault);
-	/* The frame may be a pointer, which the verifier lets us compute with only once it is negated. */
+	/* The frame may be a pointer, on which the verifier allows arithmetic once negated. */
 	alu_imm(c, BPF_NEG, R0, 0);
 	store(c, 8, FP, key + IN_KEY(frame), R0);
 	if (e->hook->traps_fd)
@@ -137,7 +138,7 @@ void emit_call_join(struct emitter *e, const struct span_maps *calls, label no_r
 	jump_if_imm(c, BPF_JNE, R0, false, no_return);
 	label_here(c, leaves);
 	emit_call_end(e);
-	/* With no entry, the return is that of some other function, unless only this one comes here. */
+	/* With no entry, the return is another function's, unless only ours comes here. */
 	load(c, 8, R1, FP, e->entry + IN_ENTRY(stack));
 	jump_if_imm(c, BPF_JNE, R1, 0, done);
 	emit_kind_test(e, BPF_JNE, TRAP_OWN_RETURN, no_return);

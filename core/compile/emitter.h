@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The files of the compiler share this. They emit what a line decides, and call routines of the
- * runtime (core/runtime) for what is the same for every probe.
+ * The files of the compiler share this header. They emit what a line decides, and call routines of
+ * the runtime (core/runtime) for what is the same for every probe.
  *
- * R6 to R8 hold what is named below. A value is computed in R0, with temporaries on the stack
- * that are given back. R9 survives helpers, but not emit_value() or a routine of the runtime: it
- * belongs to whichever step is running. Every emit function may clobber R0 to R5.
+ * R6 to R8 hold what is named below. A value is computed in R0, with temporaries on the stack that
+ * are given back. R9 survives helpers, but not emit_value() or a routine of the runtime: it belongs
+ * to whichever step is running. Every emit function may clobber R0 to R5.
  */
 #ifndef COMPILE_EMITTER_H
 #define COMPILE_EMITTER_H
@@ -28,14 +28,14 @@
 /* A routine gets the scratch that RECORD lies in by this argument. */
 #define ARG_SCRATCH ARG_ADDRESS(RECORD, IN_SCRATCH(claimed))
 
-/* A hit ends by a jump to one of these labels; hit.h says which is which. */
+/* A hit ends by a jump to one of these labels; hit.h says how each is counted. */
 struct ways_out {
 	label uncounted;
-	label admitted; /* the way back in */
+	label admitted; /* where a hit that proves not to be excluded resumes */
 	label early[COUNTERS];
 	label recorded, filtered, skipped, unsent;
-	label refused; /* by the ring */
-	label unkept; /* by a table that is not full */
+	label refused; /* the ring has refused the record */
+	label unkept; /* a table or a span could not keep the hit */
 };
 
 struct emitter {
@@ -48,20 +48,20 @@ struct emitter {
 	const struct host_maps *host;
 	struct ways_out out;
 
-	bool in_scratch; /* else the record is on the stack */
-	bool wants_scratch; /* set by code that cannot do without; it is then emitted again */
+	bool in_scratch; /* if false, the record is on the stack */
+	bool wants_scratch; /* set by code that needs one; the program is then emitted again */
 	int forks; /* places where the verifier's paths differ in what the record holds */
-	bool in_object; /* such code can have no callback */
+	bool in_object; /* the code goes into a user's object, and can have no callback */
 	bool holds_order; /* see hit_time() */
-	int capacity; /* of the fields, fixed and located */
+	int capacity; /* the room for the fields, with their variable parts */
 	int string_max;
 
 	/* These are offsets from FP, and 0 if the program has no use for them. */
-	int cpu; /* the number */
-	int cpu_state; /* a pointer to it */
+	int cpu; /* the CPU's number */
+	int cpu_state; /* a pointer to the CPU's struct cpu_state */
 	int word; /* where helpers put a result */
 	int time;
-	int entry; /* a struct call_entry; for a system call, its one argument is the row */
+	int entry; /* a struct call_entry; a system call's one argument is its row */
 	int latency;
 	int span_times; /* a struct span_times, of the span that was taken */
 	int call; /* a pointer to the fields that a system call has kept */
@@ -83,7 +83,7 @@ struct emitter emitter_for(const struct probe_maps *maps, const struct hook *hoo
 /* read.c */
 /* Zeroes whole words at RECORD + offset. */
 void emit_clear(struct code *c, int offset, int size);
-/* Copies from the address in R3 to R1: R2 bytes, or with str a string. */
+/* Copies R2 bytes, or with str a string, from the address in R3 to that in R1. */
 void emit_read(struct code *c, enum space space, bool str);
 /* Loads size bytes at the address in R3 into R0. */
 void emit_read_word(struct emitter *e, enum space space, int size, label fault);
@@ -107,7 +107,7 @@ void emit_arithmetic(struct code *c, const struct node *n, label fault);
 /* Tells whether one instruction can compute the node, with its right side as the constant. */
 bool arithmetic_takes_constant(const struct node *n);
 
-/* text.c. Both take the text's address as emit_address() leaves it. */
+/* text.c. Both functions take the text's address as emit_address() leaves it. */
 /* Falls through if the text is the same as the test's string, or matches its pattern. */
 void emit_text_test(struct emitter *e, const struct text_test *test, label differs,
 		    label unreadable);
@@ -118,7 +118,7 @@ void emit_key_text(struct emitter *e, const struct value *v, int offset, label u
 void emit_store(struct emitter *e, const struct value *v);
 
 /* table.c */
-/* Adds the word at FP + value to a row. The record has the key's fields, except for its stacks. */
+/* Adds the word at FP + value to a row. The record has the key's fields, but not its stacks. */
 void emit_aggregate(struct emitter *e, int value);
 
 /* span.c */
@@ -128,17 +128,17 @@ void emit_span_take(struct emitter *e, label unmatched);
 void emit_span_begin(struct emitter *e);
 
 /* select.c */
-/* Makes that the plan which is being emitted. */
+/* Makes this plan the one that is being emitted. */
 void emitter_take_plan(struct emitter *e, const struct plan *plan);
-/* Emits the filter, the actions and the fields. Falls through with a record, if the plan makes one. */
+/* Emits the filter, actions and fields. Falls through with a record, if the plan makes one. */
 void emit_selection(struct emitter *e);
 /* Fills in what a record has beside its fields. */
 void emit_header(struct emitter *e);
 
 /* call.c */
-/* Leaves in R0 the number that stands for the call's frame, at its entry and at its return alike. */
+/* Leaves in R0 a number for the call's frame, which is the same at its entry and its return. */
 void emit_frame(struct emitter *e, bool at_return, label fault);
-/* Fills in e->entry with what the call's entry kept, or zeros. Jumps if no probed call ends here. */
+/* Fills in e->entry with what the entry kept, or zeros. Jumps if no probed call ends here. */
 void emit_call_join(struct emitter *e, const struct span_maps *calls, label no_return);
 /* Jumps if the call does not return here, but leaves for code that is not probed. */
 void emit_departure_test(struct emitter *e, label departs);
@@ -154,7 +154,7 @@ void emit_tree_end(struct emitter *e, label inner);
 /* scope.c */
 /* Leaves the process id in R9. */
 void emit_current_pid(struct code *c, const struct host_maps *host);
-/* Jumps if process R9 is outside the scope, or if the instance is stopped and that is to count. */
+/* Jumps if process R9 is outside the scope, or with unless_stopped if the instance is stopped. */
 void emit_scope(struct emitter *e, bool unless_stopped, label outside);
 /* Jumps if process R9 is in the struct pid_set. */
 void emit_pid_test(struct code *c, const struct shared *set, label inside);

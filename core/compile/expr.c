@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Code for a typed tree, in three forms: its value, an address, and a branch. There is no
+ * Emits a typed tree in three forms: as a value, as an address, and as a branch. There is no
  * register allocator, since every read of memory is a call that clobbers R0 to R5 anyway.
  */
 #include "compile/emitter.h"
@@ -34,7 +34,7 @@ static void emit_stored_field(struct emitter *e, const struct field *f, label fa
 	load(c, f->size, R0, RECORD, HEADER + f->offset);
 }
 
-/* Leaves the left in R0 and the right in R1. Neither has effects, so either can go first. */
+/* Leaves the left value in R0 and the right in R1. Neither has effects, so either can go first. */
 static void emit_both(struct emitter *e, const struct node *left, const struct node *right,
 		      label fault)
 {
@@ -252,7 +252,7 @@ static void emit_text_branch(struct emitter *e, const struct text_test *test, bo
 	label_here(c, past);
 }
 
-/* The decisive truth of the left side is the one that settles the whole: false for &&. */
+/* A left side that equals "decisive" settles the whole: false for &&, and true for ||. */
 static void emit_logical(struct emitter *e, const struct node *n, bool decisive, bool when,
 			 label target)
 {

@@ -220,7 +220,7 @@ static void emit_count(struct emitter *e, enum counter counter)
 	store(c, 8, COUNTS, offset, R1);
 }
 
-/* The probe's counter comes first, since the daemon looks at it when it sees the CPU's change. */
+/* The probe's counter comes first, since the daemon reads it when it sees the CPU's change. */
 static void emit_loss(struct emitter *e, bool has_entered)
 {
 	emit_count(e, COUNT_LOST);
@@ -238,7 +238,7 @@ static void emit_doorbell(struct emitter *e)
 	store_imm(c, 4, RECORD, IN_HEADER(size), TRACEFS_ID_DOORBELL << 16);
 	store_imm(c, 8, RECORD, IN_HEADER(site), 0);
 	set(c, R9, HEADER);
-	/* A user's program is told what became of its own record, not of this. */
+	/* A user's program is told what became of its own record, not of the doorbell. */
 	e->result = 0;
 	emit_write(e, false, refused);
 	e->result = result;
@@ -268,7 +268,7 @@ static void emit_refused(struct emitter *e)
 		emit_doorbell(e);
 }
 
-/* Emits the ways out of a hit that has room for its record. */
+/* Emits the exits of a hit that has claimed room for its record. */
 static void emit_late_ends(struct emitter *e)
 {
 	struct code *c = &e->code;

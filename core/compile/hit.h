@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The hit protocol, which a probe's program and a call in a user's object both follow:
+ * A probe's program and a call in a user's object both follow this hit protocol:
  *
  *   hit_begin()   finds this CPU's counters
  *   hit_admit()   leaves uncounted if the probe is off, the instance stopped or the process
@@ -11,25 +11,24 @@
  *   hit_submit()  hands the record over
  *   hit_end()     counts, and gives the room back
  *
- * Counting. Past the scope, every way out adds one to exactly one counter, so that
- * hits = recorded + filtered + excluded + skipped + lost. Before the claim the caller leaves
- * through out.early[COUNTER], and after it through out.recorded, filtered, skipped, unsent
- * or unkept.
+ * Counting. Past the scope, every exit adds one to exactly one counter, so that hits = recorded +
+ * filtered + excluded + skipped + lost. Before the claim the caller leaves through
+ * out.early[COUNTER], and after it through out.recorded, filtered, skipped, unsent or unkept.
  *
  * Loss. A lost hit adds one to the probe's counter, whose value every later record of that probe
  * and CPU carries, so the daemon knows where the gap is. It also adds one to its CPU's "entered"
  * and "lost", which tells the daemon of a gap that no record follows.
  *
- * Waking. The first record after a quiet spell wakes the daemon; stream/drain.h has the rest.
- * What no record will tell it, a "do stop" or a record too big for an empty ring, is followed
- * by a doorbell: a record with no content, which is dropped on arrival.
+ * Waking. The first record after a quiet spell wakes the daemon; stream/drain.h has the rest. No
+ * record would tell it of a "do stop", or of a record too big for an empty ring, so those are
+ * followed by a doorbell: a record with no content, which is dropped on arrival.
  */
 #ifndef COMPILE_HIT_H
 #define COMPILE_HIT_H
 
 #include "compile/emitter.h"
 
-/* These go around all the rest of a program of the daemon's own. */
+/* These disable preemption around a whole program of the daemon's own, where that is needed. */
 void hit_hold_cpu(struct emitter *e);
 void hit_release_cpu(struct emitter *e);
 
@@ -41,7 +40,7 @@ void hit_check_cpu(struct emitter *e, label other);
 void hit_check_stop(struct emitter *e, label stopped);
 /* The size is that of the fields, and matters for a record on the stack. */
 void hit_claim(struct emitter *e, int fixed_size);
-/* Gives the record's room back, on a way out that is not counted. */
+/* Gives the record's room back, on an exit that is not counted. */
 void hit_release(struct emitter *e);
 /* Takes $time, after the claim. With is_record_time, that is to be the record's TIME as well. */
 void hit_time(struct emitter *e, bool is_record_time);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The code behind <tracefs/tracefs.bpf.h>. A call of tracefs_call_v1(call, data, size, room)
- * is a hit whose record the user's program has filled in. CONTEXT is the struct tracefs_call
- * until the data has been copied, and from then on that copy.
+ * Emits the code behind <tracefs/tracefs.bpf.h>. A call of tracefs_call_v1(call, data, size, room)
+ * is a hit whose record the user's program has filled in. CONTEXT is the struct tracefs_call until
+ * the data has been copied, and from then on that copy.
  */
 #include <tracefs/tracefs.bpf.h>
 
@@ -10,7 +10,7 @@
 
 #define IN_CALL(member) ((int)offsetof(struct tracefs_call, member))
 
-/* The call's arguments are at these offsets from FP. The size is -1 if it is past the variable's. */
+/* The call's arguments are at these offsets from FP. A size larger than the variable is -1. */
 struct arguments {
 	int data, size;
 };
@@ -50,7 +50,7 @@ static struct arguments emit_beginning(struct emitter *e, label no_cpu)
 	return at;
 }
 
-/* Copies the R9 bytes of data, with zeros for all padding, and notes their size and id. */
+/* Copies the R9 bytes of data, with zeros for all padding, and stores their size and id. */
 static void emit_copy(struct emitter *e, struct arguments at, label fault)
 {
 	struct code *c = &e->code;
@@ -80,7 +80,7 @@ static void emit_copy(struct emitter *e, struct arguments at, label fault)
 	label_here(c, raw);
 }
 
-/* tracefs_extra() is no hit of its own: it leaves data for that of the probe that it runs in. */
+/* tracefs_extra() is no hit of its own: it leaves data for the hit of the probe that runs it. */
 static void emit_extra(struct emitter *e, struct arguments at, bool runs)
 {
 	struct code *c = &e->code;
@@ -137,7 +137,7 @@ static void emit_plans(struct emitter *e, const struct object_spec *spec)
 	struct code *c = &e->code;
 	label selected = label_new(c);
 
-	/* The plans are of the same clauses. */
+	/* All the plans have the same clauses. */
 	if (spec->plans[0]->uses_time)
 		hit_time(e, false);
 	lea(c, CONTEXT, RECORD, data_offset(e));
@@ -192,7 +192,7 @@ int object_call_compile(const struct object_spec *spec, struct code *out, struct
 	hit_admit(&e);
 	hit_claim(&e, 0);
 	emit_data_take(&e, at);
-	/* The user's program shares the 512 bytes of stack, so what is done with is given back. */
+	/* The user's program shares the 512 bytes of stack, so the arguments' room is freed. */
 	frame_free(c, 16);
 	if (spec->plan_count)
 		emit_plans(&e, spec);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A probe's own program. */
+/* Emits a probe's main program, and the small programs that go with a user's. */
 #include <assert.h>
 
 #include "compile/hit.h"
@@ -51,7 +51,7 @@ static void emit_program(struct emitter *e, const struct program_spec *spec)
 	alu(c, BPF_MOV, CONTEXT, R1);
 	hit_hold_cpu(e);
 	hit_begin(e, done);
-	/* This comes before any way out, or the call's entry would stay in its map. */
+	/* This comes before any exit, or the call's entry would stay in its map. */
 	emit_call_join(e, spec->calls, done);
 	if (plan->follows_calls)
 		emit_tree_end(e, done);

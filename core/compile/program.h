@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* From plans to BPF programs. A call that loads one returns its descriptor or an error. */
+/* Compiles plans to BPF programs. A function that loads one returns its descriptor or an error. */
 #ifndef COMPILE_PROGRAM_H
 #define COMPILE_PROGRAM_H
 
@@ -11,10 +11,10 @@
 struct hook {
 	struct program_kind kind;
 	int result; /* what the programs return */
-	/* This is set if a program can start on a CPU where another of the probe's is unfinished. */
+	/* This is set if a program can start while another of the probe's runs on its CPU. */
 	bool nests;
 	bool is_preemptible;
-	bool runs_before_earlier; /* of two at one site, the one that was attached last runs first */
+	bool runs_before_earlier; /* at one site, the program attached last runs first */
 	/* Even in an interrupt, a hit is that of the current task, as a clock's sample is. */
 	bool is_about_task;
 
@@ -24,12 +24,12 @@ struct hook {
 	bool has_one_site;
 	const struct node *caller; /* with SITE_HAS_CALLER, and in a file */
 
-	/* For a plan that needs its entry, these give the same number at both ends of a call. */
+	/* For a plan that needs its entry, these give one number at both ends of a call. */
 	const struct node *entry_frame, *return_frame;
-	int return_frame_bias; /* is to be added to the second */
-	const struct node *owner; /* of that frame, if it is not the task */
+	int return_frame_bias; /* added to return_frame */
+	const struct node *owner; /* what owns the frame, if that is not the task */
 	enum bpf_attach_type entry_attach_type;
-	/* Calls may then go in an LRU map, whose lock not every kind of program can take. */
+	/* This lets calls go in an LRU map, whose lock not every kind of program can take. */
 	bool takes_lru;
 
 	/* These are for sites in a file; bpf/traps.h explains the maps. */
@@ -54,27 +54,27 @@ struct program_spec {
 int program_load_main(const struct program_spec *spec, struct diag *d);
 /* The program goes on a function's ways out, and runs the one in that array at each return. */
 int program_load_handover(const struct program_spec *spec, int array_fd, struct diag *d);
-/* The program goes before a "run" program, so that that starts with no drop and no extra data. */
+/* The program goes before a "run" program, and clears any earlier drop and extra data. */
 int program_load_reset(const struct program_spec *spec, struct diag *d);
 
 /* The program goes on a function's entry, and saves what its return will need. */
 int program_load_entry(const struct program_spec *spec, struct diag *d);
 
 enum via_part {
-	VIA_SESSION, /* both of the others, where only the wanted returns need be hooked */
+	VIA_SESSION, /* entry and return in one, which hooks only the wanted returns */
 	VIA_ENTRY,
 	VIA_RETURN,
 	VIA_PARTS,
 };
 
-/* The program goes on the functions that trees pass through, with their results' forms as cookies. */
+/* The program goes on the functions that trees pass through. Its cookie is the result's form. */
 int program_load_via(const struct program_spec *spec, enum via_part part, struct diag *d);
 
 /* This says what the calls in a user's object are to do. */
 struct object_spec {
 	const struct probe_maps *maps;
 	const struct actions *actions;
-	bool runs; /* it is a probe's "run" program, so of the actions only "cpu" is its own */
+	bool runs; /* the object is a probe's "run" program, so only "cpu" applies to it */
 	/* If there is a filter or an action, each output that they suit has a plan. */
 	const struct plan *const *plans;
 	size_t plan_count;

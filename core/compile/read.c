@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Code that reads memory, and the current task. */
+/* Emits code that reads memory and the current task. */
 #include "compile/emitter.h"
 
 #define CLEARED_BY_STORES 256

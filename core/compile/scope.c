@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Code that decides whose hits count. */
+/* Emits code that decides whose hits count. */
 #include "compile/emitter.h"
 
 void emit_pid_test(struct code *c, const struct shared *pids, label inside)

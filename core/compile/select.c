@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A plan's part in a hit: its filter, its thinning, and then its fields or its table. */
+/* Emits a plan's filter, its thinning (every, rate and limit), and its fields or its table. */
 #include "base/limits.h"
 #include "compile/emitter.h"
 
@@ -70,7 +70,7 @@ static void emit_table_update(struct emitter *e)
 	jump(c, e->out.recorded);
 }
 
-/* What a key has behind its fields is always written. */
+/* Clears only a key's fields, since the rest of a key is always written. */
 static void emit_record_clear(struct emitter *e)
 {
 	const struct plan *plan = e->plan;

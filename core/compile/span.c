@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Code that makes the keys and entries of spans, for runtime/span.bpf.c. */
+/* Emits code that makes the keys and entries of spans, for runtime/span.bpf.c. */
 #include "compile/hit.h"
 
 static void emit_key_part(struct emitter *e, const struct value *v, const struct field *slot,

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Code that stores a value in the record. It finds the value's address, and for all that lies
- * behind the record's fixed part calls a routine, for which it links the field's limits.
+ * Emits code that stores a value in the record. The code finds the value's address. For whatever
+ * lies behind the record's fixed part it then calls a routine, linked with the field's limits.
  */
 #include "compile/emitter.h"
 
-/* One value that is being stored. */
+/* This describes one value that is being stored. */
 struct storing {
 	struct emitter *e;
 	struct code *c;
@@ -66,7 +66,7 @@ static void emit_string(struct storing *t)
 	}
 	emit_address(t->e, t->v, nowhere);
 	jump(t->c, found);
-	/* With no array, every element is to fault. */
+	/* If the array's address cannot be found, a NULL makes every element fault. */
 	label_here(t->c, nowhere);
 	set(t->c, R3, 0);
 	label_here(t->c, found);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Code that hands a record over: the only part that differs between the transports. */
+/* Emits code that hands a record over. Only this part differs between the transports. */
 #include "compile/emitter.h"
 
 static void emit_cpu_state(struct emitter *e, enum reg to)
@@ -15,7 +15,7 @@ void emit_cpu_count(struct emitter *e, int offset, int step)
 	atomic(&e->code, BPF_ADD | BPF_FETCH, R1, offset, R2);
 }
 
-/* A kfunc returns an int, whose upper half is anybody's guess. */
+/* A kfunc returns an int, so the upper half of R0 is undefined. */
 static void emit_kfunc(struct emitter *e, u32 btf_id)
 {
 	struct code *c = &e->code;

@@ -97,7 +97,7 @@ static void emit_open_count_add(struct code *c, const struct syscall_spec *spec,
 	atomic(c, BPF_ADD, R1, 0, R2);
 }
 
-/* Makes row number R1, from 0, that of the hit. */
+/* Makes row number R1, counted from 0, the hit's row. */
 static void emit_row_save(struct emitter *e, const struct syscall_spec *spec, label none)
 {
 	struct code *c = &e->code;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The two programs that serve all the system calls of a target; runtime/capture.h says how. */
+/* Two programs serve all the system calls of a target; runtime/capture.h says how. */
 #ifndef COMPILE_SYSCALL_H
 #define COMPILE_SYSCALL_H
 
@@ -9,7 +9,7 @@
 /* A NODE_SAVED with this number gives the address of the call's row. */
 #define SAVED_ROW 0
 
-/* Open calls are counted by a hash of their tasks, so that most others need no look in the span. */
+/* Open calls are counted by a hash of the task, so most other returns skip the span's map. */
 #define OPEN_COUNTS_LOG 12
 #define OPEN_COUNTS_SIZE (sizeof(u64) << OPEN_COUNTS_LOG)
 

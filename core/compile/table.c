@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Code that completes a table's key, and has runtime/table.bpf.c count the hit. */
+/* Emits code that completes a table's key, and has runtime/table.bpf.c count the hit. */
 #include "compile/emitter.h"
 
-/* One hit that is on its way into a table. */
+/* This describes one hit that is on its way into a table. */
 struct counting {
 	struct emitter *e;
 	struct key_shape shape;
@@ -70,7 +70,7 @@ static void emit_keyed(const struct counting *t, label done)
 	emit_outcome_test(t, done);
 }
 
-/* A plain count is the cheapest of all probes, so its few instructions are emitted. */
+/* A plain count is the cheapest of all probes, so it is emitted here and calls no routine. */
 static void emit_plain_count(struct emitter *e)
 {
 	struct code *c = &e->code;

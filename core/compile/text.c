@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Code that compares a text with a string, or matches it with a pattern. */
+/* Emits code that compares a text with a string, or matches it with a pattern. */
 #include "base/limits.h"
 #include "compile/emitter.h"
 
 /* A text that is compared with a string fits this much of the stack, or needs the scratch. */
 #define SHORT_TEXT 64
 
-/* A text is read to one of these. */
+/* A text is read into such a buffer. */
 struct buffer {
 	enum reg base;
 	int offset, size;

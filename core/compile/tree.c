@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Calls of runtime/tree.bpf.c, and the programs on the functions that a tree passes through. */
+/* Emits the calls of runtime/tree.bpf.c, and the programs on the functions that trees follow. */
 #include "bpf/trees.h"
 #include "compile/emitter.h"
 
@@ -75,7 +75,7 @@ int program_load_via(const struct program_spec *spec, enum via_part part, struct
 	emit_step(&e, TREE_ENTRY, NULL);
 	jump_if_imm(c, BPF_JEQ, R0, NO_TREE, no_tree);
 	leave(c, 0);
-	/* A session that gives 1 at the entry gets no return. */
+	/* A session program that returns 1 at the entry is not run at the return. */
 	label_here(c, no_tree);
 	return program_link(c, 1, &spec->hook->kind, d);
 }

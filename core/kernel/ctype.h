@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* C types as BTF describes them. */
+/* These functions examine C types as BTF describes them. */
 #ifndef KERNEL_CTYPE_H
 #define KERNEL_CTYPE_H
 
@@ -8,11 +8,11 @@
 #include "base/suggest.h"
 #include "base/text.h"
 
-/* A zeroed one is "unknown". The BTF must outlive it. */
+/* A zeroed ctype is the unknown type. The BTF must outlive a ctype. */
 struct ctype {
 	const struct btf *btf;
 	u32 id;
-	/* For the types that BTF may lack: so many pointers to that one, and whether it is const. */
+	/* These describe types that BTF may lack: pointers to the type, and a const on it. */
 	u8 stars;
 	bool is_const;
 };
@@ -23,7 +23,7 @@ struct member {
 	u32 bit_width; /* 0 unless it is a bitfield */
 };
 
-/* Of a type, a variable or a section, with no typedef skipped. "" if it has none. */
+/* Returns the name of a type, variable or section, with no typedef skipped; or "". */
 static inline const char *declared_name(const struct btf *btf, const struct btf_type *t)
 {
 	return btf__name_by_offset(btf, t->name_off) ?: "";
@@ -40,31 +40,31 @@ static inline struct ctype ctype_pointer_to(struct ctype t)
 	return t;
 }
 
-/* Without typedefs and qualifiers. Unknown comes out as void. */
+/* Returns the type without typedefs and qualifiers. The unknown type comes out as void. */
 const struct btf_type *ctype_bare(struct ctype t);
 const char *ctype_name(struct ctype t);
 size_t ctype_size(struct ctype t);
 
-/* Each gives unknown if t is not of that kind. */
+/* These return the unknown type if t is not a pointer, or not an array. */
 struct ctype ctype_pointee(struct ctype t);
 struct ctype ctype_element(struct ctype t);
 
-/* Written as char, with no typedef such as u8 to say that it is a number. */
+/* Tells whether the type is written as char, with no typedef such as u8 to make it a number. */
 bool ctype_is_char(struct ctype t);
 bool ctype_is_signed(struct ctype t);
 bool ctype_is_const(struct ctype t);
 bool ctype_is_struct(struct ctype t, const char *name);
 
-/* Enumerator number i of an enum: its name, and its value extended by the sign. */
+/* Returns the name of enumerator number i, and gives its value extended by the sign. */
 const char *ctype_enumerator_at(struct ctype t, int i, u64 *value);
 bool ctype_enumerator(struct ctype t, const char *name, u64 *value);
 
-/* Member number i of a struct or union, and its name: "" if it has none. */
+/* Gives member number i of a struct or union, and returns its name, which may be "". */
 const char *ctype_member_at(struct ctype t, int i, struct member *out);
-/* Looks through anonymous members too. near may be NULL. */
+/* Finds a member, also inside anonymous members. near may be NULL. */
 bool ctype_member(struct ctype t, const char *name, struct member *out, struct suggestion *near);
 
-/* As a declaration of name, which may be "". */
+/* Prints the type as a declaration of name, which may be "". */
 void ctype_print(struct ctype t, const char *name, struct text *out);
 
 #endif

@@ -16,7 +16,7 @@ struct kernel {
 	const char *root;
 	pthread_mutex_t lock; /* guards all that follows */
 	int tracefs_fd;
-	struct text modules; /* name, size and address of each */
+	struct text modules; /* a line for each module, with its name and address */
 	struct text tracepoints;
 	struct ksyms *symbols;
 	struct types *vmlinux, *module_types;
@@ -26,7 +26,7 @@ struct kernel {
 	struct kernel_answer answers[KERNEL_ANSWERS];
 };
 
-/* How deep this thread is in kernel_lock(). */
+/* This counts how deep the thread is in kernel_lock(). */
 static __thread int locks_held;
 
 void kernel_lock(struct kernel *k)
@@ -42,7 +42,7 @@ void kernel_unlock(struct kernel *k)
 	pthread_mutex_unlock(&k->lock);
 }
 
-/* A mount that is attached nowhere: nobody sees it, and it goes with its fd. */
+/* Makes a mount that is attached nowhere, so nobody sees it and it goes with its descriptor. */
 static int filesystem_open(const struct kernel *k, const char *type, const char *usual_place)
 {
 	char path[PATH_MAX];
@@ -133,7 +133,7 @@ static void ranges_read(struct kernel *k)
 	fd_close(&debugfs_fd);
 }
 
-/* Where the lists cannot be read, the kernel refuses for itself later. */
+/* If the lists cannot be read, this forbids nothing, and the kernel itself refuses later. */
 const char *kernel_forbids(struct kernel *k, const struct ksym *symbol)
 {
 	struct restrictions *r = &k->restrictions;
@@ -198,7 +198,7 @@ bool kernel_has_btf(struct kernel *k)
 	return has;
 }
 
-/* Unknown if the id is 0. */
+/* Returns the unknown type if the id is 0. */
 static struct ctype ctype_in(const struct types *t, u32 id)
 {
 	return id ? (struct ctype){ .btf = t->btf, .id = id } : (struct ctype){};
@@ -242,7 +242,7 @@ struct ctype kernel_scalar(struct kernel *k, const char *name)
 	return ctype_in(t, types_scalar(t, name));
 }
 
-/* Gives the first answer of find() that is not 0, and in *where the BTF that gave it. */
+/* Returns the first answer of find() that is not 0, and in *where the BTF that gave it. */
 static s64 types_search(struct kernel *k, const char *module, const char *name,
 			s64 (*find)(struct types *t, const char *name), struct types **where)
 {
@@ -350,7 +350,7 @@ u32 kernel_preempt_count(struct kernel *k, int *offset)
 	return *offset < 0 ? 0 : id;
 }
 
-/* /proc/modules without its use counts and states, which change all the time. */
+/* Reads /proc/modules without its use counts and states, which change all the time. */
 static void modules_read(const struct kernel *k, struct text *out)
 {
 	struct text raw = {};

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * What the running kernel says of itself, read when first needed.
+ * A struct kernel caches what the running kernel says of itself. Each part is read when needed.
  *
  * Threads: any, under kernel_lock(). A call that returns a pointer asserts the lock, and the
  * pointer is good until the unlock. The other calls take the lock themselves.
@@ -26,29 +26,26 @@ struct symbol_readers {
 	void (*hooks_read)(struct kernel *k, struct ksyms *all);
 };
 
-/* Files are looked for under root: "" but in tests. NULL if out of memory. */
+/* Files are read under root, which is "" except in tests. Returns NULL if out of memory. */
 struct kernel *kernel_new(const char *root);
 void kernel_free(struct kernel *k);
 void kernel_use_readers(struct kernel *k, const struct symbol_readers *readers);
 
-/*
- * They nest. The lock comes before the mount lock, since the loop must not wait for it. Never wait
- * for a grace period, or for a user's file, with the lock held.
- */
+/* The lock is recursive. Never wait for a grace period or a user's file while holding it. */
 void kernel_lock(struct kernel *k);
 void kernel_unlock(struct kernel *k);
 
-/* Forgets what a module that came or went has outdated, and says if any did. */
+/* Forgets what is outdated if a module has come or gone, and returns whether any has. */
 bool kernel_refresh(struct kernel *k, bool surely_changed);
 
-/* The kernel's tracefs as a directory descriptor, or a negative errno. */
+/* Returns a descriptor of the kernel's tracefs directory, or a negative errno. */
 int kernel_tracefs(struct kernel *k, struct diag *d);
-/* Where tracepoints.c keeps their list, which changes only with the modules. */
+/* tracepoints.c keeps its list here, since the list changes only with the modules. */
 struct text *kernel_tracepoint_cache(struct kernel *k);
 
 #define KERNEL_ANSWERS 32
 
-/* Where bpf/features.c keeps what it has found out. */
+/* bpf/features.c keeps what it has found out in these answers. */
 struct kernel_answer {
 	bool is_known;
 	int result;
@@ -59,21 +56,21 @@ struct kernel_answer {
 struct kernel_answer *kernel_answers(struct kernel *k);
 
 int kernel_symbols(struct kernel *k, struct ksyms **out, struct diag *d);
-/* Why kprobes refuse this one of kernel_symbols(), or NULL. */
+/* Returns why kprobes refuse a symbol from kernel_symbols(), or NULL. */
 const char *kernel_forbids(struct kernel *k, const struct ksym *symbol);
 
 bool kernel_module_is_loaded(struct kernel *k, const char *name);
 
 bool kernel_has_btf(struct kernel *k);
-/* The BTF of a module, or with NULL of the kernel; NULL if there is none. */
+/* Returns the BTF of a module, or with NULL that of the kernel. May return NULL. */
 const struct btf *kernel_btf(struct kernel *k, const char *module);
 struct function kernel_function(struct kernel *k, const char *module, const char *name);
-/* The BTF id of a function of the kernel proper, or 0. */
+/* Returns the BTF id of a function of the kernel proper, or 0. */
 u32 kernel_function_id(struct kernel *k, const char *name);
-/* A struct, or a typedef or integer type, of the kernel proper. */
+/* These find a struct, and a typedef or integer type, in the kernel proper. */
 struct ctype kernel_struct(struct kernel *k, const char *name);
 struct ctype kernel_scalar(struct kernel *k, const char *name);
-/* The byte offset of a member of such a struct, or a negative errno. */
+/* Returns the byte offset of a member in a struct of the kernel proper, or a negative errno. */
 int kernel_offset(struct kernel *k, const char *type, const char *member, struct diag *d);
 
 struct wanted_offset {
@@ -85,12 +82,12 @@ struct wanted_offset {
 int kernel_offsets(struct kernel *k, const struct wanted_offset *wanted, size_t count,
 		   struct diag *d);
 
-/* The BTF id of the per-CPU variable that has the preempt_count at *offset, or 0. */
+/* Returns the BTF id of the per-CPU variable that has the preempt_count at *offset, or 0. */
 u32 kernel_preempt_count(struct kernel *k, int *offset);
 
-/* These look in the module, if one is named; then in the kernel; then in every loaded module. */
+/* The next three search the module, if one is named, then the kernel, then all modules. */
 struct function kernel_function_anywhere(struct kernel *k, const char *name);
-/* A struct or a union, or a typedef of one. */
+/* Finds a struct or a union, or a typedef of one. */
 struct ctype kernel_composite(struct kernel *k, const char *module, const char *name);
 /* Returns 0, -ENOENT, -ENOMEM, or -ENOTUNIQ if enums disagree about its value. */
 int kernel_enumerator(struct kernel *k, const char *module, const char *name, u64 *value,

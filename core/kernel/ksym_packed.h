@@ -8,7 +8,7 @@
 #define KSYM_NAME_MAX 512
 #define KSYM_MODULE_MAX 64
 
-/* The name follows, with a NUL and perhaps junk; then any module, with a NUL. */
+/* The name follows, with a NUL and perhaps junk. Then comes the module, if any, with a NUL. */
 struct ksym_packed {
 	u64 address;
 	u16 name_size;

@@ -48,7 +48,7 @@ void ksyms_put(struct ksyms *k)
 	free(k);
 }
 
-/* How many symbols start at or below the address. */
+/* Returns how many symbols start at or below the address. */
 static size_t count_up_to(const struct ksyms *k, u64 address)
 {
 	size_t low = 0, high = k->symbols.count;
@@ -64,7 +64,7 @@ static size_t count_up_to(const struct ksyms *k, u64 address)
 	return low;
 }
 
-/* Past the last symbol of a module's code or data, only the guard page is surely not another's. */
+/* Returns how far a symbol may extend. A module's last one surely has only the guard page. */
 static u64 reach_of(const struct ksym *symbol, const struct ksym *next)
 {
 	const char *module = ksym_module(symbol);
@@ -91,7 +91,7 @@ const struct ksym *ksyms_find(const struct ksyms *k, u64 address)
 	return address - symbol->address < reach_of(symbol, next) ? symbol : NULL;
 }
 
-/* The hooks come in rising order, so stepping on from the last is far quicker than a search for each. */
+/* The hooks come in rising order, so stepping on is far quicker than a search for each. */
 void ksyms_hooks_add(struct ksyms *k, const void *records, size_t count, size_t size)
 {
 	const struct ksym *symbol = NULL, *end = k->symbols.items + k->symbols.count;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A module that is loaded often gets the addresses of one that has gone. So a name is given only
- * for a time in its module's stay, and a table keeps the symbols of the modules that went last.
+ * A newly loaded module often gets the addresses of one that has gone. So a name is given only
+ * within its module's lifetime, and a table keeps the symbols of the modules that went last.
  */
 #include "kernel/ksyms.h"
 
@@ -69,7 +69,7 @@ static bool symbol_copy(struct ksyms *to, const struct ksym *symbol)
 	return added;
 }
 
-/* A table of that module alone, or NULL. */
+/* Returns a table of that module alone, or NULL. */
 static struct ksyms *module_copy(const struct ksyms *from, const struct stay *stay)
 {
 	struct ksyms *k = ksyms_get(calloc(1, sizeof(*k)));
@@ -86,7 +86,7 @@ static struct ksyms *module_copy(const struct ksyms *from, const struct stay *st
 	return k;
 }
 
-/* Takes over the reference. What is not kept shows as addresses. */
+/* Takes over the reference. The symbols of a module that is not kept show as addresses. */
 static void departed_keep(struct ksyms *k, struct ksyms *departed)
 {
 	struct ksyms **kept = NULL;

@@ -3,7 +3,7 @@
 #include "kernel/ksyms.h"
 
 #define NAMES_BLOCK 65536UL
-/* What the iterator gives at once. Any symbol in it fits a NAMES_BLOCK. */
+/* The iterator gives this much at once. Any symbol within that fits a NAMES_BLOCK. */
 #define READ_BLOCK 32768
 #define PADDING_MAX 64
 
@@ -11,7 +11,7 @@ struct loader {
 	struct ksyms *k;
 	char *room, *room_end;
 	u64 padding_start;
-	vec(u64) module_paddings; /* a module's symbols come in any order */
+	vec(u64) module_paddings; /* applied last, as a module's symbols come in any order */
 	bool failed;
 };
 
@@ -24,7 +24,7 @@ static bool room_provide(struct loader *l, size_t size)
 	return l->room;
 }
 
-/* Part of what was read; it need not end with a NUL. */
+/* A slice is a part of what was read, and need not end with a NUL. */
 struct slice {
 	const char *start;
 	size_t length;
@@ -46,7 +46,7 @@ static bool is_repeat(const struct ksyms *k, u64 address, struct slice name)
 	       !last->name[name.length];
 }
 
-/* The symbols of a module come together. */
+/* Only the last lifetime can be this module's, since a module's symbols come together. */
 static void stay_add(struct loader *l, const char *module)
 {
 	size_t count = l->k->stays.count;
@@ -101,7 +101,7 @@ static void symbol_add(struct loader *l, u64 address, struct ksym_traits traits,
 	l->room++;
 }
 
-/* These take one symbol and return its end, or NULL if it is not all there. */
+/* A parser takes one symbol and returns its end, or NULL if it is not all there. */
 typedef const char *symbol_parser(struct loader *l, const char *at, const char *end);
 
 static const char *packed_parse(struct loader *l, const char *at, const char *end)
@@ -122,7 +122,7 @@ static const char *packed_parse(struct loader *l, const char *at, const char *en
 	return module + head.module_size;
 }
 
-/* "ADDRESS TYPE NAME", and perhaps a tab and "[MODULE]". */
+/* Parses "ADDRESS TYPE NAME", which may be followed by a tab and "[MODULE]". */
 static const char *line_parse(struct loader *l, const char *at, const char *end)
 {
 	const char *newline = memchr(at, '\n', end - at), *tab;
@@ -167,7 +167,7 @@ static int by_address(const void *a, const void *b)
 	return compare(((const struct ksym *)a)->address, ((const struct ksym *)b)->address);
 }
 
-/* The kernel's own symbols come sorted, and the modules' lie above them. */
+/* Sorts only the tail, since the kernel's own symbols come sorted and below the modules'. */
 static void symbols_sort(struct ksym *items, size_t count)
 {
 	size_t sorted = 1;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Kernel modules, through libkmod. */
+/* Finds and loads kernel modules through libkmod. */
 #ifndef KERNEL_MODULES_H
 #define KERNEL_MODULES_H
 
@@ -8,16 +8,13 @@
 bool module_is_installed(const char *name);
 bool module_is_builtin(const char *name);
 bool module_is_loaded(const char *name);
-/* 0 if it is not loaded; else a number that differs each time that it is. */
+/* Returns 0 if the module is not loaded, and otherwise a number that differs for each load. */
 u64 module_incarnation(const char *name);
 
-/*
- * Loads tracefs_bpf unless it is there, and checks its ABI. Returns the
- * type number of its PMU, or a negative errno.
- */
+/* Loads tracefs_bpf if need be and checks its ABI. Returns its PMU's type or a negative errno. */
 int module_prepare(struct diag *d);
 
-/* The same answer as far as it can be had without loading anything. */
+/* Predicts without loading anything whether module_prepare() would fail, and returns 0 if not. */
 int module_check(struct diag *d);
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The kernel's lists of where a kprobe may go, and where it may not. A list
- * that is empty, or could not be read, forbids nothing.
+ * These are the kernel's lists of where a kprobe may go, and where it may not. A list that is
+ * empty, or could not be read, forbids nothing.
  */
 #ifndef KERNEL_RESTRICTIONS_H
 #define KERNEL_RESTRICTIONS_H
@@ -14,7 +14,7 @@ struct range {
 	u64 start, end;
 };
 
-/* Zeroed, nothing is read yet. */
+/* In a zeroed struct, no list has been read yet. */
 struct restrictions {
 	bool has_ranges, has_traceable;
 	struct range boot_code;
@@ -26,7 +26,7 @@ struct restrictions {
 /* Either descriptor may be negative. The second call takes far longer. */
 void restrictions_read_ranges(struct restrictions *r, const struct ksyms *all, int debugfs_fd);
 void restrictions_read_traceable(struct restrictions *r, int tracefs_fd);
-/* Leaves it zeroed. */
+/* Leaves the struct zeroed. */
 void restrictions_free(struct restrictions *r);
 
 /* Returns why kprobes refuse the function at that address, or NULL. */

@@ -6,14 +6,14 @@
 #include "base/base.h"
 #include "kernel/syscalls.h"
 
-/* list-syscalls makes these. */
+/* The script list-syscalls makes these arrays. */
 extern const char *const syscalls_native[];
 extern const unsigned long syscalls_native_count;
 #ifdef __x86_64__
 extern const char *const syscalls_32[];
 extern const unsigned long syscalls_32_count;
 #else
-/* No header of arm64 has them. */
+/* No header of arm64 has the 32-bit numbers. */
 static const char *const *const syscalls_32;
 static const unsigned long syscalls_32_count;
 #endif
@@ -41,7 +41,7 @@ static const char *const socketcalls[] = {
 	[SYS_SENDMMSG] = "sendmmsg",
 };
 
-/* The 32-bit calls that differ from a native one in more than a suffix and their words' size. */
+/* These 32-bit calls differ from a native one in more than a suffix and their words' size. */
 static const struct {
 	const char *name;
 	struct syscall_32 as;
@@ -84,7 +84,7 @@ int syscall_number(enum syscall_abi abi, const char *name)
 	return -1;
 }
 
-/* The native call whose name it has, with or without a suffix for wider values; or NULL. */
+/* Returns the native call of that name, with or without a suffix for wider values; or NULL. */
 static const char *native_name(const char *name)
 {
 	static const char *const suffixes[] = { "", "_time64", "64", "32" };

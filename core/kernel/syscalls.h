@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The names and numbers of system calls, as the kernel's headers had them when the daemon was
- * built; and which native call each of a 32-bit process stands for.
+ * This has the names and numbers of system calls, from the kernel's headers at build time. It also
+ * says which native call each call of a 32-bit process stands for.
  */
 #ifndef KERNEL_SYSCALLS_H
 #define KERNEL_SYSCALLS_H
 
 #include "base/types.h"
 
-/* Every call's number is below this, and none is the last. */
+/* Every call's number is below SYSCALL_NUMBERS - 1, which stands for all higher numbers. */
 #define SYSCALL_NUMBERS 1024
 /* From here on, a call has the same number on every processor, and 64-bit times. */
 #define SYSCALL_FIRST_COMMON 424
@@ -21,18 +21,18 @@ enum syscall_abi {
 	ABIS,
 };
 
-/* NULL if the number has no name. */
+/* Returns NULL if the number has no name. */
 const char *syscall_name(enum syscall_abi abi, u64 number);
-/* -1 if there is none. */
+/* Returns -1 if there is no such call. */
 int syscall_number(enum syscall_abi abi, const char *name);
 
-/* How a call of a 32-bit process is shown. */
+/* This says how a call of a 32-bit process is shown. */
 struct syscall_32 {
-	const char *name; /* of the native call; or its own, if there is none like it */
-	/* For each native argument the digit of its register, or '-' for 0. NULL if in order. */
+	const char *name; /* the native call's name; or its own, if there is none like it */
+	/* Each native argument has its register's digit, or '-' for 0. NULL means in order. */
 	const char *order;
 	u8 paired; /* a bit for each argument that takes two registers, whatever its type */
-	u8 in_pages; /* a bit for each that counts 4,096 bytes */
+	u8 in_pages; /* a bit for each argument that counts in units of 4,096 bytes */
 	bool has_short_times; /* its seconds have 32 bits */
 };
 
@@ -40,12 +40,12 @@ struct syscall_32 {
 struct syscall_32 syscall_32_find(enum syscall_abi abi, u64 number);
 
 /*
- * One set of numbers for both sizes of process: the native one if there is a native call, and
- * otherwise SYSCALL_NUMBERS more than the 32-bit one. This gives what to add to a 32-bit number,
- * at its index plus 1. The first is 0.
+ * Processes of both sizes share one set of common numbers: the native number if there is a native
+ * call, and otherwise SYSCALL_NUMBERS more than the 32-bit one. Element n + 1 of this array is what
+ * to add to the 32-bit number n. Element 0 is 0.
  */
 const s16 *syscall_32_distances(void);
-/* By such a number. */
+/* These convert between a common number and its name. */
 const char *syscall_common_name(u64 number);
 bool syscall_common_parse(const char *name, u64 *number);
 

@@ -47,7 +47,7 @@ int system_refused(struct diag *d, int error, const char *what)
 	diag_set_errno(d, error, "%s", what);
 	if (d->code == EMFILE)
 		diag_append(d, "; raise the daemon's limit on descriptors (ulimit -n)");
-	/* With any errno: the verifier just denies knowing the helpers. */
+	/* Lockdown can give any errno, since the verifier just denies knowing the helpers. */
 	else if (lockdown && streq(lockdown, "confidentiality"))
 		diag_append(
 			d,
@@ -130,7 +130,7 @@ int iterator_open(int program, const struct bpf_link_create_opts *options)
 
 void programs_wait(void)
 {
-	/* An RCU grace period; with nohz_full the kernel does not offer it. */
+	/* This waits for an RCU grace period. With nohz_full the kernel does not offer that. */
 	if (syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0))
 		usleep(50000);
 }
@@ -175,7 +175,7 @@ u64 system_memory(void)
 	return least;
 }
 
-/* The kernel removes this folder with the CPU, also during a suspend, when it sends no uevent. */
+/* The kernel removes this folder with the CPU, even for a suspend, which sends no uevent. */
 u64 cpu_incarnation(int cpu)
 {
 	char path[64];

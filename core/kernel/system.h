@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Small facts about the machine, perf_event_open(2) and BPF iterators. */
+/* These helpers read small facts about the machine, and open perf events and BPF iterators. */
 #ifndef KERNEL_SYSTEM_H
 #define KERNEL_SYSTEM_H
 
@@ -7,26 +7,26 @@
 
 #include "base/diag.h"
 
-/* As much of a file as fits, as a string, which is empty on an error. */
+/* Reads as much of a file as fits, as a string, which is empty on an error. */
 int system_read_start(const char *path, char *out, size_t size);
 
-/* The number that a file in /sys or /proc holds, or a negative errno. */
+/* Returns the number that a file in /sys or /proc holds, or a negative errno. */
 long system_number(const char *path);
 
-/* "integrity" or "confidentiality" if the kernel is locked down, else NULL. */
+/* Returns "integrity" or "confidentiality" if the kernel is locked down, and otherwise NULL. */
 const char *system_lockdown(void);
 
-/* Like diag_errno(), adding what is known to cause a refusal. */
+/* Works as diag_errno() does, and adds what is known to cause a refusal. */
 int system_refused(struct diag *d, int error, const char *what);
 
-/* One more than the highest number that a CPU can ever have here. */
+/* Returns one more than the highest number that a CPU can ever have here. */
 int cpus_possible(void);
 /* Fills in online[cpus_possible()]. Returns 0 or a negative errno. */
 int cpus_online(bool *online, int count);
 
 /* Returns the descriptor or a negative errno. Sets attr->size. */
 int perf_open(struct perf_event_attr *attr, pid_t pid, int cpu);
-/* The same, for an event whose program runs on every CPU wherever it is opened. */
+/* Calls perf_open() for an event whose program runs on every CPU, wherever it is opened. */
 int perf_open_anywhere(struct perf_event_attr *attr);
 /* Opens a disabled event that the thread's children inherit. Fails before Linux 6.12. */
 int perf_open_inherited(u32 type, u64 config, pid_t tid);
@@ -45,13 +45,13 @@ void preemption_release(int policy);
 /* Returns when every BPF program that was running has finished. */
 void programs_wait(void);
 
-/* The machine's memory, or the least limit of the cgroups that this process is in. */
+/* Returns the machine's memory, or the least limit of the cgroups that this process is in. */
 u64 system_memory(void);
 
-/* 0 if it is offline; else a number that differs each time that it has come online. */
+/* Returns 0 if the CPU is offline, and otherwise a number that differs each time it comes up. */
 u64 cpu_incarnation(int cpu);
 
-/* Makes now_ns() the kernel's time, also in a time namespace. Before any thread starts. */
+/* Makes now_ns() the kernel's time, also in a time namespace. Call it before starting threads. */
 void system_clock_settle(void);
 
 #endif

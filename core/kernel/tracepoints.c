@@ -72,7 +72,7 @@ bool tracepoint_exists(struct kernel *k, const char *system, const char *name)
 	int dir = kernel_tracefs(k, &ignored);
 	bool exists;
 
-	/* available_events has just those that have this file. */
+	/* available_events lists just the events that have this file. */
 	snprintf(path, sizeof(path), "events/%s/%s/enable", system, name);
 	snprintf(event, sizeof(event), "%s:%s", system, name);
 	if (dir < 0 || !is_file_name(system) || !is_file_name(name) || streq(system, "ftrace") ||
@@ -107,7 +107,7 @@ static size_t token_length(const char *at)
 	return length;
 }
 
-/* A constant has capitals or stands alone; any other word there is part of a cast. */
+/* Prints an enumerator's value. A word with no capitals and with neighbours is part of a cast. */
 static bool constant_print(struct kernel *k, const char *name, bool is_alone, struct text *out)
 {
 	bool is_negative;
@@ -130,7 +130,7 @@ static void token_add(const char *token, size_t length, struct text *out)
 		text_putc(out, (char)(*token == '"' && token[i] == '\t' ? ' ' : token[i]));
 }
 
-/* libtraceevent gives up the whole format at "sizeof(struct NAME)". Returns that text's length. */
+/* libtraceevent gives up at "sizeof(struct NAME)". Prints its value, and returns its length. */
 static size_t size_print(struct kernel *k, const char *at, struct text *out)
 {
 	char name[NAME_MAX + 1];
@@ -229,7 +229,7 @@ int event_id(int tracefs_fd, const char *system, const char *name)
 	return ret;
 }
 
-/* A system call's tracepoints are made by the kernel from its prototype, and differ. */
+/* The kernel makes a system call's tracepoints from its prototype, so they differ from others. */
 bool event_is_syscall(const struct tep_event *event)
 {
 	return streq(event->system, "syscalls");
@@ -240,7 +240,7 @@ bool event_gives_field(const struct tep_format_field *field)
 	return !event_is_syscall(field->event) || !(field->flags & TEP_FIELD_IS_DYNAMIC);
 }
 
-/* BTF has the compiler's spelling of these. */
+/* Returns gcc's spelling of an integer type, which is what BTF has. */
 static const char *btf_spelling(const char *name)
 {
 	static const char *const spellings[][2] = {
@@ -264,6 +264,6 @@ struct ctype declared_type_find(struct kernel *k, const char *declared)
 	const char *name = skip_prefix(declared, "const ") ?: declared;
 	struct ctype found = kernel_scalar(k, btf_spelling(name));
 
-	/* That is gcc's spelling; clang's is the usual one. */
+	/* A kernel that clang has built uses the usual spelling. */
 	return found.btf ? found : kernel_scalar(k, name);
 }

@@ -12,8 +12,8 @@
 #define KIND(kind) (1U << (kind))
 
 /*
- * libbpf would read it into fresh memory, and then copy that: with megabytes,
- * the page faults are a good part of a mount.
+ * Maps the file. libbpf would read it into fresh memory and then copy that, and for megabytes the
+ * page faults are a good part of the time that a mount takes.
  */
 static struct btf *base_parse(const char *path)
 {
@@ -26,7 +26,7 @@ static struct btf *base_parse(const char *path)
 		data = mmap(NULL, st.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 
 	fd_close(&fd);
-	/* Older kernels cannot map it. */
+	/* Older kernels cannot map the file. */
 	if (data == MAP_FAILED)
 		return btf__parse_raw(path);
 	btf = btf__new(data, st.st_size);
@@ -48,7 +48,7 @@ struct types *types_read(const char *path, const char *module, struct types *bas
 		free(t);
 		return NULL;
 	}
-	/* Without its types a function would be probed with wrong ones, so this is never refused. */
+	/* The claim is never refused, since a function would else be probed with wrong types. */
 	if (!stat(path, &st))
 		charge_take(&t->charge, st.st_size + st.st_size / 4, CLAIM_NEEDED);
 	return t;
@@ -67,7 +67,7 @@ void types_free(struct types *t)
 	free(t);
 }
 
-/* NULL if the type is of another kind. */
+/* Returns NULL if the type is of another kind. */
 static const char *name_of(const struct types *t, u32 id, u32 kinds)
 {
 	const struct btf_type *type = btf__type_by_id(t->btf, id);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The BTF of the kernel or of one module, by name. Threads: one at a time. */
+/* Finds types by name in the BTF of the kernel or of one module. Threads: one at a time. */
 #ifndef KERNEL_TYPES_H
 #define KERNEL_TYPES_H
 
@@ -15,28 +15,28 @@ struct types {
 	u32 first_id; /* a module's own types follow the kernel's */
 	struct kind_index {
 		struct index index;
-		u32 searched; /* types looked at while there was no index */
-		u32 last_found; /* by such a search */
+		u32 searched; /* how many types were scanned while there was no index */
+		u32 last_found; /* the result of the last scan */
 	} functions, structs, scalars;
-	struct index enumerators; /* to their enum's id */
+	struct index enumerators; /* from an enumerator's name to its enum's id */
 	char module[];
 };
 
-/* base is the kernel's, for a module, and must outlive it. NULL on failure. */
+/* A module's base is the kernel's types, and must outlive it. Returns NULL on failure. */
 struct types *types_read(const char *path, const char *module, struct types *base);
 /* Accepts NULL. */
 void types_free(struct types *t);
 
-/* The id of the first of its own with that name, or 0. They accept NULL. */
+/* These return the id of t's first own type with that name, or 0. They accept a NULL t. */
 u32 types_function(struct types *t, const char *name);
-/* A struct or a union. */
+/* Finds a struct or a union. */
 u32 types_struct(struct types *t, const char *name);
-/* An integer type or a typedef. */
+/* Finds an integer type or a typedef. */
 u32 types_scalar(struct types *t, const char *name);
 
 u32 types_per_cpu_variable(const struct types *t, const char *name);
 
-/* The enum that has this enumerator, or 0; -ENOTUNIQ if several disagree about it; -ENOMEM. */
+/* Returns the id of the enum with this enumerator, 0, -ENOMEM, or -ENOTUNIQ if enums disagree. */
 s64 types_enum_with(struct types *t, const char *name);
 
 #endif

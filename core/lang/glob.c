@@ -6,7 +6,7 @@ static void bit_set(u64 *words, u32 bit)
 	words[bit / 64] |= 1ULL << bit % 64;
 }
 
-/* Returns the end of a class, or NULL if this [ starts none. */
+/* Returns the ] that ends the class, or NULL if this [ does not start a class. */
 static const char *class_parse(const char *at, bool set[256])
 {
 	bool negated = at[1] == '!';

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Patterns as the kernel's filters have them: * ? [a-z] [!a-z] and \. */
+/* Compiles patterns of the kind that the kernel's filters take: * ? [a-z] [!a-z] and \. */
 #ifndef LANG_GLOB_H
 #define LANG_GLOB_H
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The typed tree: what a program computes, with every load and cast spelt out. Each node
- * gives 64 bits or fails. Nodes never change, so trees may share them, and they keep no
- * pointer to the kernel's BTF or symbols.
+ * The typed tree says what a program computes, with every load and cast spelt out. Each node gives
+ * 64 bits or fails. Nodes never change, so trees may share them, and they keep no pointer to the
+ * kernel's BTF or symbols.
  */
 #ifndef LANG_NODE_H
 #define LANG_NODE_H
@@ -12,11 +12,10 @@
 #include "record/layout.h"
 #include "bpf/routines.h"
 
-/* Where an address points. */
-/* Who has kept a field until this hit. */
+/* A keeper has held a field from an earlier moment until this hit. */
 enum keeper {
 	KEPT_BY_SPAN, /* the begin of the span that the probe takes */
-	KEPT_BY_CALL, /* the system call that the hit is the end of */
+	KEPT_BY_CALL, /* the system call that ends with this hit */
 };
 
 enum node_kind {
@@ -27,23 +26,23 @@ enum node_kind {
 	NODE_CONTEXT, /* the address of the program's context */
 	NODE_CONTEXT_WORD, /* size bytes at offset number of it */
 	NODE_HELPER, /* what BPF helper number returns */
-	NODE_CONTEXT_HELPER, /* the same, of one that takes the context */
+	NODE_CONTEXT_HELPER, /* what such a helper returns when given the context */
 	NODE_TRAMPOLINE_ARGUMENT, /* slot number, of an fentry or fexit program */
 	NODE_TRAMPOLINE_RESULT,
 	NODE_SITE, /* the address of the code that was hit */
 	NODE_TRAP_WORD, /* size bytes at offset number of the hit's struct trap */
-	NODE_TRAP_NAME, /* the address of the name that such a word gives */
+	NODE_TRAP_NAME, /* the address of the name whose offset is in a NODE_TRAP_WORD */
 	NODE_TIME,
 	NODE_LATENCY,
 	NODE_SPAN_LATENCY,
 	NODE_KEPT, /* the address of the fields that keeper kept */
-	NODE_KEPT_WORD, /* size bytes at offset number of them */
+	NODE_KEPT_WORD, /* size bytes at offset number of the kept fields */
 	NODE_SAVED, /* the plan's saved argument number */
 	NODE_FIELD, /* the record's field number, as it was stored */
 	NODE_LOAD, /* size bytes at left, in space */
 	NODE_BITS, /* bit_width bits of left from bit_offset on, extended as is_signed says */
 	NODE_SWAP, /* the low size bytes of left, as a big-endian number */
-	NODE_BOUND, /* left, but it fails unless that is below right */
+	NODE_BOUND, /* left; it fails unless left is below right */
 	NODE_ARITHMETIC, /* left opcode right */
 	/* Conditions give 0 or 1, and never fail. */
 	NODE_COMPARISON, /* left opcode right; 0 if either fails */
@@ -54,8 +53,8 @@ enum node_kind {
 	/* These give no number: the code that stores or tests them fetches them whole. */
 	NODE_COMM,
 	/*
-	 * number is an enum walk_start. At an entry, left may be a frame that the kernel would miss. At
-	 * a return in a file, right is the frame to start with.
+	 * The number of a stack is an enum walk_start. At an entry, left may be a frame that the
+	 * kernel would miss. At a return in a file, right is the frame to start with.
 	 */
 	NODE_STACK,
 };
@@ -65,28 +64,28 @@ struct node {
 	const struct node *left, *right;
 	u64 number;
 	const char *text;
-	const void *table; /* static */
+	const void *table; /* in static storage */
 	const struct text_test *test;
 	enum space space;
 	enum keeper keeper;
 	u8 size, bit_offset, bit_width, opcode;
 	bool is_signed;
 
-	/* These follow from the rest. */
+	/* node_new() derives these from the other members. */
 	bool can_fail;
-	u8 temporaries; /* that it takes, if the more demanding side always goes first */
+	u8 temporaries; /* stack words needed, if the more demanding side goes first */
 };
 
-/* Something to store or to test, and how it is shown. */
+/* A value is something to store or to test, together with how it is shown. */
 struct value {
 	struct field field;
-	const struct node *node; /* a number itself; of anything else, the address */
-	enum space space; /* of that address */
+	const struct node *node; /* a number's value, or the address of anything else */
+	enum space space; /* where that address points */
 	const struct node *length; /* in bytes, of a list or of "bytes" */
-	const struct node *file; /* of a descriptor: the address of its struct path */
-	u16 max_length; /* of a string in an array, or the most that is kept of bytes; else 0 */
-	bool user_strings; /* those of a vector are in user memory, wherever that is */
-	/* If it is a field just as that was kept: where. It is copied with its status. */
+	const struct node *file; /* for a descriptor: the address of its struct path */
+	u16 max_length; /* the size of a string's array, or the most bytes kept; else 0 */
+	bool user_strings; /* a vector's strings are in user memory, wherever it is */
+	/* A kept field that is used unchanged is copied from here, with its status. */
 	const struct field *kept;
 	enum keeper keeper;
 };
@@ -94,13 +93,13 @@ struct value {
 struct text_test {
 	struct value subject;
 	const char *string;
-	const struct glob *glob; /* made of string, if that is a pattern */
+	const struct glob *glob; /* the compiled string, if that is a pattern */
 	bool negated;
 };
 
 /*
- * These fold what is constant, and never return NULL: when memory runs out they give a
- * NODE_FAULT, and the arena remembers.
+ * These constructors fold constants, and never return NULL: when memory runs out they give a
+ * NODE_FAULT, and the arena records the failure.
  */
 const struct node *node_new(struct arena *a, struct node like);
 const struct node *node_constant(struct arena *a, u64 number);
@@ -117,19 +116,19 @@ const struct node *node_arithmetic(struct arena *a, u8 opcode, bool is_signed,
 const struct node *node_comparison(struct arena *a, u8 opcode, const struct node *left,
 				   const struct node *right);
 
-/* Takes off a cast that does not change the low size bytes. */
+/* Strips a cast that does not change the low size bytes. */
 const struct node *node_uncast(const struct node *n, size_t size);
-/* Takes off a constant that was added, and gives that in *offset. */
+/* Strips a constant that was added, and returns that constant in *offset. */
 const struct node *node_base(const struct node *n, s64 *offset);
 bool node_is_condition(const struct node *n);
 /* Accepts NULL. */
 bool node_uses_span(const struct node *n);
 
-/* Whether they give the same code and the same text. node_same() accepts NULL. */
+/* These tell whether two give the same code and the same text. node_same() accepts NULL. */
 bool node_same(const struct node *a, const struct node *b);
 bool value_same(const struct value *a, const struct value *b);
 
-/* The most bytes that it can have as a string. */
+/* Returns the most bytes that the value can have as a string. */
 int value_text_max(const struct value *v);
 
 #endif

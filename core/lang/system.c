@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The types that need to know the kernel's own structs: path, fd, syscall, and sockaddr. */
+/* Checks the types that depend on the kernel's own structs: path, fd, syscall and sockaddr. */
 #include <linux/bpf.h>
 #include <netinet/in.h>
 #include <sys/un.h>
@@ -9,7 +9,7 @@
 #include "kernel/syscalls.h"
 #include "lang/checker.h"
 
-/* Follows the pointer to its member's word. */
+/* Replaces *n, which points to a struct of that type, by a load of its member. */
 static int member_load(struct checker *c, const struct node **n, const char *type,
 		       const char *member, size_t size)
 {

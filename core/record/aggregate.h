@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What a table holds: the programs fill it, and the daemon reads it. */
+/* These types describe a table's contents, which the programs write and the daemon reads. */
 #ifndef RECORD_AGGREGATE_H
 #define RECORD_AGGREGATE_H
 
@@ -10,7 +10,7 @@ struct layout;
 /* A piece has up to seven frames of a stack, after zeros. state/pieces.h explains pieces. */
 struct stack_piece {
 	u64 frames[7];
-	u64 parent; /* the id of the piece that is next towards the root; else the phase */
+	u64 parent; /* the id of the next piece towards the root; at the root, the phase */
 };
 
 #define PIECE_FRAME_BYTES ((int)offsetof(struct stack_piece, parent))
@@ -27,15 +27,15 @@ enum aggregate {
 
 struct table_format {
 	enum aggregate aggregate;
-	bool is_signed; /* the value that it aggregates */
-	bool of_samples; /* its hits are a clock's */
+	bool is_signed; /* the aggregated value is signed */
+	bool of_samples; /* the hits are a clock's samples */
 	const struct layout *keys;
 	u64 step; /* the width of a histogram's buckets; 0 for powers of two */
-	u64 room; /* for so many keys */
+	u64 room; /* the most keys that the table holds */
 	bool has_intervals;
 };
 
-/* Whether a key has a cell for each range of values. */
+/* Tells whether a key has a cell for each range of values. */
 static inline bool aggregate_has_buckets(enum aggregate aggregate)
 {
 	return aggregate == AGGREGATE_HIST || aggregate == AGGREGATE_PERCENTILES;
@@ -45,8 +45,8 @@ static inline bool aggregate_has_buckets(enum aggregate aggregate)
 bool table_has_keys(const struct table_format *format);
 
 /*
- * A key in the kernel's map starts with its fields, with room for their longest text. As far as the
- * table has them, there follow the last piece of each stack, the interval's phase and the bucket.
+ * A key in the kernel's map starts with its fields, with room for their longest text. Then come the
+ * last piece of each stack, the interval's phase and the bucket, if the table has them.
  */
 struct key_shape {
 	int pieces, phase, bucket, size; /* offsets */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A call tree as a record holds it: the calls in the order of their returns, so the root last.
- * The programs that write it include this too.
+ * A record holds a call tree as a list of calls in the order of their returns, so the root comes
+ * last. The programs that write the list include this header too.
  */
 #ifndef RECORD_CALLS_H
 #define RECORD_CALLS_H
@@ -11,7 +11,7 @@
 #include "base/limits.h"
 
 enum call_kind {
-	/* By the C type of its result. */
+	/* These kinds follow from the C type of the function's result. */
 	CALL_OF_UNKNOWN,
 	CALL_OF_VOID,
 	CALL_OF_BOOL,
@@ -24,7 +24,7 @@ enum call_kind {
 	CALL_GAP, /* stands for as many calls as its result says */
 };
 
-/* A function's kind, with above this bit how many of the result's upper bits say nothing. */
+/* A result's form is an enum call_kind, and from this bit up the count of unused upper bits. */
 #define FORM_SHIFT 8
 
 struct call {

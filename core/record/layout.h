@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Where the fields of a record lie, and how each is shown. */
+/* A layout says where the fields of a record lie, and how each is shown. */
 #ifndef RECORD_LAYOUT_H
 #define RECORD_LAYOUT_H
 
@@ -16,17 +16,17 @@ struct field {
 	enum shape shape;
 	u8 size; /* of one integer */
 	bool is_signed;
-	/* Of a bitfield that is left for the daemon to cut out. */
+	/* These locate a bitfield that is left for the daemon to cut out. */
 	u8 bit_offset, bit_width;
 	u16 count;
 	bool can_fail;
 	bool demangles;
 
-	/* Offsets, set by layout_arrange(). */
+	/* layout_arrange() sets these offsets. The last three are 0 where they do not apply. */
 	u16 offset;
-	u16 status; /* of its status bytes, if it can fail; else 0 */
-	u16 process; /* of a word with the process's id, if it is a user symbol; else 0 */
-	u16 path; /* of a struct reference to its path, if it is a descriptor; else 0 */
+	u16 status; /* the status bytes of a field that can fail */
+	u16 process; /* the word with the process id that a user symbol needs */
+	u16 path; /* the struct reference to a descriptor's path */
 };
 
 struct layout {
@@ -34,31 +34,31 @@ struct layout {
 	size_t field_count;
 	u16 size; /* of the fixed part */
 	const char *probe;
-	/* SITE, not escaped; NULL if the record's own address gives it. */
+	/* This is the SITE column, not escaped. It is NULL if the record's address gives it. */
 	const char *site;
-	u64 site_address; /* if set, site is only for records from there */
+	u64 site_address; /* if set, site applies only to records from this address */
 	const char **site_names; /* if set, a record has the number of its site, from 1 */
 	size_t site_name_count;
 	const char *site_qualifier; /* what comes before ":", or NULL */
 
-	/* Words of the fixed part that the daemon needs, and their offsets. */
+	/* The daemon needs these words of the fixed part, which lie at the offsets below. */
 	bool has_caller, has_time, has_latency;
 	u16 caller; /* a return address */
 	u16 time; /* $time, which then is the record's TIME as well */
-	u16 latency; /* a field that is $latency */
-	u16 start; /* when that began; TIME is a little past its end */
+	u16 latency; /* the field that holds $latency */
+	u16 start; /* when that latency began; TIME is a little past its end */
 
-	const char *span; /* of which the record is the end or a part, or NULL */
+	const char *span; /* the span that the record ends or is part of, or NULL */
 	bool ends_span;
 	u16 since; /* when that span began, or when a table's row had its first hit */
-	bool names_since; /* it has addresses from that time */
+	bool names_since; /* the record has addresses that date from "since" */
 	bool has_user_addresses;
-	/* The fields are followed by extra data, or are that of some record. */
+	/* takes_extra means that extra data may follow the fields; is_extra describes such data. */
 	bool takes_extra, is_extra;
-	/* As many words as the record's size says, and no fields. */
+	/* A raw record has no fields, only as many words as its size says. */
 	bool is_raw;
 
-	/* Set when the layout is given to the streams. */
+	/* These are set when the layout is given to the streams. */
 	u16 id;
 	u64 serial; /* unlike the id, never used again */
 	struct feed *feed;
@@ -79,7 +79,7 @@ const struct field *layout_field(const struct layout *l, const char *name);
 bool layout_has_alike(const struct layout *l, const struct field *f);
 /* Returns the size of the fields in a map, where each text and stack has room for its longest. */
 size_t layout_kept_size(const struct layout *l);
-/* Keeps only the fields that the other has alike. */
+/* Drops each field for which layout_has_alike() is false in the other layout. */
 void layout_narrow(struct layout *l, const struct layout *other);
 bool layout_has_user_addresses(const struct layout *l);
 bool layout_has_kernel_addresses(const struct layout *l);

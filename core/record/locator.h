@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* How a record says where a field of variable size lies, and whether it is whole. */
+/* These types say where a record's field of variable size lies, and whether it is whole. */
 #ifndef RECORD_LOCATOR_H
 #define RECORD_LOCATOR_H
 

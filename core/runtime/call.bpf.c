@@ -4,13 +4,13 @@
  * there is nothing to count, and no other CPU to race with for an entry.
  *
  * A hash map costs more than all the rest of a return probe. So a call first tries the one slot
- * that its key falls on. A task claims a slot by writing itself into it. The slot is whole while it
- * has a function, which is written last and cleared first, since an interrupt of that task may
- * look at the slot at any moment.
+ * that its key falls on. A task claims a slot by writing itself into it. The slot is valid while it
+ * has a function, which is written last and cleared first, since an interrupt of that task may read
+ * the slot at any moment.
  */
 #include "runtime/task.h"
 
-/* One in so many exits of a task pays for a walk through the hash map. */
+/* One in this many exits of a task pays for a walk through the hash map. */
 #define EXITS_PER_SWEEP 128
 
 struct call_slot {
@@ -58,7 +58,7 @@ INLINE void call_begin_in_map(const struct call_key *key, struct call_entry *ent
 	guard_give(guard);
 }
 
-/* A call that has the slot under the same key has never returned, and gives it up. */
+/* Saves a call's entry. An earlier call with the same key has never returned, and is replaced. */
 void call_begin(const struct call_key *key, struct call_entry *entry, u64 argument_count)
 {
 	volatile struct call_slot *slot = slot_find(key);
@@ -107,7 +107,7 @@ u64 call_latency(u64 start)
 	return time_since(start);
 }
 
-/* A dead task has given up its stack. */
+/* Deletes the entry if its task has died, which shows in that it has given up its stack. */
 long call_sweep_step(void *map, const struct call_key *key, const struct call_entry *entry)
 {
 	if (kernel_word(key->task + LINKED(host, task.stack)) != entry->stack)
@@ -115,7 +115,7 @@ long call_sweep_step(void *map, const struct call_key *key, const struct call_en
 	return 0;
 }
 
-/* Runs when a task exits. Calls that never return, as exit() does not, would otherwise fill the map. */
+/* Runs when a task exits. Calls that never return, such as exit(), would else fill the map. */
 void calls_sweep(void)
 {
 	volatile u8 *guard = bpf_get_prandom_u32() % EXITS_PER_SWEEP ? NULL : guard_take();

@@ -10,7 +10,7 @@ INLINE struct capture *capture_of(struct scratch *s)
 	return (struct capture *)record_fields(s);
 }
 
-/* Makes native arguments of a 32-bit call's. Those of a socketcall lie in memory, which can fail. */
+/* Turns a 32-bit call's arguments into native ones. Reading those of a socketcall can fail. */
 INLINE bool words_widen(struct scratch *s, const struct syscall_row *row)
 {
 	const int offsets[] = { ARCH_SYSCALL_ARGUMENTS_32 };
@@ -63,7 +63,7 @@ INLINE void descriptor_store(const struct store *t, u64 fd)
 	u64 files, table, file;
 
 	*t->status = STATUS_FAULT;
-	/* AT_FDCWD is common, and needs no look in the task's table. */
+	/* AT_FDCWD is common, and needs no lookup in the task's table. */
 	if ((int)fd < 0)
 		return;
 	files = kernel_word(bpf_get_current_task() + LINKED(capture, task_files));
@@ -144,7 +144,7 @@ u64 capture_begin(struct scratch *s, const struct syscall_row *row, const void *
 	return true;
 }
 
-/* After an exec the path is gone with the old program, but the new has a copy behind its environment. */
+/* An exec frees its path with the old program, but the new has a copy behind its environment. */
 INLINE u64 text_address(struct scratch *s, const struct syscall_row *row, int slot)
 {
 	u64 mm;
@@ -181,7 +181,7 @@ INLINE void slot_end(struct scratch *s, const struct syscall_row *row, int slot)
 		string_store(&t, text_address(s, row, slot), 0);
 }
 
-/* Completes in the scratch the capture that a span's entry has. Returns false if that is damaged. */
+/* Copies a span entry's capture to the scratch and completes it. Returns false if damaged. */
 u64 capture_end(struct scratch *s, const struct syscall_row *row,
 		const struct tracefs_record *entry, s64 result)
 {
@@ -208,7 +208,7 @@ u64 capture_is_stale(const struct tracefs_record *entry, const struct syscall_ro
 {
 	s32 number;
 
-	/* An exec of the other size of program changes the number. */
+	/* An exec between a 32-bit and a 64-bit program changes the number. */
 	if (row->flags & ROW_EXECS)
 		return false;
 	bpf_probe_read_kernel(&number, sizeof(number), registers + ARCH_SYSCALL_NUMBER);

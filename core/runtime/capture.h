@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * What the programs of an s probe keep of a system call.
+ * The programs of an s probe keep a capture of each system call.
  *
- * At its entry a call is captured: its arguments as words, and in a few slots what they refer to
- * at that moment. That goes into a span under the task. At the return the capture is completed
- * and becomes the hit's kept fields, on which the site's plan runs as any plan does. With no fields
+ * At its entry a call is captured: its arguments as words, and in a few slots what they refer to at
+ * that moment. That goes into a span under the task. At the return the capture is completed and
+ * becomes the hit's kept fields, on which the site's plan runs as any plan does. With no fields
  * listed, the capture is itself the record, and each site's layout is a view of it.
  *
  * The code is the same for all calls. A row for each call says what goes in which slot.
@@ -23,7 +23,7 @@ enum slot {
 	SLOT_DATA,
 	SLOT_LINK, /* a path that has a length and no NUL */
 	SLOT_STRUCT,
-	SLOT_ARGV, /* last, as it takes all the room that is left */
+	SLOT_ARGV, /* last, since it takes all the room that is left */
 	SLOTS,
 };
 
@@ -33,16 +33,16 @@ struct capture {
 	u64 latency, start, since;
 	s32 number;
 	u16 row;
-	u16 size; /* with the contents of its slots */
+	u16 size; /* includes the contents of the slots */
 	struct reference slots[SLOTS];
 };
 
-/* A capture has this room in the span, with its slots' contents. The kernel's element has 2 KiB. */
+/* A capture and its slots' contents get this room, so that the kernel's element takes 2 KiB. */
 #define CAPTURE_BYTES 1920
 
 enum moment {
 	FILLED_NEVER,
-	FILLED_AT_ENTRY, /* and again at the return, by when the call has had its pages read in */
+	FILLED_AT_ENTRY, /* and again at the return, when the call has faulted its pages in */
 	FILLED_AT_ENTRY_ONLY,
 	FILLED_AT_RETURN, /* if the call has succeeded */
 };
@@ -50,7 +50,7 @@ enum moment {
 enum measure {
 	MEASURE_CONSTANT,
 	MEASURE_NEXT_ARGUMENT,
-	MEASURE_BEHIND_NEXT, /* the int that it points to */
+	MEASURE_BEHIND_NEXT, /* the int that the next argument points to */
 };
 
 enum row_flags {
@@ -64,10 +64,10 @@ enum row_flags {
 
 struct syscall_row {
 	char name[LIMIT_SITE_NAME + 1];
-	u16 record_id, open_id; /* of its layouts, in the streams and in the span */
+	u16 record_id, open_id; /* the ids of the call's layouts in the streams and in the span */
 	u16 plan;
 	u8 flags;
-	u8 indirect_bytes; /* of a socketcall: its registers are in memory */
+	u8 indirect_bytes; /* the size of a socketcall's arguments, which are in memory */
 	/* A 32-bit call's argument is two registers, shifted left and then back with its sign. */
 	struct word_recipe {
 		u8 low, high, left, right;
@@ -78,12 +78,12 @@ struct syscall_row {
 };
 
 struct capture_setup {
-	/* These have a bit for each slot that some row fills, so that the others cost nothing. */
+	/* These have a bit for each slot that some row fills, so other slots cost nothing. */
 	u32 slots_at_entry, slots_at_return;
 	/* The rest are offsets in the kernel's structs. */
 	int task_files, files_table, table_size, table_files, file_path;
 	int task_mm, mm_env_end;
-	int thread_flags; /* of ARCH_SYSCALL_32_MEMBER */
+	int thread_flags; /* ARCH_SYSCALL_32_MEMBER in a thread_info */
 };
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The daemon's own programs, which bpf/programs.h loads. Each gets the kernel's context first. */
+/* bpf/programs.h loads these programs of the daemon's own. Each gets the context first. */
 #include "kernel/ksym_packed.h"
 #include "runtime/task.h"
 
@@ -8,7 +8,7 @@
 /* Most symbols' names end within this many bytes. */
 #define SHORT_NAME 48
 
-/* The kernel gives this to an iterator over tasks or symbols. Its meta starts with the output file. */
+/* An iterator over tasks or symbols gets this context. Its meta starts with the output file. */
 struct iteration {
 	void **meta;
 	const void *item;
@@ -25,7 +25,7 @@ INLINE bool pid_is_in(struct pid_set *set, u64 pid)
 	return *pid_word(set, pid) >> pid % 64 & 1;
 }
 
-/* At a fork, the child joins the set if its parent is in it; or with a spawner, if that is its parent. */
+/* A forked child joins the set if its parent is in it, or is the spawner where one is given. */
 void fork_follow(const u64 *parent_and_child, struct pid_set *set, u64 tgid_offset, u64 spawner)
 {
 	u64 child = (u32)kernel_word(parent_and_child[1] + tgid_offset);
@@ -40,7 +40,7 @@ void fork_follow(const u64 *parent_and_child, struct pid_set *set, u64 tgid_offs
 		__sync_fetch_and_and(pid_word(set, child), ~(1ULL << child % 64));
 }
 
-/* The kernel drops a task's perf events at an exec if its ids differ, or if it may not read its program. */
+/* An exec drops a task's perf events if its ids differ, or if it may not read its program. */
 INLINE bool exec_drops_events(u64 task, u64 binprm)
 {
 	u64 cred = kernel_word(task + LINKED(exec, cred));
@@ -50,7 +50,7 @@ INLINE bool exec_drops_events(u64 task, u64 binprm)
 	       kernel_word(cred + LINKED(exec, uid)) != kernel_word(cred + LINKED(exec, euid));
 }
 
-/* Wakes the daemon if a process of the set has lost its perf events. The arguments are an exec's. */
+/* Runs at an exec, and wakes the daemon if a process of the set has lost its perf events. */
 void exec_follow(const u64 *task_id_and_binprm, struct pid_set *set)
 {
 	struct host_state *state = LINKED_MEMORY(host, state.fd);
@@ -83,7 +83,7 @@ void pid_list(const struct iteration *i, u64 tgid_offset)
 	bpf_seq_write(*i->meta, &pid, sizeof(pid));
 }
 
-/* Notes where each CPU has its preempt_count, which lies at that offset of a per-CPU variable. */
+/* Stores the address of each CPU's preempt_count, which is at that offset of the variable. */
 void preempt_counts_note(const void *variable, u64 offset)
 {
 	struct host_state *state = LINKED_MEMORY(host, state.fd);
@@ -94,7 +94,7 @@ void preempt_counts_note(const void *variable, u64 offset)
 
 		if (!own)
 			continue;
-		/* The address goes through the map, where the verifier forgets that it is a pointer. */
+		/* In the map, the verifier forgets that the address is a pointer. */
 		VOLATILE(state->preempt_counts[cpu]) = (u64)own;
 		VOLATILE(state->preempt_counts[cpu]) += offset;
 	}
@@ -116,7 +116,7 @@ INLINE u64 symbol_name_copy(char *to, const void *name)
 						      name + SHORT_NAME);
 }
 
-/* Lists a symbol of the kernel. The buffer is a map, since a name can be as long as the whole stack. */
+/* Lists a symbol of the kernel. The buffer is a map, since a name can fill the whole stack. */
 void symbol_list(const struct iteration *i, void *buffer)
 {
 	struct ksym_packed *out = __builtin_assume_aligned(buffer, sizeof(u64));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* These routines each store the linked field of a record, from an address that the emitter has found. */
+/* Each routine stores the linked field of a record, from an address that the emitter found. */
 #include "runtime/field.h"
 
 void field_string(struct scratch *s, u64 address)
@@ -9,7 +9,7 @@ void field_string(struct scratch *s, u64 address)
 	string_store(&t, address, LINKED(field, bound));
 }
 
-/* Each element has a locator and a status of its own. */
+/* Stores an array of strings, in which each element has its own locator and status. */
 void field_strings(struct scratch *s, u64 vector, u64 count)
 {
 	ROLLED

@@ -9,13 +9,13 @@
 
 #include "runtime/path.h"
 
-/* One field that is being stored. Its status starts as STATUS_OK. */
+/* This describes one field that is being stored. Its status starts as STATUS_OK. */
 struct store {
 	struct scratch *scratch;
 	struct locator *locator;
 	u8 *status;
 	u64 capacity; /* of all the record's fields */
-	u64 longest; /* the most bytes that are kept of this one, without a NUL */
+	u64 longest; /* the most bytes that are kept of this field, without a NUL */
 	u64 space;
 };
 
@@ -24,7 +24,7 @@ INLINE u8 *record_fields(struct scratch *s)
 	return s->record + sizeof(struct tracefs_record);
 }
 
-/* Returns where the field's bytes go. If that is NULL, the field has got its status. */
+/* Returns where the field's bytes go, or sets the field's status and returns NULL. */
 INLINE u8 *store_begin(const struct store *t)
 {
 	u64 at = VOLATILE(t->scratch->cursor);
@@ -35,7 +35,7 @@ INLINE u8 *store_begin(const struct store *t)
 	return NULL;
 }
 
-/* Gives the field the size bytes at the cursor. Of more than fit or are allowed, it keeps whole units. */
+/* Gives the field the size bytes at the cursor, cut to whole units if there are too many. */
 INLINE void store_end(const struct store *t, u64 size, u64 allowed, u64 unit)
 {
 	u64 at = VOLATILE(t->scratch->cursor), room = t->capacity - at;

@@ -7,7 +7,7 @@ struct matching {
 	const struct glob *glob;
 };
 
-/* Steps the automaton over one byte. Returns true at the end of the text, or if no state is left. */
+/* Steps the automaton over one byte. Returns true at the text's end, or if no state is left. */
 INLINE bool glob_step(u64 index, const struct matching *m)
 {
 	struct scratch *s = m->scratch;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The steps of the hit protocol (compile/hit.h) that are the same for every probe. */
+/* These steps of the hit protocol (compile/hit.h) are the same for every probe. */
 #include "runtime/task.h"
 
 /* Returns a scratch of this CPU that no interrupted program is using, or NULL. */
@@ -18,7 +18,8 @@ struct scratch *scratch_claim(void)
 
 /*
  * Tells whether the hit is in an interrupt that the current task cannot have brought about. A
- * reader's own writes can raise a softirq, but a probe that makes no records gives it nothing to write.
+ * reader's own writes can raise a softirq, but a probe that makes no records gives it nothing to
+ * write.
  */
 u64 hit_is_unrelated(u64 makes_records)
 {
@@ -27,7 +28,7 @@ u64 hit_is_unrelated(u64 makes_records)
 	return is_in_hardirq(count) || (!makes_records && (count & SERVING_SOFTIRQ));
 }
 
-/* The word has the second in its upper half, and the hits of that second in its lower. */
+/* Counts a hit. The word has the second in its upper half, and that second's hits below. */
 INLINE u64 rate_count(u64 *word)
 {
 	u64 second = bpf_ktime_get_ns() / NSEC_PER_SEC << 32, old = VOLATILE(*word);
@@ -80,7 +81,7 @@ void padding_clear(struct scratch *s, u64 *data, const void *mask, u64 size, u64
 	bpf_probe_read_kernel(s->text, size, mask);
 	ROLLED
 	for (u64 at = 0; at < size; at += sizeof(u64)) {
-		/* The verifier of 6.1 can miss that the size has been reached, and would walk on. */
+		/* The verifier of 6.1 can miss that the size was reached, and would walk on. */
 		opaque(at);
 		if (at >= most)
 			break;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * All that ties the runtime's C to BPF. The unit tests put another file in the place of this one,
- * and run the same code natively.
+ * This header has all that ties the runtime's C to BPF. The unit tests put another file in the
+ * place of this one, and run the same code natively.
  *
  * A function that is not INLINE is a routine or a callback. The emitter calls a routine by its name
  * (bpf/link.h), with at most five arguments. Values that have to be unknown to the verifier, so

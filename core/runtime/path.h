@@ -15,10 +15,10 @@
 /* Each round takes a component, or steps out of a mount. */
 #define PATH_ROUNDS (2 * LIMIT_PATH_PARTS + 1)
 
-/* A read that fails gives 0 and is noted here, so that only the end has to test for it. */
+/* A read that fails gives 0 and sets "errors", so that only the end has to test for it. */
 struct climb {
 	struct scratch *scratch;
-	u64 dentry, mount; /* the second is a struct vfsmount */
+	u64 dentry, mount; /* mount points to a struct vfsmount */
 	u64 errors;
 };
 
@@ -40,7 +40,7 @@ INLINE void name_format(struct climb *c, const char *format, u64 *arguments, u64
 	c->scratch->path_at = 0;
 }
 
-/* Does what the d_dname() of each file system with no folders does. */
+/* Makes the name that d_dname() would, for each file system that has no folders. */
 INLINE void name_make_up(struct climb *c)
 {
 	u64 inode = FOLLOW(c, c->dentry, dentry_inode);
@@ -134,7 +134,7 @@ INLINE u64 path_climb(struct climb *c)
 	return CLIMB_TOO_LONG;
 }
 
-/* Returns the path's text, or NULL if it cannot be read. A cut one lacks its start, and sets *status. */
+/* Returns the path's text, or NULL if unreadable. A cut path lacks its start and sets *status. */
 INLINE const u8 *path_spell(struct scratch *s, u64 path, u8 *status)
 {
 	struct climb c = { s };

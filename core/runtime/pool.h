@@ -5,7 +5,7 @@
 
 #include "runtime/task.h"
 
-/* A key in the overflow ends with its pool's number, so every key needs a spare word behind it. */
+/* A key in the overflow ends with its pool's number, so each key needs a spare word behind it. */
 INLINE const void *overflow_key(void *key)
 {
 	*(u64 *)(key + LINKED(pool, key_size)) = LINKED(pool, number);
@@ -25,7 +25,7 @@ INLINE void *pool_find(const struct pool_state *state, void *key)
 	return value;
 }
 
-/* Puts a key where the kernel allocates for it. Returns -E2BIG if those maps or the budget are full. */
+/* Adds a key to a map that allocates. Returns -E2BIG if those maps or the budget are full. */
 INLINE long pool_allocate(struct pool_state *state, void *key, const void *value)
 {
 	long error;
@@ -67,7 +67,7 @@ INLINE u64 pool_add(struct pool_state *state, void *key, const void *value)
 
 	if (!guard)
 		return OUTCOME_LOST;
-	/* The key is counted first, so that racing programs cannot pass the room together. */
+	/* The key is counted first, so that racing programs cannot exceed the room together. */
 	if (__sync_fetch_and_add(&state->keys, 1) < LINKED(pool, room))
 		outcome = pool_insert(state, key, value);
 	if (outcome != OUTCOME_DONE)

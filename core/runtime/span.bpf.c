@@ -48,7 +48,7 @@ u64 span_begin(const void *key, const void *entry)
 	return is_stored ? OUTCOME_DONE : OUTCOME_LOST;
 }
 
-/* Of two programs that end one entry at once, the one that deletes it has ended it. */
+/* If two programs end one entry at once, the one whose deletion succeeds has ended it. */
 INLINE u64 entry_delete(const void *key)
 {
 	volatile u8 *guard = guard_take();
@@ -70,7 +70,7 @@ u64 span_end(const void *key)
 	return entry_delete(key);
 }
 
-/* Copies the part of an entry that is in use. Fails if its time shows that it was reused meanwhile. */
+/* Copies the used part of an entry. Fails if its time shows that it was reused meanwhile. */
 INLINE bool entry_copy(struct scratch *s, const struct tracefs_record *entry, u64 since)
 {
 	u64 size = entry->size, whole = LINKED(span, value_size);
@@ -104,7 +104,7 @@ void span_count_unmatched(void)
 	SPAN_COUNT(unmatched);
 }
 
-/* The kernel gives this to an iterator over a map. Its meta starts with the output file. */
+/* An iterator over a map gets this context. Its meta starts with the output file. */
 struct map_iteration {
 	void **meta;
 	void *map;

@@ -37,7 +37,8 @@ u64 process_id(u64 is_kept)
 /*
  * Stores a stack by the kernel's own walk, which in user code follows frame pointers. A user stack
  * starts with the process. The link is an address to return to that is not on the stack yet, and at
- * a return the caller takes the place of the first frame. The emitter says which of them it has given.
+ * a return the caller takes the place of the first frame. The bits of "given" say which of these
+ * the emitter has passed.
  */
 void field_stack(struct scratch *s, void *context, const struct stack_extras *extras, u64 given)
 {
@@ -52,7 +53,7 @@ void field_stack(struct scratch *s, void *context, const struct stack_extras *ex
 		words[0] = extras->process;
 	size = bpf_get_stack(context, frames + gap, (LIMIT_FRAMES - gap) * sizeof(u64),
 			     lead ? BPF_F_USER_STACK : 0);
-	/* A kernel thread has no user stack, and a sample taken in user mode has no kernel stack. */
+	/* A kernel thread has no user stack, and a sample in user mode has no kernel stack. */
 	if (size == -EFAULT || (gap && !size))
 		return;
 	if (size < 0) {

@@ -7,7 +7,7 @@
 /* A swap fails only if another CPU has raised the word meanwhile, so this many are plenty. */
 #define SWAP_TRIES 32
 
-/* Each number that is all ones up to some bit, times this, has other first seven bits. */
+/* Multiplying by this gives each mask of the lowest n bits a different top seven bits. */
 #define DE_BRUIJN 0x03f79d71b4cb0a89ULL
 #define BITS_1(n) [(~0ULL >> (64 - (n))) * DE_BRUIJN >> 57] = n
 #define BITS_4(n) BITS_1(n), BITS_1((n) + 1), BITS_1((n) + 2), BITS_1((n) + 3)
@@ -30,7 +30,7 @@ INLINE u64 sign_mask(u64 value)
 	return (s64)(LINKED(table, sign_bit) & value) >> 63;
 }
 
-/* These three give a value's bucket. state/buckets.c goes the other way. */
+/* These three return a value's bucket. state/buckets.c turns a bucket back into its bounds. */
 u64 power_bucket(u64 value)
 {
 	u64 sign = sign_mask(value);
@@ -125,7 +125,7 @@ INLINE u64 key_add(struct pool_state *keys, void *key, u64 value, u64 since)
 	return pool_add(keys, key, &first);
 }
 
-/* Counts a hit under its key. The key's addresses date from the time "since", or with 0 from now. */
+/* Counts a hit under its key. The key's addresses date from "since", or if that is 0 from now. */
 u64 table_add(void *key, u64 value, u64 cpu, u64 phase, u64 since)
 {
 	struct table_state *state = LINKED_MEMORY(table, state.fd);
@@ -177,7 +177,7 @@ INLINE u64 piece_identify(struct stack_piece *piece, u64 phase, u64 *id)
 /*
  * Cuts a stack into pieces (state/pieces.h), and copies the last piece to the key. The stack has
  * size bytes, and lies behind a piece's worth of zeros. Each piece is looked up where it lies, with
- * its parent's id written over a frame that is done with.
+ * its parent's id written over a frame that is no longer needed.
  */
 u64 stack_cut(u8 *zeros, u64 size, struct stack_piece *last, u64 phase)
 {

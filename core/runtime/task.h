@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Reading memory and the current task, and the guard around the kernel's locks. */
+/* These helpers read memory and the current task, and guard the kernel's locks. */
 #ifndef RUNTIME_TASK_H
 #define RUNTIME_TASK_H
 
@@ -40,7 +40,7 @@ INLINE u64 kernel_word(u64 address)
 	return word;
 }
 
-/* Two CPUs' clocks can disagree by a few nanoseconds, so the result is kept from going below 0. */
+/* Two CPUs' clocks can disagree by a few nanoseconds, so the result is clamped at 0. */
 INLINE u64 time_since(u64 since)
 {
 	s64 passed = bpf_ktime_get_ns() - since, is_negative = passed >> 63;
@@ -91,10 +91,10 @@ INLINE u64 context_now(void)
  * its program took a lock too, it could wait for its own CPU, or for another CPU that waits for
  * this one. So a program sets a flag for its CPU, task and context for the length of the call, and
  * a program that finds the flag set takes no lock. The kernel holds these locks with interrupts
- * off, so neither an interrupt nor another task can be inside one, and they have flags of their own.
- * All mounts share the flags, since one mount's program can hit inside another's.
+ * off, so neither an interrupt nor another task can be inside one, and they have flags of their
+ * own. All mounts share the flags, since one mount's program can hit inside another's.
  *
- * This returns the flag for guard_give(), or NULL if the program must take no lock.
+ * guard_take() returns the flag for guard_give(), or NULL if the program must take no lock.
  */
 INLINE volatile u8 *guard_take(void)
 {

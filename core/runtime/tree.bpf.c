@@ -13,7 +13,7 @@
 #define RESERVE (LIMIT_TREE_CALLS / 4)
 /* A call is slow if it took this part of the tree's time so far. */
 #define SLOW_SHARE 16
-/* No kernel stack is smaller, or larger. */
+/* Every kernel stack has a size between these two. */
 #define STACK_LEAST 16384
 #define STACK_MOST 32768
 
@@ -60,7 +60,7 @@ INLINE u64 tree_find(const struct trees *all, u64 owner)
 	return number;
 }
 
-/* A task that has died inside the root gives up its tree here. */
+/* Claims a free tree, or the tree of a task that has died inside the root. */
 INLINE u64 tree_claim(const struct tree_arguments *a, u64 owner)
 {
 	ROLLED
@@ -198,7 +198,7 @@ long tree_step(u32 round, struct tree_arguments *a)
 	} else if (top->frame >= a->frame && t->depth > a->deepest) {
 		return STOP;
 	} else if (top->frame > a->frame || t->depth == 1) {
-		/* Its entry was missed. */
+		/* The entry of the returning call was missed. */
 		gap_add(t, 1, 0);
 		return STOP;
 	}
@@ -208,7 +208,7 @@ long tree_step(u32 round, struct tree_arguments *a)
 	return kind == CALL_UNFINISHED ? GO_ON : STOP;
 }
 
-/* Returns the answer. The emitter has filled in the function, the frame, the result and its form. */
+/* Returns the answer. The emitter has filled in the function, frame, result and form. */
 u64 tree_event(struct tree_arguments *a, struct trees *all, u64 event, u64 deepest)
 {
 	a->all = all;
@@ -221,7 +221,7 @@ u64 tree_event(struct tree_arguments *a, struct trees *all, u64 event, u64 deepe
 	return VOLATILE(a->answer);
 }
 
-/* Most calls are of tasks that have no tree in any context, and are to cost as little as they can. */
+/* Most calls come from tasks that own no tree in any context, so this test is kept cheap. */
 u64 tree_is_owned(const struct trees *all)
 {
 	u64 task = bpf_get_current_task();

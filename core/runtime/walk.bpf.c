@@ -12,13 +12,13 @@
 #define SPARE (ARCH_SPARE / 8)
 #define BIT(n) (1ULL << (n))
 
-/* From the kernel's <linux/mm.h> and <linux/maple_tree.h>. */
+/* These are from the kernel's <linux/mm.h> and <linux/maple_tree.h>. */
 #define VM_EXEC 4
 #define MAPLE_LEAF 1
 #define MAPLE_GAP_RANGE 3
 #define MAPLE_PIVOTS 15
 #define MAPLE_NODE_MASK 0xffULL
-/* Enough for far more than the 65,530 mappings that a process may have by default. */
+/* This is enough for far more than the 65,530 mappings that a process may have by default. */
 #define MAPLE_HEIGHT 8
 /* From 6.13 the kernel keeps a flag in the top bit of the nanoseconds. */
 #define NANOSECONDS_MASK 0x3fffffff
@@ -39,7 +39,7 @@ INLINE void process_report(const struct walk_arguments *a)
 		*seen = version;
 }
 
-/* Each node is its parent, the last addresses of its slots but one, and the slots. */
+/* A maple node holds its parent, the last address of each slot but one, and then the slots. */
 INLINE u64 mapping_search(struct walk *w, const struct walk_offsets *o, u64 address)
 {
 	u64 entry = kernel_word(w->mm + o->mm_root);
@@ -50,7 +50,7 @@ INLINE u64 mapping_search(struct walk *w, const struct walk_offsets *o, u64 addr
 		u64 slots = (type == MAPLE_GAP_RANGE ? o->gap_range_slots : o->range_slots) / 8;
 
 		bpf_probe_read_kernel(w->node, sizeof(w->node), (void *)(entry & ~MAPLE_NODE_MASK));
-		/* This counts the pivots up to the first that is not below the address, or is 0. */
+		/* This counts the pivots before the first that is 0 or not below the address. */
 		UNROLLED
 		for (int i = MAPLE_PIVOTS - 1; i >= 0; i--) {
 			u64 is_below = (w->node[1 + i] - address) >> 63;
@@ -103,7 +103,7 @@ INLINE bool area_read(const struct walk_arguments *a, u64 address, struct area *
 	return true;
 }
 
-/* Most stacks go back and forth between a few files. */
+/* Caches a few areas, since most stacks go back and forth between a few files. */
 INLINE const struct area *area_find(const struct walk_arguments *a, u64 address)
 {
 	struct walk_memory *m = a->memory;
@@ -170,7 +170,7 @@ INLINE const struct rule *rule_find(const struct walk_arguments *a, const struct
 	return page && index < PAGE_RULES ? &page->rules[index] : NULL;
 }
 
-/* Most frames return to places that earlier stacks had too. */
+/* Caches rules, since most frames return to places that earlier stacks had too. */
 INLINE const struct rule *rule_recall(const struct walk_arguments *a, const struct area *area,
 				      u64 address)
 {
@@ -225,7 +225,7 @@ INLINE u64 place_read(struct walk *w, const struct place *place, u64 *out)
 	return is_known;
 }
 
-/* On arm64 a frame pointer does not tell where the stack ended, but the caller's own frame does. */
+/* On arm64 a frame pointer does not tell where the stack ended, but the caller's frame does. */
 INLINE void stack_pointer_recover(struct walk *w, const struct rule *rule)
 {
 	if ((w->known & BIT(SP)) || !(w->known & BIT(FP)) || rule->cfa.base != SP ||
@@ -285,7 +285,7 @@ INLINE const struct rule *rule_assume(const struct walk_arguments *a, u64 kind)
 	return &a->shared->by_frame_pointer[w->is_32_bits & 1];
 }
 
-/* The vDSO of arm64 has no rules. It keeps a frame pointer, except in a function that calls none. */
+/* The vDSO of arm64 has no rules. It keeps a frame pointer, except in a leaf function. */
 INLINE const struct rule *vdso_rule_assume(const struct walk_arguments *a, const struct area *vdso)
 {
 	struct walk *w = a->walk;

@@ -5,7 +5,7 @@
 #include "base/escape.h"
 #include "source/attachment.h"
 
-/* The first attachment that needs them opens them for all of its target. */
+/* The first attachment that needs the maps of calls opens them for its whole target. */
 static int entries_provide(const struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	struct resolution *all = arming->resolution;
@@ -96,7 +96,7 @@ static int attachment_load(struct attachment *a, const struct arming *arming, st
 		ret = programs_charge(a, arming->attacher, d);
 	if (ret)
 		attachment_unload(a);
-	/* The programs hold it now. */
+	/* The programs now hold the module's BTF. */
 	if (a->hook.kind.attach_btf_fd > 0)
 		fd_close(&a->hook.kind.attach_btf_fd);
 	return ret;
@@ -135,7 +135,7 @@ int attachment_attach(struct attachment *a, const struct arming *arming, struct 
 
 void attachment_detach(struct attachment *a, const struct attacher *attacher)
 {
-	/* Undo them in reverse order, so that no return is seen without its entry. */
+	/* The links close in reverse order, so that no return is seen without its entry. */
 	while (a->links.count)
 		close(a->links.items[--a->links.count]);
 	if (a->def->source->detach)

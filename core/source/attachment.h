@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* An attachment's way into the kernel and out again, whatever its source. */
+/* These functions put an attachment into the kernel and take it out, whatever its source. */
 #ifndef SOURCE_ATTACHMENT_H
 #define SOURCE_ATTACHMENT_H
 
@@ -8,18 +8,18 @@
 /* Loads the programs, and asks the kernel all that it can without attaching. */
 int attachment_check(struct attachment *a, const struct arming *arming, struct diag *d);
 int attachment_attach(struct attachment *a, const struct arming *arming, struct diag *d);
-/* It may then be attached again. */
+/* The attachment may then be attached again. */
 void attachment_detach(struct attachment *a, const struct attacher *attacher);
-/* Of one that is detached. After the first, attaching it makes its programs anew. */
+/* Closes the programs of a detached attachment, so that attaching it makes them anew. */
 void attachment_unload(struct attachment *a);
 void attachment_release(struct attachment *a);
 
-/* The hits that the kernel says it could not run the program for. */
+/* Returns the hits for which the kernel says that it could not run the program. */
 u64 attachment_missed(const struct attachment *a, const char *event_misses);
-/* Lines for "sites". */
+/* Prints the attachment's lines of the file "sites". */
 void attachment_sites_print(const struct attachment *a, struct text *out);
 
-/* Of all its attachments, which are detached, and then its calls and its files. */
+/* Releases all attachments, which must be detached, and then the calls and the files. */
 void resolution_release(struct resolution *resolution);
 void resolution_files_close(struct resolution *resolution);
 

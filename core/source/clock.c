@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* c: a sample of each CPU, at a steady rate. */
+/* A c probe samples each CPU at a steady rate. */
 #include "base/number.h"
 #include "kernel/system.h"
 #include "source/registers.h"
@@ -9,7 +9,7 @@
 
 struct clock {
 	struct attachment attachment;
-	int *fds; /* for each CPU; NULL unless it is attached */
+	int *fds; /* a perf event for each CPU; NULL unless the clock is attached */
 };
 
 static struct clock *clock_of(struct attachment *a)

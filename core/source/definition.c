@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* KIND[MAXACTIVE][:[GROUP/]NAME] TARGET CLAUSES */
+/* A definition is KIND[MAXACTIVE][:[GROUP/]NAME] TARGET CLAUSES. */
 #include <ctype.h>
 
 #include "base/limits.h"
@@ -110,7 +110,7 @@ static bool target_is_missing(struct scan *s)
 		memchr(s->at, '=', min(scan_word_length(s), strcspn(s->at, "\""))));
 }
 
-/* A word; but after a colon, blanks may stand between double quotes. */
+/* A target is one word, but after a colon it may have blanks between double quotes. */
 static int target_take(struct scan *s, char **out)
 {
 	const char *colon = memmem(s->at, scan_word_length(s), ":\"", 2);
@@ -125,7 +125,7 @@ static int target_take(struct scan *s, char **out)
 	return scan_take(s, rest.at - s->at + scan_word_length(&rest), out);
 }
 
-/* A path is printed with escapes, but a name as it is, where a quote would be read as syntax. */
+/* A path is printed with escapes, but a name is not, so a quote in it would read as syntax. */
 static int stray_quote_check(const struct definition *def, struct diag *d)
 {
 	if (def->is_quoted || !def->target || *def->target == '/' || !strchr(def->target, '"'))
@@ -141,7 +141,7 @@ static int target_parse(struct scan *s, struct definition *def)
 	int ret;
 
 	if (target_is_missing(s)) {
-		/* People take the name for the function. */
+		/* People often write the function where the probe's name goes. */
 		bool name_is_target = (def->source->traits & SOURCE_OF_FUNCTIONS) && def->name &&
 				      strlen(def->name) > 4;
 
@@ -195,7 +195,7 @@ static bool uses_result(const struct expr *e)
 	       uses_result(e->right);
 }
 
-/* Only the whole line shows whether it is a return probe. */
+/* Only the whole line shows whether a definition is a return probe. */
 static int return_settle(struct definition *def, int head_column, struct diag *d)
 {
 	if (def->source->traits & SOURCE_RETURNS_FOR_RETVAL)

@@ -1,18 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A definition as text. */
+/* Parses and prints a definition. */
 #ifndef SOURCE_DEFINITION_H
 #define SOURCE_DEFINITION_H
 
 #include "source/source.h"
 
-/* Whether the text starts as a definition does, and not as a command. */
+/* Tells whether the text starts as a definition does, and not as a command. */
 bool definition_starts(const char *text);
 
 /* Parses line from byte start on. On success *out points into the arena. */
 int definition_parse(const char *line, size_t start, struct arena *arena, struct definition **out,
 		     struct diag *d);
 
-/* In one spelling for each meaning, which parses to the same again. */
+/* Prints a definition in canonical form, which parses to the same definition again. */
 void definition_print(const struct definition *def, struct text *out);
 
 #endif

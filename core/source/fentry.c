@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* f: fentry and fexit programs, which a trampoline calls with the function's arguments. */
+/* An f probe has fentry and fexit programs, which a trampoline calls with the arguments. */
 #include <bpf/bpf.h>
 
 #include "kernel/arch/arch.h"

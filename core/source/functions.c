@@ -38,7 +38,7 @@ static bool is_cold(const char *name)
 	return strstr(name, ".cold");
 }
 
-/* Each module has BTF of its own, so only a namesake beside it can be mistaken for it. */
+/* Each module has its own BTF, so only a namesake in the same module can be confused there. */
 static bool has_namesake(const struct ksyms *all, const struct ksym *symbol)
 {
 	vec_for_each(other, &all->symbols)
@@ -49,7 +49,7 @@ static bool has_namesake(const struct ksyms *all, const struct ksym *symbol)
 	return false;
 }
 
-/* BTF has a function under one of its names only. */
+/* Tries each name of the site's address, since BTF has a function under only one of them. */
 static struct function alias_find(struct search *s, const struct site *site)
 {
 	const struct ksym *alias = ksyms_find(s->all, site->address);
@@ -65,7 +65,7 @@ static struct function alias_find(struct search *s, const struct site *site)
 	return (struct function){};
 }
 
-/* Under the lock. A clone that BTF does not know gets the prototype of its original. */
+/* Needs kernel_lock(). A clone that BTF does not know gets the prototype of its original. */
 static int function_add(struct search *s, struct site *site, bool shares_name)
 {
 	struct resolver *r = s->r;

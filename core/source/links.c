@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Ways to attach that several sources have. */
+/* Several sources share these ways to attach. */
 #include <sys/ioctl.h>
 
 #include "kernel/system.h"
@@ -46,8 +46,8 @@ int event_attach(struct attachment *a, int id, int program_fd)
 	if (id < 0)
 		return id;
 	/*
-	 * Until the main program is there, nothing clears what the user's leaves.
-	 * The reset keeps that from the next hit of any probe that runs one.
+	 * Until the main program is attached, nothing clears what the user's program leaves. The
+	 * reset program keeps such leftovers from the next hit of any probe with a "run".
 	 */
 	if (a->run_fd >= 0 && program_fd == a->main_fd) {
 		ret = perf_attach(a, &attr, a->reset_fd);

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A file that has probes in it. The kernel keeps a uprobe on an inode and an offset, with a copy
+ * A probed file has uprobes in it. The kernel keeps a uprobe on an inode and an offset, with a copy
  * of the instruction, so a program that is rewritten under one crashes. A read lease makes any
  * writer wait, and sends the daemon SIGIO, until the probes are out and the file is closed.
  *
- * Only inspectors touch the file. The daemon has two descriptors that never wait for it.
+ * Only inspectors touch the file. The daemon has two descriptors that never block on it.
  */
 #ifndef SOURCE_PROBED_H
 #define SOURCE_PROBED_H
@@ -15,36 +15,36 @@
 
 struct probed_file {
 	int fd; /* opened with O_PATH; -1 if it is not open */
-	int keeper; /* from descriptor_park(), of the open file that has the lease */
+	int keeper; /* from descriptor_park(), for the open file that has the lease */
 	struct lease {
 		bool is_held;
 		bool has_writer; /* it had one at the open, and so no lease */
-		struct stat st; /* at the open */
+		struct stat st; /* as of the open */
 	} lease;
 	const char *path; /* not owned */
 };
 
 #define PROBED_FILE_INIT ((struct probed_file){ .fd = -1, .keeper = -1 })
 
-/* In an inspector, before it reads the file. The owner is the daemon's process id. */
+/* An inspector calls this before it reads the file. The owner is the daemon's process id. */
 struct lease lease_take(int fd, pid_t owner);
-/* Then has the task's answer carry the file, for probed_file_take() in the daemon. */
+/* The inspector then puts the file in its answer, for probed_file_take() in the daemon. */
 void probed_file_give(int fd, const struct lease *lease, struct message *answer);
 bool probed_file_take(struct probed_file *f, struct message *answer);
 void probed_file_close(struct probed_file *f);
 
 struct probed_state {
-	bool is_disturbed; /* someone waits to write it, or has written it */
+	bool is_disturbed; /* someone waits to write the file, or has written it */
 	bool is_abandoned; /* it has no name, and no process has it open or mapped */
-	struct stat now; /* of the file that has the path now; zeros if none has */
+	struct stat now; /* the file that has the path now; zeros if there is none */
 	struct lease lease;
 };
 
-/* Of a file that is not open, it finds only what has the path. */
+/* If the file is not open, this finds only what has the path now. */
 int probed_file_check(struct probed_file *f, struct inspector *in, struct probed_state *out);
 
 bool same_inode(const struct stat *a, const struct stat *b);
-/* The same inode, not written in between. */
+/* Tells whether both are the same inode, which was not written in between. */
 bool same_contents(const struct stat *a, const struct stat *b);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What kprobes and uprobes have in common: a struct pt_regs for a context. */
+/* Kprobes and uprobes share this code, since both have a struct pt_regs as their context. */
 #ifndef SOURCE_REGISTERS_H
 #define SOURCE_REGISTERS_H
 
@@ -7,13 +7,13 @@
 
 extern const struct node register_ip, register_result;
 
-/* For the link of a struct site_context; is_entry is for a function's first instruction. */
+/* Returns the link for a struct site_context. is_entry means a function's first instruction. */
 const struct node *register_link(bool is_entry);
 
-/* A site's argument(), where the calling convention puts it. */
+/* This serves as a site's argument(), and finds it where the calling convention puts it. */
 int register_argument(struct checker *c, u32 slot, int column, struct operand *out);
 
-/* The hook of either kind, with no site. */
+/* Returns the hook for a kprobe or a uprobe, with no site. */
 struct hook register_hook(void);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* From sites to attachments: one for each group of sites that are alike. */
+/* Groups sites that are alike, and makes one attachment for each group. */
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -25,7 +25,7 @@ void site_print(const struct site *site, struct text *out)
 	text_free(&raw);
 }
 
-/* Each site that is skipped has its line, but what holds for many is said once. */
+/* Each skipped site has its own line, but a note that holds for many sites is kept once. */
 static int remark_keep(struct resolver *r, const char *line)
 {
 	struct resolution *result = r->result;
@@ -164,7 +164,7 @@ static struct attachment *attachment_find(const struct resolution *result, const
 	return NULL;
 }
 
-/* Says what the SITE column is for the records of a first site. */
+/* Sets the layout's SITE column from an attachment's first site. Fails if out of memory. */
 static bool site_column_set(struct resolver *r, const struct site *site, struct layout *l)
 {
 	unsigned int traits = r->def->source->traits;
@@ -184,7 +184,7 @@ static bool site_column_set(struct resolver *r, const struct site *site, struct 
 	return l->site;
 }
 
-/* The plan lies in trial, which becomes part of the resolver's arena if the plan is needed. */
+/* The plan lies in the trial arena, which joins the resolver's arena if the plan is needed. */
 static int site_keep(struct resolver *r, const struct site *site, struct plan *plan,
 		     struct arena *trial)
 {
@@ -213,7 +213,7 @@ static int site_keep(struct resolver *r, const struct site *site, struct plan *p
 
 int site_try(struct resolver *r, const struct site *site, struct site_context *context)
 {
-	/* Most sites of a glob need no plan kept. */
+	/* Most sites of a glob share a plan, so each new plan starts in an arena of its own. */
 	struct arena trial = {};
 	struct plan *plan = NULL;
 	int ret = plan_make(r, context, &trial, &plan);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The table of sources. */
+/* This is the table of sources. */
 #include "source/source.h"
 
 static const struct source *const sources[] = {

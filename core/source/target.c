@@ -157,12 +157,12 @@ struct table_format target_table_format(const struct target *t)
 				      .has_intervals = plan->actions->interval_ns };
 }
 
-/* Whether a record may come from another place than its layout names. */
+/* Tells whether a record may come from another place than its layout names. */
 static bool site_needs_symbols(const struct target *t, const struct attachment *a)
 {
 	if (!(t->def->source->traits & SOURCE_SHARES_PROGRAMS))
 		return false;
-	/* Sites join another's event, and a module can return at a new address. */
+	/* Sites can join another's event, and a module can come back at a new address. */
 	return a->site_count > 1 || t->joins || a->sites[0].qualifier || a->sites[0].offset;
 }
 
@@ -185,7 +185,7 @@ bool target_needs_user_symbols(const struct target *t)
 {
 	const struct plan *first = t->resolution.first_plan;
 
-	/* They come from $ustack or a type, which are the same at every site. */
+	/* User addresses come from $ustack or a type, which are the same at every site. */
 	return first && (first->layout.has_user_addresses || first->kept.layout.has_user_addresses);
 }
 
@@ -208,7 +208,7 @@ static int run_load(struct target *t, const struct arming *arming, struct diag *
 	return ret;
 }
 
-/* Whether it ends the whole target, and not just that attachment. */
+/* Tells whether an error ends the whole target, and not just one attachment. */
 static bool is_fatal(int error, bool is_first)
 {
 	return error == -EINTR || error == -ENOMEM || error == -EMFILE ||

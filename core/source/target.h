@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * One definition, from its line into the kernel and out again. A probe has one for each of
- * its targets.
+ * A target takes one definition from its line into the kernel and out again. A probe has one or
+ * more targets.
  *
- * Threads: an instance's control thread. The mount lock's holder may look at one that is armed.
+ * Threads: an instance's control thread. The mount lock's holder may read one that is armed.
  */
 #ifndef SOURCE_TARGET_H
 #define SOURCE_TARGET_H
@@ -18,53 +18,53 @@ struct target {
 	const char *text; /* as it is printed */
 	struct definition *def;
 	struct resolution resolution;
-	struct object *run; /* that of "do run", or NULL */
-	bool joins; /* it adds sites to a probe that was there */
-	size_t start; /* of the definition in the line */
+	struct object *run; /* the object of "do run", or NULL */
+	bool joins; /* the target adds sites to a probe that already existed */
+	size_t start; /* where the definition starts in the line */
 
-	/* With SOURCE_IN_FILES. Its own file is closed, and it is not armed, once that is written. */
+	/* These are for SOURCE_IN_FILES. A write to the file closes it and disarms the target. */
 	char waits_for[256]; /* why it is not armed at present; or empty */
-	struct stat tried; /* the file that this is about */
-	struct target *former; /* the same, still armed in a file that had the path before */
+	struct stat tried; /* the file that waits_for is about */
+	struct target *former; /* this target in a file that had the path before; still armed */
 };
 
-/* Looks up all the names. Release *out whatever it returns; all else is in the arena. */
+/* Looks up all names, in the arena. The caller releases *out, whatever this returns. */
 int definition_resolve(const struct definition *def, const struct attacher *attacher,
 		       struct arena *arena, struct resolution *out, struct diag *d);
 
 /* Parses line from byte start on, and resolves it for that CPU, which may be NO_CPU. */
 int target_new(const struct attacher *attacher, const char *line, size_t start, int cpu,
 	       struct target **out, struct diag *d);
-/* Of one that is not armed. Accepts NULL. */
+/* The target must not be armed. Accepts NULL. */
 void target_free(struct target *t);
 
-/* The layouts of its records, or of its table's keys. NULL past the last. */
+/* Returns layout number i of the target's records or keys, or NULL past the last. */
 struct layout *target_layout(const struct target *t, size_t i);
-/* That of each attachment. NULL past the last. */
+/* Returns the plan of attachment number i, or NULL past the last. */
 struct plan *target_plan(const struct target *t, size_t i);
-/* Of one that aggregates. It points into the target. */
+/* The target must aggregate. The result points into the target. */
 struct table_format target_table_format(const struct target *t);
 bool target_needs_kernel_symbols(const struct target *t);
 bool target_needs_user_symbols(const struct target *t);
 bool target_walks_user_stacks(const struct target *t);
 
-/* For these the layouts need their ids. earlier is the list of the probe's armed targets. */
+/* Arming and checking need the layouts' ids. earlier lists the probe's armed targets. */
 int target_arm(struct target *t, const struct target *earlier, struct arming *arming,
 	       struct diag *d);
 /* Asks the kernel all that can be asked without attaching. */
 int target_check(struct target *t, struct arming *arming, struct diag *d);
-/* It may then be armed again. Returns whether its programs may still be running. */
+/* The target may then be armed again. Returns whether its programs may still be running. */
 bool target_disarm(struct target *t, const struct attacher *attacher);
-/* The same, but its former files stay armed. */
+/* Works as target_disarm() does, but leaves the target's former files armed. */
 bool target_disarm_own(struct target *t, const struct attacher *attacher);
-/* Of one that is disarmed: has its programs made anew when it is next armed. */
+/* Closes the programs of a disarmed target, so that arming it makes them anew. */
 void target_unload(struct target *t);
-/* One that both have, or NULL. */
+/* Returns a site that both targets have, or NULL. */
 const struct site *target_site_shared(const struct target *t, const struct target *other);
-/* Whether another target's attachment has some of its sites. */
+/* Tells whether another target's attachment serves some of this target's sites. */
 bool target_is_hosted(const struct target *t);
 void target_cpu_changed(struct target *t, const struct attacher *attacher, int cpu);
-/* Returns false if it has to be loaded and armed anew for the scope that holds now. */
+/* Returns false if the target must be loaded and armed anew for the present scope. */
 bool target_scope_changed(struct target *t, const struct attacher *attacher);
 
 u64 target_missed(const struct target *t, const char *event_misses);

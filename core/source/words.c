@@ -43,7 +43,7 @@ int path_unescape(struct definition *def, char *path, struct diag *d)
 	return scan_unescape(&(struct scan){ .diag = d }, path, def->target_column);
 }
 
-/* Not what would mean something else once it is printed with no suffix. */
+/* Refuses a word that would mean something else once it is printed with no suffix. */
 static bool can_name_function(const struct definition *def, const char *word)
 {
 	bool takes_colons = (def->source->traits & SOURCE_IN_FILES) && *word != ':';

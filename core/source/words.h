@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The parts of a target's word that several sources have. The parsers cut the word up. */
+/* Several sources share these parts of a target's syntax. The parsers cut the word up. */
 #ifndef SOURCE_WORDS_H
 #define SOURCE_WORDS_H
 
@@ -9,7 +9,7 @@
 /* The list has blanks between its words. */
 bool word_is_in(const char *word, const char *list);
 
-/* Of globs with commas between. The second copies the next, and says whether there was one. */
+/* These take globs with commas between. glob_next() copies one, and fails at the end. */
 bool globs_have_gap(const char *list);
 bool glob_next(const char **rest, char out[LIMIT_LINE]);
 
@@ -18,16 +18,16 @@ bool glob_next(const char **rest, char out[LIMIT_LINE]);
 
 /* Cuts the suffix off, whatever its case, and says whether it was there. */
 bool suffix_cut(char *word, const char *suffix);
-/* Splits "SCOPE:REST" at the first separator, and returns the rest. */
+/* Splits "QUALIFIER:REST" at the first separator, and returns the rest. */
 char *qualifier_cut(struct definition *def, char *word, const char *separators);
 /* Undoes \xNN in a path. */
 int path_unescape(struct definition *def, char *path, struct diag *d);
 
-/* SYMBOL[+OFFSET], or a number alone. */
+/* Parses SYMBOL[+OFFSET], or a number alone. */
 int place_parse(struct definition *def, char *word, struct diag *d);
 void quoted_print(const char *name, struct text *out);
 void place_print(const struct definition *def, struct text *out);
-/* [SCOPE:]PLACE */
+/* Prints [QUALIFIER:]PLACE. */
 void qualified_place_print(const struct definition *def, struct text *out);
 
 #endif

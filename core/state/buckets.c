@@ -30,7 +30,7 @@ static size_t power_of(wide value)
 	return value < 0 ? BUCKET_NEGATIVE + bits : bits;
 }
 
-/* A step may lie across two powers; its hits then go with their mean. */
+/* A step may lie across two powers of two, so its hits go to the bucket of their mean. */
 size_t bucket_of_other(const struct table_format *format, const struct cell *cell, u64 bucket)
 {
 	if (format->aggregate != AGGREGATE_HIST)
@@ -49,7 +49,7 @@ static struct bucket power_bucket(size_t power)
 	return (struct bucket){ .low = least, .high = most };
 }
 
-/* The first and the last bucket end where the values do. */
+/* The first and the last bucket are cut off where the range of the values ends. */
 static struct bucket bucket_clamp(const struct table_format *format, struct bucket b)
 {
 	b.low = max(b.low, value_widen(format, sign_of(format)));
@@ -91,7 +91,7 @@ static int by_low(const void *a, const void *b)
 	return compare(((const struct bucket *)a)->low, ((const struct bucket *)b)->low);
 }
 
-/* Adds the empty ones from the last up to that value. A step of 0 is for powers of two. */
+/* Adds empty buckets from the last one up to end. A step of 0 means powers of two. */
 static int gap_fill(struct buckets *b, u64 step, wide end, struct arena *arena)
 {
 	wide next = b->items[b->count - 1].high + 1;

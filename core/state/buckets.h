@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The ranges of values into which a row's hits fall. */
+/* A row's buckets are the ranges of values into which its hits fall. */
 #ifndef STATE_BUCKETS_H
 #define STATE_BUCKETS_H
 
@@ -7,10 +7,10 @@
 #include "bpf/state.h"
 #include "record/aggregate.h"
 
-/* Holds a signed value and an unsigned one alike. */
+/* This type holds any signed or unsigned 64-bit value. */
 typedef __int128 wide __attribute__((aligned(8)));
 
-/* For percentiles, the bounds are the least and the greatest value that it has had. */
+/* A bucket of percentiles has as its bounds the least and the greatest value that it got. */
 struct bucket {
 	wide low, high;
 	u64 count;
@@ -26,21 +26,21 @@ static inline wide value_widen(const struct table_format *format, u64 value)
 	return format->is_signed ? (wide)(s64)value : (wide)value;
 }
 
-/* A cell's extremes, in two's complement if the values are signed. */
+/* These return a cell's extremes, in two's complement if the values are signed. */
 u64 cell_lowest(const struct table_format *format, const struct cell *cell);
 u64 cell_highest(const struct table_format *format, const struct cell *cell);
 
-/* Where "(other)" counts a cell of that bucket. */
+/* Returns the bucket of the row "(other)" in which a cell of that bucket counts. */
 size_t bucket_of_other(const struct table_format *format, const struct cell *cell, u64 bucket);
 
-/* Both return 0 or -ENOMEM. is_other is for the row "(other)". */
+/* The next two return 0 or -ENOMEM. is_other is set for the row "(other)". */
 int buckets_add(struct buckets *b, const struct table_format *format, bool is_other,
 		const struct cell *cell, u64 bucket, struct arena *arena);
-/* Puts them in rising order, each once. A histogram gets the empty ones in between. */
+/* Sorts the buckets and merges those that overlap. A histogram gets the empty ones in between. */
 int buckets_settle(struct buckets *b, const struct table_format *format, bool is_other,
 		   struct arena *arena);
 
-/* Of settled ones that hold total hits: the value that so many thousandths do not pass. */
+/* Returns the value that so many thousandths of the hits do not exceed. Needs sorted buckets. */
 u64 buckets_percentile(const struct buckets *b, u64 total, unsigned int thousandths);
 
 #endif

@@ -2,7 +2,7 @@
 #include "bpf/programs.h"
 #include "state/calls.h"
 
-/* Each function gets so many entries, up to a few functions, since a task can be inside several. */
+/* Each function gets this many entries, since a task can be inside several. Only a few count. */
 #define ENTRIES 8192
 #define FUNCTIONS_COUNTED 4
 /* An LRU map sets this many aside for each CPU. */

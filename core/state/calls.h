@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The calls in progress of one target's return probes. runtime/call.bpf.c says how they are kept. */
+/* This holds the calls in progress of a target's return probes; see runtime/call.bpf.c. */
 #ifndef STATE_CALLS_H
 #define STATE_CALLS_H
 
@@ -13,7 +13,7 @@ struct calls {
 
 #define CALLS_INIT ((struct calls){ .maps.fd = -1, .sweeper_fd = -1 })
 
-/* Makes room for the calls of so many functions, of which none saves more than so many arguments. */
+/* Makes room for the calls of function_count functions, each with up to saved_count arguments. */
 int calls_open(struct calls *calls, const struct host_maps *host, const struct hook *hook,
 	       size_t function_count, size_t saved_count, struct diag *d);
 void calls_close(struct calls *calls);

@@ -8,7 +8,7 @@ void table_phase_switch(struct table *t)
 	__atomic_xor_fetch(&table_state(t)->phase, 1, __ATOMIC_SEQ_CST);
 }
 
-/* This is an entry of the keys on its way from the kernel to the totals. */
+/* This is a key with its cell, on its way from the kernel to the totals. */
 struct collected {
 	struct collected *next;
 	int map_fd;

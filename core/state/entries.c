@@ -7,7 +7,7 @@
 #include "record/stack.h"
 #include "state/entries.h"
 
-/* The leaves' names start with it, and it is not shown. */
+/* Every leaf's name starts with this stem, which is not shown. */
 #define STEM "_"
 
 struct listing {
@@ -17,7 +17,7 @@ struct listing {
 	struct leaves key, value;
 };
 
-/* With no type, a number if it has the size of one, and else bytes. */
+/* Data with no type shows as a number if it has the size of one, and otherwise as bytes. */
 static int leaves_by_size(struct listing *l, size_t size, struct leaves *out)
 {
 	const struct type *number = type_decimal(size, false);
@@ -47,7 +47,7 @@ static int leaves_find(struct listing *l, u32 type_id, size_t size, struct leave
 	return !ret || ret == -ENOMEM ? ret : leaves_by_size(l, size, out);
 }
 
-/* NAME.MEMBER=VALUE for each leaf; in JSON one value, or an object of them. */
+/* Prints NAME.MEMBER=VALUE for each leaf, or in JSON one value or an object of them. */
 static void leaves_print(struct sink *sink, const char *name, const struct leaves *leaves,
 			 const u8 *data)
 {
@@ -70,7 +70,7 @@ static void leaves_print(struct sink *sink, const char *name, const struct leave
 	text_puts(sink->out, is_object ? "}" : "");
 }
 
-/* Zeros follow its last frame. One that fills the room may have gone on. */
+/* Prints a stack, which ends at its first 0. A stack that fills the value may have been cut. */
 static void frames_print(struct listing *l, const u8 *value)
 {
 	const struct field f = field_of_type(&type_kstack, 0);
@@ -179,7 +179,7 @@ static int variable_print(struct listing *l, const struct btf_var_secinfo *place
 	return 0;
 }
 
-/* Global data is one entry. Each of its variables gets a line. */
+/* Global data is one entry, and each of its variables gets a line. */
 static int variables_print(struct listing *l, const struct btf_type *section, const u8 *entry)
 {
 	int ret = 0;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The entries of a map in a user's object, a line each. Threads: any but the loop. */
+/* Prints the entries of a map in a user's object, a line each. Threads: any but the loop. */
 #ifndef STATE_ENTRIES_H
 #define STATE_ENTRIES_H
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A record has the key as the kernel had it, so that its names are found as any record's are. */
+/* A record holds the key as the kernel had it, so its names are found as any record's are. */
 #include <errno.h>
 
 #include "state/interval.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The rows of a table's interval, as records. Threads: any. */
+/* Turns the rows of a table's interval into records. Threads: any. */
 #ifndef STATE_INTERVAL_H
 #define STATE_INTERVAL_H
 
@@ -7,16 +7,16 @@
 
 #include "state/rows.h"
 
-/* A line's columns and then its keys; for "(other)", the columns that it has and other=1. */
+/* A record has a line's columns and then its keys. That of "(other)" has other=1 for keys. */
 struct interval_layouts {
 	struct layout row, other;
 };
 
-/* Returns 0 or -ENOMEM. They point into the arena only. */
+/* Returns 0 or -ENOMEM. The layouts point only into the arena. */
 int interval_layouts_make(const struct table_format *format, struct arena *arena,
 			  struct interval_layouts *out);
 
-/* Calls take() for each line that has hits. The layouts need their ids. */
+/* Calls take() for each line that has hits. The layouts must have their ids. */
 void interval_records_make(const struct rows *rows, const struct interval_layouts *layouts,
 			   u64 time_ns, void (*take)(void *context, const struct tracefs_record *),
 			   void *context);

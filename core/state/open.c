@@ -5,7 +5,7 @@
 #include "record/record.h"
 #include "state/open.h"
 
-/* Several keys show as an array. */
+/* Prints an entry's key and age. Several keys show as an array. */
 static void lead_print(const struct open_spans *open, const struct open_span *one,
 		       struct sink *sink)
 {
@@ -63,7 +63,7 @@ int open_spans_print(const struct open_spans *open, enum style style, const stru
 	return ret;
 }
 
-/* NULL if the table counts, or this beginning has no such number. */
+/* Returns the field to add up, or NULL if the table counts or this beginning lacks it. */
 static const struct field *summed_find(const struct open_spans *open, size_t id)
 {
 	const struct field *f =

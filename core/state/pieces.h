@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The stacks in a table's keys.
+ * A table's keys hold their stacks as chains of pieces.
  *
  * Most stacks are short, and differ from others only near the leaf. So a program cuts each into
- * pieces, from the root on. A pool gives every piece but the last an id, which the next piece
- * names as its parent; the last goes in the key itself. Whole pieces are compared and no id is
- * given twice, so no two stacks are ever taken for one. An id's lowest bit is its phase.
+ * pieces, from the root on. A pool gives every piece but the last an id, which the next piece names
+ * as its parent; the last goes in the key itself. Whole pieces are compared and no id is given
+ * twice, so no two stacks are ever taken for one. An id's lowest bit is its phase.
  *
  * Threads: any but the loop.
  */
@@ -26,7 +26,7 @@ struct known_piece {
 /* This is a copy of a pool's pieces, sorted by id. */
 typedef vec(struct known_piece) known_pieces;
 
-/* A table has room for so many pieces for each key and stack, beside the one in the key. */
+/* A table has room for this many pieces for each key and stack, beside the one in the key. */
 #define PIECES_PER_STACK 4
 
 /* The caller frees *out, whatever this returns. */

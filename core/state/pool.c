@@ -5,18 +5,18 @@
 #include "state/pool.h"
 
 #define RESERVE_BYTES (24 << 10)
-/* A pool that has an overflow keeps so many keys in its own map. */
+/* A pool that has an overflow keeps this many keys in its own map. */
 #define SMALL_MAP_KEYS 4096
 
 struct pool_family {
 	struct pool_family *next;
 	size_t key_size, value_size, room;
-	int alone, sharing; /* how many pools are of each sort */
-	int overflow_fd; /* open while any are sharing */
+	int alone, sharing; /* how many pools have all their room, and how many the overflow */
+	int overflow_fd; /* open while any pool is sharing */
 	struct charge charge;
 };
 
-/* A map that allocates keeps a few elements ready on each CPU. Returns its descriptor. */
+/* Returns a new map that allocates as it goes, and keeps a few elements ready on each CPU. */
 static int hash_open(const struct pool *p, size_t key_size, size_t keys, struct charge *charge,
 		     struct diag *d)
 {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The hash maps that hold a table's keys, or the pieces of its stacks.
+ * A pool is the set of hash maps that hold a table's keys, or the pieces of its stacks.
  *
  * A pool never grows: all its maps exist before its first hit, so no hit depends on the daemon.
  * They take memory key by key, which the program claims from the budget. Where the kernel cannot
@@ -9,8 +9,8 @@
  *
  * An empty map costs 16 bytes for each key that it has room for. That matters only when there are
  * many, and few tables ever fill. So of pools that are alike, the first POOLS_ALONE have all their
- * room in a map of their own. Further ones have a small map, and share an overflow that has room
- * for as many again to be full.
+ * room in a map of their own. Further ones have a small map, and share an overflow map with room
+ * for POOLS_ALONE full pools.
  *
  * Two programs that race may put one key in two of the maps.
  *
@@ -34,13 +34,13 @@ struct pools {
 	int cpu_count;
 };
 
-/* A zeroed one is closed, and has no keys. */
+/* A zeroed pool is closed, and has no keys. */
 struct pool {
 	struct pool_maps maps;
 	struct pool_state *state;
 	size_t value_size;
 	struct pools *all;
-	struct pool_family *family; /* of those with the same sizes and room */
+	struct pool_family *family; /* the pools with the same sizes and room */
 	struct charge charge;
 };
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* "table", "table.json" and "folded". */
+/* Prints the files "table", "table.json" and "folded". */
 #include "state/rows.h"
 
 #define BAR_WIDTH 40
@@ -31,7 +31,7 @@ size_t row_line_count(const struct table_format *format, const struct row *row)
 	return format->aggregate == AGGREGATE_HIST ? row->buckets.count : 1;
 }
 
-/* "(other)" has no buckets to tell them by. */
+/* The row "(other)" has no buckets, so its percentiles are unknown. */
 static struct column percentile_of(const struct table_format *format, const struct row *row,
 				   const char *name, unsigned int thousandths)
 {
@@ -72,7 +72,7 @@ void row_line(const struct table_format *format, const struct row *row, size_t l
 	*c = (struct column){};
 }
 
-/* Right-aligned, for eyes; awk does not mind. */
+/* The columns are aligned to the right for people, which does not bother awk. */
 static void cells_print(const line_columns line, struct text *out)
 {
 	struct text number = {};

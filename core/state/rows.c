@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #define HASH_NONFATAL_OOM 1
-/* Stacks make long keys, for which this is quicker than the default. */
+/* Stacks make long keys, for which this hash is quicker than the default. */
 #define HASH_FUNCTION HASH_SFH
 #include <uthash.h>
 #include "base/limits.h"
@@ -11,7 +11,7 @@
 struct merged {
 	UT_hash_handle hh;
 	struct row row;
-	struct cell cell; /* all of its cells together */
+	struct cell cell; /* all the row's cells together */
 };
 
 struct reading {
@@ -22,7 +22,7 @@ struct reading {
 	struct merged *by_words;
 };
 
-/* Each is ended by a NUL. key is NULL for the rest. */
+/* Prints each field of the key as a word with a NUL. A NULL key is that of "(other)". */
 static void words_print(struct reading *r, const u8 *key)
 {
 	const struct layout *l = r->rows->format->keys;
@@ -37,7 +37,7 @@ static void words_print(struct reading *r, const u8 *key)
 			text_puts(&r->words, "(other)");
 		text_putc(&r->words, '\0');
 	}
-	/* A process may well call itself "(other)". */
+	/* A last byte tells the row "(other)" from a process that has that name. */
 	text_putc(&r->words, (char)!key);
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A table's rows as they are shown. Threads: any, but rows_collect() is slow, so not the loop. */
+/* These are a table's rows as shown. Threads: any, but the loop may not call rows_collect(). */
 #ifndef STATE_ROWS_H
 #define STATE_ROWS_H
 
@@ -7,16 +7,16 @@
 #include "state/table.h"
 #include "state/buckets.h"
 
-/* Keys that read alike, such as stacks that differ in offsets, are one row. */
+/* Keys that print alike, such as stacks that differ only in offsets, make one row. */
 struct row {
 	const char **keys; /* one escaped word for each of the layout's fields */
 	const char *json; /* "NAME":VALUE,... */
-	bool overflow; /* stands for the keys that the table had no room for */
+	bool overflow; /* the row "(other)", for the keys that the table had no room for */
 	u64 count;
 	u64 sum, lowest, highest; /* in two's complement if the operand is signed */
-	struct buckets buckets; /* of hist and percentiles */
-	const u8 *key; /* with intervals: one of those that it stands for, as the kernel has it */
-	u64 first_ns; /* of that key */
+	struct buckets buckets; /* for hist and percentiles */
+	const u8 *key; /* with intervals: one of the row's keys, as the kernel has it */
+	u64 first_ns; /* the time of that key's first hit */
 };
 
 struct rows {
@@ -26,14 +26,14 @@ struct rows {
 	struct arena arena;
 };
 
-/* Where rows come from: a table, a table's interval, or a span's entries. */
+/* Rows are made of the cells of a table, of a table's interval, or of a span's entries. */
 struct cells {
 	const struct table_format *format;
 	int (*visit)(void *source, cell_visitor *visit, void *context);
 	void *source;
 };
 
-/* Either table of symbols may be NULL. Free *out whatever it returns. */
+/* Either table of symbols may be NULL. The caller frees *out, whatever this returns. */
 int rows_collect(struct cells cells, const struct ksyms *ksyms, struct usyms *usyms,
 		 struct rows *out);
 void rows_free(struct rows *rows);
@@ -47,18 +47,18 @@ struct column {
 	bool is_unknown;
 };
 
-/* The values of one line of a table, before its keys. Ended by a NULL name. */
+/* These are the values of one line of a table, before its keys. A NULL name ends them. */
 typedef struct column line_columns[COLUMNS_MAX + 1];
 
 /* A row has one line, or in a histogram one for each bucket. */
 size_t row_line_count(const struct table_format *format, const struct row *row);
-/* Past the last line, as of a zeroed row, the names are still right. */
+/* Gives a line's columns. Their names are right even past the last line, or for a zeroed row. */
 void row_line(const struct table_format *format, const struct row *row, size_t line,
 	      line_columns out);
 
 /* Appends a value of the operand, with its sign. */
 void rows_value_print(const struct rows *rows, u64 value, struct text *out);
-/* What a row counts for in "folded": its sum for sum, else its count. */
+/* Returns a row's weight in "folded": its sum if the table sums, and otherwise its count. */
 u64 row_weight(const struct rows *rows, const struct row *row);
 
 typedef void rows_printer(const struct rows *rows, struct text *out);

@@ -146,7 +146,7 @@ static int by_age(const void *left, const void *right)
 		       compare(a->record->lost, b->record->lost);
 }
 
-/* Takes the item that program_load_span_reader() has written, unless that is torn. */
+/* Keeps an item that program_load_span_reader() has written, unless the item is torn. */
 static int item_take(const struct span_maps *maps, u8 *item, size_t size, struct open_spans *out)
 {
 	struct open_span *open;
@@ -163,7 +163,7 @@ static int item_take(const struct span_maps *maps, u8 *item, size_t size, struct
 	return 0;
 }
 
-/* Uses an iterator, since during a map's system call the kernel would skip the programs that end spans. */
+/* Uses an iterator, since a map's system call would make the kernel skip the span's programs. */
 static int entries_read(const struct span_maps *maps, struct kernel *kernel, struct open_spans *out)
 {
 	union bpf_iter_link_info which = { .map.map_fd = maps->fd };
@@ -189,7 +189,7 @@ static int entries_read(const struct span_maps *maps, struct kernel *kernel, str
 	return ret;
 }
 
-/* An entry comes twice if another is put before it between two reads. */
+/* Sorts by age and drops repeats. An entry comes twice if another is put before it mid-read. */
 static void entries_settle(struct open_spans *open, size_t key_size)
 {
 	size_t kept = 0;

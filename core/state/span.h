@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A span: the state that joins a hit of one probe to a later hit of another.
+ * A span is the state that joins a hit of one probe to a later hit of another.
  *
- * An entry is the beginning probe's record, under the key. Its header's id says which of the
- * span's beginnings can decode it, and its "lost" is the CPU. Nothing is evicted. A span that is
- * small enough takes all its memory ahead, so that a begin with interrupts off always finds room;
- * a larger one claims from the budget entry by entry.
+ * An entry is the beginning probe's record, under the key. Its header's id says which of the span's
+ * beginnings can decode it, and its "lost" is the CPU. Nothing is evicted. A span that is small
+ * enough is preallocated, so that a begin with interrupts off always finds room; a larger one
+ * claims from the budget entry by entry.
  *
- * Threads: an instance's control thread changes it, while no program that names it is running.
- * Any thread but the loop may read its entries, and any its counts.
+ * Threads: an instance's control thread changes it, while no program that names it is running. Any
+ * thread but the loop may read its entries, and any its counts.
  */
 #ifndef STATE_SPAN_H
 #define STATE_SPAN_H
@@ -37,34 +37,34 @@ struct beginning {
 };
 
 struct span {
-	struct span *prev, *next; /* in its instance, while it has users */
+	struct span *prev, *next; /* in the instance's list, while the span has users */
 	int refs, users;
 	u64 serial;
 	char name[LIMIT_NAME + 1];
 	int cpu_count;
-	bool is_of_calls; /* an s probe has it for itself, and "clear" leaves it alone */
+	bool is_of_calls; /* an s probe owns the span, and "clear" leaves it alone */
 	struct charge charge;
 
-	pthread_mutex_t entries_lock; /* keeps what follows still for a reader */
+	pthread_mutex_t entries_lock; /* guards the members that follow */
 	struct span_maps maps;
 	size_t room;
-	vec(struct beginning) beginnings; /* by id */
+	vec(struct beginning) beginnings; /* indexed by id */
 	const char *summed; /* the field that its table adds up, or NULL */
 	struct arena arena;
 };
 
 /* A new span has no map yet, and the caller has a reference. */
 int span_new(const char *name, int cpu_count, struct span **out, struct diag *d);
-/* Both accept NULL. */
+/* Both functions accept NULL. */
 struct span *span_get(struct span *s);
 void span_put(struct span *s);
 /* Takes the span's map out of the kernel, while readers may still have references. */
 void span_close(struct span *s);
 
-/* Gives the fields their id. summed may be NULL. */
+/* Adds a beginning unless the span has its like, and sets fields->id. summed may be NULL. */
 int span_beginning_add(struct span *s, struct layout *fields, const struct layout *keys,
 		       const char *summed, struct diag *d);
-/* The first tells whether the map must be made anew. The second does so, and moves its entries. */
+/* The first tells whether the map must be made anew. The second does so, and moves entries. */
 bool span_needs_map(const struct span *s, size_t value_size, size_t room);
 int span_map_make(struct span *s, struct kernel *kernel, size_t key_size, size_t value_size,
 		  size_t room, struct diag *d);
@@ -83,9 +83,9 @@ struct open_spans {
 	struct beginning *beginnings;
 	size_t beginning_count;
 	const char *name, *summed;
-	size_t field_bytes; /* that an entry has behind its header */
-	u64 time_ns; /* when it was complete */
-	struct table_format format; /* of open_spans_rows() */
+	size_t field_bytes; /* the bytes that an entry has behind its header */
+	u64 time_ns; /* when the copy was complete */
+	struct table_format format; /* filled in by open_spans_rows() */
 	struct arena arena;
 };
 

@@ -8,7 +8,7 @@
 struct total {
 	UT_hash_handle hh;
 	struct cell cell;
-	u64 words[]; /* the bucket, and the key without the zeros that it ends in */
+	u64 words[]; /* the bucket, and the key without its trailing zeros */
 };
 
 void cell_merge(struct cell *into, const struct cell *cell)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The cells that a table's past intervals add up to. Threads: any one at a time. */
+/* The totals add up the cells of a table's past intervals. Threads: any, one at a time. */
 #ifndef STATE_TOTALS_H
 #define STATE_TOTALS_H
 
@@ -12,20 +12,20 @@
  */
 typedef int cell_visitor(void *context, const u8 *key, const struct cell *cell, u64 bucket);
 
-/* A zeroed one is empty. */
+/* A zeroed struct is empty. */
 struct totals {
 	struct total *by_key;
-	struct cell *other; /* BUCKETS of them, or NULL */
+	struct cell *other; /* the BUCKETS cells of "(other)", or NULL */
 	struct arena arena;
 };
 
 void cell_merge(struct cell *into, const struct cell *cell);
 
-/* False, with nothing added, if it is a new key and there is no room. */
+/* Returns false and adds nothing if the key is new and there is no room. */
 bool totals_add(struct totals *t, const u8 *key, size_t key_size, u64 bucket, size_t room,
 		const struct cell *cell);
 int totals_visit(const struct totals *t, size_t key_size, cell_visitor *visit, void *context);
-/* It then has no memory but "other", which is its owner's. */
+/* Frees all but the array "other", which the owner has allocated, and zeroes that. */
 void totals_clear(struct totals *t);
 
 #endif

@@ -6,7 +6,7 @@
 #include "kernel/system.h"
 #include "state/user_map.h"
 
-/* Probes are skipped on our CPU during a map call, so keep each short. */
+/* The kernel skips probes on a CPU that is in a map's system call, so batches are kept small. */
 #define BATCH_BYTES (64 << 10)
 
 bool map_type_is_per_cpu(enum bpf_map_type type)
@@ -75,10 +75,10 @@ static void entry_add(const struct user_map *map, const void *key, const void *v
 	text_commit(out, to + user_map_entry_size(map));
 }
 
-/* Such a map has no batches. Its ids come in order. */
+/* A map of stacks has no batch operations, but gives its ids in rising order. */
 static int stacks_read(const struct user_map *map, struct text *frames, struct text *out)
 {
-	u32 id = UINT32_MAX; /* no stack has it, so the first comes next */
+	u32 id = UINT32_MAX; /* no stack has this id, so the first stack comes next */
 
 	if (!text_reserve(frames, map->value_size))
 		return -ENOMEM;

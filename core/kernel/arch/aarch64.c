@@ -27,11 +27,11 @@ bool arch_passes_in_memory(struct ctype type)
 
 struct arch_call arch_call_begin(struct ctype result)
 {
-	/* Where a large result is to go is said in x8, which carries no argument. */
+	/* The address for a large result is passed in x8, which carries no argument. */
 	return (struct arch_call){};
 }
 
-/* Whether it is, or has inside it, an integer of 16 bytes, and so that alignment. */
+/* Tells whether the type is or contains an integer of 16 bytes, and so has that alignment. */
 static bool is_wide(struct ctype type)
 {
 	const struct btf_type *bare = ctype_bare(type);
@@ -57,7 +57,7 @@ u32 arch_call_next(struct arch_call *call, struct ctype type)
 	call->registers = ALIGN(call->registers, alignment) + words;
 	if (call->registers <= ARCH_REGISTER_ARGS)
 		return call->registers - words;
-	/* What does not fit whole goes on the stack, and so do all later ones. */
+	/* An argument that does not fit whole goes on the stack, and so do all later ones. */
 	call->stack_words = ALIGN(call->stack_words, alignment) + words;
 	return ARCH_REGISTER_ARGS + call->stack_words - words;
 }
@@ -80,7 +80,7 @@ bool arch_fits_trampoline(struct ctype proto)
 
 size_t arch_call_rules_length(int machine, const u8 *rules, size_t size)
 {
-	/* def_cfa SP, 0; the return address is still in its register. */
+	/* This is "def_cfa SP, 0". The return address is still in its register. */
 	static const u8 wanted[] = { 0x0c, 31, 0 };
 
 	return size >= sizeof(wanted) && !memcmp(rules, wanted, sizeof(wanted)) ? sizeof(wanted) :
@@ -100,7 +100,7 @@ static const struct arch_register *register_take(const char **at)
 	return arch_register_find(name, *at - name);
 }
 
-/* "REGISTER", "NUMBER", or "[BASE]" with ", NUMBER" or ", INDEX[, lsl SHIFT]" after the base. */
+/* Parses "REGISTER", "NUMBER", "[BASE]", "[BASE, NUMBER]" or "[BASE, INDEX{, lsl SHIFT}]". */
 bool arch_operand_parse(const char *text, struct arch_operand *out)
 {
 	const char *at = text + (*text == '[');

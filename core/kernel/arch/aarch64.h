@@ -31,11 +31,11 @@
 #define ARCH_SYSCALL_ARGUMENTS_32 ARCH_SYSCALL_ARGUMENTS
 /* The kernel's own struct pt_regs goes on with orig_x0 and syscallno. */
 #define ARCH_SYSCALL_NUMBER (35 * 8UL)
-/* TIF_32BIT */
+/* This bit is TIF_32BIT. */
 #define ARCH_SYSCALL_32_MEMBER "flags"
 #define ARCH_SYSCALL_32_BIT 22
 
-/* The kernel has no uprobes for 32-bit code, so that number is no machine's. */
+/* The kernel has no uprobes for 32-bit code, so ARCH_MACHINE_32 matches no machine. */
 #define ARCH_MACHINE EM_AARCH64
 #define ARCH_MACHINE_32 0xffff
 #define ARCH_LIBRARY_KIND 0x0a03
@@ -46,11 +46,11 @@
 #define ARCH_IRELATIVE R_AARCH64_IRELATIVE
 #define ARCH_GO_ARGUMENTS 0, 8, 16, 24, 32, 40, 48, 56, 64, 72, 80, 88, 96, 104, 112, 120
 #define ARCH_GO_ROUTINE (28 * 8UL)
-/* x16, x17, x27 and pstate */
+/* These are x16, x17, x27 and pstate. */
 #define ARCH_GO_SCRATCH (3ULL << 16 | 1ULL << 27 | 1ULL << 33)
-/* mov x8, #139; svc #0 */
+/* This is "mov x8, #139; svc #0". */
 #define ARCH_SIGNAL_RETURN "\x68\x11\x80\xd2\x01\x00\x00\xd4"
-/* Past the siginfo, the ucontext's first members, and the address of the fault. */
+/* The registers follow the siginfo, the ucontext's first members, and the fault's address. */
 #define ARCH_SIGNAL_REGISTERS (128 + 176 + 8)
 
 #endif

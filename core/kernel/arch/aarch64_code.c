@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Programs' instructions, and what arch/arm64/kernel/probes would do to each under a probe. */
+/* Decodes user code, and predicts what arch/arm64/kernel/probes would do to each instruction. */
 #include <string.h>
 
 #include "kernel/arch/aarch64.h"
@@ -10,7 +10,7 @@
 /* The architecture promises progress to an exclusive pair only within so many instructions. */
 #define EXCLUSIVE_MAX 32
 
-/* That many bits from that one on, with their sign. */
+/* Returns width bits of the instruction from bit "first" on, extended by their sign. */
 static s64 field_of(u32 instruction, int first, int width)
 {
 	return (s64)((u64)instruction << (64 - first - width)) >> (64 - width);
@@ -33,7 +33,7 @@ static u64 adr_value(u32 i, u64 address)
 	return is_adrp(i) ? (address & ~0xfffULL) + distance * 4096 : address + distance;
 }
 
-/* An ADR; or an ADRP for the page, and later an ADD to that register. */
+/* An address is taken by an ADR, or by an ADRP for the page and a later ADD to that register. */
 size_t arch_addresses_taken(const u8 *code, size_t size, u64 address, u64 *out, size_t room)
 {
 	u64 pages[32] = {};
@@ -52,7 +52,7 @@ size_t arch_addresses_taken(const u8 *code, size_t size, u64 address, u64 *out, 
 	return count;
 }
 
-/* LDXR, STXR and their kin; not CASP, which has its encoding among theirs. */
+/* Matches LDXR, STXR and their kin, but not CASP, which has its encoding among theirs. */
 static bool is_exclusive(u32 i, bool load)
 {
 	bool is_casp = (i & 0x80200000) == 0x00200000;
@@ -83,7 +83,7 @@ static bool is_refused(u32 i)
 		{ 0xffffffe0, 0xd53b4220 }, /* MRS of DAIF */
 		{ 0x3f800000, 0x08000000 }, /* exclusives and CASP */
 		{ 0x3b200c00, 0x19000400 }, /* CPY and SET */
-		{ 0xff000010, 0x54000010 }, /* BC.cond, which it takes for no branch */
+		{ 0xff000010, 0x54000010 }, /* BC.cond, which the kernel does not know to branch */
 		{ 0x7e000000, 0x74000000 }, /* CB.cond, likewise */
 		{ 0xffff0000, 0x00000000 }, /* UDF */
 	};
@@ -92,7 +92,7 @@ static bool is_refused(u32 i)
 	for (size_t n = 0; n < ARRAY_SIZE(classes); n++)
 		if ((i & classes[n][0]) == classes[n][1])
 			return true;
-	/* Of these it knows BR, BLR and RET, and none that checks a signature. */
+	/* Of the branches by register, the kernel knows only plain BR, BLR and RET. */
 	if (is_by_register && (i & 0xff9ffc1f) != 0xd61f0000)
 		return true;
 	return is_literal_load(i) || hint_is_refused(i);
@@ -154,7 +154,7 @@ bool arch_decode(int machine, const u8 *code, size_t size, u64 address,
 	flow_find(i, out);
 	if (is_literal_load(i))
 		out->changes = REGISTER_BIT((i & 31) * sizeof(u64));
-	/* A trap between an exclusive load and its store fails the store, so the loop never ends. */
+	/* A trap between an exclusive load and its store fails the store, in every retry. */
 	if (before.exclusive_left)
 		out->hazard = "it lies in an atomic sequence, which a probe would keep from ending";
 	if (is_exclusive(i, true))

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * All that the daemon knows of the processor. Each has a header with its constants, which
- * x86_64.h explains, and two files with these functions, the second for programs' code.
+ * This is all that the daemon knows of the processor. Each processor has a header of constants,
+ * which x86_64.h explains, and two sources with these functions. The second decodes user code.
  */
 #ifndef KERNEL_ARCH_ARCH_H
 #define KERNEL_ARCH_ARCH_H
@@ -24,56 +24,53 @@ struct arch_register {
 	u32 offset;
 };
 
-/* Starts with those that carry arguments, in their order. Ends with a NULL name. */
+/* The list starts with the registers that carry arguments, in order. A NULL name ends it. */
 extern const struct arch_register arch_registers[];
 
-/* By any of its names, which need not end with a NUL. NULL if there is none. */
+/* Finds a register by any of its names, which need not end with a NUL. May return NULL. */
 const struct arch_register *arch_register_find(const char *name, size_t length);
 const char *arch_register_name(u32 offset);
 
-/* The register of argument slot n, from 0, below ARCH_REGISTER_ARGS. */
+/* Returns the offset of the register for argument slot n, from 0 and below ARCH_REGISTER_ARGS. */
 u32 arch_argument_offset(u32 n);
-/* For the later slots: their distance from the stack pointer at entry. */
+/* Returns the distance of a later slot from the stack pointer at the function's entry. */
 u32 arch_argument_stack_offset(u32 n);
 
-/* How much of the registers and the stack a call's arguments have taken so far. */
+/* This counts the registers and the stack words that a call's arguments have taken so far. */
 struct arch_call {
 	u32 registers, stack_words;
 };
 
-/* Whether an argument or a result of that type never goes in registers. */
+/* Tells whether an argument or a result of that type never goes in registers. */
 bool arch_passes_in_memory(struct ctype type);
 struct arch_call arch_call_begin(struct ctype result);
-/* The first slot of the next argument. One of unknown type takes a word. */
+/* Returns the first slot of the next argument. An argument of unknown type takes a word. */
 u32 arch_call_next(struct arch_call *call, struct ctype type);
 /* The kernel copies arguments by their sizes alone, which is wrong for packed and aligned ones. */
 bool arch_fits_trampoline(struct ctype proto);
 
-/* For user code, by the e_machine of its file. */
+/* The rest is for user code. A machine is the e_machine of the code's file. */
 
-/* How many bytes at the start of these call frame instructions describe a call's entry; or 0. */
+/* Returns how many leading bytes of these call frame instructions describe an entry, or 0. */
 size_t arch_call_rules_length(int machine, const u8 *rules, size_t size);
-/* The offset of the register that has this number in DWARF, or -1. */
+/* Returns the offset of the register that has this number in DWARF, or -1. */
 int arch_dwarf_register(int machine, u64 number);
-/*
- * Gives the addresses that the code computes from its own, which is address. Returns how many,
- * which is at most room.
- */
+/* Finds up to "room" addresses that the code at "address" takes, and returns their count. */
 size_t arch_addresses_taken(const u8 *code, size_t size, u64 address, u64 *out, size_t room);
 
-/* By its offset in a struct pt_regs. */
+/* Returns the bit that stands for the register at that offset of a struct pt_regs. */
 #define REGISTER_BIT(offset) (1ULL << (offset) / 8)
 #define NO_REGISTER (-1)
 
-/* The number, plus the registers at these offsets; or the memory at that address. */
+/* A place is the number plus the registers at these offsets, or the memory at that sum. */
 struct arch_place {
 	s64 number;
 	s16 base, index;
-	u8 scale; /* of the index */
+	u8 scale; /* multiplies the index */
 	bool in_memory;
 };
 
-/* Where an instruction leads. */
+/* A flow says where an instruction leads. */
 enum arch_flow {
 	FLOW_ON,
 	FLOW_CALL,
@@ -89,35 +86,35 @@ struct arch_instruction {
 	u64 address;
 	u8 length;
 	bool is_nop;
-	bool may_become_call; /* its hazard is only that the kernel may make the probe a call */
+	bool may_become_call; /* its only hazard is that the probe may become a call */
 	enum arch_flow flow;
 	u64 target;
 	struct arch_place destination;
 	u64 slot; /* the address that the destination is loaded from, or 0 if that is not known */
-	u64 mentions; /* an address that it computes from its own, where data can pass for code */
+	u64 mentions; /* an address relative to its own, where data may pass for code */
 	const char *hazard; /* why it must not have a uprobe, or NULL */
-	/* With a hazard: whether it writes memory, and each REGISTER_BIT() that it may change. */
+	/* With a hazard, these say whether it writes memory and which registers it changes. */
 	bool stores;
 	u64 changes;
-	u8 exclusive_left; /* how far an atomic sequence that it is in may go on */
+	u8 exclusive_left; /* how many more instructions its atomic sequence may have */
 };
 
-/* *out must hold the instruction before, or zeros. Returns false if the code is none. */
+/* *out must hold the previous instruction, or zeros. Returns false if the code is invalid. */
 bool arch_decode(int machine, const u8 *code, size_t size, u64 address,
 		 struct arch_instruction *out);
 
-/* The number, plus any registers; or the memory at that address. */
+/* An operand is the number plus any registers, or the memory at that sum. */
 struct arch_operand {
 	s64 number;
 	const struct arch_register *base, *index;
-	u8 scale; /* of the index */
+	u8 scale; /* multiplies the index */
 	bool in_memory;
-	/* If set, the number counts from this symbol of the file. It lies in the text, with no NUL. */
+	/* If set, the number counts from this symbol. It points into the text, with no NUL. */
 	const char *symbol;
 	size_t symbol_length;
 };
 
-/* As the assembler spells one. False for what a program cannot read. */
+/* Parses an operand in the assembler's syntax. Returns false if a program cannot read it. */
 bool arch_operand_parse(const char *text, struct arch_operand *out);
 
 #endif

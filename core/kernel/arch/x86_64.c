@@ -12,7 +12,7 @@ const struct arch_register arch_registers[] = {
 	{ "cx", "rcx", "ecx", AT(rcx) },
 	{ "r8", "r8", "r8d", AT(r8) },
 	{ "r9", "r9", "r9d", AT(r9) },
-	/* Those above carry the arguments, in this order. */
+	/* The registers above carry the arguments, in this order. */
 	{ "ax", "rax", "eax", AT(rax) },
 	{ "bx", "rbx", "ebx", AT(rbx) },
 	{ "bp", "rbp", "ebp", AT(rbp) },
@@ -55,7 +55,7 @@ bool arch_passes_in_memory(struct ctype type)
 
 struct arch_call arch_call_begin(struct ctype result)
 {
-	/* The caller says in the first register where such a result is to go. */
+	/* The caller passes the address for a result in memory in the first register. */
 	return (struct arch_call){ .registers = arch_passes_in_memory(result) };
 }
 
@@ -63,7 +63,7 @@ u32 arch_call_next(struct arch_call *call, struct ctype type)
 {
 	u32 words = type.btf ? ALIGN(ctype_size(type), 8) / 8 : 1;
 
-	/* What does not fit whole goes on the stack, and leaves the registers to later ones. */
+	/* An argument that does not fit whole goes on the stack; later ones may use registers. */
 	if (!arch_passes_in_memory(type) && call->registers + words <= ARCH_REGISTER_ARGS) {
 		call->registers += words;
 		return call->registers - words;
@@ -93,7 +93,7 @@ bool arch_fits_trampoline(struct ctype proto)
 
 size_t arch_call_rules_length(int machine, const u8 *rules, size_t size)
 {
-	/* def_cfa SP, one word; offset IP, one word below. */
+	/* These are "def_cfa SP, one word" and "offset IP, one word below". */
 	static const u8 wide[] = { 0x0c, 7, 8, 0x90, 1 }, narrow[] = { 0x0c, 4, 4, 0x88, 1 };
 	const u8 *wanted = machine == ARCH_MACHINE_32 ? narrow : wide;
 
@@ -130,7 +130,7 @@ static const struct arch_register *register_take(const char **at)
 	return arch_register_find(name, length);
 }
 
-/* "[NUMBER+]SYMBOL[+NUMBER](%rip)" */
+/* Parses "[NUMBER+]SYMBOL[+NUMBER](%rip)". */
 static bool symbol_parse(const char *text, struct arch_operand *out)
 {
 	char *end;
@@ -142,7 +142,7 @@ static bool symbol_parse(const char *text, struct arch_operand *out)
 	return out->symbol_length && !isdigit((u8)*out->symbol) && streq(end, "(%rip)");
 }
 
-/* "%REGISTER", "$NUMBER" or "[NUMBER](%BASE[,%INDEX[,SCALE]])". */
+/* Parses "%REGISTER", "$NUMBER" or "[NUMBER](%BASE[,%INDEX[,SCALE]])". */
 bool arch_operand_parse(const char *text, struct arch_operand *out)
 {
 	const char *at = text;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Programs' instructions, and what arch/x86/kernel/uprobes.c would do to each under a probe. */
+/* Decodes user code, and predicts what arch/x86/kernel/uprobes.c would do to each instruction. */
 #include <Zydis/Decoder.h>
 #include <Zydis/Register.h>
 
@@ -39,7 +39,7 @@ size_t arch_addresses_taken(const u8 *code, size_t size, u64 address, u64 *out, 
 		at += i.length;
 		if (i.mnemonic == ZYDIS_MNEMONIC_LEA && is_by_ip(&i))
 			out[count++] = address + at + i.raw.disp.value;
-		/* Code that is not position-independent has them as constants. */
+		/* Code that is not position-independent has addresses as constants. */
 		else if (i.mnemonic == ZYDIS_MNEMONIC_MOV && i.raw.imm[0].size >= 32)
 			out[count++] = i.raw.imm[0].value.u;
 	}
@@ -56,7 +56,7 @@ static bool has_prefix(const ZydisDecodedInstruction *i, const char *bytes)
 	return false;
 }
 
-/* The kernel knows these by one byte: segment pops, ports, interrupts, and those of 32 bits only. */
+/* The kernel refuses by one byte: segment pops, ports, interrupts, and 32-bit-only opcodes. */
 static bool opcode_is_refused(const ZydisDecodedInstruction *i)
 {
 	if (IS_AMONG(i->opcode, "\x07\x17\x1f\x6c\x6d\x6e\x6f\xcc\xcd\xce\xcf\xe4\xe5\xe6\xe7"
@@ -69,7 +69,8 @@ static bool opcode_is_refused(const ZydisDecodedInstruction *i)
 
 /*
  * The kernel takes the last opcode byte of a VEX or EVEX instruction for a whole opcode. So it
- * skips some as jumps, calls or nops, and after others it mends the flags or the address wrongly.
+ * skips some as jumps, calls or nops, and after others it fixes up the flags or the address
+ * wrongly.
  */
 static const char *vector_hazard(const ZydisDecodedInstruction *i)
 {

@@ -18,7 +18,7 @@ static int group_lock(const struct event_group *g, long number, short type)
 	return fcntl(g->fd, F_OFD_SETLK, &lock) ? -errno : 0;
 }
 
-/* Frees the line. */
+/* Writes the line to the group's file, and frees it. */
 static int line_write(const struct event_group *g, struct text *line)
 {
 	int ret = line->failed ? -ENOMEM : 0;
@@ -37,7 +37,7 @@ static int event_remove(const struct event_group *g, const char *path)
 	return line_write(g, &line);
 }
 
-/* The number in "PREFIX[_N][_aux]/", where none is 1; 0 for other groups. */
+/* Returns N for a path in "PREFIX[_N][_aux]/", where no N means 1, or 0 for other groups. */
 static long group_number(const struct event_group *g, const char *path)
 {
 	const char *rest = skip_prefix(path, g->prefix);
@@ -85,7 +85,7 @@ static void groups_sweep(struct event_group *g, long own)
 	text_free(&events);
 }
 
-/* A group has two bytes: one says that it is owned, one that its owner is staying. */
+/* A group has two locked bytes: one says that it is owned, one that its owner is not exiting. */
 static bool group_claim(const struct event_group *g, long number)
 {
 	if (group_lock(g, GROUPS_MAX + number, F_WRLCK))
@@ -251,7 +251,7 @@ void event_misses_read(const struct event_group *g, struct text *out)
 		const char *counts =
 			skip_prefix(row + strspn(row, " "), strchrnul(path, '/') + !!*path);
 
-		/* Else the list changed between the two reads. */
+		/* The two lines disagree if the list has changed between the two reads. */
 		if (counts && *counts == ' ')
 			text_printf(out, "%s%s\n", path, strrchr(counts, ' '));
 	}

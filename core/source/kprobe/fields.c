@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A plan's fields in the kernel's own syntax, for those who use perf on its event. */
+/* Prints a plan's fields in the kernel's own syntax, for those who use perf on its event. */
 #include "kernel/arch/arch.h"
 #include "source/kprobe/events.h"
 
@@ -7,7 +7,7 @@
 #define KERNEL_LOADS_MAX 10
 #define KERNEL_FIELDS_TEXT_MAX 3072
 
-/* Each function here returns false if the kernel cannot express it. */
+/* Each function here returns false if the kernel cannot express the value. */
 struct translation {
 	const struct plan *plan;
 	bool plain;

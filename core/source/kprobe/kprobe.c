@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* p and r: kprobes, through a kernel event, or many at once through a multi link. */
+/* p and r probes are kprobes: each through a kernel event, or many through one multi link. */
 #include <bpf/bpf.h>
 #include <stdio.h>
 
@@ -22,7 +22,7 @@ static struct kprobe *kprobe_of(const struct attachment *a)
 	return container_of(a, struct kprobe, attachment);
 }
 
-/* The kernel's own default. */
+/* The default name is the one that the kernel would give. */
 static void kprobe_name_print(const struct definition *def, struct text *out)
 {
 	if (!def->target || is_glob(def->target))
@@ -88,7 +88,7 @@ static bool is_multi(const struct attachment *a)
 	return a->hook.kind.attach_type == BPF_TRACE_KPROBE_MULTI;
 }
 
-/* Events serve instead where a link's returns could not find their entries. */
+/* Chooses a multi link, unless its returns could not find their entries; events then serve. */
 static int multi_choose(struct attachment *a, struct kernel *kernel, struct diag *d)
 {
 	int ret = plan_needs_entry(a->plan) ? return_frame_correct(kernel, &a->hook, d) : 0;
@@ -226,7 +226,7 @@ static int sites_define(struct attachment *a, struct kprobe *owner, const struct
 	return any ? 0 : refusal_explain(a, a->sites[0].refusal, d);
 }
 
-/* With no name, the event is one of the helpers. */
+/* With no name, the event goes in GROUP_aux. */
 static int events_define(struct attachment *a, const struct attacher *attacher, const char *name,
 			 struct diag *d)
 {
@@ -260,7 +260,7 @@ int kprobe_check(struct attachment *a, const struct arming *arming, struct diag 
 	if (arming->name && !arming->earlier_count &&
 	    kprobe_name_check(attacher->events, a->def, arming->name, d))
 		return diag_code(d);
-	/* Among many sites some will do, and to ask would take long. */
+	/* Among many sites some will work, and asking about all would take long. */
 	return a->site_count > EVENT_SITES_PREFERRED ? 0 : events_define(a, attacher, NULL, d);
 }
 
@@ -288,7 +288,7 @@ static int multi_attach(struct attachment *a, struct diag *d)
 	return ret ? system_refused(d, ret, "the kernel refused the kprobes") : 0;
 }
 
-/* The entry first, so that every return that is seen has had one. */
+/* The entry is attached first, so that every return that is seen has had one. */
 int kprobe_attach(struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	struct event_group *g = arming->attacher->events;
@@ -327,7 +327,7 @@ void kprobe_detach(struct attachment *a, const struct attacher *attacher)
 
 static u64 multi_missed(int link_fd)
 {
-	/* struct bpf_link_info as of Linux 6.7; older kernels leave it zero. */
+	/* This is struct bpf_link_info as of Linux 6.7. Older kernels leave "missed" at 0. */
 	struct {
 		u32 type, id, program_id;
 		u64 addresses;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The operations of p and r, for a source that builds on them. */
+/* These are the operations of p and r probes, for a source that builds on them. */
 #ifndef SOURCE_KPROBE_KPROBE_H
 #define SOURCE_KPROBE_KPROBE_H
 
@@ -9,7 +9,7 @@
 
 struct kprobe {
 	struct attachment attachment;
-	/* Both paths are empty if it has a multi link instead, or is hosted. */
+	/* Both paths are empty if the attachment has a multi link instead, or is hosted. */
 	struct event_path event, entry_event;
 	enum kprobe_fields event_fields;
 	int multi_fd; /* one of its links; 0 if it has none */

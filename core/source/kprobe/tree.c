@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* g: a return probe whose records have the tree of the calls beneath it. */
+/* A g probe is a return probe whose records have the tree of the calls beneath it. */
 #include "bpf/features.h"
 #include "source/functions.h"
 #include "source/kprobe/kprobe.h"
@@ -91,7 +91,7 @@ static int tree_prepare(struct attachment *a, const struct arming *arming, struc
 	return 0;
 }
 
-/* The root last, so that its first tree lacks nothing. */
+/* The root is attached last, so that its first tree lacks nothing. */
 static int tree_attach(struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	root_of(a)->uses_hooks = true;

@@ -10,14 +10,15 @@
 #include "source/kprobe/via.h"
 #include "source/words.h"
 
-/* A link with few functions names them again, to have this many slots in its pool of returns. */
+/* A link with few functions repeats them, to get this many slots in its pool of returns. */
 #define SLOTS_LEAST (16UL * LIMIT_TREES)
 
 typedef vec(const struct ksym *) ksym_list;
 
 /*
- * These are the probing itself, or run where RCU does not keep a program from being freed. A hook
- * on one that the kernel calls while it handles a hooked return would recur until the stack is full.
+ * These functions are the probing itself, or run where RCU does not keep a program from being
+ * freed. A hook on one that the kernel calls while it handles a hooked return would recur until the
+ * stack is full.
  */
 static bool is_unsafe(const char *name)
 {
@@ -285,7 +286,7 @@ int via_attach(struct via *via, struct diag *d)
 
 	if (via->users++)
 		return 0;
-	/* The returns of those that had trees before were not seen. */
+	/* Trees from an earlier attachment are stale, since their returns were not seen. */
 	memset(trees->owners, 0, sizeof(trees->owners));
 	via->refused = 0;
 	ret = links_make(via, 0, via->count);

@@ -12,7 +12,7 @@ static const char *const callees[] = {
 	[CALLEE_EXTRA] = "tracefs_module_extra",
 };
 
-/* Only libbpf knows how this object will name the module, so its kfuncs go through the runtime. */
+/* Only libbpf knows how the object will name the module, so kfuncs go through runtime.bpf.c. */
 static void kfuncs_redirect(struct code *c, const struct ring_access *rings)
 {
 	vec_for_each(i, &c->insns) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Which system calls there are: those that the headers knew, and those that are newer. */
+/* Lists the system calls: those that the headers knew, and those that are newer. */
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -8,7 +8,7 @@
 #include "bpf/programs.h"
 #include "source/syscall/internal.h"
 
-/* The calls whose function in the kernel has another name, on some processor. */
+/* These calls have a function of another name in the kernel, on some processor. */
 static const char *const events[][2] = {
 	{ "fstat", "newfstat" },	 { "lstat", "newlstat" },
 	{ "sendfile", "sendfile64" },	 { "stat", "newstat" },

@@ -1,22 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the files of the s source share. compile/syscall.h says how its programs work. */
+/* The files of the s source share this header. runtime/capture.h says how its programs work. */
 #ifndef SOURCE_SYSCALL_INTERNAL_H
 #define SOURCE_SYSCALL_INTERNAL_H
 
 #include "compile/syscall.h"
 #include "source/source.h"
 
-/* The site of every number that has no name. */
+/* Every number that has no name gets this site. */
 #define UNKNOWN_CALL "unknown"
 
-/* The running kernel's calls. */
+/* The catalog lists the running kernel's system calls. */
 struct catalog {
 	const char *by_number[ABIS][SYSCALL_NUMBERS]; /* each has a name, if only UNKNOWN_CALL */
 	const char **names; /* sorted, each once */
 	size_t count;
 };
 
-/* What an argument refers to. The row of "decodings" says how that is captured. */
+/* A decoding says what an argument refers to. Its row of decodings[] says how to capture that. */
 enum decoding {
 	DECODE_NOTHING,
 	DECODE_DESCRIPTOR,
@@ -38,9 +38,9 @@ enum decoding {
 };
 
 struct parameter {
-	struct field word; /* how it is shown if what it refers to is not */
+	struct field word; /* how the argument is shown when it is not decoded */
 	enum decoding decoding;
-	bool is_64_bits; /* in a 32-bit process too */
+	bool is_64_bits; /* it has 64 bits in a 32-bit process too */
 };
 
 struct prototype {
@@ -53,13 +53,13 @@ struct prototype {
 
 #define NO_SLOT SLOTS
 
-/* The attachment of one call. The first of a target has the programs. */
+/* Each call has such an attachment. The first of a target has the programs. */
 struct call_site {
 	struct attachment attachment;
 	struct prototype prototype;
 	enum slot slots[SYSCALL_ARGUMENTS]; /* NO_SLOT where the plan does not need one */
 
-	/* In the first. */
+	/* Only a target's first attachment has these. */
 	const struct catalog *catalog;
 	struct syscall_spec *spec;
 	struct shared open_counts;
@@ -70,10 +70,10 @@ static inline struct call_site *call_site_of(const struct attachment *a)
 	return container_of(a, struct call_site, attachment);
 }
 
-/* catalog.c. A call that is newer than the daemon costs a question, so only if it is wanted. */
+/* catalog.c. Finding a call that is newer than the daemon is slow, so only wanted ones are. */
 int catalog_read(struct resolver *r, bool (*is_wanted)(const char *target, const char *name),
 		 struct catalog *out);
-/* Whose tracepoint has the call's parameters. */
+/* Returns the name under which the call's tracepoint has its parameters. */
 const char *call_event_name(const char *name);
 
 /* prototype.c */
@@ -82,12 +82,12 @@ int prototype_find(struct resolver *r, const char *name, struct prototype *out);
 /* rows.c */
 /* Gives a slot to each parameter that can have one. */
 void slots_assign(const struct prototype *p, enum slot out[SYSCALL_ARGUMENTS]);
-/* Where the capture has that parameter, decoded unless the slot is NO_SLOT. */
+/* Returns the field for that parameter in the capture, decoded unless the slot is NO_SLOT. */
 struct field parameter_field(const struct prototype *p, size_t i, enum slot slot);
 bool parameter_is_known_at_entry(const struct parameter *parameter);
 /* Fills in what the spec needs of the kernel's types. */
 int spec_resolve(struct resolver *r, struct syscall_spec *spec);
-/* Fills in its plans and rows, once the layouts have their ids. 0 or -ENOMEM. */
+/* Fills in the spec's plans and rows, once the layouts have their ids. Returns 0 or -ENOMEM. */
 int spec_rows_make(const struct resolution *all, const struct catalog *catalog,
 		   struct syscall_spec *spec);
 void spec_rows_free(struct syscall_spec *spec);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A call's parameters. Their names and C types are those of its tracepoint. How one is shown
- * follows from these, unless a rule says more; so a call that is newer than the rules shows too.
+ * Finds a call's parameters, whose names and C types are those of its tracepoint. How one is shown
+ * follows from these unless a rule says more, so a call that is newer than the rules shows too.
  */
 #include <fnmatch.h>
 #include <limits.h>
@@ -12,7 +12,7 @@
 #include "source/syscall/internal.h"
 #include "source/words.h"
 
-/* One that says nothing leaves the parameter a number, by its C type. */
+/* A rule that gives only a position leaves the parameter a number of its C type. */
 struct showing {
 	const char *calls;
 	u8 position; /* from 1 */
@@ -105,7 +105,7 @@ static const struct showing rules[] = {
 	{ "waitid", 4, .names = NAMES_WAIT },
 };
 
-/* By globs of the parameter's C type and name, and of the next one's type. The first counts. */
+/* The first default applies whose globs match the C type, the name and the next one's type. */
 static const struct {
 	const char *type, *name, *next_type;
 	struct showing rule;

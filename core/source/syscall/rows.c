@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* From a call's prototype to its place in the capture, and to the rows that the programs follow. */
+/* Gives a call's parameters their places in the capture, and makes the programs' rows. */
 #include <stdio.h>
 
 #include "kernel/arch/arch.h"
 #include "source/syscall/internal.h"
 
 #define TIME_BYTES 16
-/* Of the offset that mmap2 takes. */
+/* mmap2 takes its offset in units of this many bits. */
 #define PAGE_BITS 12
 
 static const struct decoder {
@@ -100,7 +100,7 @@ int spec_resolve(struct resolver *r, struct syscall_spec *spec)
 		       path_offsets_read(r->kernel, &spec->path, r->d);
 }
 
-/* Returns how many registers the call has. */
+/* Fills in the recipes for a 32-bit call's arguments, and returns how many registers it has. */
 static size_t words_fill(const struct prototype *p, const struct syscall_32 *how,
 			 struct word_recipe *words)
 {
@@ -157,12 +157,12 @@ static void row_fill(const struct call_site *site, enum syscall_abi abi, int num
 	}
 }
 
-/* The number of the first plan that can serve it, which may be its own; or -ENOMEM. */
+/* Returns the number of the first plan that can serve for this one, adding it if none can. */
 static int plan_share(struct syscall_spec *spec, const struct plan *plan)
 {
 	const struct plan **added;
 
-	/* What a begin keeps says in its code which site it is from. */
+	/* A plan that begins a span is never shared, since its code has its site's layout id. */
 	for (size_t i = 0; i < spec->plans.count; i++)
 		if (plan == spec->plans.items[i] ||
 		    (!plan->actions->begun.name && plan_same(plan, spec->plans.items[i])))

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* s: system calls, each as one hit at its return. */
+/* An s probe traces system calls, each as one hit at its return. */
 #include <bpf/bpf.h>
 #include <fnmatch.h>
 #include <stdio.h>
@@ -10,13 +10,13 @@
 #include "source/words.h"
 
 #define GLOB_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_*?[]!^-,"
-/* The arguments, and "ret" and "latency"; or "nr" too. */
+/* A call's fields are its arguments, "ret" and "latency", and for an unknown call "nr". */
 #define CALL_FIELDS_MAX (SYSCALL_ARGUMENTS + 3)
 
 struct call_context {
 	struct site_context context;
 	const struct prototype *prototype;
-	const struct prototype *all; /* of the target */
+	const struct prototype *all; /* the prototypes of all the target's calls */
 	size_t all_count;
 	enum slot slots[SYSCALL_ARGUMENTS];
 	bool is_used[SYSCALL_ARGUMENTS];
@@ -125,7 +125,7 @@ static void view_add(struct layout *view, const char *name, const struct type *t
 	f->offset = offset;
 }
 
-/* The capture as that call's arguments, with those slots filled. False if out of memory. */
+/* Makes a layout of the capture as that call's arguments and slots. Fails if out of memory. */
 static bool view_begin(struct resolver *r, const struct prototype *p, const enum slot *slots,
 		       struct layout *view)
 {
@@ -312,7 +312,7 @@ static int syscall_attach(struct attachment *a, const struct arming *arming, str
 
 	if (tracefs < 0)
 		return tracefs;
-	/* Its span is empty, whether it is new or was attached before. */
+	/* The span of calls is empty now, whether it is new or was attached before. */
 	memset(call_site_of(a)->open_counts.memory, 0, OPEN_COUNTS_SIZE);
 	ret = program_attach(a, tracefs, "sys_exit", a->main_fd);
 	if (!ret)
