@@ -20,8 +20,8 @@ static void test_a_jump_gets_the_distance_to_its_label(void **state)
 	struct diag d;
 
 	jump_if_imm(&c, BPF_JEQ, R1, 0, end);
-	alu_imm(&c, BPF_ADD, R1, 1);
-	alu_imm(&c, BPF_ADD, R1, 2);
+	store_imm(&c, 8, R1, 0, 1);
+	store_imm(&c, 8, R1, 8, 2);
 	label_here(&c, end);
 	leave(&c, 0);
 	assert_int_equal(code_finish(&c, &d), 0);
