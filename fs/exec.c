@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* tracefs --exec. A shell makes calls of its own between a write and an execve(); this makes none. */
+/* A shell makes calls of its own between a write and an execve(); tracefs --exec makes none. */
 #include <err.h>
 #include <fcntl.h>
 #include <signal.h>

@@ -74,7 +74,7 @@ void frame_free(struct code *c, size_t size)
 void frame_touch(struct code *c)
 {
 	store_imm(c, 8, FP, 0, 0);
-	c->frame_toucher = c->insns.count;
+	c->frame_touch_end = c->insns.count;
 }
 
 void alu(struct code *c, int op, enum reg to, enum reg from)
@@ -238,7 +238,7 @@ void insn_copy(struct code *c, const struct bpf_insn *i, label target)
 }
 
 /* Moves the live instructions together, and fills in the distances of their jumps. */
-static int insns_settle(struct code *c, const int *targets, const int *position, struct diag *d)
+static int insns_compact(struct code *c, const int *targets, const int *position, struct diag *d)
 {
 	size_t kept = 0;
 
@@ -265,7 +265,7 @@ static int insns_settle(struct code *c, const int *targets, const int *position,
 	return 0;
 }
 
-static int jumps_settle(struct code *c, struct diag *d)
+static int jumps_resolve(struct code *c, struct diag *d)
 {
 	int count = (int)c->insns.count, ret;
 	int *targets = calloc(2 * (count + 1UL), sizeof(*targets)), *position;
@@ -276,7 +276,7 @@ static int jumps_settle(struct code *c, struct diag *d)
 	vec_for_each(fixup, &c->fixups)
 		targets[fixup->at] = c->labels.items[fixup->target];
 	if (insns_simplify(c->insns.items, count, targets, position))
-		ret = insns_settle(c, targets, position, d);
+		ret = insns_compact(c, targets, position, d);
 	else
 		ret = diag_no_memory(d);
 	free(targets);
@@ -329,9 +329,9 @@ int code_finish(struct code *c, struct diag *d)
 
 	if (ret)
 		return ret;
-	if (c->frame_toucher)
-		c->insns.items[c->frame_toucher - 1].off = (short)-c->frame_peak;
-	ret = jumps_settle(c, d);
+	if (c->frame_touch_end)
+		c->insns.items[c->frame_touch_end - 1].off = (short)-c->frame_peak;
+	ret = jumps_resolve(c, d);
 	if (ret || !c->constants.length)
 		return ret;
 	c->constants_fd = constants_create(c, d);

@@ -58,7 +58,7 @@ struct code {
 	struct callback callbacks[CALLBACKS_MAX + 1]; /* ended by a zeroed one */
 	int frame_size, frame_peak;
 	int callback_frame; /* the largest stack of a callback, which adds to the frame */
-	size_t frame_toucher; /* the position after frame_touch()'s instruction, or 0 */
+	size_t frame_touch_end; /* the position after frame_touch()'s instruction, or 0 */
 	bool out_of_memory, label_misused;
 };
 

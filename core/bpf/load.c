@@ -54,13 +54,12 @@ void verifier_log_explain(const char *log, struct diag *d)
 static int refusal_explain(const struct code *c, const struct program_kind *kind,
 			   struct bpf_prog_load_opts *options, int error, struct diag *d)
 {
-	char *log = calloc(1, LOG_SIZE);
+	char *log;
 	int fd;
 
-	if (error == -E2BIG || error == -ERANGE) {
-		free(log);
+	if (error == -E2BIG || error == -ERANGE)
 		return code_too_large(d);
-	}
+	log = calloc(1, LOG_SIZE);
 	options->log_buf = log;
 	options->log_size = log ? LOG_SIZE : 0;
 	options->log_level = !!log;
@@ -149,24 +148,28 @@ int multi_link_make(int program_fd, const struct multi_link *l)
 	return fd < 0 ? -errno : fd;
 }
 
-u64 program_missed(int fd)
+/* Returns zeros if the descriptor is not a program's. */
+static struct bpf_prog_info program_info(int fd)
 {
 	struct bpf_prog_info info = {};
-	u32 size = sizeof(info);
 
-	if (fd < 0 || bpf_obj_get_info_by_fd(fd, &info, &size))
-		return 0;
-	return info.recursion_misses;
+	if (fd >= 0)
+		bpf_obj_get_info_by_fd(fd, &info, &(u32){ sizeof(info) });
+	return info;
+}
+
+u64 program_missed(int fd)
+{
+	return program_info(fd).recursion_misses;
 }
 
 size_t program_bytes(int fd)
 {
-	struct bpf_prog_info info = {};
+	struct bpf_prog_info info = program_info(fd);
 	size_t page = getpagesize();
-	u32 size = sizeof(info);
 
-	if (fd < 0 || bpf_obj_get_info_by_fd(fd, &info, &size))
-		return 0;
 	/* The program's description and its constants take one more page. */
-	return ALIGN(info.xlated_prog_len, page) + ALIGN(info.jited_prog_len, page) + page;
+	return info.id ?
+		       ALIGN(info.xlated_prog_len, page) + ALIGN(info.jited_prog_len, page) + page :
+		       0;
 }

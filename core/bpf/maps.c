@@ -71,31 +71,26 @@ size_t allocation_size(size_t size)
 	return rounded <= 256 && size <= rounded / 4 * 3 ? rounded / 4 * 3 : rounded;
 }
 
-static int shared_map(struct shared *s, const char *name, struct diag *d)
-{
-	s->fd = map_create(BPF_MAP_TYPE_ARRAY, name, sizeof(u32), s->size, 1, BPF_F_MMAPABLE, d);
-	if (s->fd < 0)
-		return s->fd;
-	s->memory = mmap(NULL, s->size, PROT_READ | PROT_WRITE, MAP_SHARED, s->fd, 0);
-	if (s->memory != MAP_FAILED)
-		return 0;
-	diag_set_errno(d, errno, "cannot map a BPF array");
-	close(s->fd);
-	return diag_code(d);
-}
-
 int shared_open(struct shared *s, const char *name, size_t size, struct diag *d)
 {
 	struct shared fresh = { .size = size };
 	size_t page = getpagesize();
 
-	if (charge_add(&fresh.charge, ALIGN(size, page) + page, "its state", d) ||
-	    shared_map(&fresh, name, d)) {
-		charge_release(&fresh.charge);
+	if (charge_add(&fresh.charge, ALIGN(size, page) + page, "its state", d))
 		return diag_code(d);
+	fresh.fd = map_create(BPF_MAP_TYPE_ARRAY, name, sizeof(u32), size, 1, BPF_F_MMAPABLE, d);
+	if (fresh.fd < 0)
+		goto err_release;
+	fresh.memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fresh.fd, 0);
+	if (fresh.memory != MAP_FAILED) {
+		*s = fresh;
+		return 0;
 	}
-	*s = fresh;
-	return 0;
+	diag_set_errno(d, errno, "cannot map a BPF array");
+	close(fresh.fd);
+err_release:
+	charge_release(&fresh.charge);
+	return diag_code(d);
 }
 
 void shared_close(struct shared *s)

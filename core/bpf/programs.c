@@ -5,8 +5,8 @@
 
 #include "bpf/link.h"
 #include "bpf/programs.h"
-#include "kernel/system.h"
 #include "bpf/routines.h"
+#include "kernel/system.h"
 
 #define CONTEXT ARG_REGISTER(R1)
 /* A context that is this near to a call's frame is on its stack, at a fixed distance. */
@@ -128,7 +128,7 @@ void preempt_counts_find(const struct host_maps *host)
 	if (!variable)
 		return;
 	variable_address(&c, R1, variable);
-	routine(&c, "preempt_counts_note", ARG_REGISTER(R1), ARG_NUMBER(offset));
+	routine(&c, "preempt_counts_store", ARG_REGISTER(R1), ARG_NUMBER(offset));
 	program = syscall_program_link(&c, "tracefs_cpus");
 	if (program >= 0)
 		bpf_prog_test_run_opts(program, &run);

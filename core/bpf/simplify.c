@@ -182,8 +182,8 @@ static bool facts_meet(struct facts *to, const struct facts *from)
 }
 
 /* Returns whether a jump backwards calls for another pass. */
-static bool constants_spread(const struct bpf_insn *insns, int count, const int *targets,
-			     struct facts *facts)
+static bool constants_propagate(const struct bpf_insn *insns, int count, const int *targets,
+				struct facts *facts)
 {
 	bool again = false;
 
@@ -210,8 +210,8 @@ static bool constants_spread(const struct bpf_insn *insns, int count, const int 
 }
 
 /* Finds the needed registers, working backwards. Returns whether this pass found any more. */
-static bool needs_spread(const struct bpf_insn *insns, int count, const int *targets,
-			 struct facts *facts)
+static bool liveness_propagate(const struct bpf_insn *insns, int count, const int *targets,
+			       struct facts *facts)
 {
 	bool again = false;
 
@@ -245,13 +245,13 @@ bool insns_simplify(struct bpf_insn *insns, int count, const int *targets, int *
 	if (!facts)
 		return false;
 	facts[0].is_reached = true;
-	while (constants_spread(insns, count, targets, facts))
+	while (constants_propagate(insns, count, targets, facts))
 		continue;
 	for (int at = 0; at < count; at++)
 		insns[at] = insn_fold(insns[at], &facts[at]);
 	/* Code for a user's object runs off its end, with its result in R1. */
 	facts[count].needed = BIT(R1);
-	while (needs_spread(insns, count, targets, facts))
+	while (liveness_propagate(insns, count, targets, facts))
 		continue;
 	for (int at = 0; at <= count; at++) {
 		positions[at] = kept;

@@ -21,7 +21,7 @@ struct file_identity {
 };
 
 /* The vDSO's identity has only this size. A 32-bit vDSO has size 0, and never any rules. */
-#define VDSO_SIZE_MARK 1
+#define VDSO_FAKE_SIZE 1
 
 /* These are offsets in the kernel's structs. Those for uprobes are 0 if it has no uprobes. */
 struct walk_offsets {

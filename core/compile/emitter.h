@@ -29,7 +29,7 @@
 #define ARG_SCRATCH ARG_ADDRESS(RECORD, IN_SCRATCH(claimed))
 
 /* A hit ends by a jump to one of these labels; hit.h says how each is counted. */
-struct ways_out {
+struct exits {
 	label uncounted;
 	label admitted; /* where a hit that proves not to be excluded resumes */
 	label early[COUNTERS];
@@ -46,7 +46,7 @@ struct emitter {
 	const struct probe_maps *maps;
 	const struct instance_maps *instance;
 	const struct host_maps *host;
-	struct ways_out out;
+	struct exits out;
 
 	bool in_scratch; /* if false, the record is on the stack */
 	bool wants_scratch; /* set by code that needs one; the program is then emitted again */

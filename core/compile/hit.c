@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "compile/hit.h"
 
-static void ways_out_make(struct code *c, struct ways_out *out)
+static void exits_make(struct code *c, struct exits *out)
 {
 	out->uncounted = label_new(c);
 	out->admitted = label_new(c);
@@ -53,7 +53,7 @@ void hit_begin(struct emitter *e, label no_cpu)
 {
 	struct code *c = &e->code;
 
-	ways_out_make(c, &e->out);
+	exits_make(c, &e->out);
 	e->word = frame_alloc(c, 8);
 	e->cpu_state = frame_alloc(c, 8);
 	/* The verifier of 6.12 WARNs if paths that it merges differ in stack depth. */

@@ -11,9 +11,10 @@
  *   hit_submit()  hands the record over
  *   hit_end()     counts, and gives the room back
  *
- * Counting. Past the scope, every exit adds one to exactly one counter, so that hits = recorded +
- * filtered + excluded + skipped + lost. Before the claim the caller leaves through
- * out.early[COUNTER], and after it through out.recorded, filtered, skipped, unsent or unkept.
+ * Counting. Past the scope, every exit adds one to exactly one counter, so that
+ * hits = recorded + filtered + excluded + skipped + lost. Before the claim the caller leaves
+ * through out.early[COUNTER], and after it through out.recorded, filtered, skipped, unsent
+ * or unkept.
  *
  * Loss. A lost hit adds one to the probe's counter, whose value every later record of that probe
  * and CPU carries, so the daemon knows where the gap is. It also adds one to its CPU's "entered"

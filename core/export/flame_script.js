@@ -22,7 +22,9 @@ function set(element, attributes) {
 }
 
 function textAdd(parent, attributes) {
-	return parent.appendChild(set(document.createElementNS(svg.namespaceURI, 'text'), attributes));
+	const text = document.createElementNS(svg.namespaceURI, 'text');
+
+	return parent.appendChild(set(text, attributes));
 }
 
 function holds(outer, inner) {
@@ -73,7 +75,8 @@ function draw() {
 		if (isBelow)
 			place(frame, margin, y, fullWidth - 2 * margin);
 		else if (isShown)
-			place(frame, margin + (frame.start - focus.start) * scale, y, frame.weight * scale);
+			place(frame, margin + (frame.start - focus.start) * scale, y,
+			      frame.weight * scale);
 	}
 	set(svg, { height, viewBox: `0 0 ${fullWidth} ${height}` });
 }
@@ -92,8 +95,9 @@ function search(text) {
 			end = frame.start + frame.weight;
 		}
 	}
-	button.textContent = text ? `${fitted(text, 30)}: ${(100 * weight / frames[0].weight).toFixed(2)}%` :
-				    'click to zoom, / to search, Esc to reset';
+	button.textContent = text ?
+		`${fitted(text, 30)}: ${(100 * weight / frames[0].weight).toFixed(2)}%` :
+		'click to zoom, / to search, Esc to reset';
 	draw();
 }
 

@@ -84,7 +84,7 @@ static bool symbols_adopt(struct host *h, struct ksyms *fresh)
 	if (is_current && fresh != h->ksyms) {
 		old = h->ksyms;
 		if (old)
-			ksyms_succeed(fresh, old, h->last_removal_ns);
+			ksyms_inherit(fresh, old, h->last_removal_ns);
 		h->ksyms = ksyms_get(fresh);
 	}
 	mount_unlock(&h->lock);
@@ -209,7 +209,7 @@ int host_open(struct host *h, const struct settings *settings, struct diag *d)
 			    .uevent_fd = -1,
 			    .lease_fd = -1 };
 	libbpf_set_print(NULL);
-	system_clock_settle();
+	clock_offset_read();
 	inspectors_start(inspectors_exclude, h);
 	if (mount_lock_init(&h->lock) || (h->epoll_fd = epoll_create1(EPOLL_CLOEXEC)) < 0)
 		return system_refused(d, errno, "cannot start");

@@ -42,7 +42,7 @@ struct host {
 	int uevent_fd, lease_fd;
 	struct ring_buffer *alarm;
 	struct watch uevent_watch, lease_watch, alarm_watch;
-	u64 cpus_sum; /* the sum of the CPUs' incarnations; only the prompt thread uses it */
+	u64 cpus_sum; /* the sum of the CPUs' generations; only the prompt thread uses it */
 	u64 quiet_ns; /* when the uevent socket was last found empty */
 	u64 removals, last_removal_ns; /* how many modules have gone, and when the last did */
 	/* kernel_lock() guards the next two. */

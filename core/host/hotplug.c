@@ -83,13 +83,13 @@ static void alarm_ready(struct watch *watch)
 	h->changed(h);
 }
 
-/* A CPU gets a new incarnation each time it comes online, so the sum changes too. */
-static u64 incarnations_sum(const struct host *h)
+/* A CPU gets a new generation each time it comes online, so the sum changes too. */
+static u64 generations_sum(const struct host *h)
 {
 	u64 sum = 0;
 
 	for (int cpu = 0; cpu < h->maps.cpu_count; cpu++)
-		sum += cpu_incarnation(cpu);
+		sum += cpu_generation(cpu);
 	return sum;
 }
 
@@ -101,7 +101,7 @@ void hotplug_check_resume(void *host)
 {
 	struct host *h = host;
 
-	for (u64 sum; (sum = incarnations_sum(h)) != h->cpus_sum; h->cpus_sum = sum) {
+	for (u64 sum; (sum = generations_sum(h)) != h->cpus_sum; h->cpus_sum = sum) {
 		mount_lock(&h->lock);
 		if (h->changed)
 			h->changed(h);
@@ -114,7 +114,7 @@ int hotplug_open(struct host *h, struct diag *d)
 	struct sockaddr_nl from_kernel = { .nl_family = AF_NETLINK, .nl_groups = 1 };
 	sigset_t signals;
 
-	h->cpus_sum = incarnations_sum(h);
+	h->cpus_sum = generations_sum(h);
 	h->uevent_watch.ready = uevent_ready;
 	h->uevent_fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK,
 			      NETLINK_KOBJECT_UEVENT);

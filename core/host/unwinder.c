@@ -239,7 +239,7 @@ static int vdso_learn(struct unwinder *u)
 	struct batch b = {};
 
 	if (write(fd, image, size) == (ssize_t)size)
-		batch_add(u, &b, &(struct file_identity){ .size = VDSO_SIZE_MARK }, &table,
+		batch_add(u, &b, &(struct file_identity){ .size = VDSO_FAKE_SIZE }, &table,
 			  unwind_table_make(fd, budget_limit() / RULES_SHARE,
 					    signal_return ? signal_return - (const char *)image : 0,
 					    &table));

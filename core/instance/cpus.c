@@ -52,15 +52,15 @@ void cpus_refresh(struct instance *in)
 		return;
 	}
 	for (int cpu = 0; cpu < count; cpu++) {
-		u64 incarnation = online[cpu] ? cpu_incarnation(cpu) : 0;
+		u64 generation = online[cpu] ? cpu_generation(cpu) : 0;
 
-		/* A CPU with another incarnation has been offline, even if it is back. */
-		if (in->online[cpu] && incarnation != in->cpus[cpu].incarnation)
+		/* A CPU with another generation has been offline, even if it is back. */
+		if (in->online[cpu] && generation != in->cpus[cpu].generation)
 			cpu_set(in, cpu, false);
-		in->cpus[cpu].incarnation = incarnation;
-		if (incarnation && !in->online[cpu])
+		in->cpus[cpu].generation = generation;
+		if (generation && !in->online[cpu])
 			cpu_set(in, cpu, true);
-		else if (incarnation)
+		else if (generation)
 			buffers_provide(in, cpu);
 	}
 	free(online);

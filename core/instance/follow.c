@@ -85,7 +85,7 @@ static int successor_check(const struct probe *probe, const struct target *t,
 	const struct definition *def = t->def;
 	bool has_offsets = !def->target || def->offset || def->semaphore;
 
-	if (fresh->resolution.file.lease.has_writer)
+	if (fresh->resolution.file.lease.state == LEASE_HAS_WRITER)
 		return diag_fail(d, EAGAIN, 0, "it is open for writing");
 	if (has_offsets &&
 	    !same_contents(&fresh->resolution.file.lease.st, &t->resolution.file.lease.st))

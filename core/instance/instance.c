@@ -272,7 +272,7 @@ int instance_open(struct instance *in, struct diag *d)
 		return system_refused(d, ret, "cannot list the CPUs");
 	for (int cpu = 0; cpu < in->store.cpu_count; cpu++) {
 		in->cpus[cpu].seen = in->online[cpu];
-		in->cpus[cpu].incarnation = cpu_incarnation(cpu);
+		in->cpus[cpu].generation = cpu_generation(cpu);
 	}
 	if (instance_is_top(in) && rings_open(in, d))
 		return diag_code(d);

@@ -53,7 +53,7 @@ struct tracer {
 
 struct instance_cpu {
 	bool seen; /* it has been online, and so has its folder */
-	u64 incarnation; /* as cpu_incarnation() last gave it */
+	u64 generation; /* as cpu_generation() last gave it */
 	u64 retired[COUNTERS]; /* the counts of the probes that were removed */
 };
 

@@ -100,37 +100,25 @@ static int symbols_read(struct kernel *k, int fd, enum ksyms_format format)
 	return ret;
 }
 
-static int symbols_load(struct kernel *k)
-{
-	char path[PATH_MAX];
-	int fd;
-
-	if (k->readers && !symbols_read(k, k->readers->symbols_open(k), KSYMS_PACKED)) {
-		k->readers->hooks_read(k, k->symbols);
-		return 0;
-	}
-	snprintf(path, sizeof(path), "%s/proc/kallsyms", k->root);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	return symbols_read(k, fd < 0 ? -errno : fd, KSYMS_TEXT);
-}
-
 int kernel_symbols(struct kernel *k, struct ksyms **out, struct diag *d)
 {
-	int ret;
+	int ret = 0;
 
 	assert(locks_held);
-	ret = k->symbols ? 0 : symbols_load(k);
+	if (!k->symbols && k->readers &&
+	    !symbols_read(k, k->readers->symbols_open(k), KSYMS_PACKED))
+		k->readers->hooks_read(k, k->symbols);
+	if (!k->symbols) {
+		char path[PATH_MAX];
+		int fd;
+
+		snprintf(path, sizeof(path), "%s/proc/kallsyms", k->root);
+		fd = open(path, O_RDONLY | O_CLOEXEC);
+		ret = symbols_read(k, fd < 0 ? -errno : fd, KSYMS_TEXT);
+	}
 
 	*out = k->symbols;
 	return ret ? diag_errno(d, ret, "cannot read /proc/kallsyms") : 0;
-}
-
-static void ranges_read(struct kernel *k)
-{
-	int debugfs_fd = filesystem_open(k, "debugfs", "/sys/kernel/debug");
-
-	restrictions_read_ranges(&k->restrictions, k->symbols, debugfs_fd);
-	fd_close(&debugfs_fd);
 }
 
 /* If the lists cannot be read, this forbids nothing, and the kernel itself refuses later. */
@@ -141,8 +129,12 @@ const char *kernel_forbids(struct kernel *k, const struct ksym *symbol)
 	const char *reason;
 
 	assert(locks_held);
-	if (!r->has_ranges)
-		ranges_read(k);
+	if (!r->has_ranges) {
+		int debugfs_fd = filesystem_open(k, "debugfs", "/sys/kernel/debug");
+
+		restrictions_read_ranges(r, k->symbols, debugfs_fd);
+		fd_close(&debugfs_fd);
+	}
 	reason = restrictions_by_address(r, symbol->address);
 	if (reason)
 		return reason;

@@ -39,10 +39,10 @@ void ksyms_put(struct ksyms *k)
 {
 	if (!k || __atomic_sub_fetch(&k->refs, 1, __ATOMIC_ACQ_REL))
 		return;
-	vec_for_each(departed, &k->departed)
-		ksyms_put(*departed);
-	vec_free(&k->departed);
-	vec_free(&k->stays);
+	vec_for_each(unloaded, &k->unloaded)
+		ksyms_put(*unloaded);
+	vec_free(&k->unloaded);
+	vec_free(&k->lifetimes);
 	vec_free(&k->symbols);
 	arena_free(&k->names);
 	free(k);

@@ -21,7 +21,7 @@ struct ksym_traits {
 };
 
 /* A lifetime is the period in which a module is known to have had its addresses. */
-struct stay {
+struct lifetime {
 	const char *module;
 	struct period known;
 };
@@ -32,15 +32,15 @@ struct ksyms {
 	vec(struct ksym) symbols;
 	bool knows_hooks; /* ksyms_hooks_add() has been given all of ftrace's hooks */
 	struct arena names;
-	vec(struct stay) stays;
-	vec(struct ksyms *) departed; /* a table for each module that has gone, latest first */
+	vec(struct lifetime) lifetimes;
+	vec(struct ksyms *) unloaded; /* a table for each module that has gone, latest first */
 };
 
 /* This says what was at an address during some period. */
 struct kname {
 	const struct ksym *symbol; /* NULL if nothing was, or if it is not known what */
 	const struct ksyms *table; /* the table that has the symbol */
-	bool is_fleeting; /* at another time the answer would differ */
+	bool depends_on_time; /* at another time the answer would differ */
 };
 
 enum ksyms_format {
@@ -72,6 +72,6 @@ struct kname ksyms_find_during(const struct ksyms *k, u64 address, struct period
 /* Ends the lifetime of that module, or with NULL of all, at a time when it was still there. */
 void ksyms_module_gone(struct ksyms *k, const char *module, u64 present_ns);
 /* Copies the unloaded modules and the lifetimes from the old table to one not yet in use. */
-void ksyms_succeed(struct ksyms *fresh, const struct ksyms *old, u64 last_removal_ns);
+void ksyms_inherit(struct ksyms *fresh, const struct ksyms *old, u64 last_removal_ns);
 
 #endif

@@ -5,13 +5,13 @@
  */
 #include "kernel/ksyms.h"
 
-#define DEPARTED_KEPT 32
+#define UNLOADED_KEPT 32
 
-static struct stay *stay_of(const struct ksyms *k, const char *module)
+static struct lifetime *lifetime_of(const struct ksyms *k, const char *module)
 {
-	vec_for_each(stay, &k->stays)
-		if (streq(stay->module, module))
-			return stay;
+	vec_for_each(lifetime, &k->lifetimes)
+		if (streq(lifetime->module, module))
+			return lifetime;
 	return NULL;
 }
 
@@ -28,32 +28,35 @@ struct kname ksyms_find_during(const struct ksyms *k, u64 address, struct period
 	if (!k || !load_acquire(&k->changes) || (name.symbol && !ksym_module(name.symbol)))
 		return name;
 	name.symbol = NULL;
-	for (size_t i = 0; i <= k->departed.count; i++) {
-		const struct ksyms *table = i ? k->departed.items[i - 1] : k;
+	for (size_t i = 0; i <= k->unloaded.count; i++) {
+		const struct ksyms *table = i ? k->unloaded.items[i - 1] : k;
 		const struct ksym *symbol = ksyms_find(table, address);
-		const struct stay *stay = symbol ? stay_of(table, ksym_module(symbol) ?: "") : NULL;
+		const struct lifetime *lifetime =
+			symbol ? lifetime_of(table, ksym_module(symbol) ?: "") : NULL;
 		struct period known;
 
-		if (!stay)
+		if (!lifetime)
 			continue;
-		known = (struct period){ stay->known.from_ns, load_acquire(&stay->known.to_ns) };
-		name.is_fleeting |= known.from_ns || known.to_ns != FOREVER;
+		known = (struct period){ lifetime->known.from_ns,
+					 load_acquire(&lifetime->known.to_ns) };
+		name.depends_on_time |= known.from_ns || known.to_ns != FOREVER;
 		if (known.from_ns > when.to_ns || known.to_ns < when.from_ns)
 			continue;
 		if (present && !same_place(present, symbol))
-			return (struct kname){ .is_fleeting = true };
+			return (struct kname){ .depends_on_time = true };
 		present = symbol;
 		if (known.from_ns <= when.from_ns)
-			name = (struct kname){ symbol, table, name.is_fleeting };
+			name = (struct kname){ symbol, table, name.depends_on_time };
 	}
 	return name;
 }
 
 void ksyms_module_gone(struct ksyms *k, const char *module, u64 present_ns)
 {
-	vec_for_each(stay, &k->stays)
-		if (stay->known.to_ns == FOREVER && (!module || streq(stay->module, module)))
-			store_release(&stay->known.to_ns, present_ns);
+	vec_for_each(lifetime, &k->lifetimes)
+		if (lifetime->known.to_ns == FOREVER &&
+		    (!module || streq(lifetime->module, module)))
+			store_release(&lifetime->known.to_ns, present_ns);
 	store_release(&k->changes, k->changes + 1);
 }
 
@@ -70,47 +73,47 @@ static bool symbol_copy(struct ksyms *to, const struct ksym *symbol)
 }
 
 /* Returns a table of that module alone, or NULL. */
-static struct ksyms *module_copy(const struct ksyms *from, const struct stay *stay)
+static struct ksyms *module_copy(const struct ksyms *from, const struct lifetime *lifetime)
 {
 	struct ksyms *k = ksyms_get(calloc(1, sizeof(*k)));
-	bool works = k && vec_push(&k->stays);
+	bool works = k && vec_push(&k->lifetimes);
 
 	vec_for_each(symbol, &from->symbols)
-		if (works && streq(ksym_module(symbol) ?: "", stay->module))
+		if (works && streq(ksym_module(symbol) ?: "", lifetime->module))
 			works = symbol_copy(k, symbol);
 	if (!works || !k->symbols.count) {
 		ksyms_put(k);
 		return NULL;
 	}
-	k->stays.items[0] = (struct stay){ ksym_module(k->symbols.items), stay->known };
+	k->lifetimes.items[0] = (struct lifetime){ ksym_module(k->symbols.items), lifetime->known };
 	return k;
 }
 
 /* Takes over the reference. The symbols of a module that is not kept show as addresses. */
-static void departed_keep(struct ksyms *k, struct ksyms *departed)
+static void unloaded_keep(struct ksyms *k, struct ksyms *unloaded)
 {
 	struct ksyms **kept = NULL;
 
-	if (departed && k->departed.count < DEPARTED_KEPT)
-		kept = vec_push(&k->departed);
+	if (unloaded && k->unloaded.count < UNLOADED_KEPT)
+		kept = vec_push(&k->unloaded);
 	if (kept)
-		*kept = departed;
+		*kept = unloaded;
 	else
-		ksyms_put(departed);
+		ksyms_put(unloaded);
 }
 
-void ksyms_succeed(struct ksyms *fresh, const struct ksyms *old, u64 last_removal_ns)
+void ksyms_inherit(struct ksyms *fresh, const struct ksyms *old, u64 last_removal_ns)
 {
-	vec_for_each(stay, &fresh->stays) {
-		const struct stay *before = stay_of(old, stay->module);
+	vec_for_each(lifetime, &fresh->lifetimes) {
+		const struct lifetime *before = lifetime_of(old, lifetime->module);
 		bool goes_on = before && before->known.to_ns == FOREVER;
 
-		stay->known.from_ns = goes_on ? before->known.from_ns : last_removal_ns;
+		lifetime->known.from_ns = goes_on ? before->known.from_ns : last_removal_ns;
 	}
-	vec_for_each(stay, &old->stays)
-		if (stay->known.to_ns != FOREVER && fresh->departed.count < DEPARTED_KEPT)
-			departed_keep(fresh, module_copy(old, stay));
-	vec_for_each(departed, &old->departed)
-		departed_keep(fresh, ksyms_get(*departed));
+	vec_for_each(lifetime, &old->lifetimes)
+		if (lifetime->known.to_ns != FOREVER && fresh->unloaded.count < UNLOADED_KEPT)
+			unloaded_keep(fresh, module_copy(old, lifetime));
+	vec_for_each(unloaded, &old->unloaded)
+		unloaded_keep(fresh, ksyms_get(*unloaded));
 	fresh->changes = last_removal_ns ? old->changes + 1 : 0;
 }

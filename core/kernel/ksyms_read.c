@@ -47,26 +47,16 @@ static bool is_repeat(const struct ksyms *k, u64 address, struct slice name)
 }
 
 /* Only the last lifetime can be this module's, since a module's symbols come together. */
-static void stay_add(struct loader *l, const char *module)
+static void lifetime_add(struct loader *l, const char *module)
 {
-	size_t count = l->k->stays.count;
-	struct stay *stay;
+	size_t count = l->k->lifetimes.count;
+	struct lifetime *lifetime;
 
-	if (count && streq(l->k->stays.items[count - 1].module, module))
+	if (count && streq(l->k->lifetimes.items[count - 1].module, module))
 		return;
-	stay = vec_push(&l->k->stays);
-	if (stay)
-		*stay = (struct stay){ module, { 0, FOREVER } };
-	else
-		l->failed = true;
-}
-
-static void padding_keep(struct loader *l, u64 address, bool is_of_module)
-{
-	u64 *noted = is_of_module ? vec_push(&l->module_paddings) : &l->padding_start;
-
-	if (noted)
-		*noted = address;
+	lifetime = vec_push(&l->k->lifetimes);
+	if (lifetime)
+		*lifetime = (struct lifetime){ module, { 0, FOREVER } };
 	else
 		l->failed = true;
 }
@@ -80,7 +70,11 @@ static void symbol_add(struct loader *l, u64 address, struct ksym_traits traits,
 
 	/* The padding before each function has a name, which nobody wants. */
 	if (is_padding(name)) {
-		padding_keep(l, address, module.length);
+		u64 *start = module.length ? vec_push(&l->module_paddings) : &l->padding_start;
+
+		if (start)
+			*start = address;
+		l->failed |= !start;
 		return;
 	}
 	if (!name.length || is_repeat(l->k, address, name))
@@ -96,7 +90,7 @@ static void symbol_add(struct loader *l, u64 address, struct ksym_traits traits,
 	l->room = (char *)mempcpy(l->room, name.start, name.length) + 1;
 	if (module.length) {
 		l->room = mempcpy(l->room, module.start, module.length);
-		stay_add(l, l->room - module.length);
+		lifetime_add(l, l->room - module.length);
 	}
 	l->room++;
 }

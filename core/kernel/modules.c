@@ -114,21 +114,17 @@ static int insert_explain(int error, const char *path, struct diag *d)
 	return diag_errno(d, error, "cannot load %s", path);
 }
 
-static int kernel_check(struct diag *d)
-{
-	if (!access("/proc/modules", F_OK))
-		return 0;
-	return diag_fail(d, ENOSYS, 0,
-			 "this kernel cannot load modules; that needs CONFIG_MODULES");
-}
-
 static int module_find(bool insert, struct diag *d)
 {
-	struct kmod_ctx *context = context_new();
-	struct kmod_module *module = built_find(context) ?:
-					     installed_find(context, TRACEFS_MODULE_NAME);
+	struct kmod_module *module;
+	struct kmod_ctx *context;
 	int ret = 0;
 
+	if (access("/proc/modules", F_OK))
+		return diag_fail(d, ENOSYS, 0,
+				 "this kernel cannot load modules; that needs CONFIG_MODULES");
+	context = context_new();
+	module = built_find(context) ?: installed_find(context, TRACEFS_MODULE_NAME);
 	if (!module)
 		ret = diag_fail(
 			d, ENOENT, 0,
@@ -157,21 +153,17 @@ static int loaded_check(struct diag *d)
 
 int module_prepare(struct diag *d)
 {
-	if (access(PMU_DIR, F_OK) && (kernel_check(d) || module_find(true, d)))
+	if (access(PMU_DIR, F_OK) && module_find(true, d))
 		return diag_code(d);
 	return loaded_check(d);
 }
 
 int module_check(struct diag *d)
 {
-	if (!access(PMU_DIR, F_OK))
-		return min(loaded_check(d), 0);
-	if (kernel_check(d))
-		return diag_code(d);
-	return module_find(false, d);
+	return access(PMU_DIR, F_OK) ? module_find(false, d) : min(loaded_check(d), 0);
 }
 
-u64 module_incarnation(const char *name)
+u64 module_generation(const char *name)
 {
 	char path[PATH_MAX];
 	struct stat st;

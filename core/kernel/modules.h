@@ -9,7 +9,7 @@ bool module_is_installed(const char *name);
 bool module_is_builtin(const char *name);
 bool module_is_loaded(const char *name);
 /* Returns 0 if the module is not loaded, and otherwise a number that differs for each load. */
-u64 module_incarnation(const char *name);
+u64 module_generation(const char *name);
 
 /* Loads tracefs_bpf if need be and checks its ABI. Returns its PMU's type or a negative errno. */
 int module_prepare(struct diag *d);

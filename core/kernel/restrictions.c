@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "kernel/restrictions.h"
 
-static void blacklist_read(struct restrictions *r, int debugfs_fd)
+void restrictions_read_ranges(struct restrictions *r, const struct ksyms *all, int debugfs_fd)
 {
+	const struct ksym *start = ksyms_named(all, "_sinittext");
+	const struct ksym *end = ksyms_named(all, "_einittext");
 	struct text list = {};
 	char *line;
 
-	if (!text_read_file(&list, debugfs_fd, "kprobes/blacklist")) {
+	r->has_ranges = true;
+	if (start && end)
+		r->boot_code = (struct range){ start->address, end->address };
+	if (debugfs_fd >= 0 && !text_read_file(&list, debugfs_fd, "kprobes/blacklist")) {
 		for (char *rest = list.data; (line = text_next_line(&rest));) {
 			struct range *range = vec_push(&r->blacklist);
 
@@ -17,18 +22,6 @@ static void blacklist_read(struct restrictions *r, int debugfs_fd)
 		}
 	}
 	text_free(&list);
-}
-
-void restrictions_read_ranges(struct restrictions *r, const struct ksyms *all, int debugfs_fd)
-{
-	const struct ksym *start = ksyms_named(all, "_sinittext");
-	const struct ksym *end = ksyms_named(all, "_einittext");
-
-	r->has_ranges = true;
-	if (start && end)
-		r->boot_code = (struct range){ start->address, end->address };
-	if (debugfs_fd >= 0)
-		blacklist_read(r, debugfs_fd);
 }
 
 void restrictions_read_traceable(struct restrictions *r, int tracefs_fd)

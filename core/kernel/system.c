@@ -176,7 +176,7 @@ u64 system_memory(void)
 }
 
 /* The kernel removes this folder with the CPU, even for a suspend, which sends no uevent. */
-u64 cpu_incarnation(int cpu)
+u64 cpu_generation(int cpu)
 {
 	char path[64];
 	struct stat st;
@@ -185,7 +185,7 @@ u64 cpu_incarnation(int cpu)
 	return stat(path, &st) ? 0 : st.st_ino;
 }
 
-void system_clock_settle(void)
+void clock_offset_read(void)
 {
 	char offsets[128], *at = offsets + strlen("monotonic");
 	struct stat own, shown;

@@ -49,9 +49,9 @@ void programs_wait(void);
 u64 system_memory(void);
 
 /* Returns 0 if the CPU is offline, and otherwise a number that differs each time it comes up. */
-u64 cpu_incarnation(int cpu);
+u64 cpu_generation(int cpu);
 
 /* Makes now_ns() the kernel's time, also in a time namespace. Call it before starting threads. */
-void system_clock_settle(void);
+void clock_offset_read(void);
 
 #endif

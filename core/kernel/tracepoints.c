@@ -123,13 +123,6 @@ static bool constant_print(struct kernel *k, const char *name, bool is_alone, st
 	return true;
 }
 
-/* libtraceevent takes a tab for the end of a string. */
-static void token_add(const char *token, size_t length, struct text *out)
-{
-	for (size_t i = 0; i < length; i++)
-		text_putc(out, (char)(*token == '"' && token[i] == '\t' ? ' ' : token[i]));
-}
-
 /* libtraceevent gives up at "sizeof(struct NAME)". Prints its value, and returns its length. */
 static size_t size_print(struct kernel *k, const char *at, struct text *out)
 {
@@ -167,8 +160,11 @@ static void constants_spell_out(struct kernel *k, const char *at, struct text *o
 			list_item = NULL;
 		if (list_item && length < sizeof(name))
 			memcpy(name, at, length);
-		if (!constant_print(k, name, at == list_item && at[length] == ',', out))
-			token_add(at, length, out);
+		if (constant_print(k, name, at == list_item && at[length] == ',', out))
+			continue;
+		/* libtraceevent takes a tab for the end of a string. */
+		for (size_t i = 0; i < length; i++)
+			text_putc(out, (char)(*at == '"' && at[i] == '\t' ? ' ' : at[i]));
 	}
 	kernel_unlock(k);
 	text_string(out);
@@ -177,18 +173,18 @@ static void constants_spell_out(struct kernel *k, const char *at, struct text *o
 static int format_parse(const struct text *format, const char *system, struct tep_event **out)
 {
 	/* libtraceevent's tokenizer keeps its place in global variables. */
-	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
 	struct tep_handle *tep = tep_alloc();
 
 	if (!tep)
 		return -ENOMEM;
 	tep_set_long_size(tep, sizeof(long));
 	*out = NULL;
-	pthread_mutex_lock(&lock);
+	pthread_mutex_lock(&parser_lock);
 	tep_set_loglevel(TEP_LOG_NONE);
 	/* A print format that it cannot follow still leaves the fields. */
 	tep_parse_format(tep, out, format->data, format->length, system);
-	pthread_mutex_unlock(&lock);
+	pthread_mutex_unlock(&parser_lock);
 	if (*out && (*out)->tep)
 		return 0;
 	tep_free(tep);

@@ -96,11 +96,11 @@ static int index_make(const struct types *t, struct index *x, u32 kinds)
 static u32 types_find(const struct types *t, struct kind_index *x, u32 kinds, const char *wanted)
 {
 	u32 end = btf__type_cnt(t->btf), id;
+	bool index_pays = x->searched / SEARCHES_BEFORE_INDEX >= end - t->first_id;
 
 	if (x->last_found && streq(name_of(t, x->last_found, kinds), wanted))
 		return x->last_found;
-	if (x->index.slots || (x->searched / SEARCHES_BEFORE_INDEX >= end - t->first_id &&
-			       !index_make(t, &x->index, kinds)))
+	if (x->index.slots || (index_pays && !index_make(t, &x->index, kinds)))
 		return index_find(&x->index, wanted);
 	for (id = t->first_id; id < end; id++) {
 		const char *name = name_of(t, id, kinds);

@@ -158,7 +158,7 @@ void printer_site(struct printer *p, const struct tracefs_record *r, struct text
 	struct text *site = sink_word_begin(&p->sink);
 
 	p->sink.when = record_period(p, r);
-	p->sink.fleeting = false;
+	p->sink.depends_on_time = false;
 	if (l->site_qualifier)
 		text_printf(site, "%s:", l->site_qualifier);
 	if (r->site - 1 < l->site_name_count)
@@ -207,7 +207,7 @@ static noinline bool site_update(struct printer *p, struct site_columns *columns
 	text->length = 0;
 	printer_site(p, r, &site);
 	/* A name that holds only for now must not be found in the cache by the next record. */
-	columns->site = p->sink.fleeting ? ~r->site : r->site;
+	columns->site = p->sink.depends_on_time ? ~r->site : r->site;
 	text_printf(text, is_json(p) ? ",\"probe\":\"%s\",\"site\":" : " %s ", l->probe);
 	if (!is_json(p))
 		text_add(text, site.data, site.length);

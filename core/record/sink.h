@@ -37,7 +37,7 @@ struct sink {
 	struct period when; /* the time of the record, or of a row's hits */
 	pid_t pid; /* whose user addresses are being printed */
 	bool fault, cut; /* set when a printed value was a fault, or was cut */
-	bool fleeting; /* set by a name that holds for this period only, so must not be cached */
+	bool depends_on_time; /* a name holds for this period only, so must not be cached */
 	struct text scratch; /* the owner frees it */
 };
 

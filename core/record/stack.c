@@ -15,7 +15,7 @@ void address_name(struct sink *sink, u64 address, u64 slack)
 {
 	struct kname name = ksyms_find_during(sink->ksyms, address, sink->when);
 
-	sink->fleeting |= name.is_fleeting;
+	sink->depends_on_time |= name.depends_on_time;
 	if (!name.symbol) {
 		text_printf(&sink->scratch, "0x%llx", address);
 		return;
@@ -33,7 +33,7 @@ void user_address_name(struct sink *sink, pid_t pid, u64 address)
 	}
 	if (sink->loads_names && !usyms_ready(sink->usyms, pid, sink->when, address))
 		usyms_load(sink->usyms);
-	sink->fleeting |= usyms_name(sink->usyms, pid, sink->when, address, &sink->scratch);
+	sink->depends_on_time |= usyms_name(sink->usyms, pid, sink->when, address, &sink->scratch);
 }
 
 /* Steps a return address back by a byte, since it may lie in the next function. */
@@ -77,7 +77,7 @@ static void kernel_frames_print(struct sink *sink, const struct field *f, const 
 		struct kname name = ksyms_find_during(sink->ksyms, address, sink->when);
 		bool is_function = name.symbol && ksym_is_function(name.symbol);
 		/* Our programs were loaded after the symbols were read, so lie in no function. */
-		bool is_our_program = i < 3 && sink->ksyms && !is_function && !name.is_fleeting;
+		bool is_our_program = i < 3 && sink->ksyms && !is_function && !name.depends_on_time;
 
 		if (is_our_program || (name.symbol && is_tracer_frame(name.symbol)))
 			continue;
@@ -110,9 +110,9 @@ static void known_frame_print(struct sink *sink, const struct field *f, pid_t pi
 		text_add(out, known->word, known->length);
 		return;
 	}
-	sink->fleeting = false;
+	sink->depends_on_time = false;
 	user_frame_print(sink, f, pid, address);
-	if (sink->fleeting || out->failed || out->length - start > sizeof(known->word))
+	if (sink->depends_on_time || out->failed || out->length - start > sizeof(known->word))
 		return;
 	*known = (struct known_frame){ address, changed_ns, pid, f->demangles,
 				       .length = out->length - start };

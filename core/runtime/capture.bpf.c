@@ -101,14 +101,14 @@ INLINE void slot_begin(struct scratch *s, const struct syscall_row *row, int slo
 	struct reference *reference = &capture_of(s)->slots[slot];
 	struct store t = slot_store(s, slot, true);
 
-	if (recipe->moment == FILLED_NEVER)
+	if (recipe->fill_time == FILLED_NEVER)
 		return;
 	if (slot_has_length(slot)) {
 		u64 length = slot_measure(s, recipe, slot);
 
 		reference->room = min(length, 0xffff);
 	}
-	if (recipe->moment == FILLED_AT_RETURN)
+	if (recipe->fill_time == FILLED_AT_RETURN)
 		return;
 	if (slot <= SLOT_FILE_LAST)
 		descriptor_store(&t, argument_of(s, recipe, 0));
@@ -164,14 +164,14 @@ INLINE void slot_end(struct scratch *s, const struct syscall_row *row, int slot)
 	bool is_incomplete = *t.status == STATUS_FAULT ||
 			     (*t.status == STATUS_CUT && !slot_has_length(slot));
 
-	if (recipe->moment == FILLED_AT_RETURN) {
+	if (recipe->fill_time == FILLED_AT_RETURN) {
 		*t.status = STATUS_UNSET;
 		if ((s64)written < 0)
 			return;
 		if (slot == SLOT_STRUCT)
 			written = slot_measure(s, recipe, slot);
 		length = min(length, written);
-	} else if (recipe->moment != FILLED_AT_ENTRY || !is_incomplete) {
+	} else if (recipe->fill_time != FILLED_AT_ENTRY || !is_incomplete) {
 		return;
 	}
 	*t.status = STATUS_OK;

@@ -40,7 +40,7 @@ struct capture {
 /* A capture and its slots' contents get this room, so that the kernel's element takes 2 KiB. */
 #define CAPTURE_BYTES 1920
 
-enum moment {
+enum fill_time {
 	FILLED_NEVER,
 	FILLED_AT_ENTRY, /* and again at the return, when the call has faulted its pages in */
 	FILLED_AT_ENTRY_ONLY,
@@ -73,7 +73,7 @@ struct syscall_row {
 		u8 low, high, left, right;
 	} words[SYSCALL_ARGUMENTS];
 	struct slot_recipe {
-		u8 moment, argument, measure, length;
+		u8 fill_time, argument, measure, length;
 	} slots[SLOTS];
 };
 

@@ -84,7 +84,7 @@ void pid_list(const struct iteration *i, u64 tgid_offset)
 }
 
 /* Stores the address of each CPU's preempt_count, which is at that offset of the variable. */
-void preempt_counts_note(const void *variable, u64 offset)
+void preempt_counts_store(const void *variable, u64 offset)
 {
 	struct host_state *state = LINKED_MEMORY(host, state.fd);
 

@@ -41,7 +41,7 @@ INLINE void name_format(struct climb *c, const char *format, u64 *arguments, u64
 }
 
 /* Makes the name that d_dname() would, for each file system that has no folders. */
-INLINE void name_make_up(struct climb *c)
+INLINE void name_synthesize(struct climb *c)
 {
 	u64 inode = FOLLOW(c, c->dentry, dentry_inode);
 	u64 name_and_inode[] = { FOLLOW(c, c->dentry + LINKED(path, dentry_name), qstr_name),
@@ -148,7 +148,7 @@ INLINE const u8 *path_spell(struct scratch *s, u64 path, u8 *status)
 	s->path_parts = 0;
 	s->path[LIMIT_STRING] = '\0';
 	if (is_nameless(&c)) {
-		name_make_up(&c);
+		name_synthesize(&c);
 	} else {
 		u64 end;
 

@@ -225,8 +225,8 @@ u64 tree_event(struct tree_arguments *a, struct trees *all, u64 event, u64 deepe
 u64 tree_is_owned(const struct trees *all)
 {
 	u64 task = bpf_get_current_task();
-	const u64 *owners =
-		&all->owners[bounded(way(task, 0) / TREE_WAYS, LIMIT_TREES / TREE_WAYS) * TREE_WAYS];
+	u64 row = bounded(way(task, 0) / TREE_WAYS, LIMIT_TREES / TREE_WAYS);
+	const u64 *owners = &all->owners[row * TREE_WAYS];
 
 	UNROLLED
 	for (int i = 0; i < TREE_WAYS; i++)

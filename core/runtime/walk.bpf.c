@@ -98,7 +98,7 @@ INLINE bool area_read(const struct walk_arguments *a, u64 address, struct area *
 		file_identify(o, file, &area->file);
 		return true;
 	}
-	area->file = (struct file_identity){ .size = w->is_32_bits ? 0 : VDSO_SIZE_MARK };
+	area->file = (struct file_identity){ .size = w->is_32_bits ? 0 : VDSO_FAKE_SIZE };
 	area->is_anonymous = area->start != kernel_word(w->mm + o->mm_vdso);
 	return true;
 }
@@ -171,8 +171,8 @@ INLINE const struct rule *rule_find(const struct walk_arguments *a, const struct
 }
 
 /* Caches rules, since most frames return to places that earlier stacks had too. */
-INLINE const struct rule *rule_recall(const struct walk_arguments *a, const struct area *area,
-				      u64 address)
+INLINE const struct rule *rule_find_cached(const struct walk_arguments *a, const struct area *area,
+					   u64 address)
 {
 	const struct file_identity *file = &area->file;
 	u64 past = address - area->bias + 1, differs;
@@ -390,13 +390,13 @@ long walk_step(u32 round, const struct walk_arguments *a)
 	w->count = count + 1;
 
 	if (!area->is_anonymous)
-		rule = rule_recall(a, area, w->pc - !w->is_exact);
+		rule = rule_find_cached(a, area, w->pc - !w->is_exact);
 	kind = area->is_anonymous ? RULE_FRAME_POINTER : RULE_GUESS;
 	if (rule)
 		kind = rule->kind;
 	if (kind == RULE_ROOT)
 		return walk_end(w);
-	if (ARCH_LINK && kind > RULE_ROOT && area->file.size == VDSO_SIZE_MARK &&
+	if (ARCH_LINK && kind > RULE_ROOT && area->file.size == VDSO_FAKE_SIZE &&
 	    !area->file.inode && !area->is_anonymous)
 		rule = vdso_rule_assume(a, area);
 	else if (!rule || kind > RULE_ROOT)

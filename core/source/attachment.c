@@ -2,11 +2,10 @@
 #include <bpf/bpf.h>
 #include <fcntl.h>
 
-#include "base/escape.h"
 #include "source/attachment.h"
 
 /* The first attachment that needs the maps of calls opens them for its whole target. */
-static int entries_provide(const struct attachment *a, const struct arming *arming, struct diag *d)
+static int calls_provide(const struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	struct resolution *all = arming->resolution;
 	size_t saved_count = 0, function_count = 0;
@@ -19,17 +18,6 @@ static int entries_provide(const struct attachment *a, const struct arming *armi
 	}
 	return calls_open(&all->calls, arming->maps.instance->host, &a->hook, function_count,
 			  saved_count, d);
-}
-
-static int programs_charge(struct attachment *a, const struct attacher *attacher, struct diag *d)
-{
-	const struct source *source = a->def->source;
-	size_t bytes = source->sites_bytes ? source->sites_bytes(a, attacher) :
-					     a->site_count * SITE_BYTES;
-
-	bytes +=
-		program_bytes(a->main_fd) + program_bytes(a->entry_fd) + program_bytes(a->reset_fd);
-	return charge_add(&a->charge, bytes, "the probe", d);
 }
 
 /* A user's program goes in as it is, unless a return must first be matched with its entry. */
@@ -56,7 +44,7 @@ static int programs_load(struct attachment *a, const struct arming *arming, stru
 					   &arming->resolution->calls.maps };
 
 	if (plan_needs_entry(a->plan) || a->hook.joins_ways) {
-		if (entries_provide(a, arming, d))
+		if (calls_provide(a, arming, d))
 			return diag_code(d);
 		a->entry_fd = program_load_entry(&spec, d);
 		if (a->entry_fd < 0)
@@ -82,18 +70,25 @@ void attachment_unload(struct attachment *a)
 static int attachment_load(struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	const struct ring_access *rings = &arming->maps.instance->rings;
+	const struct source *source = a->def->source;
 	int ret;
 
 	if (a->main_fd >= 0)
 		return 0;
-	ret = a->def->source->prepare(a, arming, d);
+	ret = source->prepare(a, arming, d);
 	if (ret || !a->plan)
 		return ret;
 	a->hook.kind.name = "tracefs_probe";
 	a->hook.kind.kfunc_btf_fd = rings->by_kfunc ? rings->btf_fd : 0;
-	ret = (a->def->source->load_all ?: programs_load)(a, arming, d);
-	if (!ret)
-		ret = programs_charge(a, arming->attacher, d);
+	ret = (source->load_all ?: programs_load)(a, arming, d);
+	if (!ret) {
+		size_t bytes = program_bytes(a->main_fd) + program_bytes(a->entry_fd) +
+			       program_bytes(a->reset_fd);
+
+		bytes += source->sites_bytes ? source->sites_bytes(a, arming->attacher) :
+					       a->site_count * SITE_BYTES;
+		ret = charge_add(&a->charge, bytes, "the probe", d);
+	}
 	if (ret)
 		attachment_unload(a);
 	/* The programs now hold the module's BTF. */
@@ -142,14 +137,6 @@ void attachment_detach(struct attachment *a, const struct attacher *attacher)
 		a->def->source->detach(a, attacher);
 }
 
-void attachment_release(struct attachment *a)
-{
-	attachment_unload(a);
-	vec_free(&a->links);
-	if (a->def->source->release)
-		a->def->source->release(a);
-}
-
 void resolution_files_close(struct resolution *resolution)
 {
 	probed_file_close(&resolution->file);
@@ -159,8 +146,14 @@ void resolution_files_close(struct resolution *resolution)
 
 void resolution_release(struct resolution *resolution)
 {
-	for (size_t i = 0; i < resolution->attachment_count; i++)
-		attachment_release(resolution->attachments[i]);
+	for (size_t i = 0; i < resolution->attachment_count; i++) {
+		struct attachment *a = resolution->attachments[i];
+
+		attachment_unload(a);
+		vec_free(&a->links);
+		if (a->def->source->release)
+			a->def->source->release(a);
+	}
 	if (resolution->attachment_count)
 		calls_close(&resolution->calls);
 	resolution_files_close(resolution);
@@ -172,21 +165,4 @@ u64 attachment_missed(const struct attachment *a, const char *event_misses)
 
 	/* What the entry's program misses shows at the return, which counts it. */
 	return program_missed(a->main_fd) + (source->missed ? source->missed(a, event_misses) : 0);
-}
-
-void attachment_sites_print(const struct attachment *a, struct text *out)
-{
-	if (!a->refusal && a->def->source->sites_print) {
-		a->def->source->sites_print(a, out);
-		return;
-	}
-	for (size_t i = 0; i < a->site_count; i++) {
-		text_puts(out, a->refusal ? "skipped " : "attached ");
-		site_print(&a->sites[i], out);
-		if (a->refusal) {
-			text_putc(out, ' ');
-			escape_message(out, a->refusal, strlen(a->refusal));
-		}
-		text_putc(out, '\n');
-	}
 }

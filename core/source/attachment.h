@@ -12,12 +12,9 @@ int attachment_attach(struct attachment *a, const struct arming *arming, struct 
 void attachment_detach(struct attachment *a, const struct attacher *attacher);
 /* Closes the programs of a detached attachment, so that attaching it makes them anew. */
 void attachment_unload(struct attachment *a);
-void attachment_release(struct attachment *a);
 
 /* Returns the hits for which the kernel says that it could not run the program. */
 u64 attachment_missed(const struct attachment *a, const char *event_misses);
-/* Prints the attachment's lines of the file "sites". */
-void attachment_sites_print(const struct attachment *a, struct text *out);
 
 /* Releases all attachments, which must be detached, and then the calls and the files. */
 void resolution_release(struct resolution *resolution);

@@ -196,7 +196,7 @@ static bool uses_result(const struct expr *e)
 }
 
 /* Only the whole line shows whether a definition is a return probe. */
-static int return_settle(struct definition *def, int head_column, struct diag *d)
+static int return_infer(struct definition *def, int head_column, struct diag *d)
 {
 	if (def->source->traits & SOURCE_RETURNS_FOR_RETVAL)
 		for (size_t i = 0; i < def->clauses.field_count; i++)
@@ -226,7 +226,7 @@ int definition_parse(const char *line, size_t start, struct arena *arena, struct
 	if (!ret)
 		ret = clauses_parse(&s, &def->clauses);
 	if (!ret)
-		ret = return_settle(def, head_column, d);
+		ret = return_infer(def, head_column, d);
 	if (!ret && !def->name)
 		ret = name_by_default(&s, def);
 	if (!ret)

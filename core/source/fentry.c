@@ -47,7 +47,6 @@ static int fentry_site_add(struct resolver *r, struct site *site, struct site_co
 {
 	static const struct node result = { .kind = NODE_TRAMPOLINE_RESULT };
 	const char *refusal = NULL;
-	int ret;
 
 	if (!context->proto_is_exact || site->by_address)
 		refusal = "has no BTF of its own, which an f probe needs; use p or r";
@@ -63,10 +62,7 @@ static int fentry_site_add(struct resolver *r, struct site *site, struct site_co
 	context->traits = SITE_HAS_ADDRESS;
 	context->argument = fentry_argument;
 	context->result = r->def->is_return ? &result : NULL;
-	ret = function_remarks_add(r, site->name);
-	if (ret)
-		return ret;
-	return site_add(r, site, context);
+	return function_remarks_add(r, site->name) ?: site_add(r, site, context);
 }
 
 static int fentry_resolve(struct resolver *r)

@@ -135,7 +135,7 @@ static int symbol_add(struct search *s, const struct ksym *symbol, u64 offset, b
 	if (offset || !is_cold(symbol->name))
 		refusal = kernel_forbids(r->kernel, symbol);
 	if (ambiguous && site.qualifier)
-		site.module = module_incarnation(site.qualifier);
+		site.module = module_generation(site.qualifier);
 	if (!refusal)
 		return function_add(s, &site, ambiguous && has_namesake(s->all, symbol));
 	diag_set(r->d, EINVAL, r->def->target_column, "%s %s", symbol->name, refusal);
@@ -248,6 +248,11 @@ static int absence_explain(struct search *s)
 	return suggestion_add(&near, r->d);
 }
 
+static bool hides_addresses(const struct ksyms *all)
+{
+	return !all->symbols.count || !all->symbols.items[all->symbols.count - 1].address;
+}
+
 static int names_resolve(struct search *s)
 {
 	const struct definition *def = s->r->def;
@@ -285,22 +290,6 @@ static int address_resolve(struct search *s)
 	return symbol_add(s, symbol, def->offset - symbol->address, true);
 }
 
-static int lists_resolve(struct search *s)
-{
-	struct resolver *r = s->r;
-	int ret = kernel_symbols(r->kernel, &s->all, r->d);
-	size_t count;
-
-	if (ret)
-		return ret;
-	count = s->all->symbols.count;
-	if (!count || !s->all->symbols.items[count - 1].address)
-		return diag_fail(r->d, EPERM, 0,
-				 "the kernel hides its addresses even from root; "
-				 "set kernel.kptr_restrict to 1");
-	return r->def->target ? names_resolve(s) : address_resolve(s);
-}
-
 static int unloaded_resolve(struct search *s)
 {
 	const struct definition *def = s->r->def;
@@ -330,7 +319,13 @@ int functions_resolve(struct resolver *r, const struct function_rules *rules)
 	else if (module && !module_is_builtin(module))
 		return unloaded_resolve(&s);
 	kernel_lock(r->kernel);
-	ret = lists_resolve(&s);
+	ret = kernel_symbols(r->kernel, &s.all, r->d);
+	if (!ret && hides_addresses(s.all))
+		ret = diag_fail(r->d, EPERM, 0,
+				"the kernel hides its addresses even from root; "
+				"set kernel.kptr_restrict to 1");
+	if (!ret)
+		ret = r->def->target ? names_resolve(&s) : address_resolve(&s);
 	kernel_unlock(r->kernel);
 	return ret;
 }

@@ -32,16 +32,17 @@ int perf_program_set(int fd, int program_fd)
 	return -error;
 }
 
-int perf_attach(struct attachment *a, struct perf_event_attr *attr, int program_fd)
+/* Opens the event disabled, which is enough for its program to run. */
+static int perf_attach(struct attachment *a, int id, int program_fd)
 {
-	attr->disabled = 1;
-	return link_add(a, perf_program_set(perf_open_anywhere(attr), program_fd));
+	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT, .config = id, .disabled = 1 };
+
+	return link_add(a, perf_program_set(perf_open_anywhere(&attr), program_fd));
 }
 
 int event_attach(struct attachment *a, int id, int program_fd)
 {
-	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT, .config = id };
-	int ret;
+	int ret = 0;
 
 	if (id < 0)
 		return id;
@@ -49,15 +50,9 @@ int event_attach(struct attachment *a, int id, int program_fd)
 	 * Until the main program is attached, nothing clears what the user's program leaves. The
 	 * reset program keeps such leftovers from the next hit of any probe with a "run".
 	 */
-	if (a->run_fd >= 0 && program_fd == a->main_fd) {
-		ret = perf_attach(a, &attr, a->reset_fd);
-		if (ret)
-			return ret;
-		ret = perf_attach(a, &attr, a->run_fd);
-		if (ret)
-			return ret;
-	}
-	return perf_attach(a, &attr, program_fd);
+	if (a->run_fd >= 0 && program_fd == a->main_fd)
+		ret = perf_attach(a, id, a->reset_fd) ?: perf_attach(a, id, a->run_fd);
+	return ret ?: perf_attach(a, id, program_fd);
 }
 
 int attach_refused(struct diag *d, int error, const char *what)

@@ -15,10 +15,11 @@ bool same_contents(const struct stat *a, const struct stat *b)
 	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
-static void lease_try(int fd, struct lease *lease)
+static enum lease_state lease_try(int fd)
 {
-	lease->is_held = !fcntl(fd, F_SETLEASE, F_RDLCK);
-	lease->has_writer = !lease->is_held && errno == EAGAIN;
+	if (!fcntl(fd, F_SETLEASE, F_RDLCK))
+		return LEASE_HELD;
+	return errno == EAGAIN ? LEASE_HAS_WRITER : LEASE_NONE;
 }
 
 struct lease lease_take(int fd, pid_t owner)
@@ -26,7 +27,7 @@ struct lease lease_take(int fd, pid_t owner)
 	struct lease lease = {};
 
 	fcntl(fd, F_SETOWN, owner);
-	lease_try(fd, &lease);
+	lease.state = lease_try(fd);
 	fstat(fd, &lease.st);
 	return lease;
 }
@@ -55,16 +56,16 @@ bool probed_file_take(struct probed_file *f, struct message *answer)
 void probed_file_close(struct probed_file *f)
 {
 	fd_close(&f->fd);
-	fd_close(&f->keeper);
+	fd_close(&f->parked_fd);
 }
 
 static bool is_disturbed(int fd, struct lease *lease)
 {
 	struct stat now;
 
-	if (lease->has_writer)
-		lease_try(fd, lease);
-	else if (lease->is_held)
+	if (lease->state == LEASE_HAS_WRITER)
+		lease->state = lease_try(fd);
+	else if (lease->state == LEASE_HELD)
 		return fcntl(fd, F_GETLEASE) != F_RDLCK;
 	return fstat(fd, &now) || !same_contents(&now, &lease->st);
 }
@@ -99,8 +100,8 @@ int probed_file_check(struct probed_file *f, struct inspector *in, struct probed
 	*out = (struct probed_state){ .lease = f->lease };
 	message_put(&given, out, sizeof(*out));
 	message_put_string(&given, f->path);
-	if (f->keeper >= 0)
-		message_lend_fd(&given, f->keeper);
+	if (f->parked_fd >= 0)
+		message_lend_fd(&given, f->parked_fd);
 	if (inspector_run(in, f->path, check_task, &given, &answer, &ignored))
 		return diag_code(&ignored);
 	state = message_take(&answer, sizeof(*state));

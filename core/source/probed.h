@@ -13,18 +13,23 @@
 
 #include "process/inspector.h"
 
+enum lease_state {
+	LEASE_NONE,
+	LEASE_HELD,
+	LEASE_HAS_WRITER, /* refused only because the file was open for writing */
+};
+
 struct probed_file {
 	int fd; /* opened with O_PATH; -1 if it is not open */
-	int keeper; /* from descriptor_park(), for the open file that has the lease */
+	int parked_fd; /* from descriptor_park(), for the open file that has the lease */
 	struct lease {
-		bool is_held;
-		bool has_writer; /* it had one at the open, and so no lease */
+		enum lease_state state;
 		struct stat st; /* as of the open */
 	} lease;
 	const char *path; /* not owned */
 };
 
-#define PROBED_FILE_INIT ((struct probed_file){ .fd = -1, .keeper = -1 })
+#define PROBED_FILE_INIT ((struct probed_file){ .fd = -1, .parked_fd = -1 })
 
 /* An inspector calls this before it reads the file. The owner is the daemon's process id. */
 struct lease lease_take(int fd, pid_t owner);

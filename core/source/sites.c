@@ -25,6 +25,18 @@ void site_print(const struct site *site, struct text *out)
 	text_free(&raw);
 }
 
+void site_line_print(const char *state, const struct site *site, const char *reason,
+		     struct text *out)
+{
+	text_printf(out, "%s ", state);
+	site_print(site, out);
+	if (reason) {
+		text_putc(out, ' ');
+		escape_message(out, reason, strlen(reason));
+	}
+	text_putc(out, '\n');
+}
+
 /* Each skipped site has its own line, but a note that holds for many sites is kept once. */
 static int remark_keep(struct resolver *r, const char *line)
 {
@@ -155,15 +167,6 @@ bool attachment_suits(const struct attachment *a, const struct plan *plan, const
 	       a->sites[0].address && plan_same(a->plan, plan);
 }
 
-static struct attachment *attachment_find(const struct resolution *result, const struct plan *plan,
-					  const struct site *site)
-{
-	for (size_t i = 0; i < result->attachment_count; i++)
-		if (attachment_suits(result->attachments[i], plan, site))
-			return result->attachments[i];
-	return NULL;
-}
-
 /* Sets the layout's SITE column from an attachment's first site. Fails if out of memory. */
 static bool site_column_set(struct resolver *r, const struct site *site, struct layout *l)
 {
@@ -188,9 +191,12 @@ static bool site_column_set(struct resolver *r, const struct site *site, struct 
 static int site_keep(struct resolver *r, const struct site *site, struct plan *plan,
 		     struct arena *trial)
 {
-	struct attachment *a = attachment_find(r->result, plan, site);
+	struct attachment *a = NULL;
 	struct site *kept;
 
+	for (size_t i = 0; !a && i < r->result->attachment_count; i++)
+		if (attachment_suits(r->result->attachments[i], plan, site))
+			a = r->result->attachments[i];
 	if (!a) {
 		arena_join(r->arena, trial);
 		a = site_column_set(r, site, &plan->layout) ? attachment_add(r) : NULL;

@@ -60,7 +60,7 @@ struct site {
 	u64 offset; /* in the function, if the name does not say it */
 	u64 address; /* of a kernel function; 0 while its module is not loaded */
 	bool by_address; /* the name alone is ambiguous */
-	u64 module; /* with by_address: the module_generation() that the address belongs to */
+	u64 module; /* with by_address: the module_generation() of that address */
 	u64 id; /* whatever else the source needs to attach there */
 	const struct user_place *place; /* for a site in a file: all that is known of it */
 	u32 variant; /* sites that differ in this share no program */
@@ -152,8 +152,8 @@ enum source_traits {
 	/* Sites that are alike share a program, and SITE comes from each record's address. */
 	SOURCE_SHARES_PROGRAMS = 1 << 4,
 	SOURCE_RETURNS_FOR_RETVAL = 1 << 5, /* $retval is enough to make it a return probe */
-	SOURCE_IN_FILES =
-		1 << 6, /* the probe follows its qualifier, a path; sites may share programs */
+	/* The qualifier is a path, which the probe follows. Sites that are alike share programs. */
+	SOURCE_IN_FILES = 1 << 6,
 	SOURCE_FOLLOWS_CALLS = 1 << 7, /* each of its records has a call tree */
 };
 
@@ -252,15 +252,16 @@ int sites_refuse(struct resolver *r);
 bool attachment_suits(const struct attachment *a, const struct plan *plan, const struct site *site);
 /* Prints the site's name as "sites" shows it, with escapes. */
 void site_print(const struct site *site, struct text *out);
+/* Prints a whole line of "sites". The reason may be NULL. */
+void site_line_print(const char *state, const struct site *site, const char *reason,
+		     struct text *out);
 
 /* links.c serves attach(). Each function returns 0 or a negative errno. */
 /* Takes over fd, which may be a negative errno. */
 int link_add(struct attachment *a, int fd);
 /* Gives a perf event its program. Returns fd; or closes it, and returns a negative errno. */
 int perf_program_set(int fd, int program_fd);
-/* Opens the event disabled, which is enough for its program to run. */
-int perf_attach(struct attachment *a, struct perf_event_attr *attr, int program_fd);
-/* Calls perf_attach() for a trace event. A "run" program goes before the main program. */
+/* Puts the program on a trace event. A "run" program goes before the main program. */
 int event_attach(struct attachment *a, int id, int program_fd);
 
 /* Works as system_refused() does, and explains the kernel's limit on an event's programs. */

@@ -2,7 +2,6 @@
 #include "source/definition.h"
 #include "source/object/object.h"
 #include "source/target.h"
-#include "base/escape.h"
 
 #define for_each_attachment(a, resolution)                                              \
 	for (struct attachment **at_ = (resolution)->attachments, *a;                   \
@@ -27,9 +26,7 @@ int definition_resolve(const struct definition *def, const struct attacher *atta
 	if (actions->taken.name && attacher->kept_find(attacher, actions, arena, &r.kept, d))
 		return diag_code(d);
 	ret = def->source->resolve(&r);
-	if (ret)
-		return ret;
-	return out->attachment_count ? 0 : sites_refuse(&r);
+	return ret || out->attachment_count ? ret : sites_refuse(&r);
 }
 
 static int cpu_apply(struct actions *a, int cpu, int cpu_count, struct diag *d)
@@ -79,18 +76,15 @@ static int target_fill(struct target *t, const struct attacher *attacher, size_t
 {
 	int ret = definition_parse(t->line, start, &t->arena, &t->def, d);
 
-	if (ret)
-		return ret;
-	ret = cpu_apply(&t->def->clauses.actions, cpu, attacher->maps->host->cpu_count, d);
-	if (ret)
-		return ret;
-	ret = text_set(t, d);
-	if (ret)
-		return ret;
-	ret = definition_resolve(t->def, attacher, &t->arena, &t->resolution, d);
-	if (ret)
-		return ret;
-	return t->def->clauses.actions.run_object ? run_open(t, attacher, d) : 0;
+	if (!ret)
+		ret = cpu_apply(&t->def->clauses.actions, cpu, attacher->maps->host->cpu_count, d);
+	if (!ret)
+		ret = text_set(t, d);
+	if (!ret)
+		ret = definition_resolve(t->def, attacher, &t->arena, &t->resolution, d);
+	if (!ret && t->def->clauses.actions.run_object)
+		ret = run_open(t, attacher, d);
+	return ret;
 }
 
 int target_new(const struct attacher *attacher, const char *line, size_t start, int cpu,
@@ -208,13 +202,6 @@ static int run_load(struct target *t, const struct arming *arming, struct diag *
 	return ret;
 }
 
-/* Tells whether an error ends the whole target, and not just one attachment. */
-static bool is_fatal(int error, bool is_first)
-{
-	return error == -EINTR || error == -ENOMEM || error == -EMFILE ||
-	       (error == -EBUSY && is_first);
-}
-
 typedef int attachment_step(struct attachment *a, const struct arming *arming, struct diag *d);
 
 /* As with the sites of a glob, it is enough that some of the attachments work. */
@@ -233,7 +220,8 @@ static int attachments_run(struct target *t, attachment_step *step, struct armin
 			return diag_fail(d, EINTR, 0, "interrupted");
 		arming->earlier[arming->earlier_count] = a;
 		ret = step(a, arming, d);
-		if (is_fatal(ret, !i))
+		/* These errors end the whole target, and not just one attachment. */
+		if (ret == -EINTR || ret == -ENOMEM || ret == -EMFILE || (ret == -EBUSY && !i))
 			return ret;
 		any_works |= !ret;
 		if (!ret)
@@ -372,18 +360,14 @@ u64 target_missed(const struct target *t, const char *event_misses)
 	return sum;
 }
 
-static void sites_print_as(const struct target *t, const char *state, const char *reason,
-			   struct text *out)
+static void attachment_sites_print(const struct attachment *a, struct text *out)
 {
-	for_each_attachment(a, &t->resolution) {
-		for (size_t i = 0; i < a->site_count; i++) {
-			text_printf(out, "%s ", state);
-			site_print(&a->sites[i], out);
-			text_putc(out, ' ');
-			escape_message(out, reason, strlen(reason));
-			text_putc(out, '\n');
-		}
+	if (!a->refusal && a->def->source->sites_print) {
+		a->def->source->sites_print(a, out);
+		return;
 	}
+	for (size_t i = 0; i < a->site_count; i++)
+		site_line_print(a->refusal ? "skipped" : "attached", &a->sites[i], a->refusal, out);
 }
 
 void target_sites_print(const struct target *t, struct text *out)
@@ -391,7 +375,9 @@ void target_sites_print(const struct target *t, struct text *out)
 	size_t formers = *t->waits_for && t->resolution.file.fd >= 0;
 
 	if (*t->waits_for) {
-		sites_print_as(t, "waiting", t->waits_for, out);
+		for_each_attachment(a, &t->resolution)
+			for (size_t i = 0; i < a->site_count; i++)
+				site_line_print("waiting", &a->sites[i], t->waits_for, out);
 	} else {
 		for_each_attachment(a, &t->resolution)
 			attachment_sites_print(a, out);

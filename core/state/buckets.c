@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <errno.h>
-#include <stdlib.h>
-
+#include "base/base.h"
 #include "state/buckets.h"
 
 /* A longer run of empty steps is left out. */
@@ -49,14 +47,6 @@ static struct bucket power_bucket(size_t power)
 	return (struct bucket){ .low = least, .high = most };
 }
 
-/* The first and the last bucket are cut off where the range of the values ends. */
-static struct bucket bucket_clamp(const struct table_format *format, struct bucket b)
-{
-	b.low = max(b.low, value_widen(format, sign_of(format)));
-	b.high = min(b.high, value_widen(format, ~sign_of(format)));
-	return b;
-}
-
 static struct bucket step_bucket(wide low, u64 step)
 {
 	return (struct bucket){ .low = low, .high = low + step - 1 };
@@ -83,7 +73,10 @@ int buckets_add(struct buckets *b, const struct table_format *format, bool is_ot
 	else if (format->aggregate == AGGREGATE_HIST)
 		bounds = power_bucket(bucket % BUCKETS);
 	bounds.count = cell->count;
-	return bucket_push(b, bucket_clamp(format, bounds), arena);
+	/* The first and the last bucket are cut off where the range of the values ends. */
+	bounds.low = max(bounds.low, value_widen(format, sign_of(format)));
+	bounds.high = min(bounds.high, value_widen(format, ~sign_of(format)));
+	return bucket_push(b, bounds, arena);
 }
 
 static int by_low(const void *a, const void *b)
@@ -107,17 +100,17 @@ static int gap_fill(struct buckets *b, u64 step, wide end, struct arena *arena)
 	return ret;
 }
 
-int buckets_settle(struct buckets *b, const struct table_format *format, bool is_other,
-		   struct arena *arena)
+int buckets_sort(struct buckets *b, const struct table_format *format, bool is_other,
+		 struct arena *arena)
 {
-	struct buckets settled = {};
+	struct buckets merged = {};
 	int ret = 0;
 
 	if (b->count)
 		qsort(b->items, b->count, sizeof(*b->items), by_low);
 	for (size_t i = 0; !ret && i < b->count; i++) {
 		struct bucket *next = &b->items[i],
-			      *last = i ? &settled.items[settled.count - 1] : NULL;
+			      *last = i ? &merged.items[merged.count - 1] : NULL;
 
 		if (last && next->low <= last->high) {
 			last->high = max(last->high, next->high);
@@ -125,11 +118,11 @@ int buckets_settle(struct buckets *b, const struct table_format *format, bool is
 			continue;
 		}
 		if (last && format->aggregate == AGGREGATE_HIST)
-			ret = gap_fill(&settled, is_other ? 0 : format->step, next->low, arena);
+			ret = gap_fill(&merged, is_other ? 0 : format->step, next->low, arena);
 		if (!ret)
-			ret = bucket_push(&settled, *next, arena);
+			ret = bucket_push(&merged, *next, arena);
 	}
-	*b = settled;
+	*b = merged;
 	return ret;
 }
 

@@ -37,8 +37,8 @@ size_t bucket_of_other(const struct table_format *format, const struct cell *cel
 int buckets_add(struct buckets *b, const struct table_format *format, bool is_other,
 		const struct cell *cell, u64 bucket, struct arena *arena);
 /* Sorts the buckets and merges those that overlap. A histogram gets the empty ones in between. */
-int buckets_settle(struct buckets *b, const struct table_format *format, bool is_other,
-		   struct arena *arena);
+int buckets_sort(struct buckets *b, const struct table_format *format, bool is_other,
+		 struct arena *arena);
 
 /* Returns the value that so many thousandths of the hits do not exceed. Needs sorted buckets. */
 u64 buckets_percentile(const struct buckets *b, u64 total, unsigned int thousandths);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Takes a finished interval's cells out of a table. */
-#include "state/buckets.c"
-#include "state/table.c"
+#include "state/buckets.h"
+#include "state/table.h"
 
 void table_phase_switch(struct table *t)
 {
@@ -51,7 +51,7 @@ static int collection_visit(const struct collection *c, cell_visitor *visit, voi
 	return ret ?: table_keyless_visit(c->table, c->phase, visit, context);
 }
 
-static int cell_bring_in(void *table, const u8 *key, const struct cell *cell, u64 bucket)
+static int total_add(void *table, const u8 *key, const struct cell *cell, u64 bucket)
 {
 	struct table *t = table;
 	const struct table_format *format = &t->format;
@@ -75,7 +75,7 @@ static int collection_run(struct collection *c, cell_visitor *visit, void *conte
 		ret = collection_visit(c, visit, context);
 	if (ret)
 		return ret;
-	collection_visit(c, cell_bring_in, t);
+	collection_visit(c, total_add, t);
 	for (const struct collected *entry = c->entries; entry; entry = entry->next)
 		pool_delete(&t->keys, entry->map_fd, entry->key);
 	vec_for_each(known, &c->pieces)

@@ -179,17 +179,6 @@ static int variable_print(struct listing *l, const struct btf_var_secinfo *place
 	return 0;
 }
 
-/* Global data is one entry, and each of its variables gets a line. */
-static int variables_print(struct listing *l, const struct btf_type *section, const u8 *entry)
-{
-	int ret = 0;
-
-	for (int i = 0; !ret && i < btf_vlen(section); i++)
-		ret = variable_print(l, btf_var_secinfos(section) + i,
-				     entry + ALIGN(l->map->key_size, 8));
-	return ret;
-}
-
 int entries_print(const struct user_map *map, enum style style, const struct ksyms *ksyms,
 		  struct text *out)
 {
@@ -199,10 +188,15 @@ int entries_print(const struct user_map *map, enum style style, const struct ksy
 	struct text entries = {};
 	int ret = user_map_read(map, &entries);
 
-	if (!ret && entries.length && value && btf_is_datasec(value))
-		ret = variables_print(&l, value, (const u8 *)entries.data);
-	else if (!ret && entries.length)
+	if (!ret && entries.length && value && btf_is_datasec(value)) {
+		/* Global data is one entry, and each of its variables gets a line. */
+		const u8 *data = (const u8 *)entries.data + ALIGN(map->key_size, 8);
+
+		for (int i = 0; !ret && i < btf_vlen(value); i++)
+			ret = variable_print(&l, btf_var_secinfos(value) + i, data);
+	} else if (!ret && entries.length) {
 		ret = keys_print(&l, &entries);
+	}
 	text_free(&entries);
 	text_free(&l.sink.scratch);
 	arena_free(&l.arena);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A record holds the key as the kernel had it, so its names are found as any record's are. */
-#include <errno.h>
-
+#include "base/base.h"
 #include "state/interval.h"
 
 static struct field *column_add(struct layout *l, const char *name, bool is_signed)

@@ -28,19 +28,6 @@ static void lead_print(const struct open_spans *open, const struct open_span *on
 	text_printf(sink->out, json ? "\"age\":%llu" : " age=%llu", age);
 }
 
-static void lines_print(const struct open_spans *open, struct printer *p, struct sink *lead,
-			struct text *out)
-{
-	vec_for_each(one, &open->all) {
-		if (!printer_ready(p, one->record))
-			usyms_load(lead->usyms);
-		lead_print(open, one, lead);
-		printer_print_with_lead(p, text_string(lead->out), one->record,
-					(int)one->record->lost, out);
-	}
-	out->failed |= lead->out->failed;
-}
-
 int open_spans_print(const struct open_spans *open, enum style style, const struct ksyms *ksyms,
 		     struct usyms *usyms, struct text *out)
 {
@@ -54,7 +41,14 @@ int open_spans_print(const struct open_spans *open, enum style style, const stru
 		for (size_t i = 0; i < open->beginning_count; i++)
 			layouts[i] = open->beginnings[i].fields;
 		printer_prepare(p, ksyms, usyms);
-		lines_print(open, p, &lead, out);
+		vec_for_each(one, &open->all) {
+			if (!printer_ready(p, one->record))
+				usyms_load(usyms);
+			lead_print(open, one, &lead);
+			printer_print_with_lead(p, text_string(&words), one->record,
+						(int)one->record->lost, out);
+		}
+		out->failed |= words.failed;
 	}
 	printer_free(p);
 	free(layouts);

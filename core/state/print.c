@@ -4,11 +4,6 @@
 
 #define BAR_WIDTH 40
 
-static enum aggregate aggregate_of(const struct rows *rows)
-{
-	return rows->format->aggregate;
-}
-
 static void number_print(u64 value, bool is_signed, enum style style, struct text *out)
 {
 	sink_number(&(struct sink){ .out = out, .style = style }, value, is_signed);
@@ -21,7 +16,7 @@ void rows_value_print(const struct rows *rows, u64 value, struct text *out)
 
 u64 row_weight(const struct rows *rows, const struct row *row)
 {
-	if (aggregate_of(rows) != AGGREGATE_SUM)
+	if (rows->format->aggregate != AGGREGATE_SUM)
 		return row->count;
 	return rows->format->is_signed && (s64)row->sum < 0 ? 0 : row->sum;
 }
@@ -87,26 +82,6 @@ static void cells_print(const line_columns line, struct text *out)
 	text_free(&number);
 }
 
-static void keys_print(const struct rows *rows, const struct row *row, struct text *out)
-{
-	for (size_t i = 0; i < rows->format->keys->field_count; i++) {
-		text_putc(out, ' ');
-		text_puts(out, row->keys[i]);
-	}
-}
-
-static void header_print(const struct rows *rows, struct text *out)
-{
-	line_columns line;
-
-	row_line(rows->format, &(struct row){}, 0, line);
-	for (struct column *c = line; c->name; c++)
-		text_printf(out, c == line ? "#%11s" : " %12s", c->name);
-	for (size_t i = 0; i < rows->format->keys->field_count; i++)
-		text_printf(out, " %s", rows->format->keys->fields[i].name);
-	text_puts(out, aggregate_of(rows) == AGGREGATE_HIST ? " bar\n" : "\n");
-}
-
 static void row_print(const struct rows *rows, const struct row *row, struct text *out)
 {
 	static const char full[] = "@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@";
@@ -119,19 +94,29 @@ static void row_print(const struct rows *rows, const struct row *row, struct tex
 	for (size_t i = 0; i < row_line_count(rows->format, row); i++) {
 		row_line(rows->format, row, i, line);
 		cells_print(line, out);
-		keys_print(rows, row, out);
-		if (aggregate_of(rows) == AGGREGATE_HIST)
-			text_printf(out, " |%.*s",
-				    (int)(ALIGN((wide)buckets->items[i].count * BAR_WIDTH, most) /
-					  most),
-				    full);
+		for (size_t key = 0; key < rows->format->keys->field_count; key++) {
+			text_putc(out, ' ');
+			text_puts(out, row->keys[key]);
+		}
+		if (rows->format->aggregate == AGGREGATE_HIST) {
+			wide scaled = (wide)buckets->items[i].count * BAR_WIDTH;
+
+			text_printf(out, " |%.*s", (int)(ALIGN(scaled, most) / most), full);
+		}
 		text_putc(out, '\n');
 	}
 }
 
 void rows_print_table(const struct rows *rows, struct text *out)
 {
-	header_print(rows, out);
+	line_columns line;
+
+	row_line(rows->format, &(struct row){}, 0, line);
+	for (struct column *c = line; c->name; c++)
+		text_printf(out, c == line ? "#%11s" : " %12s", c->name);
+	for (size_t i = 0; i < rows->format->keys->field_count; i++)
+		text_printf(out, " %s", rows->format->keys->fields[i].name);
+	text_puts(out, rows->format->aggregate == AGGREGATE_HIST ? " bar\n" : "\n");
 	for (const struct row *row = rows->items; row < rows->items + rows->count; row++)
 		row_print(rows, row, out);
 }
@@ -168,8 +153,10 @@ void rows_print_folded(const struct rows *rows, struct text *out)
 		size_t start = out->length;
 
 		for (size_t i = 0; i < l->field_count; i++) {
-			if ((shape_is_stack(l->fields[i].shape) && streq(row->keys[i], "\"\"")) ||
-			    (row->overflow && i))
+			bool is_empty_stack = shape_is_stack(l->fields[i].shape) &&
+					      streq(row->keys[i], "\"\"");
+
+			if (is_empty_stack || (row->overflow && i))
 				continue;
 			text_puts(out, out->length > start ? ";" : "");
 			text_puts(out, row->keys[i]);

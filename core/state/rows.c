@@ -60,6 +60,7 @@ static struct merged *row_find(struct reading *r, const u8 *key)
 {
 	size_t fields = r->rows->format->keys->field_count;
 	struct arena *arena = &r->rows->arena;
+	bool keeps_key = key && r->rows->format->has_intervals;
 	struct merged *m;
 	char *words;
 
@@ -78,11 +79,10 @@ static struct merged *row_find(struct reading *r, const u8 *key)
 		.keys = arena_alloc(arena, fields * sizeof(char *)),
 		.json = arena_strdup(arena, text_string(&r->json)),
 		.overflow = !key,
-		.key = key && r->rows->format->has_intervals ? arena_copy(arena, key, r->key_size) :
-							       NULL,
+		.key = keeps_key ? arena_copy(arena, key, r->key_size) : NULL,
 		.first_ns = r->sink.when.from_ns,
 	};
-	if (!m->row.keys || !m->row.json || (key && r->rows->format->has_intervals && !m->row.key))
+	if (!m->row.keys || !m->row.json || (keeps_key && !m->row.key))
 		return NULL;
 	HASH_ADD_KEYPTR(hh, r->by_words, words, r->words.length, m);
 	for (size_t i = 0; i < fields; i++, words += strlen(words) + 1)
@@ -131,7 +131,7 @@ static int rows_finish(struct reading *r)
 		m->row.sum = m->cell.sum;
 		m->row.lowest = cell_lowest(rows->format, &m->cell);
 		m->row.highest = cell_highest(rows->format, &m->cell);
-		if (buckets_settle(&m->row.buckets, rows->format, m->row.overflow, &rows->arena))
+		if (buckets_sort(&m->row.buckets, rows->format, m->row.overflow, &rows->arena))
 			return -ENOMEM;
 		rows->items[rows->count++] = m->row;
 	}

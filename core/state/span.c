@@ -190,7 +190,7 @@ static int entries_read(const struct span_maps *maps, struct kernel *kernel, str
 }
 
 /* Sorts by age and drops repeats. An entry comes twice if another is put before it mid-read. */
-static void entries_settle(struct open_spans *open, size_t key_size)
+static void entries_sort(struct open_spans *open, size_t key_size)
 {
 	size_t kept = 0;
 
@@ -216,7 +216,7 @@ int span_read(struct span *s, struct kernel *kernel, struct open_spans *out)
 	out->beginnings = arena_copy(&out->arena, s->beginnings.items,
 				     s->beginnings.count * sizeof(*out->beginnings));
 	ret = s->maps.fd < 0 ? -ENOENT : entries_read(&s->maps, kernel, out);
-	entries_settle(out, s->maps.key_size);
+	entries_sort(out, s->maps.key_size);
 	pthread_mutex_unlock(&s->entries_lock);
 	out->time_ns = now_ns();
 	return out->beginnings ? ret : -ENOMEM;
@@ -231,19 +231,6 @@ void open_spans_free(struct open_spans *open)
 bool span_needs_map(const struct span *s, size_t value_size, size_t room)
 {
 	return s->maps.fd < 0 || value_size > s->maps.value_size || room != s->room;
-}
-
-static int map_open(struct span_maps *maps, struct charge *charge, size_t room, size_t open,
-		    struct diag *d)
-{
-	if (span_map_open(maps, BPF_MAP_TYPE_HASH, room, charge, "the span", d)) {
-		diag_append(d, "; \"do keys N\" makes it smaller");
-		return diag_code(d);
-	}
-	if (budget_take(open * maps->entry_bytes, CLAIM_LASTING))
-		return 0;
-	close(maps->fd);
-	return diag_no_memory(d);
 }
 
 static int entries_move(const struct span_maps *from, const struct span_maps *to,
@@ -275,8 +262,13 @@ int span_map_make(struct span *s, struct kernel *kernel, size_t key_size, size_t
 		return diag_fail(d, ENOSPC, 0,
 				 "%zu of the span %s are open, more than that has room for", open,
 				 s->name);
-	ret = map_open(&fresh, &charge, room, open, d);
-	if (!ret && open && (ret = entries_move(&s->maps, &fresh, kernel))) {
+	ret = span_map_open(&fresh, BPF_MAP_TYPE_HASH, room, &charge, "the span", d);
+	if (ret) {
+		diag_append(d, "; \"do keys N\" makes it smaller");
+	} else if (!budget_take(open * fresh.entry_bytes, CLAIM_LASTING)) {
+		ret = diag_no_memory(d);
+		close(fresh.fd);
+	} else if (open && (ret = entries_move(&s->maps, &fresh, kernel))) {
 		diag_set_errno(d, ret, "cannot move the open spans of %s", s->name);
 		budget_give(open * fresh.entry_bytes);
 		close(fresh.fd);

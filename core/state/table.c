@@ -14,8 +14,8 @@ static struct cell *own_cells(const struct table *t, size_t cpu, size_t phase)
 	       phase * t->maps.phase_cells;
 }
 
-static int pool_add(struct pools *all, struct pool *p, struct pool_state *state, size_t key_size,
-		    size_t value_size, size_t room, struct diag *d)
+static int pool_create(struct pools *all, struct pool *p, struct pool_state *state, size_t key_size,
+		       size_t value_size, size_t room, struct diag *d)
 {
 	*p = (struct pool){ { .key_size = key_size, .room = room }, state, value_size, .all = all };
 	return room ? pool_open(p, d) : 0;
@@ -47,11 +47,11 @@ static int maps_create(struct table *t, struct pools *all, struct diag *d)
 		return diag_no_memory(d);
 	if (shared_open(&m->state, "tracefs_cells",
 			sizeof(struct table_state) + t->cpu_count * m->cpu_bytes, d) ||
-	    pool_add(all, &t->keys, &table_state(t)->keys, t->shape.size, sizeof(struct cell), room,
-		     d))
+	    pool_create(all, &t->keys, &table_state(t)->keys, t->shape.size, sizeof(struct cell),
+			room, d))
 		return diag_code(d);
-	return pool_add(all, &t->pieces, &table_state(t)->pieces, sizeof(struct stack_piece),
-			sizeof(u64), room * t->shape.stack_count * PIECES_PER_STACK, d);
+	return pool_create(all, &t->pieces, &table_state(t)->pieces, sizeof(struct stack_piece),
+			   sizeof(u64), room * t->shape.stack_count * PIECES_PER_STACK, d);
 }
 
 int table_new(struct pools *all, const struct table_format *format, struct table **out,

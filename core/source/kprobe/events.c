@@ -9,7 +9,7 @@
 #include "bpf/features.h"
 
 #define GROUPS_MAX 1024
-#define LEAVER_PATIENCE_MS 5000
+#define OWNER_EXIT_WAIT_MS 5000
 
 static int group_lock(const struct event_group *g, long number, short type)
 {
@@ -57,12 +57,12 @@ static char *line_path(char *line)
 	return strsep(&line, " ") ?: "";
 }
 
-static void linger(struct event_group *g, const char *path)
+static void held_add(struct event_group *g, const char *path)
 {
-	struct event_path *lingerer = vec_push(&g->lingerers);
+	struct event_path *held = vec_push(&g->held);
 
-	if (lingerer)
-		snprintf(lingerer->text, sizeof(lingerer->text), "%s", path);
+	if (held)
+		snprintf(held->text, sizeof(held->text), "%s", path);
 }
 
 static void groups_sweep(struct event_group *g, long own)
@@ -78,7 +78,7 @@ static void groups_sweep(struct event_group *g, long own)
 		if (!number || group_lock(g, number, F_WRLCK))
 			continue;
 		if (event_remove(g, path) == -EBUSY && number == own)
-			linger(g, path);
+			held_add(g, path);
 		if (number != own)
 			group_lock(g, number, F_UNLCK);
 	}
@@ -91,7 +91,7 @@ static bool group_claim(const struct event_group *g, long number)
 	if (group_lock(g, GROUPS_MAX + number, F_WRLCK))
 		return false;
 	/* umount returns before its daemon has cleaned up. */
-	for (int waited_ms = 0; waited_ms < LEAVER_PATIENCE_MS; waited_ms += 10) {
+	for (int waited_ms = 0; waited_ms < OWNER_EXIT_WAIT_MS; waited_ms += 10) {
 		if (!group_lock(g, number, F_WRLCK))
 			return true;
 		usleep(10000);
@@ -141,20 +141,20 @@ void file_event_group_open(struct event_group *g, struct kernel *kernel)
 		fd_close(&g->fd);
 }
 
-static void lingerers_retry(struct event_group *g)
+static void held_retry(struct event_group *g)
 {
 	size_t kept = 0;
 
-	vec_for_each(path, &g->lingerers)
+	vec_for_each(path, &g->held)
 		if (event_remove(g, path->text) == -EBUSY)
-			g->lingerers.items[kept++] = *path;
-	g->lingerers.count = kept;
+			g->held.items[kept++] = *path;
+	g->held.count = kept;
 }
 
 void event_group_close(struct event_group *g)
 {
-	lingerers_retry(g);
-	vec_free(&g->lingerers);
+	held_retry(g);
+	vec_free(&g->held);
 	fd_close(&g->fd);
 }
 
@@ -167,7 +167,7 @@ struct event_path kprobe_path(struct event_group *g, const char *name)
 		return path;
 	}
 	do
-		snprintf(path.text, sizeof(path.text), "%s_aux/e%llu", g->name, ++g->helpers);
+		snprintf(path.text, sizeof(path.text), "%s_aux/e%llu", g->name, ++g->aux_count);
 	while (kprobe_id(g, &path) >= 0);
 	return path;
 }
@@ -182,7 +182,7 @@ int kprobe_name_check(struct event_group *g, const struct definition *def, const
 {
 	struct event_path path = kprobe_path(g, name);
 
-	lingerers_retry(g);
+	held_retry(g);
 	if (kprobe_id(g, &path) < 0)
 		return 0;
 	return diag_fail(
@@ -226,9 +226,9 @@ int uprobe_define(struct event_group *g, const struct event_path *path, const ch
 
 void kprobe_remove(struct event_group *g, const struct event_path *path)
 {
-	lingerers_retry(g);
+	held_retry(g);
 	if (event_remove(g, path->text) == -EBUSY)
-		linger(g, path->text);
+		held_add(g, path->text);
 }
 
 /* kprobe_profile has no groups, but it has the order of kprobe_events. */

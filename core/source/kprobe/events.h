@@ -26,9 +26,9 @@ struct event_group {
 	const char *file, *prefix; /* the file's name, and how its groups' names start */
 	char name[24];
 	bool is_used; /* the group has had an event */
-	u64 helpers; /* how many events in GROUP_aux have been named */
+	u64 aux_count; /* how many events in GROUP_aux have been named */
 	u64 text_start; /* the address of _stext; 0 until a site needs it */
-	vec(struct event_path) lingerers; /* events that another tool kept from being removed */
+	vec(struct event_path) held; /* events that another tool kept from being removed */
 };
 
 /* Claims a free group, and removes the events of dead daemons. */

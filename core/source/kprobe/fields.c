@@ -15,7 +15,7 @@ struct translation {
 	struct text *out;
 };
 
-static bool word_print(struct translation *t, const struct node *n);
+static bool source_print(struct translation *t, const struct node *n);
 
 static bool memory_print(struct translation *t, const struct node *address, bool user)
 {
@@ -24,7 +24,10 @@ static bool memory_print(struct translation *t, const struct node *address, bool
 	address = node_base(address, &offset);
 	text_printf(t->out, "%c%s%llu(", offset < 0 ? '-' : '+', user ? "u" : "",
 		    offset < 0 ? -(u64)offset : (u64)offset);
-	if (++t->loads > KERNEL_LOADS_MAX || !word_print(t, address))
+	/* Within a fetch, the kernel reads only whole words. */
+	if (address->kind == NODE_LOAD && address->size != 8)
+		return false;
+	if (++t->loads > KERNEL_LOADS_MAX || !source_print(t, address))
 		return false;
 	text_putc(t->out, ')');
 	return true;
@@ -47,12 +50,6 @@ static bool source_print(struct translation *t, const struct node *n)
 	default:
 		return false;
 	}
-}
-
-/* Within a fetch, the kernel reads whole words. */
-static bool word_print(struct translation *t, const struct node *n)
-{
-	return (n->kind != NODE_LOAD || n->size == 8) && source_print(t, n);
 }
 
 static void integer_type_print(struct translation *t, const struct field *f)

@@ -66,9 +66,7 @@ int kprobe_resolve(struct resolver *r)
 
 static u32 maxactive_of(const struct definition *def)
 {
-	if (!def->is_return)
-		return 0;
-	return def->maxactive ?: DEFAULT_MAXACTIVE;
+	return def->is_return ? (def->maxactive ?: DEFAULT_MAXACTIVE) : 0;
 }
 
 static bool wants_multi(const struct attachment *a, const struct attacher *attacher)
@@ -88,16 +86,6 @@ static bool is_multi(const struct attachment *a)
 	return a->hook.kind.attach_type == BPF_TRACE_KPROBE_MULTI;
 }
 
-/* Chooses a multi link, unless its returns could not find their entries; events then serve. */
-static int multi_choose(struct attachment *a, struct kernel *kernel, struct diag *d)
-{
-	int ret = plan_needs_entry(a->plan) ? return_frame_correct(kernel, &a->hook, d) : 0;
-
-	if (!ret)
-		a->hook.kind.attach_type = a->hook.entry_attach_type = BPF_TRACE_KPROBE_MULTI;
-	return ret == -EOPNOTSUPP ? 0 : ret;
-}
-
 int kprobe_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	static const struct node bias = { NODE_CONSTANT, .number = ARCH_KPROBE_IP_BIAS };
@@ -106,8 +94,17 @@ int kprobe_prepare(struct attachment *a, const struct arming *arming, struct dia
 	static const struct node function = { NODE_CONTEXT_HELPER, .number = BPF_FUNC_get_func_ip };
 
 	a->hook = register_hook();
-	if (wants_multi(a, arming->attacher) && multi_choose(a, arming->attacher->kernel, d))
-		return diag_code(d);
+	if (wants_multi(a, arming->attacher)) {
+		struct kernel *kernel = arming->attacher->kernel;
+		int ret = plan_needs_entry(a->plan) ? return_frame_correct(kernel, &a->hook, d) : 0;
+
+		/* Events serve instead where a link's returns could not find their entries. */
+		if (ret && ret != -EOPNOTSUPP)
+			return ret;
+		if (!ret)
+			a->hook.kind.attach_type = a->hook.entry_attach_type =
+				BPF_TRACE_KPROBE_MULTI;
+	}
 	a->hook.site = a->def->is_return || is_multi(a) ? &function : &probed;
 	a->hook.site_in_record = true;
 	a->hook.has_one_site = a->site_count == 1;
@@ -171,28 +168,11 @@ static u64 text_start_find(struct kernel *kernel)
 	return address;
 }
 
-static int site_define_with(const struct kprobe *owner, struct event_group *g,
-			    const struct site *site)
-{
-	const struct attachment *a = &owner->attachment;
-	struct text fields = {};
-	int ret;
-
-	kprobe_fields_print(a->plan, owner->event_fields, &fields);
-	ret = kprobe_define(g, &owner->event, site, maxactive_of(a->def), text_string(&fields));
-	text_free(&fields);
-	return ret;
-}
-
-static bool may_be_for_fields(int error)
-{
-	return error == -EINVAL || error == -E2BIG || error == -ENOENT;
-}
-
 /* Adds a site to the owner's events. The first settles how many fields this kernel can take. */
 static int site_define(struct kprobe *owner, const struct attacher *attacher,
 		       const struct site *site, bool is_first)
 {
+	const struct attachment *a = &owner->attachment;
 	struct event_group *g = attacher->events;
 	int ret;
 
@@ -200,10 +180,17 @@ static int site_define(struct kprobe *owner, const struct attacher *attacher,
 		g->text_start = text_start_find(attacher->kernel);
 	if (is_first)
 		owner->event_fields = FIELDS_ALL;
-	ret = site_define_with(owner, g, site);
-	while (is_first && may_be_for_fields(ret) && owner->event_fields != FIELDS_NONE) {
-		owner->event_fields++;
-		ret = site_define_with(owner, g, site);
+	for (;; owner->event_fields++) {
+		struct text fields = {};
+		bool may_be_fields;
+
+		kprobe_fields_print(a->plan, owner->event_fields, &fields);
+		ret = kprobe_define(g, &owner->event, site, maxactive_of(a->def),
+				    text_string(&fields));
+		text_free(&fields);
+		may_be_fields = ret == -EINVAL || ret == -E2BIG || ret == -ENOENT;
+		if (!is_first || !may_be_fields || owner->event_fields == FIELDS_NONE)
+			break;
 	}
 	if (ret || !owner->entry_event.text[0])
 		return ret;
@@ -279,15 +266,6 @@ static int multi_link(struct attachment *a, int program_fd, bool at_return)
 	return link_add(a, kprobe_of(a)->multi_fd);
 }
 
-static int multi_attach(struct attachment *a, struct diag *d)
-{
-	int ret = a->entry_fd < 0 ? 0 : multi_link(a, a->entry_fd, false);
-
-	if (!ret)
-		ret = multi_link(a, a->main_fd, a->def->is_return);
-	return ret ? system_refused(d, ret, "the kernel refused the kprobes") : 0;
-}
-
 /* The entry is attached first, so that every return that is seen has had one. */
 int kprobe_attach(struct attachment *a, const struct arming *arming, struct diag *d)
 {
@@ -296,14 +274,15 @@ int kprobe_attach(struct attachment *a, const struct arming *arming, struct diag
 	char name[LIMIT_NAME + 1];
 	int ret;
 
-	if (is_multi(a))
-		return multi_attach(a, d);
+	if (is_multi(a)) {
+		ret = a->entry_fd < 0 ? 0 : multi_link(a, a->entry_fd, false);
+		if (!ret)
+			ret = multi_link(a, a->main_fd, a->def->is_return);
+		return ret ? system_refused(d, ret, "the kernel refused the kprobes") : 0;
+	}
 	snprintf(name, sizeof(name), arming->earlier_count ? "%.55s__%u" : "%s", arming->name,
 		 (u16)arming->earlier_count + 1);
-	ret = kprobe_name_check(g, a->def, name, d);
-	if (ret)
-		return ret;
-	ret = events_define(a, arming->attacher, name, d);
+	ret = kprobe_name_check(g, a->def, name, d) ?: events_define(a, arming->attacher, name, d);
 	if (ret)
 		return ret;
 	if (a->entry_fd >= 0)
@@ -356,16 +335,14 @@ static void site_state_print(const struct site *site, struct text *out)
 		state = "skipped";
 		reason = refusal_text(site->refusal);
 	} else if (site->qualifier && site->by_address &&
-		   module_incarnation(site->qualifier) != site->module) {
+		   module_generation(site->qualifier) != site->module) {
 		state = "skipped";
 		reason = "was probed by its address, and its module has been unloaded since";
 	} else if (site->qualifier && !module_is_loaded(site->qualifier)) {
 		state = "waiting";
 		reason = "for its module to load";
 	}
-	text_printf(out, "%s ", state);
-	site_print(site, out);
-	text_printf(out, "%s%s\n", reason ? " " : "", reason ?: "");
+	site_line_print(state, site, reason, out);
 }
 
 void kprobe_sites_print(const struct attachment *a, struct text *out)

@@ -121,21 +121,6 @@ static bool has_namesake(const ksym_list *by_names, size_t i)
 	       (i + 1 < by_names->count && !name_compare(at[1], *at));
 }
 
-static void functions_add(struct resolver *r, const ksym_list *by_names, struct via *via)
-{
-	for (size_t i = 0; i < by_names->count; i++) {
-		const struct ksym *symbol = by_names->items[i];
-		struct function f = {};
-
-		if (is_root(r->result, symbol->address))
-			continue;
-		if (!has_namesake(by_names, i))
-			f = kernel_function(r->kernel, ksym_module(symbol), symbol->name);
-		via->addresses[via->count] = symbol->address;
-		via->forms[via->count++] = result_form(f.proto);
-	}
-}
-
 /* Two globs, or two names, can lead to one address. */
 static void repeats_drop(ksym_list *list)
 {
@@ -156,49 +141,46 @@ static int functions_take(struct resolver *r, ksym_list *found, struct via *via)
 	if (!via->addresses || !via->forms)
 		return diag_no_memory(r->d);
 	vec_sort(found, by_name);
-	functions_add(r, found, via);
-	return 0;
-}
+	for (size_t i = 0; i < found->count; i++) {
+		const struct ksym *symbol = found->items[i];
+		struct function f = {};
 
-static void cost_reckon(struct resolver *r, struct via *via)
-{
-	size_t cpus = r->attacher->maps->host->cpu_count;
-	size_t least = SLOTS_LEAST / (cpus * SLOTS_PER_FUNCTION_AND_CPU) + 1;
-	size_t pool_bytes = return_pool_bytes(r->attacher, max(via->count, least));
-
-	via->hook_bytes = via->count * MULTI_SITE_BYTES + pool_bytes;
-	via->linked_least = pool_bytes ? least : 0;
-}
-
-static int functions_find(struct resolver *r, ksym_list *found)
-{
-	const char *rest = r->def->via, *start = rest;
-	char glob[LIMIT_LINE];
-	struct ksyms *all;
-
-	if (kernel_symbols(r->kernel, &all, r->d))
-		return diag_code(r->d);
-	for (; glob_next(&rest, glob); start = rest)
-		if (glob_find(r, all, glob, r->def->via_column + (int)(start - r->def->via), found))
-			return diag_code(r->d);
+		if (is_root(r->result, symbol->address))
+			continue;
+		if (!has_namesake(found, i))
+			f = kernel_function(r->kernel, ksym_module(symbol), symbol->name);
+		via->addresses[via->count] = symbol->address;
+		via->forms[via->count++] = result_form(f.proto);
+	}
 	return 0;
 }
 
 int via_resolve(struct resolver *r, struct via *via)
 {
+	size_t cpus = r->attacher->maps->host->cpu_count, pool_bytes;
+	size_t least = SLOTS_LEAST / (cpus * SLOTS_PER_FUNCTION_AND_CPU) + 1;
+	const char *rest = r->def->via;
+	char glob[LIMIT_LINE];
 	ksym_list found = {};
+	struct ksyms *all;
 	int ret;
 
 	*via = (struct via){ .programs = { -1, -1, -1 } };
-	kernel_lock(r->kernel);
 	via->is_return_id = feature_value(r->kernel, FEATURE_SESSION);
-	ret = functions_find(r, &found) ?: functions_take(r, &found, via);
+	kernel_lock(r->kernel);
+	ret = kernel_symbols(r->kernel, &all, r->d);
+	for (const char *start = rest; !ret && glob_next(&rest, glob); start = rest)
+		ret = glob_find(r, all, glob, r->def->via_column + (int)(start - r->def->via),
+				&found);
 	if (!ret)
-		cost_reckon(r, via);
+		ret = functions_take(r, &found, via);
 	kernel_unlock(r->kernel);
 	vec_free(&found);
 	if (ret)
 		return ret;
+	pool_bytes = return_pool_bytes(r->attacher, max(via->count, least));
+	via->hook_bytes = via->count * MULTI_SITE_BYTES + pool_bytes;
+	via->linked_least = pool_bytes ? least : 0;
 	return remark_add(r,
 			  "note it follows %zu function%s, whose every call in any task is slowed; "
 			  "it takes %zu MiB",

@@ -41,13 +41,10 @@ static struct insns body_for(void *context, const char *name, struct insns body)
 int bodies_insert(struct object *o, const struct object_spec *spec, struct bodies *out,
 		  struct diag *d)
 {
-	int ret = object_call_compile(spec, &out->call, d);
+	int ret;
 
-	if (ret)
-		return ret;
-	ret = object_drop_compile(spec, &out->drop, d);
-	if (ret)
-		return ret;
+	if (object_call_compile(spec, &out->call, d) || object_drop_compile(spec, &out->drop, d))
+		return diag_code(d);
 	kfuncs_redirect(&out->call, &o->maps->rings);
 	ret = prologues_insert(&o->image, body_for, out);
 	return ret ? diag_errno(d, ret, "cannot add the probe's code to %s", o->use.path) : 0;

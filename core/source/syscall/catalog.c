@@ -34,25 +34,19 @@ static bool event_is_known(const char *event)
 	return syscall_number(ABI_NATIVE, event) >= 0;
 }
 
-/* Returns a call's number from the struct syscall_metadata of its tracepoints, or -1. */
-static int number_ask(struct kernel *kernel, const char *name)
+/* Adds a call under the number that the struct syscall_metadata of its tracepoints has. */
+static void newer_add(struct resolver *r, const char *name, struct catalog *out)
 {
 	struct diag ignored;
-	int at = kernel_offset(kernel, "syscall_metadata", "syscall_nr", &ignored), number;
+	int at = kernel_offset(r->kernel, "syscall_metadata", "syscall_nr", &ignored), number;
 	char symbol[NAME_MAX];
 
 	snprintf(symbol, sizeof(symbol), "__syscall_meta__%s", name);
 	number = at < 0 ? -1 : kernel_int_peek(symbol, at);
-	return number > 0 && number < SYSCALL_NUMBERS - 1 ? number : -1;
-}
-
-static void newer_add(struct resolver *r, const char *name, struct catalog *out)
-{
-	int number = number_ask(r->kernel, name);
-
-	if (number < 0 || out->by_number[ABI_NATIVE][number] || strlen(name) > LIMIT_SITE_NAME)
+	if (number <= 0 || number >= SYSCALL_NUMBERS - 1 || strlen(name) > LIMIT_SITE_NAME)
 		return;
-	out->by_number[ABI_NATIVE][number] = arena_strdup(r->arena, name);
+	if (!out->by_number[ABI_NATIVE][number])
+		out->by_number[ABI_NATIVE][number] = arena_strdup(r->arena, name);
 }
 
 static int newer_find(struct resolver *r, bool (*is_wanted)(const char *target, const char *name),

@@ -87,9 +87,8 @@ struct field parameter_field(const struct prototype *p, size_t i, enum slot slot
 bool parameter_is_known_at_entry(const struct parameter *parameter);
 /* Fills in what the spec needs of the kernel's types. */
 int spec_resolve(struct resolver *r, struct syscall_spec *spec);
-/* Fills in the spec's plans and rows, once the layouts have their ids. Returns 0 or -ENOMEM. */
+/* Makes the spec's plans and rows, which the caller frees. The layouts must have their ids. */
 int spec_rows_make(const struct resolution *all, const struct catalog *catalog,
 		   struct syscall_spec *spec);
-void spec_rows_free(struct syscall_spec *spec);
 
 #endif

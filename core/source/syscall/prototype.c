@@ -13,7 +13,7 @@
 #include "source/words.h"
 
 /* A rule that gives only a position leaves the parameter a number of its C type. */
-struct showing {
+struct display_rule {
 	const char *calls;
 	u8 position; /* from 1 */
 	enum decoding decoding;
@@ -21,7 +21,7 @@ struct showing {
 	const char *type;
 };
 
-static const struct showing rules[] = {
+static const struct display_rule rules[] = {
 	{ "write pwrite64 sendto mq_timedsend", 2, .decoding = DECODE_DATA },
 	{ "read pread64 recvfrom mq_timedreceive", 2, .decoding = DECODE_DATA_OUT },
 	{ "getrandom", 1, .decoding = DECODE_DATA_OUT },
@@ -108,7 +108,7 @@ static const struct showing rules[] = {
 /* The first default applies whose globs match the C type, the name and the next one's type. */
 static const struct {
 	const char *type, *name, *next_type;
-	struct showing rule;
+	struct display_rule rule;
 } defaults[] = {
 	{ "const char [*]", "*", "*", { .decoding = DECODE_TEXT } },
 	{ "struct sockaddr [*]", "*", "int", { .decoding = DECODE_ADDRESS } },
@@ -124,10 +124,10 @@ static const struct {
 	{ "*", "*@(flag|mask)*", "*", { .type = "x32" } },
 };
 
-static const struct showing *rule_find(const char *call, size_t position,
-				       const struct tep_format_field *f)
+static const struct display_rule *rule_find(const char *call, size_t position,
+					    const struct tep_format_field *f)
 {
-	static const struct showing none;
+	static const struct display_rule none;
 
 	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
 		if (rules[i].position == position && word_is_in(call, rules[i].calls))
@@ -141,7 +141,7 @@ static const struct showing *rule_find(const char *call, size_t position,
 }
 
 static struct field word_field(struct kernel *kernel, const char *declared,
-			       const struct showing *rule)
+			       const struct display_rule *rule)
 {
 	struct ctype ctype = declared_type_find(kernel, declared);
 	const struct type *type = type_hex(sizeof(u64));
@@ -162,7 +162,7 @@ static void parameters_take(struct resolver *r, const struct tep_event *event, s
 {
 	for (const struct tep_format_field *f = event->format.fields; f; f = f->next) {
 		struct parameter *parameter = &p->parameters[p->count];
-		const struct showing *rule;
+		const struct display_rule *rule;
 
 		if (streq(f->name, "__syscall_nr") || !event_gives_field(f) ||
 		    p->count == SYSCALL_ARGUMENTS)
@@ -175,18 +175,9 @@ static void parameters_take(struct resolver *r, const struct tep_event *event, s
 	}
 }
 
-static void parameters_number(struct prototype *p)
-{
-	static const char *const names[] = { "arg1", "arg2", "arg3", "arg4", "arg5", "arg6" };
-
-	for (; p->count < SYSCALL_ARGUMENTS; p->count++) {
-		p->parameters[p->count].word = field_of_type(type_hex(sizeof(u64)), 0);
-		p->parameters[p->count].word.name = names[p->count];
-	}
-}
-
 int prototype_find(struct resolver *r, const char *name, struct prototype *out)
 {
+	static const char *const numbered[] = { "arg1", "arg2", "arg3", "arg4", "arg5", "arg6" };
 	struct tep_event *event;
 	char event_name[NAME_MAX];
 	int ret;
@@ -202,7 +193,10 @@ int prototype_find(struct resolver *r, const char *name, struct prototype *out)
 	snprintf(event_name, sizeof(event_name), "sys_enter_%s", call_event_name(name));
 	ret = tracepoint_load(r->kernel, "syscalls", event_name, &event, r->d);
 	if (ret == -ENOENT) {
-		parameters_number(out);
+		for (; out->count < SYSCALL_ARGUMENTS; out->count++) {
+			out->parameters[out->count].word = field_of_type(type_hex(sizeof(u64)), 0);
+			out->parameters[out->count].word.name = numbered[out->count];
+		}
 		return 0;
 	}
 	if (ret)

@@ -12,7 +12,7 @@
 static const struct decoder {
 	const char *type; /* NULL for a timeval */
 	enum slot first, last;
-	enum moment moment;
+	enum fill_time fill_time;
 	enum measure measure;
 } decodings[DECODINGS] = {
 #define ONE(slot) slot, slot
@@ -51,7 +51,7 @@ void slots_assign(const struct prototype *p, enum slot out[SYSCALL_ARGUMENTS])
 
 		while (slot <= how->last && is_taken[slot])
 			slot++;
-		out[i] = how->moment && slot <= how->last ? slot : NO_SLOT;
+		out[i] = how->fill_time && slot <= how->last ? slot : NO_SLOT;
 		if (out[i] != NO_SLOT)
 			is_taken[slot] = true;
 	}
@@ -78,7 +78,7 @@ struct field parameter_field(const struct prototype *p, size_t i, enum slot slot
 
 bool parameter_is_known_at_entry(const struct parameter *parameter)
 {
-	return decodings[parameter->decoding].moment != FILLED_AT_RETURN;
+	return decodings[parameter->decoding].fill_time != FILLED_AT_RETURN;
 }
 
 int spec_resolve(struct resolver *r, struct syscall_spec *spec)
@@ -152,7 +152,7 @@ static void row_fill(const struct call_site *site, enum syscall_abi abi, int num
 
 		if (site->slots[i] != NO_SLOT)
 			row->slots[site->slots[i]] =
-				(struct slot_recipe){ decoder->moment, i, decoder->measure,
+				(struct slot_recipe){ decoder->fill_time, i, decoder->measure,
 						      TIME_BYTES >> how.has_short_times };
 	}
 }
@@ -189,11 +189,11 @@ static int row_add(struct syscall_spec *spec, const struct attachment *a, enum s
 		return plan;
 	row_fill(call_site_of(a), abi, number, &row);
 	for (int slot = 0; slot < SLOTS; slot++) {
-		enum moment moment = row.slots[slot].moment;
+		enum fill_time fill_time = row.slots[slot].fill_time;
 
-		spec->capture.slots_at_entry |= (moment != FILLED_NEVER) << slot;
+		spec->capture.slots_at_entry |= (fill_time != FILLED_NEVER) << slot;
 		spec->capture.slots_at_return |=
-			(moment == FILLED_AT_ENTRY || moment == FILLED_AT_RETURN) << slot;
+			(fill_time == FILLED_AT_ENTRY || fill_time == FILLED_AT_RETURN) << slot;
 	}
 	/* The numbers that have no name come in long runs. */
 	if (!spec->rows.count ||
@@ -221,10 +221,4 @@ int spec_rows_make(const struct resolution *all, const struct catalog *catalog,
 		}
 	}
 	return 0;
-}
-
-void spec_rows_free(struct syscall_spec *spec)
-{
-	vec_free(&spec->plans);
-	vec_free(&spec->rows);
 }

@@ -295,7 +295,8 @@ static int syscall_load(struct attachment *a, const struct arming *arming, struc
 		ret = a->entry_fd = program_load_syscall_entry(spec, d);
 	if (ret >= 0)
 		ret = a->main_fd = program_load_syscall_return(spec, d);
-	spec_rows_free(spec);
+	vec_free(&spec->plans);
+	vec_free(&spec->rows);
 	return min(ret, 0);
 }
 

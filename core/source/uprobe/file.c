@@ -266,7 +266,7 @@ int uprobe_file_resolve(struct resolver *r, analyser *how,
 	vec_free(&in.places);
 	for (size_t i = 0; !ret && i < r->result->attachment_count; i++)
 		ret = site_names_set(r, r->result->attachments[i]);
-	if (!ret && !r->result->file.lease.is_held)
+	if (!ret && r->result->file.lease.state != LEASE_HELD)
 		ret = remark_add(
 			r,
 			"note the file takes no lease, so nothing makes a writer wait until the probe is out");

@@ -58,7 +58,7 @@ static void libraries_open(struct analysis *s)
 		f->path = found[i].path;
 		f->lease = lease_take(found[i].fd, s->daemon);
 		f->is_usable = !user_code_open(&f->code, found[i].fd, f->path, &ignored) &&
-			       !f->lease.has_writer &&
+			       f->lease.state != LEASE_HAS_WRITER &&
 			       f->code.is_32_bits == s->files->code.is_32_bits;
 	}
 }
