@@ -34,9 +34,9 @@ core_sources = files(
   'compile/store.c', 'compile/submit.c', 'compile/syscall.c', 'compile/table.c', 'compile/text.c',
   'compile/tree.c',
 
-  'state/buckets.c', 'state/calls.c', 'state/collect.c', 'state/entries.c', 'state/interval.c',
-  'state/open.c', 'state/pieces.c', 'state/pool.c', 'state/print.c', 'state/rows.c', 'state/span.c',
-  'state/table.c', 'state/totals.c', 'state/user_map.c',
+  'state/buckets.c', 'state/calls.c', 'state/collect.c', 'state/dict.c', 'state/entries.c',
+  'state/interval.c', 'state/open.c', 'state/pieces.c', 'state/print.c', 'state/rows.c',
+  'state/span.c', 'state/table.c', 'state/totals.c', 'state/user_map.c',
 
   'source/attachment.c', 'source/clock.c', 'source/definition.c', 'source/fentry.c',
   'source/functions.c', 'source/kprobe/events.c', 'source/kprobe/fields.c',

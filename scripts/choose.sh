@@ -3,7 +3,7 @@
 # The breadth is "once", "axes" for --all, or "product".
 
 # The longest first, since two run at a time.
-all_configs=(arm64 newest module ringbuf 6.1 harsh native 6.17 5.10)
+all_configs=(arm64 newest module native ringbuf harsh 6.1 6.17 5.10)
 # A test that needs one of these says so in a line "# bats test_tags=needs:NAME".
 # The reference kernel, whose output the docs show, is 6.12 on x86-64.
 declare -A lacks=([newest]='traceable-dispatcher reference-kernel' [6.1]=kprobe-multi
@@ -70,7 +70,7 @@ header_is_valid() {
 	local configuration='(module|ringbuf|6\.1|6\.17|5\.10|harsh|native)'
 
 	[[ "$(header "$1" configurations) " =~ ^($configuration )+$ ]] &&
-		[[ "$(header "$1" 'varies with') " =~ ^(nothing |((transport|kernel|processor) )+)$ ]]
+		[[ "$(header "$1" 'varies with') " =~ ^(nothing |((transport|kernel|verifier|processor) )+)$ ]]
 }
 
 # first_of FILE: prints the first of its configurations that is being run.
@@ -94,7 +94,8 @@ along_axes() {
 	for axis in $(header "$1" 'varies with'); do
 		case $axis in
 		transport) printf '%s ' $other ;;
-		kernel) printf '%s ' 6.1 6.17 newest-$transport ;;
+		kernel) printf '%s ' 6.17 newest-$transport ;;
+		verifier) printf '6.1 ' ;;
 		processor) printf '%s ' arm64-$transport ;;
 		esac
 	done
@@ -131,7 +132,7 @@ tests_leave_out() {
 	local tag tags=() all='' name
 
 	for tag in ${lacks[${1%-*}]-} ${lacks[$arch]-}; do tags+=("needs:$tag"); done
-	[ "$breadth" != once ] || tags+=(soak)
+	[[ $breadth != once && $breadth:$1 != axes:@(newest|arm64)* ]] || tags+=(soak)
 	for tag in "${tags[@]}"; do
 		all+=,!$tag
 		sed -n "/^# bats test_tags=.*$tag/{n;s/^@test \(.*\) {.*/\1/p}" "${@:2}" |

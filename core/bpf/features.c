@@ -134,6 +134,8 @@ static int inheritance_check(struct kernel *k, struct diag *d)
 {
 	int fd = perf_open_inherited(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, 0);
 
+	if (fd == -EINVAL)
+		return diag_fail(d, EOPNOTSUPP, 0, "this kernel is older than Linux 6.12");
 	return fd < 0 ? system_refused(d, fd, "cannot open an inherited perf event") : close(fd);
 }
 

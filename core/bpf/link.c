@@ -72,6 +72,8 @@ static void callback_address(struct code *c, enum reg to, const Elf64_Sym *funct
 	assert(callback < c->callbacks + CALLBACKS_MAX);
 	if (!callback->function)
 		*callback = (struct callback){ function, label_new(c), .linkage = c->linkage };
+	/* A field's limits are gone by the time that the callback is copied. */
+	callback->linkage.field = NULL;
 	label_address(c, to, callback->start);
 }
 
@@ -125,6 +127,7 @@ static int frame_offset(const struct bpf_insn *i)
 		assert(i[1].code == (BPF_ALU64 | BPF_ADD | BPF_K) && i[1].dst_reg == i->dst_reg);
 		return i[1].imm;
 	}
+	assert(i->src_reg != FP || BPF_CLASS(i->code) == BPF_LDX);
 	return i->dst_reg == FP || i->src_reg == FP ? i->off : 0;
 }
 

@@ -15,7 +15,7 @@ struct linkage {
 	const struct walk_maps *walk;
 	const struct instance_maps *instance;
 	const struct table_maps *table;
-	const struct pool_maps *pool;
+	const struct dict_maps *dict;
 	const struct span_maps *span;
 	const struct field_limits *field;
 	const struct path_offsets *path;

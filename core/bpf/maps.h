@@ -108,18 +108,18 @@ struct instance_maps {
 	struct ring_access rings;
 };
 
-/* state/pool.h says how these maps work together. */
-struct pool_maps {
+/* state/dict.h says how these maps work together. */
+struct dict_maps {
 	int own_fd, reserve_fd;
 	int overflow_fd; /* 0 if the own map has all the room */
-	u64 number; /* appended to each of the pool's keys in the overflow */
+	u64 number; /* appended to each of the dict's keys in the overflow */
 	size_t key_size;
 	size_t key_bytes; /* the kernel memory that one more key takes */
-	size_t room; /* the most keys that it holds; 0 if the table has no such pool */
+	size_t room; /* the most keys that it holds; 0 if the table has no such dict */
 };
 
 struct table_maps {
-	const struct pool_maps *keys, *pieces;
+	const struct dict_maps *keys, *pieces;
 	struct shared state; /* a struct table_state */
 	size_t room; /* the most keys that the table holds */
 	/* Each CPU has cpu_bytes of the state, with phase_cells for each phase. */

@@ -119,10 +119,10 @@ struct cell {
 /* The values in a bucket of percentiles agree in this many leading bits. */
 #define PERCENTILE_BITS 5
 
-/* state/pool.h says how these are used. */
-struct pool_state {
+/* state/dict.h says how these are used. */
+struct dict_state {
 	u64 uses_overflow, uses_reserve; /* while 0, programs skip the lookup in that map */
-	u64 keys __attribute__((aligned(64))); /* the count in all the pool's maps */
+	u64 keys __attribute__((aligned(64))); /* the count in all the dict's maps */
 	u64 bytes; /* what the programs have claimed for the keys */
 };
 
@@ -130,7 +130,7 @@ struct pool_state {
 struct table_state {
 	u64 phase; /* the phase of the present interval, 0 or 1 */
 	u64 hot_keys[2]; /* a count for each phase, which goes on past HOT_KEYS */
-	struct pool_state keys, pieces;
+	struct dict_state keys, pieces;
 	u64 piece_count; /* how many pieces were ever made */
 	/* Each CPU has, for each phase, the cells of hits with no key and then of hot keys. */
 	u8 cpus[] __attribute__((aligned(64)));

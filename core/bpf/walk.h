@@ -7,6 +7,9 @@
  * When it meets new mappings, or a file with no rules yet, its program sends the process's id
  * through a ring buffer. This is called a question, and the daemon answers it by reading all of
  * that process's files.
+ *
+ * bpf_find_vma() would not do, since it works only once while interrupts are off, as they are for a
+ * clock. A table of mappings that the daemon kept would be late for every new process.
  */
 #ifndef BPF_WALK_H
 #define BPF_WALK_H

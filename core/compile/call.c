@@ -9,12 +9,6 @@
 
 #define IN_KEY(member) ((int)offsetof(struct call_key, member))
 
-void emit_trap_load(struct emitter *e, enum reg to, size_t offset, size_t size)
-{
-	load(&e->code, 8, to, FP, e->trap);
-	load(&e->code, (int)size, to, to, (int)offset);
-}
-
 static void emit_trap_find(struct emitter *e, label none)
 {
 	struct code *c = &e->code;
@@ -36,12 +30,6 @@ static void emit_kind_test(struct emitter *e, int op, enum trap_kind kind, label
 void emit_departure_test(struct emitter *e, label departs)
 {
 	emit_kind_test(e, BPF_JEQ, TRAP_JUMP, departs);
-}
-
-void emit_frame(struct emitter *e, bool at_return, label fault)
-{
-	emit_value(e, at_return ? e->hook->return_frame : e->hook->entry_frame, fault);
-	lea(&e->code, R0, R0, at_return ? e->hook->return_frame_bias : 0);
 }
 
 /* The key has the return address, so an entry that an exception left fits no other call. */

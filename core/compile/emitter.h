@@ -76,9 +76,20 @@ static inline struct key_shape plan_key_shape(const struct plan *plan)
 	return key_shape_of(&plan->layout, plan->actions->aggregate, plan->actions->interval_ns);
 }
 
-/* program.c */
-struct emitter emitter_for(const struct probe_maps *maps, const struct hook *hook,
-			   const struct actions *actions);
+static inline struct emitter emitter_for(const struct probe_maps *maps, const struct hook *hook,
+					 const struct actions *actions)
+{
+	const struct host_maps *host = maps->instance->host;
+
+	return (struct emitter){ .code = { .linkage = { host, load_acquire(&host->walk),
+							maps->instance, .table = maps->table },
+					   .live_registers = 1 << CONTEXT },
+				 .actions = actions,
+				 .hook = hook,
+				 .maps = maps,
+				 .instance = maps->instance,
+				 .host = host };
+}
 
 /* read.c */
 /* Zeroes whole words at RECORD + offset. */
@@ -100,6 +111,10 @@ void emit_kept_address(struct emitter *e, enum keeper keeper, enum reg to);
 void emit_address(struct emitter *e, const struct value *v, label fault);
 /* Jumps if the condition's truth equals "when". */
 void emit_branch(struct emitter *e, const struct node *n, bool when, label target);
+/* Loads a member of the hit's struct trap. */
+void emit_trap_load(struct emitter *e, enum reg to, size_t offset, size_t size);
+/* Leaves in R0 a number for the call's frame, which is the same at its entry and its return. */
+void emit_frame(struct emitter *e, bool at_return, label fault);
 
 /* arithmetic.c */
 /* Computes R0 = R0 OP R1. */
@@ -136,14 +151,10 @@ void emit_selection(struct emitter *e);
 void emit_header(struct emitter *e);
 
 /* call.c */
-/* Leaves in R0 a number for the call's frame, which is the same at its entry and its return. */
-void emit_frame(struct emitter *e, bool at_return, label fault);
 /* Fills in e->entry with what the entry kept, or zeros. Jumps if no probed call ends here. */
 void emit_call_join(struct emitter *e, const struct span_maps *calls, label no_return);
 /* Jumps if the call does not return here, but leaves for code that is not probed. */
 void emit_departure_test(struct emitter *e, label departs);
-/* Loads a member of the hit's struct trap. */
-void emit_trap_load(struct emitter *e, enum reg to, size_t offset, size_t size);
 
 /* tree.c */
 /* Begins a tree at the entry of its root. */

@@ -103,6 +103,12 @@ void emit_kept_load(struct emitter *e, enum keeper keeper, int size, enum reg to
 	load(&e->code, size, to, to, offset);
 }
 
+void emit_trap_load(struct emitter *e, enum reg to, size_t offset, size_t size)
+{
+	load(&e->code, 8, to, FP, e->trap);
+	load(&e->code, (int)size, to, to, (int)offset);
+}
+
 void emit_value(struct emitter *e, const struct node *n, label fault)
 {
 	struct code *c = &e->code;
@@ -200,6 +206,12 @@ void emit_value(struct emitter *e, const struct node *n, label fault)
 	case NODE_STACK:
 		abort();
 	}
+}
+
+void emit_frame(struct emitter *e, bool at_return, label fault)
+{
+	emit_value(e, at_return ? e->hook->return_frame : e->hook->entry_frame, fault);
+	lea(&e->code, R0, R0, at_return ? e->hook->return_frame_bias : 0);
 }
 
 void emit_address(struct emitter *e, const struct value *v, label fault)

@@ -7,21 +7,6 @@
 /* On the stack, each field that can fail doubles the verifier's paths. */
 #define FORKS_ON_STACK 4
 
-struct emitter emitter_for(const struct probe_maps *maps, const struct hook *hook,
-			   const struct actions *actions)
-{
-	const struct host_maps *host = maps->instance->host;
-
-	return (struct emitter){ .code = { .linkage = { host, load_acquire(&host->walk),
-							maps->instance, .table = maps->table },
-					   .live_registers = 1 << CONTEXT },
-				 .actions = actions,
-				 .hook = hook,
-				 .maps = maps,
-				 .instance = maps->instance,
-				 .host = host };
-}
-
 /* Leaves at a return whose entry was not seen, and at a hit that the "run" program has dropped. */
 static void emit_early_tests(struct emitter *e)
 {
@@ -57,7 +42,7 @@ static void emit_program(struct emitter *e, const struct program_spec *spec)
 		emit_tree_end(e, done);
 	hit_admit(e);
 	emit_early_tests(e);
-	/* A key has a spare word behind it, for runtime/pool.h. */
+	/* A key has a spare word behind it, for runtime/dict.h. */
 	hit_claim(e, plan->actions->aggregate ? plan_key_shape(plan).size + 8 : plan->layout.size);
 	if (e->in_scratch)
 		store_imm(c, 8, RECORD, IN_SCRATCH(cursor), plan->layout.size);

@@ -34,7 +34,7 @@ static void emit_stack_key(const struct counting *t, const struct value *v, int 
 	emit_store(e, v);
 	e->capacity = capacity;
 	load(c, 2, R2, RECORD, HEADER + v->field.offset + (int)offsetof(struct locator, length));
-	c->linkage.pool = e->maps->table->pieces;
+	c->linkage.dict = e->maps->table->pieces;
 	routine(c, "stack_cut", ARG_ADDRESS(RECORD, HEADER + zeros), ARG_REGISTER(R2),
 		ARG_ADDRESS(RECORD, HEADER + last_piece), t->phase);
 	emit_outcome_test(t, done);
@@ -62,7 +62,7 @@ static void emit_keyed(const struct counting *t, label done)
 		routine(c, "power_bucket", t->value);
 	if (aggregate_has_buckets(e->actions->aggregate))
 		store(c, 8, RECORD, HEADER + t->shape.bucket, R0);
-	c->linkage.pool = e->maps->table->keys;
+	c->linkage.dict = e->maps->table->keys;
 	routine(c, "table_add", ARG_ADDRESS(RECORD, HEADER), t->value, ARG_WORD(FP, e->cpu),
 		t->phase,
 		plan->layout.names_since ? ARG_WORD(FP, e->span_times + IN_TIMES(since)) :

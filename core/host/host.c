@@ -203,7 +203,7 @@ int host_open(struct host *h, const struct settings *settings, struct diag *d)
 			    .epoll_fd = -1,
 			    .scope = SCOPE_INIT,
 			    .preloader.start_lock = PTHREAD_MUTEX_INITIALIZER,
-			    .pools = { PTHREAD_MUTEX_INITIALIZER, .cpu_count = cpu_count },
+			    .dicts = { PTHREAD_MUTEX_INITIALIZER, .cpu_count = cpu_count },
 			    .global_pid_fd = -1,
 			    .spawns_fd = -1,
 			    .uevent_fd = -1,

@@ -23,7 +23,7 @@ struct host {
 	int epoll_fd;
 	struct worker *pool; /* runs all slow work but commands */
 	struct worker *prompt; /* runs stop, start and mark while a control thread is busy */
-	struct pools pools;
+	struct dicts dicts;
 	struct charge charge;
 	struct kernel *kernel;
 	struct usyms *usyms;

@@ -75,7 +75,7 @@ static int maps_open(struct instance *in, struct probe *probe, const struct targ
 	if (ret || !target->def->clauses.actions.aggregate)
 		return ret;
 	format = target_table_format(target);
-	return table_new(&in->host->pools, &format, &probe->table, d);
+	return table_new(&in->host->dicts, &format, &probe->table, d);
 }
 
 int probe_check(struct instance *in, struct target *target, struct diag *d)

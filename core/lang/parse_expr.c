@@ -315,6 +315,7 @@ static int expression_parse(struct parser *p, enum precedence loosest, struct ex
 
 	while (!ret && scan_more(s)) {
 		const struct op *op = operator_binary_at(s->at);
+		/* A refusal is never 0. NOLINTNEXTLINE(clang-analyzer-core.NullDereference) */
 		bool left_is_binary = (*out)->kind == EXPR_BINARY && !(*out)->bracketed;
 
 		if (!op && *s->at == '=')

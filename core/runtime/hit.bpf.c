@@ -35,17 +35,17 @@ INLINE u64 rate_count(u64 *word)
 
 	if (old < second)
 		__sync_val_compare_and_swap(word, old, second);
-	return (u32)__sync_fetch_and_add(word, 1);
+	return (u32)fetch_add(word, 1);
 }
 
 /* Tells whether the actions "every", "rate" or "limit" leave this hit out. Each may be 0. */
 u64 hit_is_skipped(struct probe_state *state, u64 every, u64 rate, s64 limit)
 {
-	if (every && __sync_fetch_and_add(&state->every, 1) % every)
+	if (every && fetch_add(&state->every, 1) % every)
 		return true;
 	if (rate && rate_count(&state->rate) >= rate)
 		return true;
-	if (!limit || (s64)__sync_fetch_and_add(&state->limit, 1) < limit)
+	if (!limit || (s64)fetch_add(&state->limit, 1) < limit)
 		return false;
 	__sync_fetch_and_add(&state->limit, -1);
 	return true;

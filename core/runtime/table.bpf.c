@@ -2,7 +2,7 @@
 /* Adds hits to the linked table. state/table.h says where its cells are. */
 #include "record/aggregate.h"
 #include "record/locator.h"
-#include "runtime/pool.h"
+#include "runtime/dict.h"
 
 /* A swap fails only if another CPU has raised the word meanwhile, so this many are plenty. */
 #define SWAP_TRIES 32
@@ -67,8 +67,7 @@ INLINE void word_raise(u64 *word, u64 value)
 	}
 }
 
-/* Returns the cell's former count. */
-INLINE u64 cell_add(struct cell *cell, u64 value)
+INLINE void value_add(struct cell *cell, u64 value)
 {
 	if (LINKED(table, keeps_extremes)) {
 		word_raise(&cell->highest, value ^ LINKED(table, sign_bit));
@@ -76,7 +75,12 @@ INLINE u64 cell_add(struct cell *cell, u64 value)
 	}
 	if (LINKED(table, keeps_sum))
 		__sync_fetch_and_add(&cell->sum, value);
-	return __sync_fetch_and_add(&cell->count, 1);
+}
+
+INLINE void cell_add(struct cell *cell, u64 value)
+{
+	value_add(cell, value);
+	__sync_fetch_and_add(&cell->count, 1);
 }
 
 INLINE struct cell *cpu_cell(u64 cpu, u64 phase, u64 index)
@@ -105,14 +109,14 @@ INLINE void key_promote(struct cell *cell, u64 phase)
 		return;
 	}
 	state = LINKED_MEMORY(table, state.fd);
-	slot = __sync_fetch_and_add(&state->hot_keys[phase], 1);
+	slot = fetch_add(&state->hot_keys[phase], 1);
 	/* A key keeps its first slot, since hits may be there already. */
 	if (slot < HOT_KEYS)
 		__sync_val_compare_and_swap(&cell->percpu_slot, 0, slot + 1);
 }
 
 /* A new key goes in together with its first hit, which spares hashing it once more. */
-INLINE u64 key_add(struct pool_state *keys, void *key, u64 value, u64 since)
+INLINE u64 key_add(struct dict_state *keys, void *key, u64 value, u64 since)
 {
 	struct cell first = { .count = 1, .sum = value, .first_ns = since };
 
@@ -122,14 +126,14 @@ INLINE u64 key_add(struct pool_state *keys, void *key, u64 value, u64 since)
 	}
 	if (LINKED(table, keeps_first_time) && !since)
 		first.first_ns = bpf_ktime_get_ns();
-	return pool_add(keys, key, &first);
+	return dict_add(keys, key, &first);
 }
 
 /* Counts a hit under its key. The key's addresses date from "since", or if that is 0 from now. */
 u64 table_add(void *key, u64 value, u64 cpu, u64 phase, u64 since)
 {
 	struct table_state *state = LINKED_MEMORY(table, state.fd);
-	struct cell *cell = pool_find(&state->keys, key);
+	struct cell *cell = dict_find(&state->keys, key);
 	u64 slot;
 
 	if (unlikely(!cell)) {
@@ -137,15 +141,18 @@ u64 table_add(void *key, u64 value, u64 cpu, u64 phase, u64 since)
 
 		if (outcome != OUTCOME_RACED)
 			return outcome;
-		cell = pool_find(&state->keys, key);
+		cell = dict_find(&state->keys, key);
 		if (!cell)
 			return OUTCOME_LOST;
 	}
 	slot = VOLATILE(cell->percpu_slot) - 1;
 	opaque(slot);
-	if (slot < HOT_KEYS)
+	if (slot < HOT_KEYS) {
 		cell_add(cpu_cell(cpu, phase, LINKED(table, keyless_cells) + slot), value);
-	else if (cell_add(cell, value) % HOT_HITS == 0)
+		return OUTCOME_DONE;
+	}
+	value_add(cell, value);
+	if (fetch_add(&cell->count, 1) % HOT_HITS == 0)
 		key_promote(cell, phase);
 	return OUTCOME_DONE;
 }
@@ -154,7 +161,7 @@ u64 table_add(void *key, u64 value, u64 cpu, u64 phase, u64 since)
 INLINE u64 piece_identify(struct stack_piece *piece, u64 phase, u64 *id)
 {
 	struct table_state *state = LINKED_MEMORY(table, state.fd);
-	const u64 *known = pool_find(&state->pieces, piece);
+	const u64 *known = dict_find(&state->pieces, piece);
 
 	if (unlikely(!known)) {
 		u64 outcome;
@@ -162,11 +169,11 @@ INLINE u64 piece_identify(struct stack_piece *piece, u64 phase, u64 *id)
 		/* With a new piece the key is new too, so a full table has no use for it. */
 		if (state->keys.keys >= LINKED(table, room))
 			return OUTCOME_NONE;
-		*id = __sync_fetch_and_add(&state->piece_count, 1) << 1 | phase;
-		outcome = pool_add(&state->pieces, piece, id);
+		*id = fetch_add(&state->piece_count, 1) << 1 | phase;
+		outcome = dict_add(&state->pieces, piece, id);
 		if (outcome != OUTCOME_RACED)
 			return outcome;
-		known = pool_find(&state->pieces, piece);
+		known = dict_find(&state->pieces, piece);
 		if (!known)
 			return OUTCOME_LOST;
 	}

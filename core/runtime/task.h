@@ -139,7 +139,7 @@ INLINE bool memory_take(u64 bytes)
 {
 	struct host_state *state = LINKED_MEMORY(host, state.fd);
 
-	if (!bytes || __sync_add_and_fetch(&state->memory, bytes) <= LINKED(host, memory_ceiling))
+	if (!bytes || fetch_add(&state->memory, bytes) + bytes <= LINKED(host, memory_ceiling))
 		return true;
 	memory_give(bytes);
 	return false;

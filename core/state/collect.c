@@ -70,17 +70,17 @@ static int collection_run(struct collection *c, cell_visitor *visit, void *conte
 	int ret = pieces_read(&t->pieces, &c->pieces);
 
 	if (!ret)
-		ret = pool_visit(&t->keys, entry_add, c);
+		ret = dict_visit(&t->keys, entry_add, c);
 	if (!ret)
 		ret = collection_visit(c, visit, context);
 	if (ret)
 		return ret;
 	collection_visit(c, total_add, t);
 	for (const struct collected *entry = c->entries; entry; entry = entry->next)
-		pool_delete(&t->keys, entry->map_fd, entry->key);
+		dict_delete(&t->keys, entry->map_fd, entry->key);
 	vec_for_each(known, &c->pieces)
 		if (known->id % 2 == c->phase)
-			pool_delete(&t->pieces, known->map_fd, &known->piece);
+			dict_delete(&t->pieces, known->map_fd, &known->piece);
 	table_phase_clear(t, c->phase);
 	return 0;
 }

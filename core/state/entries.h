@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Prints the entries of a map in a user's object, a line each. Threads: any but the loop. */
+/*
+ * Prints the entries of a map in a user's object, a line each. libbpf's type printer would not do:
+ * it has no JSON, and before 1.6 it spells a string as an array of characters.
+ *
+ * Threads: any but the loop.
+ */
 #ifndef STATE_ENTRIES_H
 #define STATE_ENTRIES_H
 

@@ -1,6 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "state/pieces.h"
 
+/* Room costs memory at once, and the more stacks a table has, the more frames they share. */
+#define USUAL_PIECES 4
+
+size_t pieces_room(const struct key_shape *shape, size_t keys)
+{
+	size_t at_worst = keys * (STACK_BYTES_MAX / PIECE_FRAME_BYTES);
+
+	return shape->stack_count * min(at_worst, USUAL_PIECES * max(keys, DEFAULT_KEYS));
+}
+
 static int piece_keep(void *pieces, int map_fd, const void *piece, const void *id)
 {
 	struct known_piece *known = vec_push((known_pieces *)pieces);
@@ -17,12 +27,12 @@ static int by_id(const void *a, const void *b)
 	return compare(((const struct known_piece *)a)->id, ((const struct known_piece *)b)->id);
 }
 
-int pieces_read(const struct pool *pool, known_pieces *out)
+int pieces_read(const struct dict *dict, known_pieces *out)
 {
 	int ret;
 
 	*out = (known_pieces){};
-	ret = pool_visit(pool, piece_keep, out);
+	ret = dict_visit(dict, piece_keep, out);
 	vec_sort(out, by_id);
 	return ret;
 }

@@ -3,7 +3,7 @@
  * A table's keys hold their stacks as chains of pieces.
  *
  * Most stacks are short, and differ from others only near the leaf. So a program cuts each into
- * pieces, from the root on. A pool gives every piece but the last an id, which the next piece names
+ * pieces, from the root on. A dict gives every piece but the last an id, which the next piece names
  * as its parent; the last goes in the key itself. Whole pieces are compared and no id is given
  * twice, so no two stacks are ever taken for one. An id's lowest bit is its phase.
  *
@@ -15,7 +15,7 @@
 #include "base/vec.h"
 #include "record/aggregate.h"
 #include "record/layout.h"
-#include "state/pool.h"
+#include "state/dict.h"
 
 struct known_piece {
 	u64 id;
@@ -23,14 +23,14 @@ struct known_piece {
 	struct stack_piece piece;
 };
 
-/* This is a copy of a pool's pieces, sorted by id. */
+/* This is a copy of a dict's pieces, sorted by id. */
 typedef vec(struct known_piece) known_pieces;
 
-/* A table has room for this many pieces for each key and stack, beside the one in the key. */
-#define PIECES_PER_STACK 4
+/* Returns for how many pieces a table with so many keys has room. */
+size_t pieces_room(const struct key_shape *shape, size_t keys);
 
 /* The caller frees *out, whatever this returns. */
-int pieces_read(const struct pool *pool, known_pieces *out);
+int pieces_read(const struct dict *dict, known_pieces *out);
 
 /*
  * Turns a key in the kernel's shape into one of layout_kept_size() bytes, with whole stacks.

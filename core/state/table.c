@@ -14,14 +14,14 @@ static struct cell *own_cells(const struct table *t, size_t cpu, size_t phase)
 	       phase * t->maps.phase_cells;
 }
 
-static int pool_create(struct pools *all, struct pool *p, struct pool_state *state, size_t key_size,
+static int dict_create(struct dicts *all, struct dict *p, struct dict_state *state, size_t key_size,
 		       size_t value_size, size_t room, struct diag *d)
 {
-	*p = (struct pool){ { .key_size = key_size, .room = room }, state, value_size, .all = all };
-	return room ? pool_open(p, d) : 0;
+	*p = (struct dict){ { .key_size = key_size, .room = room }, state, value_size, .all = all };
+	return room ? dict_open(p, d) : 0;
 }
 
-static int maps_create(struct table *t, struct pools *all, struct diag *d)
+static int maps_create(struct table *t, struct dicts *all, struct diag *d)
 {
 	size_t room = table_has_keys(&t->format) ? t->format.room : 0;
 	size_t whole = layout_kept_size(t->format.keys) + t->shape.size - t->shape.phase;
@@ -47,14 +47,14 @@ static int maps_create(struct table *t, struct pools *all, struct diag *d)
 		return diag_no_memory(d);
 	if (shared_open(&m->state, "tracefs_cells",
 			sizeof(struct table_state) + t->cpu_count * m->cpu_bytes, d) ||
-	    pool_create(all, &t->keys, &table_state(t)->keys, t->shape.size, sizeof(struct cell),
+	    dict_create(all, &t->keys, &table_state(t)->keys, t->shape.size, sizeof(struct cell),
 			room, d))
 		return diag_code(d);
-	return pool_create(all, &t->pieces, &table_state(t)->pieces, sizeof(struct stack_piece),
-			   sizeof(u64), room * t->shape.stack_count * PIECES_PER_STACK, d);
+	return dict_create(all, &t->pieces, &table_state(t)->pieces, sizeof(struct stack_piece),
+			   sizeof(u64), pieces_room(&t->shape, room), d);
 }
 
-int table_new(struct pools *all, const struct table_format *format, struct table **out,
+int table_new(struct dicts *all, const struct table_format *format, struct table **out,
 	      struct diag *d)
 {
 	struct table *t = malloc(sizeof(*t));
@@ -90,8 +90,8 @@ void table_put(struct table *t)
 {
 	if (!t || __atomic_sub_fetch(&t->refs, 1, __ATOMIC_ACQ_REL))
 		return;
-	pool_close(&t->keys);
-	pool_close(&t->pieces);
+	dict_close(&t->keys);
+	dict_close(&t->pieces);
 	shared_close(&t->maps.state);
 	totals_clear(&t->totals);
 	arena_free(&t->arena);
@@ -160,7 +160,7 @@ int table_visit(void *table, cell_visitor *visit, void *context)
 	if (!ret)
 		ret = pieces_read(&t->pieces, &v.pieces);
 	if (!ret)
-		ret = pool_visit(&t->keys, entry_visit, &v);
+		ret = dict_visit(&t->keys, entry_visit, &v);
 	for (size_t phase = 0; !ret && phase < phase_count(t); phase++)
 		ret = table_keyless_visit(t, phase, visit, context);
 	pthread_mutex_unlock(&t->cells_lock);
@@ -180,12 +180,12 @@ int table_clear(struct table *t)
 	int ret;
 
 	pthread_mutex_lock(&t->cells_lock);
-	ret = pool_clear(&t->keys);
+	ret = dict_clear(&t->keys);
 	if (!ret) {
 		for (size_t phase = 0; phase < phase_count(t); phase++)
 			table_phase_clear(t, phase);
 		totals_clear(&t->totals);
-		ret = pool_clear(&t->pieces);
+		ret = dict_clear(&t->pieces);
 	}
 	pthread_mutex_unlock(&t->cells_lock);
 	return ret;

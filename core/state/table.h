@@ -2,7 +2,7 @@
 /*
  * A table is a probe's aggregate in the kernel.
  *
- * Each key has a cell in a pool (state/pool.h); its stacks are in another (state/pieces.h). Each
+ * Each key has a cell in a dict (state/dict.h); its stacks are in another (state/pieces.h). Each
  * CPU has cells of its own as well, so that CPUs do not contend: for the hits of a table that has
  * no keys, and for those of the first HOT_KEYS keys that are hit often.
  *
@@ -28,7 +28,7 @@ struct table {
 	struct table_format format;
 	struct table_maps maps;
 	struct key_shape shape;
-	struct pool keys, pieces;
+	struct dict keys, pieces;
 	size_t cpu_count;
 	struct arena arena; /* for the format's layout */
 
@@ -42,7 +42,7 @@ static inline struct table_state *table_state(const struct table *t)
 }
 
 /* A table takes a copy of the format. On success the caller has a reference. */
-int table_new(struct pools *all, const struct table_format *format, struct table **out,
+int table_new(struct dicts *all, const struct table_format *format, struct table **out,
 	      struct diag *d);
 /* Both functions accept NULL. The maps go with the last reference. */
 struct table *table_get(struct table *t);

@@ -11,6 +11,8 @@
  * the ring refuses the record. While entered is ahead of arrived + lost, a record is in flight, and
  * it is no older than that CPU's last one. The horizon is the oldest such time, and a file that
  * merges CPUs prints nothing newer. A program that sends nothing after all takes its 1 back.
+ * Processors may reorder, so programs change these counts with fetching atomics, which are full
+ * barriers, and the daemon reads them with load_acquire().
  *
  * Loss. Each record carries its probe's count of losses on that CPU, so the @lost note stands where
  * the gap is. A gap that no record follows gets its note when "lost" has changed.

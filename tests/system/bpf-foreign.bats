@@ -1,6 +1,6 @@
 # Objects that were written for loaders of their own; their sources are in tests/bpf.
 # configurations: native 6.1 module ringbuf
-# varies with: transport kernel processor
+# varies with: transport kernel verifier processor
 # shellcheck disable=SC2016
 load helpers
 

@@ -1,6 +1,6 @@
 # Users' own programs on kprobes and in interrupts, and those in examples/bpf.
 # configurations: module ringbuf 6.1
-# varies with: transport kernel processor
+# varies with: transport kernel verifier processor
 # shellcheck disable=SC2016
 load helpers
 

@@ -1,6 +1,6 @@
 # Users' own programs on a tracepoint; their sources are in tests/bpf.
 # configurations: native module ringbuf 6.1
-# varies with: transport kernel processor
+# varies with: transport kernel verifier processor
 # shellcheck disable=SC2016
 load helpers
 

@@ -1,6 +1,6 @@
 # Clock samples, as folded stacks and as a flame graph.
 # configurations: native ringbuf module 6.1
-# varies with: kernel processor
+# varies with: kernel verifier processor
 # shellcheck disable=SC2016
 load helpers
 

@@ -1,6 +1,6 @@
 # Each counter beside the workload's own number of calls, in a scope that holds nothing else.
 # configurations: module ringbuf 6.1
-# varies with: transport kernel processor
+# varies with: transport kernel verifier processor
 # shellcheck disable=SC2016
 load helpers
 

@@ -1,6 +1,6 @@
 # The quick way to the kernel's functions gives what the kernel's long lists would.
 # configurations: module 6.1
-# varies with: kernel processor
+# varies with: kernel verifier processor
 # debug kernel: no
 # shellcheck disable=SC2016
 load helpers

@@ -1,6 +1,6 @@
 # The README's questions and the guide's lessons: their transcripts are cut out of them and run.
 # configurations: module
-# varies with: kernel processor
+# varies with: nothing
 # debug kernel: no
 load helpers
 load transcripts

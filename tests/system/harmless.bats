@@ -1,6 +1,6 @@
 # A uprobe changes nothing in the program, and stays with its path.
 # configurations: native module 6.1
-# varies with: kernel processor
+# varies with: kernel verifier processor
 # needs: uprobes
 # shellcheck disable=SC2016
 load helpers

@@ -2,15 +2,16 @@
 # What the system tests share. A test file starts:
 #
 #   # configurations: module ringbuf 6.1 native
-#   # varies with: transport kernel processor        (some of them; or "nothing")
+#   # varies with: transport kernel verifier processor   (some of them; or "nothing")
 #   # needs: uprobes        (optional: lines of "tracefs --check", for native)
 #   # debug kernel: no      (optional; or "only")
 #   load helpers
 #
 # The first configuration is the one in which a plain scripts/test runs it. Those
 # of newest and arm64 take the files of module and ringbuf, and set $CONFIG so.
-# --all runs it again along each thing that it varies with. A test that repeats
-# something many times follows a line "# bats test_tags=soak", and only --all runs it.
+# --all runs it again along each thing that it varies with: on the other transport, the newest
+# kernel, Linux 6.1 with its weaker verifier, and arm64. A test that repeats something many times
+# follows a line "# bats test_tags=soak". --all runs that too, but not on the newest kernel or arm64.
 #
 # It then has a mount at $T, reset after each test, and each test runs in an
 # empty directory. A file whose tests mount for themselves defines

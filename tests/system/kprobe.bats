@@ -1,6 +1,6 @@
 # A kprobe written to ctl streams from the CPUs' files.
 # configurations: module ringbuf 6.1
-# varies with: transport kernel processor
+# varies with: transport kernel verifier processor
 # shellcheck disable=SC2016
 load helpers
 

@@ -1,6 +1,6 @@
 # Programs that hit inside each other's locks, rings and maps.
 # configurations: ringbuf module 6.1
-# varies with: transport kernel processor
+# varies with: transport kernel verifier processor
 # shellcheck disable=SC2016
 load helpers
 

@@ -1,6 +1,6 @@
 # Every recipe, with a workload that fires it; and three beside libbpf-tools.
 # configurations: ringbuf module 6.1
-# varies with: kernel processor
+# varies with: kernel verifier processor
 # debug kernel: no
 # shellcheck disable=SC2016
 load helpers

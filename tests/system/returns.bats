@@ -1,6 +1,6 @@
 # A return probe in a program sits on the function's ways out, and replaces no return address.
 # configurations: native module 6.1
-# varies with: kernel processor
+# varies with: kernel verifier processor
 # needs: uprobes
 # shellcheck disable=SC2016
 load helpers

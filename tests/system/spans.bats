@@ -1,6 +1,6 @@
 # Spans: what a begin keeps, what an end gets, and the sums.
 # configurations: ringbuf module 6.1
-# varies with: transport kernel processor
+# varies with: transport kernel verifier processor
 # shellcheck disable=SC2016
 load helpers
 

@@ -1,6 +1,6 @@
 # A short run of tests/stress: floods, and each kind of fault once.
 # configurations: module ringbuf 6.1
-# varies with: transport kernel processor
+# varies with: transport kernel verifier processor
 load helpers
 
 setup_file() { :; }

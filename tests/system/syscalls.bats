@@ -1,6 +1,6 @@
 # s probes, and the types that came with them.
 # configurations: native ringbuf module 6.1
-# varies with: transport kernel processor
+# varies with: transport kernel verifier processor
 # shellcheck disable=SC2016
 load helpers
 

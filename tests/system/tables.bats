@@ -1,6 +1,6 @@
 # Aggregation in the kernel.
 # configurations: ringbuf module 6.1
-# varies with: kernel processor
+# varies with: kernel verifier processor
 # shellcheck disable=SC2016
 load helpers
 
@@ -103,4 +103,36 @@ load helpers
 		[range(length) as $i | select(.[$i].name == "a") | [.[$i], .[$i - 1]]] |
 		length == 50 and all(.[0].ts <= .[1].ts and .[0].ts + .[0].dur >= .[1].ts + .[1].dur)' \
 		"$T/snapshot.perfetto.json"
+}
+
+@test "a table fills its whole room while the daemon is stopped" {
+	local pid
+
+	own_mount
+	ctl "p:n $SEEKER if fd == 777 do count by offset"
+	value "$T/status" pid pid
+	defer "kill -CONT $pid"
+	kill -STOP "$pid"
+	"$BIN/seek" 65536
+	kill -CONT "$pid"
+	value_is "$T/probes/n/stats" lost 0
+	same "$(grep -cE '^ *1 +[0-9]+$' "$T/probes/n/table")" 65536
+}
+
+@test "further tables are small, and those that share an overflow keep their rows apart" {
+	local before i
+
+	own_mount
+	for i in {1..9}; do ctl "p:n$i write_null do count by count"; done
+	value "$T/status" memory before
+	ctl "p:a $SEEKER if fd == 777 do count by offset" "p:b $SEEKER if fd == 777 && offset > 1000 do sum \\2 by offset"
+	value "$T/status" memory
+	((REPLY - before < 2 * 256 << 10)) || fail "two tables took $((REPLY - before))"
+	"$BIN/seek" 9000
+	same "$(grep -cE '^ *1 +[0-9]+$' "$T/probes/a/table")" 9000
+	ctl -:a
+	same "$(mawk '!/^#/ { rows++; sum += $1 } END { print rows, sum }' "$T/probes/b/table")" '8000 16000'
+	ctl clear
+	"$BIN/seek" 6000
+	same "$(mawk '!/^#/ { rows++; sum += $1 } END { print rows, sum }' "$T/probes/b/table")" '5000 10000'
 }

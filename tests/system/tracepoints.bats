@@ -1,6 +1,6 @@
 # Tracepoints, by name and by glob.
 # configurations: native ringbuf module 6.1
-# varies with: kernel
+# varies with: kernel verifier
 # shellcheck disable=SC2016
 load helpers
 

@@ -1,6 +1,6 @@
 # User stacks of code that keeps no frame pointers.
 # configurations: native module ringbuf 6.1
-# varies with: kernel processor
+# varies with: kernel verifier processor
 # needs: uprobes unwind
 # shellcheck disable=SC2016
 load helpers

@@ -1,6 +1,6 @@
 # Uprobes, in a PIE program and in a shared library.
 # configurations: native module ringbuf 6.1
-# varies with: transport kernel processor
+# varies with: transport kernel verifier processor
 # needs: uprobes
 # shellcheck disable=SC2016
 load helpers

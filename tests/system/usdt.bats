@@ -1,6 +1,6 @@
 # USDT probes, and tracefs --list.
 # configurations: native module ringbuf 6.1
-# varies with: kernel processor
+# varies with: kernel verifier processor
 # needs: uprobes
 # shellcheck disable=SC2016
 load helpers

@@ -20,6 +20,7 @@ foreach name, needs : {
   'options': [check, options],
   'parse': check,
   'resolve': [check, fake_kernel],
+  'runtime': check,
   'stream': check,
   'unwind': check,
   'usyms': check,

@@ -1,29 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The automaton of a ~ pattern, against fnmatch(3). */
+/* The automaton of a ~ pattern, as the runtime steps it, against fnmatch(3). */
 #include <fnmatch.h>
 
-#include "check.h"
 #include "lang/glob.h"
+#include "native_runtime.h"
+#include "runtime/glob.bpf.c" /* NOLINT(bugprone-suspicious-include) */
 
-/* Steps the automaton as the emitted program does. */
-static bool matches(const char *pattern, const char *text)
+static bool bytes_match(const char *pattern, const char *text, size_t size, u64 length)
 {
-	u64 state[GLOB_WORDS] = { 1 };
+	static struct scratch s;
 	struct glob g = {};
+	bool is_match;
 
 	glob_compile(pattern, &g);
-	for (; *text; text++) {
-		u64 carry = 0;
+	memcpy(s.text, text, size);
+	s.text_length = length;
+	is_match = glob_match(&s, &g, LIMIT_STRING);
+	assert_int_equal(glob_match_in_object(&s, &g, LIMIT_STRING), is_match);
+	return is_match;
+}
 
-		for (int i = 0; i < GLOB_WORDS; i++) {
-			u64 old = state[i];
-
-			state[i] = ((old << 1 | carry) & g.accepts[(u8)*text][i]) |
-				   (old & g.stars[i]);
-			carry = old >> 63;
-		}
-	}
-	return state[g.length / 64] >> g.length % 64 & 1;
+static bool matches(const char *pattern, const char *text)
+{
+	return bytes_match(pattern, text, strlen(text) + 1, ENDS_AT_NUL);
 }
 
 static const char *pieces(const char *list, u32 most)
@@ -72,12 +71,20 @@ static void test_unfinished_syntax_stands_for_itself(void **state)
 	assert_true(matches("a\\", "a\\"));
 }
 
+static void test_bytes_end_at_their_length_and_not_at_a_nul(void **state)
+{
+	assert_true(bytes_match("a?b", "a\0bc", 4, 3));
+	assert_false(bytes_match("a", "a\0bc", 4, 3));
+	assert_true(matches("*y", format("%sy", repeat("x", LIMIT_STRING - 1))));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(test_generated_patterns_agree_with_fnmatch),
 		TEST(test_states_carry_from_word_to_word),
 		TEST(test_unfinished_syntax_stands_for_itself),
+		TEST(test_bytes_end_at_their_length_and_not_at_a_nul),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,38 +2,40 @@
 #include <bpf/bpf.h>
 #include <utlist.h>
 
-#include "state/pool.h"
+#include "state/dict.h"
 
 #define RESERVE_BYTES (24 << 10)
-/* A pool that has an overflow keeps this many keys in its own map. */
+/* A dict that has an overflow keeps this many keys in its own map. */
 #define SMALL_MAP_KEYS 4096
 
-struct pool_family {
-	struct pool_family *next;
+struct dict_family {
+	struct dict_family *next;
 	size_t key_size, value_size, room;
-	int alone, sharing; /* how many pools have all their room, and how many the overflow */
-	int overflow_fd; /* open while any pool is sharing */
+	int alone, sharing; /* how many dicts have all their room, and how many the overflow */
+	int overflow_fd; /* open while any dict is sharing */
 	struct charge charge;
 };
 
 /* Returns a new map that allocates as it goes, and keeps a few elements ready on each CPU. */
-static int hash_open(const struct pool *p, size_t key_size, size_t keys, struct charge *charge,
+static int hash_open(const struct dict *p, size_t key_size, size_t keys, struct charge *charge,
 		     struct diag *d)
 {
 	size_t ready = p->all->cpu_count * max(p->maps.key_bytes, 1024);
 
-	/* Buckets for more keys than the budget can hold would be of no use. */
+	/* Buckets for more keys than the budget can hold would be of no use, and would crowd them out. */
 	keys = min(keys, budget_ceiling(CLAIM_LASTING) / p->maps.key_bytes);
+	while (keys > SMALL_MAP_KEYS && !budget_allows(2 * hash_map_bytes(keys), CLAIM_LASTING))
+		keys /= 2;
 	if (charge_add(charge, hash_map_bytes(keys) + ready, "the table", d))
 		return diag_code(d);
 	return map_create(BPF_MAP_TYPE_HASH, "tracefs_table", key_size, p->value_size, keys,
 			  BPF_F_NO_PREALLOC, d);
 }
 
-static int overflow_join(struct pool *p, struct pool_family *f, struct diag *d)
+static int overflow_join(struct dict *p, struct dict_family *f, struct diag *d)
 {
 	if (!f->sharing)
-		f->overflow_fd = hash_open(p, f->key_size + sizeof(u64), POOLS_ALONE * f->room,
+		f->overflow_fd = hash_open(p, f->key_size + sizeof(u64), DICTS_ALONE * f->room,
 					   &f->charge, d);
 	if (f->overflow_fd < 0) {
 		charge_release(&f->charge);
@@ -48,9 +50,9 @@ static int overflow_join(struct pool *p, struct pool_family *f, struct diag *d)
 	return 0;
 }
 
-static int family_join(struct pool *p, struct diag *d)
+static int family_join(struct dict *p, struct diag *d)
 {
-	struct pool_family *f;
+	struct dict_family *f;
 
 	LL_FOREACH(p->all->families, f)
 		if (f->key_size == p->maps.key_size && f->value_size == p->value_size &&
@@ -60,20 +62,20 @@ static int family_join(struct pool *p, struct diag *d)
 		f = malloc(sizeof(*f));
 		if (!f)
 			return diag_no_memory(d);
-		*f = (struct pool_family){ p->all->families, p->maps.key_size, p->value_size,
+		*f = (struct dict_family){ p->all->families, p->maps.key_size, p->value_size,
 					   .room = p->maps.room };
 		p->all->families = f;
 	}
-	if (f->alone >= POOLS_ALONE && f->room > SMALL_MAP_KEYS)
+	if (f->alone >= DICTS_ALONE && f->room > SMALL_MAP_KEYS)
 		return overflow_join(p, f, d);
 	f->alone++;
 	p->family = f;
 	return 0;
 }
 
-static void family_leave(struct pool *p)
+static void family_leave(struct dict *p)
 {
-	struct pool_family *f = p->family;
+	struct dict_family *f = p->family;
 
 	if (!p->maps.overflow_fd) {
 		f->alone--;
@@ -87,9 +89,9 @@ static void family_leave(struct pool *p)
 	}
 }
 
-int pool_open(struct pool *p, struct diag *d)
+int dict_open(struct dict *p, struct diag *d)
 {
-	struct pool_maps *m = &p->maps;
+	struct dict_maps *m = &p->maps;
 	size_t each = hash_element_bytes(m->key_size, p->value_size),
 	       reserve = RESERVE_BYTES / each;
 	int ret;
@@ -113,7 +115,7 @@ int pool_open(struct pool *p, struct diag *d)
 }
 
 struct overflow_visit {
-	const struct pool *pool;
+	const struct dict *dict;
 	map_visitor *visit;
 	void *context;
 };
@@ -121,14 +123,14 @@ struct overflow_visit {
 static int own_key_visit(void *context, int map_fd, const void *key, const void *value)
 {
 	const struct overflow_visit *v = context;
-	const struct pool_maps *m = &v->pool->maps;
+	const struct dict_maps *m = &v->dict->maps;
 
 	if (*(const u64 *)(key + m->key_size) != m->number)
 		return 0;
 	return v->visit(v->context, map_fd, key, value);
 }
 
-static int overflow_visit(const struct pool *p, map_visitor *visit, void *context)
+static int overflow_visit(const struct dict *p, map_visitor *visit, void *context)
 {
 	if (!load_acquire(&p->state->uses_overflow))
 		return 0;
@@ -136,9 +138,9 @@ static int overflow_visit(const struct pool *p, map_visitor *visit, void *contex
 			 own_key_visit, &(struct overflow_visit){ p, visit, context });
 }
 
-int pool_visit(const struct pool *p, map_visitor *visit, void *context)
+int dict_visit(const struct dict *p, map_visitor *visit, void *context)
 {
-	const struct pool_maps *m = &p->maps;
+	const struct dict_maps *m = &p->maps;
 
 	if (!m->room)
 		return 0;
@@ -147,7 +149,7 @@ int pool_visit(const struct pool *p, map_visitor *visit, void *context)
 		       map_visit(m->reserve_fd, m->key_size, p->value_size, visit, context);
 }
 
-void pool_delete(struct pool *p, int map_fd, const void *key)
+void dict_delete(struct dict *p, int map_fd, const void *key)
 {
 	u64 whole[LIMIT_KEY_BYTES / sizeof(u64) + 1];
 
@@ -161,15 +163,15 @@ void pool_delete(struct pool *p, int map_fd, const void *key)
 	budget_give(p->maps.key_bytes);
 }
 
-static int key_delete(void *pool, int map_fd, const void *key, const void *value)
+static int key_delete(void *dict, int map_fd, const void *key, const void *value)
 {
-	pool_delete(pool, map_fd, key);
+	dict_delete(dict, map_fd, key);
 	return 0;
 }
 
-int pool_clear(struct pool *p)
+int dict_clear(struct dict *p)
 {
-	const struct pool_maps *m = &p->maps;
+	const struct dict_maps *m = &p->maps;
 	int ret;
 
 	if (!m->room)
@@ -184,7 +186,7 @@ int pool_clear(struct pool *p)
 	return 0;
 }
 
-void pool_close(struct pool *p)
+void dict_close(struct dict *p)
 {
 	if (!p->family)
 		return;
