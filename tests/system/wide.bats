@@ -8,6 +8,7 @@ OURS='if $arg1:s32 == 777'
 
 is_linked() { like "$(<"$T/probes/$1/sites")" '*share a kprobe-multi link*'; }
 
+# With 64 slots a return probe still takes a link, and misses none of the daemon's own reads.
 # both KIND FIELDS: the probes "one" and "wide" must show the same.
 both() {
 	defer "ctl '-:*'"
@@ -20,7 +21,7 @@ both() {
 # bats test_tags=needs:kprobe-multi
 @test "each return finds its own entry, and its caller" {
 	defer "ctl '-:*'"
-	ctl "r1:wide ksys_* n=\$arg2:s64 \$latency $OURS"
+	ctl "r64:wide ksys_* n=\$arg2:s64 \$latency $OURS"
 	is_linked wide
 	"$BIN/seek" 3
 	fields_are wide n={1,2,3}' latency=[1-9]*'
@@ -35,7 +36,7 @@ both() {
 
 # bats test_tags=needs:kprobe-multi
 @test "a link gives a return's result" {
-	both r1 'result=%ax fp=%bp'
+	both r64 'result=%ax fp=%bp'
 	is_linked wide
 }
 
@@ -50,5 +51,5 @@ both() {
 
 # bats test_tags=needs:kprobe-multi
 @test "so are a return's, and its stack" {
-	both r1 'bx=%bx r12=%r12 r15=%r15 sp=$stack'
+	both r64 'bx=%bx r12=%r12 r15=%r15 sp=$stack'
 }
