@@ -141,6 +141,19 @@ static size_t size_print(struct kernel *k, const char *at, struct text *out)
 	return length;
 }
 
+/* Under clang, older kernels leave __user's attribute in a field's type. Returns its length. */
+static size_t attribute_length(const char *at)
+{
+	const char *end = skip_prefix(at, " __attribute__(");
+
+	for (int depth = 1; end && *end && *end != '\n'; end++) {
+		depth += (*end == '(') - (*end == ')');
+		if (!depth)
+			return end + 1 - at;
+	}
+	return 0;
+}
+
 /* In its lists of { VALUE, "NAME" } the kernel leaves enums that only its compiler knew. */
 static void constants_spell_out(struct kernel *k, const char *at, struct text *out)
 {
@@ -150,7 +163,7 @@ static void constants_spell_out(struct kernel *k, const char *at, struct text *o
 	for (size_t length; *at; at += length) {
 		char name[NAME_MAX] = "";
 
-		length = size_print(k, at, out);
+		length = attribute_length(at) ?: size_print(k, at, out);
 		if (length)
 			continue;
 		length = token_length(at);

@@ -298,7 +298,8 @@ static const struct {
 	{ "syscalls", "sys_enter_openat",
 	  FIELD("int __syscall_nr", 8, 4, 1)
 	  FIELD("int dfd", 16, 8, 0)
-	  FIELD("const char * filename", 24, 8, 0),
+	  /* This is how a kernel that clang has built spells __user, before Linux 6.17. */
+	  FIELD("const char __attribute__((btf_type_tag(\"user\"))) * filename", 24, 8, 0),
 	  "\"0x%08lx\", ((unsigned long)(REC->dfd))" },
 };
 /* clang-format on */
