@@ -128,10 +128,29 @@ int iterator_open(int program, const struct bpf_link_create_opts *options)
 	return iterator;
 }
 
+/* The kernel ends each update of a map of maps by waiting for the programs that are running. */
+static bool map_of_maps_update(void)
+{
+	int inner = bpf_map_create(BPF_MAP_TYPE_ARRAY, "tracefs_wait", 4, 4, 1, NULL);
+	LIBBPF_OPTS(bpf_map_create_opts, options, .inner_map_fd = inner);
+	int outer = bpf_map_create(BPF_MAP_TYPE_ARRAY_OF_MAPS, "tracefs_wait", 4, 4, 1, &options);
+	bool works = outer >= 0 && !bpf_map_update_elem(outer, &(u32){ 0 }, &inner, BPF_ANY);
+
+	fd_close(&outer);
+	fd_close(&inner);
+	return works;
+}
+
+/*
+ * membarrier() waits for an RCU grace period, and needs no memory. With nohz_full the kernel does
+ * not offer it. With one CPU online it returns at once, though a program may have been preempted.
+ */
 void programs_wait(void)
 {
-	/* This waits for an RCU grace period. With nohz_full the kernel does not offer that. */
-	if (syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0))
+	if (sysconf(_SC_NPROCESSORS_ONLN) > 1 &&
+	    !syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0))
+		return;
+	if (!map_of_maps_update())
 		usleep(50000);
 }
 
