@@ -65,6 +65,7 @@ struct host_maps {
 	struct charge charge;
 	u32 preempt_disable_id, preempt_enable_id; /* kfuncs; 0 before Linux 6.10 */
 	int hardirq_shift; /* in a preempt_count; the depth of NMIs follows that of interrupts */
+	u64 code_mask; /* the bits of a user's return address that are no signature */
 	int stack_frames; /* the most frames that the kernel gives a program */
 	/* This is set before the first user stack is compiled, if the kernel allows walks. */
 	const struct walk_maps *walk;
@@ -75,6 +76,7 @@ struct host_maps {
 	struct {
 		int pid, tgid, comm, stack, leader, start_time, exec_count;
 		int preempt_count; /* 0 where each CPU has it instead */
+		int softirq_count; /* 0 except with PREEMPT_RT */
 	} task;
 	/* These identify the daemon's pid namespace. They are 0 for the initial namespace. */
 	struct {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <bpf/libbpf.h>
+#include <sys/auxv.h>
 #include <sys/sysinfo.h>
 
 #include "bpf/features.h"
@@ -156,6 +157,8 @@ static void task_offsets_find(struct host *h)
 	/* A task starts with its thread_info. */
 	task.preempt_count =
 		max(kernel_offset(h->kernel, "thread_info", "preempt_count", &ignored), 0);
+	task.softirq_count =
+		max(kernel_offset(h->kernel, "task_struct", "softirq_disable_cnt", &ignored), 0);
 	if (task.comm % 8 == 0)
 		h->maps.task = task;
 }
@@ -220,6 +223,8 @@ int host_open(struct host *h, const struct settings *settings, struct diag *d)
 	kernel_use_readers(h->kernel, &quick_symbol_readers);
 	h->maps.kernel = h->kernel;
 	task_offsets_find(h);
+	/* A process's first stack is at the top of the addresses that its code can have. */
+	h->maps.code_mask = ~0ULL >> __builtin_clzl(getauxval(AT_RANDOM));
 	if (feature_require(h->kernel, FEATURE_FLOOR, d) || budget_settle(&h->settings, d) ||
 	    charge_add(&h->charge, DAEMON_BYTES, "the daemon", d) ||
 	    host_maps_open(&h->maps, cpu_count, d) || sizes_check(&h->settings, d))

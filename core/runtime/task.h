@@ -16,6 +16,7 @@
 #define STOP 1
 
 #define TASK_MEMBER(type, of, member) (*(type *)((void *)(of) + LINKED(host, task.member)))
+#define CODE_MASK (ARCH_SIGNS_RETURNS ? LINKED(host, code_mask) : ~0ULL)
 #define VOLATILE(value) (*(volatile typeof(value) *)&(value))
 
 INLINE bool is_user(u64 space, u64 address)
@@ -50,7 +51,7 @@ INLINE u64 time_since(u64 since)
 }
 
 /* Returns 0 where the kernel's BTF does not say where the count is. */
-INLINE u64 preempt_count(void)
+INLINE u64 preempt_count_read(void)
 {
 	const struct host_state *state;
 	u32 count;
@@ -63,6 +64,17 @@ INLINE u64 preempt_count(void)
 		return 0;
 	state = LINKED_MEMORY(host, state.fd);
 	bpf_probe_read_kernel(&count, sizeof(count), (void *)state->preempt_counts[cpu]);
+	return count;
+}
+
+/* With PREEMPT_RT a softirq can be preempted, so the task has that part of the count. */
+INLINE u64 preempt_count(void)
+{
+	u64 count = preempt_count_read();
+
+	if (LINKED(host, task.softirq_count))
+		count |= TASK_MEMBER(u32, bpf_get_current_task_btf(), softirq_count) &
+			 SERVING_SOFTIRQ;
 	return count;
 }
 

@@ -261,7 +261,7 @@ INLINE long frame_leave(struct walk *w, const struct rule *rule)
 	w->registers[FP] = w->caller[1];
 	w->registers[SPARE] = w->caller[2];
 	w->known = known;
-	w->pc &= ARCH_CODE_MASK;
+	w->pc &= CODE_MASK;
 	w->is_exact = rule->kind == RULE_SIGNAL;
 	return GO_ON;
 }
@@ -289,11 +289,11 @@ INLINE const struct rule *rule_assume(const struct walk_arguments *a, u64 kind)
 INLINE const struct rule *vdso_rule_assume(const struct walk_arguments *a, const struct area *vdso)
 {
 	struct walk *w = a->walk;
-	u64 link = w->registers[ARCH_LINK / 8] & ARCH_CODE_MASK, saved;
+	u64 link = w->registers[ARCH_LINK / 8] & CODE_MASK, saved;
 	bool leads_out = link < vdso->start || link >= vdso->end;
 
 	bpf_probe_read_user(&saved, sizeof(saved), (void *)(w->registers[FP] + sizeof(saved)));
-	if (w->is_exact && leads_out && link != (saved & ARCH_CODE_MASK))
+	if (w->is_exact && leads_out && link != (saved & CODE_MASK))
 		return &a->shared->in_leaf;
 	return &a->shared->by_frame_pointer[0];
 }
@@ -309,7 +309,7 @@ INLINE long return_restore(struct walk *w, const struct walk_offsets *o)
 	w->is_unsure |= !(w->known & BIT(SP));
 	if (!(w->known & BIT(SP)) ||
 	    w->registers[SP] - kernel_word(pending + o->return_stack) <= ARCH_RETURN_POPS)
-		w->pc = kernel_word(pending + o->return_address) & ARCH_CODE_MASK;
+		w->pc = kernel_word(pending + o->return_address) & CODE_MASK;
 	return GO_ON;
 }
 

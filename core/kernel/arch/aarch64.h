@@ -12,7 +12,7 @@
 #define ARCH_SPARE ARCH_LINK
 #define ARCH_REGISTERS_SIZE (34 * 8UL)
 #define ARCH_RUNS_32_BITS(words) ((words)[33] >> 4 & 1)
-#define ARCH_CODE_MASK ((1ULL << 48) - 1)
+#define ARCH_SIGNS_RETURNS true
 #define ARCH_PLT_HEAD 32
 #define ARCH_PLT_PUSHED_AT 0
 

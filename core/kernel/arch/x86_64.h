@@ -17,8 +17,8 @@
 #define ARCH_REGISTERS_SIZE sizeof(struct pt_regs)
 /* Tells from the words of a struct pt_regs whether the task runs 32-bit code. */
 #define ARCH_RUNS_32_BITS(words) (((words)[offsetof(struct pt_regs, cs) / 8] & 0xffff) == 0x23)
-/* This keeps the bits of a return address that are not its signature. */
-#define ARCH_CODE_MASK (~0ULL)
+/* A return address may have a signature in the bits that addresses do not use. */
+#define ARCH_SIGNS_RETURNS false
 /* A PLT's first entry has this size. The others have pushed a word from this byte on, or never. */
 #define ARCH_PLT_HEAD 16
 #define ARCH_PLT_PUSHED_AT 11
