@@ -48,7 +48,7 @@ core_sources = files(
   'source/object/prologue.c', 'source/object/remarks.c',
   'source/object/result.c', 'source/object/source.c', 'source/object/stacks.c',
   'source/object/uprobes.c', 'source/object/usage.c', 'source/object/variables.c',
-  'source/probed.c', 'source/registers.c', 'source/sites.c',
+  'source/probed.c', 'source/registers.c', 'source/renewal.c', 'source/sites.c',
   'source/sources.c', 'source/syscall/catalog.c', 'source/syscall/prototype.c',
   'source/syscall/rows.c', 'source/syscall/syscall.c',
   'source/target.c', 'source/tracepoint/fields.c', 'source/tracepoint/hints.c',
@@ -70,7 +70,7 @@ core_sources = files(
 
   'instance/arming.c', 'instance/batch.c', 'instance/commands.c', 'instance/counts.c',
   'instance/cpus.c', 'instance/define.c', 'instance/follow.c', 'instance/inlets.c',
-  'instance/instance.c', 'instance/intervals.c', 'instance/mappings.c', 'instance/named.c',
+  'instance/instance.c', 'instance/intervals.c', 'instance/mappings.c', 'instance/modules.c', 'instance/named.c',
   'instance/probe.c', 'instance/refusal.c', 'instance/report_counts.c',
   'instance/report_listings.c', 'instance/report_records.c', 'instance/report_state.c',
   'instance/report_tables.c',

@@ -22,7 +22,7 @@ static int tracepoint_follow(struct code *c, const char *name, const char *trace
 		return program;
 	link = bpf_raw_tracepoint_open(tracepoint, program);
 	close(program);
-	return link < 0 ? system_refused(d, link, "cannot follow forks, execs and exits") : link;
+	return link < 0 ? system_refused(d, link, "cannot follow tasks and modules") : link;
 }
 
 static int children_follow(const struct host_maps *host, const char *name,
@@ -71,6 +71,21 @@ int calls_sweep_on_exits(const struct host_maps *host, const struct span_maps *c
 
 	routine_call(&c, "calls_sweep", NULL, 0);
 	return tracepoint_follow(&c, "tracefs_sweep", "sched_process_exit", d);
+}
+
+int unloads_follow(struct kernel *kernel, const char *module, const struct shared *counts,
+		   struct diag *d)
+{
+	int name_offset = kernel_offset(kernel, "module", "name", d);
+	u64 name[MODULE_NAME_WORDS] = {};
+	struct code c = {};
+
+	if (name_offset < 0)
+		return name_offset;
+	memcpy(name, module, strnlen(module, sizeof(name)));
+	routine(&c, "unload_count", CONTEXT, ARG_MEMORY(counts->fd), ARG_NUMBER(name_offset),
+		ARG_NUMBER(module_name_hash(name)));
+	return tracepoint_follow(&c, "tracefs_unload", "module_free", d);
 }
 
 static int iterator_link(struct code *c, struct kernel *kernel, const char *name,

@@ -9,7 +9,7 @@
 #include "bpf/maps.h"
 #include "kernel/kernel.h"
 
-/* The next four return a link. This one makes children inherit their parent's bit in the set. */
+/* The next five return a link. This one makes children inherit their parent's bit in the set. */
 int forks_follow(const struct host_maps *host, const struct shared *pids, struct diag *d);
 /* Excludes the children of the spawner, and no other new process. */
 int spawns_follow(const struct host_maps *host, pid_t spawner, struct diag *d);
@@ -18,6 +18,9 @@ int execs_follow(const struct host_maps *host, const struct shared *pids, struct
 /* Deletes the calls in progress of tasks that have died. */
 int calls_sweep_on_exits(const struct host_maps *host, const struct span_maps *calls,
 			 struct diag *d);
+/* Counts, in a struct unload_counts, each time that a module of that name is freed. */
+int unloads_follow(struct kernel *kernel, const char *module, const struct shared *counts,
+		   struct diag *d);
 
 /* The program is a task iterator that writes each task's process id in the initial namespace. */
 int program_load_global_pid(struct kernel *kernel, struct diag *d);

@@ -26,6 +26,11 @@ struct host_state {
 	u64 preempt_counts[]; /* the address of each CPU's preempt_count, or 0 */
 };
 
+/* A plan's types and variables are those of the loaded modules only while these two are equal. */
+struct unload_counts {
+	u64 unloads, checked;
+};
+
 enum scope_kind {
 	SCOPE_ALL,
 	SCOPE_PID,

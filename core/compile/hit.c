@@ -98,6 +98,19 @@ void hit_check_stop(struct emitter *e, label stopped)
 	jump_if_imm(c, BPF_JNE, R1, 0, stopped);
 }
 
+/* The kernel puts a kprobe back in a module that is loaded again, whatever its types are then. */
+void hit_check_modules(struct emitter *e)
+{
+	struct code *c = &e->code;
+
+	if (!e->hook->unloads_fd)
+		return;
+	map_address(c, R1, e->hook->unloads_fd, 0);
+	load(c, 8, R2, R1, offsetof(struct unload_counts, unloads));
+	load(c, 8, R1, R1, offsetof(struct unload_counts, checked));
+	jump_if(c, BPF_JNE, R1, R2, e->out.early[COUNT_MISSED]);
+}
+
 void hit_admit(struct emitter *e)
 {
 	struct code *c = &e->code;
@@ -112,6 +125,7 @@ void hit_admit(struct emitter *e)
 		emit_pid_test(c, &e->host->excluded, e->out.early[COUNT_EXCLUDED]);
 	}
 	label_here(c, e->out.admitted);
+	hit_check_modules(e);
 }
 
 void emit_scratch_claim(struct emitter *e, label none)

@@ -39,6 +39,8 @@ void hit_admit(struct emitter *e);
 void hit_check_switch(struct emitter *e);
 void hit_check_cpu(struct emitter *e, label other);
 void hit_check_stop(struct emitter *e, label stopped);
+/* Leaves as "missed" if a module that the plan relies on has been unloaded since. */
+void hit_check_modules(struct emitter *e);
 /* The size is that of the fields, and matters for a record on the stack. */
 void hit_claim(struct emitter *e, int fixed_size);
 /* Gives the record's room back, on an exit that is not counted. */

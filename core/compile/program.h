@@ -17,6 +17,7 @@ struct hook {
 	bool runs_before_earlier; /* at one site, the program attached last runs first */
 	/* Even in an interrupt, a hit is that of the current task, as a clock's sample is. */
 	bool is_about_task;
+	int unloads_fd; /* a struct unload_counts if the plan relies on a module, or 0 */
 
 	/* This gives the address of the code that was hit, where the site has one. */
 	const struct node *site;

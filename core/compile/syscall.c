@@ -289,6 +289,7 @@ static void emit_return_admission(struct emitter *e)
 		emit_pid_test(&e->code, &e->host->excluded, e->out.early[COUNT_EXCLUDED]);
 	}
 	label_here(&e->code, e->out.admitted);
+	hit_check_modules(e);
 }
 
 static void emit_capture_end(struct emitter *e, int entry)

@@ -12,6 +12,7 @@
 
 /* The budget is charged this much for the daemon's code, stacks and small allocations. */
 #define DAEMON_BYTES (4UL << 20)
+#define INIT_WAIT_MS 200
 #define DEFAULT_RING (4UL << 20)
 #define DEFAULT_RINGS_TOTAL (256UL << 20)
 #define DEFAULT_HISTORY (16UL << 20)
@@ -73,7 +74,7 @@ static int sizes_check(const struct settings *s, struct diag *d)
 		s->memory_limit >> 10);
 }
 
-/* Makes fresh the host's symbols, unless a module has gone since they were read. Says which. */
+/* Makes fresh the host's symbols, unless the modules have changed meanwhile. Says which. */
 static bool symbols_adopt(struct host *h, struct ksyms *fresh)
 {
 	struct ksyms *old = NULL;
@@ -81,11 +82,13 @@ static bool symbols_adopt(struct host *h, struct ksyms *fresh)
 
 	mount_lock(&h->lock);
 	hotplug_read(h);
-	is_current = h->removals_handled == h->removals;
+	is_current = h->module_events_handled == h->module_events;
 	if (is_current && fresh != h->ksyms) {
 		old = h->ksyms;
 		if (old)
-			ksyms_inherit(fresh, old, h->last_removal_ns);
+			ksyms_inherit(fresh, old, h->last_module_event_ns, h->arrivals.items,
+				      h->arrivals.count);
+		h->arrivals.count = 0;
 		h->ksyms = ksyms_get(fresh);
 	}
 	mount_unlock(&h->lock);
@@ -93,17 +96,35 @@ static bool symbols_adopt(struct host *h, struct ksyms *fresh)
 	return is_current;
 }
 
-/* A module that was loaded again may look the same, so only the uevent of its removal tells. */
+static bool arrivals_are_settled(const struct host *h)
+{
+	vec_for_each(arrival, &h->arrivals)
+		if (*arrival->module && module_has_init_memory(arrival->module))
+			return false;
+	return true;
+}
+
+/* For a moment after its uevent, a module's __init functions still look like its others. */
 static bool modules_changed(struct host *h)
 {
-	bool any_gone;
+	bool any_event;
 
 	mount_lock(&h->lock);
 	hotplug_read(h);
-	any_gone = h->removals_handled != h->removals;
-	h->removals_handled = h->removals;
+	any_event = h->module_events_handled != h->module_events;
+	for (int ms = 0; any_event && ms < INIT_WAIT_MS && !arrivals_are_settled(h); ms++) {
+		mount_unlock(&h->lock);
+		usleep(1000);
+		mount_lock(&h->lock);
+	}
+	h->module_events_handled = h->module_events;
+	if (!h->ksyms)
+		h->arrivals.count = 0;
 	mount_unlock(&h->lock);
-	return kernel_refresh(h->kernel, any_gone);
+	if (!kernel_refresh(h->kernel, any_event))
+		return false;
+	h->modules_version++;
+	return true;
 }
 
 /* The kernel's lock is held throughout, so that an older table cannot replace a newer one. */
@@ -119,14 +140,17 @@ int host_symbols_load(struct host *h, struct diag *d)
 	return ret;
 }
 
-void host_modules_refresh(struct host *h)
+u64 host_modules_refresh(struct host *h)
 {
 	struct diag ignored;
+	u64 version;
 
 	kernel_lock(h->kernel);
 	if (modules_changed(h) && h->ksyms)
 		host_symbols_load(h, &ignored);
+	version = h->modules_version;
 	kernel_unlock(h->kernel);
+	return version;
 }
 
 /* Finds members of task_struct. The programs use all of these offsets or none. */
@@ -250,6 +274,7 @@ void host_close(struct host *h)
 	fd_close(&h->global_pid_fd);
 	fd_close(&h->spawns_fd);
 	vec_free(&h->excluded);
+	vec_free(&h->arrivals);
 	host_maps_close(&h->maps);
 	ksyms_put(h->ksyms);
 	usyms_free(h->usyms);

@@ -44,9 +44,11 @@ struct host {
 	struct watch uevent_watch, lease_watch, alarm_watch;
 	u64 cpus_sum; /* the sum of the CPUs' generations; only the prompt thread uses it */
 	u64 quiet_ns; /* when the uevent socket was last found empty */
-	u64 removals, last_removal_ns; /* how many modules have gone, and when the last did */
-	/* kernel_lock() guards the next two. */
-	u64 removals_handled;
+	u64 module_events, last_module_event_ns; /* how many came or went, and when the last did */
+	vec(struct module_arrival) arrivals; /* those since the symbols were last read */
+	/* kernel_lock() guards the next three. */
+	u64 module_events_handled;
+	u64 modules_version; /* rises whenever the kernel's cache is found outdated */
 	bool is_prepared;
 	/* The host calls this when a CPU, a module, a probed file or a scope may have changed. */
 	void (*changed)(struct host *h);
@@ -60,8 +62,8 @@ void host_close(struct host *h);
 
 /* The next three take the mount lock. The first loads h->ksyms. */
 int host_symbols_load(struct host *h, struct diag *d);
-/* Catches up with the modules that came or went. */
-void host_modules_refresh(struct host *h);
+/* Catches up with the modules that came or went, and returns h->modules_version. */
+u64 host_modules_refresh(struct host *h);
 /* Refreshes the modules, and finds what definitions need and an idle mount does not. */
 void host_prepare_probes(struct host *h);
 

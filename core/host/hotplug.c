@@ -7,6 +7,7 @@
 #include <linux/netlink.h>
 #include <sys/socket.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/signalfd.h>
 
 #include "host/host.h"
@@ -17,8 +18,25 @@ static void module_gone(struct host *h, const char *module)
 {
 	if (h->ksyms)
 		ksyms_module_gone(h->ksyms, module, h->quiet_ns);
-	h->last_removal_ns = now_ns();
-	h->removals++;
+	vec_for_each(arrival, &h->arrivals)
+		if (!module || streq(arrival->module, module))
+			arrival->module[0] = '\0';
+	h->last_module_event_ns = now_ns();
+	h->module_events++;
+}
+
+/* Without its arrival, a module's names only begin later, and its __init functions have none. */
+static void module_came(struct host *h, const char *module)
+{
+	struct module_arrival *arrival = vec_push(&h->arrivals);
+	u64 now = now_ns();
+
+	if (arrival) {
+		*arrival = (struct module_arrival){ "", h->last_module_event_ns, h->quiet_ns, now };
+		snprintf(arrival->module, sizeof(arrival->module), "%.55s", module);
+	}
+	h->last_module_event_ns = now;
+	h->module_events++;
 }
 
 void hotplug_read(struct host *h)
@@ -30,7 +48,7 @@ void hotplug_read(struct host *h)
 
 	assert_mount_locked();
 	while ((got = recv(h->uevent_fd, message, sizeof(message) - 1, 0))) {
-		const char *gone;
+		const char *gone, *come;
 
 		if (got < 0 && errno != ENOBUFS)
 			break;
@@ -45,6 +63,10 @@ void hotplug_read(struct host *h)
 		gone = skip_prefix(message, "remove@/module/");
 		if (gone && !strchr(gone, '/'))
 			module_gone(h, gone);
+		/* It sends this after the module's __init function, and before it frees that. */
+		come = skip_prefix(message, "add@/module/");
+		if (come && !strchr(come, '/'))
+			module_came(h, come);
 		changed |= strstr(message, "@/devices/system/cpu/") || strstr(message, "@/module/");
 	}
 	h->quiet_ns = now;

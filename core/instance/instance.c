@@ -95,8 +95,7 @@ static void refresh_run(struct job *job)
 	if (lost_mappings || escapes != in->escapes_handled)
 		mappings_renew(in);
 	in->escapes_handled = escapes;
-	if (instance_is_top(in))
-		host_modules_refresh(in->host);
+	modules_follow(in);
 }
 
 static void path_changed(struct paths *p)

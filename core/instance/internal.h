@@ -92,6 +92,7 @@ struct instance {
 	bool had_trees; /* spares instances that never had a call tree the search for one */
 	struct scope scope;
 	u64 escapes_handled; /* the value of host_state.escapes at the last refresh */
+	u64 modules_version; /* the host's, when the probes were last resolved */
 	bool scope_is_own; /* a command has set it */
 	struct timer stop_timer;
 	struct span *spans;
@@ -181,6 +182,9 @@ void instance_halt(struct instance *in);
 
 /* cpus.c. Catches up with the CPUs that came or went. */
 void cpus_refresh(struct instance *in);
+
+/* modules.c. Catches up with the modules that came or went. */
+void modules_follow(struct instance *in);
 
 /* rings.c. Opening does nothing if the rings are open, and closing accepts any state. */
 int rings_open(struct instance *in, struct diag *d);
@@ -277,6 +281,8 @@ int probe_extend(struct instance *in, struct probe *probe, struct target *target
 /* Arms fresh in the place of old, which stays armed in its own file as fresh->former. */
 int probe_succeed(struct instance *in, struct probe *probe, struct target *old,
 		  struct target *fresh, struct diag *d);
+/* Arms the attachments that a renewal has added to a target. Those that fail show why. */
+void probe_complete(struct instance *in, struct probe *probe, struct target *target);
 /* Removes a target that is not the probe's only one. */
 void probe_retract(struct instance *in, struct probe *probe, struct target *target);
 void probe_remove(struct instance *in, struct probe *probe);

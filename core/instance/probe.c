@@ -145,19 +145,45 @@ static int interval_layouts_register(struct instance *in, struct probe *probe, s
 		       layout_register(in, probe, &layouts->other, d);
 }
 
+static int target_provide(struct instance *in, struct probe *probe, struct target *target,
+			  struct diag *d)
+{
+	if (target_needs_kernel_symbols(target) && host_symbols_load(in->host, d))
+		return diag_code(d);
+	probe->needs_user_symbols |= target_needs_user_symbols(target);
+	if (mappings_update(in, probe->needs_user_symbols, d) || stacks_prepare(in, target, d) ||
+	    layouts_register(in, probe, target, d) || spans_prepare(in, probe, target, d))
+		return diag_code(d);
+	return 0;
+}
+
 static int probe_arm(struct instance *in, struct probe *probe, struct target *target,
 		     struct diag *d)
 {
 	struct arming arming = arming_of(in, probe);
 
-	if (target_needs_kernel_symbols(target) && host_symbols_load(in->host, d))
-		return diag_code(d);
-	probe->needs_user_symbols |= target_needs_user_symbols(target);
-	if (mappings_update(in, probe->needs_user_symbols, d) || stacks_prepare(in, target, d) ||
-	    layouts_register(in, probe, target, d) || spans_prepare(in, probe, target, d) ||
-	    target_arm(target, probe->targets, &arming, d))
+	if (target_provide(in, probe, target, d) || target_arm(target, probe->targets, &arming, d))
 		return diag_code(d);
 	return inlets_open(in, probe, target, d);
+}
+
+void probe_complete(struct instance *in, struct probe *probe, struct target *target)
+{
+	struct arming arming = arming_of(in, probe);
+	struct diag d;
+	int ret;
+
+	if (target->resolution.attachments[0]->is_retired)
+		return;
+	ret = target_provide(in, probe, target, &d);
+	if (!ret && probe->tree_hooks == HOOKS_ATTACHED)
+		ret = target_arm(target, probe->targets, &arming, &d);
+	for_each_attachment(a, &target->resolution) {
+		if (!ret || a->is_attached || a->refusal)
+			continue;
+		attachment_detach(a, &in->attacher);
+		a->refusal = arena_strndup(&target->arena, d.text, strcspn(d.text, "\n")) ?: "";
+	}
 }
 
 /* Makes a probe that the store knows, with its maps but no target yet. */

@@ -54,6 +54,9 @@ int report_format(struct report *r)
 
 int report_sites(struct report *r)
 {
+	if (r->subject.probe->rearming)
+		text_printf(&r->text, "waiting %s while its sites change\n",
+			    r->subject.probe->name);
 	targets_report(r, target_sites_print);
 	if (r->subject.probe->targets)
 		inlets_sites_print(r->subject.instance, r->subject.probe, &r->text);

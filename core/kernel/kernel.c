@@ -16,7 +16,8 @@ struct kernel {
 	const char *root;
 	pthread_mutex_t lock; /* guards all that follows */
 	int tracefs_fd;
-	struct text modules; /* a line for each module, with its name and address */
+	struct text modules; /* from modules_list() */
+	struct module_uses uses;
 	struct text tracepoints;
 	struct ksyms *symbols;
 	struct types *vmlinux, *module_types;
@@ -200,7 +201,8 @@ static struct function function_of(struct ctype declared)
 {
 	if (!declared.btf)
 		return (struct function){};
-	return (struct function){ ctype_at(declared, ctype_bare(declared)->type), declared.id };
+	return (struct function){ ctype_at(declared, ctype_bare(declared)->type),
+				  .btf_id = declared.id };
 }
 
 struct function kernel_function(struct kernel *k, const char *module, const char *name)
@@ -234,6 +236,33 @@ struct ctype kernel_scalar(struct kernel *k, const char *name)
 	return ctype_in(t, types_scalar(t, name));
 }
 
+const char *kernel_modules(struct kernel *k)
+{
+	assert(locks_held);
+	return text_string(&k->modules);
+}
+
+struct module_uses *kernel_uses(struct kernel *k)
+{
+	assert(locks_held);
+	return &k->uses;
+}
+
+void kernel_use_add(struct kernel *k, const char *module)
+{
+	struct module_uses *uses = kernel_uses(k);
+	struct module_use *use;
+
+	for (size_t i = 0; i < min(uses->count, MODULE_USES_MAX); i++)
+		if (streq(uses->of[i].name, module))
+			return;
+	if (uses->count++ >= MODULE_USES_MAX)
+		return;
+	use = &uses->of[uses->count - 1];
+	*use = (struct module_use){ .generation = modules_list_find(kernel_modules(k), module) };
+	snprintf(use->name, sizeof(use->name), "%s", module);
+}
+
 /* Returns the first answer of find() that is not 0, and in *where the BTF that gave it. */
 static s64 types_search(struct kernel *k, const char *module, const char *name,
 			s64 (*find)(struct types *t, const char *name), struct types **where)
@@ -252,6 +281,12 @@ static s64 types_search(struct kernel *k, const char *module, const char *name,
 		*where = kernel_types(k, other);
 		found = *where ? find(*where, name) : 0;
 	}
+	if (found <= 0 || *where == k->vmlinux)
+		return found;
+	kernel_use_add(k, (*where)->module);
+	/* Another load of the named module may have a type of its own by this name. */
+	if (module)
+		kernel_use_add(k, module);
 	return found;
 }
 
@@ -264,8 +299,10 @@ struct function kernel_function_anywhere(struct kernel *k, const char *name)
 {
 	struct types *t;
 	u32 id = types_search(k, NULL, name, function_find, &t);
+	struct function f = function_of(ctype_in(t, id));
 
-	return function_of(ctype_in(t, id));
+	f.module = id && t != k->vmlinux ? t->module : NULL;
+	return f;
 }
 
 static s64 composite_find(struct types *t, const char *name)
@@ -342,22 +379,6 @@ u32 kernel_preempt_count(struct kernel *k, int *offset)
 	return *offset < 0 ? 0 : id;
 }
 
-/* Reads /proc/modules without its use counts and states, which change all the time. */
-static void modules_read(const struct kernel *k, struct text *out)
-{
-	struct text raw = {};
-	char path[PATH_MAX];
-	char *line;
-
-	snprintf(path, sizeof(path), "%s/proc/modules", k->root);
-	text_putc(out, '\n');
-	if (!text_read_file(&raw, AT_FDCWD, path))
-		for (char *rest = raw.data; (line = text_next_line(&rest));)
-			text_printf(out, "%.*s %s\n", (int)strcspn(line, " "), line,
-				    strstr(line, " 0x") ?: "");
-	text_free(&raw);
-}
-
 bool kernel_module_is_loaded(struct kernel *k, const char *name)
 {
 	char entry[NAME_MAX];
@@ -390,7 +411,7 @@ bool kernel_refresh(struct kernel *k, bool surely_changed)
 	bool changed;
 
 	kernel_lock(k);
-	modules_read(k, &now);
+	modules_list(k->root, &now);
 	changed = surely_changed || !streq(text_string(&now), text_string(&k->modules));
 	if (changed) {
 		kernel_forget(k);

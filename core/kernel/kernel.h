@@ -10,12 +10,14 @@
 
 #include "kernel/ctype.h"
 #include "kernel/ksyms.h"
+#include "kernel/modules.h"
 
 struct kernel;
 
 struct function {
 	struct ctype proto; /* unknown if BTF does not have the function */
 	u32 btf_id;
+	const char *module; /* from kernel_function_anywhere(); NULL for the kernel proper */
 };
 
 /* If either of these fails, the kernel's file with the same facts is read instead. */
@@ -60,6 +62,12 @@ int kernel_symbols(struct kernel *k, struct ksyms **out, struct diag *d);
 const char *kernel_forbids(struct kernel *k, const struct ksym *symbol);
 
 bool kernel_module_is_loaded(struct kernel *k, const char *name);
+/* Returns the modules_list() that the cache belongs to. */
+const char *kernel_modules(struct kernel *k);
+
+/* Each search that finds a type in a module adds that module to these. The caller resets them. */
+struct module_uses *kernel_uses(struct kernel *k);
+void kernel_use_add(struct kernel *k, const char *module);
 
 bool kernel_has_btf(struct kernel *k);
 /* Returns the BTF of a module, or with NULL that of the kernel. May return NULL. */

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <ctype.h>
+
 #include "kernel/ksyms.h"
 
 /* No function is this long; an address further on belongs to something else. */
@@ -14,6 +16,11 @@ static const struct ksym_traits *traits_of(const struct ksym *symbol)
 bool ksym_is_function(const struct ksym *symbol)
 {
 	return strchr("tTwW", traits_of(symbol)->type);
+}
+
+bool ksym_is_global(const struct ksym *symbol)
+{
+	return isupper(traits_of(symbol)->type);
 }
 
 bool ksym_is_hooked(const struct ksym *symbol)
@@ -44,6 +51,7 @@ void ksyms_put(struct ksyms *k)
 	vec_free(&k->unloaded);
 	vec_free(&k->lifetimes);
 	vec_free(&k->symbols);
+	vec_free(&k->freed);
 	arena_free(&k->names);
 	free(k);
 }

@@ -7,6 +7,7 @@
 #include "base/vec.h"
 #include "kernel/arch/arch.h"
 #include "kernel/ksym_packed.h"
+#include "kernel/module_name.h"
 
 struct ksym {
 	u64 address;
@@ -26,14 +27,27 @@ struct lifetime {
 	struct period known;
 };
 
+/* An arrival is a module that has finished loading, and so frees its __init functions. */
+struct module_arrival {
+	char module[MODULE_NAME_BYTES];
+	u64 since_ns; /* by then all earlier owners of its addresses had left them */
+	u64 loading_ns, loaded_ns; /* it had not finished at the first, and had at the second */
+};
+
+struct ksym_array {
+	struct ksym *items;
+	size_t count, capacity;
+};
+
 struct ksyms {
 	int refs;
-	u64 changes; /* 0 until a module goes; then it rises with each change */
-	vec(struct ksym) symbols;
+	u64 changes; /* 0 until a module comes or goes; then it rises with each change */
+	struct ksym_array symbols;
+	struct ksym_array freed; /* the modules' __init functions, which ftrace goes on listing */
 	bool knows_hooks; /* ksyms_hooks_add() has been given all of ftrace's hooks */
 	struct arena names;
 	vec(struct lifetime) lifetimes;
-	vec(struct ksyms *) unloaded; /* a table for each module that has gone, latest first */
+	vec(struct ksyms *) unloaded; /* a table for each stretch of freed code, latest first */
 };
 
 /* This says what was at an address during some period. */
@@ -62,6 +76,7 @@ const struct ksym *ksyms_named(const struct ksyms *k, const char *name);
 u64 ksyms_size(const struct ksyms *k, const struct ksym *symbol);
 
 bool ksym_is_function(const struct ksym *symbol);
+bool ksym_is_global(const struct ksym *symbol);
 /* Tells whether a function starts with ftrace's hook. Only an address's first name knows. */
 bool ksym_is_hooked(const struct ksym *symbol);
 /* Returns NULL for a symbol of the kernel proper. */
@@ -71,7 +86,11 @@ const char *ksym_module(const struct ksym *symbol);
 struct kname ksyms_find_during(const struct ksyms *k, u64 address, struct period when);
 /* Ends the lifetime of that module, or with NULL of all, at a time when it was still there. */
 void ksyms_module_gone(struct ksyms *k, const char *module, u64 present_ns);
-/* Copies the unloaded modules and the lifetimes from the old table to one not yet in use. */
-void ksyms_inherit(struct ksyms *fresh, const struct ksyms *old, u64 last_removal_ns);
+/*
+ * Copies the unloaded modules and the lifetimes from the old table to one not yet in use. The
+ * arrivals are those since the old table. last_release_ns is when a module last freed any code.
+ */
+void ksyms_inherit(struct ksyms *fresh, const struct ksyms *old, u64 last_release_ns,
+		   const struct module_arrival *arrivals, size_t arrival_count);
 
 #endif

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A newly loaded module often gets the addresses of one that has gone. So a name is given only
- * within its module's lifetime, and a table keeps the symbols of the modules that went last.
+ * A newly loaded module often gets the addresses of one that has gone, or of another's __init
+ * functions. So a name is given only within its code's lifetime, and a table keeps the symbols of
+ * the code that went last.
  */
 #include "kernel/ksyms.h"
 
-#define UNLOADED_KEPT 32
+#define UNLOADED_KEPT 64
 
 static struct lifetime *lifetime_of(const struct ksyms *k, const char *module)
 {
@@ -73,12 +74,12 @@ static bool symbol_copy(struct ksyms *to, const struct ksym *symbol)
 }
 
 /* Returns a table of that module alone, or NULL. */
-static struct ksyms *module_copy(const struct ksyms *from, const struct lifetime *lifetime)
+static struct ksyms *module_copy(const struct ksym_array *from, const struct lifetime *lifetime)
 {
 	struct ksyms *k = ksyms_get(calloc(1, sizeof(*k)));
 	bool works = k && vec_push(&k->lifetimes);
 
-	vec_for_each(symbol, &from->symbols)
+	vec_for_each(symbol, from)
 		if (works && streq(ksym_module(symbol) ?: "", lifetime->module))
 			works = symbol_copy(k, symbol);
 	if (!works || !k->symbols.count) {
@@ -102,18 +103,53 @@ static void unloaded_keep(struct ksyms *k, struct ksyms *unloaded)
 		ksyms_put(unloaded);
 }
 
-void ksyms_inherit(struct ksyms *fresh, const struct ksyms *old, u64 last_removal_ns)
+/*
+ * Of a module's several __init functions, ftrace lists one twice and leaves one out. The code of
+ * that one would get its neighbour's name.
+ */
+static bool lacks_function(const struct ksyms *k)
+{
+	for (size_t i = 1; i < k->symbols.count; i++)
+		if (same_place(&k->symbols.items[i - 1], &k->symbols.items[i]))
+			return true;
+	return false;
+}
+
+static void arrival_apply(struct ksyms *k, const struct module_arrival *a, u64 last_release_ns)
+{
+	struct lifetime *lifetime = lifetime_of(k, a->module), init;
+	struct ksyms *freed;
+	bool is_newest;
+
+	if (!lifetime)
+		return;
+	lifetime->known.from_ns = min(lifetime->known.from_ns, a->since_ns);
+	/* A later module may have taken the addresses before the daemon heard of this one. */
+	is_newest = lifetime == k->lifetimes.items && a->loaded_ns == last_release_ns;
+	init = *lifetime;
+	init.known.to_ns = is_newest ? a->loaded_ns : a->loading_ns;
+	freed = module_copy(&k->freed, &init);
+	if (freed && lacks_function(freed))
+		ksyms_put(freed);
+	else
+		unloaded_keep(k, freed);
+}
+
+void ksyms_inherit(struct ksyms *fresh, const struct ksyms *old, u64 last_release_ns,
+		   const struct module_arrival *arrivals, size_t arrival_count)
 {
 	vec_for_each(lifetime, &fresh->lifetimes) {
 		const struct lifetime *before = lifetime_of(old, lifetime->module);
 		bool goes_on = before && before->known.to_ns == FOREVER;
 
-		lifetime->known.from_ns = goes_on ? before->known.from_ns : last_removal_ns;
+		lifetime->known.from_ns = goes_on ? before->known.from_ns : last_release_ns;
 	}
 	vec_for_each(lifetime, &old->lifetimes)
 		if (lifetime->known.to_ns != FOREVER && fresh->unloaded.count < UNLOADED_KEPT)
-			unloaded_keep(fresh, module_copy(old, lifetime));
+			unloaded_keep(fresh, module_copy(&old->symbols, lifetime));
+	while (arrival_count--)
+		arrival_apply(fresh, &arrivals[arrival_count], last_release_ns);
 	vec_for_each(unloaded, &old->unloaded)
 		unloaded_keep(fresh, ksyms_get(*unloaded));
-	fresh->changes = last_removal_ns ? old->changes + 1 : 0;
+	fresh->changes = last_release_ns ? old->changes + 1 : 0;
 }

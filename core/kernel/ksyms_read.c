@@ -12,6 +12,7 @@ struct loader {
 	char *room, *room_end;
 	u64 padding_start;
 	vec(u64) module_paddings; /* applied last, as a module's symbols come in any order */
+	size_t freed_before; /* how many freed symbols came before the last module's own */
 	bool failed;
 };
 
@@ -46,7 +47,21 @@ static bool is_repeat(const struct ksyms *k, u64 address, struct slice name)
 	       !last->name[name.length];
 }
 
-/* Only the last lifetime can be this module's, since a module's symbols come together. */
+/*
+ * A module's symbols come together. After all modules, ftrace lists the __init functions that they
+ * have freed, whose addresses other code may have by now.
+ */
+static bool is_freed(struct loader *l, struct slice module)
+{
+	const struct lifetime *all = l->k->lifetimes.items;
+
+	for (size_t i = module.length ? l->k->lifetimes.count : 0; i--;)
+		if (!strncmp(all[i].module, module.start, module.length) &&
+		    !all[i].module[module.length])
+			return i + 1 < l->k->lifetimes.count || l->k->freed.count > l->freed_before;
+	return false;
+}
+
 static void lifetime_add(struct loader *l, const char *module)
 {
 	size_t count = l->k->lifetimes.count;
@@ -55,6 +70,7 @@ static void lifetime_add(struct loader *l, const char *module)
 	if (count && streq(l->k->lifetimes.items[count - 1].module, module))
 		return;
 	lifetime = vec_push(&l->k->lifetimes);
+	l->freed_before = l->k->freed.count;
 	if (lifetime)
 		*lifetime = (struct lifetime){ module, { 0, FOREVER } };
 	else
@@ -65,6 +81,7 @@ static void symbol_add(struct loader *l, u64 address, struct ksym_traits traits,
 		       struct slice module)
 {
 	size_t size = sizeof(traits) + name.length + module.length + 2;
+	struct ksym_array *array = is_freed(l, module) ? &l->k->freed : &l->k->symbols;
 	u64 padding = address - l->padding_start;
 	struct ksym *symbol;
 
@@ -79,7 +96,7 @@ static void symbol_add(struct loader *l, u64 address, struct ksym_traits traits,
 	}
 	if (!name.length || is_repeat(l->k, address, name))
 		return;
-	symbol = room_provide(l, size) ? vec_push(&l->k->symbols) : NULL;
+	symbol = room_provide(l, size) ? vec_push(array) : NULL;
 	if (!symbol) {
 		l->failed = true;
 		return;
@@ -90,7 +107,8 @@ static void symbol_add(struct loader *l, u64 address, struct ksym_traits traits,
 	l->room = (char *)mempcpy(l->room, name.start, name.length) + 1;
 	if (module.length) {
 		l->room = mempcpy(l->room, module.start, module.length);
-		lifetime_add(l, l->room - module.length);
+		if (array == &l->k->symbols)
+			lifetime_add(l, l->room - module.length);
 	}
 	l->room++;
 }
@@ -203,6 +221,7 @@ int ksyms_read(int fd, enum ksyms_format format, struct ksyms **out)
 		ksyms_put(l.k);
 	} else {
 		symbols_sort(l.k->symbols.items, l.k->symbols.count);
+		vec_sort(&l.k->freed, by_address);
 		module_paddings_apply(&l);
 		*out = l.k;
 	}

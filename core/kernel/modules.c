@@ -163,11 +163,61 @@ int module_check(struct diag *d)
 	return access(PMU_DIR, F_OK) ? module_find(false, d) : min(loaded_check(d), 0);
 }
 
+/* A module that is being unloaded keeps its folder for a while, but has lost its types. */
 u64 module_generation(const char *name)
 {
-	char path[PATH_MAX];
+	char path[PATH_MAX], state[16];
 	struct stat st;
 
-	snprintf(path, sizeof(path), "/sys/module/%s", name);
+	snprintf(path, sizeof(path), "/sys/module/%s/initstate", name);
+	if (system_read_start(path, state, sizeof(state)) || skip_prefix(state, "going"))
+		return 0;
 	return stat(path, &st) ? 0 : st.st_ino;
+}
+
+bool module_has_init_memory(const char *name)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "/sys/module/%s/initsize", name);
+	return system_number(path) > 0;
+}
+
+void modules_list(const char *root, struct text *out)
+{
+	struct text raw = {};
+	char path[PATH_MAX];
+	struct stat st;
+	char *line;
+
+	snprintf(path, sizeof(path), "%s/proc/modules", root);
+	text_putc(out, '\n');
+	text_read_file(&raw, AT_FDCWD, path);
+	for (char *rest = raw.data; (line = text_next_line(&rest));) {
+		const char *name = strsep(&line, " ");
+
+		if (!line || strstr(line, " Unloading "))
+			continue;
+		snprintf(path, sizeof(path), "%s/sys/module/%s/initstate", root, name);
+		text_printf(out, "%s %llu %s\n", name, stat(path, &st) ? 0ULL : st.st_ino,
+			    strsep(&line, " "));
+	}
+	text_free(&raw);
+}
+
+u64 modules_list_find(const char *list, const char *name)
+{
+	char key[NAME_MAX];
+	size_t length = snprintf(key, sizeof(key), "\n%s ", name);
+	const char *entry = length < sizeof(key) ? strstr(list, key) : NULL;
+
+	return entry ? strtoull(entry + length, NULL, 10) : 0;
+}
+
+bool module_uses_alike(const struct module_uses *a, const struct module_uses *b)
+{
+	for (size_t i = 0; i < a->count && i < b->count; i++)
+		if (!streq(a->of[i].name, b->of[i].name))
+			return false;
+	return a->count == b->count;
 }

@@ -9,14 +9,9 @@
 /* Counts the parameters that the site offers, with the "..." of a variadic function. */
 static size_t declared_count(struct checker *c)
 {
-	struct site_context *site = c->site;
-	const struct btf_type *proto;
+	const struct site_context *site = c->site;
+	const struct btf_type *proto = ctype_bare(site->proto);
 
-	if (site->proto_find) {
-		site->proto_find(c);
-		site->proto_find = NULL;
-	}
-	proto = ctype_bare(site->proto);
 	if (!btf_is_func_proto(proto) || btf_vlen(proto) < site->hidden_parameters)
 		return 0;
 	return btf_vlen(proto) - site->hidden_parameters;
@@ -49,6 +44,11 @@ static int slot_check(struct checker *c, u64 slot, int column, struct operand *o
 {
 	if (!c->site->argument)
 		return check_fail(c, column, "this kind of probe has no arguments");
+	if (site_is(c, SITE_ARGUMENTS_MOVED))
+		return check_fail(c, column,
+				  "%s is a clone, in which the compiler may have moved or dropped "
+				  "arguments; probe its caller, or name a register",
+				  c->site->name);
 	if (slot >= ARGUMENT_SLOTS_MAX)
 		return diag_fail(c->d, E2BIG, column, "past the limit of %d arguments",
 				 ARGUMENT_SLOTS_MAX);
@@ -109,9 +109,6 @@ static u64 slot_of(struct checker *c, u64 i)
 int parameter_check(struct checker *c, size_t i, int column, struct operand *out)
 {
 	*out = (struct operand){ .ctype = parameter_type(c, i), .is_variable = true };
-	if (!c->site->proto_is_exact)
-		caveat_add(c, "a clone's arguments are taken to be where its original has them, "
-			      "but the compiler may have moved or dropped some");
 	if (ctype_size(out->ctype))
 		return slot_check(c, slot_of(c, i), column, out);
 	out->node = node_constant(c->arena, 0);

@@ -70,6 +70,7 @@ enum site_traits {
 	SITE_FOLLOWS_CALLS = 1 << 15, /* it is the root of a call tree */
 	SITE_AFTER_STORE = 1 << 16, /* its breakpoint is past an instruction that writes memory */
 	SITE_RETURNS_ON_STACK = 1 << 17, /* its function leaves its results on the stack */
+	SITE_ARGUMENTS_MOVED = 1 << 18, /* it is a clone, whose arguments need not follow the ABI */
 };
 
 /* A site's context is what it offers to expressions. A source that needs more embeds it. */
@@ -91,8 +92,6 @@ struct site_context {
 	struct ctype proto;
 	bool proto_is_exact; /* false for a clone, which has its original's prototype */
 	size_t hidden_parameters;
-	/* If set, it fills in the prototype when that is first needed. */
-	void (*proto_find)(struct checker *c);
 	/* If set, it fetches a register, which the program's context may hold in another form. */
 	int (*register_find)(struct checker *c, u32 offset, int column, const struct node **out);
 	/* Sets the node of the argument in a slot, from 0. It is NULL if there are no arguments. */
@@ -117,6 +116,7 @@ struct checker {
 	bool knows_own;
 	/* A name may be an enumerator or a flag of the operator's other side, if there is one. */
 	const struct operand *other_side;
+	bool uses_result;
 	bool lacks_others_field; /* the last refusal was only for a field that another site has */
 };
 

@@ -89,6 +89,10 @@ static int name_unknown(struct checker *c, const char *name, int column)
 		diag_set(c->d, ENOENT, column, "%s has no argument \"%s\"; it has%s", site->name,
 			 name, parameter_count(c) ? "" : " none");
 		parameters_list(c, "", &near);
+	} else if (site->module && !kernel_module_is_loaded(c->kernel, site->module)) {
+		diag_set(c->d, ENOENT, column,
+			 "\"%s\" is unknown while %s is not loaded; load it first, or use $arg1",
+			 name, site->module);
 	} else {
 		diag_set(c->d, ENOENT, column,
 			 "\"%s\" is unknown: %s has no BTF that names arguments; "
@@ -148,29 +152,76 @@ int register_check(struct checker *c, const struct expr *e, struct operand *out)
 	return suggestion_add(&near, c->d);
 }
 
-int symbol_check(struct checker *c, const struct expr *e, struct operand *out)
+/* As for the linker, a symbol beside the site's code hides a global one, and that all others. */
+static int symbol_rank(const struct checker *c, const struct ksym *symbol)
+{
+	bool has_home = c->site->module || site_is(c, SITE_HAS_ADDRESS);
+
+	if (has_home && streq(ksym_module(symbol) ?: "", c->site->module ?: ""))
+		return 3;
+	return ksym_is_global(symbol) ? 2 : 1;
+}
+
+/* Returns the best symbol of that name or NULL, and in *rival another that is as good. */
+static const struct ksym *symbol_find(const struct checker *c, const struct ksyms *all,
+				      const char *name, const struct ksym **rival)
+{
+	const struct ksym *best = NULL;
+
+	*rival = NULL;
+	vec_for_each(symbol, &all->symbols) {
+		if (symbol->name[0] != name[0] || !streq(symbol->name, name))
+			continue;
+		if (!best || symbol_rank(c, symbol) > symbol_rank(c, best)) {
+			best = symbol;
+			*rival = NULL;
+		} else if (symbol_rank(c, symbol) == symbol_rank(c, best) &&
+			   symbol->address != best->address) {
+			*rival = symbol;
+		}
+	}
+	return best;
+}
+
+static int symbol_unknown(struct checker *c, const struct ksyms *all, const struct expr *e)
 {
 	struct suggestion near = suggestion_for(e->name);
-	const struct ksym *found;
+
+	vec_for_each(symbol, &all->symbols)
+		suggestion_offer(&near, symbol->name);
+	diag_set(c->d, ENOENT, e->column, "no symbol \"%s\" in this kernel", e->name);
+	return suggestion_add(&near, c->d);
+}
+
+int symbol_check(struct checker *c, const struct expr *e, struct operand *out)
+{
+	const char *module = c->site->module;
+	/* The plan of a site that waits for its module is made again before it may run. */
+	bool waits = module && !kernel_module_is_loaded(c->kernel, module);
+	const struct ksym *found, *rival;
 	struct ksyms *all;
-	int ret;
 
 	if (site_is(c, SITE_IN_FILE))
 		return check_fail(
 			c, e->column,
 			"a uprobe cannot read a symbol; use @+OFFSET, an offset in its file");
-	ret = kernel_symbols(c->kernel, &all, c->d);
-	if (ret)
-		return ret;
-	found = ksyms_named(all, e->name);
-	if (found) {
-		*out = (struct operand){ .node = node_constant(c->arena, found->address),
-					 .is_from_kernel = true };
-		operand_follow(c, out, e->number, false);
-		return 0;
-	}
-	vec_for_each(symbol, &all->symbols)
-		suggestion_offer(&near, symbol->name);
-	diag_set(c->d, ENOENT, e->column, "no symbol \"%s\" in this kernel", e->name);
-	return suggestion_add(&near, c->d);
+	if (kernel_symbols(c->kernel, &all, c->d))
+		return diag_code(c->d);
+	found = symbol_find(c, all, e->name, &rival);
+	if (!found && !waits)
+		return symbol_unknown(c, all, e);
+	if (rival && !waits)
+		return check_fail(c, e->column,
+				  "several symbols are named %s, as at 0x%llx in %s and at 0x%llx "
+				  "in %s; write @ADDRESS",
+				  e->name, found->address, ksym_module(found) ?: "the kernel",
+				  rival->address, ksym_module(rival) ?: "the kernel");
+	if (found && ksym_module(found))
+		kernel_use_add(c->kernel, ksym_module(found));
+	if (module && (!found || ksym_module(found) || !ksym_is_global(found)))
+		kernel_use_add(c->kernel, module);
+	*out = (struct operand){ .node = node_constant(c->arena, found ? found->address : 0),
+				 .is_from_kernel = true };
+	operand_follow(c, out, e->number, false);
+	return 0;
 }

@@ -109,6 +109,7 @@ static int var_retval(struct checker *c, const struct use *use, struct operand *
 	if (site_is(c, SITE_RETURNS_ON_STACK))
 		return check_fail(c, use->column,
 				  "this Go function leaves its results on the stack; use $stackN");
+	c->uses_result = true;
 	*out = (struct operand){ .node = site->result, .is_variable = site->proto.btf };
 	if (site->proto.btf)
 		out->ctype = ctype_at(site->proto, ctype_bare(site->proto)->type);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* bpf/programs.h loads these programs of the daemon's own. Each gets the context first. */
 #include "kernel/ksym_packed.h"
+#include "kernel/module_name.h"
 #include "runtime/task.h"
 
 /* This is from <linux/binfmts.h>. */
@@ -69,6 +70,16 @@ void exec_follow(const u64 *task_id_and_binprm, struct pid_set *set)
 		bpf_ringbuf_output(LINKED_MAP(host, alarm_fd), &nothing, sizeof(nothing),
 				   BPF_RB_FORCE_WAKEUP);
 	guard_give(guard);
+}
+
+/* Runs when a module is freed, and so before another can take its name or its addresses. */
+void unload_count(const u64 *module, struct unload_counts *counts, u64 name_offset, u64 hash)
+{
+	u64 name[MODULE_NAME_WORDS] = {};
+
+	bpf_probe_read_kernel_str(name, sizeof(name), (void *)(*module + name_offset));
+	if (module_name_hash(name) == hash)
+		__sync_fetch_and_add(&counts->unloads, 1);
 }
 
 /* Lists a task's process id in the initial namespace. */

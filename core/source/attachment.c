@@ -2,6 +2,7 @@
 #include <bpf/bpf.h>
 #include <fcntl.h>
 
+#include "bpf/programs.h"
 #include "source/attachment.h"
 
 /* The first attachment that needs the maps of calls opens them for its whole target. */
@@ -10,8 +11,13 @@ static int calls_provide(const struct attachment *a, const struct arming *arming
 	struct resolution *all = arming->resolution;
 	size_t saved_count = 0, function_count = 0;
 
-	if (all->calls.maps.fd >= 0)
+	if (all->calls.maps.fd >= 0 &&
+	    all->calls.maps.value_size >=
+		    sizeof(struct call_entry) + a->plan->saved_count * sizeof(u64))
 		return 0;
+	/* A later module's function may save more arguments. Earlier programs keep their maps. */
+	if (all->calls.maps.fd >= 0)
+		calls_close(&all->calls);
 	for (size_t i = 0; i < all->attachment_count; i++) {
 		saved_count = max(saved_count, all->attachments[i]->plan->saved_count);
 		function_count += a->hook.traps_fd ? all->attachments[i]->site_count : 1;
@@ -59,8 +65,49 @@ static int programs_load(struct attachment *a, const struct arming *arming, stru
 	return min(a->main_fd, 0);
 }
 
+/* The count is read first, so that an unload after the check leaves the two unequal. */
+void attachment_uses_confirm(struct attachment *a)
+{
+	struct unload_counts *counts = a->unloads.memory;
+	u64 unloads;
+
+	if (!counts)
+		return;
+	unloads = load_acquire(&counts->unloads);
+	for (const struct module_use *use = a->uses.of; use < a->uses.of + a->uses.count; use++)
+		if (!use->generation || use->generation != module_generation(use->name))
+			return;
+	store_release(&counts->checked, unloads);
+}
+
+static int unloads_watch(struct attachment *a, struct kernel *kernel, struct diag *d)
+{
+	if (!a->uses.count)
+		return 0;
+	if (shared_open(&a->unloads, "tracefs_unloads", sizeof(struct unload_counts), d))
+		return diag_code(d);
+	((struct unload_counts *)a->unloads.memory)->unloads = 1;
+	for (size_t i = 0; i < a->uses.count; i++) {
+		int link = unloads_follow(kernel, a->uses.of[i].name, &a->unloads, d);
+
+		if (link < 0)
+			return link;
+		if (vec_add(&a->unload_links, link)) {
+			close(link);
+			return diag_no_memory(d);
+		}
+	}
+	a->hook.unloads_fd = a->unloads.fd;
+	attachment_uses_confirm(a);
+	return 0;
+}
+
 void attachment_unload(struct attachment *a)
 {
+	vec_for_each(link, &a->unload_links)
+		close(*link);
+	vec_free(&a->unload_links);
+	shared_close(&a->unloads);
 	fd_close(&a->main_fd);
 	fd_close(&a->entry_fd);
 	fd_close(&a->reset_fd);
@@ -80,7 +127,9 @@ static int attachment_load(struct attachment *a, const struct arming *arming, st
 		return ret;
 	a->hook.kind.name = "tracefs_probe";
 	a->hook.kind.kfunc_btf_fd = rings->by_kfunc ? rings->btf_fd : 0;
-	ret = (source->load_all ?: programs_load)(a, arming, d);
+	ret = unloads_watch(a, arming->attacher->kernel, d);
+	if (!ret)
+		ret = (source->load_all ?: programs_load)(a, arming, d);
 	if (!ret) {
 		size_t bytes = program_bytes(a->main_fd) + program_bytes(a->entry_fd) +
 			       program_bytes(a->reset_fd);
@@ -120,16 +169,22 @@ int attachment_attach(struct attachment *a, const struct arming *arming, struct 
 	const struct source *source = a->def->source;
 	int ret = source->join ? source->join(a, arming, d) : 0;
 
-	if (ret || a->hosted)
-		return ret;
-	ret = attachment_load(a, arming, d);
+	if (!ret && !a->hosted) {
+		ret = attachment_load(a, arming, d) ?: source->attach(a, arming, d);
+		advice_add(a, arming, ret, d);
+	}
+	a->is_attached = !ret;
 	if (!ret)
-		ret = source->attach(a, arming, d);
-	return advice_add(a, arming, ret, d);
+		a->refusal = NULL;
+	return ret;
 }
 
 void attachment_detach(struct attachment *a, const struct attacher *attacher)
 {
+	/* One that is attached has a refusal only while its module lacks the function. */
+	if (a->is_attached && !a->is_retired)
+		a->refusal = NULL;
+	a->is_attached = a->follows_names = false;
 	/* The links close in reverse order, so that no return is seen without its entry. */
 	while (a->links.count)
 		close(a->links.items[--a->links.count]);
@@ -144,16 +199,18 @@ void resolution_files_close(struct resolution *resolution)
 		probed_file_close(&resolution->libraries[i]);
 }
 
+void attachment_release(struct attachment *a)
+{
+	attachment_unload(a);
+	vec_free(&a->links);
+	if (a->def->source->release)
+		a->def->source->release(a);
+}
+
 void resolution_release(struct resolution *resolution)
 {
-	for (size_t i = 0; i < resolution->attachment_count; i++) {
-		struct attachment *a = resolution->attachments[i];
-
-		attachment_unload(a);
-		vec_free(&a->links);
-		if (a->def->source->release)
-			a->def->source->release(a);
-	}
+	for (size_t i = 0; i < resolution->attachment_count; i++)
+		attachment_release(resolution->attachments[i]);
 	if (resolution->attachment_count)
 		calls_close(&resolution->calls);
 	resolution_files_close(resolution);

@@ -13,9 +13,14 @@ void attachment_detach(struct attachment *a, const struct attacher *attacher);
 /* Closes the programs of a detached attachment, so that attaching it makes them anew. */
 void attachment_unload(struct attachment *a);
 
+/* Lets the programs record again, if the modules in a->uses are those that are loaded. */
+void attachment_uses_confirm(struct attachment *a);
+
 /* Returns the hits for which the kernel says that it could not run the program. */
 u64 attachment_missed(const struct attachment *a, const char *event_misses);
 
+/* Frees all that a detached attachment has outside its arena. */
+void attachment_release(struct attachment *a);
 /* Releases all attachments, which must be detached, and then the calls and the files. */
 void resolution_release(struct resolution *resolution);
 void resolution_files_close(struct resolution *resolution);

@@ -102,7 +102,7 @@ static void clock_cpu_changed(struct attachment *a, const struct attacher *attac
 
 const struct source source_clock = {
 	.letter = 'c',
-	.traits = SOURCE_ONE_TARGET | SOURCE_SAMPLES,
+	.traits = SOURCE_ONE_TARGET | SOURCE_SAMPLES | SOURCE_RENEWS,
 	.help = "c clock",
 	.example = "99hz",
 	.attachment_size = sizeof(struct clock),

@@ -120,7 +120,7 @@ static void fentry_advise(const struct attacher *attacher, struct diag *d)
 
 const struct source source_fentry = {
 	.letter = 'f',
-	.traits = SOURCE_OF_FUNCTIONS | SOURCE_RETURNS_FOR_RETVAL,
+	.traits = SOURCE_OF_FUNCTIONS | SOURCE_RETURNS_FOR_RETVAL | SOURCE_RENEWS,
 	.help = "f fentry",
 	.example = "FUNCTION",
 	.parse = fentry_parse,

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <ctype.h>
 #include <fnmatch.h>
 
 #include "kernel/arch/arch.h"
@@ -38,6 +39,16 @@ static bool is_cold(const char *name)
 	return strstr(name, ".cold");
 }
 
+/* A suffix from link-time optimisation only keeps a static function's name apart. */
+static bool is_clone(const char *name)
+{
+	for (const char *dot = name; (dot = strchr(dot, '.')); dot++)
+		if (!isdigit((u8)dot[1]) && !skip_prefix(dot, ".llvm.") &&
+		    !skip_prefix(dot, ".lto_priv.") && !skip_prefix(dot, ".localalias"))
+			return true;
+	return false;
+}
+
 /* Each module has its own BTF, so only a namesake in the same module can be confused there. */
 static bool has_namesake(const struct ksyms *all, const struct ksym *symbol)
 {
@@ -73,8 +84,10 @@ static int function_add(struct search *s, struct site *site, bool shares_name)
 	struct site_context context = { .name = site->name, .module = site->qualifier };
 	size_t length = strcspn(site->name, ".");
 
+	if (is_clone(site->name) && (shares_name || !f.btf_id))
+		context.traits = SITE_ARGUMENTS_MOVED;
 	if (shares_name) {
-		context.traits = SITE_SHARES_NAME;
+		context.traits |= SITE_SHARES_NAME;
 		return s->rules->site_add(r, site, &context);
 	}
 	if (!f.btf_id && s->rules->needs_btf)
@@ -103,10 +116,10 @@ int function_remarks_add(struct resolver *r, const char *name)
 			r,
 			"note %s has one argument, a struct pt_regs; the tracepoint syscalls:sys_%s_%s has the real ones",
 			name, r->def->is_return ? "exit" : "enter", syscall);
-	if (strchr(name, '.'))
+	if (is_clone(name))
 		return remark_add(
 			r,
-			"note %s is a clone made by the compiler; its arguments may differ from the source's",
+			"note %s is a clone made by the compiler, which may have moved its arguments",
 			name);
 	return 0;
 }
@@ -134,8 +147,8 @@ static int symbol_add(struct search *s, const struct ksym *symbol, u64 offset, b
 
 	if (offset || !is_cold(symbol->name))
 		refusal = kernel_forbids(r->kernel, symbol);
-	if (ambiguous && site.qualifier)
-		site.module = module_generation(site.qualifier);
+	if (site.qualifier)
+		site.module = modules_list_find(kernel_modules(r->kernel), site.qualifier);
 	if (!refusal)
 		return function_add(s, &site, ambiguous && has_namesake(s->all, symbol));
 	diag_set(r->d, EINVAL, r->def->target_column, "%s %s", symbol->name, refusal);
@@ -234,13 +247,19 @@ static int absence_explain(struct search *s)
 		if (ksym_is_function(symbol))
 			suggestion_offer(&near, symbol->name);
 	}
+	if (inlined && module)
+		return target_fail(
+			r->def, r->d, ENOENT,
+			"%s was inlined, or ran only while its module loaded, and has no code",
+			name);
 	if (inlined)
 		return target_fail(
 			r->def, r->d, ENOENT,
 			"%s was inlined and has no code of its own; probe a function that calls it",
 			name);
-	diag_set(r->d, ENOENT, r->def->target_column, "no function \"%s\" in this kernel", name);
-	if (!near.best)
+	diag_set(r->d, ENOENT, r->def->target_column, "no function \"%s\" in %s", name,
+		 module ?: "this kernel");
+	if (!near.best && !module)
 		diag_append(
 			r->d,
 			"; if the source has it, it was inlined (probe a caller), or is in a module that is not loaded (write MODULE:%s)",
@@ -296,6 +315,7 @@ static int unloaded_resolve(struct search *s)
 	struct site site = { .name = def->target,
 			     .qualifier = def->qualifier,
 			     .offset = def->offset };
+	struct site_context context = { .name = def->target, .module = def->qualifier };
 
 	if (!module_is_installed(def->qualifier))
 		return target_fail(def, s->r->d, ENOENT, "no module \"%s\" is loaded or installed",
@@ -305,7 +325,9 @@ static int unloaded_resolve(struct search *s)
 				   "%s is not loaded, and only a p or r probe on one function can "
 				   "wait for it",
 				   def->qualifier);
-	return s->rules->site_add(s->r, &site, &(struct site_context){ .name = def->target });
+	if (is_clone(def->target))
+		context.traits = SITE_ARGUMENTS_MOVED;
+	return s->rules->site_add(s->r, &site, &context);
 }
 
 int functions_resolve(struct resolver *r, const struct function_rules *rules)

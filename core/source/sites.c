@@ -7,6 +7,9 @@
 #include "base/limits.h"
 #include "source/source.h"
 
+/* No record comes from this address, so each gets its SITE from the kernel's symbols. */
+#define NO_SITE_ADDRESS 1
+
 static void site_name_print(const struct site *site, struct text *out)
 {
 	text_puts(out, site->name);
@@ -98,6 +101,32 @@ int sites_limit_check(struct resolver *r, size_t count)
 			 r->def->target, count, LIMIT_SITES);
 }
 
+const char *site_module(const struct attachment *a, const struct site *site)
+{
+	return a->def->source->traits & SOURCE_OF_FUNCTIONS ? site->qualifier : NULL;
+}
+
+/* Needs kernel_lock(). Every kind of probe but a kprobe keeps its own module from going. */
+static int uses_take(struct resolver *r, const struct checker *c)
+{
+	const struct site_context *site = c->site;
+	const struct module_uses *all = kernel_uses(r->kernel);
+	bool holds_module = site->module && !site_is(c, SITE_HAS_REGISTERS);
+	bool is_typed = c->plan->uses_arguments || c->uses_result || c->plan->follows_calls;
+
+	if (site->module && site->proto.btf && is_typed)
+		kernel_use_add(r->kernel, site->module);
+	if (all->count > MODULE_USES_MAX)
+		return diag_fail(r->d, E2BIG, 0,
+				 "it has types and variables of more modules than the limit of %d",
+				 MODULE_USES_MAX);
+	r->uses.count = 0;
+	for (size_t i = 0; i < all->count; i++)
+		if (!holds_module || !streq(all->of[i].name, site->module))
+			r->uses.of[r->uses.count++] = all->of[i];
+	return 0;
+}
+
 static int plan_make(struct resolver *r, struct site_context *context, struct arena *arena,
 		     struct plan **out)
 {
@@ -113,7 +142,8 @@ static int plan_make(struct resolver *r, struct site_context *context, struct ar
 	if (def->source->traits & SOURCE_FOLLOWS_CALLS)
 		context->traits |= SITE_FOLLOWS_CALLS;
 	kernel_lock(r->kernel);
-	ret = plan_check(&c, &def->clauses, def->name);
+	kernel_uses(r->kernel)->count = 0;
+	ret = plan_check(&c, &def->clauses, def->name) ?: uses_take(r, &c);
 	kernel_unlock(r->kernel);
 	if (ret)
 		return ret;
@@ -153,6 +183,7 @@ struct attachment *attachment_add(struct resolver *r)
 		return NULL;
 	*a = (struct attachment){ r->def, .main_fd = -1, .entry_fd = -1, .run_fd = -1,
 				  .reset_fd = -1 };
+	a->uses = r->uses;
 	result->attachments[result->attachment_count - 1] = a;
 	return a;
 }
@@ -178,7 +209,8 @@ static bool site_column_set(struct resolver *r, const struct site *site, struct 
 	l->site = text_string(&name);
 	if (traits & SOURCE_QUALIFIER_IN_SITE)
 		l->site_qualifier = site->qualifier;
-	if ((traits & SOURCE_SHARES_PROGRAMS) && site->address)
+	/* Another load of a module may have another of the sites at this address. */
+	if ((traits & SOURCE_SHARES_PROGRAMS) && !site->qualifier)
 		l->site_address = site->address + site->offset;
 	if (name.failed || !arena_keep(r->arena, &l->site) ||
 	    !arena_keep(r->arena, &l->site_qualifier))
@@ -195,8 +227,11 @@ static int site_keep(struct resolver *r, const struct site *site, struct plan *p
 	struct site *kept;
 
 	for (size_t i = 0; !a && i < r->result->attachment_count; i++)
-		if (attachment_suits(r->result->attachments[i], plan, site))
+		if (attachment_suits(r->result->attachments[i], plan, site) &&
+		    module_uses_alike(&r->result->attachments[i]->uses, &r->uses))
 			a = r->result->attachments[i];
+	if (a && site_module(a, a->sites))
+		a->plan->layout.site_address = a->plan->kept.layout.site_address = NO_SITE_ADDRESS;
 	if (!a) {
 		arena_join(r->arena, trial);
 		a = site_column_set(r, site, &plan->layout) ? attachment_add(r) : NULL;

@@ -60,10 +60,11 @@ struct site {
 	u64 offset; /* in the function, if the name does not say it */
 	u64 address; /* of a kernel function; 0 while its module is not loaded */
 	bool by_address; /* the name alone is ambiguous */
-	u64 module; /* with by_address: the module_generation() of that address */
+	u64 module; /* of a kernel function: the module_generation() of that address, or 0 */
 	u64 id; /* whatever else the source needs to attach there */
 	const struct user_place *place; /* for a site in a file: all that is known of it */
 	u32 variant; /* sites that differ in this share no program */
+	bool is_served; /* in a renewal: an earlier attachment has it already */
 	int refusal; /* 0, or the errno with which the kernel refused it */
 };
 
@@ -75,6 +76,11 @@ struct attachment {
 	size_t site_count;
 	struct layout *in_progress; /* the layout of an entry in the span of calls, if any */
 
+	/* The programs count a hit as missed once a module that the plan relies on has gone. */
+	struct module_uses uses;
+	struct shared unloads; /* a struct unload_counts; closed if there are no uses */
+	vec(int) unload_links;
+
 	struct hook hook;
 	int main_fd, entry_fd;
 	int run_fd; /* a user's program that goes first, or -1; not owned */
@@ -83,6 +89,9 @@ struct attachment {
 	vec(int) links; /* closing one detaches a program */
 	bool outlasts_links; /* a program may still be running when its link has closed */
 	bool hosted; /* its sites were added to another attachment, which serves them */
+	bool is_attached;
+	bool follows_names; /* the kernel puts its named sites back in a module that returns */
+	bool is_retired; /* its modules have changed, and it is never attached again */
 	const char *refusal; /* why it could not be attached, or NULL */
 };
 
@@ -142,6 +151,7 @@ struct resolver {
 	struct resolution *result;
 	struct diag first_refusal;
 	const struct layout *kept; /* the fields of the span that the probe takes, if any */
+	struct module_uses uses; /* those of the latest plan */
 };
 
 enum source_traits {
@@ -155,6 +165,7 @@ enum source_traits {
 	/* The qualifier is a path, which the probe follows. Sites that are alike share programs. */
 	SOURCE_IN_FILES = 1 << 6,
 	SOURCE_FOLLOWS_CALLS = 1 << 7, /* each of its records has a call tree */
+	SOURCE_RENEWS = 1 << 8, /* it is resolved again when a module comes or goes */
 };
 
 /* A source must have parse(), print(), resolve(), prepare() and attach(). Others may be NULL. */
@@ -203,6 +214,8 @@ struct source {
 	void (*advise)(const struct attacher *attacher, struct diag *d);
 	/* Undoes check() or attach(), however far they came. The links are closed already. */
 	void (*detach)(struct attachment *a, const struct attacher *attacher);
+	/* Takes on what a renewal has found beside the sites. The arena is the target's. */
+	void (*extend)(struct attachment *a, const struct attachment *fresh, struct arena *arena);
 	/* Undoes resolve(). */
 	void (*release)(struct attachment *a);
 	void (*cpu_changed)(struct attachment *a, const struct attacher *attacher, int cpu);
@@ -250,6 +263,8 @@ int sites_limit_check(struct resolver *r, size_t count);
 int sites_refuse(struct resolver *r);
 /* Tells whether the attachment's programs can also serve that site with that plan. */
 bool attachment_suits(const struct attachment *a, const struct plan *plan, const struct site *site);
+/* Returns the module that one of the attachment's sites is a function of, or NULL. */
+const char *site_module(const struct attachment *a, const struct site *site);
 /* Prints the site's name as "sites" shows it, with escapes. */
 void site_print(const struct site *site, struct text *out);
 /* Prints a whole line of "sites". The reason may be NULL. */

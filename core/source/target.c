@@ -3,12 +3,6 @@
 #include "source/object/object.h"
 #include "source/target.h"
 
-#define for_each_attachment(a, resolution)                                              \
-	for (struct attachment **at_ = (resolution)->attachments, *a;                   \
-	     at_ && at_ < (resolution)->attachments + (resolution)->attachment_count && \
-	     (a = *at_);                                                                \
-	     at_++)
-
 int definition_resolve(const struct definition *def, const struct attacher *attacher,
 		       struct arena *arena, struct resolution *out, struct diag *d)
 {
@@ -113,6 +107,7 @@ void target_free(struct target *t)
 	target_free(t->former);
 	resolution_release(&t->resolution);
 	object_close(t->run);
+	arena_free(&t->renewed);
 	arena_free(&t->arena);
 	free(t);
 }
@@ -219,7 +214,9 @@ static int attachments_run(struct target *t, attachment_step *step, struct armin
 		if (load_acquire(arming->attacher->cancelled))
 			return diag_fail(d, EINTR, 0, "interrupted");
 		arming->earlier[arming->earlier_count] = a;
-		ret = step(a, arming, d);
+		if (a->is_retired)
+			continue;
+		ret = a->is_attached ? 0 : step(a, arming, d);
 		/* These errors end the whole target, and not just one attachment. */
 		if (ret == -EINTR || ret == -ENOMEM || ret == -EMFILE || (ret == -EBUSY && !i))
 			return ret;
@@ -353,7 +350,7 @@ bool target_scope_changed(struct target *t, const struct attacher *attacher)
 
 u64 target_missed(const struct target *t, const char *event_misses)
 {
-	u64 sum = t->former ? target_missed(t->former, event_misses) : 0;
+	u64 sum = t->retired_missed + (t->former ? target_missed(t->former, event_misses) : 0);
 
 	for_each_attachment(a, &t->resolution)
 		sum += attachment_missed(a, event_misses);

@@ -21,12 +21,20 @@ struct target {
 	struct object *run; /* the object of "do run", or NULL */
 	bool joins; /* the target adds sites to a probe that already existed */
 	size_t start; /* where the definition starts in the line */
+	struct arena renewed; /* has the remarks and refusals of the latest renewal */
+	u64 retired_missed; /* what the attachments that renewals have taken out had missed */
 
 	/* These are for SOURCE_IN_FILES. A write to the file closes it and disarms the target. */
 	char waits_for[256]; /* why it is not armed at present; or empty */
 	struct stat tried; /* the file that waits_for is about */
 	struct target *former; /* this target in a file that had the path before; still armed */
 };
+
+#define for_each_attachment(a, resolution)                                              \
+	for (struct attachment **at_ = (resolution)->attachments, *a;                   \
+	     at_ && at_ < (resolution)->attachments + (resolution)->attachment_count && \
+	     (a = *at_);                                                                \
+	     at_++)
 
 /* Looks up all names, in the arena. The caller releases *out, whatever this returns. */
 int definition_resolve(const struct definition *def, const struct attacher *attacher,
@@ -48,7 +56,7 @@ bool target_needs_kernel_symbols(const struct target *t);
 bool target_needs_user_symbols(const struct target *t);
 bool target_walks_user_stacks(const struct target *t);
 
-/* Arming and checking need the layouts' ids. earlier lists the probe's armed targets. */
+/* Arms what is not armed yet. The layouts need their ids. earlier lists the probe's targets. */
 int target_arm(struct target *t, const struct target *earlier, struct arming *arming,
 	       struct diag *d);
 /* Asks the kernel all that can be asked without attaching. */

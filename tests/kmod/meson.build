@@ -6,7 +6,7 @@ if get_option('kernel_headers') != ''
     output: 'other-abi.ko',
     command: [find_program('build-other-abi'), get_option('kernel_headers'), '@PRIVATE_DIR@', '@OUTPUT@'],
     build_by_default: true)
-  foreach name : ['branches', 'decoys', 'shapes']
+  foreach name : ['branches', 'decoys', 'gadget', 'shapes', 'tenant']
     custom_target(name + '.ko',
       input: name + '.c',
       output: name + '.ko',
@@ -14,4 +14,10 @@ if get_option('kernel_headers') != ''
       env: kbuild_env,
       build_by_default: true)
   endforeach
+  custom_target('gadget-rebuilt.ko',
+    input: 'gadget.c',
+    output: 'gadget-rebuilt.ko',
+    command: [find_program('build-single'), get_option('kernel_headers'), '@INPUT@', '@PRIVATE_DIR@', '@OUTPUT@'],
+    env: {'KCFLAGS': kbuild_env['KCFLAGS'] + ' -DREBUILT'},
+    build_by_default: true)
 endif

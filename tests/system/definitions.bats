@@ -6,7 +6,7 @@ load helpers
 
 # The rows are written for Linux 6.12 on x86-64. Each pair is a text there, and its like here.
 dialect=()
-[ "$HOSTTYPE" != aarch64 ] || dialect=(%di %x0 %rdi %fp %dx %x2 %si %x1 %ip %pc %flags %pstate
+[ "$HOSTTYPE" != aarch64 ] || dialect=(%di %x0 %rdi %fp %dx %x2 %cx %x3 %si %x1 %ip %pc %flags %pstate
 	__x64_ __arm64_ +104 +8 'c=$stack0' c=%lr 's0=0xffffffff*' 's0=0x*' 0xffffffff 0xffff
 	'+2(+0($stack))' '+2(+16(%x0))' d=4294967196 d=-100 'buf=0x7*' 'buf=0xffff*')
 [[ $RELEASE == 6.* ]] || dialect+=(do_filp_open do_file_open)

@@ -152,8 +152,10 @@ static void test_enums_have_names_in_fields_and_filters(void **state)
 
 static void test_a_clone_stands_in_for_its_original(void **state)
 {
-	assert_string_equal(sites_of("p helper n"), "helper.isra.0");
-	assert_remark("its arguments may differ");
+	assert_string_equal(sites_of("p helper"), "helper.isra.0");
+	assert_remark("may have moved its arguments");
+	refused("p helper ^n", EINVAL, "moved or dropped");
+	refused("p helper ^$arg1", EINVAL, "moved or dropped");
 	refused("f ^helper", EINVAL, "has no BTF of its own");
 	refused("p ^helper.cold", EINVAL, "the cold part");
 }

@@ -13,7 +13,11 @@
 #include "source/words.h"
 #include "bpf/features.h"
 
-#define DEFAULT_MAXACTIVE 1024
+/* By default each site has room for the most calls that the kernel allows, unless they are many. */
+#define DEFAULT_CALLS_SHARED (64UL * LIMIT_MAXACTIVE)
+#define DEFAULT_CALLS_LEAST 1024
+/* The sites of a link share their room, and a thread may be inside several of them. */
+#define DEFAULT_CALLS_LINKED (8UL * LIMIT_MAXACTIVE)
 /* Events are armed and removed one site at a time, with a grace period each. */
 #define EVENT_SITES_PREFERRED 16
 
@@ -64,9 +68,26 @@ int kprobe_resolve(struct resolver *r)
 	return functions_resolve(r, &rules);
 }
 
-static u32 maxactive_of(const struct definition *def)
+static u32 maxactive_of(const struct definition *def, const struct resolution *all)
 {
-	return def->is_return ? (def->maxactive ?: DEFAULT_MAXACTIVE) : 0;
+	size_t sites = 0;
+
+	if (!def->is_return || def->maxactive)
+		return def->maxactive;
+	for (size_t i = 0; i < all->attachment_count; i++)
+		sites += all->attachments[i]->site_count;
+	return min(max(DEFAULT_CALLS_SHARED / max(sites, 1), DEFAULT_CALLS_LEAST), LIMIT_MAXACTIVE);
+}
+
+/* A link's pool of returns grows with its functions, so a link with few repeats them. */
+static size_t linked_count(const struct attachment *a, const struct attacher *attacher)
+{
+	size_t slots_each = (size_t)attacher->maps->host->cpu_count * SLOTS_PER_FUNCTION_AND_CPU;
+
+	if (!a->def->is_return || a->def->maxactive ||
+	    !feature_exists(attacher->kernel, FEATURE_RETURN_POOL))
+		return a->site_count;
+	return max(a->site_count, DEFAULT_CALLS_LINKED / slots_each);
 }
 
 static bool wants_multi(const struct attachment *a, const struct attacher *attacher)
@@ -74,10 +95,10 @@ static bool wants_multi(const struct attachment *a, const struct attacher *attac
 	const struct definition *def = a->def;
 	/* The link shares this many return slots among its sites. */
 	size_t slots = a->site_count * attacher->maps->host->cpu_count * SLOTS_PER_FUNCTION_AND_CPU;
+	size_t least = def->is_return ? (def->maxactive ?: DEFAULT_CALLS_LEAST) : 0;
 
 	return a->site_count > EVENT_SITES_PREFERRED && !def->clauses.actions.run_object &&
-	       !def->offset && slots >= maxactive_of(def) &&
-	       feature_exists(attacher->kernel, FEATURE_MULTI) &&
+	       !def->offset && slots >= least && feature_exists(attacher->kernel, FEATURE_MULTI) &&
 	       multi_has_registers(attacher->kernel, a->plan, def->is_return);
 }
 
@@ -93,6 +114,7 @@ int kprobe_prepare(struct attachment *a, const struct arming *arming, struct dia
 					    .opcode = BPF_SUB };
 	static const struct node function = { NODE_CONTEXT_HELPER, .number = BPF_FUNC_get_func_ip };
 
+	kprobe_of(a)->maxactive = maxactive_of(a->def, arming->resolution);
 	a->hook = register_hook();
 	if (wants_multi(a, arming->attacher)) {
 		struct kernel *kernel = arming->attacher->kernel;
@@ -116,12 +138,15 @@ int kprobe_prepare(struct attachment *a, const struct arming *arming, struct dia
 
 size_t kprobe_sites_bytes(const struct attachment *a, const struct attacher *attacher)
 {
-	size_t count = a->site_count;
+	size_t count = a->site_count, slot_bytes = RETURN_SLOT_BYTES;
 
-	if (!is_multi(a))
-		return count * (SITE_BYTES + maxactive_of(a->def) * RETURN_SLOT_BYTES);
-	return count * MULTI_SITE_BYTES +
-	       (a->def->is_return ? return_pool_bytes(attacher, count) : 0);
+	if (is_multi(a))
+		return count * MULTI_SITE_BYTES +
+		       (a->def->is_return ? return_pool_bytes(attacher, linked_count(a, attacher)) :
+					    0);
+	if (a->def->is_return && feature_exists(attacher->kernel, FEATURE_OBJPOOL))
+		slot_bytes += attacher->maps->host->cpu_count * sizeof(u64);
+	return count * (SITE_BYTES + kprobe_of(a)->maxactive * slot_bytes);
 }
 
 static const char *refusal_text(int error)
@@ -185,8 +210,7 @@ static int site_define(struct kprobe *owner, const struct attacher *attacher,
 		bool may_be_fields;
 
 		kprobe_fields_print(a->plan, owner->event_fields, &fields);
-		ret = kprobe_define(g, &owner->event, site, maxactive_of(a->def),
-				    text_string(&fields));
+		ret = kprobe_define(g, &owner->event, site, owner->maxactive, text_string(&fields));
 		text_free(&fields);
 		may_be_fields = ret == -EINVAL || ret == -E2BIG || ret == -ENOENT;
 		if (!is_first || !may_be_fields || owner->event_fields == FIELDS_NONE)
@@ -225,14 +249,26 @@ static int events_define(struct attachment *a, const struct attacher *attacher, 
 	return sites_define(a, k, attacher, d);
 }
 
+static bool concerns_modules(const struct attachment *a)
+{
+	for (size_t i = 0; i < a->site_count; i++)
+		if (a->sites[i].qualifier)
+			return true;
+	return a->uses.count;
+}
+
+/* What concerns a module shares no event, so that it can be replaced while the rest records. */
 static int kprobe_join(struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	a->hosted = false;
+	if (concerns_modules(a))
+		return 0;
 	for (size_t i = 0; a->site_count <= EVENT_SITES_PREFERRED && i < arming->earlier_count;
 	     i++) {
 		const struct attachment *host = arming->earlier[i];
 
-		if (kprobe_of(host)->event.text[0] && attachment_suits(host, a->plan, a->sites)) {
+		if (kprobe_of(host)->event.text[0] && !concerns_modules(host) &&
+		    attachment_suits(host, a->plan, a->sites)) {
 			a->hosted = true;
 			return sites_define(a, kprobe_of(host), arming->attacher, d);
 		}
@@ -251,19 +287,35 @@ int kprobe_check(struct attachment *a, const struct arming *arming, struct diag 
 	return a->site_count > EVENT_SITES_PREFERRED ? 0 : events_define(a, attacher, NULL, d);
 }
 
-static int multi_link(struct attachment *a, int program_fd, bool at_return)
+static int multi_link(struct attachment *a, int program_fd, bool at_return, size_t count)
 {
-	u64 *addresses = calloc(a->site_count, sizeof(*addresses));
+	u64 *addresses = calloc(count, sizeof(*addresses));
 	struct multi_link link = { BPF_TRACE_KPROBE_MULTI, at_return, .places = addresses };
 
 	if (!addresses)
 		return -ENOMEM;
-	for (size_t i = 0; i < a->site_count; i++)
-		if (!a->sites[i].refusal)
-			addresses[link.count++] = a->sites[i].address;
+	for (size_t i = 0; i < count; i++)
+		if (!a->sites[i % a->site_count].refusal)
+			addresses[link.count++] = a->sites[i % a->site_count].address;
 	kprobe_of(a)->multi_fd = multi_link_make(program_fd, &link);
 	free(addresses);
 	return link_add(a, kprobe_of(a)->multi_fd);
+}
+
+/* After a renewal, another of the probe's attachments may have the number of this one's place. */
+static void event_name_find(const struct arming *arming, char name[LIMIT_NAME + 1])
+{
+	struct event_group *g = arming->attacher->events;
+	u16 number = arming->earlier_count;
+	struct event_path path;
+
+	snprintf(name, LIMIT_NAME + 1, "%s", arming->name);
+	if (!number)
+		return;
+	do {
+		snprintf(name, LIMIT_NAME + 1, "%.55s__%u", arming->name, ++number);
+		path = kprobe_path(g, name);
+	} while (kprobe_id(g, &path) >= 0);
 }
 
 /* The entry is attached first, so that every return that is seen has had one. */
@@ -275,13 +327,14 @@ int kprobe_attach(struct attachment *a, const struct arming *arming, struct diag
 	int ret;
 
 	if (is_multi(a)) {
-		ret = a->entry_fd < 0 ? 0 : multi_link(a, a->entry_fd, false);
+		ret = a->entry_fd < 0 ? 0 : multi_link(a, a->entry_fd, false, a->site_count);
 		if (!ret)
-			ret = multi_link(a, a->main_fd, a->def->is_return);
+			ret = multi_link(a, a->main_fd, a->def->is_return,
+					 linked_count(a, arming->attacher));
 		return ret ? system_refused(d, ret, "the kernel refused the kprobes") : 0;
 	}
-	snprintf(name, sizeof(name), arming->earlier_count ? "%.55s__%u" : "%s", arming->name,
-		 (u16)arming->earlier_count + 1);
+	event_name_find(arming, name);
+	a->follows_names = true;
 	ret = kprobe_name_check(g, a->def, name, d) ?: events_define(a, arming->attacher, name, d);
 	if (ret)
 		return ret;
@@ -329,18 +382,15 @@ u64 kprobe_missed(const struct attachment *a, const char *event_misses)
 
 static void site_state_print(const struct site *site, struct text *out)
 {
+	u64 generation = site->qualifier ? module_generation(site->qualifier) : 0;
 	const char *state = "attached", *reason = NULL;
 
 	if (site->refusal) {
 		state = "skipped";
 		reason = refusal_text(site->refusal);
-	} else if (site->qualifier && site->by_address &&
-		   module_generation(site->qualifier) != site->module) {
-		state = "skipped";
-		reason = "was probed by its address, and its module has been unloaded since";
-	} else if (site->qualifier && !module_is_loaded(site->qualifier)) {
+	} else if (site->qualifier && (!generation || generation != site->module)) {
 		state = "waiting";
-		reason = "for its module to load";
+		reason = generation ? "to be looked up in its module" : "for its module to load";
 	}
 	site_line_print(state, site, reason, out);
 }
@@ -355,15 +405,14 @@ void kprobe_sites_print(const struct attachment *a, struct text *out)
 		text_puts(out, "note these sites share a kprobe-multi link, "
 			       "and have no kernel event for perf\n");
 	else if (k->event.text[0] && !streq(strchr(k->event.text, '/') + 1, a->def->name))
-		text_printf(out,
-			    "note these sites fetch differently, so their kernel event is %s\n",
+		text_printf(out, "note these sites have a kernel event of their own, %s\n",
 			    k->event.text);
 }
 
 const struct source source_kprobe = {
 	.letter = 'p',
 	.return_letter = 'r',
-	.traits = SOURCE_OF_FUNCTIONS | SOURCE_SHARES_PROGRAMS,
+	.traits = SOURCE_OF_FUNCTIONS | SOURCE_SHARES_PROGRAMS | SOURCE_RENEWS,
 	.help = "p entry  r return",
 	.example = "FUNCTION",
 	.run_section = "kprobe",

@@ -12,6 +12,7 @@ struct kprobe {
 	/* Both paths are empty if the attachment has a multi link instead, or is hosted. */
 	struct event_path event, entry_event;
 	enum kprobe_fields event_fields;
+	u32 maxactive; /* for each site of its event; 0 for an entry probe */
 	int multi_fd; /* one of its links; 0 if it has none */
 };
 

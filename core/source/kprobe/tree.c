@@ -108,6 +108,11 @@ static void tree_detach(struct attachment *a, const struct attacher *attacher)
 	root->uses_hooks = false;
 }
 
+static void tree_extend(struct attachment *a, const struct attachment *fresh, struct arena *arena)
+{
+	via_extend(root_of(a)->via, root_of(fresh)->via, arena);
+}
+
 static void tree_release(struct attachment *a)
 {
 	if (root_of(a)->via)
@@ -125,7 +130,7 @@ static void tree_sites_print(const struct attachment *a, struct text *out)
 const struct source source_tree = {
 	.letter = 'g',
 	.traits = SOURCE_OF_FUNCTIONS | SOURCE_ONE_TARGET | SOURCE_SHARES_PROGRAMS |
-		  SOURCE_FOLLOWS_CALLS,
+		  SOURCE_FOLLOWS_CALLS | SOURCE_RENEWS,
 	.help = "g call tree",
 	.example = "FUNCTION via GLOB",
 	.attachment_size = sizeof(struct root),
@@ -138,6 +143,7 @@ const struct source source_tree = {
 	.check = kprobe_check,
 	.attach = tree_attach,
 	.detach = tree_detach,
+	.extend = tree_extend,
 	.release = tree_release,
 	.sites_bytes = kprobe_sites_bytes,
 	.missed = kprobe_missed,

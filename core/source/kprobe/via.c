@@ -275,6 +275,57 @@ int via_attach(struct via *via, struct diag *d)
 	return ret ? system_refused(d, ret, "the kernel refused the hooks for \"via\"") : 0;
 }
 
+static int by_value(const void *a, const void *b)
+{
+	return compare(*(const u64 *)a, *(const u64 *)b);
+}
+
+/* Copies the functions, with those that are known first. Returns how many those are. */
+static size_t functions_part(struct via *to, const struct via *from, u64 *known, size_t count)
+{
+	size_t front = 0, back = from->count;
+
+	qsort(known, count, sizeof(u64), by_value);
+	for (size_t i = 0; i < from->count; i++) {
+		bool is_known = bsearch(&from->addresses[i], known, count, sizeof(u64), by_value);
+		size_t at = is_known ? front++ : --back;
+
+		to->addresses[at] = from->addresses[i];
+		to->forms[at] = from->forms[i];
+	}
+	to->count = from->count;
+	return front;
+}
+
+void via_extend(struct via *via, const struct via *fresh, struct arena *arena)
+{
+	size_t bytes = fresh->count * sizeof(u64), count = via->count, first;
+	u64 *known = via->addresses, *room;
+	struct diag ignored;
+
+	/* The hooks keep their modules loaded, so while they are in, functions can only come. */
+	if (via->users ? fresh->count <= count :
+			 fresh->count == count && !memcmp(known, fresh->addresses, bytes))
+		return;
+	room = arena_alloc(arena, 2 * bytes);
+	if (!room ||
+	    (via->is_loaded && fresh->hook_bytes > via->hook_bytes &&
+	     charge_add(&via->charge, fresh->hook_bytes - via->hook_bytes, "", &ignored))) {
+		via->refused += fresh->count - min(count, fresh->count);
+		return;
+	}
+	via->addresses = room;
+	via->forms = room + fresh->count;
+	via->hook_bytes = max(via->hook_bytes, fresh->hook_bytes);
+	first = functions_part(via, fresh, known, via->users ? count : 0);
+	if (!via->users) {
+		memcpy(via->addresses, fresh->addresses, bytes);
+		memcpy(via->forms, fresh->forms, bytes);
+	} else if (links_make(via, first, via->count - first)) {
+		via->refused += via->count - first;
+	}
+}
+
 void via_detach(struct via *via)
 {
 	if (--via->users)

@@ -27,6 +27,8 @@ int via_resolve(struct resolver *r, struct via *via);
 int via_load(struct via *via, const struct program_spec *root, struct diag *d);
 /* The hooks exist from the first via_attach() to the last via_detach(). */
 int via_attach(struct via *via, struct diag *d);
+/* Follows the functions of a later resolution from now on. The present hooks stay in. */
+void via_extend(struct via *via, const struct via *fresh, struct arena *arena);
 void via_detach(struct via *via);
 void via_release(struct via *via);
 

@@ -30,7 +30,7 @@ static struct ctype pointer_type_find(struct checker *c, const char *declaration
 	memcpy(base, name, min(length, sizeof(base) - 1));
 	tag = skip_prefix(base, "struct ") ?: skip_prefix(base, "union ");
 	if (tag)
-		type = kernel_composite(c->kernel, NULL, tag);
+		type = kernel_composite(c->kernel, c->site->module, tag);
 	else if (streq(base, "void"))
 		type = (struct ctype){ .btf = kernel_btf(c->kernel, NULL) };
 	else

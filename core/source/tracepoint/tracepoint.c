@@ -40,16 +40,16 @@ static char *tracepoint_kernel_name(const struct definition *def, struct arena *
 }
 
 /* Each tracepoint has a function __traceiter_NAME, which takes a pointer and then its arguments. */
-static void proto_find(struct checker *c)
+static void proto_find(struct kernel *kernel, struct site_context *site)
 {
-	struct site_context *site = c->site;
 	char name[NAME_MAX];
+	struct function f;
 
-	if (event_is_syscall(context_of(c)->event))
-		return;
 	snprintf(name, sizeof(name), "__traceiter_%s", site->name);
-	site->proto = kernel_function_anywhere(c->kernel, name).proto;
-	site->proto_is_exact = site->proto.btf;
+	f = kernel_function_anywhere(kernel, name);
+	site->module = f.module;
+	site->proto = f.proto;
+	site->proto_is_exact = f.proto.btf;
 	site->hidden_parameters = 1;
 }
 
@@ -132,7 +132,6 @@ static int event_add(struct resolver *r, const struct site *site, struct tep_eve
 	struct tracepoint_context t = {
 		.context = { .name = site->name,
 			     .traits = SITE_RECORDS_FIELDS,
-			     .proto_find = proto_find,
 			     .argument = tracepoint_argument,
 			     .field_count = event->format.nr_fields,
 			     .field = tracepoint_field },
@@ -147,6 +146,8 @@ static int event_add(struct resolver *r, const struct site *site, struct tep_eve
 			    r,
 			    "note the kernel skips 32-bit processes at a syscalls: tracepoint; raw_syscalls: has them"))
 			return -ENOMEM;
+	} else {
+		proto_find(r->kernel, &t.context);
 	}
 	t.context.fields = field_names_list(event, &t.context.default_count);
 	if (!t.context.fields)
@@ -172,7 +173,7 @@ static int event_resolve(struct resolver *r, const char *system, const char *nam
 	if (tracepoint_load(r->kernel, system, name, &event, r->d))
 		return site_skip(r, &site);
 	site.id = event->id;
-	/* The prototype that the first try finds must last for the second. */
+	/* The prototype must last for both tries. */
 	kernel_lock(r->kernel);
 	ret = event_add(r, &site, event);
 	kernel_unlock(r->kernel);
@@ -279,7 +280,7 @@ static int tracepoint_attach(struct attachment *a, const struct arming *arming, 
 
 const struct source source_tracepoint = {
 	.letter = 't',
-	.traits = SOURCE_QUALIFIER_IN_SITE,
+	.traits = SOURCE_QUALIFIER_IN_SITE | SOURCE_RENEWS,
 	.help = "t tracepoint",
 	.example = "SYSTEM:EVENT",
 	.run_section = "tracepoint",

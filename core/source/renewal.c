@@ -1,0 +1,340 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "source/kprobe/events.h"
+#include "source/renewal.h"
+
+#define for_each_site(item, a) \
+	for (struct site *item = (a)->sites; item < (a)->sites + (a)->site_count; item++)
+
+static u64 generation_now(const struct renewal *n, const char *module)
+{
+	return module ? modules_list_find(n->modules.data, module) : 0;
+}
+
+static bool site_has_changed(const struct renewal *n, const struct attachment *a,
+			     const struct site *site)
+{
+	return generation_now(n, site_module(a, site)) != site->module;
+}
+
+/* The kernel ends a probe with its module, and brings it back only if it has a name for it. */
+static bool site_is_dead(const struct renewal *n, const struct attachment *a,
+			 const struct site *site)
+{
+	return site_has_changed(n, a, site) &&
+	       (!a->follows_names || site->by_address || site->refusal);
+}
+
+static bool site_waits(const struct renewal *n, const struct attachment *a, const struct site *site)
+{
+	return site_module(a, site) && !generation_now(n, site->qualifier);
+}
+
+/* Returns the first module that the plan relies on and that is not the same now, or NULL. */
+static const char *changed_use_find(const struct renewal *n, const struct attachment *a)
+{
+	for (const struct module_use *use = a->uses.of; use < a->uses.of + a->uses.count; use++)
+		if (generation_now(n, use->name) != use->generation)
+			return use->name;
+	return NULL;
+}
+
+static int fresh_resolve(struct renewal *n)
+{
+	const struct definition *def = n->target->def;
+	const struct attachment *first = n->target->resolution.attachments[0];
+	struct diag *d = &n->failure;
+
+	if (!(def->source->traits & SOURCE_RENEWS))
+		return diag_fail(d, ESTALE, 0,
+				 "uses the module %s, which has been unloaded; define it again",
+				 first->uses.of[0].name);
+	if (!def->target && site_has_changed(n, first, first->sites))
+		return diag_fail(
+			d, ESTALE, 0,
+			"was probed by its address, and its module has been unloaded since");
+	if (def->qualifier && site_waits(n, first, first->sites))
+		return diag_fail(d, ENOENT, 0, "%s is not loaded", def->qualifier);
+	return definition_resolve(def, n->attacher, &n->fresh.arena, &n->fresh.resolution, d);
+}
+
+bool renewal_begin(struct renewal *n, struct target *t, const struct attacher *attacher)
+{
+	const struct attachment *first = t->resolution.attachments[0];
+	bool renews = t->def->source->traits & SOURCE_RENEWS;
+
+	if (!renews && (!first->uses.count || first->is_retired))
+		return false;
+	*n = (struct renewal){ t, attacher, .fresh.def = t->def };
+	n->fresh.resolution.file = PROBED_FILE_INIT;
+	kernel_lock(attacher->kernel);
+	text_puts(&n->modules, kernel_modules(attacher->kernel));
+	kernel_unlock(attacher->kernel);
+	text_string(&n->modules);
+	if (n->modules.failed || (!renews && !changed_use_find(n, first))) {
+		text_free(&n->modules);
+		return false;
+	}
+	if (!fresh_resolve(n)) {
+		n->failure.code = 0;
+		return true;
+	}
+	for_each_attachment(a, &n->fresh.resolution)
+		attachment_release(a);
+	n->fresh.resolution.attachment_count = 0;
+	return true;
+}
+
+void renewal_refuse(struct renewal *n, struct attachment *fresh, const struct diag *why)
+{
+	fresh->refusal = arena_strdup(&n->fresh.arena, why->text) ?: "";
+	n->failure = *why;
+}
+
+/* Finds an old site in the fresh resolution. */
+static struct site *twin_find(const struct renewal *n, const struct attachment *a,
+			      const struct site *site, struct attachment **owner)
+{
+	bool has_changed = site_has_changed(n, a, site);
+
+	for_each_attachment(fresh, &n->fresh.resolution) {
+		for_each_site(twin, fresh) {
+			if (has_changed ? twin->by_address :
+					  twin->address != site->address || twin->id != site->id)
+				continue;
+			if (twin->offset != site->offset || !streq(twin->name, site->name) ||
+			    !streq(twin->qualifier ?: "", site->qualifier ?: ""))
+				continue;
+			*owner = fresh;
+			return twin;
+		}
+	}
+	return NULL;
+}
+
+static bool layouts_alike(const struct layout *a, const struct layout *b)
+{
+	if (a->size != b->size || !layout_same(a, b))
+		return false;
+	for (size_t i = 0; i < a->field_count; i++)
+		if (!streq(a->fields[i].name, b->fields[i].name))
+			return false;
+	return true;
+}
+
+/* A plan that relies on no module cannot be wrong, so it stays if a typed one will not do. */
+static bool plan_serves(const struct attachment *a, const struct attachment *fresh)
+{
+	if (fresh->refusal)
+		return !a->uses.count;
+	return (!a->uses.count || module_uses_alike(&a->uses, &fresh->uses)) &&
+	       plan_same(a->plan, fresh->plan) &&
+	       layouts_alike(&a->plan->layout, &fresh->plan->layout);
+}
+
+/* The kernel ran a probe on an __init function, which is gone, and does so at each load. */
+static bool awaits_next_load(const struct renewal *n, const struct attachment *a)
+{
+	return n->failure.code == ENOENT && a->follows_names && a->site_count == 1 &&
+	       !a->uses.count && !a->sites[0].by_address;
+}
+
+static bool attachment_can_stay(const struct renewal *n, const struct attachment *a)
+{
+	bool any_lives = false;
+
+	if (a->is_retired)
+		return false;
+	for_each_site(site, a) {
+		struct attachment *fresh;
+
+		if (site_is_dead(n, a, site))
+			continue;
+		any_lives = true;
+		if (site_waits(n, a, site) ||
+		    !(site_has_changed(n, a, site) || changed_use_find(n, a)))
+			continue;
+		if (!twin_find(n, a, site, &fresh) || !plan_serves(a, fresh))
+			return awaits_next_load(n, a);
+	}
+	return any_lives;
+}
+
+static void attachment_keep(struct renewal *n, struct attachment *a, const char *reason)
+{
+	size_t kept = 0;
+
+	if (a->follows_names)
+		a->refusal = NULL;
+	for_each_site(site, a) {
+		struct attachment *fresh;
+		struct site *twin;
+
+		if (site_is_dead(n, a, site))
+			continue;
+		twin = twin_find(n, a, site, &fresh);
+		if (twin) {
+			twin->is_served = true;
+			site->address = twin->address;
+			site->module = twin->module;
+			site->id = twin->id;
+			if (a->uses.count && plan_serves(a, fresh))
+				a->uses = fresh->uses;
+		} else if (site_has_changed(n, a, site) && !site_waits(n, a, site)) {
+			a->refusal = reason;
+		}
+		a->sites[kept++] = *site;
+	}
+	a->site_count = kept;
+	attachment_uses_confirm(a);
+}
+
+static size_t sites_count(const struct resolution *r)
+{
+	size_t count = 0;
+
+	for_each_attachment(a, r)
+		count += a->site_count;
+	return count;
+}
+
+/* The roots of a call tree share their hooks, and other sources' attachments their programs. */
+static bool must_all_retire(const struct renewal *n)
+{
+	const struct resolution *old = &n->target->resolution;
+	unsigned int traits = n->target->def->source->traits;
+
+	if (!(traits & SOURCE_FOLLOWS_CALLS))
+		return !(traits & SOURCE_RENEWS);
+	for_each_attachment(a, old)
+		if (!attachment_can_stay(n, a))
+			return true;
+	return sites_count(&n->fresh.resolution) > sites_count(old);
+}
+
+static void skipped_add(struct renewal *n, const struct site *site, const char *reason)
+{
+	struct diag d;
+	struct resolver r = { .arena = &n->fresh.arena, .d = &d, .result = &n->fresh.resolution };
+
+	diag_set(&d, EINVAL, 0, "%s", reason);
+	site_skip(&r, site);
+}
+
+/* Leaves a fresh attachment the sites that it is to be armed on, and returns how many. */
+static size_t fresh_sites_trim(struct renewal *n, struct attachment *fresh)
+{
+	size_t kept = 0;
+
+	for_each_site(site, fresh) {
+		if (!site->is_served && fresh->refusal)
+			skipped_add(n, site, fresh->refusal);
+		else if (!site->is_served)
+			fresh->sites[kept++] = *site;
+	}
+	fresh->site_count = kept;
+	return kept;
+}
+
+bool renewal_match(struct renewal *n)
+{
+	struct resolution *old = &n->target->resolution, *fresh = &n->fresh.resolution;
+	const char *reason = n->failure.code ? arena_strdup(&n->fresh.arena, n->failure.text) :
+					       NULL;
+	const struct definition *def = n->target->def;
+	bool all_retire = must_all_retire(n), any_changes = false, any_shows = false;
+
+	for_each_attachment(a, old) {
+		if (!all_retire && attachment_can_stay(n, a)) {
+			attachment_keep(n, a, reason ?: "");
+			any_shows |= !a->follows_names || !a->refusal;
+			continue;
+		}
+		any_changes |= !a->is_retired;
+		a->is_retired = true;
+		a->refusal = reason ?: "";
+	}
+	for_each_attachment(a, fresh)
+		if (fresh_sites_trim(n, a))
+			any_changes = any_shows = true;
+	/* What stays is not all, if the line has failed as a whole, as for the limit of sites. */
+	if (n->failure.code && n->failure.code != ENOENT && !fresh->remark_count &&
+	    !fresh->attachment_count && def->target)
+		skipped_add(n, &(struct site){ def->target, .qualifier = def->qualifier },
+			    n->failure.text);
+	old->remarks = fresh->remarks;
+	old->remark_count = any_shows ? fresh->remark_count : 0;
+	return any_changes;
+}
+
+/* A new attachment takes the id of a like layout, so that many loads do not use up all ids. */
+static void layout_inherit(struct layout *layout, const struct resolution *old)
+{
+	for_each_attachment(a, old)
+		if (a->is_retired && layout_same_sites(layout, &a->plan->layout) &&
+		    layouts_alike(layout, &a->plan->layout))
+			layout->id = a->plan->layout.id;
+}
+
+static void retired_detach(struct renewal *n)
+{
+	struct text misses = {};
+
+	event_misses_read(n->attacher->events, &misses);
+	for_each_attachment(a, &n->target->resolution) {
+		if (!a->is_retired)
+			continue;
+		n->target->retired_missed += attachment_missed(a, text_string(&misses));
+		attachment_detach(a, n->attacher);
+		attachment_unload(a);
+	}
+	text_free(&misses);
+}
+
+void renewal_apply(struct renewal *n)
+{
+	struct resolution *old = &n->target->resolution, *fresh = &n->fresh.resolution;
+	size_t count = 0, left = 0;
+	struct attachment **all;
+
+	retired_detach(n);
+	all = arena_alloc(&n->target->arena,
+			  (old->attachment_count + fresh->attachment_count) * sizeof(void *));
+	if (!all)
+		return;
+	for_each_attachment(a, old)
+		if (!a->is_retired)
+			all[count++] = a;
+	for_each_attachment(a, fresh) {
+		if (!a->site_count) {
+			fresh->attachments[left++] = a;
+			continue;
+		}
+		layout_inherit(&a->plan->layout, old);
+		all[count++] = a;
+	}
+	if (left < fresh->attachment_count)
+		arena_join(&n->target->arena, &n->fresh.arena);
+	fresh->attachment_count = left;
+	if (!count)
+		return;
+	for_each_attachment(a, old)
+		if (a->is_retired)
+			attachment_release(a);
+	old->attachments = all;
+	old->attachment_count = count;
+}
+
+void renewal_end(struct renewal *n)
+{
+	const struct resolution *fresh = &n->fresh.resolution;
+	struct target *t = n->target;
+	struct attachment *first = t->resolution.attachments[0];
+
+	if (t->def->source->extend && fresh->attachment_count && !first->is_retired)
+		t->def->source->extend(first, fresh->attachments[0], &t->arena);
+	for_each_attachment(a, fresh)
+		attachment_release(a);
+	arena_free(&t->renewed);
+	t->renewed = n->fresh.arena;
+	text_free(&n->modules);
+}
