@@ -72,7 +72,10 @@ static size_t count_up_to(const struct ksyms *k, u64 address)
 	return low;
 }
 
-/* Returns how far a symbol may extend. A module's last one surely has only the guard page. */
+/*
+ * Returns how far a symbol may extend. A module's last one surely has only the guard page. Newer
+ * kernels leave no such page after a module's code, and put its __init functions there.
+ */
 static u64 reach_of(const struct ksym *symbol, const struct ksym *next)
 {
 	const char *module = ksym_module(symbol);
@@ -81,6 +84,8 @@ static u64 reach_of(const struct ksym *symbol, const struct ksym *next)
 	if (!module || (next && streq(module, ksym_module(next) ?: "") &&
 			ksym_is_function(symbol) == ksym_is_function(next)))
 		return SYMBOL_SIZE_MAX;
+	if (ksym_is_function(symbol) && !streq(module, "bpf"))
+		return page - symbol->address % page;
 	return 2 * page - symbol->address % page;
 }
 
