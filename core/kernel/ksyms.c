@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <ctype.h>
+
 #include "kernel/ksyms.h"
 
 /* No function is this long; an address further on belongs to something else. */
@@ -14,6 +16,11 @@ static const struct ksym_traits *traits_of(const struct ksym *symbol)
 bool ksym_is_function(const struct ksym *symbol)
 {
 	return strchr("tTwW", traits_of(symbol)->type);
+}
+
+bool ksym_is_global(const struct ksym *symbol)
+{
+	return isupper(traits_of(symbol)->type);
 }
 
 bool ksym_is_hooked(const struct ksym *symbol)
@@ -44,6 +51,7 @@ void ksyms_put(struct ksyms *k)
 	vec_free(&k->unloaded);
 	vec_free(&k->lifetimes);
 	vec_free(&k->symbols);
+	vec_free(&k->freed);
 	arena_free(&k->names);
 	free(k);
 }
@@ -64,7 +72,10 @@ static size_t count_up_to(const struct ksyms *k, u64 address)
 	return low;
 }
 
-/* Returns how far a symbol may extend. A module's last one surely has only the guard page. */
+/*
+ * Returns how far a symbol may extend. A module's last one surely has only the guard page. Newer
+ * kernels leave no such page after a module's code, and put its __init functions there.
+ */
 static u64 reach_of(const struct ksym *symbol, const struct ksym *next)
 {
 	const char *module = ksym_module(symbol);
@@ -73,6 +84,8 @@ static u64 reach_of(const struct ksym *symbol, const struct ksym *next)
 	if (!module || (next && streq(module, ksym_module(next) ?: "") &&
 			ksym_is_function(symbol) == ksym_is_function(next)))
 		return SYMBOL_SIZE_MAX;
+	if (ksym_is_function(symbol) && !streq(module, "bpf"))
+		return page - symbol->address % page;
 	return 2 * page - symbol->address % page;
 }
 
