@@ -72,11 +72,19 @@ struct path_offsets {
 
 #define GLOB_WORDS 3
 
+/* This says what a blank means in a text that is tested. */
+enum blank {
+	BLANK_PLAIN,
+	BLANK_ENDS,
+	BLANK_SKIPPED,
+};
+
 /* A pattern is a shift-and automaton: bit n of its state says that n characters have matched. */
 struct glob {
 	u64 accepts[256][GLOB_WORDS]; /* the states that a byte may enter */
 	u64 stars[GLOB_WORDS]; /* the states that any byte may stay in */
 	u32 length; /* the final state */
+	u32 blank; /* an enum blank */
 };
 
 /* A scratch's text_length has this value for a text that ends at its NUL. */

@@ -34,6 +34,11 @@ INLINE bool glob_step(u64 index, const struct matching *m)
 
 long glob_callback(u64 index, const struct matching *m)
 {
+	u32 blank = m->glob->blank;
+
+	opaque(index);
+	if (blank && index <= LIMIT_STRING && m->scratch->text[index] == ' ')
+		return blank == BLANK_ENDS;
 	return glob_step(index, m);
 }
 
