@@ -84,6 +84,11 @@ static void emit_equal(struct emitter *e, const struct text_test *test, struct b
 	if (test->subject.field.shape == SHAPE_BYTES) {
 		load(c, 8, R1, RECORD, IN_SCRATCH(text_length));
 		jump_if_imm(c, BPF_JNE, R1, left, differs);
+	} else if (test->blank == BLANK_ENDS) {
+		/* Only a blank and a NUL have no other bits. */
+		load(c, 1, R1, text.base, text.offset + left);
+		alu_imm(c, BPF_AND, R1, ~' ');
+		jump_if_imm(c, BPF_JNE, R1, 0, differs);
 	} else {
 		left++;
 	}

@@ -5,6 +5,8 @@
 #include "kernel/arch/arch.h"
 #include "lang/checker.h"
 
+#define USER_SYMBOL_REFUSAL "a user symbol gets its name only when it is printed; use grep"
+
 static int untyped_check(struct checker *c, const struct expr *e, struct operand *o);
 
 int expr_check(struct checker *c, const struct expr *e, struct operand *out)
@@ -19,21 +21,18 @@ static void stored_field_use(struct checker *c, const struct expr *e, struct ope
 {
 	int i = e->kind == EXPR_NAME ? own_field_find(c, e->name) : -1;
 	struct field field = o->field;
+	struct node stored = { NODE_FIELD, .number = i, .size = field.size };
 
 	if (i < 0 || !plan_tests_stored(c->plan) || !field_is_number(&field))
 		return;
 	c->plan->tested[i] = true;
-	/* The record holds the field in the machine's byte order. */
-	if (field.type->flags & TYPE_BIG_ENDIAN)
-		field.type = type_decimal(field.size, false);
 	*o = (struct operand){ .field = field,
 			       .ctype = o->ctype,
 			       .is_raw = o->is_raw,
 			       .is_from_kernel = o->is_from_kernel,
 			       .may_be_int = o->may_be_int };
-	o->node =
-		node_new(c->arena, (struct node){ NODE_FIELD, .number = i, .size = field.size,
-						  .can_fail = c->plan->fields[i].field.can_fail });
+	stored.can_fail = c->plan->fields[i].field.can_fail;
+	operand_set_stored(c, o, node_new(c->arena, stored));
 }
 
 static int number_check(struct checker *c, const struct expr *e, struct operand *o)
@@ -116,6 +115,8 @@ static int second_check(struct checker *c, const struct op *op, const struct ope
 		o->node = node_cast(c->arena, o->node, 1, first->field.is_signed);
 		return 0;
 	}
+	if (tests && e->kind == EXPR_STRING && (first->field.type->flags & TYPE_USER_SYMBOL))
+		return check_fail(c, e->start, USER_SYMBOL_REFUSAL);
 	if (tests && e->kind == EXPR_STRING)
 		return check_fail(
 			c, e->start,
@@ -171,8 +172,7 @@ static int compared_number_require(struct checker *c, const struct expr *e, cons
 	if (e->op->operation != OPERATION_MATCH)
 		return 0;
 	if (o->field.type->flags & TYPE_USER_SYMBOL)
-		return check_fail(c, side->start,
-				  "a user symbol gets its name only when it is printed; use grep");
+		return check_fail(c, side->start, USER_SYMBOL_REFUSAL);
 	return check_fail(c, e->column,
 			  "~ matches strings, and the left side is a number; give it :string");
 }
@@ -195,6 +195,8 @@ static int binary_check(struct checker *c, const struct expr *e, struct operand 
 			return diag_code(c->d);
 		return text_test_apply(c, e, second, word_of(second), o);
 	}
+	if (compares && o->field.type == type_find("ip6") && second->kind == EXPR_STRING)
+		return address_test_apply(c, e, second, o);
 	ret = compares ? compared_number_require(c, e, first, o) : number_require(c, first, o);
 	if (ret)
 		return ret;
@@ -202,10 +204,10 @@ static int binary_check(struct checker *c, const struct expr *e, struct operand 
 	ret = second_check(c, e->op, o, second, &other);
 	if (ret)
 		return ret;
-	binary_apply(c, e->op, swapped ? &other : o, swapped ? o : &other);
+	ret = binary_apply(c, e, swapped ? &other : o, swapped ? o : &other);
 	if (swapped)
 		*o = other;
-	return 0;
+	return ret;
 }
 
 static int operator_check(struct checker *c, const struct expr *e, struct operand *o)
@@ -311,6 +313,7 @@ static int untyped_check(struct checker *c, const struct expr *e, struct operand
 		return 0;
 	case EXPR_NUMBER:
 		*o = operand_of_literal(c, e->number, e->name[0] == '-');
+		o->is_size = has_size_suffix(e->name);
 		return 0;
 	case EXPR_TEXT:
 	case EXPR_STRING:

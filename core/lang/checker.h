@@ -48,6 +48,7 @@ struct operand {
 	bool is_from_kernel; /* it derives from $task or @SYMBOL, so no user chose its address */
 	bool is_literal; /* a number or a constant's name, as it was written */
 	bool is_errno; /* written as an errno's name */
+	bool is_size; /* written with the suffix of a size */
 	bool may_be_int; /* a word of unknown type, whose upper half may be junk */
 };
 
@@ -79,6 +80,7 @@ struct site_context {
 	unsigned int traits;
 	const struct node *file_offset; /* the site's offset in its file, with SITE_IN_FILE */
 	const struct node *result; /* $retval; NULL unless it is a return */
+	bool may_lack_result; /* the compiler may have dropped what the function returns */
 	const struct node *link; /* the return address, if a walk of the stack would miss it */
 	/* If several sites share a program, this gives the address of the hit site's name. */
 	const struct node *name_at;
@@ -152,8 +154,12 @@ int condition_check(struct checker *c, const struct expr *e, const struct node *
 int number_require(struct checker *c, const struct expr *e, const struct operand *o);
 int prefix_apply(struct checker *c, const struct expr *e, struct operand *o);
 /* Replaces *left by the result. */
-void binary_apply(struct checker *c, const struct op *op, struct operand *left,
-		  const struct operand *right);
+int binary_apply(struct checker *c, const struct expr *e, struct operand *left,
+		 struct operand *right);
+int size_on_time_refuse(struct checker *c, int column);
+/* Replaces *o, an IPv6 address, by its test against the string other. */
+int address_test_apply(struct checker *c, const struct expr *e, const struct expr *other,
+		       struct operand *o);
 /* Replaces *o by the result of e, which is "o & CPUS{...}". */
 int cpus_test_apply(struct checker *c, const struct expr *e, struct operand *o);
 bool operand_is_text(const struct operand *o);
@@ -236,7 +242,10 @@ int cast_apply(struct checker *c, const struct expr *e, struct operand *o);
 void caveat_add(struct checker *c, const char *text);
 struct operand operand_of_number(const struct node *node, const struct type *type);
 struct operand operand_of_literal(struct checker *c, u64 number, bool is_signed);
+struct operand operand_of_time(struct checker *c, enum node_kind kind);
 struct operand operand_of_text(struct checker *c, const char *text);
+/* Gives the operand a node that reads its number back from where it was stored. */
+void operand_set_stored(struct checker *c, struct operand *o, const struct node *stored);
 /* Reads the register at that offset of a struct pt_regs. */
 int register_read_check(struct checker *c, u32 offset, int column, struct operand *out);
 /* Returns the memory at that offset of the program's context. */

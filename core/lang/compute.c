@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Applies the operators to operands that have their types. */
+#include <arpa/inet.h>
 #include <linux/bpf.h>
 
 #include "base/limits.h"
@@ -133,16 +134,61 @@ static void comparison_apply(struct checker *c, const struct op *op, struct oper
 		node_comparison(c->arena, is_signed ? op->signed_opcode : op->opcode, a, b), false);
 }
 
-void binary_apply(struct checker *c, const struct op *op, struct operand *left,
-		  const struct operand *right)
+int size_on_time_refuse(struct checker *c, int column)
 {
+	return check_fail(c, column,
+			  "k, m and g are powers of 1,024, and this goes with a time; "
+			  "its units are ns, us, ms, s and min");
+}
+
+static int units_check(struct checker *c, const struct expr *e, const struct operand *left,
+		       const struct operand *right)
+{
+	u8 opcode = e->op->opcode;
+	bool is_arithmetic = e->op->operation == OPERATION_ARITHMETIC;
+
+	if (is_arithmetic && opcode == BPF_MUL)
+		return 0;
+	if (left->field.is_time && right->is_size)
+		return size_on_time_refuse(c, e->right->start);
+	/* A size that is divided by a time is a rate. */
+	if (left->is_size && right->field.is_time && !(is_arithmetic && opcode == BPF_DIV))
+		return size_on_time_refuse(c, e->left->start);
+	return 0;
+}
+
+/* A sum is a time if either side is. A product or a quotient is if it only scales one. */
+static bool gives_time(u8 opcode, const struct operand *left, const struct operand *right)
+{
+	if (opcode == BPF_ADD || opcode == BPF_SUB)
+		return left->field.is_time || right->field.is_time;
+	if (opcode == BPF_MUL && left->is_literal)
+		return right->field.is_time;
+	return left->field.is_time && right->is_literal;
+}
+
+/* An address and a __be32 have the same bytes, so both must be read in one order. */
+static void byte_orders_agree(struct operand *address, const struct operand *other)
+{
+	if (address->field.type == type_find("ip4") && other->field.type == type_declared("__be32"))
+		address->field.type = other->field.type;
+}
+
+int binary_apply(struct checker *c, const struct expr *e, struct operand *left,
+		 struct operand *right)
+{
+	const struct op *op = e->op;
 	bool is_signed = left->field.is_signed || right->field.is_signed;
 	u8 opcode = is_signed ? op->signed_opcode : op->opcode;
 	struct operand result;
 
+	if (units_check(c, e, left, right))
+		return diag_code(c->d);
 	if (op->operation == OPERATION_COMPARISON) {
+		byte_orders_agree(left, right);
+		byte_orders_agree(right, left);
 		comparison_apply(c, op, left, right);
-		return;
+		return 0;
 	}
 	result = number_new(node_arithmetic(c->arena, opcode, is_signed, operand_number(c, left),
 					    operand_number(c, right)),
@@ -150,7 +196,36 @@ void binary_apply(struct checker *c, const struct op *op, struct operand *left,
 	result.is_from_kernel = left->is_from_kernel || right->is_from_kernel;
 	if (opcode == BPF_AND)
 		result.flags = left->field.names ?: left->flags;
+	result.field.is_time = gives_time(opcode, left, right);
+	result.is_size = result.node->kind == NODE_CONSTANT && (left->is_size || right->is_size);
 	*left = result;
+	return 0;
+}
+
+int address_test_apply(struct checker *c, const struct expr *e, const struct expr *other,
+		       struct operand *o)
+{
+	const struct node *halves[2];
+	u8 opcode = e->op->opcode;
+	u64 words[2];
+
+	if (e->op->operation != OPERATION_COMPARISON || (opcode != BPF_JEQ && opcode != BPF_JNE))
+		return check_fail(c, e->column, "IPv6 addresses are compared with == or !=");
+	if (inet_pton(AF_INET6, other->name, words) != 1)
+		return check_fail(
+			c, other->start,
+			"this is not an IPv6 address, such as \"::1\" or \"::ffff:10.0.0.1\"");
+	for (size_t i = 0; i < ARRAY_SIZE(halves); i++) {
+		const struct node *at = node_add(c->arena, o->node, i * sizeof(u64));
+
+		halves[i] = node_comparison(c->arena, opcode,
+					    node_load(c->arena, at, sizeof(u64), o->space),
+					    node_constant(c->arena, words[i]));
+	}
+	*o = number_new(node_new(c->arena, (struct node){ opcode == BPF_JEQ ? NODE_AND : NODE_OR,
+							  halves[0], .right = halves[1] }),
+			false);
+	return 0;
 }
 
 int cpus_test_apply(struct checker *c, const struct expr *e, struct operand *o)
@@ -183,6 +258,31 @@ bool operand_is_text(const struct operand *o)
 	return shape_is_text(o->field.shape) && (o->field.shape == SHAPE_CHARS || !o->field.count);
 }
 
+/*
+ * The kernel's text of a symbol has a blank before its module, and has that even where only a name
+ * is shown. A string with a blank is taken to be in the kernel's spelling.
+ */
+static int symbol_test_adapt(struct checker *c, const struct expr *other, bool is_match,
+			     struct text_test *test)
+{
+	const struct field *f = &test->subject.field;
+	const char *module = strchr(test->string, '[');
+
+	if (f->demangles && strstr(test->string, "::"))
+		return check_fail(c, other->start,
+				  "a kernel symbol is demangled only when it is printed; use grep");
+	if (strchr(test->string, ' '))
+		return 0;
+	if (f->type->flags & TYPE_NO_OFFSET)
+		test->blank = BLANK_ENDS;
+	else if (is_match)
+		test->blank = BLANK_SKIPPED;
+	else if (module)
+		test->string = arena_printf(c->arena, "%.*s %s", (int)(module - test->string),
+					    test->string, module);
+	return test->string ? 0 : diag_no_memory(c->d);
+}
+
 int text_test_apply(struct checker *c, const struct expr *e, const struct expr *other,
 		    const char *word, struct operand *o)
 {
@@ -199,6 +299,8 @@ int text_test_apply(struct checker *c, const struct expr *e, const struct expr *
 	*test = (struct text_test){ .subject = operand_value(c, o),
 				    .string = word,
 				    .negated = e->op->opcode == BPF_JNE };
+	if (field_is_number(&o->field) && symbol_test_adapt(c, other, is_match, test))
+		return diag_code(c->d);
 	if (is_match) {
 		struct glob *glob = arena_new(c->arena, struct glob);
 
@@ -215,6 +317,7 @@ int text_test_apply(struct checker *c, const struct expr *e, const struct expr *
 		test->negated = *word == '!';
 		test->string += test->negated;
 		glob_compile(test->string, glob);
+		glob->blank = test->blank;
 		test->glob = glob;
 	}
 	*o = number_new(node_new(c->arena, (struct node){ .kind = NODE_TEXT_TEST, .test = test }),

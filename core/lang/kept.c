@@ -15,8 +15,7 @@ bool is_span_member(const struct checker *c, const struct expr *e)
 
 struct operand operand_of_span_latency(struct checker *c)
 {
-	return operand_of_number(node_new(c->arena, (struct node){ .kind = NODE_SPAN_LATENCY }),
-				 type_decimal(8, false));
+	return operand_of_time(c, NODE_SPAN_LATENCY);
 }
 
 static int member_unknown(struct checker *c, const struct expr *e)
@@ -74,10 +73,7 @@ struct operand operand_of_kept(struct checker *c, const struct field *f, enum ke
 	o.field.status = o.field.process = o.field.path = 0;
 	o.in_memory = !field_is_number(f);
 	if (field_is_number(f)) {
-		/* The field was kept in the machine's byte order. */
-		if (f->type->flags & TYPE_BIG_ENDIAN)
-			o.field.type = type_decimal(f->size, false);
-		o.node = kept_word(c, &o, f->offset, f->size);
+		operand_set_stored(c, &o, kept_word(c, &o, f->offset, f->size));
 	} else if (shape_is_located(f->shape)) {
 		o.node = node_arithmetic(c->arena, BPF_ADD, false, fields,
 					 kept_word(c, &o, f->offset, 2));

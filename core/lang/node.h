@@ -94,6 +94,7 @@ struct text_test {
 	struct value subject;
 	const char *string;
 	const struct glob *glob; /* the compiled string, if that is a pattern */
+	enum blank blank;
 	bool negated;
 };
 

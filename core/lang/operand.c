@@ -28,6 +28,15 @@ struct operand operand_of_literal(struct checker *c, u64 number, bool is_signed)
 	return o;
 }
 
+struct operand operand_of_time(struct checker *c, enum node_kind kind)
+{
+	struct operand o = operand_of_number(node_new(c->arena, (struct node){ .kind = kind }),
+					     type_decimal(8, false));
+
+	o.field.is_time = true;
+	return o;
+}
+
 struct operand operand_of_text(struct checker *c, const char *text)
 {
 	return (struct operand){
@@ -37,6 +46,18 @@ struct operand operand_of_text(struct checker *c, const char *text)
 		.length = node_constant(c->arena, strlen(text) + 1),
 		.field = field_of_type(type_find("string"), 0),
 	};
+}
+
+/* A number is stored in the machine's byte order, but a later ":ip4" needs the declared one. */
+void operand_set_stored(struct checker *c, struct operand *o, const struct node *stored)
+{
+	struct field *f = &o->field;
+
+	o->node = stored;
+	if (f->type->flags & TYPE_DECLARED)
+		o->node = node_new(c->arena, (struct node){ NODE_SWAP, stored, .size = f->size });
+	else if (f->type->flags & TYPE_BIG_ENDIAN)
+		f->type = type_decimal(f->size, false);
 }
 
 int register_read_check(struct checker *c, u32 offset, int column, struct operand *out)

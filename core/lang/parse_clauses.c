@@ -97,9 +97,11 @@ static int step_parse(struct scan *s, const struct action *action, struct action
 		return 0;
 	if (argument_take(s, action, &column, &word))
 		return diag_code(s->diag);
-	if (number_parse_scaled(word, &all->step) && (s64)all->step > 0)
-		return 0;
-	return diag_fail(s->diag, EINVAL, column, "\"%s\" is not a width; try 10, 4k or 1ms", word);
+	if (!number_parse_scaled(word, &all->step) || (s64)all->step <= 0)
+		return diag_fail(s->diag, EINVAL, column,
+				 "\"%s\" is not a width; try 10, 4k or 1ms", word);
+	all->size_step_column = has_size_suffix(word) ? column : 0;
+	return 0;
 }
 
 static int aggregate_parse(struct scan *s, const struct action *action, struct actions *all)

@@ -224,6 +224,8 @@ static int table_check(struct checker *c, const struct actions *a)
 				c, a->value->start,
 				"\"%s\" needs a number; to group by this, put it after \"by\"",
 				aggregate_names[a->aggregate]);
+		if (o.field.is_time && a->size_step_column)
+			return size_on_time_refuse(c, a->size_step_column);
 		c->plan->aggregated = operand_value(c, &o);
 	}
 	for (size_t i = 0; i < a->key_count; i++) {

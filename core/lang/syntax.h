@@ -75,6 +75,7 @@ struct actions {
 	size_t key_count;
 	/* 0 if not given; room is the N of "keys N" */
 	u64 every, rate, limit, step, room, interval_ns;
+	int size_step_column; /* where the step is, if it has the suffix of a size; else 0 */
 	u64 depth; /* the depth of a call tree; 0 if not given */
 	int room_column, interval_column, depth_column;
 	struct span_use taken; /* the span that "end" or "within" names */
@@ -99,6 +100,12 @@ struct clauses {
 };
 
 extern const char *const aggregate_names[AGGREGATES];
+
+/* Takes the text of a number that is valid. */
+static inline bool has_size_suffix(const char *number)
+{
+	return strchr("kKmMgG", number[strlen(number) - 1]);
+}
 
 static inline bool actions_make_records(const struct actions *a)
 {

@@ -45,6 +45,20 @@ static int word_default(struct checker *c, struct operand *o)
 	return 0;
 }
 
+/* Applies what the typedefs of an integer say: that it is big-endian, or a time. */
+static void typedefs_apply(struct ctype type, struct operand *o)
+{
+	const struct btf_type *t = type.stars ? NULL : btf__type_by_id(type.btf, type.id);
+
+	for (; t && (btf_is_mod(t) || btf_is_typedef(t)); t = btf__type_by_id(type.btf, t->type)) {
+		const char *name = declared_name(type.btf, t);
+
+		if (type_declared(name) && !o->bits.width)
+			o->field.type = type_declared(name);
+		o->field.is_time |= streq(name, "ktime_t");
+	}
+}
+
 int type_default(struct checker *c, struct operand *o)
 {
 	struct ctype whole = o->ctype, element = ctype_element(whole);
@@ -70,6 +84,8 @@ int type_default(struct checker *c, struct operand *o)
 		return diag_no_memory(c->d);
 	if (!is_number && !count)
 		return word_default(c, o);
+	if (is_number)
+		typedefs_apply(count ? element : whole, o);
 	if (count && o->field.size == ctype_size(element))
 		o->field.count = min(count, LIMIT_ARRAY);
 	if (whole.btf)
@@ -183,6 +199,8 @@ static size_t natural_size(const struct operand *o)
 static int as_integers(struct checker *c, const struct type_spec *spec, const struct type *type,
 		       struct operand *o)
 {
+	bool is_time = o->field.is_time;
+
 	if (spec->count && !o->in_memory)
 		return array_refuse(c, spec);
 	if (type->count)
@@ -190,6 +208,7 @@ static int as_integers(struct checker *c, const struct type_spec *spec, const st
 	if (type == type_find("errno") && btf_is_ptr(ctype_bare(o->ctype)))
 		type = &type_error_pointer;
 	o->field = field_of_type(type, natural_size(o));
+	o->field.is_time = is_time;
 	o->may_be_int = o->is_raw = false;
 	o->field.count = spec->count ?: type->count;
 	if (o->field.count) {

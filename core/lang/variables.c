@@ -109,6 +109,11 @@ static int var_retval(struct checker *c, const struct use *use, struct operand *
 	if (site_is(c, SITE_RETURNS_ON_STACK))
 		return check_fail(c, use->column,
 				  "this Go function leaves its results on the stack; use $stackN");
+	if (site->may_lack_result)
+		return check_fail(c, use->column,
+				  "%s is a clone, whose result the compiler may have dropped; "
+				  "if its code shows one, read the register",
+				  site->name);
 	*out = (struct operand){ .node = site->result, .is_variable = site->proto.btf };
 	if (site->proto.btf)
 		out->ctype = ctype_at(site->proto, ctype_bare(site->proto)->type);
@@ -130,14 +135,14 @@ static int var_latency(struct checker *c, const struct use *use, struct operand 
 		*out = operand_of_span_latency(c);
 		return 0;
 	}
-	*out = operand_of_number(leaf_new(c, NODE_LATENCY), type_decimal(8, false));
+	*out = operand_of_time(c, NODE_LATENCY);
 	c->plan->uses_latency = true;
 	return return_require(c, use);
 }
 
 static int var_time(struct checker *c, const struct use *use, struct operand *out)
 {
-	*out = operand_of_number(leaf_new(c, NODE_TIME), type_decimal(8, false));
+	*out = operand_of_time(c, NODE_TIME);
 	c->plan->uses_time = true;
 	return 0;
 }

@@ -19,6 +19,9 @@ static void integer_print(struct sink *sink, const struct field *f, const void *
 {
 	u64 value = field_integer(f, at);
 
+	/* The program swaps the bytes of a number, but it copies an array as it is. */
+	if (f->count && (f->type->flags & TYPE_BIG_ENDIAN))
+		value = __builtin_bswap64(value) >> (64 - 8 * f->size);
 	if (f->names && names_print(f->names, value, size_mask(f->size), sink_word_begin(sink)))
 		sink_word_end(sink);
 	else

@@ -21,6 +21,7 @@ struct field {
 	u16 count;
 	bool can_fail;
 	bool demangles;
+	bool is_time; /* it is known to be a time, or a multiple of one */
 
 	/* layout_arrange() sets these offsets. The last three are 0 where they do not apply. */
 	u16 offset;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/digits.h"
+#include "base/number.h"
 #include "record/names.h"
 
 #define ERRNO_FIRST_INTERNAL 512
@@ -49,10 +50,8 @@ bool names_same(const struct names *a, const struct names *b)
 	return true;
 }
 
-bool names_parse(const struct names *names, const char *word, u64 *value)
+static bool name_find(const struct names *names, const char *word, u64 *value)
 {
-	if (!names)
-		return false;
 	for (size_t i = 0; i < names->count; i++) {
 		if (streq(word, names->items[i].name)) {
 			*value = names->items[i].value;
@@ -61,6 +60,36 @@ bool names_parse(const struct names *names, const char *word, u64 *value)
 	}
 	*value = 0;
 	return names->none && streq(word, names->none);
+}
+
+/* This is the reverse of flags_print(). */
+static bool flags_parse(const struct names *names, const char *word, u64 *value)
+{
+	const char *suffix = names->suffix.name;
+	size_t length = strlen(word);
+	char copy[LIMIT_LINE + 1];
+	u64 flag;
+
+	*value = 0;
+	if (suffix && length > strlen(suffix) && streq(word + length - strlen(suffix), suffix)) {
+		*value = names->suffix.value;
+		length -= strlen(suffix);
+	}
+	*(char *)mempcpy(copy, word, min(length, LIMIT_LINE)) = '\0';
+	for (char *rest = copy; rest; *value |= flag) {
+		const char *part = strsep(&rest, "|");
+
+		if (!name_find(names, part, &flag) && !number_parse(part, &flag))
+			return false;
+	}
+	return true;
+}
+
+bool names_parse(const struct names *names, const char *word, u64 *value)
+{
+	if (!names)
+		return false;
+	return name_find(names, word, value) || (names->flags && flags_parse(names, word, value));
 }
 
 static void flags_print(const struct names *names, u64 value, struct text *out)

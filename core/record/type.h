@@ -60,6 +60,7 @@ enum type_flags {
 	TYPE_DESCRIPTOR = 1 << 13, /* the path of the open file is recorded with it */
 	TYPE_SYSCALL_NUMBER = 1 << 14, /* a 32-bit call's number becomes the native one */
 	TYPE_SOCKET_ADDRESS = 1 << 15, /* a struct whose family gives its length */
+	TYPE_DECLARED = 1 << 16, /* it is big-endian by its C type, so another type undoes that */
 };
 
 struct bytes {
@@ -92,6 +93,8 @@ extern const struct type type_chars, type_error_pointer, type_function, type_kst
 const struct type *type_find(const char *name);
 const struct type *type_decimal(size_t size, bool is_signed);
 const struct type *type_hex(size_t size);
+/* Takes the name of a C type, such as __be16. */
+const struct type *type_declared(const char *name);
 
 /* Prints "3</path>". The path is NULL if nothing is open under that number. */
 void descriptor_print(struct sink *sink, s32 number, const char *path, size_t length);

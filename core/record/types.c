@@ -297,6 +297,12 @@ static bool parse_dev(const char *word, u64 *value)
 	return !*end && !(major >> (32 - MINOR_BITS)) && !(minor >> MINOR_BITS);
 }
 
+static bool parse_open_flags(const char *word, u64 *value)
+{
+	return names_parse(&name_sets[NAMES_OPEN], word, value);
+}
+
+#define DECLARED_BIG_ENDIAN (TYPE_DECIMAL | TYPE_BIG_ENDIAN | TYPE_DECLARED)
 #define SIGNED_DECIMAL (TYPE_SIGNED | TYPE_DECIMAL)
 
 const struct type types[] = {
@@ -324,8 +330,9 @@ const struct type types[] = {
 	{ "ip6", SHAPE_INTEGER, 1, 0, print_ip6, NULL, 16 },
 	{ "be16", SHAPE_INTEGER, 2, TYPE_DECIMAL | TYPE_BIG_ENDIAN, print_decimal, NULL, 0 },
 	{ "be32", SHAPE_INTEGER, 4, TYPE_DECIMAL | TYPE_BIG_ENDIAN, print_decimal, NULL, 0 },
+	{ "be64", SHAPE_INTEGER, 8, TYPE_DECIMAL | TYPE_BIG_ENDIAN, print_decimal, NULL, 0 },
 	{ "octal", SHAPE_INTEGER, 0, 0, print_octal, NULL, 0 },
-	{ "oflags", SHAPE_INTEGER, 4, 0, print_open_flags, NULL, 0 },
+	{ "oflags", SHAPE_INTEGER, 4, 0, print_open_flags, parse_open_flags, 0 },
 	{ "fd", SHAPE_INTEGER, 4, TYPE_SIGNED | TYPE_DESCRIPTOR, print_descriptor, NULL, 0 },
 	{ "syscall", SHAPE_INTEGER, 4, TYPE_SIGNED | TYPE_SYSCALL_NUMBER, print_syscall,
 	  syscall_common_parse, 0 },
@@ -385,4 +392,18 @@ const struct type *type_decimal(size_t size, bool is_signed)
 const struct type *type_hex(size_t size)
 {
 	return type_with(TYPE_HEX, size);
+}
+
+const struct type *type_declared(const char *name)
+{
+	static const struct type declared[] = {
+		{ "be16", SHAPE_INTEGER, 2, DECLARED_BIG_ENDIAN, print_decimal, NULL, 0 },
+		{ "be32", SHAPE_INTEGER, 4, DECLARED_BIG_ENDIAN, print_decimal, NULL, 0 },
+		{ "be64", SHAPE_INTEGER, 8, DECLARED_BIG_ENDIAN, print_decimal, NULL, 0 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(declared); i++)
+		if (streq(skip_prefix(name, "__") ?: "", declared[i].name))
+			return &declared[i];
+	return NULL;
 }
