@@ -176,6 +176,7 @@ int event_field_hint(struct checker *c, const struct tep_format_field *field, st
 	struct names *names = arena_new(c->arena, struct names);
 	bool is_pointer = field->flags & TEP_FIELD_IS_POINTER;
 	const char *conversion = format->format;
+	bool is_shown_raw = false;
 
 	if (!names)
 		return diag_no_memory(c->d);
@@ -183,6 +184,7 @@ int event_field_hint(struct checker *c, const struct tep_format_field *field, st
 		return 0;
 	for (struct tep_print_arg *arg = format->args; arg; arg = arg->next) {
 		conversion = conversion_next(conversion);
+		is_shown_raw |= is_field(arg, field->name);
 		if (is_field(arg, field->name) && *conversion == 's' && is_pointer && !o->in_memory)
 			operand_follow_as_string(c, o, false);
 		else if (is_field(arg, field->name))
@@ -192,5 +194,8 @@ int event_field_hint(struct checker *c, const struct tep_format_field *field, st
 	}
 	if (names->count && o->field.shape == SHAPE_INTEGER)
 		o->field.names = names;
+	/* An event that prints such a field as it is may have swapped its bytes already. */
+	else if (!is_shown_raw && field_is_number(&o->field) && type_declared(field->type))
+		o->field.type = type_declared(field->type);
 	return 0;
 }
