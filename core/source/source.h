@@ -42,6 +42,7 @@ struct definition {
 	const char *qualifier;
 	const char *target; /* NULL where the offset alone gives the place */
 	bool is_quoted; /* the target was in quotes, and so is no glob */
+	bool omits_clones; /* a user's program reads the arguments, so they must not have moved */
 	u64 offset; /* also an address, or a clock's frequency */
 	u64 semaphore; /* for a uprobe: the file offset of an SDT counter */
 	int target_column;

@@ -47,7 +47,8 @@ static int program_resolve(struct file_program *p, const char *section,
 			      &p->arena, d,	   .result = &p->resolution };
 	char *target = arena_strdup(&p->arena, strchr(section, '/') + 1);
 
-	p->def = (struct definition){ source, skip_prefix(section, "uretprobe"), .name = "" };
+	p->def = (struct definition){ source, skip_prefix(section, "uretprobe"), .name = "",
+				      .omits_clones = true };
 	if (skip_prefix(section, "uprobe.session"))
 		return diag_fail(
 			d, EOPNOTSUPP, 0,
