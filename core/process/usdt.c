@@ -16,6 +16,23 @@ static u64 offset_of(struct elf_file *f, u64 address, u32 permissions)
 }
 
 /*
+ * The kernel raises a semaphore in the first writable mapping of its page of the file. If an earlier
+ * segment ends in that page, as lld's RELRO may, that is not where the program looks.
+ */
+static bool is_shadowed(struct elf_file *f, u64 offset)
+{
+	u64 page = getpagesize();
+	GElf_Phdr h;
+
+	for (int i = 0; gelf_getphdr(f->elf, i, &h); i++)
+		if (h.p_type == PT_LOAD && (h.p_flags & PF_W) && h.p_filesz &&
+		    offset >= h.p_offset / page * page &&
+		    offset < ALIGN(h.p_offset + h.p_filesz, page))
+			return offset - h.p_offset >= h.p_filesz;
+	return false;
+}
+
+/*
  * An ELF note has three addresses and three strings. The second address is where .stapsdt.base was
  * at link time, which shows how far a later tool has moved everything. Some generators leave it 0.
  */
@@ -39,6 +56,7 @@ static bool elf_note_decode(struct elf_file *f, const char *note, size_t size, u
 	shift = base && addresses[1] ? base - addresses[1] : 0;
 	out->offset = offset_of(f, addresses[0] + shift, PF_X);
 	out->semaphore = addresses[2] ? offset_of(f, addresses[2] + shift, PF_W) : 0;
+	out->is_shadowed = out->semaphore && is_shadowed(f, out->semaphore);
 	return *out->provider && *out->name && out->offset && !addresses[2] == !out->semaphore;
 }
 

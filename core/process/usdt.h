@@ -11,6 +11,7 @@ struct usdt {
 	const char *arguments; /* [-]SIZE@OPERAND, with blanks between */
 	u64 offset, semaphore; /* offsets in the file; semaphore is 0 if there is none */
 	bool lacks_base; /* its ELF note has no base address, though the file has one */
+	bool is_shadowed; /* the kernel would raise the semaphore in another copy of its page */
 };
 
 typedef vec(struct usdt) usdt_list;

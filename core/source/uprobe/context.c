@@ -78,6 +78,14 @@ static int go_argument(struct checker *c, u32 slot, int column, struct operand *
 	return change_check(c, registers[slot], column);
 }
 
+/* In Go a dot and a word are only the name of a function. */
+static bool is_clone_that(const struct user_place *place, enum clone_traits trait)
+{
+	size_t length;
+
+	return place->convention == CONVENTION_C && (clone_parse(place->name, &length) & trait);
+}
+
 static int place_argument(struct checker *c, u32 slot, int column, struct operand *out)
 {
 	const struct user_place *place = place_of(c);
@@ -88,6 +96,11 @@ static int place_argument(struct checker *c, u32 slot, int column, struct operan
 		return check_fail(
 			c, column,
 			"this Go function has its arguments on the stack; use $stack1, $stack2 and so on");
+	if (is_clone_that(place, CLONE_MOVES_ARGUMENTS))
+		return check_fail(
+			c, column,
+			"%s is a clone, whose arguments the compiler may have moved or dropped; read the registers that its code uses",
+			place->name);
 	if (place->is_32_bits && place->is_static)
 		return check_fail(
 			c, column,
@@ -120,6 +133,7 @@ void place_context_fill(struct place_context *context, bool is_return, bool is_a
 	site->file_offset = &site_offset;
 	site->name_at = is_alone ? NULL : &site_name;
 	site->result = is_return ? &register_result : NULL;
+	site->may_lack_result = is_clone_that(place, CLONE_DROPS_RESULT);
 	site->link = is_return ? return_address(place) : register_link(place->is_entry);
 	site->register_find = register_find;
 	site->argument = place_argument;

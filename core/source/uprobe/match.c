@@ -1,18 +1,53 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <ctype.h>
 #include <fnmatch.h>
+#include <stdio.h>
 
 #include "process/demangle.h"
 #include "source/uprobe/analysis.h"
 
-/* Returns whether the symbol is a compiler's copy or part of a function, with the same name. */
-static bool is_clone(const char *symbol)
-{
-	static const char *const suffixes[] = { ".cold", ".part.", ".isra.", ".constprop." };
+static const struct suffix {
+	const char *text; /* a number follows it, except that ".cold" may have none */
+	unsigned int traits;
+} suffixes[] = {
+	{ ".isra.", CLONE_MOVES_ARGUMENTS | CLONE_DROPS_RESULT },
+	{ ".constprop.", CLONE_MOVES_ARGUMENTS },
+	{ ".specialized.", CLONE_MOVES_ARGUMENTS },
+	{ ".part.", CLONE_MOVES_ARGUMENTS | CLONE_DROPS_RESULT | CLONE_IS_PART },
+	{ ".cold.", CLONE_MOVES_ARGUMENTS | CLONE_IS_PART },
+	{ ".cold", CLONE_MOVES_ARGUMENTS | CLONE_IS_PART },
+	{ ".lto_priv.", 0 },
+	{ ".llvm.", 0 },
+	{ ".__uniq.", 0 },
+};
 
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
-		if (strstr(symbol, suffixes[i]))
-			return true;
-	return false;
+/* Takes the last suffix off the length. Returns NULL if there is none. */
+static const struct suffix *suffix_take(const char *symbol, size_t *length)
+{
+	size_t end = *length;
+
+	while (end && isdigit((u8)symbol[end - 1]))
+		end--;
+	for (const struct suffix *s = suffixes; s < suffixes + ARRAY_SIZE(suffixes); s++) {
+		size_t size = strlen(s->text);
+
+		if (end > size && !memcmp(symbol + end - size, s->text, size)) {
+			*length = end - size;
+			return s;
+		}
+	}
+	return NULL;
+}
+
+unsigned int clone_parse(const char *symbol, size_t *length)
+{
+	const struct suffix *suffix;
+	unsigned int traits = 0;
+
+	*length = strlen(symbol);
+	while ((suffix = suffix_take(symbol, length)))
+		traits |= suffix->traits;
+	return traits;
 }
 
 static bool name_matches(const struct definition *def, const char *name)
@@ -20,15 +55,34 @@ static bool name_matches(const struct definition *def, const char *name)
 	return def->is_quoted ? streq(def->target, name) : !fnmatch(def->target, name, 0);
 }
 
+/* A whole clone has its function's name, since the calls that it gets never reach the function. */
+static const char *original_name(const struct definition *def, const char *symbol,
+				 struct demangled *room)
+{
+	size_t length;
+	unsigned int traits = clone_parse(symbol, &length);
+
+	if (!symbol[length])
+		return symbol;
+	if ((traits & CLONE_IS_PART) || (traits && (def->offset || def->omits_clones)))
+		return NULL;
+	snprintf(room->name, sizeof(room->name), "%.*s", (int)length, symbol);
+	return room->name;
+}
+
 static bool symbol_matches(const struct definition *def, const char *symbol, bool demangles)
 {
-	struct demangled room;
+	struct demangled plain, room;
+	const char *original = original_name(def, symbol, &plain);
+	bool is_clone = original != symbol;
 
 	if (!demangles)
-		return name_matches(def, symbol);
-	if (!is_clone(symbol) && name_matches(def, demangle(symbol, false, &room)))
+		return name_matches(def, symbol) ||
+		       (is_clone && original && name_matches(def, original));
+	if (def->is_quoted && is_clone && name_matches(def, demangle(symbol, true, &room)))
 		return true;
-	return def->is_quoted && name_matches(def, demangle(symbol, true, &room));
+	return original && (name_matches(def, demangle(original, false, &room)) ||
+			    (def->is_quoted && name_matches(def, demangle(original, true, &room))));
 }
 
 static int matches_find(struct analysis *s, const struct binary *b, bool demangles,
@@ -47,6 +101,16 @@ static int absence_explain(struct analysis *s, const struct binary *b)
 	struct demangled room, best;
 
 	vec_for_each(symbol, &b->symbols) {
+		size_t length;
+
+		clone_parse(symbol->name, &length);
+		if (streq(demangle(symbol->name, false, &room), def->target) ||
+		    (length == strlen(def->target) && skip_prefix(symbol->name, def->target)))
+			return diag_fail(
+				s->d, ENOENT, 0,
+				"the compiler has left only a part or a clone of \"%s\" in %s; "
+				"its name is %s",
+				def->target, def->qualifier, symbol->name);
 		suggestion_offer(&near, symbol->name);
 		suggestion_offer(&near, demangle(symbol->name, false, &room));
 		if (near.best == room.name) {

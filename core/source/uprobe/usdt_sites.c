@@ -83,6 +83,18 @@ static int nop_check(struct user_code *c, const struct usdt *usdt, struct diag *
 			 usdt->offset);
 }
 
+static int shadow_check(const struct usdt *usdt, struct diag *d)
+{
+	if (!usdt->is_shadowed)
+		return 0;
+	return diag_fail(
+		d, EINVAL, 0,
+		"its semaphore shares a page of the file with an earlier segment, where the "
+		"kernel would raise it in a new process; link with -z separate-loadable-segments, "
+		"or for processes that run already use p FILE:0x%llx(0x%llx)",
+		usdt->offset, usdt->semaphore);
+}
+
 static void usdt_add(struct analysis *s, const struct elf_table *variables, const struct usdt *usdt)
 {
 	struct usdt_argument arguments[USDT_ARGUMENTS] = {};
@@ -96,7 +108,7 @@ static void usdt_add(struct analysis *s, const struct elf_table *variables, cons
 				    .arguments = arguments };
 
 	snprintf(name, sizeof(name), "%s:%s", usdt->provider, usdt->name);
-	if (nop_check(c, usdt, s->d)) {
+	if (nop_check(c, usdt, s->d) || shadow_check(usdt, s->d)) {
 		finding_add_obstacle(s, &place);
 		return;
 	}

@@ -9,6 +9,15 @@ foreach name : ['thrower', 'shop']
   foreign += custom_target(name, input: name + '.cc', output: name,
     command: ['env', meson.is_cross_build() ? multiarch + '-g++' : 'g++', '-o', '@OUTPUT@', '@INPUT@'])
 endforeach
+foreign += custom_target('cloned', input: 'cloned.cc', output: 'cloned',
+  command: ['env', meson.is_cross_build() ? multiarch + '-g++' : 'g++', '-O2', '-o', '@OUTPUT@', '@INPUT@'])
+# The semaphores get a segment of their own, in the page of the file where the data ends.
+foreign += custom_target('shadowed', input: 'marked.c', output: 'shadowed',
+  command: [cc.cmd_array(), '-Wl,--section-start=.probes=0x100800', '-o', '@OUTPUT@', '@INPUT@'])
+foreach name : ['alpha', 'omega']
+  foreign += custom_target('twin-' + name, input: 'frameless.c', output: 'twin-' + name,
+    command: [cc.cmd_array(), '-O1', '-Dbottom=' + name, '-o', '@OUTPUT@', '@INPUT@'])
+endforeach
 foreach name, flags : {'frameless': [], 'frameless-static': ['-static']}
   foreign += custom_target(name, input: 'frameless.c', output: name,
     command: [cc.cmd_array(), '-O2', '-fomit-frame-pointer', '-fno-ipa-sra', '-fno-ipa-cp', flags,
