@@ -33,7 +33,8 @@ struct walk_offsets {
 	__u32 mm_changes; /* a count of the changes to the mappings; 0 if the kernel has none */
 	__u32 range_slots, gap_range_slots; /* in the two kinds of node of a maple tree */
 	__u32 area_start, area_end, area_mm, area_flags, area_page, area_file;
-	__u32 file_inode, inode_number, inode_size, inode_changed, inode_super, super_device;
+	__u32 file_inode, inode_number, inode_size, inode_super, super_device;
+	__u32 inode_changed_s, inode_changed_ns;
 	__u32 uprobes_page, uprobes_returns, return_stack, return_address, return_next;
 };
 

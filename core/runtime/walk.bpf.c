@@ -75,8 +75,8 @@ INLINE void file_identify(const struct walk_offsets *o, u64 file, struct file_id
 
 	out->inode = kernel_word(inode + o->inode_number);
 	out->size = kernel_word(inode + o->inode_size);
-	out->changed_s = kernel_word(inode + o->inode_changed);
-	out->changed_ns = kernel_word(inode + o->inode_changed + 8) & NANOSECONDS_MASK;
+	out->changed_s = kernel_word(inode + o->inode_changed_s);
+	out->changed_ns = kernel_word(inode + o->inode_changed_ns) & NANOSECONDS_MASK;
 	out->device = kernel_word(kernel_word(inode + o->inode_super) + o->super_device);
 }
 
