@@ -1,11 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
+#include <stdio.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include "host/paths.h"
 
 #define RECHECK_NS NSEC_PER_SEC
+/* The kernel follows as many symbolic links in one path. */
+#define LINKS_MAX 40
 #define FOLDER_EVENTS (IN_CREATE | IN_DELETE | IN_MOVE | IN_ONLYDIR)
 
 static bool is_relevant(const struct paths *p, const struct inotify_event *event)
@@ -34,6 +40,14 @@ static void events_read(struct watch *watch)
 		p->changed(p);
 }
 
+static void mounts_changed(struct watch *watch)
+{
+	struct paths *p = container_of(watch, struct paths, mounts_watch);
+
+	if (p->steps.all.count)
+		p->changed(p);
+}
+
 static void recheck_expired(struct timer *timer)
 {
 	struct paths *p = container_of(timer, struct paths, recheck);
@@ -43,7 +57,11 @@ static void recheck_expired(struct timer *timer)
 
 int paths_open(struct paths *p, int epoll_fd, void (*changed)(struct paths *p))
 {
-	*p = (struct paths){ .changed = changed, .fd = -1, .watch.ready = events_read };
+	*p = (struct paths){ .changed = changed,
+			     .fd = -1,
+			     .mounts_fd = -1,
+			     .watch.ready = events_read,
+			     .mounts_watch.ready = mounts_changed };
 	return timer_open(&p->recheck, epoll_fd, recheck_expired);
 }
 
@@ -60,7 +78,10 @@ void paths_close(struct paths *p)
 		return;
 	if (p->fd >= 0)
 		watch_remove(p->recheck.epoll_fd, p->fd);
+	if (p->mounts_fd >= 0)
+		watch_remove(p->recheck.epoll_fd, p->mounts_fd);
 	fd_close(&p->fd);
+	fd_close(&p->mounts_fd);
 	timer_close(&p->recheck);
 	steps_free(&p->steps);
 	steps_free(&p->next);
@@ -68,45 +89,102 @@ void paths_close(struct paths *p)
 }
 
 /* Adds a step to the inspector's answer: its watch and its name. A watch of -1 means a gap. */
+static void step_put(int watch, const char *name, struct message *answer)
+{
+	message_put(answer, &watch, sizeof(watch));
+	message_put_string(answer, name);
+}
+
 static void step_watch(int fd, const char *path, u32 events, const char *name,
 		       struct message *answer)
 {
 	int watch = inotify_add_watch(fd, path, events);
 
 	/* If the path does not exist yet, the watch on the folder above tells when it does. */
-	if (watch < 0 && errno == ENOENT)
-		return;
-	message_put(answer, &watch, sizeof(watch));
-	message_put_string(answer, name);
+	if (watch >= 0 || errno != ENOENT)
+		step_put(watch, name, answer);
 }
 
-static void steps_watch(int fd, const char *path, struct message *answer)
+/* inotify sees only what is done through this kernel's own calls on files. */
+static bool changes_unseen(long type)
 {
-	char folder[PATH_MAX + 1];
-	struct stat st;
+	static const u32 types[] = { PROC_SUPER_MAGIC, NFS_SUPER_MAGIC,	 SMB2_SUPER_MAGIC,
+				     CIFS_SUPER_MAGIC, CEPH_SUPER_MAGIC, V9FS_MAGIC,
+				     FUSE_SUPER_MAGIC };
 
-	for (const char *slash = path; (slash = strchr(slash, '/')) && slash - path < PATH_MAX;
-	     slash++) {
-		*(char *)mempcpy(folder, path, slash + 1 - path) = '\0';
-		step_watch(fd, folder, FOLDER_EVENTS, slash + 1, answer);
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
+		if (types[i] == (u32)type)
+			return true;
+	return false;
+}
+
+/*
+ * Watches the step that starts at *at in the path, and moves past it. A symbolic link is replaced by
+ * its text instead, unless it is one of /proc, whose text may mean nothing here. Returns false if
+ * the path leads no further.
+ */
+static bool step_follow(int fd, char path[PATH_MAX], size_t *at, int *links, struct message *answer)
+{
+	size_t end = *at + strcspn(path + *at, "/");
+	char part[PATH_MAX], link[PATH_MAX];
+	struct statfs system;
+	ssize_t length;
+
+	snprintf(part, sizeof(part), "%.*s", (int)*at, path);
+	if (statfs(part, &system))
+		system.f_type = PROC_SUPER_MAGIC;
+	if (changes_unseen(system.f_type))
+		step_put(-1, "", answer);
+	step_watch(fd, part, FOLDER_EVENTS, path + *at, answer);
+	snprintf(part, sizeof(part), "%.*s", (int)end, path);
+	length = readlink(part, link, sizeof(link));
+	if (length < 0 && errno != EINVAL)
+		return false;
+	if (length <= 0 || system.f_type == PROC_SUPER_MAGIC) {
+		*at = end;
+		return true;
 	}
-	if (!stat(path, &st) && S_ISREG(st.st_mode))
-		step_watch(fd, path, IN_CLOSE_WRITE, "", answer);
+	if (*link == '/')
+		*at = 0;
+	if (++*links > LINKS_MAX || *at + length + strlen(path + end) >= PATH_MAX) {
+		step_put(-1, "", answer);
+		return false;
+	}
+	memmove(path + *at + length, path + end, strlen(path + end) + 1);
+	memcpy(path + *at, link, length);
+	return true;
 }
 
 static int watch_task(struct message *given, struct message *answer, struct diag *d)
 {
-	const char *path = message_take_string(given);
-	char real[PATH_MAX];
+	char path[PATH_MAX];
+	struct stat st;
+	int links = 0;
 
-	steps_watch(given->fds[0], path, answer);
-	if (!realpath(path, real) || streq(real, path))
-		return 0;
-	steps_watch(given->fds[0], real, answer);
-	/* Symbolic links may lead through further folders, which are not watched. */
-	message_put(answer, &(int){ -1 }, sizeof(int));
-	message_put_string(answer, "");
+	snprintf(path, sizeof(path), "%s", message_take_string(given));
+	for (size_t at = strspn(path, "/"); path[at]; at += strspn(path + at, "/"))
+		if (!step_follow(given->fds[0], path, &at, &links, answer))
+			return 0;
+	if (!stat(path, &st) && S_ISREG(st.st_mode))
+		step_watch(given->fds[0], path, IN_CLOSE_WRITE, "", answer);
 	return 0;
+}
+
+/* Opens what is not open yet. Returns whether the mounts are watched. */
+static bool watches_open(struct paths *p)
+{
+	if (p->fd < 0) {
+		p->fd = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+		if (p->fd >= 0 && watch_add(p->recheck.epoll_fd, p->fd, EPOLLIN, &p->watch))
+			fd_close(&p->fd);
+	}
+	if (p->mounts_fd < 0) {
+		p->mounts_fd = open("/proc/self/mounts", O_RDONLY | O_CLOEXEC);
+		if (p->mounts_fd >= 0 &&
+		    watch_add(p->recheck.epoll_fd, p->mounts_fd, EPOLLPRI, &p->mounts_watch))
+			fd_close(&p->mounts_fd);
+	}
+	return p->mounts_fd >= 0;
 }
 
 void paths_add(struct paths *p, struct inspector *in, const char *path)
@@ -116,11 +194,8 @@ void paths_add(struct paths *p, struct inspector *in, const char *path)
 	const char *name;
 	const int *watch;
 
-	if (p->fd < 0) {
-		p->fd = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
-		if (p->fd >= 0 && watch_add(p->recheck.epoll_fd, p->fd, EPOLLIN, &p->watch))
-			fd_close(&p->fd);
-	}
+	if (!watches_open(p))
+		p->next.is_partial = true;
 	message_lend_fd(&given, p->fd);
 	message_put_string(&given, path);
 	if (inspector_run(in, path, watch_task, &given, &answer, &ignored))

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Watches a set of paths with inotify, and tells when one may have come to mean another file or
- * folder, or when its file was written.
+ * Watches a set of paths with inotify, and the table of mounts. It tells when a path may have come
+ * to mean another file or folder, or when its file was written.
  *
  * Threads: one thread sets the paths, and takes the mount lock to do so. The loop calls changed().
  */
@@ -27,7 +27,8 @@ struct path_steps {
 struct paths {
 	void (*changed)(struct paths *p);
 	int fd; /* inotify; -1 until it is needed */
-	struct watch watch;
+	int mounts_fd; /* likewise */
+	struct watch watch, mounts_watch;
 	struct timer recheck;
 	struct path_steps steps, next;
 };
