@@ -12,11 +12,18 @@
 /* A file that hangs or kills the inspector makes the other files need a further round. */
 #define ROUNDS 4
 
+/* Where each process has a struct file of its own, they share the symbols of one stamp. */
+struct symbols {
+	UT_hash_handle hh;
+	struct stamp stamp;
+	int refs;
+	struct binary binary;
+};
+
 struct version {
 	struct version *next; /* the previous version */
-	struct timespec stamp; /* the file's ctime */
-	struct period known; /* from that change to the last refresh that found no other */
-	struct binary binary;
+	struct period known; /* from its ctime to the last refresh that found no other */
+	struct symbols *symbols;
 };
 
 struct file {
@@ -32,17 +39,17 @@ struct file {
 	struct file_name name; /* the key; last, since its path follows */
 };
 
-struct file *file_get(struct files *all, u64 device, u64 inode, const char *path)
+struct file *file_get(struct files *all, const struct file_name *name, const char *path)
 {
 	size_t length = strlen(path), key = sizeof(struct file_name) + length;
 	struct file *fresh = calloc(1, sizeof(*fresh) + length + 1), *file;
 
 	if (!fresh)
 		return NULL;
-	fresh->name.device = device;
-	fresh->name.inode = inode;
+	fresh->name = *name;
 	memcpy(fresh->name.path, path, length + 1);
-	snprintf(fresh->label, sizeof(fresh->label), "inode %llu of device %llu", inode, device);
+	snprintf(fresh->label, sizeof(fresh->label), "inode %llu of device %llu", name->inode,
+		 name->device);
 	HASH_FIND(hh, all->by_name, &fresh->name, key, file);
 	if (!file)
 		HASH_ADD_KEYPTR(hh, all->by_name, &fresh->name, key, fresh);
@@ -58,6 +65,17 @@ struct file *file_get(struct files *all, u64 device, u64 inode, const char *path
 	return file;
 }
 
+static void symbols_put(struct files *all, struct symbols *s)
+{
+	if (--s->refs)
+		return;
+	if (s->hh.tbl && all->by_stamp)
+		HASH_DEL(all->by_stamp, s);
+	store_release(&all->symbol_bytes, all->symbol_bytes - binary_bytes(&s->binary));
+	binary_free(&s->binary);
+	free(s);
+}
+
 /* Frees all but the first "kept" versions of a list. */
 static void versions_trim(struct files *all, struct version **list, int kept)
 {
@@ -66,8 +84,7 @@ static void versions_trim(struct files *all, struct version **list, int kept)
 	while (*list && kept--)
 		list = &(*list)->next;
 	LL_FOREACH_SAFE(*list, v, next) {
-		store_release(&all->symbol_bytes, all->symbol_bytes - binary_bytes(&v->binary));
-		binary_free(&v->binary);
+		symbols_put(all, v->symbols);
 		free(v);
 	}
 	*list = NULL;
@@ -94,6 +111,12 @@ bool file_is_jit(const struct file *file)
 	return streq(file->name.path, ANONYMOUS_PATH);
 }
 
+bool files_look_alike(const struct file *a, const struct file *b)
+{
+	return a->name.device == b->name.device && a->name.inode == b->name.inode &&
+	       streq(a->name.path, b->name.path);
+}
+
 bool file_is_known(const struct file *file, u64 time_ns)
 {
 	return file->refreshed_ns && time_ns <= file->refreshed_ns;
@@ -112,7 +135,7 @@ const struct binary *file_symbols(const struct file *file, u64 time_ns)
 
 	LL_FOREACH(file->versions, v)
 		if (v->known.from_ns <= time_ns && time_ns <= v->known.to_ns)
-			return &v->binary;
+			return &v->symbols->binary;
 	return NULL;
 }
 
@@ -123,7 +146,7 @@ struct refresh refresh_begin(struct file *file, const struct mapper *by)
 	file->refs++;
 	file->refreshes++;
 	if (file->versions) {
-		refresh.last_stamp = file->versions->stamp;
+		refresh.last_stamp = file->versions->symbols->stamp;
 		refresh.last_known_ns = file->versions->known.to_ns;
 	}
 	return refresh;
@@ -146,9 +169,16 @@ size_t refreshes_begin_wanted(struct files *all, u64 time_ns, struct refresh *re
 	return count;
 }
 
-static bool stamps_agree(const struct timespec *a, const struct timespec *b)
+static struct stamp stamp_of(const struct refresh *refresh)
 {
-	return a->tv_sec == b->tv_sec && a->tv_nsec == b->tv_nsec;
+	const struct stat *st = &refresh->opened.facts.st;
+
+	return (struct stamp){ st->st_dev, st->st_ino, st->st_ctim };
+}
+
+static bool stamps_agree(struct stamp a, struct stamp b)
+{
+	return !memcmp(&a, &b, sizeof(a));
 }
 
 /* Returns the time since which the file has had its present contents. */
@@ -158,35 +188,82 @@ static u64 version_start(const struct refresh *refresh)
 
 	if (file_is_jit(refresh->file))
 		return refresh->opened.facts.jit.started_ns;
+	/* A file of another subvolume may be older than the one that had the name before. */
+	if (st->st_nlink && refresh->file->name.process && st->st_dev != refresh->last_stamp.device)
+		return max(stamp_time(&st->st_ctim), refresh->last_known_ns);
 	if (st->st_nlink)
 		return stamp_time(&st->st_ctim);
 	/* A deletion changes the ctime, but not the contents. */
 	return max(stamp_time(&st->st_mtim), refresh->last_known_ns);
 }
 
-/* A version has no symbols if they are too large, so that the file is not read again and again. */
-static void refresh_read(const struct files *all, struct refresh *refresh)
+/*
+ * Returns a reference to the symbols with the refresh's stamp, or NULL. If there are none yet and a
+ * binary is given, they become that. It frees a binary that it does not need.
+ */
+static struct symbols *symbols_get(struct files *all, pthread_mutex_t *lock,
+				   const struct refresh *refresh, struct binary *binary)
 {
-	const struct timespec *stamp = &refresh->opened.facts.st.st_ctim;
+	bool is_shared = refresh->file->name.process;
+	struct stamp stamp = stamp_of(refresh);
+	struct symbols *s = NULL;
+
+	pthread_mutex_lock(lock);
+	if (is_shared)
+		HASH_FIND(hh, all->by_stamp, &stamp, sizeof(stamp), s);
+	if (!s && binary && (s = calloc(1, sizeof(*s)))) {
+		*s = (struct symbols){ .stamp = stamp, .binary = *binary };
+		store_release(&all->symbol_bytes, all->symbol_bytes + binary_bytes(binary));
+		if (is_shared)
+			HASH_ADD(hh, all->by_stamp, stamp, sizeof(stamp), s);
+	} else if (binary) {
+		binary_free(binary);
+	}
+	if (s)
+		s->refs++;
+	pthread_mutex_unlock(lock);
+	return s;
+}
+
+/* A version has no symbols if they are too large, so that the file is not read again and again. */
+static int symbols_read(struct files *all, pthread_mutex_t *lock, const struct refresh *refresh,
+			struct symbols **out)
+{
 	size_t share = budget_limit() / SYMBOLS_SHARE;
-	struct binary symbols = {};
+	struct binary binary = {};
 	struct diag d;
 	int ret;
 
-	refresh->state = REFRESH_DONE;
-	if (stamps_agree(stamp, &refresh->last_stamp))
-		return;
+	*out = symbols_get(all, lock, refresh, NULL);
+	if (*out)
+		return 0;
 	ret = opened_symbols(&refresh->opened, share - min(share, load_acquire(&all->symbol_bytes)),
-			     &symbols, &d);
-	if (ret != -EBADF && ret != -ETIMEDOUT)
-		refresh->fresh = calloc(1, sizeof(*refresh->fresh));
-	if (ret || !refresh->fresh || !budget_allows(0, CLAIM_LASTING))
-		binary_free(&symbols);
-	if (refresh->fresh)
-		*refresh->fresh =
-			(struct version){ NULL, *stamp, { version_start(refresh), 0 }, symbols };
-	else
+			     &binary, &d);
+	if (ret || !budget_allows(0, CLAIM_LASTING))
+		binary_free(&binary);
+	if (ret == -EBADF || ret == -ETIMEDOUT)
+		return ret;
+	*out = symbols_get(all, lock, refresh, &binary);
+	return *out ? 0 : -ENOMEM;
+}
+
+static void refresh_read(struct files *all, pthread_mutex_t *lock, struct refresh *refresh)
+{
+	struct version *fresh;
+	int ret;
+
+	refresh->state = REFRESH_DONE;
+	if (stamps_agree(stamp_of(refresh), refresh->last_stamp))
+		return;
+	fresh = calloc(1, sizeof(*fresh));
+	ret = fresh ? symbols_read(all, lock, refresh, &fresh->symbols) : -ENOMEM;
+	if (ret) {
+		free(fresh);
 		refresh->state = ret == -EBADF ? REFRESH_PENDING : REFRESH_FAILED;
+		return;
+	}
+	fresh->known.from_ns = version_start(refresh);
+	refresh->fresh = fresh;
 }
 
 static void refresh_open(struct refresh *refresh, struct inspector *in, int number)
@@ -203,8 +280,8 @@ static void refresh_open(struct refresh *refresh, struct inspector *in, int numb
 		refresh->state = REFRESH_FAILED;
 }
 
-void refreshes_run(const struct files *all, struct refresh *refreshes, size_t count,
-		   refresh_visitor *visit, void *context)
+void refreshes_run(struct files *all, pthread_mutex_t *lock, struct refresh *refreshes,
+		   size_t count, refresh_visitor *visit, void *context)
 {
 	struct inspector in = {};
 
@@ -223,7 +300,7 @@ void refreshes_run(const struct files *all, struct refresh *refreshes, size_t co
 			visit(context, programs, program_count);
 		for (size_t i = 0; i < count; i++)
 			if (refreshes[i].state == REFRESH_OPEN)
-				refresh_read(all, &refreshes[i]);
+				refresh_read(all, lock, &refreshes[i]);
 		inspector_end(&in);
 	}
 }
@@ -231,9 +308,8 @@ void refreshes_run(const struct files *all, struct refresh *refreshes, size_t co
 /* A JIT's list only grows, so its latest version serves for all of the process's time. */
 static void version_add(struct files *all, struct file *file, struct version *fresh)
 {
-	store_release(&all->symbol_bytes, all->symbol_bytes + binary_bytes(&fresh->binary));
 	/* Another thread may have read the same version meanwhile. */
-	if (file->versions && stamps_agree(&file->versions->stamp, &fresh->stamp)) {
+	if (file->versions && stamps_agree(file->versions->symbols->stamp, fresh->symbols->stamp)) {
 		versions_trim(all, &fresh, 0);
 		return;
 	}
@@ -248,7 +324,7 @@ void refresh_end(struct files *all, struct refresh *refresh)
 	if (refresh->fresh)
 		version_add(all, file, refresh->fresh);
 	if (refresh->state == REFRESH_DONE && file->versions &&
-	    stamps_agree(&file->versions->stamp, &refresh->opened.facts.st.st_ctim))
+	    stamps_agree(file->versions->symbols->stamp, stamp_of(refresh)))
 		file->versions->known.to_ns = max(file->versions->known.to_ns, refresh->began_ns);
 	file->refreshed_ns = max(file->refreshed_ns, refresh->began_ns);
 	file->jit = refresh->opened.facts.jit;

@@ -9,23 +9,34 @@
 #ifndef PROCESS_FILES_H
 #define PROCESS_FILES_H
 
+#include <pthread.h>
+
 #include "process/opened.h"
 
 struct file;
 
+/* A stamp identifies one version of one file. Its device is that of stat(), as for a subvolume. */
+struct stamp {
+	u64 device, inode;
+	struct timespec changed;
+};
+
 /* A zeroed struct files is empty. */
 struct files {
 	struct file *by_name;
+	struct symbols *by_stamp; /* those of the files whose names have a process */
 	size_t bytes; /* of the struct files, without their symbols */
 	size_t symbol_bytes;
 };
 
 /* Finds or adds the file, and takes a reference. Returns NULL if out of memory. */
-struct file *file_get(struct files *all, u64 device, u64 inode, const char *path);
+struct file *file_get(struct files *all, const struct file_name *name, const char *path);
 /* Accepts NULL. */
 void file_put(struct files *all, struct file *file);
 const char *file_path(const struct file *file);
 bool file_is_jit(const struct file *file);
+/* Returns whether both have one device, inode and path. */
+bool files_look_alike(const struct file *a, const struct file *b);
 
 /* Returns whether the file has been refreshed since that time. */
 bool file_is_known(const struct file *file, u64 time_ns);
@@ -42,7 +53,7 @@ struct refresh {
 	struct file *file;
 	struct mapper by;
 	u64 began_ns;
-	struct timespec last_stamp; /* the ctime of the latest version, when the refresh began */
+	struct stamp last_stamp; /* of the latest version, when the refresh began */
 	u64 last_known_ns;
 	struct opened opened;
 	enum {
@@ -65,9 +76,12 @@ size_t refreshes_begin_wanted(struct files *all, u64 time_ns, struct refresh *re
 /* A visitor is given the ELF files that are being refreshed, while they are open. */
 typedef void refresh_visitor(void *context, const struct opened *files, size_t count);
 
-/* Runs up to OPENED_MAX refreshes in one inspector. The visitor may be NULL. */
-void refreshes_run(const struct files *all, struct refresh *refreshes, size_t count,
-		   refresh_visitor *visit, void *context);
+/*
+ * Runs up to OPENED_MAX refreshes in one inspector. It takes the lock only for moments. The
+ * visitor may be NULL.
+ */
+void refreshes_run(struct files *all, pthread_mutex_t *lock, struct refresh *refreshes,
+		   size_t count, refresh_visitor *visit, void *context);
 void refresh_end(struct files *all, struct refresh *refresh);
 
 #endif

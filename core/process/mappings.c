@@ -99,7 +99,8 @@ static void record_apply(struct usyms *usyms, union record *r, u64 time_ns)
 		usyms_mapped(usyms, pid,
 			     &(struct mapping){ time_ns, r->map.start, r->map.size, r->map.offset,
 						r->map.inode, deleted_cut(r->map.path),
-						makedev(r->map.major, r->map.minor) });
+						makedev(r->map.major, r->map.minor),
+						r->map.generation });
 	else if (r->header.type == PERF_RECORD_COMM &&
 		 (r->header.misc & PERF_RECORD_MISC_COMM_EXEC))
 		usyms_executed(usyms, pid, time_ns);

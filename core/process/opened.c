@@ -2,8 +2,10 @@
 /* Each function of opened.h follows the task that does its work in the inspector. */
 #include <bpf/bpf.h>
 #include <fcntl.h>
+#include <linux/fs.h>
 #include <linux/magic.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/vfs.h>
 
@@ -48,9 +50,13 @@ static int task_run(const struct opened *o, inspector_task *task, struct request
 static bool is_that_file(int fd, const struct file_name *name)
 {
 	struct statfs system;
+	long generation = 0;
 	struct stat st;
 
 	if (fstat(fd, &st) || fstatfs(fd, &system))
+		return false;
+	if (system.f_type == BTRFS_SUPER_MAGIC && name->generation &&
+	    !ioctl(fd, FS_IOC_GETVERSION, &generation) && (u32)generation != name->generation)
 		return false;
 	/* Both make up devices for stat(), and overlayfs may change the inode's top bits. */
 	if (system.f_type == OVERLAYFS_SUPER_MAGIC || system.f_type == BTRFS_SUPER_MAGIC)

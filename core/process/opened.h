@@ -27,8 +27,13 @@ struct mapper {
 	u64 start, size, time_ns;
 };
 
-/* This is how perf and /proc/PID/maps identify a file. */
+/*
+ * This is how perf and /proc/PID/maps identify a file. In the subvolumes of btrfs, different files
+ * can have one device, inode and path, so there a name holds only for the process that it has.
+ */
 struct file_name {
+	pid_t process; /* 0 if it holds for all */
+	u32 generation; /* the inode's, if the name has a process and perf gave it; else 0 */
 	u64 device, inode;
 	char path[];
 };

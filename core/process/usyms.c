@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <pthread.h>
+#include <sys/sysmacros.h>
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 
@@ -195,6 +196,17 @@ static void change_add(struct usyms *u, pid_t pid, struct change change)
 		space_free(u, space);
 }
 
+/*
+ * A device's number tells only that it is no disk, which holds for btrfs too. Each btrfs that is
+ * mounted in any namespace has a folder in /sys, beside the one for features.
+ */
+static bool may_have_subvolumes(u64 device)
+{
+	struct stat st;
+
+	return device && !major(device) && !stat("/sys/fs/btrfs", &st) && st.st_nlink > 3;
+}
+
 void usyms_mapped(struct usyms *u, pid_t pid, const struct mapping *m)
 {
 	struct change change = {
@@ -202,12 +214,18 @@ void usyms_mapped(struct usyms *u, pid_t pid, const struct mapping *m)
 	};
 	bool has_name = (m->path[0] == '/' && !streq(m->path, ANONYMOUS_PATH)) ||
 			streq(m->path, "[vdso]");
+	struct file_name name = { .device = m->device, .inode = m->inode };
 
+	if (has_name && may_have_subvolumes(m->device)) {
+		name.process = pid;
+		name.generation = m->generation;
+	}
 	pthread_mutex_lock(&u->lock);
 	if (has_name) {
-		change.file = file_get(&u->files, m->device, m->inode, m->path);
+		change.file = file_get(&u->files, &name, m->path);
 	} else {
-		change.file = file_get(&u->files, 0, pid, ANONYMOUS_PATH);
+		change.file =
+			file_get(&u->files, &(struct file_name){ .inode = pid }, ANONYMOUS_PATH);
 		change.offset = m->start;
 	}
 	change_add(u, pid, change);
@@ -340,12 +358,14 @@ static bool replaces(struct usyms *u, pid_t pid, const struct change *later,
 				     &ignored);
 	if (!later || !overlaps(later, address, 1))
 		return false;
-	if (later->file != mapping->file ||
+	if (!files_look_alike(later->file, mapping->file) ||
 	    later->start - later->offset != mapping->start - mapping->offset)
 		return true;
+	if (file_is_jit(later->file) || !mapping_is_known(u, pid, later, later->time_ns) ||
+	    !mapping_is_known(u, pid, mapping, mapping->time_ns))
+		return false;
 	symbols = file_symbols(mapping->file, mapping->time_ns);
-	return !file_is_jit(later->file) && mapping_is_known(u, pid, later, later->time_ns) &&
-	       symbols != file_symbols(later->file, later->time_ns);
+	return symbols != file_symbols(later->file, later->time_ns);
 }
 
 /* Returns the mapping at the start of the period, or NULL if other code replaced it during it. */
@@ -382,7 +402,7 @@ bool usyms_ready(struct usyms *u, pid_t pid, struct period when, u64 address)
 void usyms_refreshes_run(struct usyms *u, struct refresh *refreshes, size_t count,
 			 refresh_visitor *visit, void *context)
 {
-	refreshes_run(&u->files, refreshes, count, visit, context);
+	refreshes_run(&u->files, &u->lock, refreshes, count, visit, context);
 	pthread_mutex_lock(&u->lock);
 	for (size_t i = 0; i < count; i++)
 		refresh_end(&u->files, &refreshes[i]);

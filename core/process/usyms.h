@@ -20,6 +20,7 @@ struct mapping {
 	u64 inode;
 	const char *path;
 	u64 device;
+	u32 generation; /* the inode's, or 0 if it is not known */
 };
 
 struct usyms *usyms_new(void);

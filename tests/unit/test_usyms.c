@@ -12,7 +12,7 @@ static void map(pid_t pid, u64 time_ns, const char *name)
 {
 	usyms_mapped(u, pid,
 		     &(struct mapping){ time_ns, START, 0x1000, 0x200, 1,
-					format("/nonexistent/%s", name), 0 });
+					format("/nonexistent/%s", name), 0, 0 });
 }
 
 static const char *name_during(pid_t pid, struct period when, u64 address)
@@ -63,7 +63,7 @@ static void test_another_file_of_that_name_gives_no_symbols(void **state)
 {
 	const char *self = "/proc/self/exe";
 
-	usyms_mapped(u, 1, &(struct mapping){ 0, 0, 1 << 30, 0, ~0ULL, self, 0 });
+	usyms_mapped(u, 1, &(struct mapping){ 0, 0, 1 << 30, 0, ~0ULL, self, 0, 0 });
 	for (u64 at = 0; at < 1 << 18; at += 0x1000)
 		assert_string_equal(name_at(1, 1, at), format("exe+0x%llx", at));
 }
@@ -124,7 +124,7 @@ static void test_a_key_is_not_named_after_a_later_program(void **state)
 static void test_anonymous_code_hides_the_file_that_was_there(void **state)
 {
 	map(1, 10, "a");
-	usyms_mapped(u, 1, &(struct mapping){ 20, START, 0x1000, 0, 0, "//anon", 0 });
+	usyms_mapped(u, 1, &(struct mapping){ 20, START, 0x1000, 0, 0, "//anon", 0, 0 });
 	assert_string_equal(name_at(1, 25, START), "0x10000");
 }
 
@@ -133,7 +133,7 @@ static void test_a_forgotten_mapping_does_not_bring_back_an_older_one(void **sta
 	map(1, 10, "old");
 	for (u64 i = 0; i < 5000; i++) {
 		usyms_mapped(u, 1,
-			     &(struct mapping){ 20 + i, 0x900000, 0x1000, 0, 0, "//anon", 0 });
+			     &(struct mapping){ 20 + i, 0x900000, 0x1000, 0, 0, "//anon", 0, 0 });
 		if (i == 600)
 			map(1, 20 + i, "new");
 	}
