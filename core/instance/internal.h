@@ -59,7 +59,8 @@ struct instance_cpu {
 
 struct refusal {
 	u64 number; /* counts up from 1; 0 marks a free slot */
-	pid_t pid, parent; /* parent is 0 if it runs the same program as the writer */
+	/* The writer comes first, then those of its ancestors that may get it, and then zeros. */
+	pid_t lineage[16];
 	char *text;
 };
 

@@ -52,7 +52,7 @@ static struct refusal *slot_for(struct instance *in, pid_t pid)
 	struct refusal *oldest = in->refusals;
 
 	for (struct refusal *r = in->refusals; r < in->refusals + REFUSALS_KEPT; r++) {
-		if (r->number && r->pid == pid)
+		if (r->number && r->lineage[0] == pid)
 			return r;
 		if (r->number < oldest->number)
 			oldest = r;
@@ -62,51 +62,68 @@ static struct refusal *slot_for(struct instance *in, pid_t pid)
 
 void refusal_keep(struct instance *in, pid_t thread, const char *line, const struct diag *d)
 {
-	struct process writer, parent;
+	struct process writer;
 	struct text text = {};
 	struct refusal *slot;
 
 	assert_mount_locked();
 	process_of(thread, &writer);
-	process_of(writer.parent, &parent);
 	refusal_print(line, d, &text);
 	text_string(&text);
 	if (text.failed)
 		text_free(&text);
 	slot = slot_for(in, writer.pid);
 	free(slot->text);
-	*slot = (struct refusal){
-		.number = ++in->refusal_count,
-		.pid = writer.pid,
-		.parent = streq(writer.name, parent.name) ? 0 : writer.parent,
-		.text = text.data,
-	};
+	*slot = (struct refusal){ ++in->refusal_count, { writer.pid }, text.data };
+	for (size_t i = 1; i < ARRAY_SIZE(slot->lineage) && writer.parent; i++) {
+		slot->lineage[i] = writer.parent;
+		if (process_of(writer.parent, &writer))
+			break;
+	}
 }
 
-/* After "cat saved > ctl" the refusal is the shell's, although cat made it. */
-static bool belongs_to(const struct refusal *r, pid_t pid)
+/*
+ * After "timeout 5 tee ctl" the refusal is the shell's, although tee made it. While a process between
+ * the two lives it is that one's, which may be another script. Returns the place of the pid in the
+ * lineage, or -1 if the refusal is not that process's.
+ */
+static int owner_find(const struct refusal *r, pid_t pid)
 {
-	struct process writer;
+	int place = -1;
 
-	return r->pid == pid || (r->parent == pid && process_of(r->pid, &writer));
+	for (size_t i = 0; place < 0 && i < ARRAY_SIZE(r->lineage); i++)
+		if (r->lineage[i] == pid)
+			place = (int)i;
+	for (int i = 0; i < place; i++)
+		if (process_exists(r->lineage[i]))
+			return -1;
+	return place;
 }
 
 /* Returns the process's newest refusal, or with pid 0 anybody's. */
-static const struct refusal *newest_of(const struct instance *in, pid_t pid)
+static struct refusal *newest_of(struct instance *in, pid_t pid)
 {
-	const struct refusal *newest = NULL;
+	struct refusal *newest = NULL;
 
-	for (const struct refusal *r = in->refusals; r < in->refusals + REFUSALS_KEPT; r++)
-		if (r->number > (newest ? newest->number : 0) && (!pid || belongs_to(r, pid)))
+	for (struct refusal *r = in->refusals; r < in->refusals + REFUSALS_KEPT; r++)
+		if (r->number > (newest ? newest->number : 0) && (!pid || owner_find(r, pid) >= 0))
 			newest = r;
 	return newest;
+}
+
+/* A script that has read its refusal has dealt with it, so its callers keep their own. */
+static void refusal_claim(struct refusal *r, pid_t pid)
+{
+	for (size_t i = 1; i < ARRAY_SIZE(r->lineage); i++)
+		if (r->lineage[i - 1] == pid || !r->lineage[i - 1])
+			r->lineage[i] = 0;
 }
 
 /* Gives the last refusal of the reader, or of its nearest ancestor, or else of anybody. */
 int report_error(struct report *r)
 {
 	struct process process = { .parent = r->reader };
-	const struct refusal *found = NULL;
+	struct refusal *found = NULL;
 
 	assert_mount_locked();
 	for (int i = 0; !found && i < ANCESTORS_MAX; i++) {
@@ -114,7 +131,9 @@ int report_error(struct report *r)
 			break;
 		found = newest_of(r->subject.instance, process.pid);
 	}
-	if (!found)
+	if (found)
+		refusal_claim(found, process.pid);
+	else
 		found = newest_of(r->subject.instance, 0);
 	if (found)
 		text_puts(&r->text, found->text ?: "out of memory\n");
