@@ -126,7 +126,7 @@ void ctl_alias_choose(struct fs *fs, struct entry *entry)
 		entry->alias++;
 }
 
-/* With size 0 it is a flush, which ends the line. */
+/* With size 0 it is a flush, and data is a string that the daemon adds. */
 static void write_start(struct ctl *ctl, fuse_req_t req, const char *data, size_t size)
 {
 	struct write *w = malloc(sizeof(*w));
@@ -181,6 +181,8 @@ static void ctl_flush(struct handle *h, fuse_req_t req)
 
 	if (session_has_partial_line(ctl->session) && writer_is_done(ctl, fuse_req_ctx(req)->pid))
 		write_start(ctl, req, "\n", 0);
+	else if (session_has_deferred_lines(ctl->session))
+		write_start(ctl, req, "", 0);
 	else
 		fuse_reply_err(req, 0);
 }

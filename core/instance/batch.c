@@ -72,7 +72,7 @@ static int batch_check(struct batch *b)
 			return diag_no_memory(b->d);
 		b->waiting.items[b->waiting.count - 1] = line;
 	}
-	if (!b->waiting.count)
+	if (!b->waiting.count || b->request->only_checks)
 		return 0;
 	/* No line has begun the span, so this fails again and fills in the diag. */
 	line_try(b, b->waiting.items[0]);
@@ -82,6 +82,8 @@ static int batch_check(struct batch *b)
 
 static int batch_run(struct batch *b)
 {
+	if (b->request->only_checks)
+		return 0;
 	vec_for_each(c, &b->commands) {
 		b->request->refused_line = c->line;
 		if (cancel_check(b) || (c->verb->run && c->verb->run(b, c)))

@@ -16,6 +16,7 @@ struct session {
 	int refs;
 	u64 id; /* never 0, and never reused */
 	struct lines lines;
+	struct text deferred; /* whole lines that wait for the unfinished one of their write */
 	pid_t writer; /* the last thread that wrote */
 	bool has_asked; /* a request of its own has gone to the control thread */
 	bool holds_probes, holds_instance;
@@ -31,6 +32,7 @@ struct request {
 	pid_t writer; /* 0 if unknown */
 	struct text text;
 	char *lines; /* each ended by a newline; cut up in place */
+	bool only_checks; /* its lines are deferred */
 	bool cancelled; /* any thread may set it */
 	void (*done)(void *context, int result);
 	void *context;

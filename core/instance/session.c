@@ -20,6 +20,7 @@ static void session_put(struct session *s)
 	if (--s->refs)
 		return;
 	lines_free(&s->lines);
+	text_free(&s->deferred);
 	subject_put(&s->subject);
 	free(s);
 }
@@ -45,6 +46,7 @@ static void request_finish(struct job *job)
 
 	if (r->result) {
 		lines_refuse(&s->lines);
+		text_free(&s->deferred);
 		refusal_keep(in, r->writer, r->refused_line, &r->diag);
 	}
 	DL_DELETE(in->requests, r);
@@ -55,6 +57,24 @@ static void request_finish(struct job *job)
 	session_put(s);
 }
 
+/* Only one write's lines wait at a time, so that a stream of lines is not held up for long. */
+static void lines_defer(struct request *r)
+{
+	struct session *s = r->session;
+
+	if (session_has_deferred_lines(s)) {
+		text_add(&s->deferred, r->text.data, r->text.length);
+		s->deferred.failed |= r->text.failed;
+		text_free(&r->text);
+		r->text = s->deferred;
+		s->deferred = (struct text){};
+	} else if (session_has_partial_line(s)) {
+		text_add(&s->deferred, r->text.data, r->text.length);
+		r->text.failed |= s->deferred.failed;
+		r->only_checks = true;
+	}
+}
+
 static int request_fill(struct request *r, const char *data, size_t size)
 {
 	int ret;
@@ -62,6 +82,8 @@ static int request_fill(struct request *r, const char *data, size_t size)
 	if (!takes_jobs(r->session->subject.instance))
 		return diag_fail(&r->diag, ENOENT, 0, "the instance has been removed");
 	ret = lines_feed(&r->session->lines, data, size, &r->text, &r->diag);
+	if (!ret && (r->text.length || !size))
+		lines_defer(r);
 	text_string(&r->text);
 	r->lines = r->text.data;
 	r->refused_line = r->lines;
@@ -108,6 +130,11 @@ struct request *session_write(struct session *s, pid_t writer, const char *data,
 bool session_has_partial_line(const struct session *s)
 {
 	return s->lines.partial.length;
+}
+
+bool session_has_deferred_lines(const struct session *s)
+{
+	return s->deferred.length;
 }
 
 void request_cancel(struct request *r)

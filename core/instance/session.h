@@ -16,10 +16,14 @@ void session_close(struct session *s);
 /*
  * Runs the lines that data completes, and calls done(), if set, with 0 or a negative errno. Returns
  * the request, which lasts until then, or NULL if done() has been called already.
+ *
+ * If data ends within a line, those before it are only checked, since that line may yet be refused.
+ * They run when it ends, or at a write of no bytes.
  */
 struct request *session_write(struct session *s, pid_t writer, const char *data, size_t size,
 			      void (*done)(void *context, int result), void *context);
 bool session_has_partial_line(const struct session *s);
+bool session_has_deferred_lines(const struct session *s);
 
 /* A cancelled request that has begun notices by itself. requests_withdraw() ends the others. */
 void request_cancel(struct request *r);
