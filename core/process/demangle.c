@@ -7,6 +7,7 @@
 #include <demangle.h>
 #endif
 #undef ARRAY_SIZE
+#include <ctype.h>
 #include <setjmp.h>
 
 #include "process/demangle.h"
@@ -61,4 +62,48 @@ void demangle_in_place(struct text *symbol)
 		return;
 	symbol->length = 0;
 	text_puts(symbol, room.name);
+}
+
+static const struct suffix {
+	const char *text; /* a number follows it, except that ".cold" may have none */
+	unsigned int traits;
+} suffixes[] = {
+	{ ".isra.", CLONE_MOVES_ARGUMENTS | CLONE_DROPS_RESULT },
+	{ ".constprop.", CLONE_MOVES_ARGUMENTS },
+	{ ".specialized.", CLONE_MOVES_ARGUMENTS },
+	{ ".part.", CLONE_MOVES_ARGUMENTS | CLONE_DROPS_RESULT | CLONE_IS_PART },
+	{ ".cold.", CLONE_MOVES_ARGUMENTS | CLONE_IS_PART },
+	{ ".cold", CLONE_MOVES_ARGUMENTS | CLONE_IS_PART },
+	{ ".lto_priv.", 0 },
+	{ ".llvm.", 0 },
+	{ ".__uniq.", 0 },
+};
+
+/* Takes the last suffix off the length. Returns NULL if there is none. */
+static const struct suffix *suffix_take(const char *symbol, size_t *length)
+{
+	size_t end = *length;
+
+	while (end && isdigit((u8)symbol[end - 1]))
+		end--;
+	for (const struct suffix *s = suffixes; s < suffixes + ARRAY_SIZE(suffixes); s++) {
+		size_t size = strlen(s->text);
+
+		if (end > size && !memcmp(symbol + end - size, s->text, size)) {
+			*length = end - size;
+			return s;
+		}
+	}
+	return NULL;
+}
+
+unsigned int clone_parse(const char *symbol, size_t *length)
+{
+	const struct suffix *suffix;
+	unsigned int traits = 0;
+
+	*length = strlen(symbol);
+	while ((suffix = suffix_take(symbol, length)))
+		traits |= suffix->traits;
+	return traits;
 }

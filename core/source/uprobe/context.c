@@ -4,6 +4,7 @@
  * that of a return probe is before the return. Expressions see the registers as they were at the
  * site, or as they will be in the caller.
  */
+#include "process/demangle.h"
 #include "source/registers.h"
 #include "source/uprobe/file.h"
 

@@ -1,54 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <ctype.h>
 #include <fnmatch.h>
 #include <stdio.h>
 
 #include "process/demangle.h"
 #include "source/uprobe/analysis.h"
-
-static const struct suffix {
-	const char *text; /* a number follows it, except that ".cold" may have none */
-	unsigned int traits;
-} suffixes[] = {
-	{ ".isra.", CLONE_MOVES_ARGUMENTS | CLONE_DROPS_RESULT },
-	{ ".constprop.", CLONE_MOVES_ARGUMENTS },
-	{ ".specialized.", CLONE_MOVES_ARGUMENTS },
-	{ ".part.", CLONE_MOVES_ARGUMENTS | CLONE_DROPS_RESULT | CLONE_IS_PART },
-	{ ".cold.", CLONE_MOVES_ARGUMENTS | CLONE_IS_PART },
-	{ ".cold", CLONE_MOVES_ARGUMENTS | CLONE_IS_PART },
-	{ ".lto_priv.", 0 },
-	{ ".llvm.", 0 },
-	{ ".__uniq.", 0 },
-};
-
-/* Takes the last suffix off the length. Returns NULL if there is none. */
-static const struct suffix *suffix_take(const char *symbol, size_t *length)
-{
-	size_t end = *length;
-
-	while (end && isdigit((u8)symbol[end - 1]))
-		end--;
-	for (const struct suffix *s = suffixes; s < suffixes + ARRAY_SIZE(suffixes); s++) {
-		size_t size = strlen(s->text);
-
-		if (end > size && !memcmp(symbol + end - size, s->text, size)) {
-			*length = end - size;
-			return s;
-		}
-	}
-	return NULL;
-}
-
-unsigned int clone_parse(const char *symbol, size_t *length)
-{
-	const struct suffix *suffix;
-	unsigned int traits = 0;
-
-	*length = strlen(symbol);
-	while ((suffix = suffix_take(symbol, length)))
-		traits |= suffix->traits;
-	return traits;
-}
 
 static bool name_matches(const struct definition *def, const char *name)
 {

@@ -25,16 +25,6 @@ enum convention {
 	CONVENTIONS,
 };
 
-/* These say what a compiler's suffixes, such as .isra.0, tell about a function. */
-enum clone_traits {
-	CLONE_MOVES_ARGUMENTS = 1 << 0,
-	CLONE_DROPS_RESULT = 1 << 1,
-	CLONE_IS_PART = 1 << 2, /* only some calls of the function get there */
-};
-
-/* match.c: returns those traits, and gives the symbol's length without the suffixes. */
-unsigned int clone_parse(const char *symbol, size_t *length);
-
 /* A way out is a return instruction, or a computed jump, by which a call may end. */
 struct way {
 	u64 offset;
