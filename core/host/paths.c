@@ -119,9 +119,9 @@ static bool changes_unseen(long type)
 }
 
 /*
- * Watches the step that starts at *at in the path, and moves past it. A symbolic link is replaced by
- * its text instead, unless it is one of /proc, whose text may mean nothing here. Returns false if
- * the path leads no further.
+ * Watches the step that starts at *at in the path, and moves past it. A symbolic link is replaced
+ * by its text instead, unless it is one of /proc, whose text may mean nothing here. Returns false
+ * if the path leads no further.
  */
 static bool step_follow(int fd, char path[PATH_MAX], size_t *at, int *links, struct message *answer)
 {

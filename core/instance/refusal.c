@@ -83,9 +83,9 @@ void refusal_keep(struct instance *in, pid_t thread, const char *line, const str
 }
 
 /*
- * After "timeout 5 tee ctl" the refusal is the shell's, although tee made it. While a process between
- * the two lives it is that one's, which may be another script. Returns the place of the pid in the
- * lineage, or -1 if the refusal is not that process's.
+ * After "timeout 5 tee ctl" the refusal is the shell's, although tee made it. While a process
+ * between the two lives it is that one's, which may be another script. Returns the place of the pid
+ * in the lineage, or -1 if the refusal is not that process's.
  */
 static int owner_find(const struct refusal *r, pid_t pid)
 {

@@ -16,8 +16,8 @@ static u64 offset_of(struct elf_file *f, u64 address, u32 permissions)
 }
 
 /*
- * The kernel raises a semaphore in the first writable mapping of its page of the file. If an earlier
- * segment ends in that page, as lld's RELRO may, that is not where the program looks.
+ * The kernel raises a semaphore in the first writable mapping of its page of the file. If an
+ * earlier segment ends in that page, as lld's RELRO may, that is not where the program looks.
  */
 static bool is_shadowed(struct elf_file *f, u64 offset)
 {

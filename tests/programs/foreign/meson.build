@@ -10,7 +10,8 @@ foreach name : ['thrower', 'shop']
     command: ['env', meson.is_cross_build() ? multiarch + '-g++' : 'g++', '-o', '@OUTPUT@', '@INPUT@'])
 endforeach
 foreign += custom_target('cloned', input: 'cloned.cc', output: 'cloned',
-  command: ['env', meson.is_cross_build() ? multiarch + '-g++' : 'g++', '-O2', '-o', '@OUTPUT@', '@INPUT@'])
+  command: ['env', meson.is_cross_build() ? multiarch + '-g++' : 'g++', '-O2',
+            '-o', '@OUTPUT@', '@INPUT@'])
 # The semaphores get a segment of their own, in the page of the file where the data ends.
 foreign += custom_target('shadowed', input: 'marked.c', output: 'shadowed',
   command: [cc.cmd_array(), '-Wl,--section-start=.probes=0x100800', '-o', '@OUTPUT@', '@INPUT@'])
