@@ -60,7 +60,7 @@ core_sources = files(
   'source/uprobe/usdt_sites.c', 'source/words.c',
 
   'stream/cursor.c', 'stream/drain.c', 'stream/history.c', 'stream/inlet.c', 'stream/module.c',
-  'stream/reader.c', 'stream/ringbuf.c', 'stream/snapshot.c', 'stream/store.c',
+  'stream/reader.c', 'stream/ringbuf.c', 'stream/snapshot.c', 'stream/spared.c', 'stream/store.c',
 
   'export/datevent.c', 'export/datpages.c', 'export/flame.c', 'export/metrics.c',
   'export/perfetto.c', 'export/tracedat.c', 'export/trees.c',

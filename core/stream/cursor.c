@@ -9,7 +9,7 @@ int cursor_init(struct cursor *c, const struct store *s, const struct history *h
 	*c = (struct cursor){
 		.selection = selection,
 		.layouts = s->layouts,
-		.reports_loss = histories == s->histories,
+		.is_on_store = histories == s->histories,
 		.lane_count = count,
 		.lanes = calloc(count, sizeof(*c->lanes)),
 		.heap = calloc(count, sizeof(struct lane *)),
@@ -79,29 +79,59 @@ static void lane_seek(const struct cursor *c, struct lane *lane, const u8 *at)
 	}
 }
 
+/* Returns the weight of the selected records that have gone before the lane got to them. */
+static u64 lane_gap(const struct cursor *c, struct lane *lane)
+{
+	const struct history *h = lane->history;
+	const struct feed *feed = c->selection.feed;
+	const struct weights *weights = feed ? &feed->shares[lane->index].weights : &h->weights;
+	u64 reached;
+
+	/* A CPU's files take nothing that has a weight from the notes' history. */
+	if (lane->cpu == NO_CPU && c->selection.cpu != NO_CPU)
+		return 0;
+	/* Only a cursor on the store reads the counts, which change under the mount lock. */
+	if (!c->is_on_store)
+		return lane->place.weight ? 0 : h->dropped;
+	reached = lane->place.weight = max(lane->place.weight, weights->cleared);
+	for (size_t i = history_spared_find(h, lane->place.position); i < h->spared.count; i++) {
+		const struct tracefs_record *record = spared_record(&h->spared, i);
+
+		if (!feed || record_feed(c->layouts, record) == feed)
+			reached += record_weight(record);
+	}
+	return max(weights->evicted, reached) - reached;
+}
+
 static void lane_begin(const struct cursor *c, struct lane *lane)
 {
-	const struct feed *feed = c->selection.feed;
-	const struct weights *weights = feed ? &feed->shares[lane->index].weights :
-					       &lane->history->weights;
+	u64 gap = lane_gap(c, lane), position = lane->place.position;
 	const u8 *end;
 
-	/* Only a cursor on the store reads the counts, which change under the mount lock. */
-	if (c->reports_loss)
-		lane->place.weight = max(lane->place.weight, weights->cleared);
-	if (!c->reports_loss || weights->evicted <= lane->place.weight) {
+	if (!gap) {
 		lane_seek(c, lane, lane->run_end);
 		return;
 	}
-	/* The gap ends where the history now starts. */
-	lane->head = (const void *)history_run(lane->history, &(u64){ 0 }, &end);
+	/* The note goes before the next record that the history still has. */
+	lane->head = (const void *)history_run(lane->history, &position, &end);
 	lane->lost = (struct tracefs_record){
 		.size = sizeof(lane->lost),
 		.id = ID_LOST_HISTORY,
-		.site = weights->evicted - lane->place.weight,
+		.site = gap,
 		.time_ns = lane->head ? lane->head->time_ns : now_ns(),
 	};
 	lane->head = &lane->lost;
+}
+
+/* Dates a snapshot's notes of what it lacks, so that they come before all that it has. */
+static void losses_put_first(struct cursor *c)
+{
+	u64 first_ns = FOREVER;
+
+	for (size_t i = 0; i < c->heap_count; i++)
+		first_ns = min(first_ns, c->heap[i]->head->time_ns);
+	for (size_t i = 0; i < c->heap_count; i++)
+		c->heap[i]->lost.time_ns = first_ns - !!first_ns;
 }
 
 static bool is_earlier(const struct lane *a, const struct lane *b)
@@ -131,6 +161,8 @@ void cursor_begin(struct cursor *c)
 		if (lane->head)
 			c->heap[c->heap_count++] = lane;
 	}
+	if (!c->is_on_store)
+		losses_put_first(c);
 	for (size_t at = c->heap_count / 2; at--;)
 		heap_sink(c, at);
 }

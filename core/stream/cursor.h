@@ -33,7 +33,7 @@ struct lane {
 struct cursor {
 	struct selection selection;
 	struct layout *const *layouts;
-	bool reports_loss;
+	bool is_on_store;
 	size_t lane_count, heap_count;
 	struct lane *lanes;
 	struct lane **heap; /* the lanes that have a head, earliest first */

@@ -88,6 +88,8 @@ void history_empty(struct history *h, eviction_callback *evicted, void *context)
 	chunk_seal(h);
 	while (h->start < h->end)
 		chunk_put(oldest_evict(h, evicted, context));
+	history_spared_free(h);
+	h->dropped = 0;
 }
 
 /* Returns the chunk at that position, copied first if a snapshot shares it; or NULL. */
@@ -137,7 +139,10 @@ int history_copy(const struct history *h, u64 from, size_t chunks, struct histor
 	*copy = (struct history){ .capacity = capacity,
 				  .start = start,
 				  .end = min(h->end, start + capacity * CHUNK_SIZE),
-				  .weights = h->weights };
+				  .weights = h->weights,
+				  .spared = h->spared };
+	if (h->spared.block)
+		h->spared.block->refs++;
 	if (copy->start >= copy->end)
 		return 0;
 	copy->chunks = calloc(capacity, sizeof(struct chunk *));
@@ -150,16 +155,50 @@ int history_copy(const struct history *h, u64 from, size_t chunks, struct histor
 	return 0;
 }
 
+void history_spared_free(struct history *h)
+{
+	struct spared_block *block = h->spared.block;
+
+	if (block && !--block->refs)
+		budget_free(block, block->size);
+	h->spared = (struct spared){};
+}
+
 void history_free(struct history *h)
 {
+	history_spared_free(h);
 	for (size_t i = 0; h->chunks && i < h->capacity; i++)
 		chunk_put(h->chunks[i]);
 	free(h->chunks);
 	h->chunks = NULL;
 }
 
+size_t history_spared_find(const struct history *h, u64 position)
+{
+	size_t low = position < h->start ? 0 : h->spared.count, high = h->spared.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (spared_slot(&h->spared, middle)->position < position)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 const u8 *history_run(const struct history *h, u64 *position, const u8 **run_end)
 {
+	size_t number = history_spared_find(h, *position);
+
+	if (number < h->spared.count) {
+		const struct tracefs_record *record = spared_record(&h->spared, number);
+
+		*position = spared_slot(&h->spared, number)->position;
+		*run_end = (const u8 *)record + TRACEFS_PADDED(record->size);
+		return (const u8 *)record;
+	}
 	*position = max(*position, h->start);
 	while (*position < h->end) {
 		const struct chunk *chunk = *chunk_slot(h, *position);

@@ -30,12 +30,32 @@ struct weights {
 	u64 cleared; /* what was appended before the last "clear" */
 };
 
+/* A block has spared records (stream/spared.h) from its start, and their slots from its end. */
+struct spared_block {
+	size_t refs, size;
+	u64 data[];
+};
+
+struct spared_slot {
+	u64 position;
+	u32 offset;
+	bool stays; /* only the store reads this, while it renews the block */
+};
+
+/* Records are only ever added to a block, so each copy of a history keeps its own count. */
+struct spared {
+	struct spared_block *block;
+	size_t count, used;
+};
+
 struct history {
 	struct chunk **chunks; /* by number, modulo the capacity */
 	size_t capacity;
 	u64 start, end;
 	u8 *room, *room_end; /* the free part of the last chunk */
 	struct weights weights;
+	struct spared spared;
+	u64 dropped; /* the weight that was neither cleared nor spared, and is gone */
 };
 
 /* This callback gets the records of a chunk that is evicted. */
@@ -53,6 +73,20 @@ int history_rewrite(struct history *h, void (*change)(void *context, struct trac
 /* Copies up to that many chunks by reference, starting at a position. The copy is read-only. */
 int history_copy(const struct history *h, u64 from, size_t chunks, struct history *copy);
 void history_free(struct history *h);
+void history_spared_free(struct history *h);
+
+static inline struct spared_slot *spared_slot(const struct spared *all, size_t i)
+{
+	return (struct spared_slot *)((u8 *)all->block->data + all->block->size) - 1 - i;
+}
+
+static inline const struct tracefs_record *spared_record(const struct spared *all, size_t i)
+{
+	return (const void *)((const u8 *)all->block->data + spared_slot(all, i)->offset);
+}
+
+/* Returns the number of the first spared record from that position on, or their count. */
+size_t history_spared_find(const struct history *h, u64 position);
 
 /* Returns how many records of that padded size history_append() would take now. */
 static inline size_t history_room(const struct history *h, size_t size)
@@ -60,7 +94,7 @@ static inline size_t history_room(const struct history *h, size_t size)
 	return h->room ? (h->room_end - h->room - 1) / size : 0;
 }
 
-/* Returns the records from *position to the end of a chunk, or NULL at the history's end. */
+/* Returns a spared record or the rest of a chunk from *position on, or NULL at the end. */
 const u8 *history_run(const struct history *h, u64 *position, const u8 **run_end);
 
 /* Appends whole records with their padding. Returns false if history_extend() is needed. */

@@ -2,6 +2,7 @@
 #include <utlist.h>
 
 #include "stream/snapshot.h"
+#include "stream/spared.h"
 
 /* So many chunks hold enough records for the largest read of cat. */
 #define CHUNKS_AHEAD 5
@@ -47,9 +48,17 @@ int snapshot_take(struct store *s, struct selection selection, struct snapshot *
 {
 	int ret = snapshot_new(s, selection, out);
 
-	for (int i = 0; !ret && i <= s->cpu_count; i++)
-		if (takes_history(*out, i))
-			ret = history_copy(&s->histories[i], 0, SIZE_MAX, &(*out)->histories[i]);
+	for (int i = 0; !ret && i <= s->cpu_count; i++) {
+		struct history *copy = &(*out)->histories[i];
+
+		if (!takes_history(*out, i))
+			continue;
+		/* This leaves no gap among a probe's records. If it fails, the counts still hold. */
+		spared_trim(s, i, NULL);
+		ret = history_copy(&s->histories[i], 0, SIZE_MAX, copy);
+		copy->dropped = selection.feed ? selection.feed->shares[i].dropped :
+						 s->histories[i].dropped;
+	}
 	return ret;
 }
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A snapshot is what the store held at one moment.
+ * A snapshot is what the store held at one moment. It begins with @lost notes for what was gone.
  *
  * Threads: take and free it with the mount lock. Any one thread may read it.
  */

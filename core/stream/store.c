@@ -3,13 +3,14 @@
 #include <utlist.h>
 
 #include "base/limits.h"
-#include "stream/store.h"
+#include "stream/spared.h"
 
 #define LAYOUTS_SIZE (LAYOUT_IDS * sizeof(struct layout *))
 
 struct eviction {
 	struct store *store;
 	int index;
+	bool spares;
 };
 
 int store_init(struct store *s, int cpu_count, size_t history_size)
@@ -21,9 +22,10 @@ int store_init(struct store *s, int cpu_count, size_t history_size)
 	*s = (struct store){
 		.cpu_count = cpu_count,
 		.histories = calloc(cpu_count + 1, sizeof(*s->histories)),
+		.note_shares = calloc(cpu_count + 1, sizeof(*s->note_shares)),
 		.layouts = layouts == MAP_FAILED ? NULL : layouts,
 	};
-	if (!s->histories || !s->layouts)
+	if (!s->histories || !s->note_shares || !s->layouts)
 		return -ENOMEM;
 	for (int i = 0; i <= cpu_count; i++)
 		history_init(&s->histories[i], history_size);
@@ -47,6 +49,7 @@ void store_free(struct store *s)
 	for (int i = 0; s->histories && i <= s->cpu_count; i++)
 		history_free(&s->histories[i]);
 	free(s->histories);
+	free(s->note_shares);
 	if (s->layouts)
 		munmap(s->layouts, LAYOUTS_SIZE);
 }
@@ -98,27 +101,48 @@ void store_collect(struct store *s)
 			feed_release(s, feed);
 }
 
-/* Counts the eviction of that record and of count - 1 like it. */
-static void eviction_count(const struct eviction *e, const struct tracefs_record *record, u64 count)
+/* Evicts a record from that position, and count - 1 like it that follow. */
+static inline void records_evict(struct eviction *e, const struct tracefs_record *record, u64 count,
+				 u64 position)
 {
-	struct feed *feed = record_feed(e->store->layouts, record);
-	u64 weight = record_weight(record) * count;
+	struct history *h = &e->store->histories[e->index];
+	struct share *share = store_share(e->store, e->index, record);
+	u64 weight = record_weight(record), size = TRACEFS_PADDED(record->size), older;
+	const struct feed *feed;
 
-	e->store->histories[e->index].weights.evicted += weight;
-	if (feed) {
-		feed->shares[e->index].weights.evicted += weight;
-		feed->shares[e->index].held -= count;
+	h->weights.evicted += weight * count;
+	if (!share)
+		return;
+	share->weights.evicted += weight * count;
+	older = min(count, max(share->held - share->spared, SPARED_RECORDS) - SPARED_RECORDS);
+	share_drop(share, h, older, older * weight);
+	if (likely(older == count))
+		return;
+	/* A removed probe must go in the end, since it has memory and ids. */
+	feed = record_feed(e->store->layouts, record);
+	for (u64 at = older * size; at < count * size; at += size) {
+		if (e->spares && (!feed || feed->state)) {
+			e->spares = spared_add(e->store, e->index, (const void *)record + at,
+					       position + at);
+			if (e->spares)
+				continue;
+		}
+		share_drop(share, h, 1, weight);
 	}
 }
 
-static void records_evicted(void *context, const u8 *at, const u8 *end)
+static void records_evicted(void *context, const u8 *first, const u8 *end)
 {
-	for (size_t size, count; at < end; at += count * size) {
+	struct eviction *e = context;
+	u64 position = e->store->histories[e->index].start;
+	size_t size, count;
+
+	for (const u8 *at = first; at < end; at += count * size) {
 		const struct tracefs_record *record = (const void *)at;
 
 		size = TRACEFS_PADDED(record->size);
 		count = record->id < ID_FIRST_NOTE ? records_alike(at, size, end - at) : 1;
-		eviction_count(context, record, count);
+		records_evict(e, record, count, position + (at - first));
 	}
 }
 
@@ -127,7 +151,7 @@ static noinline void append_slowly(struct store *s, int index, const struct trac
 				   size_t count)
 {
 	size_t size = TRACEFS_PADDED(record->size);
-	struct eviction e = { s, index };
+	struct eviction e = { s, index, .spares = true };
 	struct history *h = &s->histories[index];
 
 	for (size_t taken; count; count -= taken) {
@@ -135,7 +159,7 @@ static noinline void append_slowly(struct store *s, int index, const struct trac
 			history_extend(h, records_evicted, &e);
 		taken = max(min(count, history_room(h, size)), 1);
 		if (!history_append(h, record, taken * size))
-			eviction_count(&e, record, 1);
+			records_evict(&(struct eviction){ s, index, false }, record, 1, 0);
 		record = (const void *)((const u8 *)record + taken * size);
 	}
 }
@@ -147,10 +171,8 @@ static inline void append(struct store *s, int index, struct share *share,
 	struct history *h = &s->histories[index];
 
 	h->weights.appended += weight;
-	if (share) {
-		share->weights.appended += weight;
-		share->held += count;
-	}
+	share->weights.appended += weight;
+	share->held += count;
 	if (unlikely(!history_append(h, record, count * TRACEFS_PADDED(record->size))))
 		append_slowly(s, index, record, count);
 }
@@ -172,7 +194,7 @@ void store_note(struct store *s, int cpu, u16 id, const struct feed *feed, u64 v
 					     .time_ns = time_ns };
 	memset(note.text, 0, TRACEFS_PADDED(length));
 	memcpy(note.text, text ?: "", length);
-	append(s, index, feed && feed->id ? &feed->shares[index] : NULL, &note.head, 1,
+	append(s, index, store_share(s, index, &note.head), &note.head, 1,
 	       record_weight(&note.head));
 }
 
@@ -239,15 +261,22 @@ void store_note_sent_lost(struct store *s, int cpu, struct feed *feed, u64 count
 	store_note(s, cpu, ID_LOST_RING, feed, count, time_ns, NULL);
 }
 
+static void share_empty(struct share *share)
+{
+	share->weights.cleared = share->weights.appended;
+	share->held = share->spared = share->dropped = 0;
+}
+
 void store_empty(struct store *s, int index)
 {
 	struct history *h = &s->histories[index];
 	struct feed *feed;
 
-	history_empty(h, records_evicted, &(struct eviction){ s, index });
+	history_empty(h, records_evicted, &(struct eviction){ s, index, false });
 	h->weights.cleared = h->weights.appended;
+	share_empty(&s->note_shares[index]);
 	DL_FOREACH(s->feeds, feed)
-		feed->shares[index].weights.cleared = feed->shares[index].weights.appended;
+		share_empty(&feed->shares[index]);
 }
 
 void store_clear(struct store *s)
@@ -292,7 +321,10 @@ int store_clear_feed(struct store *s, struct feed *feed)
 
 		feed->shares[i].weights.cleared = feed->shares[i].weights.appended;
 		if (feed->shares[i].held)
-			ret = history_rewrite(&s->histories[i], record_clear, &clearing);
+			ret = history_rewrite(&s->histories[i], record_clear, &clearing) ?:
+				      spared_trim(s, i, feed);
+		s->histories[i].dropped -= feed->shares[i].dropped;
+		feed->shares[i].dropped = 0;
 	}
 	feed->records = 0;
 	feed->cleared_ns = now_ns();

@@ -18,6 +18,9 @@
 struct share {
 	struct weights weights;
 	u64 held; /* its entries in the history, whatever their weight */
+	u64 spared; /* how many of those have been spared */
+	u64 newer, newer_bytes; /* these count while the spared records are chosen anew */
+	u64 dropped; /* its part of the history's "dropped" */
 	u64 start; /* the position before which it has nothing */
 	u64 lost_seen; /* the kernel's count of its losses, as last read */
 	u64 lost_noted; /* how far that counter is covered by @lost notes */
@@ -42,6 +45,7 @@ struct feed {
 struct store {
 	int cpu_count; /* also the index of the notes' history */
 	struct history *histories;
+	struct share *note_shares; /* for each history, of the notes that are about no probe */
 	struct layout **layouts;
 	struct feed *feeds;
 	u64 next_serial;
@@ -102,6 +106,25 @@ static inline struct feed *record_feed(struct layout *const *layouts,
 		layouts[record->id < ID_FIRST_NOTE ? record->id : record->lost];
 
 	return layout ? layout->feed : NULL;
+}
+
+/* Returns NULL for a record that was cleared. */
+static inline struct share *store_share(const struct store *s, int index,
+					const struct tracefs_record *record)
+{
+	struct feed *feed = record_feed(s->layouts, record);
+
+	if (feed)
+		return &feed->shares[index];
+	return record->id == ID_CLEARED ? NULL : &s->note_shares[index];
+}
+
+/* Counts entries of that weight as gone from the history. */
+static inline void share_drop(struct share *share, struct history *h, u64 entries, u64 weight)
+{
+	share->held -= entries;
+	share->dropped += weight;
+	h->dropped += weight;
 }
 
 static inline bool feed_has_ended(const struct feed *feed)

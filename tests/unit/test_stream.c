@@ -2,6 +2,7 @@
 /* The store as its readers see it: order, loss, endings and offsets. */
 #include "check.h"
 #include "stream/reader.h"
+#include "stream/spared.h"
 
 #define CPUS 3
 #define PROBES 2
@@ -134,6 +135,8 @@ static struct sums sums_of(struct open_file *f)
 			*lost += strtoull(strchr(count, '=') + 1, NULL, 10);
 			continue;
 		}
+		if (strstr(line, "@mark"))
+			continue;
 		assert_true(strtod(line, NULL) > last);
 		last = strtod(line, NULL);
 		sums.records++;
@@ -284,9 +287,50 @@ static void test_a_probe_hears_of_loss_with_no_record_left(void **state)
 	struct open_file *f = stream_open((struct selection){ NO_CPU, &probes[1].feed }, NULL);
 
 	emit(0, 1, 7);
+	probes[1].feed.state = NULL;
 	emit(0, 0, FLOOD);
 	assert_int_equal(sums_of(f).lost_history, 7);
 	assert_int_equal(sums_of(f).records, 0);
+}
+
+static void test_a_flood_leaves_a_quiet_probe_its_last_records(void **state)
+{
+	const struct selection quiet = { NO_CPU, &probes[1].feed };
+	struct open_file *stream = stream_open(quiet, NULL), *own, *all;
+
+	store_note(&store, 1, ID_MARK, NULL, 0, 0, "early");
+	for (int i = 0; i < SPARED_RECORDS; i++) {
+		emit(1, 1, 1);
+		emit(1, 0, random_below(100));
+	}
+	emit(1, 0, 10 * FLOOD);
+	assert_int_equal(sums_of(stream).records, SPARED_RECORDS);
+	assert_int_equal(sums_of(stream).lost_history, 0);
+	emit(1, 1, 5);
+	own = snapshot_open(quiet);
+	all = snapshot_open(EVERYTHING);
+	emit(1, 0, 10 * FLOOD);
+	assert_int_equal(sums_of(own).records, SPARED_RECORDS);
+	assert_int_equal(sums_of(own).lost_history, 5);
+	assert_int_equal(sums_of(all).records + sums_of(all).lost_history + 10 * FLOOD,
+			 hits_in(EVERYTHING));
+	assert_non_null(strstr(text_string(&all->got), "@mark"));
+}
+
+static void test_a_snapshot_begins_with_what_it_lacks_unless_that_was_cleared(void **state)
+{
+	struct open_file *f;
+
+	emit(0, 1, 3);
+	emit(1, 1, 3);
+	emit(1, 0, 10 * FLOOD);
+	f = snapshot_open(EVERYTHING);
+	assert_int_equal(sums_of(f).records + sums_of(f).lost_history, hits_in(EVERYTHING));
+	assert_memory_equal(f->got.data, "0.000000000 1 - - - @lost", 25);
+	assert_int_equal(store_clear_feed(&store, &probes[0].feed), 0);
+	f = snapshot_open(EVERYTHING);
+	assert_int_equal(sums_of(f).records, 6);
+	assert_int_equal(sums_of(f).lost_history, 0);
 }
 
 static void test_the_merge_waits_for_slower_cpus(void **state)
@@ -488,6 +532,8 @@ int main(void)
 		FIXTURE_TEST(test_a_loss_is_told_once_and_in_its_place),
 		FIXTURE_TEST(test_the_lost_counter_may_pass_32_bits),
 		FIXTURE_TEST(test_a_probe_hears_of_loss_with_no_record_left),
+		FIXTURE_TEST(test_a_flood_leaves_a_quiet_probe_its_last_records),
+		FIXTURE_TEST(test_a_snapshot_begins_with_what_it_lacks_unless_that_was_cleared),
 		FIXTURE_TEST(test_the_merge_waits_for_slower_cpus),
 		FIXTURE_TEST(test_a_late_record_is_still_delivered),
 		FIXTURE_TEST(test_a_new_reader_starts_after_what_was_sent),
