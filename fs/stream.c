@@ -16,6 +16,8 @@ struct open_stream {
 	struct parked *lent; /* the read that the reply pool has, or NULL */
 	struct fuse_pollhandle *poll;
 	struct open_stream *prev, *next; /* among those that are polled */
+	struct job opening; /* these two serve the open of a snapshot */
+	fuse_req_t opener;
 };
 
 struct parked {
@@ -46,15 +48,33 @@ static int records_open(struct handle *h, fuse_req_t req, const struct fuse_file
 	return ret;
 }
 
+static void opening_run(struct job *job)
+{
+	stream_prepare_snapshot(
+		&container_of(job, struct open_stream, opening)->handle.entry.subject);
+}
+
+static void opening_finish(struct job *job)
+{
+	struct open_stream *s = container_of(job, struct open_stream, opening);
+	struct handle *h = &s->handle;
+	int ret = stream_open_snapshot(&h->entry.subject, style_of(h), h->entry.file->encoding,
+				       &s->stream);
+
+	h->fs->jobs--;
+	handle_opened(h, s->opener, ret);
+}
+
 static int snapshot_open(struct handle *h, fuse_req_t req, const struct fuse_file_info *fi)
 {
-	int ret = stream_open_snapshot(&h->entry.subject, style_of(h), h->entry.file->encoding,
-				       &stream_of(h)->stream);
+	struct open_stream *s = stream_of(h);
 
+	s->opening = (struct job){ .run = opening_run, .finish = opening_finish };
+	s->opener = req;
 	h->fs->stream_count++;
-	if (!ret)
-		handle_opened(h, req, 0);
-	return ret;
+	h->fs->jobs++;
+	tracer_render(h->fs->tracer, &s->opening, JOB_SHORT);
+	return 0;
 }
 
 /* As stream_read(), but it says -EINPROGRESS whenever streams_serve() will come round again. */

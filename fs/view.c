@@ -44,7 +44,8 @@ static int view_open(struct handle *h, fuse_req_t req, const struct fuse_file_in
 	v->req = req;
 	h->fs->jobs++;
 	if (h->entry.file->kind == &kind_slow_view) {
-		tracer_render(h->fs->tracer, &v->job, h->entry.file->flags & FILE_LISTING);
+		tracer_render(h->fs->tracer, &v->job,
+			      h->entry.file->flags & FILE_LISTING ? JOB_LISTING : JOB_REPORT);
 		return 0;
 	}
 	render_run(&v->job);

@@ -9,6 +9,7 @@ enum outcome {
 	OUTCOME_DONE,
 	OUTCOME_NONE, /* the key has no entry, or a table has no room for one */
 	OUTCOME_LOST, /* the hit must be counted as lost */
+	OUTCOME_NESTED, /* it is lost because the program may take no lock */
 	OUTCOME_RACED, /* another program has added the key meanwhile */
 };
 

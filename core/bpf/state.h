@@ -10,6 +10,7 @@
 #include "base/limits.h"
 #include "base/types.h"
 #include "bpf/walk.h"
+#include "record/loss.h"
 
 #define PID_LIMIT (1 << 22)
 #define PID_WORDS (PID_LIMIT / 64)
@@ -70,6 +71,7 @@ enum counter {
 
 struct counters {
 	u64 of[COUNTERS];
+	u64 lost_by[LOSS_MISSED]; /* each is counted before COUNT_LOST; the ring has the rest */
 } __attribute__((aligned(64)));
 
 struct probe_state {

@@ -33,9 +33,10 @@ struct exits {
 	label uncounted;
 	label admitted; /* where a hit that proves not to be excluded resumes */
 	label early[COUNTERS];
-	label recorded, filtered, skipped, unsent;
+	label recorded, filtered, skipped;
+	label unsent[LOSS_MISSED]; /* the hit is lost, for that cause */
 	label refused; /* the ring has refused the record */
-	label unkept; /* a table or a span could not keep the hit */
+	label unkept[LOSS_MISSED]; /* the same, after it was counted towards "limit" */
 };
 
 struct emitter {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "compile/hit.h"
 
+#define LOST_BY(cause) (COUNTERS + (cause))
+
 static void exits_make(struct code *c, struct exits *out)
 {
 	out->uncounted = label_new(c);
@@ -10,9 +12,11 @@ static void exits_make(struct code *c, struct exits *out)
 	out->recorded = label_new(c);
 	out->filtered = label_new(c);
 	out->skipped = label_new(c);
-	out->unsent = label_new(c);
 	out->refused = label_new(c);
-	out->unkept = label_new(c);
+	for (int i = 0; i < LOSS_MISSED; i++) {
+		out->unsent[i] = label_new(c);
+		out->unkept[i] = label_new(c);
+	}
 }
 
 /* Loads the address of the element for the CPU in R0, in an array at that offset of a map. */
@@ -205,10 +209,17 @@ void hit_refund_limit(struct emitter *e)
 	atomic(&e->code, BPF_ADD, R1, 0, R2);
 }
 
-static void emit_count(struct emitter *e, enum counter counter)
+void hit_lose(struct emitter *e, const label *exits, enum loss cause)
+{
+	jump_if_imm(&e->code, BPF_JEQ, R0, OUTCOME_NESTED, exits[LOSS_NESTING]);
+	jump(&e->code, exits[cause]);
+}
+
+/* Adds one to a word of struct counters: an enum counter, or LOST_BY() a cause. */
+static void emit_count(struct emitter *e, int word)
 {
 	struct code *c = &e->code;
-	int offset = (int)counter * 8;
+	int offset = word * 8;
 
 	if (e->hook->nests) {
 		set(c, R1, 1);
@@ -259,7 +270,15 @@ static void emit_refused(struct emitter *e)
 {
 	bool may_outgrow_ring = e->in_scratch &&
 				e->instance->rings.ring_size <= 2UL * TRACEFS_RECORD_MAX;
+	struct code *c = &e->code;
+	label attributed = label_new(c);
 
+	/* A kfunc's error is still in the upper half of R0, unless a user's program is told it. */
+	if (e->instance->rings.by_kfunc && !e->result)
+		alu_imm(c, BPF_ARSH, R0, 32);
+	jump_if_imm(c, BPF_JNE, R0, -EBUSY, attributed);
+	emit_count(e, LOST_BY(LOSS_NESTING));
+	label_here(c, attributed);
 	emit_loss(e, true);
 	hit_refund_limit(e);
 	if (e->actions->stop)
@@ -272,7 +291,7 @@ static void emit_refused(struct emitter *e)
 static void emit_late_ends(struct emitter *e)
 {
 	struct code *c = &e->code;
-	label counted = label_new(c);
+	label counted = label_new(c), unsent = label_new(c);
 
 	label_here(c, e->out.recorded);
 	emit_count(e, COUNT_RECORDED);
@@ -282,9 +301,14 @@ static void emit_late_ends(struct emitter *e)
 	label_here(c, e->out.refused);
 	emit_refused(e);
 	jump(c, counted);
-	label_here(c, e->out.unkept);
-	hit_refund_limit(e);
-	label_here(c, e->out.unsent);
+	for (int cause = LOSS_SPAN; cause < LOSS_MISSED; cause++) {
+		label_here(c, e->out.unkept[cause]);
+		hit_refund_limit(e);
+		label_here(c, e->out.unsent[cause]);
+		emit_count(e, LOST_BY(cause));
+		jump(c, unsent);
+	}
+	label_here(c, unsent);
 	emit_loss(e, false);
 	emit_doorbell(e);
 	jump(c, counted);
@@ -323,6 +347,7 @@ void hit_end(struct emitter *e)
 			emit_count(e, i);
 			continue;
 		}
+		emit_count(e, LOST_BY(LOSS_NESTING));
 		emit_loss(e, false);
 		if (e->result)
 			store_imm(c, 8, FP, e->result, -EBUSY);

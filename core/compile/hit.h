@@ -50,6 +50,8 @@ void hit_submit(struct emitter *e, const struct layout *layout);
 /* Code falls into this as recorded, and out of it at out.uncounted. */
 void hit_end(struct emitter *e);
 
+/* Leaves through out.unsent or out.unkept: for that cause, unless R0 has OUTCOME_NESTED. */
+void hit_lose(struct emitter *e, const label *exits, enum loss cause);
 /* Takes back a hit that was counted towards the action "limit". */
 void hit_refund_limit(struct emitter *e);
 

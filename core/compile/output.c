@@ -125,9 +125,9 @@ static void emit_data_take(struct emitter *e, struct arguments at)
 	emit_copy(e, at, fault);
 	jump(c, taken);
 	label_here(c, too_big);
-	emit_fail(e, -E2BIG, e->out.unsent);
+	emit_fail(e, -E2BIG, e->out.unsent[LOSS_DATA]);
 	label_here(c, fault);
-	emit_fail(e, -EFAULT, e->out.unsent);
+	emit_fail(e, -EFAULT, e->out.unsent[LOSS_DATA]);
 	label_here(c, taken);
 }
 

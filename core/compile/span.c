@@ -42,7 +42,7 @@ void emit_span_take(struct emitter *e, label unmatched)
 	routine(c, "span_take", ARG_SCRATCH, ARG_ADDRESS(FP, e->span_times),
 		ARG_NUMBER(e->plan->kept_used.field_count), ARG_NUMBER(e->actions->leaves_open));
 	jump_if_imm(c, BPF_JEQ, R0, OUTCOME_DONE, taken);
-	jump_if_imm(c, BPF_JEQ, R0, OUTCOME_LOST, e->out.unsent);
+	jump_if_imm(c, BPF_JEQ, R0, OUTCOME_NESTED, e->out.unsent[LOSS_NESTING]);
 	label_here(c, none);
 	routine_call(c, "span_count_unmatched", NULL, 0);
 	jump(c, unmatched);
@@ -81,7 +81,7 @@ void emit_span_begin(struct emitter *e)
 	c->linkage.span = e->maps->begun;
 	routine(c, "span_begin", ARG_ADDRESS(RECORD, IN_SCRATCH(key)), ARG_REGISTER(RECORD));
 	jump_if_imm(c, BPF_JEQ, R0, OUTCOME_DONE, done);
-	jump(c, is_thinned ? e->out.unkept : e->out.unsent);
+	hit_lose(e, is_thinned ? e->out.unkept : e->out.unsent, LOSS_SPAN);
 	label_here(c, keyless);
 	if (is_thinned)
 		hit_refund_limit(e);

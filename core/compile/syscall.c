@@ -229,6 +229,7 @@ static void emit_entry_admission(struct emitter *e, const struct syscall_spec *s
 static void emit_opening(struct emitter *e, const struct syscall_spec *spec)
 {
 	struct code *c = &e->code;
+	label opened = label_new(c);
 
 	emit_identity(e, 0);
 	emit_row_load(e, 2, R1, IN_ROW(open_id));
@@ -241,7 +242,9 @@ static void emit_opening(struct emitter *e, const struct syscall_spec *spec)
 	emit_stamp(e);
 	c->linkage.span = e->maps->calls;
 	routine(c, "span_begin", ARG_ADDRESS(RECORD, IN_SCRATCH(key)), ARG_REGISTER(RECORD));
-	jump_if_imm(c, BPF_JNE, R0, OUTCOME_DONE, e->out.unsent);
+	jump_if_imm(c, BPF_JEQ, R0, OUTCOME_DONE, opened);
+	hit_lose(e, e->out.unsent, LOSS_SPAN);
+	label_here(c, opened);
 	emit_open_count_add(c, spec, 1);
 }
 
@@ -257,7 +260,7 @@ int program_load_syscall_entry(const struct syscall_spec *spec, struct diag *d)
 	hit_claim(e, 0);
 	emit_registers(e);
 	routine(c, "capture_begin", ARG_SCRATCH, ARG_WORD(FP, ROW_AT(e)), ARG_REGISTER(R3));
-	jump_if_imm(c, BPF_JEQ, R0, false, e->out.unsent);
+	jump_if_imm(c, BPF_JEQ, R0, false, e->out.unsent[LOSS_DATA]);
 	load(c, 8, R1, FP, row);
 	store(c, 2, RECORD, IN_CAPTURE(row), R1);
 	load(c, 8, R1, CONTEXT, ENTRY_NUMBER);
@@ -300,7 +303,7 @@ static void emit_capture_end(struct emitter *e, int entry)
 	store(c, 8, FP, e->entry + IN_ENTRY(start), R1);
 	routine(c, "capture_end", ARG_SCRATCH, ARG_WORD(FP, ROW_AT(e)), ARG_REGISTER(R3),
 		ARG_WORD(CONTEXT, hook_is_raw(e->hook) ? RAW_RESULT : EVENT_RESULT));
-	jump_if_imm(c, BPF_JEQ, R0, false, e->out.unsent);
+	jump_if_imm(c, BPF_JEQ, R0, false, e->out.unsent[LOSS_DATA]);
 	load(c, 8, R1, RECORD, IN_CAPTURE(latency));
 	store(c, 8, FP, e->latency, R1);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Emits code that completes a table's key, and has runtime/table.bpf.c count the hit. */
-#include "compile/emitter.h"
+#include "compile/hit.h"
 
 /* This describes one hit that is on its way into a table. */
 struct counting {
@@ -16,7 +16,7 @@ static void emit_outcome_test(const struct counting *t, label done)
 
 	jump_if_imm(c, BPF_JEQ, R0, OUTCOME_DONE, done);
 	jump_if_imm(c, BPF_JEQ, R0, OUTCOME_NONE, t->no_room);
-	jump(c, t->e->out.unkept);
+	hit_lose(t->e, t->e->out.unkept, LOSS_TABLE);
 }
 
 /* Fetches a stack to the room behind the key, after a piece's worth of zeros, and cuts it. */

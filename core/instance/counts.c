@@ -26,8 +26,13 @@ void probe_counts_clear(const struct instance *in, struct probe *probe)
 	struct probe_state *state = probe->shared.memory;
 
 	for (int cpu = 0; cpu < in->store.cpu_count; cpu++) {
+		struct share *share = &probe->feed.shares[cpu];
+
 		memcpy(probe->cleared[cpu], state->cpus[cpu].of, sizeof(probe->cleared[cpu]));
-		probe->feed.shares[cpu].lost_noted = probe->cleared[cpu][COUNT_LOST];
+		memcpy(share->cleared.by, state->cpus[cpu].lost_by, sizeof(share->cleared.by));
+		share->cleared.all = probe->cleared[cpu][COUNT_LOST];
+		share->recorded_cleared = probe->cleared[cpu][COUNT_RECORDED];
+		share->noted = share->cleared;
 	}
 	for (int i = 0; i <= in->store.cpu_count; i++)
 		probe->feed.shares[i].sent = probe->feed.shares[i].sent_lost = 0;
@@ -36,8 +41,43 @@ void probe_counts_clear(const struct instance *in, struct probe *probe)
 	probe->missed_noted = 0;
 }
 
+static u64 probe_lost_by(const struct instance *in, const struct probe *probe, enum loss cause)
+{
+	u64 counts[COUNTERS] = {}, sum = 0;
+
+	if (cause == LOSS_MISSED) {
+		probe_counts_add(in, probe, NO_CPU, counts);
+		return counts[COUNT_MISSED];
+	}
+	for (int cpu = 0; cpu < in->store.cpu_count; cpu++)
+		sum += load_acquire(&probe->feed.state->cpus[cpu].lost_by[cause]) -
+		       probe->feed.shares[cpu].cleared.by[cause];
+	return sum;
+}
+
+void subject_losses_add(const struct subject *subject, u64 out[LOSSES])
+{
+	const struct span *span = subject->probe ? subject->probe->taken : subject->span;
+	const struct instance *in = subject->instance;
+	const struct probe *probe;
+
+	assert_mount_locked();
+	DL_FOREACH(in->probes, probe) {
+		bool is_own = probe == subject->probe;
+		/* A table of a span's ends lacks the hits whose begins were lost. */
+		bool begins = span && (probe->begun == span || probe->calls == span);
+		bool ends = subject->span && probe->taken == span;
+
+		for (int cause = LOSS_SPAN; cause <= LOSS_MISSED; cause++)
+			if (is_own || (begins && cause != LOSS_TABLE) ||
+			    (ends && cause >= LOSS_NESTING))
+				out[cause] += probe_lost_by(in, probe, cause);
+	}
+}
+
 void instance_count_missed(struct instance *in)
 {
+	bool is_last = load_acquire(&in->maps.state->stopped);
 	struct text misses = {};
 	struct target *target;
 	struct probe *probe;
@@ -55,13 +95,15 @@ void instance_count_missed(struct instance *in)
 			sum += target_missed(target, text_string(&misses));
 		probe->kernel_missed = max(probe->kernel_missed, sum);
 		probe_counts_add(in, probe, NO_CPU, counts);
-		if (counts[COUNT_MISSED] <= probe->missed_noted || probe->table)
+		if (counts[COUNT_MISSED] <= probe->missed_noted)
 			continue;
 		store_note(&in->store, NO_CPU, ID_MISSED, &probe->feed,
 			   counts[COUNT_MISSED] - probe->missed_noted, now_ns(), NULL);
 		probe->missed_noted = counts[COUNT_MISSED];
 		drain_now(&in->drain);
 	}
+	if (is_last)
+		in->drain.awaits_misses = false;
 	mount_unlock(&in->host->lock);
 	text_free(&misses);
 }

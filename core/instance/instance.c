@@ -147,14 +147,16 @@ static void drain_passed(struct drain *drain)
 {
 	struct instance *in = container_of(drain, struct instance, drain);
 	u64 now = in->store.horizon_ns;
+	bool flows = drain->tick.set || drain->awaits_rows;
+	bool is_due = (flows && now > in->missed_checked_ns + MISSED_CHECK_NS) ||
+		      (drain->stop_seen && drain->awaits_misses);
 
 	/* Mappings and modules are read before the records are printed, as names depend on them. */
 	mappings_drain(in->mappings);
 	if (in->host->ksyms)
 		hotplug_read(in->host);
-	/* Missed hits are counted only while records flow, so that an idle mount sleeps. */
-	if (drain->tick.set && in->stage == INSTANCE_LIVE && !in->missed_check_queued &&
-	    now > in->missed_checked_ns + MISSED_CHECK_NS) {
+	/* Missed hits are counted only while records flow and at a stop, so that an idle mount sleeps. */
+	if (is_due && in->stage == INSTANCE_LIVE && !in->missed_check_queued) {
 		in->missed_checked_ns = now;
 		in->missed_check_queued = true;
 		in->refs++;
@@ -316,7 +318,7 @@ static void end_finish(struct job *job)
 	struct instance *in = container_of(job, struct instance, ending);
 
 	in->store.ended = true;
-	in->drain.awaits_rows = false;
+	in->drain.awaits_rows = in->drain.awaits_misses = false;
 	paths_close(&in->paths);
 	if (in->removed)
 		in->removed(in->removed_context);

@@ -177,6 +177,7 @@ static int probe_new(struct instance *in, const struct target *target, struct pr
 	probe->cleared = calloc(in->store.cpu_count, sizeof(*probe->cleared));
 	ret = probe->cleared && probe->name ? maps_open(in, probe, target, d) : diag_no_memory(d);
 	probe->feed = (struct feed){ .state = probe_state(probe),
+				     .makes_records = actions_make_records(a),
 				     .limit = actions_make_records(a) ? a->limit : 0,
 				     .release = probe_release };
 	if (!ret) {

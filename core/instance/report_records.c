@@ -54,6 +54,7 @@ int report_tracedat(struct report *r)
 	r->fd = memfd_create("snapshot.dat", MFD_CLOEXEC);
 	if (r->fd < 0)
 		return -errno;
+	instance_count_missed(in);
 	ret = held_take(in, NULL, &held);
 	if (!ret)
 		ret = tracedat_write(held.snapshot, held.ksyms, in->host->usyms, r->fd, &r->charge);

@@ -75,6 +75,11 @@ int stream_open(const struct subject *subject, enum style style, pid_t reader, b
 	return 0;
 }
 
+void stream_prepare_snapshot(const struct subject *subject)
+{
+	instance_count_missed(subject->instance);
+}
+
 int stream_open_snapshot(const struct subject *subject, enum style style,
 			 const struct encoding *encoding, struct stream **out)
 {

@@ -133,9 +133,9 @@ void tracer_notify(struct tracer *t, void (*changed)(void *context), void *conte
 	t->changed_context = context;
 }
 
-void tracer_render(struct tracer *t, struct job *job, bool is_listing)
+void tracer_render(struct tracer *t, struct job *job, enum job_kind kind)
 {
-	job->kind = is_listing ? JOB_LISTING : JOB_REPORT;
+	job->kind = kind;
 	worker_submit(t->host.pool, job);
 }
 

@@ -42,7 +42,7 @@ int tracer_dispatch(struct tracer *t);
 /* Has changed() called whenever a reader may have something new. NULL ends that. */
 void tracer_notify(struct tracer *t, void (*changed)(void *context), void *context);
 /* Runs a job that makes a file in the pool. Listings take longest, and so have their own kind. */
-void tracer_render(struct tracer *t, struct job *job, bool is_listing);
+void tracer_render(struct tracer *t, struct job *job, enum job_kind kind);
 
 /* On a refusal the instance is NULL, and the top's "error" tells the caller why. */
 typedef void instance_made(void *context, struct instance *instance, int result);

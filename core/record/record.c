@@ -72,6 +72,10 @@ static struct period record_period(const struct printer *p, const struct tracefs
 	return moment(r->time_ns);
 }
 
+const char *const loss_names[LOSSES] = {
+	"ring", "span", "table", "nesting", "data", "missed", "history",
+};
+
 const char *note_name(const struct tracefs_record *note)
 {
 	if (note->id == ID_MARK)
@@ -283,13 +287,6 @@ static void raw_show(struct printer *p, const struct tracefs_record *r)
 		text_puts(p->sink.out, is_json(p) ? ",\"raw_data\":[]" : " raw_data={}");
 }
 
-static const char *loss_place(const struct tracefs_record *note)
-{
-	if (note->id == ID_LOST_RING)
-		return "ring";
-	return note->id == ID_MISSED ? "missed" : "history";
-}
-
 static void note_fields(struct printer *p, const struct tracefs_record *r)
 {
 	struct field text = { .name = "text",
@@ -305,7 +302,7 @@ static void note_fields(struct printer *p, const struct tracefs_record *r)
 	else
 		text_printf(p->sink.out,
 			    is_json(p) ? "\"count\":%llu,\"where\":\"%s\"" : " count=%llu where=%s",
-			    r->site, loss_place(r));
+			    r->site, loss_names[r->id - ID_LOST]);
 }
 
 /* Ends a JSON line's fields with the names of those that faulted or were cut. */

@@ -4,6 +4,7 @@
 #define RECORD_RECORD_H
 
 #include "record/field.h"
+#include "record/loss.h"
 
 #define LAYOUT_IDS 65536
 
@@ -12,16 +13,19 @@
  * and its "lost" the id of a layout of the probe that it is about, or 0.
  */
 enum {
-	ID_FIRST_NOTE = LAYOUT_IDS - 6,
+	ID_FIRST_NOTE = LAYOUT_IDS - LOSSES - 3,
 	ID_CLEARED = ID_FIRST_NOTE, /* stands in the place of records, and is never shown */
-	ID_LOST_RING,
-	ID_LOST_HISTORY,
-	ID_MISSED,
-	ID_CPU,
+	ID_LOST, /* plus an enum loss */
+	ID_LOST_RING = ID_LOST + LOSS_RING,
+	ID_MISSED = ID_LOST + LOSS_MISSED,
+	ID_LOST_HISTORY = ID_LOST + LOSS_HISTORY,
+	ID_CPU = ID_LOST + LOSSES,
 	ID_MARK, /* the text follows the header */
 };
 
 #define NO_CPU (-1)
+
+extern const char *const loss_names[LOSSES];
 
 /* Returns "@lost", "@cpu" or "@mark". */
 const char *note_name(const struct tracefs_record *note);

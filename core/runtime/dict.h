@@ -66,7 +66,7 @@ INLINE u64 dict_add(struct dict_state *state, void *key, const void *value)
 	u64 outcome = OUTCOME_NONE;
 
 	if (!guard)
-		return OUTCOME_LOST;
+		return OUTCOME_NESTED;
 	/* The key is counted first, so that racing programs cannot exceed the room together. */
 	if (fetch_add(&state->keys, 1) < LINKED(dict, room))
 		outcome = dict_insert(state, key, value);

@@ -51,7 +51,7 @@ u64 hit_is_skipped(struct probe_state *state, u64 every, u64 rate, s64 limit)
 	return true;
 }
 
-/* Writes a record to this CPU's BPF ring buffer. Returns 0, -EBUSY or -ENOSPC. */
+/* Writes a record to this CPU's BPF ring buffer. Returns 0, -ENODEV, -EBUSY or -ENOSPC. */
 long ringbuf_write(void *record, u64 size, struct cpu_state *state, const u32 *cpu)
 {
 	void *ring = bpf_map_lookup_elem(LINKED_MAP(instance, rings.rings_fd), cpu);
@@ -60,7 +60,7 @@ long ringbuf_write(void *record, u64 size, struct cpu_state *state, const u32 *c
 	long error;
 
 	if (!guard)
-		return -EBUSY;
+		return ring ? -EBUSY : -ENODEV;
 	state->credit -= size;
 	if (state->credit < 0) {
 		state->credit = LINKED(instance, rings.ring_size) / 4;

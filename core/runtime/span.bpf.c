@@ -41,7 +41,7 @@ u64 span_begin(const void *key, const void *entry)
 	bool is_stored;
 
 	if (!guard)
-		return OUTCOME_LOST;
+		return OUTCOME_NESTED;
 	/* An entry that was in the way of the first try may have ended before the second. */
 	is_stored = entry_open(key, entry) || entry_replace(key, entry) || entry_open(key, entry);
 	guard_give(guard);
@@ -55,11 +55,11 @@ INLINE u64 entry_delete(const void *key)
 	int error;
 
 	if (!guard)
-		return OUTCOME_LOST;
+		return OUTCOME_NESTED;
 	error = bpf_map_delete_elem(LINKED_MAP(span, fd), key);
 	guard_give(guard);
 	if (error)
-		return error == -ENOENT ? OUTCOME_NONE : OUTCOME_LOST;
+		return error == -ENOENT ? OUTCOME_NONE : OUTCOME_NESTED;
 	memory_give(LINKED(span, entry_bytes));
 	SPAN_COUNT(ended);
 	return OUTCOME_DONE;

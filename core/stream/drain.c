@@ -124,7 +124,8 @@ static void drain_pass(struct drain *d, bool flush)
 	}
 	s->horizon_ns = max(s->horizon_ns, horizon);
 	/* After a "stop" action, a quiet pass shows that the last programs have finished. */
-	quiet_since_stop = d->stop_seen && !awake;
+	d->awaits_misses |= !stopped;
+	quiet_since_stop = d->stop_seen && !awake && !d->awaits_misses;
 	s->ended = stopped && !d->awaits_rows && (s->ended || quiet_since_stop);
 	d->stop_seen = stopped;
 
@@ -181,15 +182,45 @@ static void records_replay(void *context, const struct tracefs_record *record, s
 		store_accept(c->drain->store, c->cpu, record, count);
 }
 
+/* Counts what the ring has overwritten, and the losses that no record follows. */
+static void replay_account(struct drain_cpu *c, struct feed *feed, u64 time_ns)
+{
+	struct store *s = c->drain->store;
+	struct share *share = &feed->shares[c->cpu];
+	u64 made = share->recorded_seen - share->recorded_cleared, found;
+
+	store_note_lost(s, c->cpu, feed, share->lost_seen, time_ns);
+	found = share->weights.appended - share->weights.cleared -
+		(share->noted.all - share->cleared.all);
+	if (feed->makes_records && made > found)
+		share_drop(share, &s->histories[c->cpu], 0, made - found);
+}
+
 static int cpu_replay(struct drain_cpu *c)
 {
 	struct transport *t = c->drain->transport;
+	struct store *s = c->drain->store;
+	struct feed *feed;
+	int ret;
 
 	/* An offline CPU has no ring, and its history is all that is left of its records. */
 	if (!c->ring)
 		return 0;
-	store_empty(c->drain->store, c->cpu);
-	return t->ops->replay(t, c->ring, records_replay, c);
+	store_empty(s, c->cpu);
+	DL_FOREACH(s->feeds, feed) {
+		struct share *share = &feed->shares[c->cpu];
+
+		share->noted = share->cleared;
+		if (!feed->state)
+			continue;
+		share->lost_seen = load_acquire(&feed->state->cpus[c->cpu].of[COUNT_LOST]);
+		share->recorded_seen = load_acquire(&feed->state->cpus[c->cpu].of[COUNT_RECORDED]);
+	}
+	ret = t->ops->replay(t, c->ring, records_replay, c);
+	DL_FOREACH(s->feeds, feed)
+		if (!ret && feed->state)
+			replay_account(c, feed, now_ns());
+	return ret;
 }
 
 int drain_for_snapshot(struct drain *d)

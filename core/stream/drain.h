@@ -55,6 +55,7 @@ struct drain {
 	struct timer poll; /* polls the inlets that may send without waking us */
 	bool stop_seen;
 	bool awaits_rows; /* the streams do not end before the last interval's rows are in */
+	bool awaits_misses; /* nor before what the kernel has missed is counted after the stop */
 	/* The drain calls this after each pass, before any reader runs. */
 	void (*passed)(struct drain *drain);
 };

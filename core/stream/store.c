@@ -198,14 +198,27 @@ void store_note(struct store *s, int cpu, u16 id, const struct feed *feed, u64 v
 	       record_weight(&note.head));
 }
 
+/*
+ * A record says only how many hits were lost before it, and the counters of the causes may be ahead
+ * of that. So where causes mix, the ring's part can come late, but each cause's sum is exact.
+ */
 void store_note_lost(struct store *s, int cpu, struct feed *feed, u64 lost, u64 time_ns)
 {
-	struct share *share = &feed->shares[cpu];
+	struct losses *noted = &feed->shares[cpu].noted;
 
-	if (lost <= share->lost_noted)
-		return;
-	store_note(s, cpu, ID_LOST_RING, feed, lost - share->lost_noted, time_ns, NULL);
-	share->lost_noted = lost;
+	for (int cause = LOSS_MISSED - 1; noted->all < lost; cause--) {
+		u64 count = lost - noted->all;
+
+		if (cause != LOSS_RING && !feed->state)
+			continue;
+		if (cause != LOSS_RING)
+			count = min(count, load_acquire(&feed->state->cpus[cpu].lost_by[cause]) -
+						   noted->by[cause]);
+		if (count)
+			store_note(s, cpu, ID_LOST + cause, feed, count, time_ns, NULL);
+		noted->all += count;
+		noted->by[cause] += count;
+	}
 }
 
 /* Gives each record the $time that its program read, not the transport's later time stamp. */
@@ -232,9 +245,9 @@ void store_accept(struct store *s, int cpu, const struct tracefs_record *record,
 	if (unlikely(!record_is_whole(record, layout)))
 		return;
 	share = &layout->feed->shares[cpu];
-	gap = (s32)(record->lost - (u32)share->lost_noted);
+	gap = (s32)(record->lost - (u32)share->noted.all);
 	if (unlikely(gap > 0))
-		store_note_lost(s, cpu, layout->feed, share->lost_noted + gap, record->time_ns);
+		store_note_lost(s, cpu, layout->feed, share->noted.all + gap, record->time_ns);
 	layout->feed->records += count;
 	if (unlikely(layout->has_time))
 		append_with_own_time(s, cpu, layout, record, count);

@@ -14,6 +14,10 @@
 #include "record/record.h"
 #include "stream/history.h"
 
+struct losses {
+	u64 all, by[LOSS_MISSED];
+};
+
 /* A share counts one probe's records in one history. */
 struct share {
 	struct weights weights;
@@ -23,7 +27,10 @@ struct share {
 	u64 dropped; /* its part of the history's "dropped" */
 	u64 start; /* the position before which it has nothing */
 	u64 lost_seen; /* the kernel's count of its losses, as last read */
-	u64 lost_noted; /* how far that counter is covered by @lost notes */
+	u64 recorded_seen; /* with overwrite, its count of records likewise */
+	struct losses noted; /* how far the kernel's counts are covered by @lost notes */
+	struct losses cleared; /* those counts at the last "clear" */
+	u64 recorded_cleared;
 	u64 sent, sent_lost; /* records from its inlets, since the last "clear" */
 };
 
@@ -33,6 +40,7 @@ struct feed {
 	struct share *shares; /* one for each of the store's histories */
 	const struct probe_state *state; /* NULL once the probe is removed */
 	u16 id; /* the id of its first layout, by which notes name it */
+	bool makes_records; /* its hits go to no table and begin no span */
 	u64 limit; /* it is done after this many records; 0 for never */
 	u64 records; /* since the last "clear" */
 	u64 cleared_ns; /* when its own records were last cleared */
@@ -74,7 +82,7 @@ void store_accept_own(struct store *s, const struct tracefs_record *record);
 /* The next two are for inlets, whose programs count nothing. cpu may be NO_CPU. */
 void store_accept_sent(struct store *s, int cpu, const struct tracefs_record *record);
 void store_note_sent_lost(struct store *s, int cpu, struct feed *feed, u64 count, u64 time_ns);
-/* Adds an @lost note for the part of the probe's lost count that no note covers yet. */
+/* Adds @lost notes for the part of the probe's lost count that no note covers yet. */
 void store_note_lost(struct store *s, int cpu, struct feed *feed, u64 lost, u64 time_ns);
 /* Adds a note to a history. cpu may be NO_CPU, and feed and text may be NULL. */
 void store_note(struct store *s, int cpu, u16 id, const struct feed *feed, u64 value, u64 time_ns,
@@ -95,7 +103,8 @@ static inline u64 record_weight(const struct tracefs_record *record)
 {
 	if (record->id < ID_FIRST_NOTE)
 		return 1;
-	return record->id == ID_LOST_RING || record->id == ID_CLEARED ? record->site : 0;
+	/* Cleared records and lost hits count, but what the kernel has missed was no hit. */
+	return record->id < ID_MISSED ? record->site : 0;
 }
 
 /* Returns the record's feed, or NULL for a note that is about no probe. */

@@ -54,14 +54,14 @@ static struct layout *layout_add(const char *line)
 
 static void fixture_init(void)
 {
-	static const struct probe_state state;
+	static const struct counters state[CPUS + 2];
 	struct usyms *usyms = usyms_new();
 	struct layout *host, *root;
 	struct ksyms *ksyms;
 	struct diag d;
 
 	fx.kernel = kernel_new(fake_kernel_create());
-	fx.feed.state = &state;
+	fx.feed.state = (const void *)state;
 	require(!store_init(&fx.store, CPUS, HISTORY_MIN));
 	require(!store_feed_add(&fx.store, &fx.feed));
 	for (size_t i = 0; i < ARRAY_SIZE(definitions); i++)
@@ -175,6 +175,6 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	history_check();
 	store_clear(&fx.store);
 	for (int cpu = 0; cpu < CPUS; cpu++)
-		fx.feed.shares[cpu].lost_noted = 0;
+		fx.feed.shares[cpu].noted = (struct losses){};
 	return 0;
 }

@@ -23,8 +23,8 @@ counts_are() {
 		value=-2 result=3 'first=1 middle={0,*,0} last=2' \
 		'size=0 raw_data={}' 'size=12 raw_data={0x1122334455667788,0xffffffff}' \
 		'size=512 raw_data={0x1122334455667788,0xffffffffffffffff,0x0,*,0x0,0x3f}' \
-		'count=1 where=ring' result=-7 'size=16 raw_data={0x1,0x2}' \
-		'count=1 where=ring' result=-7 'count=1 where=ring' result=-7
+		'count=1 where=data' result=-7 'size=16 raw_data={0x1,0x2}' \
+		'count=1 where=data' result=-7 'count=1 where=data' result=-7
 	counts_are own 11 0 3
 	has "$(<"$T/probes/own/snapshot")" ' seek own syscalls:sys_enter_lseek result=3'
 	has "$(<"$T/probes/own/snapshot.json")" '"outer.deep.most":8,' '"fields":{"size":16,"raw_data":["0x1","0x2"]}'

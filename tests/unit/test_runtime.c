@@ -182,8 +182,8 @@ static void test_the_loser_of_a_race_for_a_key_counts_in_the_winners_cell(void *
 
 static void nested_program_hits(void)
 {
-	assert_int_equal(hit(8, 0), OUTCOME_LOST);
-	assert_int_equal(span_begin(&(u64){ 1 }, &(struct tracefs_record){}), OUTCOME_LOST);
+	assert_int_equal(hit(8, 0), OUTCOME_NESTED);
+	assert_int_equal(span_begin(&(u64){ 1 }, &(struct tracefs_record){}), OUTCOME_NESTED);
 }
 
 static void test_a_program_inside_a_maps_helper_takes_no_lock(void **state)

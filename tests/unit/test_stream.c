@@ -491,12 +491,12 @@ static void probe_release(struct feed *feed)
 
 static int setup(void **state)
 {
-	static const struct probe_state alive;
+	static const struct counters alive[CPUS + 2];
 	int ret = store_init(&store, CPUS, HISTORY_MIN);
 
 	for (struct fake_probe *p = probes; !ret && p < probes + PROBES; p++) {
 		*p = (struct fake_probe){
-			.feed = { .state = &alive, .release = probe_release },
+			.feed = { .state = (const void *)alive, .release = probe_release },
 			.layout = { .probe = "p", .site = "s" },
 		};
 		ret = store_feed_add(&store, &p->feed) ?:
