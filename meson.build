@@ -22,6 +22,7 @@ libraries = [
   dependency('libdw'),
   dependency('libkmod'),
   dependency('liblzma'),
+  dependency('zlib'),
   cc.find_library('iberty'),
   dependency('threads'),
 ]

@@ -1,7 +1,7 @@
 core_sources = files(
   'base/arena.c', 'base/base.c', 'base/budget.c', 'base/diag.c', 'base/digits.c',
   'base/escape.c', 'base/events.c', 'base/index.c', 'base/mount_lock.c', 'base/number.c',
-  'base/suggest.c', 'base/text.c', 'base/vec.c', 'base/worker.c',
+  'base/spool.c', 'base/suggest.c', 'base/text.c', 'base/vec.c', 'base/worker.c',
 
   'kernel/arch' / processor + '.c', 'kernel/arch' / processor + '_code.c',
   'kernel/arch/registers.c',

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finite files: made whole at the open, so that they read the same throughout. */
+#include "base/spool.h"
 #include "fs.h"
 
 struct view {
 	struct handle handle;
 	struct report report;
+	struct spool spool;
 	struct job job;
 	fuse_req_t req;
 	int result;
@@ -39,6 +41,7 @@ static int view_open(struct handle *h, fuse_req_t req, const struct fuse_file_in
 	v->report = (struct report){ .subject = h->entry.subject,
 				     .reader = fuse_req_ctx(req)->pid,
 				     .style = style_of(h),
+				     .text.spool = &v->spool,
 				     .fd = -1 };
 	v->job = (struct job){ .run = render_run, .finish = render_finish };
 	v->req = req;
@@ -53,11 +56,27 @@ static int view_open(struct handle *h, fuse_req_t req, const struct fuse_file_in
 	return 0;
 }
 
+static void spooled_reply(fuse_req_t req, const struct text *text, size_t size, off_t offset)
+{
+	char *part = malloc(size);
+	ssize_t got = part ? spool_read(text, offset, size, part) : -ENOMEM;
+
+	if (got < 0)
+		fuse_reply_err(req, (int)-got);
+	else
+		fuse_reply_buf(req, part, got);
+	free(part);
+}
+
 static void view_read(struct handle *h, fuse_req_t req, size_t size, off_t offset, bool nonblocking)
 {
 	struct report *r = &view_of(h)->report;
 	struct fuse_bufvec part = FUSE_BUFVEC_INIT(size);
 
+	if (view_of(h)->spool.blocks.count) {
+		spooled_reply(req, &r->text, size, offset);
+		return;
+	}
 	if (r->fd < 0) {
 		reply_part(req, &r->text, size, offset);
 		return;
@@ -71,6 +90,7 @@ static void view_read(struct handle *h, fuse_req_t req, size_t size, off_t offse
 static void view_release(struct handle *h)
 {
 	text_free(&view_of(h)->report.text);
+	spool_free(&view_of(h)->spool);
 	fd_close(&view_of(h)->report.fd);
 	charge_release(&view_of(h)->report.charge);
 }

@@ -3,7 +3,7 @@
 
 build_packages=(gcc libc6-dev make meson ninja-build pkg-config clang pahole
 	fuse3 libfuse3-dev libbpf-dev libtraceevent-dev libelf-dev libkmod-dev
-	uthash-dev libdw-dev liblzma-dev libiberty-dev)
+	uthash-dev libdw-dev liblzma-dev libiberty-dev zlib1g-dev)
 [ "$arch" != amd64 ] || build_packages+=(libzydis-dev)
 
 # What the system tests run, on this machine or in a guest.

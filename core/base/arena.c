@@ -6,7 +6,9 @@
 #include "base/arena.h"
 #include "base/budget.h"
 
-#define BLOCK_SIZE 2048
+/* Blocks grow with their arena, so that large objects leave little of them unused. */
+#define BLOCK_MIN 2048
+#define BLOCK_MAX 65536
 
 struct arena_block {
 	struct arena_block *next;
@@ -21,7 +23,7 @@ void *arena_alloc(struct arena *a, size_t size)
 
 	size = ALIGN(size, sizeof(u64));
 	if (!block || size > block->size - block->used) {
-		size_t room = max(size, BLOCK_SIZE);
+		size_t room = max(size, min(max(a->size / 64, BLOCK_MIN), BLOCK_MAX));
 		bool granted = budget_grow(a->size + room, room);
 
 		block = granted ? calloc(1, sizeof(*block) + room) : NULL;

@@ -41,6 +41,11 @@ bool budget_allows(size_t bytes, enum claim claim)
 	return budget_used() + bytes <= budget_ceiling(claim);
 }
 
+bool budget_is_short(void)
+{
+	return budget_used() > limit / 2;
+}
+
 bool budget_take(size_t bytes, enum claim claim)
 {
 	if (!budget_allows(bytes, claim))

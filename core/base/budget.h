@@ -28,6 +28,8 @@ u64 budget_limit(void);
 /* Returns the sum up to which that kind of claim is granted. */
 u64 budget_ceiling(enum claim claim);
 bool budget_allows(size_t bytes, enum claim claim);
+/* Tells whether saving memory is worth some time. */
+bool budget_is_short(void);
 
 bool budget_take(size_t bytes, enum claim claim);
 void budget_give(size_t bytes);

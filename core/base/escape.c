@@ -130,13 +130,24 @@ char *escape_copy_plain(char *to, const char *s, size_t length)
 	return block_copy_plain(to + last, s + last) ? to + length : NULL;
 }
 
+/* Tells whether the text is one of the words that stand for the lack of a value. */
+static bool is_placeholder(const char *s, size_t length)
+{
+	static const char *const words[] = { "(other)", "(fault)", "(null)", "(unset)" };
+
+	for (size_t i = 0; *s == '(' && i < ARRAY_SIZE(words); i++)
+		if (length == strlen(words[i]) && !memcmp(s, words[i], length))
+			return true;
+	return false;
+}
+
 void escape_word(struct text *out, const char *s, size_t length)
 {
 	if (!length) {
 		text_puts(out, "\"\"");
 		return;
 	}
-	if (*s == '@' || *s == '#' || (*s == '-' && length == 1)) {
+	if (*s == '@' || *s == '#' || (*s == '-' && length == 1) || is_placeholder(s, length)) {
 		text_printf(out, "\\x%02x", *s++);
 		length--;
 	}

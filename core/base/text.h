@@ -12,6 +12,7 @@ struct text {
 	char *data;
 	size_t length, capacity;
 	bool failed;
+	struct spool *spool; /* NULL, or what takes its front; see base/spool.h */
 };
 
 char *text_grow(struct text *t, size_t size);

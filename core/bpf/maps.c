@@ -12,6 +12,9 @@
 /* A span's map of up to this size is preallocated. */
 #define SPAN_AHEAD_MAX (16 << 20)
 
+/* A map that allocates as it goes keeps room for this many, however full the budget is. */
+#define ROOM_MIN 4096
+
 /* These are the sizes of the kernel's struct bucket, and of a struct htab_elem with its link. */
 #define HASH_BUCKET_BYTES 16
 #define HASH_ELEMENT_HEAD 56
@@ -54,6 +57,16 @@ size_t hash_map_bytes(size_t entries)
 	while (buckets < entries)
 		buckets *= 2;
 	return getpagesize() + buckets * HASH_BUCKET_BYTES;
+}
+
+/* Buckets for more keys than the budget can hold would be of no use, and would crowd them out. */
+size_t hash_map_room(size_t wanted, size_t element_bytes)
+{
+	size_t room = min(wanted, budget_ceiling(CLAIM_LASTING) / element_bytes);
+
+	while (room > ROOM_MIN && !budget_allows(2 * hash_map_bytes(room), CLAIM_LASTING))
+		room /= 2;
+	return room;
 }
 
 size_t hash_element_bytes(size_t key_size, size_t value_size)
@@ -133,8 +146,11 @@ int span_map_open(struct span_maps *maps, int type, size_t room, struct charge *
 		  const char *what, struct diag *d)
 {
 	size_t each = hash_element_bytes(maps->key_size, maps->value_size);
-	bool is_ahead = maps->slot_size || room * each <= SPAN_AHEAD_MAX;
+	bool is_ahead = maps->slot_size || (room * each <= SPAN_AHEAD_MAX &&
+					    budget_allows(2 * room * each, CLAIM_LASTING));
 
+	if (!is_ahead)
+		room = hash_map_room(room, allocation_size(each));
 	maps->entry_bytes = is_ahead ? 0 : allocation_size(each);
 	if (charge_add(charge, hash_map_bytes(room) + is_ahead * room * each, what, d))
 		return diag_code(d);

@@ -31,6 +31,8 @@ int map_visit(int fd, size_t key_size, size_t value_size, map_visitor *visit, vo
 /* These return the kernel memory that an empty hash map takes, and that each element adds. */
 size_t hash_map_bytes(size_t entries);
 size_t hash_element_bytes(size_t key_size, size_t value_size);
+/* Returns the room that memory allows a map that allocates as it goes. */
+size_t hash_map_room(size_t wanted, size_t element_bytes);
 /* Returns what an element of that size takes in a map that allocates as it goes. */
 size_t allocation_size(size_t size);
 
@@ -115,7 +117,7 @@ struct dict_maps {
 	u64 number; /* appended to each of the dict's keys in the overflow */
 	size_t key_size;
 	size_t key_bytes; /* the kernel memory that one more key takes */
-	size_t room; /* the most keys that it holds; 0 if the table has no such dict */
+	size_t room; /* the most keys in one phase; 0 if the table has no such dict */
 };
 
 struct table_maps {

@@ -107,8 +107,14 @@ struct cell {
 	u64 highest, lowest_inverted; /* extremes of the value with its sign bit flipped */
 	u64 first_ns; /* the time of the first hit, if the key has addresses to name */
 	u64 checked_ns; /* when its key was last found not to be hot */
-	u64 percpu_slot; /* from 1, once its key is hot */
+	/* These share a word, since one more would move most keys to a larger size of allocation. */
+	union {
+		u8 percpu_slot; /* from 1, once its key is hot */
+		u64 wraps; /* each overflow of the sum adds ONE_WRAP, or downwards takes it away */
+	};
 };
+
+#define ONE_WRAP 256
 
 /* A key is hot once it has had HOT_HITS hits within HOT_NS. */
 #define HOT_HITS 1024
@@ -124,7 +130,7 @@ struct cell {
 /* state/dict.h says how these are used. */
 struct dict_state {
 	u64 uses_overflow, uses_reserve; /* while 0, programs skip the lookup in that map */
-	u64 keys __attribute__((aligned(64))); /* the count in all the dict's maps */
+	u64 keys[2] __attribute__((aligned(64))); /* for each phase, in all the dict's maps */
 	u64 bytes; /* what the programs have claimed for the keys */
 };
 

@@ -33,8 +33,12 @@ struct probe_report {
 	struct rows rows; /* with a NULL format if it has no table */
 };
 
+/* This fills in the rows of that probe, and may free those of others. It returns an errno. */
+typedef int rows_loader(void *context, size_t probe);
+
 /* Prints the probes' counters and tables in Prometheus text format. */
-void metrics_print(const struct probe_report *probes, size_t count, struct text *out);
+int metrics_print(const struct probe_report *probes, size_t count, rows_loader *load, void *context,
+		  struct text *out);
 
 struct span_report {
 	const char *name;

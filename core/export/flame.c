@@ -39,7 +39,7 @@ typedef long double weight_t;
 
 struct chain {
 	const char *frames; /* each is its kind, its name and FRAME_END */
-	u64 weight;
+	wide weight;
 };
 
 struct box {
@@ -82,7 +82,7 @@ static int chain_add(struct flame *f, const struct row *row, struct text *frames
 {
 	const struct layout *l = f->rows->format->keys;
 	size_t key_count = row->overflow ? min(l->field_count, 1) : l->field_count;
-	u64 weight = row_weight(f->rows, row);
+	wide weight = row_weight(f->rows, row);
 	struct chain *chain;
 
 	if (!weight)
@@ -103,7 +103,6 @@ static int chain_add(struct flame *f, const struct row *row, struct text *frames
 	if (!chain)
 		return -ENOMEM;
 	*chain = (struct chain){ arena_strdup(&f->arena, text_string(frames)), weight };
-	f->total += weight;
 	return chain->frames && !frames->failed ? 0 : -ENOMEM;
 }
 
@@ -169,13 +168,23 @@ static int boxes_make(struct flame *f, double width_min)
 
 static int flame_arrange(struct flame *f)
 {
+	const struct layout *l = f->rows->format->keys;
+	bool is_flat = l->field_count == 1 && !shape_is_stack(l->fields->shape);
 	struct text frames = {};
 	int deepest = 0, deepest_labelled = 0, ret = 0;
 
-	for (size_t i = 0; !ret && i < f->rows->count; i++)
-		ret = chain_add(f, &f->rows->items[i], &frames);
+	for (size_t i = 0; i < f->rows->count; i++)
+		f->total += row_weight(f->rows, rows_at(f->rows, i));
+	for (size_t i = 0; !ret && i < f->rows->count; i++) {
+		const struct row *row = rows_at(f->rows, i);
+
+		/* A row that shares no frame and is too narrow to be drawn need take no memory. */
+		if (!is_flat ||
+		    (weight_t)row_weight(f->rows, row) * IMAGE_WIDTH >= f->total * FRAME_WIDTH_MIN)
+			ret = chain_add(f, row, &frames);
+	}
 	text_free(&frames);
-	if (ret || !f->chains.count)
+	if (ret || f->total <= 0)
 		return ret;
 	vec_sort(&f->chains, by_frames);
 	ret = boxes_make(f, FRAME_WIDTH_MIN);
@@ -302,10 +311,12 @@ static void heading_print(const struct flame *f, struct text *out)
 		FRAME_WIDTH_SEEN, ROWS_SPARE, LABEL_INSET, COLUMN_WIDTH, MARGIN);
 	xml_escape(out, probe, strlen(probe));
 	if (f->boxes.count)
-		text_printf(out, " (%s: %.0Lf)</text>\n", flame_unit(f), f->total);
+		text_printf(out, " (%s: %.0Lf)", flame_unit(f), f->total);
 	else
-		text_printf(out, ": %s</text>\n",
+		text_printf(out, ": %s",
 			    f->rows->count ? "no sum is above zero" : "the table is empty");
+	rows_losses_print(f->rows, out);
+	text_puts(out, "</text>\n");
 	if (f->has_kind[KIND_USER])
 		legend_print(KIND_USER, "user", IMAGE_WIDTH - 136, out);
 	if (f->has_kind[KIND_KERNEL])

@@ -6,6 +6,7 @@
 #include <ctype.h>
 
 #include "export/export.h"
+#include "base/spool.h"
 #include "base/vec.h"
 
 const char *const counter_names[COUNTERS] = {
@@ -27,6 +28,7 @@ struct series {
 	const char *name;
 	struct text labels; /* the labels of the row that is being printed */
 	vec(wide) bounds; /* the upper bounds of the buckets that are shown, rising */
+	size_t bounds_sorted; /* how many the last sort has left */
 	struct text *out;
 };
 
@@ -105,11 +107,11 @@ static void sample_print_count(struct series *s, const char *suffix, u64 count)
 	text_printf(s->out, "} %llu\n", count);
 }
 
-static void sample_print_value(struct series *s, const char *suffix, u64 value)
+static void sample_print_value(struct series *s, const char *suffix, wide value)
 {
 	sample_begin(s, suffix);
 	text_puts(s->out, "} ");
-	rows_value_print(s->rows, value, s->out);
+	wide_print(value, s->out);
 	text_putc(s->out, '\n');
 }
 
@@ -126,12 +128,12 @@ static void summary_print(struct series *s, const struct row *row)
 
 static void lowest_print(struct series *s, const struct row *row)
 {
-	sample_print_value(s, "", row->lowest);
+	sample_print_value(s, "", value_widen(s->rows->format, row->lowest));
 }
 
 static void highest_print(struct series *s, const struct row *row)
 {
-	sample_print_value(s, "", row->highest);
+	sample_print_value(s, "", value_widen(s->rows->format, row->highest));
 }
 
 static int by_value(const void *a, const void *b)
@@ -139,13 +141,25 @@ static int by_value(const void *a, const void *b)
 	return compare(*(const wide *)a, *(const wide *)b);
 }
 
+static void bounds_sort(struct series *s)
+{
+	size_t kept = 0;
+
+	vec_sort(&s->bounds, by_value);
+	vec_for_each(bound, &s->bounds)
+		if (!kept || *bound != s->bounds.items[kept - 1])
+			s->bounds.items[kept++] = *bound;
+	s->bounds.count = kept;
+}
+
+/* Most bounds are repeats, which are dropped whenever the vector has doubled. */
 static void bound_add(struct series *s, wide bound)
 {
-	wide *added = vec_push(&s->bounds);
-
-	if (added)
-		*added = bound;
-	else
+	if (s->bounds.count > 2 * s->bounds_sorted) {
+		bounds_sort(s);
+		s->bounds_sorted = s->bounds.count;
+	}
+	if (vec_add(&s->bounds, bound))
 		s->out->failed = true;
 }
 
@@ -155,9 +169,9 @@ static void bound_add(struct series *s, wide bound)
  */
 static void buckets_choose(struct series *s)
 {
-	size_t kept = 0;
+	for (size_t number = 0; number < s->rows->count; number++) {
+		const struct row *row = rows_at(s->rows, number);
 
-	for (const struct row *row = s->rows->items; row < s->rows->items + s->rows->count; row++) {
 		for (size_t i = 0; i < row->buckets.count; i++) {
 			if (!row->buckets.items[i].count)
 				continue;
@@ -165,11 +179,7 @@ static void buckets_choose(struct series *s)
 			bound_add(s, row->buckets.items[i].high);
 		}
 	}
-	vec_sort(&s->bounds, by_value);
-	vec_for_each(bound, &s->bounds)
-		if (!kept || *bound != s->bounds.items[kept - 1])
-			s->bounds.items[kept++] = *bound;
-	s->bounds.count = kept;
+	bounds_sort(s);
 }
 
 static void histogram_print(struct series *s, const struct row *row)
@@ -196,9 +206,10 @@ static void percentiles_print(struct series *s, const struct row *row)
 	for (size_t i = 0; !row->overflow && i < ARRAY_SIZE(thousandths); i++) {
 		sample_begin(s, "");
 		text_printf(s->out, ",quantile=\"%g\"} ", thousandths[i] / 1000.0);
-		rows_value_print(s->rows,
-				 buckets_percentile(&row->buckets, row->count, thousandths[i]),
-				 s->out);
+		wide_print(
+			value_widen(s->rows->format,
+				    buckets_percentile(&row->buckets, row->count, thousandths[i])),
+			s->out);
 		text_putc(s->out, '\n');
 	}
 	summary_print(s, row);
@@ -235,16 +246,16 @@ static void table_print(const struct family *family, const struct probe_report *
 	if (s.rows->format->aggregate == AGGREGATE_HIST)
 		buckets_choose(&s);
 	for (size_t i = 0; has_names && i < s.rows->count; i++) {
-		const struct row *row = &s.rows->items[i];
+		const struct row *row = rows_at(s.rows, i);
 
 		s.labels.length = 0;
 		label_add(&s.labels, "probe", probe->name);
 		for (size_t k = 0; k < keys->field_count; k++)
 			label_add(&s.labels, names[k], row->keys[k]);
-		/* The overflow row needs a label, since a process may call itself "(other)". */
 		if (row->overflow)
 			label_add(&s.labels, "overflow", "true");
 		family->print(&s, row);
+		spool_settle(out);
 	}
 	out->failed |= !has_names || s.labels.failed;
 	text_free(&s.labels);
@@ -253,10 +264,11 @@ static void table_print(const struct family *family, const struct probe_report *
 }
 
 /* The format wants all of a family's lines together. */
-static void family_print(const struct family *family, const struct probe_report *probes,
-			 size_t count, struct text *out)
+static int family_print(const struct family *family, const struct probe_report *probes,
+			size_t count, rows_loader *load, void *context, struct text *out)
 {
 	bool began = false;
+	int ret;
 
 	for (const struct probe_report *p = probes; p < probes + count; p++) {
 		if (!p->rows.format || !(family->aggregates & 1 << p->rows.format->aggregate))
@@ -265,15 +277,23 @@ static void family_print(const struct family *family, const struct probe_report 
 			text_printf(out, "# HELP %s %s\n# TYPE %s %s\n", family->name, family->help,
 				    family->name, family->type);
 		began = true;
+		ret = load(context, p - probes);
+		if (ret)
+			return ret;
 		table_print(family, p, out);
 	}
+	return 0;
 }
 
-void metrics_print(const struct probe_report *probes, size_t count, struct text *out)
+int metrics_print(const struct probe_report *probes, size_t count, rows_loader *load, void *context,
+		  struct text *out)
 {
+	int ret = 0;
+
 	counters_print(probes, count, out);
-	for (size_t i = 0; i < ARRAY_SIZE(families); i++)
-		family_print(&families[i], probes, count, out);
+	for (size_t i = 0; !ret && i < ARRAY_SIZE(families); i++)
+		ret = family_print(&families[i], probes, count, load, context, out);
+	return ret;
 }
 
 void metrics_print_spans(const struct span_report *spans, size_t count, struct text *out)

@@ -92,7 +92,8 @@ int trees_sum_print(struct snapshot *snapshot, const char *probe, const struct k
 	int ret;
 
 	chain.name = "calls";
-	ret = rows_collect((struct cells){ &format, trees_visit, snapshot }, ksyms, NULL, &rows);
+	ret = rows_collect((struct cells){ &format, trees_visit, .source = snapshot }, ksyms, NULL,
+			   &rows);
 	if (!ret)
 		print(&rows, out);
 	rows_free(&rows);

@@ -57,11 +57,14 @@ static u64 probe_lost_by(const struct instance *in, const struct probe *probe, e
 
 void subject_losses_add(const struct subject *subject, u64 out[LOSSES])
 {
-	const struct span *span = subject->probe ? subject->probe->taken : subject->span;
+	const struct span *span = subject->span;
 	const struct instance *in = subject->instance;
 	const struct probe *probe;
 
 	assert_mount_locked();
+	DL_FOREACH(in->probes, probe)
+		if (probe == subject->probe)
+			span = probe->taken;
 	DL_FOREACH(in->probes, probe) {
 		bool is_own = probe == subject->probe;
 		/* A table of a span's ends lacks the hits whose begins were lost. */

@@ -31,7 +31,7 @@ static void record_take(void *store, const struct tracefs_record *record)
 
 static void ending_finish(struct instance *in, const struct ending *ending)
 {
-	struct cells cells = { &ending->table->format, table_collect, ending->table };
+	struct cells cells = { &ending->table->format, table_collect, .source = ending->table };
 	struct ksyms *ksyms;
 	struct rows rows;
 	int ret;

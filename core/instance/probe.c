@@ -141,8 +141,13 @@ static int interval_layouts_register(struct instance *in, struct probe *probe, s
 
 	if (interval_layouts_make(&probe->table->format, &probe->arena, layouts))
 		return diag_no_memory(d);
-	return layout_register(in, probe, &layouts->row, d) ?:
-		       layout_register(in, probe, &layouts->other, d);
+	if (layout_register(in, probe, &layouts->row, d) ||
+	    layout_register(in, probe, &layouts->other, d))
+		return diag_code(d);
+	if (!interval_shows_sum(&probe->table->format))
+		return 0;
+	return layout_register(in, probe, &layouts->wide_row, d) ?:
+		       layout_register(in, probe, &layouts->wide_other, d);
 }
 
 static int probe_arm(struct instance *in, struct probe *probe, struct target *target,

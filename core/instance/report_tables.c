@@ -5,16 +5,19 @@
 #include "state/entries.h"
 #include "state/open.h"
 
-static int table_read(struct table *t, const struct ksyms *ksyms, struct usyms *usyms,
-		      struct rows *out)
+static int table_read(struct table *t, bool with_json, const struct ksyms *ksyms,
+		      struct usyms *usyms, struct rows *out)
 {
-	return rows_collect((struct cells){ &t->format, table_visit, t }, ksyms, usyms, out);
+	return rows_collect((struct cells){ &t->format, table_visit, t, with_json }, ksyms, usyms,
+			    out);
 }
 
 static int rows_report(struct report *r, rows_printer *print)
 {
 	struct instance *in = r->subject.instance;
 	struct open_spans open = {};
+	bool with_json = r->style == STYLE_JSON;
+	u64 lost[LOSSES] = {};
 	struct rows rows = {};
 	struct ksyms *ksyms;
 	struct table *table;
@@ -24,14 +27,17 @@ static int rows_report(struct report *r, rows_printer *print)
 		return trees_report(in, r->subject.probe, print, &r->text);
 	if (r->subject.span)
 		ret = span_read(r->subject.span, in->host->kernel, &open);
+	instance_count_missed(in);
 	mount_lock(&in->host->lock);
+	subject_losses_add(&r->subject, lost);
 	ksyms = instance_symbols_get(in);
 	table = r->subject.probe ? table_get(r->subject.probe->table) : NULL;
 	mount_unlock(&in->host->lock);
 	if (table)
-		ret = table_read(table, ksyms, in->host->usyms, &rows);
+		ret = table_read(table, with_json, ksyms, in->host->usyms, &rows);
 	else if (!ret)
-		ret = open_spans_rows(&open, ksyms, in->host->usyms, &rows);
+		ret = open_spans_rows(&open, with_json, ksyms, in->host->usyms, &rows);
+	memcpy(rows.lost, lost, sizeof(lost));
 	if (!ret)
 		print(&rows, &r->text);
 	rows_free(&rows);
@@ -96,6 +102,8 @@ int report_flame(struct report *r)
 /* "metrics" copies what it needs of every probe and span, since any may go meanwhile. */
 struct metrics_copy {
 	struct arena names;
+	struct ksyms *ksyms;
+	struct usyms *usyms;
 	size_t count;
 	struct probe_report reports[LIMIT_PROBES];
 	struct table *tables[LIMIT_PROBES];
@@ -103,11 +111,26 @@ struct metrics_copy {
 	struct span_report spans[3 * LIMIT_PROBES];
 };
 
+/* Each table's rows fit beside the tables, but all together may not. */
+static int rows_load(void *copy, size_t probe)
+{
+	struct metrics_copy *c = copy;
+
+	if (c->reports[probe].rows.packed)
+		return 0;
+	for (size_t i = 0; i < c->count && budget_is_short(); i++) {
+		struct rows *rows = &c->reports[i].rows;
+
+		rows_free(rows);
+		*rows = (struct rows){ .format = rows->format };
+	}
+	return table_read(c->tables[probe], false, c->ksyms, c->usyms, &c->reports[probe].rows);
+}
+
 int report_metrics(struct report *r)
 {
 	struct instance *in = r->subject.instance;
 	struct metrics_copy *c = calloc(1, sizeof(*c));
-	struct ksyms *ksyms;
 	struct probe *probe;
 	struct span *span;
 	int ret;
@@ -116,10 +139,12 @@ int report_metrics(struct report *r)
 		return -ENOMEM;
 	instance_count_missed(in);
 	mount_lock(&in->host->lock);
-	ksyms = instance_symbols_get(in);
+	c->ksyms = instance_symbols_get(in);
+	c->usyms = in->host->usyms;
 	DL_FOREACH(in->probes, probe) {
 		c->reports[c->count].name = arena_strdup(&c->names, probe->name);
 		probe_counts_add(in, probe, NO_CPU, c->reports[c->count].counts);
+		c->reports[c->count].rows.format = probe->table ? &probe->table->format : NULL;
 		c->tables[c->count++] = table_get(probe->table);
 	}
 	DL_FOREACH(in->spans, span) {
@@ -128,20 +153,16 @@ int report_metrics(struct report *r)
 	}
 	mount_unlock(&in->host->lock);
 
-	ret = c->names.failed ? -ENOMEM : 0;
-	for (size_t i = 0; !ret && i < c->count; i++)
-		if (c->tables[i])
-			ret = table_read(c->tables[i], ksyms, in->host->usyms, &c->reports[i].rows);
-	if (!ret) {
-		metrics_print(c->reports, c->count, &r->text);
+	ret = c->names.failed ? -ENOMEM :
+				metrics_print(c->reports, c->count, rows_load, c, &r->text);
+	if (!ret)
 		metrics_print_spans(c->spans, c->span_count, &r->text);
-	}
 	for (size_t i = 0; i < c->count; i++) {
 		rows_free(&c->reports[i].rows);
 		table_put(c->tables[i]);
 	}
 	arena_free(&c->names);
+	ksyms_put(c->ksyms);
 	free(c);
-	ksyms_put(ksyms);
 	return ret;
 }

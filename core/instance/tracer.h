@@ -41,7 +41,7 @@ int tracer_epoll_fd(const struct tracer *t);
 int tracer_dispatch(struct tracer *t);
 /* Has changed() called whenever a reader may have something new. NULL ends that. */
 void tracer_notify(struct tracer *t, void (*changed)(void *context), void *context);
-/* Runs a job that makes a file in the pool. Listings take longest, and so have their own kind. */
+/* Runs a job that makes a file in the pool. It waits only for jobs of the same kind. */
 void tracer_render(struct tracer *t, struct job *job, enum job_kind kind);
 
 /* On a refusal the instance is NULL, and the top's "error" tells the caller why. */

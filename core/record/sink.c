@@ -28,3 +28,19 @@ void sink_number(struct sink *sink, u64 value, bool is_signed)
 	*to = '"';
 	text_commit(sink->out, to + quote);
 }
+
+void json_form_print(enum json_form form, const char *word, struct text *out)
+{
+	if (form != JSON_FRAMES) {
+		text_printf(out, form == JSON_QUOTED ? "\"%s\"" : "%s", word);
+		return;
+	}
+	text_putc(out, '[');
+	for (const char *end; *word; word = end + !!*end) {
+		end = strchrnul(word, ';');
+		text_putc(out, '"');
+		text_add(out, word, end - word);
+		text_puts(out, *end ? "\"," : "\"");
+	}
+	text_putc(out, ']');
+}

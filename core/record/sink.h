@@ -50,6 +50,16 @@ static inline bool sink_is_json(const struct sink *sink)
 void sink_word(struct sink *sink, const char *s, size_t length);
 void sink_number(struct sink *sink, u64 value, bool is_signed);
 
+/* A value's JSON mostly follows from its word in STYLE_KEY, in one of these ways. */
+enum json_form {
+	JSON_AS_WORD = 1,
+	JSON_QUOTED,
+	JSON_FRAMES,
+	JSON_FORMS,
+};
+
+void json_form_print(enum json_form form, const char *word, struct text *out);
+
 /* Empties and returns the scratch text. sink_word_end() then prints that as one word. */
 static inline struct text *sink_word_begin(struct sink *sink)
 {

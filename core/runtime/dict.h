@@ -59,19 +59,23 @@ INLINE u64 dict_insert(struct dict_state *state, void *key, const void *value)
 	return error ? if_refused : OUTCOME_DONE;
 }
 
-/* Adds a key that dict_find() has not found, and returns an enum outcome. */
-INLINE u64 dict_add(struct dict_state *state, void *key, const void *value)
+/*
+ * Adds a key that dict_find() has not found, and returns an enum outcome. A key counts only once it
+ * is in, so programs that race may pass the room together, but never find it full too soon.
+ */
+INLINE u64 dict_add(struct dict_state *state, void *key, const void *value, u64 phase)
 {
-	volatile u8 *guard = guard_take();
-	u64 outcome = OUTCOME_NONE;
+	volatile u8 *guard;
+	u64 outcome;
 
+	if (VOLATILE(state->keys[phase]) >= LINKED(dict, room))
+		return OUTCOME_NONE;
+	guard = guard_take();
 	if (!guard)
 		return OUTCOME_NESTED;
-	/* The key is counted first, so that racing programs cannot exceed the room together. */
-	if (fetch_add(&state->keys, 1) < LINKED(dict, room))
-		outcome = dict_insert(state, key, value);
-	if (outcome != OUTCOME_DONE)
-		__sync_fetch_and_add(&state->keys, -1);
+	outcome = dict_insert(state, key, value);
+	if (outcome == OUTCOME_DONE)
+		__sync_fetch_and_add(&state->keys[phase], 1);
 	guard_give(guard);
 	return outcome;
 }

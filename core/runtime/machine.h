@@ -53,17 +53,22 @@ INLINE u64 times(u64 index, u64 constant)
  * Adds atomically, and returns the former value. From version 20 clang has this instruction only
  * together with the 32-bit ones, which the linker does not know, so it is spelt out.
  */
+#define fetch_add_at(base, offset, step)                                                        \
+	({                                                                                      \
+		register void *r1 asm("r1") = (base);                                           \
+		register u64 r2 asm("r2") = (step);                                             \
+                                                                                                \
+		asm volatile(".8byte %2"                                                        \
+			     : "+r"(r2)                                                         \
+			     : "r"(r1), "i"((u64)(BPF_ADD | BPF_FETCH) << 32 | (offset) << 16 | \
+					    2 << 12 | 1 << 8 | BPF_STX | BPF_ATOMIC | BPF_DW)   \
+			     : "memory");                                                       \
+		r2;                                                                             \
+	})
+
 INLINE u64 fetch_add(u64 *word, u64 step)
 {
-	register u64 *r1 asm("r1") = word;
-	register u64 r2 asm("r2") = step;
-
-	asm volatile(".8byte %2"
-		     : "+r"(r2)
-		     : "r"(r1), "i"((u64)(BPF_ADD | BPF_FETCH) << 32 | 2 << 12 | 1 << 8 | BPF_STX |
-				    BPF_ATOMIC | BPF_DW)
-		     : "memory");
-	return r2;
+	return fetch_add_at(word, 0, step);
 }
 
 /* Declared with 64 bits, this spares the instructions that would extend its result. */

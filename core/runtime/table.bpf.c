@@ -67,6 +67,24 @@ INLINE void word_raise(u64 *word, u64 value)
 	}
 }
 
+INLINE void sum_add(struct cell *cell, u64 value)
+{
+	u64 sum = fetch_add_at(cell, offsetof(struct cell, sum), value) + value;
+
+	opaque(sum);
+	if (!LINKED(table, sign_bit)) {
+		if (unlikely(sum < value))
+			__sync_fetch_and_add(&cell->wraps, ONE_WRAP);
+		return;
+	}
+	/* A signed sum has overflowed if its sign is neither its former one nor the value's. */
+	if (likely((s64)(sum | value) >= 0))
+		return;
+	opaque(sum);
+	if ((s64)((sum ^ (sum - value)) & (sum ^ value)) < 0)
+		__sync_fetch_and_add(&cell->wraps, ((s64)value >> 63 | 1) * ONE_WRAP);
+}
+
 INLINE void value_add(struct cell *cell, u64 value)
 {
 	if (LINKED(table, keeps_extremes)) {
@@ -74,11 +92,13 @@ INLINE void value_add(struct cell *cell, u64 value)
 		word_raise(&cell->lowest_inverted, ~value ^ LINKED(table, sign_bit));
 	}
 	if (LINKED(table, keeps_sum))
-		__sync_fetch_and_add(&cell->sum, value);
+		sum_add(cell, value);
 }
 
 INLINE void cell_add(struct cell *cell, u64 value)
 {
+	/* clang would compute the address again for each word. */
+	opaque(cell);
 	value_add(cell, value);
 	__sync_fetch_and_add(&cell->count, 1);
 }
@@ -102,7 +122,7 @@ void table_add_keyless(u64 bucket, u64 value, u64 cpu, u64 phase)
 INLINE void key_promote(struct cell *cell, u64 phase)
 {
 	struct table_state *state;
-	u64 now = bpf_ktime_get_ns(), slot;
+	u64 now = bpf_ktime_get_ns(), slot, slotless;
 
 	if (now - cell->checked_ns > HOT_NS) {
 		cell->checked_ns = now;
@@ -111,12 +131,13 @@ INLINE void key_promote(struct cell *cell, u64 phase)
 	state = LINKED_MEMORY(table, state.fd);
 	slot = fetch_add(&state->hot_keys[phase], 1);
 	/* A key keeps its first slot, since hits may be there already. */
+	slotless = VOLATILE(cell->wraps) & -ONE_WRAP;
 	if (slot < HOT_KEYS)
-		__sync_val_compare_and_swap(&cell->percpu_slot, 0, slot + 1);
+		__sync_val_compare_and_swap(&cell->wraps, slotless, slotless + slot + 1);
 }
 
 /* A new key goes in together with its first hit, which spares hashing it once more. */
-INLINE u64 key_add(struct dict_state *keys, void *key, u64 value, u64 since)
+INLINE u64 key_add(struct dict_state *keys, void *key, u64 value, u64 phase, u64 since)
 {
 	struct cell first = { .count = 1, .sum = value, .first_ns = since };
 
@@ -126,7 +147,7 @@ INLINE u64 key_add(struct dict_state *keys, void *key, u64 value, u64 since)
 	}
 	if (LINKED(table, keeps_first_time) && !since)
 		first.first_ns = bpf_ktime_get_ns();
-	return dict_add(keys, key, &first);
+	return dict_add(keys, key, &first, phase);
 }
 
 /* Counts a hit under its key. The key's addresses date from "since", or if that is 0 from now. */
@@ -137,15 +158,16 @@ u64 table_add(void *key, u64 value, u64 cpu, u64 phase, u64 since)
 	u64 slot;
 
 	if (unlikely(!cell)) {
-		u64 outcome = key_add(&state->keys, key, value, since);
+		u64 outcome = key_add(&state->keys, key, value, phase, since);
 
-		if (outcome != OUTCOME_RACED)
+		if (outcome != OUTCOME_RACED && outcome != OUTCOME_NONE)
 			return outcome;
+		/* It may be this very key that another program has filled the table with. */
 		cell = dict_find(&state->keys, key);
 		if (!cell)
-			return OUTCOME_LOST;
+			return outcome == OUTCOME_NONE ? OUTCOME_NONE : OUTCOME_LOST;
 	}
-	slot = VOLATILE(cell->percpu_slot) - 1;
+	slot = VOLATILE(cell->percpu_slot) - 1ULL;
 	opaque(slot);
 	if (slot < HOT_KEYS) {
 		cell_add(cpu_cell(cpu, phase, LINKED(table, keyless_cells) + slot), value);
@@ -167,10 +189,10 @@ INLINE u64 piece_identify(struct stack_piece *piece, u64 phase, u64 *id)
 		u64 outcome;
 
 		/* With a new piece the key is new too, so a full table has no use for it. */
-		if (state->keys.keys >= LINKED(table, room))
+		if (state->keys.keys[phase] >= LINKED(table, room))
 			return OUTCOME_NONE;
 		*id = fetch_add(&state->piece_count, 1) << 1 | phase;
-		outcome = dict_add(&state->pieces, piece, id);
+		outcome = dict_add(&state->pieces, piece, id, phase);
 		if (outcome != OUTCOME_RACED)
 			return outcome;
 		known = dict_find(&state->pieces, piece);

@@ -33,8 +33,7 @@ size_t bucket_of_other(const struct table_format *format, const struct cell *cel
 {
 	if (format->aggregate != AGGREGATE_HIST)
 		return 0;
-	return format->step ? power_of(value_widen(format, cell->sum) / (cell->count ?: 1)) :
-			      bucket;
+	return format->step ? power_of(cell_sum(cell) / (cell->count ?: 1)) : bucket;
 }
 
 static struct bucket power_bucket(size_t power)

@@ -7,7 +7,7 @@
 #include "bpf/state.h"
 #include "record/aggregate.h"
 
-/* This type holds any signed or unsigned 64-bit value. */
+/* This type holds any signed or unsigned 64-bit value, and any sum of them. */
 typedef __int128 wide __attribute__((aligned(8)));
 
 /* A bucket of percentiles has as its bounds the least and the greatest value that it got. */
@@ -24,6 +24,12 @@ struct buckets {
 static inline wide value_widen(const struct table_format *format, u64 value)
 {
 	return format->is_signed ? (wide)(s64)value : (wide)value;
+}
+
+/* Returns the sum of a cell that a cell_visitor has got. */
+static inline wide cell_sum(const struct cell *cell)
+{
+	return (wide)((unsigned __int128)cell->wraps << 64 | cell->sum);
 }
 
 /* These return a cell's extremes, in two's complement if the values are signed. */

@@ -81,6 +81,8 @@ static int collection_run(struct collection *c, cell_visitor *visit, void *conte
 	vec_for_each(known, &c->pieces)
 		if (known->id % 2 == c->phase)
 			dict_delete(&t->pieces, known->map_fd, &known->piece);
+	store_release(&table_state(t)->keys.keys[c->phase], 0);
+	store_release(&table_state(t)->pieces.keys[c->phase], 0);
 	table_phase_clear(t, c->phase);
 	return 0;
 }

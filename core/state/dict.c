@@ -22,10 +22,7 @@ static int hash_open(const struct dict *p, size_t key_size, size_t keys, struct 
 {
 	size_t ready = p->all->cpu_count * max(p->maps.key_bytes, 1024);
 
-	/* Buckets for more keys than the budget can hold would be of no use, and would crowd them out. */
-	keys = min(keys, budget_ceiling(CLAIM_LASTING) / p->maps.key_bytes);
-	while (keys > SMALL_MAP_KEYS && !budget_allows(2 * hash_map_bytes(keys), CLAIM_LASTING))
-		keys /= 2;
+	keys = hash_map_room(keys, p->maps.key_bytes);
 	if (charge_add(charge, hash_map_bytes(keys) + ready, "the table", d))
 		return diag_code(d);
 	return map_create(BPF_MAP_TYPE_HASH, "tracefs_table", key_size, p->value_size, keys,
@@ -56,14 +53,14 @@ static int family_join(struct dict *p, struct diag *d)
 
 	LL_FOREACH(p->all->families, f)
 		if (f->key_size == p->maps.key_size && f->value_size == p->value_size &&
-		    f->room == p->maps.room)
+		    f->room == p->capacity)
 			break;
 	if (!f) {
 		f = malloc(sizeof(*f));
 		if (!f)
 			return diag_no_memory(d);
 		*f = (struct dict_family){ p->all->families, p->maps.key_size, p->value_size,
-					   .room = p->maps.room };
+					   .room = p->capacity };
 		p->all->families = f;
 	}
 	if (f->alone >= DICTS_ALONE && f->room > SMALL_MAP_KEYS)
@@ -109,8 +106,8 @@ int dict_open(struct dict *p, struct diag *d)
 				   reserve, 0, d);
 	if (m->reserve_fd < 0)
 		return m->reserve_fd;
-	m->own_fd =
-		hash_open(p, m->key_size, m->overflow_fd ? SMALL_MAP_KEYS : m->room, &p->charge, d);
+	m->own_fd = hash_open(p, m->key_size, m->overflow_fd ? SMALL_MAP_KEYS : p->capacity,
+			      &p->charge, d);
 	return min(m->own_fd, 0);
 }
 
@@ -156,7 +153,6 @@ void dict_delete(struct dict *p, int map_fd, const void *key)
 	memcpy(whole, key, p->maps.key_size);
 	whole[p->maps.key_size / sizeof(u64)] = p->maps.number;
 	bpf_map_delete_elem(map_fd, whole);
-	__atomic_sub_fetch(&p->state->keys, 1, __ATOMIC_RELAXED);
 	if (map_fd == p->maps.reserve_fd)
 		return;
 	__atomic_sub_fetch(&p->state->bytes, p->maps.key_bytes, __ATOMIC_RELAXED);

@@ -39,19 +39,20 @@ struct dict {
 	struct dict_maps maps;
 	struct dict_state *state;
 	size_t value_size;
+	size_t capacity; /* its room in all phases together */
 	struct dicts *all;
 	struct dict_family *family; /* the dicts with the same sizes and room */
 	struct charge charge;
 };
 
-/* The caller fills in the state, the sizes, the room and "all". */
+/* The caller fills in the state, the sizes, the room, the capacity and "all". */
 int dict_open(struct dict *p, struct diag *d);
 /* Accepts a dict that failed to open. No program may be using it. */
 void dict_close(struct dict *p);
 
 /* The visitor learns which map has the key, for dict_delete(). */
 int dict_visit(const struct dict *p, map_visitor *visit, void *context);
-/* No program may be using the key. */
+/* No program may be using the key. The caller sees to the count of its phase. */
 void dict_delete(struct dict *p, int map_fd, const void *key);
 /* No program may be using the dict. */
 int dict_clear(struct dict *p);

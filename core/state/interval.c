@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A record holds the key as the kernel had it, so its names are found as any record's are. */
 #include "base/base.h"
+#include "record/type.h"
 #include "state/interval.h"
 
 static struct field *column_add(struct layout *l, const char *name, bool is_signed)
@@ -14,8 +15,8 @@ static struct field *column_add(struct layout *l, const char *name, bool is_sign
 	return f;
 }
 
-static int layout_begin(const struct table_format *format, bool is_other, struct arena *arena,
-			struct layout *l)
+static int layout_begin(const struct table_format *format, bool is_other, bool is_wide,
+			struct arena *arena, struct layout *l)
 {
 	line_columns line;
 
@@ -29,19 +30,26 @@ static int layout_begin(const struct table_format *format, bool is_other, struct
 	for (const struct column *c = line; c->name; c++)
 		if (!c->is_unknown)
 			column_add(l, c->name, c->is_signed);
+	/* The sum is the last column. */
+	if (is_wide) {
+		struct field *sum = &l->fields[l->field_count - 1];
+
+		*sum = (struct field){ sum->name, &type_chars,	      .shape = SHAPE_CHARS,
+				       .size = 1, .count = WIDE_TEXT, .offset = sum->offset };
+		l->size = sum->offset + WIDE_TEXT;
+	}
 	return 0;
 }
 
-int interval_layouts_make(const struct table_format *format, struct arena *arena,
-			  struct interval_layouts *out)
+static int layouts_make(const struct table_format *format, bool is_wide, struct arena *arena,
+			struct layout *l, struct layout *other)
 {
 	const struct layout *keys = layout_copy(format->keys, arena);
-	struct layout *l = &out->row;
 
-	if (!keys || layout_begin(format, false, arena, l) ||
-	    layout_begin(format, true, arena, &out->other))
+	if (!keys || layout_begin(format, false, is_wide, arena, l) ||
+	    layout_begin(format, true, is_wide, arena, other))
 		return -ENOMEM;
-	column_add(&out->other, "other", false);
+	column_add(other, "other", false);
 	for (size_t i = 0; i < keys->field_count; i++) {
 		struct field key = keys->fields[i];
 
@@ -58,6 +66,21 @@ int interval_layouts_make(const struct table_format *format, struct arena *arena
 	return 0;
 }
 
+int interval_layouts_make(const struct table_format *format, struct arena *arena,
+			  struct interval_layouts *out)
+{
+	int ret = layouts_make(format, false, arena, &out->row, &out->other);
+
+	if (ret || !interval_shows_sum(format))
+		return ret;
+	return layouts_make(format, true, arena, &out->wide_row, &out->wide_other);
+}
+
+static bool sum_is_wide(const struct table_format *format, const struct row *row)
+{
+	return interval_shows_sum(format) && row->sum != value_widen(format, (u64)row->sum);
+}
+
 static void record_fill(struct tracefs_record *record, const struct rows *rows,
 			const struct row *row, size_t line_number)
 {
@@ -70,7 +93,16 @@ static void record_fill(struct tracefs_record *record, const struct rows *rows,
 	row_line(rows->format, row, line_number, line);
 	for (const struct column *c = line; c->name; c++)
 		if (!c->is_unknown)
-			*word++ = c->value;
+			*word++ = (u64)c->value;
+	if (sum_is_wide(rows->format, row)) {
+		struct text digits = {};
+
+		wide_print(row->sum, &digits);
+		strncpy((char *)(word - 1), text_string(&digits), WIDE_TEXT - 1);
+		((char *)(word - 1))[WIDE_TEXT - 1] = '\0';
+		word += WIDE_TEXT / sizeof(u64) - 1;
+		text_free(&digits);
+	}
 	*word = row->overflow ? 1 : min(row->first_ns, record->time_ns);
 }
 
@@ -82,9 +114,12 @@ void interval_records_make(const struct rows *rows, const struct interval_layout
 	struct tracefs_record *record = (void *)words;
 	bool is_histogram = rows->format->aggregate == AGGREGATE_HIST;
 
-	for (const struct row *row = rows->items; row < rows->items + rows->count; row++) {
+	for (size_t number = 0; number < rows->count; number++) {
+		const struct row *row = rows_at(rows, number);
 		const struct layout *l = row->overflow ? &layouts->other : &layouts->row;
 
+		if (sum_is_wide(rows->format, row))
+			l = row->overflow ? &layouts->wide_other : &layouts->wide_row;
 		*record = (struct tracefs_record){ sizeof(*record) + l->size, l->id,
 						   .time_ns = time_ns };
 		for (size_t i = 0; i < row_line_count(rows->format, row); i++) {

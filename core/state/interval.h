@@ -10,7 +10,14 @@
 /* A record has a line's columns and then its keys. That of "(other)" has other=1 for keys. */
 struct interval_layouts {
 	struct layout row, other;
+	/* These have the sum as a string, for when it needs more than 64 bits. */
+	struct layout wide_row, wide_other;
 };
+
+static inline bool interval_shows_sum(const struct table_format *format)
+{
+	return format->aggregate == AGGREGATE_SUM || format->aggregate == AGGREGATE_STATS;
+}
 
 /* Returns 0 or -ENOMEM. The layouts point only into the arena. */
 int interval_layouts_make(const struct table_format *format, struct arena *arena,

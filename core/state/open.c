@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdlib.h>
 
+#include "base/spool.h"
 #include "record/field.h"
 #include "record/record.h"
 #include "state/open.h"
@@ -28,25 +29,27 @@ static void lead_print(const struct open_spans *open, const struct open_span *on
 	text_printf(sink->out, json ? "\"age\":%llu" : " age=%llu", age);
 }
 
-int open_spans_print(const struct open_spans *open, enum style style, const struct ksyms *ksyms,
+int open_spans_print(struct open_spans *open, enum style style, const struct ksyms *ksyms,
 		     struct usyms *usyms, struct text *out)
 {
 	struct layout **layouts = calloc(open->beginning_count + 1, sizeof(struct layout *));
 	struct printer *p = layouts ? printer_new(style, layouts) : NULL;
 	struct text words = {};
 	struct sink lead = { .out = &words, .style = style, .usyms = usyms };
+	const struct open_span *one;
 	int ret = p ? 0 : -ENOMEM;
 
 	if (p) {
 		for (size_t i = 0; i < open->beginning_count; i++)
 			layouts[i] = open->beginnings[i].fields;
 		printer_prepare(p, ksyms, usyms);
-		vec_for_each(one, &open->all) {
+		while (!out->failed && (one = open_spans_next(open, &ret))) {
 			if (!printer_ready(p, one->record))
 				usyms_load(usyms);
 			lead_print(open, one, &lead);
 			printer_print_with_lead(p, text_string(&words), one->record,
 						(int)one->record->lost, out);
+			spool_settle(out);
 		}
 		out->failed |= words.failed;
 	}
@@ -68,24 +71,30 @@ static const struct field *summed_find(const struct open_spans *open, size_t id)
 
 static int entries_visit(void *source, cell_visitor *visit, void *context)
 {
-	const struct open_spans *open = source;
+	/* A key has its whole size, and an entry's copy only the part that is used. */
+	u64 key[LIMIT_KEY_BYTES / sizeof(u64)] = {};
+	struct open_spans *open = source;
+	const u8 *data = (const u8 *)key;
+	const struct open_span *one;
 	int ret = 0;
 
-	for (size_t i = 0; !ret && i < open->all.count; i++) {
-		const struct tracefs_record *record = open->all.items[i].record;
+	while (!ret && (one = open_spans_next(open, &ret))) {
+		const struct tracefs_record *record = one->record;
 		const struct field *f = summed_find(open, record->id);
 		struct cell cell = { .count = 1, .first_ns = record->time_ns };
-		const u8 *data = (const u8 *)(record + 1);
 
+		memcpy(key, record + 1, record->size - sizeof(*record));
 		if (f && !(f->status && data[f->status]))
 			cell.sum = field_integer(f, data + f->offset);
+		if (open->format.is_signed && (s64)cell.sum < 0)
+			cell.wraps = -1;
 		ret = visit(context, data, &cell, 0);
 	}
 	return ret;
 }
 
-int open_spans_rows(struct open_spans *open, const struct ksyms *ksyms, struct usyms *usyms,
-		    struct rows *out)
+int open_spans_rows(struct open_spans *open, bool with_json, const struct ksyms *ksyms,
+		    struct usyms *usyms, struct rows *out)
 {
 	struct layout *keys = layout_copy(open->beginnings[0].fields, &open->arena);
 	const struct field *summed = summed_find(open, 0);
@@ -104,6 +113,6 @@ int open_spans_rows(struct open_spans *open, const struct ksyms *ksyms, struct u
 	keys->size += open->field_bytes - layout_kept_size(keys);
 	open->format = (struct table_format){ open->summed ? AGGREGATE_SUM : AGGREGATE_COUNT,
 					      summed && summed->is_signed, .keys = keys };
-	return rows_collect((struct cells){ &open->format, entries_visit, open }, ksyms, usyms,
-			    out);
+	return rows_collect((struct cells){ &open->format, entries_visit, open, with_json }, ksyms,
+			    usyms, out);
 }

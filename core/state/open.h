@@ -8,10 +8,10 @@
 #include "state/span.h"
 
 /* In both functions, either table of symbols may be NULL. */
-int open_spans_print(const struct open_spans *open, enum style style, const struct ksyms *ksyms,
+int open_spans_print(struct open_spans *open, enum style style, const struct ksyms *ksyms,
 		     struct usyms *usyms, struct text *out);
 /* Groups the entries by their common fields, as rows_collect() does. Rows point into *open. */
-int open_spans_rows(struct open_spans *open, const struct ksyms *ksyms, struct usyms *usyms,
-		    struct rows *out);
+int open_spans_rows(struct open_spans *open, bool with_json, const struct ksyms *ksyms,
+		    struct usyms *usyms, struct rows *out);
 
 #endif

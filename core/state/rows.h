@@ -3,6 +3,7 @@
 #ifndef STATE_ROWS_H
 #define STATE_ROWS_H
 
+#include "record/loss.h"
 #include "record/sink.h"
 #include "state/table.h"
 #include "state/buckets.h"
@@ -10,10 +11,11 @@
 /* Keys that print alike, such as stacks that differ only in offsets, make one row. */
 struct row {
 	const char **keys; /* one escaped word for each of the layout's fields */
-	const char *json; /* "NAME":VALUE,... */
+	const char *json; /* for each key an enum json_form or else its JSON, and a NUL */
 	bool overflow; /* the row "(other)", for the keys that the table had no room for */
 	u64 count;
-	u64 sum, lowest, highest; /* in two's complement if the operand is signed */
+	wide sum;
+	u64 lowest, highest; /* in two's complement if the operand is signed */
 	struct buckets buckets; /* for hist and percentiles */
 	const u8 *key; /* with intervals: one of the row's keys, as the kernel has it */
 	u64 first_ns; /* the time of that key's first hit */
@@ -21,8 +23,10 @@ struct row {
 
 struct rows {
 	const struct table_format *format; /* the table's own */
-	struct row *items; /* largest first */
+	struct packed_row **packed; /* largest first */
 	size_t count;
+	struct row *current; /* the row that rows_at() gave last */
+	u64 lost[LOSSES]; /* the hits that the rows lack; the caller fills this in */
 	struct arena arena;
 };
 
@@ -31,18 +35,21 @@ struct cells {
 	const struct table_format *format;
 	int (*visit)(void *source, cell_visitor *visit, void *context);
 	void *source;
+	bool with_json; /* the rows are for rows_print_json() */
 };
 
 /* Either table of symbols may be NULL. The caller frees *out, whatever this returns. */
 int rows_collect(struct cells cells, const struct ksyms *ksyms, struct usyms *usyms,
 		 struct rows *out);
 void rows_free(struct rows *rows);
+/* Returns a row, which is valid until the next call. */
+const struct row *rows_at(const struct rows *rows, size_t i);
 
 #define COLUMNS_MAX 6
 
 struct column {
 	const char *name;
-	u64 value;
+	wide value;
 	bool is_signed;
 	bool is_unknown;
 };
@@ -56,10 +63,14 @@ size_t row_line_count(const struct table_format *format, const struct row *row);
 void row_line(const struct table_format *format, const struct row *row, size_t line,
 	      line_columns out);
 
-/* Appends a value of the operand, with its sign. */
-void rows_value_print(const struct rows *rows, u64 value, struct text *out);
+/* This holds any wide number in decimal, with a NUL. */
+#define WIDE_TEXT 48
+
+void wide_print(wide value, struct text *out);
+/* Appends " # @lost count=N where=CAUSE" for each cause for which the rows lack hits. */
+void rows_losses_print(const struct rows *rows, struct text *out);
 /* Returns a row's weight in "folded": its sum if the table sums, and otherwise its count. */
-u64 row_weight(const struct rows *rows, const struct row *row);
+wide row_weight(const struct rows *rows, const struct row *row);
 
 typedef void rows_printer(const struct rows *rows, struct text *out);
 void rows_print_table(const struct rows *rows, struct text *out);

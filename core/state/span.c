@@ -8,6 +8,8 @@
 #include "record/record.h"
 #include "state/span.h"
 
+#define BATCH_BYTES_MIN (256 << 10)
+
 const char *const span_counter_names[SPAN_COUNTERS] = {
 	"begun", "ended", "replaced", "open", "unmatched",
 };
@@ -146,21 +148,33 @@ static int by_age(const void *left, const void *right)
 		       compare(a->record->lost, b->record->lost);
 }
 
-/* Keeps an item that program_load_span_reader() has written, unless the item is torn. */
+/*
+ * Keeps the used part of an item that program_load_span_reader() has written, unless the item is
+ * torn or belongs to another batch.
+ */
 static int item_take(const struct span_maps *maps, u8 *item, size_t size, struct open_spans *out)
 {
-	struct open_span *open;
+	struct tracefs_record *record = (void *)(item + sizeof(u64) + maps->key_size);
 	u8 *copy;
 
-	if (memcmp(item, item + size - sizeof(u64), sizeof(u64)) != 0)
+	if (memcmp(item, item + size - sizeof(u64), sizeof(u64)) != 0 ||
+	    record->time_ns < out->begun.from_ns || record->time_ns > out->begun.to_ns)
 		return 0;
-	copy = arena_copy(&out->arena, item + sizeof(u64), size - 2 * sizeof(u64));
-	open = copy ? vec_push(&out->all) : NULL;
-	if (!open)
+	if (record->size < sizeof(*record) || record->size > maps->value_size)
+		record->size = maps->value_size;
+	copy = arena_copy(&out->batch_arena, item + sizeof(u64),
+			  maps->key_size + TRACEFS_PADDED(record->size));
+	if (!copy)
 		return -ENOMEM;
-	*open = (struct open_span){ copy, (void *)(copy + maps->key_size) };
-	open->record->size = maps->value_size;
-	return 0;
+	return vec_add(&out->batch, (struct open_span){ copy, (void *)(copy + maps->key_size) });
+}
+
+/* Returns how much memory the entries of a batch may take: a third of what is free. */
+static size_t batch_room(void)
+{
+	u64 ceiling = budget_ceiling(CLAIM_PASSING);
+
+	return max((ceiling - min(budget_used(), ceiling)) / 3, BATCH_BYTES_MIN);
 }
 
 /* Uses an iterator, since a map's system call would make the kernel skip the span's programs. */
@@ -171,6 +185,7 @@ static int entries_read(const struct span_maps *maps, struct kernel *kernel, str
 		    .iter_info_len = sizeof(which));
 	size_t size = maps->key_size + maps->value_size + 2 * sizeof(u64);
 	u64 item[(LIMIT_SPAN_KEY_BYTES + sizeof(((struct scratch *)0)->taken)) / sizeof(u64) + 2];
+	size_t room = batch_room();
 	struct diag ignored;
 	int program = program_load_span_reader(kernel, maps, &ignored);
 	int fd = program < 0 ? program : iterator_open(program, &options), ret = 0;
@@ -183,7 +198,8 @@ static int entries_read(const struct span_maps *maps, struct kernel *kernel, str
 		return ret;
 	}
 	while (!ret && fread(item, size, 1, file))
-		ret = item_take(maps, (u8 *)item, size, out);
+		ret = out->batch_arena.size > room ? -E2BIG :
+						     item_take(maps, (u8 *)item, size, out);
 	ret = ret ?: -ferror(file) * EIO;
 	fclose(file);
 	return ret;
@@ -194,29 +210,64 @@ static void entries_sort(struct open_spans *open, size_t key_size)
 {
 	size_t kept = 0;
 
-	vec_sort(&open->all, by_age);
-	vec_for_each(next, &open->all) {
-		const struct open_span *last = &open->all.items[kept - !!kept];
+	vec_sort(&open->batch, by_age);
+	vec_for_each(next, &open->batch) {
+		const struct open_span *last = &open->batch.items[kept - !!kept];
 
 		if (!kept || by_age(last, next) || memcmp(last->key, next->key, key_size) != 0)
-			open->all.items[kept++] = *next;
+			open->batch.items[kept++] = *next;
 	}
-	open->all.count = kept;
+	open->batch.count = kept;
+}
+
+/* Reads the oldest entries from a time on. While they are too many, it halves their period. */
+static int batch_read(const struct span_maps *maps, u64 from_ns, u64 to_ns, struct open_spans *out)
+{
+	for (;;) {
+		int ret;
+
+		vec_free(&out->batch);
+		arena_free(&out->batch_arena);
+		out->begun = (struct period){ from_ns, to_ns };
+		ret = maps->fd < 0 ? -ENOENT : entries_read(maps, out->kernel, out);
+		entries_sort(out, maps->key_size);
+		if (ret != -E2BIG)
+			return ret;
+		to_ns = out->batch.items[out->batch.count / 2].record->time_ns;
+		if (to_ns == out->begun.to_ns)
+			return -ENOMEM;
+	}
+}
+
+const struct open_span *open_spans_next(struct open_spans *open, int *error)
+{
+	while (open->next == open->batch.count) {
+		if (open->begun.to_ns >= open->last_ns)
+			return NULL;
+		pthread_mutex_lock(&open->span->entries_lock);
+		*error = batch_read(&open->span->maps, open->begun.to_ns + 1, open->last_ns, open);
+		pthread_mutex_unlock(&open->span->entries_lock);
+		if (*error)
+			return NULL;
+		open->next = 0;
+	}
+	return &open->batch.items[open->next++];
 }
 
 int span_read(struct span *s, struct kernel *kernel, struct open_spans *out)
 {
 	int ret;
 
-	*out = (struct open_spans){ .name = s->name };
+	*out = (struct open_spans){ s, kernel, .name = s->name };
 	pthread_mutex_lock(&s->entries_lock);
 	out->summed = s->summed;
 	out->field_bytes = s->maps.value_size - sizeof(struct tracefs_record);
 	out->beginning_count = s->beginnings.count;
 	out->beginnings = arena_copy(&out->arena, s->beginnings.items,
 				     s->beginnings.count * sizeof(*out->beginnings));
-	ret = s->maps.fd < 0 ? -ENOENT : entries_read(&s->maps, kernel, out);
-	entries_sort(out, s->maps.key_size);
+	/* Later batches stop here, so that they have no entry anew and no unknown beginning. */
+	out->last_ns = now_ns();
+	ret = batch_read(&s->maps, 0, FOREVER, out);
 	pthread_mutex_unlock(&s->entries_lock);
 	out->time_ns = now_ns();
 	return out->beginnings ? ret : -ENOMEM;
@@ -224,7 +275,8 @@ int span_read(struct span *s, struct kernel *kernel, struct open_spans *out)
 
 void open_spans_free(struct open_spans *open)
 {
-	vec_free(&open->all);
+	vec_free(&open->batch);
+	arena_free(&open->batch_arena);
 	arena_free(&open->arena);
 }
 
@@ -233,16 +285,17 @@ bool span_needs_map(const struct span *s, size_t value_size, size_t room)
 	return s->maps.fd < 0 || value_size > s->maps.value_size || room != s->room;
 }
 
-static int entries_move(const struct span_maps *from, const struct span_maps *to,
-			struct kernel *kernel)
+static int entries_move(struct span *s, const struct span_maps *to, struct kernel *kernel)
 {
-	u64 value[sizeof(((struct scratch *)0)->taken) / sizeof(u64)] = {};
-	struct open_spans open = {};
-	int ret = entries_read(from, kernel, &open);
+	u64 value[sizeof(((struct scratch *)0)->taken) / sizeof(u64)];
+	struct open_spans open;
+	const struct open_span *one;
+	int ret = span_read(s, kernel, &open);
 
-	for (size_t i = 0; !ret && i < open.all.count; i++) {
-		memcpy(value, open.all.items[i].record, from->value_size);
-		ret = bpf_map_update_elem(to->fd, open.all.items[i].key, value, BPF_ANY);
+	while (!ret && (one = open_spans_next(&open, &ret))) {
+		memset(value, 0, to->value_size);
+		memcpy(value, one->record, one->record->size);
+		ret = bpf_map_update_elem(to->fd, one->key, value, BPF_ANY);
 	}
 	open_spans_free(&open);
 	return ret;
@@ -263,12 +316,10 @@ int span_map_make(struct span *s, struct kernel *kernel, size_t key_size, size_t
 				 "%zu of the span %s are open, more than that has room for", open,
 				 s->name);
 	ret = span_map_open(&fresh, BPF_MAP_TYPE_HASH, room, &charge, "the span", d);
-	if (ret) {
-		diag_append(d, "; \"do keys N\" makes it smaller");
-	} else if (!budget_take(open * fresh.entry_bytes, CLAIM_LASTING)) {
+	if (!ret && !budget_take(open * fresh.entry_bytes, CLAIM_LASTING)) {
 		ret = diag_no_memory(d);
 		close(fresh.fd);
-	} else if (open && (ret = entries_move(&s->maps, &fresh, kernel))) {
+	} else if (!ret && open && (ret = entries_move(s, &fresh, kernel))) {
 		diag_set_errno(d, ret, "cannot move the open spans of %s", s->name);
 		budget_give(open * fresh.entry_bytes);
 		close(fresh.fd);

@@ -77,20 +77,31 @@ struct open_span {
 	struct tracefs_record *record;
 };
 
-/* This copy of a span's entries points into the span, which must outlast it. */
+/*
+ * This copy of a span's entries points into the span, which must outlast it. If memory is too short
+ * for all of them, it has a batch at a time: those that began in one period.
+ */
 struct open_spans {
-	vec(struct open_span) all; /* oldest first */
+	struct span *span;
+	struct kernel *kernel;
+	vec(struct open_span) batch; /* oldest first */
+	size_t next; /* the first in the batch that has not been given out */
+	struct arena batch_arena;
+	struct period begun;
+	u64 last_ns; /* where the period of the last batch ends */
 	struct beginning *beginnings;
 	size_t beginning_count;
 	const char *name, *summed;
 	size_t field_bytes; /* the bytes that an entry has behind its header */
-	u64 time_ns; /* when the copy was complete */
+	u64 time_ns; /* when the first batch was complete */
 	struct table_format format; /* filled in by open_spans_rows() */
 	struct arena arena;
 };
 
 /* The caller frees *out, whatever this returns. */
 int span_read(struct span *s, struct kernel *kernel, struct open_spans *out);
+/* Returns the next entry by age, valid until the next call; or NULL, and may then set *error. */
+const struct open_span *open_spans_next(struct open_spans *open, int *error);
 void open_spans_free(struct open_spans *open);
 
 #endif

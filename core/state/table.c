@@ -14,16 +14,42 @@ static struct cell *own_cells(const struct table *t, size_t cpu, size_t phase)
 	       phase * t->maps.phase_cells;
 }
 
-static int dict_create(struct dicts *all, struct dict *p, struct dict_state *state, size_t key_size,
-		       size_t value_size, size_t room, struct diag *d)
+static int dict_create(const struct table *t, struct dicts *all, struct dict *p,
+		       struct dict_state *state, size_t key_size, size_t value_size, size_t room,
+		       struct diag *d)
 {
-	*p = (struct dict){ { .key_size = key_size, .room = room }, state, value_size, .all = all };
+	/* A phase's keys are still there while the next phase begins, so each has all the room. */
+	*p = (struct dict){ { .key_size = key_size, .room = room },
+			    state,
+			    value_size,
+			    phase_count(t) * room,
+			    .all = all };
 	return room ? dict_open(p, d) : 0;
+}
+
+/* Returns about how much memory a key takes while the table is read; see state/rows.c. */
+static size_t reading_bytes(const struct table_format *format)
+{
+	static const size_t of_values[AGGREGATES] = {
+		[AGGREGATE_COUNT] = 32, [AGGREGATE_SUM] = 48,	       [AGGREGATE_STATS] = 64,
+		[AGGREGATE_HIST] = 240, [AGGREGATE_PERCENTILES] = 240,
+	};
+	size_t bytes = of_values[format->aggregate];
+
+	for (size_t i = 0; i < format->keys->field_count; i++) {
+		enum shape shape = format->keys->fields[i].shape;
+
+		bytes += shape_is_stack(shape) ? 192 : shape_is_located(shape) ? 128 : 20;
+	}
+	return bytes;
 }
 
 static int maps_create(struct table *t, struct dicts *all, struct diag *d)
 {
-	size_t room = table_has_keys(&t->format) ? t->format.room : 0;
+	/* A table gets no more keys than can be read when all else has filled the budget. */
+	u64 for_reading = budget_ceiling(CLAIM_PASSING) - budget_ceiling(CLAIM_LASTING);
+	size_t readable = for_reading / reading_bytes(&t->format);
+	size_t room = table_has_keys(&t->format) ? min(t->format.room, readable) : 0;
 	size_t whole = layout_kept_size(t->format.keys) + t->shape.size - t->shape.phase;
 	struct table_maps *m = &t->maps;
 
@@ -32,7 +58,7 @@ static int maps_create(struct table *t, struct dicts *all, struct diag *d)
 				 "the keys need %zu bytes, more than the limit of %d; "
 				 "a stack takes 1024 and a string 256",
 				 whole, LIMIT_KEY_BYTES);
-	m->room = room;
+	t->format.room = m->room = room;
 	m->sign_bit = t->format.is_signed ? 1ULL << 63 : 0;
 	m->keeps_sum = t->format.aggregate != AGGREGATE_COUNT;
 	m->keeps_extremes = t->format.aggregate == AGGREGATE_STATS ||
@@ -47,10 +73,10 @@ static int maps_create(struct table *t, struct dicts *all, struct diag *d)
 		return diag_no_memory(d);
 	if (shared_open(&m->state, "tracefs_cells",
 			sizeof(struct table_state) + t->cpu_count * m->cpu_bytes, d) ||
-	    dict_create(all, &t->keys, &table_state(t)->keys, t->shape.size, sizeof(struct cell),
+	    dict_create(t, all, &t->keys, &table_state(t)->keys, t->shape.size, sizeof(struct cell),
 			room, d))
 		return diag_code(d);
-	return dict_create(all, &t->pieces, &table_state(t)->pieces, sizeof(struct stack_piece),
+	return dict_create(t, all, &t->pieces, &table_state(t)->pieces, sizeof(struct stack_piece),
 			   sizeof(u64), pieces_room(&t->shape, room), d);
 }
 
@@ -98,10 +124,22 @@ void table_put(struct table *t)
 	free(t);
 }
 
+/* Copies a cell of the kernel's, and makes "wraps" the upper half of its sum. */
+static struct cell cell_load(const struct table *t, const struct cell *from)
+{
+	struct cell cell = *from;
+
+	cell.wraps = (s64)(cell.wraps & -ONE_WRAP) / ONE_WRAP - !!(cell.sum & t->maps.sign_bit);
+	return cell;
+}
+
 static void own_cells_merge(const struct table *t, size_t phase, size_t index, struct cell *into)
 {
-	for (size_t cpu = 0; cpu < t->cpu_count; cpu++)
-		cell_merge(into, &own_cells(t, cpu, phase)[index]);
+	for (size_t cpu = 0; cpu < t->cpu_count; cpu++) {
+		struct cell cell = cell_load(t, &own_cells(t, cpu, phase)[index]);
+
+		cell_merge(into, &cell);
+	}
 }
 
 int table_key_visit(const struct table *t, const known_pieces *pieces, const u8 *key,
@@ -110,7 +148,7 @@ int table_key_visit(const struct table *t, const known_pieces *pieces, const u8 
 	bool has_bucket = aggregate_has_buckets(t->format.aggregate);
 	u64 phase = t->format.has_intervals ? *(const u64 *)(key + t->shape.phase) : 0;
 	u64 whole[LIMIT_KEY_BYTES / sizeof(u64)];
-	struct cell sum = *cell;
+	struct cell sum = cell_load(t, cell);
 
 	if (!key_assemble(t->format.keys, &t->shape, pieces, key, (u8 *)whole))
 		return 0;

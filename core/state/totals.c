@@ -14,7 +14,7 @@ struct total {
 void cell_merge(struct cell *into, const struct cell *cell)
 {
 	into->count += cell->count;
-	into->sum += cell->sum;
+	into->wraps += cell->wraps + __builtin_add_overflow(into->sum, cell->sum, &into->sum);
 	into->highest = max(into->highest, cell->highest);
 	into->lowest_inverted = max(into->lowest_inverted, cell->lowest_inverted);
 	into->first_ns = into->first_ns ?: cell->first_ns;

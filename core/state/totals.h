@@ -8,7 +8,8 @@
 
 /*
  * The key is NULL for "(other)", whose buckets are those of powers of two. The bucket is 0 in a
- * table that has none. A visit stops at an error.
+ * table that has none. The cell's "wraps" and "sum" are the halves of one signed number. A visit
+ * stops at an error.
  */
 typedef int cell_visitor(void *context, const u8 *key, const struct cell *cell, u64 bucket);
 

@@ -23,6 +23,7 @@
 #define opaque(value) ((void)0)
 #define times(index, constant) ((index) * (constant))
 #define fetch_add __sync_fetch_and_add
+#define fetch_add_at(base, offset, step) fetch_add((u64 *)((u8 *)(base) + (offset)), step)
 
 #define LINKED(root, member) ((u64)linkage.root->member)
 #define LINKED_MAP(root, member) (descriptors[linkage.root->member])

@@ -10,12 +10,23 @@ static struct rows rows_new(const char *probe, enum aggregate aggregate, const c
 
 	layout_fill(layout, probe, keys);
 	*format = (struct table_format){ aggregate, .is_signed = true, .keys = layout };
-	return (struct rows){ .format = format, .items = allocate(room * sizeof(struct row)) };
+	return (struct rows){ .format = format, .current = allocate(room * sizeof(struct row)) };
+}
+
+/* This takes the place of the library's, so that the tests' rows need not be packed. */
+const struct row *rows_at(const struct rows *rows, size_t i)
+{
+	return &rows->current[i];
+}
+
+static int rows_are_loaded(void *context, size_t probe)
+{
+	return 0;
 }
 
 static struct row *row_add(struct rows *rows, u64 count, const char *words)
 {
-	struct row *row = &rows->items[rows->count++];
+	struct row *row = &rows->current[rows->count++];
 	size_t keys = rows->format->keys->field_count;
 	char *rest = copy(words);
 
@@ -103,7 +114,7 @@ static void metrics_check(const struct probe_report *probes, size_t count)
 		"w");
 
 	assert_non_null(pipe);
-	metrics_print(probes, count, &output);
+	metrics_print(probes, count, rows_are_loaded, NULL, &output);
 	fputs(text_string(&output), pipe);
 	assert_int_equal(pclose(pipe), 0);
 }

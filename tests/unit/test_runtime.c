@@ -130,8 +130,6 @@ static void *keys_hit(void *cpu)
 
 static void test_racing_cpus_lose_no_hit_while_keys_are_added_and_turn_hot(void **state)
 {
-	/* A racer counts its key before it learns that it has lost. */
-	dict.room += CPUS;
 	cpus_race(keys_hit);
 	for (u64 key = 0; key < RACED_KEYS; key++) {
 		struct cell row = row_of(OWN, key);
@@ -141,7 +139,7 @@ static void test_racing_cpus_lose_no_hit_while_keys_are_added_and_turn_hot(void 
 		assert_int_equal(row.highest ^ table.sign_bit, ROUNDS - 1);
 		assert_int_equal(~row.lowest_inverted ^ table.sign_bit, 1 - CPUS);
 	}
-	assert_int_equal(state_of_table()->keys.keys, RACED_KEYS);
+	assert_int_equal(state_of_table()->keys.keys[0], RACED_KEYS);
 	assert_int_equal(memory_taken(), RACED_KEYS * KEY_BYTES);
 }
 
@@ -176,7 +174,7 @@ static void test_the_loser_of_a_race_for_a_key_counts_in_the_winners_cell(void *
 	((struct map *)descriptors[OWN])->before_update = other_cpu_hits;
 	assert_int_equal(hit(7, 2), OUTCOME_DONE);
 	assert_int_equal(row_of(OWN, 7).sum, 7);
-	assert_int_equal(state_of_table()->keys.keys, 1);
+	assert_int_equal(state_of_table()->keys.keys[0], 1);
 	assert_int_equal(memory_taken(), KEY_BYTES);
 }
 
@@ -201,7 +199,7 @@ static void test_a_full_table_refuses_new_keys_and_counts_old_ones(void **state)
 	for (u64 key = 0; key < RACED_KEYS + 9; key++)
 		assert_int_equal(hit(key, 0), key < RACED_KEYS ? OUTCOME_DONE : OUTCOME_NONE);
 	assert_int_equal(hit(0, 0), OUTCOME_DONE);
-	assert_int_equal(state_of_table()->keys.keys, RACED_KEYS);
+	assert_int_equal(state_of_table()->keys.keys[0], RACED_KEYS);
 }
 
 static void test_the_reserve_takes_keys_that_cannot_be_allocated_or_afforded(void **state)
