@@ -1,7 +1,7 @@
 core_sources = files(
   'base/arena.c', 'base/base.c', 'base/budget.c', 'base/diag.c', 'base/digits.c',
   'base/escape.c', 'base/events.c', 'base/index.c', 'base/mount_lock.c', 'base/number.c',
-  'base/suggest.c', 'base/text.c', 'base/vec.c', 'base/worker.c',
+  'base/spool.c', 'base/suggest.c', 'base/text.c', 'base/vec.c', 'base/worker.c',
 
   'kernel/arch' / processor + '.c', 'kernel/arch' / processor + '_code.c',
   'kernel/arch/registers.c',
@@ -60,7 +60,7 @@ core_sources = files(
   'source/uprobe/usdt_sites.c', 'source/words.c',
 
   'stream/cursor.c', 'stream/drain.c', 'stream/history.c', 'stream/inlet.c', 'stream/module.c',
-  'stream/reader.c', 'stream/ringbuf.c', 'stream/snapshot.c', 'stream/store.c',
+  'stream/reader.c', 'stream/ringbuf.c', 'stream/snapshot.c', 'stream/spared.c', 'stream/store.c',
 
   'export/datevent.c', 'export/datpages.c', 'export/flame.c', 'export/metrics.c',
   'export/perfetto.c', 'export/tracedat.c', 'export/trees.c',

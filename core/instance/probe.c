@@ -141,8 +141,13 @@ static int interval_layouts_register(struct instance *in, struct probe *probe, s
 
 	if (interval_layouts_make(&probe->table->format, &probe->arena, layouts))
 		return diag_no_memory(d);
-	return layout_register(in, probe, &layouts->row, d) ?:
-		       layout_register(in, probe, &layouts->other, d);
+	if (layout_register(in, probe, &layouts->row, d) ||
+	    layout_register(in, probe, &layouts->other, d))
+		return diag_code(d);
+	if (!interval_shows_sum(&probe->table->format))
+		return 0;
+	return layout_register(in, probe, &layouts->wide_row, d) ?:
+		       layout_register(in, probe, &layouts->wide_other, d);
 }
 
 static int target_provide(struct instance *in, struct probe *probe, struct target *target,
@@ -203,6 +208,7 @@ static int probe_new(struct instance *in, const struct target *target, struct pr
 	probe->cleared = calloc(in->store.cpu_count, sizeof(*probe->cleared));
 	ret = probe->cleared && probe->name ? maps_open(in, probe, target, d) : diag_no_memory(d);
 	probe->feed = (struct feed){ .state = probe_state(probe),
+				     .makes_records = actions_make_records(a),
 				     .limit = actions_make_records(a) ? a->limit : 0,
 				     .release = probe_release };
 	if (!ret) {

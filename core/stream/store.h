@@ -14,13 +14,23 @@
 #include "record/record.h"
 #include "stream/history.h"
 
+struct losses {
+	u64 all, by[LOSS_MISSED];
+};
+
 /* A share counts one probe's records in one history. */
 struct share {
 	struct weights weights;
 	u64 held; /* its entries in the history, whatever their weight */
+	u64 spared; /* how many of those have been spared */
+	u64 newer, newer_bytes; /* these count while the spared records are chosen anew */
+	u64 dropped; /* its part of the history's "dropped" */
 	u64 start; /* the position before which it has nothing */
 	u64 lost_seen; /* the kernel's count of its losses, as last read */
-	u64 lost_noted; /* how far that counter is covered by @lost notes */
+	u64 recorded_seen; /* with overwrite, its count of records likewise */
+	struct losses noted; /* how far the kernel's counts are covered by @lost notes */
+	struct losses cleared; /* those counts at the last "clear" */
+	u64 recorded_cleared;
 	u64 sent, sent_lost; /* records from its inlets, since the last "clear" */
 };
 
@@ -30,6 +40,7 @@ struct feed {
 	struct share *shares; /* one for each of the store's histories */
 	const struct probe_state *state; /* NULL once the probe is removed */
 	u16 id; /* the id of its first layout, by which notes name it */
+	bool makes_records; /* its hits go to no table and begin no span */
 	u64 limit; /* it is done after this many records; 0 for never */
 	u64 records; /* since the last "clear" */
 	u64 cleared_ns; /* when its own records were last cleared */
@@ -42,6 +53,7 @@ struct feed {
 struct store {
 	int cpu_count; /* also the index of the notes' history */
 	struct history *histories;
+	struct share *note_shares; /* for each history, of the notes that are about no probe */
 	struct layout **layouts;
 	struct feed *feeds;
 	u64 next_serial;
@@ -70,7 +82,7 @@ void store_accept_own(struct store *s, const struct tracefs_record *record);
 /* The next two are for inlets, whose programs count nothing. cpu may be NO_CPU. */
 void store_accept_sent(struct store *s, int cpu, const struct tracefs_record *record);
 void store_note_sent_lost(struct store *s, int cpu, struct feed *feed, u64 count, u64 time_ns);
-/* Adds an @lost note for the part of the probe's lost count that no note covers yet. */
+/* Adds @lost notes for the part of the probe's lost count that no note covers yet. */
 void store_note_lost(struct store *s, int cpu, struct feed *feed, u64 lost, u64 time_ns);
 /* Adds a note to a history. cpu may be NO_CPU, and feed and text may be NULL. */
 void store_note(struct store *s, int cpu, u16 id, const struct feed *feed, u64 value, u64 time_ns,
@@ -91,7 +103,8 @@ static inline u64 record_weight(const struct tracefs_record *record)
 {
 	if (record->id < ID_FIRST_NOTE)
 		return 1;
-	return record->id == ID_LOST_RING || record->id == ID_CLEARED ? record->site : 0;
+	/* Cleared records and lost hits count, but what the kernel has missed was no hit. */
+	return record->id < ID_MISSED ? record->site : 0;
 }
 
 /* Returns the record's feed, or NULL for a note that is about no probe. */
@@ -102,6 +115,25 @@ static inline struct feed *record_feed(struct layout *const *layouts,
 		layouts[record->id < ID_FIRST_NOTE ? record->id : record->lost];
 
 	return layout ? layout->feed : NULL;
+}
+
+/* Returns NULL for a record that was cleared. */
+static inline struct share *store_share(const struct store *s, int index,
+					const struct tracefs_record *record)
+{
+	struct feed *feed = record_feed(s->layouts, record);
+
+	if (feed)
+		return &feed->shares[index];
+	return record->id == ID_CLEARED ? NULL : &s->note_shares[index];
+}
+
+/* Counts entries of that weight as gone from the history. */
+static inline void share_drop(struct share *share, struct history *h, u64 entries, u64 weight)
+{
+	share->held -= entries;
+	share->dropped += weight;
+	h->dropped += weight;
 }
 
 static inline bool feed_has_ended(const struct feed *feed)
