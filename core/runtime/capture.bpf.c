@@ -144,15 +144,37 @@ u64 capture_begin(struct scratch *s, const struct syscall_row *row, const void *
 	return true;
 }
 
+INLINE u64 mm_member(u64 offset)
+{
+	return kernel_word(kernel_word(bpf_get_current_task() + LINKED(capture, task_mm)) + offset);
+}
+
 /* An exec frees its path with the old program, but the new has a copy behind its environment. */
 INLINE u64 text_address(struct scratch *s, const struct syscall_row *row, int slot)
 {
-	u64 mm;
-
 	if (slot != SLOT_TEXT || capture_of(s)->result || !(row->flags & ROW_EXECS))
 		return argument_of(s, &row->slots[slot], 0);
-	mm = kernel_word(bpf_get_current_task() + LINKED(capture, task_mm));
-	return kernel_word(mm + LINKED(capture, mm_env_end));
+	return mm_member(LINKED(capture, mm_env_end));
+}
+
+/* After an exec the arguments lie side by side on the new program's stack. */
+INLINE void argv_end(struct scratch *s, const struct syscall_row *row)
+{
+	const struct slot_recipe *recipe = &row->slots[SLOT_ARGV];
+	struct store t = slot_store(s, SLOT_ARGV, false);
+	u64 start;
+
+	if (recipe->fill_time == FILLED_NEVER ||
+	    (*t.status != STATUS_FAULT && *t.status != STATUS_CUT))
+		return;
+	*t.status = STATUS_OK;
+	if (capture_of(s)->result) {
+		argv_store(&t, argument_of(s, recipe, 0), row->flags & ROW_OF_32_BITS ? 4 : 8,
+			   SPACE_USER);
+		return;
+	}
+	start = mm_member(LINKED(capture, mm_arg_start));
+	bytes_store(&t, start, mm_member(LINKED(capture, mm_arg_end)) - start, 1);
 }
 
 /* Reads what the call has written, and tries again what the entry could not read whole. */
@@ -199,6 +221,8 @@ u64 capture_end(struct scratch *s, const struct syscall_row *row,
 	for (int slot = SLOT_TEXT; slot < SLOT_ARGV; slot++)
 		if (LINKED(capture, slots_at_return) & 1 << slot)
 			slot_end(s, row, slot);
+	if (LINKED(capture, slots_at_return) & 1 << SLOT_ARGV)
+		argv_end(s, row);
 	return true;
 }
 

@@ -33,7 +33,7 @@ static const struct decoder {
 				  MEASURE_CONSTANT },
 	[DECODE_TIMEVAL] = { NULL, ONE(SLOT_STRUCT), FILLED_AT_ENTRY, MEASURE_CONSTANT },
 	[DECODE_TIMEVAL_OUT] = { NULL, ONE(SLOT_STRUCT), FILLED_AT_RETURN, MEASURE_CONSTANT },
-	[DECODE_ARGV] = { "argv", ONE(SLOT_ARGV), FILLED_AT_ENTRY_ONLY, 0 },
+	[DECODE_ARGV] = { "argv", ONE(SLOT_ARGV), FILLED_AT_ENTRY, 0 },
 };
 
 static size_t slot_offset(enum slot slot)
@@ -91,6 +91,8 @@ int spec_resolve(struct resolver *r, struct syscall_spec *spec)
 		{ &s->table_size, "fdtable", "max_fds" },
 		{ &s->table_files, "fdtable", "fd" },
 		{ &s->task_mm, "task_struct", "mm" },
+		{ &s->mm_arg_start, "mm_struct", "arg_start" },
+		{ &s->mm_arg_end, "mm_struct", "arg_end" },
 		{ &s->mm_env_end, "mm_struct", "env_end" },
 		/* A task starts with its thread_info. */
 		{ &s->thread_flags, "thread_info", ARCH_SYSCALL_32_MEMBER },
