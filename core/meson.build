@@ -26,7 +26,7 @@ core_sources = files(
   'lang/arguments.c', 'lang/check.c', 'lang/compute.c', 'lang/constants.c', 'lang/glob.c',
   'lang/kept.c', 'lang/lines.c', 'lang/lookup.c', 'lang/members.c', 'lang/node.c', 'lang/operand.c',
   'lang/operators.c', 'lang/parse_clauses.c', 'lang/parse_expr.c', 'lang/parse_leaf.c',
-  'lang/plan.c', 'lang/print.c', 'lang/scan.c', 'lang/spans.c', 'lang/system.c', 'lang/tree.c',
+  'lang/plan.c', 'lang/print.c', 'lang/scan.c', 'lang/spans.c', 'lang/system.c', 'lang/task.c', 'lang/tree.c',
   'lang/typing.c', 'lang/variables.c',
 
   'compile/arithmetic.c', 'compile/call.c', 'compile/expr.c', 'compile/hit.c', 'compile/output.c',
@@ -36,7 +36,7 @@ core_sources = files(
 
   'state/buckets.c', 'state/calls.c', 'state/collect.c', 'state/dict.c', 'state/entries.c',
   'state/interval.c', 'state/open.c', 'state/pieces.c', 'state/print.c', 'state/rows.c',
-  'state/span.c', 'state/table.c', 'state/totals.c', 'state/user_map.c',
+  'state/span.c', 'state/table.c', 'state/totals.c', 'state/unfinished.c', 'state/user_map.c',
 
   'source/attachment.c', 'source/clock.c', 'source/definition.c', 'source/fentry.c',
   'source/functions.c', 'source/kprobe/events.c', 'source/kprobe/fields.c',

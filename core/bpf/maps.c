@@ -149,7 +149,7 @@ int scope_maps_open(struct scope_maps *m, struct diag *d)
 
 	if (m->pids.memory)
 		return 0;
-	ret = shared_open(&m->pids, "tracefs_scope", sizeof(struct pid_set), d);
+	ret = shared_open(&m->pids, "tracefs_scope", sizeof(struct scope_state), d);
 	if (ret)
 		return ret;
 	m->cgroup_fd = map_create(BPF_MAP_TYPE_CGROUP_ARRAY, "tracefs_cgroup", sizeof(u32),

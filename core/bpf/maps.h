@@ -39,7 +39,7 @@ int module_btf_open(const char *module);
 
 /* These hold a scope of processes or of a cgroup. A zeroed struct is closed. */
 struct scope_maps {
-	struct shared pids; /* a struct pid_set */
+	struct shared pids; /* a struct scope_state */
 	int cgroup_fd;
 };
 

@@ -19,6 +19,11 @@ struct pid_set {
 	u64 words[PID_WORDS];
 };
 
+struct scope_state {
+	struct pid_set pids;
+	u64 cgroup_id; /* for tasks other than the current one, which no helper tests */
+};
+
 struct host_state {
 	u64 memory; /* the budget's sum */
 	u64 alarmed; /* a program has rung the alarm, and the daemon has not answered yet */

@@ -139,6 +139,8 @@ void emit_aggregate(struct emitter *e, int value);
 /* span.c */
 /* Takes the entry of the actions' span, and leaves a copy in the scratch. */
 void emit_span_take(struct emitter *e, label unmatched);
+/* Jumps if the actions' span has an entry under the hit's key, or if that cannot be read. */
+void emit_span_absence(struct emitter *e, label inside);
 /* Begins an entry, which it builds in the record's room. */
 void emit_span_begin(struct emitter *e);
 
@@ -165,6 +167,8 @@ void emit_tree_end(struct emitter *e, label inner);
 /* scope.c */
 /* Leaves the process id in R9. */
 void emit_current_pid(struct code *c, const struct host_maps *host);
+/* Does the same, or with the action "for" leaves that task's. */
+void emit_judged_pid(struct emitter *e, label none);
 /* Jumps if process R9 is outside the scope, or with unless_stopped if the instance is stopped. */
 void emit_scope(struct emitter *e, bool unless_stopped, label outside);
 /* Jumps if process R9 is in the struct pid_set. */

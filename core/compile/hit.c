@@ -107,7 +107,7 @@ void hit_admit(struct emitter *e)
 	if (actions_follow_span(e->actions)) {
 		hit_check_stop(e, e->out.uncounted);
 	} else {
-		emit_current_pid(c, e->host);
+		emit_judged_pid(e, e->out.uncounted);
 		emit_scope(e, true, e->out.uncounted);
 		emit_pid_test(c, &e->host->excluded, e->out.early[COUNT_EXCLUDED]);
 	}
@@ -317,7 +317,7 @@ void hit_end(struct emitter *e)
 	for (int i = 0; i < COUNTERS; i++) {
 		jump(c, e->out.uncounted);
 		label_here(c, e->out.early[i]);
-		if (i == COUNT_EXCLUDED && !e->hook->is_about_task)
+		if (i == COUNT_EXCLUDED && !e->hook->is_about_task && !e->actions->task)
 			emit_interrupt_test(e);
 		if (i != COUNT_LOST) {
 			emit_count(e, i);

@@ -29,12 +29,43 @@ void emit_current_pid(struct code *c, const struct host_maps *host)
 	alu(c, BPF_MOV, R9, R0);
 }
 
+void emit_judged_pid(struct emitter *e, label none)
+{
+	if (!e->actions->task) {
+		emit_current_pid(&e->code, e->host);
+		return;
+	}
+	emit_value(e, e->plan->task_pid, none);
+	alu(&e->code, BPF_MOV, R9, R0);
+}
+
+/* Leaves 1 in R0 if the task that "for" names is under the scope's cgroup. It keeps R9. */
+static void emit_task_cgroup_test(struct emitter *e, const struct scope_maps *maps, label fault)
+{
+	const struct plan *plan = e->plan;
+	struct code *c = &e->code;
+	int pid = frame_alloc(c, 8);
+
+	store(c, 8, FP, pid, R9);
+	emit_value(e, plan->task_cgroup, fault);
+	routine(c, "cgroup_is_in_scope", ARG_REGISTER(R0), ARG_MEMORY(maps->pids.fd),
+		ARG_NUMBER(plan->cgroup_offsets.parent), ARG_NUMBER(plan->cgroup_offsets.node),
+		ARG_NUMBER(plan->cgroup_offsets.id));
+	load(c, 8, R9, FP, pid);
+	frame_free(c, 8);
+}
+
 /* Jumps to one of the two labels. */
-static void emit_scope_test(struct code *c, enum scope_kind kind, const struct scope_maps *maps,
+static void emit_scope_test(struct emitter *e, enum scope_kind kind, const struct scope_maps *maps,
 			    label inside, label outside)
 {
+	struct code *c = &e->code;
+
 	if (kind == SCOPE_PID) {
 		emit_pid_test(c, &maps->pids, inside);
+	} else if (e->actions->task) {
+		emit_task_cgroup_test(e, maps, outside);
+		jump_if_imm(c, BPF_JEQ, R0, 1, inside);
 	} else {
 		map_handle(c, R1, maps->cgroup_fd);
 		set(c, R2, 0);
@@ -45,13 +76,14 @@ static void emit_scope_test(struct code *c, enum scope_kind kind, const struct s
 }
 
 /* If the instance's scope in R1 is the chosen one, tests by a scope of that kind in those maps. */
-static void emit_scope_case(struct code *c, enum scope_kind chosen, enum scope_kind kind,
+static void emit_scope_case(struct emitter *e, enum scope_kind chosen, enum scope_kind kind,
 			    const struct scope_maps *maps, label inside, label outside)
 {
+	struct code *c = &e->code;
 	label other = label_new(c);
 
 	jump_if_imm(c, BPF_JNE, R1, chosen, other);
-	emit_scope_test(c, kind, maps, inside, outside);
+	emit_scope_test(e, kind, maps, inside, outside);
 	label_here(c, other);
 }
 
@@ -62,7 +94,7 @@ void emit_scope(struct emitter *e, bool unless_stopped, label outside)
 	label inside = label_new(c), in_mount = label_new(c);
 
 	if (host->mount_scope && e->instance->confined)
-		emit_scope_test(c, host->mount_scope_kind, host->mount_scope, in_mount, outside);
+		emit_scope_test(e, host->mount_scope_kind, host->mount_scope, in_mount, outside);
 	label_here(c, in_mount);
 	map_address(c, R1, e->instance->shared.fd, 0);
 	if (unless_stopped) {
@@ -75,9 +107,9 @@ void emit_scope(struct emitter *e, bool unless_stopped, label outside)
 	load(c, 4, R1, R1, offsetof(struct instance_state, scope));
 	jump_if_imm(c, BPF_JEQ, R1, SCOPE_ALL, inside);
 	if (host->mount_scope && !e->instance->confined)
-		emit_scope_case(c, SCOPE_MOUNT, host->mount_scope_kind, host->mount_scope, inside,
+		emit_scope_case(e, SCOPE_MOUNT, host->mount_scope_kind, host->mount_scope, inside,
 				outside);
-	emit_scope_case(c, SCOPE_PID, SCOPE_PID, e->instance->scope, inside, outside);
-	emit_scope_test(c, SCOPE_CGROUP, e->instance->scope, inside, outside);
+	emit_scope_case(e, SCOPE_PID, SCOPE_PID, e->instance->scope, inside, outside);
+	emit_scope_test(e, SCOPE_CGROUP, e->instance->scope, inside, outside);
 	label_here(c, inside);
 }

@@ -104,6 +104,8 @@ static void emit_spans(struct emitter *e)
 	e->wants_scratch = true;
 	if (actions_renew_span(a))
 		emit_renewal(e);
+	else if (a->is_outside)
+		emit_span_absence(e, e->out.filtered);
 	else if (a->taken.name)
 		emit_span_take(e, e->out.filtered);
 	if (a->begun.name) {

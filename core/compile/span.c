@@ -49,6 +49,17 @@ void emit_span_take(struct emitter *e, label unmatched)
 	label_here(c, taken);
 }
 
+void emit_span_absence(struct emitter *e, label inside)
+{
+	struct code *c = &e->code;
+
+	emit_key(e, &e->plan->taken_keys, inside);
+	map_handle(c, R1, e->maps->taken->fd);
+	lea(c, R2, RECORD, IN_SCRATCH(key));
+	call(c, BPF_FUNC_map_lookup_elem);
+	jump_if_imm(c, BPF_JNE, R0, 0, inside);
+}
+
 static void emit_entry_fill(struct emitter *e)
 {
 	const struct packing *kept = &e->plan->kept;

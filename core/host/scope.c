@@ -116,7 +116,12 @@ static u64 cgroup_id(int fd)
 
 static int cgroup_set(struct scope *s, int fd)
 {
-	return bpf_map_update_elem(s->maps.cgroup_fd, &(u32){ 0 }, &fd, BPF_ANY);
+	struct scope_state *state = s->maps.pids.memory;
+	int ret = bpf_map_update_elem(s->maps.cgroup_fd, &(u32){ 0 }, &fd, BPF_ANY);
+
+	if (!ret)
+		store_release(&state->cgroup_id, cgroup_id(fd));
+	return ret;
 }
 
 int scope_set_cgroup(struct host *h, struct scope *s, const char *path, struct diag *d)

@@ -7,6 +7,8 @@
 void probe_switch(struct probe *probe)
 {
 	assert_mount_locked();
+	if (load_acquire(&probe_state(probe)->off))
+		probe->switched_on_ns = now_ns();
 	store_release(&probe_state(probe)->off,
 		      probe->pending || probe->disabled || probe->clearing);
 }

@@ -48,6 +48,7 @@ static int stop_run(struct batch *b, struct command *c)
 	u64 delay_ns = c->number;
 
 	if (!delay_ns) {
+		instance_stop_note(in);
 		store_release(&in->maps.state->stopped, true);
 		programs_wait();
 		instance_count_missed(in);
@@ -72,6 +73,8 @@ static int start_run(struct batch *b, struct command *c)
 	if (in->stage != INSTANCE_REMOVED) {
 		timer_set(&in->stop_timer, 0);
 		in->store.ended = in->drain.stop_seen = false;
+		if (__atomic_exchange_n(&in->stopped_ns, 0, __ATOMIC_RELAXED))
+			in->started_ns = now_ns();
 		store_release(&in->maps.state->stopped, false);
 		intervals_schedule(in);
 		drain_now(&in->drain);

@@ -162,6 +162,8 @@ static void drain_passed(struct drain *drain)
 	}
 	if (trees_are_unsettled(in))
 		instance_refresh_soon(in);
+	if (drain->stop_seen)
+		instance_stop_note(in);
 	if (drain->awaits_rows && drain->stop_seen)
 		intervals_end_soon(in);
 	if (in->tracer->changed)
@@ -172,6 +174,7 @@ static void stop_timer_expired(struct timer *timer)
 {
 	struct instance *in = container_of(timer, struct instance, stop_timer);
 
+	instance_stop_note(in);
 	store_release(&in->maps.state->stopped, true);
 	drain_now(&in->drain);
 }

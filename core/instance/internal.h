@@ -94,6 +94,7 @@ struct instance {
 	u64 escapes_handled; /* the value of host_state.escapes at the last refresh */
 	bool scope_is_own; /* a command has set it */
 	struct timer stop_timer;
+	u64 started_ns, stopped_ns; /* the latter is 0 while it runs */
 	struct span *spans;
 	const struct target_list *definitions; /* set while a write is being checked */
 	struct timer interval_timer;
@@ -125,6 +126,12 @@ struct instance {
 	u64 refusal_count;
 };
 
+/* Keeps the time of the first call since the instance was started. Any thread may call it. */
+static inline void instance_stop_note(struct instance *in)
+{
+	__sync_val_compare_and_swap(&in->stopped_ns, 0, now_ns());
+}
+
 struct probe {
 	struct feed feed;
 	struct probe *prev, *next;
@@ -146,6 +153,7 @@ struct probe {
 		HOOKS_OUT_DISABLED,
 		HOOKS_OUT_AT_LIMIT,
 	} tree_hooks; /* a call tree's hooks slow every task, so they are out while it is idle */
+	u64 switched_on_ns;
 	bool disabled;
 	bool pending; /* off until the write that adds it has succeeded */
 	bool clearing; /* off while its maps and its counters change together */

@@ -4,11 +4,52 @@
 #include "instance/internal.h"
 #include "state/entries.h"
 #include "state/open.h"
+#include "state/unfinished.h"
 
 static int table_read(struct table *t, const struct ksyms *ksyms, struct usyms *usyms,
 		      struct rows *out)
 {
 	return rows_collect((struct cells){ &t->format, table_visit, t }, ksyms, usyms, out);
+}
+
+/* Leaves out->span NULL unless the probe's table is to have what is unfinished. */
+static int unfinished_get(struct instance *in, const struct probe *probe, struct arena *arena,
+			  struct unfinished *out)
+{
+	u64 stopped_ns = load_acquire(&in->stopped_ns);
+
+	assert_mount_locked();
+	if (!probe->targets || !probe->targets->def->clauses.actions.unfinished_column ||
+	    probe->disabled)
+		return 0;
+	*out = (struct unfinished){ .table = probe->table,
+				    .span = span_get(probe->taken),
+				    .kernel = in->host->kernel,
+				    .kept = layout_copy(&target_plan(probe->targets, 0)->unfinished,
+							arena),
+				    .from_ns = max(in->started_ns, probe->switched_on_ns),
+				    .until_ns = stopped_ns ?: FOREVER };
+	return out->kept ? 0 : -ENOMEM;
+}
+
+static int probe_table_read(struct instance *in, const struct probe *probe, struct table *t,
+			    const struct ksyms *ksyms, struct rows *out)
+{
+	struct unfinished u = {};
+	struct arena arena = {};
+	int ret;
+
+	mount_lock(&in->host->lock);
+	ret = unfinished_get(in, probe, &arena, &u);
+	mount_unlock(&in->host->lock);
+	if (!ret && u.span && u.table == t)
+		ret = rows_collect((struct cells){ &t->format, unfinished_visit, &u }, ksyms,
+				   in->host->usyms, out);
+	else if (!ret)
+		ret = table_read(t, ksyms, in->host->usyms, out);
+	span_put(u.span);
+	arena_free(&arena);
+	return ret;
 }
 
 static int rows_report(struct report *r, rows_printer *print)
@@ -29,7 +70,7 @@ static int rows_report(struct report *r, rows_printer *print)
 	table = r->subject.probe ? table_get(r->subject.probe->table) : NULL;
 	mount_unlock(&in->host->lock);
 	if (table)
-		ret = table_read(table, ksyms, in->host->usyms, &rows);
+		ret = probe_table_read(in, r->subject.probe, table, ksyms, &rows);
 	else if (!ret)
 		ret = open_spans_rows(&open, ksyms, in->host->usyms, &rows);
 	if (!ret)

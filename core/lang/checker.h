@@ -195,6 +195,11 @@ struct operand operand_of_kept(struct checker *c, const struct field *f, enum ke
 
 /* spans.c: call it once the fields and the filter are checked. */
 int spans_check(struct checker *c, const struct clauses *clauses);
+/* Checks the action "unfinished". Call it once the table is checked. */
+int unfinished_check(struct checker *c, const struct clauses *clauses);
+
+/* task.c: checks the action "for". Call it before the fields are checked. */
+int task_check(struct checker *c, const struct expr *e);
 
 /* constants.c */
 /* Finds the value that the other operand would print as this word, if there is one. */

@@ -7,7 +7,7 @@
 
 bool is_span_member(const struct checker *c, const struct expr *e)
 {
-	const char *span = c->plan->actions->taken.name;
+	const char *span = actions_span_found(c->plan->actions);
 
 	return span && e->kind == EXPR_DOT && e->left->kind == EXPR_NAME &&
 	       streq(e->left->name, span);

@@ -252,6 +252,27 @@ static int taken_parse(struct scan *s, const struct action *action, struct actio
 	return next_keyword(s, "if") ? filter_parse(s, &all->taken_filter) : 0;
 }
 
+static int outside_parse(struct scan *s, const struct action *action, struct actions *all)
+{
+	all->leaves_open = all->is_outside = true;
+	return span_parse(s, action, &all->taken);
+}
+
+static int unfinished_parse(struct scan *s, const struct action *action, struct actions *all)
+{
+	if (all->unfinished_column)
+		return repeat_refuse(s, action);
+	all->unfinished_column = scan_column(s) - (int)strlen(action->name);
+	return 0;
+}
+
+static int task_parse(struct scan *s, const struct action *action, struct actions *all)
+{
+	if (all->task)
+		return repeat_refuse(s, action);
+	return argument_expect(s, action) ?: value_parse(s, &all->task);
+}
+
 static int stop_parse(struct scan *s, const struct action *action, struct actions *all)
 {
 	if (all->stop)
@@ -291,6 +312,9 @@ static const struct action actions[] = {
 	{ "begin", begin_parse, .usage = "begin SPAN by KEY,... [sum FIELD]" },
 	{ "end", taken_parse, "end SPAN by KEY,... [if FILTER]", .leaves_open = false },
 	{ "within", taken_parse, "within SPAN by KEY,... [if FILTER]", .leaves_open = true },
+	{ "outside", outside_parse, .usage = "outside SPAN by KEY,..." },
+	{ "unfinished", unfinished_parse, .usage = "unfinished" },
+	{ "for", task_parse, .usage = "for TASK" },
 	{ "every", amount_parse, "every N", .amount_offset = offsetof(struct actions, every) },
 	{ "rate", amount_parse, "rate N", .amount_offset = offsetof(struct actions, rate) },
 	{ "limit", amount_parse, "limit N", .amount_offset = offsetof(struct actions, limit) },
@@ -333,6 +357,12 @@ static int actions_check(const struct actions *a, struct diag *d)
 		return diag_fail(
 			d, EINVAL, a->taken_filter->start,
 			"this filter chooses records, and a probe that begins a span makes none");
+	if (a->is_outside && actions_renew_span(a))
+		return diag_fail(d, EINVAL, a->begun.column,
+				 "a probe cannot begin the span that it is outside");
+	if (a->task && actions_follow_span(a))
+		return diag_fail(d, EINVAL, a->task->start,
+				 "the scope was judged where the span began; put \"for\" there");
 	return 0;
 }
 

@@ -257,7 +257,7 @@ static int layout_fill(struct checker *c)
 		*l = *c->site->record;
 		l->probe = probe;
 	}
-	l->span = makes_records ? plan->actions->taken.name : NULL;
+	l->span = makes_records ? actions_span_found(plan->actions) : NULL;
 	l->ends_span = l->span && !plan->actions->leaves_open;
 	l->names_since = (l->span || plan->actions->aggregate) && has_kept_addresses;
 	if (plan->is_prefilled)
@@ -295,6 +295,8 @@ int plan_check(struct checker *c, const struct clauses *clauses, const char *pro
 	c->plan->actions = &clauses->actions;
 	c->plan->layout.probe = probe;
 
+	if (clauses->actions.task && task_check(c, clauses->actions.task))
+		return diag_code(c->d);
 	ret = fields_check(c, clauses);
 	if (!ret && clauses->filter)
 		ret = condition_check(c, clauses->filter, &c->plan->filter);
@@ -302,6 +304,8 @@ int plan_check(struct checker *c, const struct clauses *clauses, const char *pro
 		ret = spans_check(c, clauses);
 	if (!ret && clauses->actions.aggregate)
 		ret = table_check(c, &clauses->actions);
+	if (!ret && clauses->actions.unfinished_column)
+		ret = unfinished_check(c, clauses);
 	if (!ret)
 		ret = layout_fill(c);
 	return c->arena->failed ? diag_no_memory(c->d) : ret;
@@ -328,7 +332,7 @@ bool plan_same(const struct plan *a, const struct plan *b)
 			   a->actions->taken.key_count) &&
 	       values_same(a->begun_keys.values, b->begun_keys.values,
 			   a->actions->begun.key_count) &&
-	       node_same(a->taken_filter, b->taken_filter) &&
+	       node_same(a->taken_filter, b->taken_filter) && node_same(a->task_pid, b->task_pid) &&
 	       values_same(a->stored, b->stored, plan_stored_count(a)) &&
 	       value_same(&a->aggregated, &b->aggregated) && node_same(a->filter, b->filter);
 }

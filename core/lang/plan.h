@@ -40,6 +40,13 @@ struct plan {
 	struct packing kept; /* the fields that a begin keeps in the span */
 	const struct node *taken_filter;
 	struct layout kept_used; /* the fields of the taken span that the plan reads */
+	struct layout unfinished; /* with that action: the kept field that each key of the table is */
+
+	/* With the action "for", these give that task's process id and its struct cgroup. */
+	const struct node *task_pid, *task_cgroup;
+	struct {
+		int parent, node, id;
+	} cgroup_offsets;
 
 	bool uses_arguments, uses_time, uses_latency;
 	u64 registers; /* the REGISTER_BIT() of each register that the plan needs */

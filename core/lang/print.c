@@ -217,7 +217,11 @@ void filter_and_actions_print(const struct clauses *clauses, struct text *out)
 		path_print(a->run_object, out);
 		text_printf(out, ":%s", a->run_program);
 	}
-	span_print(a->leaves_open ? "within" : "end", &a->taken, out);
+	if (a->task) {
+		text_puts(out, " do for ");
+		as_written_print(a->task, out);
+	}
+	span_print(actions_taken_word(a), &a->taken, out);
 	filter_print(a->taken_filter, out);
 	span_print("begin", &a->begun, out);
 	if (a->summed)
@@ -231,6 +235,8 @@ void filter_and_actions_print(const struct clauses *clauses, struct text *out)
 	if (a->limit)
 		text_printf(out, " do limit %llu", a->limit);
 	table_print(a, out);
+	if (a->unfinished_column)
+		text_puts(out, " do unfinished");
 	if (a->room)
 		text_printf(out, " do keys %llu", a->room);
 	if (a->stop)

@@ -121,7 +121,7 @@ static int taken_check(struct checker *c, const struct clauses *clauses)
 		return check_fail(
 			c, clauses->filter->start,
 			"this filter runs before the span is found; write it after \"do %s %s by ...\"",
-			a->leaves_open ? "within" : "end", a->taken.name);
+			actions_taken_word(a), a->taken.name);
 	if (keys_check(c, &a->taken, &plan->taken_keys))
 		return diag_code(c->d);
 	if (packing_uses_span(&plan->taken_keys))
@@ -143,4 +143,38 @@ int spans_check(struct checker *c, const struct clauses *clauses)
 	if (a->begun.name && (keys_check(c, &a->begun, &c->plan->begun_keys) || kept_check(c, a)))
 		return diag_code(c->d);
 	return 0;
+}
+
+/* The daemon adds the open entries to the table by itself, and it can only copy their fields. */
+int unfinished_check(struct checker *c, const struct clauses *clauses)
+{
+	const struct actions *a = &clauses->actions;
+	struct plan *plan = c->plan;
+	struct layout *l = &plan->unfinished;
+	bool is_plain = actions_follow_span(a) && !a->leaves_open &&
+			a->aggregate == AGGREGATE_SUM &&
+			plan->aggregated.node->kind == NODE_SPAN_LATENCY;
+
+	if (clauses->filter || a->taken_filter || a->every || a->rate || a->limit || a->one_cpu ||
+	    a->interval_ns)
+		return check_fail(c, a->unfinished_column,
+				  "what is unfinished has no hit to filter, thin or put in an "
+				  "interval; choose where the span begins");
+	l->fields = arena_alloc(c->arena, a->key_count * sizeof(*l->fields));
+	if (!l->fields)
+		return diag_no_memory(c->d);
+	for (size_t i = 0; is_plain && i < a->key_count; i++) {
+		const struct expr *e = a->keys[i].expr;
+		const struct field *kept = is_span_member(c, e) ? layout_field(c->kept, e->name) :
+								  NULL;
+
+		is_plain = kept && !kept->path && kept->shape == plan->stored[i].field.shape;
+		if (is_plain)
+			l->fields[l->field_count++] = *kept;
+	}
+	if (is_plain)
+		return 0;
+	return check_fail(c, a->unfinished_column,
+			  "\"unfinished\" goes with \"do end SPAN by ... do sum $latency\", "
+			  "whose keys are SPAN.FIELD");
 }

@@ -77,12 +77,15 @@ struct actions {
 	u64 every, rate, limit, step, room, interval_ns;
 	u64 depth; /* the depth of a call tree; 0 if not given */
 	int room_column, interval_column, depth_column;
-	struct span_use taken; /* the span that "end" or "within" names */
-	bool leaves_open; /* the action is "within" */
+	struct span_use taken; /* the span that "end", "within" or "outside" names */
+	bool leaves_open; /* the action is not "end" */
+	bool is_outside;
 	const struct expr *taken_filter;
 	struct span_use begun;
 	const char *summed; /* the field that the table of its open spans adds up, or NULL */
 	int summed_column;
+	int unfinished_column; /* 0 if "unfinished" is not given */
+	const struct expr *task; /* the task that "for" puts in place of the current one, or NULL */
 	bool stop;
 	bool one_cpu;
 	u64 cpu;
@@ -119,7 +122,20 @@ static inline bool actions_renew_span(const struct actions *a)
 /* Such a probe sees every span that was admitted at its begin, whichever task hits it. */
 static inline bool actions_follow_span(const struct actions *a)
 {
-	return a->taken.name && !actions_renew_span(a);
+	return a->taken.name && !a->is_outside && !actions_renew_span(a);
+}
+
+/* Returns the span whose entry a hit gets, or NULL. */
+static inline const char *actions_span_found(const struct actions *a)
+{
+	return a->is_outside ? NULL : a->taken.name;
+}
+
+static inline const char *actions_taken_word(const struct actions *a)
+{
+	if (a->is_outside)
+		return "outside";
+	return a->leaves_open ? "within" : "end";
 }
 
 /* Returns the expression without its ":type", if it has one. */

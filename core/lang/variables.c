@@ -126,7 +126,8 @@ static int var_retval(struct checker *c, const struct use *use, struct operand *
 
 static int var_latency(struct checker *c, const struct use *use, struct operand *out)
 {
-	if (c->plan->actions->taken.name && !c->site->result && !site_is(c, SITE_OF_SYSCALL)) {
+	if (actions_span_found(c->plan->actions) && !c->site->result &&
+	    !site_is(c, SITE_OF_SYSCALL)) {
 		*out = operand_of_span_latency(c);
 		return 0;
 	}

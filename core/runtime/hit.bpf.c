@@ -2,6 +2,9 @@
 /* These steps of the hit protocol (compile/hit.h) are the same for every probe. */
 #include "runtime/task.h"
 
+/* The action "for" looks through so many of a cgroup's ancestors. */
+#define CGROUP_DEPTH 32
+
 /* Returns a scratch of this CPU that no interrupted program is using, or NULL. */
 struct scratch *scratch_claim(void)
 {
@@ -26,6 +29,18 @@ u64 hit_is_unrelated(u64 makes_records)
 	u64 count = preempt_count();
 
 	return is_in_hardirq(count) || (!makes_records && (count & SERVING_SOFTIRQ));
+}
+
+/* Tells whether the cgroup is the scope's, or lies beneath that. The rest are members' offsets. */
+u64 cgroup_is_in_scope(u64 cgroup, const struct scope_state *scope, u64 parent, u64 node, u64 id)
+{
+	ROLLED
+	for (int depth = 0; cgroup && depth < CGROUP_DEPTH; depth++) {
+		if (kernel_word(kernel_word(cgroup + node) + id) == scope->cgroup_id)
+			return true;
+		cgroup = kernel_word(cgroup + parent);
+	}
+	return false;
 }
 
 /* Counts a hit. The word has the second in its upper half, and that second's hits below. */

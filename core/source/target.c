@@ -21,6 +21,9 @@ int definition_resolve(const struct definition *def, const struct attacher *atta
 	if (actions->run_object && !def->source->run_section)
 		return diag_fail(d, EINVAL, actions->run_column,
 				 "\"run\" works on a kprobe, a kretprobe or a tracepoint");
+	if (actions->task && (def->is_return || !def->source->run_section))
+		return diag_fail(d, EINVAL, actions->task->start,
+				 "\"for\" works on a kprobe or a tracepoint");
 	if (actions->depth && !(def->source->traits & SOURCE_FOLLOWS_CALLS))
 		return diag_fail(d, EINVAL, actions->depth_column, "\"depth\" goes with a g probe");
 	if (actions->taken.name && attacher->kept_find(attacher, actions, arena, &r.kept, d))

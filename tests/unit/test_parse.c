@@ -43,6 +43,9 @@ static void test_spellings_of_one_meaning_print_alike(void **state)
 		{ "p:a f do hist n by k step 1k", "p:a f do hist n step 1024 by k" },
 		{ "p:a f do begin t by a , b sum n do end s by (a+1)",
 		  "p:a f do end s by (a + 1) do begin t by a,b sum n" },
+		{ "p:a f do outside s by a do for a->b", "p:a f do for a->b do outside s by a" },
+		{ "p:a f do unfinished do sum b do end s by a",
+		  "p:a f do end s by a do sum b do unfinished" },
 		{ "p:a f if a do count do within s by a if s.b>1",
 		  "p:a f if a do within s by a if s.b > 1 do count" },
 	};
