@@ -4,4 +4,8 @@ t:biosnoop_made block:block_getrq who=$comm pid=$pid do begin maker by bio
 t:biosnoop_made block:block_bio_frontmerge who=$comm pid=$pid do begin maker by bio
 t:biosnoop_issue block:block_rq_issue maker.who maker.pid disk=rq->q->disk->disk_name op=(rq->cmd_flags & 0xff) sector=rq->__sector:s64 bytes=rq->__data_len do end maker by rq->bio do begin req by rq
 t:biosnoop_flush block:block_rq_issue who=$comm pid=$pid disk=rq->q->disk->disk_name op=(rq->cmd_flags & 0xff) sector=rq->__sector:s64 bytes=rq->__data_len if rq->bio == 0 do begin req by rq
-t:biosnoop block:block_rq_complete req.who req.pid req.disk req.op req.sector req.bytes $latency do end req by rq
+t:biosnoop block:block_rq_complete req.who req.pid req.disk req.op req.sector req.bytes $latency do end req by ($arg1 * ($func == "block_rq_complete") + $arg2 * ($func == "block_bio_complete"))
+# Devices such as zram take bios and make no requests. One that passes them on is left out.
+t:biosnoop_bio block:block_bio_queue who=$comm pid=$pid disk=bio->bi_bdev->bd_disk->disk_name op=(bio->bi_opf & 0xff) sector=bio->bi_iter.bi_sector:s64 bytes=bio->bi_iter.bi_size if bio->bi_bdev->bd_queue->mq_ops == 0 && bio->bi_bdev->bd_disk->slave_dir->sd->dir.children.rb_node == 0 do begin req by bio
+t:biosnoop_passed block:block_bio_remap do end req by bio if 0
+t:biosnoop block:block_bio_complete req.who req.pid req.disk req.op req.sector req.bytes $latency do end req by ($arg1 * ($func == "block_rq_complete") + $arg2 * ($func == "block_bio_complete"))

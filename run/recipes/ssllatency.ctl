@@ -1,4 +1,7 @@
 # Histograms of the time in OpenSSL's handshakes, reads and writes, in ns.
 r:ssllatency libssl:SSL_do_handshake do hist $latency by $func
-r:ssllatency libssl:SSL_read do hist $latency by $func
-r:ssllatency libssl:SSL_write do hist $latency by $func
+r:ssllatency libssl:SSL_read* do hist $latency by $func
+r:ssllatency libssl:SSL_peek* do hist $latency by $func
+r:ssllatency libssl:SSL_write* do hist $latency by $func
+r:ssllatency libssl:SSL_sendfile do hist $latency by $func
+#also libssl:SSL_do_handshake

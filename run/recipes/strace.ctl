@@ -1,2 +1,3 @@
 # Every system call, with its arguments and its result.
 s:strace *
+#show spans/strace/open

@@ -3,5 +3,9 @@ t:stuck_blocked sched:sched_switch $kstack if prev_state == 2 do begin tasks by 
 t:stuck_resumed sched:sched_switch do end tasks by next_pid if 0
 t:stuck_issued block:block_rq_issue disk=rq->q->disk->disk_name sector=rq->__sector:s64 do begin requests by rq
 t:stuck_completed block:block_rq_complete do end requests by rq if 0
+# Devices such as zram take bios and make no requests. One that passes them on is left out.
+t:stuck_bio block:block_bio_queue disk=bio->bi_bdev->bd_disk->disk_name sector=bio->bi_iter.bi_sector:s64 if bio->bi_bdev->bd_queue->mq_ops == 0 && bio->bi_bdev->bd_disk->slave_dir->sd->dir.children.rb_node == 0 do begin requests by bio
+t:stuck_bio_done block:block_bio_complete do end requests by bio if 0
+t:stuck_bio_done block:block_bio_remap do end requests by bio if 0
 #show spans/tasks/open
 #show spans/requests/open

@@ -3,3 +3,12 @@ p:vfsstat vfs_read do count by $func do interval 1s
 p:vfsstat vfs_write do count by $func do interval 1s
 p:vfsstat vfs_open do count by $func do interval 1s
 p:vfsstat vfs_fsync_range do count by $func do interval 1s
+p:vfsstat vfs_readv do count by $func do interval 1s
+p:vfsstat vfs_writev do count by $func do interval 1s
+p:vfsstat io_read do count by $func do interval 1s
+p:vfsstat io_write do count by $func do interval 1s
+p:vfsstat aio_read do count by $func do interval 1s
+p:vfsstat aio_write do count by $func do interval 1s
+p:vfsstat do_splice do count by $func do interval 1s
+p:vfsstat do_sendfile do count by $func do interval 1s
+p:vfsstat vfs_copy_file_range do count by $func do interval 1s

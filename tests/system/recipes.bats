@@ -5,24 +5,7 @@
 # shellcheck disable=SC2016
 load helpers
 load kernel-checks
-
-RECIPES=$HERE/../../run/recipes
-
-# cook NAME...
-cook() {
-	local name
-
-	for name; do ctl "$(<"$RECIPES/$name.ctl")"; done
-}
-
-# shows PROBE GLOB: its records are like that. They are left in $REPLY.
-shows() { REPLY=$(<"$T/probes/$1/snapshot") && like "$REPLY" "$2"; }
-
-# counts PROBE GLOB: the same for its rows, with a newline around each.
-counts() { rows "$1" && like $'\n'"$REPLY"$'\n' "$2"; }
-
-# total PROBE: of a histogram.
-total() { mawk '!/^#/ { sum += $3 } END { print sum + 0 }' "$T/probes/$1/table"; }
+load recipes
 
 # A disk that takes 20 ms, in a timer's interrupt, and has a cache to flush.
 slow_disk() {
@@ -55,7 +38,7 @@ ram_disks() {
 	for file in "$RECIPES"/*; do
 		name=${file##*/}
 		mapfile -t lines <"$file"
-		[[ ${lines[0]} == '# '[A-Z]*. && ${#lines[@]} -le 10 ]] || fail "$name"
+		[[ ${lines[0]} == '# '[A-Z]*. && ${#lines[@]} -le 20 ]] || fail "$name"
 		[[ $tests =~ cook(\ [a-z]+)*\ ${name%.ctl}[[:space:]] ]] || fail "no test of $name"
 		# So that any can be used together.
 		for line in "${lines[@]}"; do [[ $line == @('#'|?:"${name%.ctl}")* ]] || fail "$line"; done
@@ -97,10 +80,13 @@ ram_disks() {
 
 @test "recipes for files" {
 	ctl "scope pid $BASHPID"
-	cook vfscount vfsstat dcsnoop
+	cook vfscount vfsstat dcsnoop syscount pidpersec
+	ctl clear
 	dd if=/dev/zero of=file bs=1 count=300 status=none
 	[ ! -e no-such-name ]
 	ctl stop
+	counts syscount $'*\n300 dd write\n*'
+	counts pidpersec $'\n1\n'
 	counts vfscount '*'$'\n''3?? vfs_read'$'\n*'
 	same "$(mawk '$9 == "func=vfs_write" { n += substr($8, 7) } END { print int(n / 10) }' \
 		"$T/probes/vfsstat/snapshot")" 30
@@ -125,7 +111,9 @@ loads_agree() {
 	eventually loads_agree
 }
 
-@test "recipes for programs and libraries" {
+@test "recipes for programs and libraries see each of their entrances once" {
+	local thread calls
+
 	cook bashreadline gethostlatency threadsnoop sslsnoop ssllatency
 	HISTFILE=/dev/null bash --norc -i <<<': typed' >/dev/null 2>&1
 	"$BIN/provoke" host
@@ -136,14 +124,33 @@ loads_agree() {
 	shows threadsnoop '* provoke threadsnoop * start=worker*'
 	fields_are sslsnoop 'ret=-1 latency=[1-9]*'
 	counts ssllatency $'\n* 1 SSL_do_handshake |*'
+
+	ctl clear
+	"$DETOURS" hosts
+	fields_are gethostlatency 'host="'{one,two}'.invalid" latency=[1-9]*'
+	fields_are gethostlatency_r 'host="'{three,four}'.invalid" latency=[1-9]*'
+	fields_are gethostlatency_address 'host=127.0.0.1 latency=[1-9]*'
+	thread=$("$DETOURS" threads)
+	fields_are threadsnoop 'start=*'
+	fields_are threadsnoop_clone "thread=$thread"
+	calls=$("$DETOURS" tls)
+	same "$(mawk '!/^#/ { n[$4] += $3 } END { print n["SSL_read_ex"], n["SSL_write_ex"] }' \
+		"$T/probes/ssllatency/table")" "$calls $calls"
+	same "$(mawk '{ sub(/.*:/, "", $7); print $7 }' "$T/probes/sslsnoop_implied/snapshot")" \
+		$'SSL_write_ex\nSSL_read_ex'
 }
 
+# segments_resent: as the kernel counts them.
+segments_resent() { mawk '$1 == "Tcp:" { count = $13 } END { print count }' /proc/net/snmp; }
+
 @test "recipes for sockets" {
-	local host
+	local host resent
 
 	ip link set lo up
 	cook tcpconnect tcpaccept tcplife tcpretrans tcpdrop tcpsynbl undump
+	resent=$(segments_resent)
 	"$BIN/provoke" tcp
+	value_is "$T/probes/tcpretrans/stats" recorded $(($(segments_resent) - resent))
 	"$BIN/provoke" unix
 	fields_are tcpconnect 'to=::ffff:127.0.0.1 port=4661' 'to=::1 port=4661'
 	fields_are tcpaccept 'from=127.0.0.1 port=4661'
@@ -265,11 +272,14 @@ loads_agree() {
 	like "$(<"$T/spans/kmemleak/table")" '#*sum caller*alloc*_file+0x*'
 }
 
-@test "memleak has whole stacks of code without frame pointers" {
-	ctl "preload $BIN/foreign/frameless" "scope pid $BASHPID"
+@test "memleak has whole stacks of code without frame pointers, and the block of a realloc that fails" {
+	ctl "preload $BIN/foreign/frameless" "preload $DETOURS" "scope pid $BASHPID"
 	cook memleak
 	"$BIN/foreign/frameless" callers
+	"$DETOURS" heap
 	ctl stop
+	same "$(mawk '/;verb_heap/ { sum += $NF } END { print sum }' "$T/spans/memleak/folded")" 1234
+	value_is "$T/spans/resizing/stats" open 0
 	like "$(grep callers "$T/spans/memleak/folded")" '_start;*;main;callers;first 7001'
 }
 

@@ -30,10 +30,13 @@ endforeach
 calls_command = [cc.cmd_array(), '-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64',
                  '-o', '@OUTPUT@', '@INPUT@']
 foreign += custom_target('calls', input: 'calls.c', output: 'calls', command: calls_command)
+foreign += custom_target('detours', input: 'detours.c', output: 'detours', command: calls_command)
 if processor == 'x86_64'
   # The headers are the same for both sizes.
-  foreign += custom_target('calls32', input: 'calls.c', output: 'calls32',
-    command: calls_command + ['-m32', '-static', '-idirafter', '/usr/include' / multiarch])
+  foreach name : ['calls', 'detours']
+    foreign += custom_target(name + '32', input: name + '.c', output: name + '32',
+      command: calls_command + ['-m32', '-static', '-idirafter', '/usr/include' / multiarch])
+  endforeach
   foreign += custom_target('narrow', input: 'narrow.c', output: 'narrow',
     command: [cc.cmd_array(), '-m32', '-nostdlib', '-static', '-fno-pie', '-estart',
               '-o', '@OUTPUT@', '@INPUT@'])
