@@ -36,16 +36,17 @@ int unfinished_visit(void *unfinished, cell_visitor *visit, void *context)
 	const struct unfinished *u = unfinished;
 	u64 key[LIMIT_KEY_BYTES / sizeof(u64)];
 	struct open_spans open = {};
+	const struct open_span *one;
 	int ret = table_visit(u->table, visit, context) ?: span_read(u->span, u->kernel, &open);
 
-	for (size_t i = 0; !ret && i < open.all.count; i++) {
-		const struct tracefs_record *entry = open.all.items[i].record;
+	while (!ret && (one = open_spans_next(&open, &ret))) {
+		const struct tracefs_record *entry = one->record;
 		u64 since = entry->time_ns, until = min(u->until_ns, open.time_ns);
 		struct cell cell = { .count = 1, .sum = until - since, .first_ns = since };
 
 		if (since < u->from_ns || since > until)
 			continue;
-		key_make(u, (const u8 *)(entry + 1), open.field_bytes, (u8 *)key);
+		key_make(u, (const u8 *)(entry + 1), entry->size - sizeof(*entry), (u8 *)key);
 		ret = visit(context, (const u8 *)key, &cell, 0);
 	}
 	open_spans_free(&open);
