@@ -48,6 +48,7 @@ static int probe_table_read(struct instance *in, const struct probe *probe, stru
 				   ksyms, in->host->usyms, out);
 	else if (!ret)
 		ret = table_read(t, with_json, ksyms, in->host->usyms, out);
+	out->lost[LOSS_SPAN] = u.unread;
 	span_put(u.span);
 	arena_free(&arena);
 	return ret;
@@ -78,7 +79,8 @@ static int rows_report(struct report *r, rows_printer *print)
 		ret = probe_table_read(in, r->subject.probe, table, with_json, ksyms, &rows);
 	else if (!ret)
 		ret = open_spans_rows(&open, with_json, ksyms, in->host->usyms, &rows);
-	memcpy(rows.lost, lost, sizeof(lost));
+	for (int cause = 0; cause < LOSSES; cause++)
+		rows.lost[cause] += lost[cause];
 	if (!ret)
 		print(&rows, &r->text);
 	rows_free(&rows);

@@ -33,12 +33,18 @@ static void key_make(const struct unfinished *u, const u8 *kept, size_t kept_siz
 /* The table is read first, so that an entry that ends meanwhile is not counted twice. */
 int unfinished_visit(void *unfinished, cell_visitor *visit, void *context)
 {
-	const struct unfinished *u = unfinished;
-	u64 key[LIMIT_KEY_BYTES / sizeof(u64)];
+	struct unfinished *u = unfinished;
+	u64 key[LIMIT_KEY_BYTES / sizeof(u64)], counts[SPAN_COUNTERS];
 	struct open_spans open = {};
 	const struct open_span *one;
 	int ret = table_visit(u->table, visit, context) ?: span_read(u->span, u->kernel, &open);
 
+	if (ret == -EPERM || ret == -EOPNOTSUPP) {
+		span_count(u->span, counts);
+		u->unread = counts[SPAN_OPEN];
+		open_spans_free(&open);
+		return 0;
+	}
 	while (!ret && (one = open_spans_next(&open, &ret))) {
 		const struct tracefs_record *entry = one->record;
 		u64 since = entry->time_ns, until = min(u->until_ns, open.time_ns);

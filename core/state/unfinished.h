@@ -16,6 +16,7 @@ struct unfinished {
 	const struct layout *kept; /* for each of the table's keys, the field that an entry has */
 	/* Ends were seen from the one time to the other. An older entry may have ended unseen. */
 	u64 from_ns, until_ns;
+	u64 unread; /* the open entries, after a visit on a kernel that allows no iterator to list them */
 };
 
 /* Visits the table's cells, and then a cell for each open entry. It suits struct cells. */

@@ -1,6 +1,6 @@
 # What a probe must go on seeing, and control that must go on answering.
 # configurations: ringbuf module 6.1
-# varies with: transport kernel
+# varies with: kernel
 # shellcheck disable=SC2016
 load helpers
 

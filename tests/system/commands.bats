@@ -1,6 +1,6 @@
 # Writing and reading ctl, and what error says.
 # configurations: 6.1 module ringbuf
-# varies with: kernel
+# varies with: nothing
 # shellcheck disable=SC2016
 load helpers
 

@@ -1,6 +1,6 @@
 # Definitions in the syntax of kprobe_events, from definitions.tsv.
 # configurations: module 6.1
-# varies with: kernel processor
+# varies with: kernel
 # shellcheck disable=SC2016
 load helpers
 

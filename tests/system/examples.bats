@@ -1,6 +1,6 @@
 # The scripts and the mount unit in examples/.
 # configurations: module
-# varies with: kernel
+# varies with: nothing
 # debug kernel: no
 # shellcheck disable=SC2016
 load helpers

@@ -1,6 +1,6 @@
 # Private tracers under instances/.
 # configurations: native ringbuf module 6.1
-# varies with: transport kernel
+# varies with: transport
 # shellcheck disable=SC2016,SC2030,SC2031
 load helpers
 

@@ -1,6 +1,6 @@
 # Steps, percentiles, intervals, room for keys, and clearing one probe.
 # configurations: native 6.1 module ringbuf
-# varies with: kernel verifier processor
+# varies with: kernel verifier
 # shellcheck disable=SC2016
 load helpers
 

@@ -1,6 +1,6 @@
 # Fields, filters and actions, on a workload with known values.
 # configurations: ringbuf module 6.1
-# varies with: transport kernel verifier processor
+# varies with: transport verifier
 # shellcheck disable=SC2016
 load helpers
 

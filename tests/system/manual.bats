@@ -1,6 +1,6 @@
 # The manual: its examples are cut out of it and run.
 # configurations: module
-# varies with: kernel
+# varies with: nothing
 # debug kernel: no
 # shellcheck disable=SC2016
 load helpers

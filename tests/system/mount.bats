@@ -1,6 +1,6 @@
 # Mounting, unmounting, and what is left in the kernel.
 # configurations: module ringbuf 6.1
-# varies with: transport kernel processor
+# varies with: transport kernel
 # shellcheck disable=SC2016,SC2030,SC2031
 load helpers
 

@@ -1,6 +1,6 @@
 # tracefs-run.
 # configurations: 6.1 module ringbuf
-# varies with: transport kernel
+# varies with: nothing
 # shellcheck disable=SC2016
 load helpers
 

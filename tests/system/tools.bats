@@ -1,6 +1,6 @@
 # The usual tools get the right bytes from streams and from finite files.
 # configurations: native ringbuf module 6.1
-# varies with: kernel
+# varies with: nothing
 # shellcheck disable=SC2016
 load helpers
 

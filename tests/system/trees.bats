@@ -1,6 +1,6 @@
 # g probes on the kernel's own failures.
 # configurations: ringbuf module 6.1 6.17
-# varies with: transport kernel
+# varies with: kernel
 # shellcheck disable=SC2016
 load helpers
 

@@ -83,6 +83,7 @@ static void verb_files(void)
 static void verb_names(void)
 {
 	open("once-opened", O_RDONLY);
+	/* NOLINTNEXTLINE(bugprone-unused-return-value) */
 	access("once-asked", F_OK);
 	must(open("once-made", O_CREAT | O_WRONLY, 0600), "open");
 	must(mkdir("once-folder", 0700), "mkdir");
@@ -136,6 +137,7 @@ static void verb_heap(void)
 	kept = valloc(30);
 	kept = memalign(64, 4);
 	kept = malloc(50000);
+	/* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI) */
 	kept = realloc(kept, 0);
 }
 
@@ -199,6 +201,7 @@ static void verb_hosts(void)
 
 	__nss_configure_lookup("hosts", "files");
 	gethostbyname("one.invalid");
+	/* NOLINTNEXTLINE(bugprone-unused-return-value) */
 	getaddrinfo("two.invalid", NULL, &(struct addrinfo){ .ai_family = AF_INET }, &found);
 	gethostbyname_r("three.invalid", &host, room, sizeof(room), &result, &error);
 	gethostbyname2_r("four.invalid", AF_INET6, &host, room, sizeof(room), &result, &error);
