@@ -3,13 +3,13 @@
 
 build_packages=(gcc libc6-dev make meson ninja-build pkg-config clang pahole
 	fuse3 libfuse3-dev libbpf-dev libtraceevent-dev libelf-dev libkmod-dev
-	uthash-dev libdw-dev liblzma-dev libiberty-dev zlib1g-dev)
+	uthash-dev libdw-dev liblzma-dev libiberty-dev zlib1g-dev libjson-c-dev)
 [ "$arch" != amd64 ] || build_packages+=(libzydis-dev)
 
 # What the system tests run, on this machine or in a guest.
 tool_packages=(bats jq gawk mawk dash less 'linux-perf|linux-tools-generic' trace-cmd iproute2
 	rust-coreutils libxml2-utils util-linux binutils procps e2fsprogs xfsprogs busybox-static kmod
-	libbpf-tools systemtap-sdt-dev xz-utils strace)
+	libbpf-tools systemtap-sdt-dev xz-utils strace rsync tcpdump)
 
 has_apt() { command -v apt-get >/dev/null && [ -s /var/lib/dpkg/status ]; }
 
