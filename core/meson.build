@@ -63,15 +63,16 @@ core_sources = files(
   'stream/reader.c', 'stream/ringbuf.c', 'stream/snapshot.c', 'stream/spared.c', 'stream/store.c',
 
   'export/datevent.c', 'export/datpages.c', 'export/flame.c', 'export/metrics.c',
-  'export/perfetto.c', 'export/tracedat.c', 'export/trees.c',
+  'export/perfetto.c', 'export/tar.c', 'export/tracedat.c', 'export/trees.c',
 
   'host/host.c', 'host/hotplug.c', 'host/paths.c', 'host/pids.c',
   'host/pipeline.c', 'host/preloader.c', 'host/scope.c', 'host/unwinder.c',
 
   'instance/arming.c', 'instance/batch.c', 'instance/commands.c', 'instance/counts.c',
   'instance/cpus.c', 'instance/define.c', 'instance/follow.c', 'instance/inlets.c',
-  'instance/instance.c', 'instance/intervals.c', 'instance/mappings.c', 'instance/modules.c', 'instance/named.c',
-  'instance/probe.c', 'instance/refusal.c', 'instance/report_counts.c',
+  'instance/instance.c', 'instance/instant.c', 'instance/intervals.c', 'instance/mappings.c',
+  'instance/modules.c', 'instance/named.c',
+  'instance/probe.c', 'instance/refusal.c', 'instance/report.c', 'instance/report_counts.c',
   'instance/report_listings.c', 'instance/report_records.c', 'instance/report_state.c',
   'instance/report_tables.c',
   'instance/rings.c', 'instance/session.c', 'instance/span_maps.c', 'instance/spans.c',

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <utlist.h>
 
-#include "fs.h"
+#include "caller.h"
 #include "instance/session.h"
 #include "process/process.h"
 
@@ -35,15 +35,15 @@ static struct ctl *ctl_of(struct handle *h)
 	return container_of(h, struct ctl, handle);
 }
 
-static int ctl_open(struct handle *h, fuse_req_t req, const struct fuse_file_info *fi)
+static int ctl_open(struct handle *h, fuse_req_t req, int flags)
 {
 	struct ctl *ctl = ctl_of(h);
 
 	ctl->session = session_open(&h->entry.subject);
 	ctl->opener = fuse_req_ctx(req)->pid;
-	ctl->state.subject = h->entry.subject;
-	if ((fi->flags & O_ACCMODE) != O_WRONLY)
-		report_commands(&ctl->state);
+	report_init(&ctl->state, &h->entry.subject, STYLE_TEXT);
+	if ((flags & O_ACCMODE) != O_WRONLY)
+		h->entry.file->report(&ctl->state);
 	if (!ctl->session || ctl->state.text.failed)
 		return -ENOMEM;
 	handle_opened(h, req, 0);
@@ -52,13 +52,19 @@ static int ctl_open(struct handle *h, fuse_req_t req, const struct fuse_file_inf
 
 static void ctl_read(struct handle *h, fuse_req_t req, size_t size, off_t offset, bool nonblocking)
 {
-	reply_part(req, &ctl_of(h)->state.text, size, offset);
+	report_reply(req, &ctl_of(h)->state, size, offset);
+}
+
+static void ctl_measure(struct handle *h, fuse_req_t req)
+{
+	handle_measured(h, req, report_size(&ctl_of(h)->state));
 }
 
 static void write_done(void *context, int result)
 {
 	struct write *w = context;
 
+	w->fs->commanded_ns = now_ns();
 	if (result || !w->size)
 		fuse_reply_err(w->req, -result);
 	else
@@ -71,7 +77,7 @@ static void write_done(void *context, int result)
 static void write_check(struct write *w)
 {
 	/* FUSE has no SA_RESTART, and a shell gets SIGCHLD whenever a job ends. */
-	if (!w->checks_since_cancel && thread_has_only_benign_signals(fuse_req_ctx(w->req)->pid))
+	if (!w->checks_since_cancel && caller_interruption(w->req) <= INTERRUPTION_BENIGN)
 		return;
 	request_cancel(w->request);
 	w->checks_since_cancel++;
@@ -190,13 +196,14 @@ static void ctl_flush(struct handle *h, fuse_req_t req)
 static void ctl_release(struct handle *h)
 {
 	session_close(ctl_of(h)->session);
-	text_free(&ctl_of(h)->state.text);
+	report_free(&ctl_of(h)->state);
 }
 
 const struct file_kind kind_ctl = {
 	.handle_size = sizeof(struct ctl),
 	.open = ctl_open,
 	.read = ctl_read,
+	.measure = ctl_measure,
 	.write = ctl_write,
 	.flush = ctl_flush,
 	.release = ctl_release,

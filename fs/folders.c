@@ -1,20 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* FUSE's requests about names: finding and listing them, and making and removing instances. */
-#include <utlist.h>
+/* FUSE's requests about names: finding and listing them, and making and removing folders. */
+#include <stdio.h>
 
-#include "fs.h"
+#include "caller.h"
+#include "instance/session.h"
 #include "splice.h"
-
-#define CACHE_SECONDS 3600.0
-
-/* Probes and instances come and go, and each open of a file needs its size noted afresh. */
-static double cache_seconds(const struct entry *entry)
-{
-	bool may_go = entry->subject.probe || entry->subject.span ||
-		      instance_serial(entry->subject.instance);
-
-	return may_go || entry->file ? 0 : CACHE_SECONDS;
-}
 
 static void reply_entry(fuse_req_t req, const struct entry *entry)
 {
@@ -37,54 +27,6 @@ void on_lookup(fuse_req_t req, fuse_ino_t inode, const char *name)
 	}
 	ctl_alias_choose(fs, &entry);
 	reply_entry(req, &entry);
-}
-
-static const struct entry *open_entry_find(const struct fs *fs, fuse_ino_t inode)
-{
-	const struct handle *h;
-
-	DL_FOREACH(fs->handles, h)
-		if (entry_id(&h->entry) == inode)
-			return &h->entry;
-	return NULL;
-}
-
-void on_getattr(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi)
-{
-	struct fs *fs = fuse_req_userdata(req);
-	struct entry found;
-	/* The files of a removed probe or instance last for those who have them open. */
-	const struct entry *entry = entry_find(fs, inode, &found) ? open_entry_find(fs, inode) :
-								    &found;
-	struct stat st;
-
-	if (!entry) {
-		fuse_reply_err(req, ENOENT);
-		return;
-	}
-	/* With fi the kernel asks for lseek(SEEK_END). Tools such as tac would believe the 0. */
-	if (fi && entry->file && entry->file->kind->is_finite) {
-		fuse_reply_err(req, ESPIPE);
-		return;
-	}
-	entry_stat(fs, entry, &st);
-	splice_keep_size(fs, entry, fi);
-	fuse_reply_attr(req, &st, cache_seconds(entry));
-}
-
-/* Truncating ctl, as ">" does, is taken and changes nothing. */
-void on_setattr(fuse_req_t req, fuse_ino_t inode, struct stat *st, int which,
-		struct fuse_file_info *fi)
-{
-	bool of_owner = which & (FUSE_SET_ATTR_MODE | FUSE_SET_ATTR_UID | FUSE_SET_ATTR_GID);
-	struct entry entry;
-
-	if (entry_find(fuse_req_userdata(req), inode, &entry))
-		fuse_reply_err(req, ENOENT);
-	else if (!entry.file || !entry.file->kind->write || of_owner)
-		fuse_reply_err(req, EPERM);
-	else
-		on_getattr(req, inode, fi);
 }
 
 /* The entry of a listing at *offset, which it advances. "." and ".." come first. */
@@ -113,6 +55,8 @@ void on_readdir(fuse_req_t req, fuse_ino_t inode, size_t size, off_t offset,
 	size_t used = 0;
 
 	size = entry_find(fs, inode, &parent) ? 0 : min(size, sizeof(buffer));
+	if (size && !offset)
+		caller_has_listed(req, &parent);
 	while (used < size) {
 		const char *name = listing_next(fs, &parent, &offset, &entry, own_name);
 		struct stat st;
@@ -129,11 +73,12 @@ void on_readdir(fuse_req_t req, fuse_ino_t inode, size_t size, off_t offset,
 	fuse_reply_buf(req, buffer, used);
 }
 
-/* Only root, and only in "instances". */
-static bool may_change(fuse_req_t req, fuse_ino_t inode, struct entry *parent)
+/* Returns the kind of the folder in which root asks for a change, or 0. */
+static enum folder changed_folder(fuse_req_t req, fuse_ino_t inode, struct entry *parent)
 {
-	return !fuse_req_ctx(req)->uid && !entry_find(fuse_req_userdata(req), inode, parent) &&
-	       parent->folder == FOLDER_INSTANCES;
+	if (fuse_req_ctx(req)->uid || entry_find(fuse_req_userdata(req), inode, parent))
+		return 0;
+	return parent->folder;
 }
 
 static void mkdir_done(void *req, struct instance *made, int result)
@@ -155,7 +100,7 @@ void on_mkdir(fuse_req_t req, fuse_ino_t inode, const char *name, mode_t mode)
 	struct fs *fs = fuse_req_userdata(req);
 	struct entry parent;
 
-	if (!may_change(req, inode, &parent)) {
+	if (changed_folder(req, inode, &parent) != FOLDER_INSTANCES) {
 		fuse_reply_err(req, EACCES);
 		return;
 	}
@@ -163,25 +108,48 @@ void on_mkdir(fuse_req_t req, fuse_ino_t inode, const char *name, mode_t mode)
 	instance_make(fs->tracer, name, fuse_req_ctx(req)->pid, mkdir_done, req);
 }
 
-static void rmdir_done(void *req)
+static void rmdir_done(void *req, int result)
 {
 	struct fs *fs = fuse_req_userdata(req);
 
 	fs->jobs--;
-	fuse_reply_err(req, 0);
+	fs->commanded_ns = now_ns();
+	fuse_reply_err(req, -result);
+}
+
+static void instance_removed(void *req)
+{
+	rmdir_done(req, 0);
+}
+
+static void probe_rmdir(fuse_req_t req, const struct entry *probes, const char *name)
+{
+	struct session *session = session_open(&probes->subject);
+	char line[CHILD_NAME_MAX + sizeof("-:\n")];
+	int length = snprintf(line, sizeof(line), "-:%s\n", name);
+
+	if (session)
+		session_write(session, fuse_req_ctx(req)->pid, line, length, rmdir_done, req);
+	else
+		rmdir_done(req, -ENOMEM);
+	session_close(session);
 }
 
 void on_rmdir(fuse_req_t req, fuse_ino_t inode, const char *name)
 {
 	struct fs *fs = fuse_req_userdata(req);
 	struct entry parent, entry;
+	enum folder folder = changed_folder(req, inode, &parent);
 
-	if (!may_change(req, inode, &parent)) {
+	if (folder != FOLDER_INSTANCES && folder != FOLDER_PROBES) {
 		fuse_reply_err(req, EACCES);
-	} else if (entry_lookup(fs, &parent, name, &entry)) {
-		fuse_reply_err(req, ENOENT);
-	} else {
-		fs->jobs++;
-		instance_remove(entry.subject.instance, rmdir_done, req);
+		return;
 	}
+	fs->jobs++;
+	if (entry_lookup(fs, &parent, name, &entry))
+		rmdir_done(req, -ENOENT);
+	else if (folder == FOLDER_PROBES)
+		probe_rmdir(req, &parent, name);
+	else
+		instance_remove(entry.subject.instance, instance_removed, req);
 }

@@ -14,7 +14,20 @@
 
 #include "instance/reports.h"
 #include "instance/tracer.h"
+#include "record/record.h"
 #include "reply_pool.h"
+
+struct listing {
+	pid_t thread;
+	fuse_ino_t folder;
+};
+
+/* The size of the file that was last made only to be measured. */
+struct measure {
+	fuse_ino_t inode;
+	pid_t thread;
+	u64 size, begun_ns, ended_ns;
+};
 
 struct fs {
 	struct tracer *tracer;
@@ -30,6 +43,10 @@ struct fs {
 	bool has_group;
 	gid_t group;
 	struct timespec mounted;
+	u64 commanded_ns; /* when the last command ended */
+	struct measure measure;
+	struct listing listings[64]; /* the latest, in a ring */
+	size_t listing_count;
 
 	struct handle *handles;
 	size_t handle_count, group_handles, group_copies;
@@ -69,46 +86,63 @@ struct handle {
 	struct handle *prev, *next;
 	struct fs *fs;
 	struct entry entry; /* its subject is held */
+	const struct file_kind *kind; /* its file's, but a sweep opens a stream as a snapshot */
+	pid_t user; /* the thread that has opened it, or that follows it */
+	u64 opened_ns;
 	bool by_root;
-	int refs; /* the kernel's, and that of a read in the reply pool */
+	bool is_only_measured; /* it serves a stat(), and the kernel does not know of it */
+	int refs; /* the kernel's, and those of parked requests */
 };
+
+static inline struct handle *handle_of(const struct fuse_file_info *fi)
+{
+	return (struct handle *)fi->fh;
+}
 
 /* Each handler replies, or leaves the request with something that will. */
 struct file_kind {
 	size_t handle_size;
 	/* On success it calls handle_opened(), now or later. */
-	int (*open)(struct handle *h, fuse_req_t req, const struct fuse_file_info *fi);
+	int (*open)(struct handle *h, fuse_req_t req, int flags);
 	void (*read)(struct handle *h, fuse_req_t req, size_t size, off_t offset, bool nonblocking);
+	/* It calls handle_measured(), now or later. */
+	void (*measure)(struct handle *h, fuse_req_t req);
+	/* Returns the offset for lseek(SEEK_END) or -ESPIPE, and does not reply. */
+	off_t (*seek_end)(struct handle *h, fuse_req_t req);
 	void (*write)(struct handle *h, fuse_req_t req, const char *data, size_t size);
 	void (*flush)(struct handle *h, fuse_req_t req);
 	/* Takes over the poll handle, which may be NULL. Returns if a read would not block. */
 	bool (*poll)(struct handle *h, struct fuse_pollhandle *ph);
 	/* Undoes open(), also one that failed. */
 	void (*release)(struct handle *h);
-	bool is_finite; /* it has an end, though stat() cannot tell where */
+	bool is_finite; /* it has an end, though lseek() cannot tell where */
+	bool is_printed_late; /* it is printed as it is read, so measuring it prints it twice */
 	bool is_copy; /* it holds much memory while it is open */
 };
 
 struct file {
 	const char *name;
 	const struct file_kind *kind;
-	int (*report)(struct report *r); /* of a view */
+	int (*report)(struct report *r); /* of a view or of ctl */
 	enum {
 		FILE_JSON = 1,
 		FILE_ROOT_ONLY = 2,
 		FILE_OF_TABLE = 4,
 		FILE_LISTING = 8,
 		FILE_OF_TREES = 16,
+		FILE_OF_COUNTS = 32,
+		FILE_NOT_CAPTURED = 64,
 	} flags;
-	const struct encoding *encoding; /* of a snapshot */
+	const struct encoding *encoding; /* of a snapshot, or of a stream that is opened as one */
 };
 
-static inline enum style style_of(const struct handle *h)
+static inline enum style style_of(const struct file *file)
 {
-	return h->entry.file->flags & FILE_JSON ? STYLE_JSON : STYLE_TEXT;
+	return file->flags & FILE_JSON ? STYLE_JSON : STYLE_TEXT;
 }
 
-extern const struct file_kind kind_ctl, kind_stream, kind_snapshot, kind_quick_view, kind_slow_view;
+extern const struct file_kind kind_ctl, kind_stream, kind_snapshot, kind_capture;
+extern const struct file_kind kind_quick_view, kind_slow_view;
 extern const struct fuse_lowlevel_ops fs_operations;
 
 /* tree.c */
@@ -117,6 +151,7 @@ int entry_find(struct fs *fs, fuse_ino_t inode, struct entry *out);
 /* What FUSE knows it by. */
 fuse_ino_t entry_id(const struct entry *entry);
 struct entry entry_of_instance(struct instance *in);
+struct entry entry_folder(const struct entry *file);
 /* The child at *index or the next one there is, advancing it. NULL at the end. */
 const char *entry_child(struct fs *fs, const struct entry *parent, u64 *index, struct entry *out,
 			char name[CHILD_NAME_MAX]);
@@ -125,26 +160,38 @@ void entry_stat(const struct fs *fs, const struct entry *entry, struct stat *out
 
 /* folders.c: FUSE's requests about names. */
 void on_lookup(fuse_req_t req, fuse_ino_t inode, const char *name);
-void on_getattr(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi);
-void on_setattr(fuse_req_t req, fuse_ino_t inode, struct stat *st, int which,
-		struct fuse_file_info *fi);
 void on_readdir(fuse_req_t req, fuse_ino_t inode, size_t size, off_t offset,
 		struct fuse_file_info *fi);
 void on_mkdir(fuse_req_t req, fuse_ino_t inode, const char *name, mode_t mode);
 void on_rmdir(fuse_req_t req, fuse_ino_t inode, const char *name);
 
-/* handle.c. The first replies, now or later. */
+/* attributes.c */
+double cache_seconds(const struct entry *entry);
+/* Returns when a stopped instance's files last changed, or 0 if it runs. */
+u64 settled_ns(const struct fs *fs, const struct entry *entry);
+void on_setattr(fuse_req_t req, fuse_ino_t inode, struct stat *st, int which,
+		struct fuse_file_info *fi);
+/* The kernel notes this size. A time of 0 stands for that of the mount. */
+void attributes_reply(fuse_req_t req, const struct entry *entry, u64 size, u64 changed_ns);
+/* The kernel only passes these on. h is the caller's open file, or NULL. */
+void size_reply(fuse_req_t req, const struct entry *entry, const struct handle *h, u64 size);
+void handle_measured(struct handle *h, fuse_req_t req, u64 size);
+
+/* sizes.c */
+void on_getattr(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi);
+
+/* handle.c. The first replies, now or later: to an open, or if fi is NULL to a getattr. */
 void handle_open(struct fs *fs, const struct entry *entry, fuse_req_t req,
 		 const struct fuse_file_info *fi);
 void handle_opened(struct handle *h, fuse_req_t req, int error);
 void handle_put(struct handle *h);
-void reply_part(fuse_req_t req, const struct text *text, size_t size, off_t offset);
+void report_reply(fuse_req_t req, const struct report *r, size_t size, off_t offset);
 
 /* ctl.c: cancels the writes whose writers have got a signal that matters. */
 void writers_check(struct timer *timer);
 void ctl_alias_choose(struct fs *fs, struct entry *entry);
 
-/* stream.c */
+/* parked.c */
 void streams_serve(struct fs *fs);
 void streams_interrupt(struct fs *fs);
 

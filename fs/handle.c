@@ -4,9 +4,9 @@
 #include <signal.h>
 #include <utlist.h>
 
-#include "base/limits.h"
-#include "fs.h"
 #include "base/budget.h"
+#include "base/limits.h"
+#include "caller.h"
 
 /* Whatever is open, root can still reach ctl and error. */
 #define ROOT_RESERVE 64
@@ -21,7 +21,7 @@ static void handle_count(const struct handle *h, int step)
 	if (h->by_root)
 		return;
 	fs->group_handles += step;
-	if (h->entry.file->kind->is_copy)
+	if (h->kind->is_copy)
 		fs->group_copies += step;
 }
 
@@ -29,14 +29,14 @@ void handle_put(struct handle *h)
 {
 	if (--h->refs)
 		return;
-	h->entry.file->kind->release(h);
+	h->kind->release(h);
 	handle_count(h, -1);
 	DL_DELETE(h->fs->handles, h);
 	subject_put(&h->entry.subject);
 	free(h);
 }
 
-static int memory_refuse(const struct entry *entry, pid_t caller)
+static void memory_refuse(const struct entry *entry, pid_t caller)
 {
 	struct diag d;
 
@@ -45,19 +45,38 @@ static int memory_refuse(const struct entry *entry, pid_t caller)
 		 "write \"clear\", or mount with a larger memory=",
 		 entry->file->name, budget_limit() >> 10);
 	refusal_keep(entry->subject.instance, caller, NULL, &d);
-	return -ENOMEM;
+}
+
+static void open_refuse(fuse_req_t req, const struct entry *entry, int error)
+{
+	const struct fs *fs = fuse_req_userdata(req);
+	pid_t caller = fuse_req_ctx(req)->pid;
+	struct diag d;
+
+	if (error == -ENOMEM)
+		memory_refuse(entry, caller);
+	if (error == -EMFILE && fs->handle_count >= LIMIT_OPEN_FILES) {
+		diag_set(&d, EMFILE, 0, "more open files than the limit of %d", LIMIT_OPEN_FILES);
+		refusal_keep(entry->subject.instance, caller, NULL, &d);
+	}
+	fuse_reply_err(req, -error);
 }
 
 void handle_opened(struct handle *h, fuse_req_t req, int error)
 {
-	struct fuse_file_info fi = { .fh = (u64)h,
-				     .direct_io = 1,
-				     .noflush = !h->entry.file->kind->flush };
+	struct fuse_file_info fi = { .fh = (u64)h, .direct_io = 1, .noflush = !h->kind->flush };
 
-	if (error == -ENOMEM)
-		memory_refuse(&h->entry, fuse_req_ctx(req)->pid);
+	if (h->is_only_measured) {
+		if (error)
+			size_reply(req, &h->entry, NULL, 0);
+		else
+			h->kind->measure(h, req);
+		handle_put(h);
+		return;
+	}
+	h->user = fuse_req_ctx(req)->pid;
 	if (error)
-		fuse_reply_err(req, -error);
+		open_refuse(req, &h->entry, error);
 	if (error || fuse_reply_open(req, &fi))
 		handle_put(h);
 }
@@ -69,57 +88,64 @@ static bool group_is_full(const struct fs *fs, const struct file_kind *kind)
 }
 
 static int open_check(struct fs *fs, const struct fuse_ctx *caller, const struct entry *entry,
-		      int flags)
+		      const struct file_kind *kind, int flags)
 {
 	bool reserved = entry->file->flags & FILE_ROOT_ONLY;
 	bool writes = flags & (O_ACCMODE | O_TRUNC);
-	struct diag d;
 
 	/* One of our own threads, following a path that a user gave it. */
 	if (caller->pid && !tgkill(getpid(), caller->pid, 0))
 		return -EDEADLK;
-	if ((reserved && caller->uid) || (writes && !entry->file->kind->write))
+	if ((reserved && caller->uid) || (writes && !kind->write))
 		return -EACCES;
-	if (caller->uid && group_is_full(fs, entry->file->kind))
+	if (caller->uid && group_is_full(fs, kind))
 		return -EMFILE;
-	if (entry->file->kind->poll && budget_used() >= budget_limit())
-		return memory_refuse(entry, caller->pid);
-	if (fs->handle_count < LIMIT_OPEN_FILES + (reserved ? ROOT_RESERVE : 0))
-		return 0;
-	diag_set(&d, EMFILE, 0, "more open files than the limit of %d", LIMIT_OPEN_FILES);
-	refusal_keep(entry->subject.instance, caller->pid, NULL, &d);
-	return -EMFILE;
+	if (kind->poll && budget_used() >= budget_limit())
+		return -ENOMEM;
+	return fs->handle_count < LIMIT_OPEN_FILES + (reserved ? ROOT_RESERVE : 0) ? 0 : -EMFILE;
 }
 
 void handle_open(struct fs *fs, const struct entry *entry, fuse_req_t req,
 		 const struct fuse_file_info *fi)
 {
-	int ret = open_check(fs, fuse_req_ctx(req), entry, fi->flags);
+	const struct file_kind *kind = entry->file->kind;
+	int flags = fi ? fi->flags : O_RDONLY, ret;
 	struct handle *h;
 
-	if (ret) {
-		fuse_reply_err(req, -ret);
-		return;
-	}
-	h = calloc(1, entry->file->kind->handle_size);
+	if (kind == &kind_stream && caller_is_sweeping(req, entry, flags))
+		kind = &kind_snapshot;
+	ret = open_check(fs, fuse_req_ctx(req), entry, kind, flags);
+	h = ret ? NULL : calloc(1, kind->handle_size);
 	if (!h) {
-		fuse_reply_err(req, ENOMEM);
+		if (fi)
+			open_refuse(req, entry, ret ?: -ENOMEM);
+		else
+			size_reply(req, entry, NULL, 0);
 		return;
 	}
-	*h = (struct handle){
-		.fs = fs, .entry = *entry, .by_root = !fuse_req_ctx(req)->uid, .refs = 1
-	};
+	*h = (struct handle){ .fs = fs,
+			      .entry = *entry,
+			      .kind = kind,
+			      .opened_ns = now_ns(),
+			      .by_root = !fuse_req_ctx(req)->uid,
+			      .is_only_measured = !fi,
+			      .refs = 1 };
 	subject_get(&entry->subject);
 	DL_APPEND(fs->handles, h);
 	handle_count(h, 1);
-	ret = entry->file->kind->open(h, req, fi);
+	ret = kind->open(h, req, flags);
 	if (ret)
 		handle_opened(h, req, ret);
 }
 
-void reply_part(fuse_req_t req, const struct text *text, size_t size, off_t offset)
+void report_reply(fuse_req_t req, const struct report *r, size_t size, off_t offset)
 {
-	size_t left = text->length - min((size_t)offset, text->length);
+	char *part = malloc(size);
+	ssize_t got = part ? report_read(r, offset, size, part) : -ENOMEM;
 
-	fuse_reply_buf(req, left ? text->data + offset : NULL, min(size, left));
+	if (got < 0)
+		fuse_reply_err(req, (int)-got);
+	else
+		fuse_reply_buf(req, part, got);
+	free(part);
 }

@@ -6,11 +6,6 @@
 #include "fs.h"
 #include "splice.h"
 
-static struct handle *handle_of(const struct fuse_file_info *fi)
-{
-	return (struct handle *)fi->fh;
-}
-
 /* Lets the mount command return, and gives up its terminal. */
 static void announce(struct fs *fs)
 {
@@ -53,7 +48,7 @@ static void on_read(fuse_req_t req, fuse_ino_t inode, size_t size, off_t offset,
 	if (splice_is_cache_read(fi))
 		fuse_reply_err(req, EINVAL);
 	else
-		h->entry.file->kind->read(h, req, size, offset, fi->flags & O_NONBLOCK);
+		h->kind->read(h, req, size, offset, fi->flags & O_NONBLOCK);
 }
 
 static void on_write(fuse_req_t req, fuse_ino_t inode, const char *data, size_t size, off_t offset,
@@ -61,15 +56,15 @@ static void on_write(fuse_req_t req, fuse_ino_t inode, const char *data, size_t 
 {
 	struct handle *h = handle_of(fi);
 
-	h->entry.file->kind->write(h, req, data, size);
+	h->kind->write(h, req, data, size);
 }
 
 static void on_flush(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi)
 {
 	struct handle *h = handle_of(fi);
 
-	if (h->entry.file->kind->flush)
-		h->entry.file->kind->flush(h, req);
+	if (h->kind->flush)
+		h->kind->flush(h, req);
 	else
 		fuse_reply_err(req, 0);
 }
@@ -84,7 +79,7 @@ static void on_poll(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi,
 		    struct fuse_pollhandle *ph)
 {
 	struct handle *h = handle_of(fi);
-	const struct file_kind *kind = h->entry.file->kind;
+	const struct file_kind *kind = h->kind;
 	unsigned int events = kind->write ? POLLOUT | POLLWRNORM : 0;
 
 	if (!kind->poll && ph)

@@ -7,8 +7,8 @@
 
 /* clang-format off */
 #define RECORD_FILES \
-	{ "bpf", &kind_stream, NULL, 0, NULL }, \
-	{ "bpf.json", &kind_stream, NULL, FILE_JSON, NULL }, \
+	{ "bpf", &kind_stream, NULL, 0, &encoding_lines }, \
+	{ "bpf.json", &kind_stream, NULL, FILE_JSON, &encoding_lines }, \
 	{ "snapshot", &kind_snapshot, NULL, 0, &encoding_lines }, \
 	{ "snapshot.json", &kind_snapshot, NULL, FILE_JSON, &encoding_lines }
 
@@ -20,28 +20,29 @@
 /* clang-format on */
 
 static const struct file instance_files[] = {
-	{ "ctl", &kind_ctl, NULL, FILE_ROOT_ONLY, NULL },
-	{ "error", &kind_quick_view, report_error, FILE_ROOT_ONLY, NULL },
-	{ "help", &kind_quick_view, report_help, 0, NULL },
+	{ "ctl", &kind_ctl, report_commands, FILE_ROOT_ONLY, NULL },
+	{ "error", &kind_quick_view, report_error, FILE_ROOT_ONLY | FILE_NOT_CAPTURED, NULL },
+	{ "help", &kind_quick_view, report_help, FILE_NOT_CAPTURED, NULL },
 	{ "status", &kind_quick_view, report_status, 0, NULL },
-	{ "profile", &kind_slow_view, report_profile, 0, NULL },
-	{ "metrics", &kind_slow_view, report_metrics, 0, NULL },
-	{ "functions", &kind_slow_view, report_functions, FILE_LISTING, NULL },
-	{ "events", &kind_slow_view, report_events, FILE_LISTING, NULL },
+	{ "profile", &kind_slow_view, report_profile, FILE_OF_COUNTS, NULL },
+	{ "metrics", &kind_slow_view, report_metrics, FILE_NOT_CAPTURED, NULL },
+	{ "functions", &kind_slow_view, report_functions, FILE_LISTING | FILE_NOT_CAPTURED, NULL },
+	{ "events", &kind_slow_view, report_events, FILE_LISTING | FILE_NOT_CAPTURED, NULL },
 	RECORD_FILES,
 	{ "snapshot.dat", &kind_slow_view, report_tracedat, 0, NULL },
 	{ "snapshot.perfetto.json", &kind_snapshot, NULL, FILE_JSON, &encoding_perfetto },
+	{ "capture.tar", &kind_capture, NULL, FILE_NOT_CAPTURED, NULL },
 };
 
 static const struct file cpu_files[] = {
-	{ "ctl", &kind_ctl, NULL, FILE_ROOT_ONLY, NULL },
+	{ "ctl", &kind_ctl, report_commands, FILE_ROOT_ONLY, NULL },
 	RECORD_FILES,
-	{ "stats", &kind_slow_view, report_stats, 0, NULL },
+	{ "stats", &kind_slow_view, report_stats, FILE_OF_COUNTS, NULL },
 };
 
 static const struct file probe_files[] = {
 	RECORD_FILES,
-	{ "stats", &kind_slow_view, report_stats, 0, NULL },
+	{ "stats", &kind_slow_view, report_stats, FILE_OF_COUNTS, NULL },
 	{ "format", &kind_quick_view, report_format, 0, NULL },
 	{ "sites", &kind_quick_view, report_sites, 0, NULL },
 	TABLE_FILES,
@@ -115,6 +116,11 @@ static struct entry entry_make(enum folder folder, struct subject subject, size_
 struct entry entry_of_instance(struct instance *in)
 {
 	return entry_make(FOLDER_INSTANCE, (struct subject){ in, .cpu = NO_CPU }, 0);
+}
+
+struct entry entry_folder(const struct entry *file)
+{
+	return entry_make(file->folder, file->subject, 0);
 }
 
 static struct entry entry_of_probe(struct instance *in, struct probe *probe)
@@ -292,10 +298,11 @@ int entry_lookup(struct fs *fs, const struct entry *parent, const char *name, st
 
 static mode_t mode_of(const struct entry *entry)
 {
-	/* As a copy made with cp(1) should be. */
+	bool takes_rmdir = entry->folder == FOLDER_INSTANCES || entry->folder == FOLDER_PROBES;
+
 	if (entry->file)
-		return S_IFREG | 0640;
-	return S_IFDIR | (entry->folder == FOLDER_INSTANCES ? 0750 : 0550);
+		return S_IFREG | (entry->file->kind->write ? 0640 : 0440);
+	return S_IFDIR | (takes_rmdir ? 0750 : 0550);
 }
 
 void entry_stat(const struct fs *fs, const struct entry *entry, struct stat *out)

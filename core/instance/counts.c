@@ -78,6 +78,34 @@ void subject_losses_add(const struct subject *subject, u64 out[LOSSES])
 	}
 }
 
+u64 subject_record_bytes(const struct subject *s)
+{
+	const struct store *store = &s->instance->store;
+	u64 bytes = 0;
+
+	for (int i = 0; i <= store->cpu_count; i++)
+		if (s->cpu == NO_CPU || s->cpu == i)
+			bytes += store->histories[i].end - store->histories[i].start;
+	return bytes;
+}
+
+u64 subject_row_count(const struct subject *s)
+{
+	u64 counts[SPAN_COUNTERS], sum = 0;
+	struct probe *probe;
+	struct span *span;
+
+	DL_FOREACH(s->instance->probes, probe)
+		if (probe->table && !s->span && (!s->probe || s->probe == probe))
+			sum += load_acquire(&table_state(probe->table)->keys.keys[0]);
+	DL_FOREACH(s->instance->spans, span) {
+		span_count(span, counts);
+		if (!s->probe && (!s->span || s->span == span))
+			sum += counts[SPAN_OPEN];
+	}
+	return sum;
+}
+
 void instance_count_missed(struct instance *in)
 {
 	bool is_last = load_acquire(&in->maps.state->stopped);

@@ -18,6 +18,11 @@ const char *instance_name(const struct instance *in)
 	return in->name;
 }
 
+u64 instance_stopped_ns(const struct instance *in)
+{
+	return load_acquire(&in->stopped_ns);
+}
+
 int instance_cpu_count(const struct instance *in)
 {
 	return in->store.cpu_count;

@@ -24,6 +24,7 @@
 #include "source/kprobe/events.h"
 #include "source/target.h"
 #include "state/interval.h"
+#include "state/rows.h"
 #include "state/span.h"
 #include "stream/drain.h"
 #include "stream/reader.h"
@@ -173,6 +174,11 @@ static inline bool instance_is_top(const struct instance *in)
 	return !in->serial;
 }
 
+static inline struct selection selection_of(const struct subject *subject)
+{
+	return (struct selection){ subject->cpu, subject->probe ? &subject->probe->feed : NULL };
+}
+
 /* Has the control thread catch up with CPUs, modules, files and cgroups. */
 static inline void instance_refresh_soon(struct instance *in)
 {
@@ -296,8 +302,35 @@ void probe_complete(struct instance *in, struct probe *probe, struct target *tar
 void probe_retract(struct instance *in, struct probe *probe, struct target *target);
 void probe_remove(struct instance *in, struct probe *probe);
 
+/* report_state.c. Prints a line with a key and a time. Any thread may call it. */
+void seconds_print(const char *key, u64 time_ns, struct text *out);
+
 /* report_records.c. Sums a g probe's held trees into rows. Any worker may call it. */
-int trees_report(struct instance *in, struct probe *probe, rows_printer *print, struct text *out);
+int trees_report(struct report *r, rows_printer *print);
+
+/* report_tables.c. These are a subject's rows, with all that they point into. */
+struct subject_rows {
+	const void *of; /* the probe or the span; NULL until they are read */
+	int result;
+	struct rows rows;
+	struct open_spans open;
+	struct table *table;
+	struct ksyms *ksyms;
+};
+
+/* Leaves them zeroed. Any worker may call it. */
+void subject_rows_free(struct subject_rows *s);
+
+/* instant.c. Gives the instant's snapshot, or with NULL a new one, to put. Needs the mount lock. */
+int subject_snapshot(const struct subject *subject, const struct instant *instant,
+		     struct snapshot **out);
+/* Returns the probe's counts at the instant, or NULL if the probe came later. */
+const u64 *instant_counts(const struct instant *instant, const struct probe *probe);
+/* An instant keeps the rows that were read last, so that all forms of a table agree. */
+struct subject_rows *instant_rows(struct instant *instant);
+/* Call these before, with the mount lock, and after, without it, a probe's rows are read. */
+void instant_rows_begin(struct instant *instant, const struct probe *probe);
+void instant_rows_end(struct instant *instant, const struct probe *probe);
 
 /* counts.c. Adds a probe's counts on a CPU, or on all. This and the next need the mount lock. */
 void probe_counts_add(const struct instance *in, const struct probe *probe, int cpu,

@@ -131,9 +131,9 @@ int report_error(struct report *r)
 			break;
 		found = newest_of(r->subject.instance, process.pid);
 	}
-	if (found)
+	if (found && !r->is_only_measured)
 		refusal_claim(found, process.pid);
-	else
+	if (!found)
 		found = newest_of(r->subject.instance, 0);
 	if (found)
 		text_puts(&r->text, found->text ?: "out of memory\n");

@@ -11,16 +11,14 @@ struct held {
 	struct ksyms *ksyms;
 };
 
-/* Holds one probe's records, or with NULL all. Call held_give() whatever this returns. */
-static int held_take(struct instance *in, struct feed *feed, struct held *out)
+/* Call held_give() whatever this returns. */
+static int held_take(const struct report *r, struct held *out)
 {
+	struct instance *in = r->subject.instance;
 	int ret;
 
-	out->snapshot = NULL;
 	mount_lock(&in->host->lock);
-	ret = drain_for_snapshot(&in->drain);
-	if (!ret)
-		ret = snapshot_take(&in->store, (struct selection){ NO_CPU, feed }, &out->snapshot);
+	ret = subject_snapshot(&r->subject, r->instant, &out->snapshot);
 	out->ksyms = instance_symbols_get(in);
 	mount_unlock(&in->host->lock);
 	return ret;
@@ -29,19 +27,20 @@ static int held_take(struct instance *in, struct feed *feed, struct held *out)
 static void held_give(struct instance *in, struct held *held)
 {
 	mount_lock(&in->host->lock);
-	snapshot_free(held->snapshot);
+	snapshot_put(held->snapshot);
 	mount_unlock(&in->host->lock);
 	ksyms_put(held->ksyms);
 }
 
-int trees_report(struct instance *in, struct probe *probe, rows_printer *print, struct text *out)
+int trees_report(struct report *r, rows_printer *print)
 {
+	const char *name = r->subject.probe->name;
 	struct held held;
-	int ret = held_take(in, &probe->feed, &held);
+	int ret = held_take(r, &held);
 
 	if (!ret)
-		ret = trees_sum_print(held.snapshot, probe->name, held.ksyms, print, out);
-	held_give(in, &held);
+		ret = trees_sum_print(held.snapshot, name, held.ksyms, print, &r->text);
+	held_give(r->subject.instance, &held);
 	return ret;
 }
 
@@ -55,7 +54,7 @@ int report_tracedat(struct report *r)
 	if (r->fd < 0)
 		return -errno;
 	instance_count_missed(in);
-	ret = held_take(in, NULL, &held);
+	ret = held_take(r, &held);
 	if (!ret)
 		ret = tracedat_write(held.snapshot, held.ksyms, in->host->usyms, r->fd, &r->charge);
 	held_give(in, &held);

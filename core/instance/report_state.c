@@ -1,9 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Makes the files that describe an instance or a probe. */
+#include <sys/utsname.h>
+
 #include "base/escape.h"
 #include "instance/internal.h"
 #include "kernel/modules.h"
 #include "source/definition.h"
+
+void seconds_print(const char *key, u64 time_ns, struct text *out)
+{
+	text_printf(out, "%s %llu.%09llu\n", key, time_ns / NSEC_PER_SEC, time_ns % NSEC_PER_SEC);
+}
+
+static void word_print(const char *key, const char *word, struct text *out)
+{
+	text_printf(out, "%s ", key);
+	escape_word(out, word, strlen(word));
+	text_putc(out, '\n');
+}
+
+static void machine_print(struct text *out)
+{
+	char boot_id[sizeof("01234567-0123-0123-0123-0123456789ab")];
+	struct utsname names;
+
+	uname(&names);
+	system_read_start("/proc/sys/kernel/random/boot_id", boot_id, sizeof(boot_id));
+	word_print("host", names.nodename, out);
+	word_print("kernel", names.release, out);
+	word_print("boot_id", boot_id, out);
+	seconds_print("boot_time", wall_offset(), out);
+}
 
 int report_status(struct report *r)
 {
@@ -26,6 +53,7 @@ int report_status(struct report *r)
 		    TRACEFS_VERSION);
 	text_printf(out, "memory %llu\nmemory_limit %llu\n", budget_used(), budget_limit());
 	text_printf(out, "watched %s\n", scope_exists(instance_scope(in)) ? "present" : "gone");
+	machine_print(out);
 	return 0;
 }
 

@@ -17,7 +17,7 @@ static int table_read(struct table *t, bool with_json, const struct ksyms *ksyms
 static int unfinished_get(struct instance *in, const struct probe *probe, struct arena *arena,
 			  struct unfinished *out)
 {
-	u64 stopped_ns = load_acquire(&in->stopped_ns);
+	u64 stopped_ns = instance_stopped_ns(in);
 
 	assert_mount_locked();
 	if (!probe->targets || !probe->targets->def->clauses.actions.unfinished_column ||
@@ -54,39 +54,62 @@ static int probe_table_read(struct instance *in, const struct probe *probe, stru
 	return ret;
 }
 
-static int rows_report(struct report *r, rows_printer *print)
+static int subject_rows_read(const struct report *r, struct subject_rows *out)
 {
 	struct instance *in = r->subject.instance;
-	struct open_spans open = {};
-	bool with_json = r->style == STYLE_JSON;
+	const struct probe *probe = r->subject.probe;
+	bool with_json = r->style == STYLE_JSON || r->instant;
 	u64 lost[LOSSES] = {};
-	struct rows rows = {};
-	struct ksyms *ksyms;
-	struct table *table;
 	int ret = -ENOENT;
 
-	if (r->subject.probe && r->subject.probe->has_trees)
-		return trees_report(in, r->subject.probe, print, &r->text);
 	if (r->subject.span)
-		ret = span_read(r->subject.span, in->host->kernel, &open);
+		ret = span_read(r->subject.span, in->host->kernel, &out->open);
 	instance_count_missed(in);
 	mount_lock(&in->host->lock);
+	if (probe && r->instant)
+		instant_rows_begin(r->instant, probe);
 	subject_losses_add(&r->subject, lost);
-	ksyms = instance_symbols_get(in);
-	table = r->subject.probe ? table_get(r->subject.probe->table) : NULL;
+	out->ksyms = instance_symbols_get(in);
+	out->table = probe ? table_get(probe->table) : NULL;
 	mount_unlock(&in->host->lock);
-	if (table)
-		ret = probe_table_read(in, r->subject.probe, table, with_json, ksyms, &rows);
+	if (out->table)
+		ret = probe_table_read(in, probe, out->table, with_json, out->ksyms, &out->rows);
 	else if (!ret)
-		ret = open_spans_rows(&open, with_json, ksyms, in->host->usyms, &rows);
+		ret = open_spans_rows(&out->open, with_json, out->ksyms, in->host->usyms,
+				      &out->rows);
 	for (int cause = 0; cause < LOSSES; cause++)
-		rows.lost[cause] += lost[cause];
+		out->rows.lost[cause] += lost[cause];
+	if (!ret && probe && r->instant)
+		instant_rows_end(r->instant, probe);
+	return ret;
+}
+
+void subject_rows_free(struct subject_rows *s)
+{
+	rows_free(&s->rows);
+	open_spans_free(&s->open);
+	table_put(s->table);
+	ksyms_put(s->ksyms);
+	*s = (struct subject_rows){};
+}
+
+static int rows_report(struct report *r, rows_printer *print)
+{
+	const void *of = r->subject.probe ? (void *)r->subject.probe : r->subject.span;
+	struct subject_rows own = {}, *s = r->instant ? instant_rows(r->instant) : &own;
+	int ret;
+
+	if (r->subject.probe && r->subject.probe->has_trees)
+		return trees_report(r, print);
+	if (s->of != of) {
+		subject_rows_free(s);
+		s->of = of;
+		s->result = subject_rows_read(r, s);
+	}
+	ret = s->result;
 	if (!ret)
-		print(&rows, &r->text);
-	rows_free(&rows);
-	open_spans_free(&open);
-	table_put(table);
-	ksyms_put(ksyms);
+		print(&s->rows, &r->text);
+	subject_rows_free(&own);
 	return ret;
 }
 
@@ -97,6 +120,8 @@ int report_open(struct report *r)
 	struct ksyms *ksyms;
 	int ret = span_read(r->subject.span, in->host->kernel, &open);
 
+	/* No end is seen after a stop, so nothing is known to have grown older since. */
+	open.time_ns = instance_stopped_ns(in) ?: open.time_ns;
 	mount_lock(&in->host->lock);
 	ksyms = instance_symbols_get(in);
 	mount_unlock(&in->host->lock);

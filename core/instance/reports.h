@@ -4,17 +4,31 @@
 #define INSTANCE_REPORTS_H
 
 #include "base/budget.h"
+#include "base/spool.h"
 #include "instance/tracer.h"
 #include "record/sink.h"
 
 struct report {
 	struct subject subject; /* held */
 	pid_t reader;
+	bool is_only_measured; /* nobody will read it */
+	struct instant *instant; /* or NULL for the present */
 	enum style style;
 	struct text text;
+	struct spool spool;
 	int fd; /* -1, or the contents are in this file instead */
 	struct charge charge; /* the memory of the file fd */
 };
+
+/* A report must not move after this. */
+void report_init(struct report *r, const struct subject *subject, enum style style);
+/* Has one of the functions below make the contents. */
+int report_make(struct report *r, int (*make)(struct report *r));
+u64 report_size(const struct report *r);
+/* Copies a part of the contents. Returns its size, or a negative errno. */
+ssize_t report_read(const struct report *r, u64 offset, size_t size, char *to);
+/* Frees the contents, and leaves the report empty. */
+void report_free(struct report *r);
 
 /* These are quick, and need the mount lock. */
 int report_error(struct report *r);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "host/pipeline.h"
+#include "instance/instant.h"
 #include "instance/internal.h"
 #include "instance/stream.h"
 
@@ -14,11 +15,6 @@ struct stream {
 	struct ksyms *ksyms;
 	struct charge charge;
 };
-
-static struct selection selection_of(const struct subject *subject)
-{
-	return (struct selection){ subject->cpu, subject->probe ? &subject->probe->feed : NULL };
-}
 
 /* The mount's group has bookmarks of its own, so that it cannot take what waits for root. */
 static struct bookmark *bookmark_of(const struct subject *subject, enum style style, bool by_root)
@@ -80,15 +76,18 @@ void stream_prepare_snapshot(const struct subject *subject)
 	instance_count_missed(subject->instance);
 }
 
-int stream_open_snapshot(const struct subject *subject, enum style style,
-			 const struct encoding *encoding, struct stream **out)
+int stream_open_snapshot(const struct subject *subject, const struct instant *instant,
+			 enum style style, const struct encoding *encoding, struct stream **out)
 {
-	struct instance *in = subject->instance;
-	int ret = stream_new(in, style, out) ?: drain_for_snapshot(&in->drain);
+	struct snapshot *snapshot = NULL;
+	int ret = stream_new(subject->instance, style, out);
 
-	if (ret)
-		return ret;
-	return reader_new_snapshot(&in->store, selection_of(subject), encoding, &(*out)->reader);
+	if (!ret)
+		ret = subject_snapshot(subject, instant, &snapshot);
+	if (!ret)
+		ret = reader_new_snapshot(snapshot, encoding, &(*out)->reader);
+	snapshot_put(snapshot);
+	return ret;
 }
 
 void stream_close(struct stream *s)
@@ -145,6 +144,34 @@ ssize_t stream_read(struct stream *s, u64 offset, size_t size, const char **data
 		worker_submit(t->host.pool, &t->symbols_job);
 	}
 	return -EBUSY;
+}
+
+u64 stream_size(const struct stream *s)
+{
+	return reader_size(s->reader);
+}
+
+void stream_rest(struct stream *s)
+{
+	reader_rest(s->reader);
+}
+
+void stream_rewind(struct stream *s)
+{
+	reader_rewind(s->reader);
+}
+
+void stream_hold_back(struct stream *s, u64 time_ns)
+{
+	reader_hold_back(s->reader, time_ns);
+}
+
+bool stream_lead(struct stream *s, u64 offset, const char **data)
+{
+	struct instance *in = s->instance;
+
+	printer_prepare(in->printers[s->style], in->host->ksyms, in->host->usyms);
+	return reader_lead(s->reader, in->printers[s->style], offset, data);
 }
 
 bool stream_lend(struct stream *s, u64 offset, size_t size)

@@ -6,6 +6,7 @@
 #include "instance/tracer.h"
 #include "stream/reader.h"
 
+struct instant;
 struct stream;
 
 /* Counts what the kernel has missed, for a snapshot to have it. Any worker may call it. */
@@ -13,8 +14,9 @@ void stream_prepare_snapshot(const struct subject *subject);
 /* The subject must stay held. Close *out whatever these return. */
 int stream_open(const struct subject *subject, enum style style, pid_t reader, bool by_root,
 		struct stream **out);
-int stream_open_snapshot(const struct subject *subject, enum style style,
-			 const struct encoding *encoding, struct stream **out);
+/* It shows the records of that instant, or with NULL those that are held now. */
+int stream_open_snapshot(const struct subject *subject, const struct instant *instant,
+			 enum style style, const struct encoding *encoding, struct stream **out);
 /* Accepts NULL. */
 void stream_close(struct stream *s);
 
@@ -28,6 +30,13 @@ bool stream_may_reply(const struct stream *s);
  * callback of tracer_notify() runs when that is done.
  */
 ssize_t stream_read(struct stream *s, u64 offset, size_t size, const char **data);
+
+/* These do as the reader's functions of the same names. */
+u64 stream_size(const struct stream *s);
+void stream_rest(struct stream *s);
+void stream_rewind(struct stream *s);
+void stream_hold_back(struct stream *s, u64 time_ns);
+bool stream_lead(struct stream *s, u64 offset, const char **data);
 
 /* These do as reader_lend() says. Only stream_read_lent() is called without the mount lock. */
 bool stream_lend(struct stream *s, u64 offset, size_t size);

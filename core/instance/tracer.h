@@ -17,6 +17,7 @@
 
 struct tracer;
 struct instance;
+struct instant;
 struct probe;
 struct span;
 
@@ -62,6 +63,8 @@ void instance_remove(struct instance *in, void (*removed)(void *context), void *
 struct instance *instance_from(const struct tracer *t, u64 serial);
 u64 instance_serial(const struct instance *in);
 const char *instance_name(const struct instance *in);
+/* Returns when it was stopped, or 0 while it runs. Any thread may call it. */
+u64 instance_stopped_ns(const struct instance *in);
 int instance_cpu_count(const struct instance *in);
 /* Returns whether the instance has ever seen that CPU online. */
 bool instance_has_cpu(const struct instance *in, int cpu);
@@ -81,6 +84,9 @@ const char *span_name(const struct span *span);
 
 /* Finds the instance, probe or span with that serial. The subject has no CPU. */
 bool subject_find(const struct tracer *t, u64 serial, struct subject *out);
+/* These tell roughly how much a subject's files have to show. */
+u64 subject_record_bytes(const struct subject *s);
+u64 subject_row_count(const struct subject *s);
 /* A held subject stays valid when it is removed. */
 void subject_get(const struct subject *s);
 void subject_put(const struct subject *s);

@@ -51,21 +51,6 @@ int process_of(pid_t tid, struct process *out)
 	return ret;
 }
 
-bool thread_has_only_benign_signals(pid_t tid)
-{
-	const u64 benign = 1 << (SIGCHLD - 1) | 1 << (SIGWINCH - 1) | 1 << (SIGCONT - 1) |
-			   1 << (SIGURG - 1);
-	struct text status = {};
-	int ret = proc_read(tid, "status", &status);
-	const char *text = text_string(&status);
-	u64 pending = strtoull(value_after(text, "\nSigPnd:"), NULL, 16) |
-		      strtoull(value_after(text, "\nShdPnd:"), NULL, 16);
-	u64 blocked = strtoull(value_after(text, "\nSigBlk:"), NULL, 16);
-
-	text_free(&status);
-	return !ret && !(pending & ~blocked & ~benign);
-}
-
 bool process_exists(pid_t pid)
 {
 	return !kill(pid, 0) || errno != ESRCH;

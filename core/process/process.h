@@ -22,9 +22,6 @@ typedef vec(pid_t) pid_list;
  */
 int process_of(pid_t tid, struct process *out);
 
-/* Returns whether only signals such as SIGCHLD are pending. The loop may call this. */
-bool thread_has_only_benign_signals(pid_t tid);
-
 bool process_exists(pid_t pid);
 
 /* Appends a file of /proc/PID. Returns 0 or a negative errno. */

@@ -500,8 +500,7 @@ struct sink *printer_sink(struct printer *p, const struct tracefs_record *r, str
 	return &p->sink;
 }
 
-/* All printers share one offset, so that they give a record the same time of day. */
-static s64 wall_offset(void)
+s64 wall_offset(void)
 {
 	static s64 known;
 	s64 offset = (s64)(clock_ns(CLOCK_REALTIME) - now_ns());

@@ -30,6 +30,9 @@ extern const char *const loss_names[LOSSES];
 /* Returns "@lost", "@cpu" or "@mark". */
 const char *note_name(const struct tracefs_record *note);
 
+/* Returns the wall clock at time 0. All share it, so that a record has one time of day. */
+s64 wall_offset(void);
+
 /* A printer caches the text of the columns that repeat. Threads: one at a time. */
 struct printer;
 

@@ -28,13 +28,15 @@ struct segment {
 struct reader {
 	struct store *store;
 	struct cursor cursor;
-	struct bookmark *bookmark; /* set for a stream */
+	struct bookmark *bookmark; /* set for a stream, unless it is rewound */
 	struct snapshot *snapshot; /* set for a snapshot */
 	const struct encoding *encoding;
 	bool has_printed; /* a record has been printed, so the next needs a separator */
 	struct text text;
 	u64 text_offset;
 	u64 horizon_ns; /* no later record is printed yet */
+	u64 held_back_ns; /* the horizon does not pass this */
+	struct text lead; /* the line of reader_lead(), of which the text is the beginning */
 	struct snapshot *ahead; /* what a stream reads while it is lent */
 
 	/* For a snapshot, each segment ends where the next starts. The last is not printed. */
@@ -53,9 +55,18 @@ static struct reader *reader_alloc(struct store *s, const struct encoding *encod
 	if (r) {
 		r->store = s;
 		r->encoding = encoding;
-		r->horizon_ns = ~0ULL;
+		r->horizon_ns = r->held_back_ns = FOREVER;
 	}
 	return r;
+}
+
+/* A probe's stream need not look at what came before the probe. */
+static void lane_place(const struct reader *r, struct lane *lane, struct place_in_history place)
+{
+	const struct feed *feed = r->cursor.selection.feed;
+
+	lane->place = place;
+	lane->place.position = max(place.position, feed ? feed->shares[lane->index].start : 0);
 }
 
 int reader_new_stream(struct store *s, struct selection selection, struct bookmark *bookmark,
@@ -71,15 +82,18 @@ int reader_new_stream(struct store *s, struct selection selection, struct bookma
 		return -ENOMEM;
 	r->bookmark = bookmark;
 	pthread_mutex_lock(&bookmarks_lock);
-	for (size_t i = 0; i < r->cursor.lane_count; i++) {
-		struct lane *lane = &r->cursor.lanes[i];
-		u64 feed_start = selection.feed ? selection.feed->shares[lane->index].start : 0;
-
-		lane->place = bookmark->places[i];
-		lane->place.position = max(lane->place.position, feed_start);
-	}
+	for (size_t i = 0; i < r->cursor.lane_count; i++)
+		lane_place(r, &r->cursor.lanes[i], bookmark->places[i]);
 	pthread_mutex_unlock(&bookmarks_lock);
 	return 0;
+}
+
+void reader_rewind(struct reader *r)
+{
+	for (size_t i = 0; i < r->cursor.lane_count; i++)
+		lane_place(r, &r->cursor.lanes[i], (struct place_in_history){});
+	r->bookmark = NULL;
+	r->text.length = r->text_offset = 0;
 }
 
 /* Adds a segment that starts at the cursor, and at that offset of the file. */
@@ -110,13 +124,15 @@ static void segment_begin(struct reader *r, size_t number)
 		text_puts(&r->text, r->encoding->head);
 }
 
-int reader_new_snapshot(struct store *s, struct selection selection,
-			const struct encoding *encoding, struct reader **out)
+int reader_new_snapshot(struct snapshot *snapshot, const struct encoding *encoding,
+			struct reader **out)
 {
-	struct reader *r = *out = reader_alloc(s, encoding);
+	struct reader *r = *out = reader_alloc(snapshot->store, encoding);
 
-	if (!r || snapshot_take(s, selection, &r->snapshot) ||
-	    snapshot_cursor(r->snapshot, selection, &r->cursor) || segment_add(r, 0))
+	if (!r)
+		return -ENOMEM;
+	r->snapshot = snapshot_get(snapshot);
+	if (snapshot_cursor(snapshot, snapshot->selection, &r->cursor) || segment_add(r, 0))
 		return -ENOMEM;
 	segment_begin(r, 0);
 	return 0;
@@ -127,8 +143,9 @@ void reader_free(struct reader *r)
 	if (!r)
 		return;
 	cursor_free(&r->cursor);
-	snapshot_free(r->snapshot);
+	snapshot_put(r->snapshot);
 	text_free(&r->text);
+	text_free(&r->lead);
 	text_free(&r->joined);
 	vec_free(&r->segments);
 	arena_free(&r->places);
@@ -167,7 +184,7 @@ static void stream_begin(struct reader *r)
 {
 	bool whole = has_ended(r) || r->cursor.selection.cpu != NO_CPU;
 
-	r->horizon_ns = whole ? ~0ULL : r->store->horizon_ns;
+	r->horizon_ns = min(whole ? FOREVER : r->store->horizon_ns, r->held_back_ns);
 	cursor_begin(&r->cursor);
 }
 
@@ -233,7 +250,8 @@ static int text_refill(struct reader *r, struct printer *p, size_t size)
 		return -EAGAIN;
 	r->text.length = 0;
 	ret = text_extend(r, p, min(size, BATCH_MAX));
-	bookmark_update(r);
+	if (r->bookmark)
+		bookmark_update(r);
 	if (r->text.length) {
 		r->text_offset += old_length;
 		return 1;
@@ -244,6 +262,67 @@ static int text_refill(struct reader *r, struct printer *p, size_t size)
 	else
 		r->text.length = old_length;
 	return ret;
+}
+
+/* Does as text_refill(), but the new text begins with the bytes that reader_lead() has given. */
+static int lead_settle(struct reader *r, struct printer *p, size_t size)
+{
+	size_t given = r->text.length;
+	struct text records;
+	int ret;
+
+	r->text.length = 0;
+	ret = text_refill(r, p, given + size);
+	if (ret < 0) {
+		text_add(&r->text, r->lead.data, given);
+		return ret;
+	}
+	if (r->text.length < given || memcmp(r->text.data, r->lead.data, given)) {
+		records = r->text;
+		r->text = r->lead;
+		r->lead = records;
+		text_add(&r->text, records.data, records.length);
+	}
+	text_free(&r->lead);
+	return r->text.failed ? -ENOMEM : 1;
+}
+
+static void lead_print(struct printer *p, struct text *out)
+{
+	struct {
+		struct tracefs_record head;
+		char text[sizeof("paused")];
+	} mark = { { .id = ID_MARK, .time_ns = now_ns() }, "paused" };
+
+	mark.head.size = sizeof(mark.head) + strlen(mark.text);
+	printer_print(p, &mark.head, NO_CPU, out);
+}
+
+bool reader_lead(struct reader *r, struct printer *p, u64 offset, const char **data)
+{
+	if (offset != r->text_offset + r->text.length)
+		return false;
+	if (!r->lead.length) {
+		lead_print(p, &r->lead);
+		/* With this room, adding the line's bytes to the text cannot fail. */
+		if (r->lead.failed || !text_reserve(&r->text, r->lead.length)) {
+			text_free(&r->lead);
+			r->text.failed = false;
+			return false;
+		}
+		r->text_offset = offset;
+		r->text.length = 0;
+	}
+	*data = r->text.data + r->text.length;
+	text_putc(&r->text, r->lead.data[r->text.length]);
+	if (r->text.length == r->lead.length)
+		text_free(&r->lead);
+	return true;
+}
+
+void reader_hold_back(struct reader *r, u64 time_ns)
+{
+	r->held_back_ns = time_ns;
 }
 
 static int segment_finish(struct reader *r, struct printer *p)
@@ -334,7 +413,8 @@ ssize_t reader_read(struct reader *r, struct printer *p, u64 offset, size_t size
 		return -ESPIPE;
 	if (offset >= r->text_offset + r->text.length) {
 		u64 skipped = offset - r->text_offset - r->text.length;
-		int ret = text_refill(r, p, min(skipped, BATCH_MAX) + size);
+		size_t wanted = min(skipped, BATCH_MAX) + size;
+		int ret = r->lead.length ? lead_settle(r, p, wanted) : text_refill(r, p, wanted);
 
 		if (ret <= 0)
 			return ret;
@@ -345,12 +425,24 @@ ssize_t reader_read(struct reader *r, struct printer *p, u64 offset, size_t size
 	return (ssize_t)min(size, r->text_offset + r->text.length - offset);
 }
 
+u64 reader_size(const struct reader *r)
+{
+	return r->segments.items[r->segments.count - 1].offset;
+}
+
+void reader_rest(struct reader *r)
+{
+	text_free(&r->text);
+	text_free(&r->joined);
+	segment_begin(r, 0);
+}
+
 bool reader_lend(struct reader *r, u64 offset, size_t size)
 {
 	const struct tracefs_record *first;
 	int cpu;
 
-	if (size < LENT_MIN)
+	if (size < LENT_MIN || r->lead.length)
 		return false;
 	if (r->snapshot)
 		return true;
@@ -373,6 +465,6 @@ void reader_take_back(struct reader *r)
 	if (!r->ahead)
 		return;
 	cursor_move(&r->cursor, r->store->histories);
-	snapshot_free(r->ahead);
+	snapshot_put(r->ahead);
 	r->ahead = NULL;
 }

@@ -30,8 +30,8 @@ struct reader;
 /* The caller frees *out whatever these return. The bookmark must outlive the reader. */
 int reader_new_stream(struct store *s, struct selection selection, struct bookmark *bookmark,
 		      struct reader **out);
-int reader_new_snapshot(struct store *s, struct selection selection,
-			const struct encoding *encoding, struct reader **out);
+int reader_new_snapshot(struct snapshot *snapshot, const struct encoding *encoding,
+			struct reader **out);
 /* Accepts NULL. */
 void reader_free(struct reader *r);
 
@@ -44,6 +44,22 @@ void reader_free(struct reader *r);
  */
 ssize_t reader_read(struct reader *r, struct printer *p, u64 offset, size_t size,
 		    const char **data);
+
+/* Returns a snapshot's size, once a read has found its end. */
+u64 reader_size(const struct reader *r);
+/* Frees a snapshot's text, which the next read prints again. */
+void reader_rest(struct reader *r);
+
+/* Makes a stream that has not been read begin at its oldest record, and leave its bookmark. */
+void reader_rewind(struct reader *r);
+/* Makes a stream keep back the records after that time. FOREVER ends that. */
+void reader_hold_back(struct reader *r, u64 time_ns);
+/*
+ * Gives one byte at the end of a stream that has no record to give, and returns whether it could.
+ * The byte begins a @mark line for this moment. The next record's line nearly always begins alike,
+ * and then takes that line's place.
+ */
+bool reader_lead(struct reader *r, struct printer *p, u64 offset, const char **data);
 
 /*
  * Returns true, and keeps the records that it needs, if a read would have much to print. Any thread

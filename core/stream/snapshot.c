@@ -30,6 +30,7 @@ static int snapshot_new(struct store *s, struct selection selection, struct snap
 	*out = calloc(1, sizeof(**out) + (s->cpu_count + 1) * sizeof(struct history));
 	if (!*out)
 		return -ENOMEM;
+	(*out)->refs = 1;
 	(*out)->store = s;
 	(*out)->selection = selection;
 	DL_FOREACH(s->feeds, feed) {
@@ -80,9 +81,15 @@ int snapshot_take_ahead(struct store *s, const struct cursor *c, u64 *horizon_ns
 	return ret;
 }
 
-void snapshot_free(struct snapshot *snapshot)
+struct snapshot *snapshot_get(struct snapshot *snapshot)
 {
-	if (!snapshot)
+	snapshot->refs++;
+	return snapshot;
+}
+
+void snapshot_put(struct snapshot *snapshot)
+{
+	if (!snapshot || --snapshot->refs)
 		return;
 	for (int i = 0; i <= snapshot->store->cpu_count; i++)
 		history_free(&snapshot->histories[i]);

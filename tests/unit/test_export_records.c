@@ -87,14 +87,15 @@ static void record_end(int cpu)
 static void encode(enum style style, const struct encoding *encoding)
 {
 	struct printer *p = printer_new(style, fx.store.layouts);
+	struct snapshot *held;
 	struct reader *r;
 	const char *data;
 	ssize_t size;
 
 	assert_non_null(p);
-	assert_int_equal(reader_new_snapshot(&fx.store, (struct selection){ NO_CPU, NULL },
-					     encoding, &r),
-			 0);
+	assert_int_equal(snapshot_take(&fx.store, (struct selection){ NO_CPU, NULL }, &held), 0);
+	assert_int_equal(reader_new_snapshot(held, encoding, &r), 0);
+	snapshot_put(held);
 	output.length = 0;
 	while ((size = reader_read(r, p, output.length, 4096, &data)) > 0)
 		text_add(&output, data, size);
@@ -143,7 +144,7 @@ static void trace_cmd(const char *verb, const char *options)
 	assert_int_equal(snapshot_take(&fx.store, (struct selection){ NO_CPU, NULL }, &snapshot),
 			 0);
 	assert_int_equal(tracedat_write(snapshot, NULL, NULL, fd, &(struct charge){}), 0);
-	snapshot_free(snapshot);
+	snapshot_put(snapshot);
 	snprintf(command, sizeof(command), "trace-cmd %s %s -i /dev/fd/%d 2>&1", verb, options, fd);
 	pipe = popen(command, "r");
 	assert_non_null(pipe);
@@ -303,7 +304,7 @@ static void test_tracedat_reports_a_failed_write(void **state)
 	assert_int_equal(snapshot_take(&fx.store, (struct selection){ NO_CPU, NULL }, &snapshot),
 			 0);
 	assert_int_equal(tracedat_write(snapshot, NULL, NULL, -1, &(struct charge){}), -EBADF);
-	snapshot_free(snapshot);
+	snapshot_put(snapshot);
 }
 
 int main(void)

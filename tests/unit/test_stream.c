@@ -82,8 +82,11 @@ static struct open_file *stream_open(struct selection selection, struct open_fil
 static struct open_file *snapshot_open(struct selection selection)
 {
 	struct open_file *f = &files[file_count++];
+	struct snapshot *held;
 
-	assert_int_equal(reader_new_snapshot(&store, selection, &encoding_lines, &f->reader), 0);
+	assert_int_equal(snapshot_take(&store, selection, &held), 0);
+	assert_int_equal(reader_new_snapshot(held, &encoding_lines, &f->reader), 0);
+	snapshot_put(held);
 	return f;
 }
 
@@ -522,6 +525,50 @@ static int teardown(void **state)
 	return check_teardown(state);
 }
 
+static void lead_take(struct open_file *f, size_t bytes)
+{
+	const char *data;
+
+	while (bytes--) {
+		assert_true(reader_lead(f->reader, printer, f->got.length, &data));
+		text_add(&f->got, data, 1);
+		assert_true(read_once(f, 4096) == -EAGAIN);
+	}
+}
+
+static void test_a_lead_begins_the_next_record_or_else_a_mark(void **state)
+{
+	struct open_file *plain = stream_open(EVERYTHING, NULL),
+			 *led = stream_open(EVERYTHING, NULL);
+	const char *mark = " - - - - @mark - text=\"paused\"\n";
+	size_t before;
+
+	emit(0, 0, 3);
+	read_all(led, 4096);
+	lead_take(led, 1);
+	/* This record's time begins with the digit that was given. */
+	clock_now = (led->got.data[led->got.length - 1] - '0') * NSEC_PER_SEC;
+	emit(0, 0, 3);
+	read_all(led, 7);
+	read_all(plain, 4096);
+	assert_string_equal(text_string(&led->got), text_string(&plain->got));
+
+	/* No record's line begins with so much of a mark's. */
+	before = led->got.length;
+	lead_take(led, 25);
+	emit(0, 0, 1);
+	read_all(led, 4096);
+	read_all(plain, 4096);
+	assert_string_equal(strchr(text_string(&led->got) + before, ' '),
+			    format("%s%s", mark, text_string(&plain->got) + before));
+
+	before = led->got.length;
+	lead_take(led, 1);
+	store.ended = true;
+	assert_int_equal(read_all(led, 4096), 0);
+	assert_string_equal(strchr(text_string(&led->got) + before, ' '), mark);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -543,6 +590,7 @@ int main(void)
 		FIXTURE_TEST(test_any_read_size_gives_the_same_bytes),
 		FIXTURE_TEST(test_a_snapshot_can_be_read_at_any_offset),
 		FIXTURE_TEST(test_a_stream_can_seek_back_within_its_last_read),
+		FIXTURE_TEST(test_a_lead_begins_the_next_record_or_else_a_mark),
 		FIXTURE_TEST(test_notes_go_only_to_the_files_they_concern),
 	};
 

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
+#include <signal.h>
+
+#include "caller.h"
+#include "process/process.h"
+
+/* A name that is missing here costs time, and never a wrong answer. */
+static const struct {
+	const char *name;
+	enum habit habits;
+} programs[] = {
+	{ "cat", IGNORES_SIZE | COPIES_BYTES },
+	{ "tracefs-run", IGNORES_SIZE | COPIES_BYTES },
+	{ "awk", IGNORES_SIZE },
+	{ "cut", IGNORES_SIZE },
+	{ "gawk", IGNORES_SIZE },
+	{ "grep", IGNORES_SIZE },
+	{ "head", IGNORES_SIZE },
+	{ "jq", IGNORES_SIZE },
+	{ "less", IGNORES_SIZE },
+	{ "mawk", IGNORES_SIZE },
+	{ "sed", IGNORES_SIZE },
+	{ "sort", IGNORES_SIZE },
+	{ "tail", IGNORES_SIZE | MAY_BE_TAIL },
+	{ "busybox", MAY_BE_TAIL },
+	{ "ls", SHOWS_SIZE },
+	{ "bash", TESTS_SIZE },
+	{ "dash", TESTS_SIZE },
+	{ "fish", TESTS_SIZE },
+	{ "sh", TESTS_SIZE },
+	{ "zsh", TESTS_SIZE },
+};
+
+/* The result is zeroed for a caller that has gone, or that is outside the daemon's namespace. */
+static struct process process_or_none(pid_t thread)
+{
+	struct process process;
+
+	return process_of(thread, &process) ? (struct process){} : process;
+}
+
+enum habit caller_habits(fuse_req_t req)
+{
+	struct process caller = process_or_none(fuse_req_ctx(req)->pid);
+
+	for (size_t i = 0; i < ARRAY_SIZE(programs); i++)
+		if (streq(programs[i].name, caller.name))
+			return programs[i].habits;
+	return 0;
+}
+
+void caller_has_listed(fuse_req_t req, const struct entry *folder)
+{
+	struct fs *fs = fuse_req_userdata(req);
+
+	fs->listings[fs->listing_count++ % ARRAY_SIZE(fs->listings)] =
+		(struct listing){ fuse_req_ctx(req)->pid, folder->inode };
+}
+
+/* A shell has closed the folder before it uses the names that it has found there. */
+static bool is_amid_listing(const struct fs *fs, pid_t thread, fuse_ino_t folder)
+{
+	for (size_t i = 0; thread && i < ARRAY_SIZE(fs->listings); i++)
+		if (fs->listings[i].thread == thread && fs->listings[i].folder == folder)
+			return process_holds(thread, folder);
+	return false;
+}
+
+bool caller_is_sweeping(fuse_req_t req, const struct entry *file, int open_flags)
+{
+	const struct fs *fs = fuse_req_userdata(req);
+	fuse_ino_t folder = entry_folder(file).inode;
+	pid_t thread = fuse_req_ctx(req)->pid, parent = process_or_none(thread).parent;
+
+	/* GNU's tools and rsync guard against links in a tree, and a plain reader does not. */
+	return (open_flags & O_NOFOLLOW) || is_amid_listing(fs, thread, folder) ||
+	       is_amid_listing(fs, parent, folder) || streq(process_or_none(parent).name, "find");
+}
+
+static bool is_follow_option(const char *word)
+{
+	return skip_prefix(word, "--f") ||
+	       (word[0] == '-' && word[1] != '-' && strpbrk(word, "fF"));
+}
+
+/* Arguments are in the caller's own memory, where another user could make the loop wait. */
+bool caller_is_tail_f(fuse_req_t req)
+{
+	const struct fuse_ctx *ctx = fuse_req_ctx(req);
+	bool is_tail = false, follows = false;
+	struct text words = {};
+
+	if (ctx->uid || !(caller_habits(req) & MAY_BE_TAIL))
+		return false;
+	proc_read(ctx->pid, "cmdline", &words);
+	for (const char *first = text_string(&words), *word = first; word < first + words.length;
+	     word += strlen(word) + 1) {
+		follows |= is_tail && is_follow_option(word);
+		is_tail |= streq(basename(word), "tail");
+	}
+	text_free(&words);
+	return follows;
+}
+
+#define BIT_OF(signal) (1ULL << ((signal)-1))
+
+static u64 signal_set(struct text *status, const char *key)
+{
+	const char *line = strstr(text_string(status), key);
+
+	return line ? strtoull(line + strlen(key), NULL, 16) : 0;
+}
+
+enum interruption caller_interruption(fuse_req_t req)
+{
+	const u64 benign = BIT_OF(SIGCHLD) | BIT_OF(SIGWINCH) | BIT_OF(SIGCONT) | BIT_OF(SIGURG);
+	const u64 stops = BIT_OF(SIGSTOP) | BIT_OF(SIGTSTP) | BIT_OF(SIGTTIN) | BIT_OF(SIGTTOU);
+	struct text status = {};
+	int ret = proc_read(fuse_req_ctx(req)->pid, "status", &status);
+	u64 pending = (signal_set(&status, "\nSigPnd:") | signal_set(&status, "\nShdPnd:")) &
+		      ~signal_set(&status, "\nSigBlk:");
+	u64 pauses = pending & stops & ~signal_set(&status, "\nSigCgt:");
+
+	text_free(&status);
+	if (pending & BIT_OF(SIGKILL))
+		return INTERRUPTION_DEATH;
+	if (ret || (pending & ~pauses & ~benign))
+		return INTERRUPTION_OTHER;
+	return pending & benign ? INTERRUPTION_BENIGN : INTERRUPTION_PAUSE;
+}

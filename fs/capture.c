@@ -1,0 +1,289 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "base/arena.h"
+#include "base/escape.h"
+#include "capture.h"
+#include "export/tar.h"
+#include "instance/instant.h"
+#include "instance/stream.h"
+
+struct tar_member {
+	const char *folder, *name; /* the folder ends in a slash, or is empty */
+	const struct file *file; /* NULL for the manifest */
+	struct report report; /* its subject is held */
+	struct stream *stream; /* a snapshot has this in place of the report's contents */
+	int error; /* why it is left out */
+	u64 size, end; /* the latter is the offset of the next member */
+};
+
+struct capture {
+	const struct handle *handle;
+	struct arena arena;
+	vec(struct tar_member *) members; /* the manifest first */
+	size_t measured; /* so many members know their size and their end */
+	struct tar_member *printing; /* the one snapshot that may hold text */
+	struct text part; /* what a read has gathered so far */
+	u64 part_offset;
+
+	struct instant *instant; /* these serve the taking */
+	struct job job;
+	int result;
+	void (*taken)(void *context, int result);
+	void *context;
+};
+
+static struct tar_member *member_add(struct capture *c, const struct subject *subject,
+				     const char *folder, const char *name, enum style style)
+{
+	struct tar_member *m = arena_new(&c->arena, struct tar_member);
+
+	name = arena_strdup(&c->arena, name);
+	if (c->arena.failed || vec_add(&c->members, m))
+		return NULL;
+	*m = (struct tar_member){ .folder = folder, .name = name };
+	report_init(&m->report, subject, style);
+	m->report.instant = c->instant;
+	subject_get(subject);
+	return m;
+}
+
+/* Makes at once all that needs the mount lock. */
+static int file_add(struct capture *c, const struct entry *entry, const char *folder,
+		    const char *name)
+{
+	const struct file *file = entry->file;
+	struct tar_member *m = member_add(c, &entry->subject, folder, name, style_of(file));
+
+	if (!m)
+		return -ENOMEM;
+	m->file = file;
+	if ((file->flags & FILE_ROOT_ONLY) && !c->handle->by_root)
+		m->error = -EACCES;
+	else if (!tar_path_fits(folder, name))
+		m->error = -ENAMETOOLONG;
+	else if (file->kind == &kind_snapshot)
+		m->error = stream_open_snapshot(&entry->subject, c->instant, style_of(file),
+						file->encoding, &m->stream);
+	else if (file->kind != &kind_slow_view)
+		m->error = report_make(&m->report, file->report);
+	return 0;
+}
+
+static bool is_captured(const struct entry *entry)
+{
+	if (entry->file)
+		return entry->file->kind != &kind_stream &&
+		       !(entry->file->flags & FILE_NOT_CAPTURED);
+	return entry->folder != FOLDER_CPU && entry->folder != FOLDER_INSTANCES;
+}
+
+static int folder_add(struct capture *c, const struct entry *folder, const char *path)
+{
+	char buffer[CHILD_NAME_MAX];
+	struct entry entry;
+	const char *name;
+	u64 index = 0;
+	int ret = path ? 0 : -ENOMEM;
+
+	while (!ret && (name = entry_child(c->handle->fs, folder, &index, &entry, buffer))) {
+		if (!is_captured(&entry))
+			continue;
+		if (entry.file)
+			ret = file_add(c, &entry, path, name);
+		else
+			ret = folder_add(c, &entry, arena_printf(&c->arena, "%s%s/", path, name));
+	}
+	return ret;
+}
+
+static void slow_views_make(struct capture *c, bool of_counts)
+{
+	vec_for_each(item, &c->members) {
+		struct tar_member *m = *item;
+
+		if (!m->file || m->error || m->file->kind != &kind_slow_view ||
+		    of_counts != !!(m->file->flags & FILE_OF_COUNTS))
+			continue;
+		m->error = report_make(&m->report, m->file->report);
+		if (m->error)
+			report_free(&m->report);
+	}
+}
+
+static void absence_print(const struct tar_member *m, struct text *out)
+{
+	text_printf(out, "absent %s", m->folder);
+	escape_word(out, m->name, strlen(m->name));
+	text_printf(out, " %s\n", strerror(-m->error));
+}
+
+/* The counters come last, since they are made to agree with the tables. */
+static void taking_run(struct job *job)
+{
+	struct capture *c = container_of(job, struct capture, job);
+	struct text *manifest = &c->members.items[0]->report.text;
+
+	slow_views_make(c, false);
+	c->result = instant_settle(c->instant);
+	slow_views_make(c, true);
+	instant_finish(c->instant, manifest);
+	vec_for_each(m, &c->members)
+		if ((*m)->error)
+			absence_print(*m, manifest);
+	if (manifest->failed)
+		c->result = -ENOMEM;
+}
+
+static void taking_finish(struct job *job)
+{
+	struct capture *c = container_of(job, struct capture, job);
+
+	instant_free(c->instant);
+	c->taken(c->context, c->result);
+}
+
+void capture_take(const struct handle *h, struct capture **out,
+		  void (*taken)(void *context, int result), void *context)
+{
+	struct capture *c = *out = malloc(sizeof(**out));
+	struct entry top = entry_folder(&h->entry);
+
+	if (!c) {
+		taken(context, -ENOMEM);
+		return;
+	}
+	*c = (struct capture){ h, .job = { .run = taking_run, .finish = taking_finish },
+			       .taken = taken, .context = context };
+	c->result = instant_take(top.subject.instance, &c->instant);
+	if (!c->result && !member_add(c, &top.subject, "", "manifest", STYLE_TEXT))
+		c->result = -ENOMEM;
+	if (!c->result)
+		c->result = folder_add(c, &top, "");
+	if (c->result)
+		taking_finish(&c->job);
+	else
+		tracer_render(h->fs->tracer, &c->job, JOB_REPORT);
+}
+
+static ssize_t snapshot_print(struct capture *c, struct tar_member *m, u64 offset, size_t size,
+			      const char **data)
+{
+	if (c->printing && c->printing != m)
+		stream_rest(c->printing->stream);
+	c->printing = m;
+	return stream_read(m->stream, offset, size, data);
+}
+
+static u64 member_start(const struct capture *c, size_t number)
+{
+	return number ? c->members.items[number - 1]->end : 0;
+}
+
+static int next_measure(struct capture *c)
+{
+	struct tar_member *m = c->members.items[c->measured];
+	const char *data;
+	int ret = m->stream && !m->error ? (int)snapshot_print(c, m, INT64_MAX, 1, &data) : 0;
+
+	if (ret)
+		return ret;
+	m->end = member_start(c, c->measured++);
+	if (!m->error) {
+		m->size = m->stream ? stream_size(m->stream) : report_size(&m->report);
+		m->end += tar_member_size(m->size);
+	}
+	return 0;
+}
+
+/* The next three write up to size bytes, and return their number or a negative errno. */
+static ssize_t contents_copy(struct capture *c, struct tar_member *m, u64 offset, size_t size,
+			     char *to)
+{
+	const char *data;
+	ssize_t got;
+
+	if (!m->stream)
+		return report_read(&m->report, offset, size, to);
+	got = snapshot_print(c, m, offset, size, &data);
+	if (got > 0)
+		memcpy(to, data, got);
+	return got;
+}
+
+static ssize_t member_copy(struct capture *c, struct tar_member *m, u64 offset, size_t size,
+			   char *to)
+{
+	u64 wall_ns = c->handle->opened_ns + wall_offset();
+	char header[TAR_BLOCK];
+
+	if (offset >= TAR_BLOCK + m->size) {
+		memset(to, 0, size);
+		return (ssize_t)size;
+	}
+	if (offset >= TAR_BLOCK)
+		return contents_copy(c, m, offset - TAR_BLOCK, size, to);
+	tar_header_fill(header, m->folder, m->name, m->size, wall_ns / NSEC_PER_SEC);
+	size = min(size, TAR_BLOCK - offset);
+	memcpy(to, header + offset, size);
+	return (ssize_t)size;
+}
+
+static ssize_t archive_copy(struct capture *c, u64 offset, size_t size, char *to)
+{
+	for (size_t i = 0; i < c->members.count; i++) {
+		struct tar_member *m = c->members.items[i];
+		int ret = i < c->measured ? 0 : next_measure(c);
+
+		if (ret)
+			return ret;
+		if (offset < m->end)
+			return member_copy(c, m, offset - member_start(c, i),
+					   min(size, m->end - offset), to);
+	}
+	size = min(size, capture_size(c) - min(offset, capture_size(c)));
+	memset(to, 0, size);
+	return (ssize_t)size;
+}
+
+/* tar(1) takes a short read for a damaged file, so what is gathered stays until the read is full. */
+ssize_t capture_read(struct capture *c, u64 offset, size_t size, const char **data)
+{
+	struct text *part = &c->part;
+
+	if (offset != c->part_offset)
+		part->length = 0;
+	c->part_offset = offset;
+	while (part->length < size) {
+		size_t left = size - part->length;
+		char *to = text_reserve(part, left);
+		ssize_t got = to ? archive_copy(c, offset + part->length, left, to) : -ENOMEM;
+
+		part->failed = false;
+		if (got < 0)
+			return got;
+		if (!got)
+			break;
+		text_commit(part, to + got);
+	}
+	*data = part->data;
+	return (ssize_t)min(part->length, size);
+}
+
+u64 capture_size(const struct capture *c)
+{
+	return member_start(c, c->members.count) + TAR_END_SIZE;
+}
+
+void capture_free(struct capture *c)
+{
+	if (!c)
+		return;
+	vec_for_each(m, &c->members) {
+		stream_close((*m)->stream);
+		report_free(&(*m)->report);
+		subject_put(&(*m)->report.subject);
+	}
+	vec_free(&c->members);
+	text_free(&c->part);
+	arena_free(&c->arena);
+	free(c);
+}
