@@ -4,6 +4,7 @@
 
 #include "kernel/arch/arch.h"
 #include "kernel/modules.h"
+#include "process/demangle.h"
 #include "source/functions.h"
 #include "source/words.h"
 
@@ -84,6 +85,7 @@ static int function_add(struct search *s, struct site *site, bool shares_name)
 	struct site_context context = { .name = site->name, .module = site->qualifier };
 	size_t length = strcspn(site->name, ".");
 
+	context.may_lack_result = clone_parse(site->name, &(size_t){ 0 }) & CLONE_DROPS_RESULT;
 	if (is_clone(site->name) && (shares_name || !f.btf_id))
 		context.traits = SITE_ARGUMENTS_MOVED;
 	if (shares_name) {

@@ -15,8 +15,9 @@ load helpers
 	((REPLY >= 1000)) || fail "$REPLY missed"
 }
 
-@test "a clone's arguments are refused, by name and by number, and its registers are not" {
+@test "a clone's arguments and result are refused, and its registers are not" {
 	refused 'p:x do_execveat_common $arg4' do_execveat_common.isra.0 'moved or dropped'
 	refused 'r:x do_execveat_common.isra.0 $arg1' 'moved or dropped'
-	ctl "check p:x do_execveat_common $ARG1"
+	refused 'r:x do_execveat_common $retval' 'result the compiler may have dropped'
+	ctl "check p:x do_execveat_common $ARG1" "check r:x do_execveat_common $RESULT"
 }
