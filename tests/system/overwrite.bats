@@ -22,6 +22,8 @@ setup_file() { :; }
 	eventually value_is "$T/status" state stopped
 
 	grep -v ' @' "$T/snapshot" >held
+	tar -xOf "$T/capture.tar" snapshot | grep -v ' @' | cmp - held
+	file_lacks <(tar -xOf "$T/capture.tar" manifest) differs
 	has "$(tail -n 2 held)" " trigger $SEEKER n=50000"
 	grep -v ' trigger ' held >numbers
 	IFS=' .' read -r count first _ <<<"$(tally numbers)"

@@ -44,6 +44,10 @@ as() { setpriv --reuid 65534 --regid "$1" --clear-groups "${@:2}"; }
 
 	same "$(as $GROUP head -n 3 "$dir/probes/n/bpf" | grep -c ' n=')" 3
 	holds "$T/probes/r/snapshot" ' head r '
+	as $GROUP cat "$dir/capture.tar" >capture.tar
+	has "$(tar -xOf capture.tar manifest)" 'absent ctl Permission denied'
+	fails tar -xOf capture.tar ctl
+	fails as $GROUP rmdir "$dir/probes/n"
 
 	spawn as $GROUP bash -c 'ulimit -n 2048; while exec {fd}<"$1"; do :; done; echo "full $$"; exec sleep 600' \
 		- "$dir/cpu0/bpf" >out 2>&1

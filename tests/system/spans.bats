@@ -58,6 +58,10 @@ sums_hold() {
 	same "$(<"$T/spans/s/folded")" 'waits 90'
 	has "$(<"$T/metrics")" 'tracefs_span_open{span="s"} 3' 'tracefs_span_begun_total{span="s"} 5'
 	"$TRACEFS_PROMTOOL" check metrics <"$T/metrics"
+	# The ages are those at the stop.
+	ctl stop
+	tar -xf "$T/capture.tar" spans/s/{open,folded}
+	same "$(cat spans/s/{open,folded})" "$(cat "$T"/spans/s/{open,folded})"
 }
 
 @test "a filter before the action chooses the hits, and one after it the records" {
