@@ -277,7 +277,7 @@ static int lead_settle(struct reader *r, struct printer *p, size_t size)
 		text_add(&r->text, r->lead.data, given);
 		return ret;
 	}
-	if (r->text.length < given || memcmp(r->text.data, r->lead.data, given)) {
+	if (r->text.length < given || memcmp(r->text.data, r->lead.data, given) != 0) {
 		records = r->text;
 		r->text = r->lead;
 		r->lead = records;

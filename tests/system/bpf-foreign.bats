@@ -166,6 +166,7 @@ kernel_refused() { REPLY=$(grep '^refused=' "$T/probes/$1/maps/bss") && REPLY=${
 		'./bss ./calls ./data ./data.stack ./histograms ./parities ./rodata ./stacks ./untyped'
 	is_empty "$T/probes/m/maps/histograms"
 	"$BIN/seek" -c 1 9
+	same "$(tar -xOf "$T/capture.tar" probes/m/maps/parities)" "$(<"$T/probes/m/maps/parities")"
 	map_is histograms 'key.comm="seek" key.sign=-1 value.slots={1,2,1,0}' \
 		'key.comm="seek" key.sign=1 value.slots={2,2,1,0}'
 	map_is histograms.json '{"key":{"comm":"seek","sign":-1},"value":{"slots":[1,2,1,0]}}' \

@@ -1,7 +1,8 @@
 # Files have their true sizes and modes, and capture.tar holds one instant.
 # configurations: native module ringbuf
 # varies with: transport
-# shellcheck disable=SC2016
+# cat shows what a reader gets that asks for no size.
+# shellcheck disable=SC2002,SC2012,SC2016
 load helpers
 
 # A probe with records, and one with a table of the same calls.

@@ -15,7 +15,7 @@ has_lines() { same "$(wc -l <"$1")" "$2"; }
 	# A stop leaves no record on its way, which tail would show beyond the last ten.
 	ctl stop start
 	spawn tail -s 0.05 -f "$T/bpf" >gnu
-	spawn busybox tail -f "$T/bpf" >busybox
+	spawn busybox tail -f "$T/bpf" >busy
 	spawn tail -s 0.05 -n +1 -f "$T/bpf" >gnu-all
 	spawn busybox tail -n +1 -f "$T/bpf" >busybox-all
 	spawn tail -s 0.05 -c 3 -f "$T/bpf" >gnu-bytes
@@ -28,7 +28,7 @@ has_lines() { same "$(wc -l <"$1")" "$2"; }
 		cmp "$name" cat.out
 	done
 	same "$(tally cat.out)" '3025 1..3025 lost 0+0'
-	for name in gnu busybox; do
+	for name in gnu busy; do
 		eventually has_lines $name 3010
 		tail -n 3010 cat.out | cmp - $name
 	done
@@ -45,15 +45,15 @@ has_lines() { same "$(wc -l <"$1")" "$2"; }
 
 	numbered n
 	spawn tail -s 0.02 -F "$T/probes/n/bpf" >gnu 2>/dev/null
-	spawn busybox tail -F "$T/probes/n/bpf" >busybox 2>/dev/null
+	spawn busybox tail -F "$T/probes/n/bpf" >busy 2>/dev/null
 	readers 2
 	"$BIN/seek" 3
-	for name in gnu busybox; do eventually has_lines $name 3; done
+	for name in gnu busy; do eventually has_lines $name 3; done
 	rmdir "$T/probes/n"
 	is_empty "$T/ctl"
 	numbered n
 	"$BIN/seek" -f 4 3
-	for name in gnu busybox; do
+	for name in gnu busy; do
 		eventually has_lines $name 6
 		same "$(tally $name)" '6 1..6 lost 0+0'
 	done

@@ -46,6 +46,8 @@ direct_read_fails() {
 # bats test_tags=needs:kprobe-multi
 @test "a misaligned direct read is traced to iomap_dio_bio_iter, and good ones leave no tree" {
 	direct_read_fails 'ext4_*,iomap_*' ext4_dio_read_iter
+	tar -xf "$T/capture.tar" probes/dio/{tree,folded}
+	same "$(cat probes/dio/{tree,folded})" "$(cat "$T"/probes/dio/{tree,folded})"
 }
 
 # bats test_tags=needs:kprobe-multi
