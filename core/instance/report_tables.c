@@ -90,7 +90,7 @@ static int rows_report(struct report *r, rows_printer *print)
 	return ret;
 }
 
-int report_open(struct report *r)
+static int open_report(struct report *r, bool is_pretty)
 {
 	struct instance *in = r->subject.instance;
 	struct open_spans open;
@@ -101,10 +101,21 @@ int report_open(struct report *r)
 	ksyms = instance_symbols_get(in);
 	mount_unlock(&in->host->lock);
 	if (!ret)
-		ret = open_spans_print(&open, r->style, ksyms, in->host->usyms, &r->text);
+		ret = open_spans_print(&open, r->style, is_pretty, ksyms, in->host->usyms,
+				       &r->text);
 	open_spans_free(&open);
 	ksyms_put(ksyms);
 	return ret;
+}
+
+int report_open(struct report *r)
+{
+	return open_report(r, false);
+}
+
+int report_open_pretty(struct report *r)
+{
+	return open_report(r, true);
 }
 
 int report_map(struct report *r)
@@ -130,6 +141,11 @@ int report_map(struct report *r)
 int report_table(struct report *r)
 {
 	return rows_report(r, r->style == STYLE_JSON ? rows_print_json : rows_print_table);
+}
+
+int report_table_pretty(struct report *r)
+{
+	return rows_report(r, rows_print_pretty);
 }
 
 int report_folded(struct report *r)

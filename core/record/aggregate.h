@@ -28,6 +28,7 @@ enum aggregate {
 struct table_format {
 	enum aggregate aggregate;
 	bool is_signed; /* the aggregated value is signed */
+	bool is_duration; /* it is a length of time, in nanoseconds */
 	bool of_samples; /* the hits are a clock's samples */
 	const struct layout *keys;
 	u64 step; /* the width of a histogram's buckets; 0 for powers of two */

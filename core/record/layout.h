@@ -22,6 +22,8 @@ struct field {
 	bool can_fail;
 	bool demangles;
 	bool is_time; /* it is known to be a time, or a multiple of one */
+	bool is_duration; /* it is a length of time, in nanoseconds */
+	bool is_symbol; /* it is text, and the name of a function */
 
 	/* layout_arrange() sets these offsets. The last three are 0 where they do not apply. */
 	u16 offset;
@@ -63,6 +65,8 @@ struct layout {
 	u16 id;
 	u64 serial; /* unlike the id, never used again */
 	struct feed *feed;
+	bool is_unnamed; /* its probe has a default name: the letter of its kind, and the target */
+	bool is_only_site; /* its probe has no other; a later one clears this, atomically */
 };
 
 /* Sets the offsets and the size. Returns -E2BIG if no record can hold it. */

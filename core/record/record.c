@@ -156,6 +156,16 @@ static u64 record_caller(const struct layout *l, const struct tracefs_record *r)
 	return l->has_caller ? record_word(r, l->caller) : 0;
 }
 
+void record_site_name(struct sink *sink, const struct layout *l, const struct tracefs_record *r)
+{
+	if (r->site - 1 < l->site_name_count)
+		text_puts(&sink->scratch, l->site_names[r->site - 1]);
+	else if (l->site && (!l->site_address || r->site - l->site_address <= ARCH_ENTRY_SLACK))
+		text_puts(&sink->scratch, l->site);
+	else
+		address_name(sink, r->site, ARCH_ENTRY_SLACK);
+}
+
 void printer_site(struct printer *p, const struct tracefs_record *r, struct text *out)
 {
 	const struct layout *l = p->layouts[r->id];
@@ -165,12 +175,7 @@ void printer_site(struct printer *p, const struct tracefs_record *r, struct text
 	p->sink.depends_on_time = false;
 	if (l->site_qualifier)
 		text_printf(site, "%s:", l->site_qualifier);
-	if (r->site - 1 < l->site_name_count)
-		text_puts(site, l->site_names[r->site - 1]);
-	else if (l->site && (!l->site_address || r->site - l->site_address <= ARCH_ENTRY_SLACK))
-		text_puts(site, l->site);
-	else
-		address_name(&p->sink, r->site, ARCH_ENTRY_SLACK);
+	record_site_name(&p->sink, l, r);
 	if (l->has_caller) {
 		text_puts(site, "<-");
 		address_name(&p->sink, record_caller(l, r), 0);
@@ -431,6 +436,16 @@ static __always_inline void fast_path_print(struct printer *p, const struct site
 	text_puts(out, "}\n");
 }
 
+struct layout *const *printer_layouts(const struct printer *p)
+{
+	return p->layouts;
+}
+
+u64 printer_wall_ns(const struct printer *p, const struct tracefs_record *r)
+{
+	return r->time_ns + p->wall_offset_ns;
+}
+
 const struct layout *printer_layout(const struct printer *p, const struct tracefs_record *r)
 {
 	return r->id < ID_FIRST_NOTE ? p->layouts[r->id] : NULL;
@@ -496,7 +511,7 @@ void printer_print_with_lead(struct printer *p, const char *lead, const struct t
 struct sink *printer_sink(struct printer *p, const struct tracefs_record *r, struct text *out)
 {
 	p->sink.out = out;
-	p->sink.when = moment(r->time_ns);
+	p->sink.when = record_period(p, r);
 	return &p->sink;
 }
 

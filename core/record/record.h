@@ -53,6 +53,9 @@ bool printer_print(struct printer *p, const struct tracefs_record *record, int c
 /* Appends the line of a record that is ready, with lead before its fields: " a=1" or "\"a\":1". */
 void printer_print_with_lead(struct printer *p, const char *lead,
 			     const struct tracefs_record *record, int cpu, struct text *out);
+struct layout *const *printer_layouts(const struct printer *p);
+/* Returns the record's time by the wall clock. */
+u64 printer_wall_ns(const struct printer *p, const struct tracefs_record *record);
 /* Returns NULL for a note. */
 const struct layout *printer_layout(const struct printer *p, const struct tracefs_record *record);
 /* Returns false if the record must wait for usyms_load(). */
@@ -65,6 +68,9 @@ struct sink *printer_sink(struct printer *p, const struct tracefs_record *record
 void printer_fields(struct printer *p, const struct tracefs_record *record, struct text *out);
 /* Appends SITE as the text line has it. In JSON style it is not escaped at all. */
 void printer_site(struct printer *p, const struct tracefs_record *record, struct text *out);
+/* Appends the site's own name, without qualifier, caller or escapes, to the scratch text. */
+void record_site_name(struct sink *sink, const struct layout *l,
+		      const struct tracefs_record *record);
 
 /* Calls visit for each field, the extra data's too. The layout must not be raw. */
 typedef void field_visitor(void *context, const struct field *f, const u8 *data, size_t size);

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Lays out values for people, in the .txt files. A value comes as the word that field_print() gave
+ * in a text style, so a type needs no code here, and a table's keys look like a record's fields.
+ * Only the escapes of printable ASCII are undone, so what was safe for a terminal stays so.
+ *
+ * Threads: any.
+ */
+#ifndef RECORD_PRETTY_H
+#define RECORD_PRETTY_H
+
+#include "record/layout.h"
+#include "record/loss.h"
+
+/* Lines are folded to fit this many columns, but a value is never split. */
+#define PRETTY_WIDTH 100
+/* What follows a record's first line is indented at least this far. */
+#define PRETTY_MARGIN 4
+
+/* Counts the terminal's columns that the last line of the text takes. */
+size_t pretty_column(const struct text *t);
+/* Adds blanks up to that column. */
+void pretty_pad(struct text *out, size_t column);
+
+/* Prints the first three digits and a unit, or with is_exact all digits that are not zeros. */
+void pretty_duration(__int128 ns, bool is_exact, struct text *out);
+/* Prints a value that has a column to itself. The field is NULL for plain text. */
+void pretty_value(const struct field *f, const char *word, struct text *out);
+/* Appends name=value to the line. If there is no room, it begins another line at indent. */
+void pretty_field(const struct field *f, const char *word, size_t indent, struct text *out);
+
+/* A line has the fields of rank 0. Stacks follow it by their ranks, so the leaf comes first. */
+#define PRETTY_RANKS 3
+int pretty_rank(const struct field *f);
+/* Prints a stack's frames one beneath another, from the present column on. It ends no line. */
+void pretty_frames(const char *word, struct text *out);
+/* Does the same on a new line, after the field's name. */
+void pretty_stack(const struct field *f, const char *word, struct text *out);
+
+/* Prints a line that tells of lost hits. The probe may be NULL, and the CPU negative. */
+void pretty_loss(enum loss cause, u64 count, const char *probe, int cpu, struct text *out);
+
+#endif

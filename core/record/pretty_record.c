@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "base/escape.h"
+#include "record/pretty.h"
+#include "record/pretty_record.h"
+#include "record/tree.h"
+
+#define DURATION_WIDTH 9
+#define COMMAND_WIDTH 15
+
+struct line {
+	struct printer *printer;
+	const struct tracefs_record *record;
+	struct text *out;
+	struct text word; /* a value as the plain files have it */
+	size_t indent; /* where the fields go on if the line is folded */
+	int rank; /* of the fields that are being printed */
+};
+
+/* Returns a sink that prints to the line's emptied word. */
+static struct sink *word_begin(struct line *line)
+{
+	line->word.length = 0;
+	return printer_sink(line->printer, line->record, &line->word);
+}
+
+static void line_end(struct line *line)
+{
+	line->out->failed |= line->word.failed;
+	text_free(&line->word);
+}
+
+static void time_print(struct line *line)
+{
+	u64 wall_ns = printer_wall_ns(line->printer, line->record);
+	time_t second = (time_t)(wall_ns / NSEC_PER_SEC);
+	struct tm tm = {};
+
+	localtime_r(&second, &tm);
+	text_printf(line->out, "%02d:%02d:%02d.%06llu ", tm.tm_hour, tm.tm_min, tm.tm_sec,
+		    wall_ns % NSEC_PER_SEC / 1000);
+}
+
+static void duration_column_print(u64 ns, struct text *out)
+{
+	struct text cell = {};
+
+	pretty_duration(ns, false, &cell);
+	text_printf(out, "%*s ", DURATION_WIDTH, text_string(&cell));
+	out->failed |= cell.failed;
+	text_free(&cell);
+}
+
+static void task_print(struct line *line, bool has_task)
+{
+	const struct tracefs_record *r = line->record;
+	size_t column;
+
+	if (has_task)
+		text_printf(line->out, "%7u ", r->tid);
+	else
+		text_printf(line->out, "%7s ", "-");
+	column = pretty_column(line->out);
+	if (has_task && record_has_comm(r))
+		sink_word(word_begin(line), r->comm, strnlen(r->comm, sizeof(r->comm)));
+	else
+		text_putc(word_begin(line)->out, '-');
+	pretty_value(NULL, text_string(&line->word), line->out);
+	pretty_pad(line->out, column + COMMAND_WIDTH);
+	text_putc(line->out, ' ');
+	line->indent = column + COMMAND_WIDTH + 3;
+}
+
+/* A site is left out where the probe's name tells it, and of a default name all but the kind. */
+static void event_print(struct line *line, const struct layout *l)
+{
+	static const struct field site = { .type = &type_function };
+	struct sink *sink = word_begin(line);
+	struct text *name = sink_word_begin(sink);
+
+	if (l->is_unnamed || !load_acquire(&l->is_only_site))
+		record_site_name(sink, l, line->record);
+	if (!name->length || streq(text_string(name), l->probe)) {
+		text_puts(line->out, l->probe);
+		return;
+	}
+	sink_word_end(sink);
+	text_printf(line->out, l->is_unnamed ? "%.1s " : "%s ", l->probe);
+	pretty_value(&site, text_string(&line->word), line->out);
+}
+
+/* Each line of the file "tree" has nanoseconds or a dash, a blank, and the call. */
+static void calls_print(struct line *line, struct bytes given)
+{
+	struct call_tree tree;
+	char *rest, *call;
+
+	call_tree_read(given, &tree);
+	call_tree_print(word_begin(line), &tree);
+	text_string(&line->word);
+	for (rest = line->word.data; !line->word.failed && (call = text_next_line(&rest));) {
+		call += strspn(call, " ");
+		text_printf(line->out, "\n%*s", PRETTY_MARGIN + 2, "");
+		if (*call == '-')
+			text_printf(line->out, "%*s ", DURATION_WIDTH, "-");
+		else
+			duration_column_print(strtoull(call, NULL, 10), line->out);
+		text_puts(line->out, strchr(call, ' ') + 1);
+	}
+}
+
+static void field_show(void *context, const struct field *f, const u8 *data, size_t size)
+{
+	struct line *line = context;
+
+	if (pretty_rank(f) != line->rank)
+		return;
+	if (f->shape == SHAPE_TREE) {
+		calls_print(line, field_bytes(f, data, size));
+		return;
+	}
+	field_print(word_begin(line), f, data, size);
+	if (line->rank)
+		pretty_stack(f, text_string(&line->word), line->out);
+	else
+		pretty_field(f, text_string(&line->word), line->indent, line->out);
+}
+
+static void fields_print(struct line *line, const struct layout *l)
+{
+	if (l->is_raw)
+		printer_fields(line->printer, line->record, line->out);
+	for (line->rank = 0; !l->is_raw && line->rank < PRETTY_RANKS; line->rank++)
+		record_visit(printer_layouts(line->printer), line->record, field_show, line);
+	text_putc(line->out, '\n');
+}
+
+/* A note stands where a record has its number of a thread, so no name can pass for one. */
+static void note_print(struct line *line, int cpu)
+{
+	const struct tracefs_record *r = line->record;
+	const struct layout *about = printer_layouts(line->printer)[(u16)r->lost];
+	const char *text = (const char *)record_data(r);
+
+	if (r->id == ID_MARK) {
+		text_puts(line->out, "@mark ");
+		escape_message(line->out, text, strnlen(text, r->size - sizeof(*r)));
+		text_putc(line->out, '\n');
+	} else if (r->id == ID_CPU) {
+		text_printf(line->out, "@cpu %d %s\n", cpu,
+			    r->site ? "came online" : "went offline");
+	} else {
+		pretty_loss(r->id - ID_LOST, r->site, about ? about->probe : NULL, cpu, line->out);
+	}
+}
+
+bool pretty_record_print(struct printer *p, const struct tracefs_record *r, int cpu,
+			 struct text *out)
+{
+	const struct layout *l = printer_layout(p, r);
+	struct line line = { p, r, .out = out };
+
+	if (!printer_ready(p, r))
+		return false;
+	time_print(&line);
+	if (l) {
+		task_print(&line, cpu != NO_CPU);
+		event_print(&line, l);
+		fields_print(&line, l);
+	} else {
+		note_print(&line, cpu);
+	}
+	line_end(&line);
+	return true;
+}
+
+void pretty_open_print(struct printer *p, const struct tracefs_record *r, const char *key,
+		       u64 age_ns, struct text *out)
+{
+	static const struct field key_field = { "key", .type = &type_chars, .shape = SHAPE_LIST };
+	const struct layout *l = printer_layout(p, r);
+	struct line line = { p, r, .out = out };
+
+	time_print(&line);
+	duration_column_print(age_ns, out);
+	task_print(&line, true);
+	event_print(&line, l);
+	if (*key)
+		pretty_field(&key_field, key, line.indent, out);
+	fields_print(&line, l);
+	line_end(&line);
+}
