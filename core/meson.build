@@ -17,6 +17,7 @@ core_sources = files(
 
   'record/aggregate.c', 'record/buffer.c', 'record/field.c', 'record/flags.c', 'record/flatten.c',
   'record/fast_field.c', 'record/layout.c', 'record/names.c',
+  'record/pretty.c', 'record/pretty_record.c',
   'record/record.c', 'record/sink.c', 'record/stack.c',
   'record/tree.c', 'record/types.c',
 
@@ -36,6 +37,7 @@ core_sources = files(
 
   'state/buckets.c', 'state/calls.c', 'state/collect.c', 'state/dict.c', 'state/entries.c',
   'state/interval.c', 'state/open.c', 'state/pieces.c', 'state/print.c', 'state/rows.c',
+  'state/pretty_rows.c',
   'state/span.c', 'state/table.c', 'state/totals.c', 'state/unfinished.c', 'state/user_map.c',
 
   'source/attachment.c', 'source/clock.c', 'source/definition.c', 'source/fentry.c',

@@ -100,7 +100,7 @@ struct file {
 		FILE_LISTING = 8,
 		FILE_OF_TREES = 16,
 	} flags;
-	const struct encoding *encoding; /* of a snapshot */
+	const struct encoding *encoding; /* of a stream or a snapshot */
 };
 
 static inline enum style style_of(const struct handle *h)

@@ -39,8 +39,8 @@ static struct open_stream *stream_of(struct handle *h)
 
 static int records_open(struct handle *h, fuse_req_t req, const struct fuse_file_info *fi)
 {
-	int ret = stream_open(&h->entry.subject, style_of(h), fuse_req_ctx(req)->pid, h->by_root,
-			      &stream_of(h)->stream);
+	int ret = stream_open(&h->entry.subject, style_of(h), h->entry.file->encoding,
+			      fuse_req_ctx(req)->pid, h->by_root, &stream_of(h)->stream);
 
 	h->fs->stream_count++;
 	if (!ret)

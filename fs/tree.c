@@ -7,14 +7,17 @@
 
 /* clang-format off */
 #define RECORD_FILES \
-	{ "bpf", &kind_stream, NULL, 0, NULL }, \
-	{ "bpf.json", &kind_stream, NULL, FILE_JSON, NULL }, \
+	{ "bpf", &kind_stream, NULL, 0, &encoding_lines }, \
+	{ "bpf.json", &kind_stream, NULL, FILE_JSON, &encoding_lines }, \
+	{ "bpf.txt", &kind_stream, NULL, 0, &encoding_pretty }, \
 	{ "snapshot", &kind_snapshot, NULL, 0, &encoding_lines }, \
-	{ "snapshot.json", &kind_snapshot, NULL, FILE_JSON, &encoding_lines }
+	{ "snapshot.json", &kind_snapshot, NULL, FILE_JSON, &encoding_lines }, \
+	{ "snapshot.txt", &kind_snapshot, NULL, 0, &encoding_pretty }
 
 #define TABLE_FILES \
 	{ "table", &kind_slow_view, report_table, FILE_OF_TABLE, NULL }, \
 	{ "table.json", &kind_slow_view, report_table, FILE_OF_TABLE | FILE_JSON, NULL }, \
+	{ "table.txt", &kind_slow_view, report_table_pretty, FILE_OF_TABLE, NULL }, \
 	{ "folded", &kind_slow_view, report_folded, FILE_OF_TABLE | FILE_OF_TREES, NULL }, \
 	{ "flame.svg", &kind_slow_view, report_flame, FILE_OF_TABLE | FILE_OF_TREES, NULL }
 /* clang-format on */
@@ -52,6 +55,7 @@ static const struct file probe_files[] = {
 static const struct file span_files[] = {
 	{ "open", &kind_slow_view, report_open, 0, NULL },
 	{ "open.json", &kind_slow_view, report_open, FILE_JSON, NULL },
+	{ "open.txt", &kind_slow_view, report_open_pretty, 0, NULL },
 	{ "stats", &kind_quick_view, report_span_stats, 0, NULL },
 	TABLE_FILES,
 };

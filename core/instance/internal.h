@@ -28,8 +28,8 @@
 #include "stream/drain.h"
 #include "stream/reader.h"
 
-/* Each stream has a bookmark for text and one for JSON, for root and again for the group. */
-#define BOOKMARKS 4
+/* A stream and each of its twins have a bookmark for root, and another for the group. */
+#define BOOKMARKS 6
 #define REFUSALS_KEPT 256
 
 /* This vec lists definitions in the order of their probes. */

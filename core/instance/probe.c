@@ -105,6 +105,8 @@ static int layout_register(struct instance *in, struct probe *probe, struct layo
 
 	mount_lock(&in->host->lock);
 	ret = store_layout_add(&in->store, &probe->feed, layout);
+	if (!ret && layout->id != probe->feed.id)
+		store_release(&in->store.layouts[probe->feed.id]->is_only_site, false);
 	mount_unlock(&in->host->lock);
 	if (ret)
 		return diag_fail(d, ENOSPC, 0,
@@ -128,6 +130,9 @@ static int layouts_register(struct instance *in, struct probe *probe, struct tar
 		copy = layout_copy(layout, &probe->arena);
 		if (!copy)
 			return diag_no_memory(d);
+		copy->is_unnamed = target->def->is_unnamed;
+		copy->is_only_site = !probe->feed.id && target_plan(target, i) &&
+				     target->resolution.attachments[i]->site_count == 1;
 		if (layout_register(in, probe, copy, d))
 			return diag_code(d);
 		layout->id = copy->id;

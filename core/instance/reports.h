@@ -34,9 +34,11 @@ int report_profile(struct report *r);
 int report_stats(struct report *r);
 int report_metrics(struct report *r);
 int report_table(struct report *r);
+int report_table_pretty(struct report *r);
 int report_folded(struct report *r);
 int report_flame(struct report *r);
 int report_open(struct report *r);
+int report_open_pretty(struct report *r);
 int report_map(struct report *r);
 int report_tracedat(struct report *r);
 

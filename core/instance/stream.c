@@ -21,10 +21,11 @@ static struct selection selection_of(const struct subject *subject)
 }
 
 /* The mount's group has bookmarks of its own, so that it cannot take what waits for root. */
-static struct bookmark *bookmark_of(const struct subject *subject, enum style style, bool by_root)
+static struct bookmark *bookmark_of(const struct subject *subject, enum style style,
+				    const struct encoding *encoding, bool by_root)
 {
 	const struct instance *in = subject->instance;
-	int which = (style == STYLE_JSON) + 2 * by_root;
+	int which = (encoding == &encoding_pretty ? 2 : style == STYLE_JSON) + 3 * by_root;
 
 	if (subject->probe)
 		return &subject->probe->bookmarks[which];
@@ -44,8 +45,8 @@ static int stream_new(struct instance *in, enum style style, struct stream **out
 	return 0;
 }
 
-int stream_open(const struct subject *subject, enum style style, pid_t reader, bool by_root,
-		struct stream **out)
+int stream_open(const struct subject *subject, enum style style, const struct encoding *encoding,
+		pid_t reader, bool by_root, struct stream **out)
 {
 	struct instance *in = subject->instance;
 	int ret = stream_new(in, style, out);
@@ -66,8 +67,8 @@ int stream_open(const struct subject *subject, enum style style, pid_t reader, b
 		if (!s->pipeline)
 			return -ENOMEM;
 	}
-	ret = reader_new_stream(&in->store, selection_of(subject),
-				bookmark_of(subject, style, by_root), &s->reader);
+	ret = reader_new_stream(&in->store, selection_of(subject), encoding,
+				bookmark_of(subject, style, encoding, by_root), &s->reader);
 	if (ret)
 		return ret;
 	s->counted = true;

@@ -11,8 +11,8 @@ struct stream;
 /* Counts what the kernel has missed, for a snapshot to have it. Any worker may call it. */
 void stream_prepare_snapshot(const struct subject *subject);
 /* The subject must stay held. Close *out whatever these return. */
-int stream_open(const struct subject *subject, enum style style, pid_t reader, bool by_root,
-		struct stream **out);
+int stream_open(const struct subject *subject, enum style style, const struct encoding *encoding,
+		pid_t reader, bool by_root, struct stream **out);
 int stream_open_snapshot(const struct subject *subject, enum style style,
 			 const struct encoding *encoding, struct stream **out);
 /* Accepts NULL. */

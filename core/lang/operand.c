@@ -34,6 +34,7 @@ struct operand operand_of_time(struct checker *c, enum node_kind kind)
 					     type_decimal(8, false));
 
 	o.field.is_time = true;
+	o.field.is_duration = kind != NODE_TIME;
 	return o;
 }
 

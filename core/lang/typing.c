@@ -222,6 +222,20 @@ static int as_integers(struct checker *c, const struct type_spec *spec, const st
 	return type->flags & TYPE_SYSCALL_NUMBER ? syscall_number_unify(c, o) : 0;
 }
 
+/* A duration is a decimal number of the value's own width and sign, or else a u64. */
+static int as_duration(struct checker *c, const struct type_spec *spec, struct operand *o)
+{
+	bool is_number = o->field.type && field_is_number(&o->field);
+	const struct type *own =
+		is_number ? type_decimal(o->field.size, o->field.is_signed) :
+			    type_decimal(ctype_size(o->ctype), ctype_is_signed(o->ctype));
+
+	if (as_integers(c, spec, own ?: type_decimal(sizeof(u64), false), o))
+		return diag_code(c->d);
+	o->field.is_time = o->field.is_duration = true;
+	return 0;
+}
+
 static int as_bitfield(struct checker *c, const struct type_spec *spec, struct operand *o)
 {
 	size_t size = spec->container_bits / 8;
@@ -255,7 +269,7 @@ static int type_unknown(struct checker *c, const struct type_spec *spec)
 static bool has_arrays(const struct type *type)
 {
 	const unsigned int computed = TYPE_BIG_ENDIAN | TYPE_DENTRY_NAME | TYPE_DESCRIPTOR |
-				      TYPE_SYSCALL_NUMBER;
+				      TYPE_SYSCALL_NUMBER | TYPE_DURATION;
 
 	if (type->count || (type->flags & computed))
 		return false;
@@ -331,6 +345,8 @@ int type_apply(struct checker *c, const struct type_spec *spec, const struct ope
 		return as_bitfield(c, spec, o);
 	if (spec->count && !has_arrays(type))
 		return check_fail(c, spec->column, "there are no arrays of %s", type->name);
+	if (type->flags & TYPE_DURATION)
+		return as_duration(c, spec, o);
 
 	switch (type->shape) {
 	case SHAPE_INTEGER:

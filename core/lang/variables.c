@@ -215,12 +215,14 @@ static int var_func(struct checker *c, const struct use *use, struct operand *ou
 	if (c->site->name_at) {
 		*out = (struct operand){ c->site->name_at, .in_memory = true, .space = SPACE_OWN };
 		out->field = field_of_type(type_find("string"), 0);
+		out->field.is_symbol = true;
 		out->max_length = site_is(c, SITE_IN_FILE) ? 0 : LIMIT_SITE_NAME;
 		return 0;
 	}
 	if (!arena_keep(c->arena, &name))
 		return diag_no_memory(c->d);
 	*out = operand_of_text(c, name);
+	out->field.is_symbol = true;
 	return 0;
 }
 

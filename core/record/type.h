@@ -61,6 +61,7 @@ enum type_flags {
 	TYPE_SYSCALL_NUMBER = 1 << 14, /* a 32-bit call's number becomes the native one */
 	TYPE_SOCKET_ADDRESS = 1 << 15, /* a struct whose family gives its length */
 	TYPE_DECLARED = 1 << 16, /* it is big-endian by its C type, so another type undoes that */
+	TYPE_DURATION = 1 << 20, /* it only says that a decimal number is nanoseconds */
 };
 
 struct bytes {

@@ -319,6 +319,7 @@ const struct type types[] = {
 	{ "x16", SHAPE_INTEGER, 2, TYPE_HEX, print_hex, NULL, 0 },
 	{ "x32", SHAPE_INTEGER, 4, TYPE_HEX, print_hex, NULL, 0 },
 	{ "x64", SHAPE_INTEGER, 8, TYPE_HEX, print_hex, NULL, 0 },
+	{ "ns", SHAPE_INTEGER, 0, TYPE_DURATION, NULL, NULL, 0 },
 	{ "char", SHAPE_INTEGER, 1, TYPE_IN_NEWER_KERNEL, print_char, parse_char, 0 },
 	{ "symbol", SHAPE_INTEGER, 8, TYPE_KERNEL_SYMBOL | TYPE_IN_KERNEL, print_symbol, NULL, 0 },
 	{ "symstr", SHAPE_INTEGER, 8, TYPE_KERNEL_SYMBOL, print_symstr, NULL, 0 },

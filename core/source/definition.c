@@ -180,6 +180,7 @@ static int name_by_default(struct scan *s, struct definition *def)
 		if (!isalnum((u8)*c))
 			*c = '_';
 	def->name = copy;
+	def->is_unnamed = true;
 	def->name_column = def->target_column;
 	if (!def->source->kernel_name)
 		return 0;

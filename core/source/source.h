@@ -36,6 +36,7 @@ struct definition {
 	const char *group; /* NULL if not given */
 	const char *name; /* the default name if none was given */
 	const char *kernel_name; /* with a default name: the kernel's GROUP/NAME, or NULL */
+	bool is_unnamed; /* no name was given */
 	int name_column;
 
 	/* These are [QUALIFIER:]TARGET[+OFFSET]. A qualifier is a module, a system or a path. */

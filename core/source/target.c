@@ -142,6 +142,7 @@ struct table_format target_table_format(const struct target *t)
 
 	return (struct table_format){ .aggregate = plan->actions->aggregate,
 				      .is_signed = plan->aggregated.field.is_signed,
+				      .is_duration = plan->aggregated.field.is_duration,
 				      .of_samples = t->def->source->traits & SOURCE_SAMPLES,
 				      .keys = &plan->layout,
 				      .step = plan->actions->step,

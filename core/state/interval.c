@@ -29,7 +29,8 @@ static int layout_begin(const struct table_format *format, bool is_other, bool i
 	row_line(format, &(struct row){ .overflow = is_other }, 0, line);
 	for (const struct column *c = line; c->name; c++)
 		if (!c->is_unknown)
-			column_add(l, c->name, c->is_signed);
+			column_add(l, c->name, c->is_signed)->is_duration =
+				column_is_duration(format, c);
 	/* The sum is the last column. */
 	if (is_wide) {
 		struct field *sum = &l->fields[l->field_count - 1];

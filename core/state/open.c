@@ -3,34 +3,48 @@
 
 #include "base/spool.h"
 #include "record/field.h"
-#include "record/record.h"
+#include "record/pretty_record.h"
 #include "state/open.h"
 
-/* Prints an entry's key and age. Several keys show as an array. */
-static void lead_print(const struct open_spans *open, const struct open_span *one,
-		       struct sink *sink)
+/* Several keys show as an array. */
+static void key_print(const struct layout *keys, const u8 *key, struct sink *sink)
 {
-	const struct layout *keys = open->beginnings[one->record->id].keys;
 	bool json = sink_is_json(sink), is_array = keys->field_count > 1;
-	u64 age = open->time_ns - min(one->record->time_ns, open->time_ns);
 
-	sink->out->length = 0;
-	if (keys->field_count)
-		text_puts(sink->out, json ? "\"key\":" : " key=");
 	if (is_array)
 		text_putc(sink->out, json ? '[' : '{');
 	for (size_t i = 0; i < keys->field_count; i++) {
 		text_puts(sink->out, i ? "," : "");
-		field_print(sink, &keys->fields[i], one->key, keys->size);
+		field_print(sink, &keys->fields[i], key, keys->size);
 	}
 	if (is_array)
 		text_putc(sink->out, json ? ']' : '}');
-	text_puts(sink->out, json && keys->field_count ? "," : "");
-	text_printf(sink->out, json ? "\"age\":%llu" : " age=%llu", age);
 }
 
-int open_spans_print(struct open_spans *open, enum style style, const struct ksyms *ksyms,
-		     struct usyms *usyms, struct text *out)
+/* The entry's key and age are put together in the text of the sink "lead". */
+static void entry_print(const struct open_spans *open, const struct open_span *one, bool is_pretty,
+			struct printer *p, struct sink *lead, struct text *out)
+{
+	const struct layout *keys = open->beginnings[one->record->id].keys;
+	u64 age = open->time_ns - min(one->record->time_ns, open->time_ns);
+	bool json = sink_is_json(lead);
+
+	lead->out->length = 0;
+	if (keys->field_count && !is_pretty)
+		text_puts(lead->out, json ? "\"key\":" : " key=");
+	key_print(keys, one->key, lead);
+	if (is_pretty) {
+		pretty_open_print(p, one->record, text_string(lead->out), age, out);
+		return;
+	}
+	text_puts(lead->out, json && keys->field_count ? "," : "");
+	text_printf(lead->out, json ? "\"age\":%llu" : " age=%llu", age);
+	printer_print_with_lead(p, text_string(lead->out), one->record, (int)one->record->lost,
+				out);
+}
+
+int open_spans_print(struct open_spans *open, enum style style, bool is_pretty,
+		     const struct ksyms *ksyms, struct usyms *usyms, struct text *out)
 {
 	struct layout **layouts = calloc(open->beginning_count + 1, sizeof(struct layout *));
 	struct printer *p = layouts ? printer_new(style, layouts) : NULL;
@@ -43,12 +57,11 @@ int open_spans_print(struct open_spans *open, enum style style, const struct ksy
 		for (size_t i = 0; i < open->beginning_count; i++)
 			layouts[i] = open->beginnings[i].fields;
 		printer_prepare(p, ksyms, usyms);
+		text_puts(out, is_pretty ? PRETTY_OPEN_HEADER : "");
 		while (!out->failed && (one = open_spans_next(open, &ret))) {
 			if (!printer_ready(p, one->record))
 				usyms_load(usyms);
-			lead_print(open, one, &lead);
-			printer_print_with_lead(p, text_string(&words), one->record,
-						(int)one->record->lost, out);
+			entry_print(open, one, is_pretty, p, &lead, out);
 			spool_settle(out);
 		}
 		out->failed |= words.failed;
@@ -112,7 +125,8 @@ int open_spans_rows(struct open_spans *open, bool with_json, const struct ksyms 
 	/* The fields that are left out still have their room in an entry. */
 	keys->size += open->field_bytes - layout_kept_size(keys);
 	open->format = (struct table_format){ open->summed ? AGGREGATE_SUM : AGGREGATE_COUNT,
-					      summed && summed->is_signed, .keys = keys };
+					      summed && summed->is_signed,
+					      summed && summed->is_duration, .keys = keys };
 	return rows_collect((struct cells){ &open->format, entries_visit, open, with_json }, ksyms,
 			    usyms, out);
 }

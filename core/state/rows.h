@@ -54,6 +54,11 @@ struct column {
 	bool is_unknown;
 };
 
+static inline bool column_is_duration(const struct table_format *format, const struct column *c)
+{
+	return format->is_duration && !streq(c->name, "count");
+}
+
 /* These are the values of one line of a table, before its keys. A NULL name ends them. */
 typedef struct column line_columns[COLUMNS_MAX + 1];
 
@@ -75,6 +80,7 @@ wide row_weight(const struct rows *rows, const struct row *row);
 typedef void rows_printer(const struct rows *rows, struct text *out);
 void rows_print_table(const struct rows *rows, struct text *out);
 void rows_print_json(const struct rows *rows, struct text *out);
+void rows_print_pretty(const struct rows *rows, struct text *out);
 void rows_print_folded(const struct rows *rows, struct text *out);
 
 #endif

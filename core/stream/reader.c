@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <pthread.h>
 
+#include "record/pretty_record.h"
 #include "stream/reader.h"
 
 /*
@@ -18,6 +19,7 @@
 static pthread_mutex_t bookmarks_lock = PTHREAD_MUTEX_INITIALIZER;
 
 const struct encoding encoding_lines = { "", "", "", printer_print };
+const struct encoding encoding_pretty = { PRETTY_RECORD_HEADER, "", "", pretty_record_print };
 
 /* A snapshot is printed in segments, and each can be printed again from where it starts. */
 struct segment {
@@ -58,10 +60,10 @@ static struct reader *reader_alloc(struct store *s, const struct encoding *encod
 	return r;
 }
 
-int reader_new_stream(struct store *s, struct selection selection, struct bookmark *bookmark,
-		      struct reader **out)
+int reader_new_stream(struct store *s, struct selection selection, const struct encoding *encoding,
+		      struct bookmark *bookmark, struct reader **out)
 {
-	struct reader *r = *out = reader_alloc(s, &encoding_lines);
+	struct reader *r = *out = reader_alloc(s, encoding);
 
 	if (!r || cursor_init(&r->cursor, s, s->histories, selection))
 		return -ENOMEM;
@@ -197,6 +199,8 @@ static __always_inline int records_print(struct reader *r, struct printer *p, si
 
 		if (!record || record->time_ns > horizon_ns)
 			return has_ended(r) ? 0 : -EAGAIN;
+		if (*encoding->head && !r->has_printed && !r->snapshot)
+			text_puts(text, encoding->head);
 		if (*encoding->separator && r->has_printed)
 			text_puts(text, encoding->separator);
 		if (unlikely(!encoding->print(p, record, cpu, text) || text->failed)) {

@@ -15,7 +15,7 @@ struct bookmark {
 	struct place_in_history *places;
 };
 
-/* An encoding turns the records of a snapshot into some file format. */
+/* An encoding turns records into some file format. A stream's head comes with its first record. */
 struct encoding {
 	const char *head, *separator, *tail;
 	/* This has the contract of printer_print(). */
@@ -23,13 +23,13 @@ struct encoding {
 		      struct text *out);
 };
 
-extern const struct encoding encoding_lines;
+extern const struct encoding encoding_lines, encoding_pretty;
 
 struct reader;
 
 /* The caller frees *out whatever these return. The bookmark must outlive the reader. */
-int reader_new_stream(struct store *s, struct selection selection, struct bookmark *bookmark,
-		      struct reader **out);
+int reader_new_stream(struct store *s, struct selection selection, const struct encoding *encoding,
+		      struct bookmark *bookmark, struct reader **out);
 int reader_new_snapshot(struct store *s, struct selection selection,
 			const struct encoding *encoding, struct reader **out);
 /* Accepts NULL. */

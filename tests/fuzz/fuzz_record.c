@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Records from a ring, stored and printed in both styles. The input is a series
+ * Records from a ring, stored and printed in every form. The input is a series
  * of: a byte that picks the layout, a byte for the CPU, a byte for the size
  * beyond the layout's fixed part, and the record itself from "lost" on.
  */
 #include "base/escape.h"
 #include "fake_kernel.h"
 #include "fuzz.h"
+#include "record/pretty_record.h"
 #include "stream/cursor.h"
 
 #define CPUS 2
@@ -105,6 +106,22 @@ static size_t line_check(struct printer *p, const struct tracefs_record *r, int 
 	return words;
 }
 
+/* UTF-8 with no control character, in which only the first line is not indented. */
+static void pretty_check(const struct tracefs_record *r, int cpu)
+{
+	struct text lines = {};
+	u32 code;
+
+	require(pretty_record_print(fx.text, r, cpu, &lines));
+	require(lines.data[--lines.length] == '\n');
+	for (size_t at = 0, size; at < lines.length; at += size) {
+		size = utf8_decode(lines.data + at, lines.length - at, &code);
+		require(size && (code < 0x7f || code > 0xa0));
+		require(code >= ' ' || (code == '\n' && lines.data[at + 1] == ' '));
+	}
+	text_free(&lines);
+}
+
 static void field_count(void *count, const struct field *f, const u8 *data, size_t size)
 {
 	++*(size_t *)count;
@@ -121,6 +138,7 @@ static void record_check(const struct tracefs_record *r, int cpu)
 		record_visit(fx.store.layouts, r, field_count, &fields);
 	require(line_check(fx.text, r, cpu) == COLUMNS + fields);
 	line_check(fx.json, r, cpu);
+	pretty_check(r, cpu);
 }
 
 /* Returns the bytes of input that it used. */

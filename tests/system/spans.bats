@@ -213,3 +213,10 @@ sums_hold() {
 	refused "t:other $ON fd do begin s by offset" 'the probe e reads s.who'
 	same "$(ls "$T/spans")" s
 }
+
+@test "open.txt has the age, and a span's table.txt its sum of durations" {
+	ctl 't:in sys_enter_lseek n=(offset * 2ms):ns if fd == 777 do begin b by fd,offset sum n'
+	"$BIN/seek" 1
+	like "$(<"$T/spans/b/open.txt")" $'BEGAN * AGE *\n??:??:??.?????? *[0-9]*s * seek * in sys_enter_lseek key={777,1} n=2ms'
+	same "$(<"$T/spans/b/table.txt")" $'SUM\n2ms'
+}

@@ -19,6 +19,7 @@ foreach name, needs : {
   'number': check,
   'options': [check, options],
   'parse': check,
+  'pretty': [check, export_fixture],
   'resolve': [check, fake_kernel],
   'runtime': check,
   'stream': check,

@@ -74,8 +74,9 @@ static struct open_file *stream_open(struct selection selection, struct open_fil
 	struct open_file *f = &files[file_count++];
 
 	f->selection = selection;
-	assert_int_equal(
-		reader_new_stream(&store, selection, &(sibling ?: f)->bookmark, &f->reader), 0);
+	assert_int_equal(reader_new_stream(&store, selection, &encoding_lines,
+					   &(sibling ?: f)->bookmark, &f->reader),
+			 0);
 	return f;
 }
 

@@ -153,6 +153,7 @@ static void view_end(struct resolver *r, const struct prototype *p, struct layou
 	view_add(view, "ret", is_address ? &type_error_pointer : type_find("errno"), sizeof(u64),
 		 offsetof(struct capture, result));
 	view_add(view, "latency", type_find("u64"), 0, offsetof(struct capture, latency));
+	view->fields[view->field_count - 1].is_duration = true;
 	view->has_latency = true;
 	view->latency = offsetof(struct capture, latency);
 	view->start = offsetof(struct capture, start);
