@@ -133,7 +133,7 @@ struct file {
 		FILE_OF_COUNTS = 32,
 		FILE_NOT_CAPTURED = 64,
 	} flags;
-	const struct encoding *encoding; /* of a snapshot, or of a stream that is opened as one */
+	const struct encoding *encoding; /* of a stream or a snapshot */
 };
 
 static inline enum style style_of(const struct file *file)

@@ -22,7 +22,7 @@ static void following_begin(struct open_stream *s, fuse_req_t req)
 static int live_open(struct handle *h, fuse_req_t req, int flags)
 {
 	struct open_stream *s = stream_of(h);
-	int ret = stream_open(&h->entry.subject, style_of(h->entry.file), fuse_req_ctx(req)->pid,
+	int ret = stream_open(&h->entry.subject, style_of(h->entry.file), h->entry.file->encoding, fuse_req_ctx(req)->pid,
 			      h->by_root, &s->stream);
 
 	h->fs->stream_count++;

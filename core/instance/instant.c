@@ -134,6 +134,15 @@ const u64 *instant_counts(const struct instant *instant, const struct probe *pro
 	return p ? p->counts : NULL;
 }
 
+void subject_rows_free(struct subject_rows *s)
+{
+	rows_free(&s->rows);
+	open_spans_free(&s->open);
+	table_put(s->table);
+	ksyms_put(s->ksyms);
+	*s = (struct subject_rows){};
+}
+
 struct subject_rows *instant_rows(struct instant *instant)
 {
 	return &instant->rows;

@@ -29,8 +29,8 @@
 #include "stream/drain.h"
 #include "stream/reader.h"
 
-/* Each stream has a bookmark for text and one for JSON, for root and again for the group. */
-#define BOOKMARKS 4
+/* A stream and each of its twins have a bookmark for root, and another for the group. */
+#define BOOKMARKS 6
 #define REFUSALS_KEPT 256
 
 /* This vec lists definitions in the order of their probes. */
@@ -308,7 +308,7 @@ void seconds_print(const char *key, u64 time_ns, struct text *out);
 /* report_records.c. Sums a g probe's held trees into rows. Any worker may call it. */
 int trees_report(struct report *r, rows_printer *print);
 
-/* report_tables.c. These are a subject's rows, with all that they point into. */
+/* instant.c. These are a subject's rows, with all that they point into. */
 struct subject_rows {
 	const void *of; /* the probe or the span; NULL until they are read */
 	int result;
@@ -321,7 +321,7 @@ struct subject_rows {
 /* Leaves them zeroed. Any worker may call it. */
 void subject_rows_free(struct subject_rows *s);
 
-/* instant.c. Gives the instant's snapshot, or with NULL a new one, to put. Needs the mount lock. */
+/* Gives the instant's snapshot, or with NULL a new one, to put. Needs the mount lock. */
 int subject_snapshot(const struct subject *subject, const struct instant *instant,
 		     struct snapshot **out);
 /* Returns the probe's counts at the instant, or NULL if the probe came later. */

@@ -84,15 +84,6 @@ static int subject_rows_read(const struct report *r, struct subject_rows *out)
 	return ret;
 }
 
-void subject_rows_free(struct subject_rows *s)
-{
-	rows_free(&s->rows);
-	open_spans_free(&s->open);
-	table_put(s->table);
-	ksyms_put(s->ksyms);
-	*s = (struct subject_rows){};
-}
-
 static int rows_report(struct report *r, rows_printer *print)
 {
 	const void *of = r->subject.probe ? (void *)r->subject.probe : r->subject.span;
@@ -113,7 +104,7 @@ static int rows_report(struct report *r, rows_printer *print)
 	return ret;
 }
 
-int report_open(struct report *r)
+static int open_report(struct report *r, bool is_pretty)
 {
 	struct instance *in = r->subject.instance;
 	struct open_spans open;
@@ -126,10 +117,21 @@ int report_open(struct report *r)
 	ksyms = instance_symbols_get(in);
 	mount_unlock(&in->host->lock);
 	if (!ret)
-		ret = open_spans_print(&open, r->style, ksyms, in->host->usyms, &r->text);
+		ret = open_spans_print(&open, r->style, is_pretty, ksyms, in->host->usyms,
+				       &r->text);
 	open_spans_free(&open);
 	ksyms_put(ksyms);
 	return ret;
+}
+
+int report_open(struct report *r)
+{
+	return open_report(r, false);
+}
+
+int report_open_pretty(struct report *r)
+{
+	return open_report(r, true);
 }
 
 int report_map(struct report *r)
@@ -155,6 +157,11 @@ int report_map(struct report *r)
 int report_table(struct report *r)
 {
 	return rows_report(r, r->style == STYLE_JSON ? rows_print_json : rows_print_table);
+}
+
+int report_table_pretty(struct report *r)
+{
+	return rows_report(r, rows_print_pretty);
 }
 
 int report_folded(struct report *r)

@@ -12,8 +12,8 @@ struct stream;
 /* Counts what the kernel has missed, for a snapshot to have it. Any worker may call it. */
 void stream_prepare_snapshot(const struct subject *subject);
 /* The subject must stay held. Close *out whatever these return. */
-int stream_open(const struct subject *subject, enum style style, pid_t reader, bool by_root,
-		struct stream **out);
+int stream_open(const struct subject *subject, enum style style, const struct encoding *encoding,
+		pid_t reader, bool by_root, struct stream **out);
 /* It shows the records of that instant, or with NULL those that are held now. */
 int stream_open_snapshot(const struct subject *subject, const struct instant *instant,
 			 enum style style, const struct encoding *encoding, struct stream **out);

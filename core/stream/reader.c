@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <pthread.h>
 
+#include "record/pretty_record.h"
 #include "stream/reader.h"
 
 /*
@@ -18,6 +19,7 @@
 static pthread_mutex_t bookmarks_lock = PTHREAD_MUTEX_INITIALIZER;
 
 const struct encoding encoding_lines = { "", "", "", printer_print };
+const struct encoding encoding_pretty = { PRETTY_RECORD_HEADER, "", "", pretty_record_print };
 
 /* A snapshot is printed in segments, and each can be printed again from where it starts. */
 struct segment {
@@ -69,10 +71,10 @@ static void lane_place(const struct reader *r, struct lane *lane, struct place_i
 	lane->place.position = max(place.position, feed ? feed->shares[lane->index].start : 0);
 }
 
-int reader_new_stream(struct store *s, struct selection selection, struct bookmark *bookmark,
-		      struct reader **out)
+int reader_new_stream(struct store *s, struct selection selection, const struct encoding *encoding,
+		      struct bookmark *bookmark, struct reader **out)
 {
-	struct reader *r = *out = reader_alloc(s, &encoding_lines);
+	struct reader *r = *out = reader_alloc(s, encoding);
 
 	if (!r || cursor_init(&r->cursor, s, s->histories, selection))
 		return -ENOMEM;
@@ -93,6 +95,7 @@ void reader_rewind(struct reader *r)
 	for (size_t i = 0; i < r->cursor.lane_count; i++)
 		lane_place(r, &r->cursor.lanes[i], (struct place_in_history){});
 	r->bookmark = NULL;
+	r->has_printed = false;
 	r->text.length = r->text_offset = 0;
 }
 
@@ -214,6 +217,8 @@ static __always_inline int records_print(struct reader *r, struct printer *p, si
 
 		if (!record || record->time_ns > horizon_ns)
 			return has_ended(r) ? 0 : -EAGAIN;
+		if (*encoding->head && !r->has_printed && !r->snapshot)
+			text_puts(text, encoding->head);
 		if (*encoding->separator && r->has_printed)
 			text_puts(text, encoding->separator);
 		if (unlikely(!encoding->print(p, record, cpu, text) || text->failed)) {
@@ -303,7 +308,10 @@ bool reader_lead(struct reader *r, struct printer *p, u64 offset, const char **d
 	if (offset != r->text_offset + r->text.length)
 		return false;
 	if (!r->lead.length) {
-		lead_print(p, &r->lead);
+		if (r->encoding == &encoding_pretty)
+			text_putc(&r->lead, '\n');
+		else
+			lead_print(p, &r->lead);
 		/* With this room, adding the line's bytes to the text cannot fail. */
 		if (r->lead.failed || !text_reserve(&r->text, r->lead.length)) {
 			text_free(&r->lead);

@@ -15,7 +15,7 @@ struct bookmark {
 	struct place_in_history *places;
 };
 
-/* An encoding turns the records of a snapshot into some file format. */
+/* An encoding turns records into some file format. A stream's head comes with its first record. */
 struct encoding {
 	const char *head, *separator, *tail;
 	/* This has the contract of printer_print(). */
@@ -23,13 +23,13 @@ struct encoding {
 		      struct text *out);
 };
 
-extern const struct encoding encoding_lines;
+extern const struct encoding encoding_lines, encoding_pretty;
 
 struct reader;
 
 /* The caller frees *out whatever these return. The bookmark must outlive the reader. */
-int reader_new_stream(struct store *s, struct selection selection, struct bookmark *bookmark,
-		      struct reader **out);
+int reader_new_stream(struct store *s, struct selection selection, const struct encoding *encoding,
+		      struct bookmark *bookmark, struct reader **out);
 int reader_new_snapshot(struct snapshot *snapshot, const struct encoding *encoding,
 			struct reader **out);
 /* Accepts NULL. */
@@ -57,7 +57,7 @@ void reader_hold_back(struct reader *r, u64 time_ns);
 /*
  * Gives one byte at the end of a stream that has no record to give, and returns whether it could.
  * The byte begins a @mark line for this moment. The next record's line nearly always begins alike,
- * and then takes that line's place.
+ * and then takes that line's place. People get an empty line instead.
  */
 bool reader_lead(struct reader *r, struct printer *p, u64 offset, const char **data);
 
