@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Completion for tracefs-run(8).
 _tracefs_run() {
-	local word=${COMP_WORDS[COMP_CWORD]} choices i
+	local word=${COMP_WORDS[COMP_CWORD]} option=${COMP_WORDS[COMP_CWORD - 1]} choices i
 
 	for ((i = 1; i < COMP_CWORD; i++)); do
 		[ "${COMP_WORDS[i]}" = -- ] || continue
@@ -9,11 +9,18 @@ _tracefs_run() {
 		! declare -F _command_offset >/dev/null || _command_offset $((i + 1))
 		return
 	done
-	case ${COMP_WORDS[COMP_CWORD - 1]},$word in
-	-[dw],*) choices= ;;
-	-p,*) choices=$(cd /proc && echo [0-9]*) ;;
-	-o,*) choices='transport= bufsize= history= memory= cgroup= overwrite self' ;;
-	*,-*) choices='-d -h -j -l -o -p -w --' ;;
+	# The shell makes three words of --pid=1.
+	[ "$option" != = ] || option=${COMP_WORDS[COMP_CWORD - 2]}
+	[ "$word" != = ] || word=
+	case $option,$word in
+	-[cdw],* | --container,* | --duration,* | --write,*) choices= ;;
+	-p,* | --pid,*) choices=$(cd /proc && echo [0-9]*) ;;
+	-u,* | --unit,*)
+		choices=$(systemctl list-units --type=service,scope --plain --no-legend 2>/dev/null |
+			cut -d' ' -f1)
+		;;
+	-o,* | --options,*) choices='transport= bufsize= history= memory= cgroup= overwrite self' ;;
+	*,-*) choices="$("$1" --help | grep -oE -- '--[a-z]+') --" ;;
 	*) choices=$("$1" -l | cut -d' ' -f1) ;;
 	esac
 	mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Says what the trace lacks. The mount goes with this program, so nobody can look that up later. */
+#include "run.h"
+
+/* A wide glob may skip hundreds of sites. */
+#define LINES_OF_PROBE 10
+
+/* The lines of "sites" that were said. A recipe's probes often share one. */
+static string_list said;
+static bool scope_was_waiting;
+
+static bool is_said(const char *line)
+{
+	vec_for_each(other, &said)
+		if (streq(*other, line))
+			return true;
+	return false;
+}
+
+static void sites_say(const char *file, bool at_end)
+{
+	struct text text = {};
+	char *rest = mount_read(file, &text), *line;
+	size_t count = 0;
+
+	while ((line = text_next_line(&rest))) {
+		bool is_old = is_said(line);
+
+		if (skip_prefix(line, "attached ") ||
+		    (is_old && !(at_end && skip_prefix(line, "waiting "))))
+			continue;
+		if (!is_old)
+			string_add(&said, line);
+		if (skip_prefix(line, "note ") || ++count <= LINES_OF_PROBE)
+			warnx("%s: %s%s", folder_name(file), is_old ? "still " : "", line);
+	}
+	if (count > LINES_OF_PROBE)
+		warnx("%s: %zu more sites are skipped or waiting; -w FILE.tar keeps the list",
+		      folder_name(file), count - LINES_OF_PROBE);
+	text_free(&text);
+}
+
+static bool scope_is_waiting(void)
+{
+	struct text text = {};
+	char *rest = mount_read("status", &text), *line, *word;
+	bool is_waiting = false;
+
+	while ((line = text_next_line(&rest))) {
+		/* The scope's own name may be that word. */
+		int name_at = skip_prefix(line, "scope ") ? 2 : -1;
+
+		for (int i = 0; (word = word_next(&line)); i++)
+			is_waiting |= i != name_at && streq(word, "waiting");
+	}
+	text_free(&text);
+	return is_waiting;
+}
+
+static void states_say(bool at_end)
+{
+	string_list files = {};
+
+	if ((!at_end || scope_was_waiting) && scope_is_waiting()) {
+		warnx("%swaiting for %s: nothing has that name yet", at_end ? "still " : "",
+		      mount_value("status", "scope"));
+		scope_was_waiting = true;
+	}
+	mount_list("sites", &files);
+	vec_for_each(file, &files)
+		sites_say(*file, at_end);
+	strings_free(&files);
+}
+
+void remarks_begin(void)
+{
+	states_say(false);
+}
+
+static void counts_say(const char *file)
+{
+	static const char *const meanings[][2] = {
+		{ "lost", "were lost; the @lost lines say where" },
+		{ "missed",
+		  "were missed, since the kernel could not run the probe or follow a call" },
+		{ "skipped", "were skipped by every, rate or limit" },
+	};
+	struct text text = {};
+	char *rest = mount_read(file, &text), *line;
+
+	while ((line = text_next_line(&rest))) {
+		const char *key = strsep(&line, " ");
+
+		for (size_t i = 0; line && i < ARRAY_SIZE(meanings); i++)
+			if (streq(key, meanings[i][0]) && !streq(line, "0"))
+				warnx("%s: %s of its hits %s", folder_name(file), line,
+				      meanings[i][1]);
+	}
+	text_free(&text);
+}
+
+/* A snapshot begins with a line for each CPU whose oldest records are gone. */
+static u64 snapshot_lacks(void)
+{
+	FILE *file = must_have(fdopen(mount_open("snapshot", O_RDONLY), "r"));
+	char line[256], *count;
+	u64 sum = 0;
+
+	while (fgets(line, sizeof(line), file) && (count = strstr(line, " @lost - count=")))
+		if (strstr(count, " where=history"))
+			sum += strtoull(strchr(count, '=') + 1, NULL, 10);
+	fclose(file);
+	return sum;
+}
+
+void remarks_end(const struct output *out)
+{
+	string_list files = {};
+	u64 count;
+
+	states_say(true);
+	mount_list("stats", &files);
+	vec_for_each(file, &files)
+		counts_say(*file);
+	strings_free(&files);
+	if (out->whole || out->stream_fd < 0)
+		count = snapshot_lacks();
+	else
+		count = strtoull(mount_value("status", "unread"), NULL, 10);
+	if (count)
+		warnx("%llu records were lost, since newer ones took their place; raise -o %s",
+		      count, out->stream_fd < 0 ? "bufsize" : "history");
+}
