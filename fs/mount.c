@@ -7,6 +7,7 @@
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
+#include "base/number.h"
 #include "kernel/system.h"
 #include "mount.h"
 
@@ -53,6 +54,21 @@ static int directory_clear(const char *path, struct diag *d)
 	return ret ? diag_errno(d, ret, "cannot mount on %s", path) : 0;
 }
 
+static bool device_inherit(struct mount *m, const char *path)
+{
+	const char *digits = skip_prefix(path, "/dev/fd/");
+	struct stat st;
+	u64 fd;
+
+	if (!digits || !number_parse(digits, &fd) || stat(path, &st) || !S_ISCHR(st.st_mode))
+		return false;
+	m->fuse_fd = (int)fd;
+	m->is_callers = true;
+	fcntl(m->fuse_fd, F_SETFD, FD_CLOEXEC);
+	fcntl(m->fuse_fd, F_SETFL, O_NONBLOCK);
+	return true;
+}
+
 int mount_prepare(struct mount *m, const char *directory, struct diag *d)
 {
 	int ret;
@@ -62,6 +78,8 @@ int mount_prepare(struct mount *m, const char *directory, struct diag *d)
 		return diag_fail(
 			d, EPERM, 0,
 			"only root can mount tracefs; use sudo, and -o gid=GROUP to let others read");
+	if (device_inherit(m, directory))
+		return 0;
 	ret = directory_clear(directory, d);
 	if (ret)
 		return ret;
@@ -81,9 +99,14 @@ int mount_attach(struct mount *m, const struct options *o, struct diag *d)
 			      (o->read_only ? MS_RDONLY : 0);
 	struct statx st;
 	char data[128];
-	/* Again: setting up took a while. */
-	int ret = directory_clear(m->path, d);
+	int ret;
 
+	if (m->is_callers && o->read_only)
+		return diag_fail(d, EINVAL, 0, "ro cannot be set, since the caller has mounted");
+	if (m->is_callers)
+		return 0;
+	/* Again: setting up took a while. */
+	ret = directory_clear(m->path, d);
 	/* allow_other in any case: a root with another gid is root too. The modes decide. */
 	snprintf(data, sizeof(data),
 		 "fd=%d,rootmode=40000,user_id=0,group_id=0,default_permissions,allow_other",

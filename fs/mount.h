@@ -11,6 +11,7 @@ struct mount {
 	char path[PATH_MAX];
 	int fuse_fd;
 	bool attached;
+	bool is_callers; /* the caller has mounted, and passed the device as /dev/fd/N */
 	dev_t device;
 };
 

@@ -24,6 +24,7 @@ int report_status(struct report *r)
 	scope_print(instance_scope(in), out);
 	text_printf(out, "\nreaders %zu\npid %d\nversion %s\n", in->readers, getpid(),
 		    TRACEFS_VERSION);
+	text_printf(out, "unread %llu\n", load_acquire(&in->store.unread));
 	text_printf(out, "memory %llu\nmemory_limit %llu\n", budget_used(), budget_limit());
 	text_printf(out, "watched %s\n", scope_exists(instance_scope(in)) ? "present" : "gone");
 	return 0;

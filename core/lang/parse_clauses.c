@@ -368,11 +368,20 @@ static int actions_check(const struct actions *a, struct diag *d)
 	return 0;
 }
 
+static int operator_refuse(struct scan *s)
+{
+	const struct op *op = operator_binary_at(s->at);
+
+	if (!op)
+		return 0;
+	return scan_fail(s, "\"%s\" needs parentheses here, as in ($latency / 1ms)", op->text);
+}
+
 int clauses_parse(struct scan *s, struct clauses *out)
 {
 	while (scan_more(s) && !scan_at_keyword(s, "if") && !scan_at_keyword(s, "do"))
 		if (field_parse(s, "fields", &out->fields, &out->field_count) ||
-		    scan_expect_word_end(s))
+		    operator_refuse(s) || scan_expect_word_end(s))
 			return diag_code(s->diag);
 	if (scan_keyword(s, "if") && filter_parse(s, &out->filter))
 		return diag_code(s->diag);
@@ -381,5 +390,5 @@ int clauses_parse(struct scan *s, struct clauses *out)
 			return diag_code(s->diag);
 	if (scan_at_keyword(s, "if"))
 		return scan_fail(s, "the filter comes before the actions");
-	return scan_expect_end(s) ?: actions_check(&out->actions, s->diag);
+	return operator_refuse(s) ?: scan_expect_end(s) ?: actions_check(&out->actions, s->diag);
 }

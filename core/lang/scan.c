@@ -159,6 +159,9 @@ int scan_check_characters(const struct scan *s)
 		u32 code;
 		size_t length = utf8_decode(at, strnlen(at, 4), &code);
 
+		if (streq(at, "\\"))
+			return diag_fail(s->diag, EINVAL, (int)(at - s->line) + 1,
+					 "a backslash does not join lines here; write them as one");
 		/* What is not UTF-8 may be Latin-1, whose non-breaking space has the same code. */
 		if (!length)
 			code = (u8)*at;

@@ -180,6 +180,7 @@ void cursor_advance_slowly(struct cursor *c)
 
 	if (unlikely(record == &lane->lost)) {
 		lane->place.weight += record->site;
+		c->unread += record->site;
 		lane_seek(c, lane, lane->run_end);
 	} else {
 		lane->place.weight += record_weight(record);

@@ -34,6 +34,7 @@ struct cursor {
 	struct selection selection;
 	struct layout *const *layouts;
 	bool is_on_store;
+	u64 unread; /* the sum of the gaps that it has passed, until its owner takes that */
 	size_t lane_count, heap_count;
 	struct lane *lanes;
 	struct lane **heap; /* the lanes that have a head, earliest first */

@@ -234,6 +234,8 @@ static int text_refill(struct reader *r, struct printer *p, size_t size)
 	r->text.length = 0;
 	ret = text_extend(r, p, min(size, BATCH_MAX));
 	bookmark_update(r);
+	__atomic_fetch_add(&r->store->unread, r->cursor.unread, __ATOMIC_RELAXED);
+	r->cursor.unread = 0;
 	if (r->text.length) {
 		r->text_offset += old_length;
 		return 1;

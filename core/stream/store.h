@@ -59,6 +59,7 @@ struct store {
 	u64 next_serial;
 	u16 next_id;
 	u64 horizon_ns; /* every record up to this time has arrived */
+	u64 unread; /* the records that streams have reported as gone from the history; atomic */
 	bool ended; /* stopped, and drained since */
 };
 

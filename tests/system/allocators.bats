@@ -14,7 +14,7 @@ setup_file() { :; }
 	eventually redis-cli -s socket ping >/dev/null
 	spawn "$TRACEFS_BUILD/run/tracefs-run" -o "transport=$TRANSPORT" -p "$server" memleak >out 2>err 4>&-
 	script=$!
-	eventually holds "/proc/$script/fd/8/status" 'readers 1'
+	eventually holds "/proc/$script/cwd/status" 'state running'
 	printf '%s\n' 'setrange kept 3000000 x' 'setrange freed 5000000 x' 'del freed' | redis-cli -s socket >/dev/null
 	kill "$script"
 	finish "$script"

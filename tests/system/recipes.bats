@@ -34,7 +34,7 @@ ram_disks() {
 @test "every recipe says what it shows, is short, and has a test" {
 	local file name tests line lines
 
-	tests=$(<"$BATS_TEST_FILENAME")
+	tests=$(cat "$HERE"/recipes*.bats)
 	for file in "$RECIPES"/*; do
 		name=${file##*/}
 		mapfile -t lines <"$file"

@@ -5,10 +5,13 @@ foreign = [
           'GOARCH': {'x86_64': 'amd64', 'aarch64': 'arm64'}[processor]},
     command: ['env', 'go', 'build', '-o', '@OUTPUT@', '@INPUT@']),
 ]
-foreach name : ['thrower', 'shop']
+foreach name : ['thrower', 'shop', 'holder']
   foreign += custom_target(name, input: name + '.cc', output: name,
     command: ['env', meson.is_cross_build() ? multiarch + '-g++' : 'g++', '-o', '@OUTPUT@', '@INPUT@'])
 endforeach
+foreign += custom_target('holder-static', input: 'holder.cc', output: 'holder-static',
+  command: ['env', meson.is_cross_build() ? multiarch + '-g++' : 'g++', '-static',
+            '-o', '@OUTPUT@', '@INPUT@'])
 foreign += custom_target('cloned', input: 'cloned.cc', output: 'cloned',
   command: ['env', meson.is_cross_build() ? multiarch + '-g++' : 'g++', '-O2',
             '-o', '@OUTPUT@', '@INPUT@'])
