@@ -58,13 +58,20 @@ void caller_has_listed(fuse_req_t req, const struct entry *folder)
 		(struct listing){ fuse_req_ctx(req)->pid, folder->inode };
 }
 
+/* A folder of 0 stands for any. */
+static bool has_listed(const struct fs *fs, pid_t thread, fuse_ino_t folder)
+{
+	for (size_t i = 0; thread && i < ARRAY_SIZE(fs->listings); i++)
+		if (fs->listings[i].thread == thread &&
+		    (!folder || fs->listings[i].folder == folder))
+			return true;
+	return false;
+}
+
 /* A shell has closed the folder before it uses the names that it has found there. */
 static bool is_amid_listing(const struct fs *fs, pid_t thread, fuse_ino_t folder)
 {
-	for (size_t i = 0; thread && i < ARRAY_SIZE(fs->listings); i++)
-		if (fs->listings[i].thread == thread && fs->listings[i].folder == folder)
-			return process_holds(thread, folder);
-	return false;
+	return has_listed(fs, thread, folder) && process_holds(thread, folder);
 }
 
 bool caller_is_sweeping(fuse_req_t req, const struct entry *file, int open_flags)
@@ -74,8 +81,11 @@ bool caller_is_sweeping(fuse_req_t req, const struct entry *file, int open_flags
 	pid_t thread = fuse_req_ctx(req)->pid, parent = process_or_none(thread).parent;
 
 	/* GNU's tools and rsync guard against links in a tree, and a plain reader does not. */
-	return (open_flags & O_NOFOLLOW) || is_amid_listing(fs, thread, folder) ||
-	       is_amid_listing(fs, parent, folder) || streq(process_or_none(parent).name, "find");
+	if ((open_flags & O_NOFOLLOW) || is_amid_listing(fs, thread, folder) ||
+	    is_amid_listing(fs, parent, folder))
+		return true;
+	/* With "-exec {} +", find has left the folders when it runs the command. */
+	return has_listed(fs, parent, 0) && streq(process_or_none(parent).name, "find");
 }
 
 static bool is_follow_option(const char *word)

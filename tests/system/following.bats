@@ -73,11 +73,13 @@ has_lines() { same "$(wc -l <"$1")" "$2"; }
 	done
 	timeout "$PATIENCE" find "$T" -name bpf.json -exec cat {} + >found
 	same "$(grep -c '"n":3' found)" 3
-	# A shell lists a folder too, for a glob.
+	# A shell lists a folder too, for a glob; and a find may have been elsewhere.
 	spawn cat "$T"/probes/n/bp[f] >live
-	readers 1
+	spawn find . -maxdepth 0 -exec cat "$T/bpf" \; >found
+	readers 2
 	"$BIN/seek" -f 6 1
 	eventually has_lines live 6
+	eventually has_lines found 6
 }
 
 # bats test_tags=soak
