@@ -35,10 +35,16 @@ static size_t character_width(u32 code)
 size_t pretty_column(const struct text *t)
 {
 	const char *newline = t->length ? memrchr(t->data, '\n', t->length) : NULL;
-	size_t column = 0;
+	size_t start = newline ? newline + 1 - t->data : 0, column = 0;
+	u8 bits = 0;
 	u32 code;
 
-	for (size_t at = newline ? newline + 1 - t->data : 0; at < t->length;) {
+	/* Nearly every line is ASCII, which needs no decoding. */
+	for (size_t at = start; at < t->length; at++)
+		bits |= t->data[at];
+	if (bits < 0x80)
+		return t->length - start;
+	for (size_t at = start; at < t->length;) {
 		at += utf8_decode(t->data + at, t->length - at, &code) ?: 1;
 		column += code < 0x80 ? 1 : character_width(code);
 	}
@@ -203,7 +209,8 @@ void pretty_field(const struct field *f, const char *word, size_t indent, struct
 	size_t column = pretty_column(out), width;
 	struct text cell = {};
 
-	text_printf(&cell, "%s=", f->name);
+	text_puts(&cell, f->name);
+	text_putc(&cell, '=');
 	word_relax(word, strlen(word), taker_of(f, word),
 		   may_forge || needs_quotes(word, strlen(word)), &cell);
 	width = pretty_column(&cell);
