@@ -69,6 +69,7 @@ struct emitter {
 	int spare; /* a second RECORD, which is claimed and given back with the first */
 	int tree; /* the number of the call's tree */
 	int trap; /* a pointer to the hit's struct trap */
+	int owner; /* a struct owner */
 	int result; /* 0, or the errno for which the record was lost */
 };
 
@@ -90,6 +91,16 @@ static inline struct emitter emitter_for(const struct probe_maps *maps, const st
 				 .maps = maps,
 				 .instance = maps->instance,
 				 .host = host };
+}
+
+/* Takes a type of SHAPE_PATH. */
+static inline enum spelling type_spelling(const struct type *type)
+{
+	if (type->flags & TYPE_SOCKET)
+		return SPELL_SOCKET;
+	if (type->flags & TYPE_PACKET)
+		return SPELL_PACKET;
+	return type->flags & TYPE_OF_FILE ? SPELL_FILE : SPELL_PATH;
 }
 
 /* read.c */
@@ -170,6 +181,8 @@ void emit_tree_end(struct emitter *e, label inner);
 void emit_current_pid(struct code *c, const struct host_maps *host);
 /* Does the same, or with the action "for" leaves that task's. */
 void emit_judged_pid(struct emitter *e, label none);
+/* Fills in e->owner, for the action "owner". The scope is then judged by that. */
+void emit_owner(struct emitter *e);
 /* Jumps if process R9 is outside the scope, or with unless_stopped if the instance is stopped. */
 void emit_scope(struct emitter *e, bool unless_stopped, label outside);
 /* Jumps if process R9 is in the struct pid_set. */

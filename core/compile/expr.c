@@ -163,6 +163,9 @@ void emit_value(struct emitter *e, const struct node *n, label fault)
 	case NODE_SPAN_LATENCY:
 		load(c, 8, R0, FP, e->span_times + IN_TIMES(latency));
 		break;
+	case NODE_OWNER_WORD:
+		load(c, 8, R0, FP, e->owner + (int)n->number);
+		break;
 	case NODE_KEPT:
 		emit_kept_address(e, n->keeper, R0);
 		break;

@@ -123,6 +123,14 @@ void hit_admit(struct emitter *e)
 	hit_check_cpu(e, e->out.uncounted);
 	if (actions_follow_span(e->actions)) {
 		hit_check_stop(e, e->out.uncounted);
+	} else if (e->actions->owned) {
+		hit_check_stop(e, e->out.uncounted);
+		emit_owner(e);
+		/* A test of a cgroup keeps R9, so it must have a value. */
+		set(c, R9, 0);
+		emit_scope(e, false, e->out.uncounted);
+		emit_current_pid(c, e->host);
+		emit_pid_test(c, &e->host->excluded, e->out.early[COUNT_EXCLUDED]);
 	} else {
 		emit_judged_pid(e, e->out.uncounted);
 		emit_scope(e, true, e->out.uncounted);
@@ -343,7 +351,8 @@ static void emit_interrupt_test(struct emitter *e)
 {
 	/* This comes before the claim, so there is no RECORD to keep yet. */
 	e->code.live_registers &= ~(1 << RECORD);
-	routine(&e->code, "hit_is_unrelated", ARG_NUMBER(actions_make_records(e->actions)));
+	routine(&e->code, "hit_is_unrelated",
+		ARG_NUMBER(actions_make_records(e->actions) && !e->owner));
 	jump_if_imm(&e->code, BPF_JNE, R0, false, e->out.admitted);
 }
 

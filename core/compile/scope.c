@@ -39,7 +39,37 @@ void emit_judged_pid(struct emitter *e, label none)
 	alu(&e->code, BPF_MOV, R9, R0);
 }
 
-/* Leaves 1 in R0 if the task that "for" names is under the scope's cgroup. It keeps R9. */
+void emit_owner(struct emitter *e)
+{
+	const struct node *choices[] = { e->plan->receiver, e->plan->owned };
+	struct code *c = &e->code;
+	label found = label_new(c);
+
+	for (size_t i = !choices[0]; i < ARRAY_SIZE(choices); i++) {
+		label none = label_new(c);
+
+		emit_value(e, choices[i], none);
+		jump_if_imm(c, BPF_JNE, R0, 0, found);
+		label_here(c, none);
+	}
+	set(c, R0, 0);
+	label_here(c, found);
+	e->owner = frame_alloc(c, sizeof(struct owner));
+	routine(c, "owner_find", ARG_REGISTER(R0), ARG_ADDRESS(FP, e->owner));
+}
+
+/* Leaves the owner's process in R9. */
+static void emit_owner_pid(struct emitter *e, label none)
+{
+	struct code *c = &e->code;
+
+	routine(c, "owner_process", ARG_WORD(FP, e->owner + (int)offsetof(struct owner, sock)));
+	jump_if_imm(c, BPF_JEQ, R0, 0, none);
+	jump_if_imm(c, BPF_JSLT, R0, 0, e->out.early[COUNT_MISSED]);
+	alu(c, BPF_MOV, R9, R0);
+}
+
+/* Leaves 1 in R0 if the task of "for", or the owner, is under the scope's cgroup. It keeps R9. */
 static void emit_task_cgroup_test(struct emitter *e, const struct scope_maps *maps, label fault)
 {
 	const struct plan *plan = e->plan;
@@ -62,8 +92,10 @@ static void emit_scope_test(struct emitter *e, enum scope_kind kind, const struc
 	struct code *c = &e->code;
 
 	if (kind == SCOPE_PID) {
+		if (e->owner)
+			emit_owner_pid(e, outside);
 		emit_pid_test(c, &maps->pids, inside);
-	} else if (e->actions->task) {
+	} else if (e->actions->task || e->owner) {
 		emit_task_cgroup_test(e, maps, outside);
 		jump_if_imm(c, BPF_JEQ, R0, 1, inside);
 	} else {

@@ -94,6 +94,7 @@ static void emit_path(struct storing *t)
 {
 	s64 in_file;
 
+	t->limits.spelling = type_spelling(t->v->field.type);
 	node_base(t->v->node, &in_file);
 	emit_address(t->e, t->v, t->fault);
 	routine(t->c, "field_path", ARG_SCRATCH, ARG_REGISTER(R3), ARG_NUMBER(in_file));

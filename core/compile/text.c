@@ -53,10 +53,15 @@ static void emit_text(struct emitter *e, const struct value *v, struct buffer to
 		emit_symbol_text(e, &v->field, to);
 	} else if (shape == SHAPE_BYTES) {
 		emit_bytes_text(e, v, to);
-	} else if (shape == SHAPE_PATH) {
+	} else if (shape == SHAPE_PATH && !v->kept) {
+		const struct field_limits *outer = c->linkage.field;
+		const struct field_limits limits = { .spelling = type_spelling(v->field.type) };
+
 		e->wants_scratch = true;
+		c->linkage.field = &limits;
 		routine(c, "path_read", ARG_SCRATCH, ARG_REGISTER(R3),
 			ARG_ADDRESS(to.base, to.offset), ARG_NUMBER(to.size));
+		c->linkage.field = outer;
 	} else {
 		lea(c, R1, to.base, to.offset);
 		set(c, R2, v->max_length ? min(to.size, v->max_length + 1) : to.size);

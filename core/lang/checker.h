@@ -206,6 +206,23 @@ int unfinished_check(struct checker *c, const struct clauses *clauses);
 
 /* task.c: checks the action "for". Call it before the fields are checked. */
 int task_check(struct checker *c, const struct expr *e);
+int cgroup_offsets_read(struct checker *c);
+
+/* network.c */
+/* Tells whether the type socket takes the operand for a descriptor, and not for a pointer. */
+bool socket_is_descriptor(const struct checker *c, const struct operand *o);
+int socket_apply(struct checker *c, int column, const struct type *type, struct operand *o);
+int packet_apply(struct checker *c, int column, const struct type *type, struct operand *o);
+/* Turns a descriptor of the type socket into its text, for a test or a span's key. */
+void socket_text_take(struct checker *c, struct operand *o);
+/* These two tell whether the operand is a pointer of the kernel's to such a thing. */
+bool operand_is_socket(const struct checker *c, const struct operand *o);
+bool operand_is_packet(const struct checker *c, const struct operand *o);
+/* Finds the struct sock of either. */
+int sock_find(struct checker *c, int column, struct operand o, const struct node **out);
+
+/* owner.c: checks the action "owner". Call it before the fields are checked. */
+int owner_check(struct checker *c, const struct expr *e);
 
 /* constants.c */
 /* Finds the value that the other operand would print as this word, if there is one. */
@@ -222,6 +239,9 @@ int type_apply(struct checker *c, const struct type_spec *spec, const struct ope
 
 /* system.c */
 int path_offsets_read(struct kernel *kernel, struct path_offsets *o, struct diag *d);
+int socket_offsets_read(struct kernel *kernel, struct net_offsets *o, struct diag *d);
+/* Reads what path_offsets_read() does, and what tells a socket's addresses if the kernel has it. */
+int file_offsets_read(struct kernel *kernel, struct path_offsets *o, struct diag *d);
 /* Finds the address of the struct path that the current task has open under that number. */
 int descriptor_path_find(struct checker *c, const struct node *number, const struct node **out);
 /* Turns a native or 32-bit system call number into one that syscall_common_name() takes. */

@@ -81,8 +81,8 @@ struct operand operand_of_kept(struct checker *c, const struct field *f, enum ke
 	} else {
 		o.node = node_add(c->arena, fields, f->offset);
 	}
-	/* A path was kept as its text. */
-	if (f->shape == SHAPE_PATH)
+	/* A path was kept as its text. A socket or a packet was too, but is not shown as a string. */
+	if (f->shape == SHAPE_PATH && !f->type->print)
 		o.field = field_of_type(type_find("string"), 0);
 	o.node = status_guard(c, &o);
 	return o;

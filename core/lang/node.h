@@ -35,6 +35,7 @@ enum node_kind {
 	NODE_TIME,
 	NODE_LATENCY,
 	NODE_SPAN_LATENCY,
+	NODE_OWNER_WORD, /* the word at offset number of the hit's struct owner */
 	NODE_KEPT, /* the address of the fields that keeper kept */
 	NODE_KEPT_WORD, /* size bytes at offset number of the kept fields */
 	NODE_SAVED, /* the plan's saved argument number */

@@ -174,8 +174,8 @@ struct value operand_value(struct checker *c, const struct operand *o)
 	struct field *f = &v.field;
 	bool reads_foreign_memory = !field_is_number(f) && o->space != SPACE_OWN;
 	/* A number that was kept with its process or its path is still shown with that. */
-	bool has_companion = o->kept && (o->kept->process || o->kept->path) &&
-			     f->type == o->kept->type;
+	bool has_companion = o->kept && ((o->kept->process && f->type == o->kept->type) ||
+					 (o->kept->path && (f->type->flags & TYPE_DESCRIPTOR)));
 
 	if (field_is_number(f))
 		v.node = operand_number(c, o);

@@ -275,6 +275,13 @@ static int task_parse(struct scan *s, const struct action *action, struct action
 	return argument_expect(s, action) ?: value_parse(s, &all->task);
 }
 
+static int owner_parse(struct scan *s, const struct action *action, struct actions *all)
+{
+	if (all->owned)
+		return repeat_refuse(s, action);
+	return argument_expect(s, action) ?: value_parse(s, &all->owned);
+}
+
 static int stop_parse(struct scan *s, const struct action *action, struct actions *all)
 {
 	if (all->stop)
@@ -317,6 +324,7 @@ static const struct action actions[] = {
 	{ "outside", outside_parse, .usage = "outside SPAN by KEY,..." },
 	{ "unfinished", unfinished_parse, .usage = "unfinished" },
 	{ "for", task_parse, .usage = "for TASK" },
+	{ "owner", owner_parse, .usage = "owner SOCKET" },
 	{ "every", amount_parse, "every N", .amount_offset = offsetof(struct actions, every) },
 	{ "rate", amount_parse, "rate N", .amount_offset = offsetof(struct actions, rate) },
 	{ "limit", amount_parse, "limit N", .amount_offset = offsetof(struct actions, limit) },
@@ -362,9 +370,13 @@ static int actions_check(const struct actions *a, struct diag *d)
 	if (a->is_outside && actions_renew_span(a))
 		return diag_fail(d, EINVAL, a->begun.column,
 				 "a probe cannot begin the span that it is outside");
-	if (a->task && actions_follow_span(a))
-		return diag_fail(d, EINVAL, a->task->start,
-				 "the scope was judged where the span began; put \"for\" there");
+	if (a->task && a->owned)
+		return diag_fail(d, EINVAL, a->owned->start,
+				 "the scope is judged by \"for\" or by \"owner\", not by both");
+	if ((a->task || a->owned) && actions_follow_span(a))
+		return diag_fail(d, EINVAL, (a->task ?: a->owned)->start,
+				 "the scope was judged where the span began; put \"%s\" there",
+				 a->task ? "for" : "owner");
 	return 0;
 }
 

@@ -274,6 +274,7 @@ static int layout_fill(struct checker *c)
 	}
 	l->has_caller = makes_records && site_is(c, SITE_HAS_CALLER);
 	l->has_time = makes_records && plan->uses_time && !site_is(c, SITE_OF_SYSCALL);
+	l->hides_task = makes_records && plan->owned;
 	l->takes_extra = makes_records && plan->actions->run_object;
 	if (layout_arrange(l) || l->size > TRACEFS_RECORD_MAX - EXTRA_ROOM)
 		return diag_fail(c->d, E2BIG, 0,
@@ -298,6 +299,8 @@ int plan_check(struct checker *c, const struct clauses *clauses, const char *pro
 	c->plan->layout.probe = probe;
 
 	if (clauses->actions.task && task_check(c, clauses->actions.task))
+		return diag_code(c->d);
+	if (clauses->actions.owned && owner_check(c, clauses->actions.owned))
 		return diag_code(c->d);
 	ret = fields_check(c, clauses);
 	if (!ret && clauses->filter)
@@ -335,6 +338,7 @@ bool plan_same(const struct plan *a, const struct plan *b)
 	       values_same(a->begun_keys.values, b->begun_keys.values,
 			   a->actions->begun.key_count) &&
 	       node_same(a->taken_filter, b->taken_filter) && node_same(a->task_pid, b->task_pid) &&
+	       node_same(a->receiver, b->receiver) && node_same(a->owned, b->owned) &&
 	       values_same(a->stored, b->stored, plan_stored_count(a)) &&
 	       value_same(&a->aggregated, &b->aggregated) && node_same(a->filter, b->filter);
 }

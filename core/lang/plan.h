@@ -43,7 +43,12 @@ struct plan {
 	struct layout unfinished; /* with that action: the kept field that each key of the table is */
 
 	/* With the action "for", these give that task's process id and its struct cgroup. */
-	const struct node *task_pid, *task_cgroup;
+	const struct node *task_pid, *task_cgroup, *task_cgroup_id;
+	/*
+	 * With the action "owner", the struct sock is the receiver if there is one, and otherwise
+	 * the owned. Then task_cgroup and its id are that socket's, or 0.
+	 */
+	const struct node *receiver, *owned;
 	struct {
 		int parent, node, id;
 	} cgroup_offsets;

@@ -221,6 +221,10 @@ void filter_and_actions_print(const struct clauses *clauses, struct text *out)
 		text_puts(out, " do for ");
 		as_written_print(a->task, out);
 	}
+	if (a->owned) {
+		text_puts(out, " do owner ");
+		as_written_print(a->owned, out);
+	}
 	span_print(actions_taken_word(a), &a->taken, out);
 	filter_print(a->taken_filter, out);
 	span_print("begin", &a->begun, out);

@@ -87,6 +87,7 @@ struct actions {
 	int summed_column;
 	int unfinished_column; /* 0 if "unfinished" is not given */
 	const struct expr *task; /* the task that "for" puts in place of the current one, or NULL */
+	const struct expr *owned; /* the socket or the packet that "owner" names, or NULL */
 	bool stop;
 	bool one_cpu;
 	u64 cpu;

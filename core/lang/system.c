@@ -59,6 +59,51 @@ int path_offsets_read(struct kernel *kernel, struct path_offsets *o, struct diag
 	return kernel_offsets(kernel, wanted, ARRAY_SIZE(wanted), d);
 }
 
+int socket_offsets_read(struct kernel *kernel, struct net_offsets *o, struct diag *d)
+{
+	const struct wanted_offset wanted[] = {
+		{ &o->file_path, "file", "f_path" },
+		{ &o->file_data, "file", "private_data" },
+		{ &o->socket_sock, "socket", "sk" },
+		{ &o->socket_inode, "socket_alloc", "vfs_inode" },
+		{ &o->family, "sock_common", "skc_family" },
+		{ &o->state, "sock_common", "skc_state" },
+		{ &o->own_port, "sock_common", "skc_num" },
+		{ &o->bound_port, "inet_sock", "inet_sport" },
+		{ &o->peer_port, "sock_common", "skc_dport" },
+		{ &o->own_ip4, "sock_common", "skc_rcv_saddr" },
+		{ &o->peer_ip4, "sock_common", "skc_daddr" },
+		{ &o->sock_type, "sock", "sk_type" },
+		{ &o->sock_protocol, "sock", "sk_protocol" },
+		{ &o->sock_socket, "sock", "sk_socket" },
+	}, of_ip6[] = {
+		{ &o->own_ip6, "sock_common", "skc_v6_rcv_saddr" },
+		{ &o->peer_ip6, "sock_common", "skc_v6_daddr" },
+	}, of_unix[] = {
+		{ &o->unix_name, "unix_sock", "addr" },
+		{ &o->unix_peer, "unix_sock", "peer" },
+		{ &o->name_length, "unix_address", "len" },
+		{ &o->name_address, "unix_address", "name" },
+	};
+	struct diag ignored;
+
+	if (kernel_offsets(kernel, wanted, ARRAY_SIZE(wanted), d))
+		return diag_code(d);
+	/* A kernel that lacks these has no socket of their family. */
+	kernel_offsets(kernel, of_ip6, ARRAY_SIZE(of_ip6), &ignored);
+	o->has_unix = !kernel_offsets(kernel, of_unix, ARRAY_SIZE(of_unix), &ignored);
+	o->has_sockets = true;
+	return 0;
+}
+
+int file_offsets_read(struct kernel *kernel, struct path_offsets *o, struct diag *d)
+{
+	struct diag ignored;
+
+	socket_offsets_read(kernel, &o->net, &ignored);
+	return path_offsets_read(kernel, o, d);
+}
+
 int descriptor_path_find(struct checker *c, const struct node *number, const struct node **out)
 {
 	const struct node *table = node_helper(c->arena, BPF_FUNC_get_current_task), *count, *file;
@@ -75,7 +120,7 @@ int descriptor_path_find(struct checker *c, const struct node *number, const str
 	number = node_new(c->arena, (struct node){ NODE_BOUND, number, .right = count });
 	file = sum(c, table, product(c, number, node_constant(c->arena, sizeof(u64))));
 	*out = node_add(c->arena, node_load(c->arena, file, sizeof(u64), SPACE_KERNEL), path);
-	return path_offsets_read(c->kernel, &c->plan->path, c->d);
+	return file_offsets_read(c->kernel, &c->plan->path, c->d);
 }
 
 int syscall_number_unify(struct checker *c, struct operand *o)

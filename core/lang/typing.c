@@ -178,6 +178,10 @@ static int as_path(struct checker *c, const struct type_spec *spec, const struct
 	struct ctype pointee = ctype_pointee(o->ctype);
 	bool is_file = ctype_is_struct(pointee, "file");
 
+	if (type->flags & TYPE_SOCKET)
+		return socket_apply(c, spec->column, type, o);
+	if (type->flags & TYPE_PACKET)
+		return packet_apply(c, spec->column, type, o);
 	if (!is_file && !ctype_is_struct(pointee, "path") && !ctype_is_struct(o->ctype, "path"))
 		return check_fail(c, spec->column,
 				  "\"path\" needs an argument or member that BTF knows as a "
@@ -262,14 +266,15 @@ static bool has_arrays(const struct type *type)
 	return type->shape == SHAPE_INTEGER || type->shape == SHAPE_STRING;
 }
 
-/* $comm, a constant text, a site's name and a stack can take no other type. */
+/* $comm, a constant text, a site's name, a stack, a socket and a packet can take no other type. */
 static bool has_fixed_type(const struct operand *o)
 {
 	enum node_kind kind = o->node->kind;
 
 	return !field_is_number(&o->field) &&
 	       (kind == NODE_COMM || kind == NODE_TEXT || kind == NODE_TRAP_NAME ||
-		shape_is_stack(o->field.shape));
+		shape_is_stack(o->field.shape) ||
+		(o->field.type->flags & (TYPE_SOCKET | TYPE_PACKET)));
 }
 
 static int as_demangled(struct checker *c, const struct type_spec *spec, struct operand *o)
@@ -302,7 +307,9 @@ static bool is_kept_as(const struct operand *o, const struct type *type)
 {
 	if (o->undecoded && type->shape == SHAPE_STRING)
 		return o->field.shape == SHAPE_STRING && !(type->flags & TYPE_DENTRY_NAME);
-	return o->kept && o->field.type == type && (o->undecoded || o->kept->path);
+	if (o->kept && o->kept->path && (type->flags & TYPE_DESCRIPTOR))
+		return true;
+	return o->kept && o->field.type == type && o->undecoded;
 }
 
 int type_apply(struct checker *c, const struct type_spec *spec, const struct operand *length,
@@ -312,8 +319,13 @@ int type_apply(struct checker *c, const struct type_spec *spec, const struct ope
 
 	if (type && (type->flags & TYPE_DEMANGLES))
 		return as_demangled(c, spec, o);
-	if (type && !spec->count && !length && is_kept_as(o, type))
+	if (type && (type->flags & TYPE_SOCKET) && socket_is_descriptor(c, o))
+		type = &type_socket_descriptor;
+	if (type && !spec->count && !length && is_kept_as(o, type)) {
+		if (type->flags & TYPE_DESCRIPTOR)
+			o->field.type = type;
 		return 0;
+	}
 	operand_unfollow(o);
 	o->is_literal = o->is_errno = false;
 	o->file = NULL;
@@ -322,7 +334,10 @@ int type_apply(struct checker *c, const struct type_spec *spec, const struct ope
 	if (!type && !spec->bit_width)
 		return type_unknown(c, spec);
 	if (has_fixed_type(o)) {
-		if (type == type_find("string") && !spec->count && shape_is_text(o->field.shape))
+		bool changes_nothing = type &&
+				       (type == type_find("string") || type == o->field.type);
+
+		if (changes_nothing && !spec->count && shape_is_text(o->field.shape))
 			return 0;
 		return check_fail(c, spec->column, "this is a %s, and can have no other type",
 				  o->field.type->name);

@@ -19,7 +19,7 @@ enum shape {
 	SHAPE_STRUCT, /* bytes that only their type can show */
 	SHAPE_TREE, /* an array of struct call */
 	SHAPE_ARGV, /* strings, one after another */
-	SHAPE_PATH, /* a string; a cut one lacks its start */
+	SHAPE_PATH, /* a string that the program spells out; a cut one lacks its start */
 	SHAPE_KSTACK, /* addresses, the leaf first */
 	SHAPE_USTACK, /* the process's id, then addresses with the leaf first */
 };
@@ -52,7 +52,7 @@ enum type_flags {
 	TYPE_BIG_ENDIAN = 1 << 6,
 	TYPE_USER_MEMORY = 1 << 7,
 	TYPE_DENTRY_NAME = 1 << 8,
-	TYPE_OF_FILE = 1 << 9, /* the dentry is that of a struct file */
+	TYPE_OF_FILE = 1 << 9, /* the dentry or the path is that of a struct file */
 	/* These say that kprobe_events has a type of this name: on any kernel, or on newer ones. */
 	TYPE_IN_KERNEL = 1 << 10,
 	TYPE_IN_NEWER_KERNEL = 1 << 11,
@@ -61,6 +61,8 @@ enum type_flags {
 	TYPE_SYSCALL_NUMBER = 1 << 14, /* a 32-bit call's number becomes the native one */
 	TYPE_SOCKET_ADDRESS = 1 << 15, /* a struct whose family gives its length */
 	TYPE_DECLARED = 1 << 16, /* it is big-endian by its C type, so another type undoes that */
+	TYPE_SOCKET = 1 << 20, /* it is shown by a socket's addresses */
+	TYPE_PACKET = 1 << 21,
 };
 
 struct bytes {
@@ -75,7 +77,7 @@ struct type {
 	unsigned int flags;
 	/*
 	 * The value is an integer extended to 64 bits, the address of a struct bytes for
-	 * SHAPE_STRUCT, or the address of the bytes if the type has a count.
+	 * SHAPE_STRUCT and SHAPE_PATH, or the address of the bytes if the type has a count.
 	 */
 	void (*print)(struct sink *sink, const struct field *field, u64 value);
 	/* If set, it is the reverse of print. */
@@ -88,6 +90,8 @@ extern const struct type types[];
 /* Only the checker chooses these types. */
 extern const struct type type_chars, type_error_pointer, type_function, type_kstack, type_ustack,
 	type_timeval, type_tree;
+/* These are "socket" when it is given to a descriptor, and the text that goes with any. */
+extern const struct type type_socket_descriptor, type_file;
 
 /* Each gives NULL if there is no such type. */
 const struct type *type_find(const char *name);

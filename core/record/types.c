@@ -174,6 +174,13 @@ static void print_descriptor(struct sink *sink, const struct field *f, u64 value
 	descriptor_print(sink, (s32)value, NULL, 0);
 }
 
+static void print_word(struct sink *sink, const struct field *f, u64 value)
+{
+	const struct bytes *text = (const void *)value;
+
+	sink_word(sink, text->data, strnlen(text->data, text->size));
+}
+
 static void print_octal(struct sink *sink, const struct field *f, u64 value)
 {
 	text_printf(sink_word_begin(sink), "%#llo", value);
@@ -345,6 +352,8 @@ const struct type types[] = {
 	{ "bytes", SHAPE_BYTES, 0, 0, NULL, NULL, 0 },
 	{ "argv", SHAPE_ARGV, 0, 0, NULL, NULL, 0 },
 	{ "path", SHAPE_PATH, 0, 0, NULL, NULL, 0 },
+	{ "socket", SHAPE_PATH, 0, TYPE_SOCKET, print_word, NULL, 0 },
+	{ "packet", SHAPE_PATH, 0, TYPE_PACKET, print_word, NULL, 0 },
 	{ "demangled", SHAPE_STRING, 0, TYPE_DEMANGLES, NULL, NULL, 0 },
 	{},
 };
@@ -354,6 +363,13 @@ const struct type type_kstack = { .name = "stack", .shape = SHAPE_KSTACK };
 const struct type type_ustack = { .name = "stack", .shape = SHAPE_USTACK };
 const struct type type_tree = { .name = "tree", .shape = SHAPE_TREE, .flags = TYPE_KERNEL_SYMBOL };
 const struct type type_timeval = { "timeval", SHAPE_STRUCT, .print = print_timeval };
+const struct type type_file = { .name = "path", .shape = SHAPE_PATH, .flags = TYPE_OF_FILE };
+const struct type type_socket_descriptor = {
+	.name = "socket",
+	.size = 4,
+	.flags = TYPE_SIGNED | TYPE_DESCRIPTOR | TYPE_SOCKET,
+	.print = print_descriptor,
+};
 const struct type type_error_pointer = {
 	.name = "errno",
 	.size = 8,

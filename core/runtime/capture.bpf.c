@@ -74,7 +74,7 @@ INLINE void descriptor_store(const struct store *t, u64 fd)
 			   (u32)fd * sizeof(u64));
 	*t->status = file ? STATUS_OK : STATUS_NULL;
 	if (file)
-		path_store(t, file + LINKED(capture, file_path));
+		path_store(t, SPELL_FILE, file + LINKED(capture, file_path));
 }
 
 /* A record has room for longer texts than the span has. */

@@ -15,17 +15,6 @@ struct iteration {
 	const void *item;
 };
 
-INLINE u64 *pid_word(struct pid_set *set, u64 pid)
-{
-	opaque(pid);
-	return &set->words[pid / 64 % PID_WORDS];
-}
-
-INLINE bool pid_is_in(struct pid_set *set, u64 pid)
-{
-	return *pid_word(set, pid) >> pid % 64 & 1;
-}
-
 /* A forked child joins the set if its parent is in it, or is the spawner where one is given. */
 void fork_follow(const u64 *parent_and_child, struct pid_set *set, u64 tgid_offset, u64 spawner)
 {

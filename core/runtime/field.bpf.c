@@ -48,7 +48,7 @@ void field_path(struct scratch *s, u64 path, u64 offset)
 	if (!path || path == offset)
 		*t.status = STATUS_NULL;
 	else
-		path_store(&t, path);
+		path_store(&t, LINKED(field, spelling), path);
 }
 
 /* Copies a field that a span or a system call has kept, with its status. */
@@ -62,11 +62,11 @@ void field_kept(struct scratch *s, const u8 *fields, u64 locator_at, u64 status_
 	bytes_store(&t, (u64)fields + from->offset, from->length, LINKED(field, unit));
 }
 
-/* Reads a path for a filter or a span's key, and returns what bpf_probe_read_kernel_str() does. */
+/* Spells a text for a filter or a span's key. Returns what bpf_probe_read_kernel_str() does. */
 long path_read(struct scratch *s, u64 path, void *to, u64 size)
 {
 	u8 ignored;
-	const u8 *text = path_spell(s, path, &ignored);
+	const u8 *text = text_spell(s, LINKED(field, spelling), path, &ignored);
 
 	return text ? bpf_probe_read_kernel_str(to, size, text) : -EFAULT;
 }

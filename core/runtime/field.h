@@ -7,7 +7,8 @@
 #ifndef RUNTIME_FIELD_H
 #define RUNTIME_FIELD_H
 
-#include "runtime/path.h"
+#include "runtime/packet.h"
+#include "runtime/socket.h"
 
 /* This describes one field that is being stored. Its status starts as STATUS_OK. */
 struct store {
@@ -126,9 +127,19 @@ INLINE void argv_store(const struct store *t, u64 vector, u64 pointer_size, u64 
 	t->locator->length = VOLATILE(t->scratch->cursor) - start;
 }
 
-INLINE void path_store(const struct store *t, u64 path)
+/* Returns the text of the struct at that address, or NULL. It may set the status. */
+INLINE const u8 *text_spell(struct scratch *s, u64 spelling, u64 address, u8 *status)
 {
-	const u8 *text = path_spell(t->scratch, path, t->status);
+	if (spelling == SPELL_SOCKET)
+		return socket_spell(s, address);
+	if (spelling == SPELL_PACKET)
+		return packet_spell(s, address);
+	return path_or_socket_spell(s, address, spelling == SPELL_FILE, status);
+}
+
+INLINE void path_store(const struct store *t, u64 spelling, u64 address)
+{
+	const u8 *text = text_spell(t->scratch, spelling, address, t->status);
 	struct store own = *t;
 
 	own.space = SPACE_OWN;

@@ -22,13 +22,13 @@ struct scratch *scratch_claim(void)
 /*
  * Tells whether the hit is in an interrupt that the current task cannot have brought about. A
  * reader's own writes can raise a softirq, but a probe that makes no records gives it nothing to
- * write.
+ * write, and a hit that has an owner is that socket's.
  */
-u64 hit_is_unrelated(u64 makes_records)
+u64 hit_is_unrelated(u64 shuns_softirqs)
 {
 	u64 count = preempt_count();
 
-	return is_in_hardirq(count) || (!makes_records && (count & SERVING_SOFTIRQ));
+	return is_in_hardirq(count) || (!shuns_softirqs && (count & SERVING_SOFTIRQ));
 }
 
 /* Tells whether the cgroup is the scope's, or lies beneath that. The rest are members' offsets. */

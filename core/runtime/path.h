@@ -169,7 +169,11 @@ INLINE const u8 *path_spell(struct scratch *s, u64 path, u8 *status)
 		}
 	}
 	at = VOLATILE(s->path_at);
-	return c.errors || at > LIMIT_STRING ? NULL : s->path + at;
+	if (c.errors || at > LIMIT_STRING)
+		return NULL;
+	/* clang may add before it tests, so the verifier needs a mask. */
+	opaque(at);
+	return s->path + (at & LIMIT_STRING);
 }
 
 #endif

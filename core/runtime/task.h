@@ -41,6 +41,17 @@ INLINE u64 kernel_word(u64 address)
 	return word;
 }
 
+INLINE u64 *pid_word(struct pid_set *set, u64 pid)
+{
+	opaque(pid);
+	return &set->words[pid / 64 % PID_WORDS];
+}
+
+INLINE bool pid_is_in(struct pid_set *set, u64 pid)
+{
+	return *pid_word(set, pid) >> pid % 64 & 1;
+}
+
 /* Two CPUs' clocks can disagree by a few nanoseconds, so the result is clamped at 0. */
 INLINE u64 time_since(u64 since)
 {

@@ -99,7 +99,7 @@ int spec_resolve(struct resolver *r, struct syscall_spec *spec)
 	};
 
 	return kernel_offsets(r->kernel, wanted, ARRAY_SIZE(wanted), r->d) ?:
-		       path_offsets_read(r->kernel, &spec->path, r->d);
+		       file_offsets_read(r->kernel, &spec->path, r->d);
 }
 
 /* Fills in the recipes for a 32-bit call's arguments, and returns how many registers it has. */
