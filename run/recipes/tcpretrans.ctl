@@ -1,3 +1,3 @@
-# TCP segments that are sent again. IPv4 shows as ::ffff:A.B.C.D.
-t:tcpretrans tcp:tcp_retransmit_skb port=sport peer=daddr_v6:ip6 peer_port=dport state
-t:tcpretrans_synack tcp:tcp_retransmit_synack port=sport peer=daddr_v6:ip6 peer_port=dport
+# TCP segments that are sent again.
+t:tcpretrans tcp:tcp_retransmit_skb socket=skaddr:socket state $cgroup do owner skaddr
+t:tcpretrans_synack tcp:tcp_retransmit_synack socket=req:socket $cgroup do owner skaddr

@@ -71,7 +71,14 @@ ram_disks() {
 	cook strace failed slow
 	"$BIN/workload" open /no/file
 	sleep 0.012
+	spawn bash -c 'exec cat </dev/udp/127.0.0.1/4661'
+	eventually holds "/proc/$!/wchan" wait_for_more_packets
+	nap 0.012
+	kill $!
+	eventually gone $!
 	ctl stop
+	shows strace '* cat strace read fd=0<udp:127.0.0.1:+([0-9])->127.0.0.1:4661> *'
+	shows slow '* cat slow read fd=0<udp:127.0.0.1:+([0-9])->127.0.0.1:4661> *'
 	shows strace '* sleep strace exit_group error_code=0*'
 	shows slow '* sleep slow clock_nanosleep * rqtp=0.012000000 *'
 	shows failed '* failed openat dfd=AT_FDCWD filename="/no/file" * ret=ENOENT *'
@@ -144,26 +151,26 @@ loads_agree() {
 segments_resent() { mawk '$1 == "Tcp:" { count = $13 } END { print count }' /proc/net/snmp; }
 
 @test "recipes for sockets" {
-	local host resent
+	local host probe resent
 
 	ip link set lo up
-	cook tcpconnect tcpaccept tcplife tcpretrans tcpdrop tcpsynbl undump
+	cook tcpconnect tcpaccept tcplife tcpretrans tcpdrop drops tcpsynbl undump
 	resent=$(segments_resent)
 	"$BIN/provoke" tcp
 	value_is "$T/probes/tcpretrans/stats" recorded $(($(segments_resent) - resent))
 	"$BIN/provoke" unix
-	fields_are tcpconnect 'to=::ffff:127.0.0.1 port=4661' 'to=::1 port=4661'
-	fields_are tcpaccept 'from=127.0.0.1 port=4661'
-	fields_are tcpaccept6 'from=::1 port=4661'
-	for host in ::ffff:127.0.0.1 ::1; do
-		shows tcpretrans "* peer=$host peer_port=4661 state=TCP_ESTABLISHED*"
-		shows tcplife "*who=\"provoke\" pid=* peer=$host peer_port=4661 sent=1002 received=1 latency=*"
-		shows tcplife "* port=4661 peer=$host peer_port=* sent=1 received=1001 latency=*"
+	fields_are tcpconnect 'socket=tcp:127.0.0.1:[1-9]*->127.0.0.1:4661' 'socket=tcp:?::1?:[1-9]*->?::1?:4661'
+	fields_are tcpaccept 'socket=tcp:127.0.0.1:4661->127.0.0.1:[1-9]*' 'socket=tcp:?::1?:4661->?::1?:[1-9]*'
+	for host in 127.0.0.1 '?::1?'; do
+		shows tcpretrans "* socket=tcp:$host:+([0-9])->$host:4661 state=TCP_ESTABLISHED cgroup=1*"
+		shows tcplife "*who=\"provoke\" pid=+([0-9]) socket=tcp:$host:+([0-9])->$host:4661 sent=1002 received=1 latency=*"
+		shows tcplife "* socket=tcp:$host:4661->$host:+([0-9]) sent=1 received=1001 latency=*"
+		for probe in tcpdrop drops; do
+			shows $probe "* packet=tcp:$host:+([0-9])->$host:4661 reason=*SOCKET_FILTER *tcp_v[46]_rcv*"
+		done
+		counts tcpsynbl "*"$'\n'"0 0 1 tcp:$host:4661 7 |*"
 	done
-	shows tcpdrop '* from=127.0.0.1 to=127.0.0.1 port=4661 reason=*SOCKET_FILTER kstack=*tcp_v4_rcv*'
-	shows tcpdrop6 '* from=::1 to=::1 port=4661 reason=*SOCKET_FILTER kstack=*tcp_v6_rcv*'
-	counts tcpsynbl $'\n0 0 2 4661 7 |*'
-	fields_are undump 'size=6 data="hello\\x20"' 'size=6 data="world!"'
+	fields_are undump 'socket=unix:*->* size=6 data="hello\\x20"' 'socket=unix:*->* size=6 data="world!"'
 }
 
 @test "recipes for disks see every request of a process, flushes too" {
