@@ -24,8 +24,9 @@ core_sources = files(
   'bpf/programs.c', 'bpf/simplify.c',
 
   'lang/arguments.c', 'lang/check.c', 'lang/compute.c', 'lang/constants.c', 'lang/glob.c',
-  'lang/kept.c', 'lang/lines.c', 'lang/lookup.c', 'lang/members.c', 'lang/node.c', 'lang/operand.c',
-  'lang/operators.c', 'lang/parse_clauses.c', 'lang/parse_expr.c', 'lang/parse_leaf.c',
+  'lang/kept.c', 'lang/lines.c', 'lang/lookup.c', 'lang/members.c', 'lang/network.c', 'lang/node.c',
+  'lang/operand.c', 'lang/operators.c', 'lang/owner.c',
+  'lang/parse_clauses.c', 'lang/parse_expr.c', 'lang/parse_leaf.c',
   'lang/plan.c', 'lang/print.c', 'lang/scan.c', 'lang/spans.c', 'lang/system.c', 'lang/task.c', 'lang/tree.c',
   'lang/typing.c', 'lang/variables.c',
 
@@ -71,7 +72,7 @@ core_sources = files(
   'instance/arming.c', 'instance/batch.c', 'instance/commands.c', 'instance/counts.c',
   'instance/cpus.c', 'instance/define.c', 'instance/follow.c', 'instance/inlets.c',
   'instance/instance.c', 'instance/intervals.c', 'instance/mappings.c', 'instance/modules.c', 'instance/named.c',
-  'instance/probe.c', 'instance/refusal.c', 'instance/report_counts.c',
+  'instance/owners.c', 'instance/probe.c', 'instance/refusal.c', 'instance/report_counts.c',
   'instance/report_listings.c', 'instance/report_records.c', 'instance/report_state.c',
   'instance/report_tables.c',
   'instance/rings.c', 'instance/session.c', 'instance/span_maps.c', 'instance/spans.c',

@@ -42,6 +42,7 @@
 #define LIMIT_TREE_DEPTH 63
 #define LIMIT_TREES 512
 #define LIMIT_OBJECT_MAPS 1024
+#define LIMIT_OWNED 65536
 
 /* A pointer or a result this close below zero is an error. */
 #define ERRNO_MAX 4095

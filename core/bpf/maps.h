@@ -110,6 +110,7 @@ struct instance_maps {
 	const struct scope_maps *scope;
 	bool confined; /* the mount's scope holds, whatever the instance's is */
 	struct ring_access rings;
+	int owners_fd; /* 0 while no probe has the action "owner"; see instance/owners.c */
 };
 
 /* state/dict.h says how these maps work together. */

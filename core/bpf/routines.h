@@ -3,7 +3,7 @@
 #ifndef BPF_ROUTINES_H
 #define BPF_ROUTINES_H
 
-#include "base/types.h"
+#include "bpf/network.h"
 
 enum outcome {
 	OUTCOME_DONE,
@@ -20,6 +20,14 @@ enum space {
 	SPACE_OWN, /* the hit's own data, which is always there */
 };
 
+/* The runtime makes the text of a field of SHAPE_PATH from one of these structs. */
+enum spelling {
+	SPELL_PATH,
+	SPELL_FILE, /* the struct path in a file, which may be a socket's */
+	SPELL_SOCKET,
+	SPELL_PACKET,
+};
+
 /* These say how a field of variable size is to be stored. */
 struct field_limits {
 	u32 capacity; /* of all the record's fields */
@@ -28,6 +36,7 @@ struct field_limits {
 	u32 unit; /* a field that is cut keeps a multiple of this */
 	u32 space, entry_space; /* of the field, and of the strings of a vector */
 	u32 locator, status; /* offsets from the record's first field */
+	u32 spelling;
 };
 
 /* The emitter passes these words to field_stack(), which uses the kernel's own walk. */
@@ -69,6 +78,7 @@ struct path_offsets {
 	/* The rest are for files that are deleted, or never had a name. */
 	int dentry_hash, hash_previous, dentry_operations, operations_name, dentry_sb, sb_magic;
 	int dentry_inode, inode_number, inode_private, namespace_operations;
+	struct net_offsets net;
 };
 
 #define GLOB_WORDS 3

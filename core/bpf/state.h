@@ -66,6 +66,7 @@ enum context {
 struct instance_state {
 	u32 stopped;
 	u32 scope; /* an enum scope_kind */
+	u32 lacks_owners; /* some socket of the scope could not be put in the map of owners */
 	struct cpu_state cpus[];
 };
 

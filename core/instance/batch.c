@@ -139,6 +139,7 @@ int commands_run(struct request *request)
 	in->attacher.cancelled = never;
 	batch_settle(&b, ret);
 	batch_free(&b);
+	owners_close_if_idle(in);
 	rings_close_if_idle(in);
 	if (b.may_change_paths)
 		instance_follow(in);

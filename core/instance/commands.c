@@ -171,7 +171,8 @@ static int scope_run(struct batch *b, struct command *c)
 	if (c->word)
 		ret = scope_set_cgroup(in->host, &in->scope, c->word, b->d);
 	else if (c->number)
-		ret = scope_set_pid(in->host, &in->scope, (pid_t)c->number, b->d);
+		ret = owners_follow(in, b->d) ?:
+			      scope_set_pid(in->host, &in->scope, (pid_t)c->number, b->d);
 	else
 		scope_set_all(in->host, &in->scope);
 	if (ret)
@@ -180,6 +181,7 @@ static int scope_run(struct batch *b, struct command *c)
 	in->scope_is_own = true;
 	store_release(&in->maps.state->scope, in->scope.kind);
 	mount_unlock(&in->host->lock);
+	owners_list(in);
 	probes_follow_scope(in);
 	mappings_renew(in);
 	return 0;

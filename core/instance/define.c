@@ -109,6 +109,8 @@ static int target_read(struct batch *b, struct scan *s, struct command *c)
 	if (target_new(&in->attacher, s->line, s->at - s->line, batch_cpu(b), &c->target, b->d) ||
 	    spans_agree(&b->definitions, c->target, b->d))
 		return diag_code(b->d);
+	if (c->target->def->clauses.actions.owned && owners_open(in, b->d))
+		return diag_code(b->d);
 	return probe_name_check(b, c->target);
 }
 

@@ -310,6 +310,7 @@ static void end_run(struct job *job)
 		probe_remove(in, in->probes);
 	event_group_close(&in->events);
 	event_group_close(&in->file_events);
+	owners_close_if_idle(in);
 	rings_close(in);
 	scope_set_all(in->host, &in->scope);
 	scope_maps_close(&in->scope.maps);

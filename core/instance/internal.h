@@ -31,6 +31,7 @@
 /* Each stream has a bookmark for text and one for JSON, for root and again for the group. */
 #define BOOKMARKS 4
 #define REFUSALS_KEPT 256
+#define OWNER_FOLLOWERS 5
 
 /* This vec lists definitions in the order of their probes. */
 struct target_list {
@@ -107,6 +108,11 @@ struct instance {
 	struct event_group events, file_events;
 	struct attacher attacher;
 	struct mappings *mappings;
+	struct {
+		int followers[OWNER_FOLLOWERS];
+		size_t follower_count;
+		struct charge charge;
+	} owners;
 	struct paths paths;
 
 	struct transport transport; /* its ops are NULL while there are no rings */
@@ -227,6 +233,15 @@ int stacks_prepare(struct instance *in, const struct target *target, struct diag
 
 /* Brings usyms up to date, and returns the kernel's symbols to put. Needs the mount lock. */
 struct ksyms *instance_symbols_get(struct instance *in);
+
+/* owners.c. Makes the map that a probe with the action "owner" needs, unless it is there. */
+int owners_open(struct instance *in, struct diag *d);
+/* If the map is open, starts to follow new sockets. Call it before a scope of processes is set. */
+int owners_follow(struct instance *in, struct diag *d);
+/* Adds the sockets that the scope's processes have open. Call it after the scope has changed. */
+void owners_list(struct instance *in);
+/* Gives up what the present probes and scope do not need. */
+void owners_close_if_idle(struct instance *in);
 
 /* intervals.c. Sets the timer for the next interval's end. Needs the mount lock. */
 void intervals_schedule(struct instance *in);

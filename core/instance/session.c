@@ -176,6 +176,7 @@ static void ending_run(struct job *job)
 	DL_FOREACH_SAFE(in->probes, probe, next)
 		if (probe->holder == s->id)
 			probe_remove(in, probe);
+	owners_close_if_idle(in);
 	rings_close_if_idle(in);
 }
 

@@ -16,7 +16,7 @@ static int member_read(struct checker *c, const struct expr *e, struct operand *
 	return member_follow(c, o, name, true, e->start) ?: type_default(c, o);
 }
 
-int task_check(struct checker *c, const struct expr *e)
+int cgroup_offsets_read(struct checker *c)
 {
 	struct plan *plan = c->plan;
 	const struct wanted_offset wanted[] = {
@@ -25,6 +25,13 @@ int task_check(struct checker *c, const struct expr *e)
 		{ &plan->cgroup_offsets.node, "cgroup", "kn" },
 		{ &plan->cgroup_offsets.id, "kernfs_node", "id" },
 	};
+
+	return kernel_offsets(c->kernel, wanted, ARRAY_SIZE(wanted), c->d);
+}
+
+int task_check(struct checker *c, const struct expr *e)
+{
+	struct plan *plan = c->plan;
 	struct operand pid = {}, cgroup;
 
 	if (is_member_chain(e) && expr_check(c, e, &pid))
@@ -39,5 +46,5 @@ int task_check(struct checker *c, const struct expr *e)
 		return diag_code(c->d);
 	plan->task_pid = operand_number(c, &pid);
 	plan->task_cgroup = operand_number(c, &cgroup);
-	return kernel_offsets(c->kernel, wanted, ARRAY_SIZE(wanted), c->d);
+	return cgroup_offsets_read(c);
 }

@@ -42,6 +42,16 @@ static int var_helper(struct checker *c, const struct use *use, struct operand *
 	return 0;
 }
 
+static int var_cgroup(struct checker *c, const struct use *use, struct operand *out)
+{
+	const struct node *id = c->plan->owned ?
+					c->plan->task_cgroup_id :
+					node_helper(c->arena, BPF_FUNC_get_current_cgroup_id);
+
+	*out = operand_of_number(id, type_decimal(8, false));
+	return 0;
+}
+
 static int var_task(struct checker *c, const struct use *use, struct operand *out)
 {
 	*out = (struct operand){
@@ -238,7 +248,7 @@ static const struct variable variables[] = {
 	{ "uid", var_helper, NAMES_FIELD, BPF_FUNC_get_current_uid_gid, 0, 4 },
 	{ "gid", var_helper, NAMES_FIELD, BPF_FUNC_get_current_uid_gid, 32, 4 },
 	{ "cpu", var_helper, NAMES_FIELD, BPF_FUNC_get_smp_processor_id, 0, 4 },
-	{ "cgroup", var_helper, NAMES_FIELD, BPF_FUNC_get_current_cgroup_id, 0, 8 },
+	{ "cgroup", var_cgroup, NAMES_FIELD, 0, 0, 0 },
 	{ "func", var_func, NAMES_FIELD, 0, 0, 0 },
 	{ "kstack", var_kstack, NAMES_FIELD, 0, 0, 0 },
 	{ "ustack", var_ustack, NAMES_FIELD, 0, 0, 0 },

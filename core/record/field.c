@@ -91,7 +91,9 @@ static void value_print(struct sink *sink, const struct field *f, struct bytes b
 		text_puts(sink->out, sink_is_json(sink) ? "null" : absences[status]);
 		return;
 	}
-	if (f->shape == SHAPE_BYTES)
+	if (f->shape == SHAPE_STRUCT || (f->shape == SHAPE_PATH && f->type->print))
+		f->type->print(sink, f, (u64)&b);
+	else if (f->shape == SHAPE_BYTES)
 		string_print(sink, b.data, b.size);
 	else if (shape_is_text(f->shape))
 		string_print(sink, b.data, strnlen(b.data, b.size));
@@ -101,8 +103,6 @@ static void value_print(struct sink *sink, const struct field *f, struct bytes b
 		stack_print(sink, f, (const u8 *)b.data, b.size, status == STATUS_CUT);
 	else if (f->shape == SHAPE_TREE)
 		cause_print(sink, b);
-	else if (f->shape == SHAPE_STRUCT)
-		f->type->print(sink, f, (u64)&b);
 	else if (f->type->count)
 		f->type->print(sink, f, (u64)b.data);
 	else if (f->count || f->shape == SHAPE_LIST)
@@ -133,10 +133,15 @@ void field_print(struct sink *sink, const struct field *f, const u8 *data, size_
 	if (f->path && status == STATUS_OK) {
 		enum status path_status = data[f->path + offsetof(struct reference, status)];
 		struct bytes path = locate(data + f->path, data, size);
-		bool is_open = path_status == STATUS_OK || path_status == STATUS_CUT;
+		bool is_socket = path_status == STATUS_SOCKET;
+		bool is_open = is_socket || path_status == STATUS_OK || path_status == STATUS_CUT;
+		size_t length = strnlen(path.data, path.size);
 
-		descriptor_print(sink, (s32)field_integer(f, at), is_open ? path.data : NULL,
-				 strnlen(path.data, path.size));
+		if (is_socket && (f->type->flags & TYPE_SOCKET))
+			sink_word(sink, path.data, length);
+		else
+			descriptor_print(sink, (s32)field_integer(f, at),
+					 is_open ? path.data : NULL, length);
 		if (path_status == STATUS_CUT)
 			ellipsis_print(sink, f);
 	} else if (!shape_is_located(f->shape)) {

@@ -54,6 +54,7 @@ struct layout {
 	u16 since; /* when that span began, or when a table's row had its first hit */
 	bool names_since; /* the record has addresses that date from "since" */
 	bool has_user_addresses;
+	bool hides_task; /* the hit is a socket's, and the task may only have been interrupted */
 	/* takes_extra means that extra data may follow the fields; is_extra describes such data. */
 	bool takes_extra, is_extra;
 	/* A raw record has no fields, only as many words as its size says. */
@@ -116,7 +117,7 @@ static inline struct field field_at_reference(const struct type *type, size_t of
 /* Returns the field for the path that goes with a descriptor. */
 static inline struct field field_path(const struct field *f)
 {
-	return field_at_reference(type_find("path"), f->path);
+	return field_at_reference(&type_file, f->path);
 }
 
 /*

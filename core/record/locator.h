@@ -20,7 +20,8 @@ enum status {
 	STATUS_FAULT,
 	STATUS_NULL,
 	STATUS_CUT,
-	STATUS_UNSET = 5, /* what a system call was to write, and did not */
+	STATUS_SOCKET, /* a descriptor's path is whole, and is a socket's addresses */
+	STATUS_UNSET, /* what a system call was to write, and did not */
 };
 
 /* A locator and its status can share one word of the record's fixed part. */

@@ -57,6 +57,9 @@ struct printer {
 	struct site_columns sites[CACHE_SLOTS];
 };
 
+/* This stands for the task of a record that hides its own. No task has these ids. */
+static const struct tracefs_record no_task = { .tid = ~0U, .pid = ~0U };
+
 static bool is_json(const struct printer *p)
 {
 	return p->sink.style == STYLE_JSON;
@@ -132,6 +135,11 @@ static noinline bool task_update(struct printer *p, struct task_columns *task,
 
 	if (cpu == NO_CPU) {
 		text_puts(text, is_json(p) ? NO_TASK_JSON : NO_TASK_TEXT);
+	} else if (r == &no_task) {
+		text_printf(text,
+			    is_json(p) ? ",\"cpu\":%d,\"pid\":null,\"tid\":null,\"comm\":null" :
+					 " %d - - -",
+			    cpu);
 	} else {
 		text_printf(text,
 			    is_json(p) ? ",\"cpu\":%d,\"pid\":%u,\"tid\":%u,\"comm\":" :
@@ -377,13 +385,14 @@ static __always_inline char *record_columns(struct printer *p, const struct layo
 					    bool json)
 {
 	u64 caller = record_caller(l, r);
-	struct task_columns *task = &p->tasks[(r->tid + cpu * 61U) % CACHE_SLOTS];
+	const struct tracefs_record *who = unlikely(l->hides_task) ? &no_task : r;
+	struct task_columns *task = &p->tasks[(who->tid + cpu * 61U) % CACHE_SLOTS];
 	struct site_columns *site =
 		&p->sites[(l->serial + r->site + ((r->site + caller) >> 4)) % CACHE_SLOTS];
 	char *to;
 
-	if (unlikely(task->cpu != cpu || memcmp(task->key, &r->tid, sizeof(task->key)) != 0) &&
-	    !task_update(p, task, r, cpu))
+	if (unlikely(task->cpu != cpu || memcmp(task->key, &who->tid, sizeof(task->key)) != 0) &&
+	    !task_update(p, task, who, cpu))
 		return NULL;
 	if (unlikely(site->serial != l->serial || site->site != r->site ||
 		     site->caller != caller) &&

@@ -18,6 +18,9 @@ int definition_resolve(const struct definition *def, const struct attacher *atta
 	if (actions->task && (def->is_return || !def->source->run_section))
 		return diag_fail(d, EINVAL, actions->task->start,
 				 "\"for\" works on a kprobe or a tracepoint");
+	if (actions->owned && (def->is_return || !def->source->run_section))
+		return diag_fail(d, EINVAL, actions->owned->start,
+				 "\"owner\" works on a kprobe or a tracepoint");
 	if (actions->depth && !(def->source->traits & SOURCE_FOLLOWS_CALLS))
 		return diag_fail(d, EINVAL, actions->depth_column, "\"depth\" goes with a g probe");
 	if (actions->taken.name && attacher->kept_find(attacher, actions, arena, &r.kept, d))

@@ -1,7 +1,8 @@
 # What the system tests trace, and read with.
 program_args = ['-D_GNU_SOURCE', '-fno-omit-frame-pointer', '-mno-omit-leaf-frame-pointer']
 
-foreach name : ['workload', 'seek', 'reader', 'bpf-objects', 'expressions', 'bloat', 'provoke']
+foreach name : ['workload', 'seek', 'reader', 'bpf-objects', 'expressions', 'bloat', 'provoke',
+                'network']
   executable(name, name + '.c', c_args: program_args,
              dependencies: dependency('threads'))
 endforeach

@@ -75,6 +75,11 @@ function vectors_agree(ours, theirs,    a, b, n, i, is_cut) {
 function descriptors_agree(ours, theirs,    at) {
 	sub(/>\(deleted\)$/, bytes(" (deleted)") ">", theirs)
 	at = index(ours, "<")
+	# strace -y gives a socket by its inode, which is all that one with no name has here.
+	if (match(ours, /^[0-9]+<unix:\[[0-9]+\]/))
+		ours = gensub(/unix(:[^]]*]).*/, "socket\\1>", 1, ours)
+	else if (ours ~ /^[0-9]+<(tcp|udp|raw|unix):/)
+		return index(theirs, substr(ours, 1, at) bytes("socket:[")) == 1
 	return substr(ours, 1, at) bytes(substr(ours, at + 1, length(ours) - at - 1)) ">" == theirs
 }
 

@@ -74,7 +74,7 @@ matching() { fields "$1" && grep -E "$2" <<<"$REPLY"; }
 	cook tcpaccept
 	kill "$gate"
 	finish "$server"
-	fields_are tcpaccept 'from=127.0.0.1 port=4662'{,}
+	fields_are tcpaccept 'socket=tcp:127.0.0.1:4662->127.0.0.1:[1-9]*'{,}
 }
 
 @test "recipes for disks count zram's requests as its own statistics do, and a stack's once" {

@@ -43,6 +43,7 @@ static void test_spellings_of_one_meaning_print_alike(void **state)
 		{ "p:a f do hist n by k step 1k", "p:a f do hist n step 1024 by k" },
 		{ "p:a f do begin t by a , b sum n do end s by (a+1)",
 		  "p:a f do end s by (a + 1) do begin t by a,b sum n" },
+		{ "p:a f do count do owner (s)a->b", "p:a f do owner (s)a->b do count" },
 		{ "p:a f do outside s by a do for a->b", "p:a f do for a->b do outside s by a" },
 		{ "p:a f do unfinished do sum b do end s by a",
 		  "p:a f do end s by a do sum b do unfinished" },
