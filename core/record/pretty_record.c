@@ -163,7 +163,7 @@ bool pretty_record_print(struct printer *p, const struct tracefs_record *r, int 
 		return false;
 	time_print(&line);
 	if (l) {
-		task_print(&line, cpu != NO_CPU);
+		task_print(&line, cpu != NO_CPU && !l->hides_task);
 		event_print(&line, l);
 		fields_print(&line, l);
 	} else {
@@ -182,7 +182,7 @@ void pretty_open_print(struct printer *p, const struct tracefs_record *r, const 
 
 	time_print(&line);
 	duration_column_print(age_ns, out);
-	task_print(&line, true);
+	task_print(&line, !l->hides_task);
 	event_print(&line, l);
 	if (*key)
 		pretty_field(&key_field, key, line.indent, out);
