@@ -93,7 +93,7 @@ static bool perfetto_print(struct printer *p, const struct tracefs_record *r, in
 			   struct text *out)
 {
 	const struct layout *l = printer_layout(p, r);
-	bool has_task = l && cpu != NO_CPU;
+	bool has_task = l && cpu != NO_CPU && !l->hides_task;
 
 	if (!printer_ready(p, r))
 		return false;
