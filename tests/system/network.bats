@@ -185,6 +185,8 @@ spared() {
 	lacks "$REPLY" "cgroup=$(stat -c %i $groups/calm)"
 
 	blamed "cgroup $groups/sick"
+	like "$(sed -n 2p "$T/probes/tcpretrans/snapshot.txt")" '* - -  * tcpretrans*socket=tcp:*'
+	file_lacks "$T/snapshot.perfetto.json" "\"tid\":$calm"
 	spared "cgroup $groups/calm"
 	counts interrupted "* $calm"$'\n*'
 	spared "pid $calm"
