@@ -39,5 +39,8 @@ int task_check(struct checker *c, const struct expr *e)
 		return diag_code(c->d);
 	plan->task_pid = operand_number(c, &pid);
 	plan->task_cgroup = operand_number(c, &cgroup);
+	if (member_read(c, e, &cgroup, "kn") || member_read(c, e, &cgroup, "id"))
+		return diag_code(c->d);
+	plan->task_cgroup_id = operand_number(c, &cgroup);
 	return kernel_offsets(c->kernel, wanted, ARRAY_SIZE(wanted), c->d);
 }

@@ -22,6 +22,7 @@ struct variable {
 		PLAIN = 0,
 		NUMBERED = 1, /* digits may follow the name */
 		NAMES_FIELD = 2, /* a field with no NAME= is named after it */
+		YIELDS = 4, /* saved definitions mean a site's field by it, where there is one */
 	} flags;
 	u32 helper;
 	u8 bit_offset, size; /* the part of the helper's result that is the value */
@@ -58,6 +59,48 @@ static int var_ppid(struct checker *c, const struct use *use, struct operand *ou
 	if (member_follow(c, out, "real_parent", true, use->column))
 		return diag_code(c->d);
 	return member_follow(c, out, "tgid", true, use->column);
+}
+
+/* The process's struct pid has a number for each level of namespaces, and its own is the last. */
+static int var_nspid(struct checker *c, const struct use *use, struct operand *out)
+{
+	int numbers = kernel_offset(c->kernel, "pid", "numbers", c->d);
+	const struct node *at;
+	struct operand level;
+
+	var_task(c, use, out);
+	if (numbers < 0 || member_follow(c, out, "group_leader", true, use->column) ||
+	    member_follow(c, out, "thread_pid", true, use->column))
+		return diag_code(c->d);
+	level = *out;
+	if (member_follow(c, &level, "level", true, use->column) || type_default(c, &level))
+		return diag_code(c->d);
+	at = node_constant(c->arena, ctype_size(kernel_struct(c->kernel, "upid")));
+	at = node_arithmetic(c->arena, BPF_MUL, false, operand_number(c, &level), at);
+	at = node_arithmetic(c->arena, BPF_ADD, false, operand_pointer(c, out), at);
+	*out = operand_of_number(node_load(c->arena, node_add(c->arena, at, numbers), sizeof(u32),
+					   SPACE_KERNEL),
+				 type_decimal(sizeof(u32), false));
+	return 0;
+}
+
+/* $container and $unit derive from this. */
+static int var_cgroup(struct checker *c, const struct use *use, struct operand *out)
+{
+	*out = operand_of_number(node_helper(c->arena, BPF_FUNC_get_current_cgroup_id),
+				 type_decimal(sizeof(u64), false));
+	out->is_cgroup = true;
+	return 0;
+}
+
+static int var_container(struct checker *c, const struct use *use, struct operand *out)
+{
+	return var_cgroup(c, use, out) ?: cgroup_name_choose(c, CGROUP_CONTAINER, out);
+}
+
+static int var_unit(struct checker *c, const struct use *use, struct operand *out)
+{
+	return var_cgroup(c, use, out) ?: cgroup_name_choose(c, CGROUP_UNIT, out);
 }
 
 static int var_comm(struct checker *c, const struct use *use, struct operand *out)
@@ -231,14 +274,17 @@ static const struct variable variables[] = {
 	{ "comm", var_comm, PLAIN, 0, 0, 0 },
 	{ "COMM", var_comm, PLAIN, 0, 0, 0 },
 	{ "latency", var_latency, NAMES_FIELD, 0, 0, 0 },
-	{ "time", var_time, NAMES_FIELD, 0, 0, 0 },
+	{ "time", var_time, NAMES_FIELD | YIELDS, 0, 0, 0 },
 	{ "pid", var_helper, NAMES_FIELD, BPF_FUNC_get_current_pid_tgid, 32, 4 },
 	{ "tid", var_helper, NAMES_FIELD, BPF_FUNC_get_current_pid_tgid, 0, 4 },
 	{ "ppid", var_ppid, NAMES_FIELD, 0, 0, 0 },
 	{ "uid", var_helper, NAMES_FIELD, BPF_FUNC_get_current_uid_gid, 0, 4 },
 	{ "gid", var_helper, NAMES_FIELD, BPF_FUNC_get_current_uid_gid, 32, 4 },
 	{ "cpu", var_helper, NAMES_FIELD, BPF_FUNC_get_smp_processor_id, 0, 4 },
-	{ "cgroup", var_helper, NAMES_FIELD, BPF_FUNC_get_current_cgroup_id, 0, 8 },
+	{ "nspid", var_nspid, NAMES_FIELD | YIELDS, 0, 0, 0 },
+	{ "cgroup", var_cgroup, NAMES_FIELD, 0, 0, 0 },
+	{ "container", var_container, NAMES_FIELD | YIELDS, 0, 0, 0 },
+	{ "unit", var_unit, NAMES_FIELD | YIELDS, 0, 0, 0 },
 	{ "func", var_func, NAMES_FIELD, 0, 0, 0 },
 	{ "kstack", var_kstack, NAMES_FIELD, 0, 0, 0 },
 	{ "ustack", var_ustack, NAMES_FIELD, 0, 0, 0 },
@@ -294,11 +340,8 @@ int variable_check(struct checker *c, const char *name, int column, struct opera
 	bool is_variable = variable_match(name, &use);
 	int field = site_field_find(c->site, name);
 
-	/*
-	 * As in the kernel's event probes, $NAME may be a field. A variable of that name hides the
-	 * field, except for $time, by which saved definitions mean the field.
-	 */
-	if (field >= 0 && (!is_variable || use.variable->check == var_time))
+	/* As in the kernel's event probes, $NAME may be a field, unless a variable hides that. */
+	if (field >= 0 && (!is_variable || (use.variable->flags & YIELDS)))
 		return c->site->field(c, field, column, out);
 	if (!is_variable)
 		return variable_unknown(c, name, column);

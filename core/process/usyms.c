@@ -5,6 +5,7 @@
 #include <uthash.h>
 
 #include "process/process.h"
+#include "process/cgroup_names.h"
 #include "process/usyms.h"
 
 /* These bound the memory on a machine that never stops starting programs. */
@@ -418,6 +419,7 @@ void usyms_load(struct usyms *u)
 	bool is_pending;
 	size_t count;
 
+	cgroup_names_load();
 	do {
 		pthread_mutex_lock(&u->lock);
 		while (!(count = refreshes_begin_wanted(&u->files, began_ns, refreshes,

@@ -38,6 +38,7 @@ void usyms_lost(struct usyms *u, u64 time_ns);
 
 /* Returns false if the file at that address has yet to be read; usyms_load() then reads it. */
 bool usyms_ready(struct usyms *u, pid_t pid, struct period when, u64 address);
+/* This also loads the names of cgroups, so it brings all that a printer can wait for. */
 void usyms_load(struct usyms *u);
 
 typedef vec(struct refresh) refresh_list;

@@ -1,0 +1,516 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <dirent.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <linux/magic.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "base/escape.h"
+#include "bpf/programs.h"
+#include "host/host.h"
+#include "kernel/system.h"
+
+#define RING_BYTES (512 << 10)
+/* The kernel gives the root of the hierarchy this id. */
+#define ROOT_ID 1
+/* Sockets and spans outlast their cgroups, so the last of those that have gone keep an entry. */
+#define GONE_ENTRIES 1024
+
+struct live_cgroup {
+	u64 id;
+	bool is_seen; /* by the scan in progress */
+	bool has_entry;
+	u8 is_chosen[CHOICE_SLOTS];
+	char container_id[CONTAINER_ID_LENGTH + 1];
+	char *path, *container, *root;
+	size_t size;
+};
+
+int cgroup_open(const char *path, struct diag *d)
+{
+	static const char *const roots[] = { "", "/sys/fs/cgroup/", "/sys/fs/cgroup/unified/" };
+
+	for (size_t i = *path != '/'; i < ARRAY_SIZE(roots); i++) {
+		char full[PATH_MAX];
+		struct statfs fs;
+		int fd;
+
+		snprintf(full, sizeof(full), "%s%s", roots[i], path);
+		fd = open(full, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+		if (fd >= 0 && !fstatfs(fd, &fs) && fs.f_type == CGROUP2_SUPER_MAGIC)
+			return fd;
+		fd_close(&fd);
+	}
+	return diag_fail(
+		d, ENOENT, 0,
+		"no cgroup \"%s\"; it must be one of version 2, such as /sys/fs/cgroup/system.slice",
+		path);
+}
+
+static size_t entry_bytes(void)
+{
+	return allocation_size(hash_element_bytes(sizeof(u64), sizeof(struct cgroup_entry)));
+}
+
+static struct host_state *host_state(const struct host *h)
+{
+	return h->maps.state.memory;
+}
+
+static bool name_matches(const char *pattern, const char *name)
+{
+	/* A unit's name has backslashes of its own. */
+	return streq(pattern, name) || !fnmatch(pattern, name, FNM_NOESCAPE);
+}
+
+static bool choice_has(const struct cgroup_choice *c, const struct live_cgroup *g)
+{
+	char unit[NAME_MAX + 1], service[NAME_MAX + 16];
+
+	if (*c->id)
+		return streq(c->id, g->container_id);
+	if (!c->is_of_units)
+		return (*g->container && name_matches(c->name, g->container)) ||
+		       (strlen(c->name) >= CONTAINER_SHORT_ID &&
+			skip_prefix(g->container_id, c->name));
+	snprintf(service, sizeof(service), "%s.service", c->name);
+	for (const char *rest = g->path; unit_next(&rest, unit);) {
+		if (name_matches(c->name, unit) || streq(service, unit))
+			return true;
+		/* In a name that was copied from systemctl, the command has undone each \xNN. */
+		unescape(unit);
+		if (name_matches(c->name, unit) || streq(service, unit))
+			return true;
+	}
+	return false;
+}
+
+/* Says whether the choice in that slot has the cgroup. Returns whether that is a change. */
+static bool chosen_set(struct cgroups *all, struct live_cgroup *g, u32 slot, bool is_chosen)
+{
+	if (g->is_chosen[slot] == is_chosen)
+		return false;
+	g->is_chosen[slot] = is_chosen;
+	__atomic_add_fetch(&all->choices[slot]->count, is_chosen ? 1 : -1, __ATOMIC_RELEASE);
+	return true;
+}
+
+static bool choices_judge(struct cgroups *all, struct live_cgroup *g, bool is_there)
+{
+	bool has_changed = false;
+
+	for (u32 slot = 0; slot < CHOICE_SLOTS; slot++)
+		if (all->choices[slot])
+			has_changed |= chosen_set(all, g, slot,
+						  is_there && choice_has(all->choices[slot], g));
+	return has_changed;
+}
+
+static void entry_delete(struct host *h, u64 id)
+{
+	if (!bpf_map_delete_elem(h->maps.cgroups_fd, &id))
+		budget_give(entry_bytes());
+}
+
+/* A cgroup that is left with no entry has its hits counted as missed, where they need one. */
+static void entry_write(struct host *h, struct live_cgroup *g)
+{
+	struct cgroup_entry entry = { .unit = "-" };
+	char unit[NAME_MAX + 1];
+	int policy;
+
+	memcpy(entry.is_chosen, g->is_chosen, sizeof(entry.is_chosen));
+	snprintf(entry.container, sizeof(entry.container), "%s",
+		 *g->container ? g->container : "-");
+	snprintf(entry.path, sizeof(entry.path), "%s", g->path);
+	for (const char *rest = g->path; unit_next(&rest, unit);)
+		snprintf(entry.unit, sizeof(entry.unit), "%s", unit);
+	cgroup_names_add(g->id, (const char *[]){ entry.container, entry.unit, entry.path });
+	if (!g->has_entry && !budget_take(entry_bytes(), CLAIM_PASSING))
+		return;
+	policy = preemption_hold();
+	g->has_entry = !bpf_map_update_elem(h->maps.cgroups_fd, &g->id, &entry, BPF_ANY);
+	if (!g->has_entry) {
+		bpf_map_delete_elem(h->maps.cgroups_fd, &g->id);
+		budget_give(entry_bytes());
+	}
+	preemption_release(policy);
+}
+
+static struct live_cgroup **live_find(const struct cgroups *all, u64 id)
+{
+	vec_for_each(g, &all->live)
+		if ((*g)->id == id)
+			return g;
+	return NULL;
+}
+
+/* A cgroup beneath a container's own has the name that was read for that. */
+static void container_find(struct cgroups *all, const char *path, struct container *out)
+{
+	size_t length = container_of_path(path, out);
+
+	if (!*out->id)
+		return;
+	vec_for_each(g, &all->live) {
+		if (!path[length] || strncmp((*g)->path, path, length) != 0 || (*g)->path[length])
+			continue;
+		snprintf(out->name, sizeof(out->name), "%s", (*g)->container);
+		return;
+	}
+	container_read(&all->inspector, "", path, out);
+}
+
+/* The loop takes this signal for news that the instances have to catch up with. */
+static void scopes_changed(void)
+{
+	kill(getpid(), SIGIO);
+}
+
+static void cgroup_came(struct host *h, u64 id, const char *path)
+{
+	struct cgroups *all = &h->cgroups;
+	struct live_cgroup *g, **known = live_find(all, id);
+	struct container container;
+	bool is_chosen;
+	size_t size;
+
+	if (known) {
+		(*known)->is_seen = true;
+		return;
+	}
+	container_find(all, path, &container);
+	size = sizeof(*g) + strlen(path) + strlen(container.name) + strlen(container.root) + 3;
+	g = budget_realloc(NULL, 0, size);
+	if (!g || vec_add(&all->live, g)) {
+		if (g)
+			budget_free(g, size);
+		store_release(&host_state(h)->cgroups_dropped, true);
+		return;
+	}
+	*g = (struct live_cgroup){ id, .is_seen = true, .path = (char *)(g + 1), .size = size };
+	g->container = stpcpy(g->path, path) + 1;
+	g->root = stpcpy(g->container, container.name) + 1;
+	stpcpy(g->root, container.root);
+	stpcpy(g->container_id, container.id);
+	is_chosen = choices_judge(all, g, true);
+	entry_write(h, g);
+	if (is_chosen)
+		scopes_changed();
+}
+
+static void cgroup_went(struct host *h, struct live_cgroup **slot)
+{
+	struct cgroups *all = &h->cgroups;
+	struct live_cgroup *g = *slot;
+	size_t at = all->gone_count % LIMIT_GONE_CGROUPS;
+
+	if (choices_judge(all, g, false))
+		scopes_changed();
+	if (at < all->gone.count)
+		cgroup_names_forget(all->gone.items[at]);
+	if (at < all->gone.count || vec_push(&all->gone)) {
+		all->gone.items[at] = g->id;
+		if (all->gone_count++ >= GONE_ENTRIES)
+			entry_delete(h, all->gone.items[(at - GONE_ENTRIES) % LIMIT_GONE_CGROUPS]);
+	} else {
+		entry_delete(h, g->id);
+	}
+	*slot = all->live.items[--all->live.count];
+	budget_free(g, g->size);
+}
+
+static int event_handle(void *host, void *data, size_t size)
+{
+	const struct cgroup_event *event = data;
+	struct host *h = host;
+	struct live_cgroup **g;
+
+	if (!event->is_removal)
+		cgroup_came(h, event->id, event->path);
+	else if ((g = live_find(&h->cgroups, event->id)))
+		cgroup_went(h, g);
+	return 0;
+}
+
+typedef void cgroup_visitor(void *context, int fd, const char *path);
+
+/* Visits the cgroup that is open as fd and those beneath it, to the longest path. Closes fd. */
+static void subtree_visit(int fd, struct text *path, cgroup_visitor *visit, void *context)
+{
+	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+	size_t length = path->length;
+	const struct dirent *entry;
+
+	if (!folder) {
+		fd_close(&fd);
+		return;
+	}
+	visit(context, fd, length ? text_string(path) : "/");
+	while (length < LIMIT_CGROUP_PATH && (entry = readdir(folder))) {
+		const char *name = entry->d_name;
+
+		if (entry->d_type != DT_DIR || streq(name, ".") || streq(name, ".."))
+			continue;
+		text_printf(path, "/%s", name);
+		if (!path->failed)
+			subtree_visit(openat(fd, name, O_RDONLY | O_CLOEXEC), path, visit, context);
+		path->length = length;
+	}
+	closedir(folder);
+}
+
+static void scan_visit(void *host, int fd, const char *path)
+{
+	struct stat st;
+
+	if (!fstat(fd, &st))
+		cgroup_came(host, st.st_ino, path);
+}
+
+static void hierarchy_scan(struct host *h)
+{
+	struct cgroups *all = &h->cgroups;
+	struct text path = {};
+
+	vec_for_each(g, &all->live)
+		(*g)->is_seen = false;
+	subtree_visit(openat(all->top_fd, ".", O_RDONLY | O_CLOEXEC), &path, scan_visit, h);
+	text_free(&path);
+	for (size_t i = all->live.count; i--;) {
+		const struct live_cgroup *g = all->live.items[i];
+		struct stat st;
+
+		/* The scan may also have missed it for want of a descriptor. */
+		if (!g->is_seen &&
+		    (fstatat(all->top_fd, g->path + 1, &st, AT_EMPTY_PATH) || st.st_ino != g->id))
+			cgroup_went(h, &all->live.items[i]);
+	}
+}
+
+/* The count is read first, so each event that it includes is in the ring or has set the flag. */
+static void events_handle(struct host *h)
+{
+	struct cgroups *all = &h->cgroups;
+	u64 events = load_acquire(&host_state(h)->cgroup_events);
+	bool has_gap = __atomic_exchange_n(&host_state(h)->cgroups_dropped, 0, __ATOMIC_SEQ_CST);
+
+	ring_buffer__consume(all->ring);
+	if (has_gap)
+		hierarchy_scan(h);
+	inspector_end(&all->inspector);
+	store_release(&all->events_handled, events);
+}
+
+static bool is_behind(struct cgroup_learner *learner)
+{
+	const struct host *h = container_of(learner, struct host, cgroups.learner);
+
+	return load_acquire(&h->cgroups.events_handled) !=
+	       load_acquire(&host_state(h)->cgroup_events);
+}
+
+static void catch_up(struct cgroup_learner *learner)
+{
+	struct host *h = container_of(learner, struct host, cgroups.learner);
+
+	pthread_mutex_lock(&h->cgroups.lock);
+	events_handle(h);
+	pthread_mutex_unlock(&h->cgroups.lock);
+}
+
+static void job_run(struct job *job)
+{
+	catch_up(&container_of(job, struct cgroups, job)->learner);
+}
+
+static void ring_ready(struct watch *watch)
+{
+	struct host *h = container_of(watch, struct host, cgroups.watch);
+
+	h->cgroups.job_is_wanted = h->cgroups.job_is_queued;
+	if (!h->cgroups.job_is_queued)
+		worker_submit(h->pool, &h->cgroups.job);
+	h->cgroups.job_is_queued = true;
+}
+
+static void job_finish(struct job *job)
+{
+	struct cgroups *all = container_of(job, struct cgroups, job);
+
+	all->job_is_queued = false;
+	if (all->job_is_wanted)
+		ring_ready(&all->watch);
+}
+
+static void following_end(struct cgroups *all)
+{
+	fd_close(&all->links[0]);
+	fd_close(&all->links[1]);
+	ring_buffer__free(all->ring);
+	all->ring = NULL;
+	fd_close(&all->ring_fd);
+	fd_close(&all->top_fd);
+	charge_release(&all->charge);
+}
+
+static int following_begin(struct host *h, struct diag *d)
+{
+	struct cgroups *all = &h->cgroups;
+	struct stat st;
+
+	all->top_fd = cgroup_open(".", d);
+	if (all->top_fd < 0 || fstat(all->top_fd, &st) || st.st_ino != ROOT_ID)
+		return diag_fail(d, ENOENT, 0,
+				 "names come from the machine's whole hierarchy of cgroups, of "
+				 "version 2, and that is not mounted at /sys/fs/cgroup");
+	if (charge_add(&all->charge, RING_BYTES, "the news of cgroups", d))
+		return diag_code(d);
+	all->ring_fd = map_create(BPF_MAP_TYPE_RINGBUF, "tracefs_cgroups", 0, 0, RING_BYTES, 0, d);
+	if (all->ring_fd < 0)
+		return all->ring_fd;
+	for (size_t is_removal = 0; is_removal < ARRAY_SIZE(all->links); is_removal++)
+		if ((all->links[is_removal] =
+			     cgroups_announce(&h->maps, all->ring_fd, is_removal, d)) < 0)
+			return diag_code(d);
+	all->learner = (struct cgroup_learner){ is_behind, catch_up };
+	all->job = (struct job){ JOB_CGROUPS, job_run, .finish = job_finish };
+	all->watch.ready = ring_ready;
+	all->ring = ring_buffer__new(all->ring_fd, event_handle, h, NULL);
+	if (!all->ring || watch_add(h->epoll_fd, all->ring_fd, EPOLLIN | EPOLLET, &all->watch))
+		return system_refused(d, errno, "cannot follow the cgroups");
+	/* A hit that belongs to no cgroup has the id 0. */
+	entry_write(h, &(struct live_cgroup){ .path = "", .container = "" });
+	/* The cgroups that are there already are found as those are whose events were dropped. */
+	store_release(&host_state(h)->cgroups_dropped, true);
+	events_handle(h);
+	cgroup_names_learn_by(&all->learner);
+	return 0;
+}
+
+int cgroups_follow(struct host *h, struct diag *d)
+{
+	struct cgroups *all = &h->cgroups;
+	int ret = 0;
+
+	pthread_mutex_lock(&all->lock);
+	if (all->ring)
+		events_handle(h);
+	else if ((ret = following_begin(h, d)))
+		following_end(all);
+	pthread_mutex_unlock(&all->lock);
+	return ret;
+}
+
+void cgroups_close(struct host *h)
+{
+	struct cgroups *all = &h->cgroups;
+
+	following_end(all);
+	cgroup_names_learn_by(NULL);
+	vec_for_each(g, &all->live)
+		budget_free(*g, (*g)->size);
+	vec_free(&all->live);
+	vec_free(&all->gone);
+}
+
+/* As in the runtimes' own commands, a name goes before the start of an id. */
+int cgroups_look_up(struct host *h, struct cgroup_choice *c, struct diag *d)
+{
+	bool is_name = c->is_of_units, is_ambiguous = false;
+	const char *id = "";
+
+	if (cgroups_follow(h, d))
+		return diag_code(d);
+	pthread_mutex_lock(&h->cgroups.lock);
+	vec_for_each(g, &h->cgroups.live) {
+		is_name |= streq((*g)->container, c->name);
+		if (!skip_prefix((*g)->container_id, c->name))
+			continue;
+		is_ambiguous |= *id && !streq(id, (*g)->container_id);
+		id = (*g)->container_id;
+	}
+	snprintf(c->id, sizeof(c->id), "%s", is_name ? "" : id);
+	pthread_mutex_unlock(&h->cgroups.lock);
+	if (is_ambiguous && !is_name)
+		return diag_fail(
+			d, EINVAL, 0,
+			"the ids of several containers start with \"%s\"; give more of one",
+			c->name);
+	return 0;
+}
+
+void cgroups_choose(struct host *h, struct cgroup_choice *c, const struct cgroup_choice *wanted)
+{
+	struct cgroups *all = &h->cgroups;
+
+	if (!wanted && !c->slot)
+		return;
+	pthread_mutex_lock(&all->lock);
+	while (!c->slot || (all->choices[c->slot] && all->choices[c->slot] != c))
+		c->slot++;
+	all->choices[c->slot] = c;
+	if (wanted) {
+		c->is_of_units = wanted->is_of_units;
+		c->name = wanted->name;
+		memcpy(c->id, wanted->id, sizeof(c->id));
+	}
+	vec_for_each(g, &all->live)
+		if (chosen_set(all, *g, c->slot, wanted && choice_has(c, *g)))
+			entry_write(h, *g);
+	/* The entries of those that have gone say what an earlier choice had. */
+	for (size_t i = 0; i < min(all->gone_count, GONE_ENTRIES); i++)
+		entry_delete(h, all->gone.items[(all->gone_count - 1 - i) % LIMIT_GONE_CGROUPS]);
+	if (!wanted) {
+		all->choices[c->slot] = NULL;
+		c->slot = 0;
+	}
+	pthread_mutex_unlock(&all->lock);
+}
+
+static void processes_add(void *list, int fd, const char *path)
+{
+	struct text text = {};
+
+	text_read_file(&text, fd, "cgroup.procs");
+	for (char *at = (char *)text_string(&text); *at; at++) {
+		pid_t pid = (pid_t)strtol(at, &at, 10);
+
+		/* A process outside the daemon's pid namespace is listed as 0. */
+		if (pid)
+			pid_list_add(list, pid);
+		if (!*at)
+			break;
+	}
+	text_free(&text);
+}
+
+void cgroup_processes(int fd, pid_list *out)
+{
+	struct text path = {};
+
+	subtree_visit(fd, &path, processes_add, out);
+	text_free(&path);
+}
+
+void cgroups_users(struct host *h, const struct cgroup_choice *c, struct users *out)
+{
+	pthread_mutex_lock(&h->cgroups.lock);
+	vec_for_each(g, &h->cgroups.live) {
+		int fd;
+
+		if (c->slot ? !(*g)->is_chosen[c->slot] : !choice_has(c, *g))
+			continue;
+		fd = openat(h->cgroups.top_fd, (*g)->path + 1, O_PATH | O_CLOEXEC);
+		processes_add(&out->pids, fd, (*g)->path);
+		fd_close(&fd);
+		if (*(*g)->root)
+			text_add(&out->roots, (*g)->root, strlen((*g)->root) + 1);
+	}
+	pthread_mutex_unlock(&h->cgroups.lock);
+}

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <pthread.h>
+#include <search.h>
+
+#include "base/budget.h"
+#include "process/cgroup_names.h"
+
+struct named_cgroup {
+	u64 id;
+	size_t size;
+	char names[]; /* each with its NUL */
+};
+
+static struct {
+	pthread_mutex_t lock;
+	void *tree;
+	struct cgroup_learner *learner;
+} known = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+static int by_id(const void *a, const void *b)
+{
+	return compare(*(const u64 *)a, *(const u64 *)b);
+}
+
+static void named_free(void *named)
+{
+	if (named)
+		budget_free(named, ((struct named_cgroup *)named)->size);
+}
+
+void cgroup_names_learn_by(struct cgroup_learner *learner)
+{
+	store_release(&known.learner, learner);
+	if (learner)
+		return;
+	tdestroy(known.tree, named_free);
+	known.tree = NULL;
+}
+
+int cgroup_names_add(u64 id, const char *const names[CGROUP_NAMES])
+{
+	struct named_cgroup *fresh, **slot;
+	size_t size = sizeof(*fresh);
+	char *to;
+
+	for (int i = 0; i < CGROUP_NAMES; i++)
+		size += strlen(names[i]) + 1;
+	fresh = budget_realloc(NULL, 0, size);
+	if (!fresh)
+		return -ENOMEM;
+	*fresh = (struct named_cgroup){ id, size };
+	to = fresh->names;
+	for (int i = 0; i < CGROUP_NAMES; i++)
+		to = stpcpy(to, names[i]) + 1;
+	pthread_mutex_lock(&known.lock);
+	slot = tsearch(fresh, &known.tree, by_id);
+	if (!slot || *slot != fresh)
+		named_free(fresh);
+	pthread_mutex_unlock(&known.lock);
+	return slot ? 0 : -ENOMEM;
+}
+
+static struct named_cgroup *named_find(u64 id)
+{
+	struct named_cgroup **slot = tfind(&id, &known.tree, by_id);
+
+	return slot ? *slot : NULL;
+}
+
+void cgroup_names_forget(u64 id)
+{
+	struct named_cgroup *named;
+
+	pthread_mutex_lock(&known.lock);
+	named = named_find(id);
+	tdelete(&id, &known.tree, by_id);
+	pthread_mutex_unlock(&known.lock);
+	named_free(named);
+}
+
+bool cgroup_name_print(u64 id, enum cgroup_name which, struct text *out)
+{
+	const struct named_cgroup *named;
+
+	pthread_mutex_lock(&known.lock);
+	named = named_find(id);
+	if (named && out) {
+		const char *name = named->names;
+
+		for (enum cgroup_name i = 0; i < which; i++)
+			name += strlen(name) + 1;
+		text_puts(out, name);
+	}
+	pthread_mutex_unlock(&known.lock);
+	return named;
+}
+
+bool cgroup_names_ready(u64 id)
+{
+	struct cgroup_learner *learner = load_acquire(&known.learner);
+
+	return !learner || !learner->is_behind(learner) || cgroup_name_print(id, 0, NULL);
+}
+
+void cgroup_names_load(void)
+{
+	struct cgroup_learner *learner = load_acquire(&known.learner);
+
+	if (learner && learner->is_behind(learner))
+		learner->catch_up(learner);
+}
