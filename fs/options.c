@@ -99,6 +99,18 @@ static int cgroup_set(struct options *o, char *value, struct diag *d)
 	return 0;
 }
 
+static int container_set(struct options *o, char *value, struct diag *d)
+{
+	o->settings.container = value;
+	return 0;
+}
+
+static int unit_set(struct options *o, char *value, struct diag *d)
+{
+	o->settings.unit = value;
+	return 0;
+}
+
 static int gid_set(struct options *o, char *value, struct diag *d)
 {
 	const struct group *group = NULL;
@@ -132,6 +144,8 @@ static const struct option options[] = {
 	  "a flight recorder: only snapshots, and no cost till then" },
 	{ "pid", pid_set, "PID", "record only that process and its descendants" },
 	{ "cgroup", cgroup_set, "PATH", "record only that cgroup's subtree" },
+	{ "container", container_set, "NAME", "record only the containers of that name" },
+	{ "unit", unit_set, "NAME", "record only the systemd units of that name" },
 	{ "owner", owner_set, "PID", "unmount when that process ends" },
 	{ "gid", gid_set, "GROUP", "let that group read" },
 	{ "init", init_set, "FILE", "commands to run before the mount returns" },
@@ -184,12 +198,14 @@ static int option_parse(char *value, struct options *o, struct diag *d)
 
 int options_parse_list(char *list, struct options *o, struct diag *d)
 {
+	const struct settings *s = &o->settings;
 	int ret = 0;
 
 	while (!ret && list)
 		ret = option_parse(strsep(&list, ","), o, d);
-	if (!ret && o->settings.pid && o->settings.cgroup)
-		return diag_fail(d, EINVAL, 0, "a mount has one scope: pid= or cgroup=");
+	if (!ret && !!s->pid + !!s->cgroup + !!s->container + !!s->unit > 1)
+		return diag_fail(d, EINVAL, 0,
+				 "a mount has one scope: pid=, cgroup=, container= or unit=");
 	return ret;
 }
 

@@ -211,6 +211,8 @@ static int mount_scope_open(struct host *h, struct diag *d)
 		ret = scope_set_pid(h, &h->scope, s->pid, d);
 	else if (s->cgroup)
 		ret = scope_set_cgroup(h, &h->scope, s->cgroup, d);
+	else if (s->container || s->unit)
+		ret = scope_set_name(h, &h->scope, s->unit, s->unit ?: s->container, d);
 	if (ret && s->pid)
 		diag_append(d, " (pid=%d)", s->pid);
 	h->maps.mount_scope_kind = h->scope.kind;
@@ -229,6 +231,7 @@ int host_open(struct host *h, const struct settings *settings, struct diag *d)
 	*h = (struct host){ .settings = *settings,
 			    .epoll_fd = -1,
 			    .scope = SCOPE_INIT,
+			    .cgroups = CGROUPS_INIT,
 			    .preloader.start_lock = PTHREAD_MUTEX_INITIALIZER,
 			    .dicts = { PTHREAD_MUTEX_INITIALIZER, .cpu_count = cpu_count },
 			    .global_pid_fd = -1,
@@ -267,6 +270,7 @@ void host_close(struct host *h)
 	worker_free(h->prompt);
 	worker_free(h->pool);
 	ring_buffer__free(h->alarm);
+	cgroups_close(h);
 	inspectors_stop();
 	budget_keep_at(NULL);
 	preloader_close(&h->preloader);

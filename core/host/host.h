@@ -28,6 +28,7 @@ struct host {
 	struct kernel *kernel;
 	struct usyms *usyms;
 	struct preloader preloader;
+	struct cgroups cgroups;
 	struct host_maps maps;
 	struct scope scope; /* the scope that the mount options set */
 	int spawns_fd; /* the link that excludes inspectors; -1 until there is one */

@@ -2,9 +2,7 @@
 #include <bpf/bpf.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/magic.h>
 #include <stdio.h>
-#include <sys/vfs.h>
 #include <sys/stat.h>
 
 #include "base/escape.h"
@@ -19,7 +17,12 @@
 /* Makes s the scope that "what" describes, and takes over its strings. */
 static void scope_commit(struct host *h, struct scope *s, struct scope what)
 {
+	if (!what.name)
+		cgroups_choose(h, &s->choice, NULL);
 	mount_lock(&h->lock);
+	free(s->name);
+	s->name = what.name;
+	s->is_of_units = what.is_of_units;
 	free(s->cgroup);
 	free(s->cgroup_folder);
 	s->kind = what.kind;
@@ -86,27 +89,6 @@ int scope_set_pid(struct host *h, struct scope *s, pid_t pid, struct diag *d)
 	return 0;
 }
 
-int cgroup_open(const char *path, struct diag *d)
-{
-	static const char *const roots[] = { "", "/sys/fs/cgroup/", "/sys/fs/cgroup/unified/" };
-
-	for (size_t i = *path != '/'; i < ARRAY_SIZE(roots); i++) {
-		char full[PATH_MAX];
-		struct statfs fs;
-		int fd;
-
-		snprintf(full, sizeof(full), "%s%s", roots[i], path);
-		fd = open(full, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-		if (fd >= 0 && !fstatfs(fd, &fs) && fs.f_type == CGROUP2_SUPER_MAGIC)
-			return fd;
-		fd_close(&fd);
-	}
-	return diag_fail(
-		d, ENOENT, 0,
-		"no cgroup \"%s\"; it must be one of version 2, such as /sys/fs/cgroup/system.slice",
-		path);
-}
-
 static u64 cgroup_id(int fd)
 {
 	struct stat st;
@@ -150,6 +132,52 @@ int scope_set_cgroup(struct host *h, struct scope *s, const char *path, struct d
 	return 0;
 }
 
+int scope_set_name(struct host *h, struct scope *s, bool is_of_units, const char *name,
+		   struct diag *d)
+{
+	struct cgroup_choice wanted = { is_of_units, .name = name };
+	struct scope fresh = { SCOPE_NAMED, .is_of_units = is_of_units };
+
+	if (scope_maps_open(&s->maps, d) || cgroups_look_up(h, &wanted, d))
+		return diag_code(d);
+	wanted.name = fresh.name = strdup(name);
+	if (!fresh.name)
+		return diag_no_memory(d);
+	cgroups_choose(h, &s->choice, &wanted);
+	store_release(&((struct scope_state *)s->maps.pids.memory)->slot, s->choice.slot);
+	scope_commit(h, s, fresh);
+	return 0;
+}
+
+/* A scope's own set also has the descendants whose parents have gone. */
+static void family_list(struct host *h, const struct scope *s, pid_list *out)
+{
+	pid_list all = {};
+
+	if (!s->maps.pids.memory) {
+		process_family(s->pid, out);
+		return;
+	}
+	processes_list(&all);
+	vec_for_each(pid, &all)
+		if ((*pid != getpid() || h->settings.self) && *pid != inspectors_spawner() &&
+		    pid_set_has(s->maps.pids.memory, pid_global(h, *pid)))
+			pid_list_add(out, *pid);
+	vec_free(&all);
+}
+
+void scope_users(struct host *h, const struct scope *s, struct users *out)
+{
+	struct diag ignored;
+
+	if (s->kind == SCOPE_PID)
+		family_list(h, s, &out->pids);
+	else if (s->kind == SCOPE_CGROUP)
+		cgroup_processes(cgroup_open(s->cgroup, &ignored), &out->pids);
+	else if (s->kind == SCOPE_NAMED)
+		cgroups_users(h, &s->choice, out);
+}
+
 void scope_follow(struct host *h, struct scope *s)
 {
 	struct diag ignored;
@@ -176,6 +204,12 @@ bool scope_exists(const struct scope *s)
 	return !s->cgroup || s->cgroup_id;
 }
 
+bool scope_is_waiting(const struct scope *s)
+{
+	assert_mount_locked();
+	return s->name && !load_acquire(&s->choice.count);
+}
+
 void scope_set_all(struct host *h, struct scope *s)
 {
 	scope_commit(h, s, (struct scope){ .kind = SCOPE_ALL });
@@ -189,6 +223,9 @@ void scope_print(const struct scope *s, struct text *out)
 	} else if (s->cgroup) {
 		text_puts(out, "cgroup ");
 		escape_quoted(out, s->cgroup, strlen(s->cgroup));
+	} else if (s->name) {
+		text_puts(out, s->is_of_units ? "unit " : "container ");
+		escape_quoted(out, s->name, strlen(s->name));
 	} else {
 		text_puts(out, "all");
 	}
@@ -201,5 +238,6 @@ void scope_close(struct scope *s)
 	scope_maps_close(&s->maps);
 	free(s->cgroup);
 	free(s->cgroup_folder);
+	free(s->name);
 	*s = SCOPE_INIT;
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A scope says whose hits count: a process with its descendants, a cgroup, or all processes.
+ * A scope says whose hits count: a process with its descendants, a cgroup, the containers or units
+ * of some name, or all processes.
  *
  * Threads: one thread changes a scope, and takes the mount lock to do so.
  */
@@ -9,6 +10,7 @@
 
 #include "base/text.h"
 #include "bpf/maps.h"
+#include "host/cgroups.h"
 
 struct host;
 
@@ -18,6 +20,9 @@ struct scope {
 	char *cgroup; /* as it was written */
 	char *cgroup_folder;
 	u64 cgroup_id; /* 0 while no cgroup has that path */
+	char *name; /* with SCOPE_NAMED */
+	bool is_of_units;
+	struct cgroup_choice choice;
 	struct scope_maps maps; /* closed until something needs them */
 	int fork_link_fd, exec_link_fd;
 };
@@ -27,19 +32,24 @@ struct scope {
 /* These change nothing if they fail. */
 int scope_set_pid(struct host *h, struct scope *s, pid_t pid, struct diag *d);
 int scope_set_cgroup(struct host *h, struct scope *s, const char *path, struct diag *d);
+int scope_set_name(struct host *h, struct scope *s, bool is_of_units, const char *name,
+		   struct diag *d);
 void scope_set_all(struct host *h, struct scope *s);
 /* Moves a cgroup's scope to the cgroup that has its path now. */
 void scope_follow(struct host *h, struct scope *s);
 void scope_close(struct scope *s);
 
-/* Opens a cgroup, given its folder or its path in the hierarchy, and returns the descriptor. */
-int cgroup_open(const char *path, struct diag *d);
 int pid_check(pid_t pid, struct diag *d);
 
-/* Prints "all", "pid PID" or "cgroup PATH". Needs the mount lock. */
+/* Appends the scope's processes. It also takes a scope that was only described, and has no maps. */
+void scope_users(struct host *h, const struct scope *s, struct users *out);
+
+/* Prints what follows "scope" in its command. Needs the mount lock. */
 void scope_print(const struct scope *s, struct text *out);
 
 /* Returns whether the scope's process or cgroup exists. Needs the mount lock. */
 bool scope_exists(const struct scope *s);
+/* Returns whether nothing has the scope's name at present. Needs the mount lock. */
+bool scope_is_waiting(const struct scope *s);
 
 #endif

@@ -16,7 +16,7 @@ struct settings {
 	size_t ring_size, history_size, memory_limit; /* 0 for the default */
 	bool overwrite, self;
 	pid_t pid;
-	const char *cgroup;
+	const char *cgroup, *container, *unit;
 };
 
 #endif

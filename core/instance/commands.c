@@ -10,6 +10,15 @@
 
 #define VERBS_PER_LINE 4
 
+/* These are the words that can follow "scope". */
+enum {
+	WORD_ALL,
+	WORD_PID,
+	WORD_CGROUP,
+	WORD_CONTAINER,
+	WORD_UNIT,
+};
+
 static int end_check(struct batch *b, struct scan *s, struct command *c)
 {
 	if (!scan_more(s))
@@ -140,27 +149,55 @@ static int scope_pid_check(struct batch *b, struct command *c)
 			b->d, ESRCH, 0,
 			"you are outside the daemon's pid namespace, so it cannot tell which process you mean");
 	c->number = max(process_seen_by(writer, (pid_t)c->number), 0);
-	c->word = NULL;
+	b->scope = (struct scope){ SCOPE_PID, .pid = (pid_t)c->number };
 	return pid_check((pid_t)c->number, b->d);
+}
+
+static int scope_cgroup_check(struct batch *b, struct command *c)
+{
+	int fd = cgroup_open(c->word, b->d), ret = min(fd, 0);
+
+	fd_close(&fd);
+	b->scope = (struct scope){ SCOPE_CGROUP, .cgroup = c->word };
+	return ret;
+}
+
+static int scope_name_check(struct batch *b, struct command *c)
+{
+	b->scope = (struct scope){ SCOPE_NAMED,
+				   .choice = { c->scope_word == WORD_UNIT, .name = c->word } };
+	if (strlen(c->word) > LIMIT_CONTAINER_NAME)
+		return diag_fail(b->d, E2BIG, 0, "the name is longer than the limit of %d bytes",
+				 LIMIT_CONTAINER_NAME);
+	return cgroups_look_up(b->instance->host, &b->scope.choice, b->d);
 }
 
 static int scope_check(struct batch *b, struct scan *s, struct command *c)
 {
-	bool pid = scan_more(s) && scan_keyword(s, "pid");
-	int column = 0, ret;
+	static const struct {
+		const char *word;
+		int (*check)(struct batch *b, struct command *c);
+	} kinds[] = {
+		[WORD_ALL] = { "all", NULL },
+		[WORD_PID] = { "pid", scope_pid_check },
+		[WORD_CGROUP] = { "cgroup", scope_cgroup_check },
+		[WORD_CONTAINER] = { "container", scope_name_check },
+		[WORD_UNIT] = { "unit", scope_name_check },
+	};
+	int column = 0;
 
-	if (!pid && scan_keyword(s, "all"))
+	scan_more(s);
+	while (!scan_keyword(s, kinds[c->scope_word].word))
+		if (++c->scope_word == ARRAY_SIZE(kinds))
+			return scan_fail(s, "write %s", c->verb->usage);
+	if (c->scope_word == WORD_ALL)
 		return end_check(b, s, c);
-	if (!pid && !scan_keyword(s, "cgroup"))
-		return scan_fail(s, "write %s", c->verb->usage);
 	if (word_take(s, c, &column) || end_check(b, s, c) || scan_unescape(s, c->word, column))
 		return diag_code(b->d);
-	ret = pid ? scope_pid_check(b, c) : cgroup_open(c->word, b->d);
-	if (ret < 0)
-		b->d->column = column;
-	else if (!pid)
-		close(ret);
-	return min(ret, 0);
+	if (!kinds[c->scope_word].check(b, c))
+		return 0;
+	b->d->column = column;
+	return diag_code(b->d);
 }
 
 static int scope_run(struct batch *b, struct command *c)
@@ -168,12 +205,15 @@ static int scope_run(struct batch *b, struct command *c)
 	struct instance *in = b->instance;
 	int ret = 0;
 
-	if (c->word)
-		ret = scope_set_cgroup(in->host, &in->scope, c->word, b->d);
-	else if (c->number)
-		ret = scope_set_pid(in->host, &in->scope, (pid_t)c->number, b->d);
-	else
+	if (c->scope_word == WORD_ALL)
 		scope_set_all(in->host, &in->scope);
+	else if (c->scope_word == WORD_PID)
+		ret = scope_set_pid(in->host, &in->scope, (pid_t)c->number, b->d);
+	else if (c->scope_word == WORD_CGROUP)
+		ret = scope_set_cgroup(in->host, &in->scope, c->word, b->d);
+	else
+		ret = scope_set_name(in->host, &in->scope, c->scope_word == WORD_UNIT, c->word,
+				     b->d);
 	if (ret)
 		return ret;
 	mount_lock(&in->host->lock);
@@ -181,6 +221,8 @@ static int scope_run(struct batch *b, struct command *c)
 	store_release(&in->maps.state->scope, in->scope.kind);
 	mount_unlock(&in->host->lock);
 	probes_follow_scope(in);
+	scope_files_unwatch(in);
+	scope_files_forget(in);
 	mappings_renew(in);
 	return 0;
 }
@@ -226,7 +268,8 @@ static const struct verb verbs[] = {
 	{ "start", end_check, start_run, VERB_PROMPT, "start" },
 	{ "clear", clear_check, clear_run, 0, "clear [NAME]" },
 	{ "hold", hold_check, hold_run, VERB_PER_CPU, "hold [instance]" },
-	{ "scope", scope_check, scope_run, 0, "scope pid PID, scope cgroup PATH or scope all" },
+	{ "scope", scope_check, scope_run, 0,
+	  "scope pid PID|cgroup PATH|container NAME|unit NAME|all" },
 	{ "check", trial_check, NULL, VERB_PER_CPU, "check DEFINITION" },
 	{ "mark", mark_check, mark_run, VERB_PROMPT, "mark TEXT" },
 	{ "preload", preload_check, preload_run, 0, "preload FILE" },

@@ -17,6 +17,14 @@ static bool is_armed(const struct target *t)
 	return t->resolution.file.fd >= 0;
 }
 
+static bool has_formers(const struct target *t)
+{
+	while ((t = t->former))
+		if (!t->def->shown)
+			return true;
+	return false;
+}
+
 static void waiting_set(struct instance *in, struct target *t, const char *what, const char *why)
 {
 	mount_lock(&in->host->lock);
@@ -52,48 +60,20 @@ static void formers_prune(struct instance *in, struct inspector *inspector, stru
 
 	for (int kept = 0; *link;) {
 		struct target *former = *link;
-		bool is_over = !target_state(former, inspector, &state) &&
-			       (same_inode(&state.lease.st, &state.now) || state.is_disturbed ||
-				state.is_abandoned);
+		bool is_scopes = former->def->shown;
+		bool is_over =
+			is_armed(former) && !target_state(former, inspector, &state) &&
+			(state.is_disturbed || state.is_abandoned ||
+			 (is_scopes ? is_armed(t) && same_inode(&state.lease.st,
+								&t->resolution.file.lease.st) :
+				      same_inode(&state.lease.st, &state.now)));
 
-		if (kept < LIMIT_FORMER_FILES && is_armed(former) && !is_over) {
+		if (!is_over && (is_scopes || (is_armed(former) && kept++ < LIMIT_FORMER_FILES))) {
 			link = &former->former;
-			kept++;
 			continue;
 		}
-		mount_lock(&in->host->lock);
-		*link = former->former;
-		former->former = NULL;
-		mount_unlock(&in->host->lock);
-		target_disarm(former, &in->attacher);
-		target_free(former);
+		former_drop(in, link);
 	}
-}
-
-/* Closing the files lets a waiting writer go on. */
-static void file_leave(struct instance *in, struct target *t)
-{
-	target_disarm_own(t, &in->attacher);
-	mount_lock(&in->host->lock);
-	resolution_files_close(&t->resolution);
-	mount_unlock(&in->host->lock);
-}
-
-static int successor_check(const struct probe *probe, const struct target *t,
-			   const struct target *fresh, struct diag *d)
-{
-	const struct definition *def = t->def;
-	bool has_offsets = !def->target || def->offset || def->semaphore;
-
-	if (fresh->resolution.file.lease.state == LEASE_HAS_WRITER)
-		return diag_fail(d, EAGAIN, 0, "it is open for writing");
-	if (has_offsets &&
-	    !same_contents(&fresh->resolution.file.lease.st, &t->resolution.file.lease.st))
-		return diag_fail(d, ESTALE, 0,
-				 "an offset means nothing in another file; define the probe again");
-	if (probe->table && !layout_same(target_layout(t, 0), target_layout(fresh, 0)))
-		return diag_fail(d, EINVAL, 0, "its keys would have other types");
-	return 0;
 }
 
 /* Replaces t by a target for the file that has the path now. Returns that, or NULL. */
@@ -123,29 +103,30 @@ static bool target_follow(struct instance *in, struct inspector *inspector, stru
 
 	if (target_state(t, inspector, &state))
 		return true;
-	if (state.is_disturbed) {
-		waiting_set(in, t, "for the file's writer to finish", "");
-		file_leave(in, t);
-	}
+	if (state.is_disturbed)
+		target_wait(in, t, "for the file's writer to finish");
 	formers_prune(in, inspector, t);
+	/* A target that is only in the scope's files follows no path of the daemon's. */
+	if (t->def->shown || t->is_spared)
+		return false;
 	if (is_armed(t) && same_inode(&state.now, &state.lease.st)) {
 		t->tried = (struct stat){};
 		if (*t->waits_for)
 			waiting_set(in, t, "", "");
-		return t->former;
+		return has_formers(t);
 	}
 	if (state.is_abandoned)
-		file_leave(in, t);
+		target_wait(in, t, NULL);
 	if (t->tried.st_ino && same_contents(&state.now, &t->tried))
-		return is_armed(t) || t->former;
+		return is_armed(t) || has_formers(t);
 	fresh = successor_make(in, probe, t, &d);
 	if (fresh) {
 		formers_prune(in, inspector, fresh);
-		return fresh->former;
+		return has_formers(fresh);
 	}
 	waiting_set(in, t, "for a file at that path that it can go in", d.text);
 	/* A file that will not do is not read again until it changes. */
-	if (d.code != EAGAIN && d.code != ENOMEM && d.code != EMFILE && d.code != ETIMEDOUT)
+	if (!refusal_is_passing(&d))
 		t->tried = state.now;
 	return true;
 }
@@ -167,7 +148,8 @@ void instance_follow(struct instance *in)
 		paths_add(&in->paths, &inspector, mount_scope->cgroup_folder);
 	DL_FOREACH(in->probes, probe) {
 		LL_FOREACH(probe->targets, target) {
-			if (!is_in_file(target) || streq(target->def->qualifier, last))
+			if (!is_in_file(target) || target->def->shown ||
+			    streq(target->def->qualifier, last))
 				continue;
 			last = target->def->qualifier;
 			paths_add(&in->paths, &inspector, last);
@@ -181,6 +163,7 @@ void instance_follow(struct instance *in)
 		LL_FOREACH_SAFE(probe->targets, target, next)
 			if (is_in_file(target))
 				again |= target_follow(in, &inspector, probe, target);
+	again |= scope_files_follow(in, &inspector);
 	inspector_end(&inspector);
 	if (!again)
 		return;

@@ -18,27 +18,28 @@ static pid_t scope_root(const struct instance *in)
 	return instance_scope(in)->pid;
 }
 
-/* This uses the scope's own set, which also has the descendants whose parents have gone. */
+const struct scope *instance_narrowest_scope(const struct instance *in)
+{
+	const struct scope *scope = instance_scope(in), *mounts = &in->host->scope;
+
+	return scope->kind != SCOPE_PID && in->maps.confined && mounts->pid ? mounts : scope;
+}
+
 enum scope_kind instance_scope_threads(const struct attacher *attacher, pid_list *out)
 {
 	const struct instance *in = container_of(attacher, struct instance, attacher);
-	const struct scope *scope = instance_scope(in);
-	const struct host *h = in->host;
-	pid_list all = {};
+	const struct scope *scope = instance_narrowest_scope(in);
+	struct users users = {};
 
-	if (scope->kind != SCOPE_PID && in->maps.confined && h->scope.kind != SCOPE_ALL)
-		scope = &h->scope;
 	if (scope->kind == SCOPE_PID)
-		processes_list(&all);
-	vec_for_each(pid, &all)
-		if ((*pid != getpid() || h->settings.self) && *pid != inspectors_spawner() &&
-		    pid_set_has(scope->maps.pids.memory, pid_global(h, *pid)))
-			process_threads(*pid, out);
-	vec_free(&all);
+		scope_users(in->host, scope, &users);
+	vec_for_each(pid, &users.pids)
+		process_threads(*pid, out);
+	users_free(&users);
 	return scope->kind;
 }
 
-static int mappings_make(struct instance *in, struct mappings **out, struct diag *d)
+int mappings_make(struct instance *in, struct usyms *usyms, struct mappings **out, struct diag *d)
 {
 	pid_t root = scope_root(in);
 	pid_list family = {};
@@ -47,8 +48,8 @@ static int mappings_make(struct instance *in, struct mappings **out, struct diag
 	if (root && process_family(root, &family))
 		ret = diag_no_memory(d);
 	else
-		ret = mappings_open(in->host->usyms, root ? &family : NULL, in->online,
-				    in->store.cpu_count, out, d);
+		ret = mappings_open(usyms, root ? &family : NULL, in->online, in->store.cpu_count,
+				    out, d);
 	vec_free(&family);
 	return ret;
 }
@@ -58,16 +59,16 @@ static void mappings_overflowed(void *instance)
 	instance_refresh_soon(instance);
 }
 
-static void mappings_replace(struct instance *in, struct mappings *fresh)
+void mappings_replace(struct instance *in, struct mappings **slot, struct mappings *fresh)
 {
-	struct mappings *old = in->mappings;
+	struct mappings *old = *slot;
 
 	mount_lock(&in->host->lock);
 	if (old)
 		mappings_unwatch(old, in->host->epoll_fd);
 	if (fresh)
 		mappings_watch(fresh, in->host->epoll_fd, mappings_overflowed, in);
-	in->mappings = fresh;
+	*slot = fresh;
 	mount_unlock(&in->host->lock);
 	mappings_free(old);
 }
@@ -82,9 +83,9 @@ int mappings_update(struct instance *in, bool need, struct diag *d)
 		need |= probe->needs_user_symbols;
 	if (need == !!in->mappings)
 		return 0;
-	if (need && mappings_make(in, &fresh, d))
+	if (need && mappings_make(in, in->host->usyms, &fresh, d))
 		return diag_code(d);
-	mappings_replace(in, fresh);
+	mappings_replace(in, &in->mappings, fresh);
 	return 0;
 }
 
@@ -94,8 +95,15 @@ void mappings_renew(struct instance *in)
 	struct diag ignored;
 
 	assert_control(in);
-	if (in->mappings && !mappings_make(in, &fresh, &ignored))
-		mappings_replace(in, fresh);
+	if (in->mappings && !mappings_make(in, in->host->usyms, &fresh, &ignored))
+		mappings_replace(in, &in->mappings, fresh);
+	if (!in->files.mappings)
+		return;
+	/* The refresh watches them anew, and then finds what was mapped in between. */
+	mappings_replace(in, &in->files.mappings, NULL);
+	mount_lock(&in->host->lock);
+	instance_refresh_soon(in);
+	mount_unlock(&in->host->lock);
 }
 
 int stacks_prepare(struct instance *in, const struct target *target, struct diag *d)

@@ -9,12 +9,15 @@
 #include "process/mappings.h"
 
 #define DATA_SIZE (256UL << 10)
+/* Rather than open more events than this, what only reports mappings follows every process. */
+#define REPORTING_EVENTS_MAX 1024
 #define DELETED " (deleted)"
 
 struct mappings {
 	struct watch watch;
 	struct usyms *usyms;
 	void (*overflowed)(void *context);
+	void (*mapped)(void *context, pid_t pid, const struct mapping *mapping);
 	void *context;
 	bool has_gap;
 	struct charge charge;
@@ -54,7 +57,7 @@ static const char *deleted_cut(char *path)
 	return path;
 }
 
-void mappings_scan(struct usyms *u, pid_t pid)
+void mappings_visit(pid_t pid, void (*visit)(void *context, const struct mapping *m), void *context)
 {
 	char path[64], *line = NULL;
 	u64 time_ns = now_ns();
@@ -65,8 +68,6 @@ void mappings_scan(struct usyms *u, pid_t pid)
 	maps = fopen(path, "re");
 	if (!maps)
 		return;
-	/* What was known about that pid may belong to an earlier process. */
-	usyms_executed(u, pid, time_ns);
 	while (getline(&line, &size, maps) > 0) {
 		struct mapping m = { .time_ns = time_ns };
 		unsigned int major, minor;
@@ -82,25 +83,63 @@ void mappings_scan(struct usyms *u, pid_t pid)
 		m.size = end - m.start;
 		m.device = makedev(major, minor);
 		m.path = deleted_cut(line + path_at);
-		usyms_mapped(u, pid, &m);
+		visit(context, &m);
 	}
 	free(line);
 	fclose(maps);
 }
 
-static void record_apply(struct usyms *usyms, union record *r, u64 time_ns)
+struct scan {
+	struct usyms *usyms;
+	pid_t pid;
+	bool has_begun;
+};
+
+static void scanned_add(void *context, const struct mapping *m)
+{
+	struct scan *scan = context;
+
+	/* What was known about that pid may belong to an earlier process. */
+	if (!scan->has_begun)
+		usyms_executed(scan->usyms, scan->pid, m->time_ns);
+	scan->has_begun = true;
+	usyms_mapped(scan->usyms, scan->pid, m);
+}
+
+void mappings_scan(struct usyms *u, pid_t pid)
+{
+	mappings_visit(pid, scanned_add, &(struct scan){ u, .pid = pid });
+}
+
+static void mapping_apply(struct mappings *m, union record *r, u64 time_ns)
+{
+	const struct mapping mapping = { time_ns,
+					 r->map.start,
+					 r->map.size,
+					 r->map.offset,
+					 r->map.inode,
+					 deleted_cut(r->map.path),
+					 makedev(r->map.major, r->map.minor),
+					 r->map.generation };
+
+	if (m->usyms)
+		usyms_mapped(m->usyms, (pid_t)r->map.pid, &mapping);
+	else
+		m->mapped(m->context, (pid_t)r->map.pid, &mapping);
+}
+
+static void record_apply(struct mappings *m, union record *r, u64 time_ns)
 {
 	pid_t pid = (pid_t)r->task.pid;
+	struct usyms *usyms = m->usyms;
 
 	/* A process outside the daemon's pid namespace has the pid 0. */
 	if (!pid)
 		return;
 	if (r->header.type == PERF_RECORD_MMAP2)
-		usyms_mapped(usyms, pid,
-			     &(struct mapping){ time_ns, r->map.start, r->map.size, r->map.offset,
-						r->map.inode, deleted_cut(r->map.path),
-						makedev(r->map.major, r->map.minor),
-						r->map.generation });
+		mapping_apply(m, r, time_ns);
+	else if (!usyms)
+		return;
 	else if (r->header.type == PERF_RECORD_COMM &&
 		 (r->header.misc & PERF_RECORD_MISC_COMM_EXEC))
 		usyms_executed(usyms, pid, time_ns);
@@ -125,13 +164,14 @@ static void buffer_drain(struct mappings *m, struct perf_event_mmap_page *page)
 		first = min(size, DATA_SIZE - at);
 		memcpy(mempcpy(&record, data + at, first), data, size - first);
 		time_ns = record.words[size / sizeof(u64) - 1];
-		record_apply(m->usyms, &record, time_ns);
+		record_apply(m, &record, time_ns);
 	}
 	store_release(&page->data_tail, head);
 	/* perf reports a loss only with its next record, so a full buffer counts as one. */
 	if (load_acquire(&page->data_head) - start < DATA_SIZE - sizeof(record))
 		return;
-	usyms_lost(m->usyms, time_ns);
+	if (m->usyms)
+		usyms_lost(m->usyms, time_ns);
 	m->has_gap = true;
 	m->overflowed(m->context);
 }
@@ -164,7 +204,7 @@ static int event_open(struct mappings *m, pid_t tid, int cpu, bool has_records)
 		.task = has_records,
 		.inherit = tid > 0,
 		.watermark = 1,
-		.wakeup_watermark = DATA_SIZE / 4,
+		.wakeup_watermark = m->usyms ? DATA_SIZE / 4 : 1,
 	};
 	int *fd = vec_push(&m->fds);
 
@@ -211,14 +251,17 @@ int mappings_open(struct usyms *usyms, const pid_list *only, const bool *online,
 	*m = (struct mappings){ .watch.ready = mappings_ready, .usyms = usyms };
 	for (size_t i = 0; only && i < only->count; i++)
 		process_threads(only->items[i], &threads);
+	if (!usyms && threads.count * cpu_count > REPORTING_EVENTS_MAX)
+		only = NULL;
 	for (int cpu = 0; !ret && cpu < cpu_count; cpu++)
 		ret = online[cpu] ? cpu_open(m, cpu, only ? &threads : NULL) : 0;
-	usyms_sweep(usyms);
+	if (usyms)
+		usyms_sweep(usyms);
 	/* Scan only after the events are open, so that no mapping is missed by both. */
-	if (!ret && !only)
+	if (!ret && usyms && !only)
 		ret = processes_list(&all);
 	vec_for_each(pid, only ?: &all)
-		if (!ret)
+		if (!ret && usyms)
 			mappings_scan(usyms, *pid);
 	vec_free(&threads);
 	vec_free(&all);
@@ -228,6 +271,12 @@ int mappings_open(struct usyms *usyms, const pid_list *only, const bool *online,
 	}
 	*out = m;
 	return 0;
+}
+
+void mappings_report(struct mappings *m,
+		     void (*mapped)(void *context, pid_t pid, const struct mapping *mapping))
+{
+	m->mapped = mapped;
 }
 
 void mappings_watch(struct mappings *m, int epoll_fd, void (*overflowed)(void *context),

@@ -15,12 +15,21 @@
 
 struct mappings;
 
+/* Visits the code that a running process has mapped now. */
+void mappings_visit(pid_t pid, void (*visit)(void *context, const struct mapping *m),
+		    void *context);
 /* Records what a running process has mapped now. */
 void mappings_scan(struct usyms *u, pid_t pid);
 
-/* Follows the processes in "only" and their later children, or every process if that is NULL. */
+/*
+ * Follows the processes in "only" and their later children, or every process if that is NULL. With
+ * no usyms, it wakes the loop at each mapping instead, for mappings_report().
+ */
 int mappings_open(struct usyms *usyms, const pid_list *only, const bool *online, int cpu_count,
 		  struct mappings **out, struct diag *d);
+/* Has the loop report each mapping, with the context of mappings_watch(). Call it before that. */
+void mappings_report(struct mappings *m,
+		     void (*mapped)(void *context, pid_t pid, const struct mapping *mapping));
 /* These start and stop the loop's draining of the buffers. Both need the mount lock. */
 void mappings_watch(struct mappings *m, int epoll_fd, void (*overflowed)(void *context),
 		    void *context);

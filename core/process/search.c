@@ -41,7 +41,7 @@ bool program_search(const char *name, const char *folders, char out[PATH_MAX])
 	}
 }
 
-static bool is_version_of(const char *file, const char *name)
+bool is_version_of(const char *file, const char *name)
 {
 	const char *rest = skip_prefix(file, name);
 

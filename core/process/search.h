@@ -11,6 +11,8 @@
 
 /* Searches a list of folders that has the form of PATH. */
 bool program_search(const char *name, const char *folders, char out[PATH_MAX]);
+/* Tells whether a file's name is that of the library, as libc.so.6 is of "libc" and of itself. */
+bool is_version_of(const char *file, const char *name);
 /* Finds a library as the loader would ("libc" is libc.so.6), or else a program in STANDARD_PATH. */
 bool file_search(const char *name, char out[PATH_MAX]);
 

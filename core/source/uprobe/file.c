@@ -161,7 +161,7 @@ struct reading {
 static struct site site_of(const struct resolver *r, const struct user_place *place)
 {
 	return (struct site){ .name = place->name,
-			      .qualifier = r->def->qualifier,
+			      .qualifier = r->def->shown ?: r->def->qualifier,
 			      .offset = place->in_function,
 			      .id = place->offset,
 			      .variant = place->convention,

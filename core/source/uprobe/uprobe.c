@@ -86,7 +86,7 @@ static int uprobe_parse(struct definition *def, char *word, struct diag *d)
 
 static void uprobe_print(const struct definition *def, struct text *out)
 {
-	path_print(def->qualifier, out);
+	path_print(def->shown ?: def->qualifier, out);
 	text_putc(out, ':');
 	place_print(def, out);
 	if (def->semaphore)

@@ -31,7 +31,7 @@ static int usdt_parse(struct definition *def, char *word, struct diag *d)
 
 static void usdt_print(const struct definition *def, struct text *out)
 {
-	path_print(def->qualifier, out);
+	path_print(def->shown ?: def->qualifier, out);
 	text_printf(out, ":%s", def->target);
 }
 

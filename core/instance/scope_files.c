@@ -1,0 +1,395 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdio.h>
+
+#include "instance/internal.h"
+#include "kernel/modules.h"
+#include "source/definition.h"
+
+#define NO_USER "for a process in the scope that has such a file"
+#define SIGHTINGS_MAX 4096
+/* A probe stays this long in a file that nothing in the scope uses, to be there for a restart. */
+#define UNUSED_NS (60 * NSEC_PER_SEC)
+
+/* One pass over the targets has this. Neighbours mostly have one name, so its files are kept. */
+struct pass {
+	struct instance *in;
+	struct inspector *inspector;
+	struct users users;
+	const char *name;
+	used_file_list files;
+	bool again, has_armed;
+};
+
+static bool is_module(const char *name)
+{
+	return *name != '/' &&
+	       (module_is_loaded(name) || module_is_builtin(name) || module_is_installed(name));
+}
+
+int target_new_under(struct instance *in, const struct scope *scope, const char *line, size_t start,
+		     int cpu, struct target **out, struct diag *d)
+{
+	int ret = target_new(&in->attacher, line, start, cpu, out, d);
+	struct inspector inspector = {};
+	used_file_list files = {};
+	struct users users = {};
+	struct arena arena = {};
+	struct definition *def;
+	struct diag other;
+
+	if (scope->kind == SCOPE_ALL || (!ret && (*out)->def->written))
+		return ret;
+	if (!definition_parse_in(line, start, "/", &arena, &def, &other) &&
+	    !is_module(def->written)) {
+		scope_users(in->host, scope, &users);
+		used_files_find(&inspector, &users, def->written, &files, &other);
+		inspector_end(&inspector);
+	}
+	vec_for_each(f, &files) {
+		struct target *t;
+
+		/* The refusal of a file that the scope has says more than that of the daemon's. */
+		if (target_new_in(&in->attacher, line, start, cpu, f->path, NULL, &t, d))
+			continue;
+		if (!ret)
+			target_free(*out);
+		t->is_borrowed = f->is_borrowed;
+		*out = t;
+		ret = 0;
+		break;
+	}
+	vec_free(&files);
+	users_free(&users);
+	arena_free(&arena);
+	return ret ? diag_code(d) : 0;
+}
+
+bool target_name_matters(const struct instance *in, const struct target *t)
+{
+	enum scope_kind kind = instance_narrowest_scope(in)->kind;
+
+	return kind == SCOPE_PID ? target_has_scope_file(t) : kind != SCOPE_ALL;
+}
+
+static bool target_has_file(const struct target *t, const struct used_file *f)
+{
+	const struct lease *lease = &t->resolution.file.lease;
+
+	/* A file that would not do is tried again once it has changed. */
+	if (t->def->shown && !t->resolution.attachment_count)
+		return same_contents(&t->tried, &f->st);
+	return t->resolution.file.fd >= 0 &&
+	       same_real_file(&lease->st, &f->st, lease->is_overlaid || f->is_overlaid);
+}
+
+/* Returns the first of the probe's targets for that place in the file. A second would count twice. */
+static struct target *holder_find(const struct probe *probe, const struct definition *def,
+				  const struct used_file *f)
+{
+	struct target *head;
+
+	LL_FOREACH(probe->targets, head) {
+		if (!streq(head->def->target ?: "", def->target ?: "") ||
+		    head->def->offset != def->offset)
+			continue;
+		for (struct target *t = head; t; t = t->former)
+			if (target_has_file(t, f))
+				return t;
+	}
+	return NULL;
+}
+
+static void sightings_clear(sighting_list *list)
+{
+	vec_for_each(s, list)
+		free(s->path);
+	vec_free(list);
+}
+
+static void unused_drop(struct pass *p, struct target *head, u64 now)
+{
+	for (struct target **link = &head, *t; (t = *link);) {
+		bool is_armed = t->resolution.file.fd >= 0;
+		bool stays =
+			!t->def->shown || t->used_ns == now ||
+			(is_armed && !t->is_borrowed && t->used_ns && now < t->used_ns + UNUSED_NS);
+
+		p->again |= t->def->shown && is_armed && stays &&
+			    (t->is_borrowed || t->used_ns != now);
+		if (!stays && t != head) {
+			former_drop(p->in, link);
+			continue;
+		}
+		if (!stays && is_armed)
+			target_wait(p->in, t, NO_USER);
+		link = &t->former;
+	}
+}
+
+/* Leaves a target with no sites, which says in "sites" why the file has no probe. */
+static void misfit_add(struct instance *in, struct target *head, const struct used_file *f,
+		       const struct diag *d, u64 now)
+{
+	struct target *t = calloc(1, sizeof(*t));
+
+	if (!t)
+		return;
+	t->resolution.file = PROBED_FILE_INIT;
+	t->tried = f->st;
+	t->used_ns = now;
+	snprintf(t->waits_for, sizeof(t->waits_for), "%.*s", (int)strcspn(d->text, "\n"), d->text);
+	t->def = arena_new(&t->arena, struct definition);
+	if (t->def)
+		*t->def = (struct definition){ head->def->source,
+					       .shown = arena_strdup(&t->arena, f->path) };
+	if (t->arena.failed) {
+		target_free(t);
+		return;
+	}
+	mount_lock(&in->host->lock);
+	t->former = head->former;
+	head->former = t;
+	mount_unlock(&in->host->lock);
+}
+
+static void file_join(struct pass *p, struct probe *probe, struct target *head,
+		      const struct used_file *f, u64 now)
+{
+	const struct actions *a = &head->def->clauses.actions;
+	struct instance *in = p->in;
+	struct target *t = NULL;
+	struct diag d;
+
+	if (!target_new_in(&in->attacher, head->line, head->start,
+			   a->one_cpu ? (int)a->cpu : NO_CPU, f->path, probe->name, &t, &d) &&
+	    !successor_check(probe, head, t, &d)) {
+		t->used_ns = now;
+		t->is_borrowed = f->is_borrowed;
+		/* A command's own write returns only when this is done. */
+		t->came_late = f->is_mapped && !in->files.is_commanded;
+		if (!probe_widen(in, probe, head, t, &d)) {
+			t->armed_ns = in->files.is_commanded ? 0 : now_ns();
+			p->has_armed = true;
+			p->again |= t->is_borrowed;
+			return;
+		}
+	}
+	target_free(t);
+	/* The process that the path leads through may have exited. */
+	if (refusal_is_passing(&d) || (f->is_borrowed && d.code == ENOENT && !f->is_mapped))
+		p->again = true;
+	else
+		misfit_add(in, head, f, &d, now);
+}
+
+/* A probe in the daemon's file would slow the whole machine for containers that have their own. */
+static void own_file_spare(struct pass *p, struct target *head, u64 now)
+{
+	const struct scope *scope = instance_scope(p->in);
+	bool spares = scope->name && !scope->is_of_units && head->used_ns != now &&
+		      target_has_scope_file(head);
+
+	if (head->def->shown || spares == head->is_spared)
+		return;
+	mount_lock(&p->in->host->lock);
+	head->is_spared = spares;
+	if (!spares)
+		instance_refresh_soon(p->in);
+	mount_unlock(&p->in->host->lock);
+	if (spares)
+		target_wait(p->in, head, NO_USER);
+}
+
+static void target_update(struct pass *p, struct probe *probe, struct target *head)
+{
+	const char *name = head->def->written;
+	u64 now = now_ns();
+	struct diag d;
+
+	if (!streq(p->name, name)) {
+		vec_free(&p->files);
+		p->name = "";
+		if ((p->users.pids.count || p->users.roots.length) &&
+		    used_files_find(p->inspector, &p->users, name, &p->files, &d)) {
+			p->again = true;
+			return;
+		}
+		p->name = name;
+	}
+	vec_for_each(f, &p->files) {
+		struct target *holder = holder_find(probe, head->def, f);
+
+		for (struct target *t = head; t; t = t->former)
+			if (t == holder)
+				t->used_ns = now;
+	}
+	unused_drop(p, head, now);
+	for (size_t i = 0; i < p->files.count; i++) {
+		const struct used_file *f = &p->files.items[i];
+
+		if (holder_find(probe, head->def, f))
+			continue;
+		if (i < LIMIT_SCOPE_FILES) {
+			file_join(p, probe, head, f, now);
+			continue;
+		}
+		diag_set(&d, E2BIG, 0, "the scope has more such files than the limit of %d",
+			 LIMIT_SCOPE_FILES);
+		misfit_add(p->in, head, f, &d, now);
+	}
+	own_file_spare(p, head, now);
+}
+
+static bool sightings_have(const sighting_list *list, const struct sighting *like)
+{
+	vec_for_each(s, list)
+		if (s->inode == like->inode && s->device == like->device &&
+		    s->generation == like->generation && (!s->pid || s->pid == like->pid))
+			return true;
+	return false;
+}
+
+/* The file may have been mapped while the probe was being put in it. */
+static void lateness_note(struct instance *in, const struct sighting *s)
+{
+	struct target *head;
+	struct probe *probe;
+
+	DL_FOREACH(in->probes, probe)
+		LL_FOREACH(probe->targets, head)
+			for (struct target *t = head; t; t = t->former)
+				t->came_late |= s->time_ns < t->armed_ns &&
+						(u32)s->inode ==
+							(u32)t->resolution.file.lease.st.st_ino;
+}
+
+/* Keeps the fresh sightings that may be the scope's. Returns whether there was any. */
+static bool sightings_take(struct instance *in, const pid_list *pids)
+{
+	struct scope_files *files = &in->files;
+	bool any;
+
+	mount_lock(&in->host->lock);
+	any = files->fresh.count >= SIGHTINGS_MAX;
+	if (files->known.count >= SIGHTINGS_MAX)
+		sightings_clear(&files->known);
+	vec_for_each(s, &files->fresh) {
+		bool is_outside = !pid_list_has(pids, s->pid) && process_exists(s->pid);
+
+		s->pid = 0;
+		if (is_outside || sightings_have(&files->known, s) || vec_add(&files->known, *s))
+			continue;
+		lateness_note(in, s);
+		s->path = NULL;
+		any = true;
+	}
+	sightings_clear(&files->fresh);
+	mount_unlock(&in->host->lock);
+	return any;
+}
+
+static void job_run(struct job *job)
+{
+	struct instance *in = container_of(job, struct instance, files.job);
+	struct users users = {};
+
+	mount_lock(&in->host->lock);
+	in->files.job_is_queued = false;
+	mount_unlock(&in->host->lock);
+	scope_users(in->host, instance_narrowest_scope(in), &users);
+	if (sightings_take(in, &users.pids)) {
+		mount_lock(&in->host->lock);
+		instance_refresh_soon(in);
+		mount_unlock(&in->host->lock);
+	}
+	users_free(&users);
+}
+
+static void file_mapped(void *instance, pid_t pid, const struct mapping *m)
+{
+	struct sighting s = { m->device, m->inode, m->generation, m->time_ns, .pid = pid };
+	struct instance *in = instance;
+	struct scope_files *files = &in->files;
+
+	if (!m->inode || sightings_have(&files->known, &s) || in->stage == INSTANCE_REMOVED)
+		return;
+	if (files->fresh.count < SIGHTINGS_MAX && (s.path = strdup(m->path)) &&
+	    vec_add(&files->fresh, s))
+		free(s.path);
+	if (files->job_is_queued)
+		return;
+	files->job_is_queued = true;
+	if (!files->job.run)
+		files->job.run = job_run;
+	worker_submit(in->control, &files->job);
+}
+
+void scope_files_unwatch(struct instance *in)
+{
+	mappings_replace(in, &in->files.mappings, NULL);
+}
+
+void scope_files_forget(struct instance *in)
+{
+	struct target *head;
+	struct probe *probe;
+
+	mount_lock(&in->host->lock);
+	sightings_clear(&in->files.fresh);
+	sightings_clear(&in->files.known);
+	DL_FOREACH(in->probes, probe) {
+		LL_FOREACH(probe->targets, head) {
+			head->is_spared = false;
+			for (struct target *t = head; t; t = t->former)
+				t->used_ns = 0;
+		}
+	}
+	mount_unlock(&in->host->lock);
+}
+
+/* Starts or stops watching what the scope's processes map. Returns false if it should and cannot. */
+static bool watch_update(struct instance *in, bool is_needed)
+{
+	struct mappings *fresh = NULL;
+	struct diag ignored;
+	bool has_gap;
+
+	mount_lock(&in->host->lock);
+	has_gap = mappings_have_gap(in->files.mappings);
+	mount_unlock(&in->host->lock);
+	if (is_needed == !!in->files.mappings && !has_gap)
+		return true;
+	if (is_needed && !mappings_make(in, NULL, &fresh, &ignored))
+		mappings_report(fresh, file_mapped);
+	mappings_replace(in, &in->files.mappings, fresh);
+	return fresh || !is_needed;
+}
+
+bool scope_files_follow(struct instance *in, struct inspector *inspector)
+{
+	const struct scope *scope = instance_narrowest_scope(in);
+	struct pass p = { in, inspector, .name = "" };
+	bool is_needed = false;
+	struct target *head;
+	struct probe *probe;
+
+	DL_FOREACH(in->probes, probe)
+		is_needed |= probe->targets->def->written && scope->kind != SCOPE_ALL;
+	p.again = !watch_update(in, is_needed);
+	if (is_needed)
+		scope_users(in->host, scope, &p.users);
+	vec_for_each(s, &in->files.known)
+		text_add(&p.users.paths, s->path, strlen(s->path) + 1);
+	/* The probes that only end spans come first, so that nothing begins whose end goes unseen. */
+	for (int only_ends = true; only_ends >= 0; only_ends--)
+		DL_FOREACH(in->probes, probe)
+			LL_FOREACH(probe->targets, head)
+				if (head->def->written &&
+				    (probe->taken && !probe->begun) == only_ends)
+					target_update(&p, probe, head);
+	if (p.has_armed)
+		probes_order(in);
+	vec_free(&p.files);
+	users_free(&p.users);
+	return p.again;
+}
