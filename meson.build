@@ -21,6 +21,7 @@ libraries = [
   dependency('libelf'),
   dependency('libdw'),
   dependency('libkmod'),
+  dependency('json-c', include_type: 'system'),
   dependency('liblzma'),
   dependency('zlib'),
   cc.find_library('iberty'),

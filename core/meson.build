@@ -9,6 +9,7 @@ core_sources = files(
   'kernel/ksyms_read.c', 'kernel/modules.c', 'kernel/restrictions.c', 'kernel/syscalls.c',
   'kernel/system.c', 'kernel/tracepoints.c', 'kernel/types.c',
 
+  'process/cgroup_names.c', 'process/container.c', 'process/users.c',
   'process/binary.c', 'process/cfi.c', 'process/debug.c', 'process/demangle.c', 'process/elf.c',
   'process/files.c', 'process/frames.c', 'process/inspector.c', 'process/jit.c',
   'process/mappings.c', 'process/message.c', 'process/opened.c',
@@ -27,7 +28,7 @@ core_sources = files(
   'lang/kept.c', 'lang/lines.c', 'lang/lookup.c', 'lang/members.c', 'lang/node.c', 'lang/operand.c',
   'lang/operators.c', 'lang/parse_clauses.c', 'lang/parse_expr.c', 'lang/parse_leaf.c',
   'lang/plan.c', 'lang/print.c', 'lang/scan.c', 'lang/spans.c', 'lang/system.c', 'lang/task.c', 'lang/tree.c',
-  'lang/typing.c', 'lang/variables.c',
+  'lang/cgroup.c', 'lang/typing.c', 'lang/variables.c',
 
   'compile/arithmetic.c', 'compile/call.c', 'compile/expr.c', 'compile/hit.c', 'compile/output.c',
   'compile/program.c', 'compile/read.c', 'compile/scope.c', 'compile/select.c', 'compile/span.c',
@@ -65,7 +66,7 @@ core_sources = files(
   'export/datevent.c', 'export/datpages.c', 'export/flame.c', 'export/metrics.c',
   'export/perfetto.c', 'export/tracedat.c', 'export/trees.c',
 
-  'host/host.c', 'host/hotplug.c', 'host/paths.c', 'host/pids.c',
+  'host/cgroups.c', 'host/host.c', 'host/hotplug.c', 'host/paths.c', 'host/pids.c',
   'host/pipeline.c', 'host/preloader.c', 'host/scope.c', 'host/unwinder.c',
 
   'instance/arming.c', 'instance/batch.c', 'instance/commands.c', 'instance/counts.c',
@@ -74,6 +75,7 @@ core_sources = files(
   'instance/probe.c', 'instance/refusal.c', 'instance/report_counts.c',
   'instance/report_listings.c', 'instance/report_records.c', 'instance/report_state.c',
   'instance/report_tables.c',
+  'instance/formers.c', 'instance/scope_files.c',
   'instance/rings.c', 'instance/session.c', 'instance/span_maps.c', 'instance/spans.c',
   'instance/stream.c', 'instance/tracer.c',
 )

@@ -12,7 +12,7 @@ _tracefs_run() {
 	case ${COMP_WORDS[COMP_CWORD - 1]},$word in
 	-[dw],*) choices= ;;
 	-p,*) choices=$(cd /proc && echo [0-9]*) ;;
-	-o,*) choices='transport= bufsize= history= memory= cgroup= overwrite self' ;;
+	-o,*) choices='transport= bufsize= history= memory= cgroup= container= unit= overwrite self' ;;
 	*,-*) choices='-d -h -j -l -o -p -w --' ;;
 	*) choices=$("$1" -l | cut -d' ' -f1) ;;
 	esac

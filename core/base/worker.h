@@ -18,6 +18,7 @@ enum job_kind {
 	JOB_SYMBOLS, /* reads the symbols of users' programs for a stream */
 	JOB_PRELOAD, /* reads the files of a process whose stack was walked */
 	JOB_INTERVAL, /* turns the rows of finished intervals into records */
+	JOB_CGROUPS, /* names the cgroups that have been made */
 	JOB_SHORT, /* finds a reader's pipeline, counts missed hits or joins a control thread */
 	JOB_KINDS,
 };

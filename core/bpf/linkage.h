@@ -22,6 +22,7 @@ struct linkage {
 	const struct capture_setup *capture;
 	const struct exec_offsets *exec;
 	const struct symbol_offsets *symbol;
+	const struct cgroup_offsets *cgroup;
 };
 
 enum link_kind {

@@ -2,6 +2,7 @@
 #include <bpf/bpf.h>
 #include <sys/mman.h>
 
+#include "bpf/cgroups.h"
 #include "bpf/maps.h"
 #include "kernel/system.h"
 #include "base/limits.h"
@@ -216,7 +217,7 @@ int host_maps_open(struct host_maps *m, int cpu_count, struct diag *d)
 	ret = shared_open(&m->excluded, "tracefs_exclude", sizeof(struct pid_set), d);
 	if (ret)
 		return ret;
-	m->scratch_fd = m->alarm_fd = m->guards_fd = -1;
+	m->scratch_fd = m->alarm_fd = m->guards_fd = m->cgroups_fd = -1;
 	ret = shared_open(&m->state, "tracefs_host",
 			  sizeof(struct host_state) + cpu_count * sizeof(u64), d);
 	if (ret)
@@ -232,6 +233,13 @@ int host_maps_open(struct host_maps *m, int cpu_count, struct diag *d)
 	m->alarm_fd = map_create(BPF_MAP_TYPE_RINGBUF, "tracefs_alarm", 0, 0, getpagesize(), 0, d);
 	if (m->alarm_fd < 0)
 		return m->alarm_fd;
+	if (charge_add(&m->charge, hash_map_bytes(LIMIT_CGROUPS), "the names of cgroups", d))
+		return diag_code(d);
+	m->cgroups_fd = map_create(BPF_MAP_TYPE_HASH, "tracefs_names", sizeof(u64),
+				   sizeof(struct cgroup_entry), LIMIT_CGROUPS, BPF_F_NO_PREALLOC,
+				   d);
+	if (m->cgroups_fd < 0)
+		return m->cgroups_fd;
 	m->scratch_fd = map_create(BPF_MAP_TYPE_PERCPU_ARRAY, "tracefs_scratch", sizeof(u32),
 				   sizeof(struct scratch), SCRATCH_COUNT, 0, d);
 	return min(m->scratch_fd, 0);
@@ -244,6 +252,7 @@ void host_maps_close(struct host_maps *m)
 	fd_close(&m->scratch_fd);
 	fd_close(&m->alarm_fd);
 	fd_close(&m->guards_fd);
+	fd_close(&m->cgroups_fd);
 	charge_release(&m->charge);
 	shared_close(&m->state);
 	shared_close(&m->excluded);

@@ -63,6 +63,7 @@ struct host_maps {
 	int scratch_fd;
 	int guards_fd; /* shared with all other mounts */
 	int alarm_fd; /* a ring buffer that only wakes the daemon */
+	int cgroups_fd; /* a struct cgroup_entry for each cgroup's id */
 	u64 memory_ceiling; /* programs may take from the budget up to this sum */
 	struct charge charge;
 	u32 preempt_disable_id, preempt_enable_id; /* kfuncs; 0 before Linux 6.10 */

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/syscall.h>
 
+#include "bpf/cgroups.h"
 #include "bpf/link.h"
 #include "bpf/programs.h"
 #include "bpf/routines.h"
@@ -62,6 +63,22 @@ int execs_follow(const struct host_maps *host, const struct shared *pids, struct
 		return diag_code(d);
 	routine(&c, "exec_follow", CONTEXT, ARG_MEMORY(pids->fd));
 	return tracepoint_follow(&c, "tracefs_exec", "sched_process_exec", d);
+}
+
+int cgroups_announce(const struct host_maps *host, int ring_fd, bool is_removal, struct diag *d)
+{
+	struct cgroup_offsets at;
+	const struct wanted_offset wanted[] = { { &at.root, "cgroup", "root" },
+						{ &at.hierarchy, "cgroup_root", "hierarchy_id" },
+						{ &at.node, "cgroup", "kn" },
+						{ &at.id, "kernfs_node", "id" } };
+	struct code c = { .linkage = { host, .cgroup = &at } };
+
+	if (kernel_offsets(host->kernel, wanted, ARRAY_SIZE(wanted), d))
+		return diag_code(d);
+	routine(&c, "cgroup_announce", CONTEXT, ARG_MAP(ring_fd), ARG_NUMBER(is_removal));
+	return tracepoint_follow(&c, "tracefs_cgroups",
+				 is_removal ? "cgroup_rmdir" : "cgroup_mkdir", d);
 }
 
 int calls_sweep_on_exits(const struct host_maps *host, const struct span_maps *calls,

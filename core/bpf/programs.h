@@ -9,12 +9,14 @@
 #include "bpf/maps.h"
 #include "kernel/kernel.h"
 
-/* The next five return a link. This one makes children inherit their parent's bit in the set. */
+/* The next six return a link. This one makes children inherit their parent's bit in the set. */
 int forks_follow(const struct host_maps *host, const struct shared *pids, struct diag *d);
 /* Excludes the children of the spawner, and no other new process. */
 int spawns_follow(const struct host_maps *host, pid_t spawner, struct diag *d);
 /* Rings the alarm if an exec takes a process of the set from its perf events. */
 int execs_follow(const struct host_maps *host, const struct shared *pids, struct diag *d);
+/* Writes a struct cgroup_event to the ring for each cgroup that is made, or else is removed. */
+int cgroups_announce(const struct host_maps *host, int ring_fd, bool is_removal, struct diag *d);
 /* Deletes the calls in progress of tasks that have died. */
 int calls_sweep_on_exits(const struct host_maps *host, const struct span_maps *calls,
 			 struct diag *d);

@@ -23,12 +23,14 @@ struct pid_set {
 struct scope_state {
 	struct pid_set pids;
 	u64 cgroup_id; /* for tasks other than the current one, which no helper tests */
+	u64 slot; /* that of a scope by name, in each struct cgroup_entry */
 };
 
 struct host_state {
 	u64 memory; /* the budget's sum */
 	u64 alarmed; /* a program has rung the alarm, and the daemon has not answered yet */
 	u64 escapes; /* how often an exec has cost a process in a scope its perf events */
+	u64 cgroup_events, cgroups_dropped; /* how many there were, and whether any found no room */
 	u64 preempt_counts[]; /* the address of each CPU's preempt_count, or 0 */
 };
 
@@ -41,6 +43,7 @@ enum scope_kind {
 	SCOPE_ALL,
 	SCOPE_PID,
 	SCOPE_CGROUP,
+	SCOPE_NAMED, /* containers or units */
 	SCOPE_MOUNT, /* the scope that the mount's options give */
 };
 

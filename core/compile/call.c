@@ -161,6 +161,7 @@ int program_load_entry(const struct program_spec *spec, struct diag *d)
 	e.plan = spec->plan;
 	e.word = frame_alloc(c, 8);
 	e.entry = frame_alloc(c, spec->calls->value_size);
+	e.only_keeps_entry = true;
 	c->linkage.span = spec->calls;
 	alu(c, BPF_MOV, CONTEXT, R1);
 	hit_hold_cpu(&e);

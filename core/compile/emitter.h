@@ -33,7 +33,7 @@ struct exits {
 	label uncounted;
 	label admitted; /* where a hit that proves not to be excluded resumes */
 	label early[COUNTERS];
-	label recorded, filtered, skipped;
+	label recorded, filtered, skipped, missed;
 	label unsent[LOSS_MISSED]; /* the hit is lost, for that cause */
 	label refused; /* the ring has refused the record */
 	label unkept[LOSS_MISSED]; /* the same, after it was counted towards "limit" */
@@ -53,6 +53,7 @@ struct emitter {
 	bool wants_scratch; /* set by code that needs one; the program is then emitted again */
 	int forks; /* places where the verifier's paths differ in what the record holds */
 	bool in_object; /* the code goes into a user's object, and can have no callback */
+	bool only_keeps_entry; /* the program is on a function's entry, for its return probe */
 	bool holds_order; /* see hit_time() */
 	int capacity; /* the room for the fields, with their variable parts */
 	int string_max;
@@ -99,6 +100,8 @@ void emit_clear(struct code *c, int offset, int size);
 void emit_read(struct code *c, enum space space, bool str);
 /* Loads size bytes at the address in R3 into R0. */
 void emit_read_word(struct emitter *e, enum space space, int size, label fault);
+/* Replaces a cgroup's id in R0 by the address of its struct cgroup_entry, or jumps. */
+void emit_cgroup_entry(struct emitter *e, label unknown);
 /* Stores the 16 bytes of the task's name. With BTF, it leaves the task in R0. */
 void emit_comm(struct emitter *e, enum reg base, int offset);
 

@@ -175,6 +175,11 @@ void emit_value(struct emitter *e, const struct node *n, label fault)
 	case NODE_FIELD:
 		emit_stored_field(e, &e->plan->layout.fields[n->number], fault);
 		break;
+	case NODE_CGROUP_NAME:
+		emit_value(e, n->left, fault);
+		emit_cgroup_entry(e, e->out.missed);
+		alu_imm(c, BPF_ADD, R0, (s32)n->number);
+		break;
 	case NODE_LOAD:
 		emit_value(e, n->left, fault);
 		alu(c, BPF_MOV, R3, R0);

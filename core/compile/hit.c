@@ -12,6 +12,7 @@ static void exits_make(struct code *c, struct exits *out)
 	out->recorded = label_new(c);
 	out->filtered = label_new(c);
 	out->skipped = label_new(c);
+	out->missed = label_new(c);
 	out->refused = label_new(c);
 	for (int i = 0; i < LOSS_MISSED; i++) {
 		out->unsent[i] = label_new(c);
@@ -325,6 +326,9 @@ static void emit_late_ends(struct emitter *e)
 	label_here(c, unsent);
 	emit_loss(e, false);
 	emit_doorbell(e);
+	jump(c, counted);
+	label_here(c, e->out.missed);
+	emit_count(e, COUNT_MISSED);
 	jump(c, counted);
 	label_here(c, e->out.skipped);
 	emit_count(e, COUNT_SKIPPED);

@@ -50,6 +50,19 @@ void emit_read_word(struct emitter *e, enum space space, int size, label fault)
 	load(c, size, R0, FP, e->word);
 }
 
+void emit_cgroup_entry(struct emitter *e, label unknown)
+{
+	struct code *c = &e->code;
+	int id = frame_alloc(c, 8);
+
+	store(c, 8, FP, id, R0);
+	map_handle(c, R1, e->host->cgroups_fd);
+	lea(c, R2, FP, id);
+	call(c, BPF_FUNC_map_lookup_elem);
+	jump_if_imm(c, BPF_JEQ, R0, 0, unknown);
+	frame_free(c, 8);
+}
+
 void emit_comm(struct emitter *e, enum reg base, int offset)
 {
 	const int size = sizeof(((struct tracefs_record *)0)->comm);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Emits code that decides whose hits count. */
+#include "bpf/cgroups.h"
 #include "compile/emitter.h"
 
 void emit_pid_test(struct code *c, const struct shared *pids, label inside)
@@ -55,6 +56,48 @@ static void emit_task_cgroup_test(struct emitter *e, const struct scope_maps *ma
 	frame_free(c, 8);
 }
 
+/* Leaves in R0 the id of the cgroup that the scope goes by. It keeps R9. */
+static void emit_judged_cgroup_id(struct emitter *e, label fault)
+{
+	struct code *c = &e->code;
+	int pid;
+
+	if (!e->actions->task) {
+		call(c, BPF_FUNC_get_current_cgroup_id);
+		return;
+	}
+	pid = frame_alloc(c, 8);
+	store(c, 8, FP, pid, R9);
+	emit_value(e, e->plan->task_cgroup_id, fault);
+	load(c, 8, R9, FP, pid);
+	frame_free(c, 8);
+}
+
+/* Falls through if the scope by name does not have the hit's cgroup. */
+static void emit_name_test(struct emitter *e, const struct scope_maps *maps, label inside,
+			   label outside)
+{
+	struct code *c = &e->code;
+	label unknown = label_new(c);
+
+	emit_judged_cgroup_id(e, outside);
+	emit_cgroup_entry(e, unknown);
+	map_address(c, R1, maps->pids.fd, offsetof(struct scope_state, slot));
+	load(c, 8, R1, R1, 0);
+	alu_imm(c, BPF_AND, R1, CHOICE_SLOTS - 1);
+	alu(c, BPF_ADD, R0, R1);
+	load(c, 1, R0, R0, offsetof(struct cgroup_entry, is_chosen));
+	jump_if_imm(c, BPF_JNE, R0, 0, inside);
+	jump(c, outside);
+	label_here(c, unknown);
+	/* A call's entry is no hit. It is kept, and its return is judged. */
+	if (e->only_keeps_entry)
+		jump(c, inside);
+	else
+		routine(c, "hit_miss", ARG_MEMORY(e->maps->state_fd),
+			ARG_MEMORY(e->instance->shared.fd));
+}
+
 /* Jumps to one of the two labels. */
 static void emit_scope_test(struct emitter *e, enum scope_kind kind, const struct scope_maps *maps,
 			    label inside, label outside)
@@ -63,6 +106,8 @@ static void emit_scope_test(struct emitter *e, enum scope_kind kind, const struc
 
 	if (kind == SCOPE_PID) {
 		emit_pid_test(c, &maps->pids, inside);
+	} else if (kind == SCOPE_NAMED) {
+		emit_name_test(e, maps, inside, outside);
 	} else if (e->actions->task) {
 		emit_task_cgroup_test(e, maps, outside);
 		jump_if_imm(c, BPF_JEQ, R0, 1, inside);
@@ -110,6 +155,7 @@ void emit_scope(struct emitter *e, bool unless_stopped, label outside)
 		emit_scope_case(e, SCOPE_MOUNT, host->mount_scope_kind, host->mount_scope, inside,
 				outside);
 	emit_scope_case(e, SCOPE_PID, SCOPE_PID, e->instance->scope, inside, outside);
+	emit_scope_case(e, SCOPE_NAMED, SCOPE_NAMED, e->instance->scope, inside, outside);
 	emit_scope_test(e, SCOPE_CGROUP, e->instance->scope, inside, outside);
 	label_here(c, inside);
 }

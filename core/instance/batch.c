@@ -140,8 +140,10 @@ int commands_run(struct request *request)
 	batch_settle(&b, ret);
 	batch_free(&b);
 	rings_close_if_idle(in);
+	in->files.is_commanded = true;
 	if (b.may_change_paths)
 		instance_follow(in);
+	in->files.is_commanded = false;
 	return ret;
 }
 

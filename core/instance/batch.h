@@ -49,6 +49,7 @@ struct command {
 	char *word; /* a name, a path or a text */
 	const char *rest; /* for a removal: the target and fields, if it names any */
 	u64 number;
+	size_t scope_word;
 	struct target *target; /* owned until it runs */
 	u64 added_to; /* the serial of the probe that got the target */
 	bool added_probe;
@@ -63,6 +64,7 @@ struct batch {
 	/* These definitions will be in force when the commands so far have run. */
 	struct target_list definitions;
 	vec(const char *) waiting; /* lines that end a span which a later one may begin */
+	struct scope scope; /* describes the last scope that the lines so far set; else zeroed */
 	bool may_change_paths; /* the paths that the instance follows may have to be updated */
 	bool ready_to_define;
 };

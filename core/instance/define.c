@@ -82,6 +82,8 @@ static int probe_name_check(struct batch *b, struct target *target)
 					 "the name \"%s\" is taken, by \"%.200s\"; "
 					 "remove that with -:%s, or pick another name",
 					 def->name, (*old)->text, def->name);
+		if (target_repeats(target, *old))
+			return 1;
 		shared = target_site_shared(*old, target);
 		if (shared)
 			return target_fail(def, b->d, EEXIST, "%s is already on %s", def->name,
@@ -106,7 +108,8 @@ static int target_read(struct batch *b, struct scan *s, struct command *c)
 			return diag_code(b->d);
 		b->ready_to_define = true;
 	}
-	if (target_new(&in->attacher, s->line, s->at - s->line, batch_cpu(b), &c->target, b->d) ||
+	if (target_new_under(in, b->scope.kind ? &b->scope : instance_narrowest_scope(in), s->line,
+			     s->at - s->line, batch_cpu(b), &c->target, b->d) ||
 	    spans_agree(&b->definitions, c->target, b->d))
 		return diag_code(b->d);
 	return probe_name_check(b, c->target);

@@ -311,6 +311,8 @@ static void end_run(struct job *job)
 	event_group_close(&in->events);
 	event_group_close(&in->file_events);
 	rings_close(in);
+	scope_files_unwatch(in);
+	scope_files_forget(in);
 	scope_set_all(in->host, &in->scope);
 	scope_maps_close(&in->scope.maps);
 }

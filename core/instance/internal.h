@@ -19,6 +19,7 @@
 #include "host/host.h"
 #include "host/paths.h"
 #include "instance/reports.h"
+#include "instance/scope_files.h"
 #include "kernel/system.h"
 #include "process/mappings.h"
 #include "source/kprobe/events.h"
@@ -107,6 +108,7 @@ struct instance {
 	struct event_group events, file_events;
 	struct attacher attacher;
 	struct mappings *mappings;
+	struct scope_files files;
 	struct paths paths;
 
 	struct transport transport; /* its ops are NULL while there are no rings */
@@ -216,6 +218,11 @@ void inlets_sites_print(const struct instance *in, const struct probe *probe, st
 
 /* mappings.c. Returns the scope that is in force. The mount lock's holder may call it too. */
 const struct scope *instance_scope(const struct instance *in);
+/* Returns the scope in force, or the mount's if that is one of a process and the other is not. */
+const struct scope *instance_narrowest_scope(const struct instance *in);
+/* These open what follows the mappings of the scope's processes, and put that in a slot. */
+int mappings_make(struct instance *in, struct usyms *usyms, struct mappings **out, struct diag *d);
+void mappings_replace(struct instance *in, struct mappings **slot, struct mappings *fresh);
 /* This is the scope_threads() of the instance's attacher. */
 enum scope_kind instance_scope_threads(const struct attacher *attacher, pid_list *out);
 /* Follows processes' mappings if a probe needs that or "need" is set, and otherwise stops. */
@@ -252,6 +259,16 @@ void spans_leave(struct instance *in, struct probe *probe);
 
 /* follow.c. Catches up with the files and cgroups that were replaced. */
 void instance_follow(struct instance *in);
+
+/* formers.c. Refuses a target in another file that cannot stand beside t, or in its place. */
+int successor_check(const struct probe *probe, const struct target *t, const struct target *fresh,
+		    struct diag *d);
+/* Tells whether the same file may do at a later try. */
+bool refusal_is_passing(const struct diag *d);
+/* Takes the target that the link points to out of its list, and out of the kernel. */
+void former_drop(struct instance *in, struct target **link);
+/* Takes the probe out of the target's own file. Given a reason, "sites" says that it waits. */
+void target_wait(struct instance *in, struct target *t, const char *reason);
 
 static inline struct probe_state *probe_state(const struct probe *probe)
 {
@@ -292,6 +309,9 @@ int probe_succeed(struct instance *in, struct probe *probe, struct target *old,
 		  struct target *fresh, struct diag *d);
 /* Arms the attachments that a renewal has added to a target. Those that fail show why. */
 void probe_complete(struct instance *in, struct probe *probe, struct target *target);
+/* Arms fresh, which has the line of "head" in another file, as one of head's former files. */
+int probe_widen(struct instance *in, struct probe *probe, struct target *head, struct target *fresh,
+		struct diag *d);
 /* Removes a target that is not the probe's only one. */
 void probe_retract(struct instance *in, struct probe *probe, struct target *target);
 void probe_remove(struct instance *in, struct probe *probe);

@@ -155,6 +155,8 @@ static int target_provide(struct instance *in, struct probe *probe, struct targe
 {
 	if (target_needs_kernel_symbols(target) && host_symbols_load(in->host, d))
 		return diag_code(d);
+	if (target->resolution.names_cgroups && cgroups_follow(in->host, d))
+		return diag_code(d);
 	probe->needs_user_symbols |= target_needs_user_symbols(target);
 	if (mappings_update(in, probe->needs_user_symbols, d) || stacks_prepare(in, target, d) ||
 	    layouts_register(in, probe, target, d) || spans_prepare(in, probe, target, d))
@@ -299,6 +301,24 @@ int probe_succeed(struct instance *in, struct probe *probe, struct target *old,
 	old->next = NULL;
 	fresh->joins = old->joins;
 	fresh->former = old;
+	mount_unlock(&in->host->lock);
+	return 0;
+}
+
+int probe_widen(struct instance *in, struct probe *probe, struct target *head, struct target *fresh,
+		struct diag *d)
+{
+	assert_control(in);
+	for (const struct target *t = head; t; t = t->former)
+		if (t->resolution.attachment_count)
+			layouts_inherit(fresh, t);
+	if (probe_arm(in, probe, fresh, d)) {
+		target_disarm(fresh, &in->attacher);
+		return diag_code(d);
+	}
+	mount_lock(&in->host->lock);
+	LL_APPEND2(head->former, fresh, former);
+	probe->armed = in->tracer->next_serial++;
 	mount_unlock(&in->host->lock);
 	return 0;
 }

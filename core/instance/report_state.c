@@ -22,10 +22,15 @@ int report_status(struct report *r)
 	text_printf(out, "bufsize %zu\nhistory %zu\n", s->ring_size, s->history_size);
 	text_printf(out, "overwrite %s\nscope ", s->overwrite ? "yes" : "no");
 	scope_print(instance_scope(in), out);
+	text_puts(out, scope_is_waiting(instance_scope(in)) ? " waiting" : "");
 	text_printf(out, "\nreaders %zu\npid %d\nversion %s\n", in->readers, getpid(),
 		    TRACEFS_VERSION);
 	text_printf(out, "memory %llu\nmemory_limit %llu\n", budget_used(), budget_limit());
-	text_printf(out, "watched %s\n", scope_exists(instance_scope(in)) ? "present" : "gone");
+	if (scope_is_waiting(instance_scope(in)))
+		text_puts(out, "watched waiting\n");
+	else
+		text_printf(out, "watched %s\n",
+			    scope_exists(instance_scope(in)) ? "present" : "gone");
 	return 0;
 }
 
@@ -87,6 +92,8 @@ int report_commands(struct report *r)
 			struct definition def = *target->def;
 
 			def.clauses.actions.one_cpu &= cpu == NO_CPU;
+			if (target_name_matters(in, target))
+				def.shown = def.written;
 			/* Printing adds blanks and names, which must not pass the line's limit. */
 			if (strlen(target->text) > LIMIT_LINE)
 				text_puts(&r->text, target->line);

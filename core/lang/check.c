@@ -189,6 +189,8 @@ static int binary_check(struct checker *c, const struct expr *e, struct operand 
 
 	if (ret)
 		return ret;
+	if (compares)
+		cgroup_name_fetch(c, o);
 	if (compares && compares_as_text(o, second)) {
 		/* A bare word is text only on the right. On the left it is a misspelt name. */
 		if (swapped && second->kind == EXPR_NAME && expr_check(c, second, &other))

@@ -9,6 +9,7 @@
 #include "base/suggest.h"
 #include "kernel/kernel.h"
 #include "lang/plan.h"
+#include "process/cgroup_names.h"
 
 struct checker;
 
@@ -43,6 +44,7 @@ struct operand {
 	const struct names *flags; /* the flag names of x, if this is "x & mask" */
 
 	bool is_variable; /* not bare memory, so ":string" reads what it points to */
+	bool is_cgroup; /* $cgroup, which ":path" names */
 	bool is_raw; /* $argN: shown in hex, whatever its C type */
 	bool is_default_string; /* a pointer that was followed although nobody asked */
 	bool is_from_kernel; /* it derives from $task or @SYMBOL, so no user chose its address */
@@ -180,6 +182,13 @@ int symbol_check(struct checker *c, const struct expr *e, struct operand *out);
 int variable_check(struct checker *c, const char *name, int column, struct operand *out);
 /* Returns the default name of a field that is just this variable, or NULL. */
 const char *variable_field_name(const char *variable);
+
+/* cgroup.c: turns $cgroup into one of its names. */
+int cgroup_name_choose(struct checker *c, enum cgroup_name which, struct operand *o);
+/* Applies a type to $cgroup or to one of its names. Returns 1 if it is not for this to do. */
+int cgroup_type_apply(struct checker *c, const struct type_spec *spec, struct operand *o);
+/* Turns a cgroup's name into its text, for a test or a span's key. It leaves other operands. */
+void cgroup_name_fetch(struct checker *c, struct operand *o);
 
 /* arguments.c */
 size_t parameter_count(struct checker *c);

@@ -19,7 +19,7 @@ static const char *kind_name(const struct operand *o)
 
 	if (shape_is_stack(o->field.shape))
 		return "a stack";
-	if (operand_is_text(o))
+	if (operand_is_text(o) || (o->field.type->flags & TYPE_CGROUP_NAME))
 		return "a string";
 	if (o->field.shape == SHAPE_STRUCT)
 		return "a struct";

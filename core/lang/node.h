@@ -39,6 +39,7 @@ enum node_kind {
 	NODE_KEPT_WORD, /* size bytes at offset number of the kept fields */
 	NODE_SAVED, /* the plan's saved argument number */
 	NODE_FIELD, /* the record's field number, as it was stored */
+	NODE_CGROUP_NAME, /* the address of offset number in the struct cgroup_entry of the id left */
 	NODE_LOAD, /* size bytes at left, in space */
 	NODE_BITS, /* bit_width bits of left from bit_offset on, extended as is_signed says */
 	NODE_SWAP, /* the low size bytes of left, as a big-endian number */

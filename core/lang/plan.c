@@ -219,6 +219,7 @@ static int table_check(struct checker *c, const struct actions *a)
 	if (a->value) {
 		if (expr_check(c, a->value, &o))
 			return diag_code(c->d);
+		cgroup_name_fetch(c, &o);
 		if (!field_is_number(&o.field))
 			return check_fail(
 				c, a->value->start,

@@ -43,7 +43,7 @@ struct plan {
 	struct layout unfinished; /* with that action: the kept field that each key of the table is */
 
 	/* With the action "for", these give that task's process id and its struct cgroup. */
-	const struct node *task_pid, *task_cgroup;
+	const struct node *task_pid, *task_cgroup, *task_cgroup_id;
 	struct {
 		int parent, node, id;
 	} cgroup_offsets;
@@ -51,6 +51,7 @@ struct plan {
 	bool uses_arguments, uses_time, uses_latency;
 	u64 registers; /* the REGISTER_BIT() of each register that the plan needs */
 	bool walks_user_stack, reads_user_memory;
+	bool names_cgroups;
 	bool follows_calls; /* the last field is the call's tree */
 	u64 result_form; /* with follows_calls: the form of the root function's result */
 	bool is_prefilled; /* the site has filled in the record, so nothing is stored */

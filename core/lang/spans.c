@@ -24,6 +24,7 @@ static int key_check(struct checker *c, const struct expr *e, struct value *v, s
 
 	if (expr_check(c, e, &o))
 		return diag_code(c->d);
+	cgroup_name_fetch(c, &o);
 	*v = operand_value(c, &o);
 	*slot = v->field;
 	slot->can_fail = false;

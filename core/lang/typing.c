@@ -309,7 +309,10 @@ int type_apply(struct checker *c, const struct type_spec *spec, const struct ope
 	       struct operand *o)
 {
 	const struct type *type = type_find(spec->name);
+	int ret = cgroup_type_apply(c, spec, o);
 
+	if (ret <= 0)
+		return ret;
 	if (type && (type->flags & TYPE_DEMANGLES))
 		return as_demangled(c, spec, o);
 	if (type && !spec->count && !length && is_kept_as(o, type))

@@ -1,19 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/escape.h"
+#include "process/cgroup_names.h"
 #include "record/field.h"
 #include "record/stack.h"
 #include "record/tree.h"
-
-static void string_print(struct sink *sink, const char *s, size_t length)
-{
-	if (sink->style != STYLE_TEXT) {
-		sink_word(sink, s, length);
-		return;
-	}
-	text_putc(sink->out, '"');
-	escape_quoted(sink->out, s, length);
-	text_putc(sink->out, '"');
-}
 
 static void integer_print(struct sink *sink, const struct field *f, const void *at)
 {
@@ -56,7 +45,7 @@ static void argv_print(struct sink *sink, struct bytes b)
 		if (at)
 			text_putc(sink->out, ',');
 		length = strnlen(b.data + at, b.size - at);
-		string_print(sink, b.data + at, length);
+		sink_string(sink, b.data + at, length);
 	}
 	array_close(sink);
 }
@@ -92,9 +81,9 @@ static void value_print(struct sink *sink, const struct field *f, struct bytes b
 		return;
 	}
 	if (f->shape == SHAPE_BYTES)
-		string_print(sink, b.data, b.size);
+		sink_string(sink, b.data, b.size);
 	else if (shape_is_text(f->shape))
-		string_print(sink, b.data, strnlen(b.data, b.size));
+		sink_string(sink, b.data, strnlen(b.data, b.size));
 	else if (f->shape == SHAPE_ARGV)
 		argv_print(sink, b);
 	else if (shape_is_stack(f->shape))
@@ -164,6 +153,8 @@ bool fields_ready(struct usyms *usyms, const struct layout *l, const u8 *data, s
 	for (size_t i = 0; usyms && i < l->field_count; i++) {
 		const struct field *f = &l->fields[i];
 
+		if (f->type->flags & TYPE_CGROUP_NAME)
+			ready &= cgroup_names_ready(field_integer(f, data + f->offset));
 		if (f->shape == SHAPE_USTACK) {
 			struct bytes b = field_bytes(f, data, size);
 

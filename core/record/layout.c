@@ -89,7 +89,9 @@ int layout_arrange(struct layout *l)
 		if (f->type->flags & TYPE_DESCRIPTOR)
 			f->path = word_add(&size);
 	}
-	l->has_user_addresses = layout_has_user_addresses(l);
+	l->may_wait = l->has_user_addresses = layout_has_user_addresses(l);
+	for (size_t i = 0; i < l->field_count; i++)
+		l->may_wait |= !!(l->fields[i].type->flags & TYPE_CGROUP_NAME);
 	if (l->has_caller)
 		l->caller = word_add(&size);
 	if (l->has_latency)

@@ -54,6 +54,7 @@ struct layout {
 	u16 since; /* when that span began, or when a table's row had its first hit */
 	bool names_since; /* the record has addresses that date from "since" */
 	bool has_user_addresses;
+	bool may_wait; /* its names may have to wait for usyms_load() */
 	/* takes_extra means that extra data may follow the fields; is_extra describes such data. */
 	bool takes_extra, is_extra;
 	/* A raw record has no fields, only as many words as its size says. */

@@ -440,7 +440,7 @@ bool printer_ready(const struct printer *p, const struct tracefs_record *r)
 {
 	const struct layout *l = printer_layout(p, r);
 
-	return !l || !l->has_user_addresses ||
+	return !l || !l->may_wait ||
 	       fields_ready(p->sink.usyms, l, record_data(r), r->size - sizeof(*r),
 			    record_period(p, r));
 }
@@ -456,7 +456,7 @@ static __always_inline bool line_print(struct printer *p, const struct tracefs_r
 	p->sink.out = out;
 	if (unlikely(!l)) {
 		note_columns(p, r, cpu);
-	} else if (unlikely(l->has_user_addresses) && !printer_ready(p, r)) {
+	} else if (unlikely(l->may_wait) && !printer_ready(p, r)) {
 		return false;
 	} else if (unlikely(!(to = record_columns(p, l, r, cpu, &site, out, json)))) {
 		return true;

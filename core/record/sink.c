@@ -11,6 +11,17 @@ void sink_word(struct sink *sink, const char *s, size_t length)
 		escape_word(sink->out, s, length);
 }
 
+void sink_string(struct sink *sink, const char *s, size_t length)
+{
+	if (sink->style != STYLE_TEXT) {
+		sink_word(sink, s, length);
+		return;
+	}
+	text_putc(sink->out, '"');
+	escape_quoted(sink->out, s, length);
+	text_putc(sink->out, '"');
+}
+
 void sink_number(struct sink *sink, u64 value, bool is_signed)
 {
 	char *to = text_reserve(sink->out, NUMBER_TEXT_MAX + 2);

@@ -48,6 +48,8 @@ static inline bool sink_is_json(const struct sink *sink)
 
 /* Prints an escaped word, which in JSON is a string. */
 void sink_word(struct sink *sink, const char *s, size_t length);
+/* Prints a string, which in a record's text has quotes. */
+void sink_string(struct sink *sink, const char *s, size_t length);
 void sink_number(struct sink *sink, u64 value, bool is_signed);
 
 /* A value's JSON mostly follows from its word in STYLE_KEY, in one of these ways. */

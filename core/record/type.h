@@ -61,6 +61,7 @@ enum type_flags {
 	TYPE_SYSCALL_NUMBER = 1 << 14, /* a 32-bit call's number becomes the native one */
 	TYPE_SOCKET_ADDRESS = 1 << 15, /* a struct whose family gives its length */
 	TYPE_DECLARED = 1 << 16, /* it is big-endian by its C type, so another type undoes that */
+	TYPE_CGROUP_NAME = 1 << 24, /* it is a cgroup's id, shown as one of its names */
 };
 
 struct bytes {
@@ -88,6 +89,9 @@ extern const struct type types[];
 /* Only the checker chooses these types. */
 extern const struct type type_chars, type_error_pointer, type_function, type_kstack, type_ustack,
 	type_timeval, type_tree;
+
+/* These are in the order of enum cgroup_name. */
+extern const struct type cgroup_types[];
 
 /* Each gives NULL if there is no such type. */
 const struct type *type_find(const char *name);

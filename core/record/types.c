@@ -9,6 +9,7 @@
 #include "base/digits.h"
 #include "base/escape.h"
 #include "kernel/syscalls.h"
+#include "process/cgroup_names.h"
 #include "process/demangle.h"
 #include "record/flags.h"
 #include "record/stack.h"
@@ -140,6 +141,23 @@ static void print_usymbol(struct sink *sink, const struct field *f, u64 value)
 	sink_word_begin(sink);
 	user_address_name(sink, sink->pid, value);
 	sink_word_end(sink);
+}
+
+static void print_cgroup_name(struct sink *sink, const struct field *f, u64 value)
+{
+	enum cgroup_name which = f->type - cgroup_types;
+	struct text *name = sink_word_begin(sink);
+
+	if (sink->loads_names && !cgroup_names_ready(value))
+		cgroup_names_load();
+	if (!cgroup_name_print(value, which, name))
+		text_puts(sink->out, sink_is_json(sink) ? "null" : "(unknown)");
+	else if (which == CGROUP_PATH)
+		sink_string(sink, name->data, name->length);
+	else if (streq(text_string(name), "-") && !sink_is_json(sink))
+		text_putc(sink->out, '-');
+	else
+		sink_word_end(sink);
 }
 
 static void print_dev(struct sink *sink, const struct field *f, u64 value)
@@ -354,6 +372,11 @@ const struct type type_kstack = { .name = "stack", .shape = SHAPE_KSTACK };
 const struct type type_ustack = { .name = "stack", .shape = SHAPE_USTACK };
 const struct type type_tree = { .name = "tree", .shape = SHAPE_TREE, .flags = TYPE_KERNEL_SYMBOL };
 const struct type type_timeval = { "timeval", SHAPE_STRUCT, .print = print_timeval };
+const struct type cgroup_types[CGROUP_NAMES] = {
+	{ "container", SHAPE_INTEGER, 8, TYPE_CGROUP_NAME, print_cgroup_name, NULL, 0 },
+	{ "unit", SHAPE_INTEGER, 8, TYPE_CGROUP_NAME, print_cgroup_name, NULL, 0 },
+	{ "path", SHAPE_INTEGER, 8, TYPE_CGROUP_NAME, print_cgroup_name, NULL, 0 },
+};
 const struct type type_error_pointer = {
 	.name = "errno",
 	.size = 8,

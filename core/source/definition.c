@@ -135,7 +135,29 @@ static int stray_quote_check(const struct definition *def, struct diag *d)
 			   "as in p /PATH:\"NAME\"");
 }
 
-static int target_parse(struct scan *s, struct definition *def)
+/* The path, if there is one, takes the place of the file that the word names. */
+static int file_target_parse(struct scan *s, struct definition *def, char *word, const char *path)
+{
+	size_t length = strcspn(word, ":/");
+	const char *name = word[length] == ':' ? arena_strndup(s->arena, word, length) : NULL;
+
+	if (!path)
+		word = def->source->expand(word, s->arena);
+	else if (name)
+		word = arena_printf(s->arena, "/%s", word);
+	if (s->arena->failed || !word)
+		return diag_no_memory(s->diag);
+	if (def->source->parse(def, word, s->diag))
+		return diag_code(s->diag);
+	def->written = name ?: def->qualifier;
+	if (path) {
+		def->shown = def->written;
+		def->qualifier = arena_strdup(s->arena, path);
+	}
+	return def->qualifier ? 0 : diag_no_memory(s->diag);
+}
+
+static int target_parse(struct scan *s, struct definition *def, const char *path)
 {
 	char *word;
 	int ret;
@@ -153,12 +175,14 @@ static int target_parse(struct scan *s, struct definition *def)
 	ret = target_take(s, &word);
 	if (ret)
 		return ret;
-	def->source = source_find(letter_of(def), word);
-	if (def->source->expand)
-		word = def->source->expand(word, s->arena);
-	if (!word)
-		return diag_no_memory(s->diag);
-	return def->source->parse(def, word, s->diag) ?: stray_quote_check(def, s->diag);
+	def->source = source_find(letter_of(def), path ?: word);
+	if (def->source->traits & SOURCE_IN_FILES)
+		ret = file_target_parse(s, def, word, path);
+	else if (path)
+		ret = target_fail(def, s->diag, EINVAL, "this kind of probe goes in no file");
+	else
+		ret = def->source->parse(def, word, s->diag);
+	return ret ?: stray_quote_check(def, s->diag);
 }
 
 static int name_by_default(struct scan *s, struct definition *def)
@@ -210,6 +234,12 @@ static int return_infer(struct definition *def, int head_column, struct diag *d)
 int definition_parse(const char *line, size_t start, struct arena *arena, struct definition **out,
 		     struct diag *d)
 {
+	return definition_parse_in(line, start, NULL, arena, out, d);
+}
+
+int definition_parse_in(const char *line, size_t start, const char *path, struct arena *arena,
+			struct definition **out, struct diag *d)
+{
 	struct scan s = { line, line + start, arena, d };
 	struct definition *def = arena_new(arena, struct definition);
 	int head_column, ret;
@@ -220,7 +250,7 @@ int definition_parse(const char *line, size_t start, struct arena *arena, struct
 	head_column = scan_column(&s);
 	ret = head_parse(&s, def);
 	if (!ret)
-		ret = target_parse(&s, def);
+		ret = target_parse(&s, def, path);
 	if (!ret && def->source->parse_rest)
 		ret = def->source->parse_rest(&s, def);
 	if (!ret)

@@ -11,6 +11,9 @@ bool definition_starts(const char *text);
 /* Parses line from byte start on. On success *out points into the arena. */
 int definition_parse(const char *line, size_t start, struct arena *arena, struct definition **out,
 		     struct diag *d);
+/* Takes the target for one in a file, and that file to be at the path, whatever the line says. */
+int definition_parse_in(const char *line, size_t start, const char *path, struct arena *arena,
+			struct definition **out, struct diag *d);
 
 /* Prints a definition in canonical form, which parses to the same definition again. */
 void definition_print(const struct definition *def, struct text *out);

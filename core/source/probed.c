@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
+#include "process/users.h"
 #include "source/probed.h"
 
 bool same_inode(const struct stat *a, const struct stat *b)
@@ -28,6 +29,7 @@ struct lease lease_take(int fd, pid_t owner)
 
 	fcntl(fd, F_SETOWN, owner);
 	lease.state = lease_try(fd);
+	lease.is_overlaid = file_is_overlaid(fd);
 	fstat(fd, &lease.st);
 	return lease;
 }

@@ -24,6 +24,7 @@ struct probed_file {
 	int parked_fd; /* from descriptor_park(), for the open file that has the lease */
 	struct lease {
 		enum lease_state state;
+		bool is_overlaid;
 		struct stat st; /* as of the open */
 	} lease;
 	const char *path; /* not owned */

@@ -160,6 +160,7 @@ static int plan_make(struct resolver *r, struct site_context *context, struct ar
 				 "give them types");
 	for (size_t i = 0; !ret && i < c.plan->caveat_count; i++)
 		ret = remark_add(r, "note %s", c.plan->caveats[i]);
+	r->result->names_cgroups |= c.plan->names_cgroups;
 	*out = c.plan;
 	return ret;
 }

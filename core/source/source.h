@@ -40,6 +40,8 @@ struct definition {
 
 	/* These are [QUALIFIER:]TARGET[+OFFSET]. A qualifier is a module, a system or a path. */
 	const char *qualifier;
+	const char *written; /* with SOURCE_IN_FILES: the file's name or path, as the line has it */
+	const char *shown; /* what is printed for a qualifier that was found under a scope; or NULL */
 	const char *target; /* NULL where the offset alone gives the place */
 	bool is_quoted; /* the target was in quotes, and so is no glob */
 	bool omits_clones; /* a user's program reads the arguments, so they must not have moved */
@@ -112,6 +114,7 @@ struct resolution {
 	size_t remark_count;
 	struct calls calls; /* closed until a program needs them */
 	size_t call_bytes; /* the size of a call's fields, if its calls show as a span */
+	bool names_cgroups; /* some plan does */
 	struct probed_file file; /* with SOURCE_IN_FILES */
 	struct probed_file *libraries; /* the open libraries in which its calls may return */
 	size_t library_count;

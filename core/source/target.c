@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "base/escape.h"
+#include "process/users.h"
 #include "source/definition.h"
 #include "source/object/object.h"
 #include "source/target.h"
@@ -68,13 +70,10 @@ static int run_open(struct target *t, const struct attacher *attacher, struct di
 	return ret;
 }
 
-static int target_fill(struct target *t, const struct attacher *attacher, size_t start, int cpu,
-		       struct diag *d)
+static int target_fill(struct target *t, const struct attacher *attacher, int cpu, struct diag *d)
 {
-	int ret = definition_parse(t->line, start, &t->arena, &t->def, d);
+	int ret = cpu_apply(&t->def->clauses.actions, cpu, attacher->maps->host->cpu_count, d);
 
-	if (!ret)
-		ret = cpu_apply(&t->def->clauses.actions, cpu, attacher->maps->host->cpu_count, d);
 	if (!ret)
 		ret = text_set(t, d);
 	if (!ret)
@@ -87,6 +86,12 @@ static int target_fill(struct target *t, const struct attacher *attacher, size_t
 int target_new(const struct attacher *attacher, const char *line, size_t start, int cpu,
 	       struct target **out, struct diag *d)
 {
+	return target_new_in(attacher, line, start, cpu, NULL, NULL, out, d);
+}
+
+int target_new_in(const struct attacher *attacher, const char *line, size_t start, int cpu,
+		  const char *path, const char *name, struct target **out, struct diag *d)
+{
 	struct target *t = calloc(1, sizeof(*t));
 	int ret;
 
@@ -95,7 +100,11 @@ int target_new(const struct attacher *attacher, const char *line, size_t start, 
 	t->resolution.file = PROBED_FILE_INIT;
 	t->start = start;
 	t->line = arena_strdup(&t->arena, line);
-	ret = t->line ? target_fill(t, attacher, start, cpu, d) : diag_no_memory(d);
+	ret = t->line ? definition_parse_in(t->line, start, path, &t->arena, &t->def, d) :
+			diag_no_memory(d);
+	if (!ret && name)
+		t->def->name = name;
+	ret = ret ?: target_fill(t, attacher, cpu, d);
 	if (ret)
 		target_free(t);
 	else
@@ -302,28 +311,61 @@ void target_unload(struct target *t)
 			attachment_unload(a);
 }
 
-static bool site_same(const struct site *a, const struct site *b)
+static bool site_same(const struct site *a, const struct site *b, bool share_file)
 {
 	return a->address == b->address && a->offset == b->offset && a->id == b->id &&
-	       streq(a->name, b->name) && streq(a->qualifier ?: "", b->qualifier ?: "");
+	       streq(a->name, b->name) &&
+	       (share_file || streq(a->qualifier ?: "", b->qualifier ?: ""));
 }
 
-static bool target_has_site(const struct target *t, const struct site *site)
+static bool target_has_site(const struct target *t, const struct site *site, bool share_file)
 {
 	for_each_attachment(a, &t->resolution)
 		for (size_t i = 0; i < a->site_count; i++)
-			if (site_same(&a->sites[i], site))
+			if (site_same(&a->sites[i], site, share_file))
 				return true;
 	return false;
 }
 
+/* One file can have many paths. */
+static bool targets_share_file(const struct target *t, const struct target *other)
+{
+	const struct probed_file *a = &t->resolution.file, *b = &other->resolution.file;
+
+	return a->fd >= 0 && b->fd >= 0 &&
+	       same_real_file(&a->lease.st, &b->lease.st,
+			      a->lease.is_overlaid || b->lease.is_overlaid);
+}
+
 const struct site *target_site_shared(const struct target *t, const struct target *other)
 {
-	for_each_attachment(a, &other->resolution)
-		for (size_t i = 0; i < a->site_count; i++)
-			if (target_has_site(t, &a->sites[i]))
-				return &a->sites[i];
+	for (; t; t = t->former)
+		for_each_attachment(a, &other->resolution)
+			for (size_t i = 0; i < a->site_count; i++)
+				if (target_has_site(t, &a->sites[i], targets_share_file(t, other)))
+					return &a->sites[i];
 	return NULL;
+}
+
+bool target_has_scope_file(const struct target *t)
+{
+	while ((t = t->former))
+		if (t->def->shown && t->resolution.file.fd >= 0)
+			return true;
+	return false;
+}
+
+bool target_repeats(const struct target *t, const struct target *old)
+{
+	while (old && !targets_share_file(old, t))
+		old = old->former;
+	if (!old || (!old->def->shown && streq(old->def->qualifier, t->def->qualifier)))
+		return false;
+	for_each_attachment(a, &t->resolution)
+		for (size_t i = 0; i < a->site_count; i++)
+			if (!target_has_site(old, &a->sites[i], true))
+				return false;
+	return true;
 }
 
 bool target_is_hosted(const struct target *t)
@@ -366,29 +408,52 @@ static void attachment_sites_print(const struct attachment *a, struct text *out)
 		a->def->source->sites_print(a, out);
 		return;
 	}
-	for (size_t i = 0; i < a->site_count; i++)
-		site_line_print(a->refusal ? "skipped" : "attached", &a->sites[i], a->refusal, out);
+	for (size_t i = 0; i < a->site_count; i++) {
+		struct site site = a->sites[i];
+
+		/* Only the daemon's path tells the files of one name apart. */
+		if (a->def->shown)
+			site.qualifier = a->def->qualifier;
+		site_line_print(a->refusal ? "skipped" : "attached", &site, a->refusal, out);
+	}
+}
+
+static void armed_sites_print(const struct target *t, struct text *out)
+{
+	for_each_attachment(a, &t->resolution)
+		attachment_sites_print(a, out);
+	for (size_t i = 0; i < t->resolution.remark_count; i++)
+		text_printf(out, "%s\n", t->resolution.remarks[i]);
+	for_each_attachment(a, &t->resolution)
+		if (t->def->source->notes_print)
+			t->def->source->notes_print(a, out);
+	if (!t->came_late)
+		return;
+	text_puts(out, "note a process mapped ");
+	escape_word(out, t->def->qualifier, strlen(t->def->qualifier));
+	text_puts(out, " before the probe was in it, so its first calls may be missing\n");
 }
 
 void target_sites_print(const struct target *t, struct text *out)
 {
 	size_t formers = *t->waits_for && t->resolution.file.fd >= 0;
+	bool is_elsewhere = (t->def->shown || t->is_spared) && target_has_scope_file(t);
 
-	if (*t->waits_for) {
+	if (!*t->waits_for)
+		armed_sites_print(t, out);
+	else if (!is_elsewhere)
 		for_each_attachment(a, &t->resolution)
 			for (size_t i = 0; i < a->site_count; i++)
 				site_line_print("waiting", &a->sites[i], t->waits_for, out);
-	} else {
-		for_each_attachment(a, &t->resolution)
-			attachment_sites_print(a, out);
-		for (size_t i = 0; i < t->resolution.remark_count; i++)
-			text_printf(out, "%s\n", t->resolution.remarks[i]);
-		for_each_attachment(a, &t->resolution)
-			if (t->def->source->notes_print)
-				t->def->source->notes_print(a, out);
+	for (const struct target *other = t->former; other; other = other->former) {
+		if (!other->def->shown)
+			formers++;
+		else if (*other->waits_for)
+			site_line_print("skipped", &(struct site){ .name = other->def->shown },
+					other->waits_for, out);
+		else
+			armed_sites_print(other, out);
 	}
-	for (const struct target *former = t->former; former; former = former->former)
-		formers++;
 	if (formers)
 		text_printf(
 			out,

@@ -28,6 +28,12 @@ struct target {
 	char waits_for[256]; /* why it is not armed at present; or empty */
 	struct stat tried; /* the file that waits_for is about */
 	struct target *former; /* this target in a file that had the path before; still armed */
+	/* A file that was found under a scope is among the former ones, and has def->shown. */
+	u64 used_ns; /* when the scope was last seen to have it */
+	u64 armed_ns; /* 0 if that was before a write returned */
+	bool is_spared; /* it has left the daemon's file, since the scope has others instead */
+	bool is_borrowed; /* as in a struct used_file */
+	bool came_late; /* a process had mapped it before the probe was in it */
 };
 
 #define for_each_attachment(a, resolution)                                              \
@@ -43,6 +49,9 @@ int definition_resolve(const struct definition *def, const struct attacher *atta
 /* Parses line from byte start on, and resolves it for that CPU, which may be NO_CPU. */
 int target_new(const struct attacher *attacher, const char *line, size_t start, int cpu,
 	       struct target **out, struct diag *d);
+/* Does the same in the file at that path. The name is that of the probe, or NULL. */
+int target_new_in(const struct attacher *attacher, const char *line, size_t start, int cpu,
+		  const char *path, const char *name, struct target **out, struct diag *d);
 /* The target must not be armed. Accepts NULL. */
 void target_free(struct target *t);
 
@@ -69,6 +78,10 @@ bool target_disarm_own(struct target *t, const struct attacher *attacher);
 void target_unload(struct target *t);
 /* Returns a site that both targets have, or NULL. */
 const struct site *target_site_shared(const struct target *t, const struct target *other);
+/* Tells whether one of its former files was found under a scope, and is armed. */
+bool target_has_scope_file(const struct target *t);
+/* Tells whether old has all of t's sites already, in the same file under another name. */
+bool target_repeats(const struct target *t, const struct target *old);
 /* Tells whether another target's attachment serves some of this target's sites. */
 bool target_is_hosted(const struct target *t);
 void target_cpu_changed(struct target *t, const struct attacher *attacher, int cpu);

@@ -60,6 +60,7 @@ static int layouts_make(const struct table_format *format, bool is_wide, struct 
 		l->fields[l->field_count++] = key;
 	}
 	l->has_user_addresses = keys->has_user_addresses;
+	l->may_wait = keys->may_wait;
 	l->names_since = true;
 	l->since = l->size;
 	l->size += sizeof(u64);

@@ -70,3 +70,5 @@ lesson() { section docs/guide.md "$1." "${2-1}"; }
 	lesson 10
 	has "$(</run/flame.svg)" '<title>price_of (' '<title>checksum ('
 }
+
+@test "lesson 11: which container" { lesson 11 2; }

@@ -9,6 +9,7 @@ options = declare_dependency(sources: options_source, include_directories: '../.
 
 foreach name, needs : {
   'code': check,
+  'container': check,
   'export_records': [check, export_fixture],
   'export_tables': [check, export_fixture],
   'expressions': [check, fake_kernel],

@@ -69,6 +69,7 @@ static void test_a_bad_option_says_what_would_work(void **state)
 	refused("-o transport=x /t", EINVAL, "try auto, module or ringbuf");
 	refused("-o pid=-1 /t", EINVAL, "is not a process id");
 	refused("-o pid=1 -o cgroup=/ /t", EINVAL, "one scope");
+	refused("-o container=a,unit=b /t", EINVAL, "one scope");
 	refused("-o remount /t", EINVAL, "umount it and mount it again");
 }
 

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2016,SC2034,SC2154
-cases='kprobe live ringbuf fentry string latency json filter count idle100 hit100 tenfold'
+cases='kprobe live ringbuf fentry string latency json filter count container idle100 hit100 tenfold'
 cases+=' syscall unmatched unscoped plain hist fhist kstack stacks runqlat offcputime shared'
 
 definitions() {
@@ -13,6 +13,7 @@ definitions() {
 	latency) echo "r:bench $symbol who=\$arg3:u32 \$latency" ;;
 	filter) echo "p:bench $symbol $integers if who == 1" ;;
 	count) echo "p:bench $symbol do count by \$comm" ;;
+	container) echo "p:bench $symbol do count by \$container" ;;
 	plain) echo "p:bench $symbol do count" ;;
 	hist) echo "r:bench $symbol do hist \$latency" ;;
 	fhist) echo "f:bench $symbol%return do hist \$latency" ;;
@@ -49,7 +50,7 @@ arm() {
 	unscoped) options+=,pid=2 ;;
 	ringbuf) options=transport=ringbuf ;;
 	json) stream=$mnt/bpf.json ;;
-	count | plain | *hist | kstack | stacks | runqlat | offcputime) stream='' ;;
+	count | container | plain | *hist | kstack | stacks | runqlat | offcputime) stream='' ;;
 	esac
 	options+=${buffer_mb:+,bufsize=${buffer_mb}m}${history_mb:+,history=${history_mb}m}
 	# In the foreground it is our child, so its CPU time is counted.
