@@ -19,7 +19,7 @@ _tracefs_run() {
 		choices=$(systemctl list-units --type=service,scope --plain --no-legend 2>/dev/null |
 			cut -d' ' -f1)
 		;;
-	-o,* | --options,*) choices='transport= bufsize= history= memory= cgroup= overwrite self' ;;
+	-o,* | --options,*) choices='transport= bufsize= history= memory= cgroup= container= unit= overwrite self' ;;
 	*,-*) choices="$("$1" --help | grep -oE -- '--[a-z]+') --" ;;
 	*) choices=$("$1" -l | cut -d' ' -f1) ;;
 	esac

@@ -141,8 +141,10 @@ int commands_run(struct request *request)
 	batch_free(&b);
 	owners_close_if_idle(in);
 	rings_close_if_idle(in);
+	in->files.is_commanded = true;
 	if (b.may_change_paths)
 		instance_follow(in);
+	in->files.is_commanded = false;
 	return ret;
 }
 

@@ -191,6 +191,7 @@ static int binary_check(struct checker *c, const struct expr *e, struct operand 
 		return ret;
 	if (compares)
 		socket_text_take(c, o);
+	cgroup_name_fetch(c, o);
 	if (compares && compares_as_text(o, second)) {
 		/* A bare word is text only on the right. On the left it is a misspelt name. */
 		if (swapped && second->kind == EXPR_NAME && expr_check(c, second, &other))

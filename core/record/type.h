@@ -64,6 +64,7 @@ enum type_flags {
 	TYPE_DURATION = 1 << 17, /* it only says that a decimal number is nanoseconds */
 	TYPE_SOCKET = 1 << 18, /* it is shown by a socket's addresses */
 	TYPE_PACKET = 1 << 19,
+	TYPE_CGROUP_NAME = 1 << 20, /* it is a cgroup's id, shown as one of its names */
 };
 
 struct bytes {
@@ -93,6 +94,9 @@ extern const struct type type_chars, type_error_pointer, type_function, type_kst
 	type_timeval, type_tree;
 /* These are "socket" when it is given to a descriptor, and the text that goes with any. */
 extern const struct type type_socket_descriptor, type_file;
+
+/* These are in the order of enum cgroup_name. */
+extern const struct type cgroup_types[];
 
 /* Each gives NULL if there is no such type. */
 const struct type *type_find(const char *name);

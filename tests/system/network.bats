@@ -133,13 +133,13 @@ blamed() {
 	round "$1"
 	value_is "$T/probes/tcpretrans/stats" recorded "$again"
 	shows tcpretrans "* 1 - - - tcpretrans *->?::1?:80 *->127.0.0.1:80 state=TCP_FIN_WAIT1 *"
-	same "$(mawk '{ print $NF }' <<<"$REPLY" | uniq)" "cgroup=$id"
+	same "$(mawk '{ print $(NF - 1), $NF }' <<<"$REPLY" | uniq)" "container=sick cgroup=$id"
 	shows drops "* packet=udp:10.9.0.1:+([0-9])->10.9.0.2:53 reason=*QDISC* cgroup=$id*"
 	counts tcpsynbl $'\n0 0 1 tcp:?::?:80 5 |*'
 	# The answer to a SYN belongs to a request, and so to its listener.
 	counts answers $'\n'"1 $id"$'\n'
 	if holds "$T/probes/receiver/sites" attached 2>/dev/null; then
-		shows tcpdrop "*->127.0.0.1:80 reason=*SOCKET_FILTER cgroup=$id *"
+		shows tcpdrop "*->127.0.0.1:80 reason=*SOCKET_FILTER container=sick cgroup=$id *"
 	fi
 }
 
@@ -156,21 +156,21 @@ spared() {
 }
 
 @test "of two containers, the recipes blame the one that loses packets and never the one that is interrupted" {
-	local groups=/sys/fs/cgroup pid sick calm id again
+	local groups=/sys/fs/cgroup/lxc.payload pid sick calm id again
 
-	mkdir -p $groups/{sick/inner,calm}
-	for id in calm sick sick/inner; do defer "eventually rmdir $groups/$id"; done
-	id=$(stat -c %i $groups/sick/inner)
+	mkdir -p $groups.{sick/inner,calm}
+	for id in calm sick sick/inner; do defer "eventually rmdir $groups.$id"; done
+	id=$(stat -c %i $groups.sick/inner)
 	modprobe dummy numdummies=0
 	# The kernel's own sockets of both namespaces are made in the bystander's cgroup.
-	echo "$BASHPID" >$groups/calm/cgroup.procs
+	echo "$BASHPID" >$groups.calm/cgroup.procs
 	network sick
 	sick=$pid
 	network burn
 	calm=$pid
-	echo "$BASHPID" >$groups/cgroup.procs
+	echo "$BASHPID" >/sys/fs/cgroup/cgroup.procs
 	taskset -pc 0 "$BASHPID"
-	echo "$sick" >$groups/sick/inner/cgroup.procs
+	echo "$sick" >$groups.sick/inner/cgroup.procs
 	proceed "$sick"
 	kill -CONT "$calm"
 
@@ -182,13 +182,15 @@ spared() {
 	nsenter -n -t "$sick" dash -ec 'ip link add out type dummy; tc qdisc add dev out root pfifo limit 0
 		ip address add 10.9.0.1/24 dev out; ip link set out up'
 	eventually shows drops '* packet=icmp6:* cgroup=0*'
-	lacks "$REPLY" "cgroup=$(stat -c %i $groups/calm)"
+	lacks "$REPLY" "cgroup=$(stat -c %i $groups.calm)"
 
-	blamed "cgroup $groups/sick"
+	blamed "cgroup $groups.sick"
 	like "$(sed -n 2p "$T/probes/tcpretrans/snapshot.txt")" '* - -  * tcpretrans*socket=tcp:*'
 	file_lacks "$T/snapshot.perfetto.json" "\"tid\":$calm"
-	spared "cgroup $groups/calm"
+	spared "cgroup $groups.calm"
 	counts interrupted "* $calm"$'\n*'
+	blamed 'container sick'
+	spared 'container calm'
 	spared "pid $calm"
 	blamed "pid $sick"
 }
