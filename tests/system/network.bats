@@ -210,7 +210,7 @@ spared() {
 	kill -CONT "$pid"
 	finish "$pid"
 	shows tcpretrans '* socket=tcp:?::1?:+([0-9])->?::1?:80 state=TCP_SYN_SENT *'
-	shows tcpretrans_synack '* socket=tcp:?::1?:80->?::1?:+([0-9]) cgroup=1*'
+	shows tcpretrans_synack '* socket=tcp:?::1?:80->?::1?:+([0-9]) container=- cgroup=1*'
 	ctl '-:tcpretrans*'
 	eventually no_new_objects
 }
