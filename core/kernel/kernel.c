@@ -9,8 +9,11 @@
 
 #include "base/mount_lock.h"
 #include "kernel/kernel.h"
-#include "kernel/restrictions.h"
 #include "kernel/types.h"
+
+struct range {
+	u64 start, end;
+};
 
 struct kernel {
 	const char *root;
@@ -21,8 +24,14 @@ struct kernel {
 	struct text tracepoints;
 	struct ksyms *symbols;
 	struct types *vmlinux, *module_types;
-
-	struct restrictions restrictions;
+	/* These are the kernel's lists of where a kprobe may go, and where it may not. */
+	struct restrictions {
+		bool has_ranges, has_traceable;
+		struct range boot_code;
+		vec(struct range) blacklist;
+		struct text traceable_names;
+		struct index traceable;
+	} restrictions;
 	const struct symbol_readers *readers;
 	struct kernel_answer answers[KERNEL_ANSWERS];
 };
@@ -92,68 +101,102 @@ struct kernel_answer *kernel_answers(struct kernel *k)
 	return k->answers;
 }
 
-/* Takes over fd, which may be a negative errno. */
-static int symbols_read(struct kernel *k, int fd, enum ksyms_format format)
-{
-	int ret = fd < 0 ? fd : ksyms_read(fd, format, &k->symbols);
-
-	fd_close(&fd);
-	return ret;
-}
-
 int kernel_symbols(struct kernel *k, struct ksyms **out, struct diag *d)
 {
 	int ret = 0;
 
 	assert(locks_held);
-	if (!k->symbols && k->readers &&
-	    !symbols_read(k, k->readers->symbols_open(k), KSYMS_PACKED))
-		k->readers->hooks_read(k, k->symbols);
+	if (!k->symbols && k->readers) {
+		int fd = k->readers->symbols_open(k);
+
+		if (fd >= 0 && !ksyms_read(fd, KSYMS_PACKED, &k->symbols))
+			k->readers->hooks_read(k, k->symbols);
+		fd_close(&fd);
+	}
 	if (!k->symbols) {
 		char path[PATH_MAX];
 		int fd;
 
 		snprintf(path, sizeof(path), "%s/proc/kallsyms", k->root);
 		fd = open(path, O_RDONLY | O_CLOEXEC);
-		ret = symbols_read(k, fd < 0 ? -errno : fd, KSYMS_TEXT);
+		ret = fd < 0 ? -errno : ksyms_read(fd, KSYMS_TEXT, &k->symbols);
+		fd_close(&fd);
 	}
-
 	*out = k->symbols;
 	return ret ? diag_errno(d, ret, "cannot read /proc/kallsyms") : 0;
+}
+
+static void ranges_read(struct kernel *k, struct restrictions *r)
+{
+	int debugfs_fd = filesystem_open(k, "debugfs", "/sys/kernel/debug");
+	const struct ksym *start = ksyms_named(k->symbols, "_sinittext");
+	const struct ksym *end = ksyms_named(k->symbols, "_einittext");
+	struct text list = {};
+	char *line;
+
+	r->has_ranges = true;
+	if (start && end)
+		r->boot_code = (struct range){ start->address, end->address };
+	if (debugfs_fd >= 0 && !text_read_file(&list, debugfs_fd, "kprobes/blacklist")) {
+		for (char *rest = list.data; (line = text_next_line(&rest));) {
+			struct range range = { .start = strtoull(line, &line, 16) };
+
+			range.end = *line ? strtoull(line + 1, NULL, 16) : 0;
+			vec_add(&r->blacklist, range);
+		}
+	}
+	text_free(&list);
+	fd_close(&debugfs_fd);
+}
+
+/* This takes far longer than ranges_read(). */
+static void traceable_read(struct kernel *k, struct restrictions *r)
+{
+	struct text *names = &r->traceable_names;
+	struct diag ignored;
+	int tracefs_fd = kernel_tracefs(k, &ignored);
+	size_t count = 0;
+	char *rest, *line;
+
+	r->has_traceable = true;
+	if (tracefs_fd < 0 || text_read_file(names, tracefs_fd, "available_filter_functions"))
+		return;
+	for (rest = names->data; (rest = strchr(rest, '\n')); rest++)
+		count++;
+	if (!count || index_init(&r->traceable, count + 1))
+		return;
+	for (rest = names->data; (line = text_next_line(&rest));)
+		index_add(&r->traceable, strsep(&line, " "), 1);
+}
+
+static bool is_traceable(struct kernel *k, const struct ksym *symbol)
+{
+	struct restrictions *r = &k->restrictions;
+
+	if (k->symbols->knows_hooks)
+		return ksym_is_hooked(symbol);
+	if (!r->has_traceable)
+		traceable_read(k, r);
+	return !r->traceable.slots || index_find(&r->traceable, symbol->name);
 }
 
 /* If the lists cannot be read, this forbids nothing, and the kernel itself refuses later. */
 const char *kernel_forbids(struct kernel *k, const struct ksym *symbol)
 {
 	struct restrictions *r = &k->restrictions;
-	struct diag ignored;
-	const char *reason;
 
 	assert(locks_held);
-	if (!r->has_ranges) {
-		int debugfs_fd = filesystem_open(k, "debugfs", "/sys/kernel/debug");
-
-		restrictions_read_ranges(r, k->symbols, debugfs_fd);
-		fd_close(&debugfs_fd);
-	}
-	reason = restrictions_by_address(r, symbol->address);
-	if (reason)
-		return reason;
+	if (!r->has_ranges)
+		ranges_read(k, r);
+	if (symbol->address >= r->boot_code.start && symbol->address < r->boot_code.end)
+		return "ran only during boot, and the kernel has freed its code";
+	vec_for_each(range, &r->blacklist)
+		if (symbol->address >= range->start && symbol->address < range->end)
+			return "is on the kernel's kprobe blacklist, since a probe there could crash it; probe its caller";
 	/* The kernel's list has only the first of an address's names. */
-	symbol = ksyms_find(k->symbols, symbol->address) ?: symbol;
-	if (!k->symbols->knows_hooks && !r->has_traceable)
-		restrictions_read_traceable(r, kernel_tracefs(k, &ignored));
-	if (k->symbols->knows_hooks ? ksym_is_hooked(symbol) : restrictions_allow(r, symbol->name))
+	if (is_traceable(k, ksyms_find(k->symbols, symbol->address) ?: symbol))
 		return NULL;
 	return "is notrace: it was built without the hook that probes need; probe its caller";
-}
-
-static struct types *types_load(struct kernel *k, const char *name, struct types *base)
-{
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s/sys/kernel/btf/%s", k->root, name);
-	return types_read(path, name, base);
 }
 
 static struct types *kernel_types(struct kernel *k, const char *module)
@@ -162,13 +205,13 @@ static struct types *kernel_types(struct kernel *k, const char *module)
 
 	assert(locks_held);
 	if (!k->vmlinux)
-		k->vmlinux = types_load(k, "vmlinux", NULL);
+		k->vmlinux = types_read(k->root, "vmlinux", NULL);
 	if (!module || !k->vmlinux)
 		return k->vmlinux;
 	LL_FOREACH(k->module_types, t)
 		if (streq(t->module, module))
 			return t;
-	t = types_load(k, module, k->vmlinux);
+	t = types_read(k->root, module, k->vmlinux);
 	if (t)
 		LL_PREPEND(k->module_types, t);
 	return t;
@@ -290,15 +333,10 @@ static s64 types_search(struct kernel *k, const char *module, const char *name,
 	return found;
 }
 
-static s64 function_find(struct types *t, const char *name)
-{
-	return types_function(t, name);
-}
-
 struct function kernel_function_anywhere(struct kernel *k, const char *name)
 {
 	struct types *t;
-	u32 id = types_search(k, NULL, name, function_find, &t);
+	u32 id = types_search(k, NULL, name, types_function, &t);
 	struct function f = function_of(ctype_in(t, id));
 
 	f.module = id && t != k->vmlinux ? t->module : NULL;
@@ -400,7 +438,10 @@ static void kernel_forget(struct kernel *k)
 	k->module_types = NULL;
 	ksyms_put(k->symbols);
 	k->symbols = NULL;
-	restrictions_free(&k->restrictions);
+	index_free(&k->restrictions.traceable);
+	text_free(&k->restrictions.traceable_names);
+	vec_free(&k->restrictions.blacklist);
+	k->restrictions = (struct restrictions){};
 	text_free(&k->tracepoints);
 	text_free(&k->modules);
 }

@@ -13,6 +13,11 @@ static const struct ksym_traits *traits_of(const struct ksym *symbol)
 	return (const struct ksym_traits *)symbol->name - 1;
 }
 
+int by_leading_address(const void *a, const void *b)
+{
+	return compare(*(const u64 *)a, *(const u64 *)b);
+}
+
 bool ksym_is_function(const struct ksym *symbol)
 {
 	return strchr("tTwW", traits_of(symbol)->type);

@@ -34,16 +34,14 @@ struct module_arrival {
 	u64 loading_ns, loaded_ns; /* it had not finished at the first, and had at the second */
 };
 
-struct ksym_array {
-	struct ksym *items;
-	size_t count, capacity;
-};
+typedef vec(struct ksym) ksym_array;
+typedef vec(const struct ksym *) ksym_list;
 
 struct ksyms {
 	int refs;
 	u64 changes; /* 0 until a module comes or goes; then it rises with each change */
-	struct ksym_array symbols;
-	struct ksym_array freed; /* the modules' __init functions, which ftrace goes on listing */
+	ksym_array symbols;
+	ksym_array freed; /* the modules' __init functions, which ftrace goes on listing */
 	bool knows_hooks; /* ksyms_hooks_add() has been given all of ftrace's hooks */
 	struct arena names;
 	vec(struct lifetime) lifetimes;
@@ -74,6 +72,9 @@ const struct ksym *ksyms_find(const struct ksyms *k, u64 address);
 /* Returns the first symbol with that name, or NULL. */
 const struct ksym *ksyms_named(const struct ksyms *k, const char *name);
 u64 ksyms_size(const struct ksyms *k, const struct ksym *symbol);
+
+/* Orders addresses, or structs that begin with one. */
+int by_leading_address(const void *a, const void *b);
 
 bool ksym_is_function(const struct ksym *symbol);
 bool ksym_is_global(const struct ksym *symbol);

@@ -66,15 +66,13 @@ static bool symbol_copy(struct ksyms *to, const struct ksym *symbol)
 	const char *start = symbol->name - sizeof(struct ksym_traits);
 	const char *end = strchr(ksym_module(symbol), '\0') + 1;
 	const char *copy = arena_copy(&to->names, start, end - start);
-	struct ksym *added = copy ? vec_push(&to->symbols) : NULL;
 
-	if (added)
-		*added = (struct ksym){ symbol->address, copy + sizeof(struct ksym_traits) };
-	return added;
+	return copy && !vec_add(&to->symbols, (struct ksym){ symbol->address,
+							     copy + sizeof(struct ksym_traits) });
 }
 
 /* Returns a table of that module alone, or NULL. */
-static struct ksyms *module_copy(const struct ksym_array *from, const struct lifetime *lifetime)
+static struct ksyms *module_copy(const ksym_array *from, const struct lifetime *lifetime)
 {
 	struct ksyms *k = ksyms_get(calloc(1, sizeof(*k)));
 	bool works = k && vec_push(&k->lifetimes);
@@ -93,13 +91,7 @@ static struct ksyms *module_copy(const struct ksym_array *from, const struct lif
 /* Takes over the reference. The symbols of a module that is not kept show as addresses. */
 static void unloaded_keep(struct ksyms *k, struct ksyms *unloaded)
 {
-	struct ksyms **kept = NULL;
-
-	if (unloaded && k->unloaded.count < UNLOADED_KEPT)
-		kept = vec_push(&k->unloaded);
-	if (kept)
-		*kept = unloaded;
-	else
+	if (!unloaded || k->unloaded.count >= UNLOADED_KEPT || vec_add(&k->unloaded, unloaded))
 		ksyms_put(unloaded);
 }
 

@@ -65,15 +65,11 @@ static bool is_freed(struct loader *l, struct slice module)
 static void lifetime_add(struct loader *l, const char *module)
 {
 	size_t count = l->k->lifetimes.count;
-	struct lifetime *lifetime;
 
 	if (count && streq(l->k->lifetimes.items[count - 1].module, module))
 		return;
-	lifetime = vec_push(&l->k->lifetimes);
 	l->freed_before = l->k->freed.count;
-	if (lifetime)
-		*lifetime = (struct lifetime){ module, { 0, FOREVER } };
-	else
+	if (vec_add(&l->k->lifetimes, (struct lifetime){ module, { 0, FOREVER } }))
 		l->failed = true;
 }
 
@@ -81,17 +77,16 @@ static void symbol_add(struct loader *l, u64 address, struct ksym_traits traits,
 		       struct slice module)
 {
 	size_t size = sizeof(traits) + name.length + module.length + 2;
-	struct ksym_array *array = is_freed(l, module) ? &l->k->freed : &l->k->symbols;
+	ksym_array *array = is_freed(l, module) ? &l->k->freed : &l->k->symbols;
 	u64 padding = address - l->padding_start;
 	struct ksym *symbol;
 
 	/* The padding before each function has a name, which nobody wants. */
 	if (is_padding(name)) {
-		u64 *start = module.length ? vec_push(&l->module_paddings) : &l->padding_start;
-
-		if (start)
-			*start = address;
-		l->failed |= !start;
+		if (!module.length)
+			l->padding_start = address;
+		else if (vec_add(&l->module_paddings, address))
+			l->failed = true;
 		return;
 	}
 	if (!name.length || is_repeat(l->k, address, name))
@@ -174,11 +169,6 @@ static int symbols_parse(struct loader *l, int fd, symbol_parser *parse)
 	return got ? -errno : 0;
 }
 
-static int by_address(const void *a, const void *b)
-{
-	return compare(((const struct ksym *)a)->address, ((const struct ksym *)b)->address);
-}
-
 /* Sorts only the tail, since the kernel's own symbols come sorted and below the modules'. */
 static void symbols_sort(struct ksym *items, size_t count)
 {
@@ -190,19 +180,14 @@ static void symbols_sort(struct ksym *items, size_t count)
 		while (sorted && items[sorted - 1].address > items[i].address)
 			sorted--;
 	if (sorted < count)
-		qsort(items + sorted, count - sorted, sizeof(*items), by_address);
-}
-
-static int by_value(const void *a, const void *b)
-{
-	return compare(*(const u64 *)a, *(const u64 *)b);
+		qsort(items + sorted, count - sorted, sizeof(*items), by_leading_address);
 }
 
 static void module_paddings_apply(struct loader *l)
 {
 	const struct ksym *symbol = l->k->symbols.items, *end = symbol + l->k->symbols.count;
 
-	vec_sort(&l->module_paddings, by_value);
+	vec_sort(&l->module_paddings, by_leading_address);
 	vec_for_each(start, &l->module_paddings) {
 		while (symbol < end && symbol->address <= *start)
 			symbol++;
@@ -221,7 +206,7 @@ int ksyms_read(int fd, enum ksyms_format format, struct ksyms **out)
 		ksyms_put(l.k);
 	} else {
 		symbols_sort(l.k->symbols.items, l.k->symbols.count);
-		vec_sort(&l.k->freed, by_address);
+		vec_sort(&l.k->freed, by_leading_address);
 		module_paddings_apply(&l);
 		*out = l.k;
 	}

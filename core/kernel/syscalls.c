@@ -123,13 +123,11 @@ static s16 distances[1 + SYSCALL_NUMBERS];
 
 static void distances_fill(void)
 {
-	for (int number = 0; number < SYSCALL_NUMBERS; number++) {
+	for (int number = 0; number < SYSCALL_FIRST_COMMON; number++) {
 		const char *name = syscall_32_find(ABI_32_BITS, number).name;
 		int native = name ? syscall_number(ABI_NATIVE, name) : -1;
 
-		if (number < SYSCALL_FIRST_COMMON)
-			distances[1 + number] =
-				(s16)(native < 0 ? SYSCALL_NUMBERS : native - number);
+		distances[1 + number] = (s16)(native < 0 ? SYSCALL_NUMBERS : native - number);
 	}
 }
 

@@ -32,7 +32,6 @@ static int list_read(struct kernel *k, struct text *out, struct diag *d)
 	for (char *rest = all.data; !ret && (line = text_next_line(&rest));)
 		if (!is_dynamic(text_string(&dynamic), line) && !skip_prefix(line, "ftrace:"))
 			text_printf(out, "%s\n", line);
-	text_string(out);
 	text_free(&all);
 	text_free(&dynamic);
 	if (!ret && out->failed)
@@ -249,9 +248,9 @@ bool event_gives_field(const struct tep_format_field *field)
 	return !event_is_syscall(field->event) || !(field->flags & TEP_FIELD_IS_DYNAMIC);
 }
 
-/* Returns gcc's spelling of an integer type, which is what BTF has. */
-static const char *btf_spelling(const char *name)
+struct ctype declared_type_find(struct kernel *k, const char *declared)
 {
+	/* BTF has gcc's spelling of an integer type. */
 	static const char *const spellings[][2] = {
 		{ "unsigned", "unsigned int" },
 		{ "long", "long int" },
@@ -261,18 +260,12 @@ static const char *btf_spelling(const char *name)
 		{ "short", "short int" },
 		{ "unsigned short", "short unsigned int" },
 	};
+	const char *name = skip_prefix(declared, "const ") ?: declared;
+	struct ctype found = {};
 
 	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
 		if (streq(name, spellings[i][0]))
-			return spellings[i][1];
-	return name;
-}
-
-struct ctype declared_type_find(struct kernel *k, const char *declared)
-{
-	const char *name = skip_prefix(declared, "const ") ?: declared;
-	struct ctype found = kernel_scalar(k, btf_spelling(name));
-
+			found = kernel_scalar(k, spellings[i][1]);
 	/* A kernel that clang has built uses the usual spelling. */
 	return found.btf ? found : kernel_scalar(k, name);
 }

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -34,13 +36,15 @@ static struct btf *base_parse(const char *path)
 	return btf;
 }
 
-struct types *types_read(const char *path, const char *module, struct types *base)
+struct types *types_read(const char *root, const char *module, struct types *base)
 {
 	struct types *t = calloc(1, sizeof(*t) + strlen(module) + 1);
+	char path[PATH_MAX];
 	struct stat st;
 
 	if (!t)
 		return NULL;
+	snprintf(path, sizeof(path), "%s/sys/kernel/btf/%s", root, module);
 	memcpy(t->module, module, strlen(module) + 1);
 	t->first_id = base ? btf__type_cnt(base->btf) : 1;
 	t->btf = base ? btf__parse_raw_split(path, base->btf) : base_parse(path);
@@ -113,7 +117,7 @@ static u32 types_find(const struct types *t, struct kind_index *x, u32 kinds, co
 	return x->last_found;
 }
 
-u32 types_function(struct types *t, const char *name)
+s64 types_function(struct types *t, const char *name)
 {
 	return t ? types_find(t, &t->functions, KIND(BTF_KIND_FUNC), name) : 0;
 }

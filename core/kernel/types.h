@@ -23,12 +23,12 @@ struct types {
 };
 
 /* A module's base is the kernel's types, and must outlive it. Returns NULL on failure. */
-struct types *types_read(const char *path, const char *module, struct types *base);
+struct types *types_read(const char *root, const char *module, struct types *base);
 /* Accepts NULL. */
 void types_free(struct types *t);
 
 /* These return the id of t's first own type with that name, or 0. They accept a NULL t. */
-u32 types_function(struct types *t, const char *name);
+s64 types_function(struct types *t, const char *name);
 /* Finds a struct or a union. */
 u32 types_struct(struct types *t, const char *name);
 /* Finds an integer type or a typedef. */

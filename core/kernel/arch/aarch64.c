@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <string.h>
-
 #include "kernel/arch/aarch64.h"
 #include "kernel/arch/arch.h"
 

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Decodes user code, and predicts what arch/arm64/kernel/probes would do to each instruction. */
-#include <string.h>
-
 #include "kernel/arch/aarch64.h"
 #include "kernel/arch/arch.h"
 

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <string.h>
-
 #include "kernel/arch/arch.h"
 
 static bool name_is(const char *name, size_t length, const char *whole)
