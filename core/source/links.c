@@ -8,17 +8,12 @@
 
 int link_add(struct attachment *a, int fd)
 {
-	int *link;
-
 	if (fd < 0)
 		return fd;
-	link = vec_push(&a->links);
-	if (!link) {
-		close(fd);
-		return -ENOMEM;
-	}
-	*link = fd;
-	return 0;
+	if (!vec_add(&a->links, fd))
+		return 0;
+	close(fd);
+	return -ENOMEM;
 }
 
 int perf_program_set(int fd, int program_fd)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <stdio.h>
-
 #include <ctype.h>
+#include <fnmatch.h>
+#include <stdio.h>
 #include <strings.h>
 
 #include "base/number.h"
@@ -116,4 +116,14 @@ bool glob_next(const char **rest, char out[LIMIT_LINE])
 	snprintf(out, LIMIT_LINE, "%.*s", (int)length, *rest);
 	*rest += length + !!(*rest)[length];
 	return length;
+}
+
+bool globs_match(const char *list, const char *name)
+{
+	char glob[LIMIT_LINE];
+
+	while (glob_next(&list, glob))
+		if (!fnmatch(glob, name, 0))
+			return true;
+	return false;
 }

@@ -11,6 +11,7 @@ bool word_is_in(const char *word, const char *list);
 
 /* These take globs with commas between. glob_next() copies one, and fails at the end. */
 bool globs_have_gap(const char *list);
+bool globs_match(const char *list, const char *name);
 bool glob_next(const char **rest, char out[LIMIT_LINE]);
 
 #define ONLY_KPROBES_TAKE_OFFSETS "only a p probe on one function takes an offset"

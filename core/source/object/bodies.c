@@ -49,9 +49,3 @@ int bodies_insert(struct object *o, const struct object_spec *spec, struct bodie
 	ret = prologues_insert(&o->image, body_for, out);
 	return ret ? diag_errno(d, ret, "cannot add the probe's code to %s", o->use.path) : 0;
 }
-
-void bodies_free(struct bodies *bodies)
-{
-	code_free(&bodies->call);
-	code_free(&bodies->drop);
-}

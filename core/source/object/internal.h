@@ -70,6 +70,9 @@ void maps_loaded(struct object *o);
 /* places.c: leaves out the programs that cannot be attached, and refuses if none is left. */
 int places_choose(struct object *o, struct diag *d);
 bool program_has_place(const struct bpf_program *program);
+/* Attaches a program to the place that its section names. */
+int place_attach(struct object *o, struct bpf_program *program, const struct arming *arming,
+		 struct diag *d);
 
 /* uprobes.c: attaches a uprobe's program. For a USDT program, it only checks that libbpf can. */
 int file_program_attach(struct object *o, struct bpf_program *program, const struct arming *arming,
@@ -101,10 +104,9 @@ struct bodies {
 	struct code call, drop;
 };
 
-/* bodies.c: changes the image. The caller frees *out once that is loaded, or if this fails. */
+/* bodies.c: changes the image. The caller frees both codes after the load, or a failure. */
 int bodies_insert(struct object *o, const struct object_spec *spec, struct bodies *out,
 		  struct diag *d);
-void bodies_free(struct bodies *bodies);
 
 /* result.c: makes a program leave its event to other tools. */
 int result_force(struct bpf_program *program);

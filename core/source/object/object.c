@@ -145,7 +145,8 @@ int object_load(struct object *o, const struct object_spec *spec, struct diag *d
 	image_forget(o);
 	failed = bodies_insert(o, spec, &bodies, d) || image_read(o, d) || maps_prepare(o, d) ||
 		 programs_load(o, d) || programs_charge(o, d);
-	bodies_free(&bodies);
+	code_free(&bodies.call);
+	code_free(&bodies.drop);
 	text_free(&o->image);
 	if (failed)
 		return at_path(o, d);

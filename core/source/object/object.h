@@ -36,8 +36,6 @@ int object_load(struct object *o, const struct object_spec *spec, struct diag *d
 /* Returns the descriptor of the "do run" program, which is negative until the load. */
 int object_run_fd(const struct object *o);
 
-/* Attaches each program to the place that its section names. */
-int object_attach(struct object *o, const struct arming *arming, struct diag *d);
 void object_detach(struct object *o);
 void object_sites_print(const struct object *o, struct text *out);
 

@@ -80,7 +80,7 @@ static struct bpf_link *tracepoint_attach(struct bpf_program *program, int trace
 {
 	const char *event = strchr(bpf_program__section_name(program), '/');
 	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT, .disabled = 1 };
-	int id = event ? event_id(tracefs_fd, event + 1, ".") : -EOPNOTSUPP;
+	int id = event_id(tracefs_fd, event + 1, ".");
 	struct bpf_link *link;
 	int fd, error;
 
@@ -101,8 +101,8 @@ static struct bpf_link *tracepoint_attach(struct bpf_program *program, int trace
 	return link;
 }
 
-static int program_attach(struct object *o, struct bpf_program *program,
-			  const struct arming *arming, struct diag *d)
+int place_attach(struct object *o, struct bpf_program *program, const struct arming *arming,
+		 struct diag *d)
 {
 	const char *section = bpf_program__section_name(program);
 	struct bpf_link **link;
@@ -128,17 +128,6 @@ static int program_attach(struct object *o, struct bpf_program *program,
 	libbpf_log_explain(d);
 	d->column = o->use.column;
 	return diag_code(d);
-}
-
-int object_attach(struct object *o, const struct arming *arming, struct diag *d)
-{
-	struct bpf_program *program;
-
-	bpf_object__for_each_program(program, o->bpf)
-		if (bpf_program__autoload(program) && program_has_place(program) &&
-		    program_attach(o, program, arming, d))
-			return diag_code(d);
-	return 0;
 }
 
 void object_detach(struct object *o)

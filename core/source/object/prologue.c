@@ -3,7 +3,6 @@
  * Puts code before the functions of a linked ELF file, since libbpf lets nobody
  * change a function that is not a program.
  */
-#include <elf.h>
 #include <libelf.h>
 #include <stdio.h>
 #include <sys/mman.h>

@@ -8,29 +8,10 @@
 
 #include "source/object/internal.h"
 
-static size_t exits_redirect(struct bpf_insn *code, size_t count)
-{
-	const struct bpf_insn leave = { .code = BPF_JMP | BPF_EXIT };
-	bool any = false;
-
-	for (size_t at = 0; at < count; at++) {
-		if (code[at].code != leave.code)
-			continue;
-		code[at] = (struct bpf_insn){ .code = BPF_JMP | BPF_JA,
-					      .off = (short)(count - at - 1) };
-		any = true;
-	}
-	if (!any)
-		return count;
-	code[count] = (struct bpf_insn){ .code = BPF_ALU64 | BPF_MOV | BPF_K, .imm = 1 };
-	code[count + 1] = leave;
-	return count + 2;
-}
-
 int result_force(struct bpf_program *program)
 {
 	enum bpf_prog_type type = bpf_program__type(program);
-	size_t count = bpf_program__insn_cnt(program);
+	size_t count = bpf_program__insn_cnt(program), added = 0;
 	struct bpf_insn *code;
 	int ret;
 
@@ -43,7 +24,16 @@ int result_force(struct bpf_program *program)
 	if (!code)
 		return -ENOMEM;
 	memcpy(code, bpf_program__insns(program), count * sizeof(*code));
-	ret = bpf_program__set_insns(program, code, exits_redirect(code, count));
+	code[count] = (struct bpf_insn){ .code = BPF_ALU64 | BPF_MOV | BPF_K, .imm = 1 };
+	code[count + 1] = (struct bpf_insn){ .code = BPF_JMP | BPF_EXIT };
+	for (size_t at = 0; at < count; at++) {
+		if (code[at].code != (BPF_JMP | BPF_EXIT))
+			continue;
+		code[at] = (struct bpf_insn){ .code = BPF_JMP | BPF_JA,
+					      .off = (short)(count - at - 1) };
+		added = 2;
+	}
+	ret = bpf_program__set_insns(program, code, count + added);
 	free(code);
 	return ret;
 }

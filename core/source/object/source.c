@@ -237,7 +237,14 @@ static int own_prepare(struct attachment *a, const struct arming *arming, struct
 
 static int own_attach(struct attachment *a, const struct arming *arming, struct diag *d)
 {
-	return object_attach(own_of(a)->object, arming, d);
+	struct object *o = own_of(a)->object;
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, o->bpf)
+		if (bpf_program__autoload(program) && program_has_place(program) &&
+		    place_attach(o, program, arming, d))
+			return diag_code(d);
+	return 0;
 }
 
 static void own_detach(struct attachment *a, const struct attacher *attacher)

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Lists the system calls: those that the headers knew, and those that are newer. */
 #include <dirent.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 
 #include "bpf/programs.h"
 #include "source/syscall/internal.h"
+#include "source/words.h"
 
 /* These calls have a function of another name in the kernel, on some processor. */
 static const char *const events[][2] = {
@@ -49,32 +49,28 @@ static void newer_add(struct resolver *r, const char *name, struct catalog *out)
 		out->by_number[ABI_NATIVE][number] = arena_strdup(r->arena, name);
 }
 
-static int newer_find(struct resolver *r, bool (*is_wanted)(const char *target, const char *name),
-		      struct catalog *out)
+static int newer_find(struct resolver *r, struct catalog *out)
 {
-	bool wants_all = is_wanted(r->def->target, UNKNOWN_CALL);
-	int tracefs = kernel_tracefs(r->kernel, r->d), fd;
-	const struct dirent *entry;
-	DIR *folder;
+	bool wants_all = globs_match(r->def->target, UNKNOWN_CALL);
+	int tracefs = kernel_tracefs(r->kernel, r->d), count;
+	struct dirent **entries;
 
 	if (tracefs < 0)
 		return tracefs;
-	fd = openat(tracefs, "events/syscalls", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (fd < 0 && errno == ENOENT)
+	count = scandirat(tracefs, "events/syscalls", &entries, NULL, NULL);
+	if (count < 0 && errno == ENOENT)
 		return remark_add(r, "note arguments have no names without CONFIG_FTRACE_SYSCALLS");
-	folder = fd < 0 ? NULL : fdopendir(fd);
-	if (!folder) {
-		diag_set_errno(r->d, -errno, "cannot list the kernel's system calls");
-		fd_close(&fd);
-		return diag_code(r->d);
-	}
-	while ((entry = readdir(folder))) {
-		const char *name = skip_prefix(entry->d_name, "sys_enter_");
+	if (count < 0)
+		return diag_errno(r->d, errno, "cannot list the kernel's system calls");
+	for (int i = 0; i < count; i++) {
+		const char *name = skip_prefix(entries[i]->d_name, "sys_enter_");
 
-		if (name && (wants_all || is_wanted(r->def->target, name)) && !event_is_known(name))
+		if (name && (wants_all || globs_match(r->def->target, name)) &&
+		    !event_is_known(name))
 			newer_add(r, name, out);
+		free(entries[i]);
 	}
-	closedir(folder);
+	free(entries);
 	return 0;
 }
 
@@ -102,8 +98,7 @@ static void names_list(struct arena *arena, struct catalog *c)
 	c->names = names;
 }
 
-int catalog_read(struct resolver *r, bool (*is_wanted)(const char *target, const char *name),
-		 struct catalog *out)
+int catalog_read(struct resolver *r, struct catalog *out)
 {
 	for (int number = 0; number < SYSCALL_NUMBERS; number++) {
 		out->by_number[ABI_NATIVE][number] = syscall_name(ABI_NATIVE, number);
@@ -111,7 +106,7 @@ int catalog_read(struct resolver *r, bool (*is_wanted)(const char *target, const
 		out->by_number[ABI_SOCKETCALL][number] =
 			syscall_32_find(ABI_SOCKETCALL, number).name;
 	}
-	if (newer_find(r, is_wanted, out))
+	if (newer_find(r, out))
 		return diag_code(r->d);
 	names_list(r->arena, out);
 	for (int number = 0; number < SYSCALL_NUMBERS; number++) {

@@ -71,8 +71,7 @@ static inline struct call_site *call_site_of(const struct attachment *a)
 }
 
 /* catalog.c. Finding a call that is newer than the daemon is slow, so only wanted ones are. */
-int catalog_read(struct resolver *r, bool (*is_wanted)(const char *target, const char *name),
-		 struct catalog *out);
+int catalog_read(struct resolver *r, struct catalog *out);
 /* Returns the name under which the call's tracepoint has its parameters. */
 const char *call_event_name(const char *name);
 

@@ -2,7 +2,6 @@
 /* An s probe traces system calls, each as one hit at its return. */
 #include <bpf/bpf.h>
 #include <fnmatch.h>
-#include <stdio.h>
 
 #include "bpf/features.h"
 #include "kernel/tracepoints.h"
@@ -37,16 +36,6 @@ static int syscall_parse(struct definition *def, char *word, struct diag *d)
 	return target_fail(def, d, EINVAL,
 			   "name system calls or globs of them, with commas and no blanks between, "
 			   "as in open*,close");
-}
-
-static bool is_wanted(const char *target, const char *name)
-{
-	char glob[LIMIT_LINE];
-
-	while (glob_next(&target, glob))
-		if (!fnmatch(glob, name, 0))
-			return true;
-	return false;
 }
 
 static int glob_check(struct resolver *r, const struct catalog *catalog, const char *glob,
@@ -229,7 +218,7 @@ static int calls_add(struct resolver *r, const struct catalog *catalog)
 	int ret = all ? 0 : diag_no_memory(r->d);
 
 	for (size_t i = 0; !ret && i < catalog->count; i++)
-		if (is_wanted(r->def->target, catalog->names[i]))
+		if (globs_match(r->def->target, catalog->names[i]))
 			ret = prototype_find(r, catalog->names[i], &all[count++]);
 	for (size_t i = 0; !ret && i < count; i++)
 		ret = call_add(r, all, count, &all[i]);
@@ -246,7 +235,7 @@ static int syscall_resolve(struct resolver *r)
 
 	if (!catalog || !spec)
 		return diag_no_memory(r->d);
-	if (spec_resolve(r, spec) || catalog_read(r, is_wanted, catalog))
+	if (spec_resolve(r, spec) || catalog_read(r, catalog))
 		return diag_code(r->d);
 	for (; glob_next(&rest, glob); start = rest)
 		if (glob_check(r, catalog, glob,
