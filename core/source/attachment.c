@@ -192,6 +192,15 @@ void attachment_detach(struct attachment *a, const struct attacher *attacher)
 		a->def->source->detach(a, attacher);
 }
 
+size_t resolution_site_count(const struct resolution *resolution)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < resolution->attachment_count; i++)
+		count += resolution->attachments[i]->site_count;
+	return count;
+}
+
 void resolution_files_close(struct resolution *resolution)
 {
 	probed_file_close(&resolution->file);

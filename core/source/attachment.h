@@ -16,6 +16,8 @@ void attachment_unload(struct attachment *a);
 /* Lets the programs record again, if the modules in a->uses are those that are loaded. */
 void attachment_uses_confirm(struct attachment *a);
 
+size_t resolution_site_count(const struct resolution *resolution);
+
 /* Returns the hits for which the kernel says that it could not run the program. */
 u64 attachment_missed(const struct attachment *a, const char *event_misses);
 

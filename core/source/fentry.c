@@ -10,10 +10,8 @@
 
 static int fentry_parse(struct definition *def, char *word, struct diag *d)
 {
-	int ret = functions_parse(def, word, d);
-
-	if (ret)
-		return ret;
+	if (functions_parse(def, word, d))
+		return diag_code(d);
 	if (!def->target)
 		return target_fail(def, d, EINVAL, FUNCTION_NEEDS_NAME);
 	return def->offset ? target_fail(def, d, EINVAL, ONLY_KPROBES_TAKE_OFFSETS) : 0;
@@ -67,9 +65,7 @@ static int fentry_site_add(struct resolver *r, struct site *site, struct site_co
 
 static int fentry_resolve(struct resolver *r)
 {
-	static const struct function_rules rules = { fentry_site_add, .needs_btf = true };
-
-	return functions_resolve(r, &rules);
+	return functions_resolve(r, fentry_site_add, true);
 }
 
 static int fentry_prepare(struct attachment *a, const struct arming *arming, struct diag *d)

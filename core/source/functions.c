@@ -8,11 +8,10 @@
 #include "source/functions.h"
 #include "source/words.h"
 
-typedef vec(const struct ksym *) ksym_list;
-
 struct search {
 	struct resolver *r;
-	const struct function_rules *rules;
+	function_adder *add;
+	bool attaches_by_btf;
 	const char *module; /* the loaded module that the target names, if any */
 	struct ksyms *all;
 };
@@ -90,9 +89,9 @@ static int function_add(struct search *s, struct site *site, bool shares_name)
 		context.traits = SITE_ARGUMENTS_MOVED;
 	if (shares_name) {
 		context.traits |= SITE_SHARES_NAME;
-		return s->rules->site_add(r, site, &context);
+		return s->add(r, site, &context);
 	}
-	if (!f.btf_id && s->rules->needs_btf)
+	if (!f.btf_id && s->attaches_by_btf)
 		f = alias_find(s, site);
 	context.proto = f.proto;
 	context.proto_is_exact = f.btf_id;
@@ -104,7 +103,7 @@ static int function_add(struct search *s, struct site *site, bool shares_name)
 		context.proto = kernel_function(r->kernel, site->qualifier, original).proto;
 	}
 	site->id = f.btf_id;
-	return s->rules->site_add(r, site, &context);
+	return s->add(r, site, &context);
 }
 
 int function_remarks_add(struct resolver *r, const char *name)
@@ -203,8 +202,6 @@ static int matches_find(struct search *s, const char *pattern, bool clones, ksym
 
 	out->count = 0;
 	vec_for_each(symbol, &s->all->symbols) {
-		const struct ksym **slot;
-
 		if (fixed &&
 		    (symbol->name[0] != pattern[0] || strncmp(symbol->name, pattern, fixed) != 0))
 			continue;
@@ -214,10 +211,8 @@ static int matches_find(struct search *s, const char *pattern, bool clones, ksym
 		/* Two names for one address would give each hit twice. */
 		if (out->count && out->items[out->count - 1]->address == symbol->address)
 			continue;
-		slot = vec_push(out);
-		if (!slot)
+		if (vec_add(out, symbol))
 			return diag_no_memory(s->r->d);
-		*slot = symbol;
 		any |= ksym_is_function(symbol);
 	}
 	return any;
@@ -279,17 +274,15 @@ static int names_resolve(struct search *s)
 	const struct definition *def = s->r->def;
 	const char *clones = arena_printf(s->r->arena, "%s.*", def->target);
 	ksym_list list = {};
-	int found, ret;
+	int ret;
 
 	if (!clones)
 		return diag_no_memory(s->r->d);
-	found = matches_find(s, def->target, false, &list);
-	if (!found && !def->offset)
-		found = matches_find(s, clones, true, &list);
-	if (found < 0)
-		ret = found;
-	else
-		ret = found ? matches_add(s, &list) : absence_explain(s);
+	ret = matches_find(s, def->target, false, &list);
+	if (!ret && !def->offset)
+		ret = matches_find(s, clones, true, &list);
+	if (ret >= 0)
+		ret = ret ? matches_add(s, &list) : absence_explain(s);
 	vec_free(&list);
 	return ret;
 }
@@ -322,20 +315,20 @@ static int unloaded_resolve(struct search *s)
 	if (!module_is_installed(def->qualifier))
 		return target_fail(def, s->r->d, ENOENT, "no module \"%s\" is loaded or installed",
 				   def->qualifier);
-	if (!s->rules->waits_for_modules || is_glob(def->target))
+	if (s->attaches_by_btf || is_glob(def->target))
 		return target_fail(def, s->r->d, ENOENT,
 				   "%s is not loaded, and only a p or r probe on one function can "
 				   "wait for it",
 				   def->qualifier);
 	if (is_clone(def->target))
 		context.traits = SITE_ARGUMENTS_MOVED;
-	return s->rules->site_add(s->r, &site, &context);
+	return s->add(s->r, &site, &context);
 }
 
-int functions_resolve(struct resolver *r, const struct function_rules *rules)
+int functions_resolve(struct resolver *r, function_adder *add, bool attaches_by_btf)
 {
 	const char *module = r->def->qualifier;
-	struct search s = { .r = r, .rules = rules };
+	struct search s = { .r = r, .add = add, .attaches_by_btf = attaches_by_btf };
 	int ret;
 
 	if (module && kernel_module_is_loaded(r->kernel, module))

@@ -5,20 +5,16 @@
 
 #include "source/source.h"
 
-/* These rules say what a source does with the functions that are found. */
-struct function_rules {
-	/* Completes a context that has the name and the prototype, and adds or skips the site. */
-	int (*site_add)(struct resolver *r, struct site *site, struct site_context *context);
-	/* This is set if a function's site can wait for its module to be loaded. */
-	bool waits_for_modules;
-	/* This is set if the source attaches by BTF, which may have another name for a function. */
-	bool needs_btf;
-};
+/* An adder completes a context that has the name and the prototype, and adds or skips the site. */
+typedef int function_adder(struct resolver *r, struct site *site, struct site_context *context);
 
 /* Parses [MODULE:]SYMBOL[+OFFSET][%return], or an address. */
 int functions_parse(struct definition *def, char *word, struct diag *d);
-/* A site's id is that of its function in BTF. */
-int functions_resolve(struct resolver *r, const struct function_rules *rules);
+/*
+ * A site's id is that of its function in BTF. A source that attaches by BTF may find a function
+ * under another name there, and cannot wait for a module to be loaded.
+ */
+int functions_resolve(struct resolver *r, function_adder *add, bool attaches_by_btf);
 
 /* Adds a note to "sites" if the function's arguments may come as a surprise. */
 int function_remarks_add(struct resolver *r, const char *name);

@@ -188,15 +188,6 @@ static void attachment_keep(struct renewal *n, struct attachment *a, const char 
 	attachment_uses_confirm(a);
 }
 
-static size_t sites_count(const struct resolution *r)
-{
-	size_t count = 0;
-
-	for_each_attachment(a, r)
-		count += a->site_count;
-	return count;
-}
-
 /* The roots of a call tree share their hooks, and other sources' attachments their programs. */
 static bool must_all_retire(const struct renewal *n)
 {
@@ -208,7 +199,7 @@ static bool must_all_retire(const struct renewal *n)
 	for_each_attachment(a, old)
 		if (!attachment_can_stay(n, a))
 			return true;
-	return sites_count(&n->fresh.resolution) > sites_count(old);
+	return resolution_site_count(&n->fresh.resolution) > resolution_site_count(old);
 }
 
 static void skipped_add(struct renewal *n, const struct site *site, const char *reason)

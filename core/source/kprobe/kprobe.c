@@ -6,9 +6,9 @@
 #include "base/limits.h"
 #include "kernel/modules.h"
 #include "kernel/system.h"
+#include "source/attachment.h"
 #include "source/functions.h"
 #include "source/kprobe/kprobe.h"
-#include "source/kprobe/multi.h"
 #include "source/registers.h"
 #include "source/words.h"
 #include "bpf/features.h"
@@ -45,10 +45,6 @@ static int argument_refuse(struct checker *c, u32 slot, int column, struct opera
 
 static int kprobe_site_add(struct resolver *r, struct site *site, struct site_context *context)
 {
-	int ret = function_remarks_add(r, site->name);
-
-	if (ret)
-		return ret;
 	context->traits |= SITE_HAS_REGISTERS | SITE_HAS_ADDRESS;
 	context->argument = site->offset > ARCH_ENTRY_SLACK ? argument_refuse : register_argument;
 	context->link = register_link(!site->offset && !r->def->is_return);
@@ -56,26 +52,21 @@ static int kprobe_site_add(struct resolver *r, struct site *site, struct site_co
 		context->traits |= SITE_HAS_CALLER;
 		context->result = &register_result;
 	}
-	return site_add(r, site, context);
+	return function_remarks_add(r, site->name) ?: site_add(r, site, context);
 }
 
 int kprobe_resolve(struct resolver *r)
 {
-	static const struct function_rules rules = { kprobe_site_add, .waits_for_modules = true };
-
-	if (feature_require(r->kernel, FEATURE_KPROBES, r->d))
-		return diag_code(r->d);
-	return functions_resolve(r, &rules);
+	return feature_require(r->kernel, FEATURE_KPROBES, r->d) ?:
+		       functions_resolve(r, kprobe_site_add, false);
 }
 
 static u32 maxactive_of(const struct definition *def, const struct resolution *all)
 {
-	size_t sites = 0;
+	size_t sites = resolution_site_count(all);
 
 	if (!def->is_return || def->maxactive)
 		return def->maxactive;
-	for (size_t i = 0; i < all->attachment_count; i++)
-		sites += all->attachments[i]->site_count;
 	return min(max(DEFAULT_CALLS_SHARED / max(sites, 1), DEFAULT_CALLS_LEAST), LIMIT_MAXACTIVE);
 }
 

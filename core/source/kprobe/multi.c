@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Kernels differ in their kprobe-multi links. Before Linux 6.14 a link's returns share a pool.
+ * Since then the graph tracer makes the hooks, and leaves most of a program's registers unset.
+ */
 #include "bpf/features.h"
 #include "kernel/arch/arch.h"
-#include "source/kprobe/multi.h"
+#include "source/kprobe/kprobe.h"
 
 size_t return_pool_bytes(const struct attacher *attacher, size_t functions)
 {

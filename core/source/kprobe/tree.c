@@ -1,11 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A g probe is a return probe whose records have the tree of the calls beneath it. */
+#include <fnmatch.h>
+
 #include "bpf/features.h"
+#include "bpf/trees.h"
+#include "kernel/system.h"
 #include "source/functions.h"
 #include "source/kprobe/kprobe.h"
-#include "source/kprobe/via.h"
 #include "source/registers.h"
 #include "source/words.h"
+
+/* A link with few functions repeats them, to get this many slots in its pool of returns. */
+#define SLOTS_LEAST (16UL * LIMIT_TREES)
+
+/* A via holds the functions that the trees pass through, and the hooks on them. */
+struct via {
+	u64 *addresses, *forms; /* in the resolver's arena */
+	size_t count;
+	size_t refused; /* how many of the functions the kernel has refused */
+	size_t hook_bytes; /* the kernel memory that the hooks take */
+	size_t linked_least; /* the fewest functions that a link on returns must name */
+
+	struct shared trees;
+	u32 is_return_id; /* as in a struct hook; 0 if the kernel has no sessions */
+	int programs[VIA_PARTS]; /* -1 for those that are not used */
+	bool is_loaded;
+	vec(int) links;
+	int users; /* how many attachments of the root are armed; the hooks are in while any is */
+	struct charge charge;
+};
 
 struct root {
 	struct kprobe kprobe;
@@ -54,6 +77,176 @@ static void tree_print(const struct definition *def, struct text *out)
 	text_printf(out, " via %s", def->via);
 }
 
+/*
+ * These functions are the probing itself, or run where RCU does not keep a program from being
+ * freed. A hook on one that the kernel calls while it handles a hooked return would recur until the
+ * stack is full.
+ */
+static bool is_unsafe(const char *name)
+{
+	static const char *const patterns[] = {
+		"trace_call_bpf",
+		"*kprobe*",
+		"*rethook*",
+		"*fprobe*",
+		"rcu_*",
+		"__rcu_*",
+		"*call_rcu*",
+		"objpool_*",
+		"copy_from_kernel_nofault*",
+		"*cpu_idle*",
+		"cpuidle_*",
+		"default_idle*",
+		"mwait_idle*",
+		"poll_idle",
+		"intel_idle*",
+		"acpi_idle_*",
+		"acpi_safe_halt",
+		"ct_i[dr]*",
+		"*.cold*",
+		"__ftrace_invalid_address*",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
+		if (!fnmatch(patterns[i], name, 0))
+			return true;
+	return function_starts_programs(name);
+}
+
+static bool is_root(const struct resolution *root, u64 address)
+{
+	for (size_t i = 0; i < root->attachment_count; i++)
+		for (size_t j = 0; j < root->attachments[i]->site_count; j++)
+			if (root->attachments[i]->sites[j].address == address)
+				return true;
+	return false;
+}
+
+/* The root counts as a match, though it has hooks of its own. */
+static int glob_find(struct resolver *r, const struct ksyms *all, char *glob, int column,
+		     ksym_list *out)
+{
+	char *colon = strchr(glob, ':');
+	const char *pattern = colon ? colon + 1 : glob;
+	bool any = false, any_unfit = false;
+
+	if (colon)
+		*colon = '\0';
+	vec_for_each(symbol, &all->symbols) {
+		if (!ksym_is_function(symbol) || fnmatch(pattern, symbol->name, 0) ||
+		    (colon && !streq(glob, ksym_module(symbol) ?: "")))
+			continue;
+		if (kernel_forbids(r->kernel, symbol) || is_unsafe(symbol->name)) {
+			any_unfit = true;
+			continue;
+		}
+		any = true;
+		if (vec_add(out, symbol))
+			return diag_no_memory(r->d);
+	}
+	if (any)
+		return 0;
+	if (any_unfit)
+		return diag_fail(r->d, EINVAL, column,
+				 "no function that matches \"%s\" can be followed", pattern);
+	return diag_fail(r->d, ENOENT, column,
+			 "no function matches \"%s\"; the file \"functions\" lists them", pattern);
+}
+
+static int name_compare(const struct ksym *a, const struct ksym *b)
+{
+	return strcmp(a->name, b->name) ?: strcmp(ksym_module(a) ?: "", ksym_module(b) ?: "");
+}
+
+static int by_name(const void *left, const void *right)
+{
+	const struct ksym *const *a = left, *const *b = right;
+
+	return name_compare(*a, *b) ?: compare(*a, *b);
+}
+
+static int by_address(const void *left, const void *right)
+{
+	return compare(*(const struct ksym *const *)left, *(const struct ksym *const *)right);
+}
+
+/* BTF cannot tell two functions of one name apart. */
+static bool has_namesake(const ksym_list *by_names, size_t i)
+{
+	const struct ksym **at = &by_names->items[i];
+
+	return (i && !name_compare(at[-1], *at)) ||
+	       (i + 1 < by_names->count && !name_compare(at[1], *at));
+}
+
+/* Two globs, or two names, can lead to one address. */
+static void repeats_drop(ksym_list *list)
+{
+	size_t kept = 0;
+
+	vec_sort(list, by_address);
+	vec_for_each(symbol, list)
+		if (!kept || (*symbol)->address != list->items[kept - 1]->address)
+			list->items[kept++] = *symbol;
+	list->count = kept;
+}
+
+static int functions_take(struct resolver *r, ksym_list *found, struct via *via)
+{
+	repeats_drop(found);
+	via->addresses = arena_alloc(r->arena, found->count * sizeof(u64));
+	via->forms = arena_alloc(r->arena, found->count * sizeof(u64));
+	if (!via->addresses || !via->forms)
+		return diag_no_memory(r->d);
+	vec_sort(found, by_name);
+	for (size_t i = 0; i < found->count; i++) {
+		const struct ksym *symbol = found->items[i];
+		struct function f = {};
+
+		if (is_root(r->result, symbol->address))
+			continue;
+		if (!has_namesake(found, i))
+			f = kernel_function(r->kernel, ksym_module(symbol), symbol->name);
+		via->addresses[via->count] = symbol->address;
+		via->forms[via->count++] = result_form(f.proto);
+	}
+	return 0;
+}
+
+/* Call this once the root's sites are known. */
+static int via_resolve(struct resolver *r, struct via *via)
+{
+	size_t cpus = r->attacher->maps->host->cpu_count, pool_bytes;
+	size_t least = SLOTS_LEAST / (cpus * SLOTS_PER_FUNCTION_AND_CPU) + 1;
+	const char *rest = r->def->via;
+	char glob[LIMIT_LINE];
+	ksym_list found = {};
+	struct ksyms *all;
+	int ret;
+
+	*via = (struct via){ .programs = { -1, -1, -1 } };
+	via->is_return_id = feature_value(r->kernel, FEATURE_SESSION);
+	kernel_lock(r->kernel);
+	ret = kernel_symbols(r->kernel, &all, r->d);
+	for (const char *start = rest; !ret && glob_next(&rest, glob); start = rest)
+		ret = glob_find(r, all, glob, r->def->via_column + (int)(start - r->def->via),
+				&found);
+	if (!ret)
+		ret = functions_take(r, &found, via);
+	kernel_unlock(r->kernel);
+	vec_free(&found);
+	if (ret)
+		return ret;
+	pool_bytes = return_pool_bytes(r->attacher, max(via->count, least));
+	via->hook_bytes = via->count * MULTI_SITE_BYTES + pool_bytes;
+	via->linked_least = pool_bytes ? least : 0;
+	return remark_add(r,
+			  "note it follows %zu function%s, whose every call in any task is slowed; "
+			  "it takes %zu MiB",
+			  via->count, via->count == 1 ? "" : "s",
+			  ((via->hook_bytes + sizeof(struct trees)) >> 20) + 1);
+}
+
 static int tree_resolve(struct resolver *r)
 {
 	const struct resolution *all = r->result;
@@ -77,25 +270,120 @@ static int tree_resolve(struct resolver *r)
 	return 0;
 }
 
+static void via_release(struct via *via)
+{
+	for (int part = 0; part < VIA_PARTS; part++)
+		fd_close(&via->programs[part]);
+	shared_close(&via->trees);
+	vec_free(&via->links);
+	charge_release(&via->charge);
+}
+
+static enum bpf_attach_type attach_type(enum via_part part)
+{
+	return part == VIA_SESSION ? ATTACH_KPROBE_SESSION : BPF_TRACE_KPROBE_MULTI;
+}
+
+/* Does nothing the second time. The root is any one of the target's attachments. */
+static int via_load(struct via *via, const struct attachment *root, const struct probe_maps *maps,
+		    struct diag *d)
+{
+	struct hook hook = root->hook;
+	const struct program_spec spec = { root->plan, &hook, maps, NULL };
+
+	if (via->is_loaded)
+		return 0;
+	via_release(via);
+	if (return_frame_correct(maps->instance->host->kernel, &hook, d) ||
+	    charge_add(&via->charge, via->hook_bytes, "following so many functions", d) ||
+	    shared_open(&via->trees, "tracefs_trees", sizeof(struct trees), d))
+		return diag_code(d);
+	hook.trees_fd = via->trees.fd;
+	hook.is_return_id = via->is_return_id;
+	for (int part = 0; part < VIA_PARTS; part++) {
+		if ((part == VIA_SESSION) != !!via->is_return_id)
+			continue;
+		hook.kind = (struct program_kind){ "tracefs_via", BPF_PROG_TYPE_KPROBE,
+						   .attach_type = attach_type(part) };
+		via->programs[part] = program_load_via(&spec, part, d);
+		if (via->programs[part] < 0)
+			return via->programs[part];
+	}
+	via->is_loaded = true;
+	return 0;
+}
+
 static int tree_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
 {
-	const struct program_spec spec = { a->plan, &a->hook, &arming->maps, NULL };
 	struct via *via = root_of(a)->via;
 
 	if (kprobe_prepare(a, arming, d))
 		return diag_code(d);
 	a->hook.returned = &register_result;
-	if (via_load(via, &spec, d))
+	if (via_load(via, a, &arming->maps, d))
 		return diag_code(d);
 	a->hook.trees_fd = via->trees.fd;
 	return 0;
 }
 
+static int link_make(struct via *via, size_t first, size_t count, enum via_part part)
+{
+	size_t linked = part == VIA_ENTRY ? count : max(count, via->linked_least);
+	u64 *addresses = calloc(2 * linked, sizeof(u64)), *cookies = addresses + linked;
+	const struct multi_link sites = { attach_type(part), part == VIA_RETURN, linked, addresses,
+					  .cookies = cookies };
+	int *link = addresses ? vec_push(&via->links) : NULL, ret = -ENOMEM;
+
+	for (size_t i = 0; link && i < linked; i++) {
+		addresses[i] = via->addresses[first + i % count];
+		cookies[i] = via->forms[first + i % count];
+	}
+	if (link) {
+		*link = multi_link_make(via->programs[part], &sites);
+		ret = min(*link, 0);
+		via->links.count -= !!ret;
+	}
+	free(addresses);
+	return ret;
+}
+
+/* One function that the kernel refuses fails a whole link, so the rest are tried in halves. */
+static int links_make(struct via *via, size_t first, size_t count)
+{
+	int ret;
+
+	if (!count)
+		return 0;
+	ret = link_make(via, first, count, via->is_return_id ? VIA_SESSION : VIA_ENTRY);
+	if (!ret && !via->is_return_id)
+		return link_make(via, first, count, VIA_RETURN);
+	if (ret != -EINVAL && ret != -ENOENT)
+		return ret;
+	if (count == 1) {
+		via->refused++;
+		return 0;
+	}
+	return links_make(via, first, count / 2) ?:
+		       links_make(via, first + count / 2, count - count / 2);
+}
+
 /* The root is attached last, so that its first tree lacks nothing. */
 static int tree_attach(struct attachment *a, const struct arming *arming, struct diag *d)
 {
+	struct via *via = root_of(a)->via;
+	struct trees *trees = via->trees.memory;
+	int ret = 0;
+
 	root_of(a)->uses_hooks = true;
-	return via_attach(root_of(a)->via, d) ?: kprobe_attach(a, arming, d);
+	if (!via->users++) {
+		/* Trees from an earlier attachment are stale, since their returns were not seen. */
+		memset(trees->owners, 0, sizeof(trees->owners));
+		via->refused = 0;
+		ret = links_make(via, 0, via->count);
+	}
+	if (ret)
+		return system_refused(d, ret, "the kernel refused the hooks for \"via\"");
+	return kprobe_attach(a, arming, d);
 }
 
 static void tree_detach(struct attachment *a, const struct attacher *attacher)
@@ -103,14 +391,59 @@ static void tree_detach(struct attachment *a, const struct attacher *attacher)
 	struct root *root = root_of(a);
 
 	kprobe_detach(a, attacher);
-	if (root->uses_hooks)
-		via_detach(root->via);
+	if (root->uses_hooks && !--root->via->users)
+		while (root->via->links.count)
+			close(root->via->links.items[--root->via->links.count]);
 	root->uses_hooks = false;
 }
 
-static void tree_extend(struct attachment *a, const struct attachment *fresh, struct arena *arena)
+/* Copies the functions, with those that are known first. Returns how many those are. */
+static size_t functions_part(struct via *to, const struct via *from, u64 *known, size_t count)
 {
-	via_extend(root_of(a)->via, root_of(fresh)->via, arena);
+	size_t front = 0, back = from->count;
+
+	qsort(known, count, sizeof(u64), by_leading_address);
+	for (size_t i = 0; i < from->count; i++) {
+		bool is_known =
+			bsearch(&from->addresses[i], known, count, sizeof(u64), by_leading_address);
+		size_t at = is_known ? front++ : --back;
+
+		to->addresses[at] = from->addresses[i];
+		to->forms[at] = from->forms[i];
+	}
+	to->count = from->count;
+	return front;
+}
+
+/* Follows the functions of a later resolution from now on. The present hooks stay in. */
+static void tree_extend(struct attachment *a, const struct attachment *later, struct arena *arena)
+{
+	struct via *via = root_of(a)->via, *fresh = root_of(later)->via;
+	size_t bytes = fresh->count * sizeof(u64), count = via->count, first;
+	u64 *known = via->addresses, *room;
+	struct diag ignored;
+
+	/* The hooks keep their modules loaded, so while they are in, functions can only come. */
+	if (via->users ? fresh->count <= count :
+			 fresh->count == count && !memcmp(known, fresh->addresses, bytes))
+		return;
+	room = arena_alloc(arena, 2 * bytes);
+	if (!room ||
+	    (via->is_loaded && fresh->hook_bytes > via->hook_bytes &&
+	     charge_add(&via->charge, fresh->hook_bytes - via->hook_bytes, "", &ignored))) {
+		via->refused += fresh->count - min(count, fresh->count);
+		return;
+	}
+	via->addresses = room;
+	via->forms = room + fresh->count;
+	via->hook_bytes = max(via->hook_bytes, fresh->hook_bytes);
+	first = functions_part(via, fresh, known, via->users ? count : 0);
+	if (!via->users) {
+		memcpy(via->addresses, fresh->addresses, bytes);
+		memcpy(via->forms, fresh->forms, bytes);
+	} else if (links_make(via, first, via->count - first)) {
+		via->refused += via->count - first;
+	}
 }
 
 static void tree_release(struct attachment *a)

@@ -25,7 +25,8 @@ typedef vec(struct binary_symbol) symbol_list;
 
 /* A slot is a word that the loader fills in with a function's address, for the PLT to jump to. */
 struct slot {
-	u64 address, resolver;
+	u64 address; /* first, for by_leading_address() */
+	u64 resolver;
 	const char *symbol; /* NULL if it has a resolver */
 };
 

@@ -12,6 +12,7 @@
 
 #include "bpf/features.h"
 #include "kernel/system.h"
+#include "source/attachment.h"
 #include "source/registers.h"
 #include "source/uprobe/file.h"
 
@@ -174,7 +175,8 @@ static int filters_renew(struct uprobe *u, const struct attacher *attacher)
 /* Decides whether the processes outside the scope can be spared the breakpoints. */
 static enum trapping trapping_choose(const struct uprobe *u, const struct attacher *attacher)
 {
-	size_t events = event_count(&u->hits) + event_count(&u->entries), sites = 0;
+	size_t events = event_count(&u->hits) + event_count(&u->entries);
+	size_t sites = resolution_site_count(u->resolution);
 	pid_list threads = {};
 	enum scope_kind kind = attacher->scope_threads(attacher, &threads);
 	bool is_small = events <= CONFINED_EVENTS_MAX && events * threads.count <= FILTERS_MAX;
@@ -182,8 +184,6 @@ static enum trapping trapping_choose(const struct uprobe *u, const struct attach
 	vec_free(&threads);
 	if (kind == SCOPE_ALL || u->attachment.hook.handover_fd)
 		return TRAPPING_ALL;
-	for (size_t i = 0; i < u->resolution->attachment_count; i++)
-		sites += u->resolution->attachments[i]->site_count;
 	if (kind != SCOPE_PID || !is_small || sites > CONFINED_SITES_MAX)
 		return TRAPPING_OUTSIDE;
 	if (attacher->file_events->fd < 0 || !inspectors_spawner() ||

@@ -3,11 +3,6 @@
 #include "process/search.h"
 #include "source/uprobe/analysis.h"
 
-static int by_address(const void *a, const void *b)
-{
-	return compare(((const struct slot *)a)->address, ((const struct slot *)b)->address);
-}
-
 static void relocations_read(struct analysed_file *f, Elf_Scn *section, const GElf_Shdr *header)
 {
 	struct elf_file *elf = &f->code.elf;
@@ -31,17 +26,16 @@ static void relocations_read(struct analysed_file *f, Elf_Scn *section, const GE
 
 static const struct slot *slot_find(struct analysed_file *f, u64 address)
 {
-	struct slot key = { .address = address };
 	GElf_Shdr header;
 
 	if (!f->has_slots) {
 		for (Elf_Scn *s = NULL; gelf_getshdr(s = elf_nextscn(f->code.elf.elf, s), &header);)
 			if (header.sh_type == SHT_RELA && (header.sh_flags & SHF_ALLOC))
 				relocations_read(f, s, &header);
-		vec_sort(&f->slots, by_address);
+		vec_sort(&f->slots, by_leading_address);
 		f->has_slots = true;
 	}
-	return address ? vec_search(&f->slots, &key, by_address) : NULL;
+	return address ? vec_search(&f->slots, &address, by_leading_address) : NULL;
 }
 
 /* Opens the libraries that the probed file needs. One that is being written takes no probe. */

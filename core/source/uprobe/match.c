@@ -40,22 +40,21 @@ static bool symbol_matches(const struct definition *def, const char *symbol, boo
 			    (def->is_quoted && name_matches(def, demangle(original, true, &room))));
 }
 
-static int matches_find(struct analysis *s, const struct binary *b, bool demangles,
-			symbol_list *out)
+static int matches_find(struct analysis *s, bool demangles, symbol_list *out)
 {
-	vec_for_each(symbol, &b->symbols)
+	vec_for_each(symbol, &s->files->code.binary.symbols)
 		if (symbol_matches(s->def, symbol->name, demangles) && vec_add(out, *symbol))
 			return diag_no_memory(s->d);
 	return 0;
 }
 
-static int absence_explain(struct analysis *s, const struct binary *b)
+static int absence_explain(struct analysis *s)
 {
 	const struct definition *def = s->def;
 	struct suggestion near = suggestion_for(def->target);
 	struct demangled room, best;
 
-	vec_for_each(symbol, &b->symbols) {
+	vec_for_each(symbol, &s->files->code.binary.symbols) {
 		size_t length;
 
 		clone_parse(symbol->name, &length);
@@ -170,15 +169,13 @@ static int matches_filter(struct analysis *s, symbol_list *matches, symbol_list 
 
 int functions_match(struct analysis *s, symbol_list *out)
 {
-	const struct user_code *c = &s->files->code;
 	symbol_list matches = {};
-	int ret = matches_find(s, &c->binary, false, &matches);
+	int ret = matches_find(s, false, &matches);
 
 	if (!ret && !matches.count)
-		ret = matches_find(s, &c->binary, true, &matches);
+		ret = matches_find(s, true, &matches);
 	if (!ret)
-		ret = matches.count ? matches_filter(s, &matches, out) :
-				      absence_explain(s, &c->binary);
+		ret = matches.count ? matches_filter(s, &matches, out) : absence_explain(s);
 	vec_free(&matches);
 	return ret;
 }
