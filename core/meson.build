@@ -6,7 +6,7 @@ core_sources = files(
   'kernel/arch' / processor + '.c', 'kernel/arch' / processor + '_code.c',
   'kernel/arch/registers.c',
   'kernel/ctype.c', 'kernel/kernel.c', 'kernel/ksyms.c', 'kernel/ksyms_past.c',
-  'kernel/ksyms_read.c', 'kernel/modules.c', 'kernel/restrictions.c', 'kernel/syscalls.c',
+  'kernel/ksyms_read.c', 'kernel/modules.c', 'kernel/syscalls.c',
   'kernel/system.c', 'kernel/tracepoints.c', 'kernel/types.c',
 
   'process/binary.c', 'process/cfi.c', 'process/debug.c', 'process/demangle.c', 'process/elf.c',
@@ -43,7 +43,7 @@ core_sources = files(
   'source/attachment.c', 'source/clock.c', 'source/definition.c', 'source/fentry.c',
   'source/functions.c', 'source/kprobe/events.c', 'source/kprobe/fields.c',
   'source/kprobe/kprobe.c', 'source/kprobe/multi.c',
-  'source/kprobe/tree.c', 'source/kprobe/via.c', 'source/links.c',
+  'source/kprobe/tree.c', 'source/links.c',
   'source/object/bodies.c', 'source/object/buffers.c',
   'source/object/calls.c', 'source/object/dwarf.c', 'source/object/link.c', 'source/object/maps.c',
   'source/object/object.c', 'source/object/places.c',
