@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* The module is a PMU, whose events own the rings. */
 #include <linux/capability.h>
 #include <linux/device.h>
 #include <linux/module.h>
 
 #include "buffers.h"
-#include "pmu.h"
+#include "compat.h"
+#include "kfuncs.h"
 #include "ring.h"
 
 static void pmu_event_destroy(struct perf_event *event)
@@ -81,12 +83,21 @@ static struct pmu pmu = {
 	.free_aux = tracefs_bpf_ring_free,
 };
 
-int tracefs_bpf_pmu_register(void)
+static int __init tracefs_bpf_init(void)
 {
-	return perf_pmu_register(&pmu, TRACEFS_MODULE_NAME, -1);
+	/* First: kfuncs go with the module's BTF and need no unwinding. */
+	int ret = tracefs_bpf_kfuncs_register();
+
+	return ret ?: perf_pmu_register(&pmu, TRACEFS_MODULE_NAME, -1);
 }
 
-void tracefs_bpf_pmu_unregister(void)
+static void __exit tracefs_bpf_exit(void)
 {
 	perf_pmu_unregister(&pmu);
 }
+
+module_init(tracefs_bpf_init);
+module_exit(tracefs_bpf_exit);
+
+MODULE_DESCRIPTION("The ftrace:bpf event and per-CPU rings for BPF programs");
+MODULE_LICENSE("GPL");
