@@ -94,7 +94,7 @@ static int ringbuf_rings_offer(struct transport *t, struct ring *const *rings, s
 			       struct diag *d)
 {
 	int *cpus = calloc(count, 2 * sizeof(*cpus)), *fds;
-	int map_fd = t->maps->rings.rings_fd, ret = 0;
+	int ret;
 
 	if (!cpus)
 		return diag_no_memory(d);
@@ -103,10 +103,7 @@ static int ringbuf_rings_offer(struct transport *t, struct ring *const *rings, s
 		cpus[i] = rings[i]->cpu;
 		fds[i] = rings[i]->fd;
 	}
-	/* On older kernels an array of maps takes no batches. */
-	if (bpf_map_update_batch(map_fd, cpus, fds, &(u32){ count }, NULL))
-		for (size_t i = 0; !ret && i < count; i++)
-			ret = bpf_map_update_elem(map_fd, &cpus[i], &fds[i], BPF_ANY);
+	ret = bpf_map_update_batch(t->maps->rings.rings_fd, cpus, fds, &(u32){ count }, NULL);
 	free(cpus);
 	return ret ? system_refused(d, ret, "cannot put the rings into their BPF map") : 0;
 }
