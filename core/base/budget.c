@@ -66,6 +66,18 @@ bool budget_grow(size_t total, size_t more)
 	return budget_take(more, total <= SMALL_BUFFER ? CLAIM_NEEDED : CLAIM_PASSING);
 }
 
+void *budget_malloc(size_t size, enum claim claim)
+{
+	void *memory;
+
+	if (!budget_take(size, claim))
+		return NULL;
+	memory = malloc(size);
+	if (!memory)
+		budget_give(size);
+	return memory;
+}
+
 void *budget_realloc(void *memory, size_t old_size, size_t size)
 {
 	if (!budget_grow(size, size - old_size))

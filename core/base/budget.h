@@ -35,7 +35,8 @@ bool budget_take(size_t bytes, enum claim claim);
 void budget_give(size_t bytes);
 /* Claims for a buffer that grows to total: as CLAIM_NEEDED if small, else as CLAIM_PASSING. */
 bool budget_grow(size_t total, size_t more);
-/* These work as realloc() and free() do, but count against the budget. */
+/* These work as malloc(), realloc() and free() do, but count against the budget. */
+void *budget_malloc(size_t size, enum claim claim);
 void *budget_realloc(void *memory, size_t old_size, size_t size);
 void budget_free(void *memory, size_t size);
 

@@ -16,12 +16,9 @@ static int block_add(struct spool *s, const char *data)
 			block.size = size;
 		}
 	}
-	if (!budget_take(block.size, CLAIM_PASSING))
-		return -ENOMEM;
-	block.data = malloc(block.size);
+	block.data = budget_malloc(block.size, CLAIM_PASSING);
 	if (!block.data || vec_add(&s->blocks, block)) {
-		budget_give(block.size);
-		free(block.data);
+		budget_free(block.data, block.size);
 		return -ENOMEM;
 	}
 	memcpy(block.data, data, block.size);

@@ -83,7 +83,7 @@ static int chain_add(struct flame *f, const struct row *row, struct text *frames
 	const struct layout *l = f->rows->format->keys;
 	size_t key_count = row->overflow ? min(l->field_count, 1) : l->field_count;
 	wide weight = row_weight(f->rows, row);
-	struct chain *chain;
+	const char *kept;
 
 	if (!weight)
 		return 0;
@@ -99,11 +99,10 @@ static int chain_add(struct flame *f, const struct row *row, struct text *frames
 	}
 	if (!frames->length)
 		frames_add(frames, KIND_KEY, l->probe);
-	chain = vec_push(&f->chains);
-	if (!chain)
+	kept = arena_strdup(&f->arena, text_string(frames));
+	if (!kept || frames->failed)
 		return -ENOMEM;
-	*chain = (struct chain){ arena_strdup(&f->arena, text_string(frames)), weight };
-	return chain->frames && !frames->failed ? 0 : -ENOMEM;
+	return vec_add(&f->chains, (struct chain){ kept, weight });
 }
 
 static int by_frames(const void *left, const void *right)
@@ -120,13 +119,10 @@ static double flame_pixels(const struct flame *f, weight_t weight)
 
 static int box_add(struct flame *f, const struct box *box)
 {
-	struct box *copy = vec_push(&f->boxes);
-
-	if (!copy)
+	if (vec_add(&f->boxes, *box))
 		return -ENOMEM;
 	if (f->boxes.count > FRAMES_MAX && f->width_min < FRAME_WIDTH_MIN_CROWDED)
 		return -E2BIG;
-	*copy = *box;
 	f->has_kind[box->kind] = true;
 	return 0;
 }

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/base.h"
 #include "state/buckets.h"
 
 /* A longer run of empty steps is left out. */

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <stdlib.h>
-
 #include "base/spool.h"
 #include "record/field.h"
 #include "record/pretty_record.h"

@@ -13,13 +13,9 @@ size_t pieces_room(const struct key_shape *shape, size_t keys)
 
 static int piece_keep(void *pieces, int map_fd, const void *piece, const void *id)
 {
-	struct known_piece *known = vec_push((known_pieces *)pieces);
+	struct known_piece known = { *(const u64 *)id, map_fd, *(const struct stack_piece *)piece };
 
-	if (!known)
-		return -ENOMEM;
-	*known = (struct known_piece){ *(const u64 *)id, map_fd,
-				       *(const struct stack_piece *)piece };
-	return 0;
+	return vec_add((known_pieces *)pieces, known);
 }
 
 static int by_id(const void *a, const void *b)
@@ -44,11 +40,9 @@ static bool stack_assemble(const known_pieces *pieces, const struct stack_piece 
 
 	memcpy(out, (const u8 *)piece->frames + PIECE_FRAME_BYTES - first, first);
 	for (size_t at = first; at < size; at += PIECE_FRAME_BYTES) {
-		const struct known_piece wanted = { .id = piece->parent }, *known = NULL;
+		const struct known_piece wanted = { .id = piece->parent };
+		const struct known_piece *known = vec_search(pieces, &wanted, by_id);
 
-		if (pieces->count)
-			known = bsearch(&wanted, pieces->items, pieces->count, sizeof(wanted),
-					by_id);
 		if (!known)
 			return false;
 		piece = &known->piece;

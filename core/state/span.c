@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <bpf/bpf.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "bpf/programs.h"
 #include "kernel/system.h"
@@ -106,7 +105,7 @@ static bool beginning_serves(const struct beginning *b, const struct layout *l,
 
 static int beginning_add(struct span *s, const struct layout *fields, const struct layout *keys)
 {
-	struct beginning fresh, *added;
+	struct beginning fresh;
 
 	vec_for_each(b, &s->beginnings)
 		if (beginning_serves(b, fields, keys))
@@ -115,12 +114,10 @@ static int beginning_add(struct span *s, const struct layout *fields, const stru
 		return -ENOSPC;
 	fresh.fields = layout_copy(fields, &s->arena);
 	fresh.keys = layout_copy(keys, &s->arena);
-	added = fresh.fields && fresh.keys ? vec_push(&s->beginnings) : NULL;
-	if (!added)
+	if (!fresh.fields || !fresh.keys || vec_add(&s->beginnings, fresh))
 		return -ENOMEM;
 	fresh.fields->id = s->beginnings.count - 1;
 	fresh.fields->serial = s->beginnings.count;
-	*added = fresh;
 	return fresh.fields->id;
 }
 

@@ -44,15 +44,10 @@ static struct chunk *chunk_new(const struct history *h)
 {
 	enum claim claim = h->end - h->start < HISTORY_MIN ? CLAIM_NEEDED : CLAIM_LASTING;
 	size_t page = getpagesize(), skipped;
-	struct chunk *chunk;
+	struct chunk *chunk = budget_malloc(sizeof(*chunk), claim);
 
-	if (!budget_take(sizeof(*chunk), claim))
+	if (!chunk)
 		return NULL;
-	chunk = malloc(sizeof(*chunk));
-	if (!chunk) {
-		budget_give(sizeof(*chunk));
-		return NULL;
-	}
 	/* One system call costs less than a fault for each page. */
 	skipped = -(size_t)chunk % page;
 	if (skipped < sizeof(*chunk))
@@ -160,7 +155,7 @@ void history_spared_free(struct history *h)
 	struct spared_block *block = h->spared.block;
 
 	if (block && !--block->refs)
-		budget_free(block, block->size);
+		budget_free(block, sizeof(*block) + block->size);
 	h->spared = (struct spared){};
 }
 

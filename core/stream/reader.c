@@ -104,14 +104,12 @@ static int segment_add(struct reader *r, u64 offset)
 {
 	struct place_in_history *places =
 		arena_alloc(&r->places, r->cursor.lane_count * sizeof(*places));
-	struct segment *segment = places ? vec_push(&r->segments) : NULL;
 
-	if (!segment)
+	if (!places)
 		return -ENOMEM;
 	for (size_t i = 0; i < r->cursor.lane_count; i++)
 		places[i] = r->cursor.lanes[i].place;
-	*segment = (struct segment){ offset, places };
-	return 0;
+	return vec_add(&r->segments, (struct segment){ offset, places });
 }
 
 static void segment_begin(struct reader *r, size_t number)

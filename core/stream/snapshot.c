@@ -25,7 +25,7 @@ static bool has_records_of(const struct snapshot *snapshot, const struct feed *f
 /* Makes a snapshot that holds its feeds, but has no histories yet. */
 static int snapshot_new(struct store *s, struct selection selection, struct snapshot **out)
 {
-	struct feed *feed, **held;
+	struct feed *feed;
 
 	*out = calloc(1, sizeof(**out) + (s->cpu_count + 1) * sizeof(struct history));
 	if (!*out)
@@ -36,10 +36,8 @@ static int snapshot_new(struct store *s, struct selection selection, struct snap
 	DL_FOREACH(s->feeds, feed) {
 		if (!has_records_of(*out, feed))
 			continue;
-		held = vec_push(&(*out)->feeds);
-		if (!held)
+		if (vec_add(&(*out)->feeds, feed))
 			return -ENOMEM;
-		*held = feed;
 		feed->refs++;
 	}
 	return 0;

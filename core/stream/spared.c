@@ -17,11 +17,6 @@ static size_t bytes_of(const struct tracefs_record *record)
 	return TRACEFS_PADDED(record->size) + sizeof(struct spared_slot);
 }
 
-static size_t bytes_allowed(const struct history *h)
-{
-	return min(max(h->capacity * CHUNK_SIZE, SPARED_MIN), SPARED_MAX);
-}
-
 /* Marks each share's last records as staying, up to a quota of bytes for each. */
 static void records_choose(struct store *s, int index, size_t quota, struct choice *c)
 {
@@ -62,15 +57,12 @@ static void record_put(struct spared *all, const struct tracefs_record *record, 
 static int block_renew(struct store *s, int index, size_t size)
 {
 	struct history *h = &s->histories[index];
+	enum claim claim = size <= BLOCK_SMALL ? CLAIM_PASSING : CLAIM_LASTING;
 	struct spared fresh = {};
 
-	if (!budget_take(size, size <= BLOCK_SMALL ? CLAIM_PASSING : CLAIM_LASTING))
+	fresh.block = budget_malloc(sizeof(*fresh.block) + size, claim);
+	if (!fresh.block)
 		return -ENOMEM;
-	fresh.block = malloc(sizeof(*fresh.block) + size);
-	if (!fresh.block) {
-		budget_give(size);
-		return -ENOMEM;
-	}
 	*fresh.block = (struct spared_block){ .refs = 1, .size = size };
 	for (size_t i = 0; i < h->spared.count; i++) {
 		const struct tracefs_record *record = spared_record(&h->spared, i);
@@ -91,7 +83,8 @@ static int block_renew(struct store *s, int index, size_t size)
 /* Leaves half of the block free, so that records are seldom moved. */
 static int room_make(struct store *s, int index, size_t bytes)
 {
-	size_t most = bytes_allowed(&s->histories[index]) / 2, quota = most;
+	size_t history_bytes = s->histories[index].capacity * CHUNK_SIZE;
+	size_t most = min(max(history_bytes, SPARED_MIN), SPARED_MAX) / 2, quota = most;
 	struct choice c = { .drops_removed = true };
 
 	do {
