@@ -37,9 +37,7 @@ enum {
 int datevent_init(struct datevent *e, struct layout *const *layouts, const struct ksyms *ksyms,
 		  struct usyms *usyms)
 {
-	*e = (struct datevent){ .layouts = layouts,
-				.usyms = usyms,
-				.printer = printer_new(STYLE_TEXT, layouts) };
+	*e = (struct datevent){ .usyms = usyms, .printer = printer_new(STYLE_TEXT, layouts) };
 	if (!e->printer)
 		return -ENOMEM;
 	printer_prepare(e->printer, ksyms, usyms);
@@ -65,7 +63,7 @@ struct datevent_key datevent_key(const struct datevent *e, const struct tracefs_
 	struct datevent_key key = { .id = is_lost ? ID_LOST_RING : r->id };
 
 	if (l && l->takes_extra && !l->is_raw)
-		record_visit(e->layouts, r, key_visit, &key);
+		record_visit(printer_layouts(e->printer), r, key_visit, &key);
 	return key;
 }
 
@@ -111,7 +109,7 @@ static void number_visit(void *context, const struct field *f, const u8 *data, s
 {
 	struct datvalue *v = (*(struct datvalue **)context)++;
 
-	if (f->shape != SHAPE_INTEGER || f->count || f->type->count)
+	if (!field_is_number(f) || f->type->count)
 		return;
 	v->is_number = true;
 	v->is_signed = f->is_signed;
@@ -147,7 +145,7 @@ int datevent_load(struct datevent *e, const struct tracefs_record *r)
 	if (l && l->is_raw)
 		value_set_count(first, r->size - sizeof(*r));
 	else if (l)
-		record_visit(e->layouts, r, number_visit, &first);
+		record_visit(printer_layouts(e->printer), r, number_visit, &first);
 	else if (r->id != ID_CPU && r->id != ID_MARK)
 		value_set_count(first, r->site);
 	return 0;

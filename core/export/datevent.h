@@ -11,7 +11,6 @@
 
 /* A datevent holds one record at a time. */
 struct datevent {
-	struct layout *const *layouts;
 	struct usyms *usyms;
 	struct printer *printer;
 	const struct tracefs_record *record;

@@ -7,7 +7,6 @@
 
 #include "export/export.h"
 #include "base/spool.h"
-#include "base/vec.h"
 
 const char *const counter_names[COUNTERS] = {
 	"recorded", "filtered", "excluded", "skipped", "lost", "missed",
@@ -101,13 +100,7 @@ static void sample_begin(struct series *s, const char *suffix)
 	text_printf(s->out, "%s%s{%s", s->name, suffix, text_string(&s->labels));
 }
 
-static void sample_print_count(struct series *s, const char *suffix, u64 count)
-{
-	sample_begin(s, suffix);
-	text_printf(s->out, "} %llu\n", count);
-}
-
-static void sample_print_value(struct series *s, const char *suffix, wide value)
+static void sample_print(struct series *s, const char *suffix, wide value)
 {
 	sample_begin(s, suffix);
 	text_puts(s->out, "} ");
@@ -117,23 +110,23 @@ static void sample_print_value(struct series *s, const char *suffix, wide value)
 
 static void count_print(struct series *s, const struct row *row)
 {
-	sample_print_count(s, "", row->count);
+	sample_print(s, "", row->count);
 }
 
 static void summary_print(struct series *s, const struct row *row)
 {
-	sample_print_value(s, "_sum", row->sum);
-	sample_print_count(s, "_count", row->count);
+	sample_print(s, "_sum", row->sum);
+	sample_print(s, "_count", row->count);
 }
 
 static void lowest_print(struct series *s, const struct row *row)
 {
-	sample_print_value(s, "", value_widen(s->rows->format, row->lowest));
+	sample_print(s, "", value_widen(s->rows->format, row->lowest));
 }
 
 static void highest_print(struct series *s, const struct row *row)
 {
-	sample_print_value(s, "", value_widen(s->rows->format, row->highest));
+	sample_print(s, "", value_widen(s->rows->format, row->highest));
 }
 
 static int by_value(const void *a, const void *b)
@@ -204,12 +197,11 @@ static void percentiles_print(struct series *s, const struct row *row)
 	static const unsigned int thousandths[] = { 500, 900, 990, 999 };
 
 	for (size_t i = 0; !row->overflow && i < ARRAY_SIZE(thousandths); i++) {
+		u64 value = buckets_percentile(&row->buckets, row->count, thousandths[i]);
+
 		sample_begin(s, "");
 		text_printf(s->out, ",quantile=\"%g\"} ", thousandths[i] / 1000.0);
-		wide_print(
-			value_widen(s->rows->format,
-				    buckets_percentile(&row->buckets, row->count, thousandths[i])),
-			s->out);
+		wide_print(value_widen(s->rows->format, value), s->out);
 		text_putc(s->out, '\n');
 	}
 	summary_print(s, row);
