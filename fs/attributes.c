@@ -1,17 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Replies with an entry's attributes. sizes.c decides on the size. */
+/*
+ * Replies with an entry's attributes. sizes.c decides on the size.
+ *
+ * splice(2) and sendfile(2) must not see a false end of file. From Linux 6.5 on, and until a later
+ * fix, they read even a direct_io file through the page cache, and so stop at the size that the
+ * kernel has noted. A file whose size is unknown must show 0, or wc(1) would trust it. So the
+ * kernel and stat(2) are told different sizes, and on_read() refuses the page cache's read that
+ * follows, upon which the cats fall back to read(2).
+ */
 #include "fs.h"
-#include "splice.h"
 
 #define CACHE_SECONDS 3600.0
 
 /* Probes and instances come and go, and each open of a file needs its size noted afresh. */
-double cache_seconds(const struct entry *entry)
+static double cache_seconds(const struct entry *entry)
 {
 	bool may_go = entry->subject.probe || entry->subject.span ||
 		      instance_serial(entry->subject.instance);
 
 	return may_go || entry->file ? 0 : CACHE_SECONDS;
+}
+
+/* The kernel notes this reply's size, and stat(2) never shows it. */
+void entry_reply(fuse_req_t req, const struct entry *entry)
+{
+	struct fuse_entry_param reply = { .ino = entry_id(entry) };
+
+	reply.attr_timeout = reply.entry_timeout = cache_seconds(entry);
+	entry_stat(fuse_req_userdata(req), entry, &reply.attr);
+	/* ">>" writes at this offset, which must stay below any "ulimit -f". */
+	if (entry->file)
+		reply.attr.st_size = entry->file->kind->write ? 1 : SPLICE_NOTED_SIZE;
+	fuse_reply_entry(req, &reply);
 }
 
 u64 settled_ns(const struct fs *fs, const struct entry *entry)
@@ -41,7 +61,8 @@ void size_reply(fuse_req_t req, const struct entry *entry, const struct handle *
 	struct fs *fs = fuse_req_userdata(req);
 	u64 changed_ns = settled_ns(fs, entry) ?: h ? h->opened_ns : now_ns();
 
-	splice_keep_size(fs, entry);
+	/* The kernel passes on, but does not note, a reply that an invalidation has overtaken. */
+	fuse_lowlevel_notify_inval_inode(fs->session, entry_id(entry), -1, 0);
 	attributes_reply(req, entry, size, changed_ns);
 }
 

@@ -3,7 +3,6 @@
 #include <signal.h>
 
 #include "caller.h"
-#include "process/process.h"
 
 /* A name that is missing here costs time, and never a wrong answer. */
 static const struct {
@@ -32,8 +31,7 @@ static const struct {
 	{ "zsh", TESTS_SIZE },
 };
 
-/* The result is zeroed for a caller that has gone, or that is outside the daemon's namespace. */
-static struct process process_or_none(pid_t thread)
+struct process process_or_none(pid_t thread)
 {
 	struct process process;
 

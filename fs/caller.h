@@ -4,6 +4,10 @@
 #define FS_CALLER_H
 
 #include "fs.h"
+#include "process/process.h"
+
+/* The result is zeroed for a caller that has gone, or that is outside the daemon's namespace. */
+struct process process_or_none(pid_t thread);
 
 /* What a well-known program does with files. Any other program has none of these. */
 enum habit {

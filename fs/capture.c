@@ -109,13 +109,6 @@ static void slow_views_make(struct capture *c, bool of_counts)
 	}
 }
 
-static void absence_print(const struct tar_member *m, struct text *out)
-{
-	text_printf(out, "absent %s", m->folder);
-	escape_word(out, m->name, strlen(m->name));
-	text_printf(out, " %s\n", strerror(-m->error));
-}
-
 /* The counters come last, since they are made to agree with the tables. */
 static void taking_run(struct job *job)
 {
@@ -126,9 +119,13 @@ static void taking_run(struct job *job)
 	c->result = instant_settle(c->instant);
 	slow_views_make(c, true);
 	instant_finish(c->instant, manifest);
-	vec_for_each(m, &c->members)
-		if ((*m)->error)
-			absence_print(*m, manifest);
+	vec_for_each(m, &c->members) {
+		if (!(*m)->error)
+			continue;
+		text_printf(manifest, "absent %s", (*m)->folder);
+		escape_word(manifest, (*m)->name, strlen((*m)->name));
+		text_printf(manifest, " %s\n", strerror(-(*m)->error));
+	}
 	if (manifest->failed)
 		c->result = -ENOMEM;
 }

@@ -5,12 +5,10 @@
 
 #include "caller.h"
 #include "instance/session.h"
-#include "process/process.h"
 
 struct ctl {
-	struct handle handle;
+	struct view view; /* what reading gives */
 	struct session *session;
-	struct report state; /* what reading gives */
 	pid_t opener, writer;
 };
 
@@ -32,7 +30,7 @@ struct write {
 
 static struct ctl *ctl_of(struct handle *h)
 {
-	return container_of(h, struct ctl, handle);
+	return container_of(h, struct ctl, view.handle);
 }
 
 static int ctl_open(struct handle *h, fuse_req_t req, int flags)
@@ -41,23 +39,13 @@ static int ctl_open(struct handle *h, fuse_req_t req, int flags)
 
 	ctl->session = session_open(&h->entry.subject);
 	ctl->opener = fuse_req_ctx(req)->pid;
-	report_init(&ctl->state, &h->entry.subject, STYLE_TEXT);
+	report_init(&ctl->view.report, &h->entry.subject, STYLE_TEXT);
 	if ((flags & O_ACCMODE) != O_WRONLY)
-		h->entry.file->report(&ctl->state);
-	if (!ctl->session || ctl->state.text.failed)
+		h->entry.file->report(&ctl->view.report);
+	if (!ctl->session || ctl->view.report.text.failed)
 		return -ENOMEM;
 	handle_opened(h, req, 0);
 	return 0;
-}
-
-static void ctl_read(struct handle *h, fuse_req_t req, size_t size, off_t offset, bool nonblocking)
-{
-	report_reply(req, &ctl_of(h)->state, size, offset);
-}
-
-static void ctl_measure(struct handle *h, fuse_req_t req)
-{
-	handle_measured(h, req, report_size(&ctl_of(h)->state));
 }
 
 static void write_done(void *context, int result)
@@ -142,8 +130,8 @@ static void write_start(struct ctl *ctl, fuse_req_t req, const char *data, size_
 		fuse_reply_err(req, ENOMEM);
 		return;
 	}
-	*w = (struct write){ .fs = ctl->handle.fs, .req = req, .size = size };
-	w->id = entry_id(&ctl->handle.entry);
+	*w = (struct write){ .fs = ctl->view.handle.fs, .req = req, .size = size };
+	w->id = entry_id(&ctl->view.handle.entry);
 	DL_APPEND(w->fs->writes, w);
 	w->fs->jobs++;
 	request =
@@ -163,20 +151,14 @@ static void ctl_write(struct handle *h, fuse_req_t req, const char *data, size_t
 		fuse_reply_write(req, 0);
 }
 
-static pid_t process_id(pid_t thread)
-{
-	struct process process;
-
-	return process_of(thread, &process) ? 0 : process.pid;
-}
-
 /* A flush comes at each close of any copy, so ask whether the writer is done. */
 static bool writer_is_done(const struct ctl *ctl, pid_t closing_thread)
 {
-	pid_t closer = process_id(closing_thread), writer = process_id(ctl->writer);
-	fuse_ino_t inode = ctl->handle.entry.inode;
+	pid_t closer = process_or_none(closing_thread).pid;
+	fuse_ino_t inode = ctl->view.handle.entry.inode;
 
-	if (closer != writer && closer != process_id(ctl->opener))
+	if (closer != process_or_none(ctl->writer).pid &&
+	    closer != process_or_none(ctl->opener).pid)
 		return false;
 	return !process_holds(ctl->writer, inode) && !process_holds(ctl->opener, inode);
 }
@@ -196,14 +178,14 @@ static void ctl_flush(struct handle *h, fuse_req_t req)
 static void ctl_release(struct handle *h)
 {
 	session_close(ctl_of(h)->session);
-	report_free(&ctl_of(h)->state);
+	report_free(&ctl_of(h)->view.report);
 }
 
 const struct file_kind kind_ctl = {
 	.handle_size = sizeof(struct ctl),
 	.open = ctl_open,
-	.read = ctl_read,
-	.measure = ctl_measure,
+	.read = view_read,
+	.measure = view_measure,
 	.write = ctl_write,
 	.flush = ctl_flush,
 	.release = ctl_release,

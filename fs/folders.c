@@ -4,17 +4,6 @@
 
 #include "caller.h"
 #include "instance/session.h"
-#include "splice.h"
-
-static void reply_entry(fuse_req_t req, const struct entry *entry)
-{
-	struct fuse_entry_param reply = { .ino = entry_id(entry) };
-
-	reply.attr_timeout = reply.entry_timeout = cache_seconds(entry);
-	entry_stat(fuse_req_userdata(req), entry, &reply.attr);
-	reply.attr.st_size = splice_noted_size(entry);
-	fuse_reply_entry(req, &reply);
-}
 
 void on_lookup(fuse_req_t req, fuse_ino_t inode, const char *name)
 {
@@ -26,7 +15,7 @@ void on_lookup(fuse_req_t req, fuse_ino_t inode, const char *name)
 		return;
 	}
 	ctl_alias_choose(fs, &entry);
-	reply_entry(req, &entry);
+	entry_reply(req, &entry);
 }
 
 /* The entry of a listing at *offset, which it advances. "." and ".." come first. */
@@ -92,7 +81,7 @@ static void mkdir_done(void *req, struct instance *made, int result)
 		return;
 	}
 	entry = entry_of_instance(made);
-	reply_entry(req, &entry);
+	entry_reply(req, &entry);
 }
 
 void on_mkdir(fuse_req_t req, fuse_ino_t inode, const char *name, mode_t mode)

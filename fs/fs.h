@@ -94,6 +94,15 @@ struct handle {
 	int refs; /* the kernel's, and those of parked requests */
 };
 
+/* An open file whose contents were made at the open. */
+struct view {
+	struct handle handle;
+	struct report report;
+	struct job job; /* these three serve the making */
+	fuse_req_t req;
+	int result;
+};
+
 static inline struct handle *handle_of(const struct fuse_file_info *fi)
 {
 	return (struct handle *)fi->fh;
@@ -166,7 +175,8 @@ void on_mkdir(fuse_req_t req, fuse_ino_t inode, const char *name, mode_t mode);
 void on_rmdir(fuse_req_t req, fuse_ino_t inode, const char *name);
 
 /* attributes.c */
-double cache_seconds(const struct entry *entry);
+#define SPLICE_NOTED_SIZE (1LL << 62)
+void entry_reply(fuse_req_t req, const struct entry *entry);
 /* Returns when a stopped instance's files last changed, or 0 if it runs. */
 u64 settled_ns(const struct fs *fs, const struct entry *entry);
 void on_setattr(fuse_req_t req, fuse_ino_t inode, struct stat *st, int which,
@@ -185,7 +195,10 @@ void handle_open(struct fs *fs, const struct entry *entry, fuse_req_t req,
 		 const struct fuse_file_info *fi);
 void handle_opened(struct handle *h, fuse_req_t req, int error);
 void handle_put(struct handle *h);
-void report_reply(fuse_req_t req, const struct report *r, size_t size, off_t offset);
+
+/* view.c. These also serve ctl, whose handle starts with a struct view. */
+void view_read(struct handle *h, fuse_req_t req, size_t size, off_t offset, bool nonblocking);
+void view_measure(struct handle *h, fuse_req_t req);
 
 /* ctl.c: cancels the writes whose writers have got a signal that matters. */
 void writers_check(struct timer *timer);

@@ -36,29 +36,21 @@ void handle_put(struct handle *h)
 	free(h);
 }
 
-static void memory_refuse(const struct entry *entry, pid_t caller)
-{
-	struct diag d;
-
-	diag_set(&d, ENOMEM, 0,
-		 "out of memory for %s, under the limit of memory=%lluk; close other files, "
-		 "write \"clear\", or mount with a larger memory=",
-		 entry->file->name, budget_limit() >> 10);
-	refusal_keep(entry->subject.instance, caller, NULL, &d);
-}
-
 static void open_refuse(fuse_req_t req, const struct entry *entry, int error)
 {
 	const struct fs *fs = fuse_req_userdata(req);
-	pid_t caller = fuse_req_ctx(req)->pid;
-	struct diag d;
+	struct diag d = {};
 
 	if (error == -ENOMEM)
-		memory_refuse(entry, caller);
-	if (error == -EMFILE && fs->handle_count >= LIMIT_OPEN_FILES) {
+		diag_set(
+			&d, ENOMEM, 0,
+			"out of memory for %s, under the limit of memory=%lluk; close other files, "
+			"write \"clear\", or mount with a larger memory=",
+			entry->file->name, budget_limit() >> 10);
+	else if (error == -EMFILE && fs->handle_count >= LIMIT_OPEN_FILES)
 		diag_set(&d, EMFILE, 0, "more open files than the limit of %d", LIMIT_OPEN_FILES);
-		refusal_keep(entry->subject.instance, caller, NULL, &d);
-	}
+	if (d.code)
+		refusal_keep(entry->subject.instance, fuse_req_ctx(req)->pid, NULL, &d);
 	fuse_reply_err(req, -error);
 }
 
@@ -81,24 +73,20 @@ void handle_opened(struct handle *h, fuse_req_t req, int error)
 		handle_put(h);
 }
 
-static bool group_is_full(const struct fs *fs, const struct file_kind *kind)
-{
-	return fs->group_handles >= GROUP_FILES ||
-	       (kind->is_copy && fs->group_copies >= GROUP_COPIES);
-}
-
 static int open_check(struct fs *fs, const struct fuse_ctx *caller, const struct entry *entry,
 		      const struct file_kind *kind, int flags)
 {
 	bool reserved = entry->file->flags & FILE_ROOT_ONLY;
 	bool writes = flags & (O_ACCMODE | O_TRUNC);
+	bool group_is_full = fs->group_handles >= GROUP_FILES ||
+			     (kind->is_copy && fs->group_copies >= GROUP_COPIES);
 
 	/* One of our own threads, following a path that a user gave it. */
 	if (caller->pid && !tgkill(getpid(), caller->pid, 0))
 		return -EDEADLK;
 	if ((reserved && caller->uid) || (writes && !kind->write))
 		return -EACCES;
-	if (caller->uid && group_is_full(fs, kind))
+	if (caller->uid && group_is_full)
 		return -EMFILE;
 	if (kind->poll && budget_used() >= budget_limit())
 		return -ENOMEM;
@@ -136,16 +124,4 @@ void handle_open(struct fs *fs, const struct entry *entry, fuse_req_t req,
 	ret = kind->open(h, req, flags);
 	if (ret)
 		handle_opened(h, req, ret);
-}
-
-void report_reply(fuse_req_t req, const struct report *r, size_t size, off_t offset)
-{
-	char *part = malloc(size);
-	ssize_t got = part ? report_read(r, offset, size, part) : -ENOMEM;
-
-	if (got < 0)
-		fuse_reply_err(req, (int)-got);
-	else
-		fuse_reply_buf(req, part, got);
-	free(part);
 }

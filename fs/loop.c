@@ -107,22 +107,18 @@ void fs_run(struct fs *fs)
 	requests_withdraw(fs->tracer);
 }
 
-/* The loop goes on for the workers' sake, but must hear no more from outside. */
-static void watches_remove(struct fs *fs)
+void fs_close(struct fs *fs)
 {
-	int epoll_fd = tracer_epoll_fd(fs->tracer);
+	int epoll_fd;
 
+	if (!fs->session)
+		return;
+	/* The loop goes on for the workers' sake, but must hear no more from outside. */
+	epoll_fd = tracer_epoll_fd(fs->tracer);
 	watch_remove(epoll_fd, fuse_session_fd(fs->session));
 	watch_remove(epoll_fd, fs->signal_fd);
 	watch_remove(epoll_fd, fs->owner_fd);
 	watch_remove(epoll_fd, fs->again_fd);
-}
-
-void fs_close(struct fs *fs)
-{
-	if (!fs->session)
-		return;
-	watches_remove(fs);
 	while (fs->jobs)
 		tracer_dispatch(fs->tracer);
 	while (fs->handles)

@@ -4,8 +4,8 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/pidfd.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "exec.h"
@@ -61,30 +61,22 @@ static int init_read(const char *path, struct text *out, struct diag *d)
 	return ret;
 }
 
-/* Returns the exit status. */
+/* If a command is refused, *line is set to it. */
 static int set_up(struct fs *fs, const struct options *o, struct mount *mount,
-		  struct text *commands)
+		  struct text *commands, const char **line, struct diag *d)
 {
-	const char *refused_line;
-	struct diag d;
-
-	fs->owner_fd = o->owner ? (int)syscall(SYS_pidfd_open, o->owner, 0) : -1;
-	if (o->owner && fs->owner_fd < 0) {
-		diag_set_errno(&d, errno, "owner: cannot follow process %d", o->owner);
-		return complain(NULL, &d);
-	}
-	if (tracer_open(&o->settings, &fs->tracer, &d))
-		return complain(NULL, &d);
-	if (chdir("/")) {
-		diag_set_errno(&d, errno, "cannot enter /");
-		return complain(NULL, &d);
-	}
-	if (commands->length && tracer_run(fs->tracer, commands->data, &refused_line, &d))
-		return complain(refused_line, &d);
+	fs->owner_fd = o->owner ? pidfd_open(o->owner, 0) : -1;
+	if (o->owner && fs->owner_fd < 0)
+		return diag_errno(d, errno, "owner: cannot follow process %d", o->owner);
+	if (tracer_open(&o->settings, &fs->tracer, d))
+		return diag_code(d);
+	if (chdir("/"))
+		return diag_errno(d, errno, "cannot enter /");
+	if (commands->length && tracer_run(fs->tracer, commands->data, line, d))
+		return diag_code(d);
+	*line = NULL;
 	/* The mount before the session: only a mounted /dev/fuse can be polled. */
-	if (mount_attach(mount, o, &d) || fs_open(fs, mount->fuse_fd, &d))
-		return complain(NULL, &d);
-	return 0;
+	return mount_attach(mount, o, d) ?: fs_open(fs, mount->fuse_fd, d);
 }
 
 static void process_prepare(void)
@@ -106,7 +98,9 @@ static void process_prepare(void)
 
 static int serve(const struct options *o, struct mount *mount, struct text *commands, int ready_fd)
 {
+	const char *line = NULL;
 	static struct fs fs;
+	struct diag d;
 	int status;
 
 	fs = (struct fs){ .ready_fd = ready_fd,
@@ -115,7 +109,7 @@ static int serve(const struct options *o, struct mount *mount, struct text *comm
 			  .has_group = o->has_group,
 			  .group = o->group };
 	process_prepare();
-	status = set_up(&fs, o, mount, commands);
+	status = set_up(&fs, o, mount, commands, &line, &d) ? complain(line, &d) : 0;
 	if (!status)
 		fs_run(&fs);
 	mount_close(mount);

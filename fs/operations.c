@@ -4,7 +4,6 @@
 #include <poll.h>
 
 #include "fs.h"
-#include "splice.h"
 
 /* Lets the mount command return, and gives up its terminal. */
 static void announce(struct fs *fs)
@@ -45,7 +44,8 @@ static void on_read(fuse_req_t req, fuse_ino_t inode, size_t size, off_t offset,
 {
 	struct handle *h = handle_of(fi);
 
-	if (splice_is_cache_read(fi))
+	/* Only the page cache reads with no lock owner; attributes.c says why it is refused. */
+	if (!fi->lock_owner)
 		fuse_reply_err(req, EINVAL);
 	else
 		h->kind->read(h, req, size, offset, fi->flags & O_NONBLOCK);

@@ -92,19 +92,14 @@ static bool read_print(struct reply_job *r)
 
 static void read_collect(struct reply_job *r);
 
-/* A lone reader has nobody to make room for, and is served sooner by the loop. */
-static bool reply_pool_is_wanted(const struct fs *fs)
-{
-	return fs->stream_count > 1;
-}
-
 /* Returns whether the reply pool has the read now. */
 static bool read_lend(struct parked *p)
 {
 	struct open_stream *s = p->file;
 	struct fs *fs = s->handle.fs;
 
-	if (!reply_pool_is_wanted(fs) || p->was_lent || p->measures || s->lent || !s->stream ||
+	/* A lone reader has nobody to make room for, and is served sooner by the loop. */
+	if (fs->stream_count <= 1 || p->was_lent || p->measures || s->lent || !s->stream ||
 	    !stream_may_reply(s->stream) || !stream_lend(s->stream, p->offset, p->size))
 		return false;
 	if (!reply_pool_start(&fs->replies, tracer_epoll_fd(fs->tracer))) {

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Opens and closes streams, snapshots and captures, and lets tail(1) follow a stream. */
 #include "caller.h"
-#include "splice.h"
 #include "stream.h"
 
 /* tail(1) reads as far as a file has grown, and trusts the size of one that is over a block. */
@@ -22,8 +21,8 @@ static void following_begin(struct open_stream *s, fuse_req_t req)
 static int live_open(struct handle *h, fuse_req_t req, int flags)
 {
 	struct open_stream *s = stream_of(h);
-	int ret = stream_open(&h->entry.subject, style_of(h->entry.file), h->entry.file->encoding, fuse_req_ctx(req)->pid,
-			      h->by_root, &s->stream);
+	int ret = stream_open(&h->entry.subject, style_of(h->entry.file), h->entry.file->encoding,
+			      fuse_req_ctx(req)->pid, h->by_root, &s->stream);
 
 	h->fs->stream_count++;
 	if (ret)

@@ -67,16 +67,14 @@ static const struct file map_files[] = {
 	{ "MAP.json", &kind_slow_view, report_map, FILE_JSON, NULL },
 };
 
+/* The other kinds of folder hold only folders. */
 static const struct {
 	const struct file *files;
 	size_t count;
 } folders[] = {
 	[FOLDER_INSTANCE] = { instance_files, ARRAY_SIZE(instance_files) },
 	[FOLDER_CPU] = { cpu_files, ARRAY_SIZE(cpu_files) },
-	[FOLDER_PROBES] = { NULL, 0 },
 	[FOLDER_PROBE] = { probe_files, ARRAY_SIZE(probe_files) },
-	[FOLDER_INSTANCES] = { NULL, 0 },
-	[FOLDER_SPANS] = { NULL, 0 },
 	[FOLDER_SPAN] = { span_files, ARRAY_SIZE(span_files) },
 	[FOLDER_MAPS] = { map_files, ARRAY_SIZE(map_files) },
 };
@@ -300,20 +298,14 @@ int entry_lookup(struct fs *fs, const struct entry *parent, const char *name, st
 	return -ENOENT;
 }
 
-static mode_t mode_of(const struct entry *entry)
-{
-	bool takes_rmdir = entry->folder == FOLDER_INSTANCES || entry->folder == FOLDER_PROBES;
-
-	if (entry->file)
-		return S_IFREG | (entry->file->kind->write ? 0640 : 0440);
-	return S_IFDIR | (takes_rmdir ? 0750 : 0550);
-}
-
 void entry_stat(const struct fs *fs, const struct entry *entry, struct stat *out)
 {
 	const struct file *file = entry->file;
-	mode_t mode = mode_of(entry);
+	bool takes_rmdir = entry->folder == FOLDER_INSTANCES || entry->folder == FOLDER_PROBES;
+	mode_t mode = S_IFDIR | (takes_rmdir ? 0750 : 0550);
 
+	if (file)
+		mode = S_IFREG | (file->kind->write ? 0640 : 0440);
 	if (!fs->has_group || (file && (file->flags & FILE_ROOT_ONLY)))
 		mode &= ~S_IRWXG;
 	*out = (struct stat){

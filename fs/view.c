@@ -2,14 +2,6 @@
 /* Finite files: made whole at the open, so that they read the same throughout. */
 #include "fs.h"
 
-struct view {
-	struct handle handle;
-	struct report report;
-	struct job job;
-	fuse_req_t req;
-	int result;
-};
-
 static struct view *view_of(struct handle *h)
 {
 	return container_of(h, struct view, handle);
@@ -50,12 +42,19 @@ static int view_open(struct handle *h, fuse_req_t req, int flags)
 	return 0;
 }
 
-static void view_read(struct handle *h, fuse_req_t req, size_t size, off_t offset, bool nonblocking)
+void view_read(struct handle *h, fuse_req_t req, size_t size, off_t offset, bool nonblocking)
 {
-	report_reply(req, &view_of(h)->report, size, offset);
+	char *part = malloc(size);
+	ssize_t got = part ? report_read(&view_of(h)->report, offset, size, part) : -ENOMEM;
+
+	if (got < 0)
+		fuse_reply_err(req, (int)-got);
+	else
+		fuse_reply_buf(req, part, got);
+	free(part);
 }
 
-static void view_measure(struct handle *h, fuse_req_t req)
+void view_measure(struct handle *h, fuse_req_t req)
 {
 	handle_measured(h, req, report_size(&view_of(h)->report));
 }
