@@ -216,7 +216,7 @@ int main(int argc, char **argv)
 	probes_define(&o, &shown);
 	output_open(&out, &o, &shown);
 	if (!o.quiet)
-		remarks_begin();
+		remarks_of_states(false);
 	ret = trace(&o, &out);
 	if (ret && ret != -EPIPE)
 		warnx("%s: %s", o.output ?: "standard output", strerror(-ret));

@@ -171,21 +171,20 @@ const char *ctl_offer(const char *fmt, ...)
 {
 	static struct text refusal;
 	int fd = mount_open("ctl", O_WRONLY), length;
-	struct text lines = {};
 	ssize_t done = 0;
 	va_list args;
-	char *text;
+	char *lines;
 
 	va_start(args, fmt);
-	length = vasprintf(&text, fmt, args);
+	length = vasprintf(&lines, fmt, args);
 	va_end(args);
-	text_printf(&lines, "%s\n", (char *)must_have(length < 0 ? NULL : text));
-	free(text);
+	must_have(length < 0 ? NULL : lines);
+	lines[length++] = '\n';
 	/* A write that Ctrl-Z has cancelled has changed nothing, and is made again. */
-	for (const char *at = text_whole(&lines); done >= 0 && *(at += done);)
-		done = TEMP_FAILURE_RETRY(write(fd, at, strlen(at)));
+	for (ssize_t at = 0; done >= 0 && at < length; at += done)
+		done = TEMP_FAILURE_RETRY(write(fd, lines + at, length - at));
 	close(fd);
-	text_free(&lines);
+	free(lines);
 	return done < 0 ? mount_read("error", &refusal) : NULL;
 }
 

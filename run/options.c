@@ -110,12 +110,6 @@ static const char *once(int letter, bool is_given)
 	return optarg;
 }
 
-static void scope_name(struct options *o, const char *kind, const char *name)
-{
-	text_printf(&o->scope, "scope %s ", kind);
-	escape_word(&o->scope, name, strlen(name));
-}
-
 void options_parse(int argc, char **argv, struct options *o)
 {
 	const char *container = NULL, *unit = NULL;
@@ -186,8 +180,10 @@ void options_parse(int argc, char **argv, struct options *o)
 		errx(STATUS_USAGE, "give -j or --pretty, not both");
 	if (is_json)
 		o->suffix = ".json";
-	if (container || unit)
-		scope_name(o, unit ? "unit" : "container", unit ?: container);
+	if (container || unit) {
+		text_printf(&o->scope, "scope %s ", unit ? "unit" : "container");
+		escape_word(&o->scope, unit ?: container, strlen(unit ?: container));
+	}
 	if (pids.count) {
 		o->pid = pids_ancestor(&pids);
 		text_printf(&o->scope, "scope pid %d", o->pid);

@@ -57,7 +57,7 @@ static bool scope_is_waiting(void)
 	return is_waiting;
 }
 
-static void states_say(bool at_end)
+void remarks_of_states(bool at_end)
 {
 	string_list files = {};
 
@@ -70,11 +70,6 @@ static void states_say(bool at_end)
 	vec_for_each(file, &files)
 		sites_say(*file, at_end);
 	strings_free(&files);
-}
-
-void remarks_begin(void)
-{
-	states_say(false);
 }
 
 static void counts_say(const char *file)
@@ -118,7 +113,7 @@ void remarks_end(const struct output *out)
 	string_list files = {};
 	u64 count;
 
-	states_say(true);
+	remarks_of_states(true);
 	mount_list("stats", &files);
 	vec_for_each(file, &files)
 		counts_say(*file);

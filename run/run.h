@@ -128,7 +128,7 @@ int output_follow(struct output *out, int watched_fd);
 int output_finish(struct output *out);
 
 /* remarks.c: what is said on standard error before the tracing, and after it. */
-void remarks_begin(void);
+void remarks_of_states(bool at_end);
 void remarks_end(const struct output *out);
 
 #endif
