@@ -2,6 +2,7 @@
 /* Repeats a recipe's probes in a library for the other files that do that library's job. */
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "base/escape.h"
 #include "process/search.h"
@@ -171,7 +172,9 @@ static void needed_offer(struct also *a)
 		if (realpath(arrow ? arrow + strlen(" => ") : line + strspn(line, BLANKS), real))
 			file_offer(a, real);
 	}
-	pclose(ldd);
+	/* It also fails for a script or a static program, which need no library. */
+	if (pclose(ldd) == W_EXITCODE(STATUS_NOT_FOUND, 0))
+		warnx("there is no ldd, so the libraries that the command needs are not looked at");
 }
 
 static bool program_may_start_another(const char *path)

@@ -10,11 +10,6 @@
 #include "process/search.h"
 #include "run.h"
 
-enum {
-	STATUS_CANNOT_RUN = 126,
-	STATUS_NOT_FOUND
-};
-
 char command_program[PATH_MAX];
 int command_pidfd = -1;
 static int gate[2] = { -1, -1 };

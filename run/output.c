@@ -76,6 +76,12 @@ void output_open(struct output *out, const struct options *o, const string_list 
 	if (out->whole && !mount_has(out->whole))
 		mount_fail(out->whole);
 	mount_list("table", &out->tables);
+	if (has_suffix(name, ".svg")) {
+		char tree[PATH_MAX];
+
+		snprintf(tree, sizeof(tree), "probes/%s/tree", folder_name(out->whole));
+		out->is_of_table = !mount_has(tree);
+	}
 	vec_for_each(file, shown) {
 		if (!**file || **file == '/' || !mount_has(twin_path(out, "", *file)))
 			errx(1, "#show: the mount has no file \"%s\"", twin_path(out, "", *file));

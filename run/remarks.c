@@ -118,6 +118,8 @@ void remarks_end(const struct output *out)
 	vec_for_each(file, &files)
 		counts_say(*file);
 	strings_free(&files);
+	if (out->is_of_table)
+		return;
 	if (out->whole || out->stream_fd < 0)
 		count = snapshot_lacks();
 	else

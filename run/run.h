@@ -16,6 +16,8 @@
 #include "process/process.h"
 
 #define STATUS_USAGE 2
+#define STATUS_CANNOT_RUN 126
+#define STATUS_NOT_FOUND 127
 #define STATUS_OF_SIGNAL(number) (128 + (number))
 #define BLANKS " \t"
 
@@ -115,6 +117,7 @@ void also_follow(const char *recipe, char *directive, pid_t pid, bool quiet);
 struct output {
 	const char *suffix;
 	char *whole; /* the one file that -w asks for in place of records and tables, or NULL */
+	bool is_of_table; /* that file is made of no records */
 	string_list tables;
 	char *records; /* the folder that has them */
 	int stream_fd; /* -1 for a flight recorder */

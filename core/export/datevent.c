@@ -249,7 +249,8 @@ static struct locator word_store(const char *word, size_t to_come, struct text *
 void datevent_encode(const struct datevent *e, u16 type, struct text *out)
 {
 	const struct layout *l = printer_layout(e->printer, e->record);
-	struct common common = { .type = type, .pid = l && l->hides_task ? 0 : (s32)e->record->tid };
+	struct common common = { .type = type,
+				 .pid = l && l->hides_task ? 0 : (s32)e->record->tid };
 	size_t words = 0, at;
 
 	out->length = 0;

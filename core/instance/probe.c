@@ -322,7 +322,7 @@ int probe_widen(struct instance *in, struct probe *probe, struct target *head, s
 		return diag_code(d);
 	}
 	mount_lock(&in->host->lock);
-	LL_APPEND2(head->former, fresh, former);
+	LL_APPEND2(head, fresh, former);
 	probe->armed = in->tracer->next_serial++;
 	mount_unlock(&in->host->lock);
 	return 0;

@@ -10,6 +10,7 @@
 struct clock {
 	struct attachment attachment;
 	int *fds; /* a perf event for each CPU; NULL unless the clock is attached */
+	int failed_cpu, failure; /* the last CPU that came and got no event, and the errno; or 0 */
 };
 
 static struct clock *clock_of(struct attachment *a)
@@ -92,12 +93,28 @@ static void clock_detach(struct attachment *a, const struct attacher *attacher)
 
 static void clock_cpu_changed(struct attachment *a, const struct attacher *attacher, int cpu)
 {
+	int ret;
+
 	if (!clock_of(a)->fds)
 		return;
 	/* A per-CPU perf event stays dead when its CPU returns. */
 	fd_close(&clock_of(a)->fds[cpu]);
-	if (attacher->online[cpu])
-		clock_start(a, cpu);
+	ret = attacher->online[cpu] ? clock_start(a, cpu) : 0;
+	/* A CPU that has gone again gives ENODEV, and has no samples to lose. */
+	if (!ret || ret == -ENODEV)
+		return;
+	store_release(&clock_of(a)->failed_cpu, cpu);
+	store_release(&clock_of(a)->failure, -ret);
+}
+
+static void clock_notes_print(const struct attachment *a, struct text *out)
+{
+	const struct clock *clock = container_of(a, struct clock, attachment);
+	int failure = load_acquire(&clock->failure);
+
+	if (failure)
+		text_printf(out, "note CPU %d was not sampled after it came online: %s\n",
+			    load_acquire(&clock->failed_cpu), strerror(failure));
 }
 
 const struct source source_clock = {
@@ -113,4 +130,5 @@ const struct source source_clock = {
 	.attach = clock_attach,
 	.detach = clock_detach,
 	.cpu_changed = clock_cpu_changed,
+	.notes_print = clock_notes_print,
 };

@@ -107,7 +107,7 @@ repeat() {
 	local command
 
 	ctl 't:a sys_enter_mkdirat'
-	for command in "rm $T/ctl" "rmdir $T/probes/a" "mkdir $T/probes/b" "mv $T/probes/a $T/probes/b"; do
+	for command in "rm $T/ctl" "rmdir $T/probes" "mkdir $T/probes/b" "mv $T/probes/a $T/probes/b"; do
 		# shellcheck disable=SC2086
 		fails $command
 		has "$REPLY" 'Permission denied'

@@ -162,7 +162,7 @@ segments_resent() { mawk '$1 == "Tcp:" { count = $13 } END { print count }' /pro
 	fields_are tcpconnect 'socket=tcp:127.0.0.1:[1-9]*->127.0.0.1:4661' 'socket=tcp:?::1?:[1-9]*->?::1?:4661'
 	fields_are tcpaccept 'socket=tcp:127.0.0.1:4661->127.0.0.1:[1-9]*' 'socket=tcp:?::1?:4661->?::1?:[1-9]*'
 	for host in 127.0.0.1 '?::1?'; do
-		shows tcpretrans "* socket=tcp:$host:+([0-9])->$host:4661 state=TCP_ESTABLISHED cgroup=1*"
+		shows tcpretrans "* socket=tcp:$host:+([0-9])->$host:4661 state=TCP_ESTABLISHED container=- cgroup=1*"
 		shows tcplife "*who=\"provoke\" pid=+([0-9]) socket=tcp:$host:+([0-9])->$host:4661 sent=1002 received=1 latency=*"
 		shows tcplife "* socket=tcp:$host:4661->$host:+([0-9]) sent=1 received=1001 latency=*"
 		for probe in tcpdrop drops; do

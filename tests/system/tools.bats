@@ -95,3 +95,12 @@ copies() {
 	dd if="$T/snapshot" bs=100000 skip=1 count=2 status=none |
 		cmp - <(tail -c +100001 whole | head -c 200000)
 }
+
+@test "tracefs --exec starts the trace with its command alone" {
+	own_mount
+	numbered n
+	ctl stop
+	"$DAEMON" --exec "$T/ctl" "$BIN/seek" 3
+	"$BIN/seek" -f 4 3
+	same "$(tally "$T/snapshot")" '3 1..3 lost 0+0'
+}

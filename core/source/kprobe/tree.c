@@ -122,13 +122,18 @@ static bool is_root(const struct resolution *root, u64 address)
 	return false;
 }
 
-/* The root counts as a match, though it has hooks of its own. */
+static bool is_fit(struct resolver *r, const struct ksym *symbol)
+{
+	return !kernel_forbids(r->kernel, symbol) && !is_unsafe(symbol->name);
+}
+
+/* The root counts as a match, though it has hooks of its own. The unfit stay, as namesakes. */
 static int glob_find(struct resolver *r, const struct ksyms *all, char *glob, int column,
 		     ksym_list *out)
 {
 	char *colon = strchr(glob, ':');
 	const char *pattern = colon ? colon + 1 : glob;
-	bool any = false, any_unfit = false;
+	bool any = false, any_fit = false;
 
 	if (colon)
 		*colon = '\0';
@@ -136,17 +141,14 @@ static int glob_find(struct resolver *r, const struct ksyms *all, char *glob, in
 		if (!ksym_is_function(symbol) || fnmatch(pattern, symbol->name, 0) ||
 		    (colon && !streq(glob, ksym_module(symbol) ?: "")))
 			continue;
-		if (kernel_forbids(r->kernel, symbol) || is_unsafe(symbol->name)) {
-			any_unfit = true;
-			continue;
-		}
 		any = true;
+		any_fit = any_fit || is_fit(r, symbol);
 		if (vec_add(out, symbol))
 			return diag_no_memory(r->d);
 	}
-	if (any)
+	if (any_fit)
 		return 0;
-	if (any_unfit)
+	if (any)
 		return diag_fail(r->d, EINVAL, column,
 				 "no function that matches \"%s\" can be followed", pattern);
 	return diag_fail(r->d, ENOENT, column,
@@ -179,21 +181,24 @@ static bool has_namesake(const ksym_list *by_names, size_t i)
 	       (i + 1 < by_names->count && !name_compare(at[1], *at));
 }
 
-/* Two globs, or two names, can lead to one address. */
-static void repeats_drop(ksym_list *list)
+/* Two globs, or two names, can lead to one address. A name that is fit stands for it, if any is. */
+static void repeats_drop(struct resolver *r, ksym_list *list)
 {
 	size_t kept = 0;
 
 	vec_sort(list, by_address);
-	vec_for_each(symbol, list)
+	vec_for_each(symbol, list) {
 		if (!kept || (*symbol)->address != list->items[kept - 1]->address)
 			list->items[kept++] = *symbol;
+		else if (!is_fit(r, list->items[kept - 1]))
+			list->items[kept - 1] = *symbol;
+	}
 	list->count = kept;
 }
 
 static int functions_take(struct resolver *r, ksym_list *found, struct via *via)
 {
-	repeats_drop(found);
+	repeats_drop(r, found);
 	via->addresses = arena_alloc(r->arena, found->count * sizeof(u64));
 	via->forms = arena_alloc(r->arena, found->count * sizeof(u64));
 	if (!via->addresses || !via->forms)
@@ -203,7 +208,7 @@ static int functions_take(struct resolver *r, ksym_list *found, struct via *via)
 		const struct ksym *symbol = found->items[i];
 		struct function f = {};
 
-		if (is_root(r->result, symbol->address))
+		if (is_root(r->result, symbol->address) || !is_fit(r, symbol))
 			continue;
 		if (!has_namesake(found, i))
 			f = kernel_function(r->kernel, ksym_module(symbol), symbol->name);
