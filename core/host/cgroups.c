@@ -366,9 +366,7 @@ static int following_begin(struct host *h, struct diag *d)
 
 	all->top_fd = cgroup_open(".", d);
 	if (all->top_fd < 0 || fstat(all->top_fd, &st) || st.st_ino != ROOT_ID)
-		return diag_fail(d, ENOENT, 0,
-				 "names come from the machine's whole hierarchy of cgroups, of "
-				 "version 2, and that is not mounted at /sys/fs/cgroup");
+		return diag_fail(d, ENOENT, 0, NO_HIERARCHY);
 	if (charge_add(&all->charge, RING_BYTES, "the news of cgroups", d))
 		return diag_code(d);
 	all->ring_fd = map_create(BPF_MAP_TYPE_RINGBUF, "tracefs_cgroups", 0, 0, RING_BYTES, 0, d);

@@ -56,7 +56,11 @@ struct cgroups {
 		PTHREAD_MUTEX_INITIALIZER, .top_fd = -1, .ring_fd = -1, .links = { -1, -1 } \
 	}
 
-/* Begins to name the cgroups, unless that has been done. */
+#define NO_HIERARCHY                                                                               \
+	"names come from the machine's whole hierarchy of cgroups, of version 2, and that is not " \
+	"mounted at /sys/fs/cgroup"
+
+/* Begins to name the cgroups, unless that has been done. -ENOENT means NO_HIERARCHY. */
 int cgroups_follow(struct host *h, struct diag *d);
 /* Call this once the pool has ended. */
 void cgroups_close(struct host *h);

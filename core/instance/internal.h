@@ -158,6 +158,7 @@ struct probe {
 	u64 interval_ns, due_ns; /* due_ns is 0 while no interval is running */
 	struct interval_layouts interval_layouts;
 	bool needs_user_symbols;
+	bool lacks_cgroup_names;
 	bool has_trees; /* never changes */
 	enum tree_hooks {
 		HOOKS_ATTACHED,

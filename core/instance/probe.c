@@ -155,12 +155,24 @@ static int interval_layouts_register(struct instance *in, struct probe *probe, s
 		       layout_register(in, probe, &layouts->wide_other, d);
 }
 
+/* Recipes show $container, and must also work in a container or with cgroups of version 1. */
+static int cgroup_names_provide(struct instance *in, struct probe *probe,
+				const struct target *target, struct diag *d)
+{
+	int ret = cgroups_follow(in->host, d);
+
+	if (ret != -ENOENT || target->resolution.compares_cgroup_names)
+		return ret;
+	store_release(&probe->lacks_cgroup_names, true);
+	return 0;
+}
+
 static int target_provide(struct instance *in, struct probe *probe, struct target *target,
 			  struct diag *d)
 {
 	if (target_needs_kernel_symbols(target) && host_symbols_load(in->host, d))
 		return diag_code(d);
-	if (target->resolution.names_cgroups && cgroups_follow(in->host, d))
+	if (target->resolution.names_cgroups && cgroup_names_provide(in, probe, target, d))
 		return diag_code(d);
 	probe->needs_user_symbols |= target_needs_user_symbols(target);
 	if (mappings_update(in, probe->needs_user_symbols, d) || stacks_prepare(in, target, d) ||

@@ -92,6 +92,8 @@ int report_sites(struct report *r)
 		text_printf(&r->text, "waiting %s while its sites change\n",
 			    r->subject.probe->name);
 	targets_report(r, target_sites_print);
+	if (load_acquire(&r->subject.probe->lacks_cgroup_names))
+		text_puts(&r->text, "note cgroups show as (unknown): " NO_HIERARCHY "\n");
 	if (r->subject.probe->targets)
 		inlets_sites_print(r->subject.instance, r->subject.probe, &r->text);
 	return 0;

@@ -37,6 +37,7 @@ void cgroup_name_fetch(struct checker *c, struct operand *o)
 
 	if (!is_cgroup_name(o))
 		return;
+	c->plan->compares_cgroup_names = true;
 	name.left = operand_number(c, o);
 	name.number = offsets[o->field.type - cgroup_types];
 	*o = (struct operand){ node_new(c->arena, name), .in_memory = true, .space = SPACE_OWN };

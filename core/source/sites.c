@@ -161,6 +161,7 @@ static int plan_make(struct resolver *r, struct site_context *context, struct ar
 	for (size_t i = 0; !ret && i < c.plan->caveat_count; i++)
 		ret = remark_add(r, "note %s", c.plan->caveats[i]);
 	r->result->names_cgroups |= c.plan->names_cgroups;
+	r->result->compares_cgroup_names |= c.plan->compares_cgroup_names;
 	*out = c.plan;
 	return ret;
 }

@@ -115,7 +115,7 @@ struct resolution {
 	size_t remark_count;
 	struct calls calls; /* closed until a program needs them */
 	size_t call_bytes; /* the size of a call's fields, if its calls show as a span */
-	bool names_cgroups; /* some plan does */
+	bool names_cgroups, compares_cgroup_names; /* some plan does */
 	struct probed_file file; /* with SOURCE_IN_FILES */
 	struct probed_file *libraries; /* the open libraries in which its calls may return */
 	size_t library_count;

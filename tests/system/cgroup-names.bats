@@ -179,3 +179,15 @@ come_and_go() {
 	rows k
 	same "$REPLY" $'1 1.service\n1 600.service'
 }
+
+@test "where the cgroups cannot be seen, a name is unknown and a comparison is refused" {
+	mount -t tmpfs none /sys/fs/cgroup
+	defer 'umount /sys/fs/cgroup'
+	own_mount
+	ctl "p:n $SEEKER \$container if fd == 777"
+	"$BIN/seek" 1
+	fields_are n 'container=(unknown)'
+	has "$(<"$T/probes/n/sites")" 'note cgroups show as (unknown)'
+	refused "p:x $SEEKER if \$container == \"web\"" 'whole hierarchy'
+	refused 'scope unit cron' 'whole hierarchy'
+}
