@@ -81,6 +81,7 @@ static void search_run(struct job *job)
 	vec_for_each(reader, &p->readers)
 		process_pipeline(*reader, &pids);
 	p->incomplete = p->incomplete && pipeline_has_open_end(&pids);
+	pipeline_journal_add(&pids);
 	vec_for_each(pid, &pids) {
 		struct stage *stage = vec_push(&p->found);
 

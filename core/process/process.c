@@ -3,6 +3,9 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/pidfd.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 
 #include "base/text.h"
 #include "kernel/system.h"
@@ -171,6 +174,46 @@ int process_family(pid_t root, pid_list *out)
 int process_pipeline(pid_t first, pid_list *out)
 {
 	return closure_find(first, output_pipe, input_pipe, out);
+}
+
+static bool writes_to_journal(pid_t pid)
+{
+	int pidfd = linked_inode(pid, "fd/1", "socket:[") ? pidfd_open(pid, 0) : -1;
+	int fd = pidfd < 0 ? -1 : pidfd_getfd(pidfd, STDOUT_FILENO, 0);
+	struct sockaddr_un peer = {};
+	socklen_t size = sizeof(peer) - 1;
+
+	getpeername(fd, (struct sockaddr *)&peer, &size);
+	fd_close(&fd);
+	fd_close(&pidfd);
+	return peer.sun_family == AF_UNIX && streq(peer.sun_path, "/run/systemd/journal/stdout");
+}
+
+/* Any process can take that name, but only root's own counts. */
+static bool is_journald(pid_t pid)
+{
+	struct text status = {};
+	bool is = !proc_read(pid, "status", &status) &&
+		  skip_prefix(status.data, "Name:\tsystemd-journal\n") &&
+		  status_number(status.data, "\nPPid:") == 1 && strstr(status.data, "\nUid:\t0\t");
+
+	text_free(&status);
+	return is;
+}
+
+/* The socket's credentials are those of init, which has made it, so this goes by the name. */
+void pipeline_journal_add(pid_list *stages)
+{
+	bool is_logged = false;
+	pid_list all = {};
+
+	vec_for_each(stage, stages)
+		is_logged = is_logged || writes_to_journal(*stage);
+	if (is_logged && !processes_list(&all))
+		vec_for_each(pid, &all)
+			if (is_journald(*pid))
+				pid_list_add(stages, *pid);
+	vec_free(&all);
 }
 
 bool pipeline_has_open_end(const pid_list *stages)

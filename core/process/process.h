@@ -39,6 +39,8 @@ int process_threads(pid_t pid, pid_list *out);
 int process_family(pid_t root, pid_list *out);
 /* Lists the process and all whose standard input it feeds through pipes. */
 int process_pipeline(pid_t first, pid_list *out);
+/* Adds journald, if a stage writes to it. */
+void pipeline_journal_add(pid_list *stages);
 /* Returns whether a stage writes to a pipe that no stage has as its standard input. */
 bool pipeline_has_open_end(const pid_list *stages);
 /* Returns whether the shell that gave the stage its pipe may still be starting other stages. */

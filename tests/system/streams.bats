@@ -142,6 +142,31 @@ flooded() { value "$T/cpu$1/stats" recorded && ((REPLY > 5000)); }
 	eventually value_is "$T/probes/w/stats" recorded 5
 }
 
+is_logged() { has "$(journalctl -t records)" "$1"; }
+
+# bats test_tags=needs:reference-kernel
+@test "journald is the last stage of a reader that writes to the journal" {
+	local journald
+
+	# It must be a child of init, as under systemd.
+	journald=$(dash -c '/lib/systemd/systemd-journald >/dev/null 2>&1 & echo $!' 3>&- 4>&-)
+	defer "kill -KILL $journald; rm -r /run/systemd/journal /run/log"
+	eventually test -S /run/systemd/journal/stdout
+	ctl 's:w recvmsg,read,getppid if $comm == "systemd-journal" || $comm == "dash"'
+	spawn systemd-cat -t records cat "$T/bpf"
+	# It is traced until the reader's first read is answered.
+	ctl 'mark first'
+	eventually is_logged first
+	ctl clear
+	dash -c :
+	eventually is_logged ' dash w getppid '
+	ctl stop
+	finish $!
+	value "$T/probes/w/stats" excluded
+	((REPLY > 0))
+	lacks "$(<"$T/snapshot")" systemd-journal
+}
+
 @test "a stage that the shell starts after the first read is not traced either" {
 	ctl 'p:w vfs_write'
 	echo >seed
