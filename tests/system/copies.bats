@@ -1,6 +1,6 @@
 # Files have their true sizes and modes, and capture.tar holds one instant.
 # configurations: native module ringbuf
-# varies with: transport
+# varies with: nothing
 # cat shows what a reader gets that asks for no size.
 # shellcheck disable=SC2002,SC2012,SC2016
 load helpers

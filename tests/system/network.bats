@@ -162,6 +162,7 @@ spared() {
 	for id in calm sick sick/inner; do defer "eventually rmdir $groups.$id"; done
 	id=$(stat -c %i $groups.sick/inner)
 	modprobe dummy numdummies=0
+	defer 'eventually rmmod dummy'
 	# The kernel's own sockets of both namespaces are made in the bystander's cgroup.
 	echo "$BASHPID" >$groups.calm/cgroup.procs
 	network sick

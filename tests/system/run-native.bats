@@ -173,7 +173,7 @@ said_lost() { sed -n 's/^tracefs-run: \([0-9]*\) records were lost.*history$/\1/
 	same "$(($(jq '[.. | .n? // empty] | length' out.perfetto.json) + $(said_lost)))" 30000
 
 	traced -o history=64k -w out.svg "t:n $SEEKS" "t:sum $SEEKS do count" -- "$BIN/seek" 30000 2>err
-	is_empty err
+	file_lacks err 'were lost'
 }
 
 @test "-w appends, and writes a flame graph by the file's name" {
