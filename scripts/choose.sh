@@ -3,7 +3,7 @@
 # The breadth is "once", "axes" for --all, or "product".
 
 # The longest first, since two run at a time.
-all_configs=(arm64 newest module native ringbuf harsh 6.1 6.17 5.10)
+all_configs=(arm64 newest module ringbuf 6.1 native harsh 6.17 5.10)
 # A test that needs one of these says so in a line "# bats test_tags=needs:NAME".
 # The reference kernel, whose output the docs show, is 6.12 on x86-64.
 declare -A lacks=([newest]='traceable-dispatcher reference-kernel' [6.1]=kprobe-multi
@@ -132,7 +132,7 @@ tests_leave_out() {
 	local tag tags=() all='' name
 
 	for tag in ${lacks[${1%-*}]-} ${lacks[$arch]-}; do tags+=("needs:$tag"); done
-	[[ $breadth != once && $breadth:$1 != axes:@(newest|arm64)* ]] || tags+=(soak)
+	[[ $breadth != once && $breadth:$1 != axes:@(newest|arm64|6.1)?(-*) ]] || tags+=(soak)
 	for tag in "${tags[@]}"; do
 		all+=,!$tag
 		sed -n "/^# bats test_tags=.*$tag/{n;s/^@test \(.*\) {.*/\1/p}" "${@:2}" |

@@ -38,13 +38,14 @@ static struct btf *base_parse(const char *path)
 
 struct types *types_read(const char *root, const char *module, struct types *base)
 {
-	struct types *t = calloc(1, sizeof(*t) + strlen(module) + 1);
 	char path[PATH_MAX];
+	struct types *t;
 	struct stat st;
 
+	snprintf(path, sizeof(path), "%s/sys/kernel/btf/%s", root, module);
+	t = calloc(1, sizeof(*t) + strlen(module) + 1);
 	if (!t)
 		return NULL;
-	snprintf(path, sizeof(path), "%s/sys/kernel/btf/%s", root, module);
 	memcpy(t->module, module, strlen(module) + 1);
 	t->first_id = base ? btf__type_cnt(base->btf) : 1;
 	t->btf = base ? btf__parse_raw_split(path, base->btf) : base_parse(path);

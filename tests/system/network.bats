@@ -205,6 +205,8 @@ spared() {
 	T=$T/instances/inner
 	mkdir "$T"
 	cook tcpconnect
+	# The programs that announce cgroups belong to the mount, from the first need.
+	ctl "p:named $SEEKER \$container if fd == 777"
 	objects_note
 	cook tcpretrans
 	has "$(<"$T/ctl")" ' $cgroup do owner skaddr'

@@ -123,7 +123,8 @@ load helpers
 	local before i
 
 	own_mount
-	for i in {1..9}; do ctl "p:n$i write_null do count by count"; done
+	# Looking up another function may make the daemon index them all, which takes memory too.
+	for i in {1..9}; do ctl "p:n$i $SEEKER if fd == 778 do count by offset"; done
 	value "$T/status" memory before
 	ctl "p:a $SEEKER if fd == 777 do count by offset" "p:b $SEEKER if fd == 777 && offset > 1000 do sum \\2 by offset"
 	value "$T/status" memory
