@@ -132,7 +132,7 @@ tests_leave_out() {
 	local tag tags=() all='' name
 
 	for tag in ${lacks[${1%-*}]-} ${lacks[$arch]-}; do tags+=("needs:$tag"); done
-	[[ $breadth != once && $breadth:$1 != axes:@(newest|arm64|6.1)?(-*) ]] || tags+=(soak)
+	[[ $breadth != once && $breadth:$1 != axes:@(newest|arm64)* ]] || tags+=(soak)
 	for tag in "${tags[@]}"; do
 		all+=,!$tag
 		sed -n "/^# bats test_tags=.*$tag/{n;s/^@test \(.*\) {.*/\1/p}" "${@:2}" |

@@ -11,7 +11,7 @@
 # of newest and arm64 take the files of module and ringbuf, and set $CONFIG so.
 # --all runs it again along each thing that it varies with: on the other transport, the newest
 # kernel, Linux 6.1 with its weaker verifier, and arm64. A test that repeats something many times
-# follows a line "# bats test_tags=soak". --all runs that too, but not on 6.1, the newest or arm64.
+# follows a line "# bats test_tags=soak". --all runs that too, but not on the newest kernel or arm64.
 #
 # It then has a mount at $T, reset after each test, and each test runs in an
 # empty directory. A file whose tests mount for themselves defines

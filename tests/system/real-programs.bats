@@ -1,6 +1,6 @@
 # Debian's own servers and interpreters, which keep no frame pointers, beside perf.
 # configurations: native 6.1
-# varies with: verifier
+# varies with: nothing
 # needs: uprobes unwind
 # debug kernel: no
 # shellcheck disable=SC2016
