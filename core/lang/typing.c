@@ -4,6 +4,7 @@
 #include "bpf/traps.h"
 #include "lang/checker.h"
 #include "process/demangle.h"
+#include "process/usyms.h"
 
 /* Turns a pointer into the memory that it points to. Bare memory, arrays and structs stay. */
 static void contents_reach(struct checker *c, struct operand *o)
@@ -316,6 +317,15 @@ static int as_demangled(struct checker *c, const struct type_spec *spec, struct 
 	return 0;
 }
 
+static int as_frames(struct checker *c, const struct type_spec *spec, const struct type *type,
+		     struct operand *o)
+{
+	if (spec->count || !shape_is_stack(o->field.shape))
+		return check_fail(c, spec->column, "only a stack has %s", type->name);
+	o->field.frame_style = type->flags & TYPE_FRAME_LINES ? FRAME_LINE : FRAME_OFFSET;
+	return 0;
+}
+
 /* Tells whether a kept field has that type already. A new fetch would read memory as it is now. */
 static bool is_kept_as(const struct operand *o, const struct type *type)
 {
@@ -336,6 +346,8 @@ int type_apply(struct checker *c, const struct type_spec *spec, const struct ope
 		return ret;
 	if (type && (type->flags & TYPE_DEMANGLES))
 		return as_demangled(c, spec, o);
+	if (type && (type->flags & (TYPE_FRAME_OFFSETS | TYPE_FRAME_LINES)))
+		return as_frames(c, spec, type, o);
 	if (type && (type->flags & TYPE_SOCKET) && socket_is_descriptor(c, o))
 		type = &type_socket_descriptor;
 	if (type && !spec->count && !length && is_kept_as(o, type)) {

@@ -56,12 +56,19 @@ const char *demangle(const char *symbol, bool with_parameters, struct demangled 
 
 void demangle_in_place(struct text *symbol)
 {
+	size_t length = strcspn(text_string(symbol), "+@");
+	char *whole = length < symbol->length ? strdup(text_string(symbol)) : NULL;
 	struct demangled room;
 
-	if (demangle(text_string(symbol), false, &room) != room.name)
-		return;
-	symbol->length = 0;
-	text_puts(symbol, room.name);
+	if (whole)
+		symbol->length = length;
+	if (demangle(text_string(symbol), false, &room) == room.name) {
+		symbol->length = 0;
+		text_puts(symbol, room.name);
+	}
+	/* An offset or a line stays as it is. */
+	text_puts(symbol, whole ? whole + length : "");
+	free(whole);
 }
 
 static const struct suffix {

@@ -470,24 +470,30 @@ void usyms_refreshes_begin(struct usyms *u, pid_t pid, refresh_list *refreshes)
 	pthread_mutex_unlock(&u->lock);
 }
 
-static void mapped_name(const struct change *c, struct period when, u64 address, struct text *out)
+static void mapped_name(const struct change *c, struct period when, u64 address,
+			enum frame_style style, struct text *out)
 {
 	const struct binary *symbols = file_symbols(c->file, naming_time(c, when));
 	u64 offset = address - c->start + c->offset;
 	const struct binary_symbol *symbol = symbols ? binary_find(symbols, offset) : NULL;
 	const char *path = file_path(c->file);
+	bool has_offset = style == FRAME_OFFSET || style == FRAME_RETURN_OFFSET;
 
-	if (symbol)
+	offset += style == FRAME_RETURN_OFFSET;
+	if (symbol && has_offset)
+		text_printf(out, "%s+0x%llx", symbol->name, offset - symbol->offset);
+	else if (symbol)
 		text_puts(out, symbol->name);
 	else if (file_is_jit(c->file))
 		text_printf(out, "0x%llx", address);
-	else if (when.to_ns != when.from_ns) /* a table has one row for the file */
+	else if (when.to_ns != when.from_ns && !has_offset) /* a table has one row for the file */
 		text_printf(out, *path == '/' ? "[%s]" : "%s", basename(path));
 	else
 		text_printf(out, "%s+0x%llx", basename(path), offset);
 }
 
-bool usyms_name(struct usyms *u, pid_t pid, struct period when, u64 address, struct text *out)
+bool usyms_name(struct usyms *u, pid_t pid, struct period when, u64 address, enum frame_style style,
+		struct text *out)
 {
 	const struct change *c;
 	bool can_change;
@@ -495,7 +501,7 @@ bool usyms_name(struct usyms *u, pid_t pid, struct period when, u64 address, str
 	pthread_mutex_lock(&u->lock);
 	c = mapping_during(u, pid, when, address);
 	if (c)
-		mapped_name(c, when, address, out);
+		mapped_name(c, when, address, style, out);
 	else
 		text_printf(out, "0x%llx", address);
 	can_change = c && file_is_jit(c->file);

@@ -14,6 +14,14 @@
 
 struct usyms;
 
+/* This says what follows a frame's function. */
+enum frame_style {
+	FRAME_NAME, /* nothing */
+	FRAME_OFFSET, /* +0x1c, of the instruction */
+	FRAME_RETURN_OFFSET, /* the same, of the return address that is one byte further */
+	FRAME_LINE, /* @FILE:LINE, where that is known */
+};
+
 struct mapping {
 	u64 time_ns; /* when it was mapped */
 	u64 start, size, offset;
@@ -54,7 +62,8 @@ void usyms_refreshes_run(struct usyms *u, struct refresh *refreshes, size_t coun
  * the address if other code was mapped there later in the period. Returns whether the name can
  * change while the mappings do not, as a JIT's names can.
  */
-bool usyms_name(struct usyms *u, pid_t pid, struct period when, u64 address, struct text *out);
+bool usyms_name(struct usyms *u, pid_t pid, struct period when, u64 address, enum frame_style style,
+		struct text *out);
 /* Returns when the process's mappings had last changed as of that time, or 0 if unknown. */
 u64 usyms_changed_at(struct usyms *u, pid_t pid, u64 time_ns);
 

@@ -147,7 +147,7 @@ static bool fields_decode_alike(const struct field *x, const struct field *y)
 {
 	return x->type == y->type && x->shape == y->shape && x->size == y->size &&
 	       x->count == y->count && x->status == y->status && x->demangles == y->demangles &&
-	       names_same(x->names, y->names);
+	       x->frame_style == y->frame_style && names_same(x->names, y->names);
 }
 
 bool layout_same(const struct layout *a, const struct layout *b)

@@ -21,6 +21,7 @@ struct field {
 	u16 count;
 	bool can_fail;
 	bool demangles;
+	u8 frame_style; /* of a stack: an enum frame_style */
 	bool is_time; /* it is known to be a time, or a multiple of one */
 	bool is_duration; /* it is a length of time, in nanoseconds */
 	bool is_symbol; /* it is text, and the name of a function */

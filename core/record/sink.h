@@ -21,8 +21,8 @@ struct known_frame {
 	u64 address, changed_ns; /* when the mappings last changed before the key's first hit */
 	pid_t pid;
 	bool demangles;
-	u8 length;
-	char word[106];
+	u8 style, length;
+	char word[105];
 };
 
 #define KNOWN_FRAMES 1024

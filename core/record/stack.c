@@ -25,7 +25,7 @@ void address_name(struct sink *sink, u64 address, u64 slack)
 		text_printf(&sink->scratch, "+0x%llx", address - name.symbol->address);
 }
 
-void user_address_name(struct sink *sink, pid_t pid, u64 address)
+void user_address_name(struct sink *sink, pid_t pid, u64 address, enum frame_style style)
 {
 	if (!sink->usyms) {
 		text_printf(&sink->scratch, "0x%llx", address);
@@ -33,13 +33,19 @@ void user_address_name(struct sink *sink, pid_t pid, u64 address)
 	}
 	if (sink->loads_names && !usyms_ready(sink->usyms, pid, sink->when, address))
 		usyms_load(sink->usyms);
-	sink->depends_on_time |= usyms_name(sink->usyms, pid, sink->when, address, &sink->scratch);
+	sink->depends_on_time |=
+		usyms_name(sink->usyms, pid, sink->when, address, style, &sink->scratch);
 }
 
 /* Steps a return address back by a byte, since it may lie in the next function. */
 static u64 frame_address(const u8 *data, size_t i, size_t leaf)
 {
 	return word_at(data, i) - (i > leaf);
+}
+
+static enum frame_style frame_style(const struct field *f, size_t i, size_t leaf)
+{
+	return f->frame_style == FRAME_OFFSET && i > leaf ? FRAME_RETURN_OFFSET : f->frame_style;
 }
 
 static bool is_tracer_frame(const struct ksym *symbol)
@@ -85,20 +91,24 @@ static void kernel_frames_print(struct sink *sink, const struct field *f, const 
 			text_puts(sink_word_begin(sink), name.symbol->name);
 		else
 			text_printf(sink_word_begin(sink), "0x%llx", address);
+		if (name.symbol && f->frame_style == FRAME_OFFSET)
+			text_printf(&sink->scratch, "+0x%llx",
+				    word_at(data, i) - name.symbol->address);
 		frame_separate(sink, shown);
 		frame_name_print(sink, f);
 	}
 }
 
-static void user_frame_print(struct sink *sink, const struct field *f, pid_t pid, u64 address)
+static void user_frame_print(struct sink *sink, const struct field *f, pid_t pid, u64 address,
+			     enum frame_style style)
 {
 	sink_word_begin(sink);
-	user_address_name(sink, pid, address);
+	user_address_name(sink, pid, address, style);
 	frame_name_print(sink, f);
 }
 
 static void known_frame_print(struct sink *sink, const struct field *f, pid_t pid, u64 changed_ns,
-			      u64 address)
+			      u64 address, enum frame_style style)
 {
 	struct known_frame *known =
 		&sink->known[((address + pid) * GOLDEN_RATIO >> 32) % KNOWN_FRAMES];
@@ -106,16 +116,17 @@ static void known_frame_print(struct sink *sink, const struct field *f, pid_t pi
 	size_t start = out->length;
 
 	if (known->length && known->address == address && known->pid == pid &&
-	    known->changed_ns == changed_ns && known->demangles == f->demangles) {
+	    known->changed_ns == changed_ns && known->demangles == f->demangles &&
+	    known->style == style) {
 		text_add(out, known->word, known->length);
 		return;
 	}
 	sink->depends_on_time = false;
-	user_frame_print(sink, f, pid, address);
+	user_frame_print(sink, f, pid, address, style);
 	if (sink->depends_on_time || out->failed || out->length - start > sizeof(known->word))
 		return;
-	*known = (struct known_frame){ address, changed_ns, pid, f->demangles,
-				       .length = out->length - start };
+	*known = (struct known_frame){ address,	     changed_ns, pid,
+				       f->demangles, style,	 .length = out->length - start };
 	memcpy(known->word, out->data + start, known->length);
 }
 
@@ -130,9 +141,11 @@ static void user_frames_print(struct sink *sink, const struct field *f, const u8
 	for (size_t i = count - 1; i; i--) {
 		frame_separate(sink, shown);
 		if (remembers)
-			known_frame_print(sink, f, pid, changed_ns, frame_address(data, i, 1));
+			known_frame_print(sink, f, pid, changed_ns, frame_address(data, i, 1),
+					  frame_style(f, i, 1));
 		else
-			user_frame_print(sink, f, pid, frame_address(data, i, 1));
+			user_frame_print(sink, f, pid, frame_address(data, i, 1),
+					 frame_style(f, i, 1));
 	}
 }
 

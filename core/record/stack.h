@@ -7,7 +7,7 @@
 
 /* Both append an unescaped name to the scratch text. An offset above slack follows as +0xN. */
 void address_name(struct sink *sink, u64 address, u64 slack);
-void user_address_name(struct sink *sink, pid_t pid, u64 address);
+void user_address_name(struct sink *sink, pid_t pid, u64 address, enum frame_style style);
 
 void stack_print(struct sink *sink, const struct field *f, const u8 *data, size_t size,
 		 bool is_cut);

@@ -65,6 +65,9 @@ enum type_flags {
 	TYPE_SOCKET = 1 << 18, /* it is shown by a socket's addresses */
 	TYPE_PACKET = 1 << 19,
 	TYPE_CGROUP_NAME = 1 << 20, /* it is a cgroup's id, shown as one of its names */
+	/* These two only add to the frames of a stack. */
+	TYPE_FRAME_OFFSETS = 1 << 21,
+	TYPE_FRAME_LINES = 1 << 22,
 };
 
 struct bytes {

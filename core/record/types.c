@@ -139,7 +139,7 @@ static void print_ip6(struct sink *sink, const struct field *f, u64 value)
 static void print_usymbol(struct sink *sink, const struct field *f, u64 value)
 {
 	sink_word_begin(sink);
-	user_address_name(sink, sink->pid, value);
+	user_address_name(sink, sink->pid, value, FRAME_NAME);
 	sink_word_end(sink);
 }
 
@@ -374,6 +374,8 @@ const struct type types[] = {
 	{ "socket", SHAPE_PATH, 0, TYPE_SOCKET, print_word, NULL, 0 },
 	{ "packet", SHAPE_PATH, 0, TYPE_PACKET, print_word, NULL, 0 },
 	{ "demangled", SHAPE_STRING, 0, TYPE_DEMANGLES, NULL, NULL, 0 },
+	{ "offsets", SHAPE_STRING, 0, TYPE_FRAME_OFFSETS, NULL, NULL, 0 },
+	{ "lines", SHAPE_STRING, 0, TYPE_FRAME_LINES, NULL, NULL, 0 },
 	{},
 };
 

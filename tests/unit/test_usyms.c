@@ -22,7 +22,7 @@ static const char *name_during(pid_t pid, struct period when, u64 address)
 	if (!usyms_ready(u, pid, when, address))
 		usyms_load(u);
 	assert_true(usyms_ready(u, pid, when, address));
-	usyms_name(u, pid, when, address, &out);
+	usyms_name(u, pid, when, address, FRAME_NAME, &out);
 	return text_take(&out);
 }
 
