@@ -3,6 +3,8 @@
 
 /* A user's object may hold types that refer to themselves. */
 #define DEPTH_MAX 32
+/* Its members may also branch without end, so a search reads at most so many bytes of names. */
+#define SEARCH_COST_MAX (8 << 20)
 
 static const struct btf_type *ctype_raw(struct ctype t)
 {
@@ -67,7 +69,7 @@ bool ctype_is_char(struct ctype t)
 
 	for (int i = 0; i < DEPTH_MAX && btf_is_mod(type); i++)
 		type = ctype_raw(ctype_at(t, type->type));
-	return btf_is_int(type) && strstr(string_at(t, type->name_off), "char");
+	return btf_is_int(type) && type->size == 1 && strstr(string_at(t, type->name_off), "char");
 }
 
 bool ctype_is_signed(struct ctype t)
@@ -128,26 +130,63 @@ const char *ctype_member_at(struct ctype t, int i, struct member *out)
 	return string_at(t, member->name_off);
 }
 
+bool members_search(struct member_search *s, struct member outer)
+{
+	const struct btf_type *type = ctype_bare(outer.type);
+	bool found = false;
+
+	if (!btf_is_composite(type) || s->depth == DEPTH_MAX)
+		return false;
+	s->depth++;
+	for (int i = 0; !found && i < btf_vlen(type) && s->cost < SEARCH_COST_MAX; i++) {
+		struct member m;
+		const char *name = ctype_member_at(outer.type, i, &m);
+
+		m.bit_offset += outer.bit_offset;
+		s->cost += 1 + strlen(name);
+		if (s->near)
+			suggestion_offer(s->near, name);
+		found = *name ? s->test(s, name, &m) : members_search(s, m);
+	}
+	s->depth--;
+	return found;
+}
+
+static bool is_wanted(struct member_search *s, const char *name, const struct member *m)
+{
+	if (streq(name, s->wanted))
+		*(struct member *)s->context = *m;
+	return streq(name, s->wanted);
+}
+
 bool ctype_member(struct ctype t, const char *name, struct member *out, struct suggestion *near)
 {
-	const struct btf_type *type = ctype_bare(t);
+	return members_search(&(struct member_search){ is_wanted, name, out, .near = near },
+			      (struct member){ .type = t });
+}
 
-	for (int i = 0; btf_is_composite(type) && i < btf_vlen(type); i++) {
-		struct member member;
-		const char *own = ctype_member_at(t, i, &member);
+struct ctype ctype_variable(const struct btf *btf, const char *name, bool is_per_cpu)
+{
+	u32 first = btf && btf__base_btf(btf) ? btf__type_cnt(btf__base_btf(btf)) : 1, matches = 0;
+	struct ctype found = {};
 
-		if (streq(own, name)) {
-			*out = member;
-			return true;
+	for (u32 id = btf ? btf__type_cnt(btf) - 1 : 0; id >= first; id--) {
+		const struct btf_type *section = btf__type_by_id(btf, id);
+
+		if (!btf_is_datasec(section) ||
+		    is_per_cpu != streq(declared_name(btf, section), ".data..percpu"))
+			continue;
+		for (int i = 0; i < btf_vlen(section); i++) {
+			struct ctype variable = { btf, .id = btf_var_secinfos(section)[i].type };
+
+			if (streq(ctype_name(variable), name))
+				found = matches++ ? (struct ctype){} : variable;
 		}
-		if (!*own && ctype_member(member.type, name, out, near)) {
-			out->bit_offset += member.bit_offset;
-			return true;
-		}
-		if (near)
-			suggestion_offer(near, own);
+		/* There is only one such section, and it comes near the end. */
+		if (is_per_cpu)
+			break;
 	}
-	return false;
+	return found;
 }
 
 static void parameters_print(struct ctype t, struct text *out)
@@ -159,7 +198,7 @@ static void parameters_print(struct ctype t, struct text *out)
 		const struct btf_param *p = btf_params(proto) + i;
 
 		text_puts(out, i ? ", " : "");
-		if (p->type)
+		if (p->type && !btf_is_func_proto(ctype_raw(ctype_at(t, p->type))))
 			ctype_print(ctype_at(t, p->type), string_at(t, p->name_off), out);
 		else
 			text_puts(out, "...");
@@ -167,7 +206,7 @@ static void parameters_print(struct ctype t, struct text *out)
 	text_putc(out, ')');
 }
 
-static const char *keyword_of(const struct btf_type *type)
+const char *ctype_keyword(const struct btf_type *type)
 {
 	if (btf_is_struct(type) || btf_is_fwd(type))
 		return "struct ";
@@ -176,28 +215,30 @@ static const char *keyword_of(const struct btf_type *type)
 	return btf_is_any_enum(type) ? "enum " : "";
 }
 
-static void base_print(struct ctype t, struct text *out)
+static void base_print(struct ctype t, int depth, struct text *out)
 {
 	const struct btf_type *type = ctype_raw(t);
 	struct ctype inner = t.stars ? ctype_pointee(t) : ctype_at(t, type->type);
 	const char *name = string_at(t, type->name_off);
 
-	if (btf_is_ptr(type) && btf_is_func_proto(ctype_raw(inner))) {
+	if (depth > DEPTH_MAX) {
+		text_puts(out, "... ");
+	} else if (btf_is_ptr(type) && btf_is_func_proto(ctype_raw(inner))) {
 		text_puts(out, "function *");
 	} else if (btf_is_ptr(type)) {
-		base_print(inner, out);
+		base_print(inner, depth + 1, out);
 		text_putc(out, '*');
 	} else if (btf_is_mod(type)) {
 		if (btf_is_const(type) && !btf_is_ptr(ctype_raw(inner)))
 			text_puts(out, "const ");
-		base_print(inner, out);
+		base_print(inner, depth + 1, out);
 	} else if (btf_is_array(type)) {
-		base_print(ctype_element(t), out);
+		base_print(ctype_element(t), depth + 1, out);
 		text_printf(out, "[%u] ", btf_array(type)->nelems);
 	} else if (btf_is_void(type)) {
 		text_puts(out, "void ");
 	} else {
-		text_printf(out, "%s%s ", keyword_of(type), *name ? name : "{...}");
+		text_printf(out, "%s%s ", ctype_keyword(type), *name ? name : "{...}");
 	}
 }
 
@@ -206,7 +247,7 @@ void ctype_print(struct ctype t, const char *name, struct text *out)
 	const struct btf_type *type = ctype_raw(t);
 	bool function = btf_is_func_proto(type);
 
-	base_print(function ? ctype_at(t, type->type) : t, out);
+	base_print(function ? ctype_at(t, type->type) : t, 0, out);
 	text_puts(out, name);
 	if (function)
 		parameters_print(t, out);

@@ -64,6 +64,23 @@ const char *ctype_member_at(struct ctype t, int i, struct member *out);
 /* Finds a member, also inside anonymous members. near may be NULL. */
 bool ctype_member(struct ctype t, const char *name, struct member *out, struct suggestion *near);
 
+/* A test may search on with the same struct, whose counts keep the whole search bounded. */
+struct member_search {
+	bool (*test)(struct member_search *s, const char *name, const struct member *m);
+	const char *wanted;
+	void *context;
+	struct suggestion *near; /* if set, it is offered every name */
+	size_t depth, cost;
+};
+
+/* Tests the named members, also those inside anonymous ones, until a test returns true. */
+bool members_search(struct member_search *s, struct member outer);
+
+/* Finds the only such variable among the BTF's own, and returns its BTF_KIND_VAR. btf may be NULL. */
+struct ctype ctype_variable(const struct btf *btf, const char *name, bool is_per_cpu);
+
+/* Returns "struct ", "union ", "enum " or "". */
+const char *ctype_keyword(const struct btf_type *type);
 /* Prints the type as a declaration of name, which may be "". */
 void ctype_print(struct ctype t, const char *name, struct text *out);
 

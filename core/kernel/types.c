@@ -135,25 +135,6 @@ u32 types_scalar(struct types *t, const char *name)
 		   0;
 }
 
-u32 types_per_cpu_variable(const struct types *t, const char *name)
-{
-	/* The sections come last. */
-	for (u32 id = t ? btf__type_cnt(t->btf) - 1 : 0; id; id--) {
-		const struct btf_type *section = btf__type_by_id(t->btf, id);
-
-		if (!streq(name_of(t, id, KIND(BTF_KIND_DATASEC)) ?: "", ".data..percpu"))
-			continue;
-		for (int i = 0; i < btf_vlen(section); i++) {
-			u32 variable = btf_var_secinfos(section)[i].type;
-
-			if (streq(name_of(t, variable, KIND(BTF_KIND_VAR)) ?: "", name))
-				return variable;
-		}
-		break;
-	}
-	return 0;
-}
-
 static void enumerators_add(struct types *t, struct ctype type)
 {
 	for (int i = 0; i < btf_vlen(ctype_bare(type)); i++) {

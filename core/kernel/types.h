@@ -7,6 +7,7 @@
 
 #include "base/index.h"
 #include "base/budget.h"
+#include "base/text.h"
 
 struct types {
 	struct types *next;
@@ -34,9 +35,12 @@ u32 types_struct(struct types *t, const char *name);
 /* Finds an integer type or a typedef. */
 u32 types_scalar(struct types *t, const char *name);
 
-u32 types_per_cpu_variable(const struct types *t, const char *name);
-
 /* Returns the id of the enum with this enumerator, 0, -ENOMEM, or -ENOTUNIQ if enums disagree. */
 s64 types_enum_with(struct types *t, const char *name);
+
+/* declaration.c: any thread may call these two. The hash has 45 bits, to fit an inode's number. */
+u64 type_name_hash(const char *name);
+/* Prints as C the kernel's types with such a name, or else its modules'. Returns 0 or -ENOENT. */
+int declarations_print(const char *root, u64 name_hash, struct text *out);
 
 #endif
