@@ -19,7 +19,7 @@ static void emit_process(struct emitter *e)
 	routine(&e->code, "process_id", ARG_NUMBER(!actions_make_records(e->actions)));
 }
 
-/* Stores an array of integers or of chars. */
+/* Stores an array, a float or a struct. */
 static void emit_in_place(struct storing *t)
 {
 	const struct value *v = t->v;
@@ -34,6 +34,37 @@ static void emit_in_place(struct storing *t)
 	emit_read(t->c, v->space, v->field.shape == SHAPE_CHARS);
 	if (v->field.can_fail)
 		jump_if_imm(t->c, BPF_JSLT, R0, 0, t->fault);
+}
+
+void emit_unshown_clear(struct code *c, const struct layout *parts, int at)
+{
+	const struct field *end = parts->fields + parts->field_count;
+	u8 shown[LIMIT_WHOLE] = {}, shown_twice[LIMIT_WHOLE] = {};
+
+	for (const struct field *f = parts->fields; f < end; f++) {
+		size_t width = f->bit_width ?: field_fixed_size(f) * 8;
+
+		for (size_t bit = f->offset * 8 + f->bit_offset; width; width--, bit++) {
+			shown_twice[bit / 8] |= shown[bit / 8] & 1 << bit % 8;
+			shown[bit / 8] |= 1 << bit % 8;
+		}
+	}
+	for (int i = 0; i < parts->size; i++) {
+		if (shown[i] == 0xff)
+			continue;
+		load(c, 1, R0, RECORD, at + i);
+		alu_imm(c, BPF_AND, R0, shown[i]);
+		store(c, 1, RECORD, at + i, R0);
+	}
+	for (const struct field *f = parts->fields; f < end; f++) {
+		size_t shared = f->count;
+
+		while (shared && !shown_twice[f->offset + shared - 1])
+			shared--;
+		if (f->shape == SHAPE_CHARS)
+			routine(c, "text_tail_clear", ARG_ADDRESS(RECORD, at + f->offset),
+				ARG_NUMBER(f->count), ARG_NUMBER(shared));
+	}
 }
 
 static void emit_integers(struct storing *t)
@@ -159,7 +190,7 @@ static void (*const storers[])(struct storing *t) = {
 	[SHAPE_LIST] = emit_bytes,	 [SHAPE_STRUCT] = emit_bytes,
 	[SHAPE_ARGV] = emit_argv,	 [SHAPE_PATH] = emit_path,
 	[SHAPE_KSTACK] = emit_stack,	 [SHAPE_USTACK] = emit_stack,
-	[SHAPE_TREE] = emit_tree,
+	[SHAPE_TREE] = emit_tree,	 [SHAPE_COPY] = emit_in_place,
 };
 
 static void emit_descriptor_path(struct emitter *e, const struct value *v)
@@ -199,6 +230,8 @@ void emit_store(struct emitter *e, const struct value *v)
 	else
 		storers[f->shape](&t);
 	c->linkage.field = NULL;
+	if (f->parts && e->actions->aggregate)
+		emit_unshown_clear(c, f->parts, HEADER + f->offset);
 	if (f->can_fail) {
 		jump(c, done);
 		label_here(c, t.fault);

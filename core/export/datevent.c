@@ -96,7 +96,7 @@ static void value_set_count(struct datvalue *v, u64 count)
 
 static const char *field_conversion(const struct field *f)
 {
-	if (f->names || f->status)
+	if (f->names || f->parts || f->status)
 		return NULL;
 	if (f->type->flags & TYPE_HEX)
 		return f->is_signed ? NULL : "0x%llx";

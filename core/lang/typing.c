@@ -6,6 +6,8 @@
 #include "process/demangle.h"
 #include "process/usyms.h"
 
+#define FLOAT_REFUSAL "a float or a double can be read only from memory, as in +0(...):double"
+
 /* Turns a pointer into the memory that it points to. Bare memory, arrays and structs stay. */
 static void contents_reach(struct checker *c, struct operand *o)
 {
@@ -25,39 +27,29 @@ static void contents_type(struct checker *c, const struct type *type, struct ope
 	o->field = field_of_type(type, 0);
 }
 
-/* Shows a value whose C type is no number as its first word, or as less if it is shorter. */
-static int word_default(struct checker *c, struct operand *o)
+/*
+ * A struct that fits in a word, such as kuid_t, remains a number for all but its printing. So does
+ * the first word of one that is passed in registers.
+ */
+static int parts_default(struct checker *c, struct operand *o)
 {
-	size_t size = ctype_size(o->ctype);
+	const struct layout *parts =
+		parts_of(o->ctype, o->in_memory ? LIMIT_WHOLE : sizeof(u64), c->arena);
+	const struct type *word = parts ? type_hex(parts->size) : NULL;
 
-	if (size > sizeof(u64) && btf_is_int(ctype_bare(o->ctype)))
-		return check_fail(c, 0,
-				  "an integer of %zu bits cannot be shown; for its low half "
-				  "give it :x64",
-				  size * 8);
-	if (size > sizeof(u64))
-		caveat_add(c, "a struct is shown as its first 8 bytes; name a member");
-	else if (type_hex(size))
-		o->field = field_of_type(type_hex(size), 0);
-	else if (size && o->in_memory)
-		o->bits = (typeof(o->bits)){ sizeof(u64), 0, size * 8, false };
-	else if (size)
-		o->node = node_bits(c->arena, o->node, 0, size * 8, false);
-	return 0;
-}
-
-/* Applies what the typedefs of an integer say: that it is big-endian, or a time. */
-static void typedefs_apply(struct ctype type, struct operand *o)
-{
-	const struct btf_type *t = type.stars ? NULL : btf__type_by_id(type.btf, type.id);
-
-	for (; t && (btf_is_mod(t) || btf_is_typedef(t)); t = btf__type_by_id(type.btf, t->type)) {
-		const char *name = declared_name(type.btf, t);
-
-		if (type_declared(name) && !o->bits.width)
-			o->field.type = type_declared(name);
-		o->field.is_time |= streq(name, "ktime_t");
+	if (!parts)
+		return diag_no_memory(c->d);
+	if (!parts->field_count)
+		return check_fail(c, 0, "a value of this type cannot be decoded; give it another");
+	o->field = field_of_type(word ?: type_hex(sizeof(u64)), 0);
+	if (o->in_memory && (!word || ctype_element(o->ctype).btf)) {
+		o->field = field_of_type(&type_whole, 0);
+		o->field.count = parts->size;
+	} else if (!word && parts->size) {
+		o->node = node_bits(c->arena, o->node, 0, parts->size * 8, false);
 	}
+	o->field.parts = parts;
+	return 0;
 }
 
 int type_default(struct checker *c, struct operand *o)
@@ -80,15 +72,20 @@ int type_default(struct checker *c, struct operand *o)
 	o->may_be_int = !whole.btf && !o->in_memory && o->node->kind != NODE_CONSTANT;
 	if (o->is_raw)
 		return 0;
-	is_number = field_from_ctype(&o->field, count ? element : whole, c->arena);
+	is_number = field_from_scalar(&o->field, count ? element : whole, o->bits.width, c->arena);
 	if (is_number < 0)
 		return diag_no_memory(c->d);
-	if (!is_number && !count)
-		return word_default(c, o);
-	if (is_number)
-		typedefs_apply(count ? element : whole, o);
-	if (count && o->field.size == ctype_size(element))
-		o->field.count = min(count, LIMIT_ARRAY);
+	if (btf_is_float(ctype_bare(whole)) && !o->in_memory)
+		return check_fail(c, 0, FLOAT_REFUSAL);
+	if (!is_number && btf_is_int(ctype_bare(whole)))
+		return check_fail(c, 0,
+				  "an integer of %zu bits cannot be shown; for its low half "
+				  "give it :x64",
+				  ctype_size(whole) * 8);
+	if (btf_is_composite(ctype_bare(whole)) || count > LIMIT_ARRAY ||
+	    (!is_number && ctype_size(whole)))
+		return parts_default(c, o);
+	o->field.count = is_number ? count : 0;
 	if (whole.btf)
 		o->bits.is_signed = o->field.is_signed;
 	return 0;
@@ -205,7 +202,13 @@ static int as_integers(struct checker *c, const struct type_spec *spec, const st
 		       struct operand *o)
 {
 	bool is_time = o->field.is_time;
+	bool is_own_float = type->shape == SHAPE_COPY && type->size == ctype_size(o->ctype);
 
+	if (btf_is_float(ctype_bare(o->ctype)) && !is_own_float && !(type->flags & TYPE_HEX))
+		return check_fail(c, spec->column,
+				  "a float is not converted; x64 or x32 shows its bits");
+	if (type->shape == SHAPE_COPY && (!o->in_memory || o->bits.width))
+		return check_fail(c, spec->column, FLOAT_REFUSAL);
 	if (spec->count && !o->in_memory)
 		return array_refuse(c, spec);
 	if (type->count)
@@ -278,7 +281,7 @@ static bool has_arrays(const struct type *type)
 
 	if (type->count || (type->flags & computed))
 		return false;
-	return type->shape == SHAPE_INTEGER || type->shape == SHAPE_STRING;
+	return !shape_is_located(type->shape) || type->shape == SHAPE_STRING;
 }
 
 /* $comm, a constant text, a site's name, a stack, a socket and a packet can take no other type. */
@@ -380,6 +383,7 @@ int type_apply(struct checker *c, const struct type_spec *spec, const struct ope
 
 	switch (type->shape) {
 	case SHAPE_INTEGER:
+	case SHAPE_COPY:
 		return as_integers(c, spec, type, o);
 	case SHAPE_STRING:
 		return as_string(c, spec, type, o);

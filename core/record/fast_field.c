@@ -8,7 +8,7 @@ void fast_field_init(struct fast_field *fast, const struct field *f, bool first,
 	bool json = style == STYLE_JSON, hex = f->type->flags & TYPE_HEX;
 	bool is_string = f->shape == SHAPE_STRING && !f->count && f->offset % 4 == 0;
 	int in_word = f->offset % 8, length;
-	bool is_digits = !f->names && (f->type->flags & (TYPE_DECIMAL | TYPE_HEX));
+	bool is_digits = !f->names && !f->parts && (f->type->flags & (TYPE_DECIMAL | TYPE_HEX));
 	bool is_plain = field_is_number(f) && is_digits && !f->bit_width && in_word + f->size <= 8;
 
 	*fast = (struct fast_field){ .field = f };

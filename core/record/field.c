@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "base/escape.h"
 #include "process/cgroup_names.h"
 #include "record/field.h"
 #include "record/stack.h"
@@ -8,8 +9,8 @@ static void integer_print(struct sink *sink, const struct field *f, const void *
 {
 	u64 value = field_integer(f, at);
 
-	/* The program swaps the bytes of a number, but it copies an array as it is. */
-	if (f->count && (f->type->flags & TYPE_BIG_ENDIAN))
+	/* The program swaps the bytes of a number, but it copies an array or a struct as it is. */
+	if ((f->count || f->is_part) && (f->type->flags & TYPE_BIG_ENDIAN))
 		value = __builtin_bswap64(value) >> (64 - 8 * f->size);
 	if (f->names && names_print(f->names, value, size_mask(f->size), sink_word_begin(sink)))
 		sink_word_end(sink);
@@ -17,37 +18,33 @@ static void integer_print(struct sink *sink, const struct field *f, const void *
 		f->type->print(sink, f, value);
 }
 
-static void array_open(struct sink *sink)
+/* Takes one of {}[] as JSON has them. Text has braces for arrays too. */
+static void bracket_print(struct sink *sink, char bracket)
 {
-	text_putc(sink->out, sink_is_json(sink) ? '[' : '{');
-}
-
-static void array_close(struct sink *sink)
-{
-	text_putc(sink->out, sink_is_json(sink) ? ']' : '}');
+	text_putc(sink->out, sink_is_json(sink) ? bracket : "{}"[bracket == ']' || bracket == '}']);
 }
 
 static void integers_print(struct sink *sink, const struct field *f, struct bytes b)
 {
-	array_open(sink);
+	bracket_print(sink, '[');
 	for (size_t at = 0; at + f->size <= b.size; at += f->size) {
 		if (at)
 			text_putc(sink->out, ',');
 		integer_print(sink, f, b.data + at);
 	}
-	array_close(sink);
+	bracket_print(sink, ']');
 }
 
 static void argv_print(struct sink *sink, struct bytes b)
 {
-	array_open(sink);
+	bracket_print(sink, '[');
 	for (size_t at = 0, length; at < b.size; at += length + 1) {
 		if (at)
 			text_putc(sink->out, ',');
 		length = strnlen(b.data + at, b.size - at);
 		sink_string(sink, b.data + at, length);
 	}
-	array_close(sink);
+	bracket_print(sink, ']');
 }
 
 static struct bytes locate(const u8 *at, const u8 *data, size_t size)
@@ -67,6 +64,31 @@ static void ellipsis_print(struct sink *sink, const struct field *f)
 }
 
 static void value_print(struct sink *sink, const struct field *f, struct bytes b,
+			enum status status);
+
+static void parts_print(struct sink *sink, const struct layout *parts, const char *data)
+{
+	bool is_first = true;
+
+	for (const struct field *f = parts->fields; f < parts->fields + parts->field_count; f++) {
+		struct bytes value = { data + f->offset, field_fixed_size(f) };
+		bool is_end = f->bracket == '}' || f->bracket == ']';
+
+		text_puts(sink->out, is_first || is_end ? "" : ",");
+		is_first = f->bracket && !is_end;
+		if (f->name && sink_is_json(sink))
+			escape_json(sink->out, f->name, strlen(f->name));
+		else if (f->name)
+			text_puts(sink->out, f->name);
+		text_puts(sink->out, !f->name ? "" : sink_is_json(sink) ? ":" : "=");
+		if (f->bracket)
+			bracket_print(sink, f->bracket);
+		else
+			value_print(sink, f, value, STATUS_OK);
+	}
+}
+
+static void value_print(struct sink *sink, const struct field *f, struct bytes b,
 			enum status status)
 {
 	static const char *const absences[] = {
@@ -80,7 +102,9 @@ static void value_print(struct sink *sink, const struct field *f, struct bytes b
 		text_puts(sink->out, sink_is_json(sink) ? "null" : absences[status]);
 		return;
 	}
-	if (f->shape == SHAPE_STRUCT || (f->shape == SHAPE_PATH && f->type->print))
+	if (f->parts)
+		parts_print(sink, f->parts, b.data);
+	else if (f->shape == SHAPE_STRUCT || (f->shape == SHAPE_PATH && f->type->print))
 		f->type->print(sink, f, (u64)&b);
 	else if (f->shape == SHAPE_BYTES)
 		sink_string(sink, b.data, b.size);
@@ -98,7 +122,7 @@ static void value_print(struct sink *sink, const struct field *f, struct bytes b
 		integers_print(sink, f, b);
 	else
 		integer_print(sink, f, b.data);
-	if (status == STATUS_CUT)
+	if (status == STATUS_CUT || (f->parts && f->parts->is_cut))
 		ellipsis_print(sink, f);
 }
 
@@ -139,13 +163,13 @@ void field_print(struct sink *sink, const struct field *f, const u8 *data, size_
 	} else if (f->shape != SHAPE_STRING || !f->count) {
 		value_print(sink, f, locate(at, data, size), status);
 	} else {
-		array_open(sink);
+		bracket_print(sink, '[');
 		for (size_t i = 0; i < f->count; i++) {
 			text_puts(sink->out, i ? "," : "");
 			value_print(sink, f, locate(at + i * sizeof(struct locator), data, size),
 				    data[f->status + i]);
 		}
-		array_close(sink);
+		bracket_print(sink, ']');
 	}
 }
 

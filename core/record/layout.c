@@ -7,7 +7,7 @@ int field_from_ctype(struct field *f, struct ctype type, struct arena *arena)
 	const struct type *integer = NULL;
 
 	if (btf_is_ptr(t))
-		integer = type_hex(sizeof(u64));
+		integer = type_hex(ctype_size(type));
 	else if (btf_is_int(t) || btf_is_any_enum(t))
 		integer = type_decimal(t->size, ctype_is_signed(type));
 	if (!integer)
@@ -30,7 +30,7 @@ size_t field_string_count(const struct field *f)
 
 size_t field_fixed_size(const struct field *f)
 {
-	if (f->shape == SHAPE_INTEGER)
+	if (f->shape == SHAPE_INTEGER || f->shape == SHAPE_COPY)
 		return f->size * max(f->count, 1);
 	if (f->shape == SHAPE_CHARS)
 		return f->count;
@@ -40,10 +40,11 @@ size_t field_fixed_size(const struct field *f)
 u64 field_integer(const struct field *f, const void *at)
 {
 	u32 width = f->bit_width ?: f->size * 8;
-	u64 value = 0;
+	unsigned __int128 bits = 0; /* a packed bitfield may touch nine bytes */
+	u64 value;
 
-	memcpy(&value, at, f->size);
-	value <<= 64 - width - f->bit_offset;
+	memcpy(&bits, at, ALIGN(f->bit_offset + width, 8) / 8);
+	value = (u64)(bits >> f->bit_offset) << (64 - width);
 	return f->is_signed ? (u64)((s64)value >> (64 - width)) : value >> (64 - width);
 }
 
@@ -51,7 +52,7 @@ static size_t field_alignment(const struct field *f)
 {
 	if (f->shape == SHAPE_INTEGER)
 		return f->size;
-	return f->shape == SHAPE_CHARS ? sizeof(u64) : sizeof(struct locator);
+	return shape_is_located(f->shape) ? sizeof(struct locator) : sizeof(u64);
 }
 
 /* Appends a word to the fixed part, and returns its offset. */
@@ -139,6 +140,8 @@ struct layout *layout_copy(const struct layout *l, struct arena *arena)
 			return NULL;
 		if (f->names && !(f->names = names_copy(f->names, arena)))
 			return NULL;
+		if (f->parts && !(f->parts = layout_copy(f->parts, arena)))
+			return NULL;
 	}
 	return copy;
 }
@@ -147,7 +150,23 @@ static bool fields_decode_alike(const struct field *x, const struct field *y)
 {
 	return x->type == y->type && x->shape == y->shape && x->size == y->size &&
 	       x->count == y->count && x->status == y->status && x->demangles == y->demangles &&
-	       x->frame_style == y->frame_style && names_same(x->names, y->names);
+	       x->frame_style == y->frame_style && names_same(x->names, y->names) &&
+	       parts_same(x->parts, y->parts);
+}
+
+bool parts_same(const struct layout *a, const struct layout *b)
+{
+	if (!a || !b)
+		return a == b;
+	for (size_t i = 0; i < a->field_count && i < b->field_count; i++) {
+		const struct field *x = &a->fields[i], *y = &b->fields[i];
+
+		if (x->bracket != y->bracket || !streq(x->name ?: "", y->name ?: "") ||
+		    x->offset != y->offset || x->bit_offset != y->bit_offset ||
+		    x->bit_width != y->bit_width)
+			return false;
+	}
+	return a->is_cut == b->is_cut && layout_same(a, b);
 }
 
 bool layout_same(const struct layout *a, const struct layout *b)
@@ -221,7 +240,7 @@ static void field_declare(const struct field *f, struct text *out)
 	bool located = shape_is_located(f->shape);
 
 	text_puts(out, located ? "\tfield:__data_loc " : "\tfield:");
-	if (f->shape == SHAPE_INTEGER || f->shape == SHAPE_LIST)
+	if (f->shape == SHAPE_INTEGER || f->shape == SHAPE_LIST || f->shape == SHAPE_COPY)
 		text_printf(out, "%c%d", f->is_signed ? 's' : 'u', f->size * 8);
 	else
 		text_puts(out, shape_is_stack(f->shape) ? "u64" : "char");

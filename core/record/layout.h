@@ -13,6 +13,7 @@ struct field {
 	const char *name;
 	const struct type *type;
 	const struct names *names;
+	const struct layout *parts; /* if set, the field is a whole struct; see parts_of() */
 	enum shape shape;
 	u8 size; /* of one integer */
 	bool is_signed;
@@ -25,6 +26,8 @@ struct field {
 	bool is_time; /* it is known to be a time, or a multiple of one */
 	bool is_duration; /* it is a length of time, in nanoseconds */
 	bool is_symbol; /* it is text, and the name of a function */
+	bool is_part; /* it is one of a struct's parts, so no program has swapped its bytes */
+	char bracket; /* a part that has one of {}[] here is no value */
 
 	/* layout_arrange() sets these offsets. The last three are 0 where they do not apply. */
 	u16 offset;
@@ -63,6 +66,7 @@ struct layout {
 	bool takes_extra, is_extra;
 	/* A raw record has no fields, only as many words as its size says. */
 	bool is_raw;
+	bool is_cut; /* these are the parts of a type that has more */
 
 	/* These are set when the layout is given to the streams. */
 	u16 id;
@@ -79,6 +83,8 @@ bool layout_same_sites(const struct layout *a, const struct layout *b);
 /* Copies a layout with all that it points to. Returns NULL if out of memory. */
 struct layout *layout_copy(const struct layout *l, struct arena *arena);
 
+/* Tells whether two fields' parts print alike. Accepts NULL. */
+bool parts_same(const struct layout *a, const struct layout *b);
 /* Tells whether either layout can decode the fields of the other. */
 bool layout_same(const struct layout *a, const struct layout *b);
 /* Returns NULL if the layout has no field of that name. */
@@ -131,6 +137,14 @@ static inline struct field field_path(const struct field *f)
  * untouched if that is no integer, enum or pointer; or -ENOMEM.
  */
 int field_from_ctype(struct field *f, struct ctype type, struct arena *arena);
+/* parts.c: this does the same, but also knows floats, and what typedefs such as __be16 say. */
+int field_from_scalar(struct field *f, struct ctype type, bool is_bitfield, struct arena *arena);
+/*
+ * Lists the values and brackets of a struct, a union or an array as they are printed, with escaped
+ * names. It leaves out what lies past so many bytes or cannot be decoded. The BTF may be a user's,
+ * and the result keeps no pointer to it. Returns NULL if out of memory.
+ */
+const struct layout *parts_of(struct ctype type, size_t most_bytes, struct arena *arena);
 
 /* Counts the locators and status bytes of a field: one, except in an array of strings. */
 size_t field_string_count(const struct field *f);

@@ -10,6 +10,8 @@
 
 #define DIGITS "0123456789"
 #define MAPPED "::ffff:"
+/* After this column, the line has no room for every number. */
+#define ROW_WIDTH (PRETTY_WIDTH - 22)
 
 static locale_t utf8;
 
@@ -58,6 +60,11 @@ void pretty_pad(struct text *out, size_t column)
 
 	if (to)
 		text_commit(out, (char *)memset(to, ' ', count) + count);
+}
+
+static void line_begin(size_t indent, struct text *out)
+{
+	text_printf(out, "\n%*s", (int)indent, "");
 }
 
 /* Digits are cut off and not rounded, so 999.9 us does not pass for a millisecond. */
@@ -215,9 +222,8 @@ void pretty_field(const struct field *f, const char *word, size_t indent, struct
 		   may_forge || needs_quotes(word, strlen(word)), &cell);
 	width = pretty_column(&cell);
 	if (column && column + 1 + width > PRETTY_WIDTH) {
-		text_putc(out, '\n');
-		pretty_pad(out, max(min(indent, PRETTY_WIDTH - min(width, PRETTY_WIDTH)),
-				    PRETTY_MARGIN));
+		indent = min(indent, PRETTY_WIDTH - min(width, PRETTY_WIDTH));
+		line_begin(max(indent, PRETTY_MARGIN), out);
 	} else if (column) {
 		text_putc(out, ' ');
 	}
@@ -228,15 +234,42 @@ void pretty_field(const struct field *f, const char *word, size_t indent, struct
 
 int pretty_rank(const struct field *f)
 {
+	/* A struct that only wraps one value, as kuid_t does, stays in the line. */
+	if (f->parts)
+		return f->parts->field_count > strlen("{1}");
 	if (f->shape == SHAPE_KSTACK || f->shape == SHAPE_TREE)
-		return 1;
-	return f->shape == SHAPE_USTACK ? 2 : 0;
+		return 2;
+	return f->shape == SHAPE_USTACK ? 3 : 0;
+}
+
+/* Gives each member a line, but leaves the numbers of an array side by side. */
+static void members_print(const char *word, size_t indent, struct text *out)
+{
+	bool is_in_row = false;
+
+	for (const char *s = word, *end; *s; s = end) {
+		end = *s == '"' ? strchrnul(s + 1, '"') : s;
+		end = max(end + strcspn(end, "{}=,"), s + 1);
+		if (*s == '}' && !is_in_row)
+			line_begin(indent -= PRETTY_MARGIN, out);
+		word_relax(s, end - s, NULL, *s != '"' && memchr(s, '\\', end - s), out);
+		if (*s == '{' || *s == '}')
+			is_in_row = *s == '{' && strchr(",}", end[strcspn(end, "{}=,")]);
+		if (*s == '{' && !is_in_row)
+			indent += PRETTY_MARGIN;
+		if (strchr("{,", *s) && (!is_in_row || pretty_column(out) > ROW_WIDTH))
+			line_begin(indent + (is_in_row ? PRETTY_MARGIN : 0), out);
+	}
 }
 
 void pretty_frames(const char *word, struct text *out)
 {
 	size_t column = pretty_column(out);
 
+	if (*word == '{') {
+		members_print(word, column, out);
+		return;
+	}
 	if (streq(word, "\"\""))
 		word = "-";
 	for (const char *end = strchr(word, '\0');;) {
@@ -246,8 +279,7 @@ void pretty_frames(const char *word, struct text *out)
 		word_relax(frame, end - frame, symbol_take, needs_quotes(frame, end - frame), out);
 		if (!separator)
 			return;
-		text_putc(out, '\n');
-		pretty_pad(out, column);
+		line_begin(column, out);
 		end = separator;
 	}
 }
@@ -255,7 +287,10 @@ void pretty_frames(const char *word, struct text *out)
 void pretty_stack(const struct field *f, const char *word, struct text *out)
 {
 	text_printf(out, "%s%*s%s: ", pretty_column(out) ? "\n" : "", PRETTY_MARGIN, "", f->name);
-	pretty_frames(word, out);
+	if (f->parts)
+		members_print(word, PRETTY_MARGIN, out);
+	else
+		pretty_frames(word, out);
 }
 
 void pretty_loss(enum loss cause, u64 count, const char *probe, int cpu, struct text *out)

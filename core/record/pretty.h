@@ -29,10 +29,10 @@ void pretty_value(const struct field *f, const char *word, struct text *out);
 /* Appends name=value to the line. If there is no room, it begins another line at indent. */
 void pretty_field(const struct field *f, const char *word, size_t indent, struct text *out);
 
-/* A line has the fields of rank 0. Stacks follow it by their ranks, so the leaf comes first. */
-#define PRETTY_RANKS 3
+/* A line has the fields of rank 0. Structs and stacks follow it by rank, the leaf's stack first. */
+#define PRETTY_RANKS 4
 int pretty_rank(const struct field *f);
-/* Prints a stack's frames one beneath another, from the present column on. It ends no line. */
+/* Prints frames or members one beneath another, from the present column on. It ends no line. */
 void pretty_frames(const char *word, struct text *out);
 /* Does the same on a new line, after the field's name. */
 void pretty_stack(const struct field *f, const char *word, struct text *out);

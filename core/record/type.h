@@ -12,6 +12,7 @@ struct sink;
 enum shape {
 	SHAPE_INTEGER, /* in place; count of them if it is an array */
 	SHAPE_CHARS, /* in place: count bytes, ended by a NUL if there is room */
+	SHAPE_COPY, /* in place: a struct or floats, which a program can only copy */
 	/* The rest lie behind the fixed part, found through a locator. */
 	SHAPE_STRING, /* with its NUL; an array has count locators */
 	SHAPE_BYTES, /* text of a known length, which may hold NULs */
@@ -26,7 +27,7 @@ enum shape {
 
 static inline bool shape_is_located(enum shape shape)
 {
-	return shape != SHAPE_INTEGER && shape != SHAPE_CHARS;
+	return shape != SHAPE_INTEGER && shape != SHAPE_CHARS && shape != SHAPE_COPY;
 }
 
 static inline bool shape_is_text(enum shape shape)
@@ -94,7 +95,7 @@ struct type {
 extern const struct type types[];
 /* Only the checker chooses these types. */
 extern const struct type type_chars, type_error_pointer, type_function, type_kstack, type_ustack,
-	type_timeval, type_tree;
+	type_timeval, type_tree, type_whole;
 /* These are "socket" when it is given to a descriptor, and the text that goes with any. */
 extern const struct type type_socket_descriptor, type_file;
 

@@ -3,6 +3,8 @@
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <fcntl.h>
+#include <float.h>
+#include <math.h>
 #include <stdio.h>
 #include <sys/un.h>
 
@@ -33,6 +35,26 @@ static void print_hex(struct sink *sink, const struct field *f, u64 value)
 	to = number_put_hex(to + quote, value & size_mask(f->size));
 	*to = '"';
 	text_commit(sink->out, to + quote);
+}
+
+/* Prints the digits that it takes to read back the same number. */
+static void print_float(struct sink *sink, const struct field *f, u64 value)
+{
+	bool is_single = f->size == sizeof(float);
+	union {
+		u64 bits;
+		float single;
+		double wide;
+	} given = { value };
+	double number = is_single ? given.single : given.wide;
+	char text[32];
+
+	for (int digits = is_single ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
+		snprintf(text, sizeof(text), "%.*g", digits, number);
+		if ((is_single ? strtof(text, NULL) : strtod(text, NULL)) == number)
+			break;
+	}
+	text_printf(sink->out, sink_is_json(sink) && !isfinite(number) ? "\"%s\"" : "%s", text);
 }
 
 static void print_char(struct sink *sink, const struct field *f, u64 value)
@@ -344,6 +366,8 @@ const struct type types[] = {
 	{ "x16", SHAPE_INTEGER, 2, TYPE_HEX, print_hex, NULL, 0 },
 	{ "x32", SHAPE_INTEGER, 4, TYPE_HEX, print_hex, NULL, 0 },
 	{ "x64", SHAPE_INTEGER, 8, TYPE_HEX, print_hex, NULL, 0 },
+	{ "float", SHAPE_COPY, 4, 0, print_float, NULL, 0 },
+	{ "double", SHAPE_COPY, 8, 0, print_float, NULL, 0 },
 	{ "ns", SHAPE_INTEGER, 0, TYPE_DURATION, NULL, NULL, 0 },
 	{ "char", SHAPE_INTEGER, 1, TYPE_IN_NEWER_KERNEL, print_char, parse_char, 0 },
 	{ "symbol", SHAPE_INTEGER, 8, TYPE_KERNEL_SYMBOL | TYPE_IN_KERNEL, print_symbol, NULL, 0 },
@@ -380,6 +404,7 @@ const struct type types[] = {
 };
 
 const struct type type_chars = { .name = "string", .shape = SHAPE_CHARS };
+const struct type type_whole = { .name = "struct", .shape = SHAPE_COPY, .size = 1 };
 const struct type type_kstack = { .name = "stack", .shape = SHAPE_KSTACK };
 const struct type type_ustack = { .name = "stack", .shape = SHAPE_USTACK };
 const struct type type_tree = { .name = "tree", .shape = SHAPE_TREE, .flags = TYPE_KERNEL_SYMBOL };
