@@ -4,6 +4,18 @@
 
 #include "lang/checker.h"
 
+/* A refusal lists this many bytes of members' names. */
+#define LISTED_MAX 1200
+/* A missing member is sought this far from its owner. A "." is one step, and a "->" is more. */
+#define STEPS_MAX 7
+#define ARROW_STEPS 4
+
+struct trail {
+	struct arena *arena;
+	int steps_left;
+	const char *path; /* from the owner to the member, once that is found */
+};
+
 static int type_refuse(struct checker *c, struct ctype type, int column, const char *subject,
 		       const char *fault)
 {
@@ -16,15 +28,49 @@ static int type_refuse(struct checker *c, struct ctype type, int column, const c
 	return -EINVAL;
 }
 
+static bool member_list(struct member_search *s, const char *name, const struct member *m)
+{
+	struct diag *d = s->context;
+	bool is_full = strlen(d->text) > LISTED_MAX;
+
+	diag_append(d, " %.80s", is_full ? "..." : name);
+	return is_full;
+}
+
+static bool leads_to_wanted(struct member_search *s, const char *name, const struct member *m)
+{
+	struct trail *t = s->context;
+	struct ctype pointee = ctype_pointee(m->type);
+	int steps = pointee.btf ? ARROW_STEPS : 1;
+
+	t->steps_left -= steps;
+	if (streq(name, s->wanted))
+		t->path = name;
+	else if (t->steps_left >= 0 &&
+		 members_search(s, (struct member){ .type = pointee.btf ? pointee : m->type }))
+		t->path = arena_printf(t->arena, "%s%s%s", name, pointee.btf ? "->" : ".", t->path);
+	t->steps_left += steps;
+	return t->path;
+}
+
 static int member_find(struct checker *c, struct ctype owner, const char *name, int column,
 		       struct member *out)
 {
 	struct suggestion near = suggestion_for(name);
+	struct trail trail = { .arena = c->arena };
+	struct member_search list = { member_list, .context = c->d };
+	struct member_search nested = { leads_to_wanted, name, .context = &trail };
 
 	if (ctype_member(owner, name, out, &near))
 		return 0;
-	diag_set(c->d, ENOENT, column, "%s %s has no member \"%s\"",
-		 btf_is_union(ctype_bare(owner)) ? "union" : "struct", ctype_name(owner), name);
+	diag_set(c->d, ENOENT, column, "%s%s has no member \"%s\"; it has%s",
+		 ctype_keyword(ctype_bare(owner)), *ctype_name(owner) ? ctype_name(owner) : "{...}",
+		 name, btf_vlen(ctype_bare(owner)) ? "" : " none");
+	members_search(&list, (struct member){ .type = owner });
+	while (!trail.path && trail.steps_left++ < STEPS_MAX)
+		members_search(&nested, (struct member){ .type = owner });
+	if (trail.path)
+		diag_append(c->d, "; there is \"%s\"", trail.path);
 	return suggestion_add(&near, c->d);
 }
 
@@ -84,11 +130,44 @@ int member_follow(struct checker *c, struct operand *o, const char *name, bool a
 		return type_refuse(c, o->ctype, column, "what comes before this", fault);
 	if (member_find(c, owner, name, column, &m))
 		return diag_code(c->d);
+	if (m.bit_width && (!type_hex(ctype_size(m.type)) || m.bit_offset % 8 + m.bit_width > 64))
+		return check_fail(c, column, "the bitfield %s does not lie within 64 bits", name);
 	if (!arrow && !o->in_memory)
 		return argument_member_take(c, o, &m, column);
 	if (arrow)
 		operand_follow(c, o, 0, false);
 	member_take(c, o, &m);
+	return 0;
+}
+
+int contents_follow(struct checker *c, const struct expr *e, struct operand *o)
+{
+	struct ctype pointee = ctype_pointee(o->ctype);
+
+	operand_unfollow(o);
+	if (!o->ctype.btf)
+		return check_fail(c, e->left->start,
+				  "BTF gives no type for this; cast it, as in *(STRUCT)fetch, "
+				  "or use an offset, as in +0(...)");
+	if (!ctype_size(pointee) && !btf_is_composite(ctype_bare(pointee)))
+		return type_refuse(c, o->ctype, e->left->start, "this",
+				   pointee.btf ? "so cast it: *(STRUCT)fetch" : "not a pointer");
+	operand_follow(c, o, 0, false);
+	variable_set(o, o->node, pointee);
+	return 0;
+}
+
+int address_take(struct checker *c, const struct expr *e, struct operand *o)
+{
+	operand_unfollow(o);
+	if (!o->in_memory || o->space == SPACE_OWN || o->bits.width)
+		return check_fail(c, e->left->start, "this %s, so it has no address",
+				  o->bits.width ? "is a bitfield" : "is not in traced memory");
+	*o = (struct operand){ .node = o->node,
+			       .ctype = ctype_pointer_to(o->ctype),
+			       .field = field_of_type(type_hex(sizeof(u64)), 0),
+			       .is_variable = true,
+			       .is_from_kernel = o->is_from_kernel };
 	return 0;
 }
 
@@ -105,8 +184,8 @@ static bool elements_by_field(struct checker *c, const struct operand *o, struct
 {
 	const struct field *f = &o->field;
 	bool is_text = (f->shape == SHAPE_STRING && !f->count) || f->shape == SHAPE_BYTES;
-	bool is_array = (f->shape == SHAPE_INTEGER && f->count && !f->bit_width) ||
-			f->shape == SHAPE_LIST;
+	bool is_plain = f->shape == SHAPE_INTEGER || (f->shape == SHAPE_COPY && !f->parts);
+	bool is_array = (is_plain && f->count && !f->bit_width) || f->shape == SHAPE_LIST;
 	u32 count = is_text ? o->max_length : f->count;
 
 	if (!o->in_memory || !(is_text || is_array))

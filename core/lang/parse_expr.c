@@ -4,7 +4,8 @@
  *
  *   expression = operand { BINARY-OPERATOR operand }
  *   operand    = { PREFIX-OPERATOR } value
- *   value      = primary { "->" NAME | "." NAME | "[" expression "]" } [ ":" TYPE ]
+ *   value      = fetch [ ":" TYPE ]
+ *   fetch      = { "*" | "&" } primary { "->" NAME | "." NAME | "[" expression "]" }
  *   primary    = leaf | literal | OFFSET "(" expression ")" | CAST primary | "(" expression ")"
  *
  * Blanks may stand around operators and inside brackets, but not within a value.
@@ -22,6 +23,7 @@ struct parser {
 
 static int expression_parse(struct parser *p, enum precedence loosest, struct expr **out);
 static int primary_parse(struct parser *p, bool takes_literals, struct expr **out);
+static int fetch_parse(struct parser *p, bool takes_literals, struct expr **out);
 
 /* Makes an expression at the scan's position. The old *e, if any, becomes its left side. */
 static int expr_new(struct parser *p, enum expr_kind kind, struct expr **e)
@@ -111,16 +113,15 @@ static int bracketed_parse(struct parser *p, struct expr **out)
 	return 0;
 }
 
-static int cast_fetch_parse(struct parser *p, struct expr *e)
+/* Parses what a cast, a "*" or a "&" applies to. */
+static int subject_parse(struct parser *p, struct expr *e)
 {
 	struct expr *pointer;
-	int ret = cast_parse(p->s, e);
+	int ret;
 
-	if (ret)
-		return ret;
 	if (++p->fetch_depth > LIMIT_NESTING)
 		return too_deep(p, scan_column(p->s), "fetch");
-	ret = primary_parse(p, false, &pointer);
+	ret = (e->kind == EXPR_CAST ? primary_parse : fetch_parse)(p, false, &pointer);
 	p->fetch_depth--;
 	if (ret)
 		return ret;
@@ -138,7 +139,7 @@ static int primary_parse(struct parser *p, bool takes_literals, struct expr **ou
 	if (expr_new(p, EXPR_CAST, out))
 		return diag_code(s->diag);
 	if (*s->at == '(')
-		return cast_fetch_parse(p, *out);
+		return cast_parse(s, *out) ?: subject_parse(p, *out);
 	if (takes_literals && starts_literal(s->at))
 		return literal_parse(s, *out);
 	if (*s->at != '+' && *s->at != '-')
@@ -177,10 +178,23 @@ static int type_parse(struct parser *p, struct expr **e)
 	return type_count_parse(p->s, &(*e)->type);
 }
 
-static int postfix_parse(struct parser *p, bool takes_literals, struct expr **out)
+/* Before a blank or a number, "*" and "&" can only be operators that lack their left side. */
+static bool starts_indirection(const char *at)
 {
-	int ret = primary_parse(p, takes_literals, out);
+	return (*at == '*' || (*at == '&' && at[1] != '&')) && !strchr(" \t0123456789", at[1]);
+}
 
+static int fetch_parse(struct parser *p, bool takes_literals, struct expr **out)
+{
+	int ret;
+
+	if (starts_indirection(p->s->at)) {
+		*out = NULL;
+		ret = expr_new(p, *p->s->at == '*' ? EXPR_CONTENTS : EXPR_POINTER, out);
+		p->s->at++;
+		return ret ?: subject_parse(p, *out);
+	}
+	ret = primary_parse(p, takes_literals, out);
 	while (!ret) {
 		if (scan_accept(p->s, "->"))
 			ret = member_parse(p, EXPR_ARROW, out);
@@ -188,12 +202,17 @@ static int postfix_parse(struct parser *p, bool takes_literals, struct expr **ou
 			ret = member_parse(p, EXPR_DOT, out);
 		else if (scan_accept(p->s, "["))
 			ret = index_parse(p, out);
-		else if (scan_accept(p->s, ":"))
-			return type_parse(p, out);
 		else
 			break;
 	}
 	return ret;
+}
+
+static int postfix_parse(struct parser *p, bool takes_literals, struct expr **out)
+{
+	int ret = fetch_parse(p, takes_literals, out);
+
+	return !ret && scan_accept(p->s, ":") ? type_parse(p, out) : ret;
 }
 
 /* Once printed with blanks around it, a lone "do" would end the filter. */
@@ -257,7 +276,7 @@ static bool lacks_left_side(struct scan s)
 {
 	if (scan_accept(&s, "~"))
 		return at_quote(&s);
-	return skip_prefix(s.at, "!=") || strchr("=<>&|*^", *s.at);
+	return skip_prefix(s.at, "!=") || (strchr("=<>&|*^", *s.at) && !starts_indirection(s.at));
 }
 
 static int operand_parse(struct parser *p, enum precedence loosest, struct expr **out)
@@ -341,7 +360,7 @@ static bool lacks_offset(const struct expr *e)
 
 int value_parse(struct scan *s, const struct expr **out)
 {
-	struct expr *e;
+	struct expr *e = NULL;
 
 	if (postfix_parse(&(struct parser){ .s = s }, false, &e))
 		return diag_code(s->diag);

@@ -129,6 +129,11 @@ static void expr_print(const struct expr *e, struct text *out)
 		text_printf(out, "(%s%s%s)", e->name, e->member ? "," : "", e->member ?: "");
 		as_written_print(e->left, out);
 		break;
+	case EXPR_CONTENTS:
+	case EXPR_POINTER:
+		text_putc(out, e->kind == EXPR_CONTENTS ? '*' : '&');
+		as_written_print(e->left, out);
+		break;
 	case EXPR_PREFIX:
 		prefixed_print(e, out);
 		break;
