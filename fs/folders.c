@@ -15,7 +15,11 @@ void on_lookup(fuse_req_t req, fuse_ino_t inode, const char *name)
 		return;
 	}
 	ctl_alias_choose(fs, &entry);
-	entry_reply(req, &entry);
+	entry.is_sought = entry.folder == FOLDER_TYPES && entry.file;
+	if (entry.is_sought)
+		handle_open(fs, &entry, req, NULL);
+	else
+		entry_reply(req, &entry);
 }
 
 /* The entry of a listing at *offset, which it advances. "." and ".." come first. */

@@ -4,6 +4,7 @@
 
 #include "export/export.h"
 #include "fs.h"
+#include "kernel/types.h"
 
 /* clang-format off */
 #define RECORD_FILES \
@@ -67,6 +68,8 @@ static const struct file map_files[] = {
 	{ "MAP.json", &kind_slow_view, report_map, FILE_JSON, NULL },
 };
 
+static const struct file any_type = { "type", &kind_slow_view, report_type, FILE_LISTING, NULL };
+
 /* The other kinds of folder hold only folders. */
 static const struct {
 	const struct file *files;
@@ -77,11 +80,13 @@ static const struct {
 	[FOLDER_PROBE] = { probe_files, ARRAY_SIZE(probe_files) },
 	[FOLDER_SPAN] = { span_files, ARRAY_SIZE(span_files) },
 	[FOLDER_MAPS] = { map_files, ARRAY_SIZE(map_files) },
+	[FOLDER_TYPES] = { &any_type, 1 },
 };
 
 /*
  * An inode number is made of the folder's kind, the serial of its probe, span or instance,
  * its CPU or map, and the file's row from 1. So the daemon keeps nothing for names in use.
+ * A type's file is the top instance's, and has the hash of its name for the two in the middle.
  * FUSE's id for a file is that number and an alias; see ctl_alias_choose().
  */
 #define FOLDER_SHIFT 60
@@ -158,6 +163,8 @@ int entry_find(struct fs *fs, fuse_ino_t inode, struct entry *out)
 		folder = FOLDER_INSTANCE;
 		row = 0;
 	}
+	if (folder == FOLDER_TYPES && row)
+		serial = 0;
 	if (folder >= ARRAY_SIZE(folders) || row > folders[folder].count ||
 	    !subject_find(fs->tracer, serial, &subject))
 		return -ENOENT;
@@ -165,6 +172,8 @@ int entry_find(struct fs *fs, fuse_ino_t inode, struct entry *out)
 		subject.cpu = (int)bits_between(inode, PART_SHIFT, SERIAL_SHIFT);
 	if (folder == FOLDER_MAPS)
 		subject.map = bits_between(inode, PART_SHIFT, SERIAL_SHIFT);
+	if (folder == FOLDER_TYPES && row)
+		subject.map = bits_between(inode, PART_SHIFT, ALIAS_SHIFT);
 	*out = entry_make(folder, subject, row);
 	out->alias = bits_between(inode, ALIAS_SHIFT, FOLDER_SHIFT);
 	return entry_exists(out) ? 0 : -ENOENT;
@@ -233,7 +242,8 @@ static const char *subfolder(struct subject subject, u64 n, struct entry *out,
 		enum folder folder;
 	} fixed[] = { { "probes", FOLDER_PROBES },
 		      { "instances", FOLDER_INSTANCES },
-		      { "spans", FOLDER_SPANS } };
+		      { "spans", FOLDER_SPANS },
+		      { "types", FOLDER_TYPES } };
 
 	if (n < ARRAY_SIZE(fixed)) {
 		*out = entry_make(fixed[n].folder, subject, 0);
@@ -262,7 +272,7 @@ const char *entry_child(struct fs *fs, const struct entry *parent, u64 *index, s
 		return instance_child(fs, index, out);
 	if (parent->folder == FOLDER_MAPS)
 		return map_child(parent->subject, index, out, name);
-	while (*index < files) {
+	while (*index < files && parent->folder != FOLDER_TYPES) {
 		*out = entry_make(parent->folder, parent->subject, ++*index);
 		if (out->file && entry_exists(out))
 			return out->file->name;
@@ -284,6 +294,11 @@ int entry_lookup(struct fs *fs, const struct entry *parent, const char *name, st
 	char buffer[CHILD_NAME_MAX];
 	const char *child;
 
+	if (parent->folder == FOLDER_TYPES) {
+		fuse_ino_t folder = (u64)FOLDER_TYPES << FOLDER_SHIFT;
+
+		return entry_find(fs, folder | type_name_hash(name) << PART_SHIFT | 1, out);
+	}
 	if (parent->folder == FOLDER_PROBES) {
 		struct probe *probe = probe_named(parent->subject.instance, name);
 
