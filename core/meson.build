@@ -5,6 +5,7 @@ core_sources = files(
 
   'kernel/arch' / processor + '.c', 'kernel/arch' / processor + '_code.c',
   'kernel/arch/registers.c',
+  'kernel/declaration.c',
   'kernel/ctype.c', 'kernel/kernel.c', 'kernel/ksyms.c', 'kernel/ksyms_past.c',
   'kernel/ksyms_read.c', 'kernel/modules.c', 'kernel/syscalls.c',
   'kernel/system.c', 'kernel/tracepoints.c', 'kernel/types.c',
@@ -17,7 +18,7 @@ core_sources = files(
   'process/unwind.c', 'process/usdt.c', 'process/usyms.c',
 
   'record/aggregate.c', 'record/buffer.c', 'record/field.c', 'record/flags.c', 'record/flatten.c',
-  'record/fast_field.c', 'record/layout.c', 'record/names.c',
+  'record/parts.c', 'record/fast_field.c', 'record/layout.c', 'record/names.c',
   'record/pretty.c', 'record/pretty_record.c',
   'record/record.c', 'record/sink.c', 'record/stack.c',
   'record/tree.c', 'record/types.c',
@@ -30,7 +31,7 @@ core_sources = files(
   'lang/operand.c', 'lang/operators.c', 'lang/owner.c',
   'lang/parse_clauses.c', 'lang/parse_expr.c', 'lang/parse_leaf.c',
   'lang/plan.c', 'lang/print.c', 'lang/scan.c', 'lang/spans.c', 'lang/system.c', 'lang/task.c', 'lang/tree.c',
-  'lang/cgroup.c', 'lang/typing.c', 'lang/variables.c',
+  'lang/cgroup.c', 'lang/global.c', 'lang/typing.c', 'lang/variables.c',
 
   'compile/arithmetic.c', 'compile/call.c', 'compile/expr.c', 'compile/hit.c', 'compile/output.c',
   'compile/program.c', 'compile/read.c', 'compile/scope.c', 'compile/select.c', 'compile/span.c',

@@ -70,6 +70,7 @@ enum folder {
 	FOLDER_SPANS,
 	FOLDER_SPAN,
 	FOLDER_MAPS,
+	FOLDER_TYPES,
 };
 
 /* What an inode number stands for. */
@@ -79,6 +80,7 @@ struct entry {
 	const struct file *file; /* NULL for the folder itself */
 	fuse_ino_t inode;
 	u8 alias;
+	bool is_sought; /* a lookup waits to learn whether the file can be made */
 };
 
 /* An open file. Each kind embeds it first. */

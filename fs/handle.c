@@ -59,7 +59,11 @@ void handle_opened(struct handle *h, fuse_req_t req, int error)
 	struct fuse_file_info fi = { .fh = (u64)h, .direct_io = 1, .noflush = !h->kind->flush };
 
 	if (h->is_only_measured) {
-		if (error)
+		if (h->entry.is_sought && !error)
+			entry_reply(req, &h->entry);
+		else if (h->entry.is_sought)
+			open_refuse(req, &h->entry, error);
+		else if (error)
 			size_reply(req, &h->entry, NULL, 0);
 		else
 			h->kind->measure(h, req);
@@ -105,7 +109,7 @@ void handle_open(struct fs *fs, const struct entry *entry, fuse_req_t req,
 	ret = open_check(fs, fuse_req_ctx(req), entry, kind, flags);
 	h = ret ? NULL : calloc(1, kind->handle_size);
 	if (!h) {
-		if (fi)
+		if (fi || entry->is_sought)
 			open_refuse(req, entry, ret ?: -ENOMEM);
 		else
 			size_reply(req, entry, NULL, 0);

@@ -5,7 +5,7 @@
 static const char files[] =
 	"Files (see tracefs(5)); the streams and snapshots are in cpuN/ and probes/NAME/ too\n"
 	"  ctl error status profile metrics functions events {bpf,snapshot}[.json|.txt]\n"
-	"  snapshot.dat snapshot.perfetto.json capture.tar cpuN/{ctl,stats}\n"
+	"  snapshot.dat snapshot.perfetto.json capture.tar types/NAME cpuN/{ctl,stats}\n"
 	"  probes/NAME/{stats,format,sites,table[.json|.txt],folded,flame.svg,tree[.json],maps/}\n"
 	"  spans/NAME/{{open,table}[.json|.txt],stats,folded,flame.svg}; .txt is for people\n"
 	"  mkdir instances/NAME makes a private tracer with all of these\n"

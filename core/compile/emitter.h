@@ -146,6 +146,8 @@ void emit_key_text(struct emitter *e, const struct value *v, int offset, label u
 
 /* store.c */
 void emit_store(struct emitter *e, const struct value *v);
+/* Zeroes the padding of a struct at RECORD + at, and what follows its texts, to make it a key. */
+void emit_unshown_clear(struct code *c, const struct layout *parts, int at);
 
 /* table.c */
 /* Adds the word at FP + value to a row. The record has the key's fields, but not its stacks. */

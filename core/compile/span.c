@@ -28,8 +28,13 @@ static void emit_key_part(struct emitter *e, const struct value *v, const struct
 
 static void emit_key(struct emitter *e, const struct packing *keys, label fault)
 {
-	for (size_t i = 0; i < keys->layout.field_count; i++)
-		emit_key_part(e, &keys->values[i], &keys->layout.fields[i], fault);
+	for (size_t i = 0; i < keys->layout.field_count; i++) {
+		const struct field *slot = &keys->layout.fields[i];
+
+		emit_key_part(e, &keys->values[i], slot, fault);
+		if (slot->parts)
+			emit_unshown_clear(&e->code, slot->parts, IN_SCRATCH(key) + slot->offset);
+	}
 }
 
 void emit_span_take(struct emitter *e, label unmatched)

@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "instance/reports.h"
 #include "kernel/tracepoints.h"
+#include "kernel/types.h"
 
 static void function_print(struct kernel *k, const struct ksym *symbol, struct text *out)
 {
@@ -73,4 +74,9 @@ int report_events(struct report *r)
 	text_free(&list);
 	kernel_free(k);
 	return ret;
+}
+
+int report_type(struct report *r)
+{
+	return declarations_print("", r->subject.map, &r->text);
 }

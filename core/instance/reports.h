@@ -44,6 +44,7 @@ void commands_print_help(struct text *out);
 /* These are slow and run through tracer_render(), without the mount lock. */
 int report_functions(struct report *r);
 int report_events(struct report *r);
+int report_type(struct report *r);
 int report_profile(struct report *r);
 int report_stats(struct report *r);
 int report_metrics(struct report *r);

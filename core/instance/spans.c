@@ -80,6 +80,8 @@ static const char *kind_of(const struct field *key)
 {
 	if (key->shape == SHAPE_CHARS)
 		return "a string";
+	if (key->shape == SHAPE_COPY)
+		return key->parts ? "a struct" : "floating-point";
 	return key->count ? "an array" : "a number";
 }
 
@@ -98,7 +100,7 @@ static int keys_agree(const struct span_use *use, const struct layout *own,
 			return diag_fail(d, EINVAL, use->keys[i]->start,
 					 "this key is %s, and in the probe %s it is %s", kind_of(a),
 					 other_probe, kind_of(b));
-		if (a->count && field_fixed_size(a) != field_fixed_size(b))
+		if (!field_is_number(a) && field_fixed_size(a) != field_fixed_size(b))
 			return diag_fail(d, EINVAL, use->keys[i]->start,
 					 "this key has %zu bytes, and in the probe %s it has %zu",
 					 field_fixed_size(a), other_probe, field_fixed_size(b));

@@ -27,7 +27,7 @@ struct subject {
 	int cpu; /* or NO_CPU */
 	struct probe *probe; /* or NULL */
 	struct span *span; /* or NULL */
-	size_t map; /* for a map's file, the index among the probe's maps */
+	u64 map; /* for a map's file, its index in the probe; for a type's, type_name_hash() */
 };
 
 /* Close *out whatever this returns. */

@@ -408,9 +408,9 @@ u32 kernel_preempt_count(struct kernel *k, int *offset)
 	if (!variable)
 		return 0;
 	kernel_lock(k);
-	id = types_per_cpu_variable(kernel_types(k, NULL), variable);
+	id = ctype_variable(kernel_btf(k, NULL), variable, true).id;
 	if (!id) {
-		id = types_per_cpu_variable(kernel_types(k, NULL), ARCH_PREEMPT_STRUCT);
+		id = ctype_variable(kernel_btf(k, NULL), ARCH_PREEMPT_STRUCT, true).id;
 		*offset = kernel_offset(k, ARCH_PREEMPT_STRUCT, "preempt_count", &ignored);
 	}
 	kernel_unlock(k);

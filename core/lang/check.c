@@ -167,8 +167,7 @@ static int compared_number_require(struct checker *c, const struct expr *e, cons
 				  "a %s gets its text only when it is printed; use grep",
 				  o->field.type->name);
 	if (!field_is_number(&o->field))
-		return check_fail(c, side->start,
-				  "only numbers and strings can be compared, not arrays or stacks");
+		return number_require(c, side, o);
 	if (e->op->operation != OPERATION_MATCH)
 		return 0;
 	if (o->field.type->flags & TYPE_USER_SYMBOL)
@@ -275,6 +274,10 @@ static int fetch_check(struct checker *c, const struct expr *e, struct operand *
 		return element_follow(c, e, &subscript, o);
 	case EXPR_CAST:
 		return cast_apply(c, e, o);
+	case EXPR_CONTENTS:
+		return contents_follow(c, e, o);
+	case EXPR_POINTER:
+		return address_take(c, e, o);
 	case EXPR_TYPED:
 		return type_apply(c, &e->type, e->right ? &subscript : NULL, o);
 	default:

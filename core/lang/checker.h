@@ -270,6 +270,12 @@ int member_follow(struct checker *c, struct operand *o, const char *name, bool a
 int element_follow(struct checker *c, const struct expr *e, const struct operand *index,
 		   struct operand *o);
 int cast_apply(struct checker *c, const struct expr *e, struct operand *o);
+int contents_follow(struct checker *c, const struct expr *e, struct operand *o);
+int address_take(struct checker *c, const struct expr *e, struct operand *o);
+
+/* global.c: makes the memory that e names, which may be "@SYMBOL.member" or have an offset. */
+int global_check(struct checker *c, const struct ksyms *all, const struct ksym *symbol,
+		 const struct expr *e, struct operand *out);
 
 /* operand.c */
 /* Adds an assumption of the definition to the file "sites". The text is not copied. */

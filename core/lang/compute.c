@@ -15,22 +15,18 @@ static struct operand number_new(const struct node *node, bool is_signed)
 /* Says for a message what the operand is. Returns NULL for a number. */
 static const char *kind_name(const struct operand *o)
 {
-	const struct btf_type *type = ctype_bare(o->ctype);
-
 	if (shape_is_stack(o->field.shape))
 		return "a stack";
 	if (operand_is_text(o) || o->field.type == &type_socket_descriptor ||
 	    (o->field.type->flags & TYPE_CGROUP_NAME))
 		return "a string";
-	if (o->field.shape == SHAPE_STRUCT)
+	if (field_is_number(&o->field))
+		return NULL;
+	if (o->field.shape == SHAPE_STRUCT || (o->field.parts && !ctype_element(o->ctype).btf))
 		return "a struct";
-	if (!field_is_number(&o->field))
-		return "an array";
-	/* A struct with no type given looks like a number, since it is shown as its first word. */
-	if (o->in_memory && o->field.type == type_hex(8) && btf_is_composite(type) &&
-	    ctype_size(o->ctype) > sizeof(u64))
-		return "a struct";
-	return NULL;
+	if (o->field.shape == SHAPE_COPY && !o->field.count)
+		return "floating-point, which the kernel cannot compute with";
+	return "an array";
 }
 
 int number_require(struct checker *c, const struct expr *e, const struct operand *o)

@@ -198,6 +198,7 @@ int symbol_check(struct checker *c, const struct expr *e, struct operand *out)
 	const char *module = c->site->module;
 	/* The plan of a site that waits for its module is made again before it may run. */
 	bool waits = module && !kernel_module_is_loaded(c->kernel, module);
+	char *name = arena_strdup(c->arena, e->name), *dot;
 	const struct ksym *found, *rival;
 	struct ksyms *all;
 
@@ -207,21 +208,26 @@ int symbol_check(struct checker *c, const struct expr *e, struct operand *out)
 			"a uprobe cannot read a symbol; use @+OFFSET, an offset in its file");
 	if (kernel_symbols(c->kernel, &all, c->d))
 		return diag_code(c->d);
-	found = symbol_find(c, all, e->name, &rival);
+	if (!name)
+		return diag_no_memory(c->d);
+	/* A symbol's own name may have dots, so its members are what follows the longest such name. */
+	while (!(found = symbol_find(c, all, name, &rival)) && (dot = strrchr(name, '.')))
+		*dot = '\0';
 	if (!found && !waits)
 		return symbol_unknown(c, all, e);
 	if (rival && !waits)
 		return check_fail(c, e->column,
 				  "several symbols are named %s, as at 0x%llx in %s and at 0x%llx "
 				  "in %s; write @ADDRESS",
-				  e->name, found->address, ksym_module(found) ?: "the kernel",
+				  name, found->address, ksym_module(found) ?: "the kernel",
 				  rival->address, ksym_module(rival) ?: "the kernel");
 	if (found && ksym_module(found))
 		kernel_use_add(c->kernel, ksym_module(found));
 	if (module && (!found || ksym_module(found) || !ksym_is_global(found)))
 		kernel_use_add(c->kernel, module);
-	*out = (struct operand){ .node = node_constant(c->arena, found ? found->address : 0),
-				 .is_from_kernel = true };
+	if (found)
+		return global_check(c, all, found, e, out);
+	*out = (struct operand){ .node = node_constant(c->arena, 0), .is_from_kernel = true };
 	operand_follow(c, out, e->number, false);
 	return 0;
 }

@@ -188,7 +188,7 @@ static bool field_same(const struct field *a, const struct field *b)
 	return text_same(a->name, b->name) && a->type == b->type && a->shape == b->shape &&
 	       a->size == b->size && a->is_signed == b->is_signed && a->count == b->count &&
 	       a->bit_offset == b->bit_offset && a->bit_width == b->bit_width &&
-	       names_same(a->names, b->names);
+	       names_same(a->names, b->names) && parts_same(a->parts, b->parts);
 }
 
 bool value_same(const struct value *a, const struct value *b)

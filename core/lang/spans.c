@@ -33,9 +33,10 @@ static int key_check(struct checker *c, const struct expr *e, struct value *v, s
 	if (operand_is_text(&o)) {
 		*slot = field_of_type(&type_chars, 0);
 		slot->count = LIMIT_KEY_STRING + 1;
-	} else if (slot->shape != SHAPE_INTEGER) {
+	} else if (shape_is_located(slot->shape) || (slot->parts && slot->parts->is_cut)) {
 		return check_fail(c, e->start,
-				  "a span's key is a number, a string or an array of numbers");
+				  "a span's key is a number, a string or an array of numbers, "
+				  "or a struct that is not cut");
 	} else if (slot->type->flags & (TYPE_USER_SYMBOL | TYPE_KERNEL_SYMBOL)) {
 		slot->type = type_hex(slot->size);
 	} else if (slot->type->flags & TYPE_DESCRIPTOR) {

@@ -28,6 +28,8 @@ enum expr_kind {
 	EXPR_DOT, /* left.name */
 	EXPR_INDEX, /* left[right] */
 	EXPR_CAST, /* (name,member)left */
+	EXPR_CONTENTS, /* *left */
+	EXPR_POINTER, /* &left */
 	EXPR_TYPED, /* left:type, and for bytes [right] */
 	EXPR_PREFIX, /* op left */
 	EXPR_BINARY, /* left op right */

@@ -70,3 +70,19 @@ long path_read(struct scratch *s, u64 path, void *to, u64 size)
 
 	return text ? bpf_probe_read_kernel_str(to, size, text) : -EFAULT;
 }
+
+/* Zeroes what follows a text's NUL, except in the first bytes, which it shares with other members. */
+void text_tail_clear(u8 *text, u64 size, u64 shared)
+{
+	u64 mask = ~0ULL;
+
+	ROLLED
+	for (u64 i = 0; i < size; i++) {
+		s64 byte = text[i] & mask;
+
+		if (i >= shared)
+			text[i] = byte;
+		opaque(byte);
+		mask = -byte >> 63;
+	}
+}

@@ -24,6 +24,7 @@ foreach name, needs : {
   'resolve': [check, fake_kernel],
   'runtime': check,
   'stream': check,
+  'structs': [check, fake_kernel],
   'unwind': check,
   'usyms': check,
 }
