@@ -1,120 +1,133 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A c probe samples each CPU at a steady rate. */
+/* A c probe samples each CPU by the clock, or by another of perf's events. */
 #include "base/number.h"
 #include "kernel/system.h"
-#include "source/registers.h"
+#include "source/sampler.h"
 #include "source/words.h"
 
 #define CLOCK_HZ_MAX 100000
+#define RATE_LIMIT_FILE "/proc/sys/kernel/perf_event_max_sample_rate"
 
-struct clock {
-	struct attachment attachment;
-	int *fds; /* a perf event for each CPU; NULL unless the clock is attached */
-	int failed_cpu, failure; /* the last CPU that came and got no event, and the errno; or 0 */
+/* These are perf's names, by type and in the order of their numbers. */
+static const char *const events[][PERF_COUNT_HW_MAX] = {
+	[PERF_TYPE_HARDWARE] = { "cycles cpu-cycles", "instructions", "cache-references",
+				 "cache-misses", "branches branch-instructions", "branch-misses",
+				 "bus-cycles", "stalled-cycles-frontend", "stalled-cycles-backend",
+				 "ref-cycles" },
+	[PERF_TYPE_SOFTWARE] = { "cpu-clock", NULL, "page-faults faults", "context-switches cs",
+				 "cpu-migrations migrations", "minor-faults", "major-faults",
+				 "alignment-faults", "emulation-faults" },
 };
 
-static struct clock *clock_of(struct attachment *a)
+static int event_find(const struct definition *def, struct perf_event_attr *attr, struct diag *d)
 {
-	return container_of(a, struct clock, attachment);
+	const char *name = def->target ?: "cpu-clock";
+
+	*attr = (struct perf_event_attr){ PERF_TYPE_RAW, .sample_period = def->offset,
+					  .freq = def->is_frequency };
+	if (name[0] == 'r' && name[1] && !name[1 + strspn(name + 1, "0123456789abcdef")]) {
+		attr->config = strtoull(name + 1, NULL, 16);
+		return 0;
+	}
+	target_fail(def, d, ENOENT, "no event \"%s\"; there are rHEX", name);
+	for (attr->type = 0; attr->type < ARRAY_SIZE(events); attr->type++) {
+		for (attr->config = 0; attr->config < ARRAY_SIZE(*events); attr->config++) {
+			const char *names = events[attr->type][attr->config];
+
+			if (names && word_is_in(name, names))
+				return 0;
+			diag_append(d, "%s%s", names ? " " : "", names ?: "");
+		}
+	}
+	return diag_code(d);
+}
+
+static bool is_clock(const struct definition *def)
+{
+	return !def->target || streq(def->target, "cpu-clock");
 }
 
 static int clock_parse(struct definition *def, char *word, struct diag *d)
 {
-	if (suffix_cut(word, "hz") && number_parse(word, &def->offset) && def->offset &&
-	    def->offset <= CLOCK_HZ_MAX)
-		return 0;
-	return target_fail(def, d, EINVAL,
-			   "a clock's target is a rate from 1hz to the limit of %dhz, such as 99hz",
-			   CLOCK_HZ_MAX);
+	char *number = qualifier_cut(def, word, "/");
+
+	def->target = def->qualifier;
+	def->qualifier = NULL;
+	def->is_frequency = suffix_cut(number, "hz");
+	if (!number_parse(number, &def->offset) || (s64)def->offset <= 0 ||
+	    (def->is_frequency ? def->offset > CLOCK_HZ_MAX : is_clock(def)))
+		return target_fail(
+			def, d, EINVAL,
+			"a clock's target is a rate from 1hz to the limit of %dhz, such as 99hz; "
+			"another event takes a rate or a count, as in page-faults/100",
+			CLOCK_HZ_MAX);
+	return event_find(def, &(struct perf_event_attr){}, d);
 }
 
 static void clock_print(const struct definition *def, struct text *out)
 {
-	text_printf(out, "%lluhz", def->offset);
+	text_printf(out, "%s%s%llu%s", def->target ?: "", def->target ? "/" : "", def->offset,
+		    def->is_frequency ? "hz" : "");
+}
+
+static int period_check(struct checker *c, size_t i, int column, struct operand *out)
+{
+	/* In a struct bpf_perf_event_data, the period follows the registers. */
+	*out = operand_of_number(node_context_word(c->arena, ARCH_REGISTERS_SIZE, 8),
+				 type_decimal(8, false));
+	return 0;
 }
 
 static int clock_resolve(struct resolver *r)
 {
-	const char *name = arena_printf(r->arena, "%lluhz", r->def->offset);
-	struct site_context context = { name, .traits = SITE_HAS_REGISTERS | SITE_HAS_ADDRESS };
+	static const char *fields[] = { "period" };
+	struct site_context context = { .traits = SITE_HAS_REGISTERS | SITE_HAS_ADDRESS,
+					.fields = fields,
+					.field_count = 1,
+					.field = period_check };
+	struct perf_event_attr attr;
+	struct text name = {};
+	int ret;
 
-	if (!name)
-		return diag_no_memory(r->d);
-	return site_add(r, &(struct site){ .name = name }, &context);
+	event_find(r->def, &attr, r->d);
+	if (attr.type != PERF_TYPE_SOFTWARE || is_clock(r->def))
+		context.own_trap = IN_INTERRUPT;
+	clock_print(r->def, &name);
+	context.name = text_string(&name);
+	ret = site_add(r, &(struct site){ .name = context.name }, &context);
+	text_free(&name);
+	return ret;
 }
 
 static int clock_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
 {
-	a->hook = (struct hook){ .is_about_task = true,
-				 .kind.type = BPF_PROG_TYPE_PERF_EVENT,
-				 .site = &register_ip };
-	return 0;
-}
+	struct perf_event_attr *attr = &sampler_of(a)->attr;
 
-static int clock_start(struct attachment *a, int cpu)
-{
-	const struct actions *actions = &a->def->clauses.actions;
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = NSEC_PER_SEC / a->def->offset,
-	};
-	int *fd = &clock_of(a)->fds[cpu];
-
-	if (actions->one_cpu && actions->cpu != (u64)cpu)
-		return 0;
-	*fd = perf_program_set(perf_open(&attr, -1, cpu), a->main_fd);
-	return min(*fd, 0);
+	event_find(a->def, attr, d);
+	if (is_clock(a->def)) {
+		attr->sample_period = NSEC_PER_SEC / a->def->offset;
+		attr->freq = 0;
+	}
+	return sampler_prepare(a, arming, d);
 }
 
 static int clock_attach(struct attachment *a, const struct arming *arming, struct diag *d)
 {
-	int count = arming->attacher->maps->host->cpu_count, ret = 0;
-	int *fds = malloc(count * sizeof(*fds));
+	const struct definition *def = a->def;
+	int ret = sampler_open_cpus(a, arming->attacher);
+	long most = system_number(RATE_LIMIT_FILE);
 
-	if (!fds)
-		return diag_no_memory(d);
-	clock_of(a)->fds = memset(fds, -1, count * sizeof(*fds));
-	for (int cpu = 0; !ret && cpu < count; cpu++)
-		if (arming->attacher->online[cpu])
-			ret = clock_start(a, cpu);
+	if (ret == -ENOENT || ret == -EOPNOTSUPP)
+		return target_fail(
+			def, d, EOPNOTSUPP,
+			"this machine has no counter that can sample %s; a virtual machine often has none",
+			def->target ?: "the clock");
+	if (ret == -ENOSPC)
+		return target_fail(def, d, EBUSY, "the processor's counters are all in use");
+	if (ret == -EINVAL && def->is_frequency && def->offset > (u64)most)
+		return target_fail(def, d, E2BIG,
+				   "the rate is past the limit of %ldhz in " RATE_LIMIT_FILE, most);
 	return ret ? system_refused(d, ret, "cannot start the clock") : 0;
-}
-
-static void clock_detach(struct attachment *a, const struct attacher *attacher)
-{
-	struct clock *clock = clock_of(a);
-
-	for (int cpu = 0; clock->fds && cpu < attacher->maps->host->cpu_count; cpu++)
-		fd_close(&clock->fds[cpu]);
-	free(clock->fds);
-	clock->fds = NULL;
-}
-
-static void clock_cpu_changed(struct attachment *a, const struct attacher *attacher, int cpu)
-{
-	int ret;
-
-	if (!clock_of(a)->fds)
-		return;
-	/* A per-CPU perf event stays dead when its CPU returns. */
-	fd_close(&clock_of(a)->fds[cpu]);
-	ret = attacher->online[cpu] ? clock_start(a, cpu) : 0;
-	/* A CPU that has gone again gives ENODEV, and has no samples to lose. */
-	if (!ret || ret == -ENODEV)
-		return;
-	store_release(&clock_of(a)->failed_cpu, cpu);
-	store_release(&clock_of(a)->failure, -ret);
-}
-
-static void clock_notes_print(const struct attachment *a, struct text *out)
-{
-	const struct clock *clock = container_of(a, struct clock, attachment);
-	int failure = load_acquire(&clock->failure);
-
-	if (failure)
-		text_printf(out, "note CPU %d was not sampled after it came online: %s\n",
-			    load_acquire(&clock->failed_cpu), strerror(failure));
 }
 
 const struct source source_clock = {
@@ -122,13 +135,11 @@ const struct source source_clock = {
 	.traits = SOURCE_ONE_TARGET | SOURCE_SAMPLES | SOURCE_RENEWS,
 	.help = "c clock",
 	.example = "99hz",
-	.attachment_size = sizeof(struct clock),
+	.attachment_size = sizeof(struct sampler),
 	.parse = clock_parse,
 	.print = clock_print,
 	.resolve = clock_resolve,
 	.prepare = clock_prepare,
 	.attach = clock_attach,
-	.detach = clock_detach,
-	.cpu_changed = clock_cpu_changed,
-	.notes_print = clock_notes_print,
+	SAMPLER_OPERATIONS,
 };
