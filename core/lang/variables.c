@@ -24,7 +24,7 @@ struct variable {
 		NAMES_FIELD = 2, /* a field with no NAME= is named after it */
 		YIELDS = 4, /* saved definitions mean a site's field by it, where there is one */
 	} flags;
-	u32 helper;
+	u32 helper; /* or the letter of the only kind of probe that has the variable */
 	u8 bit_offset, size; /* the part of the helper's result that is the value */
 };
 
@@ -213,6 +213,13 @@ static int var_stack(struct checker *c, const struct use *use, struct operand *o
 	return 0;
 }
 
+/* Tells whether the site is a kprobe in a function's body, which may be a breakpoint. */
+static bool is_inside_function(const struct checker *c)
+{
+	return site_is(c, SITE_HAS_REGISTERS) && site_is(c, SITE_HAS_ADDRESS) &&
+	       c->site->argument && !c->site->result && !site_is(c, SITE_AT_ENTRY);
+}
+
 static int call_stack_check(struct checker *c, const struct use *use, const struct type *type,
 			    struct operand *out)
 {
@@ -232,6 +239,9 @@ static int call_stack_check(struct checker *c, const struct use *use, const stru
 	} else if (starts_at_site) {
 		stack.number = site_is(c, SITE_AT_ENTRY) ? WALK_AT_ENTRY : WALK_ANYWHERE;
 		stack.left = c->site->link;
+		/* The kernel's own first frame lies a byte into the probed instruction. */
+		if (ARCH_KPROBE_IP_BIAS && is_inside_function(c))
+			stack.right = leaf_new(c, NODE_SITE);
 	}
 	*out = (struct operand){ .node = node_new(c->arena, stack),
 				 .field = field_of_type(type, 0) };
@@ -272,6 +282,77 @@ static int var_func(struct checker *c, const struct use *use, struct operand *ou
 	return 0;
 }
 
+/* A site that has this variable has it as a field. */
+static int var_of_others(struct checker *c, const struct use *use, struct operand *out)
+{
+	return check_fail(c, use->column, "$%s exists only in a %c probe", use->variable->name,
+			  use->variable->helper);
+}
+
+/* The low halves are enough to know the addresses by which tracers hook a return. */
+static u64 return_hooks_find(struct checker *c)
+{
+	const struct ksym *probes, *graph;
+	struct ksyms *all;
+
+	if (kernel_symbols(c->kernel, &all, c->d))
+		return 0;
+	probes = ksyms_named(all, "arch_rethook_trampoline") ?:
+			 ksyms_named(all, "__kretprobe_trampoline");
+	graph = ksyms_named(all, "return_to_handler");
+	return (probes ? probes->address << 32 : 0) | (graph ? (u32)graph->address : 0);
+}
+
+static int var_caller(struct checker *c, const struct use *use, struct operand *out)
+{
+	bool in_file = site_is(c, SITE_IN_FILE), has_registers = site_is(c, SITE_HAS_REGISTERS);
+	bool at_entry = site_is(c, SITE_AT_ENTRY), at_return = c->site->result && has_registers;
+	struct operand word = { .node = node_constant(c->arena, 0) };
+	u32 at_call = ARCH_LINK ?: ARCH_SP;
+
+	if (!at_entry && !at_return &&
+	    (!site_is(c, SITE_HAS_ADDRESS) || (ARCH_LINK && has_registers)))
+		return check_fail(c, use->column,
+				  "the caller is not known here; use $%cstack:offsets",
+				  in_file ? 'u' : 'k');
+	if ((at_entry || at_return) &&
+	    register_read_check(c, at_return ? ARCH_IP : at_call, use->column, &word))
+		return diag_code(c->d);
+	if (at_entry && !ARCH_LINK)
+		word.node = node_load(c->arena, word.node, site_word_size(c),
+				      in_file ? SPACE_USER : SPACE_KERNEL);
+	if (!in_file && !at_return)
+		word.node = node_new(c->arena,
+				     (struct node){ NODE_ROUTINE, leaf_new(c, NODE_SITE), word.node,
+						    at_entry ? return_hooks_find(c) : 0,
+						    has_registers ? "caller_find" :
+								    "trampoline_caller_find",
+						    .can_fail = true });
+	*out = operand_of_number(word.node, in_file ? &type_user_caller : &type_caller);
+	return 0;
+}
+
+static int var_context(struct checker *c, const struct use *use, struct operand *out)
+{
+	static struct named contexts[] = { { IN_TASK, "task" },
+					   { IN_SOFTIRQ, "softirq" },
+					   { IN_INTERRUPT, "irq" },
+					   { IN_NMI, "nmi" } };
+	static const struct names names = { contexts, .count = ARRAY_SIZE(contexts) };
+	struct node find = { NODE_ROUTINE,
+			     leaf_new(c, is_inside_function(c) ? NODE_SITE : NODE_CONSTANT),
+			     node_constant(c->arena, c->site->own_trap), .text = "context_find" };
+	int offset;
+
+	if (!kernel_preempt_count(c->kernel, &offset) &&
+	    kernel_offset(c->kernel, "thread_info", "preempt_count", c->d) < 0)
+		return diag_fail(c->d, EOPNOTSUPP, use->column,
+				 "$context needs the preempt_count, which this kernel's BTF lacks");
+	*out = operand_of_number(node_new(c->arena, find), type_decimal(1, false));
+	out->field.names = &names;
+	return 0;
+}
+
 static const struct variable variables[] = {
 	{ "arg", var_arg, NUMBERED, 0, 0, 0 },
 	{ "retval", var_retval, PLAIN, 0, 0, 0 },
@@ -291,6 +372,9 @@ static const struct variable variables[] = {
 	{ "container", var_container, NAMES_FIELD | YIELDS, 0, 0, 0 },
 	{ "unit", var_unit, NAMES_FIELD | YIELDS, 0, 0, 0 },
 	{ "func", var_func, NAMES_FIELD, 0, 0, 0 },
+	{ "caller", var_caller, NAMES_FIELD | YIELDS, 0, 0, 0 },
+	{ "context", var_context, NAMES_FIELD | YIELDS, 0, 0, 0 },
+	{ "period", var_of_others, NAMES_FIELD | YIELDS, 'c', 0, 0 },
 	{ "kstack", var_kstack, NAMES_FIELD, 0, 0, 0 },
 	{ "ustack", var_ustack, NAMES_FIELD, 0, 0, 0 },
 	{ "task", var_task, NAMES_FIELD, 0, 0, 0 },

@@ -6,7 +6,7 @@ if get_option('kernel_headers') != ''
     output: 'other-abi.ko',
     command: [find_program('build-other-abi'), get_option('kernel_headers'), '@PRIVATE_DIR@', '@OUTPUT@'],
     build_by_default: true)
-  foreach name : ['branches', 'decoys', 'gadget', 'shapes', 'tenant']
+  foreach name : ['branches', 'decoys', 'gadget', 'overrun', 'shapes', 'tenant']
     custom_target(name + '.ko',
       input: name + '.c',
       output: name + '.ko',

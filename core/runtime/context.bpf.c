@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* These routines give $context and $caller. */
+#include "runtime/task.h"
+
+/* A program and its trampoline put some frames on top of the site's, which is this near to it. */
+#define CALLER_FRAMES 6
+#define SITE_REACH 16
+
+/* Returns the enum context of the code that was hit, without what the probe's own trap adds. */
+u64 context_find(u64 own_trap, u64 kprobe)
+{
+	u64 count = preempt_count(), depths = count >> LINKED(host, hardirq_shift);
+	u64 nmis = depths >> DEPTH_BITS & DEPTH_MASK, irqs = (depths & DEPTH_MASK) - nmis;
+
+	/* The kernel may have made the kprobe a jump or a call. */
+	if (ARCH_TRAPS_AS_NMI && kprobe && (u8)kernel_word(kprobe) == (u8)ARCH_BREAKPOINT)
+		own_trap = IN_NMI;
+	if (own_trap && nmis)
+		nmis--;
+	else if (own_trap == IN_INTERRUPT && irqs)
+		irqs--;
+	if (nmis || irqs)
+		return nmis ? IN_NMI : IN_INTERRUPT;
+	return count & SERVING_SOFTIRQ ? IN_SOFTIRQ : IN_TASK;
+}
+
+/* Returns the frame that follows the site's, by the kernel's unwinder, or 0. */
+INLINE u64 caller_unwind(void *context, u64 site, bool in_trampoline)
+{
+	u64 frames[CALLER_FRAMES];
+
+	bpf_get_stack(context, frames, sizeof(frames), 0);
+	UNROLLED
+	for (int i = 0; i < CALLER_FRAMES - 1; i++)
+		if (frames[i] - site < SITE_REACH)
+			return frames[i + 1];
+	/* Newer kernels jump to a trampoline, so the caller follows its frame and the program's. */
+	return in_trampoline ? frames[2] : 0;
+}
+
+/* At an entry the word is the return address, unless one of the two hooks has replaced that. */
+u64 caller_find(u64 word, u64 site, void *context, u64 hooks)
+{
+	if (word && (u32)word != (u32)hooks && (u32)word != hooks >> 32)
+		return word;
+	/* With a link register, the unwinder would pass over the caller. */
+	return ARCH_LINK != 0 ? 0 : caller_unwind(context, site, false);
+}
+
+u64 trampoline_caller_find(u64 word, u64 site, void *context)
+{
+	return caller_unwind(context, site, true);
+}
