@@ -163,16 +163,21 @@ int module_check(struct diag *d)
 	return access(PMU_DIR, F_OK) ? module_find(false, d) : min(loaded_check(d), 0);
 }
 
-/* A module that is being unloaded keeps its folder for a while, but has lost its types. */
 u64 module_generation(const char *name)
 {
+	struct text list = {};
 	char path[PATH_MAX], state[16];
 	struct stat st;
+	u64 generation;
 
 	snprintf(path, sizeof(path), "/sys/module/%s/initstate", name);
-	if (system_read_start(path, state, sizeof(state)) || skip_prefix(state, "going"))
-		return 0;
-	return stat(path, &st) ? 0 : st.st_ino;
+	if (!system_read_start(path, state, sizeof(state)) && skip_prefix(state, "live"))
+		return stat(path, &st) ? 0 : st.st_ino;
+	/* A module that is held at the start of its load has no folder yet. */
+	modules_list("", &list);
+	generation = modules_list_find(text_string(&list), name);
+	text_free(&list);
+	return generation;
 }
 
 bool module_has_init_memory(const char *name)
@@ -199,8 +204,11 @@ void modules_list(const char *root, struct text *out)
 		if (!line || strstr(line, " Unloading "))
 			continue;
 		snprintf(path, sizeof(path), "%s/sys/module/%s/initstate", root, name);
-		text_printf(out, "%s %llu %s\n", name, stat(path, &st) ? 0ULL : st.st_ino,
-			    strsep(&line, " "));
+		if (strstr(line, " Loading "))
+			st.st_ino = MODULE_LOADING;
+		else if (stat(path, &st))
+			st.st_ino = 0;
+		text_printf(out, "%s %llu %s\n", name, (u64)st.st_ino, strsep(&line, " "));
 	}
 	text_free(&raw);
 }

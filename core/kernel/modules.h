@@ -10,6 +10,8 @@
 bool module_is_installed(const char *name);
 bool module_is_builtin(const char *name);
 bool module_is_loaded(const char *name);
+/* Every load has this generation until its init function has returned. */
+#define MODULE_LOADING (~0ULL)
 /* Returns 0 if the module is not loaded, and otherwise a number that differs for each load. */
 u64 module_generation(const char *name);
 /* Tells whether a module still has the memory of its __init functions. */

@@ -46,9 +46,9 @@ static int fentry_site_add(struct resolver *r, struct site *site, struct site_co
 	static const struct node result = { .kind = NODE_TRAMPOLINE_RESULT };
 	const char *refusal = NULL;
 
-	if (!context->proto_is_exact || site->by_address)
+	if (site->address && (!context->proto_is_exact || site->by_address))
 		refusal = "has no BTF of its own, which an f probe needs; use p or r";
-	else if (!arch_fits_trampoline(context->proto))
+	else if (site->address && !arch_fits_trampoline(context->proto))
 		refusal =
 			"has an argument that the kernel would misplace for an f probe; use p or r";
 	if (function_starts_programs(site->name))
@@ -114,6 +114,11 @@ static void fentry_advise(const struct attacher *attacher, struct diag *d)
 		    has_kprobes ? "a p or r probe" : "a tracepoint, from the file \"events\"");
 }
 
+static void fentry_sites_print(const struct attachment *a, struct text *out)
+{
+	function_site_print(a->sites, NULL, false, out);
+}
+
 const struct source source_fentry = {
 	.letter = 'f',
 	.traits = SOURCE_OF_FUNCTIONS | SOURCE_RETURNS_FOR_RETVAL | SOURCE_RENEWS,
@@ -126,4 +131,5 @@ const struct source source_fentry = {
 	.prepare = fentry_prepare,
 	.attach = fentry_attach,
 	.advise = fentry_advise,
+	.sites_print = fentry_sites_print,
 };

@@ -1,20 +1,64 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <ctype.h>
 #include <fnmatch.h>
+#include <stdio.h>
 
 #include "kernel/arch/arch.h"
 #include "kernel/modules.h"
 #include "process/demangle.h"
+#include "process/search.h"
 #include "source/functions.h"
 #include "source/words.h"
+
+/* Only events let their module go, or its load fail, but each takes a grace period to remove. */
+#define EVENT_SITES_MAX 512
+#define MODULE_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
 struct search {
 	struct resolver *r;
 	function_adder *add;
 	bool attaches_by_btf;
-	const char *module; /* the loaded module that the target names, if any */
 	struct ksyms *all;
+	struct definition item; /* has the qualifier and the target of one item of the list */
+	char item_text[LIMIT_LINE];
+	const char *module; /* the module that the item names, unless that is built in */
+	ksym_list found, named; /* the second has those of items that name their module */
 };
+
+static bool is_list(const struct definition *def)
+{
+	return def->target && strchr(def->target, ',');
+}
+
+/* Takes the next item off a list. A target that is no list is its only item. */
+static bool item_next(const struct definition *def, const char **rest, struct search *s)
+{
+	s->item = *def;
+	s->item.target_column += (int)(*rest - def->target);
+	if (!glob_next(rest, s->item_text))
+		return false;
+	s->item.target = qualifier_cut(&s->item, s->item_text, ":");
+	return true;
+}
+
+static int list_parse(struct definition *def, const char *list, struct diag *d)
+{
+	struct search s;
+
+	def->target = list;
+	if (def->source->traits & SOURCE_FOLLOWS_CALLS)
+		return target_fail(def, d, EINVAL, "a tree has one function for its root");
+	if (globs_have_gap(list))
+		return target_fail(def, d, EINVAL,
+				   "put commas and no blanks between the functions");
+	while (item_next(def, &list, &s)) {
+		if (strpbrk(s.item.target, "+%") || isdigit((u8)*s.item.target))
+			return target_fail(&s.item, d, EINVAL, "a list has only names and globs");
+		if (place_parse(&s.item, (char *)s.item.target, d))
+			return diag_code(d);
+	}
+	return 0;
+}
 
 int functions_parse(struct definition *def, char *word, struct diag *d)
 {
@@ -23,6 +67,8 @@ int functions_parse(struct definition *def, char *word, struct diag *d)
 	def->is_return |= suffix_cut(word, "%return");
 	if (strchr(word, '/'))
 		return target_fail(def, d, EINVAL, FILES_TAKE_PLAIN_PROBES);
+	if (strchr(word, ','))
+		return list_parse(def, word, d);
 	ret = place_parse(def, qualifier_cut(def, word, ":"), d);
 	if (!ret && !def->target && def->qualifier)
 		return target_fail(def, d, EINVAL, FUNCTION_NEEDS_NAME);
@@ -87,6 +133,8 @@ static int function_add(struct search *s, struct site *site, bool shares_name)
 	context.may_lack_result = clone_parse(site->name, &(size_t){ 0 }) & CLONE_DROPS_RESULT;
 	if (is_clone(site->name) && (shares_name || !f.btf_id))
 		context.traits = SITE_ARGUMENTS_MOVED;
+	if (is_list(r->def))
+		context.traits |= SITE_AMONG_OTHERS;
 	if (shares_name) {
 		context.traits |= SITE_SHARES_NAME;
 		return s->add(r, site, &context);
@@ -150,10 +198,21 @@ static int symbol_add(struct search *s, const struct ksym *symbol, u64 offset, b
 		refusal = kernel_forbids(r->kernel, symbol);
 	if (site.qualifier)
 		site.module = modules_list_find(kernel_modules(r->kernel), site.qualifier);
+	vec_for_each(named, &s->named)
+		site.is_named |= *named == symbol;
+	/* Sites of the second variant go through events. A module in development is not installed. */
+	site.variant = site.is_named &&
+		       (site.module == MODULE_LOADING || (s->named.count <= EVENT_SITES_MAX &&
+							  !module_is_installed(site.qualifier)));
 	if (!refusal)
 		return function_add(s, &site, ambiguous && has_namesake(s->all, symbol));
 	diag_set(r->d, EINVAL, r->def->target_column, "%s %s", symbol->name, refusal);
 	return site_skip(r, &site);
+}
+
+int ksym_order(const void *left, const void *right)
+{
+	return compare(*(const struct ksym *const *)left, *(const struct ksym *const *)right);
 }
 
 static int by_name(const void *left, const void *right)
@@ -171,9 +230,15 @@ static bool same_name_at(const ksym_list *list, size_t i, size_t j)
 static int matches_add(struct search *s, ksym_list *list)
 {
 	const struct definition *def = s->r->def;
-	size_t count = 0;
+	size_t count = 0, kept = 0;
 	int ret;
 
+	/* Two names for one address, or two items that overlap, would give each hit twice. */
+	vec_sort(list, ksym_order);
+	vec_for_each(symbol, list)
+		if (!kept || list->items[kept - 1]->address != (*symbol)->address)
+			list->items[kept++] = *symbol;
+	list->count = kept;
 	vec_for_each(symbol, list)
 		count += ksym_is_function(*symbol);
 	ret = sites_limit_check(s->r, count);
@@ -194,24 +259,30 @@ static int matches_add(struct search *s, ksym_list *list)
 	return ret;
 }
 
+/* A module that is coming or going may be freed, whoever holds it. */
+static bool is_settled(const struct search *s, const char *module)
+{
+	return !module ||
+	       (kernel_module_is_loaded(s->r->kernel, module) &&
+		modules_list_find(kernel_modules(s->r->kernel), module) != MODULE_LOADING);
+}
+
 /* Returns whether any match is a function, or a negative errno. */
-static int matches_find(struct search *s, const char *pattern, bool clones, ksym_list *out)
+static int matches_find(struct search *s, const char *pattern, bool clones)
 {
 	size_t fixed = strcspn(pattern, "*?[\\");
 	bool any = false;
 
-	out->count = 0;
 	vec_for_each(symbol, &s->all->symbols) {
 		if (fixed &&
 		    (symbol->name[0] != pattern[0] || strncmp(symbol->name, pattern, fixed) != 0))
 			continue;
 		if (fnmatch(pattern, symbol->name, 0) || !in_module(symbol, s->module) ||
-		    (clones && is_cold(symbol->name)))
+		    (clones && is_cold(symbol->name)) ||
+		    (!s->module && !is_settled(s, ksym_module(symbol))))
 			continue;
-		/* Two names for one address would give each hit twice. */
-		if (out->count && out->items[out->count - 1]->address == symbol->address)
-			continue;
-		if (vec_add(out, symbol))
+		if (vec_add(&s->found, symbol) ||
+		    (s->module && ksym_is_function(symbol) && vec_add(&s->named, symbol)))
 			return diag_no_memory(s->r->d);
 		any |= ksym_is_function(symbol);
 	}
@@ -220,25 +291,27 @@ static int matches_find(struct search *s, const char *pattern, bool clones, ksym
 
 static int absence_explain(struct search *s)
 {
+	const struct definition *def = &s->item;
 	struct resolver *r = s->r;
-	const char *name = r->def->target, *module = s->module;
+	const char *name = def->target, *module = s->module;
 	struct suggestion near = suggestion_for(name);
 	bool inlined = kernel_function(r->kernel, module, name).btf_id;
 
 	if (is_glob(name))
-		return target_fail(r->def, r->d, ENOENT,
-				   "no function matches \"%s\"; the file \"functions\" lists them",
-				   name);
+		return target_fail(
+			def, r->d, ENOENT,
+			"no function matches \"%s\"; the file \"functions\" lists them%s", name,
+			module ? "" : ", and MODULE:GLOB waits for a module");
 	vec_for_each(symbol, &s->all->symbols) {
 		const char *rest = skip_prefix(symbol->name, name);
 
 		if (rest && !*rest && !ksym_is_function(symbol))
-			return target_fail(r->def, r->d, EINVAL,
+			return target_fail(def, r->d, EINVAL,
 					   "%s is data, not a function; a field can read it as @%s",
 					   name, name);
 		if (rest && !*rest)
-			return target_fail(r->def, r->d, ENOENT,
-					   "no function %s in %s; it is in %s", name, module,
+			return target_fail(def, r->d, ENOENT, "no function %s in %s; it is in %s",
+					   name, module,
 					   ksym_module(symbol) ?: "the kernel proper");
 		inlined |= rest && *rest == '.';
 		if (ksym_is_function(symbol))
@@ -246,15 +319,15 @@ static int absence_explain(struct search *s)
 	}
 	if (inlined && module)
 		return target_fail(
-			r->def, r->d, ENOENT,
+			def, r->d, ENOENT,
 			"%s was inlined, or ran only while its module loaded, and has no code",
 			name);
 	if (inlined)
 		return target_fail(
-			r->def, r->d, ENOENT,
+			def, r->d, ENOENT,
 			"%s was inlined and has no code of its own; probe a function that calls it",
 			name);
-	diag_set(r->d, ENOENT, r->def->target_column, "no function \"%s\" in %s", name,
+	diag_set(r->d, ENOENT, def->target_column, "no function \"%s\" in %s", name,
 		 module ?: "this kernel");
 	if (!near.best && !module)
 		diag_append(
@@ -269,22 +342,22 @@ static bool hides_addresses(const struct ksyms *all)
 	return !all->symbols.count || !all->symbols.items[all->symbols.count - 1].address;
 }
 
-static int names_resolve(struct search *s)
+static int item_find(struct search *s)
 {
-	const struct definition *def = s->r->def;
-	const char *clones = arena_printf(s->r->arena, "%s.*", def->target);
-	ksym_list list = {};
-	int ret;
+	char clones[LIMIT_LINE + 2];
+	int ret = matches_find(s, s->item.target, false);
 
-	if (!clones)
-		return diag_no_memory(s->r->d);
-	ret = matches_find(s, def->target, false, &list);
-	if (!ret && !def->offset)
-		ret = matches_find(s, clones, true, &list);
-	if (ret >= 0)
-		ret = ret ? matches_add(s, &list) : absence_explain(s);
-	vec_free(&list);
-	return ret;
+	snprintf(clones, sizeof(clones), "%s.*", s->item.target);
+	if (!ret && !s->item.offset)
+		ret = matches_find(s, clones, true);
+	if (ret)
+		return min(ret, 0);
+	ret = absence_explain(s);
+	/* What one item has lost in a module's new version does not take the others away. */
+	if (!is_list(s->r->def) || !s->item.is_renewed)
+		return ret;
+	s->r->first_refusal = *s->r->d;
+	return remark_add(s->r, "note %s", s->r->d->text);
 }
 
 static int address_resolve(struct search *s)
@@ -304,37 +377,106 @@ static int address_resolve(struct search *s)
 	return symbol_add(s, symbol, def->offset - symbol->address, true);
 }
 
-static int unloaded_resolve(struct search *s)
+/* Tells whether the clauses have failed only for what a module may bring, and can do without. */
+static bool awaits_types(const struct resolver *r)
+{
+	const struct actions *a = &r->def->clauses.actions;
+
+	return r->d->code == ENOENT && !actions_use_spans(a) && !a->interval_ns &&
+	       !(r->def->source->traits & SOURCE_FOLLOWS_CALLS);
+}
+
+/* Adds the site with clauses that name nothing. Its probe gets a table, if it is to have one. */
+static int stand_in_add(struct search *s, struct site *site, struct site_context *context)
+{
+	struct resolver *r = s->r;
+	const struct definition *def = r->def;
+	struct definition *bare = arena_copy(r->arena, def, sizeof(*def));
+	int ret;
+
+	if (!bare)
+		return diag_no_memory(r->d);
+	bare->clauses = (struct clauses){};
+	if (!r->result->first_plan)
+		bare->clauses.actions.aggregate = def->clauses.actions.aggregate;
+	r->def = bare;
+	ret = s->add(r, site, context);
+	r->def = def;
+	return ret;
+}
+
+static int item_await(struct search *s)
+{
+	const char *module = s->item.qualifier, *name = s->item.target;
+	struct site site = { name, module, .offset = s->item.offset };
+	struct site_context context = { name, module,
+					.traits = is_clone(name) ? SITE_ARGUMENTS_MOVED : 0 };
+	struct resolver *r = s->r;
+	struct resolution *all = r->result;
+	size_t count = all->attachment_count, remark_count = all->remark_count;
+	bool is_installed = module_is_installed(module), stands_in;
+	char path[PATH_MAX];
+	int ret;
+
+	if (!is_installed && (module[strspn(module, MODULE_LETTERS)] || file_search(module, path) ||
+			      access("/proc/modules", F_OK)))
+		return target_fail(
+			&s->item, r->d, ENOENT,
+			"no module \"%s\" is loaded or installed, or can come; a module's "
+			"name has letters, digits and _, and a file needs a line of its own",
+			module);
+	ret = s->add(r, &site, &context);
+	stands_in = !ret && all->attachment_count == count && awaits_types(r);
+	if (stands_in) {
+		all->remark_count = remark_count;
+		ret = stand_in_add(s, &site, &context);
+	}
+	if (ret || all->attachment_count == count)
+		return ret;
+	all->attachments[count]->is_retired = stands_in || s->attaches_by_btf || is_glob(name) ||
+					      is_list(r->def) ||
+					      kernel_module_is_loaded(r->kernel, module);
+	return is_installed ? 0 : remark_add(r, "note no module %s is installed", module);
+}
+
+/* Sets s->module, and tells whether the item has to wait for that. */
+static bool item_waits(struct search *s)
+{
+	const char *module = s->item.qualifier;
+	bool is_loaded = module && kernel_module_is_loaded(s->r->kernel, module);
+	size_t count = 0;
+
+	s->module = module && (is_loaded || !module_is_builtin(module)) ? module : NULL;
+	if (is_settled(s, s->module))
+		return false;
+	vec_for_each(symbol, &s->all->symbols)
+		count += in_module(symbol, module) && ksym_is_function(symbol) &&
+			 globs_match(s->item.target, symbol->name);
+	return !is_loaded || !(s->item.source->traits & SOURCE_ENTERS_LOADS) ||
+	       count > EVENT_SITES_MAX;
+}
+
+/* The items that wait come last, so that a table gets its keys from a site that is there. */
+static int names_resolve(struct search *s)
 {
 	const struct definition *def = s->r->def;
-	struct site site = { .name = def->target,
-			     .qualifier = def->qualifier,
-			     .offset = def->offset };
-	struct site_context context = { .name = def->target, .module = def->qualifier };
+	int ret = 0;
 
-	if (!module_is_installed(def->qualifier))
-		return target_fail(def, s->r->d, ENOENT, "no module \"%s\" is loaded or installed",
-				   def->qualifier);
-	if (s->attaches_by_btf || is_glob(def->target))
-		return target_fail(def, s->r->d, ENOENT,
-				   "%s is not loaded, and only a p or r probe on one function can "
-				   "wait for it",
-				   def->qualifier);
-	if (is_clone(def->target))
-		context.traits = SITE_ARGUMENTS_MOVED;
-	return s->add(s->r, &site, &context);
+	for (const char *rest = def->target; !ret && item_next(def, &rest, s);)
+		ret = item_waits(s) ? 0 : item_find(s);
+	ret = ret ?: matches_add(s, &s->found);
+	for (const char *rest = def->target; !ret && item_next(def, &rest, s);)
+		ret = item_waits(s) ? item_await(s) : 0;
+	vec_free(&s->found);
+	vec_free(&s->named);
+	return ret;
 }
 
 int functions_resolve(struct resolver *r, function_adder *add, bool attaches_by_btf)
 {
-	const char *module = r->def->qualifier;
 	struct search s = { .r = r, .add = add, .attaches_by_btf = attaches_by_btf };
 	int ret;
 
-	if (module && kernel_module_is_loaded(r->kernel, module))
-		s.module = module;
-	else if (module && !module_is_builtin(module))
-		return unloaded_resolve(&s);
 	kernel_lock(r->kernel);
 	ret = kernel_symbols(r->kernel, &s.all, r->d);
 	if (!ret && hides_addresses(s.all))
@@ -345,4 +487,26 @@ int functions_resolve(struct resolver *r, function_adder *add, bool attaches_by_
 		ret = r->def->target ? names_resolve(&s) : address_resolve(&s);
 	kernel_unlock(r->kernel);
 	return ret;
+}
+
+void function_site_print(const struct site *site, const char *refusal, bool holds_module,
+			 struct text *out)
+{
+	u64 generation = site->qualifier ? module_generation(site->qualifier) : 0;
+	char note[128];
+
+	if (refusal)
+		site_line_print("skipped", site, refusal, out);
+	else if (site->qualifier && generation && generation != site->module)
+		site_line_print("waiting", site,
+				site->module == MODULE_LOADING ? "for its module's next load" :
+								 "to be looked up in its module",
+				out);
+	else if (site->qualifier && !generation)
+		site_line_print("waiting", site, "for its module to load", out);
+	else
+		site_line_print("attached", site, NULL, out);
+	snprintf(note, sizeof(note), HOLDS_MODULE "\n", site->qualifier ?: "");
+	if (holds_module && generation && !strstr(text_string(out), note))
+		text_puts(out, note);
 }

@@ -10,10 +10,16 @@ static u64 generation_now(const struct renewal *n, const char *module)
 	return module ? modules_list_find(n->modules.data, module) : 0;
 }
 
+/* Two loads cannot be told apart before they have finished. */
+static bool module_has_changed(const struct renewal *n, const char *module, u64 generation)
+{
+	return generation_now(n, module) != generation || generation == MODULE_LOADING;
+}
+
 static bool site_has_changed(const struct renewal *n, const struct attachment *a,
 			     const struct site *site)
 {
-	return generation_now(n, site_module(a, site)) != site->module;
+	return module_has_changed(n, site_module(a, site), site->module);
 }
 
 /* The kernel ends a probe with its module, and brings it back only if it has a name for it. */
@@ -33,7 +39,7 @@ static bool site_waits(const struct renewal *n, const struct attachment *a, cons
 static const char *changed_use_find(const struct renewal *n, const struct attachment *a)
 {
 	for (const struct module_use *use = a->uses.of; use < a->uses.of + a->uses.count; use++)
-		if (generation_now(n, use->name) != use->generation)
+		if (module_has_changed(n, use->name, use->generation))
 			return use->name;
 	return NULL;
 }
@@ -52,8 +58,10 @@ static int fresh_resolve(struct renewal *n)
 		return diag_fail(
 			d, ESTALE, 0,
 			"was probed by its address, and its module has been unloaded since");
-	if (def->qualifier && site_waits(n, first, first->sites))
+	if ((def->source->traits & SOURCE_FOLLOWS_CALLS) && def->qualifier &&
+	    site_waits(n, first, first->sites))
 		return diag_fail(d, ENOENT, 0, "%s is not loaded", def->qualifier);
+	n->target->def->is_renewed = true;
 	return definition_resolve(def, n->attacher, &n->fresh.arena, &n->fresh.resolution, d);
 }
 
@@ -131,11 +139,23 @@ static bool plan_serves(const struct attachment *a, const struct attachment *fre
 	       layouts_alike(&a->plan->layout, &fresh->plan->layout);
 }
 
-/* The kernel ran a probe on an __init function, which is gone, and does so at each load. */
-static bool awaits_next_load(const struct renewal *n, const struct attachment *a)
+/*
+ * Tells whether a site with no twin may be an __init function, which is gone. The kernel puts the
+ * probe back at each load.
+ */
+static bool awaits_next_load(const struct renewal *n, const struct attachment *a,
+			     const struct site *site)
 {
-	return n->failure.code == ENOENT && a->follows_names && a->site_count == 1 &&
-	       !a->uses.count && !a->sites[0].by_address;
+	const struct resolution *fresh = &n->fresh.resolution;
+	bool awaits = a->follows_names && !site->by_address && site->qualifier &&
+		      generation_now(n, site->qualifier) != MODULE_LOADING;
+	struct text skipped = {};
+
+	text_printf(&skipped, "skipped %s:%s ", site->qualifier ?: "", site->name);
+	for (size_t i = 0; i < fresh->remark_count; i++)
+		awaits &= !skip_prefix(fresh->remarks[i], text_string(&skipped));
+	text_free(&skipped);
+	return awaits && (!n->failure.code || n->failure.code == ENOENT);
 }
 
 static bool attachment_can_stay(const struct renewal *n, const struct attachment *a)
@@ -153,8 +173,9 @@ static bool attachment_can_stay(const struct renewal *n, const struct attachment
 		if (site_waits(n, a, site) ||
 		    !(site_has_changed(n, a, site) || changed_use_find(n, a)))
 			continue;
-		if (!twin_find(n, a, site, &fresh) || !plan_serves(a, fresh))
-			return awaits_next_load(n, a);
+		if (twin_find(n, a, site, &fresh) ? !plan_serves(a, fresh) :
+						    !awaits_next_load(n, a, site))
+			return false;
 	}
 	return any_lives;
 }
@@ -179,7 +200,8 @@ static void attachment_keep(struct renewal *n, struct attachment *a, const char 
 			site->id = twin->id;
 			if (a->uses.count && plan_serves(a, fresh))
 				a->uses = fresh->uses;
-		} else if (site_has_changed(n, a, site) && !site_waits(n, a, site)) {
+		} else if (site_has_changed(n, a, site) && !site_waits(n, a, site) &&
+			   site->module != MODULE_LOADING && n->failure.code) {
 			a->refusal = reason;
 		}
 		a->sites[kept++] = *site;
@@ -222,6 +244,8 @@ static size_t fresh_sites_trim(struct renewal *n, struct attachment *fresh)
 		else if (!site->is_served)
 			fresh->sites[kept++] = *site;
 	}
+	if (kept && fresh->sites->is_named && fresh->sites->module)
+		n->target->came_late = fresh->sites->module != MODULE_LOADING;
 	fresh->site_count = kept;
 	return kept;
 }
@@ -236,11 +260,11 @@ bool renewal_match(struct renewal *n)
 
 	for_each_attachment(a, old) {
 		if (!all_retire && attachment_can_stay(n, a)) {
-			attachment_keep(n, a, reason ?: "");
+			attachment_keep(n, a, reason);
 			any_shows |= !a->follows_names || !a->refusal;
 			continue;
 		}
-		any_changes |= !a->is_retired;
+		any_changes |= !a->is_retired || !a->refusal;
 		a->is_retired = true;
 		a->refusal = reason ?: "";
 	}

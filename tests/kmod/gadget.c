@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * A module as its developer changes it; REBUILT gives the next version. Loading it, and each write
- * to the parameter "call", call each of its functions once.
+ * to the parameter "call", call each of its functions once. With "error", the load then fails.
  */
 #include <linux/jiffies.h>
 #include <linux/module.h>
@@ -31,6 +31,8 @@ static int debug = 11;
 #define gadget_added()
 #endif
 module_param(debug, int, 0444);
+static int error;
+module_param(error, int, 0);
 static int *gadget_debug __used = &debug;
 
 static KEPT int gadget_get(struct gadget *g)
@@ -59,7 +61,7 @@ asm(".pushsection .init.text, \"ax\"; .skip 128, 0xcc; .popsection");
 static int __init early_start(void)
 {
 	nsecs_to_jiffies64(MARK + 1);
-	return call_all(NULL, NULL);
+	return call_all(NULL, NULL) ?: error;
 }
 
 static void __exit late_end(void)

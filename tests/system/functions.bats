@@ -70,3 +70,25 @@ bytes_read() { value "$T/status" pid && value "/proc/$REPLY/io" rchar:; }
 	refused 't ftrace:print' 'own output'
 	refused 't:x sched:..' 'no tracepoint'
 }
+
+# bats test_tags=soak
+@test "p, r and f take lists, whose matches may overlap" {
+	local kind
+
+	own_mount
+	for kind in p r f; do
+		ctl "$kind:$kind write_null,read_nul?,write_nul[l],read_zero count if \$pid == $BASHPID"
+	done
+	echo hello >/dev/null
+	read -r _ </dev/null || :
+	for kind in p r f; do
+		same "$(cut -d' ' -f2 "$T/probes/$kind/sites" | sort | xargs)" 'read_null read_zero write_null'
+		fields_are "$kind" count=6 'count=[1-9]*'
+	done
+	has "$(<"$T/ctl")" 'r:r write_null,read_nul?,write_nul[l],read_zero count'
+	refused 'p write_null,no_such_one' 'no function "no_such_one"'
+	refused 'p write_null,,read_null' commas
+	refused 'p write_null,read_null+5' 'only names and globs'
+	refused 'p write_null,libc:malloc' 'a line of its own'
+	refused 'p my-driver:probe' 'letters, digits and _'
+}

@@ -5,11 +5,12 @@
 # shellcheck disable=SC2016
 load helpers
 
+MODULES=${DAEMON%/*}/tests/kmod
 RINGS='[gt][ae][dn]???_rings'
 
 # plug FILE [NAME]: loads one of the tests' modules for the rest of this test.
 plug() {
-	insmod "${DAEMON%/*}/tests/kmod/$1.ko"
+	insmod "$MODULES/$1.ko"
 	defer "[ ! -d /sys/module/${2-$1} ] || { ctl '-:*' && eventually rmmod ${2-$1}; }"
 }
 
@@ -120,4 +121,38 @@ functions_of() {
 	lacks "$(<"$T/probes/late/snapshot")" early_
 	lacks "$(<"$T/probes/late/snapshot")" 'inner_start;inner_start'
 	fields_are early '*;early_start;*'
+}
+
+# bats test_tags=soak
+@test "a probe that could not be there from a module's start says so" {
+	own_mount transport=ringbuf
+	ctl 'p:id gadget:gadget_g* id=g->id' 'f:f gadget:gadget_get id=g->id'
+	like "$(<"$T/probes/f/sites")" 'waiting gadget:gadget_get for its module to load*'
+	plug gadget
+	shows id 'first calls may be missing'
+	shows f 'first calls may be missing'
+	call gadget
+	recorded id id=7
+	recorded f id=7
+}
+
+# bats test_tags=soak
+@test "a probe says so if and only if it keeps a module from being unloaded" {
+	local line module
+
+	plug gadget
+	plug decoys
+	modprobe jbd2
+	for line in 'decoys p:x decoys:*' 'decoys p:x decoy_*' 'gadget f:x gadget_get' 'jbd2 t:x jbd2_run_stats' \
+		'gadget g:x param_attr_store via gadget_*'; do
+		module=${line%% *}
+		ctl "${line#* }"
+		if [[ $(<"$T/probes/x/sites") == *"note $module cannot be unloaded"* ]]; then
+			(($(<"/sys/module/$module/refcnt") > 0)) || fail "no reference for $line"
+		else
+			same "$line $(<"/sys/module/$module/refcnt")" "$line 0"
+		fi
+		ctl -:x
+		eventually holds "/sys/module/$module/refcnt" 0
+	done
 }
