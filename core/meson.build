@@ -15,7 +15,7 @@ core_sources = files(
   'process/files.c', 'process/frames.c', 'process/inspector.c', 'process/jit.c',
   'process/mappings.c', 'process/message.c', 'process/opened.c',
   'process/process.c', 'process/search.c',
-  'process/unwind.c', 'process/usdt.c', 'process/usyms.c',
+  'process/unwind.c', 'process/usdt.c', 'process/usyms.c', 'process/variable.c',
 
   'record/aggregate.c', 'record/buffer.c', 'record/field.c', 'record/flags.c', 'record/flatten.c',
   'record/parts.c', 'record/fast_field.c', 'record/layout.c', 'record/names.c',
@@ -54,6 +54,7 @@ core_sources = files(
   'source/object/result.c', 'source/object/source.c', 'source/object/stacks.c',
   'source/object/uprobes.c', 'source/object/usage.c', 'source/object/variables.c',
   'source/probed.c', 'source/registers.c', 'source/renewal.c', 'source/sites.c',
+  'source/sampler.c', 'source/watch.c',
   'source/sources.c', 'source/syscall/catalog.c', 'source/syscall/prototype.c',
   'source/syscall/rows.c', 'source/syscall/syscall.c',
   'source/target.c', 'source/tracepoint/fields.c', 'source/tracepoint/hints.c',

@@ -1,6 +1,6 @@
 module_sources = files(
   'Kbuild', 'buffers.c', 'buffers.h', 'compat.h', 'event.c', 'event.h', 'kfuncs.c',
-  'kfuncs.h', 'pmu.c', 'ring.c', 'ring.h')
+  'kfuncs.h', 'loads.c', 'loads.h', 'pmu.c', 'ring.c', 'ring.h')
 
 if get_option('kernel_headers') != ''
   custom_target('tracefs_bpf.ko',

@@ -7,6 +7,7 @@
 #include "buffers.h"
 #include "compat.h"
 #include "kfuncs.h"
+#include "loads.h"
 #include "ring.h"
 
 static void pmu_event_destroy(struct perf_event *event)
@@ -88,11 +89,16 @@ static int __init tracefs_bpf_init(void)
 	/* First: kfuncs go with the module's BTF and need no unwinding. */
 	int ret = tracefs_bpf_kfuncs_register();
 
-	return ret ?: perf_pmu_register(&pmu, TRACEFS_MODULE_NAME, -1);
+	ret = ret ?: perf_pmu_register(&pmu, TRACEFS_MODULE_NAME, -1);
+	/* A daemon that does not find the file does without it. */
+	if (!ret)
+		proc_create(TRACEFS_MODULE_NAME "_loads", 0600, NULL, &tracefs_bpf_loads_ops);
+	return ret;
 }
 
 static void __exit tracefs_bpf_exit(void)
 {
+	remove_proc_entry(TRACEFS_MODULE_NAME "_loads", NULL);
 	perf_pmu_unregister(&pmu);
 }
 

@@ -60,6 +60,7 @@ enum context {
 	IN_TASK,
 	IN_SOFTIRQ,
 	IN_INTERRUPT,
+	IN_NMI, /* only $context tells this from what it has interrupted */
 };
 
 /* The guard (runtime/task.h) has a byte for each CPU, context, and thread id modulo this. */

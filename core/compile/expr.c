@@ -139,6 +139,13 @@ void emit_value(struct emitter *e, const struct node *n, label fault)
 	case NODE_HELPER:
 		call(c, (int)n->number);
 		break;
+	case NODE_ROUTINE:
+		emit_both(e, n->left, n->right, fault);
+		routine(c, n->text, ARG_REGISTER(R1), ARG_REGISTER(R0), ARG_REGISTER(CONTEXT),
+			ARG_NUMBER(n->number));
+		if (n->can_fail)
+			jump_if_imm(c, BPF_JEQ, R0, 0, fault);
+		break;
 	case NODE_TRAMPOLINE_ARGUMENT:
 	case NODE_TRAMPOLINE_RESULT:
 		emit_trampoline_word(e, n);

@@ -74,6 +74,11 @@ void hit_begin(struct emitter *e, label no_cpu)
 	emit_per_cpu(c, R2, e->instance->shared.fd, offsetof(struct instance_state, cpus),
 		     sizeof(struct cpu_state));
 	store(c, 8, FP, e->cpu_state, R2);
+	if (e->hook->runs_fd) {
+		emit_per_cpu(c, R2, e->hook->runs_fd, 0, sizeof(struct counters));
+		set(c, R1, 1);
+		atomic(c, BPF_ADD, R2, 0, R1);
+	}
 	c->live_registers |= 1 << COUNTS;
 }
 

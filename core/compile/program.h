@@ -18,6 +18,7 @@ struct hook {
 	/* Even in an interrupt, a hit is that of the current task, as a clock's sample is. */
 	bool is_about_task;
 	int unloads_fd; /* a struct unload_counts if the plan relies on a module, or 0 */
+	int runs_fd; /* a struct counters for each CPU, whose first word counts all runs; or 0 */
 
 	/* This gives the address of the code that was hit, where the site has one. */
 	const struct node *site;

@@ -72,6 +72,8 @@ void host_prepare_probes(struct host *h);
 int hotplug_open(struct host *h, struct diag *d);
 /* Reads the uevents that have arrived. Needs the mount lock. */
 void hotplug_read(struct host *h);
+/* Records that a module, or with NULL any, has gone since then. Needs the mount lock. */
+void module_gone(struct host *h, const char *module);
 /* The prompt thread calls this, without the mount lock, before each sleep. */
 void hotplug_check_resume(void *host);
 

@@ -13,8 +13,7 @@
 #include "host/host.h"
 #include "kernel/system.h"
 
-/* Records that a module has gone. A NULL name means that any module may have. */
-static void module_gone(struct host *h, const char *module)
+void module_gone(struct host *h, const char *module)
 {
 	if (h->ksyms)
 		ksyms_module_gone(h->ksyms, module, h->quiet_ns);

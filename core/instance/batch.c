@@ -139,6 +139,7 @@ int commands_run(struct request *request)
 	in->attacher.cancelled = never;
 	batch_settle(&b, ret);
 	batch_free(&b);
+	loads_watch(in);
 	owners_close_if_idle(in);
 	rings_close_if_idle(in);
 	in->files.is_commanded = true;

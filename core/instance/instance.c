@@ -313,6 +313,7 @@ static void end_run(struct job *job)
 		instance_count_missed(in);
 	while (in->probes)
 		probe_remove(in, in->probes);
+	loads_watch(in);
 	event_group_close(&in->events);
 	event_group_close(&in->file_events);
 	owners_close_if_idle(in);

@@ -97,6 +97,12 @@ struct instance {
 	struct scope scope;
 	u64 escapes_handled; /* the value of host_state.escapes at the last refresh */
 	u64 modules_version; /* the host's, when the probes were last resolved */
+	struct {
+		struct text names; /* as kmod/loads.c takes them; the file is open if there are any */
+		int fd;
+		struct watch watch;
+		char held[MODULE_NAME_BYTES + 8]; /* the module that waits for the control thread */
+	} loads;
 	bool scope_is_own; /* a command has set it */
 	struct timer stop_timer;
 	u64 started_ns, stopped_ns; /* the latter is 0 while it runs */
@@ -209,6 +215,8 @@ void cpus_refresh(struct instance *in);
 
 /* modules.c. Catches up with the modules that came or went. */
 void modules_follow(struct instance *in);
+/* Has the kernel hold up the loads of the modules that the probes name now. */
+void loads_watch(struct instance *in);
 
 /* rings.c. Opening does nothing if the rings are open, and closing accepts any state. */
 int rings_open(struct instance *in, struct diag *d);

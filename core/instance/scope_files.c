@@ -45,14 +45,17 @@ int target_new_under(struct instance *in, const struct scope *scope, const char 
 		used_files_find(&inspector, &users, def->written, &files, &other);
 		inspector_end(&inspector);
 	}
+	/* The line does not mean a module that is yet to come. */
+	if (!ret && files.count) {
+		target_free(*out);
+		ret = -ENOENT;
+	}
 	vec_for_each(f, &files) {
 		struct target *t;
 
 		/* The refusal of a file that the scope has says more than that of the daemon's. */
 		if (target_new_in(&in->attacher, line, start, cpu, f->path, NULL, &t, d))
 			continue;
-		if (!ret)
-			target_free(*out);
 		t->is_borrowed = f->is_borrowed;
 		*out = t;
 		ret = 0;

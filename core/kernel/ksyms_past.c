@@ -107,9 +107,11 @@ static bool lacks_function(const struct ksyms *k)
 	return false;
 }
 
-static void arrival_apply(struct ksyms *k, const struct module_arrival *a, u64 last_release_ns)
+static void arrival_apply(struct ksyms *k, const struct ksyms *old, const struct module_arrival *a,
+			  u64 last_release_ns)
 {
 	struct lifetime *lifetime = lifetime_of(k, a->module), init;
+	const struct lifetime *early = lifetime_of(old, a->module);
 	struct ksyms *freed;
 	bool is_newest;
 
@@ -120,7 +122,9 @@ static void arrival_apply(struct ksyms *k, const struct module_arrival *a, u64 l
 	is_newest = lifetime == k->lifetimes.items && a->loaded_ns == last_release_ns;
 	init = *lifetime;
 	init.known.to_ns = is_newest ? a->loaded_ns : a->loading_ns;
-	freed = module_copy(&k->freed, &init);
+	/* A table that was read during the load has all of the __init functions. */
+	freed = module_copy(early && early->known.to_ns == FOREVER ? &old->symbols : &k->freed,
+			    &init);
 	if (freed && lacks_function(freed))
 		ksyms_put(freed);
 	else
@@ -140,7 +144,7 @@ void ksyms_inherit(struct ksyms *fresh, const struct ksyms *old, u64 last_releas
 		if (lifetime->known.to_ns != FOREVER && fresh->unloaded.count < UNLOADED_KEPT)
 			unloaded_keep(fresh, module_copy(&old->symbols, lifetime));
 	while (arrival_count--)
-		arrival_apply(fresh, &arrivals[arrival_count], last_release_ns);
+		arrival_apply(fresh, old, &arrivals[arrival_count], last_release_ns);
 	vec_for_each(unloaded, &old->unloaded)
 		unloaded_keep(fresh, ksyms_get(*unloaded));
 	fresh->changes = last_release_ns ? old->changes + 1 : 0;

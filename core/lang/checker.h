@@ -7,6 +7,7 @@
 #define LANG_CHECKER_H
 
 #include "base/suggest.h"
+#include "bpf/state.h"
 #include "kernel/kernel.h"
 #include "lang/plan.h"
 #include "process/cgroup_names.h"
@@ -67,7 +68,7 @@ enum site_traits {
 	SITE_SHARES_NAME = 1 << 9, /* BTF's prototype may be that of a namesake */
 	SITE_OF_32_BITS = 1 << 10, /* its pointers and stack words have 4 bytes */
 	SITE_NUMBERS_FIELDS = 1 << 11, /* $argN and $arg* are its own fields, named argN */
-	SITE_AT_ENTRY = 1 << 12, /* it is the entry of a function in a file */
+	SITE_AT_ENTRY = 1 << 12, /* it is the entry of a function */
 	SITE_OF_SYSCALL = 1 << 13, /* $retval is its field "ret", unless it never returns */
 	SITE_AFTER_EXEC = 1 << 14, /* an exec may have replaced the memory that it points to */
 	SITE_FOLLOWS_CALLS = 1 << 15, /* it is the root of a call tree */
@@ -83,6 +84,7 @@ struct site_context {
 	unsigned int traits;
 	const struct node *file_offset; /* the site's offset in its file, with SITE_IN_FILE */
 	const struct node *result; /* $retval; NULL unless it is a return */
+	enum context own_trap; /* what the hit itself adds to the context; IN_TASK if nothing */
 	bool may_lack_result; /* the compiler may have dropped what the function returns */
 	const struct node *link; /* the return address, if a walk of the stack would miss it */
 	/* If several sites share a program, this gives the address of the hit site's name. */

@@ -27,6 +27,7 @@ enum node_kind {
 	NODE_CONTEXT_WORD, /* size bytes at offset number of it */
 	NODE_HELPER, /* what BPF helper number returns */
 	NODE_CONTEXT_HELPER, /* what such a helper returns when given the context */
+	NODE_ROUTINE, /* text(right, left, context, number); with can_fail, a result of 0 fails */
 	NODE_TRAMPOLINE_ARGUMENT, /* slot number, of an fentry or fexit program */
 	NODE_TRAMPOLINE_RESULT,
 	NODE_SITE, /* the address of the code that was hit */
@@ -56,7 +57,7 @@ enum node_kind {
 	NODE_COMM,
 	/*
 	 * The number of a stack is an enum walk_start. At an entry, left may be a frame that the
-	 * kernel would miss. At a return in a file, right is the frame to start with.
+	 * kernel would miss. If there is a right, it takes the place of the first frame.
 	 */
 	NODE_STACK,
 };

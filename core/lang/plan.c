@@ -110,9 +110,9 @@ static int parameters_add(struct checker *c, struct operands *list, int column)
 	size_t count = parameter_count(c); /* also finds the prototype */
 
 	if (!c->site->proto.btf)
-		return check_fail(c, column,
-				  "$arg* needs BTF, and %s has none; use $arg1, $arg2 and so on",
-				  c->site->name);
+		return diag_fail(c->d, c->site->module ? ENOENT : EINVAL, column,
+				 "$arg* needs BTF, and %s has none; use $arg1, $arg2 and so on",
+				 c->site->name);
 	for (size_t i = 0; i < count; i++)
 		if (parameter_add(c, list, i, column, NULL))
 			return diag_code(c->d);

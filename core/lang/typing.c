@@ -300,7 +300,8 @@ static int as_demangled(struct checker *c, const struct type_spec *spec, struct 
 	struct demangled buffer;
 	const char *name;
 
-	if (!spec->count && (shape_is_stack(o->field.shape) || o->field.type == &type_function)) {
+	if (!spec->count && (shape_is_stack(o->field.shape) || o->field.type == &type_function ||
+			     o->field.type == &type_user_caller)) {
 		o->field.demangles = true;
 		return 0;
 	}

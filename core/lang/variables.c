@@ -374,6 +374,7 @@ static const struct variable variables[] = {
 	{ "func", var_func, NAMES_FIELD, 0, 0, 0 },
 	{ "caller", var_caller, NAMES_FIELD | YIELDS, 0, 0, 0 },
 	{ "context", var_context, NAMES_FIELD | YIELDS, 0, 0, 0 },
+	{ "value", var_of_others, NAMES_FIELD | YIELDS, 'w', 0, 0 },
 	{ "period", var_of_others, NAMES_FIELD | YIELDS, 'c', 0, 0 },
 	{ "kstack", var_kstack, NAMES_FIELD, 0, 0, 0 },
 	{ "ustack", var_ustack, NAMES_FIELD, 0, 0, 0 },

@@ -485,7 +485,7 @@ static void mapped_name(const struct change *c, struct period when, u64 address,
 	else if (symbol)
 		text_puts(out, symbol->name);
 	else if (file_is_jit(c->file))
-		text_printf(out, "0x%llx", address);
+		text_printf(out, "0x%llx", address + (style == FRAME_RETURN_OFFSET));
 	else if (when.to_ns != when.from_ns && !has_offset) /* a table has one row for the file */
 		text_printf(out, *path == '/' ? "[%s]" : "%s", basename(path));
 	else
@@ -503,7 +503,7 @@ bool usyms_name(struct usyms *u, pid_t pid, struct period when, u64 address, enu
 	if (c)
 		mapped_name(c, when, address, style, out);
 	else
-		text_printf(out, "0x%llx", address);
+		text_printf(out, "0x%llx", address + (style == FRAME_RETURN_OFFSET));
 	can_change = c && file_is_jit(c->file);
 	pthread_mutex_unlock(&u->lock);
 	return can_change;

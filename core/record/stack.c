@@ -75,6 +75,21 @@ static void frame_name_print(struct sink *sink, const struct field *f)
 	sink_word_end(sink);
 }
 
+void caller_print(struct sink *sink, const struct field *f, u64 address)
+{
+	struct kname name = ksyms_find_during(sink->ksyms, address - 1, sink->when);
+	struct text *word = sink_word_begin(sink);
+
+	sink->depends_on_time |= name.depends_on_time;
+	if (f->type->flags & TYPE_USER_SYMBOL)
+		user_address_name(sink, sink->pid, address - 1, FRAME_RETURN_OFFSET);
+	else if (name.symbol)
+		text_printf(word, "%s+0x%llx", name.symbol->name, address - name.symbol->address);
+	else
+		text_printf(word, "0x%llx", address);
+	frame_name_print(sink, f);
+}
+
 static void kernel_frames_print(struct sink *sink, const struct field *f, const u8 *data,
 				size_t count, size_t *shown)
 {
@@ -90,7 +105,8 @@ static void kernel_frames_print(struct sink *sink, const struct field *f, const 
 		if (name.symbol)
 			text_puts(sink_word_begin(sink), name.symbol->name);
 		else
-			text_printf(sink_word_begin(sink), "0x%llx", address);
+			text_printf(sink_word_begin(sink), "0x%llx",
+				    f->frame_style == FRAME_OFFSET ? word_at(data, i) : address);
 		if (name.symbol && f->frame_style == FRAME_OFFSET)
 			text_printf(&sink->scratch, "+0x%llx",
 				    word_at(data, i) - name.symbol->address);

@@ -95,7 +95,7 @@ struct type {
 extern const struct type types[];
 /* Only the checker chooses these types. */
 extern const struct type type_chars, type_error_pointer, type_function, type_kstack, type_ustack,
-	type_timeval, type_tree, type_whole;
+	type_timeval, type_tree, type_whole, type_caller, type_user_caller;
 /* These are "socket" when it is given to a descriptor, and the text that goes with any. */
 extern const struct type type_socket_descriptor, type_file;
 

@@ -428,6 +428,8 @@ const struct type type_error_pointer = {
 	.print = print_error_pointer,
 	.parse = errno_parse,
 };
+const struct type type_caller = { "caller", .size = 8, TYPE_KERNEL_SYMBOL, caller_print };
+const struct type type_user_caller = { "caller", .size = 8, TYPE_USER_SYMBOL, caller_print };
 const struct type type_function = {
 	.name = "function",
 	.size = 8,

@@ -3,6 +3,7 @@
 #include "runtime/call.bpf.c"
 #include "runtime/capture.bpf.c"
 #include "runtime/cgroup.bpf.c"
+#include "runtime/context.bpf.c"
 #include "runtime/daemon.bpf.c"
 #include "runtime/field.bpf.c"
 #include "runtime/glob.bpf.c"

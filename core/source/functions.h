@@ -8,13 +8,21 @@
 /* An adder completes a context that has the name and the prototype, and adds or skips the site. */
 typedef int function_adder(struct resolver *r, struct site *site, struct site_context *context);
 
-/* Parses [MODULE:]SYMBOL[+OFFSET][%return], or an address. */
+/* Parses [MODULE:]SYMBOL[+OFFSET][%return], a list of such names, or an address. */
 int functions_parse(struct definition *def, char *word, struct diag *d);
 /*
  * A site's id is that of its function in BTF. A source that attaches by BTF may find a function
- * under another name there, and cannot wait for a module to be loaded.
+ * under another name there. A site that waits for its module has no address; if the kernel cannot
+ * wait for it, its attachment is retired from the start, until a renewal replaces that.
  */
 int functions_resolve(struct resolver *r, function_adder *add, bool attaches_by_btf);
+
+/* Prints a site's line for "sites". The refusal may be NULL. */
+void function_site_print(const struct site *site, const char *refusal, bool holds_module,
+			 struct text *out);
+
+/* Orders a ksym_list by address, for qsort(). */
+int ksym_order(const void *left, const void *right);
 
 /* Adds a note to "sites" if the function's arguments may come as a surprise. */
 int function_remarks_add(struct resolver *r, const char *name);

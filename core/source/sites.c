@@ -124,7 +124,7 @@ static int uses_take(struct resolver *r, const struct checker *c)
 	for (size_t i = 0; i < all->count; i++)
 		if (!holds_module || !streq(all->of[i].name, site->module))
 			r->uses.of[r->uses.count++] = all->of[i];
-	return 0;
+	return holds_module && site->proto.btf ? remark_add(r, HOLDS_MODULE, site->module) : 0;
 }
 
 static int plan_make(struct resolver *r, struct site_context *context, struct arena *arena,
@@ -197,7 +197,8 @@ bool attachment_suits(const struct attachment *a, const struct plan *plan, const
 		       layout_same(&a->plan->layout, &plan->layout);
 	/* A site that waits for its module has no address to be told apart by. */
 	return (a->def->source->traits & SOURCE_SHARES_PROGRAMS) && site->address &&
-	       a->sites[0].address && plan_same(a->plan, plan);
+	       a->sites[0].address && a->sites[0].variant == site->variant &&
+	       plan_same(a->plan, plan);
 }
 
 /* Sets the layout's SITE column from an attachment's first site. Fails if out of memory. */

@@ -46,7 +46,11 @@ struct definition {
 	const char *target; /* NULL where the offset alone gives the place */
 	bool is_quoted; /* the target was in quotes, and so is no glob */
 	bool omits_clones; /* a user's program reads the arguments, so they must not have moved */
-	u64 offset; /* also an address, or a clock's frequency */
+	bool is_renewed; /* it was accepted, and is being resolved again */
+	u64 offset; /* also an address, or a sample's period or frequency */
+	bool is_frequency;
+	u64 length; /* of a watchpoint; 0 if not given */
+	bool watches_reads;
 	u64 semaphore; /* for a uprobe: the file offset of an SDT counter */
 	int target_column;
 	const char *via; /* for a call tree: its globs, with commas between */
@@ -64,6 +68,7 @@ struct site {
 	u64 offset; /* in the function, if the name does not say it */
 	u64 address; /* of a kernel function; 0 while its module is not loaded */
 	bool by_address; /* the name alone is ambiguous */
+	bool is_named; /* the target names its module */
 	u64 module; /* of a kernel function: the module_generation() of that address, or 0 */
 	u64 id; /* whatever else the source needs to attach there */
 	const struct user_place *place; /* for a site in a file: all that is known of it */
@@ -171,6 +176,7 @@ enum source_traits {
 	SOURCE_IN_FILES = 1 << 6,
 	SOURCE_FOLLOWS_CALLS = 1 << 7, /* each of its records has a call tree */
 	SOURCE_RENEWS = 1 << 8, /* it is resolved again when a module comes or goes */
+	SOURCE_ENTERS_LOADS = 1 << 9, /* it can go into a module before that has started */
 };
 
 /* A source must have parse(), print(), resolve(), prepare() and attach(). Others may be NULL. */
@@ -239,11 +245,13 @@ struct source {
 /* A site takes about this much: an event with its files and a perf event, or a trampoline. */
 #define SITE_BYTES 16384
 
+#define HOLDS_MODULE "note %s cannot be unloaded while this probe is in it"
+
 #define target_fail(def, d, code, ...) diag_fail(d, code, (def)->target_column, __VA_ARGS__)
 
 /* sources.c */
 extern const struct source source_uprobe, source_kprobe, source_fentry, source_tracepoint,
-	source_syscall, source_tree, source_usdt, source_clock, source_object;
+	source_syscall, source_tree, source_usdt, source_clock, source_watch, source_object;
 /* Returns NULL if no source has the letter. */
 const struct source *source_find(char letter, const char *target);
 /* source_letters() gives the letters of all sources, in order, as a string. */

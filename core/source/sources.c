@@ -4,7 +4,7 @@
 
 static const struct source *const sources[] = {
 	&source_uprobe, &source_kprobe, &source_fentry, &source_tracepoint, &source_syscall,
-	&source_tree,	&source_usdt,	&source_clock,	&source_object,
+	&source_tree,	&source_usdt,	&source_clock,	&source_watch,	    &source_object,
 };
 
 const struct source *source_find(char letter, const char *target)

@@ -244,7 +244,7 @@ static int attachments_run(struct target *t, attachment_step *step, struct armin
 		a->refusal = arena_strndup(&t->arena, d->text, strcspn(d->text, "\n")) ?: "";
 		attachment_detach(a, arming->attacher);
 	}
-	if (any_works)
+	if (any_works || !first.code)
 		return 0;
 	*d = first;
 	return diag_code(d);
@@ -431,7 +431,10 @@ static void armed_sites_print(const struct target *t, struct text *out)
 	for_each_attachment(a, &t->resolution)
 		if (t->def->source->notes_print)
 			t->def->source->notes_print(a, out);
-	if (!t->came_late)
+	if (t->came_late && !t->def->written)
+		text_puts(out, "note the module had started before the probe was in it, "
+			       "so its first calls may be missing\n");
+	if (!t->came_late || !t->def->written)
 		return;
 	text_puts(out, "note a process mapped ");
 	escape_word(out, t->def->qualifier, strlen(t->def->qualifier));

@@ -2,7 +2,7 @@
 program_args = ['-D_GNU_SOURCE', '-fno-omit-frame-pointer', '-mno-omit-leaf-frame-pointer']
 
 foreach name : ['workload', 'seek', 'reader', 'bpf-objects', 'expressions', 'bloat', 'provoke',
-                'network']
+                'network', 'counter']
   executable(name, name + '.c', c_args: program_args,
              dependencies: dependency('threads'))
 endforeach

@@ -7,7 +7,7 @@ load transcripts
 
 setup_file() {
 	trap - DEBUG
-	cp "$BIN/shop" /run/shop
+	cp "$BIN/shop" "${DAEMON%/*}/tests/kmod/overrun.ko" /run
 	# The rest of the set-up is the guide's own text.
 	sed -n '/^cc -O1/,/^cd /{//!p}' "$TOP/docs/guide.md" | bash -e
 	mkdir -p /usr/share/tracefs
@@ -17,7 +17,7 @@ setup_file() {
 teardown_file() {
 	trap - DEBUG
 	umount /run/disk
-	rm -r /run/{shop,stock,disk,image} /usr/share/tracefs
+	rm -r /run/{shop,overrun.ko,stock,disk,image} /usr/share/tracefs
 }
 
 # section PAGE TITLE [COUNT]: runs the transcripts under the heading that starts so.
@@ -72,3 +72,6 @@ lesson() { section docs/guide.md "$1." "${2-1}"; }
 }
 
 @test "lesson 11: which container" { lesson 11 2; }
+
+# bats test_tags=needs:reference-kernel
+@test "lesson 12: a corruption" { lesson 12 2; }

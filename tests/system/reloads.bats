@@ -33,6 +33,8 @@ functions_of() {
 }
 
 @test "a rebuilt module's probes get its new types and variables, and never use the old" {
+	# With the module's transport, the kernel would wait for the daemon.
+	own_mount transport=ringbuf
 	plug gadget
 	ctl 'p:id gadget:gadget_get id=g->id debug=@debug:s32' 'r:back gadget_get id=g->id ret=$retval' \
 		'p:outside nsecs_to_jiffies64 debug=+0(@gadget_debug):s32 if n == 4242' \
@@ -123,6 +125,50 @@ functions_of() {
 	fields_are early '*;early_start;*'
 }
 
+# sites_hit NAME: of all the probe's records, in one line.
+sites_hit() { cut -d' ' -f7 "$T/probes/$1/snapshot" | sed 's/init_module/early_start/' | xargs; }
+
+@test "a glob that is written before insmod sees the init function's calls, with names" {
+	ctl 'p:all gadget:*' 'p:id gadget:gadget_g* id=g->id'
+	plug gadget
+	same "$(sites_hit all)" 'early_start gadget_get gadget_rings'
+	recorded id id=7
+}
+
+# bats test_tags=soak
+@test "globs and names wait for a module that is not installed, and see each load from its start" {
+	local name
+
+	ctl 'p:all gadget:* if $comm == "insmod"' 'p:id gadget:gadget_g* id=g->id' \
+		'r:list write_null,gadget:gadget_get g->id' 'p:kinds gadget:gadget_get do sum g->id by g->id' \
+		'p:arguments gadget:gadget_get $arg*'
+	has "$(<"$T/probes/id/sites")" 'waiting gadget:gadget_g* for its module to load' \
+		'no module gadget is installed'
+	rows kinds
+	refused 'p gadget:* $nonsense' 'no variable'
+	plug gadget
+	same "$(sites_hit all)" 'early_start gadget_get gadget_rings'
+	call gadget
+	rmmod gadget
+	fails insmod "$MODULES/gadget.ko" error=-5
+	plug gadget-rebuilt gadget
+	same "$(sites_hit all | cut -d' ' -f4-)" \
+		'early_start gadget_get gadget_rings early_start gadget_added gadget_get gadget_rings'
+	recorded id 'id=7 id=7 id=7 id=7'
+	recorded list 'arg1=7 arg1=7 arg1=7 arg1=7'
+	rows kinds
+	same "$REPLY" '28 7'
+	value_is "$T/probes/arguments/stats" recorded 4
+	for name in all id list kinds; do
+		value_is "$T/probes/$name/stats" missed 0
+		lacks "$(<"$T/probes/$name/sites")" 'may be missing'
+	done
+	rmmod gadget
+	plug gadget-rebuilt gadget
+	lacks "$(<"$T/probes/id/sites")" skipped
+	rmmod gadget
+}
+
 # bats test_tags=soak
 @test "a probe that could not be there from a module's start says so" {
 	own_mount transport=ringbuf
@@ -144,7 +190,7 @@ functions_of() {
 	plug decoys
 	modprobe jbd2
 	for line in 'decoys p:x decoys:*' 'decoys p:x decoy_*' 'gadget f:x gadget_get' 'jbd2 t:x jbd2_run_stats' \
-		'gadget g:x param_attr_store via gadget_*'; do
+		'gadget g:x param_attr_store via gadget_*' 'gadget w:x gadget:debug'; do
 		module=${line%% *}
 		ctl "${line#* }"
 		if [[ $(<"$T/probes/x/sites") == *"note $module cannot be unloaded"* ]]; then

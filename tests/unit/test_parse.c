@@ -91,7 +91,7 @@ static void test_what_is_taken_can_be_read_back(void **state)
 
 static void test_a_bad_head_is_refused(void **state)
 {
-	refused("^x f", EINVAL, "starts with p, r, f, t, s, g, u, c or b");
+	refused("^x f", EINVAL, "starts with p, r, f, t, s, g, u, c, w or b");
 	refused("p^robe f", EINVAL, "unexpected \"robe\"");
 	refused("p^5 f", EINVAL, "only an r probe takes MAXACTIVE");
 	refused("r^0 f", EINVAL, "MAXACTIVE is from 1");

@@ -37,6 +37,10 @@
 #define ARCH_ENTRY_SLACK 4
 /* A kprobe's program sees an instruction pointer this far past the probe. */
 #define ARCH_KPROBE_IP_BIAS 1
+/* The kernel's breakpoints and watchpoints count as NMIs in the preempt_count. */
+#define ARCH_TRAPS_AS_NMI true
+/* A watchpoint traps after the access, and not before it. */
+#define ARCH_WATCHES_AFTER true
 /*
  * The preempt_count is a per-CPU variable, or from Linux 6.2 to 6.14 a member of one. Where it
  * is neither, the task has it.

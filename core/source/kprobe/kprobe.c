@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "base/limits.h"
-#include "kernel/modules.h"
 #include "kernel/system.h"
 #include "source/attachment.h"
 #include "source/functions.h"
@@ -51,6 +50,8 @@ static int kprobe_site_add(struct resolver *r, struct site *site, struct site_co
 	if (r->def->is_return) {
 		context->traits |= SITE_HAS_CALLER;
 		context->result = &register_result;
+	} else if (!site->offset) {
+		context->traits |= SITE_AT_ENTRY;
 	}
 	return function_remarks_add(r, site->name) ?: site_add(r, site, context);
 }
@@ -89,7 +90,8 @@ static bool wants_multi(const struct attachment *a, const struct attacher *attac
 	size_t least = def->is_return ? (def->maxactive ?: DEFAULT_CALLS_LEAST) : 0;
 
 	return a->site_count > EVENT_SITES_PREFERRED && !def->clauses.actions.run_object &&
-	       !def->offset && slots >= least && feature_exists(attacher->kernel, FEATURE_MULTI) &&
+	       !a->sites[0].variant && !def->offset && slots >= least &&
+	       feature_exists(attacher->kernel, FEATURE_MULTI) &&
 	       multi_has_registers(attacher->kernel, a->plan, def->is_return);
 }
 
@@ -371,27 +373,14 @@ u64 kprobe_missed(const struct attachment *a, const char *event_misses)
 	return k->event.text[0] ? kprobe_misses(event_misses, &k->event) : 0;
 }
 
-static void site_state_print(const struct site *site, struct text *out)
-{
-	u64 generation = site->qualifier ? module_generation(site->qualifier) : 0;
-	const char *state = "attached", *reason = NULL;
-
-	if (site->refusal) {
-		state = "skipped";
-		reason = refusal_text(site->refusal);
-	} else if (site->qualifier && (!generation || generation != site->module)) {
-		state = "waiting";
-		reason = generation ? "to be looked up in its module" : "for its module to load";
-	}
-	site_line_print(state, site, reason, out);
-}
-
 void kprobe_sites_print(const struct attachment *a, struct text *out)
 {
 	const struct kprobe *k = kprobe_of(a);
 
 	for (size_t i = 0; i < a->site_count; i++)
-		site_state_print(&a->sites[i], out);
+		function_site_print(&a->sites[i],
+				    a->sites[i].refusal ? refusal_text(a->sites[i].refusal) : NULL,
+				    k->multi_fd > 0, out);
 	if (k->multi_fd > 0)
 		text_puts(out, "note these sites share a kprobe-multi link, "
 			       "and have no kernel event for perf\n");
@@ -403,7 +392,8 @@ void kprobe_sites_print(const struct attachment *a, struct text *out)
 const struct source source_kprobe = {
 	.letter = 'p',
 	.return_letter = 'r',
-	.traits = SOURCE_OF_FUNCTIONS | SOURCE_SHARES_PROGRAMS | SOURCE_RENEWS,
+	.traits = SOURCE_OF_FUNCTIONS | SOURCE_SHARES_PROGRAMS | SOURCE_RENEWS |
+		  SOURCE_ENTERS_LOADS,
 	.help = "p entry  r return",
 	.example = "FUNCTION",
 	.run_section = "kprobe",

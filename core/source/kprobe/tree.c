@@ -167,11 +167,6 @@ static int by_name(const void *left, const void *right)
 	return name_compare(*a, *b) ?: compare(*a, *b);
 }
 
-static int by_address(const void *left, const void *right)
-{
-	return compare(*(const struct ksym *const *)left, *(const struct ksym *const *)right);
-}
-
 /* BTF cannot tell two functions of one name apart. */
 static bool has_namesake(const ksym_list *by_names, size_t i)
 {
@@ -186,7 +181,7 @@ static void repeats_drop(struct resolver *r, ksym_list *list)
 {
 	size_t kept = 0;
 
-	vec_sort(list, by_address);
+	vec_sort(list, ksym_order);
 	vec_for_each(symbol, list) {
 		if (!kept || (*symbol)->address != list->items[kept - 1]->address)
 			list->items[kept++] = *symbol;
@@ -212,6 +207,8 @@ static int functions_take(struct resolver *r, ksym_list *found, struct via *via)
 			continue;
 		if (!has_namesake(found, i))
 			f = kernel_function(r->kernel, ksym_module(symbol), symbol->name);
+		if (ksym_module(symbol) && remark_add(r, HOLDS_MODULE, ksym_module(symbol)))
+			return diag_code(r->d);
 		via->addresses[via->count] = symbol->address;
 		via->forms[via->count++] = result_form(f.proto);
 	}

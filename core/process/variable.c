@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "process/binary.h"
+#include "process/debug.h"
+#include "process/inspector.h"
+#include "process/mappings.h"
+#include "process/variable.h"
+
+/* Returns how many variables of that name the table has, at different addresses. */
+static int table_search(struct elf_file *f, u32 type, const char *name, struct user_variable *v)
+{
+	struct elf_table table = elf_table_read(f, elf_section_of_type(f, type));
+	int count = 0;
+	GElf_Sym sym;
+
+	for (int i = 0; table.names && gelf_getsym(table.entries, i, &sym); i++) {
+		if (GELF_ST_TYPE(sym.st_info) != STT_OBJECT || sym.st_shndx == SHN_UNDEF ||
+		    !streq(elf_name(table.names, sym.st_name), name))
+			continue;
+		count += sym.st_value != v->address;
+		v->address = sym.st_value;
+		v->size = sym.st_size;
+	}
+	return count;
+}
+
+static int variable_task(struct message *given, struct message *answer, struct diag *d)
+{
+	const char *path = message_take_string(given), *name = message_take_string(given);
+	int fd = regular_file_open(path, d), count;
+	struct user_variable v = {};
+	struct binary binary = {};
+	struct debug_file debug;
+	struct elf_file f;
+
+	if (fd < 0 || fstat(fd, &v.file) || !realpath(path, v.path))
+		return fd < 0 ? fd : diag_errno(d, errno, "cannot open %s", path);
+	inspector_drop_privileges();
+	if (elf_file_open(&f, fd, budget_limit(), path, d))
+		return diag_code(d);
+	count = table_search(&f, SHT_SYMTAB, name, &v) ?: table_search(&f, SHT_DYNSYM, name, &v);
+	if (!count && debug_file_open(&debug, &f, "", path))
+		count = table_search(&debug.elf, SHT_SYMTAB, name, &v);
+	if (count != 1 || binary_segments_read(&binary, &f) || !binary.code.count)
+		return diag_fail(d, ENOENT, 0, "%s has %s \"%s\"; a thread's own cannot be watched",
+				 path, count > 1 ? "several variables" : "no variable", name);
+	v.code_shift = binary.code.items->address - binary.code.items->offset;
+	message_put(answer, &v, sizeof(v));
+	return 0;
+}
+
+int variable_find(const char *path, const char *name, struct user_variable *out, struct diag *d)
+{
+	struct message given = {}, answer;
+	struct inspector inspector = {};
+	const struct user_variable *found;
+	int ret;
+
+	message_put_string(&given, path);
+	message_put_string(&given, name);
+	ret = inspector_run(&inspector, path, variable_task, &given, &answer, d);
+	inspector_end(&inspector);
+	found = message_take(&answer, sizeof(*found));
+	if (found && memchr(found->path, 0, sizeof(found->path)))
+		*out = *found;
+	else
+		ret = ret ?: inspector_answer_refuse(path, d);
+	message_free(&answer);
+	return ret;
+}
+
+struct placing {
+	const struct user_variable *variable;
+	u64 address;
+};
+
+/* On an overlay and on btrfs, a mapping has another device than stat() gives. */
+static void mapping_try(void *context, const struct mapping *m)
+{
+	struct placing *p = context;
+	const struct user_variable *v = p->variable;
+
+	if (!p->address && m->inode == v->file.st_ino &&
+	    (m->device == v->file.st_dev || streq(m->path, v->path)))
+		p->address = m->start - m->offset - v->code_shift + v->address;
+}
+
+u64 variable_address_in(const struct user_variable *v, pid_t pid)
+{
+	struct placing p = { v, 0 };
+
+	mappings_visit(pid, mapping_try, &p);
+	return p.address;
+}
