@@ -47,6 +47,11 @@ void emit_span_take(struct emitter *e, label unmatched)
 	routine_call(c, "span_count_unmatched", NULL, 0);
 	jump(c, unmatched);
 	label_here(c, taken);
+	/* The clock costs as much as all the rest of an end. */
+	if (!e->plan->uses_span_latency)
+		return;
+	routine(c, "call_latency", ARG_WORD(FP, e->span_times + IN_TIMES(since)));
+	store(c, 8, FP, e->span_times + IN_TIMES(latency), R0);
 }
 
 void emit_span_absence(struct emitter *e, label inside)
@@ -54,10 +59,21 @@ void emit_span_absence(struct emitter *e, label inside)
 	struct code *c = &e->code;
 
 	emit_key(e, &e->plan->taken_keys, inside);
-	map_handle(c, R1, e->maps->taken->fd);
-	lea(c, R2, RECORD, IN_SCRATCH(key));
-	call(c, BPF_FUNC_map_lookup_elem);
+	c->linkage.span = e->maps->taken;
+	routine(c, "span_find", ARG_ADDRESS(RECORD, IN_SCRATCH(key)));
 	jump_if_imm(c, BPF_JNE, R0, 0, inside);
+}
+
+void emit_entry_stamp(struct emitter *e)
+{
+	struct code *c = &e->code;
+
+	load(c, 8, R1, RECORD, IN_SCRATCH(cursor));
+	alu_imm(c, BPF_ADD, R1, HEADER);
+	store(c, 2, RECORD, IN_HEADER(size), R1);
+	call(c, BPF_FUNC_get_smp_processor_id);
+	store(c, 4, RECORD, IN_HEADER(lost), R0);
+	emit_stamp(e);
 }
 
 static void emit_entry_fill(struct emitter *e)
@@ -72,12 +88,7 @@ static void emit_entry_fill(struct emitter *e)
 	for (size_t i = 0; i < kept->layout.field_count; i++)
 		emit_store(e, &kept->values[i]);
 	emit_identity(e, kept->layout.id);
-	load(c, 8, R1, RECORD, IN_SCRATCH(cursor));
-	alu_imm(c, BPF_ADD, R1, HEADER);
-	store(c, 2, RECORD, IN_HEADER(size), R1);
-	call(c, BPF_FUNC_get_smp_processor_id);
-	store(c, 4, RECORD, IN_HEADER(lost), R0);
-	emit_stamp(e);
+	emit_entry_stamp(e);
 }
 
 void emit_span_begin(struct emitter *e)

@@ -5,9 +5,12 @@
 #include "bpf/programs.h"
 #include "kernel/system.h"
 #include "record/record.h"
+#include "runtime/span.h"
 #include "state/span.h"
 
 #define BATCH_BYTES_MIN (256 << 10)
+/* Slots only save time, so a span has them only if this many times their size is free. */
+#define SLOTS_AFFORDED 32
 
 const char *const span_counter_names[SPAN_COUNTERS] = {
 	"begun", "ended", "replaced", "open", "unmatched",
@@ -44,16 +47,16 @@ struct span *span_get(struct span *s)
 void span_count(const struct span *s, u64 out[SPAN_COUNTERS])
 {
 	const struct span_counts *counts = s->maps.counts.memory;
-	u64 opened = 0;
+	s64 opened = 0;
 
 	memset(out, 0, SPAN_COUNTERS * sizeof(*out));
 	for (int cpu = 0; cpu < s->cpu_count; cpu++) {
 		out[SPAN_ENDED] += load_acquire(&counts[cpu].ended);
 		out[SPAN_REPLACED] += load_acquire(&counts[cpu].replaced);
 		out[SPAN_UNMATCHED] += load_acquire(&counts[cpu].unmatched);
-		opened += load_acquire(&counts[cpu].opened);
+		opened += (s64)load_acquire(&counts[cpu].opened);
 	}
-	out[SPAN_OPEN] = max(opened, out[SPAN_ENDED]) - out[SPAN_ENDED];
+	out[SPAN_OPEN] = max(opened - (s64)out[SPAN_ENDED], 0);
 	out[SPAN_BEGUN] = out[SPAN_ENDED] + out[SPAN_REPLACED] + out[SPAN_OPEN];
 }
 
@@ -65,11 +68,31 @@ static size_t open_count(const struct span *s)
 	return counts[SPAN_OPEN];
 }
 
+#define for_each_slot(slot, maps)                                              \
+	for (struct span_slot *slot = (maps)->slots.memory;                    \
+	     slot && (void *)slot < (maps)->slots.memory + (maps)->slots.size; \
+	     slot = (void *)slot + (maps)->slot_size)
+
+/* Frees the slots, and gives back what the programs have claimed for the other entries. */
+static void entries_release(struct span *s)
+{
+	size_t hashed = open_count(s);
+
+	for_each_slot(slot, &s->maps) {
+		hashed -= !!(slot->state & SLOT_FULL);
+		store_release(&slot->state, slot->state + (slot->state & SLOT_FULL));
+		slot->hashed = 0;
+	}
+	budget_give(hashed * s->maps.entry_bytes);
+}
+
 static void map_close(struct span *s)
 {
 	if (s->maps.fd >= 0)
-		budget_give(open_count(s) * s->maps.entry_bytes);
+		entries_release(s);
 	fd_close(&s->maps.fd);
+	shared_close(&s->maps.slots);
+	s->maps.slot_size = 0;
 	charge_release(&s->charge);
 }
 
@@ -145,22 +168,19 @@ static int by_age(const void *left, const void *right)
 		       compare(a->record->lost, b->record->lost);
 }
 
-/*
- * Keeps the used part of an item that program_load_span_reader() has written, unless the item is
- * torn or belongs to another batch.
- */
-static int item_take(const struct span_maps *maps, u8 *item, size_t size, struct open_spans *out)
+/* Keeps a copy of the used part of an entry behind its key, unless that is of another batch. */
+static int entry_take(const struct span_maps *maps, u8 *key, size_t room, struct open_spans *out)
 {
-	struct tracefs_record *record = (void *)(item + sizeof(u64) + maps->key_size);
+	struct tracefs_record *record = (void *)(key + maps->key_size);
 	u8 *copy;
 
-	if (memcmp(item, item + size - sizeof(u64), sizeof(u64)) != 0 ||
-	    record->time_ns < out->begun.from_ns || record->time_ns > out->begun.to_ns)
+	if (record->time_ns < out->begun.from_ns || record->time_ns > out->begun.to_ns)
 		return 0;
+	if (out->batch_arena.size > room)
+		return -E2BIG;
 	if (record->size < sizeof(*record) || record->size > maps->value_size)
 		record->size = maps->value_size;
-	copy = arena_copy(&out->batch_arena, item + sizeof(u64),
-			  maps->key_size + TRACEFS_PADDED(record->size));
+	copy = arena_copy(&out->batch_arena, key, maps->key_size + TRACEFS_PADDED(record->size));
 	if (!copy)
 		return -ENOMEM;
 	return vec_add(&out->batch, (struct open_span){ copy, (void *)(copy + maps->key_size) });
@@ -194,9 +214,19 @@ static int entries_read(const struct span_maps *maps, struct kernel *kernel, str
 		fd_close(&fd);
 		return ret;
 	}
+	for_each_slot(slot, maps) {
+		u64 state = load_acquire(&slot->state);
+
+		if (ret || !(state & SLOT_FULL))
+			continue;
+		memcpy(item, (u8 *)slot + offsetof(struct span_slot, key), size - 2 * sizeof(u64));
+		if (__sync_fetch_and_add(&slot->state, 0) == state)
+			ret = entry_take(maps, (u8 *)item, room, out);
+	}
+	/* An item is torn if it does not end with the time that it starts with. */
 	while (!ret && fread(item, size, 1, file))
-		ret = out->batch_arena.size > room ? -E2BIG :
-						     item_take(maps, (u8 *)item, size, out);
+		if (item[0] == item[size / sizeof(u64) - 1])
+			ret = entry_take(maps, (u8 *)&item[1], room, out);
 	ret = ret ?: -ferror(file) * EIO;
 	fclose(file);
 	return ret;
@@ -298,16 +328,28 @@ static int entries_move(struct span *s, const struct span_maps *to, struct kerne
 	return ret;
 }
 
+/* The span must be empty. A small room is meant as a limit, which slots would pass. */
+static void slots_open(struct span_maps *maps, size_t room)
+{
+	size_t each = ALIGN(offsetof(struct span_slot, entry) + maps->value_size, 64);
+	size_t bytes = each << SPAN_SLOTS_LOG;
+	struct diag ignored;
+
+	if (room >= DEFAULT_KEYS && maps->key_size == sizeof(u64) &&
+	    budget_allows(SLOTS_AFFORDED * bytes, CLAIM_LASTING) &&
+	    !shared_open(&maps->slots, "tracefs_slots", bytes, &ignored))
+		maps->slot_size = each;
+}
+
 int span_map_make(struct span *s, struct kernel *kernel, size_t key_size, size_t value_size,
 		  size_t room, struct diag *d)
 {
-	struct span_maps fresh = s->maps;
+	struct span_maps fresh = { .key_size = key_size,
+				   .value_size = max(value_size, s->maps.value_size) };
 	size_t open = open_count(s);
 	struct charge charge = {};
 	int ret;
 
-	fresh.key_size = key_size;
-	fresh.value_size = max(value_size, s->maps.value_size);
 	if (open > room)
 		return diag_fail(d, ENOSPC, 0,
 				 "%zu of the span %s are open, more than that has room for", open,
@@ -331,6 +373,8 @@ int span_map_make(struct span *s, struct kernel *kernel, size_t key_size, size_t
 	s->maps.key_size = fresh.key_size;
 	s->maps.value_size = fresh.value_size;
 	s->maps.entry_bytes = fresh.entry_bytes;
+	if (!open)
+		slots_open(&s->maps, room);
 	s->charge = charge;
 	s->room = room;
 	pthread_mutex_unlock(&s->entries_lock);
@@ -343,7 +387,7 @@ int span_clear(struct span *s)
 
 	if (ret)
 		return ret;
-	budget_give(open_count(s) * s->maps.entry_bytes);
+	entries_release(s);
 	memset(s->maps.counts.memory, 0, s->maps.counts.size);
 	return 0;
 }

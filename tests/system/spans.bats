@@ -159,7 +159,7 @@ sums_hold() {
 
 	begin
 	end offset 'do count'
-	"$BIN/waits" flood 0 20000 300 >wanted
+	"$BIN/waits" flood 0 20000 3000 >wanted
 	same "$(xargs <"$T/spans/s/stats")" "$(<wanted)"
 	ctl clear
 	for cpu in 0 1; do spawn "$BIN/waits" flood "$cpu" 20000 300 >"made$cpu" && floods+=("$!"); done
@@ -170,6 +170,22 @@ sums_hold() {
 	accounted b "$begins"
 	value "$T/spans/s/stats" unmatched
 	accounted e $((ends - REPLY))
+}
+
+@test "CPUs that race for few keys leave no key open twice, and no end has another key's fields" {
+	local cpu floods=()
+
+	begin 'n=offset'
+	end offset 'do sum (s.n != offset)'
+	for cpu in 0 1; do spawn "$BIN/waits" flood "$cpu" 20000 2 >/dev/null && floods+=("$!"); done
+	finish "${floods[@]}"
+	"$BIN/waits" end 0 1
+	ctl stop
+	value_is "$T/spans/s/stats" open 0
+	value_is "$T/probes/b/stats" lost 0
+	sums_hold
+	rows e
+	same "$REPLY" 0
 }
 
 @test "a span's memory is claimed entry by entry, and given back" {
@@ -189,9 +205,13 @@ sums_hold() {
 	echo "t:b $ON offset \$kstack if fd == 801 do begin s by offset" >&5
 	value "$T/status" memory empty
 	# Its room, if it were taken ahead, would be 70 MiB.
-	((empty - before < 2 << 20))
+	((empty - before < 3 << 20))
+	# Its slots were taken ahead, and these keys fall on every one.
 	"$BIN/waits" begin {1..4000}
-	value_is "$T/status" memory $((empty + 4000 * 2048))
+	value_is "$T/status" memory $((empty + (4000 - 1024) * 2048))
+	echo clear >&5
+	value_is "$T/status" memory "$empty"
+	"$BIN/waits" begin {1..4000}
 	ctl -:b
 	value "$T/status" memory
 	((REPLY - before < 512 << 10))
