@@ -7,31 +7,28 @@
 #define IN_ROW(member) ((int)offsetof(struct syscall_row, member))
 #define ROW_AT(e) ((e)->entry + IN_ENTRY(arguments) + 8 * SAVED_ROW)
 
-/* These are offsets in the contexts of the two kinds of program. */
+/* These are offsets in the contexts of the programs. */
 #define ENTRY_NUMBER 8
-#define RAW_RESULT 8
-#define EVENT_RESULT 16
+static const int result_offsets[] = { [BPF_PROG_TYPE_RAW_TRACEPOINT] = 8,
+				      [BPF_PROG_TYPE_TRACEPOINT] = 16,
+				      [BPF_PROG_TYPE_KPROBE] = ARCH_RETVAL };
 
 /* Until a record is claimed, its register holds the call's place in row_numbers. */
 #define PLACE RECORD
 
-static bool hook_is_raw(const struct hook *hook)
-{
-	return hook->kind.type == BPF_PROG_TYPE_RAW_TRACEPOINT;
-}
-
-/* Tells whether the plan serves any call that returns, or any that does not. */
+/* Tells whether the plan serves any call that is a hit at its return, or any other. */
 static bool plan_is_used(const struct syscall_spec *spec, size_t plan, bool returns)
 {
 	vec_for_each(row, &spec->rows)
-		if (row->plan == plan && !(row->flags & ROW_NEVER_RETURNS) == returns)
+		if (row->plan == plan && !(row->flags & ROW_HITS_AT_ENTRY) == returns)
 			return true;
 	return false;
 }
 
 static struct emitter emitter_begin(const struct syscall_spec *spec, bool returns)
 {
-	struct emitter e = emitter_for(spec->maps, spec->hook, spec->plans.items[0]->actions);
+	struct emitter e =
+		emitter_for(spec->maps, &spec->hooks[returns], spec->plans.items[0]->actions);
 	struct code *c = &e.code;
 
 	e.in_scratch = true;
@@ -42,7 +39,7 @@ static struct emitter emitter_begin(const struct syscall_spec *spec, bool return
 	e.latency = frame_alloc(c, 8);
 	if (e.actions->taken.name)
 		e.span_times = frame_alloc(c, sizeof(struct span_times));
-	for (size_t i = 0; !e.spare && i < spec->plans.count; i++)
+	for (size_t i = 0; !spec->only_counts && !e.spare && i < spec->plans.count; i++)
 		if (plan_is_used(spec, i, returns) && !spec->plans.items[i]->is_prefilled)
 			e.spare = frame_alloc(c, 8);
 	alu(c, BPF_MOV, CONTEXT, R1);
@@ -68,33 +65,19 @@ static void emit_registers(struct emitter *e)
 {
 	struct code *c = &e->code;
 
-	if (hook_is_raw(e->hook)) {
-		load(c, 8, R3, CONTEXT, 0);
-		return;
-	}
 	call(c, BPF_FUNC_get_current_task_btf);
 	alu(c, BPF_MOV, R1, R0);
 	call(c, BPF_FUNC_task_pt_regs);
 	alu(c, BPF_MOV, R3, R0);
 }
 
-/* Leaves the task in R0, and the address of its count of open calls in R1. */
-static void emit_open_count(struct code *c, const struct syscall_spec *spec)
+/* Loads the call's number, which the kernel takes for an int. */
+static void emit_number(struct emitter *e, enum reg to)
 {
-	call(c, BPF_FUNC_get_current_task);
-	set(c, R2, GOLDEN_RATIO);
-	alu(c, BPF_MUL, R2, R0);
-	alu_imm(c, BPF_RSH, R2, 64 - OPEN_COUNTS_LOG);
-	alu_imm(c, BPF_LSH, R2, 3);
-	map_address(c, R1, spec->open_counts_fd, 0);
-	alu(c, BPF_ADD, R1, R2);
-}
-
-static void emit_open_count_add(struct code *c, const struct syscall_spec *spec, int step)
-{
-	emit_open_count(c, spec);
-	set(c, R2, step);
-	atomic(c, BPF_ADD, R1, 0, R2);
+	if (e->hook->kind.type != BPF_PROG_TYPE_KPROBE)
+		return load(&e->code, 4, to, CONTEXT, ENTRY_NUMBER);
+	emit_registers(e);
+	load(&e->code, 4, to, R3, ARCH_SYSCALL_NUMBER);
 }
 
 /* Makes row number R1, counted from 0, the hit's row. */
@@ -157,8 +140,7 @@ static void emit_place(struct emitter *e, const struct syscall_spec *spec)
 	struct code *c = &e->code;
 	label known = label_new(c), native = label_new(c);
 
-	/* The kernel takes the number for an int. */
-	load(c, 4, PLACE, CONTEXT, ENTRY_NUMBER);
+	emit_number(e, PLACE);
 	jump_if_imm(c, BPF_JLT, PLACE, SYSCALL_NUMBERS, known);
 	set(c, PLACE, SYSCALL_NUMBERS - 1);
 	label_here(c, known);
@@ -171,15 +153,6 @@ static void emit_place(struct emitter *e, const struct syscall_spec *spec)
 	label_here(c, native);
 }
 
-/* Leaves in R1 the number that row_numbers has at PLACE. */
-static void emit_row_number(struct code *c, const struct syscall_spec *spec)
-{
-	constant_address(c, R1, spec->row_numbers, sizeof(spec->row_numbers));
-	alu(c, BPF_ADD, R1, PLACE);
-	alu(c, BPF_ADD, R1, PLACE);
-	load(c, 2, R1, R1, 0);
-}
-
 /* Moves the place of a socketcall on to the call that its first argument chooses. */
 static void emit_socketcall_choice(struct emitter *e, int socketcall)
 {
@@ -189,8 +162,7 @@ static void emit_socketcall_choice(struct emitter *e, int socketcall)
 
 	jump_if_imm(c, BPF_JNE, PLACE, socketcall, done);
 	emit_registers(e);
-	alu_imm(c, BPF_ADD, R3, offsets[0]);
-	emit_read_word(e, SPACE_OWN, 4, NO_LABEL);
+	load(c, 4, R0, R3, offsets[0]);
 	jump_if_imm(c, BPF_JGE, R0, SYSCALL_NUMBERS, done);
 	lea(c, PLACE, R0, ABI_SOCKETCALL * SYSCALL_NUMBERS);
 	label_here(c, done);
@@ -202,31 +174,40 @@ static void emit_entry_admission(struct emitter *e, const struct syscall_spec *s
 {
 	int socketcall = syscall_number(ABI_32_BITS, "socketcall");
 	struct code *c = &e->code;
-	label traced = label_new(c);
 
 	emit_place(e, spec);
 	if (socketcall >= 0)
-		jump_if_imm(c, BPF_JEQ, PLACE, SYSCALL_NUMBERS + socketcall, traced);
-	emit_row_number(c, spec);
-	jump_if_imm(c, BPF_JEQ, R1, 0, untraced);
-	label_here(c, traced);
-	if (!actions_follow_span(e->actions))
-		emit_scope(e, true, untraced);
-
-	hit_begin(e, untraced);
-	hit_check_switch(e);
-	if (socketcall >= 0)
 		emit_socketcall_choice(e, SYSCALL_NUMBERS + socketcall);
-	emit_row_number(c, spec);
+	constant_address(c, R1, spec->row_numbers, sizeof(spec->row_numbers));
+	alu(c, BPF_ADD, R1, PLACE);
+	alu(c, BPF_ADD, R1, PLACE);
+	load(c, 2, R1, R1, 0);
 	alu_imm(c, BPF_SUB, R1, 1);
 	store(c, 8, FP, row, R1);
-	emit_row_save(e, spec, e->out.uncounted);
+	emit_row_save(e, spec, untraced);
+	if (!actions_follow_span(e->actions))
+		emit_scope(e, true, untraced);
+	hit_begin(e, untraced);
+	hit_check_switch(e);
 	if (!actions_follow_span(e->actions))
 		emit_pid_test(c, &e->host->excluded, e->out.early[COUNT_EXCLUDED]);
 	label_here(c, e->out.admitted);
 }
 
-static void emit_opening(struct emitter *e, const struct syscall_spec *spec)
+static void emit_capture_begin(struct emitter *e, int row)
+{
+	struct code *c = &e->code;
+
+	emit_registers(e);
+	routine(c, "capture_begin", ARG_SCRATCH, ARG_WORD(FP, ROW_AT(e)), ARG_REGISTER(R3));
+	jump_if_imm(c, BPF_JEQ, R0, false, e->out.unsent[LOSS_DATA]);
+	load(c, 8, R1, FP, row);
+	store(c, 2, RECORD, IN_CAPTURE(row), R1);
+	emit_number(e, R1);
+	store(c, 4, RECORD, IN_CAPTURE(number), R1);
+}
+
+static void emit_opening(struct emitter *e)
 {
 	struct code *c = &e->code;
 	label opened = label_new(c);
@@ -234,45 +215,39 @@ static void emit_opening(struct emitter *e, const struct syscall_spec *spec)
 	emit_identity(e, 0);
 	emit_row_load(e, 2, R1, IN_ROW(open_id));
 	store(c, 2, RECORD, IN_HEADER(id), R1);
-	call(c, BPF_FUNC_get_smp_processor_id);
-	store(c, 4, RECORD, IN_HEADER(lost), R0);
 	/* The key is the task itself, whose ids change when it execs from a thread. */
 	call(c, BPF_FUNC_get_current_task);
 	store(c, 8, RECORD, IN_SCRATCH(key), R0);
-	emit_stamp(e);
+	emit_entry_stamp(e);
 	c->linkage.span = e->maps->calls;
 	routine(c, "span_begin", ARG_ADDRESS(RECORD, IN_SCRATCH(key)), ARG_REGISTER(RECORD));
 	jump_if_imm(c, BPF_JEQ, R0, OUTCOME_DONE, opened);
 	hit_lose(e, e->out.unsent, LOSS_SPAN);
 	label_here(c, opened);
-	emit_open_count_add(c, spec, 1);
 }
 
 int program_load_syscall_entry(const struct syscall_spec *spec, struct diag *d)
 {
 	struct emitter emitter = emitter_begin(spec, false), *e = &emitter;
 	struct code *c = &e->code;
-	label untraced = label_new(c), last = label_new(c);
-	label released = label_new(c);
+	label untraced = label_new(c), is_hit = label_new(c), released = label_new(c);
 	int row = frame_alloc(c, 8);
 
 	emit_entry_admission(e, spec, row, untraced);
 	hit_claim(e, 0);
-	emit_registers(e);
-	routine(c, "capture_begin", ARG_SCRATCH, ARG_WORD(FP, ROW_AT(e)), ARG_REGISTER(R3));
-	jump_if_imm(c, BPF_JEQ, R0, false, e->out.unsent[LOSS_DATA]);
-	load(c, 8, R1, FP, row);
-	store(c, 2, RECORD, IN_CAPTURE(row), R1);
-	load(c, 8, R1, CONTEXT, ENTRY_NUMBER);
-	store(c, 4, RECORD, IN_CAPTURE(number), R1);
+	if (!spec->only_counts)
+		emit_capture_begin(e, row);
 	emit_row_load(e, 1, R1, IN_ROW(flags));
-	jump_if_imm(c, BPF_JSET, R1, ROW_NEVER_RETURNS, last);
-	emit_opening(e, spec);
+	jump_if_imm(c, BPF_JSET, R1, ROW_HITS_AT_ENTRY, is_hit);
+	if (spec->any_returns && spec->only_counts)
+		emit_capture_begin(e, row);
+	if (spec->any_returns)
+		emit_opening(e);
 	label_here(c, released);
 	hit_release(e);
 	jump(c, e->out.uncounted);
 
-	label_here(c, last);
+	label_here(c, is_hit);
 	hit_check_cpu(e, released);
 	hit_check_stop(e, released);
 	emit_plans(e, spec, false);
@@ -303,7 +278,7 @@ static void emit_capture_end(struct emitter *e, int entry)
 	load(c, 8, R1, R3, IN_HEADER(time_ns));
 	store(c, 8, FP, e->entry + IN_ENTRY(start), R1);
 	routine(c, "capture_end", ARG_SCRATCH, ARG_WORD(FP, ROW_AT(e)), ARG_REGISTER(R3),
-		ARG_WORD(CONTEXT, hook_is_raw(e->hook) ? RAW_RESULT : EVENT_RESULT));
+		ARG_WORD(CONTEXT, result_offsets[e->hook->kind.type]));
 	jump_if_imm(c, BPF_JEQ, R0, false, e->out.unsent[LOSS_DATA]);
 	load(c, 8, R1, RECORD, IN_CAPTURE(latency));
 	store(c, 8, FP, e->latency, R1);
@@ -316,17 +291,15 @@ int program_load_syscall_return(const struct syscall_spec *spec, struct diag *d)
 	label done = label_new(c);
 	int key = frame_alloc(c, 8), entry = frame_alloc(c, 8);
 
-	emit_open_count(c, spec);
-	load(c, 8, R1, R1, 0);
-	jump_if_imm(c, BPF_JEQ, R1, 0, done);
+	call(c, BPF_FUNC_get_current_task);
 	store(c, 8, FP, key, R0);
-	hit_begin(e, done);
-	map_handle(c, R1, e->maps->calls->fd);
-	lea(c, R2, FP, key);
-	call(c, BPF_FUNC_map_lookup_elem);
+	c->linkage.span = e->maps->calls;
+	routine(c, "span_find", ARG_ADDRESS(FP, key));
 	jump_if_imm(c, BPF_JEQ, R0, 0, done);
 	/* The entry stays valid, since only its own task deletes it. */
 	store(c, 8, FP, entry, R0);
+	hit_begin(e, done);
+	load(c, 8, R0, FP, entry);
 	load(c, 2, R1, R0, IN_CAPTURE(row));
 	emit_row_save(e, spec, e->out.uncounted);
 	emit_registers(e);
@@ -343,8 +316,6 @@ int program_load_syscall_return(const struct syscall_spec *spec, struct diag *d)
 	c->linkage.span = e->maps->calls;
 	c->live_registers = 0;
 	routine(c, "span_end", ARG_ADDRESS(FP, key));
-	jump_if_imm(c, BPF_JNE, R0, OUTCOME_DONE, done);
-	emit_open_count_add(c, spec, -1);
 	label_here(c, done);
 	return emitter_load(e, "tracefs_probe", d);
 }

@@ -9,14 +9,18 @@
 /* A NODE_SAVED with this number gives the address of the call's row. */
 #define SAVED_ROW 0
 
-/* Open calls are counted by a hash of the task, so most other returns skip the span's map. */
-#define OPEN_COUNTS_LOG 12
-#define OPEN_COUNTS_SIZE (sizeof(u64) << OPEN_COUNTS_LOG)
+enum call_end {
+	ON_ENTRY,
+	ON_RETURN,
+	CALL_ENDS,
+};
 
 struct syscall_spec {
-	const struct hook *hook;
+	/* Each is on a tracepoint of all calls, raw or not, or is a kprobe on the calls' functions. */
+	struct hook hooks[CALL_ENDS];
 	const struct probe_maps *maps;
-	int open_counts_fd;
+	bool only_counts; /* no plan reads the capture */
+	bool any_returns; /* some call is a hit at its return */
 	struct capture_setup capture;
 	struct path_offsets path;
 

@@ -3,7 +3,7 @@
 #include "runtime/capture.h"
 #include "runtime/field.h"
 
-#define REGISTER(registers, offset) (*(const u64 *)((const u8 *)(registers) + (offset)))
+#define REGISTER(registers, offset) (*(const volatile u64 *)((const u8 *)(registers) + (offset)))
 
 INLINE struct capture *capture_of(struct scratch *s)
 {
@@ -11,15 +11,15 @@ INLINE struct capture *capture_of(struct scratch *s)
 }
 
 /* Turns a 32-bit call's arguments into native ones. Reading those of a socketcall can fail. */
-INLINE bool words_widen(struct scratch *s, const struct syscall_row *row)
+INLINE bool words_widen(struct scratch *s, const struct syscall_row *row, const void *registers)
 {
 	const int offsets[] = { ARCH_SYSCALL_ARGUMENTS_32 };
-	u32 *narrow = (u32 *)(s->text + ARCH_REGISTERS_SIZE);
+	u32 *narrow = (u32 *)s->text;
 	u64 indirect_bytes = row->indirect_bytes;
 
 	UNROLLED
 	for (int i = 0; i < SYSCALL_ARGUMENTS; i++)
-		narrow[i] = REGISTER(s->text, offsets[i]);
+		narrow[i] = REGISTER(registers, offsets[i]);
 	narrow[ZERO_REGISTER] = 0;
 	if (indirect_bytes && memory_read(SPACE_USER, narrow, indirect_bytes, narrow[1]))
 		return false;
@@ -128,12 +128,11 @@ u64 capture_begin(struct scratch *s, const struct syscall_row *row, const void *
 
 	*capture_of(s) = (struct capture){};
 	s->cursor = sizeof(struct capture);
-	bpf_probe_read_kernel(s->text, ARCH_REGISTERS_SIZE, registers);
 	if (!(row->flags & ROW_OF_32_BITS)) {
 		UNROLLED
 		for (int i = 0; i < SYSCALL_ARGUMENTS; i++)
-			capture_of(s)->words[i] = REGISTER(s->text, offsets[i]);
-	} else if (!words_widen(s, row)) {
+			capture_of(s)->words[i] = REGISTER(registers, offsets[i]);
+	} else if (!words_widen(s, row, registers)) {
 		return false;
 	}
 	UNROLLED
@@ -230,11 +229,9 @@ u64 capture_end(struct scratch *s, const struct syscall_row *row,
 u64 capture_is_stale(const struct tracefs_record *entry, const struct syscall_row *row,
 		     const void *registers)
 {
-	s32 number;
-
 	/* An exec between a 32-bit and a 64-bit program changes the number. */
 	if (row->flags & ROW_EXECS)
 		return false;
-	bpf_probe_read_kernel(&number, sizeof(number), registers + ARCH_SYSCALL_NUMBER);
-	return number != ((const struct capture *)(entry + 1))->number;
+	return *(const s32 *)(registers + ARCH_SYSCALL_NUMBER) !=
+	       ((const struct capture *)(entry + 1))->number;
 }

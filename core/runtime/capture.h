@@ -7,6 +7,9 @@
  * becomes the hit's kept fields, on which the site's plan runs as any plan does. With no fields
  * listed, the capture is itself the record, and each site's layout is a view of it.
  *
+ * If the plans only count, and by nothing that a call's return adds, they run at the entry and
+ * nothing is captured. An exec is the exception, since it changes all that is known of its task.
+ *
  * The code is the same for all calls. A row for each call says what goes in which slot.
  */
 #ifndef RUNTIME_CAPTURE_H
@@ -57,6 +60,8 @@ enum row_flags {
 	ROW_OF_32_BITS = 1 << 0,
 	ROW_NEVER_RETURNS = 1 << 1,
 	ROW_EXECS = 1 << 2,
+	ROW_ONLY_COUNTED = 1 << 3,
+	ROW_HITS_AT_ENTRY = ROW_NEVER_RETURNS | ROW_ONLY_COUNTED,
 };
 
 /* In a word_recipe, this stands for a register that is always 0. */

@@ -76,6 +76,22 @@ sites_of() { REPLY=$(cut -d' ' -f7 "$T/probes/$1/snapshot" | xargs); }
 	value_is "$T/spans/ends/stats" open 0
 }
 
+@test "a probe that only counts takes a call when it is made, but an exec at its return" {
+	mkfifo pipe
+	confine
+	ctl 's:made openat if $comm == "cat" do count' 's:execs execve,openat do count by $comm,$func' \
+		's:returned openat if $comm == "cat" && ret != 1 do count'
+	[ ! -e "$T/spans/made" ]
+	spawn cat pipe
+	eventually holds "$T/spans/returned/open" ' cat returned openat '
+	eventually process_is $! S
+	eventually holds "/proc/$!/wchan" wait_for_partner
+	rows returned
+	accounted made $((REPLY + 1))
+	rows execs
+	has "$REPLY"$'\n' $'1 cat execve\n'
+}
+
 @test "a call that is interrupted or whose process is killed is closed" {
 	confine
 	ctl 's:naps clock_nanosleep ret if $comm == "sleep"'

@@ -4,7 +4,7 @@
 #define SOURCE_SYSCALL_INTERNAL_H
 
 #include "compile/syscall.h"
-#include "source/source.h"
+#include "source/kprobe/kprobe.h"
 
 /* Every number that has no name gets this site. */
 #define UNKNOWN_CALL "unknown"
@@ -62,7 +62,12 @@ struct call_site {
 	/* Only a target's first attachment has these. */
 	const struct catalog *catalog;
 	struct syscall_spec *spec;
-	struct shared open_counts;
+	/* At an end that has no functions, the program goes on the tracepoint of all calls. */
+	struct call_hook {
+		struct site *functions;
+		size_t count;
+		struct event_path event;
+	} hooks[CALL_ENDS];
 };
 
 static inline struct call_site *call_site_of(const struct attachment *a)
@@ -77,6 +82,8 @@ const char *call_event_name(const char *name);
 
 /* prototype.c */
 int prototype_find(struct resolver *r, const char *name, struct prototype *out);
+/* Adds the kernel's functions of a call to the hook, if kprobes suit that call. */
+bool prototype_functions_add(struct resolver *r, const struct prototype *p, struct call_hook *hook);
 
 /* rows.c */
 /* Gives a slot to each parameter that can have one. */

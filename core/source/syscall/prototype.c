@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "kernel/arch/arch.h"
 #include "kernel/tracepoints.h"
 #include "record/flags.h"
 #include "source/syscall/internal.h"
@@ -206,4 +207,40 @@ int prototype_find(struct resolver *r, const char *name, struct prototype *out)
 	kernel_unlock(r->kernel);
 	tracepoint_free(event);
 	return r->arena->failed ? diag_no_memory(r->d) : 0;
+}
+
+/*
+ * A kprobe spares all other calls, but costs its own more than a tracepoint, and has room for only
+ * so many at once. So these calls are rare and short. Each has one number for 32-bit processes.
+ */
+static const char rare_calls[] =
+	"execve execveat kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo pidfd_send_signal "
+	"sync syncfs fsync fdatasync msync sync_file_range mkdir mkdirat rmdir unlink unlinkat "
+	"rename renameat renameat2 link linkat symlink symlinkat chmod fchmod fchmodat fchownat "
+	"chdir fchdir chroot mount unshare setns ptrace init_module finit_module delete_module";
+
+static bool function_add(struct resolver *r, const char *prefix, const char *call,
+			 struct call_hook *hook)
+{
+	const char *name = arena_printf(r->arena, "%s%s", prefix, call);
+	struct site *site = name && kernel_function_id(r->kernel, name) ?
+				    arena_push(r->arena, hook->functions, hook->count) :
+				    NULL;
+
+	return site && (site->name = name);
+}
+
+bool prototype_functions_add(struct resolver *r, const struct prototype *p, struct call_hook *hook)
+{
+	static const char *const prefixes_32[] = { ARCH_SYSCALL_PREFIXES_32 };
+
+	/* A call with no arguments has one function for both kinds of process. */
+	if (!word_is_in(p->name, rare_calls) ||
+	    !function_add(r, p->count ? ARCH_SYSCALL_PREFIX : "__do_sys_", p->name, hook))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes_32); i++)
+		if (!p->count || syscall_number(ABI_32_BITS, p->name) < 0 ||
+		    function_add(r, prefixes_32[i], p->name, hook))
+			return true;
+	return false;
 }

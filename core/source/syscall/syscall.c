@@ -6,9 +6,12 @@
 #include "bpf/features.h"
 #include "kernel/tracepoints.h"
 #include "source/syscall/internal.h"
+#include "source/target.h"
 #include "source/words.h"
 
 #define GLOB_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_*?[]!^-,"
+/* Each kprobe takes a grace period to remove. */
+#define FUNCTIONS_MAX 12
 /* A call's fields are its arguments, "ret" and "latency", and for an unknown call "nr". */
 #define CALL_FIELDS_MAX (SYSCALL_ARGUMENTS + 3)
 
@@ -226,6 +229,60 @@ static int calls_add(struct resolver *r, const struct catalog *catalog)
 	return ret;
 }
 
+/* Tells whether a value is made only of constants, the call's name, and who makes the call. */
+static bool is_about_caller(const struct node *n)
+{
+	if (n->kind == NODE_HELPER)
+		return n->number == BPF_FUNC_get_current_pid_tgid ||
+		       n->number == BPF_FUNC_get_current_cgroup_id;
+	if (n->kind == NODE_TEXT_TEST)
+		return is_about_caller(n->test->subject.node);
+	if (n->kind == NODE_BITS || n->kind == NODE_CGROUP_NAME || node_is_condition(n))
+		return is_about_caller(n->left) && (!n->right || is_about_caller(n->right));
+	return n->kind == NODE_CONSTANT || n->kind == NODE_SAVED || n->kind == NODE_COMM;
+}
+
+static bool plan_only_counts(const struct plan *plan)
+{
+	const struct actions *a = plan->actions;
+
+	for (size_t i = 0; i < plan_stored_count(plan); i++)
+		if (!is_about_caller(plan->stored[i].node))
+			return false;
+	return a->aggregate == AGGREGATE_COUNT && !actions_use_spans(a) && !a->stop &&
+	       !a->one_cpu && (!plan->filter || is_about_caller(plan->filter));
+}
+
+/* Decides which calls are hits at their entry, and which ends get kprobes. */
+static void hooks_choose(struct resolver *r, struct call_site *first)
+{
+	/* The probes of a span must run in their order, and so be on one hook. */
+	bool may_probe = feature_exists(r->kernel, FEATURE_KPROBES) && !budget_is_short() &&
+			 !actions_use_spans(&r->def->clauses.actions);
+	bool is_probed[CALL_ENDS] = { may_probe, may_probe };
+	struct syscall_spec *spec = first->spec;
+
+	spec->only_counts = true;
+	for_each_attachment(a, r->result)
+		spec->only_counts &= plan_only_counts(a->plan);
+	for_each_attachment(a, r->result) {
+		struct prototype *p = &call_site_of(a)->prototype;
+
+		if (spec->only_counts && !(p->flags & ROW_EXECS))
+			p->flags |= ROW_ONLY_COUNTED;
+		spec->any_returns |= !(p->flags & ROW_HITS_AT_ENTRY);
+		for (int end = 0; end < (p->flags & ROW_HITS_AT_ENTRY ? ON_RETURN : CALL_ENDS);
+		     end++)
+			is_probed[end] = is_probed[end] &&
+					 prototype_functions_add(r, p, &first->hooks[end]);
+	}
+	for (int end = 0; end < CALL_ENDS; end++)
+		if (!is_probed[end] || first->hooks[end].count > FUNCTIONS_MAX)
+			first->hooks[end].count = 0;
+	if (spec->only_counts && !spec->any_returns)
+		r->result->call_bytes = 0;
+}
+
 static int syscall_resolve(struct resolver *r)
 {
 	struct catalog *catalog = arena_new(r->arena, struct catalog);
@@ -247,6 +304,7 @@ static int syscall_resolve(struct resolver *r)
 	if (r->result->attachment_count) {
 		call_site_of(r->result->attachments[0])->catalog = catalog;
 		call_site_of(r->result->attachments[0])->spec = spec;
+		hooks_choose(r, call_site_of(r->result->attachments[0]));
 	}
 	return 0;
 }
@@ -254,7 +312,7 @@ static int syscall_resolve(struct resolver *r)
 static int syscall_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	bool is_raw = !feature_exists(arming->attacher->kernel, FEATURE_PREEMPTIBLE_SYSCALLS);
-	struct shared *open_counts = &call_site_of(a)->open_counts;
+	size_t each = RETURN_SLOT_BYTES + arming->maps.instance->host->cpu_count * sizeof(u64);
 
 	/*
 	 * While a task is preempted in a raw program, the others' calls on its CPU would be missed.
@@ -268,8 +326,9 @@ static int syscall_prepare(struct attachment *a, const struct arming *arming, st
 		.is_about_task = true,
 	};
 	a->outlasts_links = is_raw;
-	return open_counts->memory ? 0 :
-				     shared_open(open_counts, "tracefs_calls", OPEN_COUNTS_SIZE, d);
+	return charge_add(&a->charge,
+			  call_site_of(a)->hooks[ON_RETURN].count * LIMIT_MAXACTIVE * each,
+			  "the probe", d);
 }
 
 static int syscall_load(struct attachment *a, const struct arming *arming, struct diag *d)
@@ -278,48 +337,71 @@ static int syscall_load(struct attachment *a, const struct arming *arming, struc
 	struct syscall_spec *spec = site->spec;
 	int ret = spec_rows_make(arming->resolution, site->catalog, spec) ? diag_no_memory(d) : 0;
 
-	spec->hook = &a->hook;
+	for (int end = 0; end < CALL_ENDS; end++) {
+		spec->hooks[end] = a->hook;
+		if (site->hooks[end].count)
+			spec->hooks[end].kind.type = BPF_PROG_TYPE_KPROBE;
+	}
 	spec->maps = &arming->maps;
-	spec->open_counts_fd = site->open_counts.fd;
 	if (!ret)
-		ret = a->entry_fd = program_load_syscall_entry(spec, d);
-	if (ret >= 0)
+		ret = a->main_fd = program_load_syscall_entry(spec, d);
+	if (ret >= 0 && spec->any_returns) {
+		a->entry_fd = a->main_fd;
 		ret = a->main_fd = program_load_syscall_return(spec, d);
+	}
 	vec_free(&spec->plans);
 	vec_free(&spec->rows);
 	return min(ret, 0);
 }
 
-static int program_attach(struct attachment *a, int tracefs, const char *name, int program_fd)
+static int program_attach(struct attachment *a, struct event_group *g, int tracefs,
+			  enum call_end end)
 {
-	if (a->hook.kind.type == BPF_PROG_TYPE_RAW_TRACEPOINT)
+	int program_fd = end == ON_ENTRY && a->entry_fd >= 0 ? a->entry_fd : a->main_fd, ret = 0;
+	const char *name = end == ON_RETURN ? "sys_exit" : "sys_enter";
+	struct call_hook *hook = &call_site_of(a)->hooks[end];
+
+	if (!hook->count && a->hook.kind.type == BPF_PROG_TYPE_RAW_TRACEPOINT)
 		return link_add(a, bpf_raw_tracepoint_open(name, program_fd));
-	return event_attach(a, event_id(tracefs, "raw_syscalls", name), program_fd);
+	if (!hook->count)
+		return event_attach(a, event_id(tracefs, "raw_syscalls", name), program_fd);
+	hook->event = kprobe_path(g, NULL);
+	for (size_t i = 0; !ret && i < hook->count; i++)
+		ret = kprobe_define(g, &hook->event, &hook->functions[i],
+				    end == ON_RETURN ? LIMIT_MAXACTIVE : 0, "");
+	return ret ?: event_attach(a, kprobe_id(g, &hook->event), program_fd);
 }
 
 static int syscall_attach(struct attachment *a, const struct arming *arming, struct diag *d)
 {
-	int tracefs = kernel_tracefs(arming->attacher->kernel, d), ret;
+	int tracefs = kernel_tracefs(arming->attacher->kernel, d), ret = 0;
 
 	if (tracefs < 0)
 		return tracefs;
-	/* The span of calls is empty now, whether it is new or was attached before. */
-	memset(call_site_of(a)->open_counts.memory, 0, OPEN_COUNTS_SIZE);
-	ret = program_attach(a, tracefs, "sys_exit", a->main_fd);
+	if (a->entry_fd >= 0)
+		ret = program_attach(a, arming->attacher->events, tracefs, ON_RETURN);
 	if (!ret)
-		ret = program_attach(a, tracefs, "sys_enter", a->entry_fd);
-	return ret ? attach_refused(d, ret, "the kernel refused the tracepoints of system calls") :
-		     0;
+		ret = program_attach(a, arming->attacher->events, tracefs, ON_ENTRY);
+	return ret ? attach_refused(d, ret, "the kernel refused the hooks of system calls") : 0;
 }
 
-static void syscall_release(struct attachment *a)
+static void syscall_detach(struct attachment *a, const struct attacher *attacher)
 {
-	shared_close(&call_site_of(a)->open_counts);
+	for (int end = 0; end < CALL_ENDS; end++) {
+		struct event_path *event = &call_site_of(a)->hooks[end].event;
+
+		if (event->text[0])
+			kprobe_remove(attacher->events, event);
+		*event = (struct event_path){};
+	}
 }
 
 static u64 syscall_missed(const struct attachment *a, const char *event_misses)
 {
-	return program_missed(a->entry_fd);
+	const struct event_path *event = &call_site_of(a)->hooks[ON_RETURN].event;
+
+	return program_missed(a->entry_fd) +
+	       (event->text[0] ? kprobe_misses(event_misses, event) : 0);
 }
 
 const struct source source_syscall = {
@@ -334,6 +416,6 @@ const struct source source_syscall = {
 	.prepare = syscall_prepare,
 	.load_all = syscall_load,
 	.attach = syscall_attach,
-	.release = syscall_release,
+	.detach = syscall_detach,
 	.missed = syscall_missed,
 };
