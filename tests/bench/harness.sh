@@ -8,8 +8,11 @@
 #   finish     stop recording, and return once all the text is in $out
 #   disarm     take everything out of the kernel
 # and for its tables, count_in_table and count_in_histogram; for parts/control,
-# print_first_record CASE and add_and_remove GLOB;
-# for parts/samples, sample HZ COMMAND... and count_samples.
+# print_first_record CASE, add_and_remove GLOB and run_whole RECIPE;
+# for parts/samples, sample HZ COMMAND... and count_samples;
+# for parts/tables, $forms, table_arm CASE, table_read FORM and count_rows;
+# for parts/recipes, recipe_exists and recipe_start, which take the name and libbpf-tools' words,
+# and recipe_end NAME FIRES.
 set -euo pipefail
 shopt -s inherit_errexit
 # shellcheck source=scripts/lib.sh
@@ -122,6 +125,12 @@ count_lines() { grep -c "${field}[=:\"]" "$1" || true; }
 # expect WANTED GOT
 expect() {
 	[ "$1" = "$2" ] || die "$tool delivered $2 of $1: $(cat "$log")"
+}
+
+peer_lost_nothing() {
+	! grep -qi 'lost [0-9]' "$out" "$log" && return
+	say "$tool's $1 lost events, and is left out"
+	return 1
 }
 
 clean_up() {

@@ -1,4 +1,4 @@
-# awk -v tools='tracefs PEER...' -f report.awk RESULTS rows
+# awk -v tools='tracefs PEER...' -f report.awk RESULTS ROWS...
 # Prints the rows for which something was measured.
 
 function figure(x) {
@@ -31,6 +31,7 @@ function print_line(label, cells, ratio, target, outcome,    line) {
 }
 
 BEGIN {
+	NOISE = 20
 	ntools = split(tools, tool, " ")
 	for (i = 1; i <= ntools; i++)
 		names = names sprintf("%11s", tool[i])
@@ -67,6 +68,11 @@ FILENAME == ARGV[1] {
 	ratio = ""
 	if (column[4] != "") {
 		base = baseline(column[1], column[4])
+		# What a tool adds to a bystander may be nothing, give or take a few instructions.
+		if (column[1] == "turn" && base != "" && judged != "" && base < NOISE) {
+			base = NOISE
+			judged = judged < NOISE ? 0 : judged
+		}
 		judged = judged != "" && base ? judged / base : ""
 		ratio = judged == "" ? "-" : sprintf("%.3f", judged)
 	}

@@ -1,20 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * workload fchownat|getpriority COUNT [PER_SECOND [BURST]]
- * workload switch COUNT
+ * workload branches COUNT
  *
  * Stops itself so that a tracer can be aimed at it. Once continued, makes
  * COUNT calls that the kernel refuses at once, and prints the CPU time and
  * the elapsed time that they took, in nanoseconds. At a low rate it also
- * prints the time of day of each call, on stderr. "switch" makes COUNT context
- * switches instead, if it has only one CPU.
+ * prints the time of day of each call, on stderr. "branches" calls fchownat
+ * from another stack each time.
  */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
-#include <err.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -26,6 +24,7 @@
 
 #define NS_PER_S 1000000000L
 #define BURSTS_PER_S 1000
+#define BRANCH_BITS 11
 /* Valid neither as fchownat's flags nor as getpriority's "which". */
 #define TAG 12345
 
@@ -75,48 +74,39 @@ static void call_paced(long nr, long count, long rate, long burst)
 	}
 }
 
-struct player {
-	int in[2];
-	struct player *other;
-	long turns;
-};
+static void branch(long number, int bits);
 
-static void ball_pass(const struct player *to)
+/* A walk by frame pointers skips the caller of syscall(), which must not be one that differs. */
+__attribute__((noipa)) static void leaf(void)
 {
-	if (write(to->in[1], "", 1) != 1)
-		err(1, "write");
+	call_range(SYS_fchownat, 0, 1);
+	asm volatile("");
 }
 
-static void *play(void *player)
+/* Each bit of a number chooses between these two, so each number has a stack of its own. */
+__attribute__((noipa)) static void left(long number, int bits)
 {
-	struct player *p = player;
-	char ball;
-
-	while (p->turns-- && read(p->in[0], &ball, 1) == 1)
-		ball_pass(p->other);
-	return NULL;
+	branch(number, bits);
+	asm volatile("");
 }
 
-/* Two threads wake each other in turn. */
-static void switch_back_and_forth(long count)
+__attribute__((noipa)) static void right(long number, int bits)
 {
-	struct player players[2] = { { .other = &players[1], .turns = count / 2 },
-				     { .other = &players[0], .turns = count / 2 } };
-	pthread_t thread;
+	branch(number, bits);
+	asm volatile("");
+}
 
-	if (pipe(players[0].in) || pipe(players[1].in) ||
-	    pthread_create(&thread, NULL, play, &players[1]))
-		errx(1, "cannot start the other thread");
-	ball_pass(&players[0]);
-	play(&players[0]);
-	pthread_join(thread, NULL);
+static inline __attribute__((always_inline)) void branch(long number, int bits)
+{
+	if (bits)
+		(number & 1 ? left : right)(number >> 1, bits - 1);
+	else
+		leaf();
 }
 
 static long syscall_named(const char *name)
 {
-	if (!strcmp(name, "switch"))
-		return SYS_read;
-	if (!strcmp(name, "fchownat"))
+	if (!strcmp(name, "fchownat") || !strcmp(name, "branches"))
 		return SYS_fchownat;
 	return strcmp(name, "getpriority") ? -1 : SYS_getpriority;
 }
@@ -130,7 +120,7 @@ int main(int argc, char **argv)
 	long cpu_ns, elapsed_ns;
 
 	if (nr < 0 || count <= 0 || rate < 0 || burst < 0) {
-		fputs("usage: workload fchownat|getpriority|switch COUNT [PER_SECOND [BURST]]\n",
+		fputs("usage: workload fchownat|getpriority|branches COUNT [PER_SECOND [BURST]]\n",
 		      stderr);
 		return 2;
 	}
@@ -139,8 +129,9 @@ int main(int argc, char **argv)
 
 	elapsed_ns = now_ns(CLOCK_MONOTONIC);
 	cpu_ns = now_ns(CLOCK_PROCESS_CPUTIME_ID);
-	if (nr == SYS_read)
-		switch_back_and_forth(count);
+	if (!strcmp(argv[1], "branches"))
+		for (long number = 0; number < count; number++)
+			branch(number, BRANCH_BITS);
 	else if (rate)
 		call_paced(nr, count, rate, burst);
 	else

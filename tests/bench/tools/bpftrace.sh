@@ -1,6 +1,11 @@
 # shellcheck shell=bash disable=SC2034,SC2154
-cases='kprobe string latency filter count plain hist fhist kstack stacks runqlat offcputime'
+cases='kprobe string latency filter count plain hist fhist kstack stacks json jsonstring'
+forms=table
 bpftrace=("${peer[@]}" "$cache/peers/usr/bin/bpftrace")
+# It finds one half of the guest's headers, and then insists on the other.
+headers=()
+[ -z "${TRACEFS_GUEST-}" ] || headers=("BPFTRACE_KERNEL_BUILD=$cache/6.12/headers"
+	"BPFTRACE_KERNEL_SOURCE=$(echo "$cache"/6.12/usr/src/linux-headers-*-common)")
 
 # print_line FORMAT VALUES: with the columns that the other tools print unasked.
 print_line() {
@@ -15,8 +20,8 @@ program() {
 		echo "tracepoint:syscalls:$tracepoint /pid == $subject/"
 		echo "{ $(print_line "$both" 'args.which, args.who') }"
 		;;
-	kprobe) echo "kprobe:$symbol { $(print_line "$both" 'arg3, arg2') }" ;;
-	string) echo "kprobe:$symbol { $(print_line 'path=%s who=%u' 'str(uptr(arg1)), arg2') }" ;;
+	kprobe | json) echo "kprobe:$symbol { $(print_line "$both" 'arg3, arg2') }" ;;
+	*string) echo "kprobe:$symbol { $(print_line 'path=%s who=%u' 'str(uptr(arg1)), arg2') }" ;;
 	filter) echo "kprobe:$symbol /arg2 == 1/ { $(print_line "$both" 'arg3, arg2') }" ;;
 	count) echo "kprobe:$symbol { @[comm] = count(); }" ;;
 	plain) echo "kprobe:$symbol { @ = count(); }" ;;
@@ -27,21 +32,8 @@ program() {
 		echo "kretprobe:$symbol { \$start = @entry[tid];"
 		echo "if (\$start) { @ = hist(nsecs - \$start); delete(@entry, tid); } }"
 		;;
-	runqlat)
-		echo 'tracepoint:sched:sched_wakeup, tracepoint:sched:sched_wakeup_new'
-		echo '{ @woken[args.pid] = nsecs; } tracepoint:sched:sched_switch {'
-		echo 'if (args.prev_pid && !(args.prev_state & 0xff)) { @woken[args.prev_pid] = nsecs; }'
-		echo "\$woken = @woken[args.next_pid];"
-		echo "if (\$woken) { @ = hist(nsecs - \$woken); delete(@woken, args.next_pid); } }"
-		echo 'END { clear(@woken); }'
-		;;
-	offcputime)
-		echo 'tracepoint:sched:sched_switch {'
-		echo 'if (args.prev_pid) { @off[args.prev_pid] = (nsecs, comm, ustack, kstack); }'
-		echo "\$off = @off[args.next_pid];"
-		echo "if (\$off.0) { @[\$off.1, \$off.2, \$off.3] = sum(nsecs - \$off.0);"
-		echo 'delete(@off, args.next_pid); } } END { clear(@off); }'
-		;;
+	numbers) echo "kprobe:$symbol { @[(uint32)arg2] = count(); }" ;;
+	stacked) echo "kprobe:$symbol { @[ustack] = count(); }" ;;
 	latency)
 		echo "kprobe:$symbol { @entry[tid] = (nsecs, arg2); }"
 		echo "kretprobe:$symbol { \$e = @entry[tid]; delete(@entry, tid);"
@@ -56,16 +48,17 @@ await_idle() {
 	await "$tracer" is_in_syscall "$tracer" "$epoll_waits"
 }
 
-arm() {
-	local headers=()
-
-	# It finds one half of the guest's headers, and then insists on the other.
-	! among "$1" 'runqlat offcputime' || headers=("BPFTRACE_KERNEL_BUILD=$cache/6.12/headers"
-		"BPFTRACE_KERNEL_SOURCE=$(echo "$cache"/6.12/usr/src/linux-headers-*-common)")
+# tracer_start WORD...
+tracer_start() {
 	# A string would take a kilobyte of its buffer.
-	env "${headers[@]}" BPFTRACE_MAX_STRLEN=64 ${buffer_mb:+BPFTRACE_PERF_RB_PAGES=$((buffer_mb * 256))} \
-		"${bpftrace[@]}" -B "${buffering:-full}" -e "$(program "$1")" >"$out" 2>"$log" &
+	env "${headers[@]}" BPFTRACE_MAX_STRLEN=64 \
+		${buffer_mb:+BPFTRACE_PERF_RB_PAGES=$((buffer_mb * 256))} \
+		"${bpftrace[@]}" -B "${buffering:-full}" "$@" >"$out" 2>"$log" &
 	tracer=$!
+}
+
+arm() {
+	tracer_start -f "$([[ $1 = json* ]] && echo json || echo text)" -e "$(program "$1")"
 	# It says "Attaching" before it has.
 	await_idle
 }
@@ -95,3 +88,27 @@ print_first_record() {
 add_and_remove() {
 	"${bpftrace[@]}" -e "kprobe:$1 { @ = count(); } interval:ms:1 { exit(); }"
 }
+
+table_arm() { arm "$1"; }
+
+table_read() { finish; }
+
+count_rows() { grep -c ']: 1$' "$out"; }
+
+recipe_exists() { [[ -e $cache/peers/usr/sbin/$1.bt || -e $top/tests/bench/lines/$1.bt ]]; }
+
+recipe_start() {
+	if [ -e "$top/tests/bench/lines/$1.bt" ]; then
+		tracer_start -e "$(sed "s|LOADS|$loads|" "$top/tests/bench/lines/$1.bt")"
+	else
+		tracer_start "$cache/peers/usr/sbin/$1.bt"
+	fi
+	(await_idle) 2>/dev/null
+}
+
+recipe_end() {
+	finish
+	peer_lost_nothing "$1"
+}
+
+run_whole() { env "${headers[@]}" "${bpftrace[@]}" -q "$cache/peers/usr/sbin/$1.bt" -c /bin/true; }

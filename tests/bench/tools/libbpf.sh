@@ -1,21 +1,22 @@
 # shellcheck shell=bash disable=SC2034,SC2154
-cases='runqlat offcputime'
 
-arm() {
-	local asleep=230
+recipe_exists() { [ "${2-}" ]; }
 
-	"${peer[@]}" "$cache/peers/usr/sbin/$1-libbpf" >"$out" 2>"$log" &
+recipe_start() {
+	local words=("${@:3}") waits='7 34 230 232 281'
+
+	"${peer[@]}" "$cache/peers/usr/sbin/$2-libbpf" "${words[@]/PID/$subject}" >"$out" 2>"$log" &
 	tracer=$!
-	await "$tracer" is_in_syscall "$tracer" "$asleep"
+	(await "$tracer" is_in_syscall "$tracer" "$waits") 2>/dev/null
 }
 
-follow() { :; }
-
-finish() {
-	kill -INT "$tracer"
-	wait "$tracer"
+# Some of the tools have no handler for SIGINT, which a job of a script starts out ignoring.
+recipe_end() {
+	kill -INT "$tracer" 2>/dev/null || :
+	pause 2
+	kill -TERM "$tracer" 2>/dev/null || :
+	wait "$tracer" 2>/dev/null || :
+	peer_lost_nothing "$1"
 }
-
-count_in_histogram() { awk '$2 == "->" { sum += $5 } END { print sum }' "$out"; }
 
 disarm() { :; }

@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2016,SC2034,SC2154
 cases='kprobe live ringbuf fentry string latency json filter count container idle100 hit100 tenfold'
-cases+=' syscall unmatched unscoped plain hist fhist kstack stacks runqlat offcputime shared'
+cases+=' syscall unmatched unscoped plain hist fhist kstack stacks shared txt jsonstring txtstring'
+forms='table table.txt flame.svg'
 
 definitions() {
 	local i
@@ -9,7 +10,7 @@ definitions() {
 	tracepoint) echo "t:bench syscalls:$tracepoint which who" ;;
 	numbered) echo 't:bench syscalls:sys_enter_lseek fd offset if fd == 777' ;;
 	fentry) echo "f:bench $symbol $integers" ;;
-	string) echo "p:bench $symbol $string" ;;
+	*string) echo "p:bench $symbol $string" ;;
 	latency) echo "r:bench $symbol who=\$arg3:u32 \$latency" ;;
 	filter) echo "p:bench $symbol $integers if who == 1" ;;
 	count) echo "p:bench $symbol do count by \$comm" ;;
@@ -19,11 +20,10 @@ definitions() {
 	fhist) echo "f:bench $symbol%return do hist \$latency" ;;
 	kstack) echo "p:bench $symbol do count by \$kstack" ;;
 	stacks) printf '%s\n' "preload $workload" "p:bench $symbol do count by \$kstack,\$ustack" ;;
-	runqlat | offcputime)
-		# The workload leaves the daemon no time to learn its files.
-		echo "preload $workload"
-		sed "s/:$1 /:bench /" "$top/run/recipes/$1.ctl"
-		;;
+	numbers) echo "p:bench $symbol do count by \$arg3:u32 do keys $keys" ;;
+	stacked) printf '%s\n' "preload $workload" "p:bench $symbol do count by \$ustack do keys $keys" ;;
+	lines/*) sed "s|LOADS|$loads|" "$top/tests/bench/$1.ctl" ;;
+	recipes/*) cat "$top/run/$1.ctl" ;;
 	syscall | unscoped) echo 's:bench fchownat' ;;
 	unmatched) echo 's:bench getpriority' ;;
 	all-calls) echo 's:bench *' ;;
@@ -49,8 +49,10 @@ arm() {
 	syscall) options+=,pid=$subject ;;
 	unscoped) options+=,pid=2 ;;
 	ringbuf) options=transport=ringbuf ;;
-	json) stream=$mnt/bpf.json ;;
-	count | container | plain | *hist | kstack | stacks | runqlat | offcputime) stream='' ;;
+	json*) stream=$mnt/bpf.json ;;
+	txt*) stream=$mnt/bpf.txt ;;
+	recipes/memleak) options+=,pid=$subject ;;
+	count | container | plain | *hist | kstack | stacks | numbers | stacked) stream='' ;;
 	esac
 	options+=${buffer_mb:+,bufsize=${buffer_mb}m}${history_mb:+,history=${history_mb}m}
 	# In the foreground it is our child, so its CPU time is counted.
@@ -127,3 +129,37 @@ sample() {
 }
 
 count_samples() { awk '/ _start;/ { sum += $1 } END { print sum }' "$out"; }
+
+table_arm() { arm "$1"; }
+
+table_read() { cat "$mnt/probes/bench/$1" >"$out"; }
+
+count_rows() { grep -c '^ *1 ' "$out"; }
+
+recipe_exists() { :; }
+
+recipe_start() {
+	local file=recipes/$1 busy=''
+
+	[ -e "$top/run/$file.ctl" ] || file=lines/$1
+	# An idle guest's clock leaps past the deadline for reading a program from the host.
+	if [[ $(definitions "$file") == *@( lib| bash:|"$loads")* ]]; then
+		chrt --idle 0 dash -c 'while :; do :; done' &
+		busy=$!
+	fi
+	arm "$file"
+	[ -z "$busy" ] || kill "$busy"
+	follow
+}
+
+# recipe_end NAME FIRES
+recipe_end() {
+	stop
+	wait "$reader"
+	awk -v fires="$2" '{ sum[$1] += $2 }
+		END { exit sum["lost"] || sum["missed"] || sum["recorded"] < fires }' "$mnt"/probes/*/stats ||
+		die "$1 did not record everything: $(cat "$mnt/profile")"
+	disarm
+}
+
+run_whole() { "$top/build/run/tracefs-run" -q -o transport=module "$1" -- /bin/true; }

@@ -1,0 +1,1 @@
+s:counted * do count by $func

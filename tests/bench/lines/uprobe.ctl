@@ -1,0 +1,1 @@
+p:uprobe LOADS:called do count by $arg1

@@ -1,0 +1,1 @@
+r:uretprobe LOADS:called do hist $latency

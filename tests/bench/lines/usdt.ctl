@@ -1,0 +1,1 @@
+u:usdt LOADS:loads:marked do count by $arg1
