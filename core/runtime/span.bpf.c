@@ -15,6 +15,8 @@
 			__sync_fetch_and_add(&counts[cpu].counter, step);    \
 	} while (0)
 
+/* A try fails only if another CPU ends the key between its two steps. */
+#define BEGIN_TRIES 8
 #define HAS_SLOTS LINKED(span, slot_size)
 
 INLINE struct span_slot *key_slot(const u64 *key)
@@ -67,33 +69,36 @@ INLINE bool slot_fill(struct span_slot *slot, const u64 *key, const void *entry)
 	return likely(!VOLATILE(slot->hashed)) || !slot_free(slot, state + SLOT_FULL);
 }
 
-/* Fails, with nothing taken from the budget, if the key is there or there is no room. */
-INLINE bool entry_open(const void *key, const void *entry)
+/* Takes nothing from the budget if it fails. It returns -EEXIST if the key is there. */
+INLINE long entry_open(const void *key, const void *entry)
 {
+	long error;
+
 	if (!memory_take(LINKED(span, entry_bytes)))
-		return false;
-	if (!map_update(LINKED_MAP(span, fd), key, entry, BPF_NOEXIST))
-		return true;
-	memory_give(LINKED(span, entry_bytes));
-	return false;
+		return -E2BIG;
+	error = map_update(LINKED_MAP(span, fd), key, entry, BPF_NOEXIST);
+	if (error)
+		memory_give(LINKED(span, entry_bytes));
+	return error;
 }
 
 /* Puts an entry in the hash map. Returns OUTCOME_RACED if it has replaced one there. */
 INLINE u64 entry_hash(const void *key, const void *entry)
 {
 	volatile u8 *guard = guard_take();
-	u64 outcome;
+	u64 outcome = OUTCOME_LOST;
+	long error = -EEXIST;
 
 	if (!guard)
 		return OUTCOME_NESTED;
-	if (entry_open(key, entry))
-		outcome = OUTCOME_DONE;
-	else if (!map_update(LINKED_MAP(span, fd), key, entry, BPF_EXIST))
-		outcome = OUTCOME_RACED;
-	else /* The entry that was in the way has ended meanwhile, or there is no room. */
-		outcome = entry_open(key, entry) ? OUTCOME_DONE : OUTCOME_LOST;
+	ROLLED
+	for (int i = 0; i < BEGIN_TRIES && error == -EEXIST && outcome == OUTCOME_LOST; i++) {
+		error = entry_open(key, entry);
+		if (error && !map_update(LINKED_MAP(span, fd), key, entry, BPF_EXIST))
+			outcome = OUTCOME_RACED;
+	}
 	guard_give(guard);
-	return outcome;
+	return error ? outcome : OUTCOME_DONE;
 }
 
 u64 span_begin(const u64 *key, const void *entry)
