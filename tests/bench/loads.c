@@ -54,9 +54,10 @@ static int opened(const char *path, int flags)
 	return must(open(path, O_RDWR | flags, 0600), path);
 }
 
+/* No run has two loads that call this. */
 static long sockets_make(int type)
 {
-	int *ends = calloc(2, sizeof(int));
+	static int ends[2];
 
 	must(socketpair(AF_UNIX, type, 0, ends), "socketpair");
 	return (long)ends;

@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2016,SC2034,SC2154
 cases='kprobe live ringbuf fentry string latency json filter count container idle100 hit100 tenfold'
-cases+=' syscall unmatched unscoped plain hist fhist kstack stacks shared txt jsonstring txtstring'
+cases+=' syscall unmatched unscoped rare rareunscoped plain hist fhist kstack stacks shared'
+cases+=' txt jsonstring txtstring'
 forms='table table.txt flame.svg'
 
 definitions() {
@@ -24,7 +25,9 @@ definitions() {
 	stacked) printf '%s\n' "preload $workload" "p:bench $symbol do count by \$ustack do keys $keys" ;;
 	lines/*) sed "s|LOADS|$loads|" "$top/tests/bench/$1.ctl" ;;
 	recipes/*) cat "$top/run/$1.ctl" ;;
-	syscall | unscoped) echo 's:bench fchownat' ;;
+	# The second call keeps the probe on the tracepoints.
+	syscall | unscoped) echo 's:bench fchownat,getpriority' ;;
+	rare*) echo 's:bench fchownat' ;;
 	unmatched) echo 's:bench getpriority' ;;
 	all-calls) echo 's:bench *' ;;
 	hit100) for i in {1..100}; do echo "p:bench$i $symbol $integers"; done ;;
@@ -46,8 +49,8 @@ arm() {
 	stream=$mnt/bpf
 	case $1 in
 	tracepoint | numbered | all-calls) options=pid=$subject ;;
-	syscall) options+=,pid=$subject ;;
-	unscoped) options+=,pid=2 ;;
+	syscall | rare) options+=,pid=$subject ;;
+	*unscoped) options+=,pid=2 ;;
 	ringbuf) options=transport=ringbuf ;;
 	json*) stream=$mnt/bpf.json ;;
 	txt*) stream=$mnt/bpf.txt ;;
