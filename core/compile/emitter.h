@@ -158,6 +158,8 @@ void emit_aggregate(struct emitter *e, int value);
 void emit_span_take(struct emitter *e, label unmatched);
 /* Jumps if the actions' span has an entry under the hit's key, or if that cannot be read. */
 void emit_span_absence(struct emitter *e, label inside);
+/* Fills in the size, the CPU, the task and the time of the entry at RECORD. */
+void emit_entry_stamp(struct emitter *e);
 /* Begins an entry, which it builds in the record's room. */
 void emit_span_begin(struct emitter *e);
 

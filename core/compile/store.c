@@ -29,6 +29,14 @@ static void emit_in_place(struct storing *t)
 		return;
 	}
 	emit_address(t->e, v, t->fault);
+	/* A system call's name is in its row, with zeros behind it. */
+	if (v->node->kind == NODE_SAVED && v->space == SPACE_OWN && v->field.is_symbol) {
+		for (int at = 0; at < v->field.count; at += 8) {
+			load(t->c, 8, R1, R3, at);
+			store(t->c, 8, RECORD, HEADER + v->field.offset + at, R1);
+		}
+		return;
+	}
 	lea(t->c, R1, RECORD, HEADER + v->field.offset);
 	set(t->c, R2, field_fixed_size(&v->field));
 	emit_read(t->c, v->space, v->field.shape == SHAPE_CHARS);

@@ -15,6 +15,7 @@ bool is_span_member(const struct checker *c, const struct expr *e)
 
 struct operand operand_of_span_latency(struct checker *c)
 {
+	c->plan->uses_span_latency = true;
 	return operand_of_time(c, NODE_SPAN_LATENCY);
 }
 

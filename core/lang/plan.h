@@ -53,7 +53,7 @@ struct plan {
 		int parent, node, id;
 	} cgroup_offsets;
 
-	bool uses_arguments, uses_time, uses_latency;
+	bool uses_arguments, uses_time, uses_latency, uses_span_latency;
 	u64 registers; /* the REGISTER_BIT() of each register that the plan needs */
 	bool walks_user_stack, reads_user_memory;
 	bool names_cgroups, compares_cgroup_names;

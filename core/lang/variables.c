@@ -273,6 +273,12 @@ static int var_func(struct checker *c, const struct use *use, struct operand *ou
 		out->field = field_of_type(type_find("string"), 0);
 		out->field.is_symbol = true;
 		out->max_length = site_is(c, SITE_IN_FILE) ? 0 : LIMIT_SITE_NAME;
+		/* In a table's key a string would have room for the longest, and be hashed whole. */
+		if (site_is(c, SITE_OF_SYSCALL) && c->plan->actions->aggregate) {
+			out->field = field_of_type(&type_chars, 0);
+			out->field.count = LIMIT_SITE_NAME + 1;
+			out->field.is_symbol = true;
+		}
 		return 0;
 	}
 	if (!arena_keep(c->arena, &name))

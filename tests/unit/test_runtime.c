@@ -62,8 +62,7 @@ static int setup(void **state)
 				   .value_size = sizeof(struct tracefs_record),
 				   .entry_bytes = KEY_BYTES,
 				   .counts.fd = SPAN_COUNTS,
-				   .slots.fd = SLOTS,
-				   .slot_size = 64 };
+				   .slots.fd = SLOTS };
 	linkage = (struct linkage){ &host, .table = &table, .dict = &dict, .span = &span };
 	map_make(OWN, sizeof(u64), sizeof(struct cell), RACED_KEYS);
 	map_make(RESERVE, sizeof(u64), sizeof(struct cell), 2);
@@ -358,11 +357,44 @@ static void test_a_begin_survives_an_end_between_its_two_tries(void **state)
 	assert_int_equal(memory_taken(), KEY_BYTES);
 }
 
+static void test_a_key_is_open_once_whether_it_has_its_slot_or_not(void **state)
+{
+	struct tracefs_record taken;
+	struct span_slot *slot;
+	u64 key = 7, rival = key;
+
+	span.slot_size = 128;
+	slot = key_slot(&key);
+	do
+		rival++;
+	while (key_slot(&rival) != slot);
+	span_begin(&rival, &(struct tracefs_record){ .site = 1 });
+	span_begin(&key, &(struct tracefs_record){ .site = 2 });
+	assert_int_equal(memory_taken(), KEY_BYTES);
+	assert_int_equal(span_end(&rival), OUTCOME_DONE);
+	/* The slot is free now, but the key is in the hash map. */
+	span_begin(&key, &(struct tracefs_record){ .site = 3 });
+	assert_int_equal(take(key, false, &taken), OUTCOME_DONE);
+	assert_int_equal(taken.site, 3);
+	assert_null(span_find(&key));
+
+	/* The first of these takes the slot. */
+	for (u64 site = 4; site <= 5; site++)
+		span_begin(&key, &(struct tracefs_record){ .site = site });
+	assert_int_equal(take(key, false, &taken), OUTCOME_DONE);
+	assert_int_equal(taken.site, 5);
+	assert_null(span_find(&key));
+	assert_int_equal(span_counts_sum().opened, 3);
+	assert_int_equal(span_counts_sum().replaced, 2);
+	assert_int_equal(slot->hashed + memory_taken(), 0);
+}
+
 static void test_more_calls_than_slots_each_get_their_own_arguments_back(void **state)
 {
 	const u64 calls = 2 << CALL_SLOTS_LOG;
 	u64 in_slots = 0;
 
+	span.slot_size = 64;
 	map_make(SPAN, sizeof(struct call_key), 3 * sizeof(u64), calls);
 	for (u64 i = 1; i <= calls; i++)
 		call_begin(&(struct call_key){ 4096, i * 64, 1 }, (void *)(u64[]){ i, 1, ~i }, 1);
@@ -397,6 +429,7 @@ int main(void)
 		FIXTURE_TEST(test_of_racing_cpus_just_one_ends_each_span),
 		FIXTURE_TEST(test_a_second_begin_replaces_and_a_look_leaves_open),
 		FIXTURE_TEST(test_a_begin_survives_an_end_between_its_two_tries),
+		FIXTURE_TEST(test_a_key_is_open_once_whether_it_has_its_slot_or_not),
 		FIXTURE_TEST(test_more_calls_than_slots_each_get_their_own_arguments_back),
 	};
 

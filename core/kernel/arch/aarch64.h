@@ -29,6 +29,7 @@
 #define ARCH_PREEMPT_VARIABLE NULL
 #define ARCH_PREEMPT_STRUCT NULL
 #define ARCH_SYSCALL_PREFIX "__arm64_sys_"
+#define ARCH_SYSCALL_PREFIXES_32 "__arm64_compat_sys_"
 #define ARCH_SYSCALL_ARGUMENTS 0, 8, 16, 24, 32, 40
 #define ARCH_SYSCALL_ARGUMENTS_32 ARCH_SYSCALL_ARGUMENTS
 /* The kernel's own struct pt_regs goes on with orig_x0 and syscallno. */

@@ -49,6 +49,8 @@
 #define ARCH_PREEMPT_STRUCT "pcpu_hot"
 /* System calls enter here, with their arguments hidden in a pt_regs. */
 #define ARCH_SYSCALL_PREFIX "__x64_sys_"
+/* A 32-bit call enters at the first of these that the kernel has. */
+#define ARCH_SYSCALL_PREFIXES_32 "__ia32_compat_sys_", "__ia32_sys_ia32_", "__ia32_sys_"
 /* These offsets locate a system call's arguments, those of a 32-bit call, and its number. */
 #define ARCH_IN_REGS(member) offsetof(struct pt_regs, member)
 #define ARCH_SYSCALL_ARGUMENTS                                                      \
