@@ -39,17 +39,26 @@ enum scope_kind instance_scope_threads(const struct attacher *attacher, pid_list
 	return scope->kind;
 }
 
+static bool is_in_scope(void *instance, pid_t pid)
+{
+	const struct instance *in = instance;
+
+	return in->scope.kind != SCOPE_PID || pid_set_has(in->scope.maps.pids.memory, pid);
+}
+
 int mappings_make(struct instance *in, struct usyms *usyms, struct mappings **out, struct diag *d)
 {
 	pid_t root = scope_root(in);
+	/* A mount's own scope is never looked beyond, and a set has global ids. */
+	bool filters = usyms && root && !in->host->scope.pid && in->host->global_pid_fd < 0;
 	pid_list family = {};
 	int ret;
 
 	if (root && process_family(root, &family))
 		ret = diag_no_memory(d);
 	else
-		ret = mappings_open(usyms, root ? &family : NULL, in->online, in->store.cpu_count,
-				    out, d);
+		ret = mappings_open(usyms, root ? &family : NULL, filters ? is_in_scope : NULL,
+				    in->online, in->store.cpu_count, out, d);
 	vec_free(&family);
 	return ret;
 }

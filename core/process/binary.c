@@ -2,6 +2,7 @@
 #include "base/limits.h"
 #include "process/binary.h"
 #include "process/debug.h"
+#include "process/golang.h"
 
 #define VERSION_HIDDEN 0x8000
 #define UNDERSCORES_RANKED 15
@@ -41,6 +42,7 @@ static int symbol_add(struct binary *b, const GElf_Sym *sym, const char *name, b
 			.indirect = type == STT_GNU_IFUNC,
 			.is_local = GELF_ST_BIND(sym->st_info) == STB_LOCAL,
 			.is_old = is_old,
+			.may_use_stack = strstr(name, ".abi0"),
 			.name = name,
 		};
 
@@ -99,6 +101,23 @@ static int symbols_read(struct binary *b, struct elf_file *f, u32 type)
 	return ret;
 }
 
+static int go_symbols_read(struct binary *b, const struct go_table *t)
+{
+	const struct binary_names *names = names_keep(b, &t->names);
+	struct go_function g;
+
+	b->is_named_by_go = true;
+	for (u64 i = 0; names && i < t->h.count; i++)
+		if (go_function_read(t, i, &g) && *g.name && binary_segment(b, g.offset) &&
+		    vec_add(&b->symbols,
+			    (struct binary_symbol){
+				    g.offset, g.size, rank_of(g.name), .is_wrapper = g.is_wrapper,
+				    .may_use_stack = g.may_use_stack,
+				    .name = names->data + (g.name - (char *)t->names.d_buf) }))
+			return -ENOMEM;
+	return names ? 0 : -ENOMEM;
+}
+
 static int by_offset(const void *left, const void *right)
 {
 	const struct binary_symbol *a = left, *b = right;
@@ -122,12 +141,16 @@ int binary_read(struct binary *b, struct elf_file *f, const char *root, const ch
 		struct diag *d)
 {
 	struct debug_file debug = { .fd = -1 };
+	struct go_table go;
 	bool failed = binary_segments_read(b, f) || symbols_read(b, f, SHT_DYNSYM) ||
 		      symbols_read(b, f, SHT_SYMTAB);
 
 	if (!failed && debug_file_open(&debug, f, root, path))
 		failed = symbols_read(b, &debug.elf, SHT_SYMTAB);
 	debug_file_close(&debug);
+	if (!failed && elf_file_is_go(f) && !binary_mentions(b, "runtime.main") &&
+	    go_table_find(f, &go))
+		failed = go_symbols_read(b, &go);
 	binary_sort(b);
 	if (f->is_too_large)
 		return diag_fail(

@@ -13,6 +13,8 @@ struct binary_symbol {
 	bool indirect : 1; /* an IFUNC: code that only picks the real function */
 	bool is_local : 1;
 	bool is_old : 1; /* a version that only programs which were linked long ago use */
+	bool is_wrapper : 1; /* Go's way from another calling convention to a function of its name */
+	bool may_use_stack : 1; /* if it is Go code, its arguments may not be in registers */
 	const char *name;
 };
 
@@ -29,6 +31,7 @@ struct binary {
 		char *data;
 		size_t size;
 	}) names;
+	bool is_named_by_go; /* it is stripped, and its symbols are from Go's own table */
 };
 
 /* debug_file_open() describes root and path. Free b even if these two fail. */

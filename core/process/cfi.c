@@ -12,10 +12,6 @@
 #define PLT_ENTRY 16
 #define OPCODE_MASK 0xc0
 
-struct bytes {
-	const u8 *at, *end;
-};
-
 struct state {
 	struct rule rule;
 	u8 pushed_at; /* in a PLT: from this byte of each entry on, the CFA is a word further */
@@ -65,6 +61,17 @@ struct rule rule_at_entry(int word_size)
 	return rule;
 }
 
+struct rule rule_of_frame(int base, s64 size, s64 link_slot, s64 fp_slot)
+{
+	struct rule rule = rule_at_entry(sizeof(u64));
+
+	rule.cfa = place_at(base / 8, size, false);
+	rule.pc = link_slot ? place_at(BASE_CFA, -link_slot, true) : rule.pc;
+	rule.fp = fp_slot ? place_at(BASE_CFA, -fp_slot, true) : rule.fp;
+	rule.spare = unknown;
+	return rule;
+}
+
 struct rule rule_by_frame_pointer(int word_size)
 {
 	return (struct rule){ .kind = RULE_FRAME_POINTER,
@@ -86,7 +93,7 @@ struct rule rule_of_signal_return(void)
 }
 
 /* Takes a number of that many bytes. Bytes past the end count as zeros. */
-static u64 fixed_take(struct bytes *b, size_t size)
+u64 fixed_take(struct bytes *b, size_t size)
 {
 	u64 value = 0;
 
@@ -96,7 +103,7 @@ static u64 fixed_take(struct bytes *b, size_t size)
 	return value;
 }
 
-static s64 leb_take(struct bytes *b, bool is_signed)
+s64 leb_take(struct bytes *b, bool is_signed)
 {
 	u64 value = 0, byte;
 	int shift = 0;

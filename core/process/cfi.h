@@ -6,18 +6,28 @@
 #include "process/frames.h"
 #include "process/rule.h"
 
-/* add() is told that a rule holds from an address on. An error from it ends the run. */
+/* add() is told that a rule, or NULL for none, holds from an address on. An error ends the run. */
 struct rule_sink {
 	int (*add)(struct rule_sink *sink, u64 address, const struct rule *rule);
 	int machine; /* the file's e_machine */
 };
 
+struct bytes {
+	const u8 *at, *end;
+};
+
+u64 fixed_take(struct bytes *b, size_t size);
+s64 leb_take(struct bytes *b, bool is_signed);
 int cfi_run(const struct frame_entry *entry, struct rule_sink *sink);
 /* Gives the rules for the entries of a PLT that the linker has not described. */
 int cfi_run_plt(u64 address, u64 end, struct rule_sink *sink);
+/* infer.c: gives rules, by offset, for x86-64 code that nothing describes, such as musl. */
+int rules_infer(int fd, u64 from, u64 to, struct rule_sink *sink);
 
 /* Returns the rule at a function's first instruction. */
 struct rule rule_at_entry(int word_size);
+/* The CFA is a register plus a size. A slot is that far below it, or 0 for the register itself. */
+struct rule rule_of_frame(int base, s64 size, s64 link_slot, s64 fp_slot);
 /* Returns the rule inside a function that has set its frame pointer. */
 struct rule rule_by_frame_pointer(int word_size);
 /* Returns the rule inside ARCH_SIGNAL_RETURN, the code that a signal handler returns to. */

@@ -56,7 +56,7 @@ static int header_check(int fd, const char *path, struct diag *d)
 
 int elf_file_open(struct elf_file *f, int fd, size_t max_bytes, const char *path, struct diag *d)
 {
-	*f = (struct elf_file){ .bytes_left = max_bytes };
+	*f = (struct elf_file){ .fd = fd, .bytes_left = max_bytes };
 	if (header_check(fd, path, d))
 		return diag_code(d);
 	elf_version(EV_CURRENT);
@@ -88,10 +88,15 @@ bool elf_file_spend(struct elf_file *f, size_t bytes)
 Elf_Data *elf_section_read(struct elf_file *f, Elf_Scn *section)
 {
 	GElf_Shdr header;
+	GElf_Chdr packed;
 	Elf_Data *data;
 
 	if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS ||
-	    (header.sh_flags & SHF_COMPRESSED) || !elf_file_spend(f, header.sh_size))
+	    !elf_file_spend(f, header.sh_size))
+		return NULL;
+	if ((header.sh_flags & SHF_COMPRESSED) &&
+	    (!gelf_getchdr(section, &packed) || !elf_file_spend(f, packed.ch_size) ||
+	     elf_compress(section, 0, 0) < 0))
 		return NULL;
 	data = elf_getdata(section, NULL);
 	return data && data->d_buf ? data : NULL;

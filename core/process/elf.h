@@ -13,6 +13,7 @@
 
 struct elf_file {
 	Elf *elf;
+	int fd; /* not owned */
 	GElf_Ehdr header;
 	size_t bytes_left; /* how much more memory the reading may take */
 	bool is_too_large; /* something was left unread because of that limit */

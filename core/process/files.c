@@ -5,12 +5,15 @@
 #include <utlist.h>
 
 #include "process/files.h"
+#include "process/notes.h"
 
 /* The symbols of all user code may take the memory limit divided by this. */
 #define SYMBOLS_SHARE 4
 #define VERSIONS_KEPT 8
 /* A file that hangs or kills the inspector makes the other files need a further round. */
 #define ROUNDS 4
+/* A JIT's list that was missing is looked for again after this time, since a user may order it. */
+#define LIST_AWAITED_NS (100 * NSEC_PER_MSEC)
 
 /* Where each process has a struct file of its own, they share the symbols of one stamp. */
 struct symbols {
@@ -33,7 +36,7 @@ struct file {
 	struct period wanted; /* the first and last request that no refresh has met, or zeros */
 	struct mapper wanted_by;
 	struct jit_process jit;
-	u64 refreshed_ns;
+	u64 refreshed_ns, ended_ns; /* when the latest refresh began, and ended */
 	char label[64]; /* the inspector's name for it, since many files can have one path */
 	struct version *versions;
 	struct file_name name; /* the key; last, since its path follows */
@@ -119,6 +122,9 @@ bool files_look_alike(const struct file *a, const struct file *b)
 
 bool file_is_known(const struct file *file, u64 time_ns)
 {
+	if (file_is_jit(file) && !file->jit.has_ended && !file->jit.has_had_list &&
+	    now_ns() > file->ended_ns + LIST_AWAITED_NS)
+		return false;
 	return file->refreshed_ns && time_ns <= file->refreshed_ns;
 }
 
@@ -136,6 +142,8 @@ const struct binary *file_symbols(const struct file *file, u64 time_ns)
 	LL_FOREACH(file->versions, v)
 		if (v->known.from_ns <= time_ns && time_ns <= v->known.to_ns)
 			return &v->symbols->binary;
+	if (file_is_jit(file) && file->refreshed_ns)
+		stack_note_jit((pid_t)file->name.inode, &file->jit);
 	return NULL;
 }
 
@@ -239,8 +247,10 @@ static int symbols_read(struct files *all, pthread_mutex_t *lock, const struct r
 		return 0;
 	ret = opened_symbols(&refresh->opened, share - min(share, load_acquire(&all->symbol_bytes)),
 			     &binary, &d);
-	if (ret || !budget_allows(0, CLAIM_LASTING))
+	ret = ret ?: (budget_allows(0, CLAIM_LASTING) ? 0 : -ENOMEM);
+	if (ret)
 		binary_free(&binary);
+	stack_note_room(basename(refresh->file->name.path), "names", ret == -ENOMEM);
 	if (ret == -EBADF || ret == -ETIMEDOUT)
 		return ret;
 	*out = symbols_get(all, lock, refresh, &binary);
@@ -328,6 +338,10 @@ void refresh_end(struct files *all, struct refresh *refresh)
 		file->versions->known.to_ns = max(file->versions->known.to_ns, refresh->began_ns);
 	file->refreshed_ns = max(file->refreshed_ns, refresh->began_ns);
 	file->jit = refresh->opened.facts.jit;
+	file->ended_ns = now_ns();
+	/* Other programs get the note only once a frame is seen to lie in such code. */
+	if (file->jit.runtime || file->jit.has_had_list)
+		stack_note_jit((pid_t)file->name.inode, &file->jit);
 	file->refreshes--;
 	if (file->wanted.to_ns <= refresh->began_ns)
 		file->wanted = (struct period){};

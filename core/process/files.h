@@ -42,7 +42,7 @@ bool files_look_alike(const struct file *a, const struct file *b);
 bool file_is_known(const struct file *file, u64 time_ns);
 /* Asks for a refresh, which will reach the file through that process. */
 void file_want(struct file *file, const struct mapper *by);
-/* Returns the symbols that the file had at that time, or NULL. */
+/* Returns the symbols that the file had at that time, or NULL. A missing list is noted. */
 const struct binary *file_symbols(const struct file *file, u64 time_ns);
 
 /*

@@ -38,7 +38,8 @@ static bool starts_as_called(const struct frame_entry *e)
 	       leave_start_alone(e->instructions, e->end);
 }
 
-static bool cie_read(struct elf_file *f, Elf_Data *data, Dwarf_Off at, Dwarf_CFI_Entry *out)
+static bool cie_read(struct elf_file *f, Elf_Data *data, bool is_debug, Dwarf_Off at,
+		     Dwarf_CFI_Entry *out)
 {
 	const Dwarf_CIE *cie = &out->cie;
 	Elf_Data part = *data;
@@ -47,8 +48,11 @@ static bool cie_read(struct elf_file *f, Elf_Data *data, Dwarf_Off at, Dwarf_CFI
 	if (at >= data->d_size)
 		return false;
 	part.d_size = min(part.d_size, at + CIE_BYTES_MAX);
-	if (dwarf_next_cfi(f->header.e_ident, &part, true, at, &next, out) || !dwarf_cfi_cie_p(out))
+	if (dwarf_next_cfi(f->header.e_ident, &part, !is_debug, at, &next, out) ||
+	    !dwarf_cfi_cie_p(out))
 		return false;
+	if (is_debug)
+		return cie->augmentation[0] != 'z';
 	/* The letter R gives the encoding, and comes last of the letters that have data. */
 	return cie->augmentation[0] == 'z' && strchr(cie->augmentation, 'R') &&
 	       cie->augmentation_data_size &&
@@ -64,7 +68,7 @@ static bool entry_read(struct elf_file *f, Elf_Data *data, u64 address, const Dw
 
 	if (fde->end < fde->start || size < sizeof(*head) ||
 	    size - sizeof(*head) < head->augmentation_size ||
-	    !cie_read(f, data, fde->CIE_pointer, &common))
+	    !cie_read(f, data, false, fde->CIE_pointer, &common))
 		return false;
 	*out = (struct frame_entry){
 		.address = address + (fde->start - (const u8 *)data->d_buf) + head->start,
@@ -77,18 +81,38 @@ static bool entry_read(struct elf_file *f, Elf_Data *data, u64 address, const Dw
 	return true;
 }
 
-int frame_entries_visit(struct elf_file *f,
+/* Such an entry starts with two whole words. The linker gives discarded code the address 0. */
+static bool debug_entry_read(struct elf_file *f, Elf_Data *data, const Dwarf_FDE *fde,
+			     struct frame_entry *out)
+{
+	ptrdiff_t word = gelf_getclass(f->elf) == ELFCLASS64 ? 8 : 4;
+	Dwarf_CFI_Entry common;
+
+	if (fde->end - fde->start < 2 * word || !cie_read(f, data, true, fde->CIE_pointer, &common))
+		return false;
+	*out = (struct frame_entry){ 0,		 0,
+				     common.cie, fde->start + 2 * word,
+				     fde->end,	 f->header.e_machine };
+	memcpy(&out->address, fde->start, word);
+	memcpy(&out->size, fde->start + word, sizeof(out->size));
+	return out->address;
+}
+
+int frame_entries_visit(struct elf_file *f, bool is_debug,
 			int (*visit)(void *context, const struct frame_entry *e), void *context)
 {
+	const char *name = is_debug ? ".debug_frame" : ".eh_frame";
 	GElf_Shdr header;
-	Elf_Data *data = elf_section_read(f, elf_section_named(f, ".eh_frame", &header));
+	Elf_Data *data = elf_section_read(f, elf_section_named(f, name, &header));
 	struct frame_entry entry;
 	Dwarf_CFI_Entry raw;
 	Dwarf_Off at = 0;
 	int ret = 0;
 
-	while (data && !ret && !dwarf_next_cfi(f->header.e_ident, data, true, at, &at, &raw))
-		if (!dwarf_cfi_cie_p(&raw) && entry_read(f, data, header.sh_addr, &raw.fde, &entry))
+	while (data && !ret && !dwarf_next_cfi(f->header.e_ident, data, !is_debug, at, &at, &raw))
+		if (!dwarf_cfi_cie_p(&raw) &&
+		    (is_debug ? debug_entry_read(f, data, &raw.fde, &entry) :
+				entry_read(f, data, header.sh_addr, &raw.fde, &entry)))
 			ret = visit(context, &entry);
 	return f->is_too_large ? -ENOMEM : ret;
 }
@@ -107,7 +131,7 @@ static int by_address(const void *a, const void *b)
 
 int frame_ranges_read(struct elf_file *f, frame_ranges *out)
 {
-	int ret = frame_entries_visit(f, range_add, out);
+	int ret = frame_entries_visit(f, false, range_add, out);
 
 	vec_sort(out, by_address);
 	return ret;

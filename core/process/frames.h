@@ -16,8 +16,8 @@ struct frame_entry {
 	int machine; /* the file's e_machine */
 };
 
-/* Visits each entry that is not damaged. Returns 0, -ENOMEM or the visitor's error. */
-int frame_entries_visit(struct elf_file *f,
+/* Visits the sound entries of .eh_frame or .debug_frame. Returns 0, -ENOMEM or visit()'s error. */
+int frame_entries_visit(struct elf_file *f, bool is_debug,
 			int (*visit)(void *context, const struct frame_entry *e), void *context);
 /* Returns whether the entry describes the code that a signal handler returns to. */
 bool frame_is_of_signal(const struct frame_entry *e);

@@ -30,7 +30,13 @@ static bool process_describe(pid_t pid, struct jit_process *out)
 	if (lives)
 		*out = (struct jit_process){ (pid_t)status_number(text.data, "\nNSpid:") ?: pid,
 					     status_number(text.data, "\nUid:"),
-					     now - min(age_ns, now) };
+					     now - min(age_ns, now),
+					     .has_had_list = out->has_had_list };
+	if (lives && !proc_read(pid, "maps", &text) && strstr(text_string(&text), "/libjvm.so"))
+		out->runtime = RUNTIME_JAVA;
+	else if (strstr(text_string(&text), "/node\n") || strstr(text_string(&text), "/libnode.so"))
+		out->runtime = RUNTIME_NODE;
+	out->has_ended = !lives;
 	text_free(&text);
 	return lives;
 }
@@ -46,7 +52,7 @@ int jit_list_open(pid_t pid, u64 mapped_ns, struct jit_process *known)
 		snprintf(path, sizeof(path), "/proc/%d/root/tmp/perf-%d.map", pid, known->own_pid);
 		fd = regular_file_open(path, &ignored);
 	} else if (!known->own_pid) {
-		*known = (struct jit_process){ pid, 0, mapped_ns };
+		*known = (struct jit_process){ pid, 0, mapped_ns, .has_ended = true };
 	}
 	if (fd < 0 && known->own_pid == pid) {
 		snprintf(path, sizeof(path), "/tmp/perf-%d.map", pid);
@@ -55,6 +61,7 @@ int jit_list_open(pid_t pid, u64 mapped_ns, struct jit_process *known)
 	if (fd < 0 || fstat(fd, &st) || (st.st_uid && st.st_uid != known->user) ||
 	    stamp_time(&st.st_mtim) + STAMP_LAG_NS < known->started_ns)
 		fd_close(&fd);
+	known->has_had_list |= fd >= 0;
 	return fd;
 }
 

@@ -12,6 +12,12 @@ struct jit_process {
 	pid_t own_pid; /* in its own namespace; 0 until it has been seen */
 	uid_t user;
 	u64 started_ns;
+	enum {
+		RUNTIME_OTHER,
+		RUNTIME_JAVA,
+		RUNTIME_NODE
+	} runtime;
+	bool has_ended, has_had_list;
 };
 
 /*

@@ -18,6 +18,7 @@ struct mappings {
 	struct usyms *usyms;
 	void (*overflowed)(void *context);
 	void (*mapped)(void *context, pid_t pid, const struct mapping *mapping);
+	process_filter *filter;
 	void *context;
 	bool has_gap;
 	struct charge charge;
@@ -47,14 +48,14 @@ union record {
 	u64 words[(PATH_MAX + 256) / sizeof(u64)];
 };
 
-/* Removes the suffix that the kernel adds to the path of a deleted file. */
-static const char *deleted_cut(char *path)
+/* Removes the suffix of a deleted file. No loader shares its mappings, so only a JIT's code is. */
+static const char *path_of(char *path, bool is_shared)
 {
 	char *suffix = strstr(path, DELETED);
 
 	if (suffix && streq(suffix, DELETED))
 		*suffix = '\0';
-	return path;
+	return is_shared ? ANONYMOUS_PATH : path;
 }
 
 void mappings_visit(pid_t pid, void (*visit)(void *context, const struct mapping *m), void *context)
@@ -82,7 +83,7 @@ void mappings_visit(pid_t pid, void (*visit)(void *context, const struct mapping
 			continue;
 		m.size = end - m.start;
 		m.device = makedev(major, minor);
-		m.path = deleted_cut(line + path_at);
+		m.path = path_of(line + path_at, strchr(access, 's'));
 		visit(context, &m);
 	}
 	free(line);
@@ -118,7 +119,7 @@ static void mapping_apply(struct mappings *m, union record *r, u64 time_ns)
 					 r->map.size,
 					 r->map.offset,
 					 r->map.inode,
-					 deleted_cut(r->map.path),
+					 path_of(r->map.path, r->map.flags & MAP_SHARED),
 					 makedev(r->map.major, r->map.minor),
 					 r->map.generation };
 
@@ -131,10 +132,12 @@ static void mapping_apply(struct mappings *m, union record *r, u64 time_ns)
 static void record_apply(struct mappings *m, union record *r, u64 time_ns)
 {
 	pid_t pid = (pid_t)r->task.pid;
+	/* perf reports a fork just before the child joins its parent's scope. */
+	pid_t member = r->header.type == PERF_RECORD_FORK ? (pid_t)r->task.parent : pid;
 	struct usyms *usyms = m->usyms;
 
 	/* A process outside the daemon's pid namespace has the pid 0. */
-	if (!pid)
+	if (!pid || (m->filter && !m->filter(m->context, member)))
 		return;
 	if (r->header.type == PERF_RECORD_MMAP2)
 		mapping_apply(m, r, time_ns);
@@ -239,8 +242,8 @@ static int cpu_open(struct mappings *m, int cpu, const pid_list *threads)
 	return 0;
 }
 
-int mappings_open(struct usyms *usyms, const pid_list *only, const bool *online, int cpu_count,
-		  struct mappings **out, struct diag *d)
+int mappings_open(struct usyms *usyms, const pid_list *only, process_filter *filter,
+		  const bool *online, int cpu_count, struct mappings **out, struct diag *d)
 {
 	struct mappings *m = calloc(1, sizeof(*m));
 	pid_list threads = {}, all = {};
@@ -248,13 +251,13 @@ int mappings_open(struct usyms *usyms, const pid_list *only, const bool *online,
 
 	if (!m)
 		return diag_no_memory(d);
-	*m = (struct mappings){ .watch.ready = mappings_ready, .usyms = usyms };
+	*m = (struct mappings){ .watch.ready = mappings_ready, .usyms = usyms, .filter = filter };
 	for (size_t i = 0; only && i < only->count; i++)
 		process_threads(only->items[i], &threads);
 	if (!usyms && threads.count * cpu_count > REPORTING_EVENTS_MAX)
 		only = NULL;
 	for (int cpu = 0; !ret && cpu < cpu_count; cpu++)
-		ret = online[cpu] ? cpu_open(m, cpu, only ? &threads : NULL) : 0;
+		ret = online[cpu] ? cpu_open(m, cpu, only && !filter ? &threads : NULL) : 0;
 	if (usyms)
 		usyms_sweep(usyms);
 	/* Scan only after the events are open, so that no mapping is missed by both. */

@@ -21,12 +21,18 @@ void mappings_visit(pid_t pid, void (*visit)(void *context, const struct mapping
 /* Records what a running process has mapped now. */
 void mappings_scan(struct usyms *u, pid_t pid);
 
+/* A filter is given the context of mappings_watch(). */
+typedef bool process_filter(void *context, pid_t pid);
+
 /*
  * Follows the processes in "only" and their later children, or every process if that is NULL. With
  * no usyms, it wakes the loop at each mapping instead, for mappings_report().
+ *
+ * A set-user-id exec takes a process's own perf events away. So if a filter can tell those
+ * processes from others, the events are the CPUs' instead.
  */
-int mappings_open(struct usyms *usyms, const pid_list *only, const bool *online, int cpu_count,
-		  struct mappings **out, struct diag *d);
+int mappings_open(struct usyms *usyms, const pid_list *only, process_filter *filter,
+		  const bool *online, int cpu_count, struct mappings **out, struct diag *d);
 /* Has the loop report each mapping, with the context of mappings_watch(). Call it before that. */
 void mappings_report(struct mappings *m,
 		     void (*mapped)(void *context, pid_t pid, const struct mapping *mapping));

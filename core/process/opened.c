@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
 #include "process/opened.h"
@@ -36,6 +37,7 @@ static void file_keep(int number, int fd, const char *path, struct opened_facts 
 
 	fstat(fd, &facts->st);
 	facts->address = mapped == MAP_FAILED ? 0 : (u64)mapped;
+	snprintf(facts->name, sizeof(facts->name), "%s", basename(path));
 	files[number] = (struct open_file){ strdup(path), fd, .stamp = facts->st.st_ctim };
 }
 
@@ -45,6 +47,22 @@ static int task_run(const struct opened *o, inspector_task *task, struct request
 	request.number = o->number;
 	message_put(given, &request, sizeof(request));
 	return inspector_run(o->inspector, o->path, task, given, answer, d);
+}
+
+/* Before Linux 6.8 a mapping of an overlay's file shows the inode beneath, and stat() may not. */
+static bool maps_as(int fd, const struct file_name *name)
+{
+	u64 end = (u64)mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0) + getpagesize();
+	struct text maps = {};
+	char line[128];
+	bool is_same;
+
+	snprintf(line, sizeof(line), "%llx r--p 00000000 %02x:%02x %llu ", end, major(name->device),
+		 minor(name->device), name->inode);
+	is_same = !text_read_file(&maps, AT_FDCWD, "/proc/self/maps") &&
+		  strstr(text_string(&maps), line);
+	text_free(&maps);
+	return is_same;
 }
 
 static bool is_that_file(int fd, const struct file_name *name)
@@ -60,7 +78,7 @@ static bool is_that_file(int fd, const struct file_name *name)
 		return false;
 	/* Both make up devices for stat(), and overlayfs may change the inode's top bits. */
 	if (system.f_type == OVERLAYFS_SUPER_MAGIC || system.f_type == BTRFS_SUPER_MAGIC)
-		return (u32)st.st_ino == (u32)name->inode;
+		return (u32)st.st_ino == (u32)name->inode || maps_as(fd, name);
 	return st.st_ino == name->inode && st.st_dev == name->device;
 }
 

@@ -47,6 +47,7 @@ struct opened {
 	struct opened_facts {
 		struct stat st;
 		u64 address; /* where the inspector has mapped it, or 0 */
+		char name[64]; /* the end of its path; it may lack the NUL */
 		struct jit_process jit;
 	} facts;
 };

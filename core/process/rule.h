@@ -34,8 +34,10 @@ enum rule_kind {
 	RULE_ROOT,
 	/* The remaining kinds follow the frame pointer. */
 	RULE_FRAME_POINTER,
-	RULE_GO, /* Go ends the chain with a null, and lets it cross to another stack */
 	RULE_GUESS, /* the code may keep no frame pointer, so callers may be missed */
+	/* Go's assembler switches stacks in these. The frame pointer is sure only at a call. */
+	RULE_GO,
+	RULE_GO_GUESS, /* the function has no frame, so its caller is missed */
 };
 
 struct rule {

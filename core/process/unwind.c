@@ -2,14 +2,12 @@
 #include <search.h>
 
 #include "process/binary.h"
-#include "process/cfi.h"
+#include "process/golang.h"
 #include "process/unwind.h"
 
 /* Even large programs have only a few thousand distinct rules. */
 #define RULES_MAX 32768
 #define ROWS_MAX (1U << (PAGE_ROWS_LOG * TREE_LEVELS))
-/* A file with fewer entries was built without them: only its start-up code has some. */
-#define ENTRIES_OF_DESCRIBED 16
 /* This is the index of the rule for code that no entry describes. */
 #define GAP 0
 
@@ -25,7 +23,6 @@ struct builder {
 	struct unwind_table *table;
 	struct binary_segment segment; /* of the code that is being described */
 	void *numbered; /* a tree for tsearch(), which no choice of rules makes slow */
-	size_t entry_count;
 	u64 plt, plt_end; /* empty once an entry has described it */
 };
 
@@ -78,7 +75,7 @@ static int rule_add(struct rule_sink *sink, u64 address, const struct rule *rule
 {
 	struct builder *b = container_of(sink, struct builder, sink);
 
-	return row_add(b, offset_of(b, address), rule_number(b, rule));
+	return row_add(b, offset_of(b, address), rule ? rule_number(b, rule) : GAP);
 }
 
 /* Chooses the executable segment that contains the whole range. Returns false if none does. */
@@ -100,7 +97,6 @@ static int entry_add(void *builder, const struct frame_entry *e)
 
 	if (!e->size || !segment_choose(b, e->address, e->size))
 		return 0;
-	b->entry_count++;
 	if (b->plt - e->address < e->size)
 		b->plt_end = b->plt;
 	return cfi_run(e, &b->sink) ?: row_add(b, offset_of(b, e->address + e->size), GAP);
@@ -141,33 +137,48 @@ static void rows_compact(struct unwind_table *t)
 	t->rows.count = kept;
 }
 
-static enum rule_kind gap_kind(const struct builder *b)
+static int gaps_infer(struct builder *b)
 {
-	if (elf_file_is_go(b->file))
-		return RULE_GO;
-	return b->entry_count < ENTRIES_OF_DESCRIBED ? RULE_FRAME_POINTER : RULE_GUESS;
+	struct unwind_table *t = b->table;
+
+	for (size_t i = 0, count = t->rows.count; i < count; i++) {
+		u64 end = i + 1 < count ? t->rows.items[i + 1].offset : OFFSET_NONE;
+
+		vec_for_each(s, &b->binary.code)
+			if (t->rows.items[i].next == GAP &&
+			    rules_infer(b->file->fd, max(t->rows.items[i].offset, s->offset),
+					min(end, s->offset + s->size), &b->sink))
+				return -ENOMEM;
+	}
+	rows_compact(t);
+	return 0;
 }
 
 static int table_make(struct builder *b, u64 signal_return)
 {
+	struct go_table go;
 	GElf_Shdr plt;
 
 	if (elf_section_named(b->file, ".plt", &plt)) {
 		b->plt = plt.sh_addr + ARCH_PLT_HEAD;
 		b->plt_end = plt.sh_addr + plt.sh_size;
 	}
-	if (!vec_push(&b->table->rules) || row_add(b, 0, GAP) ||
-	    binary_segments_read(&b->binary, b->file) || frame_entries_visit(b->file, entry_add, b))
+	if (vec_add(&b->table->rules, (struct rule){ .kind = RULE_GUESS }) || row_add(b, 0, GAP) ||
+	    binary_segments_read(&b->binary, b->file) ||
+	    frame_entries_visit(b->file, false, entry_add, b) ||
+	    (!elf_file_is_go(b->file) && frame_entries_visit(b->file, true, entry_add, b)))
 		return -ENOMEM;
 	if (b->plt < b->plt_end && segment_choose(b, b->plt, b->plt_end - b->plt) &&
 	    (cfi_run_plt(b->plt, b->plt_end, &b->sink) ||
 	     row_add(b, offset_of(b, b->plt_end), GAP)))
 		return -ENOMEM;
-	if (signal_return_add(b, signal_return))
+	/* From here on, the sink is given offsets. */
+	b->segment = (struct binary_segment){};
+	if (signal_return_add(b, signal_return) ||
+	    (go_table_find(b->file, &go) && go_rules_read(&go, &b->sink)) || b->file->is_too_large)
 		return -ENOMEM;
-	b->table->rules.items[GAP].kind = gap_kind(b);
 	rows_compact(b->table);
-	return 0;
+	return gaps_infer(b);
 }
 
 int unwind_table_read(struct elf_file *f, u64 signal_return, struct unwind_table *out)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The rules for all the code of a file, from its .eh_frame. Threads: any but the loop. */
+/* The rules for all the code of a file, from whatever describes it. Threads: any but the loop. */
 #ifndef PROCESS_UNWIND_H
 #define PROCESS_UNWIND_H
 

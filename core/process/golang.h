@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The table that a 64-bit program of Go 1.18 or later has for its tracebacks, even if stripped. */
+#ifndef PROCESS_GOLANG_H
+#define PROCESS_GOLANG_H
+
+#include "process/cfi.h"
+
+struct go_table {
+	struct {
+		u32 magic;
+		u8 zeros[2], quantum, word_size;
+		u64 count, file_count, text;
+		u64 names, units, files, values, functions; /* offsets from this header */
+	} h;
+	struct bytes all;
+	Elf_Data names;
+	GElf_Shdr code;
+};
+
+struct go_function {
+	u64 offset, size;
+	const char *name;
+	u32 kind;
+	bool is_wrapper, may_use_stack; /* as in a struct binary_symbol */
+	struct bytes depths; /* the size of its frame at each instruction */
+};
+
+bool go_table_find(struct elf_file *f, struct go_table *t);
+/* Returns false for a damaged entry, and for C code. */
+bool go_function_read(const struct go_table *t, u64 index, struct go_function *out);
+/* Gives the sink the rules of all the functions, by offset in the file. */
+int go_rules_read(const struct go_table *t, struct rule_sink *sink);
+
+#endif

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The rules that are inferred from the C library's instructions, against its compiler's own. */
+#include <dlfcn.h>
+#include <fcntl.h>
+
+#include "check.h"
+#include "process/cfi.h"
+#include "process/unwind.h"
+
+struct judge {
+	struct rule_sink sink;
+	struct unwind_table truth;
+	struct rule last; /* of the kind RULE_GUESS if there is none */
+	const u8 *file;
+	u64 from;
+	size_t right, wrong; /* instructions */
+};
+
+/* Either may find the CFA by the frame pointer while the other still has the stack pointer. */
+static int rule_judge(struct rule_sink *sink, u64 offset, const struct rule *rule)
+{
+	struct judge *j = container_of(sink, struct judge, sink);
+	struct arch_instruction i = {};
+
+	for (u64 at = j->from; j->last.kind == RULE_CALL && at < offset; at += i.length) {
+		const struct rule *truth = unwind_rule_at(&j->truth, at);
+
+		assert_true(arch_decode(ARCH_MACHINE, j->file + at, 16, at, &i));
+		if (i.is_nop || truth->kind != RULE_CALL || truth->cfa.base != j->last.cfa.base)
+			continue;
+		j->right += truth->cfa.offset == j->last.cfa.offset;
+		j->wrong += truth->cfa.offset != j->last.cfa.offset;
+	}
+	j->from = offset;
+	j->last = rule ? *rule : (struct rule){ .kind = RULE_GUESS };
+	return 0;
+}
+
+static void test_the_c_library_is_inferred_as_its_compiler_describes_it(void **state)
+{
+	struct judge j = { { rule_judge, ARCH_MACHINE }, .last.kind = RULE_GUESS };
+	const u64 size = 1 << 20;
+	struct elf_file f;
+	GElf_Shdr text;
+	struct diag d;
+	Dl_info libc;
+	int fd;
+
+	if (ARCH_MACHINE != EM_X86_64)
+		skip();
+	assert_true(dladdr(dlsym(RTLD_DEFAULT, "gnu_get_libc_version"), &libc));
+	fd = open(libc.dli_fname, O_RDONLY);
+	assert_int_equal(elf_file_open(&f, fd, SIZE_MAX, "", &d), 0);
+	assert_int_equal(unwind_table_read(&f, 0, &j.truth), 0);
+	j.file = (const u8 *)elf_rawfile(f.elf, NULL);
+	assert_non_null(elf_section_named(&f, ".text", &text));
+	assert_int_equal(rules_infer(fd, text.sh_offset, text.sh_offset + min(size, text.sh_size),
+				     &j.sink),
+			 0);
+	assert_in_range(j.right, 150000, size);
+	/* Some of its assembler pushes without saying so. */
+	assert_in_range(j.wrong, 0, j.right / 500);
+	unwind_table_free(&j.truth);
+	elf_file_close(&f);
+	close(fd);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(test_the_c_library_is_inferred_as_its_compiler_describes_it),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
