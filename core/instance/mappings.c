@@ -140,5 +140,6 @@ struct ksyms *instance_symbols_get(struct instance *in)
 {
 	assert_mount_locked();
 	mappings_drain(in->mappings);
+	store_release(&lists_due_ns, now_ns());
 	return ksyms_get(in->host->ksyms);
 }

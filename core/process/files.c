@@ -12,8 +12,8 @@
 #define VERSIONS_KEPT 8
 /* A file that hangs or kills the inspector makes the other files need a further round. */
 #define ROUNDS 4
-/* A JIT's list that was missing is looked for again after this time, since a user may order it. */
-#define LIST_AWAITED_NS (100 * NSEC_PER_MSEC)
+
+u64 lists_due_ns;
 
 /* Where each process has a struct file of its own, they share the symbols of one stamp. */
 struct symbols {
@@ -122,8 +122,8 @@ bool files_look_alike(const struct file *a, const struct file *b)
 
 bool file_is_known(const struct file *file, u64 time_ns)
 {
-	if (file_is_jit(file) && !file->jit.has_ended && !file->jit.has_had_list &&
-	    now_ns() > file->ended_ns + LIST_AWAITED_NS)
+	if (file_is_jit(file) && !file->jit.has_ended &&
+	    file->ended_ns < load_acquire(&lists_due_ns))
 		return false;
 	return file->refreshed_ns && time_ns <= file->refreshed_ns;
 }

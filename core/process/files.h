@@ -29,6 +29,9 @@ struct files {
 	size_t symbol_bytes;
 };
 
+/* A living JIT's list is looked at again after this time, since a user may have ordered one. */
+extern u64 lists_due_ns;
+
 /* Finds or adds the file, and takes a reference. Returns NULL if out of memory. */
 struct file *file_get(struct files *all, const struct file_name *name, const char *path);
 /* Accepts NULL. */

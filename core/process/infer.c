@@ -7,11 +7,9 @@
 #include "kernel/ksyms.h"
 #include "process/cfi.h"
 
-/* A smaller range is the padding between two functions. */
-#define RANGE_MIN 32
+#define RANGE_MIN 32 /* a smaller range is the padding between two functions */
 #define RANGE_MAX (1 << 20)
-/* Each pass follows one more jump that leads backwards. */
-#define PASSES 4
+#define PASSES 4 /* each follows one more jump that leads backwards */
 #define FRAME_MAX (1 << 24)
 
 /* The CFA is so far above the stack pointer or the frame pointer. A size of 0 is unknown. */

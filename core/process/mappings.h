@@ -21,7 +21,6 @@ void mappings_visit(pid_t pid, void (*visit)(void *context, const struct mapping
 /* Records what a running process has mapped now. */
 void mappings_scan(struct usyms *u, pid_t pid);
 
-/* A filter is given the context of mappings_watch(). */
 typedef bool process_filter(void *context, pid_t pid);
 
 /*
@@ -29,7 +28,7 @@ typedef bool process_filter(void *context, pid_t pid);
  * no usyms, it wakes the loop at each mapping instead, for mappings_report().
  *
  * A set-user-id exec takes a process's own perf events away. So if a filter can tell those
- * processes from others, the events are the CPUs' instead.
+ * processes from others, the events are the CPUs'. It is given the context of mappings_watch().
  */
 int mappings_open(struct usyms *usyms, const pid_list *only, process_filter *filter,
 		  const bool *online, int cpu_count, struct mappings **out, struct diag *d);

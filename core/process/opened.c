@@ -59,8 +59,8 @@ static bool maps_as(int fd, const struct file_name *name)
 
 	snprintf(line, sizeof(line), "%llx r--p 00000000 %02x:%02x %llu ", end, major(name->device),
 		 minor(name->device), name->inode);
-	is_same = !text_read_file(&maps, AT_FDCWD, "/proc/self/maps") &&
-		  strstr(text_string(&maps), line);
+	text_read_file(&maps, AT_FDCWD, "/proc/self/maps");
+	is_same = strstr(text_string(&maps), line);
 	text_free(&maps);
 	return is_same;
 }

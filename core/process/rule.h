@@ -32,12 +32,11 @@ enum rule_kind {
 	RULE_CALL,
 	RULE_SIGNAL, /* the caller was interrupted, so its address is not one to return to */
 	RULE_ROOT,
-	/* The remaining kinds follow the frame pointer. */
+	/* The remaining kinds follow the frame pointer, which code may not keep. */
 	RULE_FRAME_POINTER,
-	RULE_GUESS, /* the code may keep no frame pointer, so callers may be missed */
-	/* Go's assembler switches stacks in these. The frame pointer is sure only at a call. */
-	RULE_GO,
-	RULE_GO_GUESS, /* the function has no frame, so its caller is missed */
+	RULE_GUESS,
+	RULE_GO, /* Go's assembler switches stacks, and has a sure frame pointer at its calls */
+	RULE_GO_GUESS, /* the same with no frame, so that its caller is missed */
 };
 
 struct rule {

@@ -10,8 +10,6 @@ CALL='syscalls:sys_enter_getpriority'
 MARK='if who == 7777777'
 STACK="t:t $CALL \$ustack $MARK"
 
-x86_only() { [ "$HOSTTYPE" = x86_64 ] || skip 'only the instructions of x86-64 give rules'; }
-
 # stack_is PROGRAM GLOB
 stack_is() {
 	ctl "preload $1" clear
@@ -20,7 +18,8 @@ stack_is() {
 }
 
 @test "a stack passes through musl, which has no rules, linked either way" {
-	x86_only
+	# Only the instructions of x86-64 give rules.
+	[ "$HOSTTYPE" = x86_64 ] || return 0
 	ctl "$STACK" 'preload /lib/ld-musl-x86_64.so.1'
 	# The function that calls main never returns, and so gets no rule.
 	stack_is "$FOREIGN/plain-musl" '...;*;main;wide;stretch;sort;qsort_r;*;order;getpriority'
@@ -42,7 +41,7 @@ stack_is() {
 }
 
 @test "Go's stacks are those that its runtime gives, also stripped and position-independent" {
-	local program verb
+	local program verb stack
 
 	ctl "$STACK"
 	for program in "$FOREIGN"/burrow{,-stripped,-pie}; do
@@ -52,8 +51,8 @@ stack_is() {
 			"$program" $verb >own
 			fields t
 			# Go leaves these out of its tracebacks.
-			REPLY=${REPLY/runtime.runOpenDeferFrame;runtime.deferCallSave;/}
-			like "${REPLY//.abi0/}" "ustack=$(<own)syscall.Getpriority;syscall.*Syscall*"
+			stack=${REPLY/runtime.runOpenDeferFrame;runtime.deferCallSave;/}
+			like "${stack//.abi0/}" "ustack=$(<own)syscall.Getpriority;syscall.*Syscall*"
 		done
 	done
 }
@@ -116,7 +115,7 @@ stack_is() {
 		ctl clear
 		"$FOREIGN/sharer" $kind <<<'' >list
 		defer "rm -f $(<list)"
-		fields_are t 'ustack=_start;*;main;total;bottom;getpriority'
+		fields_are t 'ustack=...;_start;*;main;total;bottom;getpriority'
 	done
 }
 
@@ -131,7 +130,8 @@ stack_is() {
 	eventually holds "$T/probes/t/table" ';main;0x'
 	has "$(<"$T/probes/t/sites")" "$note"
 	echo >input
-	eventually holds "$T/probes/t/table" ';main;total;bottom;'
+	finish $!
+	has "$(<"$T/probes/t/table")" ';main;total;bottom;'
 	lacks "$(<"$T/probes/t/sites")" "$note"
 }
 

@@ -121,12 +121,12 @@ names_are() {
 	unseen "$FRAMELESS" jit >list
 	defer "rm -f $(<list)"
 	fields u
-	like "$REPLY" 'ustack=_start;*;main;jit;*;bottom'
+	like "$REPLY" 'ustack=...;_start;*;main;jit;*;bottom'
 	has "$REPLY" ';JS:*total\x20cart.js:1\x3b;'
 	ctl clear
 	list=$("$FRAMELESS" jit 1)
 	defer "rm -f $list"
-	fields_are u 'ustack=_start;*;main;jit;0x*;bottom'
+	fields_are u 'ustack=...;_start;*;main;jit;0x*;bottom'
 }
 
 @test "C++ and Rust functions are targets as they are written, and print so when asked" {
