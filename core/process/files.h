@@ -29,6 +29,9 @@ struct files {
 	size_t symbol_bytes;
 };
 
+/* A living JIT's list is looked at again after this time, since a user may have ordered one. */
+extern u64 lists_due_ns;
+
 /* Finds or adds the file, and takes a reference. Returns NULL if out of memory. */
 struct file *file_get(struct files *all, const struct file_name *name, const char *path);
 /* Accepts NULL. */
@@ -42,7 +45,7 @@ bool files_look_alike(const struct file *a, const struct file *b);
 bool file_is_known(const struct file *file, u64 time_ns);
 /* Asks for a refresh, which will reach the file through that process. */
 void file_want(struct file *file, const struct mapper *by);
-/* Returns the symbols that the file had at that time, or NULL. */
+/* Returns the symbols that the file had at that time, or NULL. A missing list is noted. */
 const struct binary *file_symbols(const struct file *file, u64 time_ns);
 
 /*
