@@ -13,6 +13,7 @@ core_sources = files(
   'process/cgroup_names.c', 'process/container.c', 'process/users.c',
   'process/binary.c', 'process/cfi.c', 'process/debug.c', 'process/demangle.c', 'process/elf.c',
   'process/files.c', 'process/frames.c', 'process/inspector.c', 'process/jit.c',
+  'process/golang.c', 'process/infer.c', 'process/notes.c',
   'process/mappings.c', 'process/message.c', 'process/opened.c',
   'process/process.c', 'process/search.c',
   'process/unwind.c', 'process/usdt.c', 'process/usyms.c', 'process/variable.c',

@@ -11,6 +11,7 @@
 #include "host/unwinder.h"
 #include "kernel/system.h"
 #include "process/cfi.h"
+#include "process/notes.h"
 #include "process/unwind.h"
 
 /* All rules together may take the memory limit divided by this. */
@@ -220,8 +221,11 @@ bool unwinder_learn(struct unwinder *u, const struct opened *files, size_t count
 			continue;
 		ret = opened_rules(file, budget_limit() / RULES_SHARE, &table, &ignored);
 		/* The file may have changed while it was read, or the inspector may be lost. */
-		if (file_identify(u, file, &after) && !memcmp(&after, &identity, sizeof(after)))
+		if (file_identify(u, file, &after) && !memcmp(&after, &identity, sizeof(after))) {
 			batch_add(u, &b, &identity, &table, ret);
+			stack_note_room(file->facts.name, "unwind rules",
+					b.fds[b.count - 1] == -ENOMEM);
+		}
 		unwind_table_free(&table);
 	}
 	return batch_install(u, &b);

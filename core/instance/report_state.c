@@ -5,6 +5,7 @@
 #include "base/escape.h"
 #include "instance/internal.h"
 #include "kernel/modules.h"
+#include "process/notes.h"
 #include "source/definition.h"
 
 void seconds_print(const char *key, u64 time_ns, struct text *out)
@@ -92,6 +93,8 @@ int report_sites(struct report *r)
 		text_printf(&r->text, "waiting %s while its sites change\n",
 			    r->subject.probe->name);
 	targets_report(r, target_sites_print);
+	if (r->subject.probe->needs_user_symbols)
+		stack_notes_print(r->subject.probe->switched_on_ns, &r->text);
 	if (load_acquire(&r->subject.probe->lacks_cgroup_names))
 		text_puts(&r->text, "note cgroups show as (unknown): " NO_HIERARCHY "\n");
 	if (r->subject.probe->targets)

@@ -14,6 +14,7 @@
 
 /* These are from the kernel's <linux/mm.h> and <linux/maple_tree.h>. */
 #define VM_EXEC 4
+#define VM_MAYSHARE 0x80
 #define MAPLE_LEAF 1
 #define MAPLE_GAP_RANGE 3
 #define MAPLE_PIVOTS 15
@@ -24,7 +25,7 @@
 #define NANOSECONDS_MASK 0x3fffffff
 
 /* A program's entry point has pushed no more than this when it makes its call. */
-#define ENTRY_POINT_FRAME 48
+#define ENTRY_POINT_FRAME(is_32_bits) (16 + 32 * (is_32_bits))
 
 /* Asks the daemon about each process once, and again when it has mapped more code. */
 INLINE void process_report(const struct walk_arguments *a)
@@ -84,16 +85,17 @@ INLINE bool area_read(const struct walk_arguments *a, u64 address, struct area *
 {
 	const struct walk_offsets *o = &a->shared->offsets;
 	struct walk *w = a->walk;
-	u64 vma = mapping_search(w, o, address), file;
+	u64 vma = mapping_search(w, o, address), file, flags;
 
 	area->start = area->bias = kernel_word(vma + o->area_start);
 	area->end = kernel_word(vma + o->area_end);
 	if (kernel_word(vma + o->area_mm) != w->mm || address < area->start || address >= area->end)
 		return false;
-	area->is_executable = kernel_word(vma + o->area_flags) & VM_EXEC;
+	flags = kernel_word(vma + o->area_flags);
+	area->is_executable = flags & VM_EXEC;
 	area->is_anonymous = false;
 	file = kernel_word(vma + o->area_file);
-	if (file) {
+	if (file && !(flags & VM_MAYSHARE)) {
 		area->bias -= kernel_word(vma + o->area_page) * a->shared->page_size;
 		file_identify(o, file, &area->file);
 		return true;
@@ -275,13 +277,13 @@ INLINE const struct rule *rule_assume(const struct walk_arguments *a, u64 kind)
 
 	if (w->count == 1 && w->start == WALK_AT_ENTRY && w->registers[SP] != top)
 		return &a->shared->at_entry[w->is_32_bits & 1];
-	if (top - w->registers[SP] <= ENTRY_POINT_FRAME || (kind == RULE_GO && !frame)) {
+	if (top - w->registers[SP] <= ENTRY_POINT_FRAME(w->is_32_bits)) {
 		walk_end(w);
 		return NULL;
 	}
-	if (kind != RULE_GO && frame < w->registers[SP])
+	if (kind < RULE_GO && frame < w->registers[SP])
 		return NULL;
-	w->is_unsure |= kind == RULE_GUESS;
+	w->is_unsure |= w->is_exact | (kind != RULE_GO);
 	return &a->shared->by_frame_pointer[w->is_32_bits & 1];
 }
 

@@ -111,7 +111,7 @@ is_whole_now() {
 	lacks "$(<"$T/probes/cpu/folded")" 0x
 }
 
-@test "Go's stacks are whole, by its frame pointers" {
+@test "Go's stacks are whole, by its own table" {
 	ctl "p:g $BIN/foreign/gopher:main.add \$ustack"
 	"$BIN/foreign/gopher" 2>/dev/null
 	fields_are g 'ustack=runtime.goexit*;runtime.main;main.main;main.add'

@@ -15,6 +15,7 @@ foreach name, needs : {
   'expressions': [check, fake_kernel],
   'format': [check, fake_kernel],
   'glob': check,
+  'infer': check,
   'ksyms': check,
   'lines': check,
   'number': check,

@@ -96,6 +96,9 @@ struct arch_instruction {
 	/* With a hazard, these say whether it writes memory and which registers it changes. */
 	bool stores;
 	u64 changes;
+	/* Only x86-64 says how it changes the stack pointer, apart from calls and returns. */
+	s32 pushes; /* how far it falls, with sets_sp_by_fp from the frame pointer */
+	bool loses_sp, sets_fp_to_sp, sets_sp_by_fp, pops_fp;
 	u8 exclusive_left; /* how many more instructions its atomic sequence may have */
 };
 

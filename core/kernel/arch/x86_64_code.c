@@ -188,6 +188,32 @@ static void effects_find(const ZydisDecodedInstruction *i, const ZydisDecodedOpe
 	}
 }
 
+static void stack_change_find(const ZydisDecodedInstruction *i, struct arch_instruction *out)
+{
+	bool is_wide = i->raw.rex.W && i->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT;
+	/* An opcode writes ModRM's "reg" or its "rm". Register 4 is rsp, and 5 is rbp. */
+	int reg = i->raw.modrm.reg + 8 * i->raw.rex.R, rm = i->raw.modrm.rm + 8 * i->raw.rex.B;
+	bool to_reg = is_wide && IS_AMONG(i->opcode, "\x03\x2b\x8b\x8d");
+	bool to_rm = is_wide && i->raw.modrm.mod == 3 &&
+		     IS_AMONG(i->opcode, "\x01\x29\x81\x83\x87\x89");
+	bool is_leave = i->mnemonic == ZYDIS_MNEMONIC_LEAVE;
+
+	if (i->meta.category == ZYDIS_CATEGORY_PUSH || i->meta.category == ZYDIS_CATEGORY_POP ||
+	    is_leave)
+		out->pushes = i->meta.category == ZYDIS_CATEGORY_PUSH ? 8 : -8;
+	else if (to_rm && rm == 4 && i->raw.imm[0].size && (reg == 0 || reg == 5)) /* add, sub */
+		out->pushes = (s32)(reg ? i->raw.imm[0].value.s : -i->raw.imm[0].value.s);
+	else
+		out->loses_sp = (to_reg && reg == 4) || (to_rm && rm == 4);
+	out->pops_fp = is_leave ||
+		       (i->mnemonic == ZYDIS_MNEMONIC_POP && i->opcode == 0x5d && !i->raw.rex.B);
+	out->sets_fp_to_sp = to_rm && i->opcode == 0x89 && rm == 5 && reg == 4;
+	out->sets_sp_by_fp = is_leave ||
+			     (out->loses_sp && (to_reg ? rm == 5 : i->opcode == 0x89 && reg == 5));
+	if (out->sets_sp_by_fp && i->opcode == 0x8d)
+		out->pushes = (s32)-i->raw.disp.value;
+}
+
 bool arch_decode(int machine, const u8 *code, size_t size, u64 address,
 		 struct arch_instruction *out)
 {
@@ -201,6 +227,7 @@ bool arch_decode(int machine, const u8 *code, size_t size, u64 address,
 					  .flow = flow_of(&i),
 					  .is_nop = i.mnemonic == ZYDIS_MNEMONIC_NOP,
 					  .hazard = hazard_of(&i) };
+	stack_change_find(&i, out);
 	/* From Linux 6.18 the probe on such a nop becomes a call. */
 	out->may_become_call = !out->hazard && out->is_nop && (i.length == 5 || i.length == 10);
 	if (out->may_become_call)

@@ -93,7 +93,7 @@ static int place_add(struct analysis *s, u64 offset, const struct binary_symbol 
 	snprintf(number, sizeof(number), "0x%llx", offset);
 	if (binary_segment(&c->binary, offset) &&
 	    user_code_is_go_at(c, user_code_address(c, offset)))
-		place.convention = strstr(place.name, ".abi0") ? CONVENTION_GO_STACK : go;
+		place.convention = symbol && symbol->may_use_stack ? CONVENTION_GO_STACK : go;
 	if (!s->def->is_return || !place.in_function)
 		ret = breakpoint_choose(c, &place, s->d);
 	/* Other functions jump into an IFUNC's implementations, and so share their returns. */
@@ -133,7 +133,8 @@ int functions_analyse(struct analysis *s)
 	const struct definition *def = s->def;
 	struct user_code *c = &s->files->code;
 	/* Go has given its assembler's functions this suffix ever since its own take registers. */
-	bool go_has_registers = c->is_go && binary_mentions(&c->binary, "runtime.goexit.abi0");
+	bool go_has_registers = c->binary.is_named_by_go ||
+				(c->is_go && binary_mentions(&c->binary, "runtime.goexit.abi0"));
 	enum convention go = go_has_registers ? CONVENTION_GO : CONVENTION_GO_STACK;
 	symbol_list functions = {};
 	int ret;

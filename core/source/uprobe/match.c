@@ -43,7 +43,8 @@ static bool symbol_matches(const struct definition *def, const char *symbol, boo
 static int matches_find(struct analysis *s, bool demangles, symbol_list *out)
 {
 	vec_for_each(symbol, &s->files->code.binary.symbols)
-		if (symbol_matches(s->def, symbol->name, demangles) && vec_add(out, *symbol))
+		if (!symbol->is_wrapper && symbol_matches(s->def, symbol->name, demangles) &&
+		    vec_add(out, *symbol))
 			return diag_no_memory(s->d);
 	return 0;
 }

@@ -91,7 +91,7 @@ static bool is_compiled_go(const struct search *w, u64 address)
 	const struct binary_symbol *symbol =
 		binary_find(&w->code->binary, user_code_offset(w->code, address));
 
-	return user_code_is_go_at(w->code, address) && symbol && !strstr(symbol->name, ".abi0");
+	return user_code_is_go_at(w->code, address) && symbol && !symbol->may_use_stack;
 }
 
 /* A computed jump inside a frame belongs to a switch, as does each one from Go's compiler. */

@@ -31,8 +31,6 @@ func main() {
 	dive()
 }
 
-// It comes last, since on arm64 a stack that has moved keeps stale frame pointers before Go 1.21.
-//
 //go:noinline
 func dive() {
 	done := make(chan int)

@@ -1,10 +1,23 @@
 # These need further compilers, so only scripts/test asks for them.
-foreign = [
-  custom_target('gopher', input: 'gopher.go', output: 'gopher',
+foreign = []
+foreach name, flags : {'gopher': [], 'burrow': [], 'burrow-stripped': ['-ldflags=-s -w'],
+                       'burrow-pie': ['-ldflags=-s -w', '-buildmode=pie']}
+  foreign += custom_target(name, input: name.split('-')[0] + '.go', output: name,
     env: {'GOCACHE': meson.current_build_dir() / 'go-cache', 'CGO_ENABLED': '0',
           'GOARCH': {'x86_64': 'amd64', 'aarch64': 'arm64'}[processor]},
-    command: ['env', 'go', 'build', '-o', '@OUTPUT@', '@INPUT@']),
-]
+    command: ['env', 'go', 'build', flags, '-o', '@OUTPUT@', '@INPUT@'])
+endforeach
+bare = [cc.cmd_array(), '-fomit-frame-pointer', '-fno-asynchronous-unwind-tables', '-fno-unwind-tables']
+plain = {'bare': bare, 'debug': bare + ['-g', '-gz', '-DNEVER_RETURNS']}
+if processor == 'x86_64'
+  plain += {'musl': ['env', 'musl-gcc'], 'musl-static': ['env', 'musl-gcc', '-static']}
+endif
+foreach name, compiler : plain
+  foreign += custom_target('plain-' + name, input: 'plain.c', output: 'plain-' + name,
+    command: [compiler, '-O2', '-fno-ipa-sra', '-fno-ipa-cp', '-o', '@OUTPUT@', '@INPUT@'])
+endforeach
+foreign += custom_target('sharer', input: 'sharer.c', output: 'sharer',
+  command: [cc.cmd_array(), '-D_GNU_SOURCE', '-o', '@OUTPUT@', '@INPUT@'])
 foreach name : ['thrower', 'shop', 'holder']
   foreign += custom_target(name, input: name + '.cc', output: name,
     command: ['env', meson.is_cross_build() ? multiarch + '-g++' : 'g++', '-o', '@OUTPUT@', '@INPUT@'])
