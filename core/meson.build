@@ -16,6 +16,11 @@ core_sources = files(
   'process/golang.c', 'process/infer.c', 'process/notes.c',
   'process/mappings.c', 'process/message.c', 'process/opened.c',
   'process/process.c', 'process/search.c',
+  'process/dwarf/answer.c', 'process/dwarf/body.c', 'process/dwarf/entries.c',
+  'process/dwarf/file.c', 'process/dwarf/kernel.c', 'process/dwarf/location.c',
+  'process/dwarf/lines.c', 'process/dwarf/places.c',
+  'process/dwarf/runs.c', 'process/dwarf/search.c', 'process/dwarf/types.c',
+  'process/dwarf/variables.c',
   'process/unwind.c', 'process/usdt.c', 'process/usyms.c', 'process/variable.c',
 
   'record/aggregate.c', 'record/buffer.c', 'record/field.c', 'record/flags.c', 'record/flatten.c',
@@ -29,6 +34,7 @@ core_sources = files(
 
   'lang/arguments.c', 'lang/check.c', 'lang/compute.c', 'lang/constants.c', 'lang/glob.c',
   'lang/kept.c', 'lang/lines.c', 'lang/lookup.c', 'lang/members.c', 'lang/network.c', 'lang/node.c',
+  'lang/locals.c', 'lang/location.c',
   'lang/operand.c', 'lang/operators.c', 'lang/owner.c',
   'lang/parse_clauses.c', 'lang/parse_expr.c', 'lang/parse_leaf.c',
   'lang/plan.c', 'lang/print.c', 'lang/scan.c', 'lang/spans.c', 'lang/system.c', 'lang/task.c', 'lang/tree.c',
@@ -54,6 +60,8 @@ core_sources = files(
   'source/object/prologue.c', 'source/object/remarks.c',
   'source/object/result.c', 'source/object/source.c', 'source/object/stacks.c',
   'source/object/uprobes.c', 'source/object/usage.c', 'source/object/variables.c',
+  'source/kernel_spots.c', 'source/listing.c', 'source/spots.c', 'source/uprobe/findings.c',
+  'source/uprobe/spots.c',
   'source/probed.c', 'source/registers.c', 'source/renewal.c', 'source/sites.c',
   'source/sampler.c', 'source/watch.c',
   'source/sources.c', 'source/syscall/catalog.c', 'source/syscall/prototype.c',

@@ -161,6 +161,17 @@ static int start(const struct options *o, struct text *commands)
 	return serve(o, &mount, commands, ready[1]);
 }
 
+/* A file's own name may have a colon. */
+static int list_print(char *word, struct text *out, struct diag *d)
+{
+	char *colon = access(word, F_OK) ? strchr(word, ':') : NULL;
+
+	if (!colon)
+		return file_targets_print(word, out, d);
+	*colon = '\0';
+	return function_lines_print(word, colon + 1, out, d);
+}
+
 int main(int argc, char **argv)
 {
 	struct text text = {};
@@ -179,7 +190,7 @@ int main(int argc, char **argv)
 	else if (o.asked == ASKED_CHECK)
 		status = !features_print(&text);
 	else if (o.asked == ASKED_LIST)
-		status = file_targets_print(argv[2], &text, &d) ? complain(NULL, &d) : 0;
+		status = list_print(argv[2], &text, &d) ? complain(NULL, &d) : 0;
 	else if (o.init && init_read(o.init, &text, &d))
 		status = complain(text.length ? text_string(&text) : NULL, &d);
 	else if (text_string(&text))

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <grp.h>
+#include <limits.h>
 
 #include "base/escape.h"
 #include "base/number.h"
 #include "base/suggest.h"
 #include "bpf/state.h"
 #include "options.h"
+#include "process/debug.h"
 
 #define RING_MAX (1ULL << 30)
 #define HISTORY_MAX (64ULL << 30)
@@ -123,6 +125,14 @@ static int gid_set(struct options *o, char *value, struct diag *d)
 	return 0;
 }
 
+static int debug_set(struct options *o, char *value, struct diag *d)
+{
+	static char folder[PATH_MAX];
+
+	debug_folder = realpath(value, folder);
+	return debug_folder ? 0 : diag_errno(d, errno, "debug: %s", value);
+}
+
 static int init_set(struct options *o, char *value, struct diag *d)
 {
 	o->init = value;
@@ -149,6 +159,7 @@ static const struct option options[] = {
 	{ "owner", owner_set, "PID", "unmount when that process ends" },
 	{ "gid", gid_set, "GROUP", "let that group read" },
 	{ "init", init_set, "FILE", "commands to run before the mount returns" },
+	{ "debug", debug_set, "DIR", "a further folder of debug information" },
 	{ "self", self_set, NULL, "also record the daemon and its readers" },
 	{ "ro", read_only_set, NULL, "refuse writes to ctl" },
 };
@@ -242,7 +253,11 @@ int options_parse(int argc, char **argv, struct options *o, struct diag *d)
 	}
 	if (argc > 1 && streq(argv[1], "--list")) {
 		o->asked = ASKED_LIST;
-		return argc == 3 ? 0 : diag_fail(d, EINVAL, 0, "write tracefs --list FILE");
+		if (argc == 5 && streq(argv[3], "-o"))
+			return options_parse_list(argv[4], o, d);
+		return argc == 3 ? 0 :
+				   diag_fail(d, EINVAL, 0,
+					     "write tracefs --list FILE[:FUNCTION] [-o debug=DIR]");
 	}
 	for (int i = 1; !ret && i < argc; i++)
 		ret = streq(argv[i], "-o") && i + 1 < argc ? options_parse_list(argv[++i], o, d) :
@@ -260,6 +275,7 @@ void options_print_usage(struct text *out)
 		"usage: tracefs [-f] [-o OPTIONS] [none] DIR   as mount -t fuse.tracefs none DIR\n"
 		"       tracefs --exec CTL COMMAND...          start tracing, that command alone\n"
 		"       tracefs --list FILE                    the probes that a program offers\n"
+		"       tracefs --list FILE:FUNCTION           a function's lines and variables\n"
 		"       tracefs --check | --help | --version\n\n"
 		"  -f       stay in the foreground\n"
 		"  --check  say what this kernel offers and lacks\n\nOPTIONS, with commas between:\n");

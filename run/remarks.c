@@ -27,6 +27,7 @@ static void sites_say(const char *file, bool at_end)
 		bool is_old = is_said(line);
 
 		if (skip_prefix(line, "attached ") ||
+		    skip_prefix(line, "note inlined copies cannot") ||
 		    (is_old && !(at_end && skip_prefix(line, "waiting "))))
 			continue;
 		if (!is_old)

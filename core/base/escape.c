@@ -133,7 +133,8 @@ char *escape_copy_plain(char *to, const char *s, size_t length)
 /* Tells whether the text is one of the words that stand for the lack of a value. */
 static bool is_placeholder(const char *s, size_t length)
 {
-	static const char *const words[] = { "(other)", "(fault)", "(null)", "(unset)" };
+	static const char *const words[] = { "(other)", "(fault)", "(null)", "(unset)",
+					     "(unavailable)" };
 
 	for (size_t i = 0; *s == '(' && i < ARRAY_SIZE(words); i++)
 		if (length == strlen(words[i]) && !memcmp(s, words[i], length))

@@ -29,7 +29,7 @@ enum trap_kind {
 struct trap {
 	u32 site; /* the site's number among the program's, from 1 */
 	u32 kind;
-	u32 name, demangled; /* offsets into the map of names */
+	u32 name, demangled, line; /* offsets into the map of names */
 	u64 offset; /* the site's offset in its file */
 	u64 moved; /* how far the breakpoint is past that offset */
 	/* The rest describe a TRAP_JUMP, as a struct way does. */

@@ -123,7 +123,7 @@ int datevent_load(struct datevent *e, const struct tracefs_record *r)
 	struct datvalue *first;
 
 	e->record = r;
-	if (!printer_ready(e->printer, r))
+	for (int i = 0; i < LOADS_MAX && !printer_ready(e->printer, r); i++)
 		usyms_load(e->usyms);
 	words_print(e, r);
 	if (e->words.failed)

@@ -35,15 +35,22 @@ static struct kmod_module *installed_find(struct kmod_ctx *context, const char *
 	return NULL;
 }
 
-bool module_is_installed(const char *name)
+bool module_path(const char *name, char out[PATH_MAX])
 {
 	struct kmod_ctx *context = context_new();
 	struct kmod_module *module = installed_find(context, name);
 	bool found = module;
 
+	if (found)
+		snprintf(out, PATH_MAX, "%s", kmod_module_get_path(module));
 	kmod_module_unref(module);
 	kmod_unref(context);
 	return found;
+}
+
+bool module_is_installed(const char *name)
+{
+	return module_path(name, (char[PATH_MAX]){ 0 });
 }
 
 bool module_is_builtin(const char *name)

@@ -3,10 +3,14 @@
 #ifndef KERNEL_MODULES_H
 #define KERNEL_MODULES_H
 
+#include <limits.h>
+
 #include "base/diag.h"
 #include "base/text.h"
 #include "kernel/module_name.h"
 
+/* Gives the path of an installed module, if there is one. */
+bool module_path(const char *name, char out[PATH_MAX]);
 bool module_is_installed(const char *name);
 bool module_is_builtin(const char *name);
 bool module_is_loaded(const char *name);

@@ -123,6 +123,8 @@ int argument_check(struct checker *c, u64 number, int column, struct operand *ou
 
 	if (!number)
 		return check_fail(c, column, "arguments count from $arg1");
+	if (site_is_from_source(c))
+		return local_parameter_check(c, number, column, out);
 	if (c->site->proto_is_exact && !variadic && number > count)
 		return check_fail(c, column, "%s has %zu argument%s, so there is no $arg%llu",
 				  c->site->name, count, count == 1 ? "" : "s", number);
@@ -131,17 +133,7 @@ int argument_check(struct checker *c, u64 number, int column, struct operand *ou
 		slot = slot_of(c, number - 1);
 	if (number <= count && slot == slot_of(c, number - 1))
 		out->ctype = parameter_type(c, number - 1);
+	if (!c->site->proto.btf)
+		out->ctype = local_parameter_type(c, number);
 	return slot_check(c, slot, column, out);
-}
-
-const struct node *argument_save(struct checker *c, u32 slot, const struct node *node)
-{
-	struct plan *plan = c->plan;
-	size_t i = 0;
-
-	while (i < plan->saved_count && !node_same(plan->saved[i].node, node))
-		i++;
-	if (i == plan->saved_count && arena_push(c->arena, plan->saved, plan->saved_count))
-		plan->saved[i] = (struct saved_argument){ slot, node };
-	return node_new(c->arena, (struct node){ .kind = NODE_SAVED, .number = i });
 }

@@ -240,7 +240,7 @@ static int base_check(struct checker *c, const struct expr *e, struct operand *o
 	return 0;
 }
 
-/* Returns "a.b.c" as one name, as an object's outputs name their members; or NULL. */
+/* Returns "a.b.c" as one name, as outputs and scattered structs name members; or NULL. */
 static const char *dotted_name(struct checker *c, const struct expr *e)
 {
 	const char *outer;
@@ -254,12 +254,12 @@ static const char *dotted_name(struct checker *c, const struct expr *e)
 /* Checks one step of a fetch: an offset, a member, an index, a cast or a type. */
 static int fetch_check(struct checker *c, const struct expr *e, struct operand *o)
 {
-	const char *name = site_is(c, SITE_IN_OBJECT) ? dotted_name(c, e) : NULL;
+	const char *name = site_is(c, SITE_IN_OBJECT) || c->site->spot ? dotted_name(c, e) : NULL;
 	struct operand subscript; /* an index, or the length in a type */
 
 	if (is_span_member(c, e))
 		return span_member_check(c, e, o);
-	if (name)
+	if (name && (!c->site->spot || local_is_known(c, name, false)))
 		return name_check(c, name, e->column, o);
 	if (base_check(c, e->left, o) || (e->right && lone_number_check(c, e->right, &subscript)))
 		return diag_code(c->d);

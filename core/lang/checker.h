@@ -6,11 +6,13 @@
 #ifndef LANG_CHECKER_H
 #define LANG_CHECKER_H
 
+#include "base/limits.h"
 #include "base/suggest.h"
 #include "bpf/state.h"
 #include "kernel/kernel.h"
 #include "lang/plan.h"
 #include "process/cgroup_names.h"
+#include "process/dwarf/spots.h"
 
 struct checker;
 
@@ -89,6 +91,7 @@ struct site_context {
 	const struct node *link; /* the return address, if a walk of the stack would miss it */
 	/* If several sites share a program, this gives the address of the hit site's name. */
 	const struct node *name_at;
+	const struct node *line_at; /* the same for its line, if debug information gave the site */
 	/* If a hit comes with a ready record, this layout serves a definition with no fields. */
 	const struct layout *record;
 	/* If set, it tells whether another site has the field. A test of it is then false here. */
@@ -103,10 +106,21 @@ struct site_context {
 	/* Sets the node of the argument in a slot, from 0. It is NULL if there are no arguments. */
 	int (*argument)(struct checker *c, u32 slot, int column, struct operand *out);
 
+	/* With debug information, these give the site's variables. The spot is one of the spots. */
+	const struct spots *spots;
+	const struct spot *spot;
+	const struct node *load_base; /* where the process has offset 0 of the site's file */
+	u64 symbol_address; /* for a copy of a kernel's function: that of its symbol, or 0 */
+
 	/* These are the site's own fields, such as a tracepoint's. The default ones come first. */
 	const char **fields;
 	size_t field_count, default_count;
 	int (*field)(struct checker *c, size_t i, int column, struct operand *out);
+};
+
+/* The sites of a table or of a span's begin must agree on which fields and keys can fail. */
+struct failing {
+	bool fields[LIMIT_FIELDS], keys[LIMIT_FIELDS];
 };
 
 struct checker {
@@ -116,6 +130,9 @@ struct checker {
 	struct site_context *site;
 	struct plan *plan;
 	const struct layout *kept; /* the fields that every begin of the taken span keeps */
+	const struct spots *answers; /* all that debug information has said about the definition */
+	size_t answer_count;
+	struct failing *failing; /* NULL, or what can fail at any site so far */
 
 	/* Names may refer to the probe's own fields once knows_own is set. */
 	const struct operand *own;
@@ -180,6 +197,32 @@ int own_field_find(const struct checker *c, const char *name);
 int register_check(struct checker *c, const struct expr *e, struct operand *out);
 int symbol_check(struct checker *c, const struct expr *e, struct operand *out);
 
+/* locals.c: what debug information gives. */
+/* Tells whether the site has its arguments only from that, and not by the calling convention. */
+static inline bool site_is_from_source(const struct checker *c)
+{
+	return c->site->spot && c->site->spot->kind != SPOT_ENTRY && !c->site->spot->is_asked;
+}
+
+/* Tells whether any site has such a variable. A global counts only if asked for. */
+bool local_is_known(struct checker *c, const char *name, bool or_global);
+int local_check(struct checker *c, const char *name, int column, struct operand *out);
+/* Makes the operand of one of the site's variables, which may be unavailable. */
+struct operand operand_of_local(struct checker *c, const struct local *local);
+/* Returns the site's parameter with that number, from 1, or NULL. */
+const struct local *local_parameter(struct checker *c, u64 number);
+int local_parameter_check(struct checker *c, u64 number, int column, struct operand *out);
+/* These return the unknown type if debug information gives none. */
+struct ctype local_parameter_type(struct checker *c, u64 number);
+struct ctype local_type(struct checker *c, enum local_kind kind, const char *name);
+/* Explains an unknown name, if debug information has to do with that. */
+bool local_unknown(struct checker *c, const char *name, int column, struct suggestion *near);
+/* Refuses a register at a copy of a function, where it would pass for an argument. */
+int copy_refuse(struct checker *c, int column);
+
+/* location.c: computes a variable's address or value. Returns NULL if it is unavailable. */
+const struct node *location_compute(struct checker *c, const struct local *local);
+
 /* variables.c */
 int variable_check(struct checker *c, const char *name, int column, struct operand *out);
 /* Returns the default name of a field that is just this variable, or NULL. */
@@ -200,8 +243,6 @@ int parameter_check(struct checker *c, size_t i, int column, struct operand *out
 int argument_check(struct checker *c, u64 number, int column, struct operand *out);
 /* Turns a struct that was passed by value into its member m. */
 int argument_member_take(struct checker *c, struct operand *o, const struct member *m, int column);
-/* Has the function's entry save the node. Returns the node that reads it back at the return. */
-const struct node *argument_save(struct checker *c, u32 slot, const struct node *node);
 
 /* kept.c */
 /* Tells whether e is SPAN.NAME, where SPAN is the span that the probe ends or is within. */
@@ -302,6 +343,8 @@ int pointer_require(struct checker *c, const struct expr *e, struct operand *o);
 /* Returns the value, extended to 64 bits, of a number that has its type. */
 const struct node *operand_number(struct checker *c, const struct operand *o);
 const struct node *operand_pointer(struct checker *c, const struct operand *o);
+/* Has the function's entry save the node. Returns the node that reads it back at the return. */
+const struct node *argument_save(struct checker *c, u32 slot, const struct node *node);
 /* Returns what to store or to test, for any operand that has its type. */
 struct value operand_value(struct checker *c, const struct operand *o);
 

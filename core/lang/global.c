@@ -39,7 +39,8 @@ int global_check(struct checker *c, const struct ksyms *all, const struct ksym *
 	operand_follow(c, out, symbol->address + e->number, false);
 	/* What lies at an offset is bare memory. */
 	if (!e->number)
-		out->ctype = ctype_at(variable, ctype_bare(variable)->type);
+		out->ctype = variable.btf ? ctype_at(variable, ctype_bare(variable)->type) :
+					    local_type(c, LOCAL_SYMBOL, symbol->name);
 	/* Only a pointer is followed by ":string". Anything else is read in place. */
 	out->is_variable = btf_is_ptr(ctype_bare(out->ctype));
 	if (rest && e->number)

@@ -52,7 +52,8 @@ static const struct node *status_guard(struct checker *c, const struct operand *
 
 	if (!f->can_fail)
 		return n;
-	static_assert(STATUS_FAULT == 1 && STATUS_NULL == 2 && STATUS_CUT == 3 && STATUS_UNSET == 5,
+	static_assert(STATUS_FAULT == 1 && STATUS_NULL == 2 && STATUS_CUT == 3 &&
+			      STATUS_UNSET == 5 && STATUS_UNAVAILABLE == 6,
 		      "bit 1 of status + 1 is set only where there is no value");
 	bad = node_bits(c->arena, node_add(c->arena, kept_word(c, o, f->status, 1), 1), 1, 1,
 			false);

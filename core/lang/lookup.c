@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Names, registers and symbols. A name is the first of these that has it: the probe's own
- * fields, the site's fields, the function's arguments, the names that the kernel's filters
- * give to what every event has, and the constants.
+ * fields, the site's fields, the function's arguments and variables, the names that the kernel's
+ * filters give to what every event has, the constants, and the global variables.
  */
 #include "kernel/arch/arch.h"
 #include "lang/checker.h"
@@ -44,7 +44,8 @@ static const char *common_find(const struct checker *c, const char *name)
 bool name_is_known(struct checker *c, const char *name)
 {
 	return own_field_find(c, name) >= 0 || site_field_find(c->site, name) >= 0 ||
-	       common_find(c, name) || parameter_find(c, name) >= 0;
+	       common_find(c, name) || parameter_find(c, name) >= 0 ||
+	       local_is_known(c, name, false);
 }
 
 static void fields_list(struct checker *c, struct suggestion *near)
@@ -80,6 +81,8 @@ static int name_unknown(struct checker *c, const char *name, int column)
 		diag_set(c->d, ENOENT, column, "%s has no field \"%s\"", site->name, name);
 		fields_list(c, &near);
 		parameters_list(c, ", and the arguments", &near);
+	} else if (!site->proto.btf && local_unknown(c, name, column, &near)) {
+		/* It has said what there is. */
 	} else if (site_is(c, SITE_SHARES_NAME)) {
 		diag_set(c->d, ENOENT, column,
 			 "\"%s\" is unknown: several functions are named %s, and BTF does not say "
@@ -111,6 +114,7 @@ static int name_unknown(struct checker *c, const char *name, int column)
 int name_check(struct checker *c, const char *name, int column, struct operand *out)
 {
 	const char *common = common_find(c, name);
+	bool is_at_line = site_is_from_source(c) && c->site->spot->kind == SPOT_INSIDE;
 	int i = own_field_find(c, name), ret;
 
 	if (i >= 0) {
@@ -124,9 +128,17 @@ int name_check(struct checker *c, const char *name, int column, struct operand *
 	i = common && c->site->field ? -1 : parameter_find(c, name);
 	if (i >= 0)
 		return parameter_check(c, i, column, out);
+	/* Saved filters of a function in a file mean the CPU by "cpu", whatever its parameters. */
+	if (local_is_known(c, name, is_at_line) && (!common || site_is_from_source(c)))
+		return local_check(c, name, column, out);
+	if (common && local_is_known(c, name, false))
+		caveat_add(c,
+			   "a filter's cpu or comm is the task's; list the parameter as a field");
 	if (common)
 		return variable_check(c, common, column, out);
 	ret = constant_find(c, name, column, out);
+	if (ret == -ENOENT && local_is_known(c, name, true))
+		return local_check(c, name, column, out);
 	return ret == -ENOENT ? name_unknown(c, name, column) : ret;
 }
 
@@ -140,7 +152,8 @@ int register_check(struct checker *c, const struct expr *e, struct operand *out)
 			c, e->column,
 			"this kind of probe has no registers; name an argument or a field");
 	if (reg) {
-		if (register_read_check(c, reg->offset, e->column, out))
+		if (copy_refuse(c, e->column) ||
+		    register_read_check(c, reg->offset, e->column, out))
 			return diag_code(c->d);
 		if (!streq(e->name, reg->name) && !streq(e->name, reg->full_name))
 			out->node = node_cast(c->arena, out->node, 4, false);

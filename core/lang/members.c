@@ -305,13 +305,15 @@ static int struct_unknown(struct checker *c, const struct expr *e)
 
 int cast_apply(struct checker *c, const struct expr *e, struct operand *o)
 {
-	struct ctype type = kernel_composite(c->kernel, c->site->module, e->name);
+	struct ctype type = local_type(c, LOCAL_CAST, e->name);
 	const struct btf_type *was = ctype_bare(o->ctype);
 	/* A struct or an array stands for its address, as an array does in C. */
 	bool is_place = o->in_memory && (btf_is_composite(was) || btf_is_array(was));
 	int member_column = e->column + (int)strlen(e->name) + 1;
 	u64 offset = 0;
 
+	if (!type.btf)
+		type = kernel_composite(c->kernel, c->site->module, e->name);
 	if (!type.btf)
 		return struct_unknown(c, e);
 	if (e->member && offset_find(c, type, e->member, member_column, &offset))

@@ -43,6 +43,9 @@ static u8 temporaries_of(const struct node *n)
 const struct node *node_new(struct arena *a, struct node like)
 {
 	like.can_fail = can_fail(&like);
+	like.is_unavailable |= (like.left && like.left->is_unavailable) ||
+			       (like.right && like.right->is_unavailable) ||
+			       (like.test && like.test->subject.node->is_unavailable);
 	like.temporaries = temporaries_of(&like);
 	return arena_copy(a, &like, sizeof(like)) ?: &fault;
 }
@@ -176,7 +179,8 @@ bool node_same(const struct node *a, const struct node *b)
 	if (a->kind != b->kind || a->number != b->number || a->space != b->space ||
 	    a->size != b->size || a->bit_offset != b->bit_offset || a->bit_width != b->bit_width ||
 	    a->opcode != b->opcode || a->is_signed != b->is_signed || a->keeper != b->keeper ||
-	    a->table != b->table || !text_same(a->text, b->text))
+	    a->table != b->table || a->is_unavailable != b->is_unavailable ||
+	    !text_same(a->text, b->text))
 		return false;
 	if (a->test && !test_same(a->test, b->test))
 		return false;

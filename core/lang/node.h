@@ -76,6 +76,7 @@ struct node {
 
 	/* node_new() derives these from the other members. */
 	bool can_fail;
+	bool is_unavailable; /* it has a NODE_FAULT that stands for a variable with no location */
 	u8 temporaries; /* stack words needed, if the more demanding side goes first */
 };
 

@@ -190,6 +190,19 @@ struct value operand_value(struct checker *c, const struct operand *o)
 	}
 	if (o->kept && (shape_is_located(f->shape) || has_companion))
 		v.kept = o->kept;
-	f->can_fail = shape_is_located(f->shape) || v.node->can_fail || reads_foreign_memory;
+	f->can_fail = shape_is_located(f->shape) || v.node->can_fail || v.node->is_unavailable ||
+		      reads_foreign_memory;
 	return v;
+}
+
+const struct node *argument_save(struct checker *c, u32 slot, const struct node *node)
+{
+	struct plan *plan = c->plan;
+	size_t i = 0;
+
+	while (i < plan->saved_count && !node_same(plan->saved[i].node, node))
+		i++;
+	if (i == plan->saved_count && arena_push(c->arena, plan->saved, plan->saved_count))
+		plan->saved[i] = (struct saved_argument){ slot, node };
+	return node_new(c->arena, (struct node){ .kind = NODE_SAVED, .number = i });
 }

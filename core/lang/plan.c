@@ -6,6 +6,7 @@
 
 /* A record's fields leave this much of it for extra data. */
 #define EXTRA_ROOM 512
+#define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
 /* This list holds either a probe's fields or its table's keys. */
 struct operands {
@@ -92,7 +93,15 @@ static int spec_add(struct checker *c, struct operands *list, const struct field
 	return operand_add(c, list, spec->name ?: default_name, spec->column, &o);
 }
 
-/* Appends parameter i. If the type is NULL, the prototype gives it. */
+/* If the type is NULL, the variable's own applies. */
+static int variable_add(struct checker *c, struct operands *list, struct operand o,
+			const char *name, int column, const struct type_spec *type)
+{
+	if (type ? type_apply(c, type, NULL, &o) : type_default(c, &o))
+		return diag_code(c->d);
+	return operand_add(c, list, name, column, &o);
+}
+
 static int parameter_add(struct checker *c, struct operands *list, size_t i, int column,
 			 const struct type_spec *type)
 {
@@ -100,15 +109,37 @@ static int parameter_add(struct checker *c, struct operands *list, size_t i, int
 
 	if (parameter_check(c, i, column, &o))
 		return diag_code(c->d);
-	if (type ? type_apply(c, type, NULL, &o) : type_default(c, &o))
-		return diag_code(c->d);
-	return operand_add(c, list, parameter_name(c, i), column, &o);
+	return variable_add(c, list, o, parameter_name(c, i), column, type);
+}
+
+/* A variable that the line lists itself, or whose name is no field's, is left out. */
+static int locals_add(struct checker *c, struct operands *list, int column, bool only_parameters)
+{
+	bool is_parameter = false;
+
+	for_each_local(local, c->site->spots, c->site->spot) {
+		const char *name = spots_text(c->site->spots, local->name);
+		struct operand o;
+
+		/* The members of a scattered struct follow it. */
+		is_parameter = strchr(name, '.') ? is_parameter : local->parameter;
+		if (local->kind != LOCAL_VARIABLE || !local->type ||
+		    (only_parameters && !is_parameter) || !*name ||
+		    name[strspn(name, NAME_LETTERS ".")] || has_field(list, name))
+			continue;
+		o = operand_of_local(c, local);
+		if (!type_default(c, &o) && operand_add(c, list, name, column, &o))
+			return diag_code(c->d);
+	}
+	return 0;
 }
 
 static int parameters_add(struct checker *c, struct operands *list, int column)
 {
 	size_t count = parameter_count(c); /* also finds the prototype */
 
+	if (c->site->spot && (!c->site->proto.btf || site_is(c, SITE_ARGUMENTS_MOVED)))
+		return locals_add(c, list, column, true);
 	if (!c->site->proto.btf)
 		return diag_fail(c->d, c->site->module ? ENOENT : EINVAL, column,
 				 "$arg* needs BTF, and %s has none; use $arg1, $arg2 and so on",
@@ -130,6 +161,18 @@ static size_t parameter_numbered(struct checker *c, const char *variable)
 	return c->site->proto_is_exact && *parameter_name(c, n - 1) ? n : 0;
 }
 
+/* A copy of a kernel's function names such a field as BTF does at its symbol. */
+static const struct local *local_numbered(struct checker *c, const char *variable)
+{
+	const char *digits = skip_prefix(variable, "arg");
+	u64 n;
+
+	if (!digits || !number_parse(digits, &n) || !site_is_from_source(c) ||
+	    site_is(c, SITE_IN_FILE))
+		return NULL;
+	return local_parameter(c, n);
+}
+
 static int site_fields_add(struct checker *c, struct operands *list)
 {
 	const struct site_context *site = c->site;
@@ -147,12 +190,21 @@ static int field_add(struct checker *c, struct operands *list, const struct fiel
 	const struct expr *e = spec->expr, *bare = expr_untyped(e);
 	bool is_lone_variable = !spec->name && bare->kind == EXPR_VARIABLE && !e->right;
 	size_t n = is_lone_variable ? parameter_numbered(c, bare->name) : 0;
+	const struct local *local = is_lone_variable ? local_numbered(c, bare->name) : NULL;
 
+	if (local)
+		return variable_add(c, list, operand_of_local(c, local),
+				    spots_text(c->site->spots, local->name), spec->column,
+				    e == bare ? NULL : &e->type);
 	if (n)
 		return parameter_add(c, list, n - 1, spec->column, e == bare ? NULL : &e->type);
 	if (is_lone_variable && e == bare && streq(e->name, "arg*"))
 		return site_is(c, SITE_NUMBERS_FIELDS | SITE_OF_SYSCALL) ?
 			       site_fields_add(c, list) :
+			       parameters_add(c, list, spec->column);
+	if (is_lone_variable && e == bare && streq(e->name, "vars") && c->site->spot)
+		return c->site->spot->kind == SPOT_INSIDE ?
+			       locals_add(c, list, spec->column, false) :
 			       parameters_add(c, list, spec->column);
 	if (is_lone_variable && site_is(c, SITE_NUMBERS_FIELDS) && skip_prefix(bare->name, "arg"))
 		return spec_add(c, list, spec, bare->name);
@@ -174,12 +226,15 @@ static int root_fields_add(struct checker *c, struct operands *list)
 	return operand_add(c, list, "cause", 0, &o);
 }
 
-static struct value *values_of(struct checker *c, const struct operands *list)
+static struct value *values_of(struct checker *c, const struct operands *list, bool *failing)
 {
 	struct value *values = arena_alloc(c->arena, list->count * sizeof(*values));
 
-	for (size_t i = 0; values && i < list->count; i++)
+	for (size_t i = 0; values && i < list->count; i++) {
 		values[i] = operand_value(c, &list->items[i]);
+		if (failing)
+			values[i].field.can_fail = failing[i] |= values[i].field.can_fail;
+	}
 	return values;
 }
 
@@ -202,7 +257,7 @@ static int fields_check(struct checker *c, const struct clauses *clauses)
 		ret = root_fields_add(c, &fields);
 	if (ret)
 		return ret;
-	plan->stored = plan->fields = values_of(c, &fields);
+	plan->stored = plan->fields = values_of(c, &fields, c->failing ? c->failing->fields : NULL);
 	plan->layout.field_count = plan->field_count = fields.count;
 	plan->tested = arena_alloc(c->arena, fields.count * sizeof(*plan->tested));
 	c->own = fields.items;
@@ -235,7 +290,7 @@ static int table_check(struct checker *c, const struct actions *a)
 		if (spec_add(c, &keys, key, key_default_name(c, &keys, expr_untyped(key->expr))))
 			return diag_code(c->d);
 	}
-	c->plan->stored = values_of(c, &keys);
+	c->plan->stored = values_of(c, &keys, c->failing ? c->failing->keys : NULL);
 	c->plan->layout.field_count = keys.count;
 	return c->plan->stored ? 0 : diag_no_memory(c->d);
 }

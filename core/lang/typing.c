@@ -4,6 +4,7 @@
 #include "bpf/traps.h"
 #include "lang/checker.h"
 #include "process/demangle.h"
+#include "process/dwarf/file.h"
 #include "process/usyms.h"
 
 #define FLOAT_REFUSAL "a float or a double can be read only from memory, as in +0(...):double"
@@ -324,9 +325,16 @@ static int as_demangled(struct checker *c, const struct type_spec *spec, struct 
 static int as_frames(struct checker *c, const struct type_spec *spec, const struct type *type,
 		     struct operand *o)
 {
+	struct message unsent = {};
+	struct diag why;
+
 	if (spec->count || !shape_is_stack(o->field.shape))
 		return check_fail(c, spec->column, "only a stack has %s", type->name);
 	o->field.frame_style = type->flags & TYPE_FRAME_LINES ? FRAME_LINE : FRAME_OFFSET;
+	if (o->field.frame_style == FRAME_LINE && o->field.shape == SHAPE_KSTACK &&
+	    dwarf_kernel_ask(NULL, &unsent, &why))
+		caveat_add(c, arena_printf(c->arena, "frames have no lines: %s", why.text) ?: "");
+	message_free(&unsent);
 	return 0;
 }
 

@@ -164,6 +164,12 @@ static int var_retval(struct checker *c, const struct use *use, struct operand *
 	*out = (struct operand){ .node = site->result, .is_variable = site->proto.btf };
 	if (site->proto.btf)
 		out->ctype = ctype_at(site->proto, ctype_bare(site->proto)->type);
+	/* It stays a word in hex, as it is where there is no debug information. */
+	if (!site->proto.btf && site->spot) {
+		out->ctype = (struct ctype){ site->spots->btf, .id = site->spot->result };
+		out->ctype = btf_is_ptr(ctype_bare(out->ctype)) ? out->ctype : (struct ctype){};
+		out->is_raw = true;
+	}
 	if (site->proto_is_exact && !out->ctype.id)
 		return check_fail(c, use->column, "%s returns nothing", site->name);
 	/* A function whose result is in memory returns the address of that. */
@@ -204,7 +210,7 @@ static int var_stack(struct checker *c, const struct use *use, struct operand *o
 	if (use->number > LIMIT_STACK_WORD)
 		return diag_fail(c->d, E2BIG, use->column,
 				 "the stack ends at the limit of $stack%d", LIMIT_STACK_WORD);
-	if (register_read_check(c, ARCH_SP, use->column, out))
+	if (copy_refuse(c, use->column) || register_read_check(c, ARCH_SP, use->column, out))
 		return diag_code(c->d);
 	if (use->numbered) {
 		operand_follow(c, out, use->number * site_word_size(c), false);
@@ -264,11 +270,17 @@ static int var_func(struct checker *c, const struct use *use, struct operand *ou
 {
 	const char *name = c->site->name;
 
-	if (site_is(c, SITE_HAS_ADDRESS)) {
-		*out = operand_of_number(leaf_new(c, NODE_SITE), &type_function);
+	if (c->site->symbol_address) {
+		*out = operand_of_number(node_constant(c->arena, c->site->symbol_address),
+					 &type_function);
 		return 0;
 	}
-	if (c->site->name_at) {
+	if (site_is_from_source(c)) {
+		name = spots_text(c->site->spots, c->site->spot->function);
+	} else if (site_is(c, SITE_HAS_ADDRESS)) {
+		*out = operand_of_number(leaf_new(c, NODE_SITE), &type_function);
+		return 0;
+	} else if (c->site->name_at) {
 		*out = (struct operand){ c->site->name_at, .in_memory = true, .space = SPACE_OWN };
 		out->field = field_of_type(type_find("string"), 0);
 		out->field.is_symbol = true;
@@ -286,6 +298,37 @@ static int var_func(struct checker *c, const struct use *use, struct operand *ou
 	*out = operand_of_text(c, name);
 	out->field.is_symbol = true;
 	return 0;
+}
+
+static int var_line(struct checker *c, const struct use *use, struct operand *out)
+{
+	const struct spots *spots = c->site->spots;
+	const char *line = c->site->spot ? spots_text(spots, c->site->spot->line) : NULL;
+
+	if (!line && spots && spots->absence)
+		return check_fail(c, use->column, "$line is unknown: %s", spots->absence);
+	if (!line || c->site->result)
+		return check_fail(
+			c, use->column,
+			"$line needs a p probe on a function or a line that has debug information");
+	if (c->site->line_at && site_is_from_source(c)) {
+		*out = (struct operand){ c->site->line_at, .in_memory = true, .space = SPACE_OWN };
+		out->field = field_of_type(type_find("string"), 0);
+		return 0;
+	}
+	if (!arena_keep(c->arena, &line))
+		return diag_no_memory(c->d);
+	*out = operand_of_text(c, line);
+	return 0;
+}
+
+static int var_vars(struct checker *c, const struct use *use, struct operand *out)
+{
+	if (c->site->spots && c->site->spots->absence)
+		return check_fail(c, use->column, "$vars are unknown: %s", c->site->spots->absence);
+	return check_fail(
+		c, use->column,
+		"$vars stands alone as a field, of a p or r probe that has debug information");
 }
 
 /* A site that has this variable has it as a field. */
@@ -316,6 +359,15 @@ static int var_caller(struct checker *c, const struct use *use, struct operand *
 	struct operand word = { .node = node_constant(c->arena, 0) };
 	u32 at_call = ARCH_LINK ?: ARCH_SP;
 
+	/* The return address is that of the function in which a copy is inlined. */
+	if (c->site->spot && c->site->spot->kind == SPOT_COPY) {
+		*out = operand_of_number(in_file ? NULL : leaf_new(c, NODE_SITE),
+					 in_file ? &type_user_caller : &type_caller);
+		if (in_file && register_read_check(c, ARCH_IP, use->column, &word))
+			return diag_code(c->d);
+		out->node = out->node ?: word.node;
+		return 0;
+	}
 	if (!at_entry && !at_return &&
 	    (!site_is(c, SITE_HAS_ADDRESS) || (ARCH_LINK && has_registers)))
 		return check_fail(c, use->column,
@@ -378,6 +430,8 @@ static const struct variable variables[] = {
 	{ "container", var_container, NAMES_FIELD | YIELDS, 0, 0, 0 },
 	{ "unit", var_unit, NAMES_FIELD | YIELDS, 0, 0, 0 },
 	{ "func", var_func, NAMES_FIELD, 0, 0, 0 },
+	{ "line", var_line, NAMES_FIELD | YIELDS, 0, 0, 0 },
+	{ "vars", var_vars, YIELDS, 0, 0, 0 },
 	{ "caller", var_caller, NAMES_FIELD | YIELDS, 0, 0, 0 },
 	{ "context", var_context, NAMES_FIELD | YIELDS, 0, 0, 0 },
 	{ "value", var_of_others, NAMES_FIELD | YIELDS, 'w', 0, 0 },

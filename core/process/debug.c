@@ -3,39 +3,37 @@
 #include <lzma.h>
 #include <sys/mman.h>
 
-#include "base/text.h"
 #include "process/debug.h"
 
-#define DEBUG_FOLDER "/usr/lib/debug"
-#define BUILD_ID_MAX 64
 #define CHUNK_SIZE 65536
 /* This is twice what the largest preset of xz needs. */
 #define XZ_MEMORY_MAX (128 << 20)
 
-struct build_id {
-	u8 bytes[BUILD_ID_MAX];
-	size_t size; /* 0 if the file has no build id */
-};
+const char *debug_folder;
 
 struct debug_search {
-	struct elf_file *stripped;
+	struct elf_file *stripped; /* NULL if only the id is known */
 	struct build_id id;
 	u32 crc; /* of the file that the link names */
 	struct text path; /* of the next candidate */
 	struct debug_file *found;
 };
 
+/* The kernel has all its notes in one section. */
 static struct build_id build_id_read(struct elf_file *f)
 {
-	Elf_Data *notes = elf_section_read(f, elf_section_named(f, ".note.gnu.build-id", NULL));
+	Elf_Data *notes = elf_section_read(f, elf_section_named(f, ".note.gnu.build-id", NULL) ?:
+						      elf_section_named(f, ".notes", NULL));
 	struct build_id id = {};
-	size_t name, contents;
+	size_t at = 0, name, contents;
 	GElf_Nhdr note;
 
-	if (notes && gelf_getnote(notes, 0, &note, &name, &contents) &&
-	    note.n_type == NT_GNU_BUILD_ID) {
+	while (notes && (at = gelf_getnote(notes, at, &note, &name, &contents))) {
+		if (note.n_type != NT_GNU_BUILD_ID || !streq(elf_name(notes, name), "GNU"))
+			continue;
 		id.size = min(note.n_descsz, BUILD_ID_MAX);
 		memcpy(id.bytes, (u8 *)notes->d_buf + contents, id.size);
+		break;
 	}
 	return id;
 }
@@ -59,29 +57,42 @@ static bool is_of_same_build(const struct debug_search *s)
 
 static bool candidate_open(struct debug_search *s, int fd)
 {
+	size_t max_bytes = s->stripped ? s->stripped->bytes_left : budget_limit();
 	struct diag ignored;
 
 	debug_file_close(s->found);
 	s->found->fd = fd;
-	return fd >= 0 && !elf_file_open(&s->found->elf, fd, s->stripped->bytes_left, "", &ignored);
+	return fd >= 0 && !elf_file_open(&s->found->elf, fd, max_bytes, "", &ignored);
 }
 
 static bool path_try(struct debug_search *s)
 {
 	struct diag ignored;
 
-	return candidate_open(s, regular_file_open(text_string(&s->path), &ignored)) &&
-	       is_of_same_build(s);
+	if (!candidate_open(s, regular_file_open(text_string(&s->path), &ignored)))
+		return false;
+	if (is_of_same_build(s))
+		return true;
+	s->found->saw_other_build = true;
+	return false;
 }
 
-static bool build_id_try(struct debug_search *s, const char *root)
+void build_id_path_print(const struct build_id *id, const char *folder, struct text *out)
 {
+	text_printf(out, "%s/.build-id/", folder);
+	for (size_t i = 0; i < id->size; i++)
+		text_printf(out, i ? "%02x" : "%02x/", id->bytes[i]);
+	text_puts(out, ".debug");
+}
+
+static bool build_id_try(struct debug_search *s, const char *root, const char *folder)
+{
+	if (!folder || !s->id.size)
+		return false;
 	text_free(&s->path);
-	text_printf(&s->path, "%s%s/.build-id/", root, DEBUG_FOLDER);
-	for (size_t i = 0; i < s->id.size; i++)
-		text_printf(&s->path, i ? "%02x" : "%02x/", s->id.bytes[i]);
-	text_puts(&s->path, ".debug");
-	return s->id.size && path_try(s);
+	text_puts(&s->path, root);
+	build_id_path_print(&s->id, folder, &s->path);
+	return path_try(s);
 }
 
 /* The section .gnu_debuglink starts with a file's name, and ends with that file's checksum. */
@@ -146,11 +157,29 @@ bool debug_file_open(struct debug_file *out, struct elf_file *f, const char *roo
 	bool is_found;
 
 	*out = (struct debug_file){ .fd = -1 };
-	is_found = build_id_try(&s, "") || link_try(&s, "", path);
+	is_found = build_id_try(&s, "", DEBUG_FOLDER) || build_id_try(&s, "", debug_folder) ||
+		   link_try(&s, "", path);
 	if (!is_found && *root)
-		is_found = build_id_try(&s, root) || link_try(&s, root, path);
+		is_found = build_id_try(&s, root, DEBUG_FOLDER) || link_try(&s, root, path);
 	text_free(&s.path);
 	return is_found || embedded_try(&s);
+}
+
+bool debug_file_find(struct debug_file *out, const struct build_id *id, const char **paths,
+		     size_t count)
+{
+	struct debug_search s = { .id = *id, .found = out };
+	bool is_found;
+
+	*out = (struct debug_file){ .fd = -1 };
+	is_found = build_id_try(&s, "", DEBUG_FOLDER) || build_id_try(&s, "", debug_folder);
+	for (size_t i = 0; !is_found && id->size && i < count; i++) {
+		text_free(&s.path);
+		text_puts(&s.path, paths[i]);
+		is_found = path_try(&s);
+	}
+	text_free(&s.path);
+	return is_found;
 }
 
 void debug_file_close(struct debug_file *debug)

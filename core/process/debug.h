@@ -1,13 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Finds the file that has a stripped file's symbols. Nothing is fetched from the network. */
+/* Finds the file that has a stripped file's symbols and DWARF. Nothing is fetched from the network. */
 #ifndef PROCESS_DEBUG_H
 #define PROCESS_DEBUG_H
 
+#include "base/text.h"
 #include "process/elf.h"
+
+#define DEBUG_FOLDER "/usr/lib/debug"
+#define BUILD_ID_MAX 64
+
+/* The mount's option names this further folder, or NULL. It is set before any inspector starts. */
+extern const char *debug_folder;
+
+struct build_id {
+	u8 bytes[BUILD_ID_MAX];
+	size_t size; /* 0 if the file has no build id */
+};
 
 struct debug_file {
 	int fd;
 	struct elf_file elf;
+	bool saw_other_build;
 };
 
 /*
@@ -16,6 +29,11 @@ struct debug_file {
  */
 bool debug_file_open(struct debug_file *out, struct elf_file *f, const char *root,
 		     const char *path);
+/* Tries the build id, and then those paths. Close *out even on failure. */
+bool debug_file_find(struct debug_file *out, const struct build_id *id, const char **paths,
+		     size_t count);
+/* Prints the path that a file with that id has in a folder like DEBUG_FOLDER. */
+void build_id_path_print(const struct build_id *id, const char *folder, struct text *out);
 void debug_file_close(struct debug_file *debug);
 
 #endif

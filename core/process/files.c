@@ -4,6 +4,7 @@
 #include <uthash.h>
 #include <utlist.h>
 
+#include "process/dwarf/lines.h"
 #include "process/files.h"
 #include "process/notes.h"
 
@@ -145,6 +146,16 @@ const struct binary *file_symbols(const struct file *file, u64 time_ns)
 	if (file_is_jit(file) && file->refreshed_ns)
 		stack_note_jit((pid_t)file->name.inode, &file->jit);
 	return NULL;
+}
+
+bool file_lines(const struct file *file, u64 time_ns, const struct mapper *by, u64 offset,
+		struct text *out)
+{
+	const struct binary *binary = file_is_jit(file) ? NULL : file_symbols(file, time_ns);
+
+	return !binary ||
+	       file_lines_print(&file->name, &container_of(binary, struct symbols, binary)->stamp,
+				by, offset, out);
 }
 
 struct refresh refresh_begin(struct file *file, const struct mapper *by)

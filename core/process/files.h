@@ -47,6 +47,9 @@ bool file_is_known(const struct file *file, u64 time_ns);
 void file_want(struct file *file, const struct mapper *by);
 /* Returns the symbols that the file had at that time, or NULL. A missing list is noted. */
 const struct binary *file_symbols(const struct file *file, u64 time_ns);
+/* Works as file_lines_print() does, for the version that the file had at that time. */
+bool file_lines(const struct file *file, u64 time_ns, const struct mapper *by, u64 offset,
+		struct text *out);
 
 /*
  * A refresh opens a file, and reads its symbols if it has changed. Begin it with the lock, run it

@@ -129,7 +129,17 @@ static void memory_limit(u64 bytes)
 	if (system_read_start("/proc/self/statm", sizes, sizeof(sizes)) < 0)
 		_exit(1);
 	most = strtoull(sizes, NULL, 10) * getpagesize() + min(bytes, 1ULL << 46) + LIBRARY_BYTES;
-	setrlimit(RLIMIT_AS, &(struct rlimit){ most, most });
+	setrlimit(RLIMIT_AS, &(struct rlimit){ most, most + 2 * LIMIT_DEBUG_FILE });
+}
+
+void inspector_mapping_allow(size_t bytes)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_AS, &limit) || limit.rlim_cur == RLIM_INFINITY)
+		return;
+	limit.rlim_cur = min(limit.rlim_cur + bytes, limit.rlim_max);
+	setrlimit(RLIMIT_AS, &limit);
 }
 
 void inspector_drop_privileges(void)

@@ -44,6 +44,8 @@ int inspector_answer_refuse(const char *path, struct diag *d);
 
 /* A task calls this before it parses. The inspector can then only read and lease files. */
 void inspector_drop_privileges(void);
+/* A task calls this before it maps so much of a file, which then does not count as its memory. */
+void inspector_mapping_allow(size_t bytes);
 
 /*
  * Forks the spawner, which otherwise happens at the first need. announce() is called with the

@@ -10,6 +10,7 @@
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
+#include "process/dwarf/file.h"
 #include "process/opened.h"
 #include "process/search.h"
 
@@ -281,6 +282,28 @@ int opened_rules(const struct opened *o, size_t max_bytes, struct unwind_table *
 		ret = diag_no_memory(d);
 	message_free(&answer);
 	return ret;
+}
+
+static int lines_task(struct message *given, struct message *answer, struct diag *d)
+{
+	const struct open_file *f = file_take(given, d);
+	struct dwarf_file dwarf;
+	struct elf_file elf;
+
+	if (!f || elf_file_open(&elf, f->fd, budget_limit(), f->path, d) ||
+	    dwarf_file_open(&dwarf, &elf, f->root, f->path, d))
+		return diag_code(d);
+	return places_describe(&dwarf, given, answer, d) ?: change_refuse(f, d);
+}
+
+int opened_lines(const struct opened *o, const u64 *offsets, size_t count, struct message *answer,
+		 struct diag *d)
+{
+	struct message given = {};
+
+	message_put(&given, &(struct request){ .number = o->number }, sizeof(struct request));
+	message_put(&given, offsets, count * sizeof(*offsets));
+	return inspector_run(o->inspector, o->path, lines_task, &given, answer, d);
 }
 
 static int run_task(struct message *given, struct message *answer, struct diag *d)

@@ -6,6 +6,7 @@
 
 #include "process/process.h"
 #include "process/cgroup_names.h"
+#include "process/dwarf/lines.h"
 #include "process/usyms.h"
 
 /* These bound the memory on a machine that never stops starting programs. */
@@ -400,6 +401,23 @@ bool usyms_ready(struct usyms *u, pid_t pid, struct period when, u64 address)
 	return ready;
 }
 
+bool usyms_lines(struct usyms *u, pid_t pid, struct period when, u64 address, struct text *out)
+{
+	const struct change *c;
+	bool is_known = true;
+
+	pthread_mutex_lock(&u->lock);
+	c = mapping_during(u, pid, when, address);
+	if (c) {
+		struct mapper by = mapper_of(u, pid, c);
+
+		is_known =
+			file_lines(c->file, c->time_ns, &by, address - c->start + c->offset, out);
+	}
+	pthread_mutex_unlock(&u->lock);
+	return is_known;
+}
+
 void usyms_refreshes_run(struct usyms *u, struct refresh *refreshes, size_t count,
 			 refresh_visitor *visit, void *context)
 {
@@ -420,6 +438,7 @@ void usyms_load(struct usyms *u)
 	size_t count;
 
 	cgroup_names_load();
+	lines_load();
 	do {
 		pthread_mutex_lock(&u->lock);
 		while (!(count = refreshes_begin_wanted(&u->files, began_ns, refreshes,
@@ -543,4 +562,5 @@ void usyms_free(struct usyms *u)
 		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc) */
 		space_free(u, u->spaces);
 	free(u);
+	lines_forget();
 }

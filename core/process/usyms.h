@@ -46,8 +46,13 @@ void usyms_lost(struct usyms *u, u64 time_ns);
 
 /* Returns false if the file at that address has yet to be read; usyms_load() then reads it. */
 bool usyms_ready(struct usyms *u, pid_t pid, struct period when, u64 address);
-/* This also loads the names of cgroups, so it brings all that a printer can wait for. */
+/* Works as file_lines_print() does, once usyms_ready() is true. */
+bool usyms_lines(struct usyms *u, pid_t pid, struct period when, u64 address, struct text *out);
+/* This also loads the names of cgroups and the lines, so it brings all that a printer can wait for. */
 void usyms_load(struct usyms *u);
+
+/* A frame may need one load for its file, and then another for its line. */
+#define LOADS_MAX 2
 
 typedef vec(struct refresh) refresh_list;
 

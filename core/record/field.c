@@ -92,12 +92,15 @@ static void value_print(struct sink *sink, const struct field *f, struct bytes b
 			enum status status)
 {
 	static const char *const absences[] = {
-		[STATUS_FAULT] = "(fault)", [STATUS_NULL] = "(null)", [STATUS_UNSET] = "(unset)"
+		[STATUS_FAULT] = "(fault)",
+		[STATUS_NULL] = "(null)",
+		[STATUS_UNSET] = "(unset)",
+		[STATUS_UNAVAILABLE] = "(unavailable)",
 	};
 
 	if (f->shape == SHAPE_STRUCT && status == STATUS_OK && b.size < sizeof(u16))
 		status = STATUS_UNSET;
-	if (status == STATUS_FAULT || status == STATUS_NULL || status == STATUS_UNSET) {
+	if (status < ARRAY_SIZE(absences) && absences[status]) {
 		sink->fault |= status == STATUS_FAULT;
 		text_puts(sink->out, sink_is_json(sink) ? "null" : absences[status]);
 		return;
@@ -173,24 +176,24 @@ void field_print(struct sink *sink, const struct field *f, const u8 *data, size_
 	}
 }
 
-bool fields_ready(struct usyms *usyms, const struct layout *l, const u8 *data, size_t size,
+bool fields_ready(const struct sink *sink, const struct layout *l, const u8 *data, size_t size,
 		  struct period when)
 {
 	bool ready = true;
 
 	/* Every address is asked about, since asking also queues its file to be read. */
-	for (size_t i = 0; usyms && i < l->field_count; i++) {
+	for (size_t i = 0; sink->usyms && i < l->field_count; i++) {
 		const struct field *f = &l->fields[i];
 
 		if (f->type->flags & TYPE_CGROUP_NAME)
 			ready &= cgroup_names_ready(field_integer(f, data + f->offset));
-		if (f->shape == SHAPE_USTACK) {
+		if (shape_is_stack(f->shape)) {
 			struct bytes b = field_bytes(f, data, size);
 
-			ready &= stack_ready(usyms, (const u8 *)b.data, b.size, when);
+			ready &= stack_ready(sink, f, (const u8 *)b.data, b.size, when);
 		}
 		for (size_t at = 0; f->process && at < field_fixed_size(f); at += f->size)
-			ready &= usyms_ready(usyms, process_of_field(f, data), when,
+			ready &= usyms_ready(sink->usyms, process_of_field(f, data), when,
 					     field_integer(f, data + f->offset + at));
 	}
 	return ready;

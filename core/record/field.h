@@ -12,7 +12,7 @@ void field_print(struct sink *sink, const struct field *f, const u8 *data, size_
 struct bytes field_bytes(const struct field *f, const u8 *data, size_t size);
 
 /* Returns false if a user address has to wait for usyms_load(). */
-bool fields_ready(struct usyms *usyms, const struct layout *l, const u8 *data, size_t size,
+bool fields_ready(const struct sink *sink, const struct layout *l, const u8 *data, size_t size,
 		  struct period when);
 
 #endif

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "process/usyms.h"
 #include "record/layout.h"
 
 int field_from_ctype(struct field *f, struct ctype type, struct arena *arena)
@@ -91,8 +92,10 @@ int layout_arrange(struct layout *l)
 			f->path = word_add(&size);
 	}
 	l->may_wait = l->has_user_addresses = layout_has_user_addresses(l);
-	for (size_t i = 0; i < l->field_count; i++)
-		l->may_wait |= !!(l->fields[i].type->flags & TYPE_CGROUP_NAME);
+	for (size_t i = 0; i < l->field_count; i++) {
+		l->has_lines |= l->fields[i].frame_style == FRAME_LINE;
+		l->may_wait |= l->has_lines || (l->fields[i].type->flags & TYPE_CGROUP_NAME);
+	}
 	if (l->has_caller)
 		l->caller = word_add(&size);
 	if (l->has_latency)

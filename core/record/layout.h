@@ -59,7 +59,7 @@ struct layout {
 	bool ends_span;
 	u16 since; /* when that span began, or when a table's row had its first hit */
 	bool names_since; /* the record has addresses that date from "since" */
-	bool has_user_addresses;
+	bool has_user_addresses, has_lines;
 	bool hides_task; /* the hit is a socket's, and the task may only have been interrupted */
 	bool may_wait; /* its names may have to wait for usyms_load() */
 	/* takes_extra means that extra data may follow the fields; is_extra describes such data. */

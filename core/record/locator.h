@@ -22,6 +22,7 @@ enum status {
 	STATUS_CUT,
 	STATUS_SOCKET, /* a descriptor's path is whole, and is a socket's addresses */
 	STATUS_UNSET, /* what a system call was to write, and did not */
+	STATUS_UNAVAILABLE, /* the compiler did not keep it at that site */
 };
 
 /* A locator and its status can share one word of the record's fixed part. */

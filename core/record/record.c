@@ -465,8 +465,7 @@ bool printer_ready(const struct printer *p, const struct tracefs_record *r)
 	const struct layout *l = printer_layout(p, r);
 
 	return !l || !l->may_wait ||
-	       fields_ready(p->sink.usyms, l, record_data(r), r->size - sizeof(*r),
-			    record_period(p, r));
+	       fields_ready(&p->sink, l, record_data(r), r->size - sizeof(*r), record_period(p, r));
 }
 
 /* This is inlined once for each style, so that neither tests for the other. */

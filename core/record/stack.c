@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
 #include "process/demangle.h"
+#include "process/dwarf/lines.h"
 #include "record/stack.h"
 
 static u64 word_at(const u8 *data, size_t i)
@@ -35,6 +36,11 @@ void user_address_name(struct sink *sink, pid_t pid, u64 address, enum frame_sty
 		usyms_load(sink->usyms);
 	sink->depends_on_time |=
 		usyms_name(sink->usyms, pid, sink->when, address, style, &sink->scratch);
+	if (style != FRAME_LINE)
+		return;
+	if (sink->loads_names && !usyms_lines(sink->usyms, pid, sink->when, address, NULL))
+		lines_load();
+	usyms_lines(sink->usyms, pid, sink->when, address, &sink->scratch);
 }
 
 /* Steps a return address back by a byte, since it may lie in the next function. */
@@ -68,11 +74,32 @@ static void frame_separate(struct sink *sink, size_t *shown)
 		text_putc(sink->out, sink_is_json(sink) ? ',' : ';');
 }
 
-static void frame_name_print(struct sink *sink, const struct field *f)
+static void frame_word_print(struct sink *sink, const struct field *f)
 {
 	if (f->demangles)
 		demangle_in_place(&sink->scratch);
 	sink_word_end(sink);
+}
+
+/* With lines, the scratch text has a NUL before each function that is inlined in the frame. */
+static void frame_name_print(struct sink *sink, const struct field *f)
+{
+	struct text frames = {};
+	size_t shown = 0;
+
+	if (f->frame_style != FRAME_LINE) {
+		frame_word_print(sink, f);
+		return;
+	}
+	text_add(&frames, sink->scratch.data, sink->scratch.length);
+	for (const char *all = text_string(&frames), *at = all; at < all + frames.length;
+	     at += strlen(at) + 1) {
+		frame_separate(sink, &shown);
+		text_puts(sink_word_begin(sink), at);
+		frame_word_print(sink, f);
+	}
+	sink->out->failed |= frames.failed;
+	text_free(&frames);
 }
 
 void caller_print(struct sink *sink, const struct field *f, u64 address)
@@ -110,6 +137,11 @@ static void kernel_frames_print(struct sink *sink, const struct field *f, const 
 		if (name.symbol && f->frame_style == FRAME_OFFSET)
 			text_printf(&sink->scratch, "+0x%llx",
 				    word_at(data, i) - name.symbol->address);
+		if (f->frame_style == FRAME_LINE && sink->loads_names &&
+		    !kernel_lines_print(sink->ksyms, sink->when, address, NULL))
+			lines_load();
+		if (f->frame_style == FRAME_LINE)
+			kernel_lines_print(sink->ksyms, sink->when, address, &sink->scratch);
 		frame_separate(sink, shown);
 		frame_name_print(sink, f);
 	}
@@ -183,12 +215,19 @@ void stack_print(struct sink *sink, const struct field *f, const u8 *data, size_
 		text_puts(sink->out, "\"\"");
 }
 
-bool stack_ready(struct usyms *usyms, const u8 *data, size_t size, struct period when)
+bool stack_ready(const struct sink *sink, const struct field *f, const u8 *data, size_t size,
+		 struct period when)
 {
-	bool ready = true;
+	bool has_lines = f->frame_style == FRAME_LINE, ready = true;
+	pid_t pid = size ? (pid_t)word_at(data, 0) : 0;
 
-	for (size_t i = 1; i < size / sizeof(u64); i++)
-		ready &= usyms_ready(usyms, (pid_t)word_at(data, 0), when,
-				     frame_address(data, i, 1));
+	for (size_t i = 0; has_lines && f->shape == SHAPE_KSTACK && i < size / sizeof(u64); i++)
+		ready &= kernel_lines_print(sink->ksyms, when, frame_address(data, i, 0), NULL);
+	for (size_t i = 1; f->shape == SHAPE_USTACK && i < size / sizeof(u64); i++) {
+		u64 address = frame_address(data, i, 1);
+
+		ready &= usyms_ready(sink->usyms, pid, when, address) &&
+			 (!has_lines || usyms_lines(sink->usyms, pid, when, address, NULL));
+	}
 	return ready;
 }

@@ -15,6 +15,7 @@ void caller_print(struct sink *sink, const struct field *f, u64 address);
 void stack_print(struct sink *sink, const struct field *f, const u8 *data, size_t size,
 		 bool is_cut);
 /* Returns false if a frame of this user stack has to wait for usyms_load(). */
-bool stack_ready(struct usyms *usyms, const u8 *data, size_t size, struct period when);
+bool stack_ready(const struct sink *sink, const struct field *f, const u8 *data, size_t size,
+		 struct period when);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "kernel/arch/arch.h"
 #include "kernel/system.h"
-#include "source/functions.h"
+#include "source/spots.h"
 #include "source/words.h"
 #include "bpf/features.h"
 
@@ -65,7 +65,7 @@ static int fentry_site_add(struct resolver *r, struct site *site, struct site_co
 
 static int fentry_resolve(struct resolver *r)
 {
-	return functions_resolve(r, fentry_site_add, true);
+	return kernel_spots_resolve(r, fentry_site_add, true);
 }
 
 static int fentry_prepare(struct attachment *a, const struct arming *arming, struct diag *d)

@@ -8,10 +8,12 @@
 #include "process/demangle.h"
 #include "process/search.h"
 #include "source/functions.h"
+#include "source/spots.h"
 #include "source/words.h"
 
 /* Only events let their module go, or its load fail, but each takes a grace period to remove. */
 #define EVENT_SITES_MAX 512
+#define PADDING_MAX 64
 #define MODULE_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
 struct search {
@@ -62,12 +64,17 @@ static int list_parse(struct definition *def, const char *list, struct diag *d)
 
 int functions_parse(struct definition *def, char *word, struct diag *d)
 {
+	char *colon;
 	int ret;
 
 	def->is_return |= suffix_cut(word, "%return");
-	if (strchr(word, '/'))
+	colon = *word == '/' ? NULL : (char *)lines_suffix(word);
+	/* NAME:* may be all of a module's functions, which only the kernel can tell. */
+	if (colon && (colon[1] != '*' || colon != strchr(word, ':')) && lines_cut(def, colon, d))
+		return diag_code(d);
+	if (strchr(word, '/') && !def->lines.kind)
 		return target_fail(def, d, EINVAL, FILES_TAKE_PLAIN_PROBES);
-	if (strchr(word, ','))
+	if (strchr(word, ',') && !def->lines.kind)
 		return list_parse(def, word, d);
 	ret = place_parse(def, qualifier_cut(def, word, ":"), d);
 	if (!ret && !def->target && def->qualifier)
@@ -187,15 +194,43 @@ bool function_starts_programs(const char *name)
 	return false;
 }
 
+/* While a module loads, a function at the start of a page may be the first of other memory. */
+static bool ends_module(const struct ksyms *all, const struct ksym *symbol)
+{
+	const struct ksym *next = symbol, *end = all->symbols.items + all->symbols.count;
+	const char *module = ksym_module(symbol);
+
+	while (next < end && next->address == symbol->address)
+		next++;
+	return module &&
+	       (next == end || !ksym_is_function(next) || !in_module(next, module) ||
+		(next->address % getpagesize() <= PADDING_MAX && module_has_init_memory(module)));
+}
+
+const char *function_refusal(struct kernel *kernel, const struct ksyms *all,
+			     const struct ksym *symbol, u64 offset)
+{
+	const char *cold = strstr(symbol->name, ".cold");
+	char name[LIMIT_SYMBOL];
+
+	if (ARCH_DECODES_PADDING && (cold || offset > ARCH_ENTRY_SLACK) && ends_module(all, symbol))
+		return "is the last function of its module, and a probe inside it can make the kernel read past the module's end and crash";
+	/* The kernel judges a function's cold part by the function. */
+	snprintf(name, sizeof(name), "%.*s", cold ? (int)(cold - symbol->name) : 0, symbol->name);
+	return kernel_forbids(kernel, (cold ? ksyms_named(all, name) : NULL) ?: symbol);
+}
+
 static int symbol_add(struct search *s, const struct ksym *symbol, u64 offset, bool ambiguous)
 {
+	/* The kernel would put a named site at the same offset of the module's next build, unchecked. */
 	struct site site = { symbol->name, ksym_module(symbol), offset, symbol->address,
-			     .by_address = ambiguous };
+			     .by_address = ambiguous ||
+					   (ksym_module(symbol) && offset > ARCH_ENTRY_SLACK) };
 	struct resolver *r = s->r;
 	const char *refusal = "is the cold part of a function, and is never called";
 
 	if (offset || !is_cold(symbol->name))
-		refusal = kernel_forbids(r->kernel, symbol);
+		refusal = function_refusal(r->kernel, s->all, symbol, offset);
 	if (site.qualifier)
 		site.module = modules_list_find(kernel_modules(r->kernel), site.qualifier);
 	vec_for_each(named, &s->named)
@@ -350,7 +385,7 @@ static int item_find(struct search *s)
 	snprintf(clones, sizeof(clones), "%s.*", s->item.target);
 	if (!ret && !s->item.offset)
 		ret = matches_find(s, clones, true);
-	if (ret)
+	if (ret || spots_exist(s->r, s->item.target))
 		return min(ret, 0);
 	ret = absence_explain(s);
 	/* What one item has lost in a module's new version does not take the others away. */
@@ -433,9 +468,9 @@ static int item_await(struct search *s)
 	}
 	if (ret || all->attachment_count == count)
 		return ret;
-	all->attachments[count]->is_retired = stands_in || s->attaches_by_btf || is_glob(name) ||
-					      is_list(r->def) ||
-					      kernel_module_is_loaded(r->kernel, module);
+	all->attachments[count]->is_retired =
+		stands_in || s->attaches_by_btf || is_glob(name) || is_list(r->def) ||
+		r->def->lines.kind || site.offset || kernel_module_is_loaded(r->kernel, module);
 	return is_installed ? 0 : remark_add(r, "note no module %s is installed", module);
 }
 
@@ -452,8 +487,8 @@ static bool item_waits(struct search *s)
 	vec_for_each(symbol, &s->all->symbols)
 		count += in_module(symbol, module) && ksym_is_function(symbol) &&
 			 globs_match(s->item.target, symbol->name);
-	return !is_loaded || !(s->item.source->traits & SOURCE_ENTERS_LOADS) ||
-	       count > EVENT_SITES_MAX;
+	return !is_loaded || s->item.lines.kind ||
+	       !(s->item.source->traits & SOURCE_ENTERS_LOADS) || count > EVENT_SITES_MAX;
 }
 
 /* The items that wait come last, so that a table gets its keys from a site that is there. */

@@ -21,6 +21,10 @@ int functions_resolve(struct resolver *r, function_adder *add, bool attaches_by_
 void function_site_print(const struct site *site, const char *refusal, bool holds_module,
 			 struct text *out);
 
+/* Needs kernel_lock(). Returns why no probe may go at that offset of a function, or NULL. */
+const char *function_refusal(struct kernel *kernel, const struct ksyms *all,
+			     const struct ksym *symbol, u64 offset);
+
 /* Orders a ksym_list by address, for qsort(). */
 int ksym_order(const void *left, const void *right);
 

@@ -33,6 +33,7 @@ void site_line_print(const char *state, const struct site *site, const char *rea
 {
 	text_printf(out, "%s ", state);
 	site_print(site, out);
+	reason = reason ?: site->line;
 	if (reason) {
 		text_putc(out, ' ');
 		escape_message(out, reason, strlen(reason));
@@ -131,12 +132,21 @@ static int plan_make(struct resolver *r, struct site_context *context, struct ar
 		     struct plan **out)
 {
 	struct checker c = {
-		.kernel = r->kernel, .arena = arena, .d = r->d, .site = context, .kept = r->kept
+		.kernel = r->kernel,
+		.arena = arena,
+		.d = r->d,
+		.site = context,
+		.kept = r->kept,
+		.answers = r->answers.items,
+		.answer_count = r->answers.count,
 	};
 	const struct plan *first = r->result->first_plan;
 	const struct definition *def = r->def;
+	const struct failing before = r->failing;
 	int ret;
 
+	if (context->spots && context->spots->count && !actions_make_records(&def->clauses.actions))
+		c.failing = &r->failing;
 	if (is_glob(def->target) || is_glob(def->qualifier))
 		context->traits |= SITE_AMONG_OTHERS;
 	if (def->source->traits & SOURCE_FOLLOWS_CALLS)
@@ -147,6 +157,7 @@ static int plan_make(struct resolver *r, struct site_context *context, struct ar
 	kernel_unlock(r->kernel);
 	if (ret)
 		return ret;
+	r->is_uneven |= first && memcmp(&before, &r->failing, sizeof(before)) != 0;
 	if (site_is(&c, SITE_AFTER_STORE) && c.plan->reads_user_memory)
 		return target_fail(
 			def, r->d, EINVAL,
@@ -250,7 +261,8 @@ static int site_keep(struct resolver *r, const struct site *site, struct plan *p
 	if (!kept)
 		return diag_no_memory(r->d);
 	*kept = *site;
-	if (!arena_keep(r->arena, &kept->name) || !arena_keep(r->arena, &kept->qualifier))
+	if (!arena_keep(r->arena, &kept->name) || !arena_keep(r->arena, &kept->qualifier) ||
+	    !arena_keep(r->arena, &kept->line))
 		return diag_no_memory(r->d);
 	return 0;
 }

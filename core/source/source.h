@@ -44,6 +44,7 @@ struct definition {
 	const char *written; /* with SOURCE_IN_FILES: the file's name or path, as the line has it */
 	const char *shown; /* what is printed for a qualifier that was found under a scope; or NULL */
 	const char *target; /* NULL where the offset alone gives the place */
+	struct line_choice lines;
 	bool is_quoted; /* the target was in quotes, and so is no glob */
 	bool omits_clones; /* a user's program reads the arguments, so they must not have moved */
 	bool is_renewed; /* it was accepted, and is being resolved again */
@@ -71,6 +72,7 @@ struct site {
 	bool is_named; /* the target names its module */
 	u64 module; /* of a kernel function: the module_generation() of that address, or 0 */
 	u64 id; /* whatever else the source needs to attach there */
+	const char *line; /* FILE:LINE, if debug information gave the site; else NULL */
 	const struct user_place *place; /* for a site in a file: all that is known of it */
 	u32 variant; /* sites that differ in this share no program */
 	bool is_served; /* in a renewal: an earlier attachment has it already */
@@ -162,6 +164,9 @@ struct resolver {
 	struct diag first_refusal;
 	const struct layout *kept; /* the fields of the span that the probe takes, if any */
 	struct module_uses uses; /* those of the latest plan */
+	vec(struct spots) answers; /* what debug information has said */
+	struct failing failing;
+	bool is_uneven; /* a later site has had a field that can fail, where an earlier one had not */
 };
 
 enum source_traits {

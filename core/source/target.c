@@ -3,7 +3,19 @@
 #include "process/users.h"
 #include "source/definition.h"
 #include "source/object/object.h"
+#include "source/spots.h"
 #include "source/target.h"
+
+static int sites_resolve(struct resolver *r)
+{
+	int ret;
+
+	*r->result = (struct resolution){ .calls = CALLS_INIT, .file = PROBED_FILE_INIT };
+	r->result->file.path = r->def->qualifier;
+	ret = symbol_types_find(r) ?: r->def->source->resolve(r);
+	answers_free(r);
+	return ret;
+}
 
 int definition_resolve(const struct definition *def, const struct attacher *attacher,
 		       struct arena *arena, struct resolution *out, struct diag *d)
@@ -13,7 +25,6 @@ int definition_resolve(const struct definition *def, const struct attacher *atta
 	int ret;
 
 	*out = (struct resolution){ .calls = CALLS_INIT, .file = PROBED_FILE_INIT };
-	out->file.path = def->qualifier;
 	if (actions->run_object && !def->source->run_section)
 		return diag_fail(d, EINVAL, actions->run_column,
 				 "\"run\" works on a kprobe, a kretprobe or a tracepoint");
@@ -27,7 +38,13 @@ int definition_resolve(const struct definition *def, const struct attacher *atta
 		return diag_fail(d, EINVAL, actions->depth_column, "\"depth\" goes with a g probe");
 	if (actions->taken.name && attacher->kept_find(attacher, actions, arena, &r.kept, d))
 		return diag_code(d);
-	ret = def->source->resolve(&r);
+	ret = sites_resolve(&r);
+	/* By now it is known which fields can fail anywhere, so that all sites get one layout. */
+	if (!ret && r.is_uneven) {
+		resolution_release(out);
+		r.first_refusal.code = 0;
+		ret = sites_resolve(&r);
+	}
 	return ret || out->attachment_count ? ret : sites_refuse(&r);
 }
 

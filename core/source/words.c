@@ -54,10 +54,60 @@ static bool can_name_function(const struct definition *def, const char *word)
 	       !(isdigit((u8)*word) && number_parse(word, &address));
 }
 
+bool is_source_file(const char *name, size_t length)
+{
+	const char *dot = memrchr(name, '.', length);
+	char ending[8];
+
+	snprintf(ending, sizeof(ending), "%.*s", dot ? (int)(name + length - dot - 1) : 0,
+		 dot ? dot + 1 : "");
+	return word_is_in(
+		ending, "c h cc cpp cxx c++ C hh hpp hxx h++ H tcc ipp inc inl def rs go s S y l");
+}
+
+const char *lines_suffix(const char *word)
+{
+	const char *colon = strrchr(word, ':');
+
+	if (!colon || colon == word || colon[-1] == ':' || !colon[1])
+		return NULL;
+	return streq(colon, ":*") || !colon[1 + strspn(colon + 1, "0123456789")] ? colon : NULL;
+}
+
+int lines_cut(struct definition *def, char *colon, struct diag *d)
+{
+	u64 number = strtoull(colon + 1, NULL, 10);
+
+	if (number > INT_MAX)
+		return target_fail(def, d, EINVAL, "no source has a line %s", colon + 1);
+	def->lines =
+		(struct line_choice){ colon[1] == '*' ? LINES_ALL : LINES_ONE, .number = number };
+	*colon = '\0';
+	return 0;
+}
+
+static int lined_place_parse(struct definition *def, char *word, struct diag *d)
+{
+	def->target = word;
+	def->lines.is_in_file = !def->is_quoted && is_source_file(word, strlen(word));
+	if (def->is_return || def->source->letter != 'p')
+		return target_fail(def, d, EINVAL, "only a p probe goes on a line");
+	if (!can_name_function(def, word) || is_glob(word) || strpbrk(word, ",%") ||
+	    (!def->lines.is_in_file && strchr(word, '+')))
+		return target_fail(def, d, EINVAL,
+				   "a line is written FUNCTION:N or FILE:N, with one plain name");
+	if (def->lines.is_in_file && def->lines.kind == LINES_ALL)
+		return target_fail(def, d, EINVAL,
+				   "\":*\" is each line of a function, and %s is a file", word);
+	return 0;
+}
+
 int place_parse(struct definition *def, char *word, struct diag *d)
 {
 	char *plus = strchr(word, '+');
 
+	if (def->lines.kind)
+		return lined_place_parse(def, word, d);
 	if (strchr(word, '%'))
 		return target_fail(def, d, EINVAL, "only %%return can follow the target");
 	if (word[0] != '-' && word[0] != '+' && number_parse(word, &def->offset))
@@ -95,6 +145,8 @@ void place_print(const struct definition *def, struct text *out)
 		text_puts(out, def->target);
 	if (def->target && def->offset)
 		text_printf(out, "+0x%llx", def->offset);
+	if (def->lines.kind)
+		text_printf(out, def->lines.kind == LINES_ALL ? ":*" : ":%u", def->lines.number);
 }
 
 void qualified_place_print(const struct definition *def, struct text *out)

@@ -24,6 +24,12 @@ char *qualifier_cut(struct definition *def, char *word, const char *separators);
 /* Undoes \xNN in a path. */
 int path_unescape(struct definition *def, char *path, struct diag *d);
 
+/* Tells whether a name is that of a source file, by how it ends. */
+bool is_source_file(const char *name, size_t length);
+/* Returns the colon of a last ":LINE" or ":*", or NULL. */
+const char *lines_suffix(const char *word);
+/* Cuts the word at that colon. The rest of the word must then be parsed with place_parse(). */
+int lines_cut(struct definition *def, char *colon, struct diag *d);
 /* Parses SYMBOL[+OFFSET], or a number alone. */
 int place_parse(struct definition *def, char *word, struct diag *d);
 void quoted_print(const char *name, struct text *out);

@@ -57,7 +57,7 @@ int open_spans_print(struct open_spans *open, enum style style, bool is_pretty,
 		printer_prepare(p, ksyms, usyms);
 		text_puts(out, is_pretty ? PRETTY_OPEN_HEADER : "");
 		while (!out->failed && (one = open_spans_next(open, &ret))) {
-			if (!printer_ready(p, one->record))
+			for (int i = 0; i < LOADS_MAX && !printer_ready(p, one->record); i++)
 				usyms_load(usyms);
 			entry_print(open, one, is_pretty, p, &lead, out);
 			spool_settle(out);

@@ -25,7 +25,18 @@ struct packed_row {
 	char values[];
 };
 
+/* Lines are slow to look up one at a time, so this many cells may wait for theirs together. */
+#define WAITING_MAX 1024
+
+struct waiting_cell {
+	const u8 *key;
+	struct cell cell;
+	u64 bucket;
+};
+
 struct reading {
+	vec(struct waiting_cell) waiting;
+	struct arena waiting_keys;
 	size_t key_size;
 	struct rows *rows;
 	bool with_json;
@@ -212,6 +223,40 @@ static int cell_add(void *context, const u8 *key, const struct cell *cell, u64 b
 	return 0;
 }
 
+static bool key_is_ready(struct reading *r, const u8 *key, const struct cell *cell)
+{
+	return fields_ready(&r->sink, r->rows->format->keys, key, r->key_size,
+			    (struct period){ cell->first_ns, FOREVER });
+}
+
+static int waiting_add(struct reading *r)
+{
+	int ret = 0;
+
+	if (r->waiting.count)
+		usyms_load(r->sink.usyms);
+	/* The files that have now been read let their frames ask for lines. */
+	vec_for_each(w, &r->waiting)
+		key_is_ready(r, w->key, &w->cell);
+	vec_for_each(w, &r->waiting)
+		ret = ret ?: cell_add(r, w->key, &w->cell, w->bucket);
+	vec_free(&r->waiting);
+	arena_free(&r->waiting_keys);
+	return ret;
+}
+
+static int lined_cell_add(void *context, const u8 *key, const struct cell *cell, u64 bucket)
+{
+	struct reading *r = context;
+
+	if (!key || key_is_ready(r, key, cell))
+		return cell_add(r, key, cell, bucket);
+	key = arena_copy(&r->waiting_keys, key, r->key_size);
+	if (!key || vec_add(&r->waiting, (struct waiting_cell){ key, *cell, bucket }))
+		return -ENOMEM;
+	return r->waiting.count == WAITING_MAX ? waiting_add(r) : 0;
+}
+
 static wide size_of(const struct table_format *format, const struct packed_row *row)
 {
 	const struct values *v = (const void *)row->values;
@@ -290,7 +335,9 @@ int rows_collect(struct cells cells, const struct ksyms *ksyms, struct usyms *us
 	*out = (struct rows){ .format = cells.format };
 	if (usyms && cells.format->keys->has_user_addresses)
 		r.sink.known = calloc(KNOWN_FRAMES, sizeof(*r.sink.known));
-	ret = cells.visit(cells.source, cell_add, &r);
+	ret = cells.visit(cells.source, cells.format->keys->has_lines ? lined_cell_add : cell_add,
+			  &r);
+	ret = waiting_add(&r) ?: ret;
 	if (!ret)
 		ret = rows_finish(&r);
 	budget_free(r.chains, r.chain_count * sizeof(void *));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A file that a traced user has made, as it is read for names, for unwinding and for uprobes. */
+/* A file that a traced user has made, as it is read for names, for unwinding, for uprobes and its DWARF. */
 #include <sys/mman.h>
 
 #include "base/budget.h"
@@ -7,6 +7,7 @@
 #include "fuzz.h"
 #include "kernel/arch/arch.h"
 #include "process/demangle.h"
+#include "process/dwarf/file.h"
 #include "process/jit.h"
 #include "process/unwind.h"
 #include "source/uprobe/analysis.h"
@@ -60,6 +61,49 @@ static void jit_list_try(int fd)
 	binary_free(&list);
 }
 
+/* As an inspector answers that query, and as the daemon then takes the answer. */
+static void query_try(struct analysis *s, struct line_choice lines, const char *name, u64 position)
+{
+	struct spot_query query = { lines, name, " =* =total (order .next .* ", &position, 1 };
+	struct definition def = { .qualifier = "input", .target = name, .lines = lines };
+	struct message answer = {};
+	struct arena arena = {};
+	struct spots spots = {};
+	struct diag d = {};
+	int ret;
+
+	s->def = &def;
+	s->answer = &answer;
+	s->d = &d;
+	ret = file_spots_search(s, &query) ?: spots_take(&spots, &answer, "input", &arena, &d);
+	if (ret)
+		refusal_check(ret, &d, 0);
+	btf__free(spots.btf);
+	arena_free(&arena);
+	message_free(&answer);
+}
+
+static void debug_try(struct analysis *s)
+{
+	struct user_code *c = &s->files->code;
+	u64 position = c->binary.symbols.count ?
+			       c->binary.symbols.items[c->binary.symbols.count / 2].offset :
+			       0;
+	struct message given = {}, answer = {};
+	struct dwarf_file f;
+	struct diag d = {};
+
+	query_try(s, (struct line_choice){}, "clamp", position);
+	query_try(s, (struct line_choice){ .kind = LINES_ALL }, "walk", position);
+	query_try(s, (struct line_choice){ LINES_ONE, 51, true }, "ledger.c", position);
+	message_put(&given, (u64[]){ position, position + 40 }, 2 * sizeof(u64));
+	if (!dwarf_file_open(&f, &c->elf, "", "input", &d))
+		places_describe(&f, &given, &answer, &d);
+	dwarf_file_close(&f);
+	message_free(&given);
+	message_free(&answer);
+}
+
 static void code_try(struct analysis *s)
 {
 	struct user_code *c = &s->files->code;
@@ -81,6 +125,7 @@ static void code_try(struct analysis *s)
 	analysis_try(s, functions_analyse, (struct definition){ .target = "a*", .semaphore = 2 });
 	analysis_try(s, usdts_analyse, (struct definition){ .target = "*" });
 	unwinding_try(&c->elf);
+	debug_try(s);
 }
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)

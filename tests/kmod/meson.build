@@ -6,7 +6,7 @@ if get_option('kernel_headers') != ''
     output: 'other-abi.ko',
     command: [find_program('build-other-abi'), get_option('kernel_headers'), '@PRIVATE_DIR@', '@OUTPUT@'],
     build_by_default: true)
-  foreach name : ['branches', 'decoys', 'gadget', 'overrun', 'shapes', 'specimen', 'tenant']
+  foreach name : ['branches', 'decoys', 'gadget', 'overrun', 'quota', 'shapes', 'specimen', 'tenant']
     custom_target(name + '.ko',
       input: name + '.c',
       output: name + '.ko',
@@ -14,10 +14,12 @@ if get_option('kernel_headers') != ''
       env: kbuild_env,
       build_by_default: true)
   endforeach
-  custom_target('gadget-rebuilt.ko',
-    input: 'gadget.c',
-    output: 'gadget-rebuilt.ko',
-    command: [find_program('build-single'), get_option('kernel_headers'), '@INPUT@', '@PRIVATE_DIR@', '@OUTPUT@'],
-    env: {'KCFLAGS': kbuild_env['KCFLAGS'] + ' -DREBUILT'},
-    build_by_default: true)
+  foreach name : ['gadget', 'quota']
+    custom_target(name + '-rebuilt.ko',
+      input: name + '.c',
+      output: name + '-rebuilt.ko',
+      command: [find_program('build-single'), get_option('kernel_headers'), '@INPUT@', '@PRIVATE_DIR@', '@OUTPUT@'],
+      env: {'KCFLAGS': kbuild_env['KCFLAGS'] + ' -DREBUILT'},
+      build_by_default: true)
+  endforeach
 endif

@@ -16,7 +16,7 @@ executable('awkward-rebuilt', 'awkward.c', c_args: callee_args + '-DREBUILT', pi
 executable('waits', 'waits.c', c_args: callee_args, pie: true,
            dependencies: [dependency('threads'), cc.find_library('m')])
 # As docs/guide.md has its reader build it.
-executable('shop', '../../examples/shop.c', c_args: ['-O1', '-fno-inline'])
+executable('shop', '../../examples/shop.c', c_args: ['-O1', '-g', '-fno-inline'])
 executable('stalling', 'stalling.c', c_args: program_args, dependencies: fuse)
 subdir('foreign')
 

@@ -37,6 +37,7 @@ lesson() { section docs/guide.md "$1." "${2-1}"; }
 	section README.md 'How slow'
 	section README.md 'What is'
 	section README.md 'What leaks'
+	section README.md 'What does this line'
 }
 
 # bats test_tags=needs:reference-kernel
@@ -75,3 +76,5 @@ lesson() { section docs/guide.md "$1." "${2-1}"; }
 
 # bats test_tags=needs:reference-kernel
 @test "lesson 12: a corruption" { lesson 12 2; }
+
+@test "lesson 13: in the source's own terms" { lesson 13 2; }

@@ -35,6 +35,8 @@
 
 /* A function's entry probe may sit this far in, after endbr64. */
 #define ARCH_ENTRY_SLACK 4
+/* To make a jump of a kprobe, the kernel decodes all up to the next symbol, also padding. */
+#define ARCH_DECODES_PADDING true
 /* A kprobe's program sees an instruction pointer this far past the probe. */
 #define ARCH_KPROBE_IP_BIAS 1
 /* The kernel's breakpoints and watchpoints count as NMIs in the preempt_count. */
@@ -75,6 +77,7 @@
 /* The kernel writes this over a probed instruction. */
 #define ARCH_BREAKPOINT 0xcc
 #define ARCH_BREAKPOINT_SIZE 1
+#define ARCH_DATA_SLOT R_X86_64_GLOB_DAT
 #define ARCH_IRELATIVE R_X86_64_IRELATIVE
 /* These give the registers for Go's arguments, its goroutine, and its check of the stack. */
 #define ARCH_GO_ARGUMENTS                                                                 \

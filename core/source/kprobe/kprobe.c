@@ -6,9 +6,9 @@
 #include "base/limits.h"
 #include "kernel/system.h"
 #include "source/attachment.h"
-#include "source/functions.h"
 #include "source/kprobe/kprobe.h"
 #include "source/registers.h"
+#include "source/spots.h"
 #include "source/words.h"
 #include "bpf/features.h"
 
@@ -28,7 +28,7 @@ static struct kprobe *kprobe_of(const struct attachment *a)
 /* The default name is the one that the kernel would give. */
 static void kprobe_name_print(const struct definition *def, struct text *out)
 {
-	if (!def->target || is_glob(def->target))
+	if (!def->target || is_glob(def->target) || def->lines.kind)
 		qualified_place_print(def, out);
 	else
 		text_printf(out, "%s%s%s_%llu", def->qualifier ?: "", def->qualifier ? "_" : "",
@@ -44,6 +44,8 @@ static int argument_refuse(struct checker *c, u32 slot, int column, struct opera
 
 static int kprobe_site_add(struct resolver *r, struct site *site, struct site_context *context)
 {
+	if (!context->spot && !kernel_entry_describe(r, site, context))
+		return 0;
 	context->traits |= SITE_HAS_REGISTERS | SITE_HAS_ADDRESS;
 	context->argument = site->offset > ARCH_ENTRY_SLACK ? argument_refuse : register_argument;
 	context->link = register_link(!site->offset && !r->def->is_return);
@@ -53,13 +55,13 @@ static int kprobe_site_add(struct resolver *r, struct site *site, struct site_co
 	} else if (!site->offset) {
 		context->traits |= SITE_AT_ENTRY;
 	}
-	return function_remarks_add(r, site->name) ?: site_add(r, site, context);
+	return (site->line ? 0 : function_remarks_add(r, site->name)) ?: site_add(r, site, context);
 }
 
 int kprobe_resolve(struct resolver *r)
 {
 	return feature_require(r->kernel, FEATURE_KPROBES, r->d) ?:
-		       functions_resolve(r, kprobe_site_add, false);
+		       kernel_spots_resolve(r, kprobe_site_add, false);
 }
 
 static u32 maxactive_of(const struct definition *def, const struct resolution *all)
@@ -384,7 +386,8 @@ void kprobe_sites_print(const struct attachment *a, struct text *out)
 	if (k->multi_fd > 0)
 		text_puts(out, "note these sites share a kprobe-multi link, "
 			       "and have no kernel event for perf\n");
-	else if (k->event.text[0] && !streq(strchr(k->event.text, '/') + 1, a->def->name))
+	else if (k->event.text[0] && !a->sites->line &&
+		 !streq(strchr(k->event.text, '/') + 1, a->def->name))
 		text_printf(out, "note these sites have a kernel event of their own, %s\n",
 			    k->event.text);
 }

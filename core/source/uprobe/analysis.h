@@ -45,6 +45,10 @@ struct analysis {
 	struct analysed_file files[PLACE_FILES];
 	size_t file_count;
 	bool has_libraries;
+	bool has_matched; /* some symbol has the definition's name */
+	enum convention go; /* that of compiled Go */
+	const struct spot *spots; /* for spots_analyse() */
+	size_t spot_count;
 	struct message *answer;
 	struct diag *d;
 };
@@ -56,8 +60,10 @@ typedef vec(struct arrival) arrival_list;
 typedef int analyser(struct analysis *s);
 int functions_analyse(struct analysis *s);
 int usdts_analyse(struct analysis *s);
+/* Finds the places of the spots that are no symbol's entry. */
+int spots_analyse(struct analysis *s);
 
-/* file.c: an analyser writes its answer with these. */
+/* findings.c: an analyser writes its answer with these. */
 void finding_add_place(struct analysis *s, const struct user_place *place);
 /* Adds an obstacle, whose reason is in s->d. */
 void finding_add_obstacle(struct analysis *s, const struct user_place *place);
@@ -66,6 +72,9 @@ int findings_limit_check(struct analysis *s, size_t count);
 
 /* match.c: lists the functions that the definition names, with each address once. */
 int functions_match(struct analysis *s, symbol_list *out);
+
+/* spots.c: answers a query about the probed file. */
+int file_spots_search(struct analysis *s, struct spot_query *query);
 
 /* entry.c: refuses a place inside an instruction, and finds where its breakpoint can go. */
 int breakpoint_choose(struct user_code *c, struct user_place *place, struct diag *d);

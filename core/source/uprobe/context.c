@@ -22,8 +22,10 @@
 static const struct node site_number = { NODE_TRAP_WORD, IN_TRAP(site) };
 static const struct node site_offset = { NODE_TRAP_WORD, IN_TRAP(offset) };
 static const struct node site_name = { NODE_TRAP_NAME, IN_TRAP(name) };
+static const struct node site_line = { NODE_TRAP_NAME, IN_TRAP(line) };
 static const struct node moved = { NODE_TRAP_WORD, IN_TRAP(moved) };
 static const struct node site_address = COMPUTED(BPF_SUB, register_ip, moved);
+static const struct node load_base = COMPUTED(BPF_SUB, site_address, site_offset);
 
 static const struct node stack_pointer = { NODE_CONTEXT_WORD, .number = ARCH_SP, .size = 8 };
 static const struct node link_register = { NODE_CONTEXT_WORD, .number = ARCH_LINK, .size = 8 };
@@ -132,7 +134,9 @@ void place_context_fill(struct place_context *context, bool is_return, bool is_a
 	if (place->convention == CONVENTION_GO_STACK)
 		site->traits |= SITE_RETURNS_ON_STACK;
 	site->file_offset = &site_offset;
+	site->load_base = &load_base;
 	site->name_at = is_alone ? NULL : &site_name;
+	site->line_at = &site_line;
 	site->result = is_return ? &register_result : NULL;
 	site->may_lack_result = is_clone_that(place, CLONE_DROPS_RESULT);
 	site->link = is_return ? return_address(place) : register_link(place->is_entry);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Has an inspector analyse a file and write its findings; then checks them and makes the sites. */
-#include <stdarg.h>
+/* Has an inspector analyse a file; then checks its findings and makes the sites. */
 #include <stdio.h>
 
 #include "process/search.h"
+#include "source/spots.h"
 #include "source/uprobe/file.h"
 #include "source/words.h"
 
@@ -23,63 +23,27 @@ char *uprobe_expand(char *target, struct arena *arena)
 	return target;
 }
 
-static void finding_add(struct analysis *s, const struct finding *finding, const char *name)
-{
-	message_put(s->answer, finding, sizeof(*finding));
-	message_put_string(s->answer, name);
-}
-
-void finding_add_place(struct analysis *s, const struct user_place *place)
-{
-	finding_add(s, &(struct finding){ FOUND_PLACE, 0, *place }, place->name);
-	message_put(s->answer, place->ways, place->way_count * sizeof(*place->ways));
-	message_put(s->answer, place->arrivals, place->arrival_count * sizeof(*place->arrivals));
-	message_put(s->answer, place->arguments, place->argument_count * sizeof(*place->arguments));
-}
-
-void finding_add_obstacle(struct analysis *s, const struct user_place *place)
-{
-	finding_add(s, &(struct finding){ FOUND_OBSTACLE, s->d->code, *place }, place->name);
-	message_put_string(s->answer, s->d->text);
-}
-
-void finding_add_note(struct analysis *s, const char *fmt, ...)
-{
-	char text[1024];
-	va_list args;
-
-	va_start(args, fmt);
-	vsnprintf(text, sizeof(text), fmt, args);
-	va_end(args);
-	finding_add(s, &(struct finding){ .kind = FOUND_NOTE }, text);
-}
-
-int findings_limit_check(struct analysis *s, size_t count)
-{
-	if (count <= LIMIT_FILE_SITES)
-		return 0;
-	return diag_fail(s->d, E2BIG, 0,
-			 "\"%s\" matches %zu sites, more than the limit of %d; narrow it",
-			 s->def->target, count, LIMIT_FILE_SITES);
-}
-
 struct request {
 	struct definition def;
 	analyser *analyse;
 	pid_t daemon;
 };
 
-/* Only an inspector uses this. analysis_task() fills it in, and file_task() reads it later. */
+/* Only an inspector uses this. analysis_task() fills it in, and the other tasks go on with it. */
 static struct analysis analysis;
 
 static int analysis_task(struct message *given, struct message *answer, struct diag *d)
 {
-	struct request *request = message_take(given, sizeof(*request));
+	static struct message kept;
 	struct analysed_file *f = analysis.files;
+	struct request *request;
 	int fd;
 
-	request->def.qualifier = message_take_string(given);
-	request->def.target = message_take_string(given);
+	kept = *given;
+	*given = (struct message){};
+	request = message_take(&kept, sizeof(*request));
+	request->def.qualifier = message_take_string(&kept);
+	request->def.target = message_take_string(&kept);
 	analysis = (struct analysis){ &request->def, request->daemon, .file_count = 1,
 				      .answer = answer, d };
 	fd = regular_file_open(request->def.qualifier, d);
@@ -90,6 +54,19 @@ static int analysis_task(struct message *given, struct message *answer, struct d
 	f->is_usable = true;
 	inspector_drop_privileges();
 	return user_code_open(&f->code, fd, f->path, d) ?: request->analyse(&analysis);
+}
+
+static int spots_task(struct message *given, struct message *answer, struct diag *d)
+{
+	struct spot_query query = spot_query_take(given);
+
+	return file_spots_search(&analysis, &query);
+}
+
+static int places_task(struct message *given, struct message *answer, struct diag *d)
+{
+	analysis.spots = message_take_array(given, sizeof(*analysis.spots), &analysis.spot_count);
+	return spots_analyse(&analysis);
 }
 
 static int file_task(struct message *given, struct message *answer, struct diag *d)
@@ -156,14 +133,29 @@ struct reading {
 	struct inspector inspector;
 	struct message answer;
 	vec(const struct user_place *) places;
+	struct spots *spots; /* NULL if debug information was not asked */
 };
 
-static struct site site_of(const struct resolver *r, const struct user_place *place)
+static const struct spot *spot_of(const struct reading *in, const struct user_place *place)
 {
+	if (in->spots && place->spot)
+		return place->spot <= in->spots->count ? &in->spots->items[place->spot - 1] : NULL;
+	for_each_spot(spot, in->spots ?: &(struct spots){})
+		if (spot->is_asked && spot->position == place->offset)
+			return spot;
+	return NULL;
+}
+
+static struct site site_of(const struct reading *in, const struct user_place *place)
+{
+	const struct definition *def = in->resolver->def;
+	const struct spot *spot = place->spot ? spot_of(in, place) : NULL;
+
 	return (struct site){ .name = place->name,
-			      .qualifier = r->def->shown ?: r->def->qualifier,
+			      .qualifier = def->shown ?: def->qualifier,
 			      .offset = place->in_function,
 			      .id = place->offset,
+			      .line = spot ? spots_text(in->spots, spot->line) : NULL,
 			      .variant = place->convention,
 			      .place = place };
 }
@@ -200,32 +192,75 @@ static int finding_read(struct reading *in, struct finding *f)
 	if (!text)
 		return inspector_answer_refuse(r->def->qualifier, r->d);
 	target_fail(r->def, r->d, f->code == E2BIG ? E2BIG : EINVAL, "%s", text);
-	site = site_of(r, &f->place);
+	site = site_of(in, &f->place);
 	return site_skip(r, &site);
 }
 
-static int findings_read(struct reading *in, analyser *how)
+static int findings_read(struct reading *in, inspector_task *task, struct message *given)
 {
 	struct resolver *r = in->resolver;
-	struct message given = {}, answer;
 	struct finding *finding;
+	struct message answer;
+	int ret;
+
+	if (inspector_run(&in->inspector, r->def->qualifier, task, given, &answer, r->d))
+		return diag_code(r->d);
+	in->answer = (struct message){ .bytes.length = answer.bytes.length };
+	in->answer.bytes.data = arena_copy(r->arena, answer.bytes.data ?: "", answer.bytes.length);
+	message_free(&answer);
+	ret = in->answer.bytes.data ? file_take(r, &in->inspector, 0) : diag_no_memory(r->d);
+	while (!ret && (finding = message_take(&in->answer, sizeof(*finding))))
+		ret = finding_read(in, finding);
+	return ret;
+}
+
+/* Asks about the places that symbols have given, and about the target's name. */
+static int spots_read(struct reading *in)
+{
+	struct resolver *r = in->resolver;
+	const struct definition *def = r->def;
+	bool is_one_name = def->target && !def->offset && (def->is_quoted || !is_glob(def->target));
+	u64 *positions = arena_alloc(r->arena, in->places.count * sizeof(*positions));
+	struct spot_query query = { def->lines, is_one_name ? def->target : "", spot_words(r),
+				    positions, in->places.count };
+	struct message given = {};
+
+	if (!positions || !query.words)
+		return diag_no_memory(r->d);
+	if (!is_one_name && !words_need_spots(query.words))
+		return 0;
+	for (size_t i = 0; i < in->places.count; i++)
+		positions[i] = in->places.items[i]->offset;
+	if (spots_ask(r, &in->inspector, def->qualifier, spots_task, &given, &query, &in->spots))
+		return diag_code(r->d);
+	if (!is_one_name || in->spots->absence)
+		return is_one_name ? remark_add(r, COPIES_UNSEEN, in->spots->absence) : 0;
+	message_put(&given, in->spots->items, in->spots->count * sizeof(*in->spots->items));
+	return findings_read(in, places_task, &given);
+}
+
+/* A function that has no symbol may still have copies. */
+static int places_read(struct reading *in, analyser *how)
+{
+	struct resolver *r = in->resolver;
+	struct message given = {};
+	struct diag absence = {};
 	int ret;
 
 	message_put(&given, &(struct request){ *r->def, how, getpid() }, sizeof(struct request));
 	message_put_string(&given, r->def->qualifier);
 	if (r->def->target)
 		message_put_string(&given, r->def->target);
-	if (inspector_run(&in->inspector, r->def->qualifier, analysis_task, &given, &answer, r->d))
-		return diag_code(r->d);
-	in->answer.bytes.length = answer.bytes.length;
-	in->answer.bytes.data = arena_copy(r->arena, answer.bytes.data, answer.bytes.length);
-	message_free(&answer);
-	ret = in->answer.bytes.data ? file_take(r, &in->inspector, 0) : diag_no_memory(r->d);
-	while (!ret && (finding = message_take(&in->answer, sizeof(*finding))))
-		ret = finding_read(in, finding);
-	if (!ret && !in->places.count && !r->first_refusal.code)
-		return inspector_answer_refuse(r->def->qualifier, r->d);
-	return ret;
+	ret = findings_read(in, analysis_task, &given);
+	if (ret == -ESRCH)
+		absence = *r->d;
+	if (how == functions_analyse && !r->def->omits_clones && (!ret || absence.code))
+		ret = spots_read(in);
+	if (ret || in->places.count || r->first_refusal.code)
+		return ret;
+	if (absence.code)
+		return diag_fail(r->d, ENOENT, 0, "%s", absence.text);
+	return inspector_answer_refuse(r->def->qualifier, r->d);
 }
 
 static const char *site_label(struct resolver *r, const struct site *s)
@@ -250,16 +285,18 @@ int uprobe_file_resolve(struct resolver *r, analyser *how,
 				   struct place_context *context))
 {
 	struct reading in = { .resolver = r };
-	int ret = findings_read(&in, how);
+	int ret = places_read(&in, how);
 
 	inspector_end(&in.inspector);
 	if (ret)
 		r->d->column = r->def->target_column;
 	for (size_t i = 0; !ret && i < in.places.count; i++) {
 		struct place_context context = { .place = in.places.items[i] };
-		struct site site = site_of(r, context.place);
+		struct site site = site_of(&in, context.place);
 
 		context.site.name = site_label(r, &site);
+		context.site.spots = in.spots;
+		context.site.spot = spot_of(&in, context.place);
 		place_context_fill(&context, r->def->is_return, in.places.count == 1);
 		ret = context.site.name ? add(r, &site, &context) : diag_no_memory(r->d);
 	}

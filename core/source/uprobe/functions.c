@@ -2,6 +2,7 @@
 /* Finds the sites of a p or r probe. */
 #include <stdio.h>
 
+#include "process/demangle.h"
 #include "process/usdt.h"
 #include "source/uprobe/analysis.h"
 
@@ -75,15 +76,16 @@ static int returns_add(struct analysis *s, struct user_place *place, bool is_sha
 	return ret;
 }
 
-/* Adds a place or an obstacle. The symbol may be NULL. "go" is the convention of compiled Go. */
+/* Adds a place or an obstacle. The symbol and the spot may be NULL. */
 static int place_add(struct analysis *s, u64 offset, const struct binary_symbol *symbol,
-		     enum convention go)
+		     const struct spot *spot)
 {
 	struct user_code *c = &s->files->code;
 	char number[32];
 	struct user_place place = { .offset = offset,
 				    .in_function = symbol ? offset - symbol->offset : 0,
 				    .semaphore = s->def->semaphore,
+				    .spot = spot ? spot - s->spots + 1 : 0,
 				    .is_entry = symbol && offset == symbol->offset,
 				    .is_static = symbol && symbol->is_local,
 				    .is_32_bits = c->is_32_bits,
@@ -93,8 +95,12 @@ static int place_add(struct analysis *s, u64 offset, const struct binary_symbol 
 	snprintf(number, sizeof(number), "0x%llx", offset);
 	if (binary_segment(&c->binary, offset) &&
 	    user_code_is_go_at(c, user_code_address(c, offset)))
-		place.convention = symbol && symbol->may_use_stack ? CONVENTION_GO_STACK : go;
-	if (!s->def->is_return || !place.in_function)
+		place.convention = symbol && symbol->may_use_stack ? CONVENTION_GO_STACK : s->go;
+	if (spot && spot->kind == SPOT_COPY && s->def->is_return)
+		ret = diag_fail(s->d, EINVAL, 0,
+				"this inlined copy of %s has no return; a p probe sees it",
+				s->def->target);
+	else if (!s->def->is_return || !place.in_function)
 		ret = breakpoint_choose(c, &place, s->d);
 	/* Other functions jump into an IFUNC's implementations, and so share their returns. */
 	if (!ret && s->def->is_return)
@@ -135,22 +141,44 @@ int functions_analyse(struct analysis *s)
 	/* Go has given its assembler's functions this suffix ever since its own take registers. */
 	bool go_has_registers = c->binary.is_named_by_go ||
 				(c->is_go && binary_mentions(&c->binary, "runtime.goexit.abi0"));
-	enum convention go = go_has_registers ? CONVENTION_GO : CONVENTION_GO_STACK;
 	symbol_list functions = {};
 	int ret;
 
+	s->go = go_has_registers ? CONVENTION_GO : CONVENTION_GO_STACK;
+	if (def->lines.kind)
+		return 0;
 	if (def->semaphore && semaphore_check(s))
 		return diag_code(s->d);
 	if (!def->target)
-		return place_add(s, def->offset, binary_find(&c->binary, def->offset), go);
+		return place_add(s, def->offset, binary_find(&c->binary, def->offset), NULL);
 	ret = functions_match(s, &functions);
+	s->has_matched = !ret;
+	/* The daemon tells by this code that the file is open, and only the name is missing. */
+	if (ret == -ENOENT)
+		ret = -(s->d->code = ESRCH);
 	vec_for_each(symbol, &functions) {
 		if (!ret && def->offset && def->offset >= symbol->size)
 			ret = diag_fail(s->d, EINVAL, 0, "%s is only 0x%x bytes long", symbol->name,
 					symbol->size);
 		if (!ret)
-			ret = place_add(s, symbol->offset + def->offset, symbol, go);
+			ret = place_add(s, symbol->offset + def->offset, symbol, NULL);
 	}
 	vec_free(&functions);
+	return ret;
+}
+
+int spots_analyse(struct analysis *s)
+{
+	int ret = 0;
+
+	for (const struct spot *spot = s->spots; !ret && spot < s->spots + s->spot_count; spot++) {
+		const struct binary_symbol *symbol =
+			binary_find(&s->files->code.binary, spot->position);
+		bool is_part = symbol &&
+			       (clone_parse(symbol->name, &(size_t){ 0 }) & CLONE_IS_PART);
+
+		if (!spot->is_asked && (spot->kind != SPOT_ENTRY || (!is_part && !s->has_matched)))
+			ret = place_add(s, spot->position, symbol, spot);
+	}
 	return ret;
 }

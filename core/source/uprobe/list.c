@@ -62,6 +62,13 @@ static void usdts_print(usdt_list *usdts, const char *path, struct text *out)
 	}
 }
 
+int listed_file_find(const char *file, char path[PATH_MAX], struct diag *d)
+{
+	if (file_search(file, path) || realpath(file, path))
+		return 0;
+	return diag_errno(d, errno, "cannot find a library, a program or a file \"%s\"", file);
+}
+
 int file_targets_print(const char *file, struct text *out, struct diag *d)
 {
 	struct user_code code = {};
@@ -69,9 +76,8 @@ int file_targets_print(const char *file, struct text *out, struct diag *d)
 	usdt_list usdts = {};
 	int fd, ret;
 
-	if (!file_search(file, path) && !realpath(file, path))
-		return diag_errno(d, errno, "cannot find a library, a program or a file \"%s\"",
-				  file);
+	if (listed_file_find(file, path, d))
+		return diag_code(d);
 	fd = regular_file_open(path, d);
 	ret = fd < 0 ? fd : user_code_open(&code, fd, path, d);
 	if (!ret && usdts_read(&code.elf, &usdts))

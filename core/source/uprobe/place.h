@@ -52,6 +52,7 @@ struct user_place {
 	u64 offset; /* in the file, of the instruction that was asked for */
 	u64 in_function; /* how far that is from its symbol */
 	u64 semaphore;
+	u32 spot; /* if debug information gave the place, the number of its spot, from 1 */
 	enum convention convention;
 	bool is_entry; /* of a function that has a symbol */
 	bool is_static, is_32_bits;

@@ -100,6 +100,7 @@ static void rows_make(struct builder *m, struct trap *sites)
 					  .moved = place->moved };
 		sites[i].name = name_add(m, name);
 		sites[i].demangled = plain == name ? sites[i].name : name_add(m, plain);
+		sites[i].line = name_add(m, a->sites[i].line ?: "");
 	}
 	ways_add(m, sites, false);
 	ways_add(m, sites, true);

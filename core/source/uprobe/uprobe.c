@@ -12,9 +12,12 @@
 static bool uprobe_claims(const char *target)
 {
 	size_t length = strcspn(target, ":");
+	const char *colon = lines_suffix(target);
 	char name[NAME_MAX + 1], path[PATH_MAX];
 
-	if (strchr(target, '/'))
+	/* A source file of the kernel has a folder too, and may follow its module. */
+	if (target[0] == '/' ||
+	    (strchr(target, '/') && !(colon && is_source_file(target, colon - target))))
 		return true;
 	snprintf(name, sizeof(name), "%.*s", (int)length, target);
 	if (!target[length] || !file_search(name, path))
@@ -33,6 +36,23 @@ static char *path_end_find(char *word)
 		if (c[0] == ':' && c[-1] != ':' && c[1] != ':')
 			return c;
 	return strrchr(word, ':');
+}
+
+/* A last ":N" is an offset unless a function or a source file comes between it and the path. */
+static int lines_take(struct definition *def, char *word, struct diag *d)
+{
+	char *colon = (char *)lines_suffix(word), *place;
+	bool has_place;
+
+	if (!colon)
+		return 0;
+	*colon = '\0';
+	place = path_end_find(word);
+	has_place = place &&
+		    (place[1] == '"' ? colon[-1] == '"' :
+				       !strchr(place, '/') || is_source_file(place, colon - place));
+	*colon = ':';
+	return has_place ? lines_cut(def, colon, d) : 0;
 }
 
 /* Takes a quoted name, and leaves the dummy name "_" in *place so that the rest parses as usual. */
@@ -57,6 +77,8 @@ static int uprobe_parse(struct definition *def, char *word, struct diag *d)
 	char *place, *semaphore, *quoted = NULL;
 
 	def->is_return |= suffix_cut(word, "%return");
+	if (lines_take(def, word, d))
+		return diag_code(d);
 	place = path_end_find(word);
 	if (def->maxactive)
 		return target_fail(def, d, EINVAL, FILES_TAKE_PLAIN_PROBES);
@@ -76,6 +98,8 @@ static int uprobe_parse(struct definition *def, char *word, struct diag *d)
 				"the semaphore is written (OFFSET); a name with parentheses goes in double quotes");
 	}
 	def->is_return |= suffix_cut(place, "%return");
+	if (def->lines.kind && semaphore)
+		return target_fail(def, d, EINVAL, "a line takes no semaphore");
 	def->qualifier = word;
 	if (path_unescape(def, word, d) || place_parse(def, place, d))
 		return diag_code(d);

@@ -49,6 +49,18 @@ foreach level : ['0', '2']
   foreign += custom_target('marked' + level, input: 'marked.c', output: 'marked' + level,
     command: [cc.cmd_array(), '-O' + level, '-o', '@OUTPUT@', '@INPUT@'])
 endforeach
+ledgers = {'gcc0': [cc.cmd_array(), '-O0'], 'gcc2': [cc.cmd_array(), '-O2']}
+if not meson.is_cross_build()
+  ledgers += {'clang0': [clang, '-O0'], 'clang2': [clang, '-O2'],
+              'gcc2-4': [cc.cmd_array(), '-O2', '-gdwarf-4', '-gz'], 'clang2-4': [clang, '-O2', '-gdwarf-4']}
+endif
+foreach name, compiler : ledgers
+  foreign += custom_target('ledger-' + name, input: 'ledger.c', output: 'ledger-' + name,
+    command: [compiler, '-g', '-Wl,-z,now', '-o', '@OUTPUT@', '@INPUT@'])
+endforeach
+foreign += custom_target('cart', input: 'cart.cc', output: 'cart',
+  command: ['env', meson.is_cross_build() ? multiarch + '-g++' : 'g++', '-g', '-O2',
+            '-o', '@OUTPUT@', '@INPUT@'])
 foreach name : ['hazards', 'handmade']
   foreign += custom_target(name, input: name + '.c', output: name,
     command: [cc.cmd_array(), '-O2', '-D_GNU_SOURCE', '-Wl,-z,now', '-o', '@OUTPUT@', '@INPUT@', '-lm'])

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "process/dwarf/body.h"
+
+struct body_walk {
+	struct dwarf_file *file;
+	Dwarf_Die *unit;
+	body_visitor *visit;
+	void *context;
+};
+
+/* A linker leaves the entries of the functions that it drops, with addresses that are no code. */
+static void copy_add(struct body *b, Dwarf_Die *entry, u32 parent)
+{
+	struct copy in = { *entry, .parent = parent };
+	struct dwarf_file *f = b->file;
+	Dwarf_Addr base, start, end;
+	ptrdiff_t at = 0;
+
+	while ((at = dwarf_ranges(entry, at, &base, &start, &end)) &&
+	       entry_step(f, at < 0 ? -1 : 0)) {
+		if (end < start || !dwarf_position(f, start))
+			continue;
+		/* A function's first range is its entry, though a cold part may lie below it. */
+		in.start = in.start ?: start;
+		dwarf_fail(f,
+			   vec_add(&b->ranges, (struct code_range){ start, end, b->copies.count }));
+	}
+	if (dwarf_hasattr(entry, DW_AT_entry_pc) && !dwarf_entrypc(entry, &start) &&
+	    dwarf_position(f, start))
+		in.start = start;
+	dwarf_fail(f, vec_add(&b->copies, in));
+}
+
+static void copies_add(struct body *b, Dwarf_Die *scope, u32 parent, int depth)
+{
+	if (depth > ENTRY_DEPTH_MAX)
+		dwarf_fail(b->file, -EINVAL);
+	for_each_child(b->file, child, scope) {
+		if (dwarf_tag(&child) == DW_TAG_inlined_subroutine) {
+			copy_add(b, &child, parent);
+			copies_add(b, &child, b->copies.count - 1, depth + 1);
+		} else if (dwarf_tag(&child) == DW_TAG_lexical_block) {
+			copies_add(b, &child, parent, depth + 1);
+		}
+	}
+}
+
+static int function_visit(Dwarf_Die *function, void *context)
+{
+	struct body_walk *w = context;
+	struct body b = { w->file, .unit = w->unit };
+
+	if (!dwarf_hasattr(function, DW_AT_low_pc) && !dwarf_hasattr(function, DW_AT_ranges))
+		return entry_step(w->file, 0) ? DWARF_CB_OK : DWARF_CB_ABORT;
+	copy_add(&b, function, 0);
+	if (b.ranges.count)
+		copies_add(&b, function, 0, 0);
+	if (b.ranges.count && !w->file->error)
+		w->visit(&b, w->context);
+	vec_free(&b.copies);
+	vec_free(&b.ranges);
+	vec_free(&b.rows);
+	return w->file->error ? DWARF_CB_ABORT : DWARF_CB_OK;
+}
+
+void bodies_visit(struct dwarf_file *f, Dwarf_Die *unit, body_visitor *visit, void *context)
+{
+	struct body_walk w = { f, unit, visit, context };
+
+	if (dwarf_tag(unit) == DW_TAG_compile_unit && dwarf_getfuncs(unit, function_visit, &w, 0))
+		dwarf_fail(f, -EINVAL);
+}
+
+static u64 line_address(Dwarf_Lines *lines, size_t i)
+{
+	Dwarf_Addr address = 0;
+
+	dwarf_lineaddr(dwarf_onesrcline(lines, i), &address);
+	return address;
+}
+
+static void range_rows_add(struct body *b, Dwarf_Lines *lines, size_t count,
+			   const struct code_range *range)
+{
+	size_t first = 0;
+
+	for (size_t end = count; first < end;) {
+		size_t middle = (first + end) / 2;
+
+		if (line_address(lines, middle) < range->start)
+			first = middle + 1;
+		else
+			end = middle;
+	}
+	for (size_t i = first; i < count && line_address(lines, i) < range->end; i++) {
+		struct line_row *before = b->rows.count ? &b->rows.items[b->rows.count - 1] : NULL;
+		Dwarf_Line *line = dwarf_onesrcline(lines, i);
+		struct line_row row = { line_address(lines, i), .is_last = true };
+		bool is_end = true;
+
+		dwarf_lineendsequence(line, &is_end);
+		if (is_end || !entry_step(b->file, 0))
+			continue;
+		row.file = dwarf_linesrc(line, NULL, NULL) ?: "";
+		dwarf_lineno(line, (int *)&row.line);
+		dwarf_linecol(line, (int *)&row.column);
+		dwarf_linebeginstatement(line, &row.is_statement);
+		row.is_statement &= row.line != 0;
+		if (before && before->address == row.address) {
+			row.view = before->view + 1;
+			before->is_last = false;
+		}
+		dwarf_fail(b->file, vec_add(&b->rows, row));
+	}
+}
+
+static int by_address(const void *left, const void *right)
+{
+	const struct line_row *a = left, *b = right;
+
+	return compare(a->address, b->address) ?: compare(a->view, b->view);
+}
+
+void body_rows_read(struct body *b)
+{
+	Dwarf_Lines *lines;
+	size_t count;
+
+	if (b->copies.items->file)
+		return;
+	vec_for_each(in, &b->copies) {
+		in->file = basename(entry_file(&in->entry, DW_AT_decl_file));
+		in->line = entry_number(&in->entry, DW_AT_decl_line);
+	}
+	if (!entry_step(b->file, dwarf_getsrclines(b->unit, &lines, &count)))
+		return;
+	vec_for_each(range, &b->ranges)
+		if (!range->copy)
+			range_rows_add(b, lines, count, range);
+	vec_sort(&b->rows, by_address);
+}
+
+int body_copy_at(const struct body *b, u64 address)
+{
+	for (size_t i = b->ranges.count; i--;)
+		if (address >= b->ranges.items[i].start && address < b->ranges.items[i].end)
+			return (int)b->ranges.items[i].copy;
+	return -1;
+}
+
+const struct line_row *body_row_at(struct body *b, u64 address)
+{
+	const struct line_row *found = NULL;
+
+	body_rows_read(b);
+	vec_for_each(row, &b->rows)
+		if (row->address <= address)
+			found = row;
+	return found;
+}
+
+/* A function that is written inside another has the lines after it only where its code is. */
+static bool is_closure(struct copy *in)
+{
+	return streq(entry_name(&in->entry), "operator()") || *entry_name(&in->entry) == '{';
+}
+
+/*
+ * A statement that has no instruction of its own lies outside the ranges of its copy. So its
+ * function is the last that begins above its line, and its copy is the nearest of that function.
+ */
+static u32 row_copy(struct body *b, const struct line_row *row)
+{
+	const char *file = basename(row->file);
+	bool may_stray = body_marks_statements(b);
+	u64 best_distance = ~0ULL;
+	u32 best = max(body_copy_at(b, row->address), 0), best_line = 0;
+
+	vec_for_each(range, &b->ranges) {
+		struct copy *in = &b->copies.items[range->copy];
+		u64 distance = row->address < range->start ? range->start - row->address :
+			       row->address < range->end   ? 0 :
+							     row->address - range->end + 1;
+
+		/* A copy that is entered at this address has its rows only after those of another. */
+		if (may_stray && row->address == in->start)
+			distance = row->view < entry_number(&in->entry, DW_AT_GNU_entry_view) ? 2 :
+												0;
+		if (in->line > row->line || in->line < best_line || !streq(in->file, file) ||
+		    (in->line == best_line && distance > best_distance) ||
+		    (distance && (!may_stray || is_closure(in))))
+			continue;
+		best = range->copy;
+		best_line = in->line;
+		best_distance = distance;
+	}
+	return best;
+}
+
+void body_rows_assign(struct body *b)
+{
+	vec_for_each(row, &b->rows)
+		if (row->is_statement && entry_step(b->file, 0))
+			row->copy = row_copy(b, row);
+}
+
+bool body_marks_statements(const struct body *b)
+{
+	Dwarf_Attribute found;
+	const char *options = dwarf_formstring(dwarf_attr(b->unit, DW_AT_producer, &found)) ?: "";
+	bool optimises = false;
+
+	if (!skip_prefix(options, "GNU "))
+		return false;
+	while ((options = strstr(options + 1, " -O")))
+		optimises = options[strlen(" -O")] != '0';
+	return optimises;
+}

@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "process/dwarf/entries.h"
+
+/* A name that is no longer than an offset stands in its entry. */
+#define NAME_IN_PLACE_MAX 4
+
+bool entry_step(struct dwarf_file *f, int result)
+{
+	if (result < 0 || !f->steps_left--)
+		dwarf_fail(f, -EINVAL);
+	return !result && !f->error;
+}
+
+bool unit_step(struct dwarf_file *f, Dwarf_CU **unit, Dwarf_Die *out)
+{
+	return entry_step(f, dwarf_get_units(f->dwarf, *unit, unit, NULL, NULL, out, NULL));
+}
+
+bool unit_has_any(struct dwarf_file *f, Dwarf_Die *unit, const u64 *positions, size_t count)
+{
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t at = 0;
+	     (at = dwarf_ranges(unit, at, &base, &start, &end)) > 0 && entry_step(f, 0);) {
+		u64 first = dwarf_position(f, start);
+
+		for (size_t i = 0; first && i < count; i++)
+			if (positions[i] - first < end - start)
+				return true;
+	}
+	return false;
+}
+
+static const char *entry_text(Dwarf_Die *entry, unsigned int attribute)
+{
+	Dwarf_Attribute found;
+
+	return dwarf_formstring(dwarf_attr_integrate(entry, attribute, &found));
+}
+
+bool unit_is_by(Dwarf_Die *unit, const char *compiler)
+{
+	return skip_prefix(entry_text(unit, DW_AT_producer) ?: "", compiler);
+}
+
+static bool declarations_under(struct dwarf_file *f, Dwarf_Die *parent, entry_visitor *visit,
+			       void *context, int depth)
+{
+	for_each_child(f, child, parent) {
+		Dwarf_Die imported, *inner = dwarf_tag(&child) == DW_TAG_namespace ? &child : NULL;
+
+		if (dwarf_tag(&child) == DW_TAG_imported_unit)
+			inner = entry_at(&child, DW_AT_import, &imported);
+		if (inner && depth == ENTRY_DEPTH_MAX)
+			dwarf_fail(f, -EINVAL);
+		else if (inner ? !declarations_under(f, inner, visit, context, depth + 1) :
+				 !visit(&child, context))
+			return false;
+	}
+	return !f->error;
+}
+
+bool declarations_visit(struct dwarf_file *f, Dwarf_Die *unit, entry_visitor *visit, void *context)
+{
+	return declarations_under(f, unit, visit, context, 0);
+}
+
+u64 entry_number(Dwarf_Die *entry, unsigned int attribute)
+{
+	Dwarf_Attribute found;
+	Dwarf_Word number;
+
+	return dwarf_formudata(dwarf_attr_integrate(entry, attribute, &found), &number) ? 0 :
+											  number;
+}
+
+const char *entry_name(Dwarf_Die *entry)
+{
+	return dwarf_diename(entry) ?: "";
+}
+
+const char *entry_symbol(Dwarf_Die *function)
+{
+	return entry_text(function, DW_AT_linkage_name)		     ?:
+		       entry_text(function, DW_AT_MIPS_linkage_name) ?:
+								       entry_name(function);
+}
+
+/* dwarf_decl_file() refuses file 0, which in DWARF 5 is the unit's own. */
+const char *entry_file(Dwarf_Die *entry, unsigned int attribute)
+{
+	Dwarf_Attribute found;
+	Dwarf_Files *files;
+	Dwarf_Word number;
+	Dwarf_Die unit;
+
+	if (dwarf_formudata(dwarf_attr_integrate(entry, attribute, &found), &number) ||
+	    !dwarf_cu_die(found.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    dwarf_getsrcfiles(&unit, &files, NULL))
+		return "";
+	return dwarf_filesrc(files, number, NULL, NULL) ?: "";
+}
+
+Dwarf_Die *entry_at(Dwarf_Die *entry, unsigned int attribute, Dwarf_Die *out)
+{
+	Dwarf_Attribute found;
+
+	return dwarf_formref_die(dwarf_attr_integrate(entry, attribute, &found), out);
+}
+
+bool entry_is_composite(Dwarf_Die *type)
+{
+	int tag = dwarf_tag(type);
+
+	return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+}
+
+bool words_have(const char *words, char kind, const char *name)
+{
+	size_t length = strlen(name);
+
+	for (const char *at = words; length && (at = strstr(at, name)); at++)
+		if (at - words >= 2 && at[-2] == ' ' && at[-1] == kind && at[length] == ' ')
+			return true;
+	return false;
+}
+
+struct sieve sieve_for(struct dwarf_file *f, const char *name)
+{
+	const Elf_Data *strings = dwarf_bytes(f, ".debug_str");
+	size_t size = strlen(name) + 1;
+	struct sieve sieve = { .name = name };
+	const char *start, *end;
+
+	/* With dwz, a unit may have the name only by way of another. */
+	if (!strings || !strings->d_buf || f->shared || size <= NAME_IN_PLACE_MAX)
+		return (struct sieve){ name, .count = SIEVE_OFFSETS + 1 };
+	start = strings->d_buf;
+	end = start + strings->d_size;
+	for (const char *at = start; (at = memmem(at, end - at, name, size)); at++)
+		if (sieve.count++ < SIEVE_OFFSETS)
+			sieve.offsets[sieve.count - 1] = at - start;
+	return sieve;
+}
+
+/* memchr() for the lowest byte is several times as fast as memmem() is for so short a needle. */
+static bool has_offset(const u8 *bytes, size_t size, u32 offset)
+{
+	size_t rare = (u8)offset >= 0x40 || (u8)offset >= (u8)(offset >> 8) ? 0 : 1;
+	const u8 *end = bytes + size - min(size, sizeof(offset) - 1 - rare);
+
+	for (const u8 *at = bytes + rare;
+	     at < end && (at = memchr(at, (u8)(offset >> 8 * rare), end - at)); at++)
+		if (!memcmp(at - rare, &offset, sizeof(offset)))
+			return true;
+	return false;
+}
+
+/* Only GCC's units of C are known to have each name that they use as an offset of their own. */
+bool unit_may_name(struct dwarf_file *f, Dwarf_Die *unit, const struct sieve *sieve)
+{
+	const Elf_Data *info = dwarf_bytes(f, ".debug_info");
+	Dwarf_Off start = dwarf_dieoffset(unit), end;
+	Dwarf_Die first;
+
+	if (sieve->count > SIEVE_OFFSETS || !info || dwarf_tag(unit) != DW_TAG_compile_unit ||
+	    !unit_is_by(unit, "GNU C") || unit_is_by(unit, "GNU C++") ||
+	    (!dwarf_child(unit, &first) && dwarf_tag(&first) == DW_TAG_imported_unit) ||
+	    dwarf_nextcu(f->dwarf, start - dwarf_cuoffset(unit), &end, NULL, NULL, NULL, NULL) ||
+	    end > info->d_size || end < start)
+		return true;
+	for (size_t i = 0; i < sieve->count; i++)
+		if (has_offset((u8 *)info->d_buf + start, end - start, sieve->offsets[i]))
+			return true;
+	return false;
+}
+
+/* The table's header has its files, in place or as offsets. libdw would read all its rows too. */
+bool unit_may_have_file(struct dwarf_file *f, Dwarf_Die *unit, const char *name)
+{
+	const Elf_Data *tables = dwarf_bytes(f, ".debug_line");
+	const Elf_Data *strings = dwarf_bytes(f, ".debug_line_str");
+	u64 start = entry_number(unit, DW_AT_stmt_list);
+	const u8 *header;
+	u32 size, offset;
+
+	if (!tables || !tables->d_buf || start > tables->d_size || tables->d_size - start < 12)
+		return true;
+	header = (u8 *)tables->d_buf + start;
+	memcpy(&size, header + (header[4] >= 5 ? 8 : 6), sizeof(size));
+	size = min(size + 12ULL, tables->d_size - start);
+	if (!memcmp(header, "\xff\xff\xff\xff", 4) || memmem(header, size, name, strlen(name) + 1))
+		return true;
+	for (u32 at = 0; strings && strings->d_buf && at + sizeof(offset) <= size; at++) {
+		memcpy(&offset, header + at, sizeof(offset));
+		if (offset < strings->d_size && streq(basename(elf_name(strings, offset)), name))
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Opens debug information within the inspector's limits. libdw looks for no file by itself. */
+#include <elfutils/libdwelf.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/limits.h"
+#include "process/dwarf/file.h"
+#include "process/inspector.h"
+
+/* dwz has an entry read once for each unit that shares it. */
+#define STEPS_PER_BYTE 16
+
+static bool has_dwarf(struct elf_file *elf)
+{
+	return elf_section_named(elf, ".debug_info", NULL) ||
+	       elf_section_named(elf, ".zdebug_info", NULL);
+}
+
+static const char *section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
+{
+	size_t names = 0;
+
+	elf_getshdrstrndx(elf, &names);
+	return gelf_getshdr(section, header) ? elf_strptr(elf, names, header->sh_name) ?: "" : "";
+}
+
+const Elf_Data *dwarf_bytes(const struct dwarf_file *f, const char *name)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *s = NULL; (s = elf_nextscn(f->elf, s));)
+		if (streq(section_name(f->elf, s, &header), name) && header.sh_type != SHT_NOBITS)
+			return elf_getdata(s, NULL);
+	return NULL;
+}
+
+/* libdw would unpack sections of any size, and pass over those that it cannot. */
+static int sections_unpack(struct dwarf_file *f, Elf *elf, struct diag *d)
+{
+	GElf_Shdr header;
+	GElf_Chdr packed;
+
+	for (Elf_Scn *s = NULL; (s = elf_nextscn(elf, s));) {
+		if (!skip_prefix(section_name(elf, s, &header), ".debug_") ||
+		    !(header.sh_flags & SHF_COMPRESSED))
+			continue;
+		if (gelf_getchdr(s, &packed) && !elf_file_spend(&f->found.elf, packed.ch_size))
+			return diag_fail(d, E2BIG, 0,
+					 "the debug information of %s is too large for the limit "
+					 "on memory; mount with a larger memory=",
+					 f->path);
+		if (elf_compress(s, 0, 0) < 0)
+			return diag_fail(d, EINVAL, 0,
+					 "the debug information of %s cannot be unpacked: %s",
+					 f->path, elf_errmsg(-1));
+	}
+	return 0;
+}
+
+/* Few of its pages are needed, so it is mapped. If it shrinks, that ends only the inspector. */
+static int elf_map(struct dwarf_file *f, int fd, Elf_Cmd how, Elf **out, struct diag *d)
+{
+	struct stat st;
+
+	if (fstat(fd, &st) || (u64)st.st_size > LIMIT_DEBUG_FILE)
+		return diag_fail(d, E2BIG, 0,
+				 "the debug information of %s is past the limit of %llu GiB",
+				 f->path, LIMIT_DEBUG_FILE >> 30);
+	inspector_mapping_allow(st.st_size);
+	f->steps_left += STEPS_PER_BYTE * (u64)st.st_size;
+	*out = elf_begin(fd, how, NULL);
+	return *out ? sections_unpack(f, *out, d) : diag_no_memory(d);
+}
+
+static int shared_open(struct dwarf_file *f, const char *root, struct diag *d)
+{
+	char link[32], own[PATH_MAX] = "", path[2 * PATH_MAX];
+	struct build_id id = {};
+	const char *name;
+	const void *bytes;
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(f->dwarf, &name, &bytes);
+
+	if (!size)
+		return 0;
+	f->error = size < 0 || size > BUILD_ID_MAX ? -EINVAL : 0;
+	if (f->error)
+		return dwarf_file_check(f, d);
+	memcpy(id.bytes, bytes, id.size = size);
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", f->found.fd);
+	if (*name != '/' && readlink(link, own, sizeof(own) - 1) > 0)
+		*(char *)basename(own) = '\0';
+	snprintf(path, sizeof(path), "%s%s%s", root, own, name);
+	if (!debug_file_find(&f->found_shared, &id, (const char *[]){ path, path + strlen(root) },
+			     2))
+		return diag_fail(d, ENOENT, 0,
+				 "the debug information of %s needs %s, which is missing or of "
+				 "another build",
+				 f->path, name);
+	if (elf_map(f, f->found_shared.fd, ELF_C_READ_MMAP, &f->shared_elf, d))
+		return diag_code(d);
+	f->shared = dwarf_begin_elf(f->shared_elf, DWARF_C_READ, NULL);
+	dwarf_setalt(f->dwarf, f->shared);
+	f->error = f->shared ? 0 : -EINVAL;
+	return dwarf_file_check(f, d);
+}
+
+static int elf_give(Dwfl_Module *module, void **context, const char *name, Dwarf_Addr base,
+		    char **path, Elf **out)
+{
+	*out = *context;
+	return -1;
+}
+
+static int nothing_find(Dwfl_Module *module, void **context, const char *name, Dwarf_Addr base,
+			const char *path, const char *link, GElf_Word crc, char **found)
+{
+	return -1;
+}
+
+/* The kernel goes on listing the sections of a module's start, whose memory another may have. */
+static int section_locate(Dwfl_Module *module, void **context, const char *name, Dwarf_Addr base,
+			  const char *section, GElf_Word number, const GElf_Shdr *header,
+			  Dwarf_Addr *out)
+{
+	if (skip_prefix(section, ".init") ||
+	    dwfl_linux_kernel_module_section_address(module, context, name, base, section, number,
+						     header, out))
+		*out = -1;
+	return 0;
+}
+
+/* Gives a module's debug information the addresses that the kernel has given its sections. */
+static void module_relocate(struct dwarf_file *f, const char *name)
+{
+	static const Dwfl_Callbacks callbacks = { elf_give, nothing_find, section_locate, NULL };
+	Dwfl_Module *module;
+	GElf_Shdr header;
+	Dwarf_Addr bias;
+	void **context;
+
+	/* libdwfl asks only about a section at 0, and a linker's script may have put it elsewhere. */
+	for (Elf_Scn *s = NULL; gelf_getshdr(s = elf_nextscn(f->elf, s), &header);) {
+		header.sh_addr = 0;
+		gelf_update_shdr(s, &header);
+	}
+	f->relocator = dwfl_begin(&callbacks);
+	module = f->relocator ? dwfl_report_module(f->relocator, name, 0, -1) : NULL;
+	if (!module || dwfl_report_end(f->relocator, NULL, NULL))
+		return;
+	dwfl_module_info(module, &context, NULL, NULL, NULL, NULL, NULL, NULL);
+	*context = f->elf;
+	f->dwarf = dwfl_module_getdwarf(module, &bias);
+}
+
+/* An address in a section for each thread or each CPU is not where the variable is. */
+static int sections_list(struct dwarf_file *f)
+{
+	Elf *elf = f->is_kernel ? f->elf : f->code->elf;
+	GElf_Shdr h;
+
+	for (Elf_Scn *s = NULL; (s = elf_nextscn(elf, s));) {
+		const char *name = section_name(elf, s, &h);
+
+		if (!*name || !h.sh_addr || !(h.sh_flags & SHF_ALLOC) || (h.sh_flags & SHF_TLS))
+			continue;
+		if (f->is_kernel && (strstr(name, "percpu") || skip_prefix(name, ".init")))
+			continue;
+		if (vec_add(&f->sections,
+			    (struct dwarf_section){ h.sh_addr, h.sh_size,
+						    f->is_kernel ? h.sh_addr : h.sh_offset,
+						    h.sh_type == SHT_NOBITS ? 0 : h.sh_offset,
+						    h.sh_flags & SHF_EXECINSTR }))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int dwarf_file_begin(struct dwarf_file *f, const char *root, const char *module, struct diag *d)
+{
+	if (!has_dwarf(&f->found.elf))
+		return diag_fail(d, ENODATA, 0, "%s has no debug information", f->path);
+	if (elf_map(f, f->found.fd, module ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ_MMAP, &f->elf, d))
+		return diag_code(d);
+	if (module)
+		module_relocate(f, module);
+	else
+		f->dwarf = dwarf_begin_elf(f->elf, DWARF_C_READ, NULL);
+	f->error = f->dwarf ? sections_list(f) : -EINVAL;
+	return dwarf_file_check(f, d) ?: shared_open(f, root, d);
+}
+
+int dwarf_file_open(struct dwarf_file *f, struct elf_file *code, const char *root, const char *path,
+		    struct diag *d)
+{
+	*f = (struct dwarf_file){ .path = path, .code = code };
+	f->found.fd = f->found_shared.fd = -1;
+	if (has_dwarf(code)) {
+		f->found.fd = dup(code->fd);
+		if (elf_file_open(&f->found.elf, f->found.fd, code->bytes_left, path, d))
+			return diag_code(d);
+	} else if (!debug_file_open(&f->found, code, root, path) || !has_dwarf(&f->found.elf)) {
+		return diag_fail(d, ENODATA, 0, "%s %s; build it with -g, or install %s", path,
+				 f->found.saw_other_build ?
+					 "has debug information only of another build" :
+					 "has no debug information",
+				 "its package's -dbgsym or -debuginfo");
+	}
+	return dwarf_file_begin(f, root, NULL, d);
+}
+
+void dwarf_file_close(struct dwarf_file *f)
+{
+	if (!f->path)
+		return;
+	dwarf_cfi_end(f->frames);
+	if (f->relocator) {
+		dwfl_end(f->relocator);
+	} else {
+		dwarf_end(f->dwarf);
+		elf_end(f->elf);
+	}
+	dwarf_end(f->shared);
+	elf_end(f->shared_elf);
+	debug_file_close(&f->found);
+	debug_file_close(&f->found_shared);
+	vec_free(&f->sections);
+}
+
+int dwarf_file_check(const struct dwarf_file *f, struct diag *d)
+{
+	if (f->error == -ENOMEM)
+		return diag_no_memory(d);
+	if (f->error)
+		return diag_fail(d, EINVAL, 0, "the debug information of %s is damaged", f->path);
+	return 0;
+}
+
+const struct dwarf_section *dwarf_section_at(const struct dwarf_file *f, u64 address)
+{
+	vec_for_each(s, &f->sections)
+		if (address - s->address < s->size)
+			return s;
+	return NULL;
+}
+
+u64 dwarf_position(const struct dwarf_file *f, u64 address)
+{
+	const struct dwarf_section *s = dwarf_section_at(f, address);
+
+	return s && s->is_code ? address - s->address + s->position : 0;
+}
+
+u64 dwarf_address(const struct dwarf_file *f, u64 position)
+{
+	vec_for_each(s, &f->sections)
+		if (s->is_code && position - s->position < s->size)
+			return position - s->position + s->address;
+	return 0;
+}

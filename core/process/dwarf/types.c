@@ -1,0 +1,342 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <search.h>
+
+#include "process/dwarf/spots.h"
+#include "process/dwarf/types.h"
+
+#define TYPES_MAX (1 << 20)
+#define MEMBERS_MAX 0xffff
+/* This many definitions of one name are compared. */
+#define DEFINITIONS_TRIED 8
+
+struct known_type {
+	const void *entry;
+	bool follows;
+	u32 id;
+};
+
+/* Each function that adds a type returns its id, or a negative errno. */
+static int type_add(struct converter *c, Dwarf_Die *type, bool follows, int depth);
+
+static int inner_add(struct converter *c, Dwarf_Die *entry, bool follows, int depth)
+{
+	Dwarf_Die inner;
+
+	return type_add(c, entry_at(entry, DW_AT_type, &inner), follows, depth + 1);
+}
+
+Dwarf_Die *bare_type_of(Dwarf_Die *entry, Dwarf_Die *out)
+{
+	Dwarf_Die whole;
+
+	if (!entry_at(entry, DW_AT_type, out) || dwarf_peel_type(out, out))
+		return NULL;
+	if (entry_at(out, DW_AT_signature, &whole))
+		*out = whole;
+	return out;
+}
+
+/* What BTF cannot describe is so many bytes. */
+static int bytes_add(struct converter *c, Dwarf_Die *type)
+{
+	int byte = btf__add_int(c->btf, "u8", 1, 0);
+
+	return btf__add_array(c->btf, byte, byte, entry_number(type, DW_AT_byte_size));
+}
+
+static bool has_sign(Dwarf_Die *base)
+{
+	u64 encoding = base ? entry_number(base, DW_AT_encoding) : 0;
+
+	return encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
+}
+
+static int base_add(struct converter *c, Dwarf_Die *type)
+{
+	u64 encoding = entry_number(type, DW_AT_encoding),
+	    size = entry_number(type, DW_AT_byte_size);
+	const char *name = entry_name(type);
+	int id = -EINVAL;
+
+	/* A name with "char" in it makes a string of an array, which suits only bytes. */
+	if (size != 1 && strstr(name, "char"))
+		name = "wide";
+	if (encoding == DW_ATE_float)
+		id = btf__add_float(c->btf, name, size);
+	else if (encoding == DW_ATE_boolean)
+		id = btf__add_int(c->btf, name, size, BTF_INT_BOOL);
+	else if (encoding != DW_ATE_complex_float && encoding != DW_ATE_decimal_float)
+		id = btf__add_int(c->btf, name, size, has_sign(type) ? BTF_INT_SIGNED : 0);
+	return id == -EINVAL ? bytes_add(c, type) : id;
+}
+
+static int enum_add(struct converter *c, Dwarf_Die *type)
+{
+	Dwarf_Die base;
+	bool is_signed = has_sign(type) || has_sign(bare_type_of(type, &base));
+	int id = btf__add_enum64(c->btf, entry_name(type), entry_number(type, DW_AT_byte_size),
+				 is_signed);
+	size_t count = 0;
+
+	if (id == -EINVAL)
+		return bytes_add(c, type);
+	for_each_child(c->file, child, type)
+		if (id > 0 && dwarf_tag(&child) == DW_TAG_enumerator && count++ < MEMBERS_MAX &&
+		    btf__add_enum64_value(c->btf, entry_name(&child),
+					  entry_number(&child, DW_AT_const_value)) == -ENOMEM)
+			return -ENOMEM;
+	return id;
+}
+
+/* Adds an array type for this dimension and for each one inside it. */
+static int dimensions_add(struct converter *c, Dwarf_Die *dimension, int element, int depth)
+{
+	int index = btf__add_int(c->btf, "int", sizeof(int), 0);
+	Dwarf_Attribute bound;
+	Dwarf_Word last;
+	Dwarf_Die next;
+
+	if (depth > ENTRY_DEPTH_MAX)
+		return -EINVAL;
+	if (!dwarf_siblingof(dimension, &next))
+		element = dimensions_add(c, &next, element, depth + 1);
+	if (element < 0 || index < 0)
+		return min(element, index);
+	if (dwarf_formudata(dwarf_attr(dimension, DW_AT_upper_bound, &bound), &last))
+		last = entry_number(dimension, DW_AT_count) - 1;
+	return btf__add_array(c->btf, index, element, last + 1);
+}
+
+/* DW_AT_bit_offset, the older form, counts from the high end of a bitfield's storage unit. */
+s64 member_bit_offset(Dwarf_Die *member)
+{
+	Dwarf_Attribute place;
+	Dwarf_Word bytes = 0;
+
+	if (dwarf_tag(member) != DW_TAG_member && dwarf_tag(member) != DW_TAG_inheritance)
+		return -1;
+	if (dwarf_hasattr(member, DW_AT_declaration) ||
+	    (dwarf_attr(member, DW_AT_data_member_location, &place) &&
+	     dwarf_formudata(&place, &bytes)))
+		return -1;
+	if (!dwarf_hasattr(member, DW_AT_bit_offset))
+		return (s64)(8 * bytes + entry_number(member, DW_AT_data_bit_offset));
+	return (s64)(8 * (bytes + entry_number(member, DW_AT_byte_size)) -
+		     entry_number(member, DW_AT_bit_offset) - entry_number(member, DW_AT_bit_size));
+}
+
+struct converted_member {
+	Dwarf_Die entry;
+	int type;
+};
+
+typedef vec(struct converted_member) member_list;
+
+static int members_convert(struct converter *c, Dwarf_Die *type, int tag, member_list *out,
+			   int depth)
+{
+	for_each_child(c->file, child, type) {
+		bool follows = words_have(c->words, ASK_MEMBER, entry_name(&child));
+		int id;
+
+		if (dwarf_tag(&child) != tag || member_bit_offset(&child) < 0 ||
+		    out->count == MEMBERS_MAX)
+			continue;
+		id = inner_add(c, &child, follows, depth);
+		if (id < 0 || vec_add(out, (struct converted_member){ child, id }))
+			return id < 0 ? id : -ENOMEM;
+	}
+	return 0;
+}
+
+/*
+ * In BTF a struct's members must follow it at once, so their types are added first. A base class
+ * is a member with no name, and comes last since the class's own names hide its names.
+ */
+static int composite_add(struct converter *c, Dwarf_Die *type, int depth)
+{
+	u64 size = entry_number(type, DW_AT_byte_size);
+	member_list members = {};
+	int id;
+
+	if (dwarf_hasattr(type, DW_AT_declaration))
+		return btf__add_fwd(c->btf, dwarf_diename(type) ?: "?", BTF_FWD_STRUCT);
+	id = members_convert(c, type, DW_TAG_member, &members, depth) ?:
+		     members_convert(c, type, DW_TAG_inheritance, &members, depth);
+	if (!id && dwarf_tag(type) == DW_TAG_union_type)
+		id = btf__add_union(c->btf, entry_name(type), size);
+	else if (!id)
+		id = btf__add_struct(c->btf, entry_name(type), size);
+	vec_for_each(m, &members)
+		if (id > 0 && btf__add_field(c->btf, entry_name(&m->entry), m->type,
+					     member_bit_offset(&m->entry),
+					     entry_number(&m->entry, DW_AT_bit_size)) == -ENOMEM)
+			id = -ENOMEM;
+	vec_free(&members);
+	return id;
+}
+
+static int pointer_add(struct converter *c, Dwarf_Die *type, bool follows, int depth)
+{
+	Dwarf_Die to;
+	int id;
+
+	if (!bare_type_of(type, &to) || !entry_is_composite(&to)) {
+		id = inner_add(c, type, follows, depth);
+		return id < 0 ? id : btf__add_ptr(c->btf, id);
+	}
+	id = btf__add_fwd(c->btf, dwarf_diename(&to) ?: "?", BTF_FWD_STRUCT);
+	id = id < 0 ? id : btf__add_ptr(c->btf, id);
+	return id > 0 && follows && vec_add(&c->pointers, (struct open_pointer){ id, to }) ?
+		       -ENOMEM :
+		       id;
+}
+
+static int type_make(struct converter *c, Dwarf_Die *type, bool follows, int depth)
+{
+	Dwarf_Die other;
+	int inner;
+
+	if (entry_at(type, DW_AT_signature, &other))
+		return type_add(c, &other, follows, depth + 1);
+	if (entry_is_composite(type))
+		return composite_add(c, type, depth);
+	switch (dwarf_tag(type)) {
+	case DW_TAG_base_type:
+		return base_add(c, type);
+	case DW_TAG_enumeration_type:
+		return enum_add(c, type);
+	case DW_TAG_pointer_type:
+	case DW_TAG_reference_type:
+	case DW_TAG_rvalue_reference_type:
+		return pointer_add(c, type, follows, depth);
+	case DW_TAG_array_type:
+		inner = inner_add(c, type, follows, depth);
+		return dwarf_child(type, &other) ? -EINVAL :
+						   dimensions_add(c, &other, inner, depth);
+	case DW_TAG_typedef:
+		inner = inner_add(c, type, follows, depth);
+		return inner < 0 ? inner :
+				   btf__add_typedef(c->btf, dwarf_diename(type) ?: "?", inner);
+	case DW_TAG_const_type:
+		inner = inner_add(c, type, follows, depth);
+		return inner < 0 ? inner : btf__add_const(c->btf, inner);
+	case DW_TAG_volatile_type:
+	case DW_TAG_restrict_type:
+	case DW_TAG_atomic_type:
+		return inner_add(c, type, follows, depth);
+	case DW_TAG_subroutine_type:
+		return 0;
+	default:
+		return bytes_add(c, type);
+	}
+}
+
+static int by_entry(const void *left, const void *right)
+{
+	const struct known_type *a = left, *b = right;
+
+	return compare(a->entry, b->entry) ?: compare(a->follows, b->follows);
+}
+
+static int type_add(struct converter *c, Dwarf_Die *type, bool follows, int depth)
+{
+	struct known_type key, *kept, **found;
+	int id;
+
+	if (!type)
+		return 0;
+	key = (struct known_type){ type->addr, .follows = follows && !entry_is_composite(type) };
+	found = tfind(&key, &c->known, by_entry);
+	if (found)
+		return (int)(*found)->id;
+	if (c->file->error || depth > ENTRY_DEPTH_MAX || btf__type_cnt(c->btf) > TYPES_MAX)
+		return -EINVAL;
+	id = type_make(c, type, follows, depth);
+	kept = id < 0 ? NULL : malloc(sizeof(*kept));
+	if (!kept)
+		return id < 0 ? id : -ENOMEM;
+	*kept = (struct known_type){ key.entry, key.follows, id };
+	found = tsearch(kept, &c->known, by_entry);
+	if (!found || *found != kept)
+		free(kept);
+	return id;
+}
+
+u32 type_convert(struct converter *c, Dwarf_Die *type)
+{
+	int id = type_add(c, type, true, 0);
+
+	dwarf_fail(c->file, id == -ENOMEM || id >= 0 ? min(id, 0) : -EINVAL);
+	return max(id, 0);
+}
+
+struct definitions {
+	const char *name;
+	Dwarf_Die *first;
+	int count;
+	bool differ;
+};
+
+static bool definition_visit(Dwarf_Die *entry, void *context)
+{
+	struct definitions *all = context;
+	Dwarf_Die bare, *type = entry;
+
+	if (!entry_is_composite(entry) && dwarf_tag(entry) != DW_TAG_typedef)
+		return true;
+	if (!streq(entry_name(entry), all->name))
+		return true;
+	if (dwarf_tag(entry) == DW_TAG_typedef)
+		type = bare_type_of(entry, &bare);
+	if (!type || !entry_is_composite(type) || dwarf_hasattr(type, DW_AT_declaration))
+		return true;
+	if (!all->count++)
+		*all->first = *type;
+	all->differ |= dwarf_bytesize(type) != dwarf_bytesize(all->first) ||
+		       entry_number(type, DW_AT_decl_line) !=
+			       entry_number(all->first, DW_AT_decl_line);
+	return all->count < DEFINITIONS_TRIED;
+}
+
+bool composite_find(struct dwarf_file *f, Dwarf_Die *unit, const char *name, Dwarf_Die *out)
+{
+	struct definitions all = { name, .first = out };
+	struct sieve sieve = unit ? (struct sieve){} : sieve_for(f, name);
+	Dwarf_CU *at = NULL;
+	Dwarf_Die each;
+
+	if (unit)
+		declarations_visit(f, unit, definition_visit, &all);
+	while (!unit && all.count < DEFINITIONS_TRIED && unit_step(f, &at, &each))
+		if (unit_may_name(f, &each, &sieve))
+			declarations_visit(f, &each, definition_visit, &all);
+	return all.count && !all.differ;
+}
+
+/* A unit may only declare a struct that another defines. Each name is looked for once. */
+static u32 declared_convert(struct converter *c, size_t i)
+{
+	Dwarf_Die to = c->pointers.items[i].to, whole;
+
+	for (struct open_pointer *p = c->pointers.items; p < c->pointers.items + i; p++)
+		if (dwarf_hasattr(&p->to, DW_AT_declaration) &&
+		    streq(entry_name(&p->to), entry_name(&to)))
+			return btf__type_by_id(c->btf, p->id)->type;
+	if (strstr(c->words, ASK_FOLLOWS) && composite_find(c->file, NULL, entry_name(&to), &whole))
+		to = whole;
+	return type_convert(c, &to);
+}
+
+void converter_end(struct converter *c)
+{
+	for (size_t i = 0; !c->file->error && i < c->pointers.count; i++) {
+		struct open_pointer p = c->pointers.items[i];
+		u32 id = dwarf_hasattr(&p.to, DW_AT_declaration) ? declared_convert(c, i) :
+								   type_convert(c, &p.to);
+
+		((struct btf_type *)btf__type_by_id(c->btf, p.id))->type = id;
+	}
+	vec_free(&c->pointers);
+	tdestroy(c->known, free);
+}

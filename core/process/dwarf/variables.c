@@ -1,0 +1,319 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Lists the variables at a spot: those of its scopes, and the globals that the query names. */
+#include <stdio.h>
+
+#include "kernel/arch/arch.h"
+#include "process/dwarf/search.h"
+
+/* A struct that is not in memory is listed as its members, down to this depth. */
+#define SCATTERED_DEPTH_MAX 3
+#define VARIABLES_MAX 4096
+
+struct variable {
+	Dwarf_Die entry;
+	u32 parameter;
+};
+
+struct listing {
+	struct spot_search *search;
+	const struct moment *at;
+	vec(struct variable) variables;
+	u32 parameters;
+};
+
+static bool is_reference(Dwarf_Die *type)
+{
+	return dwarf_tag(type) == DW_TAG_reference_type ||
+	       dwarf_tag(type) == DW_TAG_rvalue_reference_type;
+}
+
+static u64 size_of(Dwarf_Die *type)
+{
+	Dwarf_Word size;
+
+	return type && !dwarf_aggregate_size(type, &size) ? size : 0;
+}
+
+static void local_add(struct spot_search *s, struct local *local, const char *name)
+{
+	int offset = btf__add_str(s->types.btf, name);
+
+	local->name = offset;
+	dwarf_fail(s->file, offset < 0 ? -ENOMEM : vec_add(&s->locals, *local));
+}
+
+/* A variable has no value until its declaration has run, whatever its place may hold. */
+static bool is_declared(const struct moment *at, Dwarf_Die *variable)
+{
+	u64 line = entry_number(variable, DW_AT_decl_line);
+
+	return at->row && (line < at->row->line || (line == at->row->line && at->row->is_in_loop));
+}
+
+static void variable_list(struct listing *l, Dwarf_Die *entry)
+{
+	struct variable fresh = { .entry = *entry };
+	const char *name = entry_name(entry);
+
+	/* Go lists a function's results as its parameters. */
+	if (dwarf_tag(entry) == DW_TAG_formal_parameter &&
+	    !entry_number(entry, DW_AT_variable_parameter))
+		fresh.parameter = ++l->parameters;
+	else if (dwarf_tag(entry) != DW_TAG_variable || dwarf_hasattr(entry, DW_AT_declaration) ||
+		 !is_declared(l->at, entry))
+		return;
+	vec_for_each(outer, &l->variables) {
+		if (*name && streq(entry_name(&outer->entry), name)) {
+			*outer = fresh;
+			return;
+		}
+	}
+	if (l->variables.count < VARIABLES_MAX)
+		dwarf_fail(l->search->file, vec_add(&l->variables, fresh));
+}
+
+/* Gives the child of a scope that completes the declared entry, or that entry if none does. */
+static Dwarf_Die concrete_find(struct dwarf_file *f, Dwarf_Die *scope, Dwarf_Die *declared)
+{
+	Dwarf_Die origin;
+
+	for_each_child(f, child, scope)
+		if (entry_at(&child, DW_AT_abstract_origin, &origin) &&
+		    origin.addr == declared->addr)
+			return child;
+	return *declared;
+}
+
+/* A copy's scope has only the variables that are left, and its origin has them all, in order. */
+static void scope_list(struct listing *l, Dwarf_Die *scope, int depth)
+{
+	struct dwarf_file *f = l->search->file;
+	Dwarf_Die origin, concrete;
+
+	if (entry_at(scope, DW_AT_abstract_origin, &origin)) {
+		for_each_child(f, declared, &origin) {
+			concrete = concrete_find(f, scope, &declared);
+			variable_list(l, &concrete);
+		}
+	}
+	for_each_child(f, child, scope)
+		if (!dwarf_hasattr(&child, DW_AT_abstract_origin) ||
+		    !dwarf_hasattr(scope, DW_AT_abstract_origin))
+			variable_list(l, &child);
+	for_each_child(f, child, scope)
+		if (dwarf_tag(&child) == DW_TAG_lexical_block && depth < ENTRY_DEPTH_MAX &&
+		    l->at->row && dwarf_haspc(&child, l->at->address) > 0)
+			scope_list(l, &child, depth + 1);
+}
+
+/* Returns how many general registers a value of the type takes, or -1 if that is hard to tell. */
+static int registers_taken(Dwarf_Die *entry)
+{
+	Dwarf_Die type;
+
+	if (!bare_type_of(entry, &type))
+		return 0;
+	if (entry_is_composite(&type) || dwarf_tag(&type) == DW_TAG_array_type || !size_of(&type) ||
+	    size_of(&type) > sizeof(u64))
+		return -1;
+	return entry_number(&type, DW_AT_encoding) == DW_ATE_float	   ? 0 :
+	       entry_number(&type, DW_AT_encoding) == DW_ATE_complex_float ? -1 :
+									     1;
+}
+
+/* Before the prologue of code that is not optimised, a parameter is where the caller put it. */
+static void convention_follow(struct listing *l, struct variable *parameter, struct local *local)
+{
+	Dwarf_Die *function = &l->at->body->copies.items->entry;
+	bool is_exported = dwarf_hasattr_integrate(function, DW_AT_external) &&
+			   !dwarf_hasattr(function, DW_AT_abstract_origin);
+	u32 slot = 0;
+
+	if (l->at->address != l->at->body->copies.items->start || registers_taken(function) < 0 ||
+	    registers_taken(&parameter->entry) != 1 ||
+	    l->search->file->code->header.e_machine != ARCH_MACHINE)
+		return;
+	vec_for_each(other, &l->variables) {
+		if (other->parameter && !is_exported &&
+		    !location_is_unstored(l->at, &other->entry) && other < parameter)
+			return;
+		if (other < parameter && registers_taken(&other->entry) < 0)
+			return;
+		slot += other < parameter && registers_taken(&other->entry);
+	}
+	local->is_value = slot < ARCH_REGISTER_ARGS;
+	step_add(l->search, local, DW_OP_regx,
+		 local->is_value ? arch_argument_offset(slot) : ARCH_SP);
+	if (local->is_value)
+		return;
+	step_add(l->search, local, DW_OP_constu, arch_argument_stack_offset(slot));
+	step_add(l->search, local, DW_OP_plus, 0);
+}
+
+/* Returns whether any member is available. */
+static bool members_add(struct listing *l, Dwarf_Die *variable, Dwarf_Die *type, const char *prefix,
+			u64 offset, int depth)
+{
+	struct spot_search *s = l->search;
+	bool any = false;
+
+	for_each_child(s->file, member, type) {
+		s64 bits = member_bit_offset(&member);
+		char name[LIMIT_NAME + 1];
+		struct local local = {};
+		Dwarf_Die inner;
+
+		if (bits < 0 || dwarf_hasattr(&member, DW_AT_bit_size) ||
+		    !bare_type_of(&member, &inner))
+			continue;
+		snprintf(name, sizeof(name), *entry_name(&member) ? "%s.%s" : "%s", prefix,
+			 entry_name(&member));
+		if (entry_is_composite(&inner) && depth < SCATTERED_DEPTH_MAX)
+			any |= members_add(l, variable, &inner, name, offset + bits / 8, depth + 1);
+		if (entry_is_composite(&inner) || dwarf_tag(&inner) == DW_TAG_array_type)
+			continue;
+		local.type = type_convert(&s->types, entry_at(&member, DW_AT_type, &(Dwarf_Die){}));
+		location_add(s, l->at, variable, offset + bits / 8, size_of(&inner), &local);
+		local_add(s, &local, name);
+		any |= local.step_count;
+	}
+	return any;
+}
+
+static void variable_add(struct listing *l, struct variable *v, enum local_kind kind)
+{
+	struct spot_search *s = l->search;
+	const char *name = entry_name(&v->entry), *words = s->query->words;
+	struct local local = { kind, .parameter = v->parameter };
+	Dwarf_Die bare, *type = bare_type_of(&v->entry, &bare), declared;
+	size_t own = s->locals.count;
+	bool is_whole;
+
+	if (!type || !(words_have(words, ASK_VARIABLE, name) || strstr(words, ASK_ALL) ||
+		       (v->parameter && strstr(words, ASK_PARAMETERS)))) {
+		local_add(s, &local, name);
+		return;
+	}
+	is_whole = entry_is_composite(type) || dwarf_tag(type) == DW_TAG_array_type;
+	if (v->parameter && location_is_unstored(l->at, &v->entry))
+		convention_follow(l, v, &local);
+	else
+		location_add(s, l->at, &v->entry, 0, is_whole ? 0 : size_of(type), &local);
+	/* A reference stands for what it refers to, as in the source. */
+	local.type = type_convert(&s->types, entry_at(is_reference(type) ? type : &v->entry,
+						      DW_AT_type, &declared));
+	if (is_reference(type) && local.step_count && !local.is_value)
+		step_add(s, &local, DW_OP_deref_size, size_of(type));
+	local.is_value &= !is_reference(type);
+	local_add(s, &local, name);
+	if (local.step_count || !entry_is_composite(type) || kind == LOCAL_GLOBAL ||
+	    s->file->error || (v->parameter && location_is_unstored(l->at, &v->entry)))
+		return;
+	if (members_add(l, &v->entry, type, name, 0, 1))
+		s->locals.items[own].kind = LOCAL_SCATTERED;
+	else
+		s->locals.count = own + 1;
+}
+
+struct global_search {
+	const char *name;
+	bool must_be_external;
+	Dwarf_Die *out;
+};
+
+static bool global_visit(Dwarf_Die *entry, void *context)
+{
+	struct global_search *g = context;
+
+	if (dwarf_tag(entry) != DW_TAG_variable || !streq(entry_name(entry), g->name) ||
+	    (g->must_be_external && !dwarf_hasattr_integrate(entry, DW_AT_external)))
+		return true;
+	if (dwarf_hasattr(entry, DW_AT_declaration) && !dwarf_hasattr(entry, DW_AT_const_value))
+		return true;
+	*g->out = *entry;
+	return false;
+}
+
+static void global_find(struct dwarf_file *f, struct global_search *g)
+{
+	struct sieve sieve = sieve_for(f, g->name);
+	Dwarf_CU *at = NULL;
+	Dwarf_Die unit;
+
+	while (!g->out->addr && unit_step(f, &at, &unit))
+		if (unit_may_name(f, &unit, &sieve))
+			declarations_visit(f, &unit, global_visit, g);
+}
+
+/* Of several symbols with one name, only a global one can be meant. */
+void symbol_type_add(struct spot_search *s, const char *name)
+{
+	Dwarf_Die variable = {}, type;
+
+	global_find(s->file, &(struct global_search){ name, true, &variable });
+	global_find(s->file, &(struct global_search){ name, false, &variable });
+	if (variable.addr)
+		local_add(s,
+			  &(struct local){
+				  LOCAL_SYMBOL,
+				  .type = type_convert(&s->types,
+						       entry_at(&variable, DW_AT_type, &type)) },
+			  name);
+}
+
+/* Looks in one unit, or with NULL in all. The kernel's own BTF serves its casts from afar. */
+static void outer_find(struct dwarf_file *f, Dwarf_Die *unit, const char *word, Dwarf_Die *out)
+{
+	struct global_search g = { word + 1, !unit, out };
+
+	*out = (Dwarf_Die){};
+	if (*word == ASK_CAST) {
+		if ((!unit && f->is_kernel) || !composite_find(f, unit, g.name, out))
+			*out = (Dwarf_Die){};
+	} else if (unit) {
+		declarations_visit(f, unit, global_visit, &g);
+	} else {
+		global_find(f, &g);
+	}
+}
+
+static void outer_add(struct listing *l, struct outer_name *name)
+{
+	struct spot_search *s = l->search;
+	struct variable v = {};
+
+	if (s->outer_unit != l->at->body->unit->addr)
+		outer_find(s->file, l->at->body->unit, name->word, &name->in_unit);
+	vec_for_each(inner, &l->variables)
+		if (*name->word == ASK_VARIABLE && streq(entry_name(&inner->entry), name->word + 1))
+			return;
+	if (!name->in_unit.addr && !name->was_sought_anywhere) {
+		outer_find(s->file, NULL, name->word, &name->anywhere);
+		name->was_sought_anywhere = true;
+	}
+	v.entry = name->in_unit.addr ? name->in_unit : name->anywhere;
+	if (v.entry.addr && *name->word == ASK_CAST)
+		local_add(s,
+			  &(struct local){ LOCAL_CAST, .type = type_convert(&s->types, &v.entry) },
+			  name->word + 1);
+	else if (v.entry.addr)
+		variable_add(l, &v, LOCAL_GLOBAL);
+}
+
+void variables_add(struct spot_search *s, const struct moment *at, struct spot *spot)
+{
+	Dwarf_Die *function = &at->body->copies.items[at->copy].entry, result;
+	struct listing l = { s, .at = at };
+
+	spot->first_local = s->locals.count;
+	scope_list(&l, function, 0);
+	vec_for_each(v, &l.variables)
+		variable_add(&l, v, LOCAL_VARIABLE);
+	vec_for_each(name, &s->outer_names)
+		outer_add(&l, name);
+	s->outer_unit = at->body->unit->addr;
+	if (at->kind == SPOT_ENTRY && strstr(s->query->words, ASK_FOLLOWS))
+		spot->result = type_convert(&s->types, entry_at(function, DW_AT_type, &result));
+	spot->local_count = s->locals.count - spot->first_local;
+	vec_free(&l.variables);
+}
