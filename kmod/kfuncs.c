@@ -4,6 +4,7 @@
 #include <linux/bpf.h>
 #include <linux/module.h>
 #include <linux/timekeeping.h>
+#include <linux/uaccess.h>
 
 #include "buffers.h"
 #include "event.h"
@@ -192,6 +193,16 @@ __bpf_kfunc int tracefs_bpf_extra(u32 id, void *data, u32 data__sz)
 	return ret;
 }
 
+__bpf_kfunc u64 tracefs_bpf_user_word(u64 address)
+{
+	u64 word;
+
+	pagefault_disable();
+	get_user(word, (const u64 __user *)address);
+	pagefault_enable();
+	return word;
+}
+
 __bpf_kfunc_end_defs();
 
 /* clang-format off */
@@ -199,6 +210,15 @@ BTF_KFUNCS_START(tracefs_bpf_kfunc_ids)
 BTF_ID_FLAGS(func, tracefs_bpf_output)
 BTF_ID_FLAGS(func, tracefs_bpf_extra)
 BTF_KFUNCS_END(tracefs_bpf_kfunc_ids)
+
+BTF_KFUNCS_START(tracefs_bpf_reader_ids)
+BTF_ID_FLAGS(func, tracefs_bpf_user_word)
+BTF_KFUNCS_END(tracefs_bpf_reader_ids)
+
+static const struct btf_kfunc_id_set readers = {
+	.owner = THIS_MODULE,
+	.set = &tracefs_bpf_reader_ids,
+};
 
 static const struct btf_kfunc_id_set kfuncs = {
 	.owner = THIS_MODULE,
@@ -208,6 +228,10 @@ static const struct btf_kfunc_id_set kfuncs = {
 
 int tracefs_bpf_kfuncs_register(void)
 {
+	/* Only programs that need CAP_PERFMON may read. Tracepoints and clocks look in TRACING. */
+	int ret = register_btf_kfunc_id_set(BPF_PROG_TYPE_KPROBE, &readers) ?:
+			  register_btf_kfunc_id_set(BPF_PROG_TYPE_TRACING, &readers);
+
 	/* UNSPEC is the hook that every program type looks in. */
-	return register_btf_kfunc_id_set(BPF_PROG_TYPE_UNSPEC, &kfuncs);
+	return ret ?: register_btf_kfunc_id_set(BPF_PROG_TYPE_UNSPEC, &kfuncs);
 }

@@ -10,6 +10,11 @@
  *
  * bpf_find_vma() would not do, since it works only once while interrupts are off, as they are for a
  * clock. A table of mappings that the daemon kept would be late for every new process.
+ *
+ * A rule of the usual shape is cached in one word, as a shortcut, under two keys. One is a hash of
+ * the file and the offset. The other is of the address and a stamp, which changes with the process
+ * and its mappings; a frame that is found by that needs no look at either. All CPUs share the
+ * cache with no lock, since an entry that was torn matches no key.
  */
 #ifndef BPF_WALK_H
 #define BPF_WALK_H
@@ -38,17 +43,48 @@ struct walk_offsets {
 	__u32 uprobes_page, uprobes_returns, return_stack, return_address, return_next;
 };
 
+enum shortcut_kind {
+	SHORTCUT_NONE,
+	SHORTCUT_UNUSUAL, /* the frame's rule is known not to fit */
+	SHORTCUT_ROOT,
+	/* These say what the CFA is counted from. Only the kernel's stacks have the last two. */
+	SHORTCUT_BY_SP,
+	SHORTCUT_BY_FP,
+	SHORTCUT_BY_SAVED_SP, /* the word that the stack pointer points to, where stacks change */
+	SHORTCUT_REGISTERS, /* as by SP, but a struct pt_regs is there */
+};
+
+#define SHORTCUT_BITS 15
+#define SHORTCUT_SETS_LOG 12
+
+/* The last three say how far below the CFA a register is saved, or with 0 that it is unchanged. */
+union shortcut {
+	__u64 word;
+	struct {
+		__u64 kind : 4, cfa : SHORTCUT_BITS;
+		__u64 pc : SHORTCUT_BITS, spare : SHORTCUT_BITS, fp : SHORTCUT_BITS;
+	};
+};
+
+struct shortcuts {
+	__u64 unloads; /* the kernel's cache starts as a struct unload_counts does */
+	struct known_shortcut {
+		__u64 check, word; /* their exclusive or is the key */
+	} sets[1 << SHORTCUT_SETS_LOG][2] __attribute__((aligned(64)));
+};
+
 #define WALK_PROCESSES 1024
 #define WALK_QUESTIONS 64
 
 struct walk_shared {
 	struct walk_offsets offsets;
-	__u64 page_size;
+	__u64 page_size, secret;
 	struct rule at_entry[2], by_frame_pointer[2]; /* for 64 bits, and for 32 */
 	struct rule in_leaf; /* as at an entry, but the stack pointer may have moved */
 	/* These keep questions from repeating. A collision in a slot costs only a question. */
 	__u64 processes[WALK_PROCESSES];
 	__u8 files[WALK_QUESTIONS]; /* indexed by inode; the daemon clears them as it answers */
+	struct shortcuts cache;
 };
 
 /* An area is one mapping of a process. */
@@ -89,29 +125,24 @@ struct walk {
 
 	__u64 pc, is_exact; /* an exact pc is not an address to return to */
 	__u64 registers[BASES], known; /* known has a bit for each register */
+	__u64 stamp, key_bias; /* the frame's key is a hash of its pc plus the second */
+	__u64 fp_at, spare_at; /* if not 0, the register has yet to be read from there */
 	__u64 caller[3];
 	__u64 is_32_bits, is_unsure;
 	__u64 task, mm, trampoline, returns;
 	__u64 block_start; /* the address of the block below; odd if there is none */
-	__u8 block[STACK_BLOCK];
+	__u64 block[STACK_BLOCK / 8];
 	__u64 node[MAPLE_NODE_WORDS];
+	/* These are for the kernel's stack. */
+	__u64 outcome, lead, link; /* a pointer stored in the last comes back as a number */
+	union shortcut found;
 };
-
-/* This caches a rule that an earlier walk found. The rules of one identity never change. */
-struct known_rule {
-	struct file_identity file;
-	__u64 past; /* the offset in the file, plus 1 */
-	struct rule rule;
-};
-
-#define WALK_RULES 32
 
 /* The owner of a struct walk keeps this cache from one walk to the next. */
 struct walk_memory {
-	__u64 program, mm, changes; /* the process and the moment that the areas are valid for */
+	__u64 stamp; /* that of the walk that read the areas */
 	__u64 area_count;
 	struct area areas[WALK_AREAS];
-	struct known_rule rules[WALK_RULES]; /* the first is for leaves */
 };
 
 /* The daemon has this in a map, for walks of its own. */

@@ -38,9 +38,10 @@ u64 process_id(u64 is_kept)
  * Stores a stack by the kernel's own walk, which in user code follows frame pointers. A user stack
  * starts with the process. The link is an address to return to that is not on the stack yet, and at
  * a return the caller takes the place of the first frame. The bits of "given" say which of these
- * the emitter has passed.
+ * the emitter has passed. The type is the program's if the stack may be walked by ORC, or else 0.
  */
-void field_stack(struct scratch *s, void *context, const struct stack_extras *extras, u64 given)
+void field_stack(struct scratch *s, void *context, const struct stack_extras *extras, u64 given,
+		 u64 type)
 {
 	u64 lead = given & STACK_HAS_PROCESS ? 1 : 0, gap = given & STACK_HAS_LINK ? 1 : 0;
 	struct store t = linked_field(s, 0);
@@ -51,8 +52,11 @@ void field_stack(struct scratch *s, void *context, const struct stack_extras *ex
 		return;
 	if (lead)
 		words[0] = extras->process;
-	size = bpf_get_stack(context, frames + gap, (LIMIT_FRAMES - gap) * sizeof(u64),
-			     lead ? BPF_F_USER_STACK : 0);
+	if (type)
+		size = orc_stack(&s->walk, context, type, frames);
+	else
+		size = bpf_get_stack(context, frames + gap, (LIMIT_FRAMES - gap) * sizeof(u64),
+				     lead ? BPF_F_USER_STACK : 0);
 	/* A kernel thread has no user stack, and a sample in user mode has no kernel stack. */
 	if (size == -EFAULT || (gap && !size))
 		return;

@@ -4,6 +4,7 @@
 #include "record/locator.h"
 #include "runtime/dict.h"
 
+#define FRONTS ((struct front *)(LINKED_MEMORY(table, state.fd) + LINKED(table, fronts)))
 /* A swap fails only if another CPU has raised the word meanwhile, so this many are plenty. */
 #define SWAP_TRIES 32
 
@@ -118,6 +119,12 @@ void table_add_keyless(u64 bucket, u64 value, u64 cpu, u64 phase)
 		cell_add(cpu_cell(cpu, phase, bucket), value);
 }
 
+INLINE u64 hot_key_add(u64 slot, u64 value, u64 cpu, u64 phase)
+{
+	cell_add(cpu_cell(cpu, phase, LINKED(table, keyless_cells) + slot), value);
+	return OUTCOME_DONE;
+}
+
 /* Runs every HOT_HITS hits. A busy key gets per-CPU cells, so that CPUs stop contending for it. */
 INLINE void key_promote(struct cell *cell, u64 phase)
 {
@@ -134,6 +141,34 @@ INLINE void key_promote(struct cell *cell, u64 phase)
 	slotless = VOLATILE(cell->wraps) & -ONE_WRAP;
 	if (slot < HOT_KEYS)
 		__sync_val_compare_and_swap(&cell->wraps, slotless, slotless + slot + 1);
+}
+
+/* Moves *slot from the first slot to the key's. Returns the key's number, or less than 0. */
+INLINE s64 front_find(struct front_slot **slot, const u64 *key)
+{
+	u64 sum = 0, state, zero;
+
+	UNROLLED
+	for (u64 i = 0; i < FRONT_KEY_WORDS && i * 8 < LINKED(dict, key_size); i++)
+		sum += key[i];
+	*slot += sum * GOLDEN_RATIO >> (64 - FRONT_SLOTS_LOG);
+	state = VOLATILE((*slot)->state);
+	/* The key's address depends on the state, so that no processor reads the key first. */
+	zero = state >> 63;
+	opaque(zero);
+	UNROLLED
+	for (u64 i = 0; i < FRONT_KEY_WORDS && i * 8 < LINKED(dict, key_size); i++)
+		if (((volatile u64 *)(*slot)->key + zero)[i] != key[i])
+			return -1;
+	return state - FRONT_FULL;
+}
+
+INLINE void front_offer(struct front_slot *slot, const void *key, u64 number)
+{
+	if (VOLATILE(slot->state) || __sync_val_compare_and_swap(&slot->state, 0, 1))
+		return;
+	bpf_probe_read_kernel(slot->key, LINKED(dict, key_size), key);
+	fetch_add(&slot->state, FRONT_FULL - 1 + number);
 }
 
 /* A new key goes in together with its first hit, which spares hashing it once more. */
@@ -154,9 +189,16 @@ INLINE u64 key_add(struct dict_state *keys, void *key, u64 value, u64 phase, u64
 u64 table_add(void *key, u64 value, u64 cpu, u64 phase, u64 since)
 {
 	struct table_state *state = LINKED_MEMORY(table, state.fd);
-	struct cell *cell = dict_find(&state->keys, key);
-	u64 slot;
+	bool has_front = LINKED(table, fronts) &&
+			 LINKED(dict, key_size) <= FRONT_KEY_WORDS * sizeof(u64);
+	struct front_slot *front = FRONTS[phase].keys;
+	u64 slot = has_front ? front_find(&front, key) : HOT_KEYS;
+	struct cell *cell;
 
+	opaque(slot);
+	if (slot < HOT_KEYS)
+		return hot_key_add(slot, value, cpu, phase);
+	cell = dict_find(&state->keys, key);
 	if (unlikely(!cell)) {
 		u64 outcome = key_add(&state->keys, key, value, phase, since);
 
@@ -170,8 +212,9 @@ u64 table_add(void *key, u64 value, u64 cpu, u64 phase, u64 since)
 	slot = VOLATILE(cell->percpu_slot) - 1ULL;
 	opaque(slot);
 	if (slot < HOT_KEYS) {
-		cell_add(cpu_cell(cpu, phase, LINKED(table, keyless_cells) + slot), value);
-		return OUTCOME_DONE;
+		if (has_front)
+			front_offer(front, key, slot);
+		return hot_key_add(slot, value, cpu, phase);
 	}
 	value_add(cell, value);
 	if (fetch_add(&cell->count, 1) % HOT_HITS == 0)
@@ -183,8 +226,13 @@ u64 table_add(void *key, u64 value, u64 cpu, u64 phase, u64 since)
 INLINE u64 piece_identify(struct stack_piece *piece, u64 phase, u64 *id)
 {
 	struct table_state *state = LINKED_MEMORY(table, state.fd);
-	const u64 *known = dict_find(&state->pieces, piece);
+	struct front_slot *front = FRONTS[phase].pieces;
+	const u64 *known;
 
+	*id = front_find(&front, (const u64 *)piece);
+	if (likely((s64)*id >= 0))
+		return OUTCOME_DONE;
+	known = dict_find(&state->pieces, piece);
 	if (unlikely(!known)) {
 		u64 outcome;
 
@@ -200,6 +248,7 @@ INLINE u64 piece_identify(struct stack_piece *piece, u64 phase, u64 *id)
 			return OUTCOME_LOST;
 	}
 	*id = *known;
+	front_offer(front, piece, *id);
 	return OUTCOME_DONE;
 }
 

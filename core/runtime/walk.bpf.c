@@ -1,16 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Walks a user stack, a frame for each round of bpf_loop(). bpf/walk.h has the protocol.
+ * Walks a user stack. Each round of bpf_loop() takes the shortcuts that it finds, and then one
+ * frame by its file's rules. bpf/walk.h has the protocol.
  *
  * It takes no lock and may race with the process's other threads. Every read is one that can fail
  * safely, and a mapping is believed only if it is of this process and has the address.
  */
-#include "runtime/task.h"
-
-#define SP (ARCH_SP / 8)
-#define FP (ARCH_FP / 8)
-#define SPARE (ARCH_SPARE / 8)
-#define BIT(n) (1ULL << (n))
+#include "runtime/shortcut.h"
 
 /* These are from the kernel's <linux/mm.h> and <linux/maple_tree.h>. */
 #define VM_EXEC 4
@@ -31,7 +27,7 @@ INLINE void process_report(const struct walk_arguments *a)
 {
 	struct walk *w = a->walk;
 	u64 *seen = &a->shared->processes[w->process % WALK_PROCESSES];
-	u64 pages = kernel_word(w->mm + a->shared->offsets.mm_code_pages);
+	u64 pages = kernel_load(w->mm + a->shared->offsets.mm_code_pages);
 	u64 version = w->mm ^ (w->process << 32) ^ pages;
 
 	w->has_question |= *seen ^ version;
@@ -42,7 +38,7 @@ INLINE void process_report(const struct walk_arguments *a)
 /* A maple node holds its parent, the last address of each slot but one, and then the slots. */
 INLINE u64 mapping_search(struct walk *w, const struct walk_offsets *o, u64 address)
 {
-	u64 entry = kernel_word(w->mm + o->mm_root);
+	u64 entry = kernel_load(w->mm + o->mm_root);
 
 	ROLLED
 	for (int level = 0; level < MAPLE_HEIGHT; level++) {
@@ -71,13 +67,13 @@ INLINE u64 mapping_search(struct walk *w, const struct walk_offsets *o, u64 addr
 
 INLINE void file_identify(const struct walk_offsets *o, u64 file, struct file_identity *out)
 {
-	u64 inode = kernel_word(file + o->file_inode);
+	u64 inode = kernel_load(file + o->file_inode);
 
-	out->inode = kernel_word(inode + o->inode_number);
-	out->size = kernel_word(inode + o->inode_size);
-	out->changed_s = kernel_word(inode + o->inode_changed_s);
-	out->changed_ns = kernel_word(inode + o->inode_changed_ns) & NANOSECONDS_MASK;
-	out->device = kernel_word(kernel_word(inode + o->inode_super) + o->super_device);
+	out->inode = kernel_load(inode + o->inode_number);
+	out->size = kernel_load(inode + o->inode_size);
+	out->changed_s = kernel_load(inode + o->inode_changed_s);
+	out->changed_ns = kernel_load(inode + o->inode_changed_ns) & NANOSECONDS_MASK;
+	out->device = kernel_load(kernel_load(inode + o->inode_super) + o->super_device);
 }
 
 INLINE bool area_read(const struct walk_arguments *a, u64 address, struct area *area)
@@ -86,20 +82,20 @@ INLINE bool area_read(const struct walk_arguments *a, u64 address, struct area *
 	struct walk *w = a->walk;
 	u64 vma = mapping_search(w, o, address), file;
 
-	area->start = area->bias = kernel_word(vma + o->area_start);
-	area->end = kernel_word(vma + o->area_end);
-	if (kernel_word(vma + o->area_mm) != w->mm || address < area->start || address >= area->end)
+	area->start = area->bias = kernel_load(vma + o->area_start);
+	area->end = kernel_load(vma + o->area_end);
+	if (kernel_load(vma + o->area_mm) != w->mm || address < area->start || address >= area->end)
 		return false;
-	area->is_executable = kernel_word(vma + o->area_flags) & VM_EXEC;
+	area->is_executable = kernel_load(vma + o->area_flags) & VM_EXEC;
 	area->is_anonymous = false;
-	file = kernel_word(vma + o->area_file);
+	file = kernel_load(vma + o->area_file);
 	if (file) {
-		area->bias -= kernel_word(vma + o->area_page) * a->shared->page_size;
+		area->bias -= kernel_load(vma + o->area_page) * a->shared->page_size;
 		file_identify(o, file, &area->file);
 		return true;
 	}
 	area->file = (struct file_identity){ .size = w->is_32_bits ? 0 : VDSO_FAKE_SIZE };
-	area->is_anonymous = area->start != kernel_word(w->mm + o->mm_vdso);
+	area->is_anonymous = area->start != kernel_load(w->mm + o->mm_vdso);
 	return true;
 }
 
@@ -151,7 +147,7 @@ INLINE const struct rule *rule_find(const struct walk_arguments *a, const struct
 
 	/* The file may have changed since its area was read. */
 	if (!pages && area->file.inode)
-		a->memory->mm = 0;
+		a->memory->stamp = 0;
 	if (!pages && area->file.inode && !*asked)
 		a->walk->has_question = *asked = true;
 	if (!pages || offset >= OFFSET_NONE)
@@ -167,51 +163,10 @@ INLINE const struct rule *rule_find(const struct walk_arguments *a, const struct
 	next /= PAGE_ROWS;
 	page = bpf_map_lookup_elem(pages, &next);
 	opaque(index);
-	return page && index < PAGE_RULES ? &page->rules[index] : NULL;
-}
-
-/* Caches rules, since most frames return to places that earlier stacks had too. */
-INLINE const struct rule *rule_find_cached(const struct walk_arguments *a, const struct area *area,
-					   u64 address)
-{
-	const struct file_identity *file = &area->file;
-	u64 past = address - area->bias + 1, differs;
-	u64 slot = (past * GOLDEN_RATIO >> 32) % (WALK_RULES - 1) + 1;
-	struct known_rule *known;
-	const struct rule *rule;
-
-	slot *= a->walk->is_exact ^ 1;
-	opaque(slot);
-	known = &a->memory->rules[slot % WALK_RULES];
-	differs = (known->past ^ past) | (known->file.inode ^ file->inode) |
-		  (known->file.size ^ file->size) | (known->file.changed_s ^ file->changed_s) |
-		  (known->file.changed_ns ^ file->changed_ns) | (known->file.device ^ file->device);
-	opaque(differs);
-	if (!differs)
-		return &known->rule;
-	rule = rule_find(a, area, address);
-	if (!rule)
+	if (!page || index >= PAGE_RULES)
 		return NULL;
-	known->file = *file;
-	known->past = past;
-	known->rule = *rule;
-	return &known->rule;
-}
-
-/* Returns 1 if the word could be read, or 0. */
-INLINE u64 user_word_read(struct walk *w, u64 address, u64 *out)
-{
-	u64 into = address % STACK_BLOCK, start = address - into;
-
-	if (address % sizeof(*out))
-		return ~(u64)bpf_probe_read_user(out, sizeof(*out), (void *)address) >> 63;
-	if (start != w->block_start)
-		w->block_start = start |
-				 (u64)bpf_probe_read_user(w->block, STACK_BLOCK, (void *)start) >>
-					 63;
-	opaque(into);
-	*out = *(u64 *)&w->block[into & (STACK_BLOCK - sizeof(*out))];
-	return ~*(volatile u64 *)&w->block_start & 1;
+	opaque(page);
+	return &page->rules[index];
 }
 
 INLINE u64 place_read(struct walk *w, const struct place *place, u64 *out)
@@ -270,7 +225,7 @@ INLINE long frame_leave(struct walk *w, const struct rule *rule)
 INLINE const struct rule *rule_assume(const struct walk_arguments *a, u64 kind)
 {
 	struct walk *w = a->walk;
-	u64 top = kernel_word(w->mm + a->shared->offsets.mm_start_stack);
+	u64 top = kernel_load(w->mm + a->shared->offsets.mm_start_stack);
 	u64 frame = w->registers[FP];
 
 	if (w->count == 1 && w->start == WALK_AT_ENTRY && w->registers[SP] != top)
@@ -305,24 +260,69 @@ INLINE long return_restore(struct walk *w, const struct walk_offsets *o)
 
 	if (!pending)
 		return STOP;
-	w->returns = kernel_word(pending + o->return_next);
+	w->returns = kernel_load(pending + o->return_next);
 	w->is_unsure |= !(w->known & BIT(SP));
 	if (!(w->known & BIT(SP)) ||
-	    w->registers[SP] - kernel_word(pending + o->return_stack) <= ARCH_RETURN_POPS)
-		w->pc = kernel_word(pending + o->return_address) & CODE_MASK;
+	    w->registers[SP] - kernel_load(pending + o->return_stack) <= ARCH_RETURN_POPS)
+		w->pc = kernel_load(pending + o->return_address) & CODE_MASK;
 	return GO_ON;
 }
 
-INLINE void areas_renew(struct walk_memory *m, const struct walk *w, const struct walk_offsets *o)
+/* Returns a register's place in a shortcut, or a number that is too large for one. */
+INLINE u64 place_shorten(const struct place *place, u64 unchanged)
 {
-	u64 changes = (u32)kernel_word(w->mm + o->mm_changes);
+	if (place->addend)
+		return ~0ULL;
+	if (place->base == BASE_CFA && place->is_stored && place->offset)
+		return -(s64)place->offset;
+	return place->base == unchanged && !place->is_stored && !place->offset ? 0 : ~0ULL;
+}
 
-	if (o->mm_changes && w->program && m->program == w->program && m->mm == w->mm &&
-	    m->changes == changes)
+INLINE union shortcut rule_shorten(const struct rule *rule)
+{
+	u64 pc = place_shorten(&rule->pc, BASES), fp = place_shorten(&rule->fp, FP);
+	u64 spare = ARCH_LINK ? 0 : place_shorten(&rule->spare, SPARE), base = rule->cfa.base;
+	u64 kind = base == SP ? SHORTCUT_BY_SP : SHORTCUT_BY_FP;
+
+	if (rule->kind != RULE_CALL || (base != SP && base != FP) || rule->cfa.is_stored ||
+	    rule->cfa.addend || (rule->cfa.offset | pc | fp | spare) >> SHORTCUT_BITS ||
+	    (!ARCH_LINK && pc != sizeof(u64)))
+		kind = rule->kind == RULE_ROOT ? SHORTCUT_ROOT : SHORTCUT_UNUSUAL;
+	return (union shortcut){ .kind = kind, rule->cfa.offset, pc, spare, fp };
+}
+
+/* The secret keeps a user from making a file whose keys are those of another. */
+INLINE u64 file_key(const struct area *area, u64 address, u64 secret)
+{
+	const struct file_identity *f = &area->file;
+	u64 hash = ((f->inode * secret + f->size) * secret + f->changed_s) * secret + f->changed_ns;
+
+	return ((hash * secret + f->device) * secret + address - area->bias) * GOLDEN_RATIO;
+}
+
+/* Reads a register that a shortcut has only located. */
+INLINE void register_fetch(struct walk *w, u64 index, u64 *at)
+{
+	if (*at)
+		w->known &= ~((user_word_read(w, *at, &w->registers[index]) ^ 1) << index);
+	*at = 0;
+}
+
+INLINE bool takes_shortcuts(const struct walk *w)
+{
+	return !(~w->known & (BIT(SP) | BIT(FP))) && !w->is_32_bits;
+}
+
+/* The walk's stamp is 0 if the kernel does not tell when the process's mappings change. */
+INLINE void areas_renew(struct walk_memory *m, struct walk *w, const struct walk_offsets *o)
+{
+	u64 changes = (u32)kernel_load(w->mm + o->mm_changes);
+	u64 stamp = ((w->program * GOLDEN_RATIO ^ w->mm) * GOLDEN_RATIO + changes) * GOLDEN_RATIO;
+
+	w->stamp = o->mm_changes && w->program ? stamp : 0;
+	if (w->stamp && m->stamp == w->stamp)
 		return;
-	m->program = w->program;
-	m->mm = w->mm;
-	m->changes = changes;
+	m->stamp = w->stamp;
 	m->area_count = 0;
 	UNROLLED
 	for (int i = 0; i < WALK_AREAS; i++)
@@ -337,9 +337,10 @@ INLINE long walk_begin(const struct walk_arguments *a)
 	u64 uprobes;
 
 	w->count = w->has_question = w->is_cut = w->is_unsure = w->trampoline = 0;
+	w->fp_at = w->spare_at = w->known = 0;
 	w->block_start = 1;
 	w->task = bpf_get_current_task();
-	w->mm = kernel_word(w->task + o->task_mm);
+	w->mm = kernel_load(w->task + o->task_mm);
 	areas_renew(a->memory, w, o);
 	w->is_exact = true;
 	if (w->start == WALK_IDENTIFY)
@@ -349,15 +350,18 @@ INLINE long walk_begin(const struct walk_arguments *a)
 	w->known = BIT(ARCH_REGISTERS_SIZE / 8) - 1;
 	w->pc = w->registers[ARCH_IP / 8];
 	w->is_32_bits = ARCH_RUNS_32_BITS(w->registers);
+	/* The helper fails while another task's memory is loaded, which the module cannot tell. */
+	if (LINKED(rings, user_word_id) && bpf_probe_read_user(w->block, 0, NULL))
+		w->known = 0;
 	/* A kernel thread has no user stack, nor has a task that is exiting. */
 	if (!w->mm || !w->pc)
 		return STOP;
 	w->is_cut = true;
 	process_report(a);
-	uprobes = o->task_uprobes ? kernel_word(w->task + o->task_uprobes) : 0;
+	uprobes = o->task_uprobes ? kernel_load(w->task + o->task_uprobes) : 0;
 	if (uprobes) {
-		w->returns = kernel_word(uprobes + o->uprobes_returns);
-		w->trampoline = kernel_word(kernel_word(w->mm + o->mm_uprobes) + o->uprobes_page);
+		w->returns = kernel_load(uprobes + o->uprobes_returns);
+		w->trampoline = kernel_load(kernel_load(w->mm + o->mm_uprobes) + o->uprobes_page);
 	}
 	return GO_ON;
 }
@@ -365,12 +369,22 @@ INLINE long walk_begin(const struct walk_arguments *a)
 long walk_step(u32 round, const struct walk_arguments *a)
 {
 	struct walk *w = a->walk;
+	struct shortcuts *cache = &a->shared->cache;
 	const struct rule *rule = NULL;
 	const struct area *area;
 	u64 count, kind;
 
-	if (!round)
-		return walk_begin(a);
+	if (!round && walk_begin(a) == STOP)
+		return STOP;
+	w->key_bias = w->stamp - !w->is_exact;
+	if (w->stamp && takes_shortcuts(w) && w->start != WALK_AT_RETURN &&
+	    !(w->is_exact && w->count)) {
+		kind = shortcuts_follow(w, SPACE_USER, cache, LIMIT_FRAMES);
+		if (kind >= SHORTCUT_ROOT)
+			return kind == SHORTCUT_ROOT ? walk_end(w) : GO_ON;
+	}
+	register_fetch(w, FP, &w->fp_at);
+	register_fetch(w, SPARE, &w->spare_at);
 	if (w->trampoline && w->pc - w->trampoline < a->shared->page_size)
 		return w->pc == w->trampoline ? return_restore(w, &a->shared->offsets) : STOP;
 	/* The function is about to return, so its frame is as it was at its entry. */
@@ -389,8 +403,19 @@ long walk_step(u32 round, const struct walk_arguments *a)
 	w->frames[count] = w->pc + (count && w->is_exact);
 	w->count = count + 1;
 
-	if (!area->is_anonymous)
-		rule = rule_find_cached(a, area, w->pc - !w->is_exact);
+	if (!area->is_anonymous) {
+		u64 key = file_key(area, w->pc - !w->is_exact, a->shared->secret);
+		union shortcut s = shortcut_find(cache, key);
+
+		if (s.kind > SHORTCUT_UNUSUAL && takes_shortcuts(w)) {
+			if (w->stamp)
+				shortcut_keep(cache, shortcut_key(w), s);
+			return shortcut_take(w, SPACE_USER, s) ? GO_ON : walk_end(w);
+		}
+		rule = rule_find(a, area, w->pc - !w->is_exact);
+		if (rule && !s.word)
+			shortcut_keep(cache, key, rule_shorten(rule));
+	}
 	kind = area->is_anonymous ? RULE_FRAME_POINTER : RULE_GUESS;
 	if (rule)
 		kind = rule->kind;

@@ -7,6 +7,10 @@
  * as its parent; the last goes in the key itself. Whole pieces are compared and no id is given
  * twice, so no two stacks are ever taken for one. An id's lowest bit is its phase.
  *
+ * The kernel's hash costs more than a walk, and most stacks recur. So such a table has a front: a
+ * few slots, picked by the sum of the words, with the id of a piece that was met twice or the
+ * per-CPU cell of a hot key. A slot is written once, and stays until its phase is cleared.
+ *
  * Threads: any but the loop.
  */
 #ifndef STATE_PIECES_H

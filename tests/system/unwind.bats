@@ -46,6 +46,25 @@ whole_share() {
 		'ustack=_start;*;main;aligned;bottom' 'ustack=[!.]*;*;threaded;bottom'
 }
 
+@test "a stack is the same by its file's rules, by that file's shortcuts, and by the process's" {
+	local name
+
+	cp "$FRAMELESS" again
+	for name in a b c; do ctl "p:$name $PWD/again:bottom \$ustack:offsets"; done
+	./again descend 20
+	./again stumble
+	./again aligned 100
+	./again thread
+	fields_are a 'ustack=_start+*;main+*;descend+*;handler+*;bottom*' \
+		'ustack=_start+*;trip*;bottom*' 'ustack=_start+*;main+*;aligned+*;bottom*' \
+		'ustack=[!.]*;threaded+*;bottom*'
+	name=$REPLY
+	fields b
+	same "$REPLY" "$name"
+	fields c
+	same "$REPLY" "$name"
+}
+
 @test "a stack passes through functions that have return probes, and at a return ends in the caller" {
 	ctl "r:r $FRAMELESS:descend \$ustack" "r:h $FRAMELESS:handler" "p:u $FRAMELESS:bottom \$ustack"
 	"$FRAMELESS" descend 3
