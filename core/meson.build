@@ -30,7 +30,7 @@ core_sources = files(
   'record/tree.c', 'record/types.c',
 
   'bpf/code.c', 'bpf/features.c', 'bpf/link.c', 'bpf/load.c', 'bpf/maps.c', 'bpf/offsets.c',
-  'bpf/programs.c', 'bpf/simplify.c',
+  'bpf/orc.c', 'bpf/programs.c', 'bpf/simplify.c',
 
   'lang/arguments.c', 'lang/check.c', 'lang/compute.c', 'lang/constants.c', 'lang/glob.c',
   'lang/kept.c', 'lang/lines.c', 'lang/lookup.c', 'lang/members.c', 'lang/network.c', 'lang/node.c',

@@ -8,7 +8,7 @@ all_configs=(arm64 newest module ringbuf 6.1 native harsh 6.17 5.10)
 # The reference kernel, whose output the docs show, is 6.12 on x86-64.
 declare -A lacks=([newest]='traceable-dispatcher reference-kernel' [6.1]=kprobe-multi
 	[arm64]='32-bit-uprobes 32-bit-calls kprobe-multi spinlock-functions interruptible-kprobes
-		reference-kernel pahole')
+		reference-kernel pahole orc')
 
 # header FILE KEY: the words after "# KEY:".
 header() { sed -n "s/^# $2: *//p" "$1"; }

@@ -34,7 +34,7 @@ enum reg {
 typedef int label;
 #define NO_LABEL (-1)
 
-#define CALLBACKS_MAX 4
+#define CALLBACKS_MAX 8
 
 /* A callback is a runtime function whose address the program takes. It follows the main code. */
 struct callback {

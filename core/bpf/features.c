@@ -181,6 +181,7 @@ static const struct row {
 	[FEATURE_SESSION] = { .function = "bpf_session_is_return" },
 	[FEATURE_PREEMPT_DISABLE] = { .function = "bpf_preempt_disable" },
 	[FEATURE_PREEMPT_ENABLE] = { .function = "bpf_preempt_enable" },
+	[FEATURE_CAST] = { .function = "bpf_rdonly_cast" },
 	[FEATURE_PREEMPTIBLE_SYSCALLS] = { .function = "trace_call_bpf_faultable" },
 	[FEATURE_INHERITED_UPROBES] = { .check = inheritance_check },
 	[FEATURE_COUNTED_INTERRUPTS] = { .function = "_local_interrupt_enable" },

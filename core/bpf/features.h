@@ -40,6 +40,7 @@ enum feature {
 	FEATURE_SESSION, /* one program serves a call's entry and its return */
 	FEATURE_PREEMPT_DISABLE,
 	FEATURE_PREEMPT_ENABLE,
+	FEATURE_CAST,
 	FEATURE_PREEMPTIBLE_SYSCALLS, /* the raw programs of system calls can be preempted */
 	FEATURE_INHERITED_UPROBES, /* perf_open_inherited() works */
 	FEATURE_COUNTED_INTERRUPTS, /* bits 16 to 23 of preempt_count count disabled interrupts */

@@ -77,14 +77,21 @@ static void callback_address(struct code *c, enum reg to, const Elf64_Sym *funct
 	label_address(c, to, callback->start);
 }
 
-/* Loads a linked member. An absent struct or map gives 0, which only dead code then uses. */
-static void linked_load(struct code *c, enum reg to, enum link_kind kind, u32 where)
+/* Returns a linked member. An absent struct or map gives 0, which only dead code then uses. */
+static u64 linked_value(const struct code *c, u32 where)
 {
 	const u8 *root = *(const u8 **)((const u8 *)&c->linkage + (where >> 24));
 	u64 value = 0;
 
 	if (root)
 		memcpy(&value, root + (u16)where, (u8)(where >> 16));
+	return value;
+}
+
+static void linked_load(struct code *c, enum reg to, enum link_kind kind, u32 where)
+{
+	u64 value = linked_value(c, where);
+
 	if (kind == LINK_NUMBER)
 		set(c, to, value);
 	else if ((int)value <= 0)
@@ -173,6 +180,10 @@ static void body_copy(struct code *c, const struct body *b, int top, label end)
 		} else if (offset && BPF_CLASS(i.code) == BPF_ALU64) {
 			lea(c, i.dst_reg, FP, top + offset);
 			at++;
+		} else if (i.code == (BPF_JMP | BPF_CALL) && i.imm & LINK_IN_MODULE) {
+			call_kfunc(c, linked_value(c, i.imm - LINK_IN_MODULE));
+		} else if (i.code == (BPF_JMP | BPF_CALL) && i.imm > UINT16_MAX) {
+			call_kernel(c, linked_value(c, i.imm));
 		} else if (i.code == (BPF_JMP | BPF_EXIT) && end != NO_LABEL) {
 			jump(c, end);
 		} else {

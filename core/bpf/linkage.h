@@ -23,6 +23,7 @@ struct linkage {
 	const struct exec_offsets *exec;
 	const struct symbol_offsets *symbol;
 	const struct cgroup_offsets *cgroup;
+	const struct ring_access *rings; /* NULL if the program may not read through the module */
 };
 
 enum link_kind {
@@ -33,7 +34,7 @@ enum link_kind {
 
 /* A linked constant's upper half is this plus its kind. The lower half locates the member. */
 #define LINK_MAGIC 0x7ace11f0
-#define LINK_CONSTANT(kind, root_offset, size, offset) \
-	((LINK_MAGIC + 0ULL + (kind)) << 32 | (root_offset) << 24 | (size) << 16 | (offset))
+/* A call of a kfunc has that lower half for its number, with this bit if the module has it. */
+#define LINK_IN_MODULE (1 << 23)
 
 #endif

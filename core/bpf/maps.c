@@ -217,7 +217,7 @@ int host_maps_open(struct host_maps *m, int cpu_count, struct diag *d)
 	ret = shared_open(&m->excluded, "tracefs_exclude", sizeof(struct pid_set), d);
 	if (ret)
 		return ret;
-	m->scratch_fd = m->alarm_fd = m->guards_fd = m->cgroups_fd = -1;
+	m->scratch_fd = m->alarm_fd = m->guards_fd = m->cgroups_fd = m->orc.unloads_fd = -1;
 	ret = shared_open(&m->state, "tracefs_host",
 			  sizeof(struct host_state) + cpu_count * sizeof(u64), d);
 	if (ret)
@@ -253,6 +253,8 @@ void host_maps_close(struct host_maps *m)
 	fd_close(&m->alarm_fd);
 	fd_close(&m->guards_fd);
 	fd_close(&m->cgroups_fd);
+	fd_close(&m->orc.unloads_fd);
+	shared_close(&m->orc.shared);
 	charge_release(&m->charge);
 	shared_close(&m->state);
 	shared_close(&m->excluded);

@@ -54,6 +54,16 @@ struct walk_maps {
 	int files_fd, questions_fd;
 };
 
+/* runtime/orc.bpf.c walks the kernel's stack by these addresses and offsets. */
+struct orc_maps {
+	struct shared shared; /* a struct shortcuts */
+	int unloads_fd; /* this link is made last; until then, -1 */
+	u64 text, text_end, starts, starts_end, entries, modules, graph_return;
+	u64 entry_by_sp, entry_by_fp, signal_bit; /* these show the format of the entries */
+	int module_link, module_state, module_text, text_size;
+	int module_arch, arch_starts, arch_entries, arch_count;
+};
+
 /* The programs of all instances refer to these. */
 struct host_maps {
 	struct kernel *kernel; /* not owned */
@@ -67,11 +77,13 @@ struct host_maps {
 	u64 memory_ceiling; /* programs may take from the budget up to this sum */
 	struct charge charge;
 	u32 preempt_disable_id, preempt_enable_id; /* kfuncs; 0 before Linux 6.10 */
+	u32 cast_id, cast_type; /* bpf_rdonly_cast(), or 0; and a struct that starts with a word */
 	int hardirq_shift; /* in a preempt_count; the depth of NMIs follows that of interrupts */
 	u64 code_mask; /* the bits of a user's return address that are no signature */
 	int stack_frames; /* the most frames that the kernel gives a program */
 	/* This is set before the first user stack is compiled, if the kernel allows walks. */
 	const struct walk_maps *walk;
+	struct orc_maps orc;
 	/* The mount's options give this scope. Its maps are open unless it is SCOPE_ALL. */
 	enum scope_kind mount_scope_kind;
 	const struct scope_maps *mount_scope;
@@ -90,6 +102,8 @@ struct host_maps {
 int host_maps_open(struct host_maps *m, int cpu_count, struct diag *d);
 /* Accepts a zeroed one, and one that failed to open. */
 void host_maps_close(struct host_maps *m);
+/* Fills in m->orc, if the kernel allows. Any thread may call it that may call kernel_lock(). */
+void orc_prepare(struct host_maps *m);
 
 /* The transport says here how a program reaches an instance's rings. */
 struct ring_access {
@@ -99,6 +113,7 @@ struct ring_access {
 	u64 key;
 	int btf_fd;
 	u32 output_id, extra_id;
+	u32 user_word_id; /* 0 if the module is older than this kfunc */
 	/* Without the module, this is an array with a BPF ring buffer for each CPU. */
 	int rings_fd;
 };
@@ -131,6 +146,7 @@ struct table_maps {
 	/* Each CPU has cpu_bytes of the state, with phase_cells for each phase. */
 	size_t cpu_bytes, phase_cells;
 	size_t keyless_cells; /* the first of a phase's cells; the rest are for hot keys */
+	size_t fronts; /* where in the state each phase has a struct front, or 0 */
 	u64 sign_bit; /* 0 if the values are unsigned */
 	bool keeps_sum, keeps_extremes, keeps_first_time;
 };

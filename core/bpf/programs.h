@@ -20,7 +20,7 @@ int cgroups_announce(const struct host_maps *host, int ring_fd, bool is_removal,
 /* Deletes the calls in progress of tasks that have died. */
 int calls_sweep_on_exits(const struct host_maps *host, const struct span_maps *calls,
 			 struct diag *d);
-/* Counts, in a struct unload_counts, each time that a module of that name is freed. */
+/* Counts, in a struct unload_counts, each freeing of a module of that name, or for "" of any. */
 int unloads_follow(struct kernel *kernel, const char *module, const struct shared *counts,
 		   struct diag *d);
 

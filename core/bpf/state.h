@@ -149,6 +149,18 @@ struct dict_state {
 	u64 bytes; /* what the programs have claimed for the keys */
 };
 
+/* state/pieces.h explains a front. */
+#define FRONT_KEY_WORDS 24
+#define FRONT_SLOTS_LOG 7
+/* A slot's state is 0 while it is empty, 1 while it is filled, and then this plus its number. */
+#define FRONT_FULL 2
+
+struct front {
+	struct front_slot {
+		u64 state, key[FRONT_KEY_WORDS + 1]; /* the last word is for the verifier */
+	} keys[1 << FRONT_SLOTS_LOG], pieces[1 << FRONT_SLOTS_LOG];
+};
+
 /* state/table.h says how these are used. */
 struct table_state {
 	u64 phase; /* the phase of the present interval, 0 or 1 */

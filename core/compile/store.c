@@ -143,6 +143,7 @@ static void emit_stack(struct storing *t)
 {
 	const struct node *link = t->v->node->left, *caller = t->v->node->right;
 	bool is_user = t->v->field.shape == SHAPE_USTACK;
+	enum bpf_prog_type type = t->e->hook->kind.type;
 	struct code *c = t->c;
 	int extras;
 
@@ -150,6 +151,9 @@ static void emit_stack(struct storing *t)
 	if (is_user)
 		emit_process(t->e);
 	if (is_user && c->linkage.walk) {
+		/* A raw tracepoint gets only the kfuncs that every type of program gets. */
+		if (type != BPF_PROG_TYPE_RAW_TRACEPOINT)
+			c->linkage.rings = &t->e->instance->rings;
 		routine(c, "field_walked_stack", ARG_SCRATCH, ARG_REGISTER(R0),
 			ARG_NUMBER(t->v->node->number));
 		return;
@@ -167,7 +171,8 @@ static void emit_stack(struct storing *t)
 	}
 	routine(c, "field_stack", ARG_SCRATCH, ARG_REGISTER(CONTEXT), ARG_ADDRESS(FP, extras),
 		ARG_NUMBER((is_user ? STACK_HAS_PROCESS : 0) | (link ? STACK_HAS_LINK : 0) |
-			   (caller ? STACK_HAS_CALLER : 0)));
+			   (caller ? STACK_HAS_CALLER : 0)),
+		ARG_NUMBER(!is_user && load_acquire(&t->e->host->orc.unloads_fd) > 0 ? type : 0));
 	frame_free(c, sizeof(struct stack_extras));
 }
 

@@ -196,6 +196,8 @@ void host_prepare_probes(struct host *h)
 												16;
 		h->maps.preempt_enable_id = feature_value(h->kernel, FEATURE_PREEMPT_ENABLE);
 		h->maps.preempt_disable_id = feature_value(h->kernel, FEATURE_PREEMPT_DISABLE);
+		h->maps.cast_type = kernel_struct(h->kernel, "timespec64").id;
+		h->maps.cast_id = feature_value(h->kernel, FEATURE_CAST);
 	}
 	h->is_prepared = true;
 	kernel_unlock(h->kernel);

@@ -255,6 +255,7 @@ static int vdso_learn(struct unwinder *u)
 static int shared_fill(struct walk_shared *shared, struct kernel *k, struct diag *d)
 {
 	shared->page_size = getpagesize();
+	shared->secret = now_ns() * GOLDEN_RATIO | 1;
 	for (int is_32_bits = 0; is_32_bits < 2; is_32_bits++) {
 		int word_size = is_32_bits ? ARCH_WORD_32 : sizeof(u64);
 

@@ -121,6 +121,8 @@ int stacks_prepare(struct instance *in, const struct target *target, struct diag
 	struct diag ignored;
 
 	assert_control(in);
+	if (target->resolution.first_plan && target->resolution.first_plan->walks_kernel_stack)
+		orc_prepare(&in->host->maps);
 	if (!target_walks_user_stacks(target))
 		return 0;
 	if (preloader_open(in->host, d))

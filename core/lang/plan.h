@@ -55,7 +55,7 @@ struct plan {
 
 	bool uses_arguments, uses_time, uses_latency, uses_span_latency;
 	u64 registers; /* the REGISTER_BIT() of each register that the plan needs */
-	bool walks_user_stack, reads_user_memory;
+	bool walks_user_stack, walks_kernel_stack, reads_user_memory;
 	bool names_cgroups, compares_cgroup_names;
 	bool follows_calls; /* the last field is the call's tree */
 	u64 result_form; /* with follows_calls: the form of the root function's result */

@@ -257,6 +257,7 @@ static int call_stack_check(struct checker *c, const struct use *use, const stru
 static int var_kstack(struct checker *c, const struct use *use, struct operand *out)
 {
 	c->plan->registers |= REGISTER_BIT(ARCH_SP);
+	c->plan->walks_kernel_stack = true;
 	return call_stack_check(c, use, &type_kstack, out);
 }
 

@@ -8,6 +8,7 @@
 #include "runtime/field.bpf.c"
 #include "runtime/glob.bpf.c"
 #include "runtime/hit.bpf.c"
+#include "runtime/orc.bpf.c"
 #include "runtime/owner.bpf.c"
 #include "runtime/span.bpf.c"
 #include "runtime/table.bpf.c"

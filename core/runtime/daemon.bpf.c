@@ -67,7 +67,7 @@ void unload_count(const u64 *module, struct unload_counts *counts, u64 name_offs
 	u64 name[MODULE_NAME_WORDS] = {};
 
 	bpf_probe_read_kernel_str(name, sizeof(name), (void *)(*module + name_offset));
-	if (module_name_hash(name) == hash)
+	if (!hash || module_name_hash(name) == hash)
 		__sync_fetch_and_add(&counts->unloads, 1);
 }
 

@@ -25,15 +25,17 @@
 #define opaque(value) asm volatile("" : "+r"(value))
 
 #define LINK_ROOT(root) (*((struct linkage *)0)->root)
+#define LINK_WHERE(root, member)                                                       \
+	(offsetof(struct linkage, root) << 24 | sizeof(LINK_ROOT(root).member) << 16 | \
+	 offsetof(typeof(LINK_ROOT(root)), member))
 #define LINK(kind, root, member)                                                               \
 	({                                                                                     \
 		u64 linked_;                                                                   \
                                                                                                \
-		asm volatile("%0 = %1 ll"                                                      \
-			     : "=r"(linked_)                                                   \
-			     : "i"(LINK_CONSTANT(kind, offsetof(struct linkage, root),         \
-						 sizeof(LINK_ROOT(root).member),               \
-						 offsetof(typeof(LINK_ROOT(root)), member)))); \
+		asm volatile(                                                                  \
+			"%0 = %1 ll"                                                           \
+			: "=r"(linked_)                                                        \
+			: "i"((LINK_MAGIC + 0ULL + (kind)) << 32 | LINK_WHERE(root, member))); \
 		linked_;                                                                       \
 	})
 
@@ -41,6 +43,8 @@
 #define LINKED(root, member) LINK(LINK_NUMBER, root, member)
 #define LINKED_MAP(root, member) ((void *)LINK(LINK_MAP, root, member))
 #define LINKED_MEMORY(root, member) ((void *)LINK(LINK_MEMORY, root, member))
+/* This is the kfunc that the member is the id of. The flags are 0 or LINK_IN_MODULE. */
+#define LINKED_CALL(root, member, flags) ((void *)(LINK_WHERE(root, member) | (flags)))
 
 /* The verifier of 6.1 keeps the bounds of a product only if the constant is its second operand. */
 INLINE u64 times(u64 index, u64 constant)

@@ -52,6 +52,7 @@ static int maps_create(struct table *t, struct dicts *all, struct diag *d)
 	size_t room = table_has_keys(&t->format) ? min(t->format.room, readable) : 0;
 	size_t whole = layout_kept_size(t->format.keys) + t->shape.size - t->shape.phase;
 	struct table_maps *m = &t->maps;
+	size_t size;
 
 	if (whole > LIMIT_KEY_BYTES)
 		return diag_fail(d, E2BIG, 0,
@@ -71,8 +72,10 @@ static int maps_create(struct table *t, struct dicts *all, struct diag *d)
 	if (t->format.has_intervals &&
 	    !(t->totals.other = arena_alloc(&t->arena, sizeof(struct cell[BUCKETS]))))
 		return diag_no_memory(d);
-	if (shared_open(&m->state, "tracefs_cells",
-			sizeof(struct table_state) + t->cpu_count * m->cpu_bytes, d) ||
+	size = sizeof(struct table_state) + t->cpu_count * m->cpu_bytes;
+	m->fronts = t->shape.stack_count ? size : 0;
+	size += m->fronts ? phase_count(t) * sizeof(struct front) : 0;
+	if (shared_open(&m->state, "tracefs_cells", size, d) ||
 	    dict_create(t, all, &t->keys, &table_state(t)->keys, t->shape.size, sizeof(struct cell),
 			room, d))
 		return diag_code(d);
@@ -210,6 +213,9 @@ void table_phase_clear(struct table *t, size_t phase)
 {
 	for (size_t cpu = 0; cpu < t->cpu_count; cpu++)
 		memset(own_cells(t, cpu, phase), 0, t->maps.phase_cells * sizeof(struct cell));
+	if (t->maps.fronts)
+		memset((struct front *)(t->maps.state.memory + t->maps.fronts) + phase, 0,
+		       sizeof(struct front));
 	store_release(&table_state(t)->hot_keys[phase], 0);
 }
 

@@ -81,6 +81,7 @@ static int kfuncs_find(struct ring_access *access, struct kernel *kernel, struct
 	if (btf) {
 		access->output_id = function_find(btf, "tracefs_bpf_output");
 		access->extra_id = function_find(btf, "tracefs_bpf_extra");
+		access->user_word_id = function_find(btf, "tracefs_bpf_user_word");
 	}
 	kernel_unlock(kernel);
 	if (!access->output_id || !access->extra_id)

@@ -259,6 +259,7 @@ static void test_stacks_have_the_same_key_only_if_all_their_frames_are_the_same(
 {
 	map_make(OWN, sizeof(struct stack_piece), sizeof(u64), dict.room = 4000);
 	dict.key_size = sizeof(struct stack_piece);
+	table.fronts = sizeof(struct table_state) + CPUS * table.cpu_bytes;
 	for (size_t depth = 1; depth <= LIMIT_FRAMES; depth += 21) {
 		struct stack_piece plain = stack_key(depth, depth);
 
@@ -268,6 +269,40 @@ static void test_stacks_have_the_same_key_only_if_all_their_frames_are_the_same(
 			assert_int_equal(!memcmp(&plain, &other, sizeof(plain)), odd_one == depth);
 		}
 	}
+}
+
+/* These keys all have one sum, and so fall on one slot of the front. */
+static void *like_keys_hit(void *cpu)
+{
+	for (u64 round = 0; round < ROUNDS; round++)
+		for (u64 i = 0; i < 4; i++)
+			table_add((u64[3]){ i, 4 - i }, i, (u64)cpu, 0, 0);
+	return NULL;
+}
+
+static void test_the_front_gives_no_key_the_hits_of_another(void **state)
+{
+	const struct front *front;
+	size_t filled = 0;
+
+	map_make(OWN, dict.key_size = 2 * sizeof(u64), sizeof(struct cell), RACED_KEYS);
+	table.fronts = sizeof(struct table_state) + CPUS * table.cpu_bytes;
+	front = FRONTS;
+	/* A key turns hot only if its hits come fast enough. */
+	for (u64 races = 1; !filled; races++) {
+		cpus_race(like_keys_hit);
+		for (u64 i = 0; i < 4; i++) {
+			struct cell row;
+
+			dict.number = 4 - i;
+			row = row_of(OWN, i);
+			assert_int_equal(row.count, races * CPUS * ROUNDS);
+			assert_int_equal(row.sum, row.count * i);
+		}
+		for (size_t i = 0; i < ARRAY_SIZE(front->keys); i++)
+			filled += front->keys[i].state >= FRONT_FULL;
+	}
+	assert_int_equal(filled, 1);
 }
 
 static struct span_counts span_counts_sum(void)
@@ -426,6 +461,7 @@ int main(void)
 		FIXTURE_TEST(test_tables_that_share_an_overflow_keep_their_keys_apart),
 		FIXTURE_TEST(test_buckets_are_those_of_plain_arithmetic),
 		FIXTURE_TEST(test_stacks_have_the_same_key_only_if_all_their_frames_are_the_same),
+		FIXTURE_TEST(test_the_front_gives_no_key_the_hits_of_another),
 		FIXTURE_TEST(test_of_racing_cpus_just_one_ends_each_span),
 		FIXTURE_TEST(test_a_second_begin_replaces_and_a_look_leaves_open),
 		FIXTURE_TEST(test_a_begin_survives_an_end_between_its_two_tries),
