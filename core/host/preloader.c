@@ -110,7 +110,7 @@ static int preloader_start(struct host *h, struct diag *d)
 	struct preloader *s = &h->preloader;
 	const struct walk_maps *maps;
 
-	if (unwinder_new(h->kernel, &s->unwinder, d))
+	if (unwinder_new(h->kernel, h->epoll_fd, &s->unwinder, d))
 		return diag_code(d);
 	maps = unwinder_maps(s->unwinder);
 	s->watch.ready = questions_ready;

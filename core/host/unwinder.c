@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 
@@ -11,11 +12,13 @@
 #include "host/unwinder.h"
 #include "kernel/system.h"
 #include "process/cfi.h"
+#include "process/notes.h"
 #include "process/unwind.h"
 
 /* All rules together may take the memory limit divided by this. */
 #define RULES_SHARE 8
 #define FILES_MAX 4096
+#define PYTHONS_MAX 256
 /* A file keeps its place at least so long after a new process has used it. */
 #define PROTECTED_NS (60 * NSEC_PER_SEC)
 #define PAGES_FLAGS (BPF_F_MMAPABLE | BPF_F_INNER_MAP)
@@ -82,6 +85,7 @@ static bool oldest_evict(struct unwinder *u)
 	if (!oldest || oldest->used_ns > now_ns() - min(now_ns(), PROTECTED_NS))
 		return false;
 	bpf_map_delete_elem(u->maps.files_fd, &oldest->identity);
+	bpf_map_delete_elem(u->maps.pythons_fd, &oldest->identity);
 	file_forget(u, oldest);
 	return true;
 }
@@ -206,6 +210,19 @@ static u32 batch_install(struct unwinder *u, struct batch *b)
 	return installed;
 }
 
+/* If the map is full, the walks that meet the marked rules mark their stacks as cut. */
+static void python_learn(struct unwinder *u, const struct opened *file,
+			 const struct file_identity *identity, struct unwind_table *t)
+{
+	if (t->python.support > PYTHON_FOLLOWED)
+		stack_note_python(file->facts.name, t->python.support == PYTHON_OTHER_VERSION);
+	if (t->python.support != PYTHON_FOLLOWED)
+		return;
+	bpf_map_update_elem(u->maps.pythons_fd, identity, &t->python, 0);
+	vec_for_each(rule, &t->rules)
+		rule->is_interpreter = true;
+}
+
 bool unwinder_learn(struct unwinder *u, const struct opened *files, size_t count)
 {
 	struct batch b = {};
@@ -220,8 +237,10 @@ bool unwinder_learn(struct unwinder *u, const struct opened *files, size_t count
 			continue;
 		ret = opened_rules(file, budget_limit() / RULES_SHARE, &table, &ignored);
 		/* The file may have changed while it was read, or the inspector may be lost. */
-		if (file_identify(u, file, &after) && !memcmp(&after, &identity, sizeof(after)))
+		if (file_identify(u, file, &after) && !memcmp(&after, &identity, sizeof(after))) {
+			python_learn(u, file, &identity, &table);
 			batch_add(u, &b, &identity, &table, ret);
+		}
 		unwind_table_free(&table);
 	}
 	return batch_install(u, &b);
@@ -287,6 +306,31 @@ static int maps_open(struct unwinder *u, struct diag *d)
 	return min(m->questions_fd, 0);
 }
 
+static int python_maps_open(struct walk_maps *m, int epoll_fd, struct diag *d)
+{
+	size_t each = hash_element_bytes(sizeof(struct file_identity), sizeof(struct python_build));
+	struct python_shared *shared;
+	int ret;
+
+	if (shared_open(&m->python, "tracefs_python", sizeof(*shared), d) ||
+	    charge_add(&m->python.charge,
+		       hash_map_bytes(PYTHONS_MAX) + PYTHONS_MAX * each + PYTHON_RING_BYTES,
+		       "user stacks", d))
+		return diag_code(d);
+	m->pythons_fd = map_create(BPF_MAP_TYPE_HASH, "tracefs_pythons",
+				   sizeof(struct file_identity), sizeof(struct python_build),
+				   PYTHONS_MAX, 0, d);
+	m->names_fd =
+		map_create(BPF_MAP_TYPE_RINGBUF, "tracefs_names", 0, 0, PYTHON_RING_BYTES, 0, d);
+	if (m->pythons_fd < 0 || m->names_fd < 0)
+		return diag_code(d);
+	shared = m->python.memory;
+	ret = getrandom(&shared->seed, sizeof(u64), GRND_INSECURE) < 0 ?
+		      -errno :
+		      python_names_open(m->names_fd, shared->sent, epoll_fd);
+	return ret ? system_refused(d, ret, "cannot prepare for user stacks") : 0;
+}
+
 static int unwinder_open(struct unwinder *u, struct kernel *k, struct diag *d)
 {
 	union unwind_page blank;
@@ -303,17 +347,19 @@ static int unwinder_open(struct unwinder *u, struct kernel *k, struct diag *d)
 	return vdso_learn(u) ? diag_no_memory(d) : 0;
 }
 
-int unwinder_new(struct kernel *k, struct unwinder **out, struct diag *d)
+int unwinder_new(struct kernel *k, int epoll_fd, struct unwinder **out, struct diag *d)
 {
 	struct unwinder *u = malloc(sizeof(*u));
 
 	if (!u)
 		return diag_no_memory(d);
-	*u = (struct unwinder){ .lock = PTHREAD_MUTEX_INITIALIZER,
-				.maps = { .files_fd = -1, .questions_fd = -1 },
-				.identify_fd = -1,
-				.blank_fd = -1 };
-	if (unwinder_open(u, k, d)) {
+	*u = (struct unwinder){
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.maps = { .files_fd = -1, .questions_fd = -1, .pythons_fd = -1, .names_fd = -1 },
+		.identify_fd = -1,
+		.blank_fd = -1
+	};
+	if (unwinder_open(u, k, d) || python_maps_open(&u->maps, epoll_fd, d)) {
 		unwinder_free(u);
 		return diag_code(d);
 	}
@@ -333,6 +379,10 @@ void unwinder_free(struct unwinder *u)
 	fd_close(&u->blank_fd);
 	fd_close(&u->maps.files_fd);
 	fd_close(&u->maps.questions_fd);
+	python_names_close();
+	fd_close(&u->maps.pythons_fd);
+	fd_close(&u->maps.names_fd);
+	shared_close(&u->maps.python);
 	shared_close(&u->maps.shared);
 	shared_close(&u->own_walk);
 	charge_release(&u->charge);

@@ -13,7 +13,7 @@
 
 struct unwinder;
 
-int unwinder_new(struct kernel *k, struct unwinder **out, struct diag *d);
+int unwinder_new(struct kernel *k, int epoll_fd, struct unwinder **out, struct diag *d);
 /* Accepts NULL. */
 void unwinder_free(struct unwinder *u);
 const struct walk_maps *unwinder_maps(const struct unwinder *u);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
 #include "process/demangle.h"
+#include "process/python_names.h"
+#include "record/frame.h"
 #include "record/stack.h"
 
 static u64 word_at(const u8 *data, size_t i)
@@ -40,7 +42,9 @@ void user_address_name(struct sink *sink, pid_t pid, u64 address, enum frame_sty
 /* Steps a return address back by a byte, since it may lie in the next function. */
 static u64 frame_address(const u8 *data, size_t i, size_t leaf)
 {
-	return word_at(data, i) - (i > leaf);
+	u64 word = word_at(data, i);
+
+	return word - (i > leaf && word >> FRAME_KIND_SHIFT != FRAME_KIND_PYTHON);
 }
 
 static enum frame_style frame_style(const struct field *f, size_t i, size_t leaf)
@@ -99,12 +103,63 @@ static void kernel_frames_print(struct sink *sink, const struct field *f, const 
 	}
 }
 
-static void user_frame_print(struct sink *sink, const struct field *f, pid_t pid, u64 address,
+/* Tells whether a function of the interpreter has no name, or does nothing but pass on a call. */
+static bool is_call_machinery(const char *name)
+{
+	/* clang-format off */
+	static const char *const parts[] = {
+		"[", "0x", "PyEval_Vector", "PyEval_EvalCode", "_TAIL_CALL_", "ectorcall", "slot_",
+		"PyObject_Call", "PyObject_FastCall", "PyObject_MakeTpCall", "object_vacall",
+		"do_call_core", "cfunction_call", "type_call",
+		"gen_send", "gen_iternext", "PyGen_am_send", "PyIter_Send",
+	};
+	/* clang-format on */
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		if (strstr(name, parts[i]))
+			return true;
+	return false;
+}
+
+static void interpreter_frame_name(struct sink *sink, pid_t pid, u64 word, enum frame_style style)
+{
+	bool is_left_out;
+
+	user_address_name(sink, pid, FRAME_VALUE(word), FRAME_NAME);
+	is_left_out = is_call_machinery(text_string(&sink->scratch));
+	sink_word_begin(sink);
+	if (!is_left_out)
+		user_address_name(sink, pid, FRAME_VALUE(word), style);
+}
+
+static void python_frame_name(struct sink *sink, pid_t pid, u64 word, enum frame_style style)
+{
+	text_puts(&sink->scratch, "py:");
+	if (python_name_print(FRAME_VALUE(word), &sink->scratch))
+		return;
+	text_puts(&sink->scratch, "(unknown)");
+	sink->depends_on_time = true;
+}
+
+static void gap_name(struct sink *sink, pid_t pid, u64 word, enum frame_style style)
+{
+	text_puts(&sink->scratch, "...");
+}
+
+/* Each of these puts a name in the scratch text, or nothing if the frame is to be left out. */
+static void (*const frame_namers[FRAME_KINDS])(struct sink *, pid_t, u64, enum frame_style) = {
+	[FRAME_KIND_GAP] = gap_name,
+	[FRAME_KIND_INTERPRETER] = interpreter_frame_name,
+	[FRAME_KIND_PYTHON] = python_frame_name,
+};
+
+static void user_frame_print(struct sink *sink, const struct field *f, pid_t pid, u64 word,
 			     enum frame_style style)
 {
 	sink_word_begin(sink);
-	user_address_name(sink, pid, address, style);
-	frame_name_print(sink, f);
+	(frame_namers[word >> FRAME_KIND_SHIFT] ?: user_address_name)(sink, pid, word, style);
+	if (sink->scratch.length)
+		frame_name_print(sink, f);
 }
 
 static void known_frame_print(struct sink *sink, const struct field *f, pid_t pid, u64 changed_ns,
@@ -115,7 +170,7 @@ static void known_frame_print(struct sink *sink, const struct field *f, pid_t pi
 	struct text *out = sink->out;
 	size_t start = out->length;
 
-	if (known->length && known->address == address && known->pid == pid &&
+	if (address && known->address == address && known->pid == pid &&
 	    known->changed_ns == changed_ns && known->demangles == f->demangles &&
 	    known->style == style) {
 		text_add(out, known->word, known->length);
@@ -139,13 +194,20 @@ static void user_frames_print(struct sink *sink, const struct field *f, const u8
 	u64 changed_ns = remembers ? usyms_changed_at(sink->usyms, pid, sink->when.from_ns) : 0;
 
 	for (size_t i = count - 1; i; i--) {
+		size_t before = sink->out->length, start;
+
 		frame_separate(sink, shown);
+		start = sink->out->length;
 		if (remembers)
 			known_frame_print(sink, f, pid, changed_ns, frame_address(data, i, 1),
 					  frame_style(f, i, 1));
 		else
 			user_frame_print(sink, f, pid, frame_address(data, i, 1),
 					 frame_style(f, i, 1));
+		if (sink->out->length == start) {
+			sink->out->length = before;
+			--*shown;
+		}
 	}
 }
 
@@ -172,7 +234,8 @@ bool stack_ready(struct usyms *usyms, const u8 *data, size_t size, struct period
 	bool ready = true;
 
 	for (size_t i = 1; i < size / sizeof(u64); i++)
-		ready &= usyms_ready(usyms, (pid_t)word_at(data, 0), when,
-				     frame_address(data, i, 1));
+		if (word_at(data, i) >> FRAME_KIND_SHIFT != FRAME_KIND_PYTHON)
+			ready &= usyms_ready(usyms, (pid_t)word_at(data, 0), when,
+					     FRAME_VALUE(frame_address(data, i, 1)));
 	return ready;
 }
