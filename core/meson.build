@@ -15,7 +15,7 @@ core_sources = files(
   'process/files.c', 'process/frames.c', 'process/inspector.c', 'process/jit.c',
   'process/golang.c', 'process/infer.c', 'process/notes.c',
   'process/mappings.c', 'process/message.c', 'process/opened.c',
-  'process/process.c', 'process/search.c',
+  'process/process.c', 'process/python.c', 'process/python_names.c', 'process/search.c',
   'process/dwarf/answer.c', 'process/dwarf/body.c', 'process/dwarf/entries.c',
   'process/dwarf/file.c', 'process/dwarf/kernel.c', 'process/dwarf/location.c',
   'process/dwarf/lines.c', 'process/dwarf/places.c',

@@ -114,10 +114,13 @@ static void probes_repeat(const struct also *a, const char *path)
 
 static void file_offer(struct also *a, const char *path)
 {
+	char symbol[PATH_MAX];
 	bool is_new;
 	struct file *file = file_note(a, path, &is_new);
 
-	if (is_new && probe_offer("check p", path, a->function, "")) {
+	/* A glob matches only symbols. The loader has an inlined malloc() that only calls libc's. */
+	snprintf(symbol, sizeof(symbol), "[%c]%s", *a->function, a->function + !!*a->function);
+	if (is_new && probe_offer("check p", path, symbol, "")) {
 		file->has_function = true;
 		probes_repeat(a, path);
 	}

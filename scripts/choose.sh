@@ -9,6 +9,7 @@ all_configs=(arm64 newest module ringbuf 6.1 native harsh 6.17 5.10)
 declare -A lacks=([newest]='traceable-dispatcher reference-kernel' [6.1]=kprobe-multi
 	[arm64]='32-bit-uprobes 32-bit-calls kprobe-multi spinlock-functions interruptible-kprobes
 		reference-kernel pahole orc')
+command -v micromamba >/dev/null || lacks[$arch]+=' micromamba'
 
 # header FILE KEY: the words after "# KEY:".
 header() { sed -n "s/^# $2: *//p" "$1"; }

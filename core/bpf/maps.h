@@ -52,6 +52,9 @@ void scope_maps_close(struct scope_maps *m);
 struct walk_maps {
 	struct shared shared; /* a struct walk_shared */
 	int files_fd, questions_fd;
+	struct shared python; /* a struct python_shared */
+	int pythons_fd,
+		names_fd; /* each file's struct python_build; a ring of struct python_name */
 };
 
 /* runtime/orc.bpf.c walks the kernel's stack by these addresses and offsets. */

@@ -37,6 +37,7 @@ struct field_limits {
 	u32 space, entry_space; /* of the field, and of the strings of a vector */
 	u32 locator, status; /* offsets from the record's first field */
 	u32 spelling;
+	u32 wants_lines; /* of a stack's frames */
 };
 
 /* The emitter passes these words to field_stack(), which uses the kernel's own walk. */

@@ -9,6 +9,7 @@
 #include <tracefs/abi.h>
 #include "base/limits.h"
 #include "base/types.h"
+#include "bpf/python.h"
 #include "bpf/walk.h"
 #include "record/loss.h"
 
@@ -105,7 +106,10 @@ struct scratch {
 	/* The verifier does not track values that are kept here, so its paths can merge. */
 	u64 cursor, truth, text_length, path_at, path_parts, glob[3];
 	u8 record[TRACEFS_RECORD_MAX];
-	u8 text[SCRATCH_TEXT]; /* the text that a filter reads, or a record's overshoot */
+	union {
+		u8 text[SCRATCH_TEXT]; /* the text that a filter reads, or a record's overshoot */
+		struct python_walk python;
+	};
 	union {
 		u8 path[SCRATCH_TEXT + 256];
 		struct walk walk;

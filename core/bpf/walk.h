@@ -61,8 +61,9 @@ enum shortcut_kind {
 union shortcut {
 	__u64 word;
 	struct {
-		__u64 kind : 4, cfa : SHORTCUT_BITS;
+		__u64 kind : 3, cfa : SHORTCUT_BITS;
 		__u64 pc : SHORTCUT_BITS, spare : SHORTCUT_BITS, fp : SHORTCUT_BITS;
+		__u64 is_interpreter : 1;
 	};
 };
 
@@ -122,6 +123,8 @@ struct walk {
 	__u64 frames[LIMIT_FRAMES];
 	__u64 count, is_cut;
 	__u64 has_question; /* not 0 if the daemon is to read the process's files */
+	/* runtime/interpreter.h fills these in. The first is 0 if no frame is an interpreter's. */
+	__u64 interpreter_pc, lowest, highest, bounds[LIMIT_FRAMES + 1];
 
 	__u64 pc, is_exact; /* an exact pc is not an address to return to */
 	__u64 registers[BASES], known; /* known has a bit for each register */

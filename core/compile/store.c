@@ -4,6 +4,7 @@
  * lies behind the record's fixed part it then calls a routine, linked with the field's limits.
  */
 #include "compile/emitter.h"
+#include "process/usyms.h"
 
 /* This describes one value that is being stored. */
 struct storing {
@@ -148,6 +149,7 @@ static void emit_stack(struct storing *t)
 	int extras;
 
 	t->limits.longest = STACK_BYTES_MAX;
+	t->limits.wants_lines = t->v->field.frame_style == FRAME_LINE;
 	if (is_user)
 		emit_process(t->e);
 	if (is_user && c->linkage.walk) {

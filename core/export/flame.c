@@ -31,6 +31,7 @@ extern const unsigned long flame_script_size;
 enum kind {
 	KIND_KEY = 'a',
 	KIND_USER,
+	KIND_PYTHON,
 	KIND_KERNEL
 };
 
@@ -69,7 +70,9 @@ static void frames_add(struct text *frames, enum kind kind, const char *word)
 	for (const char *end; *word; word = end + !!*end) {
 		end = strchrnul(word, ';');
 		snprintf(symbol, sizeof(symbol), "%.*s", (int)(end - word), word);
-		text_putc(frames, (char)kind);
+		text_putc(frames,
+			  (char)(kind == KIND_USER && skip_prefix(word, "py:") ? KIND_PYTHON :
+										 kind));
 		if (kind != KIND_KEY && demangle(symbol, false, &buffer) != symbol)
 			escape_word(frames, buffer.name, strlen(buffer.name));
 		else
@@ -251,6 +254,8 @@ static u32 box_colour(const struct box *box)
 		return 0xf88c46 + (a << 8) + b;
 	if (box->kind == KIND_USER)
 		return 0x6eb4f0 + (a << 16) + (b << 8);
+	if (box->kind == KIND_PYTHON)
+		return 0x78cd78 + (a << 16) + (b << 8);
 	return 0xc4c4c4 + b * 0x010101;
 }
 
@@ -313,6 +318,8 @@ static void heading_print(const struct flame *f, struct text *out)
 			    f->rows->count ? "no sum is above zero" : "the table is empty");
 	rows_losses_print(f->rows, out);
 	text_puts(out, "</text>\n");
+	if (f->has_kind[KIND_PYTHON])
+		legend_print(KIND_PYTHON, "Python", IMAGE_WIDTH - 214, out);
 	if (f->has_kind[KIND_USER])
 		legend_print(KIND_USER, "user", IMAGE_WIDTH - 136, out);
 	if (f->has_kind[KIND_KERNEL])

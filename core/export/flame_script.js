@@ -105,7 +105,7 @@ function ask() {
 	search(prompt('Find the frames whose names contain:', sought) ?? sought);
 }
 
-const button = textAdd(svg, { x: fullWidth - 160, y: 23, 'text-anchor': 'end', fill: '#555',
+const button = textAdd(svg, { x: fullWidth - 238, y: 23, 'text-anchor': 'end', fill: '#555',
 			      cursor: 'pointer' });
 button.addEventListener('click', ask);
 for (const frame of frames) {

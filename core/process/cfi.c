@@ -88,7 +88,7 @@ static struct place interrupted(size_t offset)
 
 struct rule rule_of_signal_return(void)
 {
-	return (struct rule){ RULE_SIGNAL, interrupted(ARCH_SP), interrupted(ARCH_IP),
+	return (struct rule){ RULE_SIGNAL, .cfa = interrupted(ARCH_SP), interrupted(ARCH_IP),
 			      interrupted(ARCH_FP), interrupted(ARCH_SPARE) };
 }
 

@@ -89,6 +89,7 @@ int rules_infer(int fd, u64 from, u64 to, struct rule_sink *sink)
 		struct rule rule = rule_of_frame(s->frame.is_by_fp ? ARCH_FP : ARCH_SP,
 						 s->frame.size, at_return.size, s->frame.fp_slot);
 
+		rule.kind = RULE_INFERRED;
 		if (!ret && frames_differ(s->frame, last))
 			ret = sink->add(sink, s->i.address, s->frame.size ? &rule : NULL);
 		last = s->frame;

@@ -51,6 +51,17 @@ void stack_note_jit(pid_t pid, const struct jit_process *p)
 	note_set(&n);
 }
 
+void stack_note_python(const char *file, bool is_other_version)
+{
+	struct note n = { FOREVER,
+			  .cure = "use an ordinary 64-bit Python, not a free-threaded one" };
+
+	snprintf(n.trouble, sizeof(n.trouble), "%.64s has only native frames", file);
+	if (is_other_version)
+		strcpy(n.cure, "use a release of Python 3.11 to 3.14");
+	note_set(&n);
+}
+
 void stack_notes_print(u64 since_ns, struct text *out)
 {
 	pthread_mutex_lock(&lock);

@@ -264,6 +264,8 @@ static int rules_task(struct message *given, struct message *answer, struct diag
 	if (!f)
 		return diag_code(d);
 	ret = unwind_table_make(f->fd, f->max_bytes, 0, &t);
+	t.python = python_build_read(f->fd);
+	message_put(answer, &t.python, sizeof(t.python));
 	message_put(answer, t.rows.items, t.rows.count * sizeof(*t.rows.items));
 	message_put(answer, t.rules.items, t.rules.count * sizeof(*t.rules.items));
 	unwind_table_free(&t);
@@ -276,7 +278,10 @@ int opened_rules(const struct opened *o, size_t max_bytes, struct unwind_table *
 	struct message answer;
 	int ret = task_run(o, rules_task, (struct request){ .limit = max_bytes },
 			   &(struct message){}, &answer, d);
+	const struct python_build *python = message_take(&answer, sizeof(*python));
 
+	if (python)
+		out->python = *python;
 	if (!ret &&
 	    (!message_take_vec(&answer, &out->rows) || !message_take_vec(&answer, &out->rules)))
 		ret = diag_no_memory(d);

@@ -30,6 +30,7 @@ struct place {
 
 enum rule_kind {
 	RULE_CALL,
+	RULE_INFERRED, /* the same, by the instructions, which mislead after a call that never returns */
 	RULE_SIGNAL, /* the caller was interrupted, so its address is not one to return to */
 	RULE_ROOT,
 	/* The remaining kinds follow the frame pointer, which code may not keep. */
@@ -40,7 +41,8 @@ enum rule_kind {
 };
 
 struct rule {
-	__u64 kind;
+	__u32 kind;
+	__u32 is_interpreter; /* the file has a Python whose frames can be read */
 	struct place cfa;
 	struct place pc, fp, spare; /* where the caller's registers are */
 };

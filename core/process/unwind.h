@@ -5,12 +5,14 @@
 
 #include "kernel/arch/arch.h"
 #include "process/elf.h"
+#include "process/python.h"
 #include "process/rule.h"
 
 /* A zeroed table is empty. */
 struct unwind_table {
 	vec(struct unwind_row) rows; /* sorted by offset, from 0 on; "next" indexes the rules */
 	vec(struct rule) rules;
+	struct python_build python; /* only opened_rules() fills this in */
 };
 
 #define SIGNAL_RETURN_SIZE (sizeof(ARCH_SIGNAL_RETURN) - 1)

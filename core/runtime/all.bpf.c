@@ -16,4 +16,5 @@
 #include "runtime/tree.bpf.c"
 #include "runtime/walk.bpf.c"
 
+#include "runtime/python.bpf.c"
 #include "runtime/stack.bpf.c"

@@ -3,7 +3,7 @@
 #ifndef RUNTIME_SHORTCUT_H
 #define RUNTIME_SHORTCUT_H
 
-#include "runtime/task.h"
+#include "runtime/interpreter.h"
 
 #define SP (ARCH_SP / 8)
 #define FP (ARCH_FP / 8)
@@ -107,7 +107,10 @@ INLINE bool shortcut_take(struct walk *w, u64 space, union shortcut s)
 			return space == SPACE_KERNEL && s.kind == SHORTCUT_REGISTERS &&
 			       kernel_registers_take(w, cfa + s.cfa, 0);
 	}
-	w->registers[SP] = cfa += s.cfa;
+	cfa += s.cfa;
+	if (space == SPACE_USER && unlikely(s.is_interpreter))
+		interpreter_note(w, cfa);
+	w->registers[SP] = cfa;
 	if (s.fp)
 		w->fp_at = cfa - s.fp;
 	if (space == SPACE_USER) {

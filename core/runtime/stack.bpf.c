@@ -112,6 +112,8 @@ void field_walked_stack(struct scratch *s, u64 process, u64 start)
 	w->start = start;
 	w->program = program_id();
 	walk_run(w, &s->walk_memory);
+	if (w->interpreter_pc)
+		python_merge(s);
 	if (w->has_question)
 		question_send(w);
 	t = linked_field(s, 0);

@@ -206,6 +206,8 @@ INLINE long frame_leave(struct walk *w, const struct rule *rule)
 		stack_pointer_recover(w, rule);
 	if (!place_read(w, &rule->cfa, &w->caller[0]))
 		return STOP;
+	if (rule->is_interpreter)
+		interpreter_note(w, w->caller[0]);
 	w->registers[BASE_CFA] = w->caller[0];
 	w->known |= BIT(BASE_CFA);
 	if (!place_read(w, &rule->pc, &w->pc))
@@ -220,6 +222,7 @@ INLINE long frame_leave(struct walk *w, const struct rule *rule)
 	w->known = known;
 	w->pc &= CODE_MASK;
 	w->is_exact = rule->kind == RULE_SIGNAL;
+	w->is_unsure |= rule->kind == RULE_INFERRED;
 	return GO_ON;
 }
 
@@ -290,7 +293,9 @@ INLINE union shortcut rule_shorten(const struct rule *rule)
 	    rule->cfa.addend || (rule->cfa.offset | pc | fp | spare) >> SHORTCUT_BITS ||
 	    (!ARCH_LINK && pc != sizeof(u64)))
 		kind = rule->kind == RULE_ROOT ? SHORTCUT_ROOT : SHORTCUT_UNUSUAL;
-	return (union shortcut){ .kind = kind, rule->cfa.offset, pc, spare, fp };
+	return (union shortcut){
+		.kind = kind, rule->cfa.offset, pc, spare, fp, rule->is_interpreter
+	};
 }
 
 /* The secret keeps a user from making a file whose keys are those of another. */
@@ -339,7 +344,7 @@ INLINE long walk_begin(const struct walk_arguments *a)
 	u64 uprobes;
 
 	w->count = w->has_question = w->is_cut = w->is_unsure = w->trampoline = 0;
-	w->fp_at = w->spare_at = w->known = 0;
+	w->fp_at = w->spare_at = w->known = w->interpreter_pc = 0;
 	w->block_start = 1;
 	w->task = bpf_get_current_task();
 	w->mm = kernel_load(w->task + o->task_mm);

@@ -9,6 +9,7 @@
 #include "process/demangle.h"
 #include "process/dwarf/file.h"
 #include "process/jit.h"
+#include "process/python.h"
 #include "process/unwind.h"
 #include "source/uprobe/analysis.h"
 
@@ -149,6 +150,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	vec_free(&analysis.files->exports);
 	user_code_close(&analysis.files->code);
 	jit_list_try(fd);
+	python_build_read(fd);
 	require(budget_used() == used);
 	close(fd);
 	return 0;

@@ -31,10 +31,10 @@ stack_is() {
 	stack_is "$FOREIGN/plain-debug" '_start;*;main;wide;stretch;sort;qsort*;order;getpriority'
 }
 
-@test "a program with no rules at all has a whole stack, or a marked one" {
+@test "a program with no rules at all has a marked stack, which on x86-64 is whole" {
 	ctl "$STACK"
 	if [ "$HOSTTYPE" = x86_64 ]; then
-		stack_is "$FOREIGN/plain-bare" '_start;*;main;wide;stretch;sort;qsort*;order;getpriority'
+		stack_is "$FOREIGN/plain-bare" '...;_start;*;main;wide;stretch;sort;qsort*;order;getpriority'
 	else
 		stack_is "$FOREIGN/plain-bare" '...;*order;getpriority'
 	fi

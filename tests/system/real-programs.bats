@@ -5,6 +5,7 @@
 # debug kernel: no
 # shellcheck disable=SC2016
 load helpers
+load python
 
 PYTHON=/usr/bin/python3
 WORK='
@@ -30,8 +31,10 @@ sampled() {
 }
 
 @test "python's samples reach the root, by the chains that perf finds" {
-	ctl "preload $PYTHON"
-	sampled python3 "$PYTHON" -c "$WORK"
+	# The stacks of a known version would have Python's frames, which perf lacks.
+	future_make python3
+	ctl "preload $PWD/python3"
+	PYTHONHOME=/usr sampled python3 ./python3 -c "$WORK"
 }
 
 @test "so do those of redis-server under load" {

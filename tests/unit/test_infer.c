@@ -22,7 +22,7 @@ static int rule_judge(struct rule_sink *sink, u64 offset, const struct rule *rul
 	struct judge *j = container_of(sink, struct judge, sink);
 	struct arch_instruction i = {};
 
-	for (u64 at = j->from; j->last.kind == RULE_CALL && at < offset; at += i.length) {
+	for (u64 at = j->from; j->last.kind == RULE_INFERRED && at < offset; at += i.length) {
 		const struct rule *truth = unwind_rule_at(&j->truth, at);
 
 		assert_true(arch_decode(ARCH_MACHINE, j->file + at, 16, at, &i));

@@ -256,6 +256,11 @@ static int places_read(struct reading *in, analyser *how)
 		absence = *r->d;
 	if (how == functions_analyse && !r->def->omits_clones && (!ret || absence.code))
 		ret = spots_read(in);
+	if (!ret && absence.code && r->def->is_return && r->first_refusal.code && !in->places.count)
+		return diag_fail(
+			r->d, ENOENT, 0,
+			"no function \"%s\" in %s but inlined ones, which only a p probe sees",
+			r->def->target, r->def->qualifier);
 	if (ret || in->places.count || r->first_refusal.code)
 		return ret;
 	if (absence.code)
