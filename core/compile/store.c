@@ -239,7 +239,7 @@ void emit_store(struct emitter *e, const struct value *v)
 	label done = label_new(c);
 
 	e->wants_scratch |= shape_is_located(f->shape);
-	if (v->node->is_unavailable) {
+	if (!v->kept && v->node->is_unavailable) {
 		for (size_t i = 0; i < field_string_count(f); i++)
 			store_imm(c, 1, RECORD, HEADER + f->status + (int)i, STATUS_UNAVAILABLE);
 		return;

@@ -68,15 +68,19 @@ static void frames_add(struct text *frames, enum kind kind, const char *word)
 	struct demangled buffer;
 
 	for (const char *end; *word; word = end + !!*end) {
+		/* An offset or a line may follow the symbol. */
+		size_t length = min(strcspn(word, ";+@"), LIMIT_SYMBOL);
+
 		end = strchrnul(word, ';');
-		snprintf(symbol, sizeof(symbol), "%.*s", (int)(end - word), word);
+		*(char *)mempcpy(symbol, word, length) = '\0';
 		text_putc(frames,
 			  (char)(kind == KIND_USER && skip_prefix(word, "py:") ? KIND_PYTHON :
 										 kind));
-		if (kind != KIND_KEY && demangle(symbol, false, &buffer) != symbol)
+		if (kind != KIND_KEY && demangle(symbol, false, &buffer) != symbol) {
 			escape_word(frames, buffer.name, strlen(buffer.name));
-		else
-			text_add(frames, word, end - word);
+			word += length;
+		}
+		text_add(frames, word, end - word);
 		text_puts(frames, FRAME_END);
 	}
 }

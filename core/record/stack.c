@@ -206,7 +206,10 @@ static void user_frame_print(struct sink *sink, const struct field *f, pid_t pid
 {
 	sink_word_begin(sink);
 	(frame_namers[word >> FRAME_KIND_SHIFT] ?: user_address_name)(sink, pid, word, style);
-	if (sink->scratch.length)
+	/* Nothing is inlined in Python's frames, and their names may have a NUL. */
+	if (word >> FRAME_KIND_SHIFT == FRAME_KIND_PYTHON)
+		frame_word_print(sink, f);
+	else if (sink->scratch.length)
 		frame_name_print(sink, f);
 }
 

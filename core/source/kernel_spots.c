@@ -163,7 +163,7 @@ static int spots_add(struct item *item)
 	int ret = sites_limit_check(r, s->count);
 
 	if (s->absence || (ret && item->address && !r->def->lines.kind))
-		return remark_add(r, COPIES_UNSEEN, s->absence ?: r->d->text);
+		return remark_add(r, COPIES_UNSEEN "%s", s->absence ?: r->d->text);
 	kernel_lock(r->kernel);
 	ret = ret ?: kernel_symbols(r->kernel, &all, r->d);
 	for_each_spot(spot, s)

@@ -6,8 +6,7 @@
 #include "process/inspector.h"
 #include "source/functions.h"
 
-#define COPIES_UNSEEN "note inlined copies cannot be seen: %s"
-#define COPY_HAS_NO_RETURN "is an inlined copy, which only a p probe can see"
+#define COPIES_UNSEEN "note inlined copies cannot be seen: "
 
 /* spots.c */
 /* Returns the words of a query for the definition's clauses, or NULL if out of memory. */

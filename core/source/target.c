@@ -444,7 +444,9 @@ static void armed_sites_print(const struct target *t, struct text *out)
 	for_each_attachment(a, &t->resolution)
 		attachment_sites_print(a, out);
 	for (size_t i = 0; i < t->resolution.remark_count; i++)
-		text_printf(out, "%s\n", t->resolution.remarks[i]);
+		if (!skip_prefix(t->resolution.remarks[i], COPIES_UNSEEN) ||
+		    !strstr(text_string(out), t->resolution.remarks[i]))
+			text_printf(out, "%s\n", t->resolution.remarks[i]);
 	for_each_attachment(a, &t->resolution)
 		if (t->def->source->notes_print)
 			t->def->source->notes_print(a, out);

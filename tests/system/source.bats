@@ -219,7 +219,7 @@ like_addr2line() {
 		# Each frame but the last is named by the instruction before its return address.
 		[[ $frame == *+0x0 ]] || frame+=-1
 		while read -r place && read -r name; do
-			wanted+=";$name@${place% (*}"
+			wanted+=";${name#__GI_}@${place% (*}"
 		done < <(addr2line -fis -e "$2" "$(printf %x $((0x$address + ${frame#*+})))" | tac)
 	done
 	like ";$(jq -r '.fields.lines | join(";")' "$T/probes/$1/snapshot.json")" "*$wanted"
@@ -250,7 +250,7 @@ like_addr2line() {
 	/usr/bin/cksum wanted 3>&- 4>&-
 	fields_are open 'filename="wanted" mode="r"'
 	fields_are close fd=3
-	like_addr2line read "/usr/lib/debug/.build-id/$id.debug" '\(__GI_\)*_IO_file_xsgetn'
+	like_addr2line read "/usr/lib/debug/.build-id/$id.debug" _IO_file_xsgetn
 }
 
 @test "Debian's debug files give a server's arguments and members" {

@@ -49,11 +49,16 @@ static __printf(2, 3) void place_add(struct text *places, const char *fmt, ...)
 
 static void kernel_places_add(const char *release, struct text *places)
 {
+	char linked[PATH_MAX];
+
+	snprintf(linked, sizeof(linked), "/lib/modules/%s/build/vmlinux.o", release);
 	if (debug_folder)
 		place_add(places, "%s/vmlinux", debug_folder);
 	place_add(places, DEBUG_FOLDER "/boot/vmlinux-%s", release);
 	place_add(places, DEBUG_FOLDER "/lib/modules/%s/vmlinux", release);
-	place_add(places, "/lib/modules/%s/build/vmlinux", release);
+	/* A package of headers has a vmlinux too, with nothing but BTF. */
+	if (!access(linked, F_OK))
+		place_add(places, "/lib/modules/%s/build/vmlinux", release);
 }
 
 static void module_places_add(const char *release, const char *module, struct text *places)

@@ -234,7 +234,7 @@ static int spots_read(struct reading *in)
 	if (spots_ask(r, &in->inspector, def->qualifier, spots_task, &given, &query, &in->spots))
 		return diag_code(r->d);
 	if (!is_one_name || in->spots->absence)
-		return is_one_name ? remark_add(r, COPIES_UNSEEN, in->spots->absence) : 0;
+		return is_one_name ? remark_add(r, COPIES_UNSEEN "%s", in->spots->absence) : 0;
 	message_put(&given, in->spots->items, in->spots->count * sizeof(*in->spots->items));
 	return findings_read(in, places_task, &given);
 }
