@@ -32,6 +32,9 @@ static void body_visit(struct body *b, void *context)
 		int copy = p->texts[i].length ? -1 : body_copy_at(b, address);
 		const struct line_row *row = copy < 0 ? NULL : body_row_at(b, address);
 
+		/* The room that a compiler leaves for a tracer's hook comes before the first row. */
+		if (!row && copy == 0)
+			row = b->rows.items;
 		if (!row)
 			continue;
 		callers_print(b, copy, &p->texts[i]);
