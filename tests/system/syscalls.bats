@@ -83,9 +83,9 @@ sites_of() { REPLY=$(cut -d' ' -f7 "$T/probes/$1/snapshot" | xargs); }
 		's:returned openat if $comm == "cat" && ret != 1 do count'
 	[ ! -e "$T/spans/made" ]
 	spawn cat pipe
-	eventually holds "$T/spans/returned/open" ' cat returned openat '
 	eventually process_is $! S
 	eventually holds "/proc/$!/wchan" wait_for_partner
+	value_is "$T/spans/returned/stats" open 1
 	rows returned
 	accounted made $((REPLY + 1))
 	rows execs
