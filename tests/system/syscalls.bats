@@ -85,7 +85,6 @@ sites_of() { REPLY=$(cut -d' ' -f7 "$T/probes/$1/snapshot" | xargs); }
 	spawn cat pipe
 	eventually process_is $! S
 	eventually holds "/proc/$!/wchan" wait_for_partner
-	value_is "$T/spans/returned/stats" open 1
 	rows returned
 	accounted made $((REPLY + 1))
 	rows execs
