@@ -157,7 +157,8 @@ void loads_watch(struct instance *in)
 	DL_FOREACH(in->maps.rings.by_kfunc ? in->probes : NULL, probe)
 		LL_FOREACH(probe->targets, target)
 			names_add(target, &names);
-	if (streq(text_string(&names), text_string(&in->loads.names))) {
+	if (names.length == in->loads.names.length &&
+	    (!names.length || !memcmp(names.data, in->loads.names.data, names.length))) {
 		text_free(&names);
 		return;
 	}

@@ -95,7 +95,8 @@ bool kernel_entry_describe(struct resolver *r, const struct site *site,
 			continue;
 		context->spots = s;
 		for_each_spot(spot, s)
-			if (spot->kind == SPOT_ENTRY && spot->position == site->address)
+			if (spot->kind == SPOT_ENTRY &&
+			    spot->position - site->address <= ARCH_HOOK_ROOM)
 				context->spot = spot;
 		return r->def->is_return || !(clone_traits(site->name) & CLONE_IS_PART) ||
 		       !has_copies(s);

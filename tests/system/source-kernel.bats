@@ -48,6 +48,13 @@ line_of() { grep -nF -m1 "$1" "$HERE/../kmod/quota.c" | cut -d: -f1; }
 	fields_are house limit=100
 	has "$("$DAEMON" --list quota:quota_charge -o "debug=$PWD")" "quota.c:$line account amount room"
 	refused 'p vfs_write:12' 'has no debug information' "linux-image-$RELEASE-dbg"
+	ctl 'p:entry quota_charge $line $vars if amount == 5'
+	call
+	fields_are entry "line=\"*quota.c:*\" account=0xffff* amount=5"
+	rmmod quota
+	eventually holds "$T/probes/stack/sites" waiting
+	plug quota-rebuilt
+	eventually holds "$T/probes/trail/sites" attached
 }
 
 @test "a line stays probed while its module is rebuilt, and another build's lines are refused" {

@@ -23,6 +23,7 @@
 #define ARCH_RETURNS_ADDRESS false
 
 #define ARCH_ENTRY_SLACK 0
+#define ARCH_HOOK_ROOM 12
 #define ARCH_DECODES_PADDING false
 #define ARCH_KPROBE_IP_BIAS 0
 #define ARCH_TRAPS_AS_NMI false

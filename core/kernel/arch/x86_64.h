@@ -35,6 +35,8 @@
 
 /* A function's entry probe may sit this far in, after endbr64. */
 #define ARCH_ENTRY_SLACK 4
+/* DWARF has a kernel's function begin up to this far past its symbol, after the room for ftrace's hook. */
+#define ARCH_HOOK_ROOM 0
 /* To make a jump of a kprobe, the kernel decodes all up to the next symbol, also padding. */
 #define ARCH_DECODES_PADDING true
 /* A kprobe's program sees an instruction pointer this far past the probe. */

@@ -25,7 +25,8 @@ bool unit_has_any(struct dwarf_file *f, Dwarf_Die *unit, const u64 *positions, s
 		u64 first = dwarf_position(f, start);
 
 		for (size_t i = 0; first && i < count; i++)
-			if (positions[i] - first < end - start)
+			if (positions[i] + dwarf_hook_room(f) - first <
+			    end - start + dwarf_hook_room(f))
 				return true;
 	}
 	return false;

@@ -3,6 +3,7 @@
 #ifndef PROCESS_DWARF_ENTRIES_H
 #define PROCESS_DWARF_ENTRIES_H
 
+#include "kernel/arch/arch.h"
 #include "process/dwarf/file.h"
 
 /* Scopes, namespaces and inlined calls may nest this deep. */
@@ -12,6 +13,11 @@
 static inline int dwarf_fail(struct dwarf_file *f, int error)
 {
 	return f->error = f->error ?: error;
+}
+
+static inline u64 dwarf_hook_room(const struct dwarf_file *f)
+{
+	return f->is_kernel ? ARCH_HOOK_ROOM : 0;
 }
 
 /* Takes what libdw has said of a step to the next entry, and tells whether there is one. */

@@ -26,14 +26,20 @@ static const char *section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
 	return gelf_getshdr(section, header) ? elf_strptr(elf, names, header->sh_name) ?: "" : "";
 }
 
-const Elf_Data *dwarf_bytes(const struct dwarf_file *f, const char *name)
+/* Finds a section as libdw does, which is stricter about the names than elf_section_named(). */
+static Elf_Scn *section_find(Elf *elf, const char *name)
 {
 	GElf_Shdr header;
 
-	for (Elf_Scn *s = NULL; (s = elf_nextscn(f->elf, s));)
-		if (streq(section_name(f->elf, s, &header), name) && header.sh_type != SHT_NOBITS)
-			return elf_getdata(s, NULL);
+	for (Elf_Scn *s = NULL; (s = elf_nextscn(elf, s));)
+		if (streq(section_name(elf, s, &header), name) && header.sh_type != SHT_NOBITS)
+			return s;
 	return NULL;
+}
+
+const Elf_Data *dwarf_bytes(const struct dwarf_file *f, const char *name)
+{
+	return elf_getdata(section_find(f->elf, name), NULL);
 }
 
 /* libdw would unpack sections of any size, and pass over those that it cannot. */
@@ -207,6 +213,9 @@ int dwarf_file_open(struct dwarf_file *f, struct elf_file *code, const char *roo
 					 "has no debug information",
 				 "its package's -dbgsym or -debuginfo");
 	}
+	/* Without that section, libdw would read the whole file to look for one. */
+	if (elf_section_read(code, section_find(code->elf, ".eh_frame")))
+		f->frames = dwarf_getcfi_elf(code->elf);
 	return dwarf_file_begin(f, root, NULL, d);
 }
 

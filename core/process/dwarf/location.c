@@ -167,8 +167,6 @@ static bool spell_call_frame(struct spelling *p, int depth)
 	Dwarf_Frame *frame;
 	bool is_spelt;
 
-	if (!f->frames && !f->is_kernel)
-		f->frames = dwarf_getcfi_elf(f->code->elf);
 	if (dwarf_cfi_addrframe(f->frames, p->at->address, &frame) &&
 	    dwarf_cfi_addrframe(dwarf_getcfi(f->dwarf), p->at->address, &frame))
 		return false;

@@ -29,12 +29,13 @@ static void body_visit(struct body *b, void *context)
 
 	for (size_t i = 0; i < p->count; i++) {
 		u64 address = dwarf_address(b->file, p->positions[i]);
-		int copy = p->texts[i].length ? -1 : body_copy_at(b, address);
-		const struct line_row *row = copy < 0 ? NULL : body_row_at(b, address);
+		const struct line_row *row;
+		int copy;
 
-		/* The room that a compiler leaves for a tracer's hook comes before the first row. */
-		if (!row && copy == 0)
-			row = b->rows.items;
+		if (b->copies.items->start - address <= dwarf_hook_room(b->file))
+			address = b->copies.items->start;
+		copy = p->texts[i].length ? -1 : body_copy_at(b, address);
+		row = copy < 0 ? NULL : body_row_at(b, address);
 		if (!row)
 			continue;
 		callers_print(b, copy, &p->texts[i]);
