@@ -212,7 +212,8 @@ static void request_forget(struct job *job)
 /* This session never closes, so "hold" in an init file removes nothing. */
 int tracer_run(struct tracer *t, char *lines, const char **refused_line, struct diag *d)
 {
-	struct session session = { .subject = { t->instances, NO_CPU, NULL }, .id = ++t->sessions };
+	struct session session = { .subject = { t->instances, .cpu = NO_CPU },
+				   .id = ++t->sessions };
 	struct request r = { .job = { .run = request_run, .finish = request_forget } };
 
 	r.session = &session;

@@ -395,7 +395,8 @@ static void query_read(struct finder *n)
 int spots_search(struct dwarf_file *f, const struct spot_query *query, struct message *answer,
 		 struct diag *d)
 {
-	struct finder n = { .search = { f, query, { f, btf__new_empty(), query->words } } };
+	struct finder n = { .search = { f, query,
+					.types = { f, btf__new_empty(), .words = query->words } } };
 	struct spot_search *s = &n.search;
 	int ret;
 
