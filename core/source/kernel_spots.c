@@ -179,7 +179,7 @@ static bool module_is_there(struct resolver *r, const char *module)
 	       module_generation(module) != MODULE_LOADING;
 }
 
-/* Returns 1 if the item has no spots for now, since its module is still to come. */
+/* Returns 1 if the item has no spots for now, since its module is away, coming or going. */
 static int item_ask(struct item *item, const char *module, const char *name,
 		    struct line_choice lines)
 {
@@ -187,7 +187,8 @@ static int item_ask(struct item *item, const char *module, const char *name,
 	struct named_symbol symbol = symbol_named(r, name);
 	struct spots *ignored;
 
-	if (module && !module_is_there(r, module) && !module_is_builtin(module))
+	if (module ? !module_is_there(r, module) && !module_is_builtin(module) :
+		     *symbol.module && !module_is_there(r, symbol.module))
 		return 1;
 	snprintf(item->module, sizeof(item->module), "%s",
 		 !module		    ? symbol.module :

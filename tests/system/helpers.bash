@@ -344,7 +344,8 @@ value() {
 	while read -r key REPLY; do
 		[ "$key" = "$2" ] || continue
 		printf -v "${3-REPLY}" %s "$REPLY"
-		return
+		# In the trap that runs a failed test's teardown, a bare return would repeat that failure.
+		return 0
 	done <<<"$(<"$1")"
 	fail "no $2 in $1"
 }
