@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* What can be told of the thread that has made a request. None of this waits for that thread. */
-#ifndef FS_CALLER_H
-#define FS_CALLER_H
+#pragma once
 
 #include "fs.h"
 #include "process/process.h"
@@ -35,5 +34,3 @@ enum interruption {
 };
 
 enum interruption caller_interruption(fuse_req_t req);
-
-#endif

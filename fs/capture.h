@@ -3,8 +3,7 @@
  * capture.tar holds an instance's finite files as they were at one instant. Its snapshots are
  * printed only as they are read, each twice, since a member's size comes before its contents.
  */
-#ifndef FS_CAPTURE_H
-#define FS_CAPTURE_H
+#pragma once
 
 #include "fs.h"
 
@@ -19,5 +18,3 @@ ssize_t capture_read(struct capture *c, u64 offset, size_t size, const char **da
 u64 capture_size(const struct capture *c);
 /* Accepts NULL. */
 void capture_free(struct capture *c);
-
-#endif

@@ -3,7 +3,6 @@
 #include <err.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 
 #include "base/base.h"
 #include "exec.h"

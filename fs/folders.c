@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* FUSE's requests about names: finding and listing them, and making and removing folders. */
-#include <stdio.h>
-
 #include "caller.h"
 #include "instance/session.h"
 

@@ -5,12 +5,10 @@
  * Threads: all of it belongs to whoever has the mount lock, but for a read that is lent to the
  * reply pool. A request has one owner, which replies once: its handler, a parked read, or a job.
  */
-#ifndef FS_FS_H
-#define FS_FS_H
+#pragma once
 
 #define FUSE_USE_VERSION 35
 #include <fuse_lowlevel.h>
-#include <limits.h>
 
 #include "instance/reports.h"
 #include "instance/tracer.h"
@@ -218,5 +216,3 @@ void fs_ending_signals(sigset_t *set);
 int fs_open(struct fs *fs, int fuse_fd, struct diag *d);
 void fs_run(struct fs *fs);
 void fs_close(struct fs *fs);
-
-#endif

@@ -2,7 +2,6 @@
 /* The one thread that serves FUSE and the rings. It never blocks but to sleep. */
 #include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
 

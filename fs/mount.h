@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The mount itself. libfuse would unmount by path, and so perhaps a successor. */
-#ifndef FS_MOUNT_H
-#define FS_MOUNT_H
-
-#include <limits.h>
+#pragma once
 
 #include "options.h"
 
@@ -20,5 +17,3 @@ int mount_prepare(struct mount *m, const char *directory, struct diag *d);
 int mount_attach(struct mount *m, const struct options *o, struct diag *d);
 /* Unmounts, if what is at the path is still ours. */
 void mount_close(struct mount *m);
-
-#endif

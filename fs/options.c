@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <grp.h>
-#include <limits.h>
 
 #include "base/escape.h"
 #include "base/number.h"

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The command line, and the options after -o. */
-#ifndef FS_OPTIONS_H
-#define FS_OPTIONS_H
+#pragma once
 
 #include "base/diag.h"
 #include "base/text.h"
@@ -30,5 +29,3 @@ int options_parse(int argc, char **argv, struct options *o, struct diag *d);
 int options_parse_list(char *list, struct options *o, struct diag *d);
 
 void options_print_usage(struct text *out);
-
-#endif

@@ -5,8 +5,7 @@
  * each reply. The loop collects what they have done instead: mostly when the next read has woken it
  * anyway, and at the latest on a tick.
  */
-#ifndef FS_REPLY_POOL_H
-#define FS_REPLY_POOL_H
+#pragma once
 
 #include "base/events.h"
 #include "base/worker.h"
@@ -38,5 +37,3 @@ void reply_pool_submit(struct reply_pool *p, struct reply_job *r);
 void reply_pool_await(struct reply_job *r);
 /* All must have been collected. It can be started again. */
 void reply_pool_close(struct reply_pool *p, int epoll_fd);
-
-#endif

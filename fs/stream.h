@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The files that are printed as they are read: streams, snapshots and capture.tar. */
-#ifndef FS_STREAM_H
-#define FS_STREAM_H
+#pragma once
 
 #include "capture.h"
 #include "instance/stream.h"
@@ -33,5 +32,3 @@ void records_read(struct handle *h, fuse_req_t req, size_t size, off_t offset, b
 void records_measure(struct handle *h, fuse_req_t req);
 bool records_poll(struct handle *h, struct fuse_pollhandle *ph);
 void poll_forget(struct open_stream *s);
-
-#endif

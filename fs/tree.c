@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The tree, as tables. A new file is a row here and a function in reports.h. */
-#include <stdio.h>
-
 #include "export/export.h"
 #include "fs.h"
 #include "kernel/types.h"

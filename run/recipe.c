@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finds and reads recipes. */
 #include <dirent.h>
-#include <sys/stat.h>
 
 #include "base/suggest.h"
 #include "lang/lines.h"

@@ -4,14 +4,11 @@
  * children, the daemon and the command. A function that cannot go on says why and exits, and
  * main.c ends both children then.
  */
-#ifndef RUN_RUN_H
-#define RUN_RUN_H
+#pragma once
 
 #include <err.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <signal.h>
-#include <stdio.h>
 
 #include "process/process.h"
 
@@ -133,5 +130,3 @@ int output_finish(struct output *out);
 /* remarks.c: what is said on standard error before the tracing, and after it. */
 void remarks_of_states(bool at_end);
 void remarks_end(const struct output *out);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* An arena holds many small objects that are freed together. A zeroed arena is empty. */
-#ifndef BASE_ARENA_H
-#define BASE_ARENA_H
+#pragma once
 
 #include "base/base.h"
 
@@ -36,5 +35,3 @@ void *arena_grow(struct arena *a, void *items, size_t count, size_t size);
 /* Moves all that other holds into a. */
 void arena_join(struct arena *a, struct arena *other);
 void arena_free(struct arena *a);
-
-#endif

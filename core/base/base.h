@@ -1,11 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Small helpers that the whole daemon uses. */
-#ifndef BASE_BASE_H
-#define BASE_BASE_H
+#pragma once
 
+#include <ctype.h>
 #include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -16,6 +20,18 @@
 #define store_release(p, v) __atomic_store_n(p, v, __ATOMIC_RELEASE)
 /* This is an atomic addition, since the thread sanitizer does not take a bare fence. */
 #define fence() ((void)__sync_fetch_and_add(&(int){ 0 }, 0))
+
+/* This calls the function with the variable's address when the variable goes out of scope. */
+#define __cleanup(function) __attribute__((__cleanup__(function)))
+
+static inline void mutex_release(pthread_mutex_t **mutex)
+{
+	pthread_mutex_unlock(*mutex);
+}
+
+/* This takes a mutex until the end of the block. Other locks have a hold_ macro of their own. */
+#define hold_mutex(mutex) \
+	pthread_mutex_t *held_mutex_ __cleanup(mutex_release) = (pthread_mutex_lock(mutex), mutex)
 
 static inline bool streq(const char *a, const char *b)
 {
@@ -80,4 +96,11 @@ static inline void fd_close(int *fd)
 	*fd = -1;
 }
 
-#endif
+/* Hands over a descriptor that would otherwise be closed at the end of its scope. */
+static inline int fd_take(int *fd)
+{
+	int taken = *fd;
+
+	*fd = -1;
+	return taken;
+}

@@ -6,8 +6,7 @@
  *
  * Threads: any. The programs add to the same sum when a table gets a key.
  */
-#ifndef BASE_BUDGET_H
-#define BASE_BUDGET_H
+#pragma once
 
 #include "base/types.h"
 
@@ -49,5 +48,3 @@ bool charge_take(struct charge *c, size_t bytes, enum claim claim);
 /* Makes a lasting claim. A refusal returns -ENOMEM, and says that "what" does not fit. */
 int charge_add(struct charge *c, size_t bytes, const char *what, struct diag *d);
 void charge_release(struct charge *c);
-
-#endif

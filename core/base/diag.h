@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef BASE_DIAG_H
-#define BASE_DIAG_H
+#pragma once
 
 #include "base/base.h"
 
@@ -35,5 +34,3 @@ static inline int diag_no_memory(struct diag *d)
 	diag_set(d, ENOMEM, 0, "out of memory");
 	return -ENOMEM;
 }
-
-#endif

@@ -3,8 +3,7 @@
  * These print numbers, and are inline because a flood of records consists of little else. Each
  * writes at most NUMBER_TEXT_MAX bytes and returns the end of the number.
  */
-#ifndef BASE_DIGITS_H
-#define BASE_DIGITS_H
+#pragma once
 
 #include "base/base.h"
 
@@ -52,5 +51,3 @@ static inline char *number_put(char *out, u64 value)
 }
 
 char *number_put_hex(char *out, u64 value);
-
-#endif

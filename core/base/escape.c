@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <ctype.h>
-
 #include "base/escape.h"
 
 static const char hex_digits[] = "0123456789abcdef";

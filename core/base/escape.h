@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* These functions make any bytes safe to show. Those with an "out" append to it. */
-#ifndef BASE_ESCAPE_H
-#define BASE_ESCAPE_H
+#pragma once
 
 #include "base/text.h"
 
@@ -25,5 +24,3 @@ size_t unescape(char *s);
 
 /* Returns the length of the UTF-8 character at s, or 0 if it is not valid. */
 size_t utf8_decode(const char *s, size_t length, u32 *code);
-
-#endif

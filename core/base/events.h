@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The loop waits on one epoll set. Each watch in it is embedded in what it serves. */
-#ifndef BASE_EVENTS_H
-#define BASE_EVENTS_H
+#pragma once
 
 #include <sys/epoll.h>
 
@@ -33,5 +32,3 @@ int timer_open(struct timer *t, int epoll_fd, void (*expired)(struct timer *));
 void timer_close(struct timer *t);
 /* A delay of 0 cancels the timer. */
 void timer_set(struct timer *t, u64 delay_ns);
-
-#endif

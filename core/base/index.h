@@ -3,8 +3,7 @@
  * An index maps names to numbers. A kernel has tens of thousands of names, for which uthash would
  * take five times the memory. The names are not copied.
  */
-#ifndef BASE_INDEX_H
-#define BASE_INDEX_H
+#pragma once
 
 #include "base/base.h"
 
@@ -23,5 +22,3 @@ u32 *index_add(struct index *x, const char *name, u32 value);
 /* Returns the name's value, or 0 if the name is not there. */
 u32 index_find(const struct index *x, const char *name);
 void index_free(struct index *x);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The manual states these limits. A refusal names the limit that it met. */
-#ifndef BASE_LIMITS_H
-#define BASE_LIMITS_H
+#pragma once
 
 #define LIMIT_LINE 4096
 #define LIMIT_FIELDS 128
@@ -54,5 +53,3 @@
 
 /* A pointer or a result this close below zero is an error. */
 #define ERRNO_MAX 4095
-
-#endif

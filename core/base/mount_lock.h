@@ -4,11 +4,9 @@
  * between two events lends it to the threads that have asked, in the order of their asking. So the
  * loop pays nothing for locking, and a flood cannot starve the other threads.
  */
-#ifndef BASE_MOUNT_LOCK_H
-#define BASE_MOUNT_LOCK_H
+#pragma once
 
 #include <assert.h>
-#include <pthread.h>
 
 #include "base/base.h"
 
@@ -26,11 +24,17 @@ void mount_lock_destroy(struct mount_lock *m);
 void mount_lock(struct mount_lock *m);
 void mount_unlock(struct mount_lock *m);
 
+static inline void mount_lock_release(struct mount_lock **m)
+{
+	mount_unlock(*m);
+}
+
+#define hold_mount(m) \
+	struct mount_lock *held_mount_ __cleanup(mount_lock_release) = (mount_lock(m), m)
+
 /* Returns whether the calling thread holds the mount lock. */
 bool mount_lock_is_held(void);
 #define assert_mount_locked() assert(mount_lock_is_held())
 
 /* The loop calls this to give each waiting thread its turn. */
 void mount_lock_lend(struct mount_lock *m);
-
-#endif

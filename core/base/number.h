@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* These read numbers from text. The parsers accept the whole string or nothing. */
-#ifndef BASE_NUMBER_H
-#define BASE_NUMBER_H
+#pragma once
 
 #include "base/base.h"
 
@@ -15,5 +14,3 @@ bool number_parse_duration(const char *s, u64 *ns);
 
 /* Takes "N" or "N-M", and a comma, off a list such as "0-3,8". Returns false if it cannot. */
 bool cpu_range_next(const char **list, u64 *first, u64 *last);
-
-#endif

@@ -5,8 +5,7 @@
  *
  * Threads: one at a time.
  */
-#ifndef BASE_SPOOL_H
-#define BASE_SPOOL_H
+#pragma once
 
 #include "base/text.h"
 #include "base/vec.h"
@@ -30,5 +29,3 @@ void spool_settle(struct text *t);
 /* Copies a part of all that was added to the text. Returns its size, or a negative errno. */
 ssize_t spool_read(const struct text *t, u64 offset, size_t size, char *to);
 void spool_free(struct spool *s);
-
-#endif

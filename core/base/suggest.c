@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <ctype.h>
-
 #include "base/suggest.h"
 
 #define NAME_MAX_COMPARED 96

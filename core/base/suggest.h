@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* To say "did you mean", offer every name that would have worked, and then add the best. */
-#ifndef BASE_SUGGEST_H
-#define BASE_SUGGEST_H
+#pragma once
 
 #include "base/diag.h"
 
@@ -16,5 +15,3 @@ void suggestion_offer(struct suggestion *s, const char *name);
 
 /* Extends a filled-in diag if a name was close. Returns -d->code. */
 int suggestion_add(const struct suggestion *s, struct diag *d);
-
-#endif

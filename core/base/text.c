@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fcntl.h>
 #include <stdarg.h>
-#include <stdio.h>
 
 #include "base/text.h"
 #include "base/budget.h"

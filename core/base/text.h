@@ -3,8 +3,7 @@
  * A text is a growing byte buffer, and a zeroed one is empty. When memory runs out it drops what is
  * added and sets "failed", so that callers need to check only once.
  */
-#ifndef BASE_TEXT_H
-#define BASE_TEXT_H
+#pragma once
 
 #include "base/base.h"
 
@@ -58,5 +57,3 @@ int text_read_file(struct text *t, int dir_fd, const char *path);
 char *text_next_line(char **rest);
 
 void text_free(struct text *t);
-
-#endif

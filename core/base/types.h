@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The kernel's everyday types and macros. This needs no libc, so BPF code includes it too. */
-#ifndef BASE_TYPES_H
-#define BASE_TYPES_H
+#pragma once
 
 #include <linux/types.h>
 #include <stdbool.h>
@@ -31,5 +30,3 @@ typedef __s64 s64;
 
 /* A word times this has a good hash in its upper half, as in the kernel's hash_64(). */
 #define GOLDEN_RATIO 0x61c8864680b583ebULL
-
-#endif

@@ -1,16 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/vec.h"
 
-void *vec_append(void **items, size_t *count, size_t *capacity, size_t size)
+typedef vec(char) any_vec;
+
+void *vec_append(void *vec, size_t size)
 {
-	if (*count == *capacity) {
-		size_t more = *capacity ? 2 * *capacity : 8;
-		void *grown = budget_realloc(*items, *capacity * size, more * size);
+	any_vec *v = vec;
+
+	if (v->count * size == v->bytes) {
+		size_t more = 2 * v->bytes ?: 8 * size;
+		void *grown = budget_realloc(v->items, v->bytes, more);
 
 		if (!grown)
 			return NULL;
-		*items = grown;
-		*capacity = more;
+		v->items = grown;
+		v->bytes = more;
 	}
-	return memset((char *)*items + (*count)++ * size, 0, size);
+	return memset(v->items + v->count++ * size, 0, size);
+}
+
+void vec_free(void *vec)
+{
+	any_vec *v = vec;
+
+	budget_free(v->items, v->bytes);
+	*v = (any_vec){};
 }

@@ -1,22 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A vec is a growing array that, unlike utarray, survives a failed allocation. */
-#ifndef BASE_VEC_H
-#define BASE_VEC_H
+#pragma once
 
 #include "base/base.h"
 #include "base/budget.h"
 
-#define vec(type)                \
-	struct {                 \
-		type *items;     \
-		size_t count;    \
-		size_t capacity; \
+#define vec(type)             \
+	struct {              \
+		type *items;  \
+		size_t count; \
+		size_t bytes; \
 	}
 
 /* Appends a zeroed item and returns it, or NULL. Earlier items may move. */
-#define vec_push(v)                                                                        \
-	((typeof((v)->items))vec_append((void **)&(v)->items, &(v)->count, &(v)->capacity, \
-					sizeof(*(v)->items)))
+#define vec_push(v) ((typeof((v)->items))vec_append(v, sizeof(*(v)->items)))
 
 /* Appends a copy of the item. Returns 0 or -ENOMEM. */
 #define vec_add(v, ...)                                                          \
@@ -38,9 +35,5 @@
 			qsort((v)->items, (v)->count, sizeof(*(v)->items), order); \
 	} while (0)
 
-#define vec_free(v) \
-	(budget_free((v)->items, (v)->capacity * sizeof(*(v)->items)), memset(v, 0, sizeof(*(v))))
-
-void *vec_append(void **items, size_t *count, size_t *capacity, size_t size);
-
-#endif
+void *vec_append(void *vec, size_t size);
+void vec_free(void *vec);

@@ -5,8 +5,7 @@
  *
  * Threads: any.
  */
-#ifndef BASE_WORKER_H
-#define BASE_WORKER_H
+#pragma once
 
 #include "base/mount_lock.h"
 
@@ -53,5 +52,3 @@ bool worker_withdraw(struct worker *w, struct job *job);
 bool worker_is_busy(struct worker *w);
 /* Returns whether the calling thread is one of the worker's. */
 bool worker_is_current(const struct worker *w);
-
-#endif

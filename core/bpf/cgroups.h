@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The programs and the daemon share these about cgroups. host/cgroups.h says how they are used. */
-#ifndef BPF_CGROUPS_H
-#define BPF_CGROUPS_H
+#pragma once
 
 #include "base/limits.h"
 #include "base/types.h"
@@ -24,5 +23,3 @@ struct cgroup_event {
 struct cgroup_offsets {
 	int root, hierarchy, node, id;
 };
-
-#endif

@@ -4,8 +4,7 @@
  * can fail: code_finish() refuses what went wrong, such as a lack of memory, a label that was never
  * placed, or a frame that is too large.
  */
-#ifndef BPF_CODE_H
-#define BPF_CODE_H
+#pragma once
 
 #include <linux/bpf.h>
 
@@ -118,5 +117,3 @@ void call(struct code *c, int helper);
 void call_kfunc(struct code *c, u32 btf_id);
 void call_kernel(struct code *c, u32 btf_id);
 void leave(struct code *c, int result);
-
-#endif

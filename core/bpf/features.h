@@ -5,8 +5,7 @@
  *
  * Threads: any that may call kernel_lock().
  */
-#ifndef BPF_FEATURES_H
-#define BPF_FEATURES_H
+#pragma once
 
 #include "kernel/kernel.h"
 
@@ -61,5 +60,3 @@ u64 feature_value(struct kernel *k, enum feature feature);
 
 /* Prints a line for each feature, for --check. Returns whether a mount can work. */
 bool features_print(struct text *out);
-
-#endif

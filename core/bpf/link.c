@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <assert.h>
 #include <elf.h>
-#include <pthread.h>
 
 #include "bpf/link.h"
 

@@ -6,8 +6,7 @@
  * call can have constants and maps of its own (bpf/linkage.h), and the code also fits where the
  * kernel allows no further functions: in a user's object, and beside a tail call.
  */
-#ifndef BPF_LINK_H
-#define BPF_LINK_H
+#pragma once
 
 #include "bpf/load.h"
 
@@ -42,5 +41,3 @@ void routine_call(struct code *c, const char *name, const struct argument *argum
 
 /* Ends a program with that result, appends its callbacks, and calls code_load(). */
 int program_link(struct code *c, int result, const struct program_kind *kind, struct diag *d);
-
-#endif

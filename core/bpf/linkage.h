@@ -7,8 +7,7 @@
  * the member is the descriptor of. So a routine pays for no loads, and bpf/simplify.h drops the
  * branches that this probe does not need.
  */
-#ifndef BPF_LINKAGE_H
-#define BPF_LINKAGE_H
+#pragma once
 
 struct linkage {
 	const struct host_maps *host;
@@ -36,5 +35,3 @@ enum link_kind {
 #define LINK_MAGIC 0x7ace11f0
 /* A call of a kfunc has that lower half for its number, with this bit if the module has it. */
 #define LINK_IN_MODULE (1 << 23)
-
-#endif

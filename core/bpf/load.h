@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Loads assembled code into the kernel, and explains a refusal. */
-#ifndef BPF_LOAD_H
-#define BPF_LOAD_H
+#pragma once
 
 #include "bpf/code.h"
 
@@ -41,5 +40,3 @@ void verifier_log_explain(const char *log, struct diag *d);
 size_t program_bytes(int fd);
 /* Returns how often the kernel could not run the program. Accepts a negative descriptor. */
 u64 program_missed(int fd);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* These BPF maps last as long as the host, an instance or a probe. The runtime sees them too. */
-#ifndef BPF_MAPS_H
-#define BPF_MAPS_H
+#pragma once
 
 #include "base/budget.h"
 #include "bpf/state.h"
@@ -177,5 +176,3 @@ struct probe_maps {
 	const struct span_maps *taken, *begun; /* the spans that the actions name */
 	const struct span_maps *calls; /* its system calls in progress */
 };
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The runtime's code for sockets and packets shares these types with the daemon. */
-#ifndef BPF_NETWORK_H
-#define BPF_NETWORK_H
+#pragma once
 
 #include "base/types.h"
 
@@ -23,5 +22,3 @@ struct owner {
 	u64 sock; /* for a request, its listener */
 	u64 cgroup, cgroup_id;
 };
-
-#endif

@@ -3,8 +3,7 @@
  * Loads the daemon's own programs, whose code is in core/runtime. A function that returns an int
  * returns a descriptor or a negative errno, unless it says otherwise.
  */
-#ifndef BPF_PROGRAMS_H
-#define BPF_PROGRAMS_H
+#pragma once
 
 #include "bpf/maps.h"
 #include "kernel/kernel.h"
@@ -40,5 +39,3 @@ int kernel_int_peek(const char *symbol, int offset);
 
 /* These read the kernel's symbols and ftrace's hooks far faster than its files give them. */
 extern const struct symbol_readers quick_symbol_readers;
-
-#endif

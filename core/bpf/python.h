@@ -14,8 +14,7 @@
  * them apart. So a frame's id is a hash of its name's text, which is read anew each time. From
  * 3.12 each has a number of its own, by which the id is cached.
  */
-#ifndef BPF_PYTHON_H
-#define BPF_PYTHON_H
+#pragma once
 
 #include "base/limits.h"
 #include "process/python.h"
@@ -57,5 +56,3 @@ struct python_walk {
 		u64 merged[LIMIT_FRAMES];
 	};
 };
-
-#endif

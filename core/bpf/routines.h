@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The runtime's routines and the emitter that calls them share these types. */
-#ifndef BPF_ROUTINES_H
-#define BPF_ROUTINES_H
+#pragma once
 
 #include "bpf/network.h"
 
@@ -124,5 +123,3 @@ struct peek {
 struct multi_trial {
 	u64 task, entry_sp, return_sp, return_context;
 };
-
-#endif

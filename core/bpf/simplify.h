@@ -5,8 +5,7 @@
  * drops both the code that nothing leads to, which the verifier would refuse, and the values that
  * nothing uses.
  */
-#ifndef BPF_SIMPLIFY_H
-#define BPF_SIMPLIFY_H
+#pragma once
 
 #include <linux/bpf.h>
 
@@ -24,5 +23,3 @@ static inline bool insn_is_jump(const struct bpf_insn *i)
  * Returns false if out of memory.
  */
 bool insns_simplify(struct bpf_insn *insns, int count, const int *targets, int *positions);
-
-#endif

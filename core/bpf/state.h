@@ -3,8 +3,7 @@
  * The programs and the daemon share this memory. The daemon maps it, because the kernel skips
  * probes on a CPU that is in a map system call.
  */
-#ifndef BPF_STATE_H
-#define BPF_STATE_H
+#pragma once
 
 #include <tracefs/abi.h>
 #include "base/limits.h"
@@ -179,5 +178,3 @@ struct table_state {
 struct span_counts {
 	u64 opened, replaced, ended, unmatched;
 } __attribute__((aligned(64)));
-
-#endif

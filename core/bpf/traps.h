@@ -8,8 +8,7 @@
  * one instruction can have several rows, as when two functions end by a jump to a third, and the
  * program then runs once for each.
  */
-#ifndef BPF_TRAPS_H
-#define BPF_TRAPS_H
+#pragma once
 
 #include "base/types.h"
 
@@ -44,5 +43,3 @@ static inline u64 trap_key(u64 group, u64 offset)
 {
 	return group << TRAP_LOW_BITS | (offset & TRAP_LOW_MASK);
 }
-
-#endif

@@ -6,8 +6,7 @@
  * The root's return copies the calls to its record, if it makes one, and gives the tree back. So a
  * call that the filter rejects costs the daemon nothing.
  */
-#ifndef BPF_TREES_H
-#define BPF_TREES_H
+#pragma once
 
 #include "base/types.h"
 #include "record/calls.h"
@@ -57,5 +56,3 @@ struct tree_arguments {
 	__u64 deepest;
 	__u64 answer; /* NO_TREE at first; for a root's return, the number of its tree */
 };
-
-#endif

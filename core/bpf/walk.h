@@ -16,8 +16,7 @@
  * and its mappings; a frame that is found by that needs no look at either. All CPUs share the
  * cache with no lock, since an entry that was torn matches no key.
  */
-#ifndef BPF_WALK_H
-#define BPF_WALK_H
+#pragma once
 
 #include "base/limits.h"
 #include "process/rule.h"
@@ -161,5 +160,3 @@ struct walk_arguments {
 	struct walk_shared *shared;
 	void *files; /* a map from each struct file_identity to an array of pages */
 };
-
-#endif

@@ -7,8 +7,7 @@
  * are given back. R9 survives helpers, but not emit_value() or a routine of the runtime: it belongs
  * to whichever step is running. Every emit function may clobber R0 to R5.
  */
-#ifndef COMPILE_EMITTER_H
-#define COMPILE_EMITTER_H
+#pragma once
 
 #include "bpf/link.h"
 #include "compile/program.h"
@@ -208,5 +207,3 @@ void emit_write(struct emitter *e, bool with_extra, label refused);
 void emit_extra_set(struct emitter *e, int at);
 /* Forgets what a "run" program left for this hit. */
 void emit_run_clear(struct emitter *e);
-
-#endif

@@ -24,8 +24,7 @@
  * record would tell it of a "do stop", or of a record too big for an empty ring, so those are
  * followed by a doorbell: a record with no content, which is dropped on arrival.
  */
-#ifndef COMPILE_HIT_H
-#define COMPILE_HIT_H
+#pragma once
 
 #include "compile/emitter.h"
 
@@ -60,5 +59,3 @@ void hit_refund_limit(struct emitter *e);
 /* These claim a struct scratch for RECORD, as hit_claim() may, and give it back. */
 void emit_scratch_claim(struct emitter *e, label none);
 void emit_scratch_release(struct emitter *e);
-
-#endif

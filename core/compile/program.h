@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Compiles plans to BPF programs. A function that loads one returns its descriptor or an error. */
-#ifndef COMPILE_PROGRAM_H
-#define COMPILE_PROGRAM_H
+#pragma once
 
 #include "bpf/load.h"
 #include "bpf/maps.h"
@@ -88,5 +87,3 @@ struct object_spec {
  */
 int object_call_compile(const struct object_spec *spec, struct code *out, struct diag *d);
 int object_drop_compile(const struct object_spec *spec, struct code *out, struct diag *d);
-
-#endif

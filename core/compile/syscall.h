@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Two programs serve all the system calls of a target; runtime/capture.h says how. */
-#ifndef COMPILE_SYSCALL_H
-#define COMPILE_SYSCALL_H
+#pragma once
 
 #include "compile/program.h"
 #include "runtime/capture.h"
@@ -31,5 +30,3 @@ struct syscall_spec {
 
 int program_load_syscall_entry(const struct syscall_spec *spec, struct diag *d);
 int program_load_syscall_return(const struct syscall_spec *spec, struct diag *d);
-
-#endif

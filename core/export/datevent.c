@@ -3,9 +3,6 @@
  * Every integer is a number, for filters and plots. Whatever a print format
  * cannot show as the text line does is stored as that line's word, or as both.
  */
-
-#include <ctype.h>
-
 #include "base/escape.h"
 #include "export/datevent.h"
 #include "export/datpages.h"

@@ -3,8 +3,7 @@
  * A record as an ftrace event, and the format file that describes it.
  * Threads: one at a time.
  */
-#ifndef EXPORT_DATEVENT_H
-#define EXPORT_DATEVENT_H
+#pragma once
 
 #include "base/vec.h"
 #include "record/record.h"
@@ -36,5 +35,3 @@ int datevent_load(struct datevent *e, const struct tracefs_record *r);
 void datevent_print_format(const struct datevent *e, u16 type, struct text *out);
 /* Replaces the contents of out. */
 void datevent_encode(const struct datevent *e, u16 type, struct text *out);
-
-#endif

@@ -3,8 +3,7 @@
  * Writes events as the pages of ftrace's ring buffer, one CPU after another.
  * Threads: one at a time.
  */
-#ifndef EXPORT_DATPAGES_H
-#define EXPORT_DATPAGES_H
+#pragma once
 
 #include "base/text.h"
 #include "base/budget.h"
@@ -45,5 +44,3 @@ static inline void dat_put64(struct text *t, u64 value)
 
 /* Appends zeros up to that length. */
 void dat_pad(struct text *t, size_t length);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Formats that other tools read. All but the encodings may be slow, so keep them off the loop. */
-#ifndef EXPORT_EXPORT_H
-#define EXPORT_EXPORT_H
+#pragma once
 
 #include "base/budget.h"
 #include "state/rows.h"
@@ -58,5 +57,3 @@ static inline u64 counts_hits(const u64 counts[COUNTERS])
 		hits += counts[i];
 	return hits;
 }
-
-#endif

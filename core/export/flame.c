@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* "flame.svg": the lines of "folded", sorted so that equal roots lie together. */
-#include <stdio.h>
-
 #include "base/escape.h"
 #include "export/export.h"
 #include "process/demangle.h"

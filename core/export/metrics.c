@@ -3,8 +3,6 @@
  * "metrics". The names are fixed and the probe is a label, so that no name a
  * user chooses can break the conventions that Prometheus sets for them.
  */
-#include <ctype.h>
-
 #include "export/export.h"
 #include "base/spool.h"
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <endian.h>
-#include <stdio.h>
 #include <tar.h>
 
 #include "export/tar.h"

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The ustar format. A member is a header, its contents, and zeros to the end of a block. */
-#ifndef EXPORT_TAR_H
-#define EXPORT_TAR_H
+#pragma once
 
 #include "base/base.h"
 
@@ -18,5 +17,3 @@ static inline u64 tar_member_size(u64 size)
 bool tar_path_fits(const char *folder, const char *name);
 void tar_header_fill(char out[TAR_BLOCK], const char *folder, const char *name, u64 size,
 		     u64 mtime_s);
-
-#endif

@@ -6,8 +6,6 @@
 #include <fnmatch.h>
 #include <linux/magic.h>
 #include <signal.h>
-#include <stdio.h>
-#include <sys/stat.h>
 #include <sys/vfs.h>
 
 #include "base/escape.h"

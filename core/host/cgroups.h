@@ -11,8 +11,7 @@
  *
  * Threads: any but the loop, without the mount lock.
  */
-#ifndef HOST_CGROUPS_H
-#define HOST_CGROUPS_H
+#pragma once
 
 #include "base/events.h"
 #include "base/worker.h"
@@ -76,5 +75,3 @@ void cgroups_users(struct host *h, const struct cgroup_choice *c, struct users *
 int cgroup_open(const char *path, struct diag *d);
 /* Appends the processes of the cgroup that is open as fd, and of those beneath it. Closes fd. */
 void cgroup_processes(int fd, pid_list *out);
-
-#endif

@@ -4,8 +4,7 @@
  *
  * Threads: a member needs the mount lock unless its comment says otherwise.
  */
-#ifndef HOST_HOST_H
-#define HOST_HOST_H
+#pragma once
 
 #include "base/events.h"
 #include "base/worker.h"
@@ -76,5 +75,3 @@ void hotplug_read(struct host *h);
 void module_gone(struct host *h, const char *module);
 /* The prompt thread calls this, without the mount lock, before each sleep. */
 void hotplug_check_resume(void *host);
-
-#endif

@@ -7,7 +7,6 @@
 #include <linux/netlink.h>
 #include <sys/socket.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/signalfd.h>
 
 #include "host/host.h"

@@ -5,8 +5,7 @@
  *
  * Threads: one thread sets the paths, and takes the mount lock to do so. The loop calls changed().
  */
-#ifndef HOST_PATHS_H
-#define HOST_PATHS_H
+#pragma once
 
 #include "base/arena.h"
 #include "base/mount_lock.h"
@@ -44,5 +43,3 @@ void paths_add(struct paths *p, struct inspector *in, const char *path);
 void paths_commit(struct paths *p, struct mount_lock *lock);
 /* Has changed() called a second from now, even if nothing changes. Needs the mount lock. */
 void paths_recheck_later(struct paths *p);
-
-#endif

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <bpf/bpf.h>
-#include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 #include "bpf/load.h"

@@ -3,8 +3,7 @@
  * Programs know a process by its global id, which is its id in the initial namespace. Readers are
  * excluded from every instance's trace, since two that traced each other would feed each other.
  */
-#ifndef HOST_PIDS_H
-#define HOST_PIDS_H
+#pragma once
 
 #include "host/host.h"
 
@@ -24,5 +23,3 @@ void inspectors_exclude(void *host, pid_t spawner);
 /* Exclusions are counted, so each add needs its remove. Both need the mount lock. */
 int exclusion_add(struct host *h, pid_t global);
 void exclusion_remove(struct host *h, pid_t global);
-
-#endif

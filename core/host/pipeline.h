@@ -4,8 +4,7 @@
  *
  * Threads: the mount lock's holder. The search for those processes runs in the pool.
  */
-#ifndef HOST_PIPELINE_H
-#define HOST_PIPELINE_H
+#pragma once
 
 #include "host/host.h"
 
@@ -20,5 +19,3 @@ void pipeline_free(struct pipeline *p);
 void pipeline_track_reader(struct pipeline *p, pid_t thread);
 /* Returns false until a search has seen every stage. A reply before that would be traced. */
 bool pipeline_is_known(const struct pipeline *p);
-
-#endif

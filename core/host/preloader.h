@@ -6,8 +6,7 @@
  *
  * Threads: control threads call these. The loop takes the walk's requests, and the pool answers.
  */
-#ifndef HOST_PRELOADER_H
-#define HOST_PRELOADER_H
+#pragma once
 
 #include "base/events.h"
 #include "base/worker.h"
@@ -33,5 +32,3 @@ void preloader_close(struct preloader *s);
 void preload_processes(struct host *h, const pid_list *pids);
 /* Loads the rules of a program and of the libraries that it needs. */
 int preload_program(struct host *h, const char *path, struct diag *d);
-
-#endif

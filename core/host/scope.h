@@ -5,8 +5,7 @@
  *
  * Threads: one thread changes a scope, and takes the mount lock to do so.
  */
-#ifndef HOST_SCOPE_H
-#define HOST_SCOPE_H
+#pragma once
 
 #include "base/text.h"
 #include "bpf/maps.h"
@@ -51,5 +50,3 @@ void scope_print(const struct scope *s, struct text *out);
 bool scope_exists(const struct scope *s);
 /* Returns whether nothing has the scope's name at present. Needs the mount lock. */
 bool scope_is_waiting(const struct scope *s);
-
-#endif

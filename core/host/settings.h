@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The settings are what the mount options ask of a tracer. */
-#ifndef HOST_SETTINGS_H
-#define HOST_SETTINGS_H
+#pragma once
 
 #include "base/base.h"
 
@@ -18,5 +17,3 @@ struct settings {
 	pid_t pid;
 	const char *cgroup, *container, *unit;
 };
-
-#endif

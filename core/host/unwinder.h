@@ -5,8 +5,7 @@
  *
  * Threads: any but the loop. The unwinder locks itself.
  */
-#ifndef HOST_UNWINDER_H
-#define HOST_UNWINDER_H
+#pragma once
 
 #include "bpf/maps.h"
 #include "process/opened.h"
@@ -20,5 +19,3 @@ const struct walk_maps *unwinder_maps(const struct unwinder *u);
 
 /* Gives the kernel the rules that it lacks, for up to OPENED_MAX files; says if there were any. */
 bool unwinder_learn(struct unwinder *u, const struct opened *files, size_t count);
-
-#endif

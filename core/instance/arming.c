@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Arms a probe's programs again when its maps, its scope or their order must change. */
-#include <stdio.h>
-
 #include "instance/internal.h"
 
 void probe_switch(struct probe *probe)

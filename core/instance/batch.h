@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A batch is the commands of one write, on their way from text to effect. */
-#ifndef INSTANCE_BATCH_H
-#define INSTANCE_BATCH_H
+#pragma once
 
 #include "instance/internal.h"
 #include "lang/lines.h"
@@ -113,5 +112,3 @@ int clear_check(struct batch *b, struct scan *s, struct command *c);
 int clear_run(struct batch *b, struct command *c);
 int switch_check(struct batch *b, struct scan *s, struct command *c);
 int switch_run(struct batch *b, struct command *c);
-
-#endif

@@ -3,8 +3,6 @@
  * A probe in a file and a cgroup's scope follow their path to whatever has it now, since programs
  * are upgraded and a service that restarts gets a new cgroup.
  */
-#include <stdio.h>
-
 #include "instance/internal.h"
 
 static bool is_in_file(const struct target *t)

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* These steps serve both a target that follows its path and one that follows its scope. */
-#include <stdio.h>
-
 #include "instance/internal.h"
 
 int successor_check(const struct probe *probe, const struct target *t, const struct target *fresh,

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The loop makes an instance, its control thread opens and ends it, and its last put frees it. */
-#include <stdio.h>
-
 #include "instance/batch.h"
 
 #define MISSED_CHECK_NS NSEC_PER_SEC

@@ -8,8 +8,7 @@
  *
  * Threads: take and free it with the mount lock. In between, one worker may use it.
  */
-#ifndef INSTANCE_INSTANT_H
-#define INSTANCE_INSTANT_H
+#pragma once
 
 #include "instance/tracer.h"
 
@@ -23,5 +22,3 @@ int instant_settle(struct instant *instant);
 void instant_finish(struct instant *instant, struct text *out);
 /* Accepts NULL. */
 void instant_free(struct instant *instant);
-
-#endif

@@ -10,8 +10,7 @@
  * job. A probe belongs to its instance's list, and then to the store, which releases it with its
  * last record and reference. A removed probe is only a name and layouts.
  */
-#ifndef INSTANCE_INTERNAL_H
-#define INSTANCE_INTERNAL_H
+#pragma once
 
 #include <utlist.h>
 
@@ -38,7 +37,7 @@
 /* This vec lists definitions in the order of their probes. */
 struct target_list {
 	const struct target **items;
-	size_t count, capacity;
+	size_t count, bytes;
 };
 
 struct tracer {
@@ -384,5 +383,3 @@ void probe_counts_clear(const struct instance *in, struct probe *probe);
 void subject_losses_add(const struct subject *subject, u64 out[LOSSES]);
 /* Updates each probe's "missed" and its inlets' counts. Any worker may call it. */
 void instance_count_missed(struct instance *in);
-
-#endif

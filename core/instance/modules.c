@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Resolves an instance's probes again when modules have come or gone. */
 #include <fcntl.h>
-#include <stdio.h>
 
 #include "instance/internal.h"
 #include "source/renewal.h"

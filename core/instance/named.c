@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The commands that act on probes by name: removing, switching and clearing them. */
-#include <ctype.h>
 #include <fnmatch.h>
 
 #include "base/suggest.h"

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Holds the contents of a finite file, as text or in a file of its own. */
-#include <sys/stat.h>
-
 #include "instance/reports.h"
 
 void report_init(struct report *r, const struct subject *subject, enum style style)

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* These functions make the contents of the finite files. Each returns 0 or a negative errno. */
-#ifndef INSTANCE_REPORTS_H
-#define INSTANCE_REPORTS_H
+#pragma once
 
 #include "base/budget.h"
 #include "base/spool.h"
@@ -56,5 +55,3 @@ int report_open(struct report *r);
 int report_open_pretty(struct report *r);
 int report_map(struct report *r);
 int report_tracedat(struct report *r);
-
-#endif

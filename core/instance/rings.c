@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* An instance has a transport, and a ring for each online CPU. When idle only the top does. */
-#include <stdio.h>
-
 #include "instance/internal.h"
 
 static int transport_try(struct instance *in, const struct transport_ops *ops, struct diag *d)

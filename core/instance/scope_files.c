@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <stdio.h>
-
 #include "instance/internal.h"
 #include "kernel/modules.h"
 #include "source/definition.h"

@@ -8,8 +8,7 @@
  *
  * Threads: the control thread. The loop adds the sightings, under the mount lock.
  */
-#ifndef INSTANCE_SCOPE_FILES_H
-#define INSTANCE_SCOPE_FILES_H
+#pragma once
 
 #include "base/worker.h"
 #include "process/mappings.h"
@@ -48,5 +47,3 @@ bool scope_files_follow(struct instance *in, struct inspector *inspector);
 void scope_files_forget(struct instance *in);
 /* Stops watching what the processes map, until the next scope_files_follow(). */
 void scope_files_unwatch(struct instance *in);
-
-#endif

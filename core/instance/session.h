@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A session is an open ctl file. Each write becomes a request for the control thread. */
-#ifndef INSTANCE_SESSION_H
-#define INSTANCE_SESSION_H
+#pragma once
 
 #include "instance/tracer.h"
 
@@ -33,5 +32,3 @@ void request_abandon(struct request *r);
 
 /* Runs whole lines in the top instance, and the loop until they are done. It cuts up the lines. */
 int tracer_run(struct tracer *t, char *lines, const char **refused_line, struct diag *d);
-
-#endif

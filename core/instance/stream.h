@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A struct stream is an open stream or snapshot of a subject's records. */
-#ifndef INSTANCE_STREAM_H
-#define INSTANCE_STREAM_H
+#pragma once
 
 #include "instance/tracer.h"
 #include "stream/reader.h"
@@ -42,5 +41,3 @@ bool stream_lead(struct stream *s, u64 offset, const char **data);
 bool stream_lend(struct stream *s, u64 offset, size_t size);
 ssize_t stream_read_lent(struct stream *s, u64 offset, size_t size, const char **data);
 void stream_take_back(struct stream *s);
-
-#endif

@@ -6,8 +6,7 @@
  * Threads: the thread that opens a tracer is the loop, and holds the mount lock until it closes the
  * tracer. The calls need the mount lock. Callbacks come with it held, on any thread.
  */
-#ifndef INSTANCE_TRACER_H
-#define INSTANCE_TRACER_H
+#pragma once
 
 #include "base/diag.h"
 #include "base/events.h"
@@ -95,5 +94,3 @@ void subject_put(const struct subject *s);
 void refusal_keep(struct instance *in, pid_t thread, const char *line, const struct diag *d);
 /* Prints the line, a caret and the cause. Any thread may call it. */
 void refusal_print(const char *line, const struct diag *d, struct text *out);
-
-#endif

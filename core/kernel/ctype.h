@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* These functions examine C types as BTF describes them. */
-#ifndef KERNEL_CTYPE_H
-#define KERNEL_CTYPE_H
+#pragma once
 
 #include <bpf/btf.h>
 
@@ -83,5 +82,3 @@ struct ctype ctype_variable(const struct btf *btf, const char *name, bool is_per
 const char *ctype_keyword(const struct btf_type *type);
 /* Prints the type as a declaration of name, which may be "". */
 void ctype_print(struct ctype t, const char *name, struct text *out);
-
-#endif

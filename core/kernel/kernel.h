@@ -5,8 +5,7 @@
  * Threads: any, under kernel_lock(). A call that returns a pointer asserts the lock, and the
  * pointer is good until the unlock. The other calls take the lock themselves.
  */
-#ifndef KERNEL_KERNEL_H
-#define KERNEL_KERNEL_H
+#pragma once
 
 #include "kernel/ctype.h"
 #include "kernel/ksyms.h"
@@ -36,6 +35,14 @@ void kernel_use_readers(struct kernel *k, const struct symbol_readers *readers);
 /* The lock is recursive. Never wait for a grace period or a user's file while holding it. */
 void kernel_lock(struct kernel *k);
 void kernel_unlock(struct kernel *k);
+
+static inline void kernel_lock_release(struct kernel **k)
+{
+	kernel_unlock(*k);
+}
+
+#define hold_kernel(k) \
+	struct kernel *held_kernel_ __cleanup(kernel_lock_release) = (kernel_lock(k), k)
 
 /* Forgets what is outdated if a module has come or gone, and returns whether any has. */
 bool kernel_refresh(struct kernel *k, bool surely_changed);
@@ -100,5 +107,3 @@ struct ctype kernel_composite(struct kernel *k, const char *module, const char *
 /* Returns 0, -ENOENT, -ENOMEM, or -ENOTUNIQ if enums disagree about its value. */
 int kernel_enumerator(struct kernel *k, const char *module, const char *name, u64 *value,
 		      bool *is_negative);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The daemon's iterator lists each symbol in this form. */
-#ifndef KERNEL_KSYM_PACKED_H
-#define KERNEL_KSYM_PACKED_H
+#pragma once
 
 #include "base/types.h"
 
@@ -15,5 +14,3 @@ struct ksym_packed {
 	u8 module_size;
 	char type;
 } __attribute__((packed));
-
-#endif

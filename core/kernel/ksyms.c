@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <ctype.h>
-
 #include "kernel/ksyms.h"
 
 /* No function is this long; an address further on belongs to something else. */

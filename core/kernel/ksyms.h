@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* This table has the kernel's symbols by address. Threads may share it; only lifetimes change. */
-#ifndef KERNEL_KSYMS_H
-#define KERNEL_KSYMS_H
+#pragma once
 
 #include "base/arena.h"
 #include "base/vec.h"
@@ -93,5 +92,3 @@ void ksyms_module_gone(struct ksyms *k, const char *module, u64 present_ns);
  */
 void ksyms_inherit(struct ksyms *fresh, const struct ksyms *old, u64 last_release_ns,
 		   const struct module_arrival *arrivals, size_t arrival_count);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The daemon and its programs both recognise a module by the hash of its name. */
-#ifndef KERNEL_MODULE_NAME_H
-#define KERNEL_MODULE_NAME_H
+#pragma once
 
 #include "base/types.h"
 
@@ -18,5 +17,3 @@ static inline __attribute__((always_inline)) u64 module_name_hash(const u64 *wor
 		hash = (hash ^ hash >> 32 ^ words[i]) * 0x100000001b3;
 	return hash;
 }
-
-#endif

@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fcntl.h>
 #include <libkmod.h>
-#include <limits.h>
-#include <stdio.h>
 #include <sys/utsname.h>
 #include <tracefs/abi.h>
-#include <sys/stat.h>
 
 #include "kernel/modules.h"
 #include "kernel/system.h"

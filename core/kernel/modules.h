@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Finds and loads kernel modules through libkmod. */
-#ifndef KERNEL_MODULES_H
-#define KERNEL_MODULES_H
-
-#include <limits.h>
+#pragma once
 
 #include "base/diag.h"
 #include "base/text.h"
@@ -45,5 +42,3 @@ int module_prepare(struct diag *d);
 
 /* Predicts without loading anything whether module_prepare() would fail, and returns 0 if not. */
 int module_check(struct diag *d);
-
-#endif

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/net.h>
-#include <pthread.h>
-#include <stdio.h>
 
 #include "base/base.h"
 #include "kernel/syscalls.h"

@@ -3,8 +3,7 @@
  * This has the names and numbers of system calls, from the kernel's headers at build time. It also
  * says which native call each call of a 32-bit process stands for.
  */
-#ifndef KERNEL_SYSCALLS_H
-#define KERNEL_SYSCALLS_H
+#pragma once
 
 #include "base/types.h"
 
@@ -48,5 +47,3 @@ const s16 *syscall_32_distances(void);
 /* These convert between a common number and its name. */
 const char *syscall_common_name(u64 number);
 bool syscall_common_parse(const char *name, u64 *number);
-
-#endif

@@ -4,9 +4,6 @@
 #include <linux/membarrier.h>
 #include <sched.h>
 #include <sys/syscall.h>
-#include <sys/stat.h>
-#include <limits.h>
-#include <stdio.h>
 
 #include "base/text.h"
 #include "kernel/system.h"

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* These helpers read small facts about the machine, and open perf events and BPF iterators. */
-#ifndef KERNEL_SYSTEM_H
-#define KERNEL_SYSTEM_H
+#pragma once
 
 #include <linux/perf_event.h>
 
@@ -53,5 +52,3 @@ u64 cpu_generation(int cpu);
 
 /* Makes now_ns() the kernel's time, also in a time namespace. Call it before starting threads. */
 void clock_offset_read(void);
-
-#endif

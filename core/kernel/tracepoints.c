@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fcntl.h>
-#include <limits.h>
-#include <pthread.h>
-#include <stdio.h>
-#include <ctype.h>
 
 #include "kernel/tracepoints.h"
 

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Lists the kernel's tracepoints, and reads their formats through libtraceevent. */
-#ifndef KERNEL_TRACEPOINTS_H
-#define KERNEL_TRACEPOINTS_H
+#pragma once
 
 #include <event-parse.h>
 
@@ -27,5 +26,3 @@ struct ctype declared_type_find(struct kernel *k, const char *declared);
 bool event_is_syscall(const struct tep_event *event);
 /* Tells whether a program gets the field. What a system call points to is copied too late. */
 bool event_gives_field(const struct tep_format_field *field);
-
-#endif

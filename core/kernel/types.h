@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Finds types by name in the BTF of the kernel or of one module. Threads: one at a time. */
-#ifndef KERNEL_TYPES_H
-#define KERNEL_TYPES_H
+#pragma once
 
 #include <bpf/btf.h>
 
@@ -42,5 +41,3 @@ s64 types_enum_with(struct types *t, const char *name);
 u64 type_name_hash(const char *name);
 /* Prints as C the kernel's types with such a name, or else its modules'. Returns 0 or -ENOENT. */
 int declarations_print(const char *root, u64 name_hash, struct text *out);
-
-#endif

@@ -3,8 +3,7 @@
  * The checker looks up the names in a definition's clauses, and makes a typed tree of them.
  * All that it knows of a site is the struct site_context that the site's source fills in.
  */
-#ifndef LANG_CHECKER_H
-#define LANG_CHECKER_H
+#pragma once
 
 #include "base/limits.h"
 #include "base/suggest.h"
@@ -347,5 +346,3 @@ const struct node *operand_pointer(struct checker *c, const struct operand *o);
 const struct node *argument_save(struct checker *c, u32 slot, const struct node *node);
 /* Returns what to store or to test, for any operand that has its type. */
 struct value operand_value(struct checker *c, const struct operand *o);
-
-#endif

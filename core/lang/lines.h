@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Puts lines together from writes that may be split at any byte. */
-#ifndef LANG_LINES_H
-#define LANG_LINES_H
+#pragma once
 
 #include "base/diag.h"
 #include "base/text.h"
@@ -21,5 +20,3 @@ int lines_feed(struct lines *l, const char *data, size_t size, struct text *out,
 void lines_refuse(struct lines *l);
 
 void lines_free(struct lines *l);
-
-#endif

@@ -4,8 +4,7 @@
  * 64 bits or fails. Nodes never change, so trees may share them, and they keep no pointer to the
  * kernel's BTF or symbols.
  */
-#ifndef LANG_NODE_H
-#define LANG_NODE_H
+#pragma once
 
 #include "base/arena.h"
 #include "lang/glob.h"
@@ -135,5 +134,3 @@ bool value_same(const struct value *a, const struct value *b);
 
 /* Returns the most bytes that the value can have as a string. */
 int value_text_max(const struct value *v);
-
-#endif

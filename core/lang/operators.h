@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The operators. One table drives parsing, printing, folding and the code that is emitted. */
-#ifndef LANG_OPERATORS_H
-#define LANG_OPERATORS_H
+#pragma once
 
 #include "base/base.h"
 
@@ -44,5 +43,3 @@ static inline bool operator_is_logical(const struct op *op)
 
 /* Returns what the emitted code would compute. A divisor must not be 0. */
 u64 arithmetic_fold(u8 opcode, bool is_signed, u64 left, u64 right);
-
-#endif

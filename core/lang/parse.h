@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* From text to syntax. Each parser advances the scan, and returns 0 or a negative errno. */
-#ifndef LANG_PARSE_H
-#define LANG_PARSE_H
+#pragma once
 
 #include "lang/scan.h"
 #include "lang/syntax.h"
@@ -32,5 +31,3 @@ int type_count_parse(struct scan *s, struct type_spec *type);
 bool starts_literal(const char *at);
 bool starts_offset(const char *at);
 bool starts_cast(const char *at);
-
-#endif

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Parses the parts of an expression that contain no other: fetches, literals, casts and types. */
-#include <ctype.h>
-
 #include "base/limits.h"
 #include "base/number.h"
 #include "kernel/arch/arch.h"

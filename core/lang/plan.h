@@ -3,8 +3,7 @@
  * A plan is a definition's clauses, typed for one site. It has all that is needed to compile the
  * programs and to decode their records, and keeps no pointer to the kernel's BTF or symbols.
  */
-#ifndef LANG_PLAN_H
-#define LANG_PLAN_H
+#pragma once
 
 #include "lang/node.h"
 #include "lang/syntax.h"
@@ -85,5 +84,3 @@ static inline bool plan_tests_stored(const struct plan *p)
 
 /* Tells whether one program can serve the sites of two plans that have the same clauses. */
 bool plan_same(const struct plan *a, const struct plan *b);
-
-#endif

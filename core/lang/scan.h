@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A scan is a parser's position in a line. */
-#ifndef LANG_SCAN_H
-#define LANG_SCAN_H
+#pragma once
 
 #include "base/arena.h"
 #include "base/diag.h"
@@ -55,5 +54,3 @@ int scan_expect_end(struct scan *s);
 
 /* Refuses the characters that word processors put in place of ASCII. */
 int scan_check_characters(const struct scan *s);
-
-#endif

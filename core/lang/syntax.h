@@ -4,8 +4,7 @@
  * up. Columns are 1-based bytes in the line. All of it lives in one arena, and never changes
  * once it is parsed.
  */
-#ifndef LANG_SYNTAX_H
-#define LANG_SYNTAX_H
+#pragma once
 
 #include "base/text.h"
 #include "lang/operators.h"
@@ -158,5 +157,3 @@ static inline const struct expr *expr_untyped(const struct expr *e)
 void fields_print(const struct clauses *clauses, struct text *out);
 void filter_and_actions_print(const struct clauses *clauses, struct text *out);
 void path_print(const char *path, struct text *out);
-
-#endif

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Checks $NAME. A new variable is a row in the table and, if need be, a function. */
-#include <stdio.h>
 #include <linux/bpf.h>
 
 #include "base/limits.h"

@@ -171,8 +171,7 @@ void binary_free(struct binary *b)
 
 size_t binary_bytes(const struct binary *b)
 {
-	size_t bytes = b->symbols.capacity * sizeof(*b->symbols.items) +
-		       b->code.capacity * sizeof(*b->code.items);
+	size_t bytes = b->symbols.bytes + b->code.bytes;
 
 	vec_for_each(names, &b->names)
 		bytes += names->size;

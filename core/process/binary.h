@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The functions of a program or shared library, by offset in its file. */
-#ifndef PROCESS_BINARY_H
-#define PROCESS_BINARY_H
+#pragma once
 
 #include "process/elf.h"
 #include "process/message.h"
@@ -53,5 +52,3 @@ const struct binary_symbol *binary_find(const struct binary *b, u64 offset);
 const struct binary_segment *binary_segment(const struct binary *b, u64 offset);
 /* Returns whether the file defines or imports a symbol of that name. */
 bool binary_mentions(const struct binary *b, const char *name);
-
-#endif

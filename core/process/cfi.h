@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Runs a function's call frame instructions, and gives the rule for each range of its code. */
-#ifndef PROCESS_CFI_H
-#define PROCESS_CFI_H
+#pragma once
 
 #include "process/frames.h"
 #include "process/rule.h"
@@ -32,5 +31,3 @@ struct rule rule_of_frame(int base, s64 size, s64 link_slot, s64 fp_slot);
 struct rule rule_by_frame_pointer(int word_size);
 /* Returns the rule inside ARCH_SIGNAL_RETURN, the code that a signal handler returns to. */
 struct rule rule_of_signal_return(void);
-
-#endif

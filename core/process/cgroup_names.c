@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <pthread.h>
 #include <search.h>
 
 #include "base/budget.h"

@@ -6,8 +6,7 @@
  *
  * Threads: any; it has its own lock.
  */
-#ifndef PROCESS_CGROUP_NAMES_H
-#define PROCESS_CGROUP_NAMES_H
+#pragma once
 
 #include "base/text.h"
 
@@ -35,5 +34,3 @@ bool cgroup_names_ready(u64 id);
 void cgroup_names_load(void);
 /* Appends a name without escaping, unless out is NULL. Returns false if the id is unknown. */
 bool cgroup_name_print(u64 id, enum cgroup_name which, struct text *out);
-
-#endif

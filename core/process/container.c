@@ -2,8 +2,6 @@
 #include <glob.h>
 #include <json.h>
 #include <pwd.h>
-#include <stdio.h>
-#include <sys/stat.h>
 
 #include "process/container.h"
 #include "process/elf.h"

@@ -5,10 +5,7 @@
  *
  * Threads: any but the loop.
  */
-#ifndef PROCESS_CONTAINER_H
-#define PROCESS_CONTAINER_H
-
-#include <limits.h>
+#pragma once
 
 #include "base/limits.h"
 #include "process/inspector.h"
@@ -32,5 +29,3 @@ void container_read(struct inspector *in, const char *top, const char *path, str
 
 /* Gives the next unit in the path and moves *path past it. Returns false if there is none. */
 bool unit_next(const char **path, char out[NAME_MAX + 1]);
-
-#endif

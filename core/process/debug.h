@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Finds the file that has a stripped file's symbols and DWARF. Nothing is fetched from the network. */
-#ifndef PROCESS_DEBUG_H
-#define PROCESS_DEBUG_H
+#pragma once
 
 #include "base/text.h"
 #include "process/elf.h"
@@ -35,5 +34,3 @@ bool debug_file_find(struct debug_file *out, const struct build_id *id, const ch
 /* Prints the path that a file with that id has in a folder like DEBUG_FOLDER. */
 void build_id_path_print(const struct build_id *id, const char *folder, struct text *out);
 void debug_file_close(struct debug_file *debug);
-
-#endif

@@ -7,7 +7,6 @@
 #include <demangle.h>
 #endif
 #undef ARRAY_SIZE
-#include <ctype.h>
 #include <setjmp.h>
 
 #include "process/demangle.h"

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The names of C++ and Rust functions, as their sources have them. Threads: any. */
-#ifndef PROCESS_DEMANGLE_H
-#define PROCESS_DEMANGLE_H
+#pragma once
 
 #include "base/limits.h"
 #include "base/text.h"
@@ -24,5 +23,3 @@ enum clone_traits {
 
 /* Returns those traits, and gives the symbol's length without the suffixes. */
 unsigned int clone_parse(const char *symbol, size_t *length);
-
-#endif

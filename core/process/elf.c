@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fcntl.h>
-#include <stdio.h>
-#include <sys/stat.h>
 
 #include "base/limits.h"
 #include "process/elf.h"

@@ -3,8 +3,7 @@
  * Reads an ELF file that a traced user may have made. Whatever sizes the file claims, reading it
  * takes no more than a given amount of memory, and time in proportion to that.
  */
-#ifndef PROCESS_ELF_H
-#define PROCESS_ELF_H
+#pragma once
 
 #include <gelf.h>
 
@@ -45,5 +44,3 @@ bool elf_file_is_go(struct elf_file *f);
 /* Returns the string at an offset in a table, or "" if it is missing or exceeds LIMIT_SYMBOL. */
 const char *elf_string(const char *table, size_t size, size_t offset);
 #define elf_name(names, offset) elf_string((names)->d_buf, (names)->d_size, offset)
-
-#endif

@@ -6,10 +6,7 @@
  *
  * Threads: every function but refreshes_run() needs the lock of the struct usyms.
  */
-#ifndef PROCESS_FILES_H
-#define PROCESS_FILES_H
-
-#include <pthread.h>
+#pragma once
 
 #include "process/opened.h"
 
@@ -89,5 +86,3 @@ typedef void refresh_visitor(void *context, const struct opened *files, size_t c
 void refreshes_run(struct files *all, pthread_mutex_t *lock, struct refresh *refreshes,
 		   size_t count, refresh_visitor *visit, void *context);
 void refresh_end(struct files *all, struct refresh *refresh);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The functions that a file's .eh_frame describes, and how each of them is entered. */
-#ifndef PROCESS_FRAMES_H
-#define PROCESS_FRAMES_H
+#pragma once
 
 #include <elfutils/libdw.h>
 
@@ -35,5 +34,3 @@ typedef vec(struct frame_range) frame_ranges;
 int frame_ranges_read(struct elf_file *f, frame_ranges *out);
 /* Returns the range that contains the address, or NULL. */
 const struct frame_range *frame_range_find(const frame_ranges *ranges, u64 address);
-
-#endif

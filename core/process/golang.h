@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The table that a 64-bit program of Go 1.18 or later has for its tracebacks, even if stripped. */
-#ifndef PROCESS_GOLANG_H
-#define PROCESS_GOLANG_H
+#pragma once
 
 #include "process/cfi.h"
 
@@ -30,5 +29,3 @@ bool go_table_find(struct elf_file *f, struct go_table *t);
 bool go_function_read(const struct go_table *t, u64 index, struct go_function *out);
 /* Gives the sink the rules of all the functions, by offset in the file. */
 int go_rules_read(const struct go_table *t, struct rule_sink *sink);
-
-#endif

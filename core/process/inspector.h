@@ -13,8 +13,7 @@
  *
  * Threads: any but the loop. An inspector is used by one thread.
  */
-#ifndef PROCESS_INSPECTOR_H
-#define PROCESS_INSPECTOR_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -55,5 +54,3 @@ void inspectors_start(void (*announce)(void *context, pid_t spawner), void *cont
 void inspectors_stop(void);
 /* Returns the spawner's pid, or 0. The spawner is idle except when it forks. */
 pid_t inspectors_spawner(void);
-
-#endif

@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <stdio.h>
-#include <sys/stat.h>
-
 #include "base/limits.h"
 #include "base/text.h"
 #include "process/jit.h"

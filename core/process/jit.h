@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The names that a JIT compiler lists in /tmp/perf-PID.map. Only an inspector reads them. */
-#ifndef PROCESS_JIT_H
-#define PROCESS_JIT_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -27,5 +26,3 @@ struct jit_process {
 int jit_list_open(pid_t pid, u64 mapped_ns, struct jit_process *known);
 /* Reads symbols whose offsets are addresses. Returns 0 or a negative errno; free b either way. */
 int jit_list_read(struct binary *b, int fd, size_t max_bytes);
-
-#endif

@@ -5,8 +5,7 @@
  *
  * Threads: the control thread opens and frees it; the mount lock's holder drains it.
  */
-#ifndef PROCESS_MAPPINGS_H
-#define PROCESS_MAPPINGS_H
+#pragma once
 
 #include "base/diag.h"
 #include "base/events.h"
@@ -44,5 +43,3 @@ void mappings_drain(struct mappings *m);
 /* Returns whether a buffer has overflowed, after which the caller must open a replacement. */
 bool mappings_have_gap(const struct mappings *m);
 void mappings_free(struct mappings *m);
-
-#endif

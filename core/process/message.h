@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The daemon and an inspector exchange messages: sequences of items, with descriptors. */
-#ifndef PROCESS_MESSAGE_H
-#define PROCESS_MESSAGE_H
+#pragma once
 
 #include "base/text.h"
 #include "base/vec.h"
@@ -28,7 +27,7 @@ const char *message_take_string(struct message *p);
 /* Copies the next item into an empty vec. Returns false if it is missing, empty or too large. */
 #define message_take_vec(p, v)                                                  \
 	(((v)->items = message_take_copy(p, sizeof(*(v)->items), &(v)->count)), \
-	 ((v)->capacity = (v)->count) != 0)
+	 ((v)->bytes = (v)->count * sizeof(*(v)->items)) != 0)
 void *message_take_copy(struct message *p, size_t each, size_t *count);
 void message_free(struct message *p);
 
@@ -43,5 +42,3 @@ ssize_t bytes_receive(int socket, void *data, size_t size, int flags, struct mes
 int descriptor_park(int fd);
 /* Returns a new descriptor for the file that the socket keeps, or a negative errno. */
 int descriptor_peek(int socket);
-
-#endif

@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <pthread.h>
-#include <stdio.h>
-
 #include "base/escape.h"
 #include "process/notes.h"
 

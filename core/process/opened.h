@@ -6,10 +6,7 @@
  *
  * Threads: any but the loop.
  */
-#ifndef PROCESS_OPENED_H
-#define PROCESS_OPENED_H
-
-#include <sys/stat.h>
+#pragma once
 
 #include "process/inspector.h"
 #include "process/jit.h"
@@ -68,5 +65,3 @@ int opened_lines(const struct opened *o, const u64 *offsets, size_t count, struc
 		 struct diag *d);
 /* Has the inspector run a BPF program, so that the program sees the inspector's mappings. */
 int opened_run(const struct opened *o, int program_fd, struct diag *d);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Processes, as /proc shows them. Pids are in the daemon's namespace. */
-#ifndef PROCESS_PROCESS_H
-#define PROCESS_PROCESS_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -55,5 +54,3 @@ bool process_holds(pid_t pid, u64 inode);
 /* Returns the inode number of a process's pid namespace, or 0 if it is unknown. */
 u64 process_namespace(pid_t pid);
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
-
-#endif

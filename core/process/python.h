@@ -3,8 +3,7 @@
  * This says where CPython keeps its frames, for the daemon and for BPF programs.
  * tests/system/python-versions.bats compares each number with the headers of each version.
  */
-#ifndef PROCESS_PYTHON_H
-#define PROCESS_PYTHON_H
+#pragma once
 
 #include <linux/types.h>
 
@@ -58,5 +57,3 @@ struct python_build {
 
 /* Tells whether a file holds the interpreter, and which. Threads: an inspector's. */
 struct python_build python_build_read(int fd);
-
-#endif

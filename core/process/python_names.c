@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <bpf/libbpf.h>
 #include <poll.h>
-#include <pthread.h>
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 

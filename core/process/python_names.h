@@ -9,8 +9,7 @@
  *
  * Threads: any may print. Open before a program can send, and close after the last printer.
  */
-#ifndef PROCESS_PYTHON_NAMES_H
-#define PROCESS_PYTHON_NAMES_H
+#pragma once
 
 #include "base/types.h"
 
@@ -36,5 +35,3 @@ int python_names_open(int ring_fd, u64 sent[PYTHON_SENT], int epoll_fd);
 void python_names_close(void);
 /* Appends a name without escaping. Returns false if the id is unknown. */
 bool python_name_print(u64 id, struct text *out);
-
-#endif

@@ -7,8 +7,7 @@
  * deep. To look up an offset in the file, take the page's last row at or below that offset. The row
  * leads to the next page, or in the last level to a rule.
  */
-#ifndef PROCESS_RULE_H
-#define PROCESS_RULE_H
+#pragma once
 
 #include <linux/types.h>
 
@@ -63,5 +62,3 @@ union unwind_page {
 	struct unwind_row rows[PAGE_ROWS];
 	struct rule rules[PAGE_RULES];
 };
-
-#endif

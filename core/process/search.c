@@ -2,8 +2,6 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <glob.h>
-#include <stdio.h>
-#include <sys/stat.h>
 
 #include "base/text.h"
 #include "kernel/arch/arch.h"

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Finds programs and libraries by the names that people give them. Threads: any but the loop. */
-#ifndef PROCESS_SEARCH_H
-#define PROCESS_SEARCH_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -26,5 +25,3 @@ struct needed {
  * lie beside it or in the loader's default folders. Returns the count. Only inspectors call this.
  */
 size_t needed_open(struct needed *files, size_t max_count);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The rules for all the code of a file, from whatever describes it. Threads: any but the loop. */
-#ifndef PROCESS_UNWIND_H
-#define PROCESS_UNWIND_H
+#pragma once
 
 #include "kernel/arch/arch.h"
 #include "process/elf.h"
@@ -30,5 +29,3 @@ void unwind_table_free(struct unwind_table *t);
 
 size_t unwind_page_count(const struct unwind_table *t);
 void unwind_pages_fill(const struct unwind_table *t, union unwind_page *pages);
-
-#endif

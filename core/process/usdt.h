@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The USDT probes that a program's ELF notes describe. */
-#ifndef PROCESS_USDT_H
-#define PROCESS_USDT_H
+#pragma once
 
 #include "process/elf.h"
 
@@ -23,5 +22,3 @@ int usdts_read(struct elf_file *f, usdt_list *out);
 struct elf_table variables_read(struct elf_file *f);
 /* Returns the variable's address, or 0 if there is no variable of that name or several. */
 u64 variable_address_find(const struct elf_table *v, const char *name, size_t length);
-
-#endif

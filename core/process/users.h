@@ -4,11 +4,7 @@
  *
  * Threads: any but the loop.
  */
-#ifndef PROCESS_USERS_H
-#define PROCESS_USERS_H
-
-#include <limits.h>
-#include <sys/stat.h>
+#pragma once
 
 #include "process/inspector.h"
 #include "process/process.h"
@@ -41,5 +37,3 @@ int used_files_find(struct inspector *in, const struct users *u, const char *nam
 bool file_is_overlaid(int fd);
 /* Tells whether a uprobe in one file is in the other too. Pass whether either is overlaid. */
 bool same_real_file(const struct stat *a, const struct stat *b, bool is_overlaid);
-
-#endif

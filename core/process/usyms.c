@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <pthread.h>
 #include <sys/sysmacros.h>
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
@@ -58,7 +57,7 @@ static struct space *space_find(struct usyms *u, pid_t pid)
 
 static size_t space_bytes(const struct space *space)
 {
-	return sizeof(*space) + space->changes.capacity * sizeof(struct change);
+	return sizeof(*space) + space->changes.bytes;
 }
 
 /* Forgetting a process is always safe, because an unknown address is printed as a number. */

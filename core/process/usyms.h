@@ -6,8 +6,7 @@
  * Threads: any; it has its own lock. Only usyms_load() and usyms_refreshes_run() wait for
  * inspectors, and they do not hold the lock while they wait.
  */
-#ifndef PROCESS_USYMS_H
-#define PROCESS_USYMS_H
+#pragma once
 
 #include "base/text.h"
 #include "process/files.h"
@@ -71,5 +70,3 @@ bool usyms_name(struct usyms *u, pid_t pid, struct period when, u64 address, enu
 		struct text *out);
 /* Returns when the process's mappings had last changed as of that time, or 0 if unknown. */
 u64 usyms_changed_at(struct usyms *u, pid_t pid, u64 time_ns);
-
-#endif

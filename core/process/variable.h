@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Finds a program's variable in its file and in processes. Threads: any but the loop. */
-#ifndef PROCESS_VARIABLE_H
-#define PROCESS_VARIABLE_H
-
-#include <limits.h>
-#include <sys/stat.h>
+#pragma once
 
 #include "base/diag.h"
 
@@ -18,5 +14,3 @@ struct user_variable {
 int variable_find(const char *path, const char *name, struct user_variable *out, struct diag *d);
 /* Returns 0 if the process does not run that file's code. */
 u64 variable_address_in(const struct user_variable *v, pid_t pid);
-
-#endif

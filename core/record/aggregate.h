@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* These types describe a table's contents, which the programs write and the daemon reads. */
-#ifndef RECORD_AGGREGATE_H
-#define RECORD_AGGREGATE_H
+#pragma once
 
 #include "base/types.h"
 
@@ -56,5 +55,3 @@ struct key_shape {
 
 struct key_shape key_shape_of(const struct layout *keys, enum aggregate aggregate,
 			      bool has_intervals);
-
-#endif

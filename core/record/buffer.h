@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A ring buffer or perf event array of a user's object, and how what it carries becomes records. */
-#ifndef RECORD_BUFFER_H
-#define RECORD_BUFFER_H
+#pragma once
 
 #include "base/diag.h"
 #include "record/layout.h"
@@ -31,5 +30,3 @@ int buffer_type_set(struct buffer *b, struct ctype type, struct arena *arena, st
  */
 bool buffer_record_make(const struct buffer *b, const void *data, size_t size,
 			struct tracefs_record *out);
-
-#endif

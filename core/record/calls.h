@@ -3,8 +3,7 @@
  * A record holds a call tree as a list of calls in the order of their returns, so the root comes
  * last. The programs that write the list include this header too.
  */
-#ifndef RECORD_CALLS_H
-#define RECORD_CALLS_H
+#pragma once
 
 #include <linux/types.h>
 
@@ -38,5 +37,3 @@ static inline __attribute__((always_inline)) _Bool call_is_error(__u64 kind, __s
 	return (kind == CALL_OF_SIGNED || kind == CALL_OF_POINTER) &&
 	       (__u64)result >= (__u64)-ERRNO_MAX;
 }
-
-#endif

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <stdio.h>
-
 #include "record/fast_field.h"
 
 void fast_field_init(struct fast_field *fast, const struct field *f, bool first, enum style style)

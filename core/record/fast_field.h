@@ -3,8 +3,7 @@
  * The fast path for printing fields. A flood of records is mostly plain integers, which here take a
  * shift, a mask and a copy each. A plain string takes a copy.
  */
-#ifndef RECORD_FAST_FIELD_H
-#define RECORD_FAST_FIELD_H
+#pragma once
 
 #include "base/digits.h"
 #include "base/escape.h"
@@ -75,5 +74,3 @@ static inline char *fast_field_put(const struct fast_field *fast,
 		return fast_string_put(value, data, record->size - sizeof(*record), to);
 	return value < fast->plain_below ? number_put(to, value) : fast_value_put(fast, value, to);
 }
-
-#endif

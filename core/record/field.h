@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Shows the value of one field. It trusts no offset or length in a record. */
-#ifndef RECORD_FIELD_H
-#define RECORD_FIELD_H
+#pragma once
 
 #include "record/sink.h"
 
@@ -14,5 +13,3 @@ struct bytes field_bytes(const struct field *f, const u8 *data, size_t size);
 /* Returns false if a user address has to wait for usyms_load(). */
 bool fields_ready(const struct sink *sink, const struct layout *l, const u8 *data, size_t size,
 		  struct period when);
-
-#endif

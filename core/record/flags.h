@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The flags and constants of system calls, which are macros and so not in the kernel's BTF. */
-#ifndef RECORD_FLAGS_H
-#define RECORD_FLAGS_H
+#pragma once
 
 #include "record/names.h"
 
@@ -53,5 +52,3 @@ extern const struct names name_sets[NAME_SETS];
 
 /* Finds a name in any set, or among the masks and modes that are never shown by name. */
 bool syscall_constant_find(const char *name, u64 *value);
-
-#endif

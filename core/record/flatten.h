@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Turns a type in a user's BTF into fields: one for each member, however deep it lies. */
-#ifndef RECORD_FLATTEN_H
-#define RECORD_FLATTEN_H
+#pragma once
 
 #include "base/diag.h"
 #include "record/layout.h"
@@ -26,5 +25,3 @@ int type_flatten(struct ctype type, const char *name, struct arena *arena, struc
 		 struct diag *d);
 /* Gives the layout the size of the type, and its fields. A lone number is called "value". */
 int layout_of_type(struct layout *l, struct ctype type, struct arena *arena, struct diag *d);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A frame of a user stack is one word. Its top bits, which no address has, give its kind. */
-#ifndef RECORD_FRAME_H
-#define RECORD_FRAME_H
+#pragma once
 
 enum frame_kind {
 	FRAME_KIND_NATIVE, /* an address */
@@ -14,5 +13,3 @@ enum frame_kind {
 #define FRAME_KIND_SHIFT 60
 #define FRAME_VALUE(word) ((word) & ((1ULL << FRAME_KIND_SHIFT) - 1))
 #define FRAME_WORD(kind, value) ((0ULL + (kind)) << FRAME_KIND_SHIFT | (value))
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A layout says where the fields of a record lie, and how each is shown. */
-#ifndef RECORD_LAYOUT_H
-#define RECORD_LAYOUT_H
+#pragma once
 
 #include <tracefs/abi.h>
 
@@ -151,5 +150,3 @@ size_t field_string_count(const struct field *f);
 /* Returns the bytes that a field takes in the record's fixed part. */
 size_t field_fixed_size(const struct field *f);
 u64 field_integer(const struct field *f, const void *at);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* These types say where a record's field of variable size lies, and whether it is whole. */
-#ifndef RECORD_LOCATOR_H
-#define RECORD_LOCATOR_H
+#pragma once
 
 #include "base/limits.h"
 #include "base/types.h"
@@ -31,5 +30,3 @@ struct reference {
 	u8 status;
 	u16 room; /* the size of the caller's buffer, while a system call is in progress */
 };
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* These say why hits are missing. The programs count them, and "where=" in @lost names them. */
-#ifndef RECORD_LOSS_H
-#define RECORD_LOSS_H
+#pragma once
 
 enum loss {
 	LOSS_RING,
@@ -13,5 +12,3 @@ enum loss {
 	LOSS_HISTORY,
 	LOSSES,
 };
-
-#endif

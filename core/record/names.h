@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Numbers that have names. Printing and comparing use the same tables, so they agree. */
-#ifndef RECORD_NAMES_H
-#define RECORD_NAMES_H
+#pragma once
 
 #include "base/arena.h"
 #include "base/limits.h"
@@ -40,5 +39,3 @@ bool errno_parse(const char *word, u64 *value);
 /* Names a signal without its "SIG". Returns NULL for other values. */
 const char *signal_abbreviation(u64 value);
 bool signal_parse(const char *word, u64 *value);
-
-#endif

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <ctype.h>
 #include <locale.h>
-#include <pthread.h>
 #include <wchar.h>
 
 #include "base/escape.h"

@@ -6,8 +6,7 @@
  *
  * Threads: any.
  */
-#ifndef RECORD_PRETTY_H
-#define RECORD_PRETTY_H
+#pragma once
 
 #include "record/layout.h"
 #include "record/loss.h"
@@ -39,5 +38,3 @@ void pretty_stack(const struct field *f, const char *word, struct text *out);
 
 /* Prints a line that tells of lost hits. The probe may be NULL, and the CPU negative. */
 void pretty_loss(enum loss cause, u64 count, const char *probe, int cpu, struct text *out);
-
-#endif

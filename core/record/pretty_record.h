@@ -4,8 +4,7 @@
  * read from anywhere. So only what every record has is a column, of a fixed width; the fields carry
  * their names; and a record's text does not depend on those before it.
  */
-#ifndef RECORD_PRETTY_RECORD_H
-#define RECORD_PRETTY_RECORD_H
+#pragma once
 
 #include "record/record.h"
 
@@ -18,5 +17,3 @@ bool pretty_record_print(struct printer *p, const struct tracefs_record *record,
 /* Prints a span's entry that is ready. The key is a word, or empty if the span shows none. */
 void pretty_open_print(struct printer *p, const struct tracefs_record *record, const char *key,
 		       u64 age_ns, struct text *out);
-
-#endif

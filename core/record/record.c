@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <stdio.h>
-#include <limits.h>
-
 #include "base/digits.h"
 #include "base/escape.h"
 #include "kernel/arch/arch.h"

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Prints a whole record as a line of text or JSON. */
-#ifndef RECORD_RECORD_H
-#define RECORD_RECORD_H
+#pragma once
 
 #include "record/field.h"
 #include "record/loss.h"
@@ -117,5 +116,3 @@ static inline bool record_is_whole(const struct tracefs_record *record, const st
 {
 	return layout && record->size >= sizeof(*record) + layout->size;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A sink says where values are printed, in which style, and with which symbols. */
-#ifndef RECORD_SINK_H
-#define RECORD_SINK_H
+#pragma once
 
 #include "kernel/ksyms.h"
 #include "process/usyms.h"
@@ -73,5 +72,3 @@ static inline void sink_word_end(struct sink *sink)
 {
 	sink_word(sink, sink->scratch.data, sink->scratch.length);
 }
-
-#endif

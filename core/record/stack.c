@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-
 #include "process/demangle.h"
 #include "process/dwarf/lines.h"
 #include "process/python_names.h"

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Prints addresses and stacks by name. */
-#ifndef RECORD_STACK_H
-#define RECORD_STACK_H
+#pragma once
 
 #include "record/sink.h"
 
@@ -17,5 +16,3 @@ void stack_print(struct sink *sink, const struct field *f, const u8 *data, size_
 /* Returns false if a frame of this user stack has to wait for usyms_load(). */
 bool stack_ready(const struct sink *sink, const struct field *f, const u8 *data, size_t size,
 		 struct period when);
-
-#endif

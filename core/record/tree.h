@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Reads a record's call tree, finds where its error began, and prints it. */
-#ifndef RECORD_TREE_H
-#define RECORD_TREE_H
+#pragma once
 
 #include "record/calls.h"
 #include "record/sink.h"
@@ -24,5 +23,3 @@ u64 call_own_time(const struct call_tree *t, int at);
 void cause_print(struct sink *sink, struct bytes given);
 /* Prints a line for each call, or one JSON value. */
 void call_tree_print(struct sink *sink, const struct call_tree *t);
-
-#endif

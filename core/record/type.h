@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The types that a field can have. Code asks what a type's flags say, never how it is spelt. */
-#ifndef RECORD_TYPE_H
-#define RECORD_TYPE_H
+#pragma once
 
 #include "base/base.h"
 
@@ -111,5 +110,3 @@ const struct type *type_declared(const char *name);
 
 /* Prints "3</path>". The path is NULL if nothing is open under that number. */
 void descriptor_print(struct sink *sink, s32 number, const char *path, size_t length);
-
-#endif

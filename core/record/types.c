@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The types. A new one is a row in the table and a function that prints it. */
 #include <arpa/inet.h>
-#include <ctype.h>
 #include <fcntl.h>
 #include <float.h>
 #include <math.h>
-#include <stdio.h>
 #include <sys/un.h>
 
 #include "base/digits.h"

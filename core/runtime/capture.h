@@ -12,8 +12,7 @@
  *
  * The code is the same for all calls. A row for each call says what goes in which slot.
  */
-#ifndef RUNTIME_CAPTURE_H
-#define RUNTIME_CAPTURE_H
+#pragma once
 
 #include "kernel/syscalls.h"
 #include "record/locator.h"
@@ -90,5 +89,3 @@ struct capture_setup {
 	int task_mm, mm_arg_start, mm_arg_end, mm_env_end;
 	int thread_flags; /* ARCH_SYSCALL_32_MEMBER in a thread_info */
 };
-
-#endif

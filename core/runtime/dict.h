@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Finds a key in the linked dict, or adds it. state/dict.h says how its maps work together. */
-#ifndef RUNTIME_DICT_H
-#define RUNTIME_DICT_H
+#pragma once
 
 #include "runtime/task.h"
 
@@ -79,5 +78,3 @@ INLINE u64 dict_add(struct dict_state *state, void *key, const void *value, u64 
 	guard_give(guard);
 	return outcome;
 }
-
-#endif

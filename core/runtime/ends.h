@@ -6,8 +6,7 @@
  * shorten an IPv6 address for a program. Digits are chosen by arithmetic and not by branches, which
  * the verifier would follow in every combination.
  */
-#ifndef RUNTIME_ENDS_H
-#define RUNTIME_ENDS_H
+#pragma once
 
 #include <linux/in.h>
 #include <linux/in6.h>
@@ -218,5 +217,3 @@ INLINE void hosts_read(struct climb *c, u64 own, u64 peer, u64 size)
 	c->errors |= bpf_probe_read_kernel(ends->hosts[0], size, (void *)own);
 	c->errors |= bpf_probe_read_kernel(ends->hosts[1], size, (void *)peer);
 }
-
-#endif

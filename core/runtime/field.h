@@ -4,8 +4,7 @@
  * where the next one goes. A read may overshoot the record's capacity, since the scratch has room
  * behind the record; what does not fit is then cut off.
  */
-#ifndef RUNTIME_FIELD_H
-#define RUNTIME_FIELD_H
+#pragma once
 
 #include "runtime/packet.h"
 #include "runtime/socket.h"
@@ -160,5 +159,3 @@ INLINE struct store linked_field(struct scratch *s, u64 element)
 			       LINKED(field, longest),
 			       LINKED(field, space) };
 }
-
-#endif

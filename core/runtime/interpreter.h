@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* This is all that the walk of the native frames does for bpf/python.h. */
-#ifndef RUNTIME_INTERPRETER_H
-#define RUNTIME_INTERPRETER_H
+#pragma once
 
 #include "record/frame.h"
 #include "runtime/task.h"
@@ -20,5 +19,3 @@ INLINE void interpreter_note(struct walk *w, u64 cfa)
 	w->lowest = w->interpreter_pc ? min(w->lowest, sp) : sp;
 	w->interpreter_pc = w->pc - !w->is_exact;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Spells a struct sk_buff in the scratch, from the headers in its linear part. */
-#ifndef RUNTIME_PACKET_H
-#define RUNTIME_PACKET_H
+#pragma once
 
 #include <linux/ip.h>
 #include <linux/ipv6.h>
@@ -161,5 +160,3 @@ INLINE const u8 *packet_spell(struct scratch *s, u64 skb)
 	ends_put(s);
 	return text_finish(s);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Spells out a struct path in the scratch, from its last component backwards. */
-#ifndef RUNTIME_PATH_H
-#define RUNTIME_PATH_H
+#pragma once
 
 #include <linux/magic.h>
 
@@ -175,5 +174,3 @@ INLINE const u8 *path_spell(struct scratch *s, u64 path, u8 *status)
 	opaque(at);
 	return s->path + (at & LIMIT_STRING);
 }
-
-#endif

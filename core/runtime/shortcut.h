@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Follows a stack by cached rules, for the kernel's stacks and users'. bpf/walk.h explains them. */
-#ifndef RUNTIME_SHORTCUT_H
-#define RUNTIME_SHORTCUT_H
+#pragma once
 
 #include "runtime/interpreter.h"
 
@@ -141,5 +140,3 @@ INLINE u64 shortcuts_follow(struct walk *w, u64 space, const struct shortcuts *c
 	}
 	return SHORTCUT_BY_SP;
 }
-
-#endif

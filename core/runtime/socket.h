@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Spells a struct sock in the scratch, with the addresses that ss shows. */
-#ifndef RUNTIME_SOCKET_H
-#define RUNTIME_SOCKET_H
+#pragma once
 
 #include <linux/un.h>
 
@@ -164,5 +163,3 @@ INLINE const u8 *path_or_socket_spell(struct scratch *s, u64 path, bool is_in_fi
 	*status = STATUS_SOCKET;
 	return c.errors ? NULL : s->path;
 }
-
-#endif

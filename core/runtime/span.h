@@ -4,8 +4,7 @@
  * A key takes the slot that it falls on if that is free, and no key that falls on it is in the hash
  * map. So a key is in both only while a begin replaces it, and most searches end at the slot.
  */
-#ifndef RUNTIME_SPAN_H
-#define RUNTIME_SPAN_H
+#pragma once
 
 #include "bpf/state.h"
 
@@ -20,5 +19,3 @@ struct span_slot {
 	u64 key;
 	struct tracefs_record entry;
 };
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* These helpers read memory and the current task, and guard the kernel's locks. */
-#ifndef RUNTIME_TASK_H
-#define RUNTIME_TASK_H
+#pragma once
 
 #include "runtime/machine.h"
 #include "bpf/routines.h"
@@ -167,5 +166,3 @@ INLINE bool memory_take(u64 bytes)
 	memory_give(bytes);
 	return false;
 }
-
-#endif

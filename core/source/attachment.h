@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* These functions put an attachment into the kernel and take it out, whatever its source. */
-#ifndef SOURCE_ATTACHMENT_H
-#define SOURCE_ATTACHMENT_H
+#pragma once
 
 #include "source/source.h"
 
@@ -26,5 +25,3 @@ void attachment_release(struct attachment *a);
 /* Releases all attachments, which must be detached, and then the calls and the files. */
 void resolution_release(struct resolution *resolution);
 void resolution_files_close(struct resolution *resolution);
-
-#endif

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A definition is KIND[MAXACTIVE][:[GROUP/]NAME] TARGET CLAUSES. */
-#include <ctype.h>
-
 #include "base/limits.h"
 #include "lang/parse.h"
 #include "source/definition.h"

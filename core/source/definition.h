@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Parses and prints a definition. */
-#ifndef SOURCE_DEFINITION_H
-#define SOURCE_DEFINITION_H
+#pragma once
 
 #include "source/source.h"
 
@@ -17,5 +16,3 @@ int definition_parse_in(const char *line, size_t start, const char *path, struct
 
 /* Prints a definition in canonical form, which parses to the same definition again. */
 void definition_print(const struct definition *def, struct text *out);
-
-#endif

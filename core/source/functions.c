@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <ctype.h>
 #include <fnmatch.h>
-#include <stdio.h>
 
 #include "kernel/arch/arch.h"
 #include "kernel/modules.h"

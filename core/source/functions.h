@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Parses and resolves targets that are functions of the kernel. */
-#ifndef SOURCE_FUNCTIONS_H
-#define SOURCE_FUNCTIONS_H
+#pragma once
 
 #include "source/source.h"
 
@@ -35,5 +34,3 @@ int function_remarks_add(struct resolver *r, const char *name);
 bool function_starts_programs(const char *name);
 
 #define FUNCTION_NEEDS_NAME "name the function; an address stands alone, in a p or r probe"
-
-#endif

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Lines of the kernel and its modules, and the inlined copies of their functions. */
-#include <stdio.h>
-
 #include "process/demangle.h"
 #include "process/dwarf/file.h"
 #include "source/spots.h"

@@ -6,10 +6,7 @@
  *
  * Only inspectors touch the file. The daemon has two descriptors that never block on it.
  */
-#ifndef SOURCE_PROBED_H
-#define SOURCE_PROBED_H
-
-#include <sys/stat.h>
+#pragma once
 
 #include "process/inspector.h"
 
@@ -52,5 +49,3 @@ int probed_file_check(struct probed_file *f, struct inspector *in, struct probed
 bool same_inode(const struct stat *a, const struct stat *b);
 /* Tells whether both are the same inode, which was not written in between. */
 bool same_contents(const struct stat *a, const struct stat *b);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Kprobes and uprobes share this code, since both have a struct pt_regs as their context. */
-#ifndef SOURCE_REGISTERS_H
-#define SOURCE_REGISTERS_H
+#pragma once
 
 #include "source/source.h"
 
@@ -15,5 +14,3 @@ int register_argument(struct checker *c, u32 slot, int column, struct operand *o
 
 /* Returns the hook for a kprobe or a uprobe, with no site. */
 struct hook register_hook(void);
-
-#endif

@@ -6,8 +6,7 @@
  *
  * Threads: an instance's control thread. Call these in their order.
  */
-#ifndef SOURCE_RENEWAL_H
-#define SOURCE_RENEWAL_H
+#pragma once
 
 #include "source/target.h"
 
@@ -28,5 +27,3 @@ bool renewal_match(struct renewal *n);
 /* Takes the retired attachments out, and adds the new ones, which the caller then arms. */
 void renewal_apply(struct renewal *n);
 void renewal_end(struct renewal *n);
-
-#endif

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A sampler is an attachment whose program runs when its perf events overflow. */
-#ifndef SOURCE_SAMPLER_H
-#define SOURCE_SAMPLER_H
-
-#include <pthread.h>
+#pragma once
 
 #include "source/source.h"
 
@@ -37,5 +34,3 @@ void sampler_notes_print(const struct attachment *a, struct text *out);
 #define SAMPLER_OPERATIONS                                                                        \
 	.detach = sampler_detach, .release = sampler_release, .cpu_changed = sampler_cpu_changed, \
 	.missed = sampler_missed, .notes_print = sampler_notes_print
-
-#endif

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Groups sites that are alike, and makes one attachment for each group. */
 #include <stdarg.h>
-#include <stdio.h>
 
 #include "base/escape.h"
 #include "base/limits.h"

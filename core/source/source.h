@@ -7,8 +7,7 @@
  * Threads: an instance's control thread. The mount lock's holder may call the operations that only
  * read: missed(), sites_print() and notes_print().
  */
-#ifndef SOURCE_SOURCE_H
-#define SOURCE_SOURCE_H
+#pragma once
 
 #include <linux/perf_event.h>
 
@@ -299,5 +298,3 @@ int event_attach(struct attachment *a, int id, int program_fd);
 
 /* Works as system_refused() does, and explains the kernel's limit on an event's programs. */
 int attach_refused(struct diag *d, int error, const char *what);
-
-#endif

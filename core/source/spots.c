@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <stdio.h>
-
 #include "source/spots.h"
 
 static bool is_followed(const struct expr *e)

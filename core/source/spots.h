@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Asks debug information about a definition, and makes sites of the spots that it finds. */
-#ifndef SOURCE_SPOTS_H
-#define SOURCE_SPOTS_H
+#pragma once
 
 #include "process/inspector.h"
 #include "source/functions.h"
@@ -37,5 +36,3 @@ int symbol_types_find(struct resolver *r);
 /* Asks about the kernel, or about a module if that is not NULL. */
 int kernel_spots_ask(struct resolver *r, const char *module, const struct spot_query *query,
 		     struct spots **out);
-
-#endif

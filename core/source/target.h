@@ -5,8 +5,7 @@
  *
  * Threads: an instance's control thread. The mount lock's holder may read one that is armed.
  */
-#ifndef SOURCE_TARGET_H
-#define SOURCE_TARGET_H
+#pragma once
 
 #include "record/record.h"
 #include "source/attachment.h"
@@ -91,5 +90,3 @@ bool target_scope_changed(struct target *t, const struct attacher *attacher);
 u64 target_missed(const struct target *t, const char *event_misses);
 void target_sites_print(const struct target *t, struct text *out);
 void target_format_print(const struct target *t, struct text *out);
-
-#endif

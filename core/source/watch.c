@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A w probe is a hardware watchpoint: on each CPU, or for a program's variable on each thread. */
 #include <linux/hw_breakpoint.h>
-#include <stdio.h>
 
 #include "base/number.h"
 #include "kernel/system.h"

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Several sources share these parts of a target's syntax. The parsers cut the word up. */
-#ifndef SOURCE_WORDS_H
-#define SOURCE_WORDS_H
+#pragma once
 
 #include "base/limits.h"
 #include "source/source.h"
@@ -36,5 +35,3 @@ void quoted_print(const char *name, struct text *out);
 void place_print(const struct definition *def, struct text *out);
 /* Prints [QUALIFIER:]PLACE. */
 void qualified_place_print(const struct definition *def, struct text *out);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A row's buckets are the ranges of values into which its hits fall. */
-#ifndef STATE_BUCKETS_H
-#define STATE_BUCKETS_H
+#pragma once
 
 #include "base/arena.h"
 #include "bpf/state.h"
@@ -48,5 +47,3 @@ int buckets_sort(struct buckets *b, const struct table_format *format, bool is_o
 
 /* Returns the value that so many thousandths of the hits do not exceed. Needs sorted buckets. */
 u64 buckets_percentile(const struct buckets *b, u64 total, unsigned int thousandths);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* This holds the calls in progress of a target's return probes; see runtime/call.bpf.c. */
-#ifndef STATE_CALLS_H
-#define STATE_CALLS_H
+#pragma once
 
 #include "compile/program.h"
 
@@ -17,5 +16,3 @@ struct calls {
 int calls_open(struct calls *calls, const struct host_maps *host, const struct hook *hook,
 	       size_t function_count, size_t saved_count, struct diag *d);
 void calls_close(struct calls *calls);
-
-#endif

@@ -16,10 +16,7 @@
  *
  * Threads: any but the loop.
  */
-#ifndef STATE_DICT_H
-#define STATE_DICT_H
-
-#include <pthread.h>
+#pragma once
 
 #include "base/diag.h"
 #include "bpf/maps.h"
@@ -56,5 +53,3 @@ int dict_visit(const struct dict *p, map_visitor *visit, void *context);
 void dict_delete(struct dict *p, int map_fd, const void *key);
 /* No program may be using the dict. */
 int dict_clear(struct dict *p);
-
-#endif

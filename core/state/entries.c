@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <stdio.h>
-
 #include "kernel/ctype.h"
 #include "record/field.h"
 #include "record/flatten.h"

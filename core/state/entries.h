@@ -5,8 +5,7 @@
  *
  * Threads: any but the loop.
  */
-#ifndef STATE_ENTRIES_H
-#define STATE_ENTRIES_H
+#pragma once
 
 #include "record/sink.h"
 #include "state/user_map.h"
@@ -14,5 +13,3 @@
 /* ksyms may be NULL. Returns 0 or a negative errno. */
 int entries_print(const struct user_map *map, enum style style, const struct ksyms *ksyms,
 		  struct text *out);
-
-#endif

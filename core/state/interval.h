@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Turns the rows of a table's interval into records. Threads: any. */
-#ifndef STATE_INTERVAL_H
-#define STATE_INTERVAL_H
+#pragma once
 
 #include <tracefs/abi.h>
 
@@ -27,5 +26,3 @@ int interval_layouts_make(const struct table_format *format, struct arena *arena
 void interval_records_make(const struct rows *rows, const struct interval_layouts *layouts,
 			   u64 time_ns, void (*take)(void *context, const struct tracefs_record *),
 			   void *context);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Shows a span's open entries, as records or as a table. Threads: any but the loop. */
-#ifndef STATE_OPEN_H
-#define STATE_OPEN_H
+#pragma once
 
 #include "record/sink.h"
 #include "state/rows.h"
@@ -13,5 +12,3 @@ int open_spans_print(struct open_spans *open, enum style style, bool is_pretty,
 /* Groups the entries by their common fields, as rows_collect() does. Rows point into *open. */
 int open_spans_rows(struct open_spans *open, bool with_json, const struct ksyms *ksyms,
 		    struct usyms *usyms, struct rows *out);
-
-#endif

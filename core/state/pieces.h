@@ -13,8 +13,7 @@
  *
  * Threads: any but the loop.
  */
-#ifndef STATE_PIECES_H
-#define STATE_PIECES_H
+#pragma once
 
 #include "base/vec.h"
 #include "record/aggregate.h"
@@ -42,5 +41,3 @@ int pieces_read(const struct dict *dict, known_pieces *out);
  */
 bool key_assemble(const struct layout *keys, const struct key_shape *shape,
 		  const known_pieces *pieces, const u8 *key, u8 *out);
-
-#endif

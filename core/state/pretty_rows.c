@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Prints the file "table.txt". It goes over the lines twice, first only to measure the columns. */
-#include <ctype.h>
-
 #include "base/spool.h"
 #include "record/pretty.h"
 #include "state/rows.h"

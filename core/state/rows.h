@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* These are a table's rows as shown. Threads: any, but the loop may not call rows_collect(). */
-#ifndef STATE_ROWS_H
-#define STATE_ROWS_H
+#pragma once
 
 #include "record/loss.h"
 #include "record/sink.h"
@@ -82,5 +81,3 @@ void rows_print_table(const struct rows *rows, struct text *out);
 void rows_print_json(const struct rows *rows, struct text *out);
 void rows_print_pretty(const struct rows *rows, struct text *out);
 void rows_print_folded(const struct rows *rows, struct text *out);
-
-#endif

@@ -10,10 +10,7 @@
  * Threads: an instance's control thread changes it, while no program that names it is running. Any
  * thread but the loop may read its entries, and any its counts.
  */
-#ifndef STATE_SPAN_H
-#define STATE_SPAN_H
-
-#include <pthread.h>
+#pragma once
 
 #include "base/vec.h"
 #include "bpf/maps.h"
@@ -103,5 +100,3 @@ int span_read(struct span *s, struct kernel *kernel, struct open_spans *out);
 /* Returns the next entry by age, valid until the next call; or NULL, and may then set *error. */
 const struct open_span *open_spans_next(struct open_spans *open, int *error);
 void open_spans_free(struct open_spans *open);
-
-#endif

@@ -14,10 +14,7 @@
  *
  * Threads: any but the loop.
  */
-#ifndef STATE_TABLE_H
-#define STATE_TABLE_H
-
-#include <pthread.h>
+#pragma once
 
 #include "base/arena.h"
 #include "state/pieces.h"
@@ -64,5 +61,3 @@ void table_phase_clear(struct table *t, size_t phase);
 void table_phase_switch(struct table *t);
 /* Visits the last phase's cells and moves them to the totals. The programs must have left it. */
 int table_collect(void *table, cell_visitor *visit, void *context);
-
-#endif

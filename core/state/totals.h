@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The totals add up the cells of a table's past intervals. Threads: any, one at a time. */
-#ifndef STATE_TOTALS_H
-#define STATE_TOTALS_H
+#pragma once
 
 #include "base/arena.h"
 #include "bpf/state.h"
@@ -28,5 +27,3 @@ bool totals_add(struct totals *t, const u8 *key, size_t key_size, u64 bucket, si
 int totals_visit(const struct totals *t, size_t key_size, cell_visitor *visit, void *context);
 /* Frees all but the array "other", which the owner has allocated, and zeroes that. */
 void totals_clear(struct totals *t);
-
-#endif

@@ -3,8 +3,7 @@
  * With the action "unfinished", a table that sums a span's latency also has the time so far of the
  * entries that are open. Threads: any but the loop.
  */
-#ifndef STATE_UNFINISHED_H
-#define STATE_UNFINISHED_H
+#pragma once
 
 #include "state/span.h"
 #include "state/table.h"
@@ -21,5 +20,3 @@ struct unfinished {
 
 /* Visits the table's cells, and then a cell for each open entry. It suits struct cells. */
 int unfinished_visit(void *unfinished, cell_visitor *visit, void *context);
-
-#endif

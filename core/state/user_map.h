@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* This describes a listable map of a user's object. Threads: any, but the loop reads none. */
-#ifndef STATE_USER_MAP_H
-#define STATE_USER_MAP_H
+#pragma once
 
 #include <bpf/btf.h>
 #include <linux/bpf.h>
@@ -32,5 +31,3 @@ size_t user_map_value_count(const struct user_map *map);
 size_t user_map_entry_size(const struct user_map *map);
 /* Appends all entries. Returns 0 or a negative errno. */
 int user_map_read(const struct user_map *map, struct text *out);
-
-#endif

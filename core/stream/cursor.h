@@ -3,8 +3,7 @@
  * A cursor is a place in each history, from which it gives the records in time order.
  * Threads: whichever may read those histories.
  */
-#ifndef STREAM_CURSOR_H
-#define STREAM_CURSOR_H
+#pragma once
 
 #include "stream/store.h"
 
@@ -84,5 +83,3 @@ static inline const struct tracefs_record *cursor_peek(const struct cursor *c, i
 	*cpu = c->heap[0]->cpu;
 	return c->heap[0]->head;
 }
-
-#endif

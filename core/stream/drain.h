@@ -22,8 +22,7 @@
  *
  * Threads: the mount lock's holder.
  */
-#ifndef STREAM_DRAIN_H
-#define STREAM_DRAIN_H
+#pragma once
 
 #include "base/events.h"
 #include "stream/inlet.h"
@@ -82,5 +81,3 @@ void drain_now(struct drain *d);
 int drain_for_snapshot(struct drain *d);
 /* Makes the rings forget what they hold. */
 void drain_forget(struct drain *d);
-
-#endif

@@ -8,8 +8,7 @@
  *
  * Threads: the mount lock's holder. A copy may be read by any one thread.
  */
-#ifndef STREAM_HISTORY_H
-#define STREAM_HISTORY_H
+#pragma once
 
 #include <tracefs/abi.h>
 
@@ -109,5 +108,3 @@ static inline bool history_append(struct history *h, const struct tracefs_record
 	h->end += size;
 	return true;
 }
-
-#endif

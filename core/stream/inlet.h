@@ -9,8 +9,7 @@
  *
  * Threads: the mount lock's holder. inlet_open() and inlet_close() do not need the lock.
  */
-#ifndef STREAM_INLET_H
-#define STREAM_INLET_H
+#pragma once
 
 #include "base/events.h"
 #include "record/buffer.h"
@@ -63,5 +62,3 @@ enum inlet_need {
  * reads whether each probe is on. Returns the inlets' flags of enum inlet_need.
  */
 unsigned int inlets_settle(struct inlet *list, struct store *s, u64 until_ns, bool is_stopped);
-
-#endif

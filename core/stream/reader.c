@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <pthread.h>
-
 #include "record/pretty_record.h"
 #include "stream/reader.h"
 

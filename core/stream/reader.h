@@ -5,8 +5,7 @@
  *
  * Threads: the mount lock's holder, or the thread that the reader is lent to.
  */
-#ifndef STREAM_READER_H
-#define STREAM_READER_H
+#pragma once
 
 #include "stream/snapshot.h"
 
@@ -70,5 +69,3 @@ bool reader_lend(struct reader *r, u64 offset, size_t size);
 void reader_take_back(struct reader *r);
 
 void bookmark_free(struct bookmark *b);
-
-#endif

@@ -4,8 +4,7 @@
  *
  * Threads: take, get and put it with the mount lock. Any threads may read it.
  */
-#ifndef STREAM_SNAPSHOT_H
-#define STREAM_SNAPSHOT_H
+#pragma once
 
 #include "stream/cursor.h"
 
@@ -31,5 +30,3 @@ void snapshot_put(struct snapshot *snapshot);
 
 /* Makes a cursor on the snapshot. The caller frees it whatever this returns. */
 int snapshot_cursor(const struct snapshot *snapshot, struct selection selection, struct cursor *c);
-
-#endif

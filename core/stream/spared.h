@@ -9,8 +9,7 @@
  *
  * Threads: the mount lock's holder.
  */
-#ifndef STREAM_SPARED_H
-#define STREAM_SPARED_H
+#pragma once
 
 #include "stream/store.h"
 
@@ -22,5 +21,3 @@
 bool spared_add(struct store *s, int index, const struct tracefs_record *record, u64 position);
 /* Drops those that are no longer among the last, and all of one feed unless that is NULL. */
 int spared_trim(struct store *s, int index, const struct feed *cleared);
-
-#endif

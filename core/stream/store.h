@@ -6,8 +6,7 @@
  * Threads: the mount lock's holder. A layout stays while its feed has a reference, so another
  * thread may look up the layouts of the records in its snapshot.
  */
-#ifndef STREAM_STORE_H
-#define STREAM_STORE_H
+#pragma once
 
 #include "base/vec.h"
 #include "bpf/state.h"
@@ -141,5 +140,3 @@ static inline bool feed_has_ended(const struct feed *feed)
 {
 	return !feed->state || (feed->limit && feed->records >= feed->limit);
 }
-
-#endif

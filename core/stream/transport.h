@@ -5,8 +5,7 @@
  * Threads: the mount lock's holder. ring_open(), rings_offer() and ring_close() are slow and touch
  * nothing that is in use, so they run without the lock.
  */
-#ifndef STREAM_TRANSPORT_H
-#define STREAM_TRANSPORT_H
+#pragma once
 
 #include "bpf/maps.h"
 #include "kernel/kernel.h"
@@ -57,5 +56,3 @@ struct transport_ops {
 };
 
 extern const struct transport_ops transport_module, transport_ringbuf;
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* x86_64.h says what each of these is. */
-#ifndef KERNEL_ARCH_AARCH64_H
-#define KERNEL_ARCH_AARCH64_H
+#pragma once
 
 /* A struct user_pt_regs is x0 to x30, sp, pc and pstate. */
 #define ARCH_IP (32 * 8UL)
@@ -58,5 +57,3 @@
 #define ARCH_SIGNAL_RETURN "\x68\x11\x80\xd2\x01\x00\x00\xd4"
 /* The registers follow the siginfo, the ucontext's first members, and the fault's address. */
 #define ARCH_SIGNAL_REGISTERS (128 + 176 + 8)
-
-#endif

@@ -3,8 +3,7 @@
  * This is all that the daemon knows of the processor. Each processor has a header of constants,
  * which x86_64.h explains, and two sources with these functions. The second decodes user code.
  */
-#ifndef KERNEL_ARCH_ARCH_H
-#define KERNEL_ARCH_ARCH_H
+#pragma once
 
 #include <elf.h>
 
@@ -119,5 +118,3 @@ struct arch_operand {
 
 /* Parses an operand in the assembler's syntax. Returns false if a program cannot read it. */
 bool arch_operand_parse(const char *text, struct arch_operand *out);
-
-#endif

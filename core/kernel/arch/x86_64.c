@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <ctype.h>
-
 #include "kernel/arch/arch.h"
 
 #define AT(member) offsetof(struct pt_regs, member)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef KERNEL_ARCH_X86_64_H
-#define KERNEL_ARCH_X86_64_H
+#pragma once
 
 #include <stddef.h>
 #include <asm/ptrace.h>
@@ -94,5 +93,3 @@
  */
 #define ARCH_SIGNAL_RETURN ""
 #define ARCH_SIGNAL_REGISTERS 0
-
-#endif

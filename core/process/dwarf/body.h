@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A body is the code of one function, with all that is inlined in it, and its rows of lines. */
-#ifndef PROCESS_DWARF_BODY_H
-#define PROCESS_DWARF_BODY_H
+#pragma once
 
 #include "process/dwarf/entries.h"
 
@@ -64,5 +63,3 @@ bool body_marks_statements(const struct body *b);
 struct flow;
 void runs_choose(struct body *b, const struct line_row *row, struct flow **flow);
 void flow_free(struct flow *flow);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Walks and reads DWARF's entries. A walk that meets damage ends, and sets the file's error. */
-#ifndef PROCESS_DWARF_ENTRIES_H
-#define PROCESS_DWARF_ENTRIES_H
+#pragma once
 
 #include "kernel/arch/arch.h"
 #include "process/dwarf/file.h"
@@ -66,5 +65,3 @@ struct sieve sieve_for(struct dwarf_file *f, const char *name);
 bool unit_may_name(struct dwarf_file *f, Dwarf_Die *unit, const struct sieve *sieve);
 /* Tells whether the unit's table of lines may have a file of that name, which has no folder. */
 bool unit_may_have_file(struct dwarf_file *f, Dwarf_Die *unit, const char *name);
-
-#endif

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Opens debug information within the inspector's limits. libdw looks for no file by itself. */
 #include <elfutils/libdwelf.h>
-#include <limits.h>
-#include <stdio.h>
-#include <sys/stat.h>
 
 #include "base/limits.h"
 #include "process/dwarf/file.h"

@@ -5,8 +5,7 @@
  * The daemon knows a place in the code by its position: its offset in a program's file, or its
  * address in the running kernel. DWARF's own addresses never leave this folder.
  */
-#ifndef PROCESS_DWARF_FILE_H
-#define PROCESS_DWARF_FILE_H
+#pragma once
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
@@ -71,5 +70,3 @@ int places_describe(struct dwarf_file *f, struct message *given, struct message 
 int dwarf_kernel_ask(const char *module, struct message *given, struct diag *d);
 /* In the task: takes that from the message. Close f even on failure. */
 int dwarf_kernel_open(struct dwarf_file *f, struct message *given, struct diag *d);
-
-#endif

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finds the debug information of the running kernel and of its loaded modules, by build id. */
 #include <fcntl.h>
-#include <limits.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <sys/utsname.h>
 
 #include "kernel/modules.h"

@@ -8,8 +8,7 @@
  *
  * Threads: any; it has its own lock, which is taken last. Only lines_load() waits.
  */
-#ifndef PROCESS_DWARF_LINES_H
-#define PROCESS_DWARF_LINES_H
+#pragma once
 
 #include "kernel/ksyms.h"
 #include "process/files.h"
@@ -23,5 +22,3 @@ bool file_lines_print(const struct file_name *name, const struct stamp *stamp,
 bool kernel_lines_print(const struct ksyms *all, struct period when, u64 address, struct text *out);
 void lines_load(void);
 void lines_forget(void);
-
-#endif

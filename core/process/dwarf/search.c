@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finds the spots of a query: at its positions, at a function's copies, or at lines. */
-#include <stdio.h>
-
 #include "process/demangle.h"
 #include "process/dwarf/search.h"
 

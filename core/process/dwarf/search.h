@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The files that answer a query share this header. */
-#ifndef PROCESS_DWARF_SEARCH_H
-#define PROCESS_DWARF_SEARCH_H
+#pragma once
 
 #include "base/limits.h"
 #include "process/dwarf/body.h"
@@ -52,5 +51,3 @@ void location_add(struct spot_search *s, const struct moment *at, Dwarf_Die *var
 void step_add(struct spot_search *s, struct local *local, u8 atom, u64 number);
 /* Tells whether a parameter is said to be in the frame, where only the prologue will put it. */
 bool location_is_unstored(const struct moment *at, Dwarf_Die *parameter);
-
-#endif

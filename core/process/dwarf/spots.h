@@ -4,8 +4,7 @@
  * or a line, with the variables that are there. An inspector finds the spots of a query, and
  * answers with BTF for their types. Each name is an offset into the strings of that BTF.
  */
-#ifndef PROCESS_DWARF_SPOTS_H
-#define PROCESS_DWARF_SPOTS_H
+#pragma once
 
 #include <bpf/btf.h>
 
@@ -122,5 +121,3 @@ static inline const char *spots_text(const struct spots *s, u32 offset)
 #define for_each_local(local, s, spot)                                      \
 	for (const struct local *local = (s)->locals + (spot)->first_local; \
 	     local < (s)->locals + (spot)->first_local + (spot)->local_count; local++)
-
-#endif

@@ -3,8 +3,7 @@
  * Makes BTF of DWARF's types. Nearly all of a program's structs can be reached from any one, so a
  * member's pointer leads to its struct only if the query has a word for that member.
  */
-#ifndef PROCESS_DWARF_TYPES_H
-#define PROCESS_DWARF_TYPES_H
+#pragma once
 
 #include <bpf/btf.h>
 
@@ -36,5 +35,3 @@ s64 member_bit_offset(Dwarf_Die *member);
  * It fails if several differ.
  */
 bool composite_find(struct dwarf_file *f, Dwarf_Die *unit, const char *name, Dwarf_Die *out);
-
-#endif

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Lists the variables at a spot: those of its scopes, and the globals that the query names. */
-#include <stdio.h>
-
 #include "kernel/arch/arch.h"
 #include "process/dwarf/search.h"
 

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 
 #include "kernel/system.h"
 #include "kernel/tracepoints.h"

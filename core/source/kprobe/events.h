@@ -8,8 +8,7 @@
  *
  * Threads: the instance's control thread, except for event_misses_read().
  */
-#ifndef SOURCE_KPROBE_EVENTS_H
-#define SOURCE_KPROBE_EVENTS_H
+#pragma once
 
 #include "source/source.h"
 
@@ -68,5 +67,3 @@ enum kprobe_fields {
 
 /* fields.c: appends " NAME=FETCH:TYPE" for each field that the kernel can express. */
 void kprobe_fields_print(const struct plan *plan, enum kprobe_fields fields, struct text *out);
-
-#endif

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* p and r probes are kprobes: each through a kernel event, or many through one multi link. */
 #include <bpf/bpf.h>
-#include <stdio.h>
 
 #include "base/limits.h"
 #include "kernel/system.h"

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* These are the operations of p and r probes, for a source that builds on them. */
-#ifndef SOURCE_KPROBE_KPROBE_H
-#define SOURCE_KPROBE_KPROBE_H
+#pragma once
 
 #include "source/kprobe/events.h"
 
@@ -35,5 +34,3 @@ size_t return_pool_bytes(const struct attacher *attacher, size_t functions);
 bool multi_has_registers(struct kernel *kernel, const struct plan *plan, bool is_return);
 /* Adapts the return_frame of a register_hook() to a link. Returns -EOPNOTSUPP if it cannot. */
 int return_frame_correct(struct kernel *kernel, struct hook *hook, struct diag *d);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* What the files of this folder share. */
-#ifndef SOURCE_OBJECT_INTERNAL_H
-#define SOURCE_OBJECT_INTERNAL_H
+#pragma once
 
 #include <bpf/libbpf.h>
 
@@ -110,5 +109,3 @@ int bodies_insert(struct object *o, const struct object_spec *spec, struct bodie
 
 /* result.c: makes a program leave its event to other tools. */
 int result_force(struct bpf_program *program);
-
-#endif

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <gelf.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
-#include <sys/stat.h>
 
 #include "process/elf.h"
 #include "source/object/internal.h"

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* An object's maps: whether they can be made here, what they take, and which have files. */
-#include <limits.h>
-
 #include "record/flatten.h"
 #include "source/object/internal.h"
 

@@ -4,8 +4,7 @@
  *
  * Threads: an instance's control thread; the mount lock's holder may read an attached object.
  */
-#ifndef SOURCE_OBJECT_OBJECT_H
-#define SOURCE_OBJECT_OBJECT_H
+#pragma once
 
 #include "source/source.h"
 
@@ -38,5 +37,3 @@ int object_run_fd(const struct object *o);
 
 void object_detach(struct object *o);
 void object_sites_print(const struct object *o, struct text *out);
-
-#endif

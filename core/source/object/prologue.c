@@ -4,7 +4,6 @@
  * change a function that is not a program.
  */
 #include <libelf.h>
-#include <stdio.h>
 #include <sys/mman.h>
 
 #include "source/object/internal.h"

@@ -4,8 +4,6 @@
  * the probe that it runs in. libbpf relocates instructions by their index, so
  * none may move: each exit becomes a jump to a "return 1" that is appended.
  */
-#include <limits.h>
-
 #include "source/object/internal.h"
 
 int result_force(struct bpf_program *program)

@@ -3,8 +3,6 @@
  * The source of b probes, which are a user's own programs. The names in a filter or an action are
  * members of what the programs output, so each call that outputs is planned as a site would be.
  */
-#include <ctype.h>
-
 #include "base/limits.h"
 #include "source/object/internal.h"
 #include "source/words.h"

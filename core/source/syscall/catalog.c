@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Lists the system calls: those that the headers knew, and those that are newer. */
 #include <dirent.h>
-#include <limits.h>
-#include <stdio.h>
 
 #include "bpf/programs.h"
 #include "source/syscall/internal.h"

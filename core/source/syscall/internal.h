@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The files of the s source share this header. runtime/capture.h says how its programs work. */
-#ifndef SOURCE_SYSCALL_INTERNAL_H
-#define SOURCE_SYSCALL_INTERNAL_H
+#pragma once
 
 #include "compile/syscall.h"
 #include "source/kprobe/kprobe.h"
@@ -96,5 +95,3 @@ int spec_resolve(struct resolver *r, struct syscall_spec *spec);
 /* Makes the spec's plans and rows, which the caller frees. The layouts must have their ids. */
 int spec_rows_make(const struct resolution *all, const struct catalog *catalog,
 		   struct syscall_spec *spec);
-
-#endif

@@ -4,8 +4,6 @@
  * follows from these unless a rule says more, so a call that is newer than the rules shows too.
  */
 #include <fnmatch.h>
-#include <limits.h>
-#include <stdio.h>
 
 #include "kernel/arch/arch.h"
 #include "kernel/tracepoints.h"

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Gives a call's parameters their places in the capture, and makes the programs' rows. */
-#include <stdio.h>
-
 #include "kernel/arch/arch.h"
 #include "source/syscall/internal.h"
 

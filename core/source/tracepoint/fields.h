@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A tracepoint's fields, as its format file describes them. */
-#ifndef SOURCE_TRACEPOINT_FIELDS_H
-#define SOURCE_TRACEPOINT_FIELDS_H
+#pragma once
 
 #include "kernel/tracepoints.h"
 #include "lang/checker.h"
@@ -11,5 +10,3 @@ int event_field_check(struct checker *c, const struct tep_format_field *field, i
 
 /* hints.c: improves a field's type with what the print format does with it. */
 int event_field_hint(struct checker *c, const struct tep_format_field *field, struct operand *o);
-
-#endif

@@ -5,8 +5,6 @@
  */
 #include <bpf/bpf.h>
 #include <fnmatch.h>
-#include <limits.h>
-#include <stdio.h>
 
 #include "bpf/features.h"
 #include "source/tracepoint/fields.h"

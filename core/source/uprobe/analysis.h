@@ -4,8 +4,7 @@
  * with a sequence of findings. Each is a struct finding and a name, followed by an obstacle's text
  * or a place's arrays.
  */
-#ifndef SOURCE_UPROBE_ANALYSIS_H
-#define SOURCE_UPROBE_ANALYSIS_H
+#pragma once
 
 #include "source/source.h"
 #include "source/uprobe/code.h"
@@ -92,5 +91,3 @@ struct callees {
 
 /* Finds the functions whose address the loader may put in that slot of that file. */
 void callees_find(struct analysis *s, u32 file, u64 slot, struct callees *out);
-
-#endif

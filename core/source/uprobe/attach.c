@@ -8,7 +8,6 @@
  * Each group of breakpoints needs an event, and each event is slow to remove.
  */
 #include <bpf/bpf.h>
-#include <stdio.h>
 
 #include "bpf/features.h"
 #include "kernel/system.h"

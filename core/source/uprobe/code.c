@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <limits.h>
-
 #include "source/uprobe/code.h"
 
 #define RESOLVER_BYTES_MAX 4096

@@ -5,8 +5,7 @@
  *
  * Only an inspector, or "tracefs --list", uses this.
  */
-#ifndef SOURCE_UPROBE_CODE_H
-#define SOURCE_UPROBE_CODE_H
+#pragma once
 
 #include "process/binary.h"
 #include "process/frames.h"
@@ -56,5 +55,3 @@ const struct arch_instruction *instruction_at(const instruction_list *list, u64 
  */
 size_t implementations_find(struct user_code *c, u64 resolver,
 			    struct binary_symbol out[IMPLEMENTATIONS_MAX]);
-
-#endif

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Has an inspector analyse a file; then checks its findings and makes the sites. */
-#include <stdio.h>
-
 #include "process/search.h"
 #include "source/spots.h"
 #include "source/uprobe/file.h"

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The daemon's side of all probes in files. A site's id is its offset in the file. */
-#ifndef SOURCE_UPROBE_FILE_H
-#define SOURCE_UPROBE_FILE_H
+#pragma once
 
 #include "source/kprobe/events.h"
 #include "source/uprobe/analysis.h"
@@ -75,5 +74,3 @@ void uprobe_notes_print(const struct attachment *a, struct text *out);
 	.expand = uprobe_expand, .prepare = uprobe_prepare, .attach = uprobe_attach,               \
 	.detach = uprobe_detach, .release = uprobe_release, .scope_changed = uprobe_scope_changed, \
 	.sites_bytes = uprobe_sites_bytes, .notes_print = uprobe_notes_print
-
-#endif

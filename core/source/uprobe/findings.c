@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* An analyser writes its answer with these. */
 #include <stdarg.h>
-#include <stdio.h>
 
 #include "source/uprobe/analysis.h"
 

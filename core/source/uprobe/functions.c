@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finds the sites of a p or r probe. */
-#include <stdio.h>
-
 #include "process/demangle.h"
 #include "process/usdt.h"
 #include "source/uprobe/analysis.h"

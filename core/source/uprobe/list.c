@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <ctype.h>
-
 #include "base/escape.h"
 #include "process/demangle.h"
 #include "process/usdt.h"

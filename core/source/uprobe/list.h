@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef SOURCE_UPROBE_LIST_H
-#define SOURCE_UPROBE_LIST_H
-
-#include <limits.h>
+#pragma once
 
 #include "base/diag.h"
 #include "base/text.h"
@@ -13,5 +10,3 @@ int file_targets_print(const char *file, struct text *out, struct diag *d);
 int listed_file_find(const char *file, char path[PATH_MAX], struct diag *d);
 /* listing.c: prints one for each line of a function. The file may also be "kernel" or a module. */
 int function_lines_print(const char *file, const char *function, struct text *out, struct diag *d);
-
-#endif

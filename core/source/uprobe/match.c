@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fnmatch.h>
-#include <stdio.h>
 
 #include "process/demangle.h"
 #include "source/uprobe/analysis.h"

@@ -6,8 +6,7 @@
  * out, where the stack pointer is what it was at the entry. A jump to other code is followed there,
  * also through the PLT and into another library.
  */
-#ifndef SOURCE_UPROBE_PLACE_H
-#define SOURCE_UPROBE_PLACE_H
+#pragma once
 
 #include "bpf/traps.h"
 #include "kernel/arch/arch.h"
@@ -69,5 +68,3 @@ struct user_place {
 	const struct usdt_argument *arguments;
 	size_t way_count, arrival_count, argument_count;
 };
-
-#endif

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The source of p and r probes on /PATH:SYMBOL, which are uprobes. */
-#include <stdio.h>
-
 #include "base/number.h"
 #include "kernel/modules.h"
 #include "process/search.h"

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The source of u probes: a program's USDT probes, with the arguments that its ELF notes give. */
-#include <stdio.h>
-
 #include "source/uprobe/file.h"
 #include "source/words.h"
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finds the sites of a u probe. */
 #include <fnmatch.h>
-#include <stdio.h>
 
 #include "base/limits.h"
 #include "process/usdt.h"
