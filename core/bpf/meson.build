@@ -1,0 +1,3 @@
+core_sources += files(
+  'code.c', 'features.c', 'link.c', 'load.c', 'maps.c', 'offsets.c', 'orc.c', 'programs.c',
+  'simplify.c')

@@ -1,0 +1,3 @@
+core_sources += files(
+  'datevent.c', 'datpages.c', 'flame.c', 'metrics.c', 'perfetto.c', 'tar.c', 'tracedat.c',
+  'trees.c')

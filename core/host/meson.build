@@ -1,0 +1,3 @@
+core_sources += files(
+  'cgroups.c', 'host.c', 'hotplug.c', 'paths.c', 'pids.c', 'pipeline.c', 'preloader.c', 'scope.c',
+  'unwinder.c')
