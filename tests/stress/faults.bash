@@ -10,11 +10,14 @@ nests=(_raw_spin_lock_irqsave _raw_spin_unlock_irqrestore _raw_spin_trylock kmem
 	__pcpu_freelist_pop __pcpu_freelist_push bpf_get_stack perf_event_wakeup)
 shapes=('p:h %s a=$stack' 'r:h %s $latency' 'p:h %s do count by $comm' 'f:h %s $comm'
 	'p:h %s $kstack do rate 100' 'f:h %s%%return $latency do every 7'
-	'p:h %s $ustack do rate 100' 'p:h %s $comm do begin open by $tid')
+	'p:h %s $ustack do rate 100' 'p:h %s $comm do begin open by $tid'
+	'p:h %s do count by $container,$context,$caller' 'f:h %s $task->se do rate 100')
 # Probes that have more in the kernel than a program, or a process to look into.
 heavy=('s:h *' 's:h * $ustack do rate 100' "u:h $marked:*" 'r:h libc:malloc $ustack do rate 100'
 	'c:h 99hz do count by $ustack,$kstack do interval 100ms'
-	't:h sched_switch $ustack do begin off by prev_pid')
+	't:h sched_switch $ustack do begin off by prev_pid'
+	'c:h page-faults/1 $ustack:lines do rate 100' 'c:h cs/1 do count by $kstack,$unit'
+	't:h skb:kfree_skb skbaddr:packet')
 [ -z "$has_trees" ] || heavy+=('g:h vfs_read via fuse_*,_raw_spin_*,kfree')
 victim_pid=''
 
@@ -219,6 +222,50 @@ fault_hotplug() {
 	echo 0 >$switch || broke 'CPU 2 does not stop'
 }
 
+# victim_ctl LINE...
+victim_ctl() { printf '%s\n' "$@" >"$victim/ctl" || broke "$(<"$victim/error")"; }
+
+# victim_saw N: the probe h has had that many hits, and is removed.
+victim_saw() {
+	local stats
+
+	stats=$(<"$victim/probes/h/stats")
+	[[ $stats == *"recorded $1"$'\n'* ]] || broke "h should have $1 hits: $stats"
+	victim_ctl -:h
+}
+
+fault_module() {
+	victim_need
+	victim_ctl 'p:h dummy:dummy_dev_uninit dev->ifindex'
+	modprobe dummy numdummies=0 || broke 'the module does not load'
+	await grep -q ^attached "$victim/probes/h/sites"
+	{ ip link add passing type dummy && ip link del passing && rmmod dummy; } ||
+		broke 'a probed module does not go'
+	victim_saw 1
+}
+
+fault_lines() {
+	local ledger=$bin/foreign/ledger-gcc2 sum
+
+	victim_need
+	sum=$("$ledger")
+	victim_ctl "p:lines $ledger:fee:* \$line \$vars" "p:h $ledger:main do count"
+	[ "$("$ledger")" = "$sum" ] || broke 'a program with probes on its lines has another result'
+	victim_saw 1
+	victim_ctl -:lines
+}
+
+fault_python() {
+	victim_need
+	victim_ctl 'c:samples 499hz if $comm == "python3" do count by $ustack' \
+		't:h sys_enter_getpriority if $comm == "python3" do count by $ustack:lines'
+	/usr/bin/python3 -IS -c 'import posix
+for n in range(200): eval("posix.getpriority(0, 0)")' || broke 'a sampled Python program failed'
+	cat "$victim"/probes/{samples,h}/table >/dev/null || broke "$(<"$victim/error")"
+	victim_saw 200
+	victim_ctl -:samples
+}
+
 # Only in a guest whose files survive it, which tests/vm/run --suspendable gives.
 if [ -d /sys/bus/pci/devices/0000:01:00.0 ]; then
 	fault_suspend() {
@@ -269,8 +316,20 @@ fault_crowd_after_kill() {
 	echo start >"$victim/ctl"
 }
 
-# QEMU sends none to an arm64 guest.
+# An arm64 kernel's memory cannot be watched, and QEMU sends such a guest no NMI.
 if [ "$HOSTTYPE" = x86_64 ]; then
+	fault_watchpoint() {
+		local limit
+
+		victim_need
+		read -r limit </proc/sys/fs/nr_open
+		victim_ctl 'w:h sysctl_nr_open do count by $value,$kstack'
+		echo "$limit" >/proc/sys/fs/nr_open
+		fault_hotplug
+		echo "$limit" >/proc/sys/fs/nr_open
+		victim_saw 2
+	}
+
 	fault_nmi() {
 		local i
 
