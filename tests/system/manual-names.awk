@@ -1,11 +1,13 @@
 # Reads manual-names.tsv, and fails if a row of one of those tables is not an
-# item of its manual page. A row's name is its first string; a table ends at "};".
+# item of its manual pages. A row's name is its first string; a table ends at "};".
 
-function items_of(page, lines,    line, all) {
-	while ((getline line <page) > 0)
-		if (line ~ lines)
-			all = all line " "
-	close(page)
+function items_of(pages, lines,    names, i, line, all) {
+	for (i = split(pages, names, " "); i > 0; i--) {
+		while ((getline line <("man/" names[i])) > 0)
+			if (line ~ lines)
+				all = all line " "
+		close("man/" names[i])
+	}
 	gsub(/\\&/, "", all)
 	return all
 }
@@ -19,7 +21,7 @@ BEGIN { FS = "\t" }
 		if (table != "" || index(line, $2))
 			table = table line
 	close($1)
-	items = items_of("man/" $3, $4)
+	items = items_of($3, $4)
 	# A table of bare strings has no braces around its rows.
 	row = table ~ /\{[^{]*\{/ ? "\\{[ \t\\\\]*\"[^\"]+\"" : "[\t ]\"[^\"]+\""
 	for (count = 0; match(table, row); count++) {
@@ -27,7 +29,7 @@ BEGIN { FS = "\t" }
 		table = substr(table, RSTART + RLENGTH)
 		name = " " sprintf($5, parts[2])
 		if (!index(items, name " ") && !index(items, name "N ")) {
-			print $1 ": \"" parts[2] "\" is not in man/" $3
+			print $1 ": \"" parts[2] "\" is not in " $3
 			failed = 1
 		}
 	}

@@ -22,8 +22,10 @@ setup_file() { :; }
 	transcripts "$TOP/man/tracefs.5" 4
 }
 
-@test "the examples of tracefs-ctl(5) give the output shown" {
-	transcripts "$TOP/man/tracefs-ctl.5" 20
+@test "the examples of tracefs-ctl(5) and its topics' pages give the output shown" {
+	# As one page, they share one mount.
+	cat "$TOP"/man/tracefs-*.5 >language.5
+	transcripts language.5 32
 }
 
 @test "every line in the table of habits is accepted" {
