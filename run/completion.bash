@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Completion for tracefs-run(8).
 _tracefs_run() {
-	local word=${COMP_WORDS[COMP_CWORD]} option=${COMP_WORDS[COMP_CWORD - 1]} choices i
+	local word=${COMP_WORDS[COMP_CWORD]} option=${COMP_WORDS[COMP_CWORD - 1]} choices before='' i
 
 	for ((i = 1; i < COMP_CWORD; i++)); do
 		[ "${COMP_WORDS[i]}" = -- ] || continue
@@ -19,10 +19,14 @@ _tracefs_run() {
 		choices=$(systemctl list-units --type=service,scope --plain --no-legend 2>/dev/null |
 			cut -d' ' -f1)
 		;;
-	-o,* | --options,*) choices='transport= bufsize= history= memory= cgroup= container= unit= overwrite self' ;;
-	*,-*) choices="$("$1" --help | grep -oE -- '--[a-z]+') --" ;;
+	-o,* | --options,*)
+		choices='transport= bufsize= history= memory= overwrite pid= cgroup= container= unit= init= debug= self'
+		before=${word%"${word##*,}"}
+		;;
+	transport,* | *,transport,*) choices='auto module ringbuf' ;;
+	*,-*) choices="$("$1" --help | grep -oE -- '--[a-z][a-z-]*') --" ;;
 	*) choices=$("$1" -l | cut -d' ' -f1) ;;
 	esac
-	mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
+	mapfile -t COMPREPLY < <(compgen -P "$before" -W "$choices" -- "${word#"$before"}")
 }
 complete -o default -F _tracefs_run tracefs-run

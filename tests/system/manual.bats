@@ -41,3 +41,29 @@ setup_file() { :; }
 	cd "$TOP"
 	mawk -f "$HERE/manual-names.awk" "$HERE/manual-names.tsv"
 }
+
+# offered WORD...: what completion offers for the last of those arguments of tracefs-run.
+offered() {
+	local COMP_WORDS=(tracefs-run "$@") COMP_CWORD=$#
+
+	_tracefs_run tracefs-run
+	echo " ${COMPREPLY[*]} "
+}
+
+# rows FILE TABLE: the names of that table's rows.
+rows() { sed -n "/ $2\[\] = {/,/^};/s/^\t{ \"\([a-z_-]*\)\".*/\1/p" "$TOP/$1"; }
+
+@test "completion offers every option and recipe" {
+	local names=("$TOP"/run/recipes/*.ctl)
+
+	# shellcheck source=run/completion.bash
+	. "$TOP/run/completion.bash"
+	names=("${names[@]##*/}")
+	same "$(offered '')" " ${names[*]%.ctl} "
+	mapfile -t names < <(rows run/options.c long_options | sed 's/.*/ --& /')
+	has "$(offered -)" ' --pid ' "${names[@]}"
+	# The three that are left out are of no use in a private mount.
+	same "$(offered -o '' | tr -d =)" " $(rows fs/options.c options | grep -vxE 'owner|gid|ro' | xargs) "
+	same "$(offered -o self,buf)" ' self,bufsize= '
+	same "$(offered -o self,transport = r)" ' ringbuf '
+}
