@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Random expressions, and their values by the rules of tracefs-ctl(5). It shares no code with
+ * Random expressions, and their values by the rules of tracefs-expr(5). It shares no code with
  * the daemon.
  *
  *   expressions probes SEED COUNT    prints that many definitions
