@@ -82,7 +82,7 @@ bytes_read() { value "$T/status" pid && value "/proc/$REPLY/io" rchar:; }
 	echo hello >/dev/null
 	read -r _ </dev/null || :
 	for kind in p r f; do
-		same "$(cut -d' ' -f2 "$T/probes/$kind/sites" | sort | xargs)" 'read_null read_zero write_null'
+		same "$(grep -v ^note "$T/probes/$kind/sites" | cut -d' ' -f2 | sort | xargs)" 'read_null read_zero write_null'
 		fields_are "$kind" count=6 'count=[1-9]*'
 	done
 	has "$(<"$T/ctl")" 'r:r write_null,read_nul?,write_nul[l],read_zero count'

@@ -1,4 +1,4 @@
-# What version 0.1.0 wrote, shipped or was built with, under today's daemon.
+# What earlier versions wrote, shipped or was built with, under today's daemon.
 # configurations: module ringbuf
 # varies with: transport
 # debug kernel: no
@@ -10,30 +10,54 @@ RELEASED=$HERE/../released/0.1.0
 EXAMPLES=$RELEASED/examples
 BUILT=$BIN/../released
 
-# shows_as_released: today's files may have further lines, and no line may differ.
-shows_as_released() {
-	ln -sfn "$BUILT" /run/released
-	"$HERE/../released/show" "$T" "$RELEASED/saved.ctl" >shown || fail "$(<shown)" || return
-	diff --unchanged-line-format= --new-line-format= "$RELEASED/shown" shown >changed || (($? == 1)) || return
+# agrees_with RELEASED NOW: today's files may have further lines, and no line may differ.
+agrees_with() {
+	diff --unchanged-line-format= --new-line-format= "$1" "$2" >changed || (($? == 1)) || return
 	is_empty changed
 }
 
-# bats test_tags=needs:reference-kernel
-@test "a saved ctl with every construct loads, reads back, and gives the same lines, JSON and tables" {
-	own_mount
-	shows_as_released
+# shows_as_released VERSION
+shows_as_released() {
+	local saved=$HERE/../released/$1/saved.ctl
+
+	ln -sfn "$BUILT" /run/released
+	ln -sfn "$BIN/.." /run/built
+	"$HERE/../released/show" "$T" "$saved" >shown || fail "$(<shown)" || return
+	agrees_with "$HERE/../released/$1/shown" shown || return
 	ctl start
-	same "$(<"$T/ctl")" "$(<"$RELEASED/saved.ctl")"
+	same "$(<"$T/ctl")" "$(<"$saved")"
 }
 
 # bats test_tags=needs:reference-kernel
-@test "so it does through the released module" {
+@test "a saved ctl with every construct of 0.1.0 loads, reads back, and gives the same lines, JSON and tables" {
+	own_mount
+	shows_as_released 0.1.0
+}
+
+# bats test_tags=needs:reference-kernel
+@test "so does one with every construct that 0.2.0 added" {
+	own_mount
+	shows_as_released 0.2.0
+}
+
+# bats test_tags=soak,needs:reference-kernel
+@test "the recipes of 0.2.0 load, and have the same fields and columns" {
+	modprobe -a xfs raid0
+	own_mount
+	"$HERE/../released/show-recipes" "$T" "$HERE"/../released/0.2.0/recipes/* >shown || fail "$(<shown)"
+	unmount "$T"
+	eventually modprobe -r xfs raid0
+	agrees_with "$HERE/../released/0.2.0/recipes-shown" shown
+}
+
+# bats test_tags=soak,needs:reference-kernel
+@test "the saved ctl of 0.1.0 works through the module of that release" {
 	unmount "$T"
 	[ ! -d /sys/module/tracefs_bpf ] || eventually rmmod tracefs_bpf
 	insmod "$BUILT/released.ko"
 	defer 'unmount "$T" && eventually rmmod tracefs_bpf && mount_at "$BATS_FILE_TMPDIR/trace" && mounted=()'
 	TRANSPORT=module own_mount
-	shows_as_released
+	shows_as_released 0.1.0
 }
 
 # bats test_tags=needs:reference-kernel

@@ -1,0 +1,2 @@
+# Every system call, with its arguments and its result.
+s:strace *

@@ -1,0 +1,4 @@
+# TCP packets that the kernel drops, with the reason and the stack.
+# The offsets are those of the addresses and the protocol in an IP header, and of the TCP port.
+t:tcpdrop skb:kfree_skb from=+12(((sk_buff)skbaddr->head + (sk_buff)skbaddr->network_header)):ip4 to=+16(((sk_buff)skbaddr->head + (sk_buff)skbaddr->network_header)):ip4 port=+2(((sk_buff)skbaddr->head + (sk_buff)skbaddr->transport_header)):be16 reason $kstack if protocol == 0x0800 && +9(((sk_buff)skbaddr->head + (sk_buff)skbaddr->network_header)):u8 == IPPROTO_TCP
+t:tcpdrop6 skb:kfree_skb from=+8(((sk_buff)skbaddr->head + (sk_buff)skbaddr->network_header)):ip6 to=+24(((sk_buff)skbaddr->head + (sk_buff)skbaddr->network_header)):ip6 port=+2(((sk_buff)skbaddr->head + (sk_buff)skbaddr->transport_header)):be16 reason $kstack if protocol == 0x86dd && +6(((sk_buff)skbaddr->head + (sk_buff)skbaddr->network_header)):u8 == IPPROTO_TCP
