@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <bpf/bpf.h>
 #include <fcntl.h>
+#include <sys/ioctl.h>
 
 #include "bpf/programs.h"
+#include "kernel/system.h"
 #include "source/attachment.h"
 
 /* The first attachment that needs the maps of calls opens them for its whole target. */
@@ -18,9 +20,9 @@ static int calls_provide(const struct attachment *a, const struct arming *arming
 	/* A later module's function may save more arguments. Earlier programs keep their maps. */
 	if (all->calls.maps.fd >= 0)
 		calls_close(&all->calls);
-	for (size_t i = 0; i < all->attachment_count; i++) {
-		saved_count = max(saved_count, all->attachments[i]->plan->saved_count);
-		function_count += a->hook.traps_fd ? all->attachments[i]->site_count : 1;
+	for_each_attachment(each, all) {
+		saved_count = max(saved_count, each->plan->saved_count);
+		function_count += a->hook.traps_fd ? each->site_count : 1;
 	}
 	return calls_open(&all->calls, arming->maps.instance->host, &a->hook, function_count,
 			  saved_count, d);
@@ -92,10 +94,7 @@ static int unloads_watch(struct attachment *a, struct kernel *kernel, struct dia
 
 		if (link < 0)
 			return link;
-		if (vec_add(&a->unload_links, link)) {
-			close(link);
-			return diag_no_memory(d);
-		}
+		a->unload_links[a->unload_link_count++] = link;
 	}
 	a->hook.unloads_fd = a->unloads.fd;
 	attachment_uses_confirm(a);
@@ -104,9 +103,8 @@ static int unloads_watch(struct attachment *a, struct kernel *kernel, struct dia
 
 void attachment_unload(struct attachment *a)
 {
-	vec_for_each(link, &a->unload_links)
-		close(*link);
-	vec_free(&a->unload_links);
+	while (a->unload_link_count)
+		close(a->unload_links[--a->unload_link_count]);
 	shared_close(&a->unloads);
 	fd_close(&a->main_fd);
 	fd_close(&a->entry_fd);
@@ -128,8 +126,7 @@ static int attachment_load(struct attachment *a, const struct arming *arming, st
 	a->hook.kind.name = "tracefs_probe";
 	a->hook.kind.kfunc_btf_fd = rings->by_kfunc ? rings->btf_fd : 0;
 	ret = unloads_watch(a, arming->attacher->kernel, d);
-	if (!ret)
-		ret = (source->load_all ?: programs_load)(a, arming, d);
+	ret = ret ?: (source->load_all ?: programs_load)(a, arming, d);
 	if (!ret) {
 		size_t bytes = program_bytes(a->main_fd) + program_bytes(a->entry_fd) +
 			       program_bytes(a->reset_fd);
@@ -146,9 +143,14 @@ static int attachment_load(struct attachment *a, const struct arming *arming, st
 	return ret;
 }
 
-static int advice_add(const struct attachment *a, const struct arming *arming, int ret,
-		      struct diag *d)
+/* The step follows the load, and may be NULL. */
+static int load_and_run(struct attachment *a, attachment_step *step, const struct arming *arming,
+			struct diag *d)
 {
+	int ret = attachment_load(a, arming, d);
+
+	if (!ret && step)
+		ret = step(a, arming, d);
 	if (ret && ret != -ENOMEM && a->def->source->advise)
 		a->def->source->advise(arming->attacher, d);
 	return ret;
@@ -156,12 +158,7 @@ static int advice_add(const struct attachment *a, const struct arming *arming, i
 
 int attachment_check(struct attachment *a, const struct arming *arming, struct diag *d)
 {
-	const struct source *source = a->def->source;
-	int ret = attachment_load(a, arming, d);
-
-	if (!ret && source->check)
-		ret = source->check(a, arming, d);
-	return advice_add(a, arming, ret, d);
+	return load_and_run(a, a->def->source->check, arming, d);
 }
 
 int attachment_attach(struct attachment *a, const struct arming *arming, struct diag *d)
@@ -169,10 +166,8 @@ int attachment_attach(struct attachment *a, const struct arming *arming, struct 
 	const struct source *source = a->def->source;
 	int ret = source->join ? source->join(a, arming, d) : 0;
 
-	if (!ret && !a->hosted) {
-		ret = attachment_load(a, arming, d) ?: source->attach(a, arming, d);
-		advice_add(a, arming, ret, d);
-	}
+	if (!ret && !a->hosted)
+		ret = load_and_run(a, source->attach, arming, d);
 	a->is_attached = !ret;
 	if (!ret)
 		a->refusal = NULL;
@@ -196,8 +191,8 @@ size_t resolution_site_count(const struct resolution *resolution)
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < resolution->attachment_count; i++)
-		count += resolution->attachments[i]->site_count;
+	for_each_attachment(a, resolution)
+		count += a->site_count;
 	return count;
 }
 
@@ -218,8 +213,8 @@ void attachment_release(struct attachment *a)
 
 void resolution_release(struct resolution *resolution)
 {
-	for (size_t i = 0; i < resolution->attachment_count; i++)
-		attachment_release(resolution->attachments[i]);
+	for_each_attachment(a, resolution)
+		attachment_release(a);
 	if (resolution->attachment_count)
 		calls_close(&resolution->calls);
 	resolution_files_close(resolution);
@@ -231,4 +226,58 @@ u64 attachment_missed(const struct attachment *a, const char *event_misses)
 
 	/* What the entry's program misses shows at the return, which counts it. */
 	return program_missed(a->main_fd) + (source->missed ? source->missed(a, event_misses) : 0);
+}
+
+int link_add(struct attachment *a, int fd)
+{
+	if (fd < 0)
+		return fd;
+	if (!vec_add(&a->links, fd))
+		return 0;
+	close(fd);
+	return -ENOMEM;
+}
+
+int perf_program_set(int fd, int program_fd)
+{
+	int error;
+
+	if (fd < 0 || !ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd))
+		return fd;
+	error = errno;
+	close(fd);
+	return -error;
+}
+
+/* Opens the event disabled, which is enough for its program to run. */
+static int perf_attach(struct attachment *a, int id, int program_fd)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT, .config = id, .disabled = 1 };
+
+	return link_add(a, perf_program_set(perf_open_anywhere(&attr), program_fd));
+}
+
+int event_attach(struct attachment *a, int id, int program_fd)
+{
+	int ret = 0;
+
+	if (id < 0)
+		return id;
+	/*
+	 * Until the main program is attached, nothing clears what the user's program leaves. The
+	 * reset program keeps such leftovers from the next hit of any probe with a "run".
+	 */
+	if (a->run_fd >= 0 && program_fd == a->main_fd)
+		ret = perf_attach(a, id, a->reset_fd) ?: perf_attach(a, id, a->run_fd);
+	return ret ?: perf_attach(a, id, program_fd);
+}
+
+int attach_refused(struct diag *d, int error, const char *what)
+{
+	if (error != -E2BIG)
+		return system_refused(d, error, what);
+	return diag_fail(d, E2BIG, 0,
+			 "%s: it has the kernel's limit of %d programs already, "
+			 "from all tracers together",
+			 what, LIMIT_EVENT_PROGRAMS);
 }

@@ -4,6 +4,8 @@
 
 #include "source/source.h"
 
+typedef int attachment_step(struct attachment *a, const struct arming *arming, struct diag *d);
+
 /* Loads the programs, and asks the kernel all that it can without attaching. */
 int attachment_check(struct attachment *a, const struct arming *arming, struct diag *d);
 int attachment_attach(struct attachment *a, const struct arming *arming, struct diag *d);

@@ -86,17 +86,14 @@ static int clock_resolve(struct resolver *r)
 					.field_count = 1,
 					.field = period_check };
 	struct perf_event_attr attr;
-	struct text name = {};
-	int ret;
+	struct text name __cleanup(text_free) = {};
 
 	event_find(r->def, &attr, r->d);
 	if (attr.type != PERF_TYPE_SOFTWARE || is_clock(r->def))
 		context.own_trap = IN_INTERRUPT;
 	clock_print(r->def, &name);
 	context.name = text_string(&name);
-	ret = site_add(r, &(struct site){ .name = context.name }, &context);
-	text_free(&name);
-	return ret;
+	return site_add(r, &(struct site){ .name = context.name }, &context);
 }
 
 static int clock_prepare(struct attachment *a, const struct arming *arming, struct diag *d)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A definition is KIND[MAXACTIVE][:[GROUP/]NAME] TARGET CLAUSES. */
-#include "base/limits.h"
 #include "lang/parse.h"
 #include "source/definition.h"
 
@@ -36,12 +35,10 @@ static int spelling_check(struct scan *s, const char *name, int column, bool gro
 static int name_parse(struct scan *s, struct definition *def)
 {
 	char *word, *separator;
-	int ret;
 
 	def->name_column = scan_column(s);
-	ret = scan_word(s, &word);
-	if (ret)
-		return ret;
+	if (scan_word(s, &word))
+		return diag_code(s->diag);
 	if (*word == '/' && strchr(word, ':'))
 		return diag_fail(s->diag, EINVAL, def->name_column,
 				 "a name follows \":\", and the target a blank; write \"%c %s\"",
@@ -53,9 +50,8 @@ static int name_parse(struct scan *s, struct definition *def)
 	if (separator) {
 		*separator = '\0';
 		def->group = word;
-		ret = spelling_check(s, word, def->name_column, true);
-		if (ret)
-			return ret;
+		if (spelling_check(s, word, def->name_column, true))
+			return diag_code(s->diag);
 		def->name_column += (int)(separator + 1 - word);
 		word = separator + 1;
 	}
@@ -63,40 +59,29 @@ static int name_parse(struct scan *s, struct definition *def)
 	return spelling_check(s, word, def->name_column, false);
 }
 
-static int letter_refuse(struct scan *s)
-{
-	char letters[SOURCE_LETTERS_MAX];
-
-	source_letters(letters);
-	diag_set(s->diag, EINVAL, scan_column(s), "a definition starts with %c", letters[0]);
-	for (const char *letter = letters + 1; *letter; letter++)
-		diag_append(s->diag, "%s %c", letter[1] ? "," : " or", *letter);
-	return -EINVAL;
-}
-
-static int maxactive_parse(struct scan *s, struct definition *def)
-{
-	int column = scan_column(s);
-	u64 maxactive = 0;
-	int ret = scan_number(s, "MAXACTIVE", &maxactive);
-
-	if (ret)
-		return ret;
-	if (!maxactive || maxactive > LIMIT_MAXACTIVE)
-		return diag_fail(s->diag, maxactive ? E2BIG : EINVAL, column,
-				 "MAXACTIVE is from 1 to the limit of %d", LIMIT_MAXACTIVE);
-	def->maxactive = maxactive;
-	return 0;
-}
-
 static int head_parse(struct scan *s, struct definition *def)
 {
+	int column = scan_column(s);
+	char letters[SOURCE_LETTERS_MAX];
+	u64 maxactive = 0;
+
 	def->source = source_find(*s->at, "");
-	if (!def->source)
-		return letter_refuse(s);
+	if (!def->source) {
+		source_letters(letters);
+		diag_set(s->diag, EINVAL, column, "a definition starts with %c", letters[0]);
+		for (const char *letter = letters + 1; *letter; letter++)
+			diag_append(s->diag, "%s %c", letter[1] ? "," : " or", *letter);
+		return -EINVAL;
+	}
 	def->is_return = *s->at++ == def->source->return_letter;
-	if (isdigit((u8)*s->at) && maxactive_parse(s, def))
-		return diag_code(s->diag);
+	if (isdigit((u8)*s->at)) {
+		if (scan_number(s, "MAXACTIVE", &maxactive))
+			return diag_code(s->diag);
+		if (!maxactive || maxactive > LIMIT_MAXACTIVE)
+			return diag_fail(s->diag, maxactive ? E2BIG : EINVAL, column + 1,
+					 "MAXACTIVE is from 1 to the limit of %d", LIMIT_MAXACTIVE);
+		def->maxactive = maxactive;
+	}
 	return scan_accept(s, ":") ? name_parse(s, def) : scan_expect_word_end(s);
 }
 
@@ -121,16 +106,6 @@ static int target_take(struct scan *s, char **out)
 					 "this \" is never closed");
 	}
 	return scan_take(s, rest.at - s->at + scan_word_length(&rest), out);
-}
-
-/* A path is printed with escapes, but a name is not, so a quote in it would read as syntax. */
-static int stray_quote_check(const struct definition *def, struct diag *d)
-{
-	if (def->is_quoted || !def->target || *def->target == '/' || !strchr(def->target, '"'))
-		return 0;
-	return target_fail(def, d, EINVAL,
-			   "this name takes no quotes; they go only around a function in a file, "
-			   "as in p /PATH:\"NAME\"");
 }
 
 /* The path, if there is one, takes the place of the file that the word names. */
@@ -170,9 +145,8 @@ static int target_parse(struct scan *s, struct definition *def, const char *path
 				 name_is_target ? def->name : def->source->example);
 	}
 	def->target_column = scan_column(s);
-	ret = target_take(s, &word);
-	if (ret)
-		return ret;
+	if (target_take(s, &word))
+		return diag_code(s->diag);
 	def->source = source_find(letter_of(def), path ?: word);
 	if (def->source->traits & SOURCE_IN_FILES)
 		ret = file_target_parse(s, def, word, path);
@@ -180,22 +154,24 @@ static int target_parse(struct scan *s, struct definition *def, const char *path
 		ret = target_fail(def, s->diag, EINVAL, "this kind of probe goes in no file");
 	else
 		ret = def->source->parse(def, word, s->diag);
-	return ret ?: stray_quote_check(def, s->diag);
+	/* A path is printed with escapes, but a name is not, so a quote in it would read as syntax. */
+	if (ret || def->is_quoted || !def->target || *def->target == '/' ||
+	    !strchr(def->target, '"'))
+		return ret;
+	return target_fail(def, s->diag, EINVAL,
+			   "this name takes no quotes; they go only around a function in a file, "
+			   "as in p /PATH:\"NAME\"");
 }
 
 static int name_by_default(struct scan *s, struct definition *def)
 {
-	struct text name = {};
-	char *copy = NULL;
+	struct text name __cleanup(text_free) = {};
+	char *copy;
 
 	text_printf(&name, "%c_", letter_of(def));
-	if (def->source->name_print)
-		def->source->name_print(def, &name);
-	else
-		def->source->print(def, &name);
-	if (!name.failed)
-		copy = arena_strndup(s->arena, name.data, min(name.length, LIMIT_NAME));
-	text_free(&name);
+	(def->source->name_print ?: def->source->print)(def, &name);
+	copy = name.failed ? NULL :
+			     arena_strndup(s->arena, name.data, min(name.length, LIMIT_NAME));
 	if (!copy)
 		return diag_no_memory(s->diag);
 	for (char *c = copy; *c; c++)
@@ -218,18 +194,6 @@ static bool uses_result(const struct expr *e)
 	       uses_result(e->right);
 }
 
-/* Only the whole line shows whether a definition is a return probe. */
-static int return_infer(struct definition *def, int head_column, struct diag *d)
-{
-	if (def->source->traits & SOURCE_RETURNS_FOR_RETVAL)
-		for (size_t i = 0; i < def->clauses.field_count; i++)
-			def->is_return |= uses_result(def->clauses.fields[i].expr);
-	if (def->maxactive && !def->is_return)
-		return diag_fail(d, EINVAL, head_column + 1,
-				 "only an r probe takes MAXACTIVE, or one with %%return");
-	return 0;
-}
-
 int definition_parse(const char *line, size_t start, struct arena *arena, struct definition **out,
 		     struct diag *d)
 {
@@ -241,26 +205,28 @@ int definition_parse_in(const char *line, size_t start, const char *path, struct
 {
 	struct scan s = { line, line + start, arena, d };
 	struct definition *def = arena_new(arena, struct definition);
-	int head_column, ret;
+	int head_column;
 
 	if (!def)
 		return diag_no_memory(d);
 	scan_more(&s);
 	head_column = scan_column(&s);
-	ret = head_parse(&s, def);
-	if (!ret)
-		ret = target_parse(&s, def, path);
-	if (!ret && def->source->parse_rest)
-		ret = def->source->parse_rest(&s, def);
-	if (!ret)
-		ret = clauses_parse(&s, &def->clauses);
-	if (!ret)
-		ret = return_infer(def, head_column, d);
-	if (!ret && !def->name)
-		ret = name_by_default(&s, def);
-	if (!ret)
-		*out = def;
-	return ret;
+	if (head_parse(&s, def) || target_parse(&s, def, path) ||
+	    (def->source->parse_rest && def->source->parse_rest(&s, def)) ||
+	    clauses_parse(&s, &def->clauses))
+		return diag_code(d);
+
+	/* Only the whole line shows whether a definition is a return probe. */
+	if (def->source->traits & SOURCE_RETURNS_FOR_RETVAL)
+		for (size_t i = 0; i < def->clauses.field_count; i++)
+			def->is_return |= uses_result(def->clauses.fields[i].expr);
+	if (def->maxactive && !def->is_return)
+		return diag_fail(d, EINVAL, head_column + 1,
+				 "only an r probe takes MAXACTIVE, or one with %%return");
+	if (!def->name && name_by_default(&s, def))
+		return diag_code(d);
+	*out = def;
+	return 0;
 }
 
 void definition_print(const struct definition *def, struct text *out)

@@ -2,11 +2,10 @@
 /* An f probe has fentry and fexit programs, which a trampoline calls with the arguments. */
 #include <bpf/bpf.h>
 
-#include "kernel/arch/arch.h"
+#include "bpf/features.h"
 #include "kernel/system.h"
 #include "source/spots.h"
 #include "source/words.h"
-#include "bpf/features.h"
 
 static int fentry_parse(struct definition *def, char *word, struct diag *d)
 {
@@ -44,19 +43,18 @@ static int fentry_argument(struct checker *c, u32 slot, int column, struct opera
 static int fentry_site_add(struct resolver *r, struct site *site, struct site_context *context)
 {
 	static const struct node result = { .kind = NODE_TRAMPOLINE_RESULT };
-	const char *refusal = NULL;
 
+	if (globs_match(PROGRAM_STARTERS, site->name))
+		return site_refuse(
+			r, site,
+			"runs on the way into every f probe, which would call itself without end");
 	if (site->address && (!context->proto_is_exact || site->by_address))
-		refusal = "has no BTF of its own, which an f probe needs; use p or r";
-	else if (site->address && !arch_fits_trampoline(context->proto))
-		refusal =
-			"has an argument that the kernel would misplace for an f probe; use p or r";
-	if (function_starts_programs(site->name))
-		refusal = "runs on the way into every f probe, which would call itself without end";
-	if (refusal) {
-		diag_set(r->d, EINVAL, r->def->target_column, "%s %s", site->name, refusal);
-		return site_skip(r, site);
-	}
+		return site_refuse(r, site,
+				   "has no BTF of its own, which an f probe needs; use p or r");
+	if (site->address && !arch_fits_trampoline(context->proto))
+		return site_refuse(
+			r, site,
+			"has an argument that the kernel would misplace for an f probe; use p or r");
 	context->traits = SITE_HAS_ADDRESS;
 	context->argument = fentry_argument;
 	context->result = r->def->is_return ? &result : NULL;
@@ -97,12 +95,9 @@ static int fentry_prepare(struct attachment *a, const struct arming *arming, str
 
 static int fentry_attach(struct attachment *a, const struct arming *arming, struct diag *d)
 {
-	int ret = 0;
+	int ret = a->entry_fd < 0 ? 0 : link_add(a, bpf_raw_tracepoint_open(NULL, a->entry_fd));
 
-	if (a->entry_fd >= 0)
-		ret = link_add(a, bpf_raw_tracepoint_open(NULL, a->entry_fd));
-	if (!ret)
-		ret = link_add(a, bpf_raw_tracepoint_open(NULL, a->main_fd));
+	ret = ret ?: link_add(a, bpf_raw_tracepoint_open(NULL, a->main_fd));
 	return ret ? system_refused(d, ret, "the kernel refused the fentry probe") : 0;
 }
 

@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fnmatch.h>
 
-#include "kernel/arch/arch.h"
-#include "kernel/modules.h"
 #include "process/demangle.h"
 #include "process/search.h"
 #include "source/functions.h"
-#include "source/spots.h"
 #include "source/words.h"
 
 /* Only events let their module go, or its load fail, but each takes a grace period to remove. */
@@ -178,41 +175,22 @@ int function_remarks_add(struct resolver *r, const char *name)
 	return 0;
 }
 
-bool function_starts_programs(const char *name)
-{
-	static const char *const patterns[] = {
-		"__bpf_prog_enter*", "__bpf_prog_exit*",       "__bpf_tramp_e[nx]*",
-		"__rcu_read_*lock",  "rcu_read_unlock_strict", "migrate_disable",
-		"migrate_enable",    "preempt_count_*",	       "bpf_prog_inc_misses_counter",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
-		if (!fnmatch(patterns[i], name, 0))
-			return true;
-	return false;
-}
-
-/* While a module loads, a function at the start of a page may be the first of other memory. */
-static bool ends_module(const struct ksyms *all, const struct ksym *symbol)
-{
-	const struct ksym *next = symbol, *end = all->symbols.items + all->symbols.count;
-	const char *module = ksym_module(symbol);
-
-	while (next < end && next->address == symbol->address)
-		next++;
-	return module &&
-	       (next == end || !ksym_is_function(next) || !in_module(next, module) ||
-		(next->address % getpagesize() <= PADDING_MAX && module_has_init_memory(module)));
-}
-
 const char *function_refusal(struct kernel *kernel, const struct ksyms *all,
 			     const struct ksym *symbol, u64 offset)
 {
-	const char *cold = strstr(symbol->name, ".cold");
+	const struct ksym *next = symbol, *end = all->symbols.items + all->symbols.count;
+	const char *cold = strstr(symbol->name, ".cold"), *module = ksym_module(symbol);
 	char name[LIMIT_SYMBOL];
 
-	if (ARCH_DECODES_PADDING && (cold || offset > ARCH_ENTRY_SLACK) && ends_module(all, symbol))
-		return "is the last function of its module, and a probe inside it can make the kernel read past the module's end and crash";
+	if (ARCH_DECODES_PADDING && module && (cold || offset > ARCH_ENTRY_SLACK)) {
+		while (next < end && next->address == symbol->address)
+			next++;
+		/* While a module loads, a function at the start of a page may begin other memory. */
+		if (next == end || !ksym_is_function(next) || !in_module(next, module) ||
+		    (next->address % getpagesize() <= PADDING_MAX &&
+		     module_has_init_memory(module)))
+			return "is the last function of its module, and a probe inside it can make the kernel read past the module's end and crash";
+	}
 	/* The kernel judges a function's cold part by the function. */
 	snprintf(name, sizeof(name), "%.*s", cold ? (int)(cold - symbol->name) : 0, symbol->name);
 	return kernel_forbids(kernel, (cold ? ksyms_named(all, name) : NULL) ?: symbol);
@@ -237,10 +215,9 @@ static int symbol_add(struct search *s, const struct ksym *symbol, u64 offset, b
 	site.variant = site.is_named &&
 		       (site.module == MODULE_LOADING || (s->named.count <= EVENT_SITES_MAX &&
 							  !module_is_installed(site.qualifier)));
-	if (!refusal)
-		return function_add(s, &site, ambiguous && has_namesake(s->all, symbol));
-	diag_set(r->d, EINVAL, r->def->target_column, "%s %s", symbol->name, refusal);
-	return site_skip(r, &site);
+	if (refusal)
+		return site_refuse(r, &site, refusal);
+	return function_add(s, &site, ambiguous && has_namesake(s->all, symbol));
 }
 
 int ksym_order(const void *left, const void *right)
@@ -275,8 +252,6 @@ static int matches_add(struct search *s, ksym_list *list)
 	vec_for_each(symbol, list)
 		count += ksym_is_function(*symbol);
 	ret = sites_limit_check(s->r, count);
-	if (ret)
-		return ret;
 	vec_sort(list, by_name);
 	for (size_t i = 0; !ret && i < list->count; i++) {
 		const struct ksym *symbol = list->items[i];
@@ -370,11 +345,6 @@ static int absence_explain(struct search *s)
 	return suggestion_add(&near, r->d);
 }
 
-static bool hides_addresses(const struct ksyms *all)
-{
-	return !all->symbols.count || !all->symbols.items[all->symbols.count - 1].address;
-}
-
 static int item_find(struct search *s)
 {
 	char clones[LIMIT_LINE + 2];
@@ -383,7 +353,10 @@ static int item_find(struct search *s)
 	snprintf(clones, sizeof(clones), "%s.*", s->item.target);
 	if (!ret && !s->item.offset)
 		ret = matches_find(s, clones, true);
-	if (ret || spots_exist(s->r, s->item.target))
+	/* A function that has only inlined copies has spots, though it has no symbol. */
+	vec_for_each(spots, &s->r->answers)
+		ret = ret ?: spots->count && streq(spots->name, s->item.target);
+	if (ret)
 		return min(ret, 0);
 	ret = absence_explain(s);
 	/* What one item has lost in a module's new version does not take the others away. */
@@ -408,15 +381,6 @@ static int address_resolve(struct search *s)
 			"a return probe goes on a function's entry, and this is inside %s",
 			symbol->name);
 	return symbol_add(s, symbol, def->offset - symbol->address, true);
-}
-
-/* Tells whether the clauses have failed only for what a module may bring, and can do without. */
-static bool awaits_types(const struct resolver *r)
-{
-	const struct actions *a = &r->def->clauses.actions;
-
-	return r->d->code == ENOENT && !actions_use_spans(a) && !a->interval_ns &&
-	       !(r->def->source->traits & SOURCE_FOLLOWS_CALLS);
 }
 
 /* Adds the site with clauses that name nothing. Its probe gets a table, if it is to have one. */
@@ -445,6 +409,7 @@ static int item_await(struct search *s)
 	struct site_context context = { name, module,
 					.traits = is_clone(name) ? SITE_ARGUMENTS_MOVED : 0 };
 	struct resolver *r = s->r;
+	const struct actions *actions = &r->def->clauses.actions;
 	struct resolution *all = r->result;
 	size_t count = all->attachment_count, remark_count = all->remark_count;
 	bool is_installed = module_is_installed(module), stands_in;
@@ -459,7 +424,10 @@ static int item_await(struct search *s)
 			"name has letters, digits and _, and a file needs a line of its own",
 			module);
 	ret = s->add(r, &site, &context);
-	stands_in = !ret && all->attachment_count == count && awaits_types(r);
+	/* The clauses may have failed only for what the module brings, and can do without for now. */
+	stands_in = !ret && all->attachment_count == count && r->d->code == ENOENT &&
+		    !actions_use_spans(actions) && !actions->interval_ns &&
+		    !(r->def->source->traits & SOURCE_FOLLOWS_CALLS);
 	if (stands_in) {
 		all->remark_count = remark_count;
 		ret = stand_in_add(s, &site, &context);
@@ -489,36 +457,30 @@ static bool item_waits(struct search *s)
 	       !(s->item.source->traits & SOURCE_ENTERS_LOADS) || count > EVENT_SITES_MAX;
 }
 
-/* The items that wait come last, so that a table gets its keys from a site that is there. */
-static int names_resolve(struct search *s)
-{
-	const struct definition *def = s->r->def;
-	int ret = 0;
-
-	for (const char *rest = def->target; !ret && item_next(def, &rest, s);)
-		ret = item_waits(s) ? 0 : item_find(s);
-	ret = ret ?: matches_add(s, &s->found);
-	for (const char *rest = def->target; !ret && item_next(def, &rest, s);)
-		ret = item_waits(s) ? item_await(s) : 0;
-	vec_free(&s->found);
-	vec_free(&s->named);
-	return ret;
-}
-
 int functions_resolve(struct resolver *r, function_adder *add, bool attaches_by_btf)
 {
 	struct search s = { .r = r, .add = add, .attaches_by_btf = attaches_by_btf };
-	int ret;
+	const struct definition *def = r->def;
+	hold_kernel(r->kernel);
+	int ret = kernel_symbols(r->kernel, &s.all, r->d);
 
-	kernel_lock(r->kernel);
-	ret = kernel_symbols(r->kernel, &s.all, r->d);
-	if (!ret && hides_addresses(s.all))
-		ret = diag_fail(r->d, EPERM, 0,
-				"the kernel hides its addresses even from root; "
-				"set kernel.kptr_restrict to 1");
-	if (!ret)
-		ret = r->def->target ? names_resolve(&s) : address_resolve(&s);
-	kernel_unlock(r->kernel);
+	if (ret)
+		return ret;
+	if (!s.all->symbols.count || !s.all->symbols.items[s.all->symbols.count - 1].address)
+		return diag_fail(r->d, EPERM, 0,
+				 "the kernel hides its addresses even from root; "
+				 "set kernel.kptr_restrict to 1");
+	if (!def->target)
+		return address_resolve(&s);
+
+	/* The items that wait come last, so that a table gets its keys from a site that is there. */
+	for (const char *rest = def->target; !ret && item_next(def, &rest, &s);)
+		ret = item_waits(&s) ? 0 : item_find(&s);
+	ret = ret ?: matches_add(&s, &s.found);
+	for (const char *rest = def->target; !ret && item_next(def, &rest, &s);)
+		ret = item_waits(&s) ? item_await(&s) : 0;
+	vec_free(&s.found);
+	vec_free(&s.named);
 	return ret;
 }
 
@@ -530,15 +492,14 @@ void function_site_print(const struct site *site, const char *refusal, bool hold
 
 	if (refusal)
 		site_line_print("skipped", site, refusal, out);
-	else if (site->qualifier && generation && generation != site->module)
-		site_line_print("waiting", site,
-				site->module == MODULE_LOADING ? "for its module's next load" :
-								 "to be looked up in its module",
-				out);
 	else if (site->qualifier && !generation)
 		site_line_print("waiting", site, "for its module to load", out);
-	else
+	else if (!generation || generation == site->module)
 		site_line_print("attached", site, NULL, out);
+	else if (site->module == MODULE_LOADING)
+		site_line_print("waiting", site, "for its module's next load", out);
+	else
+		site_line_print("waiting", site, "to be looked up in its module", out);
 	snprintf(note, sizeof(note), HOLDS_MODULE "\n", site->qualifier ?: "");
 	if (holds_module && generation && !strstr(text_string(out), note))
 		text_puts(out, note);

@@ -30,7 +30,9 @@ int ksym_order(const void *left, const void *right);
 /* Adds a note to "sites" if the function's arguments may come as a surprise. */
 int function_remarks_add(struct resolver *r, const char *name);
 
-/* Tells whether the kernel calls the function before it guards a program against recursion. */
-bool function_starts_programs(const char *name);
+/* The kernel calls these functions before it guards a program against recursion. */
+#define PROGRAM_STARTERS                                                                          \
+	"__bpf_prog_enter*,__bpf_prog_exit*,__bpf_tramp_e[nx]*,__rcu_read_*lock,migrate_disable," \
+	"migrate_enable,rcu_read_unlock_strict,preempt_count_*,bpf_prog_inc_misses_counter"
 
 #define FUNCTION_NEEDS_NAME "name the function; an address stands alone, in a p or r probe"

@@ -23,7 +23,7 @@ static void name_print(const char *name, struct text *out)
 /* A line that has several sites lists what is available at any. */
 static void lines_print(struct spots *s, const char *target, struct text *out)
 {
-	struct text names = {};
+	struct text names __cleanup(text_free) = {};
 
 	qsort((void *)s->items, s->count, sizeof(*s->items), by_line);
 	for_each_spot(spot, s) {
@@ -46,7 +46,6 @@ static void lines_print(struct spots *s, const char *target, struct text *out)
 		text_printf(out, "%s\n", text_string(&names));
 		names.length = 0;
 	}
-	text_free(&names);
 }
 
 static int program_search_lines(const char *path, struct spot_query *query, struct message *answer,
@@ -54,22 +53,21 @@ static int program_search_lines(const char *path, struct spot_query *query, stru
 {
 	struct definition def = { .qualifier = path, .target = query->name, .lines = query->lines };
 	static struct analysis s;
-	int fd = regular_file_open(path, d), ret;
+	int fd __cleanup(fd_close) = regular_file_open(path, d), ret;
 
+	if (fd < 0)
+		return fd;
 	s = (struct analysis){ &def, .file_count = 1, .answer = answer, .d = d };
 	s.files->path = path;
-	ret = fd < 0					  ? fd :
-	      user_code_open(&s.files->code, fd, path, d) ?:
-							    file_spots_search(&s, query);
+	ret = user_code_open(&s.files->code, fd, path, d) ?: file_spots_search(&s, query);
 	user_code_close(&s.files->code);
-	fd_close(&fd);
 	return ret;
 }
 
 static int kernel_search_lines(const char *module, const struct spot_query *query,
 			       struct message *answer, struct diag *d)
 {
-	struct message given = {};
+	struct message given __cleanup(message_free) = {};
 	struct dwarf_file f = {};
 	int ret = dwarf_kernel_ask(module, &given, d);
 
@@ -77,7 +75,6 @@ static int kernel_search_lines(const char *module, const struct spot_query *quer
 	message_put(&given, &(u64){ 1ULL << 63 }, sizeof(u64));
 	ret = ret ?: dwarf_kernel_open(&f, &given, d) ?: spots_search(&f, query, answer, d);
 	dwarf_file_close(&f);
-	message_free(&given);
 	return ret;
 }
 
@@ -86,9 +83,9 @@ int function_lines_print(const char *file, const char *function, struct text *ou
 	struct spot_query query = { { .kind = LINES_ALL }, function, .words = " " ASK_ALL " " };
 	bool is_kernel = streq(file, "kernel"),
 	     is_module = !strchr(file, '/') && module_is_loaded(file);
-	struct text target = {};
-	struct message answer = {};
-	struct arena arena = {};
+	struct text target __cleanup(text_free) = {};
+	struct message answer __cleanup(message_free) = {};
+	struct arena arena __cleanup(arena_free) = {};
 	struct spots s = {};
 	char path[PATH_MAX];
 	int ret;
@@ -109,8 +106,5 @@ int function_lines_print(const char *file, const char *function, struct text *ou
 	if (!ret)
 		lines_print(&s, text_string(&target), out);
 	btf__free(s.btf);
-	arena_free(&arena);
-	message_free(&answer);
-	text_free(&target);
 	return ret;
 }

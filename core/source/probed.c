@@ -71,21 +71,16 @@ static bool is_disturbed(int fd, struct lease *lease)
 	return fstat(fd, &now) || !same_contents(&now, &lease->st);
 }
 
-static bool is_abandoned(int fd)
-{
-	struct stat now;
-
-	/* The kernel grants a write lease only to the one open file of an inode. */
-	return !fstat(fd, &now) && !now.st_nlink && !fcntl(fd, F_SETLEASE, F_WRLCK);
-}
-
 static int check_task(struct message *given, struct message *answer, struct diag *d)
 {
 	struct probed_state *state = message_take(given, sizeof(*state));
 	int fd = given->fd_count ? descriptor_peek(given->fds[0]) : -1;
+	struct stat now;
 
 	state->is_disturbed = fd >= 0 && is_disturbed(fd, &state->lease);
-	state->is_abandoned = fd >= 0 && is_abandoned(fd);
+	/* The kernel grants a write lease only to the one open file of an inode. */
+	state->is_abandoned = fd >= 0 && !fstat(fd, &now) && !now.st_nlink &&
+			      !fcntl(fd, F_SETLEASE, F_WRLCK);
 	fd_close(&fd);
 	stat(message_take_string(given), &state->now);
 	message_put(answer, state, sizeof(*state));

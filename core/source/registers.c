@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "kernel/arch/arch.h"
 #include "source/registers.h"
 
 const struct node register_ip = { NODE_CONTEXT_WORD, .number = ARCH_IP, .size = 8 };

@@ -2,9 +2,6 @@
 #include "source/kprobe/events.h"
 #include "source/renewal.h"
 
-#define for_each_site(item, a) \
-	for (struct site *item = (a)->sites; item < (a)->sites + (a)->site_count; item++)
-
 static u64 generation_now(const struct renewal *n, const char *module)
 {
 	return module ? modules_list_find(n->modules.data, module) : 0;
@@ -149,12 +146,11 @@ static bool awaits_next_load(const struct renewal *n, const struct attachment *a
 	const struct resolution *fresh = &n->fresh.resolution;
 	bool awaits = a->follows_names && !site->by_address && site->qualifier &&
 		      generation_now(n, site->qualifier) != MODULE_LOADING;
-	struct text skipped = {};
+	struct text skipped __cleanup(text_free) = {};
 
 	text_printf(&skipped, "skipped %s:%s ", site->qualifier ?: "", site->name);
 	for (size_t i = 0; i < fresh->remark_count; i++)
 		awaits &= !skip_prefix(fresh->remarks[i], text_string(&skipped));
-	text_free(&skipped);
 	return awaits && (!n->failure.code || n->failure.code == ENOENT);
 }
 
@@ -290,28 +286,22 @@ static void layout_inherit(struct layout *layout, const struct resolution *old)
 			layout->id = a->plan->layout.id;
 }
 
-static void retired_detach(struct renewal *n)
+void renewal_apply(struct renewal *n)
 {
-	struct text misses = {};
+	struct resolution *old = &n->target->resolution, *fresh = &n->fresh.resolution;
+	struct text misses __cleanup(text_free) = {};
+	size_t count = 0, left = 0;
+	struct attachment **all;
 
 	event_misses_read(n->attacher->events, &misses);
-	for_each_attachment(a, &n->target->resolution) {
+	for_each_attachment(a, old) {
 		if (!a->is_retired)
 			continue;
 		n->target->retired_missed += attachment_missed(a, text_string(&misses));
 		attachment_detach(a, n->attacher);
 		attachment_unload(a);
 	}
-	text_free(&misses);
-}
 
-void renewal_apply(struct renewal *n)
-{
-	struct resolution *old = &n->target->resolution, *fresh = &n->fresh.resolution;
-	size_t count = 0, left = 0;
-	struct attachment **all;
-
-	retired_detach(n);
 	all = arena_alloc(&n->target->arena,
 			  (old->attachment_count + fresh->attachment_count) * sizeof(void *));
 	if (!all)

@@ -120,8 +120,8 @@ u64 sampler_missed(const struct attachment *a, const char *event_misses)
 	struct sampler *s = sampler_of(a);
 	const struct counters *runs = s->runs.memory;
 	s64 least = runs && a->main_fd >= 0 ? INT64_MAX : 0;
+	hold_mutex(&s->lock);
 
-	pthread_mutex_lock(&s->lock);
 	for (int i = 0; least > 0 && i < MISS_READINGS; i++) {
 		u64 missed = s->due;
 
@@ -131,7 +131,6 @@ u64 sampler_missed(const struct attachment *a, const char *event_misses)
 			missed -= load_acquire(&runs[cpu].of[0]);
 		least = min(least, (s64)missed);
 	}
-	pthread_mutex_unlock(&s->lock);
 	return max(least, 0);
 }
 

@@ -3,7 +3,6 @@
 #include <stdarg.h>
 
 #include "base/escape.h"
-#include "base/limits.h"
 #include "source/source.h"
 
 /* No record comes from this address, so each gets its SITE from the kernel's symbols. */
@@ -18,13 +17,12 @@ static void site_name_print(const struct site *site, struct text *out)
 
 void site_print(const struct site *site, struct text *out)
 {
-	struct text raw = {};
+	struct text raw __cleanup(text_free) = {};
 
 	if (site->qualifier)
 		text_printf(&raw, "%s:", site->qualifier);
 	site_name_print(site, &raw);
 	escape_word(out, raw.data, raw.length);
-	text_free(&raw);
 }
 
 void site_line_print(const char *state, const struct site *site, const char *reason,
@@ -41,49 +39,43 @@ void site_line_print(const char *state, const struct site *site, const char *rea
 }
 
 /* Each skipped site has its own line, but a note that holds for many sites is kept once. */
-static int remark_keep(struct resolver *r, const char *line)
-{
-	struct resolution *result = r->result;
-	const char **remark;
-
-	for (size_t i = 0; !skip_prefix(line, "skipped ") && i < result->remark_count; i++)
-		if (streq(result->remarks[i], line))
-			return 0;
-	remark = arena_push(r->arena, result->remarks, result->remark_count);
-	if (remark)
-		*remark = arena_strdup(r->arena, line);
-	return remark && *remark ? 0 : diag_no_memory(r->d);
-}
-
 int remark_add(struct resolver *r, const char *fmt, ...)
 {
-	struct text safe = {};
+	struct text safe __cleanup(text_free) = {};
+	struct resolution *result = r->result;
+	const char **remark;
 	char line[1024];
 	va_list args;
-	int ret;
 
 	va_start(args, fmt);
 	vsnprintf(line, sizeof(line), fmt, args);
 	va_end(args);
 	escape_message(&safe, line, strlen(line));
-	ret = remark_keep(r, text_string(&safe));
-	text_free(&safe);
-	return ret;
+	for (size_t i = 0; !skip_prefix(line, "skipped ") && i < result->remark_count; i++)
+		if (streq(result->remarks[i], text_string(&safe)))
+			return 0;
+	remark = arena_push(r->arena, result->remarks, result->remark_count);
+	if (remark)
+		*remark = arena_strdup(r->arena, text_string(&safe));
+	return remark && *remark ? 0 : diag_no_memory(r->d);
 }
 
 int site_skip(struct resolver *r, const struct site *site)
 {
-	struct text name = {};
-	int ret;
+	struct text name __cleanup(text_free) = {};
 
 	if (r->d->code == ENOMEM)
 		return -ENOMEM;
 	if (!r->first_refusal.code)
 		r->first_refusal = *r->d;
 	site_print(site, &name);
-	ret = remark_add(r, "skipped %s %s", text_string(&name), r->d->text);
-	text_free(&name);
-	return ret;
+	return remark_add(r, "skipped %s %s", text_string(&name), r->d->text);
+}
+
+int site_refuse(struct resolver *r, const struct site *site, const char *reason)
+{
+	diag_set(r->d, EINVAL, r->def->target_column, "%s %s", site->name, reason);
+	return site_skip(r, site);
 }
 
 int sites_refuse(struct resolver *r)
@@ -106,15 +98,22 @@ const char *site_module(const struct attachment *a, const struct site *site)
 	return a->def->source->traits & SOURCE_OF_FUNCTIONS ? site->qualifier : NULL;
 }
 
-/* Needs kernel_lock(). Every kind of probe but a kprobe keeps its own module from going. */
-static int uses_take(struct resolver *r, const struct checker *c)
+/* Checks the clauses, and finds the modules that their plan relies on. */
+static int clauses_check(struct resolver *r, struct checker *c)
 {
+	hold_kernel(r->kernel);
 	const struct site_context *site = c->site;
-	const struct module_uses *all = kernel_uses(r->kernel);
+	struct module_uses *all = kernel_uses(r->kernel);
+	/* Every kind of probe but a kprobe keeps its own module from going. */
 	bool holds_module = site->module && !site_is(c, SITE_HAS_REGISTERS);
-	bool is_typed = c->plan->uses_arguments || c->uses_result || c->plan->follows_calls;
+	int ret;
 
-	if (site->module && site->proto.btf && is_typed)
+	all->count = 0;
+	ret = plan_check(c, &r->def->clauses, r->def->name);
+	if (ret)
+		return ret;
+	if (site->module && site->proto.btf &&
+	    (c->plan->uses_arguments || c->uses_result || c->plan->follows_calls))
 		kernel_use_add(r->kernel, site->module);
 	if (all->count > MODULE_USES_MAX)
 		return diag_fail(r->d, E2BIG, 0,
@@ -150,10 +149,7 @@ static int plan_make(struct resolver *r, struct site_context *context, struct ar
 		context->traits |= SITE_AMONG_OTHERS;
 	if (def->source->traits & SOURCE_FOLLOWS_CALLS)
 		context->traits |= SITE_FOLLOWS_CALLS;
-	kernel_lock(r->kernel);
-	kernel_uses(r->kernel)->count = 0;
-	ret = plan_check(&c, &def->clauses, def->name) ?: uses_take(r, &c);
-	kernel_unlock(r->kernel);
+	ret = clauses_check(r, &c);
 	if (ret)
 		return ret;
 	r->is_uneven |= first && memcmp(&before, &r->failing, sizeof(before)) != 0;
@@ -211,52 +207,58 @@ bool attachment_suits(const struct attachment *a, const struct plan *plan, const
 	       plan_same(a->plan, plan);
 }
 
-/* Sets the layout's SITE column from an attachment's first site. Fails if out of memory. */
-static bool site_column_set(struct resolver *r, const struct site *site, struct layout *l)
+/* Adds an attachment for a plan, whose SITE column is that site's. Returns NULL if out of memory. */
+static struct attachment *attachment_begin(struct resolver *r, const struct site *site,
+					   struct plan *plan)
 {
 	unsigned int traits = r->def->source->traits;
-	struct text name = {};
+	struct text name __cleanup(text_free) = {};
+	struct layout *l = &plan->layout;
+	struct attachment *a;
 
 	if (!(traits & SOURCE_SAMPLES))
 		site_name_print(site, &name);
-	l->site = text_string(&name);
+	l->site = arena_strdup(r->arena, text_string(&name));
 	if (traits & SOURCE_QUALIFIER_IN_SITE)
 		l->site_qualifier = site->qualifier;
 	/* Another load of a module may have another of the sites at this address. */
 	if ((traits & SOURCE_SHARES_PROGRAMS) && !site->qualifier)
 		l->site_address = site->address + site->offset;
-	if (name.failed || !arena_keep(r->arena, &l->site) ||
-	    !arena_keep(r->arena, &l->site_qualifier))
-		l->site = NULL;
-	text_free(&name);
-	return l->site;
-}
-
-/* The plan lies in the trial arena, which joins the resolver's arena if the plan is needed. */
-static int site_keep(struct resolver *r, const struct site *site, struct plan *plan,
-		     struct arena *trial)
-{
-	struct attachment *a = NULL;
-	struct site *kept;
-
-	for (size_t i = 0; !a && i < r->result->attachment_count; i++)
-		if (attachment_suits(r->result->attachments[i], plan, site) &&
-		    module_uses_alike(&r->result->attachments[i]->uses, &r->uses))
-			a = r->result->attachments[i];
-	if (a && site_module(a, a->sites))
-		a->plan->layout.site_address = a->plan->kept.layout.site_address = NO_SITE_ADDRESS;
-	if (!a) {
-		arena_join(r->arena, trial);
-		a = site_column_set(r, site, &plan->layout) ? attachment_add(r) : NULL;
-		if (!a)
-			return diag_no_memory(r->d);
+	if (name.failed || !l->site || !arena_keep(r->arena, &l->site_qualifier))
+		return NULL;
+	plan->kept.layout.site = l->site;
+	plan->kept.layout.site_qualifier = l->site_qualifier;
+	plan->kept.layout.site_address = l->site_address;
+	a = attachment_add(r);
+	if (a) {
 		a->plan = plan;
-		plan->kept.layout.site = plan->layout.site;
-		plan->kept.layout.site_qualifier = plan->layout.site_qualifier;
-		plan->kept.layout.site_address = plan->layout.site_address;
 		r->result->first_plan = r->result->first_plan ?: plan;
 	}
-	kept = arena_push(r->arena, a->sites, a->site_count);
+	return a;
+}
+
+int site_try(struct resolver *r, const struct site *site, struct site_context *context)
+{
+	/* Most sites of a glob share a plan, so each new plan starts in an arena of its own. */
+	struct arena trial __cleanup(arena_free) = {};
+	struct attachment *a = NULL;
+	struct plan *plan = NULL;
+	struct site *kept;
+	int ret = plan_make(r, context, &trial, &plan);
+
+	if (ret)
+		return ret;
+	for_each_attachment(old, r->result)
+		if (!a && attachment_suits(old, plan, site) &&
+		    module_uses_alike(&old->uses, &r->uses))
+			a = old;
+	if (!a) {
+		arena_join(r->arena, &trial);
+		a = attachment_begin(r, site, plan);
+	} else if (site_module(a, a->sites)) {
+		a->plan->layout.site_address = a->plan->kept.layout.site_address = NO_SITE_ADDRESS;
+	}
+	kept = a ? arena_push(r->arena, a->sites, a->site_count) : NULL;
 	if (!kept)
 		return diag_no_memory(r->d);
 	*kept = *site;
@@ -264,19 +266,6 @@ static int site_keep(struct resolver *r, const struct site *site, struct plan *p
 	    !arena_keep(r->arena, &kept->line))
 		return diag_no_memory(r->d);
 	return 0;
-}
-
-int site_try(struct resolver *r, const struct site *site, struct site_context *context)
-{
-	/* Most sites of a glob share a plan, so each new plan starts in an arena of its own. */
-	struct arena trial = {};
-	struct plan *plan = NULL;
-	int ret = plan_make(r, context, &trial, &plan);
-
-	if (!ret)
-		ret = site_keep(r, site, plan, &trial);
-	arena_free(&trial);
-	return ret;
 }
 
 int site_add(struct resolver *r, const struct site *site, struct site_context *context)

@@ -89,7 +89,7 @@ struct attachment {
 	/* The programs count a hit as missed once a module that the plan relies on has gone. */
 	struct module_uses uses;
 	struct shared unloads; /* a struct unload_counts; closed if there are no uses */
-	vec(int) unload_links;
+	int unload_links[MODULE_USES_MAX], unload_link_count;
 
 	struct hook hook;
 	int main_fd, entry_fd;
@@ -126,6 +126,15 @@ struct resolution {
 	struct probed_file *libraries; /* the open libraries in which its calls may return */
 	size_t library_count;
 };
+
+#define for_each_site(item, a) \
+	for (struct site *item = (a)->sites; item < (a)->sites + (a)->site_count; item++)
+
+#define for_each_attachment(a, resolution)                                              \
+	for (struct attachment **at_ = (resolution)->attachments, *a;                   \
+	     at_ && at_ < (resolution)->attachments + (resolution)->attachment_count && \
+	     (a = *at_);                                                                \
+	     at_++)
 
 /* An instance gives its sources this to work with. */
 struct attacher {
@@ -268,6 +277,8 @@ void sources_print_help(struct text *out);
 int site_try(struct resolver *r, const struct site *site, struct site_context *context);
 /* Adds a "skipped" line to "sites", with the text of the resolver's diag. */
 int site_skip(struct resolver *r, const struct site *site);
+/* Calls site_skip() with the text "NAME REASON". */
+int site_refuse(struct resolver *r, const struct site *site, const char *reason);
 /* Calls site_try(), and after a refusal site_skip(). */
 int site_add(struct resolver *r, const struct site *site, struct site_context *context);
 /* Only makes the plan as site_try() does, for a source that has its own use for it. */
@@ -288,7 +299,7 @@ void site_print(const struct site *site, struct text *out);
 void site_line_print(const char *state, const struct site *site, const char *reason,
 		     struct text *out);
 
-/* links.c serves attach(). Each function returns 0 or a negative errno. */
+/* attachment.c serves attach(). Each function returns 0 or a negative errno. */
 /* Takes over fd, which may be a negative errno. */
 int link_add(struct attachment *a, int fd);
 /* Gives a perf event its program. Returns fd; or closes it, and returns a negative errno. */

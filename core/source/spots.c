@@ -1,43 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "process/demangle.h"
+#include "process/dwarf/file.h"
 #include "source/spots.h"
+#include "source/words.h"
 
-static bool is_followed(const struct expr *e)
-{
-	return e->kind == EXPR_ARROW || e->kind == EXPR_DOT || e->kind == EXPR_INDEX ||
-	       e->kind == EXPR_CONTENTS;
-}
-
-/* "@a.b.c" is one name to the parser. A symbol that is only read as a word needs no type. */
-static void symbol_words_add(const char *name, bool is_base, struct text *out)
-{
-	if (!is_base && !strchr(name, '.'))
-		return;
-	text_putc(out, ASK_SYMBOL);
-	for (; *name; name++)
-		text_printf(out, *name == '.' ? " %c" : "%c", *name);
-	text_puts(out, " " ASK_FOLLOWS " ");
-}
-
+/* A base is a value that is followed to a member, an element or its contents. */
 static void words_add(const struct expr *e, bool is_base, struct text *out)
 {
+	bool is_member, follows;
+
 	if (!e)
 		return;
-	if (is_followed(e))
+	is_member = e->kind == EXPR_ARROW || e->kind == EXPR_DOT;
+	follows = is_member || e->kind == EXPR_INDEX || e->kind == EXPR_CONTENTS;
+	if (follows || (e->kind == EXPR_VARIABLE && streq(e->name, "line")))
 		text_puts(out, ASK_FOLLOWS " ");
+	if (is_member)
+		text_printf(out, "%c%s ", ASK_MEMBER, e->name);
 	if (e->kind == EXPR_NAME || e->kind == EXPR_CAST)
 		text_printf(out, "%c%s ", e->kind == EXPR_NAME ? ASK_VARIABLE : ASK_CAST, e->name);
-	else if (e->kind == EXPR_ARROW || e->kind == EXPR_DOT)
-		text_printf(out, "%c%s ", ASK_MEMBER, e->name);
-	else if (e->kind == EXPR_SYMBOL)
-		symbol_words_add(e->name, is_base, out);
-	else if (e->kind == EXPR_VARIABLE && streq(e->name, "vars"))
+	if (e->kind == EXPR_VARIABLE && skip_prefix(e->name, "arg"))
+		text_puts(out, ASK_PARAMETERS " ");
+	if (e->kind == EXPR_VARIABLE && word_is_in(e->name, "vars arg*"))
 		text_puts(out, ASK_ALL " ");
-	else if (e->kind == EXPR_VARIABLE && skip_prefix(e->name, "arg"))
-		text_puts(out, streq(e->name, "arg*") ? ASK_PARAMETERS " " ASK_ALL " " :
-							ASK_PARAMETERS " ");
-	else if (e->kind == EXPR_VARIABLE && streq(e->name, "line"))
-		text_puts(out, ASK_FOLLOWS " ");
-	words_add(e->left, is_followed(e), out);
+	/* "@a.b.c" is one name to the parser. A symbol that is only read as a word needs no type. */
+	if (e->kind == EXPR_SYMBOL && (is_base || strchr(e->name, '.'))) {
+		text_putc(out, ASK_SYMBOL);
+		for (const char *c = e->name; *c; c++)
+			text_printf(out, *c == '.' ? " %c" : "%c", *c);
+		text_puts(out, " " ASK_FOLLOWS " ");
+	}
+	words_add(e->left, follows, out);
 	words_add(e->right, false, out);
 }
 
@@ -47,8 +40,7 @@ const char *spot_words(struct resolver *r)
 	const struct actions *a = &clauses->actions;
 	const struct expr *lone[] = { clauses->filter, a->value, a->taken_filter, a->task,
 				      a->owned };
-	struct text words = {};
-	const char *kept;
+	struct text words __cleanup(text_free) = {};
 
 	text_putc(&words, ' ');
 	for (size_t i = 0; i < ARRAY_SIZE(lone); i++)
@@ -61,9 +53,7 @@ const char *spot_words(struct resolver *r)
 		words_add(a->taken.keys[i], false, &words);
 	for (size_t i = 0; i < a->begun.key_count; i++)
 		words_add(a->begun.keys[i], false, &words);
-	kept = words.failed ? NULL : arena_strndup(r->arena, words.data, words.length);
-	text_free(&words);
-	return kept;
+	return words.failed ? NULL : arena_strndup(r->arena, words.data, words.length);
 }
 
 bool words_need_spots(const char *words)
@@ -105,26 +95,234 @@ int spots_ask(struct resolver *r, struct inspector *in, const char *file, inspec
 	return !ret && *s->note ? remark_add(r, "note %s", s->note) : 0;
 }
 
-bool spots_exist(const struct resolver *r, const char *name)
+/* The rest is for lines of the kernel and its modules, and inlined copies of their functions. */
+
+struct named_symbol symbol_named(struct kernel *kernel, const char *name)
 {
-	vec_for_each(s, &r->answers)
-		if (s->count && streq(s->name, name))
-			return true;
-	return false;
+	struct named_symbol found = {};
+	const struct ksym *symbol;
+	struct ksyms *all;
+	hold_kernel(kernel);
+
+	symbol = kernel_symbols(kernel, &all, &(struct diag){}) ? NULL : ksyms_named(all, name);
+	found.address = symbol ? symbol->address : 0;
+	snprintf(found.module, sizeof(found.module), "%s", symbol ? ksym_module(symbol) ?: "" : "");
+	return found;
 }
 
-u32 spot_rank(const struct spots *s, const struct spot *spot)
+static int search_task(struct message *given, struct message *answer, struct diag *d)
 {
-	u32 rank = 0;
+	struct dwarf_file f;
+	int ret = dwarf_kernel_open(&f, given, d);
+	struct spot_query query = spot_query_take(given);
 
-	while (spot - rank > s->items && (spot - rank - 1)->position == spot->position)
-		rank++;
-	return rank;
+	return ret ?: spots_search(&f, &query, answer, d);
 }
 
-void answers_free(struct resolver *r)
+/* Adds an answer about a module, or with "" about the kernel. */
+static int kernel_ask(struct resolver *r, const char *module, struct spot_query query)
 {
-	vec_for_each(s, &r->answers)
-		btf__free(s->btf);
-	vec_free(&r->answers);
+	struct inspector in __cleanup(inspector_end) = {};
+	struct message given = {};
+	struct spots *ignored;
+	int ret = dwarf_kernel_ask(*module ? module : NULL, &given, r->d);
+
+	if (!ret)
+		message_put(&given, &(u64){ symbol_named(r->kernel, "_stext").address },
+			    sizeof(u64));
+	return spots_ask(r, &in, *module ? module : "the kernel", ret ? NULL : search_task, &given,
+			 &query, &ignored);
+}
+
+int symbol_types_find(struct resolver *r)
+{
+	const char *words = spot_words(r);
+	char name[LIMIT_NAME + 1];
+	int ret = words ? 0 : diag_no_memory(r->d);
+
+	if (r->def->source->traits & SOURCE_IN_FILES)
+		return ret;
+	for (const char *at = words; !ret && (at = strchr(at + 1, ASK_SYMBOL));) {
+		struct named_symbol symbol =
+			symbol_named(r->kernel, sscanf(at + 1, "%63s", name) == 1 ? name : "");
+
+		if (symbol.address)
+			ret = kernel_ask(r, symbol.module,
+					 (struct spot_query){ .name = "", words });
+	}
+	return ret;
+}
+
+static bool is_part(const char *symbol)
+{
+	return clone_parse(symbol, &(size_t){ 0 }) & CLONE_IS_PART;
+}
+
+bool kernel_entry_describe(struct resolver *r, const struct site *site,
+			   struct site_context *context)
+{
+	vec_for_each(s, &r->answers) {
+		const char *rest = *s->name ? skip_prefix(site->name, s->name) : NULL;
+		bool has_copies = false;
+
+		if (!rest || (*rest && *rest != '.'))
+			continue;
+		context->spots = s;
+		for_each_spot(spot, s) {
+			has_copies |= spot->kind == SPOT_COPY;
+			if (spot->kind == SPOT_ENTRY &&
+			    spot->position - site->address <= ARCH_HOOK_ROOM)
+				context->spot = spot;
+		}
+		return r->def->is_return || !is_part(site->name) || !has_copies;
+	}
+	return true;
+}
+
+/* An item is one function or file of a target. */
+struct item {
+	struct resolver *r;
+	function_adder *add;
+	bool sees_copies;
+	char module[MODULE_NAME_BYTES]; /* or "" */
+	u64 address; /* of the function's symbol, or 0 */
+	size_t answer;
+};
+
+/* Needs kernel_lock(). A site goes by its address, which another build of a module does not share. */
+static int spot_add(struct item *item, struct ksyms *all, const struct spots *s,
+		    const struct spot *spot)
+{
+	const struct ksym *symbol = ksyms_find(all, spot->position);
+	struct resolver *r = item->r;
+	struct site_context context = { .traits = SITE_ARGUMENTS_MOVED, .spots = s, .spot = spot };
+	struct site site = { .by_address = true,
+			     .id = spot->view + 1ULL,
+			     .line = spots_text(s, spot->line),
+			     .variant = 2 };
+	const char *refusal;
+
+	if (!symbol || !ksym_is_function(symbol) || !streq(ksym_module(symbol) ?: "", item->module))
+		return 0;
+	/* The symbols of the function's name are sites already, but for the clones beside its own. */
+	if (spot->kind == SPOT_ENTRY && (is_part(symbol->name) || streq(symbol->name, s->name) ||
+					 (!item->address && skip_prefix(symbol->name, s->name)) ||
+					 symbol->address == item->address))
+		return 0;
+	context.name = site.name = symbol->name;
+	context.module = site.qualifier = ksym_module(symbol);
+	if (!r->def->lines.kind && spot->kind != SPOT_INSIDE)
+		context.symbol_address = item->address;
+	/* Each of the spots at one position needs a probe of its own. */
+	for (const struct spot *at = spot; at > s->items && at[-1].position == at->position; at--)
+		site.variant++;
+	site.address = symbol->address;
+	site.offset = spot->position - symbol->address;
+	site.module =
+		site.qualifier ? modules_list_find(kernel_modules(r->kernel), site.qualifier) : 0;
+	refusal = function_refusal(r->kernel, all, symbol, site.offset);
+	if (refusal)
+		return site_refuse(r, &site, refusal);
+	if (item->sees_copies)
+		return item->add(r, &site, &context);
+	target_fail(r->def, r->d, EINVAL,
+		    "this %s of %s is seen only by a p probe that runs no program",
+		    spot->kind == SPOT_COPY ? "inlined copy" : "clone", s->name);
+	return site_skip(r, &site);
+}
+
+static int spots_add(struct item *item)
+{
+	struct resolver *r = item->r;
+	const struct spots *s = &r->answers.items[item->answer];
+	struct ksyms *all;
+	int ret = sites_limit_check(r, s->count);
+
+	if (s->absence || (ret && item->address && !r->def->lines.kind))
+		return remark_add(r, COPIES_UNSEEN "%s", s->absence ?: r->d->text);
+	hold_kernel(r->kernel);
+	ret = ret ?: kernel_symbols(r->kernel, &all, r->d);
+	for_each_spot(spot, s)
+		ret = ret ?: spot_add(item, all, s, spot);
+	return ret;
+}
+
+/* Returns 1 if the item has no spots for now, since its module is away, coming or going. */
+static int item_ask(struct item *item, const char *module, const char *name,
+		    struct line_choice lines)
+{
+	struct resolver *r = item->r;
+	struct named_symbol symbol = symbol_named(r->kernel, name);
+	const char *home = module ?: symbol.module;
+	bool is_there = *home && kernel_module_is_loaded(r->kernel, home) &&
+			module_generation(home) != MODULE_LOADING;
+
+	if (*home && !is_there && !(module && module_is_builtin(module)))
+		return 1;
+	snprintf(item->module, sizeof(item->module), "%s", is_there ? home : "");
+	item->address = streq(item->module, symbol.module) ? symbol.address : 0;
+	item->answer = r->answers.count;
+	return kernel_ask(r, item->module,
+			  (struct spot_query){ lines, name, .words = spot_words(r) });
+}
+
+/* Returns 1 if the target is for functions_resolve(). */
+static int lines_resolve(struct item *item, bool attaches_by_btf)
+{
+	const struct definition *def = item->r->def;
+	const char *name = def->qualifier;
+	int ret;
+
+	if (def->lines.kind)
+		return item_ask(item, name, def->target, def->lines) ?: spots_add(item);
+	/* NAME:* is a module's functions if a module has that name, or if no function has. */
+	if (attaches_by_btf || !name || !streq(def->target, "*") || def->is_return ||
+	    kernel_module_is_loaded(item->r->kernel, name) || module_is_builtin(name) ||
+	    module_is_installed(name))
+		return 1;
+	ret = item_ask(item, NULL, name, (struct line_choice){ .kind = LINES_ALL });
+	if (ret == -ENOENT && !item->address)
+		return 1;
+	return ret ?: spots_add(item);
+}
+
+static int names_resolve(struct item like, bool attaches_by_btf)
+{
+	const struct definition *def = like.r->def;
+	const char *rest = def->target && !def->offset && !def->lines.kind ? def->target : "";
+	vec(struct item) items __cleanup(vec_free) = {};
+	char text[LIMIT_LINE];
+	int ret = 0;
+
+	while (ret >= 0 && glob_next(&rest, text)) {
+		struct definition part = *def;
+		const char *name = qualifier_cut(&part, text, ":");
+
+		ret = is_glob(name) ? 1 : item_ask(&like, part.qualifier, name, def->lines);
+		if (!ret && vec_add(&items, like))
+			ret = diag_no_memory(like.r->d);
+	}
+	ret = ret < 0 ? ret : functions_resolve(like.r, like.add, attaches_by_btf);
+	vec_for_each(item, &items)
+		ret = ret ?: spots_add(item);
+	return ret;
+}
+
+int kernel_spots_resolve(struct resolver *r, function_adder *add, bool attaches_by_btf)
+{
+	const struct definition *def = r->def;
+	struct item item = { r, add,
+			     .sees_copies = !attaches_by_btf && !def->is_return &&
+					    (def->lines.kind || !def->clauses.actions.run_object) };
+	int ret;
+
+	if (def->source->traits & SOURCE_FOLLOWS_CALLS)
+		return functions_resolve(r, add, attaches_by_btf);
+	ret = lines_resolve(&item, attaches_by_btf);
+	if (ret > 0)
+		ret = names_resolve(item, attaches_by_btf);
+	if (!ret && !r->result->attachment_count && !r->first_refusal.code)
+		return target_fail(def, r->d, ENOENT, "the code of %s is no longer in the kernel",
+				   def->target);
+	return ret;
 }

@@ -13,7 +13,9 @@ static int sites_resolve(struct resolver *r)
 	*r->result = (struct resolution){ .calls = CALLS_INIT, .file = PROBED_FILE_INIT };
 	r->result->file.path = r->def->qualifier;
 	ret = symbol_types_find(r) ?: r->def->source->resolve(r);
-	answers_free(r);
+	vec_for_each(spots, &r->answers)
+		btf__free(spots->btf);
+	vec_free(&r->answers);
 	return ret;
 }
 
@@ -48,8 +50,18 @@ int definition_resolve(const struct definition *def, const struct attacher *atta
 	return ret || out->attachment_count ? ret : sites_refuse(&r);
 }
 
-static int cpu_apply(struct actions *a, int cpu, int cpu_count, struct diag *d)
+static int target_fill(struct target *t, const struct attacher *attacher, int cpu, struct diag *d)
 {
+	struct actions *a = &t->def->clauses.actions;
+	const struct object_use use = { .path = a->run_object,
+					.column = a->run_column,
+					.probe = t->def->name,
+					.program = a->run_program,
+					.section = t->def->source->run_section,
+					.type = t->def->source->run_type };
+	int cpu_count = attacher->maps->host->cpu_count, ret;
+	struct text text __cleanup(text_free) = {};
+
 	if (a->one_cpu && cpu != NO_CPU && a->cpu != (u64)cpu)
 		return diag_fail(d, EINVAL, a->cpu_column, "this is the ctl of CPU %d", cpu);
 	if (a->one_cpu && a->cpu >= (u64)cpu_count)
@@ -59,47 +71,17 @@ static int cpu_apply(struct actions *a, int cpu, int cpu_count, struct diag *d)
 		a->one_cpu = true;
 		a->cpu = cpu;
 	}
-	return 0;
-}
-
-static int text_set(struct target *t, struct diag *d)
-{
-	struct text text = {};
 
 	definition_print(t->def, &text);
-	text_string(&text);
-	if (!text.failed)
-		t->text = arena_strdup(&t->arena, text.data);
-	text_free(&text);
-	return t->text ? 0 : diag_no_memory(d);
-}
-
-static int run_open(struct target *t, const struct attacher *attacher, struct diag *d)
-{
-	const struct actions *actions = &t->def->clauses.actions;
-	const struct object_use use = { .path = actions->run_object,
-					.column = actions->run_column,
-					.probe = t->def->name,
-					.program = actions->run_program,
-					.section = t->def->source->run_section,
-					.type = t->def->source->run_type };
-	int ret = object_open(&use, attacher->maps, &t->arena, &t->run, d);
-
+	t->text = text.failed ? NULL : arena_strndup(&t->arena, text.data, text.length);
+	if (!t->text)
+		return diag_no_memory(d);
+	ret = definition_resolve(t->def, attacher, &t->arena, &t->resolution, d);
+	if (ret || !a->run_object)
+		return ret;
+	ret = object_open(&use, attacher->maps, &t->arena, &t->run, d);
 	if (!ret)
 		object_describe(t->run, &t->resolution);
-	return ret;
-}
-
-static int target_fill(struct target *t, const struct attacher *attacher, int cpu, struct diag *d)
-{
-	int ret = cpu_apply(&t->def->clauses.actions, cpu, attacher->maps->host->cpu_count, d);
-
-	if (!ret)
-		ret = text_set(t, d);
-	if (!ret)
-		ret = definition_resolve(t->def, attacher, &t->arena, &t->resolution, d);
-	if (!ret && t->def->clauses.actions.run_object)
-		ret = run_open(t, attacher, d);
 	return ret;
 }
 
@@ -144,25 +126,20 @@ void target_free(struct target *t)
 	free(t);
 }
 
-/* Either every attachment has a plan, or none has. */
-static size_t plan_count(const struct resolution *r)
-{
-	return r->attachments[0]->plan ? r->attachment_count : 0;
-}
-
 struct layout *target_layout(const struct target *t, size_t i)
 {
 	const struct resolution *r = &t->resolution;
+	/* Either every attachment has a plan, or none has. */
+	size_t plans = r->attachments[0]->plan ? r->attachment_count : 0;
 
-	if (i < plan_count(r))
+	if (i < plans)
 		return &r->attachments[i]->plan->layout;
-	i -= plan_count(r);
-	return i < r->output_count ? &r->outputs[i] : NULL;
+	return i - plans < r->output_count ? &r->outputs[i - plans] : NULL;
 }
 
 struct plan *target_plan(const struct target *t, size_t i)
 {
-	return i < plan_count(&t->resolution) ? t->resolution.attachments[i]->plan : NULL;
+	return i < t->resolution.attachment_count ? t->resolution.attachments[i]->plan : NULL;
 }
 
 struct table_format target_table_format(const struct target *t)
@@ -179,24 +156,19 @@ struct table_format target_table_format(const struct target *t)
 				      .has_intervals = plan->actions->interval_ns };
 }
 
-/* Tells whether a record may come from another place than its layout names. */
-static bool site_needs_symbols(const struct target *t, const struct attachment *a)
-{
-	if (!(t->def->source->traits & SOURCE_SHARES_PROGRAMS))
-		return false;
-	/* Sites can join another's event, and a module can come back at a new address. */
-	return a->site_count > 1 || t->joins || a->sites[0].qualifier || a->sites[0].offset;
-}
-
 bool target_needs_kernel_symbols(const struct target *t)
 {
 	const struct plan *first = t->resolution.first_plan;
 
-	for_each_attachment(a, &t->resolution)
+	for_each_attachment(a, &t->resolution) {
 		if (a->plan && (layout_has_kernel_addresses(&a->plan->layout) ||
-				layout_has_kernel_addresses(&a->plan->kept.layout) ||
-				site_needs_symbols(t, a)))
+				layout_has_kernel_addresses(&a->plan->kept.layout)))
 			return true;
+		/* Sites can join another's event, and a module can come back at a new address. */
+		if ((t->def->source->traits & SOURCE_SHARES_PROGRAMS) &&
+		    (a->site_count > 1 || t->joins || a->sites->qualifier || a->sites->offset))
+			return true;
+	}
 	for (size_t i = 0; i < t->resolution.map_count; i++)
 		if (t->resolution.maps[i].has_frames)
 			return true;
@@ -215,22 +187,6 @@ bool target_walks_user_stacks(const struct target *t)
 {
 	return t->resolution.first_plan && t->resolution.first_plan->walks_user_stack;
 }
-
-static int run_load(struct target *t, const struct arming *arming, struct diag *d)
-{
-	const struct object_spec spec = { &arming->maps, &t->def->clauses.actions, .runs = true };
-	int ret = 0;
-
-	if (!t->run)
-		return 0;
-	if (object_run_fd(t->run) < 0)
-		ret = object_load(t->run, &spec, d);
-	for_each_attachment(a, &t->resolution)
-		a->run_fd = object_run_fd(t->run);
-	return ret;
-}
-
-typedef int attachment_step(struct attachment *a, const struct arming *arming, struct diag *d);
 
 /* As with the sites of a glob, it is enough that some of the attachments work. */
 static int attachments_run(struct target *t, attachment_step *step, struct arming *arming,
@@ -270,9 +226,12 @@ static int attachments_run(struct target *t, attachment_step *step, struct armin
 static int target_run(struct target *t, const struct target *earlier, attachment_step *step,
 		      struct arming *arming, struct diag *d)
 {
+	const struct object_spec spec = { &arming->maps, &t->def->clauses.actions, .runs = true };
+	int ret = t->run && object_run_fd(t->run) < 0 ? object_load(t->run, &spec, d) : 0;
 	size_t count = t->resolution.attachment_count;
-	int ret = run_load(t, arming, d);
 
+	for_each_attachment(a, &t->resolution)
+		a->run_fd = t->run ? object_run_fd(t->run) : -1;
 	if (ret)
 		return ret;
 	for (const struct target *other = earlier; other && other != t; other = other->next)
@@ -332,18 +291,13 @@ void target_unload(struct target *t)
 			attachment_unload(a);
 }
 
-static bool site_same(const struct site *a, const struct site *b, bool share_file)
-{
-	return a->address == b->address && a->offset == b->offset && a->id == b->id &&
-	       streq(a->name, b->name) &&
-	       (share_file || streq(a->qualifier ?: "", b->qualifier ?: ""));
-}
-
 static bool target_has_site(const struct target *t, const struct site *site, bool share_file)
 {
 	for_each_attachment(a, &t->resolution)
-		for (size_t i = 0; i < a->site_count; i++)
-			if (site_same(&a->sites[i], site, share_file))
+		for_each_site(own, a)
+			if (own->address == site->address && own->offset == site->offset &&
+			    own->id == site->id && streq(own->name, site->name) &&
+			    (share_file || streq(own->qualifier ?: "", site->qualifier ?: "")))
 				return true;
 	return false;
 }
@@ -362,9 +316,9 @@ const struct site *target_site_shared(const struct target *t, const struct targe
 {
 	for (; t; t = t->former)
 		for_each_attachment(a, &other->resolution)
-			for (size_t i = 0; i < a->site_count; i++)
-				if (target_has_site(t, &a->sites[i], targets_share_file(t, other)))
-					return &a->sites[i];
+			for_each_site(site, a)
+				if (target_has_site(t, site, targets_share_file(t, other)))
+					return site;
 	return NULL;
 }
 
@@ -383,8 +337,8 @@ bool target_repeats(const struct target *t, const struct target *old)
 	if (!old || (!old->def->shown && streq(old->def->qualifier, t->def->qualifier)))
 		return false;
 	for_each_attachment(a, &t->resolution)
-		for (size_t i = 0; i < a->site_count; i++)
-			if (!target_has_site(old, &a->sites[i], true))
+		for_each_site(site, a)
+			if (!target_has_site(old, site, true))
 				return false;
 	return true;
 }
@@ -423,40 +377,37 @@ u64 target_missed(const struct target *t, const char *event_misses)
 	return sum;
 }
 
-static void attachment_sites_print(const struct attachment *a, struct text *out)
-{
-	if (!a->refusal && a->def->source->sites_print) {
-		a->def->source->sites_print(a, out);
-		return;
-	}
-	for (size_t i = 0; i < a->site_count; i++) {
-		struct site site = a->sites[i];
-
-		/* Only the daemon's path tells the files of one name apart. */
-		if (a->def->shown)
-			site.qualifier = a->def->qualifier;
-		site_line_print(a->refusal ? "skipped" : "attached", &site, a->refusal, out);
-	}
-}
-
 static void armed_sites_print(const struct target *t, struct text *out)
 {
-	for_each_attachment(a, &t->resolution)
-		attachment_sites_print(a, out);
-	for (size_t i = 0; i < t->resolution.remark_count; i++)
-		if (!skip_prefix(t->resolution.remarks[i], COPIES_UNSEEN) ||
-		    !strstr(text_string(out), t->resolution.remarks[i]))
-			text_printf(out, "%s\n", t->resolution.remarks[i]);
-	for_each_attachment(a, &t->resolution)
-		if (t->def->source->notes_print)
-			t->def->source->notes_print(a, out);
-	if (t->came_late && !t->def->written)
-		text_puts(out, "note the module had started before the probe was in it, "
-			       "so its first calls may be missing\n");
-	if (!t->came_late || !t->def->written)
+	const struct definition *def = t->def;
+	const struct resolution *r = &t->resolution;
+
+	for_each_attachment(a, r) {
+		if (!a->refusal && def->source->sites_print) {
+			def->source->sites_print(a, out);
+			continue;
+		}
+		for (size_t i = 0; i < a->site_count; i++) {
+			struct site site = a->sites[i];
+
+			/* Only the daemon's path tells the files of one name apart. */
+			site.qualifier = def->shown ? def->qualifier : site.qualifier;
+			site_line_print(a->refusal ? "skipped" : "attached", &site, a->refusal,
+					out);
+		}
+	}
+	for (size_t i = 0; i < r->remark_count; i++)
+		if (!skip_prefix(r->remarks[i], COPIES_UNSEEN) ||
+		    !strstr(text_string(out), r->remarks[i]))
+			text_printf(out, "%s\n", r->remarks[i]);
+	for_each_attachment(a, r)
+		if (def->source->notes_print)
+			def->source->notes_print(a, out);
+	if (!t->came_late)
 		return;
-	text_puts(out, "note a process mapped ");
-	escape_word(out, t->def->qualifier, strlen(t->def->qualifier));
+	text_puts(out, def->written ? "note a process mapped " : "note the module had started");
+	if (def->written)
+		escape_word(out, def->qualifier, strlen(def->qualifier));
 	text_puts(out, " before the probe was in it, so its first calls may be missing\n");
 }
 
@@ -469,8 +420,8 @@ void target_sites_print(const struct target *t, struct text *out)
 		armed_sites_print(t, out);
 	else if (!is_elsewhere)
 		for_each_attachment(a, &t->resolution)
-			for (size_t i = 0; i < a->site_count; i++)
-				site_line_print("waiting", &a->sites[i], t->waits_for, out);
+			for_each_site(site, a)
+				site_line_print("waiting", site, t->waits_for, out);
 	for (const struct target *other = t->former; other; other = other->former) {
 		if (!other->def->shown)
 			formers++;
@@ -493,7 +444,7 @@ void target_format_print(const struct target *t, struct text *out)
 
 	for (size_t i = 0; (layout = target_layout(t, i)); i++) {
 		/* Sites that were added to another's event use its layout. */
-		if (i < plan_count(&t->resolution) && t->resolution.attachments[i]->hosted)
+		if (target_plan(t, i) && t->resolution.attachments[i]->hosted)
 			continue;
 		text_puts(out, out->length ? "\n" : "");
 		layout_print(layout, out);

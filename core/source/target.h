@@ -35,12 +35,6 @@ struct target {
 	bool came_late; /* a process had mapped it before the probe was in it */
 };
 
-#define for_each_attachment(a, resolution)                                              \
-	for (struct attachment **at_ = (resolution)->attachments, *a;                   \
-	     at_ && at_ < (resolution)->attachments + (resolution)->attachment_count && \
-	     (a = *at_);                                                                \
-	     at_++)
-
 /* Looks up all names, in the arena. The caller releases *out, whatever this returns. */
 int definition_resolve(const struct definition *def, const struct attacher *attacher,
 		       struct arena *arena, struct resolution *out, struct diag *d);

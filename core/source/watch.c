@@ -189,9 +189,8 @@ static int watch_resolve(struct resolver *r)
 		ret = ret ?: remark_add(r, "note %s", NO_LATER_PROCESS);
 		ret = ret ?: watch_site_add(r, &site, v.size);
 	} else {
-		kernel_lock(r->kernel);
+		hold_kernel(r->kernel);
 		ret = kernel_site_find(r, &site, &v.size) ?: watch_site_add(r, &site, v.size);
-		kernel_unlock(r->kernel);
 	}
 	if (ret || !r->result->attachment_count)
 		return ret;
@@ -228,7 +227,7 @@ static int watch_prepare(struct attachment *a, const struct arming *arming, stru
 static int threads_watch(struct attachment *a, const struct attacher *attacher)
 {
 	const struct watchpoint *w = container_of(a, struct watchpoint, sampler.attachment);
-	pid_list threads = {}, all = {};
+	pid_list threads __cleanup(vec_free) = {}, all __cleanup(vec_free) = {};
 	int ret = 0;
 
 	if (attacher->scope_threads(attacher, &threads) != SCOPE_PID)
@@ -243,8 +242,6 @@ static int threads_watch(struct attachment *a, const struct attacher *attacher)
 		if (address && (!ret || ret == -ESRCH))
 			ret = sampler_open(a, *tid, -1);
 	}
-	vec_free(&threads);
-	vec_free(&all);
 	if (ret && ret != -ESRCH)
 		return ret;
 	return w->sampler.events.count ? 0 : -ESRCH;

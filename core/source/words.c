@@ -161,9 +161,9 @@ bool globs_have_gap(const char *list)
 
 bool glob_next(const char **rest, char out[LIMIT_LINE])
 {
-	size_t length = strcspn(*rest, ",");
+	size_t length = strchrnul(*rest, ',') - *rest;
 
-	snprintf(out, LIMIT_LINE, "%.*s", (int)length, *rest);
+	*(char *)mempcpy(out, *rest, min(length, LIMIT_LINE - 1)) = '\0';
 	*rest += length + !!(*rest)[length];
 	return length;
 }

@@ -2,7 +2,6 @@
 /* Several sources share these parts of a target's syntax. The parsers cut the word up. */
 #pragma once
 
-#include "base/limits.h"
 #include "source/source.h"
 
 /* The list has blanks between its words. */

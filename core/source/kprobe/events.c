@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fcntl.h>
 
+#include "bpf/features.h"
 #include "kernel/system.h"
 #include "kernel/tracepoints.h"
 #include "source/kprobe/events.h"
-#include "bpf/features.h"
 
 #define GROUPS_MAX 1024
 #define OWNER_EXIT_WAIT_MS 5000
@@ -65,7 +65,7 @@ static void held_add(struct event_group *g, const char *path)
 
 static void groups_sweep(struct event_group *g, long own)
 {
-	struct text events = {};
+	struct text events __cleanup(text_free) = {};
 	char *line;
 
 	text_read_file(&events, g->dir, g->file);
@@ -80,7 +80,6 @@ static void groups_sweep(struct event_group *g, long own)
 		if (number != own)
 			group_lock(g, number, F_UNLCK);
 	}
-	text_free(&events);
 }
 
 /* A group has two locked bytes: one says that it is owned, one that its owner is not exiting. */
@@ -132,10 +131,8 @@ int event_group_open(struct event_group *g, struct kernel *kernel, struct diag *
 
 void file_event_group_open(struct event_group *g, struct kernel *kernel)
 {
-	struct diag ignored;
-
 	*g = (struct event_group){ -1, -1, "uprobe_events", .prefix = "tracefs_file" };
-	if (feature_exists(kernel, FEATURE_UPROBES) && group_open(g, kernel, &ignored))
+	if (feature_exists(kernel, FEATURE_UPROBES) && group_open(g, kernel, &(struct diag){}))
 		fd_close(&g->fd);
 }
 
@@ -222,25 +219,28 @@ int uprobe_define(struct event_group *g, const struct event_path *path, const ch
 	return line_write(g, &line);
 }
 
-void kprobe_remove(struct event_group *g, const struct event_path *path)
+void kprobe_remove(struct event_group *g, struct event_path *path)
 {
+	if (!path->text[0])
+		return;
 	held_retry(g);
 	if (event_remove(g, path->text) == -EBUSY)
 		held_add(g, path->text);
+	*path = (struct event_path){};
 }
 
 /* kprobe_profile has no groups, but it has the order of kprobe_events. */
 void event_misses_read(const struct event_group *g, struct text *out)
 {
-	struct text events = {}, profile = {};
+	struct text events __cleanup(text_free) = {}, profile __cleanup(text_free) = {};
 	char *rest_of_events, *rest_of_profile, *event, *row;
 
 	text_putc(out, '\n');
 	/* Reading waits for whoever is adding or removing an event. */
-	if (load_acquire(&g->is_used)) {
-		text_read_file(&events, g->dir, "kprobe_events");
-		text_read_file(&profile, g->dir, "kprobe_profile");
-	}
+	if (!load_acquire(&g->is_used))
+		return;
+	text_read_file(&events, g->dir, "kprobe_events");
+	text_read_file(&profile, g->dir, "kprobe_profile");
 	rest_of_events = events.data;
 	rest_of_profile = profile.data;
 	while ((event = text_next_line(&rest_of_events)) &&
@@ -253,8 +253,6 @@ void event_misses_read(const struct event_group *g, struct text *out)
 		if (counts && *counts == ' ')
 			text_printf(out, "%s%s\n", path, strrchr(counts, ' '));
 	}
-	text_free(&events);
-	text_free(&profile);
 }
 
 u64 kprobe_misses(const char *misses, const struct event_path *path)
@@ -263,7 +261,7 @@ u64 kprobe_misses(const char *misses, const struct event_path *path)
 	size_t length = snprintf(key, sizeof(key), "\n%s ", path->text);
 	u64 sum = 0;
 
-	while ((misses = strstr(misses, key)))
+	while (path->text[0] && (misses = strstr(misses, key)))
 		sum += strtoull(misses += length, NULL, 10);
 	return sum;
 }

@@ -51,11 +51,12 @@ int kprobe_define(struct event_group *g, const struct event_path *path, const st
 /* Defines a uprobe's event, or adds a site to it. The semaphore may be 0. */
 int uprobe_define(struct event_group *g, const struct event_path *path, const char *file,
 		  u64 offset, u64 semaphore);
-/* Removes the event. If another tool holds it, the removal is tried again later. */
-void kprobe_remove(struct event_group *g, const struct event_path *path);
+/* Removes the event, if any, and empties the path. One that another tool holds is removed later. */
+void kprobe_remove(struct event_group *g, struct event_path *path);
 
 /* Appends a newline, and then a line "GROUP/NAME MISSED" for every site in the kernel. */
 void event_misses_read(const struct event_group *g, struct text *out);
+/* Returns the sum of that event's lines, or 0 for an empty path. */
 u64 kprobe_misses(const char *misses, const struct event_path *path);
 
 /* This says how many of a plan's fields an event gets, since older kernels accept fewer. */

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Prints a plan's fields in the kernel's own syntax, for those who use perf on its event. */
-#include "kernel/arch/arch.h"
 #include "source/kprobe/events.h"
 
 #define KERNEL_FETCH_MAX 63
@@ -107,7 +106,7 @@ static bool value_print(struct translation *t, const struct value *v)
 
 void kprobe_fields_print(const struct plan *plan, enum kprobe_fields fields, struct text *out)
 {
-	struct text fetch = {};
+	struct text fetch __cleanup(text_free) = {};
 
 	for (size_t i = 0; fields != FIELDS_NONE && i < plan->field_count; i++) {
 		struct translation t = { plan, fields == FIELDS_PLAIN, .out = &fetch };
@@ -118,5 +117,4 @@ void kprobe_fields_print(const struct plan *plan, enum kprobe_fields fields, str
 		    out->length < KERNEL_FIELDS_TEXT_MAX)
 			text_printf(out, " %s=%s", v->field.name, text_string(&fetch));
 	}
-	text_free(&fetch);
 }

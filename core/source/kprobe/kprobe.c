@@ -1,15 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* p and r probes are kprobes: each through a kernel event, or many through one multi link. */
+/*
+ * p and r probes are kprobes: each through a kernel event, or many through one multi link.
+ *
+ * Kernels differ in their kprobe-multi links. Before Linux 6.14 a link's returns share a pool.
+ * Since then the graph tracer makes the hooks, and leaves most of a program's registers unset.
+ */
 #include <bpf/bpf.h>
 
-#include "base/limits.h"
+#include "bpf/features.h"
 #include "kernel/system.h"
 #include "source/attachment.h"
 #include "source/kprobe/kprobe.h"
 #include "source/registers.h"
 #include "source/spots.h"
 #include "source/words.h"
-#include "bpf/features.h"
 
 /* By default each site has room for the most calls that the kernel allows, unless they are many. */
 #define DEFAULT_CALLS_SHARED (64UL * LIMIT_MAXACTIVE)
@@ -63,13 +67,45 @@ int kprobe_resolve(struct resolver *r)
 		       kernel_spots_resolve(r, kprobe_site_add, false);
 }
 
-static u32 maxactive_of(const struct definition *def, const struct resolution *all)
+size_t return_pool_bytes(const struct attacher *attacher, size_t functions)
 {
-	size_t sites = resolution_site_count(all);
+	size_t cpus = attacher->maps->host->cpu_count;
+	size_t slots = max(functions, 1) * cpus * SLOTS_PER_FUNCTION_AND_CPU;
 
-	if (!def->is_return || def->maxactive)
-		return def->maxactive;
-	return min(max(DEFAULT_CALLS_SHARED / max(sites, 1), DEFAULT_CALLS_LEAST), LIMIT_MAXACTIVE);
+	if (!feature_exists(attacher->kernel, FEATURE_RETURN_POOL))
+		return 0;
+	if (!feature_exists(attacher->kernel, FEATURE_OBJPOOL))
+		return slots * RETURN_SLOT_BYTES;
+	/* Each CPU's part of an objpool can hold all of the slots, rounded up to a power of two. */
+	return slots * RETURN_SLOT_BYTES + (cpus * sizeof(u64) << (64 - __builtin_clzl(slots - 1)));
+}
+
+/* Tells whether a link's program gets all the registers that the plan reads. */
+static bool multi_has_registers(struct kernel *kernel, const struct plan *plan, bool is_return)
+{
+	u64 given = REGISTER_BIT(ARCH_IP) | REGISTER_BIT(ARCH_FP);
+
+	given |= is_return ? REGISTER_BIT(ARCH_RETVAL) : REGISTER_BIT(ARCH_SP);
+	for (u32 i = 0; !is_return && i < ARCH_REGISTER_ARGS; i++)
+		given |= REGISTER_BIT(arch_argument_offset(i));
+	return !(plan->registers & ~given) || feature_exists(kernel, FEATURE_RETURN_POOL);
+}
+
+int return_frame_correct(struct kernel *kernel, struct hook *hook, struct diag *d)
+{
+	static const struct node context = { .kind = NODE_CONTEXT };
+	/* The verifier lets us compute with a pointer once it has been swapped. */
+	static const struct node swapped = { NODE_SWAP, &context, .size = 8 };
+	static const struct node address = { NODE_SWAP, &swapped, .size = 8 };
+
+	if (feature_exists(kernel, FEATURE_RETURN_POOL))
+		return 0;
+	if (feature_require(kernel, FEATURE_RETURN_FRAME, d))
+		return diag_code(d);
+	hook->return_frame_bias = (int)feature_value(kernel, FEATURE_RETURN_FRAME);
+	if (hook->return_frame_bias)
+		hook->return_frame = &address;
+	return 0;
 }
 
 /* A link's pool of returns grows with its functions, so a link with few repeats them. */
@@ -107,8 +143,11 @@ int kprobe_prepare(struct attachment *a, const struct arming *arming, struct dia
 	static const struct node probed = { NODE_ARITHMETIC, &register_ip, &bias,
 					    .opcode = BPF_SUB };
 	static const struct node function = { NODE_CONTEXT_HELPER, .number = BPF_FUNC_get_func_ip };
+	size_t share = DEFAULT_CALLS_SHARED / (resolution_site_count(arming->resolution) ?: 1);
 
-	kprobe_of(a)->maxactive = maxactive_of(a->def, arming->resolution);
+	kprobe_of(a)->maxactive = a->def->maxactive;
+	if (a->def->is_return && !a->def->maxactive)
+		kprobe_of(a)->maxactive = min(max(share, DEFAULT_CALLS_LEAST), LIMIT_MAXACTIVE);
 	a->hook = register_hook();
 	if (wants_multi(a, arming->attacher)) {
 		struct kernel *kernel = arming->attacher->kernel;
@@ -159,53 +198,23 @@ static const char *refusal_text(int error)
 	}
 }
 
-static int refusal_explain(const struct attachment *a, int error, struct diag *d)
-{
-	struct text site = {};
-
-	if (error != EILSEQ && error != EINVAL && error != ENOENT && error != EBUSY)
-		return system_refused(d, error, "the kernel refused the kprobe");
-	site_print(&a->sites[0], &site);
-	diag_set(d, error == EILSEQ ? EINVAL : error, a->def->target_column, "%s %s",
-		 text_string(&site), refusal_text(error));
-	text_free(&site);
-	return diag_code(d);
-}
-
-static u64 text_start_find(struct kernel *kernel)
-{
-	const struct ksym *start = NULL;
-	struct diag ignored;
-	struct ksyms *all;
-	u64 address;
-
-	kernel_lock(kernel);
-	if (!kernel_symbols(kernel, &all, &ignored))
-		start = ksyms_named(all, "_stext");
-	address = start ? start->address : 0;
-	kernel_unlock(kernel);
-	return address;
-}
-
 /* Adds a site to the owner's events. The first settles how many fields this kernel can take. */
 static int site_define(struct kprobe *owner, const struct attacher *attacher,
 		       const struct site *site, bool is_first)
 {
-	const struct attachment *a = &owner->attachment;
 	struct event_group *g = attacher->events;
 	int ret;
 
 	if (site->by_address && !g->text_start)
-		g->text_start = text_start_find(attacher->kernel);
+		g->text_start = symbol_named(attacher->kernel, "_stext").address;
 	if (is_first)
 		owner->event_fields = FIELDS_ALL;
 	for (;; owner->event_fields++) {
-		struct text fields = {};
+		struct text fields __cleanup(text_free) = {};
 		bool may_be_fields;
 
-		kprobe_fields_print(a->plan, owner->event_fields, &fields);
+		kprobe_fields_print(owner->attachment.plan, owner->event_fields, &fields);
 		ret = kprobe_define(g, &owner->event, site, owner->maxactive, text_string(&fields));
-		text_free(&fields);
 		may_be_fields = ret == -EINVAL || ret == -E2BIG || ret == -ENOENT;
 		if (!is_first || !may_be_fields || owner->event_fields == FIELDS_NONE)
 			break;
@@ -218,17 +227,24 @@ static int site_define(struct kprobe *owner, const struct attacher *attacher,
 static int sites_define(struct attachment *a, struct kprobe *owner, const struct attacher *attacher,
 			struct diag *d)
 {
+	struct text name __cleanup(text_free) = {};
 	bool any = false;
+	int error;
 
-	for (size_t i = 0; i < a->site_count; i++) {
-		struct site *site = &a->sites[i];
-
+	for_each_site(site, a) {
 		if (load_acquire(attacher->cancelled))
 			return diag_fail(d, EINTR, 0, "interrupted");
 		site->refusal = -site_define(owner, attacher, site, !any && owner == kprobe_of(a));
 		any |= !site->refusal;
 	}
-	return any ? 0 : refusal_explain(a, a->sites[0].refusal, d);
+	if (any)
+		return 0;
+	error = a->sites->refusal;
+	if (error != EILSEQ && error != EINVAL && error != ENOENT && error != EBUSY)
+		return system_refused(d, error, "the kernel refused the kprobe");
+	site_print(a->sites, &name);
+	return target_fail(a->def, d, error == EILSEQ ? EINVAL : error, "%s %s", text_string(&name),
+			   refusal_text(error));
 }
 
 /* With no name, the event goes in GROUP_aux. */
@@ -245,8 +261,8 @@ static int events_define(struct attachment *a, const struct attacher *attacher, 
 
 static bool concerns_modules(const struct attachment *a)
 {
-	for (size_t i = 0; i < a->site_count; i++)
-		if (a->sites[i].qualifier)
+	for_each_site(site, a)
+		if (site->qualifier)
 			return true;
 	return a->uses.count;
 }
@@ -255,10 +271,9 @@ static bool concerns_modules(const struct attachment *a)
 static int kprobe_join(struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	a->hosted = false;
-	if (concerns_modules(a))
+	if (concerns_modules(a) || a->site_count > EVENT_SITES_PREFERRED)
 		return 0;
-	for (size_t i = 0; a->site_count <= EVENT_SITES_PREFERRED && i < arming->earlier_count;
-	     i++) {
+	for (size_t i = 0; i < arming->earlier_count; i++) {
 		const struct attachment *host = arming->earlier[i];
 
 		if (kprobe_of(host)->event.text[0] && !concerns_modules(host) &&
@@ -296,62 +311,49 @@ static int multi_link(struct attachment *a, int program_fd, bool at_return, size
 	return link_add(a, kprobe_of(a)->multi_fd);
 }
 
-/* After a renewal, another of the probe's attachments may have the number of this one's place. */
-static void event_name_find(const struct arming *arming, char name[LIMIT_NAME + 1])
-{
-	struct event_group *g = arming->attacher->events;
-	u16 number = arming->earlier_count;
-	struct event_path path;
-
-	snprintf(name, LIMIT_NAME + 1, "%s", arming->name);
-	if (!number)
-		return;
-	do {
-		snprintf(name, LIMIT_NAME + 1, "%.55s__%u", arming->name, ++number);
-		path = kprobe_path(g, name);
-	} while (kprobe_id(g, &path) >= 0);
-}
-
 /* The entry is attached first, so that every return that is seen has had one. */
 int kprobe_attach(struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	struct event_group *g = arming->attacher->events;
 	struct kprobe *k = kprobe_of(a);
+	u16 number = arming->earlier_count;
 	char name[LIMIT_NAME + 1];
 	int ret;
 
 	if (is_multi(a)) {
 		ret = a->entry_fd < 0 ? 0 : multi_link(a, a->entry_fd, false, a->site_count);
-		if (!ret)
-			ret = multi_link(a, a->main_fd, a->def->is_return,
+		ret = ret   ?:
+			      multi_link(a, a->main_fd, a->def->is_return,
 					 linked_count(a, arming->attacher));
 		return ret ? system_refused(d, ret, "the kernel refused the kprobes") : 0;
 	}
-	event_name_find(arming, name);
+	snprintf(name, sizeof(name), "%s", arming->name);
+	/* After a renewal, another of the probe's attachments may have the number of this one's place. */
+	for (bool is_taken = number; is_taken;) {
+		struct event_path path;
+
+		snprintf(name, sizeof(name), "%.55s__%u", arming->name, ++number);
+		path = kprobe_path(g, name);
+		is_taken = kprobe_id(g, &path) >= 0;
+	}
 	a->follows_names = true;
 	ret = kprobe_name_check(g, a->def, name, d) ?: events_define(a, arming->attacher, name, d);
 	if (ret)
 		return ret;
 	if (a->entry_fd >= 0)
 		ret = event_attach(a, kprobe_id(g, &k->entry_event), a->entry_fd);
-	if (!ret)
-		ret = event_attach(a, kprobe_id(g, &k->event), a->main_fd);
+	ret = ret ?: event_attach(a, kprobe_id(g, &k->event), a->main_fd);
 	return ret ? attach_refused(d, ret, "cannot arm the kprobe") : 0;
 }
 
 void kprobe_detach(struct attachment *a, const struct attacher *attacher)
 {
-	struct kprobe *k = kprobe_of(a);
-
-	if (k->event.text[0])
-		kprobe_remove(attacher->events, &k->event);
-	if (k->entry_event.text[0])
-		kprobe_remove(attacher->events, &k->entry_event);
-	k->event = k->entry_event = (struct event_path){};
-	k->multi_fd = 0;
+	kprobe_remove(attacher->events, &kprobe_of(a)->event);
+	kprobe_remove(attacher->events, &kprobe_of(a)->entry_event);
+	kprobe_of(a)->multi_fd = 0;
 }
 
-static u64 multi_missed(int link_fd)
+u64 kprobe_missed(const struct attachment *a, const char *event_misses)
 {
 	/* This is struct bpf_link_info as of Linux 6.7. Older kernels leave "missed" at 0. */
 	struct {
@@ -360,27 +362,20 @@ static u64 multi_missed(int link_fd)
 		u32 count, flags;
 		u64 missed;
 	} info = {};
+	const struct kprobe *k = kprobe_of(a);
 	u32 size = sizeof(info);
 
-	return bpf_obj_get_info_by_fd(link_fd, &info, &size) ? 0 : info.missed;
-}
-
-u64 kprobe_missed(const struct attachment *a, const char *event_misses)
-{
-	const struct kprobe *k = kprobe_of(a);
-
-	if (k->multi_fd > 0)
-		return multi_missed(k->multi_fd);
-	return k->event.text[0] ? kprobe_misses(event_misses, &k->event) : 0;
+	if (k->multi_fd <= 0)
+		return kprobe_misses(event_misses, &k->event);
+	return bpf_obj_get_info_by_fd(k->multi_fd, &info, &size) ? 0 : info.missed;
 }
 
 void kprobe_sites_print(const struct attachment *a, struct text *out)
 {
 	const struct kprobe *k = kprobe_of(a);
 
-	for (size_t i = 0; i < a->site_count; i++)
-		function_site_print(&a->sites[i],
-				    a->sites[i].refusal ? refusal_text(a->sites[i].refusal) : NULL,
+	for_each_site(site, a)
+		function_site_print(site, site->refusal ? refusal_text(site->refusal) : NULL,
 				    k->multi_fd > 0, out);
 	if (k->multi_fd > 0)
 		text_puts(out, "note these sites share a kprobe-multi link, "

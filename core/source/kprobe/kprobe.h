@@ -27,10 +27,8 @@ void kprobe_detach(struct attachment *a, const struct attacher *attacher);
 u64 kprobe_missed(const struct attachment *a, const char *event_misses);
 void kprobe_sites_print(const struct attachment *a, struct text *out);
 
-/* multi.c has the rest, for any thread outside kernel_lock(). */
+/* The rest is about multi links, and is for any thread outside kernel_lock(). */
 /* Returns the bytes that the pool takes for so many functions, or 0 if this kernel has none. */
 size_t return_pool_bytes(const struct attacher *attacher, size_t functions);
-/* Tells whether a link's program gets all the registers that the plan reads. */
-bool multi_has_registers(struct kernel *kernel, const struct plan *plan, bool is_return);
 /* Adapts the return_frame of a register_hook() to a link. Returns -EOPNOTSUPP if it cannot. */
 int return_frame_correct(struct kernel *kernel, struct hook *hook, struct diag *d);

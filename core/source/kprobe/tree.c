@@ -13,9 +13,21 @@
 /* A link with few functions repeats them, to get this many slots in its pool of returns. */
 #define SLOTS_LEAST (16UL * LIMIT_TREES)
 
+/*
+ * These functions are the probing itself, or run where RCU does not keep a program from being
+ * freed. A hook on one that the kernel calls while it handles a hooked return would recur until the
+ * stack is full.
+ */
+static const char unsafe[] =
+	"trace_call_bpf,*kprobe*,*rethook*,*fprobe*,rcu_*,__rcu_*,*call_rcu*,objpool_*,"
+	"copy_from_kernel_nofault*,*cpu_idle*,cpuidle_*,default_idle*,mwait_idle*,poll_idle,"
+	"intel_idle*,acpi_idle_*,acpi_safe_halt,ct_i[dr]*,*.cold*,__ftrace_invalid_address*," PROGRAM_STARTERS;
+
 /* A via holds the functions that the trees pass through, and the hooks on them. */
 struct via {
-	u64 *addresses, *forms; /* in the resolver's arena */
+	struct followed {
+		u64 address, form;
+	} * functions; /* in the resolver's arena */
 	size_t count;
 	size_t refused; /* how many of the functions the kernel has refused */
 	size_t hook_bytes; /* the kernel memory that the hooks take */
@@ -77,54 +89,18 @@ static void tree_print(const struct definition *def, struct text *out)
 	text_printf(out, " via %s", def->via);
 }
 
-/*
- * These functions are the probing itself, or run where RCU does not keep a program from being
- * freed. A hook on one that the kernel calls while it handles a hooked return would recur until the
- * stack is full.
- */
-static bool is_unsafe(const char *name)
-{
-	static const char *const patterns[] = {
-		"trace_call_bpf",
-		"*kprobe*",
-		"*rethook*",
-		"*fprobe*",
-		"rcu_*",
-		"__rcu_*",
-		"*call_rcu*",
-		"objpool_*",
-		"copy_from_kernel_nofault*",
-		"*cpu_idle*",
-		"cpuidle_*",
-		"default_idle*",
-		"mwait_idle*",
-		"poll_idle",
-		"intel_idle*",
-		"acpi_idle_*",
-		"acpi_safe_halt",
-		"ct_i[dr]*",
-		"*.cold*",
-		"__ftrace_invalid_address*",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
-		if (!fnmatch(patterns[i], name, 0))
-			return true;
-	return function_starts_programs(name);
-}
-
 static bool is_root(const struct resolution *root, u64 address)
 {
-	for (size_t i = 0; i < root->attachment_count; i++)
-		for (size_t j = 0; j < root->attachments[i]->site_count; j++)
-			if (root->attachments[i]->sites[j].address == address)
+	for_each_attachment(a, root)
+		for_each_site(site, a)
+			if (site->address == address)
 				return true;
 	return false;
 }
 
 static bool is_fit(struct resolver *r, const struct ksym *symbol)
 {
-	return !kernel_forbids(r->kernel, symbol) && !is_unsafe(symbol->name);
+	return !kernel_forbids(r->kernel, symbol) && !globs_match(unsafe, symbol->name);
 }
 
 /* The root counts as a match, though it has hooks of its own. The unfit stay, as namesakes. */
@@ -167,50 +143,38 @@ static int by_name(const void *left, const void *right)
 	return name_compare(*a, *b) ?: compare(*a, *b);
 }
 
-/* BTF cannot tell two functions of one name apart. */
-static bool has_namesake(const ksym_list *by_names, size_t i)
-{
-	const struct ksym **at = &by_names->items[i];
-
-	return (i && !name_compare(at[-1], *at)) ||
-	       (i + 1 < by_names->count && !name_compare(at[1], *at));
-}
-
-/* Two globs, or two names, can lead to one address. A name that is fit stands for it, if any is. */
-static void repeats_drop(struct resolver *r, ksym_list *list)
+static int functions_take(struct resolver *r, ksym_list *found, struct via *via)
 {
 	size_t kept = 0;
 
-	vec_sort(list, ksym_order);
-	vec_for_each(symbol, list) {
-		if (!kept || (*symbol)->address != list->items[kept - 1]->address)
-			list->items[kept++] = *symbol;
-		else if (!is_fit(r, list->items[kept - 1]))
-			list->items[kept - 1] = *symbol;
+	/* Two globs, or two names, can lead to one address. A name that is fit stands for it, if any is. */
+	vec_sort(found, ksym_order);
+	vec_for_each(symbol, found) {
+		if (!kept || (*symbol)->address != found->items[kept - 1]->address)
+			found->items[kept++] = *symbol;
+		else if (!is_fit(r, found->items[kept - 1]))
+			found->items[kept - 1] = *symbol;
 	}
-	list->count = kept;
-}
+	found->count = kept;
 
-static int functions_take(struct resolver *r, ksym_list *found, struct via *via)
-{
-	repeats_drop(r, found);
-	via->addresses = arena_alloc(r->arena, found->count * sizeof(u64));
-	via->forms = arena_alloc(r->arena, found->count * sizeof(u64));
-	if (!via->addresses || !via->forms)
+	via->functions = arena_alloc(r->arena, kept * sizeof(struct followed));
+	if (!via->functions)
 		return diag_no_memory(r->d);
 	vec_sort(found, by_name);
-	for (size_t i = 0; i < found->count; i++) {
+	for (size_t i = 0; i < kept; i++) {
 		const struct ksym *symbol = found->items[i];
 		struct function f = {};
 
 		if (is_root(r->result, symbol->address) || !is_fit(r, symbol))
 			continue;
-		if (!has_namesake(found, i))
+		/* BTF cannot tell two functions of one name apart. */
+		if ((!i || name_compare(found->items[i - 1], symbol) != 0) &&
+		    (i + 1 == kept || name_compare(found->items[i + 1], symbol) != 0))
 			f = kernel_function(r->kernel, ksym_module(symbol), symbol->name);
 		if (ksym_module(symbol) && remark_add(r, HOLDS_MODULE, ksym_module(symbol)))
 			return diag_code(r->d);
-		via->addresses[via->count] = symbol->address;
-		via->forms[via->count++] = result_form(f.proto);
+		via->functions[via->count++] =
+			(struct followed){ symbol->address, result_form(f.proto) };
 	}
 	return 0;
 }
@@ -233,8 +197,7 @@ static int via_resolve(struct resolver *r, struct via *via)
 	for (const char *start = rest; !ret && glob_next(&rest, glob); start = rest)
 		ret = glob_find(r, all, glob, r->def->via_column + (int)(start - r->def->via),
 				&found);
-	if (!ret)
-		ret = functions_take(r, &found, via);
+	ret = ret ?: functions_take(r, &found, via);
 	kernel_unlock(r->kernel);
 	vec_free(&found);
 	if (ret)
@@ -267,8 +230,8 @@ static int tree_resolve(struct resolver *r)
 				 "a call tree needs kprobe-multi, which this kernel lacks");
 	if (kprobe_resolve(r) || (all->attachment_count && via_resolve(r, via)))
 		return diag_code(r->d);
-	for (size_t i = 0; i < all->attachment_count; i++)
-		root_of(all->attachments[i])->via = via;
+	for_each_attachment(a, all)
+		root_of(a)->via = via;
 	return 0;
 }
 
@@ -286,21 +249,27 @@ static enum bpf_attach_type attach_type(enum via_part part)
 	return part == VIA_SESSION ? ATTACH_KPROBE_SESSION : BPF_TRACE_KPROBE_MULTI;
 }
 
-/* Does nothing the second time. The root is any one of the target's attachments. */
-static int via_load(struct via *via, const struct attachment *root, const struct probe_maps *maps,
-		    struct diag *d)
+/* The first of a target's attachments to be prepared loads the via for all. */
+static int tree_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
 {
-	struct hook hook = root->hook;
-	const struct program_spec spec = { root->plan, &hook, maps, NULL };
+	struct via *via = root_of(a)->via;
+	struct hook hook;
+	const struct program_spec spec = { a->plan, &hook, &arming->maps, NULL };
 
+	if (kprobe_prepare(a, arming, d))
+		return diag_code(d);
+	a->hook.returned = &register_result;
+	a->hook.trees_fd = via->trees.fd;
 	if (via->is_loaded)
 		return 0;
+
 	via_release(via);
-	if (return_frame_correct(maps->instance->host->kernel, &hook, d) ||
+	hook = a->hook;
+	if (return_frame_correct(arming->maps.instance->host->kernel, &hook, d) ||
 	    charge_add(&via->charge, via->hook_bytes, "following so many functions", d) ||
 	    shared_open(&via->trees, "tracefs_trees", sizeof(struct trees), d))
 		return diag_code(d);
-	hook.trees_fd = via->trees.fd;
+	hook.trees_fd = a->hook.trees_fd = via->trees.fd;
 	hook.is_return_id = via->is_return_id;
 	for (int part = 0; part < VIA_PARTS; part++) {
 		if ((part == VIA_SESSION) != !!via->is_return_id)
@@ -315,19 +284,6 @@ static int via_load(struct via *via, const struct attachment *root, const struct
 	return 0;
 }
 
-static int tree_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
-{
-	struct via *via = root_of(a)->via;
-
-	if (kprobe_prepare(a, arming, d))
-		return diag_code(d);
-	a->hook.returned = &register_result;
-	if (via_load(via, a, &arming->maps, d))
-		return diag_code(d);
-	a->hook.trees_fd = via->trees.fd;
-	return 0;
-}
-
 static int link_make(struct via *via, size_t first, size_t count, enum via_part part)
 {
 	size_t linked = part == VIA_ENTRY ? count : max(count, via->linked_least);
@@ -337,8 +293,8 @@ static int link_make(struct via *via, size_t first, size_t count, enum via_part 
 	int *link = addresses ? vec_push(&via->links) : NULL, ret = -ENOMEM;
 
 	for (size_t i = 0; link && i < linked; i++) {
-		addresses[i] = via->addresses[first + i % count];
-		cookies[i] = via->forms[first + i % count];
+		addresses[i] = via->functions[first + i % count].address;
+		cookies[i] = via->functions[first + i % count].form;
 	}
 	if (link) {
 		*link = multi_link_make(via->programs[part], &sites);
@@ -399,53 +355,38 @@ static void tree_detach(struct attachment *a, const struct attacher *attacher)
 	root->uses_hooks = false;
 }
 
-/* Copies the functions, with those that are known first. Returns how many those are. */
-static size_t functions_part(struct via *to, const struct via *from, u64 *known, size_t count)
-{
-	size_t front = 0, back = from->count;
-
-	qsort(known, count, sizeof(u64), by_leading_address);
-	for (size_t i = 0; i < from->count; i++) {
-		bool is_known =
-			bsearch(&from->addresses[i], known, count, sizeof(u64), by_leading_address);
-		size_t at = is_known ? front++ : --back;
-
-		to->addresses[at] = from->addresses[i];
-		to->forms[at] = from->forms[i];
-	}
-	to->count = from->count;
-	return front;
-}
-
 /* Follows the functions of a later resolution from now on. The present hooks stay in. */
 static void tree_extend(struct attachment *a, const struct attachment *later, struct arena *arena)
 {
 	struct via *via = root_of(a)->via, *fresh = root_of(later)->via;
-	size_t bytes = fresh->count * sizeof(u64), count = via->count, first;
-	u64 *known = via->addresses, *room;
-	struct diag ignored;
+	struct followed *known = via->functions, *room;
+	size_t bytes = fresh->count * sizeof(*room), count = via->count, front = 0,
+	       back = fresh->count;
 
 	/* The hooks keep their modules loaded, so while they are in, functions can only come. */
 	if (via->users ? fresh->count <= count :
-			 fresh->count == count && !memcmp(known, fresh->addresses, bytes))
+			 fresh->count == count && !memcmp(known, fresh->functions, bytes))
 		return;
-	room = arena_alloc(arena, 2 * bytes);
+	room = arena_copy(arena, fresh->functions, bytes);
 	if (!room ||
 	    (via->is_loaded && fresh->hook_bytes > via->hook_bytes &&
-	     charge_add(&via->charge, fresh->hook_bytes - via->hook_bytes, "", &ignored))) {
+	     charge_add(&via->charge, fresh->hook_bytes - via->hook_bytes, "", &(struct diag){}))) {
 		via->refused += fresh->count - min(count, fresh->count);
 		return;
 	}
-	via->addresses = room;
-	via->forms = room + fresh->count;
+	via->functions = room;
+	via->count = fresh->count;
 	via->hook_bytes = max(via->hook_bytes, fresh->hook_bytes);
-	first = functions_part(via, fresh, known, via->users ? count : 0);
-	if (!via->users) {
-		memcpy(via->addresses, fresh->addresses, bytes);
-		memcpy(via->forms, fresh->forms, bytes);
-	} else if (links_make(via, first, via->count - first)) {
-		via->refused += via->count - first;
-	}
+	if (!via->users)
+		return;
+
+	/* The functions that have hooks go to the front, and the others get theirs. */
+	qsort(known, count, sizeof(*known), by_leading_address);
+	for (const struct followed *f = fresh->functions; front < back; f++)
+		room[bsearch(f, known, count, sizeof(*known), by_leading_address) ? front++ :
+										    --back] = *f;
+	if (links_make(via, front, via->count - front))
+		via->refused += via->count - front;
 }
 
 static void tree_release(struct attachment *a)

@@ -11,7 +11,7 @@
 /* The catalog lists the running kernel's system calls. */
 struct catalog {
 	const char *by_number[ABIS][SYSCALL_NUMBERS]; /* each has a name, if only UNKNOWN_CALL */
-	const char **names; /* sorted, each once */
+	const char *names[ABIS * SYSCALL_NUMBERS]; /* sorted, each once */
 	size_t count;
 };
 
@@ -74,12 +74,8 @@ static inline struct call_site *call_site_of(const struct attachment *a)
 	return container_of(a, struct call_site, attachment);
 }
 
-/* catalog.c. Finding a call that is newer than the daemon is slow, so only wanted ones are. */
+/* prototype.c. Finding a call that is newer than the daemon is slow, so only wanted ones are. */
 int catalog_read(struct resolver *r, struct catalog *out);
-/* Returns the name under which the call's tracepoint has its parameters. */
-const char *call_event_name(const char *name);
-
-/* prototype.c */
 int prototype_find(struct resolver *r, const char *name, struct prototype *out);
 /* Adds the kernel's functions of a call to the hook, if kprobes suit that call. */
 bool prototype_functions_add(struct resolver *r, const struct prototype *p, struct call_hook *hook);

@@ -1,15 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
+ * Lists the system calls: those that the headers knew, and those that are newer.
  * Finds a call's parameters, whose names and C types are those of its tracepoint. How one is shown
  * follows from these unless a rule says more, so a call that is newer than the rules shows too.
  */
+#include <dirent.h>
 #include <fnmatch.h>
 
-#include "kernel/arch/arch.h"
+#include "bpf/programs.h"
 #include "kernel/tracepoints.h"
 #include "record/flags.h"
 #include "source/syscall/internal.h"
 #include "source/words.h"
+
+/* These calls have a function of another name in the kernel, on some processor. */
+static const char *const events[][2] = {
+	{ "fstat", "newfstat" },	 { "lstat", "newlstat" },
+	{ "sendfile", "sendfile64" },	 { "stat", "newstat" },
+	{ "umount2", "umount" },	 { "uname", "newuname" },
+#ifdef __aarch64__
+	{ "fadvise64", "fadvise64_64" }, { "personality", "arm64_personality" },
+#endif
+};
 
 /* A rule that gives only a position leaves the parameter a number of its C type. */
 struct display_rule {
@@ -157,26 +169,10 @@ static struct field word_field(struct kernel *kernel, const char *declared,
 	return f;
 }
 
-static void parameters_take(struct resolver *r, const struct tep_event *event, struct prototype *p)
-{
-	for (const struct tep_format_field *f = event->format.fields; f; f = f->next) {
-		struct parameter *parameter = &p->parameters[p->count];
-		const struct display_rule *rule;
-
-		if (streq(f->name, "__syscall_nr") || !event_gives_field(f) ||
-		    p->count == SYSCALL_ARGUMENTS)
-			continue;
-		rule = rule_find(p->name, ++p->count, f);
-		parameter->word = word_field(r->kernel, f->type, rule);
-		parameter->word.name = arena_strdup(r->arena, f->name);
-		parameter->decoding = rule->decoding;
-		parameter->is_64_bits = word_is_in(f->type, "loff_t u64 __u64");
-	}
-}
-
 int prototype_find(struct resolver *r, const char *name, struct prototype *out)
 {
 	static const char *const numbered[] = { "arg1", "arg2", "arg3", "arg4", "arg5", "arg6" };
+	const char *kernel_name = name;
 	struct tep_event *event;
 	char event_name[NAME_MAX];
 	int ret;
@@ -189,20 +185,32 @@ int prototype_find(struct resolver *r, const char *name, struct prototype *out)
 	else if (word_is_in(name, "execve execveat"))
 		out->flags = ROW_EXECS;
 
-	snprintf(event_name, sizeof(event_name), "sys_enter_%s", call_event_name(name));
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
+		if (streq(name, events[i][0]))
+			kernel_name = events[i][1];
+	snprintf(event_name, sizeof(event_name), "sys_enter_%s", kernel_name);
 	ret = tracepoint_load(r->kernel, "syscalls", event_name, &event, r->d);
-	if (ret == -ENOENT) {
-		for (; out->count < SYSCALL_ARGUMENTS; out->count++) {
-			out->parameters[out->count].word = field_of_type(type_hex(sizeof(u64)), 0);
-			out->parameters[out->count].word.name = numbered[out->count];
-		}
-		return 0;
+	for (; ret == -ENOENT && out->count < SYSCALL_ARGUMENTS; out->count++) {
+		out->parameters[out->count].word = field_of_type(type_hex(sizeof(u64)), 0);
+		out->parameters[out->count].word.name = numbered[out->count];
 	}
 	if (ret)
-		return ret;
-	kernel_lock(r->kernel);
-	parameters_take(r, event, out);
-	kernel_unlock(r->kernel);
+		return ret == -ENOENT ? 0 : ret;
+
+	hold_kernel(r->kernel);
+	for (const struct tep_format_field *f = event->format.fields; f; f = f->next) {
+		struct parameter *parameter = &out->parameters[out->count];
+		const struct display_rule *rule;
+
+		if (streq(f->name, "__syscall_nr") || !event_gives_field(f) ||
+		    out->count == SYSCALL_ARGUMENTS)
+			continue;
+		rule = rule_find(name, ++out->count, f);
+		parameter->word = word_field(r->kernel, f->type, rule);
+		parameter->word.name = arena_strdup(r->arena, f->name);
+		parameter->decoding = rule->decoding;
+		parameter->is_64_bits = word_is_in(f->type, "loff_t u64 __u64");
+	}
 	tracepoint_free(event);
 	return r->arena->failed ? diag_no_memory(r->d) : 0;
 }
@@ -241,4 +249,83 @@ bool prototype_functions_add(struct resolver *r, const struct prototype *p, stru
 		    function_add(r, prefixes_32[i], p->name, hook))
 			return true;
 	return false;
+}
+
+/* Adds an unknown call under the number that the struct syscall_metadata of its tracepoints has. */
+static void newer_add(struct resolver *r, const char *name, struct catalog *out)
+{
+	char symbol[NAME_MAX];
+	int at, number;
+
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
+		if (streq(name, events[i][1]))
+			return;
+	if (syscall_number(ABI_NATIVE, name) >= 0 || strlen(name) > LIMIT_SITE_NAME)
+		return;
+	snprintf(symbol, sizeof(symbol), "__syscall_meta__%s", name);
+	at = kernel_offset(r->kernel, "syscall_metadata", "syscall_nr", &(struct diag){});
+	number = at < 0 ? -1 : kernel_int_peek(symbol, at);
+	if (number > 0 && number < SYSCALL_NUMBERS - 1 && !out->by_number[ABI_NATIVE][number])
+		out->by_number[ABI_NATIVE][number] = arena_strdup(r->arena, name);
+}
+
+static int newer_find(struct resolver *r, struct catalog *out)
+{
+	bool wants_all = globs_match(r->def->target, UNKNOWN_CALL);
+	int tracefs = kernel_tracefs(r->kernel, r->d), count;
+	struct dirent **entries;
+
+	if (tracefs < 0)
+		return tracefs;
+	count = scandirat(tracefs, "events/syscalls", &entries, NULL, NULL);
+	if (count < 0 && errno == ENOENT)
+		return remark_add(r, "note arguments have no names without CONFIG_FTRACE_SYSCALLS");
+	if (count < 0)
+		return diag_errno(r->d, errno, "cannot list the kernel's system calls");
+	for (int i = 0; i < count; i++) {
+		const char *name = skip_prefix(entries[i]->d_name, "sys_enter_");
+
+		if (name && (wants_all || globs_match(r->def->target, name)))
+			newer_add(r, name, out);
+		free(entries[i]);
+	}
+	free(entries);
+	return 0;
+}
+
+static int by_name(const void *left, const void *right)
+{
+	return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+int catalog_read(struct resolver *r, struct catalog *out)
+{
+	const char **names = out->names;
+	size_t count = 0;
+
+	if (newer_find(r, out))
+		return diag_code(r->d);
+	for (int number = 0; number < SYSCALL_NUMBERS; number++) {
+		const char *found[ABIS] = {
+			[ABI_NATIVE] = syscall_name(ABI_NATIVE, number) ?:
+					       out->by_number[ABI_NATIVE][number],
+			[ABI_32_BITS] = syscall_32_find(ABI_32_BITS, number).name,
+			[ABI_SOCKETCALL] = syscall_32_find(ABI_SOCKETCALL, number).name,
+		};
+		const char *common = number >= SYSCALL_FIRST_COMMON ? found[ABI_NATIVE] : NULL;
+
+		out->by_number[ABI_NATIVE][number] = found[ABI_NATIVE] ?: UNKNOWN_CALL;
+		out->by_number[ABI_32_BITS][number] = found[ABI_32_BITS] ?: common ?: UNKNOWN_CALL;
+		out->by_number[ABI_SOCKETCALL][number] = found[ABI_SOCKETCALL] ?: "socketcall";
+		for (int abi = 0; abi < ABIS; abi++)
+			if (found[abi])
+				names[count++] = found[abi];
+	}
+	/* There is room for this, since the last number has no name. */
+	names[count++] = UNKNOWN_CALL;
+	qsort(names, count, sizeof(*names), by_name);
+	for (size_t i = 0; i < count; i++)
+		if (!i || !streq(names[i], names[out->count - 1]))
+			names[out->count++] = names[i];
+	return r->arena->failed ? diag_no_memory(r->d) : 0;
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Gives a call's parameters their places in the capture, and makes the programs' rows. */
-#include "kernel/arch/arch.h"
 #include "source/syscall/internal.h"
 
 #define TIME_BYTES 16
@@ -128,50 +127,15 @@ static size_t words_fill(const struct prototype *p, const struct syscall_32 *how
 	return min(used, SYSCALL_ARGUMENTS);
 }
 
-static void row_fill(const struct call_site *site, enum syscall_abi abi, int number,
-		     struct syscall_row *row)
-{
-	const struct prototype *p = &site->prototype;
-	struct syscall_32 how = {};
-
-	snprintf(row->name, sizeof(row->name), "%s", p->name);
-	row->record_id = site->attachment.plan->layout.id;
-	row->open_id = site->attachment.in_progress->id;
-	row->flags = p->flags;
-	if (abi != ABI_NATIVE) {
-		size_t registers;
-
-		how = syscall_32_find(abi, number);
-		registers = words_fill(p, &how, row->words);
-		row->flags |= ROW_OF_32_BITS;
-		if (abi == ABI_SOCKETCALL && how.name)
-			row->indirect_bytes = registers * sizeof(u32);
-	}
-	for (size_t i = 0; i < p->count; i++) {
-		const struct decoder *decoder = &decodings[p->parameters[i].decoding];
-
-		if (site->slots[i] != NO_SLOT)
-			row->slots[site->slots[i]] =
-				(struct slot_recipe){ decoder->fill_time, i, decoder->measure,
-						      TIME_BYTES >> how.has_short_times };
-	}
-}
-
 /* Returns the number of the first plan that can serve for this one, adding it if none can. */
 static int plan_share(struct syscall_spec *spec, const struct plan *plan)
 {
-	const struct plan **added;
-
 	/* A plan that begins a span is never shared, since its code has its site's layout id. */
 	for (size_t i = 0; i < spec->plans.count; i++)
 		if (plan == spec->plans.items[i] ||
 		    (!plan->actions->begun.name && plan_same(plan, spec->plans.items[i])))
 			return (int)i;
-	added = vec_push(&spec->plans);
-	if (!added)
-		return -ENOMEM;
-	*added = plan;
-	return (int)spec->plans.count - 1;
+	return vec_add(&spec->plans, plan) ?: (int)spec->plans.count - 1;
 }
 
 static int is_named(const void *name, const void *attachment)
@@ -182,26 +146,45 @@ static int is_named(const void *name, const void *attachment)
 static int row_add(struct syscall_spec *spec, const struct attachment *a, enum syscall_abi abi,
 		   int number)
 {
+	const struct call_site *site = call_site_of(a);
+	const struct prototype *p = &site->prototype;
 	int plan = plan_share(spec, a->plan);
-	struct syscall_row row = { .plan = plan }, *added;
+	struct syscall_row row = { .plan = plan };
+	struct syscall_32 how = {};
 
 	if (plan < 0)
 		return plan;
-	row_fill(call_site_of(a), abi, number, &row);
-	for (int slot = 0; slot < SLOTS; slot++) {
-		enum fill_time fill_time = row.slots[slot].fill_time;
+	snprintf(row.name, sizeof(row.name), "%s", p->name);
+	row.record_id = a->plan->layout.id;
+	row.open_id = a->in_progress->id;
+	row.flags = p->flags;
+	if (abi != ABI_NATIVE) {
+		size_t registers;
 
-		spec->capture.slots_at_entry |= (fill_time != FILLED_NEVER) << slot;
-		spec->capture.slots_at_return |=
-			(fill_time == FILLED_AT_ENTRY || fill_time == FILLED_AT_RETURN) << slot;
+		how = syscall_32_find(abi, number);
+		registers = words_fill(p, &how, row.words);
+		row.flags |= ROW_OF_32_BITS;
+		if (abi == ABI_SOCKETCALL && how.name)
+			row.indirect_bytes = registers * sizeof(u32);
 	}
+	for (size_t i = 0; i < p->count; i++) {
+		const struct decoder *decoder = &decodings[p->parameters[i].decoding];
+		enum slot slot = site->slots[i];
+
+		if (slot == NO_SLOT)
+			continue;
+		row.slots[slot] = (struct slot_recipe){ decoder->fill_time, i, decoder->measure,
+							TIME_BYTES >> how.has_short_times };
+		spec->capture.slots_at_entry |= 1 << slot;
+		spec->capture.slots_at_return |= (decoder->fill_time != FILLED_AT_ENTRY_ONLY)
+						 << slot;
+	}
+
 	/* The numbers that have no name come in long runs. */
 	if (!spec->rows.count ||
 	    memcmp(&row, &spec->rows.items[spec->rows.count - 1], sizeof(row)) != 0) {
-		added = vec_push(&spec->rows);
-		if (!added)
+		if (vec_add(&spec->rows, row))
 			return -ENOMEM;
-		*added = row;
 	}
 	spec->row_numbers[abi][number] = spec->rows.count;
 	return 0;

@@ -6,7 +6,6 @@
 #include "bpf/features.h"
 #include "kernel/tracepoints.h"
 #include "source/syscall/internal.h"
-#include "source/target.h"
 #include "source/words.h"
 
 #define GLOB_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_*?[]!^-,"
@@ -41,18 +40,26 @@ static int syscall_parse(struct definition *def, char *word, struct diag *d)
 			   "as in open*,close");
 }
 
-static int glob_check(struct resolver *r, const struct catalog *catalog, const char *glob,
-		      int column)
+static int globs_check(struct resolver *r, const struct catalog *catalog)
 {
-	struct suggestion near = suggestion_for(skip_prefix(glob, "sys_") ?: glob);
+	const char *list = r->def->target, *rest = list;
+	char glob[LIMIT_LINE];
 
-	for (size_t i = 0; i < catalog->count; i++)
-		if (!fnmatch(glob, catalog->names[i], 0))
-			return 0;
-	for (size_t i = 0; i < catalog->count; i++)
-		suggestion_offer(&near, catalog->names[i]);
-	diag_set(r->d, ENOENT, column, "no system call \"%s\"", glob);
-	return suggestion_add(&near, r->d);
+	for (const char *start = rest; glob_next(&rest, glob); start = rest) {
+		struct suggestion near = suggestion_for(skip_prefix(glob, "sys_") ?: glob);
+		bool matches = false;
+
+		for (size_t i = 0; !matches && i < catalog->count; i++)
+			matches = !fnmatch(glob, catalog->names[i], 0);
+		if (matches)
+			continue;
+		for (size_t i = 0; i < catalog->count; i++)
+			suggestion_offer(&near, catalog->names[i]);
+		diag_set(r->d, ENOENT, r->def->target_column + (int)(start - list),
+			 "no system call \"%s\"", glob);
+		return suggestion_add(&near, r->d);
+	}
+	return 0;
 }
 
 static const struct node *call_word(struct checker *c, size_t i)
@@ -287,25 +294,20 @@ static int syscall_resolve(struct resolver *r)
 {
 	struct catalog *catalog = arena_new(r->arena, struct catalog);
 	struct syscall_spec *spec = arena_new(r->arena, struct syscall_spec);
-	const char *rest = r->def->target, *start = rest;
-	char glob[LIMIT_LINE];
+	struct call_site *first;
 
 	if (!catalog || !spec)
 		return diag_no_memory(r->d);
-	if (spec_resolve(r, spec) || catalog_read(r, catalog))
-		return diag_code(r->d);
-	for (; glob_next(&rest, glob); start = rest)
-		if (glob_check(r, catalog, glob,
-			       r->def->target_column + (int)(start - r->def->target)))
-			return diag_code(r->d);
 	r->result->call_bytes = sizeof(struct capture);
-	if (calls_add(r, catalog))
+	if (spec_resolve(r, spec) || catalog_read(r, catalog) || globs_check(r, catalog) ||
+	    calls_add(r, catalog))
 		return diag_code(r->d);
-	if (r->result->attachment_count) {
-		call_site_of(r->result->attachments[0])->catalog = catalog;
-		call_site_of(r->result->attachments[0])->spec = spec;
-		hooks_choose(r, call_site_of(r->result->attachments[0]));
-	}
+	if (!r->result->attachment_count)
+		return 0;
+	first = call_site_of(r->result->attachments[0]);
+	first->catalog = catalog;
+	first->spec = spec;
+	hooks_choose(r, first);
 	return 0;
 }
 
@@ -380,28 +382,21 @@ static int syscall_attach(struct attachment *a, const struct arming *arming, str
 		return tracefs;
 	if (a->entry_fd >= 0)
 		ret = program_attach(a, arming->attacher->events, tracefs, ON_RETURN);
-	if (!ret)
-		ret = program_attach(a, arming->attacher->events, tracefs, ON_ENTRY);
+	ret = ret ?: program_attach(a, arming->attacher->events, tracefs, ON_ENTRY);
 	return ret ? attach_refused(d, ret, "the kernel refused the hooks of system calls") : 0;
 }
 
 static void syscall_detach(struct attachment *a, const struct attacher *attacher)
 {
-	for (int end = 0; end < CALL_ENDS; end++) {
-		struct event_path *event = &call_site_of(a)->hooks[end].event;
-
-		if (event->text[0])
-			kprobe_remove(attacher->events, event);
-		*event = (struct event_path){};
-	}
+	for (int end = 0; end < CALL_ENDS; end++)
+		kprobe_remove(attacher->events, &call_site_of(a)->hooks[end].event);
 }
 
 static u64 syscall_missed(const struct attachment *a, const char *event_misses)
 {
 	const struct event_path *event = &call_site_of(a)->hooks[ON_RETURN].event;
 
-	return program_missed(a->entry_fd) +
-	       (event->text[0] ? kprobe_misses(event_misses, event) : 0);
+	return program_missed(a->entry_fd) + kprobe_misses(event_misses, event);
 }
 
 const struct source source_syscall = {

@@ -7,6 +7,3 @@
 
 int event_field_check(struct checker *c, const struct tep_format_field *field, int column,
 		      struct operand *out);
-
-/* hints.c: improves a field's type with what the print format does with it. */
-int event_field_hint(struct checker *c, const struct tep_format_field *field, struct operand *o);

@@ -107,59 +107,48 @@ static bool is_default(struct tep_event *event, const struct tep_format_field *f
 	       tep_find_field(event, field->name) == field;
 }
 
-/* Lists the fields' names, with those that are recorded by default first. The caller frees it. */
-static const char **field_names_list(struct tep_event *event, size_t *default_count)
-{
-	const char **names = calloc(event->format.nr_fields + 1, sizeof(*names));
-	size_t count = 0;
-
-	if (!names)
-		return NULL;
-	for (const struct tep_format_field *f = event->format.fields; f; f = f->next)
-		if (is_default(event, f))
-			names[count++] = f->name;
-	*default_count = count;
-	for (const struct tep_format_field *f = event->format.fields; f; f = f->next)
-		if (!is_default(event, f))
-			names[count++] = f->name;
-	return names;
-}
-
+/* The prototype must last for both tries, so this holds kernel_lock() throughout. */
 static int event_add(struct resolver *r, const struct site *site, struct tep_event *event)
 {
+	const char *names[event->format.nr_fields + 1];
 	struct tracepoint_context t = {
 		.context = { .name = site->name,
 			     .traits = SITE_RECORDS_FIELDS,
 			     .argument = tracepoint_argument,
-			     .field_count = event->format.nr_fields,
+			     .fields = names,
 			     .field = tracepoint_field },
 		.def = r->def,
 		.event = event,
 	};
-	int ret;
+	hold_kernel(r->kernel);
 
 	if (event_is_syscall(event)) {
 		t.context.traits |= SITE_HAS_USER_POINTERS;
-		if (remark_add(
-			    r,
-			    "note the kernel skips 32-bit processes at a syscalls: tracepoint; raw_syscalls: has them"))
+		if (remark_add(r,
+			       "note the kernel skips 32-bit processes at a syscalls: tracepoint; "
+			       "raw_syscalls: has them"))
 			return -ENOMEM;
 	} else {
 		proto_find(r->kernel, &t.context);
 	}
-	t.context.fields = field_names_list(event, &t.context.default_count);
-	if (!t.context.fields)
-		return diag_no_memory(r->d);
-	ret = site_try(r, site, &t.context);
+	/* The fields that are recorded by default come first. */
+	for (const struct tep_format_field *f = event->format.fields; f; f = f->next)
+		if (is_default(event, f))
+			names[t.context.field_count++] = f->name;
+	t.context.default_count = t.context.field_count;
+	for (const struct tep_format_field *f = event->format.fields; f; f = f->next)
+		if (!is_default(event, f))
+			names[t.context.field_count++] = f->name;
+
+	if (!site_try(r, site, &t.context))
+		return 0;
+	if (!t.argument_used || r->def->clauses.field_count)
+		return site_skip(r, site);
 	/* A probe that lists no fields, and whose filter needs arguments, records those instead. */
-	if (ret && t.argument_used && !r->def->clauses.field_count) {
-		t.context.traits |= SITE_RECORDS_ARGUMENTS;
-		t.field_used = NULL;
-		t.argument_used = false;
-		ret = site_try(r, site, &t.context);
-	}
-	free(t.context.fields);
-	return ret ? site_skip(r, site) : 0;
+	t.context.traits |= SITE_RECORDS_ARGUMENTS;
+	t.field_used = NULL;
+	t.argument_used = false;
+	return site_add(r, site, &t.context);
 }
 
 static int event_resolve(struct resolver *r, const char *system, const char *name)
@@ -171,10 +160,7 @@ static int event_resolve(struct resolver *r, const char *system, const char *nam
 	if (tracepoint_load(r->kernel, system, name, &event, r->d))
 		return site_skip(r, &site);
 	site.id = event->id;
-	/* The prototype must last for both tries. */
-	kernel_lock(r->kernel);
 	ret = event_add(r, &site, event);
-	kernel_unlock(r->kernel);
 	tracepoint_free(event);
 	return ret;
 }
@@ -188,7 +174,7 @@ static int absence_explain(struct resolver *r)
 {
 	const struct definition *def = r->def;
 	struct suggestion near = suggestion_for(def->target);
-	struct text list = {};
+	struct text list __cleanup(text_free) = {};
 	char *line;
 
 	if (def->qualifier && streq(def->qualifier, "ftrace"))
@@ -208,20 +194,14 @@ static int absence_explain(struct resolver *r)
 	diag_set(r->d, ENOENT, def->target_column,
 		 "no tracepoint \"%s%s%s\"; the file \"events\" lists them", def->qualifier ?: "",
 		 def->qualifier ? ":" : "", def->target);
-	suggestion_add(&near, r->d);
-	text_free(&list);
-	return -ENOENT;
+	return suggestion_add(&near, r->d);
 }
-
-struct event_name {
-	const char *system, *name;
-};
 
 static int tracepoint_resolve(struct resolver *r)
 {
 	const struct definition *def = r->def;
-	vec(struct event_name) matches = {};
-	struct text list = {};
+	vec(struct site) matches __cleanup(vec_free) = {};
+	struct text list __cleanup(text_free) = {};
 	char *line;
 	int ret;
 
@@ -234,15 +214,13 @@ static int tracepoint_resolve(struct resolver *r)
 		bool is_match = line && name_matches(def->target, line) &&
 				(!def->qualifier || name_matches(def->qualifier, system));
 
-		if (is_match && vec_add(&matches, (struct event_name){ system, line }))
-			ret = diag_no_memory(r->d);
+		if (is_match && vec_add(&matches, (struct site){ line, .qualifier = system }))
+			return diag_no_memory(r->d);
 	}
 	if (!ret)
 		ret = matches.count ? sites_limit_check(r, matches.count) : absence_explain(r);
-	for (size_t i = 0; !ret && i < matches.count; i++)
-		ret = event_resolve(r, matches.items[i].system, matches.items[i].name);
-	vec_free(&matches);
-	text_free(&list);
+	vec_for_each(site, &matches)
+		ret = ret ?: event_resolve(r, site->qualifier, site->name);
 	return ret;
 }
 
@@ -266,13 +244,12 @@ static int tracepoint_prepare(struct attachment *a, const struct arming *arming,
 
 static int tracepoint_attach(struct attachment *a, const struct arming *arming, struct diag *d)
 {
-	const struct site *site = &a->sites[0];
 	int ret;
 
 	if (a->plan->uses_arguments)
-		ret = link_add(a, bpf_raw_tracepoint_open(site->name, a->main_fd));
+		ret = link_add(a, bpf_raw_tracepoint_open(a->sites->name, a->main_fd));
 	else
-		ret = event_attach(a, (int)site->id, a->main_fd);
+		ret = event_attach(a, (int)a->sites->id, a->main_fd);
 	return ret ? attach_refused(d, ret, "the kernel refused the tracepoint") : 0;
 }
 
