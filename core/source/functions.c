@@ -175,22 +175,27 @@ int function_remarks_add(struct resolver *r, const char *name)
 	return 0;
 }
 
+/* While a module loads, a function at the start of a page may be the first of other memory. */
+static bool ends_module(const struct ksyms *all, const struct ksym *symbol)
+{
+	const struct ksym *next = symbol, *end = all->symbols.items + all->symbols.count;
+	const char *module = ksym_module(symbol);
+
+	while (next < end && next->address == symbol->address)
+		next++;
+	return module &&
+	       (next == end || !ksym_is_function(next) || !in_module(next, module) ||
+		(next->address % getpagesize() <= PADDING_MAX && module_has_init_memory(module)));
+}
+
 const char *function_refusal(struct kernel *kernel, const struct ksyms *all,
 			     const struct ksym *symbol, u64 offset)
 {
-	const struct ksym *next = symbol, *end = all->symbols.items + all->symbols.count;
-	const char *cold = strstr(symbol->name, ".cold"), *module = ksym_module(symbol);
+	const char *cold = strstr(symbol->name, ".cold");
 	char name[LIMIT_SYMBOL];
 
-	if (ARCH_DECODES_PADDING && module && (cold || offset > ARCH_ENTRY_SLACK)) {
-		while (next < end && next->address == symbol->address)
-			next++;
-		/* While a module loads, a function at the start of a page may begin other memory. */
-		if (next == end || !ksym_is_function(next) || !in_module(next, module) ||
-		    (next->address % getpagesize() <= PADDING_MAX &&
-		     module_has_init_memory(module)))
-			return "is the last function of its module, and a probe inside it can make the kernel read past the module's end and crash";
-	}
+	if (ARCH_DECODES_PADDING && (cold || offset > ARCH_ENTRY_SLACK) && ends_module(all, symbol))
+		return "is the last function of its module, and a probe inside it can make the kernel read past the module's end and crash";
 	/* The kernel judges a function's cold part by the function. */
 	snprintf(name, sizeof(name), "%.*s", cold ? (int)(cold - symbol->name) : 0, symbol->name);
 	return kernel_forbids(kernel, (cold ? ksyms_named(all, name) : NULL) ?: symbol);
@@ -252,6 +257,8 @@ static int matches_add(struct search *s, ksym_list *list)
 	vec_for_each(symbol, list)
 		count += ksym_is_function(*symbol);
 	ret = sites_limit_check(s->r, count);
+	if (ret)
+		return ret;
 	vec_sort(list, by_name);
 	for (size_t i = 0; !ret && i < list->count; i++) {
 		const struct ksym *symbol = list->items[i];
@@ -424,7 +431,7 @@ static int item_await(struct search *s)
 			"name has letters, digits and _, and a file needs a line of its own",
 			module);
 	ret = s->add(r, &site, &context);
-	/* The clauses may have failed only for what the module brings, and can do without for now. */
+	/* The clauses may have failed only for what the module brings, and can do without it. */
 	stands_in = !ret && all->attachment_count == count && r->d->code == ENOENT &&
 		    !actions_use_spans(actions) && !actions->interval_ns &&
 		    !(r->def->source->traits & SOURCE_FOLLOWS_CALLS);
@@ -473,7 +480,7 @@ int functions_resolve(struct resolver *r, function_adder *add, bool attaches_by_
 	if (!def->target)
 		return address_resolve(&s);
 
-	/* The items that wait come last, so that a table gets its keys from a site that is there. */
+	/* Items that wait come last, so that a table gets its keys from a site that is there. */
 	for (const char *rest = def->target; !ret && item_next(def, &rest, &s);)
 		ret = item_waits(&s) ? 0 : item_find(&s);
 	ret = ret ?: matches_add(&s, &s.found);

@@ -207,7 +207,7 @@ bool attachment_suits(const struct attachment *a, const struct plan *plan, const
 	       plan_same(a->plan, plan);
 }
 
-/* Adds an attachment for a plan, whose SITE column is that site's. Returns NULL if out of memory. */
+/* Adds an attachment whose SITE column is that of its first site. Fails if out of memory. */
 static struct attachment *attachment_begin(struct resolver *r, const struct site *site,
 					   struct plan *plan)
 {

@@ -103,6 +103,7 @@ struct attachment {
 	bool follows_names; /* the kernel puts its named sites back in a module that returns */
 	bool is_retired; /* its modules have changed, and it is never attached again */
 	const char *refusal; /* why it could not be attached, or NULL */
+	struct attachment *later; /* the next in the list of a struct arming */
 };
 
 /* A resolution is a definition with every name looked up. */
@@ -157,8 +158,8 @@ struct arming {
 	struct resolution *resolution; /* that of the attachment's target */
 	const char *name; /* NULL for a trial under a name that a probe has already */
 	/* These are the probe's attachments so far, of earlier targets and of this one. */
-	struct attachment **earlier;
-	size_t earlier_count;
+	struct attachment *earlier; /* a list that ends with the one being armed */
+	size_t earlier_count; /* how many come before that one */
 };
 
 /* A resolver holds the state of one target that is being resolved. */

@@ -189,20 +189,36 @@ bool target_walks_user_stacks(const struct target *t)
 }
 
 /* As with the sites of a glob, it is enough that some of the attachments work. */
-static int attachments_run(struct target *t, attachment_step *step, struct arming *arming,
-			   struct diag *d)
+static int target_run(struct target *t, const struct target *earlier, attachment_step *step,
+		      struct arming *arming, struct diag *d)
 {
+	const struct object_spec spec = { &arming->maps, &t->def->clauses.actions, .runs = true };
 	size_t count = t->def->source->load_all ? 1 : t->resolution.attachment_count;
+	int ret = t->run && object_run_fd(t->run) < 0 ? object_load(t->run, &spec, d) : 0;
+	struct attachment **last = &arming->earlier;
 	struct diag first = {};
 	bool any_works = false;
 
-	for (size_t i = 0; i < count; i++, arming->earlier_count++) {
-		struct attachment *a = t->resolution.attachments[i];
-		int ret;
+	for_each_attachment(a, &t->resolution)
+		a->run_fd = t->run ? object_run_fd(t->run) : -1;
+	if (ret)
+		return ret;
+	arming->resolution = &t->resolution;
+	arming->earlier_count = 0;
+	for (; earlier && earlier != t; earlier = earlier->next) {
+		for_each_attachment(a, &earlier->resolution) {
+			*last = a;
+			last = &a->later;
+			arming->earlier_count++;
+		}
+	}
 
+	for (size_t i = 0; i < count; i++, arming->earlier_count++) {
+		struct attachment *a = *last = t->resolution.attachments[i];
+
+		last = &a->later;
 		if (load_acquire(arming->attacher->cancelled))
 			return diag_fail(d, EINTR, 0, "interrupted");
-		arming->earlier[arming->earlier_count] = a;
 		if (a->is_retired)
 			continue;
 		ret = a->is_attached ? 0 : step(a, arming, d);
@@ -221,33 +237,6 @@ static int attachments_run(struct target *t, attachment_step *step, struct armin
 		return 0;
 	*d = first;
 	return diag_code(d);
-}
-
-static int target_run(struct target *t, const struct target *earlier, attachment_step *step,
-		      struct arming *arming, struct diag *d)
-{
-	const struct object_spec spec = { &arming->maps, &t->def->clauses.actions, .runs = true };
-	int ret = t->run && object_run_fd(t->run) < 0 ? object_load(t->run, &spec, d) : 0;
-	size_t count = t->resolution.attachment_count;
-
-	for_each_attachment(a, &t->resolution)
-		a->run_fd = t->run ? object_run_fd(t->run) : -1;
-	if (ret)
-		return ret;
-	for (const struct target *other = earlier; other && other != t; other = other->next)
-		count += other->resolution.attachment_count;
-	arming->earlier = calloc(count, sizeof(struct attachment *));
-	arming->earlier_count = 0;
-	arming->resolution = &t->resolution;
-	if (!arming->earlier)
-		return diag_no_memory(d);
-	for (const struct target *other = earlier; other && other != t; other = other->next)
-		for_each_attachment(a, &other->resolution)
-			arming->earlier[arming->earlier_count++] = a;
-	ret = attachments_run(t, step, arming, d);
-	free(arming->earlier);
-	arming->earlier = NULL;
-	return ret;
 }
 
 int target_arm(struct target *t, const struct target *earlier, struct arming *arming,

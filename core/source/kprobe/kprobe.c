@@ -273,9 +273,7 @@ static int kprobe_join(struct attachment *a, const struct arming *arming, struct
 	a->hosted = false;
 	if (concerns_modules(a) || a->site_count > EVENT_SITES_PREFERRED)
 		return 0;
-	for (size_t i = 0; i < arming->earlier_count; i++) {
-		const struct attachment *host = arming->earlier[i];
-
+	for (const struct attachment *host = arming->earlier; host != a; host = host->later) {
 		if (kprobe_of(host)->event.text[0] && !concerns_modules(host) &&
 		    attachment_suits(host, a->plan, a->sites)) {
 			a->hosted = true;
@@ -311,31 +309,38 @@ static int multi_link(struct attachment *a, int program_fd, bool at_return, size
 	return link_add(a, kprobe_of(a)->multi_fd);
 }
 
+/* After a renewal, another of the probe's attachments may have the number of this one's place. */
+static void event_name_find(const struct arming *arming, char name[LIMIT_NAME + 1])
+{
+	struct event_group *g = arming->attacher->events;
+	u16 number = arming->earlier_count;
+	struct event_path path;
+
+	snprintf(name, LIMIT_NAME + 1, "%s", arming->name);
+	if (!number)
+		return;
+	do {
+		snprintf(name, LIMIT_NAME + 1, "%.55s__%u", arming->name, ++number);
+		path = kprobe_path(g, name);
+	} while (kprobe_id(g, &path) >= 0);
+}
+
 /* The entry is attached first, so that every return that is seen has had one. */
 int kprobe_attach(struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	struct event_group *g = arming->attacher->events;
 	struct kprobe *k = kprobe_of(a);
-	u16 number = arming->earlier_count;
 	char name[LIMIT_NAME + 1];
 	int ret;
 
 	if (is_multi(a)) {
 		ret = a->entry_fd < 0 ? 0 : multi_link(a, a->entry_fd, false, a->site_count);
-		ret = ret   ?:
-			      multi_link(a, a->main_fd, a->def->is_return,
+		if (!ret)
+			ret = multi_link(a, a->main_fd, a->def->is_return,
 					 linked_count(a, arming->attacher));
 		return ret ? system_refused(d, ret, "the kernel refused the kprobes") : 0;
 	}
-	snprintf(name, sizeof(name), "%s", arming->name);
-	/* After a renewal, another of the probe's attachments may have the number of this one's place. */
-	for (bool is_taken = number; is_taken;) {
-		struct event_path path;
-
-		snprintf(name, sizeof(name), "%.55s__%u", arming->name, ++number);
-		path = kprobe_path(g, name);
-		is_taken = kprobe_id(g, &path) >= 0;
-	}
+	event_name_find(arming, name);
 	a->follows_names = true;
 	ret = kprobe_name_check(g, a->def, name, d) ?: events_define(a, arming->attacher, name, d);
 	if (ret)

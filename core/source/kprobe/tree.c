@@ -21,7 +21,8 @@
 static const char unsafe[] =
 	"trace_call_bpf,*kprobe*,*rethook*,*fprobe*,rcu_*,__rcu_*,*call_rcu*,objpool_*,"
 	"copy_from_kernel_nofault*,*cpu_idle*,cpuidle_*,default_idle*,mwait_idle*,poll_idle,"
-	"intel_idle*,acpi_idle_*,acpi_safe_halt,ct_i[dr]*,*.cold*,__ftrace_invalid_address*," PROGRAM_STARTERS;
+	"intel_idle*,acpi_idle_*,acpi_safe_halt,ct_i[dr]*,*.cold*,"
+	"__ftrace_invalid_address*," PROGRAM_STARTERS;
 
 /* A via holds the functions that the trees pass through, and the hooks on them. */
 struct via {
@@ -143,33 +144,49 @@ static int by_name(const void *left, const void *right)
 	return name_compare(*a, *b) ?: compare(*a, *b);
 }
 
-static int functions_take(struct resolver *r, ksym_list *found, struct via *via)
+/* Two globs, or two names, can lead to one address. A name that is fit stands for it, if any is. */
+static void repeats_drop(struct resolver *r, ksym_list *list)
 {
 	size_t kept = 0;
 
-	/* Two globs, or two names, can lead to one address. A name that is fit stands for it, if any is. */
-	vec_sort(found, ksym_order);
-	vec_for_each(symbol, found) {
-		if (!kept || (*symbol)->address != found->items[kept - 1]->address)
-			found->items[kept++] = *symbol;
-		else if (!is_fit(r, found->items[kept - 1]))
-			found->items[kept - 1] = *symbol;
+	vec_sort(list, ksym_order);
+	vec_for_each(symbol, list) {
+		if (!kept || (*symbol)->address != list->items[kept - 1]->address)
+			list->items[kept++] = *symbol;
+		else if (!is_fit(r, list->items[kept - 1]))
+			list->items[kept - 1] = *symbol;
 	}
-	found->count = kept;
+	list->count = kept;
+}
 
-	via->functions = arena_alloc(r->arena, kept * sizeof(struct followed));
+static int functions_find(struct resolver *r, struct via *via)
+{
+	ksym_list found __cleanup(vec_free) = {};
+	const char *list = r->def->via, *rest = list;
+	char glob[LIMIT_LINE];
+	struct ksyms *all;
+	hold_kernel(r->kernel);
+
+	if (kernel_symbols(r->kernel, &all, r->d))
+		return diag_code(r->d);
+	for (const char *start = rest; glob_next(&rest, glob); start = rest)
+		if (glob_find(r, all, glob, r->def->via_column + (int)(start - list), &found))
+			return diag_code(r->d);
+	repeats_drop(r, &found);
+	via->functions = arena_alloc(r->arena, found.count * sizeof(struct followed));
 	if (!via->functions)
 		return diag_no_memory(r->d);
-	vec_sort(found, by_name);
-	for (size_t i = 0; i < kept; i++) {
-		const struct ksym *symbol = found->items[i];
+
+	vec_sort(&found, by_name);
+	for (size_t i = 0; i < found.count; i++) {
+		const struct ksym *symbol = found.items[i];
 		struct function f = {};
 
 		if (is_root(r->result, symbol->address) || !is_fit(r, symbol))
 			continue;
 		/* BTF cannot tell two functions of one name apart. */
-		if ((!i || name_compare(found->items[i - 1], symbol) != 0) &&
-		    (i + 1 == kept || name_compare(found->items[i + 1], symbol) != 0))
+		if ((!i || name_compare(found.items[i - 1], symbol) != 0) &&
+		    (i + 1 == found.count || name_compare(found.items[i + 1], symbol) != 0))
 			f = kernel_function(r->kernel, ksym_module(symbol), symbol->name);
 		if (ksym_module(symbol) && remark_add(r, HOLDS_MODULE, ksym_module(symbol)))
 			return diag_code(r->d);
@@ -184,24 +201,11 @@ static int via_resolve(struct resolver *r, struct via *via)
 {
 	size_t cpus = r->attacher->maps->host->cpu_count, pool_bytes;
 	size_t least = SLOTS_LEAST / (cpus * SLOTS_PER_FUNCTION_AND_CPU) + 1;
-	const char *rest = r->def->via;
-	char glob[LIMIT_LINE];
-	ksym_list found = {};
-	struct ksyms *all;
-	int ret;
 
 	*via = (struct via){ .programs = { -1, -1, -1 } };
 	via->is_return_id = feature_value(r->kernel, FEATURE_SESSION);
-	kernel_lock(r->kernel);
-	ret = kernel_symbols(r->kernel, &all, r->d);
-	for (const char *start = rest; !ret && glob_next(&rest, glob); start = rest)
-		ret = glob_find(r, all, glob, r->def->via_column + (int)(start - r->def->via),
-				&found);
-	ret = ret ?: functions_take(r, &found, via);
-	kernel_unlock(r->kernel);
-	vec_free(&found);
-	if (ret)
-		return ret;
+	if (functions_find(r, via))
+		return diag_code(r->d);
 	pool_bytes = return_pool_bytes(r->attacher, max(via->count, least));
 	via->hook_bytes = via->count * MULTI_SITE_BYTES + pool_bytes;
 	via->linked_least = pool_bytes ? least : 0;
@@ -382,9 +386,11 @@ static void tree_extend(struct attachment *a, const struct attachment *later, st
 
 	/* The functions that have hooks go to the front, and the others get theirs. */
 	qsort(known, count, sizeof(*known), by_leading_address);
-	for (const struct followed *f = fresh->functions; front < back; f++)
-		room[bsearch(f, known, count, sizeof(*known), by_leading_address) ? front++ :
-										    --back] = *f;
+	for (const struct followed *f = fresh->functions; front < back; f++) {
+		bool is_known = bsearch(f, known, count, sizeof(*known), by_leading_address);
+
+		room[is_known ? front++ : --back] = *f;
+	}
 	if (links_make(via, front, via->count - front))
 		via->refused += via->count - front;
 }

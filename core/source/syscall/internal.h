@@ -20,18 +20,12 @@ enum decoding {
 	DECODE_NOTHING,
 	DECODE_DESCRIPTOR,
 	DECODE_TEXT,
-	DECODE_TEXT_OUT,
-	DECODE_TEXT_BEFORE_EXEC,
 	DECODE_DATA,
-	DECODE_DATA_OUT,
 	DECODE_LINK,
-	DECODE_LINK_OUT,
 	DECODE_ADDRESS,
 	DECODE_ADDRESS_OUT,
 	DECODE_TIMESPEC,
-	DECODE_TIMESPEC_OUT,
 	DECODE_TIMEVAL,
-	DECODE_TIMEVAL_OUT,
 	DECODE_ARGV,
 	DECODINGS,
 };
@@ -39,6 +33,7 @@ enum decoding {
 struct parameter {
 	struct field word; /* how the argument is shown when it is not decoded */
 	enum decoding decoding;
+	enum fill_time fill_time; /* if it is decoded */
 	bool is_64_bits; /* it has 64 bits in a 32-bit process too */
 };
 
@@ -85,7 +80,6 @@ bool prototype_functions_add(struct resolver *r, const struct prototype *p, stru
 void slots_assign(const struct prototype *p, enum slot out[SYSCALL_ARGUMENTS]);
 /* Returns the field for that parameter in the capture, decoded unless the slot is NO_SLOT. */
 struct field parameter_field(const struct prototype *p, size_t i, enum slot slot);
-bool parameter_is_known_at_entry(const struct parameter *parameter);
 /* Fills in what the spec needs of the kernel's types. */
 int spec_resolve(struct resolver *r, struct syscall_spec *spec);
 /* Makes the spec's plans and rows, which the caller frees. The layouts must have their ids. */

@@ -13,6 +13,8 @@
 #include "source/syscall/internal.h"
 #include "source/words.h"
 
+#define DESCRIPTOR_NAMES "@(*fd|fd_*|fdin|fdout|fildes)"
+
 /* These calls have a function of another name in the kernel, on some processor. */
 static const char *const events[][2] = {
 	{ "fstat", "newfstat" },	 { "lstat", "newlstat" },
@@ -28,34 +30,36 @@ struct display_rule {
 	const char *calls;
 	u8 position; /* from 1 */
 	enum decoding decoding;
+	enum fill_time when; /* if not FILLED_AT_ENTRY */
 	enum name_set names;
 	const char *type;
 };
 
 static const struct display_rule rules[] = {
 	{ "write pwrite64 sendto mq_timedsend", 2, .decoding = DECODE_DATA },
-	{ "read pread64 recvfrom mq_timedreceive", 2, .decoding = DECODE_DATA_OUT },
-	{ "getrandom", 1, .decoding = DECODE_DATA_OUT },
+	{ "read pread64 recvfrom mq_timedreceive", 2, DECODE_DATA, .when = FILLED_AT_RETURN },
+	{ "getrandom", 1, DECODE_DATA, .when = FILLED_AT_RETURN },
 	{ "setxattr lsetxattr fsetxattr", 3, .decoding = DECODE_DATA },
-	{ "getxattr lgetxattr fgetxattr", 3, .decoding = DECODE_DATA_OUT },
-	{ "listxattr llistxattr flistxattr", 2, .decoding = DECODE_DATA_OUT },
+	{ "getxattr lgetxattr fgetxattr", 3, DECODE_DATA, .when = FILLED_AT_RETURN },
+	{ "listxattr llistxattr flistxattr", 2, DECODE_DATA, .when = FILLED_AT_RETURN },
 	{ "sethostname setdomainname", 1, .decoding = DECODE_LINK },
-	{ "readlink", 2, .decoding = DECODE_LINK_OUT },
-	{ "readlinkat", 3, .decoding = DECODE_LINK_OUT },
-	{ "getcwd", 1, .decoding = DECODE_TEXT_OUT },
+	{ "readlink", 2, DECODE_LINK, .when = FILLED_AT_RETURN },
+	{ "readlinkat", 3, DECODE_LINK, .when = FILLED_AT_RETURN },
+	{ "getcwd", 1, DECODE_TEXT, .when = FILLED_AT_RETURN },
 	{ "mount umount2 utime utimes", 1, .decoding = DECODE_TEXT },
 	{ "mount", 2, .decoding = DECODE_TEXT },
 	{ "mount", 3, .decoding = DECODE_TEXT },
-	{ "execveat", 2, .decoding = DECODE_TEXT_BEFORE_EXEC },
+	{ "execveat", 2, DECODE_TEXT, .when = FILLED_AT_ENTRY_ONLY },
 	{ "execve", 2, .decoding = DECODE_ARGV },
 	{ "execveat", 3, .decoding = DECODE_ARGV },
 	{ "nanosleep", 1, .decoding = DECODE_TIMESPEC },
 	{ "ppoll", 3, .decoding = DECODE_TIMESPEC },
 	{ "pselect6 recvmmsg io_getevents io_pgetevents", 5, .decoding = DECODE_TIMESPEC },
-	{ "clock_gettime clock_getres sched_rr_get_interval", 2, .decoding = DECODE_TIMESPEC_OUT },
+	{ "clock_gettime clock_getres sched_rr_get_interval", 2, DECODE_TIMESPEC,
+	  .when = FILLED_AT_RETURN },
 	{ "select", 5, .decoding = DECODE_TIMEVAL },
 	{ "settimeofday", 1, .decoding = DECODE_TIMEVAL },
-	{ "gettimeofday", 1, .decoding = DECODE_TIMEVAL_OUT },
+	{ "gettimeofday", 1, DECODE_TIMEVAL, .when = FILLED_AT_RETURN },
 
 	/* These are not what their names or types suggest. */
 	{ "close_range", .position = 1 },
@@ -123,10 +127,13 @@ static const struct {
 } defaults[] = {
 	{ "const char [*]", "*", "*", { .decoding = DECODE_TEXT } },
 	{ "struct sockaddr [*]", "*", "int", { .decoding = DECODE_ADDRESS } },
-	{ "struct sockaddr [*]", "*", "int [*]", { .decoding = DECODE_ADDRESS_OUT } },
+	{ "struct sockaddr [*]",
+	  "*",
+	  "int [*]",
+	  { .decoding = DECODE_ADDRESS_OUT, FILLED_AT_RETURN } },
 	{ "const struct __kernel_timespec [*]", "*", "*", { .decoding = DECODE_TIMESPEC } },
 	{ "*[*]*", "*", "*", { .type = "x64" } },
-	{ "*", "@(*fd|fd_*|fdin|fdout|fildes)", "*", { .decoding = DECODE_DESCRIPTOR } },
+	{ "*", DESCRIPTOR_NAMES, "*", { .decoding = DECODE_DESCRIPTOR, FILLED_AT_ENTRY_ONLY } },
 	{ "int", "sig", "*", { .type = "signal" } },
 	{ "umode_t", "*", "*", { .type = "octal" } },
 	{ "*clockid_t", "*", "*", { .names = NAMES_CLOCK } },
@@ -209,6 +216,7 @@ int prototype_find(struct resolver *r, const char *name, struct prototype *out)
 		parameter->word = word_field(r->kernel, f->type, rule);
 		parameter->word.name = arena_strdup(r->arena, f->name);
 		parameter->decoding = rule->decoding;
+		parameter->fill_time = rule->when ?: FILLED_AT_ENTRY;
 		parameter->is_64_bits = word_is_in(f->type, "loff_t u64 __u64");
 	}
 	tracepoint_free(event);

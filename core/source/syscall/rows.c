@@ -9,28 +9,17 @@
 static const struct decoder {
 	const char *type; /* NULL for a timeval */
 	enum slot first, last;
-	enum fill_time fill_time;
 	enum measure measure;
 } decodings[DECODINGS] = {
-#define ONE(slot) slot, slot
-	[DECODE_DESCRIPTOR] = { "fd", SLOT_FILE, SLOT_FILE_LAST, FILLED_AT_ENTRY_ONLY, 0 },
-	[DECODE_TEXT] = { "string", SLOT_TEXT, SLOT_TEXT_LAST, FILLED_AT_ENTRY, 0 },
-	[DECODE_TEXT_OUT] = { "string", SLOT_TEXT, SLOT_TEXT_LAST, FILLED_AT_RETURN, 0 },
-	[DECODE_TEXT_BEFORE_EXEC] = { "string", SLOT_TEXT, SLOT_TEXT_LAST, FILLED_AT_ENTRY_ONLY,
-				      0 },
-	[DECODE_DATA] = { "bytes", ONE(SLOT_DATA), FILLED_AT_ENTRY, MEASURE_NEXT_ARGUMENT },
-	[DECODE_DATA_OUT] = { "bytes", ONE(SLOT_DATA), FILLED_AT_RETURN, MEASURE_NEXT_ARGUMENT },
-	[DECODE_LINK] = { "bytes", ONE(SLOT_LINK), FILLED_AT_ENTRY, MEASURE_NEXT_ARGUMENT },
-	[DECODE_LINK_OUT] = { "bytes", ONE(SLOT_LINK), FILLED_AT_RETURN, MEASURE_NEXT_ARGUMENT },
-	[DECODE_ADDRESS] = { "sockaddr", ONE(SLOT_STRUCT), FILLED_AT_ENTRY, MEASURE_NEXT_ARGUMENT },
-	[DECODE_ADDRESS_OUT] = { "sockaddr", ONE(SLOT_STRUCT), FILLED_AT_RETURN,
-				 MEASURE_BEHIND_NEXT },
-	[DECODE_TIMESPEC] = { "timespec", ONE(SLOT_STRUCT), FILLED_AT_ENTRY, MEASURE_CONSTANT },
-	[DECODE_TIMESPEC_OUT] = { "timespec", ONE(SLOT_STRUCT), FILLED_AT_RETURN,
-				  MEASURE_CONSTANT },
-	[DECODE_TIMEVAL] = { NULL, ONE(SLOT_STRUCT), FILLED_AT_ENTRY, MEASURE_CONSTANT },
-	[DECODE_TIMEVAL_OUT] = { NULL, ONE(SLOT_STRUCT), FILLED_AT_RETURN, MEASURE_CONSTANT },
-	[DECODE_ARGV] = { "argv", ONE(SLOT_ARGV), FILLED_AT_ENTRY, 0 },
+	[DECODE_DESCRIPTOR] = { "fd", SLOT_FILE, SLOT_FILE_LAST, 0 },
+	[DECODE_TEXT] = { "string", SLOT_TEXT, SLOT_TEXT_LAST, 0 },
+	[DECODE_DATA] = { "bytes", SLOT_DATA, SLOT_DATA, MEASURE_NEXT_ARGUMENT },
+	[DECODE_LINK] = { "bytes", SLOT_LINK, SLOT_LINK, MEASURE_NEXT_ARGUMENT },
+	[DECODE_ADDRESS] = { "sockaddr", SLOT_STRUCT, SLOT_STRUCT, MEASURE_NEXT_ARGUMENT },
+	[DECODE_ADDRESS_OUT] = { "sockaddr", SLOT_STRUCT, SLOT_STRUCT, MEASURE_BEHIND_NEXT },
+	[DECODE_TIMESPEC] = { "timespec", SLOT_STRUCT, SLOT_STRUCT, MEASURE_CONSTANT },
+	[DECODE_TIMEVAL] = { NULL, SLOT_STRUCT, SLOT_STRUCT, MEASURE_CONSTANT },
+	[DECODE_ARGV] = { "argv", SLOT_ARGV, SLOT_ARGV, 0 },
 };
 
 static size_t slot_offset(enum slot slot)
@@ -48,7 +37,7 @@ void slots_assign(const struct prototype *p, enum slot out[SYSCALL_ARGUMENTS])
 
 		while (slot <= how->last && is_taken[slot])
 			slot++;
-		out[i] = how->fill_time && slot <= how->last ? slot : NO_SLOT;
+		out[i] = p->parameters[i].decoding && slot <= how->last ? slot : NO_SLOT;
 		if (out[i] != NO_SLOT)
 			is_taken[slot] = true;
 	}
@@ -71,11 +60,6 @@ struct field parameter_field(const struct prototype *p, size_t i, enum slot slot
 	f = field_at_reference(type ? type_find(type) : &type_timeval, slot_offset(slot));
 	f.name = parameter->word.name;
 	return f;
-}
-
-bool parameter_is_known_at_entry(const struct parameter *parameter)
-{
-	return decodings[parameter->decoding].fill_time != FILLED_AT_RETURN;
 }
 
 int spec_resolve(struct resolver *r, struct syscall_spec *spec)
@@ -168,16 +152,16 @@ static int row_add(struct syscall_spec *spec, const struct attachment *a, enum s
 			row.indirect_bytes = registers * sizeof(u32);
 	}
 	for (size_t i = 0; i < p->count; i++) {
-		const struct decoder *decoder = &decodings[p->parameters[i].decoding];
+		enum measure measure = decodings[p->parameters[i].decoding].measure;
+		enum fill_time when = p->parameters[i].fill_time;
 		enum slot slot = site->slots[i];
 
 		if (slot == NO_SLOT)
 			continue;
-		row.slots[slot] = (struct slot_recipe){ decoder->fill_time, i, decoder->measure,
-							TIME_BYTES >> how.has_short_times };
+		row.slots[slot] =
+			(struct slot_recipe){ when, i, measure, TIME_BYTES >> how.has_short_times };
 		spec->capture.slots_at_entry |= 1 << slot;
-		spec->capture.slots_at_return |= (decoder->fill_time != FILLED_AT_ENTRY_ONLY)
-						 << slot;
+		spec->capture.slots_at_return |= (when != FILLED_AT_ENTRY_ONLY) << slot;
 	}
 
 	/* The numbers that have no name come in long runs. */

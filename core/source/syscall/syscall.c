@@ -170,7 +170,7 @@ static int site_finish(struct resolver *r, const struct call_context *call)
 	for (size_t i = 0; i < p->count; i++) {
 		site->slots[i] = a->plan->is_prefilled || call->is_used[i] ? call->slots[i] :
 									     NO_SLOT;
-		early[i] = parameter_is_known_at_entry(&p->parameters[i]) ? site->slots[i] :
+		early[i] = p->parameters[i].fill_time != FILLED_AT_RETURN ? site->slots[i] :
 									    NO_SLOT;
 		if (site->slots[i] != NO_SLOT)
 			r->result->call_bytes = CAPTURE_BYTES;

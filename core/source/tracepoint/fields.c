@@ -92,23 +92,6 @@ static struct operand array_operand(struct checker *c, const struct tep_format_f
 	return o;
 }
 
-static struct operand number_operand(struct checker *c, const struct tep_format_field *field,
-				     const struct type *type)
-{
-	const struct node *n = node_context_word(c->arena, field->offset, field->size);
-	struct operand o;
-
-	/* A program can load from its context only what is aligned. */
-	if (field->offset % field->size)
-		n = node_load(c->arena, operand_in_context(c, field->offset).node, field->size,
-			      SPACE_OWN);
-	o = operand_of_number(node_cast(c->arena, n, field->size, type->flags & TYPE_SIGNED), type);
-	o.is_variable = true;
-	if (field->flags & TEP_FIELD_IS_POINTER)
-		o.ctype = pointer_type_find(c, field->type);
-	return o;
-}
-
 /* A tracepoint's print format tells more about a field: names, hex, symbols. */
 static struct tep_print_arg *bare(struct tep_print_arg *arg)
 {
@@ -295,7 +278,7 @@ int event_field_check(struct checker *c, const struct tep_format_field *field, i
 		      struct operand *out)
 {
 	const struct type *type = element_type(field, field->size);
-	bool is_array = !type || (field->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC));
+	const struct node *n;
 
 	if (field->offset < FIRST_READABLE || !field->size)
 		return check_fail(c, column, "%s has no size, so a program cannot read it",
@@ -305,8 +288,23 @@ int event_field_check(struct checker *c, const struct tep_format_field *field, i
 			c, column,
 			"the kernel fills in %s only for its own trace; name the argument itself",
 			field->name);
-	*out = is_array ? array_operand(c, field) : number_operand(c, field, type);
-	if (is_array || !event_is_syscall(field->event))
+	if (!type || (field->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC))) {
+		*out = array_operand(c, field);
+		return event_field_hint(c, field, out);
+	}
+
+	/* A program can load from its context only what is aligned. */
+	if (field->offset % field->size)
+		n = node_load(c->arena, operand_in_context(c, field->offset).node, field->size,
+			      SPACE_OWN);
+	else
+		n = node_context_word(c->arena, field->offset, field->size);
+	*out = operand_of_number(node_cast(c->arena, n, field->size, type->flags & TYPE_SIGNED),
+				 type);
+	out->is_variable = true;
+	if (field->flags & TEP_FIELD_IS_POINTER)
+		out->ctype = pointer_type_find(c, field->type);
+	if (!event_is_syscall(field->event))
 		return event_field_hint(c, field, out);
 	return field->size == 8 ? syscall_argument_type(c, field, out) : 0;
 }

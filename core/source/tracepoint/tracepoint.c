@@ -37,20 +37,6 @@ static char *tracepoint_kernel_name(const struct definition *def, struct arena *
 	return arena_printf(arena, "tracepoints/%s", def->target);
 }
 
-/* Each tracepoint has a function __traceiter_NAME, which takes a pointer and then its arguments. */
-static void proto_find(struct kernel *kernel, struct site_context *site)
-{
-	char name[NAME_MAX];
-	struct function f;
-
-	snprintf(name, sizeof(name), "__traceiter_%s", site->name);
-	f = kernel_function_anywhere(kernel, name);
-	site->module = f.module;
-	site->proto = f.proto;
-	site->proto_is_exact = f.proto.btf;
-	site->hidden_parameters = 1;
-}
-
 static int mixture_refuse(struct checker *c, int column)
 {
 	const struct tracepoint_context *t = context_of(c);
@@ -129,7 +115,16 @@ static int event_add(struct resolver *r, const struct site *site, struct tep_eve
 			       "raw_syscalls: has them"))
 			return -ENOMEM;
 	} else {
-		proto_find(r->kernel, &t.context);
+		char name[NAME_MAX];
+		struct function f;
+
+		/* This function takes a pointer, and then the tracepoint's arguments. */
+		snprintf(name, sizeof(name), "__traceiter_%s", site->name);
+		f = kernel_function_anywhere(r->kernel, name);
+		t.context.module = f.module;
+		t.context.proto = f.proto;
+		t.context.proto_is_exact = f.proto.btf;
+		t.context.hidden_parameters = 1;
 	}
 	/* The fields that are recorded by default come first. */
 	for (const struct tep_format_field *f = event->format.fields; f; f = f->next)
@@ -200,7 +195,8 @@ static int absence_explain(struct resolver *r)
 static int tracepoint_resolve(struct resolver *r)
 {
 	const struct definition *def = r->def;
-	vec(struct site) matches __cleanup(vec_free) = {};
+	/* Each match is a system, with the event's name after its NUL. */
+	vec(const char *) matches __cleanup(vec_free) = {};
 	struct text list __cleanup(text_free) = {};
 	char *line;
 	int ret;
@@ -209,18 +205,19 @@ static int tracepoint_resolve(struct resolver *r)
 	if (def->qualifier && tracepoint_exists(r->kernel, def->qualifier, def->target))
 		return event_resolve(r, def->qualifier, def->target);
 	ret = tracepoints_list(r->kernel, &list, r->d);
-	for (char *rest = list.data; !ret && (line = text_next_line(&rest));) {
+	if (ret)
+		return ret;
+	for (char *rest = list.data; (line = text_next_line(&rest));) {
 		const char *system = strsep(&line, ":");
 		bool is_match = line && name_matches(def->target, line) &&
 				(!def->qualifier || name_matches(def->qualifier, system));
 
-		if (is_match && vec_add(&matches, (struct site){ line, .qualifier = system }))
+		if (is_match && vec_add(&matches, system))
 			return diag_no_memory(r->d);
 	}
-	if (!ret)
-		ret = matches.count ? sites_limit_check(r, matches.count) : absence_explain(r);
-	vec_for_each(site, &matches)
-		ret = ret ?: event_resolve(r, site->qualifier, site->name);
+	ret = matches.count ? sites_limit_check(r, matches.count) : absence_explain(r);
+	vec_for_each(system, &matches)
+		ret = ret ?: event_resolve(r, *system, strchr(*system, '\0') + 1);
 	return ret;
 }
 
