@@ -206,9 +206,12 @@ void binary_pack(struct binary *b, struct message *to)
 int binary_unpack(struct binary *b, struct message *from)
 {
 	struct binary_names *names = vec_push(&b->names);
+	vec(char) all = {};
 
-	if (!names || !(names->data = message_take_copy(from, 1, &names->size)) ||
-	    !message_take_vec(from, &b->symbols))
+	if (!names || !message_take_vec(from, &all))
+		return -ENOMEM;
+	*names = (struct binary_names){ all.items, all.count };
+	if (!message_take_vec(from, &b->symbols))
 		return -ENOMEM;
 	vec_for_each(symbol, &b->symbols)
 		symbol->name = elf_string(names->data, names->size, (size_t)symbol->name);

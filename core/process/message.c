@@ -65,14 +65,18 @@ const char *message_take_string(struct message *p)
 	return size && !string[size - 1] ? string : NULL;
 }
 
-void *message_take_copy(struct message *p, size_t each, size_t *count)
+bool message_take_copy(struct message *p, size_t each, void *vec)
 {
-	const void *items = message_take_array(p, each, count);
-	void *copy = *count ? budget_realloc(NULL, 0, *count * each) : NULL;
+	size_t count;
+	const void *items = message_take_array(p, each, &count);
+	vec(char) copy = { count ? budget_realloc(NULL, 0, count * each) : NULL, count,
+			   count * each };
 
-	if (!copy)
-		*count = 0;
-	return copy ? memcpy(copy, items, *count * each) : NULL;
+	if (!copy.items)
+		return items && !count;
+	memcpy(copy.items, items, copy.bytes);
+	memcpy(vec, &copy, sizeof(copy));
+	return true;
 }
 
 void message_free(struct message *p)

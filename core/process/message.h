@@ -24,11 +24,9 @@ void message_lend_fd(struct message *p, int fd);
 void *message_take(struct message *p, size_t size);
 void *message_take_array(struct message *p, size_t each, size_t *count);
 const char *message_take_string(struct message *p);
-/* Copies the next item into an empty vec. Returns false if it is missing, empty or too large. */
-#define message_take_vec(p, v)                                                  \
-	(((v)->items = message_take_copy(p, sizeof(*(v)->items), &(v)->count)), \
-	 ((v)->bytes = (v)->count * sizeof(*(v)->items)) != 0)
-void *message_take_copy(struct message *p, size_t each, size_t *count);
+/* Copies the next item into an empty vec. Returns false if it is missing or too large. */
+#define message_take_vec(p, v) message_take_copy(p, sizeof(*(v)->items), v)
+bool message_take_copy(struct message *p, size_t each, void *vec);
 void message_free(struct message *p);
 
 /* These move bytes over a Unix socket, and with them the descriptors of a message. */

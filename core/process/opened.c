@@ -282,7 +282,8 @@ int opened_rules(const struct opened *o, size_t max_bytes, struct unwind_table *
 	if (python)
 		out->python = *python;
 	if (!ret &&
-	    (!message_take_vec(&answer, &out->rows) || !message_take_vec(&answer, &out->rules)))
+	    (!message_take_vec(&answer, &out->rows) || !message_take_vec(&answer, &out->rules) ||
+	     !out->rows.count || !out->rules.count))
 		ret = diag_no_memory(d);
 	message_free(&answer);
 	return ret;

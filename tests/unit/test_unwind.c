@@ -152,6 +152,18 @@ static void test_a_rust_symbol_may_have_an_empty_name(void **state)
 	assert_string_equal(demangle("_RNvCs1234_04till", false, &room), "::till");
 }
 
+static void test_a_file_with_no_symbols_is_not_taken_for_too_large(void **state)
+{
+	struct binary sent = {}, taken = {};
+	struct message answer = {};
+
+	binary_pack(&sent, &answer);
+	assert_int_equal(binary_unpack(&taken, &answer), 0);
+	assert_int_equal(taken.symbols.count, 0);
+	binary_free(&taken);
+	message_free(&answer);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -159,6 +171,7 @@ int main(void)
 		TEST(test_what_cannot_be_followed_ends_in_no_rule),
 		TEST(test_a_symbol_that_stands_for_gigabytes_stays_as_it_is),
 		TEST(test_a_rust_symbol_may_have_an_empty_name),
+		TEST(test_a_file_with_no_symbols_is_not_taken_for_too_large),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
