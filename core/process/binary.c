@@ -28,43 +28,37 @@ static u16 rank_of(const char *name)
 	return underscores * (LIMIT_SYMBOL + 1) + strlen(name);
 }
 
-static int symbol_add(struct binary *b, const GElf_Sym *sym, const char *name, bool is_old)
+/* Makes each symbol's name, which counts from one address, count from another. */
+static void names_move(struct binary *b, uintptr_t from, uintptr_t to)
 {
-	int type = GELF_ST_TYPE(sym->st_info);
+	vec_for_each(symbol, &b->symbols)
+		symbol->name = (char *)((uintptr_t)symbol->name - from + to);
+}
 
-	if ((type != STT_FUNC && type != STT_GNU_IFUNC) || sym->st_shndx == SHN_UNDEF || !*name)
-		return 0;
-	vec_for_each(segment, &b->code) {
-		struct binary_symbol symbol = {
-			.offset = sym->st_value - segment->address + segment->offset,
-			.size = sym->st_size,
-			.rank = rank_of(name),
-			.indirect = type == STT_GNU_IFUNC,
-			.is_local = GELF_ST_BIND(sym->st_info) == STB_LOCAL,
-			.is_old = is_old,
-			.may_use_stack = strstr(name, ".abi0"),
-			.name = name,
-		};
+char *binary_names_extend(struct binary *b, size_t size)
+{
+	uintptr_t former = (uintptr_t)b->names.items;
+	char *all = budget_realloc(b->names.items, b->names.bytes, b->names.bytes + size);
 
-		if (sym->st_value - segment->address < segment->size)
-			return vec_add(&b->symbols, symbol);
-	}
-	return 0;
+	if (!all)
+		return NULL;
+	names_move(b, former, (uintptr_t)all);
+	b->names.items = all;
+	b->names.count = b->names.bytes += size;
+	return all + b->names.count - size;
 }
 
 /* Copies the whole table once, since many symbols may share a name. Returns NULL on failure. */
-static const struct binary_names *names_keep(struct binary *b, const Elf_Data *table)
+static const char *names_keep(struct binary *b, const Elf_Data *table)
 {
-	struct binary_names *names = vec_push(&b->names);
-	char *data = names ? budget_realloc(NULL, 0, table->d_size) : NULL;
+	char *names = binary_names_extend(b, table->d_size);
 
-	if (!data)
+	if (!names)
 		return NULL;
-	*names = (struct binary_names){ data, table->d_size };
-	memcpy(data, table->d_buf, names->size);
+	memcpy(names, table->d_buf, table->d_size);
 	/* A symbol's version is no part of its name. */
-	while ((data = memchr(data, '@', names->data + names->size - data)))
-		*data = '\0';
+	for (char *at = names; (at = memchr(at, '@', names + table->d_size - at));)
+		*at = '\0';
 	return names;
 }
 
@@ -79,11 +73,31 @@ static bool is_old_version(Elf_Data *versions, int i, const char *name)
 	return at && at[1] != '@';
 }
 
+static int symbol_add(struct binary *b, const GElf_Sym *sym, const char *name, bool is_old)
+{
+	const struct binary_segment *segment = binary_segment_at(b, sym->st_value);
+	int type = GELF_ST_TYPE(sym->st_info);
+
+	if ((type != STT_FUNC && type != STT_GNU_IFUNC) || !sym->st_shndx || !*name || !segment)
+		return 0;
+	return vec_add(&b->symbols,
+		       (struct binary_symbol){
+			       .offset = sym->st_value - segment->address + segment->offset,
+			       .size = sym->st_size,
+			       .rank = rank_of(name),
+			       .indirect = type == STT_GNU_IFUNC,
+			       .is_local = GELF_ST_BIND(sym->st_info) == STB_LOCAL,
+			       .is_old = is_old,
+			       .may_use_stack = strstr(name, ".abi0"),
+			       .name = name,
+		       });
+}
+
 /* Reads the symbol table of that type. A file has at most one. */
 static int symbols_read(struct binary *b, struct elf_file *f, u32 type)
 {
 	struct elf_table table = elf_table_read(f, elf_section_of_type(f, type));
-	const struct binary_names *names;
+	const char *names;
 	Elf_Data *versions = NULL;
 	GElf_Sym sym;
 	int ret = 0;
@@ -96,25 +110,26 @@ static int symbols_read(struct binary *b, struct elf_file *f, u32 type)
 	if (!names)
 		return -ENOMEM;
 	for (int i = 0; !ret && gelf_getsym(table.entries, i, &sym); i++)
-		ret = symbol_add(b, &sym, elf_string(names->data, names->size, sym.st_name),
+		ret = symbol_add(b, &sym, elf_string(names, table.names->d_size, sym.st_name),
 				 is_old_version(versions, i, elf_name(table.names, sym.st_name)));
 	return ret;
 }
 
 static int go_symbols_read(struct binary *b, const struct go_table *t)
 {
-	const struct binary_names *names = names_keep(b, &t->names);
+	const char *names = names_keep(b, &t->names);
 	struct go_function g;
 
 	b->is_named_by_go = true;
-	for (u64 i = 0; names && i < t->h.count; i++)
-		if (go_function_read(t, i, &g) && *g.name && binary_segment(b, g.offset) &&
-		    vec_add(&b->symbols,
-			    (struct binary_symbol){
-				    g.offset, g.size, rank_of(g.name), .is_wrapper = g.is_wrapper,
-				    .may_use_stack = g.may_use_stack,
-				    .name = names->data + (g.name - (char *)t->names.d_buf) }))
+	for (u64 i = 0; names && i < t->h.count; i++) {
+		if (!go_function_read(t, i, &g) || !*g.code.name ||
+		    !binary_segment(b, g.code.offset))
+			continue;
+		g.code.rank = rank_of(g.code.name);
+		g.code.name = names + (g.code.name - (char *)t->names.d_buf);
+		if (vec_add(&b->symbols, g.code))
 			return -ENOMEM;
+	}
 	return names ? 0 : -ENOMEM;
 }
 
@@ -162,8 +177,6 @@ int binary_read(struct binary *b, struct elf_file *f, const char *root, const ch
 
 void binary_free(struct binary *b)
 {
-	vec_for_each(names, &b->names)
-		budget_free(names->data, names->size);
 	vec_free(&b->names);
 	vec_free(&b->symbols);
 	vec_free(&b->code);
@@ -171,50 +184,23 @@ void binary_free(struct binary *b)
 
 size_t binary_bytes(const struct binary *b)
 {
-	size_t bytes = b->symbols.bytes + b->code.bytes;
-
-	vec_for_each(names, &b->names)
-		bytes += names->size;
-	return bytes;
+	return b->symbols.bytes + b->code.bytes + b->names.bytes;
 }
 
-/* The message has all string tables joined, and each name becomes an offset into them. */
+/* In the message, each name is an offset into the names. */
 void binary_pack(struct binary *b, struct message *to)
 {
-	struct text all = {};
-
-	vec_for_each(symbol, &b->symbols) {
-		size_t before = 0;
-
-		vec_for_each(names, &b->names) {
-			if ((size_t)(symbol->name - names->data) < names->size) {
-				symbol->name = (char *)(before + (symbol->name - names->data));
-				break;
-			}
-			before += names->size;
-		}
-	}
-	vec_for_each(names, &b->names)
-		text_add(&all, names->data, names->size);
-	text_putc(&all, '\0');
-	to->bytes.failed |= all.failed;
-	message_put(to, all.data, all.length);
+	names_move(b, (uintptr_t)b->names.items, 0);
+	message_put(to, b->names.items, b->names.count);
 	message_put(to, b->symbols.items, b->symbols.count * sizeof(*b->symbols.items));
-	text_free(&all);
 }
 
 int binary_unpack(struct binary *b, struct message *from)
 {
-	struct binary_names *names = vec_push(&b->names);
-	vec(char) all = {};
-
-	if (!names || !message_take_vec(from, &all))
-		return -ENOMEM;
-	*names = (struct binary_names){ all.items, all.count };
-	if (!message_take_vec(from, &b->symbols))
+	if (!message_take_vec(from, &b->names) || !message_take_vec(from, &b->symbols))
 		return -ENOMEM;
 	vec_for_each(symbol, &b->symbols)
-		symbol->name = elf_string(names->data, names->size, (size_t)symbol->name);
+		symbol->name = elf_string(b->names.items, b->names.count, (size_t)symbol->name);
 	return 0;
 }
 
@@ -253,11 +239,16 @@ const struct binary_segment *binary_segment(const struct binary *b, u64 offset)
 	return NULL;
 }
 
+const struct binary_segment *binary_segment_at(const struct binary *b, u64 address)
+{
+	vec_for_each(segment, &b->code)
+		if (address - segment->address < segment->size)
+			return segment;
+	return NULL;
+}
+
 /* A table may keep one name as the end of another, so this can say yes too often. */
 bool binary_mentions(const struct binary *b, const char *name)
 {
-	vec_for_each(names, &b->names)
-		if (names->data && memmem(names->data, names->size, name, strlen(name) + 1))
-			return true;
-	return false;
+	return b->names.count && memmem(b->names.items, b->names.count, name, strlen(name) + 1);
 }

@@ -25,11 +25,7 @@ struct binary_segment {
 struct binary {
 	vec(struct binary_symbol) symbols;
 	vec(struct binary_segment) code;
-	/* The symbols' names point into these copies of the string tables. */
-	vec(struct binary_names {
-		char *data;
-		size_t size;
-	}) names;
+	vec(char) names; /* copies of the string tables, into which the symbols' names point */
 	bool is_named_by_go; /* it is stripped, and its symbols are from Go's own table */
 };
 
@@ -37,6 +33,8 @@ struct binary {
 int binary_read(struct binary *b, struct elf_file *f, const char *root, const char *path,
 		struct diag *d);
 int binary_segments_read(struct binary *b, struct elf_file *f);
+/* Appends room for a string table to the names, and returns it. Returns NULL if out of memory. */
+char *binary_names_extend(struct binary *b, size_t size);
 /* Sorts the symbols by offset, which binary_find() requires. */
 void binary_sort(struct binary *b);
 /* Orders two symbols by name and then by offset, for qsort(). */
@@ -48,7 +46,8 @@ void binary_pack(struct binary *b, struct message *to);
 int binary_unpack(struct binary *b, struct message *from);
 
 const struct binary_symbol *binary_find(const struct binary *b, u64 offset);
-/* Returns the executable segment that contains the offset, or NULL. */
+/* These return the executable segment that contains the offset or the address, or NULL. */
 const struct binary_segment *binary_segment(const struct binary *b, u64 offset);
+const struct binary_segment *binary_segment_at(const struct binary *b, u64 address);
 /* Returns whether the file defines or imports a symbol of that name. */
 bool binary_mentions(const struct binary *b, const char *name);

@@ -36,28 +36,20 @@ static struct place place_at(int base, s64 offset, bool is_stored)
 
 static struct rule rule_unchanged(void)
 {
-	struct rule rule = { .cfa = unknown,
-			     .pc = unknown,
-			     .fp = { .base = ARCH_FP / 8 },
-			     .spare = { .base = ARCH_SPARE / 8 } };
-
 	/* A call overwrites the link register. */
-	if (ARCH_LINK)
-		rule.spare = unknown;
-	return rule;
+	return (struct rule){ .cfa = unknown,
+			      .pc = unknown,
+			      .fp = place_at(ARCH_FP / 8, 0, false),
+			      .spare = ARCH_LINK ? unknown : place_at(ARCH_SPARE / 8, 0, false) };
 }
 
 struct rule rule_at_entry(int word_size)
 {
 	struct rule rule = rule_unchanged();
 
-	if (ARCH_LINK) {
-		rule.cfa = place_at(ARCH_SP / 8, 0, false);
-		rule.pc = place_at(ARCH_LINK / 8, 0, false);
-	} else {
-		rule.cfa = place_at(ARCH_SP / 8, word_size, false);
-		rule.pc = place_at(BASE_CFA, -word_size, true);
-	}
+	rule.cfa = place_at(ARCH_SP / 8, ARCH_LINK ? 0 : word_size, false);
+	rule.pc = ARCH_LINK ? place_at(ARCH_LINK / 8, 0, false) :
+			      place_at(BASE_CFA, -word_size, true);
 	return rule;
 }
 
@@ -200,43 +192,50 @@ static struct place *place_in(const struct run *r, struct state *s, u64 number)
 	return !ARCH_LINK && base_of(r, number) == ARCH_SPARE / 8 ? &s->rule.spare : NULL;
 }
 
-static void register_set(struct run *r, u64 number, struct place place)
+/* Runs an instruction that moves a register. Returns false if it is no such instruction. */
+static bool register_move(struct run *r, u8 opcode, struct bytes *b)
 {
-	if (place_in(r, &r->now, number))
-		*place_in(r, &r->now, number) = place;
-}
-
-/* Decodes an instruction that moves the register "number", and returns the new place. */
-static struct place operand_place(const struct run *r, u8 opcode, u64 number, struct bytes *b)
-{
+	u64 number = opcode & OPCODE_MASK ? opcode & ~OPCODE_MASK : leb_take(b, false);
+	bool is_signed = opcode == DW_CFA_offset_extended_sf || opcode == DW_CFA_val_offset_sf;
+	struct place unused, *place = place_in(r, &r->now, number) ?: &unused;
 	struct bytes expression;
-	struct place place;
 
-	switch (opcode) {
+	switch (opcode & OPCODE_MASK ?: opcode) {
+	case DW_CFA_offset:
 	case DW_CFA_offset_extended:
 	case DW_CFA_offset_extended_sf:
-		return place_at(BASE_CFA, factored_take(r, b, opcode != DW_CFA_offset_extended),
-				true);
+		*place = place_at(BASE_CFA, factored_take(r, b, is_signed), true);
+		return true;
 	case DW_CFA_val_offset:
 	case DW_CFA_val_offset_sf:
-		return place_at(BASE_CFA, factored_take(r, b, opcode != DW_CFA_val_offset), false);
+		*place = place_at(BASE_CFA, factored_take(r, b, is_signed), false);
+		return true;
 	case DW_CFA_expression:
 	case DW_CFA_val_expression:
 		expression = block_take(b);
-		place = sum_take(r, &expression);
-		place.is_stored = opcode == DW_CFA_expression;
-		return expression.at == expression.end ? place : unknown;
+		*place = sum_take(r, &expression);
+		place->is_stored = opcode == DW_CFA_expression;
+		*place = expression.at == expression.end ? *place : unknown;
+		return true;
+	case DW_CFA_restore:
+	case DW_CFA_restore_extended:
+		*place = *(place_in(r, &r->initial, number) ?: &unknown);
+		return true;
 	case DW_CFA_register:
-		return place_at(base_of(r, leb_take(b, false)), 0, false);
 	case DW_CFA_same_value:
-		return place_at(base_of(r, number), 0, false);
+		number = opcode == DW_CFA_register ? (u64)leb_take(b, false) : number;
+		*place = place_at(base_of(r, number), 0, false);
+		return true;
+	case DW_CFA_undefined:
+		*place = place_at(BASE_UNDEFINED, 0, false);
+		return true;
 	default:
-		return place_at(BASE_UNDEFINED, 0, false);
+		return false;
 	}
 }
 
-/* Returns false if the instruction is not one about the CFA. */
-static bool cfa_instruction_run(struct run *r, u8 opcode, struct bytes *b)
+/* Runs an instruction that does not advance the address. Returns false if it is not understood. */
+static bool instruction_run(struct run *r, u8 opcode, struct bytes *b)
 {
 	struct place cfa = r->now.rule.cfa;
 	int base = cfa.is_stored ? BASE_UNKNOWN : cfa.base;
@@ -252,58 +251,15 @@ static bool cfa_instruction_run(struct run *r, u8 opcode, struct bytes *b)
 		cfa_set(r, cfa.is_stored ? BASE_UNKNOWN : base, cfa.offset);
 	else if (opcode == DW_CFA_def_cfa_expression)
 		cfa_express(r, block_take(b));
-	else
-		return false;
-	return true;
-}
-
-/* Runs an instruction that does not advance the address. Returns false if it is not understood. */
-static bool instruction_run(struct run *r, u8 opcode, struct bytes *b)
-{
-	u64 number = opcode & ~OPCODE_MASK;
-
-	switch (opcode & OPCODE_MASK ?: opcode) {
-	case DW_CFA_nop:
-	case DW_CFA_AARCH64_negate_ra_state:
-		return true;
-	case DW_CFA_GNU_args_size:
-		leb_take(b, false);
-		return true;
-	case DW_CFA_offset:
-		register_set(r, number, operand_place(r, DW_CFA_offset_extended, number, b));
-		return true;
-	case DW_CFA_restore:
-	case DW_CFA_restore_extended:
-		if (opcode == DW_CFA_restore_extended)
-			number = leb_take(b, false);
-		if (place_in(r, &r->initial, number))
-			register_set(r, number, *place_in(r, &r->initial, number));
-		return true;
-	case DW_CFA_offset_extended:
-	case DW_CFA_offset_extended_sf:
-	case DW_CFA_val_offset:
-	case DW_CFA_val_offset_sf:
-	case DW_CFA_expression:
-	case DW_CFA_val_expression:
-	case DW_CFA_register:
-	case DW_CFA_same_value:
-	case DW_CFA_undefined:
-		number = leb_take(b, false);
-		register_set(r, number, operand_place(r, opcode, number, b));
-		return true;
-	case DW_CFA_remember_state:
-		if (r->depth == REMEMBERED_MAX)
-			return false;
+	else if (opcode == DW_CFA_remember_state && r->depth < REMEMBERED_MAX)
 		r->remembered[r->depth++] = r->now;
-		return true;
-	case DW_CFA_restore_state:
-		if (!r->depth)
-			return false;
+	else if (opcode == DW_CFA_restore_state && r->depth)
 		r->now = r->remembered[--r->depth];
-		return true;
-	default:
-		return cfa_instruction_run(r, opcode, b);
-	}
+	else if (opcode == DW_CFA_GNU_args_size)
+		leb_take(b, false);
+	else if (opcode != DW_CFA_nop && opcode != DW_CFA_AARCH64_negate_ra_state)
+		return register_move(r, opcode, b);
+	return true;
 }
 
 static int word_size_of(const struct rule_sink *sink)
@@ -372,14 +328,12 @@ int cfi_run(const struct frame_entry *entry, struct rule_sink *sink)
 	int ret;
 
 	r.now.rule.pc = place_at(base_of(&r, common->return_address_register), 0, false);
-	if (frame_is_of_signal(entry))
-		r.now.rule.kind = RULE_SIGNAL;
+	r.now.rule.kind = entry->is_of_signal ? RULE_SIGNAL : RULE_CALL;
 	r.initial = r.now;
 	ret = instructions_run(&r, (struct bytes){ common->initial_instructions,
 						   common->initial_instructions_end });
 	r.initial = r.now;
-	if (!ret)
-		ret = instructions_run(&r, (struct bytes){ entry->instructions, entry->end });
+	ret = ret ?: instructions_run(&r, (struct bytes){ entry->instructions, entry->end });
 	return ret ?: advance(&r, entry->size);
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* libdwfl's search is not used, because it maps and decompresses what it finds at any size. */
 #include <lzma.h>
+#include <stdarg.h>
 #include <sys/mman.h>
 
 #include "process/debug.h"
@@ -12,44 +13,58 @@
 const char *debug_folder;
 
 struct debug_search {
-	struct elf_file *stripped; /* NULL if only the id is known */
-	struct build_id id;
-	u32 crc; /* of the file that the link names */
-	struct text path; /* of the next candidate */
 	struct debug_file *found;
+	struct build_id id;
+	struct elf_file *own; /* the stripped file, or NULL if only the id is known */
+	u32 crc; /* of the file that the link names */
 };
+
+struct build_id build_id_of(const u8 *bytes, size_t size)
+{
+	struct build_id id = {};
+	char *end = id.text;
+
+	for (size_t i = 0; i < min(size, BUILD_ID_MAX); i++)
+		end += sprintf(end, i ? "%02x" : "%02x/", bytes[i]);
+	return id;
+}
+
+struct build_id build_id_find(const char *notes, size_t size)
+{
+	GElf_Nhdr note;
+
+	for (size_t at = 0; at + sizeof(note) <= size; at += ALIGN((u64)note.n_descsz, 4)) {
+		const char *owner = notes + at + sizeof(note);
+
+		memcpy(&note, notes + at, sizeof(note));
+		at += sizeof(note) + ALIGN((u64)note.n_namesz, 4);
+		if (at + note.n_descsz <= size && note.n_type == NT_GNU_BUILD_ID &&
+		    note.n_namesz == 4 && !memcmp(owner, "GNU", 4))
+			return build_id_of((const u8 *)notes + at, note.n_descsz);
+	}
+	return (struct build_id){};
+}
 
 /* The kernel has all its notes in one section. */
 static struct build_id build_id_read(struct elf_file *f)
 {
-	Elf_Data *notes = elf_section_read(f, elf_section_named(f, ".note.gnu.build-id", NULL) ?:
-						      elf_section_named(f, ".notes", NULL));
-	struct build_id id = {};
-	size_t at = 0, name, contents;
-	GElf_Nhdr note;
+	Elf_Scn *own = elf_section_named(f, ".note.gnu.build-id", NULL);
+	Elf_Data *notes = elf_section_read(f, own ?: elf_section_named(f, ".notes", NULL));
 
-	while (notes && (at = gelf_getnote(notes, at, &note, &name, &contents))) {
-		if (note.n_type != NT_GNU_BUILD_ID || !streq(elf_name(notes, name), "GNU"))
-			continue;
-		id.size = min(note.n_descsz, BUILD_ID_MAX);
-		memcpy(id.bytes, (u8 *)notes->d_buf + contents, id.size);
-		break;
-	}
-	return id;
+	return notes ? build_id_find(notes->d_buf, notes->d_size) : (struct build_id){};
 }
 
 /* Another build's symbols would give wrong names. */
 static bool is_of_same_build(const struct debug_search *s)
 {
-	struct build_id id = build_id_read(&s->found->elf);
-	size_t bytes_left = s->found->elf.bytes_left;
+	struct elf_file *f = &s->found->elf;
 	u8 chunk[CHUNK_SIZE];
 	u32 crc = 0;
 	ssize_t got;
 
-	if (s->id.size)
-		return !memcmp(&id, &s->id, sizeof(id));
-	for (size_t at = 0; at < bytes_left && (got = read(s->found->fd, chunk, CHUNK_SIZE)) > 0;
+	if (*s->id.text)
+		return streq(build_id_read(f).text, s->id.text);
+	for (size_t at = 0; at < f->bytes_left && (got = read(f->fd, chunk, CHUNK_SIZE)) > 0;
 	     at += got)
 		crc = lzma_crc32(chunk, got, crc);
 	return crc == s->crc;
@@ -57,7 +72,7 @@ static bool is_of_same_build(const struct debug_search *s)
 
 static bool candidate_open(struct debug_search *s, int fd)
 {
-	size_t max_bytes = s->stripped ? s->stripped->bytes_left : budget_limit();
+	size_t max_bytes = s->own ? s->own->bytes_left : budget_limit();
 	struct diag ignored;
 
 	debug_file_close(s->found);
@@ -65,11 +80,16 @@ static bool candidate_open(struct debug_search *s, int fd)
 	return fd >= 0 && !elf_file_open(&s->found->elf, fd, max_bytes, "", &ignored);
 }
 
-static bool path_try(struct debug_search *s)
+static __printf(2, 3) bool path_try(struct debug_search *s, const char *fmt, ...)
 {
+	char path[PATH_MAX + 1]; /* one that is cut is too long to open */
 	struct diag ignored;
+	va_list args;
 
-	if (!candidate_open(s, regular_file_open(text_string(&s->path), &ignored)))
+	va_start(args, fmt);
+	vsnprintf(path, sizeof(path), fmt, args);
+	va_end(args);
+	if (!candidate_open(s, regular_file_open(path, &ignored)))
 		return false;
 	if (is_of_same_build(s))
 		return true;
@@ -77,55 +97,40 @@ static bool path_try(struct debug_search *s)
 	return false;
 }
 
-void build_id_path_print(const struct build_id *id, const char *folder, struct text *out)
-{
-	text_printf(out, "%s/.build-id/", folder);
-	for (size_t i = 0; i < id->size; i++)
-		text_printf(out, i ? "%02x" : "%02x/", id->bytes[i]);
-	text_puts(out, ".debug");
-}
-
 static bool build_id_try(struct debug_search *s, const char *root, const char *folder)
 {
-	if (!folder || !s->id.size)
-		return false;
-	text_free(&s->path);
-	text_puts(&s->path, root);
-	build_id_path_print(&s->id, folder, &s->path);
-	return path_try(s);
+	return folder && *s->id.text && path_try(s, "%s%s" BUILD_ID_PATH, root, folder, s->id.text);
 }
 
 /* The section .gnu_debuglink starts with a file's name, and ends with that file's checksum. */
 static bool link_try(struct debug_search *s, const char *root, const char *path)
 {
-	static const char *const places[][2] = { { "", "" },
-						 { "", ".debug/" },
-						 { DEBUG_FOLDER, "" } };
-	struct elf_file *f = s->stripped;
-	Elf_Data *link = elf_section_read(f, elf_section_named(f, ".gnu_debuglink", NULL));
+	Elf_Data *link =
+		elf_section_read(s->own, elf_section_named(s->own, ".gnu_debuglink", NULL));
 	const char *name = link ? elf_name(link, 0) : "";
+	int length = (int)(basename(path) - path);
 
 	if (!*name || strchr(name, '/') || link->d_size < 2 * sizeof(s->crc))
 		return false;
 	memcpy(&s->crc, (u8 *)link->d_buf + link->d_size - sizeof(s->crc), sizeof(s->crc));
-	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
-		text_free(&s->path);
-		text_printf(&s->path, "%s%s%.*s%s%s", root, places[i][0],
-			    (int)(basename(path) - path), path, places[i][1], name);
-		if (path_try(s))
-			return true;
-	}
-	return false;
+	return path_try(s, "%s%.*s%s", root, length, path, name) ||
+	       path_try(s, "%s%.*s.debug/%s", root, length, path, name) ||
+	       path_try(s, "%s" DEBUG_FOLDER "%.*s%s", root, length, path, name);
 }
 
-/* Decompresses into fd. Too large a result is no error of f, whose own symbols still serve. */
-static bool unpack(struct elf_file *f, const Elf_Data *packed, int fd)
+/* Returns a descriptor or -1. Too large a result is no error of f, whose own symbols still serve. */
+static int embedded_unpack(struct elf_file *f)
 {
-	lzma_stream stream = { .next_in = packed->d_buf, .avail_in = packed->d_size };
-	lzma_ret state = lzma_stream_decoder(&stream, XZ_MEMORY_MAX, 0);
+	Elf_Data *packed = elf_section_read(f, elf_section_named(f, ".gnu_debugdata", NULL));
+	int fd __cleanup(fd_close) = packed ? memfd_create("symbols", MFD_CLOEXEC) : -1;
+	lzma_stream stream __cleanup(lzma_end) = {};
 	u8 chunk[CHUNK_SIZE];
+	lzma_ret state;
 
-	while (state == LZMA_OK) {
+	if (fd < 0)
+		return -1;
+	stream = (lzma_stream){ .next_in = packed->d_buf, .avail_in = packed->d_size };
+	for (state = lzma_stream_decoder(&stream, XZ_MEMORY_MAX, 0); state == LZMA_OK;) {
 		ssize_t size;
 
 		stream.next_out = chunk;
@@ -134,52 +139,34 @@ static bool unpack(struct elf_file *f, const Elf_Data *packed, int fd)
 		size = stream.next_out - chunk;
 		if (stream.total_out > f->bytes_left / 2 ||
 		    !charge_take(&f->charge, size, CLAIM_PASSING) || write(fd, chunk, size) != size)
-			state = LZMA_MEM_ERROR;
+			return -1;
 	}
-	lzma_end(&stream);
-	return state == LZMA_STREAM_END;
-}
-
-static bool embedded_try(struct debug_search *s)
-{
-	struct elf_file *f = s->stripped;
-	Elf_Data *packed = elf_section_read(f, elf_section_named(f, ".gnu_debugdata", NULL));
-	int fd = packed ? memfd_create("symbols", MFD_CLOEXEC) : -1;
-
-	if (fd >= 0 && !unpack(f, packed, fd))
-		fd_close(&fd);
-	return candidate_open(s, fd);
+	return state == LZMA_STREAM_END ? fd_take(&fd) : -1;
 }
 
 bool debug_file_open(struct debug_file *out, struct elf_file *f, const char *root, const char *path)
 {
-	struct debug_search s = { f, build_id_read(f), .found = out };
-	bool is_found;
+	struct debug_search s = { out, .id = build_id_read(f), .own = f };
 
 	*out = (struct debug_file){ .fd = -1 };
-	is_found = build_id_try(&s, "", DEBUG_FOLDER) || build_id_try(&s, "", debug_folder) ||
-		   link_try(&s, "", path);
-	if (!is_found && *root)
-		is_found = build_id_try(&s, root, DEBUG_FOLDER) || link_try(&s, root, path);
-	text_free(&s.path);
-	return is_found || embedded_try(&s);
+	return build_id_try(&s, "", DEBUG_FOLDER) || build_id_try(&s, "", debug_folder) ||
+	       link_try(&s, "", path) ||
+	       (*root && (build_id_try(&s, root, DEBUG_FOLDER) || link_try(&s, root, path))) ||
+	       candidate_open(&s, embedded_unpack(f));
 }
 
-bool debug_file_find(struct debug_file *out, const struct build_id *id, const char **paths,
-		     size_t count)
+bool debug_file_find(struct debug_file *out, const struct build_id *id, const char *paths,
+		     size_t size)
 {
-	struct debug_search s = { .id = *id, .found = out };
-	bool is_found;
+	struct debug_search s = { out, .id = *id };
 
 	*out = (struct debug_file){ .fd = -1 };
-	is_found = build_id_try(&s, "", DEBUG_FOLDER) || build_id_try(&s, "", debug_folder);
-	for (size_t i = 0; !is_found && id->size && i < count; i++) {
-		text_free(&s.path);
-		text_puts(&s.path, paths[i]);
-		is_found = path_try(&s);
-	}
-	text_free(&s.path);
-	return is_found;
+	if (build_id_try(&s, "", DEBUG_FOLDER) || build_id_try(&s, "", debug_folder))
+		return true;
+	for (size_t at = 0; *id->text && at < size; at += strlen(paths + at) + 1)
+		if (path_try(&s, "%s", paths + at))
+			return true;
+	return false;
 }
 
 void debug_file_close(struct debug_file *debug)

@@ -6,15 +6,20 @@
 #include "process/elf.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
+#define BUILD_ID_PATH "/.build-id/%s.debug"
 #define BUILD_ID_MAX 64
 
 /* The mount's option names this further folder, or NULL. It is set before any inspector starts. */
 extern const char *debug_folder;
 
+/* A build id is kept as it stands in BUILD_ID_PATH, like "ab/cdef". It is "" if there is none. */
 struct build_id {
-	u8 bytes[BUILD_ID_MAX];
-	size_t size; /* 0 if the file has no build id */
+	char text[2 * BUILD_ID_MAX + 2];
 };
+
+struct build_id build_id_of(const u8 *bytes, size_t size);
+/* Finds the build id among ELF notes. */
+struct build_id build_id_find(const char *notes, size_t size);
 
 struct debug_file {
 	int fd;
@@ -28,9 +33,7 @@ struct debug_file {
  */
 bool debug_file_open(struct debug_file *out, struct elf_file *f, const char *root,
 		     const char *path);
-/* Tries the build id, and then those paths. Close *out even on failure. */
-bool debug_file_find(struct debug_file *out, const struct build_id *id, const char **paths,
-		     size_t count);
-/* Prints the path that a file with that id has in a folder like DEBUG_FOLDER. */
-void build_id_path_print(const struct build_id *id, const char *folder, struct text *out);
+/* Tries the build id, and then the paths, each of which ends with a NUL. Close *out either way. */
+bool debug_file_find(struct debug_file *out, const struct build_id *id, const char *paths,
+		     size_t size);
 void debug_file_close(struct debug_file *debug);

@@ -83,33 +83,26 @@ static const struct suffix {
 	{ ".lto_priv.", 0 },
 	{ ".llvm.", 0 },
 	{ ".__uniq.", 0 },
+	{},
 };
-
-/* Takes the last suffix off the length. Returns NULL if there is none. */
-static const struct suffix *suffix_take(const char *symbol, size_t *length)
-{
-	size_t end = *length;
-
-	while (end && isdigit((u8)symbol[end - 1]))
-		end--;
-	for (const struct suffix *s = suffixes; s < suffixes + ARRAY_SIZE(suffixes); s++) {
-		size_t size = strlen(s->text);
-
-		if (end > size && !memcmp(symbol + end - size, s->text, size)) {
-			*length = end - size;
-			return s;
-		}
-	}
-	return NULL;
-}
 
 unsigned int clone_parse(const char *symbol, size_t *length)
 {
-	const struct suffix *suffix;
 	unsigned int traits = 0;
 
-	*length = strlen(symbol);
-	while ((suffix = suffix_take(symbol, length)))
-		traits |= suffix->traits;
-	return traits;
+	/* Each round takes the last suffix off the length. */
+	for (*length = strlen(symbol);;) {
+		const struct suffix *s = suffixes;
+		size_t end = *length;
+
+		while (end && isdigit((u8)symbol[end - 1]))
+			end--;
+		while (s->text && (end <= strlen(s->text) ||
+				   !skip_prefix(symbol + end - strlen(s->text), s->text)))
+			s++;
+		if (!s->text)
+			return traits;
+		*length = end - strlen(s->text);
+		traits |= s->traits;
+	}
 }

@@ -7,59 +7,54 @@
 int regular_file_open(const char *path, struct diag *d)
 {
 	/* The first open uses O_PATH, because an ordinary open can set a device going. */
-	int place = open(path, O_PATH | O_CLOEXEC), fd;
+	int place __cleanup(fd_close) = open(path, O_PATH | O_CLOEXEC), fd;
 	struct stat st;
 	char link[32];
 
 	if (place < 0)
 		return diag_errno(d, errno, "cannot open %s", path);
-	if (fstat(place, &st) || !S_ISREG(st.st_mode)) {
-		close(place);
+	if (fstat(place, &st) || !S_ISREG(st.st_mode))
 		return diag_fail(d, EINVAL, 0, "%s is not a regular file", path);
-	}
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", place);
 	fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (fd < 0 && errno == EDEADLK)
-		fd = diag_fail(d, EINVAL, 0, "%s is inside this mount", path);
-	else if (fd < 0)
-		fd = diag_errno(d, errno, "cannot open %s", path);
-	close(place);
-	return fd;
+		return diag_fail(d, EINVAL, 0, "%s is inside this mount", path);
+	return fd < 0 ? diag_errno(d, errno, "cannot open %s", path) : fd;
 }
 
-/* libelf makes room for every section as it opens a file, so it must not see a huge count. */
-static int header_check(int fd, const char *path, struct diag *d)
+void fd_path_read(int fd, char out[PATH_MAX])
 {
-	union {
-		Elf32_Ehdr narrow;
-		Elf64_Ehdr wide;
-	} h;
-	size_t sections, segments;
-	bool is_wide, has_sections;
+	char link[32];
+	ssize_t length;
 
-	if (pread(fd, &h, sizeof(h), 0) != sizeof(h) || memcmp(&h, ELFMAG, SELFMAG) != 0 ||
-	    h.wide.e_ident[EI_DATA] != ELFDATA2LSB)
-		return diag_fail(d, ENOEXEC, 0, "%s is not an ELF program or library", path);
-	is_wide = h.wide.e_ident[EI_CLASS] == ELFCLASS64;
-	sections = is_wide ? h.wide.e_shnum : h.narrow.e_shnum;
-	segments = is_wide ? h.wide.e_phnum : h.narrow.e_phnum;
-	has_sections = is_wide ? h.wide.e_shoff : h.narrow.e_shoff;
-	/* A count of 0 says that the true one is too large for the header. */
-	if (sections > LIMIT_ELF_SECTIONS || (has_sections && !sections) ||
-	    segments > LIMIT_ELF_SEGMENTS)
-		return diag_fail(d, E2BIG, 0, "%s is past the limit of %d sections and %d segments",
-				 path, LIMIT_ELF_SECTIONS, LIMIT_ELF_SEGMENTS);
-	return 0;
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	length = readlink(link, out, PATH_MAX - 1);
+	out[max(length, 0)] = '\0';
 }
 
 int elf_file_open(struct elf_file *f, int fd, size_t max_bytes, const char *path, struct diag *d)
 {
+	union {
+		Elf32_Ehdr narrow;
+		Elf64_Ehdr wide;
+	} h = {};
+	bool is_elf = pread(fd, &h, sizeof(h), 0) == sizeof(h) && !memcmp(&h, ELFMAG, SELFMAG) &&
+		      h.wide.e_ident[EI_DATA] == ELFDATA2LSB;
+	bool is_wide = h.wide.e_ident[EI_CLASS] == ELFCLASS64;
+	size_t sections = is_wide ? h.wide.e_shnum : h.narrow.e_shnum;
+	size_t segments = is_wide ? h.wide.e_phnum : h.narrow.e_phnum;
+	/* A count of 0 says that the true one is too large for the header. */
+	bool is_uncounted = !sections && (is_wide ? h.wide.e_shoff : h.narrow.e_shoff);
+
 	*f = (struct elf_file){ .fd = fd, .bytes_left = max_bytes };
-	if (header_check(fd, path, d))
-		return diag_code(d);
+	/* libelf makes room for every section as it opens a file, so it must not see a huge count. */
+	if (is_elf &&
+	    (sections > LIMIT_ELF_SECTIONS || is_uncounted || segments > LIMIT_ELF_SEGMENTS))
+		return diag_fail(d, E2BIG, 0, "%s is past the limit of %d sections and %d segments",
+				 path, LIMIT_ELF_SECTIONS, LIMIT_ELF_SEGMENTS);
 	elf_version(EV_CURRENT);
 	/* The file is read and not mapped, because one that shrinks would raise SIGBUS. */
-	f->elf = elf_begin(fd, ELF_C_READ, NULL);
+	f->elf = is_elf ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
 	if (!gelf_getehdr(f->elf, &f->header))
 		return diag_fail(d, ENOEXEC, 0, "%s is not an ELF program or library", path);
 	f->section_names = elf_section_read(f, elf_getscn(f->elf, f->header.e_shstrndx));
@@ -108,6 +103,27 @@ struct elf_table elf_table_read(struct elf_file *f, Elf_Scn *section)
 	if (table.entries && gelf_getshdr(section, &header))
 		table.names = elf_section_read(f, elf_getscn(f->elf, header.sh_link));
 	return table;
+}
+
+u64 elf_symbol_address(struct elf_table table, const char *name)
+{
+	GElf_Sym sym;
+
+	for (int i = 0; table.names && gelf_getsym(table.entries, i, &sym); i++)
+		if (sym.st_shndx && streq(elf_name(table.names, sym.st_name), name))
+			return sym.st_value;
+	return 0;
+}
+
+u64 elf_offset_of(struct elf_file *f, u64 address, u32 permissions)
+{
+	GElf_Phdr h;
+
+	for (int i = 0; gelf_getphdr(f->elf, i, &h); i++)
+		if (h.p_type == PT_LOAD && (h.p_flags & permissions) &&
+		    address - h.p_vaddr < h.p_filesz)
+			return address - h.p_vaddr + h.p_offset;
+	return 0;
 }
 
 const char *elf_string(const char *table, size_t size, size_t offset)

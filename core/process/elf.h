@@ -28,6 +28,8 @@ struct elf_table {
 
 /* Opens a regular file, and never a device or a FIFO that has its name. Returns the fd. */
 int regular_file_open(const char *path, struct diag *d);
+/* Gives the path of an open file, or "". */
+void fd_path_read(int fd, char out[PATH_MAX]);
 
 /* The path is only for messages. Close f even on failure; the caller still owns fd. */
 int elf_file_open(struct elf_file *f, int fd, size_t max_bytes, const char *path, struct diag *d);
@@ -37,6 +39,10 @@ bool elf_file_spend(struct elf_file *f, size_t bytes);
 /* Returns a section's contents, or NULL if the section is NULL, has no contents or is too large. */
 Elf_Data *elf_section_read(struct elf_file *f, Elf_Scn *section);
 struct elf_table elf_table_read(struct elf_file *f, Elf_Scn *section);
+/* Returns the address of the first symbol that the table defines by that name, or 0. */
+u64 elf_symbol_address(struct elf_table table, const char *name);
+/* Returns the file offset of an address in a segment with any of those permissions, or 0. */
+u64 elf_offset_of(struct elf_file *f, u64 address, u32 permissions);
 /* These return the first section with that name or type, or NULL. header may be NULL. */
 Elf_Scn *elf_section_named(struct elf_file *f, const char *name, GElf_Shdr *header);
 Elf_Scn *elf_section_of_type(struct elf_file *f, u32 type);

@@ -2,6 +2,7 @@
 #include <dwarf.h>
 
 #include "kernel/arch/arch.h"
+#include "kernel/ksyms.h"
 #include "process/frames.h"
 
 /* Every compiler encodes a function's address in this way. */
@@ -24,33 +25,18 @@ static bool leave_start_alone(const u8 *op, const u8 *end)
 	       (*op >= DW_CFA_set_loc && *op <= DW_CFA_advance_loc4);
 }
 
-bool frame_is_of_signal(const struct frame_entry *e)
+static bool cie_read(struct elf_file *f, Elf_Data part, bool is_debug, Dwarf_Off at, Dwarf_CIE *cie)
 {
-	return strchr(e->common.augmentation, 'S');
-}
-
-static bool starts_as_called(const struct frame_entry *e)
-{
-	const u8 *rules = e->common.initial_instructions, *end = e->common.initial_instructions_end;
-	size_t length = arch_call_rules_length(e->machine, rules, end - rules);
-
-	return !frame_is_of_signal(e) && length && leave_start_alone(rules + length, end) &&
-	       leave_start_alone(e->instructions, e->end);
-}
-
-static bool cie_read(struct elf_file *f, Elf_Data *data, bool is_debug, Dwarf_Off at,
-		     Dwarf_CFI_Entry *out)
-{
-	const Dwarf_CIE *cie = &out->cie;
-	Elf_Data part = *data;
+	Dwarf_CFI_Entry raw;
 	Dwarf_Off next;
 
-	if (at >= data->d_size)
+	if (at >= part.d_size)
 		return false;
 	part.d_size = min(part.d_size, at + CIE_BYTES_MAX);
-	if (dwarf_next_cfi(f->header.e_ident, &part, !is_debug, at, &next, out) ||
-	    !dwarf_cfi_cie_p(out))
+	if (dwarf_next_cfi(f->header.e_ident, &part, !is_debug, at, &next, &raw) ||
+	    !dwarf_cfi_cie_p(&raw))
 		return false;
+	*cie = raw.cie;
 	if (is_debug)
 		return cie->augmentation[0] != 'z';
 	/* The letter R gives the encoding, and comes last of the letters that have data. */
@@ -59,43 +45,29 @@ static bool cie_read(struct elf_file *f, Elf_Data *data, bool is_debug, Dwarf_Of
 	       cie->augmentation_data[cie->augmentation_data_size - 1] == USUAL_ENCODING;
 }
 
-static bool entry_read(struct elf_file *f, Elf_Data *data, u64 address, const Dwarf_FDE *fde,
-		       struct frame_entry *out)
+/* Takes the head off the instructions of an entry of .eh_frame, which lie at that address. */
+static bool head_take(struct frame_entry *e, u64 address)
 {
-	const struct fde_head *head = (const void *)fde->start;
-	size_t size = fde->end - fde->start;
-	Dwarf_CFI_Entry common;
+	const struct fde_head *head = (const void *)e->instructions;
+	ptrdiff_t left = e->end - e->instructions - (ptrdiff_t)sizeof(*head);
 
-	if (fde->end < fde->start || size < sizeof(*head) ||
-	    size - sizeof(*head) < head->augmentation_size ||
-	    !cie_read(f, data, false, fde->CIE_pointer, &common))
+	if (left < 0 || left < head->augmentation_size)
 		return false;
-	*out = (struct frame_entry){
-		.address = address + (fde->start - (const u8 *)data->d_buf) + head->start,
-		.size = head->size,
-		.common = common.cie,
-		.instructions = (const u8 *)(head + 1) + head->augmentation_size,
-		.end = fde->end,
-		.machine = f->header.e_machine,
-	};
+	e->address = address + head->start;
+	e->size = head->size;
+	e->instructions += sizeof(*head) + head->augmentation_size;
 	return true;
 }
 
-/* Such an entry starts with two whole words. The linker gives discarded code the address 0. */
-static bool debug_entry_read(struct elf_file *f, Elf_Data *data, const Dwarf_FDE *fde,
-			     struct frame_entry *out)
+/* In .debug_frame the head is two whole words. The linker gives discarded code the address 0. */
+static bool debug_head_take(struct frame_entry *e, ptrdiff_t word)
 {
-	ptrdiff_t word = gelf_getclass(f->elf) == ELFCLASS64 ? 8 : 4;
-	Dwarf_CFI_Entry common;
-
-	if (fde->end - fde->start < 2 * word || !cie_read(f, data, true, fde->CIE_pointer, &common))
+	if (e->end - e->instructions < 2 * word)
 		return false;
-	*out = (struct frame_entry){ 0,		 0,
-				     common.cie, fde->start + 2 * word,
-				     fde->end,	 f->header.e_machine };
-	memcpy(&out->address, fde->start, word);
-	memcpy(&out->size, fde->start + word, sizeof(out->size));
-	return out->address;
+	memcpy(&e->address, e->instructions, word);
+	memcpy(&e->size, e->instructions + word, sizeof(e->size));
+	e->instructions += 2 * word;
+	return e->address;
 }
 
 int frame_entries_visit(struct elf_file *f, bool is_debug,
@@ -104,36 +76,43 @@ int frame_entries_visit(struct elf_file *f, bool is_debug,
 	const char *name = is_debug ? ".debug_frame" : ".eh_frame";
 	GElf_Shdr header;
 	Elf_Data *data = elf_section_read(f, elf_section_named(f, name, &header));
-	struct frame_entry entry;
 	Dwarf_CFI_Entry raw;
 	Dwarf_Off at = 0;
 	int ret = 0;
 
-	while (data && !ret && !dwarf_next_cfi(f->header.e_ident, data, !is_debug, at, &at, &raw))
-		if (!dwarf_cfi_cie_p(&raw) &&
-		    (is_debug ? debug_entry_read(f, data, &raw.fde, &entry) :
-				entry_read(f, data, header.sh_addr, &raw.fde, &entry)))
-			ret = visit(context, &entry);
+	while (data && !ret && !dwarf_next_cfi(f->header.e_ident, data, !is_debug, at, &at, &raw)) {
+		struct frame_entry e = { .instructions = raw.fde.start,
+					 raw.fde.end,
+					 f->header.e_machine };
+
+		if (dwarf_cfi_cie_p(&raw) ||
+		    !cie_read(f, *data, is_debug, raw.fde.CIE_pointer, &e.common))
+			continue;
+		e.is_of_signal = strchr(e.common.augmentation, 'S');
+		if (is_debug ? debug_head_take(&e, gelf_getclass(f->elf) == ELFCLASS64 ? 8 : 4) :
+			       head_take(&e, header.sh_addr + (raw.fde.start - (u8 *)data->d_buf)))
+			ret = visit(context, &e);
+	}
 	return f->is_too_large ? -ENOMEM : ret;
 }
 
 static int range_add(void *ranges, const struct frame_entry *e)
 {
-	return vec_add((frame_ranges *)ranges,
-		       (struct frame_range){ e->address, e->size, starts_as_called(e) });
-}
+	const u8 *rules = e->common.initial_instructions, *end = e->common.initial_instructions_end;
+	size_t length = arch_call_rules_length(e->machine, rules, end - rules);
+	bool starts_as_called = !e->is_of_signal && length &&
+				leave_start_alone(rules + length, end) &&
+				leave_start_alone(e->instructions, e->end);
 
-static int by_address(const void *a, const void *b)
-{
-	return compare(((const struct frame_range *)a)->address,
-		       ((const struct frame_range *)b)->address);
+	return vec_add((frame_ranges *)ranges,
+		       (struct frame_range){ e->address, e->size, starts_as_called });
 }
 
 int frame_ranges_read(struct elf_file *f, frame_ranges *out)
 {
 	int ret = frame_entries_visit(f, false, range_add, out);
 
-	vec_sort(out, by_address);
+	vec_sort(out, by_leading_address);
 	return ret;
 }
 

@@ -13,13 +13,12 @@ struct frame_entry {
 	Dwarf_CIE common;
 	const u8 *instructions, *end;
 	int machine; /* the file's e_machine */
+	bool is_of_signal; /* it describes the code that a signal handler returns to */
 };
 
 /* Visits the sound entries of .eh_frame or .debug_frame. Returns 0, -ENOMEM or visit()'s error. */
 int frame_entries_visit(struct elf_file *f, bool is_debug,
 			int (*visit)(void *context, const struct frame_entry *e), void *context);
-/* Returns whether the entry describes the code that a signal handler returns to. */
-bool frame_is_of_signal(const struct frame_entry *e);
 
 struct frame_range {
 	u64 address;

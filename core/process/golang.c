@@ -87,22 +87,22 @@ bool go_function_read(const struct go_table *t, u64 index, struct go_function *o
 	const char *name = elf_name(&t->names, word_at(t, entry, NAME));
 	const char *rest = strchrnul(basename(name), '.');
 
-	*out = (struct go_function){ t->code.sh_offset + text + start, end - start, name,
-				     word_at(t, entry, KIND(t->h.magic)),
-				     .depths = bytes_from(t, t->h.values +
-								     word_at(t, entry, DEPTHS)) };
+	out->code = (struct binary_symbol){ t->code.sh_offset + text + start, end - start,
+					    .name = name };
+	out->kind = word_at(t, entry, KIND(t->h.magic));
+	out->depths = bytes_from(t, t->h.values + word_at(t, entry, DEPTHS));
 	/* What the compiler generates has a role and is on line 1. The others have dotted names. */
-	out->is_wrapper = (u8)out->kind && change_take(&lines) == 2 && *rest &&
-			  !strpbrk(rest + 1, ".]");
-	out->may_use_stack = out->is_wrapper || (out->kind & IS_ASSEMBLY) ||
-			     skip_prefix(rest, "._C") || skip_prefix(rest, "._cgo");
+	out->code.is_wrapper = (u8)out->kind && change_take(&lines) == 2 && *rest &&
+			       !strpbrk(rest + 1, ".]");
+	out->code.may_use_stack = out->code.is_wrapper || (out->kind & IS_ASSEMBLY) ||
+				  skip_prefix(rest, "._C") || skip_prefix(rest, "._cgo");
 	return start < end && text + end <= t->code.sh_size && word_at(t, entry, DEPTHS);
 }
 
 /* Returns the rule for the range of a function that starts there, and has a frame of that depth. */
 static struct rule rule_of(const struct go_function *g, u64 start, s64 depth)
 {
-	const char *name = skip_prefix(g->name, "runtime.") ?: "";
+	const char *name = skip_prefix(g->code.name, "runtime.") ?: "";
 	bool is_injected = streq(name, "asyncPreempt") || streq(name, "sigpanic");
 	s64 more = is_injected ? INJECTED_BYTES : 0, size = depth + ARCH_RETURN_POPS + more;
 	/* The return address is atop a frame, or on arm64 at its bottom. The fp is just below it. */
@@ -134,13 +134,13 @@ int go_rules_read(const struct go_table *t, struct rule_sink *sink)
 
 		if (!go_function_read(t, i, &g))
 			continue;
-		for (u64 at = 0; !ret && at < g.size && (change = change_take(&g.depths));) {
+		for (u64 at = 0; !ret && at < g.code.size && (change = change_take(&g.depths));) {
 			struct rule rule = rule_of(&g, at, depth += change);
 
-			ret = sink->add(sink, g.offset + at, &rule);
+			ret = sink->add(sink, g.code.offset + at, &rule);
 			at += (u64)(u32)leb_take(&g.depths, false) * t->h.quantum;
 		}
-		ret = ret ?: sink->add(sink, g.offset + g.size, NULL);
+		ret = ret ?: sink->add(sink, g.code.offset + g.code.size, NULL);
 	}
 	return ret;
 }

@@ -2,6 +2,7 @@
 /* The table that a 64-bit program of Go 1.18 or later has for its tracebacks, even if stripped. */
 #pragma once
 
+#include "process/binary.h"
 #include "process/cfi.h"
 
 struct go_table {
@@ -17,10 +18,8 @@ struct go_table {
 };
 
 struct go_function {
-	u64 offset, size;
-	const char *name;
+	struct binary_symbol code;
 	u32 kind;
-	bool is_wrapper, may_use_stack; /* as in a struct binary_symbol */
 	struct bytes depths; /* the size of its frame at each instruction */
 };
 

@@ -77,7 +77,7 @@ static void steps_decode(int fd, u64 from, size_t size, step_list *out)
 int rules_infer(int fd, u64 from, u64 to, struct rule_sink *sink)
 {
 	struct frame last = unknown;
-	step_list steps = {};
+	step_list steps __cleanup(vec_free) = {};
 	int ret = 0;
 
 	if (sink->machine == EM_X86_64 && to >= from + RANGE_MIN)
@@ -94,6 +94,5 @@ int rules_infer(int fd, u64 from, u64 to, struct rule_sink *sink)
 			ret = sink->add(sink, s->i.address, s->frame.size ? &rule : NULL);
 		last = s->frame;
 	}
-	vec_free(&steps);
 	return ret;
 }

@@ -59,45 +59,33 @@ static bool is_ready(int fd, int timeout_ms)
 /* Returns whether the inspector has used the CPU since the last poll, or is waiting for one. */
 static bool inspector_progresses(const struct inspector *in, u64 *used_ns)
 {
+	struct text stat __cleanup(text_free) = {};
 	u64 before_ns = *used_ns;
-	struct text stat = {};
-	const char *name_end;
 	clockid_t clock;
-	bool runs;
 
 	if (!clock_getcpuclockid(in->pid, &clock))
 		*used_ns = clock_ns(clock);
 	proc_read(in->pid, "stat", &stat);
-	name_end = strrchr(text_string(&stat), ')');
-	runs = name_end && skip_prefix(name_end, ") R");
-	text_free(&stat);
-	return runs || *used_ns != before_ns;
+	return skip_prefix(strrchr(text_string(&stat), ')') ?: "", ") R") || *used_ns != before_ns;
 }
 
-/* The wait counts polls and not time, so that a suspend or a SIGSTOP does not end it. */
-static int bytes_await(const struct inspector *in, int *polls)
-{
-	u64 used_ns = 0;
-
-	for (int idle = 0; !is_ready(in->socket, POLL_MS);) {
-		idle = inspector_progresses(in, &used_ns) ? 0 : idle + 1;
-		if (idle * POLL_MS >= LIMIT_FILE_WAIT_S * 1000)
-			return -ETIMEDOUT;
-		if (++*polls * POLL_MS >= LIMIT_FILE_READ_S * 1000)
-			return -ETIME;
-	}
-	return 0;
-}
-
-/* In an inspector, "from" is the daemon and has no pid, and the wait has no deadline. */
+/*
+ * The wait counts polls and not time, so that a suspend or a SIGSTOP does not end it. In an
+ * inspector, "from" is the daemon and has no pid, and the wait has no deadline.
+ */
 static int bytes_receive_all(const struct inspector *from, void *data, size_t size,
 			     struct message *with, int *polls)
 {
 	for (ssize_t got; size; size -= got, data = (char *)data + got) {
-		int ret = from->pid ? bytes_await(from, polls) : 0;
+		u64 used_ns = 0;
 
-		if (ret)
-			return ret;
+		for (int idle = 0; from->pid && !is_ready(from->socket, POLL_MS);) {
+			idle = inspector_progresses(from, &used_ns) ? 0 : idle + 1;
+			if (idle * POLL_MS >= LIMIT_FILE_WAIT_S * 1000)
+				return -ETIMEDOUT;
+			if (++*polls * POLL_MS >= LIMIT_FILE_READ_S * 1000)
+				return -ETIME;
+		}
 		got = bytes_receive(from->socket, data, size, 0, with);
 		if (got <= 0)
 			return -EPIPE;
@@ -257,12 +245,8 @@ void inspectors_start(void (*announce)(void *context, pid_t spawner), void *cont
 
 pid_t inspectors_spawner(void)
 {
-	pid_t pid;
-
-	pthread_mutex_lock(&spawner.lock);
-	pid = spawner.pid;
-	pthread_mutex_unlock(&spawner.lock);
-	return pid;
+	hold_mutex(&spawner.lock);
+	return spawner.pid;
 }
 
 static void stuck_forget(struct stuck *s)
@@ -290,7 +274,7 @@ static int path_error(const char *path)
 	bool has_room = false;
 	int error = 0;
 
-	pthread_mutex_lock(&spawner.lock);
+	hold_mutex(&spawner.lock);
 	for (struct stuck *s = spawner.stuck; s < spawner.stuck + STUCK_MAX; s++) {
 		if (s->path && now_ns() > s->until_ns && is_ready(s->pidfd, 0))
 			stuck_forget(s);
@@ -298,7 +282,6 @@ static int path_error(const char *path)
 		if (s->path && streq(s->path, path))
 			error = s->error;
 	}
-	pthread_mutex_unlock(&spawner.lock);
 	return has_room ? error : -ETIMEDOUT;
 }
 
@@ -306,54 +289,44 @@ static void path_block(const char *path, int pidfd, int error)
 {
 	struct stuck *s = spawner.stuck;
 
-	pthread_mutex_lock(&spawner.lock);
+	hold_mutex(&spawner.lock);
 	while (s < spawner.stuck + STUCK_MAX && s->path)
 		s++;
-	if (s < spawner.stuck + STUCK_MAX && (s->path = strdup(path))) {
-		s->pidfd = fcntl(pidfd, F_DUPFD_CLOEXEC, 0);
-		s->error = error;
-		s->until_ns = now_ns() + BLOCKED_NS;
-	}
-	pthread_mutex_unlock(&spawner.lock);
+	if (s < spawner.stuck + STUCK_MAX && (s->path = strdup(path)))
+		*s = (struct stuck){ s->path, fcntl(pidfd, F_DUPFD_CLOEXEC, 0), error,
+				     now_ns() + BLOCKED_NS };
 }
 
-static bool spawner_send(const struct message *request)
+/* Asks for an inspector that has this end of a socket, and closes the end. */
+static bool spawner_ask(int end)
 {
-	bool is_sent;
+	struct message request __cleanup(message_free) = { .fds = { end }, .fd_count = 1 };
 
-	pthread_mutex_lock(&spawner.lock);
+	hold_mutex(&spawner.lock);
 	/* The spawner never writes, so its socket is ready only if someone has killed it. */
 	if (!spawner.pid || is_ready(spawner.socket, 0))
 		spawner_start();
 	if (spawner.pid && spawner.announce && !spawner.is_announced)
 		spawner.announce(spawner.context, spawner.pid);
 	spawner.is_announced = true;
-	is_sent = spawner.pid && bytes_send(spawner.socket, "", 1, request);
-	pthread_mutex_unlock(&spawner.lock);
-	return is_sent;
+	return spawner.pid && bytes_send(spawner.socket, "", 1, &request);
 }
 
 static int inspector_start(struct inspector *in)
 {
-	struct message request = { .fd_count = 1 };
-	int ends[2], ret;
+	int ends[2], own __cleanup(fd_close) = -1;
 	pid_t pid;
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return -errno;
-	request.fds[0] = ends[1];
-	ret = spawner_send(&request) ? 0 : -EAGAIN;
-	message_free(&request);
-	if (!ret && read(ends[0], &pid, sizeof(pid)) != sizeof(pid))
-		ret = -EAGAIN;
-	if (!ret && (in->pidfd = (int)syscall(SYS_pidfd_open, pid, 0)) < 0)
-		ret = -errno;
-	if (ret) {
-		close(ends[0]);
-		return ret;
-	}
+	own = ends[0];
+	if (!spawner_ask(ends[1]) || read(own, &pid, sizeof(pid)) != sizeof(pid))
+		return -EAGAIN;
+	in->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+	if (in->pidfd < 0)
+		return -errno;
 	in->pid = pid;
-	in->socket = ends[0];
+	in->socket = fd_take(&own);
 	return 0;
 }
 
@@ -386,22 +359,21 @@ static int failure_explain(int error, const char *path, struct diag *d)
 	return error == -ENOMEM ? diag_no_memory(d) : inspector_answer_refuse(path, d);
 }
 
-static int task_run(struct inspector *in, const char *path, inspector_task *task,
-		    const struct message *given, struct message *answer, struct diag *d)
+int inspector_run(struct inspector *in, const char *path, inspector_task *task,
+		  struct message *given, struct message *answer, struct diag *d)
 {
+	struct message sent __cleanup(message_free) = *given, got __cleanup(message_free) = {};
 	u64 ceiling = budget_ceiling(CLAIM_PASSING);
 	struct message_header h = { .task = task, .memory = ceiling - min(budget_used(), ceiling) };
-	int ret;
+	int ret = sent.bytes.failed ? -ENOMEM : path_error(path);
 
-	if (given->bytes.failed)
-		return diag_no_memory(d);
-	ret = path_error(path);
+	*given = *answer = (struct message){};
 	if (ret)
 		return failure_explain(ret, path, d);
 	ret = in->pid ? 0 : inspector_start(in);
 	if (ret)
 		return diag_errno(d, ret, "cannot start a process to read %s", path);
-	ret = message_send(in->socket, h, given) ? message_receive(in, &h, answer) : -EPIPE;
+	ret = message_send(in->socket, h, &sent) ? message_receive(in, &h, &got) : -EPIPE;
 	if (ret && ret != -ENOMEM)
 		path_block(path, in->pidfd, ret);
 	if (ret) {
@@ -409,21 +381,10 @@ static int task_run(struct inspector *in, const char *path, inspector_task *task
 		inspector_end(in);
 		return failure_explain(ret, path, d);
 	}
-	if (!h.code)
-		return 0;
-	return diag_fail(d, h.code > 0 && h.code <= ERRNO_MAX ? h.code : EIO, 0, "%s",
-			 message_take_string(answer) ?: "");
-}
-
-int inspector_run(struct inspector *in, const char *path, inspector_task *task,
-		  struct message *given, struct message *answer, struct diag *d)
-{
-	int ret;
-
-	*answer = (struct message){};
-	ret = task_run(in, path, task, given, answer, d);
-	message_free(given);
-	if (ret)
-		message_free(answer);
-	return ret;
+	if (h.code)
+		return diag_fail(d, h.code > 0 && h.code <= ERRNO_MAX ? h.code : EIO, 0, "%s",
+				 message_take_string(&got) ?: "");
+	*answer = got;
+	got = (struct message){};
+	return 0;
 }

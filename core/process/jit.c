@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/limits.h"
-#include "base/text.h"
 #include "process/jit.h"
 #include "process/process.h"
 
@@ -9,33 +8,31 @@
 /* A file's times lag behind the clock by a few ticks. */
 #define STAMP_LAG_NS (100 * NSEC_PER_MSEC)
 
+/* Returns false, and changes nothing, if the process has ended. */
 static bool process_describe(pid_t pid, struct jit_process *out)
 {
-	struct text text = {};
-	const char *at = proc_read(pid, "stat", &text) ? NULL : strrchr(text_string(&text), ')');
-	u64 age_ns = 0, now = now_ns();
-	bool lives;
+	struct text text __cleanup(text_free) = {};
+	const char *at = proc_read(pid, "stat", &text) ? NULL : strrchr(text.data, ')');
+	u64 age_ns, now = now_ns();
 
 	for (int i = 0; at && i < START_TIME_COLUMN; i++)
 		at = strchr(at + 1, ' ');
-	if (at)
-		age_ns = clock_ns(CLOCK_BOOTTIME) -
-			 strtoull(at, NULL, 10) * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
+	if (!at)
+		return false;
+	age_ns = clock_ns(CLOCK_BOOTTIME) -
+		 strtoull(at, NULL, 10) * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
 	text.length = 0;
 	/* A zombie has no memory, and no root to look under. */
-	lives = at && !proc_read(pid, "status", &text) && strstr(text_string(&text), "\nVmSize:");
-	if (lives)
-		*out = (struct jit_process){ (pid_t)status_number(text.data, "\nNSpid:") ?: pid,
-					     status_number(text.data, "\nUid:"),
-					     now - min(age_ns, now),
-					     .has_had_list = out->has_had_list };
-	if (lives && !proc_read(pid, "maps", &text) && strstr(text_string(&text), "/libjvm.so"))
+	if (proc_read(pid, "status", &text) || !strstr(text.data, "\nVmSize:"))
+		return false;
+	*out = (struct jit_process){ (pid_t)status_number(text.data, "\nNSpid:") ?: pid,
+				     status_number(text.data, "\nUid:"), now - min(age_ns, now),
+				     .has_had_list = out->has_had_list };
+	if (!proc_read(pid, "maps", &text) && strstr(text.data, "/libjvm.so"))
 		out->runtime = RUNTIME_JAVA;
 	else if (strstr(text_string(&text), "/node\n") || strstr(text_string(&text), "/libnode.so"))
 		out->runtime = RUNTIME_NODE;
-	out->has_ended = !lives;
-	text_free(&text);
-	return lives;
+	return true;
 }
 
 int jit_list_open(pid_t pid, u64 mapped_ns, struct jit_process *known)
@@ -45,7 +42,8 @@ int jit_list_open(pid_t pid, u64 mapped_ns, struct jit_process *known)
 	char path[80];
 	int fd = -1;
 
-	if (process_describe(pid, known)) {
+	known->has_ended = !process_describe(pid, known);
+	if (!known->has_ended) {
 		snprintf(path, sizeof(path), "/proc/%d/root/tmp/perf-%d.map", pid, known->own_pid);
 		fd = regular_file_open(path, &ignored);
 	} else if (!known->own_pid) {
@@ -60,18 +58,6 @@ int jit_list_open(pid_t pid, u64 mapped_ns, struct jit_process *known)
 		fd_close(&fd);
 	known->has_had_list |= fd >= 0;
 	return fd;
-}
-
-/* Adds the symbol of a line "START SIZE NAME", whose numbers are hexadecimal. */
-static int line_add(struct binary *b, const char *line)
-{
-	char *rest;
-	u64 start = strtoull(line, &rest, 16), size = strtoull(rest, &rest, 16);
-
-	if (!size || size != (u32)size || *rest != ' ' || !rest[1] ||
-	    strlen(rest + 1) > LIMIT_SYMBOL)
-		return 0;
-	return vec_add(&b->symbols, (struct binary_symbol){ start, size, .name = rest + 1 });
 }
 
 /* Drops overlapping symbols whose names differ: the list does not say when each was valid. */
@@ -95,25 +81,32 @@ static void overlaps_drop(struct binary *b)
 	b->symbols.count = kept;
 }
 
+/* Each line is "START SIZE NAME", and its numbers are hexadecimal. */
 int jit_list_read(struct binary *b, int fd, size_t max_bytes)
 {
-	struct binary_names *names = vec_push(&b->names);
 	struct stat st;
 	char *data, *end;
 
-	if (!names || fstat(fd, &st) || (size_t)st.st_size >= max_bytes)
+	if (fstat(fd, &st) || (size_t)st.st_size >= max_bytes)
 		return -ENOMEM;
-	data = budget_realloc(NULL, 0, st.st_size + 1);
+	data = binary_names_extend(b, st.st_size + 1);
 	if (!data)
 		return -ENOMEM;
-	*names = (struct binary_names){ data, st.st_size + 1 };
 	if (pread(fd, data, st.st_size, 0) != st.st_size)
 		return -EIO;
 	data[st.st_size] = '\0';
 	/* A last line with no newline is still being written. */
 	for (; (end = strchr(data, '\n')); data = end + 1) {
+		u64 start, size;
+
 		*end = '\0';
-		if (line_add(b, data) || binary_bytes(b) > max_bytes)
+		start = strtoull(data, &data, 16);
+		size = strtoull(data, &data, 16);
+		if (!size || size != (u32)size || *data != ' ' || !data[1] ||
+		    end - data > LIMIT_SYMBOL + 1)
+			continue;
+		if (vec_add(&b->symbols, (struct binary_symbol){ start, size, .name = data + 1 }) ||
+		    binary_bytes(b) > max_bytes)
 			return -ENOMEM;
 	}
 	binary_sort(b);

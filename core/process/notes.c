@@ -12,14 +12,13 @@ static void note_set(const struct note *fresh)
 {
 	struct note *same = NULL, *oldest = notes;
 
-	pthread_mutex_lock(&lock);
+	hold_mutex(&lock);
 	for (struct note *n = notes; n < notes + ARRAY_SIZE(notes); n++) {
 		same = streq(n->trouble, fresh->trouble) ? n : same;
 		oldest = n->until_ns < oldest->until_ns ? n : oldest;
 	}
 	if (same || fresh->until_ns)
 		*(same ?: oldest) = *fresh;
-	pthread_mutex_unlock(&lock);
 }
 
 void stack_note_room(const char *file, const char *what, bool lacks)
@@ -61,7 +60,7 @@ void stack_note_python(const char *file, bool is_other_version)
 
 void stack_notes_print(u64 since_ns, struct text *out)
 {
-	pthread_mutex_lock(&lock);
+	hold_mutex(&lock);
 	for (const struct note *n = notes; n < notes + ARRAY_SIZE(notes); n++) {
 		if (n->until_ns <= since_ns)
 			continue;
@@ -69,5 +68,4 @@ void stack_notes_print(u64 since_ns, struct text *out)
 		escape_message(out, n->trouble, strlen(n->trouble));
 		text_printf(out, "; %s\n", n->cure);
 	}
-	pthread_mutex_unlock(&lock);
 }

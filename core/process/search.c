@@ -49,21 +49,24 @@ bool is_version_of(const char *file, const char *name)
 }
 
 /* The text ends with a NUL, so any offset in it starts a string. */
-static bool cache_search(const struct text *cache, const char *name, char out[PATH_MAX])
+static bool cache_search(const char *name, char out[PATH_MAX])
 {
-	const struct cache_header *header = (const void *)cache->data;
+	struct text cache __cleanup(text_free) = {};
+	const struct cache_header *header;
 	const struct cache_entry *entry;
 
-	if (cache->length < sizeof(*header) ||
-	    memcmp(header->magic, CACHE_MAGIC, sizeof(header->magic)) != 0 ||
-	    header->count > (cache->length - sizeof(*header)) / sizeof(*entry))
+	if (text_read_file(&cache, AT_FDCWD, "/etc/ld.so.cache") || cache.length < sizeof(*header))
+		return false;
+	header = (const void *)cache.data;
+	if (memcmp(header->magic, CACHE_MAGIC, sizeof(header->magic)) != 0 ||
+	    header->count > (cache.length - sizeof(*header)) / sizeof(*entry))
 		return false;
 	for (entry = header->entries; entry < header->entries + header->count; entry++) {
 		if (entry->kind != ARCH_LIBRARY_KIND || entry->capabilities ||
-		    max(entry->name, entry->path) >= cache->length ||
-		    !is_version_of(cache->data + entry->name, name))
+		    max(entry->name, entry->path) >= cache.length ||
+		    !is_version_of(cache.data + entry->name, name))
 			continue;
-		snprintf(out, PATH_MAX, "%s", cache->data + entry->path);
+		snprintf(out, PATH_MAX, "%s", cache.data + entry->path);
 		return true;
 	}
 	return false;
@@ -71,17 +74,16 @@ static bool cache_search(const struct text *cache, const char *name, char out[PA
 
 static bool folder_search(const char *folder, const char *name, char out[PATH_MAX])
 {
-	glob_t found = {};
-	bool is_found = false;
+	glob_t found __cleanup(globfree) = {};
 
 	snprintf(out, PATH_MAX, "%s/%s*", folder, name);
 	glob(out, 0, NULL, &found);
-	for (size_t i = found.gl_pathc; !is_found && i--;) {
+	for (size_t i = found.gl_pathc; i--;) {
 		snprintf(out, PATH_MAX, "%s", found.gl_pathv[i]);
-		is_found = is_version_of(strrchr(out, '/') + 1, name);
+		if (is_version_of(basename(out), name))
+			return true;
 	}
-	globfree(&found);
-	return is_found;
+	return false;
 }
 
 static bool loaders_folders_search(const char *name, char out[PATH_MAX])
@@ -102,16 +104,6 @@ static bool loaders_folders_search(const char *name, char out[PATH_MAX])
 	return is_found;
 }
 
-static bool library_search(const char *name, char out[PATH_MAX])
-{
-	struct text cache = {};
-	bool is_cached = !text_read_file(&cache, AT_FDCWD, "/etc/ld.so.cache") &&
-			 cache_search(&cache, name, out);
-
-	text_free(&cache);
-	return is_cached || loaders_folders_search(name, out);
-}
-
 static bool is_bare_name(const char *name)
 {
 	return *name && !strpbrk(name, "/*?[\\");
@@ -120,39 +112,34 @@ static bool is_bare_name(const char *name)
 bool file_search(const char *name, char out[PATH_MAX])
 {
 	return is_bare_name(name) &&
-	       (library_search(name, out) || program_search(name, STANDARD_PATH, out));
+	       (cache_search(name, out) || loaders_folders_search(name, out) ||
+		program_search(name, STANDARD_PATH, out));
 }
 
-static bool is_open_already(const struct needed *files, size_t count, int fd)
+/* Returns whether it has opened a further file, as files[count]. */
+static bool library_open(struct needed *files, size_t count, const char *name)
 {
+	const char *program = files[0].path;
+	int fd __cleanup(fd_close) = -1;
 	struct stat st, other;
+	char path[PATH_MAX];
+	struct diag ignored;
 
-	if (fstat(fd, &st))
+	if (!is_bare_name(name))
+		return false;
+	if (!cache_search(name, path) && !loaders_folders_search(name, path))
+		snprintf(path, sizeof(path), "%.*s%s", (int)(basename(program) - program), program,
+			 name);
+	fd = regular_file_open(path, &ignored);
+	if (fd < 0 || fstat(fd, &st))
 		return false;
 	for (size_t i = 0; i < count; i++)
 		if (!fstat(files[i].fd, &other) && st.st_dev == other.st_dev &&
 		    st.st_ino == other.st_ino)
-			return true;
-	return false;
-}
-
-static void library_open(struct needed *files, size_t *count, const char *name)
-{
-	const char *program = files[0].path;
-	char path[PATH_MAX], *kept;
-	struct diag ignored;
-	int fd;
-
-	if (!is_bare_name(name))
-		return;
-	if (!library_search(name, path))
-		snprintf(path, sizeof(path), "%.*s%s", (int)(basename(program) - program), program,
-			 name);
-	fd = regular_file_open(path, &ignored);
-	if (fd >= 0 && !is_open_already(files, *count, fd) && (kept = strdup(path)))
-		files[(*count)++] = (struct needed){ fd, kept };
-	else
-		fd_close(&fd);
+			return false;
+	files[count].path = strdup(path);
+	files[count].fd = files[count].path ? fd_take(&fd) : -1;
+	return files[count].path;
 }
 
 size_t needed_open(struct needed *files, size_t max_count)
@@ -160,18 +147,17 @@ size_t needed_open(struct needed *files, size_t max_count)
 	size_t count = 1;
 
 	for (size_t n = 0; n < count; n++) {
+		struct elf_file f __cleanup(elf_file_close) = {};
 		struct elf_table t = {};
 		struct diag ignored;
-		struct elf_file f;
-		GElf_Dyn entry;
+		GElf_Dyn e;
 
 		if (!elf_file_open(&f, files[n].fd, budget_limit(), "", &ignored))
 			t = elf_table_read(&f, elf_section_of_type(&f, SHT_DYNAMIC));
-		for (int i = 0; t.names && i < ENTRIES_READ && gelf_getdyn(t.entries, i, &entry);
-		     i++)
-			if (entry.d_tag == DT_NEEDED && count < max_count)
-				library_open(files, &count, elf_name(t.names, entry.d_un.d_val));
-		elf_file_close(&f);
+		for (int i = 0; t.names && i < ENTRIES_READ && gelf_getdyn(t.entries, i, &e); i++)
+			if (e.d_tag == DT_NEEDED && count < max_count)
+				count +=
+					library_open(files, count, elf_name(t.names, e.d_un.d_val));
 	}
 	return count;
 }

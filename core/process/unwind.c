@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <search.h>
 
-#include "process/binary.h"
 #include "process/golang.h"
 #include "process/unwind.h"
 
@@ -21,7 +20,7 @@ struct builder {
 	struct elf_file *file;
 	struct binary binary; /* for its segments */
 	struct unwind_table *table;
-	struct binary_segment segment; /* of the code that is being described */
+	u64 shift; /* from an address of the code that is being described to its offset */
 	void *numbered; /* a tree for tsearch(), which no choice of rules makes slow */
 	u64 plt, plt_end; /* empty once an entry has described it */
 };
@@ -57,38 +56,25 @@ static int rule_number(struct builder *b, const struct rule *rule)
 	return -ENOMEM;
 }
 
-static int row_add(struct builder *b, u64 offset, int rule)
-{
-	struct unwind_row row = { min(offset, OFFSET_NONE), rule };
-
-	if (rule < 0 || b->table->rows.count == ROWS_MAX || !elf_file_spend(b->file, sizeof(row)))
-		return -ENOMEM;
-	return vec_add(&b->table->rows, row);
-}
-
-static u64 offset_of(const struct builder *b, u64 address)
-{
-	return address - b->segment.address + b->segment.offset;
-}
-
 static int rule_add(struct rule_sink *sink, u64 address, const struct rule *rule)
 {
 	struct builder *b = container_of(sink, struct builder, sink);
+	int index = rule ? rule_number(b, rule) : GAP;
+	struct unwind_row row = { min(address + b->shift, OFFSET_NONE), index };
 
-	return row_add(b, offset_of(b, address), rule ? rule_number(b, rule) : GAP);
+	if (index < 0 || b->table->rows.count == ROWS_MAX || !elf_file_spend(b->file, sizeof(row)))
+		return -ENOMEM;
+	return vec_add(&b->table->rows, row);
 }
 
 /* Chooses the executable segment that contains the whole range. Returns false if none does. */
 static bool segment_choose(struct builder *b, u64 address, u64 size)
 {
-	vec_for_each(segment, &b->binary.code) {
-		if (address - segment->address < segment->size &&
-		    size <= segment->size - (address - segment->address)) {
-			b->segment = *segment;
-			return true;
-		}
-	}
-	return false;
+	const struct binary_segment *s = binary_segment_at(&b->binary, address);
+
+	if (s)
+		b->shift = s->offset - s->address;
+	return s && size <= s->size - (address - s->address);
 }
 
 static int entry_add(void *builder, const struct frame_entry *e)
@@ -99,18 +85,7 @@ static int entry_add(void *builder, const struct frame_entry *e)
 		return 0;
 	if (b->plt - e->address < e->size)
 		b->plt_end = b->plt;
-	return cfi_run(e, &b->sink) ?: row_add(b, offset_of(b, e->address + e->size), GAP);
-}
-
-/* The rule starts a byte early, because the walk looks up the byte before a return address. */
-static int signal_return_add(struct builder *b, u64 offset)
-{
-	struct rule rule = rule_of_signal_return();
-
-	if (!offset)
-		return 0;
-	return row_add(b, offset - 1, rule_number(b, &rule)) ?:
-		       row_add(b, offset + SIGNAL_RETURN_SIZE, GAP);
+	return cfi_run(e, &b->sink) ?: rule_add(&b->sink, e->address + e->size, NULL);
 }
 
 /* A gap sorts first, so that a function which begins where another ends replaces the gap. */
@@ -156,6 +131,8 @@ static int gaps_infer(struct builder *b)
 
 static int table_make(struct builder *b, u64 signal_return)
 {
+	struct rule of_signal = rule_of_signal_return();
+	struct rule_sink *sink = &b->sink;
 	struct go_table go;
 	GElf_Shdr plt;
 
@@ -163,19 +140,21 @@ static int table_make(struct builder *b, u64 signal_return)
 		b->plt = plt.sh_addr + ARCH_PLT_HEAD;
 		b->plt_end = plt.sh_addr + plt.sh_size;
 	}
-	if (vec_add(&b->table->rules, (struct rule){ .kind = RULE_GUESS }) || row_add(b, 0, GAP) ||
-	    binary_segments_read(&b->binary, b->file) ||
+	if (vec_add(&b->table->rules, (struct rule){ .kind = RULE_GUESS }) ||
+	    rule_add(sink, 0, NULL) || binary_segments_read(&b->binary, b->file) ||
 	    frame_entries_visit(b->file, false, entry_add, b) ||
 	    (!elf_file_is_go(b->file) && frame_entries_visit(b->file, true, entry_add, b)))
 		return -ENOMEM;
 	if (b->plt < b->plt_end && segment_choose(b, b->plt, b->plt_end - b->plt) &&
-	    (cfi_run_plt(b->plt, b->plt_end, &b->sink) ||
-	     row_add(b, offset_of(b, b->plt_end), GAP)))
+	    (cfi_run_plt(b->plt, b->plt_end, sink) || rule_add(sink, b->plt_end, NULL)))
 		return -ENOMEM;
 	/* From here on, the sink is given offsets. */
-	b->segment = (struct binary_segment){};
-	if (signal_return_add(b, signal_return) ||
-	    (go_table_find(b->file, &go) && go_rules_read(&go, &b->sink)) || b->file->is_too_large)
+	b->shift = 0;
+	/* This rule starts a byte early, because the walk looks up the byte before a return address. */
+	if (signal_return && (rule_add(sink, signal_return - 1, &of_signal) ||
+			      rule_add(sink, signal_return + SIGNAL_RETURN_SIZE, NULL)))
+		return -ENOMEM;
+	if ((go_table_find(b->file, &go) && go_rules_read(&go, sink)) || b->file->is_too_large)
 		return -ENOMEM;
 	rows_compact(b->table);
 	return gaps_infer(b);
@@ -198,13 +177,11 @@ int unwind_table_read(struct elf_file *f, u64 signal_return, struct unwind_table
 
 int unwind_table_make(int fd, size_t max_bytes, u64 signal_return, struct unwind_table *out)
 {
-	struct elf_file elf;
+	struct elf_file f __cleanup(elf_file_close) = {};
 	struct diag ignored;
-	int ret = elf_file_open(&elf, fd, max_bytes, "", &ignored) ?:
-			  unwind_table_read(&elf, signal_return, out);
 
-	elf_file_close(&elf);
-	return ret;
+	return elf_file_open(&f, fd, max_bytes, "", &ignored) ?:
+		       unwind_table_read(&f, signal_return, out);
 }
 
 const struct rule *unwind_rule_at(const struct unwind_table *t, u64 offset)
@@ -254,30 +231,25 @@ size_t unwind_page_count(const struct unwind_table *t)
 	return first_page(t, TREE_LEVELS) + pages_for(t->rules.count, PAGE_RULES);
 }
 
-static void level_fill(const struct unwind_table *t, int level, union unwind_page *pages)
-{
-	size_t first = first_page(t, level), below = first_page(t, level + 1);
-
-	for (size_t i = 0; i < (below - first) * PAGE_ROWS; i++) {
-		struct unwind_row row = { .offset = OFFSET_NONE };
-
-		if (i * rows_under(level) < t->rows.count)
-			row = t->rows.items[i * rows_under(level)];
-		if (level < TREE_LEVELS - 1)
-			row.next = below + i;
-		else
-			row.next =
-				(below + row.next / PAGE_RULES) * PAGE_ROWS + row.next % PAGE_RULES;
-		pages[first + i / PAGE_ROWS].rows[i % PAGE_ROWS] = row;
-	}
-}
-
 void unwind_pages_fill(const struct unwind_table *t, union unwind_page *pages)
 {
 	union unwind_page *rules = pages + first_page(t, TREE_LEVELS);
 
-	for (int level = 0; level < TREE_LEVELS; level++)
-		level_fill(t, level, pages);
+	for (int level = 0; level < TREE_LEVELS; level++) {
+		size_t first = first_page(t, level), below = first_page(t, level + 1);
+
+		for (size_t i = 0; i < (below - first) * PAGE_ROWS; i++) {
+			struct unwind_row row = { .offset = OFFSET_NONE };
+			u32 rule_slot;
+
+			if (i * rows_under(level) < t->rows.count)
+				row = t->rows.items[i * rows_under(level)];
+			rule_slot =
+				(below + row.next / PAGE_RULES) * PAGE_ROWS + row.next % PAGE_RULES;
+			row.next = level < TREE_LEVELS - 1 ? below + i : rule_slot;
+			pages[first + i / PAGE_ROWS].rows[i % PAGE_ROWS] = row;
+		}
+	}
 	for (size_t i = 0; i < t->rules.count; i++)
 		rules[i / PAGE_RULES].rules[i % PAGE_RULES] = t->rules.items[i];
 }

@@ -3,18 +3,6 @@
 
 #define NT_STAPSDT 3
 
-/* Returns the file offset of an address in a segment with those permissions, or 0. */
-static u64 offset_of(struct elf_file *f, u64 address, u32 permissions)
-{
-	GElf_Phdr header;
-
-	for (int i = 0; gelf_getphdr(f->elf, i, &header); i++)
-		if (header.p_type == PT_LOAD && (header.p_flags & permissions) &&
-		    address - header.p_vaddr < header.p_filesz)
-			return address - header.p_vaddr + header.p_offset;
-	return 0;
-}
-
 /*
  * The kernel raises a semaphore in the first writable mapping of its page of the file. If an
  * earlier segment ends in that page, as lld's RELRO may, that is not where the program looks.
@@ -54,8 +42,8 @@ static bool elf_note_decode(struct elf_file *f, const char *note, size_t size, u
 	}
 	out->lacks_base = base && !addresses[1];
 	shift = base && addresses[1] ? base - addresses[1] : 0;
-	out->offset = offset_of(f, addresses[0] + shift, PF_X);
-	out->semaphore = addresses[2] ? offset_of(f, addresses[2] + shift, PF_W) : 0;
+	out->offset = elf_offset_of(f, addresses[0] + shift, PF_X);
+	out->semaphore = addresses[2] ? elf_offset_of(f, addresses[2] + shift, PF_W) : 0;
 	out->is_shadowed = out->semaphore && is_shadowed(f, out->semaphore);
 	return *out->provider && *out->name && out->offset && !addresses[2] == !out->semaphore;
 }
@@ -64,19 +52,16 @@ int usdts_read(struct elf_file *f, usdt_list *out)
 {
 	GElf_Shdr header;
 	u64 base = elf_section_named(f, ".stapsdt.base", &header) ? header.sh_addr : 0;
-	Elf_Data *notes = elf_section_read(f, elf_section_named(f, ".note.stapsdt", &header));
-	size_t next = 0, owner, contents;
+	Elf_Data *notes = elf_section_read(f, elf_section_named(f, ".note.stapsdt", NULL));
+	size_t next = 0, owner, at;
+	struct usdt usdt;
 	GElf_Nhdr note;
 
-	while (notes && (next = gelf_getnote(notes, next, &note, &owner, &contents))) {
-		const char *description = (char *)notes->d_buf + contents;
-		struct usdt usdt;
-
+	while (notes && (next = gelf_getnote(notes, next, &note, &owner, &at)))
 		if (note.n_type == NT_STAPSDT &&
-		    elf_note_decode(f, description, note.n_descsz, base, &usdt) &&
+		    elf_note_decode(f, (char *)notes->d_buf + at, note.n_descsz, base, &usdt) &&
 		    vec_add(out, usdt))
 			return -ENOMEM;
-	}
 	return f->is_too_large ? -ENOMEM : 0;
 }
 

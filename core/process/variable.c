@@ -50,22 +50,19 @@ static int variable_task(struct message *given, struct message *answer, struct d
 
 int variable_find(const char *path, const char *name, struct user_variable *out, struct diag *d)
 {
-	struct message given = {}, answer;
-	struct inspector inspector = {};
+	struct message given = {}, answer __cleanup(message_free) = {};
+	struct inspector in __cleanup(inspector_end) = {};
 	const struct user_variable *found;
-	int ret;
 
 	message_put_string(&given, path);
 	message_put_string(&given, name);
-	ret = inspector_run(&inspector, path, variable_task, &given, &answer, d);
-	inspector_end(&inspector);
+	if (inspector_run(&in, path, variable_task, &given, &answer, d))
+		return diag_code(d);
 	found = message_take(&answer, sizeof(*found));
-	if (found && memchr(found->path, 0, sizeof(found->path)))
-		*out = *found;
-	else
-		ret = ret ?: inspector_answer_refuse(path, d);
-	message_free(&answer);
-	return ret;
+	if (!found || !memchr(found->path, 0, sizeof(found->path)))
+		return inspector_answer_refuse(path, d);
+	*out = *found;
+	return 0;
 }
 
 struct placing {

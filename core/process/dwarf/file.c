@@ -79,24 +79,22 @@ static int elf_map(struct dwarf_file *f, int fd, Elf_Cmd how, Elf **out, struct 
 
 static int shared_open(struct dwarf_file *f, const char *root, struct diag *d)
 {
-	char link[32], own[PATH_MAX] = "", path[2 * PATH_MAX];
-	struct build_id id = {};
+	struct text paths __cleanup(text_free) = {};
+	char own[PATH_MAX] = "";
 	const char *name;
 	const void *bytes;
 	ssize_t size = dwelf_dwarf_gnu_debugaltlink(f->dwarf, &name, &bytes);
+	struct build_id id;
 
-	if (!size)
-		return 0;
 	f->error = size < 0 || size > BUILD_ID_MAX ? -EINVAL : 0;
-	if (f->error)
+	if (!size || f->error)
 		return dwarf_file_check(f, d);
-	memcpy(id.bytes, bytes, id.size = size);
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", f->found.fd);
-	if (*name != '/' && readlink(link, own, sizeof(own) - 1) > 0)
-		*(char *)basename(own) = '\0';
-	snprintf(path, sizeof(path), "%s%s%s", root, own, name);
-	if (!debug_file_find(&f->found_shared, &id, (const char *[]){ path, path + strlen(root) },
-			     2))
+	id = build_id_of(bytes, size);
+	if (*name != '/')
+		fd_path_read(f->found.fd, own);
+	*(char *)basename(own) = '\0';
+	text_printf(&paths, "%s%s%s%c%s%s%c", root, own, name, '\0', own, name, '\0');
+	if (!debug_file_find(&f->found_shared, &id, paths.data, paths.length))
 		return diag_fail(d, ENOENT, 0,
 				 "the debug information of %s needs %s, which is missing or of "
 				 "another build",
