@@ -191,8 +191,8 @@ size_t binary_bytes(const struct binary *b)
 void binary_pack(struct binary *b, struct message *to)
 {
 	names_move(b, (uintptr_t)b->names.items, 0);
-	message_put(to, b->names.items, b->names.count);
-	message_put(to, b->symbols.items, b->symbols.count * sizeof(*b->symbols.items));
+	message_put_vec(to, &b->names);
+	message_put_vec(to, &b->symbols);
 }
 
 int binary_unpack(struct binary *b, struct message *from)

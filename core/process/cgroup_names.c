@@ -51,11 +51,10 @@ int cgroup_names_add(u64 id, const char *const names[CGROUP_NAMES])
 	to = fresh->names;
 	for (int i = 0; i < CGROUP_NAMES; i++)
 		to = stpcpy(to, names[i]) + 1;
-	pthread_mutex_lock(&known.lock);
+	hold_mutex(&known.lock);
 	slot = tsearch(fresh, &known.tree, by_id);
 	if (!slot || *slot != fresh)
 		named_free(fresh);
-	pthread_mutex_unlock(&known.lock);
 	return slot ? 0 : -ENOMEM;
 }
 
@@ -68,30 +67,24 @@ static struct named_cgroup *named_find(u64 id)
 
 void cgroup_names_forget(u64 id)
 {
-	struct named_cgroup *named;
+	hold_mutex(&known.lock);
+	struct named_cgroup *named = named_find(id);
 
-	pthread_mutex_lock(&known.lock);
-	named = named_find(id);
 	tdelete(&id, &known.tree, by_id);
-	pthread_mutex_unlock(&known.lock);
 	named_free(named);
 }
 
 bool cgroup_name_print(u64 id, enum cgroup_name which, struct text *out)
 {
-	const struct named_cgroup *named;
+	hold_mutex(&known.lock);
+	const struct named_cgroup *named = named_find(id);
+	const char *name = named ? named->names : NULL;
 
-	pthread_mutex_lock(&known.lock);
-	named = named_find(id);
-	if (named && out) {
-		const char *name = named->names;
-
-		for (enum cgroup_name i = 0; i < which; i++)
-			name += strlen(name) + 1;
+	for (enum cgroup_name i = 0; name && i < which; i++)
+		name += strlen(name) + 1;
+	if (name && out)
 		text_puts(out, name);
-	}
-	pthread_mutex_unlock(&known.lock);
-	return named;
+	return name;
 }
 
 bool cgroup_names_ready(u64 id)

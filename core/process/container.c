@@ -66,13 +66,6 @@ size_t container_of_path(const char *path, struct container *out)
 
 /* The rest runs in an inspector, up to container_read(). */
 
-static json_object *member(json_object *object, const char *key)
-{
-	json_object *value;
-
-	return json_object_object_get_ex(object, key, &value) ? value : NULL;
-}
-
 /* Returns NULL for anything but a string that has characters and no NUL. */
 static const char *string_of(json_object *value)
 {
@@ -84,7 +77,7 @@ static const char *string_of(json_object *value)
 
 static const char *string_member(json_object *object, const char *key)
 {
-	return string_of(member(object, key));
+	return string_of(json_object_object_get(object, key));
 }
 
 /* A name that is cut could be another's, so one that does not fit is not taken. */
@@ -123,8 +116,8 @@ static bool pod_name_set(struct container *c, json_object *labels)
 /* Each of these readers returns whether it has found the name. */
 static bool bundle_read(json_object *json, const char *file, struct container *c)
 {
-	const char *root = string_member(member(json, "root"), "path");
-	json_object *annotations = member(json, "annotations");
+	const char *root = string_member(json_object_object_get(json, "root"), "path");
+	json_object *annotations = json_object_object_get(json, "annotations");
 
 	if (root)
 		snprintf(c->root, sizeof(c->root), "%.*s%s",
@@ -137,18 +130,18 @@ static bool docker_read(json_object *json, const char *file, struct container *c
 {
 	const char *name = string_member(json, "Name");
 
-	return pod_name_set(c, member(member(json, "Config"), "Labels")) ||
+	return pod_name_set(c, json_object_object_get(json_object_object_get(json, "Config"),
+						      "Labels")) ||
 	       (name && name_set(c, name + (*name == '/')));
 }
 
 static bool podman_read(json_object *json, const char *file, struct container *c)
 {
-	size_t count = json_object_is_type(json, json_type_array) ? json_object_array_length(json) :
-								    0;
-
-	for (size_t i = 0; i < count; i++) {
+	if (!json_object_is_type(json, json_type_array))
+		return false;
+	for (size_t i = 0; i < json_object_array_length(json); i++) {
 		json_object *entry = json_object_array_get_idx(json, i);
-		json_object *names = member(entry, "names");
+		json_object *names = json_object_object_get(entry, "names");
 
 		if (streq(string_member(entry, "id") ?: "", c->id) &&
 		    json_object_is_type(names, json_type_array))
@@ -161,18 +154,17 @@ static bool podman_read(json_object *json, const char *file, struct container *c
 static json_object *json_read(const char *path, uid_t owner)
 {
 	struct diag ignored;
-	int fd = regular_file_open(path, &ignored);
-	json_object *json = NULL;
-	char *text = NULL;
+	int fd __cleanup(fd_close) = regular_file_open(path, &ignored);
+	json_object *json;
 	struct stat st;
+	char *text;
 
-	if (fd >= 0 && !fstat(fd, &st) && st.st_size <= LIMIT_RUNTIME_FILE &&
-	    (!owner || st.st_uid == owner))
-		text = calloc(1, st.st_size + 1);
-	if (text && read(fd, text, st.st_size) > 0)
-		json = json_tokener_parse(text);
+	if (fd < 0 || fstat(fd, &st) || st.st_size > LIMIT_RUNTIME_FILE ||
+	    (owner && st.st_uid != owner))
+		return NULL;
+	text = calloc(1, st.st_size + 1);
+	json = text && read(fd, text, st.st_size) > 0 ? json_tokener_parse(text) : NULL;
 	free(text);
-	fd_close(&fd);
 	return json;
 }
 
@@ -208,7 +200,7 @@ static bool place_read(const struct place *place, const char *base, uid_t owner,
 {
 	char pattern[2 * PATH_MAX];
 	bool is_named = false;
-	glob_t files = {};
+	glob_t files __cleanup(globfree) = {};
 
 	snprintf(stpcpy(pattern, base), PATH_MAX, place->pattern, c->id);
 	glob(pattern, GLOB_BRACE, NULL, &files);
@@ -218,7 +210,6 @@ static bool place_read(const struct place *place, const char *base, uid_t owner,
 		is_named = place->read(json, files.gl_pathv[i], c);
 		json_object_put(json);
 	}
-	globfree(&files);
 	return is_named;
 }
 
@@ -254,7 +245,7 @@ void container_read(struct inspector *in, const char *top, const char *path, str
 {
 	const char *slice = skip_prefix(path, "/user.slice/user-");
 	uid_t user = slice ? strtoul(slice, NULL, 10) : 0;
-	struct message given = {}, answer;
+	struct message given = {}, answer __cleanup(message_free) = {};
 	const struct container *found;
 	struct diag ignored;
 	char subject[64];
@@ -271,5 +262,4 @@ void container_read(struct inspector *in, const char *top, const char *path, str
 		snprintf(c->name, sizeof(c->name), "%.*s", LIMIT_CONTAINER_NAME, found->name);
 		snprintf(c->root, sizeof(c->root), "%.*s", PATH_MAX - 1, found->root);
 	}
-	message_free(&answer);
 }

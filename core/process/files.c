@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
-#include <utlist.h>
 
 #include "process/dwarf/lines.h"
 #include "process/files.h"
@@ -82,15 +81,12 @@ static void symbols_put(struct files *all, struct symbols *s)
 /* Frees all but the first "kept" versions of a list. */
 static void versions_trim(struct files *all, struct version **list, int kept)
 {
-	struct version *v, *next;
-
 	while (*list && kept--)
 		list = &(*list)->next;
-	LL_FOREACH_SAFE(*list, v, next) {
+	for (struct version *v; (v = *list); free(v)) {
+		*list = v->next;
 		symbols_put(all, v->symbols);
-		free(v);
 	}
-	*list = NULL;
 }
 
 void file_put(struct files *all, struct file *file)
@@ -128,18 +124,16 @@ bool file_is_known(const struct file *file, u64 time_ns)
 	return file->refreshed_ns && time_ns <= file->refreshed_ns;
 }
 
-void file_want(struct file *file, const struct mapper *by)
+void file_want(struct file *file, struct mapper by)
 {
 	file->wanted.to_ns = now_ns();
 	file->wanted.from_ns = file->wanted.from_ns ?: file->wanted.to_ns;
-	file->wanted_by = *by;
+	file->wanted_by = by;
 }
 
 const struct binary *file_symbols(const struct file *file, u64 time_ns)
 {
-	const struct version *v;
-
-	LL_FOREACH(file->versions, v)
+	for (const struct version *v = file->versions; v; v = v->next)
 		if (v->known.from_ns <= time_ns && time_ns <= v->known.to_ns)
 			return &v->symbols->binary;
 	if (file_is_jit(file) && file->refreshed_ns)
@@ -147,7 +141,7 @@ const struct binary *file_symbols(const struct file *file, u64 time_ns)
 	return NULL;
 }
 
-bool file_lines(const struct file *file, u64 time_ns, const struct mapper *by, u64 offset,
+bool file_lines(const struct file *file, u64 time_ns, struct mapper by, u64 offset,
 		struct text *out)
 {
 	const struct binary *binary = file_is_jit(file) ? NULL : file_symbols(file, time_ns);
@@ -157,9 +151,9 @@ bool file_lines(const struct file *file, u64 time_ns, const struct mapper *by, u
 				by, offset, out);
 }
 
-struct refresh refresh_begin(struct file *file, const struct mapper *by)
+struct refresh refresh_begin(struct file *file, struct mapper by)
 {
-	struct refresh refresh = { file, *by, .began_ns = now_ns(), .opened.facts.jit = file->jit };
+	struct refresh refresh = { file, by, .began_ns = now_ns(), .opened.facts.jit = file->jit };
 
 	file->refs++;
 	file->refreshes++;
@@ -170,23 +164,6 @@ struct refresh refresh_begin(struct file *file, const struct mapper *by)
 	return refresh;
 }
 
-size_t refreshes_begin_wanted(struct files *all, u64 time_ns, struct refresh *refreshes,
-			      bool *is_pending)
-{
-	size_t count = 0;
-
-	*is_pending = false;
-	for (struct file *file = all->by_name; file && count < OPENED_MAX; file = file->hh.next) {
-		if (!file->wanted.from_ns || file->wanted.from_ns > time_ns)
-			continue;
-		if (file->refreshes)
-			*is_pending = true;
-		else
-			refreshes[count++] = refresh_begin(file, &file->wanted_by);
-	}
-	return count;
-}
-
 static struct stamp stamp_of(const struct refresh *refresh)
 {
 	const struct stat *st = &refresh->opened.facts.st;
@@ -194,9 +171,11 @@ static struct stamp stamp_of(const struct refresh *refresh)
 	return (struct stamp){ st->st_dev, st->st_ino, st->st_ctim };
 }
 
-static bool stamps_agree(struct stamp a, struct stamp b)
+static bool has_stamp(const struct refresh *refresh, const struct stamp *stamp)
 {
-	return !memcmp(&a, &b, sizeof(a));
+	struct stamp own = stamp_of(refresh);
+
+	return !memcmp(&own, stamp, sizeof(own));
 }
 
 /* Returns the time since which the file has had its present contents. */
@@ -219,14 +198,14 @@ static u64 version_start(const struct refresh *refresh)
  * Returns a reference to the symbols with the refresh's stamp, or NULL. If there are none yet and a
  * binary is given, they become that. It frees a binary that it does not need.
  */
-static struct symbols *symbols_get(struct files *all, pthread_mutex_t *lock,
-				   const struct refresh *refresh, struct binary *binary)
+static struct symbols *symbols_get(struct files *all, const struct refresh *refresh,
+				   struct binary *binary)
 {
 	bool is_shared = refresh->file->name.process;
 	struct stamp stamp = stamp_of(refresh);
 	struct symbols *s = NULL;
 
-	pthread_mutex_lock(lock);
+	hold_mutex(&all->lock);
 	if (is_shared)
 		HASH_FIND(hh, all->by_stamp, &stamp, sizeof(stamp), s);
 	if (!s && binary && (s = calloc(1, sizeof(*s)))) {
@@ -239,113 +218,55 @@ static struct symbols *symbols_get(struct files *all, pthread_mutex_t *lock,
 	}
 	if (s)
 		s->refs++;
-	pthread_mutex_unlock(lock);
 	return s;
 }
 
 /* A version has no symbols if they are too large, so that the file is not read again and again. */
-static int symbols_read(struct files *all, pthread_mutex_t *lock, const struct refresh *refresh,
-			struct symbols **out)
+static void refresh_read(struct files *all, struct refresh *refresh)
 {
 	size_t share = budget_limit() / SYMBOLS_SHARE;
 	struct binary binary = {};
 	struct diag d;
 	int ret;
 
-	*out = symbols_get(all, lock, refresh, NULL);
-	if (*out)
-		return 0;
+	refresh->state = REFRESH_DONE;
+	if (has_stamp(refresh, &refresh->last_stamp))
+		return;
+	refresh->fresh = symbols_get(all, refresh, NULL);
+	if (refresh->fresh)
+		return;
 	ret = opened_symbols(&refresh->opened, share - min(share, load_acquire(&all->symbol_bytes)),
 			     &binary, &d);
 	ret = ret ?: (budget_allows(0, CLAIM_LASTING) ? 0 : -ENOMEM);
 	if (ret)
 		binary_free(&binary);
 	stack_note_room(basename(refresh->file->name.path), "names", ret == -ENOMEM);
-	if (ret == -EBADF || ret == -ETIMEDOUT)
-		return ret;
-	*out = symbols_get(all, lock, refresh, &binary);
-	return *out ? 0 : -ENOMEM;
-}
-
-static void refresh_read(struct files *all, pthread_mutex_t *lock, struct refresh *refresh)
-{
-	struct version *fresh;
-	int ret;
-
-	refresh->state = REFRESH_DONE;
-	if (stamps_agree(stamp_of(refresh), refresh->last_stamp))
-		return;
-	fresh = calloc(1, sizeof(*fresh));
-	ret = fresh ? symbols_read(all, lock, refresh, &fresh->symbols) : -ENOMEM;
-	if (ret) {
-		free(fresh);
+	if (ret != -EBADF && ret != -ETIMEDOUT)
+		refresh->fresh = symbols_get(all, refresh, &binary);
+	if (!refresh->fresh)
 		refresh->state = ret == -EBADF ? REFRESH_PENDING : REFRESH_FAILED;
-		return;
-	}
-	fresh->known.from_ns = version_start(refresh);
-	refresh->fresh = fresh;
 }
 
-static void refresh_open(struct refresh *refresh, struct inspector *in, int number)
-{
-	const struct file_name *name = &refresh->file->name;
-	struct diag ignored;
-
-	refresh->opened.inspector = in;
-	refresh->opened.number = number;
-	refresh->opened.path = refresh->file->label;
-	if (name->path[0] == '/' && !opened_find(&refresh->opened, name, &refresh->by, &ignored))
-		refresh->state = REFRESH_OPEN;
-	else
-		refresh->state = REFRESH_FAILED;
-}
-
-void refreshes_run(struct files *all, pthread_mutex_t *lock, struct refresh *refreshes,
-		   size_t count, refresh_visitor *visit, void *context)
-{
-	struct inspector in = {};
-
-	for (int round = 0, losses = -1; round < ROUNDS && losses != in.losses; round++) {
-		struct opened programs[OPENED_MAX];
-		size_t program_count = 0;
-
-		losses = in.losses;
-		for (size_t i = 0; i < count; i++) {
-			if (refreshes[i].state == REFRESH_PENDING)
-				refresh_open(&refreshes[i], &in, (int)i);
-			if (refreshes[i].state == REFRESH_OPEN && !file_is_jit(refreshes[i].file))
-				programs[program_count++] = refreshes[i].opened;
-		}
-		if (visit)
-			visit(context, programs, program_count);
-		for (size_t i = 0; i < count; i++)
-			if (refreshes[i].state == REFRESH_OPEN)
-				refresh_read(all, lock, &refreshes[i]);
-		inspector_end(&in);
-	}
-}
-
-/* A JIT's list only grows, so its latest version serves for all of the process's time. */
-static void version_add(struct files *all, struct file *file, struct version *fresh)
-{
-	/* Another thread may have read the same version meanwhile. */
-	if (file->versions && stamps_agree(file->versions->symbols->stamp, fresh->symbols->stamp)) {
-		versions_trim(all, &fresh, 0);
-		return;
-	}
-	LL_PREPEND(file->versions, fresh);
-	versions_trim(all, &file->versions, file_is_jit(file) ? 1 : VERSIONS_KEPT);
-}
-
-void refresh_end(struct files *all, struct refresh *refresh)
+static void refresh_end(struct files *all, struct refresh *refresh)
 {
 	struct file *file = refresh->file;
+	struct version *v = file->versions;
 
-	if (refresh->fresh)
-		version_add(all, file, refresh->fresh);
-	if (refresh->state == REFRESH_DONE && file->versions &&
-	    stamps_agree(file->versions->symbols->stamp, stamp_of(refresh)))
-		file->versions->known.to_ns = max(file->versions->known.to_ns, refresh->began_ns);
+	/* Another thread may have read the same version meanwhile. */
+	if (v && !has_stamp(refresh, &v->symbols->stamp))
+		v = NULL;
+	if (refresh->fresh && !v && (v = malloc(sizeof(*v)))) {
+		*v = (struct version){ file->versions,
+				       { version_start(refresh), 0 },
+				       refresh->fresh };
+		file->versions = v;
+	} else if (refresh->fresh) {
+		symbols_put(all, refresh->fresh);
+	}
+	if (v && refresh->state == REFRESH_DONE)
+		v->known.to_ns = max(v->known.to_ns, refresh->began_ns);
+	/* A JIT's list only grows, so its latest version serves for all of the process's time. */
+	versions_trim(all, &file->versions, file_is_jit(file) ? 1 : VERSIONS_KEPT);
 	file->refreshed_ns = max(file->refreshed_ns, refresh->began_ns);
 	file->jit = refresh->opened.facts.jit;
 	file->ended_ns = now_ns();
@@ -358,4 +279,75 @@ void refresh_end(struct files *all, struct refresh *refresh)
 	else
 		file->wanted.from_ns = max(file->wanted.from_ns, refresh->began_ns);
 	file_put(all, file);
+}
+
+static bool refresh_open(struct refresh *refresh, struct inspector *in, int number)
+{
+	const struct file *file = refresh->file;
+	struct diag ignored;
+
+	refresh->opened = (struct opened){ in, file->label, number, refresh->opened.facts };
+	return *file->name.path == '/' &&
+	       !opened_find(&refresh->opened, &file->name, refresh->by, &ignored);
+}
+
+void refreshes_run(struct files *all, struct refresh *refreshes, size_t count,
+		   refresh_visitor *visit, void *context)
+{
+	struct refresh *end = refreshes + count, *r;
+	struct inspector in = {};
+
+	for (int round = 0, losses = -1; round < ROUNDS && losses != in.losses; round++) {
+		struct opened programs[OPENED_MAX];
+		size_t program_count = 0;
+
+		losses = in.losses;
+		for (r = refreshes; r < end; r++) {
+			if (r->state == REFRESH_PENDING)
+				r->state = refresh_open(r, &in, (int)(r - refreshes)) ?
+						   REFRESH_OPEN :
+						   REFRESH_FAILED;
+			if (r->state == REFRESH_OPEN && !file_is_jit(r->file))
+				programs[program_count++] = r->opened;
+		}
+		if (visit)
+			visit(context, programs, program_count);
+		for (r = refreshes; r < end; r++)
+			if (r->state == REFRESH_OPEN)
+				refresh_read(all, r);
+		inspector_end(&in);
+	}
+	hold_mutex(&all->lock);
+	for (r = refreshes; r < end; r++)
+		refresh_end(all, r);
+	pthread_cond_broadcast(&all->refreshes_ended);
+}
+
+/* This waits for other threads' refreshes, which may have a file open that has since gone. */
+static size_t wanted_begin(struct files *all, u64 time_ns, struct refresh *refreshes)
+{
+	hold_mutex(&all->lock);
+	for (;;) {
+		bool is_pending = false;
+		size_t count = 0;
+
+		for (struct file *f = all->by_name; f && count < OPENED_MAX; f = f->hh.next) {
+			if (!f->wanted.from_ns || f->wanted.from_ns > time_ns)
+				continue;
+			is_pending |= f->refreshes != 0;
+			if (!f->refreshes)
+				refreshes[count++] = refresh_begin(f, f->wanted_by);
+		}
+		if (count || !is_pending)
+			return count;
+		pthread_cond_wait(&all->refreshes_ended, &all->lock);
+	}
+}
+
+void files_load(struct files *all, u64 time_ns)
+{
+	struct refresh refreshes[OPENED_MAX];
+
+	for (size_t count; (count = wanted_begin(all, time_ns, refreshes));)
+		refreshes_run(all, refreshes, count, NULL, NULL);
 }

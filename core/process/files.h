@@ -4,7 +4,7 @@
  * has versions, and a version's symbols name only the mappings that were made while it was current.
  * The code that a process has generated counts as a file, whose symbols are its JIT's list.
  *
- * Threads: every function but refreshes_run() needs the lock of the struct usyms.
+ * Threads: every function but the last two needs the lock, which those take only for moments.
  */
 #pragma once
 
@@ -18,8 +18,9 @@ struct stamp {
 	struct timespec changed;
 };
 
-/* A zeroed struct files is empty. */
 struct files {
+	pthread_mutex_t lock; /* it guards all of the struct usyms too */
+	pthread_cond_t refreshes_ended;
 	struct file *by_name;
 	struct symbols *by_stamp; /* those of the files whose names have a process */
 	size_t bytes; /* of the struct files, without their symbols */
@@ -41,17 +42,14 @@ bool files_look_alike(const struct file *a, const struct file *b);
 /* Returns whether the file has been refreshed since that time. */
 bool file_is_known(const struct file *file, u64 time_ns);
 /* Asks for a refresh, which will reach the file through that process. */
-void file_want(struct file *file, const struct mapper *by);
+void file_want(struct file *file, struct mapper by);
 /* Returns the symbols that the file had at that time, or NULL. A missing list is noted. */
 const struct binary *file_symbols(const struct file *file, u64 time_ns);
 /* Works as file_lines_print() does, for the version that the file had at that time. */
-bool file_lines(const struct file *file, u64 time_ns, const struct mapper *by, u64 offset,
+bool file_lines(const struct file *file, u64 time_ns, struct mapper by, u64 offset,
 		struct text *out);
 
-/*
- * A refresh opens a file, and reads its symbols if it has changed. Begin it with the lock, run it
- * without the lock, and end it with the lock.
- */
+/* A refresh opens a file, and reads its symbols if it has changed. */
 struct refresh {
 	struct file *file;
 	struct mapper by;
@@ -63,26 +61,18 @@ struct refresh {
 		REFRESH_PENDING, /* the file is yet to be opened, or its inspector was lost */
 		REFRESH_OPEN,
 		REFRESH_FAILED,
-		REFRESH_DONE, /* the file is unchanged, or "fresh" is its new version */
+		REFRESH_DONE, /* the file is unchanged, or "fresh" has its new symbols */
 	} state;
-	struct version *fresh;
+	struct symbols *fresh;
 };
 
-struct refresh refresh_begin(struct file *file, const struct mapper *by);
-/*
- * Begins to refresh up to OPENED_MAX files that were wanted by that time, and returns how many.
- * *is_pending tells whether another thread is refreshing such a file.
- */
-size_t refreshes_begin_wanted(struct files *all, u64 time_ns, struct refresh *refreshes,
-			      bool *is_pending);
+struct refresh refresh_begin(struct file *file, struct mapper by);
 
 /* A visitor is given the ELF files that are being refreshed, while they are open. */
 typedef void refresh_visitor(void *context, const struct opened *files, size_t count);
 
-/*
- * Runs up to OPENED_MAX refreshes in one inspector. It takes the lock only for moments. The
- * visitor may be NULL.
- */
-void refreshes_run(struct files *all, pthread_mutex_t *lock, struct refresh *refreshes,
-		   size_t count, refresh_visitor *visit, void *context);
-void refresh_end(struct files *all, struct refresh *refresh);
+/* Runs up to OPENED_MAX refreshes in one inspector, and ends them. The visitor may be NULL. */
+void refreshes_run(struct files *all, struct refresh *refreshes, size_t count,
+		   refresh_visitor *visit, void *context);
+/* Refreshes the files that were wanted by that time. */
+void files_load(struct files *all, u64 time_ns);

@@ -110,44 +110,37 @@ void mappings_scan(struct usyms *u, pid_t pid)
 	mappings_visit(pid, scanned_add, &(struct scan){ u, .pid = pid });
 }
 
-static void mapping_apply(struct mappings *m, union record *r, u64 time_ns)
-{
-	const struct mapping mapping = { time_ns,
-					 r->map.start,
-					 r->map.size,
-					 r->map.offset,
-					 r->map.inode,
-					 path_of(r->map.path, r->map.flags & MAP_SHARED),
-					 makedev(r->map.major, r->map.minor),
-					 r->map.generation };
-
-	if (m->usyms)
-		usyms_mapped(m->usyms, (pid_t)r->map.pid, &mapping);
-	else
-		m->mapped(m->context, (pid_t)r->map.pid, &mapping);
-}
-
 static void record_apply(struct mappings *m, union record *r, u64 time_ns)
 {
-	pid_t pid = (pid_t)r->task.pid;
-	/* perf reports a fork just before the child joins its parent's scope. */
-	pid_t member = r->header.type == PERF_RECORD_FORK ? (pid_t)r->task.parent : pid;
-	struct usyms *usyms = m->usyms;
+	pid_t pid = (pid_t)r->task.pid, parent = (pid_t)r->task.parent;
+	u32 type = r->header.type;
 
-	/* A process outside the daemon's pid namespace has the pid 0. */
-	if (!pid || (m->filter && !m->filter(m->context, member)))
+	/*
+	 * A process outside the daemon's pid namespace has the pid 0. perf reports a fork just before
+	 * the child joins its parent's scope.
+	 */
+	if (!pid || (m->filter && !m->filter(m->context, type == PERF_RECORD_FORK ? parent : pid)))
 		return;
-	if (r->header.type == PERF_RECORD_MMAP2)
-		mapping_apply(m, r, time_ns);
-	else if (!usyms)
+	if (type == PERF_RECORD_MMAP2) {
+		struct mapping mapping = { time_ns,	 r->map.start,
+					   r->map.size,	 r->map.offset,
+					   r->map.inode, .generation = r->map.generation };
+
+		mapping.path = path_of(r->map.path, r->map.flags & MAP_SHARED);
+		mapping.device = makedev(r->map.major, r->map.minor);
+		if (m->usyms)
+			usyms_mapped(m->usyms, pid, &mapping);
+		else
+			m->mapped(m->context, pid, &mapping);
+	}
+	if (!m->usyms)
 		return;
-	else if (r->header.type == PERF_RECORD_COMM &&
-		 (r->header.misc & PERF_RECORD_MISC_COMM_EXEC))
-		usyms_executed(usyms, pid, time_ns);
-	else if (r->header.type == PERF_RECORD_FORK && r->task.pid == r->task.tid)
-		usyms_forked(usyms, pid, (pid_t)r->task.parent, time_ns);
-	else if (r->header.type == PERF_RECORD_EXIT && r->task.pid == r->task.tid)
-		usyms_exited(usyms, pid);
+	if (type == PERF_RECORD_COMM && (r->header.misc & PERF_RECORD_MISC_COMM_EXEC))
+		usyms_executed(m->usyms, pid, time_ns);
+	else if (type == PERF_RECORD_FORK && r->task.pid == r->task.tid)
+		usyms_forked(m->usyms, pid, parent, time_ns);
+	else if (type == PERF_RECORD_EXIT && r->task.pid == r->task.tid)
+		usyms_exited(m->usyms, pid);
 }
 
 static void buffer_drain(struct mappings *m, struct perf_event_mmap_page *page)
@@ -244,7 +237,7 @@ int mappings_open(struct usyms *usyms, const pid_list *only, process_filter *fil
 		  const bool *online, int cpu_count, struct mappings **out, struct diag *d)
 {
 	struct mappings *m = calloc(1, sizeof(*m));
-	pid_list threads = {}, all = {};
+	pid_list threads __cleanup(vec_free) = {}, all __cleanup(vec_free) = {};
 	int ret = 0;
 
 	if (!m)
@@ -264,8 +257,6 @@ int mappings_open(struct usyms *usyms, const pid_list *only, process_filter *fil
 	vec_for_each(pid, only ?: &all)
 		if (!ret && usyms)
 			mappings_scan(usyms, *pid);
-	vec_free(&threads);
-	vec_free(&all);
 	if (ret) {
 		mappings_free(m);
 		return system_refused(d, ret, "cannot follow the mappings that $ustack needs");

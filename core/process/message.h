@@ -17,6 +17,7 @@ struct message {
 /* Each item keeps its size and is aligned for any type. A failure sets bytes.failed. */
 void message_put(struct message *p, const void *item, size_t size);
 void message_put_string(struct message *p, const char *string);
+#define message_put_vec(p, v) message_put(p, (v)->items, (v)->count * sizeof(*(v)->items))
 /* "put" takes over the descriptor, which may be a negative errno. "lend" duplicates it. */
 void message_put_fd(struct message *p, int fd);
 void message_lend_fd(struct message *p, int fd);

@@ -15,6 +15,7 @@
 
 #define ROOT_SIZE 32
 
+/* Each task's message begins with this. */
 struct request {
 	int number;
 	size_t limit; /* on the bytes of memory, or for program_task() on the files */
@@ -41,28 +42,29 @@ static void file_keep(int number, int fd, const char *path, struct opened_facts 
 	files[number] = (struct open_file){ strdup(path), fd, .stamp = facts->st.st_ctim };
 }
 
+/* Runs a task whose message has the request, and then that item. */
 static int task_run(const struct opened *o, inspector_task *task, struct request request,
-		    struct message *given, struct message *answer, struct diag *d)
+		    const void *item, size_t size, struct message *answer, struct diag *d)
 {
+	struct message given = {};
+
 	request.number = o->number;
-	message_put(given, &request, sizeof(request));
-	return inspector_run(o->inspector, o->path, task, given, answer, d);
+	message_put(&given, &request, sizeof(request));
+	message_put(&given, item, size);
+	return inspector_run(o->inspector, o->path, task, &given, answer, d);
 }
 
 /* Before Linux 6.8 a mapping of an overlay's file shows the inode beneath, and stat() may not. */
 static bool maps_as(int fd, const struct file_name *name)
 {
 	u64 end = (u64)mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0) + getpagesize();
-	struct text maps = {};
+	struct text maps __cleanup(text_free) = {};
 	char line[128];
-	bool is_same;
 
 	snprintf(line, sizeof(line), "%llx r--p 00000000 %02x:%02x %llu ", end, major(name->device),
 		 minor(name->device), name->inode);
 	text_read_file(&maps, AT_FDCWD, "/proc/self/maps");
-	is_same = strstr(text_string(&maps), line);
-	text_free(&maps);
-	return is_same;
+	return strstr(text_string(&maps), line);
 }
 
 static bool is_that_file(int fd, const struct file_name *name)
@@ -120,9 +122,8 @@ static int mapped_file_open(const struct file_name *name, const struct mapper *b
 
 static int find_task(struct message *given, struct message *answer, struct diag *d)
 {
-	size_t size;
-	const struct file_name *name = message_take_array(given, 1, &size);
 	const struct request *request = message_take(given, sizeof(*request));
+	const struct file_name *name = message_take_array(given, 1, &(size_t){ 0 });
 	struct opened_facts facts = { .jit = request->jit };
 	char root[ROOT_SIZE] = "";
 	int fd;
@@ -141,23 +142,20 @@ static int find_task(struct message *given, struct message *answer, struct diag 
 	return 0;
 }
 
-int opened_find(struct opened *o, const struct file_name *name, const struct mapper *by,
-		struct diag *d)
+int opened_find(struct opened *o, const struct file_name *name, struct mapper by, struct diag *d)
 {
-	struct message given = {}, answer;
+	struct message answer __cleanup(message_free) = {};
 	const struct opened_facts *facts;
-	bool is_found;
 
-	message_put(&given, name, sizeof(*name) + strlen(name->path) + 1);
-	if (task_run(o, find_task, (struct request){ .by = *by, .jit = o->facts.jit }, &given,
-		     &answer, d))
+	if (task_run(o, find_task, (struct request){ .by = by, .jit = o->facts.jit }, name,
+		     sizeof(*name) + strlen(name->path) + 1, &answer, d))
 		return diag_code(d);
 	facts = message_take(&answer, sizeof(*facts));
 	if (facts)
 		o->facts = *facts;
-	is_found = facts && S_ISREG(facts->st.st_mode);
-	message_free(&answer);
-	return is_found ? 0 : diag_fail(d, ENOENT, 0, "%s is not there", o->path);
+	if (!facts || !S_ISREG(facts->st.st_mode))
+		return diag_fail(d, ENOENT, 0, "%s is not there", o->path);
+	return 0;
 }
 
 static int program_task(struct message *given, struct message *answer, struct diag *d)
@@ -184,17 +182,15 @@ static int program_task(struct message *given, struct message *answer, struct di
 int opened_program(struct inspector *in, const char *path, struct opened *out, size_t max_count,
 		   struct diag *d)
 {
-	struct message given = {}, answer;
+	struct message answer __cleanup(message_free) = {};
 	const struct opened_facts *facts;
 	int count = 0;
 
-	message_put(&given, &(struct request){ .limit = max_count }, sizeof(struct request));
-	message_put_string(&given, path);
-	if (inspector_run(in, path, program_task, &given, &answer, d))
+	if (task_run(&(struct opened){ in, .path = path }, program_task,
+		     (struct request){ .limit = max_count }, path, strlen(path) + 1, &answer, d))
 		return diag_code(d);
 	for (; count < (int)max_count && (facts = message_take(&answer, sizeof(*facts))); count++)
 		out[count] = (struct opened){ in, path, count, *facts };
-	message_free(&answer);
 	return count;
 }
 
@@ -223,8 +219,8 @@ static int change_refuse(const struct open_file *f, struct diag *d)
 static int symbols_task(struct message *given, struct message *answer, struct diag *d)
 {
 	const struct open_file *f = file_take(given, d);
+	struct binary b __cleanup(binary_free) = {};
 	struct elf_file elf = {};
-	struct binary b = {};
 	int ret;
 
 	if (!f)
@@ -234,30 +230,25 @@ static int symbols_task(struct message *given, struct message *answer, struct di
 	else if (!(ret = elf_file_open(&elf, f->fd, f->max_bytes, f->path, d)))
 		ret = binary_read(&b, &elf, f->root, f->path, d) ?: change_refuse(f, d);
 	elf_file_close(&elf);
-	if (!ret && binary_bytes(&b) > f->max_bytes)
-		ret = diag_no_memory(d);
-	if (!ret)
-		binary_pack(&b, answer);
-	binary_free(&b);
-	return ret;
+	if (ret || binary_bytes(&b) > f->max_bytes)
+		return ret ?: diag_no_memory(d);
+	binary_pack(&b, answer);
+	return 0;
 }
 
 int opened_symbols(const struct opened *o, size_t max_bytes, struct binary *out, struct diag *d)
 {
-	struct message answer;
-	int ret = task_run(o, symbols_task, (struct request){ .limit = max_bytes },
-			   &(struct message){}, &answer, d);
+	struct message answer __cleanup(message_free) = {};
 
-	if (!ret && (binary_unpack(out, &answer) || binary_bytes(out) > max_bytes))
-		ret = diag_no_memory(d);
-	message_free(&answer);
-	return ret;
+	if (task_run(o, symbols_task, (struct request){ .limit = max_bytes }, NULL, 0, &answer, d))
+		return diag_code(d);
+	return binary_unpack(out, &answer) || binary_bytes(out) > max_bytes ? diag_no_memory(d) : 0;
 }
 
 static int rules_task(struct message *given, struct message *answer, struct diag *d)
 {
 	const struct open_file *f = file_take(given, d);
-	struct unwind_table t = {};
+	struct unwind_table t __cleanup(unwind_table_free) = {};
 	int ret;
 
 	if (!f)
@@ -265,28 +256,25 @@ static int rules_task(struct message *given, struct message *answer, struct diag
 	ret = unwind_table_make(f->fd, f->max_bytes, 0, &t);
 	t.python = python_build_read(f->fd);
 	message_put(answer, &t.python, sizeof(t.python));
-	message_put(answer, t.rows.items, t.rows.count * sizeof(*t.rows.items));
-	message_put(answer, t.rules.items, t.rules.count * sizeof(*t.rules.items));
-	unwind_table_free(&t);
+	message_put_vec(answer, &t.rows);
+	message_put_vec(answer, &t.rules);
 	return ret ? diag_errno(d, ret, "%s", f->path) : change_refuse(f, d);
 }
 
 /* The answer needs no check: whatever it says, the verifier keeps the walk inside its pages. */
 int opened_rules(const struct opened *o, size_t max_bytes, struct unwind_table *out, struct diag *d)
 {
-	struct message answer;
-	int ret = task_run(o, rules_task, (struct request){ .limit = max_bytes },
-			   &(struct message){}, &answer, d);
-	const struct python_build *python = message_take(&answer, sizeof(*python));
+	struct message answer __cleanup(message_free) = {};
+	const struct python_build *python;
 
+	if (task_run(o, rules_task, (struct request){ .limit = max_bytes }, NULL, 0, &answer, d))
+		return diag_code(d);
+	python = message_take(&answer, sizeof(*python));
 	if (python)
 		out->python = *python;
-	if (!ret &&
-	    (!message_take_vec(&answer, &out->rows) || !message_take_vec(&answer, &out->rules) ||
-	     !out->rows.count || !out->rules.count))
-		ret = diag_no_memory(d);
-	message_free(&answer);
-	return ret;
+	if (!message_take_vec(&answer, &out->rows) || !message_take_vec(&answer, &out->rules))
+		return diag_no_memory(d);
+	return out->rows.count && out->rules.count ? 0 : diag_no_memory(d);
 }
 
 static int lines_task(struct message *given, struct message *answer, struct diag *d)
@@ -304,11 +292,8 @@ static int lines_task(struct message *given, struct message *answer, struct diag
 int opened_lines(const struct opened *o, const u64 *offsets, size_t count, struct message *answer,
 		 struct diag *d)
 {
-	struct message given = {};
-
-	message_put(&given, &(struct request){ .number = o->number }, sizeof(struct request));
-	message_put(&given, offsets, count * sizeof(*offsets));
-	return inspector_run(o->inspector, o->path, lines_task, &given, answer, d);
+	return task_run(o, lines_task, (struct request){}, offsets, count * sizeof(*offsets),
+			answer, d);
 }
 
 static int run_task(struct message *given, struct message *answer, struct diag *d)
@@ -322,11 +307,9 @@ static int run_task(struct message *given, struct message *answer, struct diag *
 
 int opened_run(const struct opened *o, int program_fd, struct diag *d)
 {
-	struct message given = {}, answer;
-	int ret;
+	struct message given = {}, answer __cleanup(message_free) = {};
 
+	message_put(&given, &(struct request){ .number = o->number }, sizeof(struct request));
 	message_lend_fd(&given, program_fd);
-	ret = task_run(o, run_task, (struct request){}, &given, &answer, d);
-	message_free(&answer);
-	return ret;
+	return inspector_run(o->inspector, o->path, run_task, &given, &answer, d);
 }

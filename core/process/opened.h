@@ -50,8 +50,7 @@ struct opened {
 };
 
 /* Opens a file that a process has mapped. For a JIT's list, facts.jit is also an input. */
-int opened_find(struct opened *o, const struct file_name *name, const struct mapper *by,
-		struct diag *d);
+int opened_find(struct opened *o, const struct file_name *name, struct mapper by, struct diag *d);
 /* Opens an ELF file and the libraries that it needs, up to max_count. Returns how many are open. */
 int opened_program(struct inspector *in, const char *path, struct opened *out, size_t max_count,
 		   struct diag *d);

@@ -6,7 +6,6 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "base/text.h"
 #include "kernel/system.h"
 #include "process/process.h"
 
@@ -129,7 +128,8 @@ static u64 output_pipe(pid_t pid)
 	return linked_inode(pid, "fd/1", "pipe:[");
 }
 
-u64 process_namespace(pid_t pid)
+/* Returns the inode number of a process's pid namespace, or 0 if it is unknown. */
+static u64 process_namespace(pid_t pid)
 {
 	return linked_inode(pid, "ns/pid", "pid:[");
 }
@@ -137,8 +137,8 @@ u64 process_namespace(pid_t pid)
 /* Lists "first" and all that it leads to. Process a leads to b if gives(a) equals takes(b). */
 static int closure_find(pid_t first, u64 (*gives)(pid_t), u64 (*takes)(pid_t), pid_list *out)
 {
+	pid_list all __cleanup(vec_free) = {};
 	size_t next = out->count;
-	pid_list all = {};
 	u64 *taken;
 	int ret = pid_list_add(out, first);
 
@@ -147,7 +147,7 @@ static int closure_find(pid_t first, u64 (*gives)(pid_t), u64 (*takes)(pid_t), p
 	ret = processes_list(&all);
 	taken = calloc(all.count + 1, sizeof(*taken));
 	if (!taken)
-		ret = -ENOMEM;
+		return -ENOMEM;
 	for (size_t i = 0; !ret && i < all.count; i++)
 		taken[i] = all.items[i] == first ? 0 : takes(all.items[i]);
 	for (; !ret && next < out->count; next++) {
@@ -161,7 +161,6 @@ static int closure_find(pid_t first, u64 (*gives)(pid_t), u64 (*takes)(pid_t), p
 		}
 	}
 	free(taken);
-	vec_free(&all);
 	return ret;
 }
 
@@ -177,42 +176,37 @@ int process_pipeline(pid_t first, pid_list *out)
 
 static bool writes_to_journal(pid_t pid)
 {
-	int pidfd = linked_inode(pid, "fd/1", "socket:[") ? pidfd_open(pid, 0) : -1;
-	int fd = pidfd < 0 ? -1 : pidfd_getfd(pidfd, STDOUT_FILENO, 0);
+	int pidfd __cleanup(fd_close) = linked_inode(pid, "fd/1", "socket:[") ? pidfd_open(pid, 0) :
+										-1;
+	int fd __cleanup(fd_close) = pidfd < 0 ? -1 : pidfd_getfd(pidfd, STDOUT_FILENO, 0);
 	struct sockaddr_un peer = {};
-	socklen_t size = sizeof(peer) - 1;
 
-	getpeername(fd, (struct sockaddr *)&peer, &size);
-	fd_close(&fd);
-	fd_close(&pidfd);
+	getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){ sizeof(peer) - 1 });
 	return peer.sun_family == AF_UNIX && streq(peer.sun_path, "/run/systemd/journal/stdout");
 }
 
-/* Any process can take that name, but only root's own counts. */
-static bool is_journald(pid_t pid)
-{
-	struct text status = {};
-	bool is = !proc_read(pid, "status", &status) &&
-		  skip_prefix(status.data, "Name:\tsystemd-journal\n") &&
-		  status_number(status.data, "\nPPid:") == 1 && strstr(status.data, "\nUid:\t0\t");
-
-	text_free(&status);
-	return is;
-}
-
-/* The socket's credentials are those of init, which has made it, so this goes by the name. */
+/*
+ * The socket's credentials are those of init, which has made it, so this goes by the name. Any
+ * process can take that name, but only root's own counts.
+ */
 void pipeline_journal_add(pid_list *stages)
 {
+	pid_list all __cleanup(vec_free) = {};
 	bool is_logged = false;
-	pid_list all = {};
 
 	vec_for_each(stage, stages)
 		is_logged = is_logged || writes_to_journal(*stage);
-	if (is_logged && !processes_list(&all))
-		vec_for_each(pid, &all)
-			if (is_journald(*pid))
-				pid_list_add(stages, *pid);
-	vec_free(&all);
+	if (!is_logged || processes_list(&all))
+		return;
+	vec_for_each(pid, &all) {
+		struct text status __cleanup(text_free) = {};
+
+		if (!proc_read(*pid, "status", &status) &&
+		    skip_prefix(status.data, "Name:\tsystemd-journal\n") &&
+		    status_number(status.data, "\nPPid:") == 1 &&
+		    strstr(status.data, "\nUid:\t0\t"))
+			pid_list_add(stages, *pid);
+	}
 }
 
 bool pipeline_has_open_end(const pid_list *stages)
@@ -229,81 +223,61 @@ bool pipeline_has_open_end(const pid_list *stages)
 	return false;
 }
 
-/* Until it has called exec, a child has its parent's name. */
-static bool has_busy_fork(const struct process *parent)
-{
-	struct text children = {};
-	struct process child;
-	bool found = false;
-	char file[32];
-
-	snprintf(file, sizeof(file), "task/%d/children", parent->pid);
-	if (!proc_read(parent->pid, file, &children)) {
-		char *at = children.data;
-		pid_t pid;
-
-		while (!found && at && (pid = (pid_t)strtol(at, &at, 10)))
-			found = !process_of(pid, &child) && child.busy &&
-				!strcmp(child.name, parent->name);
-	}
-	text_free(&children);
-	return found;
-}
-
 bool process_shell_is_busy(pid_t stage)
 {
+	struct text children __cleanup(text_free) = {};
 	u64 pipe = output_pipe(stage);
-	struct process shell;
+	struct process shell, child;
+	char file[32];
+	pid_t pid;
 
-	if (!pipe)
-		return false;
 	/* Climb past wrappers such as timeout(1), which have the same output. */
-	while (output_pipe(stage) == pipe)
+	while (pipe && output_pipe(stage) == pipe)
 		stage = (pid_t)parent_of(stage);
-	return !process_of(stage, &shell) && (shell.busy || has_busy_fork(&shell));
-}
-
-static pid_t innermost_pid(pid_t pid)
-{
-	struct text status = {};
-	long inner = proc_read(pid, "status", &status) ? 0 : status_number(status.data, "\nNSpid:");
-
-	text_free(&status);
-	return (pid_t)inner;
+	if (!pipe || process_of(stage, &shell))
+		return false;
+	snprintf(file, sizeof(file), "task/%d/children", shell.pid);
+	if (shell.busy || proc_read(shell.pid, file, &children))
+		return shell.busy;
+	/* Until it has called exec, a child has its parent's name. */
+	for (char *at = children.data; (pid = (pid_t)strtol(at, &at, 10));)
+		if (!process_of(pid, &child) && child.busy && streq(child.name, shell.name))
+			return true;
+	return false;
 }
 
 pid_t process_seen_by(pid_t viewer, pid_t pid)
 {
 	u64 namespace = process_namespace(viewer);
-	pid_t found = -ESRCH;
-	pid_list all = {};
+	pid_list all __cleanup(vec_free) = {};
 
 	if (namespace == process_namespace(getpid()))
 		return pid;
-	if (namespace && !processes_list(&all))
-		vec_for_each(item, &all)
-			if (process_namespace(*item) == namespace && innermost_pid(*item) == pid)
-				found = *item;
-	vec_free(&all);
-	return found;
+	if (!namespace || processes_list(&all))
+		return -ESRCH;
+	vec_for_each(item, &all) {
+		struct text status __cleanup(text_free) = {};
+
+		if (process_namespace(*item) == namespace && !proc_read(*item, "status", &status) &&
+		    status_number(status.data, "\nNSpid:") == pid)
+			return *item;
+	}
+	return -ESRCH;
 }
 
 bool process_holds(pid_t pid, u64 inode)
 {
+	pid_list fds __cleanup(vec_free) = {};
 	char path[PROC_PATH_MAX];
-	pid_list fds = {};
-	bool holds = false;
 
 	numbers_list(proc_path(path, pid, "fdinfo"), &fds);
-	for (size_t i = 0; !holds && i < fds.count; i++) {
-		struct text info = {};
-		char file[32];
+	vec_for_each(fd, &fds) {
+		struct text info __cleanup(text_free) = {};
 
-		snprintf(file, sizeof(file), "fdinfo/%d", fds.items[i]);
-		holds = !proc_read(pid, file, &info) &&
-			strtoull(value_after(info.data, "\nino:"), NULL, 10) == inode;
-		text_free(&info);
+		snprintf(path, sizeof(path), "fdinfo/%d", *fd);
+		if (!proc_read(pid, path, &info) &&
+		    strtoull(value_after(info.data, "\nino:"), NULL, 10) == inode)
+			return true;
 	}
-	vec_free(&fds);
-	return holds;
+	return false;
 }

@@ -51,6 +51,5 @@ pid_t process_seen_by(pid_t viewer, pid_t pid);
 /* Returns whether the process has that inode of a FUSE file open. The loop may call this. */
 bool process_holds(pid_t pid, u64 inode);
 
-/* Returns the inode number of a process's pid namespace, or 0 if it is unknown. */
-u64 process_namespace(pid_t pid);
+/* This is the inode number of the machine's first pid namespace. */
 #define INITIAL_PID_NAMESPACE 0xeffffffcU

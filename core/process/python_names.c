@@ -63,9 +63,8 @@ static int name_take(void *unused, void *data, size_t size)
 /* Programs wake the loop only when the ring is filling up. */
 static void ring_ready(struct watch *watch)
 {
-	pthread_mutex_lock(&names.lock);
+	hold_mutex(&names.lock);
 	ring_buffer__consume(names.ring);
-	pthread_mutex_unlock(&names.lock);
 }
 
 int python_names_open(int ring_fd, u64 sent[PYTHON_SENT], int epoll_fd)
@@ -112,20 +111,20 @@ bool python_name_print(u64 id, struct text *out)
 	struct known_name *known;
 	int tries = TAKE_TRIES;
 
-	pthread_mutex_lock(&names.lock);
+	hold_mutex(&names.lock);
 	do
 		HASH_FIND(hh, names.by_id, &id, sizeof(id), known);
 	while (!known && names.ring && tries-- && poll(&names.unread, 1, 0) > 0 &&
 	       ring_buffer__consume(names.ring) != -ENOMEM);
-	name = known ? (const void *)known->sent : NULL;
-	if (name)
-		text_decode(&name->function, name->words, false, out);
-	if (name && name->file.width) {
+	if (!known)
+		return false;
+	name = (const void *)known->sent;
+	text_decode(&name->function, name->words, false, out);
+	if (name->file.width) {
 		text_putc(out, '@');
 		text_decode(&name->file, name->words + (name->function.size + 7) / 8, true, out);
 		if (name->line > 0)
 			text_printf(out, ":%lld", name->line);
 	}
-	pthread_mutex_unlock(&names.lock);
-	return name;
+	return true;
 }

@@ -12,9 +12,6 @@
 #include "process/search.h"
 #include "process/users.h"
 
-#define for_each_string(s, data, size) \
-	for (const char *s = (data); s && s < (data) + (size); s += strlen(s) + 1)
-
 /* A search runs in an inspector, and looks under one root after another. */
 struct search {
 	const char *name;
@@ -94,17 +91,15 @@ static bool layers_try(struct used_file *f, char *options, const char *path)
 /* A mount that shows no more than the container's own is likely to be made and removed with it. */
 static bool binds_try(struct used_file *f, const struct mount_line *bind, const char *path)
 {
-	struct text table = {};
-	bool is_found = false;
+	struct text table __cleanup(text_free) = {};
 	struct mount_line m;
 
 	proc_read(getpid(), "mountinfo", &table);
-	for (char *rest = (char *)text_string(&table); !is_found && mount_next(&rest, &m);)
+	for (char *rest = (char *)text_string(&table); mount_next(&rest, &m);)
 		if (streq(m.device, bind->device) && !streq(m.root, bind->root) &&
-		    beneath(path, m.root))
-			is_found = path_try(f, m.point, beneath(path, m.root), false);
-	text_free(&table);
-	return is_found;
+		    beneath(path, m.root) && path_try(f, m.point, beneath(path, m.root), false))
+			return true;
+	return false;
 }
 
 /*
@@ -113,34 +108,22 @@ static bool binds_try(struct used_file *f, const struct mount_line *bind, const 
  */
 static bool own_path_find(const struct search *s, struct used_file *f, const char *seen)
 {
+	struct text table __cleanup(text_free) = {};
 	struct mount_line m, deepest = {};
-	struct text table = {};
 	char path[PATH_MAX];
-	bool is_found = false;
 
 	proc_read(s->pid ?: getpid(), "mountinfo", &table);
 	for (char *rest = (char *)text_string(&table); mount_next(&rest, &m);)
-		if (beneath(seen, m.point) &&
-		    (!deepest.point || strlen(m.point) >= strlen(deepest.point)))
+		if (beneath(seen, m.point) && strlen(m.point) >= strlen(deepest.point ?: ""))
 			deepest = m;
-	if (deepest.point) {
-		snprintf(path, sizeof(path), "%s%s", streq(deepest.root, "/") ? "" : deepest.root,
-			 beneath(seen, deepest.point));
-		is_found = (f->is_overlaid && layers_try(f, deepest.options, path)) ||
-			   binds_try(f, &deepest, path);
-		if (!is_found && !s->pid && strlen(deepest.point) < strlen(s->root))
-			is_found = path_try(f, "", seen, false);
-	}
-	text_free(&table);
-	return is_found;
-}
-
-static void link_read(int fd, char out[PATH_MAX])
-{
-	char link[32];
-
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	out[max(readlink(link, out, PATH_MAX - 1), 0)] = '\0';
+	if (!deepest.point)
+		return false;
+	snprintf(path, sizeof(path), "%s%s", streq(deepest.root, "/") ? "" : deepest.root,
+		 beneath(seen, deepest.point));
+	if ((f->is_overlaid && layers_try(f, deepest.options, path)) ||
+	    binds_try(f, &deepest, path))
+		return true;
+	return !s->pid && strlen(deepest.point) < strlen(s->root) && path_try(f, "", seen, false);
 }
 
 /* Adds the file that is open as fd, which it closes. "link" leads to the file if it is mapped. */
@@ -151,7 +134,7 @@ static void file_add(struct search *s, int fd, const char *link, bool is_mapped)
 	char whole[PATH_MAX], root[PATH_MAX];
 	const char *seen;
 
-	link_read(fd, whole);
+	fd_path_read(fd, whole);
 	fd_close(&fd);
 	if (!is_file)
 		return;
@@ -161,7 +144,7 @@ static void file_add(struct search *s, int fd, const char *link, bool is_mapped)
 			return;
 		}
 	}
-	link_read(s->root_fd, root);
+	fd_path_read(s->root_fd, root);
 	seen = s->pid ? beneath(whole, root) ?: whole : whole;
 	f.is_borrowed = !(s->pid && path_try(&f, "", whole, false)) && !own_path_find(s, &f, seen);
 	if (f.is_borrowed && (!s->pid || !path_try(&f, link ?: s->root, link ? "" : seen, false)))
@@ -193,10 +176,10 @@ static bool has_name(const char *path, const char *name)
 
 static bool is_mapped_as(const char *path, const char *name)
 {
-	const char *rest = skip_prefix(basename(path), name);
-
+	if (*name == '/')
+		return streq(path, name);
 	/* A standard folder has a linker's script by this name, but a plugin can have it too. */
-	return has_name(path, name) || (rest && streq(rest, ".so"));
+	return has_name(path, name) || streq(skip_prefix(basename(path), name) ?: "", ".so");
 }
 
 static void mapping_add(void *search, const struct mapping *m)
@@ -204,7 +187,7 @@ static void mapping_add(void *search, const struct mapping *m)
 	struct search *s = search;
 	char link[80];
 
-	if (*s->name == '/' ? !streq(m->path, s->name) : !is_mapped_as(m->path, s->name))
+	if (!is_mapped_as(m->path, s->name))
 		return;
 	snprintf(link, sizeof(link), "/proc/%d/map_files/%llx-%llx", s->pid, m->start,
 		 m->start + m->size);
@@ -216,7 +199,7 @@ static void installed_add(struct search *s)
 {
 	char pattern[2 * PATH_MAX];
 	struct utsname system;
-	glob_t files = {};
+	glob_t files __cleanup(globfree) = {};
 
 	uname(&system);
 	snprintf(pattern, sizeof(pattern),
@@ -226,7 +209,6 @@ static void installed_add(struct search *s)
 	for (size_t i = 0; i < files.gl_pathc; i++)
 		if (has_name(files.gl_pathv[i], s->name) && skip_prefix(files.gl_pathv[i], s->root))
 			path_add(s, skip_prefix(files.gl_pathv[i], s->root), false);
-	globfree(&files);
 }
 
 static int find_task(struct message *given, struct message *answer, struct diag *d)
@@ -254,14 +236,13 @@ static int find_task(struct message *given, struct message *answer, struct diag 
 			path_add(&s, s.name, false);
 		else if (!same_real_file(&st, &own, false) && !same_real_file(&st, &last, false))
 			installed_add(&s);
-		for_each_string(path, paths, paths_size) if (*s.name == '/' ?
-								     streq(path, s.name) :
-								     is_mapped_as(path, s.name))
-			path_add(&s, path, true);
+		for (const char *path = paths; path < paths + paths_size; path += strlen(path) + 1)
+			if (is_mapped_as(path, s.name))
+				path_add(&s, path, true);
 		last = st;
 		close(s.root_fd);
 	}
-	message_put(answer, s.found.items, s.found.count * sizeof(*s.found.items));
+	message_put_vec(answer, &s.found);
 	vec_free(&s.found);
 	return 0;
 }
@@ -269,20 +250,19 @@ static int find_task(struct message *given, struct message *answer, struct diag 
 int used_files_find(struct inspector *in, const struct users *u, const char *name,
 		    used_file_list *out, struct diag *d)
 {
-	struct message given = {}, answer;
+	struct message given = {}, answer __cleanup(message_free) = {};
 	char subject[PATH_MAX + 32];
 
 	snprintf(subject, sizeof(subject), "%s in the scope's processes", name);
 	message_put_string(&given, name);
-	message_put(&given, u->pids.items, u->pids.count * sizeof(pid_t));
+	message_put_vec(&given, &u->pids);
 	message_put(&given, u->roots.data, u->roots.length);
 	message_put(&given, u->paths.data, u->paths.length);
 	if (inspector_run(in, subject, find_task, &given, &answer, d))
 		return diag_code(d);
-	(void)message_take_vec(&answer, out);
+	message_take_vec(&answer, out);
 	vec_for_each(f, out)
 		f->path[PATH_MAX - 1] = '\0';
-	message_free(&answer);
 	return 0;
 }
 

@@ -32,19 +32,11 @@ struct space {
 };
 
 struct usyms {
-	pthread_mutex_t lock;
-	pthread_cond_t refreshes_ended;
 	struct space *spaces;
 	size_t space_bytes;
 	struct files files;
 	pid_t exited[EXITED_KEPT];
 	u64 exits, exits_forgotten;
-};
-
-/* A query asks what a process had mapped in a range of addresses at some time. */
-struct query {
-	pid_t pid;
-	u64 time_ns, start, size;
 };
 
 static struct space *space_find(struct usyms *u, pid_t pid)
@@ -55,16 +47,11 @@ static struct space *space_find(struct usyms *u, pid_t pid)
 	return space;
 }
 
-static size_t space_bytes(const struct space *space)
-{
-	return sizeof(*space) + space->changes.bytes;
-}
-
 /* Forgetting a process is always safe, because an unknown address is printed as a number. */
 static void space_free(struct usyms *u, struct space *space)
 {
 	HASH_DEL(u->spaces, space);
-	u->space_bytes -= space_bytes(space);
+	u->space_bytes -= sizeof(*space) + space->changes.bytes;
 	vec_for_each(change, &space->changes)
 		file_put(&u->files, change->file);
 	vec_free(&space->changes);
@@ -83,7 +70,7 @@ static struct space *space_need(struct usyms *u, pid_t pid)
 		free(space);
 		return NULL;
 	}
-	u->space_bytes += space_bytes(space);
+	u->space_bytes += sizeof(*space);
 	return space;
 }
 
@@ -96,56 +83,45 @@ static void oldest_exit_forget(struct usyms *u)
 		space_free(u, space);
 }
 
-/* Forgets exited processes until the history fits its share. Returns false if it cannot. */
-static bool room_make(struct usyms *u)
-{
-	while (u->space_bytes + u->files.bytes > budget_limit() / SPACES_SHARE) {
-		if (u->exits_forgotten == u->exits)
-			return false;
-		oldest_exit_forget(u);
-	}
-	return true;
-}
-
 static bool overlaps(const struct change *c, u64 start, u64 size)
 {
 	return c->size && (start - c->start < c->size || c->start - start < size);
 }
 
-/* Finds the mapping, through forks if need be. Sets *until_ns to when it stops being certain. */
-static const struct change *mapping_find(struct usyms *u, struct query q, u64 *until_ns)
+/* Steps back from a change, or with NULL from the end, to the one before it as of that time. */
+static const struct change *change_before(const struct space *space, const struct change *c,
+					  u64 time_ns)
 {
-	for (int forks = 0; q.pid && forks <= FORKS_FOLLOWED; forks++) {
-		const struct space *space = space_find(u, q.pid);
-		size_t i = space ? space->changes.count : 0;
-		const struct change *c = NULL;
-
-		while (i-- && !c) {
-			c = &space->changes.items[i];
-			if (c->time_ns > q.time_ns || (c->size && !overlaps(c, q.start, q.size)))
-				c = NULL;
-		}
-		if (!c || c->until_ns <= q.time_ns)
-			return NULL;
-		if (!forks)
-			*until_ns = c->until_ns;
-		if (c->size)
-			return c;
-		q.pid = c->parent;
-		q.time_ns = c->time_ns;
-	}
+	if (!space)
+		return NULL;
+	for (size_t i = c ? (size_t)(c - space->changes.items) : space->changes.count; i--;)
+		if (space->changes.items[i].time_ns <= time_ns)
+			return &space->changes.items[i];
 	return NULL;
 }
 
-/* Returns whether forgetting the later change would make the earlier one seem current again. */
-static bool hides(struct usyms *u, const struct change *later, const struct change *earlier)
+/*
+ * Finds what a process had mapped in a range of addresses, through forks if need be. It returns
+ * NULL unless that is certain for all of the period.
+ */
+static const struct change *mapping_find(struct usyms *u, pid_t pid, struct period when, u64 start,
+					 u64 size)
 {
-	struct query q = { earlier->parent, earlier->time_ns, later->start, later->size };
-	u64 ignored;
+	for (int forks = 0; pid && forks <= FORKS_FOLLOWED; forks++) {
+		const struct space *space = space_find(u, pid);
+		const struct change *c = change_before(space, NULL, when.from_ns);
 
-	if (!later->size || overlaps(earlier, later->start, later->size))
-		return true;
-	return earlier->parent && mapping_find(u, q, &ignored);
+		while (c && c->size && !overlaps(c, start, size))
+			c = change_before(space, c, when.from_ns);
+		if (!c || c->until_ns <= when.from_ns ||
+		    (c->until_ns != FOREVER && c->until_ns <= when.to_ns))
+			return NULL;
+		if (c->size)
+			return c;
+		pid = c->parent;
+		when = moment(c->time_ns);
+	}
+	return NULL;
 }
 
 /* Forgets a change from the middle, since the first ones map the program and its libraries. */
@@ -153,25 +129,30 @@ static void change_forget(struct usyms *u, struct space *space)
 {
 	struct change *gone = &space->changes.items[CHANGES_KEPT / 2];
 
+	/* An earlier change that it hides must not seem current again. */
 	for (struct change *c = space->changes.items; c < gone; c++)
-		if (c->until_ns > gone->time_ns && hides(u, gone, c))
+		if (c->until_ns > gone->time_ns &&
+		    (!gone->size || overlaps(c, gone->start, gone->size) ||
+		     mapping_find(u, c->parent, moment(c->time_ns), gone->start, gone->size)))
 			c->until_ns = gone->time_ns;
 	file_put(&u->files, gone->file);
 	memmove(gone, gone + 1, (--space->changes.count - CHANGES_KEPT / 2) * sizeof(*gone));
 }
 
 /* Inserts the change in order of time, and takes over its reference to the file. */
-static void space_change(struct usyms *u, struct space *space, struct change change)
+static void space_change(struct usyms *u, struct space *space, struct change change, bool has_room)
 {
-	size_t before = space_bytes(space);
-	struct change *at = vec_push(&space->changes);
+	size_t before = space ? space->changes.bytes : 0;
+	struct change *at = space && has_room ? vec_push(&space->changes) : NULL;
 
-	u->space_bytes += space_bytes(space) - before;
 	if (!at) {
 		file_put(&u->files, change.file);
-		space_free(u, space);
+		/* A history that lacks this change would give wrong names. */
+		if (space)
+			space_free(u, space);
 		return;
 	}
+	u->space_bytes += space->changes.bytes - before;
 	for (; at > space->changes.items && at[-1].time_ns > change.time_ns; at--)
 		at[0] = at[-1];
 	*at = change;
@@ -182,62 +163,45 @@ static void space_change(struct usyms *u, struct space *space, struct change cha
 		change_forget(u, space);
 }
 
+/* This first forgets exited processes until the history fits its share. */
 static void change_add(struct usyms *u, pid_t pid, struct change change)
 {
-	bool has_room = room_make(u);
-	struct space *space = has_room ? space_need(u, pid) : space_find(u, pid);
+	size_t share = budget_limit() / SPACES_SHARE;
+	bool has_room;
 
-	if (space && has_room) {
-		space_change(u, space, change);
-		return;
-	}
-	file_put(&u->files, change.file);
-	/* A history that lacks this change would give wrong names. */
-	if (space)
-		space_free(u, space);
-}
-
-/*
- * A device's number tells only that it is no disk, which holds for btrfs too. Each btrfs that is
- * mounted in any namespace has a folder in /sys, beside the one for features.
- */
-static bool may_have_subvolumes(u64 device)
-{
-	struct stat st;
-
-	return device && !major(device) && !stat("/sys/fs/btrfs", &st) && st.st_nlink > 3;
+	while (!(has_room = u->space_bytes + u->files.bytes <= share) &&
+	       u->exits_forgotten < u->exits)
+		oldest_exit_forget(u);
+	space_change(u, has_room ? space_need(u, pid) : space_find(u, pid), change, has_room);
 }
 
 void usyms_mapped(struct usyms *u, pid_t pid, const struct mapping *m)
 {
-	struct change change = {
-		.time_ns = m->time_ns, .start = m->start, .size = m->size, .offset = m->offset
-	};
-	bool has_name = (m->path[0] == '/' && !streq(m->path, ANONYMOUS_PATH)) ||
-			streq(m->path, "[vdso]");
+	struct change change = { m->time_ns, m->start, m->size, .offset = m->offset };
 	struct file_name name = { .device = m->device, .inode = m->inode };
+	const char *path = m->path;
+	struct stat st;
 
-	if (has_name && may_have_subvolumes(m->device)) {
-		name.process = pid;
-		name.generation = m->generation;
-	}
-	pthread_mutex_lock(&u->lock);
-	if (has_name) {
-		change.file = file_get(&u->files, &name, m->path);
-	} else {
-		change.file =
-			file_get(&u->files, &(struct file_name){ .inode = pid }, ANONYMOUS_PATH);
+	if ((*path != '/' && !streq(path, "[vdso]")) || streq(path, ANONYMOUS_PATH)) {
+		name = (struct file_name){ .inode = pid };
+		path = ANONYMOUS_PATH;
 		change.offset = m->start;
 	}
+	/*
+	 * A device's number tells only that it is no disk, which holds for btrfs too. Each btrfs that
+	 * is mounted in any namespace has a folder in /sys, beside the one for features.
+	 */
+	if (name.device && !major(name.device) && !stat("/sys/fs/btrfs", &st) && st.st_nlink > 3)
+		name = (struct file_name){ pid, m->generation, m->device, m->inode };
+	hold_mutex(&u->files.lock);
+	change.file = file_get(&u->files, &name, path);
 	change_add(u, pid, change);
-	pthread_mutex_unlock(&u->lock);
 }
 
 void usyms_forked(struct usyms *u, pid_t pid, pid_t parent, u64 time_ns)
 {
-	pthread_mutex_lock(&u->lock);
+	hold_mutex(&u->files.lock);
 	change_add(u, pid, (struct change){ .time_ns = time_ns, .parent = parent });
-	pthread_mutex_unlock(&u->lock);
 }
 
 void usyms_executed(struct usyms *u, pid_t pid, u64 time_ns)
@@ -249,92 +213,66 @@ void usyms_exited(struct usyms *u, pid_t pid)
 {
 	struct space *space;
 
-	pthread_mutex_lock(&u->lock);
+	hold_mutex(&u->files.lock);
 	if (u->exits - u->exits_forgotten == EXITED_KEPT)
 		oldest_exit_forget(u);
 	u->exited[++u->exits % EXITED_KEPT] = pid;
 	space = space_need(u, pid);
 	if (space)
 		space->exit_number = u->exits;
-	pthread_mutex_unlock(&u->lock);
 }
 
 void usyms_sweep(struct usyms *u)
 {
-	pid_list ended = {};
+	pid_list ended __cleanup(vec_free) = {};
 
-	pthread_mutex_lock(&u->lock);
+	pthread_mutex_lock(&u->files.lock);
 	for (struct space *space = u->spaces; space; space = space->hh.next)
 		if (!space->exit_number && !process_exists(space->pid))
 			pid_list_add(&ended, space->pid);
-	pthread_mutex_unlock(&u->lock);
+	pthread_mutex_unlock(&u->files.lock);
 	vec_for_each(pid, &ended)
 		usyms_exited(u, *pid);
-	vec_free(&ended);
 }
 
 void usyms_lost(struct usyms *u, u64 time_ns)
 {
-	pthread_mutex_lock(&u->lock);
-	for (struct space *space = u->spaces, *next; space; space = next) {
-		next = space->hh.next;
+	struct space *space, *next;
+
+	hold_mutex(&u->files.lock);
+	HASH_ITER(hh, u->spaces, space, next)
 		if (!space->exit_number)
-			space_change(u, space, (struct change){ .time_ns = time_ns });
-	}
-	pthread_mutex_unlock(&u->lock);
+			space_change(u, space, (struct change){ .time_ns = time_ns }, true);
 }
 
-/* Returns the fork that made the process which had that pid at that time, or NULL. */
-static const struct change *birth_find(struct usyms *u, pid_t pid, u64 time_ns)
+static struct mapper mapper_of(struct usyms *u, pid_t pid, const struct change *mapping)
 {
+	struct mapper by = { { pid }, mapping->start, mapping->size, mapping->time_ns };
 	const struct space *space = space_find(u, pid);
+	const struct change *c = NULL;
 
-	for (size_t i = space ? space->changes.count : 0; i--;)
-		if (space->changes.items[i].parent && space->changes.items[i].time_ns <= time_ns)
-			return &space->changes.items[i];
-	return NULL;
-}
-
-/* Returns when the process began the program that has the mapping, or the earliest known time. */
-static u64 program_start(struct usyms *u, pid_t pid, const struct change *mapping)
-{
-	const struct space *space = space_find(u, pid);
-	u64 time_ns = mapping->time_ns;
-
-	for (size_t i = space ? space->changes.count : 0; i--;) {
-		const struct change *c = &space->changes.items[i];
-
-		if (c->time_ns > mapping->time_ns)
-			continue;
-		time_ns = c->time_ns;
-		if (!c->size)
+	/* One list serves all of a JIT's mappings, so its time is that of the program's start. */
+	while (file_is_jit(mapping->file) && (!c || c->size) &&
+	       (c = change_before(space, c, mapping->time_ns)))
+		by.time_ns = c->time_ns;
+	for (int i = 0; i < ANCESTORS_TRIED; i++) {
+		c = change_before(space, NULL, mapping->time_ns);
+		while (c && !c->parent)
+			c = change_before(space, c, mapping->time_ns);
+		if (!c)
 			break;
+		by.pids[i + 1] = c->parent;
+		space = space_find(u, c->parent);
 	}
-	return time_ns;
-}
-
-static struct mapper mapper_of(struct usyms *u, pid_t pid, const struct change *c)
-{
-	struct mapper by = { { pid }, c->start, c->size, c->time_ns };
-	const struct change *birth;
-
-	/* One list serves all of a JIT's mappings, whichever of them is asked about first. */
-	if (file_is_jit(c->file))
-		by.time_ns = program_start(u, pid, c);
-	for (int i = 0; i < ANCESTORS_TRIED && (birth = birth_find(u, by.pids[i], c->time_ns)); i++)
-		by.pids[i + 1] = birth->parent;
 	return by;
 }
 
 /* Returns whether the file's contents at that time are known. If not, it asks for a refresh. */
 static bool mapping_is_known(struct usyms *u, pid_t pid, const struct change *c, u64 time_ns)
 {
-	struct mapper by;
-
 	if (file_is_known(c->file, time_ns))
 		return true;
-	by = mapper_of(u, pid, c);
-	file_want(c->file, &by);
+	file_want(c->file, mapper_of(u, pid, c));
 	return false;
 }
 
@@ -351,12 +289,8 @@ static u64 naming_time(const struct change *c, struct period when)
 static bool replaces(struct usyms *u, pid_t pid, const struct change *later,
 		     const struct change *mapping, u64 address)
 {
-	const struct binary *symbols;
-	u64 ignored;
-
 	if (later->parent)
-		later = mapping_find(u, (struct query){ later->parent, later->time_ns, address, 1 },
-				     &ignored);
+		later = mapping_find(u, later->parent, moment(later->time_ns), address, 1);
 	if (!later || !overlaps(later, address, 1))
 		return false;
 	if (!files_look_alike(later->file, mapping->file) ||
@@ -365,19 +299,17 @@ static bool replaces(struct usyms *u, pid_t pid, const struct change *later,
 	if (file_is_jit(later->file) || !mapping_is_known(u, pid, later, later->time_ns) ||
 	    !mapping_is_known(u, pid, mapping, mapping->time_ns))
 		return false;
-	symbols = file_symbols(mapping->file, mapping->time_ns);
-	return symbols != file_symbols(later->file, later->time_ns);
+	return file_symbols(mapping->file, mapping->time_ns) !=
+	       file_symbols(later->file, later->time_ns);
 }
 
 /* Returns the mapping at the start of the period, or NULL if other code replaced it during it. */
 static const struct change *mapping_during(struct usyms *u, pid_t pid, struct period when,
 					   u64 address)
 {
-	u64 until_ns = FOREVER;
-	const struct change *found =
-		mapping_find(u, (struct query){ pid, when.from_ns, address, 1 }, &until_ns);
+	const struct change *found = mapping_find(u, pid, when, address, 1);
 
-	if (!found || !found->file || (until_ns != FOREVER && until_ns <= when.to_ns))
+	if (!found || !found->file)
 		return NULL;
 	if (when.to_ns == when.from_ns)
 		return found;
@@ -390,165 +322,105 @@ static const struct change *mapping_during(struct usyms *u, pid_t pid, struct pe
 
 bool usyms_ready(struct usyms *u, pid_t pid, struct period when, u64 address)
 {
-	const struct change *c;
-	bool ready;
+	hold_mutex(&u->files.lock);
+	const struct change *c = mapping_during(u, pid, when, address);
 
-	pthread_mutex_lock(&u->lock);
-	c = mapping_during(u, pid, when, address);
-	ready = !c || mapping_is_known(u, pid, c, naming_time(c, when));
-	pthread_mutex_unlock(&u->lock);
-	return ready;
+	return !c || mapping_is_known(u, pid, c, naming_time(c, when));
 }
 
 bool usyms_lines(struct usyms *u, pid_t pid, struct period when, u64 address, struct text *out)
 {
-	const struct change *c;
-	bool is_known = true;
+	hold_mutex(&u->files.lock);
+	const struct change *c = mapping_during(u, pid, when, address);
 
-	pthread_mutex_lock(&u->lock);
-	c = mapping_during(u, pid, when, address);
-	if (c) {
-		struct mapper by = mapper_of(u, pid, c);
-
-		is_known =
-			file_lines(c->file, c->time_ns, &by, address - c->start + c->offset, out);
-	}
-	pthread_mutex_unlock(&u->lock);
-	return is_known;
+	return !c || file_lines(c->file, c->time_ns, mapper_of(u, pid, c),
+				address - c->start + c->offset, out);
 }
 
 void usyms_refreshes_run(struct usyms *u, struct refresh *refreshes, size_t count,
 			 refresh_visitor *visit, void *context)
 {
-	refreshes_run(&u->files, &u->lock, refreshes, count, visit, context);
-	pthread_mutex_lock(&u->lock);
-	for (size_t i = 0; i < count; i++)
-		refresh_end(&u->files, &refreshes[i]);
-	pthread_cond_broadcast(&u->refreshes_ended);
-	pthread_mutex_unlock(&u->lock);
+	refreshes_run(&u->files, refreshes, count, visit, context);
 }
 
-/* This waits for other threads' refreshes, which may have a file open that has since gone. */
 void usyms_load(struct usyms *u)
 {
-	struct refresh refreshes[OPENED_MAX];
 	u64 began_ns = now_ns();
-	bool is_pending;
-	size_t count;
 
 	cgroup_names_load();
 	lines_load();
-	do {
-		pthread_mutex_lock(&u->lock);
-		while (!(count = refreshes_begin_wanted(&u->files, began_ns, refreshes,
-							&is_pending)) &&
-		       is_pending)
-			pthread_cond_wait(&u->refreshes_ended, &u->lock);
-		pthread_mutex_unlock(&u->lock);
-		usyms_refreshes_run(u, refreshes, count, NULL, NULL);
-	} while (count);
+	files_load(&u->files, began_ns);
 }
 
 static void refresh_add(struct usyms *u, pid_t pid, const struct change *c, refresh_list *refreshes)
 {
-	struct mapper by;
 	struct refresh *fresh;
 
 	vec_for_each(refresh, refreshes)
 		if (refresh->file == c->file)
 			return;
-	by = mapper_of(u, pid, c);
 	fresh = vec_push(refreshes);
 	if (fresh)
-		*fresh = refresh_begin(c->file, &by);
+		*fresh = refresh_begin(c->file, mapper_of(u, pid, c));
 }
 
 /* This goes back to the process's last exec, through its ancestors if it has made none itself. */
 void usyms_refreshes_begin(struct usyms *u, pid_t pid, refresh_list *refreshes)
 {
-	struct query q = { .pid = pid, .time_ns = FOREVER };
+	const struct change *start = &(struct change){ .time_ns = FOREVER, .parent = pid };
 
-	pthread_mutex_lock(&u->lock);
-	for (int forks = 0; q.pid && forks <= FORKS_FOLLOWED; forks++) {
-		const struct space *space = space_find(u, q.pid);
-		const struct change *start = NULL;
+	hold_mutex(&u->files.lock);
+	for (int forks = 0; start && start->parent && forks <= FORKS_FOLLOWED; forks++) {
+		const struct space *space = space_find(u, start->parent);
+		const struct change *c = NULL;
 
-		for (size_t i = space ? space->changes.count : 0; i-- && !start;) {
-			const struct change *c = &space->changes.items[i];
-
-			if (c->time_ns <= q.time_ns && c->file)
+		while ((c = change_before(space, c, start->time_ns)) && (c->file || c->size))
+			if (c->file)
 				refresh_add(u, pid, c, refreshes);
-			else if (c->time_ns <= q.time_ns && !c->size)
-				start = c;
-		}
-		if (!start)
-			break;
-		q = (struct query){ .pid = start->parent, .time_ns = start->time_ns };
+		start = c;
 	}
-	pthread_mutex_unlock(&u->lock);
-}
-
-static void mapped_name(const struct change *c, struct period when, u64 address,
-			enum frame_style style, struct text *out)
-{
-	const struct binary *symbols = file_symbols(c->file, naming_time(c, when));
-	u64 offset = address - c->start + c->offset;
-	const struct binary_symbol *symbol = symbols ? binary_find(symbols, offset) : NULL;
-	const char *path = file_path(c->file);
-	bool has_offset = style == FRAME_OFFSET || style == FRAME_RETURN_OFFSET;
-
-	offset += style == FRAME_RETURN_OFFSET;
-	if (symbol && has_offset)
-		text_printf(out, "%s+0x%llx", symbol->name, offset - symbol->offset);
-	else if (symbol)
-		text_puts(out, symbol->name);
-	else if (file_is_jit(c->file))
-		text_printf(out, "0x%llx", address + (style == FRAME_RETURN_OFFSET));
-	else if (when.to_ns != when.from_ns && !has_offset) /* a table has one row for the file */
-		text_printf(out, *path == '/' ? "[%s]" : "%s", basename(path));
-	else
-		text_printf(out, "%s+0x%llx", basename(path), offset);
 }
 
 bool usyms_name(struct usyms *u, pid_t pid, struct period when, u64 address, enum frame_style style,
 		struct text *out)
 {
-	const struct change *c;
-	bool can_change;
+	hold_mutex(&u->files.lock);
+	const struct change *c = mapping_during(u, pid, when, address);
+	const struct binary *symbols = c ? file_symbols(c->file, naming_time(c, when)) : NULL;
+	u64 offset = c ? address - c->start + c->offset : 0;
+	const struct binary_symbol *symbol = symbols ? binary_find(symbols, offset) : NULL;
+	const char *path = c ? file_path(c->file) : NULL;
+	bool has_offset = style == FRAME_OFFSET || style == FRAME_RETURN_OFFSET;
+	u64 further = style == FRAME_RETURN_OFFSET;
 
-	pthread_mutex_lock(&u->lock);
-	c = mapping_during(u, pid, when, address);
-	if (c)
-		mapped_name(c, when, address, style, out);
+	if (symbol && has_offset)
+		text_printf(out, "%s+0x%llx", symbol->name, offset + further - symbol->offset);
+	else if (symbol)
+		text_puts(out, symbol->name);
+	else if (!c || file_is_jit(c->file))
+		text_printf(out, "0x%llx", address + further);
+	else if (when.to_ns != when.from_ns && !has_offset) /* a table has one row for the file */
+		text_printf(out, *path == '/' ? "[%s]" : "%s", basename(path));
 	else
-		text_printf(out, "0x%llx", address + (style == FRAME_RETURN_OFFSET));
-	can_change = c && file_is_jit(c->file);
-	pthread_mutex_unlock(&u->lock);
-	return can_change;
+		text_printf(out, "%s+0x%llx", basename(path), offset + further);
+	return c && file_is_jit(c->file);
 }
 
 u64 usyms_changed_at(struct usyms *u, pid_t pid, u64 time_ns)
 {
-	const struct space *space;
-	u64 changed_ns = 0;
+	hold_mutex(&u->files.lock);
+	const struct change *c = change_before(space_find(u, pid), NULL, time_ns);
 
-	pthread_mutex_lock(&u->lock);
-	space = space_find(u, pid);
-	for (size_t i = space ? space->changes.count : 0; i-- && !changed_ns;)
-		if (space->changes.items[i].time_ns <= time_ns)
-			changed_ns = space->changes.items[i].time_ns;
-	pthread_mutex_unlock(&u->lock);
-	return changed_ns;
+	return c ? c->time_ns : 0;
 }
 
 struct usyms *usyms_new(void)
 {
 	struct usyms *u = calloc(1, sizeof(*u));
 
-	if (u) {
-		pthread_mutex_init(&u->lock, NULL);
-		pthread_cond_init(&u->refreshes_ended, NULL);
-	}
+	if (u)
+		u->files = (struct files){ PTHREAD_MUTEX_INITIALIZER,
+					   .refreshes_ended = PTHREAD_COND_INITIALIZER };
 	return u;
 }
 

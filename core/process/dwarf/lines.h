@@ -17,8 +17,8 @@
  * These append a position's text, if out is not NULL. They return false if it has yet to be looked
  * up, which lines_load() then does.
  */
-bool file_lines_print(const struct file_name *name, const struct stamp *stamp,
-		      const struct mapper *by, u64 offset, struct text *out);
+bool file_lines_print(const struct file_name *name, const struct stamp *stamp, struct mapper by,
+		      u64 offset, struct text *out);
 bool kernel_lines_print(const struct ksyms *all, struct period when, u64 address, struct text *out);
 void lines_load(void);
 void lines_forget(void);
