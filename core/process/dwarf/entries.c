@@ -126,22 +126,23 @@ bool words_have(const char *words, char kind, const char *name)
 	return false;
 }
 
-struct sieve sieve_for(struct dwarf_file *f, const char *name)
+void sieve_init(struct sieve *sieve, struct dwarf_file *f, const char *name)
 {
 	const Elf_Data *strings = dwarf_bytes(f, ".debug_str");
 	size_t size = strlen(name) + 1;
-	struct sieve sieve = { .name = name };
 	const char *start, *end;
 
+	*sieve = (struct sieve){ name, .strings = strings };
 	/* With dwz, a unit may have the name only by way of another. */
 	if (!strings || !strings->d_buf || f->shared || size <= NAME_IN_PLACE_MAX)
-		return (struct sieve){ name, .count = SIEVE_OFFSETS + 1 };
+		return;
+	sieve->info = dwarf_bytes(f, ".debug_info");
 	start = strings->d_buf;
 	end = start + strings->d_size;
-	for (const char *at = start; (at = memmem(at, end - at, name, size)); at++)
-		if (sieve.count++ < SIEVE_OFFSETS)
-			sieve.offsets[sieve.count - 1] = at - start;
-	return sieve;
+	for (const char *at = start; (at = memmem(at, end - at, name, size)); at++) {
+		sieve->offsets[sieve->count++ % SIEVE_OFFSETS] = at - start;
+		sieve->has_low_half[(u16)(at - start)] = true;
+	}
 }
 
 /* memchr() for the lowest byte is several times as fast as memmem() is for so short a needle. */
@@ -157,23 +158,35 @@ static bool has_offset(const u8 *bytes, size_t size, u32 offset)
 	return false;
 }
 
+static bool sieve_catches(const struct sieve *sieve, const u8 *bytes, size_t size)
+{
+	u32 offset;
+
+	for (size_t i = 0; sieve->count <= SIEVE_OFFSETS && i < sieve->count; i++)
+		if (has_offset(bytes, size, sieve->offsets[i]))
+			return true;
+	for (size_t at = 0; sieve->count > SIEVE_OFFSETS && at + sizeof(offset) <= size; at++) {
+		memcpy(&offset, bytes + at, sizeof(offset));
+		if (unlikely(sieve->has_low_half[(u16)offset]) &&
+		    streq(elf_name(sieve->strings, offset), sieve->name))
+			return true;
+	}
+	return false;
+}
+
 /* Only GCC's units of C are known to have each name that they use as an offset of their own. */
 bool unit_may_name(struct dwarf_file *f, Dwarf_Die *unit, const struct sieve *sieve)
 {
-	const Elf_Data *info = dwarf_bytes(f, ".debug_info");
 	Dwarf_Off start = dwarf_dieoffset(unit), end;
 	Dwarf_Die first;
 
-	if (sieve->count > SIEVE_OFFSETS || !info || dwarf_tag(unit) != DW_TAG_compile_unit ||
-	    !unit_is_by(unit, "GNU C") || unit_is_by(unit, "GNU C++") ||
+	if (!sieve->info || dwarf_tag(unit) != DW_TAG_compile_unit || !unit_is_by(unit, "GNU C") ||
+	    unit_is_by(unit, "GNU C++") ||
 	    (!dwarf_child(unit, &first) && dwarf_tag(&first) == DW_TAG_imported_unit) ||
 	    dwarf_nextcu(f->dwarf, start - dwarf_cuoffset(unit), &end, NULL, NULL, NULL, NULL) ||
-	    end > info->d_size || end < start)
+	    end > sieve->info->d_size || end < start)
 		return true;
-	for (size_t i = 0; i < sieve->count; i++)
-		if (has_offset((u8 *)info->d_buf + start, end - start, sieve->offsets[i]))
-			return true;
-	return false;
+	return sieve_catches(sieve, (u8 *)sieve->info->d_buf + start, end - start);
 }
 
 /* The table's header has its files, in place or as offsets. libdw would read all its rows too. */

@@ -53,15 +53,18 @@ bool words_have(const char *words, char kind, const char *name);
  * A sieve passes over the units that cannot have a name, by a search of their bytes. That is ten
  * times as fast as reading the kernel's.
  */
-#define SIEVE_OFFSETS 8
+#define SIEVE_OFFSETS 4
 
+/* A linker keeps a name as the end of any longer one, so there can be hundreds of offsets for it. */
 struct sieve {
 	const char *name;
-	u32 offsets[SIEVE_OFFSETS]; /* of the name among the strings */
-	size_t count; /* past SIEVE_OFFSETS if every unit must be read */
+	const Elf_Data *info, *strings; /* NULL if every unit must be read */
+	size_t count;
+	u32 offsets[SIEVE_OFFSETS]; /* the first few */
+	bool has_low_half[1 << 16]; /* of all */
 };
 
-struct sieve sieve_for(struct dwarf_file *f, const char *name);
+void sieve_init(struct sieve *sieve, struct dwarf_file *f, const char *name);
 bool unit_may_name(struct dwarf_file *f, Dwarf_Die *unit, const struct sieve *sieve);
 /* Tells whether the unit's table of lines may have a file of that name, which has no folder. */
 bool unit_may_have_file(struct dwarf_file *f, Dwarf_Die *unit, const char *name);

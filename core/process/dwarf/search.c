@@ -286,8 +286,8 @@ static void units_search(struct finder *n)
 			bodies_visit(f, &unit, addresses_visit, n);
 	if (!*q->name)
 		return;
-	by_name = sieve_for(f, n->last_name);
-	by_alias = n->alias ? sieve_for(f, n->alias) : (struct sieve){};
+	sieve_init(&by_name, f, n->last_name);
+	sieve_init(&by_alias, f, n->alias ?: "");
 	for (at = NULL; unit_step(f, &at, &unit);)
 		if (q->lines.is_in_file ? unit_may_have_file(f, &unit, basename(q->name)) :
 					  unit_may_name(f, &unit, &by_name) ||

@@ -302,12 +302,14 @@ static bool definition_visit(Dwarf_Die *entry, void *context)
 bool composite_find(struct dwarf_file *f, Dwarf_Die *unit, const char *name, Dwarf_Die *out)
 {
 	struct definitions all = { name, .first = out };
-	struct sieve sieve = unit ? (struct sieve){} : sieve_for(f, name);
+	struct sieve sieve;
 	Dwarf_CU *at = NULL;
 	Dwarf_Die each;
 
 	if (unit)
 		declarations_visit(f, unit, definition_visit, &all);
+	else
+		sieve_init(&sieve, f, name);
 	while (!unit && all.count < DEFINITIONS_TRIED && unit_step(f, &at, &each))
 		if (unit_may_name(f, &each, &sieve))
 			declarations_visit(f, &each, definition_visit, &all);

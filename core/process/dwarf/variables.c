@@ -234,10 +234,11 @@ static bool global_visit(Dwarf_Die *entry, void *context)
 
 static void global_find(struct dwarf_file *f, struct global_search *g)
 {
-	struct sieve sieve = sieve_for(f, g->name);
+	struct sieve sieve;
 	Dwarf_CU *at = NULL;
 	Dwarf_Die unit;
 
+	sieve_init(&sieve, f, g->name);
 	while (!g->out->addr && unit_step(f, &at, &unit))
 		if (unit_may_name(f, &unit, &sieve))
 			declarations_visit(f, &unit, global_visit, g);
