@@ -47,6 +47,7 @@ u64 elf_offset_of(struct elf_file *f, u64 address, u32 permissions);
 Elf_Scn *elf_section_named(struct elf_file *f, const char *name, GElf_Shdr *header);
 Elf_Scn *elf_section_of_type(struct elf_file *f, u32 type);
 bool elf_file_is_go(struct elf_file *f);
+#define elf_word_size(f) ((f)->header.e_ident[EI_CLASS] == ELFCLASS64 ? sizeof(u64) : sizeof(u32))
 /* Returns the string at an offset in a table, or "" if it is missing or exceeds LIMIT_SYMBOL. */
 const char *elf_string(const char *table, size_t size, size_t offset);
 #define elf_name(names, offset) elf_string((names)->d_buf, (names)->d_size, offset)

@@ -89,7 +89,7 @@ int frame_entries_visit(struct elf_file *f, bool is_debug,
 		    !cie_read(f, *data, is_debug, raw.fde.CIE_pointer, &e.common))
 			continue;
 		e.is_of_signal = strchr(e.common.augmentation, 'S');
-		if (is_debug ? debug_head_take(&e, gelf_getclass(f->elf) == ELFCLASS64 ? 8 : 4) :
+		if (is_debug ? debug_head_take(&e, elf_word_size(f)) :
 			       head_take(&e, header.sh_addr + (raw.fde.start - (u8 *)data->d_buf)))
 			ret = visit(context, &e);
 	}

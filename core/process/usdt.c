@@ -28,7 +28,7 @@ static bool elf_note_decode(struct elf_file *f, const char *note, size_t size, u
 			    struct usdt *out)
 {
 	const char **strings[] = { &out->provider, &out->name, &out->arguments };
-	size_t word = gelf_getclass(f->elf) == ELFCLASS64 ? sizeof(u64) : sizeof(u32);
+	size_t word = elf_word_size(f);
 	u64 addresses[3] = {}, shift;
 	size_t at = 3 * word;
 

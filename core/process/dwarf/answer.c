@@ -36,6 +36,8 @@ static u64 type_weigh(const struct btf *btf, u32 id, const u32 *weights)
 	const struct btf_type *t = btf__type_by_id(btf, id), *to;
 	u64 weight = 1;
 
+	if (btf_is_int(t) || btf_is_enum64(t) || btf_is_float(t) || btf_is_fwd(t))
+		return 1;
 	if (btf_is_array(t))
 		return 1 + inner_weight(weights, btf_array(t)->type, id);
 	if (btf_is_ptr(t) && (to = btf__type_by_id(btf, t->type)) &&
@@ -50,10 +52,7 @@ static u64 type_weigh(const struct btf *btf, u32 id, const u32 *weights)
 		if (m->type >= id || !name || !*name)
 			weight += inner_weight(weights, m->type, id);
 	}
-	return btf_is_composite(t) || btf_is_int(t) || btf_is_enum64(t) || btf_is_float(t) ||
-			       btf_is_fwd(t) ?
-		       weight :
-		       TYPE_WEIGHT_MAX + 1;
+	return btf_is_composite(t) ? weight : TYPE_WEIGHT_MAX + 1;
 }
 
 static bool types_are_sound(const struct btf *btf)
@@ -107,12 +106,4 @@ int spots_take(struct spots *s, struct message *answer, const char *path, struct
 	btf__free(s->btf);
 	*s = (struct spots){};
 	return inspector_answer_refuse(path, d);
-}
-
-const struct spot *spot_at(const struct spots *s, u64 position)
-{
-	for_each_spot(spot, s)
-		if (spot->position == position)
-			return spot;
-	return NULL;
 }

@@ -1,13 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "process/dwarf/body.h"
 
-struct body_walk {
-	struct dwarf_file *file;
-	Dwarf_Die *unit;
-	body_visitor *visit;
-	void *context;
-};
-
 /* A linker leaves the entries of the functions that it drops, with addresses that are no code. */
 static void copy_add(struct body *b, Dwarf_Die *entry, u32 parent)
 {
@@ -45,30 +38,53 @@ static void copies_add(struct body *b, Dwarf_Die *scope, u32 parent, int depth)
 	}
 }
 
-static int function_visit(Dwarf_Die *function, void *context)
+static int function_visit(Dwarf_Die *function, void *empty)
 {
-	struct body_walk *w = context;
-	struct body b = { w->file, .unit = w->unit };
+	struct body b = *(struct body *)empty;
 
 	if (!dwarf_hasattr(function, DW_AT_low_pc) && !dwarf_hasattr(function, DW_AT_ranges))
-		return entry_step(w->file, 0) ? DWARF_CB_OK : DWARF_CB_ABORT;
+		return entry_step(b.file, 0) ? DWARF_CB_OK : DWARF_CB_ABORT;
 	copy_add(&b, function, 0);
 	if (b.ranges.count)
 		copies_add(&b, function, 0, 0);
-	if (b.ranges.count && !w->file->error)
-		w->visit(&b, w->context);
+	if (b.ranges.count && !b.file->error)
+		b.visit(&b, b.context);
 	vec_free(&b.copies);
 	vec_free(&b.ranges);
 	vec_free(&b.rows);
-	return w->file->error ? DWARF_CB_ABORT : DWARF_CB_OK;
+	return b.file->error ? DWARF_CB_ABORT : DWARF_CB_OK;
 }
 
 void bodies_visit(struct dwarf_file *f, Dwarf_Die *unit, body_visitor *visit, void *context)
 {
-	struct body_walk w = { f, unit, visit, context };
+	struct body empty = { f, unit, visit, .context = context };
 
-	if (dwarf_tag(unit) == DW_TAG_compile_unit && dwarf_getfuncs(unit, function_visit, &w, 0))
+	if (dwarf_tag(unit) == DW_TAG_compile_unit &&
+	    dwarf_getfuncs(unit, function_visit, &empty, 0))
 		dwarf_fail(f, -EINVAL);
+}
+
+void bodies_visit_at(struct dwarf_file *f, const u64 *positions, size_t count, body_visitor *visit,
+		     void *context)
+{
+	u64 room = dwarf_hook_room(f);
+	Dwarf_Addr base, start, end;
+	Dwarf_Die unit;
+
+	for (Dwarf_CU *each = NULL; count && unit_step(f, &each, &unit);) {
+		bool has_any = false;
+		ptrdiff_t at = 0;
+
+		while (!has_any && (at = dwarf_ranges(&unit, at, &base, &start, &end)) > 0 &&
+		       entry_step(f, 0)) {
+			u64 first = dwarf_position(f, start);
+
+			for (size_t i = 0; first && i < count; i++)
+				has_any |= positions[i] + room - first < end - start + room;
+		}
+		if (has_any)
+			bodies_visit(f, &unit, visit, context);
+	}
 }
 
 static u64 line_address(Dwarf_Lines *lines, size_t i)
@@ -206,8 +222,7 @@ void body_rows_assign(struct body *b)
 
 bool body_marks_statements(const struct body *b)
 {
-	Dwarf_Attribute found;
-	const char *options = dwarf_formstring(dwarf_attr(b->unit, DW_AT_producer, &found)) ?: "";
+	const char *options = entry_text(b->unit, DW_AT_producer) ?: "";
 	bool optimises = false;
 
 	if (!skip_prefix(options, "GNU "))

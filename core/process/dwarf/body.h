@@ -28,20 +28,28 @@ struct line_row {
 	u32 copy; /* set by body_rows_assign() */
 	bool is_statement;
 	bool is_last; /* of the rows at its address */
+	bool is_asked; /* runs_choose() leaves this only on the first row of a line */
 	bool starts_run, is_in_loop; /* set by runs_choose() */
 };
+
+struct body;
+typedef void body_visitor(struct body *b, void *context);
 
 struct body {
 	struct dwarf_file *file;
 	Dwarf_Die *unit;
+	body_visitor *visit;
+	void *context;
 	vec(struct copy) copies;
 	vec(struct code_range) ranges; /* those of an inner copy come later */
 	vec(struct line_row) rows; /* by address; empty until they are read */
 };
 
-typedef void body_visitor(struct body *b, void *context);
 /* Visits each function of a unit that has code in the running file. */
 void bodies_visit(struct dwarf_file *f, Dwarf_Die *unit, body_visitor *visit, void *context);
+/* Does so for each unit that has any of the positions. */
+void bodies_visit_at(struct dwarf_file *f, const u64 *positions, size_t count, body_visitor *visit,
+		     void *context);
 void body_rows_read(struct body *b);
 /* Finds for each statement's row the copy in whose source it stands. */
 void body_rows_assign(struct body *b);
@@ -56,10 +64,5 @@ const struct line_row *body_row_at(struct body *b, u64 address);
  */
 bool body_marks_statements(const struct body *b);
 
-/*
- * runs.c: among the rows of that row's line and copy, marks those where a run of it starts. *flow
- * is NULL at first, and serves the body's further lines.
- */
-struct flow;
-void runs_choose(struct body *b, const struct line_row *row, struct flow **flow);
-void flow_free(struct flow *flow);
+/* runs.c: among the rows that are asked for, marks those where a run of their line starts. */
+void runs_choose(struct body *b);

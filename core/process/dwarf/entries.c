@@ -16,27 +16,9 @@ bool unit_step(struct dwarf_file *f, Dwarf_CU **unit, Dwarf_Die *out)
 	return entry_step(f, dwarf_get_units(f->dwarf, *unit, unit, NULL, NULL, out, NULL));
 }
 
-bool unit_has_any(struct dwarf_file *f, Dwarf_Die *unit, const u64 *positions, size_t count)
+const char *entry_text(Dwarf_Die *entry, unsigned int attribute)
 {
-	Dwarf_Addr base, start, end;
-
-	for (ptrdiff_t at = 0;
-	     (at = dwarf_ranges(unit, at, &base, &start, &end)) > 0 && entry_step(f, 0);) {
-		u64 first = dwarf_position(f, start);
-
-		for (size_t i = 0; first && i < count; i++)
-			if (positions[i] + dwarf_hook_room(f) - first <
-			    end - start + dwarf_hook_room(f))
-				return true;
-	}
-	return false;
-}
-
-static const char *entry_text(Dwarf_Die *entry, unsigned int attribute)
-{
-	Dwarf_Attribute found;
-
-	return dwarf_formstring(dwarf_attr_integrate(entry, attribute, &found));
+	return dwarf_formstring(dwarf_attr_integrate(entry, attribute, &(Dwarf_Attribute){}));
 }
 
 bool unit_is_by(Dwarf_Die *unit, const char *compiler)
@@ -44,35 +26,12 @@ bool unit_is_by(Dwarf_Die *unit, const char *compiler)
 	return skip_prefix(entry_text(unit, DW_AT_producer) ?: "", compiler);
 }
 
-static bool declarations_under(struct dwarf_file *f, Dwarf_Die *parent, entry_visitor *visit,
-			       void *context, int depth)
-{
-	for_each_child(f, child, parent) {
-		Dwarf_Die imported, *inner = dwarf_tag(&child) == DW_TAG_namespace ? &child : NULL;
-
-		if (dwarf_tag(&child) == DW_TAG_imported_unit)
-			inner = entry_at(&child, DW_AT_import, &imported);
-		if (inner && depth == ENTRY_DEPTH_MAX)
-			dwarf_fail(f, -EINVAL);
-		else if (inner ? !declarations_under(f, inner, visit, context, depth + 1) :
-				 !visit(&child, context))
-			return false;
-	}
-	return !f->error;
-}
-
-bool declarations_visit(struct dwarf_file *f, Dwarf_Die *unit, entry_visitor *visit, void *context)
-{
-	return declarations_under(f, unit, visit, context, 0);
-}
-
 u64 entry_number(Dwarf_Die *entry, unsigned int attribute)
 {
-	Dwarf_Attribute found;
+	Dwarf_Attribute *found = dwarf_attr_integrate(entry, attribute, &(Dwarf_Attribute){});
 	Dwarf_Word number;
 
-	return dwarf_formudata(dwarf_attr_integrate(entry, attribute, &found), &number) ? 0 :
-											  number;
+	return dwarf_formudata(found, &number) ? 0 : number;
 }
 
 const char *entry_name(Dwarf_Die *entry)
@@ -104,9 +63,7 @@ const char *entry_file(Dwarf_Die *entry, unsigned int attribute)
 
 Dwarf_Die *entry_at(Dwarf_Die *entry, unsigned int attribute, Dwarf_Die *out)
 {
-	Dwarf_Attribute found;
-
-	return dwarf_formref_die(dwarf_attr_integrate(entry, attribute, &found), out);
+	return dwarf_formref_die(dwarf_attr_integrate(entry, attribute, &(Dwarf_Attribute){}), out);
 }
 
 bool entry_is_composite(Dwarf_Die *type)
@@ -134,7 +91,7 @@ void sieve_init(struct sieve *sieve, struct dwarf_file *f, const char *name)
 
 	*sieve = (struct sieve){ name, .strings = strings };
 	/* With dwz, a unit may have the name only by way of another. */
-	if (!strings || !strings->d_buf || f->shared || size <= NAME_IN_PLACE_MAX)
+	if (!strings || f->shared || size <= NAME_IN_PLACE_MAX)
 		return;
 	sieve->info = dwarf_bytes(f, ".debug_info");
 	start = strings->d_buf;
@@ -189,6 +146,40 @@ bool unit_may_name(struct dwarf_file *f, Dwarf_Die *unit, const struct sieve *si
 	return sieve_catches(sieve, (u8 *)sieve->info->d_buf + start, end - start);
 }
 
+static bool declarations_under(struct dwarf_file *f, Dwarf_Die *parent, const char *name,
+			       entry_visitor *visit, void *context, int depth)
+{
+	for_each_child(f, child, parent) {
+		Dwarf_Die imported, *inner = dwarf_tag(&child) == DW_TAG_namespace ? &child : NULL;
+
+		if (dwarf_tag(&child) == DW_TAG_imported_unit)
+			inner = entry_at(&child, DW_AT_import, &imported);
+		if (inner && depth == ENTRY_DEPTH_MAX)
+			dwarf_fail(f, -EINVAL);
+		else if (inner ? !declarations_under(f, inner, name, visit, context, depth + 1) :
+				 streq(entry_name(&child), name) && !visit(&child, context))
+			return false;
+	}
+	return !f->error;
+}
+
+void declarations_visit(struct dwarf_file *f, Dwarf_Die *unit, const char *name,
+			entry_visitor *visit, void *context)
+{
+	struct sieve sieve;
+	Dwarf_Die each;
+
+	if (unit) {
+		declarations_under(f, unit, name, visit, context, 0);
+		return;
+	}
+	sieve_init(&sieve, f, name);
+	for (Dwarf_CU *at = NULL; unit_step(f, &at, &each);)
+		if (unit_may_name(f, &each, &sieve) &&
+		    !declarations_under(f, &each, name, visit, context, 0))
+			return;
+}
+
 /* The table's header has its files, in place or as offsets. libdw would read all its rows too. */
 bool unit_may_have_file(struct dwarf_file *f, Dwarf_Die *unit, const char *name)
 {
@@ -198,14 +189,14 @@ bool unit_may_have_file(struct dwarf_file *f, Dwarf_Die *unit, const char *name)
 	const u8 *header;
 	u32 size, offset;
 
-	if (!tables || !tables->d_buf || start > tables->d_size || tables->d_size - start < 12)
+	if (!tables || start > tables->d_size || tables->d_size - start < 12)
 		return true;
 	header = (u8 *)tables->d_buf + start;
 	memcpy(&size, header + (header[4] >= 5 ? 8 : 6), sizeof(size));
 	size = min(size + 12ULL, tables->d_size - start);
 	if (!memcmp(header, "\xff\xff\xff\xff", 4) || memmem(header, size, name, strlen(name) + 1))
 		return true;
-	for (u32 at = 0; strings && strings->d_buf && at + sizeof(offset) <= size; at++) {
+	for (u32 at = 0; strings && at + sizeof(offset) <= size; at++) {
 		memcpy(&offset, header + at, sizeof(offset));
 		if (offset < strings->d_size && streq(basename(elf_name(strings, offset)), name))
 			return true;

@@ -29,17 +29,21 @@ bool entry_step(struct dwarf_file *f, int result);
 
 /* Gives the entry of the unit after *unit, which is NULL at first. */
 bool unit_step(struct dwarf_file *f, Dwarf_CU **unit, Dwarf_Die *out);
-bool unit_has_any(struct dwarf_file *f, Dwarf_Die *unit, const u64 *positions, size_t count);
 /* Tells whether the unit's compiler has a name that begins so. */
 bool unit_is_by(Dwarf_Die *unit, const char *compiler);
 
 /* A visitor returns false to end the walk. */
 typedef bool entry_visitor(Dwarf_Die *entry, void *context);
-/* Visits what a unit declares outside functions, also in namespaces and in imported units. */
-bool declarations_visit(struct dwarf_file *f, Dwarf_Die *unit, entry_visitor *visit, void *context);
+/*
+ * Visits what has that name outside functions, also in namespaces and in imported units. It looks
+ * in one unit, or with NULL in all.
+ */
+void declarations_visit(struct dwarf_file *f, Dwarf_Die *unit, const char *name,
+			entry_visitor *visit, void *context);
 
 /* These also look at the entries that this one completes. What is missing is 0, "" or NULL. */
 u64 entry_number(Dwarf_Die *entry, unsigned int attribute);
+const char *entry_text(Dwarf_Die *entry, unsigned int attribute);
 const char *entry_name(Dwarf_Die *entry);
 const char *entry_symbol(Dwarf_Die *function);
 const char *entry_file(Dwarf_Die *entry, unsigned int attribute);

@@ -36,17 +36,30 @@ static Elf_Scn *section_find(Elf *elf, const char *name)
 
 const Elf_Data *dwarf_bytes(const struct dwarf_file *f, const char *name)
 {
-	return elf_getdata(section_find(f->elf, name), NULL);
+	const Elf_Data *data = elf_getdata(section_find(f->elf, name), NULL);
+
+	return data && data->d_buf ? data : NULL;
 }
 
-/* libdw would unpack sections of any size, and pass over those that it cannot. */
-static int sections_unpack(struct dwarf_file *f, Elf *elf, struct diag *d)
+/* Few of its pages are needed, so it is mapped. If it shrinks, that ends only the inspector. */
+static int elf_map(struct dwarf_file *f, int fd, Elf_Cmd how, Elf **out, struct diag *d)
 {
 	GElf_Shdr header;
 	GElf_Chdr packed;
+	struct stat st;
 
-	for (Elf_Scn *s = NULL; (s = elf_nextscn(elf, s));) {
-		if (!skip_prefix(section_name(elf, s, &header), ".debug_") ||
+	if (fstat(fd, &st) || (u64)st.st_size > LIMIT_DEBUG_FILE)
+		return diag_fail(d, E2BIG, 0,
+				 "the debug information of %s is past the limit of %llu GiB",
+				 f->path, LIMIT_DEBUG_FILE >> 30);
+	inspector_mapping_allow(st.st_size);
+	f->steps_left += STEPS_PER_BYTE * (u64)st.st_size;
+	*out = elf_begin(fd, how, NULL);
+	if (!*out)
+		return diag_no_memory(d);
+	/* libdw would unpack sections of any size, and pass over those that it cannot. */
+	for (Elf_Scn *s = NULL; (s = elf_nextscn(*out, s));) {
+		if (!skip_prefix(section_name(*out, s, &header), ".debug_") ||
 		    !(header.sh_flags & SHF_COMPRESSED))
 			continue;
 		if (gelf_getchdr(s, &packed) && !elf_file_spend(&f->found.elf, packed.ch_size))
@@ -60,21 +73,6 @@ static int sections_unpack(struct dwarf_file *f, Elf *elf, struct diag *d)
 					 f->path, elf_errmsg(-1));
 	}
 	return 0;
-}
-
-/* Few of its pages are needed, so it is mapped. If it shrinks, that ends only the inspector. */
-static int elf_map(struct dwarf_file *f, int fd, Elf_Cmd how, Elf **out, struct diag *d)
-{
-	struct stat st;
-
-	if (fstat(fd, &st) || (u64)st.st_size > LIMIT_DEBUG_FILE)
-		return diag_fail(d, E2BIG, 0,
-				 "the debug information of %s is past the limit of %llu GiB",
-				 f->path, LIMIT_DEBUG_FILE >> 30);
-	inspector_mapping_allow(st.st_size);
-	f->steps_left += STEPS_PER_BYTE * (u64)st.st_size;
-	*out = elf_begin(fd, how, NULL);
-	return *out ? sections_unpack(f, *out, d) : diag_no_memory(d);
 }
 
 static int shared_open(struct dwarf_file *f, const char *root, struct diag *d)

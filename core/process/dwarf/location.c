@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finds where a variable is at a moment, and spells that out in steps that need no DWARF. */
-#include "kernel/arch/arch.h"
+#include "process/cfi.h"
 #include "process/dwarf/search.h"
 
 /* ftrace's hook, and a landing pad before it, come before a parameter's first range. */
@@ -13,7 +13,6 @@ struct expression {
 };
 
 struct spelling {
-	struct spot_search *search;
 	const struct moment *at;
 	struct local *local;
 	bool is_narrow; /* the top of the stack has a type of its own, which no step computes with */
@@ -29,7 +28,7 @@ void step_add(struct spot_search *s, struct local *local, u8 atom, u64 number)
 
 static bool spell(struct spelling *p, u8 atom, u64 number)
 {
-	step_add(p->search, p->local, atom, number);
+	step_add(p->at->search, p->local, atom, number);
 	return p->local->step_count < LOCATION_STEPS_MAX;
 }
 
@@ -38,34 +37,22 @@ static bool spell_sum(struct spelling *p, u64 number)
 	return !number || (spell(p, DW_OP_constu, number) && spell(p, DW_OP_plus, 0));
 }
 
-static u64 uleb_take(const u8 **at, const u8 *end)
-{
-	u64 number = 0;
-
-	for (int shift = 0; *at < end && shift < 64; shift += 7) {
-		number |= (u64)(**at & 0x7f) << shift;
-		if (!(*(*at)++ & 0x80))
-			break;
-	}
-	return number;
-}
-
 /* GCC gives each range of a list the views at which it begins and ends. libdw has no call for it. */
-static void views_find(struct dwarf_file *f, Dwarf_Die *entry, const u8 **at, const u8 **end)
+static struct bytes views_find(struct dwarf_file *f, Dwarf_Die *entry)
 {
+	static const u8 none[1];
 	Dwarf_Half version = 0;
 	const Elf_Data *lists;
 	Dwarf_Attribute found;
 	Dwarf_Word offset;
 
-	if (!dwarf_attr(entry, DW_AT_GNU_locviews, &found) || dwarf_formudata(&found, &offset))
-		return;
+	if (dwarf_formudata(dwarf_attr(entry, DW_AT_GNU_locviews, &found), &offset))
+		return (struct bytes){ none, none };
 	dwarf_cu_info(found.cu, &version, NULL, NULL, NULL, NULL, NULL, NULL);
 	lists = dwarf_bytes(f, version >= 5 ? ".debug_loclists" : ".debug_loc");
-	if (lists && lists->d_buf && offset < lists->d_size) {
-		*at = (u8 *)lists->d_buf + offset;
-		*end = (u8 *)lists->d_buf + lists->d_size;
-	}
+	if (!lists || offset >= lists->d_size)
+		return (struct bytes){ none, none };
+	return (struct bytes){ (u8 *)lists->d_buf + offset, (u8 *)lists->d_buf + lists->d_size };
 }
 
 /* Returns the address past the hook of a kernel's function, in which no register changes. */
@@ -92,19 +79,17 @@ static bool expression_find(const struct moment *at, Dwarf_Die *entry, unsigned 
 			    struct expression *out)
 {
 	struct dwarf_file *f = at->body->file;
-	const u8 *views = NULL, *views_end = NULL;
+	struct bytes views = views_find(f, entry);
 	Dwarf_Addr base, start, end;
 	u64 address = hook_pass(at);
 	ptrdiff_t next = 0;
 
 	if (!dwarf_attr(entry, name, &out->attribute))
 		return false;
-	views_find(f, entry, &views, &views_end);
 	while ((next = dwarf_getlocations(&out->attribute, next, &base, &start, &end, &out->ops,
 					  &out->count)) > 0 &&
 	       entry_step(f, 0)) {
-		u64 start_view = uleb_take(&views, views_end),
-		    end_view = uleb_take(&views, views_end);
+		u64 start_view = leb_take(&views, false), end_view = leb_take(&views, false);
 		bool has_begun = start < address || (start == address && start_view <= at->view);
 		bool has_ended = end < address || (end == address && end_view <= at->view);
 
@@ -116,7 +101,7 @@ static bool expression_find(const struct moment *at, Dwarf_Die *entry, unsigned 
 
 static bool spell_register(struct spelling *p, u64 number, u64 addend)
 {
-	int offset = arch_dwarf_register(p->search->file->code->header.e_machine, number);
+	int offset = arch_dwarf_register(p->at->search->file->code->header.e_machine, number);
 
 	return offset >= 0 && spell(p, DW_OP_regx, offset) && spell_sum(p, addend);
 }
@@ -148,7 +133,7 @@ static u64 slot_find(struct dwarf_file *f, u64 address)
 
 static bool spell_address(struct spelling *p, u64 address)
 {
-	struct dwarf_file *f = p->search->file;
+	struct dwarf_file *f = p->at->search->file;
 	u64 bias = dwarf_position(f, p->at->address) - p->at->address, slot;
 
 	if (!dwarf_section_at(f, address))
@@ -162,7 +147,7 @@ static bool ops_spell(struct spelling *p, struct expression *e, int depth);
 
 static bool spell_call_frame(struct spelling *p, int depth)
 {
-	struct dwarf_file *f = p->search->file;
+	struct dwarf_file *f = p->at->search->file;
 	struct expression rule = {};
 	Dwarf_Frame *frame;
 	bool is_spelt;
@@ -174,25 +159,6 @@ static bool spell_call_frame(struct spelling *p, int depth)
 		   ops_spell(p, &rule, depth + 1);
 	free(frame);
 	return is_spelt;
-}
-
-static bool spell_frame_base(struct spelling *p, int depth)
-{
-	struct expression base;
-
-	return expression_find(p->at, &p->at->body->copies.items->entry, DW_AT_frame_base, &base) &&
-	       ops_spell(p, &base, depth + 1);
-}
-
-/* A register's value at the function's entry is known only there. */
-static bool spell_entry_value(struct spelling *p, struct expression *e, Dwarf_Op *op)
-{
-	struct expression inner;
-
-	return p->at->address == p->at->body->copies.items->start && e->attribute.cu &&
-	       !dwarf_getlocation_attr(&e->attribute, op, &inner.attribute) &&
-	       !dwarf_getlocation(&inner.attribute, &inner.ops, &inner.count) && inner.count == 1 &&
-	       spell_register(p, register_named(inner.ops), 0);
 }
 
 static bool spell_conversion(struct spelling *p, struct expression *e, Dwarf_Op *op)
@@ -215,8 +181,9 @@ static bool spell_conversion(struct spelling *p, struct expression *e, Dwarf_Op 
 
 static bool op_spell(struct spelling *p, struct expression *e, Dwarf_Op *op, int depth)
 {
-	bool is_wide = p->search->file->code->header.e_ident[EI_CLASS] == ELFCLASS64;
-	Dwarf_Attribute indexed;
+	size_t word = elf_word_size(p->at->search->file->code);
+	struct copy *function = p->at->body->copies.items;
+	struct expression inner;
 	Dwarf_Addr address;
 
 	if (op->atom == DW_OP_convert || op->atom == DW_OP_GNU_convert)
@@ -237,22 +204,29 @@ static bool op_spell(struct spelling *p, struct expression *e, Dwarf_Op *op, int
 	case DW_OP_addr:
 		return spell_address(p, op->number);
 	case DW_OP_addrx:
-		return e->attribute.cu && !dwarf_getlocation_attr(&e->attribute, op, &indexed) &&
-		       !dwarf_formaddr(&indexed, &address) && spell_address(p, address);
+		return e->attribute.cu &&
+		       !dwarf_getlocation_attr(&e->attribute, op, &inner.attribute) &&
+		       !dwarf_formaddr(&inner.attribute, &address) && spell_address(p, address);
 	case DW_OP_fbreg:
-		return spell_frame_base(p, depth) && spell_sum(p, op->number);
+		return expression_find(p->at, &function->entry, DW_AT_frame_base, &inner) &&
+		       ops_spell(p, &inner, depth + 1) && spell_sum(p, op->number);
 	case DW_OP_call_frame_cfa:
 		return spell_call_frame(p, depth);
 	case DW_OP_entry_value:
 	case DW_OP_GNU_entry_value:
-		return spell_entry_value(p, e, op);
+		/* A register's value at the function's entry is known only there. */
+		return p->at->address == function->start && e->attribute.cu &&
+		       !dwarf_getlocation_attr(&e->attribute, op, &inner.attribute) &&
+		       !dwarf_getlocation(&inner.attribute, &inner.ops, &inner.count) &&
+		       inner.count == 1 && spell_register(p, register_named(inner.ops), 0);
 	case DW_OP_plus_uconst:
 		return spell_sum(p, op->number);
 	case DW_OP_deref:
-		return spell(p, DW_OP_deref_size, is_wide ? sizeof(u64) : sizeof(u32));
+		return spell(p, DW_OP_deref_size, word);
 	default:
 		/* The daemon knows which of the rest it can compute, but does so in 64 bits. */
-		return is_wide && op->atom != DW_OP_constu && spell(p, op->atom, op->number);
+		return word == sizeof(u64) && op->atom != DW_OP_constu &&
+		       spell(p, op->atom, op->number);
 	}
 }
 
@@ -324,12 +298,12 @@ static bool location_spell(struct spelling *p, Dwarf_Die *variable, u64 offset, 
 	       (!offset || (spell(p, DW_OP_constu, 8 * offset) && spell(p, DW_OP_shr, 0)));
 }
 
-void location_add(struct spot_search *s, const struct moment *at, Dwarf_Die *variable, u64 offset,
-		  u64 size, struct local *local)
+void location_add(const struct moment *at, Dwarf_Die *variable, u64 offset, u64 size,
+		  struct local *local)
 {
-	if (location_spell(&(struct spelling){ s, at, .local = local }, variable, offset, size))
+	if (location_spell(&(struct spelling){ at, .local = local }, variable, offset, size))
 		return;
-	s->steps.count -= local->step_count;
+	at->search->steps.count -= local->step_count;
 	local->first_step = local->step_count = 0;
 }
 

@@ -48,16 +48,12 @@ int places_describe(struct dwarf_file *f, struct message *given, struct message 
 		    struct diag *d)
 {
 	struct placing p;
-	Dwarf_CU *at = NULL;
-	Dwarf_Die unit;
 
 	p.positions = message_take_array(given, sizeof(u64), &p.count);
 	p.texts = calloc(p.count, sizeof(*p.texts));
 	if (!p.texts)
 		return diag_no_memory(d);
-	while (unit_step(f, &at, &unit))
-		if (unit_has_any(f, &unit, p.positions, p.count))
-			bodies_visit(f, &unit, body_visit, &p);
+	bodies_visit_at(f, p.positions, p.count, body_visit, &p);
 	for (size_t i = 0; i < p.count; i++) {
 		message_put(answer, p.texts[i].data, min(p.texts[i].length, LIMIT_SYMBOL));
 		text_free(&p.texts[i]);

@@ -7,14 +7,14 @@
  * function's entry, or from an earlier line if the rows are in the source's order. A further one
  * does if it is in a loop of several lines that has no start yet, as the step of a "for" is.
  */
-#include "kernel/arch/arch.h"
+#include "kernel/ksyms.h"
 #include "process/dwarf/body.h"
 
 #define INSTRUCTION_MAX 16
 
 /* A point is a statement's row or an instruction. An address's rows come before its instruction. */
 struct point {
-	u64 address;
+	u64 address; /* first, for by_leading_address() */
 	struct line_row *row;
 	u64 target; /* of a jump, or 0 */
 	enum arch_flow flow;
@@ -41,14 +41,9 @@ static int by_place(const void *left, const void *right)
 						   compare(a->row, b->row);
 }
 
-static int by_address(const void *address, const void *point)
-{
-	return compare(*(const u64 *)address, ((const struct point *)point)->address);
-}
-
 static struct point *point_at(struct flow *flow, u64 address)
 {
-	struct point *p = vec_search(&flow->points, &address, by_address);
+	struct point *p = vec_search(&flow->points, &address, by_leading_address);
 
 	while (p && p > flow->points.items && p[-1].address == address)
 		p--;
@@ -85,14 +80,12 @@ static void instructions_add(struct flow *flow, const struct code_range *range)
 			p.target = i.target;
 		dwarf_fail(f, vec_add(&flow->points, p));
 	}
-	if (code)
-		budget_free(code, size + INSTRUCTION_MAX);
+	budget_free(code, size + INSTRUCTION_MAX);
 }
 
 static void flow_read(struct flow *flow)
 {
 	struct body *b = flow->body;
-	struct point *to;
 
 	vec_for_each(range, &b->ranges)
 		if (!range->copy)
@@ -105,21 +98,13 @@ static void flow_read(struct flow *flow)
 	vec_for_each(p, &flow->points)
 		p->is_orphan = p > flow->points.items && !goes_on(p - 1);
 	vec_for_each(p, &flow->points) {
-		to = p->target ? point_at(flow, p->target) : NULL;
+		struct point *to = p->target ? point_at(flow, p->target) : NULL;
+
 		if (to) {
 			to->is_orphan = false;
 			to->is_joined |= to > p;
 		}
 	}
-}
-
-void flow_free(struct flow *flow)
-{
-	if (flow) {
-		vec_free(&flow->points);
-		vec_free(&flow->waiting);
-	}
-	free(flow);
 }
 
 static bool is_of_copy(const struct flow *flow, const struct line_row *row)
@@ -166,18 +151,13 @@ static void flood(struct flow *flow, bool stops_at_pieces)
 	}
 }
 
-static void flood_clear(struct flow *flow)
-{
-	vec_for_each(p, &flow->points)
-		p->is_seen = false;
-}
-
 /* Returns whether any row of the line can be reached. */
 static bool first_starts_mark(struct flow *flow)
 {
 	bool is_ordered = body_marks_statements(flow->body), any = false;
 
-	flood_clear(flow);
+	vec_for_each(p, &flow->points)
+		p->is_seen = false;
 	point_reach(flow, point_at(flow, flow->body->copies.items->start));
 	vec_for_each(p, &flow->points)
 		if (is_ordered && is_of_copy(flow, p->row) && p->row->line < flow->line->line)
@@ -193,7 +173,8 @@ static bool first_starts_mark(struct flow *flow)
 
 static bool starts_turn(struct flow *flow, struct point *piece)
 {
-	flood_clear(flow);
+	vec_for_each(p, &flow->points)
+		p->is_seen = false;
 	successors_reach(flow, piece);
 	flood(flow, false);
 	if (!piece->is_seen)
@@ -228,24 +209,17 @@ static bool runs_into_start(struct flow *flow, struct point *p)
 	return false;
 }
 
-void runs_choose(struct body *b, const struct line_row *row, struct flow **kept)
+static void line_runs_choose(struct flow *flow, struct line_row *first)
 {
-	struct flow *flow = *kept = *kept ?: calloc(1, sizeof(*flow));
-	struct line_row *first = NULL;
 	size_t count = 0;
 
-	if (!flow) {
-		dwarf_fail(b->file, -ENOMEM);
-		return;
-	}
-	flow->body = b;
-	flow->line = row;
-	vec_for_each(other, &b->rows)
-		if (is_of_line(flow, other) && !count++)
-			first = other;
+	flow->line = first;
+	vec_for_each(row, &flow->body->rows)
+		if (is_of_line(flow, row) && count++)
+			row->is_asked = false;
 	if (count > 1 && !flow->points.count)
 		flow_read(flow);
-	if (first && (count == 1 || !first_starts_mark(flow)))
+	if (count == 1 || !first_starts_mark(flow))
 		first->starts_run = true;
 	if (count == 1)
 		return;
@@ -255,4 +229,15 @@ void runs_choose(struct body *b, const struct line_row *row, struct flow **kept)
 	vec_for_each(p, &flow->points)
 		if (is_of_line(flow, p->row) && p->row->starts_run && runs_into_start(flow, p))
 			p->row->starts_run = false;
+}
+
+void runs_choose(struct body *b)
+{
+	struct flow flow = { .body = b };
+
+	vec_for_each(row, &b->rows)
+		if (row->is_asked && !b->file->error)
+			line_runs_choose(&flow, row);
+	vec_free(&flow.points);
+	vec_free(&flow.waiting);
 }

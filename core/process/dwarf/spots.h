@@ -108,8 +108,6 @@ struct spot_query spot_query_take(struct message *given);
 /* Frees the answer. The spots lie in the arena, but for their BTF, which the caller frees. */
 int spots_take(struct spots *s, struct message *answer, const char *path, struct arena *arena,
 	       struct diag *d);
-/* Returns the first spot at that position, or NULL. */
-const struct spot *spot_at(const struct spots *s, u64 position);
 
 static inline const char *spots_text(const struct spots *s, u32 offset)
 {

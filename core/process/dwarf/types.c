@@ -125,54 +125,40 @@ s64 member_bit_offset(Dwarf_Die *member)
 		     entry_number(member, DW_AT_bit_offset) - entry_number(member, DW_AT_bit_size));
 }
 
-struct converted_member {
-	Dwarf_Die entry;
-	int type;
-};
-
-typedef vec(struct converted_member) member_list;
-
-static int members_convert(struct converter *c, Dwarf_Die *type, int tag, member_list *out,
-			   int depth)
-{
-	for_each_child(c->file, child, type) {
-		bool follows = words_have(c->words, ASK_MEMBER, entry_name(&child));
-		int id;
-
-		if (dwarf_tag(&child) != tag || member_bit_offset(&child) < 0 ||
-		    out->count == MEMBERS_MAX)
-			continue;
-		id = inner_add(c, &child, follows, depth);
-		if (id < 0 || vec_add(out, (struct converted_member){ child, id }))
-			return id < 0 ? id : -ENOMEM;
-	}
-	return 0;
-}
-
 /*
  * In BTF a struct's members must follow it at once, so their types are added first. A base class
  * is a member with no name, and comes last since the class's own names hide its names.
  */
 static int composite_add(struct converter *c, Dwarf_Die *type, int depth)
 {
+	static const int tags[] = { DW_TAG_member, DW_TAG_inheritance };
+	vec(struct field {
+		Dwarf_Die entry;
+		int type;
+	}) fields __cleanup(vec_free) = {};
 	u64 size = entry_number(type, DW_AT_byte_size);
-	member_list members = {};
 	int id;
 
 	if (dwarf_hasattr(type, DW_AT_declaration))
 		return btf__add_fwd(c->btf, dwarf_diename(type) ?: "?", BTF_FWD_STRUCT);
-	id = members_convert(c, type, DW_TAG_member, &members, depth) ?:
-		     members_convert(c, type, DW_TAG_inheritance, &members, depth);
-	if (!id && dwarf_tag(type) == DW_TAG_union_type)
-		id = btf__add_union(c->btf, entry_name(type), size);
-	else if (!id)
-		id = btf__add_struct(c->btf, entry_name(type), size);
-	vec_for_each(m, &members)
+	for (size_t i = 0; i < ARRAY_SIZE(tags); i++) {
+		for_each_child(c->file, child, type) {
+			if (dwarf_tag(&child) != tags[i] || member_bit_offset(&child) < 0 ||
+			    fields.count == MEMBERS_MAX)
+				continue;
+			id = inner_add(c, &child,
+				       words_have(c->words, ASK_MEMBER, entry_name(&child)), depth);
+			if (id < 0 || vec_add(&fields, (struct field){ child, id }))
+				return id < 0 ? id : -ENOMEM;
+		}
+	}
+	id = dwarf_tag(type) == DW_TAG_union_type ? btf__add_union(c->btf, entry_name(type), size) :
+						    btf__add_struct(c->btf, entry_name(type), size);
+	vec_for_each(m, &fields)
 		if (id > 0 && btf__add_field(c->btf, entry_name(&m->entry), m->type,
 					     member_bit_offset(&m->entry),
 					     entry_number(&m->entry, DW_AT_bit_size)) == -ENOMEM)
-			id = -ENOMEM;
-	vec_free(&members);
+			return -ENOMEM;
 	return id;
 }
 
@@ -187,9 +173,9 @@ static int pointer_add(struct converter *c, Dwarf_Die *type, bool follows, int d
 	}
 	id = btf__add_fwd(c->btf, dwarf_diename(&to) ?: "?", BTF_FWD_STRUCT);
 	id = id < 0 ? id : btf__add_ptr(c->btf, id);
-	return id > 0 && follows && vec_add(&c->pointers, (struct open_pointer){ id, to }) ?
-		       -ENOMEM :
-		       id;
+	if (id < 0 || !follows)
+		return id;
+	return vec_add(&c->pointers, (struct open_pointer){ id, to }) ?: id;
 }
 
 static int type_make(struct converter *c, Dwarf_Die *type, bool follows, int depth)
@@ -272,72 +258,57 @@ u32 type_convert(struct converter *c, Dwarf_Die *type)
 }
 
 struct definitions {
-	const char *name;
-	Dwarf_Die *first;
+	Dwarf_Die first;
 	int count;
 	bool differ;
 };
 
 static bool definition_visit(Dwarf_Die *entry, void *context)
 {
+	Dwarf_Die bare,
+		*type = dwarf_tag(entry) == DW_TAG_typedef ? bare_type_of(entry, &bare) : entry;
 	struct definitions *all = context;
-	Dwarf_Die bare, *type = entry;
 
-	if (!entry_is_composite(entry) && dwarf_tag(entry) != DW_TAG_typedef)
-		return true;
-	if (!streq(entry_name(entry), all->name))
-		return true;
-	if (dwarf_tag(entry) == DW_TAG_typedef)
-		type = bare_type_of(entry, &bare);
 	if (!type || !entry_is_composite(type) || dwarf_hasattr(type, DW_AT_declaration))
 		return true;
 	if (!all->count++)
-		*all->first = *type;
-	all->differ |= dwarf_bytesize(type) != dwarf_bytesize(all->first) ||
+		all->first = *type;
+	all->differ |= dwarf_bytesize(type) != dwarf_bytesize(&all->first) ||
 		       entry_number(type, DW_AT_decl_line) !=
-			       entry_number(all->first, DW_AT_decl_line);
+			       entry_number(&all->first, DW_AT_decl_line);
 	return all->count < DEFINITIONS_TRIED;
 }
 
-bool composite_find(struct dwarf_file *f, Dwarf_Die *unit, const char *name, Dwarf_Die *out)
+Dwarf_Die composite_find(struct dwarf_file *f, Dwarf_Die *unit, const char *name)
 {
-	struct definitions all = { name, .first = out };
-	struct sieve sieve;
-	Dwarf_CU *at = NULL;
-	Dwarf_Die each;
+	struct definitions all = {};
 
-	if (unit)
-		declarations_visit(f, unit, definition_visit, &all);
-	else
-		sieve_init(&sieve, f, name);
-	while (!unit && all.count < DEFINITIONS_TRIED && unit_step(f, &at, &each))
-		if (unit_may_name(f, &each, &sieve))
-			declarations_visit(f, &each, definition_visit, &all);
-	return all.count && !all.differ;
+	declarations_visit(f, unit, name, definition_visit, &all);
+	return all.differ ? (Dwarf_Die){} : all.first;
 }
 
 /* A unit may only declare a struct that another defines. Each name is looked for once. */
-static u32 declared_convert(struct converter *c, size_t i)
+static u32 target_convert(struct converter *c, size_t i)
 {
-	Dwarf_Die to = c->pointers.items[i].to, whole;
+	Dwarf_Die to = c->pointers.items[i].to, whole = {};
 
+	if (!dwarf_hasattr(&to, DW_AT_declaration))
+		return type_convert(c, &to);
 	for (struct open_pointer *p = c->pointers.items; p < c->pointers.items + i; p++)
 		if (dwarf_hasattr(&p->to, DW_AT_declaration) &&
 		    streq(entry_name(&p->to), entry_name(&to)))
 			return btf__type_by_id(c->btf, p->id)->type;
-	if (strstr(c->words, ASK_FOLLOWS) && composite_find(c->file, NULL, entry_name(&to), &whole))
-		to = whole;
-	return type_convert(c, &to);
+	if (strstr(c->words, ASK_FOLLOWS))
+		whole = composite_find(c->file, NULL, entry_name(&to));
+	return type_convert(c, whole.addr ? &whole : &to);
 }
 
 void converter_end(struct converter *c)
 {
 	for (size_t i = 0; !c->file->error && i < c->pointers.count; i++) {
-		struct open_pointer p = c->pointers.items[i];
-		u32 id = dwarf_hasattr(&p.to, DW_AT_declaration) ? declared_convert(c, i) :
-								   type_convert(c, &p.to);
+		u32 id = target_convert(c, i);
 
-		((struct btf_type *)btf__type_by_id(c->btf, p.id))->type = id;
+		((struct btf_type *)btf__type_by_id(c->btf, c->pointers.items[i].id))->type = id;
 	}
 	vec_free(&c->pointers);
 	tdestroy(c->known, free);

@@ -32,6 +32,6 @@ Dwarf_Die *bare_type_of(Dwarf_Die *entry, Dwarf_Die *out);
 s64 member_bit_offset(Dwarf_Die *member);
 /*
  * Finds the struct that has that name, or a typedef of that name, in one unit or with NULL in any.
- * It fails if several differ.
+ * The entry has no address if there is none, or if several differ.
  */
-bool composite_find(struct dwarf_file *f, Dwarf_Die *unit, const char *name, Dwarf_Die *out);
+Dwarf_Die composite_find(struct dwarf_file *f, Dwarf_Die *unit, const char *name);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Lists the variables at a spot: those of its scopes, and the globals that the query names. */
-#include "kernel/arch/arch.h"
 #include "process/dwarf/search.h"
 
 /* A struct that is not in memory is listed as its members, down to this depth. */
@@ -13,17 +12,10 @@ struct variable {
 };
 
 struct listing {
-	struct spot_search *search;
 	const struct moment *at;
 	vec(struct variable) variables;
 	u32 parameters;
 };
-
-static bool is_reference(Dwarf_Die *type)
-{
-	return dwarf_tag(type) == DW_TAG_reference_type ||
-	       dwarf_tag(type) == DW_TAG_rvalue_reference_type;
-}
 
 static u64 size_of(Dwarf_Die *type)
 {
@@ -32,12 +24,23 @@ static u64 size_of(Dwarf_Die *type)
 	return type && !dwarf_aggregate_size(type, &size) ? size : 0;
 }
 
-static void local_add(struct spot_search *s, struct local *local, const char *name)
+u32 text_keep(struct spot_search *s, const char *text)
 {
-	int offset = btf__add_str(s->types.btf, name);
+	int offset = btf__add_str(s->types.btf, text);
 
-	local->name = offset;
-	dwarf_fail(s->file, offset < 0 ? -ENOMEM : vec_add(&s->locals, *local));
+	return dwarf_fail(s->file, offset < 0 ? -ENOMEM : 0) ? 0 : offset;
+}
+
+static void local_add(struct spot_search *s, struct local local, const char *name)
+{
+	local.name = text_keep(s, name);
+	dwarf_fail(s->file, vec_add(&s->locals, local));
+}
+
+/* Converts the type that a variable, a member, a function or a reference has. */
+static u32 type_of(struct spot_search *s, Dwarf_Die *entry)
+{
+	return type_convert(&s->types, entry_at(entry, DW_AT_type, &(Dwarf_Die){}));
 }
 
 /* A variable has no value until its declaration has run, whatever its place may hold. */
@@ -48,9 +51,10 @@ static bool is_declared(const struct moment *at, Dwarf_Die *variable)
 	return at->row && (line < at->row->line || (line == at->row->line && at->row->is_in_loop));
 }
 
-static void variable_list(struct listing *l, Dwarf_Die *entry)
+static void variable_list(struct listing *l, Dwarf_Die own)
 {
-	struct variable fresh = { .entry = *entry };
+	struct variable fresh = { .entry = own };
+	Dwarf_Die *entry = &fresh.entry;
 	const char *name = entry_name(entry);
 
 	/* Go lists a function's results as its parameters. */
@@ -67,7 +71,7 @@ static void variable_list(struct listing *l, Dwarf_Die *entry)
 		}
 	}
 	if (l->variables.count < VARIABLES_MAX)
-		dwarf_fail(l->search->file, vec_add(&l->variables, fresh));
+		dwarf_fail(l->at->search->file, vec_add(&l->variables, fresh));
 }
 
 /* Gives the child of a scope that completes the declared entry, or that entry if none does. */
@@ -85,19 +89,16 @@ static Dwarf_Die concrete_find(struct dwarf_file *f, Dwarf_Die *scope, Dwarf_Die
 /* A copy's scope has only the variables that are left, and its origin has them all, in order. */
 static void scope_list(struct listing *l, Dwarf_Die *scope, int depth)
 {
-	struct dwarf_file *f = l->search->file;
-	Dwarf_Die origin, concrete;
+	struct dwarf_file *f = l->at->search->file;
+	Dwarf_Die origin;
 
-	if (entry_at(scope, DW_AT_abstract_origin, &origin)) {
-		for_each_child(f, declared, &origin) {
-			concrete = concrete_find(f, scope, &declared);
-			variable_list(l, &concrete);
-		}
-	}
+	if (entry_at(scope, DW_AT_abstract_origin, &origin))
+		for_each_child(f, declared, &origin)
+			variable_list(l, concrete_find(f, scope, &declared));
 	for_each_child(f, child, scope)
 		if (!dwarf_hasattr(&child, DW_AT_abstract_origin) ||
 		    !dwarf_hasattr(scope, DW_AT_abstract_origin))
-			variable_list(l, &child);
+			variable_list(l, child);
 	for_each_child(f, child, scope)
 		if (dwarf_tag(&child) == DW_TAG_lexical_block && depth < ENTRY_DEPTH_MAX &&
 		    l->at->row && dwarf_haspc(&child, l->at->address) > 0)
@@ -122,37 +123,35 @@ static int registers_taken(Dwarf_Die *entry)
 /* Before the prologue of code that is not optimised, a parameter is where the caller put it. */
 static void convention_follow(struct listing *l, struct variable *parameter, struct local *local)
 {
-	Dwarf_Die *function = &l->at->body->copies.items->entry;
-	bool is_exported = dwarf_hasattr_integrate(function, DW_AT_external) &&
-			   !dwarf_hasattr(function, DW_AT_abstract_origin);
+	struct spot_search *s = l->at->search;
+	struct copy *function = l->at->body->copies.items;
+	bool is_exported = dwarf_hasattr_integrate(&function->entry, DW_AT_external) &&
+			   !dwarf_hasattr(&function->entry, DW_AT_abstract_origin);
 	u32 slot = 0;
 
-	if (l->at->address != l->at->body->copies.items->start || registers_taken(function) < 0 ||
+	if (l->at->address != function->start || registers_taken(&function->entry) < 0 ||
 	    registers_taken(&parameter->entry) != 1 ||
-	    l->search->file->code->header.e_machine != ARCH_MACHINE)
+	    s->file->code->header.e_machine != ARCH_MACHINE)
 		return;
-	vec_for_each(other, &l->variables) {
-		if (other->parameter && !is_exported &&
-		    !location_is_unstored(l->at, &other->entry) && other < parameter)
+	for (struct variable *v = l->variables.items; v < parameter; v++) {
+		if (registers_taken(&v->entry) < 0 ||
+		    (v->parameter && !is_exported && !location_is_unstored(l->at, &v->entry)))
 			return;
-		if (other < parameter && registers_taken(&other->entry) < 0)
-			return;
-		slot += other < parameter && registers_taken(&other->entry);
+		slot += registers_taken(&v->entry);
 	}
 	local->is_value = slot < ARCH_REGISTER_ARGS;
-	step_add(l->search, local, DW_OP_regx,
-		 local->is_value ? arch_argument_offset(slot) : ARCH_SP);
+	step_add(s, local, DW_OP_regx, local->is_value ? arch_argument_offset(slot) : ARCH_SP);
 	if (local->is_value)
 		return;
-	step_add(l->search, local, DW_OP_constu, arch_argument_stack_offset(slot));
-	step_add(l->search, local, DW_OP_plus, 0);
+	step_add(s, local, DW_OP_constu, arch_argument_stack_offset(slot));
+	step_add(s, local, DW_OP_plus, 0);
 }
 
 /* Returns whether any member is available. */
 static bool members_add(struct listing *l, Dwarf_Die *variable, Dwarf_Die *type, const char *prefix,
 			u64 offset, int depth)
 {
-	struct spot_search *s = l->search;
+	struct spot_search *s = l->at->search;
 	bool any = false;
 
 	for_each_child(s->file, member, type) {
@@ -170,9 +169,9 @@ static bool members_add(struct listing *l, Dwarf_Die *variable, Dwarf_Die *type,
 			any |= members_add(l, variable, &inner, name, offset + bits / 8, depth + 1);
 		if (entry_is_composite(&inner) || dwarf_tag(&inner) == DW_TAG_array_type)
 			continue;
-		local.type = type_convert(&s->types, entry_at(&member, DW_AT_type, &(Dwarf_Die){}));
-		location_add(s, l->at, variable, offset + bits / 8, size_of(&inner), &local);
-		local_add(s, &local, name);
+		local.type = type_of(s, &member);
+		location_add(l->at, variable, offset + bits / 8, size_of(&inner), &local);
+		local_add(s, local, name);
 		any |= local.step_count;
 	}
 	return any;
@@ -180,32 +179,36 @@ static bool members_add(struct listing *l, Dwarf_Die *variable, Dwarf_Die *type,
 
 static void variable_add(struct listing *l, struct variable *v, enum local_kind kind)
 {
-	struct spot_search *s = l->search;
+	struct spot_search *s = l->at->search;
 	const char *name = entry_name(&v->entry), *words = s->query->words;
 	struct local local = { kind, .parameter = v->parameter };
-	Dwarf_Die bare, *type = bare_type_of(&v->entry, &bare), declared;
+	Dwarf_Die bare, *type = bare_type_of(&v->entry, &bare);
+	int tag = type ? dwarf_tag(type) : 0;
+	bool is_reference = tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type;
 	size_t own = s->locals.count;
-	bool is_whole;
+	bool is_unstored;
 
 	if (!type || !(words_have(words, ASK_VARIABLE, name) || strstr(words, ASK_ALL) ||
 		       (v->parameter && strstr(words, ASK_PARAMETERS)))) {
-		local_add(s, &local, name);
+		local_add(s, local, name);
 		return;
 	}
-	is_whole = entry_is_composite(type) || dwarf_tag(type) == DW_TAG_array_type;
-	if (v->parameter && location_is_unstored(l->at, &v->entry))
+	is_unstored = v->parameter && location_is_unstored(l->at, &v->entry);
+	if (is_unstored)
 		convention_follow(l, v, &local);
 	else
-		location_add(s, l->at, &v->entry, 0, is_whole ? 0 : size_of(type), &local);
+		location_add(l->at, &v->entry, 0,
+			     entry_is_composite(type) || tag == DW_TAG_array_type ? 0 :
+										    size_of(type),
+			     &local);
 	/* A reference stands for what it refers to, as in the source. */
-	local.type = type_convert(&s->types, entry_at(is_reference(type) ? type : &v->entry,
-						      DW_AT_type, &declared));
-	if (is_reference(type) && local.step_count && !local.is_value)
+	local.type = type_of(s, is_reference ? type : &v->entry);
+	if (is_reference && local.step_count && !local.is_value)
 		step_add(s, &local, DW_OP_deref_size, size_of(type));
-	local.is_value &= !is_reference(type);
-	local_add(s, &local, name);
+	local.is_value &= !is_reference;
+	local_add(s, local, name);
 	if (local.step_count || !entry_is_composite(type) || kind == LOCAL_GLOBAL ||
-	    s->file->error || (v->parameter && location_is_unstored(l->at, &v->entry)))
+	    s->file->error || is_unstored)
 		return;
 	if (members_add(l, &v->entry, type, name, 0, 1))
 		s->locals.items[own].kind = LOCAL_SCATTERED;
@@ -213,96 +216,72 @@ static void variable_add(struct listing *l, struct variable *v, enum local_kind 
 		s->locals.count = own + 1;
 }
 
-struct global_search {
-	const char *name;
-	bool must_be_external;
-	Dwarf_Die *out;
-};
-
-static bool global_visit(Dwarf_Die *entry, void *context)
+static bool global_visit(Dwarf_Die *entry, void *found)
 {
-	struct global_search *g = context;
-
-	if (dwarf_tag(entry) != DW_TAG_variable || !streq(entry_name(entry), g->name) ||
-	    (g->must_be_external && !dwarf_hasattr_integrate(entry, DW_AT_external)))
+	if (dwarf_tag(entry) != DW_TAG_variable ||
+	    (dwarf_hasattr(entry, DW_AT_declaration) && !dwarf_hasattr(entry, DW_AT_const_value)))
 		return true;
-	if (dwarf_hasattr(entry, DW_AT_declaration) && !dwarf_hasattr(entry, DW_AT_const_value))
-		return true;
-	*g->out = *entry;
+	*(Dwarf_Die *)found = *entry;
 	return false;
 }
 
-static void global_find(struct dwarf_file *f, struct global_search *g)
+static bool external_visit(Dwarf_Die *entry, void *found)
 {
-	struct sieve sieve;
-	Dwarf_CU *at = NULL;
-	Dwarf_Die unit;
-
-	sieve_init(&sieve, f, g->name);
-	while (!g->out->addr && unit_step(f, &at, &unit))
-		if (unit_may_name(f, &unit, &sieve))
-			declarations_visit(f, &unit, global_visit, g);
+	return !dwarf_hasattr_integrate(entry, DW_AT_external) || global_visit(entry, found);
 }
 
 /* Of several symbols with one name, only a global one can be meant. */
 void symbol_type_add(struct spot_search *s, const char *name)
 {
-	Dwarf_Die variable = {}, type;
+	Dwarf_Die variable = {};
 
-	global_find(s->file, &(struct global_search){ name, true, &variable });
-	global_find(s->file, &(struct global_search){ name, false, &variable });
+	declarations_visit(s->file, NULL, name, external_visit, &variable);
+	if (!variable.addr)
+		declarations_visit(s->file, NULL, name, global_visit, &variable);
 	if (variable.addr)
-		local_add(s,
-			  &(struct local){
-				  LOCAL_SYMBOL,
-				  .type = type_convert(&s->types,
-						       entry_at(&variable, DW_AT_type, &type)) },
-			  name);
+		local_add(s, (struct local){ LOCAL_SYMBOL, .type = type_of(s, &variable) }, name);
 }
 
 /* Looks in one unit, or with NULL in all. The kernel's own BTF serves its casts from afar. */
-static void outer_find(struct dwarf_file *f, Dwarf_Die *unit, const char *word, Dwarf_Die *out)
+static Dwarf_Die outer_find(struct dwarf_file *f, Dwarf_Die *unit, const char *word)
 {
-	struct global_search g = { word + 1, !unit, out };
+	Dwarf_Die found = {};
 
-	*out = (Dwarf_Die){};
-	if (*word == ASK_CAST) {
-		if ((!unit && f->is_kernel) || !composite_find(f, unit, g.name, out))
-			*out = (Dwarf_Die){};
-	} else if (unit) {
-		declarations_visit(f, unit, global_visit, &g);
-	} else {
-		global_find(f, &g);
-	}
+	if (*word != ASK_CAST)
+		declarations_visit(f, unit, word + 1, unit ? global_visit : external_visit, &found);
+	else if (unit || !f->is_kernel)
+		found = composite_find(f, unit, word + 1);
+	return found;
 }
 
 static void outer_add(struct listing *l, struct outer_name *name)
 {
-	struct spot_search *s = l->search;
+	struct spot_search *s = l->at->search;
 	struct variable v = {};
 
 	if (s->outer_unit != l->at->body->unit->addr)
-		outer_find(s->file, l->at->body->unit, name->word, &name->in_unit);
+		name->in_unit = outer_find(s->file, l->at->body->unit, name->word);
 	vec_for_each(inner, &l->variables)
 		if (*name->word == ASK_VARIABLE && streq(entry_name(&inner->entry), name->word + 1))
 			return;
 	if (!name->in_unit.addr && !name->was_sought_anywhere) {
-		outer_find(s->file, NULL, name->word, &name->anywhere);
+		name->anywhere = outer_find(s->file, NULL, name->word);
 		name->was_sought_anywhere = true;
 	}
 	v.entry = name->in_unit.addr ? name->in_unit : name->anywhere;
 	if (v.entry.addr && *name->word == ASK_CAST)
 		local_add(s,
-			  &(struct local){ LOCAL_CAST, .type = type_convert(&s->types, &v.entry) },
+			  (struct local){ LOCAL_CAST, .type = type_convert(&s->types, &v.entry) },
 			  name->word + 1);
 	else if (v.entry.addr)
 		variable_add(l, &v, LOCAL_GLOBAL);
 }
 
-void variables_add(struct spot_search *s, const struct moment *at, struct spot *spot)
+void variables_add(const struct moment *at, struct spot *spot)
 {
-	Dwarf_Die *function = &at->body->copies.items[at->copy].entry, result;
-	struct listing l = { s, .at = at };
+	Dwarf_Die *function = &at->body->copies.items[at->copy].entry;
+	struct spot_search *s = at->search;
+	struct listing l = { .at = at };
 
 	spot->first_local = s->locals.count;
 	scope_list(&l, function, 0);
@@ -312,7 +291,7 @@ void variables_add(struct spot_search *s, const struct moment *at, struct spot *
 		outer_add(&l, name);
 	s->outer_unit = at->body->unit->addr;
 	if (at->kind == SPOT_ENTRY && strstr(s->query->words, ASK_FOLLOWS))
-		spot->result = type_convert(&s->types, entry_at(function, DW_AT_type, &result));
+		spot->result = type_of(s, function);
 	spot->local_count = s->locals.count - spot->first_local;
 	vec_free(&l.variables);
 }
