@@ -32,14 +32,11 @@ bool unit_next(const char **path, char out[NAME_MAX + 1])
 /* The folder is ID, PREFIX-ID or PREFIX:ID, and may end in .scope. conmon stays outside. */
 static const char *id_find(const char *folder)
 {
-	const char *suffix = strrchr(folder, '.'), *id;
-	size_t length = suffix && streq(suffix, ".scope") ? (size_t)(suffix - folder) :
-							    strlen(folder);
+	const char *suffix = strrchr(folder, '.');
+	const char *end = suffix && streq(suffix, ".scope") ? suffix : strchr(folder, '\0');
+	const char *id = end - folder >= CONTAINER_ID_LENGTH ? end - CONTAINER_ID_LENGTH : NULL;
 
-	if (length < CONTAINER_ID_LENGTH || strstr(folder, "conmon"))
-		return NULL;
-	id = folder + length - CONTAINER_ID_LENGTH;
-	if (id > folder && !strchr("-:", id[-1]))
+	if (!id || strstr(folder, "conmon") || (id > folder && !strchr("-:", id[-1])))
 		return NULL;
 	return strspn(id, "0123456789abcdef") == CONTAINER_ID_LENGTH ? id : NULL;
 }
@@ -128,11 +125,11 @@ static bool bundle_read(json_object *json, const char *file, struct container *c
 
 static bool docker_read(json_object *json, const char *file, struct container *c)
 {
-	const char *name = string_member(json, "Name");
+	json_object *settings = json_object_object_get(json, "Config");
+	const char *name = string_member(json, "Name") ?: "";
 
-	return pod_name_set(c, json_object_object_get(json_object_object_get(json, "Config"),
-						      "Labels")) ||
-	       (name && name_set(c, name + (*name == '/')));
+	return pod_name_set(c, json_object_object_get(settings, "Labels")) ||
+	       name_set(c, name + (*name == '/'));
 }
 
 static bool podman_read(json_object *json, const char *file, struct container *c)

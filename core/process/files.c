@@ -281,14 +281,15 @@ static void refresh_end(struct files *all, struct refresh *refresh)
 	file_put(all, file);
 }
 
-static bool refresh_open(struct refresh *refresh, struct inspector *in, int number)
+static void refresh_open(struct refresh *r, struct inspector *in, int number)
 {
-	const struct file *file = refresh->file;
+	const struct file_name *name = &r->file->name;
 	struct diag ignored;
 
-	refresh->opened = (struct opened){ in, file->label, number, refresh->opened.facts };
-	return *file->name.path == '/' &&
-	       !opened_find(&refresh->opened, &file->name, refresh->by, &ignored);
+	r->opened = (struct opened){ in, r->file->label, number, r->opened.facts };
+	r->state = REFRESH_OPEN;
+	if (*name->path != '/' || opened_find(&r->opened, name, r->by, &ignored))
+		r->state = REFRESH_FAILED;
 }
 
 void refreshes_run(struct files *all, struct refresh *refreshes, size_t count,
@@ -304,9 +305,7 @@ void refreshes_run(struct files *all, struct refresh *refreshes, size_t count,
 		losses = in.losses;
 		for (r = refreshes; r < end; r++) {
 			if (r->state == REFRESH_PENDING)
-				r->state = refresh_open(r, &in, (int)(r - refreshes)) ?
-						   REFRESH_OPEN :
-						   REFRESH_FAILED;
+				refresh_open(r, &in, (int)(r - refreshes));
 			if (r->state == REFRESH_OPEN && !file_is_jit(r->file))
 				programs[program_count++] = r->opened;
 		}

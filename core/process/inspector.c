@@ -157,17 +157,19 @@ static void process_isolate(int socket, const char *name)
 static _Noreturn void inspector_main(int socket)
 {
 	const struct inspector daemon = { .socket = OWN_SOCKET };
-	struct message given = {}, answer = {};
-	pid_t pid = getpid();
 	struct message_header h;
 	struct diag d;
 
 	process_isolate(socket, "tracefs-inspect");
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	bytes_send(OWN_SOCKET, &pid, sizeof(pid), NULL);
-	for (int i = 0; !message_receive(&daemon, &h, &given); i++) {
+	bytes_send(OWN_SOCKET, &(pid_t){ getpid() }, sizeof(pid_t), NULL);
+	for (int i = 0;; i++) {
+		struct message given __cleanup(message_free) = {},
+				     answer __cleanup(message_free) = {};
 		int ret;
 
+		if (message_receive(&daemon, &h, &given))
+			_exit(0);
 		if (!i)
 			memory_limit(h.memory);
 		ret = h.task(&given, &answer, &d);
@@ -178,10 +180,7 @@ static _Noreturn void inspector_main(int socket)
 			message_put_string(&answer, d.text);
 		}
 		message_send(OWN_SOCKET, (struct message_header){ .code = -ret }, &answer);
-		message_free(&given);
-		message_free(&answer);
 	}
-	_exit(0);
 }
 
 /* Forks an inspector for each socket that it is sent, until the daemon has gone. */

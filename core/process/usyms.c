@@ -169,9 +169,9 @@ static void change_add(struct usyms *u, pid_t pid, struct change change)
 	size_t share = budget_limit() / SPACES_SHARE;
 	bool has_room;
 
-	while (!(has_room = u->space_bytes + u->files.bytes <= share) &&
-	       u->exits_forgotten < u->exits)
+	while (u->space_bytes + u->files.bytes > share && u->exits_forgotten < u->exits)
 		oldest_exit_forget(u);
+	has_room = u->space_bytes + u->files.bytes <= share;
 	space_change(u, has_room ? space_need(u, pid) : space_find(u, pid), change, has_room);
 }
 

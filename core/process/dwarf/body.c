@@ -175,12 +175,6 @@ const struct line_row *body_row_at(struct body *b, u64 address)
 	return found;
 }
 
-/* A function that is written inside another has the lines after it only where its code is. */
-static bool is_closure(struct copy *in)
-{
-	return streq(entry_name(&in->entry), "operator()") || *entry_name(&in->entry) == '{';
-}
-
 /*
  * A statement that has no instruction of its own lies outside the ranges of its copy. So its
  * function is the last that begins above its line, and its copy is the nearest of that function.
@@ -198,13 +192,17 @@ static u32 row_copy(struct body *b, const struct line_row *row)
 			       row->address < range->end   ? 0 :
 							     row->address - range->end + 1;
 
+		if (in->line > row->line || in->line < best_line || !streq(in->file, file))
+			continue;
 		/* A copy that is entered at this address has its rows only after those of another. */
 		if (may_stray && row->address == in->start)
-			distance = row->view < entry_number(&in->entry, DW_AT_GNU_entry_view) ? 2 :
-												0;
-		if (in->line > row->line || in->line < best_line || !streq(in->file, file) ||
-		    (in->line == best_line && distance > best_distance) ||
-		    (distance && (!may_stray || is_closure(in))))
+			distance =
+				2ULL * (row->view < entry_number(&in->entry, DW_AT_GNU_entry_view));
+		if (in->line == best_line && distance > best_distance)
+			continue;
+		/* A function written inside another has the lines after it only where its code is. */
+		if (distance && (!may_stray || streq(entry_name(&in->entry), "operator()") ||
+				 *entry_name(&in->entry) == '{'))
 			continue;
 		best = range->copy;
 		best_line = in->line;

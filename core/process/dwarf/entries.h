@@ -64,8 +64,8 @@ struct sieve {
 	const char *name;
 	const Elf_Data *info, *strings; /* NULL if every unit must be read */
 	size_t count;
-	u32 offsets[SIEVE_OFFSETS]; /* the first few */
-	bool has_low_half[1 << 16]; /* of all */
+	u32 offsets[SIEVE_OFFSETS]; /* all of them, if they fit */
+	bool has_low_half[1 << 16]; /* indexed by the lower 16 bits of an offset */
 };
 
 void sieve_init(struct sieve *sieve, struct dwarf_file *f, const char *name);

@@ -42,8 +42,8 @@ static void addresses_visit(struct body *b, void *context)
 	struct spot_search *s = context;
 	struct copy *function = b->copies.items;
 
-	for (size_t i = 0; i < s->query->position_count; i++) {
-		u64 address = dwarf_address(s->file, s->query->positions[i]);
+	for (size_t i = 0; i < s->addresses.count; i++) {
+		u64 address = s->addresses.items[i];
 		int copy = address == function->start ? 0 : body_copy_at(b, address);
 		struct moment at = { s, b, copy, address, .kind = SPOT_ENTRY };
 
@@ -329,6 +329,8 @@ int spots_search(struct dwarf_file *f, const struct spot_query *query, struct me
 	if (!s.types.btf)
 		return diag_no_memory(d);
 	btf__set_pointer_size(s.types.btf, elf_word_size(f->code));
+	for (size_t i = 0; i < query->position_count; i++)
+		dwarf_fail(f, vec_add(&s.addresses, dwarf_address(f, query->positions[i])));
 	for (const char *at = query->words; sscanf(at, "%64s%n", name.word, &length) == 1;
 	     at += length)
 		if (*name.word == ASK_SYMBOL)
@@ -345,6 +347,7 @@ int spots_search(struct dwarf_file *f, const struct spot_query *query, struct me
 	vec_free(&s.locals);
 	vec_free(&s.steps);
 	vec_free(&s.outer_names);
+	vec_free(&s.addresses);
 	text_free(&s.note);
 	return ret;
 }

@@ -37,6 +37,7 @@ struct spot_search {
 	vec(struct outer_name) outer_names;
 	const void *outer_unit; /* the unit in which those were last looked for */
 
+	vec(u64) addresses; /* of the query's positions */
 	char last_name[LIMIT_LINE]; /* the query's name without its scopes and template arguments */
 	/* The source may have another name for the function that the query's symbol is. */
 	const char *alias;

@@ -12,7 +12,7 @@
 struct known_type {
 	const void *entry;
 	bool follows;
-	u32 id;
+	int id;
 };
 
 /* Each function that adds a type returns its id, or a negative errno. */
@@ -228,25 +228,23 @@ static int by_entry(const void *left, const void *right)
 static int type_add(struct converter *c, Dwarf_Die *type, bool follows, int depth)
 {
 	struct known_type key, *kept, **found;
-	int id;
 
 	if (!type)
 		return 0;
 	key = (struct known_type){ type->addr, .follows = follows && !entry_is_composite(type) };
 	found = tfind(&key, &c->known, by_entry);
 	if (found)
-		return (int)(*found)->id;
+		return (*found)->id;
 	if (c->file->error || depth > ENTRY_DEPTH_MAX || btf__type_cnt(c->btf) > TYPES_MAX)
 		return -EINVAL;
-	id = type_make(c, type, follows, depth);
-	kept = id < 0 ? NULL : malloc(sizeof(*kept));
+	key.id = type_make(c, type, follows, depth);
+	kept = key.id < 0 ? NULL : malloc(sizeof(*kept));
 	if (!kept)
-		return id < 0 ? id : -ENOMEM;
-	*kept = (struct known_type){ key.entry, key.follows, id };
-	found = tsearch(kept, &c->known, by_entry);
+		return key.id < 0 ? key.id : -ENOMEM;
+	found = tsearch(memcpy(kept, &key, sizeof(key)), &c->known, by_entry);
 	if (!found || *found != kept)
 		free(kept);
-	return id;
+	return key.id;
 }
 
 u32 type_convert(struct converter *c, Dwarf_Die *type)

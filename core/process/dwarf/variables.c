@@ -43,26 +43,22 @@ static u32 type_of(struct spot_search *s, Dwarf_Die *entry)
 	return type_convert(&s->types, entry_at(entry, DW_AT_type, &(Dwarf_Die){}));
 }
 
-/* A variable has no value until its declaration has run, whatever its place may hold. */
-static bool is_declared(const struct moment *at, Dwarf_Die *variable)
+static void variable_list(struct listing *l, Dwarf_Die entry)
 {
-	u64 line = entry_number(variable, DW_AT_decl_line);
-
-	return at->row && (line < at->row->line || (line == at->row->line && at->row->is_in_loop));
-}
-
-static void variable_list(struct listing *l, Dwarf_Die own)
-{
-	struct variable fresh = { .entry = own };
-	Dwarf_Die *entry = &fresh.entry;
-	const char *name = entry_name(entry);
+	const struct line_row *row = l->at->row;
+	struct variable fresh = { .entry = entry };
+	const char *name = entry_name(&entry);
 
 	/* Go lists a function's results as its parameters. */
-	if (dwarf_tag(entry) == DW_TAG_formal_parameter &&
-	    !entry_number(entry, DW_AT_variable_parameter))
+	if (dwarf_tag(&entry) == DW_TAG_formal_parameter &&
+	    !entry_number(&entry, DW_AT_variable_parameter))
 		fresh.parameter = ++l->parameters;
-	else if (dwarf_tag(entry) != DW_TAG_variable || dwarf_hasattr(entry, DW_AT_declaration) ||
-		 !is_declared(l->at, entry))
+	else if (dwarf_tag(&entry) != DW_TAG_variable || dwarf_hasattr(&entry, DW_AT_declaration) ||
+		 !row)
+		return;
+	/* A variable has no value until its declaration has run, whatever its place may hold. */
+	if (!fresh.parameter &&
+	    entry_number(&entry, DW_AT_decl_line) >= (u64)row->line + row->is_in_loop)
 		return;
 	vec_for_each(outer, &l->variables) {
 		if (*name && streq(entry_name(&outer->entry), name)) {
