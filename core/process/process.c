@@ -268,14 +268,14 @@ pid_t process_seen_by(pid_t viewer, pid_t pid)
 bool process_holds(pid_t pid, u64 inode)
 {
 	pid_list fds __cleanup(vec_free) = {};
-	char path[PROC_PATH_MAX];
+	char path[PROC_PATH_MAX], file[32];
 
 	numbers_list(proc_path(path, pid, "fdinfo"), &fds);
 	vec_for_each(fd, &fds) {
 		struct text info __cleanup(text_free) = {};
 
-		snprintf(path, sizeof(path), "fdinfo/%d", *fd);
-		if (!proc_read(pid, path, &info) &&
+		snprintf(file, sizeof(file), "fdinfo/%d", *fd);
+		if (!proc_read(pid, file, &info) &&
 		    strtoull(value_after(info.data, "\nino:"), NULL, 10) == inode)
 			return true;
 	}
