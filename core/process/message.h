@@ -17,6 +17,7 @@ struct message {
 /* Each item keeps its size and is aligned for any type. A failure sets bytes.failed. */
 void message_put(struct message *p, const void *item, size_t size);
 void message_put_string(struct message *p, const char *string);
+#define message_put_vec(p, v) message_put(p, (v)->items, (v)->count * sizeof(*(v)->items))
 /* "put" takes over the descriptor, which may be a negative errno. "lend" duplicates it. */
 void message_put_fd(struct message *p, int fd);
 void message_lend_fd(struct message *p, int fd);
@@ -24,11 +25,9 @@ void message_lend_fd(struct message *p, int fd);
 void *message_take(struct message *p, size_t size);
 void *message_take_array(struct message *p, size_t each, size_t *count);
 const char *message_take_string(struct message *p);
-/* Copies the next item into an empty vec. Returns false if it is missing, empty or too large. */
-#define message_take_vec(p, v)                                                  \
-	(((v)->items = message_take_copy(p, sizeof(*(v)->items), &(v)->count)), \
-	 ((v)->bytes = (v)->count * sizeof(*(v)->items)) != 0)
-void *message_take_copy(struct message *p, size_t each, size_t *count);
+/* Copies the next item into an empty vec. Returns false if it is missing or too large. */
+#define message_take_vec(p, v) message_take_copy(p, sizeof(*(v)->items), v)
+bool message_take_copy(struct message *p, size_t each, void *vec);
 void message_free(struct message *p);
 
 /* These move bytes over a Unix socket, and with them the descriptors of a message. */
