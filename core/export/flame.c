@@ -51,6 +51,7 @@ struct box {
 
 struct flame {
 	const struct rows *rows;
+	const char *unit;
 	struct arena arena;
 	vec(struct chain) chains;
 	vec(struct box) boxes;
@@ -68,12 +69,11 @@ static void frames_add(struct text *frames, enum kind kind, const char *word)
 	for (const char *end; *word; word = end + !!*end) {
 		/* An offset or a line may follow the symbol. */
 		size_t length = min(strcspn(word, ";+@"), LIMIT_SYMBOL);
+		bool is_python = kind == KIND_USER && skip_prefix(word, "py:");
 
 		end = strchrnul(word, ';');
 		*(char *)mempcpy(symbol, word, length) = '\0';
-		text_putc(frames,
-			  (char)(kind == KIND_USER && skip_prefix(word, "py:") ? KIND_PYTHON :
-										 kind));
+		text_putc(frames, (char)(is_python ? KIND_PYTHON : kind));
 		if (kind != KIND_KEY && demangle(symbol, false, &buffer) != symbol) {
 			escape_word(frames, buffer.name, strlen(buffer.name));
 			word += length;
@@ -122,23 +122,16 @@ static double flame_pixels(const struct flame *f, weight_t weight)
 	return (double)(weight / f->total * (IMAGE_WIDTH - 2 * MARGIN));
 }
 
-static int box_add(struct flame *f, const struct box *box)
-{
-	if (vec_add(&f->boxes, *box))
-		return -ENOMEM;
-	if (f->boxes.count > FRAMES_MAX && f->width_min < FRAME_WIDTH_MIN_CROWDED)
-		return -E2BIG;
-	f->has_kind[box->kind] = true;
-	return 0;
-}
-
-/* Adds the boxes that stand on parent. The chains agree in their first "at" bytes. */
+/* Adds a box and those that stand on it. The chains agree in their first "at" bytes. */
 static int boxes_stack(struct flame *f, const struct box *parent, const struct chain *chain,
 		       const struct chain *end, size_t at)
 {
 	struct box box = { .depth = parent->depth + 1, .start = parent->start };
-	int ret = 0;
+	int ret = vec_add(&f->boxes, *parent);
 
+	if (!ret && f->boxes.count > FRAMES_MAX && f->width_min < FRAME_WIDTH_MIN_CROWDED)
+		return -E2BIG;
+	f->has_kind[parent->kind] = true;
 	for (; !ret && chain < end; box.start += box.weight) {
 		const struct chain *first = chain;
 		const char *frame = chain->frames + at;
@@ -152,7 +145,7 @@ static int boxes_stack(struct flame *f, const struct box *parent, const struct c
 		box.kind = (enum kind)frame[0];
 		box.name = frame + 1;
 		box.length = size - 2;
-		ret = box_add(f, &box) ?: boxes_stack(f, &box, first, chain, at + size);
+		ret = boxes_stack(f, &box, first, chain, at + size);
 	}
 	return ret;
 }
@@ -163,15 +156,14 @@ static int boxes_make(struct flame *f, double width_min)
 
 	f->boxes.count = 0;
 	f->width_min = width_min;
-	return box_add(f, &root) ?:
-		       boxes_stack(f, &root, f->chains.items, f->chains.items + f->chains.count, 0);
+	return boxes_stack(f, &root, f->chains.items, f->chains.items + f->chains.count, 0);
 }
 
 static int flame_arrange(struct flame *f)
 {
 	const struct layout *l = f->rows->format->keys;
 	bool is_flat = l->field_count == 1 && !shape_is_stack(l->fields->shape);
-	struct text frames = {};
+	struct text frames __cleanup(text_free) = {};
 	int deepest = 0, deepest_labelled = 0, ret = 0;
 
 	for (size_t i = 0; i < f->rows->count; i++)
@@ -184,7 +176,6 @@ static int flame_arrange(struct flame *f)
 		    (weight_t)row_weight(f->rows, row) * IMAGE_WIDTH >= f->total * FRAME_WIDTH_MIN)
 			ret = chain_add(f, row, &frames);
 	}
-	text_free(&frames);
 	if (ret || f->total <= 0)
 		return ret;
 	vec_sort(&f->chains, by_frames);
@@ -231,18 +222,6 @@ static size_t name_fit(const struct box *box, int columns)
 	return at;
 }
 
-static void label_print(const struct box *box, double x, int y, double width, struct text *out)
-{
-	int columns = (int)((width - 2 * LABEL_INSET) / COLUMN_WIDTH);
-	bool cut = name_fit(box, columns) < box->length;
-
-	if (cut && columns < 4)
-		return;
-	text_printf(out, "<text x=\"%.1f\" y=\"%d\">", x + LABEL_INSET, y + 12);
-	xml_escape(out, box->name, cut ? name_fit(box, columns - 2) : box->length);
-	text_puts(out, cut ? "..</text>" : "</text>");
-}
-
 /* The kind gives the hue and the name the shade, alike in every graph. */
 static u32 box_colour(const struct box *box)
 {
@@ -261,38 +240,37 @@ static u32 box_colour(const struct box *box)
 	return 0xc4c4c4 + b * 0x010101;
 }
 
-static const char *flame_unit(const struct flame *f)
-{
-	const struct table_format *format = f->rows->format;
-
-	if (format->aggregate == AGGREGATE_SUM)
-		return "sum";
-	return format->of_samples ? "samples" : "hits";
-}
-
 static void box_print(const struct flame *f, const struct box *box, struct text *out)
 {
 	double x = MARGIN + flame_pixels(f, box->start);
 	double width = flame_pixels(f, box->weight);
 	int y = HEADING_HEIGHT + (f->depth - box->depth) * FRAME_HEIGHT;
+	int columns = (int)((width - 2 * LABEL_INSET) / COLUMN_WIDTH);
+	bool cut = name_fit(box, columns) < box->length;
 
 	text_puts(out, box->depth > f->depth ? "<g display=\"none\"><title>" : "<g><title>");
 	xml_escape(out, box->name, box->length);
-	text_printf(out, " (%s: %.0Lf, %.2Lf%%)</title>", flame_unit(f), box->weight,
+	text_printf(out, " (%s: %.0Lf, %.2Lf%%)</title>", f->unit, box->weight,
 		    100 * box->weight / f->total);
 	text_printf(out, "<rect x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\" fill=\"#%06x\"", x,
 		    y, width, FRAME_HEIGHT, box_colour(box));
 	text_printf(out, " data-at=\"%d %.0Lf %.0Lf\"/>", box->depth, box->start, box->weight);
-	label_print(box, x, y, width, out);
+	if (!cut || columns >= 4) {
+		text_printf(out, "<text x=\"%.1f\" y=\"%d\">", x + LABEL_INSET, y + 12);
+		xml_escape(out, box->name, cut ? name_fit(box, columns - 2) : box->length);
+		text_puts(out, cut ? "..</text>" : "</text>");
+	}
 	text_puts(out, "</g>\n");
 }
 
-static void legend_print(enum kind kind, const char *name, int x, struct text *out)
+static void legend_print(const struct flame *f, enum kind kind, const char *name, int x,
+			 struct text *out)
 {
-	text_printf(out,
-		    "<rect x=\"%d\" y=\"13\" width=\"12\" height=\"12\" fill=\"#%06x\"/>"
-		    "<text x=\"%d\" y=\"23\">%s</text>\n",
-		    x, box_colour(&(struct box){ .kind = kind }), x + 16, name);
+	if (f->has_kind[kind])
+		text_printf(out,
+			    "<rect x=\"%d\" y=\"13\" width=\"12\" height=\"12\" fill=\"#%06x\"/>"
+			    "<text x=\"%d\" y=\"23\">%s</text>\n",
+			    x, box_colour(&(struct box){ .kind = kind }), x + 16, name);
 }
 
 static void heading_print(const struct flame *f, struct text *out)
@@ -314,24 +292,23 @@ static void heading_print(const struct flame *f, struct text *out)
 		FRAME_WIDTH_SEEN, ROWS_SPARE, LABEL_INSET, COLUMN_WIDTH, MARGIN);
 	xml_escape(out, probe, strlen(probe));
 	if (f->boxes.count)
-		text_printf(out, " (%s: %.0Lf)", flame_unit(f), f->total);
+		text_printf(out, " (%s: %.0Lf)", f->unit, f->total);
 	else
 		text_printf(out, ": %s",
 			    f->rows->count ? "no sum is above zero" : "the table is empty");
 	rows_losses_print(f->rows, out);
 	text_puts(out, "</text>\n");
-	if (f->has_kind[KIND_PYTHON])
-		legend_print(KIND_PYTHON, "Python", IMAGE_WIDTH - 214, out);
-	if (f->has_kind[KIND_USER])
-		legend_print(KIND_USER, "user", IMAGE_WIDTH - 136, out);
-	if (f->has_kind[KIND_KERNEL])
-		legend_print(KIND_KERNEL, "kernel", IMAGE_WIDTH - 72, out);
+	legend_print(f, KIND_PYTHON, "Python", IMAGE_WIDTH - 214, out);
+	legend_print(f, KIND_USER, "user", IMAGE_WIDTH - 136, out);
+	legend_print(f, KIND_KERNEL, "kernel", IMAGE_WIDTH - 72, out);
 }
 
 void flame_print(const struct rows *rows, struct text *out)
 {
-	struct flame f = { .rows = rows };
+	struct flame f = { rows, .unit = rows->format->of_samples ? "samples" : "hits" };
 
+	if (rows->format->aggregate == AGGREGATE_SUM)
+		f.unit = "sum";
 	if (flame_arrange(&f)) {
 		out->failed = true;
 	} else {

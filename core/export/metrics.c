@@ -25,7 +25,6 @@ struct series {
 	const char *name;
 	struct text labels; /* the labels of the row that is being printed */
 	vec(wide) bounds; /* the upper bounds of the buckets that are shown, rising */
-	size_t bounds_sorted; /* how many the last sort has left */
 	struct text *out;
 };
 
@@ -34,20 +33,6 @@ struct family {
 	u32 aggregates; /* a bit for each enum aggregate that it shows */
 	void (*print)(struct series *s, const struct row *row);
 };
-
-static void counters_print(const struct probe_report *probes, size_t count, struct text *out)
-{
-	for (int c = -1; c < COUNTERS; c++) {
-		const char *name = c < 0 ? "hits" : counter_names[c];
-
-		text_printf(out, "# HELP tracefs_probe_%s_total %s\n", name,
-			    c < 0 ? "Hits that the probe saw in its scope." : counter_help[c]);
-		text_printf(out, "# TYPE tracefs_probe_%s_total counter\n", name);
-		for (const struct probe_report *p = probes; p < probes + count; p++)
-			text_printf(out, "tracefs_probe_%s_total{probe=\"%s\"} %llu\n", name,
-				    p->name, c < 0 ? counts_hits(p->counts) : p->counts[c]);
-	}
-}
 
 static bool label_is_among(const char *name, const char *const *names, size_t count)
 {
@@ -93,38 +78,36 @@ static void label_add(struct text *labels, const char *name, const char *word)
 	text_putc(labels, '"');
 }
 
-static void sample_begin(struct series *s, const char *suffix)
+/* Prints a line. "more" is empty, or further labels after a comma. */
+static void sample_print(struct series *s, const char *suffix, const char *more, wide value)
 {
-	text_printf(s->out, "%s%s{%s", s->name, suffix, text_string(&s->labels));
-}
+	const char *parts[] = {
+		s->name, suffix, "{", text_string(&s->labels), more, "} ", wide_string(value), "\n"
+	};
 
-static void sample_print(struct series *s, const char *suffix, wide value)
-{
-	sample_begin(s, suffix);
-	text_puts(s->out, "} ");
-	wide_print(value, s->out);
-	text_putc(s->out, '\n');
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		text_puts(s->out, parts[i]);
 }
 
 static void count_print(struct series *s, const struct row *row)
 {
-	sample_print(s, "", row->count);
-}
-
-static void summary_print(struct series *s, const struct row *row)
-{
-	sample_print(s, "_sum", row->sum);
-	sample_print(s, "_count", row->count);
+	sample_print(s, "", "", row->count);
 }
 
 static void lowest_print(struct series *s, const struct row *row)
 {
-	sample_print(s, "", value_widen(s->rows->format, row->lowest));
+	sample_print(s, "", "", value_widen(s->rows->format, row->lowest));
 }
 
 static void highest_print(struct series *s, const struct row *row)
 {
-	sample_print(s, "", value_widen(s->rows->format, row->highest));
+	sample_print(s, "", "", value_widen(s->rows->format, row->highest));
+}
+
+static void summary_print(struct series *s, const struct row *row)
+{
+	sample_print(s, "_sum", "", row->sum);
+	sample_print(s, "_count", "", row->count);
 }
 
 static int by_value(const void *a, const void *b)
@@ -143,31 +126,28 @@ static void bounds_sort(struct series *s)
 	s->bounds.count = kept;
 }
 
-/* Most bounds are repeats, which are dropped whenever the vector has doubled. */
-static void bound_add(struct series *s, wide bound)
-{
-	if (s->bounds.count > 2 * s->bounds_sorted) {
-		bounds_sort(s);
-		s->bounds_sorted = s->bounds.count;
-	}
-	if (vec_add(&s->bounds, bound))
-		s->out->failed = true;
-}
-
 /*
  * Rows can be summed only if they have the same buckets: those that any of
  * them uses, and the one below each, which gives a quantile its lower bound.
  */
 static void buckets_choose(struct series *s)
 {
-	for (size_t number = 0; number < s->rows->count; number++) {
-		const struct row *row = rows_at(s->rows, number);
+	size_t sorted = 0;
 
-		for (size_t i = 0; i < row->buckets.count; i++) {
-			if (!row->buckets.items[i].count)
-				continue;
-			bound_add(s, row->buckets.items[i].low - 1);
-			bound_add(s, row->buckets.items[i].high);
+	for (size_t number = 0; number < s->rows->count; number++) {
+		const struct buckets *buckets = &rows_at(s->rows, number)->buckets;
+
+		for (size_t i = 0; i < buckets->count; i++) {
+			const struct bucket *b = &buckets->items[i];
+
+			if (b->count &&
+			    (vec_add(&s->bounds, b->low - 1) || vec_add(&s->bounds, b->high)))
+				s->out->failed = true;
+			/* Most bounds are repeats, which are dropped whenever the vector has doubled. */
+			if (s->bounds.count > 2 * sorted) {
+				bounds_sort(s);
+				sorted = s->bounds.count;
+			}
 		}
 	}
 	bounds_sort(s);
@@ -175,32 +155,27 @@ static void buckets_choose(struct series *s)
 
 static void histogram_print(struct series *s, const struct row *row)
 {
+	char label[WIDE_TEXT + 16];
 	u64 so_far = 0;
 	size_t next = 0;
 
 	vec_for_each(bound, &s->bounds) {
 		while (next < row->buckets.count && row->buckets.items[next].high <= *bound)
 			so_far += row->buckets.items[next++].count;
-		sample_begin(s, "_bucket");
-		text_printf(s->out, ",le=\"%s%llu\"} %llu\n", *bound < 0 ? "-" : "",
-			    (u64)(*bound < 0 ? -*bound : *bound), so_far);
+		snprintf(label, sizeof(label), ",le=\"%s\"", wide_string(*bound));
+		sample_print(s, "_bucket", label, so_far);
 	}
-	sample_begin(s, "_bucket");
-	text_printf(s->out, ",le=\"+Inf\"} %llu\n", row->count);
+	sample_print(s, "_bucket", ",le=\"+Inf\"", row->count);
 	summary_print(s, row);
 }
 
 static void percentiles_print(struct series *s, const struct row *row)
 {
-	static const unsigned int thousandths[] = { 500, 900, 990, 999 };
+	char label[32];
 
-	for (size_t i = 0; !row->overflow && i < ARRAY_SIZE(thousandths); i++) {
-		u64 value = buckets_percentile(&row->buckets, row->count, thousandths[i]);
-
-		sample_begin(s, "");
-		text_printf(s->out, ",quantile=\"%g\"} ", thousandths[i] / 1000.0);
-		wide_print(value_widen(s->rows->format, value), s->out);
-		text_putc(s->out, '\n');
+	for (const struct percentile *p = percentiles; !row->overflow && p->name; p++) {
+		snprintf(label, sizeof(label), ",quantile=\"%g\"", p->thousandths / 1000.0);
+		sample_print(s, "", label, buckets_percentile(&row->buckets, row->count, p));
 	}
 	summary_print(s, row);
 }
@@ -224,7 +199,7 @@ static void table_print(const struct family *family, const struct probe_report *
 			struct text *out)
 {
 	struct series s = { .rows = &probe->rows, .name = family->name, .out = out };
-	struct arena arena = {};
+	struct arena arena __cleanup(arena_free) = {};
 	const struct layout *keys = s.rows->format->keys;
 	const char **names = arena_alloc(&arena, (keys->field_count + 1) * sizeof(*names));
 	bool has_names = names;
@@ -250,40 +225,40 @@ static void table_print(const struct family *family, const struct probe_report *
 	out->failed |= !has_names || s.labels.failed;
 	text_free(&s.labels);
 	vec_free(&s.bounds);
-	arena_free(&arena);
-}
-
-/* The format wants all of a family's lines together. */
-static int family_print(const struct family *family, const struct probe_report *probes,
-			size_t count, rows_loader *load, void *context, struct text *out)
-{
-	bool began = false;
-	int ret;
-
-	for (const struct probe_report *p = probes; p < probes + count; p++) {
-		if (!p->rows.format || !(family->aggregates & 1 << p->rows.format->aggregate))
-			continue;
-		if (!began)
-			text_printf(out, "# HELP %s %s\n# TYPE %s %s\n", family->name, family->help,
-				    family->name, family->type);
-		began = true;
-		ret = load(context, p - probes);
-		if (ret)
-			return ret;
-		table_print(family, p, out);
-	}
-	return 0;
 }
 
 int metrics_print(const struct probe_report *probes, size_t count, rows_loader *load, void *context,
 		  struct text *out)
 {
-	int ret = 0;
+	for (int c = -1; c < COUNTERS; c++) {
+		const char *name = c < 0 ? "hits" : counter_names[c];
 
-	counters_print(probes, count, out);
-	for (size_t i = 0; !ret && i < ARRAY_SIZE(families); i++)
-		ret = family_print(&families[i], probes, count, load, context, out);
-	return ret;
+		text_printf(out, "# HELP tracefs_probe_%s_total %s\n", name,
+			    c < 0 ? "Hits that the probe saw in its scope." : counter_help[c]);
+		text_printf(out, "# TYPE tracefs_probe_%s_total counter\n", name);
+		for (const struct probe_report *p = probes; p < probes + count; p++)
+			text_printf(out, "tracefs_probe_%s_total{probe=\"%s\"} %llu\n", name,
+				    p->name, c < 0 ? counts_hits(p->counts) : p->counts[c]);
+	}
+	/* The format wants all of a family's lines together. */
+	for (const struct family *f = families; f < families + ARRAY_SIZE(families); f++) {
+		size_t shown = 0;
+
+		for (const struct probe_report *p = probes; p < probes + count; p++) {
+			int ret;
+
+			if (!p->rows.format || !(f->aggregates & 1 << p->rows.format->aggregate))
+				continue;
+			if (!shown++)
+				text_printf(out, "# HELP %s %s\n# TYPE %s %s\n", f->name, f->help,
+					    f->name, f->type);
+			ret = load(context, p - probes);
+			if (ret)
+				return ret;
+			table_print(f, p, out);
+		}
+	}
+	return 0;
 }
 
 void metrics_print_spans(const struct span_report *spans, size_t count, struct text *out)

@@ -1,20 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Prints a g probe's records with their call trees, and sums those trees into a table. */
-#include "bpf/maps.h"
 #include "export/export.h"
 #include "record/tree.h"
 
 /* Reads the tree, which is a record's last field. Returns false for a note, which has no layout. */
-static bool tree_read(const struct layout *l, const struct tracefs_record *record,
-		      struct call_tree *out)
+static bool tree_read(const struct layout *l, const struct tracefs_record *r, struct call_tree *out)
 {
-	const struct field *last;
-
-	if (!l)
-		return false;
-	last = &l->fields[l->field_count - 1];
-	call_tree_read(field_bytes(last, record_data(record), record->size - sizeof(*record)), out);
-	return true;
+	if (l)
+		call_tree_read(field_bytes(fields_end(l) - 1, record_data(r), r->size - sizeof(*r)),
+			       out);
+	return l;
 }
 
 static bool tree_print(struct printer *p, const struct tracefs_record *record, int cpu,
@@ -70,13 +65,12 @@ static int trees_visit(void *source, cell_visitor *visit, void *context)
 	const struct snapshot *snapshot = source;
 	const struct tracefs_record *record;
 	struct call_tree t;
-	struct cursor cursor;
+	struct cursor cursor __cleanup(cursor_free) = {};
 	int cpu, ret = snapshot_cursor(snapshot, snapshot->selection, &cursor);
 
 	for (; !ret && (record = cursor_peek(&cursor, &cpu)); cursor_advance(&cursor))
 		if (record->id < ID_FIRST_NOTE && tree_read(cursor.layouts[record->id], record, &t))
 			ret = calls_visit(&t, record->time_ns, visit, context);
-	cursor_free(&cursor);
 	return ret;
 }
 
@@ -88,7 +82,7 @@ int trees_sum_print(struct snapshot *snapshot, const char *probe, const struct k
 		.fields = &chain, .field_count = 1, .size = sizeof(struct reference), .probe = probe
 	};
 	const struct table_format format = { AGGREGATE_SUM, .keys = &keys };
-	struct rows rows;
+	struct rows rows __cleanup(rows_free) = {};
 	int ret;
 
 	chain.name = "calls";
@@ -96,6 +90,5 @@ int trees_sum_print(struct snapshot *snapshot, const char *probe, const struct k
 			   &rows);
 	if (!ret)
 		print(&rows, out);
-	rows_free(&rows);
 	return ret;
 }

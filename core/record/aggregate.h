@@ -6,7 +6,7 @@
 
 struct layout;
 
-/* A piece has up to seven frames of a stack, after zeros. state/pieces.h explains pieces. */
+/* A piece has up to seven frames of a stack, after zeros. state/table.h explains pieces. */
 struct stack_piece {
 	u64 frames[7];
 	u64 parent; /* the id of the next piece towards the root; at the root, the phase */
@@ -40,9 +40,6 @@ static inline bool aggregate_has_buckets(enum aggregate aggregate)
 {
 	return aggregate == AGGREGATE_HIST || aggregate == AGGREGATE_PERCENTILES;
 }
-
-/* Tells whether a table needs a hash map, since its hits can go to more than a few cells. */
-bool table_has_keys(const struct table_format *format);
 
 /*
  * A key in the kernel's map starts with its fields, with room for their longest text. Then come the

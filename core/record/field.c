@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/escape.h"
 #include "process/cgroup_names.h"
-#include "record/field.h"
-#include "record/stack.h"
+#include "record/record.h"
 #include "record/tree.h"
 
 static void integer_print(struct sink *sink, const struct field *f, const void *at)
@@ -24,25 +23,20 @@ static void bracket_print(struct sink *sink, char bracket)
 	text_putc(sink->out, sink_is_json(sink) ? bracket : "{}"[bracket == ']' || bracket == '}']);
 }
 
-static void integers_print(struct sink *sink, const struct field *f, struct bytes b)
+/* Prints a list of integers, or the strings of an argv. */
+static void list_print(struct sink *sink, const struct field *f, struct bytes b)
 {
-	bracket_print(sink, '[');
-	for (size_t at = 0; at + f->size <= b.size; at += f->size) {
-		if (at)
-			text_putc(sink->out, ',');
-		integer_print(sink, f, b.data + at);
-	}
-	bracket_print(sink, ']');
-}
+	bool is_argv = f->shape == SHAPE_ARGV;
 
-static void argv_print(struct sink *sink, struct bytes b)
-{
 	bracket_print(sink, '[');
-	for (size_t at = 0, length; at < b.size; at += length + 1) {
+	for (size_t at = 0, size; at + (is_argv ? 1 : f->size) <= b.size; at += size) {
+		size = is_argv ? strnlen(b.data + at, b.size - at) + 1 : f->size;
 		if (at)
 			text_putc(sink->out, ',');
-		length = strnlen(b.data + at, b.size - at);
-		sink_string(sink, b.data + at, length);
+		if (is_argv)
+			sink_string(sink, b.data + at, size - 1);
+		else
+			integer_print(sink, f, b.data + at);
 	}
 	bracket_print(sink, ']');
 }
@@ -63,15 +57,11 @@ static void ellipsis_print(struct sink *sink, const struct field *f)
 	text_puts(sink->out, sink_is_json(sink) || shape_is_stack(f->shape) ? "" : "...");
 }
 
-static void value_print(struct sink *sink, const struct field *f, struct bytes b,
-			enum status status);
-
-static void parts_print(struct sink *sink, const struct layout *parts, const char *data)
+static void parts_print(struct sink *sink, const struct layout *parts, struct bytes whole)
 {
 	bool is_first = true;
 
-	for (const struct field *f = parts->fields; f < parts->fields + parts->field_count; f++) {
-		struct bytes value = { data + f->offset, field_fixed_size(f) };
+	for (const struct field *f = parts->fields; f != fields_end(parts); f++) {
 		bool is_end = f->bracket == '}' || f->bracket == ']';
 
 		text_puts(sink->out, is_first || is_end ? "" : ",");
@@ -80,11 +70,12 @@ static void parts_print(struct sink *sink, const struct layout *parts, const cha
 			escape_json(sink->out, f->name, strlen(f->name));
 		else if (f->name)
 			text_puts(sink->out, f->name);
-		text_puts(sink->out, !f->name ? "" : sink_is_json(sink) ? ":" : "=");
+		if (f->name)
+			text_putc(sink->out, sink_is_json(sink) ? ':' : '=');
 		if (f->bracket)
 			bracket_print(sink, f->bracket);
 		else
-			value_print(sink, f, value, STATUS_OK);
+			field_print(sink, f, (const u8 *)whole.data, whole.size);
 	}
 }
 
@@ -106,23 +97,21 @@ static void value_print(struct sink *sink, const struct field *f, struct bytes b
 		return;
 	}
 	if (f->parts)
-		parts_print(sink, f->parts, b.data);
+		parts_print(sink, f->parts, b);
 	else if (f->shape == SHAPE_STRUCT || (f->shape == SHAPE_PATH && f->type->print))
 		f->type->print(sink, f, (u64)&b);
 	else if (f->shape == SHAPE_BYTES)
 		sink_string(sink, b.data, b.size);
 	else if (shape_is_text(f->shape))
 		sink_string(sink, b.data, strnlen(b.data, b.size));
-	else if (f->shape == SHAPE_ARGV)
-		argv_print(sink, b);
 	else if (shape_is_stack(f->shape))
-		stack_print(sink, f, (const u8 *)b.data, b.size, status == STATUS_CUT);
+		stack_print(sink, f, b, status == STATUS_CUT);
 	else if (f->shape == SHAPE_TREE)
 		cause_print(sink, b);
 	else if (f->type->count)
 		f->type->print(sink, f, (u64)b.data);
-	else if (f->count || f->shape == SHAPE_LIST)
-		integers_print(sink, f, b);
+	else if (f->count || f->shape == SHAPE_LIST || f->shape == SHAPE_ARGV)
+		list_print(sink, f, b);
 	else
 		integer_print(sink, f, b.data);
 	if (status == STATUS_CUT || (f->parts && f->parts->is_cut))
@@ -134,18 +123,13 @@ struct bytes field_bytes(const struct field *f, const u8 *data, size_t size)
 	return locate(data + f->offset, data, size);
 }
 
-static pid_t process_of_field(const struct field *f, const u8 *data)
-{
-	return (pid_t) * (const u64 *)(data + f->process);
-}
-
 void field_print(struct sink *sink, const struct field *f, const u8 *data, size_t size)
 {
 	enum status status = f->status ? data[f->status] : STATUS_OK;
 	const u8 *at = data + f->offset;
 
 	if (f->process)
-		sink->pid = process_of_field(f, data);
+		sink->pid = *(const pid_t *)(data + f->process);
 	if (f->path && status == STATUS_OK) {
 		enum status path_status = data[f->path + offsetof(struct reference, status)];
 		struct bytes path = locate(data + f->path, data, size);
@@ -182,19 +166,44 @@ bool fields_ready(const struct sink *sink, const struct layout *l, const u8 *dat
 	bool ready = true;
 
 	/* Every address is asked about, since asking also queues its file to be read. */
-	for (size_t i = 0; sink->usyms && i < l->field_count; i++) {
-		const struct field *f = &l->fields[i];
-
+	for (const struct field *f = l->fields; sink->usyms && f != fields_end(l); f++) {
 		if (f->type->flags & TYPE_CGROUP_NAME)
 			ready &= cgroup_names_ready(field_integer(f, data + f->offset));
-		if (shape_is_stack(f->shape)) {
-			struct bytes b = field_bytes(f, data, size);
-
-			ready &= stack_ready(sink, f, (const u8 *)b.data, b.size, when);
-		}
+		if (shape_is_stack(f->shape))
+			ready &= stack_ready(sink, f, field_bytes(f, data, size), when);
 		for (size_t at = 0; f->process && at < field_fixed_size(f); at += f->size)
-			ready &= usyms_ready(sink->usyms, process_of_field(f, data), when,
+			ready &= usyms_ready(sink->usyms, *(const pid_t *)(data + f->process), when,
 					     field_integer(f, data + f->offset + at));
 	}
 	return ready;
+}
+
+void record_comm_print(const struct tracefs_record *r, bool json, struct text *out)
+{
+	if (record_has_comm(r))
+		(json ? escape_json : escape_word)(out, r->comm, strnlen(r->comm, sizeof(r->comm)));
+	else
+		text_puts(out, json ? "null" : "-");
+}
+
+void record_visit(struct layout *const *layouts, const struct tracefs_record *r,
+		  field_visitor *visit, void *context)
+{
+	const struct layout *l = layouts[r->id];
+	size_t size = r->size - sizeof(*r);
+	const u8 *data = record_data(r);
+	const struct tracefs_extra *extra;
+	size_t at;
+
+	for (size_t i = 0; i < l->field_count; i++)
+		visit(context, &l->fields[i], data, size);
+	/* The last word of the fixed part says where the probe's own data ends. */
+	at = l->takes_extra ? TRACEFS_PADDED(record_word(r, l->size - 8) & 0xffff) : size;
+	if (at + sizeof(*extra) > size)
+		return;
+	extra = (const void *)(data + at);
+	size -= at + sizeof(*extra);
+	l = layouts[(u16)extra->id];
+	for (size_t i = 0; l && l->is_extra && l->size <= size && i < l->field_count; i++)
+		visit(context, &l->fields[i], (const u8 *)(extra + 1), size);
 }

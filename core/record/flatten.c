@@ -21,36 +21,28 @@ bool is_plain_name(const char *name)
 	return *name && !isdigit((u8)*name);
 }
 
-static int members_flatten(struct flattening *f, const char *outer, struct member whole, int depth)
+/* Flattens the members of a struct or a union, or the elements of an array. */
+static int inner_flatten(struct flattening *f, const char *outer, struct member whole, int depth)
 {
+	const struct btf_type *t = ctype_bare(whole.type);
+	struct ctype element = ctype_element(whole.type);
+	u32 count = element.btf ? btf_array(t)->nelems : btf_vlen(t);
 	int ret = 0;
 
-	for (int i = 0; !ret && i < btf_vlen(ctype_bare(whole.type)); i++) {
-		struct member m;
-		const char *own = ctype_member_at(whole.type, i, &m);
-		const char *name =
-			arena_printf(f->arena, "%s%s%s", outer, *outer && *own ? "." : "", own);
+	for (u32 i = 0; !ret && i < count; i++) {
+		struct member m = { element, .bit_offset = i * ctype_size(element) * 8 };
+		const char *own = element.btf ? "" : ctype_member_at(whole.type, (int)i, &m), *name;
 
 		if (*own && (!is_plain_name(own) || strchr(own, '.')))
 			return diag_fail(f->d, EINVAL, 0, "\"%s\" cannot name a field", own);
+		if (element.btf)
+			name = arena_printf(f->arena, "%s.%u", outer, i);
+		else
+			name = arena_printf(f->arena, "%s%s%s", outer, *outer && *own ? "." : "",
+					    own);
 		m.bit_offset += whole.bit_offset;
-		if (*own || btf_is_composite(ctype_bare(m.type)))
+		if (*own || element.btf || btf_is_composite(ctype_bare(m.type)))
 			ret = name ? member_flatten(f, name, m, depth + 1) : diag_no_memory(f->d);
-	}
-	return ret;
-}
-
-static int elements_flatten(struct flattening *f, const char *outer, struct member array, int depth)
-{
-	struct member m = { .type = ctype_element(array.type), .bit_offset = array.bit_offset };
-	int ret = 0;
-
-	for (u32 i = 0; !ret && ctype_size(m.type) && i < btf_array(ctype_bare(array.type))->nelems;
-	     i++) {
-		const char *name = arena_printf(f->arena, "%s.%u", outer, i);
-
-		ret = name ? member_flatten(f, name, m, depth + 1) : diag_no_memory(f->d);
-		m.bit_offset += ctype_size(m.type) * 8;
 	}
 	return ret;
 }
@@ -91,10 +83,10 @@ static int member_flatten(struct flattening *f, const char *name, struct member 
 	if (!size)
 		return 0;
 	if (btf_is_composite(ctype_bare(m.type)))
-		return members_flatten(f, name, m, depth);
+		return inner_flatten(f, name, m, depth);
 	/* A field's count has 16 bits, so a larger array needs a field for each element. */
 	if (element.btf && size > UINT16_MAX)
-		return elements_flatten(f, field.name, m, depth);
+		return inner_flatten(f, field.name, m, depth);
 	if (ctype_is_char(element) && streq(ctype_name(element), "char")) {
 		field = (struct field){ field.name, &type_chars, .shape = SHAPE_CHARS,
 					.count = size };
@@ -104,7 +96,7 @@ static int member_flatten(struct flattening *f, const char *name, struct member 
 	if (integer < 0)
 		return diag_no_memory(f->d);
 	if (!integer && element.btf)
-		return elements_flatten(f, field.name, m, depth);
+		return inner_flatten(f, field.name, m, depth);
 	/* Floats and 128-bit integers are shown as their bytes. */
 	if (!integer)
 		field = (struct field){ field.name, type_find("x8"), .size = 1 };

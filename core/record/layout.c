@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "process/usyms.h"
+#include "record/aggregate.h"
 #include "record/layout.h"
 
 int field_from_ctype(struct field *f, struct ctype type, struct arena *arena)
@@ -17,11 +18,8 @@ int field_from_ctype(struct field *f, struct ctype type, struct arena *arena)
 	f->shape = SHAPE_INTEGER;
 	f->size = integer->size;
 	f->is_signed = integer->flags & TYPE_SIGNED;
-	f->names = NULL;
-	if (!btf_is_any_enum(t))
-		return 1;
-	f->names = names_of_enum(type, arena);
-	return f->names ? 1 : -ENOMEM;
+	f->names = btf_is_any_enum(t) ? names_of_enum(type, arena) : NULL;
+	return btf_is_any_enum(t) && !f->names ? -ENOMEM : 1;
 }
 
 size_t field_string_count(const struct field *f)
@@ -49,13 +47,6 @@ u64 field_integer(const struct field *f, const void *at)
 	return f->is_signed ? (u64)((s64)value >> (64 - width)) : value >> (64 - width);
 }
 
-static size_t field_alignment(const struct field *f)
-{
-	if (f->shape == SHAPE_INTEGER)
-		return f->size;
-	return shape_is_located(f->shape) ? sizeof(struct locator) : sizeof(u64);
-}
-
 /* Appends a word to the fixed part, and returns its offset. */
 static size_t word_add(size_t *size)
 {
@@ -67,35 +58,32 @@ int layout_arrange(struct layout *l)
 {
 	size_t size = 0;
 
-	for (size_t i = 0; i < l->field_count; i++) {
-		struct field *f = &l->fields[i];
+	for (struct field *f = l->fields; f != fields_end(l); f++) {
+		size_t alignment = shape_is_located(f->shape) ? sizeof(struct locator) :
+								sizeof(u64);
 
-		size = ALIGN(size, field_alignment(f));
+		size = ALIGN(size, f->shape == SHAPE_INTEGER ? f->size : alignment);
 		f->offset = size;
 		size += field_fixed_size(f);
 	}
-	for (size_t i = 0; i < l->field_count; i++) {
-		struct field *f = &l->fields[i];
-
+	for (struct field *f = l->fields; f != fields_end(l); f++) {
 		if (!f->can_fail)
 			continue;
 		f->status = size;
 		size += field_string_count(f);
 	}
 	size = ALIGN(size, sizeof(u64));
-	for (size_t i = 0; i < l->field_count; i++) {
-		struct field *f = &l->fields[i];
-
+	l->may_wait = false;
+	for (struct field *f = l->fields; f != fields_end(l); f++) {
 		if (f->type->flags & TYPE_USER_SYMBOL)
 			f->process = word_add(&size);
 		if (f->type->flags & TYPE_DESCRIPTOR)
 			f->path = word_add(&size);
+		l->has_lines |= f->frame_style == FRAME_LINE;
+		l->may_wait |= l->has_lines || (f->type->flags & TYPE_CGROUP_NAME);
 	}
-	l->may_wait = l->has_user_addresses = layout_has_user_addresses(l);
-	for (size_t i = 0; i < l->field_count; i++) {
-		l->has_lines |= l->fields[i].frame_style == FRAME_LINE;
-		l->may_wait |= l->has_lines || (l->fields[i].type->flags & TYPE_CGROUP_NAME);
-	}
+	l->has_user_addresses = layout_has_user_addresses(l);
+	l->may_wait |= l->has_user_addresses;
 	if (l->has_caller)
 		l->caller = word_add(&size);
 	if (l->has_latency)
@@ -124,21 +112,19 @@ bool layout_same_sites(const struct layout *a, const struct layout *b)
 
 struct layout *layout_copy(const struct layout *l, struct arena *arena)
 {
-	struct layout *copy = arena_copy(arena, l, sizeof(*l));
+	struct layout c = *l;
 
-	if (!copy || !arena_keep(arena, &copy->probe) || !arena_keep(arena, &copy->site) ||
-	    !arena_keep(arena, &copy->site_qualifier) || !arena_keep(arena, &copy->span))
-		return NULL;
-	copy->fields = arena_copy(arena, l->fields, l->field_count * sizeof(*l->fields));
+	c.fields = arena_copy(arena, l->fields, l->field_count * sizeof(*l->fields));
 	if (l->site_names)
-		copy->site_names =
+		c.site_names =
 			arena_copy(arena, l->site_names, l->site_name_count * sizeof(char *));
-	if (!copy->fields)
+	if (!c.fields || !arena_keep(arena, &c.probe) || !arena_keep(arena, &c.site) ||
+	    !arena_keep(arena, &c.site_qualifier) || !arena_keep(arena, &c.span))
 		return NULL;
 	for (size_t i = 0; i < l->site_name_count; i++)
-		if (!copy->site_names || !arena_keep(arena, &copy->site_names[i]))
+		if (!c.site_names || !arena_keep(arena, &c.site_names[i]))
 			return NULL;
-	for (struct field *f = copy->fields; f < copy->fields + l->field_count; f++) {
+	for (struct field *f = c.fields; f < c.fields + l->field_count; f++) {
 		if (!arena_keep(arena, &f->name))
 			return NULL;
 		if (f->names && !(f->names = names_copy(f->names, arena)))
@@ -146,7 +132,7 @@ struct layout *layout_copy(const struct layout *l, struct arena *arena)
 		if (f->parts && !(f->parts = layout_copy(f->parts, arena)))
 			return NULL;
 	}
-	return copy;
+	return arena_copy(arena, &c, sizeof(c));
 }
 
 static bool fields_decode_alike(const struct field *x, const struct field *y)
@@ -184,15 +170,27 @@ size_t layout_kept_size(const struct layout *l)
 {
 	size_t size = l->size;
 
-	for (size_t i = 0; i < l->field_count; i++) {
-		const struct field *f = &l->fields[i];
-
+	for (const struct field *f = l->fields; f != fields_end(l); f++) {
 		if (shape_is_stack(f->shape))
 			size += (size_t)STACK_BYTES_MAX;
 		else if (shape_is_located(f->shape) || f->path)
 			size += (LIMIT_KEY_STRING + 1UL) * field_string_count(f);
 	}
 	return size;
+}
+
+struct key_shape key_shape_of(const struct layout *keys, enum aggregate aggregate,
+			      bool has_intervals)
+{
+	struct key_shape shape = {};
+
+	for (size_t i = 0; i < keys->field_count; i++)
+		shape.stack_count += shape_is_stack(keys->fields[i].shape);
+	shape.pieces = (int)layout_kept_size(keys) - shape.stack_count * STACK_BYTES_MAX;
+	shape.phase = shape.pieces + shape.stack_count * (int)sizeof(struct stack_piece);
+	shape.bucket = shape.phase + (has_intervals ? 8 : 0);
+	shape.size = shape.bucket + (aggregate_has_buckets(aggregate) ? 8 : 0);
+	return shape;
 }
 
 const struct field *layout_field(const struct layout *l, const char *name)
@@ -231,36 +229,10 @@ void layout_narrow(struct layout *l, const struct layout *other)
 
 bool layout_has_kernel_addresses(const struct layout *l)
 {
-	for (size_t i = 0; i < l->field_count; i++)
-		if (l->fields[i].shape == SHAPE_KSTACK ||
-		    (l->fields[i].type->flags & TYPE_KERNEL_SYMBOL))
+	for (const struct field *f = l->fields; f != fields_end(l); f++)
+		if (f->shape == SHAPE_KSTACK || (f->type->flags & TYPE_KERNEL_SYMBOL))
 			return true;
 	return l->has_caller;
-}
-
-static void field_declare(const struct field *f, struct text *out)
-{
-	bool located = shape_is_located(f->shape);
-
-	text_puts(out, located ? "\tfield:__data_loc " : "\tfield:");
-	if (f->shape == SHAPE_INTEGER || f->shape == SHAPE_LIST || f->shape == SHAPE_COPY)
-		text_printf(out, "%c%d", f->is_signed ? 's' : 'u', f->size * 8);
-	else
-		text_puts(out, shape_is_stack(f->shape) ? "u64" : "char");
-	text_printf(out, "%s %s", located ? "[]" : "", f->name);
-	if (f->count)
-		text_printf(out, "[%u]", f->count);
-	text_printf(out, ";\toffset:%u;\tsize:%zu;\tsigned:%d;\n", f->offset, field_fixed_size(f),
-		    f->is_signed);
-}
-
-static const char *field_conversion(const struct field *f)
-{
-	if (!field_is_number(f))
-		return "%s";
-	if (f->is_signed)
-		return "%Ld";
-	return f->type->flags & TYPE_HEX ? "%#Lx" : "%Lu";
 }
 
 void layout_print(const struct layout *l, struct text *out)
@@ -269,17 +241,31 @@ void layout_print(const struct layout *l, struct text *out)
 	if (l->is_raw)
 		text_printf(out, "\tfield:u64 raw_data[%zu];\toffset:0;\tsize:%d;\tsigned:0;\n",
 			    TRACEFS_RAW_MAX / sizeof(u64), TRACEFS_RAW_MAX);
-	for (size_t i = 0; i < l->field_count; i++)
-		field_declare(&l->fields[i], out);
-	text_puts(out, "\nprint fmt: \"");
-	for (size_t i = 0; i < l->field_count; i++)
-		text_printf(out, "%s%s=%s", i ? " " : "", l->fields[i].name,
-			    field_conversion(&l->fields[i]));
-	text_putc(out, '"');
-	for (size_t i = 0; i < l->field_count; i++) {
-		bool located = shape_is_located(l->fields[i].shape);
+	for (const struct field *f = l->fields; f != fields_end(l); f++) {
+		bool located = shape_is_located(f->shape);
 
-		text_printf(out, located ? ", __get_str(%s)" : ", REC->%s", l->fields[i].name);
+		text_puts(out, located ? "\tfield:__data_loc " : "\tfield:");
+		if (f->shape == SHAPE_INTEGER || f->shape == SHAPE_LIST || f->shape == SHAPE_COPY)
+			text_printf(out, "%c%d", f->is_signed ? 's' : 'u', f->size * 8);
+		else
+			text_puts(out, shape_is_stack(f->shape) ? "u64" : "char");
+		text_printf(out, "%s %s", located ? "[]" : "", f->name);
+		if (f->count)
+			text_printf(out, "[%u]", f->count);
+		text_printf(out, ";\toffset:%u;\tsize:%zu;\tsigned:%d;\n", f->offset,
+			    field_fixed_size(f), f->is_signed);
 	}
+	text_puts(out, "\nprint fmt: \"");
+	for (const struct field *f = l->fields; f != fields_end(l); f++) {
+		const char *if_unsigned = f->type->flags & TYPE_HEX ? "%#Lx" : "%Lu";
+		const char *if_number = f->is_signed ? "%Ld" : if_unsigned;
+
+		text_printf(out, "%s%s=%s", f == l->fields ? "" : " ", f->name,
+			    field_is_number(f) ? if_number : "%s");
+	}
+	text_putc(out, '"');
+	for (const struct field *f = l->fields; f != fields_end(l); f++)
+		text_printf(out, shape_is_located(f->shape) ? ", __get_str(%s)" : ", REC->%s",
+			    f->name);
 	text_putc(out, '\n');
 }

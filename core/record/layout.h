@@ -100,6 +100,11 @@ bool layout_has_kernel_addresses(const struct layout *l);
 /* Prints the layout in the syntax of the kernel's format files. */
 void layout_print(const struct layout *l, struct text *out);
 
+static inline const struct field *fields_end(const struct layout *l)
+{
+	return l->fields ? l->fields + l->field_count : NULL;
+}
+
 static inline bool field_is_number(const struct field *f)
 {
 	return f->shape == SHAPE_INTEGER && !f->count;

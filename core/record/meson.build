@@ -1,4 +1,3 @@
 core_sources += files(
-  'aggregate.c', 'buffer.c', 'fast_field.c', 'field.c', 'flags.c', 'flatten.c', 'layout.c',
-  'names.c', 'parts.c', 'pretty.c', 'pretty_record.c', 'record.c', 'sink.c', 'stack.c', 'tree.c',
-  'types.c')
+  'buffer.c', 'field.c', 'flags.c', 'flatten.c', 'layout.c', 'names.c', 'parts.c', 'pretty.c',
+  'pretty_record.c', 'record.c', 'sink.c', 'stack.c', 'tree.c', 'types.c')

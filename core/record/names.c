@@ -13,10 +13,10 @@ struct names *names_of_enum(struct ctype type, struct arena *arena)
 	for (int i = 0; names && i < btf_vlen(ctype_bare(type)); i++) {
 		struct named *item = arena_push(arena, names->items, names->count);
 
-		if (!item)
-			return NULL;
-		item->name = arena_strdup(arena, ctype_enumerator_at(type, i, &item->value));
-		if (!item->name)
+		if (item)
+			item->name =
+				arena_strdup(arena, ctype_enumerator_at(type, i, &item->value));
+		if (!item || !item->name)
 			return NULL;
 	}
 	return names;
@@ -50,6 +50,7 @@ bool names_same(const struct names *a, const struct names *b)
 	return true;
 }
 
+/* Sets *value to 0 if the word is no name. */
 static bool name_find(const struct names *names, const char *word, u64 *value)
 {
 	for (size_t i = 0; i < names->count; i++) {
@@ -62,15 +63,18 @@ static bool name_find(const struct names *names, const char *word, u64 *value)
 	return names->none && streq(word, names->none);
 }
 
-/* This is the reverse of flags_print(). */
-static bool flags_parse(const struct names *names, const char *word, u64 *value)
+/* For flags, this is the reverse of flags_print(). */
+bool names_parse(const struct names *names, const char *word, u64 *value)
 {
-	const char *suffix = names->suffix.name;
+	const char *suffix = names ? names->suffix.name : NULL;
 	size_t length = strlen(word);
 	char copy[LIMIT_LINE + 1];
 	u64 flag;
 
-	*value = 0;
+	if (names && name_find(names, word, value))
+		return true;
+	if (!names || !names->flags)
+		return false;
 	if (suffix && length > strlen(suffix) && streq(word + length - strlen(suffix), suffix)) {
 		*value = names->suffix.value;
 		length -= strlen(suffix);
@@ -85,13 +89,6 @@ static bool flags_parse(const struct names *names, const char *word, u64 *value)
 	return true;
 }
 
-bool names_parse(const struct names *names, const char *word, u64 *value)
-{
-	if (!names)
-		return false;
-	return name_find(names, word, value) || (names->flags && flags_parse(names, word, value));
-}
-
 static void flags_print(const struct names *names, u64 value, struct text *out)
 {
 	u64 suffix = value & names->suffix.value, chosen = value & names->choice;
@@ -102,9 +99,7 @@ static void flags_print(const struct names *names, u64 value, struct text *out)
 		const struct named *flag = &names->items[i];
 		bool is_choice = names->choice && !(flag->value & ~names->choice);
 
-		if (is_choice && flag->value != chosen)
-			continue;
-		if (!is_choice && (!flag->value || (value & flag->value) != flag->value))
+		if (is_choice ? flag->value != chosen : !flag->value || (flag->value & ~value))
 			continue;
 		text_puts(out, out->length ? "|" : "");
 		text_puts(out, flag->name);

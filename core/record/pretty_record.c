@@ -23,31 +23,13 @@ static struct sink *word_begin(struct line *line)
 	return printer_sink(line->printer, line->record, &line->word);
 }
 
-static void line_end(struct line *line)
-{
-	line->out->failed |= line->word.failed;
-	text_free(&line->word);
-}
-
-static void time_print(struct line *line)
-{
-	u64 wall_ns = printer_wall_ns(line->printer, line->record);
-	time_t second = (time_t)(wall_ns / NSEC_PER_SEC);
-	struct tm tm = {};
-
-	localtime_r(&second, &tm);
-	text_printf(line->out, "%02d:%02d:%02d.%06llu ", tm.tm_hour, tm.tm_min, tm.tm_sec,
-		    wall_ns % NSEC_PER_SEC / 1000);
-}
-
 static void duration_column_print(u64 ns, struct text *out)
 {
-	struct text cell = {};
+	struct text cell __cleanup(text_free) = {};
 
 	pretty_duration(ns, false, &cell);
 	text_printf(out, "%*s ", DURATION_WIDTH, text_string(&cell));
 	out->failed |= cell.failed;
-	text_free(&cell);
 }
 
 static void task_print(struct line *line, bool has_task)
@@ -60,11 +42,8 @@ static void task_print(struct line *line, bool has_task)
 	else
 		text_printf(line->out, "%7s ", "-");
 	column = pretty_column(line->out);
-	if (has_task && record_has_comm(r))
-		sink_word(word_begin(line), r->comm, strnlen(r->comm, sizeof(r->comm)));
-	else
-		text_putc(word_begin(line)->out, '-');
-	pretty_value(NULL, text_string(&line->word), line->out);
+	record_comm_print(r, false, word_begin(line)->out);
+	pretty_value(NULL, has_task ? text_string(&line->word) : "-", line->out);
 	pretty_pad(line->out, column + COMMAND_WIDTH);
 	text_putc(line->out, ' ');
 	line->indent = column + COMMAND_WIDTH + 3;
@@ -125,67 +104,60 @@ static void field_show(void *context, const struct field *f, const u8 *data, siz
 		pretty_field(f, text_string(&line->word), line->indent, line->out);
 }
 
-static void fields_print(struct line *line, const struct layout *l)
-{
-	if (l->is_raw)
-		printer_fields(line->printer, line->record, line->out);
-	for (line->rank = 0; !l->is_raw && line->rank < PRETTY_RANKS; line->rank++)
-		record_visit(printer_layouts(line->printer), line->record, field_show, line);
-	text_putc(line->out, '\n');
-}
-
 /* A note stands where a record has its number of a thread, so no name can pass for one. */
-static void note_print(struct line *line, int cpu)
+static void note_print(const struct printer *p, const struct tracefs_record *r, int cpu,
+		       struct text *out)
 {
-	const struct tracefs_record *r = line->record;
-	const struct layout *about = printer_layouts(line->printer)[(u16)r->lost];
+	const struct layout *about = printer_layouts(p)[(u16)r->lost];
 	const char *text = (const char *)record_data(r);
 
 	if (r->id == ID_MARK) {
-		text_puts(line->out, "@mark ");
-		escape_message(line->out, text, strnlen(text, r->size - sizeof(*r)));
-		text_putc(line->out, '\n');
+		text_puts(out, "@mark ");
+		escape_message(out, text, strnlen(text, r->size - sizeof(*r)));
+		text_putc(out, '\n');
 	} else if (r->id == ID_CPU) {
-		text_printf(line->out, "@cpu %d %s\n", cpu,
-			    r->site ? "came online" : "went offline");
+		text_printf(out, "@cpu %d %s\n", cpu, r->site ? "came online" : "went offline");
 	} else {
-		pretty_loss(r->id - ID_LOST, r->site, about ? about->probe : NULL, cpu, line->out);
+		pretty_loss(r->id - ID_LOST, r->site, about ? about->probe : NULL, cpu, out);
 	}
 }
 
-bool pretty_record_print(struct printer *p, const struct tracefs_record *r, int cpu,
-			 struct text *out)
-{
-	const struct layout *l = printer_layout(p, r);
-	struct line line = { p, r, .out = out };
-
-	if (!printer_ready(p, r))
-		return false;
-	time_print(&line);
-	if (l) {
-		task_print(&line, cpu != NO_CPU && !l->hides_task);
-		event_print(&line, l);
-		fields_print(&line, l);
-	} else {
-		note_print(&line, cpu);
-	}
-	line_end(&line);
-	return true;
-}
-
-void pretty_open_print(struct printer *p, const struct tracefs_record *r, const char *key,
+void pretty_line_print(struct printer *p, const struct tracefs_record *r, int cpu, const char *key,
 		       u64 age_ns, struct text *out)
 {
 	static const struct field key_field = { "key", .type = &type_chars, .shape = SHAPE_LIST };
 	const struct layout *l = printer_layout(p, r);
 	struct line line = { p, r, .out = out };
+	u64 wall_ns = printer_wall_ns(p, r);
+	struct tm tm = {};
 
-	time_print(&line);
-	duration_column_print(age_ns, out);
-	task_print(&line, !l->hides_task);
+	localtime_r(&(time_t){ (time_t)(wall_ns / NSEC_PER_SEC) }, &tm);
+	text_printf(out, "%02d:%02d:%02d.%06llu ", tm.tm_hour, tm.tm_min, tm.tm_sec,
+		    wall_ns % NSEC_PER_SEC / 1000);
+	if (!l) {
+		note_print(p, r, cpu, out);
+		return;
+	}
+	if (key)
+		duration_column_print(age_ns, out);
+	task_print(&line, cpu != NO_CPU && !l->hides_task);
 	event_print(&line, l);
-	if (*key)
+	if (key && *key)
 		pretty_field(&key_field, key, line.indent, out);
-	fields_print(&line, l);
-	line_end(&line);
+	if (l->is_raw)
+		printer_fields(p, "", r, out);
+	for (line.rank = 0; !l->is_raw && line.rank < PRETTY_RANKS; line.rank++)
+		record_visit(printer_layouts(p), r, field_show, &line);
+	text_putc(out, '\n');
+	out->failed |= line.word.failed;
+	text_free(&line.word);
+}
+
+bool pretty_record_print(struct printer *p, const struct tracefs_record *r, int cpu,
+			 struct text *out)
+{
+	if (!printer_ready(p, r))
+		return false;
+	pretty_line_print(p, r, cpu, NULL, 0, out);
+	return true;
 }

@@ -14,6 +14,9 @@
 /* Does as printer_print(). For both functions, the printer must have STYLE_TEXT. */
 bool pretty_record_print(struct printer *p, const struct tracefs_record *record, int cpu,
 			 struct text *out);
-/* Prints a span's entry that is ready. The key is a word, or empty if the span shows none. */
-void pretty_open_print(struct printer *p, const struct tracefs_record *record, const char *key,
-		       u64 age_ns, struct text *out);
+/*
+ * Prints a record that is ready. Only a span's entry has an age and a key, which is a word, or empty
+ * if the span shows none. For other records the key is NULL.
+ */
+void pretty_line_print(struct printer *p, const struct tracefs_record *record, int cpu,
+		       const char *key, u64 age_ns, struct text *out);

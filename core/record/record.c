@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/digits.h"
-#include "base/escape.h"
-#include "kernel/arch/arch.h"
 #include "record/fast_field.h"
 #include "record/record.h"
-#include "record/stack.h"
 
 #define CACHE_SLOTS 256
 /* Cached text is copied in blocks of this size, which may overshoot its end. */
@@ -16,9 +12,6 @@
 /* These hold TIME up to its point; seconds have at most 11 digits. */
 #define SECOND_TEXT 16
 #define SECOND_JSON 32
-
-#define NO_TASK_TEXT " - - - -"
-#define NO_TASK_JSON ",\"cpu\":null,\"pid\":null,\"tid\":null,\"comm\":null"
 
 /* This caches the text " CPU PID TID COMM". */
 struct task_columns {
@@ -47,7 +40,6 @@ struct printer {
 	u64 wall_second;
 	char wall[32];
 	size_t fields_shown;
-	const char *lead; /* goes before the fields, or is NULL */
 	struct text faulted, cut; /* the names of such fields, for JSON */
 	u64 ksyms_changes; /* ksyms->changes when the sites were cached */
 	struct task_columns tasks[CACHE_SLOTS];
@@ -70,6 +62,13 @@ static struct period record_period(const struct printer *p, const struct tracefs
 	if (l && l->names_since)
 		return (struct period){ record_word(r, l->since), r->time_ns };
 	return moment(r->time_ns);
+}
+
+struct sink *printer_sink(struct printer *p, const struct tracefs_record *r, struct text *out)
+{
+	p->sink.out = out;
+	p->sink.when = record_period(p, r);
+	return &p->sink;
 }
 
 const char *const loss_names[LOSSES] = {
@@ -124,29 +123,26 @@ static char *wall_put(struct printer *p, char *to, u64 time_ns)
 	return mempcpy(to, "Z\"", 2);
 }
 
+static void task_print(const struct tracefs_record *r, int cpu, bool json, struct text *out)
+{
+	if (cpu == NO_CPU)
+		text_puts(out, json ? ",\"cpu\":null" : " -");
+	else
+		text_printf(out, json ? ",\"cpu\":%d" : " %d", cpu);
+	if (cpu == NO_CPU || r == &no_task) {
+		text_puts(out, json ? ",\"pid\":null,\"tid\":null,\"comm\":null" : " - - -");
+		return;
+	}
+	text_printf(out, json ? ",\"pid\":%u,\"tid\":%u,\"comm\":" : " %u %u ", r->pid, r->tid);
+	record_comm_print(r, json, out);
+}
+
 static noinline bool task_update(struct printer *p, struct task_columns *task,
 				 const struct tracefs_record *r, int cpu)
 {
-	size_t length = strnlen(r->comm, sizeof(r->comm));
 	struct text *text = sink_word_begin(&p->sink);
 
-	if (cpu == NO_CPU) {
-		text_puts(text, is_json(p) ? NO_TASK_JSON : NO_TASK_TEXT);
-	} else if (r == &no_task) {
-		text_printf(text,
-			    is_json(p) ? ",\"cpu\":%d,\"pid\":null,\"tid\":null,\"comm\":null" :
-					 " %d - - -",
-			    cpu);
-	} else {
-		text_printf(text,
-			    is_json(p) ? ",\"cpu\":%d,\"pid\":%u,\"tid\":%u,\"comm\":" :
-					 " %d %u %u ",
-			    cpu, r->pid, r->tid);
-		if (record_has_comm(r))
-			(is_json(p) ? escape_json : escape_word)(text, r->comm, length);
-		else
-			text_puts(text, is_json(p) ? "null" : "-");
-	}
+	task_print(r, cpu, is_json(p), text);
 	if (!columns_finish(text, p->sink.out))
 		return false;
 	task->cpu = cpu;
@@ -161,17 +157,7 @@ static u64 record_caller(const struct layout *l, const struct tracefs_record *r)
 	return l->has_caller ? record_word(r, l->caller) : 0;
 }
 
-void record_site_name(struct sink *sink, const struct layout *l, const struct tracefs_record *r)
-{
-	if (r->site - 1 < l->site_name_count)
-		text_puts(&sink->scratch, l->site_names[r->site - 1]);
-	else if (l->site && (!l->site_address || r->site - l->site_address <= ARCH_ENTRY_SLACK))
-		text_puts(&sink->scratch, l->site);
-	else
-		address_name(sink, r->site, ARCH_ENTRY_SLACK);
-}
-
-void printer_site(struct printer *p, const struct tracefs_record *r, struct text *out)
+bool printer_site(struct printer *p, const struct tracefs_record *r, struct text *out)
 {
 	const struct layout *l = p->layouts[r->id];
 	struct text *site = sink_word_begin(&p->sink);
@@ -185,17 +171,15 @@ void printer_site(struct printer *p, const struct tracefs_record *r, struct text
 		text_puts(site, "<-");
 		address_name(&p->sink, record_caller(l, r), 0);
 	}
-	if (is_json(p))
-		text_add(out, site->data, site->length);
-	else if (site->length)
-		escape_word(out, site->data, site->length);
+	if (site->length)
+		(is_json(p) ? escape_json : escape_word)(out, site->data, site->length);
 	else
-		text_putc(out, '-');
+		text_puts(out, is_json(p) ? "null" : "-");
+	return site->length;
 }
 
 /* Returns false if the layout can have no fast path, or if memory runs out. */
-static bool fast_path_prepare(struct site_columns *columns, const struct layout *l,
-			      enum style style)
+static bool fast_path_prepare(struct site_columns *columns, const struct layout *l, bool json)
 {
 	if (l->is_raw || l->takes_extra || (l->field_count && !l->size))
 		return false;
@@ -205,7 +189,7 @@ static bool fast_path_prepare(struct site_columns *columns, const struct layout 
 
 		if (!fast)
 			return false;
-		fast_field_init(fast, &l->fields[i], !i, style);
+		fast_field_init(fast, &l->fields[i], !i, json);
 	}
 	return true;
 }
@@ -213,54 +197,20 @@ static bool fast_path_prepare(struct site_columns *columns, const struct layout 
 static noinline bool site_update(struct printer *p, struct site_columns *columns,
 				 const struct layout *l, const struct tracefs_record *r)
 {
-	struct text site = {}, *text = &columns->text;
+	struct text *text = &columns->text;
 
 	if (columns->serial != l->serial)
-		columns->has_fast_path = fast_path_prepare(columns, l, p->sink.style);
+		columns->has_fast_path = fast_path_prepare(columns, l, is_json(p));
 	columns->caller = record_caller(l, r);
 	text->length = 0;
-	printer_site(p, r, &site);
+	text_printf(text, is_json(p) ? ",\"probe\":\"%s\",\"site\":" : " %s ", l->probe);
+	printer_site(p, r, text);
+	text_puts(text, is_json(p) ? "," : "");
 	/* A name that holds only for now must not be found in the cache by the next record. */
 	columns->site = p->sink.depends_on_time ? ~r->site : r->site;
-	text_printf(text, is_json(p) ? ",\"probe\":\"%s\",\"site\":" : " %s ", l->probe);
-	if (!is_json(p))
-		text_add(text, site.data, site.length);
-	else if (site.length)
-		escape_json(text, site.data, site.length);
-	else
-		text_puts(text, "null");
-	text_puts(text, is_json(p) ? "," : "");
-	text_free(&site);
 	columns->room = TIME_ROOM + TASK_ROOM + text->length + l->field_count * FAST_FIELD_ROOM;
 	columns->serial = columns_finish(text, p->sink.out) ? l->serial : 0;
 	return columns->serial;
-}
-
-void record_visit(struct layout *const *layouts, const struct tracefs_record *r,
-		  field_visitor *visit, void *context)
-{
-	const struct layout *l = layouts[r->id];
-	size_t size = r->size - sizeof(*r);
-	const u8 *data = record_data(r);
-	const struct tracefs_extra *extra;
-	size_t at;
-
-	for (size_t i = 0; i < l->field_count; i++)
-		visit(context, &l->fields[i], data, size);
-	/* The last word of the fixed part says where the probe's own data ends. */
-	at = l->takes_extra ? TRACEFS_PADDED(record_word(r, l->size - 8) & 0xffff) : size;
-	if (at + sizeof(*extra) > size)
-		return;
-	extra = (const void *)(data + at);
-	size -= at + sizeof(*extra);
-	l = layouts[(u16)extra->id];
-	for (size_t i = 0; l && l->is_extra && l->size <= size && i < l->field_count; i++)
-		visit(context, &l->fields[i], (const u8 *)(extra + 1), size);
-}
-
-static void name_list_add(struct text *list, const char *name)
-{
-	text_printf(list, "%s\"%s\"", list->length ? "," : "", name);
 }
 
 static void field_show(void *context, const struct field *f, const u8 *data, size_t size)
@@ -277,9 +227,9 @@ static void field_show(void *context, const struct field *f, const u8 *data, siz
 	sink->fault = sink->cut = false;
 	field_print(sink, f, data, size);
 	if (sink->fault && is_json(p))
-		name_list_add(&p->faulted, f->name);
+		text_printf(&p->faulted, "%s\"%s\"", p->faulted.length ? "," : "", f->name);
 	if (sink->cut && is_json(p))
-		name_list_add(&p->cut, f->name);
+		text_printf(&p->cut, "%s\"%s\"", p->cut.length ? "," : "", f->name);
 }
 
 static void raw_show(struct printer *p, const struct tracefs_record *r)
@@ -325,15 +275,14 @@ static void name_lists_flush(struct printer *p)
 	p->faulted.length = p->cut.length = 0;
 }
 
-void printer_fields(struct printer *p, const struct tracefs_record *r, struct text *out)
+void printer_fields(struct printer *p, const char *lead, const struct tracefs_record *r,
+		    struct text *out)
 {
-	p->sink.out = out;
-	p->sink.when = record_period(p, r);
-	p->fields_shown = !!p->lead;
+	printer_sink(p, r, out);
+	p->fields_shown = !!*lead;
 	if (is_json(p))
 		text_puts(out, "\"fields\":{");
-	if (p->lead)
-		text_puts(out, p->lead);
+	text_puts(out, lead);
 	if (r->id >= ID_FIRST_NOTE)
 		note_fields(p, r);
 	else if (p->layouts[r->id]->is_raw)
@@ -361,23 +310,6 @@ static __always_inline char *time_put(struct printer *p, u64 time_ns, size_t roo
 	memcpy(to, p->second, json ? SECOND_JSON : SECOND_TEXT);
 	to = number_put_nanoseconds(to + p->second_length, fraction);
 	return json ? wall_put(p, to, time_ns) : to;
-}
-
-static void note_columns(struct printer *p, const struct tracefs_record *r, int cpu)
-{
-	struct text *out = p->sink.out;
-	char *to = time_put(p, r->time_ns, TIME_ROOM, out, is_json(p));
-
-	if (!to)
-		return;
-	text_commit(out, to);
-	text_puts(out, is_json(p) ? ",\"cpu\":" : " ");
-	if (cpu == NO_CPU)
-		text_puts(out, is_json(p) ? "null" : "-");
-	else
-		text_printf(out, "%d", cpu);
-	text_puts(out, is_json(p) ? ",\"pid\":null,\"tid\":null,\"comm\":null" : " - - -");
-	text_printf(out, is_json(p) ? ",\"probe\":\"%s\",\"site\":null," : " %s -", note_name(r));
 }
 
 /* Writes the columns up to SITE. Returns their end, with room for the fast path; or NULL. */
@@ -431,15 +363,12 @@ static __always_inline void fast_path_print(struct printer *p, const struct site
 	for (size_t left = site->fields.count; left; left--, fast++)
 		if (!(to = fast_field_put(fast, r, to) ?: slow_field_put(p, site, fast, r, to)))
 			return;
-	if (!json) {
-		*to = '\n';
-		text_commit(out, to + 1);
-		return;
-	}
-	*to = '}';
+	*to = json ? '}' : '\n';
 	text_commit(out, to + 1);
-	name_lists_flush(p);
-	text_puts(out, "}\n");
+	if (json) {
+		name_lists_flush(p);
+		text_puts(out, "}\n");
+	}
 }
 
 struct layout *const *printer_layouts(const struct printer *p)
@@ -466,58 +395,45 @@ bool printer_ready(const struct printer *p, const struct tracefs_record *r)
 }
 
 /* This is inlined once for each style, so that neither tests for the other. */
-static __always_inline bool line_print(struct printer *p, const struct tracefs_record *r, int cpu,
-				       struct text *out, bool json)
+static __always_inline bool line_print(struct printer *p, const char *lead,
+				       const struct tracefs_record *r, int cpu, struct text *out,
+				       bool json)
 {
 	const struct layout *l = p->layouts[r->id];
 	const struct site_columns *site;
 	char *to;
 
 	p->sink.out = out;
-	if (unlikely(!l)) {
-		note_columns(p, r, cpu);
-	} else if (unlikely(l->may_wait) && !printer_ready(p, r)) {
+	if (likely(l) && unlikely(l->may_wait) && !lead && !printer_ready(p, r))
 		return false;
-	} else if (unlikely(!(to = record_columns(p, l, r, cpu, &site, out, json)))) {
+	to = likely(l) ? record_columns(p, l, r, cpu, &site, out, json) :
+			 time_put(p, r->time_ns, TIME_ROOM, out, json);
+	if (unlikely(!to))
 		return true;
-	} else if (likely(site->has_fast_path)) {
+	if (likely(l && !lead && site->has_fast_path)) {
 		fast_path_print(p, site, r, to, out, json);
 		return true;
-	} else {
-		text_commit(out, to);
 	}
-	printer_fields(p, r, out);
+	text_commit(out, to);
+	if (!l) {
+		task_print(&no_task, cpu, json, out);
+		text_printf(out, json ? ",\"probe\":\"%s\",\"site\":null," : " %s -", note_name(r));
+	}
+	printer_fields(p, lead ?: "", r, out);
 	text_puts(out, json ? "}\n" : "\n");
 	return true;
 }
 
 bool printer_print(struct printer *p, const struct tracefs_record *r, int cpu, struct text *out)
 {
-	return is_json(p) ? line_print(p, r, cpu, out, true) : line_print(p, r, cpu, out, false);
+	return is_json(p) ? line_print(p, NULL, r, cpu, out, true) :
+			    line_print(p, NULL, r, cpu, out, false);
 }
 
 void printer_print_with_lead(struct printer *p, const char *lead, const struct tracefs_record *r,
 			     int cpu, struct text *out)
 {
-	const struct site_columns *site;
-	char *to;
-
-	p->sink.out = out;
-	to = record_columns(p, p->layouts[r->id], r, cpu, &site, out, is_json(p));
-	if (!to)
-		return;
-	text_commit(out, to);
-	p->lead = lead;
-	printer_fields(p, r, out);
-	p->lead = NULL;
-	text_puts(out, is_json(p) ? "}\n" : "\n");
-}
-
-struct sink *printer_sink(struct printer *p, const struct tracefs_record *r, struct text *out)
-{
-	p->sink.out = out;
-	p->sink.when = record_period(p, r);
-	return &p->sink;
+	line_print(p, lead, r, cpu, out, is_json(p));
 }
 
 s64 wall_offset(void)

@@ -66,10 +66,11 @@ bool printer_ready(const struct printer *p, const struct tracefs_record *record)
 /* Returns a sink for printing more about the record, with the same symbols. */
 struct sink *printer_sink(struct printer *p, const struct tracefs_record *record, struct text *out);
 
-/* Appends only the fields, for other formats: " a=1 b=2" or "fields":{...},... */
-void printer_fields(struct printer *p, const struct tracefs_record *record, struct text *out);
-/* Appends SITE as the text line has it. In JSON style it is not escaped at all. */
-void printer_site(struct printer *p, const struct tracefs_record *record, struct text *out);
+/* Appends only the lead and the fields, for other formats: " a=1 b=2" or "fields":{...},... */
+void printer_fields(struct printer *p, const char *lead, const struct tracefs_record *record,
+		    struct text *out);
+/* Appends SITE as a line has it. Returns false if that was only the word for none. */
+bool printer_site(struct printer *p, const struct tracefs_record *record, struct text *out);
 /* Appends the site's own name, without qualifier, caller or escapes, to the scratch text. */
 void record_site_name(struct sink *sink, const struct layout *l,
 		      const struct tracefs_record *record);
@@ -101,6 +102,9 @@ static inline bool record_has_comm(const struct tracefs_record *record)
 {
 	return record->comm[0] || !record->comm[sizeof(record->comm) - 1];
 }
+
+/* Appends the comm as a word or a JSON string, or the word for none. */
+void record_comm_print(const struct tracefs_record *record, bool json, struct text *out);
 
 /* Counts the records in a row, within so many bytes, that have the first's size, id and lost. */
 static inline size_t records_alike(const u8 *first, size_t size, size_t bytes)

@@ -3,14 +3,25 @@
 #include "process/dwarf/lines.h"
 #include "process/python_names.h"
 #include "record/frame.h"
-#include "record/stack.h"
+#include "record/record.h"
 
-static u64 word_at(const u8 *data, size_t i)
+static u64 word_at(struct bytes stack, size_t i)
 {
 	u64 word;
 
-	memcpy(&word, data + i * sizeof(word), sizeof(word));
+	memcpy(&word, stack.data + i * sizeof(word), sizeof(word));
 	return word;
+}
+
+/* Appends the symbol's name, or the address if there is no symbol. */
+static void ksym_print(const struct ksym *symbol, u64 address, bool has_offset, struct text *out)
+{
+	if (!symbol)
+		text_printf(out, "0x%llx", address);
+	else if (has_offset)
+		text_printf(out, "%s+0x%llx", symbol->name, address - symbol->address);
+	else
+		text_puts(out, symbol->name);
 }
 
 void address_name(struct sink *sink, u64 address, u64 slack)
@@ -18,13 +29,18 @@ void address_name(struct sink *sink, u64 address, u64 slack)
 	struct kname name = ksyms_find_during(sink->ksyms, address, sink->when);
 
 	sink->depends_on_time |= name.depends_on_time;
-	if (!name.symbol) {
-		text_printf(&sink->scratch, "0x%llx", address);
-		return;
-	}
-	text_puts(&sink->scratch, name.symbol->name);
-	if (address - name.symbol->address > slack)
-		text_printf(&sink->scratch, "+0x%llx", address - name.symbol->address);
+	ksym_print(name.symbol, address, name.symbol && address - name.symbol->address > slack,
+		   &sink->scratch);
+}
+
+void record_site_name(struct sink *sink, const struct layout *l, const struct tracefs_record *r)
+{
+	if (r->site - 1 < l->site_name_count)
+		text_puts(&sink->scratch, l->site_names[r->site - 1]);
+	else if (l->site && (!l->site_address || r->site - l->site_address <= ARCH_ENTRY_SLACK))
+		text_puts(&sink->scratch, l->site);
+	else
+		address_name(sink, r->site, ARCH_ENTRY_SLACK);
 }
 
 void user_address_name(struct sink *sink, pid_t pid, u64 address, enum frame_style style)
@@ -45,16 +61,11 @@ void user_address_name(struct sink *sink, pid_t pid, u64 address, enum frame_sty
 }
 
 /* Steps a return address back by a byte, since it may lie in the next function. */
-static u64 frame_address(const u8 *data, size_t i, size_t leaf)
+static u64 frame_address(struct bytes stack, size_t i, size_t leaf)
 {
-	u64 word = word_at(data, i);
+	u64 word = word_at(stack, i);
 
 	return word - (i > leaf && word >> FRAME_KIND_SHIFT != FRAME_KIND_PYTHON);
-}
-
-static enum frame_style frame_style(const struct field *f, size_t i, size_t leaf)
-{
-	return f->frame_style == FRAME_OFFSET && i > leaf ? FRAME_RETURN_OFFSET : f->frame_style;
 }
 
 static bool is_tracer_frame(const struct ksym *symbol)
@@ -66,15 +77,24 @@ static bool is_tracer_frame(const struct ksym *symbol)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (skip_prefix(symbol->name, prefixes[i]))
+		if (*symbol->name == *prefixes[i] && skip_prefix(symbol->name, prefixes[i]))
 			return true;
 	return false;
 }
 
-static void frame_separate(struct sink *sink, size_t *shown)
+void frame_end(struct sink *sink)
 {
-	if ((*shown)++)
-		text_putc(sink->out, sink_is_json(sink) ? ',' : ';');
+	text_putc(sink->out, sink_is_json(sink) ? ',' : ';');
+}
+
+void frames_end(struct sink *sink, size_t start)
+{
+	if (sink->out->length > start)
+		sink->out->length--;
+	else if (!sink_is_json(sink))
+		text_puts(sink->out, "\"\"");
+	if (sink_is_json(sink))
+		text_putc(sink->out, ']');
 }
 
 static void frame_word_print(struct sink *sink, const struct field *f)
@@ -82,13 +102,13 @@ static void frame_word_print(struct sink *sink, const struct field *f)
 	if (f->demangles)
 		demangle_in_place(&sink->scratch);
 	sink_word_end(sink);
+	frame_end(sink);
 }
 
 /* With lines, the scratch text has a NUL before each function that is inlined in the frame. */
 static void frame_name_print(struct sink *sink, const struct field *f)
 {
 	struct text frames = {};
-	size_t shown = 0;
 
 	if (f->frame_style != FRAME_LINE) {
 		frame_word_print(sink, f);
@@ -97,7 +117,6 @@ static void frame_name_print(struct sink *sink, const struct field *f)
 	text_add(&frames, sink->scratch.data, sink->scratch.length);
 	for (const char *all = text_string(&frames), *at = all; at < all + frames.length;
 	     at += strlen(at) + 1) {
-		frame_separate(sink, &shown);
 		text_puts(sink_word_begin(sink), at);
 		frame_word_print(sink, f);
 	}
@@ -113,41 +132,34 @@ void caller_print(struct sink *sink, const struct field *f, u64 address)
 	sink->depends_on_time |= name.depends_on_time;
 	if (f->type->flags & TYPE_USER_SYMBOL)
 		user_address_name(sink, sink->pid, address - 1, FRAME_RETURN_OFFSET);
-	else if (name.symbol)
-		text_printf(word, "%s+0x%llx", name.symbol->name, address - name.symbol->address);
 	else
-		text_printf(word, "0x%llx", address);
-	frame_name_print(sink, f);
+		ksym_print(name.symbol, address, true, word);
+	if (f->demangles)
+		demangle_in_place(word);
+	sink_word_end(sink);
 }
 
-static void kernel_frames_print(struct sink *sink, const struct field *f, const u8 *data,
-				size_t count, size_t *shown)
+static void kernel_frame_print(struct sink *sink, const struct field *f, struct bytes stack,
+			       size_t i)
 {
-	for (size_t i = count; i--;) {
-		u64 address = frame_address(data, i, 0);
-		struct kname name = ksyms_find_during(sink->ksyms, address, sink->when);
-		bool is_function = name.symbol && ksym_is_function(name.symbol);
-		/* Our programs were loaded after the symbols were read, so lie in no function. */
-		bool is_our_program = i < 3 && sink->ksyms && !is_function && !name.depends_on_time;
+	u64 address = frame_address(stack, i, 0);
+	struct kname name = ksyms_find_during(sink->ksyms, address, sink->when);
+	bool has_offset = f->frame_style == FRAME_OFFSET;
+	bool is_function = name.symbol && ksym_is_function(name.symbol);
+	/* Our programs were loaded after the symbols were read, so lie in no function. */
+	bool is_our_program = i < 3 && sink->ksyms && !is_function && !name.depends_on_time;
 
-		if (is_our_program || (name.symbol && is_tracer_frame(name.symbol)))
-			continue;
-		if (name.symbol)
-			text_puts(sink_word_begin(sink), name.symbol->name);
-		else
-			text_printf(sink_word_begin(sink), "0x%llx",
-				    f->frame_style == FRAME_OFFSET ? word_at(data, i) : address);
-		if (name.symbol && f->frame_style == FRAME_OFFSET)
-			text_printf(&sink->scratch, "+0x%llx",
-				    word_at(data, i) - name.symbol->address);
-		if (f->frame_style == FRAME_LINE && sink->loads_names &&
+	if (is_our_program || (name.symbol && is_tracer_frame(name.symbol)))
+		return;
+	ksym_print(name.symbol, has_offset ? word_at(stack, i) : address, has_offset,
+		   sink_word_begin(sink));
+	if (f->frame_style == FRAME_LINE) {
+		if (sink->loads_names &&
 		    !kernel_lines_print(sink->ksyms, sink->when, address, NULL))
 			lines_load();
-		if (f->frame_style == FRAME_LINE)
-			kernel_lines_print(sink->ksyms, sink->when, address, &sink->scratch);
-		frame_separate(sink, shown);
-		frame_name_print(sink, f);
+		kernel_lines_print(sink->ksyms, sink->when, address, &sink->scratch);
 	}
+	frame_name_print(sink, f);
 }
 
 /* Tells whether a function of the interpreter has no name, or does nothing but pass on a call. */
@@ -168,47 +180,35 @@ static bool is_call_machinery(const char *name)
 	return false;
 }
 
-static void interpreter_frame_name(struct sink *sink, pid_t pid, u64 word, enum frame_style style)
-{
-	bool is_left_out;
-
-	user_address_name(sink, pid, FRAME_VALUE(word), FRAME_NAME);
-	is_left_out = is_call_machinery(text_string(&sink->scratch));
-	sink_word_begin(sink);
-	if (!is_left_out)
-		user_address_name(sink, pid, FRAME_VALUE(word), style);
-}
-
-static void python_frame_name(struct sink *sink, pid_t pid, u64 word, enum frame_style style)
-{
-	text_puts(&sink->scratch, "py:");
-	if (python_name_print(FRAME_VALUE(word), &sink->scratch))
-		return;
-	text_puts(&sink->scratch, "(unknown)");
-	sink->depends_on_time = true;
-}
-
-static void gap_name(struct sink *sink, pid_t pid, u64 word, enum frame_style style)
-{
-	text_puts(&sink->scratch, "...");
-}
-
-/* Each of these puts a name in the scratch text, or nothing if the frame is to be left out. */
-static void (*const frame_namers[FRAME_KINDS])(struct sink *, pid_t, u64, enum frame_style) = {
-	[FRAME_KIND_GAP] = gap_name,
-	[FRAME_KIND_INTERPRETER] = interpreter_frame_name,
-	[FRAME_KIND_PYTHON] = python_frame_name,
-};
-
 static void user_frame_print(struct sink *sink, const struct field *f, pid_t pid, u64 word,
 			     enum frame_style style)
 {
-	sink_word_begin(sink);
-	(frame_namers[word >> FRAME_KIND_SHIFT] ?: user_address_name)(sink, pid, word, style);
-	/* Nothing is inlined in Python's frames, and their names may have a NUL. */
-	if (word >> FRAME_KIND_SHIFT == FRAME_KIND_PYTHON)
+	struct text *name = sink_word_begin(sink);
+
+	switch (word >> FRAME_KIND_SHIFT) {
+	case FRAME_KIND_GAP:
+		text_puts(name, "...");
+		break;
+	case FRAME_KIND_PYTHON:
+		text_puts(name, "py:");
+		if (!python_name_print(FRAME_VALUE(word), name)) {
+			text_puts(name, "(unknown)");
+			sink->depends_on_time = true;
+		}
+		/* Nothing is inlined in Python's frames, and their names may have a NUL. */
 		frame_word_print(sink, f);
-	else if (sink->scratch.length)
+		return;
+	case FRAME_KIND_INTERPRETER:
+		user_address_name(sink, pid, FRAME_VALUE(word), FRAME_NAME);
+		if (is_call_machinery(text_string(name)))
+			return;
+		name->length = 0;
+		user_address_name(sink, pid, FRAME_VALUE(word), style);
+		break;
+	default:
+		user_address_name(sink, pid, word, style);
+	}
+	if (name->length)
 		frame_name_print(sink, f);
 }
 
@@ -235,65 +235,49 @@ static void known_frame_print(struct sink *sink, const struct field *f, pid_t pi
 	memcpy(known->word, out->data + start, known->length);
 }
 
-/* Prints a user stack, whose first word is the process's id. */
-static void user_frames_print(struct sink *sink, const struct field *f, const u8 *data,
-			      size_t count, size_t *shown)
+void stack_print(struct sink *sink, const struct field *f, struct bytes stack, bool is_cut)
 {
-	bool remembers = sink->known && sink->style == STYLE_KEY;
-	pid_t pid = (pid_t)word_at(data, 0);
+	size_t count = stack.size / sizeof(u64), start;
+	bool is_user = f->shape == SHAPE_USTACK && count;
+	bool remembers = is_user && sink->known && sink->style == STYLE_KEY;
+	/* A user stack's first word is the process's id. */
+	pid_t pid = is_user ? (pid_t)word_at(stack, 0) : 0;
 	u64 changed_ns = remembers ? usyms_changed_at(sink->usyms, pid, sink->when.from_ns) : 0;
 
-	for (size_t i = count - 1; i; i--) {
-		size_t before = sink->out->length, start;
-
-		frame_separate(sink, shown);
-		start = sink->out->length;
-		if (remembers)
-			known_frame_print(sink, f, pid, changed_ns, frame_address(data, i, 1),
-					  frame_style(f, i, 1));
-		else
-			user_frame_print(sink, f, pid, frame_address(data, i, 1),
-					 frame_style(f, i, 1));
-		if (sink->out->length == start) {
-			sink->out->length = before;
-			--*shown;
-		}
-	}
-}
-
-void stack_print(struct sink *sink, const struct field *f, const u8 *data, size_t size, bool is_cut)
-{
-	size_t count = size / sizeof(u64), shown = is_cut;
-	bool json = sink_is_json(sink);
-
-	text_puts(sink->out, json ? "[" : "");
+	text_puts(sink->out, sink_is_json(sink) ? "[" : "");
+	start = sink->out->length;
 	if (is_cut)
-		sink_word(sink, "...", strlen("..."));
-	if (f->shape == SHAPE_KSTACK)
-		kernel_frames_print(sink, f, data, count, &shown);
-	else if (count)
-		user_frames_print(sink, f, data, count, &shown);
-	if (json)
-		text_putc(sink->out, ']');
-	else if (!shown)
-		text_puts(sink->out, "\"\"");
+		text_puts(sink->out, sink_is_json(sink) ? "\"...\"," : "...;");
+	for (size_t i = count; i-- > is_user;) {
+		bool is_return = f->frame_style == FRAME_OFFSET && i > 1;
+		enum frame_style style = is_return ? FRAME_RETURN_OFFSET : f->frame_style;
+
+		if (!is_user)
+			kernel_frame_print(sink, f, stack, i);
+		else if (remembers)
+			known_frame_print(sink, f, pid, changed_ns, frame_address(stack, i, 1),
+					  style);
+		else
+			user_frame_print(sink, f, pid, frame_address(stack, i, 1), style);
+	}
+	frames_end(sink, start);
 }
 
-bool stack_ready(const struct sink *sink, const struct field *f, const u8 *data, size_t size,
+bool stack_ready(const struct sink *sink, const struct field *f, struct bytes stack,
 		 struct period when)
 {
 	bool has_lines = f->frame_style == FRAME_LINE, ready = true;
-	pid_t pid = size ? (pid_t)word_at(data, 0) : 0;
+	size_t count = stack.size / sizeof(u64);
 
-	for (size_t i = 0; has_lines && f->shape == SHAPE_KSTACK && i < size / sizeof(u64); i++)
-		ready &= kernel_lines_print(sink->ksyms, when, frame_address(data, i, 0), NULL);
-	for (size_t i = 1; f->shape == SHAPE_USTACK && i < size / sizeof(u64); i++) {
-		u64 address = FRAME_VALUE(frame_address(data, i, 1));
+	for (size_t i = 0; has_lines && f->shape == SHAPE_KSTACK && i < count; i++)
+		ready &= kernel_lines_print(sink->ksyms, when, frame_address(stack, i, 0), NULL);
+	for (size_t i = 1; f->shape == SHAPE_USTACK && i < count; i++) {
+		u64 address = FRAME_VALUE(frame_address(stack, i, 1));
+		pid_t pid = (pid_t)word_at(stack, 0);
 
-		if (word_at(data, i) >> FRAME_KIND_SHIFT == FRAME_KIND_PYTHON)
-			continue;
-		ready &= usyms_ready(sink->usyms, pid, when, address) &&
-			 (!has_lines || usyms_lines(sink->usyms, pid, when, address, NULL));
+		if (word_at(stack, i) >> FRAME_KIND_SHIFT != FRAME_KIND_PYTHON)
+			ready &= usyms_ready(sink->usyms, pid, when, address) &&
+				 (!has_lines || usyms_lines(sink->usyms, pid, when, address, NULL));
 	}
 	return ready;
 }

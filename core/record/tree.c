@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "record/field.h"
 #include "record/tree.h"
 
 #define DURATION_WIDTH 12
@@ -46,13 +47,13 @@ static int first_to_return(const struct call_tree *t, int at, s64 error)
  */
 static int error_narrow(const struct call_tree *t, int at, s64 error)
 {
-	for (int callee = at - 1; callee >= t->first[at]; callee = call_before(t, callee)) {
-		if (!returns_error(&t->calls[callee], error))
-			continue;
-		return first_to_return(t, callee, error) < callee ? error_narrow(t, callee, error) :
-								    at;
-	}
-	return at;
+	int callee = at - 1;
+
+	while (callee >= t->first[at] && !returns_error(&t->calls[callee], error))
+		callee = call_before(t, callee);
+	if (callee < t->first[at] || first_to_return(t, callee, error) == callee)
+		return at;
+	return error_narrow(t, callee, error);
 }
 
 /* A null pointer is common, so it explains a failure only as the last result before that. */
@@ -66,21 +67,6 @@ static int null_follow(const struct call_tree *t, int at)
 			return explains ? callee : -1;
 	}
 	return -1;
-}
-
-static void origin_find(struct call_tree *t)
-{
-	int at = t->count - 1;
-
-	while (at >= 0 && has_failed(&t->calls[at])) {
-		s64 error = t->calls[at].result;
-		int searched = error ? error_narrow(t, at, error) : at;
-
-		t->origin = error ? first_to_return(t, searched, error) : at;
-		for (int i = t->first[searched]; i < searched; i++)
-			t->is_origin_unsure |= t->calls[i].kind >= CALL_UNFINISHED;
-		at = null_follow(t, t->origin);
-	}
 }
 
 void call_tree_read(struct bytes given, struct call_tree *t)
@@ -100,9 +86,19 @@ void call_tree_read(struct bytes given, struct call_tree *t)
 		t->first[at] = (short)(callee + 1);
 		t->caller[at] = -1;
 	}
+
+	/* Follow the root's failure down to the call where it began. */
 	t->origin = -1;
 	t->is_origin_unsure = !t->count;
-	origin_find(t);
+	for (int at = t->count - 1; at >= 0 && has_failed(&t->calls[at]);
+	     at = null_follow(t, t->origin)) {
+		s64 error = t->calls[at].result;
+		int searched = error ? error_narrow(t, at, error) : at;
+
+		t->origin = error ? first_to_return(t, searched, error) : at;
+		for (int i = t->first[searched]; i < searched; i++)
+			t->is_origin_unsure |= t->calls[i].kind >= CALL_UNFINISHED;
+	}
 }
 
 u64 call_own_time(const struct call_tree *t, int at)
@@ -129,33 +125,32 @@ static void integer_show(struct sink *sink, const struct type *type, u64 value)
 
 void cause_print(struct sink *sink, struct bytes given)
 {
-	const char *separator = sink_is_json(sink) ? "," : ";";
 	struct call_tree t;
-	int shown = 0;
+	size_t start;
 
 	call_tree_read(given, &t);
 	text_puts(sink->out, sink_is_json(sink) ? "[" : "");
+	start = sink->out->length;
 	for (int at = t.count - 1; at >= 0; at--) {
-		if (!is_cause(&t, at))
-			continue;
-		text_puts(sink->out, shown++ ? separator : "");
-		integer_show(sink, &type_function, t.calls[at].function);
+		if (is_cause(&t, at)) {
+			integer_show(sink, &type_function, t.calls[at].function);
+			frame_end(sink);
+		}
 	}
-	if (t.is_origin_unsure) {
-		text_puts(sink->out, shown++ ? separator : "");
-		sink_word(sink, "...", strlen("..."));
-		sink->cut = true;
-	}
-	if (sink_is_json(sink))
-		text_putc(sink->out, ']');
-	else if (!shown)
-		text_puts(sink->out, "\"\"");
+	if (t.is_origin_unsure)
+		text_puts(sink->out, sink_is_json(sink) ? "\"...\"," : "...;");
+	sink->cut |= t.is_origin_unsure;
+	frames_end(sink, start);
 }
 
-static void result_print(struct sink *sink, const struct call_tree *t, int at)
+/* Prints the label and the call's result, if it has one. */
+static void result_print(struct sink *sink, const char *label, const struct call_tree *t, int at)
 {
 	const struct call *call = &t->calls[at];
 
+	if (call->kind == CALL_OF_VOID || call->kind == CALL_UNFINISHED || call->kind == CALL_GAP)
+		return;
+	text_puts(sink->out, label);
 	if (is_cause(t, at) && !is_null(call) && returns_error(call, t->calls[t->count - 1].result))
 		integer_show(sink, type_find("errno"), (s32)call->result);
 	else if (call->kind == CALL_OF_UNKNOWN)
@@ -170,7 +165,8 @@ static void result_print(struct sink *sink, const struct call_tree *t, int at)
 		sink_number(sink, call->result, call->kind == CALL_OF_NARROW);
 }
 
-static void line_print(struct sink *sink, const struct call_tree *t, int at)
+/* Prints a line for the call, and for each call beneath it. */
+static void lines_print(struct sink *sink, const struct call_tree *t, int at)
 {
 	const struct call *call = &t->calls[at];
 	struct text *out = sink->out;
@@ -180,68 +176,48 @@ static void line_print(struct sink *sink, const struct call_tree *t, int at)
 	else
 		text_printf(out, "%*llu", DURATION_WIDTH, (u64)call->duration);
 	text_printf(out, " %c %*s", is_cause(t, at) ? '>' : '|', 2 * call->depth, "");
-	if (call->kind == CALL_GAP) {
-		text_printf(out, "... %lld not shown\n", call->result);
-		return;
-	}
-	integer_show(sink, &type_function, call->function);
-	if (call->kind == CALL_UNFINISHED) {
-		text_puts(out, " ... return not seen");
-	} else if (call->kind != CALL_OF_VOID) {
-		text_puts(out, " = ");
-		result_print(sink, t, at);
-	}
-	text_putc(out, '\n');
+	if (call->kind == CALL_GAP)
+		text_printf(out, "... %lld not shown", call->result);
+	else
+		integer_show(sink, &type_function, call->function);
+	result_print(sink, " = ", t, at);
+	text_puts(out, call->kind == CALL_UNFINISHED ? " ... return not seen\n" : "\n");
+	for (int callee = t->first[at]; callee < at; callee++)
+		if (t->caller[callee] == at)
+			lines_print(sink, t, callee);
 }
 
-/* Prints the members of a call's JSON object, up to its list of calls. */
-static void members_print(struct sink *sink, const struct call_tree *t, int at)
+static void object_print(struct sink *sink, const struct call_tree *t, int at)
 {
 	const struct call *call = &t->calls[at];
 	struct text *out = sink->out;
 
 	if (call->kind == CALL_GAP) {
-		text_printf(out, "\"not_shown\":%lld", call->result);
+		text_printf(out, "{\"not_shown\":%lld", call->result);
 	} else {
-		text_puts(out, "\"function\":");
+		text_puts(out, "{\"function\":");
 		integer_show(sink, &type_function, call->function);
 	}
 	if (call->kind == CALL_UNFINISHED)
 		text_puts(out, ",\"duration\":null");
 	else
 		text_printf(out, ",\"duration\":%llu", (u64)call->duration);
-	if (call->kind != CALL_OF_VOID && call->kind < CALL_UNFINISHED) {
-		text_puts(out, ",\"result\":");
-		result_print(sink, t, at);
-	}
-	text_puts(out, is_cause(t, at) ? ",\"cause\":true" : "");
-}
-
-static void call_print(struct sink *sink, const struct call_tree *t, int at)
-{
-	bool json = sink_is_json(sink);
-	int shown = 0;
-
-	if (json) {
-		text_putc(sink->out, '{');
-		members_print(sink, t, at);
-		text_puts(sink->out, ",\"calls\":[");
-	} else {
-		line_print(sink, t, at);
-	}
+	result_print(sink, ",\"result\":", t, at);
+	text_puts(out, is_cause(t, at) ? ",\"cause\":true,\"calls\":[" : ",\"calls\":[");
 	for (int callee = t->first[at]; callee < at; callee++) {
 		if (t->caller[callee] != at)
 			continue;
-		text_puts(sink->out, json && shown++ ? "," : "");
-		call_print(sink, t, callee);
+		object_print(sink, t, callee);
+		/* The call just before this one is its last callee. */
+		text_puts(out, callee < at - 1 ? "," : "");
 	}
-	text_puts(sink->out, json ? "]}" : "");
+	text_puts(out, "]}");
 }
 
 void call_tree_print(struct sink *sink, const struct call_tree *t)
 {
 	if (t->count)
-		call_print(sink, t, t->count - 1);
+		(sink_is_json(sink) ? object_print : lines_print)(sink, t, t->count - 1);
 	else if (sink_is_json(sink))
 		text_puts(sink->out, "null");
 	else

@@ -11,8 +11,8 @@
 #include "kernel/syscalls.h"
 #include "process/cgroup_names.h"
 #include "process/demangle.h"
+#include "record/field.h"
 #include "record/flags.h"
-#include "record/stack.h"
 
 /* The kernel's own dev_t has this many bits for the minor number. */
 #define MINOR_BITS 20
@@ -39,12 +39,7 @@ static void print_hex(struct sink *sink, const struct field *f, u64 value)
 static void print_float(struct sink *sink, const struct field *f, u64 value)
 {
 	bool is_single = f->size == sizeof(float);
-	union {
-		u64 bits;
-		float single;
-		double wide;
-	} given = { value };
-	double number = is_single ? given.single : given.wide;
+	double number = is_single ? *(const float *)&value : *(const double *)&value;
 	char text[32];
 
 	for (int digits = is_single ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
@@ -61,14 +56,13 @@ static void print_char(struct sink *sink, const struct field *f, u64 value)
 
 	if (sink_is_json(sink)) {
 		escape_json(sink->out, &c, 1);
-		return;
-	}
-	text_putc(sink->out, '\'');
-	if (c && strchr("',{}=;", c))
-		text_printf(sink->out, "\\x%02x", c);
-	else
+	} else if (c && strchr("',{}=;", c)) {
+		text_printf(sink->out, "'\\x%02x'", c);
+	} else {
+		text_putc(sink->out, '\'');
 		escape_quoted(sink->out, &c, 1);
-	text_putc(sink->out, '\'');
+		text_putc(sink->out, '\'');
+	}
 }
 
 /* Prints as the kernel's %pS does, but with no blank before the module. */
@@ -115,17 +109,13 @@ static void name_or_number_print(struct sink *sink, const char *name, u64 value)
 		sink_number(sink, value, true);
 }
 
+/* A pointer that is no error is shown as an address. */
 static void print_errno(struct sink *sink, const struct field *f, u64 value)
 {
-	name_or_number_print(sink, errno_name(value), value);
-}
-
-static void print_error_pointer(struct sink *sink, const struct field *f, u64 value)
-{
-	if (-value <= ERRNO_MAX)
-		print_errno(sink, f, value);
-	else
+	if (f->type == &type_error_pointer && -value > ERRNO_MAX)
 		print_hex(sink, f, value);
+	else
+		name_or_number_print(sink, errno_name(value), value);
 }
 
 static void print_signal(struct sink *sink, const struct field *f, u64 value)
@@ -139,20 +129,13 @@ static void print_signal(struct sink *sink, const struct field *f, u64 value)
 		sink_number(sink, value, true);
 }
 
-static void print_ip4(struct sink *sink, const struct field *f, u64 value)
+/* An IPv6 address is an array, so it is given by its address. */
+static void print_ip(struct sink *sink, const struct field *f, u64 value)
 {
-	char text[INET_ADDRSTRLEN];
-	u32 address = value;
-
-	inet_ntop(AF_INET, &address, text, sizeof(text));
-	sink_word(sink, text, strlen(text));
-}
-
-static void print_ip6(struct sink *sink, const struct field *f, u64 value)
-{
+	bool is_v6 = f->type->count;
 	char text[INET6_ADDRSTRLEN];
 
-	inet_ntop(AF_INET6, (const void *)value, text, sizeof(text));
+	inet_ntop(is_v6 ? AF_INET6 : AF_INET, is_v6 ? (void *)value : &value, text, sizeof(text));
 	sink_word(sink, text, strlen(text));
 }
 
@@ -238,23 +221,11 @@ static void print_syscall(struct sink *sink, const struct field *f, u64 value)
 	name_or_number_print(sink, syscall_common_name(value), number);
 }
 
-/* An abstract name may hold NULs, but those at its end are taken for padding. */
-static void local_address_print(const char *name, size_t size, struct text *out)
-{
-	if (name[0]) {
-		text_add(out, name, strnlen(name, size));
-		return;
-	}
-	while (size > 1 && !name[size - 1])
-		size--;
-	text_puts(out, "abstract:");
-	text_add(out, name + 1, size - 1);
-}
-
 static void print_sockaddr(struct sink *sink, const struct field *f, u64 value)
 {
 	const struct bytes *given = (const void *)value;
-	const size_t name_at = offsetof(struct sockaddr_un, sun_path);
+	const char *name = given->data + offsetof(struct sockaddr_un, sun_path);
+	const char *end = given->data + given->size;
 	struct text *word = sink_word_begin(sink);
 	char host[INET6_ADDRSTRLEN];
 	union {
@@ -273,42 +244,36 @@ static void print_sockaddr(struct sink *sink, const struct field *f, u64 value)
 		if (a.v6.sin6_scope_id)
 			text_printf(word, "%%%u", a.v6.sin6_scope_id);
 		text_printf(word, "]:%u", ntohs(a.v6.sin6_port));
-	} else if (a.family == AF_UNIX && given->size > name_at) {
-		local_address_print(given->data + name_at, given->size - name_at, word);
+	} else if (a.family == AF_UNIX && end > name && *name) {
+		text_add(word, name, strnlen(name, end - name));
+	} else if (a.family == AF_UNIX && end > name) {
+		/* An abstract name may hold NULs, but those at its end are taken for padding. */
+		while (end > name + 1 && !end[-1])
+			end--;
+		text_puts(word, "abstract:");
+		text_add(word, name + 1, end - name - 1);
 	} else if (!names_print(&name_sets[NAMES_FAMILY], a.family, ~0ULL, word)) {
 		text_printf(word, "AF_%u", a.family);
 	}
 	sink_word_end(sink);
 }
 
-/* Prints seconds and a fraction of so many digits. Each takes half of the bytes. */
-static void time_print(struct sink *sink, const struct bytes *given, int digits, s64 unit)
+/* Prints a timespec or a timeval. The seconds and the fraction each take half of the bytes. */
+static void print_time(struct sink *sink, const struct field *f, u64 value)
 {
-	union {
-		s64 wide[2];
-		s32 narrow[2];
-	} parts = {};
-	bool is_wide = given->size >= sizeof(parts);
-	s64 seconds, fraction;
+	const struct bytes *given = (const void *)value;
+	bool is_micro = f->type == &type_timeval, is_wide = given->size >= sizeof(s64[2]);
+	s64 parts[2] = {}, seconds, fraction;
 
-	memcpy(&parts, given->data, min(given->size, sizeof(parts)));
-	seconds = is_wide ? parts.wide[0] : parts.narrow[0];
-	fraction = is_wide ? parts.wide[1] : parts.narrow[1];
-	if (seconds >= 0 && fraction >= 0 && fraction < unit)
-		text_printf(sink_word_begin(sink), "%lld.%0*lld", seconds, digits, fraction);
+	memcpy(parts, given->data, min(given->size, sizeof(parts)));
+	seconds = is_wide ? parts[0] : (s32)parts[0];
+	fraction = is_wide ? parts[1] : parts[0] >> 32;
+	if (seconds >= 0 && (u64)fraction < (is_micro ? NSEC_PER_SEC / 1000 : NSEC_PER_SEC))
+		text_printf(sink_word_begin(sink), "%lld.%0*lld", seconds, is_micro ? 6 : 9,
+			    fraction);
 	else
 		text_printf(sink_word_begin(sink), "invalid:%lld:%lld", seconds, fraction);
 	sink_word_end(sink);
-}
-
-static void print_timespec(struct sink *sink, const struct field *f, u64 value)
-{
-	time_print(sink, (const void *)value, 9, NSEC_PER_SEC);
-}
-
-static void print_timeval(struct sink *sink, const struct field *f, u64 value)
-{
-	time_print(sink, (const void *)value, 6, NSEC_PER_SEC / 1000);
 }
 
 static bool parse_char(const char *word, u64 *value)
@@ -319,12 +284,8 @@ static bool parse_char(const char *word, u64 *value)
 
 static bool parse_ip4(const char *word, u64 *value)
 {
-	u32 address;
-
-	if (inet_pton(AF_INET, word, &address) != 1)
-		return false;
-	*value = address;
-	return true;
+	*value = 0;
+	return inet_pton(AF_INET, word, value) == 1;
 }
 
 static bool parse_dev(const char *word, u64 *value)
@@ -374,8 +335,8 @@ const struct type types[] = {
 	{ "errno", SHAPE_INTEGER, 0, TYPE_SIGNED, print_errno, errno_parse, 0 },
 	{ "signal", SHAPE_INTEGER, 0, TYPE_SIGNED, print_signal, signal_parse, 0 },
 	{ "dev", SHAPE_INTEGER, 4, 0, print_dev, parse_dev, 0 },
-	{ "ip4", SHAPE_INTEGER, 4, 0, print_ip4, parse_ip4, 0 },
-	{ "ip6", SHAPE_INTEGER, 1, 0, print_ip6, NULL, 16 },
+	{ "ip4", SHAPE_INTEGER, 4, 0, print_ip, parse_ip4, 0 },
+	{ "ip6", SHAPE_INTEGER, 1, 0, print_ip, NULL, 16 },
 	{ "be16", SHAPE_INTEGER, 2, TYPE_DECIMAL | TYPE_BIG_ENDIAN, print_decimal, NULL, 0 },
 	{ "be32", SHAPE_INTEGER, 4, TYPE_DECIMAL | TYPE_BIG_ENDIAN, print_decimal, NULL, 0 },
 	{ "be64", SHAPE_INTEGER, 8, TYPE_DECIMAL | TYPE_BIG_ENDIAN, print_decimal, NULL, 0 },
@@ -385,7 +346,7 @@ const struct type types[] = {
 	{ "syscall", SHAPE_INTEGER, 4, TYPE_SIGNED | TYPE_SYSCALL_NUMBER, print_syscall,
 	  syscall_common_parse, 0 },
 	{ "sockaddr", SHAPE_STRUCT, 0, TYPE_SOCKET_ADDRESS, print_sockaddr, NULL, 0 },
-	{ "timespec", SHAPE_STRUCT, 0, 0, print_timespec, NULL, 0 },
+	{ "timespec", SHAPE_STRUCT, 0, 0, print_time, NULL, 0 },
 	{ "string", SHAPE_STRING, 0, 0, NULL, NULL, 0 },
 	{ "ustring", SHAPE_STRING, 0, TYPE_USER_MEMORY, NULL, NULL, 0 },
 	{ "%pd", SHAPE_STRING, 0, TYPE_DENTRY_NAME, NULL, NULL, 0 },
@@ -406,34 +367,22 @@ const struct type type_whole = { .name = "struct", .shape = SHAPE_COPY, .size = 
 const struct type type_kstack = { .name = "stack", .shape = SHAPE_KSTACK };
 const struct type type_ustack = { .name = "stack", .shape = SHAPE_USTACK };
 const struct type type_tree = { .name = "tree", .shape = SHAPE_TREE, .flags = TYPE_KERNEL_SYMBOL };
-const struct type type_timeval = { "timeval", SHAPE_STRUCT, .print = print_timeval };
+const struct type type_timeval = { "timeval", SHAPE_STRUCT, .print = print_time };
 const struct type type_file = { .name = "path", .shape = SHAPE_PATH, .flags = TYPE_OF_FILE };
-const struct type type_socket_descriptor = {
-	.name = "socket",
-	.size = 4,
-	.flags = TYPE_SIGNED | TYPE_DESCRIPTOR | TYPE_SOCKET,
-	.print = print_descriptor,
-};
+const struct type type_socket_descriptor = { "socket", .size = 4,
+					     TYPE_SIGNED | TYPE_DESCRIPTOR | TYPE_SOCKET,
+					     print_descriptor };
 const struct type cgroup_types[CGROUP_NAMES] = {
 	{ "container", SHAPE_INTEGER, 8, TYPE_CGROUP_NAME, print_cgroup_name, NULL, 0 },
 	{ "unit", SHAPE_INTEGER, 8, TYPE_CGROUP_NAME, print_cgroup_name, NULL, 0 },
 	{ "path", SHAPE_INTEGER, 8, TYPE_CGROUP_NAME, print_cgroup_name, NULL, 0 },
 };
-const struct type type_error_pointer = {
-	.name = "errno",
-	.size = 8,
-	.flags = TYPE_SIGNED,
-	.print = print_error_pointer,
-	.parse = errno_parse,
-};
+const struct type type_error_pointer = { "errno", .size = 8, TYPE_SIGNED, print_errno,
+					 errno_parse };
 const struct type type_caller = { "caller", .size = 8, TYPE_KERNEL_SYMBOL, caller_print };
 const struct type type_user_caller = { "caller", .size = 8, TYPE_USER_SYMBOL, caller_print };
-const struct type type_function = {
-	.name = "function",
-	.size = 8,
-	.flags = TYPE_KERNEL_SYMBOL | TYPE_NO_OFFSET,
-	.print = print_function,
-};
+const struct type type_function = { "function", .size = 8, TYPE_KERNEL_SYMBOL | TYPE_NO_OFFSET,
+				    print_function };
 
 const struct type *type_find(const char *name)
 {

@@ -4,19 +4,19 @@
 /* A longer run of empty steps is left out. */
 #define EMPTY_STEPS_SHOWN 32
 
+const struct percentile percentiles[] = {
+	{ "p50", 500 }, { "p90", 900 }, { "p99", 990 }, { "p999", 999 }, {},
+};
+
 static u64 sign_of(const struct table_format *format)
 {
 	return format->is_signed ? 1ULL << 63 : 0;
 }
 
-u64 cell_lowest(const struct table_format *format, const struct cell *cell)
+struct bucket cell_extremes(const struct table_format *format, const struct cell *cell)
 {
-	return ~cell->lowest_inverted ^ sign_of(format);
-}
-
-u64 cell_highest(const struct table_format *format, const struct cell *cell)
-{
-	return cell->highest ^ sign_of(format);
+	return (struct bucket){ value_widen(format, ~cell->lowest_inverted ^ sign_of(format)),
+				value_widen(format, cell->highest ^ sign_of(format)), cell->count };
 }
 
 static size_t power_of(wide value)
@@ -45,11 +45,6 @@ static struct bucket power_bucket(size_t power)
 	return (struct bucket){ .low = least, .high = most };
 }
 
-static struct bucket step_bucket(wide low, u64 step)
-{
-	return (struct bucket){ .low = low, .high = low + step - 1 };
-}
-
 static int bucket_push(struct buckets *b, struct bucket bucket, struct arena *arena)
 {
 	struct bucket *added = arena_push(arena, b->items, b->count);
@@ -63,13 +58,14 @@ static int bucket_push(struct buckets *b, struct bucket bucket, struct arena *ar
 int buckets_add(struct buckets *b, const struct table_format *format, bool is_other,
 		const struct cell *cell, u64 bucket, struct arena *arena)
 {
-	struct bucket bounds = { .low = value_widen(format, cell_lowest(format, cell)),
-				 .high = value_widen(format, cell_highest(format, cell)) };
+	struct bucket bounds = cell_extremes(format, cell);
 
-	if (format->aggregate == AGGREGATE_HIST && format->step && !is_other)
-		bounds = step_bucket(value_widen(format, bucket) * format->step, format->step);
-	else if (format->aggregate == AGGREGATE_HIST)
+	if (format->aggregate == AGGREGATE_HIST && format->step && !is_other) {
+		bounds.low = value_widen(format, bucket) * format->step;
+		bounds.high = bounds.low + format->step - 1;
+	} else if (format->aggregate == AGGREGATE_HIST) {
 		bounds = power_bucket(bucket % BUCKETS);
+	}
 	bounds.count = cell->count;
 	/* The first and the last bucket are cut off where the range of the values ends. */
 	bounds.low = max(bounds.low, value_widen(format, sign_of(format)));
@@ -86,16 +82,16 @@ static int by_low(const void *a, const void *b)
 static int gap_fill(struct buckets *b, u64 step, wide end, struct arena *arena)
 {
 	wide next = b->items[b->count - 1].high + 1;
-	int ret = 0;
 
 	if (step && end - next > (wide)step * EMPTY_STEPS_SHOWN)
 		return 0;
-	while (!ret && next < end) {
-		ret = bucket_push(b, step ? step_bucket(next, step) : power_bucket(power_of(next)),
-				  arena);
-		next = b->items[b->count - 1].high + 1;
+	for (; next < end; next = b->items[b->count - 1].high + 1) {
+		struct bucket one_step = { .low = next, .high = next + step - 1 };
+
+		if (bucket_push(b, step ? one_step : power_bucket(power_of(next)), arena))
+			return -ENOMEM;
 	}
-	return ret;
+	return 0;
 }
 
 int buckets_sort(struct buckets *b, const struct table_format *format, bool is_other,
@@ -117,22 +113,21 @@ int buckets_sort(struct buckets *b, const struct table_format *format, bool is_o
 		}
 		if (last && format->aggregate == AGGREGATE_HIST)
 			ret = gap_fill(&merged, is_other ? 0 : format->step, next->low, arena);
-		if (!ret)
-			ret = bucket_push(&merged, *next, arena);
+		ret = ret ?: bucket_push(&merged, *next, arena);
 	}
 	*b = merged;
 	return ret;
 }
 
 /* A bucket is at most a sixteenth of its values wide, so its middle is within a 32nd of each. */
-u64 buckets_percentile(const struct buckets *b, u64 total, unsigned int thousandths)
+wide buckets_percentile(const struct buckets *b, u64 total, const struct percentile *p)
 {
-	u64 rank = ((wide)total * thousandths + 999) / 1000, so_far = 0;
+	u64 rank = ((wide)total * p->thousandths + 999) / 1000, so_far = 0;
 
 	for (size_t i = 0; i < b->count; i++) {
 		so_far += b->items[i].count;
 		if (so_far >= rank)
-			return (u64)((b->items[i].low + b->items[i].high) / 2);
+			return (b->items[i].low + b->items[i].high) / 2;
 	}
 	return 0;
 }

@@ -31,9 +31,8 @@ static inline wide cell_sum(const struct cell *cell)
 	return (wide)((unsigned __int128)cell->wraps << 64 | cell->sum);
 }
 
-/* These return a cell's extremes, in two's complement if the values are signed. */
-u64 cell_lowest(const struct table_format *format, const struct cell *cell);
-u64 cell_highest(const struct table_format *format, const struct cell *cell);
+/* Returns a cell's least and greatest value, and its count. */
+struct bucket cell_extremes(const struct table_format *format, const struct cell *cell);
 
 /* Returns the bucket of the row "(other)" in which a cell of that bucket counts. */
 size_t bucket_of_other(const struct table_format *format, const struct cell *cell, u64 bucket);
@@ -45,5 +44,11 @@ int buckets_add(struct buckets *b, const struct table_format *format, bool is_ot
 int buckets_sort(struct buckets *b, const struct table_format *format, bool is_other,
 		 struct arena *arena);
 
+/* These are the percentiles that are shown. The last has a NULL name. */
+extern const struct percentile {
+	const char *name;
+	unsigned int thousandths;
+} percentiles[];
+
 /* Returns the value that so many thousandths of the hits do not exceed. Needs sorted buckets. */
-u64 buckets_percentile(const struct buckets *b, u64 total, unsigned int thousandths);
+wide buckets_percentile(const struct buckets *b, u64 total, const struct percentile *p);

@@ -29,11 +29,32 @@ static int hash_open(const struct dict *p, size_t key_size, size_t keys, struct 
 			  BPF_F_NO_PREALLOC, d);
 }
 
-static int overflow_join(struct dict *p, struct dict_family *f, struct diag *d)
+static int family_join(struct dict *p, size_t room, struct diag *d)
 {
+	size_t shared_key_size = p->maps.key_size + sizeof(u64);
+	struct dict_family *f;
+
+	hold_mutex(&p->all->lock);
+	LL_FOREACH(p->all->families, f)
+		if (f->key_size == p->maps.key_size && f->value_size == p->value_size &&
+		    f->room == room)
+			break;
+	if (!f) {
+		f = malloc(sizeof(*f));
+		if (!f)
+			return diag_no_memory(d);
+		*f = (struct dict_family){ p->all->families, p->maps.key_size, p->value_size,
+					   .room = room };
+		p->all->families = f;
+	}
+	if (f->alone < DICTS_ALONE || room <= SMALL_MAP_KEYS) {
+		f->alone++;
+		p->family = f;
+		return 0;
+	}
+
 	if (!f->sharing)
-		f->overflow_fd = hash_open(p, f->key_size + sizeof(u64), DICTS_ALONE * f->room,
-					   &f->charge, d);
+		f->overflow_fd = hash_open(p, shared_key_size, DICTS_ALONE * room, &f->charge, d);
 	if (f->overflow_fd < 0) {
 		charge_release(&f->charge);
 		return f->overflow_fd;
@@ -42,63 +63,22 @@ static int overflow_join(struct dict *p, struct dict_family *f, struct diag *d)
 	p->family = f;
 	p->maps.overflow_fd = f->overflow_fd;
 	p->maps.number = ++p->all->last_number;
-	p->maps.key_bytes =
-		allocation_size(hash_element_bytes(f->key_size + sizeof(u64), f->value_size));
+	p->maps.key_bytes = allocation_size(hash_element_bytes(shared_key_size, p->value_size));
 	return 0;
 }
 
-static int family_join(struct dict *p, struct diag *d)
-{
-	struct dict_family *f;
-
-	LL_FOREACH(p->all->families, f)
-		if (f->key_size == p->maps.key_size && f->value_size == p->value_size &&
-		    f->room == p->capacity)
-			break;
-	if (!f) {
-		f = malloc(sizeof(*f));
-		if (!f)
-			return diag_no_memory(d);
-		*f = (struct dict_family){ p->all->families, p->maps.key_size, p->value_size,
-					   .room = p->capacity };
-		p->all->families = f;
-	}
-	if (f->alone >= DICTS_ALONE && f->room > SMALL_MAP_KEYS)
-		return overflow_join(p, f, d);
-	f->alone++;
-	p->family = f;
-	return 0;
-}
-
-static void family_leave(struct dict *p)
-{
-	struct dict_family *f = p->family;
-
-	if (!p->maps.overflow_fd) {
-		f->alone--;
-	} else if (!--f->sharing) {
-		close(f->overflow_fd);
-		charge_release(&f->charge);
-	}
-	if (!f->alone && !f->sharing) {
-		LL_DELETE(p->all->families, f);
-		free(f);
-	}
-}
-
-int dict_open(struct dict *p, struct diag *d)
+int dict_open(struct dict *p, size_t phases, struct diag *d)
 {
 	struct dict_maps *m = &p->maps;
-	size_t each = hash_element_bytes(m->key_size, p->value_size),
-	       reserve = RESERVE_BYTES / each;
-	int ret;
+	size_t each = hash_element_bytes(m->key_size, p->value_size);
+	/* A phase's keys are still there while the next phase begins, so each has all the room. */
+	size_t room = phases * m->room, reserve = RESERVE_BYTES / each;
 
+	if (!room)
+		return 0;
 	m->own_fd = m->reserve_fd = -1;
 	m->key_bytes = allocation_size(each);
-	pthread_mutex_lock(&p->all->lock);
-	ret = family_join(p, d);
-	pthread_mutex_unlock(&p->all->lock);
-	if (ret ||
+	if (family_join(p, room, d) ||
 	    charge_add(&p->charge, hash_map_bytes(reserve) + (reserve + p->all->cpu_count) * each,
 		       "the table", d))
 		return diag_code(d);
@@ -106,8 +86,8 @@ int dict_open(struct dict *p, struct diag *d)
 				   reserve, 0, d);
 	if (m->reserve_fd < 0)
 		return m->reserve_fd;
-	m->own_fd = hash_open(p, m->key_size, m->overflow_fd ? SMALL_MAP_KEYS : p->capacity,
-			      &p->charge, d);
+	m->own_fd =
+		hash_open(p, m->key_size, m->overflow_fd ? SMALL_MAP_KEYS : room, &p->charge, d);
 	return min(m->own_fd, 0);
 }
 
@@ -184,14 +164,25 @@ int dict_clear(struct dict *p)
 
 void dict_close(struct dict *p)
 {
-	if (!p->family)
+	struct dict_family *f = p->family;
+
+	if (!f)
 		return;
 	overflow_visit(p, key_delete, p);
 	fd_close(&p->maps.own_fd);
 	fd_close(&p->maps.reserve_fd);
 	budget_give(p->state->bytes);
 	charge_release(&p->charge);
-	pthread_mutex_lock(&p->all->lock);
-	family_leave(p);
-	pthread_mutex_unlock(&p->all->lock);
+
+	hold_mutex(&p->all->lock);
+	if (!p->maps.overflow_fd) {
+		f->alone--;
+	} else if (!--f->sharing) {
+		close(f->overflow_fd);
+		charge_release(&f->charge);
+	}
+	if (!f->alone && !f->sharing) {
+		LL_DELETE(p->all->families, f);
+		free(f);
+	}
 }

@@ -36,14 +36,13 @@ struct dict {
 	struct dict_maps maps;
 	struct dict_state *state;
 	size_t value_size;
-	size_t capacity; /* its room in all phases together */
 	struct dicts *all;
 	struct dict_family *family; /* the dicts with the same sizes and room */
 	struct charge charge;
 };
 
-/* The caller fills in the state, the sizes, the room, the capacity and "all". */
-int dict_open(struct dict *p, struct diag *d);
+/* The caller fills in the state, the sizes, the room and "all". With no room it stays closed. */
+int dict_open(struct dict *p, size_t phases, struct diag *d);
 /* Accepts a dict that failed to open. No program may be using it. */
 void dict_close(struct dict *p);
 

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A record holds the key as the kernel had it, so its names are found as any record's are. */
-#include "base/base.h"
-#include "record/type.h"
 #include "state/interval.h"
 
 static struct field *column_add(struct layout *l, const char *name, bool is_signed)
@@ -29,8 +27,8 @@ static int layout_begin(const struct table_format *format, bool is_other, bool i
 	row_line(format, &(struct row){ .overflow = is_other }, 0, line);
 	for (const struct column *c = line; c->name; c++)
 		if (!c->is_unknown)
-			column_add(l, c->name, c->is_signed)->is_duration =
-				column_is_duration(format, c);
+			column_add(l, c->name, format->is_signed && !c->is_count)->is_duration =
+				format->is_duration && !c->is_count;
 	/* The sum is the last column. */
 	if (is_wide) {
 		struct field *sum = &l->fields[l->field_count - 1];
@@ -78,57 +76,42 @@ int interval_layouts_make(const struct table_format *format, struct arena *arena
 	return layouts_make(format, true, arena, &out->wide_row, &out->wide_other);
 }
 
-static bool sum_is_wide(const struct table_format *format, const struct row *row)
-{
-	return interval_shows_sum(format) && row->sum != value_widen(format, (u64)row->sum);
-}
-
-static void record_fill(struct tracefs_record *record, const struct rows *rows,
-			const struct row *row, size_t line_number)
-{
-	size_t key_size = row->overflow ? 0 : layout_kept_size(rows->format->keys);
-	u64 *word = (u64 *)(record + 1) + key_size / sizeof(u64);
-	line_columns line;
-
-	if (key_size)
-		memcpy(record + 1, row->key, key_size);
-	row_line(rows->format, row, line_number, line);
-	for (const struct column *c = line; c->name; c++)
-		if (!c->is_unknown)
-			*word++ = (u64)c->value;
-	if (sum_is_wide(rows->format, row)) {
-		struct text digits = {};
-
-		wide_print(row->sum, &digits);
-		strncpy((char *)(word - 1), text_string(&digits), WIDE_TEXT - 1);
-		((char *)(word - 1))[WIDE_TEXT - 1] = '\0';
-		word += WIDE_TEXT / sizeof(u64) - 1;
-		text_free(&digits);
-	}
-	*word = row->overflow ? 1 : min(row->first_ns, record->time_ns);
-}
-
 void interval_records_make(const struct rows *rows, const struct interval_layouts *layouts,
 			   u64 time_ns, void (*take)(void *context, const struct tracefs_record *),
 			   void *context)
 {
+	const struct table_format *format = rows->format;
 	u64 words[TRACEFS_RECORD_MAX / sizeof(u64)];
 	struct tracefs_record *record = (void *)words;
-	bool is_histogram = rows->format->aggregate == AGGREGATE_HIST;
+	line_columns line;
 
 	for (size_t number = 0; number < rows->count; number++) {
 		const struct row *row = rows_at(rows, number);
 		const struct layout *l = row->overflow ? &layouts->other : &layouts->row;
+		size_t key_size = row->overflow ? 0 : layout_kept_size(format->keys);
+		bool is_wide = interval_shows_sum(format) &&
+			       row->sum != value_widen(format, (u64)row->sum);
 
-		if (sum_is_wide(rows->format, row))
+		if (is_wide)
 			l = row->overflow ? &layouts->wide_other : &layouts->wide_row;
 		*record = (struct tracefs_record){ sizeof(*record) + l->size, l->id,
 						   .time_ns = time_ns };
-		for (size_t i = 0; i < row_line_count(rows->format, row); i++) {
-			if (is_histogram && !row->buckets.items[i].count)
-				continue;
-			record_fill(record, rows, row, i);
-			take(context, record);
+		if (key_size)
+			memcpy(record + 1, row->key, key_size);
+		/* The last word is "other", or the time of the first hit. */
+		words[record->size / sizeof(u64) - 1] = row->overflow ? 1 :
+									min(row->first_ns, time_ns);
+		for (size_t i = 0; i < row_line_count(format, row); i++) {
+			u64 *word = (u64 *)(record + 1) + key_size / sizeof(u64);
+
+			row_line(format, row, i, line);
+			for (const struct column *c = line; c->name; c++)
+				if (!c->is_unknown)
+					*word++ = (u64)c->value;
+			if (is_wide)
+				stpcpy(memset(word - 1, 0, WIDE_TEXT), wide_string(row->sum));
+			if (format->aggregate != AGGREGATE_HIST || row->buckets.items[i].count)
+				take(context, record);
 		}
 	}
 }

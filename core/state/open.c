@@ -1,23 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/spool.h"
-#include "record/field.h"
 #include "record/pretty_record.h"
 #include "state/open.h"
-
-/* Several keys show as an array. */
-static void key_print(const struct layout *keys, const u8 *key, struct sink *sink)
-{
-	bool json = sink_is_json(sink), is_array = keys->field_count > 1;
-
-	if (is_array)
-		text_putc(sink->out, json ? '[' : '{');
-	for (size_t i = 0; i < keys->field_count; i++) {
-		text_puts(sink->out, i ? "," : "");
-		field_print(sink, &keys->fields[i], key, keys->size);
-	}
-	if (is_array)
-		text_putc(sink->out, json ? ']' : '}');
-}
+#include "state/unfinished.h"
 
 /* The entry's key and age are put together in the text of the sink "lead". */
 static void entry_print(const struct open_spans *open, const struct open_span *one, bool is_pretty,
@@ -26,47 +11,53 @@ static void entry_print(const struct open_spans *open, const struct open_span *o
 	const struct layout *keys = open->beginnings[one->record->id].keys;
 	u64 age = open->time_ns - min(one->record->time_ns, open->time_ns);
 	bool json = sink_is_json(lead);
+	int cpu = (int)one->record->lost;
 
 	lead->out->length = 0;
 	if (keys->field_count && !is_pretty)
 		text_puts(lead->out, json ? "\"key\":" : " key=");
-	key_print(keys, one->key, lead);
+	/* Several keys show as an array. */
+	if (keys->field_count > 1)
+		text_putc(lead->out, json ? '[' : '{');
+	for (size_t i = 0; i < keys->field_count; i++) {
+		text_puts(lead->out, i ? "," : "");
+		field_print(lead, &keys->fields[i], one->key, keys->size);
+	}
+	if (keys->field_count > 1)
+		text_putc(lead->out, json ? ']' : '}');
 	if (is_pretty) {
-		pretty_open_print(p, one->record, text_string(lead->out), age, out);
+		pretty_line_print(p, one->record, cpu, text_string(lead->out), age, out);
 		return;
 	}
 	text_puts(lead->out, json && keys->field_count ? "," : "");
 	text_printf(lead->out, json ? "\"age\":%llu" : " age=%llu", age);
-	printer_print_with_lead(p, text_string(lead->out), one->record, (int)one->record->lost,
-				out);
+	printer_print_with_lead(p, text_string(lead->out), one->record, cpu, out);
 }
 
 int open_spans_print(struct open_spans *open, enum style style, bool is_pretty,
 		     const struct ksyms *ksyms, struct usyms *usyms, struct text *out)
 {
-	struct layout **layouts = calloc(open->beginning_count + 1, sizeof(struct layout *));
+	struct layout **layouts = arena_alloc(&open->arena, open->beginning_count * sizeof(void *));
 	struct printer *p = layouts ? printer_new(style, layouts) : NULL;
-	struct text words = {};
+	struct text words __cleanup(text_free) = {};
 	struct sink lead = { .out = &words, .style = style, .usyms = usyms };
 	const struct open_span *one;
-	int ret = p ? 0 : -ENOMEM;
+	int ret = 0;
 
-	if (p) {
-		for (size_t i = 0; i < open->beginning_count; i++)
-			layouts[i] = open->beginnings[i].fields;
-		printer_prepare(p, ksyms, usyms);
-		text_puts(out, is_pretty ? PRETTY_OPEN_HEADER : "");
-		while (!out->failed && (one = open_spans_next(open, &ret))) {
-			for (int i = 0; i < LOADS_MAX && !printer_ready(p, one->record); i++)
-				usyms_load(usyms);
-			entry_print(open, one, is_pretty, p, &lead, out);
-			spool_settle(out);
-		}
-		out->failed |= words.failed;
+	if (!p)
+		return -ENOMEM;
+	for (size_t i = 0; i < open->beginning_count; i++)
+		layouts[i] = open->beginnings[i].fields;
+	printer_prepare(p, ksyms, usyms);
+	text_puts(out, is_pretty ? PRETTY_OPEN_HEADER : "");
+	while (!out->failed && (one = open_spans_next(open, &ret))) {
+		for (int i = 0; i < LOADS_MAX && !printer_ready(p, one->record); i++)
+			usyms_load(usyms);
+		entry_print(open, one, is_pretty, p, &lead, out);
+		spool_settle(out);
 	}
+	out->failed |= words.failed;
 	printer_free(p);
-	free(layouts);
-	text_free(&words);
 	text_free(&lead.scratch);
 	return ret;
 }
@@ -127,4 +118,59 @@ int open_spans_rows(struct open_spans *open, bool with_json, const struct ksyms 
 					      summed && summed->is_duration, .keys = keys };
 	return rows_collect((struct cells){ &open->format, entries_visit, open, with_json }, ksyms,
 			    usyms, out);
+}
+
+/* Makes the key that the entry's end would make. */
+static void key_make(const struct unfinished *u, const u8 *kept, size_t kept_size, u8 *key)
+{
+	const struct layout *keys = u->table->format.keys;
+	size_t end = keys->size, room = layout_kept_size(keys);
+
+	memset(key, 0, room);
+	for (size_t i = 0; i < keys->field_count; i++) {
+		const struct field *from = &u->kept->fields[i], *to = &keys->fields[i];
+		struct locator locator = { end, 0 };
+		struct bytes value;
+
+		if (to->status && from->status)
+			key[to->status] = kept[from->status];
+		if (to->process)
+			memcpy(key + to->process, kept + from->process, sizeof(u64));
+		if (!shape_is_located(to->shape)) {
+			memcpy(key + to->offset, kept + from->offset, field_fixed_size(to));
+			continue;
+		}
+		value = field_bytes(from, kept, kept_size);
+		locator.length = min(value.size, room - end);
+		memcpy(key + to->offset, &locator, sizeof(locator));
+		memcpy(key + end, value.data, locator.length);
+		end += locator.length;
+	}
+}
+
+/* The table is read first, so that an entry that ends meanwhile is not counted twice. */
+int unfinished_visit(void *unfinished, cell_visitor *visit, void *context)
+{
+	struct unfinished *u = unfinished;
+	u64 key[LIMIT_KEY_BYTES / sizeof(u64)], counts[SPAN_COUNTERS];
+	struct open_spans open __cleanup(open_spans_free) = {};
+	const struct open_span *one;
+	int ret = table_visit(u->table, visit, context) ?: span_read(u->span, u->kernel, &open);
+
+	if (ret == -EPERM || ret == -EOPNOTSUPP) {
+		span_count(u->span, counts);
+		u->unread = counts[SPAN_OPEN];
+		return 0;
+	}
+	while (!ret && (one = open_spans_next(&open, &ret))) {
+		const struct tracefs_record *entry = one->record;
+		u64 since = entry->time_ns, until = min(u->until_ns, open.time_ns);
+		struct cell cell = { .count = 1, .sum = until - since, .first_ns = since };
+
+		if (since < u->from_ns || since > until)
+			continue;
+		key_make(u, (const u8 *)(entry + 1), entry->size - sizeof(*entry), (u8 *)key);
+		ret = visit(context, (const u8 *)key, &cell, 0);
+	}
+	return ret;
 }

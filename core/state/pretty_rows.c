@@ -36,11 +36,10 @@ static void cell_put(struct sheet *s, bool to_right)
 	s->cell.length = 0;
 }
 
-static void heading_put(struct sheet *s, const char *name, bool to_right)
+static void heading_add(struct sheet *s, const char *name)
 {
 	for (; *name; name++)
 		text_putc(&s->cell, (char)toupper((u8)*name));
-	cell_put(s, to_right);
 }
 
 static void line_end(struct sheet *s)
@@ -62,25 +61,18 @@ static void values_put(struct sheet *s, const struct row *row, size_t number)
 
 		if (is_high && !s->has_ranges)
 			continue;
-		if (!row) {
-			heading_put(s, is_low && !s->has_ranges ? "value" : c->name, true);
-			continue;
-		}
 		/* A range of time reads best up to where the next begins, as from 1ms to 2ms. */
-		if (c->is_unknown)
+		if (!row)
+			heading_add(s, is_low && !s->has_ranges ? "value" : c->name);
+		else if (c->is_unknown)
 			text_putc(&s->cell, '-');
-		else if (column_is_duration(format, c))
+		else if (format->is_duration && !c->is_count)
 			pretty_duration(c->value + is_high, format->step && !row->overflow,
 					&s->cell);
 		else
-			wide_print(c->value, &s->cell);
+			text_puts(&s->cell, wide_string(c->value));
 		cell_put(s, true);
 	}
-}
-
-static bool is_quantity(const struct field *f)
-{
-	return field_is_number(f) && !f->names && (f->type->flags & TYPE_DECIMAL);
 }
 
 /* Puts the keys that are not stacks, or with no row their headings. */
@@ -91,16 +83,16 @@ static void keys_put(struct sheet *s, const struct row *row)
 
 	for (size_t i = 0; i < l->field_count; i++) {
 		const struct field *f = &l->fields[i];
+		bool is_quantity = field_is_number(f) && !f->names &&
+				   (f->type->flags & TYPE_DECIMAL);
 
 		if (pretty_rank(f))
 			continue;
-		if (!row) {
-			heading_put(s, f->name, is_quantity(f));
-			continue;
-		}
-		if (!row->overflow || !shown++)
+		if (!row)
+			heading_add(s, f->name);
+		else if (!row->overflow || !shown++)
 			pretty_value(f, row->keys[i], &s->cell);
-		cell_put(s, is_quantity(f));
+		cell_put(s, is_quantity);
 	}
 	if (row && row->overflow && !shown) {
 		text_puts(&s->cell, "(other)");
@@ -112,7 +104,7 @@ static void stacks_print(struct sheet *s, const struct row *row)
 {
 	const struct layout *l = s->format->keys;
 
-	for (int rank = 1; !row->overflow && rank < PRETTY_RANKS; rank++) {
+	for (int rank = 1; s->out && !row->overflow && rank < PRETTY_RANKS; rank++) {
 		for (size_t i = 0; i < l->field_count; i++) {
 			if (&l->fields[i] == s->stack && rank == 1) {
 				text_puts(s->out, "  ");
@@ -125,54 +117,46 @@ static void stacks_print(struct sheet *s, const struct row *row)
 	}
 }
 
-/* A bar has eighths of a column, and any hit shows. */
-static void bar_put(struct sheet *s, u64 count, u64 most)
-{
-	static const char *const ends[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" };
-	size_t eighths = ((wide)count * BAR_WIDTH * 8 + most - 1) / most;
-
-	for (size_t i = 0; i < eighths / 8; i++)
-		text_puts(&s->cell, "█");
-	text_puts(&s->cell, ends[eighths % 8]);
-	cell_put(s, false);
-}
-
-/* Each key has a histogram of its own, under a title. */
-static void title_print(struct sheet *s, const struct row *row)
-{
-	const struct layout *l = s->format->keys;
-
-	for (size_t i = 0; !row->overflow && i < l->field_count; i++)
-		if (!pretty_rank(&l->fields[i]))
-			pretty_field(&l->fields[i], row->keys[i], PRETTY_MARGIN, s->out);
-	text_puts(s->out, row->overflow ? "(other)" : "");
-	stacks_print(s, row);
-	text_puts(s->out, pretty_column(s->out) ? "\n" : "");
-}
-
 static void header_put(struct sheet *s)
 {
 	values_put(s, NULL, 0);
 	if (s->format->aggregate != AGGREGATE_HIST)
 		keys_put(s, NULL);
-	if (s->stack)
-		heading_put(s, s->stack->name, false);
+	if (s->stack) {
+		heading_add(s, s->stack->name);
+		cell_put(s, false);
+	}
 	line_end(s);
 }
 
+/* Each key has a histogram of its own, under a title. */
 static void histogram_put(struct sheet *s, const struct row *row)
 {
+	static const char *const ends[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" };
+	const struct layout *l = s->format->keys;
 	const struct buckets *buckets = &row->buckets;
 	u64 most = 1;
 
-	if (s->out)
-		title_print(s, row);
+	if (s->out) {
+		for (size_t i = 0; !row->overflow && i < l->field_count; i++)
+			if (!pretty_rank(&l->fields[i]))
+				pretty_field(&l->fields[i], row->keys[i], PRETTY_MARGIN, s->out);
+		text_puts(s->out, row->overflow ? "(other)" : "");
+		stacks_print(s, row);
+		text_puts(s->out, pretty_column(s->out) ? "\n" : "");
+	}
 	header_put(s);
 	for (size_t i = 0; i < buckets->count; i++)
 		most = max(most, buckets->items[i].count);
 	for (size_t i = 0; i < buckets->count; i++) {
+		/* A bar has eighths of a column, and any hit shows. */
+		size_t eighths = ((wide)buckets->items[i].count * BAR_WIDTH * 8 + most - 1) / most;
+
 		values_put(s, row, i);
-		bar_put(s, buckets->items[i].count, most);
+		for (size_t full = 0; full < eighths / 8; full++)
+			text_puts(&s->cell, "█");
+		text_puts(&s->cell, ends[eighths % 8]);
+		cell_put(s, false);
 		line_end(s);
 	}
 }
@@ -193,8 +177,7 @@ static void rows_put(struct sheet *s, const struct rows *rows)
 		} else {
 			values_put(s, row, 0);
 			keys_put(s, row);
-			if (s->out)
-				stacks_print(s, row);
+			stacks_print(s, row);
 			line_end(s);
 		}
 		if (s->out)

@@ -1,22 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Prints the files "table", "table.json" and "folded". */
+#include "base/digits.h"
 #include "base/spool.h"
 #include "record/record.h"
 #include "state/rows.h"
 
 #define BAR_WIDTH 40
 
-void wide_print(wide value, struct text *out)
+char *wide_spell(wide value, char out[WIDE_TEXT])
 {
 	const u64 unit = 10000000000000000000ULL;
-	unsigned __int128 magnitude = value < 0 ? -(unsigned __int128)value :
-						  (unsigned __int128)value;
+	unsigned __int128 size = value < 0 ? -(unsigned __int128)value : (unsigned __int128)value;
+	char *digits = out + (value < 0);
 
-	text_puts(out, value < 0 ? "-" : "");
-	if (magnitude >> 64)
-		text_printf(out, "%llu%019llu", (u64)(magnitude / unit), (u64)(magnitude % unit));
+	*out = '-';
+	if (size >> 64)
+		snprintf(digits, WIDE_TEXT - 1, "%llu%019llu", (u64)(size / unit),
+			 (u64)(size % unit));
 	else
-		sink_number(&(struct sink){ .out = out }, (u64)magnitude, false);
+		*number_put(digits, (u64)size) = '\0';
+	return out;
 }
 
 void rows_losses_print(const struct rows *rows, struct text *out)
@@ -39,85 +42,58 @@ size_t row_line_count(const struct table_format *format, const struct row *row)
 	return format->aggregate == AGGREGATE_HIST ? row->buckets.count : 1;
 }
 
-/* The row "(other)" has no buckets, so its percentiles are unknown. */
-static struct column percentile_of(const struct table_format *format, const struct row *row,
-				   const char *name, unsigned int thousandths)
-{
-	return (struct column){ name,
-				value_widen(format, buckets_percentile(&row->buckets, row->count,
-								       thousandths)),
-				format->is_signed, .is_unknown = row->overflow };
-}
-
 void row_line(const struct table_format *format, const struct row *row, size_t line,
 	      line_columns out)
 {
 	struct bucket bucket = line < row->buckets.count ? row->buckets.items[line] :
 							   (struct bucket){};
-	wide mean = row->sum / (row->count ?: 1);
-	bool sign = format->is_signed;
-	struct column *c = out;
+	struct column highest = { "max", .value = value_widen(format, row->highest) }, *c = out;
 
 	if (format->aggregate == AGGREGATE_HIST) {
-		*c++ = (struct column){ "low", bucket.low, .is_signed = sign };
-		*c++ = (struct column){ "high", bucket.high, .is_signed = sign };
-		*c++ = (struct column){ "count", .value = bucket.count };
+		*c++ = (struct column){ "low", .value = bucket.low };
+		*c++ = (struct column){ "high", .value = bucket.high };
+		*c++ = (struct column){ "count", bucket.count, .is_count = true };
 	} else if (format->aggregate == AGGREGATE_SUM) {
-		*c++ = (struct column){ "sum", row->sum, .is_signed = sign };
+		*c++ = (struct column){ "sum", .value = row->sum };
 	} else {
-		*c++ = (struct column){ "count", .value = row->count };
+		*c++ = (struct column){ "count", row->count, .is_count = true };
 	}
 	if (format->aggregate == AGGREGATE_STATS) {
-		*c++ = (struct column){ "min", value_widen(format, row->lowest),
-					.is_signed = sign };
-		*c++ = (struct column){ "mean", mean, .is_signed = sign };
-		*c++ = (struct column){ "max", value_widen(format, row->highest),
-					.is_signed = sign };
-		*c++ = (struct column){ "total", row->sum, .is_signed = sign };
+		*c++ = (struct column){ "min", .value = value_widen(format, row->lowest) };
+		*c++ = (struct column){ "mean", .value = row->sum / (row->count ?: 1) };
+		*c++ = highest;
+		*c++ = (struct column){ "total", .value = row->sum };
 	} else if (format->aggregate == AGGREGATE_PERCENTILES) {
-		*c++ = percentile_of(format, row, "p50", 500);
-		*c++ = percentile_of(format, row, "p90", 900);
-		*c++ = percentile_of(format, row, "p99", 990);
-		*c++ = percentile_of(format, row, "p999", 999);
-		*c++ = (struct column){ "max", value_widen(format, row->highest),
-					.is_signed = sign };
+		/* The row "(other)" has no buckets, so its percentiles are unknown. */
+		for (const struct percentile *p = percentiles; p->name; p++)
+			*c++ = (struct column){ p->name,
+						buckets_percentile(&row->buckets, row->count, p),
+						.is_unknown = row->overflow };
+		*c++ = highest;
 	}
 	*c = (struct column){};
 }
 
-/* The columns are aligned to the right for people, which does not bother awk. */
-static void cells_print(const line_columns line, struct text *out)
-{
-	struct text number = {};
-
-	for (const struct column *c = line; c->name; c++) {
-		number.length = 0;
-		wide_print(c->value, &number);
-		text_printf(out, c == line ? "%12s" : " %12s",
-			    c->is_unknown ? "-" : text_string(&number));
-	}
-	out->failed |= number.failed;
-	text_free(&number);
-}
-
-static void row_print(const struct rows *rows, const struct row *row, struct text *out)
+static void row_print(const struct table_format *format, const struct row *row, struct text *out)
 {
 	static const char full[] = "@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@";
-	const struct buckets *buckets = &row->buckets;
-	u64 most = 1;
 	line_columns line;
+	u64 most = 1;
 
-	for (size_t i = 0; i < buckets->count; i++)
-		most = max(most, buckets->items[i].count);
-	for (size_t i = 0; i < row_line_count(rows->format, row); i++) {
-		row_line(rows->format, row, i, line);
-		cells_print(line, out);
-		for (size_t key = 0; key < rows->format->keys->field_count; key++) {
+	for (size_t i = 0; i < row->buckets.count; i++)
+		most = max(most, row->buckets.items[i].count);
+	for (size_t i = 0; i < row_line_count(format, row); i++) {
+		row_line(format, row, i, line);
+		/* The columns are aligned to the right for people, which does not bother awk. */
+		for (const struct column *c = line; c->name; c++)
+			text_printf(out, c == line ? "%12s" : " %12s",
+				    c->is_unknown ? "-" : wide_string(c->value));
+		for (size_t key = 0; key < format->keys->field_count; key++) {
 			text_putc(out, ' ');
 			text_puts(out, row->keys[key]);
 		}
-		if (rows->format->aggregate == AGGREGATE_HIST) {
-			wide scaled = (wide)buckets->items[i].count * BAR_WIDTH;
+		if (format->aggregate == AGGREGATE_HIST) {
+			wide scaled = (wide)row->buckets.items[i].count * BAR_WIDTH;
 
 			text_printf(out, " |%.*s", (int)(ALIGN(scaled, most) / most), full);
 		}
@@ -139,14 +115,29 @@ void rows_print_table(const struct rows *rows, struct text *out)
 	rows_losses_print(rows, out);
 	text_putc(out, '\n');
 	for (size_t i = 0; i < rows->count; i++) {
-		row_print(rows, rows_at(rows, i), out);
+		row_print(rows->format, rows_at(rows, i), out);
 		spool_settle(out);
 	}
 }
 
-static void keys_print_json(const struct layout *l, const struct row *row, struct text *out)
+static void object_print(const struct rows *rows, const struct row *row, size_t number,
+			 struct text *out)
 {
+	const struct layout *l = rows->format->keys;
 	const char *json = row->json;
+	bool has_lost = false;
+	line_columns line;
+
+	row_line(rows->format, row, number, line);
+	for (const struct column *c = line; c->name; c++) {
+		bool is_exact = c->is_unknown || max(c->value, -c->value) <= (wide)JSON_EXACT_MAX;
+
+		text_printf(out, is_exact ? "%c\"%s\":" : "%c\"%s\":\"", c == line ? '{' : ',',
+			    c->name);
+		text_puts(out, c->is_unknown ? "null" : wide_string(c->value));
+		if (!is_exact)
+			text_putc(out, '"');
+	}
 
 	text_puts(out, ",\"keys\":{");
 	for (size_t i = 0; i < l->field_count; i++, json += strlen(json) + 1) {
@@ -156,56 +147,24 @@ static void keys_print_json(const struct layout *l, const struct row *row, struc
 		else
 			text_puts(out, json);
 	}
-	text_putc(out, '}');
-}
-
-static void losses_print_json(const struct rows *rows, struct text *out)
-{
-	bool any = false;
+	text_puts(out, row->overflow ? "},\"other\":true" : "}");
 
 	for (int i = 0; i < LOSSES; i++) {
-		if (!rows->lost[i])
-			continue;
-		text_printf(out, "%s\"%s\":%llu", any ? "," : ",\"lost\":{", loss_names[i],
-			    rows->lost[i]);
-		any = true;
+		if (rows->lost[i])
+			text_printf(out, "%s\"%s\":%llu", has_lost ? "," : ",\"lost\":{",
+				    loss_names[i], rows->lost[i]);
+		has_lost |= !!rows->lost[i];
 	}
-	text_puts(out, any ? "}" : "");
-}
-
-static void object_print(const struct rows *rows, const struct row *row, const line_columns line,
-			 struct text *out)
-{
-	for (const struct column *c = line; c->name; c++) {
-		bool is_exact = c->value <= (wide)JSON_EXACT_MAX &&
-				c->value >= -(wide)JSON_EXACT_MAX;
-
-		text_printf(out, "%c\"%s\":", c == line ? '{' : ',', c->name);
-		if (c->is_unknown) {
-			text_puts(out, "null");
-			continue;
-		}
-		text_puts(out, is_exact ? "" : "\"");
-		wide_print(c->value, out);
-		text_puts(out, is_exact ? "" : "\"");
-	}
-	keys_print_json(rows->format->keys, row, out);
-	text_puts(out, row->overflow ? ",\"other\":true" : "");
-	losses_print_json(rows, out);
-	text_puts(out, "}\n");
+	text_puts(out, has_lost ? "}}\n" : "}\n");
 }
 
 void rows_print_json(const struct rows *rows, struct text *out)
 {
-	line_columns line;
-
 	for (size_t number = 0; number < rows->count; number++) {
 		const struct row *row = rows_at(rows, number);
 
-		for (size_t i = 0; i < row_line_count(rows->format, row); i++) {
-			row_line(rows->format, row, i, line);
-			object_print(rows, row, line, out);
-		}
+		for (size_t i = 0; i < row_line_count(rows->format, row); i++)
+			object_print(rows, row, i, out);
 		spool_settle(out);
 	}
 }
@@ -227,8 +186,9 @@ void rows_print_folded(const struct rows *rows, struct text *out)
 			text_puts(out, out->length > start ? ";" : "");
 			text_puts(out, row->keys[i]);
 		}
-		text_printf(out, "%s ", out->length > start ? "" : l->probe);
-		wide_print(row_weight(rows, row), out);
+		text_puts(out, out->length > start ? "" : l->probe);
+		text_putc(out, ' ');
+		text_puts(out, wide_string(row_weight(rows, row)));
 		text_putc(out, '\n');
 		spool_settle(out);
 	}

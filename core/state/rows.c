@@ -2,24 +2,13 @@
 /* Rows are packed, since a table that has filled the budget leaves little memory to read it in. */
 #include <uthash.h>
 
-#include "bpf/maps.h"
 #include "record/field.h"
 #include "state/rows.h"
 
 #define CHAINS_MIN 64
 #define ROWS_PER_CHAIN 4
 
-/* A packed row has only as much of this as its table needs. */
-struct values {
-	u64 count;
-	u64 sum, wraps;
-	u64 highest, lowest_inverted;
-	struct buckets buckets;
-	const u8 *key;
-	u64 first_ns;
-};
-
-/* After the values come a byte that is set for "(other)", the keys' words, and their JSON. */
+/* It has the start of a struct row, a byte that is set for "(other)", the keys' words and JSON. */
 struct packed_row {
 	struct packed_row *next; /* in its chain of the hash table */
 	char values[];
@@ -39,6 +28,7 @@ struct reading {
 	struct arena waiting_keys;
 	size_t key_size;
 	struct rows *rows;
+	const struct table_format *format;
 	bool with_json;
 	struct sink sink;
 	struct text words, json, guess;
@@ -49,26 +39,13 @@ struct reading {
 static size_t values_size(const struct table_format *format)
 {
 	if (format->has_intervals)
-		return sizeof(struct values);
+		return offsetof(struct row, keys);
 	if (aggregate_has_buckets(format->aggregate))
-		return offsetof(struct values, key);
+		return offsetof(struct row, key);
 	if (format->aggregate == AGGREGATE_STATS)
-		return offsetof(struct values, buckets);
-	return format->aggregate == AGGREGATE_SUM ? offsetof(struct values, highest) :
-						    offsetof(struct values, sum);
-}
-
-static struct values values_load(const struct table_format *format, const struct packed_row *row)
-{
-	struct values v = {};
-
-	memcpy(&v, row->values, values_size(format));
-	return v;
-}
-
-static struct cell cell_of(const struct values *v)
-{
-	return (struct cell){ v->count, v->sum, v->highest, v->lowest_inverted, .wraps = v->wraps };
+		return offsetof(struct row, buckets);
+	return format->aggregate == AGGREGATE_SUM ? offsetof(struct row, lowest) :
+						    offsetof(struct row, sum);
 }
 
 static const char *words_of(const struct table_format *format, const struct packed_row *row)
@@ -92,7 +69,7 @@ static struct packed_row **chain_of(const struct reading *r, const char *words)
 {
 	unsigned int length = 1, hash;
 
-	for (size_t i = 0; i < r->rows->format->keys->field_count; i++)
+	for (size_t i = 0; i < r->format->keys->field_count; i++)
 		length += strlen(words + length) + 1;
 	/* Stacks make long keys, for which this hash is quicker than the default. */
 	HASH_SFH(words, length, hash);
@@ -111,7 +88,7 @@ static int chains_grow(struct reading *r)
 	r->chain_count = count;
 	for (size_t i = 0; i < old_count; i++) {
 		for (struct packed_row *row = old[i], *next; row; row = next) {
-			struct packed_row **chain = chain_of(r, words_of(r->rows->format, row));
+			struct packed_row **chain = chain_of(r, words_of(r->format, row));
 
 			next = row->next;
 			row->next = *chain;
@@ -122,39 +99,26 @@ static int chains_grow(struct reading *r)
 	return 0;
 }
 
-/* Prints each field of the key as a word with a NUL. A NULL key is that of "(other)". */
-static void words_print(struct reading *r, const u8 *key)
+/* Prints a field of the key, which is NULL for "(other)". */
+static void key_print(struct reading *r, const u8 *key, size_t i, enum style style,
+		      struct text *out)
 {
-	const struct layout *l = r->rows->format->keys;
-
-	r->words.length = 0;
-	r->sink.out = &r->words;
-	r->sink.style = STYLE_KEY;
-	text_putc(&r->words, (char)!key);
-	for (size_t i = 0; i < l->field_count; i++) {
-		if (key)
-			field_print(&r->sink, &l->fields[i], key, r->key_size);
-		else
-			text_puts(&r->words, "(other)");
-		text_putc(&r->words, '\0');
-	}
+	r->sink.out = out;
+	r->sink.style = style;
+	if (key)
+		field_print(&r->sink, &r->format->keys->fields[i], key, r->key_size);
+	else
+		text_puts(out, style == STYLE_JSON ? "null" : "(other)");
 }
 
 /* Appends to the words what struct row has as "json". */
 static void json_append(struct reading *r, const u8 *key)
 {
-	const struct layout *l = r->rows->format->keys;
-
-	r->sink.out = &r->json;
-	r->sink.style = STYLE_JSON;
-	for (size_t i = 0, at = 1; i < l->field_count && !r->words.failed; i++) {
+	for (size_t i = 0, at = 1; i < r->format->keys->field_count && !r->words.failed; i++) {
 		enum json_form form;
 
 		r->json.length = 0;
-		if (key)
-			field_print(&r->sink, &l->fields[i], key, r->key_size);
-		else
-			text_puts(&r->json, "null");
+		key_print(r, key, i, STYLE_JSON, &r->json);
 		for (form = JSON_AS_WORD; form < JSON_FORMS; form++) {
 			r->guess.length = 0;
 			json_form_print(form, r->words.data + at, &r->guess);
@@ -171,12 +135,17 @@ static void json_append(struct reading *r, const u8 *key)
 
 static struct packed_row *row_find(struct reading *r, const u8 *key)
 {
-	const struct table_format *format = r->rows->format;
-	struct values first = { .first_ns = r->sink.when.from_ns };
+	const struct table_format *format = r->format;
+	struct row first = { .first_ns = r->sink.when.from_ns };
 	size_t size = values_size(format);
 	struct packed_row **chain, *row;
 
-	words_print(r, key);
+	r->words.length = 0;
+	text_putc(&r->words, (char)!key);
+	for (size_t i = 0; i < format->keys->field_count; i++) {
+		key_print(r, key, i, STYLE_KEY, &r->words);
+		text_putc(&r->words, '\0');
+	}
 	if (r->words.failed ||
 	    (r->rows->count >= r->chain_count * ROWS_PER_CHAIN && chains_grow(r)))
 		return NULL;
@@ -200,32 +169,34 @@ static struct packed_row *row_find(struct reading *r, const u8 *key)
 static int cell_add(void *context, const u8 *key, const struct cell *cell, u64 bucket)
 {
 	struct reading *r = context;
-	const struct table_format *format = r->rows->format;
-	struct packed_row *row;
-	struct values v;
-	struct cell all;
+	const struct table_format *format = r->format;
+	struct bucket extremes = cell_extremes(format, cell);
+	struct packed_row *packed;
+	struct row row = {};
 
 	if (!cell->count)
 		return 0;
 	r->sink.when = (struct period){ cell->first_ns, FOREVER };
-	row = row_find(r, key);
-	if (!row)
+	packed = row_find(r, key);
+	if (!packed)
 		return -ENOMEM;
-	v = values_load(format, row);
-	all = cell_of(&v);
-	cell_merge(&all, cell);
-	v = (struct values){ all.count,		  all.sum,   all.wraps, all.highest,
-			     all.lowest_inverted, v.buckets, v.key,	v.first_ns };
+	memcpy(&row, packed->values, values_size(format));
+	if (!row.count || extremes.low < value_widen(format, row.lowest))
+		row.lowest = (u64)extremes.low;
+	if (!row.count || extremes.high > value_widen(format, row.highest))
+		row.highest = (u64)extremes.high;
+	row.count += cell->count;
+	row.sum += cell_sum(cell);
 	if (aggregate_has_buckets(format->aggregate) &&
-	    buckets_add(&v.buckets, format, !key, cell, bucket, &r->rows->arena))
+	    buckets_add(&row.buckets, format, !key, cell, bucket, &r->rows->arena))
 		return -ENOMEM;
-	memcpy(row->values, &v, values_size(format));
+	memcpy(packed->values, &row, values_size(format));
 	return 0;
 }
 
 static bool key_is_ready(struct reading *r, const u8 *key, const struct cell *cell)
 {
-	return fields_ready(&r->sink, r->rows->format->keys, key, r->key_size,
+	return fields_ready(&r->sink, r->format->keys, key, r->key_size,
 			    (struct period){ cell->first_ns, FOREVER });
 }
 
@@ -257,42 +228,33 @@ static int lined_cell_add(void *context, const u8 *key, const struct cell *cell,
 	return r->waiting.count == WAITING_MAX ? waiting_add(r) : 0;
 }
 
-static wide size_of(const struct table_format *format, const struct packed_row *row)
-{
-	const struct values *v = (const void *)row->values;
-
-	if (format->aggregate != AGGREGATE_SUM)
-		return v->count;
-	return cell_sum(&(struct cell){ .sum = v->sum, .wraps = v->wraps });
-}
-
 static int by_size(const void *left, const void *right, void *rows)
 {
 	const struct table_format *format = ((const struct rows *)rows)->format;
 	const struct packed_row *a = *(void *const *)left, *b = *(void *const *)right;
+	const struct row *x = (const void *)a->values, *y = (const void *)b->values;
+	int order = format->aggregate == AGGREGATE_SUM ? compare(y->sum, x->sum) :
+							 compare(y->count, x->count);
 
-	return compare(size_of(format, b), size_of(format, a)) ?:
-		       words_compare(format, words_of(format, a), words_of(format, b));
+	return order ?: words_compare(format, words_of(format, a), words_of(format, b));
 }
 
-static int rows_finish(struct reading *r)
+static int rows_sort(const struct reading *r, struct rows *rows)
 {
-	struct rows *rows = r->rows;
-	const struct table_format *format = rows->format;
 	size_t count = 0;
 
 	rows->packed = arena_alloc(&rows->arena, rows->count * sizeof(void *));
 	rows->current = arena_new(&rows->arena, struct row);
 	if (!rows->packed || !rows->current)
 		return -ENOMEM;
-	rows->current->keys = arena_alloc(&rows->arena, format->keys->field_count * sizeof(char *));
+	rows->current->keys =
+		arena_alloc(&rows->arena, r->format->keys->field_count * sizeof(char *));
 	for (size_t i = 0; i < r->chain_count; i++) {
 		for (struct packed_row *row = r->chains[i]; row; row = row->next) {
-			struct values v = values_load(format, row);
-
-			if (buckets_sort(&v.buckets, format, *words_of(format, row), &rows->arena))
+			if (aggregate_has_buckets(r->format->aggregate) &&
+			    buckets_sort(&((struct row *)row->values)->buckets, r->format,
+					 *words_of(r->format, row), &rows->arena))
 				return -ENOMEM;
-			memcpy(row->values, &v, values_size(format));
 			rows->packed[count++] = row;
 		}
 	}
@@ -304,19 +266,10 @@ const struct row *rows_at(const struct rows *rows, size_t i)
 {
 	const struct table_format *format = rows->format;
 	const char *words = words_of(format, rows->packed[i]);
-	struct values v = values_load(format, rows->packed[i]);
-	struct cell cell = cell_of(&v);
 	struct row *row = rows->current;
 
-	*row = (struct row){ .keys = row->keys,
-			     .overflow = *words++,
-			     .count = v.count,
-			     .sum = cell_sum(&cell),
-			     .lowest = cell_lowest(format, &cell),
-			     .highest = cell_highest(format, &cell),
-			     .buckets = v.buckets,
-			     .key = v.key,
-			     .first_ns = v.first_ns };
+	memcpy(row, rows->packed[i]->values, values_size(format));
+	row->overflow = *words++;
 	for (size_t key = 0; key < format->keys->field_count; key++, words += strlen(words) + 1)
 		row->keys[key] = words;
 	row->json = words;
@@ -328,6 +281,7 @@ int rows_collect(struct cells cells, const struct ksyms *ksyms, struct usyms *us
 {
 	struct reading r = { .key_size = layout_kept_size(cells.format->keys),
 			     .rows = out,
+			     .format = cells.format,
 			     .with_json = cells.with_json,
 			     .sink = { .ksyms = ksyms, .usyms = usyms, .loads_names = true } };
 	int ret;
@@ -338,8 +292,7 @@ int rows_collect(struct cells cells, const struct ksyms *ksyms, struct usyms *us
 	ret = cells.visit(cells.source, cells.format->keys->has_lines ? lined_cell_add : cell_add,
 			  &r);
 	ret = waiting_add(&r) ?: ret;
-	if (!ret)
-		ret = rows_finish(&r);
+	ret = ret ?: rows_sort(&r, out);
 	budget_free(r.chains, r.chain_count * sizeof(void *));
 	text_free(&r.guess);
 	text_free(&r.words);

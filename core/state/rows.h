@@ -5,19 +5,20 @@
 #include "record/loss.h"
 #include "record/sink.h"
 #include "state/table.h"
-#include "state/buckets.h"
 
 /* Keys that print alike, such as stacks that differ only in offsets, make one row. */
 struct row {
-	const char **keys; /* one escaped word for each of the layout's fields */
-	const char *json; /* for each key an enum json_form or else its JSON, and a NUL */
-	bool overflow; /* the row "(other)", for the keys that the table had no room for */
+	/* A packed row has only as many of these members as its table needs. */
 	u64 count;
 	wide sum;
 	u64 lowest, highest; /* in two's complement if the operand is signed */
 	struct buckets buckets; /* for hist and percentiles */
 	const u8 *key; /* with intervals: one of the row's keys, as the kernel has it */
 	u64 first_ns; /* the time of that key's first hit */
+
+	const char **keys; /* one escaped word for each of the layout's fields */
+	const char *json; /* for each key an enum json_form or else its JSON, and a NUL */
+	bool overflow; /* the row "(other)", for the keys that the table had no room for */
 };
 
 struct rows {
@@ -49,14 +50,9 @@ const struct row *rows_at(const struct rows *rows, size_t i);
 struct column {
 	const char *name;
 	wide value;
-	bool is_signed;
+	bool is_count; /* otherwise it has the sign and the unit of the table's values */
 	bool is_unknown;
 };
-
-static inline bool column_is_duration(const struct table_format *format, const struct column *c)
-{
-	return format->is_duration && !streq(c->name, "count");
-}
 
 /* These are the values of one line of a table, before its keys. A NULL name ends them. */
 typedef struct column line_columns[COLUMNS_MAX + 1];
@@ -70,7 +66,9 @@ void row_line(const struct table_format *format, const struct row *row, size_t l
 /* This holds any wide number in decimal, with a NUL. */
 #define WIDE_TEXT 48
 
-void wide_print(wide value, struct text *out);
+char *wide_spell(wide value, char out[WIDE_TEXT]);
+/* The string lasts to the end of the block. */
+#define wide_string(value) wide_spell(value, (char[WIDE_TEXT]){})
 /* Appends " # @lost count=N where=CAUSE" for each cause for which the rows lack hits. */
 void rows_losses_print(const struct rows *rows, struct text *out);
 /* Returns a row's weight in "folded": its sum if the table sums, and otherwise its count. */

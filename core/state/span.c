@@ -97,9 +97,8 @@ static void map_close(struct span *s)
 
 void span_close(struct span *s)
 {
-	pthread_mutex_lock(&s->entries_lock);
+	hold_mutex(&s->entries_lock);
 	map_close(s);
-	pthread_mutex_unlock(&s->entries_lock);
 }
 
 void span_put(struct span *s)
@@ -125,36 +124,30 @@ static bool beginning_serves(const struct beginning *b, const struct layout *l,
 	return true;
 }
 
-static int beginning_add(struct span *s, const struct layout *fields, const struct layout *keys)
-{
-	struct beginning fresh;
-
-	vec_for_each(b, &s->beginnings)
-		if (beginning_serves(b, fields, keys))
-			return b->fields->id;
-	if (s->beginnings.count == ID_FIRST_NOTE)
-		return -ENOSPC;
-	fresh.fields = layout_copy(fields, &s->arena);
-	fresh.keys = layout_copy(keys, &s->arena);
-	if (!fresh.fields || !fresh.keys || vec_add(&s->beginnings, fresh))
-		return -ENOMEM;
-	fresh.fields->id = s->beginnings.count - 1;
-	fresh.fields->serial = s->beginnings.count;
-	return fresh.fields->id;
-}
-
 int span_beginning_add(struct span *s, struct layout *fields, const struct layout *keys,
 		       const char *summed, struct diag *d)
 {
-	int id;
+	size_t id = 0;
 
-	pthread_mutex_lock(&s->entries_lock);
-	id = beginning_add(s, fields, keys);
-	if (id >= 0 && summed && !s->summed)
+	hold_mutex(&s->entries_lock);
+	while (id < s->beginnings.count &&
+	       !beginning_serves(&s->beginnings.items[id], fields, keys))
+		id++;
+	if (id == ID_FIRST_NOTE)
+		return diag_errno(d, ENOSPC, "cannot add to the span %s", s->name);
+	if (id == s->beginnings.count) {
+		struct beginning fresh = { layout_copy(fields, &s->arena),
+					   layout_copy(keys, &s->arena) };
+
+		if (!fresh.fields || !fresh.keys || vec_add(&s->beginnings, fresh))
+			return diag_errno(d, ENOMEM, "cannot add to the span %s", s->name);
+		fresh.fields->id = id;
+		fresh.fields->serial = id + 1;
+	}
+	if (summed && !s->summed)
 		s->summed = arena_strdup(&s->arena, summed);
-	pthread_mutex_unlock(&s->entries_lock);
-	if (id < 0 || s->arena.failed)
-		return diag_errno(d, min(id, 0) ?: -ENOMEM, "cannot add to the span %s", s->name);
+	if (s->arena.failed)
+		return diag_errno(d, ENOMEM, "cannot add to the span %s", s->name);
 	fields->id = id;
 	return 0;
 }
@@ -185,14 +178,6 @@ static int entry_take(const struct span_maps *maps, u8 *key, size_t room, struct
 	return vec_add(&out->batch, (struct open_span){ copy, (void *)(copy + maps->key_size) });
 }
 
-/* Returns how much memory the entries of a batch may take: a third of what is free. */
-static size_t batch_room(void)
-{
-	u64 ceiling = budget_ceiling(CLAIM_PASSING);
-
-	return max((ceiling - min(budget_used(), ceiling)) / 3, BATCH_BYTES_MIN);
-}
-
 /* Uses an iterator, since a map's system call would make the kernel skip the span's programs. */
 static int entries_read(const struct span_maps *maps, struct kernel *kernel, struct open_spans *out)
 {
@@ -201,7 +186,9 @@ static int entries_read(const struct span_maps *maps, struct kernel *kernel, str
 		    .iter_info_len = sizeof(which));
 	size_t size = maps->key_size + maps->value_size + 2 * sizeof(u64);
 	u64 item[(LIMIT_SPAN_KEY_BYTES + sizeof(((struct scratch *)0)->taken)) / sizeof(u64) + 2];
-	size_t room = batch_room();
+	u64 ceiling = budget_ceiling(CLAIM_PASSING);
+	/* The entries of a batch may take a third of the memory that is free. */
+	size_t room = max((ceiling - min(budget_used(), ceiling)) / 3, BATCH_BYTES_MIN);
 	struct diag ignored;
 	int program = program_load_span_reader(kernel, maps, &ignored);
 	int fd = program < 0 ? program : iterator_open(program, &options), ret = 0;
@@ -231,35 +218,31 @@ static int entries_read(const struct span_maps *maps, struct kernel *kernel, str
 	return ret;
 }
 
-/* Sorts by age and drops repeats. An entry comes twice if another is put before it mid-read. */
-static void entries_sort(struct open_spans *open, size_t key_size)
-{
-	size_t kept = 0;
-
-	vec_sort(&open->batch, by_age);
-	vec_for_each(next, &open->batch) {
-		const struct open_span *last = &open->batch.items[kept - !!kept];
-
-		if (!kept || by_age(last, next) || memcmp(last->key, next->key, key_size) != 0)
-			open->batch.items[kept++] = *next;
-	}
-	open->batch.count = kept;
-}
-
 /* Reads the oldest entries from a time on. While they are too many, it halves their period. */
 static int batch_read(const struct span_maps *maps, u64 from_ns, u64 to_ns, struct open_spans *out)
 {
 	for (;;) {
+		size_t kept = 0;
 		int ret;
 
 		vec_free(&out->batch);
 		arena_free(&out->batch_arena);
 		out->begun = (struct period){ from_ns, to_ns };
 		ret = maps->fd < 0 ? -ENOENT : entries_read(maps, out->kernel, out);
-		entries_sort(out, maps->key_size);
+
+		/* Drop repeats. An entry comes twice if another is put before it mid-read. */
+		vec_sort(&out->batch, by_age);
+		vec_for_each(next, &out->batch) {
+			const struct open_span *last = &out->batch.items[kept - !!kept];
+
+			if (!kept || by_age(last, next) ||
+			    memcmp(last->key, next->key, maps->key_size) != 0)
+				out->batch.items[kept++] = *next;
+		}
+		out->batch.count = kept;
 		if (ret != -E2BIG)
 			return ret;
-		to_ns = out->batch.items[out->batch.count / 2].record->time_ns;
+		to_ns = out->batch.items[kept / 2].record->time_ns;
 		if (to_ns == out->begun.to_ns)
 			return -ENOMEM;
 	}
@@ -270,9 +253,8 @@ const struct open_span *open_spans_next(struct open_spans *open, int *error)
 	while (open->next == open->batch.count) {
 		if (open->begun.to_ns >= open->last_ns)
 			return NULL;
-		pthread_mutex_lock(&open->span->entries_lock);
+		hold_mutex(&open->span->entries_lock);
 		*error = batch_read(&open->span->maps, open->begun.to_ns + 1, open->last_ns, open);
-		pthread_mutex_unlock(&open->span->entries_lock);
 		if (*error)
 			return NULL;
 		open->next = 0;
@@ -285,7 +267,7 @@ int span_read(struct span *s, struct kernel *kernel, struct open_spans *out)
 	int ret;
 
 	*out = (struct open_spans){ s, kernel, .name = s->name };
-	pthread_mutex_lock(&s->entries_lock);
+	hold_mutex(&s->entries_lock);
 	out->summed = s->summed;
 	out->field_bytes = s->maps.value_size - sizeof(struct tracefs_record);
 	out->beginning_count = s->beginnings.count;
@@ -294,7 +276,6 @@ int span_read(struct span *s, struct kernel *kernel, struct open_spans *out)
 	/* Later batches stop here, so that they have no entry anew and no unknown beginning. */
 	out->last_ns = now_ns();
 	ret = batch_read(&s->maps, 0, FOREVER, out);
-	pthread_mutex_unlock(&s->entries_lock);
 	out->time_ns = now_ns();
 	return out->beginnings ? ret : -ENOMEM;
 }
@@ -314,7 +295,7 @@ bool span_needs_map(const struct span *s, size_t value_size, size_t room)
 static int entries_move(struct span *s, const struct span_maps *to, struct kernel *kernel)
 {
 	u64 value[sizeof(((struct scratch *)0)->taken) / sizeof(u64)];
-	struct open_spans open;
+	struct open_spans open __cleanup(open_spans_free) = {};
 	const struct open_span *one;
 	int ret = span_read(s, kernel, &open);
 
@@ -323,30 +304,17 @@ static int entries_move(struct span *s, const struct span_maps *to, struct kerne
 		memcpy(value, one->record, one->record->size);
 		ret = bpf_map_update_elem(to->fd, one->key, value, BPF_ANY);
 	}
-	open_spans_free(&open);
 	return ret;
-}
-
-/* The span must be empty. A small room is meant as a limit, which slots would pass. */
-static void slots_open(struct span_maps *maps, size_t room)
-{
-	size_t each = ALIGN(offsetof(struct span_slot, entry) + maps->value_size, 64);
-	size_t bytes = each << SPAN_SLOTS_LOG;
-	struct diag ignored;
-
-	if (room >= DEFAULT_KEYS && maps->key_size == sizeof(u64) &&
-	    budget_allows(SLOTS_AFFORDED * bytes, CLAIM_LASTING) &&
-	    !shared_open(&maps->slots, "tracefs_slots", bytes, &ignored))
-		maps->slot_size = each;
 }
 
 int span_map_make(struct span *s, struct kernel *kernel, size_t key_size, size_t value_size,
 		  size_t room, struct diag *d)
 {
-	struct span_maps fresh = { .key_size = key_size,
-				   .value_size = max(value_size, s->maps.value_size) };
-	size_t open = open_count(s);
+	struct span_maps fresh = { .fd = -1, key_size, max(value_size, s->maps.value_size) };
+	size_t slot_size = ALIGN(offsetof(struct span_slot, entry) + fresh.value_size, 64);
+	size_t open = open_count(s), slot_bytes = slot_size << SPAN_SLOTS_LOG;
 	struct charge charge = {};
+	struct diag ignored;
 	int ret;
 
 	if (open > room)
@@ -356,27 +324,29 @@ int span_map_make(struct span *s, struct kernel *kernel, size_t key_size, size_t
 	ret = span_map_open(&fresh, BPF_MAP_TYPE_HASH, room, &charge, "the span", d);
 	if (!ret && !budget_take(open * fresh.entry_bytes, CLAIM_LASTING)) {
 		ret = diag_no_memory(d);
-		close(fresh.fd);
 	} else if (!ret && open && (ret = entries_move(s, &fresh, kernel))) {
 		diag_set_errno(d, ret, "cannot move the open spans of %s", s->name);
 		budget_give(open * fresh.entry_bytes);
-		close(fresh.fd);
 	}
 	if (ret) {
+		fd_close(&fresh.fd);
 		charge_release(&charge);
 		return ret;
 	}
-	pthread_mutex_lock(&s->entries_lock);
+
+	hold_mutex(&s->entries_lock);
 	map_close(s);
 	s->maps.fd = fresh.fd;
-	s->maps.key_size = fresh.key_size;
+	s->maps.key_size = key_size;
 	s->maps.value_size = fresh.value_size;
 	s->maps.entry_bytes = fresh.entry_bytes;
-	if (!open)
-		slots_open(&s->maps, room);
+	/* Only an empty span gets slots. A small room is meant as a limit, which they would pass. */
+	if (!open && room >= DEFAULT_KEYS && key_size == sizeof(u64) &&
+	    budget_allows(SLOTS_AFFORDED * slot_bytes, CLAIM_LASTING) &&
+	    !shared_open(&s->maps.slots, "tracefs_slots", slot_bytes, &ignored))
+		s->maps.slot_size = slot_size;
 	s->charge = charge;
 	s->room = room;
-	pthread_mutex_unlock(&s->entries_lock);
 	return 0;
 }
 

@@ -1,7 +1,49 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+
+#include "base/vec.h"
 #include "state/table.h"
 
 #define CACHE_LINE 64
+/* Room costs memory at once, and the more stacks a table has, the more frames they share. */
+#define USUAL_PIECES 4
+
+struct total {
+	UT_hash_handle hh;
+	struct cell cell;
+	u64 words[]; /* the bucket, and the key without its trailing zeros */
+};
+
+struct known_piece {
+	u64 id;
+	int map_fd;
+	struct stack_piece piece;
+};
+
+/* This is a key with its cell, on its way from the kernel to the totals. */
+struct collected {
+	struct collected *next;
+	int map_fd;
+	struct cell cell;
+	u8 key[];
+};
+
+struct visit {
+	struct table *table;
+	cell_visitor *visit;
+	void *context;
+	u64 phase;
+	vec(struct known_piece) pieces; /* a copy of the dict's, sorted by id */
+	struct collected *collected;
+	struct arena arena;
+};
+
+/* Tells whether a table needs a hash map, since its hits can go to more than a few cells. */
+static bool has_keys(const struct table_format *f)
+{
+	return f->keys->field_count || f->step || f->aggregate == AGGREGATE_PERCENTILES;
+}
 
 static size_t phase_count(const struct table *t)
 {
@@ -12,19 +54,6 @@ static struct cell *own_cells(const struct table *t, size_t cpu, size_t phase)
 {
 	return (struct cell *)(table_state(t)->cpus + cpu * t->maps.cpu_bytes) +
 	       phase * t->maps.phase_cells;
-}
-
-static int dict_create(const struct table *t, struct dicts *all, struct dict *p,
-		       struct dict_state *state, size_t key_size, size_t value_size, size_t room,
-		       struct diag *d)
-{
-	/* A phase's keys are still there while the next phase begins, so each has all the room. */
-	*p = (struct dict){ { .key_size = key_size, .room = room },
-			    state,
-			    value_size,
-			    phase_count(t) * room,
-			    .all = all };
-	return room ? dict_open(p, d) : 0;
 }
 
 /* Returns about how much memory a key takes while the table is read; see state/rows.c. */
@@ -49,8 +78,10 @@ static int maps_create(struct table *t, struct dicts *all, struct diag *d)
 	/* A table gets no more keys than can be read when all else has filled the budget. */
 	u64 for_reading = budget_ceiling(CLAIM_PASSING) - budget_ceiling(CLAIM_LASTING);
 	size_t readable = for_reading / reading_bytes(&t->format);
-	size_t room = table_has_keys(&t->format) ? min(t->format.room, readable) : 0;
-	size_t whole = layout_kept_size(t->format.keys) + t->shape.size - t->shape.phase;
+	size_t room = has_keys(&t->format) ? min(t->format.room, readable) : 0;
+	size_t whole = t->key_size + t->shape.size - t->shape.phase;
+	size_t pieces = min(room * (STACK_BYTES_MAX / PIECE_FRAME_BYTES),
+			    USUAL_PIECES * max(room, DEFAULT_KEYS));
 	struct table_maps *m = &t->maps;
 	size_t size;
 
@@ -70,17 +101,23 @@ static int maps_create(struct table *t, struct dicts *all, struct diag *d)
 	m->phase_cells = m->keyless_cells + (room ? HOT_KEYS : 0);
 	m->cpu_bytes = ALIGN(phase_count(t) * m->phase_cells * sizeof(struct cell), CACHE_LINE);
 	if (t->format.has_intervals &&
-	    !(t->totals.other = arena_alloc(&t->arena, sizeof(struct cell[BUCKETS]))))
+	    !(t->other_totals = arena_alloc(&t->arena, sizeof(struct cell[BUCKETS]))))
 		return diag_no_memory(d);
 	size = sizeof(struct table_state) + t->cpu_count * m->cpu_bytes;
 	m->fronts = t->shape.stack_count ? size : 0;
 	size += m->fronts ? phase_count(t) * sizeof(struct front) : 0;
-	if (shared_open(&m->state, "tracefs_cells", size, d) ||
-	    dict_create(t, all, &t->keys, &table_state(t)->keys, t->shape.size, sizeof(struct cell),
-			room, d))
+	if (shared_open(&m->state, "tracefs_cells", size, d))
 		return diag_code(d);
-	return dict_create(t, all, &t->pieces, &table_state(t)->pieces, sizeof(struct stack_piece),
-			   sizeof(u64), pieces_room(&t->shape, room), d);
+	t->keys = (struct dict){ { .key_size = t->shape.size, .room = room },
+				 &table_state(t)->keys,
+				 sizeof(struct cell),
+				 .all = all };
+	t->pieces = (struct dict){ { .key_size = sizeof(struct stack_piece),
+				     .room = t->shape.stack_count * pieces },
+				   &table_state(t)->pieces,
+				   sizeof(u64),
+				   .all = all };
+	return dict_open(&t->keys, phase_count(t), d) ?: dict_open(&t->pieces, phase_count(t), d);
 }
 
 int table_new(struct dicts *all, const struct table_format *format, struct table **out,
@@ -97,15 +134,15 @@ int table_new(struct dicts *all, const struct table_format *format, struct table
 			     .shape = key_shape_of(format->keys, format->aggregate,
 						   format->has_intervals),
 			     .cpu_count = all->cpu_count,
+			     .key_size = layout_kept_size(format->keys),
 			     .cells_lock = PTHREAD_MUTEX_INITIALIZER };
 	t->format.keys = layout_copy(format->keys, &t->arena);
 	ret = t->format.keys ? maps_create(t, all, d) : diag_no_memory(d);
-	if (ret) {
+	if (ret)
 		table_put(t);
-		return ret;
-	}
-	*out = t;
-	return 0;
+	else
+		*out = t;
+	return ret;
 }
 
 struct table *table_get(struct table *t)
@@ -122,9 +159,19 @@ void table_put(struct table *t)
 	dict_close(&t->keys);
 	dict_close(&t->pieces);
 	shared_close(&t->maps.state);
-	totals_clear(&t->totals);
+	HASH_CLEAR(hh, t->totals);
+	arena_free(&t->totals_arena);
 	arena_free(&t->arena);
 	free(t);
+}
+
+static void cell_merge(struct cell *into, const struct cell *cell)
+{
+	into->count += cell->count;
+	into->wraps += cell->wraps + __builtin_add_overflow(into->sum, cell->sum, &into->sum);
+	into->highest = max(into->highest, cell->highest);
+	into->lowest_inverted = max(into->lowest_inverted, cell->lowest_inverted);
+	into->first_ns = into->first_ns ?: cell->first_ns;
 }
 
 /* Copies a cell of the kernel's, and makes "wraps" the upper half of its sum. */
@@ -145,71 +192,125 @@ static void own_cells_merge(const struct table *t, size_t phase, size_t index, s
 	}
 }
 
-int table_key_visit(const struct table *t, const known_pieces *pieces, const u8 *key,
-		    const struct cell *cell, cell_visitor *visit, void *context)
+static void visit_free(struct visit *v)
 {
-	bool has_bucket = aggregate_has_buckets(t->format.aggregate);
-	u64 phase = t->format.has_intervals ? *(const u64 *)(key + t->shape.phase) : 0;
-	u64 whole[LIMIT_KEY_BYTES / sizeof(u64)];
-	struct cell sum = cell_load(t, cell);
-
-	if (!key_assemble(t->format.keys, &t->shape, pieces, key, (u8 *)whole))
-		return 0;
-	if (cell->percpu_slot)
-		own_cells_merge(t, phase, t->maps.keyless_cells + cell->percpu_slot - 1, &sum);
-	return visit(context, (u8 *)whole, &sum,
-		     has_bucket ? *(const u64 *)(key + t->shape.bucket) : 0);
+	vec_free(&v->pieces);
+	arena_free(&v->arena);
 }
 
-int table_keyless_visit(const struct table *t, size_t phase, cell_visitor *visit, void *context)
+static int piece_keep(void *visit, int map_fd, const void *piece, const void *id)
 {
-	const u8 *key = t->keys.maps.room ? NULL : (const u8 *)"";
+	struct known_piece known = { *(const u64 *)id, map_fd, *(const struct stack_piece *)piece };
+
+	return vec_add(&((struct visit *)visit)->pieces, known);
+}
+
+static int by_id(const void *a, const void *b)
+{
+	return compare(((const struct known_piece *)a)->id, ((const struct known_piece *)b)->id);
+}
+
+/* Copies the pieces of the stacks, and then gives each key and its cell to take(). */
+static int keys_read(struct visit *v, map_visitor *take)
+{
+	int ret = dict_visit(&v->table->pieces, piece_keep, v);
+
+	vec_sort(&v->pieces, by_id);
+	return ret ?: dict_visit(&v->table->keys, take, v);
+}
+
+/* Puts a stack together from its last piece on. Returns false if a piece is newer than the copy. */
+static bool stack_assemble(const struct visit *v, const struct stack_piece *piece, size_t size,
+			   u8 *out)
+{
+	size_t first = size ? (size - 1) % PIECE_FRAME_BYTES + 1 : 0;
+
+	memcpy(out, (const u8 *)piece->frames + PIECE_FRAME_BYTES - first, first);
+	for (size_t at = first; at < size; at += PIECE_FRAME_BYTES) {
+		const struct known_piece wanted = { .id = piece->parent };
+		const struct known_piece *known = vec_search(&v->pieces, &wanted, by_id);
+
+		if (!known)
+			return false;
+		piece = &known->piece;
+		memcpy(out + at, piece->frames, PIECE_FRAME_BYTES);
+	}
+	return true;
+}
+
+/* Visits the cell of a key in the kernel's shape, under a key that has whole stacks. */
+static int key_visit(void *visit, int map_fd, const void *key, const void *value)
+{
+	const struct visit *v = visit;
+	const struct table *t = v->table;
+	const struct layout *keys = t->format.keys;
+	const struct stack_piece *last = key + t->shape.pieces;
+	const struct cell *cell = value;
+	bool has_bucket = aggregate_has_buckets(t->format.aggregate);
+	u64 phase = t->format.has_intervals ? *(const u64 *)(key + t->shape.phase) : 0;
+	u8 whole[LIMIT_KEY_BYTES] __attribute__((aligned(8)));
+	struct cell sum = cell_load(t, cell);
+	size_t end = t->shape.pieces;
+
+	memcpy(whole, key, end);
+	for (const struct field *f = keys->fields; f != fields_end(keys); f++) {
+		struct locator *stack = (void *)(whole + f->offset);
+
+		if (!shape_is_stack(f->shape))
+			continue;
+		stack->offset = end;
+		if (!stack_assemble(v, last++, stack->length, whole + end))
+			return 0;
+		end += stack->length;
+	}
+	memset(whole + end, 0, t->key_size - end);
+	if (cell->percpu_slot)
+		own_cells_merge(t, phase, t->maps.keyless_cells + cell->percpu_slot - 1, &sum);
+	return v->visit(v->context, whole, &sum,
+			has_bucket ? *(const u64 *)(key + t->shape.bucket) : 0);
+}
+
+/* Visits the cells of the phase that have no key. */
+static int keyless_visit(const struct visit *v)
+{
+	const struct table *t = v->table;
 	int ret = 0;
 
 	for (size_t bucket = 0; !ret && bucket < t->maps.keyless_cells; bucket++) {
 		struct cell sum = {};
 
-		own_cells_merge(t, phase, bucket, &sum);
+		own_cells_merge(t, v->phase, bucket, &sum);
 		if (sum.count)
-			ret = visit(context, key, &sum, bucket);
+			ret = v->visit(v->context, t->maps.room ? NULL : (const u8 *)"", &sum,
+				       bucket);
 	}
 	return ret;
-}
-
-struct visiting {
-	const struct table *table;
-	known_pieces pieces;
-	cell_visitor *visit;
-	void *context;
-};
-
-static int entry_visit(void *visiting, int map_fd, const void *key, const void *cell)
-{
-	const struct visiting *v = visiting;
-
-	return table_key_visit(v->table, &v->pieces, key, cell, v->visit, v->context);
 }
 
 int table_visit(void *table, cell_visitor *visit, void *context)
 {
 	struct table *t = table;
-	struct visiting v = { t, .visit = visit, .context = context };
-	int ret;
+	struct visit v __cleanup(visit_free) = { t, visit, .context = context };
+	u64 key[LIMIT_KEY_BYTES / sizeof(u64)];
+	int ret = 0;
 
-	pthread_mutex_lock(&t->cells_lock);
-	ret = totals_visit(&t->totals, layout_kept_size(t->format.keys), visit, context);
-	if (!ret)
-		ret = pieces_read(&t->pieces, &v.pieces);
-	if (!ret)
-		ret = dict_visit(&t->keys, entry_visit, &v);
-	for (size_t phase = 0; !ret && phase < phase_count(t); phase++)
-		ret = table_keyless_visit(t, phase, visit, context);
-	pthread_mutex_unlock(&t->cells_lock);
-	vec_free(&v.pieces);
+	hold_mutex(&t->cells_lock);
+	for (const struct total *total = t->totals; !ret && total; total = total->hh.next) {
+		size_t kept = total->hh.keylen - sizeof(u64);
+
+		memset(mempcpy(key, total->words + 1, kept), 0, t->key_size - kept);
+		ret = visit(context, (const u8 *)key, &total->cell, total->words[0]);
+	}
+	for (u32 bucket = 0; !ret && t->other_totals && bucket < BUCKETS; bucket++)
+		ret = visit(context, NULL, &t->other_totals[bucket], bucket);
+	ret = ret ?: keys_read(&v, key_visit);
+	for (; !ret && v.phase < phase_count(t); v.phase++)
+		ret = keyless_visit(&v);
 	return ret;
 }
 
-void table_phase_clear(struct table *t, size_t phase)
+/* Empties the CPUs' own cells of that phase. No program may be using them. */
+static void phase_clear(struct table *t, size_t phase)
 {
 	for (size_t cpu = 0; cpu < t->cpu_count; cpu++)
 		memset(own_cells(t, cpu, phase), 0, t->maps.phase_cells * sizeof(struct cell));
@@ -223,14 +324,107 @@ int table_clear(struct table *t)
 {
 	int ret;
 
-	pthread_mutex_lock(&t->cells_lock);
+	hold_mutex(&t->cells_lock);
 	ret = dict_clear(&t->keys);
-	if (!ret) {
-		for (size_t phase = 0; phase < phase_count(t); phase++)
-			table_phase_clear(t, phase);
-		totals_clear(&t->totals);
-		ret = dict_clear(&t->pieces);
-	}
-	pthread_mutex_unlock(&t->cells_lock);
-	return ret;
+	if (ret)
+		return ret;
+	for (size_t phase = 0; phase < phase_count(t); phase++)
+		phase_clear(t, phase);
+	HASH_CLEAR(hh, t->totals);
+	arena_free(&t->totals_arena);
+	if (t->other_totals)
+		memset(t->other_totals, 0, sizeof(struct cell[BUCKETS]));
+	return dict_clear(&t->pieces);
+}
+
+void table_phase_switch(struct table *t)
+{
+	__atomic_xor_fetch(&table_state(t)->phase, 1, __ATOMIC_SEQ_CST);
+}
+
+/* Returns the total of a key, or NULL if the key is new and there is no room. */
+static struct total *total_find(struct table *t, const u8 *key, u64 bucket)
+{
+	u64 words[1 + LIMIT_KEY_BYTES / sizeof(u64)];
+	size_t room = has_keys(&t->format) ? t->format.room : BUCKETS;
+	size_t size = sizeof(u64) + t->key_size;
+	struct total *total;
+
+	words[0] = bucket;
+	memcpy(words + 1, key, t->key_size);
+	while (size > sizeof(u64) && !words[size / sizeof(u64) - 1])
+		size -= sizeof(u64);
+	HASH_FIND(hh, t->totals, words, size, total);
+	if (total || HASH_COUNT(t->totals) >= room ||
+	    !budget_allows(sizeof(*total) + size, CLAIM_LASTING))
+		return total;
+	total = arena_alloc(&t->totals_arena, sizeof(*total) + size);
+	if (!total)
+		return NULL;
+	memcpy(total->words, words, size);
+	HASH_ADD(hh, t->totals, words, size, total);
+	return total->hh.tbl ? total : NULL;
+}
+
+static int total_add(void *table, const u8 *key, const struct cell *cell, u64 bucket)
+{
+	struct table *t = table;
+	struct total *total = key ? total_find(t, key, bucket) : NULL;
+
+	if (key && !total)
+		bucket = bucket_of_other(&t->format, cell, bucket);
+	cell_merge(total ? &total->cell : &t->other_totals[bucket], cell);
+	return 0;
+}
+
+static int key_collect(void *visit, int map_fd, const void *key, const void *cell)
+{
+	struct visit *v = visit;
+	const struct key_shape *shape = &v->table->shape;
+	struct collected *entry;
+
+	if (*(const u64 *)(key + shape->phase) != v->phase)
+		return 0;
+	entry = arena_alloc(&v->arena, sizeof(*entry) + shape->size);
+	if (!entry)
+		return -ENOMEM;
+	*entry = (struct collected){ v->collected, map_fd, *(const struct cell *)cell };
+	memcpy(entry->key, key, shape->size);
+	v->collected = entry;
+	return 0;
+}
+
+static int collected_visit(struct visit *v)
+{
+	int ret = 0;
+
+	for (const struct collected *entry = v->collected; !ret && entry; entry = entry->next)
+		ret = key_visit(v, entry->map_fd, entry->key, &entry->cell);
+	return ret ?: keyless_visit(v);
+}
+
+/* After an error the cells stay in the kernel, for the next collection of their phase. */
+int table_collect(void *table, cell_visitor *visit, void *context)
+{
+	struct table *t = table;
+	struct visit v __cleanup(visit_free) = { t, visit, context,
+						 .phase = !load_acquire(&table_state(t)->phase) };
+	int ret;
+
+	hold_mutex(&t->cells_lock);
+	ret = keys_read(&v, key_collect) ?: collected_visit(&v);
+	if (ret)
+		return ret;
+	v.visit = total_add;
+	v.context = t;
+	collected_visit(&v);
+	for (const struct collected *entry = v.collected; entry; entry = entry->next)
+		dict_delete(&t->keys, entry->map_fd, entry->key);
+	vec_for_each(known, &v.pieces)
+		if (known->id % 2 == v.phase)
+			dict_delete(&t->pieces, known->map_fd, &known->piece);
+	store_release(&table_state(t)->keys.keys[v.phase], 0);
+	store_release(&table_state(t)->pieces.keys[v.phase], 0);
+	phase_clear(t, v.phase);
+	return 0;
 }

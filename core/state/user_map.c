@@ -4,10 +4,25 @@
 #include <fcntl.h>
 
 #include "kernel/system.h"
-#include "state/user_map.h"
+#include "record/field.h"
+#include "record/flatten.h"
+#include "state/entries.h"
 
 /* The kernel skips probes on a CPU that is in a map's system call, so batches are kept small. */
 #define BATCH_BYTES (64 << 10)
+
+/* Every leaf's name starts with this stem, which is not shown. */
+#define STEM "_"
+
+struct listing {
+	const struct user_map *map;
+	size_t cpu_count; /* 0, or a key has so many values, each padded to 8 bytes */
+	size_t values_size, value_at, entry_size;
+	struct text entries; /* each is a key and its values, both padded to 8 bytes */
+	struct sink sink;
+	struct arena arena;
+	struct leaves key, value;
+};
 
 bool map_type_is_per_cpu(enum bpf_map_type type)
 {
@@ -24,7 +39,7 @@ bool map_type_can_be_listed(enum bpf_map_type type)
 
 int user_map_copy(const struct user_map *map, struct user_map *out)
 {
-	const void *types;
+	const void *raw;
 	u32 size;
 
 	*out = *map;
@@ -35,8 +50,8 @@ int user_map_copy(const struct user_map *map, struct user_map *out)
 		return -errno;
 	if (!map->btf)
 		return 0;
-	types = btf__raw_data(map->btf, &size);
-	out->btf = types ? btf__new(types, size) : NULL;
+	raw = btf__raw_data(map->btf, &size);
+	out->btf = raw ? btf__new(raw, size) : NULL;
 	return out->btf ? 0 : -ENOMEM;
 }
 
@@ -46,75 +61,58 @@ void user_map_free(struct user_map *copy)
 	btf__free(copy->btf);
 }
 
-size_t user_map_value_count(const struct user_map *map)
+static void entry_add(struct listing *l, const void *key, const void *values)
 {
-	return map_type_is_per_cpu(map->type) ? max(libbpf_num_possible_cpus(), 1) : 1;
-}
-
-static size_t values_size(const struct user_map *map)
-{
-	if (!map_type_is_per_cpu(map->type))
-		return map->value_size;
-	return ALIGN((size_t)map->value_size, 8) * user_map_value_count(map);
-}
-
-size_t user_map_entry_size(const struct user_map *map)
-{
-	return ALIGN((size_t)map->key_size, 8) + ALIGN(values_size(map), 8);
-}
-
-static void entry_add(const struct user_map *map, const void *key, const void *values,
-		      struct text *out)
-{
-	char *to = text_reserve(out, user_map_entry_size(map));
+	char *to = text_reserve(&l->entries, l->entry_size);
 
 	if (!to)
 		return;
-	memcpy(to, key, map->key_size);
-	memcpy(to + ALIGN(map->key_size, 8), values, values_size(map));
-	text_commit(out, to + user_map_entry_size(map));
+	memcpy(to, key, l->map->key_size);
+	memcpy(to + l->value_at, values, l->values_size);
+	text_commit(&l->entries, to + l->entry_size);
 }
 
 /* A map of stacks has no batch operations, but gives its ids in rising order. */
-static int stacks_read(const struct user_map *map, struct text *frames, struct text *out)
+static int stacks_read(struct listing *l)
 {
+	struct text frames __cleanup(text_free) = {};
 	u32 id = UINT32_MAX; /* no stack has this id, so the first stack comes next */
 
-	if (!text_reserve(frames, map->value_size))
+	if (!text_reserve(&frames, l->values_size))
 		return -ENOMEM;
-	for (u64 next = 0; !out->failed; next = id + 1ULL) {
+	for (u64 next = 0; !l->entries.failed; next = id + 1ULL) {
 		/* After a stack that has just been deleted, the kernel starts again. */
 		do {
-			if (bpf_map_get_next_key(map->fd, &id, &id))
+			if (bpf_map_get_next_key(l->map->fd, &id, &id))
 				return errno == ENOENT ? 0 : -errno;
 		} while (id < next);
-		if (!bpf_map_lookup_elem(map->fd, &id, frames->data))
-			entry_add(map, &id, frames->data, out);
+		if (!bpf_map_lookup_elem(l->map->fd, &id, frames.data))
+			entry_add(l, &id, frames.data);
 	}
-	return 0;
+	return -ENOMEM;
 }
 
 /* Unlike a walk from key to key, batches give no entry twice while a program deletes some. */
-static int batches_read(const struct user_map *map, struct text *room, struct text *out)
+static int batches_read(struct listing *l)
 {
-	size_t wanted = max(BATCH_BYTES / user_map_entry_size(map), 1);
-	size_t place_size = ALIGN(map->key_size + sizeof(u64), 8);
-	bool has_begun = false;
+	size_t wanted = max(BATCH_BYTES / l->entry_size, 1), key_size = l->map->key_size;
+	size_t place_size = ALIGN(key_size + sizeof(u64), 8);
+	struct text room __cleanup(text_free) = {};
+	int ret = 0;
 
-	while (!out->failed) {
-		char *place, *keys, *values;
+	while (ret != -ENOENT && !l->entries.failed) {
+		char *keys, *values;
 		u32 count = wanted;
-		int policy, ret;
+		int policy;
 
-		room->length = place_size * has_begun;
-		if (!text_reserve(room, place_size + wanted * user_map_entry_size(map)))
+		/* Once a batch has been read, the text holds the place where the next begins. */
+		if (!text_reserve(&room, place_size + wanted * l->entry_size))
 			return -ENOMEM;
-		place = room->data;
-		keys = place + place_size;
-		values = keys + wanted * map->key_size;
+		keys = room.data + place_size;
+		values = keys + wanted * key_size;
 		policy = preemption_hold();
-		ret = bpf_map_lookup_batch(map->fd, has_begun ? place : NULL, place, keys, values,
-					   &count, NULL);
+		ret = bpf_map_lookup_batch(l->map->fd, room.length ? room.data : NULL, room.data,
+					   keys, values, &count, NULL);
 		preemption_release(policy);
 		/* A bucket of a hash map comes whole or not at all. */
 		if (ret == -ENOSPC) {
@@ -124,21 +122,176 @@ static int batches_read(const struct user_map *map, struct text *room, struct te
 		if (ret && ret != -ENOENT)
 			return ret;
 		for (size_t i = 0; i < count; i++)
-			entry_add(map, keys + i * map->key_size, values + i * values_size(map),
-				  out);
-		if (ret)
-			break;
-		has_begun = true;
+			entry_add(l, keys + i * key_size, values + i * l->values_size);
+		room.length = place_size;
 	}
+	return l->entries.failed ? -ENOMEM : 0;
+}
+
+static int leaves_find(struct listing *l, u32 type_id, size_t size, struct leaves *out)
+{
+	const struct ctype type = { .btf = l->map->btf, .id = type_id };
+	const struct type *number = type_decimal(size, false);
+	struct diag d;
+	int ret = -EINVAL;
+
+	if (type.btf && type_id && ctype_size(type) == size)
+		ret = type_flatten(type, STEM, &l->arena, out, &d);
+	if (!ret || ret == -ENOMEM)
+		return ret;
+
+	/* Data with no type shows as a number if it has the size of one, and otherwise as bytes. */
+	*out = (struct leaves){};
+	for (size_t at = 0; at < size; at += UINT16_MAX) {
+		struct leaf *leaf = arena_push(&l->arena, out->items, out->count);
+
+		if (!leaf)
+			return -ENOMEM;
+		*leaf = (struct leaf){ field_of_type(number ?: type_hex(1), 0), .offset = at };
+		leaf->field.count = number ? 0 : min(size - at, UINT16_MAX);
+		leaf->field.name = at ? arena_printf(&l->arena, STEM ".%zu", at) : STEM;
+	}
+	return l->arena.failed ? -ENOMEM : 0;
+}
+
+/* Prints NAME.MEMBER=VALUE for each leaf, or in JSON one value or an object of them. */
+static void leaves_print(struct sink *sink, const char *name, const struct leaves *leaves,
+			 const u8 *data)
+{
+	bool json = sink_is_json(sink);
+	bool is_object = json && (leaves->count != 1 || !streq(leaves->items->field.name, STEM));
+
+	text_puts(sink->out, is_object ? "{" : "");
+	for (size_t i = 0; i < leaves->count; i++) {
+		const struct leaf *leaf = &leaves->items[i];
+		const char *member = leaf->field.name + strlen(STEM);
+
+		if (is_object)
+			text_printf(sink->out, "%s\"%s\":", i ? "," : "",
+				    member + (*member == '.'));
+		else if (!json)
+			text_printf(sink->out, "%s%s%s=", i ? " " : "", name, member);
+		field_print(sink, &leaf->field, data + leaf->offset,
+			    field_fixed_size(&leaf->field));
+	}
+	text_puts(sink->out, is_object ? "}" : "");
+}
+
+static void entry_print(struct listing *l, const u8 *entry)
+{
+	const u8 *value = entry + l->value_at;
+	bool json = sink_is_json(&l->sink);
+	struct text *out = l->sink.out;
+
+	text_puts(out, json ? "{\"key\":" : "");
+	leaves_print(&l->sink, "key", &l->key, entry);
+	if (l->cpu_count) {
+		text_puts(out, json ? ",\"values\":[" : " ");
+		for (size_t cpu = 0; cpu < l->cpu_count; cpu++) {
+			char name[32];
+
+			snprintf(name, sizeof(name), "cpu%zu", cpu);
+			if (cpu)
+				text_putc(out, json ? ',' : ' ');
+			leaves_print(&l->sink, name, &l->value,
+				     value + cpu * ALIGN(l->map->value_size, 8));
+		}
+		text_puts(out, json ? "]" : "");
+	} else if (l->map->has_frames) {
+		const struct field f = field_of_type(&type_kstack, 0);
+		struct bytes stack = { (const char *)value, 0 };
+		size_t room = l->values_size / sizeof(u64) * sizeof(u64);
+
+		/* A stack ends at its first 0. One that fills the value may have been cut. */
+		while (stack.size < room && *(const u64 *)(value + stack.size))
+			stack.size += sizeof(u64);
+		text_puts(out, json ? ",\"value\":" : " value=");
+		stack_print(&l->sink, &f, stack, stack.size == room);
+	} else {
+		text_puts(out, json ? ",\"value\":" : " ");
+		leaves_print(&l->sink, "value", &l->value, value);
+	}
+	text_puts(out, json ? "}\n" : "\n");
+}
+
+static int by_key(const void *left, const void *right, void *key)
+{
+	const struct leaves *leaves = key;
+	int order = 0;
+
+	for (size_t i = 0; !order && i < leaves->count; i++) {
+		const struct field *f = &leaves->items[i].field;
+		const void *a = left + leaves->items[i].offset,
+			   *b = right + leaves->items[i].offset;
+		u64 sign = f->is_signed ? 1ULL << 63 : 0;
+
+		if (field_is_number(f))
+			order = compare(field_integer(f, a) ^ sign, field_integer(f, b) ^ sign);
+		else
+			order = memcmp(a, b, field_fixed_size(f));
+	}
+	return order;
+}
+
+static int variable_print(struct listing *l, const struct btf_var_secinfo *place)
+{
+	const struct btf_type *variable = btf__type_by_id(l->map->btf, place->type);
+	bool json = sink_is_json(&l->sink);
+	struct text *out = l->sink.out;
+	const char *name;
+
+	if (!variable || !btf_is_var(variable) || !place->size ||
+	    (size_t)place->offset + place->size > l->map->value_size)
+		return 0;
+	name = declared_name(l->map->btf, variable);
+	if (!is_plain_name(name))
+		return 0;
+	if (leaves_find(l, variable->type, place->size, &l->value))
+		return -ENOMEM;
+	if (json)
+		text_printf(out, "{\"key\":\"%s\",\"value\":", name);
+	leaves_print(&l->sink, name, &l->value,
+		     (const u8 *)l->entries.data + l->value_at + place->offset);
+	text_puts(out, json ? "}\n" : "\n");
 	return 0;
 }
 
-int user_map_read(const struct user_map *map, struct text *out)
+static void listing_free(struct listing *l)
 {
-	struct text room = {};
-	int ret = (map->type == BPF_MAP_TYPE_STACK_TRACE ? stacks_read : batches_read)(map, &room,
-										       out);
+	text_free(&l->entries);
+	text_free(&l->sink.scratch);
+	arena_free(&l->arena);
+}
 
-	text_free(&room);
-	return out->failed ? -ENOMEM : ret;
+int entries_print(const struct user_map *map, enum style style, const struct ksyms *ksyms,
+		  struct text *out)
+{
+	const struct btf_type *value = map->btf ? btf__type_by_id(map->btf, map->value_id) : NULL;
+	struct listing l __cleanup(listing_free) = { map, .values_size = map->value_size };
+	int ret;
+
+	if (map_type_is_per_cpu(map->type)) {
+		l.cpu_count = max(libbpf_num_possible_cpus(), 1);
+		l.values_size = ALIGN(l.values_size, 8) * l.cpu_count;
+	}
+	l.value_at = ALIGN((size_t)map->key_size, 8);
+	l.entry_size = l.value_at + ALIGN(l.values_size, 8);
+	l.sink = (struct sink){ out, style, ksyms, .when = { map->loaded_ns, FOREVER } };
+	ret = map->type == BPF_MAP_TYPE_STACK_TRACE ? stacks_read(&l) : batches_read(&l);
+	if (ret || !l.entries.length)
+		return ret;
+
+	/* Global data is one entry, and each of its variables gets a line. */
+	if (value && btf_is_datasec(value)) {
+		for (int i = 0; !ret && i < btf_vlen(value); i++)
+			ret = variable_print(&l, btf_var_secinfos(value) + i);
+		return ret;
+	}
+	if (leaves_find(&l, map->key_id, map->key_size, &l.key) ||
+	    leaves_find(&l, map->value_id, map->value_size, &l.value))
+		return -ENOMEM;
+	qsort_r(l.entries.data, l.entries.length / l.entry_size, l.entry_size, by_key, &l.key);
+	for (size_t at = 0; at < l.entries.length && !out->failed; at += l.entry_size)
+		entry_print(&l, (const u8 *)l.entries.data + at);
+	return 0;
 }

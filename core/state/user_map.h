@@ -24,10 +24,3 @@ bool map_type_is_per_cpu(enum bpf_map_type type);
 /* The copy has no name, and outlasts the object. The caller frees it, whatever this returns. */
 int user_map_copy(const struct user_map *map, struct user_map *out);
 void user_map_free(struct user_map *copy);
-
-/* Returns how many values a key has: one, or one for each CPU. Each is aligned to 8 bytes. */
-size_t user_map_value_count(const struct user_map *map);
-/* Returns the size of a key with its values, each padded to 8 bytes. */
-size_t user_map_entry_size(const struct user_map *map);
-/* Appends all entries. Returns 0 or a negative errno. */
-int user_map_read(const struct user_map *map, struct text *out);

@@ -152,14 +152,14 @@ static void assert_table(struct table_format shape, const char *keys, struct row
 	assert_string_equal(text_take(&output), wanted);
 }
 
-#define KEYS(...) ((const char *[]){ __VA_ARGS__ })
+#define KEYS(...) .keys = ((const char *[]){ __VA_ARGS__ })
 
 static void test_a_table_has_aligned_columns_under_its_losses(void **state)
 {
 	struct row rows[] = {
 		{ KEYS("日本語", "7"), .count = 123456, 9000000000, 1500, 2000000 },
 		{ KEYS("a\\x20b", "12345"), .count = 2, 30, 10, 20 },
-		{ KEYS("(other)", "(other)"), .overflow = true, 1, 5, 5, 5 },
+		{ KEYS("(other)", "(other)"), .overflow = true, .count = 1, 5, 5, 5 },
 	};
 
 	assert_table((struct table_format){ AGGREGATE_STATS, .is_duration = true },
@@ -175,7 +175,7 @@ static void test_stacks_have_the_leaf_first(void **state)
 {
 	struct row rows[] = {
 		{ KEYS("...;main;_ZN4shop4Cart3addEl;a\\x3bb", "ksys_read;vfs_read"), .count = 3 },
-		{ KEYS("(other)", "(other)"), .overflow = true, 2 },
+		{ KEYS("(other)", "(other)"), .overflow = true, .count = 2 },
 		{ KEYS("\"\"", "idle"), .count = 1 },
 	};
 	const struct table_format format = { .aggregate = AGGREGATE_COUNT };
@@ -201,7 +201,7 @@ static void test_each_key_has_a_histogram_whose_bounds_differ(void **state)
 	struct row rows[] = {
 		{ KEYS("dd"), .buckets = { steps, 3 } },
 		{ KEYS("(other)"), .overflow = true, .buckets = { powers, 1 } },
-		{ NULL, .buckets = { ones, 1 } },
+		{ .buckets = { ones, 1 } },
 	};
 	const char *full = repeat("█", 40);
 
