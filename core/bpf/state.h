@@ -152,7 +152,7 @@ struct dict_state {
 	u64 bytes; /* what the programs have claimed for the keys */
 };
 
-/* state/pieces.h explains a front. */
+/* state/table.h explains a front. */
 #define FRONT_KEY_WORDS 24
 #define FRONT_SLOTS_LOG 7
 /* A slot's state is 0 while it is empty, 1 while it is filled, and then this plus its number. */

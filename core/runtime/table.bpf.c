@@ -253,7 +253,7 @@ INLINE u64 piece_identify(struct stack_piece *piece, u64 phase, u64 *id)
 }
 
 /*
- * Cuts a stack into pieces (state/pieces.h), and copies the last piece to the key. The stack has
+ * Cuts a stack into pieces (state/table.h), and copies the last piece to the key. The stack has
  * size bytes, and lies behind a piece's worth of zeros. Each piece is looked up where it lies, with
  * its parent's id written over a frame that is no longer needed.
  */
