@@ -45,8 +45,6 @@ shows_as_released() {
 	modprobe -a xfs raid0
 	own_mount
 	"$HERE/../released/show-recipes" "$T" "$HERE"/../released/0.2.0/recipes/* >shown || fail "$(<shown)"
-	unmount "$T"
-	eventually modprobe -r xfs raid0
 	agrees_with "$HERE/../released/0.2.0/recipes-shown" shown
 }
 

@@ -40,6 +40,7 @@ static void test_the_c_library_is_inferred_as_its_compiler_describes_it(void **s
 {
 	struct judge j = { { rule_judge, ARCH_MACHINE }, .last.kind = RULE_GUESS };
 	const u64 size = 1 << 20;
+	struct text whole __cleanup(text_free) = {};
 	struct elf_file f;
 	GElf_Shdr text;
 	struct diag d;
@@ -52,7 +53,8 @@ static void test_the_c_library_is_inferred_as_its_compiler_describes_it(void **s
 	fd = open(libc.dli_fname, O_RDONLY);
 	assert_int_equal(elf_file_open(&f, fd, SIZE_MAX, "", &d), 0);
 	assert_int_equal(unwind_table_read(&f, 0, &j.truth), 0);
-	j.file = (const u8 *)elf_rawfile(f.elf, NULL);
+	assert_int_equal(text_read_file(&whole, AT_FDCWD, libc.dli_fname), 0);
+	j.file = (const u8 *)whole.data;
 	assert_non_null(elf_section_named(&f, ".text", &text));
 	assert_int_equal(rules_infer(fd, text.sh_offset, text.sh_offset + min(size, text.sh_size),
 				     &j.sink),

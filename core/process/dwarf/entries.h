@@ -16,7 +16,7 @@ static inline int dwarf_fail(struct dwarf_file *f, int error)
 
 static inline u64 dwarf_hook_room(const struct dwarf_file *f)
 {
-	return f->is_kernel ? ARCH_HOOK_ROOM : 0;
+	return f->is_kernel * ARCH_HOOK_ROOM;
 }
 
 /* Takes what libdw has said of a step to the next entry, and tells whether there is one. */
