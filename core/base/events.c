@@ -10,6 +10,15 @@ int watch_add(int epoll_fd, int fd, u32 events, struct watch *watch)
 	return epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
 }
 
+int watch_once(int epoll_fd, int fd, struct watch *watch)
+{
+	struct epoll_event event = { .events = EPOLLIN | EPOLLONESHOT, .data.ptr = watch };
+
+	if (!epoll_ctl(epoll_fd, EPOLL_CTL_MOD, fd, &event))
+		return 0;
+	return watch_add(epoll_fd, fd, event.events, watch);
+}
+
 void watch_remove(int epoll_fd, int fd)
 {
 	epoll_ctl(epoll_fd, EPOLL_CTL_DEL, fd, NULL);

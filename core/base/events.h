@@ -13,6 +13,9 @@ struct watch {
 /* Returns 0 or a negative errno. */
 int watch_add(int epoll_fd, int fd, u32 events, struct watch *watch);
 
+/* Has the watch run once more when fd is readable. The first call adds it to the set. */
+int watch_once(int epoll_fd, int fd, struct watch *watch);
+
 /* Closing fd is not enough: a child that is about to exec may have a copy. */
 void watch_remove(int epoll_fd, int fd);
 

@@ -30,13 +30,12 @@ static void mount_lock_wait(struct mount_lock *m, bool ask)
 	u64 ticket;
 
 	assert(!held);
-	pthread_mutex_lock(&m->tickets_lock);
+	hold_mutex(&m->tickets_lock);
 	ticket = m->next_ticket++;
 	if (ask)
 		eventfd_write(m->wanted_fd, 1);
 	while (m->serving != ticket)
 		pthread_cond_wait(&m->moved, &m->tickets_lock);
-	pthread_mutex_unlock(&m->tickets_lock);
 	held = true;
 }
 
@@ -49,10 +48,9 @@ void mount_unlock(struct mount_lock *m)
 {
 	assert(held);
 	held = false;
-	pthread_mutex_lock(&m->tickets_lock);
+	hold_mutex(&m->tickets_lock);
 	m->serving++;
 	pthread_cond_broadcast(&m->moved);
-	pthread_mutex_unlock(&m->tickets_lock);
 }
 
 void mount_lock_lend(struct mount_lock *m)

@@ -51,25 +51,32 @@ const char *text_string(struct text *t)
 	return t->data;
 }
 
+char *path_format_in(char path[PATH_MAX], const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	vsnprintf(path, PATH_MAX, fmt, args);
+	va_end(args);
+	return path;
+}
+
 int text_read_file(struct text *t, int dir_fd, const char *path)
 {
-	int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC), ret;
-	ssize_t got = 0;
+	int fd __cleanup(fd_close) = openat(dir_fd, path, O_RDONLY | O_CLOEXEC);
 	char *end;
 
 	if (fd < 0)
 		return -errno;
-	while ((end = text_reserve(t, 4096)) &&
-	       (got = read(fd, end, t->capacity - t->length - 1)) > 0) {
-		end[got] = '\0';
+	while ((end = text_reserve(t, 4096))) {
+		ssize_t got = read(fd, end, t->capacity - t->length - 1);
+
+		end[max(got, 0)] = '\0';
+		if (got <= 0)
+			return got ? -errno : 0;
 		t->length += got;
 	}
-	ret = got < 0 ? -errno : 0;
-	close(fd);
-	if (!end)
-		return -ENOMEM;
-	*end = '\0';
-	return ret;
+	return -ENOMEM;
 }
 
 char *text_next_line(char **rest)

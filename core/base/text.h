@@ -50,6 +50,10 @@ void text_printf(struct text *t, const char *fmt, ...) __printf(2, 3);
 /* Returns the contents with a NUL after them, valid until the next change. It is never NULL. */
 const char *text_string(struct text *t);
 
+/* Prints a path into a buffer that lasts to the end of the block, and returns that. */
+#define path_format(...) path_format_in((char[PATH_MAX]){ 0 }, __VA_ARGS__)
+char *path_format_in(char path[PATH_MAX], const char *fmt, ...) __printf(2, 3);
+
 /* Appends a whole file, relative to dir_fd. Returns 0 or a negative errno. */
 int text_read_file(struct text *t, int dir_fd, const char *path);
 

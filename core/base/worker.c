@@ -30,12 +30,6 @@ static size_t threads_needed(const struct worker *w)
 	return count;
 }
 
-static void worker_dequeue(struct worker *w, struct job *job)
-{
-	DL_DELETE(w->queue, job);
-	job->prev = NULL;
-}
-
 /* The kernel resumes a futex wait unnoticed after a suspend, but ends epoll_wait() with EINTR. */
 static void worker_sleep(struct worker *w)
 {
@@ -49,47 +43,42 @@ static void worker_sleep(struct worker *w)
 	pthread_mutex_lock(&w->lock);
 }
 
-/* Waits for the oldest job that may begin, and takes it. Returns NULL when the worker ends. */
-static struct job *worker_take(struct worker *w)
+/* Returns the oldest job that may begin, or NULL. */
+static struct job *job_next(const struct worker *w)
 {
-	struct job *job;
+	struct job *job = w->queue;
 
-	for (;;) {
-		DL_FOREACH(w->queue, job) {
-			if (job->kind == JOB_PLAIN || !w->is_running[job->kind]) {
-				worker_dequeue(w, job);
-				return job;
-			}
-		}
-		if (w->ending)
-			return NULL;
-		worker_sleep(w);
-	}
+	while (job && job->kind != JOB_PLAIN && w->is_running[job->kind])
+		job = job->next;
+	return job;
 }
 
 static void *worker_main(void *arg)
 {
 	struct worker *w = arg;
-	struct job *job;
+	struct job *job, copy;
 
 	current = w;
-	pthread_mutex_lock(&w->lock);
-	while ((job = worker_take(w))) {
-		const struct job copy = *job; /* The callbacks may free the job. */
-
+	hold_mutex(&w->lock);
+	while ((job = job_next(w)) || !w->ending) {
+		if (!job) {
+			worker_sleep(w);
+			continue;
+		}
+		DL_DELETE(w->queue, job);
+		job->prev = NULL;
+		copy = *job; /* The callbacks may free the job. */
 		w->is_running[copy.kind] = true;
 		pthread_mutex_unlock(&w->lock);
 		copy.run(job);
 		if (copy.finish) {
-			mount_lock(w->options.mount_lock);
+			hold_mount(w->options.mount_lock);
 			copy.finish(job);
-			mount_unlock(w->options.mount_lock);
 		}
 		pthread_mutex_lock(&w->lock);
 		w->is_running[copy.kind] = false;
 		w->unfinished[copy.kind]--;
 	}
-	pthread_mutex_unlock(&w->lock);
 	return NULL;
 }
 
@@ -150,26 +139,19 @@ bool worker_is_current(const struct worker *w)
 
 bool worker_is_busy(struct worker *w)
 {
-	bool is_busy;
-
-	pthread_mutex_lock(&w->lock);
-	is_busy = threads_needed(w);
-	pthread_mutex_unlock(&w->lock);
-	return is_busy;
+	hold_mutex(&w->lock);
+	return threads_needed(w);
 }
 
 bool worker_withdraw(struct worker *w, struct job *job)
 {
-	bool queued;
-
-	pthread_mutex_lock(&w->lock);
-	queued = job->prev;
-	if (queued) {
-		worker_dequeue(w, job);
-		w->unfinished[job->kind]--;
-	}
-	pthread_mutex_unlock(&w->lock);
-	return queued;
+	hold_mutex(&w->lock);
+	if (!job->prev)
+		return false;
+	DL_DELETE(w->queue, job);
+	job->prev = NULL;
+	w->unfinished[job->kind]--;
+	return true;
 }
 
 void worker_free(struct worker *w)

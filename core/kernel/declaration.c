@@ -103,20 +103,18 @@ static void namesakes_print(const struct types *t, u64 name_hash, struct text *o
 int declarations_print(const char *root, u64 name_hash, struct text *out)
 {
 	struct types *base = types_read(root, "vmlinux", NULL);
-	struct text modules = {};
-	char *line;
+	struct text modules __cleanup(text_free) = {};
 
 	namesakes_print(base, name_hash, out);
 	if (base && !out->length)
 		modules_list(root, &modules);
-	for (char *rest = (char *)text_string(&modules); (line = text_next_line(&rest));) {
+	for (char *line, *rest = (char *)text_string(&modules); (line = text_next_line(&rest));) {
 		struct types *own = *line ? types_read(root, strsep(&line, " "), base) : NULL;
 
 		namesakes_print(own, name_hash, out);
 		types_free(own);
 	}
 	out->failed |= modules.failed;
-	text_free(&modules);
 	types_free(base);
 	return out->length || out->failed ? 0 : -ENOENT;
 }

@@ -21,14 +21,10 @@ struct kernel {
 	struct text tracepoints;
 	struct ksyms *symbols;
 	struct types *vmlinux, *module_types;
-	/* These are the kernel's lists of where a kprobe may go, and where it may not. */
-	struct restrictions {
-		bool has_ranges, has_traceable;
-		struct range boot_code;
-		vec(struct range) blacklist;
-		struct text traceable_names;
-		struct index traceable;
-	} restrictions;
+	/* A kprobe may not go in these ranges. */
+	bool has_ranges;
+	struct range boot_code;
+	vec(struct range) blacklist;
 	const struct symbol_readers *readers;
 	struct kernel_answer answers[KERNEL_ANSWERS];
 };
@@ -52,37 +48,25 @@ void kernel_unlock(struct kernel *k)
 /* Makes a mount that is attached nowhere, so nobody sees it and it goes with its descriptor. */
 static int filesystem_open(const struct kernel *k, const char *type, const char *usual_place)
 {
-	char path[PATH_MAX];
-	int context, fd;
+	int context __cleanup(fd_close) = *k->root ? -1 : fsopen(type, FSOPEN_CLOEXEC);
+	int fd = -1;
 
-	if (*k->root) {
-		snprintf(path, sizeof(path), "%s%s", k->root, usual_place);
-		fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-		return fd < 0 ? -errno : fd;
-	}
-	context = fsopen(type, FSOPEN_CLOEXEC);
-	if (context < 0)
-		return -errno;
-	fd = fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0);
-	if (!fd)
+	if (*k->root)
+		fd = open(path_format("%s%s", k->root, usual_place),
+			  O_PATH | O_DIRECTORY | O_CLOEXEC);
+	else if (context >= 0 && !fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
 		fd = fsmount(context, FSMOUNT_CLOEXEC, 0);
-	fd = fd < 0 ? -errno : fd;
-	close(context);
-	return fd;
+	return fd < 0 ? -errno : fd;
 }
 
 int kernel_tracefs(struct kernel *k, struct diag *d)
 {
-	int fd;
-
-	kernel_lock(k);
+	hold_kernel(k);
 	if (k->tracefs_fd < 0)
 		k->tracefs_fd = filesystem_open(k, "tracefs", "/sys/kernel/tracing");
-	fd = k->tracefs_fd;
-	kernel_unlock(k);
-	if (fd >= 0)
-		return fd;
-	return diag_errno(d, fd,
+	if (k->tracefs_fd >= 0)
+		return k->tracefs_fd;
+	return diag_errno(d, k->tracefs_fd,
 			  "cannot open the kernel's tracefs, which needs root and CONFIG_FTRACE");
 }
 
@@ -104,94 +88,76 @@ int kernel_symbols(struct kernel *k, struct ksyms **out, struct diag *d)
 
 	assert(locks_held);
 	if (!k->symbols && k->readers) {
-		int fd = k->readers->symbols_open(k);
+		int fd __cleanup(fd_close) = k->readers->symbols_open(k);
 
 		if (fd >= 0 && !ksyms_read(fd, KSYMS_PACKED, &k->symbols))
 			k->readers->hooks_read(k, k->symbols);
-		fd_close(&fd);
 	}
 	if (!k->symbols) {
-		char path[PATH_MAX];
-		int fd;
+		const char *path = path_format("%s/proc/kallsyms", k->root);
+		int fd __cleanup(fd_close) = open(path, O_RDONLY | O_CLOEXEC);
 
-		snprintf(path, sizeof(path), "%s/proc/kallsyms", k->root);
-		fd = open(path, O_RDONLY | O_CLOEXEC);
 		ret = fd < 0 ? -errno : ksyms_read(fd, KSYMS_TEXT, &k->symbols);
-		fd_close(&fd);
 	}
 	*out = k->symbols;
 	return ret ? diag_errno(d, ret, "cannot read /proc/kallsyms") : 0;
 }
 
-static void ranges_read(struct kernel *k, struct restrictions *r)
+static void ranges_read(struct kernel *k)
 {
-	int debugfs_fd = filesystem_open(k, "debugfs", "/sys/kernel/debug");
+	int debugfs_fd __cleanup(fd_close) = filesystem_open(k, "debugfs", "/sys/kernel/debug");
 	const struct ksym *start = ksyms_named(k->symbols, "_sinittext");
 	const struct ksym *end = ksyms_named(k->symbols, "_einittext");
-	struct text list = {};
-	char *line;
+	struct text list __cleanup(text_free) = {};
 
-	r->has_ranges = true;
+	k->has_ranges = true;
 	if (start && end)
-		r->boot_code = (struct range){ start->address, end->address };
-	if (debugfs_fd >= 0 && !text_read_file(&list, debugfs_fd, "kprobes/blacklist")) {
-		for (char *rest = list.data; (line = text_next_line(&rest));) {
-			struct range range = { .start = strtoull(line, &line, 16) };
+		k->boot_code = (struct range){ start->address, end->address };
+	if (debugfs_fd < 0 || text_read_file(&list, debugfs_fd, "kprobes/blacklist"))
+		return;
+	for (char *line, *rest = list.data; (line = text_next_line(&rest));) {
+		struct range range = { .start = strtoull(line, &line, 16) };
 
-			range.end = *line ? strtoull(line + 1, NULL, 16) : 0;
-			vec_add(&r->blacklist, range);
-		}
+		range.end = *line ? strtoull(line + 1, NULL, 16) : 0;
+		vec_add(&k->blacklist, range);
 	}
-	text_free(&list);
-	fd_close(&debugfs_fd);
 }
 
-/* This takes far longer than ranges_read(). */
-static void traceable_read(struct kernel *k, struct restrictions *r)
+/* Marks the hooked functions by their names. This takes far longer than ranges_read(). */
+static void hooks_read(struct kernel *k)
 {
-	struct text *names = &r->traceable_names;
+	struct text names __cleanup(text_free) = {};
+	struct index hooked __cleanup(index_free) = {};
 	struct diag ignored;
 	int tracefs_fd = kernel_tracefs(k, &ignored);
 	size_t count = 0;
-	char *rest, *line;
 
-	r->has_traceable = true;
-	if (tracefs_fd < 0 || text_read_file(names, tracefs_fd, "available_filter_functions"))
-		return;
-	for (rest = names->data; (rest = strchr(rest, '\n')); rest++)
-		count++;
-	if (!count || index_init(&r->traceable, count + 1))
-		return;
-	for (rest = names->data; (line = text_next_line(&rest));)
-		index_add(&r->traceable, strsep(&line, " "), 1);
-}
-
-static bool is_traceable(struct kernel *k, const struct ksym *symbol)
-{
-	struct restrictions *r = &k->restrictions;
-
-	if (k->symbols->knows_hooks)
-		return ksym_is_hooked(symbol);
-	if (!r->has_traceable)
-		traceable_read(k, r);
-	return !r->traceable.slots || index_find(&r->traceable, symbol->name);
+	if (tracefs_fd >= 0 && !text_read_file(&names, tracefs_fd, "available_filter_functions"))
+		for (const char *at = names.data; (at = strchr(at, '\n')); at++)
+			count++;
+	if (count && !index_init(&hooked, count + 1))
+		for (char *line, *rest = names.data; (line = text_next_line(&rest));)
+			index_add(&hooked, strsep(&line, " "), 1);
+	vec_for_each(symbol, &k->symbols->symbols)
+		ksym_traits(symbol)->is_hooked = !hooked.slots || index_find(&hooked, symbol->name);
+	k->symbols->knows_hooks = true;
 }
 
 /* If the lists cannot be read, this forbids nothing, and the kernel itself refuses later. */
 const char *kernel_forbids(struct kernel *k, const struct ksym *symbol)
 {
-	struct restrictions *r = &k->restrictions;
-
 	assert(locks_held);
-	if (!r->has_ranges)
-		ranges_read(k, r);
-	if (symbol->address >= r->boot_code.start && symbol->address < r->boot_code.end)
+	if (!k->has_ranges)
+		ranges_read(k);
+	if (symbol->address >= k->boot_code.start && symbol->address < k->boot_code.end)
 		return "ran only during boot, and the kernel has freed its code";
-	vec_for_each(range, &r->blacklist)
+	vec_for_each(range, &k->blacklist)
 		if (symbol->address >= range->start && symbol->address < range->end)
 			return "is on the kernel's kprobe blacklist, since a probe there could crash it; probe its caller";
+	if (!k->symbols->knows_hooks)
+		hooks_read(k);
 	/* The kernel's list has only the first of an address's names. */
-	if (is_traceable(k, ksyms_find(k->symbols, symbol->address) ?: symbol))
+	if (ksym_is_hooked(ksyms_find(k->symbols, symbol->address) ?: symbol))
 		return NULL;
 	return "is notrace: it was built without the hook that probes need; probe its caller";
 }
@@ -223,57 +189,42 @@ const struct btf *kernel_btf(struct kernel *k, const char *module)
 
 bool kernel_has_btf(struct kernel *k)
 {
-	bool has;
-
-	kernel_lock(k);
-	has = kernel_btf(k, NULL);
-	kernel_unlock(k);
-	return has;
+	hold_kernel(k);
+	return kernel_btf(k, NULL);
 }
 
-/* Returns the unknown type if the id is 0. */
-static struct ctype ctype_in(const struct types *t, u32 id)
+/* Looks in one BTF alone. Returns the unknown type if that has no such name. */
+static struct ctype type_find(struct kernel *k, const char *module, enum type_search what,
+			      const char *name)
 {
-	return id ? (struct ctype){ .btf = t->btf, .id = id } : (struct ctype){};
-}
+	struct types *t = kernel_types(k, module);
+	u32 id = types_find(t, what, name);
 
-static struct function function_of(struct ctype declared)
-{
-	if (!declared.btf)
-		return (struct function){};
-	return (struct function){ ctype_at(declared, ctype_bare(declared)->type),
-				  .btf_id = declared.id };
+	return (struct ctype){ id ? t->btf : NULL, .id = id };
 }
 
 struct function kernel_function(struct kernel *k, const char *module, const char *name)
 {
-	struct types *t = kernel_types(k, module);
+	struct ctype declared = type_find(k, module, FIND_FUNCTION, name);
 
-	return function_of(ctype_in(t, types_function(t, name)));
+	return (struct function){ ctype_at(declared, ctype_bare(declared)->type),
+				  .btf_id = declared.id };
 }
 
 u32 kernel_function_id(struct kernel *k, const char *name)
 {
-	u32 id;
-
-	kernel_lock(k);
-	id = kernel_function(k, NULL, name).btf_id;
-	kernel_unlock(k);
-	return id;
+	hold_kernel(k);
+	return kernel_function(k, NULL, name).btf_id;
 }
 
 struct ctype kernel_struct(struct kernel *k, const char *name)
 {
-	struct types *t = kernel_types(k, NULL);
-
-	return ctype_in(t, types_struct(t, name));
+	return type_find(k, NULL, FIND_STRUCT, name);
 }
 
 struct ctype kernel_scalar(struct kernel *k, const char *name)
 {
-	struct types *t = kernel_types(k, NULL);
-
-	return ctype_in(t, types_scalar(t, name));
+	return type_find(k, NULL, FIND_SCALAR, name);
 }
 
 const char *kernel_modules(struct kernel *k)
@@ -303,23 +254,22 @@ void kernel_use_add(struct kernel *k, const char *module)
 	snprintf(use->name, sizeof(use->name), "%s", module);
 }
 
-/* Returns the first answer of find() that is not 0, and in *where the BTF that gave it. */
-static s64 types_search(struct kernel *k, const char *module, const char *name,
-			s64 (*find)(struct types *t, const char *name), struct types **where)
+/* Returns the first answer of types_find() that is not 0, and in *where the BTF that gave it. */
+static s64 types_search(struct kernel *k, const char *module, enum type_search what,
+			const char *name, struct types **where)
 {
-	const char *next = text_string(&k->modules);
+	const char *next = kernel_modules(k);
 	s64 found;
 
 	*where = kernel_types(k, module);
-	found = *where ? find(*where, name) : 0;
-	if (!found && module && (*where = kernel_types(k, NULL)))
-		found = find(*where, name);
+	found = types_find(*where, what, name);
+	if (!found && module) {
+		*where = kernel_types(k, NULL);
+		found = types_find(*where, what, name);
+	}
 	while (!found && (next = strchr(next, '\n')) && *++next) {
-		char other[NAME_MAX];
-
-		snprintf(other, sizeof(other), "%.*s", (int)strcspn(next, " "), next);
-		*where = kernel_types(k, other);
-		found = *where ? find(*where, name) : 0;
+		*where = kernel_types(k, path_format("%.*s", (int)strcspn(next, " "), next));
+		found = types_find(*where, what, name);
 	}
 	if (found <= 0 || *where == k->vmlinux)
 		return found;
@@ -333,50 +283,43 @@ static s64 types_search(struct kernel *k, const char *module, const char *name,
 struct function kernel_function_anywhere(struct kernel *k, const char *name)
 {
 	struct types *t;
-	u32 id = types_search(k, NULL, name, types_function, &t);
-	struct function f = function_of(ctype_in(t, id));
+	u32 id = types_search(k, NULL, FIND_FUNCTION, name, &t);
 
-	f.module = id && t != k->vmlinux ? t->module : NULL;
-	return f;
-}
-
-static s64 composite_find(struct types *t, const char *name)
-{
-	u32 id = types_struct(t, name) ?: types_scalar(t, name);
-
-	return btf_is_composite(ctype_bare(ctype_in(t, id))) ? id : 0;
+	if (!id)
+		return (struct function){};
+	return (struct function){ { t->btf, .id = btf__type_by_id(t->btf, id)->type },
+				  id,
+				  t == k->vmlinux ? NULL : t->module };
 }
 
 struct ctype kernel_composite(struct kernel *k, const char *module, const char *name)
 {
 	struct types *t;
-	u32 id = types_search(k, module, name, composite_find, &t);
+	u32 id = types_search(k, module, FIND_COMPOSITE, name, &t);
 
-	return ctype_in(t, id);
+	return (struct ctype){ id ? t->btf : NULL, .id = id };
 }
 
 int kernel_enumerator(struct kernel *k, const char *module, const char *name, u64 *value,
 		      bool *is_negative)
 {
 	struct types *t;
-	s64 id = types_search(k, module, name, types_enum_with, &t);
+	s64 id = types_search(k, module, FIND_ENUM, name, &t);
+	struct ctype type = { id > 0 ? t->btf : NULL, .id = id };
 
 	if (id <= 0)
 		return id ? (int)id : -ENOENT;
-	ctype_enumerator(ctype_in(t, id), name, value);
-	*is_negative = ctype_is_signed(ctype_in(t, id)) && (s64)*value < 0;
+	ctype_enumerator(type, name, value);
+	*is_negative = ctype_is_signed(type) && (s64)*value < 0;
 	return 0;
 }
 
 int kernel_offset(struct kernel *k, const char *type, const char *member, struct diag *d)
 {
 	struct member found;
-	bool has;
 
-	kernel_lock(k);
-	has = ctype_member(kernel_struct(k, type), member, &found, NULL);
-	kernel_unlock(k);
-	if (!has)
+	hold_kernel(k);
+	if (!ctype_member(kernel_struct(k, type), member, &found, NULL))
 		return diag_fail(
 			d, EOPNOTSUPP, 0,
 			"this needs %s.%s from the kernel's BTF; use a kernel with CONFIG_DEBUG_INFO_BTF",
@@ -404,26 +347,19 @@ u32 kernel_preempt_count(struct kernel *k, int *offset)
 	*offset = 0;
 	if (!variable)
 		return 0;
-	kernel_lock(k);
+	hold_kernel(k);
 	id = ctype_variable(kernel_btf(k, NULL), variable, true).id;
 	if (!id) {
 		id = ctype_variable(kernel_btf(k, NULL), ARCH_PREEMPT_STRUCT, true).id;
 		*offset = kernel_offset(k, ARCH_PREEMPT_STRUCT, "preempt_count", &ignored);
 	}
-	kernel_unlock(k);
 	return *offset < 0 ? 0 : id;
 }
 
 bool kernel_module_is_loaded(struct kernel *k, const char *name)
 {
-	char entry[NAME_MAX];
-	bool loaded;
-
-	snprintf(entry, sizeof(entry), "\n%s ", name);
-	kernel_lock(k);
-	loaded = strstr(text_string(&k->modules), entry);
-	kernel_unlock(k);
-	return loaded;
+	hold_kernel(k);
+	return strstr(kernel_modules(k), path_format("\n%s ", name));
 }
 
 static void kernel_forget(struct kernel *k)
@@ -435,10 +371,9 @@ static void kernel_forget(struct kernel *k)
 	k->module_types = NULL;
 	ksyms_put(k->symbols);
 	k->symbols = NULL;
-	index_free(&k->restrictions.traceable);
-	text_free(&k->restrictions.traceable_names);
-	vec_free(&k->restrictions.blacklist);
-	k->restrictions = (struct restrictions){};
+	vec_free(&k->blacklist);
+	k->has_ranges = false;
+	k->boot_code = (struct range){};
 	text_free(&k->tracepoints);
 	text_free(&k->modules);
 }
@@ -446,19 +381,16 @@ static void kernel_forget(struct kernel *k)
 bool kernel_refresh(struct kernel *k, bool surely_changed)
 {
 	struct text now = {};
-	bool changed;
 
-	kernel_lock(k);
+	hold_kernel(k);
 	modules_list(k->root, &now);
-	changed = surely_changed || !streq(text_string(&now), text_string(&k->modules));
-	if (changed) {
-		kernel_forget(k);
-		k->modules = now;
-	} else {
+	if (!surely_changed && streq(text_string(&now), kernel_modules(k))) {
 		text_free(&now);
+		return false;
 	}
-	kernel_unlock(k);
-	return changed;
+	kernel_forget(k);
+	k->modules = now;
+	return true;
 }
 
 struct kernel *kernel_new(const char *root)
@@ -467,9 +399,7 @@ struct kernel *kernel_new(const char *root)
 
 	if (!k)
 		return NULL;
-	k->root = root;
-	k->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-	k->tracefs_fd = -1;
+	*k = (struct kernel){ root, PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP, .tracefs_fd = -1 };
 	kernel_refresh(k, false);
 	return k;
 }

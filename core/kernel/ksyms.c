@@ -6,11 +6,6 @@
 /* A hook that lies further into a function is that of another, which has lost its name. */
 #define HOOK_OFFSET_MAX 8
 
-static const struct ksym_traits *traits_of(const struct ksym *symbol)
-{
-	return (const struct ksym_traits *)symbol->name - 1;
-}
-
 int by_leading_address(const void *a, const void *b)
 {
 	return compare(*(const u64 *)a, *(const u64 *)b);
@@ -18,17 +13,17 @@ int by_leading_address(const void *a, const void *b)
 
 bool ksym_is_function(const struct ksym *symbol)
 {
-	return strchr("tTwW", traits_of(symbol)->type);
+	return strchr("tTwW", ksym_traits(symbol)->type);
 }
 
 bool ksym_is_global(const struct ksym *symbol)
 {
-	return isupper(traits_of(symbol)->type);
+	return isupper(ksym_traits(symbol)->type);
 }
 
 bool ksym_is_hooked(const struct ksym *symbol)
 {
-	return traits_of(symbol)->is_hooked;
+	return ksym_traits(symbol)->is_hooked;
 }
 
 const char *ksym_module(const struct ksym *symbol)
@@ -124,7 +119,7 @@ void ksyms_hooks_add(struct ksyms *k, const void *records, size_t count, size_t 
 			if (next->address != symbol->address)
 				symbol = next;
 		if (hook - symbol->address <= HOOK_OFFSET_MAX)
-			((struct ksym_traits *)symbol->name)[-1].is_hooked = true;
+			ksym_traits(symbol)->is_hooked = true;
 	}
 }
 
@@ -141,7 +136,7 @@ u64 ksyms_size(const struct ksyms *k, const struct ksym *symbol)
 	size_t next = count_up_to(k, symbol->address);
 	const struct ksym *after = &k->symbols.items[next];
 
-	return next < k->symbols.count ?
-		       after->address - traits_of(after)->padding - symbol->address :
-		       0;
+	if (next == k->symbols.count)
+		return 0;
+	return after->address - ksym_traits(after)->padding - symbol->address;
 }

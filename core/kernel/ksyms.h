@@ -20,6 +20,11 @@ struct ksym_traits {
 	char type;
 };
 
+static inline struct ksym_traits *ksym_traits(const struct ksym *symbol)
+{
+	return (struct ksym_traits *)symbol->name - 1;
+}
+
 /* A lifetime is the period in which a module is known to have had its addresses. */
 struct lifetime {
 	const char *module;
@@ -41,7 +46,7 @@ struct ksyms {
 	u64 changes; /* 0 until a module comes or goes; then it rises with each change */
 	ksym_array symbols;
 	ksym_array freed; /* the modules' __init functions, which ftrace goes on listing */
-	bool knows_hooks; /* ksyms_hooks_add() has been given all of ftrace's hooks */
+	bool knows_hooks; /* every function that has ftrace's hook is marked so */
 	struct arena names;
 	vec(struct lifetime) lifetimes;
 	vec(struct ksyms *) unloaded; /* a table for each stretch of freed code, latest first */

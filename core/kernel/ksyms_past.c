@@ -63,7 +63,7 @@ void ksyms_module_gone(struct ksyms *k, const char *module, u64 present_ns)
 
 static bool symbol_copy(struct ksyms *to, const struct ksym *symbol)
 {
-	const char *start = symbol->name - sizeof(struct ksym_traits);
+	const char *start = (const char *)ksym_traits(symbol);
 	const char *end = strchr(ksym_module(symbol), '\0') + 1;
 	const char *copy = arena_copy(&to->names, start, end - start);
 

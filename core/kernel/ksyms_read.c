@@ -6,24 +6,17 @@
 /* The iterator gives this much at once. Any symbol within that fits a NAMES_BLOCK. */
 #define READ_BLOCK 32768
 #define PADDING_MAX 64
+#define PADDING_PREFIX "__pfx_"
 
 struct loader {
 	struct ksyms *k;
-	char *room, *room_end;
+	char *room; /* where the next name goes */
+	size_t room_left;
 	u64 padding_start;
 	vec(u64) module_paddings; /* applied last, as a module's symbols come in any order */
 	size_t freed_before; /* how many freed symbols came before the last module's own */
 	bool failed;
 };
-
-static bool room_provide(struct loader *l, size_t size)
-{
-	if (l->room && (size_t)(l->room_end - l->room) >= size)
-		return true;
-	l->room = arena_alloc(&l->k->names, NAMES_BLOCK);
-	l->room_end = l->room ? l->room + NAMES_BLOCK : NULL;
-	return l->room;
-}
 
 /* A slice is a part of what was read, and need not end with a NUL. */
 struct slice {
@@ -31,20 +24,9 @@ struct slice {
 	size_t length;
 };
 
-static bool is_padding(struct slice name)
+static bool slice_is(struct slice s, const char *string)
 {
-	static const char prefix[] = "__pfx_";
-
-	return name.length >= strlen(prefix) && !memcmp(name.start, prefix, strlen(prefix));
-}
-
-/* The iterator shows its last symbol once more as it stops. */
-static bool is_repeat(const struct ksyms *k, u64 address, struct slice name)
-{
-	const struct ksym *last = k->symbols.count ? &k->symbols.items[k->symbols.count - 1] : NULL;
-
-	return last && last->address == address && !strncmp(last->name, name.start, name.length) &&
-	       !last->name[name.length];
+	return !strncmp(string, s.start, s.length) && !string[s.length];
 }
 
 /*
@@ -56,61 +38,56 @@ static bool is_freed(struct loader *l, struct slice module)
 	const struct lifetime *all = l->k->lifetimes.items;
 
 	for (size_t i = module.length ? l->k->lifetimes.count : 0; i--;)
-		if (!strncmp(all[i].module, module.start, module.length) &&
-		    !all[i].module[module.length])
+		if (slice_is(module, all[i].module))
 			return i + 1 < l->k->lifetimes.count || l->k->freed.count > l->freed_before;
 	return false;
 }
 
-static void lifetime_add(struct loader *l, const char *module)
-{
-	size_t count = l->k->lifetimes.count;
-
-	if (count && streq(l->k->lifetimes.items[count - 1].module, module))
-		return;
-	l->freed_before = l->k->freed.count;
-	if (vec_add(&l->k->lifetimes, (struct lifetime){ module, { 0, FOREVER } }))
-		l->failed = true;
-}
-
-static void symbol_add(struct loader *l, u64 address, struct ksym_traits traits, struct slice name,
+static void symbol_add(struct loader *l, u64 address, char type, struct slice name,
 		       struct slice module)
 {
-	size_t size = sizeof(traits) + name.length + module.length + 2;
-	ksym_array *array = is_freed(l, module) ? &l->k->freed : &l->k->symbols;
+	struct ksyms *k = l->k;
+	const struct ksym *last = k->symbols.count ? &k->symbols.items[k->symbols.count - 1] : NULL;
+	ksym_array *array = is_freed(l, module) ? &k->freed : &k->symbols;
 	u64 padding = address - l->padding_start;
-	struct ksym *symbol;
+	struct ksym_traits traits = { padding <= PADDING_MAX ? padding : 0, .type = type };
+	size_t size = sizeof(traits) + name.length + module.length + 2;
+	char *copy;
 
 	/* The padding before each function has a name, which nobody wants. */
-	if (is_padding(name)) {
+	if (name.length >= strlen(PADDING_PREFIX) &&
+	    !memcmp(name.start, PADDING_PREFIX, strlen(PADDING_PREFIX))) {
 		if (!module.length)
 			l->padding_start = address;
 		else if (vec_add(&l->module_paddings, address))
 			l->failed = true;
 		return;
 	}
-	if (!name.length || is_repeat(l->k, address, name))
+	/* The iterator shows its last symbol once more as it stops. */
+	if (!name.length || (last && last->address == address && slice_is(name, last->name)))
 		return;
-	symbol = room_provide(l, size) ? vec_push(array) : NULL;
-	if (!symbol) {
+	if (l->room_left < size) {
+		l->room = arena_alloc(&k->names, NAMES_BLOCK);
+		l->room_left = l->room ? NAMES_BLOCK : 0;
+	}
+	if (!l->room || vec_add(array, (struct ksym){ address, l->room + sizeof(traits) })) {
 		l->failed = true;
 		return;
 	}
-	traits.padding = padding <= PADDING_MAX ? padding : 0;
-	l->room = mempcpy(l->room, &traits, sizeof(traits));
-	*symbol = (struct ksym){ address, l->room };
-	l->room = (char *)mempcpy(l->room, name.start, name.length) + 1;
-	if (module.length) {
-		l->room = mempcpy(l->room, module.start, module.length);
-		if (array == &l->k->symbols)
-			lifetime_add(l, l->room - module.length);
-	}
-	l->room++;
+	copy = mempcpy(mempcpy(l->room, &traits, sizeof(traits)), name.start, name.length) + 1;
+	l->room += size;
+	l->room_left -= size;
+	if (!module.length)
+		return;
+	memcpy(copy, module.start, module.length);
+	if (array == &k->freed ||
+	    (k->lifetimes.count && streq(k->lifetimes.items[k->lifetimes.count - 1].module, copy)))
+		return;
+	l->freed_before = k->freed.count;
+	l->failed |= vec_add(&k->lifetimes, (struct lifetime){ copy, { 0, FOREVER } });
 }
 
 /* A parser takes one symbol and returns its end, or NULL if it is not all there. */
-typedef const char *symbol_parser(struct loader *l, const char *at, const char *end);
-
 static const char *packed_parse(struct loader *l, const char *at, const char *end)
 {
 	struct ksym_packed head;
@@ -123,8 +100,7 @@ static const char *packed_parse(struct loader *l, const char *at, const char *en
 	if (end - at < head.name_size + head.module_size)
 		return NULL;
 	module = at + head.name_size;
-	symbol_add(l, head.address, (struct ksym_traits){ .type = head.type },
-		   (struct slice){ at, strnlen(at, head.name_size) },
+	symbol_add(l, head.address, head.type, (struct slice){ at, strnlen(at, head.name_size) },
 		   (struct slice){ module, max(head.module_size - 1, 0) });
 	return module + head.module_size;
 }
@@ -145,13 +121,13 @@ static const char *line_parse(struct loader *l, const char *at, const char *end)
 	tab = memchr(at + 3, '\t', newline - at - 3) ?: newline;
 	if (newline - tab > 3)
 		module = (struct slice){ tab + 2, newline - tab - 3 };
-	symbol_add(l, address, (struct ksym_traits){ .type = at[1] },
-		   (struct slice){ at + 3, tab - at - 3 }, module);
+	symbol_add(l, address, at[1], (struct slice){ at + 3, tab - at - 3 }, module);
 	return newline + 1;
 }
 
-static int symbols_parse(struct loader *l, int fd, symbol_parser *parse)
+static int symbols_parse(struct loader *l, int fd, enum ksyms_format format)
 {
+	typeof(line_parse) *parse = format == KSYMS_PACKED ? packed_parse : line_parse;
 	char block[READ_BLOCK];
 	size_t kept = 0;
 	ssize_t got;
@@ -192,15 +168,14 @@ static void module_paddings_apply(struct loader *l)
 		while (symbol < end && symbol->address <= *start)
 			symbol++;
 		if (symbol < end && symbol->address - *start <= PADDING_MAX)
-			((struct ksym_traits *)symbol->name)[-1].padding = symbol->address - *start;
+			ksym_traits(symbol)->padding = symbol->address - *start;
 	}
 }
 
 int ksyms_read(int fd, enum ksyms_format format, struct ksyms **out)
 {
 	struct loader l = { .k = ksyms_get(calloc(1, sizeof(*l.k))) };
-	symbol_parser *parse = format == KSYMS_PACKED ? packed_parse : line_parse;
-	int ret = l.k ? symbols_parse(&l, fd, parse) : -ENOMEM;
+	int ret = l.k ? symbols_parse(&l, fd, format) : -ENOMEM;
 
 	if (ret) {
 		ksyms_put(l.k);

@@ -9,40 +9,45 @@
 
 #define PMU_DIR "/sys/bus/event_source/devices/" TRACEFS_MODULE_NAME
 
-static struct kmod_ctx *context_new(void)
+/* A lookup owns libkmod's context and the module that was found in it. Either may be NULL. */
+struct lookup {
+	struct kmod_ctx *context;
+	struct kmod_module *module;
+};
+
+static void lookup_end(struct lookup *l)
+{
+	kmod_module_unref(l->module);
+	kmod_unref(l->context);
+}
+
+static struct lookup lookup_begin(void)
 {
 	/* Only modprobe's own functions look at modprobe.d, and we call none. */
 	static const char *const no_configuration[] = { NULL };
-	struct kmod_ctx *context = kmod_new(NULL, no_configuration);
+	struct lookup l = { .context = kmod_new(NULL, no_configuration) };
 
-	if (context)
-		kmod_set_log_priority(context, 0);
-	return context;
+	if (l.context)
+		kmod_set_log_priority(l.context, 0);
+	return l;
 }
 
-static struct kmod_module *installed_find(struct kmod_ctx *context, const char *name)
+/* Returns the path of the installed module, or NULL. */
+static const char *lookup_installed(struct lookup *l, const char *name)
 {
-	struct kmod_module *module = NULL;
-
-	if (!context || kmod_module_new_from_name(context, name, &module))
+	if (!l->context || kmod_module_new_from_name(l->context, name, &l->module))
 		return NULL;
-	if (kmod_module_get_path(module))
-		return module;
-	kmod_module_unref(module);
-	return NULL;
+	return kmod_module_get_path(l->module);
 }
 
 bool module_path(const char *name, char out[PATH_MAX])
 {
-	struct kmod_ctx *context = context_new();
-	struct kmod_module *module = installed_find(context, name);
-	bool found = module;
+	struct lookup l __cleanup(lookup_end) = lookup_begin();
+	const char *path = lookup_installed(&l, name);
 
-	if (found)
-		snprintf(out, PATH_MAX, "%s", kmod_module_get_path(module));
-	kmod_module_unref(module);
-	kmod_unref(context);
-	return found;
+	if (path)
+		snprintf(out, PATH_MAX, "%s", path);
+	return path;
 }
 
 bool module_is_installed(const char *name)
@@ -52,22 +57,15 @@ bool module_is_installed(const char *name)
 
 bool module_is_builtin(const char *name)
 {
-	struct kmod_ctx *context = context_new();
-	struct kmod_module *module = NULL;
-	bool builtin = context && !kmod_module_new_from_name(context, name, &module) &&
-		       kmod_module_get_initstate(module) == KMOD_MODULE_BUILTIN;
+	struct lookup l __cleanup(lookup_end) = lookup_begin();
 
-	kmod_module_unref(module);
-	kmod_unref(context);
-	return builtin;
+	return l.context && !kmod_module_new_from_name(l.context, name, &l.module) &&
+	       kmod_module_get_initstate(l.module) == KMOD_MODULE_BUILTIN;
 }
 
 bool module_is_loaded(const char *name)
 {
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "/sys/module/%s/initstate", name);
-	return !access(path, F_OK);
+	return !access(path_format("/sys/module/%s/initstate", name), F_OK);
 }
 
 static bool is_for_running_kernel(const struct kmod_module *module)
@@ -120,27 +118,22 @@ static int insert_explain(int error, const char *path, struct diag *d)
 
 static int module_find(bool insert, struct diag *d)
 {
-	struct kmod_module *module;
-	struct kmod_ctx *context;
-	int ret = 0;
+	struct lookup l __cleanup(lookup_end) = lookup_begin();
+	int ret;
 
 	if (access("/proc/modules", F_OK))
 		return diag_fail(d, ENOSYS, 0,
 				 "this kernel cannot load modules; that needs CONFIG_MODULES");
-	context = context_new();
-	module = built_find(context) ?: installed_find(context, TRACEFS_MODULE_NAME);
-	if (!module)
-		ret = diag_fail(
+	l.module = built_find(l.context);
+	if (!l.module && !lookup_installed(&l, TRACEFS_MODULE_NAME))
+		return diag_fail(
 			d, ENOENT, 0,
 			"the module %s is not installed for this kernel; on Linux 6.12 or later, install tracefs-dkms and the kernel's headers",
 			TRACEFS_MODULE_NAME);
-	else if (insert)
-		ret = kmod_module_insert_module(module, 0, NULL);
-	if (module && ret)
-		ret = ret == -EEXIST ? 0 : insert_explain(ret, kmod_module_get_path(module), d);
-	kmod_module_unref(module);
-	kmod_unref(context);
-	return ret;
+	ret = insert ? kmod_module_insert_module(l.module, 0, NULL) : 0;
+	if (!ret || ret == -EEXIST)
+		return 0;
+	return insert_explain(ret, kmod_module_get_path(l.module), d);
 }
 
 static int loaded_check(struct diag *d)
@@ -169,52 +162,41 @@ int module_check(struct diag *d)
 
 u64 module_generation(const char *name)
 {
-	struct text list = {};
-	char path[PATH_MAX], state[16];
+	const char *path = path_format("/sys/module/%s/initstate", name);
+	struct text list __cleanup(text_free) = {};
+	char state[16];
 	struct stat st;
-	u64 generation;
 
-	snprintf(path, sizeof(path), "/sys/module/%s/initstate", name);
 	if (!system_read_start(path, state, sizeof(state)) && skip_prefix(state, "live"))
 		return stat(path, &st) ? 0 : st.st_ino;
 	/* A module that is held at the start of its load has no folder yet. */
 	modules_list("", &list);
-	generation = modules_list_find(text_string(&list), name);
-	text_free(&list);
-	return generation;
+	return modules_list_find(text_string(&list), name);
 }
 
 bool module_has_init_memory(const char *name)
 {
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "/sys/module/%s/initsize", name);
-	return system_number(path) > 0;
+	return system_number(path_format("/sys/module/%s/initsize", name)) > 0;
 }
 
 void modules_list(const char *root, struct text *out)
 {
-	struct text raw = {};
-	char path[PATH_MAX];
+	struct text raw __cleanup(text_free) = {};
 	struct stat st;
-	char *line;
 
-	snprintf(path, sizeof(path), "%s/proc/modules", root);
 	text_putc(out, '\n');
-	text_read_file(&raw, AT_FDCWD, path);
-	for (char *rest = raw.data; (line = text_next_line(&rest));) {
+	text_read_file(&raw, AT_FDCWD, path_format("%s/proc/modules", root));
+	for (char *line, *rest = raw.data; (line = text_next_line(&rest));) {
 		const char *name = strsep(&line, " ");
 
 		if (!line || strstr(line, " Unloading "))
 			continue;
-		snprintf(path, sizeof(path), "%s/sys/module/%s/initstate", root, name);
 		if (strstr(line, " Loading "))
 			st.st_ino = MODULE_LOADING;
-		else if (stat(path, &st))
+		else if (stat(path_format("%s/sys/module/%s/initstate", root, name), &st))
 			st.st_ino = 0;
 		text_printf(out, "%s %llu %s\n", name, (u64)st.st_ino, strsep(&line, " "));
 	}
-	text_free(&raw);
 }
 
 u64 modules_list_find(const char *list, const char *name)

@@ -11,13 +11,11 @@
 
 int system_read_start(const char *path, char *out, size_t size)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int fd __cleanup(fd_close) = open(path, O_RDONLY | O_CLOEXEC);
 	ssize_t got = fd < 0 ? -1 : read(fd, out, size - 1);
-	int ret = got < 0 ? -errno : 0;
 
 	out[max(got, 0)] = '\0';
-	fd_close(&fd);
-	return ret;
+	return got < 0 ? -errno : 0;
 }
 
 long system_number(const char *path)
@@ -58,7 +56,7 @@ int system_refused(struct diag *d, int error, const char *what)
 /* Reads a list such as "0-3,8". Returns the highest number plus one. */
 static int cpu_list_read(const char *path, bool *set, int count)
 {
-	struct text text = {};
+	struct text text __cleanup(text_free) = {};
 	int ret = text_read_file(&text, AT_FDCWD, path);
 	const char *list = text.data;
 	u64 first, last;
@@ -68,7 +66,6 @@ static int cpu_list_read(const char *path, bool *set, int count)
 			set[cpu] = true;
 		ret = (int)last + 1;
 	}
-	text_free(&text);
 	return ret;
 }
 
@@ -118,24 +115,21 @@ int perf_open_anywhere(struct perf_event_attr *attr)
 
 int iterator_open(int program, const struct bpf_link_create_opts *options)
 {
-	int link = bpf_link_create(program, 0, BPF_TRACE_ITER, options);
-	int iterator = link < 0 ? link : bpf_iter_create(link);
+	int link __cleanup(fd_close) = bpf_link_create(program, 0, BPF_TRACE_ITER, options);
 
-	fd_close(&link);
-	return iterator;
+	return link < 0 ? link : bpf_iter_create(link);
 }
 
 /* The kernel ends each update of a map of maps by waiting for the programs that are running. */
 static bool map_of_maps_update(void)
 {
-	int inner = bpf_map_create(BPF_MAP_TYPE_ARRAY, "tracefs_wait", 4, 4, 1, NULL);
+	int inner __cleanup(fd_close) =
+		bpf_map_create(BPF_MAP_TYPE_ARRAY, "tracefs_wait", 4, 4, 1, NULL);
 	LIBBPF_OPTS(bpf_map_create_opts, options, .inner_map_fd = inner);
-	int outer = bpf_map_create(BPF_MAP_TYPE_ARRAY_OF_MAPS, "tracefs_wait", 4, 4, 1, &options);
-	bool works = outer >= 0 && !bpf_map_update_elem(outer, &(u32){ 0 }, &inner, BPF_ANY);
+	int outer __cleanup(fd_close) =
+		bpf_map_create(BPF_MAP_TYPE_ARRAY_OF_MAPS, "tracefs_wait", 4, 4, 1, &options);
 
-	fd_close(&outer);
-	fd_close(&inner);
-	return works;
+	return outer >= 0 && !bpf_map_update_elem(outer, &(u32){ 0 }, &inner, BPF_ANY);
 }
 
 /*
@@ -151,23 +145,16 @@ void programs_wait(void)
 		usleep(50000);
 }
 
-static u64 cgroup_memory(const char *root, char *path, const char *file)
+/* Returns the least of "least" and the limits of a cgroup and of those above it. */
+static u64 cgroup_memory(u64 least, const char *root, const char *path, const char *file)
 {
-	u64 least = ~0ULL;
-	char *slash;
+	for (const char *end = strchr(path, '\0'); end; end = memrchr(path, '/', end - path)) {
+		long limit = system_number(
+			path_format("%s%.*s/%s", root, (int)(end - path), path, file));
 
-	do {
-		char full[PATH_MAX];
-		long limit;
-
-		snprintf(full, sizeof(full), "%s%s/%s", root, path, file);
-		limit = system_number(full);
 		if (limit > 0)
 			least = min(least, (u64)limit);
-		slash = strrchr(path, '/');
-		if (slash)
-			*slash = '\0';
-	} while (slash);
+	}
 	return least;
 }
 
@@ -178,15 +165,12 @@ u64 system_memory(void)
 
 	system_read_start("/proc/self/cgroup", cgroups, sizeof(cgroups));
 	for (char *rest = cgroups; (line = text_next_line(&rest));) {
-		u64 limit = least;
-
 		if (skip_prefix(line, "0::"))
-			limit = cgroup_memory("/sys/fs/cgroup", strchr(line, '/') ?: line,
+			least = cgroup_memory(least, "/sys/fs/cgroup", strchr(line, '/') ?: line,
 					      "memory.max");
 		else if (strstr(line, ":memory:/"))
-			limit = cgroup_memory("/sys/fs/cgroup/memory", strchr(line, '/'),
+			least = cgroup_memory(least, "/sys/fs/cgroup/memory", strchr(line, '/'),
 					      "memory.limit_in_bytes");
-		least = min(least, limit);
 	}
 	return least;
 }
@@ -194,11 +178,10 @@ u64 system_memory(void)
 /* The kernel removes this folder with the CPU, even for a suspend, which sends no uevent. */
 u64 cpu_generation(int cpu)
 {
-	char path[64];
 	struct stat st;
 
-	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%d/topology", cpu);
-	return stat(path, &st) ? 0 : st.st_ino;
+	return stat(path_format("/sys/devices/system/cpu/cpu%d/topology", cpu), &st) ? 0 :
+										       st.st_ino;
 }
 
 void clock_offset_read(void)

@@ -14,42 +14,35 @@ static bool is_dynamic(const char *dynamic, const char *event)
 	return strstr(dynamic, entry);
 }
 
-static int list_read(struct kernel *k, struct text *out, struct diag *d)
+static int list_read(int dir, struct text *out)
 {
-	struct text all = {}, dynamic = {};
-	int dir = kernel_tracefs(k, d);
-	char *line;
-	int ret;
+	struct text all __cleanup(text_free) = {}, dynamic __cleanup(text_free) = {};
+	int ret = text_read_file(&all, dir, "available_events");
 
-	if (dir < 0)
-		return dir;
-	ret = text_read_file(&all, dir, "available_events");
+	if (ret)
+		return ret;
 	text_read_file(&dynamic, dir, "dynamic_events");
-	for (char *rest = all.data; !ret && (line = text_next_line(&rest));)
+	for (char *line, *rest = all.data; (line = text_next_line(&rest));)
 		if (!is_dynamic(text_string(&dynamic), line) && !skip_prefix(line, "ftrace:"))
 			text_printf(out, "%s\n", line);
-	text_free(&all);
-	text_free(&dynamic);
-	if (!ret && out->failed)
-		ret = -ENOMEM;
-	return ret ? diag_errno(d, ret, "cannot list the kernel's tracepoints") : 0;
+	return out->failed ? -ENOMEM : 0;
 }
 
 int tracepoints_list(struct kernel *k, struct text *out, struct diag *d)
 {
+	int dir = kernel_tracefs(k, d), ret;
 	struct text *cache;
-	int ret;
 
-	kernel_lock(k);
+	if (dir < 0)
+		return dir;
+	hold_kernel(k);
 	cache = kernel_tracepoint_cache(k);
-	ret = cache->length ? 0 : list_read(k, cache, d);
-	if (ret)
+	ret = cache->length ? 0 : list_read(dir, cache);
+	if (ret) {
 		text_free(cache);
-	else
-		text_add(out, cache->data, cache->length);
-	kernel_unlock(k);
-	if (ret)
-		return ret;
+		return diag_errno(d, ret, "cannot list the kernel's tracepoints");
+	}
+	text_add(out, cache->data, cache->length);
 	text_string(out);
 	return out->failed ? diag_no_memory(d) : 0;
 }
@@ -61,31 +54,16 @@ static bool is_file_name(const char *name)
 
 bool tracepoint_exists(struct kernel *k, const char *system, const char *name)
 {
-	struct text dynamic = {};
-	char path[PATH_MAX], event[NAME_MAX];
+	struct text dynamic __cleanup(text_free) = {};
 	struct diag ignored;
 	int dir = kernel_tracefs(k, &ignored);
-	bool exists;
 
 	/* available_events lists just the events that have this file. */
-	snprintf(path, sizeof(path), "events/%s/%s/enable", system, name);
-	snprintf(event, sizeof(event), "%s:%s", system, name);
 	if (dir < 0 || !is_file_name(system) || !is_file_name(name) || streq(system, "ftrace") ||
-	    faccessat(dir, path, F_OK, 0))
+	    faccessat(dir, path_format("events/%s/%s/enable", system, name), F_OK, 0))
 		return false;
-	exists = !text_read_file(&dynamic, dir, "dynamic_events") &&
-		 !is_dynamic(text_string(&dynamic), event);
-	text_free(&dynamic);
-	return exists;
-}
-
-static int event_file_read(int dir, const char *system, const char *name, const char *file,
-			   struct text *out)
-{
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "events/%s/%s/%s", system, name, file);
-	return text_read_file(out, dir, path);
+	return !text_read_file(&dynamic, dir, "dynamic_events") &&
+	       !is_dynamic(text_string(&dynamic), path_format("%s:%s", system, name));
 }
 
 static size_t token_length(const char *at)
@@ -154,7 +132,7 @@ static void constants_spell_out(struct kernel *k, const char *at, struct text *o
 {
 	const char *list_item = NULL;
 
-	kernel_lock(k);
+	hold_kernel(k);
 	for (size_t length; *at; at += length) {
 		char name[NAME_MAX] = "";
 
@@ -174,7 +152,6 @@ static void constants_spell_out(struct kernel *k, const char *at, struct text *o
 		for (size_t i = 0; i < length; i++)
 			text_putc(out, (char)(*at == '"' && at[i] == '\t' ? ' ' : at[i]));
 	}
-	kernel_unlock(k);
 	text_string(out);
 }
 
@@ -202,19 +179,17 @@ static int format_parse(const struct text *format, const char *system, struct te
 int tracepoint_load(struct kernel *k, const char *system, const char *name, struct tep_event **out,
 		    struct diag *d)
 {
-	struct text raw = {}, format = {};
+	struct text raw __cleanup(text_free) = {}, format __cleanup(text_free) = {};
 	int dir = kernel_tracefs(k, d);
 	int ret;
 
 	if (dir < 0)
 		return dir;
-	ret = event_file_read(dir, system, name, "format", &raw);
+	ret = text_read_file(&raw, dir, path_format("events/%s/%s/format", system, name));
 	if (!ret) {
 		constants_spell_out(k, raw.data, &format);
 		ret = format.failed ? -ENOMEM : format_parse(&format, system, out);
 	}
-	text_free(&raw);
-	text_free(&format);
 	return ret ? diag_errno(d, ret, "cannot read the format of %s:%s", system, name) : 0;
 }
 
@@ -225,12 +200,10 @@ void tracepoint_free(struct tep_event *event)
 
 int event_id(int tracefs_fd, const char *system, const char *name)
 {
-	struct text id = {};
-	int ret = event_file_read(tracefs_fd, system, name, "id", &id);
+	struct text id __cleanup(text_free) = {};
+	int ret = text_read_file(&id, tracefs_fd, path_format("events/%s/%s/id", system, name));
 
-	ret = ret ?: (int)strtol(id.data, NULL, 10);
-	text_free(&id);
-	return ret;
+	return ret ?: (int)strtol(id.data, NULL, 10);
 }
 
 /* The kernel makes a system call's tracepoints from its prototype, so they differ from others. */

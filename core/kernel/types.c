@@ -10,21 +10,26 @@
 #define AMBIGUOUS (~0U)
 #define KIND(kind) (1U << (kind))
 
+static const u32 kinds_of[] = {
+	[FIND_FUNCTION] = KIND(BTF_KIND_FUNC),
+	[FIND_STRUCT] = KIND(BTF_KIND_STRUCT) | KIND(BTF_KIND_UNION),
+	[FIND_SCALAR] = KIND(BTF_KIND_INT) | KIND(BTF_KIND_TYPEDEF),
+	[FIND_ENUM] = KIND(BTF_KIND_ENUM) | KIND(BTF_KIND_ENUM64),
+};
+
 /*
  * Maps the file. libbpf would read it into fresh memory and then copy that, and for megabytes the
  * page faults are a good part of the time that a mount takes.
  */
 static struct btf *base_parse(const char *path)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int fd __cleanup(fd_close) = open(path, O_RDONLY | O_CLOEXEC);
 	void *data = MAP_FAILED;
 	struct btf *btf;
 	struct stat st;
 
 	if (fd >= 0 && !fstat(fd, &st))
 		data = mmap(NULL, st.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-
-	fd_close(&fd);
 	/* Older kernels cannot map the file. */
 	if (data == MAP_FAILED)
 		return btf__parse_raw(path);
@@ -35,12 +40,10 @@ static struct btf *base_parse(const char *path)
 
 struct types *types_read(const char *root, const char *module, struct types *base)
 {
-	char path[PATH_MAX];
-	struct types *t;
+	const char *path = path_format("%s/sys/kernel/btf/%s", root, module);
+	struct types *t = calloc(1, sizeof(*t) + strlen(module) + 1);
 	struct stat st;
 
-	snprintf(path, sizeof(path), "%s/sys/kernel/btf/%s", root, module);
-	t = calloc(1, sizeof(*t) + strlen(module) + 1);
 	if (!t)
 		return NULL;
 	memcpy(t->module, module, strlen(module) + 1);
@@ -60,10 +63,8 @@ void types_free(struct types *t)
 {
 	if (!t)
 		return;
-	index_free(&t->functions.index);
-	index_free(&t->structs.index);
-	index_free(&t->scalars.index);
-	index_free(&t->enumerators);
+	for (size_t i = 0; i < ARRAY_SIZE(t->indexes); i++)
+		index_free(&t->indexes[i].index);
 	btf__free(t->btf);
 	charge_release(&t->charge);
 	free(t);
@@ -77,25 +78,44 @@ static const char *name_of(const struct types *t, u32 id, u32 kinds)
 	return KIND(btf_kind(type)) & kinds ? declared_name(t->btf, type) : NULL;
 }
 
+static void enumerators_add(struct index *x, struct ctype type)
+{
+	for (int i = 0; i < btf_vlen(ctype_bare(type)); i++) {
+		u64 value, earlier;
+		const char *name = ctype_enumerator_at(type, i, &value);
+		u32 *id = index_add(x, name, type.id);
+
+		if (*id == type.id || *id == AMBIGUOUS)
+			continue;
+		if (ctype_enumerator(ctype_at(type, *id), name, &earlier) && earlier != value)
+			*id = AMBIGUOUS;
+	}
+}
+
 static int index_make(const struct types *t, struct index *x, u32 kinds)
 {
 	u32 end = btf__type_cnt(t->btf), count = 0;
 
-	for (u32 id = t->first_id; id < end; id++)
-		if (KIND(btf_kind(btf__type_by_id(t->btf, id))) & kinds)
-			count++;
+	for (u32 id = t->first_id; id < end; id++) {
+		const struct btf_type *type = btf__type_by_id(t->btf, id);
+
+		if (KIND(btf_kind(type)) & kinds)
+			count += btf_is_any_enum(type) ? btf_vlen(type) : 1;
+	}
 	if (index_init(x, count))
 		return -ENOMEM;
 	for (u32 id = t->first_id; id < end; id++) {
 		const char *name = name_of(t, id, kinds);
 
-		if (name)
+		if (name && kinds == kinds_of[FIND_ENUM])
+			enumerators_add(x, (struct ctype){ t->btf, .id = id });
+		else if (name)
 			index_add(x, name, id);
 	}
 	return 0;
 }
 
-static u32 types_find(const struct types *t, struct kind_index *x, u32 kinds, const char *wanted)
+static u32 name_find(const struct types *t, struct kind_index *x, u32 kinds, const char *wanted)
 {
 	u32 end = btf__type_cnt(t->btf), id;
 	bool index_pays = x->searched / SEARCHES_BEFORE_INDEX >= end - t->first_id;
@@ -115,59 +135,22 @@ static u32 types_find(const struct types *t, struct kind_index *x, u32 kinds, co
 	return x->last_found;
 }
 
-s64 types_function(struct types *t, const char *name)
+s64 types_find(struct types *t, enum type_search what, const char *name)
 {
-	return t ? types_find(t, &t->functions, KIND(BTF_KIND_FUNC), name) : 0;
-}
-
-u32 types_struct(struct types *t, const char *name)
-{
-	return t ? types_find(t, &t->structs, KIND(BTF_KIND_STRUCT) | KIND(BTF_KIND_UNION), name) :
-		   0;
-}
-
-u32 types_scalar(struct types *t, const char *name)
-{
-	return t ? types_find(t, &t->scalars, KIND(BTF_KIND_INT) | KIND(BTF_KIND_TYPEDEF), name) :
-		   0;
-}
-
-static void enumerators_add(struct types *t, struct ctype type)
-{
-	for (int i = 0; i < btf_vlen(ctype_bare(type)); i++) {
-		u64 value, earlier;
-		const char *name = ctype_enumerator_at(type, i, &value);
-		u32 *id = index_add(&t->enumerators, name, type.id);
-
-		if (*id == type.id || *id == AMBIGUOUS)
-			continue;
-		if (ctype_enumerator(ctype_at(type, *id), name, &earlier) && earlier != value)
-			*id = AMBIGUOUS;
-	}
-}
-
-static int enumerators_index(struct types *t)
-{
-	u32 end = btf__type_cnt(t->btf);
-	size_t count = 0;
-
-	for (u32 id = t->first_id; id < end; id++)
-		if (btf_is_any_enum(btf__type_by_id(t->btf, id)))
-			count += btf_vlen(btf__type_by_id(t->btf, id));
-	if (index_init(&t->enumerators, count))
-		return -ENOMEM;
-	for (u32 id = t->first_id; id < end; id++)
-		if (btf_is_any_enum(btf__type_by_id(t->btf, id)))
-			enumerators_add(t, (struct ctype){ .btf = t->btf, .id = id });
-	return 0;
-}
-
-s64 types_enum_with(struct types *t, const char *name)
-{
+	struct kind_index *x;
 	u32 id;
 
-	if (!t->enumerators.slots && enumerators_index(t))
+	if (!t)
+		return 0;
+	if (what == FIND_COMPOSITE) {
+		id = types_find(t, FIND_STRUCT, name) ?: types_find(t, FIND_SCALAR, name);
+		return btf_is_composite(ctype_bare((struct ctype){ t->btf, .id = id })) ? id : 0;
+	}
+	x = &t->indexes[what];
+	if (what != FIND_ENUM)
+		return name_find(t, x, kinds_of[what], name);
+	if (!x->index.slots && index_make(t, &x->index, kinds_of[what]))
 		return -ENOMEM;
-	id = index_find(&t->enumerators, name);
+	id = index_find(&x->index, name);
 	return id == AMBIGUOUS ? -ENOTUNIQ : (s64)id;
 }

@@ -8,6 +8,14 @@
 #include "base/budget.h"
 #include "base/text.h"
 
+enum type_search {
+	FIND_FUNCTION,
+	FIND_STRUCT, /* also a union */
+	FIND_SCALAR, /* an integer type or a typedef */
+	FIND_ENUM, /* found by the name of one of its enumerators */
+	FIND_COMPOSITE, /* a struct or a union, or else a typedef of one; it has no index */
+};
+
 struct types {
 	struct types *next;
 	struct btf *btf;
@@ -17,8 +25,7 @@ struct types {
 		struct index index;
 		u32 searched; /* how many types were scanned while there was no index */
 		u32 last_found; /* the result of the last scan */
-	} functions, structs, scalars;
-	struct index enumerators; /* from an enumerator's name to its enum's id */
+	} indexes[FIND_COMPOSITE];
 	char module[];
 };
 
@@ -27,15 +34,11 @@ struct types *types_read(const char *root, const char *module, struct types *bas
 /* Accepts NULL. */
 void types_free(struct types *t);
 
-/* These return the id of t's first own type with that name, or 0. They accept a NULL t. */
-s64 types_function(struct types *t, const char *name);
-/* Finds a struct or a union. */
-u32 types_struct(struct types *t, const char *name);
-/* Finds an integer type or a typedef. */
-u32 types_scalar(struct types *t, const char *name);
-
-/* Returns the id of the enum with this enumerator, 0, -ENOMEM, or -ENOTUNIQ if enums disagree. */
-s64 types_enum_with(struct types *t, const char *name);
+/*
+ * Returns the id of t's first own type with that name, or 0; t may be NULL. FIND_ENUM may also
+ * return -ENOMEM, or -ENOTUNIQ if enums disagree.
+ */
+s64 types_find(struct types *t, enum type_search what, const char *name);
 
 /* declaration.c: any thread may call these two. The hash has 45 bits, to fit an inode's number. */
 u64 type_name_hash(const char *name);
