@@ -3,17 +3,13 @@
 
 #include "bpf/code.h"
 #include "bpf/maps.h"
-#include "bpf/simplify.h"
 
 #define CONSTANTS_FD (-1) /* stands in until the map exists */
 
 static void insn(struct code *c, int opcode, int to, int from, int offset, s32 imm)
 {
-	struct bpf_insn *i = vec_push(&c->insns);
-
-	if (i)
-		*i = (struct bpf_insn){ opcode, to, from, (short)offset, imm };
-	c->out_of_memory |= !i;
+	c->out_of_memory |=
+		vec_add(&c->insns, (struct bpf_insn){ opcode, to, from, (short)offset, imm });
 }
 
 static void wide(struct code *c, enum reg to, int pseudo, u64 value)
@@ -24,11 +20,7 @@ static void wide(struct code *c, enum reg to, int pseudo, u64 value)
 
 label label_new(struct code *c)
 {
-	int *place = vec_push(&c->labels);
-
-	if (place)
-		*place = -1;
-	c->out_of_memory |= !place;
+	c->out_of_memory |= vec_add(&c->labels, -1);
 	return (label)c->labels.count - 1;
 }
 
@@ -52,11 +44,7 @@ void label_here(struct code *c, label l)
 
 static void fixup_add(struct code *c, label l)
 {
-	struct fixup *fixup = vec_push(&c->fixups);
-
-	if (fixup)
-		*fixup = (struct fixup){ (int)c->insns.count, l };
-	c->out_of_memory |= !fixup;
+	c->out_of_memory |= vec_add(&c->fixups, (struct fixup){ (int)c->insns.count, l });
 }
 
 int frame_alloc(struct code *c, size_t size)
@@ -237,52 +225,6 @@ void insn_copy(struct code *c, const struct bpf_insn *i, label target)
 	insn(c, i->code, i->dst_reg, i->src_reg, i->off, i->imm);
 }
 
-/* Moves the live instructions together, and fills in the distances of their jumps. */
-static int insns_compact(struct code *c, const int *targets, const int *position, struct diag *d)
-{
-	size_t kept = 0;
-
-	for (size_t at = 0; at < c->insns.count; at++) {
-		struct bpf_insn i = c->insns.items[at];
-		int distance = position[targets[at]] - position[at] - 1;
-
-		if (position[at] == position[at + 1])
-			continue;
-		if (insn_is_jump(&i) && distance != (short)distance)
-			return code_too_large(d);
-		if (insn_is_jump(&i))
-			i.off = (short)distance;
-		else if (i.code == LOAD_WIDE && targets[at])
-			i.imm = distance;
-		c->insns.items[kept++] = i;
-	}
-	c->insns.count = kept;
-	for (struct callback *callback = c->callbacks; callback->function; callback++) {
-		int *start = &c->labels.items[callback->start];
-
-		*start = position[*start] < position[callback->end] ? position[*start] : -1;
-	}
-	return 0;
-}
-
-static int jumps_resolve(struct code *c, struct diag *d)
-{
-	int count = (int)c->insns.count, ret;
-	int *targets = calloc(2 * (count + 1UL), sizeof(*targets)), *position;
-
-	if (!targets)
-		return diag_no_memory(d);
-	position = targets + count + 1;
-	vec_for_each(fixup, &c->fixups)
-		targets[fixup->at] = c->labels.items[fixup->target];
-	if (insns_simplify(c->insns.items, count, targets, position))
-		ret = insns_compact(c, targets, position, d);
-	else
-		ret = diag_no_memory(d);
-	free(targets);
-	return ret;
-}
-
 static int constants_create(struct code *c, struct diag *d)
 {
 	int fd = map_create(BPF_MAP_TYPE_ARRAY, "tracefs_const", sizeof(u32), c->constants.length,
@@ -290,27 +232,25 @@ static int constants_create(struct code *c, struct diag *d)
 
 	if (fd < 0)
 		return fd;
-	if (bpf_map_update_elem(fd, &(u32){ 0 }, c->constants.data, 0) || bpf_map_freeze(fd)) {
-		diag_set_errno(d, errno, "cannot fill a BPF map");
-		close(fd);
-		return diag_code(d);
-	}
+	c->constants_fd = fd;
+	if (bpf_map_update_elem(fd, &(u32){ 0 }, c->constants.data, 0) || bpf_map_freeze(fd))
+		return diag_errno(d, errno, "cannot fill a BPF map");
 	vec_for_each(i, &c->insns)
-		if (i->src_reg == BPF_PSEUDO_MAP_VALUE && i->imm == CONSTANTS_FD &&
-		    i->code == LOAD_WIDE)
+		if (i->code == LOAD_WIDE && i->src_reg == BPF_PSEUDO_MAP_VALUE &&
+		    i->imm == CONSTANTS_FD)
 			i->imm = fd;
-	return fd;
+	return 0;
 }
 
-static int code_check(const struct code *c, struct diag *d)
+int code_finish(struct code *c, struct diag *d)
 {
-	bool label_misused = c->label_misused;
+	int ret;
 
 	if (c->out_of_memory || c->constants.failed)
 		return diag_no_memory(d);
 	vec_for_each(fixup, &c->fixups)
-		label_misused |= !label_is_placed(c, fixup->target);
-	if (label_misused)
+		c->label_misused |= !label_is_placed(c, fixup->target);
+	if (c->label_misused)
 		return diag_fail(d, EINVAL, 0,
 				 "the program that tracefs made has a label that is not placed "
 				 "once; please report this as a bug");
@@ -320,22 +260,13 @@ static int code_check(const struct code *c, struct diag *d)
 			"the probe needs %d bytes of stack, past the kernel's limit of %d; "
 			"split its fields or its filter over two probes",
 			c->frame_peak + c->callback_frame, FRAME_MAX);
-	return 0;
-}
 
-int code_finish(struct code *c, struct diag *d)
-{
-	int ret = code_check(c, d);
-
-	if (ret)
-		return ret;
 	if (c->frame_touch_end)
 		c->insns.items[c->frame_touch_end - 1].off = (short)-c->frame_peak;
-	ret = jumps_resolve(c, d);
-	if (ret || !c->constants.length)
-		return ret;
-	c->constants_fd = constants_create(c, d);
-	return min(c->constants_fd, 0);
+	ret = code_simplify(c);
+	if (ret)
+		return ret == -E2BIG ? code_too_large(d) : diag_no_memory(d);
+	return c->constants.length ? constants_create(c, d) : 0;
 }
 
 void code_free(struct code *c)

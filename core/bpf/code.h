@@ -63,9 +63,17 @@ struct code {
 
 /* Simplifies the code, resolves the jumps, and makes the map of constants. */
 int code_finish(struct code *c, struct diag *d);
+/* This is code_finish()'s step in simplify.c. Returns 0, -ENOMEM, or -E2BIG for a long jump. */
+int code_simplify(struct code *c);
 void code_free(struct code *c);
 /* Fills in the refusal of a program that is too large, and returns -E2BIG. */
 int code_too_large(struct diag *d);
+
+static inline bool insn_is_jump(const struct bpf_insn *i)
+{
+	return BPF_CLASS(i->code) == BPF_JMP && BPF_OP(i->code) != BPF_CALL &&
+	       BPF_OP(i->code) != BPF_EXIT;
+}
 
 label label_new(struct code *c);
 void label_here(struct code *c, label l);

@@ -5,23 +5,12 @@
 
 #include "bpf/features.h"
 #include "bpf/link.h"
-#include "bpf/offsets.h"
 #include "bpf/programs.h"
-#include "kernel/modules.h"
 #include "kernel/system.h"
 
 static int root_check(struct kernel *k, struct diag *d)
 {
 	return geteuid() ? diag_fail(d, EPERM, 0, "only root can mount it; use sudo") : 0;
-}
-
-static int fuse_check(struct kernel *k, struct diag *d)
-{
-	if (!access("/dev/fuse", F_OK))
-		return 0;
-	return diag_fail(
-		d, ENODEV, 0,
-		"there is no /dev/fuse; run modprobe fuse, or give the container that device");
 }
 
 static int btf_check(struct kernel *k, struct diag *d)
@@ -58,20 +47,9 @@ static int kprobes_check(struct kernel *k, struct diag *d)
 			 "a tracepoint, as in \"t syscalls:sys_enter_openat\", or an f probe");
 }
 
-static int uprobes_check(struct kernel *k, struct diag *d)
-{
-	if (!access(UPROBE_TYPE_FILE, F_OK))
-		return 0;
-	return diag_fail(d, EOPNOTSUPP, 0,
-			 "this kernel has no uprobes (CONFIG_UPROBE_EVENTS); "
-			 "the nearest is a c probe with $ustack");
-}
-
 static int unwind_check(struct kernel *k, struct diag *d)
 {
-	struct walk_offsets offsets;
-
-	return walk_offsets_find(k, &offsets, d);
+	return walk_offsets_find(k, &(struct walk_offsets){}, d);
 }
 
 /* Loads a program only to see whether the kernel takes it. */
@@ -120,16 +98,6 @@ static int fentry_check(struct kernel *k, struct diag *d)
 	return btf_check(k, d) ?: trial_load(&(struct code){}, kind, d);
 }
 
-static int return_pool_check(struct kernel *k, struct diag *d)
-{
-	return min(kernel_offset(k, "fprobe", "rethook", d), 0);
-}
-
-static int objpool_check(struct kernel *k, struct diag *d)
-{
-	return min(kernel_offset(k, "objpool_head", "cpu_slots", d), 0);
-}
-
 static int inheritance_check(struct kernel *k, struct diag *d)
 {
 	int fd = perf_open_inherited(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, 0);
@@ -142,20 +110,25 @@ static int inheritance_check(struct kernel *k, struct diag *d)
 static const struct row {
 	const char *name, *gives; /* for --check */
 	bool needs_floor;
-	/* A row has at most one of check, measure and function, which BTF must know. */
+	/* A row has at most one trial: a check, a measure, a file, a function or a member. */
 	int (*check)(struct kernel *k, struct diag *d);
 	int (*measure)(u64 *value, struct diag *d);
-	const char *function, *lack;
+	const char *file, *function, *type, *member; /* BTF must know the last three */
+	const char *lack; /* the refusal if the file or the function is missing */
+	int lack_code; /* its errno, if that is not EOPNOTSUPP */
 } features[FEATURES] = {
 	{ "root", "may mount", .check = root_check },
-	{ "fuse", "/dev/fuse is there", .check = fuse_check },
+	{ "fuse", "/dev/fuse is there", .file = "/dev/fuse", .lack_code = ENODEV,
+	  .lack = "there is no /dev/fuse; run modprobe fuse, or give the container that device" },
 	{ "btf", "arguments and members by name", .check = btf_check },
 	{ "bpf", "tracing programs load", .check = bpf_check },
 	{ "module", "a mount uses transport=module, the cheaper one",
 	  .check = module_feature_check },
 	{ "kprobes", "p and r probes on kernel functions", true, .check = kprobes_check },
 	{ "tracepoints", "t probes", true, .check = tracepoints_check },
-	{ "uprobes", "p and r probes in programs and libraries", true, .check = uprobes_check },
+	{ "uprobes", "p and r probes in programs and libraries", true, .file = UPROBE_TYPE_FILE,
+	  .lack = "this kernel has no uprobes (CONFIG_UPROBE_EVENTS); "
+		  "the nearest is a c probe with $ustack" },
 	{ "fentry", "f probes", true, .check = fentry_check },
 	{ "atomics", "exact counts", .needs_floor = true },
 	{ "task", "the process of a hit", .needs_floor = true },
@@ -175,8 +148,8 @@ static const struct row {
 	{ "unwind", "$ustack without frame pointers", true, .check = unwind_check },
 
 	[FEATURE_FLOOR] = { .check = floor_check },
-	[FEATURE_RETURN_POOL] = { .check = return_pool_check },
-	[FEATURE_OBJPOOL] = { .check = objpool_check },
+	[FEATURE_RETURN_POOL] = { .type = "fprobe", .member = "rethook" },
+	[FEATURE_OBJPOOL] = { .type = "objpool_head", .member = "cpu_slots" },
 	[FEATURE_RETURN_FRAME] = { .measure = return_frame_measure },
 	[FEATURE_SESSION] = { .function = "bpf_session_is_return" },
 	[FEATURE_PREEMPT_DISABLE] = { .function = "bpf_preempt_disable" },
@@ -189,10 +162,15 @@ static const struct row {
 
 static int row_try(struct kernel *k, const struct row *row, u64 *value, struct diag *d)
 {
-	if (row->function && !(*value = kernel_function_id(k, row->function)))
-		return diag_fail(d, EOPNOTSUPP, 0, "%s", row->lack ?: row->function);
+	if (row->function)
+		*value = kernel_function_id(k, row->function);
+	if ((row->function && !*value) || (row->file && access(row->file, F_OK)))
+		return diag_fail(d, row->lack_code ?: EOPNOTSUPP, 0, "%s",
+				 row->lack ?: row->function);
 	if (row->measure)
 		return row->measure(value, d);
+	if (row->member)
+		return min(kernel_offset(k, row->type, row->member, d), 0);
 	if (row->check && row->check(k, d))
 		return diag_code(d);
 	return row->needs_floor ? feature_require(k, FEATURE_FLOOR, d) : 0;
@@ -212,9 +190,8 @@ static struct kernel_answer answer_find(struct kernel *k, enum feature feature)
 	answer.result = row_try(k, &features[feature], &answer.value, &answer.diag);
 	/* A shortage of memory or descriptors says nothing about the kernel, and is not cached. */
 	answer.is_known = !answer.result || answer.result == -EOPNOTSUPP;
-	kernel_lock(k);
+	hold_kernel(k);
 	kernel_answers(k)[feature] = answer;
-	kernel_unlock(k);
 	return answer;
 }
 

@@ -87,24 +87,10 @@ static u64 linked_value(const struct code *c, u32 where)
 	return value;
 }
 
-static void linked_load(struct code *c, enum reg to, enum link_kind kind, u32 where)
-{
-	u64 value = linked_value(c, where);
-
-	if (kind == LINK_NUMBER)
-		set(c, to, value);
-	else if ((int)value <= 0)
-		set(c, to, 0);
-	else if (kind == LINK_MAP)
-		map_handle(c, to, (int)value);
-	else
-		map_address(c, to, (int)value, 0);
-}
-
 static void wide_copy(struct code *c, enum reg to, const struct bpf_insn *i, size_t offset)
 {
 	const Elf64_Sym *symbol = relocation_find(offset);
-	u32 low = i[0].imm, high = i[1].imm;
+	u32 low = i[0].imm, high = i[1].imm, kind = high - LINK_MAGIC;
 
 	if (symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
 		callback_address(c, to, symbol);
@@ -112,18 +98,22 @@ static void wide_copy(struct code *c, enum reg to, const struct bpf_insn *i, siz
 		constant_address(c, to, section_data(symbol->st_shndx) + symbol->st_value + low,
 				 runtime.sections[symbol->st_shndx].sh_size - symbol->st_value -
 					 low);
-	else if (high - LINK_MAGIC <= LINK_MEMORY)
-		linked_load(c, to, high - LINK_MAGIC, low);
-	else
+	else if (kind > LINK_MEMORY)
 		set(c, to, (u64)high << 32 | low);
+	else if (kind == LINK_NUMBER)
+		set(c, to, linked_value(c, low));
+	else if ((int)linked_value(c, low) <= 0)
+		set(c, to, 0);
+	else if (kind == LINK_MAP)
+		map_handle(c, to, (int)linked_value(c, low));
+	else
+		map_address(c, to, (int)linked_value(c, low), 0);
 }
 
 /* clang takes R6 first and the emitter never needs R9 across a routine, so the two swap. */
 static enum reg register_map(int reg)
 {
-	if (reg == R6 || reg == R9)
-		return R6 + R9 - reg;
-	return reg;
+	return reg == R6 || reg == R9 ? R6 + R9 - reg : reg;
 }
 
 /* Returns the instruction's offset from FP, or 0. clang adds to a copy of FP at once. */

@@ -4,7 +4,7 @@
  *
  * LINKED(host, cpu_count) in a routine compiles to the load of a 64-bit constant that names a
  * member of one of these structs. The linker replaces it by that member's value, or by the map that
- * the member is the descriptor of. So a routine pays for no loads, and bpf/simplify.h drops the
+ * the member is the descriptor of. So a routine pays for no loads, and bpf/simplify.c drops the
  * branches that this probe does not need.
  */
 #pragma once

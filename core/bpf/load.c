@@ -9,18 +9,6 @@
 #define LOG_SIZE (1 << 22)
 #define LOG_LINES_SHOWN 12
 
-/* Fills in where each function of the program starts, and returns how many there are. */
-static u32 functions_find(const struct code *c, struct bpf_func_info info[1 + CALLBACKS_MAX])
-{
-	u32 count = 1;
-
-	info[0].insn_off = 0;
-	for (const struct callback *callback = c->callbacks; callback->function; callback++)
-		if (c->labels.items[callback->start] >= 0)
-			info[count++].insn_off = c->labels.items[callback->start];
-	return count;
-}
-
 /* The kernel takes a callback only if all functions have a type. */
 static struct btf *functions_describe(struct bpf_func_info *info, u32 count)
 {
@@ -82,19 +70,22 @@ static int refusal_explain(const struct code *c, const struct program_kind *kind
 
 static int program_load(const struct code *c, const struct program_kind *kind, struct diag *d)
 {
-	struct bpf_func_info info[1 + CALLBACKS_MAX];
-	u32 function_count = functions_find(c, info);
-	struct btf *btf = function_count > 1 ? functions_describe(info, function_count) : NULL;
-	int fd_array[] = { 0, kind->kfunc_btf_fd };
+	struct bpf_func_info info[1 + CALLBACKS_MAX] = {};
+	int fd_array[] = { 0, kind->kfunc_btf_fd }, fd;
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = kind->attach_type,
 		    .prog_flags = kind->type == BPF_PROG_TYPE_SYSCALL ? BPF_F_SLEEPABLE : 0,
 		    .attach_btf_id = kind->attach_btf_id, .attach_btf_obj_fd = kind->attach_btf_fd,
 		    .fd_array = kind->kfunc_btf_fd ? fd_array : NULL);
-	int fd;
+	struct btf *btf = NULL;
+	u32 function_count = 1;
 
-	if (function_count > 1 && !btf)
-		return system_refused(d, errno, "cannot load the program's BTF");
-	if (btf) {
+	for (const struct callback *callback = c->callbacks; callback->function; callback++)
+		if (c->labels.items[callback->start] >= 0)
+			info[function_count++].insn_off = c->labels.items[callback->start];
+	if (function_count > 1) {
+		btf = functions_describe(info, function_count);
+		if (!btf)
+			return system_refused(d, errno, "cannot load the program's BTF");
 		options.prog_btf_fd = btf__fd(btf);
 		options.func_info = info;
 		options.func_info_cnt = function_count;
@@ -109,10 +100,8 @@ static int program_load(const struct code *c, const struct program_kind *kind, s
 
 int code_load(struct code *c, const struct program_kind *kind, struct diag *d)
 {
-	int ret = code_finish(c, d);
+	int ret = code_finish(c, d) ?: program_load(c, kind, d);
 
-	if (!ret)
-		ret = program_load(c, kind, d);
 	code_free(c);
 	return ret;
 }
@@ -168,8 +157,8 @@ size_t program_bytes(int fd)
 	struct bpf_prog_info info = program_info(fd);
 	size_t page = getpagesize();
 
+	if (!info.id)
+		return 0;
 	/* The program's description and its constants take one more page. */
-	return info.id ?
-		       ALIGN(info.xlated_prog_len, page) + ALIGN(info.jited_prog_len, page) + page :
-		       0;
+	return ALIGN(info.xlated_prog_len, page) + ALIGN(info.jited_prog_len, page) + page;
 }

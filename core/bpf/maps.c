@@ -87,24 +87,22 @@ size_t allocation_size(size_t size)
 
 int shared_open(struct shared *s, const char *name, size_t size, struct diag *d)
 {
-	struct shared fresh = { .size = size };
+	struct charge charge __cleanup(charge_release) = {};
+	int fd __cleanup(fd_close) = -1;
 	size_t page = getpagesize();
+	void *memory;
 
-	if (charge_add(&fresh.charge, ALIGN(size, page) + page, "its state", d))
+	if (charge_add(&charge, ALIGN(size, page) + page, "its state", d))
 		return diag_code(d);
-	fresh.fd = map_create(BPF_MAP_TYPE_ARRAY, name, sizeof(u32), size, 1, BPF_F_MMAPABLE, d);
-	if (fresh.fd < 0)
-		goto err_release;
-	fresh.memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fresh.fd, 0);
-	if (fresh.memory != MAP_FAILED) {
-		*s = fresh;
-		return 0;
-	}
-	diag_set_errno(d, errno, "cannot map a BPF array");
-	close(fresh.fd);
-err_release:
-	charge_release(&fresh.charge);
-	return diag_code(d);
+	fd = map_create(BPF_MAP_TYPE_ARRAY, name, sizeof(u32), size, 1, BPF_F_MMAPABLE, d);
+	if (fd < 0)
+		return fd;
+	memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (memory == MAP_FAILED)
+		return diag_errno(d, errno, "cannot map a BPF array");
+	*s = (struct shared){ fd_take(&fd), memory, size, charge };
+	charge.bytes = 0;
+	return 0;
 }
 
 void shared_close(struct shared *s)
@@ -117,28 +115,20 @@ void shared_close(struct shared *s)
 	*s = (struct shared){};
 }
 
-static bool btf_is_named(int fd, const char *module)
-{
-	char name[64] = "";
-	struct bpf_btf_info info = { .name = (u64)name, .name_len = sizeof(name) };
-	u32 size = sizeof(info);
-
-	return !bpf_obj_get_info_by_fd(fd, &info, &size) && info.kernel_btf && streq(name, module);
-}
-
 int module_btf_open(const char *module)
 {
-	u32 id = 0;
 	int ret;
 
-	while (!(ret = bpf_btf_get_next_id(id, &id))) {
-		int fd = bpf_btf_get_fd_by_id(id);
+	for (u32 id = 0; !(ret = bpf_btf_get_next_id(id, &id));) {
+		int fd __cleanup(fd_close) = bpf_btf_get_fd_by_id(id);
+		char name[64] = "";
+		struct bpf_btf_info info = { .name = (u64)name, .name_len = sizeof(name) };
 
 		if (fd < 0 && fd != -ENOENT)
 			return fd;
-		if (fd >= 0 && btf_is_named(fd, module))
-			return fd;
-		fd_close(&fd);
+		if (fd >= 0 && !bpf_obj_get_info_by_fd(fd, &info, &(u32){ sizeof(info) }) &&
+		    info.kernel_btf && streq(name, module))
+			return fd_take(&fd);
 	}
 	return ret;
 }
@@ -162,13 +152,10 @@ int span_map_open(struct span_maps *maps, int type, size_t room, struct charge *
 
 int scope_maps_open(struct scope_maps *m, struct diag *d)
 {
-	int ret;
-
 	if (m->pids.memory)
 		return 0;
-	ret = shared_open(&m->pids, "tracefs_scope", sizeof(struct scope_state), d);
-	if (ret)
-		return ret;
+	if (shared_open(&m->pids, "tracefs_scope", sizeof(struct scope_state), d))
+		return diag_code(d);
 	m->cgroup_fd = map_create(BPF_MAP_TYPE_CGROUP_ARRAY, "tracefs_cgroup", sizeof(u32),
 				  sizeof(u32), 1, 0, d);
 	if (m->cgroup_fd < 0)
@@ -188,61 +175,46 @@ static int guards_open(int cpu_count, struct diag *d)
 {
 	static const char name[] = "tracefs_locks";
 	size_t size = (size_t)GUARD_BYTES * cpu_count;
-	int own = map_create(BPF_MAP_TYPE_ARRAY, name, sizeof(u32), size, 1, 0, d);
+	int own __cleanup(fd_close) =
+		map_create(BPF_MAP_TYPE_ARRAY, name, sizeof(u32), size, 1, 0, d);
 
 	for (u32 id = 0; own >= 0 && !bpf_map_get_next_id(id, &id);) {
 		struct bpf_map_info info = {};
-		int fd = bpf_map_get_fd_by_id(id);
+		int fd __cleanup(fd_close) = bpf_map_get_fd_by_id(id);
 
 		if (fd >= 0 && !bpf_obj_get_info_by_fd(fd, &info, &(u32){ sizeof(info) }) &&
-		    streq(info.name, name) && info.value_size == size) {
-			close(own);
-			return fd;
-		}
-		fd_close(&fd);
+		    streq(info.name, name) && info.value_size == size)
+			return fd_take(&fd);
 	}
-	return own;
+	return fd_take(&own);
 }
 
 int host_maps_open(struct host_maps *m, int cpu_count, struct diag *d)
 {
 	long frames = system_number("/proc/sys/kernel/perf_event_max_stack");
-	int ret;
+	size_t cpu_bytes = sizeof(struct scratch) * SCRATCH_COUNT + GUARD_BYTES;
 
 	m->cpu_count = cpu_count;
 	m->memory_ceiling = budget_ceiling(CLAIM_LASTING);
-	m->stack_frames = LIMIT_FRAMES;
-	if (frames >= 0 && frames < LIMIT_FRAMES)
-		m->stack_frames = (int)frames;
-	ret = shared_open(&m->excluded, "tracefs_exclude", sizeof(struct pid_set), d);
-	if (ret)
-		return ret;
+	m->stack_frames = frames < 0 ? LIMIT_FRAMES : (int)min(frames, LIMIT_FRAMES);
 	m->scratch_fd = m->alarm_fd = m->guards_fd = m->cgroups_fd = m->orc.unloads_fd = -1;
-	ret = shared_open(&m->state, "tracefs_host",
-			  sizeof(struct host_state) + cpu_count * sizeof(u64), d);
-	if (ret)
-		return ret;
-	ret = charge_add(&m->charge,
-			 (sizeof(struct scratch) * SCRATCH_COUNT + GUARD_BYTES) * cpu_count,
-			 "each CPU's room for a record", d);
-	if (ret)
-		return ret;
-	m->guards_fd = guards_open(cpu_count, d);
-	if (m->guards_fd < 0)
-		return m->guards_fd;
-	m->alarm_fd = map_create(BPF_MAP_TYPE_RINGBUF, "tracefs_alarm", 0, 0, getpagesize(), 0, d);
-	if (m->alarm_fd < 0)
-		return m->alarm_fd;
-	if (charge_add(&m->charge, hash_map_bytes(LIMIT_CGROUPS), "the names of cgroups", d))
+	if (shared_open(&m->excluded, "tracefs_exclude", sizeof(struct pid_set), d) ||
+	    shared_open(&m->state, "tracefs_host",
+			sizeof(struct host_state) + cpu_count * sizeof(u64), d) ||
+	    charge_add(&m->charge, cpu_bytes * cpu_count, "each CPU's room for a record", d) ||
+	    charge_add(&m->charge, hash_map_bytes(LIMIT_CGROUPS), "the names of cgroups", d))
 		return diag_code(d);
+
+	m->guards_fd = guards_open(cpu_count, d);
+	m->alarm_fd = map_create(BPF_MAP_TYPE_RINGBUF, "tracefs_alarm", 0, 0, getpagesize(), 0, d);
 	m->cgroups_fd = map_create(BPF_MAP_TYPE_HASH, "tracefs_names", sizeof(u64),
 				   sizeof(struct cgroup_entry), LIMIT_CGROUPS, BPF_F_NO_PREALLOC,
 				   d);
-	if (m->cgroups_fd < 0)
-		return m->cgroups_fd;
 	m->scratch_fd = map_create(BPF_MAP_TYPE_PERCPU_ARRAY, "tracefs_scratch", sizeof(u32),
 				   sizeof(struct scratch), SCRATCH_COUNT, 0, d);
-	return min(m->scratch_fd, 0);
+	if (m->guards_fd < 0 || m->alarm_fd < 0 || m->cgroups_fd < 0 || m->scratch_fd < 0)
+		return diag_code(d);
+	return 0;
 }
 
 void host_maps_close(struct host_maps *m)

@@ -52,9 +52,14 @@ struct walk_maps {
 	struct shared shared; /* a struct walk_shared */
 	int files_fd, questions_fd;
 	struct shared python; /* a struct python_shared */
-	int pythons_fd,
-		names_fd; /* each file's struct python_build; a ring of struct python_name */
+	int pythons_fd; /* each file's struct python_build */
+	int names_fd; /* a ring of struct python_name */
 };
+
+/* Finds the offsets that the walk of a user stack needs. Threads: as for kernel_lock(). */
+int walk_offsets_find(struct kernel *k, struct walk_offsets *out, struct diag *d);
+/* Fills in those offsets, and all else that is constant for the walks. */
+int walk_shared_fill(struct kernel *k, struct walk_shared *shared, struct diag *d);
 
 /* runtime/orc.bpf.c walks the kernel's stack by these addresses and offsets. */
 struct orc_maps {

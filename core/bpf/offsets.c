@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "bpf/offsets.h"
+/* Finds what the walks of users' stacks and of the kernel's need to know. */
+#include "bpf/programs.h"
+#include "kernel/system.h"
+#include "process/cfi.h"
 
 #define AT(member) offsetof(struct walk_offsets, member)
 
@@ -43,31 +46,24 @@ static const struct wanted {
 	{ AT(task_uprobes), "task_struct", "utask", NULL },
 }, wanted_changes = { AT(mm_changes), "mm_struct", "mm_lock_seq", NULL };
 
-static bool offset_find(struct kernel *k, const struct wanted *w, struct walk_offsets *out)
-{
-	struct member outer, inner = {};
-
-	if (!ctype_member(kernel_struct(k, w->type), w->member, &outer, NULL) ||
-	    (w->inner && !ctype_member(outer.type, w->inner, &inner, NULL)))
-		return false;
-	*(u32 *)((u8 *)out + w->at) = (outer.bit_offset + inner.bit_offset) / 8;
-	return true;
-}
-
 /* Returns the first row that the kernel lacks, or NULL. */
 static const struct wanted *offsets_find(struct kernel *k, const struct wanted *rows, size_t count,
 					 struct walk_offsets *out)
 {
-	for (size_t i = 0; i < count;) {
-		const struct wanted *first = &rows[i];
-		bool is_found = false;
+	const struct wanted *first = rows, *end = rows + count;
 
-		for (; i < count && rows[i].at == first->at; i++)
-			is_found = is_found || offset_find(k, &rows[i], out);
-		if (!is_found)
-			return first;
+	for (const struct wanted *w = rows; w < end && w->at == first->at; w++) {
+		struct member outer, inner = {};
+
+		if (!ctype_member(kernel_struct(k, w->type), w->member, &outer, NULL) ||
+		    (w->inner && !ctype_member(outer.type, w->inner, &inner, NULL)))
+			continue;
+		*(u32 *)((u8 *)out + w->at) = (outer.bit_offset + inner.bit_offset) / 8;
+		while (w + 1 < end && w[1].at == w->at)
+			w++;
+		first = w + 1;
 	}
-	return NULL;
+	return first < end ? first : NULL;
 }
 
 int walk_offsets_find(struct kernel *k, struct walk_offsets *out, struct diag *d)
@@ -75,15 +71,84 @@ int walk_offsets_find(struct kernel *k, struct walk_offsets *out, struct diag *d
 	const struct wanted *missing;
 
 	*out = (struct walk_offsets){};
-	kernel_lock(k);
+	hold_kernel(k);
 	missing = offsets_find(k, wanted, ARRAY_SIZE(wanted), out);
 	offsets_find(k, wanted_of_uprobes, ARRAY_SIZE(wanted_of_uprobes), out);
-	offset_find(k, &wanted_changes, out);
-	kernel_unlock(k);
+	offsets_find(k, &wanted_changes, 1, out);
 	if (!missing)
 		return 0;
 	return diag_fail(d, EOPNOTSUPP, 0,
 			 "this kernel's BTF has no %s in struct %s (Linux 6.1), so $ustack follows "
 			 "frame pointers alone",
 			 missing->member, missing->type);
+}
+
+int walk_shared_fill(struct kernel *k, struct walk_shared *shared, struct diag *d)
+{
+	shared->page_size = getpagesize();
+	shared->secret = now_ns() * GOLDEN_RATIO | 1;
+	for (int is_32_bits = 0; is_32_bits < 2; is_32_bits++) {
+		int word_size = is_32_bits ? ARCH_WORD_32 : sizeof(u64);
+
+		shared->at_entry[is_32_bits] = rule_at_entry(word_size);
+		shared->by_frame_pointer[is_32_bits] = rule_by_frame_pointer(word_size);
+	}
+	shared->in_leaf = shared->at_entry[0];
+	shared->in_leaf.kind = RULE_FRAME_POINTER;
+	return walk_offsets_find(k, &shared->offsets, d);
+}
+
+static bool symbol_find(struct kernel *k, const char *name, u64 *address)
+{
+	struct ksyms *all;
+	struct diag d;
+	const struct ksym *symbol = kernel_symbols(k, &all, &d) ? NULL : ksyms_named(all, name);
+
+	*address = symbol ? symbol->address : 0;
+	return symbol;
+}
+
+/* Finds what runtime/orc.bpf.c needs. Without all of it, the kernel's unwinder does the work. */
+static bool orc_facts_find(struct orc_maps *m, struct kernel *k, struct diag *d)
+{
+	/* A module's memory has two forms, and both start with the address of its code. */
+	bool is_old = kernel_offset(k, "module", "mem", d) < 0;
+	const struct wanted_offset members[] = {
+		{ &m->arch_starts, "mod_arch_specific", "orc_unwind_ip" },
+		{ &m->arch_entries, "mod_arch_specific", "orc_unwind" },
+		{ &m->arch_count, "mod_arch_specific", "num_orcs" },
+		{ &m->module_arch, "module", "arch" },
+		{ &m->module_link, "module", "list" },
+		{ &m->module_state, "module", "state" },
+		{ &m->module_text, "module", is_old ? "core_layout" : "mem" },
+		{ &m->text_size, is_old ? "module_layout" : "module_memory",
+		  is_old ? "text_size" : "size" },
+	};
+	struct member signal;
+
+	if (ctype_member(kernel_struct(k, "orc_entry"), "signal", &signal, NULL))
+		m->signal_bit = 1 << signal.bit_offset % 8;
+	symbol_find(k, "return_to_handler", &m->graph_return);
+	return !kernel_offsets(k, members, ARRAY_SIZE(members), d) &&
+	       symbol_find(k, "_stext", &m->text) && symbol_find(k, "_etext", &m->text_end) &&
+	       symbol_find(k, "__start_orc_unwind_ip", &m->starts) &&
+	       symbol_find(k, "__stop_orc_unwind_ip", &m->starts_end) &&
+	       symbol_find(k, "__start_orc_unwind", &m->entries) &&
+	       symbol_find(k, "null_orc_entry", &m->entry_by_sp) &&
+	       symbol_find(k, "orc_fp_entry", &m->entry_by_fp) &&
+	       symbol_find(k, "modules", &m->modules);
+}
+
+void orc_prepare(struct host_maps *host)
+{
+	struct orc_maps *m = &host->orc;
+	struct diag d;
+
+	hold_kernel(host->kernel);
+	/* The walk has callbacks, which need the JIT, and knows no other limit on the depth. */
+	if (!m->shared.memory && host->stack_frames == LIMIT_FRAMES &&
+	    system_number("/proc/sys/net/core/bpf_jit_enable") &&
+	    orc_facts_find(m, host->kernel, &d) &&
+	    !shared_open(&m->shared, "tracefs_orc", sizeof(struct shortcuts), &d))
+		store_release(&m->unloads_fd, unloads_follow(host->kernel, "", &m->shared, &d));
 }

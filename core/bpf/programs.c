@@ -16,17 +16,16 @@ static int tracepoint_follow(struct code *c, const char *name, const char *trace
 			     struct diag *d)
 {
 	const struct program_kind kind = { name, .type = BPF_PROG_TYPE_RAW_TRACEPOINT };
-	int program = program_link(c, 0, &kind, d), link;
+	int program __cleanup(fd_close) = program_link(c, 0, &kind, d), link;
 
 	if (program < 0)
 		return program;
 	link = bpf_raw_tracepoint_open(tracepoint, program);
-	close(program);
 	return link < 0 ? system_refused(d, link, "cannot follow tasks and modules") : link;
 }
 
-static int children_follow(const struct host_maps *host, const char *name,
-			   const struct shared *pids, pid_t spawner, struct diag *d)
+int forks_follow(const struct host_maps *host, const struct shared *pids, pid_t spawner,
+		 struct diag *d)
 {
 	int tgid = kernel_offset(host->kernel, "task_struct", "tgid", d);
 	struct code c = {};
@@ -35,17 +34,8 @@ static int children_follow(const struct host_maps *host, const char *name,
 		return tgid;
 	routine(&c, "fork_follow", CONTEXT, ARG_MEMORY(pids->fd), ARG_NUMBER(tgid),
 		ARG_NUMBER(spawner));
-	return tracepoint_follow(&c, name, "sched_process_fork", d);
-}
-
-int forks_follow(const struct host_maps *host, const struct shared *pids, struct diag *d)
-{
-	return children_follow(host, "tracefs_fork", pids, 0, d);
-}
-
-int spawns_follow(const struct host_maps *host, pid_t spawner, struct diag *d)
-{
-	return children_follow(host, "tracefs_spawns", &host->excluded, spawner, d);
+	return tracepoint_follow(&c, spawner ? "tracefs_spawns" : "tracefs_fork",
+				 "sched_process_fork", d);
 }
 
 int execs_follow(const struct host_maps *host, const struct shared *pids, struct diag *d)
@@ -153,7 +143,7 @@ void preempt_counts_find(const struct host_maps *host)
 {
 	LIBBPF_OPTS(bpf_test_run_opts, run);
 	struct code c = { .linkage.host = host };
-	int offset, program;
+	int offset, program __cleanup(fd_close) = -1;
 	u32 variable = kernel_preempt_count(host->kernel, &offset);
 
 	if (!variable)
@@ -163,7 +153,6 @@ void preempt_counts_find(const struct host_maps *host)
 	program = syscall_program_link(&c, "tracefs_cpus");
 	if (program >= 0)
 		bpf_prog_test_run_opts(program, &run);
-	fd_close(&program);
 }
 
 /* Returns a program that copies memory of the kernel to the buffer, which the caller closes. */
@@ -188,52 +177,50 @@ static bool peek(int program, struct peek what)
 int kernel_int_peek(const char *symbol, int offset)
 {
 	struct peek what = { offset, .size = sizeof(int) };
-	struct shared buffer = {};
-	int program = peeker_open(&buffer), value;
+	struct shared buffer __cleanup(shared_close) = {};
+	int program __cleanup(fd_close) = peeker_open(&buffer);
 
 	snprintf((char *)what.symbol, sizeof(what.symbol), "%s", symbol);
-	value = peek(program, what) ? *(const int *)buffer.memory : 0;
-	fd_close(&program);
-	shared_close(&buffer);
-	return value;
+	return peek(program, what) ? *(const int *)buffer.memory : 0;
 }
 
 /* ftrace has a list of arrays, in which each struct dyn_ftrace starts with a hook's address. */
 static void hooks_read(struct kernel *kernel, struct ksyms *all)
 {
 	const struct ksym *list = ksyms_named(all, "ftrace_pages_start");
-	int next_at, records_at, count_at, program;
+	int next_at, records_at, count_at, program __cleanup(fd_close) = -1;
 	const struct wanted_offset wanted[] = { { &next_at, "ftrace_page", "next" },
 						{ &records_at, "ftrace_page", "records" },
 						{ &count_at, "ftrace_page", "index" } };
 	size_t page_size = ctype_size(kernel_struct(kernel, "ftrace_page"));
 	size_t each = ctype_size(kernel_struct(kernel, "dyn_ftrace"));
-	struct shared buffer = {};
+	struct shared buffer __cleanup(shared_close) = {};
 	struct diag ignored;
-	bool works;
 	u64 page;
 
 	if (!list || !each || kernel_offsets(kernel, wanted, ARRAY_SIZE(wanted), &ignored))
 		return;
 	program = peeker_open(&buffer);
-	works = peek(program, (struct peek){ list->address, .size = sizeof(page) });
-	page = works ? *(const u64 *)buffer.memory : 0;
-	all->knows_hooks = page;
-	while (page && (works = peek(program, (struct peek){ page, .size = page_size }))) {
-		u64 records = *(const u64 *)(buffer.memory + records_at);
-		size_t left = *(const u32 *)(buffer.memory + count_at);
+	if (!peek(program, (struct peek){ list->address, .size = sizeof(page) }))
+		return;
+	page = *(const u64 *)buffer.memory;
+	while (page) {
+		u64 records;
+		size_t left;
 
+		if (!peek(program, (struct peek){ page, .size = page_size }))
+			return;
+		records = *(const u64 *)(buffer.memory + records_at);
+		left = *(const u32 *)(buffer.memory + count_at);
 		page = *(const u64 *)(buffer.memory + next_at);
 		for (size_t count; (count = min(left, PEEK_MAX / each)); left -= count) {
-			all->knows_hooks &=
-				peek(program, (struct peek){ records, .size = count * each });
+			if (!peek(program, (struct peek){ records, .size = count * each }))
+				return;
 			ksyms_hooks_add(all, buffer.memory, count, each);
 			records += count * each;
 		}
+		all->knows_hooks = !page;
 	}
-	all->knows_hooks &= works;
-	fd_close(&program);
-	shared_close(&buffer);
 }
 
 static int ksyms_iterator_open(struct kernel *kernel)
@@ -245,7 +232,7 @@ static int ksyms_iterator_open(struct kernel *kernel)
 						{ &at.name, "kallsym_iter", "name" },
 						{ &at.module, "kallsym_iter", "module_name" } };
 	struct code c = { .linkage.symbol = &at };
-	int buffer_fd, program, iterator;
+	int buffer_fd __cleanup(fd_close) = -1, program __cleanup(fd_close) = -1;
 	struct diag d;
 
 	if (kernel_offsets(kernel, wanted, ARRAY_SIZE(wanted), &d))
@@ -257,10 +244,7 @@ static int ksyms_iterator_open(struct kernel *kernel)
 		return buffer_fd;
 	routine(&c, "symbol_list", CONTEXT, ARG_MEMORY(buffer_fd));
 	program = iterator_link(&c, kernel, "tracefs_symbols", "bpf_iter_ksym", &d);
-	iterator = program < 0 ? program : iterator_open(program, NULL);
-	fd_close(&program);
-	close(buffer_fd);
-	return iterator;
+	return program < 0 ? program : iterator_open(program, NULL);
 }
 
 const struct symbol_readers quick_symbol_readers = { ksyms_iterator_open, hooks_read };
@@ -272,7 +256,7 @@ static int multi_trial_attach(const struct shared *trial, bool at_return, struct
 	const struct multi_link link = { kind.attach_type, at_return, 1,
 					 .names = &(const char *){ ARCH_SYSCALL_PREFIX "getsid" } };
 	struct code c = {};
-	int program, fd;
+	int program __cleanup(fd_close) = -1, fd;
 
 	routine(&c, at_return ? "multi_trial_return" : "multi_trial_enter", CONTEXT,
 		ARG_MEMORY(trial->fd), ARG_NUMBER((u64)trial->memory),
@@ -281,7 +265,6 @@ static int multi_trial_attach(const struct shared *trial, bool at_return, struct
 	if (program < 0)
 		return program;
 	fd = multi_link_make(program, &link);
-	close(program);
 	return fd < 0 ? system_refused(d, fd, "cannot try a kprobe-multi link") : fd;
 }
 
@@ -291,21 +274,18 @@ static int multi_trial_attach(const struct shared *trial, bool at_return, struct
  */
 int return_frame_measure(u64 *distance, struct diag *d)
 {
-	struct shared trial = {};
+	struct shared trial __cleanup(shared_close) = {};
+	int entry_link __cleanup(fd_close) = -1, return_link __cleanup(fd_close) = -1;
 	struct multi_trial seen;
-	int entry_link, return_link, ret;
 
 	if (shared_open(&trial, "tracefs_check", sizeof(seen), d))
 		return diag_code(d);
 	entry_link = multi_trial_attach(&trial, false, d);
-	ret = return_link = entry_link < 0 ? entry_link : multi_trial_attach(&trial, true, d);
+	return_link = entry_link < 0 ? entry_link : multi_trial_attach(&trial, true, d);
+	if (return_link < 0)
+		return return_link;
 	syscall(SYS_getsid, trial.memory);
 	seen = *(struct multi_trial *)trial.memory;
-	fd_close(&return_link);
-	fd_close(&entry_link);
-	shared_close(&trial);
-	if (ret < 0)
-		return ret;
 	if (!seen.return_context)
 		return diag_fail(d, EIO, 0,
 				 "the kernel ran no hook of a kprobe-multi link; "

@@ -8,10 +8,12 @@
 #include "bpf/maps.h"
 #include "kernel/kernel.h"
 
-/* The next six return a link. This one makes children inherit their parent's bit in the set. */
-int forks_follow(const struct host_maps *host, const struct shared *pids, struct diag *d);
-/* Excludes the children of the spawner, and no other new process. */
-int spawns_follow(const struct host_maps *host, pid_t spawner, struct diag *d);
+/*
+ * The next five return a link. This one makes children inherit their parent's bit in the set. Given
+ * a spawner, it adds the children of that, and no other new process.
+ */
+int forks_follow(const struct host_maps *host, const struct shared *pids, pid_t spawner,
+		 struct diag *d);
 /* Rings the alarm if an exec takes a process of the set from its perf events. */
 int execs_follow(const struct host_maps *host, const struct shared *pids, struct diag *d);
 /* Writes a struct cgroup_event to the ring for each cgroup that is made, or else is removed. */

@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The simplifier removes from a program what its linked constants have made needless. It puts
+ * constants into the instructions that use them, decides the jumps that depend on them alone, and
+ * drops both the code that nothing leads to, which the verifier would refuse, and the values that
+ * nothing uses.
+ */
 #include "bpf/code.h"
-#include "bpf/simplify.h"
 
 #define BIT(n) (1U << (n))
 #define CLOBBERED_BY_CALL (BIT(R6) - 1)
@@ -12,6 +17,8 @@ struct facts {
 	bool is_reached, is_dropped;
 	u16 known, needed;
 	s32 values[FP + 1]; /* only constants that fit an instruction are tracked */
+	int target; /* where it jumps, or the callback whose address it loads; otherwise 0 */
+	int position; /* its new place; if it is dropped, that of the next one */
 };
 
 static bool is_call(const struct bpf_insn *i)
@@ -49,9 +56,9 @@ static u16 registers_written(const struct bpf_insn *i)
 		return CLOBBERED_BY_CALL;
 	if (is_atomic(i))
 		return i->imm == BPF_CMPXCHG ? BIT(R0) : i->imm & BPF_FETCH ? BIT(i->src_reg) : 0;
-	return is_arithmetic(i) || i->code == LOAD_WIDE || BPF_CLASS(i->code) == BPF_LDX ?
-		       BIT(i->dst_reg) :
-		       0;
+	if (is_arithmetic(i) || i->code == LOAD_WIDE || BPF_CLASS(i->code) == BPF_LDX)
+		return BIT(i->dst_reg);
+	return 0;
 }
 
 static int argument_count(const struct bpf_insn *i)
@@ -92,36 +99,25 @@ static u16 registers_read(const struct bpf_insn *i)
 }
 
 /* Returns 1 or 0 if a jump on two constants is taken or not, and -1 for a rare kind of jump. */
-static int jump_decide(int op, s64 a, s64 b)
+static int jump_decide(int op, u64 a, u64 b)
 {
-	switch (op) {
-	case BPF_JEQ:
-	case BPF_JNE:
+	if (op == BPF_JEQ || op == BPF_JNE)
 		return (a == b) == (op == BPF_JEQ);
-	case BPF_JLT:
-	case BPF_JGE:
-		return ((u64)a < (u64)b) == (op == BPF_JLT);
-	case BPF_JGT:
-	case BPF_JLE:
-		return ((u64)a > (u64)b) == (op == BPF_JGT);
-	default:
-		return -1;
-	}
+	if (op == BPF_JLT || op == BPF_JGE)
+		return (a < b) == (op == BPF_JLT);
+	if (op == BPF_JGT || op == BPF_JLE)
+		return (a > b) == (op == BPF_JGT);
+	return -1;
 }
 
 /* Computes with two constants. A rare operation returns a number that fits no instruction. */
 static s64 arithmetic_compute(int op, s64 a, s64 b)
 {
-	switch (op) {
-	case BPF_ADD:
+	if (op == BPF_ADD)
 		return a + b;
-	case BPF_MUL:
+	if (op == BPF_MUL)
 		return a * b;
-	case BPF_AND:
-		return a & b;
-	default:
-		return 1LL << 32;
-	}
+	return op == BPF_AND ? a & b : 1LL << 32;
 }
 
 /* Returns what an instruction becomes, given the facts before it. */
@@ -169,7 +165,9 @@ static bool facts_meet(struct facts *to, const struct facts *from)
 	u16 known = to->known & from->known;
 
 	if (!to->is_reached) {
-		*to = *from;
+		to->is_reached = true;
+		to->known = from->known;
+		memcpy(to->values, from->values, sizeof(to->values));
 		return true;
 	}
 	for (int reg = R0; reg < FP; reg++)
@@ -182,8 +180,7 @@ static bool facts_meet(struct facts *to, const struct facts *from)
 }
 
 /* Returns whether a jump backwards calls for another pass. */
-static bool constants_propagate(const struct bpf_insn *insns, int count, const int *targets,
-				struct facts *facts)
+static bool constants_propagate(const struct bpf_insn *insns, int count, struct facts *facts)
 {
 	bool again = false;
 
@@ -202,29 +199,28 @@ static bool constants_propagate(const struct bpf_insn *insns, int count, const i
 		if (falls_through(&i))
 			facts_meet(&facts[at + 1], &after);
 		if (insn_is_jump(&i))
-			again |= facts_meet(&facts[targets[at]], &after) && targets[at] <= at;
-		else if (i.code == LOAD_WIDE && targets[at])
-			facts_meet(&facts[targets[at]], &(struct facts){ .is_reached = true });
+			again |= facts_meet(&facts[after.target], &after) && after.target <= at;
+		else if (i.code == LOAD_WIDE && after.target)
+			facts_meet(&facts[after.target], &(struct facts){ .is_reached = true });
 	}
 	return again;
 }
 
 /* Finds the needed registers, working backwards. Returns whether this pass found any more. */
-static bool liveness_propagate(const struct bpf_insn *insns, int count, const int *targets,
-			       struct facts *facts)
+static bool liveness_propagate(const struct bpf_insn *insns, int count, struct facts *facts)
 {
 	bool again = false;
 
 	for (int at = count - 1; at >= 0; at--) {
 		const struct bpf_insn *i = &insns[at];
-		bool is_pure = is_arithmetic(i) || (i->code == LOAD_WIDE && !targets[at]) ||
+		bool is_pure = is_arithmetic(i) || (i->code == LOAD_WIDE && !facts[at].target) ||
 			       (BPF_CLASS(i->code) == BPF_LDX && i->src_reg == FP);
 		u16 needed = falls_through(i) ? facts[at + 1].needed : 0;
 
 		if (!facts[at].is_reached)
 			continue;
 		if (insn_is_jump(i))
-			needed |= facts[targets[at]].needed;
+			needed |= facts[facts[at].target].needed;
 		facts[at].is_dropped = does_nothing(i) ||
 				       (is_pure && !(needed & registers_written(i)));
 		if (i->code == LOAD_WIDE)
@@ -237,26 +233,57 @@ static bool liveness_propagate(const struct bpf_insn *insns, int count, const in
 	return again;
 }
 
-bool insns_simplify(struct bpf_insn *insns, int count, const int *targets, int *positions)
+/* Moves the live instructions together, and fills in the distances of their jumps. */
+static int insns_compact(struct code *c, struct facts *facts)
 {
+	int count = (int)c->insns.count;
+
+	for (int at = 0; at < count; at++)
+		facts[at + 1].position =
+			facts[at].position + (facts[at].is_reached && !facts[at].is_dropped);
+	for (int at = 0; at < count; at++) {
+		struct bpf_insn i = c->insns.items[at];
+		int distance = facts[facts[at].target].position - facts[at].position - 1;
+
+		if (facts[at].position == facts[at + 1].position)
+			continue;
+		if (insn_is_jump(&i) && distance != (short)distance)
+			return -E2BIG;
+		if (insn_is_jump(&i))
+			i.off = (short)distance;
+		else if (i.code == LOAD_WIDE && facts[at].target)
+			i.imm = distance;
+		c->insns.items[facts[at].position] = i;
+	}
+	c->insns.count = facts[count].position;
+	for (struct callback *callback = c->callbacks; callback->function; callback++) {
+		int *start = &c->labels.items[callback->start], position = facts[*start].position;
+
+		*start = position < facts[callback->end].position ? position : -1;
+	}
+	return 0;
+}
+
+int code_simplify(struct code *c)
+{
+	int count = (int)c->insns.count, ret;
 	struct facts *facts = calloc(count + 1, sizeof(*facts));
-	int kept = 0;
+	struct bpf_insn *insns = c->insns.items;
 
 	if (!facts)
-		return false;
+		return -ENOMEM;
+	vec_for_each(fixup, &c->fixups)
+		facts[fixup->at].target = c->labels.items[fixup->target];
 	facts[0].is_reached = true;
-	while (constants_propagate(insns, count, targets, facts))
+	while (constants_propagate(insns, count, facts))
 		continue;
 	for (int at = 0; at < count; at++)
 		insns[at] = insn_fold(insns[at], &facts[at]);
 	/* Code for a user's object runs off its end, with its result in R1. */
 	facts[count].needed = BIT(R1);
-	while (liveness_propagate(insns, count, targets, facts))
+	while (liveness_propagate(insns, count, facts))
 		continue;
-	for (int at = 0; at <= count; at++) {
-		positions[at] = kept;
-		kept += facts[at].is_reached && !facts[at].is_dropped;
-	}
+	ret = insns_compact(c, facts);
 	free(facts);
-	return true;
+	return ret;
 }

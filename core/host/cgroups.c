@@ -34,15 +34,12 @@ int cgroup_open(const char *path, struct diag *d)
 	static const char *const roots[] = { "", "/sys/fs/cgroup/", "/sys/fs/cgroup/unified/" };
 
 	for (size_t i = *path != '/'; i < ARRAY_SIZE(roots); i++) {
-		char full[PATH_MAX];
+		const char *full = path_format("%s%s", roots[i], path);
+		int fd __cleanup(fd_close) = open(full, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 		struct statfs fs;
-		int fd;
 
-		snprintf(full, sizeof(full), "%s%s", roots[i], path);
-		fd = open(full, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 		if (fd >= 0 && !fstatfs(fd, &fs) && fs.f_type == CGROUP2_SUPER_MAGIC)
-			return fd;
-		fd_close(&fd);
+			return fd_take(&fd);
 	}
 	return diag_fail(
 		d, ENOENT, 0,
@@ -186,8 +183,7 @@ static void cgroup_came(struct host *h, u64 id, const char *path)
 	size = sizeof(*g) + strlen(path) + strlen(container.name) + strlen(container.root) + 3;
 	g = budget_realloc(NULL, 0, size);
 	if (!g || vec_add(&all->live, g)) {
-		if (g)
-			budget_free(g, size);
+		budget_free(g, size);
 		store_release(&host_state(h)->cgroups_dropped, true);
 		return;
 	}
@@ -274,12 +270,11 @@ static void scan_visit(void *host, int fd, const char *path)
 static void hierarchy_scan(struct host *h)
 {
 	struct cgroups *all = &h->cgroups;
-	struct text path = {};
+	struct text path __cleanup(text_free) = {};
 
 	vec_for_each(g, &all->live)
 		(*g)->is_seen = false;
 	subtree_visit(openat(all->top_fd, ".", O_RDONLY | O_CLOEXEC), &path, scan_visit, h);
-	text_free(&path);
 	for (size_t i = all->live.count; i--;) {
 		const struct live_cgroup *g = all->live.items[i];
 		struct stat st;
@@ -317,9 +312,8 @@ static void catch_up(struct cgroup_learner *learner)
 {
 	struct host *h = container_of(learner, struct host, cgroups.learner);
 
-	pthread_mutex_lock(&h->cgroups.lock);
+	hold_mutex(&h->cgroups.lock);
 	events_handle(h);
-	pthread_mutex_unlock(&h->cgroups.lock);
 }
 
 static void job_run(struct job *job)
@@ -327,23 +321,19 @@ static void job_run(struct job *job)
 	catch_up(&container_of(job, struct cgroups, job)->learner);
 }
 
+/* The watch fires once, and is set again when the job has ended. */
 static void ring_ready(struct watch *watch)
 {
 	struct host *h = container_of(watch, struct host, cgroups.watch);
 
-	h->cgroups.job_is_wanted = h->cgroups.job_is_queued;
-	if (!h->cgroups.job_is_queued)
-		worker_submit(h->pool, &h->cgroups.job);
-	h->cgroups.job_is_queued = true;
+	worker_submit(h->pool, &h->cgroups.job);
 }
 
 static void job_finish(struct job *job)
 {
-	struct cgroups *all = container_of(job, struct cgroups, job);
+	struct host *h = container_of(job, struct host, cgroups.job);
 
-	all->job_is_queued = false;
-	if (all->job_is_wanted)
-		ring_ready(&all->watch);
+	watch_once(h->epoll_fd, h->cgroups.ring_fd, &h->cgroups.watch);
 }
 
 static void following_end(struct cgroups *all)
@@ -378,7 +368,7 @@ static int following_begin(struct host *h, struct diag *d)
 	all->job = (struct job){ JOB_CGROUPS, job_run, .finish = job_finish };
 	all->watch.ready = ring_ready;
 	all->ring = ring_buffer__new(all->ring_fd, event_handle, h, NULL);
-	if (!all->ring || watch_add(h->epoll_fd, all->ring_fd, EPOLLIN | EPOLLET, &all->watch))
+	if (!all->ring || watch_once(h->epoll_fd, all->ring_fd, &all->watch))
 		return system_refused(d, errno, "cannot follow the cgroups");
 	/* A hit that belongs to no cgroup has the id 0. */
 	entry_write(h, &(struct live_cgroup){ .path = "", .container = "" });
@@ -394,12 +384,11 @@ int cgroups_follow(struct host *h, struct diag *d)
 	struct cgroups *all = &h->cgroups;
 	int ret = 0;
 
-	pthread_mutex_lock(&all->lock);
+	hold_mutex(&all->lock);
 	if (all->ring)
 		events_handle(h);
 	else if ((ret = following_begin(h, d)))
 		following_end(all);
-	pthread_mutex_unlock(&all->lock);
 	return ret;
 }
 
@@ -423,7 +412,7 @@ int cgroups_look_up(struct host *h, struct cgroup_choice *c, struct diag *d)
 
 	if (cgroups_follow(h, d))
 		return diag_code(d);
-	pthread_mutex_lock(&h->cgroups.lock);
+	hold_mutex(&h->cgroups.lock);
 	vec_for_each(g, &h->cgroups.live) {
 		is_name |= streq((*g)->container, c->name);
 		if (!skip_prefix((*g)->container_id, c->name))
@@ -432,7 +421,6 @@ int cgroups_look_up(struct host *h, struct cgroup_choice *c, struct diag *d)
 		id = (*g)->container_id;
 	}
 	snprintf(c->id, sizeof(c->id), "%s", is_name ? "" : id);
-	pthread_mutex_unlock(&h->cgroups.lock);
 	if (is_ambiguous && !is_name)
 		return diag_fail(
 			d, EINVAL, 0,
@@ -447,7 +435,7 @@ void cgroups_choose(struct host *h, struct cgroup_choice *c, const struct cgroup
 
 	if (!wanted && !c->slot)
 		return;
-	pthread_mutex_lock(&all->lock);
+	hold_mutex(&all->lock);
 	while (!c->slot || (all->choices[c->slot] && all->choices[c->slot] != c))
 		c->slot++;
 	all->choices[c->slot] = c;
@@ -466,37 +454,32 @@ void cgroups_choose(struct host *h, struct cgroup_choice *c, const struct cgroup
 		all->choices[c->slot] = NULL;
 		c->slot = 0;
 	}
-	pthread_mutex_unlock(&all->lock);
 }
 
 static void processes_add(void *list, int fd, const char *path)
 {
-	struct text text = {};
+	struct text text __cleanup(text_free) = {};
 
 	text_read_file(&text, fd, "cgroup.procs");
-	for (char *at = (char *)text_string(&text); *at; at++) {
-		pid_t pid = (pid_t)strtol(at, &at, 10);
+	for (char *line, *rest = text.data; (line = text_next_line(&rest));) {
+		pid_t pid = (pid_t)strtol(line, NULL, 10);
 
 		/* A process outside the daemon's pid namespace is listed as 0. */
 		if (pid)
 			pid_list_add(list, pid);
-		if (!*at)
-			break;
 	}
-	text_free(&text);
 }
 
 void cgroup_processes(int fd, pid_list *out)
 {
-	struct text path = {};
+	struct text path __cleanup(text_free) = {};
 
 	subtree_visit(fd, &path, processes_add, out);
-	text_free(&path);
 }
 
 void cgroups_users(struct host *h, const struct cgroup_choice *c, struct users *out)
 {
-	pthread_mutex_lock(&h->cgroups.lock);
+	hold_mutex(&h->cgroups.lock);
 	vec_for_each(g, &h->cgroups.live) {
 		int fd;
 
@@ -508,5 +491,4 @@ void cgroups_users(struct host *h, const struct cgroup_choice *c, struct users *
 		if (*(*g)->root)
 			text_add(&out->roots, (*g)->root, strlen((*g)->root) + 1);
 	}
-	pthread_mutex_unlock(&h->cgroups.lock);
 }

@@ -46,14 +46,7 @@ struct cgroups {
 
 	struct watch watch;
 	struct job job;
-	bool job_is_queued; /* needs the mount lock, as the next does */
-	bool job_is_wanted;
 };
-
-#define CGROUPS_INIT                                                                        \
-	{                                                                                   \
-		PTHREAD_MUTEX_INITIALIZER, .top_fd = -1, .ring_fd = -1, .links = { -1, -1 } \
-	}
 
 #define NO_HIERARCHY                                                                               \
 	"names come from the machine's whole hierarchy of cgroups, of version 2, and that is not " \

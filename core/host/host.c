@@ -5,7 +5,6 @@
 
 #include "bpf/features.h"
 #include "bpf/programs.h"
-#include "host/host.h"
 #include "host/pids.h"
 #include "kernel/system.h"
 #include "stream/history.h"
@@ -25,9 +24,18 @@ static size_t default_size(size_t each, size_t total, size_t cpus)
 	return each;
 }
 
-static void sizes_settle(struct settings *s, size_t cpus)
+static int budget_settle(struct settings *s, struct diag *d)
 {
-	size_t ring = getpagesize();
+	size_t cpus = get_nprocs(), ring = getpagesize();
+	u64 memory = system_memory();
+
+	if (s->memory_limit > memory)
+		return diag_fail(
+			d, E2BIG, 0,
+			"memory=%zuk is past the limit of the %lluk that this machine or cgroup has",
+			s->memory_limit >> 10, memory >> 10);
+	s->memory_limit = s->memory_limit ?: memory / 4;
+	budget_set_limit(s->memory_limit);
 
 	while (ring < s->ring_size)
 		ring *= 2;
@@ -42,20 +50,6 @@ static void sizes_settle(struct settings *s, size_t cpus)
 	if (s->overwrite)
 		s->history_size = max(s->history_size, 2 * s->ring_size + HISTORY_MIN);
 	s->history_size = ALIGN(max(s->history_size, HISTORY_MIN), CHUNK_SIZE);
-}
-
-static int budget_settle(struct settings *s, struct diag *d)
-{
-	u64 memory = system_memory();
-
-	if (s->memory_limit > memory)
-		return diag_fail(
-			d, E2BIG, 0,
-			"memory=%zuk is past the limit of the %lluk that this machine or cgroup has",
-			s->memory_limit >> 10, memory >> 10);
-	s->memory_limit = s->memory_limit ?: memory / 4;
-	budget_set_limit(s->memory_limit);
-	sizes_settle(s, get_nprocs());
 	return 0;
 }
 
@@ -133,74 +127,65 @@ int host_symbols_load(struct host *h, struct diag *d)
 	struct ksyms *fresh;
 	int ret;
 
-	kernel_lock(h->kernel);
+	hold_kernel(h->kernel);
 	while (!(ret = kernel_symbols(h->kernel, &fresh, d)) && !symbols_adopt(h, fresh))
 		modules_changed(h);
-	kernel_unlock(h->kernel);
 	return ret;
 }
 
 u64 host_modules_refresh(struct host *h)
 {
 	struct diag ignored;
-	u64 version;
 
-	kernel_lock(h->kernel);
+	hold_kernel(h->kernel);
 	if (modules_changed(h) && h->ksyms)
 		host_symbols_load(h, &ignored);
-	version = h->modules_version;
-	kernel_unlock(h->kernel);
-	return version;
+	return h->modules_version;
 }
 
 /* Finds members of task_struct. The programs use all of these offsets or none. */
 static void task_offsets_find(struct host *h)
 {
 	typeof(h->maps.task) task;
-	const struct {
-		int *offset;
-		const char *member;
-	} wanted[] = {
-		{ &task.pid, "pid" },
-		{ &task.tgid, "tgid" },
-		{ &task.comm, "comm" },
-		{ &task.stack, "stack" },
-		{ &task.leader, "group_leader" },
-		{ &task.start_time, "start_time" },
-		{ &task.exec_count, "self_exec_id" },
+	const struct wanted_offset wanted[] = {
+		{ &task.pid, "task_struct", "pid" },
+		{ &task.tgid, "task_struct", "tgid" },
+		{ &task.comm, "task_struct", "comm" },
+		{ &task.stack, "task_struct", "stack" },
+		{ &task.leader, "task_struct", "group_leader" },
+		{ &task.start_time, "task_struct", "start_time" },
+		{ &task.exec_count, "task_struct", "self_exec_id" },
 	};
 	struct diag ignored;
 
-	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
-		*wanted[i].offset =
-			kernel_offset(h->kernel, "task_struct", wanted[i].member, &ignored);
-		/* An instruction's offset has 16 bits. */
+	if (kernel_offsets(h->kernel, wanted, ARRAY_SIZE(wanted), &ignored) || task.comm % 8)
+		return;
+	/* An instruction's offset has 16 bits. */
+	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++)
 		if (*wanted[i].offset <= 0 || *wanted[i].offset > 32000)
 			return;
-	}
 	/* A task starts with its thread_info. */
 	task.preempt_count =
 		max(kernel_offset(h->kernel, "thread_info", "preempt_count", &ignored), 0);
 	task.softirq_count =
 		max(kernel_offset(h->kernel, "task_struct", "softirq_disable_cnt", &ignored), 0);
-	if (task.comm % 8 == 0)
-		h->maps.task = task;
+	h->maps.task = task;
 }
 
 void host_prepare_probes(struct host *h)
 {
-	kernel_lock(h->kernel);
+	struct kernel *k = h->kernel;
+
+	hold_kernel(k);
 	if (!h->is_prepared) {
 		preempt_counts_find(&h->maps);
-		h->maps.hardirq_shift = feature_exists(h->kernel, FEATURE_COUNTED_INTERRUPTS) ? 24 :
-												16;
-		h->maps.preempt_enable_id = feature_value(h->kernel, FEATURE_PREEMPT_ENABLE);
-		h->maps.preempt_disable_id = feature_value(h->kernel, FEATURE_PREEMPT_DISABLE);
-		h->maps.cast_type = kernel_struct(h->kernel, "timespec64").id;
-		h->maps.cast_id = feature_value(h->kernel, FEATURE_CAST);
+		h->maps.hardirq_shift = feature_exists(k, FEATURE_COUNTED_INTERRUPTS) ? 24 : 16;
+		h->maps.preempt_enable_id = feature_value(k, FEATURE_PREEMPT_ENABLE);
+		h->maps.preempt_disable_id = feature_value(k, FEATURE_PREEMPT_DISABLE);
+		h->maps.cast_type = kernel_struct(k, "timespec64").id;
+		h->maps.cast_id = feature_value(k, FEATURE_CAST);
 	}
 	h->is_prepared = true;
-	kernel_unlock(h->kernel);
 	host_modules_refresh(h);
 }
 
@@ -233,8 +218,9 @@ int host_open(struct host *h, const struct settings *settings, struct diag *d)
 	*h = (struct host){ .settings = *settings,
 			    .epoll_fd = -1,
 			    .scope = SCOPE_INIT,
-			    .cgroups = CGROUPS_INIT,
-			    .preloader.start_lock = PTHREAD_MUTEX_INITIALIZER,
+			    .cgroups = { PTHREAD_MUTEX_INITIALIZER, .top_fd = -1, .ring_fd = -1,
+					 .links = { -1, -1 } },
+			    .unwinder_start_lock = PTHREAD_MUTEX_INITIALIZER,
 			    .dicts = { PTHREAD_MUTEX_INITIALIZER, .cpu_count = cpu_count },
 			    .global_pid_fd = -1,
 			    .spawns_fd = -1,
@@ -275,7 +261,7 @@ void host_close(struct host *h)
 	cgroups_close(h);
 	inspectors_stop();
 	budget_keep_at(NULL);
-	preloader_close(&h->preloader);
+	unwinder_free(h->unwinder);
 	scope_close(&h->scope);
 	fd_close(&h->global_pid_fd);
 	fd_close(&h->spawns_fd);

@@ -6,11 +6,9 @@
  */
 #pragma once
 
-#include "base/events.h"
-#include "base/worker.h"
 #include "host/scope.h"
-#include "host/preloader.h"
 #include "host/settings.h"
+#include "host/unwinder.h"
 #include "kernel/kernel.h"
 #include "process/usyms.h"
 #include "state/table.h"
@@ -26,7 +24,8 @@ struct host {
 	struct charge charge;
 	struct kernel *kernel;
 	struct usyms *usyms;
-	struct preloader preloader;
+	pthread_mutex_t unwinder_start_lock;
+	struct unwinder *unwinder; /* NULL until needed, and if the kernel cannot walk stacks */
 	struct cgroups cgroups;
 	struct host_maps maps;
 	struct scope scope; /* the scope that the mount options set */
@@ -34,10 +33,7 @@ struct host {
 	int global_pid_fd; /* a program; -1 in the initial pid namespace */
 
 	struct ksyms *ksyms; /* NULL until a probe needs them */
-	vec(struct excluded {
-		pid_t pid;
-		int refs;
-	}) excluded;
+	pid_list excluded; /* has a process once for each exclusion_add() */
 
 	int uevent_fd, lease_fd;
 	struct ring_buffer *alarm;

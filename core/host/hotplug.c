@@ -122,10 +122,9 @@ void hotplug_check_resume(void *host)
 	struct host *h = host;
 
 	for (u64 sum; (sum = generations_sum(h)) != h->cpus_sum; h->cpus_sum = sum) {
-		mount_lock(&h->lock);
+		hold_mount(&h->lock);
 		if (h->changed)
 			h->changed(h);
-		mount_unlock(&h->lock);
 	}
 }
 

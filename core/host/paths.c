@@ -73,10 +73,8 @@ void paths_close(struct paths *p)
 {
 	if (!p->changed)
 		return;
-	if (p->fd >= 0)
-		watch_remove(p->recheck.epoll_fd, p->fd);
-	if (p->mounts_fd >= 0)
-		watch_remove(p->recheck.epoll_fd, p->mounts_fd);
+	watch_remove(p->recheck.epoll_fd, p->fd);
+	watch_remove(p->recheck.epoll_fd, p->mounts_fd);
 	fd_close(&p->fd);
 	fd_close(&p->mounts_fd);
 	timer_close(&p->recheck);
@@ -123,18 +121,17 @@ static bool changes_unseen(long type)
 static bool step_follow(int fd, char path[PATH_MAX], size_t *at, int *links, struct message *answer)
 {
 	size_t end = *at + strcspn(path + *at, "/");
-	char part[PATH_MAX], link[PATH_MAX];
+	const char *folder = path_format("%.*s", (int)*at, path);
+	char link[PATH_MAX];
 	struct statfs system;
 	ssize_t length;
 
-	snprintf(part, sizeof(part), "%.*s", (int)*at, path);
-	if (statfs(part, &system))
+	if (statfs(folder, &system))
 		system.f_type = PROC_SUPER_MAGIC;
 	if (changes_unseen(system.f_type))
 		step_put(-1, "", answer);
-	step_watch(fd, part, FOLDER_EVENTS, path + *at, answer);
-	snprintf(part, sizeof(part), "%.*s", (int)end, path);
-	length = readlink(part, link, sizeof(link));
+	step_watch(fd, folder, FOLDER_EVENTS, path + *at, answer);
+	length = readlink(path_format("%.*s", (int)end, path), link, sizeof(link));
 	if (length < 0 && errno != EINVAL)
 		return false;
 	if (length <= 0 || system.f_type == PROC_SUPER_MAGIC) {
@@ -154,11 +151,10 @@ static bool step_follow(int fd, char path[PATH_MAX], size_t *at, int *links, str
 
 static int watch_task(struct message *given, struct message *answer, struct diag *d)
 {
-	char path[PATH_MAX];
+	char *path = path_format("%s", message_take_string(given));
 	struct stat st;
 	int links = 0;
 
-	snprintf(path, sizeof(path), "%s", message_take_string(given));
 	for (size_t at = strspn(path, "/"); path[at]; at += strspn(path + at, "/"))
 		if (!step_follow(given->fds[0], path, &at, &links, answer))
 			return 0;
@@ -167,21 +163,12 @@ static int watch_task(struct message *given, struct message *answer, struct diag
 	return 0;
 }
 
-/* Opens what is not open yet. Returns whether the mounts are watched. */
-static bool watches_open(struct paths *p)
+/* Has the loop watch a descriptor that was just opened, and returns it. On failure returns -1. */
+static int fd_watch(const struct paths *p, int fd, u32 events, struct watch *watch)
 {
-	if (p->fd < 0) {
-		p->fd = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
-		if (p->fd >= 0 && watch_add(p->recheck.epoll_fd, p->fd, EPOLLIN, &p->watch))
-			fd_close(&p->fd);
-	}
-	if (p->mounts_fd < 0) {
-		p->mounts_fd = open("/proc/self/mounts", O_RDONLY | O_CLOEXEC);
-		if (p->mounts_fd >= 0 &&
-		    watch_add(p->recheck.epoll_fd, p->mounts_fd, EPOLLPRI, &p->mounts_watch))
-			fd_close(&p->mounts_fd);
-	}
-	return p->mounts_fd >= 0;
+	if (fd >= 0 && watch_add(p->recheck.epoll_fd, fd, events, watch))
+		fd_close(&fd);
+	return fd;
 }
 
 void paths_add(struct paths *p, struct inspector *in, const char *path)
@@ -191,7 +178,12 @@ void paths_add(struct paths *p, struct inspector *in, const char *path)
 	const char *name;
 	const int *watch;
 
-	if (!watches_open(p))
+	if (p->fd < 0)
+		p->fd = fd_watch(p, inotify_init1(IN_CLOEXEC | IN_NONBLOCK), EPOLLIN, &p->watch);
+	if (p->mounts_fd < 0)
+		p->mounts_fd = fd_watch(p, open("/proc/self/mounts", O_RDONLY | O_CLOEXEC),
+					EPOLLPRI, &p->mounts_watch);
+	if (p->mounts_fd < 0)
 		p->next.is_partial = true;
 	message_lend_fd(&given, p->fd);
 	message_put_string(&given, path);
@@ -199,13 +191,8 @@ void paths_add(struct paths *p, struct inspector *in, const char *path)
 		p->next.is_partial = true;
 	while ((watch = message_take(&answer, sizeof(*watch))) &&
 	       (name = message_take_string(&answer))) {
-		struct path_step *step;
-
 		name = *watch < 0 ? NULL : arena_strndup(&p->next.names, name, strcspn(name, "/"));
-		step = name ? vec_push(&p->next.all) : NULL;
-		if (step)
-			*step = (struct path_step){ *watch, name };
-		else
+		if (!name || vec_add(&p->next.all, (struct path_step){ *watch, name }))
 			p->next.is_partial = true;
 	}
 	message_free(&answer);

@@ -2,7 +2,6 @@
 #include <bpf/bpf.h>
 #include <sys/sysmacros.h>
 
-#include "bpf/load.h"
 #include "bpf/programs.h"
 #include "host/pids.h"
 #include "kernel/system.h"
@@ -42,7 +41,7 @@ void inspectors_exclude(void *host, pid_t spawner)
 	if (h->settings.self || global <= 0 || !h->maps.task.tgid)
 		return;
 	pid_set_add(h->maps.excluded.memory, global);
-	h->spawns_fd = spawns_follow(&h->maps, global, &ignored);
+	h->spawns_fd = forks_follow(&h->maps, &h->maps.excluded, global, &ignored);
 }
 
 pid_t pid_global(const struct host *h, pid_t pid)
@@ -50,32 +49,21 @@ pid_t pid_global(const struct host *h, pid_t pid)
 	union bpf_iter_link_info which = { .task.tid = pid };
 	LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &which,
 		    .iter_info_len = sizeof(which));
-	int iterator;
+	int iterator __cleanup(fd_close) = -1;
 
 	if (h->global_pid_fd < 0)
 		return pid;
 	iterator = iterator_open(h->global_pid_fd, &options);
 	if (iterator < 0 || read(iterator, &pid, sizeof(pid)) != sizeof(pid))
-		pid = -ESRCH;
-	fd_close(&iterator);
+		return -ESRCH;
 	return pid;
 }
 
 int exclusion_add(struct host *h, pid_t global)
 {
-	struct excluded *fresh;
-
 	assert_mount_locked();
-	vec_for_each(excluded, &h->excluded) {
-		if (excluded->pid == global) {
-			excluded->refs++;
-			return 0;
-		}
-	}
-	fresh = vec_push(&h->excluded);
-	if (!fresh)
+	if (vec_add(&h->excluded, global))
 		return -ENOMEM;
-	*fresh = (struct excluded){ global, 1 };
 	pid_set_add(h->maps.excluded.memory, global);
 	return 0;
 }
@@ -83,11 +71,12 @@ int exclusion_add(struct host *h, pid_t global)
 void exclusion_remove(struct host *h, pid_t global)
 {
 	assert_mount_locked();
-	vec_for_each(excluded, &h->excluded) {
-		if (excluded->pid != global || --excluded->refs)
+	vec_for_each(pid, &h->excluded) {
+		if (*pid != global)
 			continue;
-		*word_of(h->maps.excluded.memory, global) &= ~bit_of(global);
-		*excluded = h->excluded.items[--h->excluded.count];
+		*pid = h->excluded.items[--h->excluded.count];
+		if (!pid_list_has(&h->excluded, global))
+			*word_of(h->maps.excluded.memory, global) &= ~bit_of(global);
 		return;
 	}
 }
@@ -116,15 +105,12 @@ static int namespace_settle(struct host *h, struct diag *d)
 int pids_open(struct host *h, struct diag *d)
 {
 	pid_t own;
-	int ret;
 
 	if (namespace_settle(h, d))
 		return diag_code(d);
 	if (h->settings.self)
 		return 0;
 	own = max(pid_global(h, getpid()), 1);
-	mount_lock(&h->lock);
-	ret = exclusion_add(h, own);
-	mount_unlock(&h->lock);
-	return ret ? diag_no_memory(d) : 0;
+	hold_mount(&h->lock);
+	return exclusion_add(h, own) ? diag_no_memory(d) : 0;
 }

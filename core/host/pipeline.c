@@ -25,51 +25,43 @@ struct pipeline {
 	struct watch exit_watch;
 	struct job search;
 	bool searching, known, abandoned;
-	pid_t last_thread;
+	pid_t thread; /* the last to read; it does not change while a search runs */
 	u64 first_read_ns, next_search_ns, pause_ns;
 	stage_list excluded;
 
 	/* While a search runs, it alone uses the rest. */
-	pid_t thread;
 	pid_list readers; /* the processes that have read, and still live */
 	stage_list found;
 	bool incomplete; /* the shell has more stages to start */
 };
 
-static void stage_drop(struct pipeline *p, struct stage *stage)
+/* Lets all stages be traced again, or only those that have exited. */
+static void exclusions_drop(struct pipeline *p, bool all)
 {
-	exclusion_remove(p->host, stage->global);
-	if (stage->pidfd >= 0)
-		watch_remove(p->host->epoll_fd, stage->pidfd);
-	fd_close(&stage->pidfd);
-}
+	size_t kept = 0;
 
-static void exclusions_drop(struct pipeline *p)
-{
-	vec_for_each(stage, &p->excluded)
-		stage_drop(p, stage);
-	p->excluded.count = 0;
+	vec_for_each(stage, &p->excluded) {
+		if (!all && poll(&(struct pollfd){ stage->pidfd, .events = POLLIN }, 1, 0) <= 0) {
+			p->excluded.items[kept++] = *stage;
+			continue;
+		}
+		exclusion_remove(p->host, stage->global);
+		watch_remove(p->host->epoll_fd, stage->pidfd);
+		fd_close(&stage->pidfd);
+	}
+	p->excluded.count = kept;
 }
 
 static void stage_exited(struct watch *watch)
 {
-	struct pipeline *p = container_of(watch, struct pipeline, exit_watch);
-	size_t kept = 0;
-
-	vec_for_each(stage, &p->excluded) {
-		if (poll(&(struct pollfd){ .fd = stage->pidfd, .events = POLLIN }, 1, 0) > 0)
-			stage_drop(p, stage);
-		else
-			p->excluded.items[kept++] = *stage;
-	}
-	p->excluded.count = kept;
+	exclusions_drop(container_of(watch, struct pipeline, exit_watch), false);
 }
 
 static void search_run(struct job *job)
 {
 	struct pipeline *p = container_of(job, struct pipeline, search);
 	struct process process;
-	pid_list pids = {};
+	pid_list pids __cleanup(vec_free) = {};
 
 	if (!process_of(p->thread, &process) && !pid_list_has(&p->readers, process.pid))
 		pid_list_add(&p->readers, process.pid);
@@ -82,14 +74,9 @@ static void search_run(struct job *job)
 		process_pipeline(*reader, &pids);
 	p->incomplete = p->incomplete && pipeline_has_open_end(&pids);
 	pipeline_journal_add(&pids);
-	vec_for_each(pid, &pids) {
-		struct stage *stage = vec_push(&p->found);
-
-		if (stage)
-			*stage = (struct stage){ *pid, pid_global(p->host, *pid), -1,
-						 pid_list_has(&p->readers, *pid) };
-	}
-	vec_free(&pids);
+	vec_for_each(pid, &pids)
+		vec_add(&p->found, (struct stage){ *pid, pid_global(p->host, *pid), -1,
+						   pid_list_has(&p->readers, *pid) });
 }
 
 static void search_start(struct pipeline *p)
@@ -126,7 +113,7 @@ static void search_finish(struct job *job)
 		p->found.items[kept++] = *stage;
 	}
 	p->found.count = kept;
-	exclusions_drop(p);
+	exclusions_drop(p, true);
 	p->excluded = p->found;
 	p->found = old;
 	p->found.count = 0;
@@ -141,15 +128,15 @@ static void search_finish(struct job *job)
 
 void pipeline_track_reader(struct pipeline *p, pid_t thread)
 {
-	bool is_fresh = p->known && thread == p->last_thread && now_ns() < p->next_search_ns;
+	bool is_fresh = p->known && thread == p->thread && now_ns() < p->next_search_ns;
 
 	if (p->searching || is_fresh)
 		return;
-	if (thread != p->last_thread) {
+	if (thread != p->thread) {
 		p->known = false;
 		p->pause_ns = 0;
 	}
-	p->last_thread = p->thread = thread;
+	p->thread = thread;
 	p->first_read_ns = p->first_read_ns ?: now_ns();
 	search_start(p);
 }
@@ -175,7 +162,7 @@ void pipeline_free(struct pipeline *p)
 {
 	if (!p)
 		return;
-	exclusions_drop(p);
+	exclusions_drop(p, true);
 	p->abandoned = true;
 	if (p->searching)
 		return;

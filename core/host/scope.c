@@ -6,7 +6,6 @@
 #include "bpf/programs.h"
 #include "host/pids.h"
 #include "kernel/system.h"
-#include "process/process.h"
 
 /* Each scan of a process's descendants finds the children forked during the scan before. */
 #define FAMILY_SCANS 8
@@ -37,7 +36,7 @@ static void scope_commit(struct host *h, struct scope *s, struct scope what)
 /* Adds root and its descendants to the set. Returns 1 if any was new, 0, or an error. */
 static int family_add(const struct host *h, struct pid_set *set, pid_t root, bool empty_first)
 {
-	pid_list family = {};
+	pid_list family __cleanup(vec_free) = {};
 	int ret = process_family(root, &family);
 	bool any_new = false;
 
@@ -48,7 +47,6 @@ static int family_add(const struct host *h, struct pid_set *set, pid_t root, boo
 
 		any_new |= global > 0 && pid_set_add(set, global);
 	}
-	vec_free(&family);
 	return ret ?: any_new;
 }
 
@@ -72,7 +70,7 @@ int scope_set_pid(struct host *h, struct scope *s, pid_t pid, struct diag *d)
 	if (pid_check(pid, d) || scope_maps_open(&s->maps, d))
 		return diag_code(d);
 	if (s->fork_link_fd < 0)
-		s->fork_link_fd = forks_follow(&h->maps, pids, d);
+		s->fork_link_fd = forks_follow(&h->maps, pids, 0, d);
 	if (s->fork_link_fd >= 0 && s->exec_link_fd < 0)
 		s->exec_link_fd = execs_follow(&h->maps, pids, d);
 	if (s->fork_link_fd < 0 || s->exec_link_fd < 0)
@@ -106,20 +104,17 @@ static int cgroup_set(struct scope *s, int fd)
 int scope_set_cgroup(struct host *h, struct scope *s, const char *path, struct diag *d)
 {
 	struct scope fresh = { .kind = SCOPE_CGROUP };
-	int fd, ret = scope_maps_open(&s->maps, d);
-	char link[32];
+	int fd __cleanup(fd_close) = -1, ret;
 
-	if (ret)
-		return ret;
+	if (scope_maps_open(&s->maps, d))
+		return diag_code(d);
 	fd = cgroup_open(path, d);
 	if (fd < 0)
 		return fd;
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
 	fresh.cgroup = strdup(path);
-	fresh.cgroup_folder = realpath(link, NULL);
+	fresh.cgroup_folder = realpath(path_format("/proc/self/fd/%d", fd), NULL);
 	fresh.cgroup_id = cgroup_id(fd);
 	ret = fresh.cgroup && fresh.cgroup_folder ? cgroup_set(s, fd) : -errno;
-	close(fd);
 	if (ret) {
 		free(fresh.cgroup);
 		free(fresh.cgroup_folder);
@@ -146,33 +141,24 @@ int scope_set_name(struct host *h, struct scope *s, bool is_of_units, const char
 	return 0;
 }
 
-/* A scope's own set also has the descendants whose parents have gone. */
-static void family_list(struct host *h, const struct scope *s, pid_list *out)
-{
-	pid_list all = {};
-
-	if (!s->maps.pids.memory) {
-		process_family(s->pid, out);
-		return;
-	}
-	processes_list(&all);
-	vec_for_each(pid, &all)
-		if ((*pid != getpid() || h->settings.self) && *pid != inspectors_spawner() &&
-		    pid_set_has(s->maps.pids.memory, pid_global(h, *pid)))
-			pid_list_add(out, *pid);
-	vec_free(&all);
-}
-
 void scope_users(struct host *h, const struct scope *s, struct users *out)
 {
+	pid_list all __cleanup(vec_free) = {};
 	struct diag ignored;
 
-	if (s->kind == SCOPE_PID)
-		family_list(h, s, &out->pids);
-	else if (s->kind == SCOPE_CGROUP)
+	if (s->kind == SCOPE_CGROUP)
 		cgroup_processes(cgroup_open(s->cgroup, &ignored), &out->pids);
 	else if (s->kind == SCOPE_NAMED)
 		cgroups_users(h, &s->choice, out);
+	else if (s->kind == SCOPE_PID && !s->maps.pids.memory)
+		process_family(s->pid, &out->pids);
+	else if (s->kind == SCOPE_PID)
+		processes_list(&all);
+	/* A scope's own set also has the descendants whose parents have gone. */
+	vec_for_each(pid, &all)
+		if ((*pid != getpid() || h->settings.self) && *pid != inspectors_spawner() &&
+		    pid_set_has(s->maps.pids.memory, pid_global(h, *pid)))
+			pid_list_add(&out->pids, *pid);
 }
 
 void scope_follow(struct host *h, struct scope *s)
@@ -188,9 +174,8 @@ void scope_follow(struct host *h, struct scope *s)
 	if (id && id != s->cgroup_id && cgroup_set(s, fd))
 		id = 0;
 	fd_close(&fd);
-	mount_lock(&h->lock);
+	hold_mount(&h->lock);
 	s->cgroup_id = id;
-	mount_unlock(&h->lock);
 }
 
 bool scope_exists(const struct scope *s)

@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <bpf/bpf.h>
+#include <bpf/libbpf.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/random.h>
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
 
-#include "bpf/offsets.h"
+#include "bpf/features.h"
 #include "bpf/programs.h"
-#include "host/unwinder.h"
+#include "host/host.h"
 #include "kernel/system.h"
-#include "process/cfi.h"
 #include "process/notes.h"
 #include "process/unwind.h"
 
@@ -21,9 +19,11 @@
 /* A file keeps its place at least so long after a new process has used it. */
 #define PROTECTED_NS (60 * NSEC_PER_SEC)
 #define PAGES_FLAGS (BPF_F_MMAPABLE | BPF_F_INNER_MAP)
+/* After a round that found no new file, the job rests so many times as long as it has run. */
+#define REST_FACTOR 10
+#define REST_MAX_NS (100 * NSEC_PER_MSEC)
 
 struct known_file {
-	UT_hash_handle hh;
 	struct file_identity identity;
 	u64 used_ns;
 	u64 retry_ns; /* when to try again if its rules found no room; else FOREVER */
@@ -31,13 +31,19 @@ struct known_file {
 };
 
 struct unwinder {
+	struct host *host;
+	struct ring_buffer *questions;
+	struct watch watch;
+	struct job job;
+	pid_list asked; /* the processes that the job is to read */
+
 	pthread_mutex_t lock;
 	struct walk_maps maps;
 	struct charge charge;
 	struct shared own_walk; /* the struct own_walk that the program identify_fd works on */
 	int identify_fd;
 	int blank_fd; /* stands in for any file without rules, so that no walk asks again */
-	struct known_file *files;
+	vec(struct known_file) files;
 	size_t bytes; /* the size of all files' rules */
 };
 
@@ -53,39 +59,39 @@ struct batch {
 static bool file_identify(struct unwinder *u, const struct opened *file, struct file_identity *out)
 {
 	struct own_walk *own = u->own_walk.memory;
-	struct walk *w = &own->walk;
 	struct diag ignored;
-	bool is_found;
 
-	pthread_mutex_lock(&u->lock);
-	w->start = WALK_IDENTIFY;
-	w->pc = file->facts.address;
-	is_found = !opened_run(file, u->identify_fd, &ignored) && w->count;
+	hold_mutex(&u->lock);
+	own->walk.start = WALK_IDENTIFY;
+	own->walk.pc = file->facts.address;
+	if (opened_run(file, u->identify_fd, &ignored) || !own->walk.count)
+		return false;
 	*out = own->memory.areas[0].file;
-	pthread_mutex_unlock(&u->lock);
-	return is_found;
+	return true;
 }
 
-static void file_forget(struct unwinder *u, struct known_file *file)
+static struct known_file *file_find(struct unwinder *u, const struct file_identity *identity)
 {
-	HASH_DEL(u->files, file);
-	u->bytes -= file->charge.bytes;
-	charge_release(&file->charge);
-	free(file);
+	vec_for_each(file, &u->files)
+		if (!memcmp(&file->identity, identity, sizeof(*identity)))
+			return file;
+	return NULL;
 }
 
 static bool oldest_evict(struct unwinder *u)
 {
-	struct known_file *oldest = u->files;
+	struct known_file *oldest = u->files.items;
 
-	for (struct known_file *file = u->files; file; file = file->hh.next)
+	vec_for_each(file, &u->files)
 		if (file->used_ns < oldest->used_ns)
 			oldest = file;
-	if (!oldest || oldest->used_ns > now_ns() - min(now_ns(), PROTECTED_NS))
+	if (!u->files.count || oldest->used_ns > now_ns() - min(now_ns(), PROTECTED_NS))
 		return false;
 	bpf_map_delete_elem(u->maps.files_fd, &oldest->identity);
 	bpf_map_delete_elem(u->maps.pythons_fd, &oldest->identity);
-	file_forget(u, oldest);
+	u->bytes -= oldest->charge.bytes;
+	charge_release(&oldest->charge);
+	*oldest = u->files.items[--u->files.count];
 	return true;
 }
 
@@ -122,67 +128,44 @@ static int pages_make(struct unwinder *u, const struct unwind_table *t, struct c
 	return fd;
 }
 
-/* Returns NULL if there is no room for the file. */
-static struct known_file *file_add(struct unwinder *u, const struct file_identity *identity)
-{
-	struct known_file *file;
-
-	if (HASH_COUNT(u->files) == FILES_MAX && !oldest_evict(u))
-		return NULL;
-	file = calloc(1, sizeof(*file));
-	if (!file)
-		return NULL;
-	file->identity = *identity;
-	HASH_ADD(hh, u->files, identity, sizeof(*identity), file);
-	if (file->hh.tbl)
-		return file;
-	free(file);
-	return NULL;
-}
-
 /* Adds a file's table to the batch. The error is that of making the table, or 0. */
 static void batch_add(struct unwinder *u, struct batch *b, const struct file_identity *identity,
 		      const struct unwind_table *t, int error)
 {
-	pthread_mutex_lock(&u->lock);
+	hold_mutex(&u->lock);
 	b->identities[b->count] = *identity;
 	b->fds[b->count] = error ?: pages_make(u, t, &b->charges[b->count]);
 	b->count++;
-	pthread_mutex_unlock(&u->lock);
 }
 
 /* Returns whether the file's rules should be made now, and counts this as a use of the file. */
 static bool file_needs_rules(struct unwinder *u, const struct file_identity *identity)
 {
 	struct known_file *file;
-	bool needs;
 
-	pthread_mutex_lock(&u->lock);
-	HASH_FIND(hh, u->files, identity, sizeof(*identity), file);
-	if (file)
-		file->used_ns = now_ns();
-	needs = file ? file->used_ns >= file->retry_ns :
-		       HASH_COUNT(u->files) < FILES_MAX || oldest_evict(u);
-	pthread_mutex_unlock(&u->lock);
-	return needs;
+	hold_mutex(&u->lock);
+	file = file_find(u, identity);
+	if (!file)
+		return u->files.count < FILES_MAX || oldest_evict(u);
+	file->used_ns = now_ns();
+	return file->used_ns >= file->retry_ns;
 }
 
 /* Records the outcome for one file of a batch. The charge replaces any that the file had. */
 static void file_settle(struct unwinder *u, const struct file_identity *identity,
 			struct charge *charge, bool is_installed, int error)
 {
-	struct known_file *file;
+	struct known_file *file = file_find(u, identity);
 
-	HASH_FIND(hh, u->files, identity, sizeof(*identity), file);
-	if (!file && is_installed)
-		file = file_add(u, identity);
+	if (!file && is_installed && (u->files.count < FILES_MAX || oldest_evict(u)))
+		file = vec_push(&u->files);
 	if (file && is_installed) {
 		struct charge former = file->charge;
 
-		file->charge = *charge;
-		*charge = former;
+		*file = (struct known_file){ *identity, .charge = *charge };
 		file->used_ns = identity->inode ? now_ns() : FOREVER;
 		file->retry_ns = error == -ENOMEM ? now_ns() + PROTECTED_NS : FOREVER;
+		*charge = former;
 	} else if (is_installed) {
 		bpf_map_delete_elem(u->maps.files_fd, identity);
 	}
@@ -198,14 +181,13 @@ static u32 batch_install(struct unwinder *u, struct batch *b)
 
 	for (u32 i = 0; i < b->count; i++)
 		pages[i] = b->fds[i] < 0 ? u->blank_fd : b->fds[i];
-	pthread_mutex_lock(&u->lock);
+	hold_mutex(&u->lock);
 	if (b->count)
 		bpf_map_update_batch(u->maps.files_fd, b->identities, pages, &installed, NULL);
 	for (u32 i = 0; i < b->count; i++) {
 		file_settle(u, &b->identities[i], &b->charges[i], i < installed, b->fds[i]);
 		fd_close(&b->fds[i]);
 	}
-	pthread_mutex_unlock(&u->lock);
 	return installed;
 }
 
@@ -222,29 +204,107 @@ static void python_learn(struct unwinder *u, const struct opened *file,
 		rule->is_interpreter = true;
 }
 
-bool unwinder_learn(struct unwinder *u, const struct opened *files, size_t count)
+struct learning {
+	struct unwinder *unwinder;
+	bool has_learnt;
+};
+
+/* Gives the kernel the rules that it lacks, for up to OPENED_MAX files. */
+static void files_learn(void *learning, const struct opened *files, size_t count)
 {
+	struct learning *l = learning;
+	struct unwinder *u = l->unwinder;
 	struct batch b = {};
 
 	for (const struct opened *file = files; file < files + count; file++) {
+		struct unwind_table t __cleanup(unwind_table_free) = {};
 		struct file_identity identity, after;
-		struct unwind_table table = {};
 		struct diag ignored;
 		int ret;
 
 		if (!file_identify(u, file, &identity) || !file_needs_rules(u, &identity))
 			continue;
-		ret = opened_rules(file, budget_limit() / RULES_SHARE, &table, &ignored);
+		ret = opened_rules(file, budget_limit() / RULES_SHARE, &t, &ignored);
 		/* The file may have changed while it was read, or the inspector may be lost. */
-		if (file_identify(u, file, &after) && !memcmp(&after, &identity, sizeof(after))) {
-			python_learn(u, file, &identity, &table);
-			batch_add(u, &b, &identity, &table, ret);
-			stack_note_room(file->facts.name, "unwind rules",
-					b.fds[b.count - 1] == -ENOMEM);
-		}
-		unwind_table_free(&table);
+		if (!file_identify(u, file, &after) ||
+		    memcmp(&after, &identity, sizeof(after)) != 0)
+			continue;
+		python_learn(u, file, &identity, &t);
+		batch_add(u, &b, &identity, &t, ret);
+		stack_note_room(file->facts.name, "unwind rules", b.fds[b.count - 1] == -ENOMEM);
 	}
-	return batch_install(u, &b);
+	l->has_learnt |= batch_install(u, &b);
+}
+
+/* Reads the files of processes until it has enough. Returns whether any file was new. */
+static bool processes_read(struct unwinder *u, const pid_list *pids, size_t enough)
+{
+	refresh_list reads __cleanup(vec_free) = {};
+	struct learning learning = { u, false };
+	struct host *h = u->host;
+
+	vec_for_each(pid, pids)
+		if (reads.count < enough && (*pid != getpid() || h->settings.self))
+			usyms_refreshes_begin(h->usyms, *pid, &reads);
+	for (size_t at = 0; at < reads.count; at += OPENED_MAX)
+		usyms_refreshes_run(h->usyms, reads.items + at, min(reads.count - at, OPENED_MAX),
+				    files_learn, &learning);
+	return learning.has_learnt;
+}
+
+void preload_processes(struct host *h, const pid_list *pids)
+{
+	if (h->unwinder)
+		processes_read(h->unwinder, pids, OPENED_MAX);
+}
+
+int preload_program(struct host *h, const char *path, struct diag *d)
+{
+	struct inspector in __cleanup(inspector_end) = {};
+	struct opened files[OPENED_MAX];
+	int count = opened_program(&in, path, files, ARRAY_SIZE(files), d);
+
+	if (count > 0 && h->unwinder)
+		files_learn(&(struct learning){ h->unwinder, false }, files, count);
+	return min(count, 0);
+}
+
+static void answer_run(struct job *job)
+{
+	struct unwinder *u = container_of(job, struct unwinder, job);
+	u64 began_ns = now_ns(), spent_ns;
+
+	if (processes_read(u, &u->asked, SIZE_MAX))
+		return;
+	spent_ns = now_ns() - began_ns;
+	usleep(min(spent_ns * REST_FACTOR, REST_MAX_NS) / 1000);
+}
+
+static void answer_finish(struct job *job)
+{
+	struct unwinder *u = container_of(job, struct unwinder, job);
+	struct walk_shared *shared = u->maps.shared.memory;
+
+	u->asked.count = 0;
+	memset(shared->files, 0, sizeof(shared->files));
+	watch_once(u->host->epoll_fd, u->maps.questions_fd, &u->watch);
+}
+
+static int question_take(void *asked, void *data, size_t size)
+{
+	if (!pid_list_has(asked, *(pid_t *)data))
+		pid_list_add(asked, *(pid_t *)data);
+	return 0;
+}
+
+/* The watch fires once, so that a flood of questions does not wake the loop while the job runs. */
+static void questions_ready(struct watch *watch)
+{
+	struct unwinder *u = container_of(watch, struct unwinder, watch);
+
+	ring_buffer__consume(u->questions);
+	u->host->mappings_wanted(u->host);
+	worker_submit(u->host->pool, &u->job);
 }
 
 /* Every process has the same vDSO as the daemon, unless the kernel was started with vdso=0. */
@@ -254,8 +314,8 @@ static int vdso_learn(struct unwinder *u)
 	size_t size = image ? image->e_shoff + (size_t)image->e_shnum * image->e_shentsize : 0;
 	const char *signal_return =
 		image ? memmem(image, size, ARCH_SIGNAL_RETURN, SIGNAL_RETURN_SIZE) : NULL;
-	int fd = memfd_create("vdso", MFD_CLOEXEC);
-	struct unwind_table table = {};
+	int fd __cleanup(fd_close) = memfd_create("vdso", MFD_CLOEXEC);
+	struct unwind_table table __cleanup(unwind_table_free) = {};
 	struct batch b = {};
 
 	if (write(fd, image, size) == (ssize_t)size)
@@ -263,81 +323,49 @@ static int vdso_learn(struct unwinder *u)
 			  unwind_table_make(fd, budget_limit() / RULES_SHARE,
 					    signal_return ? signal_return - (const char *)image : 0,
 					    &table));
-	unwind_table_free(&table);
-	fd_close(&fd);
 	return batch_install(u, &b) ? 0 : -ENOMEM;
-}
-
-static int shared_fill(struct walk_shared *shared, struct kernel *k, struct diag *d)
-{
-	shared->page_size = getpagesize();
-	shared->secret = now_ns() * GOLDEN_RATIO | 1;
-	for (int is_32_bits = 0; is_32_bits < 2; is_32_bits++) {
-		int word_size = is_32_bits ? ARCH_WORD_32 : sizeof(u64);
-
-		shared->at_entry[is_32_bits] = rule_at_entry(word_size);
-		shared->by_frame_pointer[is_32_bits] = rule_by_frame_pointer(word_size);
-	}
-	shared->in_leaf = shared->at_entry[0];
-	shared->in_leaf.kind = RULE_FRAME_POINTER;
-	return walk_offsets_find(k, &shared->offsets, d);
 }
 
 static int maps_open(struct unwinder *u, struct diag *d)
 {
-	size_t each = hash_element_bytes(sizeof(struct file_identity), sizeof(u64));
+	size_t key_size = sizeof(struct file_identity);
+	size_t files_bytes =
+		hash_map_bytes(FILES_MAX) + FILES_MAX * hash_element_bytes(key_size, sizeof(u64));
+	size_t pythons_bytes =
+		hash_map_bytes(PYTHONS_MAX) +
+		PYTHONS_MAX * hash_element_bytes(key_size, sizeof(struct python_build));
 	LIBBPF_OPTS(bpf_map_create_opts, options);
 	struct walk_maps *m = &u->maps;
 
-	if (charge_add(&u->charge, hash_map_bytes(FILES_MAX) + FILES_MAX * each, "user stacks",
-		       d) ||
+	if (charge_add(&u->charge, files_bytes, "user stacks", d) ||
 	    shared_open(&m->shared, "tracefs_walks", sizeof(struct walk_shared), d) ||
-	    shared_open(&u->own_walk, "tracefs_walk", sizeof(struct own_walk), d))
+	    shared_open(&u->own_walk, "tracefs_walk", sizeof(struct own_walk), d) ||
+	    shared_open(&m->python, "tracefs_python", sizeof(struct python_shared), d) ||
+	    charge_add(&u->charge, pythons_bytes + PYTHON_RING_BYTES, "user stacks", d))
 		return diag_code(d);
+
 	u->blank_fd = pages_create(1, d);
-	if (u->blank_fd < 0)
-		return u->blank_fd;
-	options.inner_map_fd = u->blank_fd;
-	m->files_fd = bpf_map_create(BPF_MAP_TYPE_HASH_OF_MAPS, "tracefs_files",
-				     sizeof(struct file_identity), sizeof(u32), FILES_MAX,
-				     &options);
-	if (m->files_fd < 0)
-		return system_refused(d, m->files_fd, "cannot create a BPF map");
 	m->questions_fd =
 		map_create(BPF_MAP_TYPE_RINGBUF, "tracefs_asked", 0, 0, getpagesize(), 0, d);
-	return min(m->questions_fd, 0);
-}
-
-static int python_maps_open(struct walk_maps *m, int epoll_fd, struct diag *d)
-{
-	size_t each = hash_element_bytes(sizeof(struct file_identity), sizeof(struct python_build));
-	struct python_shared *shared;
-	int ret;
-
-	if (shared_open(&m->python, "tracefs_python", sizeof(*shared), d) ||
-	    charge_add(&m->python.charge,
-		       hash_map_bytes(PYTHONS_MAX) + PYTHONS_MAX * each + PYTHON_RING_BYTES,
-		       "user stacks", d))
-		return diag_code(d);
-	m->pythons_fd = map_create(BPF_MAP_TYPE_HASH, "tracefs_pythons",
-				   sizeof(struct file_identity), sizeof(struct python_build),
-				   PYTHONS_MAX, 0, d);
+	m->pythons_fd = map_create(BPF_MAP_TYPE_HASH, "tracefs_pythons", key_size,
+				   sizeof(struct python_build), PYTHONS_MAX, 0, d);
 	m->names_fd =
 		map_create(BPF_MAP_TYPE_RINGBUF, "tracefs_names", 0, 0, PYTHON_RING_BYTES, 0, d);
-	if (m->pythons_fd < 0 || m->names_fd < 0)
+	if (u->blank_fd < 0 || m->questions_fd < 0 || m->pythons_fd < 0 || m->names_fd < 0)
 		return diag_code(d);
-	shared = m->python.memory;
-	ret = getrandom(&shared->seed, sizeof(u64), GRND_INSECURE) < 0 ?
-		      -errno :
-		      python_names_open(m->names_fd, shared->sent, epoll_fd);
-	return ret ? system_refused(d, ret, "cannot prepare for user stacks") : 0;
+	options.inner_map_fd = u->blank_fd;
+	m->files_fd = bpf_map_create(BPF_MAP_TYPE_HASH_OF_MAPS, "tracefs_files", key_size,
+				     sizeof(u32), FILES_MAX, &options);
+	return m->files_fd < 0 ? system_refused(d, m->files_fd, "cannot create a BPF map") : 0;
 }
 
-static int unwinder_open(struct unwinder *u, struct kernel *k, struct diag *d)
+static int unwinder_open(struct unwinder *u, struct diag *d)
 {
+	int epoll_fd = u->host->epoll_fd, ret;
+	struct python_shared *python;
 	union unwind_page blank;
 
-	if (maps_open(u, d) || shared_fill(u->maps.shared.memory, k, d))
+	if (maps_open(u, d) || walk_shared_fill(u->host->kernel, u->maps.shared.memory, d))
 		return diag_code(d);
 	/* Each row of the blank page leads to a page that does not exist. */
 	memset(&blank, 0xff, sizeof(blank));
@@ -346,26 +374,47 @@ static int unwinder_open(struct unwinder *u, struct kernel *k, struct diag *d)
 	u->identify_fd = program_load_walk(&u->maps, u->own_walk.fd, d);
 	if (u->identify_fd < 0)
 		return u->identify_fd;
-	return vdso_learn(u) ? diag_no_memory(d) : 0;
+	if (vdso_learn(u))
+		return diag_no_memory(d);
+
+	python = u->maps.python.memory;
+	u->questions = ring_buffer__new(u->maps.questions_fd, question_take, &u->asked, NULL);
+	if (!u->questions || getrandom(&python->seed, sizeof(u64), GRND_INSECURE) < 0)
+		ret = -errno;
+	else
+		ret = python_names_open(u->maps.names_fd, python->sent, epoll_fd) ?:
+			      watch_once(epoll_fd, u->maps.questions_fd, &u->watch);
+	return ret ? system_refused(d, ret, "cannot prepare for user stacks") : 0;
 }
 
-int unwinder_new(struct kernel *k, int epoll_fd, struct unwinder **out, struct diag *d)
+int preloader_open(struct host *h, struct diag *d)
 {
-	struct unwinder *u = malloc(sizeof(*u));
+	int ret = feature_require(h->kernel, FEATURE_UNWIND, d);
+	struct unwinder *u;
 
+	if (ret)
+		return ret == -EOPNOTSUPP ? 0 : ret;
+	hold_mutex(&h->unwinder_start_lock);
+	if (h->unwinder)
+		return 0;
+	u = malloc(sizeof(*u));
 	if (!u)
 		return diag_no_memory(d);
 	*u = (struct unwinder){
+		.host = h,
+		.watch.ready = questions_ready,
+		.job = { JOB_PRELOAD, .run = answer_run, .finish = answer_finish },
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.maps = { .files_fd = -1, .questions_fd = -1, .pythons_fd = -1, .names_fd = -1 },
 		.identify_fd = -1,
 		.blank_fd = -1
 	};
-	if (unwinder_open(u, k, d) || python_maps_open(&u->maps, epoll_fd, d)) {
+	if (unwinder_open(u, d)) {
 		unwinder_free(u);
 		return diag_code(d);
 	}
-	*out = u;
+	h->unwinder = u;
+	store_release(&h->maps.walk, &u->maps);
 	return 0;
 }
 
@@ -373,10 +422,11 @@ void unwinder_free(struct unwinder *u)
 {
 	if (!u)
 		return;
-	/* The analyser cannot tell that uthash's first item has no "prev". */
-	while (u->files)
-		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc) */
-		file_forget(u, u->files);
+	ring_buffer__free(u->questions);
+	vec_free(&u->asked);
+	vec_for_each(file, &u->files)
+		charge_release(&file->charge);
+	vec_free(&u->files);
 	fd_close(&u->identify_fd);
 	fd_close(&u->blank_fd);
 	fd_close(&u->maps.files_fd);
@@ -389,9 +439,4 @@ void unwinder_free(struct unwinder *u)
 	shared_close(&u->own_walk);
 	charge_release(&u->charge);
 	free(u);
-}
-
-const struct walk_maps *unwinder_maps(const struct unwinder *u)
-{
-	return &u->maps;
 }

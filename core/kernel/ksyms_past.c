@@ -95,18 +95,6 @@ static void unloaded_keep(struct ksyms *k, struct ksyms *unloaded)
 		ksyms_put(unloaded);
 }
 
-/*
- * Of a module's several __init functions, ftrace lists one twice and leaves one out. The code of
- * that one would get its neighbour's name.
- */
-static bool lacks_function(const struct ksyms *k)
-{
-	for (size_t i = 1; i < k->symbols.count; i++)
-		if (same_place(&k->symbols.items[i - 1], &k->symbols.items[i]))
-			return true;
-	return false;
-}
-
 static void arrival_apply(struct ksyms *k, const struct ksyms *old, const struct module_arrival *a,
 			  u64 last_release_ns)
 {
@@ -125,10 +113,17 @@ static void arrival_apply(struct ksyms *k, const struct ksyms *old, const struct
 	/* A table that was read during the load has all of the __init functions. */
 	freed = module_copy(early && early->known.to_ns == FOREVER ? &old->symbols : &k->freed,
 			    &init);
-	if (freed && lacks_function(freed))
-		ksyms_put(freed);
-	else
-		unloaded_keep(k, freed);
+	/*
+	 * Of a module's several __init functions, ftrace lists one twice and leaves one out. The code
+	 * of that one would get its neighbour's name.
+	 */
+	for (size_t i = 1; freed && i < freed->symbols.count; i++) {
+		if (same_place(&freed->symbols.items[i - 1], &freed->symbols.items[i])) {
+			ksyms_put(freed);
+			return;
+		}
+	}
+	unloaded_keep(k, freed);
 }
 
 void ksyms_inherit(struct ksyms *fresh, const struct ksyms *old, u64 last_release_ns,

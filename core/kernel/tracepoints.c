@@ -165,11 +165,10 @@ static int format_parse(const struct text *format, const char *system, struct te
 		return -ENOMEM;
 	tep_set_long_size(tep, sizeof(long));
 	*out = NULL;
-	pthread_mutex_lock(&parser_lock);
+	hold_mutex(&parser_lock);
 	tep_set_loglevel(TEP_LOG_NONE);
 	/* A print format that it cannot follow still leaves the fields. */
 	tep_parse_format(tep, out, format->data, format->length, system);
-	pthread_mutex_unlock(&parser_lock);
 	if (*out && (*out)->tep)
 		return 0;
 	tep_free(tep);
