@@ -75,8 +75,10 @@ void exclusion_remove(struct host *h, pid_t global)
 		if (*pid != global)
 			continue;
 		*pid = h->excluded.items[--h->excluded.count];
+		/* A program changes other bits of the word at each fork. */
 		if (!pid_list_has(&h->excluded, global))
-			*word_of(h->maps.excluded.memory, global) &= ~bit_of(global);
+			__sync_fetch_and_and(word_of(h->maps.excluded.memory, global),
+					     ~bit_of(global));
 		return;
 	}
 }
