@@ -46,6 +46,7 @@ int target_new_under(struct instance *in, const struct scope *scope, const char 
 	/* The line does not mean a module that is yet to come. */
 	if (!ret && files.count) {
 		target_free(*out);
+		*out = NULL;
 		ret = -ENOENT;
 	}
 	vec_for_each(f, &files) {
