@@ -22,11 +22,6 @@ struct arming arming_of(struct instance *in, const struct probe *probe)
 				.name = probe->name };
 }
 
-static bool has_lost_its_file(const struct target *t)
-{
-	return (t->def->source->traits & SOURCE_IN_FILES) && t->resolution.file.fd < 0;
-}
-
 void probe_rearm(struct instance *in, struct probe *probe, bool reload)
 {
 	struct arming arming = arming_of(in, probe);
@@ -47,13 +42,13 @@ void probe_rearm(struct instance *in, struct probe *probe, bool reload)
 		span_clear(probe->calls);
 	}
 	LL_FOREACH(probe->targets, target)
-		for (struct target *t = target; t; t = t->former)
-			if (probe->tree_hooks == HOOKS_ATTACHED && !has_lost_its_file(t))
+		for (struct target *t = target; t && probe->tree_hooks == HOOKS_ATTACHED;
+		     t = t->former)
+			if (!is_in_file(t) || holds_file(t))
 				target_arm(t, probe->targets, &arming, &ignored);
-	mount_lock(&in->host->lock);
+	hold_mount(&in->host->lock);
 	probe->rearming = false;
 	probe->armed = in->tracer->next_serial++;
-	mount_unlock(&in->host->lock);
 }
 
 void probes_follow_scope(struct instance *in)

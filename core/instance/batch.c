@@ -2,28 +2,6 @@
 /* Runs one write. All its lines are checked before the first one runs. */
 #include "instance/batch.h"
 
-static int line_check(struct batch *b, const char *line)
-{
-	struct scan s = { line, line, &b->arena, b->d };
-	struct command *c;
-
-	if (!scan_more(&s))
-		return 0;
-	c = vec_push(&b->commands);
-	if (!c)
-		return diag_no_memory(b->d);
-	c->line = line;
-	c->verb = verb_find(&s);
-	if (!c->verb)
-		return verb_refuse(&s);
-	b->may_change_paths |= !(c->verb->traits & VERB_PROMPT);
-	if (!(c->verb->traits & VERB_PER_CPU) && batch_cpu(b) != NO_CPU)
-		return diag_fail(b->d, EINVAL, 1,
-				 "\"%s\" acts on the whole mount; write it to the ctl at the top",
-				 c->verb->name);
-	return c->verb->check(b, &s, c);
-}
-
 static int cancel_check(struct batch *b)
 {
 	return load_acquire(&b->request->cancelled) ? diag_fail(b->d, EINTR, 0, "interrupted") : 0;
@@ -33,7 +11,7 @@ static int cancel_check(struct batch *b)
 static int line_try(struct batch *b, const char *line)
 {
 	b->request->refused_line = line;
-	if (!cancel_check(b) && !line_check(b, line))
+	if (!cancel_check(b) && !command_check(b, line))
 		return 0;
 	if (b->d->code != SPAN_UNKNOWN)
 		return diag_code(b->d);
@@ -66,11 +44,8 @@ static int batch_check(struct batch *b)
 
 		if (ret < 0 || (!ret && waiting_retry(b)))
 			return diag_code(b->d);
-		if (!ret)
-			continue;
-		if (!vec_push(&b->waiting))
+		if (ret && vec_add(&b->waiting, line))
 			return diag_no_memory(b->d);
-		b->waiting.items[b->waiting.count - 1] = line;
 	}
 	if (!b->waiting.count || b->request->only_checks)
 		return 0;
@@ -101,14 +76,13 @@ static void batch_settle(struct batch *b, bool refused)
 		define_undo(b, &b->commands.items[i]);
 	if (b->ready_to_define)
 		probes_order(b->instance);
-	mount_lock(&b->instance->host->lock);
+	hold_mount(&b->instance->host->lock);
 	DL_FOREACH(b->instance->probes, probe) {
 		probe->pending = false;
 		probe_switch(probe);
 	}
 	intervals_schedule(b->instance);
 	drain_now(&b->instance->drain);
-	mount_unlock(&b->instance->host->lock);
 }
 
 static void batch_free(struct batch *b)
@@ -121,23 +95,28 @@ static void batch_free(struct batch *b)
 	arena_free(&b->arena);
 }
 
-int commands_run(struct request *request)
+void request_run(struct job *job)
 {
-	struct instance *in = request->session->subject.instance;
-	struct batch b = { .instance = in, .request = request, .d = &request->diag };
-	const bool *never = in->attacher.cancelled;
-	int ret;
+	struct request *r = container_of(job, struct request, job);
+	struct instance *in = r->session->subject.instance;
+	struct batch b = { .instance = in, .request = r, .d = &r->diag };
+	const bool *never;
 
+	if (r->worker == in->host->prompt) {
+		r->result = batch_check(&b) ?: batch_run(&b);
+		batch_free(&b);
+		return;
+	}
 	assert_control(in);
 	cpus_refresh(in);
-	in->attacher.cancelled = &request->cancelled;
+	never = in->attacher.cancelled;
+	in->attacher.cancelled = &r->cancelled;
 	in->definitions = &b.definitions;
-	ret = target_list_fill(&b.definitions, in) ? diag_no_memory(b.d) : batch_check(&b);
+	r->result = target_list_fill(&b.definitions, in, b.d) ?: batch_check(&b);
 	in->definitions = NULL;
-	if (!ret)
-		ret = batch_run(&b);
+	r->result = r->result ?: batch_run(&b);
 	in->attacher.cancelled = never;
-	batch_settle(&b, ret);
+	batch_settle(&b, r->result);
 	batch_free(&b);
 	loads_watch(in);
 	owners_close_if_idle(in);
@@ -146,16 +125,4 @@ int commands_run(struct request *request)
 	if (b.may_change_paths)
 		instance_follow(in);
 	in->files.is_commanded = false;
-	return ret;
-}
-
-int commands_run_promptly(struct request *request)
-{
-	struct batch b = { .instance = request->session->subject.instance,
-			   .request = request,
-			   .d = &request->diag };
-	int ret = batch_check(&b) ?: batch_run(&b);
-
-	batch_free(&b);
-	return ret;
 }

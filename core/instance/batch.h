@@ -46,6 +46,7 @@ struct command {
 	const struct verb *verb;
 	const char *line;
 	char *word; /* a name, a path or a text */
+	int column; /* that of the word */
 	const char *rest; /* for a removal: the target and fields, if it names any */
 	u64 number;
 	size_t scope_word;
@@ -61,7 +62,7 @@ struct batch {
 	struct arena arena;
 	vec(struct command) commands;
 	/* These definitions will be in force when the commands so far have run. */
-	struct target_list definitions;
+	target_list definitions;
 	vec(const char *) waiting; /* lines that end a span which a later one may begin */
 	struct scope scope; /* describes the last scope that the lines so far set; else zeroed */
 	bool may_change_paths; /* the paths that the instance follows may have to be updated */
@@ -86,16 +87,12 @@ struct verb {
 	const char *usage;
 };
 
-/* batch.c. Runs a request on the control thread. A refused request changes no probe. */
-int commands_run(struct request *request);
-/* Runs a request on the prompt thread. commands_are_prompt() must be true of its lines. */
-int commands_run_promptly(struct request *request);
+/* batch.c. Runs a request, which changes no probe if it is refused. */
+void request_run(struct job *job);
 
-/* commands.c. Takes the verb from the line, or returns NULL if it starts with none. */
-const struct verb *verb_find(struct scan *s);
-/* Explains why verb_find() has found no verb. */
-int verb_refuse(struct scan *s);
-/* Returns whether every line's verb is VERB_PROMPT. */
+/* commands.c. Adds the line's command, if it has one, to the batch, and checks it. */
+int command_check(struct batch *b, const char *line);
+/* Returns whether every line's verb is VERB_PROMPT, so that the prompt thread may run them. */
 bool commands_are_prompt(const char *lines);
 
 /* define.c */

@@ -16,6 +16,7 @@ enum {
 	WORD_CONTAINER,
 	WORD_UNIT,
 };
+static const char *const scope_words[] = { "all", "pid", "cgroup", "container", "unit" };
 
 static int end_check(struct batch *b, struct scan *s, struct command *c)
 {
@@ -27,24 +28,28 @@ static int end_check(struct batch *b, struct scan *s, struct command *c)
 			 c->verb->usage);
 }
 
-static int word_take(struct scan *s, struct command *c, int *column)
+static int word_take(struct scan *s, struct command *c)
 {
 	if (!scan_more(s))
 		return scan_fail(s, "something is missing; write %s", c->verb->usage);
-	*column = scan_column(s);
+	c->column = scan_column(s);
 	return scan_word(s, &c->word);
+}
+
+/* Takes the word that ends the line, and undoes its escapes. */
+static int last_word_take(struct batch *b, struct scan *s, struct command *c)
+{
+	return word_take(s, c) ?: end_check(b, s, c) ?: scan_unescape(s, c->word, c->column);
 }
 
 static int stop_check(struct batch *b, struct scan *s, struct command *c)
 {
-	int column = 0;
-
 	if (!scan_more(s) || !scan_keyword(s, "after"))
 		return end_check(b, s, c);
-	if (word_take(s, c, &column))
+	if (word_take(s, c))
 		return diag_code(b->d);
 	if (!number_parse_duration(c->word, &c->number))
-		return diag_fail(b->d, EINVAL, column,
+		return diag_fail(b->d, EINVAL, c->column,
 				 "\"%s\" is not a duration; try 500ms, 10s or 2min", c->word);
 	return end_check(b, s, c);
 }
@@ -61,14 +66,13 @@ static int stop_run(struct batch *b, struct command *c)
 		instance_count_missed(in);
 		intervals_end(in);
 	}
-	mount_lock(&in->host->lock);
+	hold_mount(&in->host->lock);
 	timer_set(&in->stop_timer, delay_ns);
 	if (!delay_ns) {
 		drain_now(&in->drain);
 		/* Another writer may have said "start" meanwhile. */
 		in->store.ended = load_acquire(&in->maps.state->stopped) && !in->drain.awaits_rows;
 	}
-	mount_unlock(&in->host->lock);
 	return 0;
 }
 
@@ -76,17 +80,16 @@ static int start_run(struct batch *b, struct command *c)
 {
 	struct instance *in = b->instance;
 
-	mount_lock(&in->host->lock);
-	if (in->stage != INSTANCE_REMOVED) {
-		timer_set(&in->stop_timer, 0);
-		in->store.ended = in->drain.stop_seen = false;
-		if (__atomic_exchange_n(&in->stopped_ns, 0, __ATOMIC_RELAXED))
-			in->started_ns = now_ns();
-		store_release(&in->maps.state->stopped, false);
-		intervals_schedule(in);
-		drain_now(&in->drain);
-	}
-	mount_unlock(&in->host->lock);
+	hold_mount(&in->host->lock);
+	if (in->stage == INSTANCE_REMOVED)
+		return 0;
+	timer_set(&in->stop_timer, 0);
+	in->store.ended = in->drain.stop_seen = false;
+	if (__atomic_exchange_n(&in->stopped_ns, 0, __ATOMIC_RELAXED))
+		in->started_ns = now_ns();
+	store_release(&in->maps.state->stopped, false);
+	intervals_schedule(in);
+	drain_now(&in->drain);
 	return 0;
 }
 
@@ -127,19 +130,34 @@ static int mark_run(struct batch *b, struct command *c)
 	struct instance *in = b->instance;
 	u64 now;
 
-	mount_lock(&in->host->lock);
+	hold_mount(&in->host->lock);
 	now = now_ns();
 	/* The older records are drained first, so that the mark lands after them. */
 	drain_now(&in->drain);
 	store_note(&in->store, NO_CPU, ID_MARK, NULL, 0, now, c->word);
-	mount_unlock(&in->host->lock);
 	return 0;
 }
 
-static int scope_pid_check(struct batch *b, struct command *c)
+/* Describes the command's scope in b->scope, and refuses one that cannot be set. */
+static int scope_describe(struct batch *b, struct command *c)
 {
 	pid_t writer = b->request->writer;
 
+	if (c->scope_word == WORD_CGROUP) {
+		int fd __cleanup(fd_close) = cgroup_open(c->word, b->d);
+
+		b->scope = (struct scope){ SCOPE_CGROUP, .cgroup = c->word };
+		return min(fd, 0);
+	}
+	if (c->scope_word != WORD_PID) {
+		b->scope = (struct scope){ SCOPE_NAMED, .choice = { c->scope_word == WORD_UNIT,
+								    .name = c->word } };
+		if (strlen(c->word) > LIMIT_CONTAINER_NAME)
+			return diag_fail(b->d, E2BIG, 0,
+					 "the name is longer than the limit of %d bytes",
+					 LIMIT_CONTAINER_NAME);
+		return cgroups_look_up(b->instance->host, &b->scope.choice, b->d);
+	}
 	if (!number_parse(c->word, &c->number) || !c->number || c->number > PID_LIMIT)
 		return diag_fail(b->d, EINVAL, 0, "\"%s\" is not a process id", c->word);
 	if (!writer)
@@ -151,50 +169,19 @@ static int scope_pid_check(struct batch *b, struct command *c)
 	return pid_check((pid_t)c->number, b->d);
 }
 
-static int scope_cgroup_check(struct batch *b, struct command *c)
-{
-	int fd = cgroup_open(c->word, b->d), ret = min(fd, 0);
-
-	fd_close(&fd);
-	b->scope = (struct scope){ SCOPE_CGROUP, .cgroup = c->word };
-	return ret;
-}
-
-static int scope_name_check(struct batch *b, struct command *c)
-{
-	b->scope = (struct scope){ SCOPE_NAMED,
-				   .choice = { c->scope_word == WORD_UNIT, .name = c->word } };
-	if (strlen(c->word) > LIMIT_CONTAINER_NAME)
-		return diag_fail(b->d, E2BIG, 0, "the name is longer than the limit of %d bytes",
-				 LIMIT_CONTAINER_NAME);
-	return cgroups_look_up(b->instance->host, &b->scope.choice, b->d);
-}
-
 static int scope_check(struct batch *b, struct scan *s, struct command *c)
 {
-	static const struct {
-		const char *word;
-		int (*check)(struct batch *b, struct command *c);
-	} kinds[] = {
-		[WORD_ALL] = { "all", NULL },
-		[WORD_PID] = { "pid", scope_pid_check },
-		[WORD_CGROUP] = { "cgroup", scope_cgroup_check },
-		[WORD_CONTAINER] = { "container", scope_name_check },
-		[WORD_UNIT] = { "unit", scope_name_check },
-	};
-	int column = 0;
-
 	scan_more(s);
-	while (!scan_keyword(s, kinds[c->scope_word].word))
-		if (++c->scope_word == ARRAY_SIZE(kinds))
+	while (!scan_keyword(s, scope_words[c->scope_word]))
+		if (++c->scope_word == ARRAY_SIZE(scope_words))
 			return scan_fail(s, "write %s", c->verb->usage);
 	if (c->scope_word == WORD_ALL)
 		return end_check(b, s, c);
-	if (word_take(s, c, &column) || end_check(b, s, c) || scan_unescape(s, c->word, column))
+	if (last_word_take(b, s, c))
 		return diag_code(b->d);
-	if (!kinds[c->scope_word].check(b, c))
+	if (!scope_describe(b, c))
 		return 0;
-	b->d->column = column;
+	b->d->column = c->column;
 	return diag_code(b->d);
 }
 
@@ -221,7 +208,6 @@ static int scope_run(struct batch *b, struct command *c)
 	mount_unlock(&in->host->lock);
 	owners_list(in);
 	probes_follow_scope(in);
-	scope_files_unwatch(in);
 	scope_files_forget(in);
 	mappings_renew(in);
 	return 0;
@@ -229,25 +215,23 @@ static int scope_run(struct batch *b, struct command *c)
 
 static int preload_check(struct batch *b, struct scan *s, struct command *c)
 {
-	char path[PATH_MAX];
-	struct inspector in = {};
+	struct inspector in __cleanup(inspector_end) = {};
 	struct opened program;
-	int column = 0, ret;
+	char path[PATH_MAX];
 
-	if (word_take(s, c, &column) || end_check(b, s, c) || scan_unescape(s, c->word, column))
+	if (last_word_take(b, s, c))
 		return diag_code(b->d);
 	if (c->word[0] != '/' && !file_search(c->word, path))
 		return diag_fail(
-			b->d, ENOENT, column,
+			b->d, ENOENT, c->column,
 			"\"%s\" is no library or program that is installed; give an absolute path",
 			c->word);
 	if (c->word[0] != '/' && !(c->word = arena_strdup(&b->arena, path)))
 		return diag_no_memory(b->d);
-	ret = opened_program(&in, c->word, &program, 1, b->d);
-	inspector_end(&in);
-	if (ret < 0)
-		b->d->column = column;
-	return min(ret, 0);
+	if (opened_program(&in, c->word, &program, 1, b->d) >= 0)
+		return 0;
+	b->d->column = c->column;
+	return diag_code(b->d);
 }
 
 static int preload_run(struct batch *b, struct command *c)
@@ -290,7 +274,7 @@ void commands_print_help(struct text *out)
 	text_putc(out, '\n');
 }
 
-int verb_refuse(struct scan *s)
+static int verb_refuse(struct scan *s)
 {
 	char letters[SOURCE_LETTERS_MAX], *word;
 	int column = scan_column(s);
@@ -312,15 +296,29 @@ int verb_refuse(struct scan *s)
 	return suggestion_add(&near, s->diag);
 }
 
-const struct verb *verb_find(struct scan *s)
+int command_check(struct batch *b, const char *line)
 {
-	for (const struct verb *verb = verbs; verb < verbs + ARRAY_SIZE(verbs); verb++) {
-		bool is_word = isalpha((u8)verb->name[0]);
+	struct scan s = { line, line, &b->arena, b->d };
+	const struct verb *verb = NULL;
+	struct command *c;
 
-		if (is_word ? scan_keyword(s, verb->name) : scan_accept(s, verb->name))
-			return verb;
-	}
-	return definition_starts(s->at) ? &definition : NULL;
+	if (!scan_more(&s))
+		return 0;
+	for (const struct verb *v = verbs; !verb && v < verbs + ARRAY_SIZE(verbs); v++)
+		if (isalpha((u8)v->name[0]) ? scan_keyword(&s, v->name) : scan_accept(&s, v->name))
+			verb = v;
+	if (!verb && !definition_starts(s.at))
+		return verb_refuse(&s);
+	c = vec_push(&b->commands);
+	if (!c)
+		return diag_no_memory(b->d);
+	*c = (struct command){ verb ?: &definition, .line = line };
+	b->may_change_paths |= !(c->verb->traits & VERB_PROMPT);
+	if (!(c->verb->traits & VERB_PER_CPU) && batch_cpu(b) != NO_CPU)
+		return diag_fail(b->d, EINVAL, 1,
+				 "\"%s\" acts on the whole mount; write it to the ctl at the top",
+				 c->verb->name);
+	return c->verb->check(b, &s, c);
 }
 
 static bool line_is_prompt(const char *line)

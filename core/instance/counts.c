@@ -109,12 +109,12 @@ u64 subject_row_count(const struct subject *s)
 void instance_count_missed(struct instance *in)
 {
 	bool is_last = load_acquire(&in->maps.state->stopped);
-	struct text misses = {};
+	struct text misses __cleanup(text_free) = {};
 	struct target *target;
 	struct probe *probe;
 
 	event_misses_read(&in->events, &misses);
-	mount_lock(&in->host->lock);
+	hold_mount(&in->host->lock);
 	/* What an object has sent through its own buffers is counted only when it is taken. */
 	drain_now(&in->drain);
 	DL_FOREACH(in->probes, probe) {
@@ -135,6 +135,4 @@ void instance_count_missed(struct instance *in)
 	}
 	if (is_last)
 		in->drain.awaits_misses = false;
-	mount_unlock(&in->host->lock);
-	text_free(&misses);
 }

@@ -3,33 +3,14 @@
 #include "instance/batch.h"
 #include "source/definition.h"
 
-static bool printed_alike(const struct definition *a, const struct definition *b,
-			  void (*print)(const struct definition *def, struct text *out))
+static bool clauses_alike(const struct definition *a, const struct definition *b,
+			  void (*print)(const struct clauses *clauses, struct text *out))
 {
-	struct text left = {}, right = {};
-	bool alike;
+	struct text left __cleanup(text_free) = {}, right __cleanup(text_free) = {};
 
-	print(a, &left);
-	print(b, &right);
-	alike = streq(text_string(&left), text_string(&right));
-	text_free(&left);
-	text_free(&right);
-	return alike;
-}
-
-static void target_print(const struct definition *def, struct text *out)
-{
-	def->source->print(def, out);
-}
-
-static void listed_fields_print(const struct definition *def, struct text *out)
-{
-	fields_print(&def->clauses, out);
-}
-
-static void rest_print(const struct definition *def, struct text *out)
-{
-	filter_and_actions_print(&def->clauses, out);
+	print(&a->clauses, &left);
+	print(&b->clauses, &right);
+	return streq(text_string(&left), text_string(&right));
 }
 
 /* Fields are alike if they read the same or, as the kernel allows, have equal names and types. */
@@ -39,7 +20,7 @@ static bool fields_alike(const struct target *a, const struct target *b)
 
 	if (a->def->clauses.actions.aggregate && !layout_same(x, y))
 		return false;
-	if (printed_alike(a->def, b->def, listed_fields_print))
+	if (clauses_alike(a->def, b->def, fields_print))
 		return true;
 	if (!layout_same(x, y))
 		return false;
@@ -52,13 +33,16 @@ static bool fields_alike(const struct target *a, const struct target *b)
 /* Returns whether two definitions differ in nothing but their targets. */
 static bool can_join(const struct target *old, const struct target *target)
 {
+	struct text left __cleanup(text_free) = {}, right __cleanup(text_free) = {};
 	const struct definition *a = old->def, *b = target->def;
 
 	if (a->source != b->source || (a->source->traits & SOURCE_ONE_TARGET))
 		return false;
+	a->source->print(a, &left);
+	b->source->print(b, &right);
 	return a->is_return == b->is_return && streq(a->group ?: "", b->group ?: "") &&
-	       !printed_alike(a, b, target_print) && printed_alike(a, b, rest_print) &&
-	       fields_alike(old, target);
+	       !streq(text_string(&left), text_string(&right)) &&
+	       clauses_alike(a, b, filter_and_actions_print) && fields_alike(old, target);
 }
 
 /* Refuses a name that is taken, unless the target can join that probe. Returns 1 for a repeat. */
@@ -120,18 +104,12 @@ static int target_read(struct batch *b, struct scan *s, struct command *c)
 int define_check(struct batch *b, struct scan *s, struct command *c)
 {
 	int ret = target_read(b, s, c);
-	const struct target **entry;
 
-	if (ret) {
-		target_free(c->target);
-		c->target = NULL;
-		return min(ret, 0);
-	}
-	entry = vec_push(&b->definitions);
-	if (!entry)
-		return diag_no_memory(b->d);
-	*entry = c->target;
-	return 0;
+	if (!ret)
+		return vec_add(&b->definitions, c->target) ? diag_no_memory(b->d) : 0;
+	target_free(c->target);
+	c->target = NULL;
+	return min(ret, 0);
 }
 
 int trial_check(struct batch *b, struct scan *s, struct command *c)
@@ -140,9 +118,7 @@ int trial_check(struct batch *b, struct scan *s, struct command *c)
 
 	if (!scan_more(s))
 		return scan_fail(s, "the definition to check is missing");
-	ret = target_read(b, s, c);
-	if (!ret)
-		ret = probe_check(b->instance, c->target, b->d);
+	ret = target_read(b, s, c) ?: probe_check(b->instance, c->target, b->d);
 	target_free(c->target);
 	c->target = NULL;
 	return min(ret, 0);
@@ -153,7 +129,6 @@ int define_run(struct batch *b, struct command *c)
 	const struct session *session = b->request->session;
 	struct target *target = c->target;
 	struct probe *probe;
-	int ret;
 
 	if (!target)
 		return 0;
@@ -163,12 +138,11 @@ int define_run(struct batch *b, struct command *c)
 	probe = probe_named(b->instance, target->def->name);
 	c->target = NULL;
 	c->added_probe = !probe;
-	if (probe)
-		ret = probe_extend(b->instance, probe, target, b->d);
-	else
-		ret = probe_add(b->instance, target, &probe, b->d);
-	if (ret)
-		return ret;
+	if (probe ? probe_extend(b->instance, probe, target, b->d) :
+		    probe_add(b->instance, target, &probe, b->d)) {
+		target_free(target);
+		return diag_code(b->d);
+	}
 	c->added_to = probe->serial;
 	if (c->added_probe && session->holds_probes)
 		probe->holder = session->id;

@@ -5,29 +5,12 @@
  */
 #include "instance/internal.h"
 
-static bool is_in_file(const struct target *t)
-{
-	return t->def->source->traits & SOURCE_IN_FILES;
-}
-
-static bool is_armed(const struct target *t)
-{
-	return t->resolution.file.fd >= 0;
-}
-
 static bool has_formers(const struct target *t)
 {
 	while ((t = t->former))
 		if (!t->def->shown)
 			return true;
 	return false;
-}
-
-static void waiting_set(struct instance *in, struct target *t, const char *what, const char *why)
-{
-	mount_lock(&in->host->lock);
-	snprintf(t->waits_for, sizeof(t->waits_for), "%s%s%.180s", what, *why ? ": " : "", why);
-	mount_unlock(&in->host->lock);
 }
 
 /* Checks the target's file. It also counts as disturbed if a library with its returns is. */
@@ -37,7 +20,7 @@ static int target_state(struct target *t, struct inspector *inspector, struct pr
 
 	if (probed_file_check(&r->file, inspector, out))
 		return -EAGAIN;
-	for (size_t i = 0; is_armed(t) && i < r->library_count; i++) {
+	for (size_t i = 0; holds_file(t) && i < r->library_count; i++) {
 		struct probed_state library;
 
 		if (r->libraries[i].fd >= 0 &&
@@ -60,35 +43,17 @@ static void formers_prune(struct instance *in, struct inspector *inspector, stru
 		struct target *former = *link;
 		bool is_scopes = former->def->shown;
 		bool is_over =
-			is_armed(former) && !target_state(former, inspector, &state) &&
+			holds_file(former) && !target_state(former, inspector, &state) &&
 			(state.is_disturbed || state.is_abandoned ||
-			 (is_scopes ? is_armed(t) && same_inode(&state.lease.st,
-								&t->resolution.file.lease.st) :
+			 (is_scopes ? holds_file(t) && same_inode(&state.lease.st,
+								  &t->resolution.file.lease.st) :
 				      same_inode(&state.lease.st, &state.now)));
 
-		if (!is_over && (is_scopes || (is_armed(former) && kept++ < LIMIT_FORMER_FILES))) {
+		if (!is_over && (is_scopes || (holds_file(former) && kept++ < LIMIT_FORMER_FILES)))
 			link = &former->former;
-			continue;
-		}
-		former_drop(in, link);
+		else
+			former_drop(in, link);
 	}
-}
-
-/* Replaces t by a target for the file that has the path now. Returns that, or NULL. */
-static struct target *successor_make(struct instance *in, struct probe *probe, struct target *t,
-				     struct diag *d)
-{
-	const struct actions *a = &t->def->clauses.actions;
-	struct target *fresh = NULL;
-
-	if (target_new(&in->attacher, t->line, t->start, a->one_cpu ? (int)a->cpu : NO_CPU, &fresh,
-		       d))
-		return NULL;
-	if (successor_check(probe, t, fresh, d) || probe_succeed(in, probe, t, fresh, d)) {
-		target_free(fresh);
-		return NULL;
-	}
-	return fresh;
 }
 
 /* Returns whether to try again later, since no event may tell when the obstacle has gone. */
@@ -107,22 +72,29 @@ static bool target_follow(struct instance *in, struct inspector *inspector, stru
 	/* A target that is only in the scope's files follows no path of the daemon's. */
 	if (t->def->shown || t->is_spared)
 		return false;
-	if (is_armed(t) && same_inode(&state.now, &state.lease.st)) {
+	if (holds_file(t) && same_inode(&state.now, &state.lease.st)) {
 		t->tried = (struct stat){};
 		if (*t->waits_for)
-			waiting_set(in, t, "", "");
+			target_wait_note(in, t, "", "");
 		return has_formers(t);
 	}
 	if (state.is_abandoned)
 		target_wait(in, t, NULL);
 	if (t->tried.st_ino && same_contents(&state.now, &t->tried))
-		return is_armed(t) || has_formers(t);
-	fresh = successor_make(in, probe, t, &d);
+		return holds_file(t) || has_formers(t);
+	fresh = successor_arm(in, probe, t, NULL, &d);
 	if (fresh) {
+		/* The old target stays armed in its own file. */
+		mount_lock(&in->host->lock);
+		LL_REPLACE_ELEM(probe->targets, t, fresh);
+		t->next = NULL;
+		fresh->joins = t->joins;
+		fresh->former = t;
+		mount_unlock(&in->host->lock);
 		formers_prune(in, inspector, fresh);
 		return has_formers(fresh);
 	}
-	waiting_set(in, t, "for a file at that path that it can go in", d.text);
+	target_wait_note(in, t, "for a file at that path that it can go in", d.text);
 	/* A file that will not do is not read again until it changes. */
 	if (!refusal_is_passing(&d))
 		t->tried = state.now;
@@ -165,7 +137,6 @@ void instance_follow(struct instance *in)
 	inspector_end(&inspector);
 	if (!again)
 		return;
-	mount_lock(&in->host->lock);
+	hold_mount(&in->host->lock);
 	paths_recheck_later(&in->paths);
-	mount_unlock(&in->host->lock);
 }

@@ -188,53 +188,31 @@ static void interval_timer_expired(struct timer *timer)
 	intervals_end_soon(container_of(timer, struct instance, interval_timer));
 }
 
-static int streams_init(struct instance *in)
-{
-	const struct host *h = in->host;
-	int ret = store_init(&in->store, h->maps.cpu_count, h->settings.history_size);
-
-	in->online = calloc(h->maps.cpu_count, sizeof(*in->online));
-	in->cpus = calloc(h->maps.cpu_count, sizeof(*in->cpus));
-	in->bookmarks = calloc(h->maps.cpu_count + 1, sizeof(*in->bookmarks));
-	if (ret || !in->online || !in->cpus || !in->bookmarks)
-		return -ENOMEM;
-	in->transport = (struct transport){ .maps = &in->maps,
-					    .ring_size = h->settings.ring_size,
-					    .overwrite = h->settings.overwrite };
-	ret = drain_init(&in->drain, &in->transport, &in->store, h->epoll_fd);
-	in->drain.passed = drain_passed;
-	ret = ret ?: paths_open(&in->paths, h->epoll_fd, path_changed);
-	ret = ret ?: timer_open(&in->interval_timer, h->epoll_fd, interval_timer_expired);
-	return ret ?: timer_open(&in->stop_timer, h->epoll_fd, stop_timer_expired);
-}
-
 static int instance_init(struct instance *in, struct diag *d)
 {
 	struct host *h = in->host;
 	struct worker_options control = { "tracefs-control", &h->lock, .max_threads = 1 };
-	size_t size = sizeof(struct instance_state) + h->maps.cpu_count * sizeof(struct cpu_state);
-	int ret = shared_open(&in->maps.shared, "tracefs_state", size, d);
+	int cpus = h->maps.cpu_count, ret;
+	size_t size = sizeof(struct instance_state) + cpus * sizeof(struct cpu_state);
 
-	if (ret)
-		return ret;
-	in->maps.host = &h->maps;
+	if (shared_open(&in->maps.shared, "tracefs_state", size, d))
+		return diag_code(d);
 	in->maps.state = in->maps.shared.memory;
-	in->maps.scope = &in->scope.maps;
 	in->maps.confined = !instance_is_top(in);
 	if (instance_is_top(in) && h->maps.mount_scope)
 		in->maps.state->scope = SCOPE_MOUNT;
-	ret = streams_init(in) ?: worker_new(control, &in->control);
-	if (ret)
-		return system_refused(d, ret, "cannot set up the streams");
-	in->attacher = (struct attacher){ .cancelled = &never_cancelled,
-					  .kernel = h->kernel,
-					  .events = &in->events,
-					  .file_events = &in->file_events,
-					  .scope_threads = instance_scope_threads,
-					  .kept_find = spans_kept_find,
-					  .maps = &in->maps,
-					  .online = in->online };
-	return 0;
+	in->attacher.online = in->online = calloc(cpus, sizeof(*in->online));
+	in->cpus = calloc(cpus, sizeof(*in->cpus));
+	in->bookmarks = calloc(cpus + 1, sizeof(*in->bookmarks));
+	ret = in->online && in->cpus && in->bookmarks ? 0 : -ENOMEM;
+	ret = ret ?: store_init(&in->store, cpus, h->settings.history_size);
+	ret = ret ?: drain_init(&in->drain, &in->transport, &in->store, h->epoll_fd);
+	in->drain.passed = drain_passed;
+	ret = ret ?: paths_open(&in->paths, h->epoll_fd, path_changed);
+	ret = ret ?: timer_open(&in->interval_timer, h->epoll_fd, interval_timer_expired);
+	ret = ret ?: timer_open(&in->stop_timer, h->epoll_fd, stop_timer_expired);
+	ret = ret ?: worker_new(control, &in->control);
+	return ret ? system_refused(d, ret, "cannot set up the streams") : 0;
 }
 
 int instance_new(struct tracer *t, const char *name, struct instance **out, struct diag *d)
@@ -252,6 +230,17 @@ int instance_new(struct tracer *t, const char *name, struct instance **out, stru
 		.scope = SCOPE_INIT,
 		.events = { .dir = -1, .fd = -1 },
 		.file_events = { .dir = -1, .fd = -1 },
+		.maps = { .host = &t->host.maps, .scope = &in->scope.maps },
+		.attacher = { .cancelled = &never_cancelled,
+			      .kernel = t->host.kernel,
+			      .events = &in->events,
+			      .file_events = &in->file_events,
+			      .scope_threads = instance_scope_threads,
+			      .kept_find = spans_kept_find,
+			      .maps = &in->maps },
+		.transport = { .maps = &in->maps,
+			       .ring_size = t->host.settings.ring_size,
+			       .overwrite = t->host.settings.overwrite },
 		.interval_lock = PTHREAD_MUTEX_INITIALIZER,
 		.refresh.run = refresh_run,
 		.missed_check = { JOB_SHORT, missed_check_run, .finish = missed_check_finish },
@@ -267,26 +256,6 @@ int instance_new(struct tracer *t, const char *name, struct instance **out, stru
 	}
 	DL_APPEND(t->instances, in);
 	*out = in;
-	return 0;
-}
-
-int instance_open(struct instance *in, struct diag *d)
-{
-	int ret = cpus_online(in->online, in->store.cpu_count);
-
-	assert_control(in);
-	if (ret)
-		return system_refused(d, ret, "cannot list the CPUs");
-	for (int cpu = 0; cpu < in->store.cpu_count; cpu++) {
-		in->cpus[cpu].seen = in->online[cpu];
-		in->cpus[cpu].generation = cpu_generation(cpu);
-	}
-	if (instance_is_top(in) && rings_open(in, d))
-		return diag_code(d);
-	if (event_group_open(&in->events, in->host->kernel, d))
-		return diag_code(d);
-	file_event_group_open(&in->file_events, in->host->kernel);
-	instance_follow(in);
 	return 0;
 }
 
@@ -316,7 +285,6 @@ static void end_run(struct job *job)
 	event_group_close(&in->file_events);
 	owners_close_if_idle(in);
 	rings_close(in);
-	scope_files_unwatch(in);
 	scope_files_forget(in);
 	scope_set_all(in->host, &in->scope);
 	scope_maps_close(&in->scope.maps);

@@ -1,6 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Takes instants, and makes the files that show one or the present: counters, tables and trees. */
+#include <sys/mman.h>
+
+#include "export/export.h"
 #include "instance/instant.h"
 #include "instance/internal.h"
+#include "state/open.h"
+#include "state/unfinished.h"
+
+/* These are a subject's rows, with all that they point into. */
+struct subject_rows {
+	const void *of; /* the probe or the span; NULL until they are read */
+	int result;
+	struct rows rows;
+	struct open_spans open;
+	struct table *table;
+	struct ksyms *ksyms;
+};
 
 struct probe_instant {
 	struct probe *probe;
@@ -14,7 +30,7 @@ struct instant {
 	u64 time_ns;
 	struct snapshot *snapshot;
 	vec(struct probe_instant) probes;
-	struct subject_rows rows;
+	struct subject_rows rows; /* those read last, so that all forms of a table agree */
 };
 
 static struct probe_instant *probe_find(const struct instant *instant, const struct probe *probe)
@@ -29,17 +45,6 @@ static void counts_read(const struct instance *in, struct probe_instant *p)
 {
 	memset(p->counts, 0, sizeof(p->counts));
 	probe_counts_add(in, p->probe, NO_CPU, p->counts);
-}
-
-/* Returns how many of a probe's losses the store has had notes for. */
-static u64 losses_noted(const struct store *s, const struct feed *feed)
-{
-	u64 sum = 0;
-
-	for (const struct share *share = feed->shares; share <= feed->shares + s->cpu_count;
-	     share++)
-		sum += share->noted.all - share->cleared.all + share->sent_lost;
-	return sum;
 }
 
 int instant_take(struct instance *in, struct instant **out)
@@ -58,17 +63,20 @@ int instant_take(struct instance *in, struct instant **out)
 
 		if (!p)
 			return -ENOMEM;
-		*p = (struct probe_instant){ .probe = probe };
+		p->probe = probe;
 		counts_read(in, p);
 	}
 	ret = subject_snapshot(&(struct subject){ in, .cpu = NO_CPU }, NULL, &instant->snapshot);
 	vec_for_each(p, &instant->probes) {
 		struct feed *feed = &p->probe->feed;
+		u64 noted = 0; /* the probe's losses that the store has had notes for */
 
-		if (!ret)
-			ret = snapshot_take(&in->store, (struct selection){ NO_CPU, feed },
+		ret = ret   ?:
+			      snapshot_take(&in->store, (struct selection){ NO_CPU, feed },
 					    &p->snapshot);
-		p->counts[COUNT_LOST] = max(p->counts[COUNT_LOST], losses_noted(&in->store, feed));
+		for (struct share *s = feed->shares; s <= feed->shares + in->store.cpu_count; s++)
+			noted += s->noted.all - s->cleared.all + s->sent_lost;
+		p->counts[COUNT_LOST] = max(p->counts[COUNT_LOST], noted);
 	}
 	return ret;
 }
@@ -92,77 +100,39 @@ static void recorded_agree(struct instance *in, struct probe_instant *p, u64 fou
 {
 	u64 now[COUNTERS] = {}, *recorded = &p->counts[COUNT_RECORDED];
 
-	mount_lock(&in->host->lock);
+	hold_mount(&in->host->lock);
 	if (p->probe->feed.state)
 		probe_counts_add(in, p->probe, NO_CPU, now);
-	mount_unlock(&in->host->lock);
 	*recorded = max(*recorded, min(found, now[COUNT_RECORDED]));
 	p->excess = (s64)(found - *recorded);
-}
-
-/* Counts a snapshot's records, and the hits that its @lost lines stand for. */
-static int hits_count(const struct snapshot *snapshot, u64 *out)
-{
-	const struct tracefs_record *record;
-	struct cursor c;
-	int cpu, ret = snapshot_cursor(snapshot, snapshot->selection, &c);
-
-	for (*out = 0; !ret && (record = cursor_peek(&c, &cpu)); cursor_advance(&c))
-		*out += record->id == ID_LOST_HISTORY ? record->site : record_weight(record);
-	cursor_free(&c);
-	return ret;
 }
 
 int instant_settle(struct instant *instant)
 {
 	vec_for_each(p, &instant->probes) {
-		u64 hits;
+		struct cursor c __cleanup(cursor_free) = {};
+		u64 hits = 0; /* the records, and the hits that the @lost lines stand for */
+		int cpu;
 
 		if (!p->probe->feed.makes_records)
 			continue;
-		if (hits_count(p->snapshot, &hits))
+		if (snapshot_cursor(p->snapshot, p->snapshot->selection, &c))
 			return -ENOMEM;
+		for (const struct tracefs_record *r; (r = cursor_peek(&c, &cpu));
+		     cursor_advance(&c))
+			hits += r->id == ID_LOST_HISTORY ? r->site : record_weight(r);
 		recorded_agree(instant->instance, p, hits - min(hits, p->counts[COUNT_LOST]));
 	}
 	return 0;
 }
 
-const u64 *instant_counts(const struct instant *instant, const struct probe *probe)
-{
-	const struct probe_instant *p = probe_find(instant, probe);
-
-	return p ? p->counts : NULL;
-}
-
-void subject_rows_free(struct subject_rows *s)
+static void subject_rows_free(struct subject_rows *s)
 {
 	rows_free(&s->rows);
 	open_spans_free(&s->open);
 	table_put(s->table);
 	ksyms_put(s->ksyms);
 	*s = (struct subject_rows){};
-}
-
-struct subject_rows *instant_rows(struct instant *instant)
-{
-	return &instant->rows;
-}
-
-void instant_rows_begin(struct instant *instant, const struct probe *probe)
-{
-	vec_for_each(p, &instant->probes)
-		if (p->probe == probe && probe->feed.state)
-			counts_read(instant->instance, p);
-}
-
-void instant_rows_end(struct instant *instant, const struct probe *probe)
-{
-	const struct rows *rows = &instant->rows.rows;
-	u64 hits = 0;
-
-	for (size_t i = 0; i < rows->count; i++)
-		hits += rows_at(rows, i)->count;
-	recorded_agree(instant->instance, probe_find(instant, probe), hits);
 }
 
 void instant_finish(struct instant *instant, struct text *out)
@@ -184,4 +154,200 @@ void instant_free(struct instant *instant)
 	vec_free(&instant->probes);
 	snapshot_put(instant->snapshot);
 	free(instant);
+}
+
+/* Returns false if the report is of an instant that came before the probe. */
+static bool counts_add(const struct report *r, const struct probe *probe, u64 out[COUNTERS])
+{
+	const struct probe_instant *then = r->instant ? probe_find(r->instant, probe) : NULL;
+
+	if (!r->instant)
+		probe_counts_add(r->subject.instance, probe, r->subject.cpu, out);
+	for (int i = 0; then && i < COUNTERS; i++)
+		out[i] += then->counts[i];
+	return then || !r->instant;
+}
+
+int report_profile(struct report *r)
+{
+	struct instance *in = r->subject.instance;
+	int width = strlen("probe");
+	struct probe *probe;
+
+	if (!r->instant)
+		instance_count_missed(in);
+	hold_mount(&in->host->lock);
+	DL_FOREACH(in->probes, probe)
+		width = max(width, (int)strlen(probe->name));
+	text_printf(&r->text, "%-*s %10s", width, "probe", "hits");
+	for (int i = 0; i < COUNTERS; i++)
+		text_printf(&r->text, " %10s", counter_names[i]);
+	DL_FOREACH(in->probes, probe) {
+		u64 counts[COUNTERS] = {};
+
+		if (!counts_add(r, probe, counts))
+			continue;
+		text_printf(&r->text, "\n%-*s %10llu", width, probe->name, counts_hits(counts));
+		for (int i = 0; i < COUNTERS; i++)
+			text_printf(&r->text, " %10llu", counts[i]);
+	}
+	text_putc(&r->text, '\n');
+	return 0;
+}
+
+int report_stats(struct report *r)
+{
+	const struct subject *subject = &r->subject;
+	struct instance *in = subject->instance;
+	u64 counts[COUNTERS] = {};
+	bool found = !subject->probe;
+	struct probe *probe;
+
+	if (!r->instant)
+		instance_count_missed(in);
+	mount_lock(&in->host->lock);
+	if (subject->cpu != NO_CPU)
+		memcpy(counts, in->cpus[subject->cpu].retired, sizeof(counts));
+	DL_FOREACH(in->probes, probe)
+		if (!subject->probe || probe == subject->probe)
+			found |= counts_add(r, probe, counts);
+	mount_unlock(&in->host->lock);
+	text_printf(&r->text, "hits %llu\n", counts_hits(counts));
+	for (int i = 0; i < COUNTERS; i++)
+		text_printf(&r->text, "%s %llu\n", counter_names[i], counts[i]);
+	return found ? 0 : -ENOENT;
+}
+
+/* Sums a g probe's held trees into rows, or with no printer writes the records as a trace.dat. */
+static int records_report(struct report *r, rows_printer *print)
+{
+	struct instance *in = r->subject.instance;
+	struct snapshot *snapshot;
+	struct ksyms *ksyms;
+	int ret;
+
+	mount_lock(&in->host->lock);
+	ret = subject_snapshot(&r->subject, r->instant, &snapshot);
+	ksyms = instance_symbols_get(in);
+	mount_unlock(&in->host->lock);
+	if (!ret && print)
+		ret = trees_sum_print(snapshot, r->subject.probe->name, ksyms, print, &r->text);
+	else if (!ret)
+		ret = tracedat_write(snapshot, ksyms, in->host->usyms, r->fd, &r->charge);
+	ksyms_put(ksyms);
+	hold_mount(&in->host->lock);
+	snapshot_put(snapshot);
+	return ret;
+}
+
+int report_tracedat(struct report *r)
+{
+	r->fd = memfd_create("snapshot.dat", MFD_CLOEXEC);
+	if (r->fd < 0)
+		return -errno;
+	instance_count_missed(r->subject.instance);
+	return records_report(r, NULL);
+}
+
+/* Leaves out->span NULL unless the probe's table is to have what is unfinished. */
+static int unfinished_get(struct instance *in, const struct probe *probe, struct arena *arena,
+			  struct unfinished *out)
+{
+	u64 stopped_ns = instance_stopped_ns(in);
+
+	assert_mount_locked();
+	if (!probe->targets || !probe->targets->def->clauses.actions.unfinished_column ||
+	    probe->disabled)
+		return 0;
+	*out = (struct unfinished){ .table = probe->table,
+				    .span = span_get(probe->taken),
+				    .kernel = in->host->kernel,
+				    .kept = layout_copy(&target_plan(probe->targets, 0)->unfinished,
+							arena),
+				    .from_ns = max(in->started_ns, probe->switched_on_ns),
+				    .until_ns = stopped_ns ?: FOREVER };
+	return out->kept ? 0 : -ENOMEM;
+}
+
+static int subject_rows_read(const struct report *r, struct subject_rows *out)
+{
+	struct instance *in = r->subject.instance;
+	const struct probe *probe = r->subject.probe;
+	struct probe_instant *then = r->instant ? probe_find(r->instant, probe) : NULL;
+	bool with_json = r->style == STYLE_JSON || r->instant;
+	struct arena arena __cleanup(arena_free) = {};
+	struct unfinished u = {};
+	u64 lost[LOSSES] = {}, hits = 0;
+	int ret = -ENOENT;
+
+	if (r->subject.span)
+		ret = span_read(r->subject.span, in->host->kernel, &out->open);
+	instance_count_missed(in);
+	mount_lock(&in->host->lock);
+	if (then && probe->feed.state)
+		counts_read(in, then);
+	subject_losses_add(&r->subject, lost);
+	out->ksyms = instance_symbols_get(in);
+	out->table = probe ? table_get(probe->table) : NULL;
+	if (out->table)
+		ret = unfinished_get(in, probe, &arena, &u);
+	mount_unlock(&in->host->lock);
+
+	if (!ret && out->table) {
+		struct cells cells = { &out->table->format, u.span ? unfinished_visit : table_visit,
+				       u.span ? (void *)&u : out->table, with_json };
+
+		ret = rows_collect(cells, out->ksyms, in->host->usyms, &out->rows);
+	} else if (!ret) {
+		ret = open_spans_rows(&out->open, with_json, out->ksyms, in->host->usyms,
+				      &out->rows);
+	}
+	span_put(u.span);
+	lost[LOSS_SPAN] += u.unread;
+	for (int cause = 0; cause < LOSSES; cause++)
+		out->rows.lost[cause] += lost[cause];
+	if (ret || !then)
+		return ret;
+	for (size_t i = 0; i < out->rows.count; i++)
+		hits += rows_at(&out->rows, i)->count;
+	recorded_agree(in, then, hits);
+	return 0;
+}
+
+static int rows_report(struct report *r, rows_printer *print)
+{
+	const void *of = r->subject.probe ? (void *)r->subject.probe : r->subject.span;
+	struct subject_rows own __cleanup(subject_rows_free) = {};
+	struct subject_rows *s = r->instant ? &r->instant->rows : &own;
+
+	if (r->subject.probe && r->subject.probe->has_trees)
+		return records_report(r, print);
+	if (s->of != of) {
+		subject_rows_free(s);
+		s->of = of;
+		s->result = subject_rows_read(r, s);
+	}
+	if (!s->result)
+		print(&s->rows, &r->text);
+	return s->result;
+}
+
+int report_table(struct report *r)
+{
+	return rows_report(r, r->style == STYLE_JSON ? rows_print_json : rows_print_table);
+}
+
+int report_table_pretty(struct report *r)
+{
+	return rows_report(r, rows_print_pretty);
+}
+
+int report_folded(struct report *r)
+{
+	return rows_report(r, rows_print_folded);
+}
+
+int report_flame(struct report *r)
+{
+	return rows_report(r, flame_print);
 }

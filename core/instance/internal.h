@@ -18,7 +18,6 @@
 #include "host/host.h"
 #include "host/paths.h"
 #include "instance/reports.h"
-#include "instance/scope_files.h"
 #include "kernel/system.h"
 #include "process/mappings.h"
 #include "source/kprobe/events.h"
@@ -35,10 +34,7 @@
 #define OWNER_FOLLOWERS 5
 
 /* This vec lists definitions in the order of their probes. */
-struct target_list {
-	const struct target **items;
-	size_t count, bytes;
-};
+typedef vec(const struct target *) target_list;
 
 struct tracer {
 	struct host host;
@@ -66,11 +62,14 @@ struct refusal {
 	char *text;
 };
 
-/* This says which transport an instance has, or would get, and why. */
-struct transport_report {
-	const struct transport_ops *ops;
-	char reason[256];
+/* A sighting is a file that a process has mapped. */
+struct sighting {
+	u64 device, inode, generation, time_ns;
+	pid_t pid;
+	char *path;
 };
+
+typedef vec(struct sighting) sighting_list;
 
 struct instance {
 	struct tracer *tracer;
@@ -106,7 +105,7 @@ struct instance {
 	struct timer stop_timer;
 	u64 started_ns, stopped_ns; /* the latter is 0 while it runs */
 	struct span *spans;
-	const struct target_list *definitions; /* set while a write is being checked */
+	const target_list *definitions; /* set while a write is being checked */
 	struct timer interval_timer;
 	struct job interval_job;
 	bool interval_job_queued;
@@ -120,11 +119,20 @@ struct instance {
 		size_t follower_count;
 		struct charge charge;
 	} owners;
-	struct scope_files files;
+	struct scope_files {
+		struct mappings *mappings; /* NULL unless there is a scope and a probe in a file */
+		sighting_list fresh, known;
+		struct job job;
+		bool job_is_queued;
+		bool is_commanded; /* a write is waiting for the files */
+	} files;
 	struct paths paths;
 
 	struct transport transport; /* its ops are NULL while there are no rings */
-	struct transport_report chosen;
+	struct {
+		const struct transport_ops *ops;
+		char reason[256];
+	} chosen; /* which transport it has, or would get, and why */
 	struct drain drain;
 	struct store store;
 
@@ -135,8 +143,7 @@ struct instance {
 	u64 missed_checked_ns;
 
 	struct printer *printers[2]; /* by style; NULL until a reader comes */
-	struct bookmark (
-		*bookmarks)[BOOKMARKS]; /* for each CPU's stream, and then for the merged one */
+	struct bookmark (*bookmarks)[BOOKMARKS]; /* for each CPU's stream, then the merged one */
 	size_t readers;
 	struct refusal refusals[REFUSALS_KEPT];
 	u64 refusal_count;
@@ -193,6 +200,23 @@ static inline struct selection selection_of(const struct subject *subject)
 	return (struct selection){ subject->cpu, subject->probe ? &subject->probe->feed : NULL };
 }
 
+/* Returns the only CPU whose hits the definition takes, or NO_CPU. */
+static inline int definition_cpu(const struct definition *def)
+{
+	return def->clauses.actions.one_cpu ? (int)def->clauses.actions.cpu : NO_CPU;
+}
+
+static inline bool is_in_file(const struct target *t)
+{
+	return t->def->source->traits & SOURCE_IN_FILES;
+}
+
+/* A target that is in a file is armed for as long as it has that open. */
+static inline bool holds_file(const struct target *t)
+{
+	return t->resolution.file.fd >= 0;
+}
+
 /* Has the control thread catch up with CPUs, modules, files and cgroups. */
 static inline void instance_refresh_soon(struct instance *in)
 {
@@ -205,12 +229,8 @@ static inline void instance_refresh_soon(struct instance *in)
 
 /* instance.c. Adds an instance to the list and starts its thread. Needs the mount lock. */
 int instance_new(struct tracer *t, const char *name, struct instance **out, struct diag *d);
-int instance_open(struct instance *in, struct diag *d);
 /* Stops the recording and cancels all requests. Needs the mount lock. */
 void instance_halt(struct instance *in);
-
-/* cpus.c. Catches up with the CPUs that came or went. */
-void cpus_refresh(struct instance *in);
 
 /* modules.c. Catches up with the modules that came or went. */
 void modules_follow(struct instance *in);
@@ -222,17 +242,13 @@ int rings_open(struct instance *in, struct diag *d);
 void rings_close(struct instance *in);
 /* Closes the rings unless a probe or a snapshot may need them. The top always keeps its own. */
 void rings_close_if_idle(struct instance *in);
-/* Gives a ring to each wanted CPU, from first on, that lacks one: to all of them or to none. */
-int rings_provide(struct instance *in, int first, int count, const bool *wanted, struct diag *d);
-void ring_close(struct instance *in, int cpu);
-
-/* inlets.c. Opens the inlets of a target that has been armed. */
+/* Catches up with the CPUs that came or went. */
+void cpus_refresh(struct instance *in);
+/* Opens the inlets of a target that has been armed. */
 int inlets_open(struct instance *in, struct probe *probe, const struct target *target,
 		struct diag *d);
 /* Closes the inlets of that probe and that CPU. NULL and NO_CPU stand for all. */
 void inlets_close(struct instance *in, const struct probe *probe, int cpu);
-/* Gives each probe the inlets that it lacks for an online CPU. */
-void inlets_cpu_provide(struct instance *in, int cpu);
 /* Lists the CPUs for which the probe lacks an inlet. Needs the mount lock. */
 void inlets_sites_print(const struct instance *in, const struct probe *probe, struct text *out);
 
@@ -240,6 +256,8 @@ void inlets_sites_print(const struct instance *in, const struct probe *probe, st
 const struct scope *instance_scope(const struct instance *in);
 /* Returns the scope in force, or the mount's if that is one of a process and the other is not. */
 const struct scope *instance_narrowest_scope(const struct instance *in);
+/* Returns the process whose descendants are in scope, or 0. */
+pid_t scope_root(const struct instance *in);
 /* These open what follows the mappings of the scope's processes, and put that in a slot. */
 int mappings_make(struct instance *in, struct usyms *usyms, struct mappings **out, struct diag *d);
 void mappings_replace(struct instance *in, struct mappings **slot, struct mappings *fresh);
@@ -271,33 +289,38 @@ void intervals_end(struct instance *in);
 /* Ends the last interval of a probe that has left the list, and whose programs are detached. */
 void interval_end_last(struct instance *in, struct probe *probe);
 
-/* spans.c. Appends the definitions that are in force. Returns 0 or -ENOMEM. */
-int target_list_fill(struct target_list *definitions, const struct instance *in);
+/* spans.c. Appends the definitions that are in force. */
+int target_list_fill(target_list *definitions, const struct instance *in, struct diag *d);
 /* This is the kept_find() of the attacher. It fails with SPAN_UNKNOWN if no probe begins one. */
 #define SPAN_UNKNOWN ENOLINK
 int spans_kept_find(const struct attacher *attacher, const struct actions *actions,
 		    struct arena *arena, const struct layout **out, struct diag *d);
 /* Refuses a target that disagrees with another about a span. */
-int spans_agree(const struct target_list *others, const struct target *target, struct diag *d);
+int spans_agree(const target_list *others, const struct target *target, struct diag *d);
 /* Refuses a target that reads a field which not all of the span's entries have. */
 int span_admit(const struct span *span, const struct target *target, struct diag *d);
 /* These find or make the spans that a probe's first target names, and let go of them. */
 int spans_join(struct instance *in, struct probe *probe, const struct target *target,
 	       struct diag *d);
 void spans_leave(struct instance *in, struct probe *probe);
+/* Fits the probe's spans to a target that it is about to arm. */
+int spans_prepare(struct instance *in, struct probe *probe, struct target *target, struct diag *d);
+/* Gives spans of its own to a probe that is only checked; the caller puts them. */
+int spans_try(struct instance *in, struct probe *trial, const struct target *target,
+	      struct diag *d);
 
 /* follow.c. Catches up with the files and cgroups that were replaced. */
 void instance_follow(struct instance *in);
 
-/* formers.c. Refuses a target in another file that cannot stand beside t, or in its place. */
-int successor_check(const struct probe *probe, const struct target *t, const struct target *fresh,
-		    struct diag *d);
-/* Tells whether the same file may do at a later try. */
-bool refusal_is_passing(const struct diag *d);
-/* Takes the target that the link points to out of its list, and out of the kernel. */
-void former_drop(struct instance *in, struct target **link);
-/* Takes the probe out of the target's own file. Given a reason, "sites" says that it waits. */
-void target_wait(struct instance *in, struct target *t, const char *reason);
+/* scope_files.c. Works as target_new(), but tries that scope's files if the daemon's will not do. */
+int target_new_under(struct instance *in, const struct scope *scope, const char *line, size_t start,
+		     int cpu, struct target **out, struct diag *d);
+/* Tells whether the target's name for its file means more than the daemon's path would. */
+bool target_name_matters(const struct instance *in, const struct target *t);
+/* Brings all the targets up to date. Returns whether to call it again a moment later. */
+bool scope_files_follow(struct instance *in, struct inspector *inspector);
+/* Stops watching what processes map. The next scope_files_follow() lets go of what was found. */
+void scope_files_forget(struct instance *in);
 
 static inline struct probe_state *probe_state(const struct probe *probe)
 {
@@ -322,58 +345,34 @@ void probes_order(struct instance *in);
  */
 void probe_switch(struct probe *probe);
 
-/* span_maps.c. Fits the probe's spans to a target that it is about to arm. */
-int spans_prepare(struct instance *in, struct probe *probe, struct target *target, struct diag *d);
-/* Gives spans of its own to a probe that is only checked; the caller puts them. */
-int spans_try(struct instance *in, struct probe *trial, const struct target *target,
-	      struct diag *d);
-
 /* probe.c. Asks the kernel whether it would accept the target, and attaches nothing. */
 int probe_check(struct instance *in, struct target *target, struct diag *d);
-/* The next two take over the target, whatever they return. A new probe is pending. */
+/* The next two take over the target if they succeed. A new probe is pending. */
 int probe_add(struct instance *in, struct target *target, struct probe **out, struct diag *d);
 int probe_extend(struct instance *in, struct probe *probe, struct target *target, struct diag *d);
-/* Arms fresh in the place of old, which stays armed in its own file as fresh->former. */
-int probe_succeed(struct instance *in, struct probe *probe, struct target *old,
-		  struct target *fresh, struct diag *d);
 /* Arms the attachments that a renewal has added to a target. Those that fail show why. */
 void probe_complete(struct instance *in, struct probe *probe, struct target *target);
-/* Arms fresh, which has the line of "head" in another file, as one of head's former files. */
-int probe_widen(struct instance *in, struct probe *probe, struct target *head, struct target *fresh,
-		struct diag *d);
 /* Removes a target that is not the probe's only one. */
 void probe_retract(struct instance *in, struct probe *probe, struct target *target);
 void probe_remove(struct instance *in, struct probe *probe);
+/* Arms t's line in that file, or with NULL in what has t's path now. The caller links the result. */
+struct target *successor_arm(struct instance *in, struct probe *probe, const struct target *t,
+			     const char *path, struct diag *d);
+/* Tells whether the file that successor_arm() has refused may do at a later try. */
+bool refusal_is_passing(const struct diag *d);
+/* Takes the target that the link points to out of its list, and out of the kernel. */
+void former_drop(struct instance *in, struct target **link);
+/* Has "sites" say what the target waits for, and why. Either may be empty. */
+void target_wait_note(struct instance *in, struct target *t, const char *what, const char *why);
+/* Takes the probe out of the target's own file. Given a reason, "sites" says that it waits. */
+void target_wait(struct instance *in, struct target *t, const char *reason);
 
 /* report_state.c. Prints a line with a key and a time. Any thread may call it. */
 void seconds_print(const char *key, u64 time_ns, struct text *out);
 
-/* report_records.c. Sums a g probe's held trees into rows. Any worker may call it. */
-int trees_report(struct report *r, rows_printer *print);
-
-/* instant.c. These are a subject's rows, with all that they point into. */
-struct subject_rows {
-	const void *of; /* the probe or the span; NULL until they are read */
-	int result;
-	struct rows rows;
-	struct open_spans open;
-	struct table *table;
-	struct ksyms *ksyms;
-};
-
-/* Leaves them zeroed. Any worker may call it. */
-void subject_rows_free(struct subject_rows *s);
-
-/* Gives the instant's snapshot, or with NULL a new one, to put. Needs the mount lock. */
+/* instant.c. Gives the instant's snapshot, or with NULL a new one, to put. Needs the mount lock. */
 int subject_snapshot(const struct subject *subject, const struct instant *instant,
 		     struct snapshot **out);
-/* Returns the probe's counts at the instant, or NULL if the probe came later. */
-const u64 *instant_counts(const struct instant *instant, const struct probe *probe);
-/* An instant keeps the rows that were read last, so that all forms of a table agree. */
-struct subject_rows *instant_rows(struct instant *instant);
-/* Call these before, with the mount lock, and after, without it, a probe's rows are read. */
-void instant_rows_begin(struct instant *instant, const struct probe *probe);
-void instant_rows_end(struct instant *instant, const struct probe *probe);
 
 /* counts.c. Adds a probe's counts on a CPU, or on all. This and the next need the mount lock. */
 void probe_counts_add(const struct instance *in, const struct probe *probe, int cpu,

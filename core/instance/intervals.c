@@ -26,7 +26,7 @@ static void ending_add(endings *all, struct probe *probe)
 
 static void record_take(void *store, const struct tracefs_record *record)
 {
-	store_accept_own(store, record);
+	store_accept_own(store, NO_CPU, record);
 }
 
 static void ending_finish(struct instance *in, const struct ending *ending)
@@ -91,7 +91,7 @@ void intervals_end(struct instance *in)
 	bool stopped;
 	u64 now;
 
-	pthread_mutex_lock(&in->interval_lock);
+	hold_mutex(&in->interval_lock);
 	mount_lock(&in->host->lock);
 	stopped = load_acquire(&in->maps.state->stopped);
 	now = now_ns();
@@ -107,23 +107,20 @@ void intervals_end(struct instance *in)
 	mount_unlock(&in->host->lock);
 	endings_finish(in, &due);
 
-	mount_lock(&in->host->lock);
+	hold_mount(&in->host->lock);
 	if (stopped && in->stage != INSTANCE_REMOVED)
 		in->drain.awaits_rows = false;
 	intervals_schedule(in);
-	mount_unlock(&in->host->lock);
-	pthread_mutex_unlock(&in->interval_lock);
 }
 
 void interval_end_last(struct instance *in, struct probe *probe)
 {
 	endings one = {};
 
-	pthread_mutex_lock(&in->interval_lock);
+	hold_mutex(&in->interval_lock);
 	mount_lock(&in->host->lock);
 	if (probe->due_ns)
 		ending_add(&one, probe);
 	mount_unlock(&in->host->lock);
 	endings_finish(in, &one);
-	pthread_mutex_unlock(&in->interval_lock);
 }

@@ -10,8 +10,7 @@ const struct scope *instance_scope(const struct instance *in)
 	return in->scope.kind != SCOPE_ALL || lifts_mounts ? &in->scope : &in->host->scope;
 }
 
-/* Returns the process whose descendants are in scope, or 0. */
-static pid_t scope_root(const struct instance *in)
+pid_t scope_root(const struct instance *in)
 {
 	if (in->maps.confined && in->host->scope.pid)
 		return in->host->scope.pid;
@@ -29,13 +28,12 @@ enum scope_kind instance_scope_threads(const struct attacher *attacher, pid_list
 {
 	const struct instance *in = container_of(attacher, struct instance, attacher);
 	const struct scope *scope = instance_narrowest_scope(in);
-	struct users users = {};
+	struct users users __cleanup(users_free) = {};
 
 	if (scope->kind == SCOPE_PID)
 		scope_users(in->host, scope, &users);
 	vec_for_each(pid, &users.pids)
 		process_threads(*pid, out);
-	users_free(&users);
 	return scope->kind;
 }
 
@@ -51,16 +49,12 @@ int mappings_make(struct instance *in, struct usyms *usyms, struct mappings **ou
 	pid_t root = scope_root(in);
 	/* A mount's own scope is never looked beyond, and a set has global ids. */
 	bool filters = usyms && root && !in->host->scope.pid && in->host->global_pid_fd < 0;
-	pid_list family = {};
-	int ret;
+	pid_list family __cleanup(vec_free) = {};
 
 	if (root && process_family(root, &family))
-		ret = diag_no_memory(d);
-	else
-		ret = mappings_open(usyms, root ? &family : NULL, filters ? is_in_scope : NULL,
-				    in->online, in->store.cpu_count, out, d);
-	vec_free(&family);
-	return ret;
+		return diag_no_memory(d);
+	return mappings_open(usyms, root ? &family : NULL, filters ? is_in_scope : NULL, in->online,
+			     in->store.cpu_count, out, d);
 }
 
 static void mappings_overflowed(void *instance)
@@ -110,14 +104,13 @@ void mappings_renew(struct instance *in)
 		return;
 	/* The refresh watches them anew, and then finds what was mapped in between. */
 	mappings_replace(in, &in->files.mappings, NULL);
-	mount_lock(&in->host->lock);
+	hold_mount(&in->host->lock);
 	instance_refresh_soon(in);
-	mount_unlock(&in->host->lock);
 }
 
 int stacks_prepare(struct instance *in, const struct target *target, struct diag *d)
 {
-	pid_list family = {};
+	pid_list family __cleanup(vec_free) = {};
 	struct diag ignored;
 
 	assert_control(in);
@@ -127,14 +120,13 @@ int stacks_prepare(struct instance *in, const struct target *target, struct diag
 		return 0;
 	if (preloader_open(in->host, d))
 		return diag_code(d);
-	if (target->resolution.file.fd >= 0)
+	if (holds_file(target))
 		preload_program(in->host, target->def->qualifier, &ignored);
 	mount_lock(&in->host->lock);
 	mappings_drain(in->mappings);
 	mount_unlock(&in->host->lock);
 	if (scope_root(in) && !process_family(scope_root(in), &family))
 		preload_processes(in->host, &family);
-	vec_free(&family);
 	return 0;
 }
 

@@ -43,8 +43,7 @@ static int fresh_check(struct instance *in, const struct probe *probe, const str
 {
 	const struct target alone = { .def = n->target->def,
 				      .resolution = { .attachments = &a, .attachment_count = 1 } };
-	struct target_list others = {};
-	int ret;
+	target_list others __cleanup(vec_free) = {};
 
 	if (probe->table && (!layout_same(probe->table->format.keys, &a->plan->layout) ||
 			     probe->table->format.is_signed != a->plan->aggregated.field.is_signed))
@@ -53,9 +52,9 @@ static int fresh_check(struct instance *in, const struct probe *probe, const str
 				 "give them types, or define the probe again");
 	if (!probe->begun && !probe->taken)
 		return 0;
-	ret = target_list_fill(&others, in) ? diag_no_memory(d) : spans_agree(&others, &alone, d);
-	vec_free(&others);
-	return ret ?: probe->taken ? span_admit(probe->taken, &alone, d) : 0;
+	if (target_list_fill(&others, in, d) || spans_agree(&others, &alone, d))
+		return diag_code(d);
+	return probe->taken ? span_admit(probe->taken, &alone, d) : 0;
 }
 
 /* Returns whether the target's attachments have changed. */
@@ -81,10 +80,9 @@ static bool target_renew(struct instance *in, struct probe *probe, struct target
 	renewal_end(&n);
 	if (!changes)
 		return false;
-	mount_lock(&in->host->lock);
+	hold_mount(&in->host->lock);
 	probe->rearming = false;
 	probe->armed = in->tracer->next_serial++;
-	mount_unlock(&in->host->lock);
 	return true;
 }
 
@@ -107,7 +105,6 @@ void modules_follow(struct instance *in)
 {
 	char held[sizeof(in->loads.held)], key[sizeof(held) + 2];
 	bool any = false, is_loading;
-	struct text names = {};
 	struct target *target;
 	struct probe *probe;
 	u64 version;
@@ -122,9 +119,10 @@ void modules_follow(struct instance *in)
 	snprintf(key, sizeof(key), ",%s:", held);
 	DL_FOREACH(version == in->modules_version ? NULL : in->probes, probe) {
 		LL_FOREACH(probe->targets, target) {
+			struct text names __cleanup(text_free) = {};
+
 			if (!is_loading || strstr(names_add(target, &names), key))
 				any |= target_renew(in, probe, target);
-			text_free(&names);
 		}
 	}
 	if (!is_loading)
@@ -149,7 +147,7 @@ static void load_held(struct watch *watch)
 
 void loads_watch(struct instance *in)
 {
-	struct text names = {};
+	struct text names __cleanup(text_free) = {};
 	struct target *target;
 	struct probe *probe;
 
@@ -157,10 +155,8 @@ void loads_watch(struct instance *in)
 		LL_FOREACH(probe->targets, target)
 			names_add(target, &names);
 	if (names.length == in->loads.names.length &&
-	    (!names.length || !memcmp(names.data, in->loads.names.data, names.length))) {
-		text_free(&names);
+	    (!names.length || !memcmp(names.data, in->loads.names.data, names.length)))
 		return;
-	}
 	if (in->loads.names.length) {
 		mount_lock(&in->host->lock);
 		watch_remove(in->host->epoll_fd, in->loads.fd);
@@ -170,11 +166,11 @@ void loads_watch(struct instance *in)
 	text_free(&in->loads.names);
 	in->loads.fd = names.length ? open(LOADS_FILE, O_RDWR | O_CLOEXEC) : -1;
 	in->loads.watch.ready = load_held;
-	if (in->loads.fd >= 0 && write(in->loads.fd, names.data, names.length) > 0 &&
-	    !watch_add(in->host->epoll_fd, in->loads.fd, EPOLLIN, &in->loads.watch)) {
-		in->loads.names = names;
+	if (in->loads.fd < 0 || write(in->loads.fd, names.data, names.length) <= 0 ||
+	    watch_add(in->host->epoll_fd, in->loads.fd, EPOLLIN, &in->loads.watch)) {
+		fd_close(&in->loads.fd);
 		return;
 	}
-	fd_close(&in->loads.fd);
-	text_free(&names);
+	in->loads.names = names;
+	names = (struct text){};
 }

@@ -6,30 +6,23 @@
 #include "instance/batch.h"
 #include "source/definition.h"
 
-/* Returns whether the pattern is the whole GROUP/NAME, its NAME, or its GROUP/. */
-static bool is_kernel_name(const char *whole, const char *pattern)
-{
-	const char *name = strchr(whole, '/') + 1;
-
-	return streq(pattern, whole) || streq(pattern, name) || skip_prefix(whole, pattern) == name;
-}
-
 /* The pattern is [GROUP/]NAME, where NAME may be a glob or, after a group, empty. */
 static bool is_named(const struct batch *b, const struct definition *def, const char *pattern)
 {
 	const char *separator = strchr(pattern, '/') ?: strchr(pattern, '.');
-	int cpu = batch_cpu(b);
+	const char *whole = def->kernel_name, *name = whole ? strchr(whole, '/') + 1 : NULL;
 
-	if (cpu != NO_CPU &&
-	    (!def->clauses.actions.one_cpu || def->clauses.actions.cpu != (u64)cpu))
+	if (batch_cpu(b) != NO_CPU && definition_cpu(def) != batch_cpu(b))
 		return false;
-	if (def->kernel_name && is_kernel_name(def->kernel_name, pattern))
+	/* The pattern may be the kernel's whole GROUP/NAME, its NAME, or its GROUP/. */
+	if (whole &&
+	    (streq(pattern, whole) || streq(pattern, name) || skip_prefix(whole, pattern) == name))
 		return true;
 	if (separator) {
 		/* A probe that names no group is in the one that the kernel would give it. */
 		const char *group = def->group ?: def->source->default_group ?: "kprobes";
 
-		if (strlen(group) != (size_t)(separator - pattern) || !skip_prefix(pattern, group))
+		if (skip_prefix(pattern, group) != separator)
 			return false;
 		pattern = separator[1] ? separator + 1 : "*";
 	}
@@ -38,12 +31,12 @@ static bool is_named(const struct batch *b, const struct definition *def, const 
 
 static int pattern_check(struct batch *b, struct scan *s, struct command *c)
 {
-	int column, cpu = batch_cpu(b);
+	int cpu = batch_cpu(b);
 	struct suggestion near;
 
 	if (!scan_more(s))
 		return scan_fail(s, "the name is missing; write %s", c->verb->usage);
-	column = scan_column(s);
+	c->column = scan_column(s);
 	if (scan_check_characters(s) || scan_word(s, &c->word))
 		return diag_code(b->d);
 	if (streq(c->word, "*"))
@@ -54,7 +47,7 @@ static int pattern_check(struct batch *b, struct scan *s, struct command *c)
 			return 0;
 		suggestion_offer(&near, (*target)->def->name);
 	}
-	diag_set(b->d, ENOENT, column, "no probe \"%s\"%s", c->word,
+	diag_set(b->d, ENOENT, c->column, "no probe \"%s\"%s", c->word,
 		 cpu == NO_CPU ? "" : " of this CPU's own");
 	return cpu == NO_CPU ? suggestion_add(&near, b->d) : -ENOENT;
 }
@@ -196,11 +189,10 @@ static bool is_removed(const struct batch *b, const struct command *c, const str
 
 int remove_check(struct batch *b, struct scan *s, struct command *c)
 {
-	int ret = pattern_check(b, s, c);
 	size_t kept = 0;
 
-	if (ret)
-		return ret;
+	if (pattern_check(b, s, c))
+		return diag_code(b->d);
 	c->rest = s->at;
 	vec_for_each(target, &b->definitions)
 		if (!is_removed(b, c, *target))

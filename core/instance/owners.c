@@ -22,11 +22,6 @@ static const struct follower {
 	{ "socket_created", "security_socket_post_create", BPF_TRACE_FENTRY },
 };
 
-static bool scope_is_of_processes(const struct instance *in)
-{
-	return instance_scope(in)->pid || (in->maps.confined && in->host->scope.pid);
-}
-
 /* Returns the descriptor of an iterator's program, or of a hook's link. */
 static int follower_open(struct instance *in, const struct follower *f,
 			 const struct path_offsets *offsets, struct diag *d)
@@ -36,7 +31,7 @@ static int follower_open(struct instance *in, const struct follower *f,
 					   .attach_btf_id =
 						   kernel_function_id(host->kernel, f->function) };
 	struct code c = { .linkage = { host, .instance = &in->maps, .path = offsets } };
-	int program, link;
+	int program __cleanup(fd_close) = -1, link;
 
 	if (!kind.attach_btf_id)
 		return diag_fail(d, EOPNOTSUPP, 0, "this kernel has no %s", f->function);
@@ -50,9 +45,8 @@ static int follower_open(struct instance *in, const struct follower *f,
 		call_kernel(&c, host->preempt_enable_id);
 	program = program_link(&c, 0, &kind, d);
 	if (program < 0 || f->type == BPF_TRACE_ITER)
-		return program;
+		return fd_take(&program);
 	link = bpf_raw_tracepoint_open(NULL, program);
-	close(program);
 	return link < 0 ? system_refused(d, link, "the kernel refused an fentry program") : link;
 }
 
@@ -90,7 +84,7 @@ int owners_follow(struct instance *in, struct diag *d)
 
 void owners_list(struct instance *in)
 {
-	int iterator;
+	int iterator __cleanup(fd_close) = -1;
 	ssize_t ret;
 	char none;
 
@@ -102,7 +96,6 @@ void owners_list(struct instance *in)
 		;
 	if (ret)
 		in->maps.state->lacks_owners = true;
-	fd_close(&iterator);
 }
 
 int owners_open(struct instance *in, struct diag *d)
@@ -120,7 +113,7 @@ int owners_open(struct instance *in, struct diag *d)
 	if (fd < 0)
 		return fd;
 	in->maps.owners_fd = fd;
-	if (scope_is_of_processes(in) && owners_follow(in, d))
+	if (scope_root(in) && owners_follow(in, d))
 		return diag_code(d);
 	owners_list(in);
 	return 0;
@@ -133,7 +126,7 @@ void owners_close_if_idle(struct instance *in)
 
 	DL_FOREACH(in->probes, probe)
 		is_used |= probe->targets->def->clauses.actions.owned != NULL;
-	if (!is_used || !scope_is_of_processes(in))
+	if (!is_used || !scope_root(in))
 		followers_close(in);
 	if (is_used)
 		return;

@@ -82,14 +82,10 @@ int probe_check(struct instance *in, struct target *target, struct diag *d)
 {
 	const char *name = target->def->name;
 	struct probe trial = { .name = probe_named(in, name) ? NULL : name };
-	int ret = maps_open(in, &trial, target, d);
-	struct arming arming;
+	int ret = maps_open(in, &trial, target, d) ?: spans_try(in, &trial, target, d);
+	struct arming arming = arming_of(in, &trial);
 
-	if (!ret)
-		ret = spans_try(in, &trial, target, d);
-	arming = arming_of(in, &trial);
-	if (!ret)
-		ret = target_check(target, &arming, d);
+	ret = ret ?: target_check(target, &arming, d);
 	span_put(trial.begun);
 	span_put(trial.taken);
 	span_put(trial.calls);
@@ -101,18 +97,14 @@ int probe_check(struct instance *in, struct target *target, struct diag *d)
 static int layout_register(struct instance *in, struct probe *probe, struct layout *layout,
 			   struct diag *d)
 {
-	int ret;
-
-	mount_lock(&in->host->lock);
-	ret = store_layout_add(&in->store, &probe->feed, layout);
-	if (!ret && layout->id != probe->feed.id)
-		store_release(&in->store.layouts[probe->feed.id]->is_only_site, false);
-	mount_unlock(&in->host->lock);
-	if (ret)
+	hold_mount(&in->host->lock);
+	if (store_layout_add(&in->store, &probe->feed, layout))
 		return diag_fail(d, ENOSPC, 0,
 				 "more record layouts than the limit of %d; "
 				 "remove probes, and \"clear\" their records",
 				 ID_FIRST_NOTE - 1);
+	if (layout->id != probe->feed.id)
+		store_release(&in->store.layouts[probe->feed.id]->is_only_site, false);
 	return 0;
 }
 
@@ -142,29 +134,16 @@ static int layouts_register(struct instance *in, struct probe *probe, struct tar
 
 static int interval_layouts_register(struct instance *in, struct probe *probe, struct diag *d)
 {
-	struct interval_layouts *layouts = &probe->interval_layouts;
+	struct interval_layouts *l = &probe->interval_layouts;
 
-	if (interval_layouts_make(&probe->table->format, &probe->arena, layouts))
+	if (interval_layouts_make(&probe->table->format, &probe->arena, l))
 		return diag_no_memory(d);
-	if (layout_register(in, probe, &layouts->row, d) ||
-	    layout_register(in, probe, &layouts->other, d))
+	if (layout_register(in, probe, &l->row, d) || layout_register(in, probe, &l->other, d))
 		return diag_code(d);
 	if (!interval_shows_sum(&probe->table->format))
 		return 0;
-	return layout_register(in, probe, &layouts->wide_row, d) ?:
-		       layout_register(in, probe, &layouts->wide_other, d);
-}
-
-/* Recipes show $container, and must also work in a container or with cgroups of version 1. */
-static int cgroup_names_provide(struct instance *in, struct probe *probe,
-				const struct target *target, struct diag *d)
-{
-	int ret = cgroups_follow(in->host, d);
-
-	if (ret != -ENOENT || target->resolution.compares_cgroup_names)
-		return ret;
-	store_release(&probe->lacks_cgroup_names, true);
-	return 0;
+	return layout_register(in, probe, &l->wide_row, d) ?:
+		       layout_register(in, probe, &l->wide_other, d);
 }
 
 static int target_provide(struct instance *in, struct probe *probe, struct target *target,
@@ -172,8 +151,12 @@ static int target_provide(struct instance *in, struct probe *probe, struct targe
 {
 	if (target_needs_kernel_symbols(target) && host_symbols_load(in->host, d))
 		return diag_code(d);
-	if (target->resolution.names_cgroups && cgroup_names_provide(in, probe, target, d))
-		return diag_code(d);
+	if (target->resolution.names_cgroups && cgroups_follow(in->host, d)) {
+		/* Recipes show $container, and must also work in a container or with cgroups of version 1. */
+		if (d->code != ENOENT || target->resolution.compares_cgroup_names)
+			return diag_code(d);
+		store_release(&probe->lacks_cgroup_names, true);
+	}
 	probe->needs_user_symbols |= target_needs_user_symbols(target);
 	if (mappings_update(in, probe->needs_user_symbols, d) || stacks_prepare(in, target, d) ||
 	    layouts_register(in, probe, target, d) || spans_prepare(in, probe, target, d))
@@ -181,14 +164,17 @@ static int target_provide(struct instance *in, struct probe *probe, struct targe
 	return 0;
 }
 
+/* Leaves the target disarmed if it fails. */
 static int probe_arm(struct instance *in, struct probe *probe, struct target *target,
 		     struct diag *d)
 {
 	struct arming arming = arming_of(in, probe);
 
-	if (target_provide(in, probe, target, d) || target_arm(target, probe->targets, &arming, d))
-		return diag_code(d);
-	return inlets_open(in, probe, target, d);
+	if (!target_provide(in, probe, target, d) &&
+	    !target_arm(target, probe->targets, &arming, d) && !inlets_open(in, probe, target, d))
+		return 0;
+	target_disarm(target, &in->attacher);
+	return diag_code(d);
 }
 
 void probe_complete(struct instance *in, struct probe *probe, struct target *target)
@@ -231,10 +217,9 @@ static int probe_new(struct instance *in, const struct target *target, struct pr
 				     .limit = actions_make_records(a) ? a->limit : 0,
 				     .release = probe_release };
 	if (!ret) {
-		mount_lock(&in->host->lock);
+		hold_mount(&in->host->lock);
 		probe_switch(probe);
 		ret = store_feed_add(&in->store, &probe->feed) ? diag_no_memory(d) : 0;
-		mount_unlock(&in->host->lock);
 	}
 	if (ret)
 		probe_release(&probe->feed);
@@ -274,96 +259,30 @@ static void probe_retire(struct instance *in, struct probe *probe)
 
 int probe_extend(struct instance *in, struct probe *probe, struct target *target, struct diag *d)
 {
-	int ret;
-
 	assert_control(in);
-	ret = probe_arm(in, probe, target, d);
-	if (ret) {
-		target_disarm(target, &in->attacher);
-		target_free(target);
-		return ret;
-	}
-	mount_lock(&in->host->lock);
+	if (probe_arm(in, probe, target, d))
+		return diag_code(d);
+	hold_mount(&in->host->lock);
 	LL_APPEND(probe->targets, target);
 	probe->armed = in->tracer->next_serial++;
-	mount_unlock(&in->host->lock);
-	return 0;
-}
-
-/* Reuses the ids of equal layouts, so that a program that is often rebuilt does not use all. */
-static void layouts_inherit(struct target *fresh, const struct target *old)
-{
-	struct layout *layout;
-	const struct layout *like;
-
-	for (size_t i = 0; (layout = target_layout(fresh, i)); i++)
-		for (size_t j = 0; !layout->id && (like = target_layout(old, j)); j++)
-			if (layout_same_sites(layout, like) && layout->size == like->size &&
-			    layout_same(layout, like))
-				layout->id = like->id;
-}
-
-int probe_succeed(struct instance *in, struct probe *probe, struct target *old,
-		  struct target *fresh, struct diag *d)
-{
-	assert_control(in);
-	layouts_inherit(fresh, old);
-	if (probe_arm(in, probe, fresh, d)) {
-		target_disarm(fresh, &in->attacher);
-		return diag_code(d);
-	}
-	mount_lock(&in->host->lock);
-	LL_APPEND_ELEM(probe->targets, old, fresh);
-	LL_DELETE(probe->targets, old);
-	old->next = NULL;
-	fresh->joins = old->joins;
-	fresh->former = old;
-	mount_unlock(&in->host->lock);
-	return 0;
-}
-
-int probe_widen(struct instance *in, struct probe *probe, struct target *head, struct target *fresh,
-		struct diag *d)
-{
-	assert_control(in);
-	for (const struct target *t = head; t; t = t->former)
-		if (t->resolution.attachment_count)
-			layouts_inherit(fresh, t);
-	if (probe_arm(in, probe, fresh, d)) {
-		target_disarm(fresh, &in->attacher);
-		return diag_code(d);
-	}
-	mount_lock(&in->host->lock);
-	LL_APPEND2(head, fresh, former);
-	probe->armed = in->tracer->next_serial++;
-	mount_unlock(&in->host->lock);
 	return 0;
 }
 
 int probe_add(struct instance *in, struct target *target, struct probe **out, struct diag *d)
 {
 	struct probe *probe = NULL;
-	int ret = probe_new(in, target, &probe, d);
 
-	if (ret) {
-		target_free(target);
-		return ret;
-	}
-	ret = probe->interval_ns ? interval_layouts_register(in, probe, d) : 0;
-	ret = ret ?: spans_join(in, probe, target, d);
-	if (ret)
-		target_free(target);
-	else
-		ret = probe_extend(in, probe, target, d);
-	if (ret) {
+	if (probe_new(in, target, &probe, d))
+		return diag_code(d);
+	if ((probe->interval_ns && interval_layouts_register(in, probe, d)) ||
+	    spans_join(in, probe, target, d) || probe_extend(in, probe, target, d)) {
 		probe_retire(in, probe);
-		return ret;
+		return diag_code(d);
 	}
-	mount_lock(&in->host->lock);
+	hold_mount(&in->host->lock);
 	probe->serial = in->tracer->next_serial++;
 	DL_APPEND(in->probes, probe);
 	in->had_trees |= probe->has_trees;
-	mount_unlock(&in->host->lock);
 	*out = probe;
 	return 0;
 }
@@ -404,4 +323,97 @@ void probe_remove(struct instance *in, struct probe *probe)
 	LL_FOREACH_SAFE(targets, target, next)
 		target_free(target);
 	probe_retire(in, probe);
+}
+
+/* Reuses the ids of equal layouts, so that a program that is often rebuilt does not use all. */
+static void layouts_inherit(struct target *fresh, const struct target *old)
+{
+	struct layout *layout;
+	const struct layout *like;
+
+	for (size_t i = 0; (layout = target_layout(fresh, i)); i++)
+		for (size_t j = 0; !layout->id && (like = target_layout(old, j)); j++)
+			if (layout_same_sites(layout, like) && layout->size == like->size &&
+			    layout_same(layout, like))
+				layout->id = like->id;
+}
+
+/* Refuses a target in another file that cannot stand beside t, or in its place. */
+static int successor_check(const struct probe *probe, const struct target *t,
+			   const struct target *fresh, struct diag *d)
+{
+	const struct lease *lease = &fresh->resolution.file.lease;
+	bool has_offsets = !t->def->target || t->def->offset || t->def->semaphore;
+
+	if (lease->state == LEASE_HAS_WRITER)
+		return diag_fail(d, EAGAIN, 0, "it is open for writing");
+	if (has_offsets && !same_contents(&lease->st, &t->resolution.file.lease.st))
+		return diag_fail(d, ESTALE, 0,
+				 "an offset means nothing in another file; define the probe again");
+	if (probe->table && !layout_same(target_layout(t, 0), target_layout(fresh, 0)))
+		return diag_fail(d, EINVAL, 0, "its keys would have other types");
+	return 0;
+}
+
+struct target *successor_arm(struct instance *in, struct probe *probe, const struct target *t,
+			     const char *path, struct diag *d)
+{
+	struct target *fresh = NULL;
+
+	assert_control(in);
+	if (!target_new_in(&in->attacher, t->line, t->start, definition_cpu(t->def), path,
+			   path ? probe->name : NULL, &fresh, d) &&
+	    !successor_check(probe, t, fresh, d)) {
+		for (; t; t = path ? t->former : NULL)
+			if (t->resolution.attachment_count)
+				layouts_inherit(fresh, t);
+		if (!probe_arm(in, probe, fresh, d))
+			return fresh;
+	}
+	target_free(fresh);
+	return NULL;
+}
+
+bool refusal_is_passing(const struct diag *d)
+{
+	return d->code == EAGAIN || d->code == ENOMEM || d->code == EMFILE || d->code == ETIMEDOUT;
+}
+
+/* A file that has lost its probe has to be noticed when the scope maps it again. */
+static void sightings_outdate(struct instance *in, const struct target *t)
+{
+	assert_mount_locked();
+	if (holds_file(t))
+		vec_for_each(s, &in->files.known)
+			s->inode = 0;
+}
+
+void former_drop(struct instance *in, struct target **link)
+{
+	struct target *former = *link;
+
+	mount_lock(&in->host->lock);
+	*link = former->former;
+	former->former = NULL;
+	sightings_outdate(in, former);
+	mount_unlock(&in->host->lock);
+	target_disarm(former, &in->attacher);
+	target_free(former);
+}
+
+void target_wait_note(struct instance *in, struct target *t, const char *what, const char *why)
+{
+	hold_mount(&in->host->lock);
+	snprintf(t->waits_for, sizeof(t->waits_for), "%s%s%.180s", what, *why ? ": " : "", why);
+}
+
+/* Closing the files lets a waiting writer go on. */
+void target_wait(struct instance *in, struct target *t, const char *reason)
+{
+	if (reason)
+		target_wait_note(in, t, reason, "");
+	target_disarm_own(t, &in->attacher);
+	hold_mount(&in->host->lock);
+	sightings_outdate(in, t);
+	resolution_files_close(&t->resolution);
 }

@@ -46,25 +46,11 @@ void refusal_print(const char *line, const struct diag *d, struct text *out)
 	}
 }
 
-/* Each process has one slot. A process without one takes the oldest. */
-static struct refusal *slot_for(struct instance *in, pid_t pid)
-{
-	struct refusal *oldest = in->refusals;
-
-	for (struct refusal *r = in->refusals; r < in->refusals + REFUSALS_KEPT; r++) {
-		if (r->number && r->lineage[0] == pid)
-			return r;
-		if (r->number < oldest->number)
-			oldest = r;
-	}
-	return oldest;
-}
-
 void refusal_keep(struct instance *in, pid_t thread, const char *line, const struct diag *d)
 {
 	struct process writer;
 	struct text text = {};
-	struct refusal *slot;
+	struct refusal *slot = in->refusals;
 
 	assert_mount_locked();
 	process_of(thread, &writer);
@@ -72,7 +58,15 @@ void refusal_keep(struct instance *in, pid_t thread, const char *line, const str
 	text_string(&text);
 	if (text.failed)
 		text_free(&text);
-	slot = slot_for(in, writer.pid);
+	/* Each process has one slot. A process without one takes the oldest. */
+	for (struct refusal *r = in->refusals; r < in->refusals + REFUSALS_KEPT; r++) {
+		bool is_own = r->number && r->lineage[0] == writer.pid;
+
+		if (is_own || r->number < slot->number)
+			slot = r;
+		if (is_own)
+			break;
+	}
 	free(slot->text);
 	*slot = (struct refusal){ ++in->refusal_count, { writer.pid }, text.data };
 	for (size_t i = 1; i < ARRAY_SIZE(slot->lineage) && writer.parent; i++) {
@@ -84,20 +78,19 @@ void refusal_keep(struct instance *in, pid_t thread, const char *line, const str
 
 /*
  * After "timeout 5 tee ctl" the refusal is the shell's, although tee made it. While a process
- * between the two lives it is that one's, which may be another script. Returns the place of the pid
- * in the lineage, or -1 if the refusal is not that process's.
+ * between the two lives it is that one's, which may be another script.
  */
-static int owner_find(const struct refusal *r, pid_t pid)
+static bool refusal_belongs_to(const struct refusal *r, pid_t pid)
 {
-	int place = -1;
+	size_t place = 0;
 
-	for (size_t i = 0; place < 0 && i < ARRAY_SIZE(r->lineage); i++)
-		if (r->lineage[i] == pid)
-			place = (int)i;
-	for (int i = 0; i < place; i++)
+	while (r->lineage[place] != pid)
+		if (++place == ARRAY_SIZE(r->lineage))
+			return false;
+	for (size_t i = 0; i < place; i++)
 		if (process_exists(r->lineage[i]))
-			return -1;
-	return place;
+			return false;
+	return true;
 }
 
 /* Returns the process's newest refusal, or with pid 0 anybody's. */
@@ -106,17 +99,10 @@ static struct refusal *newest_of(struct instance *in, pid_t pid)
 	struct refusal *newest = NULL;
 
 	for (struct refusal *r = in->refusals; r < in->refusals + REFUSALS_KEPT; r++)
-		if (r->number > (newest ? newest->number : 0) && (!pid || owner_find(r, pid) >= 0))
+		if (r->number > (newest ? newest->number : 0) &&
+		    (!pid || refusal_belongs_to(r, pid)))
 			newest = r;
 	return newest;
-}
-
-/* A script that has read its refusal has dealt with it, so its callers keep their own. */
-static void refusal_claim(struct refusal *r, pid_t pid)
-{
-	for (size_t i = 1; i < ARRAY_SIZE(r->lineage); i++)
-		if (r->lineage[i - 1] == pid || !r->lineage[i - 1])
-			r->lineage[i] = 0;
 }
 
 /* Gives the last refusal of the reader, or of its nearest ancestor, or else of anybody. */
@@ -131,8 +117,10 @@ int report_error(struct report *r)
 			break;
 		found = newest_of(r->subject.instance, process.pid);
 	}
-	if (found && !r->is_only_measured)
-		refusal_claim(found, process.pid);
+	/* A script that has read its refusal has dealt with it, so its callers keep their own. */
+	for (size_t i = 1; found && !r->is_only_measured && i < ARRAY_SIZE(found->lineage); i++)
+		if (found->lineage[i - 1] == process.pid || !found->lineage[i - 1])
+			found->lineage[i] = 0;
 	if (!found)
 		found = newest_of(r->subject.instance, 0);
 	if (found)

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* An instance has a transport, and a ring for each online CPU. When idle only the top does. */
+/*
+ * An instance has a transport, and a ring for each online CPU. When idle only the top does. Each
+ * ring buffer of a user's object has one inlet, and each perf buffer one for each CPU. This file
+ * keeps those, and the probes' events, in step with the CPUs that are online.
+ */
 #include "instance/internal.h"
 
 static int transport_try(struct instance *in, const struct transport_ops *ops, struct diag *d)
@@ -16,10 +20,9 @@ static int transport_try(struct instance *in, const struct transport_ops *ops, s
 static void transport_choose(struct instance *in, const struct transport_ops *ops,
 			     const char *reason)
 {
-	mount_lock(&in->host->lock);
+	hold_mount(&in->host->lock);
 	in->chosen.ops = ops;
 	snprintf(in->chosen.reason, sizeof(in->chosen.reason), "%.255s", reason);
-	mount_unlock(&in->host->lock);
 }
 
 /* The top chooses first, and other instances start with its choice. Each may fall back. */
@@ -50,51 +53,61 @@ static int transport_open(struct instance *in, struct diag *d)
 	return transport_try(in, &transport_ringbuf, d);
 }
 
-static void ring_free(struct instance *in, struct ring *ring)
+static void ring_free(struct ring *ring)
 {
 	charge_release(&ring->charge);
-	in->transport.ops->ring_close(&in->transport, ring);
+	if (ring->fd >= 0)
+		ring->transport->ops->ring_close(ring);
+	free(ring);
 }
 
-int rings_provide(struct instance *in, int first, int count, const bool *wanted, struct diag *d)
+/* Appends a ring to the list, perhaps even if it fails to open. */
+static int ring_open(struct transport *t, int cpu, struct ring **list, struct diag *d)
+{
+	struct ring *ring = malloc(sizeof(*ring));
+	size_t size = t->ring_size;
+	int ret;
+
+	if (!ring)
+		return diag_no_memory(d);
+	*ring = (struct ring){ t, .cpu = cpu, .fd = -1 };
+	LL_APPEND(*list, ring);
+	/* A ring is locked in memory, with a few pages beside it. */
+	if (charge_add(&ring->charge, size + 4UL * getpagesize(), "a ring", d))
+		return diag_code(d);
+	ret = t->ops->ring_open(ring);
+	return ret ? diag_errno(d, ret, "cannot make a ring of %zu bytes for CPU %d", size, cpu) :
+		     0;
+}
+
+/* Gives a ring to that CPU if it lacks one. With NO_CPU it does so for all online CPUs, or none. */
+static int rings_provide(struct instance *in, int only, struct diag *d)
 {
 	struct transport *t = &in->transport;
-	struct ring **rings = calloc(count, sizeof(struct ring *));
-	int ret = rings ? 0 : diag_no_memory(d), unwatched = 0;
-	size_t made = 0;
+	struct ring *made = NULL, *ring, *next;
+	int ret = 0, unwatched = 0;
 
-	for (int i = 0; !ret && i < count; i++) {
-		struct charge charge = {};
-
-		if (!wanted[i] || in->drain.cpus[first + i].ring)
-			continue;
-		/* A ring is locked in memory, with a few pages beside it. */
-		ret = charge_add(&charge, t->ring_size + 4UL * getpagesize(), "a ring", d);
-		ret = ret ?: t->ops->ring_open(t, first + i, &rings[made], d);
-		if (ret)
-			charge_release(&charge);
-		else
-			rings[made++]->charge = charge;
-	}
+	for (int cpu = 0; !ret && cpu < in->store.cpu_count; cpu++)
+		if ((only == NO_CPU ? in->online[cpu] : cpu == only) && !in->drain.cpus[cpu].ring)
+			ret = ring_open(t, cpu, &made, d);
 	if (!ret && made && t->ops->rings_offer)
-		ret = t->ops->rings_offer(t, rings, made, d);
-	for (size_t i = 0; ret && i < made; i++)
-		ring_free(in, rings[i]);
-	for (size_t i = 0; !ret && i < made; i++) {
-		int error;
-
-		mount_lock(&in->host->lock);
-		error = drain_ring_add(&in->drain, rings[i]);
-		mount_unlock(&in->host->lock);
-		if (error)
-			unwatched = diag_errno(d, error, "cannot watch the ring of CPU %d",
-					       rings[i]->cpu);
+		ret = t->ops->rings_offer(t, made, d);
+	if (ret) {
+		LL_FOREACH_SAFE(made, ring, next)
+			ring_free(ring);
+		return ret;
 	}
-	free(rings);
-	return ret ?: unwatched;
+	LL_FOREACH(made, ring) {
+		hold_mount(&in->host->lock);
+		ret = drain_ring_add(&in->drain, ring);
+		if (ret)
+			unwatched =
+				diag_errno(d, ret, "cannot watch the ring of CPU %d", ring->cpu);
+	}
+	return unwatched;
 }
 
-void ring_close(struct instance *in, int cpu)
+static void ring_close(struct instance *in, int cpu)
 {
 	struct ring *ring;
 
@@ -102,7 +115,7 @@ void ring_close(struct instance *in, int cpu)
 	ring = drain_ring_take(&in->drain, cpu);
 	mount_unlock(&in->host->lock);
 	if (ring)
-		ring_free(in, ring);
+		ring_free(ring);
 }
 
 int rings_open(struct instance *in, struct diag *d)
@@ -110,7 +123,7 @@ int rings_open(struct instance *in, struct diag *d)
 	assert_control(in);
 	if (in->transport.ops)
 		return 0;
-	if (transport_open(in, d) || rings_provide(in, 0, in->store.cpu_count, in->online, d)) {
+	if (transport_open(in, d) || rings_provide(in, NO_CPU, d)) {
 		rings_close(in);
 		return diag_code(d);
 	}
@@ -125,9 +138,8 @@ void rings_close(struct instance *in)
 			ring_close(in, cpu);
 		in->transport.ops->close(&in->transport);
 	}
-	mount_lock(&in->host->lock);
+	hold_mount(&in->host->lock);
 	in->transport.ops = NULL;
-	mount_unlock(&in->host->lock);
 }
 
 void rings_close_if_idle(struct instance *in)
@@ -143,4 +155,140 @@ void rings_close_if_idle(struct instance *in)
 	mount_unlock(&in->host->lock);
 	if (!needed)
 		rings_close(in);
+}
+
+/* Opens the inlets of the perf buffers on that CPU, or with NO_CPU those of the ring buffers. */
+static int inlets_provide(struct instance *in, struct probe *probe, const struct resolution *r,
+			  int cpu, struct diag *d)
+{
+	for (size_t i = 0; i < r->buffer_count; i++) {
+		const struct buffer *buffer = &r->buffers[i];
+		struct inlet *inlet;
+		int ret;
+
+		if (buffer->is_perf != (cpu != NO_CPU))
+			continue;
+		if (inlet_open(buffer, &probe->feed, cpu, in->host->settings.ring_size, &inlet, d))
+			return diag_code(d);
+		/*
+		 * With overwrite a snapshot empties the CPUs' histories. In a pid namespace perf's
+		 * ids are not the global ones. Either way the records can show no CPU and no task.
+		 */
+		if (in->host->settings.overwrite || in->maps.host->pid_namespace.inode)
+			inlet->history_cpu = NO_CPU;
+		mount_lock(&in->host->lock);
+		ret = drain_inlet_add(&in->drain, inlet);
+		mount_unlock(&in->host->lock);
+		if (ret) {
+			inlet_close(inlet);
+			return diag_errno(d, ret, "cannot watch %s", buffer->name);
+		}
+	}
+	return 0;
+}
+
+void inlets_close(struct instance *in, const struct probe *probe, int cpu)
+{
+	struct inlet *inlet;
+
+	assert_control(in);
+	while ((inlet = drain_inlet_find(&in->drain, probe ? &probe->feed : NULL, cpu))) {
+		mount_lock(&in->host->lock);
+		drain_now(&in->drain);
+		drain_inlet_remove(&in->drain, inlet);
+		mount_unlock(&in->host->lock);
+		inlet_close(inlet);
+	}
+}
+
+int inlets_open(struct instance *in, struct probe *probe, const struct target *target,
+		struct diag *d)
+{
+	for (int cpu = NO_CPU; cpu < in->store.cpu_count; cpu++) {
+		if ((cpu == NO_CPU || in->online[cpu]) &&
+		    inlets_provide(in, probe, &target->resolution, cpu, d)) {
+			inlets_close(in, probe, NO_CPU);
+			return diag_code(d);
+		}
+	}
+	return 0;
+}
+
+void inlets_sites_print(const struct instance *in, const struct probe *probe, struct text *out)
+{
+	const struct resolution *r = &probe->targets->resolution;
+	bool has_perf = false;
+
+	for (size_t i = 0; i < r->buffer_count; i++)
+		has_perf |= r->buffers[i].is_perf;
+	for (int cpu = 0; has_perf && cpu < in->store.cpu_count; cpu++)
+		if (in->online[cpu] && !drain_inlet_find(&in->drain, &probe->feed, cpu))
+			text_printf(out, "note CPU %d got no perf buffer, and is not seen\n", cpu);
+}
+
+/* If a CPU gets no ring, its hits count as lost, and the next refresh tries again. */
+static void buffers_provide(struct instance *in, int cpu)
+{
+	struct probe *probe;
+	struct diag ignored;
+
+	if (in->transport.ops && !in->drain.cpus[cpu].ring)
+		rings_provide(in, cpu, &ignored);
+	DL_FOREACH(in->probes, probe) {
+		const struct resolution *r = &probe->targets->resolution;
+
+		if (r->buffer_count && !drain_inlet_find(&in->drain, &probe->feed, cpu) &&
+		    inlets_provide(in, probe, r, cpu, &ignored))
+			inlets_close(in, probe, cpu);
+	}
+}
+
+static void cpu_set(struct instance *in, int cpu, bool online)
+{
+	struct target *target;
+	struct probe *probe;
+
+	if (online) {
+		buffers_provide(in, cpu);
+	} else {
+		if (in->transport.ops && !in->transport.ops->outlives_cpu)
+			ring_close(in, cpu);
+		inlets_close(in, NULL, cpu);
+	}
+	mount_lock(&in->host->lock);
+	in->online[cpu] = online;
+	in->cpus[cpu].seen = true;
+	mount_unlock(&in->host->lock);
+	DL_FOREACH(in->probes, probe)
+		LL_FOREACH(probe->targets, target)
+			target_cpu_changed(target, &in->attacher, cpu);
+	if (online)
+		mappings_renew(in);
+
+	hold_mount(&in->host->lock);
+	drain_now(&in->drain);
+	store_note(&in->store, cpu, ID_CPU, NULL, online, now_ns(), NULL);
+	drain_now(&in->drain);
+}
+
+void cpus_refresh(struct instance *in)
+{
+	int count = in->store.cpu_count;
+	bool *online = calloc(count, sizeof(*online));
+	bool is_known = online && !cpus_online(online, count);
+
+	assert_control(in);
+	for (int cpu = 0; is_known && cpu < count; cpu++) {
+		u64 generation = online[cpu] ? cpu_generation(cpu) : 0;
+
+		/* A CPU with another generation has been offline, even if it is back. */
+		if (in->online[cpu] && generation != in->cpus[cpu].generation)
+			cpu_set(in, cpu, false);
+		in->cpus[cpu].generation = generation;
+		if (generation && !in->online[cpu])
+			cpu_set(in, cpu, true);
+		else if (generation)
+			buffers_provide(in, cpu);
+	}
+	free(online);
 }

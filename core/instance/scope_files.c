@@ -1,4 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Under a scope, a target's file is also each file that its name or path means to the scope's
+ * processes. For each of those the line is resolved again, and joins the target's former files.
+ *
+ * The files are looked for after each command, when a cgroup joins or leaves the scope, and when
+ * one of its processes maps a file that none has mapped before.
+ *
+ * Threads: the control thread. The loop adds the sightings, under the mount lock.
+ */
 #include "instance/internal.h"
 #include "kernel/modules.h"
 #include "source/definition.h"
@@ -29,9 +38,9 @@ int target_new_under(struct instance *in, const struct scope *scope, const char 
 {
 	int ret = target_new(&in->attacher, line, start, cpu, out, d);
 	struct inspector inspector = {};
-	used_file_list files = {};
-	struct users users = {};
-	struct arena arena = {};
+	used_file_list files __cleanup(vec_free) = {};
+	struct users users __cleanup(users_free) = {};
+	struct arena arena __cleanup(arena_free) = {};
 	struct definition *def;
 	struct diag other;
 
@@ -50,19 +59,12 @@ int target_new_under(struct instance *in, const struct scope *scope, const char 
 		ret = -ENOENT;
 	}
 	vec_for_each(f, &files) {
-		struct target *t;
-
 		/* The refusal of a file that the scope has says more than that of the daemon's. */
-		if (target_new_in(&in->attacher, line, start, cpu, f->path, NULL, &t, d))
+		if (target_new_in(&in->attacher, line, start, cpu, f->path, NULL, out, d))
 			continue;
-		t->is_borrowed = f->is_borrowed;
-		*out = t;
-		ret = 0;
-		break;
+		(*out)->is_borrowed = f->is_borrowed;
+		return 0;
 	}
-	vec_free(&files);
-	users_free(&users);
-	arena_free(&arena);
 	return ret ? diag_code(d) : 0;
 }
 
@@ -80,7 +82,7 @@ static bool target_has_file(const struct target *t, const struct used_file *f)
 	/* A file that would not do is tried again once it has changed. */
 	if (t->def->shown && !t->resolution.attachment_count)
 		return same_contents(&t->tried, &f->st);
-	return t->resolution.file.fd >= 0 &&
+	return holds_file(t) &&
 	       same_real_file(&lease->st, &f->st, lease->is_overlaid || f->is_overlaid);
 }
 
@@ -111,7 +113,7 @@ static void sightings_clear(sighting_list *list)
 static void unused_drop(struct pass *p, struct target *head, u64 now)
 {
 	for (struct target **link = &head, *t; (t = *link);) {
-		bool is_armed = t->resolution.file.fd >= 0;
+		bool is_armed = holds_file(t);
 		bool stays =
 			!t->def->shown || t->used_ns == now ||
 			(is_armed && !t->is_borrowed && t->used_ns && now < t->used_ns + UNUSED_NS);
@@ -148,40 +150,35 @@ static void misfit_add(struct instance *in, struct target *head, const struct us
 		target_free(t);
 		return;
 	}
-	mount_lock(&in->host->lock);
-	t->former = head->former;
-	head->former = t;
-	mount_unlock(&in->host->lock);
+	hold_mount(&in->host->lock);
+	LL_PREPEND2(head->former, t, former);
 }
 
 static void file_join(struct pass *p, struct probe *probe, struct target *head,
 		      const struct used_file *f, u64 now)
 {
-	const struct actions *a = &head->def->clauses.actions;
 	struct instance *in = p->in;
-	struct target *t = NULL;
 	struct diag d;
+	struct target *t = successor_arm(in, probe, head, f->path, &d);
 
-	if (!target_new_in(&in->attacher, head->line, head->start,
-			   a->one_cpu ? (int)a->cpu : NO_CPU, f->path, probe->name, &t, &d) &&
-	    !successor_check(probe, head, t, &d)) {
-		t->used_ns = now;
-		t->is_borrowed = f->is_borrowed;
-		/* A command's own write returns only when this is done. */
-		t->came_late = f->is_mapped && !in->files.is_commanded;
-		if (!probe_widen(in, probe, head, t, &d)) {
-			t->armed_ns = in->files.is_commanded ? 0 : now_ns();
-			p->has_armed = true;
-			p->again |= t->is_borrowed;
-			return;
-		}
+	if (!t) {
+		/* The process that the path leads through may have exited. */
+		if (refusal_is_passing(&d) || (f->is_borrowed && d.code == ENOENT && !f->is_mapped))
+			p->again = true;
+		else
+			misfit_add(in, head, f, &d, now);
+		return;
 	}
-	target_free(t);
-	/* The process that the path leads through may have exited. */
-	if (refusal_is_passing(&d) || (f->is_borrowed && d.code == ENOENT && !f->is_mapped))
-		p->again = true;
-	else
-		misfit_add(in, head, f, &d, now);
+	p->has_armed = true;
+	p->again |= f->is_borrowed;
+	t->used_ns = now;
+	t->is_borrowed = f->is_borrowed;
+	/* A command's own write returns only when this is done. */
+	t->came_late = f->is_mapped && !in->files.is_commanded;
+	hold_mount(&in->host->lock);
+	LL_APPEND2(head, t, former);
+	probe->armed = in->tracer->next_serial++;
+	t->armed_ns = in->files.is_commanded ? 0 : now_ns();
 }
 
 /* A probe in the daemon's file would slow the whole machine for containers that have their own. */
@@ -226,12 +223,10 @@ static void target_update(struct pass *p, struct probe *probe, struct target *he
 				t->used_ns = now;
 	}
 	unused_drop(p, head, now);
-	for (size_t i = 0; i < p->files.count; i++) {
-		const struct used_file *f = &p->files.items[i];
-
+	vec_for_each(f, &p->files) {
 		if (holder_find(probe, head->def, f))
 			continue;
-		if (i < LIMIT_SCOPE_FILES) {
+		if (f - p->files.items < LIMIT_SCOPE_FILES) {
 			file_join(p, probe, head, f, now);
 			continue;
 		}
@@ -265,46 +260,34 @@ static void lateness_note(struct instance *in, const struct sighting *s)
 							(u32)t->resolution.file.lease.st.st_ino;
 }
 
-/* Keeps the fresh sightings that may be the scope's. Returns whether there was any. */
-static bool sightings_take(struct instance *in, const pid_list *pids)
+/* Keeps the fresh sightings that may be the scope's, and asks for a refresh if there was any. */
+static void sightings_take(struct job *job)
 {
+	struct instance *in = container_of(job, struct instance, files.job);
+	struct users users __cleanup(users_free) = {};
 	struct scope_files *files = &in->files;
-	bool any;
 
 	mount_lock(&in->host->lock);
-	any = files->fresh.count >= SIGHTINGS_MAX;
+	files->job_is_queued = false;
+	mount_unlock(&in->host->lock);
+	scope_users(in->host, instance_narrowest_scope(in), &users);
+
+	hold_mount(&in->host->lock);
+	if (files->fresh.count >= SIGHTINGS_MAX)
+		instance_refresh_soon(in);
 	if (files->known.count >= SIGHTINGS_MAX)
 		sightings_clear(&files->known);
 	vec_for_each(s, &files->fresh) {
-		bool is_outside = !pid_list_has(pids, s->pid) && process_exists(s->pid);
+		bool is_outside = !pid_list_has(&users.pids, s->pid) && process_exists(s->pid);
 
 		s->pid = 0;
 		if (is_outside || sightings_have(&files->known, s) || vec_add(&files->known, *s))
 			continue;
 		lateness_note(in, s);
 		s->path = NULL;
-		any = true;
+		instance_refresh_soon(in);
 	}
 	sightings_clear(&files->fresh);
-	mount_unlock(&in->host->lock);
-	return any;
-}
-
-static void job_run(struct job *job)
-{
-	struct instance *in = container_of(job, struct instance, files.job);
-	struct users users = {};
-
-	mount_lock(&in->host->lock);
-	in->files.job_is_queued = false;
-	mount_unlock(&in->host->lock);
-	scope_users(in->host, instance_narrowest_scope(in), &users);
-	if (sightings_take(in, &users.pids)) {
-		mount_lock(&in->host->lock);
-		instance_refresh_soon(in);
-		mount_unlock(&in->host->lock);
-	}
-	users_free(&users);
 }
 
 static void file_mapped(void *instance, pid_t pid, const struct mapping *m)
@@ -322,13 +305,8 @@ static void file_mapped(void *instance, pid_t pid, const struct mapping *m)
 		return;
 	files->job_is_queued = true;
 	if (!files->job.run)
-		files->job.run = job_run;
+		files->job.run = sightings_take;
 	worker_submit(in->control, &files->job);
-}
-
-void scope_files_unwatch(struct instance *in)
-{
-	mappings_replace(in, &in->files.mappings, NULL);
 }
 
 void scope_files_forget(struct instance *in)
@@ -336,7 +314,8 @@ void scope_files_forget(struct instance *in)
 	struct target *head;
 	struct probe *probe;
 
-	mount_lock(&in->host->lock);
+	mappings_replace(in, &in->files.mappings, NULL);
+	hold_mount(&in->host->lock);
 	sightings_clear(&in->files.fresh);
 	sightings_clear(&in->files.known);
 	DL_FOREACH(in->probes, probe) {
@@ -346,7 +325,6 @@ void scope_files_forget(struct instance *in)
 				t->used_ns = 0;
 		}
 	}
-	mount_unlock(&in->host->lock);
 }
 
 /* Starts or stops watching what the scope's processes map. Returns false if it should and cannot. */

@@ -2,19 +2,6 @@
 #include "instance/batch.h"
 #include "instance/session.h"
 
-struct session *session_open(const struct subject *subject)
-{
-	struct session *s = calloc(1, sizeof(*s));
-
-	if (!s)
-		return NULL;
-	subject_get(subject);
-	s->subject = *subject;
-	s->refs = 1;
-	s->id = ++subject->instance->tracer->sessions;
-	return s;
-}
-
 static void session_put(struct session *s)
 {
 	if (--s->refs)
@@ -28,14 +15,6 @@ static void session_put(struct session *s)
 static bool takes_jobs(const struct instance *in)
 {
 	return in->stage == INSTANCE_LIVE && !in->tracer->leaving;
-}
-
-static void request_run(struct job *job)
-{
-	struct request *r = container_of(job, struct request, job);
-	bool is_prompt = r->worker == r->session->subject.instance->host->prompt;
-
-	r->result = is_prompt ? commands_run_promptly(r) : commands_run(r);
 }
 
 static void request_finish(struct job *job)
@@ -57,39 +36,31 @@ static void request_finish(struct job *job)
 	session_put(s);
 }
 
-/* Only one write's lines wait at a time, so that a stream of lines is not held up for long. */
-static void lines_defer(struct request *r)
+static int request_fill(struct request *r, const char *data, size_t size)
 {
 	struct session *s = r->session;
+	bool may_defer;
+	int ret;
 
-	if (session_has_deferred_lines(s)) {
+	if (!takes_jobs(s->subject.instance))
+		return diag_fail(&r->diag, ENOENT, 0, "the instance has been removed");
+	ret = lines_feed(&s->lines, data, size, &r->text, &r->diag);
+	may_defer = !ret && (r->text.length || !size);
+	/* Only one write's lines wait at a time, so that a stream of lines is not held up for long. */
+	if (may_defer && session_has_deferred_lines(s)) {
 		text_add(&s->deferred, r->text.data, r->text.length);
 		s->deferred.failed |= r->text.failed;
 		text_free(&r->text);
 		r->text = s->deferred;
 		s->deferred = (struct text){};
-	} else if (session_has_partial_line(s)) {
+	} else if (may_defer && session_has_partial_line(s)) {
 		text_add(&s->deferred, r->text.data, r->text.length);
 		r->text.failed |= s->deferred.failed;
 		r->only_checks = true;
 	}
-}
-
-static int request_fill(struct request *r, const char *data, size_t size)
-{
-	int ret;
-
-	if (!takes_jobs(r->session->subject.instance))
-		return diag_fail(&r->diag, ENOENT, 0, "the instance has been removed");
-	ret = lines_feed(&r->session->lines, data, size, &r->text, &r->diag);
-	if (!ret && (r->text.length || !size))
-		lines_defer(r);
 	text_string(&r->text);
-	r->lines = r->text.data;
-	r->refused_line = r->lines;
-	if (!ret && r->text.failed)
-		return diag_no_memory(&r->diag);
-	return ret;
+	r->refused_line = r->lines = r->text.data;
+	return !ret && r->text.failed ? diag_no_memory(&r->diag) : ret;
 }
 
 struct request *session_write(struct session *s, pid_t writer, const char *data, size_t size,
@@ -104,13 +75,8 @@ struct request *session_write(struct session *s, pid_t writer, const char *data,
 			done(context, -ENOMEM);
 		return NULL;
 	}
-	*r = (struct request){
-		.job = { .run = request_run, .finish = request_finish },
-		.session = s,
-		.writer = writer,
-		.done = done,
-		.context = context,
-	};
+	*r = (struct request){ .session = s, .writer = writer, .done = done, .context = context };
+	r->job = (struct job){ .run = request_run, .finish = request_finish };
 	s->refs++;
 	s->writer = writer;
 	DL_APPEND(in->requests, r);
@@ -189,6 +155,18 @@ static void ending_finish(struct job *job)
 	session_put(s);
 }
 
+struct session *session_open(const struct subject *subject)
+{
+	struct session *s = malloc(sizeof(*s));
+
+	if (!s)
+		return NULL;
+	subject_get(subject);
+	*s = (struct session){ *subject, .refs = 1, .id = ++subject->instance->tracer->sessions,
+			       .ending = { .run = ending_run, .finish = ending_finish } };
+	return s;
+}
+
 void session_close(struct session *s)
 {
 	if (!s)
@@ -196,12 +174,10 @@ void session_close(struct session *s)
 	assert_mount_locked();
 	if (takes_jobs(s->subject.instance) && session_has_partial_line(s))
 		session_write(s, s->writer, "\n", 1, NULL, NULL);
-	if (!takes_jobs(s->subject.instance) || !s->has_asked) {
+	if (takes_jobs(s->subject.instance) && s->has_asked)
+		worker_submit(s->subject.instance->control, &s->ending);
+	else
 		session_put(s);
-		return;
-	}
-	s->ending = (struct job){ .run = ending_run, .finish = ending_finish };
-	worker_submit(s->subject.instance->control, &s->ending);
 }
 
 static void request_forget(struct job *job)
@@ -214,11 +190,9 @@ int tracer_run(struct tracer *t, char *lines, const char **refused_line, struct 
 {
 	struct session session = { .subject = { t->instances, .cpu = NO_CPU },
 				   .id = ++t->sessions };
-	struct request r = { .job = { .run = request_run, .finish = request_forget } };
+	struct request r = { .session = &session, .writer = getpid(), .lines = lines };
 
-	r.session = &session;
-	r.writer = getpid();
-	r.lines = lines;
+	r.job = (struct job){ .run = request_run, .finish = request_forget };
 	worker_submit(t->instances->control, &r.job);
 	while (r.session)
 		tracer_dispatch(t);

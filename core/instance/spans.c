@@ -1,21 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Finds which probes share a span, and checks that they agree about it. */
+/* Finds which probes share a span, checks that they agree about it, and gives it its map. */
 #include "instance/internal.h"
 
-int target_list_fill(struct target_list *definitions, const struct instance *in)
+int target_list_fill(target_list *definitions, const struct instance *in, struct diag *d)
 {
 	struct probe *probe;
 	struct target *target;
 
-	DL_FOREACH(in->probes, probe) {
-		LL_FOREACH(probe->targets, target) {
-			const struct target **entry = vec_push(definitions);
-
-			if (!entry)
-				return -ENOMEM;
-			*entry = target;
-		}
-	}
+	DL_FOREACH(in->probes, probe)
+		LL_FOREACH(probe->targets, target)
+			if (vec_add(definitions, target))
+				return diag_no_memory(d);
 	return 0;
 }
 
@@ -30,14 +25,19 @@ static bool names(const struct span_use *use, const char *span)
 }
 
 /* Finds the fields that every begin of the taken span keeps. */
-static int kept_find(const struct target_list *definitions, const struct actions *actions,
-		     struct arena *arena, const struct layout **out, struct diag *d)
+int spans_kept_find(const struct attacher *attacher, const struct actions *actions,
+		    struct arena *arena, const struct layout **out, struct diag *d)
 {
 	static const struct layout nothing;
+	const struct instance *in = container_of(attacher, struct instance, attacher);
+	target_list own __cleanup(vec_free) = {};
+	const target_list *definitions = in->definitions ?: &own;
 	struct layout *common = NULL;
 	struct suggestion near;
 	const struct plan *plan;
 
+	if (!in->definitions && target_list_fill(&own, in, d))
+		return diag_code(d);
 	vec_for_each(target, definitions) {
 		if (!names(&actions_of(*target)->begun, actions->taken.name))
 			continue;
@@ -59,21 +59,6 @@ static int kept_find(const struct target_list *definitions, const struct actions
 		if (actions_of(*target)->begun.name)
 			suggestion_offer(&near, actions_of(*target)->begun.name);
 	return suggestion_add(&near, d);
-}
-
-int spans_kept_find(const struct attacher *attacher, const struct actions *actions,
-		    struct arena *arena, const struct layout **out, struct diag *d)
-{
-	const struct instance *in = container_of(attacher, struct instance, attacher);
-	struct target_list own = {};
-	int ret;
-
-	if (!in->definitions && target_list_fill(&own, in))
-		ret = diag_no_memory(d);
-	else
-		ret = kept_find(in->definitions ?: &own, actions, arena, out, d);
-	vec_free(&own);
-	return ret;
 }
 
 static const char *kind_of(const struct field *key)
@@ -197,7 +182,7 @@ static int call_names_agree(const struct target *target, const struct target *ot
 			 other->def->name);
 }
 
-int spans_agree(const struct target_list *others, const struct target *target, struct diag *d)
+int spans_agree(const target_list *others, const struct target *target, struct diag *d)
 {
 	const struct plan *plan;
 
@@ -236,23 +221,21 @@ int span_admit(const struct span *span, const struct target *target, struct diag
 	return 0;
 }
 
-static int span_join(struct instance *in, const struct span_use *use, struct span **out,
-		     struct diag *d)
+static int span_join(struct instance *in, const char *name, struct span **out, struct diag *d)
 {
 	struct span *span;
 
-	if (!use->name)
+	if (!name)
 		return 0;
 	DL_FOREACH(in->spans, span)
-		if (streq(span->name, use->name))
+		if (streq(span->name, name))
 			break;
-	if (!span && span_new(use->name, in->store.cpu_count, &span, d))
+	if (!span && span_new(name, in->store.cpu_count, &span, d))
 		return diag_code(d);
 	if (!span->users++) {
-		mount_lock(&in->host->lock);
+		hold_mount(&in->host->lock);
 		span->serial = in->tracer->next_serial++;
 		DL_APPEND(in->spans, span);
-		mount_unlock(&in->host->lock);
 	}
 	*out = span;
 	return 0;
@@ -265,12 +248,12 @@ int spans_join(struct instance *in, struct probe *probe, const struct target *ta
 
 	assert_control(in);
 	if (target->resolution.call_bytes) {
-		if (span_join(in, &(struct span_use){ .name = probe->name }, &probe->calls, d))
+		if (span_join(in, probe->name, &probe->calls, d))
 			return diag_code(d);
 		probe->calls->is_of_calls = true;
 	}
-	return span_join(in, &a->begun, &probe->begun, d) ?:
-		       span_join(in, &a->taken, &probe->taken, d);
+	return span_join(in, a->begun.name, &probe->begun, d) ?:
+		       span_join(in, a->taken.name, &probe->taken, d);
 }
 
 static void span_leave(struct instance *in, struct span *span)
@@ -310,4 +293,108 @@ u64 span_serial(const struct span *span)
 const char *span_name(const struct span *span)
 {
 	return span->name;
+}
+
+/* Returns the size of the largest entry that any of the target's plans begins. */
+static size_t entry_size(const struct target *target)
+{
+	const struct plan *plan;
+	size_t size = 0;
+
+	for (size_t i = 0; (plan = target_plan(target, i)); i++)
+		size = max(size, layout_kept_size(&plan->kept.layout));
+	return sizeof(struct tracefs_record) + size;
+}
+
+static int trial_span_make(struct instance *in, const struct packing *keys, size_t value_size,
+			   struct span **out, struct diag *d)
+{
+	if (!keys->layout.field_count)
+		return 0;
+	return span_new("", in->store.cpu_count, out, d) ?:
+		       span_map_make(*out, in->host->kernel, keys->layout.size, value_size, 1, d);
+}
+
+/* Switches the probes that use the span off, or on again. Returns whether any had been running. */
+static bool span_users_pause(struct instance *in, const struct span *span, bool paused)
+{
+	struct probe *probe;
+	bool any = false;
+
+	hold_mount(&in->host->lock);
+	DL_FOREACH(in->probes, probe) {
+		if (probe->begun != span && probe->taken != span)
+			continue;
+		probe->clearing = paused;
+		probe_switch(probe);
+		any |= !probe->pending;
+	}
+	return any;
+}
+
+/* A span needs a new map if a begin keeps more than the earlier ones, or asks for other room. */
+static int span_fit(struct instance *in, struct span *span, const struct target *target,
+		    struct diag *d)
+{
+	size_t room = target->def->clauses.actions.room ?: span->room ?: DEFAULT_KEYS;
+	size_t key_size = target_plan(target, 0)->begun_keys.layout.size;
+	struct probe *user;
+	int ret;
+
+	if (!span_needs_map(span, entry_size(target), room))
+		return 0;
+	if (span_users_pause(in, span, true))
+		programs_wait();
+	ret = span_map_make(span, in->host->kernel, key_size, entry_size(target), room, d);
+	DL_FOREACH(in->probes, user)
+		if (!ret && (user->begun == span || user->taken == span))
+			probe_rearm(in, user, true);
+	span_users_pause(in, span, false);
+	return ret;
+}
+
+static int calls_prepare(struct instance *in, struct span *calls, const struct resolution *r,
+			 size_t room, struct diag *d)
+{
+	/* The key is the task's address, which is not shown. */
+	static const struct layout no_keys;
+
+	if (span_map_make(calls, in->host->kernel, sizeof(u64),
+			  sizeof(struct tracefs_record) + r->call_bytes, room, d))
+		return diag_code(d);
+	for (size_t i = 0; i < r->attachment_count; i++)
+		if (span_beginning_add(calls, r->attachments[i]->in_progress, &no_keys, NULL, d))
+			return diag_code(d);
+	return 0;
+}
+
+int spans_prepare(struct instance *in, struct probe *probe, struct target *target, struct diag *d)
+{
+	struct plan *plan;
+
+	if (probe->calls && calls_prepare(in, probe->calls, &target->resolution, DEFAULT_KEYS, d))
+		return diag_code(d);
+	if (probe->begun && span_fit(in, probe->begun, target, d))
+		return diag_code(d);
+	for (size_t i = 0; probe->begun && (plan = target_plan(target, i)); i++)
+		if (span_beginning_add(probe->begun, &plan->kept.layout, &plan->begun_keys.layout,
+				       plan->actions->summed, d))
+			return diag_code(d);
+	return probe->taken ? span_admit(probe->taken, target, d) : 0;
+}
+
+int spans_try(struct instance *in, struct probe *trial, const struct target *target, struct diag *d)
+{
+	const struct plan *plan = target_plan(target, 0);
+
+	if (!plan)
+		return 0;
+	if (target->resolution.call_bytes &&
+	    (span_new("", in->store.cpu_count, &trial->calls, d) ||
+	     calls_prepare(in, trial->calls, &target->resolution, 1, d)))
+		return diag_code(d);
+	if (trial_span_make(in, &plan->begun_keys, entry_size(target), &trial->begun, d))
+		return diag_code(d);
+	return trial_span_make(in, &plan->taken_keys, sizeof(struct tracefs_record), &trial->taken,
+			       d);
 }

@@ -16,18 +16,6 @@ struct stream {
 	struct charge charge;
 };
 
-/* The mount's group has bookmarks of its own, so that it cannot take what waits for root. */
-static struct bookmark *bookmark_of(const struct subject *subject, enum style style,
-				    const struct encoding *encoding, bool by_root)
-{
-	const struct instance *in = subject->instance;
-	int which = (encoding == &encoding_pretty ? 2 : style == STYLE_JSON) + 3 * by_root;
-
-	if (subject->probe)
-		return &subject->probe->bookmarks[which];
-	return &in->bookmarks[subject->cpu == NO_CPU ? in->store.cpu_count : subject->cpu][which];
-}
-
 static int stream_new(struct instance *in, enum style style, struct stream **out)
 {
 	assert_mount_locked();
@@ -45,12 +33,15 @@ int stream_open(const struct subject *subject, enum style style, const struct en
 		pid_t reader, bool by_root, struct stream **out)
 {
 	struct instance *in = subject->instance;
-	int ret = stream_new(in, style, out);
-	struct stream *s = *out;
+	struct bookmark *bookmarks = subject->probe ?
+					     subject->probe->bookmarks :
+					     in->bookmarks[store_index(&in->store, subject->cpu)];
+	/* The mount's group has bookmarks of its own, so that it cannot take what waits for root. */
+	int which = (encoding == &encoding_pretty ? 2 : style == STYLE_JSON) + 3 * by_root;
 	struct diag d;
 
-	if (ret)
-		return ret;
+	if (stream_new(in, style, out))
+		return -ENOMEM;
 	if (in->host->settings.overwrite) {
 		diag_set(&d, EOPNOTSUPP, 0,
 			 "with -o overwrite the records stay in the kernel "
@@ -59,15 +50,14 @@ int stream_open(const struct subject *subject, enum style style, const struct en
 		return -d.code;
 	}
 	if (by_root && !in->host->settings.self) {
-		s->pipeline = pipeline_new(in->host);
-		if (!s->pipeline)
+		(*out)->pipeline = pipeline_new(in->host);
+		if (!(*out)->pipeline)
 			return -ENOMEM;
 	}
-	ret = reader_new_stream(&in->store, selection_of(subject), encoding,
-				bookmark_of(subject, style, encoding, by_root), &s->reader);
-	if (ret)
-		return ret;
-	s->counted = true;
+	if (reader_new_stream(&in->store, selection_of(subject), encoding, &bookmarks[which],
+			      &(*out)->reader))
+		return -ENOMEM;
+	(*out)->counted = true;
 	in->readers++;
 	return 0;
 }
@@ -81,12 +71,10 @@ int stream_open_snapshot(const struct subject *subject, const struct instant *in
 			 enum style style, const struct encoding *encoding, struct stream **out)
 {
 	struct snapshot *snapshot = NULL;
-	int ret = stream_new(subject->instance, style, out);
+	int ret = stream_new(subject->instance, style, out) ?:
+			  subject_snapshot(subject, instant, &snapshot);
 
-	if (!ret)
-		ret = subject_snapshot(subject, instant, &snapshot);
-	if (!ret)
-		ret = reader_new_snapshot(snapshot, encoding, &(*out)->reader);
+	ret = ret ?: reader_new_snapshot(snapshot, encoding, &(*out)->reader);
 	snapshot_put(snapshot);
 	return ret;
 }

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "instance/batch.h"
+#include "instance/internal.h"
 
 /* An opening is the job that opens a new instance on its control thread. */
 struct opening {
 	struct job job;
 	struct instance *instance;
 	pid_t caller;
-	instance_made *made;
+	instance_made *made; /* NULL for the top, whose opening is on tracer_open()'s stack */
 	void *context;
 	int result;
 	struct diag diag;
@@ -43,6 +43,25 @@ bool subject_find(const struct tracer *t, u64 serial, struct subject *out)
 	return false;
 }
 
+static int instance_open(struct instance *in, struct diag *d)
+{
+	int ret = cpus_online(in->online, in->store.cpu_count);
+
+	assert_control(in);
+	if (ret)
+		return system_refused(d, ret, "cannot list the CPUs");
+	for (int cpu = 0; cpu < in->store.cpu_count; cpu++) {
+		in->cpus[cpu].seen = in->online[cpu];
+		in->cpus[cpu].generation = cpu_generation(cpu);
+	}
+	if ((instance_is_top(in) && rings_open(in, d)) ||
+	    event_group_open(&in->events, in->host->kernel, d))
+		return diag_code(d);
+	file_event_group_open(&in->file_events, in->host->kernel);
+	instance_follow(in);
+	return 0;
+}
+
 static void opening_run(struct job *job)
 {
 	struct opening *o = container_of(job, struct opening, job);
@@ -50,22 +69,17 @@ static void opening_run(struct job *job)
 	o->result = instance_open(o->instance, &o->diag);
 }
 
-static void opening_settle(struct job *job)
-{
-	struct opening *o = container_of(job, struct opening, job);
-
-	if (o->result)
-		instance_remove(o->instance, NULL, NULL);
-	else
-		o->instance->stage = INSTANCE_LIVE;
-}
-
 static void opening_finish(struct job *job)
 {
 	struct opening *o = container_of(job, struct opening, job);
 	struct instance *top = o->instance->tracer->instances;
 
-	opening_settle(job);
+	if (o->result)
+		instance_remove(o->instance, NULL, NULL);
+	else
+		o->instance->stage = INSTANCE_LIVE;
+	if (!o->made)
+		return;
 	if (o->result)
 		refusal_keep(top, o->caller, NULL, &o->diag);
 	o->made(o->context, o->result ? NULL : o->instance, o->result);
@@ -94,6 +108,7 @@ static int opening_start(struct tracer *t, const char *name, struct opening *o, 
 				 LIMIT_INSTANCES);
 	if (instance_new(t, name, &o->instance, d))
 		return diag_code(d);
+	o->job = (struct job){ .run = opening_run, .finish = opening_finish };
 	worker_submit(o->instance->control, &o->job);
 	return 0;
 }
@@ -105,10 +120,7 @@ void instance_make(struct tracer *t, const char *name, pid_t caller, instance_ma
 	struct diag d;
 
 	if (o)
-		*o = (struct opening){ .job = { .run = opening_run, .finish = opening_finish },
-				       .caller = caller,
-				       .made = made,
-				       .context = context };
+		*o = (struct opening){ .caller = caller, .made = made, .context = context };
 	if (!opening_start(t, name, o, &d))
 		return;
 	free(o);
@@ -166,7 +178,7 @@ static void mappings_wanted(struct host *h)
 
 int tracer_open(const struct settings *settings, struct tracer **out, struct diag *d)
 {
-	struct opening top = { .job = { .run = opening_run, .finish = opening_settle } };
+	struct opening top = {};
 	struct tracer *t = calloc(1, sizeof(*t));
 	int ret;
 

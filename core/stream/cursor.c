@@ -123,23 +123,12 @@ static void lane_begin(const struct cursor *c, struct lane *lane)
 	lane->head = &lane->lost;
 }
 
-/* Dates a snapshot's notes of what it lacks, so that they come before all that it has. */
-static void losses_put_first(struct cursor *c)
-{
-	u64 first_ns = FOREVER;
-
-	for (size_t i = 0; i < c->heap_count; i++)
-		first_ns = min(first_ns, c->heap[i]->head->time_ns);
-	for (size_t i = 0; i < c->heap_count; i++)
-		c->heap[i]->lost.time_ns = first_ns - !!first_ns;
-}
-
 static bool is_earlier(const struct lane *a, const struct lane *b)
 {
 	return a->head->time_ns < b->head->time_ns;
 }
 
-static void heap_sink(struct cursor *c, size_t at)
+void cursor_heap_sink(struct cursor *c, size_t at)
 {
 	struct lane *lane = c->heap[at];
 
@@ -155,21 +144,21 @@ static void heap_sink(struct cursor *c, size_t at)
 
 void cursor_begin(struct cursor *c)
 {
+	u64 first_ns = FOREVER;
+
 	c->heap_count = 0;
 	for (struct lane *lane = c->lanes; lane < c->lanes + c->lane_count; lane++) {
 		lane_begin(c, lane);
-		if (lane->head)
-			c->heap[c->heap_count++] = lane;
+		if (!lane->head)
+			continue;
+		c->heap[c->heap_count++] = lane;
+		first_ns = min(first_ns, lane->head->time_ns);
 	}
-	if (!c->is_on_store)
-		losses_put_first(c);
+	/* A snapshot's notes of what it lacks are dated so that they come before all that it has. */
+	for (size_t i = 0; !c->is_on_store && i < c->heap_count; i++)
+		c->heap[i]->lost.time_ns = first_ns - !!first_ns;
 	for (size_t at = c->heap_count / 2; at--;)
-		heap_sink(c, at);
-}
-
-void cursor_reorder(struct cursor *c)
-{
-	heap_sink(c, 0);
+		cursor_heap_sink(c, at);
 }
 
 void cursor_advance_slowly(struct cursor *c)
@@ -190,5 +179,5 @@ void cursor_advance_slowly(struct cursor *c)
 	if (!lane->head)
 		c->heap[0] = c->heap[--c->heap_count];
 	if (c->heap_count > 1)
-		heap_sink(c, 0);
+		cursor_heap_sink(c, 0);
 }

@@ -54,7 +54,7 @@ void cursor_begin(struct cursor *c);
 
 /* These are the parts of cursor_advance() that not every record needs. */
 void cursor_advance_slowly(struct cursor *c);
-void cursor_reorder(struct cursor *c);
+void cursor_heap_sink(struct cursor *c, size_t at);
 
 static inline void cursor_advance(struct cursor *c)
 {
@@ -72,7 +72,7 @@ static inline void cursor_advance(struct cursor *c)
 	lane->place.position += size;
 	lane->head = next;
 	if (c->heap_count > 1)
-		cursor_reorder(c);
+		cursor_heap_sink(c, 0);
 }
 
 /* Returns the next record and its CPU, or NULL. */

@@ -40,10 +40,10 @@ static void ring_drain(struct drain_cpu *c, bool flush)
 	if (!c->ring)
 		return;
 	if (flush) {
-		t->ops->flush(t, c->ring);
+		t->ops->flush(c->ring);
 		c->since_flush = 0;
 	}
-	c->since_flush += t->ops->drain(t, c->ring, records_take, c);
+	c->since_flush += t->ops->drain(c->ring);
 }
 
 /* Adds an @lost note for each gap that no record of its probe has followed yet. */
@@ -108,7 +108,7 @@ static void drain_pass(struct drain *d, bool flush)
 	struct store *s = d->store;
 	bool stopped = load_acquire(&d->state->stopped), awake = false, quiet_since_stop, busy;
 	/* These inlets go first, so that the times that they stamp are below the horizon. */
-	unsigned int needs = inlets_settle(d->inlets, s, FOREVER, stopped);
+	unsigned int needs = inlets_settle(d->cpus[s->cpu_count].inlets, s, FOREVER, stopped);
 	u64 now = now_ns(), horizon = now;
 
 	for (int cpu = 0; !d->transport->overwrite && cpu < s->cpu_count; cpu++) {
@@ -198,7 +198,6 @@ static void replay_account(struct drain_cpu *c, struct feed *feed, u64 time_ns)
 
 static int cpu_replay(struct drain_cpu *c)
 {
-	struct transport *t = c->drain->transport;
 	struct store *s = c->drain->store;
 	struct feed *feed;
 	int ret;
@@ -216,7 +215,7 @@ static int cpu_replay(struct drain_cpu *c)
 		share->lost_seen = load_acquire(&feed->state->cpus[c->cpu].of[COUNT_LOST]);
 		share->recorded_seen = load_acquire(&feed->state->cpus[c->cpu].of[COUNT_RECORDED]);
 	}
-	ret = t->ops->replay(t, c->ring, records_replay, c);
+	ret = c->drain->transport->ops->replay(c->ring);
 	DL_FOREACH(s->feeds, feed)
 		if (!ret && feed->state)
 			replay_account(c, feed, now_ns());
@@ -238,7 +237,7 @@ void drain_forget(struct drain *d)
 	drain_now(d);
 	for (int cpu = 0; d->transport->overwrite && cpu < d->store->cpu_count; cpu++)
 		if (d->cpus[cpu].ring)
-			d->transport->ops->forget(d->transport, d->cpus[cpu].ring);
+			d->cpus[cpu].ring->floor = d->transport->ops->flush(d->cpus[cpu].ring);
 }
 
 int drain_ring_add(struct drain *d, struct ring *ring)
@@ -246,6 +245,8 @@ int drain_ring_add(struct drain *d, struct ring *ring)
 	struct drain_cpu *c = &d->cpus[ring->cpu];
 
 	c->ring = ring;
+	ring->context = c;
+	ring->take = d->transport->overwrite ? records_replay : records_take;
 	if (d->transport->overwrite)
 		return 0;
 	return watch_add(d->epoll_fd, ring->fd, EPOLLIN | EPOLLET, &c->watch);
@@ -268,11 +269,6 @@ struct ring *drain_ring_take(struct drain *d, int cpu)
 	return ring;
 }
 
-static struct inlet **inlet_list(struct drain *d, const struct inlet *inlet)
-{
-	return inlet->history_cpu == NO_CPU ? &d->inlets : &d->cpus[inlet->history_cpu].inlets;
-}
-
 int drain_inlet_add(struct drain *d, struct inlet *inlet)
 {
 	int ret;
@@ -283,7 +279,7 @@ int drain_inlet_add(struct drain *d, struct inlet *inlet)
 	ret = watch_add(d->epoll_fd, inlet->fd, EPOLLIN | EPOLLET, &inlet->watch);
 	if (ret)
 		return ret;
-	LL_PREPEND(*inlet_list(d, inlet), inlet);
+	LL_PREPEND(d->cpus[store_index(d->store, inlet->history_cpu)].inlets, inlet);
 	call_soon(d);
 	return 0;
 }
@@ -293,7 +289,7 @@ struct inlet *drain_inlet_find(const struct drain *d, const struct feed *feed, i
 	struct inlet *inlet;
 
 	for (int i = NO_CPU; i < d->store->cpu_count; i++)
-		LL_FOREACH(i == NO_CPU ? d->inlets : d->cpus[i].inlets, inlet)
+		LL_FOREACH(d->cpus[store_index(d->store, i)].inlets, inlet)
 			if ((!feed || inlet->feed == feed) && (cpu == NO_CPU || inlet->cpu == cpu))
 				return inlet;
 	return NULL;
@@ -302,22 +298,19 @@ struct inlet *drain_inlet_find(const struct drain *d, const struct feed *feed, i
 void drain_inlet_remove(struct drain *d, struct inlet *inlet)
 {
 	watch_remove(d->epoll_fd, inlet->fd);
-	LL_DELETE(*inlet_list(d, inlet), inlet);
+	LL_DELETE(d->cpus[store_index(d->store, inlet->history_cpu)].inlets, inlet);
 	inlet->next = NULL;
 	inlets_settle(inlet, d->store, FOREVER, true);
 }
 
 int drain_init(struct drain *d, struct transport *t, struct store *s, int epoll_fd)
 {
-	*d = (struct drain){
-		.transport = t, .store = s, .state = t->maps->state, .epoll_fd = epoll_fd
-	};
-	d->cpus = calloc(s->cpu_count, sizeof(*d->cpus));
+	*d = (struct drain){ t, s, .state = t->maps->state, .epoll_fd = epoll_fd };
+	d->cpus = calloc(s->cpu_count + 1, sizeof(*d->cpus));
 	if (!d->cpus)
 		return -ENOMEM;
 	for (int cpu = 0; cpu < s->cpu_count; cpu++)
-		d->cpus[cpu] =
-			(struct drain_cpu){ .drain = d, .watch.ready = ring_ready, .cpu = cpu };
+		d->cpus[cpu] = (struct drain_cpu){ d, { ring_ready }, .cpu = cpu };
 	if (timer_open(&d->tick, epoll_fd, tick_expired) ||
 	    timer_open(&d->poll, epoll_fd, poll_expired) ||
 	    timer_open(&d->call, epoll_fd, call_expired))

@@ -46,11 +46,10 @@ struct drain {
 	struct transport *transport;
 	struct store *store;
 	struct instance_state *state;
-	struct drain_cpu *cpus;
+	struct drain_cpu *cpus; /* one for each history; that of the notes has only inlets */
 	int epoll_fd;
 	struct timer tick;
 	struct timer call; /* expires at once, so that many rings that wake us cause one pass */
-	struct inlet *inlets; /* the inlets whose records go to the notes' history */
 	struct timer poll; /* polls the inlets that may send without waking us */
 	bool stop_seen;
 	bool awaits_rows; /* the streams do not end before the last interval's rows are in */

@@ -87,41 +87,24 @@ void history_empty(struct history *h, eviction_callback *evicted, void *context)
 	h->dropped = 0;
 }
 
-/* Returns the chunk at that position, copied first if a snapshot shares it; or NULL. */
-static struct chunk *chunk_unshare(struct history *h, u64 position)
-{
-	struct chunk *shared = *chunk_slot(h, position), *own;
-
-	if (shared->refs == 1)
-		return shared;
-	own = budget_realloc(NULL, 0, sizeof(*own));
-	if (!own)
-		return NULL;
-	*own = *shared;
-	own->refs = 1;
-	shared->refs--;
-	if (h->room_end == (u8 *)shared->data + CHUNK_SIZE) {
-		h->room = (u8 *)own->data + h->end % CHUNK_SIZE;
-		h->room_end = (u8 *)own->data + CHUNK_SIZE;
-	}
-	return *chunk_slot(h, position) = own;
-}
-
-int history_rewrite(struct history *h, void (*change)(void *context, struct tracefs_record *record),
-		    void *context)
+int history_unshare(struct history *h)
 {
 	for (u64 position = h->start; position < h->end; position += CHUNK_SIZE) {
-		struct chunk *chunk = chunk_unshare(h, position);
-		struct tracefs_record *record;
-		size_t used;
+		struct chunk *shared = *chunk_slot(h, position), *own;
 
-		if (!chunk)
+		if (shared->refs == 1)
+			continue;
+		own = budget_realloc(NULL, 0, sizeof(*own));
+		if (!own)
 			return -ENOMEM;
-		used = h->end - position < CHUNK_SIZE ? h->end - position : chunk->used;
-		for (size_t at = 0; at < used; at += TRACEFS_PADDED(record->size)) {
-			record = (void *)((u8 *)chunk->data + at);
-			change(context, record);
+		*own = *shared;
+		own->refs = 1;
+		shared->refs--;
+		if (h->room_end == (u8 *)shared->data + CHUNK_SIZE) {
+			h->room = (u8 *)own->data + h->end % CHUNK_SIZE;
+			h->room_end = (u8 *)own->data + CHUNK_SIZE;
 		}
+		*chunk_slot(h, position) = own;
 	}
 	return 0;
 }

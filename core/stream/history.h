@@ -65,9 +65,8 @@ void history_init(struct history *h, size_t size);
 /* Begins a chunk, if need be in place of the oldest. Returns false if out of memory. */
 bool history_extend(struct history *h, eviction_callback *evicted, void *context);
 void history_empty(struct history *h, eviction_callback *evicted, void *context);
-/* Lets change() alter each record, but not its size. Copies of the history are not affected. */
-int history_rewrite(struct history *h, void (*change)(void *context, struct tracefs_record *record),
-		    void *context);
+/* Copies the chunks that a snapshot shares, so that their records may be altered. */
+int history_unshare(struct history *h);
 
 /* Copies up to that many chunks by reference, starting at a position. The copy is read-only. */
 int history_copy(const struct history *h, u64 from, size_t chunks, struct history *copy);

@@ -69,7 +69,7 @@ static enum bpf_perf_event_ret perf_event_take(void *context, int cpu,
 	return LIBBPF_PERF_EVENT_DONE;
 }
 
-static int perf_open_on(struct inlet *inlet, struct diag *d)
+static int buffer_open(struct inlet *inlet, struct diag *d)
 {
 	LIBBPF_OPTS(perf_buffer_raw_opts, options, .cpu_cnt = 1, .cpus = &inlet->cpu,
 		    .map_keys = &inlet->cpu);
@@ -85,6 +85,11 @@ static int perf_open_on(struct inlet *inlet, struct diag *d)
 		.clockid = CLOCK_MONOTONIC,
 	};
 
+	if (!inlet->buffer->is_perf) {
+		inlet->ring = ring_buffer__new(inlet->fd, ring_sample_take, inlet, NULL);
+		return inlet->ring ? 0 :
+				     diag_errno(d, errno, "cannot read %s", inlet->buffer->name);
+	}
 	if (charge_add(&inlet->charge, inlet->size + getpagesize(), "a perf buffer", d))
 		return diag_code(d);
 	inlet->perf = perf_buffer__new_raw(inlet->buffer->fd, inlet->size / getpagesize(), &attr,
@@ -109,12 +114,7 @@ int inlet_open(const struct buffer *buffer, struct feed *feed, int cpu, size_t s
 	inlet->size = buffer->is_perf ? size : buffer->ring_size;
 	inlet->cpu = inlet->history_cpu = cpu;
 	inlet->fd = buffer->fd;
-	ret = charge_add(&inlet->charge, sizeof(*inlet), "the probe", d);
-	if (!ret && buffer->is_perf)
-		ret = perf_open_on(inlet, d);
-	else if (!ret &&
-		 !(inlet->ring = ring_buffer__new(inlet->fd, ring_sample_take, inlet, NULL)))
-		ret = diag_errno(d, errno, "cannot read %s", buffer->name);
+	ret = charge_add(&inlet->charge, sizeof(*inlet), "the probe", d) ?: buffer_open(inlet, d);
 	if (ret)
 		inlet_close(inlet);
 	else
@@ -148,10 +148,12 @@ static bool head_find(struct inlet *inlet)
 
 static void losses_note(struct inlet *inlet, struct store *s, u64 time_ns)
 {
-	if (inlet->lost_waiting && inlet->is_on)
-		store_note_sent_lost(s, inlet->history_cpu, inlet->feed, inlet->lost_waiting,
-				     time_ns);
+	u64 count = inlet->is_on ? inlet->lost_waiting : 0;
+
 	inlet->lost_waiting = 0;
+	inlet->feed->shares[store_index(s, inlet->history_cpu)].sent_lost += count;
+	if (count)
+		store_note(s, inlet->history_cpu, ID_LOST_RING, inlet->feed, count, time_ns, NULL);
 }
 
 void inlets_take(struct inlet *list, struct store *s, u64 until_ns)
@@ -166,24 +168,11 @@ void inlets_take(struct inlet *list, struct store *s, u64 until_ns)
 		if (!first || first->head.time_ns > until_ns)
 			return;
 		losses_note(first, s, first->head.time_ns);
+		/* A user's program counts nothing, so its records are counted here. */
 		if (first->is_on)
-			store_accept_sent(s, first->history_cpu, &first->head);
+			store_accept_own(s, first->history_cpu, &first->head)->sent++;
 		first->has_head = false;
 	}
-}
-
-/* Reading perf's counter interrupts its CPU, so only a buffer that may have been full is asked. */
-static void perf_losses_ask(struct inlet *inlet)
-{
-	struct {
-		u64 value, lost;
-	} counts;
-
-	if (read(inlet->fd, &counts, sizeof(counts)) != sizeof(counts))
-		return;
-	/* If a record is waiting, the losses may have come after it, so they are counted later. */
-	if (!head_find(inlet))
-		perf_loss_count(inlet, counts.lost);
 }
 
 unsigned int inlets_settle(struct inlet *list, struct store *s, u64 until_ns, bool is_stopped)
@@ -194,12 +183,18 @@ unsigned int inlets_settle(struct inlet *list, struct store *s, u64 until_ns, bo
 	inlets_take(list, s, until_ns);
 	LL_FOREACH(list, inlet) {
 		bool was_busy = inlet->is_busy, is_behind = inlet->taken >= inlet->size;
-		u64 now = now_ns();
+		u64 now = now_ns(), counts[2]; /* perf's value, and its losses */
 
 		inlet->taken = 0;
 		inlet->is_busy = is_behind || inlet->has_head;
-		if (inlet->perf && was_busy && !inlet->is_busy)
-			perf_losses_ask(inlet);
+		/*
+		 * Reading perf's counter interrupts its CPU, so only a buffer that may have been
+		 * full is asked. If a record is waiting, the losses may have come after it, so they
+		 * are counted later.
+		 */
+		if (inlet->perf && was_busy && !inlet->is_busy &&
+		    read(inlet->fd, counts, sizeof(counts)) == sizeof(counts) && !head_find(inlet))
+			perf_loss_count(inlet, counts[1]);
 		if (!inlet->has_head)
 			losses_note(inlet, s, min(until_ns, now));
 		inlet->is_on = !is_stopped && !load_acquire(&inlet->feed->state->off);

@@ -17,18 +17,6 @@
 /* Like records are taken in runs of at most so many bytes, while they are still in the cache. */
 #define RUN_MAX ((size_t)TRACEFS_RECORD_MAX)
 
-struct aux_ring {
-	struct ring ring;
-	struct perf_event_mmap_page *page;
-	u8 *data;
-	u64 floor; /* the position before which a replay takes nothing */
-};
-
-static struct aux_ring *aux_of(struct ring *ring)
-{
-	return container_of(ring, struct aux_ring, ring);
-}
-
 static struct perf_event_attr event_attr(const struct transport *t)
 {
 	return (struct perf_event_attr){
@@ -116,125 +104,94 @@ static void module_close(struct transport *t)
 	fd_close(&t->channel_fd);
 }
 
-static void module_ring_close(struct transport *t, struct ring *ring)
+static void module_ring_close(struct ring *ring)
 {
-	struct aux_ring *aux = aux_of(ring);
-
-	if (aux->data != MAP_FAILED)
-		munmap(aux->data, t->ring_size);
-	if (aux->page != MAP_FAILED)
-		munmap(aux->page, CONTROL_SIZE);
-	fd_close(&ring->fd);
-	free(aux);
+	if (ring->data != MAP_FAILED)
+		munmap(ring->data, ring->transport->ring_size);
+	if (ring->page != MAP_FAILED)
+		munmap(ring->page, CONTROL_SIZE);
+	close(ring->fd);
 }
 
-static int ring_map(struct transport *t, struct aux_ring *aux)
+static int module_ring_open(struct ring *ring)
 {
-	int fd = aux->ring.fd;
-
-	aux->page = mmap(NULL, CONTROL_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	if (aux->page == MAP_FAILED)
-		return -errno;
-	aux->page->aux_offset = CONTROL_SIZE;
-	aux->page->aux_size = t->ring_size;
-	aux->data = mmap(NULL, t->ring_size, PROT_READ | (t->overwrite ? 0 : PROT_WRITE),
-			 MAP_SHARED, fd, (off_t)CONTROL_SIZE);
-	if (aux->data == MAP_FAILED || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))
-		return -errno;
-	return 0;
-}
-
-static int module_ring_open(struct transport *t, int cpu, struct ring **out, struct diag *d)
-{
+	const struct transport *t = ring->transport;
 	struct perf_event_attr attr = event_attr(t);
-	struct aux_ring *aux = malloc(sizeof(*aux));
-	int ret;
 
-	if (!aux)
-		return diag_no_memory(d);
-	*aux = (struct aux_ring){
-		{ .cpu = cpu, .fd = perf_open(&attr, -1, cpu) }, MAP_FAILED, MAP_FAILED, 0
-	};
-	ret = aux->ring.fd < 0 ? aux->ring.fd : ring_map(t, aux);
-	if (ret) {
-		module_ring_close(t, &aux->ring);
-		return diag_errno(d, ret, "cannot make a ring of %zu bytes for CPU %d",
-				  t->ring_size, cpu);
-	}
-	*out = &aux->ring;
-	return 0;
+	ring->fd = perf_open(&attr, -1, ring->cpu);
+	if (ring->fd < 0)
+		return ring->fd;
+	ring->data = MAP_FAILED;
+	ring->page = mmap(NULL, CONTROL_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
+	if (ring->page == MAP_FAILED)
+		return -errno;
+	ring->page->aux_offset = CONTROL_SIZE;
+	ring->page->aux_size = t->ring_size;
+	ring->data = mmap(NULL, t->ring_size, PROT_READ | (t->overwrite ? 0 : PROT_WRITE),
+			  MAP_SHARED, ring->fd, (off_t)CONTROL_SIZE);
+	return ring->data == MAP_FAILED || ioctl(ring->fd, PERF_EVENT_IOC_ENABLE, 0) ? -errno : 0;
 }
 
-/* Returns how far writers have reserved, which may be past the published head. */
-static u64 ring_publish(struct aux_ring *aux)
+static u64 module_flush(struct ring *ring)
 {
 	u64 reserved = 0;
 
-	if (read(aux->ring.fd, &reserved, sizeof(reserved)) < 0)
+	if (read(ring->fd, &reserved, sizeof(reserved)) < 0)
 		reserved = 0;
-	return max(reserved, load_acquire(&aux->page->aux_head));
+	return max(reserved, load_acquire(&ring->page->aux_head));
 }
 
-static void module_flush(struct transport *t, struct ring *ring)
+static void ring_copy(const struct ring *ring, u64 from, size_t size, void *to)
 {
-	ring_publish(aux_of(ring));
+	size_t at = from & (ring->transport->ring_size - 1);
+	size_t first = min(size, ring->transport->ring_size - at);
+
+	memcpy(mempcpy(to, ring->data + at, first), ring->data, size - first);
 }
 
-static void ring_copy(const struct transport *t, const struct aux_ring *aux, u64 from, size_t size,
-		      void *to)
+static size_t module_drain(struct ring *ring)
 {
-	size_t at = from & (t->ring_size - 1);
-	size_t first = min(size, t->ring_size - at);
-
-	memcpy(mempcpy(to, aux->data + at, first), aux->data, size - first);
-}
-
-static size_t module_drain(struct transport *t, struct ring *ring, record_callback *take,
-			   void *context)
-{
-	struct aux_ring *aux = aux_of(ring);
-	u64 head = load_acquire(&aux->page->aux_head), start = aux->page->aux_tail;
+	u64 head = load_acquire(&ring->page->aux_head), start = ring->page->aux_tail;
 	u64 joined[TRACEFS_RECORD_MAX / sizeof(u64)];
-	const size_t ring_size = t->ring_size;
+	const size_t ring_size = ring->transport->ring_size;
 
 	for (u64 tail = start, size, count; tail < head; tail += count * size) {
 		size_t at = tail & (ring_size - 1);
-		const void *record = aux->data + at;
+		const void *record = ring->data + at;
 
-		size = TRACEFS_PADDED(*(const u16 *)(aux->data + at));
+		size = TRACEFS_PADDED(*(const u16 *)(ring->data + at));
 		if (unlikely(size < HEADER || size > sizeof(joined) || size > head - tail))
 			break;
 		if (unlikely(at + size > ring_size)) {
-			ring_copy(t, aux, tail, size, joined);
+			ring_copy(ring, tail, size, joined);
 			record = joined;
 			count = 1;
 		} else {
 			count = records_alike(record, size,
 					      min(min(head - tail, ring_size - at), RUN_MAX));
 		}
-		take(context, record, count);
+		ring->take(ring->context, record, count);
 	}
-	store_release(&aux->page->aux_tail, head);
+	store_release(&ring->page->aux_tail, head);
 	return head - start;
 }
 
-static int module_replay(struct transport *t, struct ring *ring, record_callback *take,
-			 void *context)
+static int module_replay(struct ring *ring)
 {
-	struct aux_ring *aux = aux_of(ring);
+	const struct transport *t = ring->transport;
 	u8 *copy = malloc(t->ring_size);
 	u64 head, base, intact, start;
 
 	if (!copy)
 		return -ENOMEM;
-	ring_publish(aux);
-	head = load_acquire(&aux->page->aux_head);
+	module_flush(ring);
+	head = load_acquire(&ring->page->aux_head);
 	base = head - min(head, t->ring_size);
-	ring_copy(t, aux, base, head - base, copy);
+	ring_copy(ring, base, head - base, copy);
 	/* Writers may have overwritten the oldest part. The copy must be done before we ask. */
 	fence();
-	intact = ring_publish(aux);
-	intact = max(intact - min(intact, t->ring_size), max(base, aux->floor));
+	intact = module_flush(ring);
+	intact = max(intact - min(intact, t->ring_size), max(base, ring->floor));
 
 	/* Each record is followed by its padded size, which leads back to the oldest whole one. */
 	for (start = head; start >= intact + HEADER + sizeof(u64);) {
@@ -248,16 +205,11 @@ static int module_replay(struct transport *t, struct ring *ring, record_callback
 	while (start < head) {
 		const struct tracefs_record *record = (const void *)(copy + (start - base));
 
-		take(context, record, 1);
+		ring->take(ring->context, record, 1);
 		start += TRACEFS_PADDED(record->size) + sizeof(u64);
 	}
 	free(copy);
 	return 0;
-}
-
-static void module_forget(struct transport *t, struct ring *ring)
-{
-	aux_of(ring)->floor = ring_publish(aux_of(ring));
 }
 
 const struct transport_ops transport_module = {
@@ -269,5 +221,4 @@ const struct transport_ops transport_module = {
 	.flush = module_flush,
 	.drain = module_drain,
 	.replay = module_replay,
-	.forget = module_forget,
 };

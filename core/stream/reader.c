@@ -48,51 +48,54 @@ struct reader {
 	struct text joined; /* the text of a read that crosses segments */
 };
 
-static struct reader *reader_alloc(struct store *s, const struct encoding *encoding)
+/* Makes a reader of the store's own histories, or of a snapshot's. */
+static int reader_new(struct store *s, const struct history *histories, struct selection selection,
+		      const struct encoding *encoding, struct reader **out)
 {
-	struct reader *r = calloc(1, sizeof(*r));
+	struct reader *r = *out = calloc(1, sizeof(*r));
 
-	if (r) {
-		r->store = s;
-		r->encoding = encoding;
-		r->horizon_ns = r->held_back_ns = FOREVER;
-	}
-	return r;
+	if (!r)
+		return -ENOMEM;
+	r->store = s;
+	r->encoding = encoding;
+	r->horizon_ns = r->held_back_ns = FOREVER;
+	return cursor_init(&r->cursor, s, histories, selection);
 }
 
-/* A probe's stream need not look at what came before the probe. */
-static void lane_place(const struct reader *r, struct lane *lane, struct place_in_history place)
+/* Puts a stream at its bookmark, or else at the start. A probe's skips what came before it. */
+static void lanes_place(struct reader *r)
 {
 	const struct feed *feed = r->cursor.selection.feed;
 
-	lane->place = place;
-	lane->place.position = max(place.position, feed ? feed->shares[lane->index].start : 0);
+	hold_mutex(&bookmarks_lock);
+	for (size_t i = 0; i < r->cursor.lane_count; i++) {
+		struct lane *lane = &r->cursor.lanes[i];
+
+		lane->place = r->bookmark ? r->bookmark->places[i] : (struct place_in_history){};
+		if (feed)
+			lane->place.position =
+				max(lane->place.position, feed->shares[lane->index].start);
+	}
 }
 
 int reader_new_stream(struct store *s, struct selection selection, const struct encoding *encoding,
 		      struct bookmark *bookmark, struct reader **out)
 {
-	struct reader *r = *out = reader_alloc(s, encoding);
-
-	if (!r || cursor_init(&r->cursor, s, s->histories, selection))
+	if (reader_new(s, s->histories, selection, encoding, out))
 		return -ENOMEM;
 	if (!bookmark->places)
-		bookmark->places = calloc(r->cursor.lane_count, sizeof(*bookmark->places));
+		bookmark->places = calloc((*out)->cursor.lane_count, sizeof(*bookmark->places));
 	if (!bookmark->places)
 		return -ENOMEM;
-	r->bookmark = bookmark;
-	pthread_mutex_lock(&bookmarks_lock);
-	for (size_t i = 0; i < r->cursor.lane_count; i++)
-		lane_place(r, &r->cursor.lanes[i], bookmark->places[i]);
-	pthread_mutex_unlock(&bookmarks_lock);
+	(*out)->bookmark = bookmark;
+	lanes_place(*out);
 	return 0;
 }
 
 void reader_rewind(struct reader *r)
 {
-	for (size_t i = 0; i < r->cursor.lane_count; i++)
-		lane_place(r, &r->cursor.lanes[i], (struct place_in_history){});
 	r->bookmark = NULL;
+	lanes_place(r);
 	r->has_printed = false;
 	r->text.length = r->text_offset = 0;
 }
@@ -126,14 +129,11 @@ static void segment_begin(struct reader *r, size_t number)
 int reader_new_snapshot(struct snapshot *snapshot, const struct encoding *encoding,
 			struct reader **out)
 {
-	struct reader *r = *out = reader_alloc(snapshot->store, encoding);
-
-	if (!r)
+	if (reader_new(snapshot->store, snapshot->histories, snapshot->selection, encoding, out) ||
+	    segment_add(*out, 0))
 		return -ENOMEM;
-	r->snapshot = snapshot_get(snapshot);
-	if (snapshot_cursor(snapshot, snapshot->selection, &r->cursor) || segment_add(r, 0))
-		return -ENOMEM;
-	segment_begin(r, 0);
+	(*out)->snapshot = snapshot_get(snapshot);
+	segment_begin(*out, 0);
 	return 0;
 }
 
@@ -155,19 +155,6 @@ void bookmark_free(struct bookmark *b)
 {
 	free(b->places);
 	b->places = NULL;
-}
-
-static void bookmark_update(struct reader *r)
-{
-	pthread_mutex_lock(&bookmarks_lock);
-	for (size_t i = 0; i < r->cursor.lane_count; i++) {
-		const struct place_in_history *here = &r->cursor.lanes[i].place;
-		struct place_in_history *saved = &r->bookmark->places[i];
-
-		saved->position = max(saved->position, here->position);
-		saved->weight = max(saved->weight, here->weight);
-	}
-	pthread_mutex_unlock(&bookmarks_lock);
 }
 
 static bool has_ended(const struct reader *r)
@@ -252,7 +239,14 @@ static int text_refill(struct reader *r, struct printer *p, size_t size)
 	r->text.length = 0;
 	ret = text_extend(r, p, min(size, BATCH_MAX));
 	if (r->bookmark) {
-		bookmark_update(r);
+		hold_mutex(&bookmarks_lock);
+		for (size_t i = 0; i < r->cursor.lane_count; i++) {
+			const struct place_in_history *here = &r->cursor.lanes[i].place;
+			struct place_in_history *saved = &r->bookmark->places[i];
+
+			saved->position = max(saved->position, here->position);
+			saved->weight = max(saved->weight, here->weight);
+		}
 		__atomic_fetch_add(&r->store->unread, r->cursor.unread, __ATOMIC_RELAXED);
 	}
 	r->cursor.unread = 0;
@@ -291,26 +285,21 @@ static int lead_settle(struct reader *r, struct printer *p, size_t size)
 	return r->text.failed ? -ENOMEM : 1;
 }
 
-static void lead_print(struct printer *p, struct text *out)
-{
-	struct {
-		struct tracefs_record head;
-		char text[sizeof("paused")];
-	} mark = { { .id = ID_MARK, .time_ns = now_ns() }, "paused" };
-
-	mark.head.size = sizeof(mark.head) + strlen(mark.text);
-	printer_print(p, &mark.head, NO_CPU, out);
-}
-
 bool reader_lead(struct reader *r, struct printer *p, u64 offset, const char **data)
 {
 	if (offset != r->text_offset + r->text.length)
 		return false;
 	if (!r->lead.length) {
+		struct {
+			struct tracefs_record head;
+			char text[sizeof("paused")];
+		} mark = { { .id = ID_MARK, .time_ns = now_ns() }, "paused" };
+
+		mark.head.size = sizeof(mark.head) + strlen(mark.text);
 		if (r->encoding == &encoding_pretty)
 			text_putc(&r->lead, '\n');
 		else
-			lead_print(p, &r->lead);
+			printer_print(p, &mark.head, NO_CPU, &r->lead);
 		/* With this room, adding the line's bytes to the text cannot fail. */
 		if (r->lead.failed || !text_reserve(&r->text, r->lead.length)) {
 			text_free(&r->lead);
@@ -400,9 +389,8 @@ static ssize_t snapshot_read(struct reader *r, struct printer *p, u64 offset, si
 	r->joined.length = 0;
 	while (got > 0 && !r->joined.failed) {
 		text_add(&r->joined, *data, got);
-		got = r->joined.length < size ? segment_read(r, p, offset + r->joined.length,
-							     size - r->joined.length, data) :
-						0;
+		size -= got;
+		got = size ? segment_read(r, p, offset + r->joined.length, size, data) : 0;
 	}
 	if (r->joined.failed) {
 		text_free(&r->joined);

@@ -6,20 +6,6 @@
 #include "kernel/system.h"
 #include "stream/transport.h"
 
-struct bpf_ring {
-	struct ring ring;
-	struct ring_buffer *consumer;
-	/* The rest belongs to the drain that is running. */
-	record_callback *take;
-	void *context;
-	size_t taken, budget;
-};
-
-static struct bpf_ring *bpf_ring_of(struct ring *ring)
-{
-	return container_of(ring, struct bpf_ring, ring);
-}
-
 static int buffer_create(size_t size, struct diag *d)
 {
 	return map_create(BPF_MAP_TYPE_RINGBUF, "tracefs_ring", 0, 0, size, 0, d);
@@ -50,82 +36,63 @@ static void ringbuf_close(struct transport *t)
 
 static int sample_take(void *context, void *data, size_t size)
 {
-	struct bpf_ring *b = context;
 	const struct tracefs_record *record = data;
+	struct ring *ring = context;
 
 	if (size >= sizeof(*record) && size <= TRACEFS_RECORD_MAX &&
 	    TRACEFS_PADDED(record->size) == size)
-		b->take(b->context, record, 1);
-	b->taken += size;
+		ring->take(ring->context, record, 1);
+	ring->taken += size;
 	/* Without a limit libbpf would go on for as long as a flood does. */
-	return b->taken < b->budget ? 0 : -EAGAIN;
+	return ring->taken < ring->transport->ring_size ? 0 : -EAGAIN;
 }
 
-static void ringbuf_ring_close(struct transport *t, struct ring *ring)
+static void ringbuf_ring_close(struct ring *ring)
 {
-	ring_buffer__free(bpf_ring_of(ring)->consumer);
-	fd_close(&ring->fd);
-	free(bpf_ring_of(ring));
+	ring_buffer__free(ring->consumer);
+	close(ring->fd);
 }
 
-static int ringbuf_ring_open(struct transport *t, int cpu, struct ring **out, struct diag *d)
+static int ringbuf_ring_open(struct ring *ring)
 {
-	struct bpf_ring *b = calloc(1, sizeof(*b));
-	int ret;
-
-	if (!b)
-		return diag_no_memory(d);
-	b->ring = (struct ring){ .cpu = cpu, .fd = buffer_create(t->ring_size, d) };
-	ret = min(b->ring.fd, 0);
-	if (!ret && !(b->consumer = ring_buffer__new(b->ring.fd, sample_take, b, NULL)))
-		ret = -errno;
-
-	if (ret) {
-		ringbuf_ring_close(t, &b->ring);
-		return diag_errno(d, ret, "cannot make a ring of %zu bytes for CPU %d",
-				  t->ring_size, cpu);
-	}
-	*out = &b->ring;
-	return 0;
+	ring->fd = buffer_create(ring->transport->ring_size, &(struct diag){});
+	if (ring->fd < 0)
+		return ring->fd;
+	ring->consumer = ring_buffer__new(ring->fd, sample_take, ring, NULL);
+	return ring->consumer ? 0 : -errno;
 }
 
 /* Adds the rings in one batch, since the kernel ends each update with a grace period. */
-static int ringbuf_rings_offer(struct transport *t, struct ring *const *rings, size_t count,
-			       struct diag *d)
+static int ringbuf_rings_offer(struct transport *t, const struct ring *list, struct diag *d)
 {
-	int *cpus = calloc(count, 2 * sizeof(*cpus)), *fds;
-	int ret;
+	int *cpus = calloc(t->maps->host->cpu_count, 2 * sizeof(*cpus)), *fds, ret;
+	u32 count = 0;
 
 	if (!cpus)
 		return diag_no_memory(d);
-	fds = cpus + count;
-	for (size_t i = 0; i < count; i++) {
-		cpus[i] = rings[i]->cpu;
-		fds[i] = rings[i]->fd;
+	fds = cpus + t->maps->host->cpu_count;
+	for (const struct ring *ring = list; ring; ring = ring->next) {
+		cpus[count] = ring->cpu;
+		fds[count++] = ring->fd;
 	}
-	ret = bpf_map_update_batch(t->maps->rings.rings_fd, cpus, fds, &(u32){ count }, NULL);
+	ret = bpf_map_update_batch(t->maps->rings.rings_fd, cpus, fds, &count, NULL);
 	free(cpus);
 	return ret ? system_refused(d, ret, "cannot put the rings into their BPF map") : 0;
 }
 
-static void ringbuf_flush(struct transport *t, struct ring *ring)
+static u64 ringbuf_flush(struct ring *ring)
 {
-	store_release(&t->maps->state->cpus[ring->cpu].credit, 0);
+	store_release(&ring->transport->maps->state->cpus[ring->cpu].credit, 0);
 	/* Either a program sees this store, or the drain sees that the program has entered. */
 	fence();
+	return 0;
 }
 
-static size_t ringbuf_drain(struct transport *t, struct ring *ring, record_callback *take,
-			    void *context)
+static size_t ringbuf_drain(struct ring *ring)
 {
-	struct bpf_ring *b = bpf_ring_of(ring);
-
-	b->take = take;
-	b->context = context;
-	b->taken = 0;
-	b->budget = t->ring_size;
-	ring_buffer__consume(b->consumer);
-	return b->taken;
+	ring->taken = 0;
+	ring_buffer__consume(ring->consumer);
+	return ring->taken;
 }
 
 const struct transport_ops transport_ringbuf = {

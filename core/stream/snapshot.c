@@ -14,14 +14,6 @@ static bool takes_history(const struct snapshot *snapshot, int index)
 	return cpu == NO_CPU || index == cpu || index == snapshot->store->cpu_count;
 }
 
-static bool has_records_of(const struct snapshot *snapshot, const struct feed *feed)
-{
-	for (int i = 0; i <= snapshot->store->cpu_count; i++)
-		if (takes_history(snapshot, i) && feed->shares[i].held)
-			return true;
-	return false;
-}
-
 /* Makes a snapshot that holds its feeds, but has no histories yet. */
 static int snapshot_new(struct store *s, struct selection selection, struct snapshot **out)
 {
@@ -34,7 +26,11 @@ static int snapshot_new(struct store *s, struct selection selection, struct snap
 	(*out)->store = s;
 	(*out)->selection = selection;
 	DL_FOREACH(s->feeds, feed) {
-		if (!has_records_of(*out, feed))
+		bool has_records = false;
+
+		for (int i = 0; !has_records && i <= s->cpu_count; i++)
+			has_records = takes_history(*out, i) && feed->shares[i].held;
+		if (!has_records)
 			continue;
 		if (vec_add(&(*out)->feeds, feed))
 			return -ENOMEM;

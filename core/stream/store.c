@@ -82,23 +82,18 @@ int store_layout_add(struct store *s, struct feed *feed, struct layout *layout)
 	return -ENOSPC;
 }
 
-static bool feed_is_needed(const struct store *s, const struct feed *feed)
-{
-	if (feed->state || feed->refs || feed->in_rings)
-		return true;
-	for (int i = 0; i <= s->cpu_count; i++)
-		if (feed->shares[i].held)
-			return true;
-	return false;
-}
-
 void store_collect(struct store *s)
 {
 	struct feed *feed, *next;
 
-	DL_FOREACH_SAFE(s->feeds, feed, next)
-		if (!feed_is_needed(s, feed))
+	DL_FOREACH_SAFE(s->feeds, feed, next) {
+		bool is_needed = feed->state || feed->refs || feed->in_rings;
+
+		for (int i = 0; !is_needed && i <= s->cpu_count; i++)
+			is_needed = feed->shares[i].held;
+		if (!is_needed)
 			feed_release(s, feed);
+	}
 }
 
 /* Evicts a record from that position, and count - 1 like it that follow. */
@@ -255,23 +250,12 @@ void store_accept(struct store *s, int cpu, const struct tracefs_record *record,
 		append(s, cpu, share, record, count, count);
 }
 
-void store_accept_own(struct store *s, const struct tracefs_record *record)
-{
-	append(s, s->cpu_count, &s->layouts[record->id]->feed->shares[s->cpu_count], record, 1, 1);
-}
-
-void store_accept_sent(struct store *s, int cpu, const struct tracefs_record *record)
+struct share *store_accept_own(struct store *s, int cpu, const struct tracefs_record *record)
 {
 	struct share *share = &s->layouts[record->id]->feed->shares[store_index(s, cpu)];
 
-	share->sent++;
 	append(s, store_index(s, cpu), share, record, 1, 1);
-}
-
-void store_note_sent_lost(struct store *s, int cpu, struct feed *feed, u64 count, u64 time_ns)
-{
-	feed->shares[store_index(s, cpu)].sent_lost += count;
-	store_note(s, cpu, ID_LOST_RING, feed, count, time_ns, NULL);
+	return share;
 }
 
 static void share_empty(struct share *share)
@@ -305,24 +289,29 @@ void store_clear(struct store *s)
 	store_collect(s);
 }
 
-struct clearing {
-	struct store *store;
-	struct feed *feed;
-	struct share *share;
-};
-
 /* A cleared record keeps its weight, so that readers of the whole history see no gap. */
-static void record_clear(void *context, struct tracefs_record *record)
+static int records_clear(struct store *s, int index, struct feed *feed)
 {
-	struct clearing *c = context;
+	struct history *h = &s->histories[index];
+	struct tracefs_record *record;
+	u64 position = h->start;
+	const u8 *end;
 
-	if (record_feed(c->store->layouts, record) != c->feed)
-		return;
-	record->site = record_weight(record);
-	record->id = ID_CLEARED;
-	record->lost = 0;
-	c->share->held--;
-	c->share->weights.evicted += record->site;
+	if (history_unshare(h))
+		return -ENOMEM;
+	for (u8 *at; (at = (u8 *)history_run(h, &position, &end));) {
+		for (position += end - at; at < end; at += TRACEFS_PADDED(record->size)) {
+			record = (void *)at;
+			if (record_feed(s->layouts, record) != feed)
+				continue;
+			record->site = record_weight(record);
+			record->id = ID_CLEARED;
+			record->lost = 0;
+			feed->shares[index].held--;
+			feed->shares[index].weights.evicted += record->site;
+		}
+	}
+	return spared_trim(s, index, feed);
 }
 
 int store_clear_feed(struct store *s, struct feed *feed)
@@ -330,12 +319,9 @@ int store_clear_feed(struct store *s, struct feed *feed)
 	int ret = 0;
 
 	for (int i = 0; !ret && i <= s->cpu_count; i++) {
-		struct clearing clearing = { s, feed, &feed->shares[i] };
-
 		feed->shares[i].weights.cleared = feed->shares[i].weights.appended;
 		if (feed->shares[i].held)
-			ret = history_rewrite(&s->histories[i], record_clear, &clearing) ?:
-				      spared_trim(s, i, feed);
+			ret = records_clear(s, i, feed);
 		s->histories[i].dropped -= feed->shares[i].dropped;
 		feed->shares[i].dropped = 0;
 	}

@@ -77,11 +77,8 @@ void store_collect(struct store *s);
  * id and lost. Those that no layout can decode are dropped.
  */
 void store_accept(struct store *s, int cpu, const struct tracefs_record *record, size_t count);
-/* Takes a record that the daemon has made for a probe, and that is of no CPU. */
-void store_accept_own(struct store *s, const struct tracefs_record *record);
-/* The next two are for inlets, whose programs count nothing. cpu may be NO_CPU. */
-void store_accept_sent(struct store *s, int cpu, const struct tracefs_record *record);
-void store_note_sent_lost(struct store *s, int cpu, struct feed *feed, u64 count, u64 time_ns);
+/* Takes a record that the daemon has made for a probe, and returns its share. cpu may be NO_CPU. */
+struct share *store_accept_own(struct store *s, int cpu, const struct tracefs_record *record);
 /* Adds @lost notes for the part of the probe's lost count that no note covers yet. */
 void store_note_lost(struct store *s, int cpu, struct feed *feed, u64 lost, u64 time_ns);
 /* Adds a note to a history. cpu may be NO_CPU, and feed and text may be NULL. */
