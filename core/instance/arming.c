@@ -127,21 +127,19 @@ static bool probes_share_event(const struct probe *a, const struct probe *b)
 }
 
 /* The kernel runs the programs of one event in the order of their attaching, or in the reverse. */
-static void pair_order(struct instance *in, struct probe *end, struct probe *begin)
-{
-	bool reversed = end->targets->resolution.attachments[0]->hook.runs_before_earlier;
-	struct probe *first = reversed ? begin : end, *last = reversed ? end : begin;
-
-	if (last->armed < first->armed && probes_share_event(end, begin))
-		probe_rearm(in, last, false);
-}
-
 void probes_order(struct instance *in)
 {
-	struct probe *end, *begin;
+	for (struct probe *end = in->probes; end; end = end->next) {
+		for (struct probe *begin = end->taken ? in->probes : NULL; begin;
+		     begin = begin->next) {
+			bool reversed =
+				end->targets->resolution.attachments[0]->hook.runs_before_earlier;
+			struct probe *first = reversed ? begin : end,
+				     *last = reversed ? end : begin;
 
-	DL_FOREACH(in->probes, end)
-		for (begin = end->taken ? in->probes : NULL; begin; begin = begin->next)
-			if (begin->begun == end->taken)
-				pair_order(in, end, begin);
+			if (begin->begun == end->taken && last->armed < first->armed &&
+			    probes_share_event(end, begin))
+				probe_rearm(in, last, false);
+		}
+	}
 }

@@ -321,22 +321,18 @@ int command_check(struct batch *b, const char *line)
 	return c->verb->check(b, &s, c);
 }
 
-static bool line_is_prompt(const char *line)
-{
-	size_t length;
-
-	line += strspn(line, " \t");
-	length = strcspn(line, " \t\n");
-	for (const struct verb *verb = verbs; verb < verbs + ARRAY_SIZE(verbs); verb++)
-		if (strlen(verb->name) == length && skip_prefix(line, verb->name))
-			return verb->traits & VERB_PROMPT;
-	return !length || *line == '#';
-}
-
 bool commands_are_prompt(const char *lines)
 {
-	for (const char *end; (end = strchr(lines, '\n')); lines = end + 1)
-		if (!line_is_prompt(lines))
+	for (const char *end; (end = strchr(lines, '\n')); lines = end + 1) {
+		const char *word = lines + strspn(lines, " \t");
+		size_t length = strcspn(word, " \t\n");
+		bool is_prompt = !length || *word == '#';
+
+		for (const struct verb *verb = verbs; verb < verbs + ARRAY_SIZE(verbs); verb++)
+			if (skip_prefix(word, verb->name) == word + length)
+				is_prompt = verb->traits & VERB_PROMPT;
+		if (!is_prompt)
 			return false;
+	}
 	return true;
 }

@@ -13,7 +13,7 @@ void probe_counts_add(const struct instance *in, const struct probe *probe, int 
 	if (cpu != NO_CPU) {
 		for (int i = 0; i < COUNTERS; i++)
 			out[i] += load_acquire(&probe->feed.state->cpus[cpu].of[i]) -
-				  probe->cleared[cpu][i];
+				  share->counts_cleared[i];
 		return;
 	}
 	for (cpu = 0; cpu < in->store.cpu_count; cpu++)
@@ -28,10 +28,9 @@ void probe_counts_clear(const struct instance *in, struct probe *probe)
 	for (int cpu = 0; cpu < in->store.cpu_count; cpu++) {
 		struct share *share = &probe->feed.shares[cpu];
 
-		memcpy(probe->cleared[cpu], state->cpus[cpu].of, sizeof(probe->cleared[cpu]));
+		memcpy(share->counts_cleared, state->cpus[cpu].of, sizeof(share->counts_cleared));
 		memcpy(share->cleared.by, state->cpus[cpu].lost_by, sizeof(share->cleared.by));
-		share->cleared.all = probe->cleared[cpu][COUNT_LOST];
-		share->recorded_cleared = probe->cleared[cpu][COUNT_RECORDED];
+		share->cleared.all = share->counts_cleared[COUNT_LOST];
 		share->noted = share->cleared;
 	}
 	for (int i = 0; i <= in->store.cpu_count; i++)

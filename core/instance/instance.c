@@ -32,8 +32,11 @@ bool instance_has_cpu(const struct instance *in, int cpu)
 	return cpu >= 0 && cpu < in->store.cpu_count && in->cpus[cpu].seen;
 }
 
-static void instance_free(struct instance *in)
+static void instance_put(struct instance *in)
 {
+	assert_mount_locked();
+	if (--in->refs)
+		return;
 	for (int cpu = 0; in->bookmarks && cpu <= in->host->maps.cpu_count; cpu++)
 		for (int i = 0; i < BOOKMARKS; i++)
 			bookmark_free(&in->bookmarks[cpu][i]);
@@ -52,13 +55,6 @@ static void instance_free(struct instance *in)
 	free(in->cpus);
 	in->tracer->unfreed--;
 	free(in);
-}
-
-static void instance_put(struct instance *in)
-{
-	assert_mount_locked();
-	if (!--in->refs)
-		instance_free(in);
 }
 
 void subject_get(const struct subject *s)
@@ -251,7 +247,7 @@ int instance_new(struct tracer *t, const char *name, struct instance **out, stru
 		in->chosen = t->instances->chosen;
 	t->unfreed++;
 	if (instance_init(in, d)) {
-		instance_free(in);
+		instance_put(in);
 		return diag_code(d);
 	}
 	DL_APPEND(t->instances, in);

@@ -183,7 +183,6 @@ struct probe {
 	bool clearing; /* off while its maps and its counters change together */
 	bool rearming; /* the control thread is changing its attachments */
 	u64 holder; /* the id of the session that it goes with, or 0 */
-	u64 (*cleared)[COUNTERS]; /* for each CPU: the counts at the last "clear" */
 	u64 kernel_missed, missed_cleared, missed_noted;
 	struct bookmark bookmarks[BOOKMARKS];
 };
@@ -258,8 +257,9 @@ const struct scope *instance_scope(const struct instance *in);
 const struct scope *instance_narrowest_scope(const struct instance *in);
 /* Returns the process whose descendants are in scope, or 0. */
 pid_t scope_root(const struct instance *in);
-/* These open what follows the mappings of the scope's processes, and put that in a slot. */
-int mappings_make(struct instance *in, struct usyms *usyms, struct mappings **out, struct diag *d);
+/* Follows the scope's mappings afresh: for usyms, or with a callback for the scope's files. */
+int mappings_follow(struct instance *in, void (*mapped)(void *, pid_t, const struct mapping *),
+		    struct diag *d);
 void mappings_replace(struct instance *in, struct mappings **slot, struct mappings *fresh);
 /* This is the scope_threads() of the instance's attacher. */
 enum scope_kind instance_scope_threads(const struct attacher *attacher, pid_list *out);
@@ -367,7 +367,7 @@ void target_wait_note(struct instance *in, struct target *t, const char *what, c
 /* Takes the probe out of the target's own file. Given a reason, "sites" says that it waits. */
 void target_wait(struct instance *in, struct target *t, const char *reason);
 
-/* report_state.c. Prints a line with a key and a time. Any thread may call it. */
+/* report.c. Prints a line with a key and a time. Any thread may call it. */
 void seconds_print(const char *key, u64 time_ns, struct text *out);
 
 /* instant.c. Gives the instant's snapshot, or with NULL a new one, to put. Needs the mount lock. */

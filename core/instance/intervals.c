@@ -29,40 +29,36 @@ static void record_take(void *store, const struct tracefs_record *record)
 	store_accept_own(store, NO_CPU, record);
 }
 
-static void ending_finish(struct instance *in, const struct ending *ending)
-{
-	struct cells cells = { &ending->table->format, table_collect, .source = ending->table };
-	struct ksyms *ksyms;
-	struct rows rows;
-	int ret;
-
-	mount_lock(&in->host->lock);
-	ksyms = instance_symbols_get(in);
-	mount_unlock(&in->host->lock);
-	ret = rows_collect(cells, ksyms, in->host->usyms, &rows);
-
-	mount_lock(&in->host->lock);
-	if (!ret)
-		interval_records_make(&rows, &ending->probe->interval_layouts, now_ns(),
-				      record_take, &in->store);
-	else
-		store_note(&in->store, NO_CPU, ID_MARK, &ending->probe->feed, 0, now_ns(),
-			   "an interval's rows are late or missing, for want of memory");
-	drain_now(&in->drain);
-	ending->probe->feed.refs--;
-	mount_unlock(&in->host->lock);
-	rows_free(&rows);
-	ksyms_put(ksyms);
-	table_put(ending->table);
-}
-
 /* Waits for running programs, turns each interval's rows into records, and frees the list. */
 static void endings_finish(struct instance *in, endings *all)
 {
 	if (all->count)
 		programs_wait();
-	vec_for_each(ending, all)
-		ending_finish(in, ending);
+	vec_for_each(e, all) {
+		struct cells cells = { &e->table->format, table_collect, .source = e->table };
+		struct ksyms *ksyms;
+		struct rows rows;
+		int ret;
+
+		mount_lock(&in->host->lock);
+		ksyms = instance_symbols_get(in);
+		mount_unlock(&in->host->lock);
+		ret = rows_collect(cells, ksyms, in->host->usyms, &rows);
+
+		mount_lock(&in->host->lock);
+		if (!ret)
+			interval_records_make(&rows, &e->probe->interval_layouts, now_ns(),
+					      record_take, &in->store);
+		else
+			store_note(&in->store, NO_CPU, ID_MARK, &e->probe->feed, 0, now_ns(),
+				   "an interval's rows are late or missing, for want of memory");
+		drain_now(&in->drain);
+		e->probe->feed.refs--;
+		mount_unlock(&in->host->lock);
+		rows_free(&rows);
+		ksyms_put(ksyms);
+		table_put(e->table);
+	}
 	vec_free(all);
 }
 

@@ -44,19 +44,6 @@ static bool is_in_scope(void *instance, pid_t pid)
 	return in->scope.kind != SCOPE_PID || pid_set_has(in->scope.maps.pids.memory, pid);
 }
 
-int mappings_make(struct instance *in, struct usyms *usyms, struct mappings **out, struct diag *d)
-{
-	pid_t root = scope_root(in);
-	/* A mount's own scope is never looked beyond, and a set has global ids. */
-	bool filters = usyms && root && !in->host->scope.pid && in->host->global_pid_fd < 0;
-	pid_list family __cleanup(vec_free) = {};
-
-	if (root && process_family(root, &family))
-		return diag_no_memory(d);
-	return mappings_open(usyms, root ? &family : NULL, filters ? is_in_scope : NULL, in->online,
-			     in->store.cpu_count, out, d);
-}
-
 static void mappings_overflowed(void *instance)
 {
 	instance_refresh_soon(instance);
@@ -76,30 +63,43 @@ void mappings_replace(struct instance *in, struct mappings **slot, struct mappin
 	mappings_free(old);
 }
 
+int mappings_follow(struct instance *in, void (*mapped)(void *, pid_t, const struct mapping *),
+		    struct diag *d)
+{
+	pid_t root = scope_root(in);
+	/* A mount's own scope is never looked beyond, and a set has global ids. */
+	bool filters = !mapped && root && !in->host->scope.pid && in->host->global_pid_fd < 0;
+	pid_list family __cleanup(vec_free) = {};
+	struct mappings *fresh;
+
+	if (root && process_family(root, &family))
+		return diag_no_memory(d);
+	if (mappings_open(mapped ? NULL : in->host->usyms, root ? &family : NULL,
+			  filters ? is_in_scope : NULL, in->online, in->store.cpu_count, &fresh, d))
+		return diag_code(d);
+	if (mapped)
+		mappings_report(fresh, mapped);
+	mappings_replace(in, mapped ? &in->files.mappings : &in->mappings, fresh);
+	return 0;
+}
+
 int mappings_update(struct instance *in, bool need, struct diag *d)
 {
-	struct mappings *fresh = NULL;
 	struct probe *probe;
 
 	assert_control(in);
 	DL_FOREACH(in->probes, probe)
 		need |= probe->needs_user_symbols;
-	if (need == !!in->mappings)
-		return 0;
-	if (need && mappings_make(in, in->host->usyms, &fresh, d))
-		return diag_code(d);
-	mappings_replace(in, &in->mappings, fresh);
-	return 0;
+	if (!need && in->mappings)
+		mappings_replace(in, &in->mappings, NULL);
+	return need && !in->mappings ? mappings_follow(in, NULL, d) : 0;
 }
 
 void mappings_renew(struct instance *in)
 {
-	struct mappings *fresh;
-	struct diag ignored;
-
 	assert_control(in);
-	if (in->mappings && !mappings_make(in, in->host->usyms, &fresh, &ignored))
-		mappings_replace(in, &in->mappings, fresh);
+	if (in->mappings)
+		mappings_follow(in, NULL, &(struct diag){});
 	if (!in->files.mappings)
 		return;
 	/* The refresh watches them anew, and then finds what was mapped in between. */
@@ -111,7 +111,6 @@ void mappings_renew(struct instance *in)
 int stacks_prepare(struct instance *in, const struct target *target, struct diag *d)
 {
 	pid_list family __cleanup(vec_free) = {};
-	struct diag ignored;
 
 	assert_control(in);
 	if (target->resolution.first_plan && target->resolution.first_plan->walks_kernel_stack)
@@ -121,7 +120,7 @@ int stacks_prepare(struct instance *in, const struct target *target, struct diag
 	if (preloader_open(in->host, d))
 		return diag_code(d);
 	if (holds_file(target))
-		preload_program(in->host, target->def->qualifier, &ignored);
+		preload_program(in->host, target->def->qualifier, &(struct diag){});
 	mount_lock(&in->host->lock);
 	mappings_drain(in->mappings);
 	mount_unlock(&in->host->lock);

@@ -61,7 +61,6 @@ static void probe_release(struct feed *feed)
 	arena_free(&probe->arena);
 	for (int i = 0; i < BOOKMARKS; i++)
 		bookmark_free(&probe->bookmarks[i]);
-	free(probe->cleared);
 	free(probe);
 }
 
@@ -210,8 +209,7 @@ static int probe_new(struct instance *in, const struct target *target, struct pr
 	probe->pending = true;
 	probe->has_trees = target->def->source->traits & SOURCE_FOLLOWS_CALLS;
 	probe->interval_ns = a->interval_ns;
-	probe->cleared = calloc(in->store.cpu_count, sizeof(*probe->cleared));
-	ret = probe->cleared && probe->name ? maps_open(in, probe, target, d) : diag_no_memory(d);
+	ret = probe->name ? maps_open(in, probe, target, d) : diag_no_memory(d);
 	probe->feed = (struct feed){ .state = probe_state(probe),
 				     .makes_records = actions_make_records(a),
 				     .limit = actions_make_records(a) ? a->limit : 0,
@@ -233,7 +231,6 @@ static void probe_retire(struct instance *in, struct probe *probe)
 {
 	bool overwrite = in->host->settings.overwrite;
 	struct table *table = probe->table;
-	struct diag ignored;
 
 	if (probe->interval_ns)
 		interval_end_last(in, probe);
@@ -254,7 +251,7 @@ static void probe_retire(struct instance *in, struct probe *probe)
 	store_collect(&in->store);
 	mount_unlock(&in->host->lock);
 	table_put(table);
-	mappings_update(in, false, &ignored);
+	mappings_update(in, false, &(struct diag){});
 }
 
 int probe_extend(struct instance *in, struct probe *probe, struct target *target, struct diag *d)

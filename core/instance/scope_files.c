@@ -330,8 +330,6 @@ void scope_files_forget(struct instance *in)
 /* Starts or stops watching what the scope's processes map. Returns false if it should and cannot. */
 static bool watch_update(struct instance *in, bool is_needed)
 {
-	struct mappings *fresh = NULL;
-	struct diag ignored;
 	bool has_gap;
 
 	mount_lock(&in->host->lock);
@@ -339,10 +337,10 @@ static bool watch_update(struct instance *in, bool is_needed)
 	mount_unlock(&in->host->lock);
 	if (is_needed == !!in->files.mappings && !has_gap)
 		return true;
-	if (is_needed && !mappings_make(in, NULL, &fresh, &ignored))
-		mappings_report(fresh, file_mapped);
-	mappings_replace(in, &in->files.mappings, fresh);
-	return fresh || !is_needed;
+	if (is_needed && !mappings_follow(in, file_mapped, &(struct diag){}))
+		return true;
+	mappings_replace(in, &in->files.mappings, NULL);
+	return !is_needed;
 }
 
 bool scope_files_follow(struct instance *in, struct inspector *inspector)

@@ -142,10 +142,10 @@ static int begin_agrees(const struct plan *plan, const struct plan *other, struc
 static int plan_agrees(const struct plan *plan, const struct target *with, struct diag *d)
 {
 	const struct actions *a = plan->actions;
+	bool uses_spans = actions_use_spans(actions_of(with));
 	const struct plan *other;
 
-	for (size_t i = 0; actions_use_spans(actions_of(with)) && (other = target_plan(with, i));
-	     i++)
+	for (size_t i = 0; uses_spans && (other = target_plan(with, i)); i++)
 		if (use_agrees(&a->taken, &plan->taken_keys, other, d) ||
 		    use_agrees(&a->begun, &plan->begun_keys, other, d) ||
 		    begin_agrees(plan, other, d))
@@ -256,22 +256,19 @@ int spans_join(struct instance *in, struct probe *probe, const struct target *ta
 		       span_join(in, a->taken.name, &probe->taken, d);
 }
 
-static void span_leave(struct instance *in, struct span *span)
-{
-	if (!span || --span->users)
-		return;
-	mount_lock(&in->host->lock);
-	DL_DELETE(in->spans, span);
-	mount_unlock(&in->host->lock);
-	span_close(span);
-	span_put(span);
-}
-
 void spans_leave(struct instance *in, struct probe *probe)
 {
-	span_leave(in, probe->begun);
-	span_leave(in, probe->taken);
-	span_leave(in, probe->calls);
+	struct span *spans[] = { probe->begun, probe->taken, probe->calls };
+
+	for (size_t i = 0; i < ARRAY_SIZE(spans); i++) {
+		if (!spans[i] || --spans[i]->users)
+			continue;
+		mount_lock(&in->host->lock);
+		DL_DELETE(in->spans, spans[i]);
+		mount_unlock(&in->host->lock);
+		span_close(spans[i]);
+		span_put(spans[i]);
+	}
 	probe->begun = probe->taken = probe->calls = NULL;
 }
 

@@ -182,20 +182,6 @@ static void records_replay(void *context, const struct tracefs_record *record, s
 		store_accept(c->drain->store, c->cpu, record, count);
 }
 
-/* Counts what the ring has overwritten, and the losses that no record follows. */
-static void replay_account(struct drain_cpu *c, struct feed *feed, u64 time_ns)
-{
-	struct store *s = c->drain->store;
-	struct share *share = &feed->shares[c->cpu];
-	u64 made = share->recorded_seen - share->recorded_cleared, found;
-
-	store_note_lost(s, c->cpu, feed, share->lost_seen, time_ns);
-	found = share->weights.appended - share->weights.cleared -
-		(share->noted.all - share->cleared.all);
-	if (feed->makes_records && made > found)
-		share_drop(share, &s->histories[c->cpu], 0, made - found);
-}
-
 static int cpu_replay(struct drain_cpu *c)
 {
 	struct store *s = c->drain->store;
@@ -216,9 +202,19 @@ static int cpu_replay(struct drain_cpu *c)
 		share->recorded_seen = load_acquire(&feed->state->cpus[c->cpu].of[COUNT_RECORDED]);
 	}
 	ret = c->drain->transport->ops->replay(c->ring);
-	DL_FOREACH(s->feeds, feed)
-		if (!ret && feed->state)
-			replay_account(c, feed, now_ns());
+	/* This counts what the ring has overwritten, and the losses that no record follows. */
+	DL_FOREACH(s->feeds, feed) {
+		struct share *share = &feed->shares[c->cpu];
+		u64 made = share->recorded_seen - share->counts_cleared[COUNT_RECORDED], found;
+
+		if (ret || !feed->state)
+			continue;
+		store_note_lost(s, c->cpu, feed, share->lost_seen, now_ns());
+		found = share->weights.appended - share->weights.cleared -
+			(share->noted.all - share->cleared.all);
+		if (feed->makes_records && made > found)
+			share_drop(share, &s->histories[c->cpu], 0, made - found);
+	}
 	return ret;
 }
 

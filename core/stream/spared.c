@@ -80,27 +80,24 @@ static int block_renew(struct store *s, int index, size_t size)
 	return 0;
 }
 
-/* Leaves half of the block free, so that records are seldom moved. */
-static int room_make(struct store *s, int index, size_t bytes)
-{
-	size_t history_bytes = s->histories[index].capacity * CHUNK_SIZE;
-	size_t most = min(max(history_bytes, SPARED_MIN), SPARED_MAX) / 2, quota = most;
-	struct choice c = { .drops_removed = true };
-
-	do {
-		records_choose(s, index, quota, &c);
-		quota = quota * 2 / 3;
-	} while (c.bytes > most);
-	return block_renew(s, index, max(c.bytes + max(c.bytes, bytes), BLOCK_MIN));
-}
-
 bool spared_add(struct store *s, int index, const struct tracefs_record *record, u64 position)
 {
 	struct spared *all = &s->histories[index].spared;
 	size_t needed = all->used + all->count * sizeof(struct spared_slot) + bytes_of(record);
 
-	if ((!all->block || needed > all->block->size) && room_make(s, index, bytes_of(record)))
-		return false;
+	if (!all->block || needed > all->block->size) {
+		/* Half of the new block is left free, so that records are seldom moved. */
+		size_t history_bytes = s->histories[index].capacity * CHUNK_SIZE;
+		size_t most = min(max(history_bytes, SPARED_MIN), SPARED_MAX) / 2, quota = most;
+		struct choice c = { .drops_removed = true };
+
+		do {
+			records_choose(s, index, quota, &c);
+			quota = quota * 2 / 3;
+		} while (c.bytes > most);
+		if (block_renew(s, index, max(c.bytes + max(c.bytes, bytes_of(record)), BLOCK_MIN)))
+			return false;
+	}
 	record_put(all, record, position);
 	store_share(s, index, record)->spared++;
 	return true;

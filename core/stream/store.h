@@ -29,7 +29,7 @@ struct share {
 	u64 recorded_seen; /* with overwrite, its count of records likewise */
 	struct losses noted; /* how far the kernel's counts are covered by @lost notes */
 	struct losses cleared; /* those counts at the last "clear" */
-	u64 recorded_cleared;
+	u64 counts_cleared[COUNTERS]; /* the probe's counters on that CPU, likewise */
 	u64 sent, sent_lost; /* records from its inlets, since the last "clear" */
 };
 
