@@ -129,13 +129,13 @@ static bool probes_share_event(const struct probe *a, const struct probe *b)
 /* The kernel runs the programs of one event in the order of their attaching, or in the reverse. */
 void probes_order(struct instance *in)
 {
-	for (struct probe *end = in->probes; end; end = end->next) {
-		for (struct probe *begin = end->taken ? in->probes : NULL; begin;
-		     begin = begin->next) {
-			bool reversed =
-				end->targets->resolution.attachments[0]->hook.runs_before_earlier;
-			struct probe *first = reversed ? begin : end,
-				     *last = reversed ? end : begin;
+	struct probe *end, *begin;
+
+	DL_FOREACH(in->probes, end) {
+		for (begin = end->taken ? in->probes : NULL; begin; begin = begin->next) {
+			const struct hook *hook = &end->targets->resolution.attachments[0]->hook;
+			struct probe *first = hook->runs_before_earlier ? begin : end;
+			struct probe *last = hook->runs_before_earlier ? end : begin;
 
 			if (begin->begun == end->taken && last->armed < first->armed &&
 			    probes_share_event(end, begin))

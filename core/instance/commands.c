@@ -16,6 +16,7 @@ enum {
 	WORD_CONTAINER,
 	WORD_UNIT,
 };
+
 static const char *const scope_words[] = { "all", "pid", "cgroup", "container", "unit" };
 
 static int end_check(struct batch *b, struct scan *s, struct command *c)

@@ -69,11 +69,10 @@ int instant_take(struct instance *in, struct instant **out)
 	ret = subject_snapshot(&(struct subject){ in, .cpu = NO_CPU }, NULL, &instant->snapshot);
 	vec_for_each(p, &instant->probes) {
 		struct feed *feed = &p->probe->feed;
+		struct selection own = { NO_CPU, feed };
 		u64 noted = 0; /* the probe's losses that the store has had notes for */
 
-		ret = ret   ?:
-			      snapshot_take(&in->store, (struct selection){ NO_CPU, feed },
-					    &p->snapshot);
+		ret = ret ?: snapshot_take(&in->store, own, &p->snapshot);
 		for (struct share *s = feed->shares; s <= feed->shares + in->store.cpu_count; s++)
 			noted += s->noted.all - s->cleared.all + s->sent_lost;
 		p->counts[COUNT_LOST] = max(p->counts[COUNT_LOST], noted);
@@ -205,13 +204,12 @@ int report_stats(struct report *r)
 
 	if (!r->instant)
 		instance_count_missed(in);
-	mount_lock(&in->host->lock);
+	hold_mount(&in->host->lock);
 	if (subject->cpu != NO_CPU)
 		memcpy(counts, in->cpus[subject->cpu].retired, sizeof(counts));
 	DL_FOREACH(in->probes, probe)
 		if (!subject->probe || probe == subject->probe)
 			found |= counts_add(r, probe, counts);
-	mount_unlock(&in->host->lock);
 	text_printf(&r->text, "hits %llu\n", counts_hits(counts));
 	for (int i = 0; i < COUNTERS; i++)
 		text_printf(&r->text, "%s %llu\n", counter_names[i], counts[i]);

@@ -12,8 +12,6 @@
 
 #include "instance/tracer.h"
 
-struct instant;
-
 /* The caller holds the instance and its probes, and frees *out whatever this returns. */
 int instant_take(struct instance *in, struct instant **out);
 /* Makes the counters agree with the snapshots. Call it without the mount lock. */

@@ -150,8 +150,8 @@ static int target_provide(struct instance *in, struct probe *probe, struct targe
 {
 	if (target_needs_kernel_symbols(target) && host_symbols_load(in->host, d))
 		return diag_code(d);
+	/* Recipes show $container, and must also work in a container or with cgroups of version 1. */
 	if (target->resolution.names_cgroups && cgroups_follow(in->host, d)) {
-		/* Recipes show $container, and must also work in a container or with cgroups of version 1. */
 		if (d->code != ENOENT || target->resolution.compares_cgroup_names)
 			return diag_code(d);
 		store_release(&probe->lacks_cgroup_names, true);

@@ -46,11 +46,25 @@ void refusal_print(const char *line, const struct diag *d, struct text *out)
 	}
 }
 
+/* Each process has one slot. A process without one takes the oldest. */
+static struct refusal *slot_for(struct instance *in, pid_t pid)
+{
+	struct refusal *oldest = in->refusals;
+
+	for (struct refusal *r = in->refusals; r < in->refusals + REFUSALS_KEPT; r++) {
+		if (r->number && r->lineage[0] == pid)
+			return r;
+		if (r->number < oldest->number)
+			oldest = r;
+	}
+	return oldest;
+}
+
 void refusal_keep(struct instance *in, pid_t thread, const char *line, const struct diag *d)
 {
 	struct process writer;
 	struct text text = {};
-	struct refusal *slot = in->refusals;
+	struct refusal *slot;
 
 	assert_mount_locked();
 	process_of(thread, &writer);
@@ -58,15 +72,7 @@ void refusal_keep(struct instance *in, pid_t thread, const char *line, const str
 	text_string(&text);
 	if (text.failed)
 		text_free(&text);
-	/* Each process has one slot. A process without one takes the oldest. */
-	for (struct refusal *r = in->refusals; r < in->refusals + REFUSALS_KEPT; r++) {
-		bool is_own = r->number && r->lineage[0] == writer.pid;
-
-		if (is_own || r->number < slot->number)
-			slot = r;
-		if (is_own)
-			break;
-	}
+	slot = slot_for(in, writer.pid);
 	free(slot->text);
 	*slot = (struct refusal){ ++in->refusal_count, { writer.pid }, text.data };
 	for (size_t i = 1; i < ARRAY_SIZE(slot->lineage) && writer.parent; i++) {

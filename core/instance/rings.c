@@ -61,7 +61,7 @@ static void ring_free(struct ring *ring)
 	free(ring);
 }
 
-/* Appends a ring to the list, perhaps even if it fails to open. */
+/* Appends a ring to the list. One that fails to open stays there, for the caller to free. */
 static int ring_open(struct transport *t, int cpu, struct ring **list, struct diag *d)
 {
 	struct ring *ring = malloc(sizeof(*ring));

@@ -46,7 +46,7 @@ static int request_fill(struct request *r, const char *data, size_t size)
 		return diag_fail(&r->diag, ENOENT, 0, "the instance has been removed");
 	ret = lines_feed(&s->lines, data, size, &r->text, &r->diag);
 	may_defer = !ret && (r->text.length || !size);
-	/* Only one write's lines wait at a time, so that a stream of lines is not held up for long. */
+	/* Only one write's lines wait at a time, so that a stream of lines is not held up long. */
 	if (may_defer && session_has_deferred_lines(s)) {
 		text_add(&s->deferred, r->text.data, r->text.length);
 		s->deferred.failed |= r->text.failed;

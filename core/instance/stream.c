@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "host/pipeline.h"
-#include "instance/instant.h"
 #include "instance/internal.h"
 #include "instance/stream.h"
 
@@ -33,9 +32,7 @@ int stream_open(const struct subject *subject, enum style style, const struct en
 		pid_t reader, bool by_root, struct stream **out)
 {
 	struct instance *in = subject->instance;
-	struct bookmark *bookmarks = subject->probe ?
-					     subject->probe->bookmarks :
-					     in->bookmarks[store_index(&in->store, subject->cpu)];
+	struct bookmark *bookmarks = in->bookmarks[store_index(&in->store, subject->cpu)];
 	/* The mount's group has bookmarks of its own, so that it cannot take what waits for root. */
 	int which = (encoding == &encoding_pretty ? 2 : style == STYLE_JSON) + 3 * by_root;
 	struct diag d;
@@ -54,6 +51,8 @@ int stream_open(const struct subject *subject, enum style style, const struct en
 		if (!(*out)->pipeline)
 			return -ENOMEM;
 	}
+	if (subject->probe)
+		bookmarks = subject->probe->bookmarks;
 	if (reader_new_stream(&in->store, selection_of(subject), encoding, &bookmarks[which],
 			      &(*out)->reader))
 		return -ENOMEM;
@@ -71,9 +70,9 @@ int stream_open_snapshot(const struct subject *subject, const struct instant *in
 			 enum style style, const struct encoding *encoding, struct stream **out)
 {
 	struct snapshot *snapshot = NULL;
-	int ret = stream_new(subject->instance, style, out) ?:
-			  subject_snapshot(subject, instant, &snapshot);
+	int ret = stream_new(subject->instance, style, out);
 
+	ret = ret ?: subject_snapshot(subject, instant, &snapshot);
 	ret = ret ?: reader_new_snapshot(snapshot, encoding, &(*out)->reader);
 	snapshot_put(snapshot);
 	return ret;

@@ -5,7 +5,6 @@
 #include "instance/tracer.h"
 #include "stream/reader.h"
 
-struct instant;
 struct stream;
 
 /* Counts what the kernel has missed, for a snapshot to have it. Any worker may call it. */

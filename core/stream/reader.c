@@ -62,7 +62,7 @@ static int reader_new(struct store *s, const struct history *histories, struct s
 	return cursor_init(&r->cursor, s, histories, selection);
 }
 
-/* Puts a stream at its bookmark, or else at the start. A probe's skips what came before it. */
+/* Puts a stream at its bookmark, or else at the start. */
 static void lanes_place(struct reader *r)
 {
 	const struct feed *feed = r->cursor.selection.feed;
@@ -72,9 +72,9 @@ static void lanes_place(struct reader *r)
 		struct lane *lane = &r->cursor.lanes[i];
 
 		lane->place = r->bookmark ? r->bookmark->places[i] : (struct place_in_history){};
-		if (feed)
-			lane->place.position =
-				max(lane->place.position, feed->shares[lane->index].start);
+		/* A probe's stream need not look at what came before the probe. */
+		if (feed && lane->place.position < feed->shares[lane->index].start)
+			lane->place.position = feed->shares[lane->index].start;
 	}
 }
 
