@@ -22,11 +22,6 @@ struct arming arming_of(struct instance *in, const struct probe *probe)
 				.name = probe->name };
 }
 
-static bool has_lost_its_file(const struct target *t)
-{
-	return (t->def->source->traits & SOURCE_IN_FILES) && t->resolution.file.fd < 0;
-}
-
 void probe_rearm(struct instance *in, struct probe *probe, bool reload)
 {
 	struct arming arming = arming_of(in, probe);
@@ -47,13 +42,13 @@ void probe_rearm(struct instance *in, struct probe *probe, bool reload)
 		span_clear(probe->calls);
 	}
 	LL_FOREACH(probe->targets, target)
-		for (struct target *t = target; t; t = t->former)
-			if (probe->tree_hooks == HOOKS_ATTACHED && !has_lost_its_file(t))
+		for (struct target *t = target; t && probe->tree_hooks == HOOKS_ATTACHED;
+		     t = t->former)
+			if (!is_in_file(t) || holds_file(t))
 				target_arm(t, probe->targets, &arming, &ignored);
-	mount_lock(&in->host->lock);
+	hold_mount(&in->host->lock);
 	probe->rearming = false;
 	probe->armed = in->tracer->next_serial++;
-	mount_unlock(&in->host->lock);
 }
 
 void probes_follow_scope(struct instance *in)
@@ -132,21 +127,19 @@ static bool probes_share_event(const struct probe *a, const struct probe *b)
 }
 
 /* The kernel runs the programs of one event in the order of their attaching, or in the reverse. */
-static void pair_order(struct instance *in, struct probe *end, struct probe *begin)
-{
-	bool reversed = end->targets->resolution.attachments[0]->hook.runs_before_earlier;
-	struct probe *first = reversed ? begin : end, *last = reversed ? end : begin;
-
-	if (last->armed < first->armed && probes_share_event(end, begin))
-		probe_rearm(in, last, false);
-}
-
 void probes_order(struct instance *in)
 {
 	struct probe *end, *begin;
 
-	DL_FOREACH(in->probes, end)
-		for (begin = end->taken ? in->probes : NULL; begin; begin = begin->next)
-			if (begin->begun == end->taken)
-				pair_order(in, end, begin);
+	DL_FOREACH(in->probes, end) {
+		for (begin = end->taken ? in->probes : NULL; begin; begin = begin->next) {
+			const struct hook *hook = &end->targets->resolution.attachments[0]->hook;
+			struct probe *first = hook->runs_before_earlier ? begin : end;
+			struct probe *last = hook->runs_before_earlier ? end : begin;
+
+			if (begin->begun == end->taken && last->armed < first->armed &&
+			    probes_share_event(end, begin))
+				probe_rearm(in, last, false);
+		}
+	}
 }

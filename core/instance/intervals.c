@@ -26,34 +26,7 @@ static void ending_add(endings *all, struct probe *probe)
 
 static void record_take(void *store, const struct tracefs_record *record)
 {
-	store_accept_own(store, record);
-}
-
-static void ending_finish(struct instance *in, const struct ending *ending)
-{
-	struct cells cells = { &ending->table->format, table_collect, .source = ending->table };
-	struct ksyms *ksyms;
-	struct rows rows;
-	int ret;
-
-	mount_lock(&in->host->lock);
-	ksyms = instance_symbols_get(in);
-	mount_unlock(&in->host->lock);
-	ret = rows_collect(cells, ksyms, in->host->usyms, &rows);
-
-	mount_lock(&in->host->lock);
-	if (!ret)
-		interval_records_make(&rows, &ending->probe->interval_layouts, now_ns(),
-				      record_take, &in->store);
-	else
-		store_note(&in->store, NO_CPU, ID_MARK, &ending->probe->feed, 0, now_ns(),
-			   "an interval's rows are late or missing, for want of memory");
-	drain_now(&in->drain);
-	ending->probe->feed.refs--;
-	mount_unlock(&in->host->lock);
-	rows_free(&rows);
-	ksyms_put(ksyms);
-	table_put(ending->table);
+	store_accept_own(store, NO_CPU, record);
 }
 
 /* Waits for running programs, turns each interval's rows into records, and frees the list. */
@@ -61,8 +34,31 @@ static void endings_finish(struct instance *in, endings *all)
 {
 	if (all->count)
 		programs_wait();
-	vec_for_each(ending, all)
-		ending_finish(in, ending);
+	vec_for_each(e, all) {
+		struct cells cells = { &e->table->format, table_collect, .source = e->table };
+		struct ksyms *ksyms;
+		struct rows rows;
+		int ret;
+
+		mount_lock(&in->host->lock);
+		ksyms = instance_symbols_get(in);
+		mount_unlock(&in->host->lock);
+		ret = rows_collect(cells, ksyms, in->host->usyms, &rows);
+
+		mount_lock(&in->host->lock);
+		if (!ret)
+			interval_records_make(&rows, &e->probe->interval_layouts, now_ns(),
+					      record_take, &in->store);
+		else
+			store_note(&in->store, NO_CPU, ID_MARK, &e->probe->feed, 0, now_ns(),
+				   "an interval's rows are late or missing, for want of memory");
+		drain_now(&in->drain);
+		e->probe->feed.refs--;
+		mount_unlock(&in->host->lock);
+		rows_free(&rows);
+		ksyms_put(ksyms);
+		table_put(e->table);
+	}
 	vec_free(all);
 }
 
@@ -91,7 +87,7 @@ void intervals_end(struct instance *in)
 	bool stopped;
 	u64 now;
 
-	pthread_mutex_lock(&in->interval_lock);
+	hold_mutex(&in->interval_lock);
 	mount_lock(&in->host->lock);
 	stopped = load_acquire(&in->maps.state->stopped);
 	now = now_ns();
@@ -107,23 +103,20 @@ void intervals_end(struct instance *in)
 	mount_unlock(&in->host->lock);
 	endings_finish(in, &due);
 
-	mount_lock(&in->host->lock);
+	hold_mount(&in->host->lock);
 	if (stopped && in->stage != INSTANCE_REMOVED)
 		in->drain.awaits_rows = false;
 	intervals_schedule(in);
-	mount_unlock(&in->host->lock);
-	pthread_mutex_unlock(&in->interval_lock);
 }
 
 void interval_end_last(struct instance *in, struct probe *probe)
 {
 	endings one = {};
 
-	pthread_mutex_lock(&in->interval_lock);
+	hold_mutex(&in->interval_lock);
 	mount_lock(&in->host->lock);
 	if (probe->due_ns)
 		ending_add(&one, probe);
 	mount_unlock(&in->host->lock);
 	endings_finish(in, &one);
-	pthread_mutex_unlock(&in->interval_lock);
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "host/pipeline.h"
-#include "instance/instant.h"
 #include "instance/internal.h"
 #include "instance/stream.h"
 
@@ -15,18 +14,6 @@ struct stream {
 	struct ksyms *ksyms;
 	struct charge charge;
 };
-
-/* The mount's group has bookmarks of its own, so that it cannot take what waits for root. */
-static struct bookmark *bookmark_of(const struct subject *subject, enum style style,
-				    const struct encoding *encoding, bool by_root)
-{
-	const struct instance *in = subject->instance;
-	int which = (encoding == &encoding_pretty ? 2 : style == STYLE_JSON) + 3 * by_root;
-
-	if (subject->probe)
-		return &subject->probe->bookmarks[which];
-	return &in->bookmarks[subject->cpu == NO_CPU ? in->store.cpu_count : subject->cpu][which];
-}
 
 static int stream_new(struct instance *in, enum style style, struct stream **out)
 {
@@ -45,12 +32,13 @@ int stream_open(const struct subject *subject, enum style style, const struct en
 		pid_t reader, bool by_root, struct stream **out)
 {
 	struct instance *in = subject->instance;
-	int ret = stream_new(in, style, out);
-	struct stream *s = *out;
+	struct bookmark *bookmarks = in->bookmarks[store_index(&in->store, subject->cpu)];
+	/* The mount's group has bookmarks of its own, so that it cannot take what waits for root. */
+	int which = (encoding == &encoding_pretty ? 2 : style == STYLE_JSON) + 3 * by_root;
 	struct diag d;
 
-	if (ret)
-		return ret;
+	if (stream_new(in, style, out))
+		return -ENOMEM;
 	if (in->host->settings.overwrite) {
 		diag_set(&d, EOPNOTSUPP, 0,
 			 "with -o overwrite the records stay in the kernel "
@@ -59,15 +47,16 @@ int stream_open(const struct subject *subject, enum style style, const struct en
 		return -d.code;
 	}
 	if (by_root && !in->host->settings.self) {
-		s->pipeline = pipeline_new(in->host);
-		if (!s->pipeline)
+		(*out)->pipeline = pipeline_new(in->host);
+		if (!(*out)->pipeline)
 			return -ENOMEM;
 	}
-	ret = reader_new_stream(&in->store, selection_of(subject), encoding,
-				bookmark_of(subject, style, encoding, by_root), &s->reader);
-	if (ret)
-		return ret;
-	s->counted = true;
+	if (subject->probe)
+		bookmarks = subject->probe->bookmarks;
+	if (reader_new_stream(&in->store, selection_of(subject), encoding, &bookmarks[which],
+			      &(*out)->reader))
+		return -ENOMEM;
+	(*out)->counted = true;
 	in->readers++;
 	return 0;
 }
@@ -83,10 +72,8 @@ int stream_open_snapshot(const struct subject *subject, const struct instant *in
 	struct snapshot *snapshot = NULL;
 	int ret = stream_new(subject->instance, style, out);
 
-	if (!ret)
-		ret = subject_snapshot(subject, instant, &snapshot);
-	if (!ret)
-		ret = reader_new_snapshot(snapshot, encoding, &(*out)->reader);
+	ret = ret ?: subject_snapshot(subject, instant, &snapshot);
+	ret = ret ?: reader_new_snapshot(snapshot, encoding, &(*out)->reader);
 	snapshot_put(snapshot);
 	return ret;
 }
