@@ -40,7 +40,7 @@ configs_choose() {
 	local config obstacle wanted=(module ringbuf)
 
 	[ "$debug" ] || wanted+=(6.1 harsh native 5.10)
-	[ "$breadth" != once ] || wanted+=(arm64)
+	[ "$breadth$debug$sanitize" != once ] || wanted+=(arm64)
 	for config in "${wanted[@]}"; do
 		obstacle=$(config_obstacle "$config")
 		if [ "$obstacle" ]; then say "leaving out $config: $obstacle"; else configs+=("$config"); fi
