@@ -11,6 +11,7 @@
 
 #include "bpf/features.h"
 #include "kernel/system.h"
+#include "process/demangle.h"
 #include "source/attachment.h"
 #include "source/registers.h"
 #include "source/uprobe/file.h"
@@ -22,6 +23,182 @@
 /* Each pass over the scope finds the threads that were started during the previous pass. */
 #define THREAD_PASSES 8
 #define BREAKPOINT_BYTES 1024
+
+#define uprobe_of(a) container_of(a, struct uprobe, attachment)
+
+struct builder {
+	struct uprobe *uprobe;
+	vec(u64) keys;
+	vec(struct trap) rows;
+	struct text names;
+	u32 first_group; /* the lowest group of the list that is being made */
+	/* For each value of the low bits, this counts that list's breakpoints that have it. */
+	u32 uses[1 << TRAP_LOW_BITS];
+	u32 group_count;
+	u64 jump_count;
+	bool failed;
+};
+
+static void row_add(struct builder *m, u64 key, const struct trap *row)
+{
+	m->failed |= vec_add(&m->keys, key) || vec_add(&m->rows, *row);
+}
+
+static void breakpoint_add(struct builder *m, breakpoint_list *list, struct breakpoint b,
+			   const struct trap *row)
+{
+	b.group = m->first_group + m->uses[b.offset & TRAP_LOW_MASK]++;
+	m->group_count = max(m->group_count, b.group + 1);
+	row_add(m, trap_key(b.group, b.offset), row);
+	m->failed |= vec_add(list, b) != 0;
+}
+
+static void way_add(struct builder *m, const struct user_place *place, size_t n, struct trap row)
+{
+	const struct way *way = &place->ways[n];
+	const struct arch_place *to = &way->destination;
+
+	row.kind = way->kind;
+	if (way->kind == TRAP_JUMP)
+		row = (struct trap){ row.site,
+				     TRAP_JUMP,
+				     .jump = ++m->jump_count,
+				     .number = to->number,
+				     .base = max(to->base, 0),
+				     .index = max(to->index, 0),
+				     .base_scale = to->base != NO_REGISTER,
+				     .index_scale = to->index != NO_REGISTER ? to->scale : 0,
+				     .in_memory = to->in_memory,
+				     .before = way->before,
+				     .size = way->size };
+	breakpoint_add(m, &m->uprobe->hits,
+		       (struct breakpoint){ way->offset, place->semaphore, way->file, 0 }, &row);
+	for (size_t i = 0; i < place->arrival_count; i++)
+		if (place->arrivals[i].way == n)
+			row_add(m, TRAP_ARRIVAL | trap_key(row.jump, place->arrivals[i].address),
+				&(struct trap){ .number = place->arrivals[i].distance });
+}
+
+/* A return probe needs an entry if other code shares a way out, or the plan reads the entry. */
+static bool needs_entry(const struct attachment *a, const struct user_place *place)
+{
+	for (size_t i = 0; i < place->way_count; i++)
+		if (place->ways[i].kind != TRAP_OWN_RETURN)
+			return true;
+	return place->way_count && plan_needs_entry(a->plan);
+}
+
+static u32 name_add(struct builder *m, const char *name)
+{
+	u32 at = m->names.length;
+
+	text_add(&m->names, name, strlen(name) + 1);
+	return at;
+}
+
+/* Adds either the sites' own returns, or all their other ways out. */
+static void ways_add(struct builder *m, const struct trap *sites, bool own)
+{
+	const struct attachment *a = &m->uprobe->attachment;
+
+	for (size_t i = 0; i < a->site_count; i++)
+		for (size_t n = 0; n < a->sites[i].place->way_count; n++)
+			if ((a->sites[i].place->ways[n].kind == TRAP_OWN_RETURN) == own)
+				way_add(m, a->sites[i].place, n, sites[i]);
+}
+
+/* What is attached last runs first, so a function's own return comes before its tail callers'. */
+static void rows_make(struct builder *m, struct trap *sites)
+{
+	const struct attachment *a = &m->uprobe->attachment;
+	struct demangled room;
+
+	for (size_t i = 0; i < a->site_count; i++) {
+		const struct user_place *place = a->sites[i].place;
+		const char *name = a->plan->layout.site_names[i],
+			   *plain = demangle(name, false, &room);
+
+		sites[i] = (struct trap){ i + 1, TRAP_ENTRY, .offset = place->offset,
+					  .moved = place->moved };
+		sites[i].name = name_add(m, name);
+		sites[i].demangled = plain == name ? sites[i].name : name_add(m, plain);
+		sites[i].line = name_add(m, a->sites[i].line ?: "");
+	}
+	ways_add(m, sites, false);
+	ways_add(m, sites, true);
+	m->first_group = m->group_count;
+	memset(m->uses, 0, sizeof(m->uses));
+	for (size_t i = 0; i < a->site_count; i++) {
+		const struct user_place *place = a->sites[i].place;
+		struct breakpoint entry = { place->offset + place->moved, place->semaphore, 0, 0 };
+
+		if (!a->def->is_return)
+			breakpoint_add(m, &m->uprobe->hits, entry, &sites[i]);
+		else if (needs_entry(a, place))
+			breakpoint_add(m, &m->uprobe->entries, entry, &sites[i]);
+	}
+}
+
+static int maps_make(struct builder *m, struct diag *d)
+{
+	size_t each = hash_element_bytes(sizeof(u64), sizeof(struct trap));
+	struct uprobe *u = m->uprobe;
+	u32 count = m->rows.count;
+	int fd;
+
+	if (charge_add(&u->charge, hash_map_bytes(count) + count * each, "the probe", d) ||
+	    shared_open(&u->names, "tracefs_names", m->names.length, d))
+		return diag_code(d);
+	memcpy(u->names.memory, m->names.data, m->names.length);
+	fd = map_create(BPF_MAP_TYPE_HASH, "tracefs_traps", sizeof(u64), sizeof(struct trap),
+			count ?: 1, 0, d);
+	if (fd < 0)
+		return fd;
+	u->traps_fd = fd;
+	if (count && bpf_map_update_batch(fd, m->keys.items, m->rows.items, &count, NULL))
+		return diag_errno(d, errno, "cannot fill a BPF map");
+	return 0;
+}
+
+static int by_group(const void *left, const void *right)
+{
+	const struct breakpoint *a = left, *b = right;
+
+	return compare(a->file, b->file) ?: compare(a->group, b->group);
+}
+
+static void traps_free(struct uprobe *u)
+{
+	if (u->traps_fd)
+		close(u->traps_fd);
+	u->traps_fd = 0;
+	shared_close(&u->names);
+	charge_release(&u->charge);
+	vec_free(&u->entries);
+	vec_free(&u->hits);
+}
+
+/* Fills in the map of rows, as bpf/traps.h describes them, and the lists of breakpoints. */
+static int traps_make(struct uprobe *u, struct diag *d)
+{
+	struct trap *sites = calloc(u->attachment.site_count, sizeof(*sites));
+	struct builder m = { .uprobe = u };
+	int ret;
+
+	if (!sites)
+		return diag_no_memory(d);
+	rows_make(&m, sites);
+	ret = m.failed || m.names.failed ? diag_no_memory(d) : maps_make(&m, d);
+	vec_sort(&u->hits, by_group);
+	vec_sort(&u->entries, by_group);
+	if (ret)
+		traps_free(u);
+	free(sites);
+	vec_free(&m.keys);
+	vec_free(&m.rows);
+	text_free(&m.names);
+	return ret;
+}
 
 /* Returns a path to the very file that was analysed, even if another now has its name. */
 static const char *file_link(const struct uprobe *u, u32 file, char out[32])
@@ -68,7 +245,7 @@ static int event_attach_group(struct uprobe *u, const struct attacher *attacher,
 	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT, .disabled = 1 };
 	struct uprobe_event *event = vec_push(&u->events);
 	struct event_group *g = attacher->file_events;
-	int ret = 0, fd, link_fd;
+	int ret = 0, fd __cleanup(fd_close) = -1;
 	char path[32];
 
 	if (!event)
@@ -85,9 +262,7 @@ static int event_attach_group(struct uprobe *u, const struct attacher *attacher,
 					     perf_open_anywhere(&attr);
 	if (fd < 0)
 		return fd;
-	link_fd = bpf_link_create(program_fd, fd, BPF_PERF_EVENT, &options);
-	close(fd);
-	return link_add(&u->attachment, link_fd);
+	return link_add(&u->attachment, bpf_link_create(program_fd, fd, BPF_PERF_EVENT, &options));
 }
 
 /* Returns how many breakpoints, from the first on, go in one link or one event. */
@@ -140,23 +315,22 @@ static int thread_filter(struct uprobe *u, pid_t tid)
 	return 0;
 }
 
-static void filters_close(struct uprobe *u, size_t count)
+static void filters_close(filter_list *filters)
 {
-	if (!count)
-		return;
-	for (size_t i = 0; i < count; i++)
-		fd_close(&u->filters.items[i]);
-	u->filters.count -= count;
-	memmove(u->filters.items, u->filters.items + count, u->filters.count * sizeof(int));
+	vec_for_each(fd, filters)
+		fd_close(fd);
+	vec_free(filters);
 }
 
 /* The former filters close last, so that a thread which stays in the scope keeps trapping. */
 static int filters_renew(struct uprobe *u, const struct attacher *attacher)
 {
-	size_t former = u->filters.count, before = SIZE_MAX;
-	pid_list done = {}, threads = {};
+	filter_list former __cleanup(filters_close) = u->filters;
+	pid_list done __cleanup(vec_free) = {}, threads __cleanup(vec_free) = {};
+	size_t before = SIZE_MAX;
 	int ret = 0;
 
+	u->filters = (filter_list){};
 	for (int pass = 0; !ret && pass < THREAD_PASSES && done.count != before; pass++) {
 		before = done.count;
 		threads.count = 0;
@@ -165,9 +339,6 @@ static int filters_renew(struct uprobe *u, const struct attacher *attacher)
 			if (!ret && !pid_list_has(&done, *tid))
 				ret = pid_list_add(&done, *tid) ?: thread_filter(u, *tid);
 	}
-	filters_close(u, former);
-	vec_free(&threads);
-	vec_free(&done);
 	return ret;
 }
 
@@ -176,11 +347,10 @@ static enum trapping trapping_choose(const struct uprobe *u, const struct attach
 {
 	size_t events = event_count(&u->hits) + event_count(&u->entries);
 	size_t sites = resolution_site_count(u->resolution);
-	pid_list threads = {};
+	pid_list threads __cleanup(vec_free) = {};
 	enum scope_kind kind = attacher->scope_threads(attacher, &threads);
 	bool is_small = events <= CONFINED_EVENTS_MAX && events * threads.count <= FILTERS_MAX;
 
-	vec_free(&threads);
 	if (kind == SCOPE_ALL || u->attachment.hook.handover_fd)
 		return TRAPPING_ALL;
 	if (kind != SCOPE_PID || !is_small || sites > CONFINED_SITES_MAX)
@@ -240,18 +410,15 @@ void uprobe_detach(struct attachment *a, const struct attacher *attacher)
 {
 	struct uprobe *u = uprobe_of(a);
 
-	filters_close(u, u->filters.count);
+	filters_close(&u->filters);
 	while (u->events.count)
 		kprobe_remove(attacher->file_events, &u->events.items[--u->events.count].path);
 }
 
 void uprobe_release(struct attachment *a)
 {
-	struct uprobe *u = uprobe_of(a);
-
-	traps_free(u);
-	vec_free(&u->events);
-	vec_free(&u->filters);
+	traps_free(uprobe_of(a));
+	vec_free(&uprobe_of(a)->events);
 }
 
 bool uprobe_scope_changed(struct attachment *a, const struct attacher *attacher)

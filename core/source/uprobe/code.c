@@ -64,15 +64,11 @@ bool user_code_is_go_at(const struct user_code *c, u64 address)
 	return c->is_go && !frame_range_find(&c->frames, address);
 }
 
-static bool is_in_plt(struct user_code *c, u64 address)
+bool user_code_section(struct user_code *c, u64 address, GElf_Shdr *out)
 {
-	const Elf_Data *names = c->elf.section_names;
-	GElf_Shdr h;
-
-	for (Elf_Scn *s = NULL; names && gelf_getshdr(s = elf_nextscn(c->elf.elf, s), &h);)
-		if ((h.sh_flags & SHF_EXECINSTR) && address - h.sh_addr < h.sh_size)
-			return skip_prefix(elf_name(names, h.sh_name), ".plt") ||
-			       streq(elf_name(names, h.sh_name), ".iplt");
+	for (Elf_Scn *s = NULL; gelf_getshdr(s = elf_nextscn(c->elf.elf, s), out);)
+		if ((out->sh_flags & SHF_EXECINSTR) && address - out->sh_addr < out->sh_size)
+			return true;
 	return false;
 }
 
@@ -82,8 +78,12 @@ struct extent user_code_extent(struct user_code *c, u64 address)
 	u64 offset = user_code_offset(c, address);
 	const struct binary_symbol *symbol = binary_find(&c->binary, offset);
 	bool is_cold = symbol && strstr(symbol->name, ".cold");
+	const char *section = "";
+	GElf_Shdr header;
 
-	if (is_in_plt(c, address) || (!frame && !symbol))
+	if (c->elf.section_names && user_code_section(c, address, &header))
+		section = elf_name(c->elf.section_names, header.sh_name);
+	if (skip_prefix(section, ".plt") || streq(section, ".iplt") || (!frame && !symbol))
 		return (struct extent){ address, 0, true };
 	if (frame)
 		return (struct extent){ frame->address, frame->size,
@@ -121,26 +121,21 @@ const struct arch_instruction *instruction_at(const instruction_list *list, u64 
 	return vec_search(list, &address, address_order);
 }
 
-size_t implementations_find(struct user_code *c, u64 resolver,
-			    struct binary_symbol out[IMPLEMENTATIONS_MAX])
+void implementations_find(struct user_code *c, u64 resolver, struct callees *out)
 {
 	struct extent own = user_code_extent(c, resolver);
-	u64 addresses[IMPLEMENTATIONS_MAX];
+	u64 taken[IMPLEMENTATIONS_MAX];
 	u8 code[RESOLVER_BYTES_MAX];
 	ssize_t size = pread(c->fd, code, min(own.size, sizeof(code)),
 			     (off_t)user_code_offset(c, resolver));
-	size_t count = 0, found = 0;
+	size_t count = 0;
 
 	if (size > 0 && !c->is_32_bits && own.address == resolver)
-		count = arch_addresses_taken(code, size, resolver, addresses,
-					     ARRAY_SIZE(addresses));
-	for (size_t i = 0; i < count; i++) {
-		u64 offset = user_code_offset(c, addresses[i]);
-		struct extent function = user_code_extent(c, addresses[i]);
+		count = arch_addresses_taken(code, size, resolver, taken, ARRAY_SIZE(taken));
+	for (size_t i = 0; i < count && out->count < IMPLEMENTATIONS_MAX; i++) {
+		struct extent function = user_code_extent(c, taken[i]);
 
-		if (offset && function.size && function.address == addresses[i])
-			out[found++] =
-				(struct binary_symbol){ .offset = offset, .size = function.size };
+		if (user_code_offset(c, taken[i]) && function.size && function.address == taken[i])
+			out->addresses[out->count++] = taken[i];
 	}
-	return found;
 }

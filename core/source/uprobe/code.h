@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "kernel/arch/arch.h"
 #include "process/binary.h"
 #include "process/frames.h"
 #include "process/unwind.h"
@@ -28,6 +29,14 @@ struct extent {
 	bool is_called; /* at its start, the return address is where a call leaves it */
 };
 
+/* These are the functions of one file that a jump or a call may lead to. */
+struct callees {
+	u32 file;
+	u64 addresses[IMPLEMENTATIONS_MAX];
+	size_t count; /* 0 if they are not known */
+	bool is_certain; /* no other library can take their place */
+};
+
 typedef vec(struct arch_instruction) instruction_list;
 
 /* Close c even on failure. */
@@ -42,6 +51,8 @@ bool user_code_has_offset(struct user_code *c, u64 offset);
 /* The C functions in a Go program have call frame information, and Go's have none. */
 bool user_code_is_go_at(const struct user_code *c, u64 address);
 
+/* Finds the header of the section of code that has the address. Returns false if none has it. */
+bool user_code_section(struct user_code *c, u64 address, GElf_Shdr *out);
 /* Returns the extent around the address. Each entry of a PLT is its own extent, with no size. */
 struct extent user_code_extent(struct user_code *c, u64 address);
 /* Appends the instructions in a range, up to the first invalid one. Returns 0 or -ENOMEM. */
@@ -50,8 +61,7 @@ int user_code_decode(struct user_code *c, u64 address, u64 size, instruction_lis
 const struct arch_instruction *instruction_at(const instruction_list *list, u64 address);
 
 /*
- * Finds the offsets and sizes of the functions that an indirect function's resolver may pick, and
- * returns how many. It decodes the resolver, since running it would run a user's code.
+ * Appends the functions that an indirect function's resolver may pick. It decodes the resolver,
+ * since running it would run a user's code.
  */
-size_t implementations_find(struct user_code *c, u64 resolver,
-			    struct binary_symbol out[IMPLEMENTATIONS_MAX]);
+void implementations_find(struct user_code *c, u64 resolver, struct callees *out);

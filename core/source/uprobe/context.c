@@ -39,11 +39,6 @@ static const struct node *return_address(const struct user_place *place)
 	return place->is_32_bits ? &pushed_32 : &pushed;
 }
 
-static const struct user_place *place_of(const struct checker *c)
-{
-	return container_of(c->site, struct place_context, site)->place;
-}
-
 /* Refuses a register that changes between the site and its breakpoint. */
 static int change_check(struct checker *c, u32 offset, int column)
 {
@@ -68,19 +63,6 @@ static int register_find(struct checker *c, u32 offset, int column, const struct
 	return c->site->result || offset == ARCH_IP ? 0 : change_check(c, offset, column);
 }
 
-static int go_argument(struct checker *c, u32 slot, int column, struct operand *out)
-{
-	static const u32 registers[] = { ARCH_GO_ARGUMENTS };
-
-	if (slot >= ARRAY_SIZE(registers))
-		return check_fail(c, column, "Go passes %zu words in registers; use $stackN",
-				  ARRAY_SIZE(registers));
-	out->node = node_context_word(c->arena, registers[slot], 8);
-	if (c->site->result)
-		out->node = argument_save(c, slot, out->node);
-	return change_check(c, registers[slot], column);
-}
-
 /* In Go a dot and a word are only the name of a function. */
 static bool is_clone_that(const struct user_place *place, enum clone_traits trait)
 {
@@ -91,10 +73,19 @@ static bool is_clone_that(const struct user_place *place, enum clone_traits trai
 
 static int place_argument(struct checker *c, u32 slot, int column, struct operand *out)
 {
+	static const u32 go_registers[] = { ARCH_GO_ARGUMENTS };
 	const struct user_place *place = place_of(c);
 
-	if (place->convention == CONVENTION_GO)
-		return go_argument(c, slot, column, out);
+	if (place->convention == CONVENTION_GO) {
+		if (slot >= ARRAY_SIZE(go_registers))
+			return check_fail(c, column,
+					  "Go passes %zu words in registers; use $stackN",
+					  ARRAY_SIZE(go_registers));
+		out->node = node_context_word(c->arena, go_registers[slot], 8);
+		if (c->site->result)
+			out->node = argument_save(c, slot, out->node);
+		return change_check(c, go_registers[slot], column);
+	}
 	if (place->convention == CONVENTION_GO_STACK)
 		return check_fail(
 			c, column,

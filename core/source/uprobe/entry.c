@@ -7,29 +7,22 @@
 /* A Go function checks its stack within this many instructions. */
 #define GO_CHECK_MAX 8
 
-/* Returns the nearest address at or below this one where an instruction is known to start. */
-static u64 boundary_before(struct user_code *c, u64 address)
-{
-	GElf_Shdr header;
-	u64 nearest = 0;
-
-	for (Elf_Scn *s = NULL; gelf_getshdr(s = elf_nextscn(c->elf.elf, s), &header);)
-		if ((header.sh_flags & SHF_EXECINSTR) && address - header.sh_addr < header.sh_size)
-			nearest = header.sh_addr;
-	vec_for_each(frame, &c->frames)
-		if (frame->address <= address)
-			nearest = max(nearest, frame->address);
-	vec_for_each(symbol, &c->binary.symbols)
-		if (user_code_address(c, symbol->offset) <= address)
-			nearest = max(nearest, user_code_address(c, symbol->offset));
-	return nearest;
-}
-
-/* Decodes up to the address in steps, since a stripped program may have no boundary nearby. */
-static int stepwise_decode(struct user_code *c, u64 from, u64 address, instruction_list *out)
+/*
+ * Decodes from the nearest address where an instruction is known to start. It goes in steps, since
+ * a stripped program may have no such boundary nearby.
+ */
+static int stepwise_decode(struct user_code *c, u64 address, instruction_list *out)
 {
 	const u64 step = 1 << 16;
+	GElf_Shdr header;
+	u64 from = user_code_section(c, address, &header) ? header.sh_addr : 0;
 
+	vec_for_each(frame, &c->frames)
+		if (frame->address <= address)
+			from = max(from, frame->address);
+	vec_for_each(symbol, &c->binary.symbols)
+		if (user_code_address(c, symbol->offset) <= address)
+			from = max(from, user_code_address(c, symbol->offset));
 	while (from && address - from > 2 * step) {
 		if (user_code_decode(c, from, step, out))
 			return -ENOMEM;
@@ -41,20 +34,18 @@ static int stepwise_decode(struct user_code *c, u64 from, u64 address, instructi
 	return user_code_decode(c, from, address - from + LOOKAHEAD, out);
 }
 
-static int inside_refuse(const struct user_place *place, const struct arch_instruction *i,
-			 u64 address, struct diag *d)
+static int inside_refuse(const struct user_place *place, u64 depth, u64 length, struct diag *d)
 {
-	bool has_symbol = place->in_function;
-	u64 start = (has_symbol ? place->in_function : place->offset) - (address - i->address);
+	u64 start = (place->in_function ?: place->offset) - depth, end = start + length;
 
-	diag_set(
-		d, EINVAL, 0,
-		"that is inside an instruction, which a probe would corrupt; the boundaries on either side are ");
-	if (has_symbol)
-		diag_append(d, "%s+%llu (0x%llx) and %s+%llu (0x%llx)", place->name, start, start,
-			    place->name, start + i->length, start + i->length);
+	diag_set(d, EINVAL, 0, "that is inside an instruction, which a probe would corrupt; ");
+	if (place->in_function)
+		diag_append(
+			d,
+			"the boundaries on either side are %s+%llu (0x%llx) and %s+%llu (0x%llx)",
+			place->name, start, start, place->name, end, end);
 	else
-		diag_append(d, "0x%llx and 0x%llx", start, start + i->length);
+		diag_append(d, "the boundaries on either side are 0x%llx and 0x%llx", start, end);
 	return diag_code(d);
 }
 
@@ -99,37 +90,10 @@ static bool can_pass(const instruction_list *code, const struct arch_instruction
 	return true;
 }
 
-static int breakpoint_find(const instruction_list *code, u64 address, bool is_whole,
-			   struct user_place *place, struct diag *d)
-{
-	const struct arch_instruction *asked = instruction_at(code, address), *i = asked;
-
-	if (!i)
-		return diag_fail(
-			d, EINVAL, 0,
-			"the code up to there cannot be decoded, so a probe might corrupt it");
-	if (i->address != address)
-		return inside_refuse(place, i, address, d);
-	if (place->is_entry && place->convention >= CONVENTION_GO)
-		i = stack_check_pass(code);
-	if (i != asked)
-		place->changed = ARCH_GO_SCRATCH;
-	for (; i->hazard; i++) {
-		if (!is_whole || !can_pass(code, i))
-			return diag_fail(d, EINVAL, 0,
-					 "no probe can go on the instruction at 0x%llx, since %s, "
-					 "and no other can stand for it",
-					 place->offset + (i->address - address), i->hazard);
-		place->changed |= i->changes;
-		place->has_stored |= i->stores;
-	}
-	place->moved = i->address - address;
-	return 0;
-}
-
 int breakpoint_choose(struct user_code *c, struct user_place *place, struct diag *d)
 {
-	instruction_list code = {};
+	instruction_list code __cleanup(vec_free) = {};
+	const struct arch_instruction *i;
 	struct extent function;
 	u64 address;
 	int ret;
@@ -140,16 +104,37 @@ int breakpoint_choose(struct user_code *c, struct user_place *place, struct diag
 	address = user_code_address(c, place->offset);
 	function = user_code_extent(c, address);
 	/* The extent of a signal's return code starts a byte early, so trust the symbol instead. */
-	if (place->is_entry && function.size) {
+	if (place->is_entry && function.size)
 		function.size -= address - function.address;
-		function.address = address;
-	}
-	if (function.size)
+	if (place->is_entry)
+		ret = user_code_decode(c, address, function.size ?: LOOKAHEAD, &code);
+	else if (function.size)
 		ret = user_code_decode(c, function.address, function.size, &code);
 	else
-		ret = stepwise_decode(c, place->is_entry ? address : boundary_before(c, address),
-				      address, &code);
-	ret = ret ? diag_no_memory(d) : breakpoint_find(&code, address, function.size, place, d);
-	vec_free(&code);
-	return ret;
+		ret = stepwise_decode(c, address, &code);
+	if (ret)
+		return diag_no_memory(d);
+
+	i = instruction_at(&code, address);
+	if (!i)
+		return diag_fail(
+			d, EINVAL, 0,
+			"the code up to there cannot be decoded, so a probe might corrupt it");
+	if (i->address != address)
+		return inside_refuse(place, address - i->address, i->length, d);
+	if (place->is_entry && place->convention >= CONVENTION_GO)
+		i = stack_check_pass(&code);
+	if (i->address != address)
+		place->changed = ARCH_GO_SCRATCH;
+	for (; i->hazard; i++) {
+		if (!function.size || !can_pass(&code, i))
+			return diag_fail(d, EINVAL, 0,
+					 "no probe can go on the instruction at 0x%llx, since %s, "
+					 "and no other can stand for it",
+					 place->offset + (i->address - address), i->hazard);
+		place->changed |= i->changes;
+		place->has_stored |= i->stores;
+	}
+	place->moved = i->address - address;
+	return 0;
 }

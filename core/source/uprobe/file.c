@@ -9,16 +9,14 @@ char *uprobe_expand(char *target, struct arena *arena)
 {
 	size_t length = strcspn(target, ":");
 	char name[NAME_MAX + 1], path[PATH_MAX];
-	struct text whole = {};
+	struct text whole __cleanup(text_free) = {};
 
 	snprintf(name, sizeof(name), "%.*s", (int)length, target);
 	if (!target[length] || !file_search(name, path))
 		return target;
 	path_print(path, &whole);
 	text_puts(&whole, target + length);
-	target = whole.failed ? NULL : arena_strndup(arena, whole.data, whole.length);
-	text_free(&whole);
-	return target;
+	return whole.failed ? NULL : arena_strndup(arena, whole.data, whole.length);
 }
 
 struct request {
@@ -80,10 +78,9 @@ static int file_task(struct message *given, struct message *answer, struct diag 
 static int file_take(struct resolver *r, struct inspector *in, u32 number)
 {
 	struct resolution *result = r->result;
-	struct message given = {}, answer;
+	struct message given = {}, answer __cleanup(message_free) = {};
 	struct probed_file *f;
 	const char *path;
-	bool is_taken;
 
 	while (result->library_count < number) {
 		f = arena_push(r->arena, result->libraries, result->library_count);
@@ -97,10 +94,10 @@ static int file_take(struct resolver *r, struct inspector *in, u32 number)
 	message_put(&given, &number, sizeof(number));
 	if (inspector_run(in, r->def->qualifier, file_task, &given, &answer, r->d))
 		return diag_code(r->d);
-	is_taken = probed_file_take(f, &answer) && (path = message_take_string(&answer)) &&
-		   (f->path = number ? arena_strdup(r->arena, path) : r->def->qualifier);
-	message_free(&answer);
-	return is_taken ? 0 : inspector_answer_refuse(r->def->qualifier, r->d);
+	path = probed_file_take(f, &answer) ? message_take_string(&answer) : NULL;
+	if (path)
+		f->path = number ? arena_strdup(r->arena, path) : r->def->qualifier;
+	return path && f->path ? 0 : inspector_answer_refuse(r->def->qualifier, r->d);
 }
 
 static bool registers_exist(const struct arch_place *p)
@@ -129,7 +126,6 @@ static bool place_is_sound(const struct user_place *p)
 struct reading {
 	struct resolver *resolver;
 	struct inspector inspector;
-	struct message answer;
 	vec(const struct user_place *) places;
 	struct spots *spots; /* NULL if debug information was not asked */
 };
@@ -158,13 +154,28 @@ static struct site site_of(const struct reading *in, const struct user_place *pl
 			      .place = place };
 }
 
-static int place_read(struct reading *in, struct user_place *p)
+static int finding_read(struct reading *in, struct finding *f, struct message *answer)
 {
 	struct resolver *r = in->resolver;
+	struct user_place *p = &f->place;
 
-	p->ways = message_take_array(&in->answer, sizeof(*p->ways), &p->way_count);
-	p->arrivals = message_take_array(&in->answer, sizeof(*p->arrivals), &p->arrival_count);
-	p->arguments = message_take_array(&in->answer, sizeof(*p->arguments), &p->argument_count);
+	p->name = message_take_string(answer);
+	if (!p->name || strlen(p->name) > 2 * LIMIT_SYMBOL + 1)
+		return inspector_answer_refuse(r->def->qualifier, r->d);
+	if (f->kind == FOUND_NOTE)
+		return remark_add(r, "note %s", p->name);
+	if (f->kind != FOUND_PLACE) {
+		const char *text = message_take_string(answer);
+		struct site site = site_of(in, p);
+
+		if (!text)
+			return inspector_answer_refuse(r->def->qualifier, r->d);
+		target_fail(r->def, r->d, f->code == E2BIG ? E2BIG : EINVAL, "%s", text);
+		return site_skip(r, &site);
+	}
+	p->ways = message_take_array(answer, sizeof(*p->ways), &p->way_count);
+	p->arrivals = message_take_array(answer, sizeof(*p->arrivals), &p->arrival_count);
+	p->arguments = message_take_array(answer, sizeof(*p->arguments), &p->argument_count);
 	if (!place_is_sound(p) || in->places.count == LIMIT_FILE_SITES)
 		return inspector_answer_refuse(r->def->qualifier, r->d);
 	for (size_t i = 0; i < p->way_count; i++)
@@ -173,42 +184,21 @@ static int place_read(struct reading *in, struct user_place *p)
 	return vec_add(&in->places, p) ? diag_no_memory(r->d) : 0;
 }
 
-static int finding_read(struct reading *in, struct finding *f)
-{
-	struct resolver *r = in->resolver;
-	struct site site;
-	const char *text;
-
-	f->place.name = message_take_string(&in->answer);
-	if (!f->place.name || strlen(f->place.name) > 2 * LIMIT_SYMBOL + 1)
-		return inspector_answer_refuse(r->def->qualifier, r->d);
-	if (f->kind == FOUND_NOTE)
-		return remark_add(r, "note %s", f->place.name);
-	if (f->kind == FOUND_PLACE)
-		return place_read(in, &f->place);
-	text = message_take_string(&in->answer);
-	if (!text)
-		return inspector_answer_refuse(r->def->qualifier, r->d);
-	target_fail(r->def, r->d, f->code == E2BIG ? E2BIG : EINVAL, "%s", text);
-	site = site_of(in, &f->place);
-	return site_skip(r, &site);
-}
-
 static int findings_read(struct reading *in, inspector_task *task, struct message *given)
 {
 	struct resolver *r = in->resolver;
 	struct finding *finding;
-	struct message answer;
+	struct message answer, kept = {};
 	int ret;
 
 	if (inspector_run(&in->inspector, r->def->qualifier, task, given, &answer, r->d))
 		return diag_code(r->d);
-	in->answer = (struct message){ .bytes.length = answer.bytes.length };
-	in->answer.bytes.data = arena_copy(r->arena, answer.bytes.data ?: "", answer.bytes.length);
+	kept.bytes.length = answer.bytes.length;
+	kept.bytes.data = arena_copy(r->arena, answer.bytes.data ?: "", answer.bytes.length);
 	message_free(&answer);
-	ret = in->answer.bytes.data ? file_take(r, &in->inspector, 0) : diag_no_memory(r->d);
-	while (!ret && (finding = message_take(&in->answer, sizeof(*finding))))
-		ret = finding_read(in, finding);
+	ret = kept.bytes.data ? file_take(r, &in->inspector, 0) : diag_no_memory(r->d);
+	while (!ret && (finding = message_take(&kept, sizeof(*finding))))
+		ret = finding_read(in, finding, &kept);
 	return ret;
 }
 
@@ -283,9 +273,7 @@ static int site_names_set(struct resolver *r, struct attachment *a)
 	return r->arena->failed ? diag_no_memory(r->d) : 0;
 }
 
-int uprobe_file_resolve(struct resolver *r, analyser *how,
-			int (*add)(struct resolver *r, struct site *site,
-				   struct place_context *context))
+int uprobe_file_resolve(struct resolver *r, analyser *how, typeof(site_add) *add)
 {
 	struct reading in = { .resolver = r };
 	int ret = places_read(&in, how);
@@ -301,7 +289,7 @@ int uprobe_file_resolve(struct resolver *r, analyser *how,
 		context.site.spots = in.spots;
 		context.site.spot = spot_of(&in, context.place);
 		place_context_fill(&context, r->def->is_return, in.places.count == 1);
-		ret = context.site.name ? add(r, &site, &context) : diag_no_memory(r->d);
+		ret = context.site.name ? add(r, &site, &context.site) : diag_no_memory(r->d);
 	}
 	vec_free(&in.places);
 	for (size_t i = 0; !ret && i < r->result->attachment_count; i++)

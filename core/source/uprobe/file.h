@@ -12,7 +12,9 @@ struct breakpoint {
 };
 
 typedef vec(struct breakpoint) breakpoint_list;
+typedef vec(int) filter_list;
 
+/* The attachment of a probe in a file. attach.c explains how its breakpoints go in. */
 struct uprobe {
 	struct attachment attachment;
 	const struct resolution *resolution;
@@ -21,7 +23,7 @@ struct uprobe {
 	struct charge charge;
 	breakpoint_list entries, hits; /* for its entry program, and its main one */
 
-	bool uses_link; /* or else events; attach.c explains the choice */
+	bool uses_link; /* or else events */
 	enum trapping {
 		TRAPPING_ALL, /* there is no scope to keep to */
 		TRAPPING_SCOPE, /* only the scope's processes trap */
@@ -31,34 +33,25 @@ struct uprobe {
 		struct event_path path;
 		int id;
 	}) events;
-	vec(int) filters; /* the perf events that have the scope's threads trap */
+	filter_list filters; /* the perf events that have the scope's threads trap */
 };
 
-static inline struct uprobe *uprobe_of(const struct attachment *a)
-{
-	return container_of(a, struct uprobe, attachment);
-}
-
-/* This is a site's context. A source that needs more embeds it. */
+/* This is a site's context. */
 struct place_context {
 	struct site_context site;
 	const struct user_place *place;
 };
 
+#define place_of(checker) container_of((checker)->site, struct place_context, site)->place
+
 /* file.c: runs the analyser on the definition's file, and calls add() for each place. */
-int uprobe_file_resolve(struct resolver *r, analyser *analyse,
-			int (*add)(struct resolver *r, struct site *site,
-				   struct place_context *context));
+int uprobe_file_resolve(struct resolver *r, analyser *analyse, typeof(site_add) *add);
 /* Replaces a library's or a program's name at the start of a target by its path. */
 char *uprobe_expand(char *target, struct arena *arena);
 
 /* context.c: what a place offers to expressions and to its programs. */
 void place_context_fill(struct place_context *context, bool is_return, bool is_alone);
 void place_hook_fill(struct hook *hook, const struct user_place *place);
-
-/* traps.c: fills in the map of rows and the lists of breakpoints. */
-int traps_make(struct uprobe *u, struct diag *d);
-void traps_free(struct uprobe *u);
 
 /* attach.c: the operations of a struct source. */
 int uprobe_prepare(struct attachment *a, const struct arming *arming, struct diag *d);

@@ -24,20 +24,6 @@ static void relocations_read(struct analysed_file *f, Elf_Scn *section, const GE
 	}
 }
 
-static const struct slot *slot_find(struct analysed_file *f, u64 address)
-{
-	GElf_Shdr header;
-
-	if (!f->has_slots) {
-		for (Elf_Scn *s = NULL; gelf_getshdr(s = elf_nextscn(f->code.elf.elf, s), &header);)
-			if (header.sh_type == SHT_RELA && (header.sh_flags & SHF_ALLOC))
-				relocations_read(f, s, &header);
-		vec_sort(&f->slots, by_leading_address);
-		f->has_slots = true;
-	}
-	return address ? vec_search(&f->slots, &address, by_leading_address) : NULL;
-}
-
 /* Opens the libraries that the probed file needs. One that is being written takes no probe. */
 static void libraries_open(struct analysis *s)
 {
@@ -57,19 +43,10 @@ static void libraries_open(struct analysis *s)
 	}
 }
 
-static void implementations_add(struct user_code *c, u64 resolver, struct callees *out)
+/* Adds every version of the function, since the slot does not say which one it gets. */
+static void definitions_add(struct analysed_file *f, const char *name, struct callees *out)
 {
-	struct binary_symbol found[IMPLEMENTATIONS_MAX];
-	size_t count = implementations_find(c, resolver, found);
-
-	for (size_t i = 0; i < count && out->count < IMPLEMENTATIONS_MAX; i++)
-		out->addresses[out->count++] = user_code_address(c, found[i].offset);
-}
-
-/* Returns the index of the first export whose name does not sort before this one. */
-static size_t export_find(struct analysed_file *f, const char *name)
-{
-	size_t low = 0, high;
+	size_t at = 0;
 
 	if (!f->exports.count) {
 		vec_for_each(symbol, &f->code.binary.symbols)
@@ -77,51 +54,52 @@ static size_t export_find(struct analysed_file *f, const char *name)
 				vec_add(&f->exports, *symbol);
 		vec_sort(&f->exports, binary_name_order);
 	}
-	for (high = f->exports.count; low < high;) {
-		size_t middle = (low + high) / 2;
+	/* This finds the first export whose name does not sort before the one that is sought. */
+	for (size_t end = f->exports.count; at < end;) {
+		size_t middle = (at + end) / 2;
 
 		if (strcmp(f->exports.items[middle].name, name) < 0)
-			low = middle + 1;
+			at = middle + 1;
 		else
-			high = middle;
+			end = middle;
 	}
-	return low;
-}
-
-/* Adds every version of the function, since the slot does not say which one it gets. */
-static void definitions_add(struct analysed_file *f, const char *name, struct callees *out)
-{
-	u64 last = 0;
-
-	for (size_t i = export_find(f, name);
-	     i < f->exports.count && streq(f->exports.items[i].name, name); i++) {
-		const struct binary_symbol *symbol = &f->exports.items[i];
+	for (u64 last = 0; at < f->exports.count && streq(f->exports.items[at].name, name); at++) {
+		const struct binary_symbol *symbol = &f->exports.items[at];
 
 		if (symbol->offset == last)
 			continue;
 		last = symbol->offset;
 		if (symbol->indirect)
-			implementations_add(&f->code, user_code_address(&f->code, last), out);
+			implementations_find(&f->code, user_code_address(&f->code, last), out);
 		else if (out->count < IMPLEMENTATIONS_MAX)
 			out->addresses[out->count++] = user_code_address(&f->code, last);
 	}
 }
 
-void callees_find(struct analysis *s, u32 file, u64 slot_address, struct callees *out)
+struct callees callees_find(struct analysis *s, u32 file, u64 address)
 {
-	const struct slot *slot = slot_find(&s->files[file], slot_address);
+	struct analysed_file *f = &s->files[file];
+	struct callees found = { .file = file };
+	const struct slot *slot;
+	GElf_Shdr header;
 
-	*out = (struct callees){ .file = file };
-	if (slot && slot->resolver) {
-		implementations_add(&s->files[file].code, slot->resolver, out);
-		out->is_certain = out->count;
-		return;
+	if (!f->has_slots) {
+		for (Elf_Scn *t = NULL; gelf_getshdr(t = elf_nextscn(f->code.elf.elf, t), &header);)
+			if (header.sh_type == SHT_RELA && (header.sh_flags & SHF_ALLOC))
+				relocations_read(f, t, &header);
+		vec_sort(&f->slots, by_leading_address);
+		f->has_slots = true;
 	}
-	for (u32 i = 0; slot && !out->count && i < s->file_count; i++) {
-		out->file = i;
+	slot = address ? vec_search(&f->slots, &address, by_leading_address) : NULL;
+	if (slot && slot->resolver)
+		implementations_find(&f->code, slot->resolver, &found);
+	found.is_certain = found.count;
+	for (u32 i = 0; slot && slot->symbol && !found.count && i < s->file_count; i++) {
+		found.file = i;
 		if (s->files[i].is_usable)
-			definitions_add(&s->files[i], slot->symbol, out);
-		if (!out->count && !s->has_libraries)
+			definitions_add(&s->files[i], slot->symbol, &found);
+		if (!found.count && !s->has_libraries)
 			libraries_open(s);
 	}
+	return found;
 }

@@ -16,13 +16,39 @@ static bool is_plain(const char *name)
 	return (isalpha((u8)*name) || *name == '_') && !streq(name, "if") && !streq(name, "do");
 }
 
-static void functions_print(struct binary *b, const char *path, struct text *out)
+static int by_usdt_name(const void *left, const void *right)
 {
-	struct demangled room;
+	const struct usdt *a = left, *b = right;
 
-	vec_sort(&b->symbols, binary_name_order);
-	vec_for_each(symbol, &b->symbols) {
-		if (symbol > b->symbols.items && streq(symbol[-1].name, symbol->name))
+	return strcmp(a->provider, b->provider) ?: strcmp(a->name, b->name);
+}
+
+int listed_file_find(const char *file, char path[PATH_MAX], struct diag *d)
+{
+	if (file_search(file, path) || realpath(file, path))
+		return 0;
+	return diag_errno(d, errno, "cannot find a library, a program or a file \"%s\"", file);
+}
+
+int file_targets_print(const char *file, struct text *out, struct diag *d)
+{
+	int fd __cleanup(fd_close) = -1;
+	struct user_code code __cleanup(user_code_close) = {};
+	usdt_list usdts __cleanup(vec_free) = {};
+	struct demangled room;
+	char path[PATH_MAX];
+
+	if (listed_file_find(file, path, d))
+		return diag_code(d);
+	fd = regular_file_open(path, d);
+	if (fd < 0 || user_code_open(&code, fd, path, d))
+		return diag_code(d);
+	if (usdts_read(&code.elf, &usdts))
+		return diag_no_memory(d);
+
+	vec_sort(&code.binary.symbols, binary_name_order);
+	vec_for_each(symbol, &code.binary.symbols) {
+		if (symbol > code.binary.symbols.items && streq(symbol[-1].name, symbol->name))
 			continue;
 		text_puts(out, "p ");
 		path_print(path, out);
@@ -37,20 +63,10 @@ static void functions_print(struct binary *b, const char *path, struct text *out
 		}
 		text_putc(out, '\n');
 	}
-}
 
-static int by_usdt_name(const void *left, const void *right)
-{
-	const struct usdt *a = left, *b = right;
-
-	return strcmp(a->provider, b->provider) ?: strcmp(a->name, b->name);
-}
-
-static void usdts_print(usdt_list *usdts, const char *path, struct text *out)
-{
-	vec_sort(usdts, by_usdt_name);
-	vec_for_each(usdt, usdts) {
-		if (usdt > usdts->items && !by_usdt_name(usdt - 1, usdt))
+	vec_sort(&usdts, by_usdt_name);
+	vec_for_each(usdt, &usdts) {
+		if (usdt > usdts.items && !by_usdt_name(usdt - 1, usdt))
 			continue;
 		if (!is_plain(usdt->provider) || !is_plain(usdt->name))
 			continue;
@@ -58,34 +74,5 @@ static void usdts_print(usdt_list *usdts, const char *path, struct text *out)
 		path_print(path, out);
 		text_printf(out, ":%s:%s\n", usdt->provider, usdt->name);
 	}
-}
-
-int listed_file_find(const char *file, char path[PATH_MAX], struct diag *d)
-{
-	if (file_search(file, path) || realpath(file, path))
-		return 0;
-	return diag_errno(d, errno, "cannot find a library, a program or a file \"%s\"", file);
-}
-
-int file_targets_print(const char *file, struct text *out, struct diag *d)
-{
-	struct user_code code = {};
-	char path[PATH_MAX];
-	usdt_list usdts = {};
-	int fd, ret;
-
-	if (listed_file_find(file, path, d))
-		return diag_code(d);
-	fd = regular_file_open(path, d);
-	ret = fd < 0 ? fd : user_code_open(&code, fd, path, d);
-	if (!ret && usdts_read(&code.elf, &usdts))
-		ret = diag_no_memory(d);
-	if (!ret) {
-		functions_print(&code.binary, path, out);
-		usdts_print(&usdts, path, out);
-	}
-	vec_free(&usdts);
-	user_code_close(&code);
-	fd_close(&fd);
-	return !ret && out->failed ? diag_no_memory(d) : ret;
+	return out->failed ? diag_no_memory(d) : 0;
 }

@@ -37,45 +37,28 @@ static char *path_end_find(char *word)
 }
 
 /* A last ":N" is an offset unless a function or a source file comes between it and the path. */
-static int lines_take(struct definition *def, char *word, struct diag *d)
+static bool is_line_suffix(char *word, char *colon)
 {
-	char *colon = (char *)lines_suffix(word), *place;
+	char *place;
 	bool has_place;
 
-	if (!colon)
-		return 0;
 	*colon = '\0';
 	place = path_end_find(word);
 	has_place = place &&
 		    (place[1] == '"' ? colon[-1] == '"' :
 				       !strchr(place, '/') || is_source_file(place, colon - place));
 	*colon = ':';
-	return has_place ? lines_cut(def, colon, d) : 0;
-}
-
-/* Takes a quoted name, and leaves the dummy name "_" in *place so that the rest parses as usual. */
-static int quoted_take(struct definition *def, char **place, char **name, struct diag *d)
-{
-	char *close = strchr(*place + 1, '"');
-
-	if (!close || close == *place + 1 || (close[1] && !strchr("+(%", close[1])))
-		return target_fail(def, d, EINVAL,
-				   "the quotes go around a whole name, as in /PATH:\"NAME\"");
-	*name = memmove(*place, *place + 1, close - *place - 1);
-	close[-1] = '\0';
-	*close = '_';
-	*place = close;
-	def->is_quoted = true;
-	return path_unescape(def, *name, d);
+	return has_place;
 }
 
 /* Parses /PATH:PLACE[(SEMAPHORE)], with %return before or after the semaphore. */
 static int uprobe_parse(struct definition *def, char *word, struct diag *d)
 {
-	char *place, *semaphore, *quoted = NULL;
+	char *colon, *place, *semaphore, *quoted = NULL;
 
 	def->is_return |= suffix_cut(word, "%return");
-	if (lines_take(def, word, d))
+	colon = (char *)lines_suffix(word);
+	if (colon && is_line_suffix(word, colon) && lines_cut(def, colon, d))
 		return diag_code(d);
 	place = path_end_find(word);
 	if (def->maxactive)
@@ -85,8 +68,21 @@ static int uprobe_parse(struct definition *def, char *word, struct diag *d)
 			def, d, EINVAL,
 			"a uprobe is /PATH:SYMBOL or /PATH:OFFSET, with an absolute path");
 	*place++ = '\0';
-	if (*place == '"' && quoted_take(def, &place, &quoted, d))
-		return diag_code(d);
+	if (*place == '"') {
+		quoted = place + 1;
+		place = strchr(quoted, '"');
+		if (!place || place == quoted || (place[1] && !strchr("+(%", place[1])))
+			return target_fail(
+				def, d, EINVAL,
+				"the quotes go around a whole name, as in /PATH:\"NAME\"");
+		/* The dummy name "_" takes the place of the quoted one, so the rest parses as usual. */
+		quoted = memmove(quoted - 1, quoted, place - quoted);
+		place[-1] = '\0';
+		*place = '_';
+		def->is_quoted = true;
+		if (path_unescape(def, quoted, d))
+			return diag_code(d);
+	}
 	semaphore = strchr(place, '(');
 	if (semaphore) {
 		*semaphore++ = '\0';
@@ -115,14 +111,9 @@ static void uprobe_print(const struct definition *def, struct text *out)
 		text_printf(out, "(0x%llx)", def->semaphore);
 }
 
-static int place_add(struct resolver *r, struct site *site, struct place_context *context)
-{
-	return site_add(r, site, &context->site);
-}
-
 static int uprobe_resolve(struct resolver *r)
 {
-	return uprobe_file_resolve(r, functions_analyse, place_add);
+	return uprobe_file_resolve(r, functions_analyse, site_add);
 }
 
 const struct source source_uprobe = {

@@ -3,11 +3,9 @@
 #include "source/uprobe/file.h"
 #include "source/words.h"
 
-struct usdt_context {
-	struct place_context place;
-	char names[USDT_ARGUMENTS][sizeof("arg12")];
-	const char *fields[USDT_ARGUMENTS]; /* the readable arguments come first */
-};
+static const char names[USDT_ARGUMENTS][sizeof("arg12")] = { "arg1", "arg2",  "arg3",  "arg4",
+							     "arg5", "arg6",  "arg7",  "arg8",
+							     "arg9", "arg10", "arg11", "arg12" };
 
 /* Parses /PATH:[PROVIDER:]PROBE. */
 static int usdt_parse(struct definition *def, char *word, struct diag *d)
@@ -47,9 +45,8 @@ static const struct node *register_read(struct checker *c, int offset)
 
 static int argument_check_at(struct checker *c, size_t i, int column, struct operand *out)
 {
-	const struct usdt_context *context = container_of(c->site, struct usdt_context, place.site);
-	size_t number = (context->fields[i] - context->names[0]) / sizeof(*context->names);
-	const struct usdt_argument *a = &context->place.place->arguments[number];
+	size_t number = (c->site->fields[i] - names[0]) / sizeof(*names);
+	const struct usdt_argument *a = &place_of(c)->arguments[number];
 	const struct node *n = register_read(c, a->place.base);
 	const struct type *type = argument_type(a);
 	struct arena *arena = c->arena;
@@ -59,7 +56,7 @@ static int argument_check_at(struct checker *c, size_t i, int column, struct ope
 			c, column,
 			"%s of %s is \"%s\", which a probe cannot read: it takes integers "
 			"in general registers, in memory by those or by a symbol that the file has, and constants",
-			context->fields[i], c->site->name, a->text);
+			names[number], c->site->name, a->text);
 	if (a->place.index != NO_REGISTER)
 		n = node_arithmetic(arena, BPF_ADD, false, n,
 				    node_arithmetic(arena, BPF_MUL, false,
@@ -74,33 +71,27 @@ static int argument_check_at(struct checker *c, size_t i, int column, struct ope
 	return 0;
 }
 
-static void fields_add(struct usdt_context *context, bool readable)
+static int usdt_add(struct resolver *r, const struct site *site, struct site_context *context)
 {
-	const struct user_place *place = context->place.place;
-
-	for (size_t i = 0; i < place->argument_count; i++) {
-		snprintf(context->names[i], sizeof(*context->names), "arg%hhu",
-			 (u8)((i + 1) % 100));
-		if (!!argument_type(&place->arguments[i]) == readable)
-			context->fields[context->place.site.field_count++] = context->names[i];
-	}
-}
-
-static int usdt_add(struct resolver *r, struct site *site, struct place_context *place)
-{
-	struct usdt_context usdt = { .place = *place };
-	struct site_context *context = &usdt.place.site;
+	const struct user_place *place = site->place;
+	const char *fields[USDT_ARGUMENTS];
 
 	context->traits |= SITE_RECORDS_FIELDS | SITE_NUMBERS_FIELDS;
 	context->argument = NULL;
 	context->field = argument_check_at;
-	context->fields = usdt.fields;
-	fields_add(&usdt, true);
+	context->fields = fields;
+	/* The readable arguments come first. */
+	for (size_t i = 0; i < place->argument_count; i++)
+		if (argument_type(&place->arguments[i]))
+			fields[context->field_count++] = names[i];
 	context->default_count = context->field_count;
-	fields_add(&usdt, false);
-	for (size_t i = context->default_count; i < context->field_count; i++)
-		if (remark_add(r, "note %s of %s cannot be read", usdt.fields[i], site->name))
+	for (size_t i = 0; i < place->argument_count; i++) {
+		if (argument_type(&place->arguments[i]))
+			continue;
+		fields[context->field_count++] = names[i];
+		if (remark_add(r, "note %s of %s cannot be read", names[i], site->name))
 			return diag_code(r->d);
+	}
 	return site_add(r, site, context);
 }
 

@@ -2,7 +2,6 @@
 /* Finds the sites of a u probe. */
 #include <fnmatch.h>
 
-#include "base/limits.h"
 #include "process/usdt.h"
 #include "source/uprobe/analysis.h"
 
@@ -36,6 +35,7 @@ static void argument_parse(const struct elf_table *variables, u64 address, struc
 	a->size = (int)size;
 }
 
+/* Returns the length of the first argument. Blanks part the arguments, except in brackets. */
 static size_t argument_length(const char *text)
 {
 	bool in_brackets = false;
@@ -46,28 +46,11 @@ static size_t argument_length(const char *text)
 	return length;
 }
 
-static size_t arguments_parse(const struct elf_table *variables, u64 address, const char *text,
-			      struct usdt_argument out[USDT_ARGUMENTS])
-{
-	size_t count = 0;
-
-	while (*(text += strspn(text, " ")) && count < USDT_ARGUMENTS) {
-		struct usdt_argument *a = &out[count++];
-		size_t length = argument_length(text);
-
-		snprintf(a->text, sizeof(a->text), "%.*s", (int)length, text);
-		if (length < sizeof(a->text))
-			argument_parse(variables, address, a);
-		text += length;
-	}
-	return count;
-}
-
 /* The site must be a whole nop, which either takes a breakpoint or was made long for a probe. */
-static int nop_check(struct user_code *c, const struct usdt *usdt, struct diag *d)
+static int site_check(struct user_code *c, const struct usdt *usdt, struct diag *d)
 {
 	struct user_place place = { .offset = usdt->offset };
-	instruction_list code = {};
+	instruction_list code __cleanup(vec_free) = {};
 	bool is_nop;
 
 	if (user_code_has_offset(c, usdt->offset))
@@ -75,15 +58,10 @@ static int nop_check(struct user_code *c, const struct usdt *usdt, struct diag *
 	is_nop = code.count && code.items->is_nop;
 	if (is_nop && !code.items->may_become_call)
 		is_nop = !breakpoint_choose(c, &place, d) && !place.moved;
-	vec_free(&code);
-	if (is_nop)
-		return 0;
-	return diag_fail(d, EINVAL, 0, "its note gives the offset 0x%llx, where there is no nop",
-			 usdt->offset);
-}
-
-static int shadow_check(const struct usdt *usdt, struct diag *d)
-{
+	if (!is_nop)
+		return diag_fail(d, EINVAL, 0,
+				 "its note gives the offset 0x%llx, where there is no nop",
+				 usdt->offset);
 	if (!usdt->is_shadowed)
 		return 0;
 	return diag_fail(
@@ -98,6 +76,7 @@ static void usdt_add(struct analysis *s, const struct elf_table *variables, cons
 {
 	struct usdt_argument arguments[USDT_ARGUMENTS] = {};
 	struct user_code *c = &s->files->code;
+	const char *text = usdt->arguments;
 	char name[NAME_SIZE];
 	struct user_place place = { .offset = usdt->offset,
 				    .semaphore = usdt->semaphore,
@@ -107,53 +86,52 @@ static void usdt_add(struct analysis *s, const struct elf_table *variables, cons
 				    .arguments = arguments };
 
 	snprintf(name, sizeof(name), "%s:%s", usdt->provider, usdt->name);
-	if (nop_check(c, usdt, s->d) || shadow_check(usdt, s->d)) {
+	if (site_check(c, usdt, s->d)) {
 		finding_add_obstacle(s, &place);
 		return;
 	}
-	place.argument_count = arguments_parse(variables, user_code_address(c, usdt->offset),
-					       usdt->arguments, arguments);
+	while (*(text += strspn(text, " ")) && place.argument_count < USDT_ARGUMENTS) {
+		struct usdt_argument *a = &arguments[place.argument_count++];
+		size_t length = argument_length(text);
+
+		snprintf(a->text, sizeof(a->text), "%.*s", (int)length, text);
+		if (length < sizeof(a->text))
+			argument_parse(variables, user_code_address(c, usdt->offset), a);
+		text += length;
+	}
 	finding_add_place(s, &place);
-}
-
-static bool usdt_matches(const struct usdt *usdt, const char *pattern)
-{
-	char whole[NAME_SIZE];
-
-	snprintf(whole, sizeof(whole), "%s:%s", usdt->provider, usdt->name);
-	return !fnmatch(pattern, strchr(pattern, ':') ? whole : usdt->name, 0);
-}
-
-static int absence_explain(struct analysis *s, const usdt_list *usdts)
-{
-	const struct definition *def = s->def;
-	const char *colon = strrchr(def->target, ':');
-	struct suggestion near = suggestion_for(colon ? colon + 1 : def->target);
-
-	if (!usdts->count)
-		return diag_fail(s->d, ENOENT, 0, "%s has no USDT probes", def->qualifier);
-	vec_for_each(usdt, usdts)
-		suggestion_offer(&near, usdt->name);
-	diag_set(s->d, ENOENT, 0, "no USDT probe \"%s\" in %s; tracefs --list shows them",
-		 def->target, def->qualifier);
-	return suggestion_add(&near, s->d);
 }
 
 int usdts_analyse(struct analysis *s)
 {
-	struct elf_file *elf = &s->files->code.elf;
-	usdt_list usdts = {};
+	const char *target = s->def->target, *colon = strrchr(target, ':');
+	struct suggestion near = suggestion_for(colon ? colon + 1 : target);
+	usdt_list usdts __cleanup(vec_free) = {};
+	struct elf_table variables;
 	size_t count = 0;
-	int ret = usdts_read(elf, &usdts) ? diag_no_memory(s->d) : 0;
-	struct elf_table variables = variables_read(elf);
 
-	vec_for_each(usdt, &usdts)
-		count += usdt_matches(usdt, s->def->target);
-	if (!ret)
-		ret = count ? findings_limit_check(s, count) : absence_explain(s, &usdts);
-	vec_for_each(usdt, &usdts)
-		if (!ret && usdt_matches(usdt, s->def->target))
-			usdt_add(s, &variables, usdt);
-	vec_free(&usdts);
-	return ret;
+	if (usdts_read(&s->files->code.elf, &usdts))
+		return diag_no_memory(s->d);
+	if (!usdts.count)
+		return diag_fail(s->d, ENOENT, 0, "%s has no USDT probes", s->def->qualifier);
+	vec_for_each(usdt, &usdts) {
+		char whole[NAME_SIZE];
+
+		snprintf(whole, sizeof(whole), "%s:%s", usdt->provider, usdt->name);
+		if (!fnmatch(target, colon ? whole : usdt->name, 0))
+			usdts.items[count++] = *usdt;
+	}
+	if (!count) {
+		vec_for_each(usdt, &usdts)
+			suggestion_offer(&near, usdt->name);
+		diag_set(s->d, ENOENT, 0, "no USDT probe \"%s\" in %s; tracefs --list shows them",
+			 target, s->def->qualifier);
+		return suggestion_add(&near, s->d);
+	}
+	if (findings_limit_check(s, count))
+		return diag_code(s->d);
+	variables = variables_read(&s->files->code.elf);
+	for (size_t i = 0; i < count; i++)
+		usdt_add(s, &variables, &usdts.items[i]);
+	return 0;
 }

@@ -16,8 +16,9 @@ struct stretch {
 
 struct search {
 	struct analysis *analysis;
-	way_list *ways;
-	arrival_list *arrivals;
+	struct diag *d;
+	vec(struct way) ways;
+	vec(struct arrival) arrivals;
 	vec(struct stretch) stretches;
 	/* The remaining members describe the stretch that is being visited. */
 	struct stretch stretch;
@@ -33,46 +34,45 @@ static int stretch_add(struct search *w, struct stretch stretch)
 		    other->is_run == stretch.is_run)
 			return 0;
 	if (w->stretches.count == STRETCHES_MAX)
-		return diag_fail(w->analysis->d, E2BIG, 0,
+		return diag_fail(w->d, E2BIG, 0,
 				 "it jumps to more pieces of code than the limit of %d",
 				 STRETCHES_MAX);
-	return vec_add(&w->stretches, stretch) ? diag_no_memory(w->analysis->d) : 0;
+	return vec_add(&w->stretches, stretch) ? diag_no_memory(w->d) : 0;
 }
 
-static int target_follow(struct search *w, u32 file, u64 address)
+/* Only a direct jump keeps to the probed function's own code. */
+static int target_follow(struct search *w, u32 file, u64 address, bool is_direct)
 {
 	struct user_code *c = &w->analysis->files[file].code;
-	bool is_own = w->stretch.is_own && file == w->stretch.file;
 	bool is_inside = file == w->stretch.file && address - w->extent.address < w->extent.size;
-	struct extent extent;
+	struct stretch next = { file, address, is_direct && w->stretch.is_own, true };
 
 	/* The jump to a weak symbol that nothing defines is never taken. */
 	if ((is_inside && !w->stretch.is_run) || !user_code_offset(c, address))
 		return 0;
-	if (is_inside)
-		return stretch_add(w, (struct stretch){ file, address, is_own, true });
-	extent = user_code_extent(c, address);
-	return stretch_add(w, (struct stretch){ file, address, is_own && !extent.is_called,
-						!extent.size });
+	if (!is_inside) {
+		struct extent extent = user_code_extent(c, address);
+
+		next.is_own &= !extent.is_called;
+		next.is_run = !extent.size;
+	}
+	return stretch_add(w, next);
 }
 
 static int way_add(struct search *w, const struct arch_instruction *i, enum trap_kind kind)
 {
-	struct way way = { user_code_offset(w->code, i->address),
-			   w->stretch.file,
-			   kind,
-			   i->destination,
-			   .before = i->address - w->extent.address,
-			   .size = w->extent.size };
+	struct way way = { user_code_offset(w->code, i->address), w->stretch.file, kind,
+			   i->destination, .size = w->extent.size };
 
 	if (i->hazard)
-		return diag_fail(w->analysis->d, EINVAL, 0,
+		return diag_fail(w->d, EINVAL, 0,
 				 "it can leave by the instruction at 0x%llx of %s, and %s",
 				 way.offset, w->analysis->files[way.file].path, i->hazard);
-	vec_for_each(other, w->ways)
+	way.before = i->address - w->extent.address;
+	vec_for_each(other, &w->ways)
 		if (other->offset == way.offset && other->file == way.file)
 			return 0;
-	return vec_add(w->ways, way) ? diag_no_memory(w->analysis->d) : 0;
+	return vec_add(&w->ways, way) ? diag_no_memory(w->d) : 0;
 }
 
 /* Returns whether the unwind rules show a frame at the instruction. No rule means no frame. */
@@ -97,40 +97,35 @@ static bool is_compiled_go(const struct search *w, u64 address)
 /* A computed jump inside a frame belongs to a switch, as does each one from Go's compiler. */
 static int computed_visit(struct search *w, const struct arch_instruction *i)
 {
-	size_t before = w->ways->count;
+	size_t before = w->ways.count;
 	struct callees callees;
-	int ret = 0;
 
 	if (w->extent.size &&
 	    ((w->has_exact_rules && has_frame(w, i)) || is_compiled_go(w, i->address)))
 		return 0;
-	callees_find(w->analysis, w->stretch.file, i->slot, &callees);
-	if (!callees.is_certain)
-		ret = way_add(w, i, TRAP_JUMP);
-	w->stretch.is_own = false;
-	for (size_t n = 0; !ret && n < callees.count; n++) {
+	callees = callees_find(w->analysis, w->stretch.file, i->slot);
+	if (!callees.is_certain && way_add(w, i, TRAP_JUMP))
+		return diag_code(w->d);
+	for (size_t n = 0; n < callees.count; n++) {
 		struct arrival arrival = { before, callees.file, .address = callees.addresses[n] };
 
-		ret = target_follow(w, arrival.file, arrival.address);
-		if (!ret && w->ways->count > before && vec_add(w->arrivals, arrival))
-			ret = diag_no_memory(w->analysis->d);
+		if (target_follow(w, arrival.file, arrival.address, false))
+			return diag_code(w->d);
+		if (w->ways.count > before && vec_add(&w->arrivals, arrival))
+			return diag_no_memory(w->d);
 	}
-	return ret;
+	return 0;
 }
 
 static int instruction_visit(struct search *w, const struct arch_instruction *i)
 {
-	bool is_own = w->stretch.is_own;
-	int ret = 0;
-
 	if (i->flow == FLOW_RETURN)
-		ret = way_add(w, i, is_own && !has_frame(w, i) ? TRAP_OWN_RETURN : TRAP_RETURN);
-	else if (i->flow == FLOW_JUMP || i->flow == FLOW_BRANCH)
-		ret = target_follow(w, w->stretch.file, i->target);
-	else if (i->flow == FLOW_COMPUTED)
-		ret = computed_visit(w, i);
-	w->stretch.is_own = is_own;
-	return ret;
+		return way_add(w, i,
+			       w->stretch.is_own && !has_frame(w, i) ? TRAP_OWN_RETURN :
+								       TRAP_RETURN);
+	if (i->flow == FLOW_JUMP || i->flow == FLOW_BRANCH)
+		return target_follow(w, w->stretch.file, i->target, true);
+	return i->flow == FLOW_COMPUTED ? computed_visit(w, i) : 0;
 }
 
 /*
@@ -165,25 +160,7 @@ static int end_visit(struct search *w, const instruction_list *code)
 		i--;
 	if (i->flow != FLOW_ON && i->flow != FLOW_BRANCH)
 		return 0;
-	return target_follow(w, w->stretch.file, last->address + last->length);
-}
-
-static int extent_visit(struct search *w, instruction_list *code)
-{
-	struct stretch run = w->stretch;
-
-	if (user_code_decode(w->code, w->extent.address, w->extent.size, code))
-		return diag_no_memory(w->analysis->d);
-	run.is_run = true;
-	if (!is_all_code(w, code))
-		return stretch_add(w, run);
-	w->has_exact_rules = true;
-	vec_for_each(i, code)
-		w->has_exact_rules &= i->flow != FLOW_RETURN || !has_frame(w, i);
-	vec_for_each(i, code)
-		if (instruction_visit(w, i))
-			return diag_code(w->analysis->d);
-	return end_visit(w, code);
+	return target_follow(w, w->stretch.file, last->address + last->length, true);
 }
 
 static int run_visit(struct search *w, instruction_list *code)
@@ -192,49 +169,53 @@ static int run_visit(struct search *w, instruction_list *code)
 
 	w->has_exact_rules = false;
 	if (user_code_decode(w->code, next, w->extent.size ? end - next : RUN_BYTES, code))
-		return diag_no_memory(w->analysis->d);
+		return diag_no_memory(w->d);
 	vec_for_each(i, code) {
 		if (instruction_visit(w, i))
-			return diag_code(w->analysis->d);
+			return diag_code(w->d);
 		if (i->flow != FLOW_ON && i->flow != FLOW_CALL && i->flow != FLOW_BRANCH)
 			return 0;
 		next = i->address + i->length;
 	}
 	if (next < (w->extent.size ? end : w->stretch.address + RUN_BYTES))
-		return diag_fail(w->analysis->d, EINVAL, 0,
+		return diag_fail(w->d, EINVAL, 0,
 				 "it leads to code at 0x%llx of %s that cannot be decoded",
 				 user_code_offset(w->code, next),
 				 w->analysis->files[w->stretch.file].path);
-	return w->extent.size ? end_visit(w, code) : target_follow(w, w->stretch.file, next);
-}
-
-/* Returns whether an earlier stretch covered this whole extent, from another of its addresses. */
-static bool extent_is_visited(const struct search *w, size_t count)
-{
-	for (const struct stretch *s = w->stretches.items; s < w->stretches.items + count; s++)
-		if (!s->is_run && s->file == w->stretch.file &&
-		    s->address - w->extent.address < w->extent.size)
-			return true;
-	return false;
+	return w->extent.size ? end_visit(w, code) : target_follow(w, w->stretch.file, next, true);
 }
 
 static int stretch_visit(struct search *w, size_t n)
 {
-	instruction_list code = {};
-	int ret = 0;
+	instruction_list code __cleanup(vec_free) = {};
 
 	w->stretch = w->stretches.items[n];
 	w->code = &w->analysis->files[w->stretch.file].code;
 	w->extent = user_code_extent(w->code, w->stretch.address);
 	if (!w->code->rules.rows.count &&
 	    unwind_table_read(&w->code->elf, 0, &w->code->rules) == -ENOMEM)
-		return diag_no_memory(w->analysis->d);
+		return diag_no_memory(w->d);
 	if (w->stretch.is_run)
-		ret = run_visit(w, &code);
-	else if (!extent_is_visited(w, n))
-		ret = extent_visit(w, &code);
-	vec_free(&code);
-	return ret;
+		return run_visit(w, &code);
+	/* An earlier stretch may have covered this whole extent, from another of its addresses. */
+	for (const struct stretch *s = w->stretches.items; s < w->stretches.items + n; s++)
+		if (!s->is_run && s->file == w->stretch.file &&
+		    s->address - w->extent.address < w->extent.size)
+			return 0;
+
+	if (user_code_decode(w->code, w->extent.address, w->extent.size, &code))
+		return diag_no_memory(w->d);
+	if (!is_all_code(w, &code)) {
+		w->stretch.is_run = true;
+		return stretch_add(w, w->stretch);
+	}
+	w->has_exact_rules = true;
+	vec_for_each(i, &code)
+		w->has_exact_rules &= i->flow != FLOW_RETURN || !has_frame(w, i);
+	vec_for_each(i, &code)
+		if (instruction_visit(w, i))
+			return diag_code(w->d);
+	return end_visit(w, &code);
 }
 
 /*
@@ -245,35 +226,83 @@ static void arrivals_measure(struct search *w)
 {
 	size_t kept = 0;
 
-	for (size_t n = 0; n < w->arrivals->count; n++) {
-		struct arrival arrival = w->arrivals->items[n];
+	vec_for_each(arrival, &w->arrivals) {
+		const struct user_code *c = &w->analysis->files[arrival->file].code;
 
-		vec_for_each(way, w->ways) {
-			if (way->file != arrival.file)
+		vec_for_each(way, &w->ways) {
+			if (way->file != arrival->file)
 				continue;
-			arrival.distance =
-				(s64)(user_code_address(&w->analysis->files[way->file].code,
-							way->offset) -
-				      arrival.address);
-			w->arrivals->items[kept++] = arrival;
+			arrival->distance =
+				(s64)(user_code_address(c, way->offset) - arrival->address);
+			w->arrivals.items[kept++] = *arrival;
 			break;
 		}
 	}
-	w->arrivals->count = kept;
+	w->arrivals.count = kept;
 }
 
-int ways_find(struct analysis *s, u64 address, way_list *ways, arrival_list *arrivals)
+static void ways_report(struct search *w, struct user_place place)
 {
-	struct extent extent = user_code_extent(&s->files->code, address);
-	struct search w = { .analysis = s, .ways = ways, .arrivals = arrivals };
-	int ret = stretch_add(&w, (struct stretch){ 0, address,
-						    extent.size && extent.address == address,
-						    !extent.size });
+	struct analysis *s = w->analysis;
+	bool is_named = false;
 
+	arrivals_measure(w);
+	place.ways = w->ways.items;
+	place.way_count = w->ways.count;
+	place.arrivals = w->arrivals.items;
+	place.arrival_count = w->arrivals.count;
+	finding_add_place(s, &place);
+	if (!place.way_count)
+		finding_add_note(s, "%s never returns", place.name);
+	vec_for_each(way, &w->ways) {
+		const char *path = s->files[way->file].path;
+		bool is_followed = false;
+
+		if (way->file)
+			finding_add_note(s, "it also traps in %s, where some of its calls return",
+					 path);
+		if (way->kind != TRAP_JUMP || is_named)
+			continue;
+		vec_for_each(arrival, &w->arrivals)
+			is_followed |= arrival->way == way - place.ways;
+		is_named = !is_followed;
+		if (is_named)
+			finding_add_note(
+				s,
+				"%s may leave by a computed jump, as at %s:0x%llx; such a call counts as missed",
+				place.name, path, way->offset);
+	}
+}
+
+int returns_add(struct analysis *s, struct user_place place, bool is_shared)
+{
+	struct user_code *c = &s->files->code;
+	u64 address = user_code_address(c, place.offset);
+	struct extent function = user_code_extent(c, address);
+	bool is_own = !is_shared && function.size && function.address == address;
+	struct search w = { .analysis = s, .d = s->d };
+	const char *obstacle = NULL;
+	int ret;
+
+	if (place.in_function)
+		return diag_fail(s->d, EINVAL, 0,
+				 "a return probe goes on a function's entry, and this is %s+0x%llx",
+				 place.name, place.in_function);
+	if (address == c->elf.header.e_entry)
+		obstacle = "is the program's entry point, which is not entered by a call";
+	else if (!function.is_called || (!place.is_entry && function.address != address))
+		obstacle = "is a part of other code, and not entered by a call";
+	if (obstacle)
+		return diag_fail(s->d, EINVAL, 0, "%s %s; it takes a p probe, but no return probe",
+				 place.name, obstacle);
+
+	ret = stretch_add(&w, (struct stretch){ 0, address, is_own, !function.size });
 	for (size_t n = 0; !ret && n < w.stretches.count; n++)
 		ret = stretch_visit(&w, n);
 	if (!ret)
-		arrivals_measure(&w);
+		ways_report(&w, place);
 	vec_free(&w.stretches);
+	vec_free(&w.ways);
+	vec_free(&w.arrivals);
 	return ret;
 }
