@@ -1,12 +1,62 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* An object's ring buffers and perf event arrays, and the struct that each carries. */
+#include <argz.h>
+
 #include "base/escape.h"
+#include "process/dwarf/types.h"
 #include "record/flatten.h"
 #include "source/object/internal.h"
 
 static bool is_struct(struct ctype type)
 {
 	return btf_is_composite(ctype_bare(type)) && ctype_size(type);
+}
+
+/* Looks under an entry of the DWARF for the struct near->wrong, and offers the others' names. */
+static bool die_search(struct object *o, struct suggestion *near, Dwarf_Die *parent, int depth,
+		       Dwarf_Die *out)
+{
+	Dwarf_Die die, bare;
+
+	for (int end = dwarf_child(parent, &die); !end; end = dwarf_siblingof(&die, &die)) {
+		const char *best = near->best;
+
+		if (depth < LIMIT_NESTING && die_search(o, near, &die, depth + 1, out))
+			return true;
+		if ((!entry_is_composite(&die) && dwarf_tag(&die) != DW_TAG_typedef) ||
+		    !dwarf_diename(&die) || dwarf_peel_type(&die, &bare) ||
+		    !entry_is_composite(&bare) || dwarf_bytesize(&bare) <= 0)
+			continue;
+		*out = die;
+		if (streq(dwarf_diename(&die), near->wrong))
+			return true;
+		suggestion_offer(near, dwarf_diename(&die));
+		if (near->best != best)
+			near->best = arena_strdup(o->arena, near->best);
+	}
+	return false;
+}
+
+/*
+ * BTF has only the types that something global uses, and the struct that a program sends is often
+ * not among them. This makes BTF for it from the object's DWARF, which needs no relocation because
+ * clang puts each offset in place. Returns the struct's id, or a negative errno.
+ */
+static int dwarf_struct_add(struct object *o, struct suggestion *near, struct btf *to)
+{
+	struct dwarf_file f = { dwarf_begin(o->original_fd, DWARF_C_READ), .steps_left = ~0U };
+	struct converter converter = { &f, to, .words = "" };
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die top, found;
+	u32 id = 0;
+
+	btf__set_pointer_size(to, sizeof(u64));
+	while (f.dwarf && !id && unit_step(&f, &unit, &top))
+		if (die_search(o, near, &top, 0, &found))
+			id = type_convert(&converter, &found);
+	converter_end(&converter);
+	dwarf_end(f.dwarf);
+	return f.error ?: (int)id ?: -ENOENT;
 }
 
 /* Finds the struct that a word names. One that only the DWARF has is added to the spare BTF. */
@@ -44,8 +94,8 @@ static int struct_find(struct object *o, const struct object_word *word, struct 
 
 static bool is_used(const struct object *o, const char *symbol)
 {
-	for (size_t i = 0; i < o->usage.used_count; i++)
-		if (streq(o->usage.used[i], symbol))
+	for (const char *name = NULL; (name = argz_next(o->used.data, o->used.length, name));)
+		if (streq(name, symbol))
 			return true;
 	return false;
 }
@@ -78,20 +128,6 @@ static struct ctype unused_struct(const struct object *o)
 	return found;
 }
 
-static int word_check(const struct object *o, const struct object_word *word, struct diag *d)
-{
-	struct suggestion near = suggestion_for(word->name);
-
-	for (size_t i = 0; i < o->buffer_count; i++) {
-		if (streq(o->buffers[i].name, word->name))
-			return 0;
-		suggestion_offer(&near, o->buffers[i].name);
-	}
-	diag_set(d, ENOENT, word->column,
-		 "the object sends to no ring buffer or perf event array \"%s\"", word->name);
-	return suggestion_add(&near, d);
-}
-
 /* The struct comes from the ctl line, else from __type(value, ...), else an unused variable. */
 static int buffer_decode(struct object *o, struct buffer *b, struct btf *spare, struct diag *d)
 {
@@ -99,7 +135,7 @@ static int buffer_decode(struct object *o, struct buffer *b, struct btf *spare, 
 	const struct bpf_map *map = bpf_object__find_map_by_name(o->bpf, b->name);
 	struct ctype type = { .btf = bpf_object__btf(o->bpf),
 			      .id = bpf_map__btf_value_type_id(map) };
-	struct text name = {};
+	struct text name __cleanup(text_free) = {};
 	int ret;
 
 	for (size_t i = 0; !word && i < o->use.word_count; i++)
@@ -114,81 +150,81 @@ static int buffer_decode(struct object *o, struct buffer *b, struct btf *spare, 
 		return 0;
 	escape_word(&name, ctype_name(type), strlen(ctype_name(type)));
 	b->struct_name = arena_strdup(o->arena, text_string(&name));
-	text_free(&name);
-	b->typed = arena_new(o->arena, struct layout);
-	ret = b->struct_name && b->typed ? buffer_type_set(b, type, o->arena, d) :
-					   diag_no_memory(d);
-	if (!ret)
-		return 0;
-	b->typed = NULL;
-	if (word)
-		d->column = word->value_column;
-	return word || ret == -ENOMEM ? ret : 0;
-}
-
-/* Adds the map to the object's buffers, if the object sends records to it. */
-static int buffer_add(struct object *o, const struct bpf_map *map, struct diag *d)
-{
-	bool is_perf = bpf_map__type(map) == BPF_MAP_TYPE_PERF_EVENT_ARRAY;
-	struct buffer *b;
-
-	if (is_perf ? !o->usage.sends_to_perf : bpf_map__type(map) != BPF_MAP_TYPE_RINGBUF)
-		return 0;
-	b = arena_push(o->arena, o->buffers, o->buffer_count);
-	if (!b || !(b->name = arena_strdup(o->arena, bpf_map__name(map))))
-		return diag_no_memory(d);
-	if (!is_plain_name(b->name))
-		return diag_fail(d, EINVAL, 0, "\"%s\" cannot name a map", b->name);
-	b->is_perf = is_perf;
-	b->fd = -1;
-	return 0;
-}
-
-/* Moves the buffers' layouts into the object's array, where they get their ids. */
-static int layouts_add(struct object *o, struct diag *d)
-{
-	size_t count = o->layout_count;
-	struct layout *all = arena_alloc(o->arena, (count + 2 * o->buffer_count) * sizeof(*all));
-
-	if (!all)
-		return diag_no_memory(d);
-	for (size_t i = 0; i < count; i++)
-		all[i] = o->layouts[i];
-	for (struct buffer *b = o->buffers; b < o->buffers + o->buffer_count; b++) {
-		if (b->typed) {
-			all[count] = *b->typed;
-			b->typed = &all[count++];
-			b->typed->probe = o->use.probe;
-			b->typed->site = b->name;
-		}
-		b->raw = &all[count++];
-		*b->raw = (struct layout){ .probe = o->use.probe, .site = b->name, .is_raw = true };
+	b->typed = &o->layouts[o->layout_count];
+	ret = b->struct_name ? buffer_type_set(b, type, o->arena, d) : diag_no_memory(d);
+	if (ret) {
+		b->typed = NULL;
+		if (word)
+			d->column = word->value_column;
+		return word || ret == -ENOMEM ? ret : 0;
 	}
-	o->layouts = all;
-	o->layout_count = count;
+	b->typed->probe = o->use.probe;
+	b->typed->site = b->name;
+	o->layout_count++;
 	return 0;
 }
 
+/* The buffers' layouts follow those of the calls in the object's array, where they get their ids. */
 static int buffers_decode(struct object *o, struct diag *d)
 {
-	struct btf *spare = btf__new_empty();
-	int ret = spare ? 0 : diag_no_memory(d);
+	struct layout *all =
+		arena_alloc(o->arena, (o->call_count + 2 * o->buffer_count) * sizeof(*all));
+	struct btf *spare = all ? btf__new_empty() : NULL;
+	int ret = 0;
 
-	for (size_t i = 0; !ret && i < o->buffer_count; i++)
-		ret = buffer_decode(o, &o->buffers[i], spare, d);
+	if (!spare)
+		return diag_no_memory(d);
+	for (size_t i = 0; i < o->call_count; i++)
+		all[i] = o->layouts[i];
+	o->layouts = all;
+	for (struct buffer *b = o->buffers; !ret && b < o->buffers + o->buffer_count; b++) {
+		ret = buffer_decode(o, b, spare, d);
+		b->raw = &all[o->layout_count++];
+		*b->raw = (struct layout){ .probe = o->use.probe, .site = b->name, .is_raw = true };
+	}
 	btf__free(spare);
-	return ret ?: layouts_add(o, d);
+	return ret;
+}
+
+bool buffer_exists(const struct object *o, const char *name)
+{
+	for (size_t i = 0; i < o->buffer_count; i++)
+		if (streq(o->buffers[i].name, name))
+			return true;
+	return false;
 }
 
 int buffers_find(struct object *o, struct diag *d)
 {
 	struct bpf_map *map;
 
-	bpf_object__for_each_map(map, o->bpf)
-		if (!o->use.program && buffer_add(o, map, d))
-			return diag_code(d);
-	for (size_t i = 0; i < o->use.word_count; i++)
-		if (!o->use.words[i].is_variable && word_check(o, &o->use.words[i], d))
-			return diag_code(d);
+	bpf_object__for_each_map(map, o->bpf) {
+		bool is_perf = bpf_map__type(map) == BPF_MAP_TYPE_PERF_EVENT_ARRAY;
+		struct buffer *b;
+
+		if (o->use.program ||
+		    (is_perf ? !o->sends_to_perf : bpf_map__type(map) != BPF_MAP_TYPE_RINGBUF))
+			continue;
+		b = arena_push(o->arena, o->buffers, o->buffer_count);
+		if (!b || !(b->name = arena_strdup(o->arena, bpf_map__name(map))))
+			return diag_no_memory(d);
+		if (!is_plain_name(b->name))
+			return diag_fail(d, EINVAL, 0, "\"%s\" cannot name a map", b->name);
+		b->is_perf = is_perf;
+		b->fd = -1;
+	}
+	for (size_t i = 0; i < o->use.word_count; i++) {
+		const struct object_word *word = &o->use.words[i];
+		struct suggestion near = suggestion_for(word->name);
+
+		if (word->is_variable || buffer_exists(o, word->name))
+			continue;
+		for (size_t n = 0; n < o->buffer_count; n++)
+			suggestion_offer(&near, o->buffers[n].name);
+		diag_set(d, ENOENT, word->column,
+			 "the object sends to no ring buffer or perf event array \"%s\"",
+			 word->name);
+		return suggestion_add(&near, d);
+	}
 	return o->buffer_count ? buffers_decode(o, d) : 0;
 }

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <gelf.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 
@@ -7,13 +6,6 @@
 #include "source/object/internal.h"
 
 #define OBJECT_MAX (64 << 20)
-
-enum {
-	FILE_RESULT,
-	FILE_USER,
-	FILE_RUNTIME,
-	FILES
-};
 
 extern const unsigned char runtime_module[], runtime_ringbuf[];
 extern const unsigned long runtime_module_size, runtime_ringbuf_size;
@@ -36,19 +28,53 @@ void libbpf_log_begin(void)
 	libbpf_set_print(libbpf_log_add);
 }
 
-void libbpf_log_explain(struct diag *d)
+int libbpf_log_explain(struct diag *d)
 {
 	if (libbpf_log[0])
 		diag_append(d, "\n%s", libbpf_log);
+	return diag_code(d);
 }
 
-static int elf_check(int fd, const char *path, struct diag *d)
+/* The linker takes paths and maps the files, so it gets copies, which cannot shrink under it. */
+static int files_link(struct object *o, int user_fd)
 {
+	bool module = o->maps->rings.by_kfunc;
+	ssize_t size = (ssize_t)(module ? runtime_module_size : runtime_ringbuf_size);
+	int result_fd __cleanup(fd_close) = memfd_create("tracefs", MFD_CLOEXEC);
+	int runtime_fd __cleanup(fd_close) = memfd_create("tracefs", MFD_CLOEXEC);
+	char result[32], user[32], runtime[32];
+	struct bpf_linker *linker;
+	int ret;
+
+	o->original_fd = memfd_create("tracefs", MFD_CLOEXEC);
+	if (result_fd < 0 || runtime_fd < 0 || o->original_fd < 0 ||
+	    sendfile(o->original_fd, user_fd, NULL, OBJECT_MAX) < 0 ||
+	    write(runtime_fd, module ? runtime_module : runtime_ringbuf, size) != size)
+		return errno ? -errno : -EIO;
+	snprintf(result, sizeof(result), "/proc/self/fd/%d", result_fd);
+	snprintf(user, sizeof(user), "/proc/self/fd/%d", o->original_fd);
+	snprintf(runtime, sizeof(runtime), "/proc/self/fd/%d", runtime_fd);
+	linker = bpf_linker__new(result, NULL);
+	if (!linker)
+		return -errno;
+	ret = bpf_linker__add_file(linker, user, NULL) ?:
+							 bpf_linker__add_file(linker, runtime, NULL);
+	ret = ret ?: bpf_linker__finalize(linker);
+	bpf_linker__free(linker);
+	return ret ?: text_read_file(&o->image, -1, result) ?: stacks_zero(o);
+}
+
+int object_link(struct object *o, struct diag *d)
+{
+	const char *path = o->use.path;
+	int fd __cleanup(fd_close) = regular_file_open(path, d), ret;
 	GElf_Ehdr header;
 	bool is_object;
 	struct stat st;
 	Elf *elf;
 
+	if (fd < 0)
+		return fd;
 	if (!fstat(fd, &st) && st.st_size > OBJECT_MAX)
 		return diag_fail(d, E2BIG, 0, "%s is larger than the limit of %d bytes", path,
 				 OBJECT_MAX);
@@ -57,59 +83,15 @@ static int elf_check(int fd, const char *path, struct diag *d)
 	is_object = elf && gelf_getehdr(elf, &header) && header.e_machine == EM_BPF &&
 		    header.e_type == ET_REL;
 	elf_end(elf);
-	if (is_object)
-		return 0;
-	return diag_fail(d, ENOEXEC, 0,
-			 "%s is not a BPF object; make one with clang -O2 -g -target bpf -c", path);
-}
+	if (!is_object)
+		return diag_fail(
+			d, ENOEXEC, 0,
+			"%s is not a BPF object; make one with clang -O2 -g -target bpf -c", path);
 
-/* The linker takes paths and maps the files, so it gets copies, which cannot shrink under it. */
-static int files_link(struct object *o, int user_fd, const int files[FILES])
-{
-	bool module = o->maps->rings.by_kfunc;
-	ssize_t size = (ssize_t)(module ? runtime_module_size : runtime_ringbuf_size);
-	struct bpf_linker *linker;
-	char paths[FILES][32];
-	int ret = 0;
-
-	if (files[FILE_RESULT] < 0 || files[FILE_USER] < 0 || files[FILE_RUNTIME] < 0 ||
-	    sendfile(files[FILE_USER], user_fd, NULL, OBJECT_MAX) < 0 ||
-	    write(files[FILE_RUNTIME], module ? runtime_module : runtime_ringbuf, size) != size)
-		return errno ? -errno : -EIO;
-	for (int i = 0; i < FILES; i++)
-		snprintf(paths[i], sizeof(paths[i]), "/proc/self/fd/%d", files[i]);
-	linker = bpf_linker__new(paths[FILE_RESULT], NULL);
-	if (!linker)
-		return -errno;
-	for (int i = FILE_USER; !ret && i < FILES; i++)
-		ret = bpf_linker__add_file(linker, paths[i], NULL);
-	ret = ret ?: bpf_linker__finalize(linker);
-	bpf_linker__free(linker);
-	ret = ret ?: text_read_file(&o->image, -1, paths[FILE_RESULT]);
-	return ret ?: stacks_zero(&o->image);
-}
-
-int object_link(struct object *o, struct diag *d)
-{
-	int user_fd = regular_file_open(o->use.path, d);
-	int ret = user_fd < 0 ? user_fd : elf_check(user_fd, o->use.path, d);
-	int files[FILES];
-
-	if (ret) {
-		fd_close(&user_fd);
-		return ret;
-	}
-	for (int i = 0; i < FILES; i++)
-		files[i] = memfd_create("tracefs", MFD_CLOEXEC);
 	libbpf_log_begin();
-	ret = files_link(o, user_fd, files);
-	fd_close(&files[FILE_RESULT]);
-	o->original_fd = files[FILE_USER];
-	fd_close(&files[FILE_RUNTIME]);
-	close(user_fd);
+	ret = files_link(o, fd);
 	if (!ret)
 		return 0;
-	diag_set_errno(d, ret, "cannot link %s, which must be built with -g", o->use.path);
-	libbpf_log_explain(d);
-	return diag_code(d);
+	diag_set_errno(d, ret, "cannot link %s, which must be built with -g", path);
+	return libbpf_log_explain(d);
 }

@@ -16,53 +16,24 @@ static bool is_storage(u32 type)
 	       type == BPF_MAP_TYPE_PERCPU_CGROUP_STORAGE || type == MAP_TYPE_CGRP_STORAGE;
 }
 
-static int size_check(const struct bpf_map *map, struct diag *d)
-{
-	enum bpf_map_type type = bpf_map__type(map);
-	const char *lacking = NULL;
-
-	if (map_type_can_be_listed(type) && !bpf_map__value_size(map))
-		lacking = "value_size";
-	if (!bpf_map__max_entries(map) && type != BPF_MAP_TYPE_PERF_EVENT_ARRAY &&
-	    !is_storage(type))
-		lacking = "max_entries";
-	if (!lacking)
-		return 0;
-	return diag_fail(d, EINVAL, 0,
-			 "the map %s has no size, which its own loader must set; "
-			 "add __uint(%s, N) to it",
-			 bpf_map__name(map), lacking);
-}
-
-/* Global data is named without its dot, which would hide the file, unless a map has that name. */
-static const char *file_name(const struct object *o, const struct bpf_map *map, u32 section)
-{
-	const struct btf *btf = bpf_object__btf(o->bpf);
-	const char *name;
-
-	if (!section)
-		return bpf_map__name(map);
-	name = declared_name(btf, btf__type_by_id(btf, section));
-	return bpf_object__find_map_by_name(o->bpf, name + 1) ? name : name + 1;
-}
-
 static int listed_add(struct object *o, const struct bpf_map *map)
 {
+	const struct btf *btf = bpf_object__btf(o->bpf);
 	u32 section = map_section_id(o, map);
-	const char *name = file_name(o, map, section);
-	size_t count = o->listed_count;
+	const char *name = section ? declared_name(btf, btf__type_by_id(btf, section)) :
+				     bpf_map__name(map);
 	struct user_map *listed;
-	const char **own_name;
 
+	/* Global data loses its dot, which would hide the file, unless a map has that name. */
+	if (section && !bpf_object__find_map_by_name(o->bpf, name + 1))
+		name++;
 	if (!map_type_can_be_listed(bpf_map__type(map)) ||
 	    (bpf_map__is_internal(map) && !section) || !is_plain_name(name) ||
 	    strlen(name) + strlen(".json") > NAME_MAX)
 		return 0;
-	own_name = arena_push(o->arena, o->listed_names, count);
-	listed = own_name ? arena_push(o->arena, o->listed, o->listed_count) : NULL;
+	listed = arena_push(o->arena, o->listed, o->listed_count);
 	if (!listed)
 		return -ENOMEM;
-	*own_name = arena_strdup(o->arena, bpf_map__name(map));
 	*listed = (struct user_map){
 		.name = arena_strdup(o->arena, name),
 		.fd = -1,
@@ -74,7 +45,7 @@ static int listed_add(struct object *o, const struct bpf_map *map)
 		.has_frames = bpf_map__type(map) == BPF_MAP_TYPE_STACK_TRACE &&
 			      !(bpf_map__map_flags(map) & BPF_F_STACK_BUILD_ID),
 	};
-	return *own_name && listed->name ? 0 : -ENOMEM;
+	return listed->name ? 0 : -ENOMEM;
 }
 
 int maps_find(struct object *o, struct diag *d)
@@ -83,11 +54,22 @@ int maps_find(struct object *o, struct diag *d)
 	size_t count = 0;
 
 	bpf_object__for_each_map(map, o->bpf) {
+		enum bpf_map_type type = bpf_map__type(map);
+		const char *lacking = NULL;
+
 		if (++count > LIMIT_OBJECT_MAPS)
 			return diag_fail(d, E2BIG, 0, "%s has more maps than the limit of %d",
 					 o->use.path, LIMIT_OBJECT_MAPS);
-		if (!bpf_map__is_internal(map) && size_check(map, d))
-			return diag_code(d);
+		if (map_type_can_be_listed(type) && !bpf_map__value_size(map))
+			lacking = "value_size";
+		if (!bpf_map__max_entries(map) && type != BPF_MAP_TYPE_PERF_EVENT_ARRAY &&
+		    !is_storage(type))
+			lacking = "max_entries";
+		if (lacking && !bpf_map__is_internal(map))
+			return diag_fail(d, EINVAL, 0,
+					 "the map %s has no size, which its own loader must set; "
+					 "add __uint(%s, N) to it",
+					 bpf_map__name(map), lacking);
 		if (!o->use.program && listed_add(o, map))
 			return diag_no_memory(d);
 	}
@@ -170,9 +152,13 @@ void maps_loaded(struct object *o)
 		b->fd = bpf_map__fd(map);
 		b->ring_size = bpf_map__max_entries(map);
 	}
-	for (size_t i = 0; i < o->listed_count; i++) {
-		o->listed[i].fd = bpf_object__find_map_fd_by_name(o->bpf, o->listed_names[i]);
-		o->listed[i].btf = bpf_object__btf(o->bpf);
-		o->listed[i].loaded_ns = now_ns();
+	for (struct user_map *m = o->listed; m && m < o->listed + o->listed_count; m++) {
+		char section[NAME_MAX + 1];
+
+		snprintf(section, sizeof(section), ".%s", m->name);
+		m->fd = bpf_map__fd(bpf_object__find_map_by_name(o->bpf, m->name) ?:
+					    bpf_object__find_map_by_name(o->bpf, section));
+		m->btf = bpf_object__btf(o->bpf);
+		m->loaded_ns = now_ns();
 	}
 }

@@ -1,7 +1,6 @@
 core_sources += files(
-  'bodies.c', 'buffers.c', 'calls.c', 'dwarf.c', 'link.c', 'maps.c', 'object.c', 'places.c',
-  'prologue.c', 'remarks.c', 'result.c', 'source.c', 'stacks.c', 'uprobes.c', 'usage.c',
-  'variables.c')
+  'buffers.c', 'calls.c', 'link.c', 'maps.c', 'object.c', 'patches.c', 'places.c', 'prologue.c',
+  'source.c', 'variables.c')
 
 # Debian keeps <asm/types.h> where clang does not look for another target.
 multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()

@@ -11,10 +11,28 @@ static int at_path(const struct object *o, struct diag *d)
 	return diag_code(d);
 }
 
-static int run_choose(struct object *o, struct diag *d)
+static int image_read(struct object *o, struct diag *d)
 {
+	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "tracefs");
 	const struct object_use *use = &o->use;
 	struct bpf_program *program;
+
+	o->bpf = bpf_object__open_mem(o->image.data, o->image.length, &options);
+	if (!o->bpf) {
+		diag_set_errno(d, errno, "cannot read %s", use->path);
+		return libbpf_log_explain(d);
+	}
+	if (!bpf_object__next_program(o->bpf, NULL))
+		return diag_fail(d, EINVAL, 0, "%s has no program; give each a SEC(...)",
+				 use->path);
+	if (!use->program) {
+		int ret = places_choose(o, d);
+
+		for (size_t i = 0; !ret && i < use->word_count; i++)
+			if (use->words[i].is_variable)
+				ret = variable_set(o, &use->words[i], d);
+		return ret;
+	}
 
 	o->run = bpf_object__find_program_by_name(o->bpf, use->program);
 	if (!o->run) {
@@ -29,24 +47,6 @@ static int run_choose(struct object *o, struct diag *d)
 	bpf_object__for_each_program(program, o->bpf)
 		bpf_program__set_autoload(program, program == o->run);
 	return 0;
-}
-
-static int image_read(struct object *o, struct diag *d)
-{
-	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "tracefs");
-
-	o->bpf = bpf_object__open_mem(o->image.data, o->image.length, &options);
-	if (!o->bpf) {
-		diag_set_errno(d, errno, "cannot read %s", o->use.path);
-		libbpf_log_explain(d);
-		return diag_code(d);
-	}
-	if (!bpf_object__next_program(o->bpf, NULL))
-		return diag_fail(d, EINVAL, 0, "%s has no program; give each a SEC(...)",
-				 o->use.path);
-	if (o->use.program)
-		return run_choose(o, d);
-	return places_choose(o, d) ?: variables_set(o, d);
 }
 
 static void image_forget(struct object *o)
@@ -64,8 +64,8 @@ int object_open(const struct object_use *use, const struct instance_maps *maps, 
 	if (!o)
 		return diag_no_memory(d);
 	*o = (struct object){ .use = *use, .maps = maps, .arena = arena, .original_fd = -1 };
-	if (object_link(o, d) || usage_find(o, d) || image_read(o, d) || calls_find(o, d) ||
-	    maps_find(o, d) || buffers_find(o, d)) {
+	if (object_link(o, d) || image_read(o, d) || calls_find(o, d) || maps_find(o, d) ||
+	    buffers_find(o, d)) {
 		object_close(o);
 		return at_path(o, d);
 	}
@@ -81,6 +81,7 @@ void object_close(struct object *o)
 	object_detach(o);
 	image_forget(o);
 	text_free(&o->image);
+	text_free(&o->used);
 	fd_close(&o->original_fd);
 	charge_release(&o->charge);
 }
@@ -125,30 +126,25 @@ static int programs_load(struct object *o, struct diag *d)
 	return ret ? diag_code(d) : 0;
 }
 
-static int programs_charge(struct object *o, struct diag *d)
-{
-	struct bpf_program *program;
-	size_t bytes = 0;
-
-	bpf_object__for_each_program(program, o->bpf)
-		if (bpf_program__autoload(program))
-			bytes += program_bytes(bpf_program__fd(program)) + SITE_BYTES;
-	return charge_add(&o->charge, bytes, "the probe", d);
-}
-
 int object_load(struct object *o, const struct object_spec *spec, struct diag *d)
 {
-	struct bodies bodies = {};
+	struct code call __cleanup(code_free) = {}, drop __cleanup(code_free) = {};
+	struct bpf_program *program;
+	size_t bytes = 0;
 	bool failed;
 
 	/* The bodies need the layouts of libbpf's first reading, and then change the image. */
 	image_forget(o);
-	failed = bodies_insert(o, spec, &bodies, d) || image_read(o, d) || maps_prepare(o, d) ||
-		 programs_load(o, d) || programs_charge(o, d);
-	code_free(&bodies.call);
-	code_free(&bodies.drop);
+	failed = bodies_insert(o, spec, &call, &drop, d) || image_read(o, d) ||
+		 maps_prepare(o, d) || programs_load(o, d);
 	text_free(&o->image);
+	text_free(&o->used);
 	if (failed)
+		return at_path(o, d);
+	bpf_object__for_each_program(program, o->bpf)
+		if (bpf_program__autoload(program))
+			bytes += program_bytes(bpf_program__fd(program)) + SITE_BYTES;
+	if (charge_add(&o->charge, bytes, "the probe", d))
 		return at_path(o, d);
 	maps_loaded(o);
 	return 0;

@@ -34,6 +34,3 @@ void object_describe(const struct object *o, struct resolution *out);
 int object_load(struct object *o, const struct object_spec *spec, struct diag *d);
 /* Returns the descriptor of the "do run" program, which is negative until the load. */
 int object_run_fd(const struct object *o);
-
-void object_detach(struct object *o);
-void object_sites_print(const struct object *o, struct text *out);

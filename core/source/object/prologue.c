@@ -18,11 +18,11 @@ struct function_place {
 };
 
 struct rewrite {
-	prologue_chooser *choose;
-	void *context;
+	struct text *used;
 	Elf *elf;
 	struct arena arena;
-	size_t names; /* the section with the sections' names */
+	size_t names,
+		symbol_names; /* the sections with the names of the sections and the symbols */
 	Elf64_Sym *symbols;
 	size_t symbol_count;
 	vec(struct function_place) functions;
@@ -66,6 +66,11 @@ static Elf_Data *section_data(const struct rewrite *r, size_t section)
 	return data && data->d_buf ? data : &none;
 }
 
+static const char *symbol_name(const struct rewrite *r, const Elf64_Sym *s)
+{
+	return elf_strptr(r->elf, r->symbol_names, s->st_name) ?: "";
+}
+
 static size_t section_named(const struct rewrite *r, const char *name)
 {
 	const Elf64_Shdr *h;
@@ -76,28 +81,27 @@ static size_t section_named(const struct rewrite *r, const char *name)
 	return 0;
 }
 
-static int functions_find(struct rewrite *r)
+static int functions_find(struct rewrite *r, struct object *o, prologue_chooser *choose,
+			  void *context)
 {
 	size_t symtab = section_named(r, ".symtab");
 	const Elf_Data *table = section_data(r, symtab);
 
 	r->symbols = table->d_buf;
 	r->symbol_count = table->d_size / sizeof(*r->symbols);
+	r->symbol_names = r->symbol_count ? section_header(r, symtab)->sh_link : 0;
 	for (size_t i = 0; i < r->symbol_count; i++) {
 		const Elf64_Sym *s = &r->symbols[i];
 		const Elf_Data *code = section_data(r, s->st_shndx);
-		const char *name =
-			elf_strptr(r->elf, section_header(r, symtab)->sh_link, s->st_name);
-		struct function_place f = { name ?: "", s->st_shndx, s->st_value, {} };
-		struct insns body;
+		struct function_place f = { symbol_name(r, s), s->st_shndx, s->st_value, {} };
 
 		if (ELF64_ST_TYPE(s->st_info) != STT_FUNC || !s->st_size)
 			continue;
-		if (s->st_value % INSN || s->st_value > code->d_size ||
-		    s->st_size > code->d_size - s->st_value)
+		if (f.start % INSN || f.start > code->d_size || s->st_size > code->d_size - f.start)
 			return -ENOEXEC;
-		body = (struct insns){ code->d_buf + s->st_value, s->st_size / INSN, NULL };
-		f.prologue = r->choose(r->context, f.name, body);
+		f.prologue =
+			choose(o, context, f.name,
+			       (struct insns){ code->d_buf + f.start, s->st_size / INSN, NULL });
 		if (vec_add(&r->functions, f))
 			return -ENOMEM;
 	}
@@ -129,18 +133,20 @@ static int relocations_move(const struct rewrite *r, size_t section, bool *reloc
 		if (h->sh_type != SHT_REL || h->sh_info != section)
 			continue;
 		for (size_t k = 0; k < data->d_size / sizeof(*all); k++) {
-			size_t at = all[k].r_offset;
+			size_t at = all[k].r_offset, symbol = ELF64_R_SYM(all[k].r_info);
+			const char *name;
 
 			if (at % INSN || at / INSN >= code->d_size / INSN ||
-			    ELF64_R_SYM(all[k].r_info) >= r->symbol_count)
+			    symbol >= r->symbol_count)
 				return -ENOEXEC;
-			reference_move(r, code->d_buf + at,
-				       &r->symbols[ELF64_R_SYM(all[k].r_info)]);
+			name = symbol_name(r, &r->symbols[symbol]);
+			text_add(r->used, name, strlen(name) + 1);
+			reference_move(r, code->d_buf + at, &r->symbols[symbol]);
 			relocated[at / INSN] = true;
 			all[k].r_offset = insn_moved(r, section, at);
 		}
 	}
-	return 0;
+	return r->used->failed ? -ENOMEM : 0;
 }
 
 static bool is_local_call(const struct bpf_insn *i)
@@ -154,17 +160,6 @@ static s32 call_distance(const struct rewrite *r, size_t section, size_t target,
 	return (s32)(place_moved(r, section, target) / INSN - (from + 1));
 }
 
-/* Finds the last function of that name, since the runtime is linked after the user's file. */
-static size_t function_start(const struct rewrite *r, size_t section, const char *name)
-{
-	size_t start = 0;
-
-	vec_for_each(f, &r->functions)
-		if (f->section == section && streq(f->name, name))
-			start = max(start, f->start);
-	return start;
-}
-
 /* Copies to to[at] the prologues of the functions at "start". Returns the index after them. */
 static size_t prologues_copy(const struct rewrite *r, size_t section, size_t start,
 			     struct bpf_insn *to, size_t at)
@@ -173,12 +168,17 @@ static size_t prologues_copy(const struct rewrite *r, size_t section, size_t sta
 		if (f->section != section || f->start != start)
 			continue;
 		for (size_t i = 0; i < f->prologue.count; i++, at++) {
+			size_t target = 0;
+
 			to[at] = f->prologue.items[i];
-			if (is_local_call(&to[at]))
-				to[at].imm = call_distance(
-					r, section,
-					function_start(r, section, f->prologue.callees[to[at].imm]),
-					at);
+			if (!is_local_call(&to[at]))
+				continue;
+			/* It is the last of that name, since the runtime is linked last. */
+			vec_for_each(callee, &r->functions)
+				if (callee->section == section &&
+				    streq(callee->name, f->prologue.callees[to[at].imm]))
+					target = max(target, callee->start);
+			to[at].imm = call_distance(r, section, target, at);
 		}
 	}
 	return at;
@@ -246,8 +246,17 @@ static int ext_move(const struct rewrite *r)
 	return 0;
 }
 
-static void symbols_move(const struct rewrite *r)
+static int file_rewrite(struct rewrite *r)
 {
+	const Elf64_Shdr *h;
+	int ret = ext_move(r);
+
+	for (size_t i = 1; !ret && (h = section_header(r, i)); i++)
+		/* This reads every section, because libelf will write each at another offset. */
+		if (section_data(r, i)->d_size && (h->sh_flags & SHF_EXECINSTR))
+			ret = code_move(r, i);
+	if (ret)
+		return ret;
 	for (size_t i = 0; i < r->symbol_count; i++) {
 		Elf64_Sym *s = &r->symbols[i];
 		size_t end = place_moved(r, s->st_shndx, s->st_value + s->st_size);
@@ -255,47 +264,28 @@ static void symbols_move(const struct rewrite *r)
 		s->st_value = place_moved(r, s->st_shndx, s->st_value);
 		s->st_size = end - s->st_value;
 	}
-}
-
-static int file_rewrite(struct rewrite *r)
-{
-	const Elf64_Shdr *h;
-	int ret = functions_find(r) ?: ext_move(r);
-
-	for (size_t i = 1; !ret && (h = section_header(r, i)); i++) {
-		/* This reads every section, because libelf will write each at another offset. */
-		Elf_Data *data = section_data(r, i);
-
-		if (data->d_size && (h->sh_flags & SHF_EXECINSTR))
-			ret = code_move(r, i);
-	}
-	if (ret)
-		return ret;
-	symbols_move(r);
 	elf_flagelf(r->elf, ELF_C_SET, ELF_F_DIRTY);
 	return elf_update(r->elf, ELF_C_WRITE) < 0 ? -EIO : 0;
 }
 
-int prologues_insert(struct text *image, prologue_chooser *choose, void *context)
+int prologues_insert(struct object *o, prologue_chooser *choose, void *context)
 {
-	struct rewrite r = { .choose = choose, .context = context };
 	/* libelf can grow a file, but not an image in memory. */
-	int fd = memfd_create("tracefs", MFD_CLOEXEC), ret = -ENOMEM;
+	int fd __cleanup(fd_close) = memfd_create("tracefs", MFD_CLOEXEC), ret = -ENOEXEC;
+	struct rewrite r = { .used = &o->used };
 	char path[32];
 
 	if (fd < 0)
 		return -errno;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	if (write(fd, image->data, image->length) == (ssize_t)image->length) {
-		r.elf = elf_begin(fd, ELF_C_RDWR, NULL);
-		ret = r.elf && !elf_getshdrstrndx(r.elf, &r.names) ? file_rewrite(&r) : -ENOEXEC;
-	}
+	if (write(fd, o->image.data, o->image.length) != (ssize_t)o->image.length)
+		return -ENOMEM;
+	r.elf = elf_begin(fd, ELF_C_RDWR, NULL);
+	if (r.elf && !elf_getshdrstrndx(r.elf, &r.names))
+		ret = functions_find(&r, o, choose, context) ?: file_rewrite(&r);
 	elf_end(r.elf);
 	vec_free(&r.functions);
 	arena_free(&r.arena);
-	image->length = 0;
-	if (!ret)
-		ret = text_read_file(image, -1, path);
-	close(fd);
-	return ret;
+	o->image.length = 0;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	return ret ?: text_read_file(&o->image, -1, path);
 }

@@ -3,7 +3,7 @@
  * The source of b probes, which are a user's own programs. The names in a filter or an action are
  * members of what the programs output, so each call that outputs is planned as a site would be.
  */
-#include "base/limits.h"
+#include "base/escape.h"
 #include "source/object/internal.h"
 #include "source/words.h"
 
@@ -16,15 +16,12 @@ struct own_programs {
 	size_t plan_count;
 };
 
+#define own_of(a) container_of(a, struct own_programs, attachment)
+
 struct output_context {
 	struct site_context context;
 	const struct layout *layout;
 };
-
-static struct own_programs *own_of(const struct attachment *a)
-{
-	return container_of(a, struct own_programs, attachment);
-}
 
 static int own_parse(struct definition *def, char *word, struct diag *d)
 {
@@ -48,41 +45,30 @@ static bool is_expression(const struct scan *s, bool is_variable)
 	return false;
 }
 
-static int word_value_parse(struct scan *s, struct object_word *word)
-{
-	char *value;
-	int ret;
-
-	word->value_column = scan_column(s);
-	if (scan_at_word_end(s))
-		return scan_fail(s, "the %s is missing",
-				 word->is_variable ? "value" : "struct's name");
-	ret = *s->at == '"' ? scan_quoted(s, &value) : scan_word(s, &value);
-	if (ret || scan_unescape(s, value, word->value_column))
-		return diag_code(s->diag);
-	word->value = value;
-	return scan_expect_word_end(s);
-}
-
 static int words_parse(struct scan *s, struct definition *def)
 {
 	while (scan_more(s)) {
-		struct object_word word = { .column = scan_column(s) };
-		struct object_word *slot;
+		struct object_word word = { .column = scan_column(s) }, *slot;
 		struct scan rest = *s;
-		char *name;
+		char *name, *value;
 
 		if (scan_name(&rest, ".", &name))
 			return diag_code(s->diag);
 		word.name = name;
 		word.is_variable = scan_accept(&rest, "=");
-		if (!*name || (!word.is_variable && !scan_accept(&rest, ":")))
+		if (!*name || (!word.is_variable && !scan_accept(&rest, ":")) ||
+		    is_expression(&rest, word.is_variable))
 			break;
-		if (is_expression(&rest, word.is_variable))
-			break;
+
 		*s = rest;
-		if (word_value_parse(s, &word))
+		word.value_column = scan_column(s);
+		if (scan_at_word_end(s))
+			return scan_fail(s, "the %s is missing",
+					 word.is_variable ? "value" : "struct's name");
+		if ((*s->at == '"' ? scan_quoted(s, &value) : scan_word(s, &value)) ||
+		    scan_unescape(s, value, word.value_column) || scan_expect_word_end(s))
 			return diag_code(s->diag);
+		word.value = value;
 		word.text = arena_strndup(s->arena, s->line + word.column - 1,
 					  scan_column(s) - word.column);
 		slot = word.text ? arena_push(s->arena, def->words, def->word_count) : NULL;
@@ -128,30 +114,10 @@ static int member_check(struct checker *c, size_t i, int column, struct operand 
 	return 0;
 }
 
-static int output_plan(struct resolver *r, struct own_programs *own, const struct layout *l)
-{
-	struct site site = { .name = *l->site ? l->site : "-" };
-	const char *names[LIMIT_FIELDS];
-	struct output_context output = {
-		.context = { .name = site.name,
-			     .traits = SITE_IN_OBJECT | SITE_AMONG_OTHERS,
-			     .fields = names,
-			     .field_count = l->field_count,
-			     .field = member_check },
-		.layout = l,
-	};
-
-	for (size_t i = 0; i < l->field_count; i++)
-		names[i] = l->fields[i].name;
-	if (site_plan(r, &output.context, &own->plans[own->plan_count]))
-		return site_skip(r, &site);
-	own->planned[own->plan_count++] = l;
-	return 0;
-}
-
 static int outputs_plan(struct resolver *r, struct own_programs *own)
 {
 	size_t count = own->object->call_count;
+	const char *names[LIMIT_FIELDS];
 
 	if (!count)
 		return target_fail(
@@ -161,43 +127,35 @@ static int outputs_plan(struct resolver *r, struct own_programs *own)
 	own->planned = arena_alloc(r->arena, count * sizeof(struct layout *));
 	if (!own->plans || !own->planned)
 		return diag_no_memory(r->d);
-	for (size_t i = 0; i < count; i++)
-		if (output_plan(r, own, &r->result->outputs[i]))
+	for (const struct layout *l = r->result->outputs; l < r->result->outputs + count; l++) {
+		struct site site = { .name = *l->site ? l->site : "-" };
+		struct output_context output = { .layout = l };
+
+		output.context =
+			(struct site_context){ .name = site.name,
+					       .traits = SITE_IN_OBJECT | SITE_AMONG_OTHERS,
+					       .fields = names,
+					       .field_count = l->field_count,
+					       .field = member_check };
+		for (size_t i = 0; i < l->field_count; i++)
+			names[i] = l->fields[i].name;
+		if (!site_plan(r, &output.context, &own->plans[own->plan_count]))
+			own->planned[own->plan_count++] = l;
+		else if (site_skip(r, &site))
 			return diag_code(r->d);
+	}
 	return own->plan_count ? 0 : sites_refuse(r);
-}
-
-static bool needs_plans(const struct clauses *clauses)
-{
-	const struct actions *a = &clauses->actions;
-
-	return clauses->filter || a->aggregate || a->every || a->rate || a->limit ||
-	       actions_use_spans(a);
-}
-
-/* Clauses run in the code behind the header's macros, which an object's own buffers bypass. */
-static int buffers_warn(struct resolver *r, const struct own_programs *own)
-{
-	const struct clauses *clauses = &r->def->clauses;
-	const char *name = r->result->buffers->name;
-
-	if (!needs_plans(clauses) && !clauses->actions.one_cpu && !clauses->actions.stop)
-		return 0;
-	if (own->object->call_count || !needs_plans(clauses))
-		return remark_add(
-			r, "note the filter and actions apply only to tracefs_output(), not to %s",
-			name);
-	return target_fail(r->def, r->d, EINVAL,
-			   "no filter or action can apply to what it sends to %s; "
-			   "set one of its variables, or filter the lines",
-			   name);
 }
 
 static int own_resolve(struct resolver *r)
 {
 	const struct definition *def = r->def;
+	const struct actions *does = &def->clauses.actions;
 	const struct object_use use = { def->target, def->target_column, def->name, def->words,
 					.word_count = def->word_count };
+	bool needs_plans = def->clauses.filter || does->aggregate || does->every || does->rate ||
+			   does->limit || actions_use_spans(does);
+	const struct buffer *buffer;
 	struct attachment *a;
 
 	if (def->clauses.field_count)
@@ -216,9 +174,19 @@ static int own_resolve(struct resolver *r)
 	if (object_open(&use, r->attacher->maps, r->arena, &own_of(a)->object, r->d))
 		return diag_code(r->d);
 	object_describe(own_of(a)->object, r->result);
-	if (r->result->buffer_count && buffers_warn(r, own_of(a)))
+
+	/* Clauses run in the code behind the header's macros, which an object's own buffers bypass. */
+	buffer = r->result->buffers;
+	if (buffer && needs_plans && !own_of(a)->object->call_count)
+		return target_fail(def, r->d, EINVAL,
+				   "no filter or action can apply to what it sends to %s; "
+				   "set one of its variables, or filter the lines",
+				   buffer->name);
+	if (buffer && (needs_plans || does->one_cpu || does->stop) &&
+	    remark_add(r, "note the filter and actions apply only to tracefs_output(), not to %s",
+		       buffer->name))
 		return diag_code(r->d);
-	return needs_plans(&def->clauses) ? outputs_plan(r, own_of(a)) : 0;
+	return needs_plans ? outputs_plan(r, own_of(a)) : 0;
 }
 
 static int own_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
@@ -255,6 +223,74 @@ static void own_release(struct attachment *a)
 	object_close(own_of(a)->object);
 }
 
+static void word_print(const char *word, struct text *out)
+{
+	text_putc(out, ' ');
+	escape_word(out, word, strlen(word));
+}
+
+static bool is_shown(const struct object *o, const struct bpf_map *map)
+{
+	for (size_t i = 0; i < o->listed_count; i++)
+		if (streq(o->listed[i].name, bpf_map__name(map)))
+			return true;
+	return bpf_map__is_internal(map) || buffer_exists(o, bpf_map__name(map));
+}
+
+/* Prints the object's programs, and all that it cannot have or show here. */
+static void own_sites_print(const struct attachment *a, struct text *out)
+{
+	const struct object *o = own_of(a)->object;
+	struct bpf_program *program;
+	struct bpf_map *map;
+
+	bpf_object__for_each_program(program, o->bpf) {
+		bool has_place = program_has_place(program),
+		     is_loaded = bpf_program__autoload(program);
+
+		text_puts(out, has_place && is_loaded ? "attached" : "skipped");
+		word_print(bpf_program__section_name(program), out);
+		word_print(bpf_program__name(program), out);
+		if (has_place)
+			text_puts(out,
+				  is_loaded ? "\n" : " is marked with ? as not to be loaded\n");
+		else if (is_loaded)
+			text_puts(out, " names no place, so only a tail call can run it\n");
+		else
+			text_puts(out,
+				  " names no place; name one, as SEC(\"kprobe/vfs_read\") does\n");
+	}
+	for (const struct buffer *b = o->buffers; b && b < o->buffers + o->buffer_count; b++) {
+		if (b->typed)
+			text_printf(out, "note %s carries %s\n", b->name, b->struct_name);
+		else
+			text_printf(
+				out,
+				"note %s is shown as raw words; name its struct after the path, as %s:STRUCT\n",
+				b->name, b->name);
+		text_printf(out, "note %s has the records of all processes, whatever the scope%s\n",
+			    b->name,
+			    b->is_perf ? "" :
+					 "; the kernel does not count those that find it full");
+	}
+	bpf_object__for_each_map(map, o->bpf) {
+		if (is_shown(o, map))
+			continue;
+		text_puts(out, "note");
+		word_print(bpf_map__name(map), out);
+		text_printf(out, " has no file: it is a %s\n",
+			    libbpf_bpf_map_type_str(bpf_map__type(map)) ?: "map of a newer kind");
+	}
+	if (o->prints)
+		text_puts(out, "note bpf_printk goes to the kernel's own trace; read "
+			       "/sys/kernel/tracing/trace_pipe, or use tracefs_output()\n");
+	if (o->reads_counters)
+		text_puts(out, "note it reads perf counters, which only its own loader can open\n");
+	if (!o->layout_count)
+		text_printf(out, "note nothing in it can make a record%s\n",
+			    o->listed_count ? "; its maps are in maps/" : "");
+}
+
 static u64 own_missed(const struct attachment *a, const char *event_misses)
 {
 	struct bpf_program *program;
@@ -263,11 +299,6 @@ static u64 own_missed(const struct attachment *a, const char *event_misses)
 	bpf_object__for_each_program(program, own_of(a)->object->bpf)
 		sum += program_missed(bpf_program__fd(program));
 	return sum;
-}
-
-static void own_sites_print(const struct attachment *a, struct text *out)
-{
-	object_sites_print(own_of(a)->object, out);
 }
 
 const struct source source_object = {

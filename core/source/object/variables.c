@@ -12,22 +12,18 @@ struct variable {
 	u8 *data;
 };
 
-static bool is_data_section(const char *name)
-{
-	return !streq(name, TRACEFS_BPF_SECTION) &&
-	       (skip_prefix(name, ".bss") || skip_prefix(name, ".data") ||
-		skip_prefix(name, ".rodata"));
-}
-
 u32 map_section_id(const struct object *o, const struct bpf_map *map)
 {
 	const struct btf *btf = bpf_object__btf(o->bpf);
 
 	for (u32 id = 1; btf && bpf_map__is_internal(map) && id < btf__type_cnt(btf); id++) {
 		const struct btf_type *t = btf__type_by_id(btf, id);
+		const char *name = btf_is_datasec(t) ? declared_name(btf, t) : "";
+		bool is_data = skip_prefix(name, ".bss") || skip_prefix(name, ".data") ||
+			       skip_prefix(name, ".rodata");
 
-		if (btf_is_datasec(t) && is_data_section(declared_name(btf, t)) &&
-		    bpf_object__find_map_by_name(o->bpf, declared_name(btf, t)) == map)
+		if (is_data && !streq(name, TRACEFS_BPF_SECTION) &&
+		    bpf_object__find_map_by_name(o->bpf, name) == map)
 			return id;
 	}
 	return 0;
@@ -133,13 +129,23 @@ static int number_set(const struct leaf *leaf, const char *text, int column, u8 
 	return 0;
 }
 
-/* Sets an array from {1,2}, as it is printed, or 1,2, which a shell leaves alone. The rest is 0. */
-static int numbers_set(const struct leaf *leaf, char *text, int column, u8 *to, struct diag *d)
+static int leaf_set(const struct leaf *leaf, char *text, int column, u8 *to, struct diag *d)
 {
 	const struct field *f = &leaf->field;
 	size_t length = strlen(text), count = 0;
 	char *rest = text;
 
+	if (field_is_number(f))
+		return number_set(leaf, text, column, to, d);
+	if (f->shape == SHAPE_CHARS) {
+		if (length >= f->count)
+			return diag_fail(d, E2BIG, column, "%s has room for %d bytes", f->name,
+					 f->count - 1);
+		memset(mempcpy(to, text, length), 0, f->count - length);
+		return 0;
+	}
+
+	/* An array is {1,2}, as it is printed, or 1,2, which a shell leaves alone. The rest is 0. */
 	if (length > 1 && text[0] == '{' && text[length - 1] == '}') {
 		text[length - 1] = '\0';
 		rest++;
@@ -157,32 +163,15 @@ static int numbers_set(const struct leaf *leaf, char *text, int column, u8 *to, 
 	return 0;
 }
 
-static int leaf_set(struct object *o, const struct leaf *leaf, const struct object_word *word,
-		    u8 *to, struct diag *d)
-{
-	char *text = arena_strdup(o->arena, word->value);
-	const struct field *f = &leaf->field;
-
-	if (!text)
-		return diag_no_memory(d);
-	if (field_is_number(f))
-		return number_set(leaf, text, word->value_column, to, d);
-	if (f->shape != SHAPE_CHARS)
-		return numbers_set(leaf, text, word->value_column, to, d);
-	if (strlen(text) >= f->count)
-		return diag_fail(d, E2BIG, word->value_column, "%s has room for %d bytes", f->name,
-				 f->count - 1);
-	memset(to, 0, f->count);
-	memcpy(to, text, strlen(text) + 1);
-	return 0;
-}
-
-static int variable_set(struct object *o, const struct object_word *word, struct diag *d)
+int variable_set(struct object *o, const struct object_word *word, struct diag *d)
 {
 	struct suggestion near = suggestion_for(word->name);
+	char *text = arena_strdup(o->arena, word->value);
 	struct leaves leaves;
 	struct variable v = {};
 
+	if (!text)
+		return diag_no_memory(d);
 	if (variable_find(o, word, &v, d) || type_flatten(v.type, v.name, o->arena, &leaves, d))
 		return diag_code(d);
 	if (may_be_folded(v.type))
@@ -192,7 +181,7 @@ static int variable_set(struct object *o, const struct object_word *word, struct
 				 v.name);
 	for (const struct leaf *leaf = leaves.items; leaf < leaves.items + leaves.count; leaf++) {
 		if (streq(leaf->field.name, word->name))
-			return leaf_set(o, leaf, word, v.data + leaf->offset, d);
+			return leaf_set(leaf, text, word->value_column, v.data + leaf->offset, d);
 		suggestion_offer(&near, leaf->field.name);
 	}
 	if (leaves.count && streq(word->name, v.name))
@@ -200,12 +189,4 @@ static int variable_set(struct object *o, const struct object_word *word, struct
 				 v.name, leaves.items->field.name);
 	diag_set(d, ENOENT, word->column, "the object has no \"%s\"", word->name);
 	return suggestion_add(&near, d);
-}
-
-int variables_set(struct object *o, struct diag *d)
-{
-	for (size_t i = 0; i < o->use.word_count; i++)
-		if (o->use.words[i].is_variable && variable_set(o, &o->use.words[i], d))
-			return diag_code(d);
-	return 0;
 }
