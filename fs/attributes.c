@@ -69,25 +69,7 @@ void size_reply(fuse_req_t req, const struct entry *entry, const struct handle *
 void handle_measured(struct handle *h, fuse_req_t req, u64 size)
 {
 	if (h->is_only_measured)
-		h->fs->measure = (struct measure){ .inode = h->entry.inode,
-						   .thread = fuse_req_ctx(req)->pid,
-						   .size = size,
-						   .begun_ns = h->opened_ns,
-						   .ended_ns = now_ns() };
+		h->fs->measure = (struct measure){ h->entry.inode, fuse_req_ctx(req)->pid, size,
+						   h->opened_ns, now_ns() };
 	size_reply(req, &h->entry, h, size);
-}
-
-/* Truncating ctl, as ">" does, is taken and changes nothing. */
-void on_setattr(fuse_req_t req, fuse_ino_t inode, struct stat *st, int which,
-		struct fuse_file_info *fi)
-{
-	bool of_owner = which & (FUSE_SET_ATTR_MODE | FUSE_SET_ATTR_UID | FUSE_SET_ATTR_GID);
-	struct entry entry;
-
-	if (entry_find(fuse_req_userdata(req), inode, &entry))
-		fuse_reply_err(req, ENOENT);
-	else if (!entry.file || !entry.file->kind->write || of_owner)
-		fuse_reply_err(req, EPERM);
-	else
-		size_reply(req, &entry, NULL, 0);
 }

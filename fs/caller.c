@@ -6,29 +6,16 @@
 
 /* A name that is missing here costs time, and never a wrong answer. */
 static const struct {
-	const char *name;
 	enum habit habits;
+	const char *names[11]; /* NULL after the last */
 } programs[] = {
-	{ "cat", IGNORES_SIZE | COPIES_BYTES },
-	{ "tracefs-run", IGNORES_SIZE | COPIES_BYTES },
-	{ "awk", IGNORES_SIZE },
-	{ "cut", IGNORES_SIZE },
-	{ "gawk", IGNORES_SIZE },
-	{ "grep", IGNORES_SIZE },
-	{ "head", IGNORES_SIZE },
-	{ "jq", IGNORES_SIZE },
-	{ "less", IGNORES_SIZE },
-	{ "mawk", IGNORES_SIZE },
-	{ "sed", IGNORES_SIZE },
-	{ "sort", IGNORES_SIZE },
-	{ "tail", IGNORES_SIZE | MAY_BE_TAIL },
-	{ "busybox", MAY_BE_TAIL },
-	{ "ls", SHOWS_SIZE },
-	{ "bash", TESTS_SIZE },
-	{ "dash", TESTS_SIZE },
-	{ "fish", TESTS_SIZE },
-	{ "sh", TESTS_SIZE },
-	{ "zsh", TESTS_SIZE },
+	{ IGNORES_SIZE | COPIES_BYTES, { "cat", "tracefs-run" } },
+	{ IGNORES_SIZE,
+	  { "awk", "cut", "gawk", "grep", "head", "jq", "less", "mawk", "sed", "sort" } },
+	{ IGNORES_SIZE | MAY_BE_TAIL, { "tail" } },
+	{ MAY_BE_TAIL, { "busybox" } },
+	{ SHOWS_SIZE, { "ls" } },
+	{ TESTS_SIZE, { "bash", "dash", "fish", "sh", "zsh" } },
 };
 
 struct process process_or_none(pid_t thread)
@@ -43,8 +30,9 @@ enum habit caller_habits(fuse_req_t req)
 	struct process caller = process_or_none(fuse_req_ctx(req)->pid);
 
 	for (size_t i = 0; i < ARRAY_SIZE(programs); i++)
-		if (streq(programs[i].name, caller.name))
-			return programs[i].habits;
+		for (const char *const *name = programs[i].names; *name; name++)
+			if (streq(*name, caller.name))
+				return programs[i].habits;
 	return 0;
 }
 
@@ -86,28 +74,23 @@ bool caller_is_sweeping(fuse_req_t req, const struct entry *file, int open_flags
 	return has_listed(fs, parent, 0) && streq(process_or_none(parent).name, "find");
 }
 
-static bool is_follow_option(const char *word)
-{
-	return skip_prefix(word, "--f") ||
-	       (word[0] == '-' && word[1] != '-' && strpbrk(word, "fF"));
-}
-
 /* Arguments are in the caller's own memory, where another user could make the loop wait. */
 bool caller_is_tail_f(fuse_req_t req)
 {
 	const struct fuse_ctx *ctx = fuse_req_ctx(req);
 	bool is_tail = false, follows = false;
-	struct text words = {};
+	struct text words __cleanup(text_free) = {};
 
 	if (ctx->uid || !(caller_habits(req) & MAY_BE_TAIL))
 		return false;
 	proc_read(ctx->pid, "cmdline", &words);
 	for (const char *first = text_string(&words), *word = first; word < first + words.length;
 	     word += strlen(word) + 1) {
-		follows |= is_tail && is_follow_option(word);
+		if (skip_prefix(word, "--f") ||
+		    (word[0] == '-' && word[1] != '-' && strpbrk(word, "fF")))
+			follows |= is_tail;
 		is_tail |= streq(basename(word), "tail");
 	}
-	text_free(&words);
 	return follows;
 }
 
@@ -124,13 +107,12 @@ enum interruption caller_interruption(fuse_req_t req)
 {
 	const u64 benign = BIT_OF(SIGCHLD) | BIT_OF(SIGWINCH) | BIT_OF(SIGCONT) | BIT_OF(SIGURG);
 	const u64 stops = BIT_OF(SIGSTOP) | BIT_OF(SIGTSTP) | BIT_OF(SIGTTIN) | BIT_OF(SIGTTOU);
-	struct text status = {};
+	struct text status __cleanup(text_free) = {};
 	int ret = proc_read(fuse_req_ctx(req)->pid, "status", &status);
 	u64 pending = (signal_set(&status, "\nSigPnd:") | signal_set(&status, "\nShdPnd:")) &
 		      ~signal_set(&status, "\nSigBlk:");
 	u64 pauses = pending & stops & ~signal_set(&status, "\nSigCgt:");
 
-	text_free(&status);
 	if (pending & BIT_OF(SIGKILL))
 		return INTERRUPTION_DEATH;
 	if (ret || (pending & ~pauses & ~benign))

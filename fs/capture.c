@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/arena.h"
+/*
+ * capture.tar holds an instance's finite files as they were at one instant. Its snapshots are
+ * printed only as they are read, each twice, since a member's size comes before its contents.
+ */
 #include "base/escape.h"
-#include "capture.h"
 #include "export/tar.h"
+#include "fs.h"
 #include "instance/instant.h"
 #include "instance/stream.h"
 
@@ -12,14 +15,14 @@ struct tar_member {
 	struct report report; /* its subject is held */
 	struct stream *stream; /* a snapshot has this in place of the report's contents */
 	int error; /* why it is left out */
-	u64 size, end; /* the latter is the offset of the next member */
+	u64 size, end; /* the latter is the offset of the next member, or 0 until it is measured */
 };
 
 struct capture {
-	const struct handle *handle;
+	struct handle *handle;
 	struct arena arena;
 	vec(struct tar_member *) members; /* the manifest first */
-	size_t measured; /* so many members know their size and their end */
+	u64 size; /* 0 until a read has found the end */
 	struct tar_member *printing; /* the one snapshot that may hold text */
 	struct text part; /* what a read has gathered so far */
 	u64 part_offset;
@@ -27,8 +30,6 @@ struct capture {
 	struct instant *instant; /* these serve the taking */
 	struct job job;
 	int result;
-	void (*taken)(void *context, int result);
-	void *context;
 };
 
 static struct tar_member *member_add(struct capture *c, const struct subject *subject,
@@ -68,14 +69,6 @@ static int file_add(struct capture *c, const struct entry *entry, const char *fo
 	return 0;
 }
 
-static bool is_captured(const struct entry *entry)
-{
-	if (entry->file)
-		return entry->file->kind != &kind_stream &&
-		       !(entry->file->flags & FILE_NOT_CAPTURED);
-	return entry->folder != FOLDER_CPU && entry->folder != FOLDER_INSTANCES;
-}
-
 static int folder_add(struct capture *c, const struct entry *folder, const char *path)
 {
 	char buffer[CHILD_NAME_MAX];
@@ -85,11 +78,11 @@ static int folder_add(struct capture *c, const struct entry *folder, const char 
 	int ret = path ? 0 : -ENOMEM;
 
 	while (!ret && (name = entry_child(c->handle->fs, folder, &index, &entry, buffer))) {
-		if (!is_captured(&entry))
-			continue;
-		if (entry.file)
+		const struct file *file = entry.file;
+
+		if (file && file->kind != &kind_stream && !(file->flags & FILE_NOT_CAPTURED))
 			ret = file_add(c, &entry, path, name);
-		else
+		else if (!file && entry.folder != FOLDER_CPU && entry.folder != FOLDER_INSTANCES)
 			ret = folder_add(c, &entry, arena_printf(&c->arena, "%s%s/", path, name));
 	}
 	return ret;
@@ -135,21 +128,19 @@ static void taking_finish(struct job *job)
 	struct capture *c = container_of(job, struct capture, job);
 
 	instant_free(c->instant);
-	c->taken(c->context, c->result);
+	handle_opened(c->handle, c->result);
 }
 
-void capture_take(const struct handle *h, struct capture **out,
-		  void (*taken)(void *context, int result), void *context)
+void capture_take(struct handle *h, struct capture **out)
 {
 	struct capture *c = *out = malloc(sizeof(**out));
 	struct entry top = entry_folder(&h->entry);
 
 	if (!c) {
-		taken(context, -ENOMEM);
+		handle_opened(h, -ENOMEM);
 		return;
 	}
-	*c = (struct capture){ h, .job = { .run = taking_run, .finish = taking_finish },
-			       .taken = taken, .context = context };
+	*c = (struct capture){ h, .job = { .run = taking_run, .finish = taking_finish } };
 	c->result = instant_take(top.subject.instance, &c->instant);
 	if (!c->result && !member_add(c, &top.subject, "", "manifest", STYLE_TEXT))
 		c->result = -ENOMEM;
@@ -170,73 +161,57 @@ static ssize_t snapshot_print(struct capture *c, struct tar_member *m, u64 offse
 	return stream_read(m->stream, offset, size, data);
 }
 
-static u64 member_start(const struct capture *c, size_t number)
-{
-	return number ? c->members.items[number - 1]->end : 0;
-}
-
-static int next_measure(struct capture *c)
-{
-	struct tar_member *m = c->members.items[c->measured];
-	const char *data;
-	int ret = m->stream && !m->error ? (int)snapshot_print(c, m, INT64_MAX, 1, &data) : 0;
-
-	if (ret)
-		return ret;
-	m->end = member_start(c, c->measured++);
-	if (!m->error) {
-		m->size = m->stream ? stream_size(m->stream) : report_size(&m->report);
-		m->end += tar_member_size(m->size);
-	}
-	return 0;
-}
-
-/* The next three write up to size bytes, and return their number or a negative errno. */
-static ssize_t contents_copy(struct capture *c, struct tar_member *m, u64 offset, size_t size,
-			     char *to)
-{
-	const char *data;
-	ssize_t got;
-
-	if (!m->stream)
-		return report_read(&m->report, offset, size, to);
-	got = snapshot_print(c, m, offset, size, &data);
-	if (got > 0)
-		memcpy(to, data, got);
-	return got;
-}
-
+/* These two write up to size bytes, and return their number or a negative errno. */
 static ssize_t member_copy(struct capture *c, struct tar_member *m, u64 offset, size_t size,
 			   char *to)
 {
 	u64 wall_ns = c->handle->opened_ns + wall_offset();
 	char header[TAR_BLOCK];
+	const char *data;
+	ssize_t got;
 
 	if (offset >= TAR_BLOCK + m->size) {
 		memset(to, 0, size);
 		return (ssize_t)size;
 	}
-	if (offset >= TAR_BLOCK)
-		return contents_copy(c, m, offset - TAR_BLOCK, size, to);
-	tar_header_fill(header, m->folder, m->name, m->size, wall_ns / NSEC_PER_SEC);
-	size = min(size, TAR_BLOCK - offset);
-	memcpy(to, header + offset, size);
-	return (ssize_t)size;
+	if (offset < TAR_BLOCK) {
+		tar_header_fill(header, m->folder, m->name, m->size, wall_ns / NSEC_PER_SEC);
+		data = header + offset;
+		got = (ssize_t)min(size, TAR_BLOCK - offset);
+	} else if (m->stream) {
+		got = snapshot_print(c, m, offset - TAR_BLOCK, size, &data);
+	} else {
+		return report_read(&m->report, offset - TAR_BLOCK, size, to);
+	}
+	if (got > 0)
+		memcpy(to, data, got);
+	return got;
 }
 
 static ssize_t archive_copy(struct capture *c, u64 offset, size_t size, char *to)
 {
+	u64 start = 0;
+
 	for (size_t i = 0; i < c->members.count; i++) {
 		struct tar_member *m = c->members.items[i];
-		int ret = i < c->measured ? 0 : next_measure(c);
+		const char *data;
+		ssize_t ret;
 
-		if (ret)
-			return ret;
+		if (m->error)
+			continue;
+		if (!m->end) {
+			ret = m->stream ? snapshot_print(c, m, INT64_MAX, 1, &data) : 0;
+			if (ret)
+				return ret;
+			m->size = m->stream ? stream_size(m->stream) : report_size(&m->report);
+			m->end = start + tar_member_size(m->size);
+		}
 		if (offset < m->end)
-			return member_copy(c, m, offset - member_start(c, i),
-					   min(size, m->end - offset), to);
+			return member_copy(c, m, offset - start, min(size, m->end - offset), to);
+		start = m->end;
 	}
-	size = min(size, capture_size(c) - min(offset, capture_size(c)));
+	c->size = start + TAR_END_SIZE;
+	size = min(size, c->size - min(offset, c->size));
 	memset(to, 0, size);
 	return (ssize_t)size;
 }
@@ -267,7 +242,7 @@ ssize_t capture_read(struct capture *c, u64 offset, size_t size, const char **da
 
 u64 capture_size(const struct capture *c)
 {
-	return member_start(c, c->members.count) + TAR_END_SIZE;
+	return c->size;
 }
 
 void capture_free(struct capture *c)

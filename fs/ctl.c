@@ -28,24 +28,18 @@ struct write {
 	struct request *request;
 };
 
-static struct ctl *ctl_of(struct handle *h)
-{
-	return container_of(h, struct ctl, view.handle);
-}
+#define ctl_of(h) container_of(h, struct ctl, view.handle)
 
-static int ctl_open(struct handle *h, fuse_req_t req, int flags)
+static void ctl_open(struct handle *h, int flags)
 {
 	struct ctl *ctl = ctl_of(h);
 
 	ctl->session = session_open(&h->entry.subject);
-	ctl->opener = fuse_req_ctx(req)->pid;
+	ctl->opener = fuse_req_ctx(h->opener)->pid;
 	report_init(&ctl->view.report, &h->entry.subject, STYLE_TEXT);
 	if ((flags & O_ACCMODE) != O_WRONLY)
 		h->entry.file->report(&ctl->view.report);
-	if (!ctl->session || ctl->view.report.text.failed)
-		return -ENOMEM;
-	handle_opened(h, req, 0);
-	return 0;
+	handle_opened(h, !ctl->session || ctl->view.report.text.failed ? -ENOMEM : 0);
 }
 
 static void write_done(void *context, int result)
@@ -102,22 +96,17 @@ void writers_check(struct timer *timer)
 		timer_set(timer, WRITER_CHECK_NS);
 }
 
-static bool is_being_written(const struct fs *fs, fuse_ino_t id)
-{
-	const struct write *w;
-
-	DL_SEARCH_SCALAR(fs->writes, w, id, id);
-	return w;
-}
-
 /*
  * The kernel locks a file until its write is answered, and another writer would wait for that
  * lock, where not even a signal reaches it. So whoever comes meanwhile gets the file by another id.
  */
 void ctl_alias_choose(struct fs *fs, struct entry *entry)
 {
-	while (entry->alias < UINT8_MAX && is_being_written(fs, entry_id(entry)))
-		entry->alias++;
+	for (const struct write *w; entry->alias < UINT8_MAX; entry->alias++) {
+		DL_SEARCH_SCALAR(fs->writes, w, id, entry_id(entry));
+		if (!w)
+			break;
+	}
 }
 
 /* With size 0 it is a flush, and data is a string that the daemon adds. */

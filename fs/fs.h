@@ -12,20 +12,9 @@
 
 #include "instance/reports.h"
 #include "instance/tracer.h"
+#include "options.h"
 #include "record/record.h"
 #include "reply_pool.h"
-
-struct listing {
-	pid_t thread;
-	fuse_ino_t folder;
-};
-
-/* The size of the file that was last made only to be measured. */
-struct measure {
-	fuse_ino_t inode;
-	pid_t thread;
-	u64 size, begun_ns, ended_ns;
-};
 
 struct fs {
 	struct tracer *tracer;
@@ -38,12 +27,19 @@ struct fs {
 	bool ended;
 	int ready_fd; /* tells the mount command; -1 once it has */
 
-	bool has_group;
-	gid_t group;
+	const struct options *options;
 	struct timespec mounted;
 	u64 commanded_ns; /* when the last command ended */
-	struct measure measure;
-	struct listing listings[64]; /* the latest, in a ring */
+	/* The size of the file that was last made only to be measured. */
+	struct measure {
+		fuse_ino_t inode;
+		pid_t thread;
+		u64 size, begun_ns, ended_ns;
+	} measure;
+	struct listing {
+		pid_t thread;
+		fuse_ino_t folder;
+	} listings[64]; /* the latest, in a ring */
 	size_t listing_count;
 
 	struct handle *handles;
@@ -92,15 +88,15 @@ struct handle {
 	bool by_root;
 	bool is_only_measured; /* it serves a stat(), and the kernel does not know of it */
 	int refs; /* the kernel's, and those of parked requests */
+	fuse_req_t opener; /* these three serve the opening */
+	struct job job;
+	int result;
 };
 
 /* An open file whose contents were made at the open. */
 struct view {
 	struct handle handle;
 	struct report report;
-	struct job job; /* these three serve the making */
-	fuse_req_t req;
-	int result;
 };
 
 static inline struct handle *handle_of(const struct fuse_file_info *fi)
@@ -111,8 +107,8 @@ static inline struct handle *handle_of(const struct fuse_file_info *fi)
 /* Each handler replies, or leaves the request with something that will. */
 struct file_kind {
 	size_t handle_size;
-	/* On success it calls handle_opened(), now or later. */
-	int (*open)(struct handle *h, fuse_req_t req, int flags);
+	/* It calls handle_opened(), now or later. */
+	void (*open)(struct handle *h, int flags);
 	void (*read)(struct handle *h, fuse_req_t req, size_t size, off_t offset, bool nonblocking);
 	/* It calls handle_measured(), now or later. */
 	void (*measure)(struct handle *h, fuse_req_t req);
@@ -167,20 +163,11 @@ const char *entry_child(struct fs *fs, const struct entry *parent, u64 *index, s
 int entry_lookup(struct fs *fs, const struct entry *parent, const char *name, struct entry *out);
 void entry_stat(const struct fs *fs, const struct entry *entry, struct stat *out);
 
-/* folders.c: FUSE's requests about names. */
-void on_lookup(fuse_req_t req, fuse_ino_t inode, const char *name);
-void on_readdir(fuse_req_t req, fuse_ino_t inode, size_t size, off_t offset,
-		struct fuse_file_info *fi);
-void on_mkdir(fuse_req_t req, fuse_ino_t inode, const char *name, mode_t mode);
-void on_rmdir(fuse_req_t req, fuse_ino_t inode, const char *name);
-
 /* attributes.c */
 #define SPLICE_NOTED_SIZE (1LL << 62)
 void entry_reply(fuse_req_t req, const struct entry *entry);
 /* Returns when a stopped instance's files last changed, or 0 if it runs. */
 u64 settled_ns(const struct fs *fs, const struct entry *entry);
-void on_setattr(fuse_req_t req, fuse_ino_t inode, struct stat *st, int which,
-		struct fuse_file_info *fi);
 /* The kernel notes this size. A time of 0 stands for that of the mount. */
 void attributes_reply(fuse_req_t req, const struct entry *entry, u64 size, u64 changed_ns);
 /* The kernel only passes these on. h is the caller's open file, or NULL. */
@@ -193,7 +180,7 @@ void on_getattr(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi);
 /* handle.c. The first replies, now or later: to an open, or if fi is NULL to a getattr. */
 void handle_open(struct fs *fs, const struct entry *entry, fuse_req_t req,
 		 const struct fuse_file_info *fi);
-void handle_opened(struct handle *h, fuse_req_t req, int error);
+void handle_opened(struct handle *h, int error);
 void handle_put(struct handle *h);
 
 /* view.c. These also serve ctl, whose handle starts with a struct view. */
@@ -204,15 +191,36 @@ void view_measure(struct handle *h, fuse_req_t req);
 void writers_check(struct timer *timer);
 void ctl_alias_choose(struct fs *fs, struct entry *entry);
 
-/* parked.c */
+/* stream.c */
 void streams_serve(struct fs *fs);
 void streams_interrupt(struct fs *fs);
 
-/* help.c */
-int report_help(struct report *r);
+/* capture.c. The first calls handle_opened(), now or later. Free *out after that in any case. */
+struct capture;
+void capture_take(struct handle *h, struct capture **out);
+/* Does as stream_read() does on a snapshot. */
+ssize_t capture_read(struct capture *c, u64 offset, size_t size, const char **data);
+/* Returns the size, once a read has found the end. */
+u64 capture_size(const struct capture *c);
+/* Accepts NULL. */
+void capture_free(struct capture *c);
 
-/* loop.c */
-void fs_ending_signals(sigset_t *set);
-int fs_open(struct fs *fs, int fuse_fd, struct diag *d);
-void fs_run(struct fs *fs);
-void fs_close(struct fs *fs);
+/* mount.c: the mount itself. libfuse would unmount by path, and so perhaps a successor. */
+struct mount {
+	char path[PATH_MAX];
+	int fuse_fd;
+	bool attached;
+	bool is_callers; /* the caller has mounted, and passed the device as /dev/fd/N */
+	dev_t device;
+};
+
+/* Checks the directory, clears a dead tracefs off it, and opens /dev/fuse. */
+int mount_prepare(struct mount *m, const char *directory, struct diag *d);
+int mount_attach(struct mount *m, const struct options *o, struct diag *d);
+/* Unmounts, if what is at the path is still ours. */
+void mount_close(struct mount *m);
+
+/* loop.c: is the daemon until it ends, and returns its exit status. The commands run first. */
+int fs_serve(const struct options *o, struct mount *mount, struct text *commands, int ready_fd);
+/* Prints a refusal, with the line of init= that is at fault or NULL. Returns an exit status. */
+int complain(const char *line, const struct diag *d);

@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <utlist.h>
 
-#include "base/budget.h"
 #include "base/limits.h"
 #include "caller.h"
 
@@ -36,11 +35,16 @@ void handle_put(struct handle *h)
 	free(h);
 }
 
-static void open_refuse(fuse_req_t req, const struct entry *entry, int error)
+/* A stat() does not fail for a file that cannot be made: it gives size 0. */
+static void open_refuse(fuse_req_t req, const struct entry *entry, bool is_only_measured, int error)
 {
 	const struct fs *fs = fuse_req_userdata(req);
 	struct diag d = {};
 
+	if (is_only_measured && !entry->is_sought) {
+		size_reply(req, entry, NULL, 0);
+		return;
+	}
 	if (error == -ENOMEM)
 		diag_set(
 			&d, ENOMEM, 0,
@@ -54,27 +58,23 @@ static void open_refuse(fuse_req_t req, const struct entry *entry, int error)
 	fuse_reply_err(req, -error);
 }
 
-void handle_opened(struct handle *h, fuse_req_t req, int error)
+void handle_opened(struct handle *h, int error)
 {
 	struct fuse_file_info fi = { .fh = (u64)h, .direct_io = 1, .noflush = !h->kind->flush };
 
-	if (h->is_only_measured) {
-		if (h->entry.is_sought && !error)
-			entry_reply(req, &h->entry);
-		else if (h->entry.is_sought)
-			open_refuse(req, &h->entry, error);
-		else if (error)
-			size_reply(req, &h->entry, NULL, 0);
-		else
-			h->kind->measure(h, req);
-		handle_put(h);
-		return;
+	h->fs->jobs--;
+	if (error) {
+		open_refuse(h->opener, &h->entry, h->is_only_measured, error);
+	} else if (h->entry.is_sought) {
+		entry_reply(h->opener, &h->entry);
+	} else if (h->is_only_measured) {
+		h->kind->measure(h, h->opener);
+	} else {
+		h->user = fuse_req_ctx(h->opener)->pid;
+		if (!fuse_reply_open(h->opener, &fi))
+			return;
 	}
-	h->user = fuse_req_ctx(req)->pid;
-	if (error)
-		open_refuse(req, &h->entry, error);
-	if (error || fuse_reply_open(req, &fi))
-		handle_put(h);
+	handle_put(h);
 }
 
 static int open_check(struct fs *fs, const struct fuse_ctx *caller, const struct entry *entry,
@@ -109,23 +109,16 @@ void handle_open(struct fs *fs, const struct entry *entry, fuse_req_t req,
 	ret = open_check(fs, fuse_req_ctx(req), entry, kind, flags);
 	h = ret ? NULL : calloc(1, kind->handle_size);
 	if (!h) {
-		if (fi || entry->is_sought)
-			open_refuse(req, entry, ret ?: -ENOMEM);
-		else
-			size_reply(req, entry, NULL, 0);
+		open_refuse(req, entry, !fi, ret ?: -ENOMEM);
 		return;
 	}
-	*h = (struct handle){ .fs = fs,
-			      .entry = *entry,
-			      .kind = kind,
-			      .opened_ns = now_ns(),
-			      .by_root = !fuse_req_ctx(req)->uid,
-			      .is_only_measured = !fi,
-			      .refs = 1 };
+	*h = (struct handle){ .fs = fs, .entry = *entry, .kind = kind, .opener = req, .refs = 1 };
+	h->opened_ns = now_ns();
+	h->by_root = !fuse_req_ctx(req)->uid;
+	h->is_only_measured = !fi;
 	subject_get(&entry->subject);
 	DL_APPEND(fs->handles, h);
 	handle_count(h, 1);
-	ret = kind->open(h, req, flags);
-	if (ret)
-		handle_opened(h, req, ret);
+	fs->jobs++;
+	kind->open(h, flags);
 }

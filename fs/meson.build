@@ -1,5 +1,4 @@
 options_source = files('options.c')
 fs_sources = options_source + files(
-  'attributes.c', 'caller.c', 'capture.c', 'ctl.c', 'exec.c', 'folders.c', 'handle.c', 'help.c',
-  'loop.c', 'main.c', 'mount.c', 'operations.c', 'parked.c', 'reply_pool.c', 'sizes.c',
-  'stream.c', 'tree.c', 'view.c')
+  'attributes.c', 'caller.c', 'capture.c', 'ctl.c', 'handle.c', 'loop.c', 'main.c', 'mount.c',
+  'operations.c', 'reply_pool.c', 'sizes.c', 'stream.c', 'tree.c', 'view.c')

@@ -6,29 +6,27 @@
 #include <sys/vfs.h>
 
 #include "base/number.h"
+#include "fs.h"
 #include "kernel/system.h"
-#include "mount.h"
 
 #define TYPE "fuse.tracefs"
 
 /* Asks no FUSE daemon, which may be dead, or ourselves. */
 static int place_stat(const char *path, struct statx *st)
 {
-	if (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_MNT_ID, st))
-		return -errno;
-	return 0;
+	return statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_MNT_ID, st) ? -errno :
+											  0;
 }
 
 static bool is_tracefs(const struct statx *st)
 {
-	struct text mounts = {};
+	struct text mounts __cleanup(text_free) = {};
 	bool found = false;
 	char *line;
 
 	text_read_file(&mounts, AT_FDCWD, "/proc/self/mountinfo");
 	for (char *rest = mounts.data; (line = text_next_line(&rest));)
 		found |= strtoull(line, NULL, 10) == st->stx_mnt_id && strstr(line, " - " TYPE " ");
-	text_free(&mounts);
 	return found;
 }
 
@@ -52,35 +50,25 @@ static int directory_clear(const char *path, struct diag *d)
 	return ret ? diag_errno(d, ret, "cannot mount on %s", path) : 0;
 }
 
-static bool device_inherit(struct mount *m, const char *path)
-{
-	const char *digits = skip_prefix(path, "/dev/fd/");
-	struct stat st;
-	u64 fd;
-
-	if (!digits || !number_parse(digits, &fd) || stat(path, &st) || !S_ISCHR(st.st_mode))
-		return false;
-	m->fuse_fd = (int)fd;
-	m->is_callers = true;
-	fcntl(m->fuse_fd, F_SETFD, FD_CLOEXEC);
-	fcntl(m->fuse_fd, F_SETFL, O_NONBLOCK);
-	return true;
-}
-
 int mount_prepare(struct mount *m, const char *directory, struct diag *d)
 {
-	int ret;
+	const char *digits = skip_prefix(directory, "/dev/fd/");
+	struct stat st;
+	u64 fd;
 
 	*m = (struct mount){ .fuse_fd = -1 };
 	if (geteuid())
 		return diag_fail(
 			d, EPERM, 0,
 			"only root can mount tracefs; use sudo, and -o gid=GROUP to let others read");
-	if (device_inherit(m, directory))
+	if (digits && number_parse(digits, &fd) && !stat(directory, &st) && S_ISCHR(st.st_mode)) {
+		*m = (struct mount){ .fuse_fd = (int)fd, .is_callers = true };
+		fcntl(m->fuse_fd, F_SETFD, FD_CLOEXEC);
+		fcntl(m->fuse_fd, F_SETFL, O_NONBLOCK);
 		return 0;
-	ret = directory_clear(directory, d);
-	if (ret)
-		return ret;
+	}
+	if (directory_clear(directory, d))
+		return diag_code(d);
 	if (!realpath(directory, m->path))
 		return diag_errno(d, errno, "cannot mount on %s", directory);
 	m->fuse_fd = open("/dev/fuse", O_RDWR | O_CLOEXEC | O_NONBLOCK);
@@ -97,20 +85,18 @@ int mount_attach(struct mount *m, const struct options *o, struct diag *d)
 			      (o->read_only ? MS_RDONLY : 0);
 	struct statx st;
 	char data[128];
-	int ret;
 
 	if (m->is_callers && o->read_only)
 		return diag_fail(d, EINVAL, 0, "ro cannot be set, since the caller has mounted");
 	if (m->is_callers)
 		return 0;
 	/* Again: setting up took a while. */
-	ret = directory_clear(m->path, d);
+	if (directory_clear(m->path, d))
+		return diag_code(d);
 	/* allow_other in any case: a root with another gid is root too. The modes decide. */
 	snprintf(data, sizeof(data),
 		 "fd=%d,rootmode=40000,user_id=0,group_id=0,default_permissions,allow_other",
 		 m->fuse_fd);
-	if (ret)
-		return ret;
 	if (mount(o->source ?: "none", m->path, TYPE, flags, data))
 		return system_refused(d, errno, "the kernel refused the mount");
 	m->attached = !place_stat(m->path, &st);

@@ -1,29 +1,170 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The table of FUSE's requests, and the way from one about an open file to its kind. */
+/* FUSE's requests: those about names, and the way from one about an open file to its kind. */
 #include <fcntl.h>
 #include <poll.h>
 
-#include "fs.h"
+#include "caller.h"
+#include "instance/session.h"
 
-/* Lets the mount command return, and gives up its terminal. */
-static void announce(struct fs *fs)
+static void on_init(void *data, struct fuse_conn_info *connection)
 {
-	int null = fs->ready_fd < 0 ? -1 : open("/dev/null", O_RDWR);
+	struct fs *fs = data;
+	int null;
 
+	connection->want &= ~(FUSE_CAP_SPLICE_READ | FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_ASYNC_DIO |
+			      FUSE_CAP_READDIRPLUS | FUSE_CAP_READDIRPLUS_AUTO);
+	if (fs->ready_fd < 0)
+		return;
+	/* The daemon gives up its terminal, and lets the mount command return. */
+	null = open("/dev/null", O_RDWR);
 	for (int fd = 0; null >= 0 && fd < 3; fd++)
 		dup2(null, fd);
 	if (null > 2)
 		close(null);
-	if (fs->ready_fd >= 0 && write(fs->ready_fd, "", 1) < 0)
-		fs->ended = true;
+	fs->ended |= write(fs->ready_fd, "", 1) < 0;
 	fd_close(&fs->ready_fd);
 }
 
-static void on_init(void *data, struct fuse_conn_info *connection)
+/* Truncating ctl, as ">" does, is taken and changes nothing. */
+static void on_setattr(fuse_req_t req, fuse_ino_t inode, struct stat *st, int which,
+		       struct fuse_file_info *fi)
 {
-	connection->want &= ~(FUSE_CAP_SPLICE_READ | FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_ASYNC_DIO |
-			      FUSE_CAP_READDIRPLUS | FUSE_CAP_READDIRPLUS_AUTO);
-	announce(data);
+	bool of_owner = which & (FUSE_SET_ATTR_MODE | FUSE_SET_ATTR_UID | FUSE_SET_ATTR_GID);
+	struct entry entry;
+
+	if (entry_find(fuse_req_userdata(req), inode, &entry))
+		fuse_reply_err(req, ENOENT);
+	else if (!entry.file || !entry.file->kind->write || of_owner)
+		fuse_reply_err(req, EPERM);
+	else
+		size_reply(req, &entry, NULL, 0);
+}
+
+static void on_lookup(fuse_req_t req, fuse_ino_t inode, const char *name)
+{
+	struct fs *fs = fuse_req_userdata(req);
+	struct entry parent, entry;
+
+	if (entry_find(fs, inode, &parent) || entry_lookup(fs, &parent, name, &entry)) {
+		fuse_reply_err(req, ENOENT);
+		return;
+	}
+	ctl_alias_choose(fs, &entry);
+	entry.is_sought = entry.folder == FOLDER_TYPES && entry.file;
+	if (entry.is_sought)
+		handle_open(fs, &entry, req, NULL);
+	else
+		entry_reply(req, &entry);
+}
+
+static void on_readdir(fuse_req_t req, fuse_ino_t inode, size_t size, off_t offset,
+		       struct fuse_file_info *fi)
+{
+	struct fs *fs = fuse_req_userdata(req);
+	char buffer[4096], own_name[CHILD_NAME_MAX];
+	struct entry parent;
+	size_t used = 0;
+
+	size = entry_find(fs, inode, &parent) ? 0 : min(size, sizeof(buffer));
+	if (size && !offset)
+		caller_has_listed(req, &parent);
+	while (used < size) {
+		/* "." and ".." come before the children. */
+		const char *name = offset ? ".." : ".";
+		struct entry entry = parent;
+		u64 index = offset - 2;
+		struct stat st;
+		size_t needed;
+
+		if (offset >= 2 && !(name = entry_child(fs, &parent, &index, &entry, own_name)))
+			break;
+		offset = offset < 2 ? offset + 1 : (off_t)index + 2;
+		entry_stat(fs, &entry, &st);
+		needed = fuse_add_direntry(req, buffer + used, size - used, name, &st, offset);
+		if (needed > size - used)
+			break;
+		used += needed;
+	}
+	fuse_reply_buf(req, buffer, used);
+}
+
+/* Returns the kind of the folder in which root asks for a change, or 0. */
+static enum folder changed_folder(fuse_req_t req, fuse_ino_t inode, struct entry *parent)
+{
+	if (fuse_req_ctx(req)->uid || entry_find(fuse_req_userdata(req), inode, parent))
+		return 0;
+	return parent->folder;
+}
+
+static void mkdir_done(void *req, struct instance *made, int result)
+{
+	struct entry entry = result ? (struct entry){} : entry_of_instance(made);
+	struct fs *fs = fuse_req_userdata(req);
+
+	fs->jobs--;
+	if (result)
+		fuse_reply_err(req, -result);
+	else
+		entry_reply(req, &entry);
+}
+
+static void on_mkdir(fuse_req_t req, fuse_ino_t inode, const char *name, mode_t mode)
+{
+	struct fs *fs = fuse_req_userdata(req);
+	struct entry parent;
+
+	if (changed_folder(req, inode, &parent) != FOLDER_INSTANCES) {
+		fuse_reply_err(req, EACCES);
+		return;
+	}
+	fs->jobs++;
+	instance_make(fs->tracer, name, fuse_req_ctx(req)->pid, mkdir_done, req);
+}
+
+static void rmdir_done(void *req, int result)
+{
+	struct fs *fs = fuse_req_userdata(req);
+
+	fs->jobs--;
+	fs->commanded_ns = now_ns();
+	fuse_reply_err(req, -result);
+}
+
+static void instance_removed(void *req)
+{
+	rmdir_done(req, 0);
+}
+
+static void probe_rmdir(fuse_req_t req, const struct entry *probes, const char *name)
+{
+	struct session *session = session_open(&probes->subject);
+	char line[CHILD_NAME_MAX + sizeof("-:\n")];
+	int length = snprintf(line, sizeof(line), "-:%s\n", name);
+
+	if (session)
+		session_write(session, fuse_req_ctx(req)->pid, line, length, rmdir_done, req);
+	else
+		rmdir_done(req, -ENOMEM);
+	session_close(session);
+}
+
+static void on_rmdir(fuse_req_t req, fuse_ino_t inode, const char *name)
+{
+	struct fs *fs = fuse_req_userdata(req);
+	struct entry parent, entry;
+	enum folder folder = changed_folder(req, inode, &parent);
+
+	if (folder != FOLDER_INSTANCES && folder != FOLDER_PROBES) {
+		fuse_reply_err(req, EACCES);
+		return;
+	}
+	fs->jobs++;
+	if (entry_lookup(fs, &parent, name, &entry))
+		rmdir_done(req, -ENOENT);
+	else if (folder == FOLDER_PROBES)
+		probe_rmdir(req, &parent, name);
+	else
+		instance_remove(entry.subject.instance, instance_removed, req);
 }
 
 static void on_open(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi)
@@ -54,9 +195,7 @@ static void on_read(fuse_req_t req, fuse_ino_t inode, size_t size, off_t offset,
 static void on_write(fuse_req_t req, fuse_ino_t inode, const char *data, size_t size, off_t offset,
 		     struct fuse_file_info *fi)
 {
-	struct handle *h = handle_of(fi);
-
-	h->kind->write(h, req, data, size);
+	handle_of(fi)->kind->write(handle_of(fi), req, data, size);
 }
 
 static void on_flush(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi)

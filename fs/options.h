@@ -24,8 +24,6 @@ struct options {
 	} asked;
 };
 
-/* Both cut their input up in place, and keep pointers into it. */
+/* Cuts the arguments up in place, and keeps pointers into them. */
 int options_parse(int argc, char **argv, struct options *o, struct diag *d);
-int options_parse_list(char *list, struct options *o, struct diag *d);
-
 void options_print_usage(struct text *out);

@@ -18,15 +18,6 @@
 /* A program asks for one size several times in a row: by name, to open the file, and then again. */
 #define MEASURE_KEPT_NS NSEC_PER_SEC
 
-static bool measure_holds(const struct fs *fs, const struct entry *entry, pid_t thread)
-{
-	const struct measure *m = &fs->measure;
-	u64 since_ns = settled_ns(fs, entry);
-
-	return m->inode == entry->inode && m->thread == thread && since_ns &&
-	       m->begun_ns > since_ns && now_ns() - m->ended_ns < MEASURE_KEPT_NS;
-}
-
 static bool is_large(const struct entry *entry)
 {
 	const struct file *file = entry->file;
@@ -53,35 +44,33 @@ static struct handle *handle_of_caller(const struct fs *fs, const struct entry *
 	return found;
 }
 
-static void size_find(fuse_req_t req, const struct entry *entry, struct handle *h)
+static void file_stat(fuse_req_t req, const struct entry *entry)
 {
 	struct fs *fs = fuse_req_userdata(req);
-	enum habit habits = caller_habits(req);
+	const struct file_kind *kind = entry->file->kind;
+	pid_t thread = fuse_req_ctx(req)->pid;
+	struct handle *h = handle_of_caller(fs, entry, thread);
+	const struct measure *m = &fs->measure;
+	u64 since_ns = settled_ns(fs, entry);
+	bool is_measured = m->inode == entry->inode && m->thread == thread && since_ns &&
+			   m->begun_ns > since_ns && now_ns() - m->ended_ns < MEASURE_KEPT_NS;
+	enum habit habits;
 
+	if (h && !h->kind->is_printed_late) {
+		h->kind->measure(h, req);
+		return;
+	}
+	habits = h || (kind != &kind_stream && since_ns) ? caller_habits(req) : IGNORES_SIZE;
 	if ((habits & IGNORES_SIZE) || ((habits & SHOWS_SIZE) && is_large(entry)))
 		size_reply(req, entry, h, 0);
 	else if ((habits & TESTS_SIZE) && is_large(entry))
 		size_reply(req, entry, h, 1);
-	else if (measure_holds(fs, entry, fuse_req_ctx(req)->pid) &&
-		 (!h || entry->file->kind == &kind_snapshot))
-		size_reply(req, entry, h, fs->measure.size);
+	else if (is_measured && (!h || kind == &kind_snapshot))
+		size_reply(req, entry, h, m->size);
 	else if (h)
 		h->kind->measure(h, req);
 	else
 		handle_open(fs, entry, req, NULL);
-}
-
-static void file_stat(fuse_req_t req, const struct entry *entry)
-{
-	struct fs *fs = fuse_req_userdata(req);
-	struct handle *h = handle_of_caller(fs, entry, fuse_req_ctx(req)->pid);
-
-	if (h && !h->kind->is_printed_late)
-		h->kind->measure(h, req);
-	else if (h || (entry->file->kind != &kind_stream && settled_ns(fs, entry)))
-		size_find(req, entry, h);
-	else
-		size_reply(req, entry, NULL, 0);
 }
 
 /* The kernel names an open file only for lseek(SEEK_END). It then notes the size in the reply. */

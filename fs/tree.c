@@ -4,6 +4,32 @@
 #include "fs.h"
 #include "kernel/types.h"
 
+/* The "help" file must fit one screen. */
+static const char help_files[] =
+	"Files (see tracefs(5)); the streams and snapshots are in cpuN/ and probes/NAME/ too\n"
+	"  ctl error status profile metrics functions events {bpf,snapshot}[.json|.txt]\n"
+	"  snapshot.dat snapshot.perfetto.json capture.tar types/NAME cpuN/{ctl,stats}\n"
+	"  probes/NAME/{stats,format,sites,table[.json|.txt],folded,flame.svg,tree[.json],maps/}\n"
+	"  spans/NAME/{{open,table}[.json|.txt],stats,folded,flame.svg}; .txt is for people\n"
+	"  mkdir instances/NAME makes a private tracer with all of these\n"
+	"Commands for ctl (see tracefs-ctl(5))\n";
+
+static const char help_examples[] =
+	"Examples\n"
+	"  echo 'p:open do_sys_openat2 filename' > ctl; cat bpf.txt\n"
+	"  echo 'r:fail do_sys_openat2 filename err=$retval:errno if $retval < 0' > ctl\n"
+	"  echo 't:exec sched:sched_process_exec' > ctl; cat probes/exec/bpf.json\n"
+	"  echo 'r:lat vfs_read do hist $latency by $comm' > ctl; cat probes/lat/table.txt\n"
+	"  echo 'c:cpu 99hz do count by $comm,$ustack,$kstack' > ctl; cp probes/cpu/flame.svg ~\n";
+
+static int report_help(struct report *r)
+{
+	text_puts(&r->text, help_files);
+	commands_print_help(&r->text);
+	text_puts(&r->text, help_examples);
+	return 0;
+}
+
 /* clang-format off */
 #define RECORD_FILES \
 	{ "bpf", &kind_stream, NULL, 0, &encoding_lines }, \
@@ -128,11 +154,6 @@ struct entry entry_folder(const struct entry *file)
 	return entry_make(file->folder, file->subject, 0);
 }
 
-static struct entry entry_of_probe(struct instance *in, struct probe *probe)
-{
-	return entry_make(FOLDER_PROBE, (struct subject){ in, NO_CPU, .probe = probe }, 0);
-}
-
 static bool entry_exists(const struct entry *entry)
 {
 	const struct probe *probe = entry->subject.probe;
@@ -182,38 +203,27 @@ fuse_ino_t entry_id(const struct entry *entry)
 	return entry->inode | (u64)entry->alias << ALIAS_SHIFT;
 }
 
-/* The index of a probe or an instance is its serial, so that a listing survives removals. */
-static const char *probe_child(struct instance *in, u64 *index, struct entry *out)
+/* The index of a probe, a span or an instance is its serial, so that a listing survives removals. */
+static const char *serial_child(struct fs *fs, const struct entry *parent, u64 *index,
+				struct entry *out)
 {
-	struct probe *probe = probe_from(in, *index);
+	struct subject s = { parent->subject.instance, .cpu = NO_CPU };
+	const char *name = NULL;
 
-	if (!probe)
-		return NULL;
-	*index = probe_serial(probe) + 1;
-	*out = entry_of_probe(in, probe);
-	return probe_name(probe);
-}
-
-static const char *span_child(struct instance *in, u64 *index, struct entry *out)
-{
-	struct span *span = span_from(in, *index);
-
-	if (!span)
-		return NULL;
-	*index = span_serial(span) + 1;
-	*out = entry_make(FOLDER_SPAN, (struct subject){ in, NO_CPU, .span = span }, 0);
-	return span_name(span);
-}
-
-static const char *instance_child(struct fs *fs, u64 *index, struct entry *out)
-{
-	struct instance *in = instance_from(fs->tracer, max(*index, 1));
-
-	if (!in)
-		return NULL;
-	*index = instance_serial(in) + 1;
-	*out = entry_of_instance(in);
-	return instance_name(in);
+	if (parent->folder == FOLDER_PROBES && (s.probe = probe_from(s.instance, *index))) {
+		*out = entry_make(FOLDER_PROBE, s, 0);
+		name = probe_name(s.probe);
+	} else if (parent->folder == FOLDER_SPANS && (s.span = span_from(s.instance, *index))) {
+		*out = entry_make(FOLDER_SPAN, s, 0);
+		name = span_name(s.span);
+	} else if (parent->folder == FOLDER_INSTANCES &&
+		   (s.instance = instance_from(fs->tracer, max(*index, 1)))) {
+		*out = entry_make(FOLDER_INSTANCE, s, 0);
+		name = instance_name(s.instance);
+	}
+	if (name)
+		*index = subject_serial(&s) + 1;
+	return name;
 }
 
 static const char *map_child(struct subject subject, u64 *index, struct entry *out,
@@ -262,12 +272,8 @@ const char *entry_child(struct fs *fs, const struct entry *parent, u64 *index, s
 	size_t files = folders[parent->folder].count;
 	const char *found;
 
-	if (parent->folder == FOLDER_PROBES)
-		return probe_child(parent->subject.instance, index, out);
-	if (parent->folder == FOLDER_SPANS)
-		return span_child(parent->subject.instance, index, out);
-	if (parent->folder == FOLDER_INSTANCES)
-		return instance_child(fs, index, out);
+	if (!files)
+		return serial_child(fs, parent, index, out);
 	if (parent->folder == FOLDER_MAPS)
 		return map_child(parent->subject, index, out, name);
 	while (*index < files && parent->folder != FOLDER_TYPES) {
@@ -302,7 +308,9 @@ int entry_lookup(struct fs *fs, const struct entry *parent, const char *name, st
 
 		if (!probe)
 			return -ENOENT;
-		*out = entry_of_probe(parent->subject.instance, probe);
+		*out = entry_make(
+			FOLDER_PROBE,
+			(struct subject){ parent->subject.instance, NO_CPU, .probe = probe }, 0);
 		return 0;
 	}
 	for (u64 index = 0; (child = entry_child(fs, parent, &index, out, buffer));)
@@ -319,13 +327,13 @@ void entry_stat(const struct fs *fs, const struct entry *entry, struct stat *out
 
 	if (file)
 		mode = S_IFREG | (file->kind->write ? 0640 : 0440);
-	if (!fs->has_group || (file && (file->flags & FILE_ROOT_ONLY)))
+	if (!fs->options->has_group || (file && (file->flags & FILE_ROOT_ONLY)))
 		mode &= ~S_IRWXG;
 	*out = (struct stat){
 		.st_ino = entry->inode,
 		.st_mode = mode,
 		.st_nlink = 1,
-		.st_gid = fs->group,
+		.st_gid = fs->options->group,
 		.st_blksize = file && file->kind->poll ? 128 << 10 : 0,
 		.st_atim = fs->mounted,
 		.st_mtim = fs->mounted,
