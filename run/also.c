@@ -10,79 +10,65 @@
 struct file {
 	dev_t device;
 	ino_t inode;
-	bool has_function;
+	bool is_tried, has_function;
 };
 
 struct also {
 	const char *recipe, *library, *function;
-	vec(struct file) tried;
+	vec(struct file) files;
 	bool found; /* a file that was offered has the function */
 };
 
 /* Returns the entry of the file, or NULL if it is no regular one. */
-static struct file *file_note(struct also *a, const char *path, bool *is_new)
+static struct file *file_note(struct also *a, const char *path)
 {
 	struct file *fresh;
 	struct stat st;
 
-	*is_new = false;
 	if (stat(path, &st) || !S_ISREG(st.st_mode))
 		return NULL;
-	vec_for_each(file, &a->tried)
+	vec_for_each(file, &a->files)
 		if (file->device == st.st_dev && file->inode == st.st_ino)
 			return file;
-	*is_new = true;
-	fresh = must_have(vec_push(&a->tried));
+	fresh = must_have(vec_push(&a->files));
 	*fresh = (struct file){ .device = st.st_dev, .inode = st.st_ino };
 	return fresh;
-}
-
-static void probed_note(struct also *a, const char *path)
-{
-	struct file *file = file_note(a, path, &(bool){ false });
-
-	if (file)
-		file->has_function = true;
 }
 
 /* Notes the files that have the probes already, since a second set would count each call twice. */
 static void probed_find(struct also *a)
 {
-	char path[PATH_MAX], *rest, *line;
-	string_list sites = {};
-	struct text text = {};
+	string_list sites __cleanup(strings_free) = mount_list("sites");
+	char path[PATH_MAX];
 
 	if (file_search(a->library, path))
-		probed_note(a, path);
-	mount_list("sites", &sites);
+		file_note(a, path);
 	vec_for_each(file, &sites) {
-		for (rest = mount_read(*file, &text); (line = text_next_line(&rest));) {
-			char *site = streq(word_next(&line) ?: "", "attached") ? word_next(&line) :
-										 NULL;
-			char *colon = site ? strrchr(site, ':') : NULL;
+		for (char *rest = mount_read(*file), *line; (line = text_next_line(&rest));) {
+			const char *state = word_next(&line) ?: "";
+			char *site = word_next(&line), *colon = site ? strrchr(site, ':') : NULL;
 
-			if (!colon || !streq(colon + 1, a->function))
+			if (!streq(state, "attached") || !colon || !streq(colon + 1, a->function))
 				continue;
 			*colon = '\0';
 			unescape(site);
-			probed_note(a, site);
+			file_note(a, site);
 		}
 	}
-	strings_free(&sites);
-	text_free(&text);
+	vec_for_each(file, &a->files)
+		file->is_tried = file->has_function = true;
 }
 
 /* It is no fault that a file lacks a function or is no program, but any other refusal is said. */
 static bool probe_offer(const char *head, const char *path, const char *symbol, const char *clauses)
 {
-	struct text escaped = {};
+	struct text escaped __cleanup(text_free) = {};
 	const char *refusal;
 
 	escape_quoted(&escaped, path, strlen(path));
 	refusal = ctl_offer("%s %s:%s %s", head, text_whole(&escaped), symbol, clauses);
 	if (refusal && !strstr(refusal, "\nno function ") && !strstr(refusal, "not an ELF"))
 		fputs(refusal, stderr);
-	text_free(&escaped);
 	return !refusal;
 }
 
@@ -91,14 +77,14 @@ static void probes_repeat(const struct also *a, const char *path)
 	char *copy = must_have(strdup(a->recipe)), *rest = copy, *line;
 
 	while ((line = text_next_line(&rest))) {
+		string_list same __cleanup(strings_free) = {};
 		char *head = word_next(&line), *symbol = word_next(&line);
-		string_list same = {};
 
 		if (!symbol || !strchr("pr", *head) || !streq(strsep(&symbol, ":"), a->library) ||
 		    !symbol)
 			continue;
 		probe_offer(head, path, symbol, line);
-		directives_find(a->recipe, "same", &same);
+		same = directives_find(a->recipe, "same");
 		vec_for_each(directive, &same) {
 			char *names = *directive, *name;
 
@@ -106,31 +92,32 @@ static void probes_repeat(const struct also *a, const char *path)
 				while ((name = word_next(&names)))
 					probe_offer(head, path, name, line);
 		}
-		strings_free(&same);
 	}
 	free(copy);
 }
 
 static void file_offer(struct also *a, const char *path)
 {
+	struct file *file = file_note(a, path);
 	char symbol[PATH_MAX];
-	bool is_new;
-	struct file *file = file_note(a, path, &is_new);
 
+	if (!file)
+		return;
 	/* A glob matches only symbols. The loader has an inlined malloc() that only calls libc's. */
 	snprintf(symbol, sizeof(symbol), "[%c]%s", *a->function, a->function + !!*a->function);
-	if (is_new && probe_offer("check p", path, symbol, "")) {
+	if (!file->is_tried && probe_offer("check p", path, symbol, "")) {
 		file->has_function = true;
 		probes_repeat(a, path);
 	}
-	a->found |= file && file->has_function;
+	file->is_tried = true;
+	a->found |= file->has_function;
 }
 
 /* Offers the files of its code. One that is deleted or in a container goes by its link in /proc. */
 static void mapped_offer(struct also *a, pid_t pid)
 {
-	pid_list threads = {};
-	struct text maps = {};
+	pid_list threads __cleanup(vec_free) = {};
+	struct text maps __cleanup(text_free) = {};
 	pid_t thread = pid;
 	char *line;
 
@@ -152,8 +139,6 @@ static void mapped_offer(struct also *a, pid_t pid)
 			path = link;
 		file_offer(a, path);
 	}
-	vec_free(&threads);
-	text_free(&maps);
 }
 
 /* Only the loader knows which libraries a program will get, so this asks ldd(1). */
@@ -201,7 +186,7 @@ void also_follow(const char *recipe, char *directive, pid_t pid, bool quiet)
 {
 	char *function = word_next(&directive), *name, path[PATH_MAX];
 	struct also a = { .recipe = recipe, .library = strsep(&function, ":") };
-	pid_list family = {};
+	pid_list family __cleanup(vec_free) = {};
 
 	/* Without the colon it is a comment that happens to start with that word. */
 	if (!function)
@@ -222,6 +207,5 @@ void also_follow(const char *recipe, char *directive, pid_t pid, bool quiet)
 		while ((name = word_next(&directive)))
 			if (file_search(name, path))
 				file_offer(&a, path);
-	vec_free(&family);
-	vec_free(&a.tried);
+	vec_free(&a.files);
 }

@@ -14,21 +14,6 @@ char command_program[PATH_MAX];
 int command_pidfd = -1;
 static int gate[2] = { -1, -1 };
 
-static _Noreturn void command_become(const char *path, char **command)
-{
-	int status;
-	char byte;
-
-	prctl(PR_SET_PDEATHSIG, SIGTERM);
-	close(gate[1]);
-	if (TEMP_FAILURE_RETRY(read(gate[0], &byte, 1)) != 1)
-		_exit(1);
-	execvp(path, command);
-	status = errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
-	warn("%s", *command);
-	_exit(status);
-}
-
 pid_t command_fork(char **command)
 {
 	char found[PATH_MAX];
@@ -43,8 +28,17 @@ pid_t command_fork(char **command)
 		*command_program = '\0';
 	pid = pipe2(gate, O_CLOEXEC) ? -1 : fork();
 	if (!pid) {
+		int status;
+
 		signal(SIGCHLD, inherited);
-		command_become(path, command);
+		prctl(PR_SET_PDEATHSIG, SIGTERM);
+		close(gate[1]);
+		if (TEMP_FAILURE_RETRY(read(gate[0], &(char){ 0 }, 1)) != 1)
+			_exit(1);
+		execvp(path, command);
+		status = errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+		warn("%s", *command);
+		_exit(status);
 	}
 	if (pid < 0 || (command_pidfd = pidfd_open(pid, 0)) < 0)
 		err(1, "cannot start %s", *command);

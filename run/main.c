@@ -67,53 +67,30 @@ static void signals_catch(void)
 		sigaction(SIGHUP, &action, NULL);
 }
 
-/* What is opened later must not get the number of a closed one. The command finds it closed. */
-static void standard_descriptors_fill(void)
-{
-	int fd;
-
-	while ((fd = open("/dev/null", O_RDONLY | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO)
-		;
-	fd_close(&fd);
-}
-
 static bool has_scope(void)
 {
 	return !streq(mount_value("status", "scope"), "all");
 }
 
-static bool ctl_has(const char *part)
-{
-	struct text text = {};
-	bool has = strstr(mount_read("ctl", &text), part);
-
-	text_free(&text);
-	return has;
-}
-
 static void recipe_tell(const char *recipe, const struct options *o, string_list *shown)
 {
-	string_list found = {};
+	string_list unscoped __cleanup(strings_free) = directives_find(recipe, "unscoped");
+	string_list shows __cleanup(strings_free) = directives_find(recipe, "show");
+	string_list alsos __cleanup(strings_free) = directives_find(recipe, "also");
 
-	directives_find(recipe, "unscoped", &found);
-	if (found.count && has_scope())
-		errx(1, "%s So trace with no -p, command or scope.", found.items[0]);
-	strings_free(&found);
+	if (unscoped.count && has_scope())
+		errx(1, "%s So trace with no -p, command or scope.", unscoped.items[0]);
 	ctl_tell(recipe);
-	directives_find(recipe, "show", &found);
-	vec_for_each(directive, &found)
+	vec_for_each(directive, &shows)
 		string_add(shown, word_next(&(char *){ *directive }) ?: "");
-	strings_free(&found);
-	directives_find(recipe, "also", &found);
-	vec_for_each(directive, &found)
+	vec_for_each(directive, &alsos)
 		also_follow(recipe, *directive, o->pid, o->quiet);
-	strings_free(&found);
 }
 
 /* The instance is stopped meanwhile, so that all the probes begin together. */
 static void probes_define(struct options *o, string_list *shown)
 {
-	struct text text = {};
+	struct text text __cleanup(text_free) = {};
 
 	if (o->scope.length && has_scope())
 		errx(STATUS_USAGE, "-o gives a scope already, so give no -p, -c, -u or command");
@@ -128,28 +105,11 @@ static void probes_define(struct options *o, string_list *shown)
 	if (streq(mount_value("status", "state"), "running"))
 		ctl_tell("stop");
 	/* The command's first stacks are then whole. A script is refused, which does no harm. */
-	if (*command_program && ctl_has("$ustack")) {
+	if (*command_program && strstr(mount_read("ctl"), "$ustack")) {
 		text.length = 0;
 		escape_quoted(&text, command_program, strlen(command_program));
 		ctl_offer("preload %s", text_whole(&text));
 	}
-	text_free(&text);
-}
-
-static void tracing_start(const struct options *o)
-{
-	char lines[64] = "start";
-
-	if (o->duration_ns != FOREVER)
-		snprintf(lines, sizeof(lines), "start\nstop after %lluns", o->duration_ns);
-	/* The handler's "stop" must not come before this "start". */
-	sigprocmask(SIG_BLOCK, &ending_signals, NULL);
-	ctl_tell(lines);
-	is_tracing = true;
-	if (!o->quiet && isatty(STDERR_FILENO))
-		warnx("tracing; Ctrl-C ends it");
-	command_release();
-	sigprocmask(SIG_UNBLOCK, &ending_signals, NULL);
 }
 
 /*
@@ -178,7 +138,9 @@ static void recorder_await(const struct options *o, int watched_fd, bool stops_i
 static int trace(const struct options *o, struct output *out)
 {
 	int watched_fd = o->pid ? pidfd_open(o->pid, 0) : command_pidfd, ret = 0;
-	bool is_recorder = out->stream_fd < 0, stops_itself = is_recorder && ctl_has(" do stop");
+	bool is_recorder = out->stream_fd < 0;
+	bool stops_itself = is_recorder && strstr(mount_read("ctl"), " do stop");
+	char lines[64] = "start";
 
 	if (o->pid && watched_fd < 0)
 		err(1, "cannot follow process %d", o->pid);
@@ -190,7 +152,18 @@ static int trace(const struct options *o, struct output *out)
 	/* Now /proc/PID/cwd leads to the files, and no other file system is kept busy. */
 	if (fchdir(mount_fd))
 		mount_fail(".");
-	tracing_start(o);
+
+	if (o->duration_ns != FOREVER)
+		snprintf(lines, sizeof(lines), "start\nstop after %lluns", o->duration_ns);
+	/* The handler's "stop" must not come before this "start". */
+	sigprocmask(SIG_BLOCK, &ending_signals, NULL);
+	ctl_tell(lines);
+	is_tracing = true;
+	if (!o->quiet && isatty(STDERR_FILENO))
+		warnx("tracing; Ctrl-C ends it");
+	command_release();
+	sigprocmask(SIG_UNBLOCK, &ending_signals, NULL);
+
 	if (is_recorder)
 		recorder_await(o, watched_fd, stops_itself);
 	else
@@ -204,10 +177,13 @@ int main(int argc, char **argv)
 	static string_list shown;
 	static struct options o;
 	static struct output out;
-	int ret, status;
+	int ret, status, fd;
 
 	options_parse(argc, argv, &o);
-	standard_descriptors_fill();
+	/* What is opened later must not get the number of a closed one. The command finds it closed. */
+	while ((fd = open("/dev/null", O_RDONLY | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO)
+		;
+	fd_close(&fd);
 	if (o.command)
 		text_printf(&o.scope, "scope pid %d", command_fork(o.command));
 	atexit(children_end);

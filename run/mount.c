@@ -35,25 +35,10 @@ static int mount_make(int fuse_fd)
 	return fd;
 }
 
-static _Noreturn void daemon_become(int fuse_fd, const char *options)
-{
-	char device[32];
-
-	/* In a session of its own it outlives a Ctrl-C, after which the tables are read. */
-	setsid();
-	prctl(PR_SET_PDEATHSIG, SIGTERM);
-	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		fcntl(fd, F_SETFD, 0);
-	fcntl(fuse_fd, F_SETFD, 0);
-	snprintf(device, sizeof(device), "/dev/fd/%d", fuse_fd);
-	execl(daemon_path, "tracefs", "-f", "-o", options, device, NULL);
-	warn("%s", daemon_path);
-	_exit(1);
-}
-
 void mount_start(const char *options)
 {
 	siginfo_t end = {};
+	char device[32];
 	int fuse_fd;
 	pid_t pid;
 
@@ -65,8 +50,18 @@ void mount_start(const char *options)
 			"run modprobe fuse, or give the container that device");
 	mount_fd = mount_make(fuse_fd);
 	pid = fork();
-	if (!pid)
-		daemon_become(fuse_fd, options);
+	if (!pid) {
+		/* In a session of its own it outlives a Ctrl-C, after which the tables are read. */
+		setsid();
+		prctl(PR_SET_PDEATHSIG, SIGTERM);
+		for (int fd = 0; fd <= STDERR_FILENO; fd++)
+			fcntl(fd, F_SETFD, 0);
+		fcntl(fuse_fd, F_SETFD, 0);
+		snprintf(device, sizeof(device), "/dev/fd/%d", fuse_fd);
+		execl(daemon_path, "tracefs", "-f", "-o", options, device, NULL);
+		warn("%s", daemon_path);
+		_exit(1);
+	}
 	if (pid < 0 || (daemon_pidfd = pidfd_open(pid, 0)) < 0)
 		err(1, "cannot start the daemon");
 	close(fuse_fd);
@@ -119,43 +114,55 @@ int mount_open(const char *path, int flags)
 	return fd;
 }
 
-char *mount_read(const char *path, struct text *out)
+char *mount_read(const char *path)
 {
+	static struct text text;
+
 	do {
-		out->length = 0;
-		errno = -text_read_file(out, mount_fd, path);
+		text.length = 0;
+		errno = -text_read_file(&text, mount_fd, path);
 	} while (errno == EINTR);
 	if (errno)
 		mount_fail(path);
-	return out->data;
+	return text.data;
 }
 
 const char *mount_value(const char *path, const char *key)
 {
-	static struct text text;
-	char *rest = mount_read(path, &text), *line;
-
-	while ((line = text_next_line(&rest)))
+	for (char *rest = mount_read(path), *line; (line = text_next_line(&rest));)
 		if (streq(strsep(&line, " "), key) && line)
 			return line;
 	return "";
 }
 
-void mount_list(const char *file, string_list *out)
+bool folder_list(int dir_fd, const char *path, string_list *out)
 {
 	struct dirent **entries;
-	int count = scandirat(mount_fd, "probes", &entries, NULL, alphasort);
-	char path[PATH_MAX];
+	int count = scandirat(dir_fd, path, &entries, NULL, alphasort);
 
 	if (count < 0)
-		mount_fail("probes");
+		return false;
 	for (int i = 0; i < count; i++) {
-		snprintf(path, sizeof(path), "probes/%s/%s", entries[i]->d_name, file);
-		if (entries[i]->d_name[0] != '.' && mount_has(path))
-			string_add(out, path);
+		string_add(out, entries[i]->d_name);
 		free(entries[i]);
 	}
 	free(entries);
+	return true;
+}
+
+string_list mount_list(const char *file)
+{
+	string_list probes __cleanup(strings_free) = {}, found = {};
+	char path[PATH_MAX];
+
+	if (!folder_list(mount_fd, "probes", &probes))
+		mount_fail("probes");
+	vec_for_each(name, &probes) {
+		snprintf(path, sizeof(path), "probes/%s/%s", *name, file);
+		if (**name != '.' && mount_has(path))
+			string_add(&found, path);
+	}
+	return found;
 }
 
 const char *folder_name(const char *path)
@@ -169,7 +176,6 @@ const char *folder_name(const char *path)
 
 const char *ctl_offer(const char *fmt, ...)
 {
-	static struct text refusal;
 	int fd = mount_open("ctl", O_WRONLY), length;
 	ssize_t done = 0;
 	va_list args;
@@ -185,7 +191,7 @@ const char *ctl_offer(const char *fmt, ...)
 		done = TEMP_FAILURE_RETRY(write(fd, lines + at, length - at));
 	close(fd);
 	free(lines);
-	return done < 0 ? mount_read("error", &refusal) : NULL;
+	return done < 0 ? mount_read("error") : NULL;
 }
 
 void ctl_tell(const char *lines)

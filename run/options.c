@@ -88,18 +88,17 @@ static pid_t pids_ancestor(const pid_list *pids)
 
 static u64 duration_parse(const char *word)
 {
-	size_t length = strlen(word);
 	char with_unit[64];
 	u64 ns;
 
 	snprintf(with_unit, sizeof(with_unit), "%s%s", word,
-		 length && isdigit((u8)word[length - 1]) ? "s" : "");
+		 isdigit((u8)word[strlen(word) - 1]) ? "s" : "");
 	if (!number_parse_duration(with_unit, &ns) || (s64)ns < 0)
 		errx(STATUS_USAGE, "-d: \"%s\" is not a duration; try 10, 500ms or 2min", word);
 	return ns;
 }
 
-/* Takes the value of an option that has room for only one. */
+/* Takes the value of an option that has room for only one. It is never empty. */
 static const char *once(int letter, bool is_given)
 {
 	if (is_given)
@@ -112,9 +111,9 @@ static const char *once(int letter, bool is_given)
 void options_parse(int argc, char **argv, struct options *o)
 {
 	const char *container = NULL, *unit = NULL;
-	struct text definitions = {};
+	struct text definitions __cleanup(text_free) = {};
 	bool is_json = false;
-	pid_list pids = {};
+	pid_list pids __cleanup(vec_free) = {};
 	int option;
 
 	*o = (struct options){ .duration_ns = FOREVER };
@@ -187,6 +186,4 @@ void options_parse(int argc, char **argv, struct options *o)
 		o->pid = pids_ancestor(&pids);
 		text_printf(&o->scope, "scope pid %d", o->pid);
 	}
-	vec_free(&pids);
-	text_free(&definitions);
 }

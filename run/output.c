@@ -7,11 +7,6 @@
 
 static char block[128 << 10];
 
-static bool has_suffix(const char *s, const char *suffix)
-{
-	return strlen(s) >= strlen(suffix) && streq(s + strlen(s) - strlen(suffix), suffix);
-}
-
 /* Returns the path of the file's twin in the output's form. Not every file has one for people. */
 static const char *twin_path(const struct output *out, const char *folder, const char *file)
 {
@@ -25,77 +20,66 @@ static const char *twin_path(const struct output *out, const char *folder, const
 
 static char *flame_choose(const string_list *shown)
 {
-	string_list flames = {};
-	struct text names = {};
-	char path[PATH_MAX], *only;
+	string_list flames __cleanup(strings_free) = mount_list("flame.svg");
+	static struct text names;
+	char path[PATH_MAX];
 
-	mount_list("flame.svg", &flames);
 	vec_for_each(file, shown) {
 		snprintf(path, sizeof(path), "%.*sflame.svg", (int)(basename(*file) - *file),
 			 *file);
 		if (skip_prefix(*file, "spans/") && has_suffix(*file, "/table"))
 			string_add(&flames, path);
 	}
-	vec_for_each(flame, &flames)
-		text_printf(&names, "%s %s", names.length ? "," : "", folder_name(*flame));
+	if (flames.count == 1)
+		return must_have(strdup(flames.items[0]));
 	if (!flames.count)
 		errx(1, "a flame graph is made of a table, and there is none; "
 			"try \"do count by $ustack\"");
-	if (flames.count > 1)
-		errx(1, "a flame graph is made of one table, and there are%s; a .tar has them all",
-		     text_whole(&names));
-	only = must_have(strdup(flames.items[0]));
-	strings_free(&flames);
-	text_free(&names);
-	return only;
-}
-
-static void file_open(const char *path)
-{
-	/* It appends, so that the file can be emptied or rotated meanwhile. */
-	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC | O_NOCTTY, 0666);
-
-	/* The daemon leaves out of the trace what is down the pipe on a reader's descriptor 1. */
-	if (fd < 0 || dup2(fd, STDOUT_FILENO) < 0)
-		err(1, "%s", path);
-	close(fd);
+	vec_for_each(flame, &flames)
+		text_printf(&names, "%s %s", names.length ? "," : "", folder_name(*flame));
+	errx(1, "a flame graph is made of one table, and there are%s; a .tar has them all",
+	     text_whole(&names));
 }
 
 void output_open(struct output *out, const struct options *o, const string_list *shown)
 {
 	const char *name = o->output ?: "";
-	string_list probes = {};
+	string_list probes __cleanup(strings_free) = mount_list("");
+	char tree[PATH_MAX];
 
 	*out = (struct output){ .suffix = o->suffix ?: "", .stream_fd = -1 };
-	if (has_suffix(name, ".svg"))
-		out->whole = flame_choose(shown);
-	else if (has_suffix(name, ".tar"))
-		out->whole = "capture.tar";
-	else if (has_suffix(name, ".perfetto.json"))
-		out->whole = "snapshot.perfetto.json";
-	if (out->whole && !mount_has(out->whole))
-		mount_fail(out->whole);
-	mount_list("table", &out->tables);
 	if (has_suffix(name, ".svg")) {
-		char tree[PATH_MAX];
-
+		out->whole = flame_choose(shown);
 		snprintf(tree, sizeof(tree), "probes/%s/tree", folder_name(out->whole));
 		out->is_of_table = !mount_has(tree);
+	} else if (has_suffix(name, ".tar")) {
+		out->whole = "capture.tar";
+	} else if (has_suffix(name, ".perfetto.json")) {
+		out->whole = "snapshot.perfetto.json";
 	}
+	if (out->whole && !mount_has(out->whole))
+		mount_fail(out->whole);
+	out->tables = mount_list("table");
 	vec_for_each(file, shown) {
 		if (!**file || **file == '/' || !mount_has(twin_path(out, "", *file)))
 			errx(1, "#show: the mount has no file \"%s\"", twin_path(out, "", *file));
 		string_add(&out->tables, *file);
 	}
 	/* One probe's own stream also ends at its limit. */
-	mount_list("", &probes);
 	out->records = must_have(strdup(probes.count == 1 ? probes.items[0] : ""));
-	strings_free(&probes);
 
-	if (o->output)
-		file_open(o->output);
-	else if ((fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY)
+	if (o->output) {
+		/* It appends, so that the file can be emptied or rotated meanwhile. */
+		int fd = open(name, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC | O_NOCTTY,
+			      0666);
+
+		/* The daemon does not trace what is down the pipe on a reader's descriptor 1. */
+		if (fd < 0 || dup2(fd, STDOUT_FILENO) < 0)
+			err(1, "%s", name);
+		close(fd);
+	} else if ((fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY) {
 		errx(1, "standard output is closed; give -w FILE");
+	}
 	if (!o->suffix && isatty(STDOUT_FILENO))
 		out->suffix = ".txt";
 	if (streq(mount_value("status", "overwrite"), "no"))
@@ -149,9 +133,9 @@ int output_follow(struct output *out, int watched_fd)
 /* Unless it is NULL, "opening" takes the place of the brace that starts each line. */
 static int file_print(const char *path, const char *opening)
 {
-	int fd = mount_open(path, O_RDONLY), ret = 0;
+	int fd __cleanup(fd_close) = mount_open(path, O_RDONLY), ret = 0;
+	struct text text __cleanup(text_free) = {};
 	bool starts_line = true;
-	struct text text = {};
 	ssize_t got;
 
 	while (!ret && (got = TEMP_FAILURE_RETRY(read(fd, block, sizeof(block))))) {
@@ -166,16 +150,13 @@ static int file_print(const char *path, const char *opening)
 		ret = opening ? bytes_print(text_whole(&text), text.length) :
 				bytes_print(block, got);
 	}
-	text_free(&text);
-	close(fd);
 	return ret;
 }
 
 static int table_print(const struct output *out, const char *file)
 {
 	const char *name = folder_name(file), *path = twin_path(out, "", file);
-	struct text text = {};
-	int ret;
+	struct text text __cleanup(text_free) = {};
 
 	if (out->tables.count == 1)
 		return file_print(path, NULL);
@@ -183,13 +164,10 @@ static int table_print(const struct output *out, const char *file)
 		text_puts(&text, "{\"of\":");
 		escape_json(&text, name, strlen(name));
 		text_putc(&text, ',');
-		ret = file_print(path, text_whole(&text));
-	} else {
-		text_printf(&text, "%s# %s\n", streq(out->suffix, ".txt") ? "\n" : "", name);
-		ret = bytes_print(text_whole(&text), text.length) ?: file_print(path, NULL);
+		return file_print(path, text_whole(&text));
 	}
-	text_free(&text);
-	return ret;
+	text_printf(&text, "%s# %s\n", streq(out->suffix, ".txt") ? "\n" : "", name);
+	return bytes_print(text_whole(&text), text.length) ?: file_print(path, NULL);
 }
 
 int output_finish(struct output *out)

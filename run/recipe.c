@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finds and reads recipes. */
-#include <dirent.h>
-
 #include "base/suggest.h"
 #include "lang/lines.h"
 #include "run.h"
@@ -9,25 +7,19 @@
 #define RECIPE_MAX (8 << 20)
 
 /* Returns the names of the installed recipes, in order. */
-static const string_list *names_list(void)
+static string_list names_list(void)
 {
-	static string_list names;
-	struct dirent **entries;
-	int count = scandir(recipes_path, &entries, NULL, alphasort);
+	string_list files __cleanup(strings_free) = {}, names = {};
 
-	if (count < 0)
+	if (!folder_list(AT_FDCWD, recipes_path, &files))
 		err(1, "%s", recipes_path);
-	for (int i = 0; i < count; i++) {
-		char *dot = strrchr(entries[i]->d_name, '.');
-
-		if (dot && streq(dot, ".ctl")) {
-			*dot = '\0';
-			string_add(&names, entries[i]->d_name);
-		}
-		free(entries[i]);
+	vec_for_each(file, &files) {
+		if (!has_suffix(*file, ".ctl"))
+			continue;
+		*strrchr(*file, '.') = '\0';
+		string_add(&names, *file);
 	}
-	free(entries);
-	return &names;
+	return names;
 }
 
 static const char *installed_path(const char *name, char path[PATH_MAX])
@@ -54,9 +46,9 @@ static void lines_join(char *rest, struct text *out)
 /* The daemon's splitter takes off a byte order mark and carriage returns, and refuses a binary. */
 static void file_read(const char *path, struct text *out)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	struct lines lines = {};
-	struct text text = {};
+	int fd __cleanup(fd_close) = open(path, O_RDONLY | O_CLOEXEC);
+	struct lines lines __cleanup(lines_free) = {};
+	struct text text __cleanup(text_free) = {};
 	char block[4096];
 	struct diag d;
 	ssize_t got;
@@ -71,33 +63,30 @@ static void file_read(const char *path, struct text *out)
 			errx(1, "%s is larger than the limit of %d bytes", path, RECIPE_MAX);
 	} while (got);
 	lines_join(text_whole(&text), out);
-	lines_free(&lines);
-	text_free(&text);
-	close(fd);
 }
 
 void recipes_list(void)
 {
-	const string_list *names = names_list();
+	string_list names __cleanup(strings_free) = names_list();
 	char path[PATH_MAX];
 
-	vec_for_each(name, names) {
-		struct text text = {};
+	vec_for_each(name, &names) {
+		struct text text __cleanup(text_free) = {};
 		const char *summary;
 
 		file_read(installed_path(*name, path), &text);
 		summary = skip_prefix(text_whole(&text), "# ") ?: "";
 		printf("%-15s %.*s\n", *name, (int)strcspn(summary, "\n"), summary);
-		text_free(&text);
 	}
 }
 
 static _Noreturn void word_refuse(const char *word)
 {
 	struct suggestion near = suggestion_for(word);
-	const string_list *names = names_list();
+	static string_list names;
 
-	vec_for_each(name, names)
+	names = names_list();
+	vec_for_each(name, &names)
 		suggestion_offer(&near, *name);
 	if (near.best)
 		errx(STATUS_USAGE, "no recipe or file \"%s\"; did you mean \"%s\"?", word,
@@ -119,7 +108,7 @@ void recipe_take(const char *word, string_list *recipes, struct text *definition
 {
 	char installed[PATH_MAX];
 	const char *path = is_file(installed_path(word, installed)) ? installed : word;
-	struct text text = {};
+	struct text text __cleanup(text_free) = {};
 
 	if (is_file(path)) {
 		file_read(path, &text);
@@ -131,7 +120,6 @@ void recipe_take(const char *word, string_list *recipes, struct text *definition
 	} else {
 		word_refuse(word);
 	}
-	text_free(&text);
 }
 
 char *word_next(char **rest)
@@ -139,12 +127,14 @@ char *word_next(char **rest)
 	return strtok_r(*rest, BLANKS, rest);
 }
 
-void directives_find(const char *recipe, const char *name, string_list *out)
+string_list directives_find(const char *recipe, const char *name)
 {
 	char *copy = must_have(strdup(recipe)), *rest = copy, *line;
+	string_list found = {};
 
 	while ((line = text_next_line(&rest)))
 		if (*line == '#' && streq(word_next(&line) + 1, name))
-			string_add(out, line + strspn(line, BLANKS));
+			string_add(&found, line + strspn(line, BLANKS));
 	free(copy);
+	return found;
 }

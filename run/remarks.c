@@ -9,68 +9,54 @@
 static string_list said;
 static bool scope_was_waiting;
 
-static bool is_said(const char *line)
-{
-	vec_for_each(other, &said)
-		if (streq(*other, line))
-			return true;
-	return false;
-}
-
 static void sites_say(const char *file, bool at_end)
 {
-	struct text text = {};
-	char *rest = mount_read(file, &text), *line;
 	size_t count = 0;
 
-	while ((line = text_next_line(&rest))) {
-		bool is_old = is_said(line);
+	for (char *rest = mount_read(file), *line; (line = text_next_line(&rest));) {
+		bool is_old = false;
 
 		if (skip_prefix(line, "attached ") ||
-		    skip_prefix(line, "note inlined copies cannot") ||
-		    (is_old && !(at_end && skip_prefix(line, "waiting "))))
+		    skip_prefix(line, "note inlined copies cannot"))
 			continue;
+		vec_for_each(other, &said)
+			is_old = is_old || streq(*other, line);
 		if (!is_old)
 			string_add(&said, line);
+		else if (!at_end || !skip_prefix(line, "waiting "))
+			continue;
 		if (skip_prefix(line, "note ") || ++count <= LINES_OF_PROBE)
 			warnx("%s: %s%s", folder_name(file), is_old ? "still " : "", line);
 	}
 	if (count > LINES_OF_PROBE)
 		warnx("%s: %zu more sites are skipped or waiting; -w FILE.tar keeps the list",
 		      folder_name(file), count - LINES_OF_PROBE);
-	text_free(&text);
 }
 
 static bool scope_is_waiting(void)
 {
-	struct text text = {};
-	char *rest = mount_read("status", &text), *line, *word;
-	bool is_waiting = false;
-
-	while ((line = text_next_line(&rest))) {
+	for (char *rest = mount_read("status"), *line, *word; (line = text_next_line(&rest));) {
 		/* The scope's own name may be that word. */
 		int name_at = skip_prefix(line, "scope ") ? 2 : -1;
 
 		for (int i = 0; (word = word_next(&line)); i++)
-			is_waiting |= i != name_at && streq(word, "waiting");
+			if (i != name_at && streq(word, "waiting"))
+				return true;
 	}
-	text_free(&text);
-	return is_waiting;
+	return false;
 }
 
 void remarks_of_states(bool at_end)
 {
-	string_list files = {};
+	string_list files __cleanup(strings_free) = mount_list("sites");
 
 	if ((!at_end || scope_was_waiting) && scope_is_waiting()) {
 		warnx("%swaiting for %s: nothing has that name yet", at_end ? "still " : "",
 		      mount_value("status", "scope"));
 		scope_was_waiting = true;
 	}
-	mount_list("sites", &files);
 	vec_for_each(file, &files)
 		sites_say(*file, at_end);
-	strings_free(&files);
 }
 
 static void counts_say(const char *file)
@@ -81,10 +67,8 @@ static void counts_say(const char *file)
 		  "were missed, since the kernel could not run the probe or follow a call" },
 		{ "skipped", "were skipped by every, rate or limit" },
 	};
-	struct text text = {};
-	char *rest = mount_read(file, &text), *line;
 
-	while ((line = text_next_line(&rest))) {
+	for (char *rest = mount_read(file), *line; (line = text_next_line(&rest));) {
 		const char *key = strsep(&line, " ");
 
 		for (size_t i = 0; line && i < ARRAY_SIZE(meanings); i++)
@@ -92,7 +76,6 @@ static void counts_say(const char *file)
 				warnx("%s: %s of its hits %s", folder_name(file), line,
 				      meanings[i][1]);
 	}
-	text_free(&text);
 }
 
 /* A snapshot begins with a line for each CPU whose oldest records are gone. */
@@ -111,14 +94,12 @@ static u64 snapshot_lacks(void)
 
 void remarks_end(const struct output *out)
 {
-	string_list files = {};
+	string_list files __cleanup(strings_free) = mount_list("stats");
 	u64 count;
 
 	remarks_of_states(true);
-	mount_list("stats", &files);
 	vec_for_each(file, &files)
 		counts_say(*file);
-	strings_free(&files);
 	if (out->is_of_table)
 		return;
 	if (out->whole || out->stream_fd < 0)

@@ -39,6 +39,11 @@ static inline void strings_free(string_list *list)
 	vec_free(list);
 }
 
+static inline bool has_suffix(const char *s, const char *suffix)
+{
+	return strlen(s) >= strlen(suffix) && streq(s + strlen(s) - strlen(suffix), suffix);
+}
+
 static inline char *text_whole(struct text *t)
 {
 	text_string(t);
@@ -74,15 +79,17 @@ void mount_stop(void);
 _Noreturn void mount_fail(const char *path);
 bool mount_has(const char *path);
 int mount_open(const char *path, int flags);
-/* Replaces the text by a finite file, and returns it as a string. */
-char *mount_read(const char *path, struct text *out);
-/* Returns the value on a "key value" line, or "". It lasts until the next call. */
+/* Returns the contents of a finite file. They last until the next such call, also of those below. */
+char *mount_read(const char *path);
+/* Reads the value on a "key value" line, or "". */
 const char *mount_value(const char *path, const char *key);
-/* Appends the path of that file of each probe that has it, in the order of the probes' names. */
-void mount_list(const char *file, string_list *out);
+/* Lists the path of that file of each probe that has it, in the order of the probes' names. */
+string_list mount_list(const char *file);
+/* Lists the names in a folder, in order. Returns false, and sets errno, if it cannot. */
+bool folder_list(int dir_fd, const char *path, string_list *out);
 /* Returns NAME of probes/NAME/table. It lasts until the next call. */
 const char *folder_name(const char *path);
-/* These write lines to ctl. If they are refused, the first returns why, and the second exits. */
+/* These write lines to ctl. If they are refused, the first reads why, and the second exits. */
 const char *ctl_offer(const char *fmt, ...) __printf(1, 2);
 void ctl_tell(const char *lines);
 
@@ -104,8 +111,8 @@ void recipes_list(void);
 void recipe_take(const char *word, string_list *recipes, struct text *definitions);
 /* Cuts the next word off *rest, in place. Returns NULL at the end. */
 char *word_next(char **rest);
-/* Appends what follows "#NAME" in each of the recipe's lines that start so. */
-void directives_find(const char *recipe, const char *name, string_list *out);
+/* Lists what follows "#NAME" in each of the recipe's lines that start so. */
+string_list directives_find(const char *recipe, const char *name);
 
 /* also.c: does what one "#also" asks for. pid is that of -p, or 0. */
 void also_follow(const char *recipe, char *directive, pid_t pid, bool quiet);
