@@ -11,7 +11,6 @@
 #include <fuse_lowlevel.h>
 
 #include "instance/reports.h"
-#include "instance/tracer.h"
 #include "options.h"
 #include "record/record.h"
 #include "reply_pool.h"
@@ -99,10 +98,7 @@ struct view {
 	struct report report;
 };
 
-static inline struct handle *handle_of(const struct fuse_file_info *fi)
-{
-	return (struct handle *)fi->fh;
-}
+#define handle_of(fi) ((struct handle *)(fi)->fh)
 
 /* Each handler replies, or leaves the request with something that will. */
 struct file_kind {

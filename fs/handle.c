@@ -14,14 +14,11 @@
 
 static void handle_count(const struct handle *h, int step)
 {
-	struct fs *fs = h->fs;
-
-	fs->handle_count += step;
-	if (h->by_root)
-		return;
-	fs->group_handles += step;
-	if (h->kind->is_copy)
-		fs->group_copies += step;
+	h->fs->handle_count += step;
+	if (!h->by_root)
+		h->fs->group_handles += step;
+	if (!h->by_root && h->kind->is_copy)
+		h->fs->group_copies += step;
 }
 
 void handle_put(struct handle *h)

@@ -72,17 +72,6 @@ static int start(const struct options *o, struct text *commands)
 	return 1;
 }
 
-/* A file's own name may have a colon. */
-static int list_print(char *word, struct text *out, struct diag *d)
-{
-	char *colon = access(word, F_OK) ? strchr(word, ':') : NULL;
-
-	if (!colon)
-		return file_targets_print(word, out, d);
-	*colon = '\0';
-	return function_lines_print(word, colon + 1, out, d);
-}
-
 /*
  * Becomes the command, as the scope of that ctl's instance; or returns a status as env(1) does. A
  * shell makes calls of its own between a write and an execve(); this makes none.
@@ -121,19 +110,28 @@ int main(int argc, char **argv)
 		return complain(NULL, &d);
 	if (o.asked == ASKED_EXEC)
 		return exec_traced(argv[2], argv + 3);
-	if (o.asked == ASKED_HELP)
+	if (o.asked == ASKED_MOUNT) {
+		if (o.init && init_read(o.init, &text, &d))
+			return complain(text.length ? text_string(&text) : NULL, &d);
+		text_string(&text); /* ends the commands with a NUL */
+		return start(&o, &text);
+	}
+
+	if (o.asked == ASKED_HELP) {
 		options_print_usage(&text);
-	else if (o.asked == ASKED_VERSION)
+	} else if (o.asked == ASKED_VERSION) {
 		text_puts(&text, "tracefs " TRACEFS_VERSION "\n");
-	else if (o.asked == ASKED_CHECK)
+	} else if (o.asked == ASKED_CHECK) {
 		status = !features_print(&text);
-	else if (o.asked == ASKED_LIST)
-		status = list_print(argv[2], &text, &d) ? complain(NULL, &d) : 0;
-	else if (o.init && init_read(o.init, &text, &d))
-		status = complain(text.length ? text_string(&text) : NULL, &d);
-	else if (text_string(&text))
-		status = start(&o, &text);
-	if (o.asked != ASKED_MOUNT)
-		fputs(text_string(&text), stdout);
+	} else {
+		/* A file's own name may have a colon. */
+		char *function = argv[2],
+		     *file = strsep(&function, access(argv[2], F_OK) ? ":" : "");
+
+		if (function ? function_lines_print(file, function, &text, &d) :
+			       file_targets_print(file, &text, &d))
+			status = complain(NULL, &d);
+	}
+	fputs(text_string(&text), stdout);
 	return status;
 }

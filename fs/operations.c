@@ -135,24 +135,14 @@ static void instance_removed(void *req)
 	rmdir_done(req, 0);
 }
 
-static void probe_rmdir(fuse_req_t req, const struct entry *probes, const char *name)
-{
-	struct session *session = session_open(&probes->subject);
-	char line[CHILD_NAME_MAX + sizeof("-:\n")];
-	int length = snprintf(line, sizeof(line), "-:%s\n", name);
-
-	if (session)
-		session_write(session, fuse_req_ctx(req)->pid, line, length, rmdir_done, req);
-	else
-		rmdir_done(req, -ENOMEM);
-	session_close(session);
-}
-
 static void on_rmdir(fuse_req_t req, fuse_ino_t inode, const char *name)
 {
 	struct fs *fs = fuse_req_userdata(req);
 	struct entry parent, entry;
 	enum folder folder = changed_folder(req, inode, &parent);
+	char line[CHILD_NAME_MAX + sizeof("-:\n")];
+	int length = snprintf(line, sizeof(line), "-:%s\n", name);
+	struct session *session = NULL;
 
 	if (folder != FOLDER_INSTANCES && folder != FOLDER_PROBES) {
 		fuse_reply_err(req, EACCES);
@@ -161,10 +151,13 @@ static void on_rmdir(fuse_req_t req, fuse_ino_t inode, const char *name)
 	fs->jobs++;
 	if (entry_lookup(fs, &parent, name, &entry))
 		rmdir_done(req, -ENOENT);
-	else if (folder == FOLDER_PROBES)
-		probe_rmdir(req, &parent, name);
-	else
+	else if (folder == FOLDER_INSTANCES)
 		instance_remove(entry.subject.instance, instance_removed, req);
+	else if ((session = session_open(&parent.subject)))
+		session_write(session, fuse_req_ctx(req)->pid, line, length, rmdir_done, req);
+	else
+		rmdir_done(req, -ENOMEM);
+	session_close(session);
 }
 
 static void on_open(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi)

@@ -73,17 +73,6 @@ static void file_stat(fuse_req_t req, const struct entry *entry)
 		handle_open(fs, entry, req, NULL);
 }
 
-/* The kernel names an open file only for lseek(SEEK_END). It then notes the size in the reply. */
-static void end_seek(fuse_req_t req, struct handle *h)
-{
-	off_t end = h->kind->seek_end ? h->kind->seek_end(h, req) : 0;
-
-	if (h->kind->is_finite || end < 0)
-		fuse_reply_err(req, ESPIPE);
-	else
-		attributes_reply(req, &h->entry, end, 0);
-}
-
 /* The files of a removed probe or instance last for those who have them open. */
 static void removed_stat(fuse_req_t req, fuse_ino_t inode)
 {
@@ -106,12 +95,20 @@ void on_getattr(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi)
 {
 	struct entry entry;
 
-	if (fi)
-		end_seek(req, handle_of(fi));
-	else if (entry_find(fuse_req_userdata(req), inode, &entry))
+	/* The kernel names an open file only for lseek(SEEK_END). It then notes the reply's size. */
+	if (fi) {
+		struct handle *h = handle_of(fi);
+		off_t end = h->kind->seek_end ? h->kind->seek_end(h, req) : 0;
+
+		if (h->kind->is_finite || end < 0)
+			fuse_reply_err(req, ESPIPE);
+		else
+			attributes_reply(req, &h->entry, end, 0);
+	} else if (entry_find(fuse_req_userdata(req), inode, &entry)) {
 		removed_stat(req, inode);
-	else if (entry.file)
+	} else if (entry.file) {
 		file_stat(req, &entry);
-	else
+	} else {
 		attributes_reply(req, &entry, 0, 0);
+	}
 }

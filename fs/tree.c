@@ -226,21 +226,6 @@ static const char *serial_child(struct fs *fs, const struct entry *parent, u64 *
 	return name;
 }
 
-static const char *map_child(struct subject subject, u64 *index, struct entry *out,
-			     char name[CHILD_NAME_MAX])
-{
-	size_t row = *index % ARRAY_SIZE(map_files);
-	const char *map;
-
-	subject.map = (*index)++ / ARRAY_SIZE(map_files);
-	map = probe_map_name(subject.probe, subject.map);
-	if (!map)
-		return NULL;
-	*out = entry_make(FOLDER_MAPS, subject, row + 1);
-	snprintf(name, CHILD_NAME_MAX, "%s%s", map, map_files[row].name + strlen("MAP"));
-	return name;
-}
-
 /* The nth folder that an instance may have. NULL past the last. */
 static const char *subfolder(struct subject subject, u64 n, struct entry *out,
 			     char name[CHILD_NAME_MAX])
@@ -274,8 +259,18 @@ const char *entry_child(struct fs *fs, const struct entry *parent, u64 *index, s
 
 	if (!files)
 		return serial_child(fs, parent, index, out);
-	if (parent->folder == FOLDER_MAPS)
-		return map_child(parent->subject, index, out, name);
+	if (parent->folder == FOLDER_MAPS) {
+		struct subject subject = parent->subject;
+		size_t row = *index % files;
+
+		subject.map = (*index)++ / files;
+		found = probe_map_name(subject.probe, subject.map);
+		if (!found)
+			return NULL;
+		*out = entry_make(FOLDER_MAPS, subject, row + 1);
+		snprintf(name, CHILD_NAME_MAX, "%s%s", found, map_files[row].name + strlen("MAP"));
+		return name;
+	}
 	while (*index < files && parent->folder != FOLDER_TYPES) {
 		*out = entry_make(parent->folder, parent->subject, ++*index);
 		if (out->file && entry_exists(out))

@@ -21,7 +21,7 @@ static const char *twin_path(const struct output *out, const char *folder, const
 static char *flame_choose(const string_list *shown)
 {
 	string_list flames __cleanup(strings_free) = mount_list("flame.svg");
-	static struct text names;
+	struct text names = {};
 	char path[PATH_MAX];
 
 	vec_for_each(file, shown) {

@@ -83,9 +83,8 @@ void recipes_list(void)
 static _Noreturn void word_refuse(const char *word)
 {
 	struct suggestion near = suggestion_for(word);
-	static string_list names;
+	string_list names = names_list();
 
-	names = names_list();
 	vec_for_each(name, &names)
 		suggestion_offer(&near, *name);
 	if (near.best)

@@ -78,34 +78,29 @@ static void counts_say(const char *file)
 	}
 }
 
-/* A snapshot begins with a line for each CPU whose oldest records are gone. */
-static u64 snapshot_lacks(void)
-{
-	FILE *file = must_have(fdopen(mount_open("snapshot", O_RDONLY), "r"));
-	char line[256], *count;
-	u64 sum = 0;
-
-	while (fgets(line, sizeof(line), file) && (count = strstr(line, " @lost - count=")))
-		if (strstr(count, " where=history"))
-			sum += strtoull(strchr(count, '=') + 1, NULL, 10);
-	fclose(file);
-	return sum;
-}
-
 void remarks_end(const struct output *out)
 {
 	string_list files __cleanup(strings_free) = mount_list("stats");
-	u64 count;
+	u64 count = 0;
 
 	remarks_of_states(true);
 	vec_for_each(file, &files)
 		counts_say(*file);
 	if (out->is_of_table)
 		return;
-	if (out->whole || out->stream_fd < 0)
-		count = snapshot_lacks();
-	else
+	if (out->whole || out->stream_fd < 0) {
+		FILE *snapshot = must_have(fdopen(mount_open("snapshot", O_RDONLY), "r"));
+		char line[256], *lost;
+
+		/* A snapshot begins with a line for each CPU whose oldest records are gone. */
+		while (fgets(line, sizeof(line), snapshot) &&
+		       (lost = strstr(line, " @lost - count=")))
+			if (strstr(lost, " where=history"))
+				count += strtoull(strchr(lost, '=') + 1, NULL, 10);
+		fclose(snapshot);
+	} else {
 		count = strtoull(mount_value("status", "unread"), NULL, 10);
+	}
 	if (count)
 		warnx("%llu records were lost, since newer ones took their place; raise -o %s",
 		      count, out->stream_fd < 0 ? "bufsize" : "history");

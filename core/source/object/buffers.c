@@ -92,14 +92,6 @@ static int struct_find(struct object *o, const struct object_word *word, struct 
 	return suggestion_add(&near, d);
 }
 
-static bool is_used(const struct object *o, const char *symbol)
-{
-	for (const char *name = NULL; (name = argz_next(o->used.data, o->used.length, name));)
-		if (streq(name, symbol))
-			return true;
-	return false;
-}
-
 /*
  * BTF has only the types that something global uses, so people add an unused variable of the struct
  * that they send. Returns that struct, if there is exactly one.
@@ -112,14 +104,17 @@ static struct ctype unused_struct(const struct object *o)
 	for (u32 id = 1; btf && id < btf__type_cnt(btf); id++) {
 		const struct btf_type *t = btf__type_by_id(btf, id);
 		struct ctype type = { .btf = btf, .id = t->type };
+		const char *name = declared_name(btf, t), *used = NULL;
 
 		if (!btf_is_var(t) || btf_var(t)->linkage != BTF_VAR_GLOBAL_ALLOCATED)
 			continue;
 		if (ctype_pointee(type).btf)
 			type = ctype_pointee(type);
-		if (!is_struct(type) ||
-		    bpf_object__find_map_by_name(o->bpf, declared_name(btf, t)) ||
-		    is_used(o, declared_name(btf, t)))
+		if (!is_struct(type) || bpf_object__find_map_by_name(o->bpf, name))
+			continue;
+		while ((used = argz_next(o->used.data, o->used.length, used)) && !streq(used, name))
+			;
+		if (used)
 			continue;
 		if (found.btf && ctype_bare(found) != ctype_bare(type))
 			return (struct ctype){};

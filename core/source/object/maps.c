@@ -113,19 +113,6 @@ static size_t map_bytes(const struct bpf_map *map, size_t cpu_count)
 	return fixed + min(entries, SIZE_MAX / 4 / max(each, 1)) * each;
 }
 
-/* A buffer may declare the type that it carries, which the kernel would refuse. */
-static int buffer_fit(struct bpf_map *map, size_t cpu_count)
-{
-	bool is_perf = bpf_map__type(map) == BPF_MAP_TYPE_PERF_EVENT_ARRAY;
-	u32 size = is_perf ? sizeof(u32) : 0;
-
-	if (!is_perf && bpf_map__type(map) != BPF_MAP_TYPE_RINGBUF)
-		return 0;
-	if (is_perf && bpf_map__set_max_entries(map, max(bpf_map__max_entries(map), cpu_count)))
-		return -errno;
-	return bpf_map__set_key_size(map, size) ?: bpf_map__set_value_size(map, size);
-}
-
 int maps_prepare(struct object *o, struct diag *d)
 {
 	size_t cpu_count = o->maps->host->cpu_count;
@@ -133,9 +120,18 @@ int maps_prepare(struct object *o, struct diag *d)
 
 	bpf_object__for_each_map(map, o->bpf) {
 		const char *what = arena_printf(o->arena, "the map %s", bpf_map__name(map));
+		bool is_perf = bpf_map__type(map) == BPF_MAP_TYPE_PERF_EVENT_ARRAY;
+		u32 size = is_perf ? sizeof(u32) : 0;
 		/* A pinned map would outlast the mount. */
-		int ret = bpf_map__set_pin_path(map, NULL) ?: buffer_fit(map, cpu_count);
+		int ret = bpf_map__set_pin_path(map, NULL);
 
+		if (!ret && is_perf)
+			ret = bpf_map__set_max_entries(map,
+						       max(bpf_map__max_entries(map), cpu_count));
+		/* A buffer may declare the type that it carries, which the kernel would refuse. */
+		if (!ret && (is_perf || bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF))
+			ret = bpf_map__set_key_size(map, size) ?:
+								 bpf_map__set_value_size(map, size);
 		if (ret || !what)
 			return diag_errno(d, ret ?: ENOMEM, "cannot prepare the object's maps");
 		if (charge_add(&o->charge, map_bytes(map, cpu_count), what, d))

@@ -207,24 +207,10 @@ static int code_move(struct rewrite *r, size_t section)
 }
 
 /*
- * Moves the offsets in a table of .BTF.ext. A table has the size of a record, and then for each
+ * Moves the offsets in the tables of .BTF.ext. A table has the size of a record, and then for each
  * section a name, a count and the records. Each record starts with its offset. The linker wrote the
- * table, so it needs no checks.
+ * tables, so they need no checks.
  */
-static void table_move(const struct rewrite *r, const struct btf *btf, u32 *word, const u32 *end,
-		       bool of_insns)
-{
-	size_t stride = word < end ? *word++ / sizeof(*word) : 0;
-
-	while (word < end) {
-		size_t section = section_named(r, btf__name_by_offset(btf, *word++));
-
-		for (u32 count = *word++; count; count--, word += stride)
-			*word = of_insns ? insn_moved(r, section, *word) :
-					   place_moved(r, section, *word);
-	}
-}
-
 static int ext_move(const struct rewrite *r)
 {
 	const Elf_Data *strings = section_data(r, section_named(r, ".BTF"));
@@ -239,8 +225,15 @@ static int ext_move(const struct rewrite *r)
 		return -errno;
 	for (size_t i = 0; i < ARRAY_SIZE(h->tables); i++) {
 		void *table = ext->d_buf + h->length + h->tables[i].offset;
+		u32 *word = table, *end = table + h->tables[i].length;
+		size_t stride = word < end ? *word++ / sizeof(*word) : 0;
 
-		table_move(r, btf, table, table + h->tables[i].length, i == 2);
+		while (word < end) {
+			size_t section = section_named(r, btf__name_by_offset(btf, *word++));
+
+			for (u32 count = *word++; count; count--, word += stride)
+				*word = (i == 2 ? insn_moved : place_moved)(r, section, *word);
+		}
 	}
 	btf__free(btf);
 	return 0;

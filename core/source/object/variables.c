@@ -6,12 +6,6 @@
 #include "record/flatten.h"
 #include "source/object/internal.h"
 
-struct variable {
-	const char *name;
-	struct ctype type;
-	u8 *data;
-};
-
 u32 map_section_id(const struct object *o, const struct bpf_map *map)
 {
 	const struct btf *btf = bpf_object__btf(o->bpf);
@@ -29,16 +23,12 @@ u32 map_section_id(const struct object *o, const struct bpf_map *map)
 	return 0;
 }
 
-static int variable_find(const struct object *o, const struct object_word *word,
-			 struct variable *out, struct diag *d)
+/* Finds the variable of that name, and returns where its first value is kept; or else NULL. */
+static u8 *variable_find(const struct object *o, struct suggestion *near, struct ctype *out)
 {
-	const char *name = arena_strndup(o->arena, word->name, strcspn(word->name, "."));
-	struct suggestion near = suggestion_for(name ?: "");
 	const struct btf *btf = bpf_object__btf(o->bpf);
 	struct bpf_map *map;
 
-	if (!name)
-		return diag_no_memory(d);
 	bpf_object__for_each_map(map, o->bpf) {
 		u32 id = map_section_id(o, map);
 		const struct btf_type *section = id ? btf__type_by_id(btf, id) : NULL;
@@ -51,17 +41,14 @@ static int variable_find(const struct object *o, const struct object_word *word,
 
 			if (!t || !btf_is_var(t))
 				continue;
-			*out = (struct variable){ declared_name(btf, t),
-						  { .btf = btf, .id = t->type },
-						  .data = data + place->offset };
-			suggestion_offer(&near, out->name);
-			if (streq(out->name, name) && place->offset + ctype_size(out->type) <= size)
-				return 0;
+			*out = (struct ctype){ .btf = btf, .id = t->type };
+			suggestion_offer(near, declared_name(btf, t));
+			if (streq(declared_name(btf, t), near->wrong) &&
+			    place->offset + ctype_size(*out) <= size)
+				return data + place->offset;
 		}
 	}
-	diag_set(d, ENOENT, word->column, "the object has no global variable \"%s\"", name);
-	suggestion_add(&near, d);
-	return -ENOENT;
+	return NULL;
 }
 
 /* Returns whether the type is const but not volatile, so that the code may have the value. */
@@ -165,28 +152,36 @@ static int leaf_set(const struct leaf *leaf, char *text, int column, u8 *to, str
 
 int variable_set(struct object *o, const struct object_word *word, struct diag *d)
 {
-	struct suggestion near = suggestion_for(word->name);
+	const char *name = arena_strndup(o->arena, word->name, strcspn(word->name, "."));
 	char *text = arena_strdup(o->arena, word->value);
+	struct suggestion near = suggestion_for(name ?: "");
 	struct leaves leaves;
-	struct variable v = {};
+	struct ctype type;
+	u8 *data;
 
-	if (!text)
+	if (!name || !text)
 		return diag_no_memory(d);
-	if (variable_find(o, word, &v, d) || type_flatten(v.type, v.name, o->arena, &leaves, d))
+	data = variable_find(o, &near, &type);
+	if (!data) {
+		diag_set(d, ENOENT, word->column, "the object has no global variable \"%s\"", name);
+		return suggestion_add(&near, d);
+	}
+	if (type_flatten(type, name, o->arena, &leaves, d))
 		return diag_code(d);
-	if (may_be_folded(v.type))
+	if (may_be_folded(type))
 		return diag_fail(d, EINVAL, word->column,
 				 "the compiler has put the value of %s into the code; "
 				 "declare it const volatile",
-				 v.name);
+				 name);
+	near = suggestion_for(word->name);
 	for (const struct leaf *leaf = leaves.items; leaf < leaves.items + leaves.count; leaf++) {
 		if (streq(leaf->field.name, word->name))
-			return leaf_set(leaf, text, word->value_column, v.data + leaf->offset, d);
+			return leaf_set(leaf, text, word->value_column, data + leaf->offset, d);
 		suggestion_offer(&near, leaf->field.name);
 	}
-	if (leaves.count && streq(word->name, v.name))
+	if (leaves.count && streq(word->name, name))
 		return diag_fail(d, EINVAL, word->column, "set each member of %s, as in %s=VALUE",
-				 v.name, leaves.items->field.name);
+				 name, leaves.items->field.name);
 	diag_set(d, ENOENT, word->column, "the object has no \"%s\"", word->name);
 	return suggestion_add(&near, d);
 }

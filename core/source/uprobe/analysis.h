@@ -64,12 +64,11 @@ struct user_place {
 	bool has_stored;
 	u64 changed; /* a REGISTER_BIT() for each register */
 
-	/* The daemon fills in the rest from the items that follow. */
+	/* The daemon points the rest at the items that follow, and so never grows or frees them. */
 	const char *name;
-	const struct way *ways;
-	const struct arrival *arrivals;
-	const struct usdt_argument *arguments;
-	size_t way_count, arrival_count, argument_count;
+	vec(struct way) ways;
+	vec(struct arrival) arrivals;
+	vec(struct usdt_argument) arguments;
 };
 
 struct finding {
@@ -108,8 +107,6 @@ struct analysis {
 	bool has_libraries;
 	bool has_matched; /* some symbol has the definition's name */
 	enum convention go; /* that of compiled Go */
-	const struct spot *spots; /* for spots_analyse() */
-	size_t spot_count;
 	struct message *answer;
 	struct diag *d;
 };
@@ -119,7 +116,7 @@ typedef int analyser(struct analysis *s);
 int functions_analyse(struct analysis *s);
 int usdts_analyse(struct analysis *s);
 /* Finds the places of the spots that are no symbol's entry. */
-int spots_analyse(struct analysis *s);
+int spots_analyse(struct analysis *s, const struct spot *spots, size_t count);
 /* Answers a query about the debug information of the probed file. */
 int file_spots_search(struct analysis *s, struct spot_query *query);
 

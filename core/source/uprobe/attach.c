@@ -53,9 +53,9 @@ static void breakpoint_add(struct builder *m, breakpoint_list *list, struct brea
 	m->failed |= vec_add(list, b) != 0;
 }
 
-static void way_add(struct builder *m, const struct user_place *place, size_t n, struct trap row)
+static void way_add(struct builder *m, const struct user_place *place, const struct way *way,
+		    struct trap row)
 {
-	const struct way *way = &place->ways[n];
 	const struct arch_place *to = &way->destination;
 
 	row.kind = way->kind;
@@ -73,19 +73,10 @@ static void way_add(struct builder *m, const struct user_place *place, size_t n,
 				     .size = way->size };
 	breakpoint_add(m, &m->uprobe->hits,
 		       (struct breakpoint){ way->offset, place->semaphore, way->file, 0 }, &row);
-	for (size_t i = 0; i < place->arrival_count; i++)
-		if (place->arrivals[i].way == n)
-			row_add(m, TRAP_ARRIVAL | trap_key(row.jump, place->arrivals[i].address),
-				&(struct trap){ .number = place->arrivals[i].distance });
-}
-
-/* A return probe needs an entry if other code shares a way out, or the plan reads the entry. */
-static bool needs_entry(const struct attachment *a, const struct user_place *place)
-{
-	for (size_t i = 0; i < place->way_count; i++)
-		if (place->ways[i].kind != TRAP_OWN_RETURN)
-			return true;
-	return place->way_count && plan_needs_entry(a->plan);
+	vec_for_each(arrival, &place->arrivals)
+		if (arrival->way == way - place->ways.items)
+			row_add(m, TRAP_ARRIVAL | trap_key(row.jump, arrival->address),
+				&(struct trap){ .number = arrival->distance });
 }
 
 static u32 name_add(struct builder *m, const char *name)
@@ -102,9 +93,9 @@ static void ways_add(struct builder *m, const struct trap *sites, bool own)
 	const struct attachment *a = &m->uprobe->attachment;
 
 	for (size_t i = 0; i < a->site_count; i++)
-		for (size_t n = 0; n < a->sites[i].place->way_count; n++)
-			if ((a->sites[i].place->ways[n].kind == TRAP_OWN_RETURN) == own)
-				way_add(m, a->sites[i].place, n, sites[i]);
+		vec_for_each(way, &a->sites[i].place->ways)
+			if ((way->kind == TRAP_OWN_RETURN) == own)
+				way_add(m, a->sites[i].place, way, sites[i]);
 }
 
 /* What is attached last runs first, so a function's own return comes before its tail callers'. */
@@ -131,10 +122,14 @@ static void rows_make(struct builder *m, struct trap *sites)
 	for (size_t i = 0; i < a->site_count; i++) {
 		const struct user_place *place = a->sites[i].place;
 		struct breakpoint entry = { place->offset + place->moved, place->semaphore, 0, 0 };
+		bool needs_entry = false;
 
+		/* A return needs an entry if other code shares a way out, or the plan reads it. */
+		vec_for_each(way, &place->ways)
+			needs_entry |= way->kind != TRAP_OWN_RETURN || plan_needs_entry(a->plan);
 		if (!a->def->is_return)
 			breakpoint_add(m, &m->uprobe->hits, entry, &sites[i]);
-		else if (needs_entry(a, place))
+		else if (needs_entry)
 			breakpoint_add(m, &m->uprobe->entries, entry, &sites[i]);
 	}
 }
@@ -167,8 +162,10 @@ static int by_group(const void *left, const void *right)
 	return compare(a->file, b->file) ?: compare(a->group, b->group);
 }
 
-static void traps_free(struct uprobe *u)
+void uprobe_release(struct attachment *a)
 {
+	struct uprobe *u = uprobe_of(a);
+
 	if (u->traps_fd)
 		close(u->traps_fd);
 	u->traps_fd = 0;
@@ -192,7 +189,7 @@ static int traps_make(struct uprobe *u, struct diag *d)
 	vec_sort(&u->hits, by_group);
 	vec_sort(&u->entries, by_group);
 	if (ret)
-		traps_free(u);
+		uprobe_release(&u->attachment);
 	free(sites);
 	vec_free(&m.keys);
 	vec_free(&m.rows);
@@ -413,12 +410,7 @@ void uprobe_detach(struct attachment *a, const struct attacher *attacher)
 	filters_close(&u->filters);
 	while (u->events.count)
 		kprobe_remove(attacher->file_events, &u->events.items[--u->events.count].path);
-}
-
-void uprobe_release(struct attachment *a)
-{
-	traps_free(uprobe_of(a));
-	vec_free(&uprobe_of(a)->events);
+	vec_free(&u->events);
 }
 
 bool uprobe_scope_changed(struct attachment *a, const struct attacher *attacher)

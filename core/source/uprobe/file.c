@@ -61,8 +61,10 @@ static int spots_task(struct message *given, struct message *answer, struct diag
 
 static int places_task(struct message *given, struct message *answer, struct diag *d)
 {
-	analysis.spots = message_take_array(given, sizeof(*analysis.spots), &analysis.spot_count);
-	return spots_analyse(&analysis);
+	size_t count;
+	const struct spot *spots = message_take_array(given, sizeof(*spots), &count);
+
+	return spots_analyse(&analysis, spots, count);
 }
 
 static int file_task(struct message *given, struct message *answer, struct diag *d)
@@ -106,20 +108,26 @@ static bool registers_exist(const struct arch_place *p)
 	       max(p->base, p->index) < (int)ARCH_REGISTERS_SIZE;
 }
 
-static bool place_is_sound(const struct user_place *p)
-{
-	bool is_sound = p->ways && p->arrivals && p->arguments && p->convention < CONVENTIONS &&
-			p->argument_count <= USDT_ARGUMENTS;
+/* Points a vec at the next item of a message. Returns NULL if that is no such array. */
+#define array_take(answer, v) \
+	((v)->items = message_take_array(answer, sizeof(*(v)->items), &(v)->count))
 
-	for (size_t i = 0; is_sound && i < p->way_count; i++)
-		is_sound = p->ways[i].file < PLACE_FILES && p->ways[i].kind < TRAP_KINDS &&
-			   registers_exist(&p->ways[i].destination);
-	for (size_t i = 0; is_sound && i < p->arrival_count; i++)
-		is_sound = p->arrivals[i].way < p->way_count;
-	for (size_t i = 0; is_sound && i < p->argument_count; i++)
-		is_sound = registers_exist(&p->arguments[i].place) &&
-			   memchr(p->arguments[i].text, 0, sizeof(p->arguments[i].text));
-	return is_sound;
+/* Takes a place's arrays, and returns whether all is sound. */
+static bool place_take(struct user_place *p, struct message *answer)
+{
+	bool is_sound = p->convention < CONVENTIONS;
+
+	if (!array_take(answer, &p->ways) || !array_take(answer, &p->arrivals) ||
+	    !array_take(answer, &p->arguments))
+		return false;
+	vec_for_each(way, &p->ways)
+		is_sound &= way->file < PLACE_FILES && way->kind < TRAP_KINDS &&
+			    registers_exist(&way->destination);
+	vec_for_each(arrival, &p->arrivals)
+		is_sound &= arrival->way < p->ways.count;
+	vec_for_each(a, &p->arguments)
+		is_sound &= registers_exist(&a->place) && memchr(a->text, 0, sizeof(a->text));
+	return is_sound && p->arguments.count <= USDT_ARGUMENTS;
 }
 
 /* A reading goes through an answer's findings. The answer lies in the resolver's arena. */
@@ -173,13 +181,10 @@ static int finding_read(struct reading *in, struct finding *f, struct message *a
 		target_fail(r->def, r->d, f->code == E2BIG ? E2BIG : EINVAL, "%s", text);
 		return site_skip(r, &site);
 	}
-	p->ways = message_take_array(answer, sizeof(*p->ways), &p->way_count);
-	p->arrivals = message_take_array(answer, sizeof(*p->arrivals), &p->arrival_count);
-	p->arguments = message_take_array(answer, sizeof(*p->arguments), &p->argument_count);
-	if (!place_is_sound(p) || in->places.count == LIMIT_FILE_SITES)
+	if (!place_take(p, answer) || in->places.count == LIMIT_FILE_SITES)
 		return inspector_answer_refuse(r->def->qualifier, r->d);
-	for (size_t i = 0; i < p->way_count; i++)
-		if (file_take(r, &in->inspector, p->ways[i].file))
+	vec_for_each(way, &p->ways)
+		if (file_take(r, &in->inspector, way->file))
 			return diag_code(r->d);
 	return vec_add(&in->places, p) ? diag_no_memory(r->d) : 0;
 }
@@ -261,18 +266,6 @@ static const char *site_label(struct resolver *r, const struct site *s)
 	return s->offset ? arena_printf(r->arena, "%s+0x%llx", s->name, s->offset) : s->name;
 }
 
-/* Sites share a program, so each record has its site's number, and the layout has the names. */
-static int site_names_set(struct resolver *r, struct attachment *a)
-{
-	const char **names = arena_alloc(r->arena, a->site_count * sizeof(*names));
-
-	for (size_t i = 0; names && i < a->site_count; i++)
-		names[i] = site_label(r, &a->sites[i]);
-	a->plan->layout.site_names = a->plan->kept.layout.site_names = names;
-	a->plan->layout.site_name_count = a->plan->kept.layout.site_name_count = a->site_count;
-	return r->arena->failed ? diag_no_memory(r->d) : 0;
-}
-
 int uprobe_file_resolve(struct resolver *r, analyser *how, typeof(site_add) *add)
 {
 	struct reading in = { .resolver = r };
@@ -292,8 +285,18 @@ int uprobe_file_resolve(struct resolver *r, analyser *how, typeof(site_add) *add
 		ret = context.site.name ? add(r, &site, &context.site) : diag_no_memory(r->d);
 	}
 	vec_free(&in.places);
-	for (size_t i = 0; !ret && i < r->result->attachment_count; i++)
-		ret = site_names_set(r, r->result->attachments[i]);
+	/* Sites share a program, so each record has its site's number, and the layout has the names. */
+	for (size_t n = 0; !ret && n < r->result->attachment_count; n++) {
+		struct attachment *a = r->result->attachments[n];
+		const char **names = arena_alloc(r->arena, a->site_count * sizeof(*names));
+
+		for (size_t i = 0; names && i < a->site_count; i++)
+			names[i] = site_label(r, &a->sites[i]);
+		a->plan->layout.site_names = a->plan->kept.layout.site_names = names;
+		a->plan->layout.site_name_count = a->plan->kept.layout.site_name_count =
+			a->site_count;
+		ret = r->arena->failed ? diag_no_memory(r->d) : 0;
+	}
 	if (!ret && r->result->file.lease.state != LEASE_HELD)
 		ret = remark_add(
 			r,

@@ -13,9 +13,11 @@ static void finding_add(struct analysis *s, const struct finding *finding, const
 void finding_add_place(struct analysis *s, const struct user_place *place)
 {
 	finding_add(s, &(struct finding){ FOUND_PLACE, 0, *place }, place->name);
-	message_put(s->answer, place->ways, place->way_count * sizeof(*place->ways));
-	message_put(s->answer, place->arrivals, place->arrival_count * sizeof(*place->arrivals));
-	message_put(s->answer, place->arguments, place->argument_count * sizeof(*place->arguments));
+	message_put(s->answer, place->ways.items, place->ways.count * sizeof(struct way));
+	message_put(s->answer, place->arrivals.items,
+		    place->arrivals.count * sizeof(struct arrival));
+	message_put(s->answer, place->arguments.items,
+		    place->arguments.count * sizeof(struct usdt_argument));
 }
 
 void finding_add_obstacle(struct analysis *s, const struct user_place *place)

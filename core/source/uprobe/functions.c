@@ -5,16 +5,16 @@
 #include "process/usdt.h"
 #include "source/uprobe/analysis.h"
 
-/* Adds a place or an obstacle. The symbol and the spot may be NULL. */
-static int place_add(struct analysis *s, u64 offset, const struct binary_symbol *symbol,
-		     const struct spot *spot)
+/* Adds a place or an obstacle. The symbol may be NULL. A spot is numbered from 1; 0 means none. */
+static int place_add(struct analysis *s, u64 offset, const struct binary_symbol *symbol, u32 spot,
+		     bool is_copy)
 {
 	struct user_code *c = &s->files->code;
 	char number[32];
 	struct user_place place = { .offset = offset,
 				    .in_function = symbol ? offset - symbol->offset : 0,
 				    .semaphore = s->def->semaphore,
-				    .spot = spot ? spot - s->spots + 1 : 0,
+				    .spot = spot,
 				    .is_entry = symbol && offset == symbol->offset,
 				    .is_static = symbol && symbol->is_local,
 				    .is_32_bits = c->is_32_bits,
@@ -25,7 +25,7 @@ static int place_add(struct analysis *s, u64 offset, const struct binary_symbol 
 	if (binary_segment(&c->binary, offset) &&
 	    user_code_is_go_at(c, user_code_address(c, offset)))
 		place.convention = symbol && symbol->may_use_stack ? CONVENTION_GO_STACK : s->go;
-	if (spot && spot->kind == SPOT_COPY && s->def->is_return)
+	if (is_copy && s->def->is_return)
 		ret = diag_fail(s->d, EINVAL, 0,
 				"this inlined copy of %s has no return; a p probe sees it",
 				s->def->target);
@@ -74,7 +74,7 @@ int functions_analyse(struct analysis *s)
 			"the file has no semaphore at 0x%llx, and a probe would change what is there",
 			def->semaphore);
 	if (!def->target)
-		return place_add(s, def->offset, binary_find(&c->binary, def->offset), NULL);
+		return place_add(s, def->offset, binary_find(&c->binary, def->offset), 0, false);
 	ret = functions_match(s, &functions);
 	s->has_matched = !ret;
 	/* The daemon tells by this code that the file is open, and only the name is missing. */
@@ -85,23 +85,24 @@ int functions_analyse(struct analysis *s)
 			ret = diag_fail(s->d, EINVAL, 0, "%s is only 0x%x bytes long", symbol->name,
 					symbol->size);
 		if (!ret)
-			ret = place_add(s, symbol->offset + def->offset, symbol, NULL);
+			ret = place_add(s, symbol->offset + def->offset, symbol, 0, false);
 	}
 	return ret;
 }
 
-int spots_analyse(struct analysis *s)
+int spots_analyse(struct analysis *s, const struct spot *spots, size_t count)
 {
+	const struct binary *b = &s->files->code.binary;
 	int ret = 0;
 
-	for (const struct spot *spot = s->spots; !ret && spot < s->spots + s->spot_count; spot++) {
-		const struct binary_symbol *symbol =
-			binary_find(&s->files->code.binary, spot->position);
+	for (const struct spot *spot = spots; !ret && spot < spots + count; spot++) {
+		const struct binary_symbol *symbol = binary_find(b, spot->position);
 		bool is_part = symbol &&
 			       (clone_parse(symbol->name, &(size_t){ 0 }) & CLONE_IS_PART);
 
 		if (!spot->is_asked && (spot->kind != SPOT_ENTRY || (!is_part && !s->has_matched)))
-			ret = place_add(s, spot->position, symbol, spot);
+			ret = place_add(s, spot->position, symbol, spot - spots + 1,
+					spot->kind == SPOT_COPY);
 	}
 	return ret;
 }

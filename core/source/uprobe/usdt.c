@@ -46,7 +46,7 @@ static const struct node *register_read(struct checker *c, int offset)
 static int argument_check_at(struct checker *c, size_t i, int column, struct operand *out)
 {
 	size_t number = (c->site->fields[i] - names[0]) / sizeof(*names);
-	const struct usdt_argument *a = &place_of(c)->arguments[number];
+	const struct usdt_argument *a = &place_of(c)->arguments.items[number];
 	const struct node *n = register_read(c, a->place.base);
 	const struct type *type = argument_type(a);
 	struct arena *arena = c->arena;
@@ -81,12 +81,12 @@ static int usdt_add(struct resolver *r, const struct site *site, struct site_con
 	context->field = argument_check_at;
 	context->fields = fields;
 	/* The readable arguments come first. */
-	for (size_t i = 0; i < place->argument_count; i++)
-		if (argument_type(&place->arguments[i]))
+	for (size_t i = 0; i < place->arguments.count; i++)
+		if (argument_type(&place->arguments.items[i]))
 			fields[context->field_count++] = names[i];
 	context->default_count = context->field_count;
-	for (size_t i = 0; i < place->argument_count; i++) {
-		if (argument_type(&place->arguments[i]))
+	for (size_t i = 0; i < place->arguments.count; i++) {
+		if (argument_type(&place->arguments.items[i]))
 			continue;
 		fields[context->field_count++] = names[i];
 		if (remark_add(r, "note %s of %s cannot be read", names[i], site->name))

@@ -83,15 +83,15 @@ static void usdt_add(struct analysis *s, const struct elf_table *variables, cons
 				    .is_32_bits = c->is_32_bits,
 				    .lacks_base = usdt->lacks_base,
 				    .name = name,
-				    .arguments = arguments };
+				    .arguments.items = arguments };
 
 	snprintf(name, sizeof(name), "%s:%s", usdt->provider, usdt->name);
 	if (site_check(c, usdt, s->d)) {
 		finding_add_obstacle(s, &place);
 		return;
 	}
-	while (*(text += strspn(text, " ")) && place.argument_count < USDT_ARGUMENTS) {
-		struct usdt_argument *a = &arguments[place.argument_count++];
+	while (*(text += strspn(text, " ")) && place.arguments.count < USDT_ARGUMENTS) {
+		struct usdt_argument *a = &arguments[place.arguments.count++];
 		size_t length = argument_length(text);
 
 		snprintf(a->text, sizeof(a->text), "%.*s", (int)length, text);

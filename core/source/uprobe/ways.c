@@ -17,8 +17,7 @@ struct stretch {
 struct search {
 	struct analysis *analysis;
 	struct diag *d;
-	vec(struct way) ways;
-	vec(struct arrival) arrivals;
+	struct user_place place; /* gets the ways and the arrivals */
 	vec(struct stretch) stretches;
 	/* The remaining members describe the stretch that is being visited. */
 	struct stretch stretch;
@@ -69,10 +68,10 @@ static int way_add(struct search *w, const struct arch_instruction *i, enum trap
 				 "it can leave by the instruction at 0x%llx of %s, and %s",
 				 way.offset, w->analysis->files[way.file].path, i->hazard);
 	way.before = i->address - w->extent.address;
-	vec_for_each(other, &w->ways)
+	vec_for_each(other, &w->place.ways)
 		if (other->offset == way.offset && other->file == way.file)
 			return 0;
-	return vec_add(&w->ways, way) ? diag_no_memory(w->d) : 0;
+	return vec_add(&w->place.ways, way) ? diag_no_memory(w->d) : 0;
 }
 
 /* Returns whether the unwind rules show a frame at the instruction. No rule means no frame. */
@@ -86,22 +85,17 @@ static bool has_frame(const struct search *w, const struct arch_instruction *i)
 	       (rule->cfa.base != ARCH_SP / 8 || rule->cfa.offset != pushed || rule->cfa.is_stored);
 }
 
-static bool is_compiled_go(const struct search *w, u64 address)
-{
-	const struct binary_symbol *symbol =
-		binary_find(&w->code->binary, user_code_offset(w->code, address));
-
-	return user_code_is_go_at(w->code, address) && symbol && !symbol->may_use_stack;
-}
-
 /* A computed jump inside a frame belongs to a switch, as does each one from Go's compiler. */
 static int computed_visit(struct search *w, const struct arch_instruction *i)
 {
-	size_t before = w->ways.count;
+	const struct binary_symbol *symbol =
+		binary_find(&w->code->binary, user_code_offset(w->code, i->address));
+	bool is_compiled_go = user_code_is_go_at(w->code, i->address) && symbol &&
+			      !symbol->may_use_stack;
+	size_t before = w->place.ways.count;
 	struct callees callees;
 
-	if (w->extent.size &&
-	    ((w->has_exact_rules && has_frame(w, i)) || is_compiled_go(w, i->address)))
+	if (w->extent.size && ((w->has_exact_rules && has_frame(w, i)) || is_compiled_go))
 		return 0;
 	callees = callees_find(w->analysis, w->stretch.file, i->slot);
 	if (!callees.is_certain && way_add(w, i, TRAP_JUMP))
@@ -111,7 +105,7 @@ static int computed_visit(struct search *w, const struct arch_instruction *i)
 
 		if (target_follow(w, arrival.file, arrival.address, false))
 			return diag_code(w->d);
-		if (w->ways.count > before && vec_add(&w->arrivals, arrival))
+		if (w->place.ways.count > before && vec_add(&w->place.arrivals, arrival))
 			return diag_no_memory(w->d);
 	}
 	return 0;
@@ -226,35 +220,31 @@ static void arrivals_measure(struct search *w)
 {
 	size_t kept = 0;
 
-	vec_for_each(arrival, &w->arrivals) {
+	vec_for_each(arrival, &w->place.arrivals) {
 		const struct user_code *c = &w->analysis->files[arrival->file].code;
 
-		vec_for_each(way, &w->ways) {
+		vec_for_each(way, &w->place.ways) {
 			if (way->file != arrival->file)
 				continue;
 			arrival->distance =
 				(s64)(user_code_address(c, way->offset) - arrival->address);
-			w->arrivals.items[kept++] = *arrival;
+			w->place.arrivals.items[kept++] = *arrival;
 			break;
 		}
 	}
-	w->arrivals.count = kept;
+	w->place.arrivals.count = kept;
 }
 
-static void ways_report(struct search *w, struct user_place place)
+static void ways_report(struct search *w)
 {
 	struct analysis *s = w->analysis;
 	bool is_named = false;
 
 	arrivals_measure(w);
-	place.ways = w->ways.items;
-	place.way_count = w->ways.count;
-	place.arrivals = w->arrivals.items;
-	place.arrival_count = w->arrivals.count;
-	finding_add_place(s, &place);
-	if (!place.way_count)
-		finding_add_note(s, "%s never returns", place.name);
-	vec_for_each(way, &w->ways) {
+	finding_add_place(s, &w->place);
+	if (!w->place.ways.count)
+		finding_add_note(s, "%s never returns", w->place.name);
+	vec_for_each(way, &w->place.ways) {
 		const char *path = s->files[way->file].path;
 		bool is_followed = false;
 
@@ -263,14 +253,14 @@ static void ways_report(struct search *w, struct user_place place)
 					 path);
 		if (way->kind != TRAP_JUMP || is_named)
 			continue;
-		vec_for_each(arrival, &w->arrivals)
-			is_followed |= arrival->way == way - place.ways;
+		vec_for_each(arrival, &w->place.arrivals)
+			is_followed |= arrival->way == way - w->place.ways.items;
 		is_named = !is_followed;
 		if (is_named)
 			finding_add_note(
 				s,
 				"%s may leave by a computed jump, as at %s:0x%llx; such a call counts as missed",
-				place.name, path, way->offset);
+				w->place.name, path, way->offset);
 	}
 }
 
@@ -280,7 +270,7 @@ int returns_add(struct analysis *s, struct user_place place, bool is_shared)
 	u64 address = user_code_address(c, place.offset);
 	struct extent function = user_code_extent(c, address);
 	bool is_own = !is_shared && function.size && function.address == address;
-	struct search w = { .analysis = s, .d = s->d };
+	struct search w = { .analysis = s, .d = s->d, .place = place };
 	const char *obstacle = NULL;
 	int ret;
 
@@ -300,9 +290,9 @@ int returns_add(struct analysis *s, struct user_place place, bool is_shared)
 	for (size_t n = 0; !ret && n < w.stretches.count; n++)
 		ret = stretch_visit(&w, n);
 	if (!ret)
-		ways_report(&w, place);
+		ways_report(&w);
 	vec_free(&w.stretches);
-	vec_free(&w.ways);
-	vec_free(&w.arrivals);
+	vec_free(&w.place.ways);
+	vec_free(&w.place.arrivals);
 	return ret;
 }
