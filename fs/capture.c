@@ -3,6 +3,7 @@
  * capture.tar holds an instance's finite files as they were at one instant. Its snapshots are
  * printed only as they are read, each twice, since a member's size comes before its contents.
  */
+#include "base/arena.h"
 #include "base/escape.h"
 #include "export/tar.h"
 #include "fs.h"

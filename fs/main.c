@@ -125,11 +125,12 @@ int main(int argc, char **argv)
 		status = !features_print(&text);
 	} else {
 		/* A file's own name may have a colon. */
-		char *function = argv[2],
-		     *file = strsep(&function, access(argv[2], F_OK) ? ":" : "");
+		char *colon = access(argv[2], F_OK) ? strchr(argv[2], ':') : NULL;
 
-		if (function ? function_lines_print(file, function, &text, &d) :
-			       file_targets_print(file, &text, &d))
+		if (colon)
+			*colon = '\0';
+		if (colon ? function_lines_print(argv[2], colon + 1, &text, &d) :
+			    file_targets_print(argv[2], &text, &d))
 			status = complain(NULL, &d);
 	}
 	fputs(text_string(&text), stdout);

@@ -57,8 +57,8 @@ static int files_link(struct object *o, int user_fd)
 	linker = bpf_linker__new(result, NULL);
 	if (!linker)
 		return -errno;
-	ret = bpf_linker__add_file(linker, user, NULL) ?:
-							 bpf_linker__add_file(linker, runtime, NULL);
+	ret = bpf_linker__add_file(linker, user, NULL);
+	ret = ret ?: bpf_linker__add_file(linker, runtime, NULL);
 	ret = ret ?: bpf_linker__finalize(linker);
 	bpf_linker__free(linker);
 	return ret ?: text_read_file(&o->image, -1, result) ?: stacks_zero(o);

@@ -70,6 +70,7 @@ int object_open(const struct object_use *use, const struct instance_maps *maps, 
 		return at_path(o, d);
 	}
 	fd_close(&o->original_fd);
+	text_free(&o->used);
 	*out = o;
 	return 0;
 }

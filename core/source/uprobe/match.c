@@ -100,9 +100,9 @@ static int by_place(const void *left, const void *right)
 {
 	const struct binary_symbol *a = left, *b = right;
 
-	return compare(a->offset, b->offset)	 ?:
-		       compare(a->rank, b->rank) ?:
-						   compare(a->is_old, b->is_old);
+	if (a->offset != b->offset)
+		return compare(a->offset, b->offset);
+	return compare(a->rank, b->rank) ?: compare(a->is_old, b->is_old);
 }
 
 /* Keeps one name for each offset, because a second would report each hit twice. */
