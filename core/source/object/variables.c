@@ -6,43 +6,29 @@
 #include "record/flatten.h"
 #include "source/object/internal.h"
 
-struct variable {
-	const char *name;
-	struct ctype type;
-	u8 *data;
-};
-
-static bool is_data_section(const char *name)
-{
-	return !streq(name, TRACEFS_BPF_SECTION) &&
-	       (skip_prefix(name, ".bss") || skip_prefix(name, ".data") ||
-		skip_prefix(name, ".rodata"));
-}
-
 u32 map_section_id(const struct object *o, const struct bpf_map *map)
 {
 	const struct btf *btf = bpf_object__btf(o->bpf);
 
 	for (u32 id = 1; btf && bpf_map__is_internal(map) && id < btf__type_cnt(btf); id++) {
 		const struct btf_type *t = btf__type_by_id(btf, id);
+		const char *name = btf_is_datasec(t) ? declared_name(btf, t) : "";
+		bool is_data = skip_prefix(name, ".bss") || skip_prefix(name, ".data") ||
+			       skip_prefix(name, ".rodata");
 
-		if (btf_is_datasec(t) && is_data_section(declared_name(btf, t)) &&
-		    bpf_object__find_map_by_name(o->bpf, declared_name(btf, t)) == map)
+		if (is_data && !streq(name, TRACEFS_BPF_SECTION) &&
+		    bpf_object__find_map_by_name(o->bpf, name) == map)
 			return id;
 	}
 	return 0;
 }
 
-static int variable_find(const struct object *o, const struct object_word *word,
-			 struct variable *out, struct diag *d)
+/* Finds the variable of that name, and returns where its first value is kept; or else NULL. */
+static u8 *variable_find(const struct object *o, struct suggestion *near, struct ctype *out)
 {
-	const char *name = arena_strndup(o->arena, word->name, strcspn(word->name, "."));
-	struct suggestion near = suggestion_for(name ?: "");
 	const struct btf *btf = bpf_object__btf(o->bpf);
 	struct bpf_map *map;
 
-	if (!name)
-		return diag_no_memory(d);
 	bpf_object__for_each_map(map, o->bpf) {
 		u32 id = map_section_id(o, map);
 		const struct btf_type *section = id ? btf__type_by_id(btf, id) : NULL;
@@ -55,17 +41,14 @@ static int variable_find(const struct object *o, const struct object_word *word,
 
 			if (!t || !btf_is_var(t))
 				continue;
-			*out = (struct variable){ declared_name(btf, t),
-						  { .btf = btf, .id = t->type },
-						  .data = data + place->offset };
-			suggestion_offer(&near, out->name);
-			if (streq(out->name, name) && place->offset + ctype_size(out->type) <= size)
-				return 0;
+			*out = (struct ctype){ .btf = btf, .id = t->type };
+			suggestion_offer(near, declared_name(btf, t));
+			if (streq(declared_name(btf, t), near->wrong) &&
+			    place->offset + ctype_size(*out) <= size)
+				return data + place->offset;
 		}
 	}
-	diag_set(d, ENOENT, word->column, "the object has no global variable \"%s\"", name);
-	suggestion_add(&near, d);
-	return -ENOENT;
+	return NULL;
 }
 
 /* Returns whether the type is const but not volatile, so that the code may have the value. */
@@ -133,13 +116,23 @@ static int number_set(const struct leaf *leaf, const char *text, int column, u8 
 	return 0;
 }
 
-/* Sets an array from {1,2}, as it is printed, or 1,2, which a shell leaves alone. The rest is 0. */
-static int numbers_set(const struct leaf *leaf, char *text, int column, u8 *to, struct diag *d)
+static int leaf_set(const struct leaf *leaf, char *text, int column, u8 *to, struct diag *d)
 {
 	const struct field *f = &leaf->field;
 	size_t length = strlen(text), count = 0;
 	char *rest = text;
 
+	if (field_is_number(f))
+		return number_set(leaf, text, column, to, d);
+	if (f->shape == SHAPE_CHARS) {
+		if (length >= f->count)
+			return diag_fail(d, E2BIG, column, "%s has room for %d bytes", f->name,
+					 f->count - 1);
+		memset(mempcpy(to, text, length), 0, f->count - length);
+		return 0;
+	}
+
+	/* An array is {1,2}, as it is printed, or 1,2, which a shell leaves alone. The rest is 0. */
 	if (length > 1 && text[0] == '{' && text[length - 1] == '}') {
 		text[length - 1] = '\0';
 		rest++;
@@ -157,55 +150,38 @@ static int numbers_set(const struct leaf *leaf, char *text, int column, u8 *to, 
 	return 0;
 }
 
-static int leaf_set(struct object *o, const struct leaf *leaf, const struct object_word *word,
-		    u8 *to, struct diag *d)
+int variable_set(struct object *o, const struct object_word *word, struct diag *d)
 {
+	const char *name = arena_strndup(o->arena, word->name, strcspn(word->name, "."));
 	char *text = arena_strdup(o->arena, word->value);
-	const struct field *f = &leaf->field;
-
-	if (!text)
-		return diag_no_memory(d);
-	if (field_is_number(f))
-		return number_set(leaf, text, word->value_column, to, d);
-	if (f->shape != SHAPE_CHARS)
-		return numbers_set(leaf, text, word->value_column, to, d);
-	if (strlen(text) >= f->count)
-		return diag_fail(d, E2BIG, word->value_column, "%s has room for %d bytes", f->name,
-				 f->count - 1);
-	memset(to, 0, f->count);
-	memcpy(to, text, strlen(text) + 1);
-	return 0;
-}
-
-static int variable_set(struct object *o, const struct object_word *word, struct diag *d)
-{
-	struct suggestion near = suggestion_for(word->name);
+	struct suggestion near = suggestion_for(name ?: "");
 	struct leaves leaves;
-	struct variable v = {};
+	struct ctype type;
+	u8 *data;
 
-	if (variable_find(o, word, &v, d) || type_flatten(v.type, v.name, o->arena, &leaves, d))
+	if (!name || !text)
+		return diag_no_memory(d);
+	data = variable_find(o, &near, &type);
+	if (!data) {
+		diag_set(d, ENOENT, word->column, "the object has no global variable \"%s\"", name);
+		return suggestion_add(&near, d);
+	}
+	if (type_flatten(type, name, o->arena, &leaves, d))
 		return diag_code(d);
-	if (may_be_folded(v.type))
+	if (may_be_folded(type))
 		return diag_fail(d, EINVAL, word->column,
 				 "the compiler has put the value of %s into the code; "
 				 "declare it const volatile",
-				 v.name);
+				 name);
+	near = suggestion_for(word->name);
 	for (const struct leaf *leaf = leaves.items; leaf < leaves.items + leaves.count; leaf++) {
 		if (streq(leaf->field.name, word->name))
-			return leaf_set(o, leaf, word, v.data + leaf->offset, d);
+			return leaf_set(leaf, text, word->value_column, data + leaf->offset, d);
 		suggestion_offer(&near, leaf->field.name);
 	}
-	if (leaves.count && streq(word->name, v.name))
+	if (leaves.count && streq(word->name, name))
 		return diag_fail(d, EINVAL, word->column, "set each member of %s, as in %s=VALUE",
-				 v.name, leaves.items->field.name);
+				 name, leaves.items->field.name);
 	diag_set(d, ENOENT, word->column, "the object has no \"%s\"", word->name);
 	return suggestion_add(&near, d);
-}
-
-int variables_set(struct object *o, struct diag *d)
-{
-	for (size_t i = 0; i < o->use.word_count; i++)
-		if (o->use.words[i].is_variable && variable_set(o, &o->use.words[i], d))
-			return diag_code(d);
-	return 0;
 }

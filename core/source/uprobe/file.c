@@ -9,16 +9,14 @@ char *uprobe_expand(char *target, struct arena *arena)
 {
 	size_t length = strcspn(target, ":");
 	char name[NAME_MAX + 1], path[PATH_MAX];
-	struct text whole = {};
+	struct text whole __cleanup(text_free) = {};
 
 	snprintf(name, sizeof(name), "%.*s", (int)length, target);
 	if (!target[length] || !file_search(name, path))
 		return target;
 	path_print(path, &whole);
 	text_puts(&whole, target + length);
-	target = whole.failed ? NULL : arena_strndup(arena, whole.data, whole.length);
-	text_free(&whole);
-	return target;
+	return whole.failed ? NULL : arena_strndup(arena, whole.data, whole.length);
 }
 
 struct request {
@@ -63,8 +61,10 @@ static int spots_task(struct message *given, struct message *answer, struct diag
 
 static int places_task(struct message *given, struct message *answer, struct diag *d)
 {
-	analysis.spots = message_take_array(given, sizeof(*analysis.spots), &analysis.spot_count);
-	return spots_analyse(&analysis);
+	size_t count;
+	const struct spot *spots = message_take_array(given, sizeof(*spots), &count);
+
+	return spots_analyse(&analysis, spots, count);
 }
 
 static int file_task(struct message *given, struct message *answer, struct diag *d)
@@ -80,10 +80,9 @@ static int file_task(struct message *given, struct message *answer, struct diag 
 static int file_take(struct resolver *r, struct inspector *in, u32 number)
 {
 	struct resolution *result = r->result;
-	struct message given = {}, answer;
+	struct message given = {}, answer __cleanup(message_free) = {};
 	struct probed_file *f;
 	const char *path;
-	bool is_taken;
 
 	while (result->library_count < number) {
 		f = arena_push(r->arena, result->libraries, result->library_count);
@@ -97,10 +96,10 @@ static int file_take(struct resolver *r, struct inspector *in, u32 number)
 	message_put(&given, &number, sizeof(number));
 	if (inspector_run(in, r->def->qualifier, file_task, &given, &answer, r->d))
 		return diag_code(r->d);
-	is_taken = probed_file_take(f, &answer) && (path = message_take_string(&answer)) &&
-		   (f->path = number ? arena_strdup(r->arena, path) : r->def->qualifier);
-	message_free(&answer);
-	return is_taken ? 0 : inspector_answer_refuse(r->def->qualifier, r->d);
+	path = probed_file_take(f, &answer) ? message_take_string(&answer) : NULL;
+	if (path)
+		f->path = number ? arena_strdup(r->arena, path) : r->def->qualifier;
+	return path && f->path ? 0 : inspector_answer_refuse(r->def->qualifier, r->d);
 }
 
 static bool registers_exist(const struct arch_place *p)
@@ -109,27 +108,32 @@ static bool registers_exist(const struct arch_place *p)
 	       max(p->base, p->index) < (int)ARCH_REGISTERS_SIZE;
 }
 
-static bool place_is_sound(const struct user_place *p)
-{
-	bool is_sound = p->ways && p->arrivals && p->arguments && p->convention < CONVENTIONS &&
-			p->argument_count <= USDT_ARGUMENTS;
+/* Points a vec at the next item of a message. Returns NULL if that is no such array. */
+#define array_take(answer, v) \
+	((v)->items = message_take_array(answer, sizeof(*(v)->items), &(v)->count))
 
-	for (size_t i = 0; is_sound && i < p->way_count; i++)
-		is_sound = p->ways[i].file < PLACE_FILES && p->ways[i].kind < TRAP_KINDS &&
-			   registers_exist(&p->ways[i].destination);
-	for (size_t i = 0; is_sound && i < p->arrival_count; i++)
-		is_sound = p->arrivals[i].way < p->way_count;
-	for (size_t i = 0; is_sound && i < p->argument_count; i++)
-		is_sound = registers_exist(&p->arguments[i].place) &&
-			   memchr(p->arguments[i].text, 0, sizeof(p->arguments[i].text));
-	return is_sound;
+/* Takes a place's arrays, and returns whether all is sound. */
+static bool place_take(struct user_place *p, struct message *answer)
+{
+	bool is_sound = p->convention < CONVENTIONS;
+
+	if (!array_take(answer, &p->ways) || !array_take(answer, &p->arrivals) ||
+	    !array_take(answer, &p->arguments))
+		return false;
+	vec_for_each(way, &p->ways)
+		is_sound &= way->file < PLACE_FILES && way->kind < TRAP_KINDS &&
+			    registers_exist(&way->destination);
+	vec_for_each(arrival, &p->arrivals)
+		is_sound &= arrival->way < p->ways.count;
+	vec_for_each(a, &p->arguments)
+		is_sound &= registers_exist(&a->place) && memchr(a->text, 0, sizeof(a->text));
+	return is_sound && p->arguments.count <= USDT_ARGUMENTS;
 }
 
 /* A reading goes through an answer's findings. The answer lies in the resolver's arena. */
 struct reading {
 	struct resolver *resolver;
 	struct inspector inspector;
-	struct message answer;
 	vec(const struct user_place *) places;
 	struct spots *spots; /* NULL if debug information was not asked */
 };
@@ -158,57 +162,48 @@ static struct site site_of(const struct reading *in, const struct user_place *pl
 			      .place = place };
 }
 
-static int place_read(struct reading *in, struct user_place *p)
+static int finding_read(struct reading *in, struct finding *f, struct message *answer)
 {
 	struct resolver *r = in->resolver;
+	struct user_place *p = &f->place;
 
-	p->ways = message_take_array(&in->answer, sizeof(*p->ways), &p->way_count);
-	p->arrivals = message_take_array(&in->answer, sizeof(*p->arrivals), &p->arrival_count);
-	p->arguments = message_take_array(&in->answer, sizeof(*p->arguments), &p->argument_count);
-	if (!place_is_sound(p) || in->places.count == LIMIT_FILE_SITES)
-		return inspector_answer_refuse(r->def->qualifier, r->d);
-	for (size_t i = 0; i < p->way_count; i++)
-		if (file_take(r, &in->inspector, p->ways[i].file))
-			return diag_code(r->d);
-	return vec_add(&in->places, p) ? diag_no_memory(r->d) : 0;
-}
-
-static int finding_read(struct reading *in, struct finding *f)
-{
-	struct resolver *r = in->resolver;
-	struct site site;
-	const char *text;
-
-	f->place.name = message_take_string(&in->answer);
-	if (!f->place.name || strlen(f->place.name) > 2 * LIMIT_SYMBOL + 1)
+	p->name = message_take_string(answer);
+	if (!p->name || strlen(p->name) > 2 * LIMIT_SYMBOL + 1)
 		return inspector_answer_refuse(r->def->qualifier, r->d);
 	if (f->kind == FOUND_NOTE)
-		return remark_add(r, "note %s", f->place.name);
-	if (f->kind == FOUND_PLACE)
-		return place_read(in, &f->place);
-	text = message_take_string(&in->answer);
-	if (!text)
+		return remark_add(r, "note %s", p->name);
+	if (f->kind != FOUND_PLACE) {
+		const char *text = message_take_string(answer);
+		struct site site = site_of(in, p);
+
+		if (!text)
+			return inspector_answer_refuse(r->def->qualifier, r->d);
+		target_fail(r->def, r->d, f->code == E2BIG ? E2BIG : EINVAL, "%s", text);
+		return site_skip(r, &site);
+	}
+	if (!place_take(p, answer) || in->places.count == LIMIT_FILE_SITES)
 		return inspector_answer_refuse(r->def->qualifier, r->d);
-	target_fail(r->def, r->d, f->code == E2BIG ? E2BIG : EINVAL, "%s", text);
-	site = site_of(in, &f->place);
-	return site_skip(r, &site);
+	vec_for_each(way, &p->ways)
+		if (file_take(r, &in->inspector, way->file))
+			return diag_code(r->d);
+	return vec_add(&in->places, p) ? diag_no_memory(r->d) : 0;
 }
 
 static int findings_read(struct reading *in, inspector_task *task, struct message *given)
 {
 	struct resolver *r = in->resolver;
 	struct finding *finding;
-	struct message answer;
+	struct message answer, kept = {};
 	int ret;
 
 	if (inspector_run(&in->inspector, r->def->qualifier, task, given, &answer, r->d))
 		return diag_code(r->d);
-	in->answer = (struct message){ .bytes.length = answer.bytes.length };
-	in->answer.bytes.data = arena_copy(r->arena, answer.bytes.data ?: "", answer.bytes.length);
+	kept.bytes.length = answer.bytes.length;
+	kept.bytes.data = arena_copy(r->arena, answer.bytes.data ?: "", answer.bytes.length);
 	message_free(&answer);
-	ret = in->answer.bytes.data ? file_take(r, &in->inspector, 0) : diag_no_memory(r->d);
-	while (!ret && (finding = message_take(&in->answer, sizeof(*finding))))
-		ret = finding_read(in, finding);
+	ret = kept.bytes.data ? file_take(r, &in->inspector, 0) : diag_no_memory(r->d);
+	while (!ret && (finding = message_take(&kept, sizeof(*finding))))
+		ret = finding_read(in, finding, &kept);
 	return ret;
 }
 
@@ -271,21 +266,7 @@ static const char *site_label(struct resolver *r, const struct site *s)
 	return s->offset ? arena_printf(r->arena, "%s+0x%llx", s->name, s->offset) : s->name;
 }
 
-/* Sites share a program, so each record has its site's number, and the layout has the names. */
-static int site_names_set(struct resolver *r, struct attachment *a)
-{
-	const char **names = arena_alloc(r->arena, a->site_count * sizeof(*names));
-
-	for (size_t i = 0; names && i < a->site_count; i++)
-		names[i] = site_label(r, &a->sites[i]);
-	a->plan->layout.site_names = a->plan->kept.layout.site_names = names;
-	a->plan->layout.site_name_count = a->plan->kept.layout.site_name_count = a->site_count;
-	return r->arena->failed ? diag_no_memory(r->d) : 0;
-}
-
-int uprobe_file_resolve(struct resolver *r, analyser *how,
-			int (*add)(struct resolver *r, struct site *site,
-				   struct place_context *context))
+int uprobe_file_resolve(struct resolver *r, analyser *how, typeof(site_add) *add)
 {
 	struct reading in = { .resolver = r };
 	int ret = places_read(&in, how);
@@ -301,11 +282,21 @@ int uprobe_file_resolve(struct resolver *r, analyser *how,
 		context.site.spots = in.spots;
 		context.site.spot = spot_of(&in, context.place);
 		place_context_fill(&context, r->def->is_return, in.places.count == 1);
-		ret = context.site.name ? add(r, &site, &context) : diag_no_memory(r->d);
+		ret = context.site.name ? add(r, &site, &context.site) : diag_no_memory(r->d);
 	}
 	vec_free(&in.places);
-	for (size_t i = 0; !ret && i < r->result->attachment_count; i++)
-		ret = site_names_set(r, r->result->attachments[i]);
+	/* Sites share a program, so each record has its site's number, and the layout has the names. */
+	for (size_t n = 0; !ret && n < r->result->attachment_count; n++) {
+		struct attachment *a = r->result->attachments[n];
+		const char **names = arena_alloc(r->arena, a->site_count * sizeof(*names));
+
+		for (size_t i = 0; names && i < a->site_count; i++)
+			names[i] = site_label(r, &a->sites[i]);
+		a->plan->layout.site_names = a->plan->kept.layout.site_names = names;
+		a->plan->layout.site_name_count = a->plan->kept.layout.site_name_count =
+			a->site_count;
+		ret = r->arena->failed ? diag_no_memory(r->d) : 0;
+	}
 	if (!ret && r->result->file.lease.state != LEASE_HELD)
 		ret = remark_add(
 			r,
