@@ -10,11 +10,6 @@ static bool is_shift(u8 opcode)
 	return opcode == BPF_LSH || opcode == BPF_RSH || opcode == BPF_ARSH;
 }
 
-static bool is_division(u8 opcode)
-{
-	return opcode == BPF_DIV || opcode == BPF_MOD;
-}
-
 /* Negates the register if the mask is all ones, and leaves it if that is 0. */
 static void emit_negation(struct code *c, enum reg reg, enum reg mask)
 {

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A function's arguments: by name, through its prototype, and as $argN. */
-#include "kernel/arch/arch.h"
 #include "lang/checker.h"
 
 /* A return probe can carry this many slots over from the entry. */
@@ -30,14 +29,21 @@ static struct ctype parameter_type(const struct checker *c, size_t i)
 size_t parameter_count(struct checker *c)
 {
 	size_t count = declared_count(c);
-	bool variadic = count && !parameter_at(c, count - 1)->type;
 
-	return count - variadic;
+	return count && !parameter_at(c, count - 1)->type ? count - 1 : count;
 }
 
 const char *parameter_name(struct checker *c, size_t i)
 {
 	return btf__name_by_offset(c->site->proto.btf, parameter_at(c, i)->name_off);
+}
+
+int parameter_find(struct checker *c, const char *name)
+{
+	for (size_t i = 0; i < parameter_count(c); i++)
+		if (streq(parameter_name(c, i), name))
+			return (int)i;
+	return -1;
 }
 
 static int slot_check(struct checker *c, u64 slot, int column, struct operand *o)
@@ -69,30 +75,24 @@ int argument_member_take(struct checker *c, struct operand *o, const struct memb
 	bool is_struct = btf_is_composite(ctype_bare(m->type));
 	bool is_indirect = o->by_value.is_indirect;
 	struct operand word = { .by_value = { .offset = offset - skipped, is_indirect } };
-	int ret;
 
 	if (m->bit_width || btf_is_array(ctype_bare(m->type)) ||
 	    (!is_struct && skipped + ctype_size(m->type) > sizeof(u64)))
 		return check_fail(c, column,
 				  "the struct is passed in registers, where a bitfield, an array "
 				  "or a member in two of them cannot be reached");
-	ret = slot_check(c, is_indirect ? o->by_value.slot : offset / sizeof(u64), column, &word);
-	if (ret)
-		return ret;
-	*o = (struct operand){ .node = word.node,
-			       .ctype = m->type,
-			       .by_value = { is_struct, offset, is_indirect, word.by_value.slot },
-			       .is_variable = true };
-	if (skipped)
-		o->node = node_bits(c->arena, o->node, skipped * 8, 64 - skipped * 8, false);
+	if (slot_check(c, is_indirect ? o->by_value.slot : offset / sizeof(u64), column, &word))
+		return diag_code(c->d);
+	*o = (struct operand){ node_bits(c->arena, word.node, skipped * 8, 64 - skipped * 8, false),
+			       .ctype = m->type, .is_variable = true,
+			       .by_value = { is_struct, offset, is_indirect, word.by_value.slot } };
 	return 0;
 }
 
 /* Returns the first slot of argument i, which may be a variadic function's extra argument. */
 static u64 slot_of(struct checker *c, u64 i)
 {
-	struct ctype proto = c->site->proto;
-	struct arch_call call = arch_call_begin(ctype_at(proto, ctype_bare(proto)->type));
+	struct arch_call call = arch_call_begin(result_type(c->site->proto));
 	u64 slot = 0, packed = 0;
 
 	for (u64 n = 0; n <= min(i, ARGUMENT_SLOTS_MAX); n++) {

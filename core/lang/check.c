@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Walks an expression. The files that it calls say what each kind of expression means. */
-#include <linux/bpf.h>
-
-#include "kernel/arch/arch.h"
 #include "lang/checker.h"
 
 #define USER_SYMBOL_REFUSAL "a user symbol gets its name only when it is printed; use grep"
@@ -11,22 +8,19 @@ static int untyped_check(struct checker *c, const struct expr *e, struct operand
 
 int expr_check(struct checker *c, const struct expr *e, struct operand *out)
 {
-	if (untyped_check(c, e, out))
-		return diag_code(c->d);
-	return type_default(c, out);
+	return untyped_check(c, e, out) ?: type_default(c, out);
 }
 
 /* A field's number is read back from the record, so that what is shown is what was tested. */
 static void stored_field_use(struct checker *c, const struct expr *e, struct operand *o)
 {
 	int i = e->kind == EXPR_NAME ? own_field_find(c, e->name) : -1;
-	struct field field = o->field;
-	struct node stored = { NODE_FIELD, .number = i, .size = field.size };
+	struct node stored = { NODE_FIELD, .number = i, .size = o->field.size };
 
-	if (i < 0 || !plan_tests_stored(c->plan) || !field_is_number(&field))
+	if (i < 0 || !plan_tests_stored(c->plan) || !field_is_number(&o->field))
 		return;
 	c->plan->tested[i] = true;
-	*o = (struct operand){ .field = field,
+	*o = (struct operand){ .field = o->field,
 			       .ctype = o->ctype,
 			       .is_raw = o->is_raw,
 			       .is_from_kernel = o->is_from_kernel,
@@ -35,56 +29,34 @@ static void stored_field_use(struct checker *c, const struct expr *e, struct ope
 	operand_set_stored(c, o, node_new(c->arena, stored));
 }
 
-static int number_check(struct checker *c, const struct expr *e, struct operand *o)
+/* Checks a number, whose names may be those of the other side's values if that is not NULL. */
+static int number_check(struct checker *c, const struct expr *e, const struct operand *other_side,
+			struct operand *o)
 {
-	if (expr_check(c, e, o) || number_require(c, e, o))
-		return diag_code(c->d);
-	stored_field_use(c, e, o);
-	return 0;
-}
-
-/* Checks a number, such as an index, that takes no names from the operator around it. */
-static int lone_number_check(struct checker *c, const struct expr *e, struct operand *o)
-{
-	const struct operand *other_side = c->other_side;
+	const struct operand *outer = c->other_side;
 	int ret;
 
-	c->other_side = NULL;
-	ret = number_check(c, e, o);
 	c->other_side = other_side;
+	ret = expr_check(c, e, o) ?: number_require(c, e, o);
+	c->other_side = outer;
+	if (!ret)
+		stored_field_use(c, e, o);
 	return ret;
 }
 
 int condition_check(struct checker *c, const struct expr *e, const struct node **out)
 {
+	const struct node *zero = node_constant(c->arena, 0), *n = zero;
 	struct operand o;
-	const struct node *zero = node_constant(c->arena, 0);
-	int ret = lone_number_check(c, e, &o);
 
-	if (ret && c->lacks_others_field) {
+	if (!number_check(c, e, NULL, &o))
+		n = operand_number(c, &o);
+	else if (c->lacks_others_field)
 		c->lacks_others_field = false;
-		*out = node_comparison(c->arena, BPF_JNE, zero, zero);
-		return 0;
-	}
-	if (ret)
-		return ret;
-	*out = operand_number(c, &o);
-	if (!node_is_condition(*out))
-		*out = node_comparison(c->arena, BPF_JNE, *out, zero);
+	else
+		return diag_code(c->d);
+	*out = node_is_condition(n) ? n : node_comparison(c->arena, BPF_JNE, n, zero);
 	return 0;
-}
-
-static int logical_check(struct checker *c, const struct expr *e, enum node_kind kind,
-			 struct operand *o)
-{
-	struct node node = { .kind = kind };
-	int ret = condition_check(c, e->left, &node.left);
-
-	if (!ret && e->right)
-		ret = condition_check(c, e->right, &node.right);
-	if (!ret)
-		*o = operand_of_number(node_new(c->arena, node), type_decimal(8, false));
-	return ret;
 }
 
 /* Returns the text of a string or a bare name, which may name a value of the other side. */
@@ -102,11 +74,10 @@ static bool needs_other_side(struct checker *c, const struct expr *e)
 static int second_check(struct checker *c, const struct op *op, const struct operand *first,
 			const struct expr *e, struct operand *o)
 {
-	bool tests = op->operation == OPERATION_COMPARISON || op->opcode == BPF_AND;
+	bool tests = op->operation == NODE_COMPARISON || op->opcode == BPF_AND;
 	bool is_character = e->kind == EXPR_STRING && first->field.size == 1 &&
 			    strlen(e->name) == 1;
-	const struct operand *other_side = c->other_side;
-	int ret;
+	bool gives_names = first->field.names || first->flags || !c->other_side;
 
 	if (tests && word_of(e) && shown_word_find(c, first, e->name, o))
 		return 0;
@@ -123,54 +94,39 @@ static int second_check(struct checker *c, const struct op *op, const struct ope
 			"the other side is a number, and \"%s\" names none of its values; "
 			"for text give it :string",
 			e->name);
-	if (first->field.names || first->flags || !other_side)
-		c->other_side = first;
-	ret = number_check(c, e, o);
-	c->other_side = other_side;
-	return ret;
+	return number_check(c, e, gives_names ? first : c->other_side, o);
 }
 
+/* The kernel's filters write NAME.ustring and NAME.function. */
 static int compared_check(struct checker *c, const struct expr *e, struct operand *o)
 {
-	/* The kernel's filters write NAME.ustring and NAME.function. */
 	bool has_suffix = e->kind == EXPR_DOT && e->left->kind == EXPR_NAME &&
 			  !is_span_member(c, e);
-	int ret;
+	bool is_function = has_suffix && streq(e->name, "function");
+	struct expr typed = { EXPR_TYPED, e->start, e->column, .left = e->left,
+			      .type = { .name = e->name, .column = e->column } };
 
-	if (has_suffix && streq(e->name, "ustring")) {
-		struct expr typed = { EXPR_TYPED, e->start, e->column, .left = e->left,
-				      .type = { .name = e->name, .column = e->column } };
-
-		return expr_check(c, &typed, o);
-	}
-	if (!has_suffix || !streq(e->name, "function"))
-		return expr_check(c, e, o);
-	ret = expr_check(c, e->left, o);
-	if (!ret && field_is_number(&o->field))
+	if (has_suffix && streq(e->name, "ustring"))
+		e = &typed;
+	if (expr_check(c, is_function ? e->left : e, o))
+		return diag_code(c->d);
+	if (is_function && field_is_number(&o->field))
 		o->field.type = &type_function;
-	return ret;
+	socket_text_take(c, o);
+	return 0;
 }
 
-static bool compares_as_text(const struct operand *o, const struct expr *other)
+/* Refuses a first side that is no text, if this test cannot take it for a number. */
+static int compared_refuse(struct checker *c, const struct expr *e, const struct expr *side,
+			   const struct field *f)
 {
-	bool is_symbol = field_is_number(&o->field) && (o->field.type->flags & TYPE_KERNEL_SYMBOL);
-
-	return operand_is_text(o) || (is_symbol && word_of(other));
-}
-
-/* Refuses a first side that is no number, or is one that this test cannot take. */
-static int compared_number_require(struct checker *c, const struct expr *e, const struct expr *side,
-				   const struct operand *o)
-{
-	if (o->field.shape == SHAPE_STRUCT || o->field.shape == SHAPE_TREE)
+	if (f->shape == SHAPE_STRUCT || f->shape == SHAPE_TREE)
 		return check_fail(c, side->start,
 				  "a %s gets its text only when it is printed; use grep",
-				  o->field.type->name);
-	if (!field_is_number(&o->field))
-		return number_require(c, side, o);
-	if (e->op->operation != OPERATION_MATCH)
+				  f->type->name);
+	if (!field_is_number(f) || e->op->operation != NODE_TEXT_TEST)
 		return 0;
-	if (o->field.type->flags & TYPE_USER_SYMBOL)
+	if (f->type->flags & TYPE_USER_SYMBOL)
 		return check_fail(c, side->start, USER_SYMBOL_REFUSAL);
 	return check_fail(c, e->column,
 			  "~ matches strings, and the left side is a number; give it :string");
@@ -178,20 +134,18 @@ static int compared_number_require(struct checker *c, const struct expr *e, cons
 
 static int binary_check(struct checker *c, const struct expr *e, struct operand *o)
 {
-	bool swapped = e->op->operation != OPERATION_MATCH && needs_other_side(c, e->left) &&
+	bool swapped = e->op->operation != NODE_TEXT_TEST && needs_other_side(c, e->left) &&
 		       !needs_other_side(c, e->right);
 	const struct expr *first = swapped ? e->right : e->left;
 	const struct expr *second = swapped ? e->left : e->right;
-	bool compares = e->op->operation != OPERATION_ARITHMETIC;
+	bool compares = e->op->operation != NODE_ARITHMETIC, is_symbol;
 	struct operand other;
-	int ret = compares ? compared_check(c, first, o) : expr_check(c, first, o);
 
-	if (ret)
-		return ret;
-	if (compares)
-		socket_text_take(c, o);
+	if (compares ? compared_check(c, first, o) : expr_check(c, first, o))
+		return diag_code(c->d);
 	cgroup_name_fetch(c, o);
-	if (compares && compares_as_text(o, second)) {
+	is_symbol = field_is_number(&o->field) && (o->field.type->flags & TYPE_KERNEL_SYMBOL);
+	if (compares && (operand_is_text(o) || (is_symbol && word_of(second)))) {
 		/* A bare word is text only on the right. On the left it is a misspelt name. */
 		if (swapped && second->kind == EXPR_NAME && expr_check(c, second, &other))
 			return diag_code(c->d);
@@ -199,45 +153,30 @@ static int binary_check(struct checker *c, const struct expr *e, struct operand 
 	}
 	if (compares && o->field.type == type_find("ip6") && second->kind == EXPR_STRING)
 		return address_test_apply(c, e, second, o);
-	ret = compares ? compared_number_require(c, e, first, o) : number_require(c, first, o);
-	if (ret)
-		return ret;
+	if ((compares && compared_refuse(c, e, first, &o->field)) || number_require(c, first, o))
+		return diag_code(c->d);
 	stored_field_use(c, first, o);
-	ret = second_check(c, e->op, o, second, &other);
-	if (ret)
-		return ret;
-	ret = binary_apply(c, e, swapped ? &other : o, swapped ? o : &other);
-	if (swapped)
-		*o = other;
-	return ret;
+	if (second_check(c, e->op, o, second, &other))
+		return diag_code(c->d);
+	return binary_apply(c, e, swapped ? other : *o, swapped ? *o : other, o);
 }
 
 static int operator_check(struct checker *c, const struct expr *e, struct operand *o)
 {
-	if (e->op->operation == OPERATION_AND)
-		return logical_check(c, e, NODE_AND, o);
-	if (e->op->operation == OPERATION_OR)
-		return logical_check(c, e, NODE_OR, o);
-	if (e->op->operation == OPERATION_NOT)
-		return logical_check(c, e, NODE_NOT, o);
+	const struct node *left, *right = NULL;
+
+	if (operator_is_logical(e->op)) {
+		if (condition_check(c, e->left, &left) ||
+		    (e->right && condition_check(c, e->right, &right)))
+			return diag_code(c->d);
+		*o = operand_of_decimal(node_pair(c->arena, e->op->operation, left, right), false);
+		return 0;
+	}
 	if (e->kind == EXPR_BINARY && e->right->kind != EXPR_CPUS)
 		return binary_check(c, e, o);
-	if (number_check(c, e->left, o))
+	if (number_check(c, e->left, c->other_side, o))
 		return diag_code(c->d);
 	return e->kind == EXPR_PREFIX ? prefix_apply(c, e, o) : cpus_test_apply(c, e, o);
-}
-
-/* Checks what a fetch starts from. A number with a type is read as that type first. */
-static int base_check(struct checker *c, const struct expr *e, struct operand *o)
-{
-	int ret = untyped_check(c, e, o);
-
-	if (ret || e->kind != EXPR_TYPED || !field_is_number(&o->field))
-		return ret;
-	*o = (struct operand){ .node = operand_number(c, o),
-			       .is_from_kernel = o->is_from_kernel,
-			       .field = field_of_type(type_decimal(8, o->field.is_signed), 0) };
-	return 0;
 }
 
 /* Returns "a.b.c" as one name, as outputs and scattered structs name members; or NULL. */
@@ -261,8 +200,14 @@ static int fetch_check(struct checker *c, const struct expr *e, struct operand *
 		return span_member_check(c, e, o);
 	if (name && (!c->site->spot || local_is_known(c, name, false)))
 		return name_check(c, name, e->column, o);
-	if (base_check(c, e->left, o) || (e->right && lone_number_check(c, e->right, &subscript)))
+	if (untyped_check(c, e->left, o) ||
+	    (e->right && number_check(c, e->right, NULL, &subscript)))
 		return diag_code(c->d);
+	/* A number with a type is read as that type first. */
+	if (e->left->kind == EXPR_TYPED && field_is_number(&o->field))
+		*o = (struct operand){ operand_number(c, o), .is_from_kernel = o->is_from_kernel,
+				       .field = field_of_type(type_decimal(8, o->field.is_signed),
+							      0) };
 
 	switch (e->kind) {
 	case EXPR_DEREF:
@@ -285,18 +230,6 @@ static int fetch_check(struct checker *c, const struct expr *e, struct operand *
 	}
 }
 
-static int file_offset_check(struct checker *c, const struct expr *e, struct operand *o)
-{
-	if (!site_is(c, SITE_IN_FILE) || c->site->result)
-		return check_fail(c, e->column,
-				  "only an entry uprobe can read at an offset in its file");
-	if (register_read_check(c, ARCH_IP, e->column, o))
-		return diag_code(c->d);
-	o->node = node_arithmetic(c->arena, BPF_SUB, false, o->node, c->site->file_offset);
-	operand_follow(c, o, e->number, true);
-	return 0;
-}
-
 /* Checks an expression, and leaves the type open where the expression gives none. */
 static int untyped_check(struct checker *c, const struct expr *e, struct operand *o)
 {
@@ -310,7 +243,14 @@ static int untyped_check(struct checker *c, const struct expr *e, struct operand
 	case EXPR_SYMBOL:
 		return symbol_check(c, e, o);
 	case EXPR_FILE_OFFSET:
-		return file_offset_check(c, e, o);
+		if (!site_is(c, SITE_IN_FILE) || c->site->result)
+			return check_fail(c, e->column,
+					  "only an entry uprobe can read at an offset in its file");
+		if (register_read_check(c, ARCH_IP, e->column, o))
+			return diag_code(c->d);
+		o->node = node_arithmetic(c->arena, BPF_SUB, false, o->node, c->site->file_offset);
+		operand_follow(c, o, e->number, true);
+		return 0;
 	case EXPR_ADDRESS:
 	case EXPR_IMMEDIATE:
 		*o = (struct operand){ .node = node_constant(c->arena, e->number) };

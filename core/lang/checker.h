@@ -5,9 +5,8 @@
  */
 #pragma once
 
-#include "base/limits.h"
-#include "base/suggest.h"
 #include "bpf/state.h"
+#include "kernel/arch/arch.h"
 #include "kernel/kernel.h"
 #include "lang/plan.h"
 #include "process/cgroup_names.h"
@@ -154,6 +153,23 @@ static inline size_t site_word_size(const struct checker *c)
 	return site_is(c, SITE_OF_32_BITS) ? sizeof(u32) : sizeof(u64);
 }
 
+static inline size_t operand_word_size(const struct checker *c, const struct operand *o)
+{
+	return o->is_from_kernel ? sizeof(u64) : site_word_size(c);
+}
+
+static inline struct ctype result_type(struct ctype proto)
+{
+	return ctype_at(proto, ctype_bare(proto)->type);
+}
+
+/* Adds a name to the list that ends a refusal, and offers it for "did you mean". */
+static inline void name_list(struct checker *c, const char *name, struct suggestion *near)
+{
+	diag_append(c->d, " %s", name);
+	suggestion_offer(near, name);
+}
+
 /* Returns the index of the site's own field with that name, or -1. */
 static inline int site_field_find(const struct site_context *site, const char *name)
 {
@@ -165,6 +181,8 @@ static inline int site_field_find(const struct site_context *site, const char *n
 
 /* plan.c: the caller sets c's kernel, arena, d and site. The result is left in c->plan. */
 int plan_check(struct checker *c, const struct clauses *clauses, const char *probe);
+/* Describes a function's result for a call tree's programs; record/calls.h has the format. */
+u64 result_form(struct ctype proto);
 
 /* check.c: both give the result a type. */
 int expr_check(struct checker *c, const struct expr *e, struct operand *out);
@@ -173,9 +191,8 @@ int condition_check(struct checker *c, const struct expr *e, const struct node *
 /* compute.c: these apply operators to operands that have their types. */
 int number_require(struct checker *c, const struct expr *e, const struct operand *o);
 int prefix_apply(struct checker *c, const struct expr *e, struct operand *o);
-/* Replaces *left by the result. */
-int binary_apply(struct checker *c, const struct expr *e, struct operand *left,
-		 struct operand *right);
+int binary_apply(struct checker *c, const struct expr *e, struct operand left, struct operand right,
+		 struct operand *out);
 int size_on_time_refuse(struct checker *c, int column);
 /* Replaces *o, an IPv6 address, by its test against the string other. */
 int address_test_apply(struct checker *c, const struct expr *e, const struct expr *other,
@@ -187,16 +204,31 @@ bool operand_is_text(const struct operand *o);
 int text_test_apply(struct checker *c, const struct expr *e, const struct expr *other,
 		    const char *word, struct operand *o);
 
-/* lookup.c: names, registers and symbols. */
+/* lookup.c: names, constants and registers. */
 int name_check(struct checker *c, const char *name, int column, struct operand *out);
 /* Tells whether a field or an argument has the name. Constants do not count. */
 bool name_is_known(struct checker *c, const char *name);
 /* Returns the index of the probe's own field with that name, or -1. */
 int own_field_find(const struct checker *c, const char *name);
 int register_check(struct checker *c, const struct expr *e, struct operand *out);
+/* Finds the value that the other operand, which may be NULL, would print as this word. */
+bool shown_word_find(struct checker *c, const struct operand *other, const char *word,
+		     struct operand *out);
+
+/* global.c */
 int symbol_check(struct checker *c, const struct expr *e, struct operand *out);
 
 /* locals.c: what debug information gives. */
+static inline bool site_is_at(const struct checker *c, enum spot_kind kind)
+{
+	return c->site->spot && c->site->spot->kind == kind;
+}
+
+static inline struct ctype site_type(const struct checker *c, u32 id)
+{
+	return (struct ctype){ c->site->spots->btf, .id = id };
+}
+
 /* Tells whether the site has its arguments only from that, and not by the calling convention. */
 static inline bool site_is_from_source(const struct checker *c)
 {
@@ -221,22 +253,18 @@ int copy_refuse(struct checker *c, int column);
 
 /* location.c: computes a variable's address or value. Returns NULL if it is unavailable. */
 const struct node *location_compute(struct checker *c, const struct local *local);
+const struct node *memory_read(struct checker *c, const struct node *address, size_t size);
 
 /* variables.c */
 int variable_check(struct checker *c, const char *name, int column, struct operand *out);
 /* Returns the default name of a field that is just this variable, or NULL. */
 const char *variable_field_name(const char *variable);
 
-/* cgroup.c: turns $cgroup into one of its names. */
-int cgroup_name_choose(struct checker *c, enum cgroup_name which, struct operand *o);
-/* Applies a type to $cgroup or to one of its names. Returns 1 if it is not for this to do. */
-int cgroup_type_apply(struct checker *c, const struct type_spec *spec, struct operand *o);
-/* Turns a cgroup's name into its text, for a test or a span's key. It leaves other operands. */
-void cgroup_name_fetch(struct checker *c, struct operand *o);
-
 /* arguments.c */
 size_t parameter_count(struct checker *c);
 const char *parameter_name(struct checker *c, size_t i);
+/* Returns the index of the parameter with that name, or -1. */
+int parameter_find(struct checker *c, const char *name);
 int parameter_check(struct checker *c, size_t i, int column, struct operand *out);
 /* Checks $argN, whose number counts from 1. */
 int argument_check(struct checker *c, u64 number, int column, struct operand *out);
@@ -247,17 +275,14 @@ int argument_member_take(struct checker *c, struct operand *o, const struct memb
 /* Tells whether e is SPAN.NAME, where SPAN is the span that the probe ends or is within. */
 bool is_span_member(const struct checker *c, const struct expr *e);
 int span_member_check(struct checker *c, const struct expr *e, struct operand *out);
-struct operand operand_of_span_latency(struct checker *c);
 struct operand operand_of_kept(struct checker *c, const struct field *f, enum keeper keeper);
 
 /* spans.c: call it once the fields and the filter are checked. */
 int spans_check(struct checker *c, const struct clauses *clauses);
 /* Checks the action "unfinished". Call it once the table is checked. */
 int unfinished_check(struct checker *c, const struct clauses *clauses);
-
-/* task.c: checks the action "for". Call it before the fields are checked. */
-int task_check(struct checker *c, const struct expr *e);
-int cgroup_offsets_read(struct checker *c);
+/* Gives the layout and the values their places. It fills in no diag. */
+int values_arrange(struct checker *c, struct value *values, struct layout *l);
 
 /* network.c */
 /* Tells whether the type socket takes the operand for a descriptor, and not for a pointer. */
@@ -272,19 +297,13 @@ bool operand_is_packet(const struct checker *c, const struct operand *o);
 /* Finds the struct sock of either. */
 int sock_find(struct checker *c, int column, struct operand o, const struct node **out);
 
-/* owner.c: checks the action "owner". Call it before the fields are checked. */
+/* owner.c: these check the actions "for" and "owner". Call them before the fields are checked. */
+int task_check(struct checker *c, const struct expr *e);
 int owner_check(struct checker *c, const struct expr *e);
-
-/* constants.c */
-/* Finds the value that the other operand would print as this word, if there is one. */
-bool shown_word_find(struct checker *c, const struct operand *other, const char *word,
-		     struct operand *out);
-/* Returns -ENOENT, and fills in no diag, if the name is no constant's. */
-int constant_find(struct checker *c, const char *name, int column, struct operand *out);
 
 /* typing.c */
 int type_default(struct checker *c, struct operand *o);
-/* The length is the N of "bytes[N]" or "sockaddr[N]", or NULL. */
+/* With no spec, the default applies. The length is the N of "bytes[N]" or "sockaddr[N]", or NULL. */
 int type_apply(struct checker *c, const struct type_spec *spec, const struct operand *length,
 	       struct operand *o);
 
@@ -300,13 +319,6 @@ int syscall_number_unify(struct checker *c, struct operand *o);
 /* Returns the length in bytes of a struct that is in memory and has its type. */
 const struct node *struct_length(struct checker *c, const struct operand *o);
 
-/* tree.c: these serve the root of a call tree. */
-/* Describes a function's result for the tree's programs; record/calls.h has the format. */
-u64 result_form(struct ctype proto);
-/* Returns false if the function has no result that can be shown. */
-bool root_result_find(struct checker *c, struct operand *out);
-struct operand operand_of_tree(struct checker *c);
-
 /* members.c */
 int member_follow(struct checker *c, struct operand *o, const char *name, bool arrow, int column);
 int element_follow(struct checker *c, const struct expr *e, const struct operand *index,
@@ -315,17 +327,23 @@ int cast_apply(struct checker *c, const struct expr *e, struct operand *o);
 int contents_follow(struct checker *c, const struct expr *e, struct operand *o);
 int address_take(struct checker *c, const struct expr *e, struct operand *o);
 
-/* global.c: makes the memory that e names, which may be "@SYMBOL.member" or have an offset. */
-int global_check(struct checker *c, const struct ksyms *all, const struct ksym *symbol,
-		 const struct expr *e, struct operand *out);
-
 /* operand.c */
 /* Adds an assumption of the definition to the file "sites". The text is not copied. */
 void caveat_add(struct checker *c, const char *text);
 struct operand operand_of_number(const struct node *node, const struct type *type);
 struct operand operand_of_literal(struct checker *c, u64 number, bool is_signed);
+struct operand operand_of_decimal(const struct node *node, bool is_signed);
+/* This also tells the plan that it uses that time. */
 struct operand operand_of_time(struct checker *c, enum node_kind kind);
+/* The first takes an address in the program's own memory, and the second copies a constant. */
+struct operand operand_of_string(const struct node *address);
 struct operand operand_of_text(struct checker *c, const char *text);
+/* Turns $cgroup into one of its names, which is stored as the cgroup's id. */
+void cgroup_name_choose(struct checker *c, enum cgroup_name which, struct operand *o);
+/* Turns a cgroup's name into its text, for a test or a span's key. It leaves other operands. */
+void cgroup_name_fetch(struct checker *c, struct operand *o);
+/* Gives the operand a new value and C type, and keeps only where it derives from. */
+void operand_set_variable(struct operand *o, const struct node *value, struct ctype type);
 /* Gives the operand a node that reads its number back from where it was stored. */
 void operand_set_stored(struct checker *c, struct operand *o, const struct node *stored);
 /* Reads the register at that offset of a struct pt_regs. */

@@ -1,40 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Applies the operators to operands that have their types. */
 #include <arpa/inet.h>
-#include <linux/bpf.h>
 
-#include "base/limits.h"
 #include "base/number.h"
 #include "lang/checker.h"
 
-static struct operand number_new(const struct node *node, bool is_signed)
-{
-	return operand_of_number(node, type_decimal(8, is_signed));
-}
-
-/* Says for a message what the operand is. Returns NULL for a number. */
-static const char *kind_name(const struct operand *o)
-{
-	if (shape_is_stack(o->field.shape))
-		return "a stack";
-	if (operand_is_text(o) || o->field.type == &type_socket_descriptor ||
-	    (o->field.type->flags & TYPE_CGROUP_NAME))
-		return "a string";
-	if (field_is_number(&o->field))
-		return NULL;
-	if (o->field.shape == SHAPE_STRUCT || (o->field.parts && !ctype_element(o->ctype).btf))
-		return "a struct";
-	if (o->field.shape == SHAPE_COPY && !o->field.count)
-		return "floating-point, which the kernel cannot compute with";
-	return "an array";
-}
-
 int number_require(struct checker *c, const struct expr *e, const struct operand *o)
 {
-	const char *kind = kind_name(o);
+	const struct field *f = &o->field;
+	const char *kind = "an array";
 
-	if (!kind)
+	if (shape_is_stack(f->shape))
+		kind = "a stack";
+	else if (operand_is_text(o) || f->type == &type_socket_descriptor ||
+		 (f->type->flags & TYPE_CGROUP_NAME))
+		kind = "a string";
+	else if (field_is_number(f))
 		return 0;
+	else if (f->shape == SHAPE_STRUCT || (f->parts && !ctype_element(o->ctype).btf))
+		kind = "a struct";
+	else if (f->shape == SHAPE_COPY && !f->count)
+		kind = "floating-point, which the kernel cannot compute with";
 	return check_fail(c, e->start, "this is %s, and a number is needed here%s", kind,
 			  o->is_default_string ? "; for its address give it :x64" : "");
 }
@@ -49,8 +35,8 @@ int prefix_apply(struct checker *c, const struct expr *e, struct operand *o)
 				  "an errno's name is negative already, as it is shown; "
 				  "drop the minus, or for the positive number write (0 - %s)",
 				  e->left->name);
-	*o = number_new(node_arithmetic(c->arena, e->op->opcode, false, left, operand_number(c, o)),
-			negates || o->field.is_signed);
+	left = node_arithmetic(c->arena, e->op->opcode, false, left, operand_number(c, o));
+	*o = operand_of_decimal(left, negates || o->field.is_signed);
 	return 0;
 }
 
@@ -69,30 +55,24 @@ static bool literal_implies_sign(const struct operand *literal, const struct ope
 	       ((other->field.type->flags & TYPE_HEX) || other->may_be_int);
 }
 
-/* Takes 0xff000000 to 0xffffffff for the negative ints that they nearly always are. */
-static const struct node *int_widen(struct arena *a, const struct node *word)
-{
-	const struct node *n = node_bits(a, word, 24, 40, false);
-
-	n = node_add(a, node_arithmetic(a, BPF_XOR, false, n, node_constant(a, 0xff)), -1);
-	n = node_arithmetic(a, BPF_LSH, false, node_bits(a, n, 63, 1, false), node_constant(a, 32));
-	return node_arithmetic(a, BPF_SUB, false, word, n);
-}
-
 static const struct node *signed_number(struct checker *c, const struct operand *o)
 {
-	const struct node *n = operand_number(c, o);
+	const struct node *n = operand_number(c, o), *carry;
+	struct arena *a = c->arena;
 	size_t size = o->field.size;
 
 	if (o->may_be_int && size == sizeof(u64)) {
 		caveat_add(c,
 			   "a value of unknown width is compared with a sign, so 0xff000000 to "
 			   "0xffffffff count as negative ints; give it :s32 or :s64 to be exact");
-		return int_widen(c->arena, n);
+		/* Such values nearly always are negative ints. The carry is 1 only for them. */
+		carry = node_by(a, BPF_XOR, node_bits(a, n, 24, 40, false), 0xff);
+		carry = node_bits(a, node_add(a, carry, -1), 63, 1, false);
+		return node_arithmetic(a, BPF_SUB, false, n, node_by(a, BPF_LSH, carry, 32));
 	}
 	if (o->is_raw && btf_is_int(ctype_bare(o->ctype)))
 		size = min(ctype_size(o->ctype), size);
-	return node_cast(c->arena, n, size, true);
+	return node_cast(a, n, size, true);
 }
 
 /* A kernel pointer has its top bit set, but only the last 4,095 values are errors. */
@@ -103,32 +83,26 @@ static bool is_tested_for_error(const struct operand *o, const struct operand *l
 	       -literal->node->number <= ERRNO_MAX;
 }
 
-static void comparison_apply(struct checker *c, const struct op *op, struct operand *left,
-			     const struct operand *right)
+static const struct node *comparison_of(struct checker *c, const struct op *op,
+					const struct operand *left, const struct operand *right)
 {
 	const struct node *a = operand_number(c, left), *b = operand_number(c, right);
 	bool is_signed = left->field.is_signed || right->field.is_signed;
-	bool orders = op->opcode != BPF_JEQ && op->opcode != BPF_JNE;
-	bool tests_below_zero = op->opcode == BPF_JLT && right->is_literal && !right->node->number;
+	u8 opcode = op->opcode;
 
-	if (orders && (is_tested_for_error(left, right) || is_tested_for_error(right, left))) {
+	if (opcode != BPF_JEQ && opcode != BPF_JNE &&
+	    (is_tested_for_error(left, right) || is_tested_for_error(right, left)))
 		/* After this addition the errors sort first, then null, and then every address. */
-		a = node_add(c->arena, a, ERRNO_MAX);
-		b = node_add(c->arena, b, ERRNO_MAX);
-		is_signed = false;
-	} else if (literal_implies_sign(right, left,
-					op->opcode == BPF_JLT || op->opcode == BPF_JGE)) {
-		a = signed_number(c, left);
-		is_signed = true;
-	} else if (literal_implies_sign(left, right,
-					op->opcode == BPF_JGT || op->opcode == BPF_JLE)) {
-		b = signed_number(c, right);
-		is_signed = true;
-	} else if (!is_signed && tests_below_zero && !left->is_literal) {
+		return node_comparison(c->arena, opcode, node_add(c->arena, a, ERRNO_MAX),
+				       node_add(c->arena, b, ERRNO_MAX));
+	if (literal_implies_sign(right, left, opcode == BPF_JLT || opcode == BPF_JGE))
+		return node_comparison(c->arena, op->signed_opcode, signed_number(c, left), b);
+	if (literal_implies_sign(left, right, opcode == BPF_JGT || opcode == BPF_JLE))
+		return node_comparison(c->arena, op->signed_opcode, a, signed_number(c, right));
+	if (!is_signed && opcode == BPF_JLT && right->is_literal && !right->node->number &&
+	    !left->is_literal)
 		caveat_add(c, "an unsigned value is never < 0; give it a type such as :s64");
-	}
-	*left = number_new(
-		node_comparison(c->arena, is_signed ? op->signed_opcode : op->opcode, a, b), false);
+	return node_comparison(c->arena, is_signed ? op->signed_opcode : opcode, a, b);
 }
 
 int size_on_time_refuse(struct checker *c, int column)
@@ -138,32 +112,6 @@ int size_on_time_refuse(struct checker *c, int column)
 			  "its units are ns, us, ms, s and min");
 }
 
-static int units_check(struct checker *c, const struct expr *e, const struct operand *left,
-		       const struct operand *right)
-{
-	u8 opcode = e->op->opcode;
-	bool is_arithmetic = e->op->operation == OPERATION_ARITHMETIC;
-
-	if (is_arithmetic && opcode == BPF_MUL)
-		return 0;
-	if (left->field.is_time && right->is_size)
-		return size_on_time_refuse(c, e->right->start);
-	/* A size that is divided by a time is a rate. */
-	if (left->is_size && right->field.is_time && !(is_arithmetic && opcode == BPF_DIV))
-		return size_on_time_refuse(c, e->left->start);
-	return 0;
-}
-
-/* A sum is a time if either side is. A product or a quotient is if it only scales one. */
-static bool gives_time(u8 opcode, const struct operand *left, const struct operand *right)
-{
-	if (opcode == BPF_ADD || opcode == BPF_SUB)
-		return left->field.is_time || right->field.is_time;
-	if (opcode == BPF_MUL && left->is_literal)
-		return right->field.is_time;
-	return left->field.is_time && right->is_literal;
-}
-
 /* An address and a __be32 have the same bytes, so both must be read in one order. */
 static void byte_orders_agree(struct operand *address, const struct operand *other)
 {
@@ -171,31 +119,40 @@ static void byte_orders_agree(struct operand *address, const struct operand *oth
 		address->field.type = other->field.type;
 }
 
-int binary_apply(struct checker *c, const struct expr *e, struct operand *left,
-		 struct operand *right)
+int binary_apply(struct checker *c, const struct expr *e, struct operand left, struct operand right,
+		 struct operand *out)
 {
-	const struct op *op = e->op;
-	bool is_signed = left->field.is_signed || right->field.is_signed;
-	u8 opcode = is_signed ? op->signed_opcode : op->opcode;
-	struct operand result;
+	bool is_signed = left.field.is_signed || right.field.is_signed;
+	u8 opcode = is_signed ? e->op->signed_opcode : e->op->opcode;
+	bool compares = e->op->operation == NODE_COMPARISON;
+	bool multiplies = !compares && opcode == BPF_MUL, divides = !compares && opcode == BPF_DIV;
+	const struct node *n;
 
-	if (units_check(c, e, left, right))
-		return diag_code(c->d);
-	if (op->operation == OPERATION_COMPARISON) {
-		byte_orders_agree(left, right);
-		byte_orders_agree(right, left);
-		comparison_apply(c, op, left, right);
+	if (left.field.is_time && right.is_size && !multiplies)
+		return size_on_time_refuse(c, e->right->start);
+	/* A size that is divided by a time is a rate. */
+	if (left.is_size && right.field.is_time && !multiplies && !divides)
+		return size_on_time_refuse(c, e->left->start);
+	if (compares) {
+		byte_orders_agree(&left, &right);
+		byte_orders_agree(&right, &left);
+		*out = operand_of_decimal(comparison_of(c, e->op, &left, &right), false);
 		return 0;
 	}
-	result = number_new(node_arithmetic(c->arena, opcode, is_signed, operand_number(c, left),
-					    operand_number(c, right)),
-			    is_signed);
-	result.is_from_kernel = left->is_from_kernel || right->is_from_kernel;
+	n = node_arithmetic(c->arena, opcode, is_signed, operand_number(c, &left),
+			    operand_number(c, &right));
+	*out = operand_of_decimal(n, is_signed);
+	out->is_from_kernel = left.is_from_kernel || right.is_from_kernel;
+	out->is_size = n->kind == NODE_CONSTANT && (left.is_size || right.is_size);
 	if (opcode == BPF_AND)
-		result.flags = left->field.names ?: left->flags;
-	result.field.is_time = gives_time(opcode, left, right);
-	result.is_size = result.node->kind == NODE_CONSTANT && (left->is_size || right->is_size);
-	*left = result;
+		out->flags = left.field.names ?: left.flags;
+	/* A sum is a time if either side is. A product or a quotient is if it only scales one. */
+	if (opcode == BPF_ADD || opcode == BPF_SUB)
+		out->field.is_time = left.field.is_time || right.field.is_time;
+	else if (multiplies && left.is_literal)
+		out->field.is_time = right.field.is_time;
+	else
+		out->field.is_time = left.field.is_time && right.is_literal;
 	return 0;
 }
 
@@ -203,25 +160,22 @@ int address_test_apply(struct checker *c, const struct expr *e, const struct exp
 		       struct operand *o)
 {
 	const struct node *halves[2];
+	struct arena *a = c->arena;
 	u8 opcode = e->op->opcode;
 	u64 words[2];
 
-	if (e->op->operation != OPERATION_COMPARISON || (opcode != BPF_JEQ && opcode != BPF_JNE))
+	if (e->op->operation != NODE_COMPARISON || (opcode != BPF_JEQ && opcode != BPF_JNE))
 		return check_fail(c, e->column, "IPv6 addresses are compared with == or !=");
 	if (inet_pton(AF_INET6, other->name, words) != 1)
 		return check_fail(
 			c, other->start,
 			"this is not an IPv6 address, such as \"::1\" or \"::ffff:10.0.0.1\"");
 	for (size_t i = 0; i < ARRAY_SIZE(halves); i++) {
-		const struct node *at = node_add(c->arena, o->node, i * sizeof(u64));
-
-		halves[i] = node_comparison(c->arena, opcode,
-					    node_load(c->arena, at, sizeof(u64), o->space),
-					    node_constant(c->arena, words[i]));
+		halves[i] = node_load(a, node_add(a, o->node, i * 8), 8, o->space);
+		halves[i] = node_comparison(a, opcode, halves[i], node_constant(a, words[i]));
 	}
-	*o = number_new(node_new(c->arena, (struct node){ opcode == BPF_JEQ ? NODE_AND : NODE_OR,
-							  halves[0], .right = halves[1] }),
-			false);
+	*o = operand_of_decimal(
+		node_pair(a, opcode == BPF_JEQ ? NODE_AND : NODE_OR, halves[0], halves[1]), false);
 	return 0;
 }
 
@@ -232,21 +186,20 @@ int cpus_test_apply(struct checker *c, const struct expr *e, struct operand *o)
 	u8 opcode = e->op->opcode;
 	u64 first, last;
 
-	if (e->op->operation == OPERATION_COMPARISON && !strpbrk(list, ",-")) {
+	if (e->op->operation == NODE_COMPARISON && !strpbrk(list, ",-")) {
 		cpu_range_next(&list, &first, &last);
 		test = node_comparison(c->arena, opcode, cpu, node_constant(c->arena, first));
-	} else if (e->op->operation != OPERATION_ARITHMETIC || opcode != BPF_AND) {
+	} else if (e->op->operation != NODE_ARITHMETIC || opcode != BPF_AND) {
 		return check_fail(c, e->column, "a CPU is tested against a list with &");
 	}
 	while (cpu_range_next(&list, &first, &last)) {
-		const struct node *within = node_comparison(c->arena, BPF_JLE,
-							    node_add(c->arena, cpu, -first),
-							    node_constant(c->arena, last - first));
+		const struct node *within = node_add(c->arena, cpu, -first);
 
-		test = test ? node_new(c->arena, (struct node){ NODE_OR, test, .right = within }) :
-			      within;
+		within = node_comparison(c->arena, BPF_JLE, within,
+					 node_constant(c->arena, last - first));
+		test = test ? node_pair(c->arena, NODE_OR, test, within) : within;
 	}
-	*o = number_new(test, false);
+	*o = operand_of_decimal(test, false);
 	return 0;
 }
 
@@ -283,41 +236,33 @@ static int symbol_test_adapt(struct checker *c, const struct expr *other, bool i
 int text_test_apply(struct checker *c, const struct expr *e, const struct expr *other,
 		    const char *word, struct operand *o)
 {
-	bool is_match = e->op->operation == OPERATION_MATCH;
-	struct text_test *test = arena_new(c->arena, struct text_test);
+	bool is_match = e->op->operation == NODE_TEXT_TEST;
+	struct text_test test = { operand_value(c, o), word, .negated = e->op->opcode == BPF_JNE };
+	struct node node = { .kind = NODE_TEXT_TEST };
 
-	if (!test)
-		return diag_no_memory(c->d);
 	if (!word)
 		return check_fail(c, other->start,
 				  "the other side is a string, so this must be one in quotes");
 	if (!is_match && e->op->opcode != BPF_JEQ && e->op->opcode != BPF_JNE)
 		return check_fail(c, e->column, "strings are compared with ==, != or ~");
-	*test = (struct text_test){ .subject = operand_value(c, o),
-				    .string = word,
-				    .negated = e->op->opcode == BPF_JNE };
-	if (field_is_number(&o->field) && symbol_test_adapt(c, other, is_match, test))
+	if (field_is_number(&o->field) && symbol_test_adapt(c, other, is_match, &test))
 		return diag_code(c->d);
+	if (is_match && site_is(c, SITE_IN_OBJECT) &&
+	    value_text_max(&test.subject) > LIMIT_OUTPUT_GLOB)
+		return diag_fail(c->d, E2BIG, e->column,
+				 "in a b probe, ~ has a limit of %d bytes on its left side; "
+				 "use == or a shorter char array",
+				 LIMIT_OUTPUT_GLOB);
 	if (is_match) {
-		struct glob *glob = arena_new(c->arena, struct glob);
+		struct glob glob = { .blank = test.blank };
 
-		if (!glob)
-			return diag_no_memory(c->d);
-		if (site_is(c, SITE_IN_OBJECT) &&
-		    value_text_max(&test->subject) > LIMIT_OUTPUT_GLOB)
-			return diag_fail(
-				c->d, E2BIG, e->column,
-				"in a b probe, ~ has a limit of %d bytes on its left side; "
-				"use == or a shorter char array",
-				LIMIT_OUTPUT_GLOB);
 		/* As in the kernel, a pattern that starts with ! is negated. */
-		test->negated = *word == '!';
-		test->string += test->negated;
-		glob_compile(test->string, glob);
-		glob->blank = test->blank;
-		test->glob = glob;
+		test.negated = *word == '!';
+		test.string += test.negated;
+		glob_compile(test.string, &glob);
+		test.glob = arena_copy(c->arena, &glob, sizeof(glob));
 	}
-	*o = number_new(node_new(c->arena, (struct node){ .kind = NODE_TEXT_TEST, .test = test }),
-			false);
+	node.test = arena_copy(c->arena, &test, sizeof(test));
+	*o = operand_of_decimal(node_new(c->arena, node), false);
 	return 0;
 }

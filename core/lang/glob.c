@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "lang/glob.h"
+#include "lang/node.h"
 
 static void bit_set(u64 *words, u32 bit)
 {

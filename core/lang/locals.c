@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The variables that debug information gives a site: parameters, locals and globals. */
-#include "kernel/arch/arch.h"
 #include "lang/checker.h"
 
 static const struct local *local_at(const struct spots *s, const struct spot *spot,
@@ -37,61 +36,39 @@ bool local_is_known(struct checker *c, const char *name, bool or_global)
 	       (!strchr(name, '.') && local_anywhere(site->spots, name, or_global));
 }
 
-static struct operand operand_unavailable(struct checker *c, struct ctype type)
+static struct operand operand_unavailable(struct checker *c, const struct local *local)
 {
 	struct node fault = { NODE_FAULT, .can_fail = true, .is_unavailable = true };
 
 	return (struct operand){ node_new(c->arena, fault), .in_memory = true,
 				 .space = site_is(c, SITE_IN_FILE) ? SPACE_USER : SPACE_BY_ADDRESS,
-				 .ctype = type, .is_variable = true };
+				 .ctype = site_type(c, local->type), .is_variable = true };
 }
 
 struct operand operand_of_local(struct checker *c, const struct local *local)
 {
-	struct ctype type = { c->site->spots->btf, .id = local->type };
+	struct ctype type = site_type(c, local->type);
 	const struct btf_type *bare = ctype_bare(type);
 	bool is_word = btf_is_int(bare) || btf_is_ptr(bare) || btf_is_any_enum(bare);
+	/* A return sees a parameter as it was at the entry, and a global as it is then. */
+	bool is_read_at_entry = c->site->result && !local->is_value && local->kind != LOCAL_GLOBAL;
 	struct operand o = { .node = location_compute(c, local) };
 
 	if (!o.node || (local->is_value && !is_word))
-		return operand_unavailable(c, type);
+		return operand_unavailable(c, local);
 	if (c->site->module)
 		kernel_use_add(c->kernel, c->site->module);
-	/* A return sees a parameter as it was at the entry, and a global as it is then. */
-	if (c->site->result && !local->is_value && local->kind != LOCAL_GLOBAL) {
-		if (!is_word || !type_hex(ctype_size(type)))
-			return operand_unavailable(c, type);
-		operand_follow(c, &o, 0, false);
-		o = (struct operand){ .node = node_load(c->arena, o.node, ctype_size(type),
-							o.space) };
-	}
+	if (is_read_at_entry && (!is_word || !type_hex(ctype_size(type))))
+		return operand_unavailable(c, local);
+	if (is_read_at_entry)
+		o.node = memory_read(c, o.node, ctype_size(type));
 	if (c->site->result && o.node->kind != NODE_CONSTANT)
 		o.node = argument_save(c, ARCH_EVENT_ARGS, o.node);
-	if (!local->is_value && (!c->site->result || local->kind == LOCAL_GLOBAL))
+	if (!local->is_value && !is_read_at_entry)
 		operand_follow(c, &o, 0, false);
 	o.ctype = type;
 	o.is_variable = true;
 	return o;
-}
-
-static int unavailable_refuse(struct checker *c, const struct local *local, int column)
-{
-	const char *name = spots_text(c->site->spots, local->name);
-
-	if (local->kind == LOCAL_SCATTERED)
-		return check_fail(c, column,
-				  "the compiler has taken \"%s\" apart; name a member, as in %s.%s",
-				  name, name,
-				  strchrnul(spots_text(c->site->spots, local[1].name), '.') + 1);
-	if (local->kind == LOCAL_GLOBAL && !site_is(c, SITE_IN_FILE))
-		return check_fail(c, column, "\"%s\" has no one address; write @%s", name, name);
-	diag_set(
-		c->d, EINVAL, column,
-		"\"%s\" is unavailable at every site: the compiler has not kept it where a probe can read it",
-		name);
-	if (local->parameter && c->site->spot->kind == SPOT_ENTRY)
-		diag_append(c->d, "; a line inside the function may have it");
-	return -EINVAL;
 }
 
 int local_check(struct checker *c, const char *name, int column, struct operand *out)
@@ -100,18 +77,29 @@ int local_check(struct checker *c, const char *name, int column, struct operand 
 	const struct local *own = local_at(s, c->site->spot, name, true);
 	const struct local *best = local_anywhere(s, name, true);
 
-	*out = own ? operand_of_local(c, own) :
-		     operand_unavailable(c, (struct ctype){ s->btf, .id = best->type });
+	*out = own ? operand_of_local(c, own) : operand_unavailable(c, best);
 	if (!out->node->is_unavailable)
 		return 0;
 	/* The kernel's function has its arguments at its symbol by BTF. */
-	if (!c->site->symbol_address && (s->count == 1 || !best->step_count))
-		return unavailable_refuse(c, best, column);
-	if (c->knows_own)
-		caveat_add(
-			c,
-			"a variable is unavailable at some sites, and a test of it is false there");
-	return 0;
+	if (c->site->symbol_address || (s->count != 1 && best->step_count)) {
+		if (c->knows_own)
+			caveat_add(c, "a variable is unavailable at some sites, "
+				      "and a test of it is false there");
+		return 0;
+	}
+	if (best->kind == LOCAL_SCATTERED)
+		return check_fail(c, column,
+				  "the compiler has taken \"%s\" apart; name a member, as in %s.%s",
+				  name, name, strchrnul(spots_text(s, best[1].name), '.') + 1);
+	if (best->kind == LOCAL_GLOBAL && !site_is(c, SITE_IN_FILE))
+		return check_fail(c, column, "\"%s\" has no one address; write @%s", name, name);
+	diag_set(c->d, EINVAL, column,
+		 "\"%s\" is unavailable at every site: "
+		 "the compiler has not kept it where a probe can read it",
+		 name);
+	if (best->parameter && site_is_at(c, SPOT_ENTRY))
+		diag_append(c->d, "; a line inside the function may have it");
+	return -EINVAL;
 }
 
 const struct local *local_parameter(struct checker *c, u64 number)
@@ -125,16 +113,15 @@ const struct local *local_parameter(struct checker *c, u64 number)
 int local_parameter_check(struct checker *c, u64 number, int column, struct operand *out)
 {
 	const struct local *local = local_parameter(c, number);
-	const struct type *word = type_hex(sizeof(u64));
+	const struct type *own;
 
 	if (!local)
 		return check_fail(c, column, "%s has no argument %llu",
 				  spots_text(c->site->spots, c->site->spot->function), number);
 	*out = operand_of_local(c, local);
 	/* It is shown as a register is, but its memory may be shorter than that. */
-	if (out->in_memory && type_hex(ctype_size(out->ctype)))
-		word = type_hex(ctype_size(out->ctype));
-	out->field = field_of_type(word, 0);
+	own = out->in_memory ? type_hex(ctype_size(out->ctype)) : NULL;
+	out->field = field_of_type(own ?: type_hex(sizeof(u64)), 0);
 	*out = (struct operand){ operand_number(c, out), .ctype = out->ctype, .is_raw = true };
 	return 0;
 }
@@ -144,14 +131,13 @@ struct ctype local_parameter_type(struct checker *c, u64 number)
 {
 	struct ctype type = {};
 
-	if (!c->site->spot || c->site->spot->kind != SPOT_ENTRY)
+	if (!site_is_at(c, SPOT_ENTRY))
 		return type;
 	for (u64 n = 0; n <= number; n++) {
 		const struct local *local = local_parameter(c, n);
 		const struct btf_type *bare;
 
-		type = (struct ctype){ c->site->spots->btf,
-				       .id = local ? local->type : c->site->spot->result };
+		type = site_type(c, local ? local->type : c->site->spot->result);
 		bare = ctype_bare(type);
 		if ((n && !local) || btf_is_composite(bare) || (n && btf_is_float(bare)) ||
 		    ctype_size(type) > sizeof(u64))
@@ -189,8 +175,8 @@ bool local_unknown(struct checker *c, const char *name, int column, struct sugge
 	for_each_local(local, s, c->site->spot) {
 		if (local->kind > LOCAL_SCATTERED)
 			continue;
-		diag_append(c->d, "%s %s", lead, spots_text(s, local->name));
-		suggestion_offer(near, spots_text(s, local->name));
+		diag_append(c->d, "%s", lead);
+		name_list(c, spots_text(s, local->name), near);
 		lead = "";
 	}
 	return true;
@@ -198,7 +184,7 @@ bool local_unknown(struct checker *c, const char *name, int column, struct sugge
 
 int copy_refuse(struct checker *c, int column)
 {
-	if (!c->site->spot || c->site->spot->kind != SPOT_COPY)
+	if (!site_is_at(c, SPOT_COPY))
 		return 0;
 	return check_fail(
 		c, column,

@@ -1,24 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Names, registers and symbols. A name is the first of these that has it: the probe's own
+ * Names and registers. A name is the first of these that has it: the probe's own
  * fields, the site's fields, the function's arguments and variables, the names that the kernel's
  * filters give to what every event has, the constants, and the global variables.
  */
-#include "kernel/arch/arch.h"
 #include "lang/checker.h"
+#include "record/flags.h"
 
 int own_field_find(const struct checker *c, const char *name)
 {
 	for (size_t i = 0; c->knows_own && i < c->plan->field_count; i++)
 		if (streq(c->own[i].field.name, name))
-			return (int)i;
-	return -1;
-}
-
-static int parameter_find(struct checker *c, const char *name)
-{
-	for (size_t i = 0; i < parameter_count(c); i++)
-		if (streq(parameter_name(c, i), name))
 			return (int)i;
 	return -1;
 }
@@ -48,21 +40,62 @@ bool name_is_known(struct checker *c, const char *name)
 	       local_is_known(c, name, false);
 }
 
-static void fields_list(struct checker *c, struct suggestion *near)
+bool shown_word_find(struct checker *c, const struct operand *other, const char *word,
+		     struct operand *out)
 {
-	diag_append(c->d, "; it has%s", c->site->field_count ? "" : " none");
-	for (size_t i = 0; i < c->site->field_count; i++) {
-		diag_append(c->d, " %s", c->site->fields[i]);
-		suggestion_offer(near, c->site->fields[i]);
+	const struct field *f = other ? &other->field : NULL;
+	u64 value;
+
+	if (f && names_parse(f->names ?: other->flags, word, &value)) {
+		*out = operand_of_literal(c, value, f->is_signed);
+		out->node = node_cast(c->arena, out->node, f->size, f->is_signed);
+	} else if (errno_parse(word, &value)) {
+		*out = operand_of_literal(c, value, true);
+		out->is_errno = true;
+	} else if (signal_parse(word, &value) ||
+		   (f && f->type->parse && f->type->parse(word, &value))) {
+		*out = operand_of_literal(c, value, false);
+	} else {
+		return false;
 	}
+	return true;
+}
+
+/* Returns -ENOENT, and fills in no diag, if the name is no constant's. */
+static int constant_find(struct checker *c, const char *name, int column, struct operand *out)
+{
+	bool has_capitals = strpbrk(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+	bool is_negative;
+	u64 value;
+	int ret;
+
+	if (shown_word_find(c, c->other_side, name, out))
+		return 0;
+	if (syscall_constant_find(name, &value)) {
+		*out = operand_of_literal(c, value, (s64)value < 0);
+		return 0;
+	}
+	/* A lower-case name may be another site's argument, and must not become an enumerator. */
+	if (site_is(c, SITE_AMONG_OTHERS) && !has_capitals)
+		return -ENOENT;
+	ret = kernel_enumerator(c->kernel, c->site->module, name, &value, &is_negative);
+	if (ret == -ENOTUNIQ)
+		return check_fail(c, column,
+				  "the kernel has several constants named %s, with different "
+				  "values; write the number",
+				  name);
+	if (ret == -ENOMEM)
+		return diag_no_memory(c->d);
+	if (!ret)
+		*out = operand_of_literal(c, value, is_negative);
+	return ret;
 }
 
 static void parameters_list(struct checker *c, const char *lead, struct suggestion *near)
 {
-	for (size_t i = 0; i < parameter_count(c); i++) {
-		diag_append(c->d, "%s %s", i ? "" : lead, parameter_name(c, i));
-		suggestion_offer(near, parameter_name(c, i));
-	}
+	diag_append(c->d, "%s", parameter_count(c) ? lead : "");
+	for (size_t i = 0; i < parameter_count(c); i++)
+		name_list(c, parameter_name(c, i), near);
 }
 
 static int name_unknown(struct checker *c, const char *name, int column)
@@ -74,12 +107,14 @@ static int name_unknown(struct checker *c, const char *name, int column)
 	c->lacks_others_field = site->other_sites_have && site->other_sites_have(c, name);
 	for (size_t i = 0; c->knows_own && i < c->plan->field_count; i++)
 		suggestion_offer(&near, c->own[i].field.name);
-	if (site_is(c, SITE_IN_OBJECT)) {
-		diag_set(c->d, ENOENT, column, "this output has no member \"%s\"", name);
-		fields_list(c, &near);
-	} else if (site->field) {
-		diag_set(c->d, ENOENT, column, "%s has no field \"%s\"", site->name, name);
-		fields_list(c, &near);
+	if (site_is(c, SITE_IN_OBJECT) || site->field) {
+		if (site_is(c, SITE_IN_OBJECT))
+			diag_set(c->d, ENOENT, column, "this output has no member \"%s\"", name);
+		else
+			diag_set(c->d, ENOENT, column, "%s has no field \"%s\"", site->name, name);
+		diag_append(c->d, "; it has%s", site->field_count ? "" : " none");
+		for (size_t i = 0; i < site->field_count; i++)
+			name_list(c, site->fields[i], &near);
 		parameters_list(c, ", and the arguments", &near);
 	} else if (!site->proto.btf && local_unknown(c, name, column, &near)) {
 		/* It has said what there is. */
@@ -114,7 +149,7 @@ static int name_unknown(struct checker *c, const char *name, int column)
 int name_check(struct checker *c, const char *name, int column, struct operand *out)
 {
 	const char *common = common_find(c, name);
-	bool is_at_line = site_is_from_source(c) && c->site->spot->kind == SPOT_INSIDE;
+	bool is_at_line = site_is_from_source(c) && site_is_at(c, SPOT_INSIDE);
 	int i = own_field_find(c, name), ret;
 
 	if (i >= 0) {
@@ -151,96 +186,15 @@ int register_check(struct checker *c, const struct expr *e, struct operand *out)
 		return check_fail(
 			c, e->column,
 			"this kind of probe has no registers; name an argument or a field");
-	if (reg) {
-		if (copy_refuse(c, e->column) ||
-		    register_read_check(c, reg->offset, e->column, out))
-			return diag_code(c->d);
-		if (!streq(e->name, reg->name) && !streq(e->name, reg->full_name))
-			out->node = node_cast(c->arena, out->node, 4, false);
-		return 0;
+	if (!reg) {
+		for (reg = arch_registers; reg->name; reg++)
+			suggestion_offer(&near, reg->name);
+		diag_set(c->d, EINVAL, e->column, "no register \"%%%s\"", e->name);
+		return suggestion_add(&near, c->d);
 	}
-	for (reg = arch_registers; reg->name; reg++)
-		suggestion_offer(&near, reg->name);
-	diag_set(c->d, EINVAL, e->column, "no register \"%%%s\"", e->name);
-	return suggestion_add(&near, c->d);
-}
-
-/* As for the linker, a symbol beside the site's code hides a global one, and that all others. */
-static int symbol_rank(const struct checker *c, const struct ksym *symbol)
-{
-	bool has_home = c->site->module || site_is(c, SITE_HAS_ADDRESS);
-
-	if (has_home && streq(ksym_module(symbol) ?: "", c->site->module ?: ""))
-		return 3;
-	return ksym_is_global(symbol) ? 2 : 1;
-}
-
-/* Returns the best symbol of that name or NULL, and in *rival another that is as good. */
-static const struct ksym *symbol_find(const struct checker *c, const struct ksyms *all,
-				      const char *name, const struct ksym **rival)
-{
-	const struct ksym *best = NULL;
-
-	*rival = NULL;
-	vec_for_each(symbol, &all->symbols) {
-		if (symbol->name[0] != name[0] || !streq(symbol->name, name))
-			continue;
-		if (!best || symbol_rank(c, symbol) > symbol_rank(c, best)) {
-			best = symbol;
-			*rival = NULL;
-		} else if (symbol_rank(c, symbol) == symbol_rank(c, best) &&
-			   symbol->address != best->address) {
-			*rival = symbol;
-		}
-	}
-	return best;
-}
-
-static int symbol_unknown(struct checker *c, const struct ksyms *all, const struct expr *e)
-{
-	struct suggestion near = suggestion_for(e->name);
-
-	vec_for_each(symbol, &all->symbols)
-		suggestion_offer(&near, symbol->name);
-	diag_set(c->d, ENOENT, e->column, "no symbol \"%s\" in this kernel", e->name);
-	return suggestion_add(&near, c->d);
-}
-
-int symbol_check(struct checker *c, const struct expr *e, struct operand *out)
-{
-	const char *module = c->site->module;
-	/* The plan of a site that waits for its module is made again before it may run. */
-	bool waits = module && !kernel_module_is_loaded(c->kernel, module);
-	char *name = arena_strdup(c->arena, e->name), *dot;
-	const struct ksym *found, *rival;
-	struct ksyms *all;
-
-	if (site_is(c, SITE_IN_FILE))
-		return check_fail(
-			c, e->column,
-			"a uprobe cannot read a symbol; use @+OFFSET, an offset in its file");
-	if (kernel_symbols(c->kernel, &all, c->d))
+	if (copy_refuse(c, e->column) || register_read_check(c, reg->offset, e->column, out))
 		return diag_code(c->d);
-	if (!name)
-		return diag_no_memory(c->d);
-	/* A symbol's own name may have dots, so its members are what follows the longest such name. */
-	while (!(found = symbol_find(c, all, name, &rival)) && (dot = strrchr(name, '.')))
-		*dot = '\0';
-	if (!found && !waits)
-		return symbol_unknown(c, all, e);
-	if (rival && !waits)
-		return check_fail(c, e->column,
-				  "several symbols are named %s, as at 0x%llx in %s and at 0x%llx "
-				  "in %s; write @ADDRESS",
-				  name, found->address, ksym_module(found) ?: "the kernel",
-				  rival->address, ksym_module(rival) ?: "the kernel");
-	if (found && ksym_module(found))
-		kernel_use_add(c->kernel, ksym_module(found));
-	if (module && (!found || ksym_module(found) || !ksym_is_global(found)))
-		kernel_use_add(c->kernel, module);
-	if (found)
-		return global_check(c, all, found, e, out);
-	*out = (struct operand){ .node = node_constant(c->arena, 0), .is_from_kernel = true };
-	operand_follow(c, out, e->number, false);
+	if (!streq(e->name, reg->name) && !streq(e->name, reg->full_name))
+		out->node = node_cast(c->arena, out->node, 4, false);
 	return 0;
 }

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Fetches that need a C type: members, elements and casts. */
-#include <linux/bpf.h>
-
 #include "lang/checker.h"
 
 /* A refusal lists this many bytes of members' names. */
@@ -19,13 +17,11 @@ struct trail {
 static int type_refuse(struct checker *c, struct ctype type, int column, const char *subject,
 		       const char *fault)
 {
-	struct text name = {};
+	struct text name __cleanup(text_free) = {};
 
 	ctype_print(type, "", &name);
-	diag_set(c->d, EINVAL, column, "%s is of type \"%s\", %s", subject, text_string(&name),
-		 fault);
-	text_free(&name);
-	return -EINVAL;
+	return check_fail(c, column, "%s is of type \"%s\", %s", subject, text_string(&name),
+			  fault);
 }
 
 static bool member_list(struct member_search *s, const char *name, const struct member *m)
@@ -77,12 +73,10 @@ static int member_find(struct checker *c, struct ctype owner, const char *name, 
 /* Makes the operand the variable of that type at the address, in the same address space. */
 static void variable_set(struct operand *o, const struct node *address, struct ctype type)
 {
-	*o = (struct operand){ .node = address,
-			       .in_memory = true,
-			       .space = o->space,
-			       .ctype = type,
-			       .is_variable = true,
-			       .is_from_kernel = o->is_from_kernel };
+	*o = (struct operand){
+		address,       .in_memory = true,   .space = o->space,
+		.ctype = type, .is_variable = true, .is_from_kernel = o->is_from_kernel
+	};
 }
 
 static void member_take(struct checker *c, struct operand *o, const struct member *m)
@@ -163,11 +157,8 @@ int address_take(struct checker *c, const struct expr *e, struct operand *o)
 	if (!o->in_memory || o->space == SPACE_OWN || o->bits.width)
 		return check_fail(c, e->left->start, "this %s, so it has no address",
 				  o->bits.width ? "is a bitfield" : "is not in traced memory");
-	*o = (struct operand){ .node = o->node,
-			       .ctype = ctype_pointer_to(o->ctype),
-			       .field = field_of_type(type_hex(sizeof(u64)), 0),
-			       .is_variable = true,
-			       .is_from_kernel = o->is_from_kernel };
+	operand_set_variable(o, o->node, ctype_pointer_to(o->ctype));
+	o->field = field_of_type(type_hex(sizeof(u64)), 0);
 	return 0;
 }
 
@@ -200,8 +191,7 @@ static bool elements_by_field(struct checker *c, const struct operand *o, struct
 	if (count)
 		out->count = node_constant(c->arena, count);
 	else if (o->length)
-		out->count = node_arithmetic(c->arena, BPF_DIV, false, o->length,
-					     node_constant(c->arena, out->size));
+		out->count = node_by(c->arena, BPF_DIV, o->length, out->size);
 	return true;
 }
 
@@ -248,13 +238,9 @@ int element_follow(struct checker *c, const struct expr *e, const struct operand
 		return check_fail(c, e->right->start, "the array's elements are numbered 0 to %llu",
 				  all.count->number - 1);
 	if (all.count && !both_known)
-		n = node_new(c->arena, (struct node){ NODE_BOUND, n, .right = all.count });
-	n = node_arithmetic(c->arena, BPF_MUL, false, n, node_constant(c->arena, all.size));
-	if (n->kind == NODE_CONSTANT)
-		n = node_add(c->arena, o->node, n->number);
-	else
-		n = node_arithmetic(c->arena, BPF_ADD, false, o->node, n);
-	variable_set(o, n, all.ctype);
+		n = node_pair(c->arena, NODE_BOUND, n, all.count);
+	variable_set(o, node_sum(c->arena, o->node, node_by(c->arena, BPF_MUL, n, all.size)),
+		     all.ctype);
 	o->field = all.field;
 	return 0;
 }
@@ -316,15 +302,11 @@ int cast_apply(struct checker *c, const struct expr *e, struct operand *o)
 		type = kernel_composite(c->kernel, c->site->module, e->name);
 	if (!type.btf)
 		return struct_unknown(c, e);
-	if (e->member && offset_find(c, type, e->member, member_column, &offset))
+	if ((e->member && offset_find(c, type, e->member, member_column, &offset)) ||
+	    (!is_place && pointer_require(c, e->left, o)))
 		return diag_code(c->d);
-	if (!is_place && pointer_require(c, e->left, o))
-		return diag_code(c->d);
-	*o = (struct operand){
-		.node = node_add(c->arena, is_place ? o->node : operand_pointer(c, o), -offset),
-		.ctype = ctype_pointer_to(type),
-		.is_variable = true,
-		.is_from_kernel = o->is_from_kernel,
-	};
+	operand_set_variable(
+		o, node_add(c->arena, is_place ? o->node : operand_pointer(c, o), -offset),
+		ctype_pointer_to(type));
 	return 0;
 }

@@ -1,11 +1,47 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <linux/bpf.h>
-
-#include "base/limits.h"
 #include "lang/node.h"
-#include "lang/operators.h"
 
 static const struct node fault = { .kind = NODE_FAULT, .can_fail = true };
+
+/* Divides the magnitudes, so that even the lowest number divided by -1 has a result. */
+static u64 division_fold(u8 opcode, bool is_signed, u64 left, u64 right)
+{
+	bool left_negative = is_signed && (s64)left < 0;
+	bool right_negative = is_signed && (s64)right < 0;
+
+	left = left_negative ? -left : left;
+	right = right_negative ? -right : right;
+	if (opcode == BPF_MOD)
+		return left_negative ? -(left % right) : left % right;
+	return left_negative != right_negative ? -(left / right) : left / right;
+}
+
+/* Returns what the emitted code would compute. A divisor must not be 0. */
+static u64 arithmetic_fold(u8 opcode, bool is_signed, u64 left, u64 right)
+{
+	switch (opcode) {
+	case BPF_ADD:
+		return left + right;
+	case BPF_SUB:
+		return left - right;
+	case BPF_MUL:
+		return left * right;
+	case BPF_AND:
+		return left & right;
+	case BPF_OR:
+		return left | right;
+	case BPF_XOR:
+		return left ^ right;
+	case BPF_LSH:
+		return right < 64 ? left << right : 0;
+	case BPF_RSH:
+		return right < 64 ? left >> right : 0;
+	case BPF_ARSH:
+		return (u64)((s64)left >> min(right, 63));
+	default:
+		return division_fold(opcode, is_signed, left, right);
+	}
+}
 
 bool node_is_condition(const struct node *n)
 {
@@ -13,56 +49,44 @@ bool node_is_condition(const struct node *n)
 	       n->kind == NODE_OR || n->kind == NODE_NOT;
 }
 
-static bool is_division(u8 opcode)
+const struct node *node_new(struct arena *a, struct node n)
 {
-	return opcode == BPF_DIV || opcode == BPF_MOD;
+	static const struct node none;
+	const struct node *left = n.left ?: &none, *right = n.right ?: &none;
+	const struct node *subject = n.test ? n.test->subject.node : &none;
+	bool divides = n.kind == NODE_ARITHMETIC && is_division(n.opcode);
+
+	n.can_fail |= left->can_fail || right->can_fail || n.kind == NODE_BOUND ||
+		      (n.kind == NODE_LOAD && n.space != SPACE_OWN) ||
+		      (divides && right->kind != NODE_CONSTANT);
+	n.can_fail &= !node_is_condition(&n);
+	n.is_unavailable |= left->is_unavailable || right->is_unavailable ||
+			    subject->is_unavailable;
+	/* This is the Ershov number: the side that needs more goes first, so only a tie needs one more. */
+	n.temporaries = max(left->temporaries, right->temporaries) + subject->temporaries;
+	n.temporaries += n.test || (n.right && left->temporaries == right->temporaries);
+	return arena_copy(a, &n, sizeof(n)) ?: &fault;
 }
 
-static bool can_fail(const struct node *n)
+const struct node *node_leaf(struct arena *a, enum node_kind kind, u64 number)
 {
-	if (node_is_condition(n))
-		return false;
-	if (n->kind == NODE_BOUND || (n->kind == NODE_LOAD && n->space != SPACE_OWN))
-		return true;
-	if (n->kind == NODE_ARITHMETIC && is_division(n->opcode) && n->right->kind != NODE_CONSTANT)
-		return true;
-	return n->can_fail || (n->left && n->left->can_fail) || (n->right && n->right->can_fail);
+	return node_new(a, (struct node){ kind, .number = number });
 }
 
-/* Returns the Ershov number: the side that needs more goes first, so only a tie needs one more. */
-static u8 temporaries_of(const struct node *n)
+const struct node *node_pair(struct arena *a, enum node_kind kind, const struct node *left,
+			     const struct node *right)
 {
-	u8 left = n->left ? n->left->temporaries : 0;
-	u8 right = n->right ? n->right->temporaries : 0;
-
-	if (n->test)
-		return n->test->subject.node->temporaries + 1;
-	return n->right && left == right ? left + 1 : max(left, right);
-}
-
-const struct node *node_new(struct arena *a, struct node like)
-{
-	like.can_fail = can_fail(&like);
-	like.is_unavailable |= (like.left && like.left->is_unavailable) ||
-			       (like.right && like.right->is_unavailable) ||
-			       (like.test && like.test->subject.node->is_unavailable);
-	like.temporaries = temporaries_of(&like);
-	return arena_copy(a, &like, sizeof(like)) ?: &fault;
+	return node_new(a, (struct node){ kind, left, .right = right });
 }
 
 const struct node *node_constant(struct arena *a, u64 number)
 {
-	return node_new(a, (struct node){ .kind = NODE_CONSTANT, .number = number });
+	return node_leaf(a, NODE_CONSTANT, number);
 }
 
 const struct node *node_context_word(struct arena *a, size_t offset, size_t size)
 {
 	return node_new(a, (struct node){ NODE_CONTEXT_WORD, .number = offset, .size = size });
-}
-
-const struct node *node_helper(struct arena *a, u32 helper)
-{
-	return node_new(a, (struct node){ .kind = NODE_HELPER, .number = helper });
 }
 
 const struct node *node_load(struct arena *a, const struct node *address, size_t size,
@@ -128,7 +152,7 @@ const struct node *node_add(struct arena *a, const struct node *n, u64 offset)
 
 	n = node_base(n, &earlier);
 	offset += earlier;
-	return offset ? node_arithmetic(a, BPF_ADD, false, n, node_constant(a, offset)) : n;
+	return offset ? node_by(a, BPF_ADD, n, offset) : n;
 }
 
 const struct node *node_arithmetic(struct arena *a, u8 opcode, bool is_signed,
@@ -141,6 +165,18 @@ const struct node *node_arithmetic(struct arena *a, u8 opcode, bool is_signed,
 							right->number));
 	return node_new(a, (struct node){ NODE_ARITHMETIC, left, right, .opcode = opcode,
 					  .is_signed = is_signed });
+}
+
+const struct node *node_sum(struct arena *a, const struct node *left, const struct node *right)
+{
+	if (right->kind == NODE_CONSTANT)
+		return node_add(a, left, right->number);
+	return node_arithmetic(a, BPF_ADD, false, left, right);
+}
+
+const struct node *node_by(struct arena *a, u8 opcode, const struct node *left, u64 right)
+{
+	return node_arithmetic(a, opcode, false, left, node_constant(a, right));
 }
 
 const struct node *node_comparison(struct arena *a, u8 opcode, const struct node *left,
@@ -166,12 +202,6 @@ bool node_uses_span(const struct node *n)
 	return node_uses_span(n->left) || node_uses_span(n->right);
 }
 
-static bool test_same(const struct text_test *a, const struct text_test *b)
-{
-	return value_same(&a->subject, &b->subject) && streq(a->string, b->string) &&
-	       !a->glob == !b->glob && a->negated == b->negated;
-}
-
 bool node_same(const struct node *a, const struct node *b)
 {
 	if (!a || !b)
@@ -182,26 +212,27 @@ bool node_same(const struct node *a, const struct node *b)
 	    a->table != b->table || a->is_unavailable != b->is_unavailable ||
 	    !text_same(a->text, b->text))
 		return false;
-	if (a->test && !test_same(a->test, b->test))
-		return false;
+	if (a->test && b->test)
+		return value_same(&a->test->subject, &b->test->subject) &&
+		       streq(a->test->string, b->test->string) &&
+		       !a->test->glob == !b->test->glob && a->test->negated == b->test->negated;
 	return node_same(a->left, b->left) && node_same(a->right, b->right);
-}
-
-static bool field_same(const struct field *a, const struct field *b)
-{
-	return text_same(a->name, b->name) && a->type == b->type && a->shape == b->shape &&
-	       a->size == b->size && a->is_signed == b->is_signed && a->count == b->count &&
-	       a->bit_offset == b->bit_offset && a->bit_width == b->bit_width &&
-	       names_same(a->names, b->names) && parts_same(a->parts, b->parts);
 }
 
 bool value_same(const struct value *a, const struct value *b)
 {
+	const struct field *f = &a->field, *g = &b->field;
+
 	if (!a->kept != !b->kept || (a->kept && a->kept->path != b->kept->path))
 		return false;
-	return a->space == b->space && a->max_length == b->max_length &&
-	       a->user_strings == b->user_strings && node_same(a->node, b->node) &&
-	       node_same(a->length, b->length) && field_same(&a->field, &b->field);
+	if (a->space != b->space || a->max_length != b->max_length ||
+	    a->user_strings != b->user_strings || !node_same(a->node, b->node) ||
+	    !node_same(a->length, b->length))
+		return false;
+	return text_same(f->name, g->name) && f->type == g->type && f->shape == g->shape &&
+	       f->size == g->size && f->is_signed == g->is_signed && f->count == g->count &&
+	       f->bit_offset == g->bit_offset && f->bit_width == g->bit_width &&
+	       names_same(f->names, g->names) && parts_same(f->parts, g->parts);
 }
 
 int value_text_max(const struct value *v)

@@ -6,10 +6,12 @@
  */
 #pragma once
 
+#include <linux/bpf.h>
+
 #include "base/arena.h"
-#include "lang/glob.h"
-#include "record/layout.h"
+#include "base/limits.h"
 #include "bpf/routines.h"
+#include "record/layout.h"
 
 /* A keeper has held a field from an earlier moment until this hit. */
 enum keeper {
@@ -101,14 +103,24 @@ struct text_test {
 	bool negated;
 };
 
+/* Compiles a pattern as the kernel's filters take it: * ? [a-z] [!a-z] and \. Zero *out first. */
+void glob_compile(const char *pattern, struct glob *out);
+
+static inline bool is_division(u8 opcode)
+{
+	return opcode == BPF_DIV || opcode == BPF_MOD;
+}
+
 /*
  * These constructors fold constants, and never return NULL: when memory runs out they give a
  * NODE_FAULT, and the arena records the failure.
  */
-const struct node *node_new(struct arena *a, struct node like);
+const struct node *node_new(struct arena *a, struct node n);
+const struct node *node_leaf(struct arena *a, enum node_kind kind, u64 number);
+const struct node *node_pair(struct arena *a, enum node_kind kind, const struct node *left,
+			     const struct node *right);
 const struct node *node_constant(struct arena *a, u64 number);
 const struct node *node_context_word(struct arena *a, size_t offset, size_t size);
-const struct node *node_helper(struct arena *a, u32 helper);
 const struct node *node_load(struct arena *a, const struct node *address, size_t size,
 			     enum space space);
 const struct node *node_bits(struct arena *a, const struct node *n, u8 offset, u8 width,
@@ -117,6 +129,9 @@ const struct node *node_cast(struct arena *a, const struct node *n, size_t size,
 const struct node *node_add(struct arena *a, const struct node *n, u64 offset);
 const struct node *node_arithmetic(struct arena *a, u8 opcode, bool is_signed,
 				   const struct node *left, const struct node *right);
+/* These two compute without a sign. */
+const struct node *node_sum(struct arena *a, const struct node *left, const struct node *right);
+const struct node *node_by(struct arena *a, u8 opcode, const struct node *left, u64 right);
 const struct node *node_comparison(struct arena *a, u8 opcode, const struct node *left,
 				   const struct node *right);
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Makes operands, follows them as pointers, and finally reads them. */
-#include "kernel/arch/arch.h"
+#include "bpf/cgroups.h"
 #include "lang/checker.h"
 
 /* A char array up to this size is stored in place, which is cheaper. */
@@ -19,10 +19,14 @@ struct operand operand_of_number(const struct node *node, const struct type *typ
 	return (struct operand){ .node = node, .field = field_of_type(type, sizeof(u64)) };
 }
 
+struct operand operand_of_decimal(const struct node *node, bool is_signed)
+{
+	return operand_of_number(node, type_decimal(sizeof(u64), is_signed));
+}
+
 struct operand operand_of_literal(struct checker *c, u64 number, bool is_signed)
 {
-	struct operand o =
-		operand_of_number(node_constant(c->arena, number), type_decimal(8, is_signed));
+	struct operand o = operand_of_decimal(node_constant(c->arena, number), is_signed);
 
 	o.is_literal = true;
 	return o;
@@ -30,23 +34,51 @@ struct operand operand_of_literal(struct checker *c, u64 number, bool is_signed)
 
 struct operand operand_of_time(struct checker *c, enum node_kind kind)
 {
-	struct operand o = operand_of_number(node_new(c->arena, (struct node){ .kind = kind }),
-					     type_decimal(8, false));
+	struct operand o = operand_of_decimal(node_leaf(c->arena, kind, 0), false);
 
+	c->plan->uses_time |= kind == NODE_TIME;
+	c->plan->uses_latency |= kind == NODE_LATENCY;
+	c->plan->uses_span_latency |= kind == NODE_SPAN_LATENCY;
 	o.field.is_time = true;
 	o.field.is_duration = kind != NODE_TIME;
 	return o;
 }
 
+struct operand operand_of_string(const struct node *address)
+{
+	return (struct operand){ address, .in_memory = true, .space = SPACE_OWN,
+				 .field = field_of_type(type_find("string"), 0) };
+}
+
 struct operand operand_of_text(struct checker *c, const char *text)
 {
-	return (struct operand){
-		.node = node_new(c->arena, (struct node){ .kind = NODE_TEXT, .text = text }),
-		.in_memory = true,
-		.space = SPACE_OWN,
-		.length = node_constant(c->arena, strlen(text) + 1),
-		.field = field_of_type(type_find("string"), 0),
-	};
+	struct node copy = { NODE_TEXT, .text = arena_strdup(c->arena, text) ?: "" };
+	struct operand o = operand_of_string(node_new(c->arena, copy));
+
+	o.length = node_constant(c->arena, strlen(text) + 1);
+	return o;
+}
+
+void cgroup_name_choose(struct checker *c, enum cgroup_name which, struct operand *o)
+{
+	o->field = field_of_type(&cgroup_types[which], 0);
+	o->is_cgroup = false;
+	c->plan->names_cgroups = true;
+}
+
+void cgroup_name_fetch(struct checker *c, struct operand *o)
+{
+	static const size_t offsets[] = { offsetof(struct cgroup_entry, container),
+					  offsetof(struct cgroup_entry, unit),
+					  offsetof(struct cgroup_entry, path) };
+	struct node name = { .kind = NODE_CGROUP_NAME };
+
+	if (!(o->field.type->flags & TYPE_CGROUP_NAME))
+		return;
+	c->plan->compares_cgroup_names = true;
+	name.left = operand_number(c, o);
+	name.number = offsets[o->field.type - cgroup_types];
+	*o = operand_of_string(node_new(c->arena, name));
 }
 
 /* A number is stored in the machine's byte order, but a later ":ip4" needs the declared one. */
@@ -72,11 +104,8 @@ struct operand operand_in_context(struct checker *c, size_t offset)
 {
 	static const struct node context = { .kind = NODE_CONTEXT };
 
-	return (struct operand){
-		.node = node_add(c->arena, &context, offset),
-		.in_memory = true,
-		.space = SPACE_OWN,
-	};
+	return (struct operand){ node_add(c->arena, &context, offset), .in_memory = true,
+				 .space = SPACE_OWN };
 }
 
 /* Returns the operand's bits before any cast. It reads size bytes, unless it is a bitfield. */
@@ -104,7 +133,7 @@ const struct node *operand_number(struct checker *c, const struct operand *o)
 
 const struct node *operand_pointer(struct checker *c, const struct operand *o)
 {
-	size_t size = o->is_from_kernel ? sizeof(u64) : site_word_size(c);
+	size_t size = operand_word_size(c, o);
 
 	/* A narrow variable must not take its neighbour's bytes along. */
 	if (btf_is_int(ctype_bare(o->ctype)))
@@ -125,12 +154,9 @@ void operand_follow(struct checker *c, struct operand *o, u64 offset, bool user)
 		address = node_new(c->arena, (struct node){ NODE_FAULT, .can_fail = true });
 	}
 	c->plan->reads_user_memory |= is_user;
-	*o = (struct operand){
-		.node = address,
-		.in_memory = true,
-		.space = is_user ? SPACE_USER : SPACE_BY_ADDRESS,
-		.is_from_kernel = o->is_from_kernel,
-	};
+	*o = (struct operand){ address, .in_memory = true,
+			       .space = is_user ? SPACE_USER : SPACE_BY_ADDRESS,
+			       .is_from_kernel = o->is_from_kernel };
 }
 
 void operand_follow_as_string(struct checker *c, struct operand *o, bool user)
@@ -143,17 +169,20 @@ void operand_follow_as_string(struct checker *c, struct operand *o, bool user)
 	o->is_default_string = true;
 }
 
+void operand_set_variable(struct operand *o, const struct node *value, struct ctype type)
+{
+	*o = (struct operand){ value, .ctype = type, .is_variable = true,
+			       .is_from_kernel = o->is_from_kernel };
+}
+
 void operand_unfollow(struct operand *o)
 {
 	if (o->undecoded)
-		*o = (struct operand){ .node = o->undecoded,
+		*o = (struct operand){ o->undecoded,
 				       .field = field_of_type(type_hex(sizeof(u64)), 0),
 				       .is_variable = true };
 	else if (o->is_default_string)
-		*o = (struct operand){ .node = o->node,
-				       .ctype = o->ctype,
-				       .is_variable = true,
-				       .is_from_kernel = o->is_from_kernel };
+		operand_set_variable(o, o->node, o->ctype);
 }
 
 int pointer_require(struct checker *c, const struct expr *e, struct operand *o)
@@ -204,5 +233,5 @@ const struct node *argument_save(struct checker *c, u32 slot, const struct node 
 		i++;
 	if (i == plan->saved_count && arena_push(c->arena, plan->saved, plan->saved_count))
 		plan->saved[i] = (struct saved_argument){ slot, node };
-	return node_new(c->arena, (struct node){ .kind = NODE_SAVED, .number = i });
+	return node_leaf(c->arena, NODE_SAVED, i);
 }

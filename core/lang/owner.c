@@ -1,39 +1,74 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Checks the socket or the packet that the action "owner" names, by which the scope is judged. */
+/* Checks what the scope is judged by: the task of "for", or the socket or the packet of "owner". */
 #include "lang/checker.h"
 
-/* The owner is found before the hit has room for a record, which a condition would need. */
-static bool is_plain_fetch(const struct expr *e)
+/* Either is found before the hit has room for a record, which other expressions may need. */
+static bool is_plain_fetch(const struct expr *e, bool of_task)
 {
 	while (e->kind == EXPR_ARROW || e->kind == EXPR_DOT || e->kind == EXPR_CAST ||
-	       e->kind == EXPR_DEREF)
+	       (e->kind == EXPR_DEREF && !of_task))
 		e = e->left;
-	return e->kind == EXPR_NAME || e->kind == EXPR_REGISTER ||
-	       (e->kind == EXPR_VARIABLE && skip_prefix(e->name, "arg"));
+	if (e->kind == EXPR_VARIABLE)
+		return skip_prefix(e->name, "arg") || (of_task && streq(e->name, "task"));
+	return e->kind == EXPR_NAME || (e->kind == EXPR_REGISTER && !of_task);
+}
+
+static int member_read(struct checker *c, const struct expr *e, struct operand *o, const char *name)
+{
+	return member_follow(c, o, name, true, e->start) ?: type_default(c, o);
+}
+
+static int cgroup_offsets_read(struct checker *c)
+{
+	struct plan *plan = c->plan;
+	const struct wanted_offset wanted[] = {
+		/* A cgroup starts with its cgroup_subsys_state. */
+		{ &plan->cgroup_offsets.parent, "cgroup_subsys_state", "parent" },
+		{ &plan->cgroup_offsets.node, "cgroup", "kn" },
+		{ &plan->cgroup_offsets.id, "kernfs_node", "id" },
+	};
+
+	return kernel_offsets(c->kernel, wanted, ARRAY_SIZE(wanted), c->d);
+}
+
+int task_check(struct checker *c, const struct expr *e)
+{
+	struct plan *plan = c->plan;
+	struct operand pid = {}, cgroup;
+
+	if (is_plain_fetch(e, true) && expr_check(c, e, &pid))
+		return diag_code(c->d);
+	if (!pid.ctype.btf || !ctype_is_struct(ctype_pointee(pid.ctype), "task_struct"))
+		return check_fail(
+			c, e->start,
+			"\"for\" takes an argument or a member that points to a task_struct");
+	cgroup = pid;
+	if (member_read(c, e, &pid, "tgid") || member_read(c, e, &cgroup, "cgroups") ||
+	    member_read(c, e, &cgroup, "dfl_cgrp"))
+		return diag_code(c->d);
+	plan->task_pid = operand_number(c, &pid);
+	plan->task_cgroup = operand_number(c, &cgroup);
+	if (member_read(c, e, &cgroup, "kn") || member_read(c, e, &cgroup, "id"))
+		return diag_code(c->d);
+	plan->task_cgroup_id = operand_number(c, &cgroup);
+	return cgroup_offsets_read(c);
 }
 
 /* Most packets that are received have no socket, but a drop's tracepoint may name the receiver. */
 static int receiver_find(struct checker *c, int column)
 {
-	struct operand o = {};
+	int i = c->plan->uses_arguments ? parameter_find(c, "rx_sk") : -1;
+	struct operand o;
 
 	if (site_field_find(c->site, "rx_sk") < 0) {
 		caveat_add(c, "here most received packets have no socket, and are in no scope");
 		return 0;
 	}
 	caveat_add(c, "a received packet that has not reached a socket is in no scope");
-	for (size_t i = 0; c->plan->uses_arguments && i < parameter_count(c); i++)
-		if (streq(parameter_name(c, i), "rx_sk") && parameter_check(c, i, column, &o))
-			return diag_code(c->d);
-	if (!o.node && name_check(c, "rx_sk", column, &o))
+	if (i >= 0 ? parameter_check(c, i, column, &o) : name_check(c, "rx_sk", column, &o))
 		return diag_code(c->d);
 	c->plan->receiver = operand_pointer(c, &o);
 	return 0;
-}
-
-static const struct node *owner_word(struct checker *c, size_t offset)
-{
-	return node_new(c->arena, (struct node){ NODE_OWNER_WORD, .number = offset });
 }
 
 int owner_check(struct checker *c, const struct expr *e)
@@ -51,7 +86,7 @@ int owner_check(struct checker *c, const struct expr *e)
 	struct operand o = {};
 	struct member flag;
 
-	if (is_plain_fetch(e) && expr_check(c, e, &o))
+	if (is_plain_fetch(e, false) && expr_check(c, e, &o))
 		return diag_code(c->d);
 	/* Tracepoints declare this field as a void pointer, which would be taken for a socket. */
 	if (e->kind == EXPR_NAME && streq(e->name, "skbaddr"))
@@ -66,7 +101,8 @@ int owner_check(struct checker *c, const struct expr *e)
 		return diag_code(c->d);
 	ctype_member(kernel_struct(c->kernel, "sock"), "sk_kern_sock", &flag, NULL);
 	at->kernel_bit = (int)flag.bit_offset;
-	plan->task_cgroup = owner_word(c, offsetof(struct owner, cgroup));
-	plan->task_cgroup_id = owner_word(c, offsetof(struct owner, cgroup_id));
+	plan->task_cgroup = node_leaf(c->arena, NODE_OWNER_WORD, offsetof(struct owner, cgroup));
+	plan->task_cgroup_id =
+		node_leaf(c->arena, NODE_OWNER_WORD, offsetof(struct owner, cgroup_id));
 	return cgroup_offsets_read(c);
 }

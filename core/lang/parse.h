@@ -1,33 +1,35 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* From text to syntax. Each parser advances the scan, and returns 0 or a negative errno. */
+/* From text to syntax. Each parser advances the scan. */
 #pragma once
 
 #include "lang/scan.h"
 #include "lang/syntax.h"
 
-#define SHELL_HINT "if the shell ate a $, put the line in single quotes"
-
-/* Parses "[FIELD...] [if FILTER] [do ACTION]...", to the end of the line. */
+/* Parses "[FIELD...] [if FILTER] [do ACTION]..." to the line's end. Returns 0 or a negative errno. */
 int clauses_parse(struct scan *s, struct clauses *out);
 
+/*
+ * The parsers under clauses_parse() return no error. The first refusal stays in the scan's diag.
+ * It moves the scan to the end of the line, where every loop and every recursion ends, and what
+ * they return from there is well formed but unused. The arena tells of a lack of memory.
+ */
+static inline void parse_stop(struct scan *s)
+{
+	s->at += strlen(s->at);
+}
+
+#define parse_refuse(s, error, column, ...)                              \
+	do {                                                             \
+		if (!(s)->diag->code)                                    \
+			diag_set((s)->diag, error, column, __VA_ARGS__); \
+		parse_stop(s);                                           \
+	} while (0)
+
+#define parse_fail(s, ...) parse_refuse(s, EINVAL, scan_column(s), __VA_ARGS__)
+
+/* Takes that many bytes, and returns their copy in the arena. */
+const char *parse_take(struct scan *s, size_t length);
 /* Parses a fetch or an expression in parentheses, and perhaps a type. It ends at a blank. */
-int value_parse(struct scan *s, const struct expr **out);
+const struct expr *value_parse(struct scan *s);
 /* Parses an expression that needs no parentheses. It ends at "do", or with the line. */
-int filter_parse(struct scan *s, const struct expr **out);
-
-/* parse_leaf.c: these parse the parts of an expression that contain no other expression. */
-int leaf_parse(struct scan *s, struct expr *e);
-int literal_parse(struct scan *s, struct expr *e);
-int member_name_parse(struct scan *s, struct expr *e);
-/* Parses "+OFFSET(". */
-int offset_parse(struct scan *s, struct expr *e);
-/* Parses "(STRUCT[,MEMBER])". */
-int cast_parse(struct scan *s, struct expr *e);
-int type_name_parse(struct scan *s, struct type_spec *type);
-/* Parses the "N]" that follows an array's "[". */
-int type_count_parse(struct scan *s, struct type_spec *type);
-
-/* These look ahead, and consume nothing. */
-bool starts_literal(const char *at);
-bool starts_offset(const char *at);
-bool starts_cast(const char *at);
+const struct expr *filter_parse(struct scan *s);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Parses what follows a target: fields, the filter, and actions, each a row of a table. */
-#include "base/limits.h"
 #include "base/number.h"
 #include "base/suggest.h"
 #include "lang/parse.h"
@@ -13,53 +12,43 @@ const char *const aggregate_names[AGGREGATES] = {
 	[AGGREGATE_PERCENTILES] = "percentiles",
 };
 
-static int field_name_parse(struct scan *s, size_t length, struct field_spec *out)
-{
-	char *name;
-
-	if (scan_take(s, length, &name))
-		return diag_code(s->diag);
-	if (!length)
-		return diag_fail(s->diag, EINVAL, out->column,
-				 "the name before \"=\" is missing; no blanks go around it");
-	if (!is_identifier(name))
-		return diag_fail(s->diag, EINVAL, out->column,
-				 "\"%s\" cannot name a field; use letters, digits and _", name);
-	if (length > LIMIT_FIELD_NAME)
-		return diag_fail(s->diag, E2BIG, out->column,
-				 "the field's name is longer than the limit of %d bytes",
-				 LIMIT_FIELD_NAME);
-	out->name = name;
-	s->at++;
-	return 0;
-}
-
-/* Appends [NAME=]VALUE to the fields or the keys. */
-static int field_parse(struct scan *s, const char *what, struct field_spec **list, size_t *count)
-{
-	size_t length = strcspn(s->at, "=\", \t([");
-	struct field_spec *field;
-
-	if (*count == LIMIT_FIELDS)
-		return diag_fail(s->diag, E2BIG, scan_column(s), "more %s than the limit of %d",
-				 what, LIMIT_FIELDS);
-	field = arena_push(s->arena, *list, *count);
-	if (!field)
-		return diag_no_memory(s->diag);
-	field->column = scan_column(s);
-	if (s->at[length] == '=' && field_name_parse(s, length, field))
-		return diag_code(s->diag);
-	return value_parse(s, &field->expr);
-}
-
 struct action {
 	const char *name;
-	int (*parse)(struct scan *s, const struct action *action, struct actions *all);
+	void (*parse)(struct scan *s, const struct action *action, struct actions *all);
 	const char *usage;
 	enum aggregate aggregate; /* for aggregate_parse() */
-	size_t amount_offset; /* in struct actions, for amount_parse() */
-	bool leaves_open; /* for taken_parse() */
+	size_t offset; /* in struct actions, for amount_parse() and judged_parse() */
+	bool is_span;
 };
+
+/* Appends [NAME=]VALUE to the fields or the keys. */
+static void field_parse(struct scan *s, const char *what, struct field_spec **list, size_t *count)
+{
+	struct field_spec field = { .column = scan_column(s) };
+	size_t length = strcspn(s->at, "=\", \t([");
+
+	if (*count == LIMIT_FIELDS) {
+		parse_refuse(s, E2BIG, field.column, "more %s than the limit of %d", what,
+			     LIMIT_FIELDS);
+	} else if (s->at[length] == '=') {
+		field.name = parse_take(s, length);
+		s->at++;
+		if (!length)
+			parse_refuse(s, EINVAL, field.column,
+				     "the name before \"=\" is missing; no blanks go around it");
+		else if (!is_identifier(field.name))
+			parse_refuse(s, EINVAL, field.column,
+				     "\"%s\" cannot name a field; use letters, digits and _",
+				     field.name);
+		else if (length > LIMIT_FIELD_NAME)
+			parse_refuse(s, E2BIG, field.column,
+				     "the field's name is longer than the limit of %d bytes",
+				     LIMIT_FIELD_NAME);
+	}
+	field.expr = value_parse(s);
+	if (arena_push(s->arena, *list, *count))
+		(*list)[*count - 1] = field;
+}
 
 /* Skips blanks, and takes the keyword if it comes next. */
 static bool next_keyword(struct scan *s, const char *word)
@@ -67,245 +56,182 @@ static bool next_keyword(struct scan *s, const char *word)
 	return scan_more(s) && scan_keyword(s, word);
 }
 
-static int argument_expect(struct scan *s, const struct action *action)
+static void argument_expect(struct scan *s, const struct action *action)
 {
-	if (scan_more(s) && !scan_at_keyword(s, "do") && !scan_at_keyword(s, "by"))
-		return 0;
-	return scan_fail(s, "something is missing; write \"do %s\", in single quotes if it has a $",
-			 action->usage);
+	if (!scan_more(s) || scan_at_keyword(s, "do") || scan_at_keyword(s, "by"))
+		parse_fail(s,
+			   "something is missing; write \"do %s\", in single quotes if it has a $",
+			   action->usage);
 }
 
-static int repeat_refuse(struct scan *s, const struct action *action)
+static const char *argument_take(struct scan *s, const struct action *action, int *column)
 {
-	return scan_fail(s, "\"%s\" is given twice", action->name);
-}
-
-static int argument_take(struct scan *s, const struct action *action, int *column, char **out)
-{
-	if (argument_expect(s, action))
-		return diag_code(s->diag);
+	argument_expect(s, action);
 	*column = scan_column(s);
-	return scan_word(s, out);
+	return parse_take(s, scan_word_length(s));
 }
 
-static int step_parse(struct scan *s, const struct action *action, struct actions *all)
+static void step_parse(struct scan *s, const struct action *action, struct actions *all)
 {
-	char *word;
+	const char *word;
 	int column;
 
 	if (all->aggregate != AGGREGATE_HIST || all->step || !next_keyword(s, "step"))
-		return 0;
-	if (argument_take(s, action, &column, &word))
-		return diag_code(s->diag);
+		return;
+	word = argument_take(s, action, &column);
 	if (!number_parse_scaled(word, &all->step) || (s64)all->step <= 0)
-		return diag_fail(s->diag, EINVAL, column,
-				 "\"%s\" is not a width; try 10, 4k or 1ms", word);
-	all->size_step_column = has_size_suffix(word) ? column : 0;
-	return 0;
+		parse_refuse(s, EINVAL, column, "\"%s\" is not a width; try 10, 4k or 1ms", word);
+	else if (has_size_suffix(word))
+		all->size_step_column = column;
 }
 
-static int aggregate_parse(struct scan *s, const struct action *action, struct actions *all)
+static void aggregate_parse(struct scan *s, const struct action *action, struct actions *all)
 {
-	bool takes_value = action->aggregate != AGGREGATE_COUNT;
-
 	if (all->aggregate)
-		return scan_fail(s, "a probe has one table; define another probe for \"%s\"",
-				 action->name);
+		parse_fail(s, "a probe has one table; define another probe for \"%s\"",
+			   action->name);
 	all->aggregate = action->aggregate;
-	if (takes_value && (argument_expect(s, action) || value_parse(s, &all->value)))
-		return diag_code(s->diag);
+	if (action->aggregate != AGGREGATE_COUNT) {
+		argument_expect(s, action);
+		all->value = value_parse(s);
+	}
 	/* The step may stand before the keys or after them. */
-	if (step_parse(s, action, all))
-		return diag_code(s->diag);
+	step_parse(s, action, all);
 	if (!next_keyword(s, "by"))
-		return 0;
+		return;
 	do {
-		if (argument_expect(s, action) ||
-		    field_parse(s, "keys", &all->keys, &all->key_count))
-			return diag_code(s->diag);
+		argument_expect(s, action);
+		field_parse(s, "keys", &all->keys, &all->key_count);
 	} while (scan_more(s) && scan_accept(s, ","));
-	return step_parse(s, action, all);
+	step_parse(s, action, all);
 }
 
-static int amount_take(struct scan *s, const struct action *action, u64 least, u64 *amount)
+static u64 amount_take(struct scan *s, const struct action *action, u64 least)
 {
-	char *word;
 	int column;
+	const char *word = argument_take(s, action, &column);
+	u64 amount = 0;
 
-	if (argument_take(s, action, &column, &word))
-		return diag_code(s->diag);
-	if (!number_parse_size(word, amount) || *amount < least || *amount > 0x7fffffff)
-		return diag_fail(s->diag, EINVAL, column,
-				 "\"%s\" is not a number from %llu to 2147483647", word, least);
-	return 0;
+	if (!number_parse_size(word, &amount) || amount < least || amount > 0x7fffffff)
+		parse_refuse(s, EINVAL, column, "\"%s\" is not a number from %llu to 2147483647",
+			     word, least);
+	return amount;
 }
 
-static int amount_parse(struct scan *s, const struct action *action, struct actions *all)
+static void amount_parse(struct scan *s, const struct action *action, struct actions *all)
 {
-	u64 *amount = (u64 *)((char *)all + action->amount_offset);
-
-	return *amount ? repeat_refuse(s, action) : amount_take(s, action, 1, amount);
+	*(u64 *)((char *)all + action->offset) = amount_take(s, action, 1);
 }
 
-static int cpu_parse(struct scan *s, const struct action *action, struct actions *all)
+static void cpu_parse(struct scan *s, const struct action *action, struct actions *all)
 {
-	if (all->one_cpu)
-		return repeat_refuse(s, action);
 	all->one_cpu = true;
 	all->cpu_column = scan_column(s) + 1;
-	return amount_take(s, action, 0, &all->cpu);
+	all->cpu = amount_take(s, action, 0);
 }
 
-static int room_parse(struct scan *s, const struct action *action, struct actions *all)
+static void room_parse(struct scan *s, const struct action *action, struct actions *all)
 {
 	all->room_column = scan_column(s) + 1;
-	if (amount_parse(s, action, all))
-		return diag_code(s->diag);
-	if (all->room <= LIMIT_KEYS)
-		return 0;
-	return diag_fail(s->diag, E2BIG, all->room_column, "more keys than the limit of %d",
-			 LIMIT_KEYS);
+	all->room = amount_take(s, action, 1);
+	if (all->room > LIMIT_KEYS)
+		parse_refuse(s, E2BIG, all->room_column, "more keys than the limit of %d",
+			     LIMIT_KEYS);
 }
 
-static int depth_parse(struct scan *s, const struct action *action, struct actions *all)
+static void depth_parse(struct scan *s, const struct action *action, struct actions *all)
 {
 	all->depth_column = scan_column(s) + 1;
-	if (amount_parse(s, action, all))
-		return diag_code(s->diag);
-	if (all->depth <= LIMIT_TREE_DEPTH)
-		return 0;
-	return diag_fail(s->diag, E2BIG, all->depth_column, "deeper than the limit of %d",
-			 LIMIT_TREE_DEPTH);
+	all->depth = amount_take(s, action, 1);
+	if (all->depth > LIMIT_TREE_DEPTH)
+		parse_refuse(s, E2BIG, all->depth_column, "deeper than the limit of %d",
+			     LIMIT_TREE_DEPTH);
 }
 
-static int interval_parse(struct scan *s, const struct action *action, struct actions *all)
+static void interval_parse(struct scan *s, const struct action *action, struct actions *all)
 {
-	char *word;
+	const char *word = argument_take(s, action, &all->interval_column);
 
-	if (all->interval_ns)
-		return repeat_refuse(s, action);
-	if (argument_take(s, action, &all->interval_column, &word))
-		return diag_code(s->diag);
 	if (!number_parse_duration(word, &all->interval_ns) || (s64)all->interval_ns < 0)
-		return diag_fail(s->diag, EINVAL, all->interval_column,
-				 "\"%s\" is not a duration; try 500ms, 10s or 2min", word);
-	if (all->interval_ns >= LIMIT_INTERVAL_MS * NSEC_PER_MSEC)
-		return 0;
-	return diag_fail(s->diag, EINVAL, all->interval_column,
-			 "that is shorter than the limit of %dms", LIMIT_INTERVAL_MS);
+		parse_refuse(s, EINVAL, all->interval_column,
+			     "\"%s\" is not a duration; try 500ms, 10s or 2min", word);
+	else if (all->interval_ns < LIMIT_INTERVAL_MS * NSEC_PER_MSEC)
+		parse_refuse(s, EINVAL, all->interval_column,
+			     "that is shorter than the limit of %dms", LIMIT_INTERVAL_MS);
 }
 
-static int span_parse(struct scan *s, const struct action *action, struct span_use *use)
+static void span_parse(struct scan *s, const struct action *action, struct span_use *use)
 {
-	const struct expr **key;
-	char *name;
-
 	if (use->name)
-		return scan_fail(
-			s, "a probe begins at most one span, and ends or is within at most one");
-	if (argument_take(s, action, &use->column, &name))
-		return diag_code(s->diag);
-	if (!is_identifier(name))
-		return diag_fail(
-			s->diag, EINVAL, use->column,
+		parse_fail(s, "a probe begins at most one span, and ends or is within at most one");
+	use->name = argument_take(s, action, &use->column);
+	if (!is_identifier(use->name))
+		parse_refuse(
+			s, EINVAL, use->column,
 			"\"%s\" cannot name a span; use letters, digits and _, and no digit first",
-			name);
-	if (strlen(name) > LIMIT_NAME)
-		return diag_fail(s->diag, E2BIG, use->column,
-				 "the name is longer than the limit of %d bytes", LIMIT_NAME);
-	use->name = name;
-	if (!next_keyword(s, "by"))
-		return scan_fail(s, "a span needs a key, such as $tid; write \"do %s\"",
-				 action->usage);
+			use->name);
+	else if (strlen(use->name) > LIMIT_NAME)
+		parse_refuse(s, E2BIG, use->column, "the name is longer than the limit of %d bytes",
+			     LIMIT_NAME);
+	else if (!next_keyword(s, "by"))
+		parse_fail(s, "a span needs a key, such as $tid; write \"do %s\"", action->usage);
 	do {
-		if (argument_expect(s, action))
-			return diag_code(s->diag);
+		argument_expect(s, action);
 		if (use->key_count == LIMIT_FIELDS)
-			return diag_fail(s->diag, E2BIG, scan_column(s),
-					 "more keys than the limit of %d", LIMIT_FIELDS);
-		key = arena_push(s->arena, use->keys, use->key_count);
-		if (!key)
-			return diag_no_memory(s->diag);
-		if (value_parse(s, key))
-			return diag_code(s->diag);
+			parse_refuse(s, E2BIG, scan_column(s), "more keys than the limit of %d",
+				     LIMIT_FIELDS);
+		else if (arena_push(s->arena, use->keys, use->key_count))
+			use->keys[use->key_count - 1] = value_parse(s);
 	} while (scan_more(s) && scan_accept(s, ","));
-	return 0;
 }
 
-static int begin_parse(struct scan *s, const struct action *action, struct actions *all)
+static void begin_parse(struct scan *s, const struct action *action, struct actions *all)
 {
-	char *name;
-
-	if (span_parse(s, action, &all->begun))
-		return diag_code(s->diag);
-	if (!next_keyword(s, "sum"))
-		return 0;
-	if (argument_take(s, action, &all->summed_column, &name))
-		return diag_code(s->diag);
-	all->summed = name;
-	return 0;
+	span_parse(s, action, &all->begun);
+	if (next_keyword(s, "sum"))
+		all->summed = argument_take(s, action, &all->summed_column);
 }
 
-static int taken_parse(struct scan *s, const struct action *action, struct actions *all)
+static void taken_parse(struct scan *s, const struct action *action, struct actions *all)
 {
-	if (span_parse(s, action, &all->taken))
-		return diag_code(s->diag);
-	all->leaves_open = action->leaves_open;
-	return next_keyword(s, "if") ? filter_parse(s, &all->taken_filter) : 0;
+	all->leaves_open = !streq(action->name, "end");
+	all->is_outside = streq(action->name, "outside");
+	span_parse(s, action, &all->taken);
+	if (!all->is_outside && next_keyword(s, "if"))
+		all->taken_filter = filter_parse(s);
 }
 
-static int outside_parse(struct scan *s, const struct action *action, struct actions *all)
+static void unfinished_parse(struct scan *s, const struct action *action, struct actions *all)
 {
-	all->leaves_open = all->is_outside = true;
-	return span_parse(s, action, &all->taken);
-}
-
-static int unfinished_parse(struct scan *s, const struct action *action, struct actions *all)
-{
-	if (all->unfinished_column)
-		return repeat_refuse(s, action);
 	all->unfinished_column = scan_column(s) - (int)strlen(action->name);
-	return 0;
 }
 
-static int task_parse(struct scan *s, const struct action *action, struct actions *all)
+/* Parses the task or the socket by which the scope is judged. */
+static void judged_parse(struct scan *s, const struct action *action, struct actions *all)
 {
-	if (all->task)
-		return repeat_refuse(s, action);
-	return argument_expect(s, action) ?: value_parse(s, &all->task);
+	argument_expect(s, action);
+	*(const struct expr **)((char *)all + action->offset) = value_parse(s);
 }
 
-static int owner_parse(struct scan *s, const struct action *action, struct actions *all)
+static void stop_parse(struct scan *s, const struct action *action, struct actions *all)
 {
-	if (all->owned)
-		return repeat_refuse(s, action);
-	return argument_expect(s, action) ?: value_parse(s, &all->owned);
-}
-
-static int stop_parse(struct scan *s, const struct action *action, struct actions *all)
-{
-	if (all->stop)
-		return repeat_refuse(s, action);
 	all->stop = true;
-	return 0;
 }
 
-static int run_parse(struct scan *s, const struct action *action, struct actions *all)
+static void run_parse(struct scan *s, const struct action *action, struct actions *all)
 {
-	char *word, *colon;
+	const char *word = argument_take(s, action, &all->run_column), *colon = strrchr(word, ':');
+	char *path;
 
-	if (all->run_object)
-		return repeat_refuse(s, action);
-	if (argument_take(s, action, &all->run_column, &word))
-		return diag_code(s->diag);
-	colon = strrchr(word, ':');
-	if (word[0] != '/' || !colon || !is_identifier(colon + 1))
-		return diag_fail(s->diag, EINVAL, all->run_column,
-				 "write \"do %s\", with an absolute path", action->usage);
-	*colon = '\0';
-	all->run_object = word;
+	if (word[0] != '/' || !colon || !is_identifier(colon + 1)) {
+		parse_refuse(s, EINVAL, all->run_column, "write \"do %s\", with an absolute path",
+			     action->usage);
+		return;
+	}
 	all->run_program = colon + 1;
-	return scan_unescape(s, word, all->run_column);
+	all->run_object = path = arena_strndup(s->arena, word, colon - word);
+	if (path && scan_unescape(s, path, all->run_column))
+		parse_stop(s);
 }
 
 static const struct action actions[] = {
@@ -317,42 +243,45 @@ static const struct action actions[] = {
 	{ "percentiles", aggregate_parse, "percentiles VALUE [by KEY,...]",
 	  .aggregate = AGGREGATE_PERCENTILES },
 	{ "interval", interval_parse, .usage = "interval DURATION" },
-	{ "keys", room_parse, "keys N", .amount_offset = offsetof(struct actions, room) },
-	{ "begin", begin_parse, .usage = "begin SPAN by KEY,... [sum FIELD]" },
-	{ "end", taken_parse, "end SPAN by KEY,... [if FILTER]", .leaves_open = false },
-	{ "within", taken_parse, "within SPAN by KEY,... [if FILTER]", .leaves_open = true },
-	{ "outside", outside_parse, .usage = "outside SPAN by KEY,..." },
+	{ "keys", room_parse, .usage = "keys N" },
+	{ "begin", begin_parse, "begin SPAN by KEY,... [sum FIELD]", .is_span = true },
+	{ "end", taken_parse, "end SPAN by KEY,... [if FILTER]", .is_span = true },
+	{ "within", taken_parse, "within SPAN by KEY,... [if FILTER]", .is_span = true },
+	{ "outside", taken_parse, "outside SPAN by KEY,...", .is_span = true },
 	{ "unfinished", unfinished_parse, .usage = "unfinished" },
-	{ "for", task_parse, .usage = "for TASK" },
-	{ "owner", owner_parse, .usage = "owner SOCKET" },
-	{ "every", amount_parse, "every N", .amount_offset = offsetof(struct actions, every) },
-	{ "rate", amount_parse, "rate N", .amount_offset = offsetof(struct actions, rate) },
-	{ "limit", amount_parse, "limit N", .amount_offset = offsetof(struct actions, limit) },
-	{ "depth", depth_parse, "depth N", .amount_offset = offsetof(struct actions, depth) },
+	{ "for", judged_parse, "for TASK", .offset = offsetof(struct actions, task) },
+	{ "owner", judged_parse, "owner SOCKET", .offset = offsetof(struct actions, owned) },
+	{ "every", amount_parse, "every N", .offset = offsetof(struct actions, every) },
+	{ "rate", amount_parse, "rate N", .offset = offsetof(struct actions, rate) },
+	{ "limit", amount_parse, "limit N", .offset = offsetof(struct actions, limit) },
+	{ "depth", depth_parse, .usage = "depth N" },
 	{ "cpu", cpu_parse, .usage = "cpu N" },
 	{ "stop", stop_parse, .usage = "stop" },
 	{ "run", run_parse, .usage = "run /PATH/OBJECT.o:PROGRAM" },
 };
 
-static int action_parse(struct scan *s, struct actions *all)
+/* "given" has a flag for each row of the table. Tables and spans refuse a second by themselves. */
+static void action_parse(struct scan *s, struct actions *all, bool *given)
 {
-	bool given = scan_more(s);
+	size_t length = scan_more(s) ? scan_word_length(s) : 0;
 	int column = scan_column(s);
-	struct suggestion near;
-	char *word;
+	const char *word = parse_take(s, length);
+	struct suggestion near = suggestion_for(word);
 
-	if (scan_take(s, given ? scan_word_length(s) : 0, &word))
-		return diag_code(s->diag);
-	near = suggestion_for(word);
 	for (size_t i = 0; i < ARRAY_SIZE(actions); i++) {
-		if (streq(word, actions[i].name))
-			return actions[i].parse(s, &actions[i], all);
+		if (!streq(word, actions[i].name))
+			continue;
+		if (given[i])
+			parse_fail(s, "\"%s\" is given twice", word);
+		given[i] = !actions[i].aggregate && !actions[i].is_span;
+		return actions[i].parse(s, &actions[i], all);
+	}
+	parse_refuse(s, EINVAL, column, "\"%s\" is not one of the actions", word);
+	for (size_t i = 0; i < ARRAY_SIZE(actions); i++) {
+		diag_append(s->diag, " %s", actions[i].name);
 		suggestion_offer(&near, actions[i].name);
 	}
-	diag_set(s->diag, EINVAL, column, "\"%s\" is not one of the actions", word);
-	for (size_t i = 0; i < ARRAY_SIZE(actions); i++)
-		diag_append(s->diag, " %s", actions[i].name);
-	return suggestion_add(&near, s->diag);
+	suggestion_add(&near, s->diag);
 }
 
 static int actions_check(const struct actions *a, struct diag *d)
@@ -380,27 +309,35 @@ static int actions_check(const struct actions *a, struct diag *d)
 	return 0;
 }
 
-static int operator_refuse(struct scan *s)
+/* Refuses whatever stands here, unless the word has ended. */
+static void word_end_expect(struct scan *s)
 {
-	const struct op *op = operator_binary_at(s->at);
+	const struct op *op = operator_at(binary_operators, s->at);
 
-	if (!op)
-		return 0;
-	return scan_fail(s, "\"%s\" needs parentheses here, as in ($latency / 1ms)", op->text);
+	if (op)
+		parse_fail(s, "\"%s\" needs parentheses here, as in ($latency / 1ms)", op->text);
+	if (scan_expect_word_end(s))
+		parse_stop(s);
 }
 
 int clauses_parse(struct scan *s, struct clauses *out)
 {
-	while (scan_more(s) && !scan_at_keyword(s, "if") && !scan_at_keyword(s, "do"))
-		if (field_parse(s, "fields", &out->fields, &out->field_count) ||
-		    operator_refuse(s) || scan_expect_word_end(s))
-			return diag_code(s->diag);
-	if (scan_keyword(s, "if") && filter_parse(s, &out->filter))
-		return diag_code(s->diag);
+	bool given[ARRAY_SIZE(actions)] = {};
+
+	s->diag->code = 0;
+	while (scan_more(s) && !scan_at_keyword(s, "if") && !scan_at_keyword(s, "do")) {
+		field_parse(s, "fields", &out->fields, &out->field_count);
+		word_end_expect(s);
+	}
+	if (scan_keyword(s, "if"))
+		out->filter = filter_parse(s);
 	while (next_keyword(s, "do"))
-		if (action_parse(s, &out->actions))
-			return diag_code(s->diag);
+		action_parse(s, &out->actions, given);
 	if (scan_at_keyword(s, "if"))
-		return scan_fail(s, "the filter comes before the actions");
-	return operator_refuse(s) ?: scan_expect_end(s) ?: actions_check(&out->actions, s->diag);
+		parse_fail(s, "the filter comes before the actions");
+	if (scan_more(s))
+		word_end_expect(s);
+	if (s->arena->failed)
+		return diag_no_memory(s->diag);
+	return -s->diag->code ?: actions_check(&out->actions, s->diag);
 }

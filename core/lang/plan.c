@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Turns clauses into a plan: the fields and their names, the filter, the keys and the layout. */
-#include "base/limits.h"
 #include "base/number.h"
 #include "lang/checker.h"
+#include "lang/scan.h"
+#include "record/calls.h"
 
 /* A record's fields leave this much of it for extra data. */
 #define EXTRA_ROOM 512
-#define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
 /* This list holds either a probe's fields or its table's keys. */
 struct operands {
@@ -45,42 +45,18 @@ static int field_name_check(struct checker *c, const struct operands *list, cons
 
 /* Appends a field or a key. If the name is NULL, its position names it. */
 static int operand_add(struct checker *c, struct operands *list, const char *name, int column,
-		       const struct operand *o)
+		       struct operand o)
 {
-	struct operand *added;
+	const char *stem = c->knows_own ? "key" : "arg";
 
-	if (name)
-		name = arena_strdup(c->arena, name);
-	else
-		name = arena_printf(c->arena, c->knows_own ? "key%zu" : "arg%zu", list->count + 1);
-	if (!name)
-		return diag_no_memory(c->d);
-	if (field_name_check(c, list, name, column))
+	o.field.name = name ? arena_strdup(c->arena, name) :
+			      arena_printf(c->arena, "%s%zu", stem, list->count + 1);
+	if (o.field.name && field_name_check(c, list, o.field.name, column))
 		return diag_code(c->d);
-	added = arena_push(c->arena, list->items, list->count);
-	if (!added)
+	if (!o.field.name || !arena_push(c->arena, list->items, list->count))
 		return diag_no_memory(c->d);
-	*added = *o;
-	added->field.name = name;
+	list->items[list->count - 1] = o;
 	return 0;
-}
-
-/* Returns the name that the kernel would give such a field, or NULL. */
-static const char *field_default_name(struct checker *c, const struct expr *e)
-{
-	if (e->kind == EXPR_NAME || is_span_member(c, e))
-		return e->name;
-	return e->kind == EXPR_VARIABLE ? variable_field_name(e->name) : NULL;
-}
-
-/* Returns the last name in a key's expression, if it is still free; else NULL. */
-static const char *key_default_name(struct checker *c, const struct operands *keys,
-				    const struct expr *e)
-{
-	bool has_name = e->kind == EXPR_NAME || e->kind == EXPR_ARROW || e->kind == EXPR_DOT ||
-			e->kind == EXPR_VARIABLE || e->kind == EXPR_REGISTER;
-
-	return has_name && !field_name_check(c, keys, e->name, 0) ? e->name : NULL;
 }
 
 static int spec_add(struct checker *c, struct operands *list, const struct field_spec *spec,
@@ -88,28 +64,19 @@ static int spec_add(struct checker *c, struct operands *list, const struct field
 {
 	struct operand o;
 
-	if (expr_check(c, spec->expr, &o))
-		return diag_code(c->d);
-	return operand_add(c, list, spec->name ?: default_name, spec->column, &o);
+	return expr_check(c, spec->expr, &o) ?:
+		       operand_add(c, list, spec->name ?: default_name, spec->column, o);
 }
 
-/* If the type is NULL, the variable's own applies. */
-static int variable_add(struct checker *c, struct operands *list, struct operand o,
-			const char *name, int column, const struct type_spec *type)
-{
-	if (type ? type_apply(c, type, NULL, &o) : type_default(c, &o))
-		return diag_code(c->d);
-	return operand_add(c, list, name, column, &o);
-}
-
+/* If the type is NULL, the parameter's own applies. */
 static int parameter_add(struct checker *c, struct operands *list, size_t i, int column,
 			 const struct type_spec *type)
 {
 	struct operand o;
 
-	if (parameter_check(c, i, column, &o))
+	if (parameter_check(c, i, column, &o) || type_apply(c, type, NULL, &o))
 		return diag_code(c->d);
-	return variable_add(c, list, o, parameter_name(c, i), column, type);
+	return operand_add(c, list, parameter_name(c, i), column, o);
 }
 
 /* A variable that the line lists itself, or whose name is no field's, is left out. */
@@ -124,11 +91,11 @@ static int locals_add(struct checker *c, struct operands *list, int column, bool
 		/* The members of a scattered struct follow it. */
 		is_parameter = strchr(name, '.') ? is_parameter : local->parameter;
 		if (local->kind != LOCAL_VARIABLE || !local->type ||
-		    (only_parameters && !is_parameter) || !*name ||
-		    name[strspn(name, NAME_LETTERS ".")] || has_field(list, name))
+		    (only_parameters && !is_parameter) || !*name || *skip_name(name, ".") ||
+		    has_field(list, name))
 			continue;
 		o = operand_of_local(c, local);
-		if (!type_default(c, &o) && operand_add(c, list, name, column, &o))
+		if (!type_default(c, &o) && operand_add(c, list, name, column, o))
 			return diag_code(c->d);
 	}
 	return 0;
@@ -136,41 +103,16 @@ static int locals_add(struct checker *c, struct operands *list, int column, bool
 
 static int parameters_add(struct checker *c, struct operands *list, int column)
 {
-	size_t count = parameter_count(c); /* also finds the prototype */
-
 	if (c->site->spot && (!c->site->proto.btf || site_is(c, SITE_ARGUMENTS_MOVED)))
 		return locals_add(c, list, column, true);
 	if (!c->site->proto.btf)
 		return diag_fail(c->d, c->site->module ? ENOENT : EINVAL, column,
 				 "$arg* needs BTF, and %s has none; use $arg1, $arg2 and so on",
 				 c->site->name);
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < parameter_count(c); i++)
 		if (parameter_add(c, list, i, column, NULL))
 			return diag_code(c->d);
 	return 0;
-}
-
-/* Returns the N of "argN" if that is certainly a parameter with a name, else 0. */
-static size_t parameter_numbered(struct checker *c, const char *variable)
-{
-	const char *digits = skip_prefix(variable, "arg");
-	u64 n;
-
-	if (!digits || !number_parse(digits, &n) || !n || n > parameter_count(c))
-		return 0;
-	return c->site->proto_is_exact && *parameter_name(c, n - 1) ? n : 0;
-}
-
-/* A copy of a kernel's function names such a field as BTF does at its symbol. */
-static const struct local *local_numbered(struct checker *c, const char *variable)
-{
-	const char *digits = skip_prefix(variable, "arg");
-	u64 n;
-
-	if (!digits || !number_parse(digits, &n) || !site_is_from_source(c) ||
-	    site_is(c, SITE_IN_FILE))
-		return NULL;
-	return local_parameter(c, n);
 }
 
 static int site_fields_add(struct checker *c, struct operands *list)
@@ -179,7 +121,7 @@ static int site_fields_add(struct checker *c, struct operands *list)
 	struct operand o;
 
 	for (size_t i = 0; i < site->default_count; i++)
-		if (site->field(c, i, 0, &o) || operand_add(c, list, site->fields[i], 0, &o))
+		if (site->field(c, i, 0, &o) || operand_add(c, list, site->fields[i], 0, o))
 			return diag_code(c->d);
 	return 0;
 }
@@ -188,42 +130,85 @@ static int site_fields_add(struct checker *c, struct operands *list)
 static int field_add(struct checker *c, struct operands *list, const struct field_spec *spec)
 {
 	const struct expr *e = spec->expr, *bare = expr_untyped(e);
-	bool is_lone_variable = !spec->name && bare->kind == EXPR_VARIABLE && !e->right;
-	size_t n = is_lone_variable ? parameter_numbered(c, bare->name) : 0;
-	const struct local *local = is_lone_variable ? local_numbered(c, bare->name) : NULL;
+	const struct type_spec *type = e == bare ? NULL : &e->type;
+	const char *variable = bare->kind == EXPR_VARIABLE ? bare->name : "";
+	const char *lone = spec->name || e->right ? "" : variable;
+	const struct local *local = NULL;
+	u64 n = 0;
 
-	if (local)
-		return variable_add(c, list, operand_of_local(c, local),
-				    spots_text(c->site->spots, local->name), spec->column,
-				    e == bare ? NULL : &e->type);
-	if (n)
-		return parameter_add(c, list, n - 1, spec->column, e == bare ? NULL : &e->type);
-	if (is_lone_variable && e == bare && streq(e->name, "arg*"))
-		return site_is(c, SITE_NUMBERS_FIELDS | SITE_OF_SYSCALL) ?
-			       site_fields_add(c, list) :
-			       parameters_add(c, list, spec->column);
-	if (is_lone_variable && e == bare && streq(e->name, "vars") && c->site->spot)
-		return c->site->spot->kind == SPOT_INSIDE ?
-			       locals_add(c, list, spec->column, false) :
-			       parameters_add(c, list, spec->column);
-	if (is_lone_variable && site_is(c, SITE_NUMBERS_FIELDS) && skip_prefix(bare->name, "arg"))
+	if (skip_prefix(lone, "arg"))
+		number_parse(lone + strlen("arg"), &n);
+	/* A copy of a kernel's function names such a field as BTF does at its symbol. */
+	if (site_is_from_source(c) && !site_is(c, SITE_IN_FILE))
+		local = local_parameter(c, n);
+	if (local) {
+		struct operand o = operand_of_local(c, local);
+
+		return type_apply(c, type, NULL, &o) ?:
+			       operand_add(c, list, spots_text(c->site->spots, local->name),
+					   spec->column, o);
+	}
+	if (n && n <= parameter_count(c) && c->site->proto_is_exact && *parameter_name(c, n - 1))
+		return parameter_add(c, list, n - 1, spec->column, type);
+	if (!type && streq(lone, "arg*") && site_is(c, SITE_NUMBERS_FIELDS | SITE_OF_SYSCALL))
+		return site_fields_add(c, list);
+	if (!type && streq(lone, "vars") && site_is_at(c, SPOT_INSIDE))
+		return locals_add(c, list, spec->column, false);
+	if (!type && (streq(lone, "arg*") || (streq(lone, "vars") && c->site->spot)))
+		return parameters_add(c, list, spec->column);
+	/* Any other field gets the name that the kernel would give it, if there is one. */
+	if (bare->kind == EXPR_NAME || is_span_member(c, bare) ||
+	    (site_is(c, SITE_NUMBERS_FIELDS) && skip_prefix(lone, "arg")))
 		return spec_add(c, list, spec, bare->name);
-	return spec_add(c, list, spec, field_default_name(c, bare));
+	return spec_add(c, list, spec, variable_field_name(variable));
+}
+
+u64 result_form(struct ctype proto)
+{
+	struct ctype type = result_type(proto);
+	const struct btf_type *bare = ctype_bare(type);
+	u64 kind, size = ctype_size(type);
+
+	if (!proto.btf)
+		return CALL_OF_UNKNOWN;
+	if (!type.id)
+		return CALL_OF_VOID;
+	if (btf_is_ptr(bare))
+		return CALL_OF_POINTER;
+	if ((!btf_is_int(bare) && !btf_is_any_enum(bare)) || size > sizeof(u64))
+		return CALL_OF_UNKNOWN;
+	if (btf_is_int(bare) && (btf_int_encoding(bare) & BTF_INT_BOOL))
+		kind = CALL_OF_BOOL;
+	else if (!ctype_is_signed(type))
+		kind = CALL_OF_UNSIGNED;
+	else
+		kind = size < sizeof(int) ? CALL_OF_NARROW : CALL_OF_SIGNED;
+	return kind | (64 - 8 * size) << FORM_SHIFT;
 }
 
 /* Appends what the root of a call tree records. The user may have listed ret and latency. */
 static int root_fields_add(struct checker *c, struct operands *list)
 {
+	static const struct type_spec as_errno = { .name = "errno" };
+	u64 form = result_form(c->site->proto);
+	u8 kind = form;
+	bool may_be_errno = kind == CALL_OF_SIGNED || kind == CALL_OF_POINTER;
 	struct operand o;
 
-	if (!has_field(list, "ret") && root_result_find(c, &o) &&
-	    operand_add(c, list, "ret", 0, &o))
+	/* A result that cannot be shown is left out. */
+	if (!has_field(list, "ret") && kind != CALL_OF_VOID &&
+	    !variable_check(c, "retval", 0, &o) &&
+	    !type_apply(c, may_be_errno ? &as_errno : NULL, NULL, &o) &&
+	    operand_add(c, list, "ret", 0, o))
 		return diag_code(c->d);
 	if (variable_check(c, "latency", 0, &o) ||
-	    (!has_field(list, "latency") && operand_add(c, list, "latency", 0, &o)))
+	    (!has_field(list, "latency") && operand_add(c, list, "latency", 0, o)))
 		return diag_code(c->d);
-	o = operand_of_tree(c);
-	return operand_add(c, list, "cause", 0, &o);
+	c->plan->follows_calls = true;
+	c->plan->result_form = c->site->proto_is_exact ? form : CALL_OF_UNKNOWN;
+	o = (struct operand){ node_constant(c->arena, 0), .space = SPACE_OWN,
+			      .field = field_of_type(&type_tree, 0) };
+	return operand_add(c, list, "cause", 0, o);
 }
 
 static struct value *values_of(struct checker *c, const struct operands *list, bool *failing)
@@ -285,9 +270,14 @@ static int table_check(struct checker *c, const struct actions *a)
 		c->plan->aggregated = operand_value(c, &o);
 	}
 	for (size_t i = 0; i < a->key_count; i++) {
-		const struct field_spec *key = &a->keys[i];
+		const struct expr *e = expr_untyped(a->keys[i].expr);
+		bool has_name = e->kind == EXPR_NAME || e->kind == EXPR_ARROW ||
+				e->kind == EXPR_DOT || e->kind == EXPR_VARIABLE ||
+				e->kind == EXPR_REGISTER;
+		/* By default a key has the last name in its expression, if that is still free. */
+		bool is_free = has_name && !field_name_check(c, &keys, e->name, 0);
 
-		if (spec_add(c, &keys, key, key_default_name(c, &keys, expr_untyped(key->expr))))
+		if (spec_add(c, &keys, &a->keys[i], is_free ? e->name : NULL))
 			return diag_code(c->d);
 	}
 	c->plan->stored = values_of(c, &keys, c->failing ? c->failing->keys : NULL);
@@ -321,55 +311,41 @@ static int layout_fill(struct checker *c)
 	if (plan->is_prefilled)
 		return 0;
 
-	l->fields = arena_alloc(c->arena, l->field_count * sizeof(*l->fields));
-	if (!l->fields)
-		return diag_no_memory(c->d);
-	for (size_t i = 0; i < l->field_count; i++) {
-		l->fields[i] = plan->stored[i].field;
+	for (size_t i = 0; i < l->field_count; i++)
 		l->has_latency |= makes_records && is_latency(&plan->stored[i]);
-	}
 	l->has_caller = makes_records && site_is(c, SITE_HAS_CALLER);
 	l->has_time = makes_records && plan->uses_time && !site_is(c, SITE_OF_SYSCALL);
 	l->hides_task = makes_records && plan->owned;
 	l->takes_extra = makes_records && plan->actions->run_object;
-	if (layout_arrange(l) || l->size > TRACEFS_RECORD_MAX - EXTRA_ROOM)
+	if (values_arrange(c, plan->stored, l) || l->size > TRACEFS_RECORD_MAX - EXTRA_ROOM)
 		return diag_fail(c->d, E2BIG, 0,
 				 "the fields make a record larger than the limit of %d bytes",
 				 TRACEFS_RECORD_MAX);
-	for (size_t i = 0; i < l->field_count; i++) {
-		plan->stored[i].field = l->fields[i];
+	for (size_t i = 0; i < l->field_count; i++)
 		if (is_latency(&plan->stored[i]))
 			l->latency = l->fields[i].offset;
-	}
 	return 0;
 }
 
 int plan_check(struct checker *c, const struct clauses *clauses, const char *probe)
 {
-	int ret;
+	const struct actions *a = &clauses->actions;
+	bool failed;
 
 	c->plan = arena_new(c->arena, struct plan);
 	if (!c->plan)
 		return diag_no_memory(c->d);
-	c->plan->actions = &clauses->actions;
+	c->plan->actions = a;
 	c->plan->layout.probe = probe;
 
-	if (clauses->actions.task && task_check(c, clauses->actions.task))
-		return diag_code(c->d);
-	if (clauses->actions.owned && owner_check(c, clauses->actions.owned))
-		return diag_code(c->d);
-	ret = fields_check(c, clauses);
-	if (!ret && clauses->filter)
-		ret = condition_check(c, clauses->filter, &c->plan->filter);
-	if (!ret)
-		ret = spans_check(c, clauses);
-	if (!ret && clauses->actions.aggregate)
-		ret = table_check(c, &clauses->actions);
-	if (!ret && clauses->actions.unfinished_column)
-		ret = unfinished_check(c, clauses);
-	if (!ret)
-		ret = layout_fill(c);
-	return c->arena->failed ? diag_no_memory(c->d) : ret;
+	failed = (a->task && task_check(c, a->task)) || (a->owned && owner_check(c, a->owned)) ||
+		 fields_check(c, clauses) ||
+		 (clauses->filter && condition_check(c, clauses->filter, &c->plan->filter)) ||
+		 spans_check(c, clauses) || (a->aggregate && table_check(c, a)) ||
+		 (a->unfinished_column && unfinished_check(c, clauses)) || layout_fill(c);
+	if (c->arena->failed)
+		return diag_no_memory(c->d);
+	return failed ? diag_code(c->d) : 0;
 }
 
 static bool values_same(const struct value *a, const struct value *b, size_t count)

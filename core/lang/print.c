@@ -19,8 +19,11 @@ static void bracketed_print(const struct expr *e, bool brackets, struct text *ou
 	text_puts(out, brackets ? ")" : "");
 }
 
-static void as_written_print(const struct expr *e, struct text *out)
+static void as_written_print(const char *before, const struct expr *e, struct text *out)
 {
+	if (!e)
+		return;
+	text_puts(out, before);
 	bracketed_print(e, e->bracketed, out);
 }
 
@@ -46,20 +49,12 @@ static bool absorbs_minus(const struct expr *e)
 	return false;
 }
 
-static void prefixed_print(const struct expr *e, struct text *out)
-{
-	text_puts(out, e->op->text);
-	if (streq(e->op->text, "-") && absorbs_minus(e->left))
-		text_putc(out, ' ');
-	bracketed_print(e->left, e->left->bracketed || e->op->operation == OPERATION_NOT, out);
-}
-
 /* Prints left[right] or left:type, which may end in [right] too. */
 static void postfix_print(const struct expr *e, struct text *out)
 {
 	const struct type_spec *type = &e->type;
 
-	as_written_print(e->left, out);
+	as_written_print("", e->left, out);
 	if (e->kind == EXPR_TYPED)
 		text_printf(out, ":%s", type->name);
 	if (type->bit_width)
@@ -118,7 +113,7 @@ static void expr_print(const struct expr *e, struct text *out)
 		break;
 	case EXPR_ARROW:
 	case EXPR_DOT:
-		as_written_print(e->left, out);
+		as_written_print("", e->left, out);
 		text_printf(out, "%s%s", e->kind == EXPR_ARROW ? "->" : ".", e->name);
 		break;
 	case EXPR_INDEX:
@@ -126,16 +121,17 @@ static void expr_print(const struct expr *e, struct text *out)
 		postfix_print(e, out);
 		break;
 	case EXPR_CAST:
-		text_printf(out, "(%s%s%s)", e->name, e->member ? "," : "", e->member ?: "");
-		as_written_print(e->left, out);
+		text_printf(out, "(%s%s%s", e->name, e->member ? "," : "", e->member ?: "");
+		as_written_print(")", e->left, out);
 		break;
 	case EXPR_CONTENTS:
 	case EXPR_POINTER:
-		text_putc(out, e->kind == EXPR_CONTENTS ? '*' : '&');
-		as_written_print(e->left, out);
+		as_written_print(e->kind == EXPR_CONTENTS ? "*" : "&", e->left, out);
 		break;
 	case EXPR_PREFIX:
-		prefixed_print(e, out);
+		text_puts(out,
+			  streq(e->op->text, "-") && absorbs_minus(e->left) ? "- " : e->op->text);
+		bracketed_print(e->left, e->left->bracketed || e->op->operation == NODE_NOT, out);
 		break;
 	case EXPR_BINARY:
 		side_print(e->op, e->left, out);
@@ -145,19 +141,16 @@ static void expr_print(const struct expr *e, struct text *out)
 	}
 }
 
-static void field_spec_print(const struct field_spec *field, struct text *out)
+static void field_spec_print(const char *before, const struct field_spec *field, struct text *out)
 {
-	if (field->name)
-		text_printf(out, "%s=", field->name);
-	as_written_print(field->expr, out);
+	text_printf(out, "%s%s", before, field->name ?: "");
+	as_written_print(field->name ? "=" : "", field->expr, out);
 }
 
 void fields_print(const struct clauses *clauses, struct text *out)
 {
-	for (size_t i = 0; i < clauses->field_count; i++) {
-		text_putc(out, ' ');
-		field_spec_print(&clauses->fields[i], out);
-	}
+	for (size_t i = 0; i < clauses->field_count; i++)
+		field_spec_print(" ", &clauses->fields[i], out);
 }
 
 /* Escapes 0xe2 too: it starts curly quotes and dashes, which are refused outside quotes. */
@@ -174,10 +167,8 @@ static void span_print(const char *action, const struct span_use *use, struct te
 {
 	if (use->name)
 		text_printf(out, " do %s %s", action, use->name);
-	for (size_t i = 0; i < use->key_count; i++) {
-		text_puts(out, i ? "," : " by ");
-		as_written_print(use->keys[i], out);
-	}
+	for (size_t i = 0; i < use->key_count; i++)
+		as_written_print(i ? "," : " by ", use->keys[i], out);
 }
 
 static void filter_print(const struct expr *filter, struct text *out)
@@ -188,26 +179,10 @@ static void filter_print(const struct expr *filter, struct text *out)
 	expr_print(filter, out);
 }
 
-static void table_print(const struct actions *a, struct text *out)
+static void amount_print(const char *words, u64 amount, struct text *out)
 {
-	if (a->aggregate)
-		text_printf(out, " do %s", aggregate_names[a->aggregate]);
-	if (a->value) {
-		text_putc(out, ' ');
-		as_written_print(a->value, out);
-	}
-	if (a->step)
-		text_printf(out, " step %llu", a->step);
-	for (size_t i = 0; i < a->key_count; i++) {
-		text_puts(out, i ? "," : " by ");
-		field_spec_print(&a->keys[i], out);
-	}
-	if (a->interval_ns % NSEC_PER_MSEC)
-		text_printf(out, " do interval %lluns", a->interval_ns);
-	else if (a->interval_ns % NSEC_PER_SEC)
-		text_printf(out, " do interval %llums", a->interval_ns / NSEC_PER_MSEC);
-	else if (a->interval_ns)
-		text_printf(out, " do interval %llus", a->interval_ns / NSEC_PER_SEC);
+	if (amount)
+		text_printf(out, " %s %llu", words, amount);
 }
 
 void filter_and_actions_print(const struct clauses *clauses, struct text *out)
@@ -222,32 +197,33 @@ void filter_and_actions_print(const struct clauses *clauses, struct text *out)
 		path_print(a->run_object, out);
 		text_printf(out, ":%s", a->run_program);
 	}
-	if (a->task) {
-		text_puts(out, " do for ");
-		as_written_print(a->task, out);
-	}
-	if (a->owned) {
-		text_puts(out, " do owner ");
-		as_written_print(a->owned, out);
-	}
+	as_written_print(" do for ", a->task, out);
+	as_written_print(" do owner ", a->owned, out);
 	span_print(actions_taken_word(a), &a->taken, out);
 	filter_print(a->taken_filter, out);
 	span_print("begin", &a->begun, out);
 	if (a->summed)
 		text_printf(out, " sum %s", a->summed);
-	if (a->depth)
-		text_printf(out, " do depth %llu", a->depth);
-	if (a->every)
-		text_printf(out, " do every %llu", a->every);
-	if (a->rate)
-		text_printf(out, " do rate %llu", a->rate);
-	if (a->limit)
-		text_printf(out, " do limit %llu", a->limit);
-	table_print(a, out);
+	amount_print("do depth", a->depth, out);
+	amount_print("do every", a->every, out);
+	amount_print("do rate", a->rate, out);
+	amount_print("do limit", a->limit, out);
+
+	if (a->aggregate)
+		text_printf(out, " do %s", aggregate_names[a->aggregate]);
+	as_written_print(" ", a->value, out);
+	amount_print("step", a->step, out);
+	for (size_t i = 0; i < a->key_count; i++)
+		field_spec_print(i ? "," : " by ", &a->keys[i], out);
+	if (a->interval_ns % NSEC_PER_MSEC)
+		text_printf(out, " do interval %lluns", a->interval_ns);
+	else if (a->interval_ns % NSEC_PER_SEC)
+		text_printf(out, " do interval %llums", a->interval_ns / NSEC_PER_MSEC);
+	else if (a->interval_ns)
+		text_printf(out, " do interval %llus", a->interval_ns / NSEC_PER_SEC);
 	if (a->unfinished_column)
 		text_puts(out, " do unfinished");
-	if (a->room)
-		text_printf(out, " do keys %llu", a->room);
+	amount_print("do keys", a->room, out);
 	if (a->stop)
 		text_puts(out, " do stop");
 }

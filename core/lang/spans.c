@@ -1,20 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Checks a probe's spans: their keys, and the fields that a begin keeps. */
-#include <linux/bpf.h>
-
-#include "base/limits.h"
 #include "lang/checker.h"
 
 /* All idle tasks have the id 0, so their key gets the CPU in its upper half, which is not shown. */
-static const struct node *task_key(struct checker *c, const struct node *tid)
+static const struct node *task_key(struct arena *a, const struct node *tid)
 {
-	struct arena *a = c->arena;
 	const struct node *is_idle = node_bits(a, node_add(a, tid, -1ULL), 63, 1, false);
-	const struct node *cpu = node_add(a, node_helper(a, BPF_FUNC_get_smp_processor_id), 1);
+	const struct node *cpu = node_leaf(a, NODE_HELPER, BPF_FUNC_get_smp_processor_id);
 
-	cpu = node_arithmetic(a, BPF_LSH, false, cpu, node_constant(a, 32));
-	return node_arithmetic(a, BPF_ADD, false, tid,
-			       node_arithmetic(a, BPF_MUL, false, is_idle, cpu));
+	cpu = node_by(a, BPF_LSH, node_add(a, cpu, 1), 32);
+	return node_sum(a, tid, node_arithmetic(a, BPF_MUL, false, is_idle, cpu));
 }
 
 /* Checks one key. Sets its value, and the field that shows it within the whole key. */
@@ -44,7 +39,7 @@ static int key_check(struct checker *c, const struct expr *e, struct value *v, s
 	}
 	slot->name = "key";
 	if (e->kind == EXPR_VARIABLE && streq(e->name, "tid"))
-		v->node = task_key(c, v->node);
+		v->node = task_key(c->arena, v->node);
 	return 0;
 }
 
@@ -80,6 +75,20 @@ static bool packing_uses_span(const struct packing *p)
 	return false;
 }
 
+int values_arrange(struct checker *c, struct value *values, struct layout *l)
+{
+	l->fields = arena_alloc(c->arena, l->field_count * sizeof(*l->fields));
+	if (!values || !l->fields)
+		return -ENOMEM;
+	for (size_t i = 0; i < l->field_count; i++)
+		l->fields[i] = values[i].field;
+	if (layout_arrange(l))
+		return -E2BIG;
+	for (size_t i = 0; i < l->field_count; i++)
+		values[i].field = l->fields[i];
+	return 0;
+}
+
 static int kept_check(struct checker *c, const struct actions *a)
 {
 	struct plan *plan = c->plan;
@@ -89,19 +98,12 @@ static int kept_check(struct checker *c, const struct actions *a)
 
 	*l = (struct layout){ .field_count = plan->field_count, .probe = plan->layout.probe };
 	kept->values = arena_copy(c->arena, plan->fields, l->field_count * sizeof(*plan->fields));
-	l->fields = arena_alloc(c->arena, l->field_count * sizeof(*l->fields));
-	if (!kept->values || !l->fields)
-		return diag_no_memory(c->d);
-	for (size_t i = 0; i < l->field_count; i++)
-		l->fields[i] = kept->values[i].field;
-	if (layout_arrange(l) || layout_kept_size(l) > LIMIT_KEY_BYTES)
+	if (values_arrange(c, kept->values, l) || layout_kept_size(l) > LIMIT_KEY_BYTES)
 		return diag_fail(
 			c->d, E2BIG, a->begun.column,
 			"the fields need more than the limit of %d bytes that a span keeps; "
 			"a stack takes 1024 and a string 256",
 			LIMIT_KEY_BYTES);
-	for (size_t i = 0; i < l->field_count; i++)
-		kept->values[i].field = l->fields[i];
 	if (actions_renew_span(a) &&
 	    (packing_uses_span(kept) || packing_uses_span(&plan->begun_keys)))
 		return check_fail(
@@ -115,37 +117,30 @@ static int kept_check(struct checker *c, const struct actions *a)
 	return 0;
 }
 
-static int taken_check(struct checker *c, const struct clauses *clauses)
-{
-	const struct actions *a = &clauses->actions;
-	struct plan *plan = c->plan;
-
-	if (node_uses_span(plan->filter))
-		return check_fail(
-			c, clauses->filter->start,
-			"this filter runs before the span is found; write it after \"do %s %s by ...\"",
-			actions_taken_word(a), a->taken.name);
-	if (keys_check(c, &a->taken, &plan->taken_keys))
-		return diag_code(c->d);
-	if (packing_uses_span(&plan->taken_keys))
-		return check_fail(c, a->taken.keys[0]->start,
-				  "a span is found by its key, which so cannot come from it");
-	return a->taken_filter ? condition_check(c, a->taken_filter, &plan->taken_filter) : 0;
-}
-
 int spans_check(struct checker *c, const struct clauses *clauses)
 {
 	const struct actions *a = &clauses->actions;
+	struct plan *plan = c->plan;
 
 	if (actions_use_spans(a) && site_is(c, SITE_IN_OBJECT))
 		return check_fail(
 			c, a->taken.column ?: a->begun.column,
 			"a b probe has no spans; its programs can keep maps of their own");
-	if (a->taken.name && taken_check(c, clauses))
+	if (a->taken.name && node_uses_span(plan->filter))
+		return check_fail(
+			c, clauses->filter->start,
+			"this filter runs before the span is found; write it after \"do %s %s by ...\"",
+			actions_taken_word(a), a->taken.name);
+	if (a->taken.name && keys_check(c, &a->taken, &plan->taken_keys))
 		return diag_code(c->d);
-	if (a->begun.name && (keys_check(c, &a->begun, &c->plan->begun_keys) || kept_check(c, a)))
+	if (packing_uses_span(&plan->taken_keys))
+		return check_fail(c, a->taken.keys[0]->start,
+				  "a span is found by its key, which so cannot come from it");
+	if (a->taken_filter && condition_check(c, a->taken_filter, &plan->taken_filter))
 		return diag_code(c->d);
-	return 0;
+	if (!a->begun.name)
+		return 0;
+	return keys_check(c, &a->begun, &plan->begun_keys) ?: kept_check(c, a);
 }
 
 /* The daemon adds the open entries to the table by itself, and it can only copy their fields. */

@@ -7,8 +7,37 @@
 #pragma once
 
 #include "base/text.h"
-#include "lang/operators.h"
+#include "lang/node.h"
 #include "record/aggregate.h"
+
+/* Precedences run from the loosest to the tightest. */
+enum precedence {
+	PRECEDENCE_OR,
+	PRECEDENCE_AND,
+	PRECEDENCE_NOT,
+	PRECEDENCE_COMPARISON,
+	PRECEDENCE_SUM,
+	PRECEDENCE_PRODUCT,
+	PRECEDENCE_UNARY,
+};
+
+struct op {
+	const char *text;
+	enum precedence precedence;
+	enum node_kind operation; /* what it makes of numbers; NODE_TEXT_TEST for a match */
+	u8 opcode, signed_opcode; /* the BPF operation of an ALU or jump instruction */
+	u64 left; /* a prefix operator acts as the binary one with this on its left */
+};
+
+extern const struct op binary_operators[], prefix_operators[];
+
+/* Returns the table's operator that the text starts with, or NULL. */
+const struct op *operator_at(const struct op *table, const char *text);
+
+static inline bool operator_is_logical(const struct op *op)
+{
+	return op->precedence <= PRECEDENCE_NOT;
+}
 
 enum expr_kind {
 	EXPR_REGISTER, /* %name */

@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Checks the types that depend on the kernel's own structs: path, fd, syscall and sockaddr. */
-#include <linux/bpf.h>
 #include <netinet/in.h>
 #include <sys/un.h>
 
-#include "base/limits.h"
-#include "kernel/arch/arch.h"
 #include "kernel/syscalls.h"
 #include "lang/checker.h"
 
@@ -19,16 +16,6 @@ static int member_load(struct checker *c, const struct node **n, const char *typ
 		return offset;
 	*n = node_load(c->arena, node_add(c->arena, *n, offset), size, SPACE_KERNEL);
 	return 0;
-}
-
-static const struct node *product(struct checker *c, const struct node *a, const struct node *b)
-{
-	return node_arithmetic(c->arena, BPF_MUL, false, a, b);
-}
-
-static const struct node *sum(struct checker *c, const struct node *a, const struct node *b)
-{
-	return node_arithmetic(c->arena, BPF_ADD, false, a, b);
 }
 
 int path_offsets_read(struct kernel *kernel, struct path_offsets *o, struct diag *d)
@@ -106,7 +93,9 @@ int file_offsets_read(struct kernel *kernel, struct path_offsets *o, struct diag
 
 int descriptor_path_find(struct checker *c, const struct node *number, const struct node **out)
 {
-	const struct node *table = node_helper(c->arena, BPF_FUNC_get_current_task), *count, *file;
+	struct arena *a = c->arena;
+	const struct node *table = node_leaf(a, NODE_HELPER, BPF_FUNC_get_current_task), *count,
+			  *file;
 	int path = kernel_offset(c->kernel, "file", "f_path", c->d);
 
 	if (path < 0 || member_load(c, &table, "task_struct", "files", sizeof(u64)) ||
@@ -116,10 +105,9 @@ int descriptor_path_find(struct checker *c, const struct node *number, const str
 	if (member_load(c, &count, "fdtable", "max_fds", sizeof(u32)) ||
 	    member_load(c, &table, "fdtable", "fd", sizeof(u64)))
 		return diag_code(c->d);
-	number = node_cast(c->arena, number, sizeof(u32), false);
-	number = node_new(c->arena, (struct node){ NODE_BOUND, number, .right = count });
-	file = sum(c, table, product(c, number, node_constant(c->arena, sizeof(u64))));
-	*out = node_add(c->arena, node_load(c->arena, file, sizeof(u64), SPACE_KERNEL), path);
+	number = node_pair(a, NODE_BOUND, node_cast(a, number, sizeof(u32), false), count);
+	file = node_sum(a, table, node_by(a, BPF_MUL, number, sizeof(u64)));
+	*out = node_add(a, node_load(a, file, sizeof(u64), SPACE_KERNEL), path);
 	return file_offsets_read(c->kernel, &c->plan->path, c->d);
 }
 
@@ -127,7 +115,7 @@ int syscall_number_unify(struct checker *c, struct operand *o)
 {
 	struct arena *a = c->arena;
 	const struct node *number = operand_number(c, o), *index, *distance;
-	const struct node *is_32 = node_helper(a, BPF_FUNC_get_current_task);
+	const struct node *is_32 = node_leaf(a, NODE_HELPER, BPF_FUNC_get_current_task);
 	const struct node distances = { NODE_TABLE, .table = syscall_32_distances(),
 					.number = (1 + SYSCALL_NUMBERS) * sizeof(s16) };
 
@@ -135,13 +123,13 @@ int syscall_number_unify(struct checker *c, struct operand *o)
 	if (member_load(c, &is_32, "thread_info", ARCH_SYSCALL_32_MEMBER, sizeof(u32)))
 		return diag_code(c->d);
 	index = node_comparison(a, BPF_JLT, number, node_constant(a, SYSCALL_NUMBERS));
-	index = product(c, index, node_bits(a, is_32, ARCH_SYSCALL_32_BIT, 1, false));
-	index = product(c, index, node_add(a, number, 1));
-	index = product(c, index, node_constant(a, sizeof(s16)));
-	distance = node_load(a, sum(c, node_new(a, distances), node_cast(a, index, 2, false)),
-			     sizeof(s16), SPACE_OWN);
-	*o = operand_of_number(sum(c, number, node_cast(a, distance, sizeof(s16), true)),
-			       o->field.type);
+	is_32 = node_bits(a, is_32, ARCH_SYSCALL_32_BIT, 1, false);
+	index = node_arithmetic(a, BPF_MUL, false, index, is_32);
+	index = node_arithmetic(a, BPF_MUL, false, index, node_add(a, number, 1));
+	index = node_cast(a, node_by(a, BPF_MUL, index, sizeof(s16)), 2, false);
+	distance = node_load(a, node_sum(a, node_new(a, distances), index), sizeof(s16), SPACE_OWN);
+	distance = node_cast(a, distance, sizeof(s16), true);
+	*o = operand_of_number(node_sum(a, number, distance), o->field.type);
 	return 0;
 }
 
@@ -155,14 +143,13 @@ const struct node *struct_length(struct checker *c, const struct operand *o)
 	const struct node *family, *length = node_constant(c->arena, sizeof(sa_family_t));
 
 	if (!(o->field.type->flags & TYPE_SOCKET_ADDRESS))
-		return node_constant(c->arena,
-				     2 * (o->is_from_kernel ? sizeof(u64) : site_word_size(c)));
+		return node_constant(c->arena, 2 * operand_word_size(c, o));
 	family = node_load(c->arena, o->node, sizeof(sa_family_t), o->space);
 	for (size_t i = 0; i < ARRAY_SIZE(more); i++) {
 		const struct node *is_it = node_comparison(c->arena, BPF_JEQ, family,
 							   node_constant(c->arena, more[i][0]));
 
-		length = sum(c, length, product(c, is_it, node_constant(c->arena, more[i][1])));
+		length = node_sum(c->arena, length, node_by(c->arena, BPF_MUL, is_it, more[i][1]));
 	}
 	return length;
 }

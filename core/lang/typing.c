@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Applies a ":type", which says what is read at the end of a fetch, by its shape and flags. */
-#include "base/limits.h"
 #include "bpf/traps.h"
 #include "lang/checker.h"
 #include "process/demangle.h"
@@ -69,7 +68,7 @@ int type_default(struct checker *c, struct operand *o)
 		o->is_default_string = is_string;
 		return 0;
 	}
-	o->field = field_of_type(type_hex(o->is_from_kernel ? sizeof(u64) : site_word_size(c)), 0);
+	o->field = field_of_type(type_hex(operand_word_size(c, o)), 0);
 	o->may_be_int = !whole.btf && !o->in_memory && o->node->kind != NODE_CONSTANT;
 	if (o->is_raw)
 		return 0;
@@ -118,34 +117,25 @@ static int members_follow(struct checker *c, struct operand *o, const char *type
 	return 0;
 }
 
-static int as_dentry_name(struct checker *c, const struct type *type, struct operand *o)
-{
-	if ((type->flags & TYPE_OF_FILE) &&
-	    members_follow(c, o, "file", "f_path", "path", "dentry"))
-		return diag_code(c->d);
-	if (members_follow(c, o, "dentry", "d_name", "qstr", "name"))
-		return diag_code(c->d);
-	o->is_variable = true;
-	contents_type(c, type_find("string"), o);
-	return 0;
-}
-
 static int as_string(struct checker *c, const struct type_spec *spec, const struct type *type,
 		     struct operand *o)
 {
-	if (type->flags & TYPE_DENTRY_NAME)
-		return as_dentry_name(c, type, o);
+	if (type->flags & TYPE_DENTRY_NAME) {
+		if (((type->flags & TYPE_OF_FILE) &&
+		     members_follow(c, o, "file", "f_path", "path", "dentry")) ||
+		    members_follow(c, o, "dentry", "d_name", "qstr", "name"))
+			return diag_code(c->d);
+		o->is_variable = true;
+	}
 	if (spec->count && !o->in_memory && !o->is_variable)
 		return array_refuse(c, spec);
 	if (spec->count && site_is(c, SITE_OF_32_BITS))
 		return vector_refuse(c, spec);
 	contents_type(c, type_find("string"), o);
-	if (type->flags & TYPE_USER_MEMORY) {
-		if (spec->count)
-			o->user_strings = true;
-		else if (o->space != SPACE_OWN)
-			o->space = SPACE_USER;
-	}
+	if ((type->flags & TYPE_USER_MEMORY) && spec->count)
+		o->user_strings = true;
+	else if ((type->flags & TYPE_USER_MEMORY) && o->space != SPACE_OWN)
+		o->space = SPACE_USER;
 	o->field.count = spec->count;
 	return 0;
 }
@@ -161,9 +151,7 @@ static int as_bytes(struct checker *c, const struct type_spec *spec, const struc
 	n = operand_number(c, length);
 	/* A negative length, as a failed call returns, is none at all. */
 	if (length->field.is_signed)
-		n = node_new(c->arena,
-			     (struct node){ NODE_BOUND, n,
-					    .right = node_constant(c->arena, 1ULL << 63) });
+		n = node_pair(c->arena, NODE_BOUND, n, node_constant(c->arena, 1ULL << 63));
 	contents_type(c, type, o);
 	o->ctype = (struct ctype){};
 	o->length = n;
@@ -191,17 +179,10 @@ static int as_path(struct checker *c, const struct type_spec *spec, const struct
 	return path_offsets_read(c->kernel, &c->plan->path, c->d);
 }
 
-/* Returns the size for a type, such as errno, that has none of its own. */
-static size_t natural_size(const struct operand *o)
-{
-	size_t size = o->field.type ? o->field.size : ctype_size(o->ctype);
-
-	return type_decimal(size, false) && !o->may_be_int ? size : sizeof(int);
-}
-
 static int as_integers(struct checker *c, const struct type_spec *spec, const struct type *type,
 		       struct operand *o)
 {
+	size_t size = o->field.type ? o->field.size : ctype_size(o->ctype);
 	bool is_time = o->field.is_time;
 	bool is_own_float = type->shape == SHAPE_COPY && type->size == ctype_size(o->ctype);
 
@@ -212,11 +193,14 @@ static int as_integers(struct checker *c, const struct type_spec *spec, const st
 		return check_fail(c, spec->column, FLOAT_REFUSAL);
 	if (spec->count && !o->in_memory)
 		return array_refuse(c, spec);
+	/* This size serves a type, such as errno, that has none of its own. */
+	if (!type_decimal(size, false) || o->may_be_int)
+		size = sizeof(int);
 	if (type->count)
 		contents_reach(c, o);
 	if (type == type_find("errno") && btf_is_ptr(ctype_bare(o->ctype)))
 		type = &type_error_pointer;
-	o->field = field_of_type(type, natural_size(o));
+	o->field = field_of_type(type, size);
 	o->field.is_time = is_time;
 	o->may_be_int = o->is_raw = false;
 	o->field.count = spec->count ?: type->count;
@@ -268,21 +252,9 @@ static int type_unknown(struct checker *c, const struct type_spec *spec)
 	struct suggestion near = suggestion_for(spec->name);
 
 	diag_set(c->d, EINVAL, spec->column, "\"%s\" is not one of the types", spec->name);
-	for (const struct type *type = types; type->name; type++) {
-		diag_append(c->d, " %s", type->name);
-		suggestion_offer(&near, type->name);
-	}
+	for (const struct type *type = types; type->name; type++)
+		name_list(c, type->name, &near);
 	return suggestion_add(&near, c->d);
-}
-
-static bool has_arrays(const struct type *type)
-{
-	const unsigned int computed = TYPE_BIG_ENDIAN | TYPE_DENTRY_NAME | TYPE_DESCRIPTOR |
-				      TYPE_SYSCALL_NUMBER | TYPE_DURATION;
-
-	if (type->count || (type->flags & computed))
-		return false;
-	return !shape_is_located(type->shape) || type->shape == SHAPE_STRING;
 }
 
 /* $comm, a constant text, a site's name, a stack, a socket and a packet can take no other type. */
@@ -298,27 +270,21 @@ static bool has_fixed_type(const struct operand *o)
 
 static int as_demangled(struct checker *c, const struct type_spec *spec, struct operand *o)
 {
+	bool has_symbols = shape_is_stack(o->field.shape) || o->field.type == &type_function ||
+			   o->field.type == &type_user_caller;
+	struct node name = *o->node;
 	struct demangled buffer;
-	const char *name;
 
-	if (!spec->count && (shape_is_stack(o->field.shape) || o->field.type == &type_function ||
-			     o->field.type == &type_user_caller)) {
-		o->field.demangles = true;
-		return 0;
-	}
-	if (!spec->count && o->node->kind == NODE_TRAP_NAME) {
-		struct node demangled = *o->node;
-
-		demangled.number = offsetof(struct trap, demangled);
-		o->node = node_new(c->arena, demangled);
-		return 0;
-	}
-	if (spec->count || o->node->kind != NODE_TEXT)
+	if (spec->count || (!has_symbols && name.kind != NODE_TRAP_NAME && name.kind != NODE_TEXT))
 		return check_fail(c, spec->column, "only a stack or $func can be demangled");
-	name = arena_strdup(c->arena, demangle(o->node->text, false, &buffer));
-	if (!name)
-		return diag_no_memory(c->d);
-	*o = operand_of_text(c, name);
+	if (has_symbols) {
+		o->field.demangles = true;
+	} else if (name.kind == NODE_TRAP_NAME) {
+		name.number = offsetof(struct trap, demangled);
+		o->node = node_new(c->arena, name);
+	} else {
+		*o = operand_of_text(c, demangle(name.text, false, &buffer));
+	}
 	return 0;
 }
 
@@ -348,19 +314,61 @@ static bool is_kept_as(const struct operand *o, const struct type *type)
 	return o->kept && o->field.type == type && o->undecoded;
 }
 
+/* Reads the operand anew, as a type that says what is fetched. */
+static int as_shape(struct checker *c, const struct type_spec *spec, const struct type *type,
+		    const struct operand *length, struct operand *o)
+{
+	const unsigned int computed = TYPE_BIG_ENDIAN | TYPE_DENTRY_NAME | TYPE_DESCRIPTOR |
+				      TYPE_SYSCALL_NUMBER | TYPE_DURATION;
+	bool is_located = shape_is_located(type->shape);
+
+	if (spec->count && (type->count || (type->flags & computed) ||
+			    (is_located && type->shape != SHAPE_STRING)))
+		return check_fail(c, spec->column, "there are no arrays of %s", type->name);
+	if (type->flags & TYPE_DURATION)
+		return as_duration(c, spec, o);
+	if (!is_located)
+		return as_integers(c, spec, type, o);
+	if (type->shape == SHAPE_STRING)
+		return as_string(c, spec, type, o);
+	if (type->shape == SHAPE_BYTES)
+		return as_bytes(c, spec, type, length, o);
+	if (type->shape == SHAPE_PATH)
+		return as_path(c, spec, type, o);
+	if (type->shape != SHAPE_STRUCT && site_is(c, SITE_OF_32_BITS))
+		return vector_refuse(c, spec);
+	contents_type(c, type, o);
+	if (type->shape == SHAPE_STRUCT) {
+		o->ctype = (struct ctype){};
+		o->length = length ? operand_number(c, length) : struct_length(c, o);
+		o->max_length = LIMIT_STRUCT;
+	}
+	return 0;
+}
+
 int type_apply(struct checker *c, const struct type_spec *spec, const struct operand *length,
 	       struct operand *o)
 {
-	const struct type *type = type_find(spec->name);
-	int ret = cgroup_type_apply(c, spec, o);
+	const struct type *type = spec ? type_find(spec->name) : NULL;
+	unsigned int flags = type ? type->flags : 0;
+	bool is_string = type && type == type_find("string") && !spec->count;
 
-	if (ret <= 0)
-		return ret;
-	if (type && (type->flags & TYPE_DEMANGLES))
+	if (!spec)
+		return type_default(c, o);
+	if (o->is_cgroup && streq(spec->name, "path") && !spec->count) {
+		cgroup_name_choose(c, CGROUP_PATH, o);
+		return 0;
+	}
+	o->is_cgroup = false;
+	if (o->field.type && (o->field.type->flags & TYPE_CGROUP_NAME))
+		return is_string ? 0 :
+				   check_fail(c, spec->column,
+					      "this is a string, and can have no other type");
+	if (flags & TYPE_DEMANGLES)
 		return as_demangled(c, spec, o);
-	if (type && (type->flags & (TYPE_FRAME_OFFSETS | TYPE_FRAME_LINES)))
+	if (flags & (TYPE_FRAME_OFFSETS | TYPE_FRAME_LINES))
 		return as_frames(c, spec, type, o);
-	if (type && (type->flags & TYPE_SOCKET) && socket_is_descriptor(c, o))
+	if ((flags & TYPE_SOCKET) && socket_is_descriptor(c, o))
 		type = &type_socket_descriptor;
 	if (type && !spec->count && !length && is_kept_as(o, type)) {
 		if (type->flags & TYPE_DESCRIPTOR)
@@ -370,46 +378,14 @@ int type_apply(struct checker *c, const struct type_spec *spec, const struct ope
 	operand_unfollow(o);
 	o->is_literal = o->is_errno = false;
 	o->file = NULL;
-	if (!has_fixed_type(o))
-		o->kept = NULL;
 	if (!type && !spec->bit_width)
 		return type_unknown(c, spec);
-	if (has_fixed_type(o)) {
-		bool changes_nothing = type &&
-				       (type == type_find("string") || type == o->field.type);
-
-		if (changes_nothing && !spec->count && shape_is_text(o->field.shape))
-			return 0;
-		return check_fail(c, spec->column, "this is a %s, and can have no other type",
-				  o->field.type->name);
+	if (!has_fixed_type(o)) {
+		o->kept = NULL;
+		return type ? as_shape(c, spec, type, length, o) : as_bitfield(c, spec, o);
 	}
-	if (!type)
-		return as_bitfield(c, spec, o);
-	if (spec->count && !has_arrays(type))
-		return check_fail(c, spec->column, "there are no arrays of %s", type->name);
-	if (type->flags & TYPE_DURATION)
-		return as_duration(c, spec, o);
-
-	switch (type->shape) {
-	case SHAPE_INTEGER:
-	case SHAPE_COPY:
-		return as_integers(c, spec, type, o);
-	case SHAPE_STRING:
-		return as_string(c, spec, type, o);
-	case SHAPE_BYTES:
-		return as_bytes(c, spec, type, length, o);
-	case SHAPE_STRUCT:
-		contents_type(c, type, o);
-		o->ctype = (struct ctype){};
-		o->length = length ? operand_number(c, length) : struct_length(c, o);
-		o->max_length = LIMIT_STRUCT;
+	if ((is_string || (type == o->field.type && !spec->count)) && shape_is_text(o->field.shape))
 		return 0;
-	case SHAPE_PATH:
-		return as_path(c, spec, type, o);
-	default:
-		if (site_is(c, SITE_OF_32_BITS))
-			return vector_refuse(c, spec);
-		contents_type(c, type, o);
-		return 0;
-	}
+	return check_fail(c, spec->column, "this is a %s, and can have no other type",
+			  o->field.type->name);
 }

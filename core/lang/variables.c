@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Checks $NAME. A new variable is a row in the table and, if need be, a function. */
-#include <linux/bpf.h>
-
-#include "base/limits.h"
 #include "bpf/walk.h"
-#include "kernel/arch/arch.h"
 #include "lang/checker.h"
 
 struct use {
@@ -23,19 +19,16 @@ struct variable {
 		NAMES_FIELD = 2, /* a field with no NAME= is named after it */
 		YIELDS = 4, /* saved definitions mean a site's field by it, where there is one */
 	} flags;
-	u32 helper; /* or the letter of the only kind of probe that has the variable */
+	u32 which; /* a helper, a cgroup's name, a stack's shape, or the letter of a kind of probe */
 	u8 bit_offset, size; /* the part of the helper's result that is the value */
 };
 
-static const struct node *leaf_new(struct checker *c, enum node_kind kind)
-{
-	return node_new(c->arena, (struct node){ .kind = kind });
-}
+static const struct node hit_site = { .kind = NODE_SITE };
 
 static int var_helper(struct checker *c, const struct use *use, struct operand *out)
 {
 	const struct variable *v = use->variable;
-	const struct node *whole = node_helper(c->arena, v->helper);
+	const struct node *whole = node_leaf(c->arena, NODE_HELPER, v->which);
 
 	*out = operand_of_number(node_bits(c->arena, whole, v->bit_offset, v->size * 8, false),
 				 type_decimal(v->size, false));
@@ -44,20 +37,17 @@ static int var_helper(struct checker *c, const struct use *use, struct operand *
 
 static int var_task(struct checker *c, const struct use *use, struct operand *out)
 {
-	*out = (struct operand){
-		.node = node_helper(c->arena, BPF_FUNC_get_current_task),
-		.ctype = ctype_pointer_to(kernel_struct(c->kernel, "task_struct")),
-		.is_from_kernel = true,
-	};
+	*out = (struct operand){ node_leaf(c->arena, NODE_HELPER, BPF_FUNC_get_current_task),
+				 .ctype = ctype_pointer_to(kernel_struct(c->kernel, "task_struct")),
+				 .is_from_kernel = true };
 	return 0;
 }
 
 static int var_ppid(struct checker *c, const struct use *use, struct operand *out)
 {
 	var_task(c, use, out);
-	if (member_follow(c, out, "real_parent", true, use->column))
-		return diag_code(c->d);
-	return member_follow(c, out, "tgid", true, use->column);
+	return member_follow(c, out, "real_parent", true, use->column) ?:
+		       member_follow(c, out, "tgid", true, use->column);
 }
 
 /* The process's struct pid has a number for each level of namespaces, and its own is the last. */
@@ -74,40 +64,28 @@ static int var_nspid(struct checker *c, const struct use *use, struct operand *o
 	level = *out;
 	if (member_follow(c, &level, "level", true, use->column) || type_default(c, &level))
 		return diag_code(c->d);
-	at = node_constant(c->arena, ctype_size(kernel_struct(c->kernel, "upid")));
-	at = node_arithmetic(c->arena, BPF_MUL, false, operand_number(c, &level), at);
-	at = node_arithmetic(c->arena, BPF_ADD, false, operand_pointer(c, out), at);
-	*out = operand_of_number(node_load(c->arena, node_add(c->arena, at, numbers), sizeof(u32),
-					   SPACE_KERNEL),
-				 type_decimal(sizeof(u32), false));
+	at = operand_number(c, &level);
+	at = node_by(c->arena, BPF_MUL, at, ctype_size(kernel_struct(c->kernel, "upid")));
+	at = node_add(c->arena, node_sum(c->arena, operand_pointer(c, out), at), numbers);
+	*out = operand_of_number(node_load(c->arena, at, 4, SPACE_KERNEL), type_decimal(4, false));
 	return 0;
 }
 
-/* $container and $unit derive from this. */
+/* This also serves $container and $unit, which are names of the cgroup. */
 static int var_cgroup(struct checker *c, const struct use *use, struct operand *out)
 {
-	const struct node *id = c->plan->owned ?
-					c->plan->task_cgroup_id :
-					node_helper(c->arena, BPF_FUNC_get_current_cgroup_id);
+	const struct node *own = node_leaf(c->arena, NODE_HELPER, BPF_FUNC_get_current_cgroup_id);
 
-	*out = operand_of_number(id, type_decimal(sizeof(u64), false));
+	*out = operand_of_decimal(c->plan->owned ? c->plan->task_cgroup_id : own, false);
 	out->is_cgroup = true;
+	if (use->variable->which != CGROUP_PATH)
+		cgroup_name_choose(c, use->variable->which, out);
 	return 0;
-}
-
-static int var_container(struct checker *c, const struct use *use, struct operand *out)
-{
-	return var_cgroup(c, use, out) ?: cgroup_name_choose(c, CGROUP_CONTAINER, out);
-}
-
-static int var_unit(struct checker *c, const struct use *use, struct operand *out)
-{
-	return var_cgroup(c, use, out) ?: cgroup_name_choose(c, CGROUP_UNIT, out);
 }
 
 static int var_comm(struct checker *c, const struct use *use, struct operand *out)
 {
-	*out = (struct operand){ .node = leaf_new(c, NODE_COMM), .space = SPACE_OWN };
+	*out = (struct operand){ .node = node_leaf(c->arena, NODE_COMM, 0), .space = SPACE_OWN };
 	out->field = field_of_type(&type_chars, 0);
 	out->field.count = sizeof(((struct tracefs_record *)0)->comm);
 	return 0;
@@ -160,15 +138,12 @@ static int var_retval(struct checker *c, const struct use *use, struct operand *
 				  "if its code shows one, read the register",
 				  site->name);
 	c->uses_result = true;
-	*out = (struct operand){ .node = site->result, .is_variable = site->proto.btf };
-	if (site->proto.btf)
-		out->ctype = ctype_at(site->proto, ctype_bare(site->proto)->type);
+	*out = (struct operand){ site->result, .ctype = result_type(site->proto),
+				 .is_variable = site->proto.btf };
 	/* It stays a word in hex, as it is where there is no debug information. */
-	if (!site->proto.btf && site->spot) {
-		out->ctype = (struct ctype){ site->spots->btf, .id = site->spot->result };
-		out->ctype = btf_is_ptr(ctype_bare(out->ctype)) ? out->ctype : (struct ctype){};
-		out->is_raw = true;
-	}
+	out->is_raw = !site->proto.btf && site->spot;
+	if (out->is_raw && btf_is_ptr(ctype_bare(site_type(c, site->spot->result))))
+		out->ctype = site_type(c, site->spot->result);
 	if (site->proto_is_exact && !out->ctype.id)
 		return check_fail(c, use->column, "%s returns nothing", site->name);
 	/* A function whose result is in memory returns the address of that. */
@@ -183,20 +158,16 @@ static int var_retval(struct checker *c, const struct use *use, struct operand *
 
 static int var_latency(struct checker *c, const struct use *use, struct operand *out)
 {
-	if (actions_span_found(c->plan->actions) && !c->site->result &&
-	    !site_is(c, SITE_OF_SYSCALL)) {
-		*out = operand_of_span_latency(c);
-		return 0;
-	}
-	*out = operand_of_time(c, NODE_LATENCY);
-	c->plan->uses_latency = true;
-	return return_require(c, use);
+	bool of_span = actions_span_found(c->plan->actions) && !c->site->result &&
+		       !site_is(c, SITE_OF_SYSCALL);
+
+	*out = operand_of_time(c, of_span ? NODE_SPAN_LATENCY : NODE_LATENCY);
+	return of_span ? 0 : return_require(c, use);
 }
 
 static int var_time(struct checker *c, const struct use *use, struct operand *out)
 {
 	*out = operand_of_time(c, NODE_TIME);
-	c->plan->uses_time = true;
 	return 0;
 }
 
@@ -225,10 +196,9 @@ static bool is_inside_function(const struct checker *c)
 	       c->site->argument && !c->site->result && !site_is(c, SITE_AT_ENTRY);
 }
 
-static int call_stack_check(struct checker *c, const struct use *use, const struct type *type,
-			    struct operand *out)
+static int var_frames(struct checker *c, const struct use *use, struct operand *out)
 {
-	bool is_user = type == &type_ustack;
+	bool is_user = use->variable->which == SHAPE_USTACK;
 	/* A uprobe's user stack, and any other probe's kernel stack, start at the site itself. */
 	bool starts_at_site = is_user == site_is(c, SITE_IN_FILE);
 	struct node stack = { .kind = NODE_STACK };
@@ -246,57 +216,39 @@ static int call_stack_check(struct checker *c, const struct use *use, const stru
 		stack.left = c->site->link;
 		/* The kernel's own first frame lies a byte into the probed instruction. */
 		if (ARCH_KPROBE_IP_BIAS && is_inside_function(c))
-			stack.right = leaf_new(c, NODE_SITE);
+			stack.right = &hit_site;
 	}
-	*out = (struct operand){ .node = node_new(c->arena, stack),
-				 .field = field_of_type(type, 0) };
+	c->plan->registers |= is_user ? 0 : REGISTER_BIT(ARCH_SP);
+	c->plan->walks_kernel_stack |= !is_user;
+	c->plan->walks_user_stack |= is_user;
+	*out = (struct operand){ node_new(c->arena, stack),
+				 .field = field_of_type(is_user ? &type_ustack : &type_kstack, 0) };
 	return 0;
-}
-
-static int var_kstack(struct checker *c, const struct use *use, struct operand *out)
-{
-	c->plan->registers |= REGISTER_BIT(ARCH_SP);
-	c->plan->walks_kernel_stack = true;
-	return call_stack_check(c, use, &type_kstack, out);
-}
-
-static int var_ustack(struct checker *c, const struct use *use, struct operand *out)
-{
-	c->plan->walks_user_stack = true;
-	return call_stack_check(c, use, &type_ustack, out);
 }
 
 static int var_func(struct checker *c, const struct use *use, struct operand *out)
 {
-	const char *name = c->site->name;
+	const struct site_context *site = c->site;
 
-	if (c->site->symbol_address) {
-		*out = operand_of_number(node_constant(c->arena, c->site->symbol_address),
+	if (site->symbol_address) {
+		*out = operand_of_number(node_constant(c->arena, site->symbol_address),
 					 &type_function);
-		return 0;
-	}
-	if (site_is_from_source(c)) {
-		name = spots_text(c->site->spots, c->site->spot->function);
+	} else if (site_is_from_source(c)) {
+		*out = operand_of_text(c, spots_text(site->spots, site->spot->function));
 	} else if (site_is(c, SITE_HAS_ADDRESS)) {
-		*out = operand_of_number(leaf_new(c, NODE_SITE), &type_function);
-		return 0;
-	} else if (c->site->name_at) {
-		*out = (struct operand){ c->site->name_at, .in_memory = true, .space = SPACE_OWN };
-		out->field = field_of_type(type_find("string"), 0);
-		out->field.is_symbol = true;
+		*out = operand_of_number(&hit_site, &type_function);
+	} else if (site->name_at) {
+		*out = operand_of_string(site->name_at);
 		out->max_length = site_is(c, SITE_IN_FILE) ? 0 : LIMIT_SITE_NAME;
 		/* In a table's key a string would have room for the longest, and be hashed whole. */
 		if (site_is(c, SITE_OF_SYSCALL) && c->plan->actions->aggregate) {
 			out->field = field_of_type(&type_chars, 0);
 			out->field.count = LIMIT_SITE_NAME + 1;
-			out->field.is_symbol = true;
 		}
-		return 0;
+	} else {
+		*out = operand_of_text(c, site->name);
 	}
-	if (!arena_keep(c->arena, &name))
-		return diag_no_memory(c->d);
-	*out = operand_of_text(c, name);
-	out->field.is_symbol = true;
+	out->field.is_symbol = out->in_memory;
 	return 0;
 }
 
@@ -311,14 +263,10 @@ static int var_line(struct checker *c, const struct use *use, struct operand *ou
 		return check_fail(
 			c, use->column,
 			"$line needs a p probe on a function or a line that has debug information");
-	if (c->site->line_at && site_is_from_source(c)) {
-		*out = (struct operand){ c->site->line_at, .in_memory = true, .space = SPACE_OWN };
-		out->field = field_of_type(type_find("string"), 0);
-		return 0;
-	}
-	if (!arena_keep(c->arena, &line))
-		return diag_no_memory(c->d);
-	*out = operand_of_text(c, line);
+	if (c->site->line_at && site_is_from_source(c))
+		*out = operand_of_string(c->site->line_at);
+	else
+		*out = operand_of_text(c, line);
 	return 0;
 }
 
@@ -335,7 +283,7 @@ static int var_vars(struct checker *c, const struct use *use, struct operand *ou
 static int var_of_others(struct checker *c, const struct use *use, struct operand *out)
 {
 	return check_fail(c, use->column, "$%s exists only in a %c probe", use->variable->name,
-			  use->variable->helper);
+			  use->variable->which);
 }
 
 /* The low halves are enough to know the addresses by which tracers hook a return. */
@@ -356,16 +304,15 @@ static int var_caller(struct checker *c, const struct use *use, struct operand *
 {
 	bool in_file = site_is(c, SITE_IN_FILE), has_registers = site_is(c, SITE_HAS_REGISTERS);
 	bool at_entry = site_is(c, SITE_AT_ENTRY), at_return = c->site->result && has_registers;
+	const struct type *type = in_file ? &type_user_caller : &type_caller;
 	struct operand word = { .node = node_constant(c->arena, 0) };
 	u32 at_call = ARCH_LINK ?: ARCH_SP;
 
 	/* The return address is that of the function in which a copy is inlined. */
-	if (c->site->spot && c->site->spot->kind == SPOT_COPY) {
-		*out = operand_of_number(in_file ? NULL : leaf_new(c, NODE_SITE),
-					 in_file ? &type_user_caller : &type_caller);
+	if (site_is_at(c, SPOT_COPY)) {
 		if (in_file && register_read_check(c, ARCH_IP, use->column, &word))
 			return diag_code(c->d);
-		out->node = out->node ?: word.node;
+		*out = operand_of_number(in_file ? word.node : &hit_site, type);
 		return 0;
 	}
 	if (!at_entry && !at_return &&
@@ -379,14 +326,14 @@ static int var_caller(struct checker *c, const struct use *use, struct operand *
 	if (at_entry && !ARCH_LINK)
 		word.node = node_load(c->arena, word.node, site_word_size(c),
 				      in_file ? SPACE_USER : SPACE_KERNEL);
-	if (!in_file && !at_return)
-		word.node = node_new(c->arena,
-				     (struct node){ NODE_ROUTINE, leaf_new(c, NODE_SITE), word.node,
-						    at_entry ? return_hooks_find(c) : 0,
-						    has_registers ? "caller_find" :
-								    "trampoline_caller_find",
-						    .can_fail = true });
-	*out = operand_of_number(word.node, in_file ? &type_user_caller : &type_caller);
+	if (!in_file && !at_return) {
+		struct node find = { NODE_ROUTINE, &hit_site, word.node, .can_fail = true };
+
+		find.number = at_entry ? return_hooks_find(c) : 0;
+		find.text = has_registers ? "caller_find" : "trampoline_caller_find";
+		word.node = node_new(c->arena, find);
+	}
+	*out = operand_of_number(word.node, type);
 	return 0;
 }
 
@@ -398,7 +345,7 @@ static int var_context(struct checker *c, const struct use *use, struct operand 
 					   { IN_NMI, "nmi" } };
 	static const struct names names = { contexts, .count = ARRAY_SIZE(contexts) };
 	struct node find = { NODE_ROUTINE,
-			     leaf_new(c, is_inside_function(c) ? NODE_SITE : NODE_CONSTANT),
+			     is_inside_function(c) ? &hit_site : node_constant(c->arena, 0),
 			     node_constant(c->arena, c->site->own_trap), .text = "context_find" };
 	int offset;
 
@@ -426,9 +373,9 @@ static const struct variable variables[] = {
 	{ "gid", var_helper, NAMES_FIELD, BPF_FUNC_get_current_uid_gid, 32, 4 },
 	{ "cpu", var_helper, NAMES_FIELD, BPF_FUNC_get_smp_processor_id, 0, 4 },
 	{ "nspid", var_nspid, NAMES_FIELD | YIELDS, 0, 0, 0 },
-	{ "cgroup", var_cgroup, NAMES_FIELD, 0, 0, 0 },
-	{ "container", var_container, NAMES_FIELD | YIELDS, 0, 0, 0 },
-	{ "unit", var_unit, NAMES_FIELD | YIELDS, 0, 0, 0 },
+	{ "cgroup", var_cgroup, NAMES_FIELD, CGROUP_PATH, 0, 0 },
+	{ "container", var_cgroup, NAMES_FIELD | YIELDS, CGROUP_CONTAINER, 0, 0 },
+	{ "unit", var_cgroup, NAMES_FIELD | YIELDS, CGROUP_UNIT, 0, 0 },
 	{ "func", var_func, NAMES_FIELD, 0, 0, 0 },
 	{ "line", var_line, NAMES_FIELD | YIELDS, 0, 0, 0 },
 	{ "vars", var_vars, YIELDS, 0, 0, 0 },
@@ -436,42 +383,42 @@ static const struct variable variables[] = {
 	{ "context", var_context, NAMES_FIELD | YIELDS, 0, 0, 0 },
 	{ "value", var_of_others, NAMES_FIELD | YIELDS, 'w', 0, 0 },
 	{ "period", var_of_others, NAMES_FIELD | YIELDS, 'c', 0, 0 },
-	{ "kstack", var_kstack, NAMES_FIELD, 0, 0, 0 },
-	{ "ustack", var_ustack, NAMES_FIELD, 0, 0, 0 },
+	{ "kstack", var_frames, NAMES_FIELD, SHAPE_KSTACK, 0, 0 },
+	{ "ustack", var_frames, NAMES_FIELD, SHAPE_USTACK, 0, 0 },
 	{ "task", var_task, NAMES_FIELD, 0, 0, 0 },
 };
 
-static bool variable_match(const char *name, struct use *use)
+/* The use has no variable if there is none of that name. */
+static struct use variable_match(const char *name, int column)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
-		const char *rest = skip_prefix(name, variables[i].name);
+	for (const struct variable *v = variables; v < variables + ARRAY_SIZE(variables); v++) {
+		const char *rest = skip_prefix(name, v->name);
 
-		use->variable = &variables[i];
-		use->numbered = rest && *rest;
-		if (rest && !*rest)
-			return true;
-		if (rest && (variables[i].flags & NUMBERED) && !rest[strspn(rest, "0123456789")]) {
-			use->number = strtoull(rest, NULL, 10);
-			return true;
-		}
+		if (rest && !rest[strspn(rest, v->flags & NUMBERED ? "0123456789" : "")])
+			return (struct use){ v, column, strtoull(rest, NULL, 10), *rest };
 	}
-	return false;
+	return (struct use){};
 }
 
 const char *variable_field_name(const char *variable)
 {
-	struct use use = {};
+	const struct variable *v = variable_match(variable, 0).variable;
 
-	if (!variable_match(variable, &use) || !(use.variable->flags & NAMES_FIELD))
-		return NULL;
-	return use.variable->name;
+	return v && (v->flags & NAMES_FIELD) ? v->name : NULL;
 }
 
-static int variable_unknown(struct checker *c, const char *name, int column)
+int variable_check(struct checker *c, const char *name, int column, struct operand *out)
 {
+	struct use use = variable_match(name, column);
 	struct suggestion near = suggestion_for(name);
+	int field = site_field_find(c->site, name);
 	char numbered[16] = "arg";
 
+	/* As in the kernel's event probes, $NAME may be a field, unless a variable hides that. */
+	if (field >= 0 && (!use.variable || (use.variable->flags & YIELDS)))
+		return c->site->field(c, field, column, out);
+	if (use.variable)
+		return use.variable->check(c, &use, out);
 	if (streq(name, "arg*"))
 		return check_fail(c, column, "$arg* stands alone as a field, with no name or type");
 	strncat(numbered, name + strcspn(name, "0123456789"), 2);
@@ -482,18 +429,4 @@ static int variable_unknown(struct checker *c, const char *name, int column)
 	if (near.best)
 		diag_append(c->d, "; did you mean \"$%s\"?", near.best);
 	return -EINVAL;
-}
-
-int variable_check(struct checker *c, const char *name, int column, struct operand *out)
-{
-	struct use use = { .column = column };
-	bool is_variable = variable_match(name, &use);
-	int field = site_field_find(c->site, name);
-
-	/* As in the kernel's event probes, $NAME may be a field, unless a variable hides that. */
-	if (field >= 0 && (!is_variable || (use.variable->flags & YIELDS)))
-		return c->site->field(c, field, column, out);
-	if (!is_variable)
-		return variable_unknown(c, name, column);
-	return use.variable->check(c, &use, out);
 }

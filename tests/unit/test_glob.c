@@ -2,7 +2,7 @@
 /* The automaton of a ~ pattern, as the runtime steps it, against fnmatch(3). */
 #include <fnmatch.h>
 
-#include "lang/glob.h"
+#include "lang/node.h"
 #include "native_runtime.h"
 #include "runtime/glob.bpf.c" /* NOLINT(bugprone-suspicious-include) */
 
