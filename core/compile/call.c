@@ -4,7 +4,6 @@
  * a file, the code first finds the breakpoint's row (bpf/traps.h), which says whether a probed call
  * can end there.
  */
-#include "bpf/traps.h"
 #include "compile/hit.h"
 
 #define IN_KEY(member) ((int)offsetof(struct call_key, member))
@@ -21,30 +20,10 @@ static void emit_trap_find(struct emitter *e, label none)
 	store(c, 8, FP, e->trap, R0);
 }
 
-static void emit_kind_test(struct emitter *e, int op, enum trap_kind kind, label target)
+void emit_trap_test(struct emitter *e, int op, enum trap_kind kind, label target)
 {
 	emit_trap_load(e, R1, offsetof(struct trap, kind), sizeof(u32));
 	jump_if_imm(&e->code, op, R1, kind, target);
-}
-
-void emit_departure_test(struct emitter *e, label departs)
-{
-	emit_kind_test(e, BPF_JEQ, TRAP_JUMP, departs);
-}
-
-/* The key has the return address, so an entry that an exception left fits no other call. */
-static void emit_function_in_file(struct emitter *e, int key, label fault)
-{
-	struct code *c = &e->code;
-
-	emit_value(e, e->hook->caller, fault);
-	alu_imm(c, BPF_LSH, R0, 32);
-	store(c, 8, FP, key + IN_KEY(function), R0);
-	emit_value(e, e->hook->site, NO_LABEL);
-	alu_imm(c, BPF_LSH, R0, 16);
-	alu_imm(c, BPF_OR, R0, e->plan->layout.id);
-	load(c, 8, R1, FP, key + IN_KEY(function));
-	alu(c, BPF_OR, R0, R1);
 }
 
 /* Fills in the struct call_key at FP + key. The hook's owner, if any, replaces the task. */
@@ -61,18 +40,23 @@ static void emit_key(struct emitter *e, int key, bool at_return, label fault)
 	/* The frame may be a pointer, on which the verifier allows arithmetic once negated. */
 	alu_imm(c, BPF_NEG, R0, 0);
 	store(c, 8, FP, key + IN_KEY(frame), R0);
-	if (e->hook->traps_fd)
-		emit_function_in_file(e, key, fault);
-	else if (e->hook->site_in_record && !e->hook->has_one_site)
+	if (e->hook->traps_fd) {
+		/* The key has the return address, so an entry that an exception left fits no other call. */
+		emit_value(e, e->hook->caller, fault);
+		alu_imm(c, BPF_LSH, R0, 32);
+		store(c, 8, FP, key + IN_KEY(function), R0);
 		emit_value(e, e->hook->site, NO_LABEL);
-	else /* Programs whose records need no address serve only one function. */
+		alu_imm(c, BPF_LSH, R0, 16);
+		alu_imm(c, BPF_OR, R0, e->plan->layout.id);
+		load(c, 8, R1, FP, key + IN_KEY(function));
+		alu(c, BPF_OR, R0, R1);
+	} else if (e->hook->site_in_record && !e->hook->has_one_site) {
+		emit_value(e, e->hook->site, NO_LABEL);
+	} else {
+		/* Programs whose records need no address serve only one function. */
 		set(c, R0, e->plan->layout.id);
+	}
 	store(c, 8, FP, key + IN_KEY(function), R0);
-}
-
-static int entry_size(const struct plan *plan)
-{
-	return (int)(sizeof(struct call_entry) + plan->saved_count * sizeof(u64));
 }
 
 static void emit_call_end(struct emitter *e)
@@ -80,9 +64,9 @@ static void emit_call_end(struct emitter *e)
 	const struct argument count = ARG_NUMBER(e->plan->saved_count);
 	struct code *c = &e->code;
 	label keyless = label_new(c), in_map = label_new(c), done = label_new(c);
-	int key;
+	int size = (int)(sizeof(struct call_entry) + e->plan->saved_count * sizeof(u64)), key;
 
-	e->entry = frame_alloc(c, entry_size(e->plan));
+	e->entry = frame_alloc(c, size);
 	e->latency = frame_alloc(c, 8);
 	key = frame_alloc(c, sizeof(struct call_key));
 	emit_key(e, key, true, keyless);
@@ -96,7 +80,7 @@ static void emit_call_end(struct emitter *e)
 	label_here(c, in_map);
 	/* The whole entry is cleared, so that the verifier's paths merge. */
 	set(c, R1, 0);
-	for (int at = 0; at < entry_size(e->plan); at += 8)
+	for (int at = 0; at < size; at += 8)
 		store(c, 8, FP, e->entry + at, R1);
 	routine(c, "call_end_in_map", ARG_ADDRESS(FP, key), ARG_ADDRESS(FP, e->entry), count);
 	label_here(c, done);
@@ -107,74 +91,62 @@ static void emit_call_end(struct emitter *e)
 	}
 }
 
-void emit_call_join(struct emitter *e, const struct span_maps *calls, label no_return)
+void emit_call_join(struct emitter *e, label no_return)
 {
 	const struct hook *hook = e->hook;
 	struct code *c = &e->code;
 	label leaves = label_new(c), done = label_new(c);
 
-	c->linkage.span = calls;
 	emit_trap_find(e, no_return);
 	if (!hook->joins_ways) {
 		if (plan_needs_entry(e->plan))
 			emit_call_end(e);
 		return;
 	}
-	emit_kind_test(e, BPF_JNE, TRAP_JUMP, leaves);
+	emit_trap_test(e, BPF_JNE, TRAP_JUMP, leaves);
 	routine(c, "jump_stays_probed", ARG_REGISTER(CONTEXT), ARG_WORD(FP, e->trap),
 		ARG_MAP(hook->traps_fd), ARG_NUMBER(hook->word_size));
 	jump_if_imm(c, BPF_JNE, R0, false, no_return);
 	label_here(c, leaves);
 	emit_call_end(e);
 	/* With no entry, the return is another function's, unless only ours comes here. */
-	load(c, 8, R1, FP, e->entry + IN_ENTRY(stack));
-	jump_if_imm(c, BPF_JNE, R1, 0, done);
-	emit_kind_test(e, BPF_JNE, TRAP_OWN_RETURN, no_return);
+	jump_if_word(c, BPF_JNE, 8, FP, e->entry + IN_ENTRY(stack), 0, done);
+	emit_trap_test(e, BPF_JNE, TRAP_OWN_RETURN, no_return);
 	label_here(c, done);
-}
-
-/* The map's entries may have room for more arguments than this plan saves. */
-static void emit_entry_fill(struct emitter *e, int size, label fault)
-{
-	const struct plan *plan = e->plan;
-	struct code *c = &e->code;
-
-	for (int i = 0, at = IN_ENTRY(arguments); at < size; i++, at += 8) {
-		if (i < (int)plan->saved_count)
-			emit_value(e, plan->saved[i].node, fault);
-		store(c, 8, FP, e->entry + at, R0);
-	}
-	store_imm(c, 8, FP, e->entry + IN_ENTRY(stack), true);
-	if (plan->uses_latency)
-		call(c, BPF_FUNC_ktime_get_ns);
-	store(c, 8, FP, e->entry + IN_ENTRY(start), R0);
 }
 
 int program_load_entry(const struct program_spec *spec, struct diag *d)
 {
-	struct emitter e = emitter_for(spec->maps, spec->hook, spec->plan->actions);
+	struct emitter e = emitter_of_spec(spec);
 	struct program_kind kind = spec->hook->kind;
 	struct code *c = &e.code;
 	int key = frame_alloc(c, sizeof(struct call_key));
 	label done = label_new(c);
 
-	e.plan = spec->plan;
 	e.word = frame_alloc(c, 8);
 	e.entry = frame_alloc(c, spec->calls->value_size);
 	e.only_keeps_entry = true;
-	c->linkage.span = spec->calls;
 	alu(c, BPF_MOV, CONTEXT, R1);
 	hit_hold_cpu(&e);
 	/* An entry is kept even if the probe is off or stopped, which may change by the return. */
 	if (!actions_follow_span(e.actions) && !spec->hook->handover_fd) {
-		emit_current_pid(c, e.host);
+		emit_current_pid(&e);
 		emit_scope(&e, false, done);
 	}
 	emit_trap_find(&e, done);
 	if (e.plan->follows_calls)
-		emit_tree_begin(&e);
+		emit_tree_step(&e, TREE_ENTRY | TREE_AT_ROOT, NULL);
 	emit_key(&e, key, false, done);
-	emit_entry_fill(&e, (int)spec->calls->value_size, done);
+	/* The map's entries may have room for more arguments than this plan saves. */
+	for (size_t i = 0, at = IN_ENTRY(arguments); at < spec->calls->value_size; i++, at += 8) {
+		if (i < e.plan->saved_count)
+			emit_value(&e, e.plan->saved[i].node, done);
+		store(c, 8, FP, e.entry + (int)at, R0);
+	}
+	store_imm(c, 8, FP, e.entry + IN_ENTRY(stack), true);
+	if (e.plan->uses_latency)
+		call(c, BPF_FUNC_ktime_get_ns);
+	store(c, 8, FP, e.entry + IN_ENTRY(start), R0);
 	c->live_registers = 0;
 	routine(c, "call_begin", ARG_ADDRESS(FP, key), ARG_ADDRESS(FP, e.entry),
 		ARG_NUMBER(e.plan->saved_count));

@@ -10,6 +10,8 @@
 #pragma once
 
 #include "bpf/link.h"
+#include "bpf/traps.h"
+#include "bpf/trees.h"
 #include "compile/program.h"
 
 #define CONTEXT R6
@@ -27,7 +29,7 @@
 /* A routine gets the scratch that RECORD lies in by this argument. */
 #define ARG_SCRATCH ARG_ADDRESS(RECORD, IN_SCRATCH(claimed))
 
-/* A hit ends by a jump to one of these labels; hit.h says how each is counted. */
+/* A hit ends by a jump to one of these; hit.h says how each is counted. It has only labels. */
 struct exits {
 	label uncounted;
 	label admitted; /* where a hit that proves not to be excluded resumes */
@@ -93,6 +95,29 @@ static inline struct emitter emitter_for(const struct probe_maps *maps, const st
 				 .host = host };
 }
 
+static inline struct emitter emitter_of_spec(const struct program_spec *spec)
+{
+	struct emitter e = emitter_for(spec->maps, spec->hook, spec->plan->actions);
+
+	e.plan = spec->plan;
+	e.code.linkage.span = spec->calls;
+	return e;
+}
+
+/* These two load a word of that size into R1, and then store it or compare it. */
+static inline void copy_word(struct code *c, int size, enum reg base, int to, enum reg from, int at)
+{
+	load(c, size, R1, from, at);
+	store(c, size, base, to, R1);
+}
+
+static inline void jump_if_word(struct code *c, int op, int size, enum reg base, int at, s32 right,
+				label l)
+{
+	load(c, size, R1, base, at);
+	jump_if_imm(c, op, R1, right, l);
+}
+
 /* Takes a type of SHAPE_PATH. */
 static inline enum spelling type_spelling(const struct type *type)
 {
@@ -108,40 +133,32 @@ static inline enum spelling type_spelling(const struct type *type)
 void emit_clear(struct code *c, int offset, int size);
 /* Copies R2 bytes, or with str a string, from the address in R3 to that in R1. */
 void emit_read(struct code *c, enum space space, bool str);
-/* Loads size bytes at the address in R3 into R0. */
-void emit_read_word(struct emitter *e, enum space space, int size, label fault);
+void emit_read_to(struct code *c, enum reg base, int offset, int size, enum space space, bool str);
 /* Replaces a cgroup's id in R0 by the address of its struct cgroup_entry, or jumps. */
 void emit_cgroup_entry(struct emitter *e, label unknown);
 /* Stores the 16 bytes of the task's name. With BTF, it leaves the task in R0. */
 void emit_comm(struct emitter *e, enum reg base, int offset);
+/* Reads a text, whose address emit_address() has left, to the size bytes at base + offset. */
+void emit_text(struct emitter *e, const struct value *v, enum reg base, int offset, int size,
+	       label unreadable);
+/* Falls through if such a text is the same as the test's string, or matches its pattern. */
+void emit_text_test(struct emitter *e, const struct text_test *test, label differs,
+		    label unreadable);
 
 /* expr.c */
 /* Leaves the value in R0. The fault may be NO_LABEL if the node cannot fail. */
 void emit_value(struct emitter *e, const struct node *n, label fault);
+/* Stores the value at base + offset. */
+void emit_put(struct emitter *e, enum reg base, int offset, const struct node *n, label fault);
 /* Loads from an offset of the fields that a span or a system call has kept. */
 void emit_kept_load(struct emitter *e, enum keeper keeper, int size, enum reg to, int offset);
 void emit_kept_address(struct emitter *e, enum keeper keeper, enum reg to);
-/* Leaves a value's address in R3, and any length in R2. */
+/* Leaves a value's address in R3, and any length in R2. $comm has neither. */
 void emit_address(struct emitter *e, const struct value *v, label fault);
 /* Jumps if the condition's truth equals "when". */
 void emit_branch(struct emitter *e, const struct node *n, bool when, label target);
 /* Loads a member of the hit's struct trap. */
 void emit_trap_load(struct emitter *e, enum reg to, size_t offset, size_t size);
-/* Leaves in R0 a number for the call's frame, which is the same at its entry and its return. */
-void emit_frame(struct emitter *e, bool at_return, label fault);
-
-/* arithmetic.c */
-/* Computes R0 = R0 OP R1. */
-void emit_arithmetic(struct code *c, const struct node *n, label fault);
-/* Tells whether one instruction can compute the node, with its right side as the constant. */
-bool arithmetic_takes_constant(const struct node *n);
-
-/* text.c. Both functions take the text's address as emit_address() leaves it. */
-/* Falls through if the text is the same as the test's string, or matches its pattern. */
-void emit_text_test(struct emitter *e, const struct text_test *test, label differs,
-		    label unreadable);
-/* Reads the text to the LIMIT_KEY_STRING + 1 bytes at RECORD + offset. */
-void emit_key_text(struct emitter *e, const struct value *v, int offset, label unreadable);
 
 /* store.c */
 void emit_store(struct emitter *e, const struct value *v);
@@ -149,16 +166,17 @@ void emit_store(struct emitter *e, const struct value *v);
 void emit_unshown_clear(struct code *c, const struct layout *parts, int at);
 
 /* table.c */
-/* Adds the word at FP + value to a row. The record has the key's fields, but not its stacks. */
-void emit_aggregate(struct emitter *e, int value);
+/* Adds the word at FP + value_at to a row. The record has the key's fields, but not its stacks. */
+void emit_aggregate(struct emitter *e, int value_at);
 
 /* span.c */
 /* Takes the entry of the actions' span, and leaves a copy in the scratch. */
 void emit_span_take(struct emitter *e, label unmatched);
-/* Jumps if the actions' span has an entry under the hit's key, or if that cannot be read. */
-void emit_span_absence(struct emitter *e, label inside);
-/* Fills in the size, the CPU, the task and the time of the entry at RECORD. */
-void emit_entry_stamp(struct emitter *e);
+/* Makes the key in the scratch, and links the routines that follow with that span. */
+void emit_span_key(struct emitter *e, const struct packing *keys, const struct span_maps *span,
+		   label fault);
+/* Gives the entry at RECORD its size, CPU, task and time, and adds it or leaves by hit_lose(). */
+void emit_entry_add(struct emitter *e, const label *exits, label added);
 /* Begins an entry, which it builds in the record's room. */
 void emit_span_begin(struct emitter *e);
 
@@ -172,21 +190,19 @@ void emit_header(struct emitter *e);
 
 /* call.c */
 /* Fills in e->entry with what the entry kept, or zeros. Jumps if no probed call ends here. */
-void emit_call_join(struct emitter *e, const struct span_maps *calls, label no_return);
-/* Jumps if the call does not return here, but leaves for code that is not probed. */
-void emit_departure_test(struct emitter *e, label departs);
+void emit_call_join(struct emitter *e, label no_return);
+/* Compares the kind of the hit's breakpoint. Past the join, a TRAP_JUMP leaves the probed code. */
+void emit_trap_test(struct emitter *e, int op, enum trap_kind kind, label target);
 
 /* tree.c */
-/* Begins a tree at the entry of its root. */
-void emit_tree_begin(struct emitter *e);
-/* Jumps if the returning call is itself part of a tree. Otherwise "tree_release" must follow. */
-void emit_tree_end(struct emitter *e, label inner);
+/* Leaves in R0 a number for the call's frame, which is the same at its entry and its return. */
+void emit_frame(struct emitter *e, bool at_return, label fault);
+/* Calls "tree_event", which leaves its answer in R0. The result's form is NULL at an entry. */
+void emit_tree_step(struct emitter *e, enum tree_event event, const struct node *form);
 
 /* scope.c */
 /* Leaves the process id in R9. */
-void emit_current_pid(struct code *c, const struct host_maps *host);
-/* Does the same, or with the action "for" leaves that task's. */
-void emit_judged_pid(struct emitter *e, label none);
+void emit_current_pid(struct emitter *e);
 /* Fills in e->owner, for the action "owner". The scope is then judged by that. */
 void emit_owner(struct emitter *e);
 /* Jumps if process R9 is outside the scope, or with unless_stopped if the instance is stopped. */

@@ -23,15 +23,9 @@ static void emit_trampoline_word(struct emitter *e, const struct node *n)
 	load(c, 8, R0, FP, e->word);
 }
 
-static void emit_stored_field(struct emitter *e, const struct field *f, label fault)
+static bool is_immediate(const struct node *n)
 {
-	struct code *c = &e->code;
-
-	if (f->status) {
-		load(c, 1, R0, RECORD, HEADER + f->status);
-		jump_if_imm(c, BPF_JNE, R0, STATUS_OK, fault);
-	}
-	load(c, f->size, R0, RECORD, HEADER + f->offset);
+	return n->kind == NODE_CONSTANT && (s64)n->number == (s32)n->number;
 }
 
 /* Leaves the left value in R0 and the right in R1. Neither has effects, so either can go first. */
@@ -57,15 +51,70 @@ static void emit_both(struct emitter *e, const struct node *left, const struct n
 	frame_free(c, 8);
 }
 
-static void emit_computed(struct emitter *e, const struct node *n, label fault)
+/* Negates the register if the mask is all ones, and leaves it if that is 0. */
+static void emit_negation(struct code *c, enum reg reg, enum reg mask)
 {
-	if (arithmetic_takes_constant(n)) {
-		emit_value(e, n->left, fault);
-		alu_imm(&e->code, n->opcode, R0, (s32)n->right->number);
-	} else {
-		emit_both(e, n->left, n->right, fault);
-		emit_arithmetic(&e->code, n, fault);
+	alu(c, BPF_XOR, reg, mask);
+	alu(c, BPF_SUB, reg, mask);
+}
+
+/* Before Linux 6.6, BPF divides only unsigned numbers. R2 and R3 get the signs of R0 and R1. */
+static void emit_signed_division(struct code *c, u8 opcode)
+{
+	for (enum reg side = R0, sign = R2; side <= R1; side++, sign++) {
+		alu(c, BPF_MOV, sign, side);
+		alu_imm(c, BPF_ARSH, sign, 63);
+		emit_negation(c, side, sign);
 	}
+	alu(c, opcode, R0, R1);
+	if (opcode == BPF_DIV)
+		alu(c, BPF_XOR, R2, R3);
+	emit_negation(c, R0, R2);
+}
+
+/* The instruction takes its count modulo 64, and we want every bit shifted out. */
+static void emit_shift(struct code *c, u8 opcode)
+{
+	/* R2 becomes all ones if the count is 64 or more. */
+	alu(c, BPF_MOV, R2, R1);
+	alu_imm(c, BPF_RSH, R2, 6);
+	alu_imm(c, BPF_NEG, R2, 0);
+	alu_imm(c, BPF_ARSH, R2, 63);
+	alu(c, BPF_OR, R1, R2);
+	alu_imm(c, BPF_AND, R1, 63);
+	alu(c, opcode, R0, R1);
+	if (opcode == BPF_ARSH)
+		return;
+	alu_imm(c, BPF_XOR, R2, -1);
+	alu(c, BPF_AND, R0, R2);
+}
+
+/*
+ * arithmetic_fold() says what each operator gives. The code branches only to a fault, since each
+ * branch would double the verifier's paths.
+ */
+static void emit_arithmetic(struct emitter *e, const struct node *n, label fault)
+{
+	bool shifts = n->opcode == BPF_LSH || n->opcode == BPF_RSH || n->opcode == BPF_ARSH;
+	bool divides = is_division(n->opcode);
+	u64 right = n->right->number;
+	bool is_plain = shifts ? right < 64 : !divides || (!n->is_signed && (s64)right > 0);
+	struct code *c = &e->code;
+
+	if (is_plain && is_immediate(n->right)) {
+		emit_value(e, n->left, fault);
+		alu_imm(c, n->opcode, R0, (s32)right);
+		return;
+	}
+	emit_both(e, n->left, n->right, fault);
+	if (divides && n->right->kind != NODE_CONSTANT)
+		jump_if_imm(c, BPF_JEQ, R1, 0, fault);
+	if (divides && n->is_signed)
+		emit_signed_division(c, n->opcode);
+	else if (shifts)
+		emit_shift(c, n->opcode);
+	else
+		alu(c, n->opcode, R0, R1);
 }
 
 static void emit_truth(struct emitter *e, const struct node *n)
@@ -112,6 +161,7 @@ void emit_trap_load(struct emitter *e, enum reg to, size_t offset, size_t size)
 void emit_value(struct emitter *e, const struct node *n, label fault)
 {
 	struct code *c = &e->code;
+	const struct field *f;
 
 	switch (n->kind) {
 	case NODE_CONSTANT:
@@ -134,8 +184,7 @@ void emit_value(struct emitter *e, const struct node *n, label fault)
 		break;
 	case NODE_CONTEXT_HELPER:
 		alu(c, BPF_MOV, R1, CONTEXT);
-		call(c, (int)n->number);
-		break;
+		/* fall through */
 	case NODE_HELPER:
 		call(c, (int)n->number);
 		break;
@@ -183,7 +232,12 @@ void emit_value(struct emitter *e, const struct node *n, label fault)
 		load(c, 8, R0, FP, e->entry + IN_ENTRY(arguments) + 8 * (int)n->number);
 		break;
 	case NODE_FIELD:
-		emit_stored_field(e, &e->plan->layout.fields[n->number], fault);
+		f = &e->plan->layout.fields[n->number];
+		if (f->status) {
+			load(c, 1, R0, RECORD, HEADER + f->status);
+			jump_if_imm(c, BPF_JNE, R0, STATUS_OK, fault);
+		}
+		load(c, f->size, R0, RECORD, HEADER + f->offset);
 		break;
 	case NODE_CGROUP_NAME:
 		emit_value(e, n->left, fault);
@@ -193,7 +247,10 @@ void emit_value(struct emitter *e, const struct node *n, label fault)
 	case NODE_LOAD:
 		emit_value(e, n->left, fault);
 		alu(c, BPF_MOV, R3, R0);
-		emit_read_word(e, n->space, n->size, fault);
+		emit_read_to(c, FP, e->word, n->size, n->space, false);
+		if (n->space != SPACE_OWN)
+			jump_if_imm(c, BPF_JNE, R0, 0, fault);
+		load(c, n->size, R0, FP, e->word);
 		break;
 	case NODE_BITS:
 		emit_value(e, n->left, fault);
@@ -208,7 +265,7 @@ void emit_value(struct emitter *e, const struct node *n, label fault)
 		jump_if(c, BPF_JGE, R0, R1, fault);
 		break;
 	case NODE_ARITHMETIC:
-		emit_computed(e, n, fault);
+		emit_arithmetic(e, n, fault);
 		break;
 	case NODE_COMPARISON:
 	case NODE_TEXT_TEST:
@@ -223,38 +280,48 @@ void emit_value(struct emitter *e, const struct node *n, label fault)
 	}
 }
 
-void emit_frame(struct emitter *e, bool at_return, label fault)
+void emit_put(struct emitter *e, enum reg base, int offset, const struct node *n, label fault)
 {
-	emit_value(e, at_return ? e->hook->return_frame : e->hook->entry_frame, fault);
-	lea(&e->code, R0, R0, at_return ? e->hook->return_frame_bias : 0);
+	emit_value(e, n, fault);
+	store(&e->code, 8, base, offset, R0);
 }
 
 void emit_address(struct emitter *e, const struct value *v, label fault)
 {
-	struct code *c = &e->code;
-
+	if (v->node->kind == NODE_COMM)
+		return;
 	if (v->length) {
 		emit_both(e, v->node, v->length, fault);
-		alu(c, BPF_MOV, R2, R1);
+		alu(&e->code, BPF_MOV, R2, R1);
 	} else {
 		emit_value(e, v->node, fault);
 	}
-	alu(c, BPF_MOV, R3, R0);
+	alu(&e->code, BPF_MOV, R3, R0);
 }
 
-static bool is_immediate(const struct node *n)
+/* A comparison, or a test of a text, is false if what it tests cannot be read. */
+void emit_branch(struct emitter *e, const struct node *n, bool when, label target)
 {
-	return n->kind == NODE_CONSTANT && (s64)n->number == (s32)n->number;
-}
-
-/* Both kinds of test are false if what they test cannot be read. */
-static void emit_comparison(struct emitter *e, const struct node *n, bool when, label target)
-{
-	int opcode = when ? n->opcode : jump_inverse(n->opcode);
 	struct code *c = &e->code;
 	label past = label_new(c), unreadable = when ? past : target;
+	int opcode = when || n->kind != NODE_COMPARISON ? n->opcode : jump_inverse(n->opcode);
 
-	if (is_immediate(n->right)) {
+	if (n->kind == NODE_NOT) {
+		emit_branch(e, n->left, !when, target);
+	} else if (n->kind == NODE_AND || n->kind == NODE_OR) {
+		/* A left side that has this truth settles the whole. */
+		bool decisive = n->kind == NODE_OR;
+
+		emit_branch(e, n->left, decisive, when == decisive ? target : past);
+		emit_branch(e, n->right, when, target);
+	} else if (n->kind == NODE_TEXT_TEST) {
+		bool jumps_if_same = when != n->test->negated;
+
+		emit_address(e, &n->test->subject, unreadable);
+		emit_text_test(e, n->test, jumps_if_same ? past : target, unreadable);
+		if (jumps_if_same)
+			jump(c, target);
+	} else if (is_immediate(n->right)) {
 		emit_value(e, n->left, unreadable);
 		jump_if_imm(c, opcode, R0, (s32)n->right->number, target);
 	} else {
@@ -262,42 +329,4 @@ static void emit_comparison(struct emitter *e, const struct node *n, bool when, 
 		jump_if(c, opcode, R0, R1, target);
 	}
 	label_here(c, past);
-}
-
-static void emit_text_branch(struct emitter *e, const struct text_test *test, bool when,
-			     label target)
-{
-	struct code *c = &e->code;
-	label past = label_new(c), unreadable = when ? past : target;
-	bool jumps_if_same = when != test->negated;
-
-	if (test->subject.node->kind != NODE_COMM)
-		emit_address(e, &test->subject, unreadable);
-	emit_text_test(e, test, jumps_if_same ? past : target, unreadable);
-	if (jumps_if_same)
-		jump(c, target);
-	label_here(c, past);
-}
-
-/* A left side that equals "decisive" settles the whole: false for &&, and true for ||. */
-static void emit_logical(struct emitter *e, const struct node *n, bool decisive, bool when,
-			 label target)
-{
-	label past = label_new(&e->code);
-
-	emit_branch(e, n->left, decisive, when == decisive ? target : past);
-	emit_branch(e, n->right, when, target);
-	label_here(&e->code, past);
-}
-
-void emit_branch(struct emitter *e, const struct node *n, bool when, label target)
-{
-	if (n->kind == NODE_NOT)
-		emit_branch(e, n->left, !when, target);
-	else if (n->kind == NODE_AND || n->kind == NODE_OR)
-		emit_logical(e, n, n->kind == NODE_OR, when, target);
-	else if (n->kind == NODE_TEXT_TEST)
-		emit_text_branch(e, n->test, when, target);
-	else
-		emit_comparison(e, n, when, target);
 }

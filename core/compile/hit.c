@@ -3,23 +3,6 @@
 
 #define LOST_BY(cause) (COUNTERS + (cause))
 
-static void exits_make(struct code *c, struct exits *out)
-{
-	out->uncounted = label_new(c);
-	out->admitted = label_new(c);
-	for (int i = 0; i < COUNTERS; i++)
-		out->early[i] = label_new(c);
-	out->recorded = label_new(c);
-	out->filtered = label_new(c);
-	out->skipped = label_new(c);
-	out->missed = label_new(c);
-	out->refused = label_new(c);
-	for (int i = 0; i < LOSS_MISSED; i++) {
-		out->unsent[i] = label_new(c);
-		out->unkept[i] = label_new(c);
-	}
-}
-
 /* Loads the address of the element for the CPU in R0, in an array at that offset of a map. */
 static void emit_per_cpu(struct code *c, enum reg to, int fd, size_t offset, size_t size)
 {
@@ -58,7 +41,8 @@ void hit_begin(struct emitter *e, label no_cpu)
 {
 	struct code *c = &e->code;
 
-	exits_make(c, &e->out);
+	for (size_t i = 0; i < sizeof(e->out) / sizeof(label); i++)
+		((label *)&e->out)[i] = label_new(c);
 	e->word = frame_alloc(c, 8);
 	e->cpu_state = frame_alloc(c, 8);
 	/* The verifier of 6.12 WARNs if paths that it merges differ in stack depth. */
@@ -84,66 +68,66 @@ void hit_begin(struct emitter *e, label no_cpu)
 
 void hit_check_switch(struct emitter *e)
 {
-	struct code *c = &e->code;
-
-	map_address(c, R1, e->maps->state_fd, 0);
-	load(c, 4, R1, R1, offsetof(struct probe_state, off));
-	jump_if_imm(c, BPF_JNE, R1, 0, e->out.uncounted);
+	map_address(&e->code, R1, e->maps->state_fd, 0);
+	jump_if_word(&e->code, BPF_JNE, 4, R1, offsetof(struct probe_state, off), 0,
+		     e->out.uncounted);
 }
 
 void hit_check_cpu(struct emitter *e, label other)
 {
-	if (!e->actions->one_cpu)
-		return;
-	load(&e->code, 4, R1, FP, e->cpu);
-	jump_if_imm(&e->code, BPF_JNE, R1, (s32)e->actions->cpu, other);
+	if (e->actions->one_cpu)
+		jump_if_word(&e->code, BPF_JNE, 4, FP, e->cpu, (s32)e->actions->cpu, other);
 }
 
 void hit_check_stop(struct emitter *e, label stopped)
 {
-	struct code *c = &e->code;
-
-	map_address(c, R1, e->instance->shared.fd, 0);
-	load(c, 4, R1, R1, offsetof(struct instance_state, stopped));
-	jump_if_imm(c, BPF_JNE, R1, 0, stopped);
+	map_address(&e->code, R1, e->instance->shared.fd, 0);
+	jump_if_word(&e->code, BPF_JNE, 4, R1, offsetof(struct instance_state, stopped), 0,
+		     stopped);
 }
 
-/* The kernel puts a kprobe back in a module that is loaded again, whatever its types are then. */
-void hit_check_modules(struct emitter *e)
+void hit_check_exclusion(struct emitter *e)
 {
-	struct code *c = &e->code;
-
-	if (!e->hook->unloads_fd)
-		return;
-	map_address(c, R1, e->hook->unloads_fd, 0);
-	load(c, 8, R2, R1, offsetof(struct unload_counts, unloads));
-	load(c, 8, R1, R1, offsetof(struct unload_counts, checked));
-	jump_if(c, BPF_JNE, R1, R2, e->out.early[COUNT_MISSED]);
+	if (!actions_follow_span(e->actions))
+		emit_pid_test(&e->code, &e->host->excluded, e->out.early[COUNT_EXCLUDED]);
+	label_here(&e->code, e->out.admitted);
 }
 
-void hit_admit(struct emitter *e)
+void hit_admit(struct emitter *e, bool is_in_scope)
 {
+	bool follows_span = actions_follow_span(e->actions);
+	label uncounted = e->out.uncounted;
 	struct code *c = &e->code;
 
 	hit_check_switch(e);
-	hit_check_cpu(e, e->out.uncounted);
-	if (actions_follow_span(e->actions)) {
-		hit_check_stop(e, e->out.uncounted);
+	hit_check_cpu(e, uncounted);
+	if (follows_span || is_in_scope) {
+		hit_check_stop(e, uncounted);
 	} else if (e->actions->owned) {
-		hit_check_stop(e, e->out.uncounted);
+		hit_check_stop(e, uncounted);
 		emit_owner(e);
 		/* A test of a cgroup keeps R9, so it must have a value. */
 		set(c, R9, 0);
-		emit_scope(e, false, e->out.uncounted);
-		emit_current_pid(c, e->host);
-		emit_pid_test(c, &e->host->excluded, e->out.early[COUNT_EXCLUDED]);
+		emit_scope(e, false, uncounted);
+	} else if (e->actions->task) {
+		emit_value(e, e->plan->task_pid, uncounted);
+		alu(c, BPF_MOV, R9, R0);
+		emit_scope(e, true, uncounted);
 	} else {
-		emit_judged_pid(e, e->out.uncounted);
-		emit_scope(e, true, e->out.uncounted);
-		emit_pid_test(c, &e->host->excluded, e->out.early[COUNT_EXCLUDED]);
+		emit_current_pid(e);
+		emit_scope(e, true, uncounted);
 	}
-	label_here(c, e->out.admitted);
-	hit_check_modules(e);
+	if (!follows_span && (is_in_scope || e->actions->owned))
+		emit_current_pid(e);
+	hit_check_exclusion(e);
+
+	/* The kernel puts a kprobe back in a module that is loaded again, whatever its types are then. */
+	if (e->hook->unloads_fd) {
+		map_address(c, R1, e->hook->unloads_fd, 0);
+		load(c, 8, R2, R1, offsetof(struct unload_counts, unloads));
+		load(c, 8, R1, R1, offsetof(struct unload_counts, checked));
+		jump_if(c, BPF_JNE, R1, R2, e->out.early[COUNT_MISSED]);
+	}
 }
 
 void emit_scratch_claim(struct emitter *e, label none)
@@ -159,21 +143,6 @@ void emit_scratch_release(struct emitter *e)
 	store_imm(&e->code, 8, RECORD, IN_SCRATCH(claimed), 0);
 }
 
-static void emit_pair_claim(struct emitter *e)
-{
-	struct code *c = &e->code;
-	label one_only = label_new(c), both = label_new(c);
-
-	emit_scratch_claim(e, e->out.early[COUNT_LOST]);
-	store(c, 8, FP, e->spare, RECORD);
-	emit_scratch_claim(e, one_only);
-	jump(c, both);
-	label_here(c, one_only);
-	emit_scratch_release(e);
-	jump(c, e->out.early[COUNT_LOST]);
-	label_here(c, both);
-}
-
 void hit_release(struct emitter *e)
 {
 	if (e->in_scratch)
@@ -186,26 +155,35 @@ void hit_release(struct emitter *e)
 
 void hit_claim(struct emitter *e, int fixed_size)
 {
-	if (e->spare)
-		emit_pair_claim(e);
-	else if (e->in_scratch)
+	struct code *c = &e->code;
+
+	if (e->in_scratch)
 		emit_scratch_claim(e, e->out.early[COUNT_LOST]);
 	else
-		lea(&e->code, RECORD, FP, frame_alloc(&e->code, HEADER + fixed_size));
-	e->code.live_registers |= 1 << RECORD;
+		lea(c, RECORD, FP, frame_alloc(c, HEADER + fixed_size));
+	c->live_registers |= 1 << RECORD;
+	if (e->spare) {
+		label one_only = label_new(c), both = label_new(c);
+
+		store(c, 8, FP, e->spare, RECORD);
+		emit_scratch_claim(e, one_only);
+		jump(c, both);
+		label_here(c, one_only);
+		emit_scratch_release(e);
+		jump(c, e->out.early[COUNT_LOST]);
+		label_here(c, both);
+	}
 }
 
 void hit_time(struct emitter *e, bool is_record_time)
 {
-	struct code *c = &e->code;
-
 	/* A record counts as entered before it gets its time, so this hit does until its end. */
 	e->holds_order = is_record_time;
 	if (e->holds_order)
 		emit_cpu_count(e, IN_CPU(entered), 1);
-	e->time = frame_alloc(c, 8);
-	call(c, BPF_FUNC_ktime_get_ns);
-	store(c, 8, FP, e->time, R0);
+	e->time = frame_alloc(&e->code, 8);
+	call(&e->code, BPF_FUNC_ktime_get_ns);
+	store(&e->code, 8, FP, e->time, R0);
 }
 
 void hit_submit(struct emitter *e, const struct layout *layout)
@@ -246,17 +224,14 @@ void hit_lose(struct emitter *e, const label *exits, enum loss cause)
 /* Adds one to a word of struct counters: an enum counter, or LOST_BY() a cause. */
 static void emit_count(struct emitter *e, int word)
 {
-	struct code *c = &e->code;
-	int offset = word * 8;
-
 	if (e->hook->nests) {
-		set(c, R1, 1);
-		atomic(c, BPF_ADD, COUNTS, offset, R1);
+		set(&e->code, R1, 1);
+		atomic(&e->code, BPF_ADD, COUNTS, word * 8, R1);
 		return;
 	}
-	load(c, 8, R1, COUNTS, offset);
-	alu_imm(c, BPF_ADD, R1, 1);
-	store(c, 8, COUNTS, offset, R1);
+	load(&e->code, 8, R1, COUNTS, word * 8);
+	alu_imm(&e->code, BPF_ADD, R1, 1);
+	store(&e->code, 8, COUNTS, word * 8, R1);
 }
 
 /* The probe's counter comes first, since the daemon reads it when it sees the CPU's change. */
@@ -268,12 +243,17 @@ static void emit_loss(struct emitter *e, bool has_entered)
 	emit_cpu_count(e, IN_CPU(lost), 1);
 }
 
-static void emit_doorbell(struct emitter *e)
+/* Sends a doorbell, and if asked stops the instance first. */
+static void emit_doorbell(struct emitter *e, bool stops)
 {
 	struct code *c = &e->code;
 	label refused = label_new(c), done = label_new(c);
 	int result = e->result;
 
+	if (stops) {
+		map_address(c, R1, e->instance->shared.fd, 0);
+		store_imm(c, 4, R1, offsetof(struct instance_state, stopped), true);
+	}
 	store_imm(c, 4, RECORD, IN_HEADER(size), TRACEFS_ID_DOORBELL << 16);
 	store_imm(c, 8, RECORD, IN_HEADER(site), 0);
 	set(c, R9, HEADER);
@@ -287,48 +267,33 @@ static void emit_doorbell(struct emitter *e)
 	label_here(c, done);
 }
 
-static void emit_stop(struct emitter *e)
+/* Emits the exits of a hit that has claimed room for its record. */
+static void emit_late_ends(struct emitter *e)
 {
-	map_address(&e->code, R1, e->instance->shared.fd, 0);
-	store_imm(&e->code, 4, R1, offsetof(struct instance_state, stopped), true);
-	emit_doorbell(e);
-}
-
-static void emit_refused(struct emitter *e)
-{
-	bool may_outgrow_ring = e->in_scratch &&
-				e->instance->rings.ring_size <= 2UL * TRACEFS_RECORD_MAX;
+	const struct ring_access *rings = &e->instance->rings;
+	bool may_outgrow_ring = e->in_scratch && rings->ring_size <= 2UL * TRACEFS_RECORD_MAX;
 	struct code *c = &e->code;
-	label attributed = label_new(c);
+	label counted = label_new(c), unsent = label_new(c), attributed = label_new(c);
 
+	label_here(c, e->out.recorded);
+	emit_count(e, COUNT_RECORDED);
+	if (e->actions->stop)
+		emit_doorbell(e, true);
+	jump(c, counted);
+
+	label_here(c, e->out.refused);
 	/* A kfunc's error is still in the upper half of R0, unless a user's program is told it. */
-	if (e->instance->rings.by_kfunc && !e->result)
+	if (rings->by_kfunc && !e->result)
 		alu_imm(c, BPF_ARSH, R0, 32);
 	jump_if_imm(c, BPF_JNE, R0, -EBUSY, attributed);
 	emit_count(e, LOST_BY(LOSS_NESTING));
 	label_here(c, attributed);
 	emit_loss(e, true);
 	hit_refund_limit(e);
-	if (e->actions->stop)
-		emit_stop(e);
-	else if (may_outgrow_ring)
-		emit_doorbell(e);
-}
-
-/* Emits the exits of a hit that has claimed room for its record. */
-static void emit_late_ends(struct emitter *e)
-{
-	struct code *c = &e->code;
-	label counted = label_new(c), unsent = label_new(c);
-
-	label_here(c, e->out.recorded);
-	emit_count(e, COUNT_RECORDED);
-	if (e->actions->stop)
-		emit_stop(e);
+	if (e->actions->stop || may_outgrow_ring)
+		emit_doorbell(e, e->actions->stop);
 	jump(c, counted);
-	label_here(c, e->out.refused);
-	emit_refused(e);
-	jump(c, counted);
+
 	for (int cause = LOSS_SPAN; cause < LOSS_MISSED; cause++) {
 		label_here(c, e->out.unkept[cause]);
 		hit_refund_limit(e);
@@ -338,7 +303,7 @@ static void emit_late_ends(struct emitter *e)
 	}
 	label_here(c, unsent);
 	emit_loss(e, false);
-	emit_doorbell(e);
+	emit_doorbell(e, false);
 	jump(c, counted);
 	label_here(c, e->out.missed);
 	emit_count(e, COUNT_MISSED);
@@ -355,16 +320,6 @@ static void emit_late_ends(struct emitter *e)
 	hit_release(e);
 }
 
-/* An interrupt is not the doing of the excluded task that it happens to interrupt. */
-static void emit_interrupt_test(struct emitter *e)
-{
-	/* This comes before the claim, so there is no RECORD to keep yet. */
-	e->code.live_registers &= ~(1 << RECORD);
-	routine(&e->code, "hit_is_unrelated",
-		ARG_NUMBER(actions_make_records(e->actions) && !e->owner));
-	jump_if_imm(&e->code, BPF_JNE, R0, false, e->out.admitted);
-}
-
 void hit_end(struct emitter *e)
 {
 	struct code *c = &e->code;
@@ -373,8 +328,14 @@ void hit_end(struct emitter *e)
 	for (int i = 0; i < COUNTERS; i++) {
 		jump(c, e->out.uncounted);
 		label_here(c, e->out.early[i]);
-		if (i == COUNT_EXCLUDED && !e->hook->is_about_task && !e->actions->task)
-			emit_interrupt_test(e);
+		/* An interrupt is not the doing of the excluded task that it happens to interrupt. */
+		if (i == COUNT_EXCLUDED && !e->hook->is_about_task && !e->actions->task) {
+			/* This comes before the claim, so there is no RECORD to keep yet. */
+			c->live_registers &= ~(1 << RECORD);
+			routine(c, "hit_is_unrelated",
+				ARG_NUMBER(actions_make_records(e->actions) && !e->owner));
+			jump_if_imm(c, BPF_JNE, R0, false, e->out.admitted);
+		}
 		if (i != COUNT_LOST) {
 			emit_count(e, i);
 			continue;

@@ -33,13 +33,13 @@ void hit_hold_cpu(struct emitter *e);
 void hit_release_cpu(struct emitter *e);
 
 void hit_begin(struct emitter *e, label no_cpu);
-void hit_admit(struct emitter *e);
+/* This also leaves as "missed" if a module that the plan relies on has been unloaded since. */
+void hit_admit(struct emitter *e, bool is_in_scope);
 /* These are parts of hit_admit(). The first leaves uncounted if the probe is off. */
 void hit_check_switch(struct emitter *e);
 void hit_check_cpu(struct emitter *e, label other);
 void hit_check_stop(struct emitter *e, label stopped);
-/* Leaves as "missed" if a module that the plan relies on has been unloaded since. */
-void hit_check_modules(struct emitter *e);
+void hit_check_exclusion(struct emitter *e);
 /* The size is that of the fields, and matters for a record on the stack. */
 void hit_claim(struct emitter *e, int fixed_size);
 /* Gives the record's room back, on an exit that is not counted. */

@@ -24,30 +24,12 @@ static int data_offset(const struct emitter *e)
 	return e->actions->aggregate ? TRACEFS_RECORD_MAX / 2 : HEADER;
 }
 
-static void emit_fail(struct emitter *e, int error, label out)
+/* The code at the label "at" gives the user's program that error, and goes on at "out". */
+static void emit_failure(struct emitter *e, label at, int error, label out)
 {
+	label_here(&e->code, at);
 	store_imm(&e->code, 8, FP, e->result, error);
 	jump(&e->code, out);
-}
-
-/* Keeps the arguments in registers that hit_begin() leaves alone, until they have their place. */
-static struct arguments emit_beginning(struct emitter *e, label no_cpu)
-{
-	struct code *c = &e->code;
-	label fits = label_new(c);
-	struct arguments at;
-
-	alu(c, BPF_MOV, CONTEXT, R1);
-	alu(c, BPF_MOV, RECORD, R2);
-	alu(c, BPF_MOV, R9, R3);
-	jump_if(c, BPF_JLE, R3, R4, fits);
-	set(c, R9, -1);
-	label_here(c, fits);
-	hit_begin(e, no_cpu);
-	at = (struct arguments){ frame_alloc(c, 8), frame_alloc(c, 8) };
-	store(c, 8, FP, at.data, RECORD);
-	store(c, 8, FP, at.size, R9);
-	return at;
 }
 
 /* Copies the R9 bytes of data, with zeros for all padding, and stores their size and id. */
@@ -69,8 +51,7 @@ static void emit_copy(struct emitter *e, struct arguments at, label fault)
 	load(c, 8, R3, FP, at.data);
 	emit_read(c, SPACE_KERNEL, false);
 	jump_if_imm(c, BPF_JNE, R0, 0, fault);
-	load(c, 4, R1, CONTEXT, IN_CALL(kind));
-	jump_if_imm(c, BPF_JEQ, R1, TRACEFS_BPF_CALL_RAW, raw);
+	jump_if_word(c, BPF_JEQ, 4, CONTEXT, IN_CALL(kind), TRACEFS_BPF_CALL_RAW, raw);
 	/* The mask follows the call. The size is needed again, and a routine does not keep R9. */
 	store(c, 8, FP, at.size, R9);
 	routine(c, "padding_clear", ARG_SCRATCH, ARG_ADDRESS(RECORD, data),
@@ -103,10 +84,8 @@ static void emit_extra(struct emitter *e, struct arguments at, bool runs)
 	label_here(c, release);
 	emit_scratch_release(e);
 	jump(c, e->out.uncounted);
-	label_here(c, invalid);
-	emit_fail(e, -EINVAL, e->out.uncounted);
-	label_here(c, busy);
-	emit_fail(e, -EBUSY, e->out.uncounted);
+	emit_failure(e, invalid, -EINVAL, e->out.uncounted);
+	emit_failure(e, busy, -EBUSY, e->out.uncounted);
 	c->live_registers &= ~(1 << RECORD);
 }
 
@@ -119,15 +98,12 @@ static void emit_data_take(struct emitter *e, struct arguments at)
 	load(c, 8, R9, FP, at.size);
 	jump_if_imm(c, BPF_JLE, R9, TRACEFS_RAW_MAX, fits);
 	jump_if_imm(c, BPF_JGT, R9, TRACEFS_BPF_OUTPUT_MAX, too_big);
-	load(c, 4, R1, CONTEXT, IN_CALL(kind));
-	jump_if_imm(c, BPF_JEQ, R1, TRACEFS_BPF_CALL_RAW, too_big);
+	jump_if_word(c, BPF_JEQ, 4, CONTEXT, IN_CALL(kind), TRACEFS_BPF_CALL_RAW, too_big);
 	label_here(c, fits);
 	emit_copy(e, at, fault);
 	jump(c, taken);
-	label_here(c, too_big);
-	emit_fail(e, -E2BIG, e->out.unsent[LOSS_DATA]);
-	label_here(c, fault);
-	emit_fail(e, -EFAULT, e->out.unsent[LOSS_DATA]);
+	emit_failure(e, too_big, -E2BIG, e->out.unsent[LOSS_DATA]);
+	emit_failure(e, fault, -EFAULT, e->out.unsent[LOSS_DATA]);
 	label_here(c, taken);
 }
 
@@ -158,8 +134,9 @@ static void emit_plans(struct emitter *e, const struct object_spec *spec)
 	label_here(c, selected);
 }
 
-static int body_finish(struct emitter *e, struct code *out, struct diag *d)
+static int body_finish(struct emitter *e, label end, struct code *out, struct diag *d)
 {
+	label_here(&e->code, end);
 	load(&e->code, 8, R1, FP, e->result);
 	*out = e->code;
 	return code_finish(out, d);
@@ -179,17 +156,26 @@ int object_call_compile(const struct object_spec *spec, struct code *out, struct
 	struct emitter e =
 		emitter_for(spec->maps, &any_hook, spec->runs ? &only_cpu : spec->actions);
 	struct code *c = &e.code;
-	label no_cpu = label_new(c), outputs = label_new(c);
+	label no_cpu = label_new(c), outputs = label_new(c), fits = label_new(c);
 	struct arguments at;
 
 	body_begin(&e, 0);
-	at = emit_beginning(&e, no_cpu);
-	load(c, 4, R1, CONTEXT, IN_CALL(kind));
-	jump_if_imm(c, BPF_JNE, R1, TRACEFS_BPF_CALL_EXTRA, outputs);
+	/* The arguments wait in registers that hit_begin() leaves alone, until they have their place. */
+	alu(c, BPF_MOV, CONTEXT, R1);
+	alu(c, BPF_MOV, RECORD, R2);
+	alu(c, BPF_MOV, R9, R3);
+	jump_if(c, BPF_JLE, R3, R4, fits);
+	set(c, R9, -1);
+	label_here(c, fits);
+	hit_begin(&e, no_cpu);
+	at = (struct arguments){ frame_alloc(c, 8), frame_alloc(c, 8) };
+	store(c, 8, FP, at.data, RECORD);
+	store(c, 8, FP, at.size, R9);
+	jump_if_word(c, BPF_JNE, 4, CONTEXT, IN_CALL(kind), TRACEFS_BPF_CALL_EXTRA, outputs);
 	emit_extra(&e, at, spec->runs);
 
 	label_here(c, outputs);
-	hit_admit(&e);
+	hit_admit(&e, false);
 	hit_claim(&e, 0);
 	emit_data_take(&e, at);
 	/* The user's program shares the 512 bytes of stack, so the arguments' room is freed. */
@@ -201,8 +187,7 @@ int object_call_compile(const struct object_spec *spec, struct code *out, struct
 	store_imm(c, 8, RECORD, IN_HEADER(site), 0);
 	hit_submit(&e, NULL);
 	hit_end(&e);
-	label_here(c, no_cpu);
-	return body_finish(&e, out, d);
+	return body_finish(&e, no_cpu, out, d);
 }
 
 int object_drop_compile(const struct object_spec *spec, struct code *out, struct diag *d)
@@ -220,6 +205,5 @@ int object_drop_compile(const struct object_spec *spec, struct code *out, struct
 		store_imm(c, 8, R1, IN_CPU(dropped), true);
 		label_here(c, e.out.uncounted);
 	}
-	label_here(c, no_cpu);
-	return body_finish(&e, out, d);
+	return body_finish(&e, no_cpu, out, d);
 }

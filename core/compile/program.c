@@ -7,27 +7,10 @@
 /* On the stack, each field that can fail doubles the verifier's paths. */
 #define FORKS_ON_STACK 4
 
-/* Leaves at a return whose entry was not seen, and at a hit that the "run" program has dropped. */
-static void emit_early_tests(struct emitter *e)
+static void emit_program(struct emitter *e)
 {
-	struct code *c = &e->code;
-
-	if (e->hook->joins_ways)
-		emit_departure_test(e, e->out.early[COUNT_MISSED]);
-	if (plan_needs_entry(e->plan)) {
-		load(c, 8, R1, FP, e->entry + IN_ENTRY(stack));
-		jump_if_imm(c, BPF_JEQ, R1, 0, e->out.early[COUNT_MISSED]);
-	}
-	if (e->actions->run_object) {
-		load(c, 8, R1, FP, e->cpu_state);
-		load(c, 8, R1, R1, IN_CPU(dropped));
-		jump_if_imm(c, BPF_JNE, R1, 0, e->out.early[COUNT_FILTERED]);
-	}
-}
-
-static void emit_program(struct emitter *e, const struct program_spec *spec)
-{
-	const struct plan *plan = spec->plan;
+	const struct plan *plan = e->plan;
+	const struct node form = { NODE_CONSTANT, .number = plan->result_form };
 	struct code *c = &e->code;
 	label done = label_new(c);
 	int frame_size;
@@ -37,11 +20,25 @@ static void emit_program(struct emitter *e, const struct program_spec *spec)
 	hit_hold_cpu(e);
 	hit_begin(e, done);
 	/* This comes before any exit, or the call's entry would stay in its map. */
-	emit_call_join(e, spec->calls, done);
-	if (plan->follows_calls)
-		emit_tree_end(e, done);
-	hit_admit(e);
-	emit_early_tests(e);
+	emit_call_join(e, done);
+	if (plan->follows_calls) {
+		e->tree = frame_alloc(c, 8);
+		emit_tree_step(e, TREE_RETURN | TREE_AT_ROOT, &form);
+		/* A call that is itself part of a tree is no hit. Any other must reach "tree_release". */
+		jump_if_imm(c, BPF_JGT, R0, NO_TREE, done);
+		store(c, 8, FP, e->tree, R0);
+	}
+	hit_admit(e, false);
+	/* A call is missed if it leaves for code that is not probed, or if its entry was not seen. */
+	if (e->hook->joins_ways)
+		emit_trap_test(e, BPF_JEQ, TRAP_JUMP, e->out.early[COUNT_MISSED]);
+	if (plan_needs_entry(plan))
+		jump_if_word(c, BPF_JEQ, 8, FP, e->entry + IN_ENTRY(stack), 0,
+			     e->out.early[COUNT_MISSED]);
+	if (e->actions->run_object) {
+		load(c, 8, R1, FP, e->cpu_state);
+		jump_if_word(c, BPF_JNE, 8, R1, IN_CPU(dropped), 0, e->out.early[COUNT_FILTERED]);
+	}
 	/* A key has a spare word behind it, for runtime/dict.h. */
 	hit_claim(e, plan->actions->aggregate ? plan_key_shape(plan).size + 8 : plan->layout.size);
 	if (e->in_scratch)
@@ -67,39 +64,33 @@ static void emit_program(struct emitter *e, const struct program_spec *spec)
 	hit_release_cpu(e);
 }
 
-static bool suits_stack(const struct emitter *e)
-{
-	return !e->wants_scratch && !e->plan->layout.takes_extra && e->forks <= FORKS_ON_STACK &&
-	       e->code.frame_peak <= FRAME_MAX;
-}
-
 int program_load_main(const struct program_spec *spec, struct diag *d)
 {
-	const struct emitter fresh = emitter_for(spec->maps, spec->hook, spec->plan->actions);
+	const struct emitter fresh = emitter_of_spec(spec);
 	struct emitter e = fresh;
 
 	/* The stack is cheaper, and only the finished code shows whether it will do. */
-	emit_program(&e, spec);
-	if (!suits_stack(&e)) {
+	emit_program(&e);
+	if (e.wants_scratch || e.plan->layout.takes_extra || e.forks > FORKS_ON_STACK ||
+	    e.code.frame_peak > FRAME_MAX) {
 		code_free(&e.code);
 		e = fresh;
 		e.in_scratch = true;
-		emit_program(&e, spec);
+		emit_program(&e);
 	}
 	return program_link(&e.code, spec->hook->result, &spec->hook->kind, d);
 }
 
 int program_load_handover(const struct program_spec *spec, int array_fd, struct diag *d)
 {
-	struct emitter e = emitter_for(spec->maps, spec->hook, spec->plan->actions);
+	struct emitter e = emitter_of_spec(spec);
 	struct code *c = &e.code;
 	label done = label_new(c);
 
-	e.plan = spec->plan;
 	e.word = frame_alloc(c, 8);
 	alu(c, BPF_MOV, CONTEXT, R1);
-	emit_call_join(&e, spec->calls, done);
-	emit_departure_test(&e, done);
+	emit_call_join(&e, done);
+	emit_trap_test(&e, BPF_JEQ, TRAP_JUMP, done);
 	alu(c, BPF_MOV, R1, CONTEXT);
 	map_handle(c, R2, array_fd);
 	set(c, R3, 0);
@@ -110,7 +101,7 @@ int program_load_handover(const struct program_spec *spec, int array_fd, struct 
 
 int program_load_reset(const struct program_spec *spec, struct diag *d)
 {
-	struct emitter e = emitter_for(spec->maps, spec->hook, spec->plan->actions);
+	struct emitter e = emitter_of_spec(spec);
 	label no_cpu = label_new(&e.code);
 
 	hit_begin(&e, no_cpu);

@@ -18,25 +18,15 @@ void emit_pid_test(struct code *c, const struct shared *pids, label inside)
 	jump_if(c, BPF_JSET, R1, R2, inside);
 }
 
-void emit_current_pid(struct code *c, const struct host_maps *host)
+void emit_current_pid(struct emitter *e)
 {
-	if (host->task.tgid) {
-		call(c, BPF_FUNC_get_current_task_btf);
-		load(c, 4, R9, R0, host->task.tgid);
+	if (e->host->task.tgid) {
+		call(&e->code, BPF_FUNC_get_current_task_btf);
+		load(&e->code, 4, R9, R0, e->host->task.tgid);
 		return;
 	}
-	call(c, BPF_FUNC_get_current_pid_tgid);
-	alu_imm(c, BPF_RSH, R0, 32);
-	alu(c, BPF_MOV, R9, R0);
-}
-
-void emit_judged_pid(struct emitter *e, label none)
-{
-	if (!e->actions->task) {
-		emit_current_pid(&e->code, e->host);
-		return;
-	}
-	emit_value(e, e->plan->task_pid, none);
+	call(&e->code, BPF_FUNC_get_current_pid_tgid);
+	alu_imm(&e->code, BPF_RSH, R0, 32);
 	alu(&e->code, BPF_MOV, R9, R0);
 }
 
@@ -59,46 +49,22 @@ void emit_owner(struct emitter *e)
 	routine(c, "owner_find", ARG_REGISTER(R0), ARG_ADDRESS(FP, e->owner));
 }
 
-/* Leaves the owner's process in R9. */
-static void emit_owner_pid(struct emitter *e, label none)
-{
-	struct code *c = &e->code;
-
-	routine(c, "owner_process", ARG_WORD(FP, e->owner + (int)offsetof(struct owner, sock)));
-	jump_if_imm(c, BPF_JEQ, R0, 0, none);
-	jump_if_imm(c, BPF_JSLT, R0, 0, e->out.early[COUNT_MISSED]);
-	alu(c, BPF_MOV, R9, R0);
-}
-
-/* Leaves 1 in R0 if the task of "for", or the owner, is under the scope's cgroup. It keeps R9. */
-static void emit_task_cgroup_test(struct emitter *e, const struct scope_maps *maps, label fault)
+/*
+ * Leaves in R0 the id of the cgroup of the task of "for", or of the owner. Given a scope's maps, it
+ * leaves 1 if that cgroup is under the scope's instead. It keeps R9.
+ */
+static void emit_judged_cgroup(struct emitter *e, const struct scope_maps *maps, label fault)
 {
 	const struct plan *plan = e->plan;
 	struct code *c = &e->code;
 	int pid = frame_alloc(c, 8);
 
 	store(c, 8, FP, pid, R9);
-	emit_value(e, plan->task_cgroup, fault);
-	routine(c, "cgroup_is_in_scope", ARG_REGISTER(R0), ARG_MEMORY(maps->pids.fd),
-		ARG_NUMBER(plan->cgroup_offsets.parent), ARG_NUMBER(plan->cgroup_offsets.node),
-		ARG_NUMBER(plan->cgroup_offsets.id));
-	load(c, 8, R9, FP, pid);
-	frame_free(c, 8);
-}
-
-/* Leaves in R0 the id of the cgroup that the scope goes by. It keeps R9. */
-static void emit_judged_cgroup_id(struct emitter *e, label fault)
-{
-	struct code *c = &e->code;
-	int pid;
-
-	if (!e->actions->task && !e->owner) {
-		call(c, BPF_FUNC_get_current_cgroup_id);
-		return;
-	}
-	pid = frame_alloc(c, 8);
-	store(c, 8, FP, pid, R9);
-	emit_value(e, e->plan->task_cgroup_id, fault);
+	emit_value(e, maps ? plan->task_cgroup : plan->task_cgroup_id, fault);
+	if (maps)
+		routine(c, "cgroup_is_in_scope", ARG_REGISTER(R0), ARG_MEMORY(maps->pids.fd),
+			ARG_NUMBER(plan->cgroup_offsets.parent),
+			ARG_NUMBER(plan->cgroup_offsets.node), ARG_NUMBER(plan->cgroup_offsets.id));
 	load(c, 8, R9, FP, pid);
 	frame_free(c, 8);
 }
@@ -110,7 +76,10 @@ static void emit_name_test(struct emitter *e, const struct scope_maps *maps, lab
 	struct code *c = &e->code;
 	label unknown = label_new(c);
 
-	emit_judged_cgroup_id(e, outside);
+	if (e->actions->task || e->owner)
+		emit_judged_cgroup(e, NULL, outside);
+	else
+		call(c, BPF_FUNC_get_current_cgroup_id);
 	emit_cgroup_entry(e, unknown);
 	map_address(c, R1, maps->pids.fd, offsetof(struct scope_state, slot));
 	load(c, 8, R1, R1, 0);
@@ -135,13 +104,18 @@ static void emit_scope_test(struct emitter *e, enum scope_kind kind, const struc
 	struct code *c = &e->code;
 
 	if (kind == SCOPE_PID) {
-		if (e->owner)
-			emit_owner_pid(e, outside);
+		if (e->owner) {
+			routine(c, "owner_process",
+				ARG_WORD(FP, e->owner + (int)offsetof(struct owner, sock)));
+			jump_if_imm(c, BPF_JEQ, R0, 0, outside);
+			jump_if_imm(c, BPF_JSLT, R0, 0, e->out.early[COUNT_MISSED]);
+			alu(c, BPF_MOV, R9, R0);
+		}
 		emit_pid_test(c, &maps->pids, inside);
 	} else if (kind == SCOPE_NAMED) {
 		emit_name_test(e, maps, inside, outside);
 	} else if (e->actions->task || e->owner) {
-		emit_task_cgroup_test(e, maps, outside);
+		emit_judged_cgroup(e, maps, outside);
 		jump_if_imm(c, BPF_JEQ, R0, 1, inside);
 	} else {
 		map_handle(c, R1, maps->cgroup_fd);
@@ -152,23 +126,13 @@ static void emit_scope_test(struct emitter *e, enum scope_kind kind, const struc
 	jump(c, outside);
 }
 
-/* If the instance's scope in R1 is the chosen one, tests by a scope of that kind in those maps. */
-static void emit_scope_case(struct emitter *e, enum scope_kind chosen, enum scope_kind kind,
-			    const struct scope_maps *maps, label inside, label outside)
-{
-	struct code *c = &e->code;
-	label other = label_new(c);
-
-	jump_if_imm(c, BPF_JNE, R1, chosen, other);
-	emit_scope_test(e, kind, maps, inside, outside);
-	label_here(c, other);
-}
-
 void emit_scope(struct emitter *e, bool unless_stopped, label outside)
 {
 	const struct host_maps *host = e->host;
 	struct code *c = &e->code;
 	label inside = label_new(c), in_mount = label_new(c);
+	static const enum scope_kind kinds[] = { SCOPE_MOUNT, SCOPE_PID, SCOPE_NAMED };
+	bool may_choose_mount = host->mount_scope && !e->instance->confined;
 
 	if (host->mount_scope && e->instance->confined)
 		emit_scope_test(e, host->mount_scope_kind, host->mount_scope, in_mount, outside);
@@ -183,11 +147,17 @@ void emit_scope(struct emitter *e, bool unless_stopped, label outside)
 	}
 	load(c, 4, R1, R1, offsetof(struct instance_state, scope));
 	jump_if_imm(c, BPF_JEQ, R1, SCOPE_ALL, inside);
-	if (host->mount_scope && !e->instance->confined)
-		emit_scope_case(e, SCOPE_MOUNT, host->mount_scope_kind, host->mount_scope, inside,
-				outside);
-	emit_scope_case(e, SCOPE_PID, SCOPE_PID, e->instance->scope, inside, outside);
-	emit_scope_case(e, SCOPE_NAMED, SCOPE_NAMED, e->instance->scope, inside, outside);
+	for (size_t i = !may_choose_mount; i < ARRAY_SIZE(kinds); i++) {
+		label other = label_new(c);
+
+		jump_if_imm(c, BPF_JNE, R1, kinds[i], other);
+		if (kinds[i] == SCOPE_MOUNT)
+			emit_scope_test(e, host->mount_scope_kind, host->mount_scope, inside,
+					outside);
+		else
+			emit_scope_test(e, kinds[i], e->instance->scope, inside, outside);
+		label_here(c, other);
+	}
 	emit_scope_test(e, SCOPE_CGROUP, e->instance->scope, inside, outside);
 	label_here(c, inside);
 }

@@ -6,43 +6,9 @@
 #include "compile/emitter.h"
 #include "process/usyms.h"
 
-/* This describes one value that is being stored. */
-struct storing {
-	struct emitter *e;
-	struct code *c;
-	const struct value *v;
-	struct field_limits limits;
-	label fault;
-};
-
 static void emit_process(struct emitter *e)
 {
 	routine(&e->code, "process_id", ARG_NUMBER(!actions_make_records(e->actions)));
-}
-
-/* Stores an array, a float or a struct. */
-static void emit_in_place(struct storing *t)
-{
-	const struct value *v = t->v;
-
-	if (v->node->kind == NODE_COMM) {
-		emit_comm(t->e, RECORD, HEADER + v->field.offset);
-		return;
-	}
-	emit_address(t->e, v, t->fault);
-	/* A system call's name is in its row, with zeros behind it. */
-	if (v->node->kind == NODE_SAVED && v->space == SPACE_OWN && v->field.is_symbol) {
-		for (int at = 0; at < v->field.count; at += 8) {
-			load(t->c, 8, R1, R3, at);
-			store(t->c, 8, RECORD, HEADER + v->field.offset + at, R1);
-		}
-		return;
-	}
-	lea(t->c, R1, RECORD, HEADER + v->field.offset);
-	set(t->c, R2, field_fixed_size(&v->field));
-	emit_read(t->c, v->space, v->field.shape == SHAPE_CHARS);
-	if (v->field.can_fail)
-		jump_if_imm(t->c, BPF_JSLT, R0, 0, t->fault);
 }
 
 void emit_unshown_clear(struct code *c, const struct layout *parts, int at)
@@ -76,167 +42,147 @@ void emit_unshown_clear(struct code *c, const struct layout *parts, int at)
 	}
 }
 
-static void emit_integers(struct storing *t)
+/* Stores a number, an array, a float or a struct. */
+static void emit_in_place(struct emitter *e, const struct value *v, label fault)
 {
-	const struct field *f = &t->v->field;
+	const struct field *f = &v->field;
+	struct code *c = &e->code;
+	int to = HEADER + f->offset;
 
 	if (f->process) {
-		if (t->v->kept)
-			emit_kept_load(t->e, t->v->keeper, 8, R0, t->v->kept->process);
+		if (v->kept)
+			emit_kept_load(e, v->keeper, 8, R0, v->kept->process);
 		else
-			emit_process(t->e);
-		store(t->c, 8, RECORD, HEADER + f->process, R0);
+			emit_process(e);
+		store(c, 8, RECORD, HEADER + f->process, R0);
 	}
-	if (f->count) {
-		emit_in_place(t);
+	if (field_is_number(f)) {
+		emit_value(e, node_uncast(v->node, f->size), fault);
+		store(c, f->size, RECORD, to, R0);
 		return;
 	}
-	emit_value(t->e, node_uncast(t->v->node, f->size), t->fault);
-	store(t->c, f->size, RECORD, HEADER + f->offset, R0);
-}
-
-static void emit_string(struct storing *t)
-{
-	label nowhere = label_new(t->c), found = label_new(t->c);
-
-	if (!t->v->field.count) {
-		emit_address(t->e, t->v, t->fault);
-		routine(t->c, "field_string", ARG_SCRATCH, ARG_REGISTER(R3));
-		return;
+	emit_address(e, v, fault);
+	if (v->node->kind == NODE_COMM) {
+		emit_comm(e, RECORD, to);
+	} else if (v->node->kind == NODE_SAVED && v->space == SPACE_OWN && f->is_symbol) {
+		/* A system call's name is in its row, with zeros behind it. */
+		for (int at = 0; at < f->count; at += 8)
+			copy_word(c, 8, RECORD, to + at, R3, at);
+	} else {
+		emit_read_to(c, RECORD, to, (int)field_fixed_size(f), v->space,
+			     f->shape == SHAPE_CHARS);
+		if (f->can_fail)
+			jump_if_imm(c, BPF_JSLT, R0, 0, fault);
 	}
-	emit_address(t->e, t->v, nowhere);
-	jump(t->c, found);
-	/* If the array's address cannot be found, a NULL makes every element fault. */
-	label_here(t->c, nowhere);
-	set(t->c, R3, 0);
-	label_here(t->c, found);
-	routine(t->c, "field_strings", ARG_SCRATCH, ARG_REGISTER(R3),
-		ARG_NUMBER(t->v->field.count));
 }
 
-static void emit_argv(struct storing *t)
+static void emit_stack(struct emitter *e, const struct value *v, label fault)
 {
-	emit_address(t->e, t->v, t->fault);
-	routine(t->c, "field_argv", ARG_SCRATCH, ARG_REGISTER(R3));
-}
-
-static void emit_bytes(struct storing *t)
-{
-	bool is_list = t->v->field.shape == SHAPE_LIST;
-
-	t->limits.longest = t->v->max_length ?: t->e->string_max + is_list;
-	t->limits.unit = is_list ? t->v->field.size : 1;
-	emit_address(t->e, t->v, t->fault);
-	routine(t->c, "field_bytes", ARG_SCRATCH, ARG_REGISTER(R2), ARG_REGISTER(R3));
-}
-
-static void emit_path(struct storing *t)
-{
-	s64 in_file;
-
-	t->limits.spelling = type_spelling(t->v->field.type);
-	node_base(t->v->node, &in_file);
-	emit_address(t->e, t->v, t->fault);
-	routine(t->c, "field_path", ARG_SCRATCH, ARG_REGISTER(R3), ARG_NUMBER(in_file));
-}
-
-static void emit_stack(struct storing *t)
-{
-	const struct node *link = t->v->node->left, *caller = t->v->node->right;
-	bool is_user = t->v->field.shape == SHAPE_USTACK;
-	enum bpf_prog_type type = t->e->hook->kind.type;
-	struct code *c = t->c;
+	const struct node *link = v->node->left, *caller = v->node->right;
+	bool is_user = v->field.shape == SHAPE_USTACK;
+	enum bpf_prog_type type = e->hook->kind.type;
+	struct code *c = &e->code;
 	int extras;
 
-	t->limits.longest = STACK_BYTES_MAX;
-	t->limits.wants_lines = t->v->field.frame_style == FRAME_LINE;
 	if (is_user)
-		emit_process(t->e);
+		emit_process(e);
 	if (is_user && c->linkage.walk) {
 		/* A raw tracepoint gets only the kfuncs that every type of program gets. */
 		if (type != BPF_PROG_TYPE_RAW_TRACEPOINT)
-			c->linkage.rings = &t->e->instance->rings;
+			c->linkage.rings = &e->instance->rings;
 		routine(c, "field_walked_stack", ARG_SCRATCH, ARG_REGISTER(R0),
-			ARG_NUMBER(t->v->node->number));
+			ARG_NUMBER(v->node->number));
 		return;
 	}
 	extras = frame_alloc(c, sizeof(struct stack_extras));
 	if (is_user)
 		store(c, 8, FP, extras + (int)offsetof(struct stack_extras, process), R0);
-	if (link) {
-		emit_value(t->e, link, NO_LABEL);
-		store(c, 8, FP, extras + (int)offsetof(struct stack_extras, link), R0);
-	}
-	if (caller) {
-		emit_value(t->e, caller, t->fault);
-		store(c, 8, FP, extras + (int)offsetof(struct stack_extras, caller), R0);
-	}
+	if (link)
+		emit_put(e, FP, extras + (int)offsetof(struct stack_extras, link), link, NO_LABEL);
+	if (caller)
+		emit_put(e, FP, extras + (int)offsetof(struct stack_extras, caller), caller, fault);
 	routine(c, "field_stack", ARG_SCRATCH, ARG_REGISTER(CONTEXT), ARG_ADDRESS(FP, extras),
 		ARG_NUMBER((is_user ? STACK_HAS_PROCESS : 0) | (link ? STACK_HAS_LINK : 0) |
 			   (caller ? STACK_HAS_CALLER : 0)),
-		ARG_NUMBER(!is_user && load_acquire(&t->e->host->orc.unloads_fd) > 0 ? type : 0));
+		ARG_NUMBER(!is_user && load_acquire(&e->host->orc.unloads_fd) > 0 ? type : 0));
 	frame_free(c, sizeof(struct stack_extras));
 }
 
-static void emit_tree(struct storing *t)
+/* Stores what the program reads from an address to behind the record's fixed part. */
+static void emit_fetched(struct emitter *e, const struct value *v, struct field_limits *limits,
+			 label fault)
 {
-	routine(t->c, "field_tree", ARG_SCRATCH, ARG_MEMORY(t->e->hook->trees_fd),
-		ARG_WORD(FP, t->e->tree));
+	const struct field *f = &v->field;
+	struct code *c = &e->code;
+	bool is_vector = f->shape == SHAPE_STRING && f->count, is_list = f->shape == SHAPE_LIST;
+	label nowhere = label_new(c), found = label_new(c);
+	s64 in_file;
+
+	emit_address(e, v, is_vector ? nowhere : fault);
+	if (is_vector) {
+		jump(c, found);
+		/* If the array's address cannot be found, a NULL makes every element fault. */
+		label_here(c, nowhere);
+		set(c, R3, 0);
+		label_here(c, found);
+		routine(c, "field_strings", ARG_SCRATCH, ARG_REGISTER(R3), ARG_NUMBER(f->count));
+	} else if (f->shape == SHAPE_STRING) {
+		routine(c, "field_string", ARG_SCRATCH, ARG_REGISTER(R3));
+	} else if (f->shape == SHAPE_ARGV) {
+		routine(c, "field_argv", ARG_SCRATCH, ARG_REGISTER(R3));
+	} else if (f->shape == SHAPE_PATH) {
+		limits->spelling = type_spelling(f->type);
+		node_base(v->node, &in_file);
+		routine(c, "field_path", ARG_SCRATCH, ARG_REGISTER(R3), ARG_NUMBER(in_file));
+	} else {
+		limits->longest = v->max_length ?: e->string_max + is_list;
+		limits->unit = is_list ? f->size : 1;
+		routine(c, "field_bytes", ARG_SCRATCH, ARG_REGISTER(R2), ARG_REGISTER(R3));
+	}
 }
 
-/* Copies what lies behind the fixed part of the fields that a span or a system call has kept. */
-static void emit_kept(struct storing *t)
+/* Stores what lies behind the record's fixed part. */
+static void emit_located(struct emitter *e, const struct value *v, label fault)
 {
-	const struct field *from = t->v->kept;
+	bool has_user_entries = v->space == SPACE_USER || v->user_strings;
+	struct field_limits limits = { .capacity = e->capacity,
+				       .longest = e->string_max,
+				       .bound = v->max_length,
+				       .space = v->space,
+				       .entry_space = has_user_entries ? SPACE_USER :
+									 SPACE_BY_ADDRESS,
+				       .locator = v->field.offset,
+				       .status = v->field.status };
+	struct code *c = &e->code;
 
-	t->limits.unit = shape_is_stack(from->shape) ? 8 : 1;
-	t->limits.longest = shape_is_stack(from->shape) ? STACK_BYTES_MAX : LIMIT_KEY_BYTES;
-	/* A call may have kept a longer text than a key takes. */
-	if (t->v->keeper == KEPT_BY_CALL)
-		t->limits.longest = t->e->string_max + 1;
-	emit_kept_address(t->e, t->v->keeper, R2);
-	routine(t->c, "field_kept", ARG_SCRATCH, ARG_REGISTER(R2), ARG_NUMBER(from->offset),
-		ARG_NUMBER(from->status));
-}
-
-static void (*const storers[])(struct storing *t) = {
-	[SHAPE_INTEGER] = emit_integers, [SHAPE_CHARS] = emit_in_place,
-	[SHAPE_STRING] = emit_string,	 [SHAPE_BYTES] = emit_bytes,
-	[SHAPE_LIST] = emit_bytes,	 [SHAPE_STRUCT] = emit_bytes,
-	[SHAPE_ARGV] = emit_argv,	 [SHAPE_PATH] = emit_path,
-	[SHAPE_KSTACK] = emit_stack,	 [SHAPE_USTACK] = emit_stack,
-	[SHAPE_TREE] = emit_tree,	 [SHAPE_COPY] = emit_in_place,
-};
-
-static void emit_descriptor_path(struct emitter *e, const struct value *v)
-{
-	const struct field kept = field_path(v->kept ?: &v->field);
-	const struct value path = { .field = field_path(&v->field),
-				    .node = v->file,
-				    .space = SPACE_KERNEL,
-				    .kept = v->kept ? &kept : NULL,
-				    .keeper = v->keeper };
-
-	emit_store(e, &path);
+	c->linkage.field = &limits;
+	if (v->kept) {
+		limits.unit = shape_is_stack(v->kept->shape) ? 8 : 1;
+		limits.longest = shape_is_stack(v->kept->shape) ? STACK_BYTES_MAX : LIMIT_KEY_BYTES;
+		/* A call may have kept a longer text than a key takes. */
+		if (v->keeper == KEPT_BY_CALL)
+			limits.longest = e->string_max + 1;
+		emit_kept_address(e, v->keeper, R2);
+		routine(c, "field_kept", ARG_SCRATCH, ARG_REGISTER(R2), ARG_NUMBER(v->kept->offset),
+			ARG_NUMBER(v->kept->status));
+	} else if (shape_is_stack(v->field.shape)) {
+		limits.longest = STACK_BYTES_MAX;
+		limits.wants_lines = v->field.frame_style == FRAME_LINE;
+		emit_stack(e, v, fault);
+	} else if (v->field.shape == SHAPE_TREE) {
+		routine(c, "field_tree", ARG_SCRATCH, ARG_MEMORY(e->hook->trees_fd),
+			ARG_WORD(FP, e->tree));
+	} else {
+		emit_fetched(e, v, &limits, fault);
+	}
+	c->linkage.field = NULL;
 }
 
 void emit_store(struct emitter *e, const struct value *v)
 {
 	const struct field *f = &v->field;
-	bool has_user_entries = v->space == SPACE_USER || v->user_strings;
 	struct code *c = &e->code;
-	struct storing t = { e,
-			     c,
-			     v,
-			     { .capacity = e->capacity,
-			       .longest = e->string_max,
-			       .bound = v->max_length,
-			       .space = v->space,
-			       .entry_space = has_user_entries ? SPACE_USER : SPACE_BY_ADDRESS,
-			       .locator = f->offset,
-			       .status = f->status },
-			     label_new(c) };
-	label done = label_new(c);
+	label fault = label_new(c), done = label_new(c);
 
 	e->wants_scratch |= shape_is_located(f->shape);
 	if (!v->kept && v->node->is_unavailable) {
@@ -244,21 +190,24 @@ void emit_store(struct emitter *e, const struct value *v)
 			store_imm(c, 1, RECORD, HEADER + f->status + (int)i, STATUS_UNAVAILABLE);
 		return;
 	}
-	c->linkage.field = &t.limits;
-	if (v->kept && shape_is_located(f->shape))
-		emit_kept(&t);
+	if (shape_is_located(f->shape))
+		emit_located(e, v, fault);
 	else
-		storers[f->shape](&t);
-	c->linkage.field = NULL;
+		emit_in_place(e, v, fault);
 	if (f->parts && e->actions->aggregate)
 		emit_unshown_clear(c, f->parts, HEADER + f->offset);
 	if (f->can_fail) {
 		jump(c, done);
-		label_here(c, t.fault);
+		label_here(c, fault);
 		store_imm(c, 1, RECORD, HEADER + f->status, STATUS_FAULT);
 		label_here(c, done);
 		e->forks++;
 	}
-	if (f->path)
-		emit_descriptor_path(e, v);
+	if (f->path) {
+		const struct field kept = field_path(v->kept ?: f);
+
+		emit_store(e,
+			   &(struct value){ field_path(f), v->file, SPACE_KERNEL,
+					    .kept = v->kept ? &kept : NULL, .keeper = v->keeper });
+	}
 }

@@ -2,14 +2,9 @@
 /* Emits code that hands a record over. Only this part differs between the transports. */
 #include "compile/emitter.h"
 
-static void emit_cpu_state(struct emitter *e, enum reg to)
-{
-	load(&e->code, 8, to, FP, e->cpu_state);
-}
-
 void emit_cpu_count(struct emitter *e, int offset, int step)
 {
-	emit_cpu_state(e, R1);
+	load(&e->code, 8, R1, FP, e->cpu_state);
 	set(&e->code, R2, step);
 	/* Only an atomic that fetches is a barrier on every processor, and the drain needs one. */
 	atomic(&e->code, BPF_ADD | BPF_FETCH, R1, offset, R2);
@@ -40,7 +35,7 @@ void emit_extra_set(struct emitter *e, int at)
 		emit_kfunc(e, rings->extra_id);
 		return;
 	}
-	emit_cpu_state(e, R1);
+	load(c, 8, R1, FP, e->cpu_state);
 	load(c, 2, R2, RECORD, IN_HEADER(id));
 	store(c, 4, R1, IN_CPU(extra.id), R2);
 	store(c, 4, R1, IN_CPU(extra.size), R9);
@@ -54,7 +49,7 @@ void emit_run_clear(struct emitter *e)
 {
 	struct code *c = &e->code;
 
-	emit_cpu_state(e, R1);
+	load(c, 8, R1, FP, e->cpu_state);
 	store_imm(c, 8, R1, IN_CPU(dropped), 0);
 	store_imm(c, 8, R1, IN_CPU(extra), 0);
 	if (!e->instance->rings.by_kfunc)
@@ -85,7 +80,7 @@ static void emit_extra_join(struct emitter *e)
 	struct code *c = &e->code;
 	label none = label_new(c);
 
-	emit_cpu_state(e, R3);
+	load(c, 8, R3, FP, e->cpu_state);
 	load(c, 4, R2, R3, IN_CPU(extra.size));
 	jump_if_imm(c, BPF_JEQ, R2, 0, none);
 	jump_if_imm(c, BPF_JGT, R2, TRACEFS_EXTRA_MAX, none);
@@ -102,16 +97,12 @@ static void emit_extra_join(struct emitter *e)
 
 void emit_identity(struct emitter *e, u16 id)
 {
-	struct code *c = &e->code;
-
 	/* This stores the id, and a size of 0 that the transport fills in. */
-	store_imm(c, 4, RECORD, IN_HEADER(size), (s32)((u32)id << 16));
-	if (e->hook->site_in_record) {
-		emit_value(e, e->hook->site, NO_LABEL);
-		store(c, 8, RECORD, IN_HEADER(site), R0);
-	} else {
-		store_imm(c, 8, RECORD, IN_HEADER(site), 0);
-	}
+	store_imm(&e->code, 4, RECORD, IN_HEADER(size), (s32)((u32)id << 16));
+	if (e->hook->site_in_record)
+		emit_put(e, RECORD, IN_HEADER(site), e->hook->site, NO_LABEL);
+	else
+		store_imm(&e->code, 8, RECORD, IN_HEADER(site), 0);
 }
 
 void emit_stamp(struct emitter *e)
@@ -120,10 +111,8 @@ void emit_stamp(struct emitter *e)
 
 	emit_comm(e, RECORD, IN_HEADER(comm));
 	if (e->host->task.comm) {
-		load(c, 4, R1, R0, e->host->task.pid);
-		store(c, 4, RECORD, IN_HEADER(tid), R1);
-		load(c, 4, R1, R0, e->host->task.tgid);
-		store(c, 4, RECORD, IN_HEADER(pid), R1);
+		copy_word(c, 4, RECORD, IN_HEADER(tid), R0, e->host->task.pid);
+		copy_word(c, 4, RECORD, IN_HEADER(pid), R0, e->host->task.tgid);
 	} else {
 		call(c, BPF_FUNC_get_current_pid_tgid);
 		store(c, 8, RECORD, IN_HEADER(tid), R0);
@@ -132,46 +121,31 @@ void emit_stamp(struct emitter *e)
 	store(c, 8, RECORD, IN_HEADER(time_ns), R0);
 }
 
-static void emit_ringbuf_write(struct emitter *e, bool with_extra, label refused)
-{
-	struct code *c = &e->code;
-
-	if (e->in_scratch)
-		emit_padding(c);
-	if (with_extra)
-		emit_extra_join(e);
-	store(c, 2, RECORD, IN_HEADER(size), R9);
-	emit_stamp(e);
-	if (e->in_scratch)
-		emit_round_up(c, R9);
-	routine(c, "ringbuf_write", ARG_REGISTER(RECORD), ARG_REGISTER(R9),
-		ARG_WORD(FP, e->cpu_state), ARG_ADDRESS(FP, e->cpu));
-	if (e->result)
-		store(c, 8, FP, e->result, R0);
-	jump_if_imm(c, BPF_JNE, R0, 0, refused);
-}
-
-static void emit_module_write(struct emitter *e, bool with_extra, label refused)
-{
-	struct code *c = &e->code;
-
-	set(c, R1, e->instance->rings.key);
-	set(c, R2, with_extra ? TRACEFS_OUTPUT_EXTRA : 0);
-	alu(c, BPF_MOV, R3, RECORD);
-	alu(c, BPF_MOV, R4, R9);
-	emit_kfunc(e, e->instance->rings.output_id);
-	jump_if_imm(c, BPF_JNE, R0, 0, refused);
-}
-
 void emit_write(struct emitter *e, bool with_extra, label refused)
 {
 	struct code *c = &e->code;
 
-	load(c, 4, R1, COUNTS, COUNT_LOST * 8);
-	store(c, 4, RECORD, IN_HEADER(lost), R1);
+	copy_word(c, 4, RECORD, IN_HEADER(lost), COUNTS, COUNT_LOST * 8);
 	emit_cpu_count(e, IN_CPU(entered), 1);
-	if (e->instance->rings.by_kfunc)
-		emit_module_write(e, with_extra, refused);
-	else
-		emit_ringbuf_write(e, with_extra, refused);
+	if (e->instance->rings.by_kfunc) {
+		set(c, R1, e->instance->rings.key);
+		set(c, R2, with_extra ? TRACEFS_OUTPUT_EXTRA : 0);
+		alu(c, BPF_MOV, R3, RECORD);
+		alu(c, BPF_MOV, R4, R9);
+		emit_kfunc(e, e->instance->rings.output_id);
+	} else {
+		if (e->in_scratch)
+			emit_padding(c);
+		if (with_extra)
+			emit_extra_join(e);
+		store(c, 2, RECORD, IN_HEADER(size), R9);
+		emit_stamp(e);
+		if (e->in_scratch)
+			emit_round_up(c, R9);
+		routine(c, "ringbuf_write", ARG_REGISTER(RECORD), ARG_REGISTER(R9),
+			ARG_WORD(FP, e->cpu_state), ARG_ADDRESS(FP, e->cpu));
+		if (e->result)
+			store(c, 8, FP, e->result, R0);
+	}
+	jump_if_imm(c, BPF_JNE, R0, 0, refused);
 }

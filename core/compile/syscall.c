@@ -137,8 +137,10 @@ static void emit_plans(struct emitter *e, const struct syscall_spec *spec, bool 
 /* Finds the call's PLACE, and leaves the process in R9. */
 static void emit_place(struct emitter *e, const struct syscall_spec *spec)
 {
+	static const int offsets[] = { ARCH_SYSCALL_ARGUMENTS_32 };
+	int socketcall = syscall_number(ABI_32_BITS, "socketcall");
 	struct code *c = &e->code;
-	label known = label_new(c), native = label_new(c);
+	label known = label_new(c), native = label_new(c), done = label_new(c);
 
 	emit_number(e, PLACE);
 	jump_if_imm(c, BPF_JLT, PLACE, SYSCALL_NUMBERS, known);
@@ -151,47 +153,15 @@ static void emit_place(struct emitter *e, const struct syscall_spec *spec)
 	jump_if_imm(c, BPF_JEQ, R0, 0, native);
 	alu_imm(c, BPF_ADD, PLACE, SYSCALL_NUMBERS);
 	label_here(c, native);
-}
-
-/* Moves the place of a socketcall on to the call that its first argument chooses. */
-static void emit_socketcall_choice(struct emitter *e, int socketcall)
-{
-	static const int offsets[] = { ARCH_SYSCALL_ARGUMENTS_32 };
-	struct code *c = &e->code;
-	label done = label_new(c);
-
-	jump_if_imm(c, BPF_JNE, PLACE, socketcall, done);
-	emit_registers(e);
-	load(c, 4, R0, R3, offsets[0]);
-	jump_if_imm(c, BPF_JGE, R0, SYSCALL_NUMBERS, done);
-	lea(c, PLACE, R0, ABI_SOCKETCALL * SYSCALL_NUMBERS);
-	label_here(c, done);
-}
-
-/* Falls through, with the process in R9, for a call that is traced. Others leave at once. */
-static void emit_entry_admission(struct emitter *e, const struct syscall_spec *spec, int row,
-				 label untraced)
-{
-	int socketcall = syscall_number(ABI_32_BITS, "socketcall");
-	struct code *c = &e->code;
-
-	emit_place(e, spec);
-	if (socketcall >= 0)
-		emit_socketcall_choice(e, SYSCALL_NUMBERS + socketcall);
-	constant_address(c, R1, spec->row_numbers, sizeof(spec->row_numbers));
-	alu(c, BPF_ADD, R1, PLACE);
-	alu(c, BPF_ADD, R1, PLACE);
-	load(c, 2, R1, R1, 0);
-	alu_imm(c, BPF_SUB, R1, 1);
-	store(c, 8, FP, row, R1);
-	emit_row_save(e, spec, untraced);
-	if (!actions_follow_span(e->actions))
-		emit_scope(e, true, untraced);
-	hit_begin(e, untraced);
-	hit_check_switch(e);
-	if (!actions_follow_span(e->actions))
-		emit_pid_test(c, &e->host->excluded, e->out.early[COUNT_EXCLUDED]);
-	label_here(c, e->out.admitted);
+	/* The place of a socketcall moves on to the call that its first argument chooses. */
+	if (socketcall >= 0) {
+		jump_if_imm(c, BPF_JNE, PLACE, SYSCALL_NUMBERS + socketcall, done);
+		emit_registers(e);
+		load(c, 4, R0, R3, offsets[0]);
+		jump_if_imm(c, BPF_JGE, R0, SYSCALL_NUMBERS, done);
+		lea(c, PLACE, R0, ABI_SOCKETCALL * SYSCALL_NUMBERS);
+		label_here(c, done);
+	}
 }
 
 static void emit_capture_begin(struct emitter *e, int row)
@@ -207,25 +177,6 @@ static void emit_capture_begin(struct emitter *e, int row)
 	store(c, 4, RECORD, IN_CAPTURE(number), R1);
 }
 
-static void emit_opening(struct emitter *e)
-{
-	struct code *c = &e->code;
-	label opened = label_new(c);
-
-	emit_identity(e, 0);
-	emit_row_load(e, 2, R1, IN_ROW(open_id));
-	store(c, 2, RECORD, IN_HEADER(id), R1);
-	/* The key is the task itself, whose ids change when it execs from a thread. */
-	call(c, BPF_FUNC_get_current_task);
-	store(c, 8, RECORD, IN_SCRATCH(key), R0);
-	emit_entry_stamp(e);
-	c->linkage.span = e->maps->calls;
-	routine(c, "span_begin", ARG_ADDRESS(RECORD, IN_SCRATCH(key)), ARG_REGISTER(RECORD));
-	jump_if_imm(c, BPF_JEQ, R0, OUTCOME_DONE, opened);
-	hit_lose(e, e->out.unsent, LOSS_SPAN);
-	label_here(c, opened);
-}
-
 int program_load_syscall_entry(const struct syscall_spec *spec, struct diag *d)
 {
 	struct emitter emitter = emitter_begin(spec, false), *e = &emitter;
@@ -233,16 +184,38 @@ int program_load_syscall_entry(const struct syscall_spec *spec, struct diag *d)
 	label untraced = label_new(c), is_hit = label_new(c), released = label_new(c);
 	int row = frame_alloc(c, 8);
 
-	emit_entry_admission(e, spec, row, untraced);
+	/* A call that is not traced leaves at once. */
+	emit_place(e, spec);
+	constant_address(c, R1, spec->row_numbers, sizeof(spec->row_numbers));
+	alu(c, BPF_ADD, R1, PLACE);
+	alu(c, BPF_ADD, R1, PLACE);
+	load(c, 2, R1, R1, 0);
+	alu_imm(c, BPF_SUB, R1, 1);
+	store(c, 8, FP, row, R1);
+	emit_row_save(e, spec, untraced);
+	if (!actions_follow_span(e->actions))
+		emit_scope(e, true, untraced);
+	hit_begin(e, untraced);
+	hit_check_switch(e);
+	hit_check_exclusion(e);
+
 	hit_claim(e, 0);
 	if (!spec->only_counts)
 		emit_capture_begin(e, row);
 	emit_row_load(e, 1, R1, IN_ROW(flags));
 	jump_if_imm(c, BPF_JSET, R1, ROW_HITS_AT_ENTRY, is_hit);
-	if (spec->any_returns && spec->only_counts)
-		emit_capture_begin(e, row);
-	if (spec->any_returns)
-		emit_opening(e);
+	if (spec->any_returns) {
+		if (spec->only_counts)
+			emit_capture_begin(e, row);
+		emit_identity(e, 0);
+		emit_row_load(e, 2, R1, IN_ROW(open_id));
+		store(c, 2, RECORD, IN_HEADER(id), R1);
+		/* The key is the task itself, whose ids change when it execs from a thread. */
+		call(c, BPF_FUNC_get_current_task);
+		store(c, 8, RECORD, IN_SCRATCH(key), R0);
+		c->linkage.span = e->maps->calls;
+		emit_entry_add(e, e->out.unsent, released);
+	}
 	label_here(c, released);
 	hit_release(e);
 	jump(c, e->out.uncounted);
@@ -254,34 +227,6 @@ int program_load_syscall_entry(const struct syscall_spec *spec, struct diag *d)
 	hit_end(e);
 	label_here(c, untraced);
 	return emitter_load(e, "tracefs_entry", d);
-}
-
-/* The scope was judged at the entry. A process becomes a reader in the middle of its open. */
-static void emit_return_admission(struct emitter *e)
-{
-	hit_check_switch(e);
-	hit_check_cpu(e, e->out.uncounted);
-	hit_check_stop(e, e->out.uncounted);
-	if (!actions_follow_span(e->actions)) {
-		emit_current_pid(&e->code, e->host);
-		emit_pid_test(&e->code, &e->host->excluded, e->out.early[COUNT_EXCLUDED]);
-	}
-	label_here(&e->code, e->out.admitted);
-	hit_check_modules(e);
-}
-
-static void emit_capture_end(struct emitter *e, int entry)
-{
-	struct code *c = &e->code;
-
-	load(c, 8, R3, FP, entry);
-	load(c, 8, R1, R3, IN_HEADER(time_ns));
-	store(c, 8, FP, e->entry + IN_ENTRY(start), R1);
-	routine(c, "capture_end", ARG_SCRATCH, ARG_WORD(FP, ROW_AT(e)), ARG_REGISTER(R3),
-		ARG_WORD(CONTEXT, result_offsets[e->hook->kind.type]));
-	jump_if_imm(c, BPF_JEQ, R0, false, e->out.unsent[LOSS_DATA]);
-	load(c, 8, R1, RECORD, IN_CAPTURE(latency));
-	store(c, 8, FP, e->latency, R1);
 }
 
 int program_load_syscall_return(const struct syscall_spec *spec, struct diag *d)
@@ -306,10 +251,16 @@ int program_load_syscall_return(const struct syscall_spec *spec, struct diag *d)
 	routine(c, "capture_is_stale", ARG_WORD(FP, entry), ARG_WORD(FP, ROW_AT(e)),
 		ARG_REGISTER(R3));
 	jump_if_imm(c, BPF_JNE, R0, false, e->out.uncounted);
-	emit_return_admission(e);
+	/* The scope was judged at the entry. A process becomes a reader in the middle of its open. */
+	hit_admit(e, true);
 
 	hit_claim(e, 0);
-	emit_capture_end(e, entry);
+	load(c, 8, R3, FP, entry);
+	copy_word(c, 8, FP, e->entry + IN_ENTRY(start), R3, IN_HEADER(time_ns));
+	routine(c, "capture_end", ARG_SCRATCH, ARG_WORD(FP, ROW_AT(e)), ARG_REGISTER(R3),
+		ARG_WORD(CONTEXT, result_offsets[e->hook->kind.type]));
+	jump_if_imm(c, BPF_JEQ, R0, false, e->out.unsent[LOSS_DATA]);
+	copy_word(c, 8, FP, e->latency, RECORD, IN_CAPTURE(latency));
 	emit_plans(e, spec, true);
 	hit_end(e);
 

@@ -1,57 +1,38 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Emits the calls of runtime/tree.bpf.c, and the programs on the functions that trees follow. */
-#include "bpf/trees.h"
 #include "compile/emitter.h"
 
 #define ARGUMENT(member) ((int)offsetof(struct tree_arguments, member))
 
-static void emit_argument(struct emitter *e, int at, const struct node *n)
+void emit_frame(struct emitter *e, bool at_return, label fault)
 {
-	if (n)
-		emit_value(e, n, NO_LABEL);
-	else
-		set(&e->code, R0, 0);
-	store(&e->code, 8, FP, at, R0);
+	emit_value(e, at_return ? e->hook->return_frame : e->hook->entry_frame, fault);
+	lea(&e->code, R0, R0, at_return ? e->hook->return_frame_bias : 0);
 }
 
-/* Leaves the answer in R0. The form is NULL at an entry. */
-static void emit_step(struct emitter *e, enum tree_event event, const struct node *form)
+void emit_tree_step(struct emitter *e, enum tree_event event, const struct node *form)
 {
+	static const struct node zero = { .kind = NODE_CONSTANT };
 	const struct hook *hook = e->hook;
 	struct code *c = &e->code;
 	int at = frame_alloc(c, sizeof(struct tree_arguments));
 
-	emit_argument(e, at + ARGUMENT(function), hook->site);
+	emit_put(e, FP, at + ARGUMENT(function), hook->site ?: &zero, NO_LABEL);
 	emit_frame(e, form, NO_LABEL);
 	store(c, 8, FP, at + ARGUMENT(frame), R0);
-	emit_argument(e, at + ARGUMENT(result), form ? hook->returned : NULL);
-	emit_argument(e, at + ARGUMENT(form), form);
+	emit_put(e, FP, at + ARGUMENT(result), form && hook->returned ? hook->returned : &zero,
+		 NO_LABEL);
+	emit_put(e, FP, at + ARGUMENT(form), form ?: &zero, NO_LABEL);
 	routine(c, "tree_event", ARG_ADDRESS(FP, at), ARG_MEMORY(hook->trees_fd), ARG_NUMBER(event),
 		ARG_NUMBER(e->actions->depth ?: LIMIT_TREE_DEPTH));
 	frame_free(c, sizeof(struct tree_arguments));
-}
-
-void emit_tree_begin(struct emitter *e)
-{
-	emit_step(e, TREE_ENTRY | TREE_AT_ROOT, NULL);
-}
-
-void emit_tree_end(struct emitter *e, label inner)
-{
-	const struct node form = { NODE_CONSTANT, .number = e->plan->result_form };
-	struct code *c = &e->code;
-
-	e->tree = frame_alloc(c, 8);
-	emit_step(e, TREE_RETURN | TREE_AT_ROOT, &form);
-	jump_if_imm(c, BPF_JGT, R0, NO_TREE, inner);
-	store(c, 8, FP, e->tree, R0);
 }
 
 int program_load_via(const struct program_spec *spec, enum via_part part, struct diag *d)
 {
 	static const struct node cookie = { NODE_CONTEXT_HELPER,
 					    .number = BPF_FUNC_get_attach_cookie };
-	struct emitter e = emitter_for(spec->maps, spec->hook, spec->plan->actions);
+	struct emitter e = emitter_of_spec(spec);
 	struct code *c = &e.code;
 	label entry = label_new(c), no_tree = label_new(c);
 
@@ -69,10 +50,10 @@ int program_load_via(const struct program_spec *spec, enum via_part part, struct
 	} else if (part == VIA_ENTRY) {
 		jump(c, entry);
 	}
-	emit_step(&e, TREE_RETURN, &cookie);
+	emit_tree_step(&e, TREE_RETURN, &cookie);
 	leave(c, 0);
 	label_here(c, entry);
-	emit_step(&e, TREE_ENTRY, NULL);
+	emit_tree_step(&e, TREE_ENTRY, NULL);
 	jump_if_imm(c, BPF_JEQ, R0, NO_TREE, no_tree);
 	leave(c, 0);
 	/* A session program that returns 1 at the entry is not run at the return. */
