@@ -26,7 +26,7 @@ static void emit_fields(struct emitter *e, bool tested)
 
 	for (size_t i = 0; i < plan_stored_count(plan); i++)
 		if ((plan_tests_stored(plan) && plan->tested[i]) == tested &&
-		    !(e->actions->aggregate && shape_is_stack(plan->stored[i].field.shape)))
+		    !(plan->actions->aggregate && shape_is_stack(plan->stored[i].field.shape)))
 			emit_store(e, &plan->stored[i]);
 }
 
@@ -52,7 +52,7 @@ static void emit_record_clear(struct emitter *e)
 		has_gaps |= l->fields[i].size != 8 || l->fields[i].can_fail || l->fields[i].path;
 	if (has_gaps)
 		emit_clear(&e->code, HEADER,
-			   e->actions->aggregate ? plan_key_shape(e->plan).pieces : l->size);
+			   e->plan->actions->aggregate ? plan_key_shape(e->plan).pieces : l->size);
 }
 
 /* Falls through if the hit goes on to a record or a table. */
@@ -111,12 +111,12 @@ void emit_selection(struct emitter *e)
 		emit_spans(e);
 		emit_record_clear(e);
 	}
-	value = e->actions->aggregate ? frame_alloc(&e->code, 8) : 0;
+	value = plan->actions->aggregate ? frame_alloc(&e->code, 8) : 0;
 	if (plan->aggregated.node)
 		emit_put(e, FP, value, plan->aggregated.node, e->out.filtered);
 	emit_thinning(e);
 	emit_fields(e, false);
-	if (e->actions->aggregate) {
+	if (plan->actions->aggregate) {
 		emit_aggregate(e, value);
 		frame_free(&e->code, 8);
 		jump(&e->code, e->out.recorded);
