@@ -169,18 +169,9 @@ void emit_unshown_clear(struct code *c, const struct layout *parts, int at);
 /* Adds the word at FP + value_at to a row. The record has the key's fields, but not its stacks. */
 void emit_aggregate(struct emitter *e, int value_at);
 
-/* span.c */
-/* Takes the entry of the actions' span, and leaves a copy in the scratch. */
-void emit_span_take(struct emitter *e, label unmatched);
-/* Makes the key in the scratch, and links the routines that follow with that span. */
-void emit_span_key(struct emitter *e, const struct packing *keys, const struct span_maps *span,
-		   label fault);
+/* select.c */
 /* Gives the entry at RECORD its size, CPU, task and time, and adds it or leaves by hit_lose(). */
 void emit_entry_add(struct emitter *e, const label *exits, label added);
-/* Begins an entry, which it builds in the record's room. */
-void emit_span_begin(struct emitter *e);
-
-/* select.c */
 /* Makes this plan the one that is being emitted. */
 void emitter_take_plan(struct emitter *e, const struct plan *plan);
 /* Emits the filter, actions and fields. Falls through with a record, if the plan makes one. */
@@ -193,10 +184,6 @@ void emit_header(struct emitter *e);
 void emit_call_join(struct emitter *e, label no_return);
 /* Compares the kind of the hit's breakpoint. Past the join, a TRAP_JUMP leaves the probed code. */
 void emit_trap_test(struct emitter *e, int op, enum trap_kind kind, label target);
-
-/* tree.c */
-/* Leaves in R0 a number for the call's frame, which is the same at its entry and its return. */
-void emit_frame(struct emitter *e, bool at_return, label fault);
 /* Calls "tree_event", which leaves its answer in R0. The result's form is NULL at an entry. */
 void emit_tree_step(struct emitter *e, enum tree_event event, const struct node *form);
 

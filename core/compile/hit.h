@@ -33,7 +33,10 @@ void hit_hold_cpu(struct emitter *e);
 void hit_release_cpu(struct emitter *e);
 
 void hit_begin(struct emitter *e, label no_cpu);
-/* This also leaves as "missed" if a module that the plan relies on has been unloaded since. */
+/*
+ * With is_in_scope, the scope has been judged already. This also leaves as "missed" if a module
+ * that the plan relies on has been unloaded since.
+ */
 void hit_admit(struct emitter *e, bool is_in_scope);
 /* These are parts of hit_admit(). The first leaves uncounted if the probe is off. */
 void hit_check_switch(struct emitter *e);

@@ -143,6 +143,15 @@ struct checker {
 
 #define check_fail(c, column, ...) diag_fail((c)->d, EINVAL, column, __VA_ARGS__)
 
+#define SIZE_ON_TIME_REFUSAL                                          \
+	"k, m and g are powers of 1,024, and this goes with a time; " \
+	"its units are ns, us, ms, s and min"
+
+static inline bool operand_is_text(const struct operand *o)
+{
+	return shape_is_text(o->field.shape) && (o->field.shape == SHAPE_CHARS || !o->field.count);
+}
+
 static inline bool site_is(const struct checker *c, enum site_traits trait)
 {
 	return c->site->traits & trait;
@@ -188,23 +197,7 @@ u64 result_form(struct ctype proto);
 int expr_check(struct checker *c, const struct expr *e, struct operand *out);
 int condition_check(struct checker *c, const struct expr *e, const struct node **out);
 
-/* compute.c: these apply operators to operands that have their types. */
-int number_require(struct checker *c, const struct expr *e, const struct operand *o);
-int prefix_apply(struct checker *c, const struct expr *e, struct operand *o);
-int binary_apply(struct checker *c, const struct expr *e, struct operand left, struct operand right,
-		 struct operand *out);
-int size_on_time_refuse(struct checker *c, int column);
-/* Replaces *o, an IPv6 address, by its test against the string other. */
-int address_test_apply(struct checker *c, const struct expr *e, const struct expr *other,
-		       struct operand *o);
-/* Replaces *o by the result of e, which is "o & CPUS{...}". */
-int cpus_test_apply(struct checker *c, const struct expr *e, struct operand *o);
-bool operand_is_text(const struct operand *o);
-/* Replaces *o by its test against word, the text of other. A NULL word is refused. */
-int text_test_apply(struct checker *c, const struct expr *e, const struct expr *other,
-		    const char *word, struct operand *o);
-
-/* lookup.c: names, constants and registers. */
+/* lookup.c: names, constants, registers and symbols. */
 int name_check(struct checker *c, const char *name, int column, struct operand *out);
 /* Tells whether a field or an argument has the name. Constants do not count. */
 bool name_is_known(struct checker *c, const char *name);
@@ -214,8 +207,6 @@ int register_check(struct checker *c, const struct expr *e, struct operand *out)
 /* Finds the value that the other operand, which may be NULL, would print as this word. */
 bool shown_word_find(struct checker *c, const struct operand *other, const char *word,
 		     struct operand *out);
-
-/* global.c */
 int symbol_check(struct checker *c, const struct expr *e, struct operand *out);
 
 /* locals.c: what debug information gives. */
@@ -251,10 +242,6 @@ bool local_unknown(struct checker *c, const char *name, int column, struct sugge
 /* Refuses a register at a copy of a function, where it would pass for an argument. */
 int copy_refuse(struct checker *c, int column);
 
-/* location.c: computes a variable's address or value. Returns NULL if it is unavailable. */
-const struct node *location_compute(struct checker *c, const struct local *local);
-const struct node *memory_read(struct checker *c, const struct node *address, size_t size);
-
 /* variables.c */
 int variable_check(struct checker *c, const char *name, int column, struct operand *out);
 /* Returns the default name of a field that is just this variable, or NULL. */
@@ -284,7 +271,16 @@ int unfinished_check(struct checker *c, const struct clauses *clauses);
 /* Gives the layout and the values their places. It fills in no diag. */
 int values_arrange(struct checker *c, struct value *values, struct layout *l);
 
-/* network.c */
+/* system.c */
+int path_offsets_read(struct kernel *kernel, struct path_offsets *o, struct diag *d);
+/* Reads what path_offsets_read() does, and what tells a socket's addresses if the kernel has it. */
+int file_offsets_read(struct kernel *kernel, struct path_offsets *o, struct diag *d);
+/* Finds the address of the struct path that the current task has open under that number. */
+int descriptor_path_find(struct checker *c, const struct node *number, const struct node **out);
+/* Turns a native or 32-bit system call number into one that syscall_common_name() takes. */
+int syscall_number_unify(struct checker *c, struct operand *o);
+/* Returns the length in bytes of a struct that is in memory and has its type. */
+const struct node *struct_length(struct checker *c, const struct operand *o);
 /* Tells whether the type socket takes the operand for a descriptor, and not for a pointer. */
 bool socket_is_descriptor(const struct checker *c, const struct operand *o);
 int socket_apply(struct checker *c, int column, const struct type *type, struct operand *o);
@@ -306,18 +302,6 @@ int type_default(struct checker *c, struct operand *o);
 /* With no spec, the default applies. The length is the N of "bytes[N]" or "sockaddr[N]", or NULL. */
 int type_apply(struct checker *c, const struct type_spec *spec, const struct operand *length,
 	       struct operand *o);
-
-/* system.c */
-int path_offsets_read(struct kernel *kernel, struct path_offsets *o, struct diag *d);
-int socket_offsets_read(struct kernel *kernel, struct net_offsets *o, struct diag *d);
-/* Reads what path_offsets_read() does, and what tells a socket's addresses if the kernel has it. */
-int file_offsets_read(struct kernel *kernel, struct path_offsets *o, struct diag *d);
-/* Finds the address of the struct path that the current task has open under that number. */
-int descriptor_path_find(struct checker *c, const struct node *number, const struct node **out);
-/* Turns a native or 32-bit system call number into one that syscall_common_name() takes. */
-int syscall_number_unify(struct checker *c, struct operand *o);
-/* Returns the length in bytes of a struct that is in memory and has its type. */
-const struct node *struct_length(struct checker *c, const struct operand *o);
 
 /* members.c */
 int member_follow(struct checker *c, struct operand *o, const char *name, bool arrow, int column);

@@ -79,21 +79,6 @@ static void variable_set(struct operand *o, const struct node *address, struct c
 	};
 }
 
-static void member_take(struct checker *c, struct operand *o, const struct member *m)
-{
-	u32 unit = m->bit_width ? ctype_size(m->type) * 8 : 8;
-	u32 first_bit;
-
-	/* In a packed struct a bitfield may straddle its type's unit. */
-	if (!unit || m->bit_offset % unit + m->bit_width > unit)
-		unit = 8;
-	first_bit = m->bit_offset % unit;
-	variable_set(o, node_add(c->arena, o->node, (m->bit_offset - first_bit) / 8), m->type);
-	o->bits.size = first_bit + m->bit_width > unit ? 8 : unit / 8;
-	o->bits.offset = first_bit;
-	o->bits.width = m->bit_width;
-}
-
 /* Says why "->" or "." cannot reach the owner's members from this operand, or returns NULL. */
 static const char *member_fault(const struct operand *o, struct ctype owner, bool arrow)
 {
@@ -114,6 +99,7 @@ int member_follow(struct checker *c, struct operand *o, const char *name, bool a
 	struct ctype owner = arrow ? ctype_pointee(o->ctype) : o->ctype;
 	const char *fault = member_fault(o, owner, arrow);
 	struct member m;
+	u32 unit;
 
 	if (!o->ctype.btf)
 		return check_fail(c, column,
@@ -130,7 +116,14 @@ int member_follow(struct checker *c, struct operand *o, const char *name, bool a
 		return argument_member_take(c, o, &m, column);
 	if (arrow)
 		operand_follow(c, o, 0, false);
-	member_take(c, o, &m);
+	unit = m.bit_width ? ctype_size(m.type) * 8 : 8;
+	/* In a packed struct a bitfield may straddle its type's unit. */
+	if (m.bit_offset % unit + m.bit_width > unit)
+		unit = 8;
+	variable_set(o, node_add(c->arena, o->node, m.bit_offset / unit * unit / 8), m.type);
+	o->bits.offset = m.bit_offset % unit;
+	o->bits.width = m.bit_width;
+	o->bits.size = o->bits.offset + m.bit_width > unit ? 8 : unit / 8;
 	return 0;
 }
 
@@ -164,7 +157,6 @@ int address_take(struct checker *c, const struct expr *e, struct operand *o)
 
 /* An index chooses among these elements. */
 struct elements {
-	size_t size;
 	const struct node *count; /* NULL if nothing bounds them */
 	struct ctype ctype;
 	struct field field; /* their type, if they have no C type */
@@ -187,40 +179,11 @@ static bool elements_by_field(struct checker *c, const struct operand *o, struct
 		out->field = field_of_type(f->type, f->size);
 		out->field.names = f->names;
 	}
-	out->size = out->field.size;
 	if (count)
 		out->count = node_constant(c->arena, count);
 	else if (o->length)
-		out->count = node_by(c->arena, BPF_DIV, o->length, out->size);
+		out->count = node_by(c->arena, BPF_DIV, o->length, out->field.size);
 	return true;
-}
-
-/* Describes the elements, and makes the operand the memory where the first one lies. */
-static int elements_find(struct checker *c, int column, struct operand *o, struct elements *out)
-{
-	const struct btf_type *type = ctype_bare(o->ctype);
-	struct ctype whole = o->ctype;
-
-	if (btf_is_array(type) && o->in_memory) {
-		out->ctype = ctype_element(whole);
-		if (btf_array(type)->nelems)
-			out->count = node_constant(c->arena, btf_array(type)->nelems);
-	} else if (elements_by_field(c, o, out)) {
-		return 0;
-	} else if (btf_is_ptr(type)) {
-		out->ctype = ctype_pointee(whole);
-		operand_follow(c, o, 0, false);
-	} else if (whole.btf) {
-		return type_refuse(c, whole, column, "this", "which has no elements");
-	} else {
-		return check_fail(c, column,
-				  "this is not known as an array or a pointer; "
-				  "give it a type, as in (+0(...):u32[4])[1]");
-	}
-	out->size = ctype_size(out->ctype);
-	if (!out->size)
-		return type_refuse(c, whole, column, "this", "whose elements have no size");
-	return 0;
 }
 
 int element_follow(struct checker *c, const struct expr *e, const struct operand *index,
@@ -228,19 +191,38 @@ int element_follow(struct checker *c, const struct expr *e, const struct operand
 {
 	const struct node *n = operand_number(c, index);
 	struct elements all = {};
+	struct ctype whole;
 	bool both_known;
 
 	operand_unfollow(o);
-	if (elements_find(c, e->left->start, o, &all))
-		return diag_code(c->d);
+	whole = o->ctype;
+	if (btf_is_array(ctype_bare(whole)) && o->in_memory) {
+		u32 count = btf_array(ctype_bare(whole))->nelems;
+
+		all.ctype = ctype_element(whole);
+		all.count = count ? node_constant(c->arena, count) : NULL;
+	} else if (elements_by_field(c, o, &all)) {
+		/* They have no C type. */
+	} else if (btf_is_ptr(ctype_bare(whole))) {
+		all.ctype = ctype_pointee(whole);
+		operand_follow(c, o, 0, false);
+	} else if (whole.btf) {
+		return type_refuse(c, whole, e->left->start, "this", "which has no elements");
+	} else {
+		return check_fail(c, e->left->start,
+				  "this is not known as an array or a pointer; "
+				  "give it a type, as in (+0(...):u32[4])[1]");
+	}
+	if (all.ctype.btf && !ctype_size(all.ctype))
+		return type_refuse(c, whole, e->left->start, "this", "whose elements have no size");
 	both_known = all.count && all.count->kind == NODE_CONSTANT && n->kind == NODE_CONSTANT;
 	if (both_known && n->number >= all.count->number)
 		return check_fail(c, e->right->start, "the array's elements are numbered 0 to %llu",
 				  all.count->number - 1);
 	if (all.count && !both_known)
 		n = node_pair(c->arena, NODE_BOUND, n, all.count);
-	variable_set(o, node_sum(c->arena, o->node, node_by(c->arena, BPF_MUL, n, all.size)),
-		     all.ctype);
+	n = node_by(c->arena, BPF_MUL, n, all.ctype.btf ? ctype_size(all.ctype) : all.field.size);
+	variable_set(o, node_sum(c->arena, o->node, n), all.ctype);
 	o->field = all.field;
 	return 0;
 }
@@ -273,22 +255,6 @@ static int offset_find(struct checker *c, struct ctype owner, const char *path, 
 	return 0;
 }
 
-static int struct_unknown(struct checker *c, const struct expr *e)
-{
-	struct suggestion near = suggestion_for(e->name);
-	const struct btf *btf = kernel_btf(c->kernel, NULL);
-
-	if (!btf)
-		return diag_fail(c->d, EOPNOTSUPP, e->column,
-				 "a cast needs a kernel with CONFIG_DEBUG_INFO_BTF");
-	for (u32 id = 1; id < btf__type_cnt(btf); id++)
-		if (btf_is_composite(btf__type_by_id(btf, id)))
-			suggestion_offer(&near, ctype_name((struct ctype){ .btf = btf, .id = id }));
-	diag_set(c->d, ENOENT, e->column, "no struct \"%s\" in this kernel or its loaded modules",
-		 e->name);
-	return suggestion_add(&near, c->d);
-}
-
 int cast_apply(struct checker *c, const struct expr *e, struct operand *o)
 {
 	struct ctype type = local_type(c, LOCAL_CAST, e->name);
@@ -300,8 +266,20 @@ int cast_apply(struct checker *c, const struct expr *e, struct operand *o)
 
 	if (!type.btf)
 		type = kernel_composite(c->kernel, c->site->module, e->name);
-	if (!type.btf)
-		return struct_unknown(c, e);
+	if (!type.btf) {
+		struct suggestion near = suggestion_for(e->name);
+
+		type.btf = kernel_btf(c->kernel, NULL);
+		if (!type.btf)
+			return diag_fail(c->d, EOPNOTSUPP, e->column,
+					 "a cast needs a kernel with CONFIG_DEBUG_INFO_BTF");
+		for (u32 id = 1; id < btf__type_cnt(type.btf); id++)
+			if (btf_is_composite(btf__type_by_id(type.btf, id)))
+				suggestion_offer(&near, ctype_name(ctype_at(type, id)));
+		diag_set(c->d, ENOENT, e->column,
+			 "no struct \"%s\" in this kernel or its loaded modules", e->name);
+		return suggestion_add(&near, c->d);
+	}
 	if ((e->member && offset_find(c, type, e->member, member_column, &offset)) ||
 	    (!is_place && pointer_require(c, e->left, o)))
 		return diag_code(c->d);

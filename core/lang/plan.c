@@ -266,7 +266,7 @@ static int table_check(struct checker *c, const struct actions *a)
 				"\"%s\" needs a number; to group by this, put it after \"by\"",
 				aggregate_names[a->aggregate]);
 		if (o.field.is_time && a->size_step_column)
-			return size_on_time_refuse(c, a->size_step_column);
+			return check_fail(c, a->size_step_column, SIZE_ON_TIME_REFUSAL);
 		c->plan->aggregated = operand_value(c, &o);
 	}
 	for (size_t i = 0; i < a->key_count; i++) {

@@ -7,6 +7,8 @@
 #include "process/usyms.h"
 
 #define FLOAT_REFUSAL "a float or a double can be read only from memory, as in +0(...):double"
+#define ARRAY_REFUSAL "an array lies in memory; write +0(...):%s[%u]"
+#define VECTOR_REFUSAL "a 32-bit program's strings are read one by one, as in +0(+4(...)):string"
 
 /* Turns a pointer into the memory that it points to. Bare memory, arrays and structs stay. */
 static void contents_reach(struct checker *c, struct operand *o)
@@ -91,19 +93,6 @@ int type_default(struct checker *c, struct operand *o)
 	return 0;
 }
 
-static int array_refuse(struct checker *c, const struct type_spec *spec)
-{
-	return check_fail(c, spec->column, "an array lies in memory; write +0(...):%s[%u]",
-			  spec->name, spec->count);
-}
-
-static int vector_refuse(struct checker *c, const struct type_spec *spec)
-{
-	return check_fail(
-		c, spec->column,
-		"a 32-bit program's strings are read one by one, as in +0(+4(...)):string");
-}
-
 /* Follows a pointer to a struct to outer.inner in it, where outer is a struct of outer_type. */
 static int members_follow(struct checker *c, struct operand *o, const char *type, const char *outer,
 			  const char *outer_type, const char *inner)
@@ -128,9 +117,9 @@ static int as_string(struct checker *c, const struct type_spec *spec, const stru
 		o->is_variable = true;
 	}
 	if (spec->count && !o->in_memory && !o->is_variable)
-		return array_refuse(c, spec);
+		return check_fail(c, spec->column, ARRAY_REFUSAL, spec->name, spec->count);
 	if (spec->count && site_is(c, SITE_OF_32_BITS))
-		return vector_refuse(c, spec);
+		return check_fail(c, spec->column, VECTOR_REFUSAL);
 	contents_type(c, type_find("string"), o);
 	if ((type->flags & TYPE_USER_MEMORY) && spec->count)
 		o->user_strings = true;
@@ -192,7 +181,7 @@ static int as_integers(struct checker *c, const struct type_spec *spec, const st
 	if (type->shape == SHAPE_COPY && (!o->in_memory || o->bits.width))
 		return check_fail(c, spec->column, FLOAT_REFUSAL);
 	if (spec->count && !o->in_memory)
-		return array_refuse(c, spec);
+		return check_fail(c, spec->column, ARRAY_REFUSAL, spec->name, spec->count);
 	/* This size serves a type, such as errno, that has none of its own. */
 	if (!type_decimal(size, false) || o->may_be_int)
 		size = sizeof(int);
@@ -245,16 +234,6 @@ static int as_bitfield(struct checker *c, const struct type_spec *spec, struct o
 		o->node = node_bits(c->arena, o->node, spec->bit_offset, spec->bit_width, false);
 	}
 	return 0;
-}
-
-static int type_unknown(struct checker *c, const struct type_spec *spec)
-{
-	struct suggestion near = suggestion_for(spec->name);
-
-	diag_set(c->d, EINVAL, spec->column, "\"%s\" is not one of the types", spec->name);
-	for (const struct type *type = types; type->name; type++)
-		name_list(c, type->name, &near);
-	return suggestion_add(&near, c->d);
 }
 
 /* $comm, a constant text, a site's name, a stack, a socket and a packet can take no other type. */
@@ -336,7 +315,7 @@ static int as_shape(struct checker *c, const struct type_spec *spec, const struc
 	if (type->shape == SHAPE_PATH)
 		return as_path(c, spec, type, o);
 	if (type->shape != SHAPE_STRUCT && site_is(c, SITE_OF_32_BITS))
-		return vector_refuse(c, spec);
+		return check_fail(c, spec->column, VECTOR_REFUSAL);
 	contents_type(c, type, o);
 	if (type->shape == SHAPE_STRUCT) {
 		o->ctype = (struct ctype){};
@@ -378,8 +357,14 @@ int type_apply(struct checker *c, const struct type_spec *spec, const struct ope
 	operand_unfollow(o);
 	o->is_literal = o->is_errno = false;
 	o->file = NULL;
-	if (!type && !spec->bit_width)
-		return type_unknown(c, spec);
+	if (!type && !spec->bit_width) {
+		struct suggestion near = suggestion_for(spec->name);
+
+		diag_set(c->d, EINVAL, spec->column, "\"%s\" is not one of the types", spec->name);
+		for (type = types; type->name; type++)
+			name_list(c, type->name, &near);
+		return suggestion_add(&near, c->d);
+	}
 	if (!has_fixed_type(o)) {
 		o->kept = NULL;
 		return type ? as_shape(c, spec, type, length, o) : as_bitfield(c, spec, o);
