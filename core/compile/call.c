@@ -100,7 +100,7 @@ static void emit_key(struct emitter *e, int key, bool at_return, label fault)
 	alu_imm(c, BPF_NEG, R0, 0);
 	store(c, 8, FP, key + IN_KEY(frame), R0);
 	if (e->hook->traps_fd) {
-		/* The key has the return address, so an entry that an exception left fits no other call. */
+		/* With the return address, an entry that an exception left fits no other call. */
 		emit_value(e, e->hook->caller, fault);
 		alu_imm(c, BPF_LSH, R0, 32);
 		store(c, 8, FP, key + IN_KEY(function), R0);

@@ -121,7 +121,7 @@ void hit_admit(struct emitter *e, bool is_in_scope)
 		emit_current_pid(e);
 	hit_check_exclusion(e);
 
-	/* The kernel puts a kprobe back in a module that is loaded again, whatever its types are then. */
+	/* The kernel puts a kprobe back in a reloaded module, whatever its types are then. */
 	if (e->hook->unloads_fd) {
 		map_address(c, R1, e->hook->unloads_fd, 0);
 		load(c, 8, R2, R1, offsetof(struct unload_counts, unloads));
@@ -328,7 +328,7 @@ void hit_end(struct emitter *e)
 	for (int i = 0; i < COUNTERS; i++) {
 		jump(c, e->out.uncounted);
 		label_here(c, e->out.early[i]);
-		/* An interrupt is not the doing of the excluded task that it happens to interrupt. */
+		/* An interrupt is not the doing of the excluded task that it interrupts. */
 		if (i == COUNT_EXCLUDED && !e->hook->is_about_task && !e->actions->task) {
 			/* This comes before the claim, so there is no RECORD to keep yet. */
 			c->live_registers &= ~(1 << RECORD);

@@ -160,7 +160,7 @@ int object_call_compile(const struct object_spec *spec, struct code *out, struct
 	struct arguments at;
 
 	body_begin(&e, 0);
-	/* The arguments wait in registers that hit_begin() leaves alone, until they have their place. */
+	/* Until they have a place, the arguments wait in registers that hit_begin() keeps. */
 	alu(c, BPF_MOV, CONTEXT, R1);
 	alu(c, BPF_MOV, RECORD, R2);
 	alu(c, BPF_MOV, R9, R3);

@@ -24,12 +24,12 @@ static void emit_program(struct emitter *e)
 	if (plan->follows_calls) {
 		e->tree = frame_alloc(c, 8);
 		emit_tree_step(e, TREE_RETURN | TREE_AT_ROOT, &form);
-		/* A call that is itself part of a tree is no hit. Any other must reach "tree_release". */
+		/* A call inside a tree is no hit. Any other must reach "tree_release". */
 		jump_if_imm(c, BPF_JGT, R0, NO_TREE, done);
 		store(c, 8, FP, e->tree, R0);
 	}
 	hit_admit(e, false);
-	/* A call is missed if it leaves for code that is not probed, or if its entry was not seen. */
+	/* A call is missed if it leaves for unprobed code, or if its entry was not seen. */
 	if (e->hook->joins_ways)
 		emit_trap_test(e, BPF_JEQ, TRAP_JUMP, e->out.early[COUNT_MISSED]);
 	if (plan_needs_entry(plan))

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Emits a plan's filter, its spans, its thinning (every, rate and limit), and its fields or table. */
+/* Emits a plan's filter, spans and thinning (every, rate and limit), and its fields or table. */
 #include "compile/hit.h"
 
 /* Makes the key in the scratch, and links the routines that follow with that span. */

@@ -251,7 +251,7 @@ int program_load_syscall_return(const struct syscall_spec *spec, struct diag *d)
 	routine(c, "capture_is_stale", ARG_WORD(FP, entry), ARG_WORD(FP, ROW_AT(e)),
 		ARG_REGISTER(R3));
 	jump_if_imm(c, BPF_JNE, R0, false, e->out.uncounted);
-	/* The scope was judged at the entry. A process becomes a reader in the middle of its open. */
+	/* The scope was judged at the entry, but a process becomes a reader during its open. */
 	hit_admit(e, true);
 
 	hit_claim(e, 0);

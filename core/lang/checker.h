@@ -299,7 +299,7 @@ int owner_check(struct checker *c, const struct expr *e);
 
 /* typing.c */
 int type_default(struct checker *c, struct operand *o);
-/* With no spec, the default applies. The length is the N of "bytes[N]" or "sockaddr[N]", or NULL. */
+/* A NULL spec gives the default. The length is the N of "bytes[N]" or "sockaddr[N]", or NULL. */
 int type_apply(struct checker *c, const struct type_spec *spec, const struct operand *length,
 	       struct operand *o);
 

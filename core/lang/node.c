@@ -62,7 +62,7 @@ const struct node *node_new(struct arena *a, struct node n)
 	n.can_fail &= !node_is_condition(&n);
 	n.is_unavailable |= left->is_unavailable || right->is_unavailable ||
 			    subject->is_unavailable;
-	/* This is the Ershov number: the side that needs more goes first, so only a tie needs one more. */
+	/* This is the Ershov number: the needier side goes first, so only a tie adds one. */
 	n.temporaries = max(left->temporaries, right->temporaries) + subject->temporaries;
 	n.temporaries += n.test || (n.right && left->temporaries == right->temporaries);
 	return arena_copy(a, &n, sizeof(n)) ?: &fault;

@@ -5,7 +5,7 @@
 #include "lang/scan.h"
 #include "lang/syntax.h"
 
-/* Parses "[FIELD...] [if FILTER] [do ACTION]..." to the line's end. Returns 0 or a negative errno. */
+/* Parses "[FIELD...] [if FILTER] [do ACTION]..." to the end. Returns 0 or a negative errno. */
 int clauses_parse(struct scan *s, struct clauses *out);
 
 /*

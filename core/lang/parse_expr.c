@@ -513,7 +513,7 @@ const struct expr *value_parse(struct scan *s)
 	bool is_word = bare->kind == EXPR_VARIABLE &&
 		       (skip_prefix(bare->name, "arg") || skip_prefix(bare->name, "stack"));
 
-	/* In kprobe_events, parentheses around a register, $argN or $stackN only follow an offset. */
+	/* In kprobe_events, only an offset puts a register, $argN or $stackN in parentheses. */
 	if (bare->bracketed && (is_word || bare->kind == EXPR_REGISTER))
 		parse_refuse(s, EINVAL, e->start,
 			     "the offset is missing; write +0(...) to read memory, "

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Checks the types that depend on the kernel's structs: path, fd, syscall, sockaddr, socket, packet. */
+/* Checks the types that need the kernel's structs: path, fd, syscall, sockaddr, socket, packet. */
 #include <netinet/in.h>
 #include <sys/un.h>
 
