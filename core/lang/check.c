@@ -1,32 +1,283 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Walks an expression. The files that it calls say what each kind of expression means. */
-#include <linux/bpf.h>
+/* Walks an expression, and applies its operators. Other files say what each kind of fetch means. */
+#include <arpa/inet.h>
 
-#include "kernel/arch/arch.h"
+#include "base/number.h"
 #include "lang/checker.h"
 
 #define USER_SYMBOL_REFUSAL "a user symbol gets its name only when it is printed; use grep"
 
 static int untyped_check(struct checker *c, const struct expr *e, struct operand *o);
 
+/* These apply operators to operands that have their types. */
+static int number_require(struct checker *c, const struct expr *e, const struct operand *o)
+{
+	const struct field *f = &o->field;
+	const char *kind = "an array";
+
+	if (shape_is_stack(f->shape))
+		kind = "a stack";
+	else if (operand_is_text(o) || f->type == &type_socket_descriptor ||
+		 (f->type->flags & TYPE_CGROUP_NAME))
+		kind = "a string";
+	else if (field_is_number(f))
+		return 0;
+	else if (f->shape == SHAPE_STRUCT || (f->parts && !ctype_element(o->ctype).btf))
+		kind = "a struct";
+	else if (f->shape == SHAPE_COPY && !f->count)
+		kind = "floating-point, which the kernel cannot compute with";
+	return check_fail(c, e->start, "this is %s, and a number is needed here%s", kind,
+			  o->is_default_string ? "; for its address give it :x64" : "");
+}
+
+static int prefix_apply(struct checker *c, const struct expr *e, struct operand *o)
+{
+	bool negates = e->op->opcode == BPF_SUB;
+	const struct node *left = node_constant(c->arena, e->op->left);
+
+	if (negates && o->is_errno)
+		return check_fail(c, e->start,
+				  "an errno's name is negative already, as it is shown; "
+				  "drop the minus, or for the positive number write (0 - %s)",
+				  e->left->name);
+	left = node_arithmetic(c->arena, e->op->opcode, false, left, operand_number(c, o));
+	*o = operand_of_decimal(left, negates || o->field.is_signed);
+	return 0;
+}
+
+/*
+ * Tells whether a comparison with this literal takes the other side's top bit for a sign, so that
+ * "== -2" and "< 0" mean the same for a register shown in hex as for an int.
+ */
+static bool literal_implies_sign(const struct operand *literal, const struct operand *other,
+				 bool tests_sign)
+{
+	if (!literal->is_literal || other->is_literal)
+		return false;
+	if (literal->field.is_signed && (s64)literal->node->number < 0)
+		return true;
+	return tests_sign && !literal->node->number &&
+	       ((other->field.type->flags & TYPE_HEX) || other->may_be_int);
+}
+
+static const struct node *signed_number(struct checker *c, const struct operand *o)
+{
+	const struct node *n = operand_number(c, o), *carry;
+	struct arena *a = c->arena;
+	size_t size = o->field.size;
+
+	if (o->may_be_int && size == sizeof(u64)) {
+		caveat_add(c,
+			   "a value of unknown width is compared with a sign, so 0xff000000 to "
+			   "0xffffffff count as negative ints; give it :s32 or :s64 to be exact");
+		/* Such values nearly always are negative ints. The carry is 1 only for them. */
+		carry = node_by(a, BPF_XOR, node_bits(a, n, 24, 40, false), 0xff);
+		carry = node_bits(a, node_add(a, carry, -1), 63, 1, false);
+		return node_arithmetic(a, BPF_SUB, false, n, node_by(a, BPF_LSH, carry, 32));
+	}
+	if (o->is_raw && btf_is_int(ctype_bare(o->ctype)))
+		size = min(ctype_size(o->ctype), size);
+	return node_cast(a, n, size, true);
+}
+
+/* A kernel pointer has its top bit set, but only the last 4,095 values are errors. */
+static bool is_tested_for_error(const struct operand *o, const struct operand *literal)
+{
+	return btf_is_ptr(ctype_bare(o->ctype)) && o->field.size == sizeof(u64) &&
+	       !(o->field.type->flags & TYPE_DECIMAL) && literal->is_literal &&
+	       -literal->node->number <= ERRNO_MAX;
+}
+
+static const struct node *comparison_of(struct checker *c, const struct op *op,
+					const struct operand *left, const struct operand *right)
+{
+	const struct node *a = operand_number(c, left), *b = operand_number(c, right);
+	bool is_signed = left->field.is_signed || right->field.is_signed;
+	u8 opcode = op->opcode;
+
+	if (opcode != BPF_JEQ && opcode != BPF_JNE &&
+	    (is_tested_for_error(left, right) || is_tested_for_error(right, left)))
+		/* After this addition the errors sort first, then null, and then every address. */
+		return node_comparison(c->arena, opcode, node_add(c->arena, a, ERRNO_MAX),
+				       node_add(c->arena, b, ERRNO_MAX));
+	if (literal_implies_sign(right, left, opcode == BPF_JLT || opcode == BPF_JGE))
+		return node_comparison(c->arena, op->signed_opcode, signed_number(c, left), b);
+	if (literal_implies_sign(left, right, opcode == BPF_JGT || opcode == BPF_JLE))
+		return node_comparison(c->arena, op->signed_opcode, a, signed_number(c, right));
+	if (!is_signed && opcode == BPF_JLT && right->is_literal && !right->node->number &&
+	    !left->is_literal)
+		caveat_add(c, "an unsigned value is never < 0; give it a type such as :s64");
+	return node_comparison(c->arena, is_signed ? op->signed_opcode : opcode, a, b);
+}
+
+/* An address and a __be32 have the same bytes, so both must be read in one order. */
+static void byte_orders_agree(struct operand *address, const struct operand *other)
+{
+	if (address->field.type == type_find("ip4") && other->field.type == type_declared("__be32"))
+		address->field.type = other->field.type;
+}
+
+static int binary_apply(struct checker *c, const struct expr *e, struct operand left,
+			struct operand right, struct operand *out)
+{
+	bool is_signed = left.field.is_signed || right.field.is_signed;
+	u8 opcode = is_signed ? e->op->signed_opcode : e->op->opcode;
+	bool compares = e->op->operation == NODE_COMPARISON;
+	bool multiplies = !compares && opcode == BPF_MUL, divides = !compares && opcode == BPF_DIV;
+	const struct node *n;
+
+	if (left.field.is_time && right.is_size && !multiplies)
+		return check_fail(c, e->right->start, SIZE_ON_TIME_REFUSAL);
+	/* A size that is divided by a time is a rate. */
+	if (left.is_size && right.field.is_time && !multiplies && !divides)
+		return check_fail(c, e->left->start, SIZE_ON_TIME_REFUSAL);
+	if (compares) {
+		byte_orders_agree(&left, &right);
+		byte_orders_agree(&right, &left);
+		*out = operand_of_decimal(comparison_of(c, e->op, &left, &right), false);
+		return 0;
+	}
+	n = node_arithmetic(c->arena, opcode, is_signed, operand_number(c, &left),
+			    operand_number(c, &right));
+	*out = operand_of_decimal(n, is_signed);
+	out->is_from_kernel = left.is_from_kernel || right.is_from_kernel;
+	out->is_size = n->kind == NODE_CONSTANT && (left.is_size || right.is_size);
+	if (opcode == BPF_AND)
+		out->flags = left.field.names ?: left.flags;
+	/* A sum is a time if either side is. A product or a quotient is if it only scales one. */
+	if (opcode == BPF_ADD || opcode == BPF_SUB)
+		out->field.is_time = left.field.is_time || right.field.is_time;
+	else if (multiplies && left.is_literal)
+		out->field.is_time = right.field.is_time;
+	else
+		out->field.is_time = left.field.is_time && right.is_literal;
+	return 0;
+}
+
+/* Replaces *o, an IPv6 address, by its test against the string other. */
+static int address_test_apply(struct checker *c, const struct expr *e, const struct expr *other,
+			      struct operand *o)
+{
+	const struct node *halves[2];
+	struct arena *a = c->arena;
+	u8 opcode = e->op->opcode;
+	u64 words[2];
+
+	if (e->op->operation != NODE_COMPARISON || (opcode != BPF_JEQ && opcode != BPF_JNE))
+		return check_fail(c, e->column, "IPv6 addresses are compared with == or !=");
+	if (inet_pton(AF_INET6, other->name, words) != 1)
+		return check_fail(
+			c, other->start,
+			"this is not an IPv6 address, such as \"::1\" or \"::ffff:10.0.0.1\"");
+	for (size_t i = 0; i < ARRAY_SIZE(halves); i++) {
+		halves[i] = node_load(a, node_add(a, o->node, i * 8), 8, o->space);
+		halves[i] = node_comparison(a, opcode, halves[i], node_constant(a, words[i]));
+	}
+	*o = operand_of_decimal(
+		node_pair(a, opcode == BPF_JEQ ? NODE_AND : NODE_OR, halves[0], halves[1]), false);
+	return 0;
+}
+
+/* Replaces *o by the result of e, which is "o & CPUS{...}". */
+static int cpus_test_apply(struct checker *c, const struct expr *e, struct operand *o)
+{
+	const struct node *cpu = operand_number(c, o), *test = NULL;
+	const char *list = e->right->name;
+	u8 opcode = e->op->opcode;
+	u64 first, last;
+
+	if (e->op->operation == NODE_COMPARISON && !strpbrk(list, ",-")) {
+		cpu_range_next(&list, &first, &last);
+		test = node_comparison(c->arena, opcode, cpu, node_constant(c->arena, first));
+	} else if (e->op->operation != NODE_ARITHMETIC || opcode != BPF_AND) {
+		return check_fail(c, e->column, "a CPU is tested against a list with &");
+	}
+	while (cpu_range_next(&list, &first, &last)) {
+		const struct node *within = node_add(c->arena, cpu, -first);
+
+		within = node_comparison(c->arena, BPF_JLE, within,
+					 node_constant(c->arena, last - first));
+		test = test ? node_pair(c->arena, NODE_OR, test, within) : within;
+	}
+	*o = operand_of_decimal(test, false);
+	return 0;
+}
+
+/*
+ * The kernel's text of a symbol has a blank before its module, and has that even where only a name
+ * is shown. A string with a blank is taken to be in the kernel's spelling.
+ */
+static int symbol_test_adapt(struct checker *c, const struct expr *other, bool is_match,
+			     struct text_test *test)
+{
+	const struct field *f = &test->subject.field;
+	const char *module = strchr(test->string, '[');
+
+	if (f->demangles && strstr(test->string, "::"))
+		return check_fail(c, other->start,
+				  "a kernel symbol is demangled only when it is printed; use grep");
+	if (strchr(test->string, ' '))
+		return 0;
+	if (f->type->flags & TYPE_NO_OFFSET)
+		test->blank = BLANK_ENDS;
+	else if (is_match)
+		test->blank = BLANK_SKIPPED;
+	else if (module)
+		test->string = arena_printf(c->arena, "%.*s %s", (int)(module - test->string),
+					    test->string, module);
+	return test->string ? 0 : diag_no_memory(c->d);
+}
+
+/* Replaces *o by its test against word, the text of other. A NULL word is refused. */
+static int text_test_apply(struct checker *c, const struct expr *e, const struct expr *other,
+			   const char *word, struct operand *o)
+{
+	bool is_match = e->op->operation == NODE_TEXT_TEST;
+	struct text_test test = { operand_value(c, o), word, .negated = e->op->opcode == BPF_JNE };
+	struct node node = { .kind = NODE_TEXT_TEST };
+
+	if (!word)
+		return check_fail(c, other->start,
+				  "the other side is a string, so this must be one in quotes");
+	if (!is_match && e->op->opcode != BPF_JEQ && e->op->opcode != BPF_JNE)
+		return check_fail(c, e->column, "strings are compared with ==, != or ~");
+	if (field_is_number(&o->field) && symbol_test_adapt(c, other, is_match, &test))
+		return diag_code(c->d);
+	if (is_match && site_is(c, SITE_IN_OBJECT) &&
+	    value_text_max(&test.subject) > LIMIT_OUTPUT_GLOB)
+		return diag_fail(c->d, E2BIG, e->column,
+				 "in a b probe, ~ has a limit of %d bytes on its left side; "
+				 "use == or a shorter char array",
+				 LIMIT_OUTPUT_GLOB);
+	if (is_match) {
+		struct glob glob = { .blank = test.blank };
+
+		/* As in the kernel, a pattern that starts with ! is negated. */
+		test.negated = *word == '!';
+		test.string += test.negated;
+		glob_compile(test.string, &glob);
+		test.glob = arena_copy(c->arena, &glob, sizeof(glob));
+	}
+	node.test = arena_copy(c->arena, &test, sizeof(test));
+	*o = operand_of_decimal(node_new(c->arena, node), false);
+	return 0;
+}
+
 int expr_check(struct checker *c, const struct expr *e, struct operand *out)
 {
-	if (untyped_check(c, e, out))
-		return diag_code(c->d);
-	return type_default(c, out);
+	return untyped_check(c, e, out) ?: type_default(c, out);
 }
 
 /* A field's number is read back from the record, so that what is shown is what was tested. */
 static void stored_field_use(struct checker *c, const struct expr *e, struct operand *o)
 {
 	int i = e->kind == EXPR_NAME ? own_field_find(c, e->name) : -1;
-	struct field field = o->field;
-	struct node stored = { NODE_FIELD, .number = i, .size = field.size };
+	struct node stored = { NODE_FIELD, .number = i, .size = o->field.size };
 
-	if (i < 0 || !plan_tests_stored(c->plan) || !field_is_number(&field))
+	if (i < 0 || !plan_tests_stored(c->plan) || !field_is_number(&o->field))
 		return;
 	c->plan->tested[i] = true;
-	*o = (struct operand){ .field = field,
+	*o = (struct operand){ .field = o->field,
 			       .ctype = o->ctype,
 			       .is_raw = o->is_raw,
 			       .is_from_kernel = o->is_from_kernel,
@@ -35,56 +286,34 @@ static void stored_field_use(struct checker *c, const struct expr *e, struct ope
 	operand_set_stored(c, o, node_new(c->arena, stored));
 }
 
-static int number_check(struct checker *c, const struct expr *e, struct operand *o)
+/* Checks a number, whose names may be those of the other side's values if that is not NULL. */
+static int number_check(struct checker *c, const struct expr *e, const struct operand *other_side,
+			struct operand *o)
 {
-	if (expr_check(c, e, o) || number_require(c, e, o))
-		return diag_code(c->d);
-	stored_field_use(c, e, o);
-	return 0;
-}
-
-/* Checks a number, such as an index, that takes no names from the operator around it. */
-static int lone_number_check(struct checker *c, const struct expr *e, struct operand *o)
-{
-	const struct operand *other_side = c->other_side;
+	const struct operand *outer = c->other_side;
 	int ret;
 
-	c->other_side = NULL;
-	ret = number_check(c, e, o);
 	c->other_side = other_side;
+	ret = expr_check(c, e, o) ?: number_require(c, e, o);
+	c->other_side = outer;
+	if (!ret)
+		stored_field_use(c, e, o);
 	return ret;
 }
 
 int condition_check(struct checker *c, const struct expr *e, const struct node **out)
 {
+	const struct node *zero = node_constant(c->arena, 0), *n = zero;
 	struct operand o;
-	const struct node *zero = node_constant(c->arena, 0);
-	int ret = lone_number_check(c, e, &o);
 
-	if (ret && c->lacks_others_field) {
+	if (!number_check(c, e, NULL, &o))
+		n = operand_number(c, &o);
+	else if (c->lacks_others_field)
 		c->lacks_others_field = false;
-		*out = node_comparison(c->arena, BPF_JNE, zero, zero);
-		return 0;
-	}
-	if (ret)
-		return ret;
-	*out = operand_number(c, &o);
-	if (!node_is_condition(*out))
-		*out = node_comparison(c->arena, BPF_JNE, *out, zero);
+	else
+		return diag_code(c->d);
+	*out = node_is_condition(n) ? n : node_comparison(c->arena, BPF_JNE, n, zero);
 	return 0;
-}
-
-static int logical_check(struct checker *c, const struct expr *e, enum node_kind kind,
-			 struct operand *o)
-{
-	struct node node = { .kind = kind };
-	int ret = condition_check(c, e->left, &node.left);
-
-	if (!ret && e->right)
-		ret = condition_check(c, e->right, &node.right);
-	if (!ret)
-		*o = operand_of_number(node_new(c->arena, node), type_decimal(8, false));
-	return ret;
 }
 
 /* Returns the text of a string or a bare name, which may name a value of the other side. */
@@ -102,11 +331,10 @@ static bool needs_other_side(struct checker *c, const struct expr *e)
 static int second_check(struct checker *c, const struct op *op, const struct operand *first,
 			const struct expr *e, struct operand *o)
 {
-	bool tests = op->operation == OPERATION_COMPARISON || op->opcode == BPF_AND;
+	bool tests = op->operation == NODE_COMPARISON || op->opcode == BPF_AND;
 	bool is_character = e->kind == EXPR_STRING && first->field.size == 1 &&
 			    strlen(e->name) == 1;
-	const struct operand *other_side = c->other_side;
-	int ret;
+	bool gives_names = first->field.names || first->flags || !c->other_side;
 
 	if (tests && word_of(e) && shown_word_find(c, first, e->name, o))
 		return 0;
@@ -123,54 +351,39 @@ static int second_check(struct checker *c, const struct op *op, const struct ope
 			"the other side is a number, and \"%s\" names none of its values; "
 			"for text give it :string",
 			e->name);
-	if (first->field.names || first->flags || !other_side)
-		c->other_side = first;
-	ret = number_check(c, e, o);
-	c->other_side = other_side;
-	return ret;
+	return number_check(c, e, gives_names ? first : c->other_side, o);
 }
 
+/* The kernel's filters write NAME.ustring and NAME.function. */
 static int compared_check(struct checker *c, const struct expr *e, struct operand *o)
 {
-	/* The kernel's filters write NAME.ustring and NAME.function. */
 	bool has_suffix = e->kind == EXPR_DOT && e->left->kind == EXPR_NAME &&
 			  !is_span_member(c, e);
-	int ret;
+	bool is_function = has_suffix && streq(e->name, "function");
+	struct expr typed = { EXPR_TYPED, e->start, e->column, .left = e->left,
+			      .type = { .name = e->name, .column = e->column } };
 
-	if (has_suffix && streq(e->name, "ustring")) {
-		struct expr typed = { EXPR_TYPED, e->start, e->column, .left = e->left,
-				      .type = { .name = e->name, .column = e->column } };
-
-		return expr_check(c, &typed, o);
-	}
-	if (!has_suffix || !streq(e->name, "function"))
-		return expr_check(c, e, o);
-	ret = expr_check(c, e->left, o);
-	if (!ret && field_is_number(&o->field))
+	if (has_suffix && streq(e->name, "ustring"))
+		e = &typed;
+	if (expr_check(c, is_function ? e->left : e, o))
+		return diag_code(c->d);
+	if (is_function && field_is_number(&o->field))
 		o->field.type = &type_function;
-	return ret;
+	socket_text_take(c, o);
+	return 0;
 }
 
-static bool compares_as_text(const struct operand *o, const struct expr *other)
+/* Refuses a first side that is no text, if this test cannot take it for a number. */
+static int compared_refuse(struct checker *c, const struct expr *e, const struct expr *side,
+			   const struct field *f)
 {
-	bool is_symbol = field_is_number(&o->field) && (o->field.type->flags & TYPE_KERNEL_SYMBOL);
-
-	return operand_is_text(o) || (is_symbol && word_of(other));
-}
-
-/* Refuses a first side that is no number, or is one that this test cannot take. */
-static int compared_number_require(struct checker *c, const struct expr *e, const struct expr *side,
-				   const struct operand *o)
-{
-	if (o->field.shape == SHAPE_STRUCT || o->field.shape == SHAPE_TREE)
+	if (f->shape == SHAPE_STRUCT || f->shape == SHAPE_TREE)
 		return check_fail(c, side->start,
 				  "a %s gets its text only when it is printed; use grep",
-				  o->field.type->name);
-	if (!field_is_number(&o->field))
-		return number_require(c, side, o);
-	if (e->op->operation != OPERATION_MATCH)
+				  f->type->name);
+	if (!field_is_number(f) || e->op->operation != NODE_TEXT_TEST)
 		return 0;
-	if (o->field.type->flags & TYPE_USER_SYMBOL)
+	if (f->type->flags & TYPE_USER_SYMBOL)
 		return check_fail(c, side->start, USER_SYMBOL_REFUSAL);
 	return check_fail(c, e->column,
 			  "~ matches strings, and the left side is a number; give it :string");
@@ -178,20 +391,18 @@ static int compared_number_require(struct checker *c, const struct expr *e, cons
 
 static int binary_check(struct checker *c, const struct expr *e, struct operand *o)
 {
-	bool swapped = e->op->operation != OPERATION_MATCH && needs_other_side(c, e->left) &&
+	bool swapped = e->op->operation != NODE_TEXT_TEST && needs_other_side(c, e->left) &&
 		       !needs_other_side(c, e->right);
 	const struct expr *first = swapped ? e->right : e->left;
 	const struct expr *second = swapped ? e->left : e->right;
-	bool compares = e->op->operation != OPERATION_ARITHMETIC;
+	bool compares = e->op->operation != NODE_ARITHMETIC, is_symbol;
 	struct operand other;
-	int ret = compares ? compared_check(c, first, o) : expr_check(c, first, o);
 
-	if (ret)
-		return ret;
-	if (compares)
-		socket_text_take(c, o);
+	if (compares ? compared_check(c, first, o) : expr_check(c, first, o))
+		return diag_code(c->d);
 	cgroup_name_fetch(c, o);
-	if (compares && compares_as_text(o, second)) {
+	is_symbol = field_is_number(&o->field) && (o->field.type->flags & TYPE_KERNEL_SYMBOL);
+	if (compares && (operand_is_text(o) || (is_symbol && word_of(second)))) {
 		/* A bare word is text only on the right. On the left it is a misspelt name. */
 		if (swapped && second->kind == EXPR_NAME && expr_check(c, second, &other))
 			return diag_code(c->d);
@@ -199,45 +410,30 @@ static int binary_check(struct checker *c, const struct expr *e, struct operand 
 	}
 	if (compares && o->field.type == type_find("ip6") && second->kind == EXPR_STRING)
 		return address_test_apply(c, e, second, o);
-	ret = compares ? compared_number_require(c, e, first, o) : number_require(c, first, o);
-	if (ret)
-		return ret;
+	if ((compares && compared_refuse(c, e, first, &o->field)) || number_require(c, first, o))
+		return diag_code(c->d);
 	stored_field_use(c, first, o);
-	ret = second_check(c, e->op, o, second, &other);
-	if (ret)
-		return ret;
-	ret = binary_apply(c, e, swapped ? &other : o, swapped ? o : &other);
-	if (swapped)
-		*o = other;
-	return ret;
+	if (second_check(c, e->op, o, second, &other))
+		return diag_code(c->d);
+	return binary_apply(c, e, swapped ? other : *o, swapped ? *o : other, o);
 }
 
 static int operator_check(struct checker *c, const struct expr *e, struct operand *o)
 {
-	if (e->op->operation == OPERATION_AND)
-		return logical_check(c, e, NODE_AND, o);
-	if (e->op->operation == OPERATION_OR)
-		return logical_check(c, e, NODE_OR, o);
-	if (e->op->operation == OPERATION_NOT)
-		return logical_check(c, e, NODE_NOT, o);
+	const struct node *left, *right = NULL;
+
+	if (operator_is_logical(e->op)) {
+		if (condition_check(c, e->left, &left) ||
+		    (e->right && condition_check(c, e->right, &right)))
+			return diag_code(c->d);
+		*o = operand_of_decimal(node_pair(c->arena, e->op->operation, left, right), false);
+		return 0;
+	}
 	if (e->kind == EXPR_BINARY && e->right->kind != EXPR_CPUS)
 		return binary_check(c, e, o);
-	if (number_check(c, e->left, o))
+	if (number_check(c, e->left, c->other_side, o))
 		return diag_code(c->d);
 	return e->kind == EXPR_PREFIX ? prefix_apply(c, e, o) : cpus_test_apply(c, e, o);
-}
-
-/* Checks what a fetch starts from. A number with a type is read as that type first. */
-static int base_check(struct checker *c, const struct expr *e, struct operand *o)
-{
-	int ret = untyped_check(c, e, o);
-
-	if (ret || e->kind != EXPR_TYPED || !field_is_number(&o->field))
-		return ret;
-	*o = (struct operand){ .node = operand_number(c, o),
-			       .is_from_kernel = o->is_from_kernel,
-			       .field = field_of_type(type_decimal(8, o->field.is_signed), 0) };
-	return 0;
 }
 
 /* Returns "a.b.c" as one name, as outputs and scattered structs name members; or NULL. */
@@ -261,8 +457,14 @@ static int fetch_check(struct checker *c, const struct expr *e, struct operand *
 		return span_member_check(c, e, o);
 	if (name && (!c->site->spot || local_is_known(c, name, false)))
 		return name_check(c, name, e->column, o);
-	if (base_check(c, e->left, o) || (e->right && lone_number_check(c, e->right, &subscript)))
+	if (untyped_check(c, e->left, o) ||
+	    (e->right && number_check(c, e->right, NULL, &subscript)))
 		return diag_code(c->d);
+	/* A number with a type is read as that type first. */
+	if (e->left->kind == EXPR_TYPED && field_is_number(&o->field))
+		*o = (struct operand){ operand_number(c, o), .is_from_kernel = o->is_from_kernel,
+				       .field = field_of_type(type_decimal(8, o->field.is_signed),
+							      0) };
 
 	switch (e->kind) {
 	case EXPR_DEREF:
@@ -285,18 +487,6 @@ static int fetch_check(struct checker *c, const struct expr *e, struct operand *
 	}
 }
 
-static int file_offset_check(struct checker *c, const struct expr *e, struct operand *o)
-{
-	if (!site_is(c, SITE_IN_FILE) || c->site->result)
-		return check_fail(c, e->column,
-				  "only an entry uprobe can read at an offset in its file");
-	if (register_read_check(c, ARCH_IP, e->column, o))
-		return diag_code(c->d);
-	o->node = node_arithmetic(c->arena, BPF_SUB, false, o->node, c->site->file_offset);
-	operand_follow(c, o, e->number, true);
-	return 0;
-}
-
 /* Checks an expression, and leaves the type open where the expression gives none. */
 static int untyped_check(struct checker *c, const struct expr *e, struct operand *o)
 {
@@ -310,7 +500,14 @@ static int untyped_check(struct checker *c, const struct expr *e, struct operand
 	case EXPR_SYMBOL:
 		return symbol_check(c, e, o);
 	case EXPR_FILE_OFFSET:
-		return file_offset_check(c, e, o);
+		if (!site_is(c, SITE_IN_FILE) || c->site->result)
+			return check_fail(c, e->column,
+					  "only an entry uprobe can read at an offset in its file");
+		if (register_read_check(c, ARCH_IP, e->column, o))
+			return diag_code(c->d);
+		o->node = node_arithmetic(c->arena, BPF_SUB, false, o->node, c->site->file_offset);
+		operand_follow(c, o, e->number, true);
+		return 0;
 	case EXPR_ADDRESS:
 	case EXPR_IMMEDIATE:
 		*o = (struct operand){ .node = node_constant(c->arena, e->number) };

@@ -1,7 +1,142 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The variables that debug information gives a site: parameters, locals and globals. */
-#include "kernel/arch/arch.h"
+#include <dwarf.h>
+
 #include "lang/checker.h"
+
+/* A step can double a tree, so this limits the nodes that are emitted for one. */
+#define WEIGHT_MAX 128
+
+struct term {
+	const struct node *node;
+	u32 weight;
+};
+
+/* DWARF divides and compares with a sign. */
+static const struct {
+	u8 atom, opcode;
+	bool is_signed, compares;
+} operations[] = {
+	{ DW_OP_minus, BPF_SUB, false, false }, { DW_OP_mul, BPF_MUL, false, false },
+	{ DW_OP_div, BPF_DIV, true, false },	{ DW_OP_mod, BPF_MOD, false, false },
+	{ DW_OP_and, BPF_AND, false, false },	{ DW_OP_or, BPF_OR, false, false },
+	{ DW_OP_xor, BPF_XOR, false, false },	{ DW_OP_shl, BPF_LSH, false, false },
+	{ DW_OP_shr, BPF_RSH, false, false },	{ DW_OP_shra, BPF_ARSH, true, false },
+	{ DW_OP_eq, BPF_JEQ, false, true },	{ DW_OP_ne, BPF_JNE, false, true },
+	{ DW_OP_lt, BPF_JSLT, true, true },	{ DW_OP_le, BPF_JSLE, true, true },
+	{ DW_OP_gt, BPF_JSGT, true, true },	{ DW_OP_ge, BPF_JSGE, true, true },
+};
+
+/* The entry's program computes a return probe's variables, with the registers as they are there. */
+static const struct node *register_node(struct checker *c, u64 offset)
+{
+	struct operand o;
+
+	if (offset >= ARCH_REGISTERS_SIZE || offset % sizeof(u64))
+		return NULL;
+	if (c->site->result)
+		return node_context_word(c->arena, offset, sizeof(u64));
+	return register_read_check(c, offset, 0, &o) ? NULL : o.node;
+}
+
+static const struct node *memory_read(struct checker *c, const struct node *address, size_t size)
+{
+	struct operand memory = { .node = address };
+
+	operand_follow(c, &memory, 0, false);
+	return node_load(c->arena, memory.node, size, memory.space);
+}
+
+static const struct node *unary_node(struct checker *c, const struct location_step *step,
+				     const struct node *top)
+{
+	u64 size = llabs((s32)step->number);
+
+	if (step->atom == DW_OP_neg)
+		return node_arithmetic(c->arena, BPF_SUB, false, node_constant(c->arena, 0), top);
+	if (step->atom == DW_OP_not)
+		return node_by(c->arena, BPF_XOR, top, -1ULL);
+	if (!type_hex(size))
+		return NULL;
+	if (step->atom == DW_OP_convert)
+		return node_cast(c->arena, top, size, (s64)step->number < 0);
+	return memory_read(c, top, size);
+}
+
+/* A comparison would be false, and not fail, if its side could not be read. */
+static const struct node *binary_node(struct arena *a, u64 atom, const struct node *left,
+				      const struct node *right)
+{
+	if (atom == DW_OP_plus)
+		return node_sum(a, left, right);
+	for (size_t i = 0; i < ARRAY_SIZE(operations); i++) {
+		if (operations[i].atom != atom)
+			continue;
+		if (!operations[i].compares)
+			return node_arithmetic(a, operations[i].opcode, operations[i].is_signed,
+					       left, right);
+		if (!left->can_fail && !right->can_fail)
+			return node_comparison(a, operations[i].opcode, left, right);
+	}
+	return NULL;
+}
+
+/* Takes the step's operands off the stack. Returns its result, with no node if it has none. */
+static struct term step_run(struct checker *c, const struct location_step *step, struct term *stack,
+			    size_t *depth)
+{
+	u64 below = step->atom == DW_OP_pick ? step->number : step->atom == DW_OP_over;
+	static const struct node zero = { .kind = NODE_CONSTANT };
+	struct term left, right;
+
+	if (step->atom == DW_OP_constu)
+		return (struct term){ node_constant(c->arena, step->number), 1 };
+	if (step->atom == DW_OP_addr)
+		return (struct term){ node_add(c->arena, c->site->load_base ?: &zero, step->number),
+				      4 };
+	if (step->atom == DW_OP_regx)
+		return (struct term){ register_node(c, step->number), 1 };
+	if (below >= *depth)
+		return (struct term){};
+	if (step->atom == DW_OP_dup || step->atom == DW_OP_over || step->atom == DW_OP_pick)
+		return stack[*depth - 1 - below];
+	right = stack[--*depth];
+	if (step->atom == DW_OP_neg || step->atom == DW_OP_not || step->atom == DW_OP_convert ||
+	    step->atom == DW_OP_deref_size)
+		return (struct term){ unary_node(c, step, right.node), right.weight + 1 };
+	if (!*depth)
+		return (struct term){};
+	left = stack[--*depth];
+	if (step->atom != DW_OP_swap)
+		return (struct term){ binary_node(c->arena, step->atom, left.node, right.node),
+				      left.weight + right.weight + 1 };
+	stack[(*depth)++] = right;
+	return left;
+}
+
+/*
+ * Computes a variable's address or value, by running the steps of its location on a stack of
+ * nodes. The steps are not trusted. Returns NULL if the variable is unavailable.
+ */
+static const struct node *location_compute(struct checker *c, const struct local *local)
+{
+	struct term stack[LOCATION_STEPS_MAX + 1], top;
+	size_t depth = 0;
+
+	for (size_t i = 0; i < local->step_count; i++) {
+		const struct location_step *step = &c->site->spots->steps[local->first_step + i];
+
+		if (step->atom == DW_OP_drop && depth) {
+			depth--;
+			continue;
+		}
+		top = step_run(c, step, stack, &depth);
+		if (!top.node || top.weight > WEIGHT_MAX)
+			return NULL;
+		stack[depth++] = top;
+	}
+	return depth ? stack[depth - 1].node : NULL;
+}
 
 static const struct local *local_at(const struct spots *s, const struct spot *spot,
 				    const char *name, bool or_global)
@@ -37,61 +172,39 @@ bool local_is_known(struct checker *c, const char *name, bool or_global)
 	       (!strchr(name, '.') && local_anywhere(site->spots, name, or_global));
 }
 
-static struct operand operand_unavailable(struct checker *c, struct ctype type)
+static struct operand operand_unavailable(struct checker *c, const struct local *local)
 {
 	struct node fault = { NODE_FAULT, .can_fail = true, .is_unavailable = true };
 
 	return (struct operand){ node_new(c->arena, fault), .in_memory = true,
 				 .space = site_is(c, SITE_IN_FILE) ? SPACE_USER : SPACE_BY_ADDRESS,
-				 .ctype = type, .is_variable = true };
+				 .ctype = site_type(c, local->type), .is_variable = true };
 }
 
 struct operand operand_of_local(struct checker *c, const struct local *local)
 {
-	struct ctype type = { c->site->spots->btf, .id = local->type };
+	struct ctype type = site_type(c, local->type);
 	const struct btf_type *bare = ctype_bare(type);
 	bool is_word = btf_is_int(bare) || btf_is_ptr(bare) || btf_is_any_enum(bare);
+	/* A return sees a parameter as it was at the entry, and a global as it is then. */
+	bool is_read_at_entry = c->site->result && !local->is_value && local->kind != LOCAL_GLOBAL;
 	struct operand o = { .node = location_compute(c, local) };
 
 	if (!o.node || (local->is_value && !is_word))
-		return operand_unavailable(c, type);
+		return operand_unavailable(c, local);
 	if (c->site->module)
 		kernel_use_add(c->kernel, c->site->module);
-	/* A return sees a parameter as it was at the entry, and a global as it is then. */
-	if (c->site->result && !local->is_value && local->kind != LOCAL_GLOBAL) {
-		if (!is_word || !type_hex(ctype_size(type)))
-			return operand_unavailable(c, type);
-		operand_follow(c, &o, 0, false);
-		o = (struct operand){ .node = node_load(c->arena, o.node, ctype_size(type),
-							o.space) };
-	}
+	if (is_read_at_entry && (!is_word || !type_hex(ctype_size(type))))
+		return operand_unavailable(c, local);
+	if (is_read_at_entry)
+		o.node = memory_read(c, o.node, ctype_size(type));
 	if (c->site->result && o.node->kind != NODE_CONSTANT)
 		o.node = argument_save(c, ARCH_EVENT_ARGS, o.node);
-	if (!local->is_value && (!c->site->result || local->kind == LOCAL_GLOBAL))
+	if (!local->is_value && !is_read_at_entry)
 		operand_follow(c, &o, 0, false);
 	o.ctype = type;
 	o.is_variable = true;
 	return o;
-}
-
-static int unavailable_refuse(struct checker *c, const struct local *local, int column)
-{
-	const char *name = spots_text(c->site->spots, local->name);
-
-	if (local->kind == LOCAL_SCATTERED)
-		return check_fail(c, column,
-				  "the compiler has taken \"%s\" apart; name a member, as in %s.%s",
-				  name, name,
-				  strchrnul(spots_text(c->site->spots, local[1].name), '.') + 1);
-	if (local->kind == LOCAL_GLOBAL && !site_is(c, SITE_IN_FILE))
-		return check_fail(c, column, "\"%s\" has no one address; write @%s", name, name);
-	diag_set(
-		c->d, EINVAL, column,
-		"\"%s\" is unavailable at every site: the compiler has not kept it where a probe can read it",
-		name);
-	if (local->parameter && c->site->spot->kind == SPOT_ENTRY)
-		diag_append(c->d, "; a line inside the function may have it");
-	return -EINVAL;
 }
 
 int local_check(struct checker *c, const char *name, int column, struct operand *out)
@@ -100,18 +213,29 @@ int local_check(struct checker *c, const char *name, int column, struct operand 
 	const struct local *own = local_at(s, c->site->spot, name, true);
 	const struct local *best = local_anywhere(s, name, true);
 
-	*out = own ? operand_of_local(c, own) :
-		     operand_unavailable(c, (struct ctype){ s->btf, .id = best->type });
+	*out = own ? operand_of_local(c, own) : operand_unavailable(c, best);
 	if (!out->node->is_unavailable)
 		return 0;
 	/* The kernel's function has its arguments at its symbol by BTF. */
-	if (!c->site->symbol_address && (s->count == 1 || !best->step_count))
-		return unavailable_refuse(c, best, column);
-	if (c->knows_own)
-		caveat_add(
-			c,
-			"a variable is unavailable at some sites, and a test of it is false there");
-	return 0;
+	if (c->site->symbol_address || (s->count != 1 && best->step_count)) {
+		if (c->knows_own)
+			caveat_add(c, "a variable is unavailable at some sites, "
+				      "and a test of it is false there");
+		return 0;
+	}
+	if (best->kind == LOCAL_SCATTERED)
+		return check_fail(c, column,
+				  "the compiler has taken \"%s\" apart; name a member, as in %s.%s",
+				  name, name, strchrnul(spots_text(s, best[1].name), '.') + 1);
+	if (best->kind == LOCAL_GLOBAL && !site_is(c, SITE_IN_FILE))
+		return check_fail(c, column, "\"%s\" has no one address; write @%s", name, name);
+	diag_set(c->d, EINVAL, column,
+		 "\"%s\" is unavailable at every site: "
+		 "the compiler has not kept it where a probe can read it",
+		 name);
+	if (best->parameter && site_is_at(c, SPOT_ENTRY))
+		diag_append(c->d, "; a line inside the function may have it");
+	return -EINVAL;
 }
 
 const struct local *local_parameter(struct checker *c, u64 number)
@@ -125,16 +249,15 @@ const struct local *local_parameter(struct checker *c, u64 number)
 int local_parameter_check(struct checker *c, u64 number, int column, struct operand *out)
 {
 	const struct local *local = local_parameter(c, number);
-	const struct type *word = type_hex(sizeof(u64));
+	const struct type *own;
 
 	if (!local)
 		return check_fail(c, column, "%s has no argument %llu",
 				  spots_text(c->site->spots, c->site->spot->function), number);
 	*out = operand_of_local(c, local);
 	/* It is shown as a register is, but its memory may be shorter than that. */
-	if (out->in_memory && type_hex(ctype_size(out->ctype)))
-		word = type_hex(ctype_size(out->ctype));
-	out->field = field_of_type(word, 0);
+	own = out->in_memory ? type_hex(ctype_size(out->ctype)) : NULL;
+	out->field = field_of_type(own ?: type_hex(sizeof(u64)), 0);
 	*out = (struct operand){ operand_number(c, out), .ctype = out->ctype, .is_raw = true };
 	return 0;
 }
@@ -144,14 +267,13 @@ struct ctype local_parameter_type(struct checker *c, u64 number)
 {
 	struct ctype type = {};
 
-	if (!c->site->spot || c->site->spot->kind != SPOT_ENTRY)
+	if (!site_is_at(c, SPOT_ENTRY))
 		return type;
 	for (u64 n = 0; n <= number; n++) {
 		const struct local *local = local_parameter(c, n);
 		const struct btf_type *bare;
 
-		type = (struct ctype){ c->site->spots->btf,
-				       .id = local ? local->type : c->site->spot->result };
+		type = site_type(c, local ? local->type : c->site->spot->result);
 		bare = ctype_bare(type);
 		if ((n && !local) || btf_is_composite(bare) || (n && btf_is_float(bare)) ||
 		    ctype_size(type) > sizeof(u64))
@@ -189,8 +311,8 @@ bool local_unknown(struct checker *c, const char *name, int column, struct sugge
 	for_each_local(local, s, c->site->spot) {
 		if (local->kind > LOCAL_SCATTERED)
 			continue;
-		diag_append(c->d, "%s %s", lead, spots_text(s, local->name));
-		suggestion_offer(near, spots_text(s, local->name));
+		diag_append(c->d, "%s", lead);
+		name_list(c, spots_text(s, local->name), near);
 		lead = "";
 	}
 	return true;
@@ -198,7 +320,7 @@ bool local_unknown(struct checker *c, const char *name, int column, struct sugge
 
 int copy_refuse(struct checker *c, int column)
 {
-	if (!c->site->spot || c->site->spot->kind != SPOT_COPY)
+	if (!site_is_at(c, SPOT_COPY))
 		return 0;
 	return check_fail(
 		c, column,

@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Checks the types that depend on the kernel's own structs: path, fd, syscall and sockaddr. */
-#include <linux/bpf.h>
+/* Checks the types that need the kernel's structs: path, fd, syscall, sockaddr, socket, packet. */
 #include <netinet/in.h>
 #include <sys/un.h>
 
-#include "base/limits.h"
-#include "kernel/arch/arch.h"
 #include "kernel/syscalls.h"
 #include "lang/checker.h"
 
@@ -19,16 +16,6 @@ static int member_load(struct checker *c, const struct node **n, const char *typ
 		return offset;
 	*n = node_load(c->arena, node_add(c->arena, *n, offset), size, SPACE_KERNEL);
 	return 0;
-}
-
-static const struct node *product(struct checker *c, const struct node *a, const struct node *b)
-{
-	return node_arithmetic(c->arena, BPF_MUL, false, a, b);
-}
-
-static const struct node *sum(struct checker *c, const struct node *a, const struct node *b)
-{
-	return node_arithmetic(c->arena, BPF_ADD, false, a, b);
 }
 
 int path_offsets_read(struct kernel *kernel, struct path_offsets *o, struct diag *d)
@@ -59,7 +46,7 @@ int path_offsets_read(struct kernel *kernel, struct path_offsets *o, struct diag
 	return kernel_offsets(kernel, wanted, ARRAY_SIZE(wanted), d);
 }
 
-int socket_offsets_read(struct kernel *kernel, struct net_offsets *o, struct diag *d)
+static int socket_offsets_read(struct kernel *kernel, struct net_offsets *o, struct diag *d)
 {
 	const struct wanted_offset wanted[] = {
 		{ &o->file_path, "file", "f_path" },
@@ -106,7 +93,9 @@ int file_offsets_read(struct kernel *kernel, struct path_offsets *o, struct diag
 
 int descriptor_path_find(struct checker *c, const struct node *number, const struct node **out)
 {
-	const struct node *table = node_helper(c->arena, BPF_FUNC_get_current_task), *count, *file;
+	struct arena *a = c->arena;
+	const struct node *table = node_leaf(a, NODE_HELPER, BPF_FUNC_get_current_task), *count,
+			  *file;
 	int path = kernel_offset(c->kernel, "file", "f_path", c->d);
 
 	if (path < 0 || member_load(c, &table, "task_struct", "files", sizeof(u64)) ||
@@ -116,10 +105,9 @@ int descriptor_path_find(struct checker *c, const struct node *number, const str
 	if (member_load(c, &count, "fdtable", "max_fds", sizeof(u32)) ||
 	    member_load(c, &table, "fdtable", "fd", sizeof(u64)))
 		return diag_code(c->d);
-	number = node_cast(c->arena, number, sizeof(u32), false);
-	number = node_new(c->arena, (struct node){ NODE_BOUND, number, .right = count });
-	file = sum(c, table, product(c, number, node_constant(c->arena, sizeof(u64))));
-	*out = node_add(c->arena, node_load(c->arena, file, sizeof(u64), SPACE_KERNEL), path);
+	number = node_pair(a, NODE_BOUND, node_cast(a, number, sizeof(u32), false), count);
+	file = node_sum(a, table, node_by(a, BPF_MUL, number, sizeof(u64)));
+	*out = node_add(a, node_load(a, file, sizeof(u64), SPACE_KERNEL), path);
 	return file_offsets_read(c->kernel, &c->plan->path, c->d);
 }
 
@@ -127,7 +115,7 @@ int syscall_number_unify(struct checker *c, struct operand *o)
 {
 	struct arena *a = c->arena;
 	const struct node *number = operand_number(c, o), *index, *distance;
-	const struct node *is_32 = node_helper(a, BPF_FUNC_get_current_task);
+	const struct node *is_32 = node_leaf(a, NODE_HELPER, BPF_FUNC_get_current_task);
 	const struct node distances = { NODE_TABLE, .table = syscall_32_distances(),
 					.number = (1 + SYSCALL_NUMBERS) * sizeof(s16) };
 
@@ -135,13 +123,13 @@ int syscall_number_unify(struct checker *c, struct operand *o)
 	if (member_load(c, &is_32, "thread_info", ARCH_SYSCALL_32_MEMBER, sizeof(u32)))
 		return diag_code(c->d);
 	index = node_comparison(a, BPF_JLT, number, node_constant(a, SYSCALL_NUMBERS));
-	index = product(c, index, node_bits(a, is_32, ARCH_SYSCALL_32_BIT, 1, false));
-	index = product(c, index, node_add(a, number, 1));
-	index = product(c, index, node_constant(a, sizeof(s16)));
-	distance = node_load(a, sum(c, node_new(a, distances), node_cast(a, index, 2, false)),
-			     sizeof(s16), SPACE_OWN);
-	*o = operand_of_number(sum(c, number, node_cast(a, distance, sizeof(s16), true)),
-			       o->field.type);
+	is_32 = node_bits(a, is_32, ARCH_SYSCALL_32_BIT, 1, false);
+	index = node_arithmetic(a, BPF_MUL, false, index, is_32);
+	index = node_arithmetic(a, BPF_MUL, false, index, node_add(a, number, 1));
+	index = node_cast(a, node_by(a, BPF_MUL, index, sizeof(s16)), 2, false);
+	distance = node_load(a, node_sum(a, node_new(a, distances), index), sizeof(s16), SPACE_OWN);
+	distance = node_cast(a, distance, sizeof(s16), true);
+	*o = operand_of_number(node_sum(a, number, distance), o->field.type);
 	return 0;
 }
 
@@ -155,14 +143,127 @@ const struct node *struct_length(struct checker *c, const struct operand *o)
 	const struct node *family, *length = node_constant(c->arena, sizeof(sa_family_t));
 
 	if (!(o->field.type->flags & TYPE_SOCKET_ADDRESS))
-		return node_constant(c->arena,
-				     2 * (o->is_from_kernel ? sizeof(u64) : site_word_size(c)));
+		return node_constant(c->arena, 2 * operand_word_size(c, o));
 	family = node_load(c->arena, o->node, sizeof(sa_family_t), o->space);
 	for (size_t i = 0; i < ARRAY_SIZE(more); i++) {
 		const struct node *is_it = node_comparison(c->arena, BPF_JEQ, family,
 							   node_constant(c->arena, more[i][0]));
 
-		length = sum(c, length, product(c, is_it, node_constant(c->arena, more[i][1])));
+		length = node_sum(c->arena, length, node_by(c->arena, BPF_MUL, is_it, more[i][1]));
 	}
 	return length;
+}
+
+/* A process chooses such a value, and must not be able to aim it at the kernel's memory. */
+static bool is_users(const struct checker *c, const struct operand *o)
+{
+	return site_is(c, SITE_HAS_USER_POINTERS | SITE_IN_FILE) && !o->is_from_kernel;
+}
+
+/* Tells whether the operand may point to a struct of any kind, since its type does not say. */
+static bool is_bare_address(const struct operand *o)
+{
+	const struct btf_type *type = ctype_bare(o->ctype);
+
+	if (btf_is_ptr(type))
+		return btf_is_void(ctype_bare(ctype_pointee(o->ctype)));
+	if (o->ctype.btf)
+		return btf_is_int(type) && type->size == sizeof(u64);
+	return !o->field.type || (field_is_number(&o->field) && o->field.size == sizeof(u64));
+}
+
+static bool points_to(const struct operand *o, const char *name)
+{
+	struct member first = { .type = ctype_pointee(o->ctype) };
+
+	/* Each kind of socket starts with a more general one. */
+	while (!ctype_is_struct(first.type, name)) {
+		if (!btf_is_struct(ctype_bare(first.type)) || !btf_vlen(ctype_bare(first.type)))
+			return false;
+		ctype_member_at(first.type, 0, &first);
+	}
+	return true;
+}
+
+bool operand_is_socket(const struct checker *c, const struct operand *o)
+{
+	return !is_users(c, o) &&
+	       (is_bare_address(o) || points_to(o, "sock_common") || points_to(o, "socket"));
+}
+
+bool operand_is_packet(const struct checker *c, const struct operand *o)
+{
+	return !is_users(c, o) && points_to(o, "sk_buff");
+}
+
+int sock_find(struct checker *c, int column, struct operand o, const struct node **out)
+{
+	if ((points_to(&o, "socket") || points_to(&o, "sk_buff")) &&
+	    member_follow(c, &o, "sk", true, column))
+		return diag_code(c->d);
+	*out = operand_pointer(c, &o);
+	return socket_offsets_read(c->kernel, &c->plan->path.net, c->d);
+}
+
+static void spelling_set(struct operand *o, const struct node *address, const struct type *type)
+{
+	*o = (struct operand){ address, .in_memory = true, .space = SPACE_KERNEL,
+			       .max_length = LIMIT_KEY_STRING, .field = field_of_type(type, 0) };
+}
+
+bool socket_is_descriptor(const struct checker *c, const struct operand *o)
+{
+	bool is_integer = o->ctype.btf ? btf_is_int(ctype_bare(o->ctype)) :
+					 field_is_number(&o->field);
+
+	return is_integer && !operand_is_socket(c, o);
+}
+
+int socket_apply(struct checker *c, int column, const struct type *type, struct operand *o)
+{
+	const struct node *sk;
+
+	if (!operand_is_socket(c, o))
+		return check_fail(c, column,
+				  "\"socket\" needs a descriptor, or the kernel's pointer to a "
+				  "struct sock, a struct socket or the like");
+	if (sock_find(c, column, *o, &sk))
+		return diag_code(c->d);
+	spelling_set(o, sk, type);
+	return path_offsets_read(c->kernel, &c->plan->path, c->d);
+}
+
+int packet_apply(struct checker *c, int column, const struct type *type, struct operand *o)
+{
+	struct net_offsets *at = &c->plan->path.net;
+	const struct wanted_offset wanted[] = {
+		{ &at->skb_head, "sk_buff", "head" },
+		{ &at->skb_data, "sk_buff", "data" },
+		{ &at->skb_tail, "sk_buff", "tail" },
+		{ &at->skb_protocol, "sk_buff", "protocol" },
+		{ &at->skb_link, "sk_buff", "mac_header" },
+		{ &at->skb_network, "sk_buff", "network_header" },
+	};
+
+	if (!operand_is_packet(c, o) && (is_users(c, o) || !is_bare_address(o)))
+		return check_fail(c, column,
+				  "\"packet\" needs the kernel's pointer to a struct sk_buff");
+	spelling_set(o, operand_pointer(c, o), type);
+	return kernel_offsets(c->kernel, wanted, ARRAY_SIZE(wanted), c->d);
+}
+
+void socket_text_take(struct checker *c, struct operand *o)
+{
+	struct field *kept;
+
+	if (o->field.type != &type_socket_descriptor)
+		return;
+	kept = o->kept ? arena_new(c->arena, struct field) : NULL;
+	if (kept) {
+		*kept = field_path(o->kept);
+		*o = operand_of_kept(c, kept, o->keeper);
+	} else {
+		spelling_set(o, o->file ?: o->node, &type_file);
+		o->max_length = 0;
+	}
 }
