@@ -6,7 +6,7 @@
 #include "process/search.h"
 #include "source/definition.h"
 
-#define VERBS_PER_LINE 4
+#define HELP_COLUMNS 80
 
 /* These are the words that can follow "scope". */
 enum {
@@ -262,16 +262,22 @@ static const struct verb verbs[] = {
 
 void commands_print_help(struct text *out)
 {
+	size_t column = HELP_COLUMNS;
+
 	text_puts(out,
 		  "  KIND[:NAME] TARGET [[NAME=]FETCH[:TYPE]...] [if FILTER] [do ACTION]...\n  ");
 	sources_print_help(out);
-	text_puts(
-		out,
-		"\n    do count|sum X|stats X|hist X [step N]|percentiles X [by KEY,...]  interval TIME"
-		"\n    do begin|end|within SPAN by KEY,...  every|rate|limit|cpu|keys|depth N"
-		"  stop  run");
-	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
-		text_printf(out, "%s%s", i % VERBS_PER_LINE ? " | " : "\n  ", verbs[i].usage);
+	text_puts(out,
+		  "\n    do count|sum X|stats X|hist X [step N]|percentiles X [by KEY,...]"
+		  "\n    do begin|end|within|outside SPAN by KEY,...  unfinished  interval TIME"
+		  "\n    do every|rate|limit|cpu|keys|depth N  for TASK  owner SOCKET  stop  run");
+	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++) {
+		size_t width = strlen(" | ") + strlen(verbs[i].usage);
+		bool fits = column + width <= HELP_COLUMNS;
+
+		text_printf(out, "%s%s", fits ? " | " : "\n  ", verbs[i].usage);
+		column = fits ? column + width : width;
+	}
 	text_putc(out, '\n');
 }
 

@@ -36,5 +36,6 @@ void sources_print_help(struct text *out)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
 		if (sources[i]->help)
-			text_printf(out, "  %s", sources[i]->help);
+			text_printf(out, "%s  %s", i == ARRAY_SIZE(sources) / 2 ? "\n  " : "",
+				    sources[i]->help);
 }

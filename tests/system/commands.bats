@@ -29,6 +29,7 @@ repeat() {
 	has "$(<"$T/error")" UTF-16
 	silent ls "$T/probes"
 	has "$(<"$T/help")" ctl error snapshot
+	silent mawk 'NR > 24 || length > 80' "$T/help"
 }
 
 @test "each process reads its own error" {
