@@ -11,9 +11,8 @@ total() { rows "$1" && is_text "$REPLY"; }
 	local own='if $comm == "counter"' faults
 
 	ctl "c:faults page-faults/1 $own do count" "c:tenth page-faults/10 $own do sum \$period" \
-		"c:switches cs/1 $own do count" "c:rate faults/100hz $own do sum \$period" \
-		'c:clock cpu-clock/1000hz $period $context do limit 1'
-	has "$(<"$T/ctl")" 'c:tenth page-faults/10 ' 'c:rate faults/100hz '
+		"c:switches cs/1 $own do count" 'c:clock cpu-clock/1000hz $period $context do limit 1'
+	has "$(<"$T/ctl")" 'c:tenth page-faults/10 '
 	taskset 1 "$BIN/counter" 1000
 	ctl stop
 	total faults
@@ -24,8 +23,19 @@ total() { rows "$1" && is_text "$REPLY"; }
 	same $((REPLY % 10)) 0
 	total switches
 	((REPLY >= 500))
-	total rate
 	fields_are clock 'period=1000000 context=[ts]*'
+}
+
+# The kernel tunes the period to the whole CPU, so a thousand faults may fall between two samples.
+faults_until_weighty() {
+	taskset 1 "$BIN/counter" 1000
+	total rate && ((REPLY > 0))
+}
+
+@test "an event can be sampled at a rate, and a sample then stands for many" {
+	ctl 'c:rate faults/100hz if $comm == "counter" && $period > 1 do sum $period'
+	has "$(<"$T/ctl")" 'c:rate faults/100hz '
+	eventually faults_until_weighty
 }
 
 # bats test_tags=soak
