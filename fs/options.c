@@ -148,7 +148,7 @@ static int option_parse(char *value, struct options *o, struct diag *d)
 					 option->value);
 		if (!option->value && value)
 			return diag_fail(d, EINVAL, 0, "%s takes no value", name);
-		return option_set(option, value, o, d);
+		return option_set(option, value ?: "", o, d);
 	}
 	diag_set(d, EINVAL, 0, "unknown option \"%s\"", name);
 	return suggestion_add(&near, d);

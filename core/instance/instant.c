@@ -271,7 +271,7 @@ static int subject_rows_read(const struct report *r, struct subject_rows *out)
 {
 	struct instance *in = r->subject.instance;
 	const struct probe *probe = r->subject.probe;
-	struct probe_instant *then = r->instant ? probe_find(r->instant, probe) : NULL;
+	struct probe_instant *then = probe && r->instant ? probe_find(r->instant, probe) : NULL;
 	bool with_json = r->style == STYLE_JSON || r->instant;
 	struct arena arena __cleanup(arena_free) = {};
 	struct unfinished u = {};

@@ -271,7 +271,7 @@ static s64 types_search(struct kernel *k, const char *module, enum type_search w
 		*where = kernel_types(k, path_format("%.*s", (int)strcspn(next, " "), next));
 		found = types_find(*where, what, name);
 	}
-	if (found <= 0 || *where == k->vmlinux)
+	if (found <= 0 || !*where || *where == k->vmlinux)
 		return found;
 	kernel_use_add(k, (*where)->module);
 	/* Another load of the named module may have a type of its own by this name. */

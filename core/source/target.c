@@ -6,6 +6,8 @@
 #include "source/spots.h"
 #include "source/target.h"
 
+#include <assert.h>
+
 static int sites_resolve(struct resolver *r)
 {
 	int ret;
@@ -216,6 +218,7 @@ static int target_run(struct target *t, const struct target *earlier, attachment
 	for (size_t i = 0; i < count; i++, arming->earlier_count++) {
 		struct attachment *a = *last = t->resolution.attachments[i];
 
+		assert(a);
 		last = &a->later;
 		if (load_acquire(arming->attacher->cancelled))
 			return diag_fail(d, EINTR, 0, "interrupted");

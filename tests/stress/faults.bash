@@ -236,7 +236,7 @@ victim_saw() {
 
 fault_module() {
 	victim_need
-	victim_ctl 'p:h dummy:dummy_dev_uninit dev->ifindex'
+	victim_ctl 'p:h dummy:dummy_dev_init dev->mtu'
 	modprobe dummy numdummies=0 || broke 'the module does not load'
 	await grep -q ^attached "$victim/probes/h/sites"
 	{ ip link add passing type dummy && ip link del passing && rmmod dummy; } ||

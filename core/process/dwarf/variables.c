@@ -129,7 +129,7 @@ static void convention_follow(struct listing *l, struct variable *parameter, str
 	    registers_taken(&parameter->entry) != 1 ||
 	    s->file->code->header.e_machine != ARCH_MACHINE)
 		return;
-	for (struct variable *v = l->variables.items; v < parameter; v++) {
+	for (struct variable *v = l->variables.items; v && v < parameter; v++) {
 		if (registers_taken(&v->entry) < 0 ||
 		    (v->parameter && !is_exported && !location_is_unstored(l->at, &v->entry)))
 			return;

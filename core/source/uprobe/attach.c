@@ -322,7 +322,7 @@ static void filters_close(filter_list *filters)
 /* The former filters close last, so that a thread which stays in the scope keeps trapping. */
 static int filters_renew(struct uprobe *u, const struct attacher *attacher)
 {
-	filter_list former __cleanup(filters_close) = u->filters;
+	filter_list former = u->filters;
 	pid_list done __cleanup(vec_free) = {}, threads __cleanup(vec_free) = {};
 	size_t before = SIZE_MAX;
 	int ret = 0;
@@ -336,6 +336,7 @@ static int filters_renew(struct uprobe *u, const struct attacher *attacher)
 			if (!ret && !pid_list_has(&done, *tid))
 				ret = pid_list_add(&done, *tid) ?: thread_filter(u, *tid);
 	}
+	filters_close(&former);
 	return ret;
 }
 
