@@ -6,6 +6,8 @@
 
 #include "source/object/object.h"
 
+#define FD_PATH(fd) path_format("/proc/self/fd/%d", fd)
+
 struct object {
 	struct object_use use;
 	const struct instance_maps *maps;
@@ -16,7 +18,7 @@ struct object {
 	struct bpf_program *run; /* of a "run" action */
 	/* These say what its code uses. Before a load, libbpf shows no subprograms or relocations. */
 	bool sends_to_perf, reads_counters, prints;
-	struct text used; /* the names of the symbols that it refers to, each with its NUL */
+	struct text used; /* the names of the symbols that it refers to, each as <NAME> */
 	/* There is a layout for each call of the header's macros, and then those of the buffers. */
 	struct layout *layouts;
 	size_t layout_count, call_count;
@@ -30,19 +32,14 @@ struct object {
 	struct file_program *file_programs;
 };
 
-/* link.c: fills in the image with the user's file and the runtime, linked. */
-int object_link(struct object *o, struct diag *d);
-/* These collect libbpf's warnings on this thread, and add them to a refusal, which is returned. */
+/* object.c: these collect this thread's warnings of libbpf, and add them to a refusal. */
 void libbpf_log_begin(void);
 int libbpf_log_explain(struct diag *d);
 
-/* variables.c: applies a VARIABLE=VALUE to the object that libbpf has just opened. */
-int variable_set(struct object *o, const struct object_word *word, struct diag *d);
-/* Returns the BTF id of the section of global variables that a map holds, or 0 if it holds none. */
-u32 map_section_id(const struct object *o, const struct bpf_map *map);
-
-/* buffers.c */
-int buffers_find(struct object *o, struct diag *d);
+/* outputs.c: finds the calls and the buffers, and makes their layouts. */
+int outputs_find(struct object *o, struct diag *d);
+/* Gives each call its id and its mask. */
+void calls_prepare(struct object *o);
 bool buffer_exists(const struct object *o, const char *name);
 
 /* maps.c: refuses the maps that cannot be made, and lists those that get files. */
@@ -51,6 +48,8 @@ int maps_find(struct object *o, struct diag *d);
 int maps_prepare(struct object *o, struct diag *d);
 /* Gives the buffers and the listed maps their descriptors, after the load. */
 void maps_loaded(struct object *o);
+/* Applies a VARIABLE=VALUE to the object that libbpf has just opened. */
+int variable_set(struct object *o, const struct object_word *word, struct diag *d);
 
 /* places.c: leaves out the programs that cannot be attached, and refuses if none is left. */
 int places_choose(struct object *o, struct diag *d);
@@ -60,29 +59,9 @@ int place_attach(struct object *o, struct bpf_program *program, const struct arm
 		 struct diag *d);
 void object_detach(struct object *o);
 
-/* calls.c */
-int calls_find(struct object *o, struct diag *d);
-/* Gives each call its id and its mask. */
-void calls_prepare(struct object *o);
-
-struct insns {
-	const struct bpf_insn *items;
-	size_t count;
-	/* In a prologue, a call of a BPF function has an index into these names as its imm. */
-	const char *const *callees;
-};
-
-/* A chooser returns the instructions to put before a function, which may be none. */
-typedef struct insns prologue_chooser(struct object *o, void *context, const char *name,
-				      struct insns body);
-
-/* prologue.c: changes the image, and notes in o->used what its code refers to. */
-int prologues_insert(struct object *o, prologue_chooser *choose, void *context);
-
-/* patches.c: makes each function start with a zeroed stack, and notes the helpers that it calls. */
-int stacks_zero(struct object *o);
-/* Fills the runtime's empty functions. The caller frees both codes after the load, or a failure. */
-int bodies_insert(struct object *o, const struct object_spec *spec, struct code *call,
-		  struct code *drop, struct diag *d);
-/* Makes a program leave its event to other tools. */
-int result_force(struct bpf_program *program);
+/*
+ * prologue.c: changes the image, and notes what its code uses. Given two bodies, it fills the
+ * runtime's empty functions with them, and they must last until the load. Given none, it makes each
+ * function zero its stack, since the verifier lets root's programs read stack that they never wrote.
+ */
+int prologues_insert(struct object *o, const struct code *call, const struct code *drop);

@@ -1,8 +1,100 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+
 #include "kernel/system.h"
+#include "process/elf.h"
 #include "source/object/internal.h"
 
 #define LOG_SIZE (16 << 20)
+#define OBJECT_MAX (64 << 20)
+
+extern const unsigned char runtime_module[], runtime_ringbuf[];
+extern const unsigned long runtime_module_size, runtime_ringbuf_size;
+
+static __thread char libbpf_log[1024];
+
+static __printf(2, 0) int libbpf_log_add(enum libbpf_print_level level, const char *format,
+					 va_list args)
+{
+	size_t used = strlen(libbpf_log);
+
+	if (level != LIBBPF_WARN)
+		return 0;
+	return vsnprintf(libbpf_log + used, sizeof(libbpf_log) - used, format, args);
+}
+
+void libbpf_log_begin(void)
+{
+	libbpf_log[0] = '\0';
+	libbpf_set_print(libbpf_log_add);
+}
+
+int libbpf_log_explain(struct diag *d)
+{
+	if (libbpf_log[0])
+		diag_append(d, "\n%s", libbpf_log);
+	return diag_code(d);
+}
+
+/* The linker takes paths and maps the files, so it gets copies, which cannot shrink under it. */
+static int files_link(struct object *o, int user_fd)
+{
+	bool module = o->maps->rings.by_kfunc;
+	ssize_t size = (ssize_t)(module ? runtime_module_size : runtime_ringbuf_size);
+	int result_fd __cleanup(fd_close) = memfd_create("tracefs", MFD_CLOEXEC);
+	int runtime_fd __cleanup(fd_close) = memfd_create("tracefs", MFD_CLOEXEC);
+	struct bpf_linker *linker;
+	int ret;
+
+	o->original_fd = memfd_create("tracefs", MFD_CLOEXEC);
+	if (result_fd < 0 || runtime_fd < 0 || o->original_fd < 0 ||
+	    sendfile(o->original_fd, user_fd, NULL, OBJECT_MAX) < 0 ||
+	    write(runtime_fd, module ? runtime_module : runtime_ringbuf, size) != size)
+		return errno ? -errno : -EIO;
+	linker = bpf_linker__new(FD_PATH(result_fd), NULL);
+	if (!linker)
+		return -errno;
+	ret = bpf_linker__add_file(linker, FD_PATH(o->original_fd), NULL);
+	ret = ret ?: bpf_linker__add_file(linker, FD_PATH(runtime_fd), NULL);
+	ret = ret ?: bpf_linker__finalize(linker);
+	bpf_linker__free(linker);
+	ret = ret ?: text_read_file(&o->image, -1, FD_PATH(result_fd));
+	return ret ?: prologues_insert(o, NULL, NULL);
+}
+
+/* Fills in the image with the user's file and the runtime, linked. */
+static int object_link(struct object *o, struct diag *d)
+{
+	const char *path = o->use.path;
+	int fd __cleanup(fd_close) = regular_file_open(path, d), ret;
+	GElf_Ehdr header;
+	bool is_object;
+	struct stat st;
+	Elf *elf;
+
+	if (fd < 0)
+		return fd;
+	if (!fstat(fd, &st) && st.st_size > OBJECT_MAX)
+		return diag_fail(d, E2BIG, 0, "%s is larger than the limit of %d bytes", path,
+				 OBJECT_MAX);
+	elf_version(EV_CURRENT);
+	elf = elf_begin(fd, ELF_C_READ, NULL);
+	is_object = elf && gelf_getehdr(elf, &header) && header.e_machine == EM_BPF &&
+		    header.e_type == ET_REL;
+	elf_end(elf);
+	if (!is_object)
+		return diag_fail(
+			d, ENOEXEC, 0,
+			"%s is not a BPF object; make one with clang -O2 -g -target bpf -c", path);
+
+	libbpf_log_begin();
+	ret = files_link(o, fd);
+	if (!ret)
+		return 0;
+	diag_set_errno(d, ret, "cannot link %s, which must be built with -g", path);
+	return libbpf_log_explain(d);
+}
 
 /* Points a refusal at the object's path, unless it is about a word after that. */
 static int at_path(const struct object *o, struct diag *d)
@@ -64,8 +156,7 @@ int object_open(const struct object_use *use, const struct instance_maps *maps, 
 	if (!o)
 		return diag_no_memory(d);
 	*o = (struct object){ .use = *use, .maps = maps, .arena = arena, .original_fd = -1 };
-	if (object_link(o, d) || image_read(o, d) || calls_find(o, d) || maps_find(o, d) ||
-	    buffers_find(o, d)) {
+	if (object_link(o, d) || image_read(o, d) || maps_find(o, d) || outputs_find(o, d)) {
 		object_close(o);
 		return at_path(o, d);
 	}
@@ -95,6 +186,40 @@ void object_describe(const struct object *o, struct resolution *out)
 	out->buffer_count = o->buffer_count;
 	out->maps = o->listed;
 	out->map_count = o->listed_count;
+}
+
+/*
+ * A program that returns 0 hides its kprobe or tracepoint from perf, and from the probe that it
+ * runs in. libbpf relocates instructions by their index, so none may move: each exit becomes a jump
+ * to a "return 1" that is appended.
+ */
+static int result_force(struct bpf_program *program)
+{
+	enum bpf_prog_type type = bpf_program__type(program);
+	size_t count = bpf_program__insn_cnt(program), added = 0;
+	struct bpf_insn *code;
+	int ret;
+
+	if (type != BPF_PROG_TYPE_KPROBE && type != BPF_PROG_TYPE_TRACEPOINT)
+		return 0;
+	/* A jump's offset has only 16 bits. */
+	if (count > SHRT_MAX)
+		return -E2BIG;
+	code = calloc(count + 2, sizeof(*code));
+	if (!code)
+		return -ENOMEM;
+	memcpy(code, bpf_program__insns(program), count * sizeof(*code));
+	code[count] = (struct bpf_insn){ .code = BPF_ALU64 | BPF_MOV | BPF_K, .imm = 1 };
+	code[count + 1] = (struct bpf_insn){ .code = BPF_JMP | BPF_EXIT };
+	for (size_t at = 0; at < count; at++) {
+		if (code[at].code != (BPF_JMP | BPF_EXIT))
+			continue;
+		code[at] = (struct bpf_insn){ BPF_JMP | BPF_JA, .off = (short)(count - at - 1) };
+		added = 2;
+	}
+	ret = bpf_program__set_insns(program, code, count + added);
+	free(code);
+	return ret;
 }
 
 static int programs_load(struct object *o, struct diag *d)
@@ -132,15 +257,19 @@ int object_load(struct object *o, const struct object_spec *spec, struct diag *d
 	struct code call __cleanup(code_free) = {}, drop __cleanup(code_free) = {};
 	struct bpf_program *program;
 	size_t bytes = 0;
-	bool failed;
+	int ret;
 
 	/* The bodies need the layouts of libbpf's first reading, and then change the image. */
 	image_forget(o);
-	failed = bodies_insert(o, spec, &call, &drop, d) || image_read(o, d) ||
-		 maps_prepare(o, d) || programs_load(o, d);
+	if (object_call_compile(spec, &call, d) || object_drop_compile(spec, &drop, d))
+		return at_path(o, d);
+	ret = prologues_insert(o, &call, &drop);
+	if (ret)
+		diag_set_errno(d, ret, "cannot add the probe's code to %s", o->use.path);
+	ret = ret || image_read(o, d) || maps_prepare(o, d) || programs_load(o, d);
 	text_free(&o->image);
 	text_free(&o->used);
-	if (failed)
+	if (ret)
 		return at_path(o, d);
 	bpf_object__for_each_program(program, o->bpf)
 		if (bpf_program__autoload(program))

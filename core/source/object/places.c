@@ -88,7 +88,7 @@ static int places_check(const struct attachment *a, struct diag *d)
 
 	for (u32 slot = 0; slot < ARCH_REGISTER_ARGS; slot++)
 		arguments |= REGISTER_BIT(arch_argument_offset(slot));
-	for (const struct site *site = a->sites; site < a->sites + a->site_count; site++) {
+	for_each_site(site, a) {
 		const struct user_place *place = site->place;
 
 		if (!a->def->is_return && (place->has_stored || (place->changed & arguments)))
@@ -124,8 +124,8 @@ static int program_resolve(struct file_program *p, const char *section, struct d
 		return diag_code(d);
 	if (r.first_refusal.code && (source == &source_usdt || !p->resolution.attachment_count))
 		return sites_refuse(&r);
-	for (size_t i = 0; i < p->resolution.attachment_count; i++)
-		if (places_check(p->resolution.attachments[i], d))
+	for_each_attachment(a, &p->resolution)
+		if (places_check(a, d))
 			return diag_code(d);
 	return 0;
 }
@@ -146,10 +146,9 @@ static int file_program_attach(struct object *o, struct bpf_program *program,
 	o->file_programs = p;
 	ret = program_resolve(p, bpf_program__section_name(program), d);
 	arming.resolution = &p->resolution;
-	for (size_t i = 0;
-	     !ret && p->def.source == &source_uprobe && i < p->resolution.attachment_count; i++) {
-		struct attachment *a = p->resolution.attachments[i];
-
+	for_each_attachment(a, &p->resolution) {
+		if (ret || p->def.source != &source_uprobe)
+			break;
 		a->hook.handover_fd = bpf_program__fd(program);
 		a->hook.kind.attach_type = bpf_program__expected_attach_type(program);
 		ret = attachment_attach(a, &arming, d);
@@ -214,8 +213,8 @@ void object_detach(struct object *o)
 		struct file_program *p = o->file_programs;
 
 		o->file_programs = p->next;
-		for (size_t i = 0; i < p->resolution.attachment_count; i++)
-			attachment_detach(p->resolution.attachments[i], p->attacher);
+		for_each_attachment(a, &p->resolution)
+			attachment_detach(a, p->attacher);
 		resolution_release(&p->resolution);
 		arena_free(&p->arena);
 		free(p);

@@ -1,11 +1,110 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* An object's ring buffers and perf event arrays, and the struct that each carries. */
-#include <argz.h>
+/*
+ * Makes a layout for each of an object's outputs: for a call of the header's macros from the BTF of
+ * its variable, and for a ring buffer or a perf event array from the struct that it carries.
+ */
+#include <tracefs/tracefs.bpf.h>
 
 #include "base/escape.h"
 #include "process/dwarf/types.h"
 #include "record/flatten.h"
 #include "source/object/internal.h"
+
+#define VALUE_OFFSET sizeof(struct tracefs_call)
+#define MISMATCH "the BTF of %s does not match its data"
+
+/* A call outside any program is named for the section that all the programs in use share. */
+static char *site_name(struct object *o, const struct bpf_program *program)
+{
+	const char *section = program ? bpf_program__section_name(program) : NULL, *target;
+	struct bpf_program *other;
+	char *site;
+
+	bpf_object__for_each_program(other, o->bpf) {
+		const char *own = bpf_program__section_name(other);
+
+		if (!program && bpf_program__autoload(other))
+			section = !section || streq(section, own) ? own : "";
+	}
+	target = strchr(section ?: "", '/');
+	site = arena_strdup(o->arena, target ? target + 1 : "");
+	if (site && site[0] != '/' && strchr(site, '/'))
+		*strchr(site, '/') = ':';
+	return site;
+}
+
+static int call_add(struct object *o, const struct btf_var_secinfo *variable, const u8 *data,
+		    size_t size, struct diag *d)
+{
+	const struct btf *btf = bpf_object__btf(o->bpf);
+	const struct btf_type *declared = btf__type_by_id(btf, variable->type);
+	const char *name = declared_name(btf, declared);
+	const struct bpf_program *program;
+	struct tracefs_call call;
+	struct member value;
+	struct layout *l = &o->layouts[o->layout_count];
+
+	/* clang names it FUNCTION.NAME. BPF_PROG() and its kin give the function this prefix. */
+	name = skip_prefix(name, "____") ?: name;
+	name = arena_strndup(o->arena, name, strcspn(name, "."));
+	program = name ? bpf_object__find_program_by_name(o->bpf, name) : NULL;
+	if (program && !bpf_program__autoload(program))
+		return 0;
+	if ((size_t)variable->offset + variable->size > size || variable->size <= VALUE_OFFSET)
+		return diag_fail(d, EINVAL, 0, MISMATCH, o->use.path);
+	memcpy(&call, data + variable->offset, sizeof(call));
+
+	o->offsets[o->call_count++] = variable->offset;
+	o->layout_count++;
+	l->site = site_name(o, program);
+	if (!l->site)
+		return diag_no_memory(d);
+	if (!ctype_member((struct ctype){ .btf = btf, .id = declared->type }, "value", &value,
+			  NULL) ||
+	    value.bit_offset != VALUE_OFFSET * 8 || !call.kind ||
+	    call.kind > TRACEFS_BPF_CALL_EXTRA || ctype_size(value.type) > TRACEFS_BPF_OUTPUT_MAX)
+		return diag_fail(
+			d, EINVAL, 0,
+			"%s outputs a type that is aligned to more than 8 bytes, or has a newer tracefs.bpf.h",
+			o->use.path);
+	l->probe = o->use.probe;
+	l->is_raw = call.kind == TRACEFS_BPF_CALL_RAW;
+	l->is_extra = call.kind == TRACEFS_BPF_CALL_EXTRA;
+	if (!l->is_raw && layout_of_type(l, value.type, o->arena, d))
+		return diag_code(d);
+	if (VALUE_OFFSET + l->size > variable->size)
+		return diag_fail(d, EINVAL, 0, MISMATCH, o->use.path);
+	return 0;
+}
+
+static u8 *section_data(const struct object *o, size_t *size)
+{
+	struct bpf_map *map = bpf_object__find_map_by_name(o->bpf, TRACEFS_BPF_SECTION);
+
+	return map ? (u8 *)bpf_map__initial_value(map, size) : NULL;
+}
+
+void calls_prepare(struct object *o)
+{
+	size_t size;
+	u8 *data = section_data(o, &size);
+
+	for (size_t i = 0; data && i < o->call_count; i++) {
+		u8 *call = data + o->offsets[i], *mask = call + VALUE_OFFSET;
+		const struct layout *l = &o->layouts[i];
+		u32 id = l->id;
+
+		memcpy(call + offsetof(struct tracefs_call, id), &id, sizeof(id));
+		/* The mask has the bits that belong to a field, and not those of the padding. */
+		memset(mask, 0, l->size);
+		for (const struct field *f = l->fields; f < l->fields + l->field_count; f++) {
+			if (!f->bit_width)
+				memset(mask + f->offset, 0xff, field_fixed_size(f));
+			for (int bit = f->bit_offset; bit < f->bit_offset + f->bit_width; bit++)
+				mask[f->offset + bit / 8] |= 1 << bit % 8;
+		}
+	}
+}
 
 static bool is_struct(struct ctype type)
 {
@@ -96,7 +195,7 @@ static int struct_find(struct object *o, const struct object_word *word, struct 
  * BTF has only the types that something global uses, so people add an unused variable of the struct
  * that they send. Returns that struct, if there is exactly one.
  */
-static struct ctype unused_struct(const struct object *o)
+static struct ctype unused_struct(struct object *o)
 {
 	const struct btf *btf = bpf_object__btf(o->bpf);
 	struct ctype found = {};
@@ -104,17 +203,14 @@ static struct ctype unused_struct(const struct object *o)
 	for (u32 id = 1; btf && id < btf__type_cnt(btf); id++) {
 		const struct btf_type *t = btf__type_by_id(btf, id);
 		struct ctype type = { .btf = btf, .id = t->type };
-		const char *name = declared_name(btf, t), *used = NULL;
+		const char *name = declared_name(btf, t);
 
 		if (!btf_is_var(t) || btf_var(t)->linkage != BTF_VAR_GLOBAL_ALLOCATED)
 			continue;
 		if (ctype_pointee(type).btf)
 			type = ctype_pointee(type);
-		if (!is_struct(type) || bpf_object__find_map_by_name(o->bpf, name))
-			continue;
-		while ((used = argz_next(o->used.data, o->used.length, used)) && !streq(used, name))
-			;
-		if (used)
+		if (!is_struct(type) || bpf_object__find_map_by_name(o->bpf, name) ||
+		    strstr(text_string(&o->used), path_format("<%s>", name)))
 			continue;
 		if (found.btf && ctype_bare(found) != ctype_bare(type))
 			return (struct ctype){};
@@ -159,28 +255,6 @@ static int buffer_decode(struct object *o, struct buffer *b, struct btf *spare, 
 	return 0;
 }
 
-/* The buffers' layouts follow those of the calls in the object's array, where they get their ids. */
-static int buffers_decode(struct object *o, struct diag *d)
-{
-	struct layout *all =
-		arena_alloc(o->arena, (o->call_count + 2 * o->buffer_count) * sizeof(*all));
-	struct btf *spare = all ? btf__new_empty() : NULL;
-	int ret = 0;
-
-	if (!spare)
-		return diag_no_memory(d);
-	for (size_t i = 0; i < o->call_count; i++)
-		all[i] = o->layouts[i];
-	o->layouts = all;
-	for (struct buffer *b = o->buffers; !ret && b < o->buffers + o->buffer_count; b++) {
-		ret = buffer_decode(o, b, spare, d);
-		b->raw = &all[o->layout_count++];
-		*b->raw = (struct layout){ .probe = o->use.probe, .site = b->name, .is_raw = true };
-	}
-	btf__free(spare);
-	return ret;
-}
-
 bool buffer_exists(const struct object *o, const char *name)
 {
 	for (size_t i = 0; i < o->buffer_count; i++)
@@ -189,7 +263,7 @@ bool buffer_exists(const struct object *o, const char *name)
 	return false;
 }
 
-int buffers_find(struct object *o, struct diag *d)
+static int buffers_find(struct object *o, struct diag *d)
 {
 	struct bpf_map *map;
 
@@ -221,5 +295,38 @@ int buffers_find(struct object *o, struct diag *d)
 			 word->name);
 		return suggestion_add(&near, d);
 	}
-	return o->buffer_count ? buffers_decode(o, d) : 0;
+	return 0;
+}
+
+int outputs_find(struct object *o, struct diag *d)
+{
+	const struct btf *btf = bpf_object__btf(o->bpf);
+	int id = btf ? btf__find_by_name_kind(btf, TRACEFS_BPF_SECTION, BTF_KIND_DATASEC) : -1;
+	const struct btf_type *section = id > 0 ? btf__type_by_id(btf, id) : NULL;
+	size_t size = 0, count;
+	const u8 *data = section_data(o, &size);
+	struct btf *spare;
+	int ret = 0;
+
+	if (data && !section)
+		return diag_fail(d, EINVAL, 0, "%s has no BTF; compile it with -g", o->use.path);
+	if (buffers_find(o, d))
+		return diag_code(d);
+	count = data ? btf_vlen(section) : 0;
+	o->offsets = arena_alloc(o->arena, count * sizeof(*o->offsets));
+	o->layouts = arena_alloc(o->arena, (count + 2 * o->buffer_count) * sizeof(*o->layouts));
+	spare = o->offsets && o->layouts ? btf__new_empty() : NULL;
+	if (!spare)
+		return diag_no_memory(d);
+	for (size_t i = 0; !ret && i < count; i++)
+		ret = call_add(o, btf_var_secinfos(section) + i, data, size, d);
+	for (size_t i = 0; !ret && i < o->buffer_count; i++) {
+		struct buffer *b = &o->buffers[i];
+
+		ret = buffer_decode(o, b, spare, d);
+		b->raw = &o->layouts[o->layout_count++];
+		*b->raw = (struct layout){ .probe = o->use.probe, .site = b->name, .is_raw = true };
+	}
+	btf__free(spare);
+	return ret;
 }
