@@ -18,8 +18,3 @@ struct cgroup_event {
 	u64 id, is_removal;
 	char path[LIMIT_CGROUP_PATH + 1];
 };
-
-/* These are offsets in a cgroup, a cgroup_root and a kernfs_node. */
-struct cgroup_offsets {
-	int root, hierarchy, node, id;
-};

@@ -24,19 +24,9 @@ label label_new(struct code *c)
 	return (label)c->labels.count - 1;
 }
 
-static bool label_exists(const struct code *c, label l)
-{
-	return l >= 0 && (size_t)l < c->labels.count;
-}
-
-static bool label_is_placed(const struct code *c, label l)
-{
-	return label_exists(c, l) && c->labels.items[l] >= 0;
-}
-
 void label_here(struct code *c, label l)
 {
-	if (label_exists(c, l) && !label_is_placed(c, l))
+	if ((size_t)l < c->labels.count && c->labels.items[l] < 0)
 		c->labels.items[l] = (int)c->insns.count;
 	else
 		c->label_misused = true;
@@ -244,12 +234,11 @@ static int constants_create(struct code *c, struct diag *d)
 
 int code_finish(struct code *c, struct diag *d)
 {
-	int ret;
-
 	if (c->out_of_memory || c->constants.failed)
 		return diag_no_memory(d);
 	vec_for_each(fixup, &c->fixups)
-		c->label_misused |= !label_is_placed(c, fixup->target);
+		c->label_misused |= (size_t)fixup->target >= c->labels.count ||
+				    c->labels.items[fixup->target] < 0;
 	if (c->label_misused)
 		return diag_fail(d, EINVAL, 0,
 				 "the program that tracefs made has a label that is not placed "
@@ -263,9 +252,8 @@ int code_finish(struct code *c, struct diag *d)
 
 	if (c->frame_touch_end)
 		c->insns.items[c->frame_touch_end - 1].off = (short)-c->frame_peak;
-	ret = code_simplify(c);
-	if (ret)
-		return ret == -E2BIG ? code_too_large(d) : diag_no_memory(d);
+	if (code_simplify(c, d))
+		return diag_code(d);
 	return c->constants.length ? constants_create(c, d) : 0;
 }
 

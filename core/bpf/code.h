@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * This is a small BPF assembler. A zeroed struct code is an empty program. No call that adds to it
- * can fail: code_finish() refuses what went wrong, such as a lack of memory, a label that was never
- * placed, or a frame that is too large.
+ * This is a small BPF assembler and loader. A zeroed struct code is an empty program. No call that
+ * adds to it can fail: code_finish() refuses what went wrong, such as a lack of memory, a label
+ * that was never placed, or a frame that is too large.
  */
 #pragma once
 
@@ -53,6 +53,8 @@ struct code {
 	struct text constants; /* becomes a read-only map */
 	int constants_fd; /* the descriptor of that map, or 0 */
 	struct linkage linkage; /* for the next call of a routine */
+	struct kernel *kernel; /* for a routine that has a KERNEL_OFFSET() */
+	const char *missing; /* the first such member that the kernel lacks, or NULL */
 	u32 live_registers; /* a bit for each of R6 to R8 that routines must keep */
 	struct callback callbacks[CALLBACKS_MAX + 1]; /* ended by a zeroed one */
 	int frame_size, frame_peak;
@@ -63,8 +65,8 @@ struct code {
 
 /* Simplifies the code, resolves the jumps, and makes the map of constants. */
 int code_finish(struct code *c, struct diag *d);
-/* This is code_finish()'s step in simplify.c. Returns 0, -ENOMEM, or -E2BIG for a long jump. */
-int code_simplify(struct code *c);
+/* This is code_finish()'s step in simplify.c. It refuses a jump that is too long. */
+int code_simplify(struct code *c, struct diag *d);
 void code_free(struct code *c);
 /* Fills in the refusal of a program that is too large, and returns -E2BIG. */
 int code_too_large(struct diag *d);
@@ -125,3 +127,41 @@ void call(struct code *c, int helper);
 void call_kfunc(struct code *c, u32 btf_id);
 void call_kernel(struct code *c, u32 btf_id);
 void leave(struct code *c, int result);
+
+/* load.c loads assembled code into the kernel, and explains a refusal. */
+struct program_kind {
+	const char *name;
+	enum bpf_prog_type type;
+	enum bpf_attach_type attach_type;
+	u32 attach_btf_id;
+	int attach_btf_fd; /* 0 for the kernel's own */
+	int kfunc_btf_fd; /* the BTF of the module whose kfuncs it calls, or 0 */
+};
+
+/* Takes finished code. Returns the program's descriptor, or a negative errno. */
+int code_load(const struct code *c, const struct program_kind *kind, struct diag *d);
+
+/* Debian 12's <linux/bpf.h> lacks these kinds of link. */
+#define ATTACH_UPROBE_MULTI 48
+#define ATTACH_KPROBE_SESSION 56
+
+/* One link can hook many sites: functions of the kernel, or offsets in the file at path. */
+struct multi_link {
+	enum bpf_attach_type type;
+	bool at_return;
+	size_t count;
+	const u64 *places, *cookies, *semaphores; /* the last two may be NULL */
+	const char **names; /* kernel functions by name, instead of by places */
+	const char *path;
+};
+
+/* Returns the link's descriptor, or a negative errno. */
+int multi_link_make(int program_fd, const struct multi_link *link);
+
+/* Appends the lines of a verifier log that say what is wrong. */
+void verifier_log_explain(const char *log, struct diag *d);
+
+/* Returns the kernel memory that the program takes. Accepts a negative descriptor. */
+size_t program_bytes(int fd);
+/* Returns how often the kernel could not run the program. Accepts a negative descriptor. */
+u64 program_missed(int fd);

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "bpf/load.h"
+#include "bpf/code.h"
 
 struct argument {
 	enum {
@@ -39,5 +39,5 @@ struct argument {
 		     ARRAY_SIZE(((struct argument[]){ __VA_ARGS__ })))
 void routine_call(struct code *c, const char *name, const struct argument *arguments, size_t count);
 
-/* Ends a program with that result, appends its callbacks, and calls code_load(). */
+/* Ends a program with that result, appends its callbacks, and loads and frees it. */
 int program_link(struct code *c, int result, const struct program_kind *kind, struct diag *d);

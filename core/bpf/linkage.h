@@ -19,9 +19,6 @@ struct linkage {
 	const struct field_limits *field;
 	const struct path_offsets *path;
 	const struct capture_setup *capture;
-	const struct exec_offsets *exec;
-	const struct symbol_offsets *symbol;
-	const struct cgroup_offsets *cgroup;
 	const struct ring_access *rings; /* NULL if the program may not read through the module */
 };
 

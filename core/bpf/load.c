@@ -3,7 +3,7 @@
 #include <bpf/btf.h>
 #include <sys/syscall.h>
 
-#include "bpf/load.h"
+#include "bpf/code.h"
 #include "kernel/system.h"
 
 #define LOG_SIZE (1 << 22)
@@ -68,7 +68,7 @@ static int refusal_explain(const struct code *c, const struct program_kind *kind
 	return diag_code(d);
 }
 
-static int program_load(const struct code *c, const struct program_kind *kind, struct diag *d)
+int code_load(const struct code *c, const struct program_kind *kind, struct diag *d)
 {
 	struct bpf_func_info info[1 + CALLBACKS_MAX] = {};
 	int fd_array[] = { 0, kind->kfunc_btf_fd }, fd;
@@ -96,14 +96,6 @@ static int program_load(const struct code *c, const struct program_kind *kind, s
 		fd = refusal_explain(c, kind, &options, fd, d);
 	btf__free(btf);
 	return fd;
-}
-
-int code_load(struct code *c, const struct program_kind *kind, struct diag *d)
-{
-	int ret = code_finish(c, d) ?: program_load(c, kind, d);
-
-	code_free(c);
-	return ret;
 }
 
 /* This makes the system call itself: Debian 12's libbpf lacks uprobe links and sessions. */

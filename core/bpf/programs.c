@@ -2,7 +2,6 @@
 #include <bpf/bpf.h>
 #include <sys/syscall.h>
 
-#include "bpf/cgroups.h"
 #include "bpf/link.h"
 #include "bpf/programs.h"
 #include "bpf/routines.h"
@@ -27,44 +26,25 @@ static int tracepoint_follow(struct code *c, const char *name, const char *trace
 int forks_follow(const struct host_maps *host, const struct shared *pids, pid_t spawner,
 		 struct diag *d)
 {
-	int tgid = kernel_offset(host->kernel, "task_struct", "tgid", d);
-	struct code c = {};
+	struct code c = { .kernel = host->kernel };
 
-	if (tgid < 0)
-		return tgid;
-	routine(&c, "fork_follow", CONTEXT, ARG_MEMORY(pids->fd), ARG_NUMBER(tgid),
-		ARG_NUMBER(spawner));
+	routine(&c, "fork_follow", CONTEXT, ARG_MEMORY(pids->fd), ARG_NUMBER(spawner));
 	return tracepoint_follow(&c, spawner ? "tracefs_spawns" : "tracefs_fork",
 				 "sched_process_fork", d);
 }
 
 int execs_follow(const struct host_maps *host, const struct shared *pids, struct diag *d)
 {
-	struct exec_offsets at;
-	const struct wanted_offset wanted[] = { { &at.interp_flags, "linux_binprm",
-						  "interp_flags" },
-						{ &at.cred, "task_struct", "cred" },
-						{ &at.uid, "cred", "uid" },
-						{ &at.euid, "cred", "euid" } };
-	struct code c = { .linkage = { host, .exec = &at } };
+	struct code c = { .linkage.host = host, .kernel = host->kernel };
 
-	if (kernel_offsets(host->kernel, wanted, ARRAY_SIZE(wanted), d))
-		return diag_code(d);
 	routine(&c, "exec_follow", CONTEXT, ARG_MEMORY(pids->fd));
 	return tracepoint_follow(&c, "tracefs_exec", "sched_process_exec", d);
 }
 
 int cgroups_announce(const struct host_maps *host, int ring_fd, bool is_removal, struct diag *d)
 {
-	struct cgroup_offsets at;
-	const struct wanted_offset wanted[] = { { &at.root, "cgroup", "root" },
-						{ &at.hierarchy, "cgroup_root", "hierarchy_id" },
-						{ &at.node, "cgroup", "kn" },
-						{ &at.id, "kernfs_node", "id" } };
-	struct code c = { .linkage = { host, .cgroup = &at } };
+	struct code c = { .linkage.host = host, .kernel = host->kernel };
 
-	if (kernel_offsets(host->kernel, wanted, ARRAY_SIZE(wanted), d))
-		return diag_code(d);
 	routine(&c, "cgroup_announce", CONTEXT, ARG_MAP(ring_fd), ARG_NUMBER(is_removal));
 	return tracepoint_follow(&c, "tracefs_cgroups",
 				 is_removal ? "cgroup_rmdir" : "cgroup_mkdir", d);
@@ -82,44 +62,38 @@ int calls_sweep_on_exits(const struct host_maps *host, const struct span_maps *c
 int unloads_follow(struct kernel *kernel, const char *module, const struct shared *counts,
 		   struct diag *d)
 {
-	int name_offset = kernel_offset(kernel, "module", "name", d);
+	struct code c = { .kernel = kernel };
 	u64 name[MODULE_NAME_WORDS] = {};
-	struct code c = {};
 
-	if (name_offset < 0)
-		return name_offset;
 	memcpy(name, module, strnlen(module, sizeof(name)));
-	routine(&c, "unload_count", CONTEXT, ARG_MEMORY(counts->fd), ARG_NUMBER(name_offset),
+	routine(&c, "unload_count", CONTEXT, ARG_MEMORY(counts->fd),
 		ARG_NUMBER(module_name_hash(name)));
 	return tracepoint_follow(&c, "tracefs_unload", "module_free", d);
 }
 
-static int iterator_link(struct code *c, struct kernel *kernel, const char *name,
-			 const char *iterator, struct diag *d)
+static int iterator_link(struct code *c, const char *name, const char *iterator, struct diag *d)
 {
 	const struct program_kind kind = { name, BPF_PROG_TYPE_TRACING, BPF_TRACE_ITER,
-					   .attach_btf_id = kernel_function_id(kernel, iterator) };
+					   .attach_btf_id =
+						   kernel_function_id(c->kernel, iterator) };
 
 	return program_link(c, 0, &kind, d);
 }
 
 int program_load_global_pid(struct kernel *kernel, struct diag *d)
 {
-	int tgid = kernel_offset(kernel, "task_struct", "tgid", d);
-	struct code c = {};
+	struct code c = { .kernel = kernel };
 
-	if (tgid < 0)
-		return tgid;
-	routine(&c, "pid_list", CONTEXT, ARG_NUMBER(tgid));
-	return iterator_link(&c, kernel, "tracefs_pid", "bpf_iter_task", d);
+	routine(&c, "pid_list", CONTEXT);
+	return iterator_link(&c, "tracefs_pid", "bpf_iter_task", d);
 }
 
 int program_load_span_reader(struct kernel *kernel, const struct span_maps *maps, struct diag *d)
 {
-	struct code c = { .linkage.span = maps };
+	struct code c = { .linkage.span = maps, .kernel = kernel };
 
 	routine(&c, "span_list", CONTEXT);
-	return iterator_link(&c, kernel, "tracefs_open", "bpf_iter_bpf_map_elem", d);
+	return iterator_link(&c, "tracefs_open", "bpf_iter_bpf_map_elem", d);
 }
 
 int program_load_walk(const struct walk_maps *maps, int walk_fd, struct diag *d)
@@ -225,25 +199,16 @@ static void hooks_read(struct kernel *kernel, struct ksyms *all)
 
 static int ksyms_iterator_open(struct kernel *kernel)
 {
-	struct symbol_offsets at;
-	const struct wanted_offset wanted[] = { { &at.value, "kallsym_iter", "value" },
-						{ &at.show_value, "kallsym_iter", "show_value" },
-						{ &at.type, "kallsym_iter", "type" },
-						{ &at.name, "kallsym_iter", "name" },
-						{ &at.module, "kallsym_iter", "module_name" } };
-	struct code c = { .linkage.symbol = &at };
+	size_t size = sizeof(struct ksym_packed) + KSYM_NAME_MAX + KSYM_MODULE_MAX;
 	int buffer_fd __cleanup(fd_close) = -1, program __cleanup(fd_close) = -1;
+	struct code c = { .kernel = kernel };
 	struct diag d;
 
-	if (kernel_offsets(kernel, wanted, ARRAY_SIZE(wanted), &d))
-		return diag_code(&d);
-	buffer_fd = map_create(BPF_MAP_TYPE_ARRAY, "tracefs_symbol", sizeof(u32),
-			       sizeof(struct ksym_packed) + KSYM_NAME_MAX + KSYM_MODULE_MAX, 1, 0,
-			       &d);
+	buffer_fd = map_create(BPF_MAP_TYPE_ARRAY, "tracefs_symbol", sizeof(u32), size, 1, 0, &d);
 	if (buffer_fd < 0)
 		return buffer_fd;
 	routine(&c, "symbol_list", CONTEXT, ARG_MEMORY(buffer_fd));
-	program = iterator_link(&c, kernel, "tracefs_symbols", "bpf_iter_ksym", &d);
+	program = iterator_link(&c, "tracefs_symbols", "bpf_iter_ksym", &d);
 	return program < 0 ? program : iterator_open(program, NULL);
 }
 

@@ -2,7 +2,7 @@
 /* The runtime's routines and the emitter that calls them share these types. */
 #pragma once
 
-#include "bpf/network.h"
+#include "base/types.h"
 
 enum outcome {
 	OUTCOME_DONE,
@@ -71,6 +71,25 @@ struct call_entry {
 
 #define CALL_SLOTS_LOG 9
 
+/* These are offsets in the kernel's structs. A kernel may have been built without a group. */
+struct net_offsets {
+	bool has_sockets, has_unix;
+	int file_path, file_data, socket_sock, socket_inode;
+	int family, state, own_port, bound_port, peer_port, own_ip4, peer_ip4, own_ip6, peer_ip6;
+	int sock_type, sock_protocol, sock_socket;
+	int unix_name, unix_peer, name_length, name_address;
+	int skb_head, skb_data, skb_tail, skb_protocol, skb_link, skb_network;
+	/* The rest are for the action "owner". */
+	int listener, sock_cgroup, cgroup_node, node_id;
+	int kernel_bit; /* this one counts bits */
+};
+
+/* A program with the action "owner" has this on its stack. It is zeroed if there is no owner. */
+struct owner {
+	u64 sock; /* for a request, its listener */
+	u64 cgroup, cgroup_id;
+};
+
 /* These are the offsets in the kernel's structs that spelling out a struct path needs. */
 struct path_offsets {
 	int path_mnt, path_dentry, dentry_parent, dentry_name, qstr_len, qstr_name;
@@ -100,16 +119,6 @@ struct glob {
 
 /* A scratch's text_length has this value for a text that ends at its NUL. */
 #define ENDS_AT_NUL (~0ULL)
-
-/* These are offsets in a linux_binprm, a task_struct and a cred. */
-struct exec_offsets {
-	int interp_flags, cred, uid, euid;
-};
-
-/* These are offsets in a kallsym_iter. */
-struct symbol_offsets {
-	int value, show_value, type, name, module;
-};
 
 #define PEEK_MAX 65536
 

@@ -234,7 +234,7 @@ static bool liveness_propagate(const struct bpf_insn *insns, int count, struct f
 }
 
 /* Moves the live instructions together, and fills in the distances of their jumps. */
-static int insns_compact(struct code *c, struct facts *facts)
+static int insns_compact(struct code *c, struct facts *facts, struct diag *d)
 {
 	int count = (int)c->insns.count;
 
@@ -248,7 +248,7 @@ static int insns_compact(struct code *c, struct facts *facts)
 		if (facts[at].position == facts[at + 1].position)
 			continue;
 		if (insn_is_jump(&i) && distance != (short)distance)
-			return -E2BIG;
+			return code_too_large(d);
 		if (insn_is_jump(&i))
 			i.off = (short)distance;
 		else if (i.code == LOAD_WIDE && facts[at].target)
@@ -264,14 +264,14 @@ static int insns_compact(struct code *c, struct facts *facts)
 	return 0;
 }
 
-int code_simplify(struct code *c)
+int code_simplify(struct code *c, struct diag *d)
 {
 	int count = (int)c->insns.count, ret;
 	struct facts *facts = calloc(count + 1, sizeof(*facts));
 	struct bpf_insn *insns = c->insns.items;
 
 	if (!facts)
-		return -ENOMEM;
+		return diag_no_memory(d);
 	vec_for_each(fixup, &c->fixups)
 		facts[fixup->at].target = c->labels.items[fixup->target];
 	facts[0].is_reached = true;
@@ -283,7 +283,7 @@ int code_simplify(struct code *c)
 	facts[count].needed = BIT(R1);
 	while (liveness_propagate(insns, count, facts))
 		continue;
-	ret = insns_compact(c, facts);
+	ret = insns_compact(c, facts, d);
 	free(facts);
 	return ret;
 }

@@ -10,8 +10,6 @@
 #pragma once
 
 #include "bpf/link.h"
-#include "bpf/traps.h"
-#include "bpf/trees.h"
 #include "compile/program.h"
 
 #define CONTEXT R6
@@ -35,19 +33,19 @@ struct exits {
 	label admitted; /* where a hit that proves not to be excluded resumes */
 	label early[COUNTERS];
 	label recorded, filtered, skipped, missed;
-	label unsent[LOSS_MISSED]; /* the hit is lost, for that cause */
 	label refused; /* the ring has refused the record */
+	label unsent[LOSS_MISSED]; /* the hit is lost, for that cause */
 	label unkept[LOSS_MISSED]; /* the same, after it was counted towards "limit" */
 };
 
 struct emitter {
-	struct code code;
-	const struct plan *plan;
 	const struct actions *actions;
 	const struct hook *hook;
 	const struct probe_maps *maps;
 	const struct instance_maps *instance;
 	const struct host_maps *host;
+	const struct plan *plan;
+	struct code code;
 	struct exits out;
 
 	bool in_scratch; /* if false, the record is on the stack */
@@ -80,27 +78,19 @@ static inline struct key_shape plan_key_shape(const struct plan *plan)
 	return key_shape_of(&plan->layout, plan->actions->aggregate, plan->actions->interval_ns);
 }
 
-static inline struct emitter emitter_for(const struct probe_maps *maps, const struct hook *hook,
-					 const struct actions *actions)
+/* Begins a program, whose context is in R1. */
+static inline struct emitter emitter_begin(const struct probe_maps *maps, const struct hook *hook,
+					   const struct actions *actions)
 {
-	const struct host_maps *host = maps->instance->host;
+	const struct instance_maps *instance = maps->instance;
+	const struct host_maps *host = instance->host;
+	struct emitter e = { actions, hook, maps, instance, .host = host };
 
-	return (struct emitter){ .code = { .linkage = { host, load_acquire(&host->walk),
-							maps->instance, .table = maps->table },
-					   .live_registers = 1 << CONTEXT },
-				 .actions = actions,
-				 .hook = hook,
-				 .maps = maps,
-				 .instance = maps->instance,
-				 .host = host };
-}
-
-static inline struct emitter emitter_of_spec(const struct program_spec *spec)
-{
-	struct emitter e = emitter_for(spec->maps, spec->hook, spec->plan->actions);
-
-	e.plan = spec->plan;
-	e.code.linkage.span = spec->calls;
+	e.code.linkage =
+		(struct linkage){ host, load_acquire(&host->walk), instance, .table = maps->table };
+	e.code.live_registers = 1 << CONTEXT;
+	e.word = frame_alloc(&e.code, 8);
+	alu(&e.code, BPF_MOV, CONTEXT, R1);
 	return e;
 }
 
@@ -116,6 +106,13 @@ static inline void jump_if_word(struct code *c, int op, int size, enum reg base,
 {
 	load(c, size, R1, base, at);
 	jump_if_imm(c, op, R1, right, l);
+}
+
+/* Loads from an offset of what the pointer at FP + pointer_at points to. */
+static inline void load_via(struct code *c, int size, enum reg to, int pointer_at, int offset)
+{
+	load(c, 8, to, FP, pointer_at);
+	load(c, size, to, to, offset);
 }
 
 /* Takes a type of SHAPE_PATH. */
@@ -150,42 +147,23 @@ void emit_text_test(struct emitter *e, const struct text_test *test, label diffe
 void emit_value(struct emitter *e, const struct node *n, label fault);
 /* Stores the value at base + offset. */
 void emit_put(struct emitter *e, enum reg base, int offset, const struct node *n, label fault);
-/* Loads from an offset of the fields that a span or a system call has kept. */
-void emit_kept_load(struct emitter *e, enum keeper keeper, int size, enum reg to, int offset);
+/* Loads the address of the fields that a span or a system call has kept. */
 void emit_kept_address(struct emitter *e, enum keeper keeper, enum reg to);
 /* Leaves a value's address in R3, and any length in R2. $comm has neither. */
 void emit_address(struct emitter *e, const struct value *v, label fault);
 /* Jumps if the condition's truth equals "when". */
 void emit_branch(struct emitter *e, const struct node *n, bool when, label target);
-/* Loads a member of the hit's struct trap. */
-void emit_trap_load(struct emitter *e, enum reg to, size_t offset, size_t size);
 
 /* store.c */
 void emit_store(struct emitter *e, const struct value *v);
 /* Zeroes the padding of a struct at RECORD + at, and what follows its texts, to make it a key. */
 void emit_unshown_clear(struct code *c, const struct layout *parts, int at);
 
-/* table.c */
-/* Adds the word at FP + value_at to a row. The record has the key's fields, but not its stacks. */
-void emit_aggregate(struct emitter *e, int value_at);
-
 /* select.c */
 /* Gives the entry at RECORD its size, CPU, task and time, and adds it or leaves by hit_lose(). */
 void emit_entry_add(struct emitter *e, const label *exits, label added);
-/* Makes this plan the one that is being emitted. */
-void emitter_take_plan(struct emitter *e, const struct plan *plan);
-/* Emits the filter, actions and fields. Falls through with a record, if the plan makes one. */
-void emit_selection(struct emitter *e);
-/* Fills in what a record has beside its fields. */
-void emit_header(struct emitter *e);
-
-/* call.c */
-/* Fills in e->entry with what the entry kept, or zeros. Jumps if no probed call ends here. */
-void emit_call_join(struct emitter *e, label no_return);
-/* Compares the kind of the hit's breakpoint. Past the join, a TRAP_JUMP leaves the probed code. */
-void emit_trap_test(struct emitter *e, int op, enum trap_kind kind, label target);
-/* Calls "tree_event", which leaves its answer in R0. The result's form is NULL at an entry. */
-void emit_tree_step(struct emitter *e, enum tree_event event, const struct node *form);
+/* Emits the plan's filter, actions and fields. Falls through with a record, if it makes one. */
+void emit_selection(struct emitter *e, const struct plan *plan);
 
 /* scope.c */
 /* Leaves the process id in R9. */
@@ -196,17 +174,3 @@ void emit_owner(struct emitter *e);
 void emit_scope(struct emitter *e, bool unless_stopped, label outside);
 /* Jumps if process R9 is in the struct pid_set. */
 void emit_pid_test(struct code *c, const struct shared *set, label inside);
-
-/* submit.c */
-/* Adds to a word of this CPU's struct cpu_state. */
-void emit_cpu_count(struct emitter *e, int offset, int step);
-/* Fills in the task and the time of the record's header. */
-void emit_stamp(struct emitter *e);
-/* Fills in the header's id, and its site if the hook has that there. */
-void emit_identity(struct emitter *e, u16 id);
-/* Counts the R9 bytes at RECORD as entered, and hands them over or jumps. */
-void emit_write(struct emitter *e, bool with_extra, label refused);
-/* Makes the R9 bytes at RECORD + at this hit's extra data, with the id in the record's header. */
-void emit_extra_set(struct emitter *e, int at);
-/* Forgets what a "run" program left for this hit. */
-void emit_run_clear(struct emitter *e);

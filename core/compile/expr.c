@@ -8,18 +8,14 @@
 /* Uses a helper, since a load from the context gives pointers that we may not compute with. */
 static void emit_trampoline_word(struct emitter *e, const struct node *n)
 {
+	bool is_argument = n->kind == NODE_TRAMPOLINE_ARGUMENT;
 	struct code *c = &e->code;
 
 	store_imm(c, 8, FP, e->word, 0);
 	alu(c, BPF_MOV, R1, CONTEXT);
-	if (n->kind == NODE_TRAMPOLINE_ARGUMENT) {
-		set(c, R2, n->number);
-		lea(c, R3, FP, e->word);
-		call(c, BPF_FUNC_get_func_arg);
-	} else {
-		lea(c, R2, FP, e->word);
-		call(c, BPF_FUNC_get_func_ret);
-	}
+	set(c, R2, n->number);
+	lea(c, is_argument ? R3 : R2, FP, e->word);
+	call(c, is_argument ? BPF_FUNC_get_func_arg : BPF_FUNC_get_func_ret);
 	load(c, 8, R0, FP, e->word);
 }
 
@@ -142,22 +138,6 @@ void emit_kept_address(struct emitter *e, enum keeper keeper, enum reg to)
 		lea(&e->code, to, RECORD, IN_SCRATCH(taken) + HEADER);
 }
 
-void emit_kept_load(struct emitter *e, enum keeper keeper, int size, enum reg to, int offset)
-{
-	if (keeper == KEPT_BY_SPAN) {
-		load(&e->code, size, to, RECORD, IN_SCRATCH(taken) + HEADER + offset);
-		return;
-	}
-	emit_kept_address(e, keeper, to);
-	load(&e->code, size, to, to, offset);
-}
-
-void emit_trap_load(struct emitter *e, enum reg to, size_t offset, size_t size)
-{
-	load(&e->code, 8, to, FP, e->trap);
-	load(&e->code, (int)size, to, to, (int)offset);
-}
-
 void emit_value(struct emitter *e, const struct node *n, label fault)
 {
 	struct code *c = &e->code;
@@ -203,10 +183,10 @@ void emit_value(struct emitter *e, const struct node *n, label fault)
 		emit_value(e, e->hook->site, fault);
 		break;
 	case NODE_TRAP_WORD:
-		emit_trap_load(e, R0, n->number, n->size);
+		load_via(c, n->size, R0, e->trap, (int)n->number);
 		break;
 	case NODE_TRAP_NAME:
-		emit_trap_load(e, R1, n->number, n->size);
+		load_via(c, n->size, R1, e->trap, (int)n->number);
 		map_address(c, R0, e->hook->names_fd, 0);
 		alu(c, BPF_ADD, R0, R1);
 		break;
@@ -226,7 +206,10 @@ void emit_value(struct emitter *e, const struct node *n, label fault)
 		emit_kept_address(e, n->keeper, R0);
 		break;
 	case NODE_KEPT_WORD:
-		emit_kept_load(e, n->keeper, n->size, R0, (int)n->number);
+		if (n->keeper == KEPT_BY_CALL)
+			load_via(c, n->size, R0, e->call, (int)n->number);
+		else
+			load(c, n->size, R0, RECORD, IN_SCRATCH(taken) + HEADER + (int)n->number);
 		break;
 	case NODE_SAVED:
 		load(c, 8, R0, FP, e->entry + IN_ENTRY(arguments) + 8 * (int)n->number);

@@ -12,39 +12,15 @@ static void emit_per_cpu(struct code *c, enum reg to, int fd, size_t offset, siz
 	alu(c, BPF_ADD, to, R1);
 }
 
-/*
- * Preempted programs would use up their CPU's scratch, and write to a ring buffer out of order.
- * From Linux 6.13 a program's stack is its CPU's too, and only a trampoline keeps others out of it.
- */
-static bool holds_cpu(const struct emitter *e)
-{
-	bool writes_late = !e->instance->rings.by_kfunc && actions_make_records(e->actions);
-	bool shares_stack = e->hook->kind.type != BPF_PROG_TYPE_TRACING;
-
-	return e->hook->is_preemptible && e->host->preempt_disable_id &&
-	       (e->in_scratch || writes_late || shares_stack);
-}
-
-void hit_hold_cpu(struct emitter *e)
-{
-	if (holds_cpu(e))
-		call_kernel(&e->code, e->host->preempt_disable_id);
-}
-
-void hit_release_cpu(struct emitter *e)
-{
-	if (holds_cpu(e))
-		call_kernel(&e->code, e->host->preempt_enable_id);
-}
-
 void hit_begin(struct emitter *e, label no_cpu)
 {
 	struct code *c = &e->code;
 
 	for (size_t i = 0; i < sizeof(e->out) / sizeof(label); i++)
 		((label *)&e->out)[i] = label_new(c);
-	e->word = frame_alloc(c, 8);
 	e->cpu_state = frame_alloc(c, 8);
+	if (e->actions->taken.name)
+		e->span_times = frame_alloc(c, sizeof(struct span_times));
 	/* The verifier of 6.12 WARNs if paths that it merges differ in stack depth. */
 	frame_touch(c);
 	call(c, BPF_FUNC_get_smp_processor_id);
@@ -130,7 +106,7 @@ void hit_admit(struct emitter *e, bool is_in_scope)
 	}
 }
 
-void emit_scratch_claim(struct emitter *e, label none)
+static void emit_scratch_claim(struct emitter *e, label none)
 {
 	routine_call(&e->code, "scratch_claim", NULL, 0);
 	jump_if_imm(&e->code, BPF_JEQ, R0, 0, none);
@@ -138,19 +114,14 @@ void emit_scratch_claim(struct emitter *e, label none)
 	e->code.live_registers |= 1 << RECORD;
 }
 
-void emit_scratch_release(struct emitter *e)
-{
-	store_imm(&e->code, 8, RECORD, IN_SCRATCH(claimed), 0);
-}
-
 void hit_release(struct emitter *e)
 {
 	if (e->in_scratch)
-		emit_scratch_release(e);
+		store_imm(&e->code, 8, RECORD, IN_SCRATCH(claimed), 0);
 	if (!e->spare)
 		return;
 	load(&e->code, 8, RECORD, FP, e->spare);
-	emit_scratch_release(e);
+	store_imm(&e->code, 8, RECORD, IN_SCRATCH(claimed), 0);
 }
 
 void hit_claim(struct emitter *e, int fixed_size)
@@ -169,10 +140,19 @@ void hit_claim(struct emitter *e, int fixed_size)
 		emit_scratch_claim(e, one_only);
 		jump(c, both);
 		label_here(c, one_only);
-		emit_scratch_release(e);
+		store_imm(c, 8, RECORD, IN_SCRATCH(claimed), 0);
 		jump(c, e->out.early[COUNT_LOST]);
 		label_here(c, both);
 	}
+}
+
+/* Adds to a word of this CPU's struct cpu_state. */
+static void emit_cpu_count(struct emitter *e, int offset, int step)
+{
+	load(&e->code, 8, R1, FP, e->cpu_state);
+	set(&e->code, R2, step);
+	/* Only an atomic that fetches is a barrier on every processor, and the drain needs one. */
+	atomic(&e->code, BPF_ADD | BPF_FETCH, R1, offset, R2);
 }
 
 void hit_time(struct emitter *e, bool is_record_time)
@@ -184,6 +164,75 @@ void hit_time(struct emitter *e, bool is_record_time)
 	e->time = frame_alloc(&e->code, 8);
 	call(&e->code, BPF_FUNC_ktime_get_ns);
 	store(&e->code, 8, FP, e->time, R0);
+}
+
+void emit_identity(struct emitter *e, u16 id)
+{
+	/* This stores the id, and a size of 0 that the transport fills in. */
+	store_imm(&e->code, 4, RECORD, IN_HEADER(size), (s32)((u32)id << 16));
+	if (e->hook->site_in_record)
+		emit_put(e, RECORD, IN_HEADER(site), e->hook->site, NO_LABEL);
+	else
+		store_imm(&e->code, 8, RECORD, IN_HEADER(site), 0);
+}
+
+void emit_stamp(struct emitter *e)
+{
+	struct code *c = &e->code;
+
+	emit_comm(e, RECORD, IN_HEADER(comm));
+	if (e->host->task.comm) {
+		copy_word(c, 4, RECORD, IN_HEADER(tid), R0, e->host->task.pid);
+		copy_word(c, 4, RECORD, IN_HEADER(pid), R0, e->host->task.tgid);
+	} else {
+		call(c, BPF_FUNC_get_current_pid_tgid);
+		store(c, 8, RECORD, IN_HEADER(tid), R0);
+	}
+	call(c, BPF_FUNC_ktime_get_ns);
+	store(c, 8, RECORD, IN_HEADER(time_ns), R0);
+}
+
+/* Counts the R9 bytes at RECORD as entered, and hands them to the transport or jumps. */
+static void emit_write(struct emitter *e, bool with_extra, label refused)
+{
+	struct code *c = &e->code;
+
+	copy_word(c, 4, RECORD, IN_HEADER(lost), COUNTS, COUNT_LOST * 8);
+	emit_cpu_count(e, IN_CPU(entered), 1);
+	if (e->instance->rings.by_kfunc) {
+		set(c, R1, e->instance->rings.key);
+		set(c, R2, with_extra ? TRACEFS_OUTPUT_EXTRA : 0);
+		alu(c, BPF_MOV, R3, RECORD);
+		alu(c, BPF_MOV, R4, R9);
+		call_kfunc(c, e->instance->rings.output_id);
+		/* A kfunc returns an int, so the upper half of R0 is undefined. */
+		alu_imm(c, BPF_LSH, R0, 32);
+		if (e->result)
+			alu_imm(c, BPF_ARSH, R0, 32);
+	} else {
+		if (e->in_scratch) {
+			/* This zeroes the padding behind the record. */
+			alu(c, BPF_MOV, R1, RECORD);
+			alu(c, BPF_ADD, R1, R9);
+			store_imm(c, 8, R1, 0, 0);
+		}
+		if (with_extra) {
+			routine(c, "extra_join", ARG_REGISTER(RECORD), ARG_REGISTER(R9),
+				ARG_WORD(FP, e->cpu_state));
+			alu(c, BPF_MOV, R9, R0);
+		}
+		store(c, 2, RECORD, IN_HEADER(size), R9);
+		emit_stamp(e);
+		if (e->in_scratch) {
+			alu_imm(c, BPF_ADD, R9, 7);
+			alu_imm(c, BPF_AND, R9, -8);
+		}
+		routine(c, "ringbuf_write", ARG_REGISTER(RECORD), ARG_REGISTER(R9),
+			ARG_WORD(FP, e->cpu_state), ARG_ADDRESS(FP, e->cpu));
+	}
+	if (e->result)
+		store(c, 8, FP, e->result, R0);
+	jump_if_imm(c, BPF_JNE, R0, 0, refused);
 }
 
 void hit_submit(struct emitter *e, const struct layout *layout)

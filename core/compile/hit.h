@@ -28,10 +28,6 @@
 
 #include "compile/emitter.h"
 
-/* These disable preemption around a whole program of the daemon's own, where that is needed. */
-void hit_hold_cpu(struct emitter *e);
-void hit_release_cpu(struct emitter *e);
-
 void hit_begin(struct emitter *e, label no_cpu);
 /*
  * With is_in_scope, the scope has been judged already. This also leaves as "missed" if a module
@@ -59,6 +55,7 @@ void hit_lose(struct emitter *e, const label *exits, enum loss cause);
 /* Takes back a hit that was counted towards the action "limit". */
 void hit_refund_limit(struct emitter *e);
 
-/* These claim a struct scratch for RECORD, as hit_claim() may, and give it back. */
-void emit_scratch_claim(struct emitter *e, label none);
-void emit_scratch_release(struct emitter *e);
+/* Fills in the header's id, and its site if the hook has that there. */
+void emit_identity(struct emitter *e, u16 id);
+/* Fills in the task and the time of the record's header. */
+void emit_stamp(struct emitter *e);

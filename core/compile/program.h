@@ -2,7 +2,7 @@
 /* Compiles plans to BPF programs. A function that loads one returns its descriptor or an error. */
 #pragma once
 
-#include "bpf/load.h"
+#include "bpf/code.h"
 #include "bpf/maps.h"
 #include "lang/plan.h"
 

@@ -93,21 +93,19 @@ static void emit_span_begin(struct emitter *e)
 	label_here(c, done);
 }
 
-void emitter_take_plan(struct emitter *e, const struct plan *plan)
+/* Gives the record the plan's limits, and makes the scratch's cursor follow its fixed part. */
+static void emit_room(struct emitter *e)
 {
-	enum aggregate aggregate = plan->actions->aggregate;
+	const struct plan *plan = e->plan;
+	bool is_key = e->actions->aggregate;
 
-	e->plan = plan;
-	e->code.linkage.path = &plan->path;
-	if (aggregate) {
-		e->string_max = LIMIT_KEY_STRING;
-		e->capacity = plan_key_shape(plan).pieces;
-		return;
-	}
-	e->string_max = LIMIT_STRING;
-	e->capacity = TRACEFS_RECORD_MAX - HEADER;
-	if (plan->layout.takes_extra)
+	e->string_max = is_key ? LIMIT_KEY_STRING : LIMIT_STRING;
+	e->capacity = is_key ? plan_key_shape(plan).pieces : TRACEFS_RECORD_MAX - HEADER;
+	if (!is_key && plan->layout.takes_extra)
 		e->capacity -= sizeof(struct tracefs_extra) + TRACEFS_EXTRA_MAX;
+	/* A system call's capture, or a user's output, may be the record already. */
+	if (e->in_scratch && !plan->is_prefilled && (is_key || !e->in_object))
+		store_imm(&e->code, 8, RECORD, IN_SCRATCH(cursor), plan->layout.size);
 }
 
 /* A table's stacks come later, when they are cut into pieces. */
@@ -117,7 +115,7 @@ static void emit_fields(struct emitter *e, bool tested)
 
 	for (size_t i = 0; i < plan_stored_count(plan); i++)
 		if ((plan_tests_stored(plan) && plan->tested[i]) == tested &&
-		    !(plan->actions->aggregate && shape_is_stack(plan->stored[i].field.shape)))
+		    !(e->actions->aggregate && shape_is_stack(plan->stored[i].field.shape)))
 			emit_store(e, &plan->stored[i]);
 }
 
@@ -143,7 +141,7 @@ static void emit_record_clear(struct emitter *e)
 		has_gaps |= l->fields[i].size != 8 || l->fields[i].can_fail || l->fields[i].path;
 	if (has_gaps)
 		emit_clear(&e->code, HEADER,
-			   e->plan->actions->aggregate ? plan_key_shape(e->plan).pieces : l->size);
+			   e->actions->aggregate ? plan_key_shape(e->plan).pieces : l->size);
 }
 
 /* Falls through if the hit goes on to a record or a table. */
@@ -177,8 +175,7 @@ static void emit_spans(struct emitter *e)
 		emit_span_begin(e);
 		if (!a->aggregate)
 			jump(c, e->out.recorded);
-		emitter_take_plan(e, e->plan);
-		store_imm(c, 8, RECORD, IN_SCRATCH(cursor), e->plan->layout.size);
+		emit_room(e);
 	}
 	if (actions_renew_span(a))
 		jump_if_word(c, BPF_JEQ, 8, RECORD, IN_SCRATCH(has_taken), false, e->out.filtered);
@@ -186,35 +183,107 @@ static void emit_spans(struct emitter *e)
 		emit_branch(e, e->plan->taken_filter, false, e->out.filtered);
 }
 
-void emit_selection(struct emitter *e)
+static void emit_outcome_test(struct emitter *e, label done, label no_room)
 {
-	const struct plan *plan = e->plan;
-	bool uses_spans = actions_use_spans(e->actions);
-	int value;
-
-	if (!uses_spans)
-		emit_record_clear(e);
-	/* What the filter tests comes first, so that a rejected hit fetches no more. */
-	emit_fields(e, true);
-	if (plan->filter)
-		emit_branch(e, plan->filter, false, e->out.filtered);
-	if (uses_spans) {
-		emit_spans(e);
-		emit_record_clear(e);
-	}
-	value = plan->actions->aggregate ? frame_alloc(&e->code, 8) : 0;
-	if (plan->aggregated.node)
-		emit_put(e, FP, value, plan->aggregated.node, e->out.filtered);
-	emit_thinning(e);
-	emit_fields(e, false);
-	if (plan->actions->aggregate) {
-		emit_aggregate(e, value);
-		frame_free(&e->code, 8);
-		jump(&e->code, e->out.recorded);
-	}
+	jump_if_imm(&e->code, BPF_JEQ, R0, OUTCOME_DONE, done);
+	jump_if_imm(&e->code, BPF_JEQ, R0, OUTCOME_NONE, no_room);
+	hit_lose(e, e->out.unkept, LOSS_TABLE);
 }
 
-void emit_header(struct emitter *e)
+/* Fetches a stack to the room behind the key, after a piece's worth of zeros, and cuts it. */
+static void emit_stack_key(struct emitter *e, const struct value *v, int last_piece,
+			   struct argument phase, label no_room)
+{
+	const int zeros = plan_key_shape(e->plan).size, frames = zeros + PIECE_FRAME_BYTES;
+	struct code *c = &e->code;
+	label done = label_new(c);
+
+	emit_clear(c, HEADER + zeros, PIECE_FRAME_BYTES);
+	store_imm(c, 8, RECORD, IN_SCRATCH(cursor), frames);
+	e->capacity = frames + STACK_BYTES_MAX;
+	emit_store(e, v);
+	load(c, 2, R2, RECORD, HEADER + v->field.offset + (int)offsetof(struct locator, length));
+	c->linkage.dict = e->maps->table->pieces;
+	routine(c, "stack_cut", ARG_ADDRESS(RECORD, HEADER + zeros), ARG_REGISTER(R2),
+		ARG_ADDRESS(RECORD, HEADER + last_piece), phase);
+	emit_outcome_test(e, done, no_room);
+	label_here(c, done);
+}
+
+/* Falls through if the table has no room for the key. */
+static void emit_keyed(struct emitter *e, struct argument value, struct argument phase, label done)
+{
+	const struct plan *plan = e->plan;
+	struct key_shape shape = plan_key_shape(plan);
+	int last_piece = shape.pieces;
+	struct code *c = &e->code;
+	label no_room = label_new(c);
+
+	for (size_t i = 0; i < plan->layout.field_count; i++) {
+		if (shape_is_stack(plan->stored[i].field.shape)) {
+			emit_stack_key(e, &plan->stored[i], last_piece, phase, no_room);
+			last_piece += sizeof(struct stack_piece);
+		}
+	}
+	if (e->actions->aggregate == AGGREGATE_PERCENTILES)
+		routine(c, "percentile_bucket", value);
+	else if (e->actions->step)
+		routine(c, "step_bucket", value, ARG_NUMBER(e->actions->step));
+	else if (e->actions->aggregate == AGGREGATE_HIST)
+		routine(c, "power_bucket", value);
+	if (aggregate_has_buckets(e->actions->aggregate))
+		store(c, 8, RECORD, HEADER + shape.bucket, R0);
+	c->linkage.dict = e->maps->table->keys;
+	routine(c, "table_add", ARG_ADDRESS(RECORD, HEADER), value, ARG_WORD(FP, e->cpu), phase,
+		plan->layout.names_since ? ARG_WORD(FP, e->span_times + IN_TIMES(since)) :
+					   ARG_NUMBER(0));
+	emit_outcome_test(e, done, no_room);
+	label_here(c, no_room);
+}
+
+/* Adds the word at FP + value_at to a row. The record has the key's fields, but not its stacks. */
+static void emit_aggregate(struct emitter *e, int value_at)
+{
+	const struct table_maps *table = e->maps->table;
+	enum aggregate aggregate = e->actions->aggregate;
+	struct argument value = aggregate == AGGREGATE_COUNT ? ARG_NUMBER(0) :
+							       ARG_WORD(FP, value_at);
+	struct code *c = &e->code;
+	int phase_at = frame_alloc(c, 8);
+	struct argument phase = e->actions->interval_ns ? ARG_WORD(FP, phase_at) : ARG_NUMBER(0);
+	label done = label_new(c);
+
+	/* The phase is read once for the whole hit, since the daemon may change it meanwhile. */
+	if (e->actions->interval_ns) {
+		map_address(c, R1, table->state.fd, offsetof(struct table_state, phase));
+		load(c, 8, R1, R1, 0);
+		alu_imm(c, BPF_AND, R1, 1);
+		store(c, 8, FP, phase_at, R1);
+		store(c, 8, RECORD, HEADER + plan_key_shape(e->plan).phase, R1);
+	}
+	if (table->room)
+		emit_keyed(e, value, phase, done);
+	if (aggregate == AGGREGATE_HIST)
+		routine(c, "power_bucket", value);
+	if (aggregate == AGGREGATE_COUNT && !e->actions->interval_ns) {
+		/* A plain count is the cheapest of all probes, so it calls no routine. */
+		load(c, 8, R1, FP, e->cpu);
+		alu_imm(c, BPF_MUL, R1, (s32)table->cpu_bytes);
+		map_address(c, R2, table->state.fd, offsetof(struct table_state, cpus));
+		alu(c, BPF_ADD, R2, R1);
+		set(c, R1, 1);
+		atomic(c, BPF_ADD | BPF_FETCH, R2, offsetof(struct cell, count), R1);
+	} else {
+		routine(c, "table_add_keyless",
+			aggregate == AGGREGATE_HIST ? ARG_REGISTER(R0) : ARG_NUMBER(0), value,
+			ARG_WORD(FP, e->cpu), phase);
+	}
+	label_here(c, done);
+	frame_free(c, 8);
+}
+
+/* Fills in what a record has beside its fields. */
+static void emit_header(struct emitter *e)
 {
 	const struct layout *l = &e->plan->layout;
 	struct code *c = &e->code;
@@ -228,4 +297,36 @@ void emit_header(struct emitter *e)
 		copy_word(c, 8, RECORD, HEADER + l->since, FP, e->span_times + IN_TIMES(since));
 	if (l->has_time)
 		copy_word(c, 8, RECORD, HEADER + l->time, FP, e->time);
+}
+
+void emit_selection(struct emitter *e, const struct plan *plan)
+{
+	bool uses_spans = actions_use_spans(e->actions);
+	int value;
+
+	e->plan = plan;
+	e->code.linkage.path = &plan->path;
+	emit_room(e);
+	if (!uses_spans)
+		emit_record_clear(e);
+	/* What the filter tests comes first, so that a rejected hit fetches no more. */
+	emit_fields(e, true);
+	if (plan->filter)
+		emit_branch(e, plan->filter, false, e->out.filtered);
+	if (uses_spans) {
+		emit_spans(e);
+		emit_record_clear(e);
+	}
+	value = e->actions->aggregate ? frame_alloc(&e->code, 8) : 0;
+	if (plan->aggregated.node)
+		emit_put(e, FP, value, plan->aggregated.node, e->out.filtered);
+	emit_thinning(e);
+	emit_fields(e, false);
+	if (e->actions->aggregate) {
+		emit_aggregate(e, value);
+		frame_free(&e->code, 8);
+		jump(&e->code, e->out.recorded);
+	} else if (actions_make_records(e->actions) && !e->in_object) {
+		emit_header(e);
+	}
 }

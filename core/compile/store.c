@@ -51,7 +51,10 @@ static void emit_in_place(struct emitter *e, const struct value *v, label fault)
 
 	if (f->process) {
 		if (v->kept)
-			emit_kept_load(e, v->keeper, 8, R0, v->kept->process);
+			emit_value(e,
+				   &(struct node){ NODE_KEPT_WORD, .number = v->kept->process,
+						   .keeper = v->keeper, .size = 8 },
+				   NO_LABEL);
 		else
 			emit_process(e);
 		store(c, 8, RECORD, HEADER + f->process, R0);

@@ -25,10 +25,10 @@ static bool plan_is_used(const struct syscall_spec *spec, size_t plan, bool retu
 	return false;
 }
 
-static struct emitter emitter_begin(const struct syscall_spec *spec, bool returns)
+static struct emitter emitter_of_end(const struct syscall_spec *spec, bool returns)
 {
 	struct emitter e =
-		emitter_for(spec->maps, &spec->hooks[returns], spec->plans.items[0]->actions);
+		emitter_begin(spec->maps, &spec->hooks[returns], spec->plans.items[0]->actions);
 	struct code *c = &e.code;
 
 	e.in_scratch = true;
@@ -37,12 +37,9 @@ static struct emitter emitter_begin(const struct syscall_spec *spec, bool return
 	e.entry = frame_alloc(c, sizeof(struct call_entry) + 8);
 	e.call = frame_alloc(c, 8);
 	e.latency = frame_alloc(c, 8);
-	if (e.actions->taken.name)
-		e.span_times = frame_alloc(c, sizeof(struct span_times));
 	for (size_t i = 0; !spec->only_counts && !e.spare && i < spec->plans.count; i++)
 		if (plan_is_used(spec, i, returns) && !spec->plans.items[i]->is_prefilled)
 			e.spare = frame_alloc(c, 8);
-	alu(c, BPF_MOV, CONTEXT, R1);
 	return e;
 }
 
@@ -52,12 +49,6 @@ static int emitter_load(struct emitter *e, const char *name, struct diag *d)
 
 	kind.name = name;
 	return program_link(&e->code, e->hook->result, &kind, d);
-}
-
-static void emit_row_load(struct emitter *e, int size, enum reg to, int offset)
-{
-	load(&e->code, 8, to, FP, ROW_AT(e));
-	load(&e->code, size, to, to, offset);
 }
 
 /* Leaves the address of the task's registers in R3. */
@@ -109,19 +100,13 @@ static void emit_plans(struct emitter *e, const struct syscall_spec *spec, bool 
 		if ((*plan)->uses_time && !e->time)
 			hit_time(e, false);
 	for (size_t i = 0; i < spec->plans.count; i++) {
-		const struct plan *plan = spec->plans.items[i];
 		label other = label_new(c);
 
 		if (!plan_is_used(spec, i, returns))
 			continue;
-		emit_row_load(e, 2, R1, IN_ROW(plan));
+		load_via(c, 2, R1, ROW_AT(e), IN_ROW(plan));
 		jump_if_imm(c, BPF_JNE, R1, (s32)i, other);
-		emitter_take_plan(e, plan);
-		if (!plan->is_prefilled)
-			store_imm(c, 8, RECORD, IN_SCRATCH(cursor), plan->layout.size);
-		emit_selection(e);
-		if (actions_make_records(e->actions))
-			emit_header(e);
+		emit_selection(e, spec->plans.items[i]);
 		jump(c, selected);
 		label_here(c, other);
 	}
@@ -129,7 +114,7 @@ static void emit_plans(struct emitter *e, const struct syscall_spec *spec, bool 
 	label_here(c, selected);
 	if (!actions_make_records(e->actions))
 		return;
-	emit_row_load(e, 2, R1, IN_ROW(record_id));
+	load_via(c, 2, R1, ROW_AT(e), IN_ROW(record_id));
 	store(c, 2, RECORD, IN_HEADER(id), R1);
 	hit_submit(e, NULL);
 }
@@ -179,7 +164,7 @@ static void emit_capture_begin(struct emitter *e, int row)
 
 int program_load_syscall_entry(const struct syscall_spec *spec, struct diag *d)
 {
-	struct emitter emitter = emitter_begin(spec, false), *e = &emitter;
+	struct emitter emitter = emitter_of_end(spec, false), *e = &emitter;
 	struct code *c = &e->code;
 	label untraced = label_new(c), is_hit = label_new(c), released = label_new(c);
 	int row = frame_alloc(c, 8);
@@ -202,13 +187,13 @@ int program_load_syscall_entry(const struct syscall_spec *spec, struct diag *d)
 	hit_claim(e, 0);
 	if (!spec->only_counts)
 		emit_capture_begin(e, row);
-	emit_row_load(e, 1, R1, IN_ROW(flags));
+	load_via(c, 1, R1, ROW_AT(e), IN_ROW(flags));
 	jump_if_imm(c, BPF_JSET, R1, ROW_HITS_AT_ENTRY, is_hit);
 	if (spec->any_returns) {
 		if (spec->only_counts)
 			emit_capture_begin(e, row);
 		emit_identity(e, 0);
-		emit_row_load(e, 2, R1, IN_ROW(open_id));
+		load_via(c, 2, R1, ROW_AT(e), IN_ROW(open_id));
 		store(c, 2, RECORD, IN_HEADER(id), R1);
 		/* The key is the task itself, whose ids change when it execs from a thread. */
 		call(c, BPF_FUNC_get_current_task);
@@ -231,7 +216,7 @@ int program_load_syscall_entry(const struct syscall_spec *spec, struct diag *d)
 
 int program_load_syscall_return(const struct syscall_spec *spec, struct diag *d)
 {
-	struct emitter emitter = emitter_begin(spec, true), *e = &emitter;
+	struct emitter emitter = emitter_of_end(spec, true), *e = &emitter;
 	struct code *c = &e->code;
 	label done = label_new(c);
 	int key = frame_alloc(c, 8), entry = frame_alloc(c, 8);

@@ -2,7 +2,6 @@
 /* The whole runtime is one object, from which bpf/link.c copies what a program needs. */
 #include "runtime/call.bpf.c"
 #include "runtime/capture.bpf.c"
-#include "runtime/cgroup.bpf.c"
 #include "runtime/context.bpf.c"
 #include "runtime/daemon.bpf.c"
 #include "runtime/field.bpf.c"

@@ -81,15 +81,11 @@ INLINE void descriptor_store(const struct store *t, u64 fd)
 INLINE struct store slot_store(struct scratch *s, int slot, bool is_in_span)
 {
 	struct reference *reference = &capture_of(s)->slots[slot];
-	struct store t = {
-		s,	   &reference->locator, &reference->status, CAPTURE_BYTES, LIMIT_KEY_STRING,
-		SPACE_USER
-	};
+	struct store t = { s, &reference->locator, &reference->status, .space = SPACE_USER };
 
-	if (!is_in_span) {
-		t.capacity = TRACEFS_RECORD_MAX - sizeof(struct tracefs_record);
-		t.longest = LIMIT_STRING;
-	}
+	t.capacity = is_in_span ? CAPTURE_BYTES :
+				  TRACEFS_RECORD_MAX - sizeof(struct tracefs_record);
+	t.longest = is_in_span ? LIMIT_KEY_STRING : LIMIT_STRING;
 	if (slot == SLOT_DATA || slot == SLOT_STRUCT)
 		t.longest = slot == SLOT_DATA ? LIMIT_CALL_DATA : LIMIT_STRUCT;
 	return t;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* bpf/programs.h loads these programs of the daemon's own. Each gets the context first. */
+#include "bpf/cgroups.h"
 #include "kernel/ksym_packed.h"
 #include "kernel/module_name.h"
 #include "runtime/task.h"
@@ -16,9 +17,9 @@ struct iteration {
 };
 
 /* A forked child joins the set if its parent is in it, or is the spawner where one is given. */
-void fork_follow(const u64 *parent_and_child, struct pid_set *set, u64 tgid_offset, u64 spawner)
+void fork_follow(const u64 *parent_and_child, struct pid_set *set, u64 spawner)
 {
-	u64 child = (u32)kernel_word(parent_and_child[1] + tgid_offset);
+	u64 child = (u32)KERNEL_MEMBER(parent_and_child[1], task_struct, tgid);
 	u64 parent = bpf_get_current_pid_tgid() >> 32;
 
 	/* A new thread changes nothing. */
@@ -33,11 +34,11 @@ void fork_follow(const u64 *parent_and_child, struct pid_set *set, u64 tgid_offs
 /* An exec drops a task's perf events if its ids differ, or if it may not read its program. */
 INLINE bool exec_drops_events(u64 task, u64 binprm)
 {
-	u64 cred = kernel_word(task + LINKED(exec, cred));
+	u64 cred = KERNEL_MEMBER(task, task_struct, cred);
 
 	/* Each user id is followed by its group id, so a word has both. */
-	return (kernel_word(binprm + LINKED(exec, interp_flags)) & BINPRM_FLAGS_ENFORCE_NONDUMP) ||
-	       kernel_word(cred + LINKED(exec, uid)) != kernel_word(cred + LINKED(exec, euid));
+	return (KERNEL_MEMBER(binprm, linux_binprm, interp_flags) & BINPRM_FLAGS_ENFORCE_NONDUMP) ||
+	       KERNEL_MEMBER(cred, cred, uid) != KERNEL_MEMBER(cred, cred, euid);
 }
 
 /* Runs at an exec, and wakes the daemon if a process of the set has lost its perf events. */
@@ -61,25 +62,54 @@ void exec_follow(const u64 *task_id_and_binprm, struct pid_set *set)
 	guard_give(guard);
 }
 
+/* Runs when a cgroup is made, before a task can be in it, and when one is removed. */
+void cgroup_announce(const u64 *cgroup_and_path, void *ring, u64 is_removal)
+{
+	struct host_state *state = LINKED_MEMORY(host, state.fd);
+	u64 cgroup = cgroup_and_path[0];
+	struct cgroup_event *event = NULL;
+	volatile u8 *guard;
+
+	/* The hierarchies of version 1 have a number, and ids of their own. */
+	if ((u32)KERNEL_MEMBER(KERNEL_MEMBER(cgroup, cgroup, root), cgroup_root, hierarchy_id))
+		return;
+	guard = guard_take();
+	if (guard) {
+		event = bpf_ringbuf_reserve(ring, sizeof(*event), 0);
+		guard_give(guard);
+	}
+	if (event) {
+		event->id = KERNEL_MEMBER(KERNEL_MEMBER(cgroup, cgroup, kn), kernfs_node, id);
+		event->is_removal = is_removal;
+		bpf_probe_read_kernel_str(event->path, sizeof(event->path),
+					  (void *)cgroup_and_path[1]);
+		bpf_ringbuf_submit(event, BPF_RB_FORCE_WAKEUP);
+	} else {
+		state->cgroups_dropped = true;
+	}
+	__sync_fetch_and_add(&state->cgroup_events, 1);
+}
+
 /* Runs when a module is freed, and so before another can take its name or its addresses. */
-void unload_count(const u64 *module, struct unload_counts *counts, u64 name_offset, u64 hash)
+void unload_count(const u64 *module, struct unload_counts *counts, u64 hash)
 {
 	u64 name[MODULE_NAME_WORDS] = {};
 
-	bpf_probe_read_kernel_str(name, sizeof(name), (void *)(*module + name_offset));
+	bpf_probe_read_kernel_str(name, sizeof(name),
+				  (void *)(*module + KERNEL_OFFSET(module, name)));
 	if (!hash || module_name_hash(name) == hash)
 		__sync_fetch_and_add(&counts->unloads, 1);
 }
 
 /* Lists a task's process id in the initial namespace. */
-void pid_list(const struct iteration *i, u64 tgid_offset)
+void pid_list(const struct iteration *i)
 {
 	const void *task = i->item;
 	u32 pid;
 
 	if (!task)
 		return;
-	bpf_probe_read_kernel(&pid, sizeof(pid), task + tgid_offset);
+	bpf_probe_read_kernel(&pid, sizeof(pid), task + KERNEL_OFFSET(task_struct, tgid));
 	bpf_seq_write(*i->meta, &pid, sizeof(pid));
 }
 
@@ -120,22 +150,22 @@ INLINE u64 symbol_name_copy(char *to, const void *name)
 void symbol_list(const struct iteration *i, void *buffer)
 {
 	struct ksym_packed *out = __builtin_assume_aligned(buffer, sizeof(u64));
-	const void *symbol = i->item;
+	const char *symbol = i->item, *module;
 	char *names = (char *)(out + 1);
 	u64 name_size, module_size = 0, address = 0;
 
 	if (!symbol)
 		return;
-	if (*(const int *)(symbol + LINKED(symbol, show_value)))
-		address = *(const u64 *)(symbol + LINKED(symbol, value));
+	if (*(const int *)(symbol + KERNEL_OFFSET(kallsym_iter, show_value)))
+		address = *(const u64 *)(symbol + KERNEL_OFFSET(kallsym_iter, value));
 	out->address = address;
-	out->type = *(const char *)(symbol + LINKED(symbol, type));
-	name_size = symbol_name_copy(names, symbol + LINKED(symbol, name));
+	out->type = symbol[KERNEL_OFFSET(kallsym_iter, type)];
+	name_size = symbol_name_copy(names, symbol + KERNEL_OFFSET(kallsym_iter, name));
 	if (name_size > KSYM_NAME_MAX)
 		return;
-	if (*(const char *)(symbol + LINKED(symbol, module)))
-		module_size = bpf_probe_read_kernel_str(names + name_size, KSYM_MODULE_MAX,
-							symbol + LINKED(symbol, module));
+	module = symbol + KERNEL_OFFSET(kallsym_iter, module_name);
+	if (*module)
+		module_size = bpf_probe_read_kernel_str(names + name_size, KSYM_MODULE_MAX, module);
 	if (module_size > KSYM_MODULE_MAX)
 		return;
 	out->name_size = name_size;

@@ -42,35 +42,28 @@ long glob_callback(u64 index, const struct matching *m)
 	return glob_step(index, m);
 }
 
-INLINE void glob_begin(struct scratch *s)
+INLINE u64 glob_run(struct scratch *s, const struct glob *glob, u64 longest, bool by_callback)
 {
+	struct matching m = { s, glob };
+
 	UNROLLED
 	for (int i = 0; i < GLOB_WORDS; i++)
 		s->glob[i] = !i;
-}
-
-INLINE u64 glob_has_matched(struct scratch *s, const struct glob *glob)
-{
+	if (by_callback)
+		bpf_loop(longest, glob_callback, &m, 0);
+	ROLLED
+	for (u64 i = 0; !by_callback && i < longest && !glob_step(i, &m); i++)
+		continue;
 	return VOLATILE(s->glob[glob->length / 64]) >> glob->length % 64 & 1;
 }
 
 u64 glob_match(struct scratch *s, const struct glob *glob, u64 longest)
 {
-	struct matching m = { s, glob };
-
-	glob_begin(s);
-	bpf_loop(longest, glob_callback, &m, 0);
-	return glob_has_matched(s, glob);
+	return glob_run(s, glob, longest, true);
 }
 
 /* Code in a user's object can have no callback, so there the verifier walks through every byte. */
 u64 glob_match_in_object(struct scratch *s, const struct glob *glob, u64 longest)
 {
-	struct matching m = { s, glob };
-
-	glob_begin(s);
-	ROLLED
-	for (u64 i = 0; i < longest && !glob_step(i, &m); i++)
-		continue;
-	return glob_has_matched(s, glob);
+	return glob_run(s, glob, longest, false);
 }

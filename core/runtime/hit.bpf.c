@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* These steps of the hit protocol (compile/hit.h) are the same for every probe. */
+#include <tracefs/tracefs.bpf.h>
+
 #include "runtime/task.h"
 
 /* The action "for" looks through so many of a cgroup's ancestors. */
 #define CGROUP_DEPTH 32
 
 /* Returns a scratch of this CPU that no interrupted program is using, or NULL. */
-struct scratch *scratch_claim(void)
+__attribute__((always_inline)) struct scratch *scratch_claim(void)
 {
 	UNROLLED
 	for (u32 i = 0; i < SCRATCH_COUNT; i++) {
@@ -41,6 +43,15 @@ u64 cgroup_is_in_scope(u64 cgroup, const struct scope_state *scope, u64 parent, 
 		cgroup = kernel_word(cgroup + parent);
 	}
 	return false;
+}
+
+/* Counts a hit of which a scope by name cannot tell yet whether it is inside. */
+void hit_miss(struct probe_state *probe, const struct instance_state *instance)
+{
+	u64 cpu = cpu_number();
+
+	if (cpu < LINKED(host, cpu_count) && !probe->off && !instance->stopped)
+		__sync_fetch_and_add(&probe->cpus[cpu].of[COUNT_MISSED], 1);
 }
 
 /* Counts a hit. The word has the second in its upper half, and that second's hits below. */
@@ -90,16 +101,84 @@ long ringbuf_write(void *record, u64 size, struct cpu_state *state, const u32 *c
 	return -ENOSPC;
 }
 
-/* Clears the padding in the data of a user's program, by a mask of as many bytes. */
-void padding_clear(struct scratch *s, u64 *data, const void *mask, u64 size, u64 most)
+/* Copies the data of a user's program, with zeros for all padding. Returns 0 or -EFAULT. */
+INLINE long data_copy(struct scratch *s, u8 *to, const struct tracefs_call *call, const void *data,
+		      u64 size)
 {
-	bpf_probe_read_kernel(s->text, size, mask);
+	*(u64 *)(to + (size & -8)) = 0;
+	if (bpf_probe_read_kernel(to, size, data))
+		return -EFAULT;
+	if (call->kind == TRACEFS_BPF_CALL_RAW)
+		return 0;
+	/* The mask follows the call. */
+	bpf_probe_read_kernel(s->text, size, call + 1);
 	ROLLED
 	for (u64 at = 0; at < size; at += sizeof(u64)) {
 		/* The verifier of 6.1 can miss that the size was reached, and would walk on. */
 		opaque(at);
-		if (at >= most)
+		if (at >= TRACEFS_BPF_OUTPUT_MAX)
 			break;
-		*(u64 *)((u8 *)data + at) &= *(u64 *)(s->text + at);
+		*(u64 *)(to + at) &= *(u64 *)(s->text + at);
 	}
+	return 0;
+}
+
+/* Makes a record of what a user's program outputs. Returns 0 or a negative errno. */
+long output_take(struct scratch *s, u8 *to, const struct tracefs_call *call, const void *data,
+		 u64 size)
+{
+	if (size > TRACEFS_BPF_OUTPUT_MAX ||
+	    (size > TRACEFS_RAW_MAX && call->kind == TRACEFS_BPF_CALL_RAW))
+		return -E2BIG;
+	((struct tracefs_record *)s->record)->id = call->id;
+	s->cursor = size;
+	return data_copy(s, to, call, data, size);
+}
+
+/* Keeps extra data for the hit in progress. A size of 0 forgets it. */
+INLINE long extra_keep(struct cpu_state *state, u16 id, void *data, u64 size)
+{
+	int (*const by_module)(u64, void *, u64) =
+		LINKED_CALL(instance, rings.extra_id, LINK_IN_MODULE);
+
+	if (LINKED(instance, rings.by_kfunc))
+		return by_module(id, data, size);
+	state->extra = (struct tracefs_extra){ .size = size, .id = id };
+	return size ? bpf_probe_read_kernel(state->extra_data, size, data) : 0;
+}
+
+/* tracefs_extra() is no hit of its own: it leaves data for the hit of the probe that runs it. */
+long extra_set(struct cpu_state *state, const struct tracefs_call *call, const void *data, u64 size)
+{
+	struct scratch *s = size > TRACEFS_EXTRA_MAX ? NULL : scratch_claim();
+	long error;
+
+	if (!s)
+		return size > TRACEFS_EXTRA_MAX ? -EINVAL : -EBUSY;
+	error = data_copy(s, s->record, call, data, size);
+	if (!error)
+		error = extra_keep(state, call->id, s->record, size);
+	VOLATILE(s->claimed) = false;
+	return error;
+}
+
+/* Appends any extra data to a record for a BPF ring buffer, and returns the record's new size. */
+u64 extra_join(u8 *record, u64 size, const struct cpu_state *state)
+{
+	u64 extra = state->extra.size, at = TRACEFS_PADDED(size);
+
+	opaque(extra);
+	if (!extra || extra > TRACEFS_EXTRA_MAX)
+		return size;
+	extra += sizeof(state->extra);
+	bpf_probe_read_kernel(record + at, extra, &state->extra);
+	*(u64 *)(record + at + extra) = 0;
+	return at + extra;
+}
+
+/* Forgets what a "run" program left for this hit. */
+void run_clear(struct cpu_state *state)
+{
+	state->dropped = false;
+	extra_keep(state, 0, &(u64){ 0 }, 0);
 }

@@ -28,16 +28,15 @@
 #define LINK_WHERE(root, member)                                                       \
 	(offsetof(struct linkage, root) << 24 | sizeof(LINK_ROOT(root).member) << 16 | \
 	 offsetof(typeof(LINK_ROOT(root)), member))
-#define LINK(kind, root, member)                                                               \
-	({                                                                                     \
-		u64 linked_;                                                                   \
-                                                                                               \
-		asm volatile(                                                                  \
-			"%0 = %1 ll"                                                           \
-			: "=r"(linked_)                                                        \
-			: "i"((LINK_MAGIC + 0ULL + (kind)) << 32 | LINK_WHERE(root, member))); \
-		linked_;                                                                       \
+#define LOAD_LINKED(what, ...)                                                  \
+	({                                                                      \
+		u64 linked_;                                                    \
+                                                                                \
+		asm volatile("%0 = " what " ll" : "=r"(linked_) : __VA_ARGS__); \
+		linked_;                                                        \
 	})
+#define LINK(kind, root, member) \
+	LOAD_LINKED("%1", "i"((LINK_MAGIC + 0ULL + (kind)) << 32 | LINK_WHERE(root, member)))
 
 /* bpf/linkage.h explains these. The member of the last two is a map's descriptor. */
 #define LINKED(root, member) LINK(LINK_NUMBER, root, member)
@@ -45,6 +44,9 @@
 #define LINKED_MEMORY(root, member) ((void *)LINK(LINK_MEMORY, root, member))
 /* This is the kfunc that the member is the id of. The flags are 0 or LINK_IN_MODULE. */
 #define LINKED_CALL(root, member, flags) ((void *)(LINK_WHERE(root, member) | (flags)))
+
+/* The linker finds this offset in the kernel's BTF, and refuses the program if it is not there. */
+#define KERNEL_OFFSET(type, member) LOAD_LINKED(#type "." #member)
 
 /* The verifier of 6.1 keeps the bounds of a product only if the constant is its second operand. */
 INLINE u64 times(u64 index, u64 constant)

@@ -7,15 +7,11 @@
 #include "runtime/ends.h"
 
 /* The kernel's own headers for programs lack these. */
-enum {
-	FAMILY_UNIX = 1,
-	FAMILY_IP4 = 2,
-	FAMILY_IP6 = 10
-};
-enum {
-	KIND_STREAM = 1,
-	KIND_RAW = 3
-};
+#define FAMILY_UNIX 1
+#define FAMILY_IP4 2
+#define FAMILY_IP6 10
+#define KIND_STREAM 1
+#define KIND_RAW 3
 
 #define LOW_BITS (0x7f * EACH_BYTE)
 

@@ -40,6 +40,10 @@ INLINE u64 kernel_word(u64 address)
 	return word;
 }
 
+/* Reads the word at a member of a struct of the kernel. */
+#define KERNEL_MEMBER(address, type, member) \
+	kernel_word((u64)(address) + KERNEL_OFFSET(type, member))
+
 INLINE u64 *pid_word(struct pid_set *set, u64 pid)
 {
 	opaque(pid);

@@ -12,8 +12,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
-#include "bpf/code.h"
-#include "bpf/load.h"
+#include "bpf/link.h"
 #include "bpf/maps.h"
 #include "kernel/kernel.h"
 #include "kernel/system.h"
@@ -50,8 +49,7 @@ static void writer_start(void)
 			&code,
 			kernel_function(kernel, TRACEFS_MODULE_NAME, "tracefs_bpf_output").btf_id);
 	}
-	leave(&code, 0);
-	program = code_load(&code, &kind, &d);
+	program = program_link(&code, 0, &kind, &d);
 	kernel_unlock(kernel);
 	kernel_free(kernel);
 	fd = perf_open(&clock, -1, 0);
