@@ -98,9 +98,11 @@ static void emit_name_test(struct emitter *e, const struct scope_maps *maps, lab
 }
 
 /* Jumps to one of the two labels. */
-static void emit_scope_test(struct emitter *e, enum scope_kind kind, const struct scope_maps *maps,
-			    label inside, label outside)
+static void emit_scope_test(struct emitter *e, enum scope_kind chosen, label inside, label outside)
 {
+	const struct scope_maps *maps = chosen == SCOPE_MOUNT ? e->host->mount_scope :
+								e->instance->scope;
+	enum scope_kind kind = chosen == SCOPE_MOUNT ? e->host->mount_scope_kind : chosen;
 	struct code *c = &e->code;
 
 	if (kind == SCOPE_PID) {
@@ -128,14 +130,13 @@ static void emit_scope_test(struct emitter *e, enum scope_kind kind, const struc
 
 void emit_scope(struct emitter *e, bool unless_stopped, label outside)
 {
-	const struct host_maps *host = e->host;
 	struct code *c = &e->code;
 	label inside = label_new(c), in_mount = label_new(c);
 	static const enum scope_kind kinds[] = { SCOPE_MOUNT, SCOPE_PID, SCOPE_NAMED };
-	bool may_choose_mount = host->mount_scope && !e->instance->confined;
+	bool may_choose_mount = e->host->mount_scope && !e->instance->confined;
 
-	if (host->mount_scope && e->instance->confined)
-		emit_scope_test(e, host->mount_scope_kind, host->mount_scope, in_mount, outside);
+	if (e->host->mount_scope && e->instance->confined)
+		emit_scope_test(e, SCOPE_MOUNT, in_mount, outside);
 	label_here(c, in_mount);
 	map_address(c, R1, e->instance->shared.fd, 0);
 	if (unless_stopped) {
@@ -151,13 +152,9 @@ void emit_scope(struct emitter *e, bool unless_stopped, label outside)
 		label other = label_new(c);
 
 		jump_if_imm(c, BPF_JNE, R1, kinds[i], other);
-		if (kinds[i] == SCOPE_MOUNT)
-			emit_scope_test(e, host->mount_scope_kind, host->mount_scope, inside,
-					outside);
-		else
-			emit_scope_test(e, kinds[i], e->instance->scope, inside, outside);
+		emit_scope_test(e, kinds[i], inside, outside);
 		label_here(c, other);
 	}
-	emit_scope_test(e, SCOPE_CGROUP, e->instance->scope, inside, outside);
+	emit_scope_test(e, SCOPE_CGROUP, inside, outside);
 	label_here(c, inside);
 }
