@@ -87,6 +87,8 @@ int object_call_compile(const struct object_spec *spec, struct code *out, struct
 		     TRACEFS_BPF_CALL_EXTRA, outputs);
 	hit_check_switch(&e);
 	set(c, R0, -EINVAL);
+	/* This way out needs no register, and saving one would take from the user's stack. */
+	c->live_registers = 0;
 	if (spec->runs)
 		routine(c, "extra_set", ARG_WORD(FP, e.cpu_state), ARG_REGISTER(CONTEXT),
 			ARG_WORD(FP, data), ARG_WORD(FP, size));
@@ -94,6 +96,7 @@ int object_call_compile(const struct object_spec *spec, struct code *out, struct
 	jump(c, done);
 
 	label_here(c, outputs);
+	c->live_registers = 1 << CONTEXT | 1 << COUNTS;
 	hit_admit(&e, false);
 	hit_claim(&e, 0);
 	c->live_registers &= ~(1 << CONTEXT);
