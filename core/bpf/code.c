@@ -201,13 +201,6 @@ void leave(struct code *c, int result)
 	insn(c, BPF_JMP | BPF_EXIT, 0, 0, 0, 0);
 }
 
-int code_too_large(struct diag *d)
-{
-	return diag_fail(
-		d, E2BIG, 0,
-		"the probe is past the kernel's limit on the size of a program; split its fields or its filter over two probes");
-}
-
 void insn_copy(struct code *c, const struct bpf_insn *i, label target)
 {
 	if (insn_is_jump(i))

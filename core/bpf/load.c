@@ -25,6 +25,13 @@ static struct btf *functions_describe(struct bpf_func_info *info, u32 count)
 	return NULL;
 }
 
+int code_too_large(struct diag *d)
+{
+	return diag_fail(
+		d, E2BIG, 0,
+		"the probe is past the kernel's limit on the size of a program; split its fields or its filter over two probes");
+}
+
 void verifier_log_explain(const char *log, struct diag *d)
 {
 	/* Newer kernels follow the cause with pages of advice. */

@@ -32,7 +32,9 @@ struct object {
 	struct file_program *file_programs;
 };
 
-/* object.c: these collect this thread's warnings of libbpf, and add them to a refusal. */
+/* link.c: fills in the image with the user's file and the runtime, linked. */
+int object_link(struct object *o, struct diag *d);
+/* These collect libbpf's warnings on this thread, and add them to a refusal, which is returned. */
 void libbpf_log_begin(void);
 int libbpf_log_explain(struct diag *d);
 
