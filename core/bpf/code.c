@@ -3,8 +3,10 @@
 
 #include "bpf/code.h"
 #include "bpf/maps.h"
+#include "kernel/kernel.h"
 
 #define CONSTANTS_FD (-1) /* stands in until the map exists */
+#define MISSING_MEMBER 15 /* a kind of wide load, whose value points to the name */
 
 static void insn(struct code *c, int opcode, int to, int from, int offset, s32 imm)
 {
@@ -138,6 +140,24 @@ void constant_address(struct code *c, enum reg to, const void *data, size_t size
 	text_add(&c->constants, (u64[]){ 0 }, ALIGN(size, 8) - size);
 }
 
+static int offset_find(struct code *c, const char *name, struct diag *d)
+{
+	int dot = (int)strcspn(name, ".");
+
+	return kernel_offset(c->kernel, path_format("%.*s", dot, name), name + dot + 1, d);
+}
+
+void offset_load(struct code *c, enum reg to, const char *name)
+{
+	const char *asked = skip_prefix(name, "has.");
+	struct diag ignored;
+	int offset = offset_find(c, asked ?: name, &ignored);
+
+	if (asked || offset >= 0)
+		return set(c, to, asked ? offset >= 0 : offset);
+	wide(c, to, MISSING_MEMBER, (u64)name);
+}
+
 void variable_address(struct code *c, enum reg to, u32 btf_id)
 {
 	wide(c, to, BPF_PSEUDO_BTF_ID, btf_id);
@@ -247,6 +267,9 @@ int code_finish(struct code *c, struct diag *d)
 		c->insns.items[c->frame_touch_end - 1].off = (short)-c->frame_peak;
 	if (code_simplify(c, d))
 		return diag_code(d);
+	vec_for_each(i, &c->insns)
+		if (i->code == LOAD_WIDE && i->src_reg == MISSING_MEMBER)
+			return offset_find(c, (char *)((u64)i[1].imm << 32 | (u32)i->imm), d);
 	return c->constants.length ? constants_create(c, d) : 0;
 }
 

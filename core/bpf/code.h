@@ -54,7 +54,6 @@ struct code {
 	int constants_fd; /* the descriptor of that map, or 0 */
 	struct linkage linkage; /* for the next call of a routine */
 	struct kernel *kernel; /* for a routine that has a KERNEL_OFFSET() */
-	const char *missing; /* the first such member that the kernel lacks, or NULL */
 	u32 live_registers; /* a bit for each of R6 to R8 that routines must keep */
 	struct callback callbacks[CALLBACKS_MAX + 1]; /* ended by a zeroed one */
 	int frame_size, frame_peak;
@@ -107,6 +106,8 @@ void map_handle(struct code *c, enum reg to, int fd);
 /* Loads the address of a byte in the one value of an array. */
 void map_address(struct code *c, enum reg to, int fd, size_t offset);
 void constant_address(struct code *c, enum reg to, const void *data, size_t size);
+/* Loads the offset of STRUCT.MEMBER in the kernel, or for has.STRUCT.MEMBER whether it is there. */
+void offset_load(struct code *c, enum reg to, const char *name);
 /* Loads the address of a kernel's per-CPU variable, for bpf_per_cpu_ptr(). */
 void variable_address(struct code *c, enum reg to, u32 btf_id);
 /* Loads the address of a callback. */

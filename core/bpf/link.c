@@ -3,7 +3,6 @@
 #include <elf.h>
 
 #include "bpf/link.h"
-#include "kernel/kernel.h"
 
 /* The verifier rounds each of two frames up to 32 bytes. */
 #define CALLBACK_OVERHEAD 64
@@ -88,17 +87,6 @@ static u64 linked_value(const struct code *c, u32 where)
 	return value;
 }
 
-/* A KERNEL_OFFSET() is an undefined symbol, whose name is STRUCT.MEMBER. */
-static int offset_find(struct code *c, const char *name, struct diag *d)
-{
-	int dot = (int)strcspn(name, ".");
-	int offset = kernel_offset(c->kernel, path_format("%.*s", dot, name), name + dot + 1, d);
-
-	if (offset < 0 && !c->missing)
-		c->missing = name;
-	return offset;
-}
-
 static void wide_copy(struct code *c, enum reg to, const struct bpf_insn *i, size_t offset)
 {
 	const Elf64_Sym *symbol = relocation_find(offset);
@@ -107,7 +95,7 @@ static void wide_copy(struct code *c, enum reg to, const struct bpf_insn *i, siz
 	if (symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
 		callback_address(c, to, symbol);
 	else if (symbol && symbol->st_shndx == SHN_UNDEF)
-		set(c, to, offset_find(c, runtime.names + symbol->st_name, &(struct diag){}));
+		offset_load(c, to, runtime.names + symbol->st_name);
 	else if (symbol)
 		constant_address(c, to, section_data(symbol->st_shndx) + symbol->st_value + low,
 				 runtime.sections[symbol->st_shndx].sh_size - symbol->st_value -
@@ -246,8 +234,7 @@ int program_link(struct code *c, int result, const struct program_kind *kind, st
 		body_copy(c, &b, 0, NO_LABEL);
 		callback->end = c->insns.count;
 	}
-	ret = c->missing ? offset_find(c, c->missing, d) : code_finish(c, d);
-	ret = ret ?: code_load(c, kind, d);
+	ret = code_finish(c, d) ?: code_load(c, kind, d);
 	code_free(c);
 	return ret;
 }

@@ -17,7 +17,6 @@ struct linkage {
 	const struct dict_maps *dict;
 	const struct span_maps *span;
 	const struct field_limits *field;
-	const struct path_offsets *path;
 	const struct capture_setup *capture;
 	const struct ring_access *rings; /* NULL if the program may not read through the module */
 };

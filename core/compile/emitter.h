@@ -88,6 +88,7 @@ static inline struct emitter emitter_begin(const struct probe_maps *maps, const 
 
 	e.code.linkage =
 		(struct linkage){ host, load_acquire(&host->walk), instance, .table = maps->table };
+	e.code.kernel = host->kernel;
 	e.code.live_registers = 1 << CONTEXT;
 	e.word = frame_alloc(&e.code, 8);
 	alu(&e.code, BPF_MOV, CONTEXT, R1);

@@ -21,7 +21,6 @@ static struct emitter emitter_of_spec(const struct program_spec *spec)
 	struct emitter e = emitter_begin(spec->maps, spec->hook, spec->plan->actions);
 
 	e.plan = spec->plan;
-	e.code.linkage.path = &spec->plan->path;
 	e.code.linkage.span = spec->calls;
 	return e;
 }

@@ -46,7 +46,8 @@ void emit_owner(struct emitter *e)
 	set(c, R0, 0);
 	label_here(c, found);
 	e->owner = frame_alloc(c, sizeof(struct owner));
-	routine(c, "owner_find", ARG_REGISTER(R0), ARG_ADDRESS(FP, e->owner));
+	routine(c, "owner_find", ARG_REGISTER(R0), ARG_ADDRESS(FP, e->owner),
+		ARG_NUMBER(e->plan->kernel_sock_bit));
 }
 
 /*
@@ -62,9 +63,7 @@ static void emit_judged_cgroup(struct emitter *e, const struct scope_maps *maps,
 	store(c, 8, FP, pid, R9);
 	emit_value(e, maps ? plan->task_cgroup : plan->task_cgroup_id, fault);
 	if (maps)
-		routine(c, "cgroup_is_in_scope", ARG_REGISTER(R0), ARG_MEMORY(maps->pids.fd),
-			ARG_NUMBER(plan->cgroup_offsets.parent),
-			ARG_NUMBER(plan->cgroup_offsets.node), ARG_NUMBER(plan->cgroup_offsets.id));
+		routine(c, "cgroup_is_in_scope", ARG_REGISTER(R0), ARG_MEMORY(maps->pids.fd));
 	load(c, 8, R9, FP, pid);
 	frame_free(c, 8);
 }

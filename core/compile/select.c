@@ -305,7 +305,6 @@ void emit_selection(struct emitter *e, const struct plan *plan)
 	int value;
 
 	e->plan = plan;
-	e->code.linkage.path = &plan->path;
 	emit_room(e);
 	if (!uses_spans)
 		emit_record_clear(e);

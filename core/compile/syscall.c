@@ -33,7 +33,6 @@ static struct emitter emitter_of_end(const struct syscall_spec *spec, bool retur
 
 	e.in_scratch = true;
 	c->linkage.capture = &spec->capture;
-	c->linkage.path = &spec->path;
 	e.entry = frame_alloc(c, sizeof(struct call_entry) + 8);
 	e.call = frame_alloc(c, 8);
 	e.latency = frame_alloc(c, 8);

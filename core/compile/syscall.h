@@ -21,7 +21,6 @@ struct syscall_spec {
 	bool only_counts; /* no plan reads the capture */
 	bool any_returns; /* some call is a hit at its return */
 	struct capture_setup capture;
-	struct path_offsets path;
 
 	vec(const struct plan *) plans;
 	vec(struct syscall_row) rows;

@@ -8,7 +8,6 @@
 
 #include "bpf/link.h"
 #include "instance/internal.h"
-#include "lang/checker.h"
 
 static const struct follower {
 	const char *routine, *function;
@@ -23,14 +22,13 @@ static const struct follower {
 };
 
 /* Returns the descriptor of an iterator's program, or of a hook's link. */
-static int follower_open(struct instance *in, const struct follower *f,
-			 const struct path_offsets *offsets, struct diag *d)
+static int follower_open(struct instance *in, const struct follower *f, struct diag *d)
 {
 	const struct host_maps *host = in->maps.host;
 	const struct program_kind kind = { "tracefs_owners", BPF_PROG_TYPE_TRACING, f->type,
 					   .attach_btf_id =
 						   kernel_function_id(host->kernel, f->function) };
-	struct code c = { .linkage = { host, .instance = &in->maps, .path = offsets } };
+	struct code c = { .linkage = { host, .instance = &in->maps }, .kernel = host->kernel };
 	int program __cleanup(fd_close) = -1, link;
 
 	if (!kind.attach_btf_id)
@@ -62,14 +60,10 @@ static void followers_close(struct instance *in)
 
 int owners_follow(struct instance *in, struct diag *d)
 {
-	struct path_offsets offsets = {};
-
 	if (!in->maps.owners_fd || in->owners.follower_count)
 		return 0;
-	if (file_offsets_read(in->host->kernel, &offsets, d))
-		return diag_code(d);
 	for (size_t i = 0; i < ARRAY_SIZE(followers); i++) {
-		int fd = follower_open(in, &followers[i], &offsets, d);
+		int fd = follower_open(in, &followers[i], d);
 
 		if (fd < 0) {
 			followers_close(in);

@@ -272,9 +272,6 @@ int unfinished_check(struct checker *c, const struct clauses *clauses);
 int values_arrange(struct checker *c, struct value *values, struct layout *l);
 
 /* system.c */
-int path_offsets_read(struct kernel *kernel, struct path_offsets *o, struct diag *d);
-/* Reads what path_offsets_read() does, and what tells a socket's addresses if the kernel has it. */
-int file_offsets_read(struct kernel *kernel, struct path_offsets *o, struct diag *d);
 /* Finds the address of the struct path that the current task has open under that number. */
 int descriptor_path_find(struct checker *c, const struct node *number, const struct node **out);
 /* Turns a native or 32-bit system call number into one that syscall_common_name() takes. */

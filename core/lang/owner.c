@@ -18,19 +18,6 @@ static int member_read(struct checker *c, const struct expr *e, struct operand *
 	return member_follow(c, o, name, true, e->start) ?: type_default(c, o);
 }
 
-static int cgroup_offsets_read(struct checker *c)
-{
-	struct plan *plan = c->plan;
-	const struct wanted_offset wanted[] = {
-		/* A cgroup starts with its cgroup_subsys_state. */
-		{ &plan->cgroup_offsets.parent, "cgroup_subsys_state", "parent" },
-		{ &plan->cgroup_offsets.node, "cgroup", "kn" },
-		{ &plan->cgroup_offsets.id, "kernfs_node", "id" },
-	};
-
-	return kernel_offsets(c->kernel, wanted, ARRAY_SIZE(wanted), c->d);
-}
-
 int task_check(struct checker *c, const struct expr *e)
 {
 	struct plan *plan = c->plan;
@@ -51,7 +38,7 @@ int task_check(struct checker *c, const struct expr *e)
 	if (member_read(c, e, &cgroup, "kn") || member_read(c, e, &cgroup, "id"))
 		return diag_code(c->d);
 	plan->task_cgroup_id = operand_number(c, &cgroup);
-	return cgroup_offsets_read(c);
+	return 0;
 }
 
 /* Most packets that are received have no socket, but a drop's tracepoint may name the receiver. */
@@ -74,15 +61,6 @@ static int receiver_find(struct checker *c, int column)
 int owner_check(struct checker *c, const struct expr *e)
 {
 	struct plan *plan = c->plan;
-	struct net_offsets *at = &plan->path.net;
-	const struct wanted_offset wanted[] = {
-		{ &at->listener, "sock_common", "skc_listener" },
-		/* This member starts with the cgroup. */
-		{ &at->sock_cgroup, "sock", "sk_cgrp_data" },
-		{ &at->cgroup_node, "cgroup", "kn" },
-		{ &at->node_id, "kernfs_node", "id" },
-		{ &at->kernel_bit, "sock", "sk_kern_sock" },
-	};
 	struct operand o = {};
 	struct member flag;
 
@@ -97,12 +75,12 @@ int owner_check(struct checker *c, const struct expr *e)
 				  "a socket or to a struct sk_buff");
 	if (sock_find(c, e->start, o, &plan->owned) ||
 	    (operand_is_packet(c, &o) && receiver_find(c, e->start)) ||
-	    kernel_offsets(c->kernel, wanted, ARRAY_SIZE(wanted), c->d))
+	    kernel_offset(c->kernel, "sock", "sk_kern_sock", c->d) < 0)
 		return diag_code(c->d);
 	ctype_member(kernel_struct(c->kernel, "sock"), "sk_kern_sock", &flag, NULL);
-	at->kernel_bit = (int)flag.bit_offset;
+	plan->kernel_sock_bit = flag.bit_offset;
 	plan->task_cgroup = node_leaf(c->arena, NODE_OWNER_WORD, offsetof(struct owner, cgroup));
 	plan->task_cgroup_id =
 		node_leaf(c->arena, NODE_OWNER_WORD, offsetof(struct owner, cgroup_id));
-	return cgroup_offsets_read(c);
+	return 0;
 }

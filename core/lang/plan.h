@@ -32,7 +32,6 @@ struct plan {
 	bool *tested;
 	const struct node *filter;
 	struct value aggregated; /* the operand of sum, stats, hist or percentiles */
-	struct path_offsets path;
 
 	/* A span's keys take whole words or LIMIT_KEY_STRING + 1 bytes, so any two can match. */
 	struct packing taken_keys, begun_keys;
@@ -48,9 +47,7 @@ struct plan {
 	 * the owned. Then task_cgroup and its id are that socket's, or 0.
 	 */
 	const struct node *receiver, *owned;
-	struct {
-		int parent, node, id;
-	} cgroup_offsets;
+	u32 kernel_sock_bit; /* the offset of sk_kern_sock in a struct sock */
 
 	bool uses_arguments, uses_time, uses_latency, uses_span_latency;
 	u64 registers; /* the REGISTER_BIT() of each register that the plan needs */

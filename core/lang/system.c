@@ -18,79 +18,6 @@ static int member_load(struct checker *c, const struct node **n, const char *typ
 	return 0;
 }
 
-int path_offsets_read(struct kernel *kernel, struct path_offsets *o, struct diag *d)
-{
-	const struct wanted_offset wanted[] = {
-		{ &o->path_mnt, "path", "mnt" },
-		{ &o->path_dentry, "path", "dentry" },
-		{ &o->dentry_parent, "dentry", "d_parent" },
-		{ &o->dentry_name, "dentry", "d_name" },
-		{ &o->qstr_len, "qstr", "len" },
-		{ &o->qstr_name, "qstr", "name" },
-		{ &o->mount_mnt, "mount", "mnt" },
-		{ &o->mount_parent, "mount", "mnt_parent" },
-		{ &o->mount_point, "mount", "mnt_mountpoint" },
-		{ &o->mnt_root, "vfsmount", "mnt_root" },
-		{ &o->dentry_hash, "dentry", "d_hash" },
-		{ &o->hash_previous, "hlist_bl_node", "pprev" },
-		{ &o->dentry_operations, "dentry", "d_op" },
-		{ &o->operations_name, "dentry_operations", "d_dname" },
-		{ &o->dentry_sb, "dentry", "d_sb" },
-		{ &o->sb_magic, "super_block", "s_magic" },
-		{ &o->dentry_inode, "dentry", "d_inode" },
-		{ &o->inode_number, "inode", "i_ino" },
-		{ &o->inode_private, "inode", "i_private" },
-		{ &o->namespace_operations, "ns_common", "ops" },
-	};
-
-	return kernel_offsets(kernel, wanted, ARRAY_SIZE(wanted), d);
-}
-
-static int socket_offsets_read(struct kernel *kernel, struct net_offsets *o, struct diag *d)
-{
-	const struct wanted_offset wanted[] = {
-		{ &o->file_path, "file", "f_path" },
-		{ &o->file_data, "file", "private_data" },
-		{ &o->socket_sock, "socket", "sk" },
-		{ &o->socket_inode, "socket_alloc", "vfs_inode" },
-		{ &o->family, "sock_common", "skc_family" },
-		{ &o->state, "sock_common", "skc_state" },
-		{ &o->own_port, "sock_common", "skc_num" },
-		{ &o->bound_port, "inet_sock", "inet_sport" },
-		{ &o->peer_port, "sock_common", "skc_dport" },
-		{ &o->own_ip4, "sock_common", "skc_rcv_saddr" },
-		{ &o->peer_ip4, "sock_common", "skc_daddr" },
-		{ &o->sock_type, "sock", "sk_type" },
-		{ &o->sock_protocol, "sock", "sk_protocol" },
-		{ &o->sock_socket, "sock", "sk_socket" },
-	}, of_ip6[] = {
-		{ &o->own_ip6, "sock_common", "skc_v6_rcv_saddr" },
-		{ &o->peer_ip6, "sock_common", "skc_v6_daddr" },
-	}, of_unix[] = {
-		{ &o->unix_name, "unix_sock", "addr" },
-		{ &o->unix_peer, "unix_sock", "peer" },
-		{ &o->name_length, "unix_address", "len" },
-		{ &o->name_address, "unix_address", "name" },
-	};
-	struct diag ignored;
-
-	if (kernel_offsets(kernel, wanted, ARRAY_SIZE(wanted), d))
-		return diag_code(d);
-	/* A kernel that lacks these has no socket of their family. */
-	kernel_offsets(kernel, of_ip6, ARRAY_SIZE(of_ip6), &ignored);
-	o->has_unix = !kernel_offsets(kernel, of_unix, ARRAY_SIZE(of_unix), &ignored);
-	o->has_sockets = true;
-	return 0;
-}
-
-int file_offsets_read(struct kernel *kernel, struct path_offsets *o, struct diag *d)
-{
-	struct diag ignored;
-
-	socket_offsets_read(kernel, &o->net, &ignored);
-	return path_offsets_read(kernel, o, d);
-}
-
 int descriptor_path_find(struct checker *c, const struct node *number, const struct node **out)
 {
 	struct arena *a = c->arena;
@@ -108,7 +35,7 @@ int descriptor_path_find(struct checker *c, const struct node *number, const str
 	number = node_pair(a, NODE_BOUND, node_cast(a, number, sizeof(u32), false), count);
 	file = node_sum(a, table, node_by(a, BPF_MUL, number, sizeof(u64)));
 	*out = node_add(a, node_load(a, file, sizeof(u64), SPACE_KERNEL), path);
-	return file_offsets_read(c->kernel, &c->plan->path, c->d);
+	return 0;
 }
 
 int syscall_number_unify(struct checker *c, struct operand *o)
@@ -202,7 +129,7 @@ int sock_find(struct checker *c, int column, struct operand o, const struct node
 	    member_follow(c, &o, "sk", true, column))
 		return diag_code(c->d);
 	*out = operand_pointer(c, &o);
-	return socket_offsets_read(c->kernel, &c->plan->path.net, c->d);
+	return 0;
 }
 
 static void spelling_set(struct operand *o, const struct node *address, const struct type *type)
@@ -230,26 +157,16 @@ int socket_apply(struct checker *c, int column, const struct type *type, struct 
 	if (sock_find(c, column, *o, &sk))
 		return diag_code(c->d);
 	spelling_set(o, sk, type);
-	return path_offsets_read(c->kernel, &c->plan->path, c->d);
+	return 0;
 }
 
 int packet_apply(struct checker *c, int column, const struct type *type, struct operand *o)
 {
-	struct net_offsets *at = &c->plan->path.net;
-	const struct wanted_offset wanted[] = {
-		{ &at->skb_head, "sk_buff", "head" },
-		{ &at->skb_data, "sk_buff", "data" },
-		{ &at->skb_tail, "sk_buff", "tail" },
-		{ &at->skb_protocol, "sk_buff", "protocol" },
-		{ &at->skb_link, "sk_buff", "mac_header" },
-		{ &at->skb_network, "sk_buff", "network_header" },
-	};
-
 	if (!operand_is_packet(c, o) && (is_users(c, o) || !is_bare_address(o)))
 		return check_fail(c, column,
 				  "\"packet\" needs the kernel's pointer to a struct sk_buff");
 	spelling_set(o, operand_pointer(c, o), type);
-	return kernel_offsets(c->kernel, wanted, ARRAY_SIZE(wanted), c->d);
+	return 0;
 }
 
 void socket_text_take(struct checker *c, struct operand *o)

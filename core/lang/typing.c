@@ -165,7 +165,7 @@ static int as_path(struct checker *c, const struct type_spec *spec, const struct
 	if (is_file && member_follow(c, o, "f_path", true, spec->column))
 		return diag_code(c->d);
 	contents_type(c, type, o);
-	return path_offsets_read(c->kernel, &c->plan->path, c->d);
+	return 0;
 }
 
 static int as_integers(struct checker *c, const struct type_spec *spec, const struct type *type,

@@ -66,15 +66,14 @@ INLINE void descriptor_store(const struct store *t, u64 fd)
 	/* AT_FDCWD is common, and needs no lookup in the task's table. */
 	if ((int)fd < 0)
 		return;
-	files = kernel_word(bpf_get_current_task() + LINKED(capture, task_files));
-	table = kernel_word(files + LINKED(capture, files_table));
-	if ((u32)fd >= (u32)kernel_word(table + LINKED(capture, table_size)))
+	files = KERNEL_MEMBER(bpf_get_current_task(), task_struct, files);
+	table = KERNEL_MEMBER(files, files_struct, fdt);
+	if ((u32)fd >= (u32)KERNEL_MEMBER(table, fdtable, max_fds))
 		return;
-	file = kernel_word(kernel_word(table + LINKED(capture, table_files)) +
-			   (u32)fd * sizeof(u64));
+	file = kernel_word(KERNEL_MEMBER(table, fdtable, fd) + (u32)fd * sizeof(u64));
 	*t->status = file ? STATUS_OK : STATUS_NULL;
 	if (file)
-		path_store(t, SPELL_FILE, file + LINKED(capture, file_path));
+		path_store(t, SPELL_FILE, file + KERNEL_OFFSET(file, f_path));
 }
 
 /* A record has room for longer texts than the span has. */
@@ -141,7 +140,7 @@ u64 capture_begin(struct scratch *s, const struct syscall_row *row, const void *
 
 INLINE u64 mm_member(u64 offset)
 {
-	return kernel_word(kernel_word(bpf_get_current_task() + LINKED(capture, task_mm)) + offset);
+	return kernel_word(KERNEL_MEMBER(bpf_get_current_task(), task_struct, mm) + offset);
 }
 
 /* An exec frees its path with the old program, but the new has a copy behind its environment. */
@@ -149,7 +148,7 @@ INLINE u64 text_address(struct scratch *s, const struct syscall_row *row, int sl
 {
 	if (slot != SLOT_TEXT || capture_of(s)->result || !(row->flags & ROW_EXECS))
 		return argument_of(s, &row->slots[slot], 0);
-	return mm_member(LINKED(capture, mm_env_end));
+	return mm_member(KERNEL_OFFSET(mm_struct, env_end));
 }
 
 /* After an exec the arguments lie side by side on the new program's stack. */
@@ -168,8 +167,8 @@ INLINE void argv_end(struct scratch *s, const struct syscall_row *row)
 			   SPACE_USER);
 		return;
 	}
-	start = mm_member(LINKED(capture, mm_arg_start));
-	bytes_store(&t, start, mm_member(LINKED(capture, mm_arg_end)) - start, 1);
+	start = mm_member(KERNEL_OFFSET(mm_struct, arg_start));
+	bytes_store(&t, start, mm_member(KERNEL_OFFSET(mm_struct, arg_end)) - start, 1);
 }
 
 /* Reads what the call has written, and tries again what the entry could not read whole. */

@@ -84,8 +84,5 @@ struct syscall_row {
 struct capture_setup {
 	/* These have a bit for each slot that some row fills, so other slots cost nothing. */
 	u32 slots_at_entry, slots_at_return;
-	/* The rest are offsets in the kernel's structs. */
-	int task_files, files_table, table_size, table_files, file_path;
-	int task_mm, mm_arg_start, mm_arg_end, mm_env_end;
-	int thread_flags; /* ARCH_SYSCALL_32_MEMBER in a thread_info */
+	int thread_flags; /* the offset of ARCH_SYSCALL_32_MEMBER in a thread_info */
 };

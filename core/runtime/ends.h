@@ -207,8 +207,6 @@ INLINE void ends_put(struct scratch *s)
 	}
 }
 
-#define NET(c, holder, member) climb_read(c, (holder) + LINKED(path, net.member))
-
 INLINE void hosts_read(struct climb *c, u64 own, u64 peer, u64 size)
 {
 	struct ends *ends = ends_of(c->scratch);

@@ -33,14 +33,16 @@ u64 hit_is_unrelated(u64 shuns_softirqs)
 	return is_in_hardirq(count) || (!shuns_softirqs && (count & SERVING_SOFTIRQ));
 }
 
-/* Tells whether the cgroup is the scope's, or lies beneath that. The rest are members' offsets. */
-u64 cgroup_is_in_scope(u64 cgroup, const struct scope_state *scope, u64 parent, u64 node, u64 id)
+/* Tells whether the cgroup is the scope's, or lies beneath that. */
+u64 cgroup_is_in_scope(u64 cgroup, const struct scope_state *scope)
 {
 	ROLLED
 	for (int depth = 0; cgroup && depth < CGROUP_DEPTH; depth++) {
-		if (kernel_word(kernel_word(cgroup + node) + id) == scope->cgroup_id)
+		if (KERNEL_MEMBER(KERNEL_MEMBER(cgroup, cgroup, kn), kernfs_node, id) ==
+		    scope->cgroup_id)
 			return true;
-		cgroup = kernel_word(cgroup + parent);
+		/* A cgroup starts with its cgroup_subsys_state. */
+		cgroup = KERNEL_MEMBER(cgroup, cgroup_subsys_state, parent);
 	}
 	return false;
 }

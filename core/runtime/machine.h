@@ -45,8 +45,9 @@
 /* This is the kfunc that the member is the id of. The flags are 0 or LINK_IN_MODULE. */
 #define LINKED_CALL(root, member, flags) ((void *)(LINK_WHERE(root, member) | (flags)))
 
-/* The linker finds this offset in the kernel's BTF, and refuses the program if it is not there. */
+/* The linker asks the kernel's BTF for these. It refuses live code that needs a missing member. */
 #define KERNEL_OFFSET(type, member) LOAD_LINKED(#type "." #member)
+#define KERNEL_HAS(type, member) LOAD_LINKED("has." #type "." #member)
 
 /* The verifier of 6.1 keeps the bounds of a product only if the constant is its second operand. */
 INLINE u64 times(u64 index, u64 constant)

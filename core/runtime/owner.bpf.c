@@ -5,15 +5,14 @@
 #define OWNERS LINKED_MAP(instance, owners_fd)
 
 /* A socket that the kernel made for a namespace or a tunnel is not its maker's. */
-INLINE bool serves_kernel(u64 sk)
+INLINE bool serves_kernel(u64 sk, u64 bit)
 {
-	u64 bit = LINKED(path, net.kernel_bit);
-
 	return (kernel_word(sk + bit / 8) >> bit % 8 & 1) &&
-	       (u16)kernel_word(sk + LINKED(path, net.sock_type)) != KIND_STREAM;
+	       (u16)KERNEL_MEMBER(sk, sock, sk_type) != KIND_STREAM;
 }
 
-void owner_find(u64 sk, struct owner *out)
+/* The bit is the offset of sk_kern_sock. */
+void owner_find(u64 sk, struct owner *out, u64 bit)
 {
 	u16 family;
 	u8 state;
@@ -21,16 +20,16 @@ void owner_find(u64 sk, struct owner *out)
 	*out = (struct owner){};
 	if (!sk)
 		return;
-	family = kernel_word(sk + LINKED(path, net.family));
-	state = kernel_word(sk + LINKED(path, net.state));
+	family = KERNEL_MEMBER(sk, sock_common, skc_family);
+	state = KERNEL_MEMBER(sk, sock_common, skc_state);
 	if ((family == FAMILY_IP4 || family == FAMILY_IP6) && state_is_brief(state))
-		sk = state == BPF_TCP_TIME_WAIT ? 0 : kernel_word(sk + LINKED(path, net.listener));
-	if (!sk || serves_kernel(sk))
+		sk = state == BPF_TCP_TIME_WAIT ? 0 : KERNEL_MEMBER(sk, sock_common, skc_listener);
+	if (!sk || serves_kernel(sk, bit))
 		return;
 	out->sock = sk;
-	out->cgroup = kernel_word(sk + LINKED(path, net.sock_cgroup));
-	out->cgroup_id = kernel_word(kernel_word(out->cgroup + LINKED(path, net.cgroup_node)) +
-				     LINKED(path, net.node_id));
+	/* This member starts with the cgroup. */
+	out->cgroup = KERNEL_MEMBER(sk, sock, sk_cgrp_data);
+	out->cgroup_id = KERNEL_MEMBER(KERNEL_MEMBER(out->cgroup, cgroup, kn), kernfs_node, id);
 }
 
 INLINE u64 holder_find(u64 sk)
@@ -83,7 +82,7 @@ INLINE u64 if_in_scope(u64 pid, struct pid_set *own, struct pid_set *mounts)
 /* The rest are programs of their own. Each gets the address of its arguments first. */
 void socket_created(u64 arguments, struct pid_set *own, struct pid_set *mounts)
 {
-	holder_set(kernel_word(kernel_word(arguments) + LINKED(path, net.socket_sock)),
+	holder_set(KERNEL_MEMBER(kernel_word(arguments), socket, sk),
 		   if_in_scope(bpf_get_current_pid_tgid() >> 32, own, mounts));
 }
 

@@ -110,12 +110,12 @@ INLINE bool is_vlan(u64 type)
 /* Finds the network's header, and returns its Ethernet type. */
 INLINE u64 network_find(struct packet *p, u64 skb)
 {
-	u64 head = NET(&p->c, skb, skb_head), data = NET(&p->c, skb, skb_data);
-	u64 link = head + (u16)NET(&p->c, skb, skb_link);
-	u64 type = __builtin_bswap16(NET(&p->c, skb, skb_protocol));
+	u64 head = FOLLOW(&p->c, skb, sk_buff, head), data = FOLLOW(&p->c, skb, sk_buff, data);
+	u64 link = head + (u16)FOLLOW(&p->c, skb, sk_buff, mac_header);
+	u64 type = __builtin_bswap16(FOLLOW(&p->c, skb, sk_buff, protocol));
 
-	p->end = head + (u32)NET(&p->c, skb, skb_tail);
-	p->at = head + (u16)NET(&p->c, skb, skb_network);
+	p->end = head + (u32)FOLLOW(&p->c, skb, sk_buff, tail);
+	p->at = head + (u16)FOLLOW(&p->c, skb, sk_buff, network_header);
 	/* A packet that has just been received has only its link's header marked. */
 	if (link <= data && (p->at < link || p->at == head))
 		p->at = data;

@@ -29,7 +29,7 @@ INLINE u64 climb_read(struct climb *c, u64 address)
 	return word;
 }
 
-#define FOLLOW(c, holder, member) climb_read(c, (holder) + LINKED(path, member))
+#define FOLLOW(c, holder, type, member) climb_read(c, (holder) + KERNEL_OFFSET(type, member))
 
 INLINE void name_format(struct climb *c, const char *format, u64 *arguments, u64 count)
 {
@@ -42,11 +42,11 @@ INLINE void name_format(struct climb *c, const char *format, u64 *arguments, u64
 /* Makes the name that d_dname() would, for each file system that has no folders. */
 INLINE void name_synthesize(struct climb *c)
 {
-	u64 inode = FOLLOW(c, c->dentry, dentry_inode);
-	u64 name_and_inode[] = { FOLLOW(c, c->dentry + LINKED(path, dentry_name), qstr_name),
-				 FOLLOW(c, inode, inode_number) };
+	u64 inode = FOLLOW(c, c->dentry, dentry, d_inode);
+	u64 name_and_inode[] = { FOLLOW(c, c->dentry + KERNEL_OFFSET(dentry, d_name), qstr, name),
+				 FOLLOW(c, inode, inode, i_ino) };
 
-	switch (FOLLOW(c, FOLLOW(c, c->dentry, dentry_sb), sb_magic)) {
+	switch (FOLLOW(c, FOLLOW(c, c->dentry, dentry, d_sb), super_block, s_magic)) {
 	case PIPEFS_MAGIC:
 		return name_format(c, "pipe:[%lu]", name_and_inode + 1, 1);
 	case SOCKFS_MAGIC:
@@ -59,8 +59,8 @@ INLINE void name_synthesize(struct climb *c)
 		return name_format(c, "/%pks:", name_and_inode, 1);
 	case NSFS_MAGIC:
 		/* A namespace's operations begin with the name of its kind. */
-		*name_and_inode = climb_read(c, FOLLOW(c, FOLLOW(c, inode, inode_private),
-						       namespace_operations));
+		*name_and_inode = climb_read(c, FOLLOW(c, FOLLOW(c, inode, inode, i_private),
+						       ns_common, ops));
 		return name_format(c, "%pks:[%lu]", name_and_inode, 2);
 	default:
 		return name_format(c, "/%pks" DELETED, name_and_inode, 1);
@@ -70,16 +70,16 @@ INLINE void name_synthesize(struct climb *c)
 /* Tells whether the file has no place in a folder, by the test that d_path() makes. */
 INLINE bool is_nameless(struct climb *c)
 {
-	u64 operations = FOLLOW(c, c->dentry, dentry_operations);
+	u64 operations = FOLLOW(c, c->dentry, dentry, d_op);
 
-	return operations && FOLLOW(c, operations, operations_name) &&
-	       FOLLOW(c, c->mount, mnt_root) != c->dentry;
+	return operations && FOLLOW(c, operations, dentry_operations, d_dname) &&
+	       FOLLOW(c, c->mount, vfsmount, mnt_root) != c->dentry;
 }
 
 INLINE bool is_deleted(struct climb *c)
 {
-	return !FOLLOW(c, c->dentry + LINKED(path, dentry_hash), hash_previous) &&
-	       FOLLOW(c, c->dentry, dentry_parent) != c->dentry;
+	return !FOLLOW(c, c->dentry + KERNEL_OFFSET(dentry, d_hash), hlist_bl_node, pprev) &&
+	       FOLLOW(c, c->dentry, dentry, d_parent) != c->dentry;
 }
 
 /* Puts a slash and the dentry's name before the text so far. Fails if they do not fit. */
@@ -90,8 +90,8 @@ INLINE bool component_prepend(struct climb *c)
 
 	if (VOLATILE(s->path_parts)++ >= LIMIT_PATH_PARTS)
 		return false;
-	name = FOLLOW(c, c->dentry + LINKED(path, dentry_name), qstr_name);
-	length = FOLLOW(c, c->dentry + LINKED(path, dentry_name), qstr_len) & NAME_MASK;
+	name = FOLLOW(c, c->dentry + KERNEL_OFFSET(dentry, d_name), qstr, name);
+	length = FOLLOW(c, c->dentry + KERNEL_OFFSET(dentry, d_name), qstr, len) & NAME_MASK;
 	at = VOLATILE(s->path_at) - length - 1;
 	opaque(at);
 	if (at > LIMIT_STRING)
@@ -114,18 +114,18 @@ INLINE u64 path_climb(struct climb *c)
 	for (int round = 0; round < PATH_ROUNDS; round++) {
 		u64 parent, mount;
 
-		if (FOLLOW(c, c->mount, mnt_root) == c->dentry) {
-			mount = c->mount - LINKED(path, mount_mnt);
-			parent = FOLLOW(c, mount, mount_parent);
+		if (FOLLOW(c, c->mount, vfsmount, mnt_root) == c->dentry) {
+			mount = c->mount - KERNEL_OFFSET(mount, mnt);
+			parent = FOLLOW(c, mount, mount, mnt_parent);
 			if (parent == mount)
 				return CLIMB_AT_ROOT;
-			c->dentry = FOLLOW(c, mount, mount_point);
-			c->mount = parent + LINKED(path, mount_mnt);
+			c->dentry = FOLLOW(c, mount, mount, mnt_mountpoint);
+			c->mount = parent + KERNEL_OFFSET(mount, mnt);
 			continue;
 		}
 		if (!component_prepend(c))
 			break;
-		parent = FOLLOW(c, c->dentry, dentry_parent);
+		parent = FOLLOW(c, c->dentry, dentry, d_parent);
 		if (parent == c->dentry)
 			return CLIMB_UNROOTED;
 		c->dentry = parent;
@@ -139,8 +139,8 @@ INLINE const u8 *path_spell(struct scratch *s, u64 path, u8 *status)
 	struct climb c = { s };
 	u64 at;
 
-	c.dentry = FOLLOW(&c, path, path_dentry);
-	c.mount = FOLLOW(&c, path, path_mnt);
+	c.dentry = FOLLOW(&c, path, path, dentry);
+	c.mount = FOLLOW(&c, path, path, mnt);
 	if (c.errors)
 		return NULL;
 	s->path_at = LIMIT_STRING;

@@ -26,22 +26,22 @@ INLINE void inet_put(struct climb *c, u64 sk, u64 family)
 	struct ends *ends = ends_of(c->scratch);
 
 	if (family == FAMILY_IP4)
-		hosts_read(c, sk + LINKED(path, net.own_ip4), sk + LINKED(path, net.peer_ip4),
-			   IP4_BYTES);
-	else
-		hosts_read(c, sk + LINKED(path, net.own_ip6), sk + LINKED(path, net.peer_ip6),
-			   IP6_BYTES);
+		hosts_read(c, sk + KERNEL_OFFSET(sock_common, skc_rcv_saddr),
+			   sk + KERNEL_OFFSET(sock_common, skc_daddr), IP4_BYTES);
+	else if (KERNEL_HAS(sock_common, skc_v6_daddr))
+		hosts_read(c, sk + KERNEL_OFFSET(sock_common, skc_v6_rcv_saddr),
+			   sk + KERNEL_OFFSET(sock_common, skc_v6_daddr), IP6_BYTES);
 	ends->has_ports = true;
-	ends->has_peer = ends->ports[1] = __builtin_bswap16(NET(c, sk, peer_port));
-	if (state_is_brief(NET(c, sk, state))) {
+	ends->has_peer = ends->ports[1] = __builtin_bswap16(FOLLOW(c, sk, sock_common, skc_dport));
+	if (state_is_brief(FOLLOW(c, sk, sock_common, skc_state))) {
 		ends->protocol = IPPROTO_TCP;
-		ends->ports[0] = (u16)NET(c, sk, own_port);
+		ends->ports[0] = (u16)FOLLOW(c, sk, sock_common, skc_num);
 	} else {
-		ends->protocol = (u16)NET(c, sk, sock_protocol);
-		if ((u16)NET(c, sk, sock_type) == KIND_RAW)
+		ends->protocol = (u16)FOLLOW(c, sk, sock, sk_protocol);
+		if ((u16)FOLLOW(c, sk, sock, sk_type) == KIND_RAW)
 			ends->protocol = IPPROTO_RAW;
 		/* Unlike the other copy of the port, this one outlasts the connection. */
-		ends->ports[0] = __builtin_bswap16(NET(c, sk, bound_port));
+		ends->ports[0] = __builtin_bswap16(FOLLOW(c, sk, inet_sock, inet_sport));
 	}
 	ends_put(c->scratch);
 }
@@ -50,13 +50,13 @@ INLINE void inet_put(struct climb *c, u64 sk, u64 family)
 INLINE void unix_name_put(struct climb *c, u64 name)
 {
 	const u64 path_at = offsetof(struct sockaddr_un, sun_path);
-	u64 length = (NET(c, name, name_length) - path_at) % sizeof(ends_of(0)->read);
+	u64 length = (FOLLOW(c, name, unix_address, len) - path_at) % sizeof(ends_of(0)->read);
 	struct scratch *s = c->scratch;
 	struct ends *ends = ends_of(s);
 	u64 is_path;
 
 	c->errors |= bpf_probe_read_kernel(
-		&ends->read, length, (void *)(name + LINKED(path, net.name_address) + path_at));
+		&ends->read, length, (void *)(name + KERNEL_OFFSET(unix_address, name) + path_at));
 	is_path = is_nonzero(ends->read.bytes[0]);
 	ROLLED
 	for (u64 i = 0; i < ARRAY_SIZE(ends->read.words); i++) {
@@ -71,17 +71,18 @@ INLINE void unix_name_put(struct climb *c, u64 name)
 /* Returns 0 for a socket that has no file, as before it is accepted and after it is closed. */
 INLINE u64 sock_inode(u64 sk)
 {
-	u64 socket = sk ? kernel_word(sk + LINKED(path, net.sock_socket)) : 0;
+	u64 socket = sk ? KERNEL_MEMBER(sk, sock, sk_socket) : 0;
 
 	if (!socket)
 		return 0;
-	return kernel_word(socket + LINKED(path, net.socket_inode) + LINKED(path, inode_number));
+	return kernel_word(socket + KERNEL_OFFSET(socket_alloc, vfs_inode) +
+			   KERNEL_OFFSET(inode, i_ino));
 }
 
 INLINE void unix_put(struct climb *c, u64 sk)
 {
-	u64 peer = NET(c, sk, unix_peer), own_name = NET(c, sk, unix_name);
-	u64 peer_name = peer ? NET(c, peer, unix_name) : 0;
+	u64 peer = FOLLOW(c, sk, unix_sock, peer), own_name = FOLLOW(c, sk, unix_sock, addr);
+	u64 peer_name = peer ? FOLLOW(c, peer, unix_sock, addr) : 0;
 	struct scratch *s = c->scratch;
 
 	if (!own_name && !peer_name) {
@@ -105,13 +106,13 @@ INLINE void unix_put(struct climb *c, u64 sk)
 /* Returns false, with the text left empty, for a family whose addresses are not known here. */
 INLINE bool socket_put(struct climb *c, u64 sk)
 {
-	u64 family = (u16)NET(c, sk, family);
+	u64 family = (u16)FOLLOW(c, sk, sock_common, skc_family);
 
 	c->scratch->path_at = 0;
 	if (family == FAMILY_IP4 || family == FAMILY_IP6) {
 		inet_put(c, sk, family);
 		text_finish(c->scratch);
-	} else if (family == FAMILY_UNIX && LINKED(path, net.has_unix)) {
+	} else if (family == FAMILY_UNIX && KERNEL_HAS(unix_address, len)) {
 		unix_put(c, sk);
 	} else {
 		return false;
@@ -126,7 +127,7 @@ INLINE const u8 *socket_spell(struct scratch *s, u64 sk)
 
 	if (!socket_put(&c, sk)) {
 		literal_put(s, "AF_");
-		number_put(s, (u16)NET(&c, sk, family), 10, 5, true);
+		number_put(s, (u16)FOLLOW(&c, sk, sock_common, skc_family), 10, 5, true);
 		text_finish(s);
 	}
 	return c.errors ? NULL : s->path;
@@ -135,15 +136,15 @@ INLINE const u8 *socket_spell(struct scratch *s, u64 sk)
 /* Returns the struct sock of a file, or 0. Most files have no private data, so that comes first. */
 INLINE u64 file_sock(u64 file)
 {
-	u64 socket = kernel_word(file + LINKED(path, net.file_data)), dentry;
+	u64 socket = KERNEL_MEMBER(file, file, private_data), dentry;
 
 	if (!socket)
 		return 0;
-	dentry = kernel_word(file + LINKED(path, net.file_path) + LINKED(path, path_dentry));
-	if (kernel_word(kernel_word(dentry + LINKED(path, dentry_sb)) + LINKED(path, sb_magic)) !=
+	dentry = kernel_word(file + KERNEL_OFFSET(file, f_path) + KERNEL_OFFSET(path, dentry));
+	if (KERNEL_MEMBER(KERNEL_MEMBER(dentry, dentry, d_sb), super_block, s_magic) !=
 	    SOCKFS_MAGIC)
 		return 0;
-	return kernel_word(socket + LINKED(path, net.socket_sock));
+	return KERNEL_MEMBER(socket, socket, sk);
 }
 
 /* Works as path_spell() does. Given the path in a file, it spells a socket by its addresses. */
@@ -152,8 +153,8 @@ INLINE const u8 *path_or_socket_spell(struct scratch *s, u64 path, bool is_in_fi
 	struct climb c = { s };
 	u64 sk = 0;
 
-	if (is_in_file && LINKED(path, net.has_sockets))
-		sk = file_sock(path - LINKED(path, net.file_path));
+	if (is_in_file && KERNEL_HAS(inet_sock, inet_sport))
+		sk = file_sock(path - KERNEL_OFFSET(file, f_path));
 	if (!sk || !socket_put(&c, sk))
 		return path_spell(s, path, status);
 	*status = STATUS_SOCKET;

@@ -64,23 +64,10 @@ struct field parameter_field(const struct prototype *p, size_t i, enum slot slot
 
 int spec_resolve(struct resolver *r, struct syscall_spec *spec)
 {
-	struct capture_setup *s = &spec->capture;
-	const struct wanted_offset wanted[] = {
-		{ &s->file_path, "file", "f_path" },
-		{ &s->task_files, "task_struct", "files" },
-		{ &s->files_table, "files_struct", "fdt" },
-		{ &s->table_size, "fdtable", "max_fds" },
-		{ &s->table_files, "fdtable", "fd" },
-		{ &s->task_mm, "task_struct", "mm" },
-		{ &s->mm_arg_start, "mm_struct", "arg_start" },
-		{ &s->mm_arg_end, "mm_struct", "arg_end" },
-		{ &s->mm_env_end, "mm_struct", "env_end" },
-		/* A task starts with its thread_info. */
-		{ &s->thread_flags, "thread_info", ARCH_SYSCALL_32_MEMBER },
-	};
-
-	return kernel_offsets(r->kernel, wanted, ARRAY_SIZE(wanted), r->d) ?:
-		       file_offsets_read(r->kernel, &spec->path, r->d);
+	/* A task starts with its thread_info. */
+	spec->capture.thread_flags =
+		kernel_offset(r->kernel, "thread_info", ARCH_SYSCALL_32_MEMBER, r->d);
+	return min(spec->capture.thread_flags, 0);
 }
 
 /* Fills in the recipes for a 32-bit call's arguments, and returns how many registers it has. */
