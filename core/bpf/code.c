@@ -3,8 +3,10 @@
 
 #include "bpf/code.h"
 #include "bpf/maps.h"
+#include "kernel/kernel.h"
 
 #define CONSTANTS_FD (-1) /* stands in until the map exists */
+#define MISSING_MEMBER 15 /* a kind of wide load, whose value points to the name */
 
 static void insn(struct code *c, int opcode, int to, int from, int offset, s32 imm)
 {
@@ -24,19 +26,9 @@ label label_new(struct code *c)
 	return (label)c->labels.count - 1;
 }
 
-static bool label_exists(const struct code *c, label l)
-{
-	return l >= 0 && (size_t)l < c->labels.count;
-}
-
-static bool label_is_placed(const struct code *c, label l)
-{
-	return label_exists(c, l) && c->labels.items[l] >= 0;
-}
-
 void label_here(struct code *c, label l)
 {
-	if (label_exists(c, l) && !label_is_placed(c, l))
+	if ((size_t)l < c->labels.count && c->labels.items[l] < 0)
 		c->labels.items[l] = (int)c->insns.count;
 	else
 		c->label_misused = true;
@@ -148,6 +140,24 @@ void constant_address(struct code *c, enum reg to, const void *data, size_t size
 	text_add(&c->constants, (u64[]){ 0 }, ALIGN(size, 8) - size);
 }
 
+static int offset_find(struct code *c, const char *name, struct diag *d)
+{
+	int dot = (int)strcspn(name, ".");
+
+	return kernel_offset(c->kernel, path_format("%.*s", dot, name), name + dot + 1, d);
+}
+
+void offset_load(struct code *c, enum reg to, const char *name)
+{
+	const char *asked = skip_prefix(name, "has.");
+	struct diag ignored;
+	int offset = offset_find(c, asked ?: name, &ignored);
+
+	if (asked || offset >= 0)
+		return set(c, to, asked ? offset >= 0 : offset);
+	wide(c, to, MISSING_MEMBER, (u64)name);
+}
+
 void variable_address(struct code *c, enum reg to, u32 btf_id)
 {
 	wide(c, to, BPF_PSEUDO_BTF_ID, btf_id);
@@ -211,13 +221,6 @@ void leave(struct code *c, int result)
 	insn(c, BPF_JMP | BPF_EXIT, 0, 0, 0, 0);
 }
 
-int code_too_large(struct diag *d)
-{
-	return diag_fail(
-		d, E2BIG, 0,
-		"the probe is past the kernel's limit on the size of a program; split its fields or its filter over two probes");
-}
-
 void insn_copy(struct code *c, const struct bpf_insn *i, label target)
 {
 	if (insn_is_jump(i))
@@ -244,12 +247,11 @@ static int constants_create(struct code *c, struct diag *d)
 
 int code_finish(struct code *c, struct diag *d)
 {
-	int ret;
-
 	if (c->out_of_memory || c->constants.failed)
 		return diag_no_memory(d);
 	vec_for_each(fixup, &c->fixups)
-		c->label_misused |= !label_is_placed(c, fixup->target);
+		c->label_misused |= (size_t)fixup->target >= c->labels.count ||
+				    c->labels.items[fixup->target] < 0;
 	if (c->label_misused)
 		return diag_fail(d, EINVAL, 0,
 				 "the program that tracefs made has a label that is not placed "
@@ -263,9 +265,11 @@ int code_finish(struct code *c, struct diag *d)
 
 	if (c->frame_touch_end)
 		c->insns.items[c->frame_touch_end - 1].off = (short)-c->frame_peak;
-	ret = code_simplify(c);
-	if (ret)
-		return ret == -E2BIG ? code_too_large(d) : diag_no_memory(d);
+	if (code_simplify(c, d))
+		return diag_code(d);
+	vec_for_each(i, &c->insns)
+		if (i->code == LOAD_WIDE && i->src_reg == MISSING_MEMBER)
+			return offset_find(c, (char *)((u64)i[1].imm << 32 | (u32)i->imm), d);
 	return c->constants.length ? constants_create(c, d) : 0;
 }
 

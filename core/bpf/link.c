@@ -94,6 +94,8 @@ static void wide_copy(struct code *c, enum reg to, const struct bpf_insn *i, siz
 
 	if (symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
 		callback_address(c, to, symbol);
+	else if (symbol && symbol->st_shndx == SHN_UNDEF)
+		offset_load(c, to, runtime.names + symbol->st_name);
 	else if (symbol)
 		constant_address(c, to, section_data(symbol->st_shndx) + symbol->st_value + low,
 				 runtime.sections[symbol->st_shndx].sh_size - symbol->st_value -
@@ -220,6 +222,8 @@ void routine_call(struct code *c, const char *name, const struct argument *argum
 
 int program_link(struct code *c, int result, const struct program_kind *kind, struct diag *d)
 {
+	int ret;
+
 	leave(c, result);
 	for (struct callback *callback = c->callbacks; callback->function; callback++) {
 		struct body b = body_of(callback->function);
@@ -230,5 +234,7 @@ int program_link(struct code *c, int result, const struct program_kind *kind, st
 		body_copy(c, &b, 0, NO_LABEL);
 		callback->end = c->insns.count;
 	}
-	return code_load(c, kind, d);
+	ret = code_finish(c, d) ?: code_load(c, kind, d);
+	code_free(c);
+	return ret;
 }

@@ -2,7 +2,7 @@
 /* The runtime's routines and the emitter that calls them share these types. */
 #pragma once
 
-#include "bpf/network.h"
+#include "base/types.h"
 
 enum outcome {
 	OUTCOME_DONE,
@@ -71,14 +71,10 @@ struct call_entry {
 
 #define CALL_SLOTS_LOG 9
 
-/* These are the offsets in the kernel's structs that spelling out a struct path needs. */
-struct path_offsets {
-	int path_mnt, path_dentry, dentry_parent, dentry_name, qstr_len, qstr_name;
-	int mount_mnt, mount_parent, mount_point, mnt_root;
-	/* The rest are for files that are deleted, or never had a name. */
-	int dentry_hash, hash_previous, dentry_operations, operations_name, dentry_sb, sb_magic;
-	int dentry_inode, inode_number, inode_private, namespace_operations;
-	struct net_offsets net;
+/* A program with the action "owner" has this on its stack. It is zeroed if there is no owner. */
+struct owner {
+	u64 sock; /* for a request, its listener */
+	u64 cgroup, cgroup_id;
 };
 
 #define GLOB_WORDS 3
@@ -100,16 +96,6 @@ struct glob {
 
 /* A scratch's text_length has this value for a text that ends at its NUL. */
 #define ENDS_AT_NUL (~0ULL)
-
-/* These are offsets in a linux_binprm, a task_struct and a cred. */
-struct exec_offsets {
-	int interp_flags, cred, uid, euid;
-};
-
-/* These are offsets in a kallsym_iter. */
-struct symbol_offsets {
-	int value, show_value, type, name, module;
-};
 
 #define PEEK_MAX 65536
 

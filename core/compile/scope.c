@@ -46,7 +46,8 @@ void emit_owner(struct emitter *e)
 	set(c, R0, 0);
 	label_here(c, found);
 	e->owner = frame_alloc(c, sizeof(struct owner));
-	routine(c, "owner_find", ARG_REGISTER(R0), ARG_ADDRESS(FP, e->owner));
+	routine(c, "owner_find", ARG_REGISTER(R0), ARG_ADDRESS(FP, e->owner),
+		ARG_NUMBER(e->plan->kernel_sock_bit));
 }
 
 /*
@@ -62,9 +63,7 @@ static void emit_judged_cgroup(struct emitter *e, const struct scope_maps *maps,
 	store(c, 8, FP, pid, R9);
 	emit_value(e, maps ? plan->task_cgroup : plan->task_cgroup_id, fault);
 	if (maps)
-		routine(c, "cgroup_is_in_scope", ARG_REGISTER(R0), ARG_MEMORY(maps->pids.fd),
-			ARG_NUMBER(plan->cgroup_offsets.parent),
-			ARG_NUMBER(plan->cgroup_offsets.node), ARG_NUMBER(plan->cgroup_offsets.id));
+		routine(c, "cgroup_is_in_scope", ARG_REGISTER(R0), ARG_MEMORY(maps->pids.fd));
 	load(c, 8, R9, FP, pid);
 	frame_free(c, 8);
 }
@@ -98,9 +97,11 @@ static void emit_name_test(struct emitter *e, const struct scope_maps *maps, lab
 }
 
 /* Jumps to one of the two labels. */
-static void emit_scope_test(struct emitter *e, enum scope_kind kind, const struct scope_maps *maps,
-			    label inside, label outside)
+static void emit_scope_test(struct emitter *e, enum scope_kind chosen, label inside, label outside)
 {
+	const struct scope_maps *maps = chosen == SCOPE_MOUNT ? e->host->mount_scope :
+								e->instance->scope;
+	enum scope_kind kind = chosen == SCOPE_MOUNT ? e->host->mount_scope_kind : chosen;
 	struct code *c = &e->code;
 
 	if (kind == SCOPE_PID) {
@@ -128,14 +129,13 @@ static void emit_scope_test(struct emitter *e, enum scope_kind kind, const struc
 
 void emit_scope(struct emitter *e, bool unless_stopped, label outside)
 {
-	const struct host_maps *host = e->host;
 	struct code *c = &e->code;
 	label inside = label_new(c), in_mount = label_new(c);
 	static const enum scope_kind kinds[] = { SCOPE_MOUNT, SCOPE_PID, SCOPE_NAMED };
-	bool may_choose_mount = host->mount_scope && !e->instance->confined;
+	bool may_choose_mount = e->host->mount_scope && !e->instance->confined;
 
-	if (host->mount_scope && e->instance->confined)
-		emit_scope_test(e, host->mount_scope_kind, host->mount_scope, in_mount, outside);
+	if (e->host->mount_scope && e->instance->confined)
+		emit_scope_test(e, SCOPE_MOUNT, in_mount, outside);
 	label_here(c, in_mount);
 	map_address(c, R1, e->instance->shared.fd, 0);
 	if (unless_stopped) {
@@ -151,13 +151,9 @@ void emit_scope(struct emitter *e, bool unless_stopped, label outside)
 		label other = label_new(c);
 
 		jump_if_imm(c, BPF_JNE, R1, kinds[i], other);
-		if (kinds[i] == SCOPE_MOUNT)
-			emit_scope_test(e, host->mount_scope_kind, host->mount_scope, inside,
-					outside);
-		else
-			emit_scope_test(e, kinds[i], e->instance->scope, inside, outside);
+		emit_scope_test(e, kinds[i], inside, outside);
 		label_here(c, other);
 	}
-	emit_scope_test(e, SCOPE_CGROUP, e->instance->scope, inside, outside);
+	emit_scope_test(e, SCOPE_CGROUP, inside, outside);
 	label_here(c, inside);
 }

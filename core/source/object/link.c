@@ -42,7 +42,6 @@ static int files_link(struct object *o, int user_fd)
 	ssize_t size = (ssize_t)(module ? runtime_module_size : runtime_ringbuf_size);
 	int result_fd __cleanup(fd_close) = memfd_create("tracefs", MFD_CLOEXEC);
 	int runtime_fd __cleanup(fd_close) = memfd_create("tracefs", MFD_CLOEXEC);
-	char result[32], user[32], runtime[32];
 	struct bpf_linker *linker;
 	int ret;
 
@@ -51,17 +50,15 @@ static int files_link(struct object *o, int user_fd)
 	    sendfile(o->original_fd, user_fd, NULL, OBJECT_MAX) < 0 ||
 	    write(runtime_fd, module ? runtime_module : runtime_ringbuf, size) != size)
 		return errno ? -errno : -EIO;
-	snprintf(result, sizeof(result), "/proc/self/fd/%d", result_fd);
-	snprintf(user, sizeof(user), "/proc/self/fd/%d", o->original_fd);
-	snprintf(runtime, sizeof(runtime), "/proc/self/fd/%d", runtime_fd);
-	linker = bpf_linker__new(result, NULL);
+	linker = bpf_linker__new(FD_PATH(result_fd), NULL);
 	if (!linker)
 		return -errno;
-	ret = bpf_linker__add_file(linker, user, NULL);
-	ret = ret ?: bpf_linker__add_file(linker, runtime, NULL);
+	ret = bpf_linker__add_file(linker, FD_PATH(o->original_fd), NULL);
+	ret = ret ?: bpf_linker__add_file(linker, FD_PATH(runtime_fd), NULL);
 	ret = ret ?: bpf_linker__finalize(linker);
 	bpf_linker__free(linker);
-	return ret ?: text_read_file(&o->image, -1, result) ?: stacks_zero(o);
+	ret = ret ?: text_read_file(&o->image, -1, FD_PATH(result_fd));
+	return ret ?: prologues_insert(o, NULL, NULL);
 }
 
 int object_link(struct object *o, struct diag *d)

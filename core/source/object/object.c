@@ -64,8 +64,7 @@ int object_open(const struct object_use *use, const struct instance_maps *maps, 
 	if (!o)
 		return diag_no_memory(d);
 	*o = (struct object){ .use = *use, .maps = maps, .arena = arena, .original_fd = -1 };
-	if (object_link(o, d) || image_read(o, d) || calls_find(o, d) || maps_find(o, d) ||
-	    buffers_find(o, d)) {
+	if (object_link(o, d) || image_read(o, d) || maps_find(o, d) || outputs_find(o, d)) {
 		object_close(o);
 		return at_path(o, d);
 	}
@@ -95,6 +94,40 @@ void object_describe(const struct object *o, struct resolution *out)
 	out->buffer_count = o->buffer_count;
 	out->maps = o->listed;
 	out->map_count = o->listed_count;
+}
+
+/*
+ * A program that returns 0 hides its kprobe or tracepoint from perf, and from the probe that it
+ * runs in. libbpf relocates instructions by their index, so none may move: each exit becomes a jump
+ * to a "return 1" that is appended.
+ */
+static int result_force(struct bpf_program *program)
+{
+	enum bpf_prog_type type = bpf_program__type(program);
+	size_t count = bpf_program__insn_cnt(program), added = 0;
+	struct bpf_insn *code;
+	int ret;
+
+	if (type != BPF_PROG_TYPE_KPROBE && type != BPF_PROG_TYPE_TRACEPOINT)
+		return 0;
+	/* A jump's offset has only 16 bits. */
+	if (count > SHRT_MAX)
+		return -E2BIG;
+	code = calloc(count + 2, sizeof(*code));
+	if (!code)
+		return -ENOMEM;
+	memcpy(code, bpf_program__insns(program), count * sizeof(*code));
+	code[count] = (struct bpf_insn){ .code = BPF_ALU64 | BPF_MOV | BPF_K, .imm = 1 };
+	code[count + 1] = (struct bpf_insn){ .code = BPF_JMP | BPF_EXIT };
+	for (size_t at = 0; at < count; at++) {
+		if (code[at].code != (BPF_JMP | BPF_EXIT))
+			continue;
+		code[at] = (struct bpf_insn){ BPF_JMP | BPF_JA, .off = (short)(count - at - 1) };
+		added = 2;
+	}
+	ret = bpf_program__set_insns(program, code, count + added);
+	free(code);
+	return ret;
 }
 
 static int programs_load(struct object *o, struct diag *d)
@@ -132,15 +165,19 @@ int object_load(struct object *o, const struct object_spec *spec, struct diag *d
 	struct code call __cleanup(code_free) = {}, drop __cleanup(code_free) = {};
 	struct bpf_program *program;
 	size_t bytes = 0;
-	bool failed;
+	int ret;
 
 	/* The bodies need the layouts of libbpf's first reading, and then change the image. */
 	image_forget(o);
-	failed = bodies_insert(o, spec, &call, &drop, d) || image_read(o, d) ||
-		 maps_prepare(o, d) || programs_load(o, d);
+	if (object_call_compile(spec, &call, d) || object_drop_compile(spec, &drop, d))
+		return at_path(o, d);
+	ret = prologues_insert(o, &call, &drop);
+	if (ret)
+		diag_set_errno(d, ret, "cannot add the probe's code to %s", o->use.path);
+	ret = ret || image_read(o, d) || maps_prepare(o, d) || programs_load(o, d);
 	text_free(&o->image);
 	text_free(&o->used);
-	if (failed)
+	if (ret)
 		return at_path(o, d);
 	bpf_object__for_each_program(program, o->bpf)
 		if (bpf_program__autoload(program))
