@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <linux/net.h>
-
 #include "base/base.h"
 #include "kernel/syscalls.h"
 
@@ -16,27 +14,11 @@ static const char *const *const syscalls_32;
 static const unsigned long syscalls_32_count;
 #endif
 
+/* These are in the order of their numbers in linux/net.h. */
 static const char *const socketcalls[] = {
-	[SYS_SOCKET] = "socket",
-	[SYS_BIND] = "bind",
-	[SYS_CONNECT] = "connect",
-	[SYS_LISTEN] = "listen",
-	[SYS_ACCEPT] = "accept",
-	[SYS_GETSOCKNAME] = "getsockname",
-	[SYS_GETPEERNAME] = "getpeername",
-	[SYS_SOCKETPAIR] = "socketpair",
-	[SYS_SEND] = "send",
-	[SYS_RECV] = "recv",
-	[SYS_SENDTO] = "sendto",
-	[SYS_RECVFROM] = "recvfrom",
-	[SYS_SHUTDOWN] = "shutdown",
-	[SYS_SETSOCKOPT] = "setsockopt",
-	[SYS_GETSOCKOPT] = "getsockopt",
-	[SYS_SENDMSG] = "sendmsg",
-	[SYS_RECVMSG] = "recvmsg",
-	[SYS_ACCEPT4] = "accept4",
-	[SYS_RECVMMSG] = "recvmmsg",
-	[SYS_SENDMMSG] = "sendmmsg",
+	NULL,	       "socket",     "bind",	"connect", "listen",  "accept",	  "getsockname",
+	"getpeername", "socketpair", "send",	"recv",	   "sendto",  "recvfrom", "shutdown",
+	"setsockopt",  "getsockopt", "sendmsg", "recvmsg", "accept4", "recvmmsg", "sendmmsg",
 };
 
 /* These 32-bit calls differ from a native one in more than a suffix and their words' size. */

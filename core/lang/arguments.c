@@ -46,17 +46,17 @@ int parameter_find(struct checker *c, const char *name)
 	return -1;
 }
 
-static int slot_check(struct checker *c, u64 slot, int column, struct operand *o)
+static void slot_check(struct checker *c, u64 slot, int column, struct operand *o)
 {
 	if (!c->site->argument)
-		return check_fail(c, column, "this kind of probe has no arguments");
+		return refuse(c, column, "this kind of probe has no arguments");
 	if (site_is(c, SITE_ARGUMENTS_MOVED))
-		return check_fail(c, column,
-				  "%s is a clone, in which the compiler may have moved or dropped "
-				  "arguments; probe its caller, or name a register",
-				  c->site->name);
+		return refuse(c, column,
+			      "%s is a clone, in which the compiler may have moved or dropped "
+			      "arguments; probe its caller, or name a register",
+			      c->site->name);
 	if (slot >= ARGUMENT_SLOTS_MAX)
-		return diag_fail(c->d, E2BIG, column, "past the limit of %d arguments",
+		return refuse_as(c, E2BIG, column, "past the limit of %d arguments",
 				 ARGUMENT_SLOTS_MAX);
 	c->plan->uses_arguments = true;
 	o->by_value.is_argument = btf_is_composite(ctype_bare(o->ctype));
@@ -66,27 +66,25 @@ static int slot_check(struct checker *c, u64 slot, int column, struct operand *o
 	if (!o->by_value.is_indirect)
 		o->by_value.offset = slot * sizeof(u64);
 	o->by_value.slot = slot;
-	return c->site->argument(c, slot, column, o);
+	check_result(c, c->site->argument(c, slot, column, o));
 }
 
-int argument_member_take(struct checker *c, struct operand *o, const struct member *m, int column)
+void argument_member_take(struct checker *c, struct operand *o, const struct member *m, int column)
 {
 	u32 offset = o->by_value.offset + m->bit_offset / 8, skipped = offset % sizeof(u64);
 	bool is_struct = btf_is_composite(ctype_bare(m->type));
 	bool is_indirect = o->by_value.is_indirect;
-	struct operand word = { .by_value = { .offset = offset - skipped, is_indirect } };
+	struct operand word = { o->node, .by_value = { .offset = offset - skipped, is_indirect } };
 
 	if (m->bit_width || btf_is_array(ctype_bare(m->type)) ||
 	    (!is_struct && skipped + ctype_size(m->type) > sizeof(u64)))
-		return check_fail(c, column,
-				  "the struct is passed in registers, where a bitfield, an array "
-				  "or a member in two of them cannot be reached");
-	if (slot_check(c, is_indirect ? o->by_value.slot : offset / sizeof(u64), column, &word))
-		return diag_code(c->d);
+		return refuse(c, column,
+			      "the struct is passed in registers, where a bitfield, an array "
+			      "or a member in two of them cannot be reached");
+	slot_check(c, is_indirect ? o->by_value.slot : offset / sizeof(u64), column, &word);
 	*o = (struct operand){ node_bits(c->arena, word.node, skipped * 8, 64 - skipped * 8, false),
 			       .ctype = m->type, .is_variable = true,
 			       .by_value = { is_struct, offset, is_indirect, word.by_value.slot } };
-	return 0;
 }
 
 /* Returns the first slot of argument i, which may be a variadic function's extra argument. */
@@ -106,28 +104,28 @@ static u64 slot_of(struct checker *c, u64 i)
 	return slot;
 }
 
-int parameter_check(struct checker *c, size_t i, int column, struct operand *out)
+void parameter_check(struct checker *c, size_t i, int column, struct operand *out)
 {
 	*out = (struct operand){ .ctype = parameter_type(c, i), .is_variable = true };
 	if (ctype_size(out->ctype))
-		return slot_check(c, slot_of(c, i), column, out);
-	out->node = node_constant(c->arena, 0);
-	return 0;
+		slot_check(c, slot_of(c, i), column, out);
+	else
+		out->node = node_constant(c->arena, 0);
 }
 
-int argument_check(struct checker *c, u64 number, int column, struct operand *out)
+void argument_check(struct checker *c, u64 number, int column, struct operand *out)
 {
 	size_t count = parameter_count(c);
 	bool variadic = declared_count(c) > count;
 	u64 slot = number - 1;
 
 	if (!number)
-		return check_fail(c, column, "arguments count from $arg1");
+		return refuse(c, column, "arguments count from $arg1");
 	if (site_is_from_source(c))
-		return local_parameter_check(c, number, column, out);
+		return check_result(c, local_parameter_check(c, number, column, out));
 	if (c->site->proto_is_exact && !variadic && number > count)
-		return check_fail(c, column, "%s has %zu argument%s, so there is no $arg%llu",
-				  c->site->name, count, count == 1 ? "" : "s", number);
+		return refuse(c, column, "%s has %zu argument%s, so there is no $arg%llu",
+			      c->site->name, count, count == 1 ? "" : "s", number);
 	*out = (struct operand){ .is_raw = true };
 	if (c->site->proto_is_exact)
 		slot = slot_of(c, number - 1);
@@ -135,5 +133,5 @@ int argument_check(struct checker *c, u64 number, int column, struct operand *ou
 		out->ctype = parameter_type(c, number - 1);
 	if (!c->site->proto.btf)
 		out->ctype = local_parameter_type(c, number);
-	return slot_check(c, slot, column, out);
+	slot_check(c, slot, column, out);
 }

@@ -7,10 +7,10 @@
 
 #define USER_SYMBOL_REFUSAL "a user symbol gets its name only when it is printed; use grep"
 
-static int untyped_check(struct checker *c, const struct expr *e, struct operand *o);
+static void untyped_check(struct checker *c, const struct expr *e, struct operand *o);
 
 /* These apply operators to operands that have their types. */
-static int number_require(struct checker *c, const struct expr *e, const struct operand *o)
+static void number_require(struct checker *c, const struct expr *e, struct operand *o)
 {
 	const struct field *f = &o->field;
 	const char *kind = "an array";
@@ -21,28 +21,28 @@ static int number_require(struct checker *c, const struct expr *e, const struct 
 		 (f->type->flags & TYPE_CGROUP_NAME))
 		kind = "a string";
 	else if (field_is_number(f))
-		return 0;
+		return;
 	else if (f->shape == SHAPE_STRUCT || (f->parts && !ctype_element(o->ctype).btf))
 		kind = "a struct";
 	else if (f->shape == SHAPE_COPY && !f->count)
 		kind = "floating-point, which the kernel cannot compute with";
-	return check_fail(c, e->start, "this is %s, and a number is needed here%s", kind,
-			  o->is_default_string ? "; for its address give it :x64" : "");
+	refuse(c, e->start, "this is %s, and a number is needed here%s", kind,
+	       o->is_default_string ? "; for its address give it :x64" : "");
+	type_default(c, o);
 }
 
-static int prefix_apply(struct checker *c, const struct expr *e, struct operand *o)
+static struct operand prefix_apply(struct checker *c, const struct expr *e, struct operand o)
 {
 	bool negates = e->op->opcode == BPF_SUB;
-	const struct node *left = node_constant(c->arena, e->op->left);
+	const struct node *n = node_constant(c->arena, e->op->left);
 
-	if (negates && o->is_errno)
-		return check_fail(c, e->start,
-				  "an errno's name is negative already, as it is shown; "
-				  "drop the minus, or for the positive number write (0 - %s)",
-				  e->left->name);
-	left = node_arithmetic(c->arena, e->op->opcode, false, left, operand_number(c, o));
-	*o = operand_of_decimal(left, negates || o->field.is_signed);
-	return 0;
+	if (negates && o.is_errno)
+		refuse(c, e->start,
+		       "an errno's name is negative already, as it is shown; "
+		       "drop the minus, or for the positive number write (0 - %s)",
+		       e->left->name);
+	n = node_arithmetic(c->arena, e->op->opcode, false, n, operand_number(c, &o));
+	return operand_of_decimal(n, negates || o.field.is_signed);
 }
 
 /*
@@ -117,8 +117,8 @@ static void byte_orders_agree(struct operand *address, const struct operand *oth
 		address->field.type = other->field.type;
 }
 
-static int binary_apply(struct checker *c, const struct expr *e, struct operand left,
-			struct operand right, struct operand *out)
+static void binary_apply(struct checker *c, const struct expr *e, struct operand left,
+			 struct operand right, struct operand *out)
 {
 	bool is_signed = left.field.is_signed || right.field.is_signed;
 	u8 opcode = is_signed ? e->op->signed_opcode : e->op->opcode;
@@ -127,15 +127,15 @@ static int binary_apply(struct checker *c, const struct expr *e, struct operand 
 	const struct node *n;
 
 	if (left.field.is_time && right.is_size && !multiplies)
-		return check_fail(c, e->right->start, SIZE_ON_TIME_REFUSAL);
+		return refuse(c, e->right->start, SIZE_ON_TIME_REFUSAL);
 	/* A size that is divided by a time is a rate. */
 	if (left.is_size && right.field.is_time && !multiplies && !divides)
-		return check_fail(c, e->left->start, SIZE_ON_TIME_REFUSAL);
+		return refuse(c, e->left->start, SIZE_ON_TIME_REFUSAL);
 	if (compares) {
 		byte_orders_agree(&left, &right);
 		byte_orders_agree(&right, &left);
 		*out = operand_of_decimal(comparison_of(c, e->op, &left, &right), false);
-		return 0;
+		return;
 	}
 	n = node_arithmetic(c->arena, opcode, is_signed, operand_number(c, &left),
 			    operand_number(c, &right));
@@ -151,73 +151,66 @@ static int binary_apply(struct checker *c, const struct expr *e, struct operand 
 		out->field.is_time = right.field.is_time;
 	else
 		out->field.is_time = left.field.is_time && right.is_literal;
-	return 0;
 }
 
 /* Replaces *o, an IPv6 address, by its test against the string other. */
-static int address_test_apply(struct checker *c, const struct expr *e, const struct expr *other,
-			      struct operand *o)
+static void address_test_apply(struct checker *c, const struct expr *e, const struct expr *other,
+			       struct operand *o)
 {
-	const struct node *halves[2];
+	const struct node *high, *low;
 	struct arena *a = c->arena;
 	u8 opcode = e->op->opcode;
 	u64 words[2];
 
 	if (e->op->operation != NODE_COMPARISON || (opcode != BPF_JEQ && opcode != BPF_JNE))
-		return check_fail(c, e->column, "IPv6 addresses are compared with == or !=");
+		return refuse(c, e->column, "IPv6 addresses are compared with == or !=");
 	if (inet_pton(AF_INET6, other->name, words) != 1)
-		return check_fail(
+		return refuse(
 			c, other->start,
 			"this is not an IPv6 address, such as \"::1\" or \"::ffff:10.0.0.1\"");
-	for (size_t i = 0; i < ARRAY_SIZE(halves); i++) {
-		halves[i] = node_load(a, node_add(a, o->node, i * 8), 8, o->space);
-		halves[i] = node_comparison(a, opcode, halves[i], node_constant(a, words[i]));
-	}
-	*o = operand_of_decimal(
-		node_pair(a, opcode == BPF_JEQ ? NODE_AND : NODE_OR, halves[0], halves[1]), false);
-	return 0;
+	high = node_test(a, opcode, node_load(a, o->node, 8, o->space), words[0]);
+	low = node_test(a, opcode, node_load(a, node_add(a, o->node, 8), 8, o->space), words[1]);
+	*o = operand_of_decimal(node_pair(a, opcode == BPF_JEQ ? NODE_AND : NODE_OR, high, low),
+				false);
 }
 
-/* Replaces *o by the result of e, which is "o & CPUS{...}". */
-static int cpus_test_apply(struct checker *c, const struct expr *e, struct operand *o)
+/* Returns the result of e, which is "o & CPUS{...}". */
+static struct operand cpus_test(struct checker *c, const struct expr *e, struct operand o)
 {
-	const struct node *cpu = operand_number(c, o), *test = NULL;
+	const struct node *cpu = operand_number(c, &o), *test = NULL;
 	const char *list = e->right->name;
-	u8 opcode = e->op->opcode;
 	u64 first, last;
 
 	if (e->op->operation == NODE_COMPARISON && !strpbrk(list, ",-")) {
 		cpu_range_next(&list, &first, &last);
-		test = node_comparison(c->arena, opcode, cpu, node_constant(c->arena, first));
-	} else if (e->op->operation != NODE_ARITHMETIC || opcode != BPF_AND) {
-		return check_fail(c, e->column, "a CPU is tested against a list with &");
+		test = node_test(c->arena, e->op->opcode, cpu, first);
+	} else if (e->op->operation != NODE_ARITHMETIC || e->op->opcode != BPF_AND) {
+		refuse(c, e->column, "a CPU is tested against a list with &");
 	}
 	while (cpu_range_next(&list, &first, &last)) {
 		const struct node *within = node_add(c->arena, cpu, -first);
 
-		within = node_comparison(c->arena, BPF_JLE, within,
-					 node_constant(c->arena, last - first));
+		within = node_test(c->arena, BPF_JLE, within, last - first);
 		test = test ? node_pair(c->arena, NODE_OR, test, within) : within;
 	}
-	*o = operand_of_decimal(test, false);
-	return 0;
+	return operand_of_decimal(test, false);
 }
 
 /*
  * The kernel's text of a symbol has a blank before its module, and has that even where only a name
  * is shown. A string with a blank is taken to be in the kernel's spelling.
  */
-static int symbol_test_adapt(struct checker *c, const struct expr *other, bool is_match,
-			     struct text_test *test)
+static void symbol_test_adapt(struct checker *c, const struct expr *other, bool is_match,
+			      struct text_test *test)
 {
 	const struct field *f = &test->subject.field;
 	const char *module = strchr(test->string, '[');
 
 	if (f->demangles && strstr(test->string, "::"))
-		return check_fail(c, other->start,
-				  "a kernel symbol is demangled only when it is printed; use grep");
+		return refuse(c, other->start,
+			      "a kernel symbol is demangled only when it is printed; use grep");
 	if (strchr(test->string, ' '))
-		return 0;
+		return;
 	if (f->type->flags & TYPE_NO_OFFSET)
 		test->blank = BLANK_ENDS;
 	else if (is_match)
@@ -225,27 +218,26 @@ static int symbol_test_adapt(struct checker *c, const struct expr *other, bool i
 	else if (module)
 		test->string = arena_printf(c->arena, "%.*s %s", (int)(module - test->string),
 					    test->string, module);
-	return test->string ? 0 : diag_no_memory(c->d);
 }
 
 /* Replaces *o by its test against word, the text of other. A NULL word is refused. */
-static int text_test_apply(struct checker *c, const struct expr *e, const struct expr *other,
-			   const char *word, struct operand *o)
+static void text_test_apply(struct checker *c, const struct expr *e, const struct expr *other,
+			    const char *word, struct operand *o)
 {
 	bool is_match = e->op->operation == NODE_TEXT_TEST;
 	struct text_test test = { operand_value(c, o), word, .negated = e->op->opcode == BPF_JNE };
 	struct node node = { .kind = NODE_TEXT_TEST };
 
 	if (!word)
-		return check_fail(c, other->start,
-				  "the other side is a string, so this must be one in quotes");
+		return refuse(c, other->start,
+			      "the other side is a string, so this must be one in quotes");
 	if (!is_match && e->op->opcode != BPF_JEQ && e->op->opcode != BPF_JNE)
-		return check_fail(c, e->column, "strings are compared with ==, != or ~");
-	if (field_is_number(&o->field) && symbol_test_adapt(c, other, is_match, &test))
-		return diag_code(c->d);
+		return refuse(c, e->column, "strings are compared with ==, != or ~");
+	if (field_is_number(&o->field))
+		symbol_test_adapt(c, other, is_match, &test);
 	if (is_match && site_is(c, SITE_IN_OBJECT) &&
 	    value_text_max(&test.subject) > LIMIT_OUTPUT_GLOB)
-		return diag_fail(c->d, E2BIG, e->column,
+		return refuse_as(c, E2BIG, e->column,
 				 "in a b probe, ~ has a limit of %d bytes on its left side; "
 				 "use == or a shorter char array",
 				 LIMIT_OUTPUT_GLOB);
@@ -260,21 +252,24 @@ static int text_test_apply(struct checker *c, const struct expr *e, const struct
 	}
 	node.test = arena_copy(c->arena, &test, sizeof(test));
 	*o = operand_of_decimal(node_new(c->arena, node), false);
-	return 0;
 }
 
-int expr_check(struct checker *c, const struct expr *e, struct operand *out)
+struct operand expr_check(struct checker *c, const struct expr *e)
 {
-	return untyped_check(c, e, out) ?: type_default(c, out);
+	struct operand o = {};
+
+	untyped_check(c, e, &o);
+	type_default(c, &o);
+	return o;
 }
 
 /* A field's number is read back from the record, so that what is shown is what was tested. */
 static void stored_field_use(struct checker *c, const struct expr *e, struct operand *o)
 {
-	int i = e->kind == EXPR_NAME ? own_field_find(c, e->name) : -1;
+	int i = e->kind == EXPR_NAME ? operands_find(&c->own, e->name) : -1;
 	struct node stored = { NODE_FIELD, .number = i, .size = o->field.size };
 
-	if (i < 0 || !plan_tests_stored(c->plan) || !field_is_number(&o->field))
+	if (i < 0 || is_refused(c) || !plan_tests_stored(c->plan))
 		return;
 	c->plan->tested[i] = true;
 	*o = (struct operand){ .field = o->field,
@@ -287,33 +282,34 @@ static void stored_field_use(struct checker *c, const struct expr *e, struct ope
 }
 
 /* Checks a number, whose names may be those of the other side's values if that is not NULL. */
-static int number_check(struct checker *c, const struct expr *e, const struct operand *other_side,
-			struct operand *o)
+static struct operand number_check(struct checker *c, const struct expr *e,
+				   const struct operand *other_side)
 {
 	const struct operand *outer = c->other_side;
-	int ret;
-
-	c->other_side = other_side;
-	ret = expr_check(c, e, o) ?: number_require(c, e, o);
-	c->other_side = outer;
-	if (!ret)
-		stored_field_use(c, e, o);
-	return ret;
-}
-
-int condition_check(struct checker *c, const struct expr *e, const struct node **out)
-{
-	const struct node *zero = node_constant(c->arena, 0), *n = zero;
 	struct operand o;
 
-	if (!number_check(c, e, NULL, &o))
-		n = operand_number(c, &o);
-	else if (c->lacks_others_field)
-		c->lacks_others_field = false;
-	else
-		return diag_code(c->d);
-	*out = node_is_condition(n) ? n : node_comparison(c->arena, BPF_JNE, n, zero);
-	return 0;
+	c->other_side = other_side;
+	o = expr_check(c, e);
+	c->other_side = outer;
+	number_require(c, e, &o);
+	stored_field_use(c, e, &o);
+	return o;
+}
+
+const struct node *condition_check(struct checker *c, const struct expr *e)
+{
+	struct diag *d = c->d;
+	const struct node *n;
+	struct operand o;
+
+	if (!e || is_refused(c))
+		return NULL;
+	o = number_check(c, e, NULL);
+	n = is_refused(c) ? node_constant(c->arena, 0) : operand_number(c, &o);
+	if (c->lacks_others_field)
+		c->d = d;
+	c->lacks_others_field = false;
+	return node_is_condition(n) ? n : node_test(c->arena, BPF_JNE, n, 0);
 }
 
 /* Returns the text of a string or a bare name, which may name a value of the other side. */
@@ -328,112 +324,99 @@ static bool needs_other_side(struct checker *c, const struct expr *e)
 }
 
 /* Checks an operator's second side, which may use the names of the first side's values. */
-static int second_check(struct checker *c, const struct op *op, const struct operand *first,
-			const struct expr *e, struct operand *o)
+static void second_check(struct checker *c, const struct op *op, const struct operand *first,
+			 const struct expr *e, struct operand *o)
 {
 	bool tests = op->operation == NODE_COMPARISON || op->opcode == BPF_AND;
-	bool is_character = e->kind == EXPR_STRING && first->field.size == 1 &&
-			    strlen(e->name) == 1;
 	bool gives_names = first->field.names || first->flags || !c->other_side;
 
 	if (tests && word_of(e) && shown_word_find(c, first, e->name, o))
-		return 0;
-	if (is_character) {
+		return;
+	if (e->kind == EXPR_STRING && first->field.size == 1 && strlen(e->name) == 1) {
 		*o = operand_of_literal(c, (u8)e->name[0], false);
 		o->node = node_cast(c->arena, o->node, 1, first->field.is_signed);
-		return 0;
+	} else if (!tests || e->kind != EXPR_STRING) {
+		*o = number_check(c, e, gives_names ? first : c->other_side);
+	} else if (first->field.type->flags & TYPE_USER_SYMBOL) {
+		refuse(c, e->start, USER_SYMBOL_REFUSAL);
+	} else {
+		refuse(c, e->start,
+		       "the other side is a number, and \"%s\" names none of its values; "
+		       "for text give it :string",
+		       e->name);
 	}
-	if (tests && e->kind == EXPR_STRING && (first->field.type->flags & TYPE_USER_SYMBOL))
-		return check_fail(c, e->start, USER_SYMBOL_REFUSAL);
-	if (tests && e->kind == EXPR_STRING)
-		return check_fail(
-			c, e->start,
-			"the other side is a number, and \"%s\" names none of its values; "
-			"for text give it :string",
-			e->name);
-	return number_check(c, e, gives_names ? first : c->other_side, o);
 }
 
-/* The kernel's filters write NAME.ustring and NAME.function. */
-static int compared_check(struct checker *c, const struct expr *e, struct operand *o)
+/* Checks the first side of a test. The kernel's filters write NAME.ustring and NAME.function. */
+static struct operand compared_check(struct checker *c, const struct expr *e)
 {
 	bool has_suffix = e->kind == EXPR_DOT && e->left->kind == EXPR_NAME &&
 			  !is_span_member(c, e);
 	bool is_function = has_suffix && streq(e->name, "function");
 	struct expr typed = { EXPR_TYPED, e->start, e->column, .left = e->left,
 			      .type = { .name = e->name, .column = e->column } };
+	struct operand o;
 
 	if (has_suffix && streq(e->name, "ustring"))
 		e = &typed;
-	if (expr_check(c, is_function ? e->left : e, o))
-		return diag_code(c->d);
-	if (is_function && field_is_number(&o->field))
-		o->field.type = &type_function;
-	socket_text_take(c, o);
-	return 0;
+	o = expr_check(c, is_function ? e->left : e);
+	if (is_function && field_is_number(&o.field))
+		o.field.type = &type_function;
+	socket_text_take(c, &o);
+	return o;
 }
 
-/* Refuses a first side that is no text, if this test cannot take it for a number. */
-static int compared_refuse(struct checker *c, const struct expr *e, const struct expr *side,
-			   const struct field *f)
+static void binary_check(struct checker *c, const struct expr *e, struct operand *o)
 {
-	if (f->shape == SHAPE_STRUCT || f->shape == SHAPE_TREE)
-		return check_fail(c, side->start,
-				  "a %s gets its text only when it is printed; use grep",
-				  f->type->name);
-	if (!field_is_number(f) || e->op->operation != NODE_TEXT_TEST)
-		return 0;
-	if (f->type->flags & TYPE_USER_SYMBOL)
-		return check_fail(c, side->start, USER_SYMBOL_REFUSAL);
-	return check_fail(c, e->column,
-			  "~ matches strings, and the left side is a number; give it :string");
-}
-
-static int binary_check(struct checker *c, const struct expr *e, struct operand *o)
-{
-	bool swapped = e->op->operation != NODE_TEXT_TEST && needs_other_side(c, e->left) &&
-		       !needs_other_side(c, e->right);
+	bool is_match = e->op->operation == NODE_TEXT_TEST;
+	bool swapped = !is_match && needs_other_side(c, e->left) && !needs_other_side(c, e->right);
 	const struct expr *first = swapped ? e->right : e->left;
 	const struct expr *second = swapped ? e->left : e->right;
 	bool compares = e->op->operation != NODE_ARITHMETIC, is_symbol;
-	struct operand other;
+	const struct field *f = &o->field;
+	struct operand other = {};
 
-	if (compares ? compared_check(c, first, o) : expr_check(c, first, o))
-		return diag_code(c->d);
+	*o = compares ? compared_check(c, first) : expr_check(c, first);
 	cgroup_name_fetch(c, o);
-	is_symbol = field_is_number(&o->field) && (o->field.type->flags & TYPE_KERNEL_SYMBOL);
+	is_symbol = field_is_number(f) && (f->type->flags & TYPE_KERNEL_SYMBOL);
 	if (compares && (operand_is_text(o) || (is_symbol && word_of(second)))) {
 		/* A bare word is text only on the right. On the left it is a misspelt name. */
-		if (swapped && second->kind == EXPR_NAME && expr_check(c, second, &other))
-			return diag_code(c->d);
+		if (swapped && second->kind == EXPR_NAME)
+			expr_check(c, second);
 		return text_test_apply(c, e, second, word_of(second), o);
 	}
-	if (compares && o->field.type == type_find("ip6") && second->kind == EXPR_STRING)
+	if (compares && f->type == type_find("ip6") && second->kind == EXPR_STRING)
 		return address_test_apply(c, e, second, o);
-	if ((compares && compared_refuse(c, e, first, &o->field)) || number_require(c, first, o))
-		return diag_code(c->d);
+
+	if (compares && (f->shape == SHAPE_STRUCT || f->shape == SHAPE_TREE))
+		refuse(c, first->start, "a %s gets its text only when it is printed; use grep",
+		       f->type->name);
+	else if (is_match && field_is_number(f) && (f->type->flags & TYPE_USER_SYMBOL))
+		refuse(c, first->start, USER_SYMBOL_REFUSAL);
+	else if (is_match && field_is_number(f))
+		refuse(c, e->column,
+		       "~ matches strings, and the left side is a number; give it :string");
+	number_require(c, first, o);
 	stored_field_use(c, first, o);
-	if (second_check(c, e->op, o, second, &other))
-		return diag_code(c->d);
-	return binary_apply(c, e, swapped ? other : *o, swapped ? *o : other, o);
+	second_check(c, e->op, o, second, &other);
+	if (!is_refused(c))
+		binary_apply(c, e, swapped ? other : *o, swapped ? *o : other, o);
 }
 
-static int operator_check(struct checker *c, const struct expr *e, struct operand *o)
+static void operator_check(struct checker *c, const struct expr *e, struct operand *o)
 {
-	const struct node *left, *right = NULL;
-
 	if (operator_is_logical(e->op)) {
-		if (condition_check(c, e->left, &left) ||
-		    (e->right && condition_check(c, e->right, &right)))
-			return diag_code(c->d);
+		const struct node *left = condition_check(c, e->left);
+		const struct node *right = condition_check(c, e->right);
+
 		*o = operand_of_decimal(node_pair(c->arena, e->op->operation, left, right), false);
-		return 0;
+	} else if (e->kind == EXPR_PREFIX) {
+		*o = prefix_apply(c, e, number_check(c, e->left, c->other_side));
+	} else if (e->right->kind == EXPR_CPUS) {
+		*o = cpus_test(c, e, number_check(c, e->left, c->other_side));
+	} else {
+		binary_check(c, e, o);
 	}
-	if (e->kind == EXPR_BINARY && e->right->kind != EXPR_CPUS)
-		return binary_check(c, e, o);
-	if (number_check(c, e->left, c->other_side, o))
-		return diag_code(c->d);
-	return e->kind == EXPR_PREFIX ? prefix_apply(c, e, o) : cpus_test_apply(c, e, o);
 }
 
 /* Returns "a.b.c" as one name, as outputs and scattered structs name members; or NULL. */
@@ -448,18 +431,20 @@ static const char *dotted_name(struct checker *c, const struct expr *e)
 }
 
 /* Checks one step of a fetch: an offset, a member, an index, a cast or a type. */
-static int fetch_check(struct checker *c, const struct expr *e, struct operand *o)
+static void fetch_check(struct checker *c, const struct expr *e, struct operand *o)
 {
 	const char *name = site_is(c, SITE_IN_OBJECT) || c->site->spot ? dotted_name(c, e) : NULL;
-	struct operand subscript; /* an index, or the length in a type */
+	struct operand subscript = {}; /* an index, or the length in a type */
 
 	if (is_span_member(c, e))
 		return span_member_check(c, e, o);
 	if (name && (!c->site->spot || local_is_known(c, name, false)))
 		return name_check(c, name, e->column, o);
-	if (untyped_check(c, e->left, o) ||
-	    (e->right && number_check(c, e->right, NULL, &subscript)))
-		return diag_code(c->d);
+	untyped_check(c, e->left, o);
+	if (e->right)
+		subscript = number_check(c, e->right, NULL);
+	if (is_refused(c))
+		return;
 	/* A number with a type is read as that type first. */
 	if (e->left->kind == EXPR_TYPED && field_is_number(&o->field))
 		*o = (struct operand){ operand_number(c, o), .is_from_kernel = o->is_from_kernel,
@@ -468,10 +453,8 @@ static int fetch_check(struct checker *c, const struct expr *e, struct operand *
 
 	switch (e->kind) {
 	case EXPR_DEREF:
-		if (pointer_require(c, e->left, o))
-			return diag_code(c->d);
-		operand_follow(c, o, e->number, e->user);
-		return 0;
+		pointer_require(c, e->left, o);
+		return operand_follow(c, o, e->number, e->user);
 	case EXPR_INDEX:
 		return element_follow(c, e, &subscript, o);
 	case EXPR_CAST:
@@ -488,8 +471,10 @@ static int fetch_check(struct checker *c, const struct expr *e, struct operand *
 }
 
 /* Checks an expression, and leaves the type open where the expression gives none. */
-static int untyped_check(struct checker *c, const struct expr *e, struct operand *o)
+static void untyped_check(struct checker *c, const struct expr *e, struct operand *o)
 {
+	if (is_refused(c))
+		return;
 	switch (e->kind) {
 	case EXPR_REGISTER:
 		return register_check(c, e, o);
@@ -501,30 +486,27 @@ static int untyped_check(struct checker *c, const struct expr *e, struct operand
 		return symbol_check(c, e, o);
 	case EXPR_FILE_OFFSET:
 		if (!site_is(c, SITE_IN_FILE) || c->site->result)
-			return check_fail(c, e->column,
-					  "only an entry uprobe can read at an offset in its file");
-		if (register_read_check(c, ARCH_IP, e->column, o))
-			return diag_code(c->d);
+			return refuse(c, e->column,
+				      "only an entry uprobe can read at an offset in its file");
+		check_result(c, register_read_check(c, ARCH_IP, e->column, o));
 		o->node = node_arithmetic(c->arena, BPF_SUB, false, o->node, c->site->file_offset);
-		operand_follow(c, o, e->number, true);
-		return 0;
+		return operand_follow(c, o, e->number, true);
 	case EXPR_ADDRESS:
 	case EXPR_IMMEDIATE:
 		*o = (struct operand){ .node = node_constant(c->arena, e->number) };
 		if (e->kind == EXPR_ADDRESS)
 			operand_follow(c, o, 0, false);
-		return 0;
+		return;
 	case EXPR_NUMBER:
 		*o = operand_of_literal(c, e->number, e->name[0] == '-');
 		o->is_size = has_size_suffix(e->name);
-		return 0;
+		return;
 	case EXPR_TEXT:
 	case EXPR_STRING:
 		*o = operand_of_text(c, e->name);
-		return 0;
+		return;
 	case EXPR_CPUS:
-		return check_fail(c, e->start,
-				  "a list of CPUs stands after &, as in cpu & CPUS{0-3}");
+		return refuse(c, e->start, "a list of CPUs stands after &, as in cpu & CPUS{0-3}");
 	case EXPR_PREFIX:
 	case EXPR_BINARY:
 		return operator_check(c, e, o);

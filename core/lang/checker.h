@@ -2,6 +2,10 @@
 /*
  * The checker looks up the names in a definition's clauses, and makes a typed tree of them.
  * All that it knows of a site is the struct site_context that the site's source fills in.
+ *
+ * Like the parser, it returns no errors. The first refusal stays in the caller's diag, and the
+ * checks go on with results that are well formed but unused. An operand means nothing after a
+ * refusal, until type_default() has made it a 0. The arena tells of a lack of memory.
  */
 #pragma once
 
@@ -53,6 +57,12 @@ struct operand {
 	bool is_errno; /* written as an errno's name */
 	bool is_size; /* written with the suffix of a size */
 	bool may_be_int; /* a word of unknown type, whose upper half may be junk */
+};
+
+/* This list holds either a probe's fields or its table's keys. */
+struct operands {
+	struct operand *items;
+	size_t count;
 };
 
 enum site_traits {
@@ -124,7 +134,7 @@ struct failing {
 struct checker {
 	struct kernel *kernel; /* locked */
 	struct arena *arena;
-	struct diag *d;
+	struct diag *d; /* after a refusal it points to "ignored"; putting it back undoes that */
 	struct site_context *site;
 	struct plan *plan;
 	const struct layout *kept; /* the fields that every begin of the taken span keeps */
@@ -133,15 +143,30 @@ struct checker {
 	struct failing *failing; /* NULL, or what can fail at any site so far */
 
 	/* Names may refer to the probe's own fields once knows_own is set. */
-	const struct operand *own;
+	struct operands own;
 	bool knows_own;
 	/* A name may be an enumerator or a flag of the operator's other side, if there is one. */
 	const struct operand *other_side;
 	bool uses_result;
-	bool lacks_others_field; /* the last refusal was only for a field that another site has */
+	bool lacks_others_field; /* the refusal was only for a field that another site has */
+	struct diag ignored;
 };
 
+static inline bool is_refused(const struct checker *c)
+{
+	return c->d == &c->ignored || c->arena->failed;
+}
+
+/* Takes the result of a function, such as a site's, that fills in c->d when it fails. */
+static inline void check_result(struct checker *c, int ret)
+{
+	if (ret < 0)
+		c->d = &c->ignored;
+}
+
 #define check_fail(c, column, ...) diag_fail((c)->d, EINVAL, column, __VA_ARGS__)
+#define refuse_as(c, error, ...) check_result(c, diag_fail((c)->d, error, __VA_ARGS__))
+#define refuse(c, column, ...) refuse_as(c, EINVAL, column, __VA_ARGS__)
 
 #define SIZE_ON_TIME_REFUSAL                                          \
 	"k, m and g are powers of 1,024, and this goes with a time; " \
@@ -193,21 +218,24 @@ int plan_check(struct checker *c, const struct clauses *clauses, const char *pro
 /* Describes a function's result for a call tree's programs; record/calls.h has the format. */
 u64 result_form(struct ctype proto);
 
-/* check.c: both give the result a type. */
-int expr_check(struct checker *c, const struct expr *e, struct operand *out);
-int condition_check(struct checker *c, const struct expr *e, const struct node **out);
+/* check.c: the first gives the result a type. The second returns NULL if e is NULL. */
+struct operand expr_check(struct checker *c, const struct expr *e);
+const struct node *condition_check(struct checker *c, const struct expr *e);
 
-/* lookup.c: names, constants, registers and symbols. */
-int name_check(struct checker *c, const char *name, int column, struct operand *out);
+/* lookup.c: names, constants, registers, symbols and the fields of spans. */
+void name_check(struct checker *c, const char *name, int column, struct operand *out);
 /* Tells whether a field or an argument has the name. Constants do not count. */
 bool name_is_known(struct checker *c, const char *name);
-/* Returns the index of the probe's own field with that name, or -1. */
-int own_field_find(const struct checker *c, const char *name);
-int register_check(struct checker *c, const struct expr *e, struct operand *out);
+/* Returns the index of the field with that name, or -1. */
+int operands_find(const struct operands *list, const char *name);
+void register_check(struct checker *c, const struct expr *e, struct operand *out);
 /* Finds the value that the other operand, which may be NULL, would print as this word. */
 bool shown_word_find(struct checker *c, const struct operand *other, const char *word,
 		     struct operand *out);
-int symbol_check(struct checker *c, const struct expr *e, struct operand *out);
+void symbol_check(struct checker *c, const struct expr *e, struct operand *out);
+/* Tells whether e is SPAN.NAME, where SPAN is the span that the probe ends or is within. */
+bool is_span_member(const struct checker *c, const struct expr *e);
+void span_member_check(struct checker *c, const struct expr *e, struct operand *out);
 
 /* locals.c: what debug information gives. */
 static inline bool site_is_at(const struct checker *c, enum spot_kind kind)
@@ -243,7 +271,7 @@ bool local_unknown(struct checker *c, const char *name, int column, struct sugge
 int copy_refuse(struct checker *c, int column);
 
 /* variables.c */
-int variable_check(struct checker *c, const char *name, int column, struct operand *out);
+void variable_check(struct checker *c, const char *name, int column, struct operand *out);
 /* Returns the default name of a field that is just this variable, or NULL. */
 const char *variable_field_name(const char *variable);
 
@@ -252,64 +280,53 @@ size_t parameter_count(struct checker *c);
 const char *parameter_name(struct checker *c, size_t i);
 /* Returns the index of the parameter with that name, or -1. */
 int parameter_find(struct checker *c, const char *name);
-int parameter_check(struct checker *c, size_t i, int column, struct operand *out);
+void parameter_check(struct checker *c, size_t i, int column, struct operand *out);
 /* Checks $argN, whose number counts from 1. */
-int argument_check(struct checker *c, u64 number, int column, struct operand *out);
+void argument_check(struct checker *c, u64 number, int column, struct operand *out);
 /* Turns a struct that was passed by value into its member m. */
-int argument_member_take(struct checker *c, struct operand *o, const struct member *m, int column);
-
-/* kept.c */
-/* Tells whether e is SPAN.NAME, where SPAN is the span that the probe ends or is within. */
-bool is_span_member(const struct checker *c, const struct expr *e);
-int span_member_check(struct checker *c, const struct expr *e, struct operand *out);
-struct operand operand_of_kept(struct checker *c, const struct field *f, enum keeper keeper);
-
-/* spans.c: call it once the fields and the filter are checked. */
-int spans_check(struct checker *c, const struct clauses *clauses);
-/* Checks the action "unfinished". Call it once the table is checked. */
-int unfinished_check(struct checker *c, const struct clauses *clauses);
-/* Gives the layout and the values their places. It fills in no diag. */
-int values_arrange(struct checker *c, struct value *values, struct layout *l);
+void argument_member_take(struct checker *c, struct operand *o, const struct member *m, int column);
 
 /* system.c */
+/* Returns the offset of a member in a struct of the kernel, or refuses. */
+int member_offset(struct checker *c, const char *type, const char *member);
 int path_offsets_read(struct kernel *kernel, struct path_offsets *o, struct diag *d);
 /* Reads what path_offsets_read() does, and what tells a socket's addresses if the kernel has it. */
 int file_offsets_read(struct kernel *kernel, struct path_offsets *o, struct diag *d);
 /* Finds the address of the struct path that the current task has open under that number. */
-int descriptor_path_find(struct checker *c, const struct node *number, const struct node **out);
+const struct node *descriptor_path_find(struct checker *c, const struct node *number);
 /* Turns a native or 32-bit system call number into one that syscall_common_name() takes. */
-int syscall_number_unify(struct checker *c, struct operand *o);
+void syscall_number_unify(struct checker *c, struct operand *o);
 /* Returns the length in bytes of a struct that is in memory and has its type. */
 const struct node *struct_length(struct checker *c, const struct operand *o);
 /* Tells whether the type socket takes the operand for a descriptor, and not for a pointer. */
 bool socket_is_descriptor(const struct checker *c, const struct operand *o);
-int socket_apply(struct checker *c, int column, const struct type *type, struct operand *o);
-int packet_apply(struct checker *c, int column, const struct type *type, struct operand *o);
+void socket_apply(struct checker *c, int column, const struct type *type, struct operand *o);
+void packet_apply(struct checker *c, int column, const struct type *type, struct operand *o);
 /* Turns a descriptor of the type socket into its text, for a test or a span's key. */
 void socket_text_take(struct checker *c, struct operand *o);
 /* These two tell whether the operand is a pointer of the kernel's to such a thing. */
 bool operand_is_socket(const struct checker *c, const struct operand *o);
 bool operand_is_packet(const struct checker *c, const struct operand *o);
 /* Finds the struct sock of either. */
-int sock_find(struct checker *c, int column, struct operand o, const struct node **out);
+const struct node *sock_find(struct checker *c, int column, struct operand o);
 
 /* owner.c: these check the actions "for" and "owner". Call them before the fields are checked. */
-int task_check(struct checker *c, const struct expr *e);
-int owner_check(struct checker *c, const struct expr *e);
+void task_check(struct checker *c, const struct expr *e);
+void owner_check(struct checker *c, const struct expr *e);
 
 /* typing.c */
-int type_default(struct checker *c, struct operand *o);
+void type_default(struct checker *c, struct operand *o);
 /* A NULL spec gives the default. The length is the N of "bytes[N]" or "sockaddr[N]", or NULL. */
-int type_apply(struct checker *c, const struct type_spec *spec, const struct operand *length,
-	       struct operand *o);
+void type_apply(struct checker *c, const struct type_spec *spec, const struct operand *length,
+		struct operand *o);
 
 /* members.c */
-int member_follow(struct checker *c, struct operand *o, const char *name, bool arrow, int column);
-int element_follow(struct checker *c, const struct expr *e, const struct operand *index,
-		   struct operand *o);
-int cast_apply(struct checker *c, const struct expr *e, struct operand *o);
-int contents_follow(struct checker *c, const struct expr *e, struct operand *o);
-int address_take(struct checker *c, const struct expr *e, struct operand *o);
+void member_follow(struct checker *c, struct operand *o, const char *name, bool arrow, int column);
+void element_follow(struct checker *c, const struct expr *e, const struct operand *index,
+		    struct operand *o);
+void cast_apply(struct checker *c, const struct expr *e, struct operand *o);
+void contents_follow(struct checker *c, const struct expr *e, struct operand *o);
+void address_take(struct checker *c, const struct expr *e, struct operand *o);
 
 /* operand.c */
 /* Adds an assumption of the definition to the file "sites". The text is not copied. */
@@ -317,6 +334,7 @@ void caveat_add(struct checker *c, const char *text);
 struct operand operand_of_number(const struct node *node, const struct type *type);
 struct operand operand_of_literal(struct checker *c, u64 number, bool is_signed);
 struct operand operand_of_decimal(const struct node *node, bool is_signed);
+struct operand operand_of_kept(struct checker *c, const struct field *f, enum keeper keeper);
 /* This also tells the plan that it uses that time. */
 struct operand operand_of_time(struct checker *c, enum node_kind kind);
 /* The first takes an address in the program's own memory, and the second copies a constant. */
@@ -336,11 +354,9 @@ int register_read_check(struct checker *c, u32 offset, int column, struct operan
 struct operand operand_in_context(struct checker *c, size_t offset);
 /* Turns a pointer into the memory at that offset from where it points. */
 void operand_follow(struct checker *c, struct operand *o, u64 offset, bool user);
-/* Turns a pointer into the string that it points to, until operand_unfollow() undoes that. */
-void operand_follow_as_string(struct checker *c, struct operand *o, bool user);
 /* Turns a default string, or a decoded argument, back into the pointer that it was. */
 void operand_unfollow(struct operand *o);
-int pointer_require(struct checker *c, const struct expr *e, struct operand *o);
+void pointer_require(struct checker *c, const struct expr *e, struct operand *o);
 /* Returns the value, extended to 64 bits, of a number that has its type. */
 const struct node *operand_number(struct checker *c, const struct operand *o);
 const struct node *operand_pointer(struct checker *c, const struct operand *o);

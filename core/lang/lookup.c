@@ -7,10 +7,10 @@
 #include "lang/checker.h"
 #include "record/flags.h"
 
-int own_field_find(const struct checker *c, const char *name)
+int operands_find(const struct operands *list, const char *name)
 {
-	for (size_t i = 0; c->knows_own && i < c->plan->field_count; i++)
-		if (streq(c->own[i].field.name, name))
+	for (size_t i = 0; i < list->count; i++)
+		if (streq(list->items[i].field.name, name))
 			return (int)i;
 	return -1;
 }
@@ -35,7 +35,7 @@ static const char *common_find(const struct checker *c, const char *name)
 
 bool name_is_known(struct checker *c, const char *name)
 {
-	return own_field_find(c, name) >= 0 || site_field_find(c->site, name) >= 0 ||
+	return operands_find(&c->own, name) >= 0 || site_field_find(c->site, name) >= 0 ||
 	       common_find(c, name) || parameter_find(c, name) >= 0 ||
 	       local_is_known(c, name, false);
 }
@@ -61,8 +61,8 @@ bool shown_word_find(struct checker *c, const struct operand *other, const char 
 	return true;
 }
 
-/* Returns -ENOENT, and fills in no diag, if the name is no constant's. */
-static int constant_find(struct checker *c, const char *name, int column, struct operand *out)
+/* Returns false if the name is no constant's. */
+static bool constant_find(struct checker *c, const char *name, int column, struct operand *out)
 {
 	bool has_capitals = strpbrk(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
 	bool is_negative;
@@ -70,25 +70,25 @@ static int constant_find(struct checker *c, const char *name, int column, struct
 	int ret;
 
 	if (shown_word_find(c, c->other_side, name, out))
-		return 0;
+		return true;
 	if (syscall_constant_find(name, &value)) {
 		*out = operand_of_literal(c, value, (s64)value < 0);
-		return 0;
+		return true;
 	}
 	/* A lower-case name may be another site's argument, and must not become an enumerator. */
 	if (site_is(c, SITE_AMONG_OTHERS) && !has_capitals)
-		return -ENOENT;
+		return false;
 	ret = kernel_enumerator(c->kernel, c->site->module, name, &value, &is_negative);
 	if (ret == -ENOTUNIQ)
-		return check_fail(c, column,
-				  "the kernel has several constants named %s, with different "
-				  "values; write the number",
-				  name);
-	if (ret == -ENOMEM)
-		return diag_no_memory(c->d);
-	if (!ret)
+		refuse(c, column,
+		       "the kernel has several constants named %s, with different "
+		       "values; write the number",
+		       name);
+	else if (ret == -ENOMEM)
+		check_result(c, diag_no_memory(c->d));
+	else if (!ret)
 		*out = operand_of_literal(c, value, is_negative);
-	return ret;
+	return ret != -ENOENT;
 }
 
 static void parameters_list(struct checker *c, const char *lead, struct suggestion *near)
@@ -105,8 +105,8 @@ static int name_unknown(struct checker *c, const char *name, int column)
 	struct suggestion near = suggestion_for(name);
 
 	c->lacks_others_field = site->other_sites_have && site->other_sites_have(c, name);
-	for (size_t i = 0; c->knows_own && i < c->plan->field_count; i++)
-		suggestion_offer(&near, c->own[i].field.name);
+	for (size_t i = 0; i < c->own.count; i++)
+		suggestion_offer(&near, c->own.items[i].field.name);
 	if (site_is(c, SITE_IN_OBJECT) || site->field) {
 		if (site_is(c, SITE_IN_OBJECT))
 			diag_set(c->d, ENOENT, column, "this output has no member \"%s\"", name);
@@ -146,57 +146,53 @@ static int name_unknown(struct checker *c, const char *name, int column)
 	return suggestion_add(&near, c->d);
 }
 
-int name_check(struct checker *c, const char *name, int column, struct operand *out)
+void name_check(struct checker *c, const char *name, int column, struct operand *out)
 {
 	const char *common = common_find(c, name);
 	bool is_at_line = site_is_from_source(c) && site_is_at(c, SPOT_INSIDE);
-	int i = own_field_find(c, name), ret;
+	int own = operands_find(&c->own, name), field = site_field_find(c->site, name);
+	int parameter = parameter_find(c, name);
 
-	if (i >= 0) {
-		*out = c->own[i];
-		return 0;
+	if (own >= 0) {
+		*out = c->own.items[own];
+		return;
 	}
-	i = site_field_find(c->site, name);
-	if (i >= 0)
-		return c->site->field(c, i, column, out);
+	if (field >= 0)
+		return check_result(c, c->site->field(c, field, column, out));
 	/* A tracepoint has the common names as fields, so they hide its arguments. */
-	i = common && c->site->field ? -1 : parameter_find(c, name);
-	if (i >= 0)
-		return parameter_check(c, i, column, out);
+	if (parameter >= 0 && !(common && c->site->field))
+		return parameter_check(c, parameter, column, out);
 	/* Saved filters of a function in a file mean the CPU by "cpu", whatever its parameters. */
 	if (local_is_known(c, name, is_at_line) && (!common || site_is_from_source(c)))
-		return local_check(c, name, column, out);
+		return check_result(c, local_check(c, name, column, out));
 	if (common && local_is_known(c, name, false))
 		caveat_add(c,
 			   "a filter's cpu or comm is the task's; list the parameter as a field");
 	if (common)
-		return variable_check(c, common, column, out);
-	ret = constant_find(c, name, column, out);
-	if (ret == -ENOENT && local_is_known(c, name, true))
-		return local_check(c, name, column, out);
-	return ret == -ENOENT ? name_unknown(c, name, column) : ret;
+		variable_check(c, common, column, out);
+	else if (!constant_find(c, name, column, out))
+		check_result(c, local_is_known(c, name, true) ? local_check(c, name, column, out) :
+								name_unknown(c, name, column));
 }
 
-int register_check(struct checker *c, const struct expr *e, struct operand *out)
+void register_check(struct checker *c, const struct expr *e, struct operand *out)
 {
 	const struct arch_register *reg = arch_register_find(e->name, strlen(e->name));
 	struct suggestion near = suggestion_for(e->name);
 
 	if (!site_is(c, SITE_HAS_REGISTERS))
-		return check_fail(
-			c, e->column,
-			"this kind of probe has no registers; name an argument or a field");
+		return refuse(c, e->column,
+			      "this kind of probe has no registers; name an argument or a field");
 	if (!reg) {
 		for (reg = arch_registers; reg->name; reg++)
 			suggestion_offer(&near, reg->name);
 		diag_set(c->d, EINVAL, e->column, "no register \"%%%s\"", e->name);
-		return suggestion_add(&near, c->d);
+		return check_result(c, suggestion_add(&near, c->d));
 	}
-	if (copy_refuse(c, e->column) || register_read_check(c, reg->offset, e->column, out))
-		return diag_code(c->d);
+	check_result(c, copy_refuse(c, e->column));
+	check_result(c, register_read_check(c, reg->offset, e->column, out));
 	if (!streq(e->name, reg->name) && !streq(e->name, reg->full_name))
 		out->node = node_cast(c->arena, out->node, 4, false);
-	return 0;
 }
 
 /* The modules' per-CPU variables lie within this distance after the kernel's own. */
@@ -234,8 +230,8 @@ static const struct ksym *symbol_find(const struct checker *c, const struct ksym
 }
 
 /* Makes the memory that e names, which may be "@SYMBOL.member" or have an offset. */
-static int global_check(struct checker *c, const struct ksyms *all, const struct ksym *symbol,
-			const struct expr *e, struct operand *out)
+static void global_check(struct checker *c, const struct ksyms *all, const struct ksym *symbol,
+			 const struct expr *e, struct operand *out)
 {
 	const struct ksym *start = ksyms_named(all, "__per_cpu_start");
 	const struct ksym *end = ksyms_named(all, "__per_cpu_end");
@@ -264,20 +260,18 @@ static int global_check(struct checker *c, const struct ksyms *all, const struct
 	/* Only a pointer is followed by ":string". Anything else is read in place. */
 	out->is_variable = btf_is_ptr(ctype_bare(out->ctype));
 	if (rest && e->number)
-		return check_fail(c, e->column,
-				  "a member takes no offset; to add, put blanks around the sign");
+		return refuse(c, e->column,
+			      "a member takes no offset; to add, put blanks around the sign");
 	if (rest && !out->ctype.btf)
-		return check_fail(c, e->column,
-				  "neither BTF nor debug information gives a type for %s; "
-				  "cast its address, as in (STRUCT)(&@%s)->%s",
-				  symbol->name, symbol->name, rest);
+		return refuse(c, e->column,
+			      "neither BTF nor debug information gives a type for %s; "
+			      "cast its address, as in (STRUCT)(&@%s)->%s",
+			      symbol->name, symbol->name, rest);
 	for (const char *name; (name = strsep(&rest, "."));)
-		if (member_follow(c, out, name, false, e->column))
-			return diag_code(c->d);
-	return 0;
+		member_follow(c, out, name, false, e->column);
 }
 
-int symbol_check(struct checker *c, const struct expr *e, struct operand *out)
+void symbol_check(struct checker *c, const struct expr *e, struct operand *out)
 {
 	const char *module = c->site->module;
 	/* The plan of a site that waits for its module is made again before it may run. */
@@ -287,13 +281,11 @@ int symbol_check(struct checker *c, const struct expr *e, struct operand *out)
 	struct ksyms *all;
 
 	if (site_is(c, SITE_IN_FILE))
-		return check_fail(
-			c, e->column,
-			"a uprobe cannot read a symbol; use @+OFFSET, an offset in its file");
-	if (kernel_symbols(c->kernel, &all, c->d))
-		return diag_code(c->d);
-	if (!name)
-		return diag_no_memory(c->d);
+		return refuse(c, e->column,
+			      "a uprobe cannot read a symbol; use @+OFFSET, an offset in its file");
+	check_result(c, kernel_symbols(c->kernel, &all, c->d));
+	if (!name || is_refused(c))
+		return;
 	/* A symbol's own name may have dots, so its members are what follows the longest such name. */
 	while (!(found = symbol_find(c, all, name, &rival)) && (dot = strrchr(name, '.')))
 		*dot = '\0';
@@ -303,14 +295,14 @@ int symbol_check(struct checker *c, const struct expr *e, struct operand *out)
 		vec_for_each(symbol, &all->symbols)
 			suggestion_offer(&near, symbol->name);
 		diag_set(c->d, ENOENT, e->column, "no symbol \"%s\" in this kernel", e->name);
-		return suggestion_add(&near, c->d);
+		return check_result(c, suggestion_add(&near, c->d));
 	}
 	if (rival && !waits)
-		return check_fail(c, e->column,
-				  "several symbols are named %s, as at 0x%llx in %s and at 0x%llx "
-				  "in %s; write @ADDRESS",
-				  name, found->address, ksym_module(found) ?: "the kernel",
-				  rival->address, ksym_module(rival) ?: "the kernel");
+		return refuse(c, e->column,
+			      "several symbols are named %s, as at 0x%llx in %s and at 0x%llx "
+			      "in %s; write @ADDRESS",
+			      name, found->address, ksym_module(found) ?: "the kernel",
+			      rival->address, ksym_module(rival) ?: "the kernel");
 	if (found && ksym_module(found))
 		kernel_use_add(c->kernel, ksym_module(found));
 	if (module && (!found || ksym_module(found) || !ksym_is_global(found)))
@@ -319,5 +311,40 @@ int symbol_check(struct checker *c, const struct expr *e, struct operand *out)
 	if (found)
 		return global_check(c, all, found, e, out);
 	operand_follow(c, out, e->number, false);
-	return 0;
+}
+
+bool is_span_member(const struct checker *c, const struct expr *e)
+{
+	const char *span = actions_span_found(c->plan->actions);
+
+	return span && e->kind == EXPR_DOT && e->left->kind == EXPR_NAME &&
+	       streq(e->left->name, span);
+}
+
+void span_member_check(struct checker *c, const struct expr *e, struct operand *out)
+{
+	const struct field *f = layout_field(c->kept, e->name);
+	struct suggestion near = suggestion_for(e->name);
+	struct layout *used = &c->plan->kept_used;
+
+	if (streq(e->name, "latency")) {
+		*out = operand_of_time(c, NODE_SPAN_LATENCY);
+		return;
+	}
+	if (!f) {
+		diag_set(c->d, ENOENT, e->column, "the span %s keeps no field \"%s\"; it has",
+			 e->left->name, e->name);
+		name_list(c, "latency", &near);
+		for (size_t i = 0; i < c->kept->field_count; i++)
+			name_list(c, c->kept->fields[i].name, &near);
+		if (!near.best)
+			diag_append(c->d, "; all probes that begin it must list a field alike, "
+					  "and in the same place");
+		return check_result(c, suggestion_add(&near, c->d));
+	}
+	if (f->shape == SHAPE_STRING && f->count)
+		return refuse(c, e->column, "an array of strings shows in the file \"open\" only");
+	if (arena_push(c->arena, used->fields, used->field_count))
+		used->fields[used->field_count - 1] = *f;
+	*out = operand_of_kept(c, f, KEPT_BY_SPAN);
 }

@@ -14,14 +14,13 @@ struct trail {
 	const char *path; /* from the owner to the member, once that is found */
 };
 
-static int type_refuse(struct checker *c, struct ctype type, int column, const char *subject,
-		       const char *fault)
+static void type_refuse(struct checker *c, struct ctype type, int column, const char *subject,
+			const char *fault)
 {
 	struct text name __cleanup(text_free) = {};
 
 	ctype_print(type, "", &name);
-	return check_fail(c, column, "%s is of type \"%s\", %s", subject, text_string(&name),
-			  fault);
+	refuse(c, column, "%s is of type \"%s\", %s", subject, text_string(&name), fault);
 }
 
 static bool member_list(struct member_search *s, const char *name, const struct member *m)
@@ -49,16 +48,17 @@ static bool leads_to_wanted(struct member_search *s, const char *name, const str
 	return t->path;
 }
 
-static int member_find(struct checker *c, struct ctype owner, const char *name, int column,
-		       struct member *out)
+static struct member member_find(struct checker *c, struct ctype owner, const char *name,
+				 int column)
 {
+	struct member found = {};
 	struct suggestion near = suggestion_for(name);
 	struct trail trail = { .arena = c->arena };
 	struct member_search list = { member_list, .context = c->d };
 	struct member_search nested = { leads_to_wanted, name, .context = &trail };
 
-	if (ctype_member(owner, name, out, &near))
-		return 0;
+	if (ctype_member(owner, name, &found, &near))
+		return found;
 	diag_set(c->d, ENOENT, column, "%s%s has no member \"%s\"; it has%s",
 		 ctype_keyword(ctype_bare(owner)), *ctype_name(owner) ? ctype_name(owner) : "{...}",
 		 name, btf_vlen(ctype_bare(owner)) ? "" : " none");
@@ -67,7 +67,8 @@ static int member_find(struct checker *c, struct ctype owner, const char *name, 
 		members_search(&nested, (struct member){ .type = owner });
 	if (trail.path)
 		diag_append(c->d, "; there is \"%s\"", trail.path);
-	return suggestion_add(&near, c->d);
+	check_result(c, suggestion_add(&near, c->d));
+	return found;
 }
 
 /* Makes the operand the variable of that type at the address, in the same address space. */
@@ -94,7 +95,7 @@ static const char *member_fault(const struct operand *o, struct ctype owner, boo
 	return btf_is_ptr(type) ? "a pointer; use \"->\"" : "which has no members";
 }
 
-int member_follow(struct checker *c, struct operand *o, const char *name, bool arrow, int column)
+void member_follow(struct checker *c, struct operand *o, const char *name, bool arrow, int column)
 {
 	struct ctype owner = arrow ? ctype_pointee(o->ctype) : o->ctype;
 	const char *fault = member_fault(o, owner, arrow);
@@ -102,16 +103,15 @@ int member_follow(struct checker *c, struct operand *o, const char *name, bool a
 	u32 unit;
 
 	if (!o->ctype.btf)
-		return check_fail(c, column,
-				  "BTF gives no type for what comes before \"%s\"; cast it, as in "
-				  "(STRUCT)fetch->%s, or use an offset, as in +8(...)",
-				  name, name);
+		return refuse(c, column,
+			      "BTF gives no type for what comes before \"%s\"; cast it, as in "
+			      "(STRUCT)fetch->%s, or use an offset, as in +8(...)",
+			      name, name);
 	if (fault)
 		return type_refuse(c, o->ctype, column, "what comes before this", fault);
-	if (member_find(c, owner, name, column, &m))
-		return diag_code(c->d);
+	m = member_find(c, owner, name, column);
 	if (m.bit_width && (!type_hex(ctype_size(m.type)) || m.bit_offset % 8 + m.bit_width > 64))
-		return check_fail(c, column, "the bitfield %s does not lie within 64 bits", name);
+		return refuse(c, column, "the bitfield %s does not lie within 64 bits", name);
 	if (!arrow && !o->in_memory)
 		return argument_member_take(c, o, &m, column);
 	if (arrow)
@@ -124,144 +124,125 @@ int member_follow(struct checker *c, struct operand *o, const char *name, bool a
 	o->bits.offset = m.bit_offset % unit;
 	o->bits.width = m.bit_width;
 	o->bits.size = o->bits.offset + m.bit_width > unit ? 8 : unit / 8;
-	return 0;
 }
 
-int contents_follow(struct checker *c, const struct expr *e, struct operand *o)
+void contents_follow(struct checker *c, const struct expr *e, struct operand *o)
 {
 	struct ctype pointee = ctype_pointee(o->ctype);
 
 	operand_unfollow(o);
 	if (!o->ctype.btf)
-		return check_fail(c, e->left->start,
-				  "BTF gives no type for this; cast it, as in *(STRUCT)fetch, "
-				  "or use an offset, as in +0(...)");
+		return refuse(c, e->left->start,
+			      "BTF gives no type for this; cast it, as in *(STRUCT)fetch, "
+			      "or use an offset, as in +0(...)");
 	if (!ctype_size(pointee) && !btf_is_composite(ctype_bare(pointee)))
 		return type_refuse(c, o->ctype, e->left->start, "this",
 				   pointee.btf ? "so cast it: *(STRUCT)fetch" : "not a pointer");
 	operand_follow(c, o, 0, false);
 	variable_set(o, o->node, pointee);
-	return 0;
 }
 
-int address_take(struct checker *c, const struct expr *e, struct operand *o)
+void address_take(struct checker *c, const struct expr *e, struct operand *o)
 {
 	operand_unfollow(o);
 	if (!o->in_memory || o->space == SPACE_OWN || o->bits.width)
-		return check_fail(c, e->left->start, "this %s, so it has no address",
-				  o->bits.width ? "is a bitfield" : "is not in traced memory");
+		return refuse(c, e->left->start, "this %s, so it has no address",
+			      o->bits.width ? "is a bitfield" : "is not in traced memory");
 	operand_set_variable(o, o->node, ctype_pointer_to(o->ctype));
 	o->field = field_of_type(type_hex(sizeof(u64)), 0);
-	return 0;
 }
 
-/* An index chooses among these elements. */
-struct elements {
-	const struct node *count; /* NULL if nothing bounds them */
-	struct ctype ctype;
-	struct field field; /* their type, if they have no C type */
-};
-
-/* Describes an array that has no C type: integers from a ":type" or a format, or a text's bytes. */
-static bool elements_by_field(struct checker *c, const struct operand *o, struct elements *out)
+/*
+ * Returns the element of an array that has no C type: integers from a ":type" or a format, or a
+ * text's bytes. For anything else it has no type. *count is left alone if nothing bounds them.
+ */
+static struct field element_by_field(struct checker *c, const struct operand *o,
+				     const struct node **count)
 {
 	const struct field *f = &o->field;
 	bool is_text = (f->shape == SHAPE_STRING && !f->count) || f->shape == SHAPE_BYTES;
 	bool is_plain = f->shape == SHAPE_INTEGER || (f->shape == SHAPE_COPY && !f->parts);
 	bool is_array = (is_plain && f->count && !f->bit_width) || f->shape == SHAPE_LIST;
-	u32 count = is_text ? o->max_length : f->count;
+	struct field element = field_of_type(type_decimal(1, false), 0);
+	u32 known = is_text ? o->max_length : f->count;
 
 	if (!o->in_memory || !(is_text || is_array))
-		return false;
-	if (is_text || f->type->count) {
-		out->field = field_of_type(type_decimal(1, false), 0);
-	} else {
-		out->field = field_of_type(f->type, f->size);
-		out->field.names = f->names;
+		return (struct field){};
+	if (!is_text && !f->type->count) {
+		element = field_of_type(f->type, f->size);
+		element.names = f->names;
 	}
-	if (count)
-		out->count = node_constant(c->arena, count);
+	if (known)
+		*count = node_constant(c->arena, known);
 	else if (o->length)
-		out->count = node_by(c->arena, BPF_DIV, o->length, out->field.size);
-	return true;
+		*count = node_by(c->arena, BPF_DIV, o->length, element.size);
+	return element;
 }
 
-int element_follow(struct checker *c, const struct expr *e, const struct operand *index,
-		   struct operand *o)
+void element_follow(struct checker *c, const struct expr *e, const struct operand *index,
+		    struct operand *o)
 {
-	const struct node *n = operand_number(c, index);
-	struct elements all = {};
-	struct ctype whole;
-	bool both_known;
+	const struct node *n = operand_number(c, index), *count = NULL;
+	struct ctype whole, element = {};
+	struct field field = {};
 
 	operand_unfollow(o);
 	whole = o->ctype;
 	if (btf_is_array(ctype_bare(whole)) && o->in_memory) {
-		u32 count = btf_array(ctype_bare(whole))->nelems;
-
-		all.ctype = ctype_element(whole);
-		all.count = count ? node_constant(c->arena, count) : NULL;
-	} else if (elements_by_field(c, o, &all)) {
-		/* They have no C type. */
+		element = ctype_element(whole);
+		if (btf_array(ctype_bare(whole))->nelems)
+			count = node_constant(c->arena, btf_array(ctype_bare(whole))->nelems);
+	} else if ((field = element_by_field(c, o, &count)).type) {
+		/* The elements have no C type. */
 	} else if (btf_is_ptr(ctype_bare(whole))) {
-		all.ctype = ctype_pointee(whole);
+		element = ctype_pointee(whole);
 		operand_follow(c, o, 0, false);
 	} else if (whole.btf) {
-		return type_refuse(c, whole, e->left->start, "this", "which has no elements");
+		type_refuse(c, whole, e->left->start, "this", "which has no elements");
 	} else {
-		return check_fail(c, e->left->start,
-				  "this is not known as an array or a pointer; "
-				  "give it a type, as in (+0(...):u32[4])[1]");
+		refuse(c, e->left->start,
+		       "this is not known as an array or a pointer; "
+		       "give it a type, as in (+0(...):u32[4])[1]");
 	}
-	if (all.ctype.btf && !ctype_size(all.ctype))
-		return type_refuse(c, whole, e->left->start, "this", "whose elements have no size");
-	both_known = all.count && all.count->kind == NODE_CONSTANT && n->kind == NODE_CONSTANT;
-	if (both_known && n->number >= all.count->number)
-		return check_fail(c, e->right->start, "the array's elements are numbered 0 to %llu",
-				  all.count->number - 1);
-	if (all.count && !both_known)
-		n = node_pair(c->arena, NODE_BOUND, n, all.count);
-	n = node_by(c->arena, BPF_MUL, n, all.ctype.btf ? ctype_size(all.ctype) : all.field.size);
-	variable_set(o, node_sum(c->arena, o->node, n), all.ctype);
-	o->field = all.field;
-	return 0;
+	if (element.btf && !ctype_size(element))
+		type_refuse(c, whole, e->left->start, "this", "whose elements have no size");
+	if (count && (count->kind != NODE_CONSTANT || n->kind != NODE_CONSTANT))
+		n = node_pair(c->arena, NODE_BOUND, n, count);
+	else if (count && n->number >= count->number)
+		refuse(c, e->right->start, "the array's elements are numbered 0 to %llu",
+		       count->number - 1);
+	n = node_by(c->arena, BPF_MUL, n, element.btf ? ctype_size(element) : field.size);
+	variable_set(o, node_sum(c->arena, o->node, n), element);
+	o->field = field;
 }
 
 /* Adds up the offset of "a.b.c" in a struct. */
-static int offset_find(struct checker *c, struct ctype owner, const char *path, int column,
-		       u64 *offset)
+static u64 offset_find(struct checker *c, struct ctype owner, const char *path, int column)
 {
 	char *rest = arena_strdup(c->arena, path);
 	struct member m = { .type = owner };
+	u64 offset = 0;
 
-	if (!rest)
-		return diag_no_memory(c->d);
-	while (rest) {
-		const char *name = strsep(&rest, ".");
-
+	for (const char *name; (name = strsep(&rest, ".")); column += (int)strlen(name) + 1) {
 		if (!*name)
-			return check_fail(c, column, "the member's name is missing");
+			refuse(c, column, "the member's name is missing");
 		if (!btf_is_composite(ctype_bare(m.type)))
-			return type_refuse(c, m.type, column, "what comes before this",
-					   "which has no members");
-		if (member_find(c, m.type, name, column, &m))
-			return diag_code(c->d);
+			type_refuse(c, m.type, column, "what comes before this",
+				    "which has no members");
+		m = member_find(c, m.type, name, column);
 		if (m.bit_width)
-			return check_fail(c, column, "%s is a bitfield, so nothing points to it",
-					  name);
-		*offset += m.bit_offset / 8;
-		column += (int)strlen(name) + 1;
+			refuse(c, column, "%s is a bitfield, so nothing points to it", name);
+		offset += m.bit_offset / 8;
 	}
-	return 0;
+	return offset;
 }
 
-int cast_apply(struct checker *c, const struct expr *e, struct operand *o)
+void cast_apply(struct checker *c, const struct expr *e, struct operand *o)
 {
 	struct ctype type = local_type(c, LOCAL_CAST, e->name);
 	const struct btf_type *was = ctype_bare(o->ctype);
 	/* A struct or an array stands for its address, as an array does in C. */
 	bool is_place = o->in_memory && (btf_is_composite(was) || btf_is_array(was));
-	int member_column = e->column + (int)strlen(e->name) + 1;
 	u64 offset = 0;
 
 	if (!type.btf)
@@ -271,20 +252,20 @@ int cast_apply(struct checker *c, const struct expr *e, struct operand *o)
 
 		type.btf = kernel_btf(c->kernel, NULL);
 		if (!type.btf)
-			return diag_fail(c->d, EOPNOTSUPP, e->column,
+			return refuse_as(c, EOPNOTSUPP, e->column,
 					 "a cast needs a kernel with CONFIG_DEBUG_INFO_BTF");
 		for (u32 id = 1; id < btf__type_cnt(type.btf); id++)
 			if (btf_is_composite(btf__type_by_id(type.btf, id)))
 				suggestion_offer(&near, ctype_name(ctype_at(type, id)));
 		diag_set(c->d, ENOENT, e->column,
 			 "no struct \"%s\" in this kernel or its loaded modules", e->name);
-		return suggestion_add(&near, c->d);
+		return check_result(c, suggestion_add(&near, c->d));
 	}
-	if ((e->member && offset_find(c, type, e->member, member_column, &offset)) ||
-	    (!is_place && pointer_require(c, e->left, o)))
-		return diag_code(c->d);
-	operand_set_variable(
-		o, node_add(c->arena, is_place ? o->node : operand_pointer(c, o), -offset),
-		ctype_pointer_to(type));
-	return 0;
+	if (e->member)
+		offset = offset_find(c, type, e->member, e->column + (int)strlen(e->name) + 1);
+	if (!is_place) {
+		pointer_require(c, e->left, o);
+		o->node = operand_pointer(c, o);
+	}
+	operand_set_variable(o, node_add(c->arena, o->node, -offset), ctype_pointer_to(type));
 }

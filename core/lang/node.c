@@ -179,6 +179,11 @@ const struct node *node_by(struct arena *a, u8 opcode, const struct node *left, 
 	return node_arithmetic(a, opcode, false, left, node_constant(a, right));
 }
 
+const struct node *node_test(struct arena *a, u8 opcode, const struct node *left, u64 right)
+{
+	return node_comparison(a, opcode, left, node_constant(a, right));
+}
+
 const struct node *node_comparison(struct arena *a, u8 opcode, const struct node *left,
 				   const struct node *right)
 {
@@ -188,18 +193,6 @@ const struct node *node_comparison(struct arena *a, u8 opcode, const struct node
 static bool text_same(const char *a, const char *b)
 {
 	return streq(a ?: "", b ?: "");
-}
-
-bool node_uses_span(const struct node *n)
-{
-	if (!n)
-		return false;
-	if (n->kind == NODE_SPAN_LATENCY || n->kind == NODE_KEPT || n->kind == NODE_KEPT_WORD)
-		return n->keeper == KEPT_BY_SPAN;
-	if (n->test &&
-	    (node_uses_span(n->test->subject.node) || node_uses_span(n->test->subject.length)))
-		return true;
-	return node_uses_span(n->left) || node_uses_span(n->right);
 }
 
 bool node_same(const struct node *a, const struct node *b)

@@ -129,9 +129,10 @@ const struct node *node_cast(struct arena *a, const struct node *n, size_t size,
 const struct node *node_add(struct arena *a, const struct node *n, u64 offset);
 const struct node *node_arithmetic(struct arena *a, u8 opcode, bool is_signed,
 				   const struct node *left, const struct node *right);
-/* These two compute without a sign. */
+/* These three compute without a sign. */
 const struct node *node_sum(struct arena *a, const struct node *left, const struct node *right);
 const struct node *node_by(struct arena *a, u8 opcode, const struct node *left, u64 right);
+const struct node *node_test(struct arena *a, u8 opcode, const struct node *left, u64 right);
 const struct node *node_comparison(struct arena *a, u8 opcode, const struct node *left,
 				   const struct node *right);
 
@@ -140,8 +141,6 @@ const struct node *node_uncast(const struct node *n, size_t size);
 /* Strips a constant that was added, and returns that constant in *offset. */
 const struct node *node_base(const struct node *n, s64 *offset);
 bool node_is_condition(const struct node *n);
-/* Accepts NULL. */
-bool node_uses_span(const struct node *n);
 
 /* These tell whether two give the same code and the same text. node_same() accepts NULL. */
 bool node_same(const struct node *a, const struct node *b);

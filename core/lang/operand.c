@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Makes operands, follows them as pointers, and finally reads them. */
+#include <assert.h>
+
 #include "bpf/cgroups.h"
 #include "lang/checker.h"
 
@@ -93,6 +95,44 @@ void operand_set_stored(struct checker *c, struct operand *o, const struct node 
 		f->type = type_decimal(f->size, false);
 }
 
+static const struct node *kept_word(struct checker *c, enum keeper keeper, size_t at, size_t size)
+{
+	return node_new(c->arena, (struct node){ NODE_KEPT_WORD, .number = at, .size = size,
+						 .keeper = keeper });
+}
+
+struct operand operand_of_kept(struct checker *c, const struct field *f, enum keeper keeper)
+{
+	struct arena *a = c->arena;
+	const struct node *fields = node_new(a, (struct node){ NODE_KEPT, .keeper = keeper }), *bad;
+	struct operand o = { .field = *f, .kept = f, .keeper = keeper, .space = SPACE_OWN };
+
+	o.field.status = o.field.process = o.field.path = 0;
+	o.is_variable = field_is_number(f);
+	o.in_memory = !field_is_number(f);
+	if (field_is_number(f)) {
+		operand_set_stored(c, &o, kept_word(c, keeper, f->offset, f->size));
+	} else if (shape_is_located(f->shape)) {
+		o.node = node_sum(a, fields, kept_word(c, keeper, f->offset, 2));
+		o.length = kept_word(c, keeper, f->offset + offsetof(struct locator, length), 2);
+	} else {
+		o.node = node_add(a, fields, f->offset);
+	}
+	/* A path was kept as its text. A socket or a packet was too, but is not shown as a string. */
+	if (f->shape == SHAPE_PATH && !f->type->print)
+		o.field = field_of_type(type_find("string"), 0);
+	if (!f->can_fail)
+		return o;
+
+	/* The node is made to fail if the field had no value when it was kept. */
+	static_assert(STATUS_FAULT == 1 && STATUS_NULL == 2 && STATUS_CUT == 3 &&
+			      STATUS_UNSET == 5 && STATUS_UNAVAILABLE == 6,
+		      "bit 1 of status + 1 is set only where there is no value");
+	bad = node_bits(a, node_add(a, kept_word(c, keeper, f->status, 1), 1), 1, 1, false);
+	o.node = node_sum(a, o.node, node_pair(a, NODE_BOUND, bad, node_constant(a, 1)));
+	return o;
+}
+
 int register_read_check(struct checker *c, u32 offset, int column, struct operand *out)
 {
 	c->plan->registers |= REGISTER_BIT(offset);
@@ -159,16 +199,6 @@ void operand_follow(struct checker *c, struct operand *o, u64 offset, bool user)
 			       .is_from_kernel = o->is_from_kernel };
 }
 
-void operand_follow_as_string(struct checker *c, struct operand *o, bool user)
-{
-	struct ctype pointer = o->ctype;
-
-	operand_follow(c, o, 0, user);
-	o->field = field_of_type(type_find("string"), 0);
-	o->ctype = pointer;
-	o->is_default_string = true;
-}
-
 void operand_set_variable(struct operand *o, const struct node *value, struct ctype type)
 {
 	*o = (struct operand){ value, .ctype = type, .is_variable = true,
@@ -185,12 +215,11 @@ void operand_unfollow(struct operand *o)
 		operand_set_variable(o, o->node, o->ctype);
 }
 
-int pointer_require(struct checker *c, const struct expr *e, struct operand *o)
+void pointer_require(struct checker *c, const struct expr *e, struct operand *o)
 {
 	operand_unfollow(o);
-	if (field_is_number(&o->field))
-		return 0;
-	return check_fail(c, e->start, "this is not an address, so nothing can be read through it");
+	if (!field_is_number(&o->field))
+		refuse(c, e->start, "this is not an address, so nothing can be read through it");
 }
 
 struct value operand_value(struct checker *c, const struct operand *o)

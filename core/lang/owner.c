@@ -13,12 +13,16 @@ static bool is_plain_fetch(const struct expr *e, bool of_task)
 	return e->kind == EXPR_NAME || (e->kind == EXPR_REGISTER && !of_task);
 }
 
-static int member_read(struct checker *c, const struct expr *e, struct operand *o, const char *name)
+/* Follows a pointer to its member, and returns the member's value. */
+static const struct node *member_read(struct checker *c, const struct expr *e, struct operand *o,
+				      const char *name)
 {
-	return member_follow(c, o, name, true, e->start) ?: type_default(c, o);
+	member_follow(c, o, name, true, e->start);
+	type_default(c, o);
+	return operand_number(c, o);
 }
 
-static int cgroup_offsets_read(struct checker *c)
+static void cgroup_offsets_read(struct checker *c)
 {
 	struct plan *plan = c->plan;
 	const struct wanted_offset wanted[] = {
@@ -28,50 +32,43 @@ static int cgroup_offsets_read(struct checker *c)
 		{ &plan->cgroup_offsets.id, "kernfs_node", "id" },
 	};
 
-	return kernel_offsets(c->kernel, wanted, ARRAY_SIZE(wanted), c->d);
+	check_result(c, kernel_offsets(c->kernel, wanted, ARRAY_SIZE(wanted), c->d));
 }
 
-int task_check(struct checker *c, const struct expr *e)
+void task_check(struct checker *c, const struct expr *e)
 {
-	struct plan *plan = c->plan;
-	struct operand pid = {}, cgroup;
+	struct operand task = is_plain_fetch(e, true) ? expr_check(c, e) : (struct operand){};
+	struct operand cgroup = task;
 
-	if (is_plain_fetch(e, true) && expr_check(c, e, &pid))
-		return diag_code(c->d);
-	if (!pid.ctype.btf || !ctype_is_struct(ctype_pointee(pid.ctype), "task_struct"))
-		return check_fail(
-			c, e->start,
-			"\"for\" takes an argument or a member that points to a task_struct");
-	cgroup = pid;
-	if (member_read(c, e, &pid, "tgid") || member_read(c, e, &cgroup, "cgroups") ||
-	    member_read(c, e, &cgroup, "dfl_cgrp"))
-		return diag_code(c->d);
-	plan->task_pid = operand_number(c, &pid);
-	plan->task_cgroup = operand_number(c, &cgroup);
-	if (member_read(c, e, &cgroup, "kn") || member_read(c, e, &cgroup, "id"))
-		return diag_code(c->d);
-	plan->task_cgroup_id = operand_number(c, &cgroup);
-	return cgroup_offsets_read(c);
+	if (!ctype_is_struct(ctype_pointee(task.ctype), "task_struct"))
+		return refuse(c, e->start,
+			      "\"for\" takes an argument or a member that points to a task_struct");
+	c->plan->task_pid = member_read(c, e, &task, "tgid");
+	member_read(c, e, &cgroup, "cgroups");
+	c->plan->task_cgroup = member_read(c, e, &cgroup, "dfl_cgrp");
+	member_read(c, e, &cgroup, "kn");
+	c->plan->task_cgroup_id = member_read(c, e, &cgroup, "id");
+	cgroup_offsets_read(c);
 }
 
 /* Most packets that are received have no socket, but a drop's tracepoint may name the receiver. */
-static int receiver_find(struct checker *c, int column)
+static void receiver_find(struct checker *c, int column)
 {
 	int i = c->plan->uses_arguments ? parameter_find(c, "rx_sk") : -1;
 	struct operand o;
 
-	if (site_field_find(c->site, "rx_sk") < 0) {
-		caveat_add(c, "here most received packets have no socket, and are in no scope");
-		return 0;
-	}
+	if (site_field_find(c->site, "rx_sk") < 0)
+		return caveat_add(c,
+				  "here most received packets have no socket, and are in no scope");
 	caveat_add(c, "a received packet that has not reached a socket is in no scope");
-	if (i >= 0 ? parameter_check(c, i, column, &o) : name_check(c, "rx_sk", column, &o))
-		return diag_code(c->d);
-	c->plan->receiver = operand_pointer(c, &o);
-	return 0;
+	if (i >= 0)
+		parameter_check(c, i, column, &o);
+	else
+		name_check(c, "rx_sk", column, &o);
+	c->plan->receiver = is_refused(c) ? NULL : operand_pointer(c, &o);
 }
 
-int owner_check(struct checker *c, const struct expr *e)
+void owner_check(struct checker *c, const struct expr *e)
 {
 	struct plan *plan = c->plan;
 	struct net_offsets *at = &plan->path.net;
@@ -83,26 +80,24 @@ int owner_check(struct checker *c, const struct expr *e)
 		{ &at->node_id, "kernfs_node", "id" },
 		{ &at->kernel_bit, "sock", "sk_kern_sock" },
 	};
-	struct operand o = {};
-	struct member flag;
+	struct operand o = is_plain_fetch(e, false) ? expr_check(c, e) : (struct operand){};
+	struct member flag = {};
 
-	if (is_plain_fetch(e, false) && expr_check(c, e, &o))
-		return diag_code(c->d);
 	/* Tracepoints declare this field as a void pointer, which would be taken for a socket. */
 	if (e->kind == EXPR_NAME && streq(e->name, "skbaddr"))
 		o.ctype = ctype_pointer_to(kernel_struct(c->kernel, "sk_buff"));
 	if (!o.node || o.is_literal || !(operand_is_socket(c, &o) || operand_is_packet(c, &o)))
-		return check_fail(c, e->start,
-				  "\"owner\" takes an argument, a field or a member that points to "
-				  "a socket or to a struct sk_buff");
-	if (sock_find(c, e->start, o, &plan->owned) ||
-	    (operand_is_packet(c, &o) && receiver_find(c, e->start)) ||
-	    kernel_offsets(c->kernel, wanted, ARRAY_SIZE(wanted), c->d))
-		return diag_code(c->d);
+		return refuse(c, e->start,
+			      "\"owner\" takes an argument, a field or a member that points to "
+			      "a socket or to a struct sk_buff");
+	plan->owned = sock_find(c, e->start, o);
+	if (operand_is_packet(c, &o))
+		receiver_find(c, e->start);
+	check_result(c, kernel_offsets(c->kernel, wanted, ARRAY_SIZE(wanted), c->d));
 	ctype_member(kernel_struct(c->kernel, "sock"), "sk_kern_sock", &flag, NULL);
 	at->kernel_bit = (int)flag.bit_offset;
 	plan->task_cgroup = node_leaf(c->arena, NODE_OWNER_WORD, offsetof(struct owner, cgroup));
 	plan->task_cgroup_id =
 		node_leaf(c->arena, NODE_OWNER_WORD, offsetof(struct owner, cgroup_id));
-	return cgroup_offsets_read(c);
+	cgroup_offsets_read(c);
 }

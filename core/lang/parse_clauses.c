@@ -2,7 +2,7 @@
 /* Parses what follows a target: fields, the filter, and actions, each a row of a table. */
 #include "base/number.h"
 #include "base/suggest.h"
-#include "lang/parse.h"
+#include "lang/syntax.h"
 
 const char *const aggregate_names[AGGREGATES] = {
 	[AGGREGATE_COUNT] = "count",

@@ -12,7 +12,7 @@
  */
 #include "base/number.h"
 #include "kernel/arch/arch.h"
-#include "lang/parse.h"
+#include "lang/syntax.h"
 
 #define SHELL_HINT "if the shell ate a $, put the line in single quotes"
 

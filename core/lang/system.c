@@ -6,16 +6,20 @@
 #include "kernel/syscalls.h"
 #include "lang/checker.h"
 
-/* Replaces *n, which points to a struct of that type, by a load of its member. */
-static int member_load(struct checker *c, const struct node **n, const char *type,
-		       const char *member, size_t size)
+int member_offset(struct checker *c, const char *type, const char *member)
 {
 	int offset = kernel_offset(c->kernel, type, member, c->d);
 
-	if (offset < 0)
-		return offset;
-	*n = node_load(c->arena, node_add(c->arena, *n, offset), size, SPACE_KERNEL);
-	return 0;
+	check_result(c, offset);
+	return offset;
+}
+
+/* Loads a member of the struct of that type to which n points. */
+static const struct node *member_load(struct checker *c, const struct node *n, const char *type,
+				      const char *member, size_t size)
+{
+	n = node_add(c->arena, n, member_offset(c, type, member));
+	return node_load(c->arena, n, size, SPACE_KERNEL);
 }
 
 int path_offsets_read(struct kernel *kernel, struct path_offsets *o, struct diag *d)
@@ -91,27 +95,23 @@ int file_offsets_read(struct kernel *kernel, struct path_offsets *o, struct diag
 	return path_offsets_read(kernel, o, d);
 }
 
-int descriptor_path_find(struct checker *c, const struct node *number, const struct node **out)
+const struct node *descriptor_path_find(struct checker *c, const struct node *number)
 {
 	struct arena *a = c->arena;
-	const struct node *table = node_leaf(a, NODE_HELPER, BPF_FUNC_get_current_task), *count,
-			  *file;
-	int path = kernel_offset(c->kernel, "file", "f_path", c->d);
+	const struct node *n = node_leaf(a, NODE_HELPER, BPF_FUNC_get_current_task);
+	int path = member_offset(c, "file", "f_path");
 
-	if (path < 0 || member_load(c, &table, "task_struct", "files", sizeof(u64)) ||
-	    member_load(c, &table, "files_struct", "fdt", sizeof(u64)))
-		return diag_code(c->d);
-	count = table;
-	if (member_load(c, &count, "fdtable", "max_fds", sizeof(u32)) ||
-	    member_load(c, &table, "fdtable", "fd", sizeof(u64)))
-		return diag_code(c->d);
-	number = node_pair(a, NODE_BOUND, node_cast(a, number, sizeof(u32), false), count);
-	file = node_sum(a, table, node_by(a, BPF_MUL, number, sizeof(u64)));
-	*out = node_add(a, node_load(a, file, sizeof(u64), SPACE_KERNEL), path);
-	return file_offsets_read(c->kernel, &c->plan->path, c->d);
+	n = member_load(c, n, "task_struct", "files", sizeof(u64));
+	n = member_load(c, n, "files_struct", "fdt", sizeof(u64));
+	number = node_pair(a, NODE_BOUND, node_cast(a, number, sizeof(u32), false),
+			   member_load(c, n, "fdtable", "max_fds", sizeof(u32)));
+	n = member_load(c, n, "fdtable", "fd", sizeof(u64));
+	n = node_sum(a, n, node_by(a, BPF_MUL, number, sizeof(u64)));
+	check_result(c, file_offsets_read(c->kernel, &c->plan->path, c->d));
+	return node_add(a, node_load(a, n, sizeof(u64), SPACE_KERNEL), path);
 }
 
-int syscall_number_unify(struct checker *c, struct operand *o)
+void syscall_number_unify(struct checker *c, struct operand *o)
 {
 	struct arena *a = c->arena;
 	const struct node *number = operand_number(c, o), *index, *distance;
@@ -120,17 +120,15 @@ int syscall_number_unify(struct checker *c, struct operand *o)
 					.number = (1 + SYSCALL_NUMBERS) * sizeof(s16) };
 
 	/* A task starts with its thread_info. */
-	if (member_load(c, &is_32, "thread_info", ARCH_SYSCALL_32_MEMBER, sizeof(u32)))
-		return diag_code(c->d);
-	index = node_comparison(a, BPF_JLT, number, node_constant(a, SYSCALL_NUMBERS));
+	is_32 = member_load(c, is_32, "thread_info", ARCH_SYSCALL_32_MEMBER, sizeof(u32));
 	is_32 = node_bits(a, is_32, ARCH_SYSCALL_32_BIT, 1, false);
-	index = node_arithmetic(a, BPF_MUL, false, index, is_32);
+	index = node_arithmetic(a, BPF_MUL, false, node_test(a, BPF_JLT, number, SYSCALL_NUMBERS),
+				is_32);
 	index = node_arithmetic(a, BPF_MUL, false, index, node_add(a, number, 1));
 	index = node_cast(a, node_by(a, BPF_MUL, index, sizeof(s16)), 2, false);
 	distance = node_load(a, node_sum(a, node_new(a, distances), index), sizeof(s16), SPACE_OWN);
 	distance = node_cast(a, distance, sizeof(s16), true);
 	*o = operand_of_number(node_sum(a, number, distance), o->field.type);
-	return 0;
 }
 
 const struct node *struct_length(struct checker *c, const struct operand *o)
@@ -146,8 +144,7 @@ const struct node *struct_length(struct checker *c, const struct operand *o)
 		return node_constant(c->arena, 2 * operand_word_size(c, o));
 	family = node_load(c->arena, o->node, sizeof(sa_family_t), o->space);
 	for (size_t i = 0; i < ARRAY_SIZE(more); i++) {
-		const struct node *is_it = node_comparison(c->arena, BPF_JEQ, family,
-							   node_constant(c->arena, more[i][0]));
+		const struct node *is_it = node_test(c->arena, BPF_JEQ, family, more[i][0]);
 
 		length = node_sum(c->arena, length, node_by(c->arena, BPF_MUL, is_it, more[i][1]));
 	}
@@ -196,13 +193,12 @@ bool operand_is_packet(const struct checker *c, const struct operand *o)
 	return !is_users(c, o) && points_to(o, "sk_buff");
 }
 
-int sock_find(struct checker *c, int column, struct operand o, const struct node **out)
+const struct node *sock_find(struct checker *c, int column, struct operand o)
 {
-	if ((points_to(&o, "socket") || points_to(&o, "sk_buff")) &&
-	    member_follow(c, &o, "sk", true, column))
-		return diag_code(c->d);
-	*out = operand_pointer(c, &o);
-	return socket_offsets_read(c->kernel, &c->plan->path.net, c->d);
+	if (points_to(&o, "socket") || points_to(&o, "sk_buff"))
+		member_follow(c, &o, "sk", true, column);
+	check_result(c, socket_offsets_read(c->kernel, &c->plan->path.net, c->d));
+	return operand_pointer(c, &o);
 }
 
 static void spelling_set(struct operand *o, const struct node *address, const struct type *type)
@@ -219,21 +215,17 @@ bool socket_is_descriptor(const struct checker *c, const struct operand *o)
 	return is_integer && !operand_is_socket(c, o);
 }
 
-int socket_apply(struct checker *c, int column, const struct type *type, struct operand *o)
+void socket_apply(struct checker *c, int column, const struct type *type, struct operand *o)
 {
-	const struct node *sk;
-
 	if (!operand_is_socket(c, o))
-		return check_fail(c, column,
-				  "\"socket\" needs a descriptor, or the kernel's pointer to a "
-				  "struct sock, a struct socket or the like");
-	if (sock_find(c, column, *o, &sk))
-		return diag_code(c->d);
-	spelling_set(o, sk, type);
-	return path_offsets_read(c->kernel, &c->plan->path, c->d);
+		return refuse(c, column,
+			      "\"socket\" needs a descriptor, or the kernel's pointer to a "
+			      "struct sock, a struct socket or the like");
+	spelling_set(o, sock_find(c, column, *o), type);
+	check_result(c, path_offsets_read(c->kernel, &c->plan->path, c->d));
 }
 
-int packet_apply(struct checker *c, int column, const struct type *type, struct operand *o)
+void packet_apply(struct checker *c, int column, const struct type *type, struct operand *o)
 {
 	struct net_offsets *at = &c->plan->path.net;
 	const struct wanted_offset wanted[] = {
@@ -246,10 +238,10 @@ int packet_apply(struct checker *c, int column, const struct type *type, struct 
 	};
 
 	if (!operand_is_packet(c, o) && (is_users(c, o) || !is_bare_address(o)))
-		return check_fail(c, column,
-				  "\"packet\" needs the kernel's pointer to a struct sk_buff");
+		return refuse(c, column,
+			      "\"packet\" needs the kernel's pointer to a struct sk_buff");
 	spelling_set(o, operand_pointer(c, o), type);
-	return kernel_offsets(c->kernel, wanted, ARRAY_SIZE(wanted), c->d);
+	check_result(c, kernel_offsets(c->kernel, wanted, ARRAY_SIZE(wanted), c->d));
 }
 
 void socket_text_take(struct checker *c, struct operand *o)

@@ -33,16 +33,14 @@ static void contents_type(struct checker *c, const struct type *type, struct ope
  * A struct that fits in a word, such as kuid_t, remains a number for all but its printing. So does
  * the first word of one that is passed in registers.
  */
-static int parts_default(struct checker *c, struct operand *o)
+static void parts_default(struct checker *c, struct operand *o)
 {
 	const struct layout *parts =
 		parts_of(o->ctype, o->in_memory ? LIMIT_WHOLE : sizeof(u64), c->arena);
 	const struct type *word = parts ? type_hex(parts->size) : NULL;
 
-	if (!parts)
-		return diag_no_memory(c->d);
-	if (!parts->field_count)
-		return check_fail(c, 0, "a value of this type cannot be decoded; give it another");
+	if (!parts || !parts->field_count)
+		return refuse(c, 0, "a value of this type cannot be decoded; give it another");
 	o->field = field_of_type(word ?: type_hex(sizeof(u64)), 0);
 	if (o->in_memory && (!word || ctype_element(o->ctype).btf)) {
 		o->field = field_of_type(&type_whole, 0);
@@ -51,10 +49,9 @@ static int parts_default(struct checker *c, struct operand *o)
 		o->node = node_bits(c->arena, o->node, 0, parts->size * 8, false);
 	}
 	o->field.parts = parts;
-	return 0;
 }
 
-int type_default(struct checker *c, struct operand *o)
+void type_default(struct checker *c, struct operand *o)
 {
 	struct ctype whole = o->ctype, element = ctype_element(whole);
 	struct ctype pointee = ctype_pointee(whole);
@@ -62,81 +59,70 @@ int type_default(struct checker *c, struct operand *o)
 	size_t count = element.btf ? btf_array(ctype_bare(whole))->nelems : 0;
 	int is_number;
 
+	if (is_refused(c))
+		*o = operand_of_literal(c, 0, false);
 	if (o->field.type)
-		return 0;
+		return;
 	if (is_string || ctype_is_char(element)) {
 		contents_type(c, type_find("string"), o);
 		o->ctype = whole;
 		o->is_default_string = is_string;
-		return 0;
+		return;
 	}
 	o->field = field_of_type(type_hex(operand_word_size(c, o)), 0);
 	o->may_be_int = !whole.btf && !o->in_memory && o->node->kind != NODE_CONSTANT;
 	if (o->is_raw)
-		return 0;
+		return;
 	is_number = field_from_scalar(&o->field, count ? element : whole, o->bits.width, c->arena);
-	if (is_number < 0)
-		return diag_no_memory(c->d);
 	if (btf_is_float(ctype_bare(whole)) && !o->in_memory)
-		return check_fail(c, 0, FLOAT_REFUSAL);
+		return refuse(c, 0, FLOAT_REFUSAL);
 	if (!is_number && btf_is_int(ctype_bare(whole)))
-		return check_fail(c, 0,
-				  "an integer of %zu bits cannot be shown; for its low half "
-				  "give it :x64",
-				  ctype_size(whole) * 8);
+		return refuse(c, 0,
+			      "an integer of %zu bits cannot be shown; for its low half "
+			      "give it :x64",
+			      ctype_size(whole) * 8);
 	if (btf_is_composite(ctype_bare(whole)) || count > LIMIT_ARRAY ||
 	    (!is_number && ctype_size(whole)))
 		return parts_default(c, o);
 	o->field.count = is_number ? count : 0;
 	if (whole.btf)
 		o->bits.is_signed = o->field.is_signed;
-	return 0;
 }
 
-/* Follows a pointer to a struct to outer.inner in it, where outer is a struct of outer_type. */
-static int members_follow(struct checker *c, struct operand *o, const char *type, const char *outer,
-			  const char *outer_type, const char *inner)
+static void as_string(struct checker *c, const struct type_spec *spec, const struct type *type,
+		      struct operand *o)
 {
-	int first = kernel_offset(c->kernel, type, outer, c->d);
-	int second = first < 0 ? first : kernel_offset(c->kernel, outer_type, inner, c->d);
+	if (type->flags & TYPE_OF_FILE) {
+		int path = member_offset(c, "file", "f_path");
 
-	if (second < 0)
-		return second;
-	operand_follow(c, o, first + second, false);
-	return 0;
-}
-
-static int as_string(struct checker *c, const struct type_spec *spec, const struct type *type,
-		     struct operand *o)
-{
+		operand_follow(c, o, path + member_offset(c, "path", "dentry"), false);
+	}
 	if (type->flags & TYPE_DENTRY_NAME) {
-		if (((type->flags & TYPE_OF_FILE) &&
-		     members_follow(c, o, "file", "f_path", "path", "dentry")) ||
-		    members_follow(c, o, "dentry", "d_name", "qstr", "name"))
-			return diag_code(c->d);
+		int name = member_offset(c, "dentry", "d_name");
+
+		operand_follow(c, o, name + member_offset(c, "qstr", "name"), false);
 		o->is_variable = true;
 	}
 	if (spec->count && !o->in_memory && !o->is_variable)
-		return check_fail(c, spec->column, ARRAY_REFUSAL, spec->name, spec->count);
+		return refuse(c, spec->column, ARRAY_REFUSAL, spec->name, spec->count);
 	if (spec->count && site_is(c, SITE_OF_32_BITS))
-		return check_fail(c, spec->column, VECTOR_REFUSAL);
+		return refuse(c, spec->column, VECTOR_REFUSAL);
 	contents_type(c, type_find("string"), o);
 	if ((type->flags & TYPE_USER_MEMORY) && spec->count)
 		o->user_strings = true;
 	else if ((type->flags & TYPE_USER_MEMORY) && o->space != SPACE_OWN)
 		o->space = SPACE_USER;
 	o->field.count = spec->count;
-	return 0;
 }
 
-static int as_bytes(struct checker *c, const struct type_spec *spec, const struct type *type,
-		    const struct operand *length, struct operand *o)
+static void as_bytes(struct checker *c, const struct type_spec *spec, const struct type *type,
+		     const struct operand *length, struct operand *o)
 {
 	const struct node *n;
 
 	if (!length)
-		return check_fail(c, spec->column, "\"%s\" needs a length, as in %s[count]",
-				  type->name, type->name);
+		return refuse(c, spec->column, "\"%s\" needs a length, as in %s[count]", type->name,
+			      type->name);
 	n = operand_number(c, length);
 	/* A negative length, as a failed call returns, is none at all. */
 	if (length->field.is_signed)
@@ -145,11 +131,10 @@ static int as_bytes(struct checker *c, const struct type_spec *spec, const struc
 	o->ctype = (struct ctype){};
 	o->length = n;
 	o->max_length = 0;
-	return 0;
 }
 
-static int as_path(struct checker *c, const struct type_spec *spec, const struct type *type,
-		   struct operand *o)
+static void as_path(struct checker *c, const struct type_spec *spec, const struct type *type,
+		    struct operand *o)
 {
 	struct ctype pointee = ctype_pointee(o->ctype);
 	bool is_file = ctype_is_struct(pointee, "file");
@@ -159,29 +144,29 @@ static int as_path(struct checker *c, const struct type_spec *spec, const struct
 	if (type->flags & TYPE_PACKET)
 		return packet_apply(c, spec->column, type, o);
 	if (!is_file && !ctype_is_struct(pointee, "path") && !ctype_is_struct(o->ctype, "path"))
-		return check_fail(c, spec->column,
-				  "\"path\" needs an argument or member that BTF knows as a "
-				  "struct file * or struct path *");
-	if (is_file && member_follow(c, o, "f_path", true, spec->column))
-		return diag_code(c->d);
+		return refuse(c, spec->column,
+			      "\"path\" needs an argument or member that BTF knows as a "
+			      "struct file * or struct path *");
+	if (is_file)
+		member_follow(c, o, "f_path", true, spec->column);
 	contents_type(c, type, o);
-	return path_offsets_read(c->kernel, &c->plan->path, c->d);
+	check_result(c, path_offsets_read(c->kernel, &c->plan->path, c->d));
 }
 
-static int as_integers(struct checker *c, const struct type_spec *spec, const struct type *type,
-		       struct operand *o)
+static void as_integers(struct checker *c, const struct type_spec *spec, const struct type *type,
+			struct operand *o)
 {
 	size_t size = o->field.type ? o->field.size : ctype_size(o->ctype);
 	bool is_time = o->field.is_time;
 	bool is_own_float = type->shape == SHAPE_COPY && type->size == ctype_size(o->ctype);
 
 	if (btf_is_float(ctype_bare(o->ctype)) && !is_own_float && !(type->flags & TYPE_HEX))
-		return check_fail(c, spec->column,
-				  "a float is not converted; x64 or x32 shows its bits");
+		return refuse(c, spec->column,
+			      "a float is not converted; x64 or x32 shows its bits");
 	if (type->shape == SHAPE_COPY && (!o->in_memory || o->bits.width))
-		return check_fail(c, spec->column, FLOAT_REFUSAL);
+		return refuse(c, spec->column, FLOAT_REFUSAL);
 	if (spec->count && !o->in_memory)
-		return check_fail(c, spec->column, ARRAY_REFUSAL, spec->name, spec->count);
+		return refuse(c, spec->column, ARRAY_REFUSAL, spec->name, spec->count);
 	/* This size serves a type, such as errno, that has none of its own. */
 	if (!type_decimal(size, false) || o->may_be_int)
 		size = sizeof(int);
@@ -200,30 +185,28 @@ static int as_integers(struct checker *c, const struct type_spec *spec, const st
 	if (o->ctype.btf)
 		o->bits.is_signed = o->field.is_signed && ctype_is_signed(o->ctype);
 	if (type->flags & TYPE_DESCRIPTOR)
-		return descriptor_path_find(c, operand_number(c, o), &o->file);
-	return type->flags & TYPE_SYSCALL_NUMBER ? syscall_number_unify(c, o) : 0;
+		o->file = descriptor_path_find(c, operand_number(c, o));
+	if (type->flags & TYPE_SYSCALL_NUMBER)
+		syscall_number_unify(c, o);
 }
 
 /* A duration is a decimal number of the value's own width and sign, or else a u64. */
-static int as_duration(struct checker *c, const struct type_spec *spec, struct operand *o)
+static void as_duration(struct checker *c, const struct type_spec *spec, struct operand *o)
 {
 	bool is_number = o->field.type && field_is_number(&o->field);
 	const struct type *own =
 		is_number ? type_decimal(o->field.size, o->field.is_signed) :
 			    type_decimal(ctype_size(o->ctype), ctype_is_signed(o->ctype));
 
-	if (as_integers(c, spec, own ?: type_decimal(sizeof(u64), false), o))
-		return diag_code(c->d);
+	as_integers(c, spec, own ?: type_decimal(sizeof(u64), false), o);
 	o->field.is_time = o->field.is_duration = true;
-	return 0;
 }
 
-static int as_bitfield(struct checker *c, const struct type_spec *spec, struct operand *o)
+static void as_bitfield(struct checker *c, const struct type_spec *spec, struct operand *o)
 {
 	size_t size = spec->container_bits / 8;
 
-	if (as_integers(c, spec, type_decimal(size, false), o))
-		return diag_code(c->d);
+	as_integers(c, spec, type_decimal(size, false), o);
 	if (spec->count) {
 		/* An array is copied whole, so there the daemon cuts out the bits. */
 		o->field.bit_offset = spec->bit_offset;
@@ -233,7 +216,6 @@ static int as_bitfield(struct checker *c, const struct type_spec *spec, struct o
 	} else {
 		o->node = node_bits(c->arena, o->node, spec->bit_offset, spec->bit_width, false);
 	}
-	return 0;
 }
 
 /* $comm, a constant text, a site's name, a stack, a socket and a packet can take no other type. */
@@ -247,7 +229,7 @@ static bool has_fixed_type(const struct operand *o)
 		(o->field.type->flags & (TYPE_SOCKET | TYPE_PACKET)));
 }
 
-static int as_demangled(struct checker *c, const struct type_spec *spec, struct operand *o)
+static void as_demangled(struct checker *c, const struct type_spec *spec, struct operand *o)
 {
 	bool has_symbols = shape_is_stack(o->field.shape) || o->field.type == &type_function ||
 			   o->field.type == &type_user_caller;
@@ -255,7 +237,7 @@ static int as_demangled(struct checker *c, const struct type_spec *spec, struct 
 	struct demangled buffer;
 
 	if (spec->count || (!has_symbols && name.kind != NODE_TRAP_NAME && name.kind != NODE_TEXT))
-		return check_fail(c, spec->column, "only a stack or $func can be demangled");
+		return refuse(c, spec->column, "only a stack or $func can be demangled");
 	if (has_symbols) {
 		o->field.demangles = true;
 	} else if (name.kind == NODE_TRAP_NAME) {
@@ -264,23 +246,21 @@ static int as_demangled(struct checker *c, const struct type_spec *spec, struct 
 	} else {
 		*o = operand_of_text(c, demangle(name.text, false, &buffer));
 	}
-	return 0;
 }
 
-static int as_frames(struct checker *c, const struct type_spec *spec, const struct type *type,
-		     struct operand *o)
+static void as_frames(struct checker *c, const struct type_spec *spec, const struct type *type,
+		      struct operand *o)
 {
 	struct message unsent = {};
 	struct diag why;
 
 	if (spec->count || !shape_is_stack(o->field.shape))
-		return check_fail(c, spec->column, "only a stack has %s", type->name);
+		return refuse(c, spec->column, "only a stack has %s", type->name);
 	o->field.frame_style = type->flags & TYPE_FRAME_LINES ? FRAME_LINE : FRAME_OFFSET;
 	if (o->field.frame_style == FRAME_LINE && o->field.shape == SHAPE_KSTACK &&
 	    dwarf_kernel_ask(NULL, &unsent, &why))
 		caveat_add(c, arena_printf(c->arena, "frames have no lines: %s", why.text) ?: "");
 	message_free(&unsent);
-	return 0;
 }
 
 /* Tells whether a kept field has that type already. A new fetch would read memory as it is now. */
@@ -294,8 +274,8 @@ static bool is_kept_as(const struct operand *o, const struct type *type)
 }
 
 /* Reads the operand anew, as a type that says what is fetched. */
-static int as_shape(struct checker *c, const struct type_spec *spec, const struct type *type,
-		    const struct operand *length, struct operand *o)
+static void as_shape(struct checker *c, const struct type_spec *spec, const struct type *type,
+		     const struct operand *length, struct operand *o)
 {
 	const unsigned int computed = TYPE_BIG_ENDIAN | TYPE_DENTRY_NAME | TYPE_DESCRIPTOR |
 				      TYPE_SYSCALL_NUMBER | TYPE_DURATION;
@@ -303,7 +283,7 @@ static int as_shape(struct checker *c, const struct type_spec *spec, const struc
 
 	if (spec->count && (type->count || (type->flags & computed) ||
 			    (is_located && type->shape != SHAPE_STRING)))
-		return check_fail(c, spec->column, "there are no arrays of %s", type->name);
+		return refuse(c, spec->column, "there are no arrays of %s", type->name);
 	if (type->flags & TYPE_DURATION)
 		return as_duration(c, spec, o);
 	if (!is_located)
@@ -315,34 +295,30 @@ static int as_shape(struct checker *c, const struct type_spec *spec, const struc
 	if (type->shape == SHAPE_PATH)
 		return as_path(c, spec, type, o);
 	if (type->shape != SHAPE_STRUCT && site_is(c, SITE_OF_32_BITS))
-		return check_fail(c, spec->column, VECTOR_REFUSAL);
+		return refuse(c, spec->column, VECTOR_REFUSAL);
 	contents_type(c, type, o);
 	if (type->shape == SHAPE_STRUCT) {
 		o->ctype = (struct ctype){};
 		o->length = length ? operand_number(c, length) : struct_length(c, o);
 		o->max_length = LIMIT_STRUCT;
 	}
-	return 0;
 }
 
-int type_apply(struct checker *c, const struct type_spec *spec, const struct operand *length,
-	       struct operand *o)
+void type_apply(struct checker *c, const struct type_spec *spec, const struct operand *length,
+		struct operand *o)
 {
 	const struct type *type = spec ? type_find(spec->name) : NULL;
 	unsigned int flags = type ? type->flags : 0;
 	bool is_string = type && type == type_find("string") && !spec->count;
+	bool is_name = o->field.type && (o->field.type->flags & TYPE_CGROUP_NAME);
 
-	if (!spec)
+	if (!spec || is_refused(c) || (is_name && is_string))
 		return type_default(c, o);
-	if (o->is_cgroup && streq(spec->name, "path") && !spec->count) {
-		cgroup_name_choose(c, CGROUP_PATH, o);
-		return 0;
-	}
+	if (is_name)
+		return refuse(c, spec->column, "this is a string, and can have no other type");
+	if (o->is_cgroup && streq(spec->name, "path") && !spec->count)
+		return cgroup_name_choose(c, CGROUP_PATH, o);
 	o->is_cgroup = false;
-	if (o->field.type && (o->field.type->flags & TYPE_CGROUP_NAME))
-		return is_string ? 0 :
-				   check_fail(c, spec->column,
-					      "this is a string, and can have no other type");
 	if (flags & TYPE_DEMANGLES)
 		return as_demangled(c, spec, o);
 	if (flags & (TYPE_FRAME_OFFSETS | TYPE_FRAME_LINES))
@@ -352,7 +328,7 @@ int type_apply(struct checker *c, const struct type_spec *spec, const struct ope
 	if (type && !spec->count && !length && is_kept_as(o, type)) {
 		if (type->flags & TYPE_DESCRIPTOR)
 			o->field.type = type;
-		return 0;
+		return;
 	}
 	operand_unfollow(o);
 	o->is_literal = o->is_errno = false;
@@ -363,14 +339,13 @@ int type_apply(struct checker *c, const struct type_spec *spec, const struct ope
 		diag_set(c->d, EINVAL, spec->column, "\"%s\" is not one of the types", spec->name);
 		for (type = types; type->name; type++)
 			name_list(c, type->name, &near);
-		return suggestion_add(&near, c->d);
+		return check_result(c, suggestion_add(&near, c->d));
 	}
 	if (!has_fixed_type(o)) {
 		o->kept = NULL;
 		return type ? as_shape(c, spec, type, length, o) : as_bitfield(c, spec, o);
 	}
 	if ((is_string || (type == o->field.type && !spec->count)) && shape_is_text(o->field.shape))
-		return 0;
-	return check_fail(c, spec->column, "this is a %s, and can have no other type",
-			  o->field.type->name);
+		return;
+	refuse(c, spec->column, "this is a %s, and can have no other type", o->field.type->name);
 }

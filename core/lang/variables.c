@@ -12,7 +12,7 @@ struct use {
 
 struct variable {
 	const char *name;
-	int (*check)(struct checker *c, const struct use *use, struct operand *out);
+	void (*check)(struct checker *c, const struct use *use, struct operand *out);
 	enum {
 		PLAIN = 0,
 		NUMBERED = 1, /* digits may follow the name */
@@ -25,54 +25,50 @@ struct variable {
 
 static const struct node hit_site = { .kind = NODE_SITE };
 
-static int var_helper(struct checker *c, const struct use *use, struct operand *out)
+static void var_helper(struct checker *c, const struct use *use, struct operand *out)
 {
 	const struct variable *v = use->variable;
 	const struct node *whole = node_leaf(c->arena, NODE_HELPER, v->which);
 
 	*out = operand_of_number(node_bits(c->arena, whole, v->bit_offset, v->size * 8, false),
 				 type_decimal(v->size, false));
-	return 0;
 }
 
-static int var_task(struct checker *c, const struct use *use, struct operand *out)
+static void var_task(struct checker *c, const struct use *use, struct operand *out)
 {
 	*out = (struct operand){ node_leaf(c->arena, NODE_HELPER, BPF_FUNC_get_current_task),
 				 .ctype = ctype_pointer_to(kernel_struct(c->kernel, "task_struct")),
 				 .is_from_kernel = true };
-	return 0;
 }
 
-static int var_ppid(struct checker *c, const struct use *use, struct operand *out)
+static void var_ppid(struct checker *c, const struct use *use, struct operand *out)
 {
 	var_task(c, use, out);
-	return member_follow(c, out, "real_parent", true, use->column) ?:
-		       member_follow(c, out, "tgid", true, use->column);
+	member_follow(c, out, "real_parent", true, use->column);
+	member_follow(c, out, "tgid", true, use->column);
 }
 
 /* The process's struct pid has a number for each level of namespaces, and its own is the last. */
-static int var_nspid(struct checker *c, const struct use *use, struct operand *out)
+static void var_nspid(struct checker *c, const struct use *use, struct operand *out)
 {
-	int numbers = kernel_offset(c->kernel, "pid", "numbers", c->d);
+	int numbers = member_offset(c, "pid", "numbers");
 	const struct node *at;
 	struct operand level;
 
 	var_task(c, use, out);
-	if (numbers < 0 || member_follow(c, out, "group_leader", true, use->column) ||
-	    member_follow(c, out, "thread_pid", true, use->column))
-		return diag_code(c->d);
+	member_follow(c, out, "group_leader", true, use->column);
+	member_follow(c, out, "thread_pid", true, use->column);
 	level = *out;
-	if (member_follow(c, &level, "level", true, use->column) || type_default(c, &level))
-		return diag_code(c->d);
+	member_follow(c, &level, "level", true, use->column);
+	type_default(c, &level);
 	at = operand_number(c, &level);
 	at = node_by(c->arena, BPF_MUL, at, ctype_size(kernel_struct(c->kernel, "upid")));
 	at = node_add(c->arena, node_sum(c->arena, operand_pointer(c, out), at), numbers);
 	*out = operand_of_number(node_load(c->arena, at, 4, SPACE_KERNEL), type_decimal(4, false));
-	return 0;
 }
 
 /* This also serves $container and $unit, which are names of the cgroup. */
-static int var_cgroup(struct checker *c, const struct use *use, struct operand *out)
+static void var_cgroup(struct checker *c, const struct use *use, struct operand *out)
 {
 	const struct node *own = node_leaf(c->arena, NODE_HELPER, BPF_FUNC_get_current_cgroup_id);
 
@@ -80,18 +76,16 @@ static int var_cgroup(struct checker *c, const struct use *use, struct operand *
 	out->is_cgroup = true;
 	if (use->variable->which != CGROUP_PATH)
 		cgroup_name_choose(c, use->variable->which, out);
-	return 0;
 }
 
-static int var_comm(struct checker *c, const struct use *use, struct operand *out)
+static void var_comm(struct checker *c, const struct use *use, struct operand *out)
 {
 	*out = (struct operand){ .node = node_leaf(c->arena, NODE_COMM, 0), .space = SPACE_OWN };
 	out->field = field_of_type(&type_chars, 0);
 	out->field.count = sizeof(((struct tracefs_record *)0)->comm);
-	return 0;
 }
 
-static int var_arg(struct checker *c, const struct use *use, struct operand *out)
+static void var_arg(struct checker *c, const struct use *use, struct operand *out)
 {
 	char name[32];
 	int field;
@@ -101,42 +95,40 @@ static int var_arg(struct checker *c, const struct use *use, struct operand *out
 	snprintf(name, sizeof(name), "arg%llu", use->number);
 	field = site_field_find(c->site, name);
 	if (field < 0)
-		return check_fail(c, use->column, "%s has %zu argument%s, so there is no $%s",
-				  c->site->name, c->site->field_count,
-				  c->site->field_count == 1 ? "" : "s", name);
-	return c->site->field(c, field, use->column, out);
+		return refuse(c, use->column, "%s has %zu argument%s, so there is no $%s",
+			      c->site->name, c->site->field_count,
+			      c->site->field_count == 1 ? "" : "s", name);
+	check_result(c, c->site->field(c, field, use->column, out));
 }
 
-static int return_require(struct checker *c, const struct use *use)
+static void return_refuse(struct checker *c, const struct use *use)
 {
-	if (c->site->result)
-		return 0;
-	if (site_is(c, SITE_OF_SYSCALL)) {
-		c->lacks_others_field = c->site->other_sites_have(c, "ret");
-		return check_fail(c, use->column, "%s never returns, so it has no $%s",
-				  c->site->name, use->variable->name);
-	}
-	return check_fail(c, use->column,
-			  "$%s exists only in a return probe; write r: for p:, or add %%return",
-			  use->variable->name);
+	if (!site_is(c, SITE_OF_SYSCALL))
+		return refuse(c, use->column,
+			      "$%s exists only in a return probe; write r: for p:, or add %%return",
+			      use->variable->name);
+	c->lacks_others_field = c->site->other_sites_have(c, "ret");
+	refuse(c, use->column, "%s never returns, so it has no $%s", c->site->name,
+	       use->variable->name);
 }
 
-static int var_retval(struct checker *c, const struct use *use, struct operand *out)
+static void var_retval(struct checker *c, const struct use *use, struct operand *out)
 {
 	const struct site_context *site = c->site;
 
-	if (return_require(c, use))
-		return diag_code(c->d);
+	if (!site->result)
+		return return_refuse(c, use);
 	if (site_is(c, SITE_OF_SYSCALL))
-		return site->field(c, site_field_find(site, "ret"), use->column, out);
+		return check_result(c,
+				    site->field(c, site_field_find(site, "ret"), use->column, out));
 	if (site_is(c, SITE_RETURNS_ON_STACK))
-		return check_fail(c, use->column,
-				  "this Go function leaves its results on the stack; use $stackN");
+		return refuse(c, use->column,
+			      "this Go function leaves its results on the stack; use $stackN");
 	if (site->may_lack_result)
-		return check_fail(c, use->column,
-				  "%s is a clone, whose result the compiler may have dropped; "
-				  "if its code shows one, read the register",
-				  site->name);
+		return refuse(c, use->column,
+			      "%s is a clone, whose result the compiler may have dropped; "
+			      "if its code shows one, read the register",
+			      site->name);
 	c->uses_result = true;
 	*out = (struct operand){ site->result, .ctype = result_type(site->proto),
 				 .is_variable = site->proto.btf };
@@ -145,48 +137,45 @@ static int var_retval(struct checker *c, const struct use *use, struct operand *
 	if (out->is_raw && btf_is_ptr(ctype_bare(site_type(c, site->spot->result))))
 		out->ctype = site_type(c, site->spot->result);
 	if (site->proto_is_exact && !out->ctype.id)
-		return check_fail(c, use->column, "%s returns nothing", site->name);
+		return refuse(c, use->column, "%s returns nothing", site->name);
 	/* A function whose result is in memory returns the address of that. */
 	out->in_memory = arch_passes_in_memory(out->ctype);
 	if (out->in_memory && !ARCH_RETURNS_ADDRESS)
-		return check_fail(
+		return refuse(
 			c, use->column,
 			"%s leaves its result in memory, and on this processor does not say where",
 			site->name);
-	return 0;
 }
 
-static int var_latency(struct checker *c, const struct use *use, struct operand *out)
+static void var_latency(struct checker *c, const struct use *use, struct operand *out)
 {
 	bool of_span = actions_span_found(c->plan->actions) && !c->site->result &&
 		       !site_is(c, SITE_OF_SYSCALL);
 
 	*out = operand_of_time(c, of_span ? NODE_SPAN_LATENCY : NODE_LATENCY);
-	return of_span ? 0 : return_require(c, use);
+	if (!of_span && !c->site->result)
+		return_refuse(c, use);
 }
 
-static int var_time(struct checker *c, const struct use *use, struct operand *out)
+static void var_time(struct checker *c, const struct use *use, struct operand *out)
 {
 	*out = operand_of_time(c, NODE_TIME);
-	return 0;
 }
 
-static int var_stack(struct checker *c, const struct use *use, struct operand *out)
+static void var_stack(struct checker *c, const struct use *use, struct operand *out)
 {
 	if (!site_is(c, SITE_HAS_REGISTERS))
-		return check_fail(
-			c, use->column,
-			"this kind of probe has no stack pointer; $kstack gives the callers");
+		return refuse(c, use->column,
+			      "this kind of probe has no stack pointer; $kstack gives the callers");
 	if (use->number > LIMIT_STACK_WORD)
-		return diag_fail(c->d, E2BIG, use->column,
-				 "the stack ends at the limit of $stack%d", LIMIT_STACK_WORD);
-	if (copy_refuse(c, use->column) || register_read_check(c, ARCH_SP, use->column, out))
-		return diag_code(c->d);
+		return refuse_as(c, E2BIG, use->column, "the stack ends at the limit of $stack%d",
+				 LIMIT_STACK_WORD);
+	check_result(c, copy_refuse(c, use->column));
+	check_result(c, register_read_check(c, ARCH_SP, use->column, out));
 	if (use->numbered) {
 		operand_follow(c, out, use->number * site_word_size(c), false);
 		out->is_variable = true;
 	}
-	return 0;
 }
 
 /* Tells whether the site is a kprobe in a function's body, which may be a breakpoint. */
@@ -196,7 +185,7 @@ static bool is_inside_function(const struct checker *c)
 	       c->site->argument && !c->site->result && !site_is(c, SITE_AT_ENTRY);
 }
 
-static int var_frames(struct checker *c, const struct use *use, struct operand *out)
+static void var_frames(struct checker *c, const struct use *use, struct operand *out)
 {
 	bool is_user = use->variable->which == SHAPE_USTACK;
 	/* A uprobe's user stack, and any other probe's kernel stack, start at the site itself. */
@@ -204,10 +193,10 @@ static int var_frames(struct checker *c, const struct use *use, struct operand *
 	struct node stack = { .kind = NODE_STACK };
 
 	if (site_is(c, SITE_IN_OBJECT))
-		return check_fail(c, use->column,
-				  "a b probe has no $%s; use a probe of another kind with "
-				  "\"do run\", or perf record -g -e ftrace:bpf",
-				  use->variable->name);
+		return refuse(c, use->column,
+			      "a b probe has no $%s; use a probe of another kind with "
+			      "\"do run\", or perf record -g -e ftrace:bpf",
+			      use->variable->name);
 	if (starts_at_site && is_user && c->site->result) {
 		stack.number = WALK_AT_RETURN;
 		stack.right = c->site->link;
@@ -223,10 +212,9 @@ static int var_frames(struct checker *c, const struct use *use, struct operand *
 	c->plan->walks_user_stack |= is_user;
 	*out = (struct operand){ node_new(c->arena, stack),
 				 .field = field_of_type(is_user ? &type_ustack : &type_kstack, 0) };
-	return 0;
 }
 
-static int var_func(struct checker *c, const struct use *use, struct operand *out)
+static void var_func(struct checker *c, const struct use *use, struct operand *out)
 {
 	const struct site_context *site = c->site;
 
@@ -249,41 +237,38 @@ static int var_func(struct checker *c, const struct use *use, struct operand *ou
 		*out = operand_of_text(c, site->name);
 	}
 	out->field.is_symbol = out->in_memory;
-	return 0;
 }
 
-static int var_line(struct checker *c, const struct use *use, struct operand *out)
+static void var_line(struct checker *c, const struct use *use, struct operand *out)
 {
 	const struct spots *spots = c->site->spots;
 	const char *line = c->site->spot ? spots_text(spots, c->site->spot->line) : NULL;
 
 	if (!line && spots && spots->absence)
-		return check_fail(c, use->column, "$line is unknown: %s", spots->absence);
+		return refuse(c, use->column, "$line is unknown: %s", spots->absence);
 	if (!line || c->site->result)
-		return check_fail(
+		return refuse(
 			c, use->column,
 			"$line needs a p probe on a function or a line that has debug information");
 	if (c->site->line_at && site_is_from_source(c))
 		*out = operand_of_string(c->site->line_at);
 	else
 		*out = operand_of_text(c, line);
-	return 0;
 }
 
-static int var_vars(struct checker *c, const struct use *use, struct operand *out)
+static void var_vars(struct checker *c, const struct use *use, struct operand *out)
 {
 	if (c->site->spots && c->site->spots->absence)
-		return check_fail(c, use->column, "$vars are unknown: %s", c->site->spots->absence);
-	return check_fail(
-		c, use->column,
-		"$vars stands alone as a field, of a p or r probe that has debug information");
+		return refuse(c, use->column, "$vars are unknown: %s", c->site->spots->absence);
+	refuse(c, use->column,
+	       "$vars stands alone as a field, of a p or r probe that has debug information");
 }
 
 /* A site that has this variable has it as a field. */
-static int var_of_others(struct checker *c, const struct use *use, struct operand *out)
+static void var_of_others(struct checker *c, const struct use *use, struct operand *out)
 {
-	return check_fail(c, use->column, "$%s exists only in a %c probe", use->variable->name,
-			  use->variable->which);
+	refuse(c, use->column, "$%s exists only in a %c probe", use->variable->name,
+	       use->variable->which);
 }
 
 /* The low halves are enough to know the addresses by which tracers hook a return. */
@@ -300,29 +285,27 @@ static u64 return_hooks_find(struct checker *c)
 	return (probes ? probes->address << 32 : 0) | (graph ? (u32)graph->address : 0);
 }
 
-static int var_caller(struct checker *c, const struct use *use, struct operand *out)
+static void var_caller(struct checker *c, const struct use *use, struct operand *out)
 {
 	bool in_file = site_is(c, SITE_IN_FILE), has_registers = site_is(c, SITE_HAS_REGISTERS);
 	bool at_entry = site_is(c, SITE_AT_ENTRY), at_return = c->site->result && has_registers;
 	const struct type *type = in_file ? &type_user_caller : &type_caller;
 	struct operand word = { .node = node_constant(c->arena, 0) };
-	u32 at_call = ARCH_LINK ?: ARCH_SP;
+	u32 holder = at_return ? ARCH_IP : (ARCH_LINK ?: ARCH_SP);
 
 	/* The return address is that of the function in which a copy is inlined. */
 	if (site_is_at(c, SPOT_COPY)) {
-		if (in_file && register_read_check(c, ARCH_IP, use->column, &word))
-			return diag_code(c->d);
+		if (in_file)
+			check_result(c, register_read_check(c, ARCH_IP, use->column, &word));
 		*out = operand_of_number(in_file ? word.node : &hit_site, type);
-		return 0;
+		return;
 	}
 	if (!at_entry && !at_return &&
 	    (!site_is(c, SITE_HAS_ADDRESS) || (ARCH_LINK && has_registers)))
-		return check_fail(c, use->column,
-				  "the caller is not known here; use $%cstack:offsets",
-				  in_file ? 'u' : 'k');
-	if ((at_entry || at_return) &&
-	    register_read_check(c, at_return ? ARCH_IP : at_call, use->column, &word))
-		return diag_code(c->d);
+		return refuse(c, use->column, "the caller is not known here; use $%cstack:offsets",
+			      in_file ? 'u' : 'k');
+	if (at_entry || at_return)
+		check_result(c, register_read_check(c, holder, use->column, &word));
 	if (at_entry && !ARCH_LINK)
 		word.node = node_load(c->arena, word.node, site_word_size(c),
 				      in_file ? SPACE_USER : SPACE_KERNEL);
@@ -334,10 +317,9 @@ static int var_caller(struct checker *c, const struct use *use, struct operand *
 		word.node = node_new(c->arena, find);
 	}
 	*out = operand_of_number(word.node, type);
-	return 0;
 }
 
-static int var_context(struct checker *c, const struct use *use, struct operand *out)
+static void var_context(struct checker *c, const struct use *use, struct operand *out)
 {
 	static struct named contexts[] = { { IN_TASK, "task" },
 					   { IN_SOFTIRQ, "softirq" },
@@ -351,11 +333,10 @@ static int var_context(struct checker *c, const struct use *use, struct operand 
 
 	if (!kernel_preempt_count(c->kernel, &offset) &&
 	    kernel_offset(c->kernel, "thread_info", "preempt_count", c->d) < 0)
-		return diag_fail(c->d, EOPNOTSUPP, use->column,
-				 "$context needs the preempt_count, which this kernel's BTF lacks");
+		refuse_as(c, EOPNOTSUPP, use->column,
+			  "$context needs the preempt_count, which this kernel's BTF lacks");
 	*out = operand_of_number(node_new(c->arena, find), type_decimal(1, false));
 	out->field.names = &names;
-	return 0;
 }
 
 static const struct variable variables[] = {
@@ -407,7 +388,7 @@ const char *variable_field_name(const char *variable)
 	return v && (v->flags & NAMES_FIELD) ? v->name : NULL;
 }
 
-int variable_check(struct checker *c, const char *name, int column, struct operand *out)
+void variable_check(struct checker *c, const char *name, int column, struct operand *out)
 {
 	struct use use = variable_match(name, column);
 	struct suggestion near = suggestion_for(name);
@@ -416,17 +397,17 @@ int variable_check(struct checker *c, const char *name, int column, struct opera
 
 	/* As in the kernel's event probes, $NAME may be a field, unless a variable hides that. */
 	if (field >= 0 && (!use.variable || (use.variable->flags & YIELDS)))
-		return c->site->field(c, field, column, out);
+		return check_result(c, c->site->field(c, field, column, out));
 	if (use.variable)
 		return use.variable->check(c, &use, out);
 	if (streq(name, "arg*"))
-		return check_fail(c, column, "$arg* stands alone as a field, with no name or type");
+		return refuse(c, column, "$arg* stands alone as a field, with no name or type");
 	strncat(numbered, name + strcspn(name, "0123456789"), 2);
 	suggestion_offer(&near, numbered);
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
 		suggestion_offer(&near, variables[i].name);
-	diag_set(c->d, EINVAL, column, "no variable \"$%s\"", name);
 	if (near.best)
-		diag_append(c->d, "; did you mean \"$%s\"?", near.best);
-	return -EINVAL;
+		refuse(c, column, "no variable \"$%s\"; did you mean \"$%s\"?", name, near.best);
+	else
+		refuse(c, column, "no variable \"$%s\"", name);
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A definition is KIND[MAXACTIVE][:[GROUP/]NAME] TARGET CLAUSES. */
-#include "lang/parse.h"
 #include "source/definition.h"
 
 bool definition_starts(const char *text)

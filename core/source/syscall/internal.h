@@ -3,7 +3,9 @@
 #pragma once
 
 #include "compile/syscall.h"
+#include "kernel/tracepoints.h"
 #include "source/kprobe/kprobe.h"
+#include "source/words.h"
 
 /* Every number that has no name gets this site. */
 #define UNKNOWN_CALL "unknown"
@@ -15,25 +17,18 @@ struct catalog {
 	size_t count;
 };
 
-/* A decoding says what an argument refers to. Its row of decodings[] says how to capture that. */
-enum decoding {
-	DECODE_NOTHING,
-	DECODE_DESCRIPTOR,
-	DECODE_TEXT,
-	DECODE_DATA,
-	DECODE_LINK,
-	DECODE_ADDRESS,
-	DECODE_ADDRESS_OUT,
-	DECODE_TIMESPEC,
-	DECODE_TIMEVAL,
-	DECODE_ARGV,
-	DECODINGS,
+/* A decoder says what an argument refers to, and how to capture that. */
+struct decoder {
+	const char *type; /* NULL for a timeval */
+	enum slot first;
+	u8 more; /* how many slots of that kind follow the first */
+	enum measure measure;
 };
 
 struct parameter {
 	struct field word; /* how the argument is shown when it is not decoded */
-	enum decoding decoding;
-	enum fill_time fill_time; /* if it is decoded */
+	const struct decoder *decoder; /* NULL if it is not decoded */
+	u8 slot, fill_time; /* with a decoder: an enum slot and an enum fill_time */
 	bool is_64_bits; /* it has 64 bits in a 32-bit process too */
 };
 
@@ -41,47 +36,21 @@ struct prototype {
 	const char *name;
 	struct parameter parameters[SYSCALL_ARGUMENTS];
 	size_t count;
-	bool returns_address;
 	u8 flags; /* enum row_flags */
 };
 
-#define NO_SLOT SLOTS
-
-/* Each call has such an attachment. The first of a target has the programs. */
-struct call_site {
-	struct attachment attachment;
-	struct prototype prototype;
-	enum slot slots[SYSCALL_ARGUMENTS]; /* NO_SLOT where the plan does not need one */
-
-	/* Only a target's first attachment has these. */
-	const struct catalog *catalog;
-	struct syscall_spec *spec;
-	/* At an end that has no functions, the program goes on the tracepoint of all calls. */
-	struct call_hook {
-		struct site *functions;
-		size_t count;
-		struct event_path event;
-	} hooks[CALL_ENDS];
+/* At an end that has no functions, the program goes on the tracepoint of all calls. */
+struct call_hook {
+	struct site *functions;
+	size_t count;
+	struct event_path event;
 };
-
-static inline struct call_site *call_site_of(const struct attachment *a)
-{
-	return container_of(a, struct call_site, attachment);
-}
 
 /* prototype.c. Finding a call that is newer than the daemon is slow, so only wanted ones are. */
 int catalog_read(struct resolver *r, struct catalog *out);
 int prototype_find(struct resolver *r, const char *name, struct prototype *out);
+/* Fills in the recipes for a 32-bit call's arguments, and returns how many registers it has. */
+size_t words_fill(const struct prototype *p, const struct syscall_32 *how,
+		  struct word_recipe *words);
 /* Adds the kernel's functions of a call to the hook, if kprobes suit that call. */
 bool prototype_functions_add(struct resolver *r, const struct prototype *p, struct call_hook *hook);
-
-/* rows.c */
-/* Gives a slot to each parameter that can have one. */
-void slots_assign(const struct prototype *p, enum slot out[SYSCALL_ARGUMENTS]);
-/* Returns the field for that parameter in the capture, decoded unless the slot is NO_SLOT. */
-struct field parameter_field(const struct prototype *p, size_t i, enum slot slot);
-/* Fills in what the spec needs of the kernel's types. */
-int spec_resolve(struct resolver *r, struct syscall_spec *spec);
-/* Makes the spec's plans and rows, which the caller frees. The layouts must have their ids. */
-int spec_rows_make(const struct resolution *all, const struct catalog *catalog,
-		   struct syscall_spec *spec);

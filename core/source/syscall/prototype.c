@@ -8,12 +8,12 @@
 #include <fnmatch.h>
 
 #include "bpf/programs.h"
-#include "kernel/tracepoints.h"
 #include "record/flags.h"
 #include "source/syscall/internal.h"
-#include "source/words.h"
 
 #define DESCRIPTOR_NAMES "@(*fd|fd_*|fdin|fdout|fildes)"
+/* mmap2 takes its offset in units of this many bits. */
+#define PAGE_BITS 12
 
 /* These calls have a function of another name in the kernel, on some processor. */
 static const char *const events[][2] = {
@@ -25,41 +25,51 @@ static const char *const events[][2] = {
 #endif
 };
 
+static const struct decoder as_descriptor = { "fd", SLOT_FILE, SLOT_FILE_LAST - SLOT_FILE, 0 };
+static const struct decoder as_text = { "string", SLOT_TEXT, SLOT_TEXT_LAST - SLOT_TEXT, 0 };
+static const struct decoder as_data = { "bytes", SLOT_DATA, 0, MEASURE_NEXT_ARGUMENT };
+static const struct decoder as_link = { "bytes", SLOT_LINK, 0, MEASURE_NEXT_ARGUMENT };
+static const struct decoder as_address = { "sockaddr", SLOT_STRUCT, 0, MEASURE_NEXT_ARGUMENT };
+static const struct decoder as_address_out = { "sockaddr", SLOT_STRUCT, 0, MEASURE_BEHIND_NEXT };
+static const struct decoder as_timespec = { "timespec", SLOT_STRUCT, 0, MEASURE_CONSTANT };
+static const struct decoder as_timeval = { NULL, SLOT_STRUCT, 0, MEASURE_CONSTANT };
+static const struct decoder as_argv = { "argv", SLOT_ARGV, 0, 0 };
+
 /* A rule that gives only a position leaves the parameter a number of its C type. */
 struct display_rule {
 	const char *calls;
 	u8 position; /* from 1 */
-	enum decoding decoding;
+	const struct decoder *decoder;
 	enum fill_time when; /* if not FILLED_AT_ENTRY */
 	enum name_set names;
 	const char *type;
 };
 
 static const struct display_rule rules[] = {
-	{ "write pwrite64 sendto mq_timedsend", 2, .decoding = DECODE_DATA },
-	{ "read pread64 recvfrom mq_timedreceive", 2, DECODE_DATA, .when = FILLED_AT_RETURN },
-	{ "getrandom", 1, DECODE_DATA, .when = FILLED_AT_RETURN },
-	{ "setxattr lsetxattr fsetxattr", 3, .decoding = DECODE_DATA },
-	{ "getxattr lgetxattr fgetxattr", 3, DECODE_DATA, .when = FILLED_AT_RETURN },
-	{ "listxattr llistxattr flistxattr", 2, DECODE_DATA, .when = FILLED_AT_RETURN },
-	{ "sethostname setdomainname", 1, .decoding = DECODE_LINK },
-	{ "readlink", 2, DECODE_LINK, .when = FILLED_AT_RETURN },
-	{ "readlinkat", 3, DECODE_LINK, .when = FILLED_AT_RETURN },
-	{ "getcwd", 1, DECODE_TEXT, .when = FILLED_AT_RETURN },
-	{ "mount umount2 utime utimes", 1, .decoding = DECODE_TEXT },
-	{ "mount", 2, .decoding = DECODE_TEXT },
-	{ "mount", 3, .decoding = DECODE_TEXT },
-	{ "execveat", 2, DECODE_TEXT, .when = FILLED_AT_ENTRY_ONLY },
-	{ "execve", 2, .decoding = DECODE_ARGV },
-	{ "execveat", 3, .decoding = DECODE_ARGV },
-	{ "nanosleep", 1, .decoding = DECODE_TIMESPEC },
-	{ "ppoll", 3, .decoding = DECODE_TIMESPEC },
-	{ "pselect6 recvmmsg io_getevents io_pgetevents", 5, .decoding = DECODE_TIMESPEC },
-	{ "clock_gettime clock_getres sched_rr_get_interval", 2, DECODE_TIMESPEC,
+	{ "write pwrite64 sendto mq_timedsend", 2, .decoder = &as_data },
+	{ "read pread64 recvfrom mq_timedreceive", 2, &as_data, .when = FILLED_AT_RETURN },
+	{ "getrandom", 1, &as_data, .when = FILLED_AT_RETURN },
+	{ "setxattr lsetxattr fsetxattr", 3, .decoder = &as_data },
+	{ "getxattr lgetxattr fgetxattr", 3, &as_data, .when = FILLED_AT_RETURN },
+	{ "listxattr llistxattr flistxattr", 2, &as_data, .when = FILLED_AT_RETURN },
+	{ "sethostname setdomainname", 1, .decoder = &as_link },
+	{ "readlink", 2, &as_link, .when = FILLED_AT_RETURN },
+	{ "readlinkat", 3, &as_link, .when = FILLED_AT_RETURN },
+	{ "getcwd", 1, &as_text, .when = FILLED_AT_RETURN },
+	{ "mount umount2 utime utimes", 1, .decoder = &as_text },
+	{ "mount", 2, .decoder = &as_text },
+	{ "mount", 3, .decoder = &as_text },
+	{ "execveat", 2, &as_text, .when = FILLED_AT_ENTRY_ONLY },
+	{ "execve", 2, .decoder = &as_argv },
+	{ "execveat", 3, .decoder = &as_argv },
+	{ "nanosleep", 1, .decoder = &as_timespec },
+	{ "ppoll", 3, .decoder = &as_timespec },
+	{ "pselect6 recvmmsg io_getevents io_pgetevents", 5, .decoder = &as_timespec },
+	{ "clock_gettime clock_getres sched_rr_get_interval", 2, &as_timespec,
 	  .when = FILLED_AT_RETURN },
-	{ "select", 5, .decoding = DECODE_TIMEVAL },
-	{ "settimeofday", 1, .decoding = DECODE_TIMEVAL },
-	{ "gettimeofday", 1, DECODE_TIMEVAL, .when = FILLED_AT_RETURN },
+	{ "select", 5, .decoder = &as_timeval },
+	{ "settimeofday", 1, .decoder = &as_timeval },
+	{ "gettimeofday", 1, &as_timeval, .when = FILLED_AT_RETURN },
 
 	/* These are not what their names or types suggest. */
 	{ "close_range", .position = 1 },
@@ -125,15 +135,12 @@ static const struct {
 	const char *type, *name, *next_type;
 	struct display_rule rule;
 } defaults[] = {
-	{ "const char [*]", "*", "*", { .decoding = DECODE_TEXT } },
-	{ "struct sockaddr [*]", "*", "int", { .decoding = DECODE_ADDRESS } },
-	{ "struct sockaddr [*]",
-	  "*",
-	  "int [*]",
-	  { .decoding = DECODE_ADDRESS_OUT, FILLED_AT_RETURN } },
-	{ "const struct __kernel_timespec [*]", "*", "*", { .decoding = DECODE_TIMESPEC } },
+	{ "const char [*]", "*", "*", { .decoder = &as_text } },
+	{ "struct sockaddr [*]", "*", "int", { .decoder = &as_address } },
+	{ "struct sockaddr [*]", "*", "int [*]", { .decoder = &as_address_out, FILLED_AT_RETURN } },
+	{ "const struct __kernel_timespec [*]", "*", "*", { .decoder = &as_timespec } },
 	{ "*[*]*", "*", "*", { .type = "x64" } },
-	{ "*", DESCRIPTOR_NAMES, "*", { .decoding = DECODE_DESCRIPTOR, FILLED_AT_ENTRY_ONLY } },
+	{ "*", DESCRIPTOR_NAMES, "*", { .decoder = &as_descriptor, FILLED_AT_ENTRY_ONLY } },
 	{ "int", "sig", "*", { .type = "signal" } },
 	{ "umode_t", "*", "*", { .type = "octal" } },
 	{ "*clockid_t", "*", "*", { .names = NAMES_CLOCK } },
@@ -158,35 +165,34 @@ static const struct display_rule *rule_find(const char *call, size_t position,
 	return &none;
 }
 
-static struct field word_field(struct kernel *kernel, const char *declared,
-			       const struct display_rule *rule)
+static struct parameter parameter_of(struct kernel *kernel, const char *declared,
+				     const struct display_rule *rule)
 {
 	struct ctype ctype = declared_type_find(kernel, declared);
 	const struct type *type = type_hex(sizeof(u64));
-	struct field f;
+	struct parameter p = { .fill_time = rule->when ?: FILLED_AT_ENTRY };
 
 	if (btf_is_int(ctype_bare(ctype)))
 		type = type_decimal(ctype_size(ctype), ctype_is_signed(ctype)) ?: type;
 	else if (strstr(declared, "enum ") || rule->names)
 		type = type_decimal(sizeof(int), true);
-	if (rule->decoding == DECODE_DESCRIPTOR)
+	if (rule->decoder == &as_descriptor)
 		type = type_decimal(sizeof(int), true);
-	f = field_of_type(rule->type ? type_find(rule->type) : type, type->size);
-	f.names = rule->names ? &name_sets[rule->names] : NULL;
-	return f;
+	p.word = field_of_type(rule->type ? type_find(rule->type) : type, type->size);
+	p.word.names = rule->names ? &name_sets[rule->names] : NULL;
+	p.is_64_bits = word_is_in(declared, "loff_t u64 __u64");
+	return p;
 }
 
 int prototype_find(struct resolver *r, const char *name, struct prototype *out)
 {
 	static const char *const numbered[] = { "arg1", "arg2", "arg3", "arg4", "arg5", "arg6" };
 	const char *kernel_name = name;
+	u8 taken[SLOTS] = {}; /* for the first slot of each kind, how many are in use */
 	struct tep_event *event;
-	char event_name[NAME_MAX];
 	int ret;
 
-	*out = (struct prototype){
-		.name = name, .returns_address = word_is_in(name, "mmap old_mmap mremap brk shmat")
-	};
+	*out = (struct prototype){ .name = name };
 	if (word_is_in(name, "exit exit_group rt_sigreturn sigreturn"))
 		out->flags = ROW_NEVER_RETURNS;
 	else if (word_is_in(name, "execve execveat"))
@@ -195,8 +201,8 @@ int prototype_find(struct resolver *r, const char *name, struct prototype *out)
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
 		if (streq(name, events[i][0]))
 			kernel_name = events[i][1];
-	snprintf(event_name, sizeof(event_name), "sys_enter_%s", kernel_name);
-	ret = tracepoint_load(r->kernel, "syscalls", event_name, &event, r->d);
+	kernel_name = path_format("sys_enter_%s", kernel_name);
+	ret = tracepoint_load(r->kernel, "syscalls", kernel_name, &event, r->d);
 	for (; ret == -ENOENT && out->count < SYSCALL_ARGUMENTS; out->count++) {
 		out->parameters[out->count].word = field_of_type(type_hex(sizeof(u64)), 0);
 		out->parameters[out->count].word.name = numbered[out->count];
@@ -213,11 +219,13 @@ int prototype_find(struct resolver *r, const char *name, struct prototype *out)
 		    out->count == SYSCALL_ARGUMENTS)
 			continue;
 		rule = rule_find(name, ++out->count, f);
-		parameter->word = word_field(r->kernel, f->type, rule);
+		*parameter = parameter_of(r->kernel, f->type, rule);
 		parameter->word.name = arena_strdup(r->arena, f->name);
-		parameter->decoding = rule->decoding;
-		parameter->fill_time = rule->when ?: FILLED_AT_ENTRY;
-		parameter->is_64_bits = word_is_in(f->type, "loff_t u64 __u64");
+		/* An argument for which no slot is left stays a word. */
+		if (rule->decoder && taken[rule->decoder->first] <= rule->decoder->more) {
+			parameter->decoder = rule->decoder;
+			parameter->slot = rule->decoder->first + taken[rule->decoder->first]++;
+		}
 	}
 	tracepoint_free(event);
 	return r->arena->failed ? diag_no_memory(r->d) : 0;
@@ -259,10 +267,36 @@ bool prototype_functions_add(struct resolver *r, const struct prototype *p, stru
 	return false;
 }
 
+size_t words_fill(const struct prototype *p, const struct syscall_32 *how,
+		  struct word_recipe *words)
+{
+	size_t used = 0;
+
+	for (size_t i = 0; i < SYSCALL_ARGUMENTS; i++) {
+		const struct parameter *parameter = &p->parameters[i];
+		struct word_recipe *w = &words[i];
+
+		*w = (struct word_recipe){ ZERO_REGISTER, ZERO_REGISTER, 0, 0 };
+		if (i >= p->count ||
+		    (how->order && (i >= strlen(how->order) || how->order[i] == '-')))
+			continue;
+		w->low = how->order ? (size_t)(how->order[i] - '0') : min(used, ZERO_REGISTER);
+		used++;
+		if (parameter->is_64_bits || (how->paired >> i & 1)) {
+			w->high = min(used, ZERO_REGISTER);
+			used++;
+		} else if (how->in_pages >> i & 1) {
+			w->left = PAGE_BITS;
+		} else if (parameter->word.is_signed && parameter->word.size == sizeof(u64)) {
+			w->left = w->right = 32;
+		}
+	}
+	return min(used, SYSCALL_ARGUMENTS);
+}
+
 /* Adds an unknown call under the number that the struct syscall_metadata of its tracepoints has. */
 static void newer_add(struct resolver *r, const char *name, struct catalog *out)
 {
-	char symbol[NAME_MAX];
 	int at, number;
 
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
@@ -270,9 +304,8 @@ static void newer_add(struct resolver *r, const char *name, struct catalog *out)
 			return;
 	if (syscall_number(ABI_NATIVE, name) >= 0 || strlen(name) > LIMIT_SITE_NAME)
 		return;
-	snprintf(symbol, sizeof(symbol), "__syscall_meta__%s", name);
 	at = kernel_offset(r->kernel, "syscall_metadata", "syscall_nr", &(struct diag){});
-	number = at < 0 ? -1 : kernel_int_peek(symbol, at);
+	number = at < 0 ? -1 : kernel_int_peek(path_format("__syscall_meta__%s", name), at);
 	if (number > 0 && number < SYSCALL_NUMBERS - 1 && !out->by_number[ABI_NATIVE][number])
 		out->by_number[ABI_NATIVE][number] = arena_strdup(r->arena, name);
 }

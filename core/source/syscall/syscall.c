@@ -4,26 +4,40 @@
 #include <fnmatch.h>
 
 #include "bpf/features.h"
-#include "kernel/tracepoints.h"
 #include "source/syscall/internal.h"
-#include "source/words.h"
 
 #define GLOB_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_*?[]!^-,"
 /* Each kprobe takes a grace period to remove. */
 #define FUNCTIONS_MAX 12
 /* A call's fields are its arguments, "ret" and "latency", and for an unknown call "nr". */
 #define CALL_FIELDS_MAX (SYSCALL_ARGUMENTS + 3)
+#define TIME_BYTES 16
+
+/* Each call has such an attachment. The first of a target has the programs. */
+struct call_site {
+	struct attachment attachment;
+	struct prototype prototype; /* it has only the decoders that the plan needs */
+
+	/* Only a target's first attachment has these. */
+	const struct catalog *catalog;
+	struct syscall_spec *spec;
+	struct call_hook hooks[CALL_ENDS];
+};
 
 struct call_context {
 	struct site_context context;
 	const struct prototype *prototype;
 	const struct prototype *all; /* the prototypes of all the target's calls */
 	size_t all_count;
-	enum slot slots[SYSCALL_ARGUMENTS];
 	bool is_used[SYSCALL_ARGUMENTS];
 	struct layout record;
 	const char *names[CALL_FIELDS_MAX];
 };
+
+static struct call_site *call_site_of(const struct attachment *a)
+{
+	return container_of(a, struct call_site, attachment);
+}
 
 static struct call_context *context_of(struct checker *c)
 {
@@ -64,10 +78,10 @@ static int globs_check(struct resolver *r, const struct catalog *catalog)
 
 static const struct node *call_word(struct checker *c, size_t i)
 {
-	return node_new(c->arena,
-			(struct node){ NODE_KEPT_WORD, .size = sizeof(u64),
-				       .number = offsetof(struct capture, words) + i * sizeof(u64),
-				       .keeper = KEPT_BY_CALL });
+	struct node word = { NODE_KEPT_WORD, .size = sizeof(u64), .keeper = KEPT_BY_CALL };
+
+	word.number = offsetof(struct capture, words[i]);
+	return node_new(c->arena, word);
 }
 
 static int call_field(struct checker *c, size_t i, int column, struct operand *out)
@@ -75,15 +89,17 @@ static int call_field(struct checker *c, size_t i, int column, struct operand *o
 	struct call_context *call = context_of(c);
 	const struct field *f = &call->record.fields[i];
 
-	if (f->offset == offsetof(struct capture, latency))
-		return variable_check(c, "latency", column, out);
+	if (f->offset == offsetof(struct capture, latency)) {
+		*out = operand_of_time(c, NODE_LATENCY);
+		return 0;
+	}
 	*out = operand_of_kept(c, f, KEPT_BY_CALL);
 	if (field_is_number(f))
 		out->node = node_cast(c->arena, out->node, f->size, f->is_signed);
-	if (i >= call->prototype->count || call->slots[i] == NO_SLOT)
-		return 0;
-	call->is_used[i] = true;
-	out->undecoded = f->path ? out->node : call_word(c, i);
+	if (i < call->prototype->count && call->prototype->parameters[i].decoder) {
+		call->is_used[i] = true;
+		out->undecoded = f->path ? out->node : call_word(c, i);
+	}
 	return 0;
 }
 
@@ -114,69 +130,87 @@ static bool other_sites_have(struct checker *c, const char *field)
 	return false;
 }
 
-static void view_add(struct layout *view, const char *name, const struct type *type, size_t size,
-		     size_t offset)
+static void view_add(struct layout *view, const char *name, const struct type *type, size_t offset)
 {
 	struct field *f = &view->fields[view->field_count++];
 
-	*f = field_of_type(type, size);
+	*f = field_of_type(type, sizeof(u64));
 	f->name = name;
 	f->offset = offset;
 }
 
-/* Makes a layout of the capture as that call's arguments and slots. Fails if out of memory. */
-static bool view_begin(struct resolver *r, const struct prototype *p, const enum slot *slots,
-		       struct layout *view)
+/* Returns the field for a parameter in the capture, as a word or by its decoder. */
+static struct field parameter_field(const struct parameter *p, size_t i, bool is_decoded)
 {
-	*view = (struct layout){ .fields = arena_alloc(r->arena,
-						       CALL_FIELDS_MAX * sizeof(struct field)),
-				 .field_count = p->count,
+	size_t slot = offsetof(struct capture, slots[p->slot]);
+	struct field f = p->word;
+	const struct type *type;
+
+	f.offset = offsetof(struct capture, words[i]);
+	if (!is_decoded || !p->decoder)
+		return f;
+	type = p->decoder->type ? type_find(p->decoder->type) : &type_timeval;
+	if (type->flags & TYPE_DESCRIPTOR) {
+		f.type = type;
+		f.path = slot;
+	} else {
+		f = field_at_reference(type, slot);
+		f.name = p->word.name;
+	}
+	return f;
+}
+
+/* Lays out the capture as that call's, in progress or after its return. Fails if out of memory. */
+static bool view_make(struct resolver *r, const struct prototype *p, bool is_open,
+		      struct layout *view)
+{
+	struct field *fields = arena_alloc(r->arena, CALL_FIELDS_MAX * sizeof(*fields));
+	/* The sites of a table or a span must agree on their types. */
+	bool is_address = word_is_in(p->name, "mmap old_mmap mremap brk shmat") &&
+			  actions_make_records(&r->def->clauses.actions);
+
+	if (!fields)
+		return false;
+	*view = (struct layout){ fields,
+				 p->count,
 				 .size = sizeof(struct capture),
 				 .probe = r->def->name,
 				 .site = p->name,
 				 .since = offsetof(struct capture, since) };
-	if (!view->fields)
-		return false;
 	for (size_t i = 0; i < p->count; i++)
-		view->fields[i] = parameter_field(p, i, slots[i]);
+		fields[i] =
+			parameter_field(&p->parameters[i], i,
+					!is_open || p->parameters[i].fill_time != FILLED_AT_RETURN);
 	if (streq(p->name, UNKNOWN_CALL))
-		view_add(view, "nr", type_find("s32"), 0, offsetof(struct capture, number));
-	return true;
-}
+		view_add(view, "nr", type_find("s32"), offsetof(struct capture, number));
+	if (is_open || (p->flags & ROW_NEVER_RETURNS))
+		return true;
 
-static void view_end(struct resolver *r, const struct prototype *p, struct layout *view)
-{
-	/* The sites of a table or a span must agree on their types. */
-	bool is_address = p->returns_address && actions_make_records(&r->def->clauses.actions);
-
-	view_add(view, "ret", is_address ? &type_error_pointer : type_find("errno"), sizeof(u64),
+	view_add(view, "ret", is_address ? &type_error_pointer : type_find("errno"),
 		 offsetof(struct capture, result));
-	view_add(view, "latency", type_find("u64"), 0, offsetof(struct capture, latency));
-	view->fields[view->field_count - 1].is_duration = true;
+	view_add(view, "latency", type_find("u64"), offsetof(struct capture, latency));
+	fields[view->field_count - 1].is_duration = true;
 	view->has_latency = true;
 	view->latency = offsetof(struct capture, latency);
 	view->start = offsetof(struct capture, start);
+	return true;
 }
 
 /* Only what the plan reads is captured, and only what the entry knows shows in "open". */
 static int site_finish(struct resolver *r, const struct call_context *call)
 {
 	struct attachment *a = r->result->attachments[r->result->attachment_count - 1];
-	struct call_site *site = call_site_of(a);
-	const struct prototype *p = call->prototype;
-	enum slot early[SYSCALL_ARGUMENTS];
+	struct prototype *p = &call_site_of(a)->prototype;
 
-	site->prototype = *p;
+	*p = *call->prototype;
 	for (size_t i = 0; i < p->count; i++) {
-		site->slots[i] = a->plan->is_prefilled || call->is_used[i] ? call->slots[i] :
-									     NO_SLOT;
-		early[i] = p->parameters[i].fill_time != FILLED_AT_RETURN ? site->slots[i] :
-									    NO_SLOT;
-		if (site->slots[i] != NO_SLOT)
+		if (!a->plan->is_prefilled && !call->is_used[i])
+			p->parameters[i].decoder = NULL;
+		if (p->parameters[i].decoder)
 			r->result->call_bytes = CAPTURE_BYTES;
 	}
 	a->in_progress = arena_new(r->arena, struct layout);
-	return a->in_progress && view_begin(r, p, early, a->in_progress) ? 0 : diag_no_memory(r->d);
+	return a->in_progress && view_make(r, p, true, a->in_progress) ? 0 : diag_no_memory(r->d);
 }
 
 static int call_add(struct resolver *r, const struct prototype *all, size_t count,
@@ -190,25 +224,21 @@ static int call_add(struct resolver *r, const struct prototype *all, size_t coun
 	struct call_context call = {
 		.context = { .name = p->name,
 			     .traits = SITE_OF_SYSCALL | SITE_HAS_USER_POINTERS,
+			     .result = p->flags & ROW_NEVER_RETURNS ? NULL : &result,
 			     .name_at = &row,
 			     .record = &call.record,
 			     .other_sites_have = other_sites_have,
 			     .argument = call_argument,
 			     .fields = call.names,
+			     .default_count = p->count + streq(p->name, UNKNOWN_CALL),
 			     .field = call_field },
 		.prototype = p,
 		.all = all,
 		.all_count = count,
 	};
 
-	slots_assign(p, call.slots);
-	if (!view_begin(r, p, call.slots, &call.record))
+	if (!view_make(r, p, false, &call.record))
 		return diag_no_memory(r->d);
-	call.context.default_count = call.record.field_count;
-	if (!(p->flags & ROW_NEVER_RETURNS)) {
-		view_end(r, p, &call.record);
-		call.context.result = &result;
-	}
 	call.context.field_count = call.record.field_count;
 	for (size_t i = 0; i < call.record.field_count; i++)
 		call.names[i] = call.record.fields[i].name;
@@ -290,6 +320,27 @@ static void hooks_choose(struct resolver *r, struct call_site *first)
 		r->result->call_bytes = 0;
 }
 
+static int spec_resolve(struct resolver *r, struct syscall_spec *spec)
+{
+	struct capture_setup *s = &spec->capture;
+	const struct wanted_offset wanted[] = {
+		{ &s->file_path, "file", "f_path" },
+		{ &s->task_files, "task_struct", "files" },
+		{ &s->files_table, "files_struct", "fdt" },
+		{ &s->table_size, "fdtable", "max_fds" },
+		{ &s->table_files, "fdtable", "fd" },
+		{ &s->task_mm, "task_struct", "mm" },
+		{ &s->mm_arg_start, "mm_struct", "arg_start" },
+		{ &s->mm_arg_end, "mm_struct", "arg_end" },
+		{ &s->mm_env_end, "mm_struct", "env_end" },
+		/* A task starts with its thread_info. */
+		{ &s->thread_flags, "thread_info", ARCH_SYSCALL_32_MEMBER },
+	};
+
+	return kernel_offsets(r->kernel, wanted, ARRAY_SIZE(wanted), r->d) ?:
+		       file_offsets_read(r->kernel, &spec->path, r->d);
+}
+
 static int syscall_resolve(struct resolver *r)
 {
 	struct catalog *catalog = arena_new(r->arena, struct catalog);
@@ -331,6 +382,81 @@ static int syscall_prepare(struct attachment *a, const struct arming *arming, st
 	return charge_add(&a->charge,
 			  call_site_of(a)->hooks[ON_RETURN].count * LIMIT_MAXACTIVE * each,
 			  "the probe", d);
+}
+
+/* Returns the number of the first plan that can serve for this one, adding it if none can. */
+static int plan_share(struct syscall_spec *spec, const struct plan *plan)
+{
+	/* A plan that begins a span is never shared, since its code has its site's layout id. */
+	for (size_t i = 0; i < spec->plans.count; i++)
+		if (plan == spec->plans.items[i] ||
+		    (!plan->actions->begun.name && plan_same(plan, spec->plans.items[i])))
+			return (int)i;
+	return vec_add(&spec->plans, plan) ?: (int)spec->plans.count - 1;
+}
+
+static int is_named(const void *name, const void *attachment)
+{
+	return strcmp(name, (*(struct attachment *const *)attachment)->sites[0].name);
+}
+
+static int row_add(struct syscall_spec *spec, const struct attachment *a, enum syscall_abi abi,
+		   int number)
+{
+	const struct prototype *p = &call_site_of(a)->prototype;
+	int plan = plan_share(spec, a->plan);
+	struct syscall_row row = { .record_id = a->plan->layout.id,
+				   .open_id = a->in_progress->id,
+				   .plan = plan,
+				   .flags = p->flags };
+	struct syscall_32 how = {};
+	bool repeats;
+
+	snprintf(row.name, sizeof(row.name), "%s", p->name);
+	if (abi != ABI_NATIVE) {
+		size_t registers;
+
+		how = syscall_32_find(abi, number);
+		registers = words_fill(p, &how, row.words);
+		row.flags |= ROW_OF_32_BITS;
+		if (abi == ABI_SOCKETCALL && how.name)
+			row.indirect_bytes = registers * sizeof(u32);
+	}
+	for (size_t i = 0; i < p->count; i++) {
+		const struct parameter *q = &p->parameters[i];
+
+		if (!q->decoder)
+			continue;
+		row.slots[q->slot] = (struct slot_recipe){ q->fill_time, i, q->decoder->measure,
+							   TIME_BYTES >> how.has_short_times };
+		spec->capture.slots_at_entry |= 1 << q->slot;
+		spec->capture.slots_at_return |= (q->fill_time != FILLED_AT_ENTRY_ONLY) << q->slot;
+	}
+
+	/* The numbers that have no name come in long runs. */
+	repeats = spec->rows.count &&
+		  !memcmp(&row, &spec->rows.items[spec->rows.count - 1], sizeof(row));
+	if (plan < 0 || (!repeats && vec_add(&spec->rows, row)))
+		return -ENOMEM;
+	spec->row_numbers[abi][number] = spec->rows.count;
+	return 0;
+}
+
+/* Makes the spec's plans and rows, which the caller frees. The layouts must have their ids. */
+static int spec_rows_make(const struct resolution *all, const struct catalog *catalog,
+			  struct syscall_spec *spec)
+{
+	for (int abi = 0; abi < ABIS; abi++) {
+		for (int number = 0; number < SYSCALL_NUMBERS; number++) {
+			struct attachment **found = bsearch(catalog->by_number[abi][number],
+							    all->attachments, all->attachment_count,
+							    sizeof(struct attachment *), is_named);
+
+			if (found && row_add(spec, *found, abi, number))
+				return -ENOMEM;
+		}
+	}
+	return 0;
 }
 
 static int syscall_load(struct attachment *a, const struct arming *arming, struct diag *d)
