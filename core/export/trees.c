@@ -3,31 +3,27 @@
 #include "export/export.h"
 #include "record/tree.h"
 
-/* Reads the tree, which is a record's last field. Returns false for a note, which has no layout. */
-static bool tree_read(const struct layout *l, const struct tracefs_record *r, struct call_tree *out)
+/* The tree is a record's last field. */
+static struct bytes tree_of(const struct layout *l, const struct tracefs_record *r)
 {
-	if (l)
-		call_tree_read(field_bytes(fields_end(l) - 1, record_data(r), r->size - sizeof(*r)),
-			       out);
-	return l;
+	return field_bytes(fields_end(l) - 1, record_data(r), r->size - sizeof(*r));
 }
 
 static bool tree_print(struct printer *p, const struct tracefs_record *record, int cpu,
 		       struct text *out)
 {
-	struct sink *sink;
-	struct call_tree t;
+	const struct layout *l = printer_layout(p, record);
+	struct sink *sink = printer_sink(p, record, out);
 
 	if (!printer_print(p, record, cpu, out))
 		return false;
-	if (out->failed || !tree_read(printer_layout(p, record), record, &t))
+	if (out->failed || !l)
 		return true;
-	sink = printer_sink(p, record, out);
 	if (sink_is_json(sink)) {
 		out->length -= strlen("}\n");
 		text_puts(out, ",\"tree\":");
 	}
-	call_tree_print(sink, &t);
+	call_tree_print(sink, tree_of(l, record));
 	text_puts(out, sink_is_json(sink) ? "}\n" : "");
 	return true;
 }
@@ -40,22 +36,23 @@ struct chain {
 	u64 frames[LIMIT_FRAMES + 1];
 };
 
-static int calls_visit(const struct call_tree *t, u64 time_ns, cell_visitor *visit, void *context)
+static int calls_visit(struct bytes given, u64 time_ns, cell_visitor *visit, void *context)
 {
+	struct call_tree t;
 	int ret = 0;
 
-	for (int at = 0; !ret && at < t->count; at++) {
-		const struct cell cell = { 1, call_own_time(t, at), .first_ns = time_ns };
+	call_tree_read(given, &t);
+	for (int at = 0; !ret && at < t.count; at++) {
+		const struct cell cell = { 1, call_own_time(&t, at), .first_ns = time_ns };
 		struct chain key = { .reference.locator.offset = offsetof(struct chain, frames) };
 		size_t count = 0;
 
-		if (t->calls[at].kind == CALL_GAP)
-			continue;
 		/* A stack holds return addresses, which are named by the byte before them. */
-		for (int call = at; call >= 0; call = t->caller[call])
-			key.frames[count++] = t->calls[call].function + 1;
+		for (int call = at; call >= 0; call = t.caller[call])
+			key.frames[count++] = t.calls[call].function + 1;
 		key.reference.locator.length = count * sizeof(u64);
-		ret = visit(context, (const u8 *)&key, &cell, 0);
+		if (t.calls[at].kind != CALL_GAP)
+			ret = visit(context, (const u8 *)&key, &cell, 0);
 	}
 	return ret;
 }
@@ -63,14 +60,13 @@ static int calls_visit(const struct call_tree *t, u64 time_ns, cell_visitor *vis
 static int trees_visit(void *source, cell_visitor *visit, void *context)
 {
 	const struct snapshot *snapshot = source;
-	const struct tracefs_record *record;
-	struct call_tree t;
-	struct cursor cursor __cleanup(cursor_free) = {};
-	int cpu, ret = snapshot_cursor(snapshot, snapshot->selection, &cursor);
+	const struct tracefs_record *r;
+	struct cursor c __cleanup(cursor_free) = {};
+	int cpu, ret = snapshot_cursor(snapshot, snapshot->selection, &c);
 
-	for (; !ret && (record = cursor_peek(&cursor, &cpu)); cursor_advance(&cursor))
-		if (record->id < ID_FIRST_NOTE && tree_read(cursor.layouts[record->id], record, &t))
-			ret = calls_visit(&t, record->time_ns, visit, context);
+	for (; !ret && (r = cursor_peek(&c, &cpu)); cursor_advance(&c))
+		if (r->id < ID_FIRST_NOTE && c.layouts[r->id])
+			ret = calls_visit(tree_of(c.layouts[r->id], r), r->time_ns, visit, context);
 	return ret;
 }
 
@@ -78,16 +74,14 @@ int trees_sum_print(struct snapshot *snapshot, const char *probe, const struct k
 		    rows_printer *print, struct text *out)
 {
 	struct field chain = field_at_reference(&type_kstack, offsetof(struct chain, reference));
-	const struct layout keys = {
-		.fields = &chain, .field_count = 1, .size = sizeof(struct reference), .probe = probe
-	};
+	const struct layout keys = { &chain, 1, sizeof(struct reference), .probe = probe };
 	const struct table_format format = { AGGREGATE_SUM, .keys = &keys };
+	const struct cells cells = { &format, trees_visit, .source = snapshot };
 	struct rows rows __cleanup(rows_free) = {};
 	int ret;
 
 	chain.name = "calls";
-	ret = rows_collect((struct cells){ &format, trees_visit, .source = snapshot }, ksyms, NULL,
-			   &rows);
+	ret = rows_collect(cells, ksyms, NULL, &rows);
 	if (!ret)
 		print(&rows, out);
 	return ret;

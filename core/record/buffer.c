@@ -2,51 +2,45 @@
 #include "record/buffer.h"
 #include "record/flatten.h"
 
-/* Adds a flexible array's field. Its locator follows the struct, and its elements follow that. */
-static int tail_add(struct buffer *b, const char *name, struct member m, struct arena *arena)
-{
-	struct ctype element = ctype_element(m.type);
-	struct layout *l = b->typed;
-	struct field *f = arena_push(arena, l->fields, l->field_count);
-
-	if (!f)
-		return -ENOMEM;
-	if (ctype_is_char(element) && streq(ctype_name(element), "char")) {
-		*f = field_of_type(type_find("string"), 0);
-	} else {
-		*f = field_of_type(type_hex(1), 0);
-		if (field_from_ctype(f, element, arena) < 0)
-			return -ENOMEM;
-		f->shape = SHAPE_LIST;
-	}
-	f->name = arena_strdup(arena, name);
-	f->offset = TRACEFS_PADDED(l->size);
-	l->size = f->offset + sizeof(u64);
-	b->has_tail = true;
-	b->tail_offset = m.bit_offset / 8;
-	return f->name ? 0 : -ENOMEM;
-}
-
 int buffer_type_set(struct buffer *b, struct ctype type, struct arena *arena, struct diag *d)
 {
 	const size_t most = BUFFER_DATA_MAX - sizeof(u64);
 	const struct btf_type *t = ctype_bare(type);
+	struct field tail = field_of_type(type_hex(1), 0);
+	struct layout *l = b->typed;
+	struct ctype element;
 	const char *name;
 	struct member last;
 
 	if (ctype_size(type) > most)
 		return diag_fail(d, E2BIG, 0, "%s is larger than the limit of %zu bytes",
 				 b->struct_name, most);
-	if (layout_of_type(b->typed, type, arena, d))
+	if (layout_of_type(l, type, arena, d))
 		return diag_code(d);
-	b->struct_size = b->typed->size;
+	b->struct_size = l->size;
 	if (!btf_is_struct(t) || !btf_vlen(t))
 		return 0;
 	name = ctype_member_at(type, btf_vlen(t) - 1, &last);
-	if (!is_plain_name(name) || !ctype_element(last.type).btf || ctype_size(last.type) ||
+	element = ctype_element(last.type);
+	if (!is_plain_name(name) || !element.btf || ctype_size(last.type) ||
 	    last.bit_offset / 8 > b->struct_size)
 		return 0;
-	return tail_add(b, name, last, arena) ? diag_no_memory(d) : 0;
+
+	/* A flexible array's locator follows the struct, and its elements follow that. */
+	if (field_from_ctype(&tail, element, arena) < 0)
+		return diag_no_memory(d);
+	tail.shape = SHAPE_LIST;
+	if (ctype_is_char(element) && streq(ctype_name(element), "char"))
+		tail = field_of_type(type_find("string"), 0);
+	tail.name = arena_strdup(arena, name);
+	tail.offset = TRACEFS_PADDED(l->size);
+	if (!tail.name || !arena_push(arena, l->fields, l->field_count))
+		return diag_no_memory(d);
+	l->fields[l->field_count - 1] = tail;
+	l->size = tail.offset + sizeof(u64);
+	b->has_tail = true;
+	b->tail_offset = last.bit_offset / 8;
+	return 0;
 }
 
 static bool is_of_struct(const struct buffer *b, size_t size)

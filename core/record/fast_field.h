@@ -27,34 +27,32 @@ struct fast_field {
 };
 
 /* Prepares a field for the fast path. In JSON, the first field has no comma before it. */
-static inline void fast_field_init(struct fast_field *fast, const struct field *f, bool first,
-				   bool json)
+static inline struct fast_field fast_field_of(const struct field *f, bool first, bool json)
 {
 	bool is_string = f->shape == SHAPE_STRING && !f->count && f->offset % 4 == 0;
 	bool is_hex = !is_string && (f->type->flags & TYPE_HEX);
 	int in_word = f->offset % 8, length;
 	bool is_digits = !f->names && !f->parts && (f->type->flags & (TYPE_DECIMAL | TYPE_HEX));
 	bool is_plain = field_is_number(f) && is_digits && !f->bit_width && in_word + f->size <= 8;
+	struct fast_field fast = { .field = f, .json = json, is_string, is_hex };
 
-	*fast = (struct fast_field){ .field = f, .json = json };
 	if (json)
-		length = snprintf(fast->label, FAST_LABEL, "%s\"%s\":%s", first ? "" : ",", f->name,
+		length = snprintf(fast.label, FAST_LABEL, "%s\"%s\":%s", first ? "" : ",", f->name,
 				  is_hex ? "\"" : "");
 	else
-		length = snprintf(fast->label, FAST_LABEL, " %s=", f->name);
+		length = snprintf(fast.label, FAST_LABEL, " %s=", f->name);
 	if ((!is_plain && !is_string) || length >= FAST_LABEL)
-		return;
-	fast->label_length = length;
-	fast->word = f->offset - in_word;
-	fast->status = f->status;
-	fast->status_mask = f->status ? 0xff : 0;
-	fast->shift = 8 * in_word;
-	fast->mask = size_mask(is_string ? sizeof(struct locator) : f->size);
-	fast->is_string = is_string;
-	fast->is_hex = is_hex;
+		return (struct fast_field){ .field = f };
+	fast.label_length = length;
+	fast.word = f->offset - in_word;
+	fast.status = f->status;
+	fast.status_mask = f->status ? 0xff : 0;
+	fast.shift = 8 * in_word;
+	fast.mask = size_mask(is_string ? sizeof(struct locator) : f->size);
 	if (!is_string && !is_hex)
-		fast->plain_below = min(fast->mask >> f->is_signed, JSON_EXACT_MAX) + 1;
-	fast->unchecked_below = f->status ? 0 : fast->plain_below;
+		fast.plain_below = min(fast.mask >> f->is_signed, JSON_EXACT_MAX) + 1;
+	fast.unchecked_below = f->status ? 0 : fast.plain_below;
+	return fast;
 }
 
 /* Writes a number that is not just its digits. Returns its end, or NULL for field_print(). */

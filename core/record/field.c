@@ -41,11 +41,13 @@ static void list_print(struct sink *sink, const struct field *f, struct bytes b)
 	bracket_print(sink, ']');
 }
 
-static struct bytes locate(const u8 *at, const u8 *data, size_t size)
+struct bytes field_bytes(const struct field *f, const u8 *data, size_t size)
 {
 	struct locator l;
 
-	memcpy(&l, at, sizeof(l));
+	if (!shape_is_located(f->shape))
+		return (struct bytes){ (const char *)data + f->offset, field_fixed_size(f) };
+	memcpy(&l, data + f->offset, sizeof(l));
 	if (l.offset + l.length > size)
 		return (struct bytes){ "", 0 };
 	return (struct bytes){ (const char *)data + l.offset, l.length };
@@ -118,45 +120,36 @@ static void value_print(struct sink *sink, const struct field *f, struct bytes b
 		ellipsis_print(sink, f);
 }
 
-struct bytes field_bytes(const struct field *f, const u8 *data, size_t size)
-{
-	return locate(data + f->offset, data, size);
-}
-
 void field_print(struct sink *sink, const struct field *f, const u8 *data, size_t size)
 {
 	enum status status = f->status ? data[f->status] : STATUS_OK;
-	const u8 *at = data + f->offset;
 
 	if (f->process)
 		sink->pid = *(const pid_t *)(data + f->process);
 	if (f->path && status == STATUS_OK) {
-		enum status path_status = data[f->path + offsetof(struct reference, status)];
-		struct bytes path = locate(data + f->path, data, size);
-		bool is_socket = path_status == STATUS_SOCKET;
-		bool is_open = is_socket || path_status == STATUS_OK || path_status == STATUS_CUT;
+		const struct field file = field_path(f);
+		struct bytes path = field_bytes(&file, data, size);
+		bool is_socket = data[file.status] == STATUS_SOCKET;
+		bool is_cut = data[file.status] == STATUS_CUT;
+		bool is_open = is_socket || is_cut || data[file.status] == STATUS_OK;
 		size_t length = strnlen(path.data, path.size);
 
 		if (is_socket && (f->type->flags & TYPE_SOCKET))
 			sink_word(sink, path.data, length);
 		else
-			descriptor_print(sink, (s32)field_integer(f, at),
+			descriptor_print(sink, (s32)field_integer(f, data + f->offset),
 					 is_open ? path.data : NULL, length);
-		if (path_status == STATUS_CUT)
+		if (is_cut)
 			ellipsis_print(sink, f);
-	} else if (!shape_is_located(f->shape)) {
-		value_print(sink, f, (struct bytes){ (const char *)at, field_fixed_size(f) },
-			    status);
-	} else if (f->shape != SHAPE_STRING || !f->count) {
-		value_print(sink, f, locate(at, data, size), status);
-	} else {
+	} else if (f->shape == SHAPE_STRING && f->count) {
 		bracket_print(sink, '[');
-		for (size_t i = 0; i < f->count; i++) {
-			text_puts(sink->out, i ? "," : "");
-			value_print(sink, f, locate(at + i * sizeof(struct locator), data, size),
-				    data[f->status + i]);
+		for (struct field one = *f; one.count--; one.offset += sizeof(struct locator)) {
+			text_puts(sink->out, one.offset == f->offset ? "" : ",");
+			value_print(sink, f, field_bytes(&one, data, size), data[one.status++]);
 		}
 		bracket_print(sink, ']');
+	} else {
+		value_print(sink, f, field_bytes(f, data, size), status);
 	}
 }
 

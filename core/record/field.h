@@ -7,7 +7,7 @@
 /* Prints one field. The data is all of a record's fields, and has at least the fixed part. */
 void field_print(struct sink *sink, const struct field *f, const u8 *data, size_t size);
 
-/* Returns the bytes that a field's locator points to, or none if they are out of bounds. */
+/* Returns the bytes of a field's value, or none if its locator points out of bounds. */
 struct bytes field_bytes(const struct field *f, const u8 *data, size_t size);
 
 /* Returns false if a user address has to wait for usyms_load(). */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdint.h>
 
-#include "base/limits.h"
 #include "record/flatten.h"
 
 struct flattening {
@@ -47,32 +46,9 @@ static int inner_flatten(struct flattening *f, const char *outer, struct member 
 	return ret;
 }
 
-static int leaf_add(struct flattening *f, struct field field, struct member m)
-{
-	struct ctype element = ctype_element(m.type);
-	struct leaf *leaf;
-
-	if (m.bit_width) {
-		field.bit_offset = m.bit_offset % 8;
-		field.bit_width = m.bit_width;
-		field.size = ALIGN(field.bit_offset + m.bit_width, 8) / 8;
-	}
-	if (f->leaves->count == f->most_leaves)
-		return diag_fail(f->d, E2BIG, 0, "a struct has more fields than the limit of %zu",
-				 f->most_leaves);
-	if (field.size > sizeof(u64) || m.bit_offset / 8 + field_fixed_size(&field) > f->size)
-		return diag_fail(f->d, EINVAL, 0, "the member \"%s\" cannot be decoded",
-				 field.name);
-	leaf = arena_push(f->arena, f->leaves->items, f->leaves->count);
-	if (!leaf)
-		return diag_no_memory(f->d);
-	*leaf = (struct leaf){ field, element.btf ? element : m.type, m.bit_offset / 8 };
-	return 0;
-}
-
 static int member_flatten(struct flattening *f, const char *name, struct member m, int depth)
 {
-	struct ctype element = ctype_element(m.type);
+	struct ctype element = ctype_element(m.type), type = element.btf ? element : m.type;
 	struct field field = { .name = *name ? name : "value" };
 	size_t size = ctype_size(m.type);
 	int integer;
@@ -84,24 +60,36 @@ static int member_flatten(struct flattening *f, const char *name, struct member 
 		return 0;
 	if (btf_is_composite(ctype_bare(m.type)))
 		return inner_flatten(f, name, m, depth);
-	/* A field's count has 16 bits, so a larger array needs a field for each element. */
-	if (element.btf && size > UINT16_MAX)
-		return inner_flatten(f, field.name, m, depth);
-	if (ctype_is_char(element) && streq(ctype_name(element), "char")) {
-		field = (struct field){ field.name, &type_chars, .shape = SHAPE_CHARS,
-					.count = size };
-		return leaf_add(f, field, m);
-	}
-	integer = field_from_ctype(&field, element.btf ? element : m.type, f->arena);
+	integer = field_from_ctype(&field, type, f->arena);
 	if (integer < 0)
 		return diag_no_memory(f->d);
-	if (!integer && element.btf)
+	/* A field's count has 16 bits, so a larger array needs a field for each element. */
+	if (element.btf && (!integer || size > UINT16_MAX))
 		return inner_flatten(f, field.name, m, depth);
+
 	/* Floats and 128-bit integers are shown as their bytes. */
 	if (!integer)
-		field = (struct field){ field.name, type_find("x8"), .size = 1 };
+		field = (struct field){ field.name, type_hex(1), .size = 1 };
 	field.count = integer && !element.btf ? 0 : size / field.size;
-	return leaf_add(f, field, m);
+	if (ctype_is_char(element) && streq(ctype_name(element), "char"))
+		field = (struct field){ field.name, &type_chars, .shape = SHAPE_CHARS,
+					.count = size };
+	if (m.bit_width) {
+		field.bit_offset = m.bit_offset % 8;
+		field.bit_width = m.bit_width;
+		field.size = ALIGN(field.bit_offset + m.bit_width, 8) / 8;
+	}
+
+	if (f->leaves->count == f->most_leaves)
+		return diag_fail(f->d, E2BIG, 0, "a struct has more fields than the limit of %zu",
+				 f->most_leaves);
+	if (field.size > sizeof(u64) || m.bit_offset / 8 + field_fixed_size(&field) > f->size)
+		return diag_fail(f->d, EINVAL, 0, "the member \"%s\" cannot be decoded",
+				 field.name);
+	if (!arena_push(f->arena, f->leaves->items, f->leaves->count))
+		return diag_no_memory(f->d);
+	f->leaves->items[f->leaves->count - 1] = (struct leaf){ field, type, m.bit_offset / 8 };
+	return 0;
 }
 
 int type_flatten(struct ctype type, const char *name, struct arena *arena, struct leaves *out,
@@ -125,12 +113,10 @@ int layout_of_type(struct layout *l, struct ctype type, struct arena *arena, str
 		return diag_code(d);
 	l->size = f.size;
 	for (size_t i = 0; i < leaves.count; i++) {
-		struct field *field = arena_push(arena, l->fields, l->field_count);
-
-		if (!field)
+		if (!arena_push(arena, l->fields, l->field_count))
 			return diag_no_memory(d);
-		*field = leaves.items[i].field;
-		field->offset = leaves.items[i].offset;
+		l->fields[i] = leaves.items[i].field;
+		l->fields[i].offset = leaves.items[i].offset;
 	}
 	return 0;
 }

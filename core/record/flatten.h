@@ -23,5 +23,5 @@ bool is_plain_name(const char *name);
 /* Lists the leaves as NAME, NAME.member or NAME.0.member. All of them lie in the arena. */
 int type_flatten(struct ctype type, const char *name, struct arena *arena, struct leaves *out,
 		 struct diag *d);
-/* Gives the layout the size of the type, and its fields. A lone number is called "value". */
+/* Gives an empty layout the size of the type, and its fields. A lone number is called "value". */
 int layout_of_type(struct layout *l, struct ctype type, struct arena *arena, struct diag *d);

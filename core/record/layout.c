@@ -7,6 +7,7 @@ int field_from_ctype(struct field *f, struct ctype type, struct arena *arena)
 {
 	const struct btf_type *t = ctype_bare(type);
 	const struct type *integer = NULL;
+	struct names names = { .count = btf_vlen(t) };
 
 	if (btf_is_ptr(t))
 		integer = type_hex(ctype_size(type));
@@ -18,8 +19,15 @@ int field_from_ctype(struct field *f, struct ctype type, struct arena *arena)
 	f->shape = SHAPE_INTEGER;
 	f->size = integer->size;
 	f->is_signed = integer->flags & TYPE_SIGNED;
-	f->names = btf_is_any_enum(t) ? names_of_enum(type, arena) : NULL;
-	return btf_is_any_enum(t) && !f->names ? -ENOMEM : 1;
+	f->names = NULL;
+	if (!btf_is_any_enum(t))
+		return 1;
+
+	names.items = arena_alloc(arena, names.count * sizeof(*names.items));
+	for (size_t i = 0; names.items && i < names.count; i++)
+		names.items[i].name = ctype_enumerator_at(type, (int)i, &names.items[i].value);
+	f->names = names.items ? names_copy(&names, arena) : NULL;
+	return f->names ? 1 : -ENOMEM;
 }
 
 size_t field_string_count(const struct field *f)
@@ -59,10 +67,9 @@ int layout_arrange(struct layout *l)
 	size_t size = 0;
 
 	for (struct field *f = l->fields; f != fields_end(l); f++) {
-		size_t alignment = shape_is_located(f->shape) ? sizeof(struct locator) :
-								sizeof(u64);
+		size_t unit = shape_is_located(f->shape) ? sizeof(struct locator) : sizeof(u64);
 
-		size = ALIGN(size, f->shape == SHAPE_INTEGER ? f->size : alignment);
+		size = ALIGN(size, f->shape == SHAPE_INTEGER ? f->size : unit);
 		f->offset = size;
 		size += field_fixed_size(f);
 	}

@@ -4,23 +4,6 @@
 #include "record/names.h"
 
 #define ERRNO_FIRST_INTERNAL 512
-#define SIGNALS 32
-
-struct names *names_of_enum(struct ctype type, struct arena *arena)
-{
-	struct names *names = arena_new(arena, struct names);
-
-	for (int i = 0; names && i < btf_vlen(ctype_bare(type)); i++) {
-		struct named *item = arena_push(arena, names->items, names->count);
-
-		if (item)
-			item->name =
-				arena_strdup(arena, ctype_enumerator_at(type, i, &item->value));
-		if (!item || !item->name)
-			return NULL;
-	}
-	return names;
-}
 
 struct names *names_copy(const struct names *names, struct arena *arena)
 {
@@ -161,17 +144,12 @@ bool errno_parse(const char *word, u64 *value)
 	return false;
 }
 
-const char *signal_abbreviation(u64 value)
-{
-	return value < SIGNALS ? sigabbrev_np((int)value) : NULL;
-}
-
 bool signal_parse(const char *word, u64 *value)
 {
 	const char *wanted = skip_prefix(word, "SIG");
 
 	for (*value = 1; wanted && *wanted && *value < SIGNALS; ++*value)
-		if (streq(wanted, signal_abbreviation(*value) ?: ""))
+		if (streq(wanted, sigabbrev_np((int)*value) ?: ""))
 			return true;
 	return false;
 }

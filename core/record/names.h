@@ -22,8 +22,7 @@ struct names {
 	struct named suffix; /* a flag shown with no "|" before it */
 };
 
-/* Both return NULL if out of memory. */
-struct names *names_of_enum(struct ctype type, struct arena *arena);
+/* Returns NULL if out of memory. */
 struct names *names_copy(const struct names *names, struct arena *arena);
 
 /* Both accept NULL. */
@@ -36,6 +35,6 @@ bool names_print(const struct names *names, u64 value, u64 mask, struct text *ou
 const char *errno_name(u64 value);
 bool errno_parse(const char *word, u64 *value);
 
-/* Names a signal without its "SIG". Returns NULL for other values. */
-const char *signal_abbreviation(u64 value);
+/* The signals below this number have names. */
+#define SIGNALS 32
 bool signal_parse(const char *word, u64 *value);

@@ -48,21 +48,13 @@ static bool is_listed(struct listing *l, bool is_decodable, size_t cost)
 
 static void part_add(struct listing *l, const char *name, struct field f)
 {
-	struct text word = {};
+	struct text word __cleanup(text_free) = {};
 
 	escape_word(&word, name, strlen(name ?: ""));
 	f.name = name ? arena_strdup(l->arena, text_string(&word)) : NULL;
 	l->arena->failed |= word.failed;
 	if (arena_push(l->arena, l->whole->fields, l->whole->field_count))
 		l->whole->fields[l->whole->field_count - 1] = f;
-	text_free(&word);
-}
-
-/* Unsigned chars are as often an address as a name, and a zero in an address must not end it. */
-static bool is_text(struct ctype element, const char *name)
-{
-	return ctype_is_char(element) && (streq(ctype_name(element), "char") ||
-					  strstr(name, "name") || strstr(name, "string"));
 }
 
 /* Adds a number or an array of them. Any other type, such as a 128-bit one, shows its bytes. */
@@ -72,9 +64,11 @@ static void value_add(struct listing *l, const char *name, struct member m)
 	size_t size = ctype_size(m.type), room = l->whole->size - m.bit_offset / 8;
 	size_t longest = sizeof(u64);
 	bool is_array = element.btf, fits;
+	bool is_name = name && (strstr(name, "name") || strstr(name, "string"));
 	struct field f = {};
 
-	if (is_text(element, name ?: "")) {
+	/* Unsigned chars are as often an address as a name, and a zero must not end an address. */
+	if (ctype_is_char(element) && (is_name || streq(ctype_name(element), "char"))) {
 		f = (struct field){ .type = &type_chars, .shape = SHAPE_CHARS, .size = 1 };
 	} else if (field_from_scalar(&f, type, m.bit_width, l->arena) <= 0) {
 		f = field_of_type(type_hex(1), 0);

@@ -212,7 +212,7 @@ void pretty_field(const struct field *f, const char *word, size_t indent, struct
 {
 	bool may_forge = !strchr(word, '"') && strstr(word, "\\x20") && strstr(word, "\\x3d");
 	size_t column = pretty_column(out), width;
-	struct text cell = {};
+	struct text cell __cleanup(text_free) = {};
 
 	text_puts(&cell, f->name);
 	text_putc(&cell, '=');
@@ -227,7 +227,6 @@ void pretty_field(const struct field *f, const char *word, size_t indent, struct
 	}
 	text_add(out, cell.data, cell.length);
 	out->failed |= cell.failed;
-	text_free(&cell);
 }
 
 int pretty_rank(const struct field *f)

@@ -8,7 +8,7 @@
 #define COMMAND_WIDTH 15
 
 struct line {
-	struct printer *printer;
+	struct sink *sink; /* prints to the word */
 	const struct tracefs_record *record;
 	struct text *out;
 	struct text word; /* a value as the plain files have it */
@@ -16,11 +16,11 @@ struct line {
 	int rank; /* of the fields that are being printed */
 };
 
-/* Returns a sink that prints to the line's emptied word. */
+/* Empties the line's word, and returns the sink that prints to it. */
 static struct sink *word_begin(struct line *line)
 {
 	line->word.length = 0;
-	return printer_sink(line->printer, line->record, &line->word);
+	return line->sink;
 }
 
 static void duration_column_print(u64 ns, struct text *out)
@@ -34,15 +34,11 @@ static void duration_column_print(u64 ns, struct text *out)
 
 static void task_print(struct line *line, bool has_task)
 {
-	const struct tracefs_record *r = line->record;
 	size_t column;
 
-	if (has_task)
-		text_printf(line->out, "%7u ", r->tid);
-	else
-		text_printf(line->out, "%7s ", "-");
+	text_printf(line->out, has_task ? "%7u " : "      - ", line->record->tid);
 	column = pretty_column(line->out);
-	record_comm_print(r, false, word_begin(line)->out);
+	record_comm_print(line->record, false, word_begin(line)->out);
 	pretty_value(NULL, has_task ? text_string(&line->word) : "-", line->out);
 	pretty_pad(line->out, column + COMMAND_WIDTH);
 	text_putc(line->out, ' ');
@@ -70,11 +66,9 @@ static void event_print(struct line *line, const struct layout *l)
 /* Each line of the file "tree" has nanoseconds or a dash, a blank, and the call. */
 static void calls_print(struct line *line, struct bytes given)
 {
-	struct call_tree tree;
 	char *rest, *call;
 
-	call_tree_read(given, &tree);
-	call_tree_print(word_begin(line), &tree);
+	call_tree_print(word_begin(line), given);
 	text_string(&line->word);
 	for (rest = line->word.data; !line->word.failed && (call = text_next_line(&rest));) {
 		call += strspn(call, " ");
@@ -105,10 +99,9 @@ static void field_show(void *context, const struct field *f, const u8 *data, siz
 }
 
 /* A note stands where a record has its number of a thread, so no name can pass for one. */
-static void note_print(const struct printer *p, const struct tracefs_record *r, int cpu,
+static void note_print(const struct tracefs_record *r, const struct layout *about, int cpu,
 		       struct text *out)
 {
-	const struct layout *about = printer_layouts(p)[(u16)r->lost];
 	const char *text = (const char *)record_data(r);
 
 	if (r->id == ID_MARK) {
@@ -127,15 +120,15 @@ void pretty_line_print(struct printer *p, const struct tracefs_record *r, int cp
 {
 	static const struct field key_field = { "key", .type = &type_chars, .shape = SHAPE_LIST };
 	const struct layout *l = printer_layout(p, r);
-	struct line line = { p, r, .out = out };
-	u64 wall_ns = printer_wall_ns(p, r);
+	struct line line = { printer_sink(p, r, &line.word), r, .out = out };
+	u64 wall_ns = r->time_ns + line.sink->wall_offset_ns;
 	struct tm tm = {};
 
 	localtime_r(&(time_t){ (time_t)(wall_ns / NSEC_PER_SEC) }, &tm);
 	text_printf(out, "%02d:%02d:%02d.%06llu ", tm.tm_hour, tm.tm_min, tm.tm_sec,
 		    wall_ns % NSEC_PER_SEC / 1000);
 	if (!l) {
-		note_print(p, r, cpu, out);
+		note_print(r, line.sink->layouts[(u16)r->lost], cpu, out);
 		return;
 	}
 	if (key)
@@ -147,7 +140,7 @@ void pretty_line_print(struct printer *p, const struct tracefs_record *r, int cp
 	if (l->is_raw)
 		printer_fields(p, "", r, out);
 	for (line.rank = 0; !l->is_raw && line.rank < PRETTY_RANKS; line.rank++)
-		record_visit(printer_layouts(p), r, field_show, &line);
+		record_visit(line.sink->layouts, r, field_show, &line);
 	text_putc(out, '\n');
 	out->failed |= line.word.failed;
 	text_free(&line.word);

@@ -32,11 +32,9 @@ struct site_columns {
 
 struct printer {
 	struct sink sink;
-	struct layout *const *layouts;
 	u64 second_start; /* the time that the text in second stands for */
 	char second[SECOND_JSON];
 	size_t second_length;
-	s64 wall_offset_ns;
 	u64 wall_second;
 	char wall[32];
 	size_t fields_shown;
@@ -111,7 +109,7 @@ static noinline u64 second_update(struct printer *p, u64 time_ns)
 
 static char *wall_put(struct printer *p, char *to, u64 time_ns)
 {
-	u64 wall_ns = time_ns + p->wall_offset_ns;
+	u64 wall_ns = time_ns + p->sink.wall_offset_ns;
 	time_t second = (time_t)(wall_ns / NSEC_PER_SEC);
 	struct tm tm;
 
@@ -159,7 +157,7 @@ static u64 record_caller(const struct layout *l, const struct tracefs_record *r)
 
 bool printer_site(struct printer *p, const struct tracefs_record *r, struct text *out)
 {
-	const struct layout *l = p->layouts[r->id];
+	const struct layout *l = p->sink.layouts[r->id];
 	struct text *site = sink_word_begin(&p->sink);
 
 	p->sink.when = record_period(p, r);
@@ -178,29 +176,19 @@ bool printer_site(struct printer *p, const struct tracefs_record *r, struct text
 	return site->length;
 }
 
-/* Returns false if the layout can have no fast path, or if memory runs out. */
-static bool fast_path_prepare(struct site_columns *columns, const struct layout *l, bool json)
-{
-	if (l->is_raw || l->takes_extra || (l->field_count && !l->size))
-		return false;
-	columns->fields.count = 0;
-	for (size_t i = 0; i < l->field_count; i++) {
-		struct fast_field *fast = vec_push(&columns->fields);
-
-		if (!fast)
-			return false;
-		fast_field_init(fast, &l->fields[i], !i, json);
-	}
-	return true;
-}
-
 static noinline bool site_update(struct printer *p, struct site_columns *columns,
 				 const struct layout *l, const struct tracefs_record *r)
 {
 	struct text *text = &columns->text;
 
-	if (columns->serial != l->serial)
-		columns->has_fast_path = fast_path_prepare(columns, l, is_json(p));
+	if (columns->serial != l->serial) {
+		columns->has_fast_path = !l->is_raw && !l->takes_extra &&
+					 (l->size || !l->field_count);
+		columns->fields.count = 0;
+		for (size_t i = 0; columns->has_fast_path && i < l->field_count; i++)
+			if (vec_add(&columns->fields, fast_field_of(&l->fields[i], !i, is_json(p))))
+				columns->has_fast_path = false;
+	}
 	columns->caller = record_caller(l, r);
 	text->length = 0;
 	text_printf(text, is_json(p) ? ",\"probe\":\"%s\",\"site\":" : " %s ", l->probe);
@@ -285,10 +273,10 @@ void printer_fields(struct printer *p, const char *lead, const struct tracefs_re
 	text_puts(out, lead);
 	if (r->id >= ID_FIRST_NOTE)
 		note_fields(p, r);
-	else if (p->layouts[r->id]->is_raw)
+	else if (p->sink.layouts[r->id]->is_raw)
 		raw_show(p, r);
 	else
-		record_visit(p->layouts, r, field_show, p);
+		record_visit(p->sink.layouts, r, field_show, p);
 	if (is_json(p)) {
 		text_putc(out, '}');
 		name_lists_flush(p);
@@ -352,38 +340,9 @@ static noinline char *slow_field_put(struct printer *p, const struct site_column
 	return text_reserve(p->sink.out, site->room);
 }
 
-static __always_inline void fast_path_print(struct printer *p, const struct site_columns *site,
-					    const struct tracefs_record *r, char *to,
-					    struct text *out, bool json)
-{
-	const struct fast_field *fast = site->fields.items;
-
-	if (json)
-		to = stpcpy(to, "\"fields\":{");
-	for (size_t left = site->fields.count; left; left--, fast++)
-		if (!(to = fast_field_put(fast, r, to) ?: slow_field_put(p, site, fast, r, to)))
-			return;
-	*to = json ? '}' : '\n';
-	text_commit(out, to + 1);
-	if (json) {
-		name_lists_flush(p);
-		text_puts(out, "}\n");
-	}
-}
-
-struct layout *const *printer_layouts(const struct printer *p)
-{
-	return p->layouts;
-}
-
-u64 printer_wall_ns(const struct printer *p, const struct tracefs_record *r)
-{
-	return r->time_ns + p->wall_offset_ns;
-}
-
 const struct layout *printer_layout(const struct printer *p, const struct tracefs_record *r)
 {
-	return r->id < ID_FIRST_NOTE ? p->layouts[r->id] : NULL;
+	return r->id < ID_FIRST_NOTE ? p->sink.layouts[r->id] : NULL;
 }
 
 bool printer_ready(const struct printer *p, const struct tracefs_record *r)
@@ -399,7 +358,7 @@ static __always_inline bool line_print(struct printer *p, const char *lead,
 				       const struct tracefs_record *r, int cpu, struct text *out,
 				       bool json)
 {
-	const struct layout *l = p->layouts[r->id];
+	const struct layout *l = p->sink.layouts[r->id];
 	const struct site_columns *site;
 	char *to;
 
@@ -411,7 +370,21 @@ static __always_inline bool line_print(struct printer *p, const char *lead,
 	if (unlikely(!to))
 		return true;
 	if (likely(l && !lead && site->has_fast_path)) {
-		fast_path_print(p, site, r, to, out, json);
+		const struct fast_field *fast = site->fields.items;
+
+		if (json)
+			to = stpcpy(to, "\"fields\":{");
+		for (size_t left = site->fields.count; left; left--, fast++) {
+			to = fast_field_put(fast, r, to) ?: slow_field_put(p, site, fast, r, to);
+			if (!to)
+				return true;
+		}
+		*to = json ? '}' : '\n';
+		text_commit(out, to + 1);
+		if (json) {
+			name_lists_flush(p);
+			text_puts(out, "}\n");
+		}
 		return true;
 	}
 	text_commit(out, to);
@@ -457,7 +430,7 @@ void printer_prepare(struct printer *p, const struct ksyms *ksyms, struct usyms 
 	p->ksyms_changes = changes;
 	p->sink.ksyms = ksyms;
 	p->sink.usyms = usyms;
-	p->wall_offset_ns = wall_offset();
+	p->sink.wall_offset_ns = wall_offset();
 }
 
 struct printer *printer_new(enum style style, struct layout *const *layouts)
@@ -467,7 +440,7 @@ struct printer *printer_new(enum style style, struct layout *const *layouts)
 	if (!p)
 		return NULL;
 	p->sink.style = style;
-	p->layouts = layouts;
+	p->sink.layouts = layouts;
 	p->wall_second = ~0ULL;
 	second_update(p, 0);
 	for (size_t i = 0; i < CACHE_SLOTS; i++)

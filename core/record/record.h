@@ -55,9 +55,6 @@ bool printer_print(struct printer *p, const struct tracefs_record *record, int c
 /* Appends the line of a record that is ready, with lead before its fields: " a=1" or "\"a\":1". */
 void printer_print_with_lead(struct printer *p, const char *lead,
 			     const struct tracefs_record *record, int cpu, struct text *out);
-struct layout *const *printer_layouts(const struct printer *p);
-/* Returns the record's time by the wall clock. */
-u64 printer_wall_ns(const struct printer *p, const struct tracefs_record *record);
 /* Returns NULL for a note. */
 const struct layout *printer_layout(const struct printer *p, const struct tracefs_record *record);
 /* Returns false if the record must wait for usyms_load(). */

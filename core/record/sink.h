@@ -38,6 +38,9 @@ struct sink {
 	bool fault, cut; /* set when a printed value was a fault, or was cut */
 	bool depends_on_time; /* a name holds for this period only, so must not be cached */
 	struct text scratch; /* the owner frees it */
+	/* Only a printer's sink has these. */
+	struct layout *const *layouts;
+	s64 wall_offset_ns;
 };
 
 static inline bool sink_is_json(const struct sink *sink)

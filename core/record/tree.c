@@ -214,10 +214,13 @@ static void object_print(struct sink *sink, const struct call_tree *t, int at)
 	text_puts(out, "]}");
 }
 
-void call_tree_print(struct sink *sink, const struct call_tree *t)
+void call_tree_print(struct sink *sink, struct bytes given)
 {
-	if (t->count)
-		(sink_is_json(sink) ? object_print : lines_print)(sink, t, t->count - 1);
+	struct call_tree t;
+
+	call_tree_read(given, &t);
+	if (t.count)
+		(sink_is_json(sink) ? object_print : lines_print)(sink, &t, t.count - 1);
 	else if (sink_is_json(sink))
 		text_puts(sink->out, "null");
 	else

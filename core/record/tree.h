@@ -22,4 +22,4 @@ u64 call_own_time(const struct call_tree *t, int at);
 /* Prints the field "cause": the chain from the root to the origin, as a stack. */
 void cause_print(struct sink *sink, struct bytes given);
 /* Prints a line for each call, or one JSON value. */
-void call_tree_print(struct sink *sink, const struct call_tree *t);
+void call_tree_print(struct sink *sink, struct bytes given);

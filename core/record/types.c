@@ -120,7 +120,7 @@ static void print_errno(struct sink *sink, const struct field *f, u64 value)
 
 static void print_signal(struct sink *sink, const struct field *f, u64 value)
 {
-	const char *abbreviation = signal_abbreviation(value);
+	const char *abbreviation = value < SIGNALS ? sigabbrev_np((int)value) : NULL;
 	char name[16];
 
 	if (abbreviation)
@@ -290,13 +290,10 @@ static bool parse_ip4(const char *word, u64 *value)
 
 static bool parse_dev(const char *word, u64 *value)
 {
-	u64 major, minor;
 	char *end;
+	u64 major = strtoull(word, &end, 10), minor;
 
-	if (!isdigit((u8)word[0]))
-		return false;
-	major = strtoull(word, &end, 10);
-	if (end[0] != ':' || !isdigit((u8)end[1]))
+	if (!isdigit((u8)word[0]) || end[0] != ':' || !isdigit((u8)end[1]))
 		return false;
 	minor = strtoull(end + 1, &end, 10);
 	*value = major << MINOR_BITS | minor;

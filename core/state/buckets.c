@@ -47,11 +47,9 @@ static struct bucket power_bucket(size_t power)
 
 static int bucket_push(struct buckets *b, struct bucket bucket, struct arena *arena)
 {
-	struct bucket *added = arena_push(arena, b->items, b->count);
-
-	if (!added)
+	if (!arena_push(arena, b->items, b->count))
 		return -ENOMEM;
-	*added = bucket;
+	b->items[b->count - 1] = bucket;
 	return 0;
 }
 
@@ -78,44 +76,34 @@ static int by_low(const void *a, const void *b)
 	return compare(((const struct bucket *)a)->low, ((const struct bucket *)b)->low);
 }
 
-/* Adds empty buckets from the last one up to end. A step of 0 means powers of two. */
-static int gap_fill(struct buckets *b, u64 step, wide end, struct arena *arena)
-{
-	wide next = b->items[b->count - 1].high + 1;
-
-	if (step && end - next > (wide)step * EMPTY_STEPS_SHOWN)
-		return 0;
-	for (; next < end; next = b->items[b->count - 1].high + 1) {
-		struct bucket one_step = { .low = next, .high = next + step - 1 };
-
-		if (bucket_push(b, step ? one_step : power_bucket(power_of(next)), arena))
-			return -ENOMEM;
-	}
-	return 0;
-}
-
 int buckets_sort(struct buckets *b, const struct table_format *format, bool is_other,
 		 struct arena *arena)
 {
-	struct buckets merged = {};
+	const struct buckets given = *b;
+	u64 step = is_other ? 0 : format->step; /* 0 means powers of two */
 	int ret = 0;
 
 	if (b->count)
 		qsort(b->items, b->count, sizeof(*b->items), by_low);
-	for (size_t i = 0; !ret && i < b->count; i++) {
-		struct bucket *next = &b->items[i],
-			      *last = i ? &merged.items[merged.count - 1] : NULL;
+	*b = (struct buckets){};
+	for (size_t i = 0; !ret && i < given.count; i++) {
+		struct bucket next = given.items[i], *last = i ? &b->items[b->count - 1] : NULL;
+		wide low = last ? last->high + 1 : next.low;
+		bool fills_gap = format->aggregate == AGGREGATE_HIST &&
+				 (!step || next.low - low <= (wide)step * EMPTY_STEPS_SHOWN);
 
-		if (last && next->low <= last->high) {
-			last->high = max(last->high, next->high);
-			last->count += next->count;
+		if (last && next.low <= last->high) {
+			last->high = max(last->high, next.high);
+			last->count += next.count;
 			continue;
 		}
-		if (last && format->aggregate == AGGREGATE_HIST)
-			ret = gap_fill(&merged, is_other ? 0 : format->step, next->low, arena);
-		ret = ret ?: bucket_push(&merged, *next, arena);
+		for (; !ret && fills_gap && low < next.low; low = b->items[b->count - 1].high + 1) {
+			struct bucket one_step = { .low = low, .high = low + step - 1 };
+
+			ret = bucket_push(b, step ? one_step : power_bucket(power_of(low)), arena);
+		}
+		ret = ret ?: bucket_push(b, next, arena);
 	}
-	*b = merged;
 	return ret;
 }
 

@@ -43,9 +43,8 @@ static int family_join(struct dict *p, size_t room, struct diag *d)
 		f = malloc(sizeof(*f));
 		if (!f)
 			return diag_no_memory(d);
-		*f = (struct dict_family){ p->all->families, p->maps.key_size, p->value_size,
-					   .room = room };
-		p->all->families = f;
+		*f = (struct dict_family){ NULL, p->maps.key_size, p->value_size, .room = room };
+		LL_PREPEND(p->all->families, f);
 	}
 	if (f->alone < DICTS_ALONE || room <= SMALL_MAP_KEYS) {
 		f->alone++;
@@ -100,13 +99,14 @@ struct overflow_visit {
 static int own_key_visit(void *context, int map_fd, const void *key, const void *value)
 {
 	const struct overflow_visit *v = context;
-	const struct dict_maps *m = &v->dict->maps;
+	bool is_own = *(const u64 *)(key + v->dict->maps.key_size) == v->dict->maps.number;
 
-	if (*(const u64 *)(key + m->key_size) != m->number)
-		return 0;
-	return v->visit(v->context, map_fd, key, value);
+	if (is_own && !v->visit)
+		dict_delete(v->dict, map_fd, key);
+	return is_own && v->visit ? v->visit(v->context, map_fd, key, value) : 0;
 }
 
+/* With no visitor, this and dict_visit() delete the keys. */
 static int overflow_visit(const struct dict *p, map_visitor *visit, void *context)
 {
 	if (!load_acquire(&p->state->uses_overflow))
@@ -126,7 +126,7 @@ int dict_visit(const struct dict *p, map_visitor *visit, void *context)
 		       map_visit(m->reserve_fd, m->key_size, p->value_size, visit, context);
 }
 
-void dict_delete(struct dict *p, int map_fd, const void *key)
+void dict_delete(const struct dict *p, int map_fd, const void *key)
 {
 	u64 whole[LIMIT_KEY_BYTES / sizeof(u64) + 1];
 
@@ -139,22 +139,10 @@ void dict_delete(struct dict *p, int map_fd, const void *key)
 	budget_give(p->maps.key_bytes);
 }
 
-static int key_delete(void *dict, int map_fd, const void *key, const void *value)
-{
-	dict_delete(dict, map_fd, key);
-	return 0;
-}
-
 int dict_clear(struct dict *p)
 {
-	const struct dict_maps *m = &p->maps;
-	int ret;
+	int ret = dict_visit(p, NULL, NULL);
 
-	if (!m->room)
-		return 0;
-	ret = overflow_visit(p, key_delete, p)					   ?:
-		      map_visit(m->own_fd, m->key_size, p->value_size, NULL, NULL) ?:
-		      map_visit(m->reserve_fd, m->key_size, p->value_size, NULL, NULL);
 	if (ret)
 		return ret;
 	budget_give(p->state->bytes);
@@ -168,7 +156,7 @@ void dict_close(struct dict *p)
 
 	if (!f)
 		return;
-	overflow_visit(p, key_delete, p);
+	overflow_visit(p, NULL, NULL);
 	fd_close(&p->maps.own_fd);
 	fd_close(&p->maps.reserve_fd);
 	budget_give(p->state->bytes);

@@ -33,10 +33,10 @@ struct dicts {
 
 /* A zeroed dict is closed, and has no keys. */
 struct dict {
-	struct dict_maps maps;
+	struct dicts *all;
 	struct dict_state *state;
 	size_t value_size;
-	struct dicts *all;
+	struct dict_maps maps;
 	struct dict_family *family; /* the dicts with the same sizes and room */
 	struct charge charge;
 };
@@ -49,6 +49,6 @@ void dict_close(struct dict *p);
 /* The visitor learns which map has the key, for dict_delete(). */
 int dict_visit(const struct dict *p, map_visitor *visit, void *context);
 /* No program may be using the key. The caller sees to the count of its phase. */
-void dict_delete(struct dict *p, int map_fd, const void *key);
+void dict_delete(const struct dict *p, int map_fd, const void *key);
 /* No program may be using the dict. */
 int dict_clear(struct dict *p);

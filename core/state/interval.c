@@ -13,16 +13,15 @@ static struct field *column_add(struct layout *l, const char *name, bool is_sign
 	return f;
 }
 
-static int layout_begin(const struct table_format *format, bool is_other, bool is_wide,
-			struct arena *arena, struct layout *l)
+static int layout_make(const struct table_format *format, const struct layout *keys, bool is_other,
+		       bool is_wide, struct arena *arena, struct layout *l)
 {
 	line_columns line;
 
-	*l = (struct layout){ .probe = arena_strdup(arena, format->keys->probe), .site = "" };
-	l->size = is_other ? 0 : layout_kept_size(format->keys);
-	l->fields = arena_alloc(arena,
-				(COLUMNS_MAX + 1 + format->keys->field_count) * sizeof(*l->fields));
-	if (!l->probe || !l->fields)
+	*l = (struct layout){ .probe = keys->probe, .site = "" };
+	l->size = is_other ? 0 : layout_kept_size(keys);
+	l->fields = arena_alloc(arena, (COLUMNS_MAX + 1 + keys->field_count) * sizeof(*l->fields));
+	if (!l->fields)
 		return -ENOMEM;
 	row_line(format, &(struct row){ .overflow = is_other }, 0, line);
 	for (const struct column *c = line; c->name; c++)
@@ -37,18 +36,11 @@ static int layout_begin(const struct table_format *format, bool is_other, bool i
 				       .size = 1, .count = WIDE_TEXT, .offset = sum->offset };
 		l->size = sum->offset + WIDE_TEXT;
 	}
-	return 0;
-}
+	if (is_other) {
+		column_add(l, "other", false);
+		return 0;
+	}
 
-static int layouts_make(const struct table_format *format, bool is_wide, struct arena *arena,
-			struct layout *l, struct layout *other)
-{
-	const struct layout *keys = layout_copy(format->keys, arena);
-
-	if (!keys || layout_begin(format, false, is_wide, arena, l) ||
-	    layout_begin(format, true, is_wide, arena, other))
-		return -ENOMEM;
-	column_add(other, "other", false);
 	for (size_t i = 0; i < keys->field_count; i++) {
 		struct field key = keys->fields[i];
 
@@ -69,11 +61,13 @@ static int layouts_make(const struct table_format *format, bool is_wide, struct 
 int interval_layouts_make(const struct table_format *format, struct arena *arena,
 			  struct interval_layouts *out)
 {
-	int ret = layouts_make(format, false, arena, &out->row, &out->other);
+	struct layout *all[] = { &out->row, &out->other, &out->wide_row, &out->wide_other };
+	const struct layout *keys = layout_copy(format->keys, arena);
+	int ret = keys ? 0 : -ENOMEM;
 
-	if (ret || !interval_shows_sum(format))
-		return ret;
-	return layouts_make(format, true, arena, &out->wide_row, &out->wide_other);
+	for (int i = 0; !ret && i < (interval_shows_sum(format) ? 4 : 2); i++)
+		ret = layout_make(format, keys, i % 2, i / 2, arena, all[i]);
+	return ret;
 }
 
 void interval_records_make(const struct rows *rows, const struct interval_layouts *layouts,

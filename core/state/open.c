@@ -110,7 +110,7 @@ int open_spans_rows(struct open_spans *open, bool with_json, const struct ksyms 
 		if (!open->summed || !streq(keys->fields[i].name, open->summed))
 			keys->fields[kept++] = keys->fields[i];
 	keys->field_count = kept;
-	keys->probe = open->name;
+	keys->probe = open->span->name;
 	/* The fields that are left out still have their room in an entry. */
 	keys->size += open->field_bytes - layout_kept_size(keys);
 	open->format = (struct table_format){ open->summed ? AGGREGATE_SUM : AGGREGATE_COUNT,
@@ -121,27 +121,26 @@ int open_spans_rows(struct open_spans *open, bool with_json, const struct ksyms 
 }
 
 /* Makes the key that the entry's end would make. */
-static void key_make(const struct unfinished *u, const u8 *kept, size_t kept_size, u8 *key)
+static void key_make(const struct unfinished *u, const struct tracefs_record *entry, u8 *key)
 {
+	const u8 *kept = record_data(entry);
 	const struct layout *keys = u->table->format.keys;
 	size_t end = keys->size, room = layout_kept_size(keys);
 
 	memset(key, 0, room);
 	for (size_t i = 0; i < keys->field_count; i++) {
 		const struct field *from = &u->kept->fields[i], *to = &keys->fields[i];
-		struct locator locator = { end, 0 };
-		struct bytes value;
+		struct bytes value = field_bytes(from, kept, entry->size - sizeof(*entry));
+		struct locator locator = { end, min(value.size, room - end) };
 
 		if (to->status && from->status)
 			key[to->status] = kept[from->status];
 		if (to->process)
 			memcpy(key + to->process, kept + from->process, sizeof(u64));
 		if (!shape_is_located(to->shape)) {
-			memcpy(key + to->offset, kept + from->offset, field_fixed_size(to));
+			memcpy(key + to->offset, value.data, field_fixed_size(to));
 			continue;
 		}
-		value = field_bytes(from, kept, kept_size);
-		locator.length = min(value.size, room - end);
 		memcpy(key + to->offset, &locator, sizeof(locator));
 		memcpy(key + end, value.data, locator.length);
 		end += locator.length;
@@ -163,13 +162,12 @@ int unfinished_visit(void *unfinished, cell_visitor *visit, void *context)
 		return 0;
 	}
 	while (!ret && (one = open_spans_next(&open, &ret))) {
-		const struct tracefs_record *entry = one->record;
-		u64 since = entry->time_ns, until = min(u->until_ns, open.time_ns);
+		u64 since = one->record->time_ns, until = min(u->until_ns, open.time_ns);
 		struct cell cell = { .count = 1, .sum = until - since, .first_ns = since };
 
 		if (since < u->from_ns || since > until)
 			continue;
-		key_make(u, (const u8 *)(entry + 1), entry->size - sizeof(*entry), (u8 *)key);
+		key_make(u, one->record, (u8 *)key);
 		ret = visit(context, (const u8 *)key, &cell, 0);
 	}
 	return ret;

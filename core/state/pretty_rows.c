@@ -104,17 +104,17 @@ static void stacks_print(struct sheet *s, const struct row *row)
 {
 	const struct layout *l = s->format->keys;
 
-	for (int rank = 1; s->out && !row->overflow && rank < PRETTY_RANKS; rank++) {
-		for (size_t i = 0; i < l->field_count; i++) {
-			if (&l->fields[i] == s->stack && rank == 1) {
-				text_puts(s->out, "  ");
-				pretty_pad(s->out, s->start);
-				pretty_frames(row->keys[i], s->out);
-			} else if (!s->stack && pretty_rank(&l->fields[i]) == rank) {
-				pretty_stack(&l->fields[i], row->keys[i], s->out);
-			}
-		}
+	if (!s->out || row->overflow)
+		return;
+	if (s->stack) {
+		text_puts(s->out, "  ");
+		pretty_pad(s->out, s->start);
+		pretty_frames(row->keys[s->stack - l->fields], s->out);
 	}
+	for (int rank = 1; !s->stack && rank < PRETTY_RANKS; rank++)
+		for (size_t i = 0; i < l->field_count; i++)
+			if (pretty_rank(&l->fields[i]) == rank)
+				pretty_stack(&l->fields[i], row->keys[i], s->out);
 }
 
 static void header_put(struct sheet *s)
@@ -185,30 +185,25 @@ static void rows_put(struct sheet *s, const struct rows *rows)
 	}
 }
 
-/* Finds the stacks, and gives a lone one a column if that leaves room for its frames. */
-static void stacks_place(struct sheet *s)
-{
-	const struct layout *l = s->format->keys;
-	size_t start = 0;
-
-	for (size_t i = 0; i < l->field_count; i++)
-		if (pretty_rank(&l->fields[i]) && !s->stack_count++)
-			s->stack = &l->fields[i];
-	for (size_t i = 0; s->widths[i]; i++)
-		start += s->widths[i] + GAP;
-	if (s->stack_count > 1 || start > COLUMN_WIDTH_MAX ||
-	    s->format->aggregate == AGGREGATE_HIST)
-		s->stack = NULL;
-}
-
 void rows_print_pretty(const struct rows *rows, struct text *out)
 {
 	struct sheet s = { rows->format, .has_ranges = rows->format->step != 1 };
+	const struct layout *l = rows->format->keys;
+	size_t start = 0;
 
 	for (size_t i = 0; !s.has_ranges && i < rows->count; i++)
 		s.has_ranges = rows_at(rows, i)->overflow;
 	rows_put(&s, rows);
-	stacks_place(&s);
+
+	/* A lone stack gets a column, if that leaves room for its frames. */
+	for (size_t i = 0; i < l->field_count; i++)
+		if (pretty_rank(&l->fields[i]) && !s.stack_count++)
+			s.stack = &l->fields[i];
+	for (size_t i = 0; s.widths[i]; i++)
+		start += s.widths[i] + GAP;
+	if (s.stack_count > 1 || start > COLUMN_WIDTH_MAX || s.format->aggregate == AGGREGATE_HIST)
+		s.stack = NULL;
+
 	for (int cause = 0; cause < LOSSES; cause++)
 		if (rows->lost[cause])
 			pretty_loss(cause, rows->lost[cause], NULL, -1, out);

@@ -24,12 +24,12 @@ struct waiting_cell {
 };
 
 struct reading {
-	vec(struct waiting_cell) waiting;
-	struct arena waiting_keys;
-	size_t key_size;
 	struct rows *rows;
 	const struct table_format *format;
 	bool with_json;
+	size_t key_size;
+	vec(struct waiting_cell) waiting;
+	struct arena waiting_keys;
 	struct sink sink;
 	struct text words, json, guess;
 	struct packed_row **chains;
@@ -55,12 +55,11 @@ static const char *words_of(const struct table_format *format, const struct pack
 
 static int words_compare(const struct table_format *format, const char *a, const char *b)
 {
-	int order = *a++ - *b++;
+	int order = *a - *b;
 
-	for (size_t i = 0, size; !order && i < format->keys->field_count;
-	     i++, a += size, b += size) {
-		order = strcmp(a, b);
-		size = strlen(a) + 1;
+	for (size_t i = 0, at = 1; !order && i < format->keys->field_count; i++) {
+		order = strcmp(a + at, b + at);
+		at += strlen(a + at) + 1;
 	}
 	return order;
 }
@@ -79,8 +78,8 @@ static struct packed_row **chain_of(const struct reading *r, const char *words)
 static int chains_grow(struct reading *r)
 {
 	size_t old_count = r->chain_count, count = max(2 * old_count, CHAINS_MIN);
-	struct packed_row **old = r->chains,
-			  **fresh = budget_realloc(NULL, 0, count * sizeof(void *));
+	void *fresh = budget_realloc(NULL, 0, count * sizeof(void *));
+	struct packed_row **old = r->chains;
 
 	if (!fresh)
 		return -ENOMEM;
@@ -241,14 +240,13 @@ static int by_size(const void *left, const void *right, void *rows)
 
 static int rows_sort(const struct reading *r, struct rows *rows)
 {
+	const char **keys = arena_alloc(&rows->arena, r->format->keys->field_count * sizeof(*keys));
 	size_t count = 0;
 
 	rows->packed = arena_alloc(&rows->arena, rows->count * sizeof(void *));
-	rows->current = arena_new(&rows->arena, struct row);
-	if (!rows->packed || !rows->current)
+	rows->current = arena_copy(&rows->arena, &(struct row){ .keys = keys }, sizeof(struct row));
+	if (rows->arena.failed)
 		return -ENOMEM;
-	rows->current->keys =
-		arena_alloc(&rows->arena, r->format->keys->field_count * sizeof(char *));
 	for (size_t i = 0; i < r->chain_count; i++) {
 		for (struct packed_row *row = r->chains[i]; row; row = row->next) {
 			if (aggregate_has_buckets(r->format->aggregate) &&
@@ -259,7 +257,7 @@ static int rows_sort(const struct reading *r, struct rows *rows)
 		}
 	}
 	qsort_r(rows->packed, count, sizeof(void *), by_size, rows);
-	return rows->current->keys ? 0 : -ENOMEM;
+	return 0;
 }
 
 const struct row *rows_at(const struct rows *rows, size_t i)
@@ -279,18 +277,16 @@ const struct row *rows_at(const struct rows *rows, size_t i)
 int rows_collect(struct cells cells, const struct ksyms *ksyms, struct usyms *usyms,
 		 struct rows *out)
 {
-	struct reading r = { .key_size = layout_kept_size(cells.format->keys),
-			     .rows = out,
-			     .format = cells.format,
-			     .with_json = cells.with_json,
-			     .sink = { .ksyms = ksyms, .usyms = usyms, .loads_names = true } };
+	const struct layout *keys = cells.format->keys;
+	struct reading r = { out, cells.format, cells.with_json,
+			     .key_size = layout_kept_size(keys) };
 	int ret;
 
 	*out = (struct rows){ .format = cells.format };
-	if (usyms && cells.format->keys->has_user_addresses)
+	r.sink = (struct sink){ .ksyms = ksyms, .usyms = usyms, .loads_names = true };
+	if (usyms && keys->has_user_addresses)
 		r.sink.known = calloc(KNOWN_FRAMES, sizeof(*r.sink.known));
-	ret = cells.visit(cells.source, cells.format->keys->has_lines ? lined_cell_add : cell_add,
-			  &r);
+	ret = cells.visit(cells.source, keys->has_lines ? lined_cell_add : cell_add, &r);
 	ret = waiting_add(&r) ?: ret;
 	ret = ret ?: rows_sort(&r, out);
 	budget_free(r.chains, r.chain_count * sizeof(void *));

@@ -21,10 +21,8 @@ int span_new(const char *name, int cpu_count, struct span **out, struct diag *d)
 
 	if (!s)
 		return diag_no_memory(d);
-	*s = (struct span){ .refs = 1,
-			    .cpu_count = cpu_count,
-			    .entries_lock = PTHREAD_MUTEX_INITIALIZER,
-			    .maps.fd = -1 };
+	*s = (struct span){ .refs = 1, .entries_lock = PTHREAD_MUTEX_INITIALIZER, .maps.fd = -1 };
+	s->cpu_count = cpu_count;
 	snprintf(s->name, sizeof(s->name), "%s", name);
 	if (shared_open(&s->maps.counts, "tracefs_counts", cpu_count * sizeof(struct span_counts),
 			d)) {
@@ -179,7 +177,7 @@ static int entry_take(const struct span_maps *maps, u8 *key, size_t room, struct
 }
 
 /* Uses an iterator, since a map's system call would make the kernel skip the span's programs. */
-static int entries_read(const struct span_maps *maps, struct kernel *kernel, struct open_spans *out)
+static int entries_read(const struct span_maps *maps, struct open_spans *out)
 {
 	union bpf_iter_link_info which = { .map.map_fd = maps->fd };
 	LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &which,
@@ -190,16 +188,14 @@ static int entries_read(const struct span_maps *maps, struct kernel *kernel, str
 	/* The entries of a batch may take a third of the memory that is free. */
 	size_t room = max((ceiling - min(budget_used(), ceiling)) / 3, BATCH_BYTES_MIN);
 	struct diag ignored;
-	int program = program_load_span_reader(kernel, maps, &ignored);
-	int fd = program < 0 ? program : iterator_open(program, &options), ret = 0;
+	int program __cleanup(fd_close) = program_load_span_reader(out->kernel, maps, &ignored);
+	int fd __cleanup(fd_close) = program < 0 ? program : iterator_open(program, &options);
 	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
+	int ret = 0;
 
-	fd_close(&program);
-	if (!file) {
-		ret = fd < 0 ? fd : -ENOMEM;
-		fd_close(&fd);
-		return ret;
-	}
+	if (!file)
+		return fd < 0 ? fd : -ENOMEM;
+	fd_take(&fd);
 	for_each_slot(slot, maps) {
 		u64 state = load_acquire(&slot->state);
 
@@ -228,7 +224,7 @@ static int batch_read(const struct span_maps *maps, u64 from_ns, u64 to_ns, stru
 		vec_free(&out->batch);
 		arena_free(&out->batch_arena);
 		out->begun = (struct period){ from_ns, to_ns };
-		ret = maps->fd < 0 ? -ENOENT : entries_read(maps, out->kernel, out);
+		ret = maps->fd < 0 ? -ENOENT : entries_read(maps, out);
 
 		/* Drop repeats. An entry comes twice if another is put before it mid-read. */
 		vec_sort(&out->batch, by_age);
@@ -266,7 +262,7 @@ int span_read(struct span *s, struct kernel *kernel, struct open_spans *out)
 {
 	int ret;
 
-	*out = (struct open_spans){ s, kernel, .name = s->name };
+	*out = (struct open_spans){ .span = s, .kernel = kernel };
 	hold_mutex(&s->entries_lock);
 	out->summed = s->summed;
 	out->field_bytes = s->maps.value_size - sizeof(struct tracefs_record);

@@ -88,7 +88,7 @@ struct open_spans {
 	u64 last_ns; /* where the period of the last batch ends */
 	struct beginning *beginnings;
 	size_t beginning_count;
-	const char *name, *summed;
+	const char *summed;
 	size_t field_bytes; /* the bytes that an entry has behind its header */
 	u64 time_ns; /* when the first batch was complete */
 	struct table_format format; /* filled in by open_spans_rows() */

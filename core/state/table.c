@@ -39,12 +39,6 @@ struct visit {
 	struct arena arena;
 };
 
-/* Tells whether a table needs a hash map, since its hits can go to more than a few cells. */
-static bool has_keys(const struct table_format *f)
-{
-	return f->keys->field_count || f->step || f->aggregate == AGGREGATE_PERCENTILES;
-}
-
 static size_t phase_count(const struct table *t)
 {
 	return t->format.has_intervals ? 2 : 1;
@@ -78,7 +72,10 @@ static int maps_create(struct table *t, struct dicts *all, struct diag *d)
 	/* A table gets no more keys than can be read when all else has filled the budget. */
 	u64 for_reading = budget_ceiling(CLAIM_PASSING) - budget_ceiling(CLAIM_LASTING);
 	size_t readable = for_reading / reading_bytes(&t->format);
-	size_t room = has_keys(&t->format) ? min(t->format.room, readable) : 0;
+	/* It needs a hash map only if its hits can go to more than a few cells. */
+	bool has_keys = t->format.keys->field_count || t->format.step ||
+			t->format.aggregate == AGGREGATE_PERCENTILES;
+	size_t room = has_keys ? min(t->format.room, readable) : 0;
 	size_t whole = t->key_size + t->shape.size - t->shape.phase;
 	size_t pieces = min(room * (STACK_BYTES_MAX / PIECE_FRAME_BYTES),
 			    USUAL_PIECES * max(room, DEFAULT_KEYS));
@@ -108,15 +105,11 @@ static int maps_create(struct table *t, struct dicts *all, struct diag *d)
 	size += m->fronts ? phase_count(t) * sizeof(struct front) : 0;
 	if (shared_open(&m->state, "tracefs_cells", size, d))
 		return diag_code(d);
-	t->keys = (struct dict){ { .key_size = t->shape.size, .room = room },
-				 &table_state(t)->keys,
-				 sizeof(struct cell),
-				 .all = all };
-	t->pieces = (struct dict){ { .key_size = sizeof(struct stack_piece),
-				     .room = t->shape.stack_count * pieces },
-				   &table_state(t)->pieces,
-				   sizeof(u64),
-				   .all = all };
+	t->keys = (struct dict){ all, &table_state(t)->keys, .value_size = sizeof(struct cell) };
+	t->keys.maps = (struct dict_maps){ .key_size = t->shape.size, .room = room };
+	t->pieces = (struct dict){ all, &table_state(t)->pieces, .value_size = sizeof(u64) };
+	t->pieces.maps.key_size = sizeof(struct stack_piece);
+	t->pieces.maps.room = t->shape.stack_count * pieces;
 	return dict_open(&t->keys, phase_count(t), d) ?: dict_open(&t->pieces, phase_count(t), d);
 }
 
@@ -128,14 +121,11 @@ int table_new(struct dicts *all, const struct table_format *format, struct table
 
 	if (!t)
 		return diag_no_memory(d);
-	*t = (struct table){ .refs = 1,
-			     .format = *format,
-			     .maps = { &t->keys.maps, &t->pieces.maps },
-			     .shape = key_shape_of(format->keys, format->aggregate,
-						   format->has_intervals),
-			     .cpu_count = all->cpu_count,
-			     .key_size = layout_kept_size(format->keys),
-			     .cells_lock = PTHREAD_MUTEX_INITIALIZER };
+	*t = (struct table){ .refs = 1, *format, .cells_lock = PTHREAD_MUTEX_INITIALIZER };
+	t->maps = (struct table_maps){ .keys = &t->keys.maps, .pieces = &t->pieces.maps };
+	t->shape = key_shape_of(format->keys, format->aggregate, format->has_intervals);
+	t->cpu_count = all->cpu_count;
+	t->key_size = layout_kept_size(format->keys);
 	t->format.keys = layout_copy(format->keys, &t->arena);
 	ret = t->format.keys ? maps_create(t, all, d) : diag_no_memory(d);
 	if (ret)
@@ -165,31 +155,26 @@ void table_put(struct table *t)
 	free(t);
 }
 
-static void cell_merge(struct cell *into, const struct cell *cell)
+static void cell_merge(struct cell *into, struct cell cell)
 {
-	into->count += cell->count;
-	into->wraps += cell->wraps + __builtin_add_overflow(into->sum, cell->sum, &into->sum);
-	into->highest = max(into->highest, cell->highest);
-	into->lowest_inverted = max(into->lowest_inverted, cell->lowest_inverted);
-	into->first_ns = into->first_ns ?: cell->first_ns;
+	into->count += cell.count;
+	into->wraps += cell.wraps + __builtin_add_overflow(into->sum, cell.sum, &into->sum);
+	into->highest = max(into->highest, cell.highest);
+	into->lowest_inverted = max(into->lowest_inverted, cell.lowest_inverted);
+	into->first_ns = into->first_ns ?: cell.first_ns;
 }
 
-/* Copies a cell of the kernel's, and makes "wraps" the upper half of its sum. */
-static struct cell cell_load(const struct table *t, const struct cell *from)
+/* Takes a cell of the kernel's, and makes "wraps" the upper half of its sum. */
+static struct cell cell_load(const struct table *t, struct cell cell)
 {
-	struct cell cell = *from;
-
 	cell.wraps = (s64)(cell.wraps & -ONE_WRAP) / ONE_WRAP - !!(cell.sum & t->maps.sign_bit);
 	return cell;
 }
 
 static void own_cells_merge(const struct table *t, size_t phase, size_t index, struct cell *into)
 {
-	for (size_t cpu = 0; cpu < t->cpu_count; cpu++) {
-		struct cell cell = cell_load(t, &own_cells(t, cpu, phase)[index]);
-
-		cell_merge(into, &cell);
-	}
+	for (size_t cpu = 0; cpu < t->cpu_count; cpu++)
+		cell_merge(into, cell_load(t, own_cells(t, cpu, phase)[index]));
 }
 
 static void visit_free(struct visit *v)
@@ -249,7 +234,7 @@ static int key_visit(void *visit, int map_fd, const void *key, const void *value
 	bool has_bucket = aggregate_has_buckets(t->format.aggregate);
 	u64 phase = t->format.has_intervals ? *(const u64 *)(key + t->shape.phase) : 0;
 	u8 whole[LIMIT_KEY_BYTES] __attribute__((aligned(8)));
-	struct cell sum = cell_load(t, cell);
+	struct cell sum = cell_load(t, *cell);
 	size_t end = t->shape.pieces;
 
 	memcpy(whole, key, end);
@@ -342,38 +327,32 @@ void table_phase_switch(struct table *t)
 	__atomic_xor_fetch(&table_state(t)->phase, 1, __ATOMIC_SEQ_CST);
 }
 
-/* Returns the total of a key, or NULL if the key is new and there is no room. */
-static struct total *total_find(struct table *t, const u8 *key, u64 bucket)
+/* A new key for which there is no room counts in "(other)". */
+static int total_add(void *table, const u8 *key, const struct cell *cell, u64 bucket)
 {
 	u64 words[1 + LIMIT_KEY_BYTES / sizeof(u64)];
-	size_t room = has_keys(&t->format) ? t->format.room : BUCKETS;
-	size_t size = sizeof(u64) + t->key_size;
+	struct table *t = table;
+	size_t room = t->format.room ?: BUCKETS, size = sizeof(u64) + t->key_size;
 	struct total *total;
 
+	if (!key) {
+		cell_merge(&t->other_totals[bucket], *cell);
+		return 0;
+	}
 	words[0] = bucket;
 	memcpy(words + 1, key, t->key_size);
 	while (size > sizeof(u64) && !words[size / sizeof(u64) - 1])
 		size -= sizeof(u64);
 	HASH_FIND(hh, t->totals, words, size, total);
-	if (total || HASH_COUNT(t->totals) >= room ||
-	    !budget_allows(sizeof(*total) + size, CLAIM_LASTING))
-		return total;
-	total = arena_alloc(&t->totals_arena, sizeof(*total) + size);
-	if (!total)
-		return NULL;
-	memcpy(total->words, words, size);
-	HASH_ADD(hh, t->totals, words, size, total);
-	return total->hh.tbl ? total : NULL;
-}
-
-static int total_add(void *table, const u8 *key, const struct cell *cell, u64 bucket)
-{
-	struct table *t = table;
-	struct total *total = key ? total_find(t, key, bucket) : NULL;
-
-	if (key && !total)
-		bucket = bucket_of_other(&t->format, cell, bucket);
-	cell_merge(total ? &total->cell : &t->other_totals[bucket], cell);
+	if (!total && HASH_COUNT(t->totals) < room &&
+	    budget_allows(sizeof(*total) + size, CLAIM_LASTING) &&
+	    (total = arena_alloc(&t->totals_arena, sizeof(*total) + size))) {
+		memcpy(total->words, words, size);
+		HASH_ADD(hh, t->totals, words, size, total);
+	}
+	if (!total || !total->hh.tbl)
+		return total_add(t, NULL, cell, bucket_of_other(&t->format, cell, bucket));
+	cell_merge(&total->cell, *cell);
 	return 0;
 }
 
