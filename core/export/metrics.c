@@ -31,7 +31,7 @@ struct series {
 struct family {
 	const char *name, *type, *help;
 	u32 aggregates; /* a bit for each enum aggregate that it shows */
-	void (*print)(struct series *s, const struct row *row);
+	const char *column; /* the one column that it shows; NULL for a summary or a histogram */
 };
 
 static bool label_is_among(const char *name, const char *const *names, size_t count)
@@ -81,33 +81,11 @@ static void label_add(struct text *labels, const char *name, const char *word)
 /* Prints a line. "more" is empty, or further labels after a comma. */
 static void sample_print(struct series *s, const char *suffix, const char *more, wide value)
 {
-	const char *parts[] = {
-		s->name, suffix, "{", text_string(&s->labels), more, "} ", wide_string(value), "\n"
-	};
+	const char *labels = text_string(&s->labels);
+	const char *parts[] = { s->name, suffix, "{", labels, more, "} ", wide_string(value), "\n" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
 		text_puts(s->out, parts[i]);
-}
-
-static void count_print(struct series *s, const struct row *row)
-{
-	sample_print(s, "", "", row->count);
-}
-
-static void lowest_print(struct series *s, const struct row *row)
-{
-	sample_print(s, "", "", value_widen(s->rows->format, row->lowest));
-}
-
-static void highest_print(struct series *s, const struct row *row)
-{
-	sample_print(s, "", "", value_widen(s->rows->format, row->highest));
-}
-
-static void summary_print(struct series *s, const struct row *row)
-{
-	sample_print(s, "_sum", "", row->sum);
-	sample_print(s, "_count", "", row->count);
 }
 
 static int by_value(const void *a, const void *b)
@@ -153,8 +131,21 @@ static void buckets_choose(struct series *s)
 	bounds_sort(s);
 }
 
-static void histogram_print(struct series *s, const struct row *row)
+static void column_print(struct series *s, const struct row *row, const char *name)
 {
+	line_columns line;
+
+	row_line(s->rows->format, row, 0, line);
+	for (const struct column *c = line; c->name; c++)
+		if (streq(c->name, name))
+			sample_print(s, "", "", c->value);
+}
+
+/* Prints a row's buckets or percentiles, if it has them, and then its sum and count. */
+static void distribution_print(struct series *s, const struct row *row)
+{
+	bool has_percentiles = s->rows->format->aggregate == AGGREGATE_PERCENTILES &&
+			       !row->overflow;
 	char label[WIDE_TEXT + 16];
 	u64 so_far = 0;
 	size_t next = 0;
@@ -165,34 +156,29 @@ static void histogram_print(struct series *s, const struct row *row)
 		snprintf(label, sizeof(label), ",le=\"%s\"", wide_string(*bound));
 		sample_print(s, "_bucket", label, so_far);
 	}
-	sample_print(s, "_bucket", ",le=\"+Inf\"", row->count);
-	summary_print(s, row);
-}
-
-static void percentiles_print(struct series *s, const struct row *row)
-{
-	char label[32];
-
-	for (const struct percentile *p = percentiles; !row->overflow && p->name; p++) {
+	if (s->rows->format->aggregate == AGGREGATE_HIST)
+		sample_print(s, "_bucket", ",le=\"+Inf\"", row->count);
+	for (const struct percentile *p = percentiles; has_percentiles && p->name; p++) {
 		snprintf(label, sizeof(label), ",quantile=\"%g\"", p->thousandths / 1000.0);
 		sample_print(s, "", label, buckets_percentile(&row->buckets, row->count, p));
 	}
-	summary_print(s, row);
+	sample_print(s, "_sum", "", row->sum);
+	sample_print(s, "_count", "", row->count);
 }
 
 static const struct family families[] = {
 	{ "tracefs_table_hits_total", "counter", "The rows of count tables.", 1 << AGGREGATE_COUNT,
-	  count_print },
+	  "count" },
 	{ "tracefs_table_value", "summary", "The rows of sum and stats tables.",
-	  1 << AGGREGATE_SUM | 1 << AGGREGATE_STATS, summary_print },
+	  1 << AGGREGATE_SUM | 1 << AGGREGATE_STATS, NULL },
 	{ "tracefs_table_min", "gauge", "The lowest values in stats tables.", 1 << AGGREGATE_STATS,
-	  lowest_print },
+	  "min" },
 	{ "tracefs_table_max", "gauge", "The highest values in stats tables.",
-	  1 << AGGREGATE_STATS | 1 << AGGREGATE_PERCENTILES, highest_print },
+	  1 << AGGREGATE_STATS | 1 << AGGREGATE_PERCENTILES, "max" },
 	{ "tracefs_table_hist", "histogram", "The rows of hist tables.", 1 << AGGREGATE_HIST,
-	  histogram_print },
+	  NULL },
 	{ "tracefs_table_percentiles", "summary", "The rows of percentiles tables.",
-	  1 << AGGREGATE_PERCENTILES, percentiles_print },
+	  1 << AGGREGATE_PERCENTILES, NULL },
 };
 
 static void table_print(const struct family *family, const struct probe_report *probe,
@@ -219,7 +205,10 @@ static void table_print(const struct family *family, const struct probe_report *
 			label_add(&s.labels, names[k], row->keys[k]);
 		if (row->overflow)
 			label_add(&s.labels, "overflow", "true");
-		family->print(&s, row);
+		if (family->column)
+			column_print(&s, row, family->column);
+		else
+			distribution_print(&s, row);
 		spool_settle(out);
 	}
 	out->failed |= !has_names || s.labels.failed;

@@ -33,13 +33,10 @@ static void number_put(char field[12], u64 value)
 void tar_header_fill(char out[TAR_BLOCK], const char *folder, const char *name, u64 size,
 		     u64 mtime_s)
 {
-	struct header h = { .mode = "0000640",
-			    .uid = "0000000",
-			    .gid = "0000000",
-			    .type = REGTYPE,
-			    .magic = TMAGIC };
+	struct header h = { .mode = "0000640", "0000000", "0000000", .magic = TMAGIC };
 	unsigned int sum = 0;
 
+	h.type = REGTYPE;
 	memcpy(h.version, TVERSION, TVERSLEN);
 	memcpy(h.name, name, strlen(name));
 	memcpy(h.prefix, folder, *folder ? strlen(folder) - 1 : 0);

@@ -237,11 +237,9 @@ static void raw_show(struct printer *p, const struct tracefs_record *r)
 
 static void note_fields(struct printer *p, const struct tracefs_record *r)
 {
-	struct field text = { .name = "text",
-			      .type = &type_chars,
-			      .shape = SHAPE_CHARS,
-			      .count = r->size - sizeof(*r) };
+	struct field text = { "text", &type_chars, .shape = SHAPE_CHARS };
 
+	text.count = r->size - sizeof(*r);
 	if (r->id == ID_MARK)
 		field_show(p, &text, record_data(r), text.count);
 	else if (r->id == ID_CPU)

@@ -2,7 +2,7 @@
 /* Prints a whole record as a line of text or JSON. */
 #pragma once
 
-#include "record/field.h"
+#include "record/sink.h"
 #include "record/loss.h"
 
 #define LAYOUT_IDS 65536

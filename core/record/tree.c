@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "record/field.h"
 #include "record/tree.h"
 
 #define DURATION_WIDTH 12

@@ -11,7 +11,7 @@
 #include "kernel/syscalls.h"
 #include "process/cgroup_names.h"
 #include "process/demangle.h"
-#include "record/field.h"
+#include "record/sink.h"
 #include "record/flags.h"
 
 /* The kernel's own dev_t has this many bits for the minor number. */

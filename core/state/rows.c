@@ -2,7 +2,6 @@
 /* Rows are packed, since a table that has filled the budget leaves little memory to read it in. */
 #include <uthash.h>
 
-#include "record/field.h"
 #include "state/rows.h"
 
 #define CHAINS_MIN 64

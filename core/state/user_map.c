@@ -4,7 +4,6 @@
 #include <fcntl.h>
 
 #include "kernel/system.h"
-#include "record/field.h"
 #include "record/flatten.h"
 #include "state/entries.h"
 

@@ -5,7 +5,7 @@
 #include "check.h"
 #include "fake_kernel.h"
 #include "kernel/types.h"
-#include "record/field.h"
+#include "record/sink.h"
 #include "record/pretty.h"
 
 static const char *root;
