@@ -87,10 +87,12 @@ static int chain_add(struct flame *f, const struct row *row, struct text *frames
 {
 	const struct layout *l = f->rows->format->keys;
 	size_t key_count = row->overflow ? min(l->field_count, 1) : l->field_count;
+	bool is_flat = l->field_count == 1 && !shape_is_stack(l->fields->shape);
 	wide weight = row_weight(f->rows, row);
 	const char *kept;
 
-	if (!weight)
+	/* A row that shares no frame and is too narrow to be drawn need take no memory. */
+	if (!weight || (is_flat && (weight_t)weight * IMAGE_WIDTH < f->total * FRAME_WIDTH_MIN))
 		return 0;
 	frames->length = 0;
 	for (size_t i = 0; i < key_count; i++) {
@@ -110,11 +112,9 @@ static int chain_add(struct flame *f, const struct row *row, struct text *frames
 	return vec_add(&f->chains, (struct chain){ kept, weight });
 }
 
-static int by_frames(const void *left, const void *right)
+static int by_frames(const void *a, const void *b)
 {
-	const struct chain *a = left, *b = right;
-
-	return strcmp(a->frames, b->frames);
+	return strcmp(((const struct chain *)a)->frames, ((const struct chain *)b)->frames);
 }
 
 static double flame_pixels(const struct flame *f, weight_t weight)
@@ -161,21 +161,13 @@ static int boxes_make(struct flame *f, double width_min)
 
 static int flame_arrange(struct flame *f)
 {
-	const struct layout *l = f->rows->format->keys;
-	bool is_flat = l->field_count == 1 && !shape_is_stack(l->fields->shape);
 	struct text frames __cleanup(text_free) = {};
 	int deepest = 0, deepest_labelled = 0, ret = 0;
 
 	for (size_t i = 0; i < f->rows->count; i++)
 		f->total += row_weight(f->rows, rows_at(f->rows, i));
-	for (size_t i = 0; !ret && i < f->rows->count; i++) {
-		const struct row *row = rows_at(f->rows, i);
-
-		/* A row that shares no frame and is too narrow to be drawn need take no memory. */
-		if (!is_flat ||
-		    (weight_t)row_weight(f->rows, row) * IMAGE_WIDTH >= f->total * FRAME_WIDTH_MIN)
-			ret = chain_add(f, row, &frames);
-	}
+	for (size_t i = 0; !ret && i < f->rows->count; i++)
+		ret = chain_add(f, rows_at(f->rows, i), &frames);
 	if (ret || f->total <= 0)
 		return ret;
 	vec_sort(&f->chains, by_frames);

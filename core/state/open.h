@@ -2,7 +2,6 @@
 /* Shows a span's open entries, as records or as a table. Threads: any but the loop. */
 #pragma once
 
-#include "record/sink.h"
 #include "state/rows.h"
 #include "state/span.h"
 
