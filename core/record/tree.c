@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "record/field.h"
 #include "record/tree.h"
 
 #define DURATION_WIDTH 12
@@ -214,10 +213,13 @@ static void object_print(struct sink *sink, const struct call_tree *t, int at)
 	text_puts(out, "]}");
 }
 
-void call_tree_print(struct sink *sink, const struct call_tree *t)
+void call_tree_print(struct sink *sink, struct bytes given)
 {
-	if (t->count)
-		(sink_is_json(sink) ? object_print : lines_print)(sink, t, t->count - 1);
+	struct call_tree t;
+
+	call_tree_read(given, &t);
+	if (t.count)
+		(sink_is_json(sink) ? object_print : lines_print)(sink, &t, t.count - 1);
 	else if (sink_is_json(sink))
 		text_puts(sink->out, "null");
 	else
