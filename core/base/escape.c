@@ -63,14 +63,10 @@ static char *put_hex_byte(char *to, u8 byte)
 	return to;
 }
 
-static void escape(struct text *out, const char *s, size_t length, int where)
+/* Returns the end of what it wrote, or for JSON NULL if the string is not UTF-8. */
+static char *escape(char *to, const char *s, size_t length, int where)
 {
-	char *to = text_reserve(out, 4 * length);
-	const char *end = s + length;
-
-	if (!to)
-		return;
-	while (s < end) {
+	for (const char *end = s + length; s < end;) {
 		size_t size;
 		u32 code;
 
@@ -81,19 +77,31 @@ static void escape(struct text *out, const char *s, size_t length, int where)
 		size = utf8_decode(s, end - s, &code);
 		if (size && !needs_escape(code)) {
 			to = mempcpy(to, s, size);
-		} else {
+		} else if (where != IN_JSON) {
 			size = size ?: 1;
 			for (size_t i = 0; i < size; i++)
 				to = put_hex_byte(mempcpy(to, "\\x", 2), s[i]);
+		} else if (size) {
+			to = put_hex_byte(put_hex_byte(mempcpy(to, "\\u", 2), code >> 8), code);
+		} else {
+			return NULL;
 		}
 		s += size;
 	}
-	text_commit(out, to);
+	return to;
+}
+
+static void escape_append(struct text *out, const char *s, size_t length, int where)
+{
+	char *to = text_reserve(out, 4 * length);
+
+	if (to)
+		text_commit(out, escape(to, s, length, where));
 }
 
 void escape_quoted(struct text *out, const char *s, size_t length)
 {
-	escape(out, s, length, IN_QUOTES);
+	escape_append(out, s, length, IN_QUOTES);
 }
 
 typedef signed char block __attribute__((vector_size(16)));
@@ -150,50 +158,30 @@ void escape_word(struct text *out, const char *s, size_t length)
 		text_printf(out, "\\x%02x", *s++);
 		length--;
 	}
-	escape(out, s, length, IN_WORD);
+	escape_append(out, s, length, IN_WORD);
 }
 
 void escape_message(struct text *out, const char *s, size_t length)
 {
-	escape(out, s, length, IN_MESSAGE);
-}
-
-static char *put_json_hex(char *to, const char *s, size_t length)
-{
-	to = stpcpy(to, "{\"hex\":\"");
-	for (size_t i = 0; i < length; i++)
-		to = put_hex_byte(to, s[i]);
-	return stpcpy(to, "\"}");
+	escape_append(out, s, length, IN_MESSAGE);
 }
 
 void escape_json(struct text *out, const char *s, size_t length)
 {
-	char *start = text_reserve(out, 6 * length + 16);
-	char *to = start;
+	char *start = text_reserve(out, 6 * length + 16), *to;
 
 	if (!start)
 		return;
-	*to++ = '"';
-	for (size_t i = 0, size; i < length; i += size) {
-		u32 code;
-
-		size = 1;
-		if (likely(!(special[(u8)s[i]] & IN_JSON))) {
-			*to++ = s[i];
-			continue;
-		}
-		size = utf8_decode(s + i, length - i, &code);
-		if (!size) {
-			text_commit(out, put_json_hex(start, s, length));
-			return;
-		}
-		if (needs_escape(code))
-			to = put_hex_byte(put_hex_byte(mempcpy(to, "\\u", 2), code >> 8), code);
-		else
-			to = mempcpy(to, s + i, size);
+	*start = '"';
+	to = escape(start + 1, s, length, IN_JSON);
+	if (to) {
+		text_commit(out, stpcpy(to, "\""));
+		return;
 	}
-	*to++ = '"';
-	text_commit(out, to);
+	to = stpcpy(start, "{\"hex\":\"");
+	for (size_t i = 0; i < length; i++)
+		to = put_hex_byte(to, s[i]);
+	text_commit(out, stpcpy(to, "\"}"));
 }
 
 size_t unescape(char *s)

@@ -3,6 +3,8 @@
 
 #include "base/events.h"
 
+u64 clock_offset_ns;
+
 int watch_add(int epoll_fd, int fd, u32 events, struct watch *watch)
 {
 	struct epoll_event event = { .events = events, .data.ptr = watch };

@@ -43,12 +43,10 @@ static const char *block_text(struct spool *s, const struct spool_block *block)
 
 	if (block->size == SPOOL_BLOCK)
 		return block->data;
-	if (s->unpacked != block)
-		s->unpacked = uncompress((Bytef *)s->plain, &size, block->data, block->size) ==
-					      Z_OK ?
-				      block :
-				      NULL;
-	return s->unpacked ? s->plain : NULL;
+	if (s->unpacked != block && uncompress((Bytef *)s->plain, &size, block->data, block->size))
+		block = NULL;
+	s->unpacked = block;
+	return block ? s->plain : NULL;
 }
 
 ssize_t spool_read(const struct text *t, u64 offset, size_t size, char *to)
