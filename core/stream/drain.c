@@ -168,11 +168,6 @@ static void ring_ready(struct watch *watch)
 	call_soon(c->drain);
 }
 
-static void inlet_ready(struct watch *watch)
-{
-	call_soon(container_of(watch, struct inlet, watch)->drain);
-}
-
 static void records_replay(void *context, const struct tracefs_record *record, size_t count)
 {
 	struct drain_cpu *c = context;
@@ -267,14 +262,13 @@ struct ring *drain_ring_take(struct drain *d, int cpu)
 
 int drain_inlet_add(struct drain *d, struct inlet *inlet)
 {
-	int ret;
+	/* The notes have no ring, so their watch only calls for a pass. */
+	struct watch *watch = &d->cpus[d->store->cpu_count].watch;
+	int ret = watch_add(d->epoll_fd, inlet->fd, EPOLLIN | EPOLLET, watch);
 
-	inlet->drain = d;
-	inlet->watch.ready = inlet_ready;
-	inlet->is_on = !load_acquire(&d->state->stopped) && !load_acquire(&inlet->feed->state->off);
-	ret = watch_add(d->epoll_fd, inlet->fd, EPOLLIN | EPOLLET, &inlet->watch);
 	if (ret)
 		return ret;
+	inlet->is_on = !load_acquire(&d->state->stopped) && !load_acquire(&inlet->feed->state->off);
 	LL_PREPEND(d->cpus[store_index(d->store, inlet->history_cpu)].inlets, inlet);
 	call_soon(d);
 	return 0;
@@ -305,7 +299,7 @@ int drain_init(struct drain *d, struct transport *t, struct store *s, int epoll_
 	d->cpus = calloc(s->cpu_count + 1, sizeof(*d->cpus));
 	if (!d->cpus)
 		return -ENOMEM;
-	for (int cpu = 0; cpu < s->cpu_count; cpu++)
+	for (int cpu = 0; cpu <= s->cpu_count; cpu++)
 		d->cpus[cpu] = (struct drain_cpu){ d, { ring_ready }, .cpu = cpu };
 	if (timer_open(&d->tick, epoll_fd, tick_expired) ||
 	    timer_open(&d->poll, epoll_fd, poll_expired) ||

@@ -14,29 +14,12 @@ static struct chunk **chunk_slot(const struct history *h, u64 position)
 	return &h->chunks[position / CHUNK_SIZE % h->capacity];
 }
 
-static void chunk_put(struct chunk *chunk)
-{
-	if (chunk && !--chunk->refs)
-		budget_free(chunk, sizeof(*chunk));
-}
-
 static void chunk_seal(struct history *h)
 {
 	if (h->room)
 		(*chunk_slot(h, h->end))->used = h->end % CHUNK_SIZE;
 	h->end = ALIGN(h->end + !!h->room, CHUNK_SIZE);
 	h->room = h->room_end = NULL;
-}
-
-/* Takes out the oldest chunk, which must be sealed. The caller gets its reference. */
-static struct chunk *oldest_evict(struct history *h, eviction_callback *evicted, void *context)
-{
-	struct chunk *chunk = *chunk_slot(h, h->start);
-
-	evicted(context, (u8 *)chunk->data, (u8 *)chunk->data + chunk->used);
-	*chunk_slot(h, h->start) = NULL;
-	h->start += CHUNK_SIZE;
-	return chunk;
 }
 
 /* A history gets its first chunks even if the budget is full, so that records keep flowing. */
@@ -65,7 +48,10 @@ bool history_extend(struct history *h, eviction_callback *evicted, void *context
 	if (h->end - h->start < h->capacity * CHUNK_SIZE)
 		chunk = chunk_new(h);
 	while (!chunk && h->start < h->end) {
-		chunk = oldest_evict(h, evicted, context);
+		chunk = *chunk_slot(h, h->start);
+		evicted(context, (u8 *)chunk->data, (u8 *)chunk->data + chunk->used);
+		*chunk_slot(h, h->start) = NULL;
+		h->start += CHUNK_SIZE;
 		if (--chunk->refs)
 			chunk = chunk_new(h);
 	}
@@ -78,12 +64,11 @@ bool history_extend(struct history *h, eviction_callback *evicted, void *context
 	return true;
 }
 
-void history_empty(struct history *h, eviction_callback *evicted, void *context)
+void history_empty(struct history *h)
 {
 	chunk_seal(h);
-	while (h->start < h->end)
-		chunk_put(oldest_evict(h, evicted, context));
-	history_spared_free(h);
+	history_free(h);
+	h->start = h->end;
 	h->dropped = 0;
 }
 
@@ -117,7 +102,6 @@ int history_copy(const struct history *h, u64 from, size_t chunks, struct histor
 	*copy = (struct history){ .capacity = capacity,
 				  .start = start,
 				  .end = min(h->end, start + capacity * CHUNK_SIZE),
-				  .weights = h->weights,
 				  .spared = h->spared };
 	if (h->spared.block)
 		h->spared.block->refs++;
@@ -146,7 +130,8 @@ void history_free(struct history *h)
 {
 	history_spared_free(h);
 	for (size_t i = 0; h->chunks && i < h->capacity; i++)
-		chunk_put(h->chunks[i]);
+		if (h->chunks[i] && !--h->chunks[i]->refs)
+			budget_free(h->chunks[i], sizeof(struct chunk));
 	free(h->chunks);
 	h->chunks = NULL;
 }

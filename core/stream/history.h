@@ -29,7 +29,7 @@ struct weights {
 	u64 cleared; /* what was appended before the last "clear" */
 };
 
-/* A block has spared records (stream/spared.h) from its start, and their slots from its end. */
+/* A block has spared records (see spared.c) from its start, and their slots from its end. */
 struct spared_block {
 	size_t refs, size;
 	u64 data[];
@@ -64,7 +64,7 @@ typedef void eviction_callback(void *context, const u8 *first, const u8 *end);
 void history_init(struct history *h, size_t size);
 /* Begins a chunk, if need be in place of the oldest. Returns false if out of memory. */
 bool history_extend(struct history *h, eviction_callback *evicted, void *context);
-void history_empty(struct history *h, eviction_callback *evicted, void *context);
+void history_empty(struct history *h);
 /* Copies the chunks that a snapshot shares, so that their records may be altered. */
 int history_unshare(struct history *h);
 

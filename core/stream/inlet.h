@@ -11,14 +11,11 @@
  */
 #pragma once
 
-#include "base/events.h"
 #include "record/buffer.h"
 #include "stream/store.h"
 
 struct inlet {
 	struct inlet *next; /* in its drain's list for that history */
-	struct watch watch;
-	struct drain *drain;
 	int fd; /* signals an edge when it has records */
 
 	const struct buffer *buffer;

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "stream/snapshot.h"
+#include "stream/cursor.h"
 
 /* A bookmark says where the next reader of a stream starts. A zeroed one is the beginning. */
 struct bookmark {

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <utlist.h>
 
-#include "stream/snapshot.h"
-#include "stream/spared.h"
+#include "stream/cursor.h"
 
 /* So many chunks hold enough records for the largest read of cat. */
 #define CHUNKS_AHEAD 5

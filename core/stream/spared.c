@@ -1,28 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "stream/spared.h"
+/*
+ * A flood must not cost a quiet probe its records. So a record that its history evicts is spared
+ * while it is among its probe's last SPARED_RECORDS there. It keeps its position, and readers find
+ * it before the history's chunks.
+ *
+ * Spared records take at most as much memory as the history may, within SPARED_MIN and SPARED_MAX.
+ * If that is too little, the probes that have the most bytes there give up their oldest.
+ */
+#include "stream/store.h"
 
+#define SPARED_MIN (1UL << 20)
+#define SPARED_MAX (64UL << 20)
 #define BLOCK_MIN (16UL << 10)
 /* Up to this size, a block is granted even when records and keys have filled the budget. */
 #define BLOCK_SMALL (256UL << 10)
-
-/* This says which of a history's spared records are to stay. */
-struct choice {
-	const struct feed *cleared;
-	bool drops_removed;
-	size_t count, bytes;
-};
 
 static size_t bytes_of(const struct tracefs_record *record)
 {
 	return TRACEFS_PADDED(record->size) + sizeof(struct spared_slot);
 }
 
-/* Marks each share's last records as staying, up to a quota of bytes for each. */
-static void records_choose(struct store *s, int index, size_t quota, struct choice *c)
+/* Marks each share's last records as staying, up to a quota of bytes for each. Returns their sum. */
+static size_t records_choose(struct store *s, int index, size_t quota, const struct feed *cleared,
+			     bool drops_removed)
 {
 	const struct spared *all = &s->histories[index].spared;
+	size_t bytes = 0;
 
-	c->count = c->bytes = 0;
 	for (size_t i = 0; i < all->count; i++) {
 		struct share *share = store_share(s, index, spared_record(all, i));
 
@@ -33,17 +37,16 @@ static void records_choose(struct store *s, int index, size_t quota, struct choi
 		const struct tracefs_record *record = spared_record(all, i);
 		const struct feed *feed = record_feed(s->layouts, record);
 		struct share *share = store_share(s, index, record);
-		bool is_unwanted = feed &&
-				   (feed == c->cleared || (c->drops_removed && !feed->state));
+		bool is_unwanted = feed && (feed == cleared || (drops_removed && !feed->state));
 		bool stays;
 
 		share->newer_bytes += bytes_of(record);
 		stays = share->newer++ < SPARED_RECORDS && share->newer_bytes <= quota &&
 			!is_unwanted;
 		spared_slot(all, i)->stays = stays;
-		c->count += stays;
-		c->bytes += stays ? bytes_of(record) : 0;
+		bytes += stays ? bytes_of(record) : 0;
 	}
+	return bytes;
 }
 
 static void record_put(struct spared *all, const struct tracefs_record *record, u64 position)
@@ -89,13 +92,11 @@ bool spared_add(struct store *s, int index, const struct tracefs_record *record,
 		/* Half of the new block is left free, so that records are seldom moved. */
 		size_t history_bytes = s->histories[index].capacity * CHUNK_SIZE;
 		size_t most = min(max(history_bytes, SPARED_MIN), SPARED_MAX) / 2, quota = most;
-		struct choice c = { .drops_removed = true };
+		size_t kept;
 
-		do {
-			records_choose(s, index, quota, &c);
+		while ((kept = records_choose(s, index, quota, NULL, true)) > most)
 			quota = quota * 2 / 3;
-		} while (c.bytes > most);
-		if (block_renew(s, index, max(c.bytes + max(c.bytes, bytes_of(record)), BLOCK_MIN)))
+		if (block_renew(s, index, max(kept + max(kept, bytes_of(record)), BLOCK_MIN)))
 			return false;
 	}
 	record_put(all, record, position);
@@ -106,8 +107,9 @@ bool spared_add(struct store *s, int index, const struct tracefs_record *record,
 int spared_trim(struct store *s, int index, const struct feed *cleared)
 {
 	const struct spared *all = &s->histories[index].spared;
-	struct choice c = { .cleared = cleared };
+	size_t used = all->used + all->count * sizeof(struct spared_slot);
 
-	records_choose(s, index, SIZE_MAX, &c);
-	return c.count == all->count ? 0 : block_renew(s, index, all->block->size);
+	if (records_choose(s, index, SIZE_MAX, cleared, false) == used)
+		return 0;
+	return block_renew(s, index, all->block->size);
 }

@@ -3,7 +3,7 @@
 #include <utlist.h>
 
 #include "base/limits.h"
-#include "stream/spared.h"
+#include "stream/store.h"
 
 #define LAYOUTS_SIZE (LAYOUT_IDS * sizeof(struct layout *))
 
@@ -260,7 +260,7 @@ struct share *store_accept_own(struct store *s, int cpu, const struct tracefs_re
 
 static void share_empty(struct share *share)
 {
-	share->weights.cleared = share->weights.appended;
+	share->weights.cleared = share->weights.evicted = share->weights.appended;
 	share->held = share->spared = share->dropped = 0;
 }
 
@@ -269,8 +269,8 @@ void store_empty(struct store *s, int index)
 	struct history *h = &s->histories[index];
 	struct feed *feed;
 
-	history_empty(h, records_evicted, &(struct eviction){ s, index, false });
-	h->weights.cleared = h->weights.appended;
+	history_empty(h);
+	h->weights.cleared = h->weights.evicted = h->weights.appended;
 	share_empty(&s->note_shares[index]);
 	DL_FOREACH(s->feeds, feed)
 		share_empty(&feed->shares[index]);

@@ -91,6 +91,13 @@ void store_clear(struct store *s);
 /* Forgets one probe's records. If memory runs out, it may have forgotten only some. */
 int store_clear_feed(struct store *s, struct feed *feed);
 
+/* These are in spared.c, which says what they are for. */
+#define SPARED_RECORDS 1000
+/* Spares a record that is leaving that position. Returns false if there is no memory for it. */
+bool spared_add(struct store *s, int index, const struct tracefs_record *record, u64 position);
+/* Drops those that are no longer among the last, and all of one feed unless that is NULL. */
+int spared_trim(struct store *s, int index, const struct feed *cleared);
+
 static inline int store_index(const struct store *s, int cpu)
 {
 	return cpu == NO_CPU ? s->cpu_count : cpu;

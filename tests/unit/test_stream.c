@@ -2,7 +2,6 @@
 /* The store as its readers see it: order, loss, endings and offsets. */
 #include "check.h"
 #include "stream/reader.h"
-#include "stream/spared.h"
 
 #define CPUS 3
 #define PROBES 2
