@@ -2,18 +2,34 @@
 #include <linux/btf.h>
 #include <linux/btf_ids.h>
 #include <linux/bpf.h>
-#include <linux/module.h>
 #include <linux/timekeeping.h>
 #include <linux/uaccess.h>
 
-#include "buffers.h"
+#include "internal.h"
+
+#define CREATE_TRACE_POINTS
 #include "event.h"
-#include "kfuncs.h"
-#include "ring.h"
 
 #define HEADER sizeof(struct tracefs_record)
 /* Up to here, a loop over the words costs less than starting memcpy(). */
 #define PLAIN_MAX (HEADER + 128)
+
+/* Whatever interrupts this leaves the guard as it was, so no atomics. */
+static __always_inline bool guard_enter(struct tracefs_bpf_cpu *cpu, unsigned int level)
+{
+	if (unlikely(READ_ONCE(cpu->busy[level])))
+		return false;
+	WRITE_ONCE(cpu->busy[level], 1);
+	barrier();
+	return true;
+}
+
+static __always_inline void guard_leave(struct tracefs_bpf_cpu *cpu, unsigned int level)
+{
+	barrier();
+	WRITE_ONCE(cpu->busy[level], 0);
+	barrier();
+}
 
 /* Copies size bytes and zeroes the rest of the last word. */
 static void copy_padded(void *to, const void *from, u32 size)
@@ -85,42 +101,31 @@ static void event_fire(struct tracefs_bpf_context *context, const struct tracefs
 	trace_bpf(context->joined, padded + extra_size, in->id);
 }
 
-static int output_guarded(struct tracefs_bpf_context *context, struct tracefs_bpf_ring *ring,
-			  bool collect, const struct tracefs_record *in, u32 size)
-{
-	u32 extra_size = collect ? context->extra.head.size : 0;
-	int ret;
-
-	if (extra_size)
-		extra_size += sizeof(context->extra.head);
-	ret = ring ? record_write(ring, in, size, &context->extra, extra_size) : -ENODEV;
-	if (ring && trace_bpf_enabled() && in->id != TRACEFS_ID_DOORBELL)
-		event_fire(context, in, size, extra_size);
-	if (collect)
-		context->extra.head.size = 0;
-	return ret;
-}
-
 static noinline int output(u64 key, u32 flags, const struct tracefs_record *in, u32 size)
 {
+	struct tracefs_bpf_cpu *cpu = tracefs_bpf_this_cpu();
+	struct tracefs_bpf_ring *ring = ring_find(cpu, key);
 	unsigned int level = interrupt_context_level();
-	struct tracefs_bpf_ring *ring;
-	struct tracefs_bpf_cpu *cpu;
-	int ret = -ENODEV;
+	struct tracefs_bpf_context *context;
+	u32 extra_size = 0;
+	int ret;
 
 	if (size < HEADER || (flags & ~TRACEFS_OUTPUT_EXTRA))
 		return -EINVAL;
-	preempt_disable_notrace();
-	cpu = tracefs_bpf_this_cpu();
-	ring = ring_find(cpu, key);
-	if (cpu && tracefs_bpf_guard_enter(cpu, level)) {
-		ret = output_guarded(&cpu->contexts[level], ring, flags, in, size);
-		tracefs_bpf_guard_leave(cpu, level);
-	} else if (ring) {
-		local_inc(&ring->lost);
-		ret = -EBUSY;
+	if (!cpu || !guard_enter(cpu, level)) {
+		if (ring)
+			local_inc(&ring->lost);
+		return ring ? -EBUSY : -ENODEV;
 	}
-	preempt_enable_notrace();
+	context = &cpu->contexts[level];
+	if (flags && context->extra.head.size)
+		extra_size = sizeof(context->extra.head) + context->extra.head.size;
+	ret = ring ? record_write(ring, in, size, &context->extra, extra_size) : -ENODEV;
+	if (ring && trace_bpf_enabled() && in->id != TRACEFS_ID_DOORBELL)
+		event_fire(context, in, size, extra_size);
+	if (flags)
+		context->extra.head.size = 0;
+	guard_leave(cpu, level);
 	return ret;
 }
 
@@ -143,54 +148,40 @@ static __always_inline int output_plain(struct tracefs_bpf_ring *ring,
 	return 0;
 }
 
-static int extra_set(u32 id, const void *data, u32 size)
-{
-	struct tracefs_bpf_cpu *cpu = tracefs_bpf_this_cpu();
-	unsigned int level = interrupt_context_level();
-	struct tracefs_bpf_context *context;
-
-	if (!cpu)
-		return -ENODEV;
-	if (size > TRACEFS_EXTRA_MAX)
-		return -E2BIG;
-	if (!tracefs_bpf_guard_enter(cpu, level))
-		return -EBUSY;
-	context = &cpu->contexts[level];
-	if (size)
-		memcpy(context->extra.data, data, size);
-	context->extra.head = (struct tracefs_extra){ .size = size, .id = id };
-	tracefs_bpf_guard_leave(cpu, level);
-	return 0;
-}
-
 __bpf_kfunc_start_defs();
 
 __bpf_kfunc int tracefs_bpf_output(u64 key, u32 flags, void *record, u32 record__sz)
 {
 	struct tracefs_bpf_ring *ring;
-	int ret;
 
+	/* Uprobe and fentry programs can be preempted. */
+	guard(preempt_notrace)();
 	if (unlikely(flags || record__sz - (u32)HEADER > PLAIN_MAX - HEADER) || trace_bpf_enabled())
 		return output(key, flags, record, record__sz);
-	/* Uprobe and fentry programs can be preempted. */
-	preempt_disable_notrace();
 	ring = ring_find(tracefs_bpf_this_cpu(), key);
 	if (likely(ring && !ring->trailer))
-		ret = output_plain(ring, record, record__sz);
-	else
-		ret = output(key, 0, record, record__sz);
-	preempt_enable_notrace();
-	return ret;
+		return output_plain(ring, record, record__sz);
+	return output(key, 0, record, record__sz);
 }
 
 __bpf_kfunc int tracefs_bpf_extra(u32 id, void *data, u32 data__sz)
 {
-	int ret;
+	unsigned int level = interrupt_context_level();
+	struct tracefs_bpf_cpu *cpu;
 
-	preempt_disable_notrace();
-	ret = extra_set(id, data, data__sz);
-	preempt_enable_notrace();
-	return ret;
+	guard(preempt_notrace)();
+	cpu = tracefs_bpf_this_cpu();
+	if (!cpu)
+		return -ENODEV;
+	if (data__sz > TRACEFS_EXTRA_MAX)
+		return -E2BIG;
+	if (!guard_enter(cpu, level))
+		return -EBUSY;
+	if (data__sz)
+		memcpy(cpu->contexts[level].extra.data, data, data__sz);
+	cpu->contexts[level].extra.head = (struct tracefs_extra){ .size = data__sz, .id = id };
+	guard_leave(cpu, level);
+	return 0;
 }
 
 __bpf_kfunc u64 tracefs_bpf_user_word(u64 address)

@@ -4,11 +4,10 @@
  * freed, so that a daemon can change its probes. The first write lists the modules, each as
  * ",NAME:". A read then gives the name of one that is held, and any further write lets that go on.
  */
-#include <linux/module.h>
 #include <linux/poll.h>
 #include <linux/slab.h>
 
-#include "loads.h"
+#include "internal.h"
 
 /* A daemon that is stopped or stuck delays a module no longer than this. */
 #define READ_TIMEOUT (5 * HZ)

@@ -1,6 +1,5 @@
 module_sources = files(
-  'Kbuild', 'buffers.c', 'buffers.h', 'compat.h', 'event.c', 'event.h', 'kfuncs.c',
-  'kfuncs.h', 'loads.c', 'loads.h', 'pmu.c', 'ring.c', 'ring.h')
+  'Kbuild', 'compat.h', 'event.h', 'internal.h', 'kfuncs.c', 'loads.c', 'pmu.c', 'ring.c')
 
 if get_option('kernel_headers') != ''
   custom_target('tracefs_bpf.ko',

@@ -2,17 +2,58 @@
 /* The module is a PMU, whose events own the rings. */
 #include <linux/capability.h>
 #include <linux/device.h>
-#include <linux/module.h>
+#include <linux/error-injection.h>
 
-#include "buffers.h"
 #include "compat.h"
-#include "kfuncs.h"
-#include "loads.h"
-#include "ring.h"
+#include "internal.h"
+
+struct tracefs_bpf_cpu __percpu *tracefs_bpf_cpus;
+
+/* Guards the counts, the keys and writes of tracefs_bpf_cpus. */
+static DEFINE_MUTEX(users_lock);
+static unsigned int users;
+static struct channel {
+	u64 key;
+	unsigned int users;
+} channels[TRACEFS_CHANNELS];
+
+/* A function of its own, since nothing can make alloc_percpu() fail in a test. */
+static noinline struct tracefs_bpf_cpu __percpu *tracefs_bpf_cpus_alloc(void)
+{
+	return alloc_percpu(struct tracefs_bpf_cpu);
+}
+ALLOW_ERROR_INJECTION(tracefs_bpf_cpus_alloc, NULL);
+
+/* A user has the key's channel to itself and its peers. perf holds the module meanwhile. */
+static int channel_get(u64 key)
+{
+	struct channel *channel = &channels[key % TRACEFS_CHANNELS];
+
+	guard(mutex)(&users_lock);
+	if (channel->users && channel->key != key)
+		return -EBUSY;
+	if (!users)
+		smp_store_release(&tracefs_bpf_cpus, tracefs_bpf_cpus_alloc());
+	if (!tracefs_bpf_cpus)
+		return -ENOMEM;
+	channel->key = key;
+	channel->users++;
+	users++;
+	return 0;
+}
 
 static void pmu_event_destroy(struct perf_event *event)
 {
-	tracefs_bpf_buffers_put(event->attr.config);
+	struct tracefs_bpf_cpu __percpu *cpus;
+
+	guard(mutex)(&users_lock);
+	channels[event->attr.config % TRACEFS_CHANNELS].users--;
+	if (--users)
+		return;
+	cpus = tracefs_bpf_cpus;
+	WRITE_ONCE(tracefs_bpf_cpus, NULL);
+	synchronize_rcu();
+	free_percpu(cpus);
 }
 
 static int pmu_event_init(struct perf_event *event)
@@ -26,37 +67,18 @@ static int pmu_event_init(struct perf_event *event)
 		return -EACCES;
 	if (event->cpu < 0 || (event->attach_state & PERF_ATTACH_TASK) || is_sampling_event(event))
 		return -EINVAL;
-	ret = tracefs_bpf_buffers_get(event->attr.config);
+	ret = channel_get(event->attr.config);
 	if (!ret)
 		event->destroy = pmu_event_destroy;
 	return ret;
-}
-
-static void pmu_start(struct perf_event *event, int flags)
-{
-	event->hw.state = 0;
-	tracefs_bpf_ring_start(event);
-}
-
-static void pmu_stop(struct perf_event *event, int flags)
-{
-	tracefs_bpf_ring_stop(event);
-	event->hw.state = PERF_HES_STOPPED | PERF_HES_UPTODATE;
 }
 
 static int pmu_add(struct perf_event *event, int flags)
 {
 	event->hw.state = PERF_HES_STOPPED | PERF_HES_UPTODATE;
 	if (flags & PERF_EF_START)
-		pmu_start(event, 0);
+		tracefs_bpf_ring_start(event, 0);
 	return 0;
-}
-
-static void pmu_read(struct perf_event *event)
-{
-	/* An NMI could have interrupted another flush. */
-	if (!in_nmi())
-		tracefs_bpf_ring_flush(event);
 }
 
 static ssize_t abi_show(struct device *dev, struct device_attribute *attr, char *buf)
@@ -76,10 +98,10 @@ static struct pmu pmu = {
 	.capabilities = PERF_PMU_CAP_ITRACE | PERF_PMU_CAP_NO_INTERRUPT,
 	.event_init = pmu_event_init,
 	.add = pmu_add,
-	.del = pmu_stop,
-	.start = pmu_start,
-	.stop = pmu_stop,
-	.read = pmu_read,
+	.del = tracefs_bpf_ring_stop,
+	.start = tracefs_bpf_ring_start,
+	.stop = tracefs_bpf_ring_stop,
+	.read = tracefs_bpf_ring_flush,
 	.setup_aux = tracefs_bpf_ring_new,
 	.free_aux = tracefs_bpf_ring_free,
 };

@@ -7,8 +7,7 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
-#include "buffers.h"
-#include "ring.h"
+#include "internal.h"
 
 static struct tracefs_bpf_ring **ring_slot(u64 key)
 {
@@ -78,7 +77,8 @@ void tracefs_bpf_ring_flush(struct perf_event *event)
 {
 	struct tracefs_bpf_ring *ring = ring_of(event);
 
-	if (!ring)
+	/* An NMI could have interrupted another flush. */
+	if (!ring || in_nmi())
 		return;
 	ring_publish(ring, 0);
 	local64_set(&event->count, local_read(&ring->head));
@@ -96,12 +96,13 @@ static bool buffer_in_use(struct perf_event *event)
 	return false;
 }
 
-void tracefs_bpf_ring_start(struct perf_event *event)
+void tracefs_bpf_ring_start(struct perf_event *event, int flags)
 {
 	struct tracefs_bpf_ring **slot = ring_slot(event->attr.config);
 	struct perf_output_handle handle;
 	struct tracefs_bpf_ring *ring;
 
+	event->hw.state = 0;
 	if (*slot || buffer_in_use(event))
 		return;
 	ring = perf_aux_output_begin(&handle, event);
@@ -125,15 +126,16 @@ void tracefs_bpf_ring_start(struct perf_event *event)
 	WRITE_ONCE(*slot, ring);
 }
 
-void tracefs_bpf_ring_stop(struct perf_event *event)
+void tracefs_bpf_ring_stop(struct perf_event *event, int flags)
 {
 	struct tracefs_bpf_ring *ring = ring_of(event);
 
-	if (!ring)
-		return;
-	WRITE_ONCE(*ring_slot(ring->key), NULL);
-	barrier();
-	ring_end(ring);
+	if (ring) {
+		WRITE_ONCE(*ring_slot(ring->key), NULL);
+		barrier();
+		ring_end(ring);
+	}
+	event->hw.state = PERF_HES_STOPPED | PERF_HES_UPTODATE;
 }
 
 static void *map_twice(void **addresses, int count)
@@ -152,9 +154,9 @@ static void *map_twice(void **addresses, int count)
 
 void *tracefs_bpf_ring_new(struct perf_event *event, void **pages, int nr_pages, bool overwrite)
 {
-	struct tracefs_bpf_ring *ring;
+	struct tracefs_bpf_ring *ring =
+		kzalloc_node(sizeof(*ring), GFP_KERNEL, cpu_to_node(event->cpu));
 
-	ring = kzalloc_node(sizeof(*ring), GFP_KERNEL, cpu_to_node(event->cpu));
 	if (!ring)
 		return NULL;
 	ring->base = map_twice(pages, nr_pages);
