@@ -24,29 +24,27 @@ static double cache_seconds(const struct entry *entry)
 /* The kernel notes this reply's size, and stat(2) never shows it. */
 void entry_reply(fuse_req_t req, const struct entry *entry)
 {
-	struct fuse_entry_param reply = { .ino = entry_id(entry) };
+	struct fuse_entry_param reply = { .ino = entry_id(entry), .attr = entry_stat(entry) };
 
 	reply.attr_timeout = reply.entry_timeout = cache_seconds(entry);
-	entry_stat(fuse_req_userdata(req), entry, &reply.attr);
 	/* ">>" writes at this offset, which must stay below any "ulimit -f". */
 	if (entry->file)
-		reply.attr.st_size = entry->file->kind->write ? 1 : SPLICE_NOTED_SIZE;
+		reply.attr.st_size = entry->file->kind == &kind_ctl ? 1 : SPLICE_NOTED_SIZE;
 	fuse_reply_entry(req, &reply);
 }
 
-u64 settled_ns(const struct fs *fs, const struct entry *entry)
+u64 settled_ns(const struct entry *entry)
 {
 	u64 stopped_ns = instance_stopped_ns(entry->subject.instance);
 
-	return stopped_ns ? max(stopped_ns, fs->commanded_ns) : 0;
+	return stopped_ns ? max(stopped_ns, fs.commanded_ns) : 0;
 }
 
 void attributes_reply(fuse_req_t req, const struct entry *entry, u64 size, u64 changed_ns)
 {
 	u64 wall_ns = changed_ns + wall_offset();
-	struct stat st;
+	struct stat st = entry_stat(entry);
 
-	entry_stat(fuse_req_userdata(req), entry, &st);
 	st.st_size = (off_t)size;
 	st.st_blocks = (blkcnt_t)((size + 511) / 512);
 	if (changed_ns)
@@ -58,18 +56,17 @@ void attributes_reply(fuse_req_t req, const struct entry *entry, u64 size, u64 c
 /* rsync skips a file whose time is the same, and tar checks that it stays so while it reads. */
 void size_reply(fuse_req_t req, const struct entry *entry, const struct handle *h, u64 size)
 {
-	struct fs *fs = fuse_req_userdata(req);
-	u64 changed_ns = settled_ns(fs, entry) ?: h ? h->opened_ns : now_ns();
+	u64 changed_ns = settled_ns(entry) ?: h ? h->opened_ns : now_ns();
 
 	/* The kernel passes on, but does not note, a reply that an invalidation has overtaken. */
-	fuse_lowlevel_notify_inval_inode(fs->session, entry_id(entry), -1, 0);
+	fuse_lowlevel_notify_inval_inode(fs.session, entry_id(entry), -1, 0);
 	attributes_reply(req, entry, size, changed_ns);
 }
 
 void handle_measured(struct handle *h, fuse_req_t req, u64 size)
 {
 	if (h->is_only_measured)
-		h->fs->measure = (struct measure){ h->entry.inode, fuse_req_ctx(req)->pid, size,
-						   h->opened_ns, now_ns() };
+		fs.measure = (struct measure){ h->entry.inode, fuse_req_ctx(req)->pid, size,
+					       h->opened_ns, now_ns() };
 	size_reply(req, &h->entry, h, size);
 }

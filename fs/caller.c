@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <signal.h>
 
-#include "caller.h"
+#include "fs.h"
 
 /* A name that is missing here costs time, and never a wrong answer. */
 static const struct {
@@ -17,6 +17,12 @@ static const struct {
 	{ SHOWS_SIZE, { "ls" } },
 	{ TESTS_SIZE, { "bash", "dash", "fish", "sh", "zsh" } },
 };
+
+/* These are the latest listings of folders, in a ring. */
+static struct listing {
+	pid_t thread;
+	fuse_ino_t folder;
+} listings[64];
 
 struct process process_or_none(pid_t thread)
 {
@@ -38,40 +44,38 @@ enum habit caller_habits(fuse_req_t req)
 
 void caller_has_listed(fuse_req_t req, const struct entry *folder)
 {
-	struct fs *fs = fuse_req_userdata(req);
+	static size_t count;
 
-	fs->listings[fs->listing_count++ % ARRAY_SIZE(fs->listings)] =
+	listings[count++ % ARRAY_SIZE(listings)] =
 		(struct listing){ fuse_req_ctx(req)->pid, folder->inode };
 }
 
 /* A folder of 0 stands for any. */
-static bool has_listed(const struct fs *fs, pid_t thread, fuse_ino_t folder)
+static bool has_listed(pid_t thread, fuse_ino_t folder)
 {
-	for (size_t i = 0; thread && i < ARRAY_SIZE(fs->listings); i++)
-		if (fs->listings[i].thread == thread &&
-		    (!folder || fs->listings[i].folder == folder))
+	for (size_t i = 0; thread && i < ARRAY_SIZE(listings); i++)
+		if (listings[i].thread == thread && (!folder || listings[i].folder == folder))
 			return true;
 	return false;
 }
 
 /* A shell has closed the folder before it uses the names that it has found there. */
-static bool is_amid_listing(const struct fs *fs, pid_t thread, fuse_ino_t folder)
+static bool is_amid_listing(pid_t thread, fuse_ino_t folder)
 {
-	return has_listed(fs, thread, folder) && process_holds(thread, folder);
+	return has_listed(thread, folder) && process_holds(thread, folder);
 }
 
 bool caller_is_sweeping(fuse_req_t req, const struct entry *file, int open_flags)
 {
-	const struct fs *fs = fuse_req_userdata(req);
 	fuse_ino_t folder = entry_folder(file).inode;
 	pid_t thread = fuse_req_ctx(req)->pid, parent = process_or_none(thread).parent;
 
 	/* GNU's tools and rsync guard against links in a tree, and a plain reader does not. */
-	if ((open_flags & O_NOFOLLOW) || is_amid_listing(fs, thread, folder) ||
-	    is_amid_listing(fs, parent, folder))
+	if ((open_flags & O_NOFOLLOW) || is_amid_listing(thread, folder) ||
+	    is_amid_listing(parent, folder))
 		return true;
 	/* With "-exec {} +", find has left the folders when it runs the command. */
-	return has_listed(fs, parent, 0) && streq(process_or_none(parent).name, "find");
+	return has_listed(parent, 0) && streq(process_or_none(parent).name, "find");
 }
 
 /* Arguments are in the caller's own memory, where another user could make the loop wait. */

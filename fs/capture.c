@@ -3,6 +3,8 @@
  * capture.tar holds an instance's finite files as they were at one instant. Its snapshots are
  * printed only as they are read, each twice, since a member's size comes before its contents.
  */
+#include <utlist.h>
+
 #include "base/arena.h"
 #include "base/escape.h"
 #include "export/tar.h"
@@ -12,17 +14,18 @@
 
 struct tar_member {
 	const char *folder, *name; /* the folder ends in a slash, or is empty */
-	const struct file *file; /* NULL for the manifest */
+	const struct file *file; /* for the manifest, that of capture.tar */
 	struct report report; /* its subject is held */
 	struct stream *stream; /* a snapshot has this in place of the report's contents */
 	int error; /* why it is left out */
 	u64 size, end; /* the latter is the offset of the next member, or 0 until it is measured */
+	struct tar_member *prev, *next;
 };
 
 struct capture {
 	struct handle *handle;
 	struct arena arena;
-	vec(struct tar_member *) members; /* the manifest first */
+	struct tar_member *members; /* the manifest first */
 	u64 size; /* 0 until a read has found the end */
 	struct tar_member *printing; /* the one snapshot that may hold text */
 	struct text part; /* what a read has gathered so far */
@@ -33,31 +36,22 @@ struct capture {
 	int result;
 };
 
-static struct tar_member *member_add(struct capture *c, const struct subject *subject,
-				     const char *folder, const char *name, enum style style)
-{
-	struct tar_member *m = arena_new(&c->arena, struct tar_member);
-
-	name = arena_strdup(&c->arena, name);
-	if (c->arena.failed || vec_add(&c->members, m))
-		return NULL;
-	*m = (struct tar_member){ .folder = folder, .name = name };
-	report_init(&m->report, subject, style);
-	m->report.instant = c->instant;
-	subject_get(subject);
-	return m;
-}
-
 /* Makes at once all that needs the mount lock. */
 static int file_add(struct capture *c, const struct entry *entry, const char *folder,
 		    const char *name)
 {
 	const struct file *file = entry->file;
-	struct tar_member *m = member_add(c, &entry->subject, folder, name, style_of(file));
+	struct tar_member *m = arena_new(&c->arena, struct tar_member);
 
-	if (!m)
+	name = arena_strdup(&c->arena, name);
+	if (c->arena.failed)
 		return -ENOMEM;
-	m->file = file;
+	*m = (struct tar_member){ folder, name, .file = file };
+	report_init(&m->report, &entry->subject, style_of(file));
+	m->report.instant = c->instant;
+	subject_get(&entry->subject);
+	DL_APPEND(c->members, m);
+
 	if ((file->flags & FILE_ROOT_ONLY) && !c->handle->by_root)
 		m->error = -EACCES;
 	else if (!tar_path_fits(folder, name))
@@ -65,20 +59,19 @@ static int file_add(struct capture *c, const struct entry *entry, const char *fo
 	else if (file->kind == &kind_snapshot)
 		m->error = stream_open_snapshot(&entry->subject, c->instant, style_of(file),
 						file->encoding, &m->stream);
-	else if (file->kind != &kind_slow_view)
+	else if (file->report && file->kind != &kind_slow_view)
 		m->error = report_make(&m->report, file->report);
 	return 0;
 }
 
 static int folder_add(struct capture *c, const struct entry *folder, const char *path)
 {
-	char buffer[CHILD_NAME_MAX];
 	struct entry entry;
 	const char *name;
 	u64 index = 0;
 	int ret = path ? 0 : -ENOMEM;
 
-	while (!ret && (name = entry_child(c->handle->fs, folder, &index, &entry, buffer))) {
+	while (!ret && (name = entry_child(folder, &index, &entry))) {
 		const struct file *file = entry.file;
 
 		if (file && file->kind != &kind_stream && !(file->flags & FILE_NOT_CAPTURED))
@@ -91,10 +84,8 @@ static int folder_add(struct capture *c, const struct entry *folder, const char 
 
 static void slow_views_make(struct capture *c, bool of_counts)
 {
-	vec_for_each(item, &c->members) {
-		struct tar_member *m = *item;
-
-		if (!m->file || m->error || m->file->kind != &kind_slow_view ||
+	for (struct tar_member *m = c->members; m; m = m->next) {
+		if (m->error || m->file->kind != &kind_slow_view ||
 		    of_counts != !!(m->file->flags & FILE_OF_COUNTS))
 			continue;
 		m->error = report_make(&m->report, m->file->report);
@@ -107,18 +98,18 @@ static void slow_views_make(struct capture *c, bool of_counts)
 static void taking_run(struct job *job)
 {
 	struct capture *c = container_of(job, struct capture, job);
-	struct text *manifest = &c->members.items[0]->report.text;
+	struct text *manifest = &c->members->report.text;
 
 	slow_views_make(c, false);
 	c->result = instant_settle(c->instant);
 	slow_views_make(c, true);
 	instant_finish(c->instant, manifest);
-	vec_for_each(m, &c->members) {
-		if (!(*m)->error)
+	for (struct tar_member *m = c->members; m; m = m->next) {
+		if (!m->error)
 			continue;
-		text_printf(manifest, "absent %s", (*m)->folder);
-		escape_word(manifest, (*m)->name, strlen((*m)->name));
-		text_printf(manifest, " %s\n", strerror(-(*m)->error));
+		text_printf(manifest, "absent %s", m->folder);
+		escape_word(manifest, m->name, strlen(m->name));
+		text_printf(manifest, " %s\n", strerror(-m->error));
 	}
 	if (manifest->failed)
 		c->result = -ENOMEM;
@@ -143,14 +134,12 @@ void capture_take(struct handle *h, struct capture **out)
 	}
 	*c = (struct capture){ h, .job = { .run = taking_run, .finish = taking_finish } };
 	c->result = instant_take(top.subject.instance, &c->instant);
-	if (!c->result && !member_add(c, &top.subject, "", "manifest", STYLE_TEXT))
-		c->result = -ENOMEM;
-	if (!c->result)
-		c->result = folder_add(c, &top, "");
+	c->result = c->result ?: file_add(c, &h->entry, "", "manifest");
+	c->result = c->result ?: folder_add(c, &top, "");
 	if (c->result)
 		taking_finish(&c->job);
 	else
-		tracer_render(h->fs->tracer, &c->job, JOB_REPORT);
+		tracer_render(fs.tracer, &c->job, JOB_REPORT);
 }
 
 static ssize_t snapshot_print(struct capture *c, struct tar_member *m, u64 offset, size_t size,
@@ -193,8 +182,7 @@ static ssize_t archive_copy(struct capture *c, u64 offset, size_t size, char *to
 {
 	u64 start = 0;
 
-	for (size_t i = 0; i < c->members.count; i++) {
-		struct tar_member *m = c->members.items[i];
+	for (struct tar_member *m = c->members; m; m = m->next) {
 		const char *data;
 		ssize_t ret;
 
@@ -250,12 +238,11 @@ void capture_free(struct capture *c)
 {
 	if (!c)
 		return;
-	vec_for_each(m, &c->members) {
-		stream_close((*m)->stream);
-		report_free(&(*m)->report);
-		subject_put(&(*m)->report.subject);
+	for (struct tar_member *m = c->members; m; m = m->next) {
+		stream_close(m->stream);
+		report_free(&m->report);
+		subject_put(&m->report.subject);
 	}
-	vec_free(&c->members);
 	text_free(&c->part);
 	arena_free(&c->arena);
 	free(c);

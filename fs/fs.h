@@ -12,21 +12,19 @@
 
 #include "instance/reports.h"
 #include "options.h"
+#include "process/process.h"
 #include "record/record.h"
-#include "reply_pool.h"
 
-struct fs {
+/* A daemon serves one mount, so this is global. What only one file needs is static there. */
+extern struct fs {
+	struct options options;
 	struct tracer *tracer;
 	struct fuse_session *session;
-	struct fuse_buf request;
-	struct watch fuse_watch, ending_watch, again_watch;
-	int signal_fd;
-	int owner_fd; /* a pidfd, or -1; not owned */
-	int again_fd; /* set when parked reads have more to do */
-	bool ended;
+	int fuse_fd;
 	int ready_fd; /* tells the mount command; -1 once it has */
+	int again_fd; /* an eventfd that has streams_again() called */
+	bool ended;
 
-	const struct options *options;
 	struct timespec mounted;
 	u64 commanded_ns; /* when the last command ended */
 	/* The size of the file that was last made only to be measured. */
@@ -35,24 +33,12 @@ struct fs {
 		pid_t thread;
 		u64 size, begun_ns, ended_ns;
 	} measure;
-	struct listing {
-		pid_t thread;
-		fuse_ino_t folder;
-	} listings[64]; /* the latest, in a ring */
-	size_t listing_count;
 
 	struct handle *handles;
-	size_t handle_count, group_handles, group_copies;
-	struct parked *parked;
-	bool backlog; /* some of them could be answered, but time ran out */
-	struct open_stream *polled;
-	size_t stream_count; /* open ones, with the snapshots */
-	struct reply_pool replies;
 	size_t jobs; /* the requests that a worker will answer */
 	bool interrupts_pending;
-	struct write *writes;
-	struct timer writer_timer;
-};
+	struct timer writer_timer, reply_timer;
+} fs;
 
 enum folder {
 	FOLDER_INSTANCE = 1, /* the top of the mount too */
@@ -79,7 +65,6 @@ struct entry {
 /* An open file. Each kind embeds it first. */
 struct handle {
 	struct handle *prev, *next;
-	struct fs *fs;
 	struct entry entry; /* its subject is held */
 	const struct file_kind *kind; /* its file's, but a sweep opens a stream as a snapshot */
 	pid_t user; /* the thread that has opened it, or that follows it */
@@ -87,15 +72,10 @@ struct handle {
 	bool by_root;
 	bool is_only_measured; /* it serves a stat(), and the kernel does not know of it */
 	int refs; /* the kernel's, and those of parked requests */
+	struct report report; /* the contents of a view or of ctl, which are made at the open */
 	fuse_req_t opener; /* these three serve the opening */
 	struct job job;
 	int result;
-};
-
-/* An open file whose contents were made at the open. */
-struct view {
-	struct handle handle;
-	struct report report;
 };
 
 #define handle_of(fi) ((struct handle *)(fi)->fh)
@@ -110,11 +90,9 @@ struct file_kind {
 	void (*measure)(struct handle *h, fuse_req_t req);
 	/* Returns the offset for lseek(SEEK_END) or -ESPIPE, and does not reply. */
 	off_t (*seek_end)(struct handle *h, fuse_req_t req);
-	void (*write)(struct handle *h, fuse_req_t req, const char *data, size_t size);
-	void (*flush)(struct handle *h, fuse_req_t req);
 	/* Takes over the poll handle, which may be NULL. Returns if a read would not block. */
 	bool (*poll)(struct handle *h, struct fuse_pollhandle *ph);
-	/* Undoes open(), also one that failed. */
+	/* Undoes open(), also one that failed. It may be NULL. */
 	void (*release)(struct handle *h);
 	bool is_finite; /* it has an end, though lseek() cannot tell where */
 	bool is_printed_late; /* it is printed as it is read, so measuring it prints it twice */
@@ -147,23 +125,53 @@ extern const struct file_kind kind_quick_view, kind_slow_view;
 extern const struct fuse_lowlevel_ops fs_operations;
 
 /* tree.c */
-#define CHILD_NAME_MAX (NAME_MAX + 1)
-int entry_find(struct fs *fs, fuse_ino_t inode, struct entry *out);
+int entry_find(fuse_ino_t inode, struct entry *out);
 /* What FUSE knows it by. */
 fuse_ino_t entry_id(const struct entry *entry);
 struct entry entry_of_instance(struct instance *in);
 struct entry entry_folder(const struct entry *file);
-/* The child at *index or the next one there is, advancing it. NULL at the end. */
-const char *entry_child(struct fs *fs, const struct entry *parent, u64 *index, struct entry *out,
-			char name[CHILD_NAME_MAX]);
-int entry_lookup(struct fs *fs, const struct entry *parent, const char *name, struct entry *out);
-void entry_stat(const struct fs *fs, const struct entry *entry, struct stat *out);
+/* Finds the next child from *index on. Returns its name, valid until the next call, or NULL. */
+const char *entry_child(const struct entry *parent, u64 *index, struct entry *out);
+int entry_lookup(const struct entry *parent, const char *name, struct entry *out);
+struct stat entry_stat(const struct entry *entry);
+
+/* caller.c: what can be told of the thread that has made a request, without waiting for it. */
+
+/* The result is zeroed for a caller that has gone, or that is outside the daemon's namespace. */
+struct process process_or_none(pid_t thread);
+
+/* What a well-known program does with files. Any other program has none of these. */
+enum habit {
+	IGNORES_SIZE = 1,
+	SHOWS_SIZE = 2, /* a person is waiting for it */
+	TESTS_SIZE = 4, /* likewise, but it asks only whether a file is empty */
+	COPIES_BYTES = 8, /* it passes each byte on at once, and reads again after EINTR */
+	MAY_BE_TAIL = 16,
+};
+
+enum habit caller_habits(fuse_req_t req);
+
+/* Notes that the caller has listed a folder, for caller_is_sweeping(). */
+void caller_has_listed(fuse_req_t req, const struct entry *folder);
+/* Returns whether the caller opens the file only because it opens every file, as "cp -r" does. */
+bool caller_is_sweeping(fuse_req_t req, const struct entry *file, int open_flags);
+bool caller_is_tail_f(fuse_req_t req);
+
+/* What the signals that have interrupted a request mean, from the least to the most urgent. */
+enum interruption {
+	INTERRUPTION_PAUSE, /* it is being stopped or frozen, and has no handler to run */
+	INTERRUPTION_BENIGN, /* it has a handler for a signal such as SIGCHLD */
+	INTERRUPTION_OTHER,
+	INTERRUPTION_DEATH,
+};
+
+enum interruption caller_interruption(fuse_req_t req);
 
 /* attributes.c */
 #define SPLICE_NOTED_SIZE (1LL << 62)
 void entry_reply(fuse_req_t req, const struct entry *entry);
 /* Returns when a stopped instance's files last changed, or 0 if it runs. */
-u64 settled_ns(const struct fs *fs, const struct entry *entry);
+u64 settled_ns(const struct entry *entry);
 /* The kernel notes this size. A time of 0 stands for that of the mount. */
 void attributes_reply(fuse_req_t req, const struct entry *entry, u64 size, u64 changed_ns);
 /* The kernel only passes these on. h is the caller's open file, or NULL. */
@@ -174,22 +182,28 @@ void handle_measured(struct handle *h, fuse_req_t req, u64 size);
 void on_getattr(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi);
 
 /* handle.c. The first replies, now or later: to an open, or if fi is NULL to a getattr. */
-void handle_open(struct fs *fs, const struct entry *entry, fuse_req_t req,
-		 const struct fuse_file_info *fi);
+void handle_open(const struct entry *entry, fuse_req_t req, const struct fuse_file_info *fi);
 void handle_opened(struct handle *h, int error);
 void handle_put(struct handle *h);
 
-/* view.c. These also serve ctl, whose handle starts with a struct view. */
+/* view.c. These also serve ctl. */
 void view_read(struct handle *h, fuse_req_t req, size_t size, off_t offset, bool nonblocking);
 void view_measure(struct handle *h, fuse_req_t req);
 
-/* ctl.c: cancels the writes whose writers have got a signal that matters. */
+/* ctl.c */
+void on_write(fuse_req_t req, fuse_ino_t inode, const char *data, size_t size, off_t offset,
+	      struct fuse_file_info *fi);
+void on_flush(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi);
+/* Cancels the writes whose writers have got a signal that matters. */
 void writers_check(struct timer *timer);
-void ctl_alias_choose(struct fs *fs, struct entry *entry);
+void ctl_alias_choose(struct entry *entry);
 
 /* stream.c */
-void streams_serve(struct fs *fs);
-void streams_interrupt(struct fs *fs);
+void streams_serve(void);
+void streams_interrupt(void);
+/* The loop calls these for again_fd and for reply_timer. */
+void streams_again(struct watch *watch);
+void replies_collect(struct timer *timer);
 
 /* capture.c. The first calls handle_opened(), now or later. Free *out after that in any case. */
 struct capture;
@@ -201,22 +215,13 @@ u64 capture_size(const struct capture *c);
 /* Accepts NULL. */
 void capture_free(struct capture *c);
 
-/* mount.c: the mount itself. libfuse would unmount by path, and so perhaps a successor. */
-struct mount {
-	char path[PATH_MAX];
-	int fuse_fd;
-	bool attached;
-	bool is_callers; /* the caller has mounted, and passed the device as /dev/fd/N */
-	dev_t device;
-};
-
-/* Checks the directory, clears a dead tracefs off it, and opens /dev/fuse. */
-int mount_prepare(struct mount *m, const char *directory, struct diag *d);
-int mount_attach(struct mount *m, const struct options *o, struct diag *d);
+/* mount.c. The first checks the directory, clears a dead tracefs off it, and opens /dev/fuse. */
+int mount_prepare(const char *directory, struct diag *d);
+int mount_attach(const struct options *o, struct diag *d);
 /* Unmounts, if what is at the path is still ours. */
-void mount_close(struct mount *m);
+void mount_close(void);
 
 /* loop.c: is the daemon until it ends, and returns its exit status. The commands run first. */
-int fs_serve(const struct options *o, struct mount *mount, struct text *commands, int ready_fd);
+int fs_serve(struct text *commands);
 /* Prints a refusal, with the line of init= that is at fault or NULL. Returns an exit status. */
 int complain(const char *line, const struct diag *d);

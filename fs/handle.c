@@ -5,29 +5,24 @@
 #include <utlist.h>
 
 #include "base/limits.h"
-#include "caller.h"
+#include "fs.h"
 
 /* Whatever is open, root can still reach ctl and error. */
 #define ROOT_RESERVE 64
 #define GROUP_FILES 1024
 #define GROUP_COPIES 16
 
-static void handle_count(const struct handle *h, int step)
-{
-	h->fs->handle_count += step;
-	if (!h->by_root)
-		h->fs->group_handles += step;
-	if (!h->by_root && h->kind->is_copy)
-		h->fs->group_copies += step;
-}
+static size_t handle_count;
 
 void handle_put(struct handle *h)
 {
 	if (--h->refs)
 		return;
-	h->kind->release(h);
-	handle_count(h, -1);
-	DL_DELETE(h->fs->handles, h);
+	if (h->kind->release)
+		h->kind->release(h);
+	report_free(&h->report);
+	handle_count--;
+	DL_DELETE(fs.handles, h);
 	subject_put(&h->entry.subject);
 	free(h);
 }
@@ -35,7 +30,6 @@ void handle_put(struct handle *h)
 /* A stat() does not fail for a file that cannot be made: it gives size 0. */
 static void open_refuse(fuse_req_t req, const struct entry *entry, bool is_only_measured, int error)
 {
-	const struct fs *fs = fuse_req_userdata(req);
 	struct diag d = {};
 
 	if (is_only_measured && !entry->is_sought) {
@@ -48,7 +42,7 @@ static void open_refuse(fuse_req_t req, const struct entry *entry, bool is_only_
 			"out of memory for %s, under the limit of memory=%lluk; close other files, "
 			"write \"clear\", or mount with a larger memory=",
 			entry->file->name, budget_limit() >> 10);
-	else if (error == -EMFILE && fs->handle_count >= LIMIT_OPEN_FILES)
+	else if (error == -EMFILE && handle_count >= LIMIT_OPEN_FILES)
 		diag_set(&d, EMFILE, 0, "more open files than the limit of %d", LIMIT_OPEN_FILES);
 	if (d.code)
 		refusal_keep(entry->subject.instance, fuse_req_ctx(req)->pid, NULL, &d);
@@ -57,9 +51,9 @@ static void open_refuse(fuse_req_t req, const struct entry *entry, bool is_only_
 
 void handle_opened(struct handle *h, int error)
 {
-	struct fuse_file_info fi = { .fh = (u64)h, .direct_io = 1, .noflush = !h->kind->flush };
+	struct fuse_file_info fi = { .fh = (u64)h, .direct_io = 1 };
 
-	h->fs->jobs--;
+	fs.jobs--;
 	if (error) {
 		open_refuse(h->opener, &h->entry, h->is_only_measured, error);
 	} else if (h->entry.is_sought) {
@@ -68,34 +62,37 @@ void handle_opened(struct handle *h, int error)
 		h->kind->measure(h, h->opener);
 	} else {
 		h->user = fuse_req_ctx(h->opener)->pid;
+		fi.noflush = h->kind != &kind_ctl;
 		if (!fuse_reply_open(h->opener, &fi))
 			return;
 	}
 	handle_put(h);
 }
 
-static int open_check(struct fs *fs, const struct fuse_ctx *caller, const struct entry *entry,
+static int open_check(const struct fuse_ctx *caller, const struct entry *entry,
 		      const struct file_kind *kind, int flags)
 {
 	bool reserved = entry->file->flags & FILE_ROOT_ONLY;
 	bool writes = flags & (O_ACCMODE | O_TRUNC);
-	bool group_is_full = fs->group_handles >= GROUP_FILES ||
-			     (kind->is_copy && fs->group_copies >= GROUP_COPIES);
+	size_t group_files = 0, group_copies = 0;
 
+	for (const struct handle *h = fs.handles; caller->uid && h; h = h->next) {
+		group_files += !h->by_root;
+		group_copies += !h->by_root && h->kind->is_copy;
+	}
 	/* One of our own threads, following a path that a user gave it. */
 	if (caller->pid && !tgkill(getpid(), caller->pid, 0))
 		return -EDEADLK;
-	if ((reserved && caller->uid) || (writes && !kind->write))
+	if ((reserved && caller->uid) || (writes && kind != &kind_ctl))
 		return -EACCES;
-	if (caller->uid && group_is_full)
+	if (group_files >= GROUP_FILES || (kind->is_copy && group_copies >= GROUP_COPIES))
 		return -EMFILE;
 	if (kind->poll && budget_used() >= budget_limit())
 		return -ENOMEM;
-	return fs->handle_count < LIMIT_OPEN_FILES + (reserved ? ROOT_RESERVE : 0) ? 0 : -EMFILE;
+	return handle_count < LIMIT_OPEN_FILES + (reserved ? ROOT_RESERVE : 0) ? 0 : -EMFILE;
 }
 
-void handle_open(struct fs *fs, const struct entry *entry, fuse_req_t req,
-		 const struct fuse_file_info *fi)
+void handle_open(const struct entry *entry, fuse_req_t req, const struct fuse_file_info *fi)
 {
 	const struct file_kind *kind = entry->file->kind;
 	int flags = fi ? fi->flags : O_RDONLY, ret;
@@ -103,19 +100,20 @@ void handle_open(struct fs *fs, const struct entry *entry, fuse_req_t req,
 
 	if (kind == &kind_stream && caller_is_sweeping(req, entry, flags))
 		kind = &kind_snapshot;
-	ret = open_check(fs, fuse_req_ctx(req), entry, kind, flags);
+	ret = open_check(fuse_req_ctx(req), entry, kind, flags);
 	h = ret ? NULL : calloc(1, kind->handle_size);
 	if (!h) {
 		open_refuse(req, entry, !fi, ret ?: -ENOMEM);
 		return;
 	}
-	*h = (struct handle){ .fs = fs, .entry = *entry, .kind = kind, .opener = req, .refs = 1 };
+	*h = (struct handle){ .entry = *entry, .kind = kind, .opener = req, .refs = 1 };
 	h->opened_ns = now_ns();
 	h->by_root = !fuse_req_ctx(req)->uid;
 	h->is_only_measured = !fi;
+	report_init(&h->report, &entry->subject, style_of(entry->file));
 	subject_get(&entry->subject);
-	DL_APPEND(fs->handles, h);
-	handle_count(h, 1);
-	fs->jobs++;
+	DL_APPEND(fs.handles, h);
+	handle_count++;
+	fs.jobs++;
 	kind->open(h, flags);
 }

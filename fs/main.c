@@ -41,17 +41,19 @@ static int init_read(const char *path, struct text *out, struct diag *d)
 static int start(const struct options *o, struct text *commands)
 {
 	int ready[2] = { -1, -1 }, status = 0;
-	struct mount mount;
 	struct diag d;
 	pid_t child;
 
+	if (o->init && init_read(o->init, commands, &d))
+		return complain(commands->length ? text_string(commands) : NULL, &d);
+	text_string(commands); /* ends them with a NUL */
 	/* A daemon that kept its caller's pipes would keep their readers waiting. */
 	if (!o->foreground)
 		close_range(3, ~0U, 0);
-	if (mount_prepare(&mount, o->directory, &d))
+	if (mount_prepare(o->directory, &d))
 		return complain(NULL, &d);
 	if (o->foreground)
-		return fs_serve(o, &mount, commands, -1);
+		return fs_serve(commands);
 	child = pipe2(ready, O_CLOEXEC) ? -1 : fork();
 	if (child < 0) {
 		diag_set_errno(&d, errno, "cannot start the daemon");
@@ -60,10 +62,11 @@ static int start(const struct options *o, struct text *commands)
 	close(ready[!!child]);
 	if (!child) {
 		setsid();
-		return fs_serve(o, &mount, commands, ready[1]);
+		fs.ready_fd = ready[1];
+		return fs_serve(commands);
 	}
 
-	close(mount.fuse_fd);
+	close(fs.fuse_fd);
 	if (read(ready[0], &(char){ 0 }, 1) == 1)
 		return 0;
 	waitpid(child, &status, 0);
@@ -102,26 +105,22 @@ static int exec_traced(const char *ctl, char **command)
 int main(int argc, char **argv)
 {
 	struct text text __cleanup(text_free) = {};
-	struct options o;
+	struct options *o = &fs.options;
 	struct diag d;
 	int status = 0;
 
-	if (options_parse(argc, argv, &o, &d))
+	if (options_parse(argc, argv, o, &d))
 		return complain(NULL, &d);
-	if (o.asked == ASKED_EXEC)
+	if (o->asked == ASKED_EXEC)
 		return exec_traced(argv[2], argv + 3);
-	if (o.asked == ASKED_MOUNT) {
-		if (o.init && init_read(o.init, &text, &d))
-			return complain(text.length ? text_string(&text) : NULL, &d);
-		text_string(&text); /* ends the commands with a NUL */
-		return start(&o, &text);
-	}
+	if (o->asked == ASKED_MOUNT)
+		return start(o, &text);
 
-	if (o.asked == ASKED_HELP) {
+	if (o->asked == ASKED_HELP) {
 		options_print_usage(&text);
-	} else if (o.asked == ASKED_VERSION) {
+	} else if (o->asked == ASKED_VERSION) {
 		text_puts(&text, "tracefs " TRACEFS_VERSION "\n");
-	} else if (o.asked == ASKED_CHECK) {
+	} else if (o->asked == ASKED_CHECK) {
 		status = !features_print(&text);
 	} else {
 		/* A file's own name may have a colon. */

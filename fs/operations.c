@@ -3,17 +3,16 @@
 #include <fcntl.h>
 #include <poll.h>
 
-#include "caller.h"
+#include "fs.h"
 #include "instance/session.h"
 
 static void on_init(void *data, struct fuse_conn_info *connection)
 {
-	struct fs *fs = data;
 	int null;
 
 	connection->want &= ~(FUSE_CAP_SPLICE_READ | FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_ASYNC_DIO |
 			      FUSE_CAP_READDIRPLUS | FUSE_CAP_READDIRPLUS_AUTO);
-	if (fs->ready_fd < 0)
+	if (fs.ready_fd < 0)
 		return;
 	/* The daemon gives up its terminal, and lets the mount command return. */
 	null = open("/dev/null", O_RDWR);
@@ -21,8 +20,8 @@ static void on_init(void *data, struct fuse_conn_info *connection)
 		dup2(null, fd);
 	if (null > 2)
 		close(null);
-	fs->ended |= write(fs->ready_fd, "", 1) < 0;
-	fd_close(&fs->ready_fd);
+	fs.ended |= write(fs.ready_fd, "", 1) < 0;
+	fd_close(&fs.ready_fd);
 }
 
 /* Truncating ctl, as ">" does, is taken and changes nothing. */
@@ -32,9 +31,9 @@ static void on_setattr(fuse_req_t req, fuse_ino_t inode, struct stat *st, int wh
 	bool of_owner = which & (FUSE_SET_ATTR_MODE | FUSE_SET_ATTR_UID | FUSE_SET_ATTR_GID);
 	struct entry entry;
 
-	if (entry_find(fuse_req_userdata(req), inode, &entry))
+	if (entry_find(inode, &entry))
 		fuse_reply_err(req, ENOENT);
-	else if (!entry.file || !entry.file->kind->write || of_owner)
+	else if (!entry.file || entry.file->kind != &kind_ctl || of_owner)
 		fuse_reply_err(req, EPERM);
 	else
 		size_reply(req, &entry, NULL, 0);
@@ -42,17 +41,16 @@ static void on_setattr(fuse_req_t req, fuse_ino_t inode, struct stat *st, int wh
 
 static void on_lookup(fuse_req_t req, fuse_ino_t inode, const char *name)
 {
-	struct fs *fs = fuse_req_userdata(req);
 	struct entry parent, entry;
 
-	if (entry_find(fs, inode, &parent) || entry_lookup(fs, &parent, name, &entry)) {
+	if (entry_find(inode, &parent) || entry_lookup(&parent, name, &entry)) {
 		fuse_reply_err(req, ENOENT);
 		return;
 	}
-	ctl_alias_choose(fs, &entry);
+	ctl_alias_choose(&entry);
 	entry.is_sought = entry.folder == FOLDER_TYPES && entry.file;
 	if (entry.is_sought)
-		handle_open(fs, &entry, req, NULL);
+		handle_open(&entry, req, NULL);
 	else
 		entry_reply(req, &entry);
 }
@@ -60,12 +58,11 @@ static void on_lookup(fuse_req_t req, fuse_ino_t inode, const char *name)
 static void on_readdir(fuse_req_t req, fuse_ino_t inode, size_t size, off_t offset,
 		       struct fuse_file_info *fi)
 {
-	struct fs *fs = fuse_req_userdata(req);
-	char buffer[4096], own_name[CHILD_NAME_MAX];
+	char buffer[4096];
 	struct entry parent;
 	size_t used = 0;
 
-	size = entry_find(fs, inode, &parent) ? 0 : min(size, sizeof(buffer));
+	size = entry_find(inode, &parent) ? 0 : min(size, sizeof(buffer));
 	if (size && !offset)
 		caller_has_listed(req, &parent);
 	while (used < size) {
@@ -76,10 +73,10 @@ static void on_readdir(fuse_req_t req, fuse_ino_t inode, size_t size, off_t offs
 		struct stat st;
 		size_t needed;
 
-		if (offset >= 2 && !(name = entry_child(fs, &parent, &index, &entry, own_name)))
+		if (offset >= 2 && !(name = entry_child(&parent, &index, &entry)))
 			break;
 		offset = offset < 2 ? offset + 1 : (off_t)index + 2;
-		entry_stat(fs, &entry, &st);
+		st = entry_stat(&entry);
 		needed = fuse_add_direntry(req, buffer + used, size - used, name, &st, offset);
 		if (needed > size - used)
 			break;
@@ -91,7 +88,7 @@ static void on_readdir(fuse_req_t req, fuse_ino_t inode, size_t size, off_t offs
 /* Returns the kind of the folder in which root asks for a change, or 0. */
 static enum folder changed_folder(fuse_req_t req, fuse_ino_t inode, struct entry *parent)
 {
-	if (fuse_req_ctx(req)->uid || entry_find(fuse_req_userdata(req), inode, parent))
+	if (fuse_req_ctx(req)->uid || entry_find(inode, parent))
 		return 0;
 	return parent->folder;
 }
@@ -99,9 +96,8 @@ static enum folder changed_folder(fuse_req_t req, fuse_ino_t inode, struct entry
 static void mkdir_done(void *req, struct instance *made, int result)
 {
 	struct entry entry = result ? (struct entry){} : entry_of_instance(made);
-	struct fs *fs = fuse_req_userdata(req);
 
-	fs->jobs--;
+	fs.jobs--;
 	if (result)
 		fuse_reply_err(req, -result);
 	else
@@ -110,23 +106,20 @@ static void mkdir_done(void *req, struct instance *made, int result)
 
 static void on_mkdir(fuse_req_t req, fuse_ino_t inode, const char *name, mode_t mode)
 {
-	struct fs *fs = fuse_req_userdata(req);
 	struct entry parent;
 
 	if (changed_folder(req, inode, &parent) != FOLDER_INSTANCES) {
 		fuse_reply_err(req, EACCES);
 		return;
 	}
-	fs->jobs++;
-	instance_make(fs->tracer, name, fuse_req_ctx(req)->pid, mkdir_done, req);
+	fs.jobs++;
+	instance_make(fs.tracer, name, fuse_req_ctx(req)->pid, mkdir_done, req);
 }
 
 static void rmdir_done(void *req, int result)
 {
-	struct fs *fs = fuse_req_userdata(req);
-
-	fs->jobs--;
-	fs->commanded_ns = now_ns();
+	fs.jobs--;
+	fs.commanded_ns = now_ns();
 	fuse_reply_err(req, -result);
 }
 
@@ -137,10 +130,9 @@ static void instance_removed(void *req)
 
 static void on_rmdir(fuse_req_t req, fuse_ino_t inode, const char *name)
 {
-	struct fs *fs = fuse_req_userdata(req);
 	struct entry parent, entry;
 	enum folder folder = changed_folder(req, inode, &parent);
-	char line[CHILD_NAME_MAX + sizeof("-:\n")];
+	char line[NAME_MAX + 1 + sizeof("-:\n")];
 	int length = snprintf(line, sizeof(line), "-:%s\n", name);
 	struct session *session = NULL;
 
@@ -148,8 +140,8 @@ static void on_rmdir(fuse_req_t req, fuse_ino_t inode, const char *name)
 		fuse_reply_err(req, EACCES);
 		return;
 	}
-	fs->jobs++;
-	if (entry_lookup(fs, &parent, name, &entry))
+	fs.jobs++;
+	if (entry_lookup(&parent, name, &entry))
 		rmdir_done(req, -ENOENT);
 	else if (folder == FOLDER_INSTANCES)
 		instance_remove(entry.subject.instance, instance_removed, req);
@@ -162,15 +154,14 @@ static void on_rmdir(fuse_req_t req, fuse_ino_t inode, const char *name)
 
 static void on_open(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi)
 {
-	struct fs *fs = fuse_req_userdata(req);
 	struct entry entry;
 
-	if (entry_find(fs, inode, &entry))
+	if (entry_find(inode, &entry))
 		fuse_reply_err(req, ENOENT);
 	else if (!entry.file)
 		fuse_reply_err(req, EISDIR);
 	else
-		handle_open(fs, &entry, req, fi);
+		handle_open(&entry, req, fi);
 }
 
 static void on_read(fuse_req_t req, fuse_ino_t inode, size_t size, off_t offset,
@@ -185,22 +176,6 @@ static void on_read(fuse_req_t req, fuse_ino_t inode, size_t size, off_t offset,
 		h->kind->read(h, req, size, offset, fi->flags & O_NONBLOCK);
 }
 
-static void on_write(fuse_req_t req, fuse_ino_t inode, const char *data, size_t size, off_t offset,
-		     struct fuse_file_info *fi)
-{
-	handle_of(fi)->kind->write(handle_of(fi), req, data, size);
-}
-
-static void on_flush(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi)
-{
-	struct handle *h = handle_of(fi);
-
-	if (h->kind->flush)
-		h->kind->flush(h, req);
-	else
-		fuse_reply_err(req, 0);
-}
-
 static void on_release(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi)
 {
 	handle_put(handle_of(fi));
@@ -212,7 +187,7 @@ static void on_poll(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi,
 {
 	struct handle *h = handle_of(fi);
 	const struct file_kind *kind = h->kind;
-	unsigned int events = kind->write ? POLLOUT | POLLWRNORM : 0;
+	unsigned int events = kind == &kind_ctl ? POLLOUT | POLLWRNORM : 0;
 
 	if (!kind->poll && ph)
 		fuse_pollhandle_destroy(ph);

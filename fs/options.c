@@ -114,18 +114,12 @@ static int option_set(const struct option *option, const char *value, struct opt
 /* What mount(8), fstab and systemd add, and which means nothing here. */
 static bool is_generic(const char *name)
 {
-	static const char *const generic[] = {
-		"",	      "rw",	  "defaults",	"dev",	       "nodev",
-		"suid",	      "nosuid",	  "exec",	"noexec",      "atime",
-		"noatime",    "relatime", "norelatime", "strictatime", "diratime",
-		"nodiratime", "lazytime", "sync",	"async",       "auto",
-		"noauto",     "nofail",	  "nouser",	"_netdev",     "comment",
-	};
+	static const char generic[] =
+		",,rw,defaults,dev,nodev,suid,nosuid,exec,noexec,atime,noatime,relatime,norelatime,"
+		"strictatime,diratime,nodiratime,lazytime,sync,async,auto,noauto,nofail,nouser,"
+		"_netdev,comment,";
 
-	for (size_t i = 0; i < ARRAY_SIZE(generic); i++)
-		if (streq(name, generic[i]))
-			return true;
-	return skip_prefix(name, "x-") || skip_prefix(name, "X-");
+	return strstr(generic, path_format(",%s,", name)) || !strncasecmp(name, "x-", 2);
 }
 
 static int option_parse(char *value, struct options *o, struct diag *d)

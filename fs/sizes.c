@@ -9,7 +9,7 @@
  */
 #include <utlist.h>
 
-#include "caller.h"
+#include "fs.h"
 
 /* Up to these amounts, a listing of a folder measures its files within a blink. */
 #define SMALL_RECORD_BYTES (512 << 10)
@@ -34,11 +34,11 @@ static bool is_large(const struct entry *entry)
 }
 
 /* The kernel does not say which open file an fstat() is about, so take the caller's newest. */
-static struct handle *handle_of_caller(const struct fs *fs, const struct entry *entry, pid_t thread)
+static struct handle *handle_of_caller(const struct entry *entry, pid_t thread)
 {
 	struct handle *h, *found = NULL;
 
-	DL_FOREACH(fs->handles, h)
+	DL_FOREACH(fs.handles, h)
 		if (thread && h->user == thread && h->entry.inode == entry->inode)
 			found = h;
 	return found;
@@ -46,12 +46,11 @@ static struct handle *handle_of_caller(const struct fs *fs, const struct entry *
 
 static void file_stat(fuse_req_t req, const struct entry *entry)
 {
-	struct fs *fs = fuse_req_userdata(req);
 	const struct file_kind *kind = entry->file->kind;
 	pid_t thread = fuse_req_ctx(req)->pid;
-	struct handle *h = handle_of_caller(fs, entry, thread);
-	const struct measure *m = &fs->measure;
-	u64 since_ns = settled_ns(fs, entry);
+	struct handle *h = handle_of_caller(entry, thread);
+	const struct measure *m = &fs.measure;
+	u64 since_ns = settled_ns(entry);
 	bool is_measured = m->inode == entry->inode && m->thread == thread && since_ns &&
 			   m->begun_ns > since_ns && now_ns() - m->ended_ns < MEASURE_KEPT_NS;
 	enum habit habits;
@@ -70,19 +69,18 @@ static void file_stat(fuse_req_t req, const struct entry *entry)
 	else if (h)
 		h->kind->measure(h, req);
 	else
-		handle_open(fs, entry, req, NULL);
+		handle_open(entry, req, NULL);
 }
 
 /* The files of a removed probe or instance last for those who have them open. */
 static void removed_stat(fuse_req_t req, fuse_ino_t inode)
 {
-	const struct fs *fs = fuse_req_userdata(req);
 	struct handle *h;
 
-	DL_FOREACH(fs->handles, h) {
+	DL_FOREACH(fs.handles, h) {
 		if (entry_id(&h->entry) != inode)
 			continue;
-		if (handle_of_caller(fs, &h->entry, fuse_req_ctx(req)->pid))
+		if (handle_of_caller(&h->entry, fuse_req_ctx(req)->pid))
 			file_stat(req, &h->entry);
 		else
 			size_reply(req, &h->entry, NULL, 0);
@@ -104,7 +102,7 @@ void on_getattr(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi)
 			fuse_reply_err(req, ESPIPE);
 		else
 			attributes_reply(req, &h->entry, end, 0);
-	} else if (entry_find(fuse_req_userdata(req), inode, &entry)) {
+	} else if (entry_find(inode, &entry)) {
 		removed_stat(req, inode);
 	} else if (entry.file) {
 		file_stat(req, &entry);

@@ -2,18 +2,25 @@
 /*
  * Serves the files that are printed as they are read: streams, snapshots and capture.tar. A request
  * that cannot be answered yet is parked.
+ *
+ * So that readers do not wait for each other, a long read is lent to the reply pool, whose threads
+ * print and reply: one for each read in progress, up to one for each CPU. They never take the mount
+ * lock, which would stop the loop for each reply. The loop collects what they have done instead:
+ * mostly when the file's next read has woken it anyway, and at the latest on a tick.
  */
 #include <sys/eventfd.h>
+#include <sys/sysinfo.h>
 #include <utlist.h>
 
-#include "caller.h"
+#include "fs.h"
 #include "instance/stream.h"
 
 /* tail(1) reads as far as a file has grown, and trusts the size of one that is over a block. */
 #define GROWTH (64 << 10)
 
-/* Then the loop turns to other work, and comes back. */
+/* After serving reads for this long, the loop turns to other work, and comes back. */
 #define SERVING_NS (5 * NSEC_PER_MSEC)
+#define REPLY_TICK_NS (10 * NSEC_PER_MSEC)
 
 /* A read at this offset prints all of a finite file, and so finds its size. */
 #define PAST_THE_END (1LL << 62)
@@ -28,7 +35,7 @@ struct open_stream {
 	u64 ends_given; /* to a follower */
 	struct parked *lent; /* the read that the reply pool has, or NULL */
 	struct fuse_pollhandle *poll;
-	struct open_stream *prev, *next; /* among those that are polled */
+	struct open_stream *prev, *next;
 };
 
 #define stream_of(h) container_of(h, struct open_stream, handle)
@@ -41,10 +48,29 @@ struct parked {
 	bool nonblocking, interrupted;
 	bool measures; /* it is a getattr */
 	struct parked *prev, *next;
-	struct reply_job job;
-	bool was_lent;
-	ssize_t printed; /* there; it has been answered if that is more than 0 */
+	struct job job; /* the rest serves the reply pool */
+	/* The loop and the thread each exchange this, so whichever comes second knows of the other. */
+	enum {
+		NEVER_LENT,
+		LENT,
+		AWAITED,
+		RETURNED
+	} loan;
+	ssize_t printed; /* it has been answered if this is more than 0 */
 };
+
+static struct open_stream *streams; /* all open ones, with the snapshots */
+static struct parked *parked;
+static bool has_backlog; /* some of them could be answered, but time ran out */
+static bool is_serving_due; /* again_fd was written for this, and not only by the reply pool */
+static struct worker *reply_pool; /* NULL until it is needed */
+
+/* Has streams_serve() run again, after the loop's other events. */
+static void serve_soon(void)
+{
+	is_serving_due = true;
+	eventfd_write(fs.again_fd, 1);
+}
 
 /* Works as stream_read() does, but gives -EINPROGRESS whenever streams_serve() will come again. */
 static ssize_t stream_fetch(struct open_stream *s, u64 offset, size_t size, const char **data)
@@ -56,7 +82,7 @@ static ssize_t stream_fetch(struct open_stream *s, u64 offset, size_t size, cons
 	else if (!s->lent)
 		got = stream_read(s->stream, offset, size, data);
 	if (got == -EINPROGRESS)
-		eventfd_write(s->handle.fs->again_fd, 1);
+		serve_soon();
 	return got == -EBUSY ? -EINPROGRESS : got;
 }
 
@@ -94,53 +120,51 @@ static bool read_try(const struct parked *p)
 	return true;
 }
 
-static void parked_free(struct fs *fs, struct parked *p)
+static void parked_free(struct parked *p)
 {
-	DL_DELETE(fs->parked, p);
+	DL_DELETE(parked, p);
 	handle_put(&p->file->handle);
 	free(p);
 }
 
-static bool read_print(struct reply_job *r)
+static void read_print(struct job *job)
 {
-	struct parked *p = container_of(r, struct parked, job);
+	struct parked *p = container_of(job, struct parked, job);
 	const char *data = NULL;
+	ssize_t got = stream_read_lent(p->file->stream, p->offset, p->size, &data);
 
-	p->printed = stream_read_lent(p->file->stream, p->offset, p->size, &data);
-	if (p->printed > 0)
-		fuse_reply_buf(p->req, data, p->printed);
-	return p->printed > 0;
+	p->printed = got;
+	if (got > 0)
+		fuse_reply_buf(p->req, data, got);
+	/* After the exchange, the loop may free the read at any time. */
+	if (__atomic_exchange_n(&p->loan, RETURNED, __ATOMIC_SEQ_CST) == AWAITED || got <= 0)
+		eventfd_write(fs.again_fd, 1);
 }
-
-static void read_collect(struct reply_job *r);
 
 /* Returns whether the reply pool has the read now. */
 static bool read_lend(struct parked *p)
 {
 	struct open_stream *s = p->file;
-	struct fs *fs = s->handle.fs;
 
 	/* A lone reader has nobody to make room for, and is served sooner by the loop. */
-	if (fs->stream_count <= 1 || p->was_lent || p->measures || s->lent || !s->stream ||
+	if (!streams->next || s->lent || p->loan != NEVER_LENT || p->measures || !s->stream ||
 	    !stream_may_reply(s->stream) || !stream_lend(s->stream, p->offset, p->size))
 		return false;
-	if (!reply_pool_start(&fs->replies, tracer_epoll_fd(fs->tracer))) {
+	if (!reply_pool &&
+	    worker_new((struct worker_options){ "tracefs-reply", .max_threads = get_nprocs() },
+		       &reply_pool)) {
 		stream_take_back(s->stream);
 		return false;
 	}
 	s->lent = p;
 	s->handle.refs++;
-	fs->jobs++;
-	p->was_lent = true;
-	p->job = (struct reply_job){ .run = read_print, .collect = read_collect };
-	reply_pool_submit(&fs->replies, &p->job);
+	fs.jobs++;
+	p->loan = LENT;
+	p->job = (struct job){ .run = read_print };
+	worker_submit(reply_pool, &p->job);
+	if (!fs.reply_timer.set)
+		timer_set(&fs.reply_timer, REPLY_TICK_NS);
 	return true;
-}
-
-static void lent_hurry(struct open_stream *s)
-{
-	if (s->lent)
-		reply_pool_await(&s->lent->job);
 }
 
 /* Returns whether it has replied. */
@@ -148,48 +172,8 @@ static bool parked_serve(struct parked *p)
 {
 	if (read_lend(p) || !read_try(p))
 		return false;
-	parked_free(p->file->handle.fs, p);
+	parked_free(p);
 	return true;
-}
-
-/* This may run inside fuse_req_interrupt_func(), where a reply would free the request. */
-static void read_interrupted(fuse_req_t req, void *data)
-{
-	struct parked *p = data;
-
-	p->interrupted = true;
-	p->file->handle.fs->interrupts_pending = true;
-}
-
-static void park(struct parked request)
-{
-	struct fs *fs = request.file->handle.fs;
-	struct parked *p = fs->ended ? NULL : malloc(sizeof(*p));
-
-	lent_hurry(request.file);
-	if (!p) {
-		fuse_reply_err(request.req, fs->ended ? ENOTCONN : ENOMEM);
-		return;
-	}
-	*p = request;
-	p->file->handle.refs++;
-	DL_APPEND(fs->parked, p);
-	fuse_req_interrupt_func(p->req, read_interrupted, p);
-	/* With a backlog it takes its turn, so that other requests get through. */
-	if (!fs->backlog)
-		parked_serve(p);
-}
-
-static void records_read(struct handle *h, fuse_req_t req, size_t size, off_t offset,
-			 bool nonblocking)
-{
-	park((struct parked){ stream_of(h), req, size, offset, .nonblocking = nonblocking });
-}
-
-/* Measures a finite file, in steps. */
-static void records_measure(struct handle *h, fuse_req_t req)
-{
-	park((struct parked){ stream_of(h), req, 1, PAST_THE_END, .measures = true });
 }
 
 static bool stream_is_readable(struct open_stream *s)
@@ -207,34 +191,82 @@ static void poll_answer(struct open_stream *s)
 		fuse_lowlevel_notify_poll(s->poll);
 }
 
-static void read_collect(struct reply_job *r)
+static void read_collect(struct open_stream *s)
 {
-	struct parked *p = container_of(r, struct parked, job), *next;
-	struct open_stream *s = p->file;
-	struct fs *fs = s->handle.fs;
+	struct parked *p = s->lent, *next;
 
 	stream_take_back(s->stream);
 	s->lent = NULL;
-	fs->jobs--;
+	fs.jobs--;
 	if (p->printed > 0) {
 		s->offset = p->offset + p->printed;
-		parked_free(fs, p);
+		parked_free(p);
 	}
-	streams_interrupt(fs);
-	DL_FOREACH_SAFE(fs->parked, p, next)
+	streams_interrupt();
+	DL_FOREACH_SAFE(parked, p, next)
 		if (p->file == s)
 			parked_serve(p);
 	poll_answer(s);
 	handle_put(&s->handle);
 }
 
-static void poll_forget(struct open_stream *s)
+void replies_collect(struct timer *timer)
 {
-	if (!s->poll)
+	for (struct open_stream *s = streams, *next; s; s = next) {
+		next = s->next;
+		if (s->lent && load_acquire(&s->lent->loan) == RETURNED) {
+			read_collect(s);
+			next = streams; /* since any of them may have been closed */
+		} else if (s->lent && !timer->set) {
+			timer_set(timer, REPLY_TICK_NS);
+		}
+	}
+}
+
+/* Has a lent read collected as soon as it has run, which may be at once. */
+static void lent_hurry(struct open_stream *s)
+{
+	if (s->lent && __atomic_exchange_n(&s->lent->loan, AWAITED, __ATOMIC_SEQ_CST) == RETURNED)
+		read_collect(s);
+}
+
+/* This may run inside fuse_req_interrupt_func(), where a reply would free the request. */
+static void read_interrupted(fuse_req_t req, void *data)
+{
+	struct parked *p = data;
+
+	p->interrupted = true;
+	fs.interrupts_pending = true;
+}
+
+static void park(struct parked request)
+{
+	struct parked *p = fs.ended ? NULL : malloc(sizeof(*p));
+
+	lent_hurry(request.file);
+	if (!p) {
+		fuse_reply_err(request.req, fs.ended ? ENOTCONN : ENOMEM);
 		return;
-	fuse_pollhandle_destroy(s->poll);
-	s->poll = NULL;
-	DL_DELETE(s->handle.fs->polled, s);
+	}
+	*p = request;
+	p->file->handle.refs++;
+	DL_APPEND(parked, p);
+	fuse_req_interrupt_func(p->req, read_interrupted, p);
+	/* With a backlog it takes its turn, so that other requests get through. */
+	if (!has_backlog)
+		parked_serve(p);
+}
+
+static void records_read(struct handle *h, fuse_req_t req, size_t size, off_t offset,
+			 bool nonblocking)
+{
+	park((struct parked){ stream_of(h), req, size, offset, .nonblocking = nonblocking });
+}
+
+/* Measures a finite file, in steps. */
+static void records_measure(struct handle *h, fuse_req_t req)
+{
+	park((struct parked){ stream_of(h), req, 1, PAST_THE_END, .measures = true });
 }
 
 static bool records_poll(struct handle *h, struct fuse_pollhandle *ph)
@@ -242,30 +274,35 @@ static bool records_poll(struct handle *h, struct fuse_pollhandle *ph)
 	struct open_stream *s = stream_of(h);
 
 	lent_hurry(s);
-	if (ph) {
-		poll_forget(s);
-		s->poll = ph;
-		DL_APPEND(h->fs->polled, s);
-	}
+	if (ph && s->poll)
+		fuse_pollhandle_destroy(s->poll);
+	s->poll = ph ?: s->poll;
 	return stream_is_readable(s);
 }
 
-void streams_serve(struct fs *fs)
+void streams_serve(void)
 {
-	u64 deadline = fs->parked ? now_ns() + SERVING_NS : 0;
+	u64 deadline = parked ? now_ns() + SERVING_NS : 0;
 	struct open_stream *s;
 	struct parked *p, *next;
 
-	fs->backlog = false;
-	DL_FOREACH_SAFE(fs->parked, p, next) {
+	has_backlog = is_serving_due = false;
+	DL_FOREACH_SAFE(parked, p, next) {
 		if (parked_serve(p) && next && now_ns() > deadline) {
-			fs->backlog = true;
-			eventfd_write(fs->again_fd, 1);
+			has_backlog = true;
+			serve_soon();
 			break;
 		}
 	}
-	DL_FOREACH(fs->polled, s)
+	DL_FOREACH(streams, s)
 		poll_answer(s);
+}
+
+void streams_again(struct watch *watch)
+{
+	replies_collect(&fs.reply_timer);
+	if (is_serving_due)
+		streams_serve();
 }
 
 /*
@@ -293,18 +330,18 @@ static bool interruption_answer(struct parked *p)
 	return true;
 }
 
-void streams_interrupt(struct fs *fs)
+void streams_interrupt(void)
 {
 	struct parked *p, *next;
 
-	DL_FOREACH_SAFE(fs->parked, p, next) {
+	DL_FOREACH_SAFE(parked, p, next) {
 		if (p == p->file->lent)
 			continue;
-		if (fs->ended)
+		if (fs.ended)
 			fuse_reply_err(p->req, ENOTCONN);
 		else if (!p->interrupted || !interruption_answer(p))
 			continue;
-		parked_free(fs, p);
+		parked_free(p);
 	}
 }
 
@@ -326,7 +363,7 @@ static void live_open(struct handle *h, int flags)
 	int ret = stream_open(&h->entry.subject, style_of(h->entry.file), h->entry.file->encoding,
 			      fuse_req_ctx(h->opener)->pid, h->by_root, &s->stream);
 
-	h->fs->stream_count++;
+	DL_APPEND(streams, s);
 	/* With "-n +1" or "-c", or on a file that has been replaced, tail does not seek. */
 	if (!ret && caller_is_tail_f(h->opener))
 		following_begin(s, h->opener);
@@ -387,17 +424,23 @@ static void opening_finish(struct job *job)
 static void finite_open(struct handle *h, int flags)
 {
 	h->job = (struct job){ .run = opening_run, .finish = opening_finish };
-	h->fs->stream_count++;
-	tracer_render(h->fs->tracer, &h->job, JOB_SHORT);
+	DL_APPEND(streams, stream_of(h));
+	tracer_render(fs.tracer, &h->job, JOB_SHORT);
 }
 
 static void records_release(struct handle *h)
 {
-	if (!--h->fs->stream_count)
-		reply_pool_close(&h->fs->replies, tracer_epoll_fd(h->fs->tracer));
-	poll_forget(stream_of(h));
-	stream_close(stream_of(h)->stream);
-	capture_free(stream_of(h)->capture);
+	struct open_stream *s = stream_of(h);
+
+	DL_DELETE(streams, s);
+	if (!streams) {
+		worker_free(reply_pool);
+		reply_pool = NULL;
+	}
+	if (s->poll)
+		fuse_pollhandle_destroy(s->poll);
+	stream_close(s->stream);
+	capture_free(s->capture);
 }
 
 const struct file_kind kind_stream = {
@@ -410,12 +453,9 @@ const struct file_kind kind_stream = {
 	.release = records_release,
 };
 
-#define FINITE_KIND                                                                     \
-	{                                                                               \
-		.handle_size = sizeof(struct open_stream), .open = finite_open,         \
-		.read = records_read, .measure = records_measure, .poll = records_poll, \
-		.release = records_release, .is_finite = true, .is_printed_late = true, \
-		.is_copy = true,                                                        \
-	}
+#define FINITE_KIND                                                                  \
+	sizeof(struct open_stream), finite_open, records_read, records_measure,      \
+		.poll = records_poll, .release = records_release, .is_finite = true, \
+		.is_printed_late = true, .is_copy = true
 
-const struct file_kind kind_snapshot = FINITE_KIND, kind_capture = FINITE_KIND;
+const struct file_kind kind_snapshot = { FINITE_KIND }, kind_capture = { FINITE_KIND };

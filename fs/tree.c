@@ -171,7 +171,7 @@ static bool entry_exists(const struct entry *entry)
 	return probe_has_trees(probe) && (entry->file->flags & FILE_OF_TREES);
 }
 
-int entry_find(struct fs *fs, fuse_ino_t inode, struct entry *out)
+int entry_find(fuse_ino_t inode, struct entry *out)
 {
 	u64 serial = bits_between(inode, SERIAL_SHIFT, ALIAS_SHIFT);
 	size_t row = bits_between(inode, 0, PART_SHIFT);
@@ -185,7 +185,7 @@ int entry_find(struct fs *fs, fuse_ino_t inode, struct entry *out)
 	if (folder == FOLDER_TYPES && row)
 		serial = 0;
 	if (folder >= ARRAY_SIZE(folders) || row > folders[folder].count ||
-	    !subject_find(fs->tracer, serial, &subject))
+	    !subject_find(fs.tracer, serial, &subject))
 		return -ENOENT;
 	if (folder == FOLDER_CPU)
 		subject.cpu = (int)bits_between(inode, PART_SHIFT, SERIAL_SHIFT);
@@ -204,8 +204,7 @@ fuse_ino_t entry_id(const struct entry *entry)
 }
 
 /* The index of a probe, a span or an instance is its serial, so that a listing survives removals. */
-static const char *serial_child(struct fs *fs, const struct entry *parent, u64 *index,
-				struct entry *out)
+static const char *serial_child(const struct entry *parent, u64 *index, struct entry *out)
 {
 	struct subject s = { parent->subject.instance, .cpu = NO_CPU };
 	const char *name = NULL;
@@ -217,7 +216,7 @@ static const char *serial_child(struct fs *fs, const struct entry *parent, u64 *
 		*out = entry_make(FOLDER_SPAN, s, 0);
 		name = span_name(s.span);
 	} else if (parent->folder == FOLDER_INSTANCES &&
-		   (s.instance = instance_from(fs->tracer, max(*index, 1)))) {
+		   (s.instance = instance_from(fs.tracer, max(*index, 1)))) {
 		*out = entry_make(FOLDER_INSTANCE, s, 0);
 		name = instance_name(s.instance);
 	}
@@ -226,9 +225,8 @@ static const char *serial_child(struct fs *fs, const struct entry *parent, u64 *
 	return name;
 }
 
-/* The nth folder that an instance may have. NULL past the last. */
-static const char *subfolder(struct subject subject, u64 n, struct entry *out,
-			     char name[CHILD_NAME_MAX])
+/* Finds the nth child that a folder with files may have. Returns its name, or NULL past the last. */
+static const char *possible_child(const struct entry *parent, u64 n, struct entry *out)
 {
 	static const struct {
 		const char *name;
@@ -237,101 +235,93 @@ static const char *subfolder(struct subject subject, u64 n, struct entry *out,
 		      { "instances", FOLDER_INSTANCES },
 		      { "spans", FOLDER_SPANS },
 		      { "types", FOLDER_TYPES } };
+	static char name[NAME_MAX + 1];
+	size_t files = folders[parent->folder].count;
+	struct subject subject = parent->subject;
 
+	if (parent->folder == FOLDER_MAPS) {
+		subject.map = n / files;
+		*out = entry_make(FOLDER_MAPS, subject, n % files + 1);
+		if (!entry_exists(out))
+			return NULL;
+		snprintf(name, sizeof(name), "%s%s", probe_map_name(subject.probe, subject.map),
+			 map_files[n % files].name + strlen("MAP"));
+		return name;
+	}
+	if (n < files) {
+		*out = entry_make(parent->folder, subject, n + 1);
+		return folders[parent->folder].files[n].name;
+	}
+	n -= files;
+	if (parent->folder == FOLDER_PROBE && !n) {
+		*out = entry_make(FOLDER_MAPS, subject, 0);
+		return "maps";
+	}
+	if (parent->folder != FOLDER_INSTANCE)
+		return NULL;
 	if (n < ARRAY_SIZE(fixed)) {
 		*out = entry_make(fixed[n].folder, subject, 0);
 		return fixed[n].name;
 	}
 	n -= ARRAY_SIZE(fixed);
-	if (n >= (u64)instance_cpu_count(subject.instance))
-		return NULL;
 	subject.cpu = (int)n;
 	*out = entry_make(FOLDER_CPU, subject, 0);
-	snprintf(name, CHILD_NAME_MAX, "cpu%d", subject.cpu);
+	snprintf(name, sizeof(name), "cpu%d", subject.cpu);
+	return n < (u64)instance_cpu_count(subject.instance) ? name : NULL;
+}
+
+const char *entry_child(const struct entry *parent, u64 *index, struct entry *out)
+{
+	const char *name;
+
+	if (!folders[parent->folder].count || parent->folder == FOLDER_TYPES)
+		return serial_child(parent, index, out);
+	do
+		name = possible_child(parent, (*index)++, out);
+	while (name && !entry_exists(out));
 	return name;
 }
 
-const char *entry_child(struct fs *fs, const struct entry *parent, u64 *index, struct entry *out,
-			char name[CHILD_NAME_MAX])
+int entry_lookup(const struct entry *parent, const char *name, struct entry *out)
 {
-	size_t files = folders[parent->folder].count;
-	const char *found;
-
-	if (!files)
-		return serial_child(fs, parent, index, out);
-	if (parent->folder == FOLDER_MAPS) {
-		struct subject subject = parent->subject;
-		size_t row = *index % files;
-
-		subject.map = (*index)++ / files;
-		found = probe_map_name(subject.probe, subject.map);
-		if (!found)
-			return NULL;
-		*out = entry_make(FOLDER_MAPS, subject, row + 1);
-		snprintf(name, CHILD_NAME_MAX, "%s%s", found, map_files[row].name + strlen("MAP"));
-		return name;
-	}
-	while (*index < files && parent->folder != FOLDER_TYPES) {
-		*out = entry_make(parent->folder, parent->subject, ++*index);
-		if (out->file && entry_exists(out))
-			return out->file->name;
-	}
-	if (parent->folder == FOLDER_PROBE && (*index)++ == files) {
-		*out = entry_make(FOLDER_MAPS, parent->subject, 0);
-		return entry_exists(out) ? "maps" : NULL;
-	}
-	if (parent->folder != FOLDER_INSTANCE)
-		return NULL;
-	do {
-		found = subfolder(parent->subject, (*index)++ - files, out, name);
-	} while (found && !entry_exists(out));
-	return found;
-}
-
-int entry_lookup(struct fs *fs, const struct entry *parent, const char *name, struct entry *out)
-{
-	char buffer[CHILD_NAME_MAX];
 	const char *child;
 
 	if (parent->folder == FOLDER_TYPES) {
 		fuse_ino_t folder = (u64)FOLDER_TYPES << FOLDER_SHIFT;
 
-		return entry_find(fs, folder | type_name_hash(name) << PART_SHIFT | 1, out);
+		return entry_find(folder | type_name_hash(name) << PART_SHIFT | 1, out);
 	}
 	if (parent->folder == FOLDER_PROBES) {
-		struct probe *probe = probe_named(parent->subject.instance, name);
+		struct subject subject = parent->subject;
 
-		if (!probe)
-			return -ENOENT;
-		*out = entry_make(
-			FOLDER_PROBE,
-			(struct subject){ parent->subject.instance, NO_CPU, .probe = probe }, 0);
-		return 0;
+		subject.probe = probe_named(subject.instance, name);
+		*out = entry_make(FOLDER_PROBE, subject, 0);
+		return subject.probe ? 0 : -ENOENT;
 	}
-	for (u64 index = 0; (child = entry_child(fs, parent, &index, out, buffer));)
+	for (u64 index = 0; (child = entry_child(parent, &index, out));)
 		if (streq(child, name))
 			return 0;
 	return -ENOENT;
 }
 
-void entry_stat(const struct fs *fs, const struct entry *entry, struct stat *out)
+struct stat entry_stat(const struct entry *entry)
 {
 	const struct file *file = entry->file;
 	bool takes_rmdir = entry->folder == FOLDER_INSTANCES || entry->folder == FOLDER_PROBES;
 	mode_t mode = S_IFDIR | (takes_rmdir ? 0750 : 0550);
 
 	if (file)
-		mode = S_IFREG | (file->kind->write ? 0640 : 0440);
-	if (!fs->options->has_group || (file && (file->flags & FILE_ROOT_ONLY)))
+		mode = S_IFREG | (file->kind == &kind_ctl ? 0640 : 0440);
+	if (!fs.options.has_group || (file && (file->flags & FILE_ROOT_ONLY)))
 		mode &= ~S_IRWXG;
-	*out = (struct stat){
+	return (struct stat){
 		.st_ino = entry->inode,
 		.st_mode = mode,
 		.st_nlink = 1,
-		.st_gid = fs->options->group,
+		.st_gid = fs.options.group,
 		.st_blksize = file && file->kind->poll ? 128 << 10 : 0,
-		.st_atim = fs->mounted,
-		.st_mtim = fs->mounted,
-		.st_ctim = fs->mounted,
+		.st_atim = fs.mounted,
+		.st_mtim = fs.mounted,
+		.st_ctim = fs.mounted,
 	};
 }
