@@ -9,8 +9,8 @@
 #include "bpf/programs.h"
 #include "host/host.h"
 #include "kernel/system.h"
+#include "process/files.h"
 #include "process/notes.h"
-#include "process/unwind.h"
 
 /* All rules together may take the memory limit divided by this. */
 #define RULES_SHARE 8
@@ -110,6 +110,7 @@ static int pages_make(struct unwinder *u, const struct unwind_table *t, struct c
 	void *pages;
 	int fd;
 
+	hold_mutex(&u->lock);
 	while (u->bytes + bytes > share)
 		if (bytes > share || !oldest_evict(u))
 			return -ENOMEM;
@@ -126,16 +127,6 @@ static int pages_make(struct unwinder *u, const struct unwind_table *t, struct c
 	munmap(pages, size);
 	u->bytes += bytes;
 	return fd;
-}
-
-/* Adds a file's table to the batch. The error is that of making the table, or 0. */
-static void batch_add(struct unwinder *u, struct batch *b, const struct file_identity *identity,
-		      const struct unwind_table *t, int error)
-{
-	hold_mutex(&u->lock);
-	b->identities[b->count] = *identity;
-	b->fds[b->count] = error ?: pages_make(u, t, &b->charges[b->count]);
-	b->count++;
 }
 
 /* Returns whether the file's rules should be made now, and counts this as a use of the file. */
@@ -204,52 +195,44 @@ static void python_learn(struct unwinder *u, const struct opened *file,
 		rule->is_interpreter = true;
 }
 
-struct learning {
-	struct unwinder *unwinder;
-	bool has_learnt;
-};
-
-/* Gives the kernel the rules that it lacks, for up to OPENED_MAX files. */
-static void files_learn(void *learning, const struct opened *files, size_t count)
+/* Gives the kernel the rules that it lacks, for up to OPENED_MAX files. Returns whether it did. */
+static bool files_learn(void *u, const struct opened *files, size_t count)
 {
-	struct learning *l = learning;
-	struct unwinder *u = l->unwinder;
 	struct batch b = {};
 
 	for (const struct opened *file = files; file < files + count; file++) {
 		struct unwind_table t __cleanup(unwind_table_free) = {};
-		struct file_identity identity, after;
-		struct diag ignored;
+		struct file_identity *identity = &b.identities[b.count], after;
 		int ret;
 
-		if (!file_identify(u, file, &identity) || !file_needs_rules(u, &identity))
+		if (!file_identify(u, file, identity) || !file_needs_rules(u, identity))
 			continue;
-		ret = opened_rules(file, budget_limit() / RULES_SHARE, &t, &ignored);
+		ret = opened_rules(file, budget_limit() / RULES_SHARE, &t, &(struct diag){});
 		/* The file may have changed while it was read, or the inspector may be lost. */
-		if (!file_identify(u, file, &after) ||
-		    memcmp(&after, &identity, sizeof(after)) != 0)
+		if (!file_identify(u, file, &after) || memcmp(&after, identity, sizeof(after)) != 0)
 			continue;
-		python_learn(u, file, &identity, &t);
-		batch_add(u, &b, &identity, &t, ret);
-		stack_note_room(file->facts.name, "unwind rules", b.fds[b.count - 1] == -ENOMEM);
+		python_learn(u, file, identity, &t);
+		ret = ret ?: pages_make(u, &t, &b.charges[b.count]);
+		b.fds[b.count++] = ret;
+		stack_note_room(file->facts.name, "unwind rules", ret == -ENOMEM);
 	}
-	l->has_learnt |= batch_install(u, &b);
+	return batch_install(u, &b);
 }
 
 /* Reads the files of processes until it has enough. Returns whether any file was new. */
 static bool processes_read(struct unwinder *u, const pid_list *pids, size_t enough)
 {
 	refresh_list reads __cleanup(vec_free) = {};
-	struct learning learning = { u, false };
 	struct host *h = u->host;
+	bool has_learnt = false;
 
 	vec_for_each(pid, pids)
 		if (reads.count < enough && (*pid != getpid() || h->settings.self))
 			usyms_refreshes_begin(h->usyms, *pid, &reads);
 	for (size_t at = 0; at < reads.count; at += OPENED_MAX)
-		usyms_refreshes_run(h->usyms, reads.items + at, min(reads.count - at, OPENED_MAX),
-				    files_learn, &learning);
-	return learning.has_learnt;
+		has_learnt |= refreshes_run(h->usyms, reads.items + at,
+					    min(reads.count - at, OPENED_MAX), files_learn, u);
+	return has_learnt;
 }
 
 void preload_processes(struct host *h, const pid_list *pids)
@@ -265,7 +248,7 @@ int preload_program(struct host *h, const char *path, struct diag *d)
 	int count = opened_program(&in, path, files, ARRAY_SIZE(files), d);
 
 	if (count > 0 && h->unwinder)
-		files_learn(&(struct learning){ h->unwinder, false }, files, count);
+		files_learn(h->unwinder, files, count);
 	return min(count, 0);
 }
 
@@ -316,13 +299,13 @@ static int vdso_learn(struct unwinder *u)
 		image ? memmem(image, size, ARCH_SIGNAL_RETURN, SIGNAL_RETURN_SIZE) : NULL;
 	int fd __cleanup(fd_close) = memfd_create("vdso", MFD_CLOEXEC);
 	struct unwind_table table __cleanup(unwind_table_free) = {};
-	struct batch b = {};
+	struct batch b = { .identities[0].size = VDSO_FAKE_SIZE, .count = 1 };
+	u64 offset = signal_return ? signal_return - (const char *)image : 0;
 
-	if (write(fd, image, size) == (ssize_t)size)
-		batch_add(u, &b, &(struct file_identity){ .size = VDSO_FAKE_SIZE }, &table,
-			  unwind_table_make(fd, budget_limit() / RULES_SHARE,
-					    signal_return ? signal_return - (const char *)image : 0,
-					    &table));
+	if (write(fd, image, size) != (ssize_t)size)
+		return -ENOMEM;
+	b.fds[0] = unwind_table_make(fd, budget_limit() / RULES_SHARE, offset, &table) ?:
+			   pages_make(u, &table, b.charges);
 	return batch_install(u, &b) ? 0 : -ENOMEM;
 }
 

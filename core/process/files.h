@@ -4,13 +4,19 @@
  * has versions, and a version's symbols name only the mappings that were made while it was current.
  * The code that a process has generated counts as a file, whose symbols are its JIT's list.
  *
+ * This is the inside of a struct usyms, whose other half is each process's history in usyms.c.
+ *
  * Threads: every function but the last two needs the lock, which those take only for moments.
  */
 #pragma once
 
-#include "process/opened.h"
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
 
-struct file;
+#include "process/usyms.h"
+
+/* This bounds the memory on a machine that never stops starting programs. */
+#define EXITED_KEPT 8192
 
 /* A stamp identifies one version of one file. Its device is that of stat(), as for a subvolume. */
 struct stamp {
@@ -18,43 +24,52 @@ struct stamp {
 	struct timespec changed;
 };
 
-struct files {
-	pthread_mutex_t lock; /* it guards all of the struct usyms too */
-	pthread_cond_t refreshes_ended;
-	struct file *by_name;
-	struct symbols *by_stamp; /* those of the files whose names have a process */
-	size_t bytes; /* of the struct files, without their symbols */
-	size_t symbol_bytes;
+/* Where each process has a struct mapped_file of its own, they share the symbols of one stamp. */
+struct symbols {
+	UT_hash_handle hh;
+	struct stamp stamp;
+	int refs;
+	struct binary binary;
 };
 
-/* A living JIT's list is looked at again after this time, since a user may have ordered one. */
-extern u64 lists_due_ns;
+struct mapped_file {
+	UT_hash_handle hh;
+	int refs;
+	int refreshes; /* how many are in progress */
+	struct period wanted; /* the first and last request that no refresh has met, or zeros */
+	struct mapper wanted_by; /* the process through which the refresh will reach it */
+	bool is_jit;
+	struct jit_process jit;
+	u64 refreshed_ns, ended_ns; /* when the latest refresh began, and ended */
+	char label[64]; /* the inspector's name for it, since many files can have one path */
+	struct version *versions;
+	struct file_name name; /* the key; last, since its path follows */
+};
+
+struct usyms {
+	pthread_mutex_t lock;
+	pthread_cond_t refreshes_ended;
+	struct space *spaces;
+	struct mapped_file *files;
+	struct symbols *by_stamp; /* those of the files whose names have a process */
+	size_t bytes, symbol_bytes; /* the first are the spaces' and the files', without symbols */
+	pid_t exited[EXITED_KEPT];
+	u64 exits, exits_forgotten;
+};
 
 /* Finds or adds the file, and takes a reference. Returns NULL if out of memory. */
-struct file *file_get(struct files *all, const struct file_name *name, const char *path);
+struct mapped_file *file_get(struct usyms *u, const struct file_name *name, const char *path);
 /* Accepts NULL. */
-void file_put(struct files *all, struct file *file);
-const char *file_path(const struct file *file);
-bool file_is_jit(const struct file *file);
-/* Returns whether both have one device, inode and path. */
-bool files_look_alike(const struct file *a, const struct file *b);
-
-/* Returns whether the file has been refreshed since that time. */
-bool file_is_known(const struct file *file, u64 time_ns);
-/* Asks for a refresh, which will reach the file through that process. */
-void file_want(struct file *file, struct mapper by);
+void file_put(struct usyms *u, struct mapped_file *file);
 /* Returns the symbols that the file had at that time, or NULL. A missing list is noted. */
-const struct binary *file_symbols(const struct file *file, u64 time_ns);
-/* Works as file_lines_print() does, for the version that the file had at that time. */
-bool file_lines(const struct file *file, u64 time_ns, struct mapper by, u64 offset,
-		struct text *out);
+const struct symbols *file_symbols(const struct mapped_file *file, u64 time_ns);
 
 /* A refresh opens a file, and reads its symbols if it has changed. */
 struct refresh {
-	struct file *file;
+	struct mapped_file *file;
 	struct mapper by;
 	u64 began_ns;
-	struct stamp last_stamp; /* of the latest version, when the refresh began */
+	struct stamp stamp, last_stamp; /* the second is the latest version's, when it began */
 	u64 last_known_ns;
 	struct opened opened;
 	enum {
@@ -66,13 +81,16 @@ struct refresh {
 	struct symbols *fresh;
 };
 
-struct refresh refresh_begin(struct file *file, struct mapper by);
+typedef vec(struct refresh) refresh_list;
 
-/* A visitor is given the ELF files that are being refreshed, while they are open. */
-typedef void refresh_visitor(void *context, const struct opened *files, size_t count);
-
-/* Runs up to OPENED_MAX refreshes in one inspector, and ends them. The visitor may be NULL. */
-void refreshes_run(struct files *all, struct refresh *refreshes, size_t count,
-		   refresh_visitor *visit, void *context);
-/* Refreshes the files that were wanted by that time. */
-void files_load(struct files *all, u64 time_ns);
+/* Begins a refresh of the file and appends it, unless the list has one. */
+void refresh_begin(struct mapped_file *file, struct mapper by, refresh_list *list);
+/* Does that for each of the process's files. */
+void usyms_refreshes_begin(struct usyms *u, pid_t pid, refresh_list *list);
+/*
+ * Runs up to OPENED_MAX refreshes in one inspector, and ends them. visit() may be NULL, and is given
+ * the ELF files while they are open. Returns whether it has ever returned true.
+ */
+bool refreshes_run(struct usyms *u, struct refresh *refreshes, size_t count,
+		   bool (*visit)(void *context, const struct opened *files, size_t count),
+		   void *context);

@@ -56,58 +56,46 @@ static const char *path_of(char *path, bool is_shared)
 	return is_shared ? ANONYMOUS_PATH : path;
 }
 
-void mappings_visit(pid_t pid, void (*visit)(void *context, const struct mapping *m), void *context)
+bool maps_read(struct maps_reader *r)
 {
-	char path[64], *line = NULL;
-	u64 time_ns = now_ns();
-	size_t size = 0;
-	FILE *maps;
+	struct mapping *m = &r->mapping;
 
-	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
-	maps = fopen(path, "re");
-	if (!maps)
-		return;
-	while (getline(&line, &size, maps) > 0) {
-		struct mapping m = { .time_ns = time_ns };
+	if (!r->file) {
+		m->time_ns = now_ns();
+		r->file = fopen(path_format("/proc/%d/maps", r->pid), "re");
+	}
+	while (r->file && getline(&r->line, &r->size, r->file) > 0) {
 		unsigned int major, minor;
 		char access[5];
 		int path_at;
 		u64 end;
 
-		line[strcspn(line, "\n")] = '\0';
-		if (sscanf(line, "%llx-%llx %4s %llx %x:%x %llu %n", &m.start, &end, access,
-			   &m.offset, &major, &minor, &m.inode, &path_at) != 7 ||
+		r->line[strcspn(r->line, "\n")] = '\0';
+		if (sscanf(r->line, "%llx-%llx %4s %llx %x:%x %llu %n", &m->start, &end, access,
+			   &m->offset, &major, &minor, &m->inode, &path_at) != 7 ||
 		    !strchr(access, 'x'))
 			continue;
-		m.size = end - m.start;
-		m.device = makedev(major, minor);
-		m.path = path_of(line + path_at, strchr(access, 's'));
-		visit(context, &m);
+		m->size = end - m->start;
+		m->device = makedev(major, minor);
+		m->path = path_of(r->line + path_at, strchr(access, 's'));
+		return true;
 	}
-	free(line);
-	fclose(maps);
-}
-
-struct scan {
-	struct usyms *usyms;
-	pid_t pid;
-	bool has_begun;
-};
-
-static void scanned_add(void *context, const struct mapping *m)
-{
-	struct scan *scan = context;
-
-	/* What was known about that pid may belong to an earlier process. */
-	if (!scan->has_begun)
-		usyms_executed(scan->usyms, scan->pid, m->time_ns);
-	scan->has_begun = true;
-	usyms_mapped(scan->usyms, scan->pid, m);
+	free(r->line);
+	if (r->file)
+		fclose(r->file);
+	return false;
 }
 
 void mappings_scan(struct usyms *u, pid_t pid)
 {
-	mappings_visit(pid, scanned_add, &(struct scan){ u, .pid = pid });
+	struct maps_reader r = { .pid = pid };
+
+	for (int i = 0; maps_read(&r); i++) {
+		/* What was known about that pid may belong to an earlier process. */
+		if (!i)
+			usyms_began(u, pid, 0, r.mapping.time_ns);
+		usyms_mapped(u, pid, &r.mapping);
+	}
 }
 
 static void record_apply(struct mappings *m, union record *r, u64 time_ns)
@@ -136,9 +124,9 @@ static void record_apply(struct mappings *m, union record *r, u64 time_ns)
 	if (!m->usyms)
 		return;
 	if (type == PERF_RECORD_COMM && (r->header.misc & PERF_RECORD_MISC_COMM_EXEC))
-		usyms_executed(m->usyms, pid, time_ns);
+		usyms_began(m->usyms, pid, 0, time_ns);
 	else if (type == PERF_RECORD_FORK && r->task.pid == r->task.tid)
-		usyms_forked(m->usyms, pid, parent, time_ns);
+		usyms_began(m->usyms, pid, parent, time_ns);
 	else if (type == PERF_RECORD_EXIT && r->task.pid == r->task.tid)
 		usyms_exited(m->usyms, pid);
 }

@@ -14,9 +14,17 @@
 
 struct mappings;
 
-/* Visits the code that a running process has mapped now. */
-void mappings_visit(pid_t pid, void (*visit)(void *context, const struct mapping *m),
-		    void *context);
+/* This reads the code that a running process has mapped now. It starts with only its pid. */
+struct maps_reader {
+	pid_t pid;
+	struct mapping mapping;
+	FILE *file;
+	char *line;
+	size_t size;
+};
+
+/* Fills in the next mapping. Call it until it returns false, which frees what the reader has. */
+bool maps_read(struct maps_reader *r);
 /* Records what a running process has mapped now. */
 void mappings_scan(struct usyms *u, pid_t pid);
 

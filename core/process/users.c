@@ -182,15 +182,11 @@ static bool is_mapped_as(const char *path, const char *name)
 	return has_name(path, name) || streq(skip_prefix(basename(path), name) ?: "", ".so");
 }
 
-static void mapping_add(void *search, const struct mapping *m)
+static void mapping_add(struct search *s, const struct mapping *m)
 {
-	struct search *s = search;
-	char link[80];
+	const char *link =
+		path_format("/proc/%d/map_files/%llx-%llx", s->pid, m->start, m->start + m->size);
 
-	if (!is_mapped_as(m->path, s->name))
-		return;
-	snprintf(link, sizeof(link), "/proc/%d/map_files/%llx-%llx", s->pid, m->start,
-		 m->start + m->size);
 	file_add(s, open(link, O_PATH), link, true);
 }
 
@@ -230,8 +226,9 @@ static int find_task(struct message *given, struct message *answer, struct diag 
 		s.root_fd = open(s.root, O_PATH | O_DIRECTORY);
 		if (fstat(s.root_fd, &st))
 			continue;
-		if (s.pid)
-			mappings_visit(s.pid, mapping_add, &s);
+		for (struct maps_reader r = { .pid = s.pid }; s.pid && maps_read(&r);)
+			if (is_mapped_as(r.mapping.path, s.name))
+				mapping_add(&s, &r.mapping);
 		if (*s.name == '/')
 			path_add(&s, s.name, false);
 		else if (!same_real_file(&st, &own, false) && !same_real_file(&st, &last, false))

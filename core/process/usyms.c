@@ -1,15 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <sys/sysmacros.h>
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
 
-#include "process/process.h"
-#include "process/cgroup_names.h"
 #include "process/dwarf/lines.h"
-#include "process/usyms.h"
+#include "process/files.h"
+#include "process/process.h"
 
 /* These bound the memory on a machine that never stops starting programs. */
-#define EXITED_KEPT 8192
 #define CHANGES_KEPT 1024
 #define FORKS_FOLLOWED 16
 /* The history of all processes may take the memory limit divided by this. */
@@ -19,7 +15,7 @@
 struct change {
 	u64 time_ns, start, size, offset;
 	u64 until_ns; /* when a change that is now forgotten replaced it, or FOREVER */
-	struct file *file; /* NULL if there was no memory for it */
+	struct mapped_file *file; /* NULL if there was no memory for it */
 	pid_t parent; /* of a fork; 0 for an exec */
 };
 
@@ -29,14 +25,6 @@ struct space {
 	pid_t pid;
 	u64 exit_number; /* 0 while it lives */
 	vec(struct change) changes; /* oldest first */
-};
-
-struct usyms {
-	struct space *spaces;
-	size_t space_bytes;
-	struct files files;
-	pid_t exited[EXITED_KEPT];
-	u64 exits, exits_forgotten;
 };
 
 static struct space *space_find(struct usyms *u, pid_t pid)
@@ -51,9 +39,9 @@ static struct space *space_find(struct usyms *u, pid_t pid)
 static void space_free(struct usyms *u, struct space *space)
 {
 	HASH_DEL(u->spaces, space);
-	u->space_bytes -= sizeof(*space) + space->changes.bytes;
+	u->bytes -= sizeof(*space) + space->changes.bytes;
 	vec_for_each(change, &space->changes)
-		file_put(&u->files, change->file);
+		file_put(u, change->file);
 	vec_free(&space->changes);
 	free(space);
 }
@@ -70,7 +58,7 @@ static struct space *space_need(struct usyms *u, pid_t pid)
 		free(space);
 		return NULL;
 	}
-	u->space_bytes += sizeof(*space);
+	u->bytes += sizeof(*space);
 	return space;
 }
 
@@ -135,7 +123,7 @@ static void change_forget(struct usyms *u, struct space *space)
 		    (!gone->size || overlaps(c, gone->start, gone->size) ||
 		     mapping_find(u, c->parent, moment(c->time_ns), gone->start, gone->size)))
 			c->until_ns = gone->time_ns;
-	file_put(&u->files, gone->file);
+	file_put(u, gone->file);
 	memmove(gone, gone + 1, (--space->changes.count - CHANGES_KEPT / 2) * sizeof(*gone));
 }
 
@@ -146,13 +134,13 @@ static void space_change(struct usyms *u, struct space *space, struct change cha
 	struct change *at = space && has_room ? vec_push(&space->changes) : NULL;
 
 	if (!at) {
-		file_put(&u->files, change.file);
+		file_put(u, change.file);
 		/* A history that lacks this change would give wrong names. */
 		if (space)
 			space_free(u, space);
 		return;
 	}
-	u->space_bytes += space->changes.bytes - before;
+	u->bytes += space->changes.bytes - before;
 	for (; at > space->changes.items && at[-1].time_ns > change.time_ns; at--)
 		at[0] = at[-1];
 	*at = change;
@@ -169,9 +157,9 @@ static void change_add(struct usyms *u, pid_t pid, struct change change)
 	size_t share = budget_limit() / SPACES_SHARE;
 	bool has_room;
 
-	while (u->space_bytes + u->files.bytes > share && u->exits_forgotten < u->exits)
+	while (u->bytes > share && u->exits_forgotten < u->exits)
 		oldest_exit_forget(u);
-	has_room = u->space_bytes + u->files.bytes <= share;
+	has_room = u->bytes <= share;
 	space_change(u, has_room ? space_need(u, pid) : space_find(u, pid), change, has_room);
 }
 
@@ -193,27 +181,22 @@ void usyms_mapped(struct usyms *u, pid_t pid, const struct mapping *m)
 	 */
 	if (name.device && !major(name.device) && !stat("/sys/fs/btrfs", &st) && st.st_nlink > 3)
 		name = (struct file_name){ pid, m->generation, m->device, m->inode };
-	hold_mutex(&u->files.lock);
-	change.file = file_get(&u->files, &name, path);
+	hold_mutex(&u->lock);
+	change.file = file_get(u, &name, path);
 	change_add(u, pid, change);
 }
 
-void usyms_forked(struct usyms *u, pid_t pid, pid_t parent, u64 time_ns)
+void usyms_began(struct usyms *u, pid_t pid, pid_t parent, u64 time_ns)
 {
-	hold_mutex(&u->files.lock);
+	hold_mutex(&u->lock);
 	change_add(u, pid, (struct change){ .time_ns = time_ns, .parent = parent });
-}
-
-void usyms_executed(struct usyms *u, pid_t pid, u64 time_ns)
-{
-	usyms_forked(u, pid, 0, time_ns);
 }
 
 void usyms_exited(struct usyms *u, pid_t pid)
 {
 	struct space *space;
 
-	hold_mutex(&u->files.lock);
+	hold_mutex(&u->lock);
 	if (u->exits - u->exits_forgotten == EXITED_KEPT)
 		oldest_exit_forget(u);
 	u->exited[++u->exits % EXITED_KEPT] = pid;
@@ -226,11 +209,11 @@ void usyms_sweep(struct usyms *u)
 {
 	pid_list ended __cleanup(vec_free) = {};
 
-	pthread_mutex_lock(&u->files.lock);
+	pthread_mutex_lock(&u->lock);
 	for (struct space *space = u->spaces; space; space = space->hh.next)
 		if (!space->exit_number && !process_exists(space->pid))
 			pid_list_add(&ended, space->pid);
-	pthread_mutex_unlock(&u->files.lock);
+	pthread_mutex_unlock(&u->lock);
 	vec_for_each(pid, &ended)
 		usyms_exited(u, *pid);
 }
@@ -239,7 +222,7 @@ void usyms_lost(struct usyms *u, u64 time_ns)
 {
 	struct space *space, *next;
 
-	hold_mutex(&u->files.lock);
+	hold_mutex(&u->lock);
 	HASH_ITER(hh, u->spaces, space, next)
 		if (!space->exit_number)
 			space_change(u, space, (struct change){ .time_ns = time_ns }, true);
@@ -252,7 +235,7 @@ static struct mapper mapper_of(struct usyms *u, pid_t pid, const struct change *
 	const struct change *c = NULL;
 
 	/* One list serves all of a JIT's mappings, so its time is that of the program's start. */
-	while (file_is_jit(mapping->file) && (!c || c->size) &&
+	while (mapping->file->is_jit && (!c || c->size) &&
 	       (c = change_before(space, c, mapping->time_ns)))
 		by.time_ns = c->time_ns;
 	for (int i = 0; i < ANCESTORS_TRIED; i++) {
@@ -270,9 +253,14 @@ static struct mapper mapper_of(struct usyms *u, pid_t pid, const struct change *
 /* Returns whether the file's contents at that time are known. If not, it asks for a refresh. */
 static bool mapping_is_known(struct usyms *u, pid_t pid, const struct change *c, u64 time_ns)
 {
-	if (file_is_known(c->file, time_ns))
+	struct mapped_file *f = c->file;
+	bool is_due = f->is_jit && !f->jit.has_ended && f->ended_ns < load_acquire(&lists_due_ns);
+
+	if (!is_due && f->refreshed_ns && time_ns <= f->refreshed_ns)
 		return true;
-	file_want(c->file, mapper_of(u, pid, c));
+	f->wanted.to_ns = now_ns();
+	f->wanted.from_ns = f->wanted.from_ns ?: f->wanted.to_ns;
+	f->wanted_by = mapper_of(u, pid, c);
 	return false;
 }
 
@@ -282,21 +270,24 @@ static bool mapping_is_known(struct usyms *u, pid_t pid, const struct change *c,
  */
 static u64 naming_time(const struct change *c, struct period when)
 {
-	return file_is_jit(c->file) ? when.from_ns : c->time_ns;
+	return c->file->is_jit ? when.from_ns : c->time_ns;
 }
 
 /* Returns whether the later change puts different code at the address than the mapping has. */
 static bool replaces(struct usyms *u, pid_t pid, const struct change *later,
 		     const struct change *mapping, u64 address)
 {
+	const struct file_name *name = &mapping->file->name;
+
 	if (later->parent)
 		later = mapping_find(u, later->parent, moment(later->time_ns), address, 1);
 	if (!later || !overlaps(later, address, 1))
 		return false;
-	if (!files_look_alike(later->file, mapping->file) ||
+	if (!later->file || later->file->name.device != name->device ||
+	    later->file->name.inode != name->inode || !streq(later->file->name.path, name->path) ||
 	    later->start - later->offset != mapping->start - mapping->offset)
 		return true;
-	if (file_is_jit(later->file) || !mapping_is_known(u, pid, later, later->time_ns) ||
+	if (later->file->is_jit || !mapping_is_known(u, pid, later, later->time_ns) ||
 	    !mapping_is_known(u, pid, mapping, mapping->time_ns))
 		return false;
 	return file_symbols(mapping->file, mapping->time_ns) !=
@@ -322,7 +313,7 @@ static const struct change *mapping_during(struct usyms *u, pid_t pid, struct pe
 
 bool usyms_ready(struct usyms *u, pid_t pid, struct period when, u64 address)
 {
-	hold_mutex(&u->files.lock);
+	hold_mutex(&u->lock);
 	const struct change *c = mapping_during(u, pid, when, address);
 
 	return !c || mapping_is_known(u, pid, c, naming_time(c, when));
@@ -330,53 +321,27 @@ bool usyms_ready(struct usyms *u, pid_t pid, struct period when, u64 address)
 
 bool usyms_lines(struct usyms *u, pid_t pid, struct period when, u64 address, struct text *out)
 {
-	hold_mutex(&u->files.lock);
+	hold_mutex(&u->lock);
 	const struct change *c = mapping_during(u, pid, when, address);
+	const struct symbols *s = c && !c->file->is_jit ? file_symbols(c->file, c->time_ns) : NULL;
 
-	return !c || file_lines(c->file, c->time_ns, mapper_of(u, pid, c),
-				address - c->start + c->offset, out);
-}
-
-void usyms_refreshes_run(struct usyms *u, struct refresh *refreshes, size_t count,
-			 refresh_visitor *visit, void *context)
-{
-	refreshes_run(&u->files, refreshes, count, visit, context);
-}
-
-void usyms_load(struct usyms *u)
-{
-	u64 began_ns = now_ns();
-
-	cgroup_names_load();
-	lines_load();
-	files_load(&u->files, began_ns);
-}
-
-static void refresh_add(struct usyms *u, pid_t pid, const struct change *c, refresh_list *refreshes)
-{
-	struct refresh *fresh;
-
-	vec_for_each(refresh, refreshes)
-		if (refresh->file == c->file)
-			return;
-	fresh = vec_push(refreshes);
-	if (fresh)
-		*fresh = refresh_begin(c->file, mapper_of(u, pid, c));
+	return !s || file_lines_print(&c->file->name, &s->stamp, mapper_of(u, pid, c),
+				      address - c->start + c->offset, out);
 }
 
 /* This goes back to the process's last exec, through its ancestors if it has made none itself. */
-void usyms_refreshes_begin(struct usyms *u, pid_t pid, refresh_list *refreshes)
+void usyms_refreshes_begin(struct usyms *u, pid_t pid, refresh_list *list)
 {
 	const struct change *start = &(struct change){ .time_ns = FOREVER, .parent = pid };
 
-	hold_mutex(&u->files.lock);
+	hold_mutex(&u->lock);
 	for (int forks = 0; start && start->parent && forks <= FORKS_FOLLOWED; forks++) {
 		const struct space *space = space_find(u, start->parent);
 		const struct change *c = NULL;
 
 		while ((c = change_before(space, c, start->time_ns)) && (c->file || c->size))
 			if (c->file)
-				refresh_add(u, pid, c, refreshes);
+				refresh_begin(c->file, mapper_of(u, pid, c), list);
 		start = c;
 	}
 }
@@ -384,12 +349,12 @@ void usyms_refreshes_begin(struct usyms *u, pid_t pid, refresh_list *refreshes)
 bool usyms_name(struct usyms *u, pid_t pid, struct period when, u64 address, enum frame_style style,
 		struct text *out)
 {
-	hold_mutex(&u->files.lock);
+	hold_mutex(&u->lock);
 	const struct change *c = mapping_during(u, pid, when, address);
-	const struct binary *symbols = c ? file_symbols(c->file, naming_time(c, when)) : NULL;
+	const struct symbols *s = c ? file_symbols(c->file, naming_time(c, when)) : NULL;
 	u64 offset = c ? address - c->start + c->offset : 0;
-	const struct binary_symbol *symbol = symbols ? binary_find(symbols, offset) : NULL;
-	const char *path = c ? file_path(c->file) : NULL;
+	const struct binary_symbol *symbol = s ? binary_find(&s->binary, offset) : NULL;
+	const char *path = c ? c->file->name.path : NULL;
 	bool has_offset = style == FRAME_OFFSET || style == FRAME_RETURN_OFFSET;
 	u64 further = style == FRAME_RETURN_OFFSET;
 
@@ -397,18 +362,18 @@ bool usyms_name(struct usyms *u, pid_t pid, struct period when, u64 address, enu
 		text_printf(out, "%s+0x%llx", symbol->name, offset + further - symbol->offset);
 	else if (symbol)
 		text_puts(out, symbol->name);
-	else if (!c || file_is_jit(c->file))
+	else if (!c || c->file->is_jit)
 		text_printf(out, "0x%llx", address + further);
 	else if (when.to_ns != when.from_ns && !has_offset) /* a table has one row for the file */
 		text_printf(out, *path == '/' ? "[%s]" : "%s", basename(path));
 	else
 		text_printf(out, "%s+0x%llx", basename(path), offset + further);
-	return c && file_is_jit(c->file);
+	return c && c->file->is_jit;
 }
 
 u64 usyms_changed_at(struct usyms *u, pid_t pid, u64 time_ns)
 {
-	hold_mutex(&u->files.lock);
+	hold_mutex(&u->lock);
 	const struct change *c = change_before(space_find(u, pid), NULL, time_ns);
 
 	return c ? c->time_ns : 0;
@@ -418,9 +383,10 @@ struct usyms *usyms_new(void)
 {
 	struct usyms *u = calloc(1, sizeof(*u));
 
-	if (u)
-		u->files = (struct files){ PTHREAD_MUTEX_INITIALIZER,
-					   .refreshes_ended = PTHREAD_COND_INITIALIZER };
+	if (u) {
+		pthread_mutex_init(&u->lock, NULL);
+		pthread_cond_init(&u->refreshes_ended, NULL);
+	}
 	return u;
 }
 

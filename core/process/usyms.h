@@ -3,13 +3,12 @@
  * Names for addresses in user processes, even after they have exited. This keeps what each process
  * had mapped and when, and the symbols of those files.
  *
- * Threads: any; it has its own lock. Only usyms_load() and usyms_refreshes_run() wait for
- * inspectors, and they do not hold the lock while they wait.
+ * Threads: any; it has its own lock. Only usyms_load() waits for inspectors, and it does not hold
+ * the lock while it waits.
  */
 #pragma once
 
-#include "base/text.h"
-#include "process/files.h"
+#include "process/opened.h"
 
 struct usyms;
 
@@ -30,13 +29,15 @@ struct mapping {
 	u32 generation; /* the inode's, or 0 if it is not known */
 };
 
+/* A living JIT's list is looked at again after this time, since a user may have ordered one. */
+extern u64 lists_due_ns;
+
 struct usyms *usyms_new(void);
 void usyms_free(struct usyms *u);
 
 /* These record what a process did. The calls may come in any order. */
 void usyms_mapped(struct usyms *u, pid_t pid, const struct mapping *m);
-void usyms_forked(struct usyms *u, pid_t pid, pid_t parent, u64 time_ns);
-void usyms_executed(struct usyms *u, pid_t pid, u64 time_ns);
+void usyms_began(struct usyms *u, pid_t pid, pid_t parent /* 0 for an exec */, u64 time_ns);
 void usyms_exited(struct usyms *u, pid_t pid);
 /* Finds the exits that happened while nobody was following. */
 void usyms_sweep(struct usyms *u);
@@ -52,14 +53,6 @@ void usyms_load(struct usyms *u);
 
 /* A frame may need one load for its file, and then another for its line. */
 #define LOADS_MAX 2
-
-typedef vec(struct refresh) refresh_list;
-
-/* Begins a refresh of each of the process's files that the list lacks, and appends it. */
-void usyms_refreshes_begin(struct usyms *u, pid_t pid, refresh_list *refreshes);
-/* Runs and ends up to OPENED_MAX refreshes, which reads the symbols that are not yet known. */
-void usyms_refreshes_run(struct usyms *u, struct refresh *refreshes, size_t count,
-			 refresh_visitor *visit, void *context);
 
 /*
  * Appends the function's name, else FILE+OFFSET, else the address, without escaping. It also gives

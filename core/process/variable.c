@@ -65,26 +65,16 @@ int variable_find(const char *path, const char *name, struct user_variable *out,
 	return 0;
 }
 
-struct placing {
-	const struct user_variable *variable;
-	u64 address;
-};
-
 /* On an overlay and on btrfs, a mapping has another device than stat() gives. */
-static void mapping_try(void *context, const struct mapping *m)
-{
-	struct placing *p = context;
-	const struct user_variable *v = p->variable;
-
-	if (!p->address && m->inode == v->file.st_ino &&
-	    (m->device == v->file.st_dev || streq(m->path, v->path)))
-		p->address = m->start - m->offset - v->code_shift + v->address;
-}
-
 u64 variable_address_in(const struct user_variable *v, pid_t pid)
 {
-	struct placing p = { v, 0 };
+	struct maps_reader r = { .pid = pid };
+	const struct mapping *m = &r.mapping;
+	u64 address = 0;
 
-	mappings_visit(pid, mapping_try, &p);
-	return p.address;
+	while (maps_read(&r))
+		if (!address && m->inode == v->file.st_ino &&
+		    (m->device == v->file.st_dev || streq(m->path, v->path)))
+			address = m->start - m->offset - v->code_shift + v->address;
+	return address;
 }

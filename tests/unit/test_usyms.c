@@ -71,7 +71,7 @@ static void test_another_file_of_that_name_gives_no_symbols(void **state)
 static void test_exec_ends_mappings_in_any_order_of_reports(void **state)
 {
 	map(1, 30, "new");
-	usyms_executed(u, 1, 20);
+	usyms_began(u, 1, 0, 20);
 	map(1, 10, "old");
 	assert_string_equal(name_at(1, 15, START), "old+0x200");
 	assert_string_equal(name_at(1, 25, START), "0x10000");
@@ -81,8 +81,8 @@ static void test_exec_ends_mappings_in_any_order_of_reports(void **state)
 static void test_a_child_has_what_its_parent_had_at_the_fork(void **state)
 {
 	map(1, 10, "before");
-	usyms_forked(u, 2, 1, 20);
-	usyms_forked(u, 3, 2, 25);
+	usyms_began(u, 2, 1, 20);
+	usyms_began(u, 3, 2, 25);
 	map(1, 30, "after");
 	usyms_exited(u, 1);
 	assert_string_equal(name_at(3, 40, START), "before+0x200");
@@ -90,8 +90,8 @@ static void test_a_child_has_what_its_parent_had_at_the_fork(void **state)
 
 static void test_a_loop_of_forks_ends(void **state)
 {
-	usyms_forked(u, 1, 2, 10);
-	usyms_forked(u, 2, 1, 10);
+	usyms_began(u, 1, 2, 10);
+	usyms_began(u, 2, 1, 10);
 	assert_string_equal(name_at(1, 20, START), "0x10000");
 }
 
@@ -100,7 +100,7 @@ static void test_old_exits_are_forgotten_but_not_a_reused_pid(void **state)
 	map(1, 10, "gone");
 	usyms_exited(u, 1);
 	usyms_exited(u, 2);
-	usyms_forked(u, 2, 99, 20);
+	usyms_began(u, 2, 99, 20);
 	map(2, 30, "reused");
 	assert_string_equal(name_at(1, 40, START), "gone+0x200");
 	for (pid_t pid = 100; pid < 10000; pid++)
@@ -113,7 +113,7 @@ static void test_a_key_is_not_named_after_a_later_program(void **state)
 {
 	map(1, 10, "first");
 	usyms_exited(u, 1);
-	usyms_forked(u, 1, 99, 20);
+	usyms_began(u, 1, 99, 20);
 	assert_string_equal(name_since(1, 15, START), "[first]");
 	map(1, 30, "second");
 	assert_string_equal(name_since(1, 15, START), "0x10000");
