@@ -122,7 +122,7 @@ struct walk {
 	__u64 frames[LIMIT_FRAMES];
 	__u64 count, is_cut;
 	__u64 has_question; /* not 0 if the daemon is to read the process's files */
-	/* runtime/interpreter.h fills these in. The first is 0 if no frame is an interpreter's. */
+	/* interpreter_note() fills these in. The first is 0 if no frame is an interpreter's. */
 	__u64 interpreter_pc, lowest, highest, bounds[LIMIT_FRAMES + 1];
 
 	__u64 pc, is_exact; /* an exact pc is not an address to return to */

@@ -59,12 +59,11 @@ struct batch {
 static bool file_identify(struct unwinder *u, const struct opened *file, struct file_identity *out)
 {
 	struct own_walk *own = u->own_walk.memory;
-	struct diag ignored;
 
 	hold_mutex(&u->lock);
 	own->walk.start = WALK_IDENTIFY;
 	own->walk.pc = file->facts.address;
-	if (opened_run(file, u->identify_fd, &ignored) || !own->walk.count)
+	if (opened_run(file, u->identify_fd) || !own->walk.count)
 		return false;
 	*out = own->memory.areas[0].file;
 	return true;
@@ -106,7 +105,6 @@ static int pages_make(struct unwinder *u, const struct unwind_table *t, struct c
 {
 	size_t size = unwind_page_count(t) * sizeof(union unwind_page), page = getpagesize();
 	size_t bytes = ALIGN(size, page) + page, share = budget_limit() / RULES_SHARE;
-	struct diag ignored;
 	void *pages;
 	int fd;
 
@@ -116,7 +114,7 @@ static int pages_make(struct unwinder *u, const struct unwind_table *t, struct c
 			return -ENOMEM;
 	if (!charge_take(charge, bytes, CLAIM_LASTING))
 		return -ENOMEM;
-	fd = pages_create(unwind_page_count(t), &ignored);
+	fd = pages_create(unwind_page_count(t), &(struct diag){});
 	pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (pages == MAP_FAILED) {
 		charge_release(charge);
@@ -207,7 +205,7 @@ static bool files_learn(void *u, const struct opened *files, size_t count)
 
 		if (!file_identify(u, file, identity) || !file_needs_rules(u, identity))
 			continue;
-		ret = opened_rules(file, budget_limit() / RULES_SHARE, &t, &(struct diag){});
+		ret = opened_rules(file, budget_limit() / RULES_SHARE, &t);
 		/* The file may have changed while it was read, or the inspector may be lost. */
 		if (!file_identify(u, file, &after) || memcmp(&after, identity, sizeof(after)) != 0)
 			continue;

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/limits.h"
-#include "process/binary.h"
 #include "process/debug.h"
 #include "process/golang.h"
 
@@ -73,26 +71,6 @@ static bool is_old_version(Elf_Data *versions, int i, const char *name)
 	return at && at[1] != '@';
 }
 
-static int symbol_add(struct binary *b, const GElf_Sym *sym, const char *name, bool is_old)
-{
-	const struct binary_segment *segment = binary_segment_at(b, sym->st_value);
-	int type = GELF_ST_TYPE(sym->st_info);
-
-	if ((type != STT_FUNC && type != STT_GNU_IFUNC) || !sym->st_shndx || !*name || !segment)
-		return 0;
-	return vec_add(&b->symbols,
-		       (struct binary_symbol){
-			       .offset = sym->st_value - segment->address + segment->offset,
-			       .size = sym->st_size,
-			       .rank = rank_of(name),
-			       .indirect = type == STT_GNU_IFUNC,
-			       .is_local = GELF_ST_BIND(sym->st_info) == STB_LOCAL,
-			       .is_old = is_old,
-			       .may_use_stack = strstr(name, ".abi0"),
-			       .name = name,
-		       });
-}
-
 /* Reads the symbol table of that type. A file has at most one. */
 static int symbols_read(struct binary *b, struct elf_file *f, u32 type)
 {
@@ -100,7 +78,6 @@ static int symbols_read(struct binary *b, struct elf_file *f, u32 type)
 	const char *names;
 	Elf_Data *versions = NULL;
 	GElf_Sym sym;
-	int ret = 0;
 
 	if (!table.names || !table.names->d_size)
 		return 0;
@@ -109,10 +86,25 @@ static int symbols_read(struct binary *b, struct elf_file *f, u32 type)
 	names = names_keep(b, table.names);
 	if (!names)
 		return -ENOMEM;
-	for (int i = 0; !ret && gelf_getsym(table.entries, i, &sym); i++)
-		ret = symbol_add(b, &sym, elf_string(names, table.names->d_size, sym.st_name),
-				 is_old_version(versions, i, elf_name(table.names, sym.st_name)));
-	return ret;
+	for (int i = 0; gelf_getsym(table.entries, i, &sym); i++) {
+		const struct binary_segment *segment = binary_segment_at(b, sym.st_value);
+		const char *name = elf_string(names, table.names->d_size, sym.st_name);
+		int kind = GELF_ST_TYPE(sym.st_info);
+		struct binary_symbol symbol = { .size = sym.st_size, .name = name };
+
+		if ((kind != STT_FUNC && kind != STT_GNU_IFUNC) || !sym.st_shndx || !*name ||
+		    !segment)
+			continue;
+		symbol.offset = sym.st_value - segment->address + segment->offset;
+		symbol.rank = rank_of(name);
+		symbol.indirect = kind == STT_GNU_IFUNC;
+		symbol.is_local = GELF_ST_BIND(sym.st_info) == STB_LOCAL;
+		symbol.is_old = is_old_version(versions, i, elf_name(table.names, sym.st_name));
+		symbol.may_use_stack = strstr(name, ".abi0");
+		if (vec_add(&b->symbols, symbol))
+			return -ENOMEM;
+	}
+	return 0;
 }
 
 static int go_symbols_read(struct binary *b, const struct go_table *t)

@@ -150,8 +150,7 @@ static bool podman_read(json_object *json, const char *file, struct container *c
 /* Returns NULL if the file is missing, damaged, too large, or not that user's. */
 static json_object *json_read(const char *path, uid_t owner)
 {
-	struct diag ignored;
-	int fd __cleanup(fd_close) = regular_file_open(path, &ignored);
+	int fd __cleanup(fd_close) = regular_file_open(path, &(struct diag){});
 	json_object *json;
 	struct stat st;
 	char *text;
@@ -169,7 +168,6 @@ enum base {
 	BASE_TOP,
 	BASE_DOCKER, /* the data root that Docker's settings give */
 	BASE_HOME, /* that of the user whose cgroup it is */
-	BASES,
 };
 
 #define CONTAINERD "/run/{,k3s/,docker/}containerd/{,daemon/}io.containerd.runtime.v2.task"
@@ -192,17 +190,17 @@ static const struct place {
 	{ BASE_HOME, OWN_STORAGE "/{,volatile-}containers.json", podman_read },
 };
 
-static bool place_read(const struct place *place, const char *base, uid_t owner,
+static bool place_read(const struct place *place, const char *top, const char *base, uid_t user,
 		       struct container *c)
 {
-	char pattern[2 * PATH_MAX];
+	const char *pattern = path_format(place->pattern, c->id);
 	bool is_named = false;
 	glob_t files __cleanup(globfree) = {};
 
-	snprintf(stpcpy(pattern, base), PATH_MAX, place->pattern, c->id);
-	glob(pattern, GLOB_BRACE, NULL, &files);
+	glob(path_format("%s%s%s", top, base, pattern), GLOB_BRACE, NULL, &files);
 	for (size_t i = 0; !is_named && i < files.gl_pathc; i++) {
-		json_object *json = json_read(files.gl_pathv[i], owner);
+		json_object *json =
+			json_read(files.gl_pathv[i], place->base == BASE_HOME ? user : 0);
 
 		is_named = place->read(json, files.gl_pathv[i], c);
 		json_object_put(json);
@@ -214,26 +212,19 @@ static int read_task(struct message *given, struct message *answer, struct diag 
 {
 	struct container *c = message_take(given, sizeof(*c));
 	uid_t user = *(uid_t *)message_take(given, sizeof(user));
-	const char *top = message_take_string(given);
+	const char *top = message_take_string(given), *bases[BASE_HOME + 1] = { "" };
 	const struct passwd *account;
-	char bases[BASES][PATH_MAX];
 	json_object *settings;
 
 	inspector_drop_privileges();
 	account = user ? getpwuid(user) : NULL;
-	snprintf(bases[BASE_TOP], PATH_MAX, "%s", top);
-	snprintf(bases[BASE_HOME], PATH_MAX, "%s%s", top, account ? account->pw_dir : "");
-	snprintf(bases[BASE_DOCKER], PATH_MAX, "%s/etc/docker/daemon.json", top);
-	settings = json_read(bases[BASE_DOCKER], 0);
-	snprintf(bases[BASE_DOCKER], PATH_MAX, "%s%s", top,
-		 string_member(settings, "data-root") ?: "/var/lib/docker");
-	json_object_put(settings);
-	for (const struct place *p = places; p < places + ARRAY_SIZE(places); p++) {
-		bool is_users = p->base == BASE_HOME;
-
-		if ((account || !is_users) && place_read(p, bases[p->base], is_users ? user : 0, c))
+	settings = json_read(path_format("%s/etc/docker/daemon.json", top), 0);
+	bases[BASE_DOCKER] = string_member(settings, "data-root") ?: "/var/lib/docker";
+	bases[BASE_HOME] = account ? account->pw_dir : NULL;
+	for (const struct place *p = places; p < places + ARRAY_SIZE(places); p++)
+		if (bases[p->base] && place_read(p, top, bases[p->base], user, c))
 			break;
-	}
+	json_object_put(settings);
 	message_put(answer, c, sizeof(*c));
 	return 0;
 }
@@ -244,15 +235,13 @@ void container_read(struct inspector *in, const char *top, const char *path, str
 	uid_t user = slice ? strtoul(slice, NULL, 10) : 0;
 	struct message given = {}, answer __cleanup(message_free) = {};
 	const struct container *found;
-	struct diag ignored;
-	char subject[64];
-
 	/* Files that hang are then left alone for a while, and only that user's. */
-	snprintf(subject, sizeof(subject), "the containers of user %u", user);
+	const char *subject = path_format("the containers of user %u", user);
+
 	message_put(&given, c, sizeof(*c));
 	message_put(&given, &user, sizeof(user));
 	message_put_string(&given, top);
-	if (inspector_run(in, subject, read_task, &given, &answer, &ignored))
+	if (inspector_run(in, subject, read_task, &given, &answer, &(struct diag){}))
 		return;
 	found = message_take(&answer, sizeof(*found));
 	if (found && *found->name) {

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* libdwfl's search is not used, because it maps and decompresses what it finds at any size. */
 #include <lzma.h>
-#include <stdarg.h>
 #include <sys/mman.h>
 
 #include "process/debug.h"
@@ -73,23 +72,17 @@ static bool is_of_same_build(const struct debug_search *s)
 static bool candidate_open(struct debug_search *s, int fd)
 {
 	size_t max_bytes = s->own ? s->own->bytes_left : budget_limit();
-	struct diag ignored;
 
 	debug_file_close(s->found);
 	s->found->fd = fd;
-	return fd >= 0 && !elf_file_open(&s->found->elf, fd, max_bytes, "", &ignored);
+	return fd >= 0 && !elf_file_open(&s->found->elf, fd, max_bytes, "", &(struct diag){});
 }
 
-static __printf(2, 3) bool path_try(struct debug_search *s, const char *fmt, ...)
+/* A path that fills its buffer may have been cut. */
+static bool path_try(struct debug_search *s, const char *path)
 {
-	char path[PATH_MAX + 1]; /* one that is cut is too long to open */
-	struct diag ignored;
-	va_list args;
-
-	va_start(args, fmt);
-	vsnprintf(path, sizeof(path), fmt, args);
-	va_end(args);
-	if (!candidate_open(s, regular_file_open(path, &ignored)))
+	if (strlen(path) >= PATH_MAX - 1 ||
+	    !candidate_open(s, regular_file_open(path, &(struct diag){})))
 		return false;
 	if (is_of_same_build(s))
 		return true;
@@ -99,7 +92,8 @@ static __printf(2, 3) bool path_try(struct debug_search *s, const char *fmt, ...
 
 static bool build_id_try(struct debug_search *s, const char *root, const char *folder)
 {
-	return folder && *s->id.text && path_try(s, "%s%s" BUILD_ID_PATH, root, folder, s->id.text);
+	return folder && *s->id.text &&
+	       path_try(s, path_format("%s%s" BUILD_ID_PATH, root, folder, s->id.text));
 }
 
 /* The section .gnu_debuglink starts with a file's name, and ends with that file's checksum. */
@@ -113,9 +107,9 @@ static bool link_try(struct debug_search *s, const char *root, const char *path)
 	if (!*name || strchr(name, '/') || link->d_size < 2 * sizeof(s->crc))
 		return false;
 	memcpy(&s->crc, (u8 *)link->d_buf + link->d_size - sizeof(s->crc), sizeof(s->crc));
-	return path_try(s, "%s%.*s%s", root, length, path, name) ||
-	       path_try(s, "%s%.*s.debug/%s", root, length, path, name) ||
-	       path_try(s, "%s" DEBUG_FOLDER "%.*s%s", root, length, path, name);
+	return path_try(s, path_format("%s%.*s%s", root, length, path, name)) ||
+	       path_try(s, path_format("%s%.*s.debug/%s", root, length, path, name)) ||
+	       path_try(s, path_format("%s" DEBUG_FOLDER "%.*s%s", root, length, path, name));
 }
 
 /* Returns a descriptor or -1. Too large a result is no error of f, whose own symbols still serve. */
@@ -164,7 +158,7 @@ bool debug_file_find(struct debug_file *out, const struct build_id *id, const ch
 	if (build_id_try(&s, "", DEBUG_FOLDER) || build_id_try(&s, "", debug_folder))
 		return true;
 	for (size_t at = 0; *id->text && at < size; at += strlen(paths + at) + 1)
-		if (path_try(&s, "%s", paths + at))
+		if (path_try(&s, paths + at))
 			return true;
 	return false;
 }

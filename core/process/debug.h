@@ -2,7 +2,6 @@
 /* Finds the file that has a stripped file's symbols and DWARF. Nothing is fetched from the network. */
 #pragma once
 
-#include "base/text.h"
 #include "process/elf.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"

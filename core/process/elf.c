@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fcntl.h>
 
-#include "base/limits.h"
 #include "process/elf.h"
 
 int regular_file_open(const char *path, struct diag *d)
@@ -9,14 +8,12 @@ int regular_file_open(const char *path, struct diag *d)
 	/* The first open uses O_PATH, because an ordinary open can set a device going. */
 	int place __cleanup(fd_close) = open(path, O_PATH | O_CLOEXEC), fd;
 	struct stat st;
-	char link[32];
 
 	if (place < 0)
 		return diag_errno(d, errno, "cannot open %s", path);
 	if (fstat(place, &st) || !S_ISREG(st.st_mode))
 		return diag_fail(d, EINVAL, 0, "%s is not a regular file", path);
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", place);
-	fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	fd = open(path_format("/proc/self/fd/%d", place), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (fd < 0 && errno == EDEADLK)
 		return diag_fail(d, EINVAL, 0, "%s is inside this mount", path);
 	return fd < 0 ? diag_errno(d, errno, "cannot open %s", path) : fd;
@@ -24,11 +21,8 @@ int regular_file_open(const char *path, struct diag *d)
 
 void fd_path_read(int fd, char out[PATH_MAX])
 {
-	char link[32];
-	ssize_t length;
+	ssize_t length = readlink(path_format("/proc/self/fd/%d", fd), out, PATH_MAX - 1);
 
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	length = readlink(link, out, PATH_MAX - 1);
 	out[max(length, 0)] = '\0';
 }
 
@@ -113,6 +107,24 @@ u64 elf_symbol_address(struct elf_table table, const char *name)
 		if (sym.st_shndx && streq(elf_name(table.names, sym.st_name), name))
 			return sym.st_value;
 	return 0;
+}
+
+int elf_variable_find(struct elf_table table, const char *name, size_t length, GElf_Sym *out)
+{
+	int count = 0;
+	GElf_Sym sym;
+
+	*out = (GElf_Sym){};
+	for (int i = 0; table.names && gelf_getsym(table.entries, i, &sym); i++) {
+		const char *own = elf_name(table.names, sym.st_name);
+
+		if (GELF_ST_TYPE(sym.st_info) != STT_OBJECT || sym.st_shndx == SHN_UNDEF ||
+		    strncmp(own, name, length) != 0 || own[length])
+			continue;
+		count += sym.st_value != out->st_value;
+		*out = sym;
+	}
+	return count;
 }
 
 u64 elf_offset_of(struct elf_file *f, u64 address, u32 permissions)

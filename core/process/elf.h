@@ -8,6 +8,8 @@
 #include <gelf.h>
 
 #include "base/diag.h"
+#include "base/limits.h"
+#include "base/text.h"
 #include "base/vec.h"
 
 struct elf_file {
@@ -41,6 +43,8 @@ Elf_Data *elf_section_read(struct elf_file *f, Elf_Scn *section);
 struct elf_table elf_table_read(struct elf_file *f, Elf_Scn *section);
 /* Returns the address of the first symbol that the table defines by that name, or 0. */
 u64 elf_symbol_address(struct elf_table table, const char *name);
+/* Gives a variable of that name, and returns at how many addresses the table has one. */
+int elf_variable_find(struct elf_table table, const char *name, size_t length, GElf_Sym *out);
 /* Returns the file offset of an address in a segment with any of those permissions, or 0. */
 u64 elf_offset_of(struct elf_file *f, u64 address, u32 permissions);
 /* These return the first section with that name or type, or NULL. header may be NULL. */

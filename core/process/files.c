@@ -152,7 +152,6 @@ static void refresh_read(struct usyms *u, struct refresh *refresh)
 {
 	size_t share = budget_limit() / SYMBOLS_SHARE;
 	struct binary binary = {};
-	struct diag d;
 	int ret;
 
 	refresh->state = REFRESH_DONE;
@@ -162,7 +161,7 @@ static void refresh_read(struct usyms *u, struct refresh *refresh)
 	if (refresh->fresh)
 		return;
 	ret = opened_symbols(&refresh->opened, share - min(share, load_acquire(&u->symbol_bytes)),
-			     &binary, &d);
+			     &binary);
 	ret = ret ?: (budget_allows(0, CLAIM_LASTING) ? 0 : -ENOMEM);
 	if (ret)
 		binary_free(&binary);

@@ -3,6 +3,7 @@
 #include <linux/capability.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -321,7 +322,7 @@ static int inspector_start(struct inspector *in)
 	own = ends[0];
 	if (!spawner_ask(ends[1]) || read(own, &pid, sizeof(pid)) != sizeof(pid))
 		return -EAGAIN;
-	in->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+	in->pidfd = pidfd_open(pid, 0);
 	if (in->pidfd < 0)
 		return -errno;
 	in->pid = pid;
@@ -333,7 +334,7 @@ void inspector_end(struct inspector *in)
 {
 	if (!in->pid)
 		return;
-	syscall(SYS_pidfd_send_signal, in->pidfd, SIGKILL, NULL, 0);
+	pidfd_send_signal(in->pidfd, SIGKILL, NULL, 0);
 	close(in->socket);
 	/* Wait for the exit: until then, the open files would keep a writer or an umount out. */
 	is_ready(in->pidfd, POLL_MS);

@@ -15,8 +15,6 @@
  */
 #pragma once
 
-#include <sys/types.h>
-
 #include "base/diag.h"
 #include "process/message.h"
 

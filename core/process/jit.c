@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/limits.h"
 #include "process/jit.h"
 #include "process/process.h"
 
+#define LIST_PATH "/tmp/perf-%d.map"
 /* The start time is this many columns after the process's name in /proc/PID/stat. */
 #define START_TIME_COLUMN 20
 /* A file's times lag behind the clock by a few ticks. */
@@ -37,22 +37,18 @@ static bool process_describe(pid_t pid, struct jit_process *out)
 
 int jit_list_open(pid_t pid, u64 mapped_ns, struct jit_process *known)
 {
-	struct diag ignored;
 	struct stat st;
-	char path[80];
+	struct diag d;
 	int fd = -1;
 
 	known->has_ended = !process_describe(pid, known);
-	if (!known->has_ended) {
-		snprintf(path, sizeof(path), "/proc/%d/root/tmp/perf-%d.map", pid, known->own_pid);
-		fd = regular_file_open(path, &ignored);
-	} else if (!known->own_pid) {
+	if (!known->has_ended)
+		fd = regular_file_open(path_format("/proc/%d/root" LIST_PATH, pid, known->own_pid),
+				       &d);
+	else if (!known->own_pid)
 		*known = (struct jit_process){ pid, 0, mapped_ns, .has_ended = true };
-	}
-	if (fd < 0 && known->own_pid == pid) {
-		snprintf(path, sizeof(path), "/tmp/perf-%d.map", pid);
-		fd = regular_file_open(path, &ignored);
-	}
+	if (fd < 0 && known->own_pid == pid)
+		fd = regular_file_open(path_format(LIST_PATH, pid), &d);
 	if (fd < 0 || fstat(fd, &st) || (st.st_uid && st.st_uid != known->user) ||
 	    stamp_time(&st.st_mtim) + STAMP_LAG_NS < known->started_ns)
 		fd_close(&fd);

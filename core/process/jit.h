@@ -2,8 +2,6 @@
 /* The names that a JIT compiler lists in /tmp/perf-PID.map. Only an inspector reads them. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "process/binary.h"
 
 /* These facts tell a process's list from another user's, or from an earlier process's. */

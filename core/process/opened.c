@@ -59,10 +59,9 @@ static bool maps_as(int fd, const struct file_name *name)
 {
 	u64 end = (u64)mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0) + getpagesize();
 	struct text maps __cleanup(text_free) = {};
-	char line[128];
+	const char *line = path_format("%llx r--p 00000000 %02x:%02x %llu ", end,
+				       major(name->device), minor(name->device), name->inode);
 
-	snprintf(line, sizeof(line), "%llx r--p 00000000 %02x:%02x %llu ", end, major(name->device),
-		 minor(name->device), name->inode);
 	text_read_file(&maps, AT_FDCWD, "/proc/self/maps");
 	return strstr(text_string(&maps), line);
 }
@@ -85,14 +84,10 @@ static bool is_that_file(int fd, const struct file_name *name)
 }
 
 /* Returns a descriptor or -1. Another file at that path would give wrong names, and is refused. */
-static int path_try(const char *prefix, const char *rest, const struct file_name *name)
+static int path_try(const char *path, const struct file_name *name)
 {
-	char path[PATH_MAX + ROOT_SIZE];
-	struct diag ignored;
-	int fd;
+	int fd = regular_file_open(path, &(struct diag){});
 
-	snprintf(path, sizeof(path), "%s%s", prefix, rest);
-	fd = regular_file_open(path, &ignored);
 	if (fd < 0 || !is_that_file(fd, name))
 		fd_close(&fd);
 	return fd;
@@ -102,22 +97,20 @@ static int path_try(const char *prefix, const char *rest, const struct file_name
 static int mapped_file_open(const struct file_name *name, const struct mapper *by,
 			    char root[ROOT_SIZE])
 {
-	char link[80];
-	int fd;
-
 	/* While the file is mapped, this link leads to it even if it has been deleted. */
-	snprintf(link, sizeof(link), "/proc/%d/map_files/%llx-%llx", by->pids[0], by->start,
-		 by->start + by->size);
-	fd = path_try(link, "", name);
+	int fd = path_try(path_format("/proc/%d/map_files/%llx-%llx", by->pids[0], by->start,
+				      by->start + by->size),
+			  name);
+
 	for (size_t i = 0; i < ARRAY_SIZE(by->pids) && by->pids[i]; i++) {
 		snprintf(root, ROOT_SIZE, "/proc/%d/root", by->pids[i]);
 		if (fd < 0)
-			fd = path_try(root, name->path, name);
+			fd = path_try(path_format("%s%s", root, name->path), name);
 		if (fd >= 0)
 			return fd;
 	}
 	*root = '\0';
-	return path_try("", name->path, name);
+	return path_try(name->path, name);
 }
 
 static int find_task(struct message *given, struct message *answer, struct diag *d)
@@ -236,13 +229,14 @@ static int symbols_task(struct message *given, struct message *answer, struct di
 	return 0;
 }
 
-int opened_symbols(const struct opened *o, size_t max_bytes, struct binary *out, struct diag *d)
+int opened_symbols(const struct opened *o, size_t max_bytes, struct binary *out)
 {
 	struct message answer __cleanup(message_free) = {};
+	struct diag d;
 
-	if (task_run(o, symbols_task, (struct request){ .limit = max_bytes }, NULL, 0, &answer, d))
-		return diag_code(d);
-	return binary_unpack(out, &answer) || binary_bytes(out) > max_bytes ? diag_no_memory(d) : 0;
+	if (task_run(o, symbols_task, (struct request){ .limit = max_bytes }, NULL, 0, &answer, &d))
+		return diag_code(&d);
+	return binary_unpack(out, &answer) || binary_bytes(out) > max_bytes ? -ENOMEM : 0;
 }
 
 static int rules_task(struct message *given, struct message *answer, struct diag *d)
@@ -262,19 +256,20 @@ static int rules_task(struct message *given, struct message *answer, struct diag
 }
 
 /* The answer needs no check: whatever it says, the verifier keeps the walk inside its pages. */
-int opened_rules(const struct opened *o, size_t max_bytes, struct unwind_table *out, struct diag *d)
+int opened_rules(const struct opened *o, size_t max_bytes, struct unwind_table *out)
 {
 	struct message answer __cleanup(message_free) = {};
 	const struct python_build *python;
+	struct diag d;
 
-	if (task_run(o, rules_task, (struct request){ .limit = max_bytes }, NULL, 0, &answer, d))
-		return diag_code(d);
+	if (task_run(o, rules_task, (struct request){ .limit = max_bytes }, NULL, 0, &answer, &d))
+		return diag_code(&d);
 	python = message_take(&answer, sizeof(*python));
 	if (python)
 		out->python = *python;
 	if (!message_take_vec(&answer, &out->rows) || !message_take_vec(&answer, &out->rules))
-		return diag_no_memory(d);
-	return out->rows.count && out->rules.count ? 0 : diag_no_memory(d);
+		return -ENOMEM;
+	return out->rows.count && out->rules.count ? 0 : -ENOMEM;
 }
 
 static int lines_task(struct message *given, struct message *answer, struct diag *d)
@@ -305,11 +300,11 @@ static int run_task(struct message *given, struct message *answer, struct diag *
 	return bpf_prog_test_run_opts(given->fds[0], &run) ? diag_errno(d, errno, "BPF") : 0;
 }
 
-int opened_run(const struct opened *o, int program_fd, struct diag *d)
+int opened_run(const struct opened *o, int program_fd)
 {
 	struct message given = {}, answer __cleanup(message_free) = {};
 
 	message_put(&given, &(struct request){ .number = o->number }, sizeof(struct request));
 	message_lend_fd(&given, program_fd);
-	return inspector_run(o->inspector, o->path, run_task, &given, &answer, d);
+	return inspector_run(o->inspector, o->path, run_task, &given, &answer, &(struct diag){});
 }

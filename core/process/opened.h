@@ -56,11 +56,10 @@ int opened_program(struct inspector *in, const char *path, struct opened *out, s
 		   struct diag *d);
 
 /* These take at most max_bytes of memory. Free *out even on failure. */
-int opened_symbols(const struct opened *o, size_t max_bytes, struct binary *out, struct diag *d);
-int opened_rules(const struct opened *o, size_t max_bytes, struct unwind_table *out,
-		 struct diag *d);
+int opened_symbols(const struct opened *o, size_t max_bytes, struct binary *out);
+int opened_rules(const struct opened *o, size_t max_bytes, struct unwind_table *out);
 /* Answers as places_describe() does. */
 int opened_lines(const struct opened *o, const u64 *offsets, size_t count, struct message *answer,
 		 struct diag *d);
 /* Has the inspector run a BPF program, so that the program sees the inspector's mappings. */
-int opened_run(const struct opened *o, int program_fd, struct diag *d);
+int opened_run(const struct opened *o, int program_fd);

@@ -9,19 +9,11 @@
 #include "kernel/system.h"
 #include "process/process.h"
 
-#define PROC_PATH_MAX 64
-
-static const char *proc_path(char path[PROC_PATH_MAX], pid_t pid, const char *file)
-{
-	snprintf(path, PROC_PATH_MAX, "/proc/%d/%s", pid, file);
-	return path;
-}
+#define proc_path(pid, file) path_format("/proc/%d/%s", pid, file)
 
 int proc_read(pid_t pid, const char *file, struct text *out)
 {
-	char path[PROC_PATH_MAX];
-
-	return text_read_file(out, AT_FDCWD, proc_path(path, pid, file));
+	return text_read_file(out, AT_FDCWD, proc_path(pid, file));
 }
 
 static const char *value_after(const char *text, const char *key)
@@ -41,8 +33,8 @@ long status_number(const char *status, const char *key)
 
 int process_of(pid_t tid, struct process *out)
 {
-	char path[PROC_PATH_MAX], status[512];
-	int ret = system_read_start(proc_path(path, tid, "status"), status, sizeof(status));
+	char status[512];
+	int ret = system_read_start(proc_path(tid, "status"), status, sizeof(status));
 	const char *name = value_after(status, "Name:\t");
 
 	snprintf(out->name, sizeof(out->name), "%.*s", (int)strcspn(name, "\n"), name);
@@ -79,7 +71,7 @@ static int numbers_list(const char *path, pid_list *out)
 	if (!dir)
 		return -errno;
 	while (!ret && (entry = readdir(dir)))
-		if (entry->d_name[0] >= '0' && entry->d_name[0] <= '9')
+		if (isdigit((u8)entry->d_name[0]))
 			ret = pid_list_add(out, (pid_t)strtol(entry->d_name, NULL, 10));
 	closedir(dir);
 	return ret;
@@ -92,9 +84,7 @@ int processes_list(pid_list *out)
 
 int process_threads(pid_t pid, pid_list *out)
 {
-	char path[PROC_PATH_MAX];
-
-	return numbers_list(proc_path(path, pid, "task"), out);
+	return numbers_list(proc_path(pid, "task"), out);
 }
 
 static u64 parent_of(pid_t pid)
@@ -111,9 +101,9 @@ static u64 itself(pid_t pid)
 
 static u64 linked_inode(pid_t pid, const char *file, const char *prefix)
 {
-	char path[PROC_PATH_MAX], link[64] = "";
+	char link[64] = "";
 
-	if (readlink(proc_path(path, pid, file), link, sizeof(link) - 1) < 0)
+	if (readlink(proc_path(pid, file), link, sizeof(link) - 1) < 0)
 		return 0;
 	return strtoull(skip_prefix(link, prefix) ?: "", NULL, 10);
 }
@@ -228,7 +218,6 @@ bool process_shell_is_busy(pid_t stage)
 	struct text children __cleanup(text_free) = {};
 	u64 pipe = output_pipe(stage);
 	struct process shell, child;
-	char file[32];
 	pid_t pid;
 
 	/* Climb past wrappers such as timeout(1), which have the same output. */
@@ -236,8 +225,8 @@ bool process_shell_is_busy(pid_t stage)
 		stage = (pid_t)parent_of(stage);
 	if (!pipe || process_of(stage, &shell))
 		return false;
-	snprintf(file, sizeof(file), "task/%d/children", shell.pid);
-	if (shell.busy || proc_read(shell.pid, file, &children))
+	if (shell.busy ||
+	    proc_read(shell.pid, path_format("task/%d/children", shell.pid), &children))
 		return shell.busy;
 	/* Until it has called exec, a child has its parent's name. */
 	for (char *at = children.data; (pid = (pid_t)strtol(at, &at, 10));)
@@ -268,14 +257,12 @@ pid_t process_seen_by(pid_t viewer, pid_t pid)
 bool process_holds(pid_t pid, u64 inode)
 {
 	pid_list fds __cleanup(vec_free) = {};
-	char path[PROC_PATH_MAX], file[32];
 
-	numbers_list(proc_path(path, pid, "fdinfo"), &fds);
+	numbers_list(proc_path(pid, "fdinfo"), &fds);
 	vec_for_each(fd, &fds) {
 		struct text info __cleanup(text_free) = {};
 
-		snprintf(file, sizeof(file), "fdinfo/%d", *fd);
-		if (!proc_read(pid, file, &info) &&
+		if (!proc_read(pid, path_format("fdinfo/%d", *fd), &info) &&
 		    strtoull(value_after(info.data, "\nino:"), NULL, 10) == inode)
 			return true;
 	}

@@ -2,8 +2,6 @@
 /* Processes, as /proc shows them. Pids are in the daemon's namespace. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "base/text.h"
 #include "base/vec.h"
 

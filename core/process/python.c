@@ -63,9 +63,8 @@ struct python_build python_build_read(int fd)
 {
 	struct elf_file f __cleanup(elf_file_close) = {};
 	struct python_build build = {};
-	struct diag ignored;
 
-	if (!elf_file_open(&f, fd, budget_limit(), "", &ignored))
+	if (!elf_file_open(&f, fd, budget_limit(), "", &(struct diag){}))
 		build.support = build_read(&f, &build);
 	return build;
 }

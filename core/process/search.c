@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <glob.h>
 
-#include "base/text.h"
 #include "kernel/arch/arch.h"
 #include "process/elf.h"
 #include "process/search.h"
@@ -76,8 +75,7 @@ static bool folder_search(const char *folder, const char *name, char out[PATH_MA
 {
 	glob_t found __cleanup(globfree) = {};
 
-	snprintf(out, PATH_MAX, "%s/%s*", folder, name);
-	glob(out, 0, NULL, &found);
+	glob(path_format("%s/%s*", folder, name), 0, NULL, &found);
 	for (size_t i = found.gl_pathc; i--;) {
 		snprintf(out, PATH_MAX, "%s", found.gl_pathv[i]);
 		if (is_version_of(basename(out), name))
@@ -116,30 +114,29 @@ bool file_search(const char *name, char out[PATH_MAX])
 		program_search(name, STANDARD_PATH, out));
 }
 
-/* Returns whether it has opened a further file, as files[count]. */
-static bool library_open(struct needed *files, size_t count, const char *name)
+/* Adds the library to the files, unless it is among them. */
+static void library_open(struct needed *files, size_t *count, const char *name)
 {
 	const char *program = files[0].path;
 	int fd __cleanup(fd_close) = -1;
 	struct stat st, other;
 	char path[PATH_MAX];
-	struct diag ignored;
 
 	if (!is_bare_name(name))
-		return false;
+		return;
 	if (!cache_search(name, path) && !loaders_folders_search(name, path))
 		snprintf(path, sizeof(path), "%.*s%s", (int)(basename(program) - program), program,
 			 name);
-	fd = regular_file_open(path, &ignored);
+	fd = regular_file_open(path, &(struct diag){});
 	if (fd < 0 || fstat(fd, &st))
-		return false;
-	for (size_t i = 0; i < count; i++)
+		return;
+	for (size_t i = 0; i < *count; i++)
 		if (!fstat(files[i].fd, &other) && st.st_dev == other.st_dev &&
 		    st.st_ino == other.st_ino)
-			return false;
-	files[count].path = strdup(path);
-	files[count].fd = files[count].path ? fd_take(&fd) : -1;
-	return files[count].path;
+			return;
+	files[*count].path = strdup(path);
+	if (files[*count].path)
+		files[(*count)++].fd = fd_take(&fd);
 }
 
 size_t needed_open(struct needed *files, size_t max_count)
@@ -149,15 +146,13 @@ size_t needed_open(struct needed *files, size_t max_count)
 	for (size_t n = 0; n < count; n++) {
 		struct elf_file f __cleanup(elf_file_close) = {};
 		struct elf_table t = {};
-		struct diag ignored;
 		GElf_Dyn e;
 
-		if (!elf_file_open(&f, files[n].fd, budget_limit(), "", &ignored))
+		if (!elf_file_open(&f, files[n].fd, budget_limit(), "", &(struct diag){}))
 			t = elf_table_read(&f, elf_section_of_type(&f, SHT_DYNAMIC));
 		for (int i = 0; t.names && i < ENTRIES_READ && gelf_getdyn(t.entries, i, &e); i++)
 			if (e.d_tag == DT_NEEDED && count < max_count)
-				count +=
-					library_open(files, count, elf_name(t.names, e.d_un.d_val));
+				library_open(files, &count, elf_name(t.names, e.d_un.d_val));
 	}
 	return count;
 }

@@ -2,9 +2,7 @@
 /* Finds programs and libraries by the names that people give them. Threads: any but the loop. */
 #pragma once
 
-#include <limits.h>
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/base.h"
 
 #define STANDARD_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 

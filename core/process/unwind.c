@@ -178,9 +178,8 @@ int unwind_table_read(struct elf_file *f, u64 signal_return, struct unwind_table
 int unwind_table_make(int fd, size_t max_bytes, u64 signal_return, struct unwind_table *out)
 {
 	struct elf_file f __cleanup(elf_file_close) = {};
-	struct diag ignored;
 
-	return elf_file_open(&f, fd, max_bytes, "", &ignored) ?:
+	return elf_file_open(&f, fd, max_bytes, "", &(struct diag){}) ?:
 		       unwind_table_read(&f, signal_return, out);
 }
 

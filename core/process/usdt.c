@@ -74,18 +74,7 @@ struct elf_table variables_read(struct elf_file *f)
 
 u64 variable_address_find(const struct elf_table *v, const char *name, size_t length)
 {
-	u64 address = 0;
 	GElf_Sym sym;
 
-	for (int i = 0; v->names && gelf_getsym(v->entries, i, &sym); i++) {
-		const char *own = elf_name(v->names, sym.st_name);
-
-		if (GELF_ST_TYPE(sym.st_info) != STT_OBJECT || strncmp(own, name, length) != 0 ||
-		    own[length])
-			continue;
-		if (address && address != sym.st_value)
-			return 0;
-		address = sym.st_value;
-	}
-	return address;
+	return elf_variable_find(*v, name, length, &sym) == 1 ? sym.st_value : 0;
 }

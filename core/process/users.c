@@ -7,7 +7,6 @@
 #include <sys/utsname.h>
 #include <sys/vfs.h>
 
-#include "base/limits.h"
 #include "process/mappings.h"
 #include "process/search.h"
 #include "process/users.h"
@@ -65,14 +64,12 @@ static bool mount_next(char **rest, struct mount_line *out)
 /* Takes FOLDER and REST together for the file's path, if that leads to it. */
 static bool path_try(struct used_file *f, const char *folder, const char *rest, bool is_layer)
 {
-	char path[PATH_MAX];
+	const char *path = path_format("%s%s", streq(folder, "/") ? "" : folder, rest);
 	struct stat st;
 
-	if (snprintf(path, sizeof(path), "%s%s", streq(folder, "/") ? "" : folder, rest) >=
-		    PATH_MAX ||
-	    *path != '/' || stat(path, &st) || !same_real_file(&st, &f->st, is_layer))
+	if (*path != '/' || stat(path, &st) || !same_real_file(&st, &f->st, is_layer))
 		return false;
-	memcpy(f->path, path, sizeof(path));
+	memcpy(f->path, path, sizeof(f->path));
 	return true;
 }
 
@@ -193,15 +190,13 @@ static void mapping_add(struct search *s, const struct mapping *m)
 /* What is installed under a root is probed before anything maps it, and so from its first call. */
 static void installed_add(struct search *s)
 {
-	char pattern[2 * PATH_MAX];
 	struct utsname system;
 	glob_t files __cleanup(globfree) = {};
 
 	uname(&system);
-	snprintf(pattern, sizeof(pattern),
-		 "%s{/usr/local,/usr,}/{lib/%s-linux-gnu,lib64,lib,sbin,bin}/{%s,ld-musl-}*",
-		 s->root, system.machine, s->name);
-	glob(pattern, GLOB_BRACE, NULL, &files);
+	glob(path_format("%s{/usr/local,/usr,}/{lib/%s-linux-gnu,lib64,lib,sbin,bin}/{%s,ld-musl-}*",
+			 s->root, system.machine, s->name),
+	     GLOB_BRACE, NULL, &files);
 	for (size_t i = 0; i < files.gl_pathc; i++)
 		if (has_name(files.gl_pathv[i], s->name) && skip_prefix(files.gl_pathv[i], s->root))
 			path_add(s, skip_prefix(files.gl_pathv[i], s->root), false);
@@ -215,13 +210,11 @@ static int find_task(struct message *given, struct message *answer, struct diag 
 	const char *roots = message_take_array(given, 1, &roots_size);
 	const char *paths = message_take_array(given, 1, &paths_size);
 	struct stat own = {}, last = {}, st;
-	char root[32];
 
 	stat("/", &own);
 	for (const char *next = roots; pid_count || next < roots + roots_size;) {
 		s.pid = pid_count ? pids[--pid_count] : 0;
-		snprintf(root, sizeof(root), "/proc/%d/root", s.pid);
-		s.root = s.pid ? root : next;
+		s.root = s.pid ? path_format("/proc/%d/root", s.pid) : next;
 		next += s.pid ? 0 : strlen(next) + 1;
 		s.root_fd = open(s.root, O_PATH | O_DIRECTORY);
 		if (fstat(s.root_fd, &st))
@@ -248,9 +241,8 @@ int used_files_find(struct inspector *in, const struct users *u, const char *nam
 		    used_file_list *out, struct diag *d)
 {
 	struct message given = {}, answer __cleanup(message_free) = {};
-	char subject[PATH_MAX + 32];
+	const char *subject = path_format("%s in the scope's processes", name);
 
-	snprintf(subject, sizeof(subject), "%s in the scope's processes", name);
 	message_put_string(&given, name);
 	message_put_vec(&given, &u->pids);
 	message_put(&given, u->roots.data, u->roots.length);

@@ -1,26 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "process/binary.h"
 #include "process/debug.h"
-#include "process/inspector.h"
 #include "process/mappings.h"
 #include "process/variable.h"
 
-/* Returns how many variables of that name the table has, at different addresses. */
-static int table_search(struct elf_file *f, u32 type, const char *name, struct user_variable *v)
+static int table_find(struct elf_file *f, u32 type, const char *name, GElf_Sym *out)
 {
-	struct elf_table table = elf_table_read(f, elf_section_of_type(f, type));
-	int count = 0;
-	GElf_Sym sym;
-
-	for (int i = 0; table.names && gelf_getsym(table.entries, i, &sym); i++) {
-		if (GELF_ST_TYPE(sym.st_info) != STT_OBJECT || sym.st_shndx == SHN_UNDEF ||
-		    !streq(elf_name(table.names, sym.st_name), name))
-			continue;
-		count += sym.st_value != v->address;
-		v->address = sym.st_value;
-		v->size = sym.st_size;
-	}
-	return count;
+	return elf_variable_find(elf_table_read(f, elf_section_of_type(f, type)), name,
+				 strlen(name), out);
 }
 
 static int variable_task(struct message *given, struct message *answer, struct diag *d)
@@ -31,18 +17,21 @@ static int variable_task(struct message *given, struct message *answer, struct d
 	struct binary binary = {};
 	struct debug_file debug;
 	struct elf_file f;
+	GElf_Sym sym;
 
 	if (fd < 0 || fstat(fd, &v.file) || !realpath(path, v.path))
 		return fd < 0 ? fd : diag_errno(d, errno, "cannot open %s", path);
 	inspector_drop_privileges();
 	if (elf_file_open(&f, fd, budget_limit(), path, d))
 		return diag_code(d);
-	count = table_search(&f, SHT_SYMTAB, name, &v) ?: table_search(&f, SHT_DYNSYM, name, &v);
+	count = table_find(&f, SHT_SYMTAB, name, &sym) ?: table_find(&f, SHT_DYNSYM, name, &sym);
 	if (!count && debug_file_open(&debug, &f, "", path))
-		count = table_search(&debug.elf, SHT_SYMTAB, name, &v);
+		count = table_find(&debug.elf, SHT_SYMTAB, name, &sym);
 	if (count != 1 || binary_segments_read(&binary, &f) || !binary.code.count)
 		return diag_fail(d, ENOENT, 0, "%s has %s \"%s\"; a thread's own cannot be watched",
 				 path, count > 1 ? "several variables" : "no variable", name);
+	v.address = sym.st_value;
+	v.size = sym.st_size;
 	v.code_shift = binary.code.items->address - binary.code.items->offset;
 	message_put(answer, &v, sizeof(v));
 	return 0;

@@ -108,7 +108,7 @@ static void frame_word_print(struct sink *sink, const struct field *f)
 /* With lines, the scratch text has a NUL before each function that is inlined in the frame. */
 static void frame_name_print(struct sink *sink, const struct field *f)
 {
-	struct text frames = {};
+	struct text frames __cleanup(text_free) = {};
 
 	if (f->frame_style != FRAME_LINE) {
 		frame_word_print(sink, f);
@@ -121,7 +121,6 @@ static void frame_name_print(struct sink *sink, const struct field *f)
 		frame_word_print(sink, f);
 	}
 	sink->out->failed |= frames.failed;
-	text_free(&frames);
 }
 
 void caller_print(struct sink *sink, const struct field *f, u64 address)

@@ -3,7 +3,7 @@
  * Puts Python's frames into a user stack, by one step for each round of bpf_loop(). bpf/python.h
  * has the protocol. All that is read here is the process's own memory, and may be anything.
  */
-#include "runtime/interpreter.h"
+#include "runtime/shortcut.h"
 
 enum python_step {
 	PYTHON_THREAD,

@@ -2,7 +2,8 @@
 /* Follows a stack by cached rules, for the kernel's stacks and users'. bpf/walk.h explains them. */
 #pragma once
 
-#include "runtime/interpreter.h"
+#include "record/frame.h"
+#include "runtime/task.h"
 
 #define SP (ARCH_SP / 8)
 #define FP (ARCH_FP / 8)
@@ -77,6 +78,21 @@ INLINE void shortcut_keep(struct shortcuts *cache, u64 key, union shortcut s)
 
 	set[1] = set[0];
 	set[0] = (struct known_shortcut){ key ^ s.word, s.word };
+}
+
+/* For bpf/python.h, marks the last frame as an interpreter's, and notes its part of the stack. */
+INLINE void interpreter_note(struct walk *w, u64 cfa)
+{
+	u64 at = VOLATILE(w->count) - 1, sp = w->registers[ARCH_SP / 8];
+
+	opaque(at);
+	if (at >= LIMIT_FRAMES)
+		return;
+	w->frames[at] |= FRAME_WORD(FRAME_KIND_INTERPRETER, 0);
+	w->bounds[at] = sp;
+	w->bounds[at + 1] = w->highest = cfa;
+	w->lowest = w->interpreter_pc ? min(w->lowest, sp) : sp;
+	w->interpreter_pc = w->pc - !w->is_exact;
 }
 
 /* Goes on from the registers that the kernel has saved there. Returns false for a user's. */
