@@ -180,22 +180,10 @@ static u32 batch_install(struct unwinder *u, struct batch *b)
 	return installed;
 }
 
-/* If the map is full, the walks that meet the marked rules mark their stacks as cut. */
-static void python_learn(struct unwinder *u, const struct opened *file,
-			 const struct file_identity *identity, struct unwind_table *t)
-{
-	if (t->python.support > PYTHON_FOLLOWED)
-		stack_note_python(file->facts.name, t->python.support == PYTHON_OTHER_VERSION);
-	if (t->python.support != PYTHON_FOLLOWED)
-		return;
-	bpf_map_update_elem(u->maps.pythons_fd, identity, &t->python, 0);
-	vec_for_each(rule, &t->rules)
-		rule->is_interpreter = true;
-}
-
 /* Gives the kernel the rules that it lacks, for up to OPENED_MAX files. Returns whether it did. */
-static bool files_learn(void *u, const struct opened *files, size_t count)
+static bool files_learn(void *unwinder, const struct opened *files, size_t count)
 {
+	struct unwinder *u = unwinder;
 	struct batch b = {};
 
 	for (const struct opened *file = files; file < files + count; file++) {
@@ -209,7 +197,12 @@ static bool files_learn(void *u, const struct opened *files, size_t count)
 		/* The file may have changed while it was read, or the inspector may be lost. */
 		if (!file_identify(u, file, &after) || memcmp(&after, identity, sizeof(after)) != 0)
 			continue;
-		python_learn(u, file, identity, &t);
+		if (t.python.support > PYTHON_FOLLOWED)
+			stack_note_python(file->facts.name,
+					  t.python.support == PYTHON_OTHER_VERSION);
+		/* If the map is full, the walks that meet the marked rules mark their stacks as cut. */
+		if (t.python.support == PYTHON_FOLLOWED)
+			bpf_map_update_elem(u->maps.pythons_fd, identity, &t.python, 0);
 		ret = ret ?: pages_make(u, &t, &b.charges[b.count]);
 		b.fds[b.count++] = ret;
 		stack_note_room(file->facts.name, "unwind rules", ret == -ENOMEM);
@@ -310,19 +303,16 @@ static int vdso_learn(struct unwinder *u)
 static int maps_open(struct unwinder *u, struct diag *d)
 {
 	size_t key_size = sizeof(struct file_identity);
-	size_t files_bytes =
-		hash_map_bytes(FILES_MAX) + FILES_MAX * hash_element_bytes(key_size, sizeof(u64));
-	size_t pythons_bytes =
-		hash_map_bytes(PYTHONS_MAX) +
-		PYTHONS_MAX * hash_element_bytes(key_size, sizeof(struct python_build));
+	size_t bytes = hash_map_bytes(FILES_MAX) + hash_map_bytes(PYTHONS_MAX) + PYTHON_RING_BYTES +
+		       FILES_MAX * hash_element_bytes(key_size, sizeof(u64)) +
+		       PYTHONS_MAX * hash_element_bytes(key_size, sizeof(struct python_build));
 	LIBBPF_OPTS(bpf_map_create_opts, options);
 	struct walk_maps *m = &u->maps;
 
-	if (charge_add(&u->charge, files_bytes, "user stacks", d) ||
+	if (charge_add(&u->charge, bytes, "user stacks", d) ||
 	    shared_open(&m->shared, "tracefs_walks", sizeof(struct walk_shared), d) ||
 	    shared_open(&u->own_walk, "tracefs_walk", sizeof(struct own_walk), d) ||
-	    shared_open(&m->python, "tracefs_python", sizeof(struct python_shared), d) ||
-	    charge_add(&u->charge, pythons_bytes + PYTHON_RING_BYTES, "user stacks", d))
+	    shared_open(&m->python, "tracefs_python", sizeof(struct python_shared), d))
 		return diag_code(d);
 
 	u->blank_fd = pages_create(1, d);

@@ -249,6 +249,8 @@ static int rules_task(struct message *given, struct message *answer, struct diag
 		return diag_code(d);
 	ret = unwind_table_make(f->fd, f->max_bytes, 0, &t);
 	t.python = python_build_read(f->fd);
+	vec_for_each(rule, &t.rules)
+		rule->is_interpreter = t.python.support == PYTHON_FOLLOWED;
 	message_put(answer, &t.python, sizeof(t.python));
 	message_put_vec(answer, &t.rows);
 	message_put_vec(answer, &t.rules);

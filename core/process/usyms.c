@@ -5,7 +5,7 @@
 #include "process/files.h"
 #include "process/process.h"
 
-/* These bound the memory on a machine that never stops starting programs. */
+/* These bound the memory and the time on a machine that never stops starting programs. */
 #define CHANGES_KEPT 1024
 #define FORKS_FOLLOWED 16
 /* The history of all processes may take the memory limit divided by this. */
