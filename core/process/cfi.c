@@ -1,16 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
+ * This reads the entries of .eh_frame and .debug_frame, and runs their instructions.
+ *
  * libdw's dwarf_cfi_addrframe() starts over for each address, and takes whatever memory a file asks
  * for. This interpreter makes one pass, and follows only the registers that a walk needs.
  */
 #include <dwarf.h>
 
 #include "kernel/arch/arch.h"
+#include "kernel/ksyms.h"
 #include "process/cfi.h"
 
 #define REMEMBERED_MAX 8
 #define PLT_ENTRY 16
 #define OPCODE_MASK 0xc0
+/* Every compiler encodes a function's address in this way. */
+#define USUAL_ENCODING (DW_EH_PE_pcrel | DW_EH_PE_sdata4)
+/* A CIE is parsed again for each function, so its size is limited, far above what it needs. */
+#define CIE_BYTES_MAX 256
 
 struct state {
 	struct rule rule;
@@ -85,7 +92,7 @@ struct rule rule_of_signal_return(void)
 }
 
 /* Takes a number of that many bytes. Bytes past the end count as zeros. */
-u64 fixed_take(struct bytes *b, size_t size)
+u64 fixed_take(struct input *b, size_t size)
 {
 	u64 value = 0;
 
@@ -95,7 +102,7 @@ u64 fixed_take(struct bytes *b, size_t size)
 	return value;
 }
 
-s64 leb_take(struct bytes *b, bool is_signed)
+s64 leb_take(struct input *b, bool is_signed)
 {
 	u64 value = 0, byte;
 	int shift = 0;
@@ -110,21 +117,21 @@ s64 leb_take(struct bytes *b, bool is_signed)
 	return (s64)value;
 }
 
-static s64 factored_take(const struct run *r, struct bytes *b, bool is_signed)
+static s64 factored_take(const struct run *r, struct input *b, bool is_signed)
 {
 	return (s64)((u64)leb_take(b, is_signed) * r->entry->common.data_alignment_factor);
 }
 
-static struct bytes block_take(struct bytes *b)
+static struct input block_take(struct input *b)
 {
 	u64 size = leb_take(b, false);
-	struct bytes block = { b->at, b->at + min(size, (u64)(b->end - b->at)) };
+	struct input block = { b->at, b->at + min(size, (u64)(b->end - b->at)) };
 
 	b->at = block.end;
 	return block;
 }
 
-static bool byte_accept(struct bytes *b, u8 byte)
+static bool byte_accept(struct input *b, u8 byte)
 {
 	bool is_next = b->at < b->end && *b->at == byte;
 
@@ -140,7 +147,7 @@ static int base_of(const struct run *r, u64 number)
 }
 
 /* Takes the start of an expression, which must be a register plus a number. */
-static struct place sum_take(const struct run *r, struct bytes *b)
+static struct place sum_take(const struct run *r, struct input *b)
 {
 	u64 number = fixed_take(b, 1) - DW_OP_breg0;
 
@@ -150,7 +157,7 @@ static struct place sum_take(const struct run *r, struct bytes *b)
 }
 
 /* Linkers describe a PLT by adding "((ip & 15) >= N) << SHIFT". Returns N, or 0. */
-static int plt_term(struct bytes b)
+static int plt_term(struct input b)
 {
 	const u8 *op = b.at;
 
@@ -161,7 +168,7 @@ static int plt_term(struct bytes b)
 }
 
 /* Sets the CFA from an expression. Signal frames and realigned stacks keep it in memory. */
-static void cfa_express(struct run *r, struct bytes b)
+static void cfa_express(struct run *r, struct input b)
 {
 	struct place cfa = sum_take(r, &b);
 	u64 addend = 0;
@@ -193,12 +200,12 @@ static struct place *place_in(const struct run *r, struct state *s, u64 number)
 }
 
 /* Runs an instruction that moves a register. Returns false if it is no such instruction. */
-static bool register_move(struct run *r, u8 opcode, struct bytes *b)
+static bool register_move(struct run *r, u8 opcode, struct input *b)
 {
 	u64 number = opcode & OPCODE_MASK ? opcode & ~OPCODE_MASK : leb_take(b, false);
 	bool is_signed = opcode == DW_CFA_offset_extended_sf || opcode == DW_CFA_val_offset_sf;
 	struct place unused, *place = place_in(r, &r->now, number) ?: &unused;
-	struct bytes expression;
+	struct input expression;
 
 	switch (opcode & OPCODE_MASK ?: opcode) {
 	case DW_CFA_offset:
@@ -235,7 +242,7 @@ static bool register_move(struct run *r, u8 opcode, struct bytes *b)
 }
 
 /* Runs an instruction that does not advance the address. Returns false if it is not understood. */
-static bool instruction_run(struct run *r, u8 opcode, struct bytes *b)
+static bool instruction_run(struct run *r, u8 opcode, struct input *b)
 {
 	struct place cfa = r->now.rule.cfa;
 	int base = cfa.is_stored ? BASE_UNKNOWN : cfa.base;
@@ -299,7 +306,7 @@ static int advance(struct run *r, u64 distance)
 	return state_add(r->now, from, r->address, r->sink);
 }
 
-static int instructions_run(struct run *r, struct bytes b)
+static int instructions_run(struct run *r, struct input b)
 {
 	u64 factor = r->entry->common.code_alignment_factor;
 	int ret = 0;
@@ -330,10 +337,10 @@ int cfi_run(const struct frame_entry *entry, struct rule_sink *sink)
 	r.now.rule.pc = place_at(base_of(&r, common->return_address_register), 0, false);
 	r.now.rule.kind = entry->is_of_signal ? RULE_SIGNAL : RULE_CALL;
 	r.initial = r.now;
-	ret = instructions_run(&r, (struct bytes){ common->initial_instructions,
+	ret = instructions_run(&r, (struct input){ common->initial_instructions,
 						   common->initial_instructions_end });
 	r.initial = r.now;
-	ret = ret ?: instructions_run(&r, (struct bytes){ entry->instructions, entry->end });
+	ret = ret ?: instructions_run(&r, entry->instructions);
 	return ret ?: advance(&r, entry->size);
 }
 
@@ -341,4 +348,114 @@ int cfi_run_plt(u64 address, u64 end, struct rule_sink *sink)
 {
 	return state_add((struct state){ rule_at_entry(word_size_of(sink)), ARCH_PLT_PUSHED_AT },
 			 address, end, sink);
+}
+
+static bool cie_read(struct elf_file *f, Elf_Data part, bool is_debug, Dwarf_Off at, Dwarf_CIE *cie)
+{
+	Dwarf_CFI_Entry raw;
+	Dwarf_Off next;
+
+	if (at >= part.d_size)
+		return false;
+	part.d_size = min(part.d_size, at + CIE_BYTES_MAX);
+	if (dwarf_next_cfi(f->header.e_ident, &part, !is_debug, at, &next, &raw) ||
+	    !dwarf_cfi_cie_p(&raw))
+		return false;
+	*cie = raw.cie;
+	if (is_debug)
+		return cie->augmentation[0] != 'z';
+	/* The letter R gives the encoding, and comes last of the letters that have data. */
+	return cie->augmentation[0] == 'z' && strchr(cie->augmentation, 'R') &&
+	       cie->augmentation_data_size &&
+	       cie->augmentation_data[cie->augmentation_data_size - 1] == USUAL_ENCODING;
+}
+
+/* Takes the head off the instructions of an entry of .eh_frame, which lie at that address. */
+static bool head_take(struct frame_entry *e, u64 address)
+{
+	struct input *b = &e->instructions;
+
+	e->address = address + (s32)fixed_take(b, sizeof(s32));
+	e->size = fixed_take(b, sizeof(u32));
+	if (b->at == b->end || *b->at >= b->end - b->at)
+		return false;
+	b->at += 1 + *b->at; /* past the augmentation and its size */
+	return true;
+}
+
+/* In .debug_frame the head is two whole words. The linker gives discarded code the address 0. */
+static bool debug_head_take(struct frame_entry *e, ptrdiff_t word)
+{
+	bool is_whole = e->instructions.end - e->instructions.at >= 2 * word;
+
+	e->address = fixed_take(&e->instructions, word);
+	e->size = fixed_take(&e->instructions, word);
+	return is_whole && e->address;
+}
+
+int frame_entries_visit(struct elf_file *f, bool is_debug,
+			int (*visit)(void *context, const struct frame_entry *e), void *context)
+{
+	const char *name = is_debug ? ".debug_frame" : ".eh_frame";
+	GElf_Shdr header;
+	Elf_Data *data = elf_section_read(f, elf_section_named(f, name, &header));
+	Dwarf_CFI_Entry raw;
+	Dwarf_Off at = 0;
+	int ret = 0;
+
+	while (data && !ret && !dwarf_next_cfi(f->header.e_ident, data, !is_debug, at, &at, &raw)) {
+		struct frame_entry e = { .instructions = { raw.fde.start, raw.fde.end } };
+
+		if (dwarf_cfi_cie_p(&raw) ||
+		    !cie_read(f, *data, is_debug, raw.fde.CIE_pointer, &e.common))
+			continue;
+		e.machine = f->header.e_machine;
+		e.is_of_signal = strchr(e.common.augmentation, 'S');
+		if (is_debug ? debug_head_take(&e, elf_word_size(f)) :
+			       head_take(&e, header.sh_addr + (raw.fde.start - (u8 *)data->d_buf)))
+			ret = visit(context, &e);
+	}
+	return f->is_too_large ? -ENOMEM : ret;
+}
+
+/* Returns whether the instructions change no rule before they advance the address. */
+static bool leave_start_alone(const u8 *op, const u8 *end)
+{
+	while (op < end && (*op == DW_CFA_nop || *op == DW_CFA_remember_state))
+		op++;
+	return op >= end || (*op & OPCODE_MASK) == DW_CFA_advance_loc ||
+	       (*op >= DW_CFA_set_loc && *op <= DW_CFA_advance_loc4);
+}
+
+static int range_add(void *ranges, const struct frame_entry *e)
+{
+	const u8 *rules = e->common.initial_instructions, *end = e->common.initial_instructions_end;
+	size_t length = arch_call_rules_length(e->machine, rules, end - rules);
+	bool starts_as_called = !e->is_of_signal && length &&
+				leave_start_alone(rules + length, end) &&
+				leave_start_alone(e->instructions.at, e->instructions.end);
+
+	return vec_add((frame_ranges *)ranges,
+		       (struct frame_range){ e->address, e->size, starts_as_called });
+}
+
+int frame_ranges_read(struct elf_file *f, frame_ranges *out)
+{
+	int ret = frame_entries_visit(f, false, range_add, out);
+
+	vec_sort(out, by_leading_address);
+	return ret;
+}
+
+static int address_order(const void *key, const void *item)
+{
+	const struct frame_range *range = item;
+	u64 address = *(const u64 *)key;
+
+	return address < range->address ? -1 : address - range->address >= range->size;
+}
+
+const struct frame_range *frame_range_find(const frame_ranges *ranges, u64 address)
+{
+	return vec_search(ranges, &address, address_order);
 }

@@ -11,12 +11,8 @@ struct rule_sink {
 	int machine; /* the file's e_machine */
 };
 
-struct bytes {
-	const u8 *at, *end;
-};
-
-u64 fixed_take(struct bytes *b, size_t size);
-s64 leb_take(struct bytes *b, bool is_signed);
+u64 fixed_take(struct input *b, size_t size);
+s64 leb_take(struct input *b, bool is_signed);
 int cfi_run(const struct frame_entry *entry, struct rule_sink *sink);
 /* Gives the rules for the entries of a PLT that the linker has not described. */
 int cfi_run_plt(u64 address, u64 end, struct rule_sink *sink);

@@ -6,12 +6,17 @@
 
 #include "process/elf.h"
 
+/* These are the bytes that have yet to be taken. */
+struct input {
+	const u8 *at, *end;
+};
+
 /* A function's entry (FDE), with the common entry (CIE) that it builds on. */
 struct frame_entry {
 	u64 address;
 	u32 size;
 	Dwarf_CIE common;
-	const u8 *instructions, *end;
+	struct input instructions;
 	int machine; /* the file's e_machine */
 	bool is_of_signal; /* it describes the code that a signal handler returns to */
 };

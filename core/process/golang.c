@@ -21,14 +21,14 @@
 #define WRITES_SP 0x200
 #define IS_ASSEMBLY 0x400
 
-static struct bytes bytes_from(const struct go_table *t, u64 offset)
+static struct input bytes_from(const struct go_table *t, u64 offset)
 {
-	return (struct bytes){ t->all.at + min(offset, (u64)(t->all.end - t->all.at)), t->all.end };
+	return (struct input){ t->all.at + min(offset, (u64)(t->all.end - t->all.at)), t->all.end };
 }
 
 static u32 word_at(const struct go_table *t, u64 offset, u64 index)
 {
-	struct bytes b = bytes_from(t, offset + index * sizeof(u32));
+	struct input b = bytes_from(t, offset + index * sizeof(u32));
 
 	return fixed_take(&b, sizeof(u32));
 }
@@ -37,7 +37,7 @@ static u32 word_at(const struct go_table *t, u64 offset, u64 index)
 static bool parts_find(struct elf_file *f, struct go_table *t)
 {
 	Elf_Data *module = elf_section_read(f, elf_section_named(f, ".go.module", NULL));
-	struct bytes names = bytes_from(t, t->h.names);
+	struct input names = bytes_from(t, t->h.names);
 
 	t->names = (Elf_Data){ (void *)names.at, .d_size = min(t->h.units - t->h.names,
 							       (u64)(names.end - names.at)) };
@@ -60,7 +60,7 @@ bool go_table_find(struct elf_file *f, struct go_table *t)
 	for (size_t i = 0; !data && i < ARRAY_SIZE(names) && elf_file_is_go(f); i++)
 		data = elf_section_read(f, elf_section_named(f, names[i], NULL));
 	for (size_t at = 0; data && at + sizeof(t->h) <= data->d_size; at += sizeof(u64)) {
-		t->all = (struct bytes){ (u8 *)data->d_buf + at, (u8 *)data->d_buf + data->d_size };
+		t->all = (struct input){ (u8 *)data->d_buf + at, (u8 *)data->d_buf + data->d_size };
 		memcpy(&t->h, t->all.at, sizeof(t->h));
 		if ((t->h.magic == MAGIC_1_18 || t->h.magic == MAGIC_1_20) &&
 		    t->h.word_size == sizeof(u64) && t->h.count < data->d_size / sizeof(u64))
@@ -70,7 +70,7 @@ bool go_table_find(struct elf_file *f, struct go_table *t)
 }
 
 /* Takes the next change of a value that starts as -1. Its sign is in the lowest bit. */
-static s32 change_take(struct bytes *b)
+static s32 change_take(struct input *b)
 {
 	u32 change = leb_take(b, false);
 
@@ -83,7 +83,7 @@ bool go_function_read(const struct go_table *t, u64 index, struct go_function *o
 	u64 pair = t->h.functions + index * 2 * sizeof(u32), text = t->h.text - t->code.sh_addr;
 	u64 start = word_at(t, pair, 0), end = word_at(t, pair, 2);
 	u64 entry = t->h.functions + word_at(t, pair, 1);
-	struct bytes lines = bytes_from(t, t->h.values + word_at(t, entry, LINES));
+	struct input lines = bytes_from(t, t->h.values + word_at(t, entry, LINES));
 	const char *name = elf_name(&t->names, word_at(t, entry, NAME));
 	const char *rest = strchrnul(basename(name), '.');
 

@@ -12,7 +12,7 @@ struct go_table {
 		u64 count, file_count, text;
 		u64 names, units, files, values, functions; /* offsets from this header */
 	} h;
-	struct bytes all;
+	struct input all;
 	Elf_Data names;
 	GElf_Shdr code;
 };
@@ -20,7 +20,7 @@ struct go_table {
 struct go_function {
 	struct binary_symbol code;
 	u32 kind;
-	struct bytes depths; /* the size of its frame at each instruction */
+	struct input depths; /* the size of its frame at each instruction */
 };
 
 bool go_table_find(struct elf_file *f, struct go_table *t);

@@ -106,8 +106,8 @@ static struct collector instructions_run(const char *bytes, size_t size)
 	const struct frame_entry entry = { 0x1000,
 					   16,
 					   { .augmentation = "zR", .code_alignment_factor = 1 },
-					   (const u8 *)bytes,
-					   .end = (const u8 *)bytes + size };
+					   .instructions = { (const u8 *)bytes,
+							     (const u8 *)bytes + size } };
 
 	assert_int_equal(cfi_run(&entry, &c.sink), 0);
 	return c;
