@@ -9,8 +9,8 @@
 #include "bpf/programs.h"
 #include "host/host.h"
 #include "kernel/system.h"
+#include "process/files.h"
 #include "process/notes.h"
-#include "process/unwind.h"
 
 /* All rules together may take the memory limit divided by this. */
 #define RULES_SHARE 8
@@ -59,12 +59,11 @@ struct batch {
 static bool file_identify(struct unwinder *u, const struct opened *file, struct file_identity *out)
 {
 	struct own_walk *own = u->own_walk.memory;
-	struct diag ignored;
 
 	hold_mutex(&u->lock);
 	own->walk.start = WALK_IDENTIFY;
 	own->walk.pc = file->facts.address;
-	if (opened_run(file, u->identify_fd, &ignored) || !own->walk.count)
+	if (opened_run(file, u->identify_fd) || !own->walk.count)
 		return false;
 	*out = own->memory.areas[0].file;
 	return true;
@@ -106,16 +105,16 @@ static int pages_make(struct unwinder *u, const struct unwind_table *t, struct c
 {
 	size_t size = unwind_page_count(t) * sizeof(union unwind_page), page = getpagesize();
 	size_t bytes = ALIGN(size, page) + page, share = budget_limit() / RULES_SHARE;
-	struct diag ignored;
 	void *pages;
 	int fd;
 
+	hold_mutex(&u->lock);
 	while (u->bytes + bytes > share)
 		if (bytes > share || !oldest_evict(u))
 			return -ENOMEM;
 	if (!charge_take(charge, bytes, CLAIM_LASTING))
 		return -ENOMEM;
-	fd = pages_create(unwind_page_count(t), &ignored);
+	fd = pages_create(unwind_page_count(t), &(struct diag){});
 	pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (pages == MAP_FAILED) {
 		charge_release(charge);
@@ -126,16 +125,6 @@ static int pages_make(struct unwinder *u, const struct unwind_table *t, struct c
 	munmap(pages, size);
 	u->bytes += bytes;
 	return fd;
-}
-
-/* Adds a file's table to the batch. The error is that of making the table, or 0. */
-static void batch_add(struct unwinder *u, struct batch *b, const struct file_identity *identity,
-		      const struct unwind_table *t, int error)
-{
-	hold_mutex(&u->lock);
-	b->identities[b->count] = *identity;
-	b->fds[b->count] = error ?: pages_make(u, t, &b->charges[b->count]);
-	b->count++;
 }
 
 /* Returns whether the file's rules should be made now, and counts this as a use of the file. */
@@ -191,65 +180,50 @@ static u32 batch_install(struct unwinder *u, struct batch *b)
 	return installed;
 }
 
-/* If the map is full, the walks that meet the marked rules mark their stacks as cut. */
-static void python_learn(struct unwinder *u, const struct opened *file,
-			 const struct file_identity *identity, struct unwind_table *t)
+/* Gives the kernel the rules that it lacks, for up to OPENED_MAX files. Returns whether it did. */
+static bool files_learn(void *unwinder, const struct opened *files, size_t count)
 {
-	if (t->python.support > PYTHON_FOLLOWED)
-		stack_note_python(file->facts.name, t->python.support == PYTHON_OTHER_VERSION);
-	if (t->python.support != PYTHON_FOLLOWED)
-		return;
-	bpf_map_update_elem(u->maps.pythons_fd, identity, &t->python, 0);
-	vec_for_each(rule, &t->rules)
-		rule->is_interpreter = true;
-}
-
-struct learning {
-	struct unwinder *unwinder;
-	bool has_learnt;
-};
-
-/* Gives the kernel the rules that it lacks, for up to OPENED_MAX files. */
-static void files_learn(void *learning, const struct opened *files, size_t count)
-{
-	struct learning *l = learning;
-	struct unwinder *u = l->unwinder;
+	struct unwinder *u = unwinder;
 	struct batch b = {};
 
 	for (const struct opened *file = files; file < files + count; file++) {
 		struct unwind_table t __cleanup(unwind_table_free) = {};
-		struct file_identity identity, after;
-		struct diag ignored;
+		struct file_identity *identity = &b.identities[b.count], after;
 		int ret;
 
-		if (!file_identify(u, file, &identity) || !file_needs_rules(u, &identity))
+		if (!file_identify(u, file, identity) || !file_needs_rules(u, identity))
 			continue;
-		ret = opened_rules(file, budget_limit() / RULES_SHARE, &t, &ignored);
+		ret = opened_rules(file, budget_limit() / RULES_SHARE, &t);
 		/* The file may have changed while it was read, or the inspector may be lost. */
-		if (!file_identify(u, file, &after) ||
-		    memcmp(&after, &identity, sizeof(after)) != 0)
+		if (!file_identify(u, file, &after) || memcmp(&after, identity, sizeof(after)) != 0)
 			continue;
-		python_learn(u, file, &identity, &t);
-		batch_add(u, &b, &identity, &t, ret);
-		stack_note_room(file->facts.name, "unwind rules", b.fds[b.count - 1] == -ENOMEM);
+		if (t.python.support > PYTHON_FOLLOWED)
+			stack_note_python(file->facts.name,
+					  t.python.support == PYTHON_OTHER_VERSION);
+		/* If the map is full, the walks that meet the marked rules mark their stacks as cut. */
+		if (t.python.support == PYTHON_FOLLOWED)
+			bpf_map_update_elem(u->maps.pythons_fd, identity, &t.python, 0);
+		ret = ret ?: pages_make(u, &t, &b.charges[b.count]);
+		b.fds[b.count++] = ret;
+		stack_note_room(file->facts.name, "unwind rules", ret == -ENOMEM);
 	}
-	l->has_learnt |= batch_install(u, &b);
+	return batch_install(u, &b);
 }
 
 /* Reads the files of processes until it has enough. Returns whether any file was new. */
 static bool processes_read(struct unwinder *u, const pid_list *pids, size_t enough)
 {
 	refresh_list reads __cleanup(vec_free) = {};
-	struct learning learning = { u, false };
 	struct host *h = u->host;
+	bool has_learnt = false;
 
 	vec_for_each(pid, pids)
 		if (reads.count < enough && (*pid != getpid() || h->settings.self))
 			usyms_refreshes_begin(h->usyms, *pid, &reads);
 	for (size_t at = 0; at < reads.count; at += OPENED_MAX)
-		usyms_refreshes_run(h->usyms, reads.items + at, min(reads.count - at, OPENED_MAX),
-				    files_learn, &learning);
-	return learning.has_learnt;
+		has_learnt |= refreshes_run(h->usyms, reads.items + at,
+					    min(reads.count - at, OPENED_MAX), files_learn, u);
+	return has_learnt;
 }
 
 void preload_processes(struct host *h, const pid_list *pids)
@@ -265,7 +239,7 @@ int preload_program(struct host *h, const char *path, struct diag *d)
 	int count = opened_program(&in, path, files, ARRAY_SIZE(files), d);
 
 	if (count > 0 && h->unwinder)
-		files_learn(&(struct learning){ h->unwinder, false }, files, count);
+		files_learn(h->unwinder, files, count);
 	return min(count, 0);
 }
 
@@ -316,32 +290,29 @@ static int vdso_learn(struct unwinder *u)
 		image ? memmem(image, size, ARCH_SIGNAL_RETURN, SIGNAL_RETURN_SIZE) : NULL;
 	int fd __cleanup(fd_close) = memfd_create("vdso", MFD_CLOEXEC);
 	struct unwind_table table __cleanup(unwind_table_free) = {};
-	struct batch b = {};
+	struct batch b = { .identities[0].size = VDSO_FAKE_SIZE, .count = 1 };
+	u64 offset = signal_return ? signal_return - (const char *)image : 0;
 
-	if (write(fd, image, size) == (ssize_t)size)
-		batch_add(u, &b, &(struct file_identity){ .size = VDSO_FAKE_SIZE }, &table,
-			  unwind_table_make(fd, budget_limit() / RULES_SHARE,
-					    signal_return ? signal_return - (const char *)image : 0,
-					    &table));
+	if (write(fd, image, size) != (ssize_t)size)
+		return -ENOMEM;
+	b.fds[0] = unwind_table_make(fd, budget_limit() / RULES_SHARE, offset, &table) ?:
+			   pages_make(u, &table, b.charges);
 	return batch_install(u, &b) ? 0 : -ENOMEM;
 }
 
 static int maps_open(struct unwinder *u, struct diag *d)
 {
 	size_t key_size = sizeof(struct file_identity);
-	size_t files_bytes =
-		hash_map_bytes(FILES_MAX) + FILES_MAX * hash_element_bytes(key_size, sizeof(u64));
-	size_t pythons_bytes =
-		hash_map_bytes(PYTHONS_MAX) +
-		PYTHONS_MAX * hash_element_bytes(key_size, sizeof(struct python_build));
+	size_t bytes = hash_map_bytes(FILES_MAX) + hash_map_bytes(PYTHONS_MAX) + PYTHON_RING_BYTES +
+		       FILES_MAX * hash_element_bytes(key_size, sizeof(u64)) +
+		       PYTHONS_MAX * hash_element_bytes(key_size, sizeof(struct python_build));
 	LIBBPF_OPTS(bpf_map_create_opts, options);
 	struct walk_maps *m = &u->maps;
 
-	if (charge_add(&u->charge, files_bytes, "user stacks", d) ||
+	if (charge_add(&u->charge, bytes, "user stacks", d) ||
 	    shared_open(&m->shared, "tracefs_walks", sizeof(struct walk_shared), d) ||
 	    shared_open(&u->own_walk, "tracefs_walk", sizeof(struct own_walk), d) ||
-	    shared_open(&m->python, "tracefs_python", sizeof(struct python_shared), d) ||
-	    charge_add(&u->charge, pythons_bytes + PYTHON_RING_BYTES, "user stacks", d))
+	    shared_open(&m->python, "tracefs_python", sizeof(struct python_shared), d))
 		return diag_code(d);
 
 	u->blank_fd = pages_create(1, d);
