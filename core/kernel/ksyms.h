@@ -25,6 +25,42 @@ static inline struct ksym_traits *ksym_traits(const struct ksym *symbol)
 	return (struct ksym_traits *)symbol->name - 1;
 }
 
+static inline bool ksym_is_function(const struct ksym *symbol)
+{
+	return strchr("tTwW", ksym_traits(symbol)->type);
+}
+
+static inline bool ksym_is_global(const struct ksym *symbol)
+{
+	return isupper(ksym_traits(symbol)->type);
+}
+
+/* Tells whether a function starts with ftrace's hook. Only an address's first name knows. */
+static inline bool ksym_is_hooked(const struct ksym *symbol)
+{
+	return ksym_traits(symbol)->is_hooked;
+}
+
+/* Returns NULL for a symbol of the kernel proper. */
+static inline const char *ksym_module(const struct ksym *symbol)
+{
+	const char *module = strchr(symbol->name, '\0') + 1;
+
+	return *module ? module : NULL;
+}
+
+/* For these two, a module of "" is the kernel proper, and one of NULL is any. */
+static inline bool ksym_is_in(const struct ksym *symbol, const char *module)
+{
+	return !module || streq(ksym_module(symbol) ?: "", module);
+}
+
+static inline bool ksym_is(const struct ksym *symbol, const char *module, const char *name)
+{
+	return symbol->name[0] == name[0] && streq(symbol->name, name) &&
+	       ksym_is_in(symbol, module);
+}
+
 /* A lifetime is the period in which a module is known to have had its addresses. */
 struct lifetime {
 	const char *module;
@@ -79,13 +115,6 @@ u64 ksyms_size(const struct ksyms *k, const struct ksym *symbol);
 
 /* Orders addresses, or structs that begin with one. */
 int by_leading_address(const void *a, const void *b);
-
-bool ksym_is_function(const struct ksym *symbol);
-bool ksym_is_global(const struct ksym *symbol);
-/* Tells whether a function starts with ftrace's hook. Only an address's first name knows. */
-bool ksym_is_hooked(const struct ksym *symbol);
-/* Returns NULL for a symbol of the kernel proper. */
-const char *ksym_module(const struct ksym *symbol);
 
 /* ksyms_past.c has the rest. This works as ksyms_find(), but for what was there at the time. */
 struct kname ksyms_find_during(const struct ksyms *k, u64 address, struct period when);

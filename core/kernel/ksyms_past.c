@@ -78,7 +78,7 @@ static struct ksyms *module_copy(const ksym_array *from, const struct lifetime *
 	bool works = k && vec_push(&k->lifetimes);
 
 	vec_for_each(symbol, from)
-		if (works && streq(ksym_module(symbol) ?: "", lifetime->module))
+		if (works && ksym_is_in(symbol, lifetime->module))
 			works = symbol_copy(k, symbol);
 	if (!works || !k->symbols.count) {
 		ksyms_put(k);

@@ -9,7 +9,7 @@
 
 #define PMU_DIR "/sys/bus/event_source/devices/" TRACEFS_MODULE_NAME
 
-/* A lookup owns libkmod's context and the module that was found in it. Either may be NULL. */
+/* A lookup owns libkmod's context and a module in it. Either may be NULL, which libkmod accepts. */
 struct lookup {
 	struct kmod_ctx *context;
 	struct kmod_module *module;
@@ -21,7 +21,8 @@ static void lookup_end(struct lookup *l)
 	kmod_unref(l->context);
 }
 
-static struct lookup lookup_begin(void)
+/* Makes a context, and in it the module of that name, if one is given. */
+static struct lookup lookup_begin(const char *name)
 {
 	/* Only modprobe's own functions look at modprobe.d, and we call none. */
 	static const char *const no_configuration[] = { NULL };
@@ -29,21 +30,14 @@ static struct lookup lookup_begin(void)
 
 	if (l.context)
 		kmod_set_log_priority(l.context, 0);
+	kmod_module_new_from_name(l.context, name, &l.module);
 	return l;
-}
-
-/* Returns the path of the installed module, or NULL. */
-static const char *lookup_installed(struct lookup *l, const char *name)
-{
-	if (!l->context || kmod_module_new_from_name(l->context, name, &l->module))
-		return NULL;
-	return kmod_module_get_path(l->module);
 }
 
 bool module_path(const char *name, char out[PATH_MAX])
 {
-	struct lookup l __cleanup(lookup_end) = lookup_begin();
-	const char *path = lookup_installed(&l, name);
+	struct lookup l __cleanup(lookup_end) = lookup_begin(name);
+	const char *path = kmod_module_get_path(l.module);
 
 	if (path)
 		snprintf(out, PATH_MAX, "%s", path);
@@ -57,10 +51,9 @@ bool module_is_installed(const char *name)
 
 bool module_is_builtin(const char *name)
 {
-	struct lookup l __cleanup(lookup_end) = lookup_begin();
+	struct lookup l __cleanup(lookup_end) = lookup_begin(name);
 
-	return l.context && !kmod_module_new_from_name(l.context, name, &l.module) &&
-	       kmod_module_get_initstate(l.module) == KMOD_MODULE_BUILTIN;
+	return kmod_module_get_initstate(l.module) == KMOD_MODULE_BUILTIN;
 }
 
 bool module_is_loaded(const char *name)
@@ -68,72 +61,59 @@ bool module_is_loaded(const char *name)
 	return !access(path_format("/sys/module/%s/initstate", name), F_OK);
 }
 
-static bool is_for_running_kernel(const struct kmod_module *module)
-{
-	struct kmod_list *info = NULL, *entry;
-	struct utsname host;
-	bool is_for = false;
-
-	uname(&host);
-	kmod_module_get_info(module, &info);
-	kmod_list_foreach(entry, info) {
-		const char *rest = skip_prefix(kmod_module_info_get_value(entry), host.release);
-
-		is_for |= streq(kmod_module_info_get_key(entry), "vermagic") && rest &&
-			  *rest == ' ';
-	}
-	kmod_module_info_free_list(info);
-	return is_for;
-}
-
-/* A daemon that runs from its build folder takes the module built with it. */
-static struct kmod_module *built_find(struct kmod_ctx *context)
+/* A daemon that runs from its build folder takes the module built with it, if that fits the kernel. */
+static struct kmod_module *built_find(struct lookup *l)
 {
 	static const char beside[] = "/kmod/" TRACEFS_MODULE_NAME ".ko";
-	struct kmod_module *module = NULL;
+	struct kmod_list *info = NULL, *entry;
 	char path[PATH_MAX] = "";
+	struct utsname host;
+	bool fits = false;
 
-	if (!context || readlink("/proc/self/exe", path, sizeof(path) - sizeof(beside)) < 0)
+	if (readlink("/proc/self/exe", path, sizeof(path) - sizeof(beside)) < 0)
 		return NULL;
 	memcpy(strrchr(path, '/'), beside, sizeof(beside));
-	if (!kmod_module_new_from_path(context, path, &module) && is_for_running_kernel(module))
-		return module;
-	kmod_module_unref(module);
-	return NULL;
-}
+	if (kmod_module_new_from_path(l->context, path, &l->module))
+		return NULL;
 
-static int insert_explain(int error, const char *path, struct diag *d)
-{
-	if (error == -EKEYREJECTED || error == -ENOKEY || (error == -EPERM && system_lockdown()))
-		return diag_fail(
-			d, EPERM, 0,
-			"the kernel takes only signed modules (Secure Boot or lockdown); sign %s as tracefs(8) says",
-			path);
-	if (error == -ENOEXEC || error == -EINVAL)
-		return diag_fail(d, ENOEXEC, 0,
-				 "%s was built for another kernel; build it again for this one",
-				 path);
-	return diag_errno(d, error, "cannot load %s", path);
+	uname(&host);
+	kmod_module_get_info(l->module, &info);
+	kmod_list_foreach(entry, info)
+		fits |= streq(kmod_module_info_get_key(entry), "vermagic") &&
+			skip_prefix(kmod_module_info_get_value(entry),
+				    path_format("%s ", host.release));
+	kmod_module_info_free_list(info);
+	return fits ? l->module : NULL;
 }
 
 static int module_find(bool insert, struct diag *d)
 {
-	struct lookup l __cleanup(lookup_end) = lookup_begin();
+	struct lookup built __cleanup(lookup_end) = lookup_begin(NULL);
+	struct lookup installed __cleanup(lookup_end) = lookup_begin(TRACEFS_MODULE_NAME);
+	struct kmod_module *module = built_find(&built) ?: installed.module;
+	const char *path = kmod_module_get_path(module);
 	int ret;
 
 	if (access("/proc/modules", F_OK))
 		return diag_fail(d, ENOSYS, 0,
 				 "this kernel cannot load modules; that needs CONFIG_MODULES");
-	l.module = built_find(l.context);
-	if (!l.module && !lookup_installed(&l, TRACEFS_MODULE_NAME))
+	if (!path)
 		return diag_fail(
 			d, ENOENT, 0,
 			"the module %s is not installed for this kernel; on Linux 6.12 or later, install tracefs-dkms and the kernel's headers",
 			TRACEFS_MODULE_NAME);
-	ret = insert ? kmod_module_insert_module(l.module, 0, NULL) : 0;
-	if (!ret || ret == -EEXIST)
-		return 0;
-	return insert_explain(ret, kmod_module_get_path(l.module), d);
+
+	ret = insert ? kmod_module_insert_module(module, 0, NULL) : 0;
+	if (ret == -EKEYREJECTED || ret == -ENOKEY || (ret == -EPERM && system_lockdown()))
+		return diag_fail(
+			d, EPERM, 0,
+			"the kernel takes only signed modules (Secure Boot or lockdown); sign %s as tracefs(8) says",
+			path);
+	if (ret == -ENOEXEC || ret == -EINVAL)
+		return diag_fail(d, ENOEXEC, 0,
+				 "%s was built for another kernel; build it again for this one",
+				 path);
+	return ret && ret != -EEXIST ? diag_errno(d, ret, "cannot load %s", path) : 0;
 }
 
 static int loaded_check(struct diag *d)

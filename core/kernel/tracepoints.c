@@ -3,44 +3,35 @@
 
 #include "kernel/tracepoints.h"
 
-/* dynamic_events has lines of KIND:SYSTEM/EVENT and more. */
-static bool is_dynamic(const char *dynamic, const char *event)
+/* Leaves out ftrace's own events, and those that dynamic_events has as KIND:SYSTEM/EVENT. */
+static bool is_listed(struct text *dynamic, const char *system, const char *name)
 {
-	size_t system = strcspn(event, ":");
-	char entry[NAME_MAX];
-
-	snprintf(entry, sizeof(entry), ":%.*s/%s ", (int)system, event,
-		 event + system + !!event[system]);
-	return strstr(dynamic, entry);
-}
-
-static int list_read(int dir, struct text *out)
-{
-	struct text all __cleanup(text_free) = {}, dynamic __cleanup(text_free) = {};
-	int ret = text_read_file(&all, dir, "available_events");
-
-	if (ret)
-		return ret;
-	text_read_file(&dynamic, dir, "dynamic_events");
-	for (char *line, *rest = all.data; (line = text_next_line(&rest));)
-		if (!is_dynamic(text_string(&dynamic), line) && !skip_prefix(line, "ftrace:"))
-			text_printf(out, "%s\n", line);
-	return out->failed ? -ENOMEM : 0;
+	return !streq(system, "ftrace") &&
+	       !strstr(text_string(dynamic), path_format(":%s/%s ", system, name));
 }
 
 int tracepoints_list(struct kernel *k, struct text *out, struct diag *d)
 {
-	int dir = kernel_tracefs(k, d), ret;
-	struct text *cache;
+	struct text all __cleanup(text_free) = {}, dynamic __cleanup(text_free) = {}, *cache;
+	int dir = kernel_tracefs(k, d), ret = 0;
 
 	if (dir < 0)
 		return dir;
 	hold_kernel(k);
 	cache = kernel_tracepoint_cache(k);
-	ret = cache->length ? 0 : list_read(dir, cache);
-	if (ret) {
+	if (!cache->length) {
+		ret = text_read_file(&all, dir, "available_events");
+		text_read_file(&dynamic, dir, "dynamic_events");
+	}
+	for (char *name, *rest = all.data; !ret && (name = text_next_line(&rest));) {
+		const char *system = strsep(&name, ":");
+
+		if (name && is_listed(&dynamic, system, name))
+			text_printf(cache, "%s:%s\n", system, name);
+	}
+	if (ret || cache->failed) {
 		text_free(cache);
-		return diag_errno(d, ret, "cannot list the kernel's tracepoints");
+		return diag_errno(d, ret ?: -ENOMEM, "cannot list the kernel's tracepoints");
 	}
 	text_add(out, cache->data, cache->length);
 	text_string(out);
@@ -59,11 +50,11 @@ bool tracepoint_exists(struct kernel *k, const char *system, const char *name)
 	int dir = kernel_tracefs(k, &ignored);
 
 	/* available_events lists just the events that have this file. */
-	if (dir < 0 || !is_file_name(system) || !is_file_name(name) || streq(system, "ftrace") ||
+	if (dir < 0 || !is_file_name(system) || !is_file_name(name) ||
 	    faccessat(dir, path_format("events/%s/%s/enable", system, name), F_OK, 0))
 		return false;
 	return !text_read_file(&dynamic, dir, "dynamic_events") &&
-	       !is_dynamic(text_string(&dynamic), path_format("%s:%s", system, name));
+	       is_listed(&dynamic, system, name);
 }
 
 static size_t token_length(const char *at)
@@ -103,9 +94,8 @@ static size_t size_print(struct kernel *k, const char *at, struct text *out)
 	int length = 0;
 	struct ctype type;
 
-	if (!skip_prefix(at, "sizeof("))
-		return 0;
-	if (sscanf(at, "sizeof(struct %255[A-Za-z0-9_])%n", name, &length) != 1 || !length)
+	if (!skip_prefix(at, "sizeof(") ||
+	    sscanf(at, "sizeof(struct %255[A-Za-z0-9_])%n", name, &length) != 1 || !length)
 		return 0;
 	type = kernel_struct(k, name);
 	if (!type.id)

@@ -77,11 +77,6 @@ int functions_parse(struct definition *def, char *word, struct diag *d)
 	return ret;
 }
 
-static bool in_module(const struct ksym *symbol, const char *module)
-{
-	return !module || streq(ksym_module(symbol) ?: "", module);
-}
-
 static bool is_cold(const char *name)
 {
 	return strstr(name, ".cold");
@@ -100,10 +95,11 @@ static bool is_clone(const char *name)
 /* Each module has its own BTF, so only a namesake in the same module can be confused there. */
 static bool has_namesake(const struct ksyms *all, const struct ksym *symbol)
 {
+	const char *module = ksym_module(symbol) ?: "";
+
 	vec_for_each(other, &all->symbols)
-		if (other->name[0] == symbol->name[0] && streq(other->name, symbol->name) &&
-		    other->address != symbol->address && ksym_is_function(other) &&
-		    in_module(other, ksym_module(symbol) ?: ""))
+		if (ksym_is(other, module, symbol->name) && other->address != symbol->address &&
+		    ksym_is_function(other))
 			return true;
 	return false;
 }
@@ -184,7 +180,7 @@ static bool ends_module(const struct ksyms *all, const struct ksym *symbol)
 	while (next < end && next->address == symbol->address)
 		next++;
 	return module &&
-	       (next == end || !ksym_is_function(next) || !in_module(next, module) ||
+	       (next == end || !ksym_is_function(next) || !ksym_is_in(next, module) ||
 		(next->address % getpagesize() <= PADDING_MAX && module_has_init_memory(module)));
 }
 
@@ -225,7 +221,7 @@ static int symbol_add(struct search *s, const struct ksym *symbol, u64 offset, b
 	return function_add(s, &site, ambiguous && has_namesake(s->all, symbol));
 }
 
-int ksym_order(const void *left, const void *right)
+static int by_address(const void *left, const void *right)
 {
 	return compare(*(const struct ksym *const *)left, *(const struct ksym *const *)right);
 }
@@ -234,42 +230,54 @@ static int by_name(const void *left, const void *right)
 {
 	const struct ksym *const *a = left, *const *b = right;
 
-	return strcmp((*a)->name, (*b)->name) ?: compare(*a, *b);
+	return strcmp((*a)->name, (*b)->name) ?:
+		       strcmp(ksym_module(*a) ?: "", ksym_module(*b) ?: "") ?:
+		       compare(*a, *b);
 }
 
-static bool same_name_at(const ksym_list *list, size_t i, size_t j)
+void matches_sort(struct resolver *r, ksym_list *list,
+		  bool (*is_fit)(struct resolver *r, const struct ksym *symbol))
 {
-	return j < list->count && streq(list->items[i]->name, list->items[j]->name);
+	size_t kept = 0;
+
+	vec_sort(list, by_address);
+	vec_for_each(symbol, list) {
+		if (!kept || (*symbol)->address != list->items[kept - 1]->address)
+			list->items[kept++] = *symbol;
+		else if (is_fit && !is_fit(r, list->items[kept - 1]))
+			list->items[kept - 1] = *symbol;
+	}
+	list->count = kept;
+	vec_sort(list, by_name);
+}
+
+bool name_repeats(const ksym_list *list, size_t i, const char *module)
+{
+	const char *name = list->items[i]->name;
+
+	return (i && ksym_is(list->items[i - 1], module, name)) ||
+	       (i + 1 < list->count && ksym_is(list->items[i + 1], module, name));
 }
 
 static int matches_add(struct search *s, ksym_list *list)
 {
 	const struct definition *def = s->r->def;
-	size_t count = 0, kept = 0;
+	size_t count = 0;
 	int ret;
 
-	/* Two names for one address, or two items that overlap, would give each hit twice. */
-	vec_sort(list, ksym_order);
-	vec_for_each(symbol, list)
-		if (!kept || list->items[kept - 1]->address != (*symbol)->address)
-			list->items[kept++] = *symbol;
-	list->count = kept;
+	matches_sort(s->r, list, NULL);
 	vec_for_each(symbol, list)
 		count += ksym_is_function(*symbol);
 	ret = sites_limit_check(s->r, count);
-	if (ret)
-		return ret;
-	vec_sort(list, by_name);
 	for (size_t i = 0; !ret && i < list->count; i++) {
 		const struct ksym *symbol = list->items[i];
-		bool ambiguous = same_name_at(list, i, i - 1) || same_name_at(list, i, i + 1);
 
 		if (!ksym_is_function(symbol))
 			continue;
 		if (def->offset && def->offset >= ksyms_size(s->all, symbol))
 			return target_fail(def, s->r->d, EINVAL, "%s is only 0x%llx bytes long",
 					   symbol->name, ksyms_size(s->all, symbol));
-		ret = symbol_add(s, symbol, def->offset, ambiguous);
+		ret = symbol_add(s, symbol, def->offset, name_repeats(list, i, NULL));
 	}
 	return ret;
 }
@@ -292,7 +300,7 @@ static int matches_find(struct search *s, const char *pattern, bool clones)
 		if (fixed &&
 		    (symbol->name[0] != pattern[0] || strncmp(symbol->name, pattern, fixed) != 0))
 			continue;
-		if (fnmatch(pattern, symbol->name, 0) || !in_module(symbol, s->module) ||
+		if (fnmatch(pattern, symbol->name, 0) || !ksym_is_in(symbol, s->module) ||
 		    (clones && is_cold(symbol->name)) ||
 		    (!s->module && !is_settled(s, ksym_module(symbol))))
 			continue;
@@ -458,7 +466,7 @@ static bool item_waits(struct search *s)
 	if (is_settled(s, s->module))
 		return false;
 	vec_for_each(symbol, &s->all->symbols)
-		count += in_module(symbol, module) && ksym_is_function(symbol) &&
+		count += ksym_is_in(symbol, module) && ksym_is_function(symbol) &&
 			 globs_match(s->item.target, symbol->name);
 	return !is_loaded || s->item.lines.kind ||
 	       !(s->item.source->traits & SOURCE_ENTERS_LOADS) || count > EVENT_SITES_MAX;

@@ -24,8 +24,14 @@ void function_site_print(const struct site *site, const char *refusal, bool hold
 const char *function_refusal(struct kernel *kernel, const struct ksyms *all,
 			     const struct ksym *symbol, u64 offset);
 
-/* Orders a ksym_list by address, for qsort(). */
-int ksym_order(const void *left, const void *right);
+/*
+ * Sorts a list by name and module. Two names or two globs that lead to one address would give each
+ * hit twice, so only the first stays, or with is_fit the first that is fit, if any is.
+ */
+void matches_sort(struct resolver *r, ksym_list *list,
+		  bool (*is_fit)(struct resolver *r, const struct ksym *symbol));
+/* Tells whether a neighbour in such a list has the same name, and is in the module (ksym_is_in()). */
+bool name_repeats(const ksym_list *list, size_t i, const char *module);
 
 /* Adds a note to "sites" if the function's arguments may come as a surprise. */
 int function_remarks_add(struct resolver *r, const char *name);

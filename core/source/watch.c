@@ -108,8 +108,7 @@ static int kernel_site_find(struct resolver *r, struct site *site, u64 *size)
 	if (kernel_symbols(r->kernel, &all, r->d))
 		return diag_code(r->d);
 	vec_for_each(symbol, &all->symbols) {
-		if (!def->target || !streq(symbol->name, def->target) ||
-		    (def->qualifier && !streq(def->qualifier, ksym_module(symbol) ?: "")))
+		if (!def->target || !ksym_is(symbol, def->qualifier, def->target))
 			continue;
 		if (found && found->address != symbol->address)
 			refusal =

@@ -116,7 +116,7 @@ static int glob_find(struct resolver *r, const struct ksyms *all, char *glob, in
 		*colon = '\0';
 	vec_for_each(symbol, &all->symbols) {
 		if (!ksym_is_function(symbol) || fnmatch(pattern, symbol->name, 0) ||
-		    (colon && !streq(glob, ksym_module(symbol) ?: "")))
+		    !ksym_is_in(symbol, colon ? glob : NULL))
 			continue;
 		any = true;
 		any_fit = any_fit || is_fit(r, symbol);
@@ -132,33 +132,6 @@ static int glob_find(struct resolver *r, const struct ksyms *all, char *glob, in
 			 "no function matches \"%s\"; the file \"functions\" lists them", pattern);
 }
 
-static int name_compare(const struct ksym *a, const struct ksym *b)
-{
-	return strcmp(a->name, b->name) ?: strcmp(ksym_module(a) ?: "", ksym_module(b) ?: "");
-}
-
-static int by_name(const void *left, const void *right)
-{
-	const struct ksym *const *a = left, *const *b = right;
-
-	return name_compare(*a, *b) ?: compare(*a, *b);
-}
-
-/* Two globs, or two names, can lead to one address. A name that is fit stands for it, if any is. */
-static void repeats_drop(struct resolver *r, ksym_list *list)
-{
-	size_t kept = 0;
-
-	vec_sort(list, ksym_order);
-	vec_for_each(symbol, list) {
-		if (!kept || (*symbol)->address != list->items[kept - 1]->address)
-			list->items[kept++] = *symbol;
-		else if (!is_fit(r, list->items[kept - 1]))
-			list->items[kept - 1] = *symbol;
-	}
-	list->count = kept;
-}
-
 static int functions_find(struct resolver *r, struct via *via)
 {
 	ksym_list found __cleanup(vec_free) = {};
@@ -172,12 +145,11 @@ static int functions_find(struct resolver *r, struct via *via)
 	for (const char *start = rest; glob_next(&rest, glob); start = rest)
 		if (glob_find(r, all, glob, r->def->via_column + (int)(start - list), &found))
 			return diag_code(r->d);
-	repeats_drop(r, &found);
+	matches_sort(r, &found, is_fit);
 	via->functions = arena_alloc(r->arena, found.count * sizeof(struct followed));
 	if (!via->functions)
 		return diag_no_memory(r->d);
 
-	vec_sort(&found, by_name);
 	for (size_t i = 0; i < found.count; i++) {
 		const struct ksym *symbol = found.items[i];
 		struct function f = {};
@@ -185,8 +157,7 @@ static int functions_find(struct resolver *r, struct via *via)
 		if (is_root(r->result, symbol->address) || !is_fit(r, symbol))
 			continue;
 		/* BTF cannot tell two functions of one name apart. */
-		if ((!i || name_compare(found.items[i - 1], symbol) != 0) &&
-		    (i + 1 == found.count || name_compare(found.items[i + 1], symbol) != 0))
+		if (!name_repeats(&found, i, ksym_module(symbol) ?: ""))
 			f = kernel_function(r->kernel, ksym_module(symbol), symbol->name);
 		if (ksym_module(symbol) && remark_add(r, HOLDS_MODULE, ksym_module(symbol)))
 			return diag_code(r->d);
