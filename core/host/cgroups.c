@@ -52,11 +52,6 @@ static size_t entry_bytes(void)
 	return allocation_size(hash_element_bytes(sizeof(u64), sizeof(struct cgroup_entry)));
 }
 
-static struct host_state *host_state(const struct host *h)
-{
-	return h->maps.state.memory;
-}
-
 static bool name_matches(const char *pattern, const char *name)
 {
 	/* A unit's name has backslashes of its own. */
@@ -235,26 +230,24 @@ static int event_handle(void *host, void *data, size_t size)
 typedef void cgroup_visitor(void *context, int fd, const char *path);
 
 /* Visits the cgroup that is open as fd and those beneath it, to the longest path. Closes fd. */
-static void subtree_visit(int fd, struct text *path, cgroup_visitor *visit, void *context)
+static void subtree_visit(int fd, char path[PATH_MAX], cgroup_visitor *visit, void *context)
 {
 	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-	size_t length = path->length;
+	size_t length = strlen(path);
 	const struct dirent *entry;
 
 	if (!folder) {
 		fd_close(&fd);
 		return;
 	}
-	visit(context, fd, length ? text_string(path) : "/");
+	visit(context, fd, length ? path : "/");
 	while (length < LIMIT_CGROUP_PATH && (entry = readdir(folder))) {
 		const char *name = entry->d_name;
 
 		if (entry->d_type != DT_DIR || streq(name, ".") || streq(name, ".."))
 			continue;
-		text_printf(path, "/%s", name);
-		if (!path->failed)
-			subtree_visit(openat(fd, name, O_RDONLY | O_CLOEXEC), path, visit, context);
-		path->length = length;
+		snprintf(path + length, PATH_MAX - length, "/%s", name);
+		subtree_visit(openat(fd, name, O_RDONLY | O_CLOEXEC), path, visit, context);
 	}
 	closedir(folder);
 }
@@ -270,11 +263,11 @@ static void scan_visit(void *host, int fd, const char *path)
 static void hierarchy_scan(struct host *h)
 {
 	struct cgroups *all = &h->cgroups;
-	struct text path __cleanup(text_free) = {};
+	char path[PATH_MAX] = "";
 
 	vec_for_each(g, &all->live)
 		(*g)->is_seen = false;
-	subtree_visit(openat(all->top_fd, ".", O_RDONLY | O_CLOEXEC), &path, scan_visit, h);
+	subtree_visit(openat(all->top_fd, ".", O_RDONLY | O_CLOEXEC), path, scan_visit, h);
 	for (size_t i = all->live.count; i--;) {
 		const struct live_cgroup *g = all->live.items[i];
 		struct stat st;
@@ -472,22 +465,19 @@ static void processes_add(void *list, int fd, const char *path)
 
 void cgroup_processes(int fd, pid_list *out)
 {
-	struct text path __cleanup(text_free) = {};
-
-	subtree_visit(fd, &path, processes_add, out);
+	subtree_visit(fd, (char[PATH_MAX]){ "" }, processes_add, out);
 }
 
 void cgroups_users(struct host *h, const struct cgroup_choice *c, struct users *out)
 {
 	hold_mutex(&h->cgroups.lock);
 	vec_for_each(g, &h->cgroups.live) {
-		int fd;
+		int fd __cleanup(fd_close) = -1;
 
 		if (c->slot ? !(*g)->is_chosen[c->slot] : !choice_has(c, *g))
 			continue;
 		fd = openat(h->cgroups.top_fd, (*g)->path + 1, O_PATH | O_CLOEXEC);
 		processes_add(&out->pids, fd, (*g)->path);
-		fd_close(&fd);
 		if (*(*g)->root)
 			text_add(&out->roots, (*g)->root, strlen((*g)->root) + 1);
 	}

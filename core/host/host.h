@@ -37,7 +37,7 @@ struct host {
 
 	int uevent_fd, lease_fd;
 	struct ring_buffer *alarm;
-	struct watch uevent_watch, lease_watch, alarm_watch;
+	struct watch news_watch; /* for all three */
 	u64 cpus_sum; /* the sum of the CPUs' generations; only the prompt thread uses it */
 	u64 quiet_ns; /* when the uevent socket was last found empty */
 	u64 module_events, last_module_event_ns; /* how many came or went, and when the last did */
@@ -52,6 +52,11 @@ struct host {
 	void (*mappings_wanted)(struct host *h);
 };
 
+static inline struct host_state *host_state(const struct host *h)
+{
+	return h->maps.state.memory;
+}
+
 /* Call both without the mount lock, and close the host even if it failed to open. */
 int host_open(struct host *h, const struct settings *settings, struct diag *d);
 void host_close(struct host *h);
@@ -63,11 +68,7 @@ u64 host_modules_refresh(struct host *h);
 /* Refreshes the modules, and finds what definitions need and an idle mount does not. */
 void host_prepare_probes(struct host *h);
 
-/* hotplug.c. Call this before any thread starts, since it blocks a signal. */
-int hotplug_open(struct host *h, struct diag *d);
 /* Reads the uevents that have arrived. Needs the mount lock. */
 void hotplug_read(struct host *h);
 /* Records that a module, or with NULL any, has gone since then. Needs the mount lock. */
 void module_gone(struct host *h, const char *module);
-/* The prompt thread calls this, without the mount lock, before each sleep. */
-void hotplug_check_resume(void *host);

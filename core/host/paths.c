@@ -3,6 +3,7 @@
 #include <linux/magic.h>
 #include <sys/inotify.h>
 #include <sys/vfs.h>
+#include <zlib.h>
 
 #include "host/paths.h"
 
@@ -11,14 +12,10 @@
 #define LINKS_MAX 40
 #define FOLDER_EVENTS (IN_CREATE | IN_DELETE | IN_MOVE | IN_ONLYDIR)
 
-static bool is_relevant(const struct paths *p, const struct inotify_event *event)
+/* The name ends at a slash or a NUL. */
+static u32 name_hash(const char *name)
 {
-	if (event->mask & IN_Q_OVERFLOW)
-		return true;
-	vec_for_each(step, &p->steps.all)
-		if (step->watch == event->wd && (!event->len || streq(step->name, event->name)))
-			return true;
-	return false;
+	return crc32(0, (const u8 *)name, strcspn(name, "/"));
 }
 
 static void events_read(struct watch *watch)
@@ -29,9 +26,12 @@ static void events_read(struct watch *watch)
 	const struct inotify_event *event;
 	bool matters = false;
 
-	for (char *at = events; at < events + got; at += sizeof(*event) + event->len) {
+	for (char *at = events; !matters && at < events + got; at += sizeof(*event) + event->len) {
 		event = (const void *)at;
-		matters = matters || is_relevant(p, event);
+		matters = event->mask & IN_Q_OVERFLOW;
+		vec_for_each(step, &p->steps)
+			matters |= step->watch == event->wd &&
+				   (!event->len || step->name_hash == name_hash(event->name));
 	}
 	if (matters)
 		p->changed(p);
@@ -41,7 +41,7 @@ static void mounts_changed(struct watch *watch)
 {
 	struct paths *p = container_of(watch, struct paths, mounts_watch);
 
-	if (p->steps.all.count)
+	if (p->steps.count)
 		p->changed(p);
 }
 
@@ -62,13 +62,6 @@ int paths_open(struct paths *p, int epoll_fd, void (*changed)(struct paths *p))
 	return timer_open(&p->recheck, epoll_fd, recheck_expired);
 }
 
-static void steps_free(struct path_steps *steps)
-{
-	vec_free(&steps->all);
-	arena_free(&steps->names);
-	*steps = (struct path_steps){};
-}
-
 void paths_close(struct paths *p)
 {
 	if (!p->changed)
@@ -78,26 +71,25 @@ void paths_close(struct paths *p)
 	fd_close(&p->fd);
 	fd_close(&p->mounts_fd);
 	timer_close(&p->recheck);
-	steps_free(&p->steps);
-	steps_free(&p->next);
+	vec_free(&p->steps);
+	vec_free(&p->next);
 	p->changed = NULL;
 }
 
-/* Adds a step to the inspector's answer: its watch and its name. A watch of -1 means a gap. */
-static void step_put(int watch, const char *name, struct message *answer)
+/* Tells the daemon that some change would go unseen. */
+static void gap_put(struct message *answer)
 {
-	message_put(answer, &watch, sizeof(watch));
-	message_put_string(answer, name);
+	message_put(answer, &(struct path_step){ .watch = -1 }, sizeof(struct path_step));
 }
 
 static void step_watch(int fd, const char *path, u32 events, const char *name,
 		       struct message *answer)
 {
-	int watch = inotify_add_watch(fd, path, events);
+	struct path_step step = { inotify_add_watch(fd, path, events), name_hash(name) };
 
 	/* If the path does not exist yet, the watch on the folder above tells when it does. */
-	if (watch >= 0 || errno != ENOENT)
-		step_put(watch, name, answer);
+	if (step.watch >= 0 || errno != ENOENT)
+		message_put(answer, &step, sizeof(step));
 }
 
 /* inotify sees only what is done through this kernel's own calls on files. */
@@ -129,7 +121,7 @@ static bool step_follow(int fd, char path[PATH_MAX], size_t *at, int *links, str
 	if (statfs(folder, &system))
 		system.f_type = PROC_SUPER_MAGIC;
 	if (changes_unseen(system.f_type))
-		step_put(-1, "", answer);
+		gap_put(answer);
 	step_watch(fd, folder, FOLDER_EVENTS, path + *at, answer);
 	length = readlink(path_format("%.*s", (int)end, path), link, sizeof(link));
 	if (length < 0 && errno != EINVAL)
@@ -141,7 +133,7 @@ static bool step_follow(int fd, char path[PATH_MAX], size_t *at, int *links, str
 	if (*link == '/')
 		*at = 0;
 	if (++*links > LINKS_MAX || *at + length + strlen(path + end) >= PATH_MAX) {
-		step_put(-1, "", answer);
+		gap_put(answer);
 		return false;
 	}
 	memmove(path + *at + length, path + end, strlen(path + end) + 1);
@@ -174,33 +166,27 @@ static int fd_watch(const struct paths *p, int fd, u32 events, struct watch *wat
 void paths_add(struct paths *p, struct inspector *in, const char *path)
 {
 	struct message given = {}, answer;
-	struct diag ignored;
-	const char *name;
-	const int *watch;
+	const struct path_step *step;
 
 	if (p->fd < 0)
 		p->fd = fd_watch(p, inotify_init1(IN_CLOEXEC | IN_NONBLOCK), EPOLLIN, &p->watch);
 	if (p->mounts_fd < 0)
 		p->mounts_fd = fd_watch(p, open("/proc/self/mounts", O_RDONLY | O_CLOEXEC),
 					EPOLLPRI, &p->mounts_watch);
-	if (p->mounts_fd < 0)
-		p->next.is_partial = true;
 	message_lend_fd(&given, p->fd);
 	message_put_string(&given, path);
-	if (inspector_run(in, path, watch_task, &given, &answer, &ignored))
-		p->next.is_partial = true;
-	while ((watch = message_take(&answer, sizeof(*watch))) &&
-	       (name = message_take_string(&answer))) {
-		name = *watch < 0 ? NULL : arena_strndup(&p->next.names, name, strcspn(name, "/"));
-		if (!name || vec_add(&p->next.all, (struct path_step){ *watch, name }))
-			p->next.is_partial = true;
-	}
+	if (inspector_run(in, path, watch_task, &given, &answer, &(struct diag){}) ||
+	    p->mounts_fd < 0)
+		p->is_partial = true;
+	while ((step = message_take(&answer, sizeof(*step))))
+		if (step->watch < 0 || vec_add(&p->next, *step))
+			p->is_partial = true;
 	message_free(&answer);
 }
 
-static bool steps_have(const struct path_steps *steps, int watch)
+static bool steps_have(const path_steps *steps, int watch)
 {
-	vec_for_each(step, &steps->all)
+	vec_for_each(step, steps)
 		if (step->watch == watch)
 			return true;
 	return false;
@@ -208,20 +194,21 @@ static bool steps_have(const struct path_steps *steps, int watch)
 
 void paths_commit(struct paths *p, struct mount_lock *lock)
 {
-	struct path_steps old = p->steps;
+	path_steps old = p->steps;
 
-	if (!old.all.count && !p->next.all.count && !p->next.is_partial)
+	if (!old.count && !p->next.count && !p->is_partial)
 		return;
 	mount_lock(lock);
 	p->steps = p->next;
-	if (p->steps.is_partial)
+	if (p->is_partial)
 		paths_recheck_later(p);
 	mount_unlock(lock);
-	p->next = (struct path_steps){};
-	vec_for_each(step, &old.all)
+	p->next = (path_steps){};
+	p->is_partial = false;
+	vec_for_each(step, &old)
 		if (!steps_have(&p->steps, step->watch))
 			inotify_rm_watch(p->fd, step->watch);
-	steps_free(&old);
+	vec_free(&old);
 }
 
 void paths_recheck_later(struct paths *p)

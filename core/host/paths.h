@@ -7,21 +7,16 @@
  */
 #pragma once
 
-#include "base/arena.h"
 #include "base/mount_lock.h"
 #include "base/events.h"
 #include "base/vec.h"
 #include "process/inspector.h"
 
-/* A step is one name in a path, with the watch on the folder that has it. Zeroed is empty. */
-struct path_steps {
-	vec(struct path_step {
-		int watch; /* for an empty name, the watch is on the file itself */
-		const char *name;
-	}) all;
-	struct arena names;
-	bool is_partial; /* some change would go unseen */
-};
+/* A step is one name in a path, with the watch on the folder that has it, or on the file itself. */
+typedef vec(struct path_step {
+	int watch; /* negative if a change there would go unseen */
+	u32 name_hash; /* a name that shares it only causes a needless check */
+}) path_steps;
 
 struct paths {
 	void (*changed)(struct paths *p);
@@ -29,7 +24,8 @@ struct paths {
 	int mounts_fd; /* likewise */
 	struct watch watch, mounts_watch;
 	struct timer recheck;
-	struct path_steps steps, next;
+	path_steps steps, next;
+	bool is_partial; /* some change would go unseen by the next set */
 };
 
 /* Returns 0 or a negative errno. Call paths_close() even after a failure. */

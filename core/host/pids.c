@@ -83,36 +83,30 @@ void exclusion_remove(struct host *h, pid_t global)
 	}
 }
 
-static int namespace_settle(struct host *h, struct diag *d)
+int pids_open(struct host *h, struct diag *d)
 {
 	char self[16] = "";
 	struct stat st;
+	pid_t own;
 
 	if (readlink("/proc/self", self, sizeof(self) - 1) < 0 ||
 	    strtol(self, NULL, 10) != getpid())
 		return diag_fail(
 			d, ESRCH, 0,
 			"/proc does not show this pid namespace; mount one that does, as unshare --mount-proc would");
-	if (stat("/proc/self/ns/pid", &st) || st.st_ino == INITIAL_PID_NAMESPACE)
-		return 0;
-	h->maps.pid_namespace.device = (u64)major(st.st_dev) << KERNEL_MINOR_BITS |
-				       minor(st.st_dev);
-	h->maps.pid_namespace.inode = st.st_ino;
-	h->global_pid_fd = program_load_global_pid(h->kernel, d);
-	if (h->global_pid_fd < 0)
-		diag_append(d, "; a daemon in a pid namespace needs that program to know itself");
-	return min(h->global_pid_fd, 0);
-}
-
-int pids_open(struct host *h, struct diag *d)
-{
-	pid_t own;
-
-	if (namespace_settle(h, d))
-		return diag_code(d);
-	if (h->settings.self)
-		return 0;
+	if (!stat("/proc/self/ns/pid", &st) && st.st_ino != INITIAL_PID_NAMESPACE) {
+		h->maps.pid_namespace.device = (u64)major(st.st_dev) << KERNEL_MINOR_BITS |
+					       minor(st.st_dev);
+		h->maps.pid_namespace.inode = st.st_ino;
+		h->global_pid_fd = program_load_global_pid(h->kernel, d);
+		if (h->global_pid_fd < 0) {
+			diag_append(
+				d,
+				"; a daemon in a pid namespace needs that program to know itself");
+			return diag_code(d);
+		}
+	}
 	own = max(pid_global(h, getpid()), 1);
 	hold_mount(&h->lock);
-	return exclusion_add(h, own) ? diag_no_memory(d) : 0;
+	return !h->settings.self && exclusion_add(h, own) ? diag_no_memory(d) : 0;
 }

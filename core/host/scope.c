@@ -144,10 +144,9 @@ int scope_set_name(struct host *h, struct scope *s, bool is_of_units, const char
 void scope_users(struct host *h, const struct scope *s, struct users *out)
 {
 	pid_list all __cleanup(vec_free) = {};
-	struct diag ignored;
 
 	if (s->kind == SCOPE_CGROUP)
-		cgroup_processes(cgroup_open(s->cgroup, &ignored), &out->pids);
+		cgroup_processes(cgroup_open(s->cgroup, &(struct diag){}), &out->pids);
 	else if (s->kind == SCOPE_NAMED)
 		cgroups_users(h, &s->choice, out);
 	else if (s->kind == SCOPE_PID && !s->maps.pids.memory)
@@ -163,17 +162,14 @@ void scope_users(struct host *h, const struct scope *s, struct users *out)
 
 void scope_follow(struct host *h, struct scope *s)
 {
-	struct diag ignored;
-	int fd;
-	u64 id;
+	int fd __cleanup(fd_close) = s->cgroup ? cgroup_open(s->cgroup_folder, &(struct diag){}) :
+						 -1;
+	u64 id = cgroup_id(fd);
 
-	if (!s->cgroup)
+	if (id == s->cgroup_id)
 		return;
-	fd = cgroup_open(s->cgroup_folder, &ignored);
-	id = cgroup_id(fd);
-	if (id && id != s->cgroup_id && cgroup_set(s, fd))
+	if (id && cgroup_set(s, fd))
 		id = 0;
-	fd_close(&fd);
 	hold_mount(&h->lock);
 	s->cgroup_id = id;
 }
@@ -199,27 +195,15 @@ void scope_set_all(struct host *h, struct scope *s)
 
 void scope_print(const struct scope *s, struct text *out)
 {
-	assert_mount_locked();
-	if (s->pid) {
-		text_printf(out, "pid %d", s->pid);
-	} else if (s->cgroup) {
-		text_puts(out, "cgroup ");
-		escape_quoted(out, s->cgroup, strlen(s->cgroup));
-	} else if (s->name) {
-		text_puts(out, s->is_of_units ? "unit " : "container ");
-		escape_quoted(out, s->name, strlen(s->name));
-	} else {
-		text_puts(out, "all");
-	}
-}
+	const char *word = s->cgroup ?: s->name;
 
-void scope_close(struct scope *s)
-{
-	fd_close(&s->fork_link_fd);
-	fd_close(&s->exec_link_fd);
-	scope_maps_close(&s->maps);
-	free(s->cgroup);
-	free(s->cgroup_folder);
-	free(s->name);
-	*s = SCOPE_INIT;
+	assert_mount_locked();
+	if (s->pid)
+		text_printf(out, "pid %d", s->pid);
+	else if (s->name)
+		text_puts(out, s->is_of_units ? "unit " : "container ");
+	else
+		text_puts(out, s->cgroup ? "cgroup " : "all");
+	if (word)
+		escape_quoted(out, word, strlen(word));
 }

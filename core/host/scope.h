@@ -11,8 +11,6 @@
 #include "bpf/maps.h"
 #include "host/cgroups.h"
 
-struct host;
-
 struct scope {
 	enum scope_kind kind;
 	pid_t pid;
@@ -33,10 +31,10 @@ int scope_set_pid(struct host *h, struct scope *s, pid_t pid, struct diag *d);
 int scope_set_cgroup(struct host *h, struct scope *s, const char *path, struct diag *d);
 int scope_set_name(struct host *h, struct scope *s, bool is_of_units, const char *name,
 		   struct diag *d);
+/* This frees all that the scope has but its maps. */
 void scope_set_all(struct host *h, struct scope *s);
 /* Moves a cgroup's scope to the cgroup that has its path now. */
 void scope_follow(struct host *h, struct scope *s);
-void scope_close(struct scope *s);
 
 int pid_check(pid_t pid, struct diag *d);
 
