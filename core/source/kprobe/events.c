@@ -16,23 +16,17 @@ static int group_lock(const struct event_group *g, long number, short type)
 	return fcntl(g->fd, F_OFD_SETLK, &lock) ? -errno : 0;
 }
 
-/* Writes the line to the group's file, and frees it. */
-static int line_write(const struct event_group *g, struct text *line)
+/* A line that has lost its end in path_format() would be too long for the kernel as well. */
+static int line_write(const struct event_group *g, const char *line)
 {
-	int ret = line->failed ? -ENOMEM : 0;
-
-	if (!ret && write(g->fd, line->data, line->length) < 0)
-		ret = -errno;
-	text_free(line);
-	return ret;
+	if (!strchr(line, '\n'))
+		return -EINVAL;
+	return write(g->fd, line, strlen(line)) < 0 ? -errno : 0;
 }
 
 static int event_remove(const struct event_group *g, const char *path)
 {
-	struct text line = {};
-
-	text_printf(&line, "-:%s\n", path);
-	return line_write(g, &line);
+	return line_write(g, path_format("-:%s\n", path));
 }
 
 /* Returns N for a path in "PREFIX[_N][_aux]/", where no N means 1, or 0 for other groups. */
@@ -66,10 +60,9 @@ static void held_add(struct event_group *g, const char *path)
 static void groups_sweep(struct event_group *g, long own)
 {
 	struct text events __cleanup(text_free) = {};
-	char *line;
 
 	text_read_file(&events, g->dir, g->file);
-	for (char *rest = events.data; (line = text_next_line(&rest));) {
+	for (char *line, *rest = events.data; (line = text_next_line(&rest));) {
 		const char *path = line_path(line);
 		long number = group_number(g, path);
 
@@ -189,34 +182,28 @@ int kprobe_name_check(struct event_group *g, const struct definition *def, const
 int kprobe_define(struct event_group *g, const struct event_path *path, const struct site *site,
 		  u32 maxactive, const char *fields)
 {
-	struct text line = {};
+	u64 address = site->address + site->offset;
+	char place[PATH_MAX];
 
 	store_release(&g->is_used, true);
-	if (maxactive)
-		text_printf(&line, "r%u:%s ", maxactive, path->text);
-	else
-		text_printf(&line, "p:%s ", path->text);
+	if (!site->by_address)
+		path_format_in(place, "%s%s%s+%llu", site->qualifier ?: "",
+			       site->qualifier ? ":" : "", site->name, site->offset);
 	/* The kernel takes any two bare addresses in one event for the same site. */
-	if (site->by_address && g->text_start && site->address - g->text_start < INT_MAX)
-		text_printf(&line, "_stext+%llu", site->address + site->offset - g->text_start);
-	else if (site->by_address)
-		text_printf(&line, "0x%llx", site->address + site->offset);
+	else if (g->text_start && site->address - g->text_start < INT_MAX)
+		path_format_in(place, "_stext+%llu", address - g->text_start);
 	else
-		text_printf(&line, "%s%s%s", site->qualifier ?: "", site->qualifier ? ":" : "",
-			    site->name);
-	if (!site->by_address && site->offset)
-		text_printf(&line, "+%llu", site->offset);
-	text_printf(&line, "%s\n", fields);
-	return line_write(g, &line);
+		path_format_in(place, "0x%llx", address);
+	return line_write(g, path_format("%s:%s %s%s\n",
+					 maxactive ? path_format("r%u", maxactive) : "p",
+					 path->text, place, fields));
 }
 
 int uprobe_define(struct event_group *g, const struct event_path *path, const char *file,
 		  u64 offset, u64 semaphore)
 {
-	struct text line = {};
-
-	text_printf(&line, "p:%s %s:0x%llx(0x%llx)\n", path->text, file, offset, semaphore);
-	return line_write(g, &line);
+	return line_write(g, path_format("p:%s %s:0x%llx(0x%llx)\n", path->text, file, offset,
+					 semaphore));
 }
 
 void kprobe_remove(struct event_group *g, struct event_path *path)
@@ -233,7 +220,6 @@ void kprobe_remove(struct event_group *g, struct event_path *path)
 void event_misses_read(const struct event_group *g, struct text *out)
 {
 	struct text events __cleanup(text_free) = {}, profile __cleanup(text_free) = {};
-	char *rest_of_events, *rest_of_profile, *event, *row;
 
 	text_putc(out, '\n');
 	/* Reading waits for whoever is adding or removing an event. */
@@ -241,10 +227,8 @@ void event_misses_read(const struct event_group *g, struct text *out)
 		return;
 	text_read_file(&events, g->dir, "kprobe_events");
 	text_read_file(&profile, g->dir, "kprobe_profile");
-	rest_of_events = events.data;
-	rest_of_profile = profile.data;
-	while ((event = text_next_line(&rest_of_events)) &&
-	       (row = text_next_line(&rest_of_profile))) {
+	for (char *event, *row, *lines = events.data, *rows = profile.data;
+	     (event = text_next_line(&lines)) && (row = text_next_line(&rows));) {
 		const char *path = line_path(event);
 		const char *counts =
 			skip_prefix(row + strspn(row, " "), strchrnul(path, '/') + !!*path);
