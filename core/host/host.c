@@ -281,11 +281,9 @@ int host_symbols_load(struct host *h, struct diag *d)
 
 u64 host_modules_refresh(struct host *h)
 {
-	struct diag ignored;
-
 	hold_kernel(h->kernel);
 	if (modules_changed(h) && h->ksyms)
-		host_symbols_load(h, &ignored);
+		host_symbols_load(h, &(struct diag){});
 	return h->modules_version;
 }
 

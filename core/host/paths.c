@@ -92,18 +92,10 @@ static void step_watch(int fd, const char *path, u32 events, const char *name,
 		message_put(answer, &step, sizeof(step));
 }
 
-/* inotify sees only what is done through this kernel's own calls on files. */
-static bool changes_unseen(long type)
-{
-	static const u32 types[] = { PROC_SUPER_MAGIC, NFS_SUPER_MAGIC,	 SMB2_SUPER_MAGIC,
-				     CIFS_SUPER_MAGIC, CEPH_SUPER_MAGIC, V9FS_MAGIC,
-				     FUSE_SUPER_MAGIC };
-
-	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
-		if (types[i] == (u32)type)
-			return true;
-	return false;
-}
+/* inotify sees only what is done through this kernel's own calls on files, so not all in these. */
+static const u32 unseen_types[] = { PROC_SUPER_MAGIC, NFS_SUPER_MAGIC,	SMB2_SUPER_MAGIC,
+				    CIFS_SUPER_MAGIC, CEPH_SUPER_MAGIC, V9FS_MAGIC,
+				    FUSE_SUPER_MAGIC };
 
 /*
  * Watches the step that starts at *at in the path, and moves past it. A symbolic link is replaced
@@ -120,8 +112,9 @@ static bool step_follow(int fd, char path[PATH_MAX], size_t *at, int *links, str
 
 	if (statfs(folder, &system))
 		system.f_type = PROC_SUPER_MAGIC;
-	if (changes_unseen(system.f_type))
-		gap_put(answer);
+	for (size_t i = 0; i < ARRAY_SIZE(unseen_types); i++)
+		if (unseen_types[i] == (u32)system.f_type)
+			gap_put(answer);
 	step_watch(fd, folder, FOLDER_EVENTS, path + *at, answer);
 	length = readlink(path_format("%.*s", (int)end, path), link, sizeof(link));
 	if (length < 0 && errno != EINVAL)

@@ -21,9 +21,10 @@ static u64 bit_of(pid_t global)
 
 bool pid_set_add(struct pid_set *set, pid_t global)
 {
-	u64 before = __atomic_fetch_or(word_of(set, global), bit_of(global), __ATOMIC_SEQ_CST);
+	u64 bit = bit_of(global);
 
-	return !(before & bit_of(global));
+	return global > 0 &&
+	       !(__atomic_fetch_or(word_of(set, global), bit, __ATOMIC_SEQ_CST) & bit);
 }
 
 bool pid_set_has(struct pid_set *set, pid_t global)
@@ -35,13 +36,12 @@ void inspectors_exclude(void *host, pid_t spawner)
 {
 	struct host *h = host;
 	pid_t global = pid_global(h, spawner);
-	struct diag ignored;
 
 	fd_close(&h->spawns_fd);
 	if (h->settings.self || global <= 0 || !h->maps.task.tgid)
 		return;
 	pid_set_add(h->maps.excluded.memory, global);
-	h->spawns_fd = forks_follow(&h->maps, &h->maps.excluded, global, &ignored);
+	h->spawns_fd = forks_follow(&h->maps, &h->maps.excluded, global, &(struct diag){});
 }
 
 pid_t pid_global(const struct host *h, pid_t pid)

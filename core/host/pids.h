@@ -13,7 +13,7 @@ int pids_open(struct host *h, struct diag *d);
 /* Returns a process's global id, or a negative errno. Any thread may call it. */
 pid_t pid_global(const struct host *h, pid_t pid);
 
-/* Any thread may call these. The first returns whether the process is new to the set. */
+/* Any thread may call these, and an errno is in no set. The first returns whether it has added one. */
 bool pid_set_add(struct pid_set *set, pid_t global);
 bool pid_set_has(struct pid_set *set, pid_t global);
 

@@ -33,23 +33,6 @@ static void scope_commit(struct host *h, struct scope *s, struct scope what)
 	fd_close(&s->exec_link_fd);
 }
 
-/* Adds root and its descendants to the set. Returns 1 if any was new, 0, or an error. */
-static int family_add(const struct host *h, struct pid_set *set, pid_t root, bool empty_first)
-{
-	pid_list family __cleanup(vec_free) = {};
-	int ret = process_family(root, &family);
-	bool any_new = false;
-
-	if (!ret && empty_first)
-		memset(set, 0, sizeof(*set));
-	for (size_t i = 0; !ret && i < family.count; i++) {
-		pid_t global = pid_global(h, family.items[i]);
-
-		any_new |= global > 0 && pid_set_add(set, global);
-	}
-	return ret ?: any_new;
-}
-
 int pid_check(pid_t pid, struct diag *d)
 {
 	struct process process;
@@ -66,6 +49,7 @@ int pid_check(pid_t pid, struct diag *d)
 int scope_set_pid(struct host *h, struct scope *s, pid_t pid, struct diag *d)
 {
 	const struct shared *pids = &s->maps.pids;
+	bool is_complete = false;
 
 	if (pid_check(pid, d) || scope_maps_open(&s->maps, d))
 		return diag_code(d);
@@ -75,10 +59,17 @@ int scope_set_pid(struct host *h, struct scope *s, pid_t pid, struct diag *d)
 		s->exec_link_fd = execs_follow(&h->maps, pids, d);
 	if (s->fork_link_fd < 0 || s->exec_link_fd < 0)
 		return diag_code(d);
-	for (int scans = 0, found = 1; found && scans < FAMILY_SCANS; scans++) {
-		found = family_add(h, pids->memory, pid, !scans && pid != s->pid);
-		if (found < 0 && !scans)
-			return system_refused(d, found, "cannot list the descendants");
+	for (int scans = 0; !is_complete && scans < FAMILY_SCANS; scans++) {
+		pid_list family __cleanup(vec_free) = {};
+		int ret = process_family(pid, &family);
+
+		if (ret && !scans)
+			return system_refused(d, ret, "cannot list the descendants");
+		if (!scans && pid != s->pid)
+			memset(pids->memory, 0, sizeof(struct pid_set));
+		is_complete = !ret;
+		vec_for_each(member, &family)
+			is_complete &= !pid_set_add(pids->memory, pid_global(h, *member));
 	}
 	scope_commit(h, s, (struct scope){ .kind = SCOPE_PID, .pid = pid });
 	return 0;

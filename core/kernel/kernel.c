@@ -8,10 +8,6 @@
 #include "kernel/kernel.h"
 #include "kernel/types.h"
 
-struct range {
-	u64 start, end;
-};
-
 struct kernel {
 	const char *root;
 	pthread_mutex_t lock; /* guards all that follows */
@@ -23,7 +19,9 @@ struct kernel {
 	struct types *vmlinux, *module_types;
 	/* A kprobe may not go in these ranges. */
 	bool has_ranges;
-	struct range boot_code;
+	struct range {
+		u64 start, end;
+	} boot_code;
 	vec(struct range) blacklist;
 	const struct symbol_readers *readers;
 	struct kernel_answer answers[KERNEL_ANSWERS];
@@ -128,8 +126,7 @@ static void hooks_read(struct kernel *k)
 {
 	struct text names __cleanup(text_free) = {};
 	struct index hooked __cleanup(index_free) = {};
-	struct diag ignored;
-	int tracefs_fd = kernel_tracefs(k, &ignored);
+	int tracefs_fd = kernel_tracefs(k, &(struct diag){});
 	size_t count = 0;
 
 	if (tracefs_fd >= 0 && !text_read_file(&names, tracefs_fd, "available_filter_functions"))

@@ -250,11 +250,12 @@ static int symbols_parse(struct loader *l, int fd, enum ksyms_format format)
 	return got ? -errno : 0;
 }
 
-/* Sorts only the tail, since the kernel's own symbols come sorted and below the modules'. */
-static void symbols_sort(struct ksym *items, size_t count)
+static void loader_finish(struct loader *l)
 {
-	size_t sorted = 1;
+	struct ksym *items = l->k->symbols.items;
+	size_t count = l->k->symbols.count, sorted = 1, at = 0;
 
+	/* Only the tail is sorted, since the kernel's own symbols come sorted and below the modules'. */
 	while (sorted < count && items[sorted - 1].address <= items[sorted].address)
 		sorted++;
 	for (size_t i = sorted; i < count; i++)
@@ -262,18 +263,14 @@ static void symbols_sort(struct ksym *items, size_t count)
 			sorted--;
 	if (sorted < count)
 		qsort(items + sorted, count - sorted, sizeof(*items), by_leading_address);
-}
-
-static void module_paddings_apply(struct loader *l)
-{
-	const struct ksym *symbol = l->k->symbols.items, *end = symbol + l->k->symbols.count;
+	vec_sort(&l->k->freed, by_leading_address);
 
 	vec_sort(&l->module_paddings, by_leading_address);
 	vec_for_each(start, &l->module_paddings) {
-		while (symbol < end && symbol->address <= *start)
-			symbol++;
-		if (symbol < end && symbol->address - *start <= PADDING_MAX)
-			ksym_traits(symbol)->padding = symbol->address - *start;
+		while (at < count && items[at].address <= *start)
+			at++;
+		if (at < count && items[at].address - *start <= PADDING_MAX)
+			ksym_traits(&items[at])->padding = items[at].address - *start;
 	}
 }
 
@@ -285,9 +282,7 @@ int ksyms_read(int fd, enum ksyms_format format, struct ksyms **out)
 	if (ret) {
 		ksyms_put(l.k);
 	} else {
-		symbols_sort(l.k->symbols.items, l.k->symbols.count);
-		vec_sort(&l.k->freed, by_leading_address);
-		module_paddings_apply(&l);
+		loader_finish(&l);
 		*out = l.k;
 	}
 	vec_free(&l.module_paddings);

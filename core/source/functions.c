@@ -126,7 +126,7 @@ static int function_add(struct search *s, struct site *site, bool shares_name)
 	struct resolver *r = s->r;
 	struct function f = kernel_function(r->kernel, site->qualifier, site->name);
 	struct site_context context = { .name = site->name, .module = site->qualifier };
-	size_t length = strcspn(site->name, ".");
+	const char *dot = strchrnul(site->name, '.');
 
 	context.may_lack_result = clone_parse(site->name, &(size_t){ 0 }) & CLONE_DROPS_RESULT;
 	if (is_clone(site->name) && (shares_name || !f.btf_id))
@@ -139,16 +139,12 @@ static int function_add(struct search *s, struct site *site, bool shares_name)
 	}
 	if (!f.btf_id && s->attaches_by_btf)
 		f = alias_find(s, site);
-	context.proto = f.proto;
-	context.proto_is_exact = f.btf_id;
-	if (!f.btf_id && site->name[length]) {
-		const char *original = arena_strndup(r->arena, site->name, length);
-
-		if (!original)
-			return diag_no_memory(r->d);
-		context.proto = kernel_function(r->kernel, site->qualifier, original).proto;
-	}
 	site->id = f.btf_id;
+	context.proto_is_exact = f.btf_id;
+	if (!f.btf_id && *dot)
+		f = kernel_function(r->kernel, site->qualifier,
+				    path_format("%.*s", (int)(dot - site->name), site->name));
+	context.proto = f.proto;
 	return s->add(r, site, &context);
 }
 
@@ -340,16 +336,11 @@ static int absence_explain(struct search *s)
 		if (ksym_is_function(symbol))
 			suggestion_offer(&near, symbol->name);
 	}
-	if (inlined && module)
-		return target_fail(
-			def, r->d, ENOENT,
-			"%s was inlined, or ran only while its module loaded, and has no code",
-			name);
 	if (inlined)
 		return target_fail(
-			def, r->d, ENOENT,
-			"%s was inlined and has no code of its own; probe a function that calls it",
-			name);
+			def, r->d, ENOENT, "%s was inlined%s", name,
+			module ? ", or ran only while its module loaded, and has no code" :
+				 " and has no code of its own; probe a function that calls it");
 	diag_set(r->d, ENOENT, def->target_column, "no function \"%s\" in %s", name,
 		 module ?: "this kernel");
 	if (!near.best && !module)
@@ -362,12 +353,10 @@ static int absence_explain(struct search *s)
 
 static int item_find(struct search *s)
 {
-	char clones[LIMIT_LINE + 2];
 	int ret = matches_find(s, s->item.target, false);
 
-	snprintf(clones, sizeof(clones), "%s.*", s->item.target);
 	if (!ret && !s->item.offset)
-		ret = matches_find(s, clones, true);
+		ret = matches_find(s, path_format("%s.*", s->item.target), true);
 	/* A function that has only inlined copies has spots, though it has no symbol. */
 	vec_for_each(spots, &s->r->answers)
 		ret = ret ?: spots->count && streq(spots->name, s->item.target);
@@ -503,7 +492,7 @@ void function_site_print(const struct site *site, const char *refusal, bool hold
 			 struct text *out)
 {
 	u64 generation = site->qualifier ? module_generation(site->qualifier) : 0;
-	char note[128];
+	const char *note = path_format(HOLDS_MODULE "\n", site->qualifier ?: "");
 
 	if (refusal)
 		site_line_print("skipped", site, refusal, out);
@@ -515,7 +504,6 @@ void function_site_print(const struct site *site, const char *refusal, bool hold
 		site_line_print("waiting", site, "for its module's next load", out);
 	else
 		site_line_print("waiting", site, "to be looked up in its module", out);
-	snprintf(note, sizeof(note), HOLDS_MODULE "\n", site->qualifier ?: "");
 	if (holds_module && generation && !strstr(text_string(out), note))
 		text_puts(out, note);
 }

@@ -57,24 +57,6 @@ static void held_add(struct event_group *g, const char *path)
 		snprintf(held->text, sizeof(held->text), "%s", path);
 }
 
-static void groups_sweep(struct event_group *g, long own)
-{
-	struct text events __cleanup(text_free) = {};
-
-	text_read_file(&events, g->dir, g->file);
-	for (char *line, *rest = events.data; (line = text_next_line(&rest));) {
-		const char *path = line_path(line);
-		long number = group_number(g, path);
-
-		if (!number || group_lock(g, number, F_WRLCK))
-			continue;
-		if (event_remove(g, path) == -EBUSY && number == own)
-			held_add(g, path);
-		if (number != own)
-			group_lock(g, number, F_UNLCK);
-	}
-}
-
 /* A group has two locked bytes: one says that it is owned, one that its owner is not exiting. */
 static bool group_claim(const struct event_group *g, long number)
 {
@@ -100,19 +82,33 @@ void event_group_leave(struct event_group *g)
 
 static int group_open(struct event_group *g, struct kernel *kernel, struct diag *d)
 {
-	long number = 1;
+	struct text events __cleanup(text_free) = {};
+	long own = 1;
 
 	g->dir = kernel_tracefs(kernel, d);
 	g->fd = openat(g->dir, g->file, O_WRONLY | O_APPEND | O_CLOEXEC);
 	if (g->fd < 0)
 		return system_refused(d, errno, "cannot open the kernel's kprobe_events");
-	while (number <= GROUPS_MAX && !group_claim(g, number))
-		number++;
-	if (number > GROUPS_MAX)
+	while (own <= GROUPS_MAX && !group_claim(g, own))
+		own++;
+	if (own > GROUPS_MAX)
 		return diag_fail(d, EBUSY, 0, "more mounts and instances than the limit of %d",
 				 GROUPS_MAX);
-	snprintf(g->name, sizeof(g->name), number == 1 ? "%s" : "%s_%ld", g->prefix, number);
-	groups_sweep(g, number);
+	snprintf(g->name, sizeof(g->name), own == 1 ? "%s" : "%s_%ld", g->prefix, own);
+
+	/* A dead daemon has left the events of this group, and of any other that nobody has locked. */
+	text_read_file(&events, g->dir, g->file);
+	for (char *line, *rest = events.data; (line = text_next_line(&rest));) {
+		const char *path = line_path(line);
+		long number = group_number(g, path);
+
+		if (!number || group_lock(g, number, F_WRLCK))
+			continue;
+		if (event_remove(g, path) == -EBUSY && number == own)
+			held_add(g, path);
+		if (number != own)
+			group_lock(g, number, F_UNLCK);
+	}
 	return 0;
 }
 

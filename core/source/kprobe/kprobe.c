@@ -23,10 +23,7 @@
 /* Events are armed and removed one site at a time, with a grace period each. */
 #define EVENT_SITES_PREFERRED 16
 
-static struct kprobe *kprobe_of(const struct attachment *a)
-{
-	return container_of(a, struct kprobe, attachment);
-}
+#define kprobe_of(a) container_of(a, struct kprobe, attachment)
 
 /* The default name is the one that the kernel would give. */
 static void kprobe_name_print(const struct definition *def, struct text *out)

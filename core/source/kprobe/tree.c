@@ -49,10 +49,7 @@ struct root {
 	bool uses_hooks;
 };
 
-static struct root *root_of(const struct attachment *a)
-{
-	return container_of(a, struct root, kprobe.attachment);
-}
+#define root_of(a) container_of(a, struct root, kprobe.attachment)
 
 static int tree_parse(struct definition *def, char *word, struct diag *d)
 {
@@ -105,18 +102,15 @@ static bool is_fit(struct resolver *r, const struct ksym *symbol)
 }
 
 /* The root counts as a match, though it has hooks of its own. The unfit stay, as namesakes. */
-static int glob_find(struct resolver *r, const struct ksyms *all, char *glob, int column,
+static int glob_find(struct resolver *r, const struct ksyms *all, char *pattern, int column,
 		     ksym_list *out)
 {
-	char *colon = strchr(glob, ':');
-	const char *pattern = colon ? colon + 1 : glob;
+	const char *module = strchr(pattern, ':') ? strsep(&pattern, ":") : NULL;
 	bool any = false, any_fit = false;
 
-	if (colon)
-		*colon = '\0';
 	vec_for_each(symbol, &all->symbols) {
 		if (!ksym_is_function(symbol) || fnmatch(pattern, symbol->name, 0) ||
-		    !ksym_is_in(symbol, colon ? glob : NULL))
+		    !ksym_is_in(symbol, module))
 			continue;
 		any = true;
 		any_fit = any_fit || is_fit(r, symbol);
@@ -132,6 +126,7 @@ static int glob_find(struct resolver *r, const struct ksyms *all, char *glob, in
 			 "no function matches \"%s\"; the file \"functions\" lists them", pattern);
 }
 
+/* Call this once the root's sites are known. */
 static int functions_find(struct resolver *r, struct via *via)
 {
 	ksym_list found __cleanup(vec_free) = {};
@@ -167,30 +162,10 @@ static int functions_find(struct resolver *r, struct via *via)
 	return 0;
 }
 
-/* Call this once the root's sites are known. */
-static int via_resolve(struct resolver *r, struct via *via)
-{
-	size_t cpus = r->attacher->maps->host->cpu_count, pool_bytes;
-	size_t least = SLOTS_LEAST / (cpus * SLOTS_PER_FUNCTION_AND_CPU) + 1;
-
-	*via = (struct via){ .programs = { -1, -1, -1 } };
-	via->is_return_id = feature_value(r->kernel, FEATURE_SESSION);
-	if (functions_find(r, via))
-		return diag_code(r->d);
-	pool_bytes = return_pool_bytes(r->attacher, max(via->count, least));
-	via->hook_bytes = via->count * MULTI_SITE_BYTES + pool_bytes;
-	via->linked_least = pool_bytes ? least : 0;
-	return remark_add(r,
-			  "note it follows %zu function%s, whose every call in any task is slowed; "
-			  "it takes %zu MiB",
-			  via->count, via->count == 1 ? "" : "s",
-			  ((via->hook_bytes + sizeof(struct trees)) >> 20) + 1);
-}
-
 static int tree_resolve(struct resolver *r)
 {
-	const struct resolution *all = r->result;
 	struct via *via = arena_new(r->arena, struct via);
+	size_t least, pool_bytes;
 
 	if (!via)
 		return diag_no_memory(r->d);
@@ -203,11 +178,26 @@ static int tree_resolve(struct resolver *r)
 	if (!feature_exists(r->kernel, FEATURE_MULTI))
 		return diag_fail(r->d, EOPNOTSUPP, 0,
 				 "a call tree needs kprobe-multi, which this kernel lacks");
-	if (kprobe_resolve(r) || (all->attachment_count && via_resolve(r, via)))
+	if (kprobe_resolve(r))
 		return diag_code(r->d);
-	for_each_attachment(a, all)
+	if (!r->result->attachment_count)
+		return 0;
+
+	*via = (struct via){ .programs = { -1, -1, -1 } };
+	via->is_return_id = feature_value(r->kernel, FEATURE_SESSION);
+	if (functions_find(r, via))
+		return diag_code(r->d);
+	least = SLOTS_LEAST / SLOTS_PER_FUNCTION_AND_CPU / r->attacher->maps->host->cpu_count + 1;
+	pool_bytes = return_pool_bytes(r->attacher, max(via->count, least));
+	via->hook_bytes = via->count * MULTI_SITE_BYTES + pool_bytes;
+	via->linked_least = pool_bytes ? least : 0;
+	for_each_attachment(a, r->result)
 		root_of(a)->via = via;
-	return 0;
+	return remark_add(r,
+			  "note it follows %zu function%s, whose every call in any task is slowed; "
+			  "it takes %zu MiB",
+			  via->count, via->count == 1 ? "" : "s",
+			  ((via->hook_bytes + sizeof(struct trees)) >> 20) + 1);
 }
 
 static void via_release(struct via *via)
