@@ -33,23 +33,6 @@ static void scope_commit(struct host *h, struct scope *s, struct scope what)
 	fd_close(&s->exec_link_fd);
 }
 
-/* Adds root and its descendants to the set. Returns 1 if any was new, 0, or an error. */
-static int family_add(const struct host *h, struct pid_set *set, pid_t root, bool empty_first)
-{
-	pid_list family __cleanup(vec_free) = {};
-	int ret = process_family(root, &family);
-	bool any_new = false;
-
-	if (!ret && empty_first)
-		memset(set, 0, sizeof(*set));
-	for (size_t i = 0; !ret && i < family.count; i++) {
-		pid_t global = pid_global(h, family.items[i]);
-
-		any_new |= global > 0 && pid_set_add(set, global);
-	}
-	return ret ?: any_new;
-}
-
 int pid_check(pid_t pid, struct diag *d)
 {
 	struct process process;
@@ -66,6 +49,7 @@ int pid_check(pid_t pid, struct diag *d)
 int scope_set_pid(struct host *h, struct scope *s, pid_t pid, struct diag *d)
 {
 	const struct shared *pids = &s->maps.pids;
+	bool is_complete = false;
 
 	if (pid_check(pid, d) || scope_maps_open(&s->maps, d))
 		return diag_code(d);
@@ -75,10 +59,17 @@ int scope_set_pid(struct host *h, struct scope *s, pid_t pid, struct diag *d)
 		s->exec_link_fd = execs_follow(&h->maps, pids, d);
 	if (s->fork_link_fd < 0 || s->exec_link_fd < 0)
 		return diag_code(d);
-	for (int scans = 0, found = 1; found && scans < FAMILY_SCANS; scans++) {
-		found = family_add(h, pids->memory, pid, !scans && pid != s->pid);
-		if (found < 0 && !scans)
-			return system_refused(d, found, "cannot list the descendants");
+	for (int scans = 0; !is_complete && scans < FAMILY_SCANS; scans++) {
+		pid_list family __cleanup(vec_free) = {};
+		int ret = process_family(pid, &family);
+
+		if (ret && !scans)
+			return system_refused(d, ret, "cannot list the descendants");
+		if (!scans && pid != s->pid)
+			memset(pids->memory, 0, sizeof(struct pid_set));
+		is_complete = !ret;
+		vec_for_each(member, &family)
+			is_complete &= !pid_set_add(pids->memory, pid_global(h, *member));
 	}
 	scope_commit(h, s, (struct scope){ .kind = SCOPE_PID, .pid = pid });
 	return 0;
@@ -144,10 +135,9 @@ int scope_set_name(struct host *h, struct scope *s, bool is_of_units, const char
 void scope_users(struct host *h, const struct scope *s, struct users *out)
 {
 	pid_list all __cleanup(vec_free) = {};
-	struct diag ignored;
 
 	if (s->kind == SCOPE_CGROUP)
-		cgroup_processes(cgroup_open(s->cgroup, &ignored), &out->pids);
+		cgroup_processes(cgroup_open(s->cgroup, &(struct diag){}), &out->pids);
 	else if (s->kind == SCOPE_NAMED)
 		cgroups_users(h, &s->choice, out);
 	else if (s->kind == SCOPE_PID && !s->maps.pids.memory)
@@ -163,17 +153,14 @@ void scope_users(struct host *h, const struct scope *s, struct users *out)
 
 void scope_follow(struct host *h, struct scope *s)
 {
-	struct diag ignored;
-	int fd;
-	u64 id;
+	int fd __cleanup(fd_close) = s->cgroup ? cgroup_open(s->cgroup_folder, &(struct diag){}) :
+						 -1;
+	u64 id = cgroup_id(fd);
 
-	if (!s->cgroup)
+	if (id == s->cgroup_id)
 		return;
-	fd = cgroup_open(s->cgroup_folder, &ignored);
-	id = cgroup_id(fd);
-	if (id && id != s->cgroup_id && cgroup_set(s, fd))
+	if (id && cgroup_set(s, fd))
 		id = 0;
-	fd_close(&fd);
 	hold_mount(&h->lock);
 	s->cgroup_id = id;
 }
@@ -199,27 +186,15 @@ void scope_set_all(struct host *h, struct scope *s)
 
 void scope_print(const struct scope *s, struct text *out)
 {
-	assert_mount_locked();
-	if (s->pid) {
-		text_printf(out, "pid %d", s->pid);
-	} else if (s->cgroup) {
-		text_puts(out, "cgroup ");
-		escape_quoted(out, s->cgroup, strlen(s->cgroup));
-	} else if (s->name) {
-		text_puts(out, s->is_of_units ? "unit " : "container ");
-		escape_quoted(out, s->name, strlen(s->name));
-	} else {
-		text_puts(out, "all");
-	}
-}
+	const char *word = s->cgroup ?: s->name;
 
-void scope_close(struct scope *s)
-{
-	fd_close(&s->fork_link_fd);
-	fd_close(&s->exec_link_fd);
-	scope_maps_close(&s->maps);
-	free(s->cgroup);
-	free(s->cgroup_folder);
-	free(s->name);
-	*s = SCOPE_INIT;
+	assert_mount_locked();
+	if (s->pid)
+		text_printf(out, "pid %d", s->pid);
+	else if (s->name)
+		text_puts(out, s->is_of_units ? "unit " : "container ");
+	else
+		text_puts(out, s->cgroup ? "cgroup " : "all");
+	if (word)
+		escape_quoted(out, word, strlen(word));
 }

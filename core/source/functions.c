@@ -77,11 +77,6 @@ int functions_parse(struct definition *def, char *word, struct diag *d)
 	return ret;
 }
 
-static bool in_module(const struct ksym *symbol, const char *module)
-{
-	return !module || streq(ksym_module(symbol) ?: "", module);
-}
-
 static bool is_cold(const char *name)
 {
 	return strstr(name, ".cold");
@@ -100,10 +95,11 @@ static bool is_clone(const char *name)
 /* Each module has its own BTF, so only a namesake in the same module can be confused there. */
 static bool has_namesake(const struct ksyms *all, const struct ksym *symbol)
 {
+	const char *module = ksym_module(symbol) ?: "";
+
 	vec_for_each(other, &all->symbols)
-		if (other->name[0] == symbol->name[0] && streq(other->name, symbol->name) &&
-		    other->address != symbol->address && ksym_is_function(other) &&
-		    in_module(other, ksym_module(symbol) ?: ""))
+		if (ksym_is(other, module, symbol->name) && other->address != symbol->address &&
+		    ksym_is_function(other))
 			return true;
 	return false;
 }
@@ -130,7 +126,7 @@ static int function_add(struct search *s, struct site *site, bool shares_name)
 	struct resolver *r = s->r;
 	struct function f = kernel_function(r->kernel, site->qualifier, site->name);
 	struct site_context context = { .name = site->name, .module = site->qualifier };
-	size_t length = strcspn(site->name, ".");
+	const char *dot = strchrnul(site->name, '.');
 
 	context.may_lack_result = clone_parse(site->name, &(size_t){ 0 }) & CLONE_DROPS_RESULT;
 	if (is_clone(site->name) && (shares_name || !f.btf_id))
@@ -143,16 +139,12 @@ static int function_add(struct search *s, struct site *site, bool shares_name)
 	}
 	if (!f.btf_id && s->attaches_by_btf)
 		f = alias_find(s, site);
-	context.proto = f.proto;
-	context.proto_is_exact = f.btf_id;
-	if (!f.btf_id && site->name[length]) {
-		const char *original = arena_strndup(r->arena, site->name, length);
-
-		if (!original)
-			return diag_no_memory(r->d);
-		context.proto = kernel_function(r->kernel, site->qualifier, original).proto;
-	}
 	site->id = f.btf_id;
+	context.proto_is_exact = f.btf_id;
+	if (!f.btf_id && *dot)
+		f = kernel_function(r->kernel, site->qualifier,
+				    path_format("%.*s", (int)(dot - site->name), site->name));
+	context.proto = f.proto;
 	return s->add(r, site, &context);
 }
 
@@ -184,7 +176,7 @@ static bool ends_module(const struct ksyms *all, const struct ksym *symbol)
 	while (next < end && next->address == symbol->address)
 		next++;
 	return module &&
-	       (next == end || !ksym_is_function(next) || !in_module(next, module) ||
+	       (next == end || !ksym_is_function(next) || !ksym_is_in(next, module) ||
 		(next->address % getpagesize() <= PADDING_MAX && module_has_init_memory(module)));
 }
 
@@ -225,7 +217,7 @@ static int symbol_add(struct search *s, const struct ksym *symbol, u64 offset, b
 	return function_add(s, &site, ambiguous && has_namesake(s->all, symbol));
 }
 
-int ksym_order(const void *left, const void *right)
+static int by_address(const void *left, const void *right)
 {
 	return compare(*(const struct ksym *const *)left, *(const struct ksym *const *)right);
 }
@@ -234,42 +226,54 @@ static int by_name(const void *left, const void *right)
 {
 	const struct ksym *const *a = left, *const *b = right;
 
-	return strcmp((*a)->name, (*b)->name) ?: compare(*a, *b);
+	return strcmp((*a)->name, (*b)->name) ?:
+		       strcmp(ksym_module(*a) ?: "", ksym_module(*b) ?: "") ?:
+		       compare(*a, *b);
 }
 
-static bool same_name_at(const ksym_list *list, size_t i, size_t j)
+void matches_sort(struct resolver *r, ksym_list *list,
+		  bool (*is_fit)(struct resolver *r, const struct ksym *symbol))
 {
-	return j < list->count && streq(list->items[i]->name, list->items[j]->name);
+	size_t kept = 0;
+
+	vec_sort(list, by_address);
+	vec_for_each(symbol, list) {
+		if (!kept || (*symbol)->address != list->items[kept - 1]->address)
+			list->items[kept++] = *symbol;
+		else if (is_fit && !is_fit(r, list->items[kept - 1]))
+			list->items[kept - 1] = *symbol;
+	}
+	list->count = kept;
+	vec_sort(list, by_name);
+}
+
+bool name_repeats(const ksym_list *list, size_t i, const char *module)
+{
+	const char *name = list->items[i]->name;
+
+	return (i && ksym_is(list->items[i - 1], module, name)) ||
+	       (i + 1 < list->count && ksym_is(list->items[i + 1], module, name));
 }
 
 static int matches_add(struct search *s, ksym_list *list)
 {
 	const struct definition *def = s->r->def;
-	size_t count = 0, kept = 0;
+	size_t count = 0;
 	int ret;
 
-	/* Two names for one address, or two items that overlap, would give each hit twice. */
-	vec_sort(list, ksym_order);
-	vec_for_each(symbol, list)
-		if (!kept || list->items[kept - 1]->address != (*symbol)->address)
-			list->items[kept++] = *symbol;
-	list->count = kept;
+	matches_sort(s->r, list, NULL);
 	vec_for_each(symbol, list)
 		count += ksym_is_function(*symbol);
 	ret = sites_limit_check(s->r, count);
-	if (ret)
-		return ret;
-	vec_sort(list, by_name);
 	for (size_t i = 0; !ret && i < list->count; i++) {
 		const struct ksym *symbol = list->items[i];
-		bool ambiguous = same_name_at(list, i, i - 1) || same_name_at(list, i, i + 1);
 
 		if (!ksym_is_function(symbol))
 			continue;
 		if (def->offset && def->offset >= ksyms_size(s->all, symbol))
 			return target_fail(def, s->r->d, EINVAL, "%s is only 0x%llx bytes long",
 					   symbol->name, ksyms_size(s->all, symbol));
-		ret = symbol_add(s, symbol, def->offset, ambiguous);
+		ret = symbol_add(s, symbol, def->offset, name_repeats(list, i, NULL));
 	}
 	return ret;
 }
@@ -292,7 +296,7 @@ static int matches_find(struct search *s, const char *pattern, bool clones)
 		if (fixed &&
 		    (symbol->name[0] != pattern[0] || strncmp(symbol->name, pattern, fixed) != 0))
 			continue;
-		if (fnmatch(pattern, symbol->name, 0) || !in_module(symbol, s->module) ||
+		if (fnmatch(pattern, symbol->name, 0) || !ksym_is_in(symbol, s->module) ||
 		    (clones && is_cold(symbol->name)) ||
 		    (!s->module && !is_settled(s, ksym_module(symbol))))
 			continue;
@@ -332,16 +336,11 @@ static int absence_explain(struct search *s)
 		if (ksym_is_function(symbol))
 			suggestion_offer(&near, symbol->name);
 	}
-	if (inlined && module)
-		return target_fail(
-			def, r->d, ENOENT,
-			"%s was inlined, or ran only while its module loaded, and has no code",
-			name);
 	if (inlined)
 		return target_fail(
-			def, r->d, ENOENT,
-			"%s was inlined and has no code of its own; probe a function that calls it",
-			name);
+			def, r->d, ENOENT, "%s was inlined%s", name,
+			module ? ", or ran only while its module loaded, and has no code" :
+				 " and has no code of its own; probe a function that calls it");
 	diag_set(r->d, ENOENT, def->target_column, "no function \"%s\" in %s", name,
 		 module ?: "this kernel");
 	if (!near.best && !module)
@@ -354,12 +353,10 @@ static int absence_explain(struct search *s)
 
 static int item_find(struct search *s)
 {
-	char clones[LIMIT_LINE + 2];
 	int ret = matches_find(s, s->item.target, false);
 
-	snprintf(clones, sizeof(clones), "%s.*", s->item.target);
 	if (!ret && !s->item.offset)
-		ret = matches_find(s, clones, true);
+		ret = matches_find(s, path_format("%s.*", s->item.target), true);
 	/* A function that has only inlined copies has spots, though it has no symbol. */
 	vec_for_each(spots, &s->r->answers)
 		ret = ret ?: spots->count && streq(spots->name, s->item.target);
@@ -458,7 +455,7 @@ static bool item_waits(struct search *s)
 	if (is_settled(s, s->module))
 		return false;
 	vec_for_each(symbol, &s->all->symbols)
-		count += in_module(symbol, module) && ksym_is_function(symbol) &&
+		count += ksym_is_in(symbol, module) && ksym_is_function(symbol) &&
 			 globs_match(s->item.target, symbol->name);
 	return !is_loaded || s->item.lines.kind ||
 	       !(s->item.source->traits & SOURCE_ENTERS_LOADS) || count > EVENT_SITES_MAX;
@@ -495,7 +492,7 @@ void function_site_print(const struct site *site, const char *refusal, bool hold
 			 struct text *out)
 {
 	u64 generation = site->qualifier ? module_generation(site->qualifier) : 0;
-	char note[128];
+	const char *note = path_format(HOLDS_MODULE "\n", site->qualifier ?: "");
 
 	if (refusal)
 		site_line_print("skipped", site, refusal, out);
@@ -507,7 +504,6 @@ void function_site_print(const struct site *site, const char *refusal, bool hold
 		site_line_print("waiting", site, "for its module's next load", out);
 	else
 		site_line_print("waiting", site, "to be looked up in its module", out);
-	snprintf(note, sizeof(note), HOLDS_MODULE "\n", site->qualifier ?: "");
 	if (holds_module && generation && !strstr(text_string(out), note))
 		text_puts(out, note);
 }

@@ -16,23 +16,17 @@ static int group_lock(const struct event_group *g, long number, short type)
 	return fcntl(g->fd, F_OFD_SETLK, &lock) ? -errno : 0;
 }
 
-/* Writes the line to the group's file, and frees it. */
-static int line_write(const struct event_group *g, struct text *line)
+/* A line that has lost its end in path_format() would be too long for the kernel as well. */
+static int line_write(const struct event_group *g, const char *line)
 {
-	int ret = line->failed ? -ENOMEM : 0;
-
-	if (!ret && write(g->fd, line->data, line->length) < 0)
-		ret = -errno;
-	text_free(line);
-	return ret;
+	if (!strchr(line, '\n'))
+		return -EINVAL;
+	return write(g->fd, line, strlen(line)) < 0 ? -errno : 0;
 }
 
 static int event_remove(const struct event_group *g, const char *path)
 {
-	struct text line = {};
-
-	text_printf(&line, "-:%s\n", path);
-	return line_write(g, &line);
+	return line_write(g, path_format("-:%s\n", path));
 }
 
 /* Returns N for a path in "PREFIX[_N][_aux]/", where no N means 1, or 0 for other groups. */
@@ -63,25 +57,6 @@ static void held_add(struct event_group *g, const char *path)
 		snprintf(held->text, sizeof(held->text), "%s", path);
 }
 
-static void groups_sweep(struct event_group *g, long own)
-{
-	struct text events __cleanup(text_free) = {};
-	char *line;
-
-	text_read_file(&events, g->dir, g->file);
-	for (char *rest = events.data; (line = text_next_line(&rest));) {
-		const char *path = line_path(line);
-		long number = group_number(g, path);
-
-		if (!number || group_lock(g, number, F_WRLCK))
-			continue;
-		if (event_remove(g, path) == -EBUSY && number == own)
-			held_add(g, path);
-		if (number != own)
-			group_lock(g, number, F_UNLCK);
-	}
-}
-
 /* A group has two locked bytes: one says that it is owned, one that its owner is not exiting. */
 static bool group_claim(const struct event_group *g, long number)
 {
@@ -107,19 +82,33 @@ void event_group_leave(struct event_group *g)
 
 static int group_open(struct event_group *g, struct kernel *kernel, struct diag *d)
 {
-	long number = 1;
+	struct text events __cleanup(text_free) = {};
+	long own = 1;
 
 	g->dir = kernel_tracefs(kernel, d);
 	g->fd = openat(g->dir, g->file, O_WRONLY | O_APPEND | O_CLOEXEC);
 	if (g->fd < 0)
 		return system_refused(d, errno, "cannot open the kernel's kprobe_events");
-	while (number <= GROUPS_MAX && !group_claim(g, number))
-		number++;
-	if (number > GROUPS_MAX)
+	while (own <= GROUPS_MAX && !group_claim(g, own))
+		own++;
+	if (own > GROUPS_MAX)
 		return diag_fail(d, EBUSY, 0, "more mounts and instances than the limit of %d",
 				 GROUPS_MAX);
-	snprintf(g->name, sizeof(g->name), number == 1 ? "%s" : "%s_%ld", g->prefix, number);
-	groups_sweep(g, number);
+	snprintf(g->name, sizeof(g->name), own == 1 ? "%s" : "%s_%ld", g->prefix, own);
+
+	/* A dead daemon has left the events of this group, and of any other that nobody has locked. */
+	text_read_file(&events, g->dir, g->file);
+	for (char *line, *rest = events.data; (line = text_next_line(&rest));) {
+		const char *path = line_path(line);
+		long number = group_number(g, path);
+
+		if (!number || group_lock(g, number, F_WRLCK))
+			continue;
+		if (event_remove(g, path) == -EBUSY && number == own)
+			held_add(g, path);
+		if (number != own)
+			group_lock(g, number, F_UNLCK);
+	}
 	return 0;
 }
 
@@ -189,34 +178,28 @@ int kprobe_name_check(struct event_group *g, const struct definition *def, const
 int kprobe_define(struct event_group *g, const struct event_path *path, const struct site *site,
 		  u32 maxactive, const char *fields)
 {
-	struct text line = {};
+	u64 address = site->address + site->offset;
+	char place[PATH_MAX];
 
 	store_release(&g->is_used, true);
-	if (maxactive)
-		text_printf(&line, "r%u:%s ", maxactive, path->text);
-	else
-		text_printf(&line, "p:%s ", path->text);
+	if (!site->by_address)
+		path_format_in(place, "%s%s%s+%llu", site->qualifier ?: "",
+			       site->qualifier ? ":" : "", site->name, site->offset);
 	/* The kernel takes any two bare addresses in one event for the same site. */
-	if (site->by_address && g->text_start && site->address - g->text_start < INT_MAX)
-		text_printf(&line, "_stext+%llu", site->address + site->offset - g->text_start);
-	else if (site->by_address)
-		text_printf(&line, "0x%llx", site->address + site->offset);
+	else if (g->text_start && site->address - g->text_start < INT_MAX)
+		path_format_in(place, "_stext+%llu", address - g->text_start);
 	else
-		text_printf(&line, "%s%s%s", site->qualifier ?: "", site->qualifier ? ":" : "",
-			    site->name);
-	if (!site->by_address && site->offset)
-		text_printf(&line, "+%llu", site->offset);
-	text_printf(&line, "%s\n", fields);
-	return line_write(g, &line);
+		path_format_in(place, "0x%llx", address);
+	return line_write(g, path_format("%s:%s %s%s\n",
+					 maxactive ? path_format("r%u", maxactive) : "p",
+					 path->text, place, fields));
 }
 
 int uprobe_define(struct event_group *g, const struct event_path *path, const char *file,
 		  u64 offset, u64 semaphore)
 {
-	struct text line = {};
-
-	text_printf(&line, "p:%s %s:0x%llx(0x%llx)\n", path->text, file, offset, semaphore);
-	return line_write(g, &line);
+	return line_write(g, path_format("p:%s %s:0x%llx(0x%llx)\n", path->text, file, offset,
+					 semaphore));
 }
 
 void kprobe_remove(struct event_group *g, struct event_path *path)
@@ -233,7 +216,6 @@ void kprobe_remove(struct event_group *g, struct event_path *path)
 void event_misses_read(const struct event_group *g, struct text *out)
 {
 	struct text events __cleanup(text_free) = {}, profile __cleanup(text_free) = {};
-	char *rest_of_events, *rest_of_profile, *event, *row;
 
 	text_putc(out, '\n');
 	/* Reading waits for whoever is adding or removing an event. */
@@ -241,10 +223,8 @@ void event_misses_read(const struct event_group *g, struct text *out)
 		return;
 	text_read_file(&events, g->dir, "kprobe_events");
 	text_read_file(&profile, g->dir, "kprobe_profile");
-	rest_of_events = events.data;
-	rest_of_profile = profile.data;
-	while ((event = text_next_line(&rest_of_events)) &&
-	       (row = text_next_line(&rest_of_profile))) {
+	for (char *event, *row, *lines = events.data, *rows = profile.data;
+	     (event = text_next_line(&lines)) && (row = text_next_line(&rows));) {
 		const char *path = line_path(event);
 		const char *counts =
 			skip_prefix(row + strspn(row, " "), strchrnul(path, '/') + !!*path);
