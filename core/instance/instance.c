@@ -43,7 +43,7 @@ static void instance_put(struct instance *in)
 	for (size_t i = 0; i < ARRAY_SIZE(in->printers); i++)
 		printer_free(in->printers[i]);
 	for (int i = 0; i < REFUSALS_KEPT; i++)
-		free(in->refusals[i].text);
+		text_free(&in->refusals[i].text);
 	timer_close(&in->stop_timer);
 	timer_close(&in->interval_timer);
 	paths_close(&in->paths);

@@ -59,7 +59,7 @@ struct refusal {
 	u64 number; /* counts up from 1; 0 marks a free slot */
 	/* The writer comes first, then those of its ancestors that may get it, and then zeros. */
 	pid_t lineage[16];
-	char *text;
+	struct text text;
 };
 
 /* A sighting is a file that a process has mapped. */

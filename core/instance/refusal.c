@@ -63,18 +63,14 @@ static struct refusal *slot_for(struct instance *in, pid_t pid)
 void refusal_keep(struct instance *in, pid_t thread, const char *line, const struct diag *d)
 {
 	struct process writer;
-	struct text text = {};
 	struct refusal *slot;
 
 	assert_mount_locked();
 	process_of(thread, &writer);
-	refusal_print(line, d, &text);
-	text_string(&text);
-	if (text.failed)
-		text_free(&text);
 	slot = slot_for(in, writer.pid);
-	free(slot->text);
-	*slot = (struct refusal){ ++in->refusal_count, { writer.pid }, text.data };
+	text_free(&slot->text);
+	*slot = (struct refusal){ ++in->refusal_count, .lineage = { writer.pid } };
+	refusal_print(line, d, &slot->text);
 	for (size_t i = 1; i < ARRAY_SIZE(slot->lineage) && writer.parent; i++) {
 		slot->lineage[i] = writer.parent;
 		if (process_of(writer.parent, &writer))
@@ -130,6 +126,7 @@ int report_error(struct report *r)
 	if (!found)
 		found = newest_of(r->subject.instance, 0);
 	if (found)
-		text_puts(&r->text, found->text ?: "out of memory\n");
+		text_puts(&r->text,
+			  found->text.failed ? "out of memory\n" : text_string(&found->text));
 	return 0;
 }
