@@ -11,60 +11,72 @@ void probe_switch(struct probe *probe)
 		      probe->pending || probe->disabled || probe->clearing);
 }
 
-struct arming arming_of(struct instance *in, const struct probe *probe)
+int probe_target_arm(struct instance *in, struct probe *probe, struct target *t, struct diag *d)
 {
-	return (struct arming){ &in->attacher,
-				{ &in->maps, probe->shared.fd,
-				  .table = probe->table ? &probe->table->maps : NULL,
-				  .taken = probe->taken ? &probe->taken->maps : NULL,
-				  .begun = probe->begun ? &probe->begun->maps : NULL,
-				  .calls = probe->calls ? &probe->calls->maps : NULL },
-				.name = probe->name };
+	struct arming arming = { &in->attacher,
+				 { &in->maps, probe->shared.fd,
+				   .table = probe->table ? &probe->table->maps : NULL,
+				   .taken = probe->taken ? &probe->taken->maps : NULL,
+				   .begun = probe->begun ? &probe->begun->maps : NULL,
+				   .calls = probe->calls ? &probe->calls->maps : NULL },
+				 .name = probe->name,
+				 .is_trial = probe->is_trial };
+
+	return probe->tree_hooks == HOOKS_ATTACHED ? target_arm(t, probe->targets, &arming, d) : 0;
+}
+
+void probe_armed_note(struct instance *in, struct probe *probe)
+{
+	hold_mount(&in->host->lock);
+	probe->rearming = false;
+	probe->armed = in->tracer->next_serial++;
 }
 
 void probe_rearm(struct instance *in, struct probe *probe, bool reload)
 {
-	struct arming arming = arming_of(in, probe);
-	struct target *target;
-	struct diag ignored;
-
 	mount_lock(&in->host->lock);
 	probe->rearming = true;
 	mount_unlock(&in->host->lock);
-	LL_FOREACH(probe->targets, target) {
-		target_disarm(target, &in->attacher);
-		if (reload)
-			target_unload(target);
+	for (struct target *head = probe->targets; head; head = head->next) {
+		target_disarm(head, &in->attacher);
+		for (struct target *t = head; t && reload; t = t->former)
+			for_each_attachment(a, &t->resolution)
+				attachment_unload(a);
 	}
 	/* The calls in progress may return unseen. */
 	if (probe->calls) {
 		programs_wait();
 		span_clear(probe->calls);
 	}
-	LL_FOREACH(probe->targets, target)
-		for (struct target *t = target; t && probe->tree_hooks == HOOKS_ATTACHED;
-		     t = t->former)
+	for (struct target *head = probe->targets; head; head = head->next)
+		for (struct target *t = head; t; t = t->former)
 			if (!is_in_file(t) || holds_file(t))
-				target_arm(t, probe->targets, &arming, &ignored);
-	hold_mount(&in->host->lock);
-	probe->rearming = false;
-	probe->armed = in->tracer->next_serial++;
+				probe_target_arm(in, probe, t, &(struct diag){});
+	probe_armed_note(in, probe);
+}
+
+/* Returns false if the probe must be loaded and armed anew for the present scope. */
+static bool probe_follows_scope(const struct probe *probe, const struct attacher *attacher)
+{
+	const struct source *source = probe->targets->def->source;
+	bool has_followed = true;
+
+	for (struct target *head = probe->targets; head; head = head->next)
+		for (struct target *t = head; t && source->scope_changed; t = t->former)
+			for_each_attachment(a, &t->resolution)
+				has_followed &= source->scope_changed(a, attacher);
+	return has_followed;
 }
 
 void probes_follow_scope(struct instance *in)
 {
-	struct target *target;
-	struct probe *probe;
 	bool any = false;
 
-	DL_FOREACH(in->probes, probe) {
-		bool has_followed = true;
-
-		LL_FOREACH(probe->targets, target)
-			has_followed &= target_scope_changed(target, &in->attacher);
-		if (!has_followed)
-			probe_rearm(in, probe, true);
-		any |= !has_followed;
+	for (struct probe *probe = in->probes; probe; probe = probe->next) {
+		if (probe_follows_scope(probe, &in->attacher))
+			continue;
+		probe_rearm(in, probe, true);
+		any = true;
 	}
 	if (any)
 		probes_order(in);
@@ -80,9 +92,7 @@ static enum tree_hooks hooks_wanted(const struct probe *probe)
 
 bool trees_are_unsettled(const struct instance *in)
 {
-	const struct probe *probe;
-
-	DL_FOREACH(in->had_trees ? in->probes : NULL, probe)
+	for (struct probe *probe = in->probes; in->had_trees && probe; probe = probe->next)
 		if (probe->has_trees && probe->tree_hooks != hooks_wanted(probe))
 			return true;
 	return false;
@@ -114,13 +124,11 @@ void trees_settle(struct instance *in)
 
 static bool probes_share_event(const struct probe *a, const struct probe *b)
 {
-	const struct target *one, *other;
-
 	if (a->targets->def->source != b->targets->def->source ||
 	    a->targets->def->is_return != b->targets->def->is_return)
 		return false;
-	LL_FOREACH(a->targets, one)
-		LL_FOREACH(b->targets, other)
+	for (const struct target *one = a->targets; one; one = one->next)
+		for (const struct target *other = b->targets; other; other = other->next)
 			if (target_site_shared(one, other))
 				return true;
 	return false;
@@ -129,10 +137,8 @@ static bool probes_share_event(const struct probe *a, const struct probe *b)
 /* The kernel runs the programs of one event in the order of their attaching, or in the reverse. */
 void probes_order(struct instance *in)
 {
-	struct probe *end, *begin;
-
-	DL_FOREACH(in->probes, end) {
-		for (begin = end->taken ? in->probes : NULL; begin; begin = begin->next) {
+	for (struct probe *end = in->probes; end; end = end->next) {
+		for (struct probe *begin = in->probes; end->taken && begin; begin = begin->next) {
 			const struct hook *hook = &end->targets->resolution.attachments[0]->hook;
 			struct probe *first = hook->runs_before_earlier ? begin : end;
 			struct probe *last = hook->runs_before_earlier ? end : begin;

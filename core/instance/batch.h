@@ -99,7 +99,6 @@ bool commands_are_prompt(const char *lines);
 int define_check(struct batch *b, struct scan *s, struct command *c);
 int define_run(struct batch *b, struct command *c);
 void define_undo(struct batch *b, struct command *c);
-int trial_check(struct batch *b, struct scan *s, struct command *c);
 
 /* named.c */
 int remove_check(struct batch *b, struct scan *s, struct command *c);

@@ -255,7 +255,7 @@ static const struct verb verbs[] = {
 	{ "hold", hold_check, hold_run, VERB_PER_CPU, "hold [instance]" },
 	{ "scope", scope_check, scope_run, 0,
 	  "scope pid PID|cgroup PATH|container NAME|unit NAME|all" },
-	{ "check", trial_check, NULL, VERB_PER_CPU, "check DEFINITION" },
+	{ "check", define_check, NULL, VERB_PER_CPU, "check DEFINITION" },
 	{ "mark", mark_check, mark_run, VERB_PROMPT, "mark TEXT" },
 	{ "preload", preload_check, preload_run, 0, "preload FILE" },
 };

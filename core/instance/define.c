@@ -20,14 +20,7 @@ static bool fields_alike(const struct target *a, const struct target *b)
 
 	if (a->def->clauses.actions.aggregate && !layout_same(x, y))
 		return false;
-	if (clauses_alike(a->def, b->def, fields_print))
-		return true;
-	if (!layout_same(x, y))
-		return false;
-	for (size_t i = 0; i < x->field_count; i++)
-		if (!streq(x->fields[i].name, y->fields[i].name))
-			return false;
-	return true;
+	return clauses_alike(a->def, b->def, fields_print) || layouts_alike(x, y);
 }
 
 /* Returns whether two definitions differ in nothing but their targets. */
@@ -101,24 +94,17 @@ static int target_read(struct batch *b, struct scan *s, struct command *c)
 	return probe_name_check(b, c->target);
 }
 
+/* The verb "check" runs nothing, and has the kernel try the definition at once. */
 int define_check(struct batch *b, struct scan *s, struct command *c)
-{
-	int ret = target_read(b, s, c);
-
-	if (!ret)
-		return vec_add(&b->definitions, c->target) ? diag_no_memory(b->d) : 0;
-	target_free(c->target);
-	c->target = NULL;
-	return min(ret, 0);
-}
-
-int trial_check(struct batch *b, struct scan *s, struct command *c)
 {
 	int ret;
 
 	if (!scan_more(s))
 		return scan_fail(s, "the definition to check is missing");
-	ret = target_read(b, s, c) ?: probe_check(b->instance, c->target, b->d);
+	ret = target_read(b, s, c);
+	if (!ret && c->verb->run)
+		return vec_add(&b->definitions, c->target) ? diag_no_memory(b->d) : 0;
+	ret = ret ?: probe_check(b->instance, c->target, b->d);
 	target_free(c->target);
 	c->target = NULL;
 	return min(ret, 0);

@@ -257,13 +257,15 @@ static int unfinished_get(struct instance *in, const struct probe *probe, struct
 	if (!probe->targets || !probe->targets->def->clauses.actions.unfinished_column ||
 	    probe->disabled)
 		return 0;
-	*out = (struct unfinished){ .table = probe->table,
-				    .span = span_get(probe->taken),
-				    .kernel = in->host->kernel,
-				    .kept = layout_copy(&target_plan(probe->targets, 0)->unfinished,
-							arena),
-				    .from_ns = max(in->started_ns, probe->switched_on_ns),
-				    .until_ns = stopped_ns ?: FOREVER };
+	*out = (struct unfinished){
+		.table = probe->table,
+		.span = span_get(probe->taken),
+		.kernel = in->host->kernel,
+		.kept = layout_copy(&probe->targets->resolution.attachments[0]->plan->unfinished,
+				    arena),
+		.from_ns = max(in->started_ns, probe->switched_on_ns),
+		.until_ns = stopped_ns ?: FOREVER
+	};
 	return out->kept ? 0 : -ENOMEM;
 }
 

@@ -178,6 +178,7 @@ struct probe {
 		HOOKS_OUT_AT_LIMIT,
 	} tree_hooks; /* a call tree's hooks slow every task, so they are out while it is idle */
 	u64 switched_on_ns;
+	bool is_trial; /* it is only checked, and has nothing but a name and maps */
 	bool disabled;
 	bool pending; /* off until the write that adds it has succeeded */
 	bool clearing; /* off while its maps and its counters change together */
@@ -230,6 +231,9 @@ static inline void instance_refresh_soon(struct instance *in)
 int instance_new(struct tracer *t, const char *name, struct instance **out, struct diag *d);
 /* Stops the recording and cancels all requests. Needs the mount lock. */
 void instance_halt(struct instance *in);
+
+/* renewal.c. Returns whether the target's attachments have changed. */
+bool target_renew(struct instance *in, struct probe *probe, struct target *t);
 
 /* modules.c. Catches up with the modules that came or went. */
 void modules_follow(struct instance *in);
@@ -327,8 +331,10 @@ static inline struct probe_state *probe_state(const struct probe *probe)
 	return probe->shared.memory;
 }
 
-/* arming.c. Returns what the probe's targets are armed with. */
-struct arming arming_of(struct instance *in, const struct probe *probe);
+/* arming.c. Arms a target with the probe's maps, unless the probe's tree hooks are out. */
+int probe_target_arm(struct instance *in, struct probe *probe, struct target *t, struct diag *d);
+/* Records that the probe's attachments have changed, and lets others read them again. */
+void probe_armed_note(struct instance *in, struct probe *probe);
 /* Attaches a probe anew, with new programs if reload is set. It misses the hits meanwhile. */
 void probe_rearm(struct instance *in, struct probe *probe, bool reload);
 /* Moves the breakpoints of probes in files to the processes that are in the scope now. */

@@ -110,12 +110,13 @@ void mappings_renew(struct instance *in)
 
 int stacks_prepare(struct instance *in, const struct target *target, struct diag *d)
 {
+	const struct plan *plan = target->resolution.first_plan;
 	pid_list family __cleanup(vec_free) = {};
 
 	assert_control(in);
-	if (target->resolution.first_plan && target->resolution.first_plan->walks_kernel_stack)
+	if (plan && plan->walks_kernel_stack)
 		orc_prepare(&in->host->maps);
-	if (!target_walks_user_stacks(target))
+	if (!plan || !plan->walks_user_stack)
 		return 0;
 	if (preloader_open(in->host, d))
 		return diag_code(d);

@@ -80,11 +80,13 @@ static int maps_open(struct instance *in, struct probe *probe, const struct targ
 int probe_check(struct instance *in, struct target *target, struct diag *d)
 {
 	const char *name = target->def->name;
-	struct probe trial = { .name = probe_named(in, name) ? NULL : name };
+	struct probe trial = { .name = probe_named(in, name) ? NULL : name, .is_trial = true };
 	int ret = maps_open(in, &trial, target, d) ?: spans_try(in, &trial, target, d);
-	struct arming arming = arming_of(in, &trial);
 
-	ret = ret ?: target_check(target, &arming, d);
+	if (!ret) {
+		ret = probe_target_arm(in, &trial, target, d);
+		target_disarm(target, &in->attacher);
+	}
 	span_put(trial.begun);
 	span_put(trial.taken);
 	span_put(trial.calls);
@@ -111,19 +113,17 @@ static int layout_register(struct instance *in, struct probe *probe, struct layo
 static int layouts_register(struct instance *in, struct probe *probe, struct target *target,
 			    struct diag *d)
 {
-	struct layout *layout;
+	const struct attachment *first = target->resolution.attachments[0];
+	struct layout *layout, *copy;
 
 	for (size_t i = 0; (layout = target_layout(target, i)); i++) {
-		struct layout *copy;
-
 		if (layout->id)
 			continue;
 		copy = layout_copy(layout, &probe->arena);
 		if (!copy)
 			return diag_no_memory(d);
 		copy->is_unnamed = target->def->is_unnamed;
-		copy->is_only_site = !probe->feed.id && target_plan(target, i) &&
-				     target->resolution.attachments[i]->site_count == 1;
+		copy->is_only_site = !probe->feed.id && first->plan && first->site_count == 1;
 		if (layout_register(in, probe, copy, d))
 			return diag_code(d);
 		layout->id = copy->id;
@@ -148,6 +148,8 @@ static int interval_layouts_register(struct instance *in, struct probe *probe, s
 static int target_provide(struct instance *in, struct probe *probe, struct target *target,
 			  struct diag *d)
 {
+	const struct plan *first = target->resolution.first_plan;
+
 	if (target_needs_kernel_symbols(target) && host_symbols_load(in->host, d))
 		return diag_code(d);
 	/* Recipes show $container, and must also work in a container or with cgroups of version 1. */
@@ -156,7 +158,9 @@ static int target_provide(struct instance *in, struct probe *probe, struct targe
 			return diag_code(d);
 		store_release(&probe->lacks_cgroup_names, true);
 	}
-	probe->needs_user_symbols |= target_needs_user_symbols(target);
+	/* User addresses come from $ustack or a type, which are the same at every site. */
+	if (first && (first->layout.has_user_addresses || first->kept.layout.has_user_addresses))
+		probe->needs_user_symbols = true;
 	if (mappings_update(in, probe->needs_user_symbols, d) || stacks_prepare(in, target, d) ||
 	    layouts_register(in, probe, target, d) || spans_prepare(in, probe, target, d))
 		return diag_code(d);
@@ -167,10 +171,8 @@ static int target_provide(struct instance *in, struct probe *probe, struct targe
 static int probe_arm(struct instance *in, struct probe *probe, struct target *target,
 		     struct diag *d)
 {
-	struct arming arming = arming_of(in, probe);
-
-	if (!target_provide(in, probe, target, d) &&
-	    !target_arm(target, probe->targets, &arming, d) && !inlets_open(in, probe, target, d))
+	if (!target_provide(in, probe, target, d) && !probe_target_arm(in, probe, target, d) &&
+	    !inlets_open(in, probe, target, d))
 		return 0;
 	target_disarm(target, &in->attacher);
 	return diag_code(d);
@@ -178,52 +180,17 @@ static int probe_arm(struct instance *in, struct probe *probe, struct target *ta
 
 void probe_complete(struct instance *in, struct probe *probe, struct target *target)
 {
-	struct arming arming = arming_of(in, probe);
 	struct diag d;
-	int ret;
 
-	if (target->resolution.attachments[0]->is_retired)
+	if (target->resolution.attachments[0]->is_retired ||
+	    (!target_provide(in, probe, target, &d) && !probe_target_arm(in, probe, target, &d)))
 		return;
-	ret = target_provide(in, probe, target, &d);
-	if (!ret && probe->tree_hooks == HOOKS_ATTACHED)
-		ret = target_arm(target, probe->targets, &arming, &d);
 	for_each_attachment(a, &target->resolution) {
-		if (!ret || a->is_attached || a->refusal)
+		if (a->is_attached || a->refusal)
 			continue;
 		attachment_detach(a, &in->attacher);
 		a->refusal = arena_strndup(&target->arena, d.text, strcspn(d.text, "\n")) ?: "";
 	}
-}
-
-/* Makes a probe that the store knows, with its maps but no target yet. */
-static int probe_new(struct instance *in, const struct target *target, struct probe **out,
-		     struct diag *d)
-{
-	const struct actions *a = &target->def->clauses.actions;
-	struct probe *probe = calloc(1, sizeof(*probe));
-	int ret;
-
-	if (!probe)
-		return diag_no_memory(d);
-	probe->name = arena_strdup(&probe->arena, target->def->name);
-	probe->pending = true;
-	probe->has_trees = target->def->source->traits & SOURCE_FOLLOWS_CALLS;
-	probe->interval_ns = a->interval_ns;
-	ret = probe->name ? maps_open(in, probe, target, d) : diag_no_memory(d);
-	probe->feed = (struct feed){ .state = probe_state(probe),
-				     .makes_records = actions_make_records(a),
-				     .limit = actions_make_records(a) ? a->limit : 0,
-				     .release = probe_release };
-	if (!ret) {
-		hold_mount(&in->host->lock);
-		probe_switch(probe);
-		ret = store_feed_add(&in->store, &probe->feed) ? diag_no_memory(d) : 0;
-	}
-	if (ret)
-		probe_release(&probe->feed);
-	else
-		*out = probe;
-	return ret;
 }
 
 /* Hands a probe whose programs are detached to the store, which decides when it is freed. */
@@ -267,10 +234,32 @@ int probe_extend(struct instance *in, struct probe *probe, struct target *target
 
 int probe_add(struct instance *in, struct target *target, struct probe **out, struct diag *d)
 {
-	struct probe *probe = NULL;
+	const struct actions *a = &target->def->clauses.actions;
+	struct probe *probe = calloc(1, sizeof(*probe));
+	int ret;
 
-	if (probe_new(in, target, &probe, d))
-		return diag_code(d);
+	if (!probe)
+		return diag_no_memory(d);
+	probe->name = arena_strdup(&probe->arena, target->def->name);
+	probe->pending = true;
+	probe->has_trees = target->def->source->traits & SOURCE_FOLLOWS_CALLS;
+	probe->interval_ns = a->interval_ns;
+	ret = probe->name ? maps_open(in, probe, target, d) : diag_no_memory(d);
+	probe->feed = (struct feed){ .state = probe_state(probe),
+				     .makes_records = actions_make_records(a),
+				     .limit = actions_make_records(a) ? a->limit : 0,
+				     .release = probe_release };
+	if (!ret) {
+		hold_mount(&in->host->lock);
+		probe_switch(probe);
+		ret = store_feed_add(&in->store, &probe->feed) ? diag_no_memory(d) : 0;
+	}
+	if (ret) {
+		probe_release(&probe->feed);
+		return ret;
+	}
+
+	/* The store knows the probe now, and decides when it is freed. */
 	if ((probe->interval_ns && interval_layouts_register(in, probe, d)) ||
 	    spans_join(in, probe, target, d) || probe_extend(in, probe, target, d)) {
 		probe_retire(in, probe);
@@ -287,8 +276,10 @@ int probe_add(struct instance *in, struct target *target, struct probe **out, st
 void probe_retract(struct instance *in, struct probe *probe, struct target *target)
 {
 	/* The kernel takes a site out of an event only while that is not armed. */
-	bool rearms = target_is_hosted(target) || (target->next && target->def->source->join);
+	bool rearms = target->next && target->def->source->join;
 
+	for_each_attachment(a, &target->resolution)
+		rearms |= a->hosted;
 	mount_lock(&in->host->lock);
 	LL_DELETE(probe->targets, target);
 	probe->targets->joins = false;
@@ -322,19 +313,6 @@ void probe_remove(struct instance *in, struct probe *probe)
 	probe_retire(in, probe);
 }
 
-/* Reuses the ids of equal layouts, so that a program that is often rebuilt does not use all. */
-static void layouts_inherit(struct target *fresh, const struct target *old)
-{
-	struct layout *layout;
-	const struct layout *like;
-
-	for (size_t i = 0; (layout = target_layout(fresh, i)); i++)
-		for (size_t j = 0; !layout->id && (like = target_layout(old, j)); j++)
-			if (layout_same_sites(layout, like) && layout->size == like->size &&
-			    layout_same(layout, like))
-				layout->id = like->id;
-}
-
 /* Refuses a target in another file that cannot stand beside t, or in its place. */
 static int successor_check(const struct probe *probe, const struct target *t,
 			   const struct target *fresh, struct diag *d)
@@ -358,12 +336,11 @@ struct target *successor_arm(struct instance *in, struct probe *probe, const str
 	struct target *fresh = NULL;
 
 	assert_control(in);
-	if (!target_new_in(&in->attacher, t->line, t->start, definition_cpu(t->def), path,
-			   path ? probe->name : NULL, &fresh, d) &&
+	if (!target_new(&in->attacher, t->line, t->start, definition_cpu(t->def), path,
+			path ? probe->name : NULL, &fresh, d) &&
 	    !successor_check(probe, t, fresh, d)) {
 		for (; t; t = path ? t->former : NULL)
-			if (t->resolution.attachment_count)
-				layouts_inherit(fresh, t);
+			layouts_inherit(&fresh->resolution, &t->resolution);
 		if (!probe_arm(in, probe, fresh, d))
 			return fresh;
 	}
@@ -409,7 +386,8 @@ void target_wait(struct instance *in, struct target *t, const char *reason)
 {
 	if (reason)
 		target_wait_note(in, t, reason, "");
-	target_disarm_own(t, &in->attacher);
+	for_each_attachment(a, &t->resolution)
+		attachment_detach(a, &in->attacher);
 	hold_mount(&in->host->lock);
 	sightings_outdate(in, t);
 	resolution_files_close(&t->resolution);

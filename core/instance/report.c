@@ -106,14 +106,23 @@ int report_status(struct report *r)
 int report_format(struct report *r)
 {
 	const struct probe *probe = r->subject.probe;
-	const struct target *target;
+	const struct layout *layout;
 
 	assert_mount_locked();
-	if (probe->interval_ns)
+	if (probe->interval_ns) {
 		layout_print(&probe->interval_layouts.row, &r->text);
-	else if (!probe->rearming)
-		LL_FOREACH(probe->targets, target)
-			target_format_print(target, &r->text);
+		return 0;
+	}
+	for (const struct target *t = probe->targets; t && !probe->rearming; t = t->next) {
+		for (size_t i = 0; (layout = target_layout(t, i)); i++) {
+			/* Sites that were added to another's event use its layout. */
+			if (i < t->resolution.attachment_count &&
+			    t->resolution.attachments[i]->hosted)
+				continue;
+			text_puts(&r->text, r->text.length ? "\n" : "");
+			layout_print(layout, &r->text);
+		}
+	}
 	return 0;
 }
 

@@ -123,21 +123,20 @@ int rings_open(struct instance *in, struct diag *d)
 	assert_control(in);
 	if (in->transport.ops)
 		return 0;
-	if (transport_open(in, d) || rings_provide(in, NO_CPU, d)) {
-		rings_close(in);
-		return diag_code(d);
-	}
-	return 0;
+	if (!transport_open(in, d) && !rings_provide(in, NO_CPU, d))
+		return 0;
+	rings_close(in);
+	return diag_code(d);
 }
 
 void rings_close(struct instance *in)
 {
 	assert_control(in);
-	if (in->transport.ops) {
-		for (int cpu = 0; cpu < in->store.cpu_count; cpu++)
-			ring_close(in, cpu);
-		in->transport.ops->close(&in->transport);
-	}
+	if (!in->transport.ops)
+		return;
+	for (int cpu = 0; cpu < in->store.cpu_count; cpu++)
+		ring_close(in, cpu);
+	in->transport.ops->close(&in->transport);
 	hold_mount(&in->host->lock);
 	in->transport.ops = NULL;
 }
@@ -145,12 +144,11 @@ void rings_close(struct instance *in)
 void rings_close_if_idle(struct instance *in)
 {
 	bool needed = false;
-	struct feed *feed;
 
 	if (instance_is_top(in) || in->probes || !in->transport.ops)
 		return;
 	mount_lock(&in->host->lock);
-	DL_FOREACH(in->store.feeds, feed)
+	for (const struct feed *feed = in->store.feeds; feed; feed = feed->next)
 		needed |= feed->in_rings;
 	mount_unlock(&in->host->lock);
 	if (!needed)
@@ -232,7 +230,7 @@ static void buffers_provide(struct instance *in, int cpu)
 	struct probe *probe;
 	struct diag ignored;
 
-	if (in->transport.ops && !in->drain.cpus[cpu].ring)
+	if (in->transport.ops)
 		rings_provide(in, cpu, &ignored);
 	DL_FOREACH(in->probes, probe) {
 		const struct resolution *r = &probe->targets->resolution;
@@ -261,7 +259,9 @@ static void cpu_set(struct instance *in, int cpu, bool online)
 	mount_unlock(&in->host->lock);
 	DL_FOREACH(in->probes, probe)
 		LL_FOREACH(probe->targets, target)
-			target_cpu_changed(target, &in->attacher, cpu);
+			for_each_attachment(a, &target->resolution)
+				if (a->def->source->cpu_changed)
+					a->def->source->cpu_changed(a, &in->attacher, cpu);
 	if (online)
 		mappings_renew(in);
 

@@ -36,7 +36,7 @@ static bool is_module(const char *name)
 int target_new_under(struct instance *in, const struct scope *scope, const char *line, size_t start,
 		     int cpu, struct target **out, struct diag *d)
 {
-	int ret = target_new(&in->attacher, line, start, cpu, out, d);
+	int ret = target_new(&in->attacher, line, start, cpu, NULL, NULL, out, d);
 	struct inspector inspector = {};
 	used_file_list files __cleanup(vec_free) = {};
 	struct users users __cleanup(users_free) = {};
@@ -60,7 +60,7 @@ int target_new_under(struct instance *in, const struct scope *scope, const char 
 	}
 	vec_for_each(f, &files) {
 		/* The refusal of a file that the scope has says more than that of the daemon's. */
-		if (target_new_in(&in->attacher, line, start, cpu, f->path, NULL, out, d))
+		if (target_new(&in->attacher, line, start, cpu, f->path, NULL, out, d))
 			continue;
 		(*out)->is_borrowed = f->is_borrowed;
 		return 0;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Finds which probes share a span, checks that they agree about it, and gives it its map. */
+/*
+ * Finds which probes share a span, checks that they agree about it, and gives it its map. Every
+ * attachment of a target that uses a span has a plan.
+ */
 #include "instance/internal.h"
 
 int target_list_fill(target_list *definitions, const struct instance *in, struct diag *d)
@@ -34,18 +37,17 @@ int spans_kept_find(const struct attacher *attacher, const struct actions *actio
 	const target_list *definitions = in->definitions ?: &own;
 	struct layout *common = NULL;
 	struct suggestion near;
-	const struct plan *plan;
 
 	if (!in->definitions && target_list_fill(&own, in, d))
 		return diag_code(d);
 	vec_for_each(target, definitions) {
 		if (!names(&actions_of(*target)->begun, actions->taken.name))
 			continue;
-		for (size_t i = 0; (plan = target_plan(*target, i)); i++) {
-			common = common ?: layout_copy(&plan->kept.layout, arena);
+		for_each_attachment(a, &(*target)->resolution) {
+			common = common ?: layout_copy(&a->plan->kept.layout, arena);
 			if (!common)
 				return diag_no_memory(d);
-			layout_narrow(common, &plan->kept.layout);
+			layout_narrow(common, &a->plan->kept.layout);
 		}
 	}
 	*out = common ?: &nothing;
@@ -142,13 +144,11 @@ static int begin_agrees(const struct plan *plan, const struct plan *other, struc
 static int plan_agrees(const struct plan *plan, const struct target *with, struct diag *d)
 {
 	const struct actions *a = plan->actions;
-	bool uses_spans = actions_use_spans(actions_of(with));
-	const struct plan *other;
 
-	for (size_t i = 0; uses_spans && (other = target_plan(with, i)); i++)
-		if (use_agrees(&a->taken, &plan->taken_keys, other, d) ||
-		    use_agrees(&a->begun, &plan->begun_keys, other, d) ||
-		    begin_agrees(plan, other, d))
+	for_each_attachment(other, &with->resolution)
+		if (use_agrees(&a->taken, &plan->taken_keys, other->plan, d) ||
+		    use_agrees(&a->begun, &plan->begun_keys, other->plan, d) ||
+		    begin_agrees(plan, other->plan, d))
 			return diag_code(d);
 	return 0;
 }
@@ -165,7 +165,7 @@ static const struct span_use *use_of_calls(const struct target *user, const stru
 	return names(&a->taken, other->def->name) ? &a->taken : NULL;
 }
 
-static int call_names_agree(const struct target *target, const struct target *other, struct diag *d)
+static int target_agrees(const struct target *target, const struct target *other, struct diag *d)
 {
 	const struct span_use *use = use_of_calls(target, other);
 
@@ -174,45 +174,37 @@ static int call_names_agree(const struct target *target, const struct target *ot
 			d, EEXIST, use->column,
 			"the probe %s keeps its system calls in the span of its name; pick another",
 			use->name);
-	if (!use_of_calls(other, target))
+	if (use_of_calls(other, target))
+		return diag_fail(d, EEXIST, target->def->name_column,
+				 "this probe keeps its system calls in the span of its name, "
+				 "which the probe %s uses; pick another",
+				 other->def->name);
+	if (!actions_use_spans(actions_of(target)) || !actions_use_spans(actions_of(other)))
 		return 0;
-	return diag_fail(d, EEXIST, target->def->name_column,
-			 "this probe keeps its system calls in the span of its name, "
-			 "which the probe %s uses; pick another",
-			 other->def->name);
+	for_each_attachment(a, &target->resolution)
+		if (plan_agrees(a->plan, other, d))
+			return diag_code(d);
+	return 0;
 }
 
 int spans_agree(const target_list *others, const struct target *target, struct diag *d)
 {
-	const struct plan *plan;
+	int ret = target_agrees(target, target, d);
 
-	if (call_names_agree(target, target, d))
-		return diag_code(d);
 	vec_for_each(other, others)
-		if (call_names_agree(target, *other, d))
-			return diag_code(d);
-	for (size_t i = 0; actions_use_spans(actions_of(target)) && (plan = target_plan(target, i));
-	     i++) {
-		if (plan_agrees(plan, target, d))
-			return diag_code(d);
-		vec_for_each(other, others)
-			if (plan_agrees(plan, *other, d))
-				return diag_code(d);
-	}
-	return 0;
+		ret = ret ?: target_agrees(target, *other, d);
+	return ret;
 }
 
 int span_admit(const struct span *span, const struct target *target, struct diag *d)
 {
-	const struct plan *plan;
-
-	for (size_t i = 0; (plan = target_plan(target, i)); i++) {
+	for_each_attachment(a, &target->resolution) {
 		vec_for_each(b, &span->beginnings) {
-			const struct field *missing = field_missing(plan, b->fields);
+			const struct field *missing = field_missing(a->plan, b->fields);
 
 			if (missing)
 				return diag_fail(
-					d, EINVAL, plan->actions->taken.column,
+					d, EINVAL, a->plan->actions->taken.column,
 					"the span may still have entries of the probe %s, which kept no such %s; "
 					"remove all of its probes first",
 					b->fields->probe, missing->name);
@@ -295,11 +287,10 @@ const char *span_name(const struct span *span)
 /* Returns the size of the largest entry that any of the target's plans begins. */
 static size_t entry_size(const struct target *target)
 {
-	const struct plan *plan;
 	size_t size = 0;
 
-	for (size_t i = 0; (plan = target_plan(target, i)); i++)
-		size = max(size, layout_kept_size(&plan->kept.layout));
+	for_each_attachment(a, &target->resolution)
+		size = max(size, layout_kept_size(&a->plan->kept.layout));
 	return sizeof(struct tracefs_record) + size;
 }
 
@@ -334,8 +325,7 @@ static int span_fit(struct instance *in, struct span *span, const struct target 
 		    struct diag *d)
 {
 	size_t room = target->def->clauses.actions.room ?: span->room ?: DEFAULT_KEYS;
-	size_t key_size = target_plan(target, 0)->begun_keys.layout.size;
-	struct probe *user;
+	size_t key_size = target->resolution.attachments[0]->plan->begun_keys.layout.size;
 	int ret;
 
 	if (!span_needs_map(span, entry_size(target), room))
@@ -343,7 +333,7 @@ static int span_fit(struct instance *in, struct span *span, const struct target 
 	if (span_users_pause(in, span, true))
 		programs_wait();
 	ret = span_map_make(span, in->host->kernel, key_size, entry_size(target), room, d);
-	DL_FOREACH(in->probes, user)
+	for (struct probe *user = in->probes; user; user = user->next)
 		if (!ret && (user->begun == span || user->taken == span))
 			probe_rearm(in, user, true);
 	span_users_pause(in, span, false);
@@ -359,30 +349,29 @@ static int calls_prepare(struct instance *in, struct span *calls, const struct r
 	if (span_map_make(calls, in->host->kernel, sizeof(u64),
 			  sizeof(struct tracefs_record) + r->call_bytes, room, d))
 		return diag_code(d);
-	for (size_t i = 0; i < r->attachment_count; i++)
-		if (span_beginning_add(calls, r->attachments[i]->in_progress, &no_keys, NULL, d))
+	for_each_attachment(a, r)
+		if (span_beginning_add(calls, a->in_progress, &no_keys, NULL, d))
 			return diag_code(d);
 	return 0;
 }
 
 int spans_prepare(struct instance *in, struct probe *probe, struct target *target, struct diag *d)
 {
-	struct plan *plan;
-
 	if (probe->calls && calls_prepare(in, probe->calls, &target->resolution, DEFAULT_KEYS, d))
 		return diag_code(d);
 	if (probe->begun && span_fit(in, probe->begun, target, d))
 		return diag_code(d);
-	for (size_t i = 0; probe->begun && (plan = target_plan(target, i)); i++)
-		if (span_beginning_add(probe->begun, &plan->kept.layout, &plan->begun_keys.layout,
-				       plan->actions->summed, d))
+	for_each_attachment(a, &target->resolution)
+		if (probe->begun &&
+		    span_beginning_add(probe->begun, &a->plan->kept.layout,
+				       &a->plan->begun_keys.layout, a->plan->actions->summed, d))
 			return diag_code(d);
 	return probe->taken ? span_admit(probe->taken, target, d) : 0;
 }
 
 int spans_try(struct instance *in, struct probe *trial, const struct target *target, struct diag *d)
 {
-	const struct plan *plan = target_plan(target, 0);
+	const struct plan *plan = target->resolution.attachments[0]->plan;
 
 	if (!plan)
 		return 0;

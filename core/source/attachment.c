@@ -11,15 +11,13 @@
 static int calls_provide(const struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	struct resolution *all = arming->resolution;
+	size_t entry_bytes = sizeof(struct call_entry) + a->plan->saved_count * sizeof(u64);
 	size_t saved_count = 0, function_count = 0;
 
-	if (all->calls.maps.fd >= 0 &&
-	    all->calls.maps.value_size >=
-		    sizeof(struct call_entry) + a->plan->saved_count * sizeof(u64))
+	if (all->calls.maps.fd >= 0 && all->calls.maps.value_size >= entry_bytes)
 		return 0;
 	/* A later module's function may save more arguments. Earlier programs keep their maps. */
-	if (all->calls.maps.fd >= 0)
-		calls_close(&all->calls);
+	calls_close(&all->calls);
 	for_each_attachment(each, all) {
 		saved_count = max(saved_count, each->plan->saved_count);
 		function_count += a->hook.traps_fd ? each->site_count : 1;
@@ -143,31 +141,19 @@ static int attachment_load(struct attachment *a, const struct arming *arming, st
 	return ret;
 }
 
-/* The step follows the load, and may be NULL. */
-static int load_and_run(struct attachment *a, attachment_step *step, const struct arming *arming,
-			struct diag *d)
-{
-	int ret = attachment_load(a, arming, d);
-
-	if (!ret && step)
-		ret = step(a, arming, d);
-	if (ret && ret != -ENOMEM && a->def->source->advise)
-		a->def->source->advise(arming->attacher, d);
-	return ret;
-}
-
-int attachment_check(struct attachment *a, const struct arming *arming, struct diag *d)
-{
-	return load_and_run(a, a->def->source->check, arming, d);
-}
-
 int attachment_attach(struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	const struct source *source = a->def->source;
-	int ret = source->join ? source->join(a, arming, d) : 0;
+	typeof(source->attach) step = arming->is_trial ? source->check : source->attach;
+	int ret = source->join && !arming->is_trial ? source->join(a, arming, d) : 0;
 
-	if (!ret && !a->hosted)
-		ret = load_and_run(a, source->attach, arming, d);
+	if (!ret && !a->hosted) {
+		ret = attachment_load(a, arming, d);
+		if (!ret && step)
+			ret = step(a, arming, d);
+		if (ret && ret != -ENOMEM && source->advise)
+			source->advise(arming->attacher, d);
+	}
 	a->is_attached = !ret;
 	if (!ret)
 		a->refusal = NULL;
@@ -230,23 +216,17 @@ u64 attachment_missed(const struct attachment *a, const char *event_misses)
 
 int link_add(struct attachment *a, int fd)
 {
-	if (fd < 0)
-		return fd;
-	if (!vec_add(&a->links, fd))
-		return 0;
+	if (fd < 0 || !vec_add(&a->links, fd))
+		return min(fd, 0);
 	close(fd);
 	return -ENOMEM;
 }
 
 int perf_program_set(int fd, int program_fd)
 {
-	int error;
+	int event __cleanup(fd_close) = fd;
 
-	if (fd < 0 || !ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd))
-		return fd;
-	error = errno;
-	close(fd);
-	return -error;
+	return fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd) ? -errno : fd_take(&event);
 }
 
 /* Opens the event disabled, which is enough for its program to run. */

@@ -4,10 +4,7 @@
 
 #include "source/source.h"
 
-typedef int attachment_step(struct attachment *a, const struct arming *arming, struct diag *d);
-
-/* Loads the programs, and asks the kernel all that it can without attaching. */
-int attachment_check(struct attachment *a, const struct arming *arming, struct diag *d);
+/* Loads the programs unless they are loaded, and attaches them, or in a trial checks them. */
 int attachment_attach(struct attachment *a, const struct arming *arming, struct diag *d);
 /* The attachment may then be attached again. */
 void attachment_detach(struct attachment *a, const struct attacher *attacher);

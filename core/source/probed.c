@@ -35,10 +35,7 @@ struct lease lease_take(int fd, pid_t owner)
 
 void probed_file_give(int fd, const struct lease *lease, struct message *answer)
 {
-	char link[32];
-
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	message_put_fd(answer, open(link, O_PATH));
+	message_put_fd(answer, open(path_format("/proc/self/fd/%d", fd), O_PATH));
 	message_put_fd(answer, descriptor_park(fd));
 	message_put(answer, lease, sizeof(*lease));
 }

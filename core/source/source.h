@@ -157,6 +157,7 @@ struct arming {
 	struct probe_maps maps;
 	struct resolution *resolution; /* that of the attachment's target */
 	const char *name; /* NULL for a trial under a name that a probe has already */
+	bool is_trial; /* the kernel is asked all that can be asked without attaching */
 	/* These are the probe's attachments so far, of earlier targets and of this one. */
 	struct attachment *earlier; /* a list that ends with the one being armed */
 	size_t earlier_count; /* how many come before that one */

@@ -86,13 +86,7 @@ static int target_fill(struct target *t, const struct attacher *attacher, int cp
 }
 
 int target_new(const struct attacher *attacher, const char *line, size_t start, int cpu,
-	       struct target **out, struct diag *d)
-{
-	return target_new_in(attacher, line, start, cpu, NULL, NULL, out, d);
-}
-
-int target_new_in(const struct attacher *attacher, const char *line, size_t start, int cpu,
-		  const char *path, const char *name, struct target **out, struct diag *d)
+	       const char *path, const char *name, struct target **out, struct diag *d)
 {
 	struct target *t = calloc(1, sizeof(*t));
 	int ret;
@@ -137,9 +131,29 @@ struct layout *target_layout(const struct target *t, size_t i)
 	return i - plans < r->output_count ? &r->outputs[i - plans] : NULL;
 }
 
-struct plan *target_plan(const struct target *t, size_t i)
+bool layouts_alike(const struct layout *a, const struct layout *b)
 {
-	return i < t->resolution.attachment_count ? t->resolution.attachments[i]->plan : NULL;
+	if (!layout_same(a, b))
+		return false;
+	for (size_t i = 0; i < a->field_count; i++)
+		if (!streq(a->fields[i].name, b->fields[i].name))
+			return false;
+	return true;
+}
+
+void layouts_inherit(const struct resolution *fresh, const struct resolution *old)
+{
+	for (size_t i = 0; i < fresh->attachment_count; i++) {
+		struct layout *l = &fresh->attachments[i]->plan->layout;
+
+		for_each_attachment(a, old) {
+			const struct layout *like = &a->plan->layout;
+
+			if (!l->id && (a->is_retired || a->def->written) && l->size == like->size &&
+			    layout_same_sites(l, like) && layouts_alike(l, like))
+				l->id = like->id;
+		}
+	}
 }
 
 struct table_format target_table_format(const struct target *t)
@@ -175,22 +189,9 @@ bool target_needs_kernel_symbols(const struct target *t)
 	return first && layout_has_kernel_addresses(&first->layout);
 }
 
-bool target_needs_user_symbols(const struct target *t)
-{
-	const struct plan *first = t->resolution.first_plan;
-
-	/* User addresses come from $ustack or a type, which are the same at every site. */
-	return first && (first->layout.has_user_addresses || first->kept.layout.has_user_addresses);
-}
-
-bool target_walks_user_stacks(const struct target *t)
-{
-	return t->resolution.first_plan && t->resolution.first_plan->walks_user_stack;
-}
-
 /* As with the sites of a glob, it is enough that some of the attachments work. */
-static int target_run(struct target *t, const struct target *earlier, attachment_step *step,
-		      struct arming *arming, struct diag *d)
+int target_arm(struct target *t, const struct target *earlier, struct arming *arming,
+	       struct diag *d)
 {
 	const struct object_spec spec = { &arming->maps, &t->def->clauses.actions, .runs = true };
 	size_t count = t->def->source->load_all ? 1 : t->resolution.attachment_count;
@@ -199,8 +200,6 @@ static int target_run(struct target *t, const struct target *earlier, attachment
 	struct diag first = {};
 	bool any_works = false;
 
-	for_each_attachment(a, &t->resolution)
-		a->run_fd = t->run ? object_run_fd(t->run) : -1;
 	if (ret)
 		return ret;
 	arming->resolution = &t->resolution;
@@ -217,11 +216,12 @@ static int target_run(struct target *t, const struct target *earlier, attachment
 		struct attachment *a = *last = t->resolution.attachments[i];
 
 		last = &a->later;
+		a->run_fd = t->run ? object_run_fd(t->run) : -1;
 		if (load_acquire(arming->attacher->cancelled))
 			return diag_fail(d, EINTR, 0, "interrupted");
 		if (a->is_retired)
 			continue;
-		ret = a->is_attached ? 0 : step(a, arming, d);
+		ret = a->is_attached ? 0 : attachment_attach(a, arming, d);
 		/* These errors end the whole target, and not just one attachment. */
 		if (ret == -EINTR || ret == -ENOMEM || ret == -EMFILE || (ret == -EBUSY && !i))
 			return ret;
@@ -239,45 +239,17 @@ static int target_run(struct target *t, const struct target *earlier, attachment
 	return diag_code(d);
 }
 
-int target_arm(struct target *t, const struct target *earlier, struct arming *arming,
-	       struct diag *d)
-{
-	return target_run(t, earlier, attachment_attach, arming, d);
-}
-
-int target_check(struct target *t, struct arming *arming, struct diag *d)
-{
-	int ret = target_run(t, NULL, attachment_check, arming, d);
-
-	target_disarm(t, arming->attacher);
-	return ret;
-}
-
-bool target_disarm_own(struct target *t, const struct attacher *attacher)
-{
-	bool may_run = false;
-
-	for_each_attachment(a, &t->resolution) {
-		attachment_detach(a, attacher);
-		may_run |= a->outlasts_links;
-	}
-	return may_run;
-}
-
 bool target_disarm(struct target *t, const struct attacher *attacher)
 {
 	bool may_run = false;
 
-	for (; t; t = t->former)
-		may_run |= target_disarm_own(t, attacher);
+	for (; t; t = t->former) {
+		for_each_attachment(a, &t->resolution) {
+			attachment_detach(a, attacher);
+			may_run |= a->outlasts_links;
+		}
+	}
 	return may_run;
-}
-
-void target_unload(struct target *t)
-{
-	for (; t; t = t->former)
-		for_each_attachment(a, &t->resolution)
-			attachment_unload(a);
 }
 
 static bool target_has_site(const struct target *t, const struct site *site, bool share_file)
@@ -330,31 +302,6 @@ bool target_repeats(const struct target *t, const struct target *old)
 			if (!target_has_site(old, site, true))
 				return false;
 	return true;
-}
-
-bool target_is_hosted(const struct target *t)
-{
-	for_each_attachment(a, &t->resolution)
-		if (a->hosted)
-			return true;
-	return false;
-}
-
-void target_cpu_changed(struct target *t, const struct attacher *attacher, int cpu)
-{
-	for_each_attachment(a, &t->resolution)
-		if (t->def->source->cpu_changed)
-			t->def->source->cpu_changed(a, attacher, cpu);
-}
-
-bool target_scope_changed(struct target *t, const struct attacher *attacher)
-{
-	bool has_followed = true;
-
-	for (; t && t->def->source->scope_changed; t = t->former)
-		for_each_attachment(a, &t->resolution)
-			has_followed &= t->def->source->scope_changed(a, attacher);
-	return has_followed;
 }
 
 u64 target_missed(const struct target *t, const char *event_misses)
@@ -425,17 +372,4 @@ void target_sites_print(const struct target *t, struct text *out)
 			out,
 			"note it is also in %zu file%s that had this path, for processes that still use %s\n",
 			formers, formers == 1 ? "" : "s", formers == 1 ? "it" : "them");
-}
-
-void target_format_print(const struct target *t, struct text *out)
-{
-	const struct layout *layout;
-
-	for (size_t i = 0; (layout = target_layout(t, i)); i++) {
-		/* Sites that were added to another's event use its layout. */
-		if (target_plan(t, i) && t->resolution.attachments[i]->hosted)
-			continue;
-		text_puts(out, out->length ? "\n" : "");
-		layout_print(layout, out);
-	}
 }

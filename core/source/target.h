@@ -39,48 +39,36 @@ struct target {
 int definition_resolve(const struct definition *def, const struct attacher *attacher,
 		       struct arena *arena, struct resolution *out, struct diag *d);
 
-/* Parses line from byte start on, and resolves it for that CPU, which may be NO_CPU. */
+/*
+ * Parses line from byte start on, and resolves it for that CPU, which may be NO_CPU. A path puts it
+ * in that file, and a name is that of its probe. Either may be NULL.
+ */
 int target_new(const struct attacher *attacher, const char *line, size_t start, int cpu,
-	       struct target **out, struct diag *d);
-/* Does the same in the file at that path. The name is that of the probe, or NULL. */
-int target_new_in(const struct attacher *attacher, const char *line, size_t start, int cpu,
-		  const char *path, const char *name, struct target **out, struct diag *d);
+	       const char *path, const char *name, struct target **out, struct diag *d);
 /* The target must not be armed. Accepts NULL. */
 void target_free(struct target *t);
 
 /* Returns layout number i of the target's records or keys, or NULL past the last. */
 struct layout *target_layout(const struct target *t, size_t i);
-/* Returns the plan of attachment number i, or NULL past the last. */
-struct plan *target_plan(const struct target *t, size_t i);
+/* Tells whether either layout can decode the fields of the other, and gives them its names. */
+bool layouts_alike(const struct layout *a, const struct layout *b);
 /* The target must aggregate. The result points into the target. */
 struct table_format target_table_format(const struct target *t);
 bool target_needs_kernel_symbols(const struct target *t);
-bool target_needs_user_symbols(const struct target *t);
-bool target_walks_user_stacks(const struct target *t);
+/* Gives the fresh plans the ids of like layouts that they replace, lest all ids get used up. */
+void layouts_inherit(const struct resolution *fresh, const struct resolution *old);
 
 /* Arms what is not armed yet. The layouts need their ids. earlier lists the probe's targets. */
 int target_arm(struct target *t, const struct target *earlier, struct arming *arming,
 	       struct diag *d);
-/* Asks the kernel all that can be asked without attaching. */
-int target_check(struct target *t, struct arming *arming, struct diag *d);
 /* The target may then be armed again. Returns whether its programs may still be running. */
 bool target_disarm(struct target *t, const struct attacher *attacher);
-/* Works as target_disarm() does, but leaves the target's former files armed. */
-bool target_disarm_own(struct target *t, const struct attacher *attacher);
-/* Closes the programs of a disarmed target, so that arming it makes them anew. */
-void target_unload(struct target *t);
 /* Returns a site that both targets have, or NULL. */
 const struct site *target_site_shared(const struct target *t, const struct target *other);
 /* Tells whether one of its former files was found under a scope, and is armed. */
 bool target_has_scope_file(const struct target *t);
 /* Tells whether old has all of t's sites already, in the same file under another name. */
 bool target_repeats(const struct target *t, const struct target *old);
-/* Tells whether another target's attachment serves some of this target's sites. */
-bool target_is_hosted(const struct target *t);
-void target_cpu_changed(struct target *t, const struct attacher *attacher, int cpu);
-/* Returns false if the target must be loaded and armed anew for the present scope. */
-bool target_scope_changed(struct target *t, const struct attacher *attacher);
 
 u64 target_missed(const struct target *t, const char *event_misses);
 void target_sites_print(const struct target *t, struct text *out);
-void target_format_print(const struct target *t, struct text *out);

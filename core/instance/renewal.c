@@ -1,10 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "source/kprobe/events.h"
-#include "source/renewal.h"
+/*
+ * A renewal resolves a target again after modules have come or gone. An attachment that is still
+ * right stays in the kernel, and so misses nothing. The others retire, and the sites that no
+ * attachment serves get new ones. If none is left, the retired ones show why in "sites".
+ */
+#include "instance/internal.h"
+
+struct renewal {
+	struct target *target;
+	const struct attacher *attacher;
+	const char *modules; /* a modules_list() */
+	struct target fresh; /* has only the definition, an arena and the new resolution */
+	struct diag failure; /* its code is 0 if the line would be accepted now */
+};
 
 static u64 generation_now(const struct renewal *n, const char *module)
 {
-	return module ? modules_list_find(n->modules.data, module) : 0;
+	return module ? modules_list_find(n->modules, module) : 0;
 }
 
 /* Two loads cannot be told apart before they have finished. */
@@ -59,40 +71,62 @@ static int fresh_resolve(struct renewal *n)
 	    site_waits(n, first, first->sites))
 		return diag_fail(d, ENOENT, 0, "%s is not loaded", def->qualifier);
 	n->target->def->is_renewed = true;
-	return definition_resolve(def, n->attacher, &n->fresh.arena, &n->fresh.resolution, d);
-}
-
-bool renewal_begin(struct renewal *n, struct target *t, const struct attacher *attacher)
-{
-	const struct attachment *first = t->resolution.attachments[0];
-	bool renews = t->def->source->traits & SOURCE_RENEWS;
-
-	if (!renews && (!first->uses.count || first->is_retired))
-		return false;
-	*n = (struct renewal){ t, attacher, .fresh.def = t->def };
-	n->fresh.resolution.file = PROBED_FILE_INIT;
-	kernel_lock(attacher->kernel);
-	text_puts(&n->modules, kernel_modules(attacher->kernel));
-	kernel_unlock(attacher->kernel);
-	text_string(&n->modules);
-	if (n->modules.failed || (!renews && !changed_use_find(n, first))) {
-		text_free(&n->modules);
-		return false;
-	}
-	if (!fresh_resolve(n)) {
-		n->failure.code = 0;
-		return true;
-	}
+	if (!definition_resolve(def, n->attacher, &n->fresh.arena, &n->fresh.resolution, d))
+		return 0;
 	for_each_attachment(a, &n->fresh.resolution)
 		attachment_release(a);
 	n->fresh.resolution.attachment_count = 0;
-	return true;
+	return diag_code(d);
 }
 
-void renewal_refuse(struct renewal *n, struct attachment *fresh, const struct diag *why)
+/* A plan that stands in until the module's types are known has clauses of its own. */
+static bool is_untyped(const struct target *t)
 {
-	fresh->refusal = arena_strdup(&n->fresh.arena, why->text) ?: "";
-	n->failure = *why;
+	return t->resolution.first_plan->actions != &t->def->clauses.actions;
+}
+
+/* Gives an untyped target its first real plan, and its probe a table that has those keys. */
+static void types_adopt(struct instance *in, struct probe *probe, struct renewal *n)
+{
+	struct resolution *old = &n->target->resolution;
+	struct table *table = NULL, *empty = probe->table;
+	struct table_format format;
+	const struct target *t;
+
+	if (!is_untyped(n->target) || n->failure.code || is_untyped(&n->fresh))
+		return;
+	LL_FOREACH(probe->targets, t)
+		empty = is_untyped(t) ? empty : NULL;
+	format = target_table_format(&n->fresh);
+	if (empty)
+		table_new(&in->host->dicts, &format, &table, &(struct diag){});
+	arena_join(&n->target->arena, &n->fresh.arena);
+	mount_lock(&in->host->lock);
+	old->first_plan = n->fresh.resolution.first_plan;
+	old->names_cgroups = n->fresh.resolution.names_cgroups;
+	probe->table = table ?: probe->table;
+	mount_unlock(&in->host->lock);
+	table_put(table ? empty : NULL);
+}
+
+/* A probe's table and spans were made for the types that it had at first. */
+static int fresh_check(struct instance *in, const struct probe *probe, const struct renewal *n,
+		       struct attachment *a, struct diag *d)
+{
+	const struct target alone = { .def = n->target->def,
+				      .resolution = { .attachments = &a, .attachment_count = 1 } };
+	target_list others __cleanup(vec_free) = {};
+
+	if (probe->table && (!layout_same(probe->table->format.keys, &a->plan->layout) ||
+			     probe->table->format.is_signed != a->plan->aggregated.field.is_signed))
+		return diag_fail(d, EINVAL, 0,
+				 "its keys or its value have other types than those of the table; "
+				 "give them types, or define the probe again");
+	if (!probe->begun && !probe->taken)
+		return 0;
+	if (target_list_fill(&others, in, d) || spans_agree(&others, &alone, d))
+		return diag_code(d);
+	return probe->taken ? span_admit(probe->taken, &alone, d) : 0;
 }
 
 /* Finds an old site in the fresh resolution. */
@@ -116,16 +150,6 @@ static struct site *twin_find(const struct renewal *n, const struct attachment *
 	return NULL;
 }
 
-static bool layouts_alike(const struct layout *a, const struct layout *b)
-{
-	if (a->size != b->size || !layout_same(a, b))
-		return false;
-	for (size_t i = 0; i < a->field_count; i++)
-		if (!streq(a->fields[i].name, b->fields[i].name))
-			return false;
-	return true;
-}
-
 /* A plan that relies on no module cannot be wrong, so it stays if a typed one will not do. */
 static bool plan_serves(const struct attachment *a, const struct attachment *fresh)
 {
@@ -133,6 +157,7 @@ static bool plan_serves(const struct attachment *a, const struct attachment *fre
 		return !a->uses.count;
 	return (!a->uses.count || module_uses_alike(&a->uses, &fresh->uses)) &&
 	       plan_same(a->plan, fresh->plan) &&
+	       a->plan->layout.size == fresh->plan->layout.size &&
 	       layouts_alike(&a->plan->layout, &fresh->plan->layout);
 }
 
@@ -246,7 +271,8 @@ static size_t fresh_sites_trim(struct renewal *n, struct attachment *fresh)
 	return kept;
 }
 
-bool renewal_match(struct renewal *n)
+/* Decides what stays. Returns whether any attachment must go or come. Needs the mount lock. */
+static bool renewal_match(struct renewal *n)
 {
 	struct resolution *old = &n->target->resolution, *fresh = &n->fresh.resolution;
 	const char *reason = n->failure.code ? arena_strdup(&n->fresh.arena, n->failure.text) :
@@ -277,16 +303,8 @@ bool renewal_match(struct renewal *n)
 	return any_changes;
 }
 
-/* A new attachment takes the id of a like layout, so that many loads do not use up all ids. */
-static void layout_inherit(struct layout *layout, const struct resolution *old)
-{
-	for_each_attachment(a, old)
-		if (a->is_retired && layout_same_sites(layout, &a->plan->layout) &&
-		    layouts_alike(layout, &a->plan->layout))
-			layout->id = a->plan->layout.id;
-}
-
-void renewal_apply(struct renewal *n)
+/* Takes the retired attachments out, and adds the new ones, which the caller then arms. */
+static void renewal_apply(struct renewal *n)
 {
 	struct resolution *old = &n->target->resolution, *fresh = &n->fresh.resolution;
 	struct text misses __cleanup(text_free) = {};
@@ -309,13 +327,12 @@ void renewal_apply(struct renewal *n)
 	for_each_attachment(a, old)
 		if (!a->is_retired)
 			all[count++] = a;
+	layouts_inherit(fresh, old);
 	for_each_attachment(a, fresh) {
-		if (!a->site_count) {
+		if (a->site_count)
+			all[count++] = a;
+		else
 			fresh->attachments[left++] = a;
-			continue;
-		}
-		layout_inherit(&a->plan->layout, old);
-		all[count++] = a;
 	}
 	if (left < fresh->attachment_count)
 		arena_join(&n->target->arena, &n->fresh.arena);
@@ -329,17 +346,48 @@ void renewal_apply(struct renewal *n)
 	old->attachment_count = count;
 }
 
-void renewal_end(struct renewal *n)
+bool target_renew(struct instance *in, struct probe *probe, struct target *t)
 {
-	const struct resolution *fresh = &n->fresh.resolution;
-	struct target *t = n->target;
+	struct renewal n = { t, &in->attacher, .fresh.def = t->def };
+	const struct resolution *fresh = &n.fresh.resolution;
 	struct attachment *first = t->resolution.attachments[0];
+	bool renews = t->def->source->traits & SOURCE_RENEWS, changes;
+	struct text modules __cleanup(text_free) = {};
+	struct diag d;
 
+	if (!renews && (!first->uses.count || first->is_retired))
+		return false;
+	kernel_lock(in->host->kernel);
+	text_puts(&modules, kernel_modules(in->host->kernel));
+	kernel_unlock(in->host->kernel);
+	n.modules = text_string(&modules);
+	if (modules.failed || (!renews && !changed_use_find(&n, first)))
+		return false;
+	if (!fresh_resolve(&n))
+		n.failure.code = 0;
+	types_adopt(in, probe, &n);
+	for_each_attachment(a, fresh) {
+		if (a->is_retired || !fresh_check(in, probe, &n, a, &d))
+			continue;
+		a->refusal = arena_strdup(&n.fresh.arena, d.text) ?: "";
+		n.failure = d;
+	}
+
+	mount_lock(&in->host->lock);
+	changes = probe->rearming = renewal_match(&n);
+	mount_unlock(&in->host->lock);
+	if (changes) {
+		renewal_apply(&n);
+		probe_complete(in, probe, t);
+	}
+	first = t->resolution.attachments[0];
 	if (t->def->source->extend && fresh->attachment_count && !first->is_retired)
 		t->def->source->extend(first, fresh->attachments[0], &t->arena);
 	for_each_attachment(a, fresh)
 		attachment_release(a);
 	arena_free(&t->renewed);
-	t->renewed = n->fresh.arena;
-	text_free(&n->modules);
+	t->renewed = n.fresh.arena;
+	if (changes)
+		probe_armed_note(in, probe);
+	return changes;
 }
