@@ -105,9 +105,8 @@ void trees_settle(struct instance *in)
 		[HOOKS_OUT_DISABLED] = "while it is disabled",
 		[HOOKS_OUT_AT_LIMIT] = "for \"clear\", since it has reached its limit",
 	};
-	struct probe *probe;
 
-	DL_FOREACH(in->probes, probe) {
+	for (struct probe *probe = in->probes; probe; probe = probe->next) {
 		struct target *t = probe->targets;
 
 		if (!probe->has_trees)

@@ -49,7 +49,8 @@ struct command {
 	int column; /* that of the word */
 	const char *rest; /* for a removal: the target and fields, if it names any */
 	u64 number;
-	size_t scope_word;
+	enum scope_kind scope;
+	bool is_of_units;
 	struct target *target; /* owned until it runs */
 	u64 added_to; /* the serial of the probe that got the target */
 	bool added_probe;
@@ -63,7 +64,6 @@ struct batch {
 	vec(struct command) commands;
 	/* These definitions will be in force when the commands so far have run. */
 	target_list definitions;
-	vec(const char *) waiting; /* lines that end a span which a later one may begin */
 	struct scope scope; /* describes the last scope that the lines so far set; else zeroed */
 	bool may_change_paths; /* the paths that the instance follows may have to be updated */
 	bool ready_to_define;
@@ -86,9 +86,6 @@ struct verb {
 	} traits;
 	const char *usage;
 };
-
-/* batch.c. Runs a request, which changes no probe if it is refused. */
-void request_run(struct job *job);
 
 /* commands.c. Adds the line's command, if it has one, to the batch, and checks it. */
 int command_check(struct batch *b, const char *line);

@@ -8,17 +8,6 @@
 
 #define HELP_COLUMNS 80
 
-/* These are the words that can follow "scope". */
-enum {
-	WORD_ALL,
-	WORD_PID,
-	WORD_CGROUP,
-	WORD_CONTAINER,
-	WORD_UNIT,
-};
-
-static const char *const scope_words[] = { "all", "pid", "cgroup", "container", "unit" };
-
 static int end_check(struct batch *b, struct scan *s, struct command *c)
 {
 	if (!scan_more(s))
@@ -144,15 +133,15 @@ static int scope_describe(struct batch *b, struct command *c)
 {
 	pid_t writer = b->request->writer;
 
-	if (c->scope_word == WORD_CGROUP) {
+	if (c->scope == SCOPE_CGROUP) {
 		int fd __cleanup(fd_close) = cgroup_open(c->word, b->d);
 
 		b->scope = (struct scope){ SCOPE_CGROUP, .cgroup = c->word };
 		return min(fd, 0);
 	}
-	if (c->scope_word != WORD_PID) {
-		b->scope = (struct scope){ SCOPE_NAMED, .choice = { c->scope_word == WORD_UNIT,
-								    .name = c->word } };
+	if (c->scope == SCOPE_NAMED) {
+		b->scope =
+			(struct scope){ c->scope, .choice = { c->is_of_units, .name = c->word } };
 		if (strlen(c->word) > LIMIT_CONTAINER_NAME)
 			return diag_fail(b->d, E2BIG, 0,
 					 "the name is longer than the limit of %d bytes",
@@ -173,11 +162,16 @@ static int scope_describe(struct batch *b, struct command *c)
 static int scope_check(struct batch *b, struct scan *s, struct command *c)
 {
 	scan_more(s);
-	while (!scan_keyword(s, scope_words[c->scope_word]))
-		if (++c->scope_word == ARRAY_SIZE(scope_words))
-			return scan_fail(s, "write %s", c->verb->usage);
-	if (c->scope_word == WORD_ALL)
-		return end_check(b, s, c);
+	c->is_of_units = scan_keyword(s, "unit");
+	if (c->is_of_units || scan_keyword(s, "container"))
+		c->scope = SCOPE_NAMED;
+	else if (scan_keyword(s, "cgroup"))
+		c->scope = SCOPE_CGROUP;
+	else if (scan_keyword(s, "pid"))
+		c->scope = SCOPE_PID;
+	else
+		return scan_keyword(s, "all") ? end_check(b, s, c) :
+						scan_fail(s, "write %s", c->verb->usage);
 	if (last_word_take(b, s, c))
 		return diag_code(b->d);
 	if (!scope_describe(b, c))
@@ -191,16 +185,15 @@ static int scope_run(struct batch *b, struct command *c)
 	struct instance *in = b->instance;
 	int ret = 0;
 
-	if (c->scope_word == WORD_ALL)
+	if (c->scope == SCOPE_ALL)
 		scope_set_all(in->host, &in->scope);
-	else if (c->scope_word == WORD_PID)
+	else if (c->scope == SCOPE_PID)
 		ret = owners_follow(in, b->d) ?:
 			      scope_set_pid(in->host, &in->scope, (pid_t)c->number, b->d);
-	else if (c->scope_word == WORD_CGROUP)
+	else if (c->scope == SCOPE_CGROUP)
 		ret = scope_set_cgroup(in->host, &in->scope, c->word, b->d);
 	else
-		ret = scope_set_name(in->host, &in->scope, c->scope_word == WORD_UNIT, c->word,
-				     b->d);
+		ret = scope_set_name(in->host, &in->scope, c->is_of_units, c->word, b->d);
 	if (ret)
 		return ret;
 	mount_lock(&in->host->lock);

@@ -58,13 +58,12 @@ void subject_losses_add(const struct subject *subject, u64 out[LOSSES])
 {
 	const struct span *span = subject->span;
 	const struct instance *in = subject->instance;
-	const struct probe *probe;
 
 	assert_mount_locked();
-	DL_FOREACH(in->probes, probe)
+	for (const struct probe *probe = in->probes; probe; probe = probe->next)
 		if (probe == subject->probe)
 			span = probe->taken;
-	DL_FOREACH(in->probes, probe) {
+	for (const struct probe *probe = in->probes; probe; probe = probe->next) {
 		bool is_own = probe == subject->probe;
 		/* A table of a span's ends lacks the hits whose begins were lost. */
 		bool begins = span && (probe->begun == span || probe->calls == span);
@@ -91,13 +90,11 @@ u64 subject_record_bytes(const struct subject *s)
 u64 subject_row_count(const struct subject *s)
 {
 	u64 counts[SPAN_COUNTERS], sum = 0;
-	struct probe *probe;
-	struct span *span;
 
-	DL_FOREACH(s->instance->probes, probe)
+	for (struct probe *probe = s->instance->probes; probe; probe = probe->next)
 		if (probe->table && !s->span && (!s->probe || s->probe == probe))
 			sum += load_acquire(&table_state(probe->table)->keys.keys[0]);
-	DL_FOREACH(s->instance->spans, span) {
+	for (struct span *span = s->instance->spans; span; span = span->next) {
 		span_count(span, counts);
 		if (!s->probe && (!s->span || s->span == span))
 			sum += counts[SPAN_OPEN];
@@ -109,20 +106,18 @@ void instance_count_missed(struct instance *in)
 {
 	bool is_last = load_acquire(&in->maps.state->stopped);
 	struct text misses __cleanup(text_free) = {};
-	struct target *target;
-	struct probe *probe;
 
 	event_misses_read(&in->events, &misses);
 	hold_mount(&in->host->lock);
 	/* What an object has sent through its own buffers is counted only when it is taken. */
 	drain_now(&in->drain);
-	DL_FOREACH(in->probes, probe) {
+	for (struct probe *probe = in->probes; probe; probe = probe->next) {
 		u64 counts[COUNTERS] = {}, sum = 0;
 
 		if (probe->rearming)
 			continue;
-		LL_FOREACH(probe->targets, target)
-			sum += target_missed(target, text_string(&misses));
+		for (struct target *t = probe->targets; t; t = t->next)
+			sum += target_missed(t, text_string(&misses));
 		probe->kernel_missed = max(probe->kernel_missed, sum);
 		probe_counts_add(in, probe, NO_CPU, counts);
 		if (counts[COUNT_MISSED] <= probe->missed_noted)

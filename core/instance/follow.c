@@ -107,7 +107,6 @@ void instance_follow(struct instance *in)
 	struct scope *mount_scope = instance_is_top(in) ? &in->host->scope : &in->scope;
 	struct inspector inspector = {};
 	struct target *target, *next;
-	struct probe *probe;
 	const char *last = "";
 	bool again = false;
 
@@ -116,7 +115,7 @@ void instance_follow(struct instance *in)
 		paths_add(&in->paths, &inspector, in->scope.cgroup_folder);
 	if (mount_scope->cgroup)
 		paths_add(&in->paths, &inspector, mount_scope->cgroup_folder);
-	DL_FOREACH(in->probes, probe) {
+	for (struct probe *probe = in->probes; probe; probe = probe->next) {
 		LL_FOREACH(probe->targets, target) {
 			if (!is_in_file(target) || target->def->shown ||
 			    streq(target->def->qualifier, last))
@@ -129,7 +128,7 @@ void instance_follow(struct instance *in)
 
 	scope_follow(in->host, &in->scope);
 	scope_follow(in->host, mount_scope);
-	DL_FOREACH(in->probes, probe)
+	for (struct probe *probe = in->probes; probe; probe = probe->next)
 		LL_FOREACH_SAFE(probe->targets, target, next)
 			if (is_in_file(target))
 				again |= target_follow(in, &inspector, probe, target);

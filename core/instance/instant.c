@@ -50,7 +50,6 @@ static void counts_read(const struct instance *in, struct probe_instant *p)
 int instant_take(struct instance *in, struct instant **out)
 {
 	struct instant *instant = *out = calloc(1, sizeof(**out));
-	struct probe *probe;
 	int ret;
 
 	assert_mount_locked();
@@ -58,7 +57,7 @@ int instant_take(struct instance *in, struct instant **out)
 		return -ENOMEM;
 	instant->instance = in;
 	instant->time_ns = now_ns();
-	DL_FOREACH(in->probes, probe) {
+	for (struct probe *probe = in->probes; probe; probe = probe->next) {
 		struct probe_instant *p = vec_push(&instant->probes);
 
 		if (!p)
@@ -171,17 +170,16 @@ int report_profile(struct report *r)
 {
 	struct instance *in = r->subject.instance;
 	int width = strlen("probe");
-	struct probe *probe;
 
 	if (!r->instant)
 		instance_count_missed(in);
 	hold_mount(&in->host->lock);
-	DL_FOREACH(in->probes, probe)
+	for (struct probe *probe = in->probes; probe; probe = probe->next)
 		width = max(width, (int)strlen(probe->name));
 	text_printf(&r->text, "%-*s %10s", width, "probe", "hits");
 	for (int i = 0; i < COUNTERS; i++)
 		text_printf(&r->text, " %10s", counter_names[i]);
-	DL_FOREACH(in->probes, probe) {
+	for (struct probe *probe = in->probes; probe; probe = probe->next) {
 		u64 counts[COUNTERS] = {};
 
 		if (!counts_add(r, probe, counts))
@@ -200,14 +198,13 @@ int report_stats(struct report *r)
 	struct instance *in = subject->instance;
 	u64 counts[COUNTERS] = {};
 	bool found = !subject->probe;
-	struct probe *probe;
 
 	if (!r->instant)
 		instance_count_missed(in);
 	hold_mount(&in->host->lock);
 	if (subject->cpu != NO_CPU)
 		memcpy(counts, in->cpus[subject->cpu].retired, sizeof(counts));
-	DL_FOREACH(in->probes, probe)
+	for (struct probe *probe = in->probes; probe; probe = probe->next)
 		if (!subject->probe || probe == subject->probe)
 			found |= counts_add(r, probe, counts);
 	text_printf(&r->text, "hits %llu\n", counts_hits(counts));

@@ -49,10 +49,19 @@ struct tracer {
 	bool symbols_queued;
 };
 
+/* A chore is a job that an instance has queued at most once. It holds the instance meanwhile. */
+struct chore {
+	struct job job; /* the control thread runs one of no kind, and the pool any other */
+	void (*run)(struct instance *in);
+	struct instance *instance;
+	bool is_queued;
+};
+
 struct instance_cpu {
 	bool seen; /* it has been online, and so has its folder */
 	u64 generation; /* as cpu_generation() last gave it */
 	u64 retired[COUNTERS]; /* the counts of the probes that were removed */
+	struct bookmark bookmarks[BOOKMARKS];
 };
 
 struct refusal {
@@ -86,9 +95,13 @@ struct instance {
 
 	struct worker *control;
 	struct request *requests; /* queued or running */
-	struct job ending; /* runs on the control thread; then the pool joins that thread */
+	struct job opening; /* runs on the control thread */
+	struct job ending; /* does so too; then the pool joins that thread */
+	pid_t maker;
+	struct diag failure; /* why it could not be opened; else its code is 0 */
+	instance_made *made; /* NULL for the top */
 	void (*removed)(void *context);
-	void *removed_context;
+	void *made_context, *removed_context;
 
 	struct probe *probes;
 	bool had_trees; /* spares instances that never had a call tree the search for one */
@@ -107,8 +120,7 @@ struct instance {
 	struct span *spans;
 	const target_list *definitions; /* set while a write is being checked */
 	struct timer interval_timer;
-	struct job interval_job;
-	bool interval_job_queued;
+	struct chore interval_end;
 	pthread_mutex_t interval_lock; /* held throughout an interval's end, and a "clear" */
 	struct instance_maps maps;
 	struct event_group events, file_events;
@@ -122,8 +134,7 @@ struct instance {
 	struct scope_files {
 		struct mappings *mappings; /* NULL unless there is a scope and a probe in a file */
 		sighting_list fresh, known;
-		struct job job;
-		bool job_is_queued;
+		struct chore sorting; /* takes the fresh sightings */
 		bool is_commanded; /* a write is waiting for the files */
 	} files;
 	struct paths paths;
@@ -137,13 +148,12 @@ struct instance {
 	struct store store;
 
 	bool *online;
-	struct instance_cpu *cpus;
-	struct job refresh, missed_check;
-	bool refresh_queued, missed_check_queued;
+	struct instance_cpu *cpus; /* one more than there are has the merged stream's bookmarks */
+	struct chore refresh; /* catches up with CPUs, modules, files and cgroups */
+	struct chore missed_check;
 	u64 missed_checked_ns;
 
 	struct printer *printers[2]; /* by style; NULL until a reader comes */
-	struct bookmark (*bookmarks)[BOOKMARKS]; /* for each CPU's stream, then the merged one */
 	size_t readers;
 	struct refusal refusals[REFUSALS_KEPT];
 	u64 refusal_count;
@@ -217,20 +227,9 @@ static inline bool holds_file(const struct target *t)
 	return t->resolution.file.fd >= 0;
 }
 
-/* Has the control thread catch up with CPUs, modules, files and cgroups. */
-static inline void instance_refresh_soon(struct instance *in)
-{
-	assert_mount_locked();
-	if (in->refresh_queued || in->stage == INSTANCE_REMOVED)
-		return;
-	in->refresh_queued = true;
-	worker_submit(in->control, &in->refresh);
-}
-
-/* instance.c. Adds an instance to the list and starts its thread. Needs the mount lock. */
-int instance_new(struct tracer *t, const char *name, struct instance **out, struct diag *d);
-/* Stops the recording and cancels all requests. Needs the mount lock. */
-void instance_halt(struct instance *in);
+/* instance.c. Both need the mount lock. A removed instance takes no chore. */
+void instance_put(struct instance *in);
+void chore_queue(struct instance *in, struct chore *c);
 
 /* renewal.c. Returns whether the target's attachments have changed. */
 bool target_renew(struct instance *in, struct probe *probe, struct target *t);
@@ -323,6 +322,8 @@ int target_new_under(struct instance *in, const struct scope *scope, const char 
 bool target_name_matters(const struct instance *in, const struct target *t);
 /* Brings all the targets up to date. Returns whether to call it again a moment later. */
 bool scope_files_follow(struct instance *in, struct inspector *inspector);
+/* Keeps the fresh sightings that may be the scope's, and asks for a refresh if there was any. */
+void sightings_take(struct instance *in);
 /* Stops watching what processes map. The next scope_files_follow() lets go of what was found. */
 void scope_files_forget(struct instance *in);
 

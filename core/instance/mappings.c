@@ -46,7 +46,9 @@ static bool is_in_scope(void *instance, pid_t pid)
 
 static void mappings_overflowed(void *instance)
 {
-	instance_refresh_soon(instance);
+	struct instance *in = instance;
+
+	chore_queue(in, &in->refresh);
 }
 
 void mappings_replace(struct instance *in, struct mappings **slot, struct mappings *fresh)
@@ -85,10 +87,8 @@ int mappings_follow(struct instance *in, void (*mapped)(void *, pid_t, const str
 
 int mappings_update(struct instance *in, bool need, struct diag *d)
 {
-	struct probe *probe;
-
 	assert_control(in);
-	DL_FOREACH(in->probes, probe)
+	for (struct probe *probe = in->probes; probe; probe = probe->next)
 		need |= probe->needs_user_symbols;
 	if (!need && in->mappings)
 		mappings_replace(in, &in->mappings, NULL);
@@ -105,7 +105,7 @@ void mappings_renew(struct instance *in)
 	/* The refresh watches them anew, and then finds what was mapped in between. */
 	mappings_replace(in, &in->files.mappings, NULL);
 	hold_mount(&in->host->lock);
-	instance_refresh_soon(in);
+	chore_queue(in, &in->refresh);
 }
 
 int stacks_prepare(struct instance *in, const struct target *target, struct diag *d)

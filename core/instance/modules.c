@@ -25,7 +25,6 @@ void modules_follow(struct instance *in)
 {
 	char held[sizeof(in->loads.held)], key[sizeof(held) + 2];
 	bool any = false, is_loading;
-	struct target *target;
 	struct probe *probe;
 	u64 version;
 
@@ -38,11 +37,11 @@ void modules_follow(struct instance *in)
 	is_loading = *held && module_generation(held) == MODULE_LOADING;
 	snprintf(key, sizeof(key), ",%s:", held);
 	DL_FOREACH(version == in->modules_version ? NULL : in->probes, probe) {
-		LL_FOREACH(probe->targets, target) {
+		for (struct target *t = probe->targets; t; t = t->next) {
 			struct text names __cleanup(text_free) = {};
 
-			if (!is_loading || strstr(names_add(target, &names), key))
-				any |= target_renew(in, probe, target);
+			if (!is_loading || strstr(names_add(t, &names), key))
+				any |= target_renew(in, probe, t);
 		}
 	}
 	if (!is_loading)
@@ -62,18 +61,17 @@ static void load_held(struct watch *watch)
 	if (read(in->loads.fd, in->loads.held, sizeof(in->loads.held)) <= 0)
 		return;
 	module_gone(in->host, in->loads.held);
-	instance_refresh_soon(in);
+	chore_queue(in, &in->refresh);
 }
 
 void loads_watch(struct instance *in)
 {
 	struct text names __cleanup(text_free) = {};
-	struct target *target;
 	struct probe *probe;
 
 	DL_FOREACH(in->maps.rings.by_kfunc ? in->probes : NULL, probe)
-		LL_FOREACH(probe->targets, target)
-			names_add(target, &names);
+		for (struct target *t = probe->targets; t; t = t->next)
+			names_add(t, &names);
 	if (names.length == in->loads.names.length &&
 	    (!names.length || !memcmp(names.data, in->loads.names.data, names.length)))
 		return;

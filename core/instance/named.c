@@ -66,10 +66,9 @@ static bool is_cleared(const struct batch *b, const char *pattern, const struct 
 /* Switches the probes whose maps are to be emptied off, or on again. Returns whether any is off. */
 static bool maps_pause(const struct batch *b, const char *pattern, bool paused)
 {
-	struct probe *probe;
 	bool any = false;
 
-	DL_FOREACH(b->instance->probes, probe) {
+	for (struct probe *probe = b->instance->probes; probe; probe = probe->next) {
 		bool has_maps = probe->table || (!pattern && (probe->taken || probe->begun));
 
 		probe->clearing = paused && has_maps && is_cleared(b, pattern, probe);
@@ -83,13 +82,12 @@ static bool maps_pause(const struct batch *b, const char *pattern, bool paused)
 static int records_clear(const struct batch *b, const char *pattern)
 {
 	struct instance *in = b->instance;
-	struct probe *probe;
 
 	if (pattern)
 		drain_now(&in->drain);
 	else
 		drain_forget(&in->drain);
-	DL_FOREACH(in->probes, probe) {
+	for (struct probe *probe = in->probes; probe; probe = probe->next) {
 		if (!is_cleared(b, pattern, probe))
 			continue;
 		probe_counts_clear(in, probe);
@@ -109,8 +107,6 @@ int clear_run(struct batch *b, struct command *c)
 {
 	struct instance *in = b->instance;
 	const char *pattern = c->word;
-	struct probe *probe;
-	struct span *span;
 	bool has_maps;
 	int ret = 0;
 
@@ -121,10 +117,10 @@ int clear_run(struct batch *b, struct command *c)
 	if (has_maps)
 		programs_wait();
 	instance_count_missed(in);
-	DL_FOREACH(in->probes, probe)
+	for (struct probe *probe = in->probes; probe; probe = probe->next)
 		if (!ret && probe->table && is_cleared(b, pattern, probe))
 			ret = table_clear(probe->table);
-	DL_FOREACH(in->spans, span)
+	for (struct span *span = in->spans; span; span = span->next)
 		if (!ret && !pattern && !span->is_of_calls)
 			ret = span_clear(span);
 
@@ -145,10 +141,8 @@ int switch_check(struct batch *b, struct scan *s, struct command *c)
 
 int switch_run(struct batch *b, struct command *c)
 {
-	struct probe *probe;
-
 	mount_lock(&b->instance->host->lock);
-	DL_FOREACH(b->instance->probes, probe) {
+	for (struct probe *probe = b->instance->probes; probe; probe = probe->next) {
 		if (is_named(b, probe->targets->def, c->word)) {
 			probe->disabled = streq(c->verb->name, "disable");
 			probe_switch(probe);

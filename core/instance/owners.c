@@ -122,9 +122,8 @@ int owners_open(struct instance *in, struct diag *d)
 void owners_close_if_idle(struct instance *in)
 {
 	bool is_used = false;
-	struct probe *probe;
 
-	DL_FOREACH(in->probes, probe)
+	for (struct probe *probe = in->probes; probe; probe = probe->next)
 		is_used |= probe->targets->def->clauses.actions.owned != NULL;
 	if (!is_used || !scope_root(in))
 		followers_close(in);

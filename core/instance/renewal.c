@@ -91,11 +91,10 @@ static void types_adopt(struct instance *in, struct probe *probe, struct renewal
 	struct resolution *old = &n->target->resolution;
 	struct table *table = NULL, *empty = probe->table;
 	struct table_format format;
-	const struct target *t;
 
 	if (!is_untyped(n->target) || n->failure.code || is_untyped(&n->fresh))
 		return;
-	LL_FOREACH(probe->targets, t)
+	for (const struct target *t = probe->targets; t; t = t->next)
 		empty = is_untyped(t) ? empty : NULL;
 	format = target_table_format(&n->fresh);
 	if (empty)

@@ -129,14 +129,13 @@ int report_format(struct report *r)
 int report_sites(struct report *r)
 {
 	const struct probe *probe = r->subject.probe;
-	const struct target *target;
 
 	assert_mount_locked();
 	if (probe->rearming)
 		text_printf(&r->text, "waiting %s while its sites change\n", probe->name);
 	else
-		LL_FOREACH(probe->targets, target)
-			target_sites_print(target, &r->text);
+		for (const struct target *t = probe->targets; t; t = t->next)
+			target_sites_print(t, &r->text);
 	if (probe->needs_user_symbols)
 		stack_notes_print(probe->switched_on_ns, &r->text);
 	if (load_acquire(&probe->lacks_cgroup_names))
@@ -150,8 +149,6 @@ int report_commands(struct report *r)
 {
 	const struct instance *in = r->subject.instance;
 	int cpu = r->subject.cpu;
-	struct target *target;
-	struct probe *probe;
 
 	assert_mount_locked();
 	if (cpu == NO_CPU && load_acquire(&in->maps.state->stopped))
@@ -161,18 +158,18 @@ int report_commands(struct report *r)
 		scope_print(&in->scope, &r->text);
 		text_putc(&r->text, '\n');
 	}
-	DL_FOREACH(in->probes, probe) {
+	for (struct probe *probe = in->probes; probe; probe = probe->next) {
 		if (cpu != NO_CPU && definition_cpu(probe->targets->def) != cpu)
 			continue;
-		LL_FOREACH(probe->targets, target) {
-			struct definition def = *target->def;
+		for (struct target *t = probe->targets; t; t = t->next) {
+			struct definition def = *t->def;
 
 			def.clauses.actions.one_cpu &= cpu == NO_CPU;
-			if (target_name_matters(in, target))
+			if (target_name_matters(in, t))
 				def.shown = def.written;
 			/* Printing adds blanks and names, which must not pass the line's limit. */
-			if (strlen(target->text) > LIMIT_LINE)
-				text_puts(&r->text, target->line);
+			if (strlen(t->text) > LIMIT_LINE)
+				text_puts(&r->text, t->line);
 			else
 				definition_print(&def, &r->text);
 			text_putc(&r->text, '\n');

@@ -87,8 +87,6 @@ int report_metrics(struct report *r)
 {
 	struct instance *in = r->subject.instance;
 	struct metrics_copy *c = calloc(1, sizeof(*c));
-	struct probe *probe;
-	struct span *span;
 	int ret;
 
 	if (!c)
@@ -97,13 +95,13 @@ int report_metrics(struct report *r)
 	mount_lock(&in->host->lock);
 	c->ksyms = instance_symbols_get(in);
 	c->usyms = in->host->usyms;
-	DL_FOREACH(in->probes, probe) {
+	for (struct probe *probe = in->probes; probe; probe = probe->next) {
 		c->reports[c->count].name = arena_strdup(&c->names, probe->name);
 		probe_counts_add(in, probe, NO_CPU, c->reports[c->count].counts);
 		c->reports[c->count].rows.format = probe->table ? &probe->table->format : NULL;
 		c->tables[c->count++] = table_get(probe->table);
 	}
-	DL_FOREACH(in->spans, span) {
+	for (struct span *span = in->spans; span; span = span->next) {
 		c->spans[c->span_count].name = arena_strdup(&c->names, span->name);
 		span_count(span, c->spans[c->span_count++].counts);
 	}

@@ -227,12 +227,11 @@ void inlets_sites_print(const struct instance *in, const struct probe *probe, st
 /* If a CPU gets no ring, its hits count as lost, and the next refresh tries again. */
 static void buffers_provide(struct instance *in, int cpu)
 {
-	struct probe *probe;
 	struct diag ignored;
 
 	if (in->transport.ops)
 		rings_provide(in, cpu, &ignored);
-	DL_FOREACH(in->probes, probe) {
+	for (struct probe *probe = in->probes; probe; probe = probe->next) {
 		const struct resolution *r = &probe->targets->resolution;
 
 		if (r->buffer_count && !drain_inlet_find(&in->drain, &probe->feed, cpu) &&
@@ -243,9 +242,6 @@ static void buffers_provide(struct instance *in, int cpu)
 
 static void cpu_set(struct instance *in, int cpu, bool online)
 {
-	struct target *target;
-	struct probe *probe;
-
 	if (online) {
 		buffers_provide(in, cpu);
 	} else {
@@ -257,9 +253,9 @@ static void cpu_set(struct instance *in, int cpu, bool online)
 	in->online[cpu] = online;
 	in->cpus[cpu].seen = true;
 	mount_unlock(&in->host->lock);
-	DL_FOREACH(in->probes, probe)
-		LL_FOREACH(probe->targets, target)
-			for_each_attachment(a, &target->resolution)
+	for (struct probe *probe = in->probes; probe; probe = probe->next)
+		for (struct target *t = probe->targets; t; t = t->next)
+			for_each_attachment(a, &t->resolution)
 				if (a->def->source->cpu_changed)
 					a->def->source->cpu_changed(a, &in->attacher, cpu);
 	if (online)

@@ -90,9 +90,7 @@ static bool target_has_file(const struct target *t, const struct used_file *f)
 static struct target *holder_find(const struct probe *probe, const struct definition *def,
 				  const struct used_file *f)
 {
-	struct target *head;
-
-	LL_FOREACH(probe->targets, head) {
+	for (struct target *head = probe->targets; head; head = head->next) {
 		if (!streq(head->def->target ?: "", def->target ?: "") ||
 		    head->def->offset != def->offset)
 			continue;
@@ -193,7 +191,7 @@ static void own_file_spare(struct pass *p, struct target *head, u64 now)
 	mount_lock(&p->in->host->lock);
 	head->is_spared = spares;
 	if (!spares)
-		instance_refresh_soon(p->in);
+		chore_queue(p->in, &p->in->refresh);
 	mount_unlock(&p->in->host->lock);
 	if (spares)
 		target_wait(p->in, head, NO_USER);
@@ -249,32 +247,23 @@ static bool sightings_have(const sighting_list *list, const struct sighting *lik
 /* The file may have been mapped while the probe was being put in it. */
 static void lateness_note(struct instance *in, const struct sighting *s)
 {
-	struct target *head;
-	struct probe *probe;
-
-	DL_FOREACH(in->probes, probe)
-		LL_FOREACH(probe->targets, head)
+	for (struct probe *probe = in->probes; probe; probe = probe->next)
+		for (struct target *head = probe->targets; head; head = head->next)
 			for (struct target *t = head; t; t = t->former)
 				t->came_late |= s->time_ns < t->armed_ns &&
 						(u32)s->inode ==
 							(u32)t->resolution.file.lease.st.st_ino;
 }
 
-/* Keeps the fresh sightings that may be the scope's, and asks for a refresh if there was any. */
-static void sightings_take(struct job *job)
+void sightings_take(struct instance *in)
 {
-	struct instance *in = container_of(job, struct instance, files.job);
 	struct users users __cleanup(users_free) = {};
 	struct scope_files *files = &in->files;
 
-	mount_lock(&in->host->lock);
-	files->job_is_queued = false;
-	mount_unlock(&in->host->lock);
 	scope_users(in->host, instance_narrowest_scope(in), &users);
-
 	hold_mount(&in->host->lock);
 	if (files->fresh.count >= SIGHTINGS_MAX)
-		instance_refresh_soon(in);
+		chore_queue(in, &in->refresh);
 	if (files->known.count >= SIGHTINGS_MAX)
 		sightings_clear(&files->known);
 	vec_for_each(s, &files->fresh) {
@@ -285,7 +274,7 @@ static void sightings_take(struct job *job)
 			continue;
 		lateness_note(in, s);
 		s->path = NULL;
-		instance_refresh_soon(in);
+		chore_queue(in, &in->refresh);
 	}
 	sightings_clear(&files->fresh);
 }
@@ -301,25 +290,17 @@ static void file_mapped(void *instance, pid_t pid, const struct mapping *m)
 	if (files->fresh.count < SIGHTINGS_MAX && (s.path = strdup(m->path)) &&
 	    vec_add(&files->fresh, s))
 		free(s.path);
-	if (files->job_is_queued)
-		return;
-	files->job_is_queued = true;
-	if (!files->job.run)
-		files->job.run = sightings_take;
-	worker_submit(in->control, &files->job);
+	chore_queue(in, &files->sorting);
 }
 
 void scope_files_forget(struct instance *in)
 {
-	struct target *head;
-	struct probe *probe;
-
 	mappings_replace(in, &in->files.mappings, NULL);
 	hold_mount(&in->host->lock);
 	sightings_clear(&in->files.fresh);
 	sightings_clear(&in->files.known);
-	DL_FOREACH(in->probes, probe) {
-		LL_FOREACH(probe->targets, head) {
+	for (struct probe *probe = in->probes; probe; probe = probe->next) {
+		for (struct target *head = probe->targets; head; head = head->next) {
 			head->is_spared = false;
 			for (struct target *t = head; t; t = t->former)
 				t->used_ns = 0;
@@ -348,10 +329,8 @@ bool scope_files_follow(struct instance *in, struct inspector *inspector)
 	const struct scope *scope = instance_narrowest_scope(in);
 	struct pass p = { in, inspector, .name = "" };
 	bool is_needed = false;
-	struct target *head;
-	struct probe *probe;
 
-	DL_FOREACH(in->probes, probe)
+	for (struct probe *probe = in->probes; probe; probe = probe->next)
 		is_needed |= probe->targets->def->written && scope->kind != SCOPE_ALL;
 	p.again = !watch_update(in, is_needed);
 	if (is_needed)
@@ -360,8 +339,8 @@ bool scope_files_follow(struct instance *in, struct inspector *inspector)
 		text_add(&p.users.paths, s->path, strlen(s->path) + 1);
 	/* The probes that only end spans come first, so that nothing begins whose end goes unseen. */
 	for (int only_ends = true; only_ends >= 0; only_ends--)
-		DL_FOREACH(in->probes, probe)
-			LL_FOREACH(probe->targets, head)
+		for (struct probe *probe = in->probes; probe; probe = probe->next)
+			for (struct target *head = probe->targets; head; head = head->next)
 				if (head->def->written &&
 				    (probe->taken && !probe->begun) == only_ends)
 					target_update(&p, probe, head);

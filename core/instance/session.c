@@ -1,6 +1,122 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Makes a request of each write, and runs it. All its lines are checked before the first runs. */
 #include "instance/batch.h"
 #include "instance/session.h"
+
+static int cancel_check(struct batch *b)
+{
+	return load_acquire(&b->request->cancelled) ? diag_fail(b->d, EINTR, 0, "interrupted") : 0;
+}
+
+/* Returns 1, with no command added, if the line ends a span that nothing begins so far. */
+static int line_try(struct batch *b, const char *line)
+{
+	b->request->refused_line = line;
+	if (!cancel_check(b) && !command_check(b, line))
+		return 0;
+	if (b->d->code != SPAN_UNKNOWN)
+		return diag_code(b->d);
+	b->commands.count--;
+	return 1;
+}
+
+static int batch_check(struct batch *b)
+{
+	/* These are the latest line, and those that end a span which a later one may begin. */
+	vec(const char *) waiting __cleanup(vec_free) = {};
+
+	for (char *rest = b->request->lines, *line; (line = text_next_line(&rest));) {
+		if (vec_add(&waiting, line))
+			return diag_no_memory(b->d);
+		for (size_t i = waiting.count - 1; i < waiting.count;) {
+			const char **at = &waiting.items[i];
+			int ret = line_try(b, *at);
+
+			if (ret < 0)
+				return ret;
+			if (!ret)
+				memmove(at, at + 1, (--waiting.count - i) * sizeof(*at));
+			/* A line that has passed may have begun a span that another awaits. */
+			i = ret ? i + 1 : 0;
+		}
+	}
+	if (!waiting.count || b->request->only_checks)
+		return 0;
+	/* No line has begun the span, so this fails again and fills in the diag. */
+	line_try(b, waiting.items[0]);
+	b->d->code = ENOENT;
+	return -ENOENT;
+}
+
+static int batch_run(struct batch *b)
+{
+	if (b->request->only_checks)
+		return 0;
+	vec_for_each(c, &b->commands) {
+		b->request->refused_line = c->line;
+		if (cancel_check(b) || (c->verb->run && c->verb->run(b, c)))
+			return diag_code(b->d);
+	}
+	return 0;
+}
+
+/* A refused write takes its probes out again. The probes of any other write begin together. */
+static void batch_settle(struct batch *b, bool refused)
+{
+	for (size_t i = b->commands.count; refused && i--;)
+		define_undo(b, &b->commands.items[i]);
+	if (b->ready_to_define)
+		probes_order(b->instance);
+	hold_mount(&b->instance->host->lock);
+	for (struct probe *probe = b->instance->probes; probe; probe = probe->next) {
+		probe->pending = false;
+		probe_switch(probe);
+	}
+	intervals_schedule(b->instance);
+	drain_now(&b->instance->drain);
+}
+
+static void batch_free(struct batch *b)
+{
+	vec_for_each(c, &b->commands)
+		target_free(c->target);
+	vec_free(&b->commands);
+	vec_free(&b->definitions);
+	arena_free(&b->arena);
+}
+
+/* Runs a request, which changes no probe if it is refused. */
+static void request_run(struct job *job)
+{
+	struct request *r = container_of(job, struct request, job);
+	struct instance *in = r->session->subject.instance;
+	struct batch b = { .instance = in, .request = r, .d = &r->diag };
+	const bool *never;
+
+	if (r->worker == in->host->prompt) {
+		r->result = batch_check(&b) ?: batch_run(&b);
+		batch_free(&b);
+		return;
+	}
+	assert_control(in);
+	cpus_refresh(in);
+	never = in->attacher.cancelled;
+	in->attacher.cancelled = &r->cancelled;
+	in->definitions = &b.definitions;
+	r->result = target_list_fill(&b.definitions, in, b.d) ?: batch_check(&b);
+	in->definitions = NULL;
+	r->result = r->result ?: batch_run(&b);
+	in->attacher.cancelled = never;
+	batch_settle(&b, r->result);
+	batch_free(&b);
+	loads_watch(in);
+	owners_close_if_idle(in);
+	rings_close_if_idle(in);
+	in->files.is_commanded = true;
+	if (b.may_change_paths)
+		instance_follow(in);
+	in->files.is_commanded = false;
+}
 
 static void session_put(struct session *s)
 {
@@ -117,10 +233,9 @@ void request_abandon(struct request *r)
 void requests_withdraw(struct tracer *t)
 {
 	struct request *r, *next;
-	struct instance *in;
 
 	assert_mount_locked();
-	DL_FOREACH(t->instances, in) {
+	for (struct instance *in = t->instances; in; in = in->next) {
 		DL_FOREACH_SAFE(in->requests, r, next) {
 			if (!r->cancelled || !worker_withdraw(r->worker, &r->job))
 				continue;

@@ -7,12 +7,9 @@
 
 int target_list_fill(target_list *definitions, const struct instance *in, struct diag *d)
 {
-	struct probe *probe;
-	struct target *target;
-
-	DL_FOREACH(in->probes, probe)
-		LL_FOREACH(probe->targets, target)
-			if (vec_add(definitions, target))
+	for (struct probe *probe = in->probes; probe; probe = probe->next)
+		for (struct target *t = probe->targets; t; t = t->next)
+			if (vec_add(definitions, t))
 				return diag_no_memory(d);
 	return 0;
 }
@@ -306,11 +303,10 @@ static int trial_span_make(struct instance *in, const struct packing *keys, size
 /* Switches the probes that use the span off, or on again. Returns whether any had been running. */
 static bool span_users_pause(struct instance *in, const struct span *span, bool paused)
 {
-	struct probe *probe;
 	bool any = false;
 
 	hold_mount(&in->host->lock);
-	DL_FOREACH(in->probes, probe) {
+	for (struct probe *probe = in->probes; probe; probe = probe->next) {
 		if (probe->begun != span && probe->taken != span)
 			continue;
 		probe->clearing = paused;

@@ -32,7 +32,7 @@ int stream_open(const struct subject *subject, enum style style, const struct en
 		pid_t reader, bool by_root, struct stream **out)
 {
 	struct instance *in = subject->instance;
-	struct bookmark *bookmarks = in->bookmarks[store_index(&in->store, subject->cpu)];
+	struct bookmark *bookmarks = in->cpus[store_index(&in->store, subject->cpu)].bookmarks;
 	/* The mount's group has bookmarks of its own, so that it cannot take what waits for root. */
 	int which = (encoding == &encoding_pretty ? 2 : style == STYLE_JSON) + 3 * by_root;
 	struct diag d;

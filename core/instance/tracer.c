@@ -1,103 +1,272 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "instance/internal.h"
+/* The loop makes an instance, its control thread opens and ends it, and its last put frees it. */
+#include "instance/batch.h"
 
-/* An opening is the job that opens a new instance on its control thread. */
-struct opening {
-	struct job job;
-	struct instance *instance;
-	pid_t caller;
-	instance_made *made; /* NULL for the top, whose opening is on tracer_open()'s stack */
-	void *context;
-	int result;
-	struct diag diag;
-};
+#define MISSED_CHECK_NS NSEC_PER_SEC
 
-struct instance *instance_from(const struct tracer *t, u64 serial)
+static const bool never_cancelled;
+
+static void refresh_run(struct instance *in)
 {
-	struct instance *in;
+	u64 escapes = load_acquire(&((struct host_state *)in->host->maps.state.memory)->escapes);
+	bool lost_mappings;
 
-	assert_mount_locked();
-	DL_FOREACH(t->instances, in)
-		if (in->stage == INSTANCE_LIVE && in->serial >= serial)
-			break;
-	return in;
-}
-
-bool subject_find(const struct tracer *t, u64 serial, struct subject *out)
-{
-	struct instance *in;
-
-	assert_mount_locked();
-	DL_FOREACH(t->instances, in) {
-		struct probe *probe = in->serial < serial ? probe_from(in, serial) : NULL;
-		struct span *span = in->serial < serial ? span_from(in, serial) : NULL;
-
-		*out = (struct subject){ in, .cpu = NO_CPU };
-		if (probe && probe->serial == serial)
-			out->probe = probe;
-		if (span && span->serial == serial)
-			out->span = span;
-		if (in->stage == INSTANCE_LIVE && (out->probe || out->span || in->serial == serial))
-			return true;
-	}
-	return false;
-}
-
-static int instance_open(struct instance *in, struct diag *d)
-{
-	int ret = cpus_online(in->online, in->store.cpu_count);
-
-	assert_control(in);
-	if (ret)
-		return system_refused(d, ret, "cannot list the CPUs");
-	for (int cpu = 0; cpu < in->store.cpu_count; cpu++) {
-		in->cpus[cpu].seen = in->online[cpu];
-		in->cpus[cpu].generation = cpu_generation(cpu);
-	}
-	if ((instance_is_top(in) && rings_open(in, d)) ||
-	    event_group_open(&in->events, in->host->kernel, d))
-		return diag_code(d);
-	file_event_group_open(&in->file_events, in->host->kernel);
+	mount_lock(&in->host->lock);
+	lost_mappings = mappings_have_gap(in->mappings);
+	mount_unlock(&in->host->lock);
+	/* Files come first, since a writer may be waiting for a probe to leave one. */
 	instance_follow(in);
-	return 0;
+	trees_settle(in);
+	cpus_refresh(in);
+	if (escapes != in->escapes_handled)
+		probes_follow_scope(in);
+	if (lost_mappings || escapes != in->escapes_handled)
+		mappings_renew(in);
+	in->escapes_handled = escapes;
+	modules_follow(in);
+}
+
+static void path_changed(struct paths *p)
+{
+	struct instance *in = container_of(p, struct instance, paths);
+
+	chore_queue(in, &in->refresh);
+}
+
+static void drain_passed(struct drain *drain)
+{
+	struct instance *in = container_of(drain, struct instance, drain);
+	u64 now = in->store.horizon_ns;
+	bool flows = drain->tick.set || drain->awaits_rows;
+	bool is_due = (flows && now > in->missed_checked_ns + MISSED_CHECK_NS) ||
+		      (drain->stop_seen && drain->awaits_misses);
+
+	/* Mappings and modules are read before the records are printed, as names depend on them. */
+	mappings_drain(in->mappings);
+	if (in->host->ksyms)
+		hotplug_read(in->host);
+	/* Missed hits are counted only while records flow and at a stop, so that an idle mount sleeps. */
+	if (is_due && in->stage == INSTANCE_LIVE) {
+		in->missed_checked_ns = now;
+		chore_queue(in, &in->missed_check);
+	}
+	if (trees_are_unsettled(in))
+		chore_queue(in, &in->refresh);
+	if (drain->stop_seen)
+		instance_stop_note(in);
+	if (drain->awaits_rows && drain->stop_seen)
+		chore_queue(in, &in->interval_end);
+	if (in->tracer->changed)
+		in->tracer->changed(in->tracer->changed_context);
+}
+
+static void stop_timer_expired(struct timer *timer)
+{
+	struct instance *in = container_of(timer, struct instance, stop_timer);
+
+	instance_stop_note(in);
+	store_release(&in->maps.state->stopped, true);
+	drain_now(&in->drain);
+}
+
+static void interval_timer_expired(struct timer *timer)
+{
+	struct instance *in = container_of(timer, struct instance, interval_timer);
+
+	chore_queue(in, &in->interval_end);
+}
+
+static int instance_init(struct instance *in, struct diag *d)
+{
+	struct host *h = in->host;
+	struct worker_options control = { "tracefs-control", &h->lock, .max_threads = 1 };
+	int cpus = h->maps.cpu_count, ret;
+	size_t size = sizeof(struct instance_state) + cpus * sizeof(struct cpu_state);
+
+	if (shared_open(&in->maps.shared, "tracefs_state", size, d))
+		return diag_code(d);
+	in->maps.state = in->maps.shared.memory;
+	in->maps.confined = !instance_is_top(in);
+	if (instance_is_top(in) && h->maps.mount_scope)
+		in->maps.state->scope = SCOPE_MOUNT;
+	in->attacher.online = in->online = calloc(cpus, sizeof(*in->online));
+	in->cpus = calloc(cpus + 1, sizeof(*in->cpus));
+	ret = in->online && in->cpus ? 0 : -ENOMEM;
+	ret = ret ?: store_init(&in->store, cpus, h->settings.history_size);
+	ret = ret ?: drain_init(&in->drain, &in->transport, &in->store, h->epoll_fd);
+	in->drain.passed = drain_passed;
+	ret = ret ?: paths_open(&in->paths, h->epoll_fd, path_changed);
+	ret = ret ?: timer_open(&in->interval_timer, h->epoll_fd, interval_timer_expired);
+	ret = ret ?: timer_open(&in->stop_timer, h->epoll_fd, stop_timer_expired);
+	ret = ret ?: worker_new(control, &in->control);
+	return ret ? system_refused(d, ret, "cannot set up the streams") : 0;
+}
+
+static void join_run(struct job *job)
+{
+	worker_free(container_of(job, struct instance, ending)->control);
+}
+
+static void join_finish(struct job *job)
+{
+	struct instance *in = container_of(job, struct instance, ending);
+
+	in->control = NULL;
+	instance_put(in);
+}
+
+static void end_run(struct job *job)
+{
+	struct instance *in = container_of(job, struct instance, ending);
+
+	if (in->probes)
+		instance_count_missed(in);
+	while (in->probes)
+		probe_remove(in, in->probes);
+	loads_watch(in);
+	event_group_close(&in->events);
+	event_group_close(&in->file_events);
+	owners_close_if_idle(in);
+	rings_close(in);
+	scope_files_forget(in);
+	scope_set_all(in->host, &in->scope);
+	scope_maps_close(&in->scope.maps);
+}
+
+static void end_finish(struct job *job)
+{
+	struct instance *in = container_of(job, struct instance, ending);
+
+	in->store.ended = true;
+	in->drain.awaits_rows = in->drain.awaits_misses = false;
+	paths_close(&in->paths);
+	if (in->removed)
+		in->removed(in->removed_context);
+	in->ending = (struct job){ JOB_SHORT, .run = join_run, .finish = join_finish };
+	worker_submit(in->host->pool, &in->ending);
+}
+
+/* Stops the recording and cancels all requests. */
+static void instance_halt(struct instance *in)
+{
+	for (struct request *request = in->requests; request; request = request->next)
+		store_release(&request->cancelled, true);
+	store_release(&in->maps.state->stopped, true);
+}
+
+void instance_remove(struct instance *in, void (*removed)(void *context), void *context)
+{
+	assert_mount_locked();
+	assert(in->stage != INSTANCE_REMOVED);
+	in->stage = INSTANCE_REMOVED;
+	DL_DELETE(in->tracer->instances, in);
+	instance_halt(in);
+	drain_now(&in->drain);
+	if (removed && in->requests) {
+		removed(context);
+	} else {
+		in->removed = removed;
+		in->removed_context = context;
+	}
+	in->ending = (struct job){ .run = end_run, .finish = end_finish };
+	worker_submit(in->control, &in->ending);
 }
 
 static void opening_run(struct job *job)
 {
-	struct opening *o = container_of(job, struct opening, job);
+	struct instance *in = container_of(job, struct instance, opening);
+	int ret = cpus_online(in->online, in->store.cpu_count);
+	struct diag d;
 
-	o->result = instance_open(o->instance, &o->diag);
+	for (int cpu = 0; cpu < in->store.cpu_count; cpu++) {
+		in->cpus[cpu].seen = in->online[cpu];
+		in->cpus[cpu].generation = cpu_generation(cpu);
+	}
+	if (ret)
+		ret = system_refused(&d, ret, "cannot list the CPUs");
+	if (ret || (instance_is_top(in) && rings_open(in, &d)) ||
+	    event_group_open(&in->events, in->host->kernel, &d)) {
+		in->failure = d;
+		in->failure.code = -diag_code(&d);
+		return;
+	}
+	file_event_group_open(&in->file_events, in->host->kernel);
+	instance_follow(in);
 }
 
 static void opening_finish(struct job *job)
 {
-	struct opening *o = container_of(job, struct opening, job);
-	struct instance *top = o->instance->tracer->instances;
+	struct instance *in = container_of(job, struct instance, opening);
+	int ret = -in->failure.code;
 
-	if (o->result)
-		instance_remove(o->instance, NULL, NULL);
+	if (ret)
+		instance_remove(in, NULL, NULL);
 	else
-		o->instance->stage = INSTANCE_LIVE;
-	if (!o->made)
-		return;
-	if (o->result)
-		refusal_keep(top, o->caller, NULL, &o->diag);
-	o->made(o->context, o->result ? NULL : o->instance, o->result);
-	free(o);
+		in->stage = INSTANCE_LIVE;
+	if (ret && in->made)
+		refusal_keep(in->tracer->instances, in->maker, NULL, &in->failure);
+	if (in->made)
+		in->made(in->made_context, ret ? NULL : in, ret);
 }
 
-static int opening_start(struct tracer *t, const char *name, struct opening *o, struct diag *d)
+/* Adds an instance to the list, and has its new thread open it. Returns NULL on a refusal. */
+static struct instance *instance_new(struct tracer *t, const char *name, struct diag *d)
 {
-	const struct instance *in;
+	struct instance *in = malloc(sizeof(*in));
+
+	assert_mount_locked();
+	if (!in) {
+		diag_no_memory(d);
+		return NULL;
+	}
+	*in = (struct instance){
+		.tracer = t,
+		.host = &t->host,
+		.refs = 1,
+		.serial = t->next_serial++,
+		.scope = SCOPE_INIT,
+		.events = { .dir = -1, .fd = -1 },
+		.file_events = { .dir = -1, .fd = -1 },
+		.maps = { .host = &t->host.maps, .scope = &in->scope.maps },
+		.attacher = { .cancelled = &never_cancelled,
+			      .kernel = t->host.kernel,
+			      .events = &in->events,
+			      .file_events = &in->file_events,
+			      .scope_threads = instance_scope_threads,
+			      .kept_find = spans_kept_find,
+			      .maps = &in->maps },
+		.transport = { .maps = &in->maps,
+			       .ring_size = t->host.settings.ring_size,
+			       .overwrite = t->host.settings.overwrite },
+		.interval_lock = PTHREAD_MUTEX_INITIALIZER,
+		.opening = { .run = opening_run, .finish = opening_finish },
+		.refresh.run = refresh_run,
+		.files.sorting.run = sightings_take,
+		.missed_check = { .job.kind = JOB_SHORT, .run = instance_count_missed },
+		.interval_end = { .job.kind = JOB_INTERVAL, .run = intervals_end },
+	};
+	snprintf(in->name, sizeof(in->name), "%s", name);
+	if (t->instances)
+		in->chosen = t->instances->chosen;
+	t->unfreed++;
+	if (instance_init(in, d)) {
+		instance_put(in);
+		return NULL;
+	}
+	DL_APPEND(t->instances, in);
+	worker_submit(in->control, &in->opening);
+	return in;
+}
+
+static int instance_name_check(const struct tracer *t, const char *name, struct diag *d)
+{
 	int count = 0;
 
-	if (!o)
-		return diag_no_memory(d);
 	if (strlen(name) > LIMIT_NAME)
 		return diag_fail(d, ENAMETOOLONG, 0,
 				 "an instance's name is longer than the limit of %d bytes",
 				 LIMIT_NAME);
-	DL_FOREACH(t->instances, in) {
+	for (const struct instance *in = t->instances; in; in = in->next) {
 		if (streq(in->name, name))
 			return diag_fail(d, EEXIST, 0, "the instance \"%s\" exists", name);
 		count += !instance_is_top(in);
@@ -106,26 +275,23 @@ static int opening_start(struct tracer *t, const char *name, struct opening *o, 
 		return diag_fail(d, ENOSPC, 0,
 				 "more instances than the limit of %d; remove one with rmdir",
 				 LIMIT_INSTANCES);
-	if (instance_new(t, name, &o->instance, d))
-		return diag_code(d);
-	o->job = (struct job){ .run = opening_run, .finish = opening_finish };
-	worker_submit(o->instance->control, &o->job);
 	return 0;
 }
 
 void instance_make(struct tracer *t, const char *name, pid_t caller, instance_made *made,
 		   void *context)
 {
-	struct opening *o = malloc(sizeof(*o));
 	struct diag d;
+	struct instance *in = instance_name_check(t, name, &d) ? NULL : instance_new(t, name, &d);
 
-	if (o)
-		*o = (struct opening){ .caller = caller, .made = made, .context = context };
-	if (!opening_start(t, name, o, &d))
+	if (!in) {
+		refusal_keep(t->instances, caller, NULL, &d);
+		made(context, NULL, -d.code);
 		return;
-	free(o);
-	refusal_keep(t->instances, caller, NULL, &d);
-	made(context, NULL, -d.code);
+	}
+	in->maker = caller;
+	in->made = made;
+	in->made_context = context;
 }
 
 int tracer_epoll_fd(const struct tracer *t)
@@ -165,7 +331,7 @@ static void host_changed(struct host *h)
 	struct instance *in;
 
 	DL_FOREACH(container_of(h, struct tracer, host)->instances, in)
-		instance_refresh_soon(in);
+		chore_queue(in, &in->refresh);
 }
 
 static void mappings_wanted(struct host *h)
@@ -178,11 +344,10 @@ static void mappings_wanted(struct host *h)
 
 int tracer_open(const struct settings *settings, struct tracer **out, struct diag *d)
 {
-	struct opening top = {};
-	struct tracer *t = calloc(1, sizeof(*t));
+	struct tracer *t = *out = calloc(1, sizeof(*t));
+	struct instance *top;
 	int ret;
 
-	*out = t;
 	if (!t)
 		return diag_no_memory(d);
 	ret = host_open(&t->host, settings, d);
@@ -195,21 +360,22 @@ int tracer_open(const struct settings *settings, struct tracer **out, struct dia
 	ret = watch_add(t->host.epoll_fd, t->host.lock.wanted_fd, EPOLLIN, &t->mount_lock_watch);
 	if (ret)
 		return system_refused(d, ret, "cannot start");
-	if (opening_start(t, "", &top, d))
+	top = instance_new(t, "", d);
+	if (!top)
 		return diag_code(d);
-	while (t->instances && t->instances->stage == INSTANCE_OPENING)
+	top->refs++;
+	while (top->stage == INSTANCE_OPENING)
 		tracer_dispatch(t);
-	*d = top.diag;
-	return top.result;
+	*d = top->failure;
+	instance_put(top);
+	return -d->code;
 }
 
 void tracer_leave(struct tracer *t)
 {
-	struct instance *in;
-
 	assert_mount_locked();
 	t->leaving = true;
-	DL_FOREACH(t->instances, in) {
+	for (struct instance *in = t->instances; in; in = in->next) {
 		if (in->stage != INSTANCE_LIVE)
 			continue;
 		event_group_leave(&in->events);
