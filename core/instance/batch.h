@@ -46,7 +46,7 @@ struct command {
 	const struct verb *verb;
 	const char *line;
 	char *word; /* a name, a path or a text */
-	int column; /* that of the word */
+	int column; /* that of the word, and of a refusal that gives none */
 	const char *rest; /* for a removal: the target and fields, if it names any */
 	u64 number;
 	enum scope_kind scope;

@@ -129,9 +129,23 @@ static int mark_run(struct batch *b, struct command *c)
 }
 
 /* Describes the command's scope in b->scope, and refuses one that cannot be set. */
-static int scope_describe(struct batch *b, struct command *c)
+static int scope_check(struct batch *b, struct scan *s, struct command *c)
 {
 	pid_t writer = b->request->writer;
+
+	scan_more(s);
+	c->is_of_units = scan_keyword(s, "unit");
+	if (c->is_of_units || scan_keyword(s, "container"))
+		c->scope = SCOPE_NAMED;
+	else if (scan_keyword(s, "cgroup"))
+		c->scope = SCOPE_CGROUP;
+	else if (scan_keyword(s, "pid"))
+		c->scope = SCOPE_PID;
+	else
+		return scan_keyword(s, "all") ? end_check(b, s, c) :
+						scan_fail(s, "write %s", c->verb->usage);
+	if (last_word_take(b, s, c))
+		return diag_code(b->d);
 
 	if (c->scope == SCOPE_CGROUP) {
 		int fd __cleanup(fd_close) = cgroup_open(c->word, b->d);
@@ -157,27 +171,6 @@ static int scope_describe(struct batch *b, struct command *c)
 	c->number = max(process_seen_by(writer, (pid_t)c->number), 0);
 	b->scope = (struct scope){ SCOPE_PID, .pid = (pid_t)c->number };
 	return pid_check((pid_t)c->number, b->d);
-}
-
-static int scope_check(struct batch *b, struct scan *s, struct command *c)
-{
-	scan_more(s);
-	c->is_of_units = scan_keyword(s, "unit");
-	if (c->is_of_units || scan_keyword(s, "container"))
-		c->scope = SCOPE_NAMED;
-	else if (scan_keyword(s, "cgroup"))
-		c->scope = SCOPE_CGROUP;
-	else if (scan_keyword(s, "pid"))
-		c->scope = SCOPE_PID;
-	else
-		return scan_keyword(s, "all") ? end_check(b, s, c) :
-						scan_fail(s, "write %s", c->verb->usage);
-	if (last_word_take(b, s, c))
-		return diag_code(b->d);
-	if (!scope_describe(b, c))
-		return 0;
-	b->d->column = c->column;
-	return diag_code(b->d);
 }
 
 static int scope_run(struct batch *b, struct command *c)
@@ -222,10 +215,7 @@ static int preload_check(struct batch *b, struct scan *s, struct command *c)
 			c->word);
 	if (c->word[0] != '/' && !(c->word = arena_strdup(&b->arena, path)))
 		return diag_no_memory(b->d);
-	if (opened_program(&in, c->word, &program, 1, b->d) >= 0)
-		return 0;
-	b->d->column = c->column;
-	return diag_code(b->d);
+	return opened_program(&in, c->word, &program, 1, b->d) < 0 ? diag_code(b->d) : 0;
 }
 
 static int preload_run(struct batch *b, struct command *c)
@@ -318,7 +308,10 @@ int command_check(struct batch *b, const char *line)
 		return diag_fail(b->d, EINVAL, 1,
 				 "\"%s\" acts on the whole mount; write it to the ctl at the top",
 				 c->verb->name);
-	return c->verb->check(b, &s, c);
+	if (!c->verb->check(b, &s, c))
+		return 0;
+	b->d->column = b->d->column ?: c->column;
+	return diag_code(b->d);
 }
 
 bool commands_are_prompt(const char *lines)

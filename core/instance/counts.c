@@ -60,9 +60,8 @@ void subject_losses_add(const struct subject *subject, u64 out[LOSSES])
 	const struct instance *in = subject->instance;
 
 	assert_mount_locked();
-	for (const struct probe *probe = in->probes; probe; probe = probe->next)
-		if (probe == subject->probe)
-			span = probe->taken;
+	if (subject->probe && subject->probe->targets)
+		span = subject->probe->taken;
 	for (const struct probe *probe = in->probes; probe; probe = probe->next) {
 		bool is_own = probe == subject->probe;
 		/* A table of a span's ends lacks the hits whose begins were lost. */

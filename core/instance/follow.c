@@ -36,18 +36,16 @@ static int target_state(struct target *t, struct inspector *inspector, struct pr
  */
 static void formers_prune(struct instance *in, struct inspector *inspector, struct target *t)
 {
-	struct target **link = &t->former;
-	struct probed_state state;
+	const struct stat *own = holds_file(t) ? &t->resolution.file.lease.st : NULL;
+	int kept = 0;
 
-	for (int kept = 0; *link;) {
-		struct target *former = *link;
+	for (struct target **link = &t->former, *former; (former = *link);) {
+		struct probed_state state;
 		bool is_scopes = former->def->shown;
-		bool is_over =
-			holds_file(former) && !target_state(former, inspector, &state) &&
-			(state.is_disturbed || state.is_abandoned ||
-			 (is_scopes ? holds_file(t) && same_inode(&state.lease.st,
-								  &t->resolution.file.lease.st) :
-				      same_inode(&state.lease.st, &state.now)));
+		const struct stat *rival = is_scopes ? own : &state.now;
+		bool is_over = holds_file(former) && !target_state(former, inspector, &state) &&
+			       (state.is_disturbed || state.is_abandoned ||
+				(rival && same_inode(&state.lease.st, rival)));
 
 		if (!is_over && (is_scopes || (holds_file(former) && kept++ < LIMIT_FORMER_FILES)))
 			link = &former->former;
@@ -101,7 +99,7 @@ static bool target_follow(struct instance *in, struct inspector *inspector, stru
 	return true;
 }
 
-void instance_follow(struct instance *in)
+void instance_follow(struct instance *in, bool is_commanded)
 {
 	/* The top instance follows the mount's scope too. */
 	struct scope *mount_scope = instance_is_top(in) ? &in->host->scope : &in->scope;
@@ -116,11 +114,10 @@ void instance_follow(struct instance *in)
 	if (mount_scope->cgroup)
 		paths_add(&in->paths, &inspector, mount_scope->cgroup_folder);
 	for (struct probe *probe = in->probes; probe; probe = probe->next) {
-		LL_FOREACH(probe->targets, target) {
-			if (!is_in_file(target) || target->def->shown ||
-			    streq(target->def->qualifier, last))
+		for (const struct target *t = probe->targets; t; t = t->next) {
+			if (!is_in_file(t) || t->def->shown || streq(t->def->qualifier, last))
 				continue;
-			last = target->def->qualifier;
+			last = t->def->qualifier;
 			paths_add(&in->paths, &inspector, last);
 		}
 	}
@@ -132,7 +129,7 @@ void instance_follow(struct instance *in)
 		LL_FOREACH_SAFE(probe->targets, target, next)
 			if (is_in_file(target))
 				again |= target_follow(in, &inspector, probe, target);
-	again |= scope_files_follow(in, &inspector);
+	again |= scope_files_follow(in, &inspector, is_commanded);
 	inspector_end(&inspector);
 	if (!again)
 		return;

@@ -135,7 +135,6 @@ struct instance {
 		struct mappings *mappings; /* NULL unless there is a scope and a probe in a file */
 		sighting_list fresh, known;
 		struct chore sorting; /* takes the fresh sightings */
-		bool is_commanded; /* a write is waiting for the files */
 	} files;
 	struct paths paths;
 
@@ -231,9 +230,6 @@ static inline bool holds_file(const struct target *t)
 void instance_put(struct instance *in);
 void chore_queue(struct instance *in, struct chore *c);
 
-/* renewal.c. Returns whether the target's attachments have changed. */
-bool target_renew(struct instance *in, struct probe *probe, struct target *t);
-
 /* modules.c. Catches up with the modules that came or went. */
 void modules_follow(struct instance *in);
 /* Has the kernel hold up the loads of the modules that the probes name now. */
@@ -312,16 +308,14 @@ int spans_prepare(struct instance *in, struct probe *probe, struct target *targe
 int spans_try(struct instance *in, struct probe *trial, const struct target *target,
 	      struct diag *d);
 
-/* follow.c. Catches up with the files and cgroups that were replaced. */
-void instance_follow(struct instance *in);
+/* follow.c. Catches up with the files and cgroups that were replaced. A write may be waiting. */
+void instance_follow(struct instance *in, bool is_commanded);
 
 /* scope_files.c. Works as target_new(), but tries that scope's files if the daemon's will not do. */
 int target_new_under(struct instance *in, const struct scope *scope, const char *line, size_t start,
 		     int cpu, struct target **out, struct diag *d);
-/* Tells whether the target's name for its file means more than the daemon's path would. */
-bool target_name_matters(const struct instance *in, const struct target *t);
 /* Brings all the targets up to date. Returns whether to call it again a moment later. */
-bool scope_files_follow(struct instance *in, struct inspector *inspector);
+bool scope_files_follow(struct instance *in, struct inspector *inspector, bool is_commanded);
 /* Keeps the fresh sightings that may be the scope's, and asks for a refresh if there was any. */
 void sightings_take(struct instance *in);
 /* Stops watching what processes map. The next scope_files_follow() lets go of what was found. */

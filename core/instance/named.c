@@ -57,77 +57,64 @@ int clear_check(struct batch *b, struct scan *s, struct command *c)
 	return scan_more(s) ? switch_check(b, s, c) : 0;
 }
 
-/* A "clear" without a name is about all probes and all spans. One with a name spares the spans. */
-static bool is_cleared(const struct batch *b, const char *pattern, const struct probe *probe)
-{
-	return !pattern || is_named(b, probe->targets->def, pattern);
-}
-
 /* Switches the probes whose maps are to be emptied off, or on again. Returns whether any is off. */
-static bool maps_pause(const struct batch *b, const char *pattern, bool paused)
+static bool maps_pause(const struct batch *b, const char *name, bool paused)
 {
 	bool any = false;
 
 	for (struct probe *probe = b->instance->probes; probe; probe = probe->next) {
-		bool has_maps = probe->table || (!pattern && (probe->taken || probe->begun));
+		bool has_maps = probe->table || (!name && (probe->taken || probe->begun));
 
-		probe->clearing = paused && has_maps && is_cleared(b, pattern, probe);
+		probe->clearing = paused && has_maps &&
+				  is_named(b, probe->targets->def, name ?: "*");
 		any |= probe->clearing;
 		probe_switch(probe);
 	}
 	return any;
 }
 
-/* Forgets the probes' counts and records. Needs the mount lock. */
-static int records_clear(const struct batch *b, const char *pattern)
-{
-	struct instance *in = b->instance;
-
-	if (pattern)
-		drain_now(&in->drain);
-	else
-		drain_forget(&in->drain);
-	for (struct probe *probe = in->probes; probe; probe = probe->next) {
-		if (!is_cleared(b, pattern, probe))
-			continue;
-		probe_counts_clear(in, probe);
-		if (pattern && store_clear_feed(&in->store, &probe->feed))
-			return -ENOMEM;
-	}
-	if (pattern)
-		return 0;
-	for (int cpu = 0; cpu < in->store.cpu_count; cpu++)
-		memset(in->cpus[cpu].retired, 0, sizeof(in->cpus[cpu].retired));
-	store_clear(&in->store);
-	return 0;
-}
-
-/* Hits during the pause are not counted, as if they had come before it. */
+/*
+ * A "clear" without a name is about all probes and all spans. One with a name spares the spans.
+ * Hits during the pause are not counted, as if they had come before it.
+ */
 int clear_run(struct batch *b, struct command *c)
 {
 	struct instance *in = b->instance;
-	const char *pattern = c->word;
 	bool has_maps;
 	int ret = 0;
 
 	pthread_mutex_lock(&in->interval_lock);
 	mount_lock(&in->host->lock);
-	has_maps = maps_pause(b, pattern, true);
+	has_maps = maps_pause(b, c->word, true);
 	mount_unlock(&in->host->lock);
 	if (has_maps)
 		programs_wait();
 	instance_count_missed(in);
-	for (struct probe *probe = in->probes; probe; probe = probe->next)
-		if (!ret && probe->table && is_cleared(b, pattern, probe))
+	for (struct probe *probe = in->probes; probe && !ret; probe = probe->next)
+		if (probe->table && probe->clearing)
 			ret = table_clear(probe->table);
-	for (struct span *span = in->spans; span; span = span->next)
-		if (!ret && !pattern && !span->is_of_calls)
+	for (struct span *span = in->spans; span && !ret; span = span->next)
+		if (!c->word && !span->is_of_calls)
 			ret = span_clear(span);
 
 	mount_lock(&in->host->lock);
-	if (!pattern || !ret)
-		ret = records_clear(b, pattern) ?: ret;
-	maps_pause(b, pattern, false);
+	if (c->word) {
+		drain_now(&in->drain);
+		for (struct probe *probe = in->probes; probe && !ret; probe = probe->next) {
+			if (!is_named(b, probe->targets->def, c->word))
+				continue;
+			probe_counts_clear(in, probe);
+			ret = store_clear_feed(&in->store, &probe->feed) ? -ENOMEM : 0;
+		}
+	} else {
+		drain_forget(&in->drain);
+		for (struct probe *probe = in->probes; probe; probe = probe->next)
+			probe_counts_clear(in, probe);
+		for (int cpu = 0; cpu < in->store.cpu_count; cpu++)
+			memset(in->cpus[cpu].retired, 0, sizeof(in->cpus[cpu].retired));
+		store_clear(&in->store);
+	}
+	maps_pause(b, c->word, false);
 	mount_unlock(&in->host->lock);
 	pthread_mutex_unlock(&in->interval_lock);
 	trees_settle(in);

@@ -313,37 +313,29 @@ void probe_remove(struct instance *in, struct probe *probe)
 	probe_retire(in, probe);
 }
 
-/* Refuses a target in another file that cannot stand beside t, or in its place. */
-static int successor_check(const struct probe *probe, const struct target *t,
-			   const struct target *fresh, struct diag *d)
-{
-	const struct lease *lease = &fresh->resolution.file.lease;
-	bool has_offsets = !t->def->target || t->def->offset || t->def->semaphore;
-
-	if (lease->state == LEASE_HAS_WRITER)
-		return diag_fail(d, EAGAIN, 0, "it is open for writing");
-	if (has_offsets && !same_contents(&lease->st, &t->resolution.file.lease.st))
-		return diag_fail(d, ESTALE, 0,
-				 "an offset means nothing in another file; define the probe again");
-	if (probe->table && !layout_same(target_layout(t, 0), target_layout(fresh, 0)))
-		return diag_fail(d, EINVAL, 0, "its keys would have other types");
-	return 0;
-}
-
 struct target *successor_arm(struct instance *in, struct probe *probe, const struct target *t,
 			     const char *path, struct diag *d)
 {
-	struct target *fresh = NULL;
+	bool has_offsets = !t->def->target || t->def->offset || t->def->semaphore;
+	const struct lease *lease;
+	struct target *fresh;
 
 	assert_control(in);
-	if (!target_new(&in->attacher, t->line, t->start, definition_cpu(t->def), path,
-			path ? probe->name : NULL, &fresh, d) &&
-	    !successor_check(probe, t, fresh, d)) {
-		for (; t; t = path ? t->former : NULL)
-			layouts_inherit(&fresh->resolution, &t->resolution);
-		if (!probe_arm(in, probe, fresh, d))
-			return fresh;
-	}
+	if (target_new(&in->attacher, t->line, t->start, definition_cpu(t->def), path,
+		       path ? probe->name : NULL, &fresh, d))
+		return NULL;
+	lease = &fresh->resolution.file.lease;
+	for (const struct target *old = t; old; old = path ? old->former : NULL)
+		layouts_inherit(&fresh->resolution, &old->resolution);
+	if (lease->state == LEASE_HAS_WRITER)
+		diag_set(d, EAGAIN, 0, "it is open for writing");
+	else if (has_offsets && !same_contents(&lease->st, &t->resolution.file.lease.st))
+		diag_set(d, ESTALE, 0,
+			 "an offset means nothing in another file; define the probe again");
+	else if (probe->table && !layout_same(target_layout(t, 0), target_layout(fresh, 0)))
+		diag_set(d, EINVAL, 0, "its keys would have other types");
+	else if (!probe_arm(in, probe, fresh, d))
+		return fresh;
 	target_free(fresh);
 	return NULL;
 }

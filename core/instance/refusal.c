@@ -11,16 +11,11 @@ static size_t line_print(const char *line, size_t length, struct text *out)
 {
 	size_t start = out->length, width = 0;
 
-	while (length) {
-		size_t run = min(strcspn(line, "\t"), length);
-
-		escape_message(out, line, run);
-		if (run < length) {
+	for (size_t at = 0, run; at < length; at += run + 1) {
+		run = min(strcspn(line + at, "\t"), length - at);
+		escape_message(out, line + at, run);
+		if (at + run < length)
 			text_putc(out, ' ');
-			run++;
-		}
-		line += run;
-		length -= run;
 	}
 	for (size_t i = start; i < out->length; i++)
 		width += ((u8)out->data[i] & 0xc0) != 0x80;
@@ -46,28 +41,22 @@ void refusal_print(const char *line, const struct diag *d, struct text *out)
 	}
 }
 
-/* Each process has one slot. A process without one takes the oldest. */
-static struct refusal *slot_for(struct instance *in, pid_t pid)
-{
-	struct refusal *oldest = in->refusals;
-
-	for (struct refusal *r = in->refusals; r < in->refusals + REFUSALS_KEPT; r++) {
-		if (r->number && r->lineage[0] == pid)
-			return r;
-		if (r->number < oldest->number)
-			oldest = r;
-	}
-	return oldest;
-}
-
 void refusal_keep(struct instance *in, pid_t thread, const char *line, const struct diag *d)
 {
 	struct process writer;
-	struct refusal *slot;
+	struct refusal *slot = in->refusals;
 
 	assert_mount_locked();
 	process_of(thread, &writer);
-	slot = slot_for(in, writer.pid);
+	/* Each process has one slot. A process without one takes the oldest. */
+	for (struct refusal *r = in->refusals; r < in->refusals + REFUSALS_KEPT; r++) {
+		if (r->number && r->lineage[0] == writer.pid) {
+			slot = r;
+			break;
+		}
+		if (r->number < slot->number)
+			slot = r;
+	}
 	text_free(&slot->text);
 	*slot = (struct refusal){ ++in->refusal_count, .lineage = { writer.pid } };
 	refusal_print(line, d, &slot->text);

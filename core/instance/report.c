@@ -148,6 +148,7 @@ int report_sites(struct report *r)
 int report_commands(struct report *r)
 {
 	const struct instance *in = r->subject.instance;
+	enum scope_kind scope = instance_narrowest_scope(in)->kind;
 	int cpu = r->subject.cpu;
 
 	assert_mount_locked();
@@ -165,7 +166,8 @@ int report_commands(struct report *r)
 			struct definition def = *t->def;
 
 			def.clauses.actions.one_cpu &= cpu == NO_CPU;
-			if (target_name_matters(in, t))
+			/* Under a scope, a file's name may mean more than the daemon's path. */
+			if (scope == SCOPE_PID ? target_has_scope_file(t) : scope != SCOPE_ALL)
 				def.shown = def.written;
 			/* Printing adds blanks and names, which must not pass the line's limit. */
 			if (strlen(t->text) > LIMIT_LINE)

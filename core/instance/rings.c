@@ -85,7 +85,7 @@ static int rings_provide(struct instance *in, int only, struct diag *d)
 {
 	struct transport *t = &in->transport;
 	struct ring *made = NULL, *ring, *next;
-	int ret = 0, unwatched = 0;
+	int ret = 0;
 
 	for (int cpu = 0; !ret && cpu < in->store.cpu_count; cpu++)
 		if ((only == NO_CPU ? in->online[cpu] : cpu == only) && !in->drain.cpus[cpu].ring)
@@ -99,12 +99,12 @@ static int rings_provide(struct instance *in, int only, struct diag *d)
 	}
 	LL_FOREACH(made, ring) {
 		hold_mount(&in->host->lock);
-		ret = drain_ring_add(&in->drain, ring);
-		if (ret)
-			unwatched =
-				diag_errno(d, ret, "cannot watch the ring of CPU %d", ring->cpu);
+		int error = drain_ring_add(&in->drain, ring);
+
+		if (error)
+			ret = diag_errno(d, error, "cannot watch the ring of CPU %d", ring->cpu);
 	}
-	return unwatched;
+	return ret;
 }
 
 static void ring_close(struct instance *in, int cpu)

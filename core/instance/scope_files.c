@@ -21,6 +21,7 @@
 struct pass {
 	struct instance *in;
 	struct inspector *inspector;
+	bool is_commanded; /* a write is waiting for the files */
 	struct users users;
 	const char *name;
 	used_file_list files;
@@ -66,13 +67,6 @@ int target_new_under(struct instance *in, const struct scope *scope, const char 
 		return 0;
 	}
 	return ret ? diag_code(d) : 0;
-}
-
-bool target_name_matters(const struct instance *in, const struct target *t)
-{
-	enum scope_kind kind = instance_narrowest_scope(in)->kind;
-
-	return kind == SCOPE_PID ? target_has_scope_file(t) : kind != SCOPE_ALL;
 }
 
 static bool target_has_file(const struct target *t, const struct used_file *f)
@@ -156,9 +150,14 @@ static void file_join(struct pass *p, struct probe *probe, struct target *head,
 		      const struct used_file *f, u64 now)
 {
 	struct instance *in = p->in;
+	struct target *t = NULL;
 	struct diag d;
-	struct target *t = successor_arm(in, probe, head, f->path, &d);
 
+	if (f - p->files.items < LIMIT_SCOPE_FILES)
+		t = successor_arm(in, probe, head, f->path, &d);
+	else
+		diag_set(&d, E2BIG, 0, "the scope has more such files than the limit of %d",
+			 LIMIT_SCOPE_FILES);
 	if (!t) {
 		/* The process that the path leads through may have exited. */
 		if (refusal_is_passing(&d) || (f->is_borrowed && d.code == ENOENT && !f->is_mapped))
@@ -172,11 +171,11 @@ static void file_join(struct pass *p, struct probe *probe, struct target *head,
 	t->used_ns = now;
 	t->is_borrowed = f->is_borrowed;
 	/* A command's own write returns only when this is done. */
-	t->came_late = f->is_mapped && !in->files.is_commanded;
+	t->came_late = f->is_mapped && !p->is_commanded;
 	hold_mount(&in->host->lock);
 	LL_APPEND2(head, t, former);
 	probe->armed = in->tracer->next_serial++;
-	t->armed_ns = in->files.is_commanded ? 0 : now_ns();
+	t->armed_ns = p->is_commanded ? 0 : now_ns();
 }
 
 /* A probe in the daemon's file would slow the whole machine for containers that have their own. */
@@ -221,17 +220,9 @@ static void target_update(struct pass *p, struct probe *probe, struct target *he
 				t->used_ns = now;
 	}
 	unused_drop(p, head, now);
-	vec_for_each(f, &p->files) {
-		if (holder_find(probe, head->def, f))
-			continue;
-		if (f - p->files.items < LIMIT_SCOPE_FILES) {
+	vec_for_each(f, &p->files)
+		if (!holder_find(probe, head->def, f))
 			file_join(p, probe, head, f, now);
-			continue;
-		}
-		diag_set(&d, E2BIG, 0, "the scope has more such files than the limit of %d",
-			 LIMIT_SCOPE_FILES);
-		misfit_add(p->in, head, f, &d, now);
-	}
 	own_file_spare(p, head, now);
 }
 
@@ -308,31 +299,23 @@ void scope_files_forget(struct instance *in)
 	}
 }
 
-/* Starts or stops watching what the scope's processes map. Returns false if it should and cannot. */
-static bool watch_update(struct instance *in, bool is_needed)
-{
-	bool has_gap;
-
-	mount_lock(&in->host->lock);
-	has_gap = mappings_have_gap(in->files.mappings);
-	mount_unlock(&in->host->lock);
-	if (is_needed == !!in->files.mappings && !has_gap)
-		return true;
-	if (is_needed && !mappings_follow(in, file_mapped, &(struct diag){}))
-		return true;
-	mappings_replace(in, &in->files.mappings, NULL);
-	return !is_needed;
-}
-
-bool scope_files_follow(struct instance *in, struct inspector *inspector)
+bool scope_files_follow(struct instance *in, struct inspector *inspector, bool is_commanded)
 {
 	const struct scope *scope = instance_narrowest_scope(in);
-	struct pass p = { in, inspector, .name = "" };
-	bool is_needed = false;
+	struct pass p = { in, inspector, is_commanded, .name = "" };
+	bool is_needed = false, has_gap;
 
 	for (struct probe *probe = in->probes; probe; probe = probe->next)
 		is_needed |= probe->targets->def->written && scope->kind != SCOPE_ALL;
-	p.again = !watch_update(in, is_needed);
+	/* What the scope's processes map is watched only while it is needed. */
+	mount_lock(&in->host->lock);
+	has_gap = mappings_have_gap(in->files.mappings);
+	mount_unlock(&in->host->lock);
+	if (is_needed && (!in->files.mappings || has_gap))
+		p.again = mappings_follow(in, file_mapped, &(struct diag){});
+	if (in->files.mappings && (!is_needed || p.again))
+		mappings_replace(in, &in->files.mappings, NULL);
+
 	if (is_needed)
 		scope_users(in->host, scope, &p.users);
 	vec_for_each(s, &in->files.known)

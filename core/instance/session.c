@@ -112,10 +112,8 @@ static void request_run(struct job *job)
 	loads_watch(in);
 	owners_close_if_idle(in);
 	rings_close_if_idle(in);
-	in->files.is_commanded = true;
 	if (b.may_change_paths)
-		instance_follow(in);
-	in->files.is_commanded = false;
+		instance_follow(in, true);
 }
 
 static void session_put(struct session *s)

@@ -15,7 +15,7 @@ static void refresh_run(struct instance *in)
 	lost_mappings = mappings_have_gap(in->mappings);
 	mount_unlock(&in->host->lock);
 	/* Files come first, since a writer may be waiting for a probe to leave one. */
-	instance_follow(in);
+	instance_follow(in, false);
 	trees_settle(in);
 	cpus_refresh(in);
 	if (escapes != in->escapes_handled)
@@ -191,7 +191,7 @@ static void opening_run(struct job *job)
 		return;
 	}
 	file_event_group_open(&in->file_events, in->host->kernel);
-	instance_follow(in);
+	instance_follow(in, false);
 }
 
 static void opening_finish(struct job *job)

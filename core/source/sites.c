@@ -168,17 +168,15 @@ static int plan_make(struct resolver *r, struct site_context *context, struct ar
 		ret = remark_add(r, "note %s", c.plan->caveats[i]);
 	r->result->names_cgroups |= c.plan->names_cgroups;
 	r->result->compares_cgroup_names |= c.plan->compares_cgroup_names;
+	if (!ret && !first)
+		r->result->first_plan = c.plan;
 	*out = c.plan;
 	return ret;
 }
 
 int site_plan(struct resolver *r, struct site_context *context, struct plan **out)
 {
-	int ret = plan_make(r, context, r->arena, out);
-
-	if (!ret && !r->result->first_plan)
-		r->result->first_plan = *out;
-	return ret;
+	return plan_make(r, context, r->arena, out);
 }
 
 struct attachment *attachment_add(struct resolver *r)
@@ -230,10 +228,8 @@ static struct attachment *attachment_begin(struct resolver *r, const struct site
 	plan->kept.layout.site_qualifier = l->site_qualifier;
 	plan->kept.layout.site_address = l->site_address;
 	a = attachment_add(r);
-	if (a) {
+	if (a)
 		a->plan = plan;
-		r->result->first_plan = r->result->first_plan ?: plan;
-	}
 	return a;
 }
 

@@ -24,18 +24,17 @@ int definition_resolve(const struct definition *def, const struct attacher *atta
 {
 	struct resolver r = { def, attacher, attacher->kernel, arena, d, .result = out };
 	const struct actions *actions = &def->clauses.actions;
+	const struct expr *whose = actions->task ?: actions->owned;
 	int ret;
 
 	*out = (struct resolution){ .calls = CALLS_INIT, .file = PROBED_FILE_INIT };
 	if (actions->run_object && !def->source->run_section)
 		return diag_fail(d, EINVAL, actions->run_column,
 				 "\"run\" works on a kprobe, a kretprobe or a tracepoint");
-	if (actions->task && (def->is_return || !def->source->run_section))
-		return diag_fail(d, EINVAL, actions->task->start,
-				 "\"for\" works on a kprobe or a tracepoint");
-	if (actions->owned && (def->is_return || !def->source->run_section))
-		return diag_fail(d, EINVAL, actions->owned->start,
-				 "\"owner\" works on a kprobe or a tracepoint");
+	if (whose && (def->is_return || !def->source->run_section))
+		return diag_fail(d, EINVAL, whose->start,
+				 "\"%s\" works on a kprobe or a tracepoint",
+				 actions->task ? "for" : "owner");
 	if (actions->depth && !(def->source->traits & SOURCE_FOLLOWS_CALLS))
 		return diag_fail(d, EINVAL, actions->depth_column, "\"depth\" goes with a g probe");
 	if (actions->taken.name && attacher->kept_find(attacher, actions, arena, &r.kept, d))
