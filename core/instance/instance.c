@@ -63,6 +63,26 @@ struct instance *instance_from(const struct tracer *t, u64 serial)
 	return in;
 }
 
+struct probe *probe_from(const struct instance *in, u64 serial)
+{
+	struct probe *probe = in->probes;
+
+	assert_mount_locked();
+	while (probe && probe->serial < serial)
+		probe = probe->next;
+	return probe;
+}
+
+struct span *span_from(const struct instance *in, u64 serial)
+{
+	struct span *span = in->spans;
+
+	assert_mount_locked();
+	while (span && span->serial < serial)
+		span = span->next;
+	return span;
+}
+
 bool subject_find(const struct tracer *t, u64 serial, struct subject *out)
 {
 	assert_mount_locked();

@@ -13,16 +13,6 @@ struct probe *probe_named(const struct instance *in, const char *name)
 	return probe;
 }
 
-struct probe *probe_from(const struct instance *in, u64 serial)
-{
-	struct probe *probe = in->probes;
-
-	assert_mount_locked();
-	while (probe && probe->serial < serial)
-		probe = probe->next;
-	return probe;
-}
-
 u64 probe_serial(const struct probe *probe)
 {
 	return probe->serial;

@@ -261,16 +261,6 @@ void spans_leave(struct instance *in, struct probe *probe)
 	probe->begun = probe->taken = probe->calls = NULL;
 }
 
-struct span *span_from(const struct instance *in, u64 serial)
-{
-	struct span *span = in->spans;
-
-	assert_mount_locked();
-	while (span && span->serial < serial)
-		span = span->next;
-	return span;
-}
-
 u64 span_serial(const struct span *span)
 {
 	return span->serial;
