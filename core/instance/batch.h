@@ -46,10 +46,11 @@ struct command {
 	const struct verb *verb;
 	const char *line;
 	char *word; /* a name, a path or a text */
-	int column; /* that of the word */
+	int column; /* that of the word, and of a refusal that gives none */
 	const char *rest; /* for a removal: the target and fields, if it names any */
 	u64 number;
-	size_t scope_word;
+	enum scope_kind scope;
+	bool is_of_units;
 	struct target *target; /* owned until it runs */
 	u64 added_to; /* the serial of the probe that got the target */
 	bool added_probe;
@@ -63,7 +64,6 @@ struct batch {
 	vec(struct command) commands;
 	/* These definitions will be in force when the commands so far have run. */
 	target_list definitions;
-	vec(const char *) waiting; /* lines that end a span which a later one may begin */
 	struct scope scope; /* describes the last scope that the lines so far set; else zeroed */
 	bool may_change_paths; /* the paths that the instance follows may have to be updated */
 	bool ready_to_define;
@@ -87,9 +87,6 @@ struct verb {
 	const char *usage;
 };
 
-/* batch.c. Runs a request, which changes no probe if it is refused. */
-void request_run(struct job *job);
-
 /* commands.c. Adds the line's command, if it has one, to the batch, and checks it. */
 int command_check(struct batch *b, const char *line);
 /* Returns whether every line's verb is VERB_PROMPT, so that the prompt thread may run them. */
@@ -99,7 +96,6 @@ bool commands_are_prompt(const char *lines);
 int define_check(struct batch *b, struct scan *s, struct command *c);
 int define_run(struct batch *b, struct command *c);
 void define_undo(struct batch *b, struct command *c);
-int trial_check(struct batch *b, struct scan *s, struct command *c);
 
 /* named.c */
 int remove_check(struct batch *b, struct scan *s, struct command *c);

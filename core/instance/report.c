@@ -106,28 +106,36 @@ int report_status(struct report *r)
 int report_format(struct report *r)
 {
 	const struct probe *probe = r->subject.probe;
-	const struct target *target;
+	const struct layout *layout;
 
 	assert_mount_locked();
-	if (probe->interval_ns)
+	if (probe->interval_ns) {
 		layout_print(&probe->interval_layouts.row, &r->text);
-	else if (!probe->rearming)
-		LL_FOREACH(probe->targets, target)
-			target_format_print(target, &r->text);
+		return 0;
+	}
+	for (const struct target *t = probe->targets; t && !probe->rearming; t = t->next) {
+		for (size_t i = 0; (layout = target_layout(t, i)); i++) {
+			/* Sites that were added to another's event use its layout. */
+			if (i < t->resolution.attachment_count &&
+			    t->resolution.attachments[i]->hosted)
+				continue;
+			text_puts(&r->text, r->text.length ? "\n" : "");
+			layout_print(layout, &r->text);
+		}
+	}
 	return 0;
 }
 
 int report_sites(struct report *r)
 {
 	const struct probe *probe = r->subject.probe;
-	const struct target *target;
 
 	assert_mount_locked();
 	if (probe->rearming)
 		text_printf(&r->text, "waiting %s while its sites change\n", probe->name);
 	else
-		LL_FOREACH(probe->targets, target)
-			target_sites_print(target, &r->text);
+		for (const struct target *t = probe->targets; t; t = t->next)
+			target_sites_print(t, &r->text);
 	if (probe->needs_user_symbols)
 		stack_notes_print(probe->switched_on_ns, &r->text);
 	if (load_acquire(&probe->lacks_cgroup_names))
@@ -140,9 +148,8 @@ int report_sites(struct report *r)
 int report_commands(struct report *r)
 {
 	const struct instance *in = r->subject.instance;
+	enum scope_kind scope = instance_narrowest_scope(in)->kind;
 	int cpu = r->subject.cpu;
-	struct target *target;
-	struct probe *probe;
 
 	assert_mount_locked();
 	if (cpu == NO_CPU && load_acquire(&in->maps.state->stopped))
@@ -152,18 +159,19 @@ int report_commands(struct report *r)
 		scope_print(&in->scope, &r->text);
 		text_putc(&r->text, '\n');
 	}
-	DL_FOREACH(in->probes, probe) {
+	for (struct probe *probe = in->probes; probe; probe = probe->next) {
 		if (cpu != NO_CPU && definition_cpu(probe->targets->def) != cpu)
 			continue;
-		LL_FOREACH(probe->targets, target) {
-			struct definition def = *target->def;
+		for (struct target *t = probe->targets; t; t = t->next) {
+			struct definition def = *t->def;
 
 			def.clauses.actions.one_cpu &= cpu == NO_CPU;
-			if (target_name_matters(in, target))
+			/* Under a scope, a file's name may mean more than the daemon's path. */
+			if (scope == SCOPE_PID ? target_has_scope_file(t) : scope != SCOPE_ALL)
 				def.shown = def.written;
 			/* Printing adds blanks and names, which must not pass the line's limit. */
-			if (strlen(target->text) > LIMIT_LINE)
-				text_puts(&r->text, target->line);
+			if (strlen(t->text) > LIMIT_LINE)
+				text_puts(&r->text, t->line);
 			else
 				definition_print(&def, &r->text);
 			text_putc(&r->text, '\n');

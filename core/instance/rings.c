@@ -85,7 +85,7 @@ static int rings_provide(struct instance *in, int only, struct diag *d)
 {
 	struct transport *t = &in->transport;
 	struct ring *made = NULL, *ring, *next;
-	int ret = 0, unwatched = 0;
+	int ret = 0;
 
 	for (int cpu = 0; !ret && cpu < in->store.cpu_count; cpu++)
 		if ((only == NO_CPU ? in->online[cpu] : cpu == only) && !in->drain.cpus[cpu].ring)
@@ -99,12 +99,12 @@ static int rings_provide(struct instance *in, int only, struct diag *d)
 	}
 	LL_FOREACH(made, ring) {
 		hold_mount(&in->host->lock);
-		ret = drain_ring_add(&in->drain, ring);
-		if (ret)
-			unwatched =
-				diag_errno(d, ret, "cannot watch the ring of CPU %d", ring->cpu);
+		int error = drain_ring_add(&in->drain, ring);
+
+		if (error)
+			ret = diag_errno(d, error, "cannot watch the ring of CPU %d", ring->cpu);
 	}
-	return unwatched;
+	return ret;
 }
 
 static void ring_close(struct instance *in, int cpu)
@@ -123,21 +123,20 @@ int rings_open(struct instance *in, struct diag *d)
 	assert_control(in);
 	if (in->transport.ops)
 		return 0;
-	if (transport_open(in, d) || rings_provide(in, NO_CPU, d)) {
-		rings_close(in);
-		return diag_code(d);
-	}
-	return 0;
+	if (!transport_open(in, d) && !rings_provide(in, NO_CPU, d))
+		return 0;
+	rings_close(in);
+	return diag_code(d);
 }
 
 void rings_close(struct instance *in)
 {
 	assert_control(in);
-	if (in->transport.ops) {
-		for (int cpu = 0; cpu < in->store.cpu_count; cpu++)
-			ring_close(in, cpu);
-		in->transport.ops->close(&in->transport);
-	}
+	if (!in->transport.ops)
+		return;
+	for (int cpu = 0; cpu < in->store.cpu_count; cpu++)
+		ring_close(in, cpu);
+	in->transport.ops->close(&in->transport);
 	hold_mount(&in->host->lock);
 	in->transport.ops = NULL;
 }
@@ -145,12 +144,11 @@ void rings_close(struct instance *in)
 void rings_close_if_idle(struct instance *in)
 {
 	bool needed = false;
-	struct feed *feed;
 
 	if (instance_is_top(in) || in->probes || !in->transport.ops)
 		return;
 	mount_lock(&in->host->lock);
-	DL_FOREACH(in->store.feeds, feed)
+	for (const struct feed *feed = in->store.feeds; feed; feed = feed->next)
 		needed |= feed->in_rings;
 	mount_unlock(&in->host->lock);
 	if (!needed)
@@ -229,12 +227,11 @@ void inlets_sites_print(const struct instance *in, const struct probe *probe, st
 /* If a CPU gets no ring, its hits count as lost, and the next refresh tries again. */
 static void buffers_provide(struct instance *in, int cpu)
 {
-	struct probe *probe;
 	struct diag ignored;
 
-	if (in->transport.ops && !in->drain.cpus[cpu].ring)
+	if (in->transport.ops)
 		rings_provide(in, cpu, &ignored);
-	DL_FOREACH(in->probes, probe) {
+	for (struct probe *probe = in->probes; probe; probe = probe->next) {
 		const struct resolution *r = &probe->targets->resolution;
 
 		if (r->buffer_count && !drain_inlet_find(&in->drain, &probe->feed, cpu) &&
@@ -245,9 +242,6 @@ static void buffers_provide(struct instance *in, int cpu)
 
 static void cpu_set(struct instance *in, int cpu, bool online)
 {
-	struct target *target;
-	struct probe *probe;
-
 	if (online) {
 		buffers_provide(in, cpu);
 	} else {
@@ -259,9 +253,11 @@ static void cpu_set(struct instance *in, int cpu, bool online)
 	in->online[cpu] = online;
 	in->cpus[cpu].seen = true;
 	mount_unlock(&in->host->lock);
-	DL_FOREACH(in->probes, probe)
-		LL_FOREACH(probe->targets, target)
-			target_cpu_changed(target, &in->attacher, cpu);
+	for (struct probe *probe = in->probes; probe; probe = probe->next)
+		for (struct target *t = probe->targets; t; t = t->next)
+			for_each_attachment(a, &t->resolution)
+				if (a->def->source->cpu_changed)
+					a->def->source->cpu_changed(a, &in->attacher, cpu);
 	if (online)
 		mappings_renew(in);
 

@@ -21,6 +21,7 @@
 struct pass {
 	struct instance *in;
 	struct inspector *inspector;
+	bool is_commanded; /* a write is waiting for the files */
 	struct users users;
 	const char *name;
 	used_file_list files;
@@ -36,7 +37,7 @@ static bool is_module(const char *name)
 int target_new_under(struct instance *in, const struct scope *scope, const char *line, size_t start,
 		     int cpu, struct target **out, struct diag *d)
 {
-	int ret = target_new(&in->attacher, line, start, cpu, out, d);
+	int ret = target_new(&in->attacher, line, start, cpu, NULL, NULL, out, d);
 	struct inspector inspector = {};
 	used_file_list files __cleanup(vec_free) = {};
 	struct users users __cleanup(users_free) = {};
@@ -60,19 +61,12 @@ int target_new_under(struct instance *in, const struct scope *scope, const char 
 	}
 	vec_for_each(f, &files) {
 		/* The refusal of a file that the scope has says more than that of the daemon's. */
-		if (target_new_in(&in->attacher, line, start, cpu, f->path, NULL, out, d))
+		if (target_new(&in->attacher, line, start, cpu, f->path, NULL, out, d))
 			continue;
 		(*out)->is_borrowed = f->is_borrowed;
 		return 0;
 	}
 	return ret ? diag_code(d) : 0;
-}
-
-bool target_name_matters(const struct instance *in, const struct target *t)
-{
-	enum scope_kind kind = instance_narrowest_scope(in)->kind;
-
-	return kind == SCOPE_PID ? target_has_scope_file(t) : kind != SCOPE_ALL;
 }
 
 static bool target_has_file(const struct target *t, const struct used_file *f)
@@ -90,9 +84,7 @@ static bool target_has_file(const struct target *t, const struct used_file *f)
 static struct target *holder_find(const struct probe *probe, const struct definition *def,
 				  const struct used_file *f)
 {
-	struct target *head;
-
-	LL_FOREACH(probe->targets, head) {
+	for (struct target *head = probe->targets; head; head = head->next) {
 		if (!streq(head->def->target ?: "", def->target ?: "") ||
 		    head->def->offset != def->offset)
 			continue;
@@ -158,9 +150,14 @@ static void file_join(struct pass *p, struct probe *probe, struct target *head,
 		      const struct used_file *f, u64 now)
 {
 	struct instance *in = p->in;
+	struct target *t = NULL;
 	struct diag d;
-	struct target *t = successor_arm(in, probe, head, f->path, &d);
 
+	if (f - p->files.items < LIMIT_SCOPE_FILES)
+		t = successor_arm(in, probe, head, f->path, &d);
+	else
+		diag_set(&d, E2BIG, 0, "the scope has more such files than the limit of %d",
+			 LIMIT_SCOPE_FILES);
 	if (!t) {
 		/* The process that the path leads through may have exited. */
 		if (refusal_is_passing(&d) || (f->is_borrowed && d.code == ENOENT && !f->is_mapped))
@@ -174,11 +171,11 @@ static void file_join(struct pass *p, struct probe *probe, struct target *head,
 	t->used_ns = now;
 	t->is_borrowed = f->is_borrowed;
 	/* A command's own write returns only when this is done. */
-	t->came_late = f->is_mapped && !in->files.is_commanded;
+	t->came_late = f->is_mapped && !p->is_commanded;
 	hold_mount(&in->host->lock);
 	LL_APPEND2(head, t, former);
 	probe->armed = in->tracer->next_serial++;
-	t->armed_ns = in->files.is_commanded ? 0 : now_ns();
+	t->armed_ns = p->is_commanded ? 0 : now_ns();
 }
 
 /* A probe in the daemon's file would slow the whole machine for containers that have their own. */
@@ -193,7 +190,7 @@ static void own_file_spare(struct pass *p, struct target *head, u64 now)
 	mount_lock(&p->in->host->lock);
 	head->is_spared = spares;
 	if (!spares)
-		instance_refresh_soon(p->in);
+		chore_queue(p->in, &p->in->refresh);
 	mount_unlock(&p->in->host->lock);
 	if (spares)
 		target_wait(p->in, head, NO_USER);
@@ -223,17 +220,9 @@ static void target_update(struct pass *p, struct probe *probe, struct target *he
 				t->used_ns = now;
 	}
 	unused_drop(p, head, now);
-	vec_for_each(f, &p->files) {
-		if (holder_find(probe, head->def, f))
-			continue;
-		if (f - p->files.items < LIMIT_SCOPE_FILES) {
+	vec_for_each(f, &p->files)
+		if (!holder_find(probe, head->def, f))
 			file_join(p, probe, head, f, now);
-			continue;
-		}
-		diag_set(&d, E2BIG, 0, "the scope has more such files than the limit of %d",
-			 LIMIT_SCOPE_FILES);
-		misfit_add(p->in, head, f, &d, now);
-	}
 	own_file_spare(p, head, now);
 }
 
@@ -249,32 +238,23 @@ static bool sightings_have(const sighting_list *list, const struct sighting *lik
 /* The file may have been mapped while the probe was being put in it. */
 static void lateness_note(struct instance *in, const struct sighting *s)
 {
-	struct target *head;
-	struct probe *probe;
-
-	DL_FOREACH(in->probes, probe)
-		LL_FOREACH(probe->targets, head)
+	for (struct probe *probe = in->probes; probe; probe = probe->next)
+		for (struct target *head = probe->targets; head; head = head->next)
 			for (struct target *t = head; t; t = t->former)
 				t->came_late |= s->time_ns < t->armed_ns &&
 						(u32)s->inode ==
 							(u32)t->resolution.file.lease.st.st_ino;
 }
 
-/* Keeps the fresh sightings that may be the scope's, and asks for a refresh if there was any. */
-static void sightings_take(struct job *job)
+void sightings_take(struct instance *in)
 {
-	struct instance *in = container_of(job, struct instance, files.job);
 	struct users users __cleanup(users_free) = {};
 	struct scope_files *files = &in->files;
 
-	mount_lock(&in->host->lock);
-	files->job_is_queued = false;
-	mount_unlock(&in->host->lock);
 	scope_users(in->host, instance_narrowest_scope(in), &users);
-
 	hold_mount(&in->host->lock);
 	if (files->fresh.count >= SIGHTINGS_MAX)
-		instance_refresh_soon(in);
+		chore_queue(in, &in->refresh);
 	if (files->known.count >= SIGHTINGS_MAX)
 		sightings_clear(&files->known);
 	vec_for_each(s, &files->fresh) {
@@ -285,7 +265,7 @@ static void sightings_take(struct job *job)
 			continue;
 		lateness_note(in, s);
 		s->path = NULL;
-		instance_refresh_soon(in);
+		chore_queue(in, &in->refresh);
 	}
 	sightings_clear(&files->fresh);
 }
@@ -301,25 +281,17 @@ static void file_mapped(void *instance, pid_t pid, const struct mapping *m)
 	if (files->fresh.count < SIGHTINGS_MAX && (s.path = strdup(m->path)) &&
 	    vec_add(&files->fresh, s))
 		free(s.path);
-	if (files->job_is_queued)
-		return;
-	files->job_is_queued = true;
-	if (!files->job.run)
-		files->job.run = sightings_take;
-	worker_submit(in->control, &files->job);
+	chore_queue(in, &files->sorting);
 }
 
 void scope_files_forget(struct instance *in)
 {
-	struct target *head;
-	struct probe *probe;
-
 	mappings_replace(in, &in->files.mappings, NULL);
 	hold_mount(&in->host->lock);
 	sightings_clear(&in->files.fresh);
 	sightings_clear(&in->files.known);
-	DL_FOREACH(in->probes, probe) {
-		LL_FOREACH(probe->targets, head) {
+	for (struct probe *probe = in->probes; probe; probe = probe->next) {
+		for (struct target *head = probe->targets; head; head = head->next) {
 			head->is_spared = false;
 			for (struct target *t = head; t; t = t->former)
 				t->used_ns = 0;
@@ -327,41 +299,31 @@ void scope_files_forget(struct instance *in)
 	}
 }
 
-/* Starts or stops watching what the scope's processes map. Returns false if it should and cannot. */
-static bool watch_update(struct instance *in, bool is_needed)
+bool scope_files_follow(struct instance *in, struct inspector *inspector, bool is_commanded)
 {
-	bool has_gap;
+	const struct scope *scope = instance_narrowest_scope(in);
+	struct pass p = { in, inspector, is_commanded, .name = "" };
+	bool is_needed = false, has_gap;
 
+	for (struct probe *probe = in->probes; probe; probe = probe->next)
+		is_needed |= probe->targets->def->written && scope->kind != SCOPE_ALL;
+	/* What the scope's processes map is watched only while it is needed. */
 	mount_lock(&in->host->lock);
 	has_gap = mappings_have_gap(in->files.mappings);
 	mount_unlock(&in->host->lock);
-	if (is_needed == !!in->files.mappings && !has_gap)
-		return true;
-	if (is_needed && !mappings_follow(in, file_mapped, &(struct diag){}))
-		return true;
-	mappings_replace(in, &in->files.mappings, NULL);
-	return !is_needed;
-}
+	if (is_needed && (!in->files.mappings || has_gap))
+		p.again = mappings_follow(in, file_mapped, &(struct diag){});
+	if (in->files.mappings && (!is_needed || p.again))
+		mappings_replace(in, &in->files.mappings, NULL);
 
-bool scope_files_follow(struct instance *in, struct inspector *inspector)
-{
-	const struct scope *scope = instance_narrowest_scope(in);
-	struct pass p = { in, inspector, .name = "" };
-	bool is_needed = false;
-	struct target *head;
-	struct probe *probe;
-
-	DL_FOREACH(in->probes, probe)
-		is_needed |= probe->targets->def->written && scope->kind != SCOPE_ALL;
-	p.again = !watch_update(in, is_needed);
 	if (is_needed)
 		scope_users(in->host, scope, &p.users);
 	vec_for_each(s, &in->files.known)
 		text_add(&p.users.paths, s->path, strlen(s->path) + 1);
 	/* The probes that only end spans come first, so that nothing begins whose end goes unseen. */
 	for (int only_ends = true; only_ends >= 0; only_ends--)
-		DL_FOREACH(in->probes, probe)
-			LL_FOREACH(probe->targets, head)
+		for (struct probe *probe = in->probes; probe; probe = probe->next)
+			for (struct target *head = probe->targets; head; head = head->next)
 				if (head->def->written &&
 				    (probe->taken && !probe->begun) == only_ends)
 					target_update(&p, probe, head);
