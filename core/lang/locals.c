@@ -69,14 +69,11 @@ static const struct node *binary_node(struct arena *a, u64 atom, const struct no
 {
 	if (atom == DW_OP_plus)
 		return node_sum(a, left, right);
-	for (size_t i = 0; i < ARRAY_SIZE(operations); i++) {
-		if (operations[i].atom != atom)
-			continue;
-		if (!operations[i].compares)
-			return node_arithmetic(a, operations[i].opcode, operations[i].is_signed,
-					       left, right);
-		if (!left->can_fail && !right->can_fail)
-			return node_comparison(a, operations[i].opcode, left, right);
+	for (typeof(*operations) *o = operations; o < operations + ARRAY_SIZE(operations); o++) {
+		if (o->atom == atom && !o->compares)
+			return node_arithmetic(a, o->opcode, o->is_signed, left, right);
+		if (o->atom == atom && !left->can_fail && !right->can_fail)
+			return node_comparison(a, o->opcode, left, right);
 	}
 	return NULL;
 }

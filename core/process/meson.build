@@ -1,7 +1,7 @@
 core_sources += files(
   'binary.c', 'cfi.c', 'cgroup_names.c', 'container.c', 'debug.c', 'demangle.c', 'dwarf/answer.c',
-  'dwarf/body.c', 'dwarf/entries.c', 'dwarf/file.c', 'dwarf/kernel.c', 'dwarf/lines.c',
-  'dwarf/location.c', 'dwarf/places.c', 'dwarf/runs.c', 'dwarf/search.c', 'dwarf/types.c',
+  'dwarf/body.c', 'dwarf/entries.c', 'dwarf/file.c', 'dwarf/lines.c',
+  'dwarf/location.c', 'dwarf/runs.c', 'dwarf/search.c', 'dwarf/types.c',
   'dwarf/variables.c', 'elf.c', 'files.c', 'frames.c', 'golang.c', 'infer.c', 'inspector.c',
   'jit.c', 'mappings.c', 'message.c', 'notes.c', 'opened.c', 'process.c', 'python.c',
   'python_names.c', 'search.c', 'unwind.c', 'usdt.c', 'users.c', 'usyms.c', 'variable.c')

@@ -89,8 +89,8 @@ int spots_ask(struct resolver *r, struct inspector *in, const char *file, inspec
 		return diag_no_memory(r->d);
 	if (ret && query->lines.kind) {
 		r->d->column = r->def->target_column;
-		return ret == -ENODATA ? diag_fail(r->d, ENOENT, r->d->column, "%s", s->absence) :
-					 ret;
+		r->d->code = ret == -ENODATA ? ENOENT : -ret;
+		return diag_code(r->d);
 	}
 	return !ret && *s->note ? remark_add(r, "note %s", s->note) : 0;
 }
@@ -119,19 +119,23 @@ static int search_task(struct message *given, struct message *answer, struct dia
 	return ret ?: spots_search(&f, &query, answer, d);
 }
 
-/* Adds an answer about a module, or with "" about the kernel. */
-static int kernel_ask(struct resolver *r, const char *module, struct spot_query query)
+/* Adds an answer about the symbol's module, or about the kernel if it has none. */
+static int kernel_ask(struct resolver *r, struct named_symbol symbol, struct spot_query query)
 {
+	const char *module = *symbol.module ? symbol.module : NULL;
 	struct inspector in __cleanup(inspector_end) = {};
 	struct message given = {};
-	struct spots *ignored;
-	int ret = dwarf_kernel_ask(*module ? module : NULL, &given, r->d);
+	struct spots *s;
+	int ret = dwarf_kernel_ask(module, &given, r->d);
 
 	if (!ret)
 		message_put(&given, &(u64){ symbol_named(r->kernel, "_stext").address },
 			    sizeof(u64));
-	return spots_ask(r, &in, *module ? module : "the kernel", ret ? NULL : search_task, &given,
-			 &query, &ignored);
+	if (spots_ask(r, &in, module ?: "the kernel", ret ? NULL : search_task, &given, &query, &s))
+		return diag_code(r->d);
+	memcpy(s->module, symbol.module, sizeof(s->module));
+	s->address = symbol.address;
+	return 0;
 }
 
 int symbol_types_find(struct resolver *r)
@@ -147,8 +151,7 @@ int symbol_types_find(struct resolver *r)
 			symbol_named(r->kernel, sscanf(at + 1, "%63s", name) == 1 ? name : "");
 
 		if (symbol.address)
-			ret = kernel_ask(r, symbol.module,
-					 (struct spot_query){ .name = "", words });
+			ret = kernel_ask(r, symbol, (struct spot_query){ .name = "", words });
 	}
 	return ret;
 }
@@ -179,22 +182,11 @@ bool kernel_entry_describe(struct resolver *r, const struct site *site,
 	return true;
 }
 
-/* An item is one function or file of a target. */
-struct item {
-	struct resolver *r;
-	function_adder *add;
-	bool sees_copies;
-	char module[MODULE_NAME_BYTES]; /* or "" */
-	u64 address; /* of the function's symbol, or 0 */
-	size_t answer;
-};
-
 /* Needs kernel_lock(). A site goes by its address, which another build of a module does not share. */
-static int spot_add(struct item *item, struct ksyms *all, const struct spots *s,
-		    const struct spot *spot)
+static int spot_add(struct resolver *r, function_adder *add, struct ksyms *all,
+		    const struct spots *s, const struct spot *spot)
 {
 	const struct ksym *symbol = ksyms_find(all, spot->position);
-	struct resolver *r = item->r;
 	struct site_context context = { .traits = SITE_ARGUMENTS_MOVED, .spots = s, .spot = spot };
 	struct site site = { .by_address = true,
 			     .id = spot->view + 1ULL,
@@ -202,17 +194,17 @@ static int spot_add(struct item *item, struct ksyms *all, const struct spots *s,
 			     .variant = 2 };
 	const char *refusal;
 
-	if (!symbol || !ksym_is_function(symbol) || !streq(ksym_module(symbol) ?: "", item->module))
+	if (!symbol || !ksym_is_function(symbol) || !streq(ksym_module(symbol) ?: "", s->module))
 		return 0;
 	/* The symbols of the function's name are sites already, but for the clones beside its own. */
-	if (spot->kind == SPOT_ENTRY && (is_part(symbol->name) || streq(symbol->name, s->name) ||
-					 (!item->address && skip_prefix(symbol->name, s->name)) ||
-					 symbol->address == item->address))
+	if (spot->kind == SPOT_ENTRY &&
+	    (is_part(symbol->name) || streq(symbol->name, s->name) ||
+	     (!s->address && skip_prefix(symbol->name, s->name)) || symbol->address == s->address))
 		return 0;
 	context.name = site.name = symbol->name;
 	context.module = site.qualifier = ksym_module(symbol);
 	if (!r->def->lines.kind && spot->kind != SPOT_INSIDE)
-		context.symbol_address = item->address;
+		context.symbol_address = s->address;
 	/* Each of the spots at one position needs a probe of its own. */
 	for (const struct spot *at = spot; at > s->items && at[-1].position == at->position; at--)
 		site.variant++;
@@ -223,104 +215,96 @@ static int spot_add(struct item *item, struct ksyms *all, const struct spots *s,
 	refusal = function_refusal(r->kernel, all, symbol, site.offset);
 	if (refusal)
 		return site_refuse(r, &site, refusal);
-	if (item->sees_copies)
-		return item->add(r, &site, &context);
+	if (add)
+		return add(r, &site, &context);
 	target_fail(r->def, r->d, EINVAL,
 		    "this %s of %s is seen only by a p probe that runs no program",
 		    spot->kind == SPOT_COPY ? "inlined copy" : "clone", s->name);
 	return site_skip(r, &site);
 }
 
-static int spots_add(struct item *item)
+/* With no adder, the probe cannot see inlined copies or clones, and they are skipped. */
+static int spots_add(struct resolver *r, function_adder *add, const struct spots *s)
 {
-	struct resolver *r = item->r;
-	const struct spots *s = &r->answers.items[item->answer];
 	struct ksyms *all;
 	int ret = sites_limit_check(r, s->count);
 
-	if (s->absence || (ret && item->address && !r->def->lines.kind))
+	if (s->absence || (ret && s->address && !r->def->lines.kind))
 		return remark_add(r, COPIES_UNSEEN "%s", s->absence ?: r->d->text);
 	hold_kernel(r->kernel);
 	ret = ret ?: kernel_symbols(r->kernel, &all, r->d);
 	for_each_spot(spot, s)
-		ret = ret ?: spot_add(item, all, s, spot);
+		ret = ret ?: spot_add(r, add, all, s, spot);
 	return ret;
 }
 
-/* Returns 1 if the item has no spots for now, since its module is away, coming or going. */
-static int item_ask(struct item *item, const char *module, const char *name,
+/* Returns 1 if the name has no spots for now, since its module is away, coming or going. */
+static int name_ask(struct resolver *r, const char *module, const char *name,
 		    struct line_choice lines)
 {
-	struct resolver *r = item->r;
-	struct named_symbol symbol = symbol_named(r->kernel, name);
+	struct named_symbol symbol = symbol_named(r->kernel, name), asked = {};
 	const char *home = module ?: symbol.module;
 	bool is_there = *home && kernel_module_is_loaded(r->kernel, home) &&
 			module_generation(home) != MODULE_LOADING;
 
 	if (*home && !is_there && !(module && module_is_builtin(module)))
 		return 1;
-	snprintf(item->module, sizeof(item->module), "%s", is_there ? home : "");
-	item->address = streq(item->module, symbol.module) ? symbol.address : 0;
-	item->answer = r->answers.count;
-	return kernel_ask(r, item->module,
-			  (struct spot_query){ lines, name, .words = spot_words(r) });
+	snprintf(asked.module, sizeof(asked.module), "%s", is_there ? home : "");
+	asked.address = streq(asked.module, symbol.module) ? symbol.address : 0;
+	return kernel_ask(r, asked, (struct spot_query){ lines, name, .words = spot_words(r) });
 }
 
 /* Returns 1 if the target is for functions_resolve(). */
-static int lines_resolve(struct item *item, bool attaches_by_btf)
+static int lines_ask(struct resolver *r, bool attaches_by_btf)
 {
-	const struct definition *def = item->r->def;
+	const struct definition *def = r->def;
 	const char *name = def->qualifier;
 	int ret;
 
 	if (def->lines.kind)
-		return item_ask(item, name, def->target, def->lines) ?: spots_add(item);
+		return name_ask(r, name, def->target, def->lines);
 	/* NAME:* is a module's functions if a module has that name, or if no function has. */
 	if (attaches_by_btf || !name || !streq(def->target, "*") || def->is_return ||
-	    kernel_module_is_loaded(item->r->kernel, name) || module_is_builtin(name) ||
+	    kernel_module_is_loaded(r->kernel, name) || module_is_builtin(name) ||
 	    module_is_installed(name))
 		return 1;
-	ret = item_ask(item, NULL, name, (struct line_choice){ .kind = LINES_ALL });
-	if (ret == -ENOENT && !item->address)
-		return 1;
-	return ret ?: spots_add(item);
+	ret = name_ask(r, NULL, name, (struct line_choice){ .kind = LINES_ALL });
+	return ret == -ENOENT && !symbol_named(r->kernel, name).address ? 1 : ret;
 }
 
-static int names_resolve(struct item like, bool attaches_by_btf)
+static int names_ask(struct resolver *r)
 {
-	const struct definition *def = like.r->def;
+	const struct definition *def = r->def;
 	const char *rest = def->target && !def->offset && !def->lines.kind ? def->target : "";
-	vec(struct item) items __cleanup(vec_free) = {};
 	char text[LIMIT_LINE];
-	int ret = 0;
 
-	while (ret >= 0 && glob_next(&rest, text)) {
+	while (glob_next(&rest, text)) {
 		struct definition part = *def;
 		const char *name = qualifier_cut(&part, text, ":");
 
-		ret = is_glob(name) ? 1 : item_ask(&like, part.qualifier, name, def->lines);
-		if (!ret && vec_add(&items, like))
-			ret = diag_no_memory(like.r->d);
+		if (!is_glob(name) && name_ask(r, part.qualifier, name, def->lines) < 0)
+			return diag_code(r->d);
 	}
-	ret = ret < 0 ? ret : functions_resolve(like.r, like.add, attaches_by_btf);
-	vec_for_each(item, &items)
-		ret = ret ?: spots_add(item);
-	return ret;
+	return 0;
 }
 
 int kernel_spots_resolve(struct resolver *r, function_adder *add, bool attaches_by_btf)
 {
 	const struct definition *def = r->def;
-	struct item item = { r, add,
-			     .sees_copies = !attaches_by_btf && !def->is_return &&
-					    (def->lines.kind || !def->clauses.actions.run_object) };
+	bool sees_copies = !attaches_by_btf && !def->is_return &&
+			   (def->lines.kind || !def->clauses.actions.run_object);
+	size_t first = r->answers.count;
 	int ret;
 
 	if (def->source->traits & SOURCE_FOLLOWS_CALLS)
 		return functions_resolve(r, add, attaches_by_btf);
-	ret = lines_resolve(&item, attaches_by_btf);
-	if (ret > 0)
-		ret = names_resolve(item, attaches_by_btf);
+	ret = lines_ask(r, attaches_by_btf);
+	if (ret > 0) {
+		first = r->answers.count;
+		ret = names_ask(r) ?: functions_resolve(r, add, attaches_by_btf);
+	}
+	for (size_t i = first; !ret && i < r->answers.count; i++)
+		ret = spots_add(r, sees_copies ? add : NULL, &r->answers.items[i]);
 	if (!ret && !r->result->attachment_count && !r->first_refusal.code)
 		return target_fail(def, r->d, ENOENT, "the code of %s is no longer in the kernel",
 				   def->target);

@@ -79,10 +79,9 @@ bool arch_fits_trampoline(struct ctype proto)
 size_t arch_call_rules_length(int machine, const u8 *rules, size_t size)
 {
 	/* This is "def_cfa SP, 0". The return address is still in its register. */
-	static const u8 wanted[] = { 0x0c, 31, 0 };
+	static const u8 entry[] = { 0x0c, 31, 0 };
 
-	return size >= sizeof(wanted) && !memcmp(rules, wanted, sizeof(wanted)) ? sizeof(wanted) :
-										  0;
+	return size >= sizeof(entry) && !memcmp(rules, entry, sizeof(entry)) ? sizeof(entry) : 0;
 }
 
 int arch_dwarf_register(int machine, u64 number)
@@ -90,40 +89,39 @@ int arch_dwarf_register(int machine, u64 number)
 	return number <= ARCH_SP / sizeof(u64) ? (int)(number * sizeof(u64)) : -1;
 }
 
-static const struct arch_register *register_take(const char **at)
+static bool register_take(const char **at, s16 *offset)
 {
-	const char *name = *at;
+	size_t length = strcspn(*at, ",]");
+	const struct arch_register *r = arch_register_find(*at, length);
 
-	*at += strcspn(name, ",]");
-	return arch_register_find(name, *at - name);
+	*at += length;
+	*offset = (s16)(r ? (int)r->offset : NO_REGISTER);
+	return r;
 }
 
 /* Parses "REGISTER", "NUMBER", "[BASE]", "[BASE, NUMBER]" or "[BASE, INDEX{, lsl SHIFT}]". */
-bool arch_operand_parse(const char *text, struct arch_operand *out)
+bool arch_operand_parse(const char *text, struct arch_place *out, const char **symbol,
+			size_t *length)
 {
 	const char *at = text + (*text == '[');
 	char *end;
 
-	*out = (struct arch_operand){ .scale = 1, .in_memory = *text == '[' };
-	out->base = register_take(&at);
-	if (!out->in_memory && out->base)
-		return !*at;
-	if (!out->in_memory) {
+	*out = (struct arch_place){ 0, NO_REGISTER, NO_REGISTER, 1, *text == '[' };
+	if (!register_take(&at, &out->base)) {
 		out->number = (s64)strtoull(text + (*text == '#'), &end, 0);
 		return end > text + (*text == '#') && !*end;
 	}
-	if (!out->base)
-		return false;
+	if (!out->in_memory)
+		return !*at;
 	if (skip_prefix(at, ", x")) {
 		at += strlen(", ");
-		out->index = register_take(&at);
+		if (!register_take(&at, &out->index))
+			return false;
 		if (skip_prefix(at, ", lsl ") && at[6] >= '0' && at[6] <= '3') {
 			out->scale = 1 << (at[6] - '0');
 			at += strlen(", lsl 0");
 		}
-		return out->index && streq(at, "]");
-	}
-	if (skip_prefix(at, ", ")) {
+	} else if (skip_prefix(at, ", ")) {
 		out->number = strtoll(at + 2 + (at[2] == '#'), &end, 0);
 		at = end;
 	}

@@ -14,11 +14,6 @@ static s64 field_of(u32 instruction, int first, int width)
 	return (s64)((u64)instruction << (64 - first - width)) >> (64 - width);
 }
 
-static bool is_adr(u32 i)
-{
-	return (i & 0x9f000000) == 0x10000000;
-}
-
 static bool is_adrp(u32 i)
 {
 	return (i & 0x9f000000) == 0x90000000;
@@ -40,7 +35,7 @@ size_t arch_addresses_taken(const u8 *code, size_t size, u64 address, u64 *out, 
 
 	for (size_t at = 0; count < room && at + sizeof(i) <= size; at += sizeof(i)) {
 		memcpy(&i, code + at, sizeof(i));
-		if (is_adr(i))
+		if ((i & 0x9f000000) == 0x10000000) /* ADR */
 			out[count++] = adr_value(i, address + at);
 		else if (is_adrp(i))
 			pages[i & 31] = adr_value(i, address + at);
@@ -63,15 +58,6 @@ static bool is_literal_load(u32 i)
 	return (i & 0x3b000000) == 0x18000000;
 }
 
-/* The kernel steps a nop, BTI, XPACLRI and the signing of a pointer, and no other hint. */
-static bool hint_is_refused(u32 i)
-{
-	static const u8 steppable[] = { 0, 7, 8, 10, 24, 25, 26, 27, 32, 34, 36, 38 };
-
-	return (i & 0xfffff01f) == NOP &&
-	       !memchr(steppable, (int)(i >> 5 & 127), sizeof(steppable));
-}
-
 static bool is_refused(u32 i)
 {
 	static const u32 classes[][2] = {
@@ -85,7 +71,9 @@ static bool is_refused(u32 i)
 		{ 0x7e000000, 0x74000000 }, /* CB.cond, likewise */
 		{ 0xffff0000, 0x00000000 }, /* UDF */
 	};
-	bool is_by_register = (i & 0xfe000000) == 0xd6000000;
+	/* The kernel steps a nop, BTI, XPACLRI and the signing of a pointer, and no other hint. */
+	static const u8 steppable[] = { 0, 7, 8, 10, 24, 25, 26, 27, 32, 34, 36, 38 };
+	bool is_by_register = (i & 0xfe000000) == 0xd6000000, is_hint = (i & 0xfffff01f) == NOP;
 
 	for (size_t n = 0; n < ARRAY_SIZE(classes); n++)
 		if ((i & classes[n][0]) == classes[n][1])
@@ -93,7 +81,8 @@ static bool is_refused(u32 i)
 	/* Of the branches by register, the kernel knows only plain BR, BLR and RET. */
 	if (is_by_register && (i & 0xff9ffc1f) != 0xd61f0000)
 		return true;
-	return is_literal_load(i) || hint_is_refused(i);
+	return is_literal_load(i) ||
+	       (is_hint && !memchr(steppable, (int)(i >> 5 & 127), sizeof(steppable)));
 }
 
 static void flow_find(u32 i, struct arch_instruction *out)

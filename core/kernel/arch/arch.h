@@ -7,7 +7,7 @@
 
 #include <elf.h>
 
-#include "base/base.h"
+#include "base/vec.h"
 #include "kernel/ctype.h"
 
 /* A processor's source includes its own header first, so that any machine can lint it. */
@@ -105,16 +105,18 @@ struct arch_instruction {
 bool arch_decode(int machine, const u8 *code, size_t size, u64 address,
 		 struct arch_instruction *out);
 
-/* An operand is the number plus any registers, or the memory at that sum. */
-struct arch_operand {
-	s64 number;
-	const struct arch_register *base, *index;
-	u8 scale; /* multiplies the index */
-	bool in_memory;
-	/* If set, the number counts from this symbol. It points into the text, with no NUL. */
-	const char *symbol;
-	size_t symbol_length;
-};
+typedef vec(struct arch_instruction) instruction_list;
 
-/* Parses an operand in the assembler's syntax. Returns false if a program cannot read it. */
-bool arch_operand_parse(const char *text, struct arch_operand *out);
+/*
+ * Appends the instructions of a range, up to the first invalid one. They are at that offset of the
+ * file, and 0 stands for code that it lacks. Returns 0 or -ENOMEM.
+ */
+int arch_decode_range(int machine, int fd, u64 offset, u64 address, u64 size,
+		      instruction_list *out);
+
+/*
+ * Parses an operand in the assembler's syntax. Returns false if a program cannot read it. If its
+ * number counts from a symbol, *symbol is set to that name in the text, which has no NUL.
+ */
+bool arch_operand_parse(const char *text, struct arch_place *out, const char **symbol,
+			size_t *length);

@@ -112,58 +112,51 @@ int arch_dwarf_register(int machine, u64 number)
 }
 
 /* Takes "%NAME", which may be a register's low byte or word. */
-static const struct arch_register *register_take(const char **at)
+static bool register_take(const char **at, s16 *offset)
 {
 	const char *name = *at + 1;
+	const struct arch_register *r;
 	size_t length;
 
 	if (**at != '%')
-		return NULL;
+		return false;
 	length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789");
 	*at = name + length;
 	if (length == 2 && name[1] == 'l')
-		return arch_register_find((char[]){ name[0], 'x' }, 2);
-	if (length > 2 && strchr("lbw", name[length - 1]))
-		length--;
-	return arch_register_find(name, length);
-}
-
-/* Parses "[NUMBER+]SYMBOL[+NUMBER](%rip)". */
-static bool symbol_parse(const char *text, struct arch_operand *out)
-{
-	char *end;
-
-	out->number = strtoll(text, &end, 0);
-	out->symbol = end + (end > text && *end == '+');
-	out->symbol_length = strcspn(out->symbol, "+-(@");
-	out->number = (s64)((u64)out->number + strtoull(out->symbol + out->symbol_length, &end, 0));
-	return out->symbol_length && !isdigit((u8)*out->symbol) && streq(end, "(%rip)");
+		r = arch_register_find((char[]){ name[0], 'x' }, 2);
+	else
+		r = arch_register_find(name,
+				       length - (length > 2 && strchr("lbw", name[length - 1])));
+	*offset = (s16)(r ? (int)r->offset : NO_REGISTER);
+	return r;
 }
 
 /* Parses "%REGISTER", "$NUMBER" or "[NUMBER](%BASE[,%INDEX[,SCALE]])". */
-bool arch_operand_parse(const char *text, struct arch_operand *out)
+bool arch_operand_parse(const char *text, struct arch_place *out, const char **symbol,
+			size_t *length)
 {
 	const char *at = text;
 	char *end;
 
-	*out = (struct arch_operand){ .scale = 1, .in_memory = *text != '%' && *text != '$' };
+	*out = (struct arch_place){ 0, NO_REGISTER, NO_REGISTER, 1, *text != '%' && *text != '$' };
 	if (*text == '%')
-		return (out->base = register_take(&at)) && !*at;
-	if (strstr(text, "(%rip)"))
-		return symbol_parse(text, out);
+		return register_take(&at, &out->base) && !*at;
 	out->number = (s64)strtoull(text + (*text == '$'), &end, 0);
 	if (*text == '$')
 		return end > text + 1 && !*end;
-	if (*end != '(')
-		return false;
+	/* A variable is "[NUMBER+]SYMBOL[+NUMBER](%rip)". */
+	if (strstr(text, "(%rip)")) {
+		*symbol = end + (end > text && *end == '+');
+		*length = strcspn(*symbol, "+-(@");
+		out->number = (s64)((u64)out->number + strtoull(*symbol + *length, &end, 0));
+		return *length && !isdigit((u8) * *symbol) && streq(end, "(%rip)");
+	}
 	at = end + 1;
-	out->base = register_take(&at);
-	if (!out->base || out->base->offset == ARCH_IP)
+	if (*end != '(' || !register_take(&at, &out->base) || out->base == ARCH_IP)
 		return false;
 	if (*at == ',') {
 		at++;
-		out->index = register_take(&at);
-		if (!out->index)
+		if (!register_take(&at, &out->index))
 			return false;
 	}
 	if (at[0] == ',' && at[1] && strchr("1248", at[1])) {

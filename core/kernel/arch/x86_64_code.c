@@ -124,16 +124,12 @@ static const char *hazard_of(const ZydisDecodedInstruction *i)
 
 static enum arch_flow flow_of(const ZydisDecodedInstruction *i)
 {
-	switch (i->meta.category) {
-	case ZYDIS_CATEGORY_CALL:
+	if (i->meta.category == ZYDIS_CATEGORY_CALL)
 		return FLOW_CALL;
-	case ZYDIS_CATEGORY_RET:
+	if (i->meta.category == ZYDIS_CATEGORY_RET)
 		return FLOW_RETURN;
-	case ZYDIS_CATEGORY_COND_BR:
+	if (i->meta.category == ZYDIS_CATEGORY_COND_BR)
 		return i->raw.imm[0].is_relative ? FLOW_BRANCH : FLOW_ON;
-	default:
-		break;
-	}
 	if (i->mnemonic == ZYDIS_MNEMONIC_JMP && i->raw.imm[0].is_relative)
 		return FLOW_JUMP;
 	/* Compilers give the prefix "notrack" only to the jump of a switch. */
@@ -162,8 +158,8 @@ static int register_offset(ZydisRegister r)
 static struct arch_place place_of(const ZydisDecodedInstruction *i, const ZydisDecodedOperand *o)
 {
 	if (o->type == ZYDIS_OPERAND_TYPE_REGISTER)
-		return (struct arch_place){ 0, register_offset(o->reg.value), NO_REGISTER, 0,
-					    false };
+		return (struct arch_place){ 0, register_offset(o->reg.value),
+					    .index = NO_REGISTER };
 	/* At a probe, the instruction pointer is still at the instruction's start. */
 	return (struct arch_place){ o->mem.disp.value + (is_by_ip(i) ? i->length : 0),
 				    register_offset(o->mem.base), register_offset(o->mem.index),

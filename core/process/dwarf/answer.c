@@ -55,31 +55,23 @@ static u64 type_weigh(const struct btf *btf, u32 id, const u32 *weights)
 	return btf_is_composite(t) ? weight : TYPE_WEIGHT_MAX + 1;
 }
 
-static bool types_are_sound(const struct btf *btf)
+static bool spots_are_sound(const struct spots *s)
 {
-	u32 count = btf__type_cnt(btf), *weights = calloc(count, sizeof(*weights));
-	bool is_sound = weights;
+	u32 count = btf__type_cnt(s->btf), *weights = calloc(count, sizeof(*weights));
+	bool is_sound = weights && s->items && s->locals && s->steps && s->note &&
+			s->count <= LIMIT_FILE_SITES;
 
+	for_each_spot(spot, s)
+		is_sound &= (u64)spot->first_local + spot->local_count <= s->local_count;
+	for (const struct local *l = s->locals; is_sound && l < s->locals + s->local_count; l++)
+		is_sound = (u64)l->first_step + l->step_count <= s->step_count &&
+			   l->step_count <= LOCATION_STEPS_MAX;
 	for (u32 id = 1; is_sound && id < count; id++) {
-		weights[id] = min(type_weigh(btf, id, weights), ~0U);
+		weights[id] = min(type_weigh(s->btf, id, weights), ~0U);
 		is_sound = weights[id] <= TYPE_WEIGHT_MAX;
 	}
 	free(weights);
 	return is_sound;
-}
-
-static bool spots_are_sound(const struct spots *s)
-{
-	bool is_sound = s->items && s->locals && s->steps && s->note &&
-			s->count <= LIMIT_FILE_SITES;
-
-	for (size_t i = 0; is_sound && i < s->count; i++)
-		is_sound = (u64)s->items[i].first_local + s->items[i].local_count <= s->local_count;
-	for (size_t i = 0; is_sound && i < s->local_count; i++)
-		is_sound = (u64)s->locals[i].first_step + s->locals[i].step_count <=
-				   s->step_count &&
-			   s->locals[i].step_count <= LOCATION_STEPS_MAX;
-	return is_sound && s->btf && types_are_sound(s->btf);
 }
 
 int spots_take(struct spots *s, struct message *answer, const char *path, struct arena *arena,
@@ -101,7 +93,7 @@ int spots_take(struct spots *s, struct message *answer, const char *path, struct
 	s->locals = message_take_array(&kept, sizeof(*s->locals), &s->local_count);
 	s->steps = message_take_array(&kept, sizeof(*s->steps), &s->step_count);
 	s->note = message_take_string(&kept);
-	if (word_size && spots_are_sound(s) && !btf__set_pointer_size(s->btf, *word_size))
+	if (word_size && s->btf && spots_are_sound(s) && !btf__set_pointer_size(s->btf, *word_size))
 		return 0;
 	btf__free(s->btf);
 	*s = (struct spots){};

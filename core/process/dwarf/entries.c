@@ -41,9 +41,9 @@ const char *entry_name(Dwarf_Die *entry)
 
 const char *entry_symbol(Dwarf_Die *function)
 {
-	return entry_text(function, DW_AT_linkage_name)		     ?:
-		       entry_text(function, DW_AT_MIPS_linkage_name) ?:
-								       entry_name(function);
+	const char *symbol = entry_text(function, DW_AT_linkage_name);
+
+	return symbol ?: entry_text(function, DW_AT_MIPS_linkage_name) ?: entry_name(function);
 }
 
 /* dwarf_decl_file() refuses file 0, which in DWARF 5 is the unit's own. */
@@ -115,27 +115,13 @@ static bool has_offset(const u8 *bytes, size_t size, u32 offset)
 	return false;
 }
 
-static bool sieve_catches(const struct sieve *sieve, const u8 *bytes, size_t size)
-{
-	u32 offset;
-
-	for (size_t i = 0; sieve->count <= SIEVE_OFFSETS && i < sieve->count; i++)
-		if (has_offset(bytes, size, sieve->offsets[i]))
-			return true;
-	for (size_t at = 0; sieve->count > SIEVE_OFFSETS && at + sizeof(offset) <= size; at++) {
-		memcpy(&offset, bytes + at, sizeof(offset));
-		if (unlikely(sieve->has_low_half[(u16)offset]) &&
-		    streq(elf_name(sieve->strings, offset), sieve->name))
-			return true;
-	}
-	return false;
-}
-
 /* Only GCC's units of C are known to have each name that they use as an offset of their own. */
 bool unit_may_name(struct dwarf_file *f, Dwarf_Die *unit, const struct sieve *sieve)
 {
 	Dwarf_Off start = dwarf_dieoffset(unit), end;
 	Dwarf_Die first;
+	const u8 *bytes;
+	u32 offset;
 
 	if (!sieve->info || dwarf_tag(unit) != DW_TAG_compile_unit || !unit_is_by(unit, "GNU C") ||
 	    unit_is_by(unit, "GNU C++") ||
@@ -143,7 +129,17 @@ bool unit_may_name(struct dwarf_file *f, Dwarf_Die *unit, const struct sieve *si
 	    dwarf_nextcu(f->dwarf, start - dwarf_cuoffset(unit), &end, NULL, NULL, NULL, NULL) ||
 	    end > sieve->info->d_size || end < start)
 		return true;
-	return sieve_catches(sieve, (u8 *)sieve->info->d_buf + start, end - start);
+	bytes = sieve->info->d_buf;
+	for (size_t i = 0; sieve->count <= SIEVE_OFFSETS && i < sieve->count; i++)
+		if (has_offset(bytes + start, end - start, sieve->offsets[i]))
+			return true;
+	for (size_t at = start; sieve->count > SIEVE_OFFSETS && at + sizeof(offset) <= end; at++) {
+		memcpy(&offset, bytes + at, sizeof(offset));
+		if (unlikely(sieve->has_low_half[(u16)offset]) &&
+		    streq(elf_name(sieve->strings, offset), sieve->name))
+			return true;
+	}
+	return false;
 }
 
 static bool declarations_under(struct dwarf_file *f, Dwarf_Die *parent, const char *name,

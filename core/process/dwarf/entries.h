@@ -2,7 +2,6 @@
 /* Walks and reads DWARF's entries. A walk that meets damage ends, and sets the file's error. */
 #pragma once
 
-#include "kernel/arch/arch.h"
 #include "process/dwarf/file.h"
 
 /* Scopes, namespaces and inlined calls may nest this deep. */
@@ -12,11 +11,6 @@
 static inline int dwarf_fail(struct dwarf_file *f, int error)
 {
 	return f->error = f->error ?: error;
-}
-
-static inline u64 dwarf_hook_room(const struct dwarf_file *f)
-{
-	return f->is_kernel * ARCH_HOOK_ROOM;
 }
 
 /* Takes what libdw has said of a step to the next entry, and tells whether there is one. */

@@ -36,15 +36,20 @@ struct dwarf_file {
 	bool is_kernel;
 };
 
-/* file.c */
 /*
  * debug_file_open() describes root and path. It fails with ENODATA if the program has no debug
  * information. Close f even on failure.
  */
 int dwarf_file_open(struct dwarf_file *f, struct elf_file *code, const char *root, const char *path,
 		    struct diag *d);
-/* Goes on once f has its code, and f->found the file with the DWARF. The module may be NULL. */
-int dwarf_file_begin(struct dwarf_file *f, const char *root, const char *module, struct diag *d);
+/*
+ * In the daemon: begins a task's message about the kernel, or a loaded module. It fails with
+ * ENODATA if no file exists that could have the debug information, and then needs no inspector.
+ * Otherwise the caller adds an item with the address of _stext.
+ */
+int dwarf_kernel_ask(const char *module, struct message *given, struct diag *d);
+/* In the task: takes that from the message. Close f even on failure. */
+int dwarf_kernel_open(struct dwarf_file *f, struct message *given, struct diag *d);
 void dwarf_file_close(struct dwarf_file *f);
 /* Explains f->error, and returns 0 if there is none. */
 int dwarf_file_check(const struct dwarf_file *f, struct diag *d);
@@ -57,16 +62,6 @@ u64 dwarf_address(const struct dwarf_file *f, u64 position);
 /* Returns the contents of one of DWARF's sections, or NULL. */
 const Elf_Data *dwarf_bytes(const struct dwarf_file *f, const char *name);
 
-/* places.c: answers with an item of text, as lines.h has it, for each position in the next item. */
+/* body.c: answers with an item of text, as lines.h has it, for each position in the next item. */
 int places_describe(struct dwarf_file *f, struct message *given, struct message *answer,
 		    struct diag *d);
-
-/* kernel.c */
-/*
- * In the daemon: begins a task's message about the kernel, or a loaded module. It fails with
- * ENODATA if no file exists that could have the debug information, and then needs no inspector.
- * Otherwise the caller adds an item with the address of _stext.
- */
-int dwarf_kernel_ask(const char *module, struct message *given, struct diag *d);
-/* In the task: takes that from the message. Close f even on failure. */
-int dwarf_kernel_open(struct dwarf_file *f, struct message *given, struct diag *d);

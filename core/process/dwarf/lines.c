@@ -126,8 +126,7 @@ static bool origin_ask(const struct origin *o, struct message *answer)
 
 	if (o->name) {
 		if (opened_find(&file, o->name, o->by, &d) ||
-		    memcmp(&file.facts.st.st_ctim, &o->stamp.changed, sizeof(o->stamp.changed)) !=
-			    0)
+		    memcmp(&file.facts.st.st_ctim, &o->stamp.changed, sizeof(struct timespec)) != 0)
 			return false;
 		file.path = o->name->path;
 		return !opened_lines(&file, o->wanted.items, o->wanted.count, answer, &d);

@@ -42,14 +42,14 @@ static struct bytes views_find(struct dwarf_file *f, Dwarf_Die *entry)
 {
 	static const u8 none[1];
 	Dwarf_Half version = 0;
-	const Elf_Data *lists;
+	const Elf_Data *lists = NULL;
 	Dwarf_Attribute found;
 	Dwarf_Word offset;
 
-	if (dwarf_formudata(dwarf_attr(entry, DW_AT_GNU_locviews, &found), &offset))
-		return (struct bytes){ none, none };
-	dwarf_cu_info(found.cu, &version, NULL, NULL, NULL, NULL, NULL, NULL);
-	lists = dwarf_bytes(f, version >= 5 ? ".debug_loclists" : ".debug_loc");
+	if (!dwarf_formudata(dwarf_attr(entry, DW_AT_GNU_locviews, &found), &offset)) {
+		dwarf_cu_info(found.cu, &version, NULL, NULL, NULL, NULL, NULL, NULL);
+		lists = dwarf_bytes(f, version >= 5 ? ".debug_loclists" : ".debug_loc");
+	}
 	if (!lists || offset >= lists->d_size)
 		return (struct bytes){ none, none };
 	return (struct bytes){ (u8 *)lists->d_buf + offset, (u8 *)lists->d_buf + lists->d_size };
@@ -93,8 +93,9 @@ static bool expression_find(const struct moment *at, Dwarf_Die *entry, unsigned 
 		bool has_begun = start < address || (start == address && start_view <= at->view);
 		bool has_ended = end < address || (end == address && end_view <= at->view);
 
+		/* If the instruction's own line is a later one, a debugger would show its variables. */
 		if (has_begun && !has_ended)
-			return out->count && !(at->precedes_others && end == address);
+			return out->count && !(at->row && !at->row->is_last && end == address);
 	}
 	return false;
 }
@@ -225,8 +226,7 @@ static bool op_spell(struct spelling *p, struct expression *e, Dwarf_Op *op, int
 		return spell(p, DW_OP_deref_size, word);
 	default:
 		/* The daemon knows which of the rest it can compute, but does so in 64 bits. */
-		return word == sizeof(u64) && op->atom != DW_OP_constu &&
-		       spell(p, op->atom, op->number);
+		return word == sizeof(u64) && spell(p, op->atom, op->number);
 	}
 }
 

@@ -8,9 +8,7 @@
  * does if it is in a loop of several lines that has no start yet, as the step of a "for" is.
  */
 #include "kernel/ksyms.h"
-#include "process/dwarf/body.h"
-
-#define INSTRUCTION_MAX 16
+#include "process/dwarf/search.h"
 
 /* A point is a statement's row or an instruction. An address's rows come before its instruction. */
 struct point {
@@ -36,9 +34,9 @@ static int by_place(const void *left, const void *right)
 {
 	const struct point *a = left, *b = right;
 
-	return compare(a->address, b->address)	 ?:
-		       compare(!a->row, !b->row) ?:
-						   compare(a->row, b->row);
+	if (a->address != b->address)
+		return compare(a->address, b->address);
+	return compare(!a->row, !b->row) ?: compare(a->row, b->row);
 }
 
 static struct point *point_at(struct flow *flow, u64 address)
@@ -61,26 +59,21 @@ static void instructions_add(struct flow *flow, const struct code_range *range)
 	struct dwarf_file *f = flow->body->file;
 	const struct dwarf_section *s = dwarf_section_at(f, range->start);
 	u64 size = min(range->end, s->address + s->size) - range->start;
-	u8 *code = s->offset ? budget_realloc(NULL, 0, size + INSTRUCTION_MAX) : NULL;
-	ssize_t got = code ? pread(f->code->fd, code, size + INSTRUCTION_MAX,
-				   (off_t)(s->offset + range->start - s->address)) :
-			     0;
-	struct arch_instruction i = {};
+	u64 offset = s->offset && !f->error ? s->offset + range->start - s->address : 0;
+	instruction_list code __cleanup(vec_free) = {};
 
-	dwarf_fail(f, s->offset && !code ? -ENOMEM : 0);
-	for (u64 at = 0; at < size && (ssize_t)at < got && entry_step(f, 0); at += i.length) {
-		struct point p = { .address = range->start + at };
+	dwarf_fail(f, arch_decode_range(f->code->header.e_machine, f->code->fd, offset,
+					range->start, size, &code));
+	vec_for_each(i, &code) {
+		struct point p = { i->address, .flow = i->flow };
 
-		if (!arch_decode(f->code->header.e_machine, code + at, got - at, p.address, &i))
-			break;
-		p.flow = i.flow;
 		/* A module's jump to another section leads to the next instruction until it is loaded. */
-		if ((i.flow == FLOW_BRANCH || i.flow == FLOW_JUMP) &&
-		    !(f->relocator && i.target == p.address + i.length))
-			p.target = i.target;
-		dwarf_fail(f, vec_add(&flow->points, p));
+		if ((i->flow == FLOW_BRANCH || i->flow == FLOW_JUMP) &&
+		    !(f->relocator && i->target == i->address + i->length))
+			p.target = i->target;
+		if (entry_step(f, 0))
+			dwarf_fail(f, vec_add(&flow->points, p));
 	}
-	budget_free(code, size + INSTRUCTION_MAX);
 }
 
 static void flow_read(struct flow *flow)

@@ -15,23 +15,21 @@ static const char *path_shorten(Dwarf_Die *unit, const char *path)
 	return path;
 }
 
-static void spot_add(struct moment at, bool is_asked)
+static void spot_add(struct moment at)
 {
 	struct spot_search *s = at.search;
 	struct copy *in = &at.body->copies.items[at.copy];
 	struct spot spot = { at.kind, dwarf_position(s->file, at.address), at.view,
-			     .is_asked = is_asked };
-	char line[LIMIT_SYMBOL];
+			     .is_asked = at.is_asked };
 	const char *file;
 
 	if (s->spots.count > LIMIT_FILE_SITES || !spot.position)
 		return;
 	body_rows_read(at.body);
 	file = at.row ? at.row->file : entry_file(&in->entry, DW_AT_decl_file);
-	snprintf(line, sizeof(line), "%s:%u", path_shorten(at.body->unit, file),
-		 at.row ? at.row->line : in->line);
+	file = path_shorten(at.body->unit, file);
 	spot.function = text_keep(s, entry_symbol(&in->entry));
-	spot.line = text_keep(s, line);
+	spot.line = text_keep(s, path_format("%s:%u", file, at.row ? at.row->line : in->line));
 	spot.lines_below = at.row ? at.row->line - in->line : 0;
 	variables_add(&at, &spot);
 	dwarf_fail(s->file, vec_add(&s->spots, spot));
@@ -45,7 +43,7 @@ static void addresses_visit(struct body *b, void *context)
 	for (size_t i = 0; i < s->addresses.count; i++) {
 		u64 address = s->addresses.items[i];
 		int copy = address == function->start ? 0 : body_copy_at(b, address);
-		struct moment at = { s, b, copy, address, .kind = SPOT_ENTRY };
+		struct moment at = { s, b, copy, address, SPOT_ENTRY, .is_asked = true };
 
 		if (copy < 0)
 			continue;
@@ -58,7 +56,7 @@ static void addresses_visit(struct body *b, void *context)
 			s->alias_line = entry_number(&function->entry, DW_AT_decl_line);
 		}
 		if (!s->query->lines.kind)
-			spot_add(at, true);
+			spot_add(at);
 	}
 }
 
@@ -156,7 +154,7 @@ static void copies_visit(struct body *b, void *s)
 		if (!in->is_asked || !in->start || is_later_part(in))
 			continue;
 		at.view = entry_number(&in->entry, DW_AT_GNU_entry_view);
-		spot_add(at, false);
+		spot_add(at);
 	}
 	if (!body_marks_statements(b))
 		return;
@@ -164,8 +162,7 @@ static void copies_visit(struct body *b, void *s)
 	vec_for_each(row, &b->rows)
 		if (is_further_entry(b, row))
 			spot_add((struct moment){ s, b, row->copy, row->address, SPOT_COPY,
-						  .view = row->view },
-				 false);
+						  .view = row->view });
 }
 
 static bool path_ends_with(const char *path, const char *end)
@@ -225,8 +222,7 @@ static void lines_visit(struct body *b, void *context)
 			text_printf(&s->note, "it is in several files, as in %s and in %s",
 				    s->first_file, file);
 		spot_add((struct moment){ s, b, row->copy, row->address, SPOT_INSIDE, row->view,
-					  row, !row->is_last },
-			 false);
+					  .row = row });
 	}
 }
 
@@ -268,10 +264,9 @@ static int by_position(const void *left, const void *right)
 {
 	const struct spot *a = left, *b = right;
 
-	return compare(a->position, b->position) ?:
-		       compare(b->view, a->view) ?:
-		       compare(a->line, b->line) ?:
-						   compare(b->is_asked, a->is_asked);
+	if (a->position != b->position || a->view != b->view)
+		return compare(a->position, b->position) ?: compare(b->view, a->view);
+	return compare(a->line, b->line) ?: compare(b->is_asked, a->is_asked);
 }
 
 static int absence_explain(const struct spot_search *s, struct diag *d)

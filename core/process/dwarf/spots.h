@@ -10,6 +10,7 @@
 
 #include "base/arena.h"
 #include "base/diag.h"
+#include "kernel/module_name.h"
 #include "process/message.h"
 
 struct dwarf_file;
@@ -96,6 +97,9 @@ struct spots {
 	const char *name; /* the query's */
 	const char *note; /* for "sites", or "" */
 	const char *absence; /* why there is no debug information, or NULL */
+	/* In the kernel they are of this module, or of "". The address is that of the name, or 0. */
+	char module[MODULE_NAME_BYTES];
+	u64 address;
 };
 
 /* search.c runs in the inspector. A query for lines fails if it finds none. */

@@ -15,14 +15,12 @@ struct known_type {
 	int id;
 };
 
-/* Each function that adds a type returns its id, or a negative errno. */
+/* This sets the file's error if it fails. The functions that it calls return an id or -errno. */
 static int type_add(struct converter *c, Dwarf_Die *type, bool follows, int depth);
 
 static int inner_add(struct converter *c, Dwarf_Die *entry, bool follows, int depth)
 {
-	Dwarf_Die inner;
-
-	return type_add(c, entry_at(entry, DW_AT_type, &inner), follows, depth + 1);
+	return type_add(c, entry_at(entry, DW_AT_type, &(Dwarf_Die){}), follows, depth + 1);
 }
 
 Dwarf_Die *bare_type_of(Dwarf_Die *entry, Dwarf_Die *out)
@@ -53,8 +51,8 @@ static bool has_sign(Dwarf_Die *base)
 
 static int base_add(struct converter *c, Dwarf_Die *type)
 {
-	u64 encoding = entry_number(type, DW_AT_encoding),
-	    size = entry_number(type, DW_AT_byte_size);
+	u64 encoding = entry_number(type, DW_AT_encoding);
+	u64 size = entry_number(type, DW_AT_byte_size);
 	const char *name = entry_name(type);
 	int id = -EINVAL;
 
@@ -148,8 +146,7 @@ static int composite_add(struct converter *c, Dwarf_Die *type, int depth)
 				continue;
 			id = inner_add(c, &child,
 				       words_have(c->words, ASK_MEMBER, entry_name(&child)), depth);
-			if (id < 0 || vec_add(&fields, (struct field){ child, id }))
-				return id < 0 ? id : -ENOMEM;
+			dwarf_fail(c->file, vec_add(&fields, (struct field){ child, id }));
 		}
 	}
 	id = dwarf_tag(type) == DW_TAG_union_type ? btf__add_union(c->btf, entry_name(type), size) :
@@ -167,10 +164,8 @@ static int pointer_add(struct converter *c, Dwarf_Die *type, bool follows, int d
 	Dwarf_Die to;
 	int id;
 
-	if (!bare_type_of(type, &to) || !entry_is_composite(&to)) {
-		id = inner_add(c, type, follows, depth);
-		return id < 0 ? id : btf__add_ptr(c->btf, id);
-	}
+	if (!bare_type_of(type, &to) || !entry_is_composite(&to))
+		return btf__add_ptr(c->btf, inner_add(c, type, follows, depth));
 	id = btf__add_fwd(c->btf, dwarf_diename(&to) ?: "?", BTF_FWD_STRUCT);
 	id = id < 0 ? id : btf__add_ptr(c->btf, id);
 	if (id < 0 || !follows)
@@ -181,7 +176,6 @@ static int pointer_add(struct converter *c, Dwarf_Die *type, bool follows, int d
 static int type_make(struct converter *c, Dwarf_Die *type, bool follows, int depth)
 {
 	Dwarf_Die other;
-	int inner;
 
 	if (entry_at(type, DW_AT_signature, &other))
 		return type_add(c, &other, follows, depth + 1);
@@ -197,16 +191,14 @@ static int type_make(struct converter *c, Dwarf_Die *type, bool follows, int dep
 	case DW_TAG_rvalue_reference_type:
 		return pointer_add(c, type, follows, depth);
 	case DW_TAG_array_type:
-		inner = inner_add(c, type, follows, depth);
-		return dwarf_child(type, &other) ? -EINVAL :
-						   dimensions_add(c, &other, inner, depth);
+		if (dwarf_child(type, &other))
+			return -EINVAL;
+		return dimensions_add(c, &other, inner_add(c, type, follows, depth), depth);
 	case DW_TAG_typedef:
-		inner = inner_add(c, type, follows, depth);
-		return inner < 0 ? inner :
-				   btf__add_typedef(c->btf, dwarf_diename(type) ?: "?", inner);
+		return btf__add_typedef(c->btf, dwarf_diename(type) ?: "?",
+					inner_add(c, type, follows, depth));
 	case DW_TAG_const_type:
-		inner = inner_add(c, type, follows, depth);
-		return inner < 0 ? inner : btf__add_const(c->btf, inner);
+		return btf__add_const(c->btf, inner_add(c, type, follows, depth));
 	case DW_TAG_volatile_type:
 	case DW_TAG_restrict_type:
 	case DW_TAG_atomic_type:
@@ -236,11 +228,14 @@ static int type_add(struct converter *c, Dwarf_Die *type, bool follows, int dept
 	if (found)
 		return (*found)->id;
 	if (c->file->error || depth > ENTRY_DEPTH_MAX || btf__type_cnt(c->btf) > TYPES_MAX)
-		return -EINVAL;
-	key.id = type_make(c, type, follows, depth);
+		key.id = -EINVAL;
+	else
+		key.id = type_make(c, type, follows, depth);
 	kept = key.id < 0 ? NULL : malloc(sizeof(*kept));
-	if (!kept)
-		return key.id < 0 ? key.id : -ENOMEM;
+	if (!kept) {
+		dwarf_fail(c->file, key.id >= 0 || key.id == -ENOMEM ? -ENOMEM : -EINVAL);
+		return 0;
+	}
 	found = tsearch(memcpy(kept, &key, sizeof(key)), &c->known, by_entry);
 	if (!found || *found != kept)
 		free(kept);
@@ -249,10 +244,7 @@ static int type_add(struct converter *c, Dwarf_Die *type, bool follows, int dept
 
 u32 type_convert(struct converter *c, Dwarf_Die *type)
 {
-	int id = type_add(c, type, true, 0);
-
-	dwarf_fail(c->file, id == -ENOMEM || id >= 0 ? min(id, 0) : -EINVAL);
-	return max(id, 0);
+	return type_add(c, type, true, 0);
 }
 
 struct definitions {
@@ -261,12 +253,13 @@ struct definitions {
 	bool differ;
 };
 
-static bool definition_visit(Dwarf_Die *entry, void *context)
+static bool definition_visit(Dwarf_Die *type, void *context)
 {
-	Dwarf_Die bare,
-		*type = dwarf_tag(entry) == DW_TAG_typedef ? bare_type_of(entry, &bare) : entry;
 	struct definitions *all = context;
+	Dwarf_Die bare;
 
+	if (dwarf_tag(type) == DW_TAG_typedef)
+		type = bare_type_of(type, &bare);
 	if (!type || !entry_is_composite(type) || dwarf_hasattr(type, DW_AT_declaration))
 		return true;
 	if (!all->count++)

@@ -6,22 +6,13 @@
 #define SCATTERED_DEPTH_MAX 3
 #define VARIABLES_MAX 4096
 
-struct variable {
-	Dwarf_Die entry;
-	u32 parameter;
-};
-
-struct listing {
-	const struct moment *at;
-	vec(struct variable) variables;
-	u32 parameters;
-};
-
-static u64 size_of(Dwarf_Die *type)
+/* Returns 0 for a struct or an array. */
+static u64 scalar_size(Dwarf_Die *type)
 {
+	bool is_scalar = !entry_is_composite(type) && dwarf_tag(type) != DW_TAG_array_type;
 	Dwarf_Word size;
 
-	return type && !dwarf_aggregate_size(type, &size) ? size : 0;
+	return is_scalar && !dwarf_aggregate_size(type, &size) ? size : 0;
 }
 
 u32 text_keep(struct spot_search *s, const char *text)
@@ -43,16 +34,16 @@ static u32 type_of(struct spot_search *s, Dwarf_Die *entry)
 	return type_convert(&s->types, entry_at(entry, DW_AT_type, &(Dwarf_Die){}));
 }
 
-static void variable_list(struct listing *l, Dwarf_Die entry)
+static void variable_list(struct moment *at, Dwarf_Die entry)
 {
-	const struct line_row *row = l->at->row;
+	const struct line_row *row = at->row;
 	struct variable fresh = { .entry = entry };
 	const char *name = entry_name(&entry);
 
 	/* Go lists a function's results as its parameters. */
 	if (dwarf_tag(&entry) == DW_TAG_formal_parameter &&
 	    !entry_number(&entry, DW_AT_variable_parameter))
-		fresh.parameter = ++l->parameters;
+		fresh.parameter = ++at->parameters;
 	else if (dwarf_tag(&entry) != DW_TAG_variable || dwarf_hasattr(&entry, DW_AT_declaration) ||
 		 !row)
 		return;
@@ -60,14 +51,14 @@ static void variable_list(struct listing *l, Dwarf_Die entry)
 	if (!fresh.parameter &&
 	    entry_number(&entry, DW_AT_decl_line) >= (u64)row->line + row->is_in_loop)
 		return;
-	vec_for_each(outer, &l->variables) {
+	vec_for_each(outer, &at->variables) {
 		if (*name && streq(entry_name(&outer->entry), name)) {
 			*outer = fresh;
 			return;
 		}
 	}
-	if (l->variables.count < VARIABLES_MAX)
-		dwarf_fail(l->at->search->file, vec_add(&l->variables, fresh));
+	if (at->variables.count < VARIABLES_MAX)
+		dwarf_fail(at->search->file, vec_add(&at->variables, fresh));
 }
 
 /* Gives the child of a scope that completes the declared entry, or that entry if none does. */
@@ -83,22 +74,22 @@ static Dwarf_Die concrete_find(struct dwarf_file *f, Dwarf_Die *scope, Dwarf_Die
 }
 
 /* A copy's scope has only the variables that are left, and its origin has them all, in order. */
-static void scope_list(struct listing *l, Dwarf_Die *scope, int depth)
+static void scope_list(struct moment *at, Dwarf_Die *scope, int depth)
 {
-	struct dwarf_file *f = l->at->search->file;
+	struct dwarf_file *f = at->search->file;
 	Dwarf_Die origin;
 
 	if (entry_at(scope, DW_AT_abstract_origin, &origin))
 		for_each_child(f, declared, &origin)
-			variable_list(l, concrete_find(f, scope, &declared));
+			variable_list(at, concrete_find(f, scope, &declared));
 	for_each_child(f, child, scope)
 		if (!dwarf_hasattr(&child, DW_AT_abstract_origin) ||
 		    !dwarf_hasattr(scope, DW_AT_abstract_origin))
-			variable_list(l, child);
+			variable_list(at, child);
 	for_each_child(f, child, scope)
 		if (dwarf_tag(&child) == DW_TAG_lexical_block && depth < ENTRY_DEPTH_MAX &&
-		    l->at->row && dwarf_haspc(&child, l->at->address) > 0)
-			scope_list(l, &child, depth + 1);
+		    at->row && dwarf_haspc(&child, at->address) > 0)
+			scope_list(at, &child, depth + 1);
 }
 
 /* Returns how many general registers a value of the type takes, or -1 if that is hard to tell. */
@@ -108,30 +99,28 @@ static int registers_taken(Dwarf_Die *entry)
 
 	if (!bare_type_of(entry, &type))
 		return 0;
-	if (entry_is_composite(&type) || dwarf_tag(&type) == DW_TAG_array_type || !size_of(&type) ||
-	    size_of(&type) > sizeof(u64))
+	if (!scalar_size(&type) || scalar_size(&type) > sizeof(u64) ||
+	    entry_number(&type, DW_AT_encoding) == DW_ATE_complex_float)
 		return -1;
-	return entry_number(&type, DW_AT_encoding) == DW_ATE_float	   ? 0 :
-	       entry_number(&type, DW_AT_encoding) == DW_ATE_complex_float ? -1 :
-									     1;
+	return entry_number(&type, DW_AT_encoding) != DW_ATE_float;
 }
 
 /* Before the prologue of code that is not optimised, a parameter is where the caller put it. */
-static void convention_follow(struct listing *l, struct variable *parameter, struct local *local)
+static void convention_follow(struct moment *at, struct variable *parameter, struct local *local)
 {
-	struct spot_search *s = l->at->search;
-	struct copy *function = l->at->body->copies.items;
+	struct spot_search *s = at->search;
+	struct copy *function = at->body->copies.items;
 	bool is_exported = dwarf_hasattr_integrate(&function->entry, DW_AT_external) &&
 			   !dwarf_hasattr(&function->entry, DW_AT_abstract_origin);
 	u32 slot = 0;
 
-	if (l->at->address != function->start || registers_taken(&function->entry) < 0 ||
+	if (at->address != function->start || registers_taken(&function->entry) < 0 ||
 	    registers_taken(&parameter->entry) != 1 ||
 	    s->file->code->header.e_machine != ARCH_MACHINE)
 		return;
-	for (struct variable *v = l->variables.items; v < parameter; v++) {
+	for (struct variable *v = at->variables.items; v < parameter; v++) {
 		if (registers_taken(&v->entry) < 0 ||
-		    (v->parameter && !is_exported && !location_is_unstored(l->at, &v->entry)))
+		    (v->parameter && !is_exported && !location_is_unstored(at, &v->entry)))
 			return;
 		slot += registers_taken(&v->entry);
 	}
@@ -144,10 +133,10 @@ static void convention_follow(struct listing *l, struct variable *parameter, str
 }
 
 /* Returns whether any member is available. */
-static bool members_add(struct listing *l, Dwarf_Die *variable, Dwarf_Die *type, const char *prefix,
+static bool members_add(struct moment *at, Dwarf_Die *variable, Dwarf_Die *type, const char *prefix,
 			u64 offset, int depth)
 {
-	struct spot_search *s = l->at->search;
+	struct spot_search *s = at->search;
 	bool any = false;
 
 	for_each_child(s->file, member, type) {
@@ -162,20 +151,21 @@ static bool members_add(struct listing *l, Dwarf_Die *variable, Dwarf_Die *type,
 		snprintf(name, sizeof(name), *entry_name(&member) ? "%s.%s" : "%s", prefix,
 			 entry_name(&member));
 		if (entry_is_composite(&inner) && depth < SCATTERED_DEPTH_MAX)
-			any |= members_add(l, variable, &inner, name, offset + bits / 8, depth + 1);
+			any |= members_add(at, variable, &inner, name, offset + bits / 8,
+					   depth + 1);
 		if (entry_is_composite(&inner) || dwarf_tag(&inner) == DW_TAG_array_type)
 			continue;
 		local.type = type_of(s, &member);
-		location_add(l->at, variable, offset + bits / 8, size_of(&inner), &local);
+		location_add(at, variable, offset + bits / 8, scalar_size(&inner), &local);
 		local_add(s, local, name);
 		any |= local.step_count;
 	}
 	return any;
 }
 
-static void variable_add(struct listing *l, struct variable *v, enum local_kind kind)
+static void variable_add(struct moment *at, struct variable *v, enum local_kind kind)
 {
-	struct spot_search *s = l->at->search;
+	struct spot_search *s = at->search;
 	const char *name = entry_name(&v->entry), *words = s->query->words;
 	struct local local = { kind, .parameter = v->parameter };
 	Dwarf_Die bare, *type = bare_type_of(&v->entry, &bare);
@@ -189,24 +179,21 @@ static void variable_add(struct listing *l, struct variable *v, enum local_kind 
 		local_add(s, local, name);
 		return;
 	}
-	is_unstored = v->parameter && location_is_unstored(l->at, &v->entry);
+	is_unstored = v->parameter && location_is_unstored(at, &v->entry);
 	if (is_unstored)
-		convention_follow(l, v, &local);
+		convention_follow(at, v, &local);
 	else
-		location_add(l->at, &v->entry, 0,
-			     entry_is_composite(type) || tag == DW_TAG_array_type ? 0 :
-										    size_of(type),
-			     &local);
+		location_add(at, &v->entry, 0, scalar_size(type), &local);
 	/* A reference stands for what it refers to, as in the source. */
 	local.type = type_of(s, is_reference ? type : &v->entry);
 	if (is_reference && local.step_count && !local.is_value)
-		step_add(s, &local, DW_OP_deref_size, size_of(type));
+		step_add(s, &local, DW_OP_deref_size, scalar_size(type));
 	local.is_value &= !is_reference;
 	local_add(s, local, name);
 	if (local.step_count || !entry_is_composite(type) || kind == LOCAL_GLOBAL ||
 	    s->file->error || is_unstored)
 		return;
-	if (members_add(l, &v->entry, type, name, 0, 1))
+	if (members_add(at, &v->entry, type, name, 0, 1))
 		s->locals.items[own].kind = LOCAL_SCATTERED;
 	else
 		s->locals.count = own + 1;
@@ -250,14 +237,14 @@ static Dwarf_Die outer_find(struct dwarf_file *f, Dwarf_Die *unit, const char *w
 	return found;
 }
 
-static void outer_add(struct listing *l, struct outer_name *name)
+static void outer_add(struct moment *at, struct outer_name *name)
 {
-	struct spot_search *s = l->at->search;
+	struct spot_search *s = at->search;
 	struct variable v = {};
 
-	if (s->outer_unit != l->at->body->unit->addr)
-		name->in_unit = outer_find(s->file, l->at->body->unit, name->word);
-	vec_for_each(inner, &l->variables)
+	if (s->outer_unit != at->body->unit->addr)
+		name->in_unit = outer_find(s->file, at->body->unit, name->word);
+	vec_for_each(inner, &at->variables)
 		if (*name->word == ASK_VARIABLE && streq(entry_name(&inner->entry), name->word + 1))
 			return;
 	if (!name->in_unit.addr && !name->was_sought_anywhere) {
@@ -270,24 +257,23 @@ static void outer_add(struct listing *l, struct outer_name *name)
 			  (struct local){ LOCAL_CAST, .type = type_convert(&s->types, &v.entry) },
 			  name->word + 1);
 	else if (v.entry.addr)
-		variable_add(l, &v, LOCAL_GLOBAL);
+		variable_add(at, &v, LOCAL_GLOBAL);
 }
 
-void variables_add(const struct moment *at, struct spot *spot)
+void variables_add(struct moment *at, struct spot *spot)
 {
 	Dwarf_Die *function = &at->body->copies.items[at->copy].entry;
 	struct spot_search *s = at->search;
-	struct listing l = { .at = at };
 
 	spot->first_local = s->locals.count;
-	scope_list(&l, function, 0);
-	vec_for_each(v, &l.variables)
-		variable_add(&l, v, LOCAL_VARIABLE);
+	scope_list(at, function, 0);
+	vec_for_each(v, &at->variables)
+		variable_add(at, v, LOCAL_VARIABLE);
 	vec_for_each(name, &s->outer_names)
-		outer_add(&l, name);
+		outer_add(at, name);
 	s->outer_unit = at->body->unit->addr;
 	if (at->kind == SPOT_ENTRY && strstr(s->query->words, ASK_FOLLOWS))
 		spot->result = type_of(s, function);
 	spot->local_count = s->locals.count - spot->first_local;
-	vec_free(&l.variables);
+	vec_free(&at->variables);
 }

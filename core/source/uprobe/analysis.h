@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * An analysis finds the sites of one definition in its file. It runs in an inspector, and answers
- * with a sequence of findings. Each is a struct finding and a name, followed by an obstacle's text
- * or a place's arrays.
+ * with a sequence of findings. Each is a struct finding and a name, followed by a place's arrays,
+ * or else by a text.
  *
  * A return probe replaces no return address. It has a breakpoint on each of its function's ways
  * out, where the stack pointer is what it was at the entry. A jump to other code is followed there,
@@ -11,13 +11,17 @@
 #pragma once
 
 #include "bpf/traps.h"
+#include "kernel/arch/arch.h"
+#include "process/binary.h"
+#include "process/frames.h"
+#include "process/unwind.h"
 #include "source/source.h"
-#include "source/uprobe/code.h"
 
 /* A probe can involve the probed file, which is number 0, and the libraries that it needs. */
 #define PLACE_FILES 32
 /* <sys/sdt.h> has the same limit. */
 #define USDT_ARGUMENTS 12
+#define IMPLEMENTATIONS_MAX 64
 
 /* A calling convention says where the arguments are, and how to tell one call from another. */
 enum convention {
@@ -72,13 +76,36 @@ struct user_place {
 };
 
 struct finding {
-	enum {
+	enum finding_kind {
 		FOUND_PLACE,
 		FOUND_OBSTACLE, /* a site that must be skipped */
 		FOUND_NOTE,
 	} kind;
 	int code; /* an obstacle's errno */
 	struct user_place place;
+};
+
+/* Only an inspector, or "tracefs --list", reads the code of a program or library. */
+struct user_code {
+	struct elf_file elf;
+	struct binary binary;
+	frame_ranges frames;
+	struct unwind_table rules; /* empty until a return probe needs them */
+	bool is_go, is_32_bits;
+};
+
+/* An extent is the range of a function, or of a part that the compiler moved out of one. */
+struct extent {
+	u64 address, size; /* the size is 0 if the file does not say */
+	bool is_called; /* at its start, the return address is where a call leaves it */
+};
+
+/* These are the functions of one file that a jump or a call may lead to. */
+struct callees {
+	u32 file;
+	u64 addresses[IMPLEMENTATIONS_MAX];
+	size_t count; /* 0 if they are not known */
+	bool is_certain; /* no other library can take their place */
 };
 
 typedef vec(struct binary_symbol) symbol_list;
@@ -115,26 +142,67 @@ struct analysis {
 typedef int analyser(struct analysis *s);
 int functions_analyse(struct analysis *s);
 int usdts_analyse(struct analysis *s);
-/* Finds the places of the spots that are no symbol's entry. */
-int spots_analyse(struct analysis *s, const struct spot *spots, size_t count);
+/* Finds the places of those of the given spots that are no symbol's entry. */
+int spots_analyse(struct analysis *s, struct message *given);
 /* Answers a query about the debug information of the probed file. */
 int file_spots_search(struct analysis *s, struct spot_query *query);
 
-/* findings.c: an analyser writes its answer with these. */
-void finding_add_place(struct analysis *s, const struct user_place *place);
-/* Adds an obstacle, whose reason is in s->d. */
-void finding_add_obstacle(struct analysis *s, const struct user_place *place);
-void finding_add_note(struct analysis *s, const char *fmt, ...) __printf(2, 3);
-int findings_limit_check(struct analysis *s, size_t count);
+/* code.c has these. Close c even if it fails to open. */
+int user_code_open(struct user_code *c, int fd, const char *path, struct diag *d);
+void user_code_close(struct user_code *c);
 
-/* match.c: lists the functions that the definition names, with each address once. */
-int functions_match(struct analysis *s, symbol_list *out);
+/* Converts a file offset, which must be in an executable segment, to an address. */
+u64 user_code_address(const struct user_code *c, u64 offset);
+/* Converts an address to a file offset. Returns 0 if the address is not in the file's code. */
+u64 user_code_offset(struct user_code *c, u64 address);
+bool user_code_has_offset(struct user_code *c, u64 offset);
+/* The C functions in a Go program have call frame information, and Go's have none. */
+bool user_code_is_go_at(const struct user_code *c, u64 address);
 
-/* entry.c: refuses a place inside an instruction, and finds where its breakpoint can go. */
+/* Returns the extent around the address. Each entry of a PLT is its own extent, with no size. */
+struct extent user_code_extent(struct user_code *c, u64 address);
+/* Appends the instructions in a range, up to the first invalid one. Returns 0 or -ENOMEM. */
+int user_code_decode(struct user_code *c, u64 address, u64 size, instruction_list *out);
+/* Returns the instruction that contains the address, or NULL. */
+const struct arch_instruction *instruction_at(const instruction_list *list, u64 address);
+
+/*
+ * Appends the functions that an indirect function's resolver may pick. It decodes the resolver,
+ * since running it would run a user's code.
+ */
+void implementations_find(struct user_code *c, u64 resolver, struct callees *out);
+
+/* Refuses a place inside an instruction, and finds where its breakpoint can go. */
 int breakpoint_choose(struct user_code *c, struct user_place *place, struct diag *d);
 
 /* ways.c: adds a return probe's place with its ways out. is_shared says that other code has them. */
 int returns_add(struct analysis *s, struct user_place place, bool is_shared);
 
-/* linkage.c: finds the functions whose address the loader may put in that slot of that file. */
-struct callees callees_find(struct analysis *s, u32 file, u64 slot);
+/* Adds to the answer. An obstacle's reason and a note's text are in s->d. */
+static inline void finding_add(struct analysis *s, enum finding_kind kind,
+			       const struct user_place *place)
+{
+	struct finding finding = { kind, kind == FOUND_OBSTACLE ? s->d->code : 0, *place };
+
+	message_put(s->answer, &finding, sizeof(finding));
+	message_put_string(s->answer, place->name ?: "");
+	if (kind != FOUND_PLACE) {
+		message_put_string(s->answer, s->d->text);
+		return;
+	}
+	message_put_vec(s->answer, &place->ways);
+	message_put_vec(s->answer, &place->arrivals);
+	message_put_vec(s->answer, &place->arguments);
+}
+
+#define finding_add_note(s, ...) \
+	(diag_set((s)->d, 0, 0, __VA_ARGS__), finding_add(s, FOUND_NOTE, &(struct user_place){}))
+
+static inline int findings_limit_check(struct analysis *s, size_t count)
+{
+	if (count <= LIMIT_FILE_SITES)
+		return 0;
+	return diag_fail(s->d, E2BIG, 0,
+			 "\"%s\" matches %zu sites, more than the limit of %d; narrow it",
+			 s->def->target, count, LIMIT_FILE_SITES);
+}

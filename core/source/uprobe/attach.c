@@ -197,26 +197,16 @@ static int traps_make(struct uprobe *u, struct diag *d)
 	return ret;
 }
 
-/* Returns a path to the very file that was analysed, even if another now has its name. */
-static const char *file_link(const struct uprobe *u, u32 file, char out[32])
-{
-	const struct resolution *r = u->resolution;
-
-	snprintf(out, 32, "/proc/self/fd/%d", file ? r->libraries[file - 1].fd : r->file.fd);
-	return out;
-}
-
-static int link_attach(struct uprobe *u, const struct breakpoint *first, size_t count,
-		       int program_fd)
+static int link_attach(struct uprobe *u, const char *path, const struct breakpoint *first,
+		       size_t count, int program_fd)
 {
 	u64 *words = calloc(3 * count, sizeof(*words));
-	char path[32];
 	const struct multi_link link = { ATTACH_UPROBE_MULTI,
 					 .count = count,
 					 .places = words,
 					 .semaphores = words + count,
 					 .cookies = words + 2 * count,
-					 .path = file_link(u, first->file, path) };
+					 .path = path };
 	int fd;
 
 	if (!words)
@@ -235,22 +225,19 @@ static int link_attach(struct uprobe *u, const struct breakpoint *first, size_t 
  * A program that is attached to one of an event's perf events runs for all of them. Under a scope
  * it is attached on the idle spawner, so that no further process traps.
  */
-static int event_attach_group(struct uprobe *u, const struct attacher *attacher,
+static int event_attach_group(struct uprobe *u, struct event_group *g, const char *path,
 			      const struct breakpoint *first, size_t count, int program_fd)
 {
 	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = first->group);
 	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT, .disabled = 1 };
 	struct uprobe_event *event = vec_push(&u->events);
-	struct event_group *g = attacher->file_events;
 	int ret = 0, fd __cleanup(fd_close) = -1;
-	char path[32];
 
 	if (!event)
 		return -ENOMEM;
 	event->path = kprobe_path(g, NULL);
 	for (size_t i = 0; !ret && i < count; i++)
-		ret = uprobe_define(g, &event->path, file_link(u, first[i].file, path),
-				    first[i].offset, first[i].semaphore);
+		ret = uprobe_define(g, &event->path, path, first[i].offset, first[i].semaphore);
 	event->id = ret ?: kprobe_id(g, &event->path);
 	if (event->id < 0)
 		return event->id;
@@ -283,17 +270,23 @@ static size_t event_count(const breakpoint_list *list)
 	return count;
 }
 
-static int list_attach(struct uprobe *u, const struct attacher *attacher,
-		       const breakpoint_list *list, int program_fd)
+static int list_attach(struct uprobe *u, struct event_group *g, const breakpoint_list *list,
+		       int program_fd)
 {
+	const struct resolution *r = u->resolution;
 	int ret = 0;
 
 	for (size_t at = 0, count; !ret && at < list->count; at += count) {
+		const struct breakpoint *first = &list->items[at];
+		int fd = first->file ? r->libraries[first->file - 1].fd : r->file.fd;
+		/* This leads to the very file that was analysed, even if another now has its name. */
+		const char *path = path_format("/proc/self/fd/%d", fd);
+
 		count = run_length(list, at, u->uses_link);
 		if (u->uses_link)
-			ret = link_attach(u, list->items + at, count, program_fd);
+			ret = link_attach(u, path, first, count, program_fd);
 		else
-			ret = event_attach_group(u, attacher, list->items + at, count, program_fd);
+			ret = event_attach_group(u, g, path, first, count, program_fd);
 	}
 	return ret;
 }
@@ -394,10 +387,10 @@ int uprobe_prepare(struct attachment *a, const struct arming *arming, struct dia
 int uprobe_attach(struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	struct uprobe *u = uprobe_of(a);
-	int ret = list_attach(u, arming->attacher, &u->hits, a->main_fd);
+	int ret = list_attach(u, arming->attacher->file_events, &u->hits, a->main_fd);
 
 	if (!ret)
-		ret = list_attach(u, arming->attacher, &u->entries, a->entry_fd);
+		ret = list_attach(u, arming->attacher->file_events, &u->entries, a->entry_fd);
 	if (!ret && u->trapping == TRAPPING_SCOPE)
 		ret = filters_renew(u, arming->attacher);
 	return ret ? system_refused(d, ret, "the kernel refused the uprobe") : 0;

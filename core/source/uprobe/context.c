@@ -164,3 +164,72 @@ void place_hook_fill(struct hook *hook, const struct user_place *place)
 	hook->entry_frame = hook->return_frame = is_go ? &depth : &stack_pointer;
 	hook->caller = return_address(place);
 }
+
+/* A USDT probe has the arguments that its ELF note gives. */
+static const char names[USDT_ARGUMENTS][sizeof("arg12")] = { "arg1", "arg2",  "arg3",  "arg4",
+							     "arg5", "arg6",  "arg7",  "arg8",
+							     "arg9", "arg10", "arg11", "arg12" };
+
+static const struct type *argument_type(const struct usdt_argument *a)
+{
+	return a->size >= -8 && a->size <= 8 && a->size ? type_decimal(abs(a->size), a->size < 0) :
+							  NULL;
+}
+
+static const struct node *register_read(struct checker *c, int offset)
+{
+	return offset == NO_REGISTER ? node_constant(c->arena, 0) :
+				       node_context_word(c->arena, offset, 8);
+}
+
+static int argument_check_at(struct checker *c, size_t i, int column, struct operand *out)
+{
+	size_t number = (c->site->fields[i] - names[0]) / sizeof(*names);
+	const struct usdt_argument *a = &place_of(c)->arguments.items[number];
+	const struct node *n = register_read(c, a->place.base);
+	const struct type *type = argument_type(a);
+	struct arena *arena = c->arena;
+
+	if (!type)
+		return check_fail(
+			c, column,
+			"%s of %s is \"%s\", which a probe cannot read: it takes integers "
+			"in general registers, in memory by those or by a symbol that the file has, and constants",
+			names[number], c->site->name, a->text);
+	if (a->place.index != NO_REGISTER)
+		n = node_arithmetic(arena, BPF_ADD, false, n,
+				    node_arithmetic(arena, BPF_MUL, false,
+						    register_read(c, a->place.index),
+						    node_constant(arena, a->place.scale)));
+	n = node_add(arena, n, a->place.number);
+	if (a->place.in_memory)
+		n = node_load(arena, node_cast(arena, n, site_word_size(c), false), type->size,
+			      SPACE_USER);
+	*out = operand_of_number(node_cast(arena, n, type->size, type->flags & TYPE_SIGNED), type);
+	out->is_variable = true;
+	return 0;
+}
+
+int usdt_site_add(struct resolver *r, const struct site *site, struct site_context *context)
+{
+	const struct user_place *place = site->place;
+	const char *fields[USDT_ARGUMENTS];
+
+	context->traits |= SITE_RECORDS_FIELDS | SITE_NUMBERS_FIELDS;
+	context->argument = NULL;
+	context->field = argument_check_at;
+	context->fields = fields;
+	/* The readable arguments come first. */
+	for (size_t i = 0; i < place->arguments.count; i++)
+		if (argument_type(&place->arguments.items[i]))
+			fields[context->field_count++] = names[i];
+	context->default_count = context->field_count;
+	for (size_t i = 0; i < place->arguments.count; i++) {
+		if (argument_type(&place->arguments.items[i]))
+			continue;
+		fields[context->field_count++] = names[i];
+		if (remark_add(r, "note %s of %s cannot be read", names[i], site->name))
+			return diag_code(r->d);
+	}
+	return site_add(r, site, context);
+}

@@ -1,23 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Has an inspector analyse a file; then checks its findings and makes the sites. */
-#include "process/search.h"
 #include "source/spots.h"
 #include "source/uprobe/file.h"
 #include "source/words.h"
-
-char *uprobe_expand(char *target, struct arena *arena)
-{
-	size_t length = strcspn(target, ":");
-	char name[NAME_MAX + 1], path[PATH_MAX];
-	struct text whole __cleanup(text_free) = {};
-
-	snprintf(name, sizeof(name), "%.*s", (int)length, target);
-	if (!target[length] || !file_search(name, path))
-		return target;
-	path_print(path, &whole);
-	text_puts(&whole, target + length);
-	return whole.failed ? NULL : arena_strndup(arena, whole.data, whole.length);
-}
 
 struct request {
 	struct definition def;
@@ -46,7 +31,7 @@ static int analysis_task(struct message *given, struct message *answer, struct d
 	if (fd < 0)
 		return fd;
 	f->lease = lease_take(fd, request->daemon);
-	f->path = strdup(request->def.qualifier) ?: "";
+	f->path = request->def.qualifier;
 	f->is_usable = true;
 	inspector_drop_privileges();
 	return user_code_open(&f->code, fd, f->path, d) ?: request->analyse(&analysis);
@@ -61,17 +46,14 @@ static int spots_task(struct message *given, struct message *answer, struct diag
 
 static int places_task(struct message *given, struct message *answer, struct diag *d)
 {
-	size_t count;
-	const struct spot *spots = message_take_array(given, sizeof(*spots), &count);
-
-	return spots_analyse(&analysis, spots, count);
+	return spots_analyse(&analysis, given);
 }
 
 static int file_task(struct message *given, struct message *answer, struct diag *d)
 {
 	const struct analysed_file *f = &analysis.files[*(u32 *)message_take(given, sizeof(u32))];
 
-	probed_file_give(f->code.fd, &f->lease, answer);
+	probed_file_give(f->code.elf.fd, &f->lease, answer);
 	message_put_string(answer, f->path ?: "");
 	return 0;
 }
@@ -166,18 +148,17 @@ static int finding_read(struct reading *in, struct finding *f, struct message *a
 {
 	struct resolver *r = in->resolver;
 	struct user_place *p = &f->place;
+	const char *text;
 
 	p->name = message_take_string(answer);
-	if (!p->name || strlen(p->name) > 2 * LIMIT_SYMBOL + 1)
+	text = f->kind == FOUND_PLACE ? "" : message_take_string(answer);
+	if (!p->name || strlen(p->name) > 2 * LIMIT_SYMBOL + 1 || !text)
 		return inspector_answer_refuse(r->def->qualifier, r->d);
 	if (f->kind == FOUND_NOTE)
-		return remark_add(r, "note %s", p->name);
+		return remark_add(r, "note %s", text);
 	if (f->kind != FOUND_PLACE) {
-		const char *text = message_take_string(answer);
 		struct site site = site_of(in, p);
 
-		if (!text)
-			return inspector_answer_refuse(r->def->qualifier, r->d);
 		target_fail(r->def, r->d, f->code == E2BIG ? E2BIG : EINVAL, "%s", text);
 		return site_skip(r, &site);
 	}
@@ -228,7 +209,7 @@ static int spots_read(struct reading *in)
 		return diag_code(r->d);
 	if (!is_one_name || in->spots->absence)
 		return is_one_name ? remark_add(r, COPIES_UNSEEN "%s", in->spots->absence) : 0;
-	message_put(&given, in->spots->items, in->spots->count * sizeof(*in->spots->items));
+	message_put_vec(&given, in->spots);
 	return findings_read(in, places_task, &given);
 }
 

@@ -46,12 +46,11 @@ struct place_context {
 
 /* file.c: runs the analyser on the definition's file, and calls add() for each place. */
 int uprobe_file_resolve(struct resolver *r, analyser *analyse, typeof(site_add) *add);
-/* Replaces a library's or a program's name at the start of a target by its path. */
-char *uprobe_expand(char *target, struct arena *arena);
 
 /* context.c: what a place offers to expressions and to its programs. */
 void place_context_fill(struct place_context *context, bool is_return, bool is_alone);
 void place_hook_fill(struct hook *hook, const struct user_place *place);
+int usdt_site_add(struct resolver *r, const struct site *site, struct site_context *context);
 
 /* attach.c: the operations of a struct source. */
 int uprobe_prepare(struct attachment *a, const struct arming *arming, struct diag *d);
@@ -61,9 +60,3 @@ void uprobe_release(struct attachment *a);
 bool uprobe_scope_changed(struct attachment *a, const struct attacher *attacher);
 size_t uprobe_sites_bytes(const struct attachment *a, const struct attacher *attacher);
 void uprobe_notes_print(const struct attachment *a, struct text *out);
-
-#define UPROBE_OPERATIONS                                                                          \
-	.attachment_size = sizeof(struct uprobe), .default_group = "uprobes",                      \
-	.expand = uprobe_expand, .prepare = uprobe_prepare, .attach = uprobe_attach,               \
-	.detach = uprobe_detach, .release = uprobe_release, .scope_changed = uprobe_scope_changed, \
-	.sites_bytes = uprobe_sites_bytes, .notes_print = uprobe_notes_print

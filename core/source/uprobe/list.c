@@ -3,7 +3,7 @@
 #include "process/demangle.h"
 #include "process/usdt.h"
 #include "process/search.h"
-#include "source/uprobe/code.h"
+#include "source/uprobe/analysis.h"
 #include "source/uprobe/list.h"
 #include "source/words.h"
 

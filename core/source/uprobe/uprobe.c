@@ -1,15 +1,43 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The source of p and r probes on /PATH:SYMBOL, which are uprobes. */
+/* The sources of probes in files: p and r probes on /PATH:SYMBOL, and u probes, which are USDT. */
 #include "base/number.h"
 #include "kernel/modules.h"
 #include "process/search.h"
 #include "source/uprobe/file.h"
 #include "source/words.h"
 
+#define UPROBE_OPERATIONS                                                                          \
+	.traits = SOURCE_QUALIFIER_IN_SITE | SOURCE_IN_FILES,                                      \
+	.attachment_size = sizeof(struct uprobe), .default_group = "uprobes",                      \
+	.expand = uprobe_expand, .prepare = uprobe_prepare, .attach = uprobe_attach,               \
+	.detach = uprobe_detach, .release = uprobe_release, .scope_changed = uprobe_scope_changed, \
+	.sites_bytes = uprobe_sites_bytes, .notes_print = uprobe_notes_print
+
+/* Finds the library or the program whose name comes before the target's first colon. */
+static bool named_file_find(const char *target, char name[NAME_MAX + 1], char path[PATH_MAX])
+{
+	size_t length = strcspn(target, ":");
+
+	snprintf(name, NAME_MAX + 1, "%.*s", (int)length, target);
+	return target[length] && file_search(name, path);
+}
+
+/* Replaces such a name by its path. */
+static char *uprobe_expand(char *target, struct arena *arena)
+{
+	char name[NAME_MAX + 1], path[PATH_MAX];
+	struct text whole __cleanup(text_free) = {};
+
+	if (!named_file_find(target, name, path))
+		return target;
+	path_print(path, &whole);
+	text_puts(&whole, strchr(target, ':'));
+	return whole.failed ? NULL : arena_strndup(arena, whole.data, whole.length);
+}
+
 /* NAME:SYMBOL means a file only if no kernel module has that name. */
 static bool uprobe_claims(const char *target)
 {
-	size_t length = strcspn(target, ":");
 	const char *colon = lines_suffix(target);
 	char name[NAME_MAX + 1], path[PATH_MAX];
 
@@ -17,10 +45,8 @@ static bool uprobe_claims(const char *target)
 	if (target[0] == '/' ||
 	    (strchr(target, '/') && !(colon && is_source_file(target, colon - target))))
 		return true;
-	snprintf(name, sizeof(name), "%.*s", (int)length, target);
-	if (!target[length] || !file_search(name, path))
-		return false;
-	return !module_is_loaded(name) && !module_is_builtin(name) && !module_is_installed(name);
+	return named_file_find(target, name, path) && !module_is_loaded(name) &&
+	       !module_is_builtin(name) && !module_is_installed(name);
 }
 
 /* Finds the colon after the path: that before a quote, else the last that is not in a "::". */
@@ -119,10 +145,48 @@ static int uprobe_resolve(struct resolver *r)
 const struct source source_uprobe = {
 	.letter = 'p',
 	.return_letter = 'r',
-	.traits = SOURCE_QUALIFIER_IN_SITE | SOURCE_IN_FILES,
 	.claims = uprobe_claims,
 	.parse = uprobe_parse,
 	.print = uprobe_print,
 	.resolve = uprobe_resolve,
+	UPROBE_OPERATIONS,
+};
+
+/* Parses /PATH:[PROVIDER:]PROBE. */
+static int usdt_parse(struct definition *def, char *word, struct diag *d)
+{
+	char *probe = *word == '/' ? strchr(strrchr(word, '/'), ':') : NULL;
+
+	if (!probe || !probe[1])
+		return target_fail(
+			def, d, EINVAL,
+			"a USDT probe is FILE:[PROVIDER:]PROBE, where FILE is an absolute "
+			"path, or the name of a library or a program that is installed");
+	if (strchr(probe, '%'))
+		return target_fail(def, d, EINVAL, "a USDT probe is one place, and has no return");
+	*probe = '\0';
+	def->qualifier = word;
+	def->target = probe + 1;
+	return path_unescape(def, word, d);
+}
+
+static void usdt_print(const struct definition *def, struct text *out)
+{
+	path_print(def->shown ?: def->qualifier, out);
+	text_printf(out, ":%s", def->target);
+}
+
+static int usdt_resolve(struct resolver *r)
+{
+	return uprobe_file_resolve(r, usdts_analyse, usdt_site_add);
+}
+
+const struct source source_usdt = {
+	.letter = 'u',
+	.help = "u USDT",
+	.example = "/PATH:PROVIDER:PROBE",
+	.parse = usdt_parse,
+	.print = usdt_print,
+	.resolve = usdt_resolve,
 	UPROBE_OPERATIONS,
 };

@@ -5,32 +5,25 @@
 #include "process/usdt.h"
 #include "source/uprobe/analysis.h"
 
-#define NAME_SIZE (2 * (LIMIT_SYMBOL + 1))
-
-static s16 offset_of(const struct arch_register *r)
-{
-	return (s16)(r ? (int)r->offset : NO_REGISTER);
-}
-
 /* Parses [-]SIZE@OPERAND. A floating-point argument has an f after its size, and is unreadable. */
 static void argument_parse(const struct elf_table *variables, u64 address, struct usdt_argument *a)
 {
 	char *end;
 	long size = strtol(a->text, &end, 10);
-	struct arch_operand o;
+	const char *symbol = NULL;
+	size_t length;
 	u64 variable;
 
-	if (*end != '@' || size < -8 || size > 8 || !arch_operand_parse(end + 1, &o))
+	if (*end != '@' || size < -8 || size > 8 ||
+	    !arch_operand_parse(end + 1, &a->place, &symbol, &length))
 		return;
-	a->place = (struct arch_place){ o.number, offset_of(o.base), offset_of(o.index), o.scale,
-					o.in_memory };
-	if (o.symbol) {
+	if (symbol) {
 		/* A variable is as far from the probe in memory as it is in the file. */
-		variable = variable_address_find(variables, o.symbol, o.symbol_length);
+		variable = variable_address_find(variables, symbol, length);
 		if (!variable)
 			return;
 		a->place.base = ARCH_IP;
-		a->place.number = (s64)(o.number + variable - address);
+		a->place.number = (s64)(a->place.number + variable - address);
 	}
 	a->size = (int)size;
 }
@@ -72,12 +65,12 @@ static int site_check(struct user_code *c, const struct usdt *usdt, struct diag 
 		usdt->offset, usdt->semaphore);
 }
 
-static void usdt_add(struct analysis *s, const struct elf_table *variables, const struct usdt *usdt)
+static void usdt_add(struct analysis *s, const struct elf_table *variables, const struct usdt *usdt,
+		     const char *name)
 {
 	struct usdt_argument arguments[USDT_ARGUMENTS] = {};
 	struct user_code *c = &s->files->code;
 	const char *text = usdt->arguments;
-	char name[NAME_SIZE];
 	struct user_place place = { .offset = usdt->offset,
 				    .semaphore = usdt->semaphore,
 				    .is_32_bits = c->is_32_bits,
@@ -85,9 +78,8 @@ static void usdt_add(struct analysis *s, const struct elf_table *variables, cons
 				    .name = name,
 				    .arguments.items = arguments };
 
-	snprintf(name, sizeof(name), "%s:%s", usdt->provider, usdt->name);
 	if (site_check(c, usdt, s->d)) {
-		finding_add_obstacle(s, &place);
+		finding_add(s, FOUND_OBSTACLE, &place);
 		return;
 	}
 	while (*(text += strspn(text, " ")) && place.arguments.count < USDT_ARGUMENTS) {
@@ -99,7 +91,7 @@ static void usdt_add(struct analysis *s, const struct elf_table *variables, cons
 			argument_parse(variables, user_code_address(c, usdt->offset), a);
 		text += length;
 	}
-	finding_add_place(s, &place);
+	finding_add(s, FOUND_PLACE, &place);
 }
 
 int usdts_analyse(struct analysis *s)
@@ -114,24 +106,19 @@ int usdts_analyse(struct analysis *s)
 		return diag_no_memory(s->d);
 	if (!usdts.count)
 		return diag_fail(s->d, ENOENT, 0, "%s has no USDT probes", s->def->qualifier);
+	variables = variables_read(&s->files->code.elf);
 	vec_for_each(usdt, &usdts) {
-		char whole[NAME_SIZE];
+		char whole[2 * (LIMIT_SYMBOL + 1)];
 
 		snprintf(whole, sizeof(whole), "%s:%s", usdt->provider, usdt->name);
-		if (!fnmatch(target, colon ? whole : usdt->name, 0))
-			usdts.items[count++] = *usdt;
-	}
-	if (!count) {
-		vec_for_each(usdt, &usdts)
+		if (fnmatch(target, colon ? whole : usdt->name, 0))
 			suggestion_offer(&near, usdt->name);
-		diag_set(s->d, ENOENT, 0, "no USDT probe \"%s\" in %s; tracefs --list shows them",
-			 target, s->def->qualifier);
-		return suggestion_add(&near, s->d);
+		else if (++count <= LIMIT_FILE_SITES)
+			usdt_add(s, &variables, usdt, whole);
 	}
-	if (findings_limit_check(s, count))
-		return diag_code(s->d);
-	variables = variables_read(&s->files->code.elf);
-	for (size_t i = 0; i < count; i++)
-		usdt_add(s, &variables, &usdts.items[i]);
-	return 0;
+	if (count)
+		return findings_limit_check(s, count);
+	diag_set(s->d, ENOENT, 0, "no USDT probe \"%s\" in %s; tracefs --list shows them", target,
+		 s->def->qualifier);
+	return suggestion_add(&near, s->d);
 }

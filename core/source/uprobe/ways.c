@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finds the ways out of a function: its returns, and those of all the code that it jumps to. */
+#include "process/search.h"
 #include "source/uprobe/analysis.h"
 
 #define STRETCHES_MAX 1024
@@ -25,6 +26,110 @@ struct search {
 	struct extent extent;
 	bool has_exact_rules; /* its call frame information covers its epilogues too */
 };
+
+static void relocations_read(struct analysed_file *f, Elf_Scn *section, const GElf_Shdr *header)
+{
+	struct elf_file *elf = &f->code.elf;
+	Elf_Data *all = elf_section_read(elf, section);
+	struct elf_table symbols = elf_table_read(elf, elf_getscn(elf->elf, header->sh_link));
+	GElf_Rela r;
+
+	for (int i = 0; all && gelf_getrela(all, i, &r); i++) {
+		struct slot slot = { .address = r.r_offset };
+		GElf_Sym symbol;
+
+		if (GELF_R_TYPE(r.r_info) == ARCH_IRELATIVE)
+			slot.resolver = r.r_addend;
+		else if (GELF_R_SYM(r.r_info) && symbols.names && !r.r_addend &&
+			 gelf_getsym(symbols.entries, GELF_R_SYM(r.r_info), &symbol))
+			slot.symbol = elf_name(symbols.names, symbol.st_name);
+		if (slot.resolver || slot.symbol)
+			vec_add(&f->slots, slot);
+	}
+}
+
+/* Opens the libraries that the probed file needs. One that is being written takes no probe. */
+static void libraries_open(struct analysis *s)
+{
+	struct needed found[PLACE_FILES] = { { s->files->code.elf.fd, (char *)s->files->path } };
+
+	s->has_libraries = true;
+	s->file_count = needed_open(found, ARRAY_SIZE(found));
+	for (size_t i = 1; i < s->file_count; i++) {
+		struct analysed_file *f = &s->files[i];
+
+		f->path = found[i].path;
+		f->lease = lease_take(found[i].fd, s->daemon);
+		f->is_usable = !user_code_open(&f->code, found[i].fd, f->path, &(struct diag){}) &&
+			       f->lease.state != LEASE_HAS_WRITER &&
+			       f->code.is_32_bits == s->files->code.is_32_bits;
+	}
+}
+
+/* Adds every version of the function, since the slot does not say which one it gets. */
+static void definitions_add(struct analysed_file *f, const char *name, struct callees *out)
+{
+	size_t at = 0;
+
+	if (!f->exports.count) {
+		vec_for_each(symbol, &f->code.binary.symbols)
+			if (!symbol->is_local)
+				vec_add(&f->exports, *symbol);
+		vec_sort(&f->exports, binary_name_order);
+	}
+	/* This finds the first export whose name does not sort before the one that is sought. */
+	for (size_t end = f->exports.count; at < end;) {
+		size_t middle = (at + end) / 2;
+
+		if (strcmp(f->exports.items[middle].name, name) < 0)
+			at = middle + 1;
+		else
+			end = middle;
+	}
+	for (u64 last = 0; at < f->exports.count && streq(f->exports.items[at].name, name); at++) {
+		const struct binary_symbol *symbol = &f->exports.items[at];
+
+		if (symbol->offset == last)
+			continue;
+		last = symbol->offset;
+		if (symbol->indirect)
+			implementations_find(&f->code, user_code_address(&f->code, last), out);
+		else if (out->count < IMPLEMENTATIONS_MAX)
+			out->addresses[out->count++] = user_code_address(&f->code, last);
+	}
+}
+
+/*
+ * Finds the functions whose address the loader may put in the slot at that address, and so where a
+ * jump through the PLT leads, as far as the files tell. Each hit checks that.
+ */
+static struct callees callees_find(struct analysis *s, u32 file, u64 address)
+{
+	struct analysed_file *f = &s->files[file];
+	struct callees found = { .file = file };
+	const struct slot *slot;
+	GElf_Shdr header;
+
+	if (!f->has_slots) {
+		for (Elf_Scn *t = NULL; gelf_getshdr(t = elf_nextscn(f->code.elf.elf, t), &header);)
+			if (header.sh_type == SHT_RELA && (header.sh_flags & SHF_ALLOC))
+				relocations_read(f, t, &header);
+		vec_sort(&f->slots, by_leading_address);
+		f->has_slots = true;
+	}
+	slot = address ? vec_search(&f->slots, &address, by_leading_address) : NULL;
+	if (slot && slot->resolver)
+		implementations_find(&f->code, slot->resolver, &found);
+	found.is_certain = found.count;
+	for (u32 i = 0; slot && slot->symbol && !found.count && i < s->file_count; i++) {
+		found.file = i;
+		if (s->files[i].is_usable)
+			definitions_add(&s->files[i], slot->symbol, &found);
+		if (!found.count && !s->has_libraries)
+			libraries_open(s);
+	}
+	return found;
+}
 
 static int stretch_add(struct search *w, struct stretch stretch)
 {
@@ -216,51 +321,50 @@ static int stretch_visit(struct search *w, size_t n)
  * Gives each arrival its distance to a breakpoint in its file, and drops those that have none. At a
  * hit, a breakpoint at that distance shows that the jump leads into this file.
  */
-static void arrivals_measure(struct search *w)
+static void arrivals_measure(struct analysis *s, struct user_place *place)
 {
 	size_t kept = 0;
 
-	vec_for_each(arrival, &w->place.arrivals) {
-		const struct user_code *c = &w->analysis->files[arrival->file].code;
+	vec_for_each(arrival, &place->arrivals) {
+		const struct user_code *c = &s->files[arrival->file].code;
 
-		vec_for_each(way, &w->place.ways) {
+		vec_for_each(way, &place->ways) {
 			if (way->file != arrival->file)
 				continue;
 			arrival->distance =
 				(s64)(user_code_address(c, way->offset) - arrival->address);
-			w->place.arrivals.items[kept++] = *arrival;
+			place->arrivals.items[kept++] = *arrival;
 			break;
 		}
 	}
-	w->place.arrivals.count = kept;
+	place->arrivals.count = kept;
 }
 
-static void ways_report(struct search *w)
+static void ways_report(struct analysis *s, struct user_place *place)
 {
-	struct analysis *s = w->analysis;
 	bool is_named = false;
 
-	arrivals_measure(w);
-	finding_add_place(s, &w->place);
-	if (!w->place.ways.count)
-		finding_add_note(s, "%s never returns", w->place.name);
-	vec_for_each(way, &w->place.ways) {
+	arrivals_measure(s, place);
+	finding_add(s, FOUND_PLACE, place);
+	if (!place->ways.count)
+		finding_add_note(s, "%s never returns", place->name);
+	vec_for_each(way, &place->ways) {
 		const char *path = s->files[way->file].path;
-		bool is_followed = false;
 
 		if (way->file)
 			finding_add_note(s, "it also traps in %s, where some of its calls return",
 					 path);
 		if (way->kind != TRAP_JUMP || is_named)
 			continue;
-		vec_for_each(arrival, &w->place.arrivals)
-			is_followed |= arrival->way == way - w->place.ways.items;
-		is_named = !is_followed;
+		/* The note is about the first jump that is followed nowhere. */
+		is_named = true;
+		vec_for_each(arrival, &place->arrivals)
+			is_named &= arrival->way != way - place->ways.items;
 		if (is_named)
 			finding_add_note(
 				s,
 				"%s may leave by a computed jump, as at %s:0x%llx; such a call counts as missed",
-				w->place.name, path, way->offset);
+				place->name, path, way->offset);
 	}
 }
 
@@ -290,7 +394,7 @@ int returns_add(struct analysis *s, struct user_place place, bool is_shared)
 	for (size_t n = 0; !ret && n < w.stretches.count; n++)
 		ret = stretch_visit(&w, n);
 	if (!ret)
-		ways_report(&w);
+		ways_report(s, &w.place);
 	vec_free(&w.stretches);
 	vec_free(&w.place.ways);
 	vec_free(&w.place.arrivals);
