@@ -16,7 +16,7 @@
 static double cache_seconds(const struct entry *entry)
 {
 	bool may_go = entry->subject.probe || entry->subject.span ||
-		      instance_serial(entry->subject.instance);
+		      subject_serial(&(struct subject){ .instance = entry->subject.instance });
 
 	return may_go || entry->file ? 0 : CACHE_SECONDS;
 }

@@ -146,7 +146,7 @@ static ssize_t snapshot_print(struct capture *c, struct tar_member *m, u64 offse
 			      const char **data)
 {
 	if (c->printing && c->printing != m)
-		stream_rest(c->printing->stream);
+		reader_rest(stream_reader(c->printing->stream));
 	c->printing = m;
 	return stream_read(m->stream, offset, size, data);
 }
@@ -192,7 +192,8 @@ static ssize_t archive_copy(struct capture *c, u64 offset, size_t size, char *to
 			ret = m->stream ? snapshot_print(c, m, INT64_MAX, 1, &data) : 0;
 			if (ret)
 				return ret;
-			m->size = m->stream ? stream_size(m->stream) : report_size(&m->report);
+			m->size = m->stream ? reader_size(stream_reader(m->stream)) :
+					      report_size(&m->report);
 			m->end = start + tar_member_size(m->size);
 		}
 		if (offset < m->end)

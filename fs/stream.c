@@ -105,7 +105,7 @@ static bool read_try(const struct parked *p)
 	if (s->is_followed && (!got || got == -EAGAIN)) {
 		/* busybox reads once more after an end that came with a part of its buffer. */
 		if (s->ends_given++)
-			stream_hold_back(s->stream, FOREVER);
+			reader_hold_back(stream_reader(s->stream), FOREVER);
 		got = 0;
 	}
 	if (got == -EINPROGRESS || (got == -EAGAIN && !p->nonblocking))
@@ -114,7 +114,8 @@ static bool read_try(const struct parked *p)
 		fuse_reply_err(p->req, (int)-got);
 	else if (p->measures)
 		handle_measured(&s->handle, p->req,
-				s->capture ? capture_size(s->capture) : stream_size(s->stream));
+				s->capture ? capture_size(s->capture) :
+					     reader_size(stream_reader(s->stream)));
 	else
 		data_reply(p, data, got);
 	return true;
@@ -353,8 +354,8 @@ static void following_begin(struct open_stream *s, fuse_req_t req)
 {
 	s->is_followed = true;
 	s->handle.user = fuse_req_ctx(req)->pid;
-	stream_rewind(s->stream);
-	stream_hold_back(s->stream, now_ns());
+	reader_rewind(stream_reader(s->stream));
+	reader_hold_back(stream_reader(s->stream), now_ns());
 }
 
 static void live_open(struct handle *h, int flags)
@@ -399,14 +400,14 @@ static void live_measure(struct handle *h, fuse_req_t req)
 	bool has_ended;
 
 	if (s->ends_given)
-		stream_hold_back(s->stream, FOREVER);
+		reader_hold_back(stream_reader(s->stream), FOREVER);
 	has_ended = s->ends_given && !stream_fetch(s, s->offset, 1, &data);
 	handle_measured(h, req, s->is_followed ? s->offset + (has_ended ? 0 : GROWTH) : 0);
 }
 
 static void opening_run(struct job *job)
 {
-	stream_prepare_snapshot(&container_of(job, struct handle, job)->entry.subject);
+	instance_count_missed(container_of(job, struct handle, job)->entry.subject.instance);
 }
 
 static void opening_finish(struct job *job)

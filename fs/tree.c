@@ -123,13 +123,6 @@ static u64 bits_between(fuse_ino_t inode, int low, int high)
 	return inode % (1ULL << high) >> low;
 }
 
-static u64 subject_serial(const struct subject *subject)
-{
-	if (subject->span)
-		return span_serial(subject->span);
-	return subject->probe ? probe_serial(subject->probe) : instance_serial(subject->instance);
-}
-
 static struct entry entry_make(enum folder folder, struct subject subject, size_t row)
 {
 	u64 serial = subject_serial(&subject);
@@ -161,7 +154,7 @@ static bool entry_exists(const struct entry *entry)
 	if (entry->folder == FOLDER_CPU)
 		return instance_has_cpu(entry->subject.instance, entry->subject.cpu);
 	if (entry->folder == FOLDER_INSTANCES)
-		return !instance_serial(entry->subject.instance);
+		return !subject_serial(&entry->subject);
 	if (entry->folder == FOLDER_MAPS)
 		return probe && probe_map_name(probe, entry->subject.map);
 	if (!probe || !entry->file || !(entry->file->flags & (FILE_OF_TABLE | FILE_OF_TREES)))
@@ -207,22 +200,18 @@ fuse_ino_t entry_id(const struct entry *entry)
 static const char *serial_child(const struct entry *parent, u64 *index, struct entry *out)
 {
 	struct subject s = { parent->subject.instance, .cpu = NO_CPU };
-	const char *name = NULL;
 
-	if (parent->folder == FOLDER_PROBES && (s.probe = probe_from(s.instance, *index))) {
+	if (parent->folder == FOLDER_PROBES && (s.probe = probe_from(s.instance, *index)))
 		*out = entry_make(FOLDER_PROBE, s, 0);
-		name = probe_name(s.probe);
-	} else if (parent->folder == FOLDER_SPANS && (s.span = span_from(s.instance, *index))) {
+	else if (parent->folder == FOLDER_SPANS && (s.span = span_from(s.instance, *index)))
 		*out = entry_make(FOLDER_SPAN, s, 0);
-		name = span_name(s.span);
-	} else if (parent->folder == FOLDER_INSTANCES &&
-		   (s.instance = instance_from(fs.tracer, max(*index, 1)))) {
+	else if (parent->folder == FOLDER_INSTANCES &&
+		 (s.instance = instance_from(fs.tracer, max(*index, 1))))
 		*out = entry_make(FOLDER_INSTANCE, s, 0);
-		name = instance_name(s.instance);
-	}
-	if (name)
-		*index = subject_serial(&s) + 1;
-	return name;
+	else
+		return NULL;
+	*index = subject_serial(&s) + 1;
+	return subject_name(&s);
 }
 
 /* Finds the nth child that a folder with files may have. Returns its name, or NULL past the last. */

@@ -2,14 +2,18 @@
 /* Finds instances and their subjects, and keeps them for as long as a file or a chore needs them. */
 #include "instance/internal.h"
 
-u64 instance_serial(const struct instance *in)
+u64 subject_serial(const struct subject *s)
 {
-	return in->serial;
+	if (s->span)
+		return s->span->serial;
+	return s->probe ? s->probe->serial : s->instance->serial;
 }
 
-const char *instance_name(const struct instance *in)
+const char *subject_name(const struct subject *s)
 {
-	return in->name;
+	if (s->span)
+		return s->span->name;
+	return s->probe ? s->probe->name : s->instance->name;
 }
 
 u64 instance_stopped_ns(const struct instance *in)

@@ -381,5 +381,3 @@ void probe_counts_add(const struct instance *in, const struct probe *probe, int 
 void probe_counts_clear(const struct instance *in, struct probe *probe);
 /* Adds up, by cause, the hits that a probe's table or a span lacks. Needs the mount lock. */
 void subject_losses_add(const struct subject *subject, u64 out[LOSSES]);
-/* Updates each probe's "missed" and its inlets' counts. Any worker may call it. */
-void instance_count_missed(struct instance *in);

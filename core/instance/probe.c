@@ -13,16 +13,6 @@ struct probe *probe_named(const struct instance *in, const char *name)
 	return probe;
 }
 
-u64 probe_serial(const struct probe *probe)
-{
-	return probe->serial;
-}
-
-const char *probe_name(const struct probe *probe)
-{
-	return probe->name;
-}
-
 bool probe_has_table(const struct probe *probe)
 {
 	assert_mount_locked();

@@ -261,16 +261,6 @@ void spans_leave(struct instance *in, struct probe *probe)
 	probe->begun = probe->taken = probe->calls = NULL;
 }
 
-u64 span_serial(const struct span *span)
-{
-	return span->serial;
-}
-
-const char *span_name(const struct span *span)
-{
-	return span->name;
-}
-
 /* Returns the size of the largest entry that any of the target's plans begins. */
 static size_t entry_size(const struct target *target)
 {

@@ -61,11 +61,6 @@ int stream_open(const struct subject *subject, enum style style, const struct en
 	return 0;
 }
 
-void stream_prepare_snapshot(const struct subject *subject)
-{
-	instance_count_missed(subject->instance);
-}
-
 int stream_open_snapshot(const struct subject *subject, const struct instant *instant,
 			 enum style style, const struct encoding *encoding, struct stream **out)
 {
@@ -134,24 +129,9 @@ ssize_t stream_read(struct stream *s, u64 offset, size_t size, const char **data
 	return -EBUSY;
 }
 
-u64 stream_size(const struct stream *s)
+struct reader *stream_reader(const struct stream *s)
 {
-	return reader_size(s->reader);
-}
-
-void stream_rest(struct stream *s)
-{
-	reader_rest(s->reader);
-}
-
-void stream_rewind(struct stream *s)
-{
-	reader_rewind(s->reader);
-}
-
-void stream_hold_back(struct stream *s, u64 time_ns)
-{
-	reader_hold_back(s->reader, time_ns);
+	return s->reader;
 }
 
 bool stream_lead(struct stream *s, u64 offset, const char **data)

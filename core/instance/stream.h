@@ -7,8 +7,6 @@
 
 struct stream;
 
-/* Counts what the kernel has missed, for a snapshot to have it. Any worker may call it. */
-void stream_prepare_snapshot(const struct subject *subject);
 /* The subject must stay held. Close *out whatever these return. */
 int stream_open(const struct subject *subject, enum style style, const struct encoding *encoding,
 		pid_t reader, bool by_root, struct stream **out);
@@ -29,11 +27,9 @@ bool stream_may_reply(const struct stream *s);
  */
 ssize_t stream_read(struct stream *s, u64 offset, size_t size, const char **data);
 
-/* These do as the reader's functions of the same names. */
-u64 stream_size(const struct stream *s);
-void stream_rest(struct stream *s);
-void stream_rewind(struct stream *s);
-void stream_hold_back(struct stream *s, u64 time_ns);
+/* The caller may use the reader for all that prints nothing. */
+struct reader *stream_reader(const struct stream *s);
+/* Does as reader_lead(). */
 bool stream_lead(struct stream *s, u64 offset, const char **data);
 
 /* These do as reader_lend() says. Only stream_read_lent() is called without the mount lock. */

@@ -60,29 +60,27 @@ void instance_remove(struct instance *in, void (*removed)(void *context), void *
  * "from" calls return the first with at least that serial, or NULL if there is none.
  */
 struct instance *instance_from(const struct tracer *t, u64 serial);
-u64 instance_serial(const struct instance *in);
-const char *instance_name(const struct instance *in);
 /* Returns when it was stopped, or 0 while it runs. Any thread may call it. */
 u64 instance_stopped_ns(const struct instance *in);
+/* Updates each probe's "missed" and its inlets' counts. Any worker may call it. */
+void instance_count_missed(struct instance *in);
 int instance_cpu_count(const struct instance *in);
 /* Returns whether the instance has ever seen that CPU online. */
 bool instance_has_cpu(const struct instance *in, int cpu);
 
 struct probe *probe_named(const struct instance *in, const char *name);
 struct probe *probe_from(const struct instance *in, u64 serial);
-u64 probe_serial(const struct probe *probe);
-const char *probe_name(const struct probe *probe);
 bool probe_has_table(const struct probe *probe);
 bool probe_has_trees(const struct probe *probe);
 /* Returns the name of the i-th map of the probe's object that has files, or NULL past the last. */
 const char *probe_map_name(const struct probe *probe, size_t i);
 
 struct span *span_from(const struct instance *in, u64 serial);
-u64 span_serial(const struct span *span);
-const char *span_name(const struct span *span);
 
 /* Finds the instance, probe or span with that serial. The subject has no CPU. */
 bool subject_find(const struct tracer *t, u64 serial, struct subject *out);
+u64 subject_serial(const struct subject *s);
+const char *subject_name(const struct subject *s);
 /* These tell roughly how much a subject's files have to show. */
 u64 subject_record_bytes(const struct subject *s);
 u64 subject_row_count(const struct subject *s);

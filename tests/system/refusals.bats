@@ -42,3 +42,15 @@ load helpers
 	cat lines >&5
 	same "$(<"$T/ctl")" 't:a sys_enter_chdir'
 }
+
+@test "a refusal that replaces another takes no more memory" {
+	local before i
+
+	refused nonsense
+	value "$T/status" memory before
+	for ((i = 0; i < 500; i++)); do
+		if echo nonsense 2>/dev/null >"$T/ctl"; then fail accepted; fi
+	done
+	value "$T/status" memory
+	((REPLY - before < 16384)) || fail "it grew from $before to $REPLY"
+}
