@@ -5,6 +5,9 @@
 #include "base/events.h"
 #include "base/worker.h"
 
+/* A line that is one long sum takes half of this. The default follows the caller's ulimit. */
+#define THREAD_STACK_BYTES (8 << 20)
+
 struct worker {
 	struct worker_options options;
 	int epoll_fd, wake_fd; /* -1 unless the options have before_sleep() */
@@ -84,8 +87,13 @@ static void *worker_main(void *arg)
 
 static int thread_add(struct worker *w)
 {
-	int error = pthread_create(&w->threads[w->thread_count], NULL, worker_main, w);
+	pthread_attr_t attributes;
+	int error;
 
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
+	error = pthread_create(&w->threads[w->thread_count], &attributes, worker_main, w);
+	pthread_attr_destroy(&attributes);
 	if (!error)
 		pthread_setname_np(w->threads[w->thread_count++], w->options.name);
 	return -error;

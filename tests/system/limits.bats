@@ -11,6 +11,17 @@ load helpers
 	silent ls "$T/probes"
 }
 
+@test "the longest sum fits, whatever the limit on the stack" {
+	local ones
+
+	printf -v ones '+1%.0s' {1..2000}
+	ulimit -s 1024
+	own_mount
+	ctl "t:sum syscalls:sys_enter_lseek x=(fd$ones) if fd == 777 do limit 1"
+	"$BIN/seek" 1
+	fields_are sum x=2777
+}
+
 @test "the limit on open files is named" {
 	ulimit -n 8192
 	"$BIN/reader" exhaust "$T/bpf"
