@@ -55,13 +55,14 @@ faults_until_weighty() {
 	same "$REPLY" "${counted[1]}"
 }
 
-@test "an event that is unknown, or that the machine cannot count, is refused" {
+@test "an event that is unknown is refused, and cycles are sampled if the machine counts them" {
 	refused 'c cylces/1000' 'no event "cylces"' page-faults
 	refused 'c page-faults/0' 'a rate or a count'
 	refused 'c 100' 'a rate'
 	refused 't sched_switch $period' 'only in a c probe'
-	if compgen -G '/sys/bus/event_source/devices/@(cpu|cpu_core|armv8*)' >/dev/null; then
-		ctl 'check c cycles/99hz'
+	if compgen -G '/sys/bus/event_source/devices/*/events/cpu[-_]cycles' >/dev/null; then
+		ctl 'c:cycles cycles/10000000 $period do limit 1'
+		eventually holds "$T/probes/cycles/snapshot" period=10000000
 	else
 		refused 'c cycles/99hz' 'no counter that can sample cycles'
 	fi
