@@ -243,6 +243,13 @@ mount_at() {
 	"$DAEMON" -o "$options" none "$1" 3>&- 4>&-
 }
 
+# A guest's tests see the debug files of libc only after this, and until the test ends.
+debug_files_show() {
+	[ "$CONFIG" != native ] || return 0
+	umount /usr/lib/debug
+	defer 'mount -t tmpfs none /usr/lib/debug'
+}
+
 # own_mount [OPTIONS]: makes $T a new mount, for the rest of this test.
 own_mount() {
 	T=$BATS_TEST_TMPDIR/trace${#mounted[@]}

@@ -25,6 +25,7 @@ setup_file() { :; }
 @test "the examples of tracefs-ctl(5) and its topics' pages give the output shown" {
 	# As one page, they share one mount.
 	cat "$TOP"/man/tracefs-*.5 >language.5
+	debug_files_show
 	transcripts language.5 32
 }
 

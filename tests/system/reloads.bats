@@ -184,7 +184,7 @@ sites_hit() { cut -d' ' -f7 "$T/probes/$1/snapshot" | sed 's/init_module/early_s
 
 # bats test_tags=soak
 @test "a probe says so if and only if it keeps a module from being unloaded" {
-	local line module
+	local line module count before
 
 	plug gadget
 	plug decoys
@@ -192,13 +192,16 @@ sites_hit() { cut -d' ' -f7 "$T/probes/$1/snapshot" | sed 's/init_module/early_s
 	for line in 'decoys p:x decoys:*' 'decoys p:x decoy_*' 'gadget f:x gadget_get' 'jbd2 t:x jbd2_run_stats' \
 		'gadget g:x param_attr_store via gadget_*' 'gadget w:x gadget:debug'; do
 		module=${line%% *}
+		count=/sys/module/$module/refcnt
+		# An earlier test may have loaded ext4, which uses jbd2.
+		before=$(<"$count")
 		ctl "${line#* }"
 		if [[ $(<"$T/probes/x/sites") == *"note $module cannot be unloaded"* ]]; then
-			(($(<"/sys/module/$module/refcnt") > 0)) || fail "no reference for $line"
+			(($(<"$count") > before)) || fail "no reference for $line"
 		else
-			same "$line $(<"/sys/module/$module/refcnt")" "$line 0"
+			same "$line $(<"$count")" "$line $before"
 		fi
 		ctl -:x
-		eventually holds "/sys/module/$module/refcnt" 0
+		eventually grep -qx "$before" "$count"
 	done
 }

@@ -242,10 +242,7 @@ like_addr2line() {
 @test "Debian's debug files give libc's arguments, members and lines" {
 	local id
 
-	if [ "${TRACEFS_GUEST-}" ]; then
-		umount /usr/lib/debug
-		defer 'mount -t tmpfs none /usr/lib/debug'
-	fi
+	debug_files_show
 	id=$(readelf -n "$LIBC" | sed -n 's|.*Build ID: \(..\)|\1/|p')
 	ctl 'p:open libc:fopen filename mode if filename == "wanted"' \
 		'p:close libc:fclose fd=fp->_fileno if $comm == "cksum" && fp->_fileno > 2' \
