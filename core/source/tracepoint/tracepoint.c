@@ -210,16 +210,18 @@ static void names_find(struct arena *a, struct tep_print_arg *arg, const char *f
 	const char *yes, *no;
 
 	arg = bare(arg);
-	if (arg && !before && arg->type == TEP_PRINT_SYMBOL && is_field(arg->symbol.field, field))
+	if (!arg)
+		return;
+	if (!before && arg->type == TEP_PRINT_SYMBOL && is_field(arg->symbol.field, field))
 		return names_take(a, arg->symbol.symbols, names);
-	if (arg && !before && arg->type == TEP_PRINT_FLAGS &&
+	if (!before && arg->type == TEP_PRINT_FLAGS &&
 	    (is_field(arg->flags.field, field) || is_masked_field(arg->flags.field, field))) {
 		names->flags = true;
 		return names_take(a, arg->flags.flags, names);
 	}
 
 	choice = is_op(arg, "?") ? bare(arg->op.right) : NULL;
-	if (!is_op(choice, ":"))
+	if (!choice || !is_op(choice, ":"))
 		return;
 	yes = atom_of(choice->op.left);
 	no = atom_of(choice->op.right);
