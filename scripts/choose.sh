@@ -39,7 +39,7 @@ config_obstacle() {
 configs_choose() {
 	local config obstacle wanted=(module ringbuf)
 
-	[ "$debug" ] || wanted+=(6.1 harsh native 5.10)
+	[ "$debug" ] || wanted+=(native 6.1 harsh 5.10)
 	[ "$breadth$debug$sanitize" != once ] || wanted+=(arm64)
 	for config in "${wanted[@]}"; do
 		obstacle=$(config_obstacle "$config")
@@ -134,6 +134,7 @@ tests_leave_out() {
 
 	for tag in ${lacks[${1%-*}]-} ${lacks[$arch]-}; do tags+=("needs:$tag"); done
 	[[ $breadth != once && $breadth:$1 != axes:@(newest|arm64)* ]] || tags+=(soak)
+	[ "$breadth$debug$sanitize" != once ] || tags+=(slow)
 	for tag in "${tags[@]}"; do
 		all+=,!$tag
 		sed -n "/^# bats test_tags=.*$tag/{n;s/^@test \(.*\) {.*/\1/p}" "${@:2}" |

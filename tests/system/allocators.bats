@@ -6,6 +6,7 @@ load helpers
 
 setup_file() { :; }
 
+# bats test_tags=slow
 @test "memleak follows the allocator that redis-server uses" {
 	local server script
 

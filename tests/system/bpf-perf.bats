@@ -27,6 +27,7 @@ events_read() {
 		}')
 }
 
+# bats test_tags=slow
 @test "perf record -g has the stream's words with stacks, and no byte that was not written" {
 	kernel_tracefs
 	numbered more "do run $OBJECTS/unwritten-kprobe.o:extra"

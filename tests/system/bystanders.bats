@@ -95,6 +95,7 @@ stalled() {
 	eventually no_new_objects
 }
 
+# bats test_tags=slow
 @test "with a hung file system under a traced program kill -9 leaves nothing armed" {
 	local daemon
 

@@ -12,6 +12,7 @@
 # --all runs it again along each thing that it varies with: on the other transport, the newest
 # kernel, Linux 6.1 with its weaker verifier, and arm64. A test that repeats something many times
 # follows a line "# bats test_tags=soak". --all runs that too, but not on the newest kernel or arm64.
+# The tag "slow" leaves a test out of the plain run alone.
 #
 # It then has a mount at $T, reset after each test, and each test runs in an
 # empty directory. A file whose tests mount for themselves defines

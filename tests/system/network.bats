@@ -155,6 +155,7 @@ spared() {
 	done
 }
 
+# bats test_tags=slow
 @test "of two containers, the recipes blame the one that loses packets and never the one that is interrupted" {
 	local groups=/sys/fs/cgroup/lxc.payload pid sick calm id again
 

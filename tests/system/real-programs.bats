@@ -37,6 +37,7 @@ sampled() {
 	PYTHONHOME=/usr sampled python3 ./python3 -c "$WORK"
 }
 
+# bats test_tags=slow
 @test "so do those of redis-server under load" {
 	ctl 'preload redis-server'
 	spawn redis-server --port 0 --unixsocket "$PWD/socket" --save '' --logfile log

@@ -173,6 +173,7 @@ segments_resent() { mawk '$1 == "Tcp:" { count = $13 } END { print count }' /pro
 	fields_are undump 'socket=unix:*->* size=6 data="hello\\x20"' 'socket=unix:*->* size=6 data="world!"'
 }
 
+# bats test_tags=slow
 @test "recipes for disks see every request of a process, flushes too" {
 	local issued
 
@@ -199,6 +200,7 @@ segments_resent() { mawk '$1 == "Tcp:" { count = $13 } END { print count }' /pro
 	fields_are biosnoop "who=\"dd\" pid=$! disk=\"$DISK\" op=0 sector=24 bytes=4096 latency=[1-9]???????*"
 }
 
+# bats test_tags=slow
 @test "stuck shows a task that waits for a frozen file system; and recipes for that and RAID" {
 	local md=/sys/block/md0/md writer
 
@@ -279,6 +281,7 @@ segments_resent() { mawk '$1 == "Tcp:" { count = $13 } END { print count }' /pro
 	like "$(<"$T/spans/kmemleak/table")" '#*sum caller*alloc*_file+0x*'
 }
 
+# bats test_tags=slow
 @test "memleak has whole stacks of code without frame pointers, and the block of a realloc that fails" {
 	ctl "preload $BIN/foreign/frameless" "preload $DETOURS" "scope pid $BASHPID"
 	cook memleak
@@ -328,6 +331,7 @@ napper() {
 	eventually eval '[[ $(<"/proc/$napper/comm") == provoke ]] && holds "/proc/$napper/wchan" pipe_read'
 }
 
+# bats test_tags=slow
 @test "runqlat agrees with libbpf-tools" {
 	napper
 	ctl "$(<"$RECIPES/runqlat.ctl") by next->pid"
@@ -343,6 +347,7 @@ napper() {
 	(($(total runqlat) > 0))
 }
 
+# bats test_tags=slow
 @test "offcputime agrees with libbpf-tools" {
 	local ours theirs
 
@@ -360,6 +365,7 @@ napper() {
 	((ours >= 400 * 1000 && (ours - theirs) ** 2 < (ours / 20) ** 2)) || fail "$ours and $theirs us" "$(<peer)"
 }
 
+# bats test_tags=slow
 @test "biolatency agrees with libbpf-tools" {
 	slow_disk
 	cook biolatency

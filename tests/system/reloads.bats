@@ -32,6 +32,7 @@ functions_of() {
 	mawk -v module="[$1]" -v wanted="$2" '$4 == module && $2 ~ /[tT]/ && $3 ~ wanted { print $3 }' /proc/kallsyms
 }
 
+# bats test_tags=slow
 @test "a rebuilt module's probes get its new types and variables, and never use the old" {
 	# With the module's transport, the kernel would wait for the daemon.
 	own_mount transport=ringbuf

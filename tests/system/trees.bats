@@ -43,14 +43,14 @@ direct_read_fails() {
 	accounted dio 1
 }
 
-# bats test_tags=needs:kprobe-multi
+# bats test_tags=needs:kprobe-multi,slow
 @test "a misaligned direct read is traced to iomap_dio_bio_iter, and good ones leave no tree" {
 	direct_read_fails 'ext4_*,iomap_*' ext4_dio_read_iter
 	tar -xf "$T/capture.tar" probes/dio/{tree,folded}
 	same "$(cat probes/dio/{tree,folded})" "$(cat "$T"/probes/dio/{tree,folded})"
 }
 
-# bats test_tags=needs:kprobe-multi
+# bats test_tags=needs:kprobe-multi,slow
 @test "so it is through all of the kernel's functions" {
 	direct_read_fails '*' __iomap_dio_read_simple
 }
