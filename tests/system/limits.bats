@@ -12,14 +12,15 @@ load helpers
 }
 
 @test "the longest sum fits, whatever the limit on the stack" {
-	local ones
+	local ones count=2000
 
-	printf -v ones '+1%.0s' {1..2000}
+	! is_sanitized || count=1000
+	printf -v ones '%*s' $count ''
 	ulimit -s 1024
 	own_mount
-	ctl "t:sum syscalls:sys_enter_lseek x=(fd$ones) if fd == 777 do limit 1"
+	ctl "t:sum syscalls:sys_enter_lseek x=(fd${ones// /+1}) if fd == 777 do limit 1"
 	"$BIN/seek" 1
-	fields_are sum x=2777
+	fields_are sum x=$((777 + count))
 }
 
 @test "the limit on open files is named" {

@@ -67,6 +67,23 @@ static bool opcode_is_refused(const ZydisDecodedInstruction *i)
 			"\x06\x0e\x16\x1e\x27\x2f\x37\x3f\x60\x61\x62\x82\x9a\xd4\xd5\xd6\xea");
 }
 
+/* The kernel's decoder knows these extensions, but not AMD's own, nor always the newest. */
+static bool extension_is_known(const ZydisDecodedInstruction *i)
+{
+	static const ZydisISAExt vectors[] = {
+		ZYDIS_ISA_EXT_AVX,	 ZYDIS_ISA_EXT_AVX2, ZYDIS_ISA_EXT_AVX2GATHER,
+		ZYDIS_ISA_EXT_AVXAES,	 ZYDIS_ISA_EXT_FMA,  ZYDIS_ISA_EXT_F16C,
+		ZYDIS_ISA_EXT_BMI1,	 ZYDIS_ISA_EXT_BMI2, ZYDIS_ISA_EXT_AVX512EVEX,
+		ZYDIS_ISA_EXT_AVX512VEX,
+	};
+
+	for (size_t n = 0; n < ARRAY_SIZE(vectors); n++)
+		if (i->meta.isa_ext == vectors[n])
+			return true;
+	return i->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
+	       i->meta.isa_ext != ZYDIS_ISA_EXT_SSE4A;
+}
+
 /*
  * The kernel takes the last opcode byte of a VEX or EVEX instruction for a whole opcode. So it
  * skips some as jumps, calls or nops, and after others it fixes up the flags or the address
@@ -74,9 +91,6 @@ static bool opcode_is_refused(const ZydisDecodedInstruction *i)
  */
 static const char *vector_hazard(const ZydisDecodedInstruction *i)
 {
-	if (i->encoding != ZYDIS_INSTRUCTION_ENCODING_VEX &&
-	    i->encoding != ZYDIS_INSTRUCTION_ENCODING_EVEX)
-		return MISRUN;
 	if (opcode_is_refused(i) || i->opcode == 0x8e)
 		return REFUSED;
 	if ((i->opcode & 0xf0) == 0x70 ||
@@ -106,7 +120,7 @@ static const char *hazard_of(const ZydisDecodedInstruction *i)
 				ZYDIS_ATTRIB_HAS_REPNE;
 	bool is_plain = i->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT;
 
-	if (has_prefix(i, "\x26\x2e\x36\x3e\xf0"))
+	if (has_prefix(i, "\x26\x2e\x36\x3e\xf0") || !extension_is_known(i))
 		return REFUSED;
 	if (i->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY)
 		return vector_hazard(i);
