@@ -101,7 +101,7 @@ static void emit_stack(struct emitter *e, const struct value *v, label fault)
 	if (is_user)
 		store(c, 8, FP, extras + (int)offsetof(struct stack_extras, process), R0);
 	if (link)
-		emit_put(e, FP, extras + (int)offsetof(struct stack_extras, link), link, NO_LABEL);
+		emit_put(e, FP, extras + (int)offsetof(struct stack_extras, link), link, fault);
 	if (caller)
 		emit_put(e, FP, extras + (int)offsetof(struct stack_extras, caller), caller, fault);
 	routine(c, "field_stack", ARG_SCRATCH, ARG_REGISTER(CONTEXT), ARG_ADDRESS(FP, extras),

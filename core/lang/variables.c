@@ -185,12 +185,20 @@ static bool is_inside_function(const struct checker *c)
 	       c->site->argument && !c->site->result && !site_is(c, SITE_AT_ENTRY);
 }
 
+/* Such an unwinder passes over the caller of a function that has yet to set up its frame. */
+static bool kernel_follows_frame_pointers(struct checker *c)
+{
+	return ARCH_LINK ||
+	       kernel_offset(c->kernel, "unwind_state", "got_irq", &(struct diag){}) >= 0;
+}
+
 static void var_frames(struct checker *c, const struct use *use, struct operand *out)
 {
 	bool is_user = use->variable->which == SHAPE_USTACK;
 	/* A uprobe's user stack, and any other probe's kernel stack, start at the site itself. */
 	bool starts_at_site = is_user == site_is(c, SITE_IN_FILE);
 	struct node stack = { .kind = NODE_STACK };
+	struct operand top = {};
 
 	if (site_is(c, SITE_IN_OBJECT))
 		return refuse(c, use->column,
@@ -203,6 +211,11 @@ static void var_frames(struct checker *c, const struct use *use, struct operand 
 	} else if (starts_at_site) {
 		stack.number = site_is(c, SITE_AT_ENTRY) ? WALK_AT_ENTRY : WALK_ANYWHERE;
 		stack.left = c->site->link;
+		if (!is_user && !stack.left && site_is(c, SITE_AT_ENTRY) &&
+		    kernel_follows_frame_pointers(c)) {
+			check_result(c, register_read_check(c, ARCH_SP, use->column, &top));
+			stack.left = node_load(c->arena, top.node, sizeof(u64), SPACE_KERNEL);
+		}
 		/* The kernel's own first frame lies a byte into the probed instruction. */
 		if (ARCH_KPROBE_IP_BIAS && is_inside_function(c))
 			stack.right = &hit_site;
@@ -304,6 +317,9 @@ static void var_caller(struct checker *c, const struct use *use, struct operand 
 	    (!site_is(c, SITE_HAS_ADDRESS) || (ARCH_LINK && has_registers)))
 		return refuse(c, use->column, "the caller is not known here; use $%cstack:offsets",
 			      in_file ? 'u' : 'k');
+	if (!ARCH_LINK && !has_registers && kernel_follows_frame_pointers(c))
+		return refuse(c, use->column,
+			      "this kernel's unwinder passes over an f probe's caller; use p or r");
 	if (at_entry || at_return)
 		check_result(c, register_read_check(c, holder, use->column, &word));
 	if (at_entry && !ARCH_LINK)
@@ -312,6 +328,8 @@ static void var_caller(struct checker *c, const struct use *use, struct operand 
 	if (!in_file && !at_return) {
 		struct node find = { NODE_ROUTINE, &hit_site, word.node, .can_fail = true };
 
+		if (at_entry && kernel_follows_frame_pointers(c))
+			find.left = node_constant(c->arena, 0);
 		find.number = at_entry ? return_hooks_find(c) : 0;
 		find.text = has_registers ? "caller_find" : "trampoline_caller_find";
 		word.node = node_new(c->arena, find);

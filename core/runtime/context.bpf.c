@@ -43,8 +43,8 @@ u64 caller_find(u64 word, u64 site, void *context, u64 hooks)
 {
 	if (word && (u32)word != (u32)hooks && (u32)word != hooks >> 32)
 		return word;
-	/* With a link register, the unwinder would pass over the caller. */
-	return ARCH_LINK != 0 ? 0 : caller_unwind(context, site, false);
+	/* No site is given if the unwinder would pass over the caller. */
+	return site ? caller_unwind(context, site, false) : 0;
 }
 
 u64 trampoline_caller_find(u64 word, u64 site, void *context)

@@ -8,7 +8,9 @@ load helpers
 last_field() { fields_are "$1" '*=*' && REPLY=${REPLY##*=}; }
 
 @test "the kernel's callers and offsets are those that its own tracer prints" {
-	local own="if \$pid == $BASHPID" frames name
+	local own="if \$pid == $BASHPID" frames name by_pointers=1 fentries=(f exit)
+
+	! grep -q ' __start_orc_unwind$' /proc/kallsyms || by_pointers=0
 
 	kernel_tracefs
 	ctl "p:first write_null \$caller $own" "p:stack write_null \$kstack:offsets $own"
@@ -23,17 +25,24 @@ last_field() { fields_are "$1" '*=*' && REPLY=${REPLY##*=}; }
 	frames=$(sed -n 's/^ => \([^/]*\).*/\1/p' "$K/trace" | sed -n '/^write_null/,$p' | tac | paste -sd';')
 	last_field stack
 	# Where the kernel follows frame pointers, its stack at an entry lacks the caller.
-	[ "$HOSTTYPE" = aarch64 ] || same "$REPLY" "$frames"
+	((by_pointers)) || same "$REPLY" "$frames"
 	like "$REPLY" "${frames%;*};*write_null+0x?"
+	like "$REPLY" '*;vfs_write+0x*;write_null+0x?'
 	frames=${REPLY%;*}
 
 	# The return probe's hook is in the return address's place by the time that "first" looks.
-	ctl "r:back write_null \$caller $own" "f:f write_null \$caller $own" \
-		"f:exit write_null%return \$caller $own" "p:last write_null \$caller $own" clear
+	ctl "r:back write_null \$caller $own"
+	if [ "$by_pointers$HOSTTYPE" = 1x86_64 ]; then
+		refused 'f write_null $caller' 'use p or r'
+		fentries=()
+	else
+		ctl "f:f write_null \$caller $own" "f:exit write_null%return \$caller $own"
+	fi
+	ctl "p:last write_null \$caller $own" clear
 	echo >/dev/null
-	for name in last back f exit first; do
+	for name in last back "${fentries[@]}" first; do
 		last_field $name
-		[[ $HOSTTYPE = aarch64 && $name$REPLY == 'first(fault)' ]] || same "$name $REPLY" "$name ${frames##*;}"
+		[ "$by_pointers$name$REPLY" = '1first(fault)' ] || same "$name $REPLY" "$name ${frames##*;}"
 	done
 	refused 't sched_switch $caller' 'use $kstack:offsets'
 }
