@@ -41,7 +41,7 @@ last_field() { fields_are "$1" '*=*' && REPLY=${REPLY##*=}; }
 	ctl "p:last write_null \$caller $own" clear
 	echo >/dev/null
 	for name in last back "${fentries[@]}" first; do
-		last_field $name
+		last_field "$name"
 		[ "$by_pointers$name$REPLY" = '1first(fault)' ] || same "$name $REPLY" "$name ${frames##*;}"
 	done
 	refused 't sched_switch $caller' 'use $kstack:offsets'
