@@ -5,7 +5,7 @@
 #include "base/events.h"
 #include "base/worker.h"
 
-/* A line that is one long sum takes half of this. The default follows the caller's ulimit. */
+/* Checking the longest sum needs 4 MB of stack, and a default stack is only as large as ulimit. */
 #define THREAD_STACK_BYTES (8 << 20)
 
 struct worker {

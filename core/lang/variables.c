@@ -185,7 +185,7 @@ static bool is_inside_function(const struct checker *c)
 	       c->site->argument && !c->site->result && !site_is(c, SITE_AT_ENTRY);
 }
 
-/* Such an unwinder passes over the caller of a function that has yet to set up its frame. */
+/* Following frame pointers skips the caller of a function that has yet to set up its frame. */
 static bool kernel_follows_frame_pointers(struct checker *c)
 {
 	return ARCH_LINK ||
