@@ -48,6 +48,7 @@ enum {
 	STACK_HAS_PROCESS = 1 << 0,
 	STACK_HAS_LINK = 1 << 1,
 	STACK_HAS_CALLER = 1 << 2,
+	STACK_IN_TRAMPOLINE = 1 << 3, /* as STACK_HAS_LINK, but the first frames are a tracer's */
 };
 
 /* A span's time is taken at its begin, and its latency at its end. */

@@ -84,6 +84,7 @@ static void emit_stack(struct emitter *e, const struct value *v, label fault)
 	const struct node *link = v->node->left, *caller = v->node->right;
 	bool is_user = v->field.shape == SHAPE_USTACK;
 	enum bpf_prog_type type = e->hook->kind.type;
+	u64 has_link = type == BPF_PROG_TYPE_TRACING ? STACK_IN_TRAMPOLINE : STACK_HAS_LINK;
 	struct code *c = &e->code;
 	int extras;
 
@@ -105,7 +106,7 @@ static void emit_stack(struct emitter *e, const struct value *v, label fault)
 	if (caller)
 		emit_put(e, FP, extras + (int)offsetof(struct stack_extras, caller), caller, fault);
 	routine(c, "field_stack", ARG_SCRATCH, ARG_REGISTER(CONTEXT), ARG_ADDRESS(FP, extras),
-		ARG_NUMBER((is_user ? STACK_HAS_PROCESS : 0) | (link ? STACK_HAS_LINK : 0) |
+		ARG_NUMBER((is_user ? STACK_HAS_PROCESS : 0) | (link ? has_link : 0) |
 			   (caller ? STACK_HAS_CALLER : 0)),
 		ARG_NUMBER(!is_user && load_acquire(&e->host->orc.unloads_fd) > 0 ? type : 0));
 	frame_free(c, sizeof(struct stack_extras));

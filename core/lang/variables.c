@@ -23,7 +23,7 @@ struct variable {
 	u8 bit_offset, size; /* the part of the helper's result that is the value */
 };
 
-static const struct node hit_site = { .kind = NODE_SITE };
+static const struct node hit_site = { .kind = NODE_SITE }, zero = { .kind = NODE_CONSTANT };
 
 static void var_helper(struct checker *c, const struct use *use, struct operand *out)
 {
@@ -192,13 +192,30 @@ static bool kernel_follows_frame_pointers(struct checker *c)
 	       kernel_offset(c->kernel, "unwind_state", "got_irq", &(struct diag){}) >= 0;
 }
 
+/* Returns the return address at an entry, or in an f probe on x86-64. Elsewhere it is NULL. */
+static const struct node *return_address(struct checker *c, int column)
+{
+	static const struct node find = { NODE_ROUTINE, &hit_site, &zero,
+					  .text = "trampoline_link" };
+	struct operand holder = {};
+
+	if (!ARCH_LINK && site_is(c, SITE_HAS_ADDRESS) && !site_is(c, SITE_HAS_REGISTERS))
+		return node_new(c->arena, find);
+	if (!site_is(c, SITE_AT_ENTRY))
+		return NULL;
+	check_result(c, register_read_check(c, ARCH_LINK ?: ARCH_SP, column, &holder));
+	if (ARCH_LINK)
+		return holder.node;
+	return node_load(c->arena, holder.node, site_word_size(c),
+			 site_is(c, SITE_IN_FILE) ? SPACE_USER : SPACE_KERNEL);
+}
+
 static void var_frames(struct checker *c, const struct use *use, struct operand *out)
 {
 	bool is_user = use->variable->which == SHAPE_USTACK;
 	/* A uprobe's user stack, and any other probe's kernel stack, start at the site itself. */
 	bool starts_at_site = is_user == site_is(c, SITE_IN_FILE);
 	struct node stack = { .kind = NODE_STACK };
-	struct operand top = {};
 
 	if (site_is(c, SITE_IN_OBJECT))
 		return refuse(c, use->column,
@@ -211,11 +228,8 @@ static void var_frames(struct checker *c, const struct use *use, struct operand 
 	} else if (starts_at_site) {
 		stack.number = site_is(c, SITE_AT_ENTRY) ? WALK_AT_ENTRY : WALK_ANYWHERE;
 		stack.left = c->site->link;
-		if (!is_user && !stack.left && site_is(c, SITE_AT_ENTRY) &&
-		    kernel_follows_frame_pointers(c)) {
-			check_result(c, register_read_check(c, ARCH_SP, use->column, &top));
-			stack.left = node_load(c->arena, top.node, sizeof(u64), SPACE_KERNEL);
-		}
+		if (!is_user && !stack.left && kernel_follows_frame_pointers(c))
+			stack.left = return_address(c, use->column);
 		/* The kernel's own first frame lies a byte into the probed instruction. */
 		if (ARCH_KPROBE_IP_BIAS && is_inside_function(c))
 			stack.right = &hit_site;
@@ -301,10 +315,9 @@ static u64 return_hooks_find(struct checker *c)
 static void var_caller(struct checker *c, const struct use *use, struct operand *out)
 {
 	bool in_file = site_is(c, SITE_IN_FILE), has_registers = site_is(c, SITE_HAS_REGISTERS);
-	bool at_entry = site_is(c, SITE_AT_ENTRY), at_return = c->site->result && has_registers;
+	bool at_return = c->site->result && has_registers;
 	const struct type *type = in_file ? &type_user_caller : &type_caller;
-	struct operand word = { .node = node_constant(c->arena, 0) };
-	u32 holder = at_return ? ARCH_IP : (ARCH_LINK ?: ARCH_SP);
+	struct operand word = {};
 
 	/* The return address is that of the function in which a copy is inlined. */
 	if (site_is_at(c, SPOT_COPY)) {
@@ -313,24 +326,21 @@ static void var_caller(struct checker *c, const struct use *use, struct operand 
 		*out = operand_of_number(in_file ? word.node : &hit_site, type);
 		return;
 	}
-	if (!at_entry && !at_return &&
+	if (!site_is(c, SITE_AT_ENTRY) && !at_return &&
 	    (!site_is(c, SITE_HAS_ADDRESS) || (ARCH_LINK && has_registers)))
 		return refuse(c, use->column, "the caller is not known here; use $%cstack:offsets",
 			      in_file ? 'u' : 'k');
-	if (!ARCH_LINK && !has_registers && kernel_follows_frame_pointers(c))
-		return refuse(c, use->column,
-			      "this kernel's unwinder passes over an f probe's caller; use p or r");
-	if (at_entry || at_return)
-		check_result(c, register_read_check(c, holder, use->column, &word));
-	if (at_entry && !ARCH_LINK)
-		word.node = node_load(c->arena, word.node, site_word_size(c),
-				      in_file ? SPACE_USER : SPACE_KERNEL);
+	if (at_return)
+		check_result(c, register_read_check(c, ARCH_IP, use->column, &word));
+	else
+		word.node = return_address(c, use->column);
 	if (!in_file && !at_return) {
-		struct node find = { NODE_ROUTINE, &hit_site, word.node, .can_fail = true };
+		struct node find = { NODE_ROUTINE, &hit_site, word.node ?: &zero,
+				     .can_fail = true };
 
-		if (at_entry && kernel_follows_frame_pointers(c))
-			find.left = node_constant(c->arena, 0);
-		find.number = at_entry ? return_hooks_find(c) : 0;
+		if (word.node && kernel_follows_frame_pointers(c))
+			find.left = &zero;
+		find.number = word.node ? return_hooks_find(c) : 0;
 		find.text = has_registers ? "caller_find" : "trampoline_caller_find";
 		word.node = node_new(c->arena, find);
 	}
@@ -344,8 +354,7 @@ static void var_context(struct checker *c, const struct use *use, struct operand
 					   { IN_INTERRUPT, "irq" },
 					   { IN_NMI, "nmi" } };
 	static const struct names names = { contexts, .count = ARRAY_SIZE(contexts) };
-	struct node find = { NODE_ROUTINE,
-			     is_inside_function(c) ? &hit_site : node_constant(c->arena, 0),
+	struct node find = { NODE_ROUTINE, is_inside_function(c) ? &hit_site : &zero,
 			     node_constant(c->arena, c->site->own_trap), .text = "context_find" };
 	int offset;
 

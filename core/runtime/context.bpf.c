@@ -24,11 +24,19 @@ u64 context_find(u64 own_trap, u64 kprobe)
 	return count & SERVING_SOFTIRQ ? IN_SOFTIRQ : IN_TASK;
 }
 
-/* Returns the frame that follows the site's, by the kernel's unwinder, or 0. */
-INLINE u64 caller_unwind(void *context, u64 site, bool in_trampoline)
+/*
+ * Returns the word, which is the return address, unless it is 0 or one of the two hooks has replaced
+ * that. Then it is the frame that follows the site's by the kernel's unwinder, or 0.
+ */
+INLINE u64 caller_choose(u64 word, u64 site, void *context, u64 hooks, bool in_trampoline)
 {
 	u64 frames[CALLER_FRAMES];
 
+	if (word && (u32)word != (u32)hooks && (u32)word != hooks >> 32)
+		return word;
+	/* No site is given if the unwinder would pass over the caller. */
+	if (!site)
+		return 0;
 	bpf_get_stack(context, frames, sizeof(frames), 0);
 	UNROLLED
 	for (int i = 0; i < CALLER_FRAMES - 1; i++)
@@ -38,16 +46,38 @@ INLINE u64 caller_unwind(void *context, u64 site, bool in_trampoline)
 	return in_trampoline ? frames[2] : 0;
 }
 
-/* At an entry the word is the return address, unless one of the two hooks has replaced that. */
-u64 caller_find(u64 word, u64 site, void *context, u64 hooks)
+/*
+ * Returns the return address of an f probe's function on x86-64. The arguments are followed by the
+ * result, if the trampoline keeps one, a frame pointer, and an address in the site, if that called
+ * the trampoline. Newer kernels jump to one that keeps a result.
+ */
+u64 trampoline_link(u64 unused, u64 site, u64 *context)
 {
-	if (word && (u32)word != (u32)hooks && (u32)word != hooks >> 32)
-		return word;
-	/* No site is given if the unwinder would pass over the caller. */
-	return site ? caller_unwind(context, site, false) : 0;
+	u64 words[4];
+
+	bpf_probe_read_kernel(words, sizeof(words), context + (u8)bpf_get_func_arg_cnt(context));
+	return words[2] - site < SITE_REACH && words[1] - site >= SITE_REACH ? words[3] : words[2];
 }
 
-u64 trampoline_caller_find(u64 word, u64 site, void *context)
+/* Frame pointers lead from the site past its caller. The site takes a tracer's frame's place. */
+INLINE void trampoline_link_insert(u64 *frames, u64 site, u64 link)
 {
-	return caller_unwind(context, site, true);
+	UNROLLED
+	for (int i = 1; i < CALLER_FRAMES; i++) {
+		if (frames[i] - site < SITE_REACH) {
+			frames[i - 1] = frames[i];
+			frames[i] = link;
+			return;
+		}
+	}
+}
+
+u64 caller_find(u64 word, u64 site, void *context, u64 hooks)
+{
+	return caller_choose(word, site, context, hooks, false);
+}
+
+u64 trampoline_caller_find(u64 word, u64 site, void *context, u64 hooks)
+{
+	return caller_choose(word, site, context, hooks, true);
 }

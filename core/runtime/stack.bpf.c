@@ -71,6 +71,8 @@ void field_stack(struct scratch *s, void *context, const struct stack_extras *ex
 		frames[0] = frames[1];
 		frames[1] = extras->link;
 	}
+	if (given & STACK_IN_TRAMPOLINE)
+		trampoline_link_insert(frames, bpf_get_func_ip(context), extras->link);
 	if (given & STACK_HAS_CALLER)
 		frames[0] = extras->caller;
 	store_end(&t, size + (lead + gap) * sizeof(u64), t.longest, sizeof(u64));

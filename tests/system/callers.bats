@@ -8,7 +8,7 @@ load helpers
 last_field() { fields_are "$1" '*=*' && REPLY=${REPLY##*=}; }
 
 @test "the kernel's callers and offsets are those that its own tracer prints" {
-	local own="if \$pid == $BASHPID" frames name by_pointers=1 fentries=(f exit)
+	local own="if \$pid == $BASHPID" frames name target by_pointers=1
 
 	! grep -q ' __start_orc_unwind$' /proc/kallsyms || by_pointers=0
 
@@ -30,19 +30,27 @@ last_field() { fields_are "$1" '*=*' && REPLY=${REPLY##*=}; }
 	like "$REPLY" '*;vfs_write+0x*;write_null+0x?'
 	frames=${REPLY%;*}
 
+	# A trampoline's frame has room for a result only while it has an fexit probe.
+	for target in write_null write_null%return; do
+		ctl "f:fstack $target \$kstack:offsets $own" "f:fcaller write_null \$caller $own" clear
+		echo >/dev/null
+		last_field fstack
+		same "${REPLY%;write_null+0x?}" "$frames"
+		last_field fcaller
+		same "$REPLY" "${frames##*;}"
+		ctl -:fstack -:fcaller
+	done
+
 	# The return probe's hook is in the return address's place by the time that "first" looks.
 	ctl "r:back write_null \$caller $own"
-	if [ "$by_pointers$HOSTTYPE" = 1x86_64 ]; then
-		refused 'f write_null $caller' 'use p or r'
-		fentries=()
-	else
-		ctl "f:f write_null \$caller $own" "f:exit write_null%return \$caller $own"
-	fi
+	ctl "f:f write_null \$caller $own" "f:exit write_null%return \$caller $own"
 	ctl "p:last write_null \$caller $own" clear
 	echo >/dev/null
-	for name in last back "${fentries[@]}" first; do
+	for name in last back f exit first; do
 		last_field "$name"
-		[ "$by_pointers$name$REPLY" = '1first(fault)' ] || same "$name $REPLY" "$name ${frames##*;}"
+		# Frame pointers do not lead to a caller that the hook has hidden.
+		[[ "$by_pointers $name $REPLY" = '1 '@(f|exit|first)' (fault)' ]] ||
+			same "$name $REPLY" "$name ${frames##*;}"
 	done
 	refused 't sched_switch $caller' 'use $kstack:offsets'
 }
