@@ -210,7 +210,7 @@ static void print_octal(struct sink *sink, const struct field *f, u64 value)
 
 static void print_open_flags(struct sink *sink, const struct field *f, u64 value)
 {
-	names_print(&name_sets[NAMES_OPEN], value, size_mask(f->size), sink_word_begin(sink));
+	names_print(&name_sets[NAMES_OPEN].names, value, ~0U, sink_word_begin(sink));
 	sink_word_end(sink);
 }
 
@@ -252,7 +252,7 @@ static void print_sockaddr(struct sink *sink, const struct field *f, u64 value)
 			end--;
 		text_puts(word, "abstract:");
 		text_add(word, name + 1, end - name - 1);
-	} else if (!names_print(&name_sets[NAMES_FAMILY], a.family, ~0ULL, word)) {
+	} else if (!names_print(&name_sets[NAMES_FAMILY].names, a.family, ~0ULL, word)) {
 		text_printf(word, "AF_%u", a.family);
 	}
 	sink_word_end(sink);
@@ -302,7 +302,7 @@ static bool parse_dev(const char *word, u64 *value)
 
 static bool parse_open_flags(const char *word, u64 *value)
 {
-	return names_parse(&name_sets[NAMES_OPEN], word, value);
+	return names_parse(&name_sets[NAMES_OPEN].names, word, value);
 }
 
 #define DECLARED_BIG_ENDIAN (TYPE_DECIMAL | TYPE_BIG_ENDIAN | TYPE_DECLARED)

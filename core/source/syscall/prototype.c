@@ -35,99 +35,41 @@ static const struct decoder as_timespec = { "timespec", SLOT_STRUCT, 0, MEASURE_
 static const struct decoder as_timeval = { NULL, SLOT_STRUCT, 0, MEASURE_CONSTANT };
 static const struct decoder as_argv = { "argv", SLOT_ARGV, 0, 0 };
 
-/* A rule that gives only a position leaves the parameter a number of its C type. */
+/* A rule that gives only its arguments leaves them numbers of their C types. */
 struct display_rule {
-	const char *calls;
-	u8 position; /* from 1 */
+	const char *arguments; /* each is CALL:POSITION, counted from 1 */
 	const struct decoder *decoder;
 	enum fill_time when; /* if not FILLED_AT_ENTRY */
-	enum name_set names;
+	const struct name_set *set;
 	const char *type;
 };
 
+/* record/flags.c says which arguments are flags or constants. */
 static const struct display_rule rules[] = {
-	{ "write pwrite64 sendto mq_timedsend", 2, .decoder = &as_data },
-	{ "read pread64 recvfrom mq_timedreceive", 2, &as_data, .when = FILLED_AT_RETURN },
-	{ "getrandom", 1, &as_data, .when = FILLED_AT_RETURN },
-	{ "setxattr lsetxattr fsetxattr", 3, .decoder = &as_data },
-	{ "getxattr lgetxattr fgetxattr", 3, &as_data, .when = FILLED_AT_RETURN },
-	{ "listxattr llistxattr flistxattr", 2, &as_data, .when = FILLED_AT_RETURN },
-	{ "sethostname setdomainname", 1, .decoder = &as_link },
-	{ "readlink", 2, &as_link, .when = FILLED_AT_RETURN },
-	{ "readlinkat", 3, &as_link, .when = FILLED_AT_RETURN },
-	{ "getcwd", 1, &as_text, .when = FILLED_AT_RETURN },
-	{ "mount umount2 utime utimes", 1, .decoder = &as_text },
-	{ "mount", 2, .decoder = &as_text },
-	{ "mount", 3, .decoder = &as_text },
-	{ "execveat", 2, &as_text, .when = FILLED_AT_ENTRY_ONLY },
-	{ "execve", 2, .decoder = &as_argv },
-	{ "execveat", 3, .decoder = &as_argv },
-	{ "nanosleep", 1, .decoder = &as_timespec },
-	{ "ppoll", 3, .decoder = &as_timespec },
-	{ "pselect6 recvmmsg io_getevents io_pgetevents", 5, .decoder = &as_timespec },
-	{ "clock_gettime clock_getres sched_rr_get_interval", 2, &as_timespec,
+	{ "write:2 pwrite64:2 sendto:2 mq_timedsend:2", .decoder = &as_data },
+	{ "read:2 pread64:2 recvfrom:2 mq_timedreceive:2", &as_data, .when = FILLED_AT_RETURN },
+	{ "setxattr:3 lsetxattr:3 fsetxattr:3", .decoder = &as_data },
+	{ "getxattr:3 lgetxattr:3 fgetxattr:3 getrandom:1", &as_data, .when = FILLED_AT_RETURN },
+	{ "listxattr:2 llistxattr:2 flistxattr:2", &as_data, .when = FILLED_AT_RETURN },
+	{ "sethostname:1 setdomainname:1", .decoder = &as_link },
+	{ "readlink:2 readlinkat:3", &as_link, .when = FILLED_AT_RETURN },
+	{ "getcwd:1", &as_text, .when = FILLED_AT_RETURN },
+	{ "mount:1 mount:2 mount:3 umount2:1 utime:1 utimes:1", .decoder = &as_text },
+	{ "execveat:2", &as_text, .when = FILLED_AT_ENTRY_ONLY },
+	{ "execve:2 execveat:3", .decoder = &as_argv },
+	{ "nanosleep:1 ppoll:3 pselect6:5 recvmmsg:5", .decoder = &as_timespec },
+	{ "io_getevents:5 io_pgetevents:5", .decoder = &as_timespec },
+	{ "clock_gettime:2 clock_getres:2 sched_rr_get_interval:2", &as_timespec,
 	  .when = FILLED_AT_RETURN },
-	{ "select", 5, .decoder = &as_timeval },
-	{ "settimeofday", 1, .decoder = &as_timeval },
-	{ "gettimeofday", 1, &as_timeval, .when = FILLED_AT_RETURN },
+	{ "select:5 settimeofday:1", .decoder = &as_timeval },
+	{ "gettimeofday:1", &as_timeval, .when = FILLED_AT_RETURN },
 
 	/* These are not what their names or types suggest. */
-	{ "close_range", .position = 1 },
-	{ "close_range pidfd_getfd", .position = 2 },
-	{ "futex", .position = 4 },
-	{ "rseq", 4, .type = "x32" },
-	{ "umask", 1, .type = "octal" },
-	{ "timerfd_create", 1, .names = NAMES_CLOCK },
-	{ "mmap", 6, .type = "u64" },
-	{ "getcwd", 2, .type = "u64" },
-
-	{ "access", 2, .names = NAMES_ACCESS },
-	{ "faccessat faccessat2", 3, .names = NAMES_ACCESS },
-	{ "faccessat2", 4, .names = NAMES_ACCESS_AT },
-	{ "madvise", 3, .names = NAMES_ADVICE },
-	{ "statx", 3, .names = NAMES_AT },
-	{ "newfstatat utimensat fchmodat2", 4, .names = NAMES_AT },
-	{ "fchownat linkat execveat name_to_handle_at", 5, .names = NAMES_AT },
-	{ "clone", 1, .names = NAMES_CLONE },
-	{ "pipe2", 2, .names = NAMES_DESCRIPTOR },
-	{ "dup3", 3, .names = NAMES_DESCRIPTOR },
-	{ "epoll_create1", 1, .names = NAMES_EPOLL_CREATE },
-	{ "epoll_ctl", 2, .names = NAMES_EPOLL_OPERATION },
-	{ "eventfd2", 2, .names = NAMES_EVENTFD },
-	{ "socket socketpair", 1, .names = NAMES_FAMILY },
-	{ "fcntl", 2, .names = NAMES_FCNTL },
-	{ "fadvise64", 4, .names = NAMES_FILE_ADVICE },
-	{ "futex", 2, .names = NAMES_FUTEX },
-	{ "ioctl", 2, .names = NAMES_IOCTL, .type = "x32" },
-	{ "setsockopt getsockopt", 2, .names = NAMES_LEVEL },
-	{ "flock", 2, .names = NAMES_LOCK },
-	{ "mmap", 4, .names = NAMES_MAP },
-	{ "memfd_create", 2, .names = NAMES_MEMFD },
-	{ "sendmsg recvmsg", 3, .names = NAMES_MESSAGE },
-	{ "sendto recvfrom sendmmsg recvmmsg", 4, .names = NAMES_MESSAGE },
-	{ "mount", 4, .names = NAMES_MOUNT },
-	{ "open mq_open", 2, .names = NAMES_OPEN },
-	{ "openat open_by_handle_at", 3, .names = NAMES_OPEN },
-	{ "prctl", 1, .names = NAMES_PRCTL },
-	{ "getpriority setpriority", 1, .names = NAMES_PRIORITY },
-	{ "mmap mprotect pkey_mprotect", 3, .names = NAMES_PROTECTION },
-	{ "getrandom", 3, .names = NAMES_RANDOM },
-	{ "mremap", 4, .names = NAMES_REMAP },
-	{ "renameat2", 5, .names = NAMES_RENAME },
-	{ "getrlimit setrlimit", 1, .names = NAMES_RESOURCE },
-	{ "prlimit64", 2, .names = NAMES_RESOURCE },
-	{ "lseek", 3, .names = NAMES_SEEK },
-	{ "shutdown", 2, .names = NAMES_SHUTDOWN },
-	{ "rt_sigprocmask", 1, .names = NAMES_SIGNAL_MASK },
-	{ "accept4", 4, .names = NAMES_SOCKET_FLAGS },
-	{ "socket socketpair", 2, .names = NAMES_SOCKET_TYPE },
-	{ "msync", 3, .names = NAMES_SYNC },
-	{ "clock_nanosleep timer_settime", 2, .names = NAMES_TIMER },
-	{ "unlinkat", 3, .names = NAMES_UNLINK },
-	{ "unshare", 1, .names = NAMES_UNSHARE },
-	{ "setns", 2, .names = NAMES_UNSHARE },
-	{ "wait4", 3, .names = NAMES_WAIT },
-	{ "waitid", 4, .names = NAMES_WAIT },
+	{ .arguments = "close_range:1 close_range:2 pidfd_getfd:2 futex:4" },
+	{ "rseq:4", .type = "x32" },
+	{ "ioctl:2", .set = &name_sets[NAMES_IOCTL], .type = "x32" },
+	{ "umask:1", .type = "octal" },
+	{ "mmap:6 getcwd:2", .type = "u64" },
 };
 
 /* The first default applies whose globs match the C type, the name and the next one's type. */
@@ -143,26 +85,26 @@ static const struct {
 	{ "*", DESCRIPTOR_NAMES, "*", { .decoder = &as_descriptor, FILLED_AT_ENTRY_ONLY } },
 	{ "int", "sig", "*", { .type = "signal" } },
 	{ "umode_t", "*", "*", { .type = "octal" } },
-	{ "*clockid_t", "*", "*", { .names = NAMES_CLOCK } },
+	{ "*clockid_t", "*", "*", { .set = &name_sets[NAMES_CLOCK] } },
 	{ "unsigned long", "*@(len|size|count|nr_)*", "*", { .type = "u64" } },
 	{ "@(unsigned long|*64)", "*", "*", { .type = "x64" } },
 	{ "*", "*@(flag|mask)*", "*", { .type = "x32" } },
 };
 
-static const struct display_rule *rule_find(const char *call, size_t position,
-					    const struct tep_format_field *f)
+static struct display_rule rule_find(const char *argument, const struct tep_format_field *f)
 {
-	static const struct display_rule none;
-
 	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
-		if (rules[i].position == position && word_is_in(call, rules[i].calls))
-			return &rules[i];
+		if (word_is_in(argument, rules[i].arguments))
+			return rules[i];
+	for (const struct name_set *set = name_sets; set->arguments; set++)
+		if (word_is_in(argument, set->arguments))
+			return (struct display_rule){ .set = set };
 	for (size_t i = 0; i < ARRAY_SIZE(defaults); i++)
 		if (!fnmatch(defaults[i].type, f->type, FNM_EXTMATCH) &&
 		    !fnmatch(defaults[i].name, f->name, FNM_EXTMATCH) &&
 		    !fnmatch(defaults[i].next_type, f->next ? f->next->type : "", 0))
-			return &defaults[i].rule;
-	return &none;
+			return defaults[i].rule;
+	return (struct display_rule){};
 }
 
 static struct parameter parameter_of(struct kernel *kernel, const char *declared,
@@ -174,12 +116,12 @@ static struct parameter parameter_of(struct kernel *kernel, const char *declared
 
 	if (btf_is_int(ctype_bare(ctype)))
 		type = type_decimal(ctype_size(ctype), ctype_is_signed(ctype)) ?: type;
-	else if (strstr(declared, "enum ") || rule->names)
+	else if (strstr(declared, "enum ") || rule->set)
 		type = type_decimal(sizeof(int), true);
 	if (rule->decoder == &as_descriptor)
 		type = type_decimal(sizeof(int), true);
 	p.word = field_of_type(rule->type ? type_find(rule->type) : type, type->size);
-	p.word.names = rule->names ? &name_sets[rule->names] : NULL;
+	p.word.names = rule->set ? &rule->set->names : NULL;
 	p.is_64_bits = word_is_in(declared, "loff_t u64 __u64");
 	return p;
 }
@@ -213,18 +155,18 @@ int prototype_find(struct resolver *r, const char *name, struct prototype *out)
 	hold_kernel(r->kernel);
 	for (const struct tep_format_field *f = event->format.fields; f; f = f->next) {
 		struct parameter *parameter = &out->parameters[out->count];
-		const struct display_rule *rule;
+		struct display_rule rule;
 
 		if (streq(f->name, "__syscall_nr") || !event_gives_field(f) ||
 		    out->count == SYSCALL_ARGUMENTS)
 			continue;
-		rule = rule_find(name, ++out->count, f);
-		*parameter = parameter_of(r->kernel, f->type, rule);
+		rule = rule_find(path_format("%s:%zu", name, ++out->count), f);
+		*parameter = parameter_of(r->kernel, f->type, &rule);
 		parameter->word.name = arena_strdup(r->arena, f->name);
 		/* An argument for which no slot is left stays a word. */
-		if (rule->decoder && taken[rule->decoder->first] <= rule->decoder->more) {
-			parameter->decoder = rule->decoder;
-			parameter->slot = rule->decoder->first + taken[rule->decoder->first]++;
+		if (rule.decoder && taken[rule.decoder->first] <= rule.decoder->more) {
+			parameter->decoder = rule.decoder;
+			parameter->slot = rule.decoder->first + taken[rule.decoder->first]++;
 		}
 	}
 	tracepoint_free(event);
