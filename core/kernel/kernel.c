@@ -14,7 +14,6 @@ struct kernel {
 	int tracefs_fd;
 	struct text modules; /* from modules_list() */
 	struct module_uses uses;
-	struct text tracepoints;
 	struct ksyms *symbols;
 	struct types *vmlinux, *module_types;
 	/* A kprobe may not go in these ranges. */
@@ -66,12 +65,6 @@ int kernel_tracefs(struct kernel *k, struct diag *d)
 		return k->tracefs_fd;
 	return diag_errno(d, k->tracefs_fd,
 			  "cannot open the kernel's tracefs, which needs root and CONFIG_FTRACE");
-}
-
-struct text *kernel_tracepoint_cache(struct kernel *k)
-{
-	assert(locks_held);
-	return &k->tracepoints;
 }
 
 struct kernel_answer *kernel_answers(struct kernel *k)
@@ -371,7 +364,6 @@ static void kernel_forget(struct kernel *k)
 	vec_free(&k->blacklist);
 	k->has_ranges = false;
 	k->boot_code = (struct range){};
-	text_free(&k->tracepoints);
 	text_free(&k->modules);
 }
 

@@ -49,8 +49,6 @@ bool kernel_refresh(struct kernel *k, bool surely_changed);
 
 /* Returns a descriptor of the kernel's tracefs directory, or a negative errno. */
 int kernel_tracefs(struct kernel *k, struct diag *d);
-/* tracepoints.c keeps its list here, since the list changes only with the modules. */
-struct text *kernel_tracepoint_cache(struct kernel *k);
 
 #define KERNEL_ANSWERS 32
 

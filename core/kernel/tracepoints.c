@@ -1,60 +1,44 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fcntl.h>
+#include <fnmatch.h>
 
 #include "kernel/tracepoints.h"
 
-/* Leaves out ftrace's own events, and those that dynamic_events has as KIND:SYSTEM/EVENT. */
-static bool is_listed(struct text *dynamic, const char *system, const char *name)
+int tracepoints_match(struct kernel *k, const char *systems, const char *names, struct text *out,
+		      struct diag *d)
 {
-	return !streq(system, "ftrace") &&
-	       !strstr(text_string(dynamic), path_format(":%s/%s ", system, name));
+	struct text all __cleanup(text_free) = {}, dynamic __cleanup(text_free) = {};
+	int dir = kernel_tracefs(k, d), ret = 0, count = 0;
+
+	if (dir < 0)
+		return dir;
+	/* available_events lists just the events that have this file, and takes longer to read. */
+	if (isalnum((u8)*systems) && isalnum((u8)*names) &&
+	    !faccessat(dir, path_format("events/%s/%s/enable", systems, names), F_OK, 0))
+		text_printf(&all, "%s:%s\n", systems, names);
+	else
+		ret = text_read_file(&all, dir, "available_events");
+	if (ret)
+		return diag_errno(d, ret, "cannot list the kernel's tracepoints");
+
+	/* This leaves out ftrace's events, and those that dynamic_events has as KIND:SYSTEM/EVENT. */
+	text_read_file(&dynamic, dir, "dynamic_events");
+	for (char *name, *rest = all.data; (name = text_next_line(&rest));) {
+		const char *system = strsep(&name, ":");
+
+		if (!name || fnmatch(names, name, 0) || fnmatch(systems, system, 0) ||
+		    streq(system, "ftrace") ||
+		    strstr(text_string(&dynamic), path_format(":%s/%s ", system, name)))
+			continue;
+		text_printf(out, "%s:%s\n", system, name);
+		count++;
+	}
+	return all.failed || out->failed ? diag_no_memory(d) : count;
 }
 
 int tracepoints_list(struct kernel *k, struct text *out, struct diag *d)
 {
-	struct text all __cleanup(text_free) = {}, dynamic __cleanup(text_free) = {}, *cache;
-	int dir = kernel_tracefs(k, d), ret = 0;
-
-	if (dir < 0)
-		return dir;
-	hold_kernel(k);
-	cache = kernel_tracepoint_cache(k);
-	if (!cache->length) {
-		ret = text_read_file(&all, dir, "available_events");
-		text_read_file(&dynamic, dir, "dynamic_events");
-	}
-	for (char *name, *rest = all.data; !ret && (name = text_next_line(&rest));) {
-		const char *system = strsep(&name, ":");
-
-		if (name && is_listed(&dynamic, system, name))
-			text_printf(cache, "%s:%s\n", system, name);
-	}
-	if (ret || cache->failed) {
-		text_free(cache);
-		return diag_errno(d, ret ?: -ENOMEM, "cannot list the kernel's tracepoints");
-	}
-	text_add(out, cache->data, cache->length);
-	text_string(out);
-	return out->failed ? diag_no_memory(d) : 0;
-}
-
-static bool is_file_name(const char *name)
-{
-	return *name && *name != '.' && !strchr(name, '/');
-}
-
-bool tracepoint_exists(struct kernel *k, const char *system, const char *name)
-{
-	struct text dynamic __cleanup(text_free) = {};
-	struct diag ignored;
-	int dir = kernel_tracefs(k, &ignored);
-
-	/* available_events lists just the events that have this file. */
-	if (dir < 0 || !is_file_name(system) || !is_file_name(name) ||
-	    faccessat(dir, path_format("events/%s/%s/enable", system, name), F_OK, 0))
-		return false;
-	return !text_read_file(&dynamic, dir, "dynamic_events") &&
-	       is_listed(&dynamic, system, name);
+	return tracepoints_match(k, "*", "*", out, d) < 0 ? diag_code(d) : 0;
 }
 
 static size_t token_length(const char *at)
@@ -208,22 +192,14 @@ bool event_gives_field(const struct tep_format_field *field)
 
 struct ctype declared_type_find(struct kernel *k, const char *declared)
 {
-	/* BTF has gcc's spelling of an integer type. */
-	static const char *const spellings[][2] = {
-		{ "unsigned", "unsigned int" },
-		{ "long", "long int" },
-		{ "unsigned long", "long unsigned int" },
-		{ "long long", "long long int" },
-		{ "unsigned long long", "long long unsigned int" },
-		{ "short", "short int" },
-		{ "unsigned short", "short unsigned int" },
-	};
 	const char *name = skip_prefix(declared, "const ") ?: declared;
+	const char *width = skip_prefix(name, "unsigned ");
 	struct ctype found = {};
 
-	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
-		if (streq(name, spellings[i][0]))
-			found = kernel_scalar(k, spellings[i][1]);
+	/* BTF has gcc's spelling of an integer type, such as "long unsigned int". */
+	if (!fnmatch("@(?(* )@(long|short)|unsigned)", name, FNM_EXTMATCH))
+		found = kernel_scalar(k, path_format(width ? "%s unsigned int" : "%s int",
+						     width ?: name));
 	/* A kernel that clang has built uses the usual spelling. */
 	return found.btf ? found : kernel_scalar(k, name);
 }

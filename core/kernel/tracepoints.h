@@ -6,11 +6,14 @@
 
 #include "kernel/kernel.h"
 
-/* Appends lines of SYSTEM:EVENT, without the events that people have defined. */
+/*
+ * Appends a line of SYSTEM:EVENT for each match of two globs, which have no slashes. It leaves out
+ * the events that people have defined. Returns the number of lines, or a negative errno.
+ */
+int tracepoints_match(struct kernel *k, const char *systems, const char *names, struct text *out,
+		      struct diag *d);
+/* Does so for all tracepoints, and returns 0 on success. */
 int tracepoints_list(struct kernel *k, struct text *out, struct diag *d);
-
-/* Tells whether tracepoints_list() has the event, without the cost of making the list. */
-bool tracepoint_exists(struct kernel *k, const char *system, const char *name);
 
 /* On success the caller gives *out to tracepoint_free(). */
 int tracepoint_load(struct kernel *k, const char *system, const char *name, struct tep_event **out,

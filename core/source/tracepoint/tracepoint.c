@@ -4,9 +4,7 @@
  * or as a raw tracepoint the arguments that the kernel passed. A site's id is the event's id.
  */
 #include <bpf/bpf.h>
-#include <fnmatch.h>
 
-#include "base/digits.h"
 #include "base/number.h"
 #include "bpf/features.h"
 #include "kernel/tracepoints.h"
@@ -14,7 +12,6 @@
 
 /* The kernel puts a pointer of its own over the common fields. */
 #define FIRST_READABLE 8
-#define DECLARATION_MAX 128
 
 struct tracepoint_context {
 	struct site_context context;
@@ -46,14 +43,13 @@ static char *tracepoint_kernel_name(const struct definition *def, struct arena *
 static struct ctype pointer_type_find(struct checker *c, const char *declaration)
 {
 	const char *name = skip_prefix(declaration, "const ") ?: declaration;
-	size_t length = strcspn(name, "*");
-	char base[DECLARATION_MAX] = "";
-	const char *tag;
+	int length = (int)strcspn(name, "*");
+	const char *base, *tag;
 	struct ctype type;
 
 	while (length && name[length - 1] == ' ')
 		length--;
-	memcpy(base, name, min(length, sizeof(base) - 1));
+	base = path_format("%.*s", length, name);
 	tag = skip_prefix(base, "struct ") ?: skip_prefix(base, "union ");
 	if (tag)
 		type = kernel_composite(c->kernel, c->site->module, tag);
@@ -164,11 +160,7 @@ static const char *atom_of(struct tep_print_arg *arg)
 
 static bool constant_parse(const char *text, u64 *value)
 {
-	char digits[NUMBER_TEXT_MAX] = "";
-
-	if (text)
-		memcpy(digits, text, min(strcspn(text, "uUlL"), sizeof(digits) - 1));
-	return number_parse(digits, value);
+	return text && number_parse(path_format("%.*s", (int)strcspn(text, "uUlL"), text), value);
 }
 
 static bool constant_of(struct tep_print_arg *arg, u64 *value)
@@ -460,31 +452,25 @@ static int event_resolve(struct resolver *r, const char *system, const char *nam
 	return ret;
 }
 
-static bool name_matches(const char *pattern, const char *name)
-{
-	return (*pattern == *name || strchr("*?[\\", *pattern)) && !fnmatch(pattern, name, 0);
-}
-
 static int absence_explain(struct resolver *r)
 {
 	const struct definition *def = r->def;
 	struct suggestion near = suggestion_for(def->target);
 	struct text list __cleanup(text_free) = {};
-	char *line;
 
 	if (def->qualifier && streq(def->qualifier, "ftrace"))
 		return target_fail(
 			def, r->d, EINVAL,
 			"the ftrace: events are the tracers' own output, and take no probes");
-	tracepoints_list(r->kernel, &list, r->d);
-	for (char *rest = list.data; (line = text_next_line(&rest));) {
-		const char *name = strchr(line, ':');
+	tracepoints_match(r->kernel, "*", "*", &list, r->d);
+	for (char *line, *rest = list.data; (line = text_next_line(&rest));) {
+		const char *name = strchr(line, ':') + 1;
 
 		/* The right event in the wrong system is shown with its own. */
-		if (name && streq(name + 1, def->target))
+		if (streq(name, def->target))
 			near = (struct suggestion){ def->target, line, 0 };
-		else if (name)
-			suggestion_offer(&near, name + 1);
+		else
+			suggestion_offer(&near, name);
 	}
 	diag_set(r->d, ENOENT, def->target_column,
 		 "no tracepoint \"%s%s%s\"; the file \"events\" lists them", def->qualifier ?: "",
@@ -495,29 +481,17 @@ static int absence_explain(struct resolver *r)
 static int tracepoint_resolve(struct resolver *r)
 {
 	const struct definition *def = r->def;
-	/* Each match is a system, with the event's name after its NUL. */
-	vec(const char *) matches __cleanup(vec_free) = {};
 	struct text list __cleanup(text_free) = {};
-	char *line;
-	int ret;
+	int ret = tracepoints_match(r->kernel, def->qualifier ?: "*", def->target, &list, r->d);
 
-	/* No event has a glob's characters in its name. */
-	if (def->qualifier && tracepoint_exists(r->kernel, def->qualifier, def->target))
-		return event_resolve(r, def->qualifier, def->target);
-	ret = tracepoints_list(r->kernel, &list, r->d);
-	if (ret)
-		return ret;
-	for (char *rest = list.data; (line = text_next_line(&rest));) {
-		const char *system = strsep(&line, ":");
-		bool is_match = line && name_matches(def->target, line) &&
-				(!def->qualifier || name_matches(def->qualifier, system));
+	if (ret <= 0)
+		return ret ?: absence_explain(r);
+	ret = sites_limit_check(r, ret);
+	for (char *name, *rest = list.data; !ret && (name = text_next_line(&rest));) {
+		const char *system = strsep(&name, ":");
 
-		if (is_match && vec_add(&matches, system))
-			return diag_no_memory(r->d);
+		ret = event_resolve(r, system, name);
 	}
-	ret = matches.count ? sites_limit_check(r, matches.count) : absence_explain(r);
-	vec_for_each(system, &matches)
-		ret = ret ?: event_resolve(r, *system, strchr(*system, '\0') + 1);
 	return ret;
 }
 
