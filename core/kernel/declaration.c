@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Prints the kernel's types as C. libbpf spells the declarators, but gives no offsets. */
-#include "kernel/ctype.h"
 #include "kernel/modules.h"
 #include "kernel/types.h"
 

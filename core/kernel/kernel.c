@@ -8,6 +8,12 @@
 #include "kernel/kernel.h"
 #include "kernel/types.h"
 
+/* A kprobe may not go in such a range. */
+struct range {
+	u64 start, end;
+	const char *why;
+};
+
 struct kernel {
 	const char *root;
 	pthread_mutex_t lock; /* guards all that follows */
@@ -16,12 +22,7 @@ struct kernel {
 	struct module_uses uses;
 	struct ksyms *symbols;
 	struct types *vmlinux, *module_types;
-	/* A kprobe may not go in these ranges. */
-	bool has_ranges;
-	struct range {
-		u64 start, end;
-	} boot_code;
-	vec(struct range) blacklist;
+	vec(struct range) forbidden; /* empty until the first kernel_forbids() */
 	const struct symbol_readers *readers;
 	struct kernel_answer answers[KERNEL_ANSWERS];
 };
@@ -99,18 +100,20 @@ static void ranges_read(struct kernel *k)
 	int debugfs_fd __cleanup(fd_close) = filesystem_open(k, "debugfs", "/sys/kernel/debug");
 	const struct ksym *start = ksyms_named(k->symbols, "_sinittext");
 	const struct ksym *end = ksyms_named(k->symbols, "_einittext");
+	struct range range = { .why = "ran only during boot, and the kernel has freed its code" };
 	struct text list __cleanup(text_free) = {};
 
-	k->has_ranges = true;
 	if (start && end)
-		k->boot_code = (struct range){ start->address, end->address };
+		range = (struct range){ start->address, end->address, range.why };
+	vec_add(&k->forbidden, range);
+	range.why =
+		"is on the kernel's kprobe blacklist, since a probe there could crash it; probe its caller";
 	if (debugfs_fd < 0 || text_read_file(&list, debugfs_fd, "kprobes/blacklist"))
 		return;
 	for (char *line, *rest = list.data; (line = text_next_line(&rest));) {
-		struct range range = { .start = strtoull(line, &line, 16) };
-
+		range.start = strtoull(line, &line, 16);
 		range.end = *line ? strtoull(line + 1, NULL, 16) : 0;
-		vec_add(&k->blacklist, range);
+		vec_add(&k->forbidden, range);
 	}
 }
 
@@ -137,13 +140,11 @@ static void hooks_read(struct kernel *k)
 const char *kernel_forbids(struct kernel *k, const struct ksym *symbol)
 {
 	assert(locks_held);
-	if (!k->has_ranges)
+	if (!k->forbidden.count)
 		ranges_read(k);
-	if (symbol->address >= k->boot_code.start && symbol->address < k->boot_code.end)
-		return "ran only during boot, and the kernel has freed its code";
-	vec_for_each(range, &k->blacklist)
+	vec_for_each(range, &k->forbidden)
 		if (symbol->address >= range->start && symbol->address < range->end)
-			return "is on the kernel's kprobe blacklist, since a probe there could crash it; probe its caller";
+			return range->why;
 	if (!k->symbols->knows_hooks)
 		hooks_read(k);
 	/* The kernel's list has only the first of an address's names. */
@@ -183,22 +184,16 @@ bool kernel_has_btf(struct kernel *k)
 	return kernel_btf(k, NULL);
 }
 
-/* Looks in one BTF alone. Returns the unknown type if that has no such name. */
-static struct ctype type_find(struct kernel *k, const char *module, enum type_search what,
-			      const char *name)
+static struct function function_of(struct type_match found)
 {
-	struct types *t = kernel_types(k, module);
-	u32 id = types_find(t, what, name);
+	struct ctype proto = ctype_at(found.type, ctype_bare(found.type)->type);
 
-	return (struct ctype){ id ? t->btf : NULL, .id = id };
+	return (struct function){ proto, found.type.id, found.module };
 }
 
 struct function kernel_function(struct kernel *k, const char *module, const char *name)
 {
-	struct ctype declared = type_find(k, module, FIND_FUNCTION, name);
-
-	return (struct function){ ctype_at(declared, ctype_bare(declared)->type),
-				  .btf_id = declared.id };
+	return function_of(types_find(kernel_types(k, module), FIND_FUNCTION, name));
 }
 
 u32 kernel_function_id(struct kernel *k, const char *name)
@@ -209,12 +204,12 @@ u32 kernel_function_id(struct kernel *k, const char *name)
 
 struct ctype kernel_struct(struct kernel *k, const char *name)
 {
-	return type_find(k, NULL, FIND_STRUCT, name);
+	return types_find(kernel_types(k, NULL), FIND_STRUCT, name).type;
 }
 
 struct ctype kernel_scalar(struct kernel *k, const char *name)
 {
-	return type_find(k, NULL, FIND_SCALAR, name);
+	return types_find(kernel_types(k, NULL), FIND_SCALAR, name).type;
 }
 
 const char *kernel_modules(struct kernel *k)
@@ -244,64 +239,46 @@ void kernel_use_add(struct kernel *k, const char *module)
 	snprintf(use->name, sizeof(use->name), "%s", module);
 }
 
-/* Returns the first answer of types_find() that is not 0, and in *where the BTF that gave it. */
-static s64 types_search(struct kernel *k, const char *module, enum type_search what,
-			const char *name, struct types **where)
+/* Returns the first answer of types_find() that is not -ENOENT. */
+static struct type_match types_search(struct kernel *k, const char *module, enum type_search what,
+				      const char *name)
 {
+	struct type_match found = types_find(kernel_types(k, module), what, name);
 	const char *next = kernel_modules(k);
-	s64 found;
 
-	*where = kernel_types(k, module);
-	found = types_find(*where, what, name);
-	if (!found && module) {
-		*where = kernel_types(k, NULL);
-		found = types_find(*where, what, name);
+	if (found.error == -ENOENT && module)
+		found = types_find(kernel_types(k, NULL), what, name);
+	while (found.error == -ENOENT && (next = strchr(next, '\n')) && *++next) {
+		const char *other = path_format("%.*s", (int)strcspn(next, " "), next);
+
+		found = types_find(kernel_types(k, other), what, name);
 	}
-	while (!found && (next = strchr(next, '\n')) && *++next) {
-		*where = kernel_types(k, path_format("%.*s", (int)strcspn(next, " "), next));
-		found = types_find(*where, what, name);
-	}
-	if (found <= 0 || !*where || *where == k->vmlinux)
-		return found;
-	kernel_use_add(k, (*where)->module);
+	if (found.module)
+		kernel_use_add(k, found.module);
 	/* Another load of the named module may have a type of its own by this name. */
-	if (module)
+	if (found.module && module)
 		kernel_use_add(k, module);
 	return found;
 }
 
 struct function kernel_function_anywhere(struct kernel *k, const char *name)
 {
-	struct types *t;
-	u32 id = types_search(k, NULL, FIND_FUNCTION, name, &t);
-
-	if (!id)
-		return (struct function){};
-	return (struct function){ { t->btf, .id = btf__type_by_id(t->btf, id)->type },
-				  id,
-				  t == k->vmlinux ? NULL : t->module };
+	return function_of(types_search(k, NULL, FIND_FUNCTION, name));
 }
 
 struct ctype kernel_composite(struct kernel *k, const char *module, const char *name)
 {
-	struct types *t;
-	u32 id = types_search(k, module, FIND_COMPOSITE, name, &t);
-
-	return (struct ctype){ id ? t->btf : NULL, .id = id };
+	return types_search(k, module, FIND_COMPOSITE, name).type;
 }
 
 int kernel_enumerator(struct kernel *k, const char *module, const char *name, u64 *value,
 		      bool *is_negative)
 {
-	struct types *t;
-	s64 id = types_search(k, module, FIND_ENUM, name, &t);
-	struct ctype type = { id > 0 ? t->btf : NULL, .id = id };
+	struct type_match found = types_search(k, module, FIND_ENUM, name);
 
-	if (id <= 0)
-		return id ? (int)id : -ENOENT;
-	ctype_enumerator(type, name, value);
-	*is_negative = ctype_is_signed(type) && (s64)*value < 0;
-	return 0;
+	if (ctype_enumerator(found.type, name, value))
+		*is_negative = ctype_is_signed(found.type) && (s64)*value < 0;
+	return found.error;
 }
 
 int kernel_offset(struct kernel *k, const char *type, const char *member, struct diag *d)
@@ -361,9 +338,7 @@ static void kernel_forget(struct kernel *k)
 	k->module_types = NULL;
 	ksyms_put(k->symbols);
 	k->symbols = NULL;
-	vec_free(&k->blacklist);
-	k->has_ranges = false;
-	k->boot_code = (struct range){};
+	vec_free(&k->forbidden);
 	text_free(&k->modules);
 }
 

@@ -16,7 +16,7 @@ struct kernel;
 struct function {
 	struct ctype proto; /* unknown if BTF does not have the function */
 	u32 btf_id;
-	const char *module; /* from kernel_function_anywhere(); NULL for the kernel proper */
+	const char *module; /* NULL for the kernel proper */
 };
 
 /* If either of these fails, the kernel's file with the same facts is read instead. */

@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include "kernel/ctype.h"
 #include "kernel/types.h"
 
 /* Making an index costs about as much as this many searches from end to end. */
@@ -71,11 +70,11 @@ void types_free(struct types *t)
 }
 
 /* Returns NULL if the type is of another kind. */
-static const char *name_of(const struct types *t, u32 id, u32 kinds)
+static const char *name_of(const struct types *t, u32 id, enum type_search what)
 {
 	const struct btf_type *type = btf__type_by_id(t->btf, id);
 
-	return KIND(btf_kind(type)) & kinds ? declared_name(t->btf, type) : NULL;
+	return KIND(btf_kind(type)) & kinds_of[what] ? declared_name(t->btf, type) : NULL;
 }
 
 static void enumerators_add(struct index *x, struct ctype type)
@@ -92,22 +91,23 @@ static void enumerators_add(struct index *x, struct ctype type)
 	}
 }
 
-static int index_make(const struct types *t, struct index *x, u32 kinds)
+static int index_make(struct types *t, enum type_search what)
 {
+	struct index *x = &t->indexes[what].index;
 	u32 end = btf__type_cnt(t->btf), count = 0;
 
 	for (u32 id = t->first_id; id < end; id++) {
 		const struct btf_type *type = btf__type_by_id(t->btf, id);
 
-		if (KIND(btf_kind(type)) & kinds)
+		if (KIND(btf_kind(type)) & kinds_of[what])
 			count += btf_is_any_enum(type) ? btf_vlen(type) : 1;
 	}
 	if (index_init(x, count))
 		return -ENOMEM;
 	for (u32 id = t->first_id; id < end; id++) {
-		const char *name = name_of(t, id, kinds);
+		const char *name = name_of(t, id, what);
 
-		if (name && kinds == kinds_of[FIND_ENUM])
+		if (name && what == FIND_ENUM)
 			enumerators_add(x, (struct ctype){ t->btf, .id = id });
 		else if (name)
 			index_add(x, name, id);
@@ -115,17 +115,18 @@ static int index_make(const struct types *t, struct index *x, u32 kinds)
 	return 0;
 }
 
-static u32 name_find(const struct types *t, struct kind_index *x, u32 kinds, const char *wanted)
+static u32 name_find(struct types *t, enum type_search what, const char *wanted)
 {
+	struct kind_index *x = &t->indexes[what];
 	u32 end = btf__type_cnt(t->btf), id;
 	bool index_pays = x->searched / SEARCHES_BEFORE_INDEX >= end - t->first_id;
 
-	if (x->last_found && streq(name_of(t, x->last_found, kinds), wanted))
+	if (x->last_found && streq(name_of(t, x->last_found, what), wanted))
 		return x->last_found;
-	if (x->index.slots || (index_pays && !index_make(t, &x->index, kinds)))
+	if (x->index.slots || (index_pays && !index_make(t, what)))
 		return index_find(&x->index, wanted);
 	for (id = t->first_id; id < end; id++) {
-		const char *name = name_of(t, id, kinds);
+		const char *name = name_of(t, id, what);
 
 		if (name && *name == *wanted && streq(name, wanted))
 			break;
@@ -135,22 +136,24 @@ static u32 name_find(const struct types *t, struct kind_index *x, u32 kinds, con
 	return x->last_found;
 }
 
-s64 types_find(struct types *t, enum type_search what, const char *name)
+struct type_match types_find(struct types *t, enum type_search what, const char *name)
 {
-	struct kind_index *x;
+	struct type_match none = { .error = -ENOENT }, found;
 	u32 id;
 
 	if (!t)
-		return 0;
+		return none;
 	if (what == FIND_COMPOSITE) {
-		id = types_find(t, FIND_STRUCT, name) ?: types_find(t, FIND_SCALAR, name);
-		return btf_is_composite(ctype_bare((struct ctype){ t->btf, .id = id })) ? id : 0;
+		found = types_find(t, FIND_STRUCT, name);
+		found = found.error ? types_find(t, FIND_SCALAR, name) : found;
+		return btf_is_composite(ctype_bare(found.type)) ? found : none;
 	}
-	x = &t->indexes[what];
-	if (what != FIND_ENUM)
-		return name_find(t, x, kinds_of[what], name);
-	if (!x->index.slots && index_make(t, &x->index, kinds_of[what]))
-		return -ENOMEM;
-	id = index_find(&x->index, name);
-	return id == AMBIGUOUS ? -ENOTUNIQ : (s64)id;
+	/* Only an index can find an enumerator. */
+	if (what == FIND_ENUM && !t->indexes[what].index.slots && index_make(t, what))
+		return (struct type_match){ .error = -ENOMEM };
+	id = name_find(t, what, name);
+	if (!id || id == AMBIGUOUS)
+		return id ? (struct type_match){ .error = -ENOTUNIQ } : none;
+	return (struct type_match){ { t->btf, .id = id },
+				    .module = t->first_id > 1 ? t->module : NULL };
 }

@@ -2,11 +2,9 @@
 /* Finds types by name in the BTF of the kernel or of one module. Threads: one at a time. */
 #pragma once
 
-#include <bpf/btf.h>
-
 #include "base/index.h"
 #include "base/budget.h"
-#include "base/text.h"
+#include "kernel/ctype.h"
 
 enum type_search {
 	FIND_FUNCTION,
@@ -34,11 +32,14 @@ struct types *types_read(const char *root, const char *module, struct types *bas
 /* Accepts NULL. */
 void types_free(struct types *t);
 
-/*
- * Returns the id of t's first own type with that name, or 0; t may be NULL. FIND_ENUM may also
- * return -ENOMEM, or -ENOTUNIQ if enums disagree.
- */
-s64 types_find(struct types *t, enum type_search what, const char *name);
+struct type_match {
+	struct ctype type; /* unknown after an error */
+	const char *module; /* NULL for the kernel proper */
+	int error; /* -ENOENT; for FIND_ENUM also -ENOMEM, or -ENOTUNIQ if enums disagree */
+};
+
+/* Finds t's first own type with that name; t may be NULL. */
+struct type_match types_find(struct types *t, enum type_search what, const char *name);
 
 /* declaration.c: any thread may call these two. The hash has 45 bits, to fit an inode's number. */
 u64 type_name_hash(const char *name);
