@@ -42,14 +42,6 @@ static struct emitter emitter_of_end(const struct syscall_spec *spec, bool retur
 	return e;
 }
 
-static int emitter_load(struct emitter *e, const char *name, struct diag *d)
-{
-	struct program_kind kind = e->hook->kind;
-
-	kind.name = name;
-	return program_link(&e->code, e->hook->result, &kind, d);
-}
-
 /* Leaves the address of the task's registers in R3. */
 static void emit_registers(struct emitter *e)
 {
@@ -210,7 +202,7 @@ int program_load_syscall_entry(const struct syscall_spec *spec, struct diag *d)
 	emit_plans(e, spec, false);
 	hit_end(e);
 	label_here(c, untraced);
-	return emitter_load(e, "tracefs_entry", d);
+	return program_link(c, e->hook->result, &e->hook->kind, d);
 }
 
 int program_load_syscall_return(const struct syscall_spec *spec, struct diag *d)
@@ -252,5 +244,5 @@ int program_load_syscall_return(const struct syscall_spec *spec, struct diag *d)
 	c->live_registers = 0;
 	routine(c, "span_end", ARG_ADDRESS(FP, key));
 	label_here(c, done);
-	return emitter_load(e, "tracefs_probe", d);
+	return program_link(c, e->hook->result, &e->hook->kind, d);
 }

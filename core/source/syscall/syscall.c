@@ -26,8 +26,8 @@ struct call_site {
 
 struct call_context {
 	struct site_context context;
-	const struct prototype *prototype;
-	const struct prototype *all; /* the prototypes of all the target's calls */
+	struct prototype prototype;
+	const struct call_context *all; /* those of all the target's calls */
 	size_t all_count;
 	bool is_used[SYSCALL_ARGUMENTS];
 	struct layout record;
@@ -96,7 +96,7 @@ static int call_field(struct checker *c, size_t i, int column, struct operand *o
 	*out = operand_of_kept(c, f, KEPT_BY_CALL);
 	if (field_is_number(f))
 		out->node = node_cast(c->arena, out->node, f->size, f->is_signed);
-	if (i < call->prototype->count && call->prototype->parameters[i].decoder) {
+	if (i < call->prototype.count && call->prototype.parameters[i].decoder) {
 		call->is_used[i] = true;
 		out->undecoded = f->path ? out->node : call_word(c, i);
 	}
@@ -105,7 +105,7 @@ static int call_field(struct checker *c, size_t i, int column, struct operand *o
 
 static int call_argument(struct checker *c, u32 slot, int column, struct operand *out)
 {
-	size_t count = context_of(c)->prototype->count;
+	size_t count = context_of(c)->prototype.count;
 
 	if (slot >= count)
 		return check_fail(c, column, "%s has %zu argument%s, so there is no $arg%u",
@@ -118,15 +118,9 @@ static bool other_sites_have(struct checker *c, const char *field)
 {
 	const struct call_context *call = context_of(c);
 
-	for (const struct prototype *p = call->all; p < call->all + call->all_count; p++) {
-		if (!(p->flags & ROW_NEVER_RETURNS) && word_is_in(field, "ret latency"))
+	for (size_t i = 0; i < call->all_count; i++)
+		if (layout_field(&call->all[i].record, field))
 			return true;
-		if (streq(p->name, UNKNOWN_CALL) && streq(field, "nr"))
-			return true;
-		for (size_t i = 0; i < p->count; i++)
-			if (streq(p->parameters[i].word.name, field))
-				return true;
-	}
 	return false;
 }
 
@@ -160,9 +154,9 @@ static struct field parameter_field(const struct parameter *p, size_t i, bool is
 	return f;
 }
 
-/* Lays out the capture as that call's, in progress or after its return. Fails if out of memory. */
-static bool view_make(struct resolver *r, const struct prototype *p, bool is_open,
-		      struct layout *view)
+/* Lays out the capture as that call's, in progress or after its return. */
+static int view_make(struct resolver *r, const struct prototype *p, bool is_open,
+		     struct layout *view)
 {
 	struct field *fields = arena_alloc(r->arena, CALL_FIELDS_MAX * sizeof(*fields));
 	/* The sites of a table or a span must agree on their types. */
@@ -170,7 +164,7 @@ static bool view_make(struct resolver *r, const struct prototype *p, bool is_ope
 			  actions_make_records(&r->def->clauses.actions);
 
 	if (!fields)
-		return false;
+		return diag_no_memory(r->d);
 	*view = (struct layout){ fields,
 				 p->count,
 				 .size = sizeof(struct capture),
@@ -184,7 +178,7 @@ static bool view_make(struct resolver *r, const struct prototype *p, bool is_ope
 	if (streq(p->name, UNKNOWN_CALL))
 		view_add(view, "nr", type_find("s32"), offsetof(struct capture, number));
 	if (is_open || (p->flags & ROW_NEVER_RETURNS))
-		return true;
+		return 0;
 
 	view_add(view, "ret", is_address ? &type_error_pointer : type_find("errno"),
 		 offsetof(struct capture, result));
@@ -193,7 +187,7 @@ static bool view_make(struct resolver *r, const struct prototype *p, bool is_ope
 	view->has_latency = true;
 	view->latency = offsetof(struct capture, latency);
 	view->start = offsetof(struct capture, start);
-	return true;
+	return 0;
 }
 
 /* Only what the plan reads is captured, and only what the entry knows shows in "open". */
@@ -202,7 +196,7 @@ static int site_finish(struct resolver *r, const struct call_context *call)
 	struct attachment *a = r->result->attachments[r->result->attachment_count - 1];
 	struct prototype *p = &call_site_of(a)->prototype;
 
-	*p = *call->prototype;
+	*p = call->prototype;
 	for (size_t i = 0; i < p->count; i++) {
 		if (!a->plan->is_prefilled && !call->is_used[i])
 			p->parameters[i].decoder = NULL;
@@ -210,58 +204,62 @@ static int site_finish(struct resolver *r, const struct call_context *call)
 			r->result->call_bytes = CAPTURE_BYTES;
 	}
 	a->in_progress = arena_new(r->arena, struct layout);
-	return a->in_progress && view_make(r, p, true, a->in_progress) ? 0 : diag_no_memory(r->d);
+	return a->in_progress ? view_make(r, p, true, a->in_progress) : diag_no_memory(r->d);
 }
 
-static int call_add(struct resolver *r, const struct prototype *all, size_t count,
-		    const struct prototype *p)
+static int call_add(struct resolver *r, struct call_context *call)
 {
 	static const struct node row = { NODE_SAVED, .number = SAVED_ROW };
 	static const struct node result = { NODE_KEPT_WORD,
 					    .number = offsetof(struct capture, result),
 					    .size = sizeof(u64), .keeper = KEPT_BY_CALL };
+	const struct prototype *p = &call->prototype;
 	const struct site site = { .name = p->name };
-	struct call_context call = {
-		.context = { .name = p->name,
-			     .traits = SITE_OF_SYSCALL | SITE_HAS_USER_POINTERS,
-			     .result = p->flags & ROW_NEVER_RETURNS ? NULL : &result,
-			     .name_at = &row,
-			     .record = &call.record,
-			     .other_sites_have = other_sites_have,
-			     .argument = call_argument,
-			     .fields = call.names,
-			     .default_count = p->count + streq(p->name, UNKNOWN_CALL),
-			     .field = call_field },
-		.prototype = p,
-		.all = all,
-		.all_count = count,
-	};
 
-	if (!view_make(r, p, false, &call.record))
-		return diag_no_memory(r->d);
-	call.context.field_count = call.record.field_count;
-	for (size_t i = 0; i < call.record.field_count; i++)
-		call.names[i] = call.record.fields[i].name;
-	if (count > 1)
-		call.context.traits |= SITE_AMONG_OTHERS;
+	call->context = (struct site_context){
+		.name = p->name,
+		.traits = SITE_OF_SYSCALL | SITE_HAS_USER_POINTERS,
+		.result = p->flags & ROW_NEVER_RETURNS ? NULL : &result,
+		.name_at = &row,
+		.record = &call->record,
+		.other_sites_have = other_sites_have,
+		.argument = call_argument,
+		.fields = call->names,
+		.field_count = call->record.field_count,
+		.default_count = p->count + streq(p->name, UNKNOWN_CALL),
+		.field = call_field,
+	};
+	for (size_t i = 0; i < call->record.field_count; i++)
+		call->names[i] = call->record.fields[i].name;
+	if (call->all_count > 1)
+		call->context.traits |= SITE_AMONG_OTHERS;
 	if (p->flags & ROW_EXECS)
-		call.context.traits |= SITE_AFTER_EXEC;
+		call->context.traits |= SITE_AFTER_EXEC;
 	if (r->def->clauses.actions.begun.name)
-		call.context.traits |= SITE_RECORDS_FIELDS;
-	return site_try(r, &site, &call.context) ? site_skip(r, &site) : site_finish(r, &call);
+		call->context.traits |= SITE_RECORDS_FIELDS;
+	return site_try(r, &site, &call->context) ? site_skip(r, &site) : site_finish(r, call);
 }
 
 static int calls_add(struct resolver *r, const struct catalog *catalog)
 {
-	struct prototype *all = calloc(catalog->count, sizeof(*all));
-	size_t count = 0;
+	struct call_context *all = calloc(catalog->count, sizeof(*all));
 	int ret = all ? 0 : diag_no_memory(r->d);
+	size_t count = 0;
 
-	for (size_t i = 0; !ret && i < catalog->count; i++)
-		if (globs_match(r->def->target, catalog->names[i]))
-			ret = prototype_find(r, catalog->names[i], &all[count++]);
-	for (size_t i = 0; !ret && i < count; i++)
-		ret = call_add(r, all, count, &all[i]);
+	for (size_t i = 0; !ret && i < catalog->count; i++) {
+		struct call_context *call = &all[count];
+
+		if (!globs_match(r->def->target, catalog->names[i]))
+			continue;
+		ret = prototype_find(r, catalog->names[i], &call->prototype) ?:
+			      view_make(r, &call->prototype, false, &call->record);
+		count++;
+	}
+	for (size_t i = 0; !ret && i < count; i++) {
+		all[i].all = all;
+		all[i].all_count = count;
+		ret = call_add(r, &all[i]);
+	}
 	free(all);
 	return ret;
 }
@@ -449,6 +447,7 @@ static int syscall_load(struct attachment *a, const struct arming *arming, struc
 
 	for (int end = 0; end < CALL_ENDS; end++) {
 		spec->hooks[end] = a->hook;
+		spec->hooks[end].kind.name = end == ON_ENTRY ? "tracefs_entry" : "tracefs_probe";
 		if (site->hooks[end].count)
 			spec->hooks[end].kind.type = BPF_PROG_TYPE_KPROBE;
 	}
