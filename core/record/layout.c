@@ -144,6 +144,12 @@ struct layout *layout_copy(const struct layout *l, struct arena *arena)
 
 static bool fields_decode_alike(const struct field *x, const struct field *y)
 {
+	/* A struct's parts print their own names, and lie where their C type has them. */
+	if ((x->is_part || x->bracket) &&
+	    (x->bracket != y->bracket || !streq(x->name ?: "", y->name ?: "") ||
+	     x->offset != y->offset || x->bit_offset != y->bit_offset ||
+	     x->bit_width != y->bit_width))
+		return false;
 	return x->type == y->type && x->shape == y->shape && x->size == y->size &&
 	       x->count == y->count && x->status == y->status && x->demangles == y->demangles &&
 	       x->frame_style == y->frame_style && names_same(x->names, y->names) &&
@@ -152,17 +158,7 @@ static bool fields_decode_alike(const struct field *x, const struct field *y)
 
 bool parts_same(const struct layout *a, const struct layout *b)
 {
-	if (!a || !b)
-		return a == b;
-	for (size_t i = 0; i < a->field_count && i < b->field_count; i++) {
-		const struct field *x = &a->fields[i], *y = &b->fields[i];
-
-		if (x->bracket != y->bracket || !streq(x->name ?: "", y->name ?: "") ||
-		    x->offset != y->offset || x->bit_offset != y->bit_offset ||
-		    x->bit_width != y->bit_width)
-			return false;
-	}
-	return a->is_cut == b->is_cut && layout_same(a, b);
+	return a && b ? a->is_cut == b->is_cut && layout_same(a, b) : a == b;
 }
 
 bool layout_same(const struct layout *a, const struct layout *b)
