@@ -102,13 +102,8 @@ INLINE bool component_prepend(struct climb *c)
 	return true;
 }
 
-enum climb_end {
-	CLIMB_AT_ROOT,
-	CLIMB_UNROOTED, /* the file is cut loose from its mount */
-	CLIMB_TOO_LONG,
-};
-
-INLINE u64 path_climb(struct climb *c)
+/* Returns false if the file is cut loose from its mount, or if the path is too long. */
+INLINE bool path_climb(struct climb *c, u8 *status)
 {
 	ROLLED
 	for (int round = 0; round < PATH_ROUNDS; round++) {
@@ -118,7 +113,7 @@ INLINE u64 path_climb(struct climb *c)
 			mount = c->mount - KERNEL_OFFSET(mount, mnt);
 			parent = FOLLOW(c, mount, mount, mnt_parent);
 			if (parent == mount)
-				return CLIMB_AT_ROOT;
+				return true;
 			c->dentry = FOLLOW(c, mount, mount, mnt_mountpoint);
 			c->mount = parent + KERNEL_OFFSET(mount, mnt);
 			continue;
@@ -127,10 +122,11 @@ INLINE u64 path_climb(struct climb *c)
 			break;
 		parent = FOLLOW(c, c->dentry, dentry, d_parent);
 		if (parent == c->dentry)
-			return CLIMB_UNROOTED;
+			return false;
 		c->dentry = parent;
 	}
-	return CLIMB_TOO_LONG;
+	*status = STATUS_CUT;
+	return false;
 }
 
 /* Returns the path's text, or NULL if unreadable. A cut path lacks its start and sets *status. */
@@ -149,18 +145,13 @@ INLINE const u8 *path_spell(struct scratch *s, u64 path, u8 *status)
 	if (is_nameless(&c)) {
 		name_synthesize(&c);
 	} else {
-		u64 end;
-
 		if (is_deleted(&c)) {
 			s->path_at = LIMIT_STRING + 1 - sizeof(DELETED);
 			__builtin_memcpy(s->path + LIMIT_STRING + 1 - sizeof(DELETED), DELETED,
 					 sizeof(DELETED));
 		}
-		end = path_climb(&c);
-		if (end == CLIMB_TOO_LONG)
-			*status = STATUS_CUT;
 		/* Only a whole path starts with a slash, and the root is nothing else. */
-		if (end != CLIMB_AT_ROOT) {
+		if (!path_climb(&c, status)) {
 			VOLATILE(s->path_at)++;
 		} else if (VOLATILE(s->path_at) == LIMIT_STRING) {
 			s->path_at = LIMIT_STRING - 1;
