@@ -213,7 +213,7 @@ static void names_find(struct arena *a, struct tep_print_arg *arg, const char *f
 	}
 
 	choice = is_op(arg, "?") ? bare(arg->op.right) : NULL;
-	if (!choice || !is_op(choice, ":"))
+	if (!is_op(choice, ":"))
 		return;
 	yes = atom_of(choice->op.left);
 	no = atom_of(choice->op.right);
@@ -295,42 +295,6 @@ static void event_field_hint(struct checker *c, const struct tep_format_field *f
 		o->field.type = type_declared(field->type);
 }
 
-static void event_field_check(struct checker *c, const struct tep_format_field *field, int column,
-			      struct operand *out)
-{
-	const struct type *type = element_type(field, field->size);
-	const struct node *n;
-
-	if (field->offset < FIRST_READABLE || !field->size)
-		return refuse(c, column, "%s has no size, so a program cannot read it",
-			      field->name);
-	if (!event_gives_field(field))
-		return refuse(
-			c, column,
-			"the kernel fills in %s only for its own trace; name the argument itself",
-			field->name);
-	if (!type || (field->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC))) {
-		*out = array_operand(c, field);
-		return event_field_hint(c, field, out);
-	}
-
-	/* A program can load from its context only what is aligned. */
-	if (field->offset % field->size)
-		n = node_load(c->arena, operand_in_context(c, field->offset).node, field->size,
-			      SPACE_OWN);
-	else
-		n = node_context_word(c->arena, field->offset, field->size);
-	*out = operand_of_number(node_cast(c->arena, n, field->size, type->flags & TYPE_SIGNED),
-				 type);
-	out->is_variable = true;
-	if (field->flags & TEP_FIELD_IS_POINTER)
-		out->ctype = pointer_type_find(c, field->type);
-	if (!event_is_syscall(field->event))
-		event_field_hint(c, field, out);
-	else if (field->size == 8)
-		syscall_argument_type(c, field, out);
-}
-
 static int mixture_refuse(struct checker *c, int column)
 {
 	const struct tracepoint_context *t = context_of(c);
@@ -351,12 +315,42 @@ static int mixture_refuse(struct checker *c, int column)
 static int tracepoint_field(struct checker *c, size_t i, int column, struct operand *out)
 {
 	struct tracepoint_context *t = context_of(c);
-	const char *name = c->site->fields[i];
+	const struct tep_format_field *field = tep_find_field(t->event, c->site->fields[i]);
+	const struct type *type = element_type(field, field->size);
+	const struct node *n;
 
-	t->field_used = t->field_used ?: name;
+	t->field_used = t->field_used ?: field->name;
 	if (t->argument_used)
 		return mixture_refuse(c, column);
-	event_field_check(c, tep_find_field(t->event, name), column, out);
+	if (field->offset < FIRST_READABLE || !field->size)
+		return check_fail(c, column, "%s has no size, so a program cannot read it",
+				  field->name);
+	if (!event_gives_field(field))
+		return check_fail(c, column,
+				  "the kernel fills in %s only for its own trace; "
+				  "name the argument itself",
+				  field->name);
+	if (!type || (field->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC))) {
+		*out = array_operand(c, field);
+		event_field_hint(c, field, out);
+		return 0;
+	}
+
+	/* A program can load from its context only what is aligned. */
+	if (field->offset % field->size)
+		n = node_load(c->arena, operand_in_context(c, field->offset).node, field->size,
+			      SPACE_OWN);
+	else
+		n = node_context_word(c->arena, field->offset, field->size);
+	*out = operand_of_number(node_cast(c->arena, n, field->size, type->flags & TYPE_SIGNED),
+				 type);
+	out->is_variable = true;
+	if (field->flags & TEP_FIELD_IS_POINTER)
+		out->ctype = pointer_type_find(c, field->type);
+	if (!event_is_syscall(field->event))
+		event_field_hint(c, field, out);
+	else if (field->size == 8)
+		syscall_argument_type(c, field, out);
 	return 0;
 }
 
