@@ -197,7 +197,7 @@ struct ctype declared_type_find(struct kernel *k, const char *declared)
 	struct ctype found = {};
 
 	/* BTF has gcc's spelling of an integer type, such as "long unsigned int". */
-	if (!fnmatch("@(?(* )@(long|short)|unsigned)", name, FNM_EXTMATCH))
+	if (!fnmatch("@(*long|*short|unsigned)", name, FNM_EXTMATCH))
 		found = kernel_scalar(k, path_format(width ? "%s unsigned int" : "%s int",
 						     width ?: name));
 	/* A kernel that clang has built uses the usual spelling. */
