@@ -275,15 +275,13 @@ static int word_size_of(const struct rule_sink *sink)
 }
 
 /* Gives the sink the rule for a range of addresses. In a PLT, each entry needs two rules. */
-static int state_add(struct state s, u64 address, u64 end, struct rule_sink *sink)
+static void state_add(struct state s, u64 address, u64 end, struct rule_sink *sink)
 {
-	int ret = 0;
-
 	if (s.rule.pc.base == BASE_UNDEFINED)
 		s.rule = (struct rule){ .kind = RULE_ROOT };
-	if (!s.pushed_at)
-		return address < end ? sink->add(sink, address, &s.rule) : 0;
-	while (!ret && address < end) {
+	if (!s.pushed_at && address < end)
+		sink->add(sink, address, &s.rule);
+	while (s.pushed_at && address < end && !sink->error) {
 		u64 within = address % PLT_ENTRY;
 		bool has_pushed = within >= s.pushed_at;
 		u64 length = (has_pushed ? PLT_ENTRY : s.pushed_at) - within;
@@ -292,62 +290,58 @@ static int state_add(struct state s, u64 address, u64 end, struct rule_sink *sin
 		if (has_pushed)
 			rule.cfa = place_at(rule.cfa.base,
 					    (s64)rule.cfa.offset + word_size_of(sink), false);
-		ret = sink->add(sink, address, &rule);
+		sink->add(sink, address, &rule);
 		address += min(length, end - address);
 	}
-	return ret;
 }
 
-static int advance(struct run *r, u64 distance)
+static void advance(struct run *r, u64 distance)
 {
 	u64 from = r->address, left = r->entry->size - (from - r->entry->address);
 
 	r->address += min(distance, left);
-	return state_add(r->now, from, r->address, r->sink);
+	state_add(r->now, from, r->address, r->sink);
 }
 
-static int instructions_run(struct run *r, struct input b)
+static void instructions_run(struct run *r, struct input b)
 {
 	u64 factor = r->entry->common.code_alignment_factor;
-	int ret = 0;
 
-	while (!ret && b.at < b.end) {
+	while (!r->sink->error && b.at < b.end) {
 		u8 opcode = *b.at++;
 
 		if ((opcode & OPCODE_MASK) == DW_CFA_advance_loc) {
-			ret = advance(r, (opcode & ~OPCODE_MASK) * factor);
+			advance(r, (opcode & ~OPCODE_MASK) * factor);
 		} else if (opcode >= DW_CFA_advance_loc1 && opcode <= DW_CFA_advance_loc4) {
-			ret = advance(r,
-				      fixed_take(&b, 1 << (opcode - DW_CFA_advance_loc1)) * factor);
+			advance(r, fixed_take(&b, 1 << (opcode - DW_CFA_advance_loc1)) * factor);
 		} else if (!instruction_run(r, opcode, &b)) {
 			cfa_set(r, BASE_UNKNOWN, 0);
 			r->now.rule.pc = unknown;
-			return advance(r, r->entry->size);
+			advance(r, r->entry->size);
+			return;
 		}
 	}
-	return ret;
 }
 
-int cfi_run(const struct frame_entry *entry, struct rule_sink *sink)
+void cfi_run(const struct frame_entry *entry, struct rule_sink *sink)
 {
-	const Dwarf_CIE *common = &entry->common;
+	const Dwarf_CIE *cie = &entry->common;
+	struct input shared = { cie->initial_instructions, cie->initial_instructions_end };
 	struct run r = { entry, sink, entry->address, .now.rule = rule_unchanged() };
-	int ret;
 
-	r.now.rule.pc = place_at(base_of(&r, common->return_address_register), 0, false);
+	r.now.rule.pc = place_at(base_of(&r, cie->return_address_register), 0, false);
 	r.now.rule.kind = entry->is_of_signal ? RULE_SIGNAL : RULE_CALL;
 	r.initial = r.now;
-	ret = instructions_run(&r, (struct input){ common->initial_instructions,
-						   common->initial_instructions_end });
+	instructions_run(&r, shared);
 	r.initial = r.now;
-	ret = ret ?: instructions_run(&r, entry->instructions);
-	return ret ?: advance(&r, entry->size);
+	instructions_run(&r, entry->instructions);
+	advance(&r, entry->size);
 }
 
-int cfi_run_plt(u64 address, u64 end, struct rule_sink *sink)
+void cfi_run_plt(u64 address, u64 end, struct rule_sink *sink)
 {
-	return state_add((struct state){ rule_at_entry(word_size_of(sink)), ARCH_PLT_PUSHED_AT },
-			 address, end, sink);
+	state_add((struct state){ rule_at_entry(word_size_of(sink)), ARCH_PLT_PUSHED_AT }, address,
+		  end, sink);
 }
 
 static bool cie_read(struct elf_file *f, Elf_Data part, bool is_debug, Dwarf_Off at, Dwarf_CIE *cie)
@@ -370,27 +364,22 @@ static bool cie_read(struct elf_file *f, Elf_Data part, bool is_debug, Dwarf_Off
 	       cie->augmentation_data[cie->augmentation_data_size - 1] == USUAL_ENCODING;
 }
 
-/* Takes the head off the instructions of an entry of .eh_frame, which lie at that address. */
-static bool head_take(struct frame_entry *e, u64 address)
+/* Takes the head off an entry's instructions, which lie at that address. */
+static bool head_take(struct elf_file *f, bool is_debug, u64 address, struct frame_entry *e)
 {
 	struct input *b = &e->instructions;
+	size_t word = is_debug ? elf_word_size(f) : sizeof(u32), room = b->end - b->at;
+	u64 start = fixed_take(b, word);
 
-	e->address = address + (s32)fixed_take(b, sizeof(s32));
-	e->size = fixed_take(b, sizeof(u32));
+	e->address = is_debug ? start : address + (s32)start;
+	e->size = fixed_take(b, word);
+	/* .debug_frame has no more in its heads. The linker gives discarded code the address 0. */
+	if (is_debug)
+		return room >= 2 * word && start;
 	if (b->at == b->end || *b->at >= b->end - b->at)
 		return false;
 	b->at += 1 + *b->at; /* past the augmentation and its size */
 	return true;
-}
-
-/* In .debug_frame the head is two whole words. The linker gives discarded code the address 0. */
-static bool debug_head_take(struct frame_entry *e, ptrdiff_t word)
-{
-	bool is_whole = e->instructions.end - e->instructions.at >= 2 * word;
-
-	e->address = fixed_take(&e->instructions, word);
-	e->size = fixed_take(&e->instructions, word);
-	return is_whole && e->address;
 }
 
 int frame_entries_visit(struct elf_file *f, bool is_debug,
@@ -399,6 +388,7 @@ int frame_entries_visit(struct elf_file *f, bool is_debug,
 	const char *name = is_debug ? ".debug_frame" : ".eh_frame";
 	GElf_Shdr header;
 	Elf_Data *data = elf_section_read(f, elf_section_named(f, name, &header));
+	u64 base = data ? header.sh_addr - (uintptr_t)data->d_buf : 0;
 	Dwarf_CFI_Entry raw;
 	Dwarf_Off at = 0;
 	int ret = 0;
@@ -409,10 +399,8 @@ int frame_entries_visit(struct elf_file *f, bool is_debug,
 		if (dwarf_cfi_cie_p(&raw) ||
 		    !cie_read(f, *data, is_debug, raw.fde.CIE_pointer, &e.common))
 			continue;
-		e.machine = f->header.e_machine;
 		e.is_of_signal = strchr(e.common.augmentation, 'S');
-		if (is_debug ? debug_head_take(&e, elf_word_size(f)) :
-			       head_take(&e, header.sh_addr + (raw.fde.start - (u8 *)data->d_buf)))
+		if (head_take(f, is_debug, base + (uintptr_t)raw.fde.start, &e))
 			ret = visit(context, &e);
 	}
 	return f->is_too_large ? -ENOMEM : ret;
@@ -430,8 +418,10 @@ static bool leave_start_alone(const u8 *op, const u8 *end)
 static int range_add(void *ranges, const struct frame_entry *e)
 {
 	const u8 *rules = e->common.initial_instructions, *end = e->common.initial_instructions_end;
-	size_t length = arch_call_rules_length(e->machine, rules, end - rules);
-	bool starts_as_called = !e->is_of_signal && length &&
+	const ssize_t length = sizeof(ARCH_CALL_RULES) - 1;
+	bool starts_as_called = !e->is_of_signal && end - rules >= length &&
+				(!memcmp(rules, ARCH_CALL_RULES, length) ||
+				 !memcmp(rules, ARCH_CALL_RULES_32, length)) &&
 				leave_start_alone(rules + length, end) &&
 				leave_start_alone(e->instructions.at, e->instructions.end);
 

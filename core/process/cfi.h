@@ -5,19 +5,20 @@
 #include "process/frames.h"
 #include "process/rule.h"
 
-/* add() is told that a rule, or NULL for none, holds from an address on. An error ends the run. */
+/* add() is told that a rule, or NULL for none, holds from an address on. */
 struct rule_sink {
-	int (*add)(struct rule_sink *sink, u64 address, const struct rule *rule);
+	void (*add)(struct rule_sink *sink, u64 address, const struct rule *rule);
 	int machine; /* the file's e_machine */
+	int error; /* add() sets this, which ends the run, so that a caller can check once */
 };
 
 u64 fixed_take(struct input *b, size_t size);
 s64 leb_take(struct input *b, bool is_signed);
-int cfi_run(const struct frame_entry *entry, struct rule_sink *sink);
+void cfi_run(const struct frame_entry *entry, struct rule_sink *sink);
 /* Gives the rules for the entries of a PLT that the linker has not described. */
-int cfi_run_plt(u64 address, u64 end, struct rule_sink *sink);
+void cfi_run_plt(u64 address, u64 end, struct rule_sink *sink);
 /* infer.c: gives rules, by offset, for x86-64 code that nothing describes, such as musl. */
-int rules_infer(int fd, u64 from, u64 to, struct rule_sink *sink);
+void rules_infer(int fd, u64 from, u64 to, struct rule_sink *sink);
 
 /* Returns the rule at a function's first instruction. */
 struct rule rule_at_entry(int word_size);

@@ -17,7 +17,6 @@ struct frame_entry {
 	u32 size;
 	Dwarf_CIE common;
 	struct input instructions;
-	int machine; /* the file's e_machine */
 	bool is_of_signal; /* it describes the code that a signal handler returns to */
 };
 

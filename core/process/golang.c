@@ -124,23 +124,20 @@ static struct rule rule_of(const struct go_function *g, u64 start, s64 depth)
 	return rule;
 }
 
-int go_rules_read(const struct go_table *t, struct rule_sink *sink)
+void go_rules_read(const struct go_table *t, struct rule_sink *sink)
 {
-	struct go_function g;
-	int ret = 0;
-
-	for (u64 i = 0; !ret && i < t->h.count; i++) {
+	for (u64 i = 0; !sink->error && i < t->h.count; i++) {
 		s64 depth = -1, change;
+		struct go_function g;
 
 		if (!go_function_read(t, i, &g))
 			continue;
-		for (u64 at = 0; !ret && at < g.code.size && (change = change_take(&g.depths));) {
+		for (u64 at = 0; at < g.code.size && (change = change_take(&g.depths));) {
 			struct rule rule = rule_of(&g, at, depth += change);
 
-			ret = sink->add(sink, g.code.offset + at, &rule);
+			sink->add(sink, g.code.offset + at, &rule);
 			at += (u64)(u32)leb_take(&g.depths, false) * t->h.quantum;
 		}
-		ret = ret ?: sink->add(sink, g.code.offset + g.code.size, NULL);
+		sink->add(sink, g.code.offset + g.code.size, NULL);
 	}
-	return ret;
 }

@@ -27,4 +27,4 @@ bool go_table_find(struct elf_file *f, struct go_table *t);
 /* Returns false for a damaged entry, and for C code. */
 bool go_function_read(const struct go_table *t, u64 index, struct go_function *out);
 /* Gives the sink the rules of all the functions, by offset in the file. */
-int go_rules_read(const struct go_table *t, struct rule_sink *sink);
+void go_rules_read(const struct go_table *t, struct rule_sink *sink);

@@ -74,11 +74,10 @@ static void steps_decode(int fd, u64 from, size_t size, step_list *out)
 	budget_free(code, size);
 }
 
-int rules_infer(int fd, u64 from, u64 to, struct rule_sink *sink)
+void rules_infer(int fd, u64 from, u64 to, struct rule_sink *sink)
 {
 	struct frame last = unknown;
 	step_list steps __cleanup(vec_free) = {};
-	int ret = 0;
 
 	if (sink->machine == EM_X86_64 && to >= from + RANGE_MIN)
 		steps_decode(fd, from, min(to - from, RANGE_MAX), &steps);
@@ -90,9 +89,8 @@ int rules_infer(int fd, u64 from, u64 to, struct rule_sink *sink)
 						 s->frame.size, at_return.size, s->frame.fp_slot);
 
 		rule.kind = RULE_INFERRED;
-		if (!ret && frames_differ(s->frame, last))
-			ret = sink->add(sink, s->i.address, s->frame.size ? &rule : NULL);
+		if (frames_differ(s->frame, last))
+			sink->add(sink, s->i.address, s->frame.size ? &rule : NULL);
 		last = s->frame;
 	}
-	return ret;
 }

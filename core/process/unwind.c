@@ -56,15 +56,15 @@ static int rule_number(struct builder *b, const struct rule *rule)
 	return -ENOMEM;
 }
 
-static int rule_add(struct rule_sink *sink, u64 address, const struct rule *rule)
+static void rule_add(struct rule_sink *sink, u64 address, const struct rule *rule)
 {
 	struct builder *b = container_of(sink, struct builder, sink);
 	int index = rule ? rule_number(b, rule) : GAP;
 	struct unwind_row row = { min(address + b->shift, OFFSET_NONE), index };
 
-	if (index < 0 || b->table->rows.count == ROWS_MAX || !elf_file_spend(b->file, sizeof(row)))
-		return -ENOMEM;
-	return vec_add(&b->table->rows, row);
+	if (index < 0 || b->table->rows.count == ROWS_MAX ||
+	    !elf_file_spend(b->file, sizeof(row)) || vec_add(&b->table->rows, row))
+		sink->error = -ENOMEM;
 }
 
 /* Chooses the executable segment that contains the whole range. Returns false if none does. */
@@ -85,7 +85,9 @@ static int entry_add(void *builder, const struct frame_entry *e)
 		return 0;
 	if (b->plt - e->address < e->size)
 		b->plt_end = b->plt;
-	return cfi_run(e, &b->sink) ?: rule_add(&b->sink, e->address + e->size, NULL);
+	cfi_run(e, &b->sink);
+	rule_add(&b->sink, e->address + e->size, NULL);
+	return b->sink.error;
 }
 
 /* A gap sorts first, so that a function which begins where another ends replaces the gap. */
@@ -112,67 +114,61 @@ static void rows_compact(struct unwind_table *t)
 	t->rows.count = kept;
 }
 
-static int gaps_infer(struct builder *b)
+static void gaps_infer(struct builder *b)
 {
 	struct unwind_table *t = b->table;
 
+	rows_compact(t);
 	for (size_t i = 0, count = t->rows.count; i < count; i++) {
 		u64 end = i + 1 < count ? t->rows.items[i + 1].offset : OFFSET_NONE;
 
 		vec_for_each(s, &b->binary.code)
-			if (t->rows.items[i].next == GAP &&
-			    rules_infer(b->file->fd, max(t->rows.items[i].offset, s->offset),
-					min(end, s->offset + s->size), &b->sink))
-				return -ENOMEM;
+			if (t->rows.items[i].next == GAP && !b->sink.error)
+				rules_infer(b->file->fd, max(t->rows.items[i].offset, s->offset),
+					    min(end, s->offset + s->size), &b->sink);
 	}
 	rows_compact(t);
-	return 0;
-}
-
-static int table_make(struct builder *b, u64 signal_return)
-{
-	struct rule of_signal = rule_of_signal_return();
-	struct rule_sink *sink = &b->sink;
-	struct go_table go;
-	GElf_Shdr plt;
-
-	if (elf_section_named(b->file, ".plt", &plt)) {
-		b->plt = plt.sh_addr + ARCH_PLT_HEAD;
-		b->plt_end = plt.sh_addr + plt.sh_size;
-	}
-	if (vec_add(&b->table->rules, (struct rule){ .kind = RULE_GUESS }) ||
-	    rule_add(sink, 0, NULL) || binary_segments_read(&b->binary, b->file) ||
-	    frame_entries_visit(b->file, false, entry_add, b) ||
-	    (!elf_file_is_go(b->file) && frame_entries_visit(b->file, true, entry_add, b)))
-		return -ENOMEM;
-	if (b->plt < b->plt_end && segment_choose(b, b->plt, b->plt_end - b->plt) &&
-	    (cfi_run_plt(b->plt, b->plt_end, sink) || rule_add(sink, b->plt_end, NULL)))
-		return -ENOMEM;
-	/* From here on, the sink is given offsets. */
-	b->shift = 0;
-	/* This rule starts a byte early, because the walk looks up the byte before a return address. */
-	if (signal_return && (rule_add(sink, signal_return - 1, &of_signal) ||
-			      rule_add(sink, signal_return + SIGNAL_RETURN_SIZE, NULL)))
-		return -ENOMEM;
-	if ((go_table_find(b->file, &go) && go_rules_read(&go, sink)) || b->file->is_too_large)
-		return -ENOMEM;
-	rows_compact(b->table);
-	return gaps_infer(b);
 }
 
 int unwind_table_read(struct elf_file *f, u64 signal_return, struct unwind_table *out)
 {
-	struct builder b = { { rule_add, f->header.e_machine }, f, .table = out };
-	bool is_our_machine = b.sink.machine == ARCH_MACHINE || b.sink.machine == ARCH_MACHINE_32;
-	int ret;
+	struct builder b = { { rule_add, f->header.e_machine, 0 }, f, .table = out };
+	struct rule of_signal = rule_of_signal_return();
+	struct rule_sink *sink = &b.sink;
+	struct go_table go;
+	GElf_Shdr plt;
 
 	/* Without sections, a file's entries cannot be found, though its code may need them. */
-	if (!is_our_machine || !f->section_names)
+	if (!f->section_names ||
+	    (sink->machine != ARCH_MACHINE && sink->machine != ARCH_MACHINE_32))
 		return -ENOEXEC;
-	ret = table_make(&b, signal_return);
+	if (elf_section_named(f, ".plt", &plt)) {
+		b.plt = plt.sh_addr + ARCH_PLT_HEAD;
+		b.plt_end = plt.sh_addr + plt.sh_size;
+	}
+	rule_add(sink, 0, NULL);
+	if (vec_add(&out->rules, (struct rule){ .kind = RULE_GUESS }) ||
+	    binary_segments_read(&b.binary, f) || frame_entries_visit(f, false, entry_add, &b) ||
+	    (!elf_file_is_go(f) && frame_entries_visit(f, true, entry_add, &b)))
+		sink->error = -ENOMEM;
+	if (b.plt < b.plt_end && segment_choose(&b, b.plt, b.plt_end - b.plt)) {
+		cfi_run_plt(b.plt, b.plt_end, sink);
+		rule_add(sink, b.plt_end, NULL);
+	}
+	/* From here on, the sink is given offsets. */
+	b.shift = 0;
+	/* This rule starts a byte early, because the walk looks up the byte before a return address. */
+	if (signal_return) {
+		rule_add(sink, signal_return - 1, &of_signal);
+		rule_add(sink, signal_return + SIGNAL_RETURN_SIZE, NULL);
+	}
+	if (!sink->error && go_table_find(f, &go))
+		go_rules_read(&go, sink);
+	if (!sink->error && !f->is_too_large)
+		gaps_infer(&b);
 	tdestroy(b.numbered, free);
 	binary_free(&b.binary);
-	return ret;
+	return f->is_too_large ? -ENOMEM : sink->error;
 }
 
 int unwind_table_make(int fd, size_t max_bytes, u64 signal_return, struct unwind_table *out)
@@ -209,46 +205,35 @@ static size_t pages_for(size_t count, size_t each)
 	return ALIGN(count, each) / each;
 }
 
-/* Returns how many of the table's rows one row of that level of the tree stands for. */
-static size_t rows_under(int level)
-{
-	return 1UL << PAGE_ROWS_LOG * (TREE_LEVELS - 1 - level);
-}
-
-/* Returns the first page of a level. The rules count as the level TREE_LEVELS. */
-static size_t first_page(const struct unwind_table *t, int level)
-{
-	size_t count = 0;
-
-	while (level--)
-		count += pages_for(t->rows.count, rows_under(level) * PAGE_ROWS);
-	return count;
-}
-
+/* In each level of the tree, one row stands for "step" rows of the table. The rules come last. */
 size_t unwind_page_count(const struct unwind_table *t)
 {
-	return first_page(t, TREE_LEVELS) + pages_for(t->rules.count, PAGE_RULES);
+	size_t count = pages_for(t->rules.count, PAGE_RULES);
+
+	for (size_t step = ROWS_MAX / PAGE_ROWS; step; step /= PAGE_ROWS)
+		count += pages_for(t->rows.count, step * PAGE_ROWS);
+	return count;
 }
 
 void unwind_pages_fill(const struct unwind_table *t, union unwind_page *pages)
 {
-	union unwind_page *rules = pages + first_page(t, TREE_LEVELS);
+	size_t first = 0;
 
-	for (int level = 0; level < TREE_LEVELS; level++) {
-		size_t first = first_page(t, level), below = first_page(t, level + 1);
+	for (size_t step = ROWS_MAX / PAGE_ROWS; step; step /= PAGE_ROWS) {
+		size_t below = first + pages_for(t->rows.count, step * PAGE_ROWS);
 
 		for (size_t i = 0; i < (below - first) * PAGE_ROWS; i++) {
 			struct unwind_row row = { .offset = OFFSET_NONE };
-			u32 rule_slot;
+			u32 slot;
 
-			if (i * rows_under(level) < t->rows.count)
-				row = t->rows.items[i * rows_under(level)];
-			rule_slot =
-				(below + row.next / PAGE_RULES) * PAGE_ROWS + row.next % PAGE_RULES;
-			row.next = level < TREE_LEVELS - 1 ? below + i : rule_slot;
+			if (i * step < t->rows.count)
+				row = t->rows.items[i * step];
+			slot = (below + row.next / PAGE_RULES) * PAGE_ROWS + row.next % PAGE_RULES;
+			row.next = step > 1 ? below + i : slot;
 			pages[first + i / PAGE_ROWS].rows[i % PAGE_ROWS] = row;
 		}
+		first = below;
 	}
 	for (size_t i = 0; i < t->rules.count; i++)
-		rules[i / PAGE_RULES].rules[i % PAGE_RULES] = t->rules.items[i];
+		pages[first + i / PAGE_RULES].rules[i % PAGE_RULES] = t->rules.items[i];
 }

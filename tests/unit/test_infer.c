@@ -17,7 +17,7 @@ struct judge {
 };
 
 /* Either may find the CFA by the frame pointer while the other still has the stack pointer. */
-static int rule_judge(struct rule_sink *sink, u64 offset, const struct rule *rule)
+static void rule_judge(struct rule_sink *sink, u64 offset, const struct rule *rule)
 {
 	struct judge *j = container_of(sink, struct judge, sink);
 	struct arch_instruction i = {};
@@ -33,12 +33,11 @@ static int rule_judge(struct rule_sink *sink, u64 offset, const struct rule *rul
 	}
 	j->from = offset;
 	j->last = rule ? *rule : (struct rule){ .kind = RULE_GUESS };
-	return 0;
 }
 
 static void test_the_c_library_is_inferred_as_its_compiler_describes_it(void **state)
 {
-	struct judge j = { { rule_judge, ARCH_MACHINE }, .last.kind = RULE_GUESS };
+	struct judge j = { { rule_judge, .machine = ARCH_MACHINE }, .last.kind = RULE_GUESS };
 	const u64 size = 1 << 20;
 	struct text whole __cleanup(text_free) = {};
 	struct elf_file f;
@@ -56,9 +55,8 @@ static void test_the_c_library_is_inferred_as_its_compiler_describes_it(void **s
 	assert_int_equal(text_read_file(&whole, AT_FDCWD, libc.dli_fname), 0);
 	j.file = (const u8 *)whole.data;
 	assert_non_null(elf_section_named(&f, ".text", &text));
-	assert_int_equal(rules_infer(fd, text.sh_offset, text.sh_offset + min(size, text.sh_size),
-				     &j.sink),
-			 0);
+	rules_infer(fd, text.sh_offset, text.sh_offset + min(size, text.sh_size), &j.sink);
+	assert_int_equal(j.sink.error, 0);
 	assert_in_range(j.right, 150000, size);
 	/* Some of its assembler pushes without saying so. */
 	assert_in_range(j.wrong, 0, j.right / 500);

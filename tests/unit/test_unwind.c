@@ -91,25 +91,25 @@ struct collector {
 	struct rule rule; /* the last */
 };
 
-static int rule_collect(struct rule_sink *sink, u64 address, const struct rule *rule)
+static void rule_collect(struct rule_sink *sink, u64 address, const struct rule *rule)
 {
 	struct collector *c = container_of(sink, struct collector, sink);
 
 	c->address = address;
 	c->rule = *rule;
-	return 0;
 }
 
 static struct collector instructions_run(const char *bytes, size_t size)
 {
-	struct collector c = { .sink = { rule_collect, ARCH_MACHINE } };
+	struct collector c = { .sink = { rule_collect, .machine = ARCH_MACHINE } };
 	const struct frame_entry entry = { 0x1000,
 					   16,
 					   { .augmentation = "zR", .code_alignment_factor = 1 },
 					   .instructions = { (const u8 *)bytes,
 							     (const u8 *)bytes + size } };
 
-	assert_int_equal(cfi_run(&entry, &c.sink), 0);
+	cfi_run(&entry, &c.sink);
+	assert_int_equal(c.sink.error, 0);
 	return c;
 }
 

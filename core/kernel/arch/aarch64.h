@@ -14,6 +14,9 @@
 #define ARCH_SIGNS_RETURNS true
 #define ARCH_PLT_HEAD 32
 #define ARCH_PLT_PUSHED_AT 0
+/* This is "def_cfa SP, 0". The return address is still in its register. */
+#define ARCH_CALL_RULES "\x0c\x1f\x00"
+#define ARCH_CALL_RULES_32 ARCH_CALL_RULES
 
 #define ARCH_REGISTER_ARGS 8
 #define ARCH_EVENT_ARGS 8

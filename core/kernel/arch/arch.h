@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * This is all that the daemon knows of the processor. Each processor has a header of constants,
- * which x86_64.h explains, and two sources with these functions. The second decodes user code.
+ * which x86_64.h explains, and a source with these functions.
  */
 #pragma once
 
@@ -50,8 +50,6 @@ bool arch_fits_trampoline(struct ctype proto);
 
 /* The rest is for user code. A machine is the e_machine of the code's file. */
 
-/* Returns how many leading bytes of these call frame instructions describe an entry, or 0. */
-size_t arch_call_rules_length(int machine, const u8 *rules, size_t size);
 /* Returns the offset of the register that has this number in DWARF, or -1. */
 int arch_dwarf_register(int machine, u64 number);
 /* Finds up to "room" addresses that the code at "address" takes, and returns their count. */

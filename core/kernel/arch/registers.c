@@ -38,6 +38,13 @@ u32 arch_argument_stack_offset(u32 n)
 	return (n - ARCH_REGISTER_ARGS) * sizeof(u64) + ARCH_RETURN_POPS;
 }
 
+struct arch_call arch_call_begin(struct ctype result)
+{
+	/* x86-64 passes the address for a result in memory as the first argument; arm64 in x8. */
+	return (struct arch_call){ .registers = ARCH_RETURNS_ADDRESS &&
+						arch_passes_in_memory(result) };
+}
+
 int arch_decode_range(int machine, int fd, u64 offset, u64 address, u64 size, instruction_list *out)
 {
 	u64 room = size + INSTRUCTION_MAX;

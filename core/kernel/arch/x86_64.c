@@ -1,7 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* The decoder of user code predicts what arch/x86/kernel/uprobes.c would do to each instruction. */
+#include <Zydis/Decoder.h>
+#include <Zydis/Register.h>
+
 #include "kernel/arch/arch.h"
 
 #define AT(member) offsetof(struct pt_regs, member)
+#define REFUSED "the kernel takes no probe on it"
+#define MISRUN "the kernel would run it wrongly"
 
 const struct arch_register arch_registers[] = {
 	{ "di", "rdi", "edi", AT(rdi) },
@@ -29,6 +35,11 @@ const struct arch_register arch_registers[] = {
 	{},
 };
 
+/* Instructions number the registers in this order. So does DWARF for the eight of 32-bit code. */
+static const u8 encoded[] = { AT(rax), AT(rcx), AT(rdx), AT(rbx), AT(rsp), AT(rbp),
+			      AT(rsi), AT(rdi), AT(r8),	 AT(r9),  AT(r10), AT(r11),
+			      AT(r12), AT(r13), AT(r14), AT(r15) };
+
 static bool is_aligned(struct ctype type, u32 offset)
 {
 	const struct btf_type *bare = ctype_bare(type);
@@ -49,12 +60,6 @@ static bool is_aligned(struct ctype type, u32 offset)
 bool arch_passes_in_memory(struct ctype type)
 {
 	return ctype_size(type) > 2 * sizeof(u64) || !is_aligned(type, 0);
-}
-
-struct arch_call arch_call_begin(struct ctype result)
-{
-	/* The caller passes the address for a result in memory in the first register. */
-	return (struct arch_call){ .registers = arch_passes_in_memory(result) };
 }
 
 u32 arch_call_next(struct arch_call *call, struct ctype type)
@@ -89,25 +94,14 @@ bool arch_fits_trampoline(struct ctype proto)
 	return true;
 }
 
-size_t arch_call_rules_length(int machine, const u8 *rules, size_t size)
-{
-	/* These are "def_cfa SP, one word" and "offset IP, one word below". */
-	static const u8 wide[] = { 0x0c, 7, 8, 0x90, 1 }, narrow[] = { 0x0c, 4, 4, 0x88, 1 };
-	const u8 *wanted = machine == ARCH_MACHINE_32 ? narrow : wide;
-
-	return size >= sizeof(wide) && !memcmp(rules, wanted, sizeof(wide)) ? sizeof(wide) : 0;
-}
-
 int arch_dwarf_register(int machine, u64 number)
 {
 	static const u8 wide[] = { AT(rax), AT(rdx), AT(rcx), AT(rbx), AT(rsi), AT(rdi),
 				   AT(rbp), AT(rsp), AT(r8),  AT(r9),  AT(r10), AT(r11),
 				   AT(r12), AT(r13), AT(r14), AT(r15) };
-	static const u8 narrow[] = { AT(rax), AT(rcx), AT(rdx), AT(rbx),
-				     AT(rsp), AT(rbp), AT(rsi), AT(rdi) };
 
 	if (machine == ARCH_MACHINE_32)
-		return number < ARRAY_SIZE(narrow) ? narrow[number] : -1;
+		return number < 8 ? encoded[number] : -1;
 	return number < ARRAY_SIZE(wide) ? wide[number] : -1;
 }
 
@@ -164,4 +158,250 @@ bool arch_operand_parse(const char *text, struct arch_place *out, const char **s
 		at += 2;
 	}
 	return streq(at, ")");
+}
+
+static bool decode(int machine, const u8 *code, size_t size, ZydisDecodedInstruction *i,
+		   ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT])
+{
+	ZydisDecoder decoder;
+
+	if (machine == ARCH_MACHINE_32)
+		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_COMPAT_32, ZYDIS_STACK_WIDTH_32);
+	else
+		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	if (operands)
+		return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code, size, i, operands));
+	return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code, size, i));
+}
+
+static bool is_by_ip(const ZydisDecodedInstruction *i)
+{
+	return i->machine_mode == ZYDIS_MACHINE_MODE_LONG_64 &&
+	       (i->attributes & ZYDIS_ATTRIB_HAS_MODRM) && i->raw.modrm.mod == 0 &&
+	       i->raw.modrm.rm == 5;
+}
+
+size_t arch_addresses_taken(const u8 *code, size_t size, u64 address, u64 *out, size_t room)
+{
+	ZydisDecodedInstruction i;
+	size_t count = 0, at = 0;
+
+	while (count < room && decode(ARCH_MACHINE, code + at, size - at, &i, NULL)) {
+		at += i.length;
+		if (i.mnemonic == ZYDIS_MNEMONIC_LEA && is_by_ip(&i))
+			out[count++] = address + at + i.raw.disp.value;
+		/* Code that is not position-independent has addresses as constants. */
+		else if (i.mnemonic == ZYDIS_MNEMONIC_MOV && i.raw.imm[0].size >= 32)
+			out[count++] = i.raw.imm[0].value.u;
+	}
+	return count;
+}
+
+#define IS_AMONG(byte, bytes) (memchr(bytes, byte, sizeof(bytes) - 1) != NULL)
+
+static bool has_prefix(const ZydisDecodedInstruction *i, const char *bytes)
+{
+	for (int n = 0; n < i->raw.prefix_count; n++)
+		if (strchr(bytes, i->raw.prefixes[n].value))
+			return true;
+	return false;
+}
+
+/* The kernel refuses by one byte: segment pops, ports, interrupts, and 32-bit-only opcodes. */
+static bool opcode_is_refused(const ZydisDecodedInstruction *i)
+{
+	if (IS_AMONG(i->opcode, "\x07\x17\x1f\x6c\x6d\x6e\x6f\xcc\xcd\xce\xcf\xe4\xe5\xe6\xe7"
+				"\xec\xed\xee\xef\xf1\xf4\xfa\xfb"))
+		return true;
+	return i->machine_mode == ZYDIS_MACHINE_MODE_LONG_64 &&
+	       IS_AMONG(i->opcode,
+			"\x06\x0e\x16\x1e\x27\x2f\x37\x3f\x60\x61\x62\x82\x9a\xd4\xd5\xd6\xea");
+}
+
+/* The kernel's decoder knows these extensions, but not AMD's own, nor always the newest. */
+static bool extension_is_known(const ZydisDecodedInstruction *i)
+{
+	static const ZydisISAExt vectors[] = {
+		ZYDIS_ISA_EXT_AVX,	 ZYDIS_ISA_EXT_AVX2, ZYDIS_ISA_EXT_AVX2GATHER,
+		ZYDIS_ISA_EXT_AVXAES,	 ZYDIS_ISA_EXT_FMA,  ZYDIS_ISA_EXT_F16C,
+		ZYDIS_ISA_EXT_BMI1,	 ZYDIS_ISA_EXT_BMI2, ZYDIS_ISA_EXT_AVX512EVEX,
+		ZYDIS_ISA_EXT_AVX512VEX,
+	};
+
+	for (size_t n = 0; n < ARRAY_SIZE(vectors); n++)
+		if (i->meta.isa_ext == vectors[n])
+			return true;
+	return i->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
+	       i->meta.isa_ext != ZYDIS_ISA_EXT_SSE4A;
+}
+
+/*
+ * The kernel takes the last opcode byte of a VEX or EVEX instruction for a whole opcode. So it
+ * skips some as jumps, calls or nops, and after others it fixes up the flags or the address
+ * wrongly.
+ */
+static const char *vector_hazard(const ZydisDecodedInstruction *i)
+{
+	if (opcode_is_refused(i) || i->opcode == 0x8e)
+		return REFUSED;
+	if ((i->opcode & 0xf0) == 0x70 ||
+	    IS_AMONG(i->opcode, "\x90\x9a\x9d\xc2\xc3\xca\xcb\xe8\xe9\xea\xeb\xff"))
+		return MISRUN;
+	return NULL;
+}
+
+/* These go wrong when they are stepped in another place, or with the trap flag set. */
+static bool resists_stepping(const ZydisDecodedInstruction *i)
+{
+	static const ZydisMnemonic mnemonics[] = {
+		ZYDIS_MNEMONIC_PUSHF,	ZYDIS_MNEMONIC_PUSHFD,	 ZYDIS_MNEMONIC_PUSHFQ,
+		ZYDIS_MNEMONIC_POPF,	ZYDIS_MNEMONIC_POPFD,	 ZYDIS_MNEMONIC_POPFQ,
+		ZYDIS_MNEMONIC_SYSCALL, ZYDIS_MNEMONIC_SYSENTER, ZYDIS_MNEMONIC_XBEGIN,
+	};
+
+	for (size_t n = 0; n < ARRAY_SIZE(mnemonics); n++)
+		if (i->mnemonic == mnemonics[n])
+			return true;
+	return i->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR;
+}
+
+static const char *hazard_of(const ZydisDecodedInstruction *i)
+{
+	const ZyanU64 repeats = ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE |
+				ZYDIS_ATTRIB_HAS_REPNE;
+	bool is_plain = i->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT;
+
+	if (has_prefix(i, "\x26\x2e\x36\x3e\xf0") || !extension_is_known(i))
+		return REFUSED;
+	if (i->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY)
+		return vector_hazard(i);
+	if (is_plain && (opcode_is_refused(i) || (i->opcode == 0x8e && i->raw.modrm.reg == 2)))
+		return REFUSED;
+	if (i->raw.imm[0].is_relative && has_prefix(i, "\x66"))
+		return REFUSED;
+	/* The exchange of r8 and rax has the opcode of a nop, and is skipped as one. */
+	if (resists_stepping(i) || (i->opcode == 0x90 && i->mnemonic == ZYDIS_MNEMONIC_XCHG))
+		return MISRUN;
+	if (i->attributes & repeats)
+		return "a probe would hit at each of its rounds";
+	return NULL;
+}
+
+static enum arch_flow flow_of(const ZydisDecodedInstruction *i)
+{
+	if (i->meta.category == ZYDIS_CATEGORY_CALL)
+		return FLOW_CALL;
+	if (i->meta.category == ZYDIS_CATEGORY_RET)
+		return FLOW_RETURN;
+	if (i->meta.category == ZYDIS_CATEGORY_COND_BR)
+		return i->raw.imm[0].is_relative ? FLOW_BRANCH : FLOW_ON;
+	if (i->mnemonic == ZYDIS_MNEMONIC_JMP && i->raw.imm[0].is_relative)
+		return FLOW_JUMP;
+	/* Compilers give the prefix "notrack" only to the jump of a switch. */
+	if (i->mnemonic == ZYDIS_MNEMONIC_JMP)
+		return has_prefix(i, "\x3e") ? FLOW_SWITCH : FLOW_COMPUTED;
+	if (i->mnemonic == ZYDIS_MNEMONIC_UD2 || i->mnemonic == ZYDIS_MNEMONIC_HLT ||
+	    i->mnemonic == ZYDIS_MNEMONIC_INT3)
+		return FLOW_TRAP;
+	return FLOW_ON;
+}
+
+static int register_offset(ZydisRegister r)
+{
+	ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, r);
+
+	if (r == ZYDIS_REGISTER_RIP)
+		return ARCH_IP;
+	if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15)
+		return NO_REGISTER;
+	return encoded[whole - ZYDIS_REGISTER_RAX];
+}
+
+static struct arch_place place_of(const ZydisDecodedInstruction *i, const ZydisDecodedOperand *o)
+{
+	if (o->type == ZYDIS_OPERAND_TYPE_REGISTER)
+		return (struct arch_place){ 0, register_offset(o->reg.value),
+					    .index = NO_REGISTER };
+	/* At a probe, the instruction pointer is still at the instruction's start. */
+	return (struct arch_place){ o->mem.disp.value + (is_by_ip(i) ? i->length : 0),
+				    register_offset(o->mem.base), register_offset(o->mem.index),
+				    o->mem.scale, true };
+}
+
+static void effects_find(const ZydisDecodedInstruction *i, const ZydisDecodedOperand *operands,
+			 struct arch_instruction *out)
+{
+	out->changes = REGISTER_BIT(AT(eflags));
+	/* A system call may change anything. */
+	if (i->meta.category == ZYDIS_CATEGORY_SYSCALL ||
+	    i->meta.category == ZYDIS_CATEGORY_INTERRUPT)
+		out->changes = ~0ULL;
+	for (const ZydisDecodedOperand *o = operands; o < operands + i->operand_count; o++) {
+		if (!(o->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+			continue;
+		out->stores |= o->type == ZYDIS_OPERAND_TYPE_MEMORY;
+		if (o->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+		    register_offset(o->reg.value) != NO_REGISTER)
+			out->changes |= REGISTER_BIT(register_offset(o->reg.value));
+	}
+}
+
+static void stack_change_find(const ZydisDecodedInstruction *i, struct arch_instruction *out)
+{
+	bool is_wide = i->raw.rex.W && i->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT;
+	/* An opcode writes ModRM's "reg" or its "rm". Register 4 is rsp, and 5 is rbp. */
+	int reg = i->raw.modrm.reg + 8 * i->raw.rex.R, rm = i->raw.modrm.rm + 8 * i->raw.rex.B;
+	bool to_reg = is_wide && IS_AMONG(i->opcode, "\x03\x2b\x8b\x8d");
+	bool to_rm = is_wide && i->raw.modrm.mod == 3 &&
+		     IS_AMONG(i->opcode, "\x01\x29\x81\x83\x87\x89");
+	bool is_leave = i->mnemonic == ZYDIS_MNEMONIC_LEAVE;
+
+	if (i->meta.category == ZYDIS_CATEGORY_PUSH || i->meta.category == ZYDIS_CATEGORY_POP ||
+	    is_leave)
+		out->pushes = i->meta.category == ZYDIS_CATEGORY_PUSH ? 8 : -8;
+	else if (to_rm && rm == 4 && i->raw.imm[0].size && (reg == 0 || reg == 5)) /* add, sub */
+		out->pushes = (s32)(reg ? i->raw.imm[0].value.s : -i->raw.imm[0].value.s);
+	else
+		out->loses_sp = (to_reg && reg == 4) || (to_rm && rm == 4);
+	out->pops_fp = is_leave ||
+		       (i->mnemonic == ZYDIS_MNEMONIC_POP && i->opcode == 0x5d && !i->raw.rex.B);
+	out->sets_fp_to_sp = to_rm && i->opcode == 0x89 && rm == 5 && reg == 4;
+	out->sets_sp_by_fp = is_leave ||
+			     (out->loses_sp && (to_reg ? rm == 5 : i->opcode == 0x89 && reg == 5));
+	if (out->sets_sp_by_fp && i->opcode == 0x8d)
+		out->pushes = (s32)-i->raw.disp.value;
+}
+
+bool arch_decode(int machine, const u8 *code, size_t size, u64 address,
+		 struct arch_instruction *out)
+{
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	ZydisDecodedInstruction i;
+
+	if (!decode(machine, code, size, &i, NULL))
+		return false;
+	*out = (struct arch_instruction){ .address = address,
+					  .length = i.length,
+					  .flow = flow_of(&i),
+					  .is_nop = i.mnemonic == ZYDIS_MNEMONIC_NOP,
+					  .hazard = hazard_of(&i) };
+	stack_change_find(&i, out);
+	/* From Linux 6.18 the probe on such a nop becomes a call. */
+	out->may_become_call = !out->hazard && out->is_nop && (i.length == 5 || i.length == 10);
+	if (out->may_become_call)
+		out->hazard = "a probe could overwrite what lies below the stack pointer";
+	if (i.raw.imm[0].is_relative)
+		out->target = address + i.length + i.raw.imm[0].value.s;
+	if (is_by_ip(&i))
+		out->mentions = address + i.length + i.raw.disp.value;
+	if (!out->hazard && out->flow != FLOW_COMPUTED)
+		return true;
+	if (!decode(machine, code, size, &i, operands))
+		return false;
+	effects_find(&i, operands, out);
+	if (out->flow == FLOW_COMPUTED) {
+		out->destination = place_of(&i, operands);
+		out->slot = out->mentions;
+	}
+	return true;
 }

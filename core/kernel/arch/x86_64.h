@@ -21,6 +21,9 @@
 /* A PLT's first entry has this size. The others have pushed a word from this byte on, or never. */
 #define ARCH_PLT_HEAD 16
 #define ARCH_PLT_PUSHED_AT 11
+/* These call frame instructions describe an entry: "def_cfa SP, a word; offset IP, a word below". */
+#define ARCH_CALL_RULES "\x0c\x07\x08\x90\x01"
+#define ARCH_CALL_RULES_32 "\x0c\x04\x04\x88\x01"
 
 #define ARCH_REGISTER_ARGS 6
 /* This is the last $argN that kprobe_events finds. */
