@@ -246,12 +246,10 @@ int preload_program(struct host *h, const char *path, struct diag *d)
 static void answer_run(struct job *job)
 {
 	struct unwinder *u = container_of(job, struct unwinder, job);
-	u64 began_ns = now_ns(), spent_ns;
+	u64 began_ns = now_ns();
 
-	if (processes_read(u, &u->asked, SIZE_MAX))
-		return;
-	spent_ns = now_ns() - began_ns;
-	usleep(min(spent_ns * REST_FACTOR, REST_MAX_NS) / 1000);
+	if (!processes_read(u, &u->asked, SIZE_MAX))
+		usleep(min((now_ns() - began_ns) * REST_FACTOR, REST_MAX_NS) / 1000);
 }
 
 static void answer_finish(struct job *job)

@@ -59,7 +59,7 @@ void mappings_replace(struct instance *in, struct mappings **slot, struct mappin
 	if (old)
 		mappings_unwatch(old, in->host->epoll_fd);
 	if (fresh)
-		mappings_watch(fresh, in->host->epoll_fd, mappings_overflowed, in);
+		mappings_watch(fresh, in->host->epoll_fd);
 	*slot = fresh;
 	mount_unlock(&in->host->lock);
 	mappings_free(old);
@@ -71,16 +71,15 @@ int mappings_follow(struct instance *in, void (*mapped)(void *, pid_t, const str
 	pid_t root = scope_root(in);
 	/* A mount's own scope is never looked beyond, and a set has global ids. */
 	bool filters = !mapped && root && !in->host->scope.pid && in->host->global_pid_fd < 0;
+	struct mappings_options o = { mapped ? NULL : in->host->usyms, mapped, mappings_overflowed,
+				      filters ? is_in_scope : NULL, in };
 	pid_list family __cleanup(vec_free) = {};
 	struct mappings *fresh;
 
 	if (root && process_family(root, &family))
 		return diag_no_memory(d);
-	if (mappings_open(mapped ? NULL : in->host->usyms, root ? &family : NULL,
-			  filters ? is_in_scope : NULL, in->online, in->store.cpu_count, &fresh, d))
+	if (mappings_open(o, root ? &family : NULL, in->online, in->store.cpu_count, &fresh, d))
 		return diag_code(d);
-	if (mapped)
-		mappings_report(fresh, mapped);
 	mappings_replace(in, mapped ? &in->files.mappings : &in->mappings, fresh);
 	return 0;
 }

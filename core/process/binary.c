@@ -33,50 +33,32 @@ static void names_move(struct binary *b, uintptr_t from, uintptr_t to)
 		symbol->name = (char *)((uintptr_t)symbol->name - from + to);
 }
 
-char *binary_names_extend(struct binary *b, size_t size)
-{
-	uintptr_t former = (uintptr_t)b->names.items;
-	char *all = budget_realloc(b->names.items, b->names.bytes, b->names.bytes + size);
-
-	if (!all)
-		return NULL;
-	names_move(b, former, (uintptr_t)all);
-	b->names.items = all;
-	b->names.count = b->names.bytes += size;
-	return all + b->names.count - size;
-}
-
 /* Copies the whole table once, since many symbols may share a name. Returns NULL on failure. */
 static const char *names_keep(struct binary *b, const Elf_Data *table)
 {
-	char *names = binary_names_extend(b, table->d_size);
+	uintptr_t former = (uintptr_t)b->names.items;
+	char *names =
+		budget_realloc(b->names.items, b->names.bytes, b->names.bytes + table->d_size);
 
 	if (!names)
 		return NULL;
-	memcpy(names, table->d_buf, table->d_size);
+	names_move(b, former, (uintptr_t)names);
+	b->names.items = names;
+	names = memcpy(names + b->names.bytes, table->d_buf, table->d_size);
+	b->names.count = b->names.bytes += table->d_size;
 	/* A symbol's version is no part of its name. */
 	for (char *at = names; (at = memchr(at, '@', names + table->d_size - at));)
 		*at = '\0';
 	return names;
 }
 
-/* Dynamic symbols have a table of versions. Others are called NAME@OLD and NAME@@DEFAULT. */
-static bool is_old_version(Elf_Data *versions, int i, const char *name)
-{
-	const char *at = strchr(name, '@');
-	GElf_Versym version;
-
-	if (versions && gelf_getversym(versions, i, &version))
-		return version & VERSION_HIDDEN;
-	return at && at[1] != '@';
-}
-
 /* Reads the symbol table of that type. A file has at most one. */
 static int symbols_read(struct binary *b, struct elf_file *f, u32 type)
 {
 	struct elf_table table = elf_table_read(f, elf_section_of_type(f, type));
-	const char *names;
+	const char *names, *at;
 	Elf_Data *versions = NULL;
+	GElf_Versym version;
 	GElf_Sym sym;
 
 	if (!table.names || !table.names->d_size)
@@ -99,7 +81,10 @@ static int symbols_read(struct binary *b, struct elf_file *f, u32 type)
 		symbol.rank = rank_of(name);
 		symbol.indirect = kind == STT_GNU_IFUNC;
 		symbol.is_local = GELF_ST_BIND(sym.st_info) == STB_LOCAL;
-		symbol.is_old = is_old_version(versions, i, elf_name(table.names, sym.st_name));
+		/* Dynamic symbols have a table of versions. Others are NAME@OLD and NAME@@DEFAULT. */
+		at = strchr(elf_name(table.names, sym.st_name), '@');
+		symbol.is_old = gelf_getversym(versions, i, &version) ? version & VERSION_HIDDEN :
+									at && at[1] != '@';
 		symbol.may_use_stack = strstr(name, ".abi0");
 		if (vec_add(&b->symbols, symbol))
 			return -ENOMEM;
@@ -139,11 +124,6 @@ int binary_name_order(const void *left, const void *right)
 	return strcmp(a->name, b->name) ?: compare(a->offset, b->offset);
 }
 
-void binary_sort(struct binary *b)
-{
-	vec_sort(&b->symbols, by_offset);
-}
-
 int binary_read(struct binary *b, struct elf_file *f, const char *root, const char *path,
 		struct diag *d)
 {
@@ -158,7 +138,7 @@ int binary_read(struct binary *b, struct elf_file *f, const char *root, const ch
 	if (!failed && elf_file_is_go(f) && !binary_mentions(b, "runtime.main") &&
 	    go_table_find(f, &go))
 		failed = go_symbols_read(b, &go);
-	binary_sort(b);
+	vec_sort(&b->symbols, by_offset);
 	if (f->is_too_large)
 		return diag_fail(
 			d, ENOMEM, 0,

@@ -6,7 +6,7 @@
 #include "process/message.h"
 
 struct binary_symbol {
-	u64 offset;
+	u64 offset; /* first, for by_leading_address() */
 	u32 size;
 	u16 rank; /* of several names for one address, the lowest rank is the best known */
 	bool indirect : 1; /* an IFUNC: code that only picks the real function */
@@ -23,7 +23,7 @@ struct binary_segment {
 
 /* A zeroed struct binary has no symbols. */
 struct binary {
-	vec(struct binary_symbol) symbols;
+	vec(struct binary_symbol) symbols; /* sorted by offset */
 	vec(struct binary_segment) code;
 	vec(char) names; /* copies of the string tables, into which the symbols' names point */
 	bool is_named_by_go; /* it is stripped, and its symbols are from Go's own table */
@@ -33,10 +33,6 @@ struct binary {
 int binary_read(struct binary *b, struct elf_file *f, const char *root, const char *path,
 		struct diag *d);
 int binary_segments_read(struct binary *b, struct elf_file *f);
-/* Appends room for a string table to the names, and returns it. Returns NULL if out of memory. */
-char *binary_names_extend(struct binary *b, size_t size);
-/* Sorts the symbols by offset, which binary_find() requires. */
-void binary_sort(struct binary *b);
 /* Orders two symbols by name and then by offset, for qsort(). */
 int binary_name_order(const void *left, const void *right);
 void binary_free(struct binary *b);

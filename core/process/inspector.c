@@ -144,14 +144,11 @@ void inspector_drop_privileges(void)
 /* Closes every descriptor but the socket, which becomes OWN_SOCKET, and names the process. */
 static void process_isolate(int socket, const char *name)
 {
-	int null;
-
 	dup2(socket, OWN_SOCKET);
+	close_range(0, OWN_SOCKET - 1, 0);
 	close_range(OWN_SOCKET + 1, ~0U, 0);
-	null = open("/dev/null", O_RDWR);
 	for (int fd = 0; fd < OWN_SOCKET; fd++)
-		dup2(null, fd);
-	close_range(OWN_SOCKET + 1, ~0U, 0);
+		open("/dev/null", O_RDWR);
 	prctl(PR_SET_NAME, name);
 }
 
@@ -249,20 +246,10 @@ pid_t inspectors_spawner(void)
 	return spawner.pid;
 }
 
-static void stuck_forget(struct stuck *s)
-{
-	close(s->pidfd);
-	free(s->path);
-	s->path = NULL;
-}
-
 void inspectors_stop(void)
 {
 	spawner_stop();
 	spawner.announce = NULL;
-	for (struct stuck *s = spawner.stuck; s < spawner.stuck + STUCK_MAX; s++)
-		if (s->path)
-			stuck_forget(s);
 }
 
 /*
@@ -276,8 +263,11 @@ static int path_error(const char *path)
 
 	hold_mutex(&spawner.lock);
 	for (struct stuck *s = spawner.stuck; s < spawner.stuck + STUCK_MAX; s++) {
-		if (s->path && now_ns() > s->until_ns && is_ready(s->pidfd, 0))
-			stuck_forget(s);
+		if (s->path && now_ns() > s->until_ns && is_ready(s->pidfd, 0)) {
+			close(s->pidfd);
+			free(s->path);
+			s->path = NULL;
+		}
 		has_room |= !s->path;
 		if (s->path && streq(s->path, path))
 			error = s->error;

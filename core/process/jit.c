@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "kernel/ksyms.h"
 #include "process/jit.h"
 #include "process/process.h"
 
@@ -85,9 +86,10 @@ int jit_list_read(struct binary *b, int fd, size_t max_bytes)
 
 	if (fstat(fd, &st) || (size_t)st.st_size >= max_bytes)
 		return -ENOMEM;
-	data = binary_names_extend(b, st.st_size + 1);
+	data = b->names.items = budget_realloc(NULL, 0, st.st_size + 1);
 	if (!data)
 		return -ENOMEM;
+	b->names.count = b->names.bytes = st.st_size + 1;
 	if (pread(fd, data, st.st_size, 0) != st.st_size)
 		return -EIO;
 	data[st.st_size] = '\0';
@@ -105,7 +107,7 @@ int jit_list_read(struct binary *b, int fd, size_t max_bytes)
 		    binary_bytes(b) > max_bytes)
 			return -ENOMEM;
 	}
-	binary_sort(b);
+	vec_sort(&b->symbols, by_leading_address);
 	overlaps_drop(b);
 	return 0;
 }

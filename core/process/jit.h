@@ -22,5 +22,5 @@ struct jit_process {
  * *known. If the process was never seen alive, the list must be root's and written since mapped_ns.
  */
 int jit_list_open(pid_t pid, u64 mapped_ns, struct jit_process *known);
-/* Reads symbols whose offsets are addresses. Returns 0 or a negative errno; free b either way. */
+/* Fills an empty b, with addresses as offsets. Returns 0 or a negative errno; free b either way. */
 int jit_list_read(struct binary *b, int fd, size_t max_bytes);

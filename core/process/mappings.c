@@ -13,11 +13,7 @@
 
 struct mappings {
 	struct watch watch;
-	struct usyms *usyms;
-	void (*overflowed)(void *context);
-	void (*mapped)(void *context, pid_t pid, const struct mapping *mapping);
-	process_filter *filter;
-	void *context;
+	struct mappings_options o;
 	bool has_gap;
 	struct charge charge;
 	vec(int) fds;
@@ -98,7 +94,7 @@ void mappings_scan(struct usyms *u, pid_t pid)
 	}
 }
 
-static void record_apply(struct mappings *m, union record *r, u64 time_ns)
+static void record_apply(const struct mappings_options *o, union record *r, u64 time_ns)
 {
 	pid_t pid = (pid_t)r->task.pid, parent = (pid_t)r->task.parent;
 	u32 type = r->header.type;
@@ -107,7 +103,7 @@ static void record_apply(struct mappings *m, union record *r, u64 time_ns)
 	 * A process outside the daemon's pid namespace has the pid 0. perf reports a fork just before
 	 * the child joins its parent's scope.
 	 */
-	if (!pid || (m->filter && !m->filter(m->context, type == PERF_RECORD_FORK ? parent : pid)))
+	if (!pid || (o->filter && !o->filter(o->context, type == PERF_RECORD_FORK ? parent : pid)))
 		return;
 	if (type == PERF_RECORD_MMAP2) {
 		struct mapping mapping = { time_ns,	 r->map.start,
@@ -116,19 +112,19 @@ static void record_apply(struct mappings *m, union record *r, u64 time_ns)
 
 		mapping.path = path_of(r->map.path, r->map.flags & MAP_SHARED);
 		mapping.device = makedev(r->map.major, r->map.minor);
-		if (m->usyms)
-			usyms_mapped(m->usyms, pid, &mapping);
+		if (o->usyms)
+			usyms_mapped(o->usyms, pid, &mapping);
 		else
-			m->mapped(m->context, pid, &mapping);
+			o->mapped(o->context, pid, &mapping);
 	}
-	if (!m->usyms)
+	if (!o->usyms)
 		return;
 	if (type == PERF_RECORD_COMM && (r->header.misc & PERF_RECORD_MISC_COMM_EXEC))
-		usyms_began(m->usyms, pid, 0, time_ns);
+		usyms_began(o->usyms, pid, 0, time_ns);
 	else if (type == PERF_RECORD_FORK && r->task.pid == r->task.tid)
-		usyms_began(m->usyms, pid, parent, time_ns);
+		usyms_began(o->usyms, pid, parent, time_ns);
 	else if (type == PERF_RECORD_EXIT && r->task.pid == r->task.tid)
-		usyms_exited(m->usyms, pid);
+		usyms_exited(o->usyms, pid);
 }
 
 static void buffer_drain(struct mappings *m, struct perf_event_mmap_page *page)
@@ -146,16 +142,16 @@ static void buffer_drain(struct mappings *m, struct perf_event_mmap_page *page)
 		first = min(size, DATA_SIZE - at);
 		memcpy(mempcpy(&record, data + at, first), data, size - first);
 		time_ns = record.words[size / sizeof(u64) - 1];
-		record_apply(m, &record, time_ns);
+		record_apply(&m->o, &record, time_ns);
 	}
 	store_release(&page->data_tail, head);
 	/* perf reports a loss only with its next record, so a full buffer counts as one. */
 	if (load_acquire(&page->data_head) - start < DATA_SIZE - sizeof(record))
 		return;
-	if (m->usyms)
-		usyms_lost(m->usyms, time_ns);
+	if (m->o.usyms)
+		usyms_lost(m->o.usyms, time_ns);
 	m->has_gap = true;
-	m->overflowed(m->context);
+	m->o.overflowed(m->o.context);
 }
 
 void mappings_drain(struct mappings *m)
@@ -186,7 +182,7 @@ static int event_open(struct mappings *m, pid_t tid, int cpu, bool has_records)
 		.task = has_records,
 		.inherit = tid > 0,
 		.watermark = 1,
-		.wakeup_watermark = m->usyms ? DATA_SIZE / 4 : 1,
+		.wakeup_watermark = m->o.usyms ? DATA_SIZE / 4 : 1,
 	};
 	int *fd = vec_push(&m->fds);
 
@@ -221,8 +217,8 @@ static int cpu_open(struct mappings *m, int cpu, const pid_list *threads)
 	return 0;
 }
 
-int mappings_open(struct usyms *usyms, const pid_list *only, process_filter *filter,
-		  const bool *online, int cpu_count, struct mappings **out, struct diag *d)
+int mappings_open(struct mappings_options o, const pid_list *only, const bool *online,
+		  int cpu_count, struct mappings **out, struct diag *d)
 {
 	struct mappings *m = calloc(1, sizeof(*m));
 	pid_list threads __cleanup(vec_free) = {}, all __cleanup(vec_free) = {};
@@ -230,21 +226,21 @@ int mappings_open(struct usyms *usyms, const pid_list *only, process_filter *fil
 
 	if (!m)
 		return diag_no_memory(d);
-	*m = (struct mappings){ .watch.ready = mappings_ready, .usyms = usyms, .filter = filter };
+	*m = (struct mappings){ .watch.ready = mappings_ready, .o = o };
 	for (size_t i = 0; only && i < only->count; i++)
 		process_threads(only->items[i], &threads);
-	if (!usyms && threads.count * cpu_count > REPORTING_EVENTS_MAX)
+	if (!o.usyms && threads.count * cpu_count > REPORTING_EVENTS_MAX)
 		only = NULL;
 	for (int cpu = 0; !ret && cpu < cpu_count; cpu++)
-		ret = online[cpu] ? cpu_open(m, cpu, only && !filter ? &threads : NULL) : 0;
-	if (usyms)
-		usyms_sweep(usyms);
+		ret = online[cpu] ? cpu_open(m, cpu, only && !o.filter ? &threads : NULL) : 0;
+	if (o.usyms)
+		usyms_sweep(o.usyms);
 	/* Scan only after the events are open, so that no mapping is missed by both. */
-	if (!ret && usyms && !only)
+	if (!ret && o.usyms && !only)
 		ret = processes_list(&all);
 	vec_for_each(pid, only ?: &all)
-		if (!ret && usyms)
-			mappings_scan(usyms, *pid);
+		if (!ret && o.usyms)
+			mappings_scan(o.usyms, *pid);
 	if (ret) {
 		mappings_free(m);
 		return system_refused(d, ret, "cannot follow the mappings that $ustack needs");
@@ -253,17 +249,8 @@ int mappings_open(struct usyms *usyms, const pid_list *only, process_filter *fil
 	return 0;
 }
 
-void mappings_report(struct mappings *m,
-		     void (*mapped)(void *context, pid_t pid, const struct mapping *mapping))
+void mappings_watch(struct mappings *m, int epoll_fd)
 {
-	m->mapped = mapped;
-}
-
-void mappings_watch(struct mappings *m, int epoll_fd, void (*overflowed)(void *context),
-		    void *context)
-{
-	m->overflowed = overflowed;
-	m->context = context;
 	vec_for_each(buffer, &m->buffers)
 		watch_add(epoll_fd, buffer->fd, EPOLLIN | EPOLLET, &m->watch);
 }

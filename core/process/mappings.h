@@ -28,23 +28,24 @@ bool maps_read(struct maps_reader *r);
 /* Records what a running process has mapped now. */
 void mappings_scan(struct usyms *u, pid_t pid);
 
-typedef bool process_filter(void *context, pid_t pid);
+struct mappings_options {
+	/* The changes go to usyms. If that is NULL, each mapping wakes the loop, which calls mapped(). */
+	struct usyms *usyms;
+	void (*mapped)(void *context, pid_t pid, const struct mapping *mapping);
+	void (*overflowed)(void *context);
+	/*
+	 * A set-user-id exec takes a process's own perf events away. So if a filter can tell the followed
+	 * processes from others, the events are the CPUs'.
+	 */
+	bool (*filter)(void *context, pid_t pid);
+	void *context;
+};
 
-/*
- * Follows the processes in "only" and their later children, or every process if that is NULL. With
- * no usyms, it wakes the loop at each mapping instead, for mappings_report().
- *
- * A set-user-id exec takes a process's own perf events away. So if a filter can tell those
- * processes from others, the events are the CPUs'. It is given the context of mappings_watch().
- */
-int mappings_open(struct usyms *usyms, const pid_list *only, process_filter *filter,
-		  const bool *online, int cpu_count, struct mappings **out, struct diag *d);
-/* Has the loop report each mapping, with the context of mappings_watch(). Call it before that. */
-void mappings_report(struct mappings *m,
-		     void (*mapped)(void *context, pid_t pid, const struct mapping *mapping));
+/* Follows the processes in "only" and their later children, or every process if that is NULL. */
+int mappings_open(struct mappings_options o, const pid_list *only, const bool *online,
+		  int cpu_count, struct mappings **out, struct diag *d);
 /* These start and stop the loop's draining of the buffers. Both need the mount lock. */
-void mappings_watch(struct mappings *m, int epoll_fd, void (*overflowed)(void *context),
-		    void *context);
+void mappings_watch(struct mappings *m, int epoll_fd);
 void mappings_unwatch(struct mappings *m, int epoll_fd);
 /* These accept NULL. */
 void mappings_drain(struct mappings *m);

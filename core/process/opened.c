@@ -13,8 +13,6 @@
 #include "process/opened.h"
 #include "process/search.h"
 
-#define ROOT_SIZE 32
-
 /* Each task's message begins with this. */
 struct request {
 	int number;
@@ -27,7 +25,7 @@ struct request {
 static struct open_file {
 	char *path; /* NULL if no file has that number */
 	int fd;
-	char root[ROOT_SIZE];
+	char root[32];
 	struct timespec stamp;
 	size_t max_bytes; /* for the task in progress */
 } files[OPENED_MAX];
@@ -66,36 +64,27 @@ static bool maps_as(int fd, const struct file_name *name)
 	return strstr(text_string(&maps), line);
 }
 
-static bool is_that_file(int fd, const struct file_name *name)
+/* Returns a descriptor or -1. Another file at that path would give wrong names, and is refused. */
+static int path_try(const char *path, const struct file_name *name)
 {
+	int fd __cleanup(fd_close) = regular_file_open(path, &(struct diag){});
 	struct statfs system;
 	long generation = 0;
 	struct stat st;
 
-	if (fstat(fd, &st) || fstatfs(fd, &system))
-		return false;
+	if (fd < 0 || fstat(fd, &st) || fstatfs(fd, &system))
+		return -1;
 	if (system.f_type == BTRFS_SUPER_MAGIC && name->generation &&
 	    !ioctl(fd, FS_IOC_GETVERSION, &generation) && (u32)generation != name->generation)
-		return false;
+		return -1;
 	/* Both make up devices for stat(), and overlayfs may change the inode's top bits. */
 	if (system.f_type == OVERLAYFS_SUPER_MAGIC || system.f_type == BTRFS_SUPER_MAGIC)
-		return (u32)st.st_ino == (u32)name->inode || maps_as(fd, name);
-	return st.st_ino == name->inode && st.st_dev == name->device;
+		return (u32)st.st_ino == (u32)name->inode || maps_as(fd, name) ? fd_take(&fd) : -1;
+	return st.st_ino == name->inode && st.st_dev == name->device ? fd_take(&fd) : -1;
 }
 
-/* Returns a descriptor or -1. Another file at that path would give wrong names, and is refused. */
-static int path_try(const char *path, const struct file_name *name)
-{
-	int fd = regular_file_open(path, &(struct diag){});
-
-	if (fd < 0 || !is_that_file(fd, name))
-		fd_close(&fd);
-	return fd;
-}
-
-/* Returns a descriptor or -1, and leaves in root the prefix under which the mapper's paths are. */
-static int mapped_file_open(const struct file_name *name, const struct mapper *by,
-			    char root[ROOT_SIZE])
+/* Returns a descriptor or -1, and gives the process under whose root the file's paths are, or 0. */
+static int mapped_file_open(const struct file_name *name, const struct mapper *by, pid_t *pid)
 {
 	/* While the file is mapped, this link leads to it even if it has been deleted. */
 	int fd = path_try(path_format("/proc/%d/map_files/%llx-%llx", by->pids[0], by->start,
@@ -103,13 +92,14 @@ static int mapped_file_open(const struct file_name *name, const struct mapper *b
 			  name);
 
 	for (size_t i = 0; i < ARRAY_SIZE(by->pids) && by->pids[i]; i++) {
-		snprintf(root, ROOT_SIZE, "/proc/%d/root", by->pids[i]);
 		if (fd < 0)
-			fd = path_try(path_format("%s%s", root, name->path), name);
-		if (fd >= 0)
+			fd = path_try(path_format("/proc/%d/root%s", by->pids[i], name->path),
+				      name);
+		if (fd >= 0) {
+			*pid = by->pids[i];
 			return fd;
+		}
 	}
-	*root = '\0';
 	return path_try(name->path, name);
 }
 
@@ -118,19 +108,19 @@ static int find_task(struct message *given, struct message *answer, struct diag 
 	const struct request *request = message_take(given, sizeof(*request));
 	const struct file_name *name = message_take_array(given, 1, &(size_t){ 0 });
 	struct opened_facts facts = { .jit = request->jit };
-	char root[ROOT_SIZE] = "";
+	pid_t pid = 0;
 	int fd;
 
 	if (streq(name->path, ANONYMOUS_PATH))
 		fd = jit_list_open((pid_t)name->inode, request->by.time_ns, &facts.jit);
 	else
-		fd = mapped_file_open(name, &request->by, root);
+		fd = mapped_file_open(name, &request->by, &pid);
 	if (fd >= 0)
 		file_keep(request->number, fd, name->path, &facts);
 	/* Without its privileges, the inspector can reach another's root only by a descriptor. */
-	if (fd >= 0 && *root)
-		snprintf(files[request->number].root, ROOT_SIZE, "/proc/self/fd/%d",
-			 open(root, O_PATH));
+	if (pid)
+		snprintf(files[request->number].root, sizeof(files->root), "/proc/self/fd/%d",
+			 open(path_format("/proc/%d/root", pid), O_PATH));
 	message_put(answer, &facts, sizeof(facts));
 	return 0;
 }

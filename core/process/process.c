@@ -128,29 +128,25 @@ static u64 process_namespace(pid_t pid)
 static int closure_find(pid_t first, u64 (*gives)(pid_t), u64 (*takes)(pid_t), pid_list *out)
 {
 	pid_list all __cleanup(vec_free) = {};
+	vec(u64) taken __cleanup(vec_free) = {};
 	size_t next = out->count;
-	u64 *taken;
 	int ret = pid_list_add(out, first);
 
 	if (ret || !gives(first))
 		return ret;
 	ret = processes_list(&all);
-	taken = calloc(all.count + 1, sizeof(*taken));
-	if (!taken)
-		return -ENOMEM;
-	for (size_t i = 0; !ret && i < all.count; i++)
-		taken[i] = all.items[i] == first ? 0 : takes(all.items[i]);
+	vec_for_each(pid, &all)
+		ret = ret ?: vec_add(&taken, *pid == first ? 0 : takes(*pid));
 	for (; !ret && next < out->count; next++) {
 		u64 given = gives(out->items[next]);
 
 		for (size_t i = 0; given && !ret && i < all.count; i++) {
-			if (taken[i] == given) {
-				taken[i] = 0;
+			if (taken.items[i] == given) {
+				taken.items[i] = 0;
 				ret = pid_list_add(out, all.items[i]);
 			}
 		}
 	}
-	free(taken);
 	return ret;
 }
 

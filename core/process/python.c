@@ -29,42 +29,36 @@ static bool runtime_locate(struct elf_file *f, u64 address, u64 *out)
 	return address;
 }
 
-static enum python_support build_read(struct elf_file *f, struct python_build *b)
+struct python_build python_build_read(int fd)
 {
 	static const struct python_layout layouts[] = PYTHON_LAYOUTS;
-	struct elf_table exports = elf_table_read(f, elf_section_of_type(f, SHT_DYNSYM));
-	struct python_layout *l = &b->layout;
+	struct elf_file f __cleanup(elf_file_close) = {};
+	struct python_build b = { .support = PYTHON_FOLLOWED };
+	struct python_layout *l = &b.layout;
+	struct elf_table exports = {};
 	u32 version, minor, code_size;
 	u64 runtime;
 
+	if (!elf_file_open(&f, fd, budget_limit(), "", &(struct diag){}))
+		exports = elf_table_read(&f, elf_section_of_type(&f, SHT_DYNSYM));
 	if (!elf_symbol_address(exports, "PyEval_EvalCode"))
-		return PYTHON_ABSENT;
-	version = value_read(f, elf_symbol_address(exports, "Py_Version"), 0);
+		return (struct python_build){ .support = PYTHON_ABSENT };
+	version = value_read(&f, elf_symbol_address(exports, "Py_Version"), 0);
 	minor = (version >> 16) - 0x300;
 	if (minor >= ARRAY_SIZE(layouts) || !layouts[minor].thread_frame ||
 	    (version >> 4 & 0xf) < LEVEL_CANDIDATE)
-		return PYTHON_OTHER_VERSION;
+		return (struct python_build){ .support = PYTHON_OTHER_VERSION };
 	*l = layouts[minor];
 	runtime = elf_symbol_address(exports, "_PyRuntime");
 	if (l->states_offsets) {
-		l->runtime_interpreters = value_read(f, runtime, l->runtime_interpreters);
-		l->interpreter_next = value_read(f, runtime, l->interpreter_next);
-		l->interpreter_threads = value_read(f, runtime, l->interpreter_threads);
+		l->runtime_interpreters = value_read(&f, runtime, l->runtime_interpreters);
+		l->interpreter_next = value_read(&f, runtime, l->interpreter_next);
+		l->interpreter_threads = value_read(&f, runtime, l->interpreter_threads);
 	}
 	/* In a free-threaded or 32-bit build, objects have headers of another size. */
 	code_size =
-		value_read(f, elf_symbol_address(exports, "PyCode_Type"), PYTHON_TYPE_BASIC_SIZE);
-	if (code_size != l->code_instructions || !runtime_locate(f, runtime, &b->runtime))
-		return PYTHON_OTHER_BUILD;
-	return PYTHON_FOLLOWED;
-}
-
-struct python_build python_build_read(int fd)
-{
-	struct elf_file f __cleanup(elf_file_close) = {};
-	struct python_build build = {};
-
-	if (!elf_file_open(&f, fd, budget_limit(), "", &(struct diag){}))
-		build.support = build_read(&f, &build);
-	return build;
+		value_read(&f, elf_symbol_address(exports, "PyCode_Type"), PYTHON_TYPE_BASIC_SIZE);
+	if (code_size != l->code_instructions || !runtime_locate(&f, runtime, &b.runtime))
+		b.support = PYTHON_OTHER_BUILD;
+	return b;
 }

@@ -71,35 +71,27 @@ static bool cache_search(const char *name, char out[PATH_MAX])
 	return false;
 }
 
-static bool folder_search(const char *folder, const char *name, char out[PATH_MAX])
-{
-	glob_t found __cleanup(globfree) = {};
-
-	glob(path_format("%s/%s*", folder, name), 0, NULL, &found);
-	for (size_t i = found.gl_pathc; i--;) {
-		snprintf(out, PATH_MAX, "%s", found.gl_pathv[i]);
-		if (is_version_of(basename(out), name))
-			return true;
-	}
-	return false;
-}
-
 static bool loaders_folders_search(const char *name, char out[PATH_MAX])
 {
+	/* The program's own handle needs no closing. */
 	void *self = dlopen(NULL, RTLD_LAZY);
-	Dl_serinfo size,
-		*list = dlinfo(self, RTLD_DI_SERINFOSIZE, &size) ? NULL : malloc(size.dls_size);
-	bool is_found = false;
+	Dl_serinfo size, *list;
 
-	if (list) {
-		*list = size;
-		dlinfo(self, RTLD_DI_SERINFO, list);
+	if (dlinfo(self, RTLD_DI_SERINFOSIZE, &size))
+		return false;
+	list = memcpy(alloca(size.dls_size), &size, sizeof(size));
+	dlinfo(self, RTLD_DI_SERINFO, list);
+	for (Dl_serpath *p = list->dls_serpath; p < list->dls_serpath + list->dls_cnt; p++) {
+		glob_t found __cleanup(globfree) = {};
+
+		glob(path_format("%s/%s*", p->dls_name, name), 0, NULL, &found);
+		for (size_t i = found.gl_pathc; i--;) {
+			snprintf(out, PATH_MAX, "%s", found.gl_pathv[i]);
+			if (is_version_of(basename(out), name))
+				return true;
+		}
 	}
-	for (unsigned int i = 0; list && !is_found && i < list->dls_cnt; i++)
-		is_found = folder_search(list->dls_serpath[i].dls_name, name, out);
-	free(list);
-	dlclose(self);
-	return is_found;
+	return false;
 }
 
 static bool is_bare_name(const char *name)

@@ -235,21 +235,6 @@ static bool extension_is_known(const ZydisDecodedInstruction *i)
 	       i->meta.isa_ext != ZYDIS_ISA_EXT_SSE4A;
 }
 
-/*
- * The kernel takes the last opcode byte of a VEX or EVEX instruction for a whole opcode. So it
- * skips some as jumps, calls or nops, and after others it fixes up the flags or the address
- * wrongly.
- */
-static const char *vector_hazard(const ZydisDecodedInstruction *i)
-{
-	if (opcode_is_refused(i) || i->opcode == 0x8e)
-		return REFUSED;
-	if ((i->opcode & 0xf0) == 0x70 ||
-	    IS_AMONG(i->opcode, "\x90\x9a\x9d\xc2\xc3\xca\xcb\xe8\xe9\xea\xeb\xff"))
-		return MISRUN;
-	return NULL;
-}
-
 /* These go wrong when they are stepped in another place, or with the trap flag set. */
 static bool resists_stepping(const ZydisDecodedInstruction *i)
 {
@@ -269,14 +254,22 @@ static const char *hazard_of(const ZydisDecodedInstruction *i)
 {
 	const ZyanU64 repeats = ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE |
 				ZYDIS_ATTRIB_HAS_REPNE;
+	static const char mistaken[] = "\x90\x9a\x9d\xc2\xc3\xca\xcb\xe8\xe9\xea\xeb\xff";
 	bool is_plain = i->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT;
+	bool is_vector = i->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY;
 
 	if (has_prefix(i, "\x26\x2e\x36\x3e\xf0") || !extension_is_known(i))
 		return REFUSED;
-	if (i->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY)
-		return vector_hazard(i);
-	if (is_plain && (opcode_is_refused(i) || (i->opcode == 0x8e && i->raw.modrm.reg == 2)))
+	if ((is_plain || is_vector) &&
+	    (opcode_is_refused(i) || (i->opcode == 0x8e && (is_vector || i->raw.modrm.reg == 2))))
 		return REFUSED;
+	/*
+	 * The kernel takes the last opcode byte of a VEX or EVEX instruction for a whole opcode. So it
+	 * skips some as jumps, calls or nops, and after others it fixes up the flags or the address
+	 * wrongly.
+	 */
+	if (is_vector)
+		return (i->opcode & 0xf0) == 0x70 || IS_AMONG(i->opcode, mistaken) ? MISRUN : NULL;
 	if (i->raw.imm[0].is_relative && has_prefix(i, "\x66"))
 		return REFUSED;
 	/* The exchange of r8 and rax has the opcode of a nop, and is skipped as one. */
