@@ -130,10 +130,9 @@ static int pages_make(struct unwinder *u, const struct unwind_table *t, struct c
 /* Returns whether the file's rules should be made now, and counts this as a use of the file. */
 static bool file_needs_rules(struct unwinder *u, const struct file_identity *identity)
 {
-	struct known_file *file;
-
 	hold_mutex(&u->lock);
-	file = file_find(u, identity);
+	struct known_file *file = file_find(u, identity);
+
 	if (!file)
 		return u->files.count < FILES_MAX || oldest_evict(u);
 	file->used_ns = now_ns();
@@ -288,13 +287,16 @@ static int vdso_learn(struct unwinder *u)
 		image ? memmem(image, size, ARCH_SIGNAL_RETURN, SIGNAL_RETURN_SIZE) : NULL;
 	int fd __cleanup(fd_close) = memfd_create("vdso", MFD_CLOEXEC);
 	struct unwind_table table __cleanup(unwind_table_free) = {};
+	struct elf_file elf __cleanup(elf_file_close) = {};
 	struct batch b = { .identities[0].size = VDSO_FAKE_SIZE, .count = 1 };
 	u64 offset = signal_return ? signal_return - (const char *)image : 0;
+	int ret;
 
 	if (write(fd, image, size) != (ssize_t)size)
 		return -ENOMEM;
-	b.fds[0] = unwind_table_make(fd, budget_limit() / RULES_SHARE, offset, &table) ?:
-			   pages_make(u, &table, b.charges);
+	ret = elf_file_open(&elf, fd, budget_limit() / RULES_SHARE, "", &(struct diag){});
+	ret = ret ?: unwind_table_read(&elf, offset, &table);
+	b.fds[0] = ret ?: pages_make(u, &table, b.charges);
 	return batch_install(u, &b) ? 0 : -ENOMEM;
 }
 

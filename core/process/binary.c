@@ -19,11 +19,7 @@ int binary_segments_read(struct binary *b, struct elf_file *f)
 /* People know a function by its name with the fewest leading underscores, then the shortest. */
 static u16 rank_of(const char *name)
 {
-	size_t underscores = 0;
-
-	while (underscores < UNDERSCORES_RANKED && name[underscores] == '_')
-		underscores++;
-	return underscores * (LIMIT_SYMBOL + 1) + strlen(name);
+	return min(strspn(name, "_"), UNDERSCORES_RANKED) * (LIMIT_SYMBOL + 1) + strlen(name);
 }
 
 /* Makes each symbol's name, which counts from one address, count from another. */

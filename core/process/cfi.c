@@ -18,6 +18,7 @@
 #define USUAL_ENCODING (DW_EH_PE_pcrel | DW_EH_PE_sdata4)
 /* A CIE is parsed again for each function, so its size is limited, far above what it needs. */
 #define CIE_BYTES_MAX 256
+#define WORD_SIZE(sink) ((sink)->machine == ARCH_MACHINE_32 ? ARCH_WORD_32 : (int)sizeof(u64))
 
 struct state {
 	struct rule rule;
@@ -25,9 +26,9 @@ struct state {
 };
 
 struct run {
-	const struct frame_entry *entry;
+	const Dwarf_CIE *cie;
 	struct rule_sink *sink;
-	u64 address;
+	u64 address, end;
 	struct state now, initial, remembered[REMEMBERED_MAX];
 	size_t depth;
 };
@@ -41,23 +42,16 @@ static struct place place_at(int base, s64 offset, bool is_stored)
 	return (struct place){ (s32)offset, base, is_stored, 0 };
 }
 
-static struct rule rule_unchanged(void)
-{
-	/* A call overwrites the link register. */
-	return (struct rule){ .cfa = unknown,
-			      .pc = unknown,
-			      .fp = place_at(ARCH_FP / 8, 0, false),
-			      .spare = ARCH_LINK ? unknown : place_at(ARCH_SPARE / 8, 0, false) };
-}
-
 struct rule rule_at_entry(int word_size)
 {
-	struct rule rule = rule_unchanged();
-
-	rule.cfa = place_at(ARCH_SP / 8, ARCH_LINK ? 0 : word_size, false);
-	rule.pc = ARCH_LINK ? place_at(ARCH_LINK / 8, 0, false) :
-			      place_at(BASE_CFA, -word_size, true);
-	return rule;
+	return (struct rule){
+		.cfa = place_at(ARCH_SP / 8, ARCH_LINK ? 0 : word_size, false),
+		.pc = ARCH_LINK ? place_at(ARCH_LINK / 8, 0, false) :
+				  place_at(BASE_CFA, -word_size, true),
+		.fp = place_at(ARCH_FP / 8, 0, false),
+		/* A call overwrites the link register. */
+		.spare = ARCH_LINK ? unknown : place_at(ARCH_SPARE / 8, 0, false),
+	};
 }
 
 struct rule rule_of_frame(int base, s64 size, s64 link_slot, s64 fp_slot)
@@ -78,17 +72,6 @@ struct rule rule_by_frame_pointer(int word_size)
 			      .pc = place_at(BASE_CFA, -word_size, true),
 			      .fp = place_at(BASE_CFA, -2L * word_size, true),
 			      .spare = unknown };
-}
-
-static struct place interrupted(size_t offset)
-{
-	return place_at(ARCH_SP / 8, ARCH_SIGNAL_REGISTERS + (s64)offset, true);
-}
-
-struct rule rule_of_signal_return(void)
-{
-	return (struct rule){ RULE_SIGNAL, .cfa = interrupted(ARCH_SP), interrupted(ARCH_IP),
-			      interrupted(ARCH_FP), interrupted(ARCH_SPARE) };
 }
 
 /* Takes a number of that many bytes. Bytes past the end count as zeros. */
@@ -119,7 +102,7 @@ s64 leb_take(struct input *b, bool is_signed)
 
 static s64 factored_take(const struct run *r, struct input *b, bool is_signed)
 {
-	return (s64)((u64)leb_take(b, is_signed) * r->entry->common.data_alignment_factor);
+	return (s64)((u64)leb_take(b, is_signed) * r->cie->data_alignment_factor);
 }
 
 static struct input block_take(struct input *b)
@@ -192,7 +175,7 @@ static void cfa_set(struct run *r, int base, s64 offset)
 /* Returns the state's place for a DWARF register, or NULL if the walk does not follow it. */
 static struct place *place_in(const struct run *r, struct state *s, u64 number)
 {
-	if (number == r->entry->common.return_address_register)
+	if (number == r->cie->return_address_register)
 		return &s->rule.pc;
 	if (base_of(r, number) == ARCH_FP / 8)
 		return &s->rule.fp;
@@ -269,43 +252,33 @@ static bool instruction_run(struct run *r, u8 opcode, struct input *b)
 	return true;
 }
 
-static int word_size_of(const struct rule_sink *sink)
+/* Gives the sink the present rule for so many bytes. In a PLT, each entry needs two rules. */
+static void advance(struct run *r, u64 distance)
 {
-	return sink->machine == ARCH_MACHINE_32 ? ARCH_WORD_32 : sizeof(u64);
-}
+	u64 at = r->address, end = at + min(distance, r->end - at);
+	struct state s = r->now;
 
-/* Gives the sink the rule for a range of addresses. In a PLT, each entry needs two rules. */
-static void state_add(struct state s, u64 address, u64 end, struct rule_sink *sink)
-{
+	r->address = end;
 	if (s.rule.pc.base == BASE_UNDEFINED)
 		s.rule = (struct rule){ .kind = RULE_ROOT };
-	if (!s.pushed_at && address < end)
-		sink->add(sink, address, &s.rule);
-	while (s.pushed_at && address < end && !sink->error) {
-		u64 within = address % PLT_ENTRY;
-		bool has_pushed = within >= s.pushed_at;
-		u64 length = (has_pushed ? PLT_ENTRY : s.pushed_at) - within;
+	if (!s.pushed_at && at < end)
+		r->sink->add(r->sink, at, &s.rule);
+	while (s.pushed_at && at < end && !r->sink->error) {
+		bool has_pushed = at % PLT_ENTRY >= s.pushed_at;
+		u64 length = (has_pushed ? PLT_ENTRY : s.pushed_at) - at % PLT_ENTRY;
 		struct rule rule = s.rule;
 
 		if (has_pushed)
 			rule.cfa = place_at(rule.cfa.base,
-					    (s64)rule.cfa.offset + word_size_of(sink), false);
-		sink->add(sink, address, &rule);
-		address += min(length, end - address);
+					    (s64)rule.cfa.offset + WORD_SIZE(r->sink), false);
+		r->sink->add(r->sink, at, &rule);
+		at += min(length, end - at);
 	}
-}
-
-static void advance(struct run *r, u64 distance)
-{
-	u64 from = r->address, left = r->entry->size - (from - r->entry->address);
-
-	r->address += min(distance, left);
-	state_add(r->now, from, r->address, r->sink);
 }
 
 static void instructions_run(struct run *r, struct input b)
 {
-	u64 factor = r->entry->common.code_alignment_factor;
+	u64 factor = r->cie->code_alignment_factor;
 
 	while (!r->sink->error && b.at < b.end) {
 		u8 opcode = *b.at++;
@@ -317,7 +290,7 @@ static void instructions_run(struct run *r, struct input b)
 		} else if (!instruction_run(r, opcode, &b)) {
 			cfa_set(r, BASE_UNKNOWN, 0);
 			r->now.rule.pc = unknown;
-			advance(r, r->entry->size);
+			advance(r, r->end - r->address);
 			return;
 		}
 	}
@@ -327,8 +300,10 @@ void cfi_run(const struct frame_entry *entry, struct rule_sink *sink)
 {
 	const Dwarf_CIE *cie = &entry->common;
 	struct input shared = { cie->initial_instructions, cie->initial_instructions_end };
-	struct run r = { entry, sink, entry->address, .now.rule = rule_unchanged() };
+	struct run r = { cie, sink, entry->address, .end = entry->address + entry->size };
 
+	r.now.rule = rule_at_entry(sizeof(u64));
+	r.now.rule.cfa = unknown;
 	r.now.rule.pc = place_at(base_of(&r, cie->return_address_register), 0, false);
 	r.now.rule.kind = entry->is_of_signal ? RULE_SIGNAL : RULE_CALL;
 	r.initial = r.now;
@@ -340,8 +315,9 @@ void cfi_run(const struct frame_entry *entry, struct rule_sink *sink)
 
 void cfi_run_plt(u64 address, u64 end, struct rule_sink *sink)
 {
-	state_add((struct state){ rule_at_entry(word_size_of(sink)), ARCH_PLT_PUSHED_AT }, address,
-		  end, sink);
+	struct state s = { rule_at_entry(WORD_SIZE(sink)), ARCH_PLT_PUSHED_AT };
+
+	advance(&(struct run){ NULL, sink, address, end, .now = s }, end - address);
 }
 
 static bool cie_read(struct elf_file *f, Elf_Data part, bool is_debug, Dwarf_Off at, Dwarf_CIE *cie)

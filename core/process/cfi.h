@@ -26,5 +26,3 @@ struct rule rule_at_entry(int word_size);
 struct rule rule_of_frame(int base, s64 size, s64 link_slot, s64 fp_slot);
 /* Returns the rule inside a function that has set its frame pointer. */
 struct rule rule_by_frame_pointer(int word_size);
-/* Returns the rule inside ARCH_SIGNAL_RETURN, the code that a signal handler returns to. */
-struct rule rule_of_signal_return(void);

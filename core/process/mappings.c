@@ -193,19 +193,16 @@ static int event_open(struct mappings *m, pid_t tid, int cpu, bool has_records)
 static int cpu_open(struct mappings *m, int cpu, const pid_list *threads)
 {
 	int fd = event_open(m, -1, cpu, !threads);
-	void *page;
+	struct buffer *b;
 
 	if (fd < 0)
 		return fd;
-	if (!charge_take(&m->charge, DATA_SIZE, CLAIM_PASSING))
+	if (!charge_take(&m->charge, DATA_SIZE, CLAIM_PASSING) || !(b = vec_push(&m->buffers)))
 		return -ENOMEM;
-	page = mmap(NULL, DATA_SIZE + getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	if (page == MAP_FAILED)
+	b->fd = fd;
+	b->page = mmap(NULL, DATA_SIZE + getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (b->page == MAP_FAILED)
 		return -errno;
-	if (vec_add(&m->buffers, (struct buffer){ fd, page })) {
-		munmap(page, DATA_SIZE + getpagesize());
-		return -ENOMEM;
-	}
 	for (size_t i = 0; threads && i < threads->count; i++) {
 		int own = event_open(m, threads->items[i], cpu, true);
 

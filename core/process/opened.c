@@ -233,11 +233,13 @@ static int rules_task(struct message *given, struct message *answer, struct diag
 {
 	const struct open_file *f = file_take(given, d);
 	struct unwind_table t __cleanup(unwind_table_free) = {};
+	struct elf_file elf;
 	int ret;
 
 	if (!f)
 		return diag_code(d);
-	ret = unwind_table_make(f->fd, f->max_bytes, 0, &t);
+	ret = elf_file_open(&elf, f->fd, f->max_bytes, "", d) ?: unwind_table_read(&elf, 0, &t);
+	elf_file_close(&elf);
 	t.python = python_build_read(f->fd);
 	vec_for_each(rule, &t.rules)
 		rule->is_interpreter = t.python.support == PYTHON_FOLLOWED;

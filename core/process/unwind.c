@@ -9,6 +9,8 @@
 #define ROWS_MAX (1U << (PAGE_ROWS_LOG * TREE_LEVELS))
 /* This is the index of the rule for code that no entry describes. */
 #define GAP 0
+#define INTERRUPTED(offset) \
+	((struct place){ ARCH_SIGNAL_REGISTERS + (offset), ARCH_SP / 8, true, 0 })
 
 struct numbered_rule {
 	struct rule rule;
@@ -133,7 +135,6 @@ static void gaps_infer(struct builder *b)
 int unwind_table_read(struct elf_file *f, u64 signal_return, struct unwind_table *out)
 {
 	struct builder b = { { rule_add, f->header.e_machine, 0 }, f, .table = out };
-	struct rule of_signal = rule_of_signal_return();
 	struct rule_sink *sink = &b.sink;
 	struct go_table go;
 	GElf_Shdr plt;
@@ -159,7 +160,10 @@ int unwind_table_read(struct elf_file *f, u64 signal_return, struct unwind_table
 	b.shift = 0;
 	/* This rule starts a byte early, because the walk looks up the byte before a return address. */
 	if (signal_return) {
-		rule_add(sink, signal_return - 1, &of_signal);
+		rule_add(sink, signal_return - 1,
+			 &(struct rule){ RULE_SIGNAL, .cfa = INTERRUPTED(ARCH_SP),
+					 INTERRUPTED(ARCH_IP), INTERRUPTED(ARCH_FP),
+					 INTERRUPTED(ARCH_SPARE) });
 		rule_add(sink, signal_return + SIGNAL_RETURN_SIZE, NULL);
 	}
 	if (!sink->error && go_table_find(f, &go))
@@ -169,14 +173,6 @@ int unwind_table_read(struct elf_file *f, u64 signal_return, struct unwind_table
 	tdestroy(b.numbered, free);
 	binary_free(&b.binary);
 	return f->is_too_large ? -ENOMEM : sink->error;
-}
-
-int unwind_table_make(int fd, size_t max_bytes, u64 signal_return, struct unwind_table *out)
-{
-	struct elf_file f __cleanup(elf_file_close) = {};
-
-	return elf_file_open(&f, fd, max_bytes, "", &(struct diag){}) ?:
-		       unwind_table_read(&f, signal_return, out);
 }
 
 const struct rule *unwind_rule_at(const struct unwind_table *t, u64 offset)

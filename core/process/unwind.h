@@ -21,8 +21,6 @@ struct unwind_table {
  * Returns 0, -ENOEXEC or -ENOMEM. Free *out even on failure.
  */
 int unwind_table_read(struct elf_file *f, u64 signal_return, struct unwind_table *out);
-/* Calls unwind_table_read() on a descriptor, with a limit on the memory. */
-int unwind_table_make(int fd, size_t max_bytes, u64 signal_return, struct unwind_table *out);
 /* Returns the rule for the code at that offset, or NULL if the table is empty. */
 const struct rule *unwind_rule_at(const struct unwind_table *t, u64 offset);
 void unwind_table_free(struct unwind_table *t);

@@ -273,13 +273,6 @@ INLINE long run_end(struct walk *w, struct python_walk *p, u64 anchor)
 	return GO_ON;
 }
 
-/* A traceback too leaves out a frame that is still being set up, or is a constructor's stub. */
-INLINE bool frame_is_hidden(struct python_walk *p, bool is_first, u64 owner)
-{
-	return (is_first || p->lines.ahead <= 0) && owner != PYTHON_OWNER_GENERATOR &&
-	       p->lines.ahead < (s32)object_word(p, p->layout.code_first_traceable);
-}
-
 INLINE long frame_step(struct walk *w, struct python_walk *p, const struct python_layout *l)
 {
 	bool needs_names = p->search != SEARCH_LISTED && p->count < PYTHON_WORDS - 1;
@@ -307,7 +300,11 @@ INLINE long frame_step(struct walk *w, struct python_walk *p, const struct pytho
 		return GO_ON;
 	if (!object_open(p, code, l->code_instructions))
 		return frame_add(p, 0);
-	return frame_is_hidden(p, is_first, owner) ? GO_ON : name_begin(p, &p->name, &p->lines);
+	/* A traceback too leaves out a frame that is still being set up, or is a constructor's stub. */
+	if ((is_first || p->lines.ahead <= 0) && owner != PYTHON_OWNER_GENERATOR &&
+	    p->lines.ahead < (s32)object_word(p, l->code_first_traceable))
+		return GO_ON;
+	return name_begin(p, &p->name, &p->lines);
 }
 
 /* Takes one native frame, or the run that takes its place. */

@@ -66,22 +66,11 @@ INLINE u64 mapping_search(struct walk *w, const struct walk_offsets *o, u64 addr
 	return 0;
 }
 
-INLINE void file_identify(const struct walk_offsets *o, u64 file, struct file_identity *out)
-{
-	u64 inode = kernel_load(file + o->file_inode);
-
-	out->inode = kernel_load(inode + o->inode_number);
-	out->size = kernel_load(inode + o->inode_size);
-	out->changed_s = kernel_load(inode + o->inode_changed_s);
-	out->changed_ns = kernel_load(inode + o->inode_changed_ns) & NANOSECONDS_MASK;
-	out->device = kernel_load(kernel_load(inode + o->inode_super) + o->super_device);
-}
-
 INLINE bool area_read(const struct walk_arguments *a, u64 address, struct area *area)
 {
 	const struct walk_offsets *o = &a->shared->offsets;
 	struct walk *w = a->walk;
-	u64 vma = mapping_search(w, o, address), file, flags;
+	u64 vma = mapping_search(w, o, address), file, flags, inode;
 
 	area->start = area->bias = kernel_load(vma + o->area_start);
 	area->end = kernel_load(vma + o->area_end);
@@ -91,13 +80,18 @@ INLINE bool area_read(const struct walk_arguments *a, u64 address, struct area *
 	area->is_executable = flags & VM_EXEC;
 	area->is_anonymous = false;
 	file = kernel_load(vma + o->area_file);
-	if (file && !(flags & VM_MAYSHARE)) {
-		area->bias -= kernel_load(vma + o->area_page) * a->shared->page_size;
-		file_identify(o, file, &area->file);
+	if (!file || (flags & VM_MAYSHARE)) {
+		area->file = (struct file_identity){ .size = w->is_32_bits ? 0 : VDSO_FAKE_SIZE };
+		area->is_anonymous = area->start != kernel_load(w->mm + o->mm_vdso);
 		return true;
 	}
-	area->file = (struct file_identity){ .size = w->is_32_bits ? 0 : VDSO_FAKE_SIZE };
-	area->is_anonymous = area->start != kernel_load(w->mm + o->mm_vdso);
+	area->bias -= kernel_load(vma + o->area_page) * a->shared->page_size;
+	inode = kernel_load(file + o->file_inode);
+	area->file.inode = kernel_load(inode + o->inode_number);
+	area->file.size = kernel_load(inode + o->inode_size);
+	area->file.changed_s = kernel_load(inode + o->inode_changed_s);
+	area->file.changed_ns = kernel_load(inode + o->inode_changed_ns) & NANOSECONDS_MASK;
+	area->file.device = kernel_load(kernel_load(inode + o->inode_super) + o->super_device);
 	return true;
 }
 
@@ -182,16 +176,6 @@ INLINE u64 place_read(struct walk *w, const struct place *place, u64 *out)
 	return is_known;
 }
 
-/* On arm64 a frame pointer does not tell where the stack ended, but the caller's frame does. */
-INLINE void stack_pointer_recover(struct walk *w, const struct rule *rule)
-{
-	if ((w->known & BIT(SP)) || !(w->known & BIT(FP)) || rule->cfa.base != SP ||
-	    rule->fp.base != BASE_CFA)
-		return;
-	w->registers[SP] = w->registers[FP] - rule->fp.offset - rule->cfa.offset;
-	w->known |= BIT(SP);
-}
-
 INLINE long walk_end(struct walk *w)
 {
 	w->is_cut = w->is_unsure;
@@ -202,8 +186,12 @@ INLINE long frame_leave(struct walk *w, const struct rule *rule)
 {
 	u64 known = BIT(SP);
 
-	if (ARCH_LINK)
-		stack_pointer_recover(w, rule);
+	/* On arm64 a frame pointer does not tell where the stack ended, but the caller's frame does. */
+	if (ARCH_LINK && !(w->known & BIT(SP)) && (w->known & BIT(FP)) && rule->cfa.base == SP &&
+	    rule->fp.base == BASE_CFA) {
+		w->registers[SP] = w->registers[FP] - rule->fp.offset - rule->cfa.offset;
+		w->known |= BIT(SP);
+	}
 	if (!place_read(w, &rule->cfa, &w->caller[0]))
 		return STOP;
 	if (rule->is_interpreter)

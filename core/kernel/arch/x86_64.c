@@ -221,18 +221,16 @@ static bool opcode_is_refused(const ZydisDecodedInstruction *i)
 /* The kernel's decoder knows these extensions, but not AMD's own, nor always the newest. */
 static bool extension_is_known(const ZydisDecodedInstruction *i)
 {
-	static const ZydisISAExt vectors[] = {
+	static const u8 vectors[] = {
 		ZYDIS_ISA_EXT_AVX,	 ZYDIS_ISA_EXT_AVX2, ZYDIS_ISA_EXT_AVX2GATHER,
 		ZYDIS_ISA_EXT_AVXAES,	 ZYDIS_ISA_EXT_FMA,  ZYDIS_ISA_EXT_F16C,
 		ZYDIS_ISA_EXT_BMI1,	 ZYDIS_ISA_EXT_BMI2, ZYDIS_ISA_EXT_AVX512EVEX,
 		ZYDIS_ISA_EXT_AVX512VEX,
 	};
 
-	for (size_t n = 0; n < ARRAY_SIZE(vectors); n++)
-		if (i->meta.isa_ext == vectors[n])
-			return true;
-	return i->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
-	       i->meta.isa_ext != ZYDIS_ISA_EXT_SSE4A;
+	return memchr(vectors, i->meta.isa_ext, sizeof(vectors)) ||
+	       (i->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
+		i->meta.isa_ext != ZYDIS_ISA_EXT_SSE4A);
 }
 
 /* These go wrong when they are stepped in another place, or with the trap flag set. */
