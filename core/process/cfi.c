@@ -393,16 +393,15 @@ static bool leave_start_alone(const u8 *op, const u8 *end)
 
 static int range_add(void *ranges, const struct frame_entry *e)
 {
-	const u8 *rules = e->common.initial_instructions, *end = e->common.initial_instructions_end;
-	const ssize_t length = sizeof(ARCH_CALL_RULES) - 1;
-	bool starts_as_called = !e->is_of_signal && end - rules >= length &&
-				(!memcmp(rules, ARCH_CALL_RULES, length) ||
-				 !memcmp(rules, ARCH_CALL_RULES_32, length)) &&
-				leave_start_alone(rules + length, end) &&
-				leave_start_alone(e->instructions.at, e->instructions.end);
+	const u8 *op = e->common.initial_instructions, *end = e->common.initial_instructions_end;
+	const ssize_t size = sizeof(ARCH_CALL_RULES) - 1;
+	struct frame_range range = { e->address, e->size, false };
 
-	return vec_add((frame_ranges *)ranges,
-		       (struct frame_range){ e->address, e->size, starts_as_called });
+	if (!e->is_of_signal && end - op >= size &&
+	    (!memcmp(op, ARCH_CALL_RULES, size) || !memcmp(op, ARCH_CALL_RULES_32, size)))
+		range.starts_as_called = leave_start_alone(op + size, end) &&
+					 leave_start_alone(e->instructions.at, e->instructions.end);
+	return vec_add((frame_ranges *)ranges, range);
 }
 
 int frame_ranges_read(struct elf_file *f, frame_ranges *out)

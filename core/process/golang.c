@@ -38,16 +38,15 @@ static bool parts_find(struct elf_file *f, struct go_table *t)
 {
 	Elf_Data *module = elf_section_read(f, elf_section_named(f, ".go.module", NULL));
 	struct input names = bytes_from(t, t->h.names);
+	u64 size = min(t->h.units - t->h.names, (u64)(names.end - names.at));
 
-	t->names = (Elf_Data){ (void *)names.at, .d_size = min(t->h.units - t->h.names,
-							       (u64)(names.end - names.at)) };
+	t->names = (Elf_Data){ (void *)names.at, .d_size = size };
 	if (module && module->d_size / sizeof(u64) > MODULE_TEXT_WORD)
 		memcpy(&t->h.text, (u64 *)module->d_buf + MODULE_TEXT_WORD, sizeof(u64));
 	for (Elf_Scn *s = NULL; gelf_getshdr(s = elf_nextscn(f->elf, s), &t->code);)
 		if ((t->code.sh_flags & SHF_EXECINSTR) &&
 		    t->h.text - t->code.sh_addr < t->code.sh_size)
-			return t->names.d_size &&
-			       word_at(t, t->h.functions, 2 * t->h.count) <= TEXT_MAX;
+			return size && word_at(t, t->h.functions, 2 * t->h.count) <= TEXT_MAX;
 	return false;
 }
 

@@ -162,8 +162,8 @@ static _Noreturn void inspector_main(int socket)
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	bytes_send(OWN_SOCKET, &(pid_t){ getpid() }, sizeof(pid_t), NULL);
 	for (int i = 0;; i++) {
-		struct message given __cleanup(message_free) = {},
-				     answer __cleanup(message_free) = {};
+		struct message given __cleanup(message_free) = {};
+		struct message answer __cleanup(message_free) = {};
 		int ret;
 
 		if (message_receive(&daemon, &h, &given))

@@ -106,12 +106,12 @@ static void record_apply(const struct mappings_options *o, union record *r, u64 
 	if (!pid || (o->filter && !o->filter(o->context, type == PERF_RECORD_FORK ? parent : pid)))
 		return;
 	if (type == PERF_RECORD_MMAP2) {
-		struct mapping mapping = { time_ns,	 r->map.start,
-					   r->map.size,	 r->map.offset,
-					   r->map.inode, .generation = r->map.generation };
+		const char *path = path_of(r->map.path, r->map.flags & MAP_SHARED);
+		u64 device = makedev(r->map.major, r->map.minor);
+		struct mapping mapping = { time_ns,	  r->map.start,	    r->map.size,
+					   r->map.offset, r->map.inode,	    path,
+					   device,	  r->map.generation };
 
-		mapping.path = path_of(r->map.path, r->map.flags & MAP_SHARED);
-		mapping.device = makedev(r->map.major, r->map.minor);
 		if (o->usyms)
 			usyms_mapped(o->usyms, pid, &mapping);
 		else
@@ -230,14 +230,13 @@ int mappings_open(struct mappings_options o, const pid_list *only, const bool *o
 		only = NULL;
 	for (int cpu = 0; !ret && cpu < cpu_count; cpu++)
 		ret = online[cpu] ? cpu_open(m, cpu, only && !o.filter ? &threads : NULL) : 0;
-	if (o.usyms)
-		usyms_sweep(o.usyms);
 	/* Scan only after the events are open, so that no mapping is missed by both. */
-	if (!ret && o.usyms && !only)
-		ret = processes_list(&all);
-	vec_for_each(pid, only ?: &all)
-		if (!ret && o.usyms)
+	if (!ret && o.usyms) {
+		usyms_sweep(o.usyms);
+		ret = only ? 0 : processes_list(&all);
+		vec_for_each(pid, only ?: &all)
 			mappings_scan(o.usyms, *pid);
+	}
 	if (ret) {
 		mappings_free(m);
 		return system_refused(d, ret, "cannot follow the mappings that $ustack needs");

@@ -87,19 +87,18 @@ static int path_try(const char *path, const struct file_name *name)
 static int mapped_file_open(const struct file_name *name, const struct mapper *by, pid_t *pid)
 {
 	/* While the file is mapped, this link leads to it even if it has been deleted. */
-	int fd = path_try(path_format("/proc/%d/map_files/%llx-%llx", by->pids[0], by->start,
-				      by->start + by->size),
-			  name);
+	const char *link = path_format("/proc/%d/map_files/%llx-%llx", by->pids[0], by->start,
+				       by->start + by->size);
+	int fd = path_try(link, name);
 
 	for (size_t i = 0; i < ARRAY_SIZE(by->pids) && by->pids[i]; i++) {
+		*pid = by->pids[i];
 		if (fd < 0)
-			fd = path_try(path_format("/proc/%d/root%s", by->pids[i], name->path),
-				      name);
-		if (fd >= 0) {
-			*pid = by->pids[i];
+			fd = path_try(path_format("/proc/%d/root%s", *pid, name->path), name);
+		if (fd >= 0)
 			return fd;
-		}
 	}
+	*pid = 0;
 	return path_try(name->path, name);
 }
 

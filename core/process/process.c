@@ -162,8 +162,8 @@ int process_pipeline(pid_t first, pid_list *out)
 
 static bool writes_to_journal(pid_t pid)
 {
-	int pidfd __cleanup(fd_close) = linked_inode(pid, "fd/1", "socket:[") ? pidfd_open(pid, 0) :
-										-1;
+	bool is_socket = linked_inode(pid, "fd/1", "socket:[");
+	int pidfd __cleanup(fd_close) = is_socket ? pidfd_open(pid, 0) : -1;
 	int fd __cleanup(fd_close) = pidfd < 0 ? -1 : pidfd_getfd(pidfd, STDOUT_FILENO, 0);
 	struct sockaddr_un peer = {};
 

@@ -11,16 +11,14 @@
 /* Only so many of a file's dynamic entries are read; the names of its libraries come first. */
 #define ENTRIES_READ 256
 
-struct cache_entry {
-	u32 kind, name, path, unused;
-	u64 capabilities;
-};
-
 /* ldconfig writes this. Names are at offsets in the file, and newer versions come first. */
 struct cache_header {
 	char magic[sizeof(CACHE_MAGIC) - 1];
 	u32 count, unused[6];
-	struct cache_entry entries[];
+	struct cache_entry {
+		u32 kind, name, path, unused;
+		u64 capabilities;
+	} entries[];
 };
 
 bool program_search(const char *name, const char *folders, char out[PATH_MAX])

@@ -9,8 +9,8 @@
 #define ROWS_MAX (1U << (PAGE_ROWS_LOG * TREE_LEVELS))
 /* This is the index of the rule for code that no entry describes. */
 #define GAP 0
-#define INTERRUPTED(offset) \
-	((struct place){ ARCH_SIGNAL_REGISTERS + (offset), ARCH_SP / 8, true, 0 })
+/* This is the place of an interrupted register, in the code that a signal handler returns to. */
+#define SAVED(offset) ((struct place){ ARCH_SIGNAL_REGISTERS + (offset), ARCH_SP / 8, true, 0 })
 
 struct numbered_rule {
 	struct rule rule;
@@ -135,6 +135,8 @@ static void gaps_infer(struct builder *b)
 int unwind_table_read(struct elf_file *f, u64 signal_return, struct unwind_table *out)
 {
 	struct builder b = { { rule_add, f->header.e_machine, 0 }, f, .table = out };
+	struct rule of_signal = { RULE_SIGNAL, .cfa = SAVED(ARCH_SP), SAVED(ARCH_IP),
+				  SAVED(ARCH_FP), SAVED(ARCH_SPARE) };
 	struct rule_sink *sink = &b.sink;
 	struct go_table go;
 	GElf_Shdr plt;
@@ -160,10 +162,7 @@ int unwind_table_read(struct elf_file *f, u64 signal_return, struct unwind_table
 	b.shift = 0;
 	/* This rule starts a byte early, because the walk looks up the byte before a return address. */
 	if (signal_return) {
-		rule_add(sink, signal_return - 1,
-			 &(struct rule){ RULE_SIGNAL, .cfa = INTERRUPTED(ARCH_SP),
-					 INTERRUPTED(ARCH_IP), INTERRUPTED(ARCH_FP),
-					 INTERRUPTED(ARCH_SPARE) });
+		rule_add(sink, signal_return - 1, &of_signal);
 		rule_add(sink, signal_return + SIGNAL_RETURN_SIZE, NULL);
 	}
 	if (!sink->error && go_table_find(f, &go))

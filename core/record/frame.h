@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A frame of a user stack is one word. Its top bits, which no address has, give its kind. */
+/* A frame of a user stack is one word. Its top four bits, which no address has, give its kind. */
 #pragma once
 
 enum frame_kind {
@@ -7,7 +7,6 @@ enum frame_kind {
 	FRAME_KIND_GAP = 8, /* stands for native frames that are missing */
 	FRAME_KIND_INTERPRETER, /* an address in an interpreter, on the way to its next frame */
 	FRAME_KIND_PYTHON, /* the id of a name in process/python_names.h */
-	FRAME_KINDS = 16,
 };
 
 #define FRAME_KIND_SHIFT 60

@@ -41,8 +41,7 @@ u32 arch_argument_stack_offset(u32 n)
 struct arch_call arch_call_begin(struct ctype result)
 {
 	/* x86-64 passes the address for a result in memory as the first argument; arm64 in x8. */
-	return (struct arch_call){ .registers = ARCH_RETURNS_ADDRESS &&
-						arch_passes_in_memory(result) };
+	return (struct arch_call){ ARCH_RETURNS_ADDRESS && arch_passes_in_memory(result), 0 };
 }
 
 int arch_decode_range(int machine, int fd, u64 offset, u64 address, u64 size, instruction_list *out)
