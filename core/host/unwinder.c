@@ -193,8 +193,9 @@ static bool files_learn(void *unwinder, const struct opened *files, size_t count
 		if (!file_identify(u, file, identity) || !file_needs_rules(u, identity))
 			continue;
 		ret = opened_rules(file, budget_limit() / RULES_SHARE, &t);
-		/* The file may have changed while it was read, or the inspector may be lost. */
-		if (!file_identify(u, file, &after) || memcmp(&after, identity, sizeof(after)) != 0)
+		/* The file may have changed since it was opened, or the inspector may be lost. */
+		if (ret == -ESTALE || !file_identify(u, file, &after) ||
+		    memcmp(&after, identity, sizeof(after)) != 0)
 			continue;
 		if (t.python.support > PYTHON_FOLLOWED)
 			stack_note_python(file->facts.name,
