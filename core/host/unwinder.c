@@ -301,14 +301,17 @@ static int vdso_learn(struct unwinder *u)
 	return batch_install(u, &b) ? 0 : -ENOMEM;
 }
 
-static int maps_open(struct unwinder *u, struct diag *d)
+static int unwinder_open(struct unwinder *u, struct diag *d)
 {
 	size_t key_size = sizeof(struct file_identity);
 	size_t bytes = hash_map_bytes(FILES_MAX) + hash_map_bytes(PYTHONS_MAX) + PYTHON_RING_BYTES +
 		       FILES_MAX * hash_element_bytes(key_size, sizeof(u64)) +
 		       PYTHONS_MAX * hash_element_bytes(key_size, sizeof(struct python_build));
 	LIBBPF_OPTS(bpf_map_create_opts, options);
+	int epoll_fd = u->host->epoll_fd, ret;
 	struct walk_maps *m = &u->maps;
+	struct python_shared *python;
+	union unwind_page blank;
 
 	if (charge_add(&u->charge, bytes, "user stacks", d) ||
 	    shared_open(&m->shared, "tracefs_walks", sizeof(struct walk_shared), d) ||
@@ -328,34 +331,28 @@ static int maps_open(struct unwinder *u, struct diag *d)
 	options.inner_map_fd = u->blank_fd;
 	m->files_fd = bpf_map_create(BPF_MAP_TYPE_HASH_OF_MAPS, "tracefs_files", key_size,
 				     sizeof(u32), FILES_MAX, &options);
-	return m->files_fd < 0 ? system_refused(d, m->files_fd, "cannot create a BPF map") : 0;
-}
+	if (m->files_fd < 0)
+		return system_refused(d, m->files_fd, "cannot create a BPF map");
 
-static int unwinder_open(struct unwinder *u, struct diag *d)
-{
-	int epoll_fd = u->host->epoll_fd, ret;
-	struct python_shared *python;
-	union unwind_page blank;
-
-	if (maps_open(u, d) || walk_shared_fill(u->host->kernel, u->maps.shared.memory, d))
+	if (walk_shared_fill(u->host->kernel, m->shared.memory, d))
 		return diag_code(d);
 	/* Each row of the blank page leads to a page that does not exist. */
 	memset(&blank, 0xff, sizeof(blank));
 	if (bpf_map_update_elem(u->blank_fd, &(u32){ 0 }, &blank, 0))
 		return diag_errno(d, errno, "cannot fill a BPF map");
-	u->identify_fd = program_load_walk(&u->maps, u->own_walk.fd, d);
+	u->identify_fd = program_load_walk(m, u->own_walk.fd, d);
 	if (u->identify_fd < 0)
 		return u->identify_fd;
 	if (vdso_learn(u))
 		return diag_no_memory(d);
 
-	python = u->maps.python.memory;
-	u->questions = ring_buffer__new(u->maps.questions_fd, question_take, &u->asked, NULL);
+	python = m->python.memory;
+	u->questions = ring_buffer__new(m->questions_fd, question_take, &u->asked, NULL);
 	if (!u->questions || getrandom(&python->seed, sizeof(u64), GRND_INSECURE) < 0)
 		ret = -errno;
 	else
-		ret = python_names_open(u->maps.names_fd, python->sent, epoll_fd) ?:
-			      watch_once(epoll_fd, u->maps.questions_fd, &u->watch);
+		ret = python_names_open(m->names_fd, python->sent, epoll_fd) ?:
+			      watch_once(epoll_fd, m->questions_fd, &u->watch);
 	return ret ? system_refused(d, ret, "cannot prepare for user stacks") : 0;
 }
 

@@ -23,19 +23,6 @@
 /* A program's entry point has pushed no more than this when it makes its call. */
 #define ENTRY_POINT_FRAME(is_32_bits) (16 + 32 * (is_32_bits))
 
-/* Asks the daemon about each process once, and again when it has mapped more code. */
-INLINE void process_report(const struct walk_arguments *a)
-{
-	struct walk *w = a->walk;
-	u64 *seen = &a->shared->processes[w->process % WALK_PROCESSES];
-	u64 pages = kernel_load(w->mm + a->shared->offsets.mm_code_pages);
-	u64 version = w->mm ^ (w->process << 32) ^ pages;
-
-	w->has_question |= *seen ^ version;
-	if (*seen != version)
-		*seen = version;
-}
-
 /* A maple node holds its parent, the last address of each slot but one, and then the slots. */
 INLINE u64 mapping_search(struct walk *w, const struct walk_offsets *o, u64 address)
 {
@@ -329,7 +316,7 @@ INLINE long walk_begin(const struct walk_arguments *a)
 	const struct walk_offsets *o = &a->shared->offsets;
 	void *task = bpf_get_current_task_btf();
 	struct walk *w = a->walk;
-	u64 uprobes;
+	u64 uprobes, version, *seen;
 
 	w->count = w->has_question = w->is_cut = w->is_unsure = w->trampoline = 0;
 	w->fp_at = w->spare_at = w->known = w->interpreter_pc = 0;
@@ -352,7 +339,13 @@ INLINE long walk_begin(const struct walk_arguments *a)
 	if (!w->mm || !w->pc)
 		return STOP;
 	w->is_cut = true;
-	process_report(a);
+	/* The daemon is asked about each process once, and again when it has mapped more code. */
+	seen = &a->shared->processes[w->process % WALK_PROCESSES];
+	version = kernel_load(w->mm + o->mm_code_pages);
+	version ^= w->mm ^ (w->process << 32);
+	w->has_question |= *seen ^ version;
+	if (*seen != version)
+		*seen = version;
 	uprobes = o->task_uprobes ? kernel_load(w->task + o->task_uprobes) : 0;
 	if (uprobes) {
 		w->returns = kernel_load(uprobes + o->uprobes_returns);
