@@ -140,7 +140,7 @@ static int closure_find(pid_t first, u64 (*gives)(pid_t), u64 (*takes)(pid_t), p
 	for (; !ret && next < out->count; next++) {
 		u64 given = gives(out->items[next]);
 
-		for (size_t i = 0; given && !ret && i < all.count; i++) {
+		for (size_t i = 0; given && !ret && i < taken.count; i++) {
 			if (taken.items[i] == given) {
 				taken.items[i] = 0;
 				ret = pid_list_add(out, all.items[i]);

@@ -27,7 +27,18 @@ struct arch_register {
 extern const struct arch_register arch_registers[];
 
 /* Finds a register by any of its names, which need not end with a NUL. May return NULL. */
-const struct arch_register *arch_register_find(const char *name, size_t length);
+static inline const struct arch_register *arch_register_find(const char *name, size_t length)
+{
+	for (const struct arch_register *r = arch_registers; r->name; r++) {
+		const char *names[] = { r->name, r->full_name, r->half_name };
+
+		for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+			if (!strncmp(name, names[i], length) && !names[i][length])
+				return r;
+	}
+	return NULL;
+}
+
 const char *arch_register_name(u32 offset);
 
 /* Returns the offset of the register for argument slot n, from 0 and below ARCH_REGISTER_ARGS. */
@@ -42,7 +53,13 @@ struct arch_call {
 
 /* Tells whether an argument or a result of that type never goes in registers. */
 bool arch_passes_in_memory(struct ctype type);
-struct arch_call arch_call_begin(struct ctype result);
+
+/* x86-64 passes the address for a result in memory as the first argument, and arm64 in x8. */
+static inline struct arch_call arch_call_begin(struct ctype result)
+{
+	return (struct arch_call){ ARCH_RETURNS_ADDRESS && arch_passes_in_memory(result), 0 };
+}
+
 /* Returns the first slot of the next argument. An argument of unknown type takes a word. */
 u32 arch_call_next(struct arch_call *call, struct ctype type);
 /* The kernel copies arguments by their sizes alone, which is wrong for packed and aligned ones. */

@@ -4,20 +4,6 @@
 
 #define INSTRUCTION_MAX 16
 
-static bool name_is(const char *name, size_t length, const char *whole)
-{
-	return !strncmp(name, whole, length) && !whole[length];
-}
-
-const struct arch_register *arch_register_find(const char *name, size_t length)
-{
-	for (const struct arch_register *r = arch_registers; r->name; r++)
-		if (name_is(name, length, r->name) || name_is(name, length, r->full_name) ||
-		    name_is(name, length, r->half_name))
-			return r;
-	return NULL;
-}
-
 const char *arch_register_name(u32 offset)
 {
 	const struct arch_register *r = arch_registers;
@@ -36,12 +22,6 @@ u32 arch_argument_stack_offset(u32 n)
 {
 	/* A return address on the stack comes first. */
 	return (n - ARCH_REGISTER_ARGS) * sizeof(u64) + ARCH_RETURN_POPS;
-}
-
-struct arch_call arch_call_begin(struct ctype result)
-{
-	/* x86-64 passes the address for a result in memory as the first argument; arm64 in x8. */
-	return (struct arch_call){ ARCH_RETURNS_ADDRESS && arch_passes_in_memory(result), 0 };
 }
 
 int arch_decode_range(int machine, int fd, u64 offset, u64 address, u64 size, instruction_list *out)
