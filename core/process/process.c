@@ -128,25 +128,29 @@ static u64 process_namespace(pid_t pid)
 static int closure_find(pid_t first, u64 (*gives)(pid_t), u64 (*takes)(pid_t), pid_list *out)
 {
 	pid_list all __cleanup(vec_free) = {};
-	vec(u64) taken __cleanup(vec_free) = {};
 	size_t next = out->count;
+	u64 *taken;
 	int ret = pid_list_add(out, first);
 
 	if (ret || !gives(first))
 		return ret;
 	ret = processes_list(&all);
-	vec_for_each(pid, &all)
-		ret = ret ?: vec_add(&taken, *pid == first ? 0 : takes(*pid));
+	taken = calloc(all.count + 1, sizeof(*taken));
+	if (!taken)
+		return -ENOMEM;
+	for (size_t i = 0; !ret && i < all.count; i++)
+		taken[i] = all.items[i] == first ? 0 : takes(all.items[i]);
 	for (; !ret && next < out->count; next++) {
 		u64 given = gives(out->items[next]);
 
-		for (size_t i = 0; given && !ret && i < taken.count; i++) {
-			if (taken.items[i] == given) {
-				taken.items[i] = 0;
+		for (size_t i = 0; given && !ret && i < all.count; i++) {
+			if (taken[i] == given) {
+				taken[i] = 0;
 				ret = pid_list_add(out, all.items[i]);
 			}
 		}
 	}
+	free(taken);
 	return ret;
 }
 
@@ -162,8 +166,8 @@ int process_pipeline(pid_t first, pid_list *out)
 
 static bool writes_to_journal(pid_t pid)
 {
-	bool is_socket = linked_inode(pid, "fd/1", "socket:[");
-	int pidfd __cleanup(fd_close) = is_socket ? pidfd_open(pid, 0) : -1;
+	int pidfd __cleanup(fd_close) = linked_inode(pid, "fd/1", "socket:[") ? pidfd_open(pid, 0) :
+										-1;
 	int fd __cleanup(fd_close) = pidfd < 0 ? -1 : pidfd_getfd(pidfd, STDOUT_FILENO, 0);
 	struct sockaddr_un peer = {};
 
