@@ -130,10 +130,9 @@ static int pages_make(struct unwinder *u, const struct unwind_table *t, struct c
 /* Returns whether the file's rules should be made now, and counts this as a use of the file. */
 static bool file_needs_rules(struct unwinder *u, const struct file_identity *identity)
 {
-	struct known_file *file;
-
 	hold_mutex(&u->lock);
-	file = file_find(u, identity);
+	struct known_file *file = file_find(u, identity);
+
 	if (!file)
 		return u->files.count < FILES_MAX || oldest_evict(u);
 	file->used_ns = now_ns();
@@ -194,8 +193,9 @@ static bool files_learn(void *unwinder, const struct opened *files, size_t count
 		if (!file_identify(u, file, identity) || !file_needs_rules(u, identity))
 			continue;
 		ret = opened_rules(file, budget_limit() / RULES_SHARE, &t);
-		/* The file may have changed while it was read, or the inspector may be lost. */
-		if (!file_identify(u, file, &after) || memcmp(&after, identity, sizeof(after)) != 0)
+		/* The file may have changed since it was opened, or the inspector may be lost. */
+		if (ret == -ESTALE || !file_identify(u, file, &after) ||
+		    memcmp(&after, identity, sizeof(after)) != 0)
 			continue;
 		if (t.python.support > PYTHON_FOLLOWED)
 			stack_note_python(file->facts.name,
@@ -246,12 +246,10 @@ int preload_program(struct host *h, const char *path, struct diag *d)
 static void answer_run(struct job *job)
 {
 	struct unwinder *u = container_of(job, struct unwinder, job);
-	u64 began_ns = now_ns(), spent_ns;
+	u64 began_ns = now_ns();
 
-	if (processes_read(u, &u->asked, SIZE_MAX))
-		return;
-	spent_ns = now_ns() - began_ns;
-	usleep(min(spent_ns * REST_FACTOR, REST_MAX_NS) / 1000);
+	if (!processes_read(u, &u->asked, SIZE_MAX))
+		usleep(min((now_ns() - began_ns) * REST_FACTOR, REST_MAX_NS) / 1000);
 }
 
 static void answer_finish(struct job *job)
@@ -290,24 +288,30 @@ static int vdso_learn(struct unwinder *u)
 		image ? memmem(image, size, ARCH_SIGNAL_RETURN, SIGNAL_RETURN_SIZE) : NULL;
 	int fd __cleanup(fd_close) = memfd_create("vdso", MFD_CLOEXEC);
 	struct unwind_table table __cleanup(unwind_table_free) = {};
+	struct elf_file elf __cleanup(elf_file_close) = {};
 	struct batch b = { .identities[0].size = VDSO_FAKE_SIZE, .count = 1 };
 	u64 offset = signal_return ? signal_return - (const char *)image : 0;
+	int ret;
 
 	if (write(fd, image, size) != (ssize_t)size)
 		return -ENOMEM;
-	b.fds[0] = unwind_table_make(fd, budget_limit() / RULES_SHARE, offset, &table) ?:
-			   pages_make(u, &table, b.charges);
+	ret = elf_file_open(&elf, fd, budget_limit() / RULES_SHARE, "", &(struct diag){});
+	ret = ret ?: unwind_table_read(&elf, offset, &table);
+	b.fds[0] = ret ?: pages_make(u, &table, b.charges);
 	return batch_install(u, &b) ? 0 : -ENOMEM;
 }
 
-static int maps_open(struct unwinder *u, struct diag *d)
+static int unwinder_open(struct unwinder *u, struct diag *d)
 {
 	size_t key_size = sizeof(struct file_identity);
 	size_t bytes = hash_map_bytes(FILES_MAX) + hash_map_bytes(PYTHONS_MAX) + PYTHON_RING_BYTES +
 		       FILES_MAX * hash_element_bytes(key_size, sizeof(u64)) +
 		       PYTHONS_MAX * hash_element_bytes(key_size, sizeof(struct python_build));
 	LIBBPF_OPTS(bpf_map_create_opts, options);
+	int epoll_fd = u->host->epoll_fd, ret;
 	struct walk_maps *m = &u->maps;
+	struct python_shared *python;
+	union unwind_page blank;
 
 	if (charge_add(&u->charge, bytes, "user stacks", d) ||
 	    shared_open(&m->shared, "tracefs_walks", sizeof(struct walk_shared), d) ||
@@ -327,34 +331,28 @@ static int maps_open(struct unwinder *u, struct diag *d)
 	options.inner_map_fd = u->blank_fd;
 	m->files_fd = bpf_map_create(BPF_MAP_TYPE_HASH_OF_MAPS, "tracefs_files", key_size,
 				     sizeof(u32), FILES_MAX, &options);
-	return m->files_fd < 0 ? system_refused(d, m->files_fd, "cannot create a BPF map") : 0;
-}
+	if (m->files_fd < 0)
+		return system_refused(d, m->files_fd, "cannot create a BPF map");
 
-static int unwinder_open(struct unwinder *u, struct diag *d)
-{
-	int epoll_fd = u->host->epoll_fd, ret;
-	struct python_shared *python;
-	union unwind_page blank;
-
-	if (maps_open(u, d) || walk_shared_fill(u->host->kernel, u->maps.shared.memory, d))
+	if (walk_shared_fill(u->host->kernel, m->shared.memory, d))
 		return diag_code(d);
 	/* Each row of the blank page leads to a page that does not exist. */
 	memset(&blank, 0xff, sizeof(blank));
 	if (bpf_map_update_elem(u->blank_fd, &(u32){ 0 }, &blank, 0))
 		return diag_errno(d, errno, "cannot fill a BPF map");
-	u->identify_fd = program_load_walk(&u->maps, u->own_walk.fd, d);
+	u->identify_fd = program_load_walk(m, u->own_walk.fd, d);
 	if (u->identify_fd < 0)
 		return u->identify_fd;
 	if (vdso_learn(u))
 		return diag_no_memory(d);
 
-	python = u->maps.python.memory;
-	u->questions = ring_buffer__new(u->maps.questions_fd, question_take, &u->asked, NULL);
+	python = m->python.memory;
+	u->questions = ring_buffer__new(m->questions_fd, question_take, &u->asked, NULL);
 	if (!u->questions || getrandom(&python->seed, sizeof(u64), GRND_INSECURE) < 0)
 		ret = -errno;
 	else
-		ret = python_names_open(u->maps.names_fd, python->sent, epoll_fd) ?:
-			      watch_once(epoll_fd, u->maps.questions_fd, &u->watch);
+		ret = python_names_open(m->names_fd, python->sent, epoll_fd) ?:
+			      watch_once(epoll_fd, m->questions_fd, &u->watch);
 	return ret ? system_refused(d, ret, "cannot prepare for user stacks") : 0;
 }
 

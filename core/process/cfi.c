@@ -18,6 +18,7 @@
 #define USUAL_ENCODING (DW_EH_PE_pcrel | DW_EH_PE_sdata4)
 /* A CIE is parsed again for each function, so its size is limited, far above what it needs. */
 #define CIE_BYTES_MAX 256
+#define WORD_SIZE(sink) ((sink)->machine == ARCH_MACHINE_32 ? ARCH_WORD_32 : (int)sizeof(u64))
 
 struct state {
 	struct rule rule;
@@ -25,9 +26,9 @@ struct state {
 };
 
 struct run {
-	const struct frame_entry *entry;
+	const Dwarf_CIE *cie;
 	struct rule_sink *sink;
-	u64 address;
+	u64 address, end;
 	struct state now, initial, remembered[REMEMBERED_MAX];
 	size_t depth;
 };
@@ -41,23 +42,16 @@ static struct place place_at(int base, s64 offset, bool is_stored)
 	return (struct place){ (s32)offset, base, is_stored, 0 };
 }
 
-static struct rule rule_unchanged(void)
-{
-	/* A call overwrites the link register. */
-	return (struct rule){ .cfa = unknown,
-			      .pc = unknown,
-			      .fp = place_at(ARCH_FP / 8, 0, false),
-			      .spare = ARCH_LINK ? unknown : place_at(ARCH_SPARE / 8, 0, false) };
-}
-
 struct rule rule_at_entry(int word_size)
 {
-	struct rule rule = rule_unchanged();
-
-	rule.cfa = place_at(ARCH_SP / 8, ARCH_LINK ? 0 : word_size, false);
-	rule.pc = ARCH_LINK ? place_at(ARCH_LINK / 8, 0, false) :
-			      place_at(BASE_CFA, -word_size, true);
-	return rule;
+	return (struct rule){
+		.cfa = place_at(ARCH_SP / 8, ARCH_LINK ? 0 : word_size, false),
+		.pc = ARCH_LINK ? place_at(ARCH_LINK / 8, 0, false) :
+				  place_at(BASE_CFA, -word_size, true),
+		.fp = place_at(ARCH_FP / 8, 0, false),
+		/* A call overwrites the link register. */
+		.spare = ARCH_LINK ? unknown : place_at(ARCH_SPARE / 8, 0, false),
+	};
 }
 
 struct rule rule_of_frame(int base, s64 size, s64 link_slot, s64 fp_slot)
@@ -78,17 +72,6 @@ struct rule rule_by_frame_pointer(int word_size)
 			      .pc = place_at(BASE_CFA, -word_size, true),
 			      .fp = place_at(BASE_CFA, -2L * word_size, true),
 			      .spare = unknown };
-}
-
-static struct place interrupted(size_t offset)
-{
-	return place_at(ARCH_SP / 8, ARCH_SIGNAL_REGISTERS + (s64)offset, true);
-}
-
-struct rule rule_of_signal_return(void)
-{
-	return (struct rule){ RULE_SIGNAL, .cfa = interrupted(ARCH_SP), interrupted(ARCH_IP),
-			      interrupted(ARCH_FP), interrupted(ARCH_SPARE) };
 }
 
 /* Takes a number of that many bytes. Bytes past the end count as zeros. */
@@ -119,7 +102,7 @@ s64 leb_take(struct input *b, bool is_signed)
 
 static s64 factored_take(const struct run *r, struct input *b, bool is_signed)
 {
-	return (s64)((u64)leb_take(b, is_signed) * r->entry->common.data_alignment_factor);
+	return (s64)((u64)leb_take(b, is_signed) * r->cie->data_alignment_factor);
 }
 
 static struct input block_take(struct input *b)
@@ -192,7 +175,7 @@ static void cfa_set(struct run *r, int base, s64 offset)
 /* Returns the state's place for a DWARF register, or NULL if the walk does not follow it. */
 static struct place *place_in(const struct run *r, struct state *s, u64 number)
 {
-	if (number == r->entry->common.return_address_register)
+	if (number == r->cie->return_address_register)
 		return &s->rule.pc;
 	if (base_of(r, number) == ARCH_FP / 8)
 		return &s->rule.fp;
@@ -269,85 +252,72 @@ static bool instruction_run(struct run *r, u8 opcode, struct input *b)
 	return true;
 }
 
-static int word_size_of(const struct rule_sink *sink)
+/* Gives the sink the present rule for so many bytes. In a PLT, each entry needs two rules. */
+static void advance(struct run *r, u64 distance)
 {
-	return sink->machine == ARCH_MACHINE_32 ? ARCH_WORD_32 : sizeof(u64);
-}
+	u64 at = r->address, end = at + min(distance, r->end - at);
+	struct state s = r->now;
 
-/* Gives the sink the rule for a range of addresses. In a PLT, each entry needs two rules. */
-static int state_add(struct state s, u64 address, u64 end, struct rule_sink *sink)
-{
-	int ret = 0;
-
+	r->address = end;
 	if (s.rule.pc.base == BASE_UNDEFINED)
 		s.rule = (struct rule){ .kind = RULE_ROOT };
-	if (!s.pushed_at)
-		return address < end ? sink->add(sink, address, &s.rule) : 0;
-	while (!ret && address < end) {
-		u64 within = address % PLT_ENTRY;
-		bool has_pushed = within >= s.pushed_at;
-		u64 length = (has_pushed ? PLT_ENTRY : s.pushed_at) - within;
+	if (!s.pushed_at && at < end)
+		r->sink->add(r->sink, at, &s.rule);
+	while (s.pushed_at && at < end && !r->sink->error) {
+		bool has_pushed = at % PLT_ENTRY >= s.pushed_at;
+		u64 length = (has_pushed ? PLT_ENTRY : s.pushed_at) - at % PLT_ENTRY;
 		struct rule rule = s.rule;
 
 		if (has_pushed)
 			rule.cfa = place_at(rule.cfa.base,
-					    (s64)rule.cfa.offset + word_size_of(sink), false);
-		ret = sink->add(sink, address, &rule);
-		address += min(length, end - address);
+					    (s64)rule.cfa.offset + WORD_SIZE(r->sink), false);
+		r->sink->add(r->sink, at, &rule);
+		at += min(length, end - at);
 	}
-	return ret;
 }
 
-static int advance(struct run *r, u64 distance)
+static void instructions_run(struct run *r, struct input b)
 {
-	u64 from = r->address, left = r->entry->size - (from - r->entry->address);
+	u64 factor = r->cie->code_alignment_factor;
 
-	r->address += min(distance, left);
-	return state_add(r->now, from, r->address, r->sink);
-}
-
-static int instructions_run(struct run *r, struct input b)
-{
-	u64 factor = r->entry->common.code_alignment_factor;
-	int ret = 0;
-
-	while (!ret && b.at < b.end) {
+	while (!r->sink->error && b.at < b.end) {
 		u8 opcode = *b.at++;
 
 		if ((opcode & OPCODE_MASK) == DW_CFA_advance_loc) {
-			ret = advance(r, (opcode & ~OPCODE_MASK) * factor);
+			advance(r, (opcode & ~OPCODE_MASK) * factor);
 		} else if (opcode >= DW_CFA_advance_loc1 && opcode <= DW_CFA_advance_loc4) {
-			ret = advance(r,
-				      fixed_take(&b, 1 << (opcode - DW_CFA_advance_loc1)) * factor);
+			advance(r, fixed_take(&b, 1 << (opcode - DW_CFA_advance_loc1)) * factor);
 		} else if (!instruction_run(r, opcode, &b)) {
 			cfa_set(r, BASE_UNKNOWN, 0);
 			r->now.rule.pc = unknown;
-			return advance(r, r->entry->size);
+			advance(r, r->end - r->address);
+			return;
 		}
 	}
-	return ret;
 }
 
-int cfi_run(const struct frame_entry *entry, struct rule_sink *sink)
+void cfi_run(const struct frame_entry *entry, struct rule_sink *sink)
 {
-	const Dwarf_CIE *common = &entry->common;
-	struct run r = { entry, sink, entry->address, .now.rule = rule_unchanged() };
-	int ret;
+	const Dwarf_CIE *cie = &entry->common;
+	struct input shared = { cie->initial_instructions, cie->initial_instructions_end };
+	struct run r = { cie, sink, entry->address, .end = entry->address + entry->size };
 
-	r.now.rule.pc = place_at(base_of(&r, common->return_address_register), 0, false);
+	r.now.rule = rule_at_entry(sizeof(u64));
+	r.now.rule.cfa = unknown;
+	r.now.rule.pc = place_at(base_of(&r, cie->return_address_register), 0, false);
 	r.now.rule.kind = entry->is_of_signal ? RULE_SIGNAL : RULE_CALL;
 	r.initial = r.now;
-	ret = instructions_run(&r, (struct input){ common->initial_instructions,
-						   common->initial_instructions_end });
+	instructions_run(&r, shared);
 	r.initial = r.now;
-	ret = ret ?: instructions_run(&r, entry->instructions);
-	return ret ?: advance(&r, entry->size);
+	instructions_run(&r, entry->instructions);
+	advance(&r, entry->size);
 }
 
-int cfi_run_plt(u64 address, u64 end, struct rule_sink *sink)
+void cfi_run_plt(u64 address, u64 end, struct rule_sink *sink)
 {
-	return state_add((struct state){ rule_at_entry(word_size_of(sink)), ARCH_PLT_PUSHED_AT },
-			 address, end, sink);
+	struct state s = { rule_at_entry(WORD_SIZE(sink)), ARCH_PLT_PUSHED_AT };
+
+	advance(&(struct run){ NULL, sink, address, end, .now = s }, end - address);
 }
 
 static bool cie_read(struct elf_file *f, Elf_Data part, bool is_debug, Dwarf_Off at, Dwarf_CIE *cie)
@@ -370,27 +340,22 @@ static bool cie_read(struct elf_file *f, Elf_Data part, bool is_debug, Dwarf_Off
 	       cie->augmentation_data[cie->augmentation_data_size - 1] == USUAL_ENCODING;
 }
 
-/* Takes the head off the instructions of an entry of .eh_frame, which lie at that address. */
-static bool head_take(struct frame_entry *e, u64 address)
+/* Takes the head off an entry's instructions, which lie at that address. */
+static bool head_take(struct elf_file *f, bool is_debug, u64 address, struct frame_entry *e)
 {
 	struct input *b = &e->instructions;
+	size_t word = is_debug ? elf_word_size(f) : sizeof(u32), room = b->end - b->at;
+	u64 start = fixed_take(b, word);
 
-	e->address = address + (s32)fixed_take(b, sizeof(s32));
-	e->size = fixed_take(b, sizeof(u32));
+	e->address = is_debug ? start : address + (s32)start;
+	e->size = fixed_take(b, word);
+	/* .debug_frame has no more in its heads. The linker gives discarded code the address 0. */
+	if (is_debug)
+		return room >= 2 * word && start;
 	if (b->at == b->end || *b->at >= b->end - b->at)
 		return false;
 	b->at += 1 + *b->at; /* past the augmentation and its size */
 	return true;
-}
-
-/* In .debug_frame the head is two whole words. The linker gives discarded code the address 0. */
-static bool debug_head_take(struct frame_entry *e, ptrdiff_t word)
-{
-	bool is_whole = e->instructions.end - e->instructions.at >= 2 * word;
-
-	e->address = fixed_take(&e->instructions, word);
-	e->size = fixed_take(&e->instructions, word);
-	return is_whole && e->address;
 }
 
 int frame_entries_visit(struct elf_file *f, bool is_debug,
@@ -399,6 +364,7 @@ int frame_entries_visit(struct elf_file *f, bool is_debug,
 	const char *name = is_debug ? ".debug_frame" : ".eh_frame";
 	GElf_Shdr header;
 	Elf_Data *data = elf_section_read(f, elf_section_named(f, name, &header));
+	u64 base = data ? header.sh_addr - (uintptr_t)data->d_buf : 0;
 	Dwarf_CFI_Entry raw;
 	Dwarf_Off at = 0;
 	int ret = 0;
@@ -409,10 +375,8 @@ int frame_entries_visit(struct elf_file *f, bool is_debug,
 		if (dwarf_cfi_cie_p(&raw) ||
 		    !cie_read(f, *data, is_debug, raw.fde.CIE_pointer, &e.common))
 			continue;
-		e.machine = f->header.e_machine;
 		e.is_of_signal = strchr(e.common.augmentation, 'S');
-		if (is_debug ? debug_head_take(&e, elf_word_size(f)) :
-			       head_take(&e, header.sh_addr + (raw.fde.start - (u8 *)data->d_buf)))
+		if (head_take(f, is_debug, base + (uintptr_t)raw.fde.start, &e))
 			ret = visit(context, &e);
 	}
 	return f->is_too_large ? -ENOMEM : ret;
@@ -429,14 +393,15 @@ static bool leave_start_alone(const u8 *op, const u8 *end)
 
 static int range_add(void *ranges, const struct frame_entry *e)
 {
-	const u8 *rules = e->common.initial_instructions, *end = e->common.initial_instructions_end;
-	size_t length = arch_call_rules_length(e->machine, rules, end - rules);
-	bool starts_as_called = !e->is_of_signal && length &&
-				leave_start_alone(rules + length, end) &&
-				leave_start_alone(e->instructions.at, e->instructions.end);
+	const u8 *op = e->common.initial_instructions, *end = e->common.initial_instructions_end;
+	const ssize_t size = sizeof(ARCH_CALL_RULES) - 1;
+	struct frame_range range = { e->address, e->size, false };
 
-	return vec_add((frame_ranges *)ranges,
-		       (struct frame_range){ e->address, e->size, starts_as_called });
+	if (!e->is_of_signal && end - op >= size &&
+	    (!memcmp(op, ARCH_CALL_RULES, size) || !memcmp(op, ARCH_CALL_RULES_32, size)))
+		range.starts_as_called = leave_start_alone(op + size, end) &&
+					 leave_start_alone(e->instructions.at, e->instructions.end);
+	return vec_add((frame_ranges *)ranges, range);
 }
 
 int frame_ranges_read(struct elf_file *f, frame_ranges *out)

@@ -38,16 +38,15 @@ static bool parts_find(struct elf_file *f, struct go_table *t)
 {
 	Elf_Data *module = elf_section_read(f, elf_section_named(f, ".go.module", NULL));
 	struct input names = bytes_from(t, t->h.names);
+	u64 size = min(t->h.units - t->h.names, (u64)(names.end - names.at));
 
-	t->names = (Elf_Data){ (void *)names.at, .d_size = min(t->h.units - t->h.names,
-							       (u64)(names.end - names.at)) };
+	t->names = (Elf_Data){ (void *)names.at, .d_size = size };
 	if (module && module->d_size / sizeof(u64) > MODULE_TEXT_WORD)
 		memcpy(&t->h.text, (u64 *)module->d_buf + MODULE_TEXT_WORD, sizeof(u64));
 	for (Elf_Scn *s = NULL; gelf_getshdr(s = elf_nextscn(f->elf, s), &t->code);)
 		if ((t->code.sh_flags & SHF_EXECINSTR) &&
 		    t->h.text - t->code.sh_addr < t->code.sh_size)
-			return t->names.d_size &&
-			       word_at(t, t->h.functions, 2 * t->h.count) <= TEXT_MAX;
+			return size && word_at(t, t->h.functions, 2 * t->h.count) <= TEXT_MAX;
 	return false;
 }
 
@@ -124,23 +123,20 @@ static struct rule rule_of(const struct go_function *g, u64 start, s64 depth)
 	return rule;
 }
 
-int go_rules_read(const struct go_table *t, struct rule_sink *sink)
+void go_rules_read(const struct go_table *t, struct rule_sink *sink)
 {
-	struct go_function g;
-	int ret = 0;
-
-	for (u64 i = 0; !ret && i < t->h.count; i++) {
+	for (u64 i = 0; !sink->error && i < t->h.count; i++) {
 		s64 depth = -1, change;
+		struct go_function g;
 
 		if (!go_function_read(t, i, &g))
 			continue;
-		for (u64 at = 0; !ret && at < g.code.size && (change = change_take(&g.depths));) {
+		for (u64 at = 0; at < g.code.size && (change = change_take(&g.depths));) {
 			struct rule rule = rule_of(&g, at, depth += change);
 
-			ret = sink->add(sink, g.code.offset + at, &rule);
+			sink->add(sink, g.code.offset + at, &rule);
 			at += (u64)(u32)leb_take(&g.depths, false) * t->h.quantum;
 		}
-		ret = ret ?: sink->add(sink, g.code.offset + g.code.size, NULL);
+		sink->add(sink, g.code.offset + g.code.size, NULL);
 	}
-	return ret;
 }

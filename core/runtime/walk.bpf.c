@@ -23,19 +23,6 @@
 /* A program's entry point has pushed no more than this when it makes its call. */
 #define ENTRY_POINT_FRAME(is_32_bits) (16 + 32 * (is_32_bits))
 
-/* Asks the daemon about each process once, and again when it has mapped more code. */
-INLINE void process_report(const struct walk_arguments *a)
-{
-	struct walk *w = a->walk;
-	u64 *seen = &a->shared->processes[w->process % WALK_PROCESSES];
-	u64 pages = kernel_load(w->mm + a->shared->offsets.mm_code_pages);
-	u64 version = w->mm ^ (w->process << 32) ^ pages;
-
-	w->has_question |= *seen ^ version;
-	if (*seen != version)
-		*seen = version;
-}
-
 /* A maple node holds its parent, the last address of each slot but one, and then the slots. */
 INLINE u64 mapping_search(struct walk *w, const struct walk_offsets *o, u64 address)
 {
@@ -66,22 +53,11 @@ INLINE u64 mapping_search(struct walk *w, const struct walk_offsets *o, u64 addr
 	return 0;
 }
 
-INLINE void file_identify(const struct walk_offsets *o, u64 file, struct file_identity *out)
-{
-	u64 inode = kernel_load(file + o->file_inode);
-
-	out->inode = kernel_load(inode + o->inode_number);
-	out->size = kernel_load(inode + o->inode_size);
-	out->changed_s = kernel_load(inode + o->inode_changed_s);
-	out->changed_ns = kernel_load(inode + o->inode_changed_ns) & NANOSECONDS_MASK;
-	out->device = kernel_load(kernel_load(inode + o->inode_super) + o->super_device);
-}
-
 INLINE bool area_read(const struct walk_arguments *a, u64 address, struct area *area)
 {
 	const struct walk_offsets *o = &a->shared->offsets;
 	struct walk *w = a->walk;
-	u64 vma = mapping_search(w, o, address), file, flags;
+	u64 vma = mapping_search(w, o, address), file, flags, inode;
 
 	area->start = area->bias = kernel_load(vma + o->area_start);
 	area->end = kernel_load(vma + o->area_end);
@@ -91,13 +67,18 @@ INLINE bool area_read(const struct walk_arguments *a, u64 address, struct area *
 	area->is_executable = flags & VM_EXEC;
 	area->is_anonymous = false;
 	file = kernel_load(vma + o->area_file);
-	if (file && !(flags & VM_MAYSHARE)) {
-		area->bias -= kernel_load(vma + o->area_page) * a->shared->page_size;
-		file_identify(o, file, &area->file);
+	if (!file || (flags & VM_MAYSHARE)) {
+		area->file = (struct file_identity){ .size = w->is_32_bits ? 0 : VDSO_FAKE_SIZE };
+		area->is_anonymous = area->start != kernel_load(w->mm + o->mm_vdso);
 		return true;
 	}
-	area->file = (struct file_identity){ .size = w->is_32_bits ? 0 : VDSO_FAKE_SIZE };
-	area->is_anonymous = area->start != kernel_load(w->mm + o->mm_vdso);
+	area->bias -= kernel_load(vma + o->area_page) * a->shared->page_size;
+	inode = kernel_load(file + o->file_inode);
+	area->file.inode = kernel_load(inode + o->inode_number);
+	area->file.size = kernel_load(inode + o->inode_size);
+	area->file.changed_s = kernel_load(inode + o->inode_changed_s);
+	area->file.changed_ns = kernel_load(inode + o->inode_changed_ns) & NANOSECONDS_MASK;
+	area->file.device = kernel_load(kernel_load(inode + o->inode_super) + o->super_device);
 	return true;
 }
 
@@ -182,16 +163,6 @@ INLINE u64 place_read(struct walk *w, const struct place *place, u64 *out)
 	return is_known;
 }
 
-/* On arm64 a frame pointer does not tell where the stack ended, but the caller's frame does. */
-INLINE void stack_pointer_recover(struct walk *w, const struct rule *rule)
-{
-	if ((w->known & BIT(SP)) || !(w->known & BIT(FP)) || rule->cfa.base != SP ||
-	    rule->fp.base != BASE_CFA)
-		return;
-	w->registers[SP] = w->registers[FP] - rule->fp.offset - rule->cfa.offset;
-	w->known |= BIT(SP);
-}
-
 INLINE long walk_end(struct walk *w)
 {
 	w->is_cut = w->is_unsure;
@@ -202,8 +173,12 @@ INLINE long frame_leave(struct walk *w, const struct rule *rule)
 {
 	u64 known = BIT(SP);
 
-	if (ARCH_LINK)
-		stack_pointer_recover(w, rule);
+	/* On arm64 a frame pointer does not tell where the stack ended, but the caller's frame does. */
+	if (ARCH_LINK && !(w->known & BIT(SP)) && (w->known & BIT(FP)) && rule->cfa.base == SP &&
+	    rule->fp.base == BASE_CFA) {
+		w->registers[SP] = w->registers[FP] - rule->fp.offset - rule->cfa.offset;
+		w->known |= BIT(SP);
+	}
 	if (!place_read(w, &rule->cfa, &w->caller[0]))
 		return STOP;
 	if (rule->is_interpreter)
@@ -341,7 +316,7 @@ INLINE long walk_begin(const struct walk_arguments *a)
 	const struct walk_offsets *o = &a->shared->offsets;
 	void *task = bpf_get_current_task_btf();
 	struct walk *w = a->walk;
-	u64 uprobes;
+	u64 uprobes, version, *seen;
 
 	w->count = w->has_question = w->is_cut = w->is_unsure = w->trampoline = 0;
 	w->fp_at = w->spare_at = w->known = w->interpreter_pc = 0;
@@ -364,7 +339,13 @@ INLINE long walk_begin(const struct walk_arguments *a)
 	if (!w->mm || !w->pc)
 		return STOP;
 	w->is_cut = true;
-	process_report(a);
+	/* The daemon is asked about each process once, and again when it has mapped more code. */
+	seen = &a->shared->processes[w->process % WALK_PROCESSES];
+	version = kernel_load(w->mm + o->mm_code_pages);
+	version ^= w->mm ^ (w->process << 32);
+	w->has_question |= *seen ^ version;
+	if (*seen != version)
+		*seen = version;
 	uprobes = o->task_uprobes ? kernel_load(w->task + o->task_uprobes) : 0;
 	if (uprobes) {
 		w->returns = kernel_load(uprobes + o->uprobes_returns);
