@@ -15,6 +15,7 @@
 
 #define FRAME_MAX 512
 #define LOAD_WIDE (BPF_LD | BPF_IMM | BPF_DW)
+#define BYTE_SWAP (BPF_ALU | BPF_END | BPF_TO_BE)
 
 enum reg {
 	R0,
@@ -39,7 +40,6 @@ typedef int label;
 struct callback {
 	const void *function;
 	label start;
-	size_t end; /* the position after its last instruction */
 	struct linkage linkage;
 };
 
@@ -86,48 +86,119 @@ void frame_free(struct code *c, size_t size);
 /* Writes to the deepest word that the frame will ever have. */
 void frame_touch(struct code *c);
 
-/* The op is BPF_MOV, BPF_ADD and so on, and works on 64 bits. */
-void alu(struct code *c, int op, enum reg to, enum reg from);
-void alu_imm(struct code *c, int op, enum reg to, s32 value);
-void set(struct code *c, enum reg to, u64 value);
-/* Computes to = base + offset. */
-void lea(struct code *c, enum reg to, enum reg base, s32 offset);
-/* Keeps width bits from offset on, and extends them to 64. */
-void bits_take(struct code *c, enum reg reg, int offset, int width, bool is_signed);
-void byte_swap(struct code *c, enum reg reg, int size);
-
-void load(struct code *c, int size, enum reg to, enum reg base, int offset);
-void store(struct code *c, int size, enum reg base, int offset, enum reg from);
-void store_imm(struct code *c, int size, enum reg base, int offset, s32 value);
-/* The op is BPF_ADD, BPF_ADD | BPF_FETCH, BPF_XCHG and so on, and works on 64 bits. */
-void atomic(struct code *c, int op, enum reg base, int offset, enum reg reg);
-
-void map_handle(struct code *c, enum reg to, int fd);
-/* Loads the address of a byte in the one value of an array. */
-void map_address(struct code *c, enum reg to, int fd, size_t offset);
+/* Appends an instruction. For a jump, and for the address of a callback, the offset is a label. */
+void insn_add(struct code *c, int opcode, int to, int from, int offset, s32 imm);
 void constant_address(struct code *c, enum reg to, const void *data, size_t size);
 /* Loads the offset of STRUCT.MEMBER in the kernel, or for has.STRUCT.MEMBER whether it is there. */
 void offset_load(struct code *c, enum reg to, const char *name);
-/* Loads the address of a kernel's per-CPU variable, for bpf_per_cpu_ptr(). */
-void variable_address(struct code *c, enum reg to, u32 btf_id);
-/* Loads the address of a callback. */
-void label_address(struct code *c, enum reg to, label start);
-/* Appends a compiled instruction. If that is a jump, it leads to the target. */
-void insn_copy(struct code *c, const struct bpf_insn *i, label target);
 
-void jump(struct code *c, label l);
+static inline void wide_add(struct code *c, enum reg to, int pseudo, u64 value)
+{
+	insn_add(c, LOAD_WIDE, to, pseudo, 0, (s32)value);
+	insn_add(c, 0, 0, 0, 0, (s32)(value >> 32));
+}
+
+/* The op is BPF_MOV, BPF_ADD and so on, and works on 64 bits. */
+static inline void alu(struct code *c, int op, enum reg to, enum reg from)
+{
+	insn_add(c, BPF_ALU64 | BPF_X | op, to, from, 0, 0);
+}
+
+static inline void alu_imm(struct code *c, int op, enum reg to, s32 value)
+{
+	insn_add(c, BPF_ALU64 | BPF_K | op, to, 0, 0, value);
+}
+
+static inline void set(struct code *c, enum reg to, u64 value)
+{
+	if ((s64)value == (s32)value)
+		alu_imm(c, BPF_MOV, to, (s32)value);
+	else
+		wide_add(c, to, 0, value);
+}
+
+/* Computes to = base + offset. */
+static inline void lea(struct code *c, enum reg to, enum reg base, s32 offset)
+{
+	if (to != base)
+		alu(c, BPF_MOV, to, base);
+	if (offset)
+		alu_imm(c, BPF_ADD, to, offset);
+}
+
+static const u8 size_codes[] = { [1] = BPF_B, [2] = BPF_H, [4] = BPF_W, [8] = BPF_DW };
+
+static inline void load(struct code *c, int size, enum reg to, enum reg base, int offset)
+{
+	insn_add(c, BPF_LDX | BPF_MEM | size_codes[size], to, base, offset, 0);
+}
+
+static inline void store(struct code *c, int size, enum reg base, int offset, enum reg from)
+{
+	insn_add(c, BPF_STX | BPF_MEM | size_codes[size], base, from, offset, 0);
+}
+
+static inline void store_imm(struct code *c, int size, enum reg base, int offset, s32 value)
+{
+	insn_add(c, BPF_ST | BPF_MEM | size_codes[size], base, 0, offset, value);
+}
+
+static inline void map_handle(struct code *c, enum reg to, int fd)
+{
+	wide_add(c, to, BPF_PSEUDO_MAP_FD, (u32)fd);
+}
+
+/* Loads the address of a byte in the one value of an array. */
+static inline void map_address(struct code *c, enum reg to, int fd, size_t offset)
+{
+	wide_add(c, to, BPF_PSEUDO_MAP_VALUE, (u32)fd | (u64)offset << 32);
+}
+
+/* Loads the address of a kernel's per-CPU variable, for bpf_per_cpu_ptr(). */
+static inline void variable_address(struct code *c, enum reg to, u32 btf_id)
+{
+	wide_add(c, to, BPF_PSEUDO_BTF_ID, btf_id);
+}
+
 /* op is BPF_JEQ, BPF_JSLT and so on. */
-void jump_if(struct code *c, int op, enum reg left, enum reg right, label l);
-void jump_if_imm(struct code *c, int op, enum reg left, s32 right, label l);
-/* Returns the jump with the opposite condition. BPF_JSET has no opposite. */
-int jump_inverse(int op);
+static inline void jump_if(struct code *c, int op, enum reg left, enum reg right, label l)
+{
+	insn_add(c, BPF_JMP | BPF_X | op, left, right, l, 0);
+}
+
+static inline void jump_if_imm(struct code *c, int op, enum reg left, s32 right, label l)
+{
+	insn_add(c, BPF_JMP | BPF_K | op, left, 0, l, right);
+}
+
+static inline void jump(struct code *c, label l)
+{
+	jump_if_imm(c, BPF_JA, R0, 0, l);
+}
 
 /* A call clobbers R0 to R5. */
-void call(struct code *c, int helper);
-/* The first calls a kfunc of the module, and the second a kfunc of the kernel itself. */
-void call_kfunc(struct code *c, u32 btf_id);
-void call_kernel(struct code *c, u32 btf_id);
-void leave(struct code *c, int result);
+static inline void call(struct code *c, int helper)
+{
+	insn_add(c, BPF_JMP | BPF_CALL, 0, 0, 0, helper);
+}
+
+/* Calls a kfunc of the module. The offset picks the module's BTF from the load's fd_array. */
+static inline void call_kfunc(struct code *c, u32 btf_id)
+{
+	insn_add(c, BPF_JMP | BPF_CALL, 0, BPF_PSEUDO_KFUNC_CALL, 1, (s32)btf_id);
+}
+
+/* Calls a kfunc of the kernel itself. */
+static inline void call_kernel(struct code *c, u32 btf_id)
+{
+	insn_add(c, BPF_JMP | BPF_CALL, 0, BPF_PSEUDO_KFUNC_CALL, 0, (s32)btf_id);
+}
+
+static inline void leave(struct code *c, int result)
+{
+	set(c, R0, result);
+	insn_add(c, BPF_JMP | BPF_EXIT, 0, 0, 0, 0);
+}
 
 /* load.c loads assembled code into the kernel, and explains a refusal. */
 struct program_kind {

@@ -22,7 +22,7 @@ static const void *section_data(size_t index)
 	return runtime_object + runtime.sections[index].sh_offset;
 }
 
-static void runtime_read(void)
+static __attribute__((constructor)) void runtime_read(void)
 {
 	const Elf64_Ehdr *header = (const void *)runtime_object;
 
@@ -44,9 +44,6 @@ static void runtime_read(void)
 
 static const Elf64_Sym *routine_find(const char *name)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, runtime_read);
 	for (const Elf64_Sym *s = runtime.symbols; s < runtime.symbols_end; s++)
 		if (streq(runtime.names + s->st_name, name))
 			return s;
@@ -73,7 +70,8 @@ static void callback_address(struct code *c, enum reg to, const Elf64_Sym *funct
 		*callback = (struct callback){ function, label_new(c), .linkage = c->linkage };
 	/* A field's limits are gone by the time that the callback is copied. */
 	callback->linkage.field = NULL;
-	label_address(c, to, callback->start);
+	insn_add(c, LOAD_WIDE, to, BPF_PSEUDO_FUNC, callback->start, 0);
+	insn_add(c, 0, 0, 0, 0, 0);
 }
 
 /* Returns a linked member. An absent struct or map gives 0, which only dead code then uses. */
@@ -178,8 +176,10 @@ static void body_copy(struct code *c, const struct body *b, int top, label end)
 		} else if (i.code == (BPF_JMP | BPF_EXIT) && end != NO_LABEL) {
 			jump(c, end);
 		} else {
-			i.off = (short)(offset ? top + offset : i.off);
-			insn_copy(c, &i, first + at + 1 + i.off);
+			int from = insn_is_jump(&i) ? first + at + 1 : 0;
+
+			insn_add(c, i.code, i.dst_reg, i.src_reg,
+				 offset ? top + offset : from + i.off, i.imm);
 		}
 	}
 }
@@ -232,7 +232,6 @@ int program_link(struct code *c, int result, const struct program_kind *kind, st
 		c->callback_frame = max(c->callback_frame, b.frame_size + CALLBACK_OVERHEAD);
 		label_here(c, callback->start);
 		body_copy(c, &b, 0, NO_LABEL);
-		callback->end = c->insns.count;
 	}
 	ret = code_finish(c, d) ?: code_load(c, kind, d);
 	code_free(c);

@@ -9,7 +9,6 @@
 
 #define BIT(n) (1U << (n))
 #define CLOBBERED_BY_CALL (BIT(R6) - 1)
-#define BYTE_SWAP (BPF_ALU | BPF_END | BPF_TO_BE)
 #define MOVE_NUMBER (BPF_ALU64 | BPF_MOV | BPF_K)
 
 /* This is what holds before one instruction. The masks have a bit for each register. */
@@ -257,9 +256,9 @@ static int insns_compact(struct code *c, struct facts *facts, struct diag *d)
 	}
 	c->insns.count = facts[count].position;
 	for (struct callback *callback = c->callbacks; callback->function; callback++) {
-		int *start = &c->labels.items[callback->start], position = facts[*start].position;
+		int *start = &c->labels.items[callback->start];
 
-		*start = position < facts[callback->end].position ? position : -1;
+		*start = facts[*start].is_reached ? facts[*start].position : -1;
 	}
 	return 0;
 }

@@ -109,6 +109,15 @@ static inline void jump_if_word(struct code *c, int op, int size, enum reg base,
 	jump_if_imm(c, op, R1, right, l);
 }
 
+/* Adds to a word atomically, through R1 or R2. The flags are 0 or BPF_FETCH. */
+static inline void atomic_add(struct code *c, enum reg base, int offset, int step, int flags)
+{
+	enum reg reg = base == R1 ? R2 : R1;
+
+	set(c, reg, step);
+	insn_add(c, BPF_STX | BPF_ATOMIC | BPF_DW, base, reg, offset, BPF_ADD | flags);
+}
+
 /* Loads from an offset of what the pointer at FP + pointer_at points to. */
 static inline void load_via(struct code *c, int size, enum reg to, int pointer_at, int offset)
 {

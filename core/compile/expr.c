@@ -145,29 +145,22 @@ void emit_value(struct emitter *e, const struct node *n, label fault)
 
 	switch (n->kind) {
 	case NODE_CONSTANT:
-		set(c, R0, n->number);
-		break;
+		return set(c, R0, n->number);
 	case NODE_FAULT:
-		jump(c, fault);
-		break;
+		return jump(c, fault);
 	case NODE_TEXT:
-		constant_address(c, R0, n->text, strlen(n->text) + 1);
-		break;
+		return constant_address(c, R0, n->text, strlen(n->text) + 1);
 	case NODE_TABLE:
-		constant_address(c, R0, n->table, n->number);
-		break;
+		return constant_address(c, R0, n->table, n->number);
 	case NODE_CONTEXT:
-		alu(c, BPF_MOV, R0, CONTEXT);
-		break;
+		return alu(c, BPF_MOV, R0, CONTEXT);
 	case NODE_CONTEXT_WORD:
-		load(c, n->size, R0, CONTEXT, (int)n->number);
-		break;
+		return load(c, n->size, R0, CONTEXT, (int)n->number);
 	case NODE_CONTEXT_HELPER:
 		alu(c, BPF_MOV, R1, CONTEXT);
 		/* fall through */
 	case NODE_HELPER:
-		call(c, (int)n->number);
-		break;
+		return call(c, (int)n->number);
 	case NODE_ROUTINE:
 		emit_both(e, n->left, n->right, fault);
 		routine(c, n->text, ARG_REGISTER(R1), ARG_REGISTER(R0), ARG_REGISTER(CONTEXT),
@@ -177,86 +170,68 @@ void emit_value(struct emitter *e, const struct node *n, label fault)
 		break;
 	case NODE_TRAMPOLINE_ARGUMENT:
 	case NODE_TRAMPOLINE_RESULT:
-		emit_trampoline_word(e, n);
-		break;
+		return emit_trampoline_word(e, n);
 	case NODE_SITE:
-		emit_value(e, e->hook->site, fault);
-		break;
+		return emit_value(e, e->hook->site, fault);
 	case NODE_TRAP_WORD:
-		load_via(c, n->size, R0, e->trap, (int)n->number);
-		break;
+		return load_via(c, n->size, R0, e->trap, (int)n->number);
 	case NODE_TRAP_NAME:
 		load_via(c, n->size, R1, e->trap, (int)n->number);
 		map_address(c, R0, e->hook->names_fd, 0);
-		alu(c, BPF_ADD, R0, R1);
-		break;
+		return alu(c, BPF_ADD, R0, R1);
 	case NODE_TIME:
-		load(c, 8, R0, FP, e->time);
-		break;
+		return load(c, 8, R0, FP, e->time);
 	case NODE_LATENCY:
-		load(c, 8, R0, FP, e->latency);
-		break;
+		return load(c, 8, R0, FP, e->latency);
 	case NODE_SPAN_LATENCY:
-		load(c, 8, R0, FP, e->span_times + IN_TIMES(latency));
-		break;
+		return load(c, 8, R0, FP, e->span_times + IN_TIMES(latency));
 	case NODE_OWNER_WORD:
-		load(c, 8, R0, FP, e->owner + (int)n->number);
-		break;
+		return load(c, 8, R0, FP, e->owner + (int)n->number);
 	case NODE_KEPT:
-		emit_kept_address(e, n->keeper, R0);
-		break;
+		return emit_kept_address(e, n->keeper, R0);
 	case NODE_KEPT_WORD:
 		if (n->keeper == KEPT_BY_CALL)
-			load_via(c, n->size, R0, e->call, (int)n->number);
-		else
-			load(c, n->size, R0, RECORD, IN_SCRATCH(taken) + HEADER + (int)n->number);
-		break;
+			return load_via(c, n->size, R0, e->call, (int)n->number);
+		return load(c, n->size, R0, RECORD, IN_SCRATCH(taken) + HEADER + (int)n->number);
 	case NODE_SAVED:
-		load(c, 8, R0, FP, e->entry + IN_ENTRY(arguments) + 8 * (int)n->number);
-		break;
+		return load(c, 8, R0, FP, e->entry + IN_ENTRY(arguments) + 8 * (int)n->number);
 	case NODE_FIELD:
 		f = &e->plan->layout.fields[n->number];
 		if (f->status) {
 			load(c, 1, R0, RECORD, HEADER + f->status);
 			jump_if_imm(c, BPF_JNE, R0, STATUS_OK, fault);
 		}
-		load(c, f->size, R0, RECORD, HEADER + f->offset);
-		break;
+		return load(c, f->size, R0, RECORD, HEADER + f->offset);
 	case NODE_CGROUP_NAME:
 		emit_value(e, n->left, fault);
 		emit_cgroup_entry(e, e->out.missed);
-		alu_imm(c, BPF_ADD, R0, (s32)n->number);
-		break;
+		return alu_imm(c, BPF_ADD, R0, (s32)n->number);
 	case NODE_LOAD:
 		emit_value(e, n->left, fault);
 		alu(c, BPF_MOV, R3, R0);
 		emit_read_to(c, FP, e->word, n->size, n->space, false);
 		if (n->space != SPACE_OWN)
 			jump_if_imm(c, BPF_JNE, R0, 0, fault);
-		load(c, n->size, R0, FP, e->word);
-		break;
+		return load(c, n->size, R0, FP, e->word);
 	case NODE_BITS:
 		emit_value(e, n->left, fault);
-		bits_take(c, R0, n->bit_offset, n->bit_width, n->is_signed);
-		break;
+		if (n->bit_offset + n->bit_width < 64)
+			alu_imm(c, BPF_LSH, R0, 64 - n->bit_offset - n->bit_width);
+		return alu_imm(c, n->is_signed ? BPF_ARSH : BPF_RSH, R0, 64 - n->bit_width);
 	case NODE_SWAP:
 		emit_value(e, n->left, fault);
-		byte_swap(c, R0, n->size);
-		break;
+		return insn_add(c, BYTE_SWAP, R0, 0, 0, n->size * 8);
 	case NODE_BOUND:
 		emit_both(e, n->left, n->right, fault);
-		jump_if(c, BPF_JGE, R0, R1, fault);
-		break;
+		return jump_if(c, BPF_JGE, R0, R1, fault);
 	case NODE_ARITHMETIC:
-		emit_arithmetic(e, n, fault);
-		break;
+		return emit_arithmetic(e, n, fault);
 	case NODE_COMPARISON:
 	case NODE_TEXT_TEST:
 	case NODE_AND:
 	case NODE_OR:
 	case NODE_NOT:
-		emit_truth(e, n);
-		break;
+		return emit_truth(e, n);
 	case NODE_COMM:
 	case NODE_STACK:
 		abort();
@@ -282,12 +257,18 @@ void emit_address(struct emitter *e, const struct value *v, label fault)
 	alu(&e->code, BPF_MOV, R3, R0);
 }
 
+static const u8 opposite_jumps[] = {
+	[BPF_JEQ] = BPF_JNE,   [BPF_JNE] = BPF_JEQ,   [BPF_JLT] = BPF_JGE,   [BPF_JGE] = BPF_JLT,
+	[BPF_JGT] = BPF_JLE,   [BPF_JLE] = BPF_JGT,   [BPF_JSLT] = BPF_JSGE, [BPF_JSGE] = BPF_JSLT,
+	[BPF_JSGT] = BPF_JSLE, [BPF_JSLE] = BPF_JSGT,
+};
+
 /* A comparison, or a test of a text, is false if what it tests cannot be read. */
 void emit_branch(struct emitter *e, const struct node *n, bool when, label target)
 {
 	struct code *c = &e->code;
 	label past = label_new(c), unreadable = when ? past : target;
-	int opcode = when || n->kind != NODE_COMPARISON ? n->opcode : jump_inverse(n->opcode);
+	int opcode = when ? n->opcode : opposite_jumps[n->opcode];
 
 	if (n->kind == NODE_NOT) {
 		emit_branch(e, n->left, !when, target);

@@ -36,8 +36,7 @@ void hit_begin(struct emitter *e, label no_cpu)
 	store(c, 8, FP, e->cpu_state, R2);
 	if (e->hook->runs_fd) {
 		emit_per_cpu(c, R2, e->hook->runs_fd, 0, sizeof(struct counters));
-		set(c, R1, 1);
-		atomic(c, BPF_ADD, R2, 0, R1);
+		atomic_add(c, R2, 0, 1, 0);
 	}
 	c->live_registers |= 1 << COUNTS;
 }
@@ -150,9 +149,8 @@ void hit_claim(struct emitter *e, int fixed_size)
 static void emit_cpu_count(struct emitter *e, int offset, int step)
 {
 	load(&e->code, 8, R1, FP, e->cpu_state);
-	set(&e->code, R2, step);
 	/* Only an atomic that fetches is a barrier on every processor, and the drain needs one. */
-	atomic(&e->code, BPF_ADD | BPF_FETCH, R1, offset, R2);
+	atomic_add(&e->code, R1, offset, step, BPF_FETCH);
 }
 
 void hit_time(struct emitter *e, bool is_record_time)
@@ -260,8 +258,7 @@ void hit_refund_limit(struct emitter *e)
 	if (!e->actions->limit)
 		return;
 	map_address(&e->code, R1, e->maps->state_fd, offsetof(struct probe_state, limit));
-	set(&e->code, R2, -1);
-	atomic(&e->code, BPF_ADD, R1, 0, R2);
+	atomic_add(&e->code, R1, 0, -1, 0);
 }
 
 void hit_lose(struct emitter *e, const label *exits, enum loss cause)
@@ -273,11 +270,8 @@ void hit_lose(struct emitter *e, const label *exits, enum loss cause)
 /* Adds one to a word of struct counters: an enum counter, or LOST_BY() a cause. */
 static void emit_count(struct emitter *e, int word)
 {
-	if (e->hook->nests) {
-		set(&e->code, R1, 1);
-		atomic(&e->code, BPF_ADD, COUNTS, word * 8, R1);
-		return;
-	}
+	if (e->hook->nests)
+		return atomic_add(&e->code, COUNTS, word * 8, 1, 0);
 	load(&e->code, 8, R1, COUNTS, word * 8);
 	alu_imm(&e->code, BPF_ADD, R1, 1);
 	store(&e->code, 8, COUNTS, word * 8, R1);

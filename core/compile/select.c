@@ -271,8 +271,7 @@ static void emit_aggregate(struct emitter *e, int value_at)
 		alu_imm(c, BPF_MUL, R1, (s32)table->cpu_bytes);
 		map_address(c, R2, table->state.fd, offsetof(struct table_state, cpus));
 		alu(c, BPF_ADD, R2, R1);
-		set(c, R1, 1);
-		atomic(c, BPF_ADD | BPF_FETCH, R2, offsetof(struct cell, count), R1);
+		atomic_add(c, R2, offsetof(struct cell, count), 1, BPF_FETCH);
 	} else {
 		routine(c, "table_add_keyless",
 			aggregate == AGGREGATE_HIST ? ARG_REGISTER(R0) : ARG_NUMBER(0), value,
