@@ -43,12 +43,6 @@ static u64 arithmetic_fold(u8 opcode, bool is_signed, u64 left, u64 right)
 	}
 }
 
-bool node_is_condition(const struct node *n)
-{
-	return n->kind == NODE_COMPARISON || n->kind == NODE_TEXT_TEST || n->kind == NODE_AND ||
-	       n->kind == NODE_OR || n->kind == NODE_NOT;
-}
-
 const struct node *node_new(struct arena *a, struct node n)
 {
 	static const struct node none;
@@ -66,33 +60,6 @@ const struct node *node_new(struct arena *a, struct node n)
 	n.temporaries = max(left->temporaries, right->temporaries) + subject->temporaries;
 	n.temporaries += n.test || (n.right && left->temporaries == right->temporaries);
 	return arena_copy(a, &n, sizeof(n)) ?: &fault;
-}
-
-const struct node *node_leaf(struct arena *a, enum node_kind kind, u64 number)
-{
-	return node_new(a, (struct node){ kind, .number = number });
-}
-
-const struct node *node_pair(struct arena *a, enum node_kind kind, const struct node *left,
-			     const struct node *right)
-{
-	return node_new(a, (struct node){ kind, left, .right = right });
-}
-
-const struct node *node_constant(struct arena *a, u64 number)
-{
-	return node_leaf(a, NODE_CONSTANT, number);
-}
-
-const struct node *node_context_word(struct arena *a, size_t offset, size_t size)
-{
-	return node_new(a, (struct node){ NODE_CONTEXT_WORD, .number = offset, .size = size });
-}
-
-const struct node *node_load(struct arena *a, const struct node *address, size_t size,
-			     enum space space)
-{
-	return node_new(a, (struct node){ NODE_LOAD, address, .size = size, .space = space });
 }
 
 /* Tells whether extending the node's low bits in that way would leave its value unchanged. */
@@ -125,16 +92,6 @@ const struct node *node_bits(struct arena *a, const struct node *n, u8 offset, u
 		return node_bits(a, n->left, n->bit_offset + offset, width, is_signed);
 	return node_new(a, (struct node){ NODE_BITS, n, .bit_offset = offset, .bit_width = width,
 					  .is_signed = is_signed });
-}
-
-const struct node *node_cast(struct arena *a, const struct node *n, size_t size, bool is_signed)
-{
-	return node_bits(a, n, 0, size * 8, is_signed);
-}
-
-const struct node *node_uncast(const struct node *n, size_t size)
-{
-	return n->kind == NODE_BITS && !n->bit_offset && n->bit_width >= size * 8 ? n->left : n;
 }
 
 const struct node *node_base(const struct node *n, s64 *offset)
@@ -174,27 +131,6 @@ const struct node *node_sum(struct arena *a, const struct node *left, const stru
 	return node_arithmetic(a, BPF_ADD, false, left, right);
 }
 
-const struct node *node_by(struct arena *a, u8 opcode, const struct node *left, u64 right)
-{
-	return node_arithmetic(a, opcode, false, left, node_constant(a, right));
-}
-
-const struct node *node_test(struct arena *a, u8 opcode, const struct node *left, u64 right)
-{
-	return node_comparison(a, opcode, left, node_constant(a, right));
-}
-
-const struct node *node_comparison(struct arena *a, u8 opcode, const struct node *left,
-				   const struct node *right)
-{
-	return node_new(a, (struct node){ NODE_COMPARISON, left, right, .opcode = opcode });
-}
-
-static bool text_same(const char *a, const char *b)
-{
-	return streq(a ?: "", b ?: "");
-}
-
 bool node_same(const struct node *a, const struct node *b)
 {
 	if (!a || !b)
@@ -203,7 +139,7 @@ bool node_same(const struct node *a, const struct node *b)
 	    a->size != b->size || a->bit_offset != b->bit_offset || a->bit_width != b->bit_width ||
 	    a->opcode != b->opcode || a->is_signed != b->is_signed || a->keeper != b->keeper ||
 	    a->table != b->table || a->is_unavailable != b->is_unavailable ||
-	    !text_same(a->text, b->text))
+	    !streq(a->text ?: "", b->text ?: ""))
 		return false;
 	if (a->test && b->test)
 		return value_same(&a->test->subject, &b->test->subject) &&
@@ -222,7 +158,7 @@ bool value_same(const struct value *a, const struct value *b)
 	    a->user_strings != b->user_strings || !node_same(a->node, b->node) ||
 	    !node_same(a->length, b->length))
 		return false;
-	return text_same(f->name, g->name) && f->type == g->type && f->shape == g->shape &&
+	return streq(f->name ?: "", g->name ?: "") && f->type == g->type && f->shape == g->shape &&
 	       f->size == g->size && f->is_signed == g->is_signed && f->count == g->count &&
 	       f->bit_offset == g->bit_offset && f->bit_width == g->bit_width &&
 	       names_same(f->names, g->names) && parts_same(f->parts, g->parts);

@@ -116,31 +116,79 @@ static inline bool is_division(u8 opcode)
  * NODE_FAULT, and the arena records the failure.
  */
 const struct node *node_new(struct arena *a, struct node n);
-const struct node *node_leaf(struct arena *a, enum node_kind kind, u64 number);
-const struct node *node_pair(struct arena *a, enum node_kind kind, const struct node *left,
-			     const struct node *right);
-const struct node *node_constant(struct arena *a, u64 number);
-const struct node *node_context_word(struct arena *a, size_t offset, size_t size);
-const struct node *node_load(struct arena *a, const struct node *address, size_t size,
-			     enum space space);
 const struct node *node_bits(struct arena *a, const struct node *n, u8 offset, u8 width,
 			     bool is_signed);
-const struct node *node_cast(struct arena *a, const struct node *n, size_t size, bool is_signed);
-const struct node *node_add(struct arena *a, const struct node *n, u64 offset);
 const struct node *node_arithmetic(struct arena *a, u8 opcode, bool is_signed,
 				   const struct node *left, const struct node *right);
-/* These three compute without a sign. */
+const struct node *node_add(struct arena *a, const struct node *n, u64 offset);
 const struct node *node_sum(struct arena *a, const struct node *left, const struct node *right);
-const struct node *node_by(struct arena *a, u8 opcode, const struct node *left, u64 right);
-const struct node *node_test(struct arena *a, u8 opcode, const struct node *left, u64 right);
-const struct node *node_comparison(struct arena *a, u8 opcode, const struct node *left,
-				   const struct node *right);
+
+static inline const struct node *node_leaf(struct arena *a, enum node_kind kind, u64 number)
+{
+	return node_new(a, (struct node){ kind, .number = number });
+}
+
+static inline const struct node *node_pair(struct arena *a, enum node_kind kind,
+					   const struct node *left, const struct node *right)
+{
+	return node_new(a, (struct node){ kind, left, .right = right });
+}
+
+static inline const struct node *node_constant(struct arena *a, u64 number)
+{
+	return node_leaf(a, NODE_CONSTANT, number);
+}
+
+static inline const struct node *node_context_word(struct arena *a, size_t offset, size_t size)
+{
+	return node_new(a, (struct node){ NODE_CONTEXT_WORD, .number = offset, .size = size });
+}
+
+static inline const struct node *node_load(struct arena *a, const struct node *address, size_t size,
+					   enum space space)
+{
+	return node_new(a, (struct node){ NODE_LOAD, address, .size = size, .space = space });
+}
+
+static inline const struct node *node_cast(struct arena *a, const struct node *n, size_t size,
+					   bool is_signed)
+{
+	return node_bits(a, n, 0, size * 8, is_signed);
+}
+
+static inline const struct node *node_comparison(struct arena *a, u8 opcode,
+						 const struct node *left, const struct node *right)
+{
+	return node_new(a, (struct node){ NODE_COMPARISON, left, right, .opcode = opcode });
+}
+
+/* These two compute without a sign. */
+static inline const struct node *node_by(struct arena *a, u8 opcode, const struct node *left,
+					 u64 right)
+{
+	return node_arithmetic(a, opcode, false, left, node_constant(a, right));
+}
+
+static inline const struct node *node_test(struct arena *a, u8 opcode, const struct node *left,
+					   u64 right)
+{
+	return node_comparison(a, opcode, left, node_constant(a, right));
+}
 
 /* Strips a cast that does not change the low size bytes. */
-const struct node *node_uncast(const struct node *n, size_t size);
+static inline const struct node *node_uncast(const struct node *n, size_t size)
+{
+	return n->kind == NODE_BITS && !n->bit_offset && n->bit_width >= size * 8 ? n->left : n;
+}
+
+static inline bool node_is_condition(const struct node *n)
+{
+	return n->kind == NODE_COMPARISON || n->kind == NODE_TEXT_TEST || n->kind == NODE_AND ||
+	       n->kind == NODE_OR || n->kind == NODE_NOT;
+}
+
 /* Strips a constant that was added, and returns that constant in *offset. */
 const struct node *node_base(const struct node *n, s64 *offset);
-bool node_is_condition(const struct node *n);
 
 /* These tell whether two give the same code and the same text. node_same() accepts NULL. */
 bool node_same(const struct node *a, const struct node *b);

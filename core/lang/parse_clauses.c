@@ -21,6 +21,21 @@ struct action {
 	bool is_span;
 };
 
+void name_require(struct scan *s, const char *name, int column, const char *what, const char *also,
+		  size_t limit)
+{
+	const char *odd = isdigit((u8)*name) ? name : skip_name(name, also);
+
+	if (*odd)
+		parse_refuse(
+			s, EINVAL, column + (int)(odd - name),
+			"\"%s\" cannot name a %s; use letters, digits and _, and no digit first",
+			name, what);
+	else if (strlen(name) > limit)
+		parse_refuse(s, E2BIG, column, "the name is longer than the limit of %zu bytes",
+			     limit);
+}
+
 /* Appends [NAME=]VALUE to the fields or the keys. */
 static void field_parse(struct scan *s, const char *what, struct field_spec **list, size_t *count)
 {
@@ -36,14 +51,7 @@ static void field_parse(struct scan *s, const char *what, struct field_spec **li
 		if (!length)
 			parse_refuse(s, EINVAL, field.column,
 				     "the name before \"=\" is missing; no blanks go around it");
-		else if (!is_identifier(field.name))
-			parse_refuse(s, EINVAL, field.column,
-				     "\"%s\" cannot name a field; use letters, digits and _",
-				     field.name);
-		else if (length > LIMIT_FIELD_NAME)
-			parse_refuse(s, E2BIG, field.column,
-				     "the field's name is longer than the limit of %d bytes",
-				     LIMIT_FIELD_NAME);
+		name_require(s, field.name, field.column, "field", "", LIMIT_FIELD_NAME);
 	}
 	field.expr = value_parse(s);
 	if (arena_push(s->arena, *list, *count))
@@ -64,7 +72,7 @@ static void argument_expect(struct scan *s, const struct action *action)
 			   action->usage);
 }
 
-static const char *argument_take(struct scan *s, const struct action *action, int *column)
+static char *argument_take(struct scan *s, const struct action *action, int *column)
 {
 	argument_expect(s, action);
 	*column = scan_column(s);
@@ -106,34 +114,31 @@ static void aggregate_parse(struct scan *s, const struct action *action, struct 
 	step_parse(s, action, all);
 }
 
-static u64 amount_take(struct scan *s, const struct action *action, u64 least)
+static u64 amount_take(struct scan *s, const struct action *action, u64 least, int *column)
 {
-	int column;
-	const char *word = argument_take(s, action, &column);
+	const char *word = argument_take(s, action, column);
 	u64 amount = 0;
 
 	if (!number_parse_size(word, &amount) || amount < least || amount > 0x7fffffff)
-		parse_refuse(s, EINVAL, column, "\"%s\" is not a number from %llu to 2147483647",
+		parse_refuse(s, EINVAL, *column, "\"%s\" is not a number from %llu to 2147483647",
 			     word, least);
 	return amount;
 }
 
 static void amount_parse(struct scan *s, const struct action *action, struct actions *all)
 {
-	*(u64 *)((char *)all + action->offset) = amount_take(s, action, 1);
+	*(u64 *)((char *)all + action->offset) = amount_take(s, action, 1, &(int){ 0 });
 }
 
 static void cpu_parse(struct scan *s, const struct action *action, struct actions *all)
 {
 	all->one_cpu = true;
-	all->cpu_column = scan_column(s) + 1;
-	all->cpu = amount_take(s, action, 0);
+	all->cpu = amount_take(s, action, 0, &all->cpu_column);
 }
 
 static void room_parse(struct scan *s, const struct action *action, struct actions *all)
 {
-	all->room_column = scan_column(s) + 1;
-	all->room = amount_take(s, action, 1);
+	all->room = amount_take(s, action, 1, &all->room_column);
 	if (all->room > LIMIT_KEYS)
 		parse_refuse(s, E2BIG, all->room_column, "more keys than the limit of %d",
 			     LIMIT_KEYS);
@@ -141,8 +146,7 @@ static void room_parse(struct scan *s, const struct action *action, struct actio
 
 static void depth_parse(struct scan *s, const struct action *action, struct actions *all)
 {
-	all->depth_column = scan_column(s) + 1;
-	all->depth = amount_take(s, action, 1);
+	all->depth = amount_take(s, action, 1, &all->depth_column);
 	if (all->depth > LIMIT_TREE_DEPTH)
 		parse_refuse(s, E2BIG, all->depth_column, "deeper than the limit of %d",
 			     LIMIT_TREE_DEPTH);
@@ -165,15 +169,8 @@ static void span_parse(struct scan *s, const struct action *action, struct span_
 	if (use->name)
 		parse_fail(s, "a probe begins at most one span, and ends or is within at most one");
 	use->name = argument_take(s, action, &use->column);
-	if (!is_identifier(use->name))
-		parse_refuse(
-			s, EINVAL, use->column,
-			"\"%s\" cannot name a span; use letters, digits and _, and no digit first",
-			use->name);
-	else if (strlen(use->name) > LIMIT_NAME)
-		parse_refuse(s, E2BIG, use->column, "the name is longer than the limit of %d bytes",
-			     LIMIT_NAME);
-	else if (!next_keyword(s, "by"))
+	name_require(s, use->name, use->column, "span", "", LIMIT_NAME);
+	if (!next_keyword(s, "by"))
 		parse_fail(s, "a span needs a key, such as $tid; write \"do %s\"", action->usage);
 	do {
 		argument_expect(s, action);
@@ -220,17 +217,16 @@ static void stop_parse(struct scan *s, const struct action *action, struct actio
 
 static void run_parse(struct scan *s, const struct action *action, struct actions *all)
 {
-	const char *word = argument_take(s, action, &all->run_column), *colon = strrchr(word, ':');
-	char *path;
+	char *path = argument_take(s, action, &all->run_column), *colon = strrchr(path, ':');
 
-	if (word[0] != '/' || !colon || !is_identifier(colon + 1)) {
-		parse_refuse(s, EINVAL, all->run_column, "write \"do %s\", with an absolute path",
-			     action->usage);
-		return;
-	}
+	if (*path != '/' || !colon || !colon[1] || isdigit((u8)colon[1]) ||
+	    *skip_name(colon + 1, ""))
+		return parse_refuse(s, EINVAL, all->run_column,
+				    "write \"do %s\", with an absolute path", action->usage);
+	*colon = '\0';
+	all->run_object = path;
 	all->run_program = colon + 1;
-	all->run_object = path = arena_strndup(s->arena, word, colon - word);
-	if (path && scan_unescape(s, path, all->run_column))
+	if (scan_unescape(s, path, all->run_column))
 		parse_stop(s);
 }
 

@@ -74,7 +74,7 @@ static bool starts_indirection(const char *at)
 	return (*at == '*' || (*at == '&' && at[1] != '&')) && !strchr(" \t0123456789", at[1]);
 }
 
-const char *parse_take(struct scan *s, size_t length)
+char *parse_take(struct scan *s, size_t length)
 {
 	char *text;
 
@@ -90,13 +90,20 @@ static const char *name_parse(struct scan *s, const char *also, const char *what
 	return name;
 }
 
-static u64 integer_parse(struct scan *s, const char *what)
+u64 integer_parse(struct scan *s, const char *what)
 {
-	u64 number = 0;
+	u64 sign = *s->at == '-' ? -1 : 1, number = 0;
+	int column = scan_column(s);
+	const char *digits;
 
-	if (!s->diag->code && scan_number(s, what, &number))
-		parse_stop(s);
-	return number;
+	s->at += is_sign(*s->at);
+	digits = parse_take(s, skip_name(s->at, "") - s->at);
+	if (!*digits)
+		parse_refuse(s, EINVAL, column, "%s is missing", what);
+	else if (!number_parse(digits, &number))
+		parse_refuse(s, EINVAL, column, "\"%s\" is not a number, as %s must be", digits,
+			     what);
+	return sign * number;
 }
 
 static void bracket_close(struct scan *s, const char *bracket)
@@ -129,26 +136,25 @@ static void address_parse(struct scan *s, struct expr *e)
 		e->number = integer_parse(s, "the offset");
 }
 
-static const char *cpus_parse(struct scan *s)
+static void cpus_parse(struct scan *s, struct expr *e)
 {
 	const char *end = s->at;
 	u64 first, last;
 
 	while (cpu_range_next(&end, &first, &last))
 		continue;
-	if (end > s->at && *end == '}')
-		return parse_take(s, end - s->at);
-	parse_fail(s, "a list of CPUs is written CPUS{0-3,8}");
-	return "";
+	if (end == s->at || *end != '}')
+		return parse_fail(s, "a list of CPUs is written CPUS{0-3,8}");
+	e->kind = EXPR_CPUS;
+	e->name = parse_take(s, end - s->at);
+	s->at++;
 }
 
 /* Parses a fetch that contains no other expression. */
 static void leaf_parse(struct scan *s, struct expr *e)
 {
 	if (scan_accept(s, "CPUS{")) {
-		e->kind = EXPR_CPUS;
-		e->name = cpus_parse(s);
-		scan_accept(s, "}");
+		cpus_parse(s, e);
 	} else if (scan_accept(s, "@")) {
 		address_parse(s, e);
 	} else if (scan_accept(s, "\\")) {
@@ -197,13 +203,12 @@ static void literal_parse(struct scan *s, struct expr *e)
 
 static struct type_spec bitfield_parse(struct scan *s, int column)
 {
-	u64 width = 0, offset = 0, bits = 0;
+	u64 width = integer_parse(s, "the width");
+	bool has_offset = scan_accept(s, "@");
+	u64 offset = integer_parse(s, "the offset");
+	u64 bits = has_offset && scan_accept(s, "/") ? integer_parse(s, "the size") : 0;
 
-	s->at++;
-	if (scan_number(s, "the width", &width) || !scan_accept(s, "@") ||
-	    scan_number(s, "the offset", &offset) || !scan_accept(s, "/") ||
-	    scan_number(s, "the size", &bits) ||
-	    (bits != 8 && bits != 16 && bits != 32 && bits != 64)) {
+	if (bits != 8 && bits != 16 && bits != 32 && bits != 64) {
 		/* This replaces the refusal of a number. */
 		diag_set(s->diag, EINVAL, column,
 			 "a bitfield is bWIDTH@OFFSET/SIZE, where SIZE is 8, 16, 32 or 64");
@@ -386,7 +391,7 @@ static struct expr typed_parse(struct parser *p, bool takes_literals)
 		return e;
 	expr_wrap(s, EXPR_TYPED, &e);
 	e.type.column = e.column;
-	if (s->at[0] == 'b' && isdigit((u8)s->at[1]))
+	if (*s->at && isdigit((u8)s->at[1]) && scan_accept(s, "b"))
 		e.type = bitfield_parse(s, e.column);
 	else /* A "%" may start a type's name, as in %pd. Anywhere else it is an operator. */
 		e.type.name = parse_take(s, skip_name(s->at + (*s->at == '%'), "") - s->at);

@@ -12,11 +12,20 @@ static void offset_print(u64 offset, const char *infix, struct text *out)
 	text_printf(out, "%c%s%llu", negative ? '-' : '+', infix, negative ? -offset : offset);
 }
 
+/* Prints nothing at all if e is NULL. */
+static void enclosed_print(const char *before, const struct expr *e, const char *after,
+			   struct text *out)
+{
+	if (!e)
+		return;
+	text_puts(out, before);
+	expr_print(e, out);
+	text_puts(out, after);
+}
+
 static void bracketed_print(const struct expr *e, bool brackets, struct text *out)
 {
-	text_puts(out, brackets ? "(" : "");
-	expr_print(e, out);
-	text_puts(out, brackets ? ")" : "");
+	enclosed_print(brackets ? "(" : "", e, brackets ? ")" : "", out);
 }
 
 static void as_written_print(const char *before, const struct expr *e, struct text *out)
@@ -62,82 +71,63 @@ static void postfix_print(const struct expr *e, struct text *out)
 			    type->container_bits);
 	if (type->count)
 		text_printf(out, "[%u]", type->count);
-	if (e->right) {
-		text_putc(out, '[');
-		expr_print(e->right, out);
-		text_putc(out, ']');
-	}
+	enclosed_print("[", e->right, "]", out);
 }
 
 static void expr_print(const struct expr *e, struct text *out)
 {
 	switch (e->kind) {
 	case EXPR_REGISTER:
-		text_printf(out, "%%%s", e->name);
-		break;
+		return text_printf(out, "%%%s", e->name);
 	case EXPR_VARIABLE:
-		text_printf(out, "$%s", e->name);
-		break;
+		return text_printf(out, "$%s", e->name);
 	case EXPR_NAME:
 	case EXPR_NUMBER:
-		text_puts(out, e->name);
-		break;
+		return text_puts(out, e->name);
 	case EXPR_ADDRESS:
-		text_printf(out, "@0x%llx", e->number);
-		break;
+		return text_printf(out, "@0x%llx", e->number);
 	case EXPR_SYMBOL:
 		text_printf(out, "@%s", e->name);
 		if (e->number)
 			offset_print(e->number, "", out);
 		break;
 	case EXPR_FILE_OFFSET:
-		text_printf(out, "@+0x%llx", e->number);
-		break;
+		return text_printf(out, "@+0x%llx", e->number);
 	case EXPR_IMMEDIATE:
-		text_printf(out, "\\%lld", (s64)e->number);
-		break;
+		return text_printf(out, "\\%lld", (s64)e->number);
 	case EXPR_TEXT:
-		text_printf(out, "\\\"%s\"", e->name);
-		break;
+		return text_printf(out, "\\\"%s\"", e->name);
 	case EXPR_STRING:
 		text_putc(out, '"');
 		escape_quoted(out, e->name, strlen(e->name));
-		text_putc(out, '"');
-		break;
+		return text_putc(out, '"');
 	case EXPR_CPUS:
-		text_printf(out, "CPUS{%s}", e->name);
-		break;
+		return text_printf(out, "CPUS{%s}", e->name);
 	case EXPR_DEREF:
 		offset_print(e->number, e->user ? "u" : "", out);
-		bracketed_print(e->left, true, out);
-		break;
+		return bracketed_print(e->left, true, out);
 	case EXPR_ARROW:
 	case EXPR_DOT:
 		as_written_print("", e->left, out);
-		text_printf(out, "%s%s", e->kind == EXPR_ARROW ? "->" : ".", e->name);
-		break;
+		return text_printf(out, "%s%s", e->kind == EXPR_ARROW ? "->" : ".", e->name);
 	case EXPR_INDEX:
 	case EXPR_TYPED:
-		postfix_print(e, out);
-		break;
+		return postfix_print(e, out);
 	case EXPR_CAST:
 		text_printf(out, "(%s%s%s", e->name, e->member ? "," : "", e->member ?: "");
-		as_written_print(")", e->left, out);
-		break;
+		return as_written_print(")", e->left, out);
 	case EXPR_CONTENTS:
 	case EXPR_POINTER:
-		as_written_print(e->kind == EXPR_CONTENTS ? "*" : "&", e->left, out);
-		break;
+		return as_written_print(e->kind == EXPR_CONTENTS ? "*" : "&", e->left, out);
 	case EXPR_PREFIX:
 		text_puts(out,
 			  streq(e->op->text, "-") && absorbs_minus(e->left) ? "- " : e->op->text);
-		bracketed_print(e->left, e->left->bracketed || e->op->operation == NODE_NOT, out);
-		break;
+		return bracketed_print(e->left, e->left->bracketed || e->op->operation == NODE_NOT,
+				       out);
 	case EXPR_BINARY:
 		side_print(e->op, e->left, out);
 		text_printf(out, " %s ", e->op->text);
-		side_print(e->op, e->right, out);
-		break;
+		return side_print(e->op, e->right, out);
 	}
 }
 
@@ -171,14 +161,6 @@ static void span_print(const char *action, const struct span_use *use, struct te
 		as_written_print(i ? "," : " by ", use->keys[i], out);
 }
 
-static void filter_print(const struct expr *filter, struct text *out)
-{
-	if (!filter)
-		return;
-	text_puts(out, " if ");
-	expr_print(filter, out);
-}
-
 static void amount_print(const char *words, u64 amount, struct text *out)
 {
 	if (amount)
@@ -189,7 +171,7 @@ void filter_and_actions_print(const struct clauses *clauses, struct text *out)
 {
 	const struct actions *a = &clauses->actions;
 
-	filter_print(clauses->filter, out);
+	enclosed_print(" if ", clauses->filter, "", out);
 	if (a->one_cpu)
 		text_printf(out, " do cpu %llu", a->cpu);
 	if (a->run_object) {
@@ -200,7 +182,7 @@ void filter_and_actions_print(const struct clauses *clauses, struct text *out)
 	as_written_print(" do for ", a->task, out);
 	as_written_print(" do owner ", a->owned, out);
 	span_print(actions_taken_word(a), &a->taken, out);
-	filter_print(a->taken_filter, out);
+	enclosed_print(" if ", a->taken_filter, "", out);
 	span_print("begin", &a->begun, out);
 	if (a->summed)
 		text_printf(out, " sum %s", a->summed);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/escape.h"
-#include "base/number.h"
 #include "lang/scan.h"
 
 #define BLANKS " \t\v\f"
@@ -10,9 +9,9 @@ static bool is_blank(char c)
 	return c && strchr(BLANKS, c);
 }
 
-static bool at_comment(const char *line, const char *at)
+static bool at_comment(const struct scan *s)
 {
-	return *at == '#' && (at == line || is_blank(at[-1]));
+	return *s->at == '#' && (s->at == s->line || is_blank(s->at[-1]));
 }
 
 const char *skip_name(const char *at, const char *also)
@@ -22,15 +21,20 @@ const char *skip_name(const char *at, const char *also)
 	return at;
 }
 
-bool is_identifier(const char *name)
+bool word_is_in(const char *word, const char *list)
 {
-	return *name && !isdigit((u8)*name) && !*skip_name(name, "");
+	size_t length = strlen(word);
+
+	for (const char *at = list; length && (at = strstr(at, word)); at++)
+		if ((at == list || at[-1] == ' ') && (!at[length] || at[length] == ' '))
+			return true;
+	return false;
 }
 
 bool scan_more(struct scan *s)
 {
 	s->at += strspn(s->at, BLANKS);
-	return *s->at && !at_comment(s->line, s->at);
+	return *s->at && !at_comment(s);
 }
 
 bool scan_at_word_end(const struct scan *s)
@@ -103,26 +107,6 @@ int scan_quoted(struct scan *s, char **out)
 	return ret;
 }
 
-int scan_number(struct scan *s, const char *what, u64 *out)
-{
-	int column = scan_column(s);
-	bool negative = scan_accept(s, "-");
-	char *digits;
-
-	if (!negative)
-		scan_accept(s, "+");
-	if (scan_name(s, "", &digits))
-		return diag_code(s->diag);
-	if (!*digits)
-		return diag_fail(s->diag, EINVAL, column, "%s is missing", what);
-	if (!number_parse(digits, out))
-		return diag_fail(s->diag, EINVAL, column, "\"%s\" is not a number, as %s must be",
-				 digits, what);
-	if (negative)
-		*out = -*out;
-	return 0;
-}
-
 int scan_expect_word_end(struct scan *s)
 {
 	if (scan_at_word_end(s))
@@ -148,30 +132,27 @@ static const struct lookalike {
 	{ 0x2018, 0x201f, "a curly quote", "type a straight \" or '" },
 	{ 0x2010, 0x2015, "a typographic dash", "type a plain -" },
 	{ 0x2212, 0x2212, "a typographic minus", "type a plain -" },
+	{},
 };
 
-int scan_check_characters(const struct scan *s)
+int scan_check_characters(const struct scan *from)
 {
-	for (const char *at = s->at; *at && !at_comment(s->line, at);) {
-		const char *close = *at == '"' || *at == '\'' ? strchr(at + 1, *at) : NULL;
+	for (struct scan s = *from; *s.at && !at_comment(&s);) {
+		const char *close = *s.at == '"' || *s.at == '\'' ? strchr(s.at + 1, *s.at) : NULL;
 		u32 code;
-		size_t length = utf8_decode(at, strnlen(at, 4), &code);
+		size_t length = utf8_decode(s.at, strnlen(s.at, 4), &code);
 
-		if (streq(at, "\\"))
-			return diag_fail(s->diag, EINVAL, (int)(at - s->line) + 1,
+		if (streq(s.at, "\\"))
+			return scan_fail(&s,
 					 "a backslash does not join lines here; write them as one");
 		/* What is not UTF-8 may be Latin-1, whose non-breaking space has the same code. */
 		if (!length)
-			code = (u8)*at;
-		for (size_t i = 0; i < ARRAY_SIZE(lookalikes); i++) {
-			const struct lookalike *l = &lookalikes[i];
-
+			code = (u8)*s.at;
+		for (const struct lookalike *l = lookalikes; l->name; l++)
 			if (code >= l->first && code <= l->last)
-				return diag_fail(s->diag, EINVAL, (int)(at - s->line) + 1,
-						 "this is %s (U+%04X); %s", l->name, code,
+				return scan_fail(&s, "this is %s (U+%04X); %s", l->name, code,
 						 l->remedy);
-		}
-		at = close ? close + 1 : at + (length ?: 1);
+		s.at = close ? close + 1 : s.at + (length ?: 1);
 	}
 	return 0;
 }

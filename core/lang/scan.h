@@ -18,8 +18,8 @@ static inline int scan_column(const struct scan *s)
 
 #define scan_fail(s, ...) diag_fail((s)->diag, EINVAL, scan_column(s), __VA_ARGS__)
 
-/* Tells whether the name is an identifier of C. */
-bool is_identifier(const char *name);
+/* The list has blanks between its words. */
+bool word_is_in(const char *word, const char *list);
 /* Returns what follows any letters, digits, "_" and bytes in also. */
 const char *skip_name(const char *at, const char *also);
 
@@ -44,7 +44,6 @@ int scan_word(struct scan *s, char **out);
 /* Takes letters, digits, "_" and the bytes in also. The name may be empty. */
 int scan_name(struct scan *s, const char *also, char **out);
 int scan_quoted(struct scan *s, char **out);
-int scan_number(struct scan *s, const char *what, u64 *out);
 /* Undoes \xNN in text, which began at column. */
 int scan_unescape(struct scan *s, char *text, int column);
 
@@ -53,4 +52,4 @@ int scan_expect_word_end(struct scan *s);
 int scan_expect_end(struct scan *s);
 
 /* Refuses the characters that word processors put in place of ASCII. */
-int scan_check_characters(const struct scan *s);
+int scan_check_characters(const struct scan *from);

@@ -196,17 +196,22 @@ static inline void parse_stop(struct scan *s)
 	s->at += strlen(s->at);
 }
 
-#define parse_refuse(s, error, column, ...)                              \
-	do {                                                             \
-		if (!(s)->diag->code)                                    \
-			diag_set((s)->diag, error, column, __VA_ARGS__); \
-		parse_stop(s);                                           \
-	} while (0)
+#define parse_refuse(s, ...)                              \
+	({                                                \
+		if (!(s)->diag->code)                     \
+			diag_set((s)->diag, __VA_ARGS__); \
+		parse_stop(s);                            \
+	})
 
 #define parse_fail(s, ...) parse_refuse(s, EINVAL, scan_column(s), __VA_ARGS__)
 
 /* Takes that many bytes, and returns their copy in the arena. */
-const char *parse_take(struct scan *s, size_t length);
+char *parse_take(struct scan *s, size_t length);
+/* Parses an integer as C writes it. A refusal calls it "what". */
+u64 integer_parse(struct scan *s, const char *what);
+/* Refuses a name of a "what" that is no identifier of C, apart from the bytes in also. */
+void name_require(struct scan *s, const char *name, int column, const char *what, const char *also,
+		  size_t limit);
 /* Parses a fetch or an expression in parentheses, and perhaps a type. It ends at a blank. */
 const struct expr *value_parse(struct scan *s);
 /* Parses an expression that needs no parentheses. It ends at "do", or with the line. */

@@ -14,55 +14,35 @@ static char letter_of(const struct definition *def)
 	return def->is_return && source->return_letter ? source->return_letter : source->letter;
 }
 
-static int spelling_check(struct scan *s, const char *name, int column, bool group)
+static void name_parse(struct scan *s, struct definition *def)
 {
-	for (const char *c = name; *c; c++) {
-		bool digit_ok = c > name && isdigit((u8)*c);
+	int column = scan_column(s);
+	char *word = parse_take(s, scan_word_length(s));
+	char *separator = strchr(word, '/') ?: strchr(word, '.');
 
-		if (!isalpha((u8)*c) && *c != '_' && !digit_ok && !(group && *c == '-'))
-			return diag_fail(
-				s->diag, EINVAL, column + (int)(c - name),
-				"\"%s\" cannot name a %s; use letters, digits and _, and no digit first",
-				name, group ? "group" : "probe");
-	}
-	if (strlen(name) > LIMIT_NAME)
-		return diag_fail(s->diag, E2BIG, column,
-				 "the name is longer than the limit of %d bytes", LIMIT_NAME);
-	return 0;
-}
-
-static int name_parse(struct scan *s, struct definition *def)
-{
-	char *word, *separator;
-
-	def->name_column = scan_column(s);
-	if (scan_word(s, &word))
-		return diag_code(s->diag);
 	if (*word == '/' && strchr(word, ':'))
-		return diag_fail(s->diag, EINVAL, def->name_column,
-				 "a name follows \":\", and the target a blank; write \"%c %s\"",
-				 letter_of(def), word);
-	separator = strchr(word, '/') ?: strchr(word, '.');
+		parse_refuse(s, EINVAL, column,
+			     "a name follows \":\", and the target a blank; write \"%c %s\"",
+			     letter_of(def), word);
 	if (!*word || separator == word)
-		return diag_fail(s->diag, EINVAL, def->name_column, "the %s after \":\" is missing",
-				 *word ? "group" : "name");
+		parse_refuse(s, EINVAL, column, "the %s after \":\" is missing",
+			     *word ? "group" : "name");
 	if (separator) {
 		*separator = '\0';
 		def->group = word;
-		if (spelling_check(s, word, def->name_column, true))
-			return diag_code(s->diag);
-		def->name_column += (int)(separator + 1 - word);
+		name_require(s, word, column, "group", "-", LIMIT_NAME);
+		column += (int)(separator + 1 - word);
 		word = separator + 1;
 	}
 	def->name = *word ? word : NULL;
-	return spelling_check(s, word, def->name_column, false);
+	def->name_column = column;
+	name_require(s, word, column, "probe", "", LIMIT_NAME);
 }
 
 static int head_parse(struct scan *s, struct definition *def)
 {
 	int column = scan_column(s);
 	char letters[SOURCE_LETTERS_MAX];
-	u64 maxactive = 0;
 
 	def->source = source_find(*s->at, "");
 	if (!def->source) {
@@ -73,15 +53,18 @@ static int head_parse(struct scan *s, struct definition *def)
 		return -EINVAL;
 	}
 	def->is_return = *s->at++ == def->source->return_letter;
+	s->diag->code = 0;
 	if (isdigit((u8)*s->at)) {
-		if (scan_number(s, "MAXACTIVE", &maxactive))
-			return diag_code(s->diag);
+		u64 maxactive = integer_parse(s, "MAXACTIVE");
+
 		if (!maxactive || maxactive > LIMIT_MAXACTIVE)
-			return diag_fail(s->diag, maxactive ? E2BIG : EINVAL, column + 1,
-					 "MAXACTIVE is from 1 to the limit of %d", LIMIT_MAXACTIVE);
+			parse_refuse(s, maxactive ? E2BIG : EINVAL, column + 1,
+				     "MAXACTIVE is from 1 to the limit of %d", LIMIT_MAXACTIVE);
 		def->maxactive = maxactive;
 	}
-	return scan_accept(s, ":") ? name_parse(s, def) : scan_expect_word_end(s);
+	if (scan_accept(s, ":"))
+		name_parse(s, def);
+	return -s->diag->code ?: scan_expect_word_end(s);
 }
 
 static bool target_is_missing(struct scan *s)
@@ -96,14 +79,11 @@ static bool target_is_missing(struct scan *s)
 static int target_take(struct scan *s, char **out)
 {
 	const char *colon = memmem(s->at, scan_word_length(s), ":\"", 2);
-	struct scan rest = *s;
+	struct scan rest = { .at = colon ? strchr(colon + 2, '"') : s->at };
 
-	if (colon) {
-		rest.at = strchr(colon + 2, '"');
-		if (!rest.at)
-			return diag_fail(s->diag, EINVAL, scan_column(s) + (int)(colon + 1 - s->at),
-					 "this \" is never closed");
-	}
+	if (!rest.at)
+		return diag_fail(s->diag, EINVAL, scan_column(s) + (int)(colon + 1 - s->at),
+				 "this \" is never closed");
 	return scan_take(s, rest.at - s->at + scan_word_length(&rest), out);
 }
 
@@ -169,9 +149,8 @@ static int name_by_default(struct scan *s, struct definition *def)
 
 	text_printf(&name, "%c_", letter_of(def));
 	(def->source->name_print ?: def->source->print)(def, &name);
-	copy = name.failed ? NULL :
-			     arena_strndup(s->arena, name.data, min(name.length, LIMIT_NAME));
-	if (!copy)
+	copy = arena_printf(s->arena, "%.*s", LIMIT_NAME, text_string(&name));
+	if (name.failed || !copy)
 		return diag_no_memory(s->diag);
 	for (char *c = copy; *c; c++)
 		if (!isalnum((u8)*c))
@@ -187,10 +166,8 @@ static int name_by_default(struct scan *s, struct definition *def)
 
 static bool uses_result(const struct expr *e)
 {
-	if (!e)
-		return false;
-	return (e->kind == EXPR_VARIABLE && streq(e->name, "retval")) || uses_result(e->left) ||
-	       uses_result(e->right);
+	return e && ((e->kind == EXPR_VARIABLE && streq(e->name, "retval")) ||
+		     uses_result(e->left) || uses_result(e->right));
 }
 
 int definition_parse(const char *line, size_t start, struct arena *arena, struct definition **out,

@@ -5,16 +5,6 @@
 #include "base/number.h"
 #include "source/words.h"
 
-bool word_is_in(const char *word, const char *list)
-{
-	size_t length = strlen(word);
-
-	for (const char *at = list; length && (at = strstr(at, word)); at++)
-		if ((at == list || at[-1] == ' ') && (!at[length] || at[length] == ' '))
-			return true;
-	return false;
-}
-
 bool suffix_cut(char *word, const char *suffix)
 {
 	size_t length = strlen(word), size = strlen(suffix);
@@ -55,12 +45,11 @@ static bool can_name_function(const struct definition *def, const char *word)
 bool is_source_file(const char *name, size_t length)
 {
 	const char *dot = memrchr(name, '.', length);
-	char ending[8];
 
-	snprintf(ending, sizeof(ending), "%.*s", dot ? (int)(name + length - dot - 1) : 0,
-		 dot ? dot + 1 : "");
-	return word_is_in(
-		ending, "c h cc cpp cxx c++ C hh hpp hxx h++ H tcc ipp inc inl def rs go s S y l");
+	return dot &&
+	       word_is_in(
+		       path_format("%.*s", (int)(name + length - dot - 1), dot + 1),
+		       "c h cc cpp cxx c++ C hh hpp hxx h++ H tcc ipp inc inl def rs go s S y l");
 }
 
 const char *lines_suffix(const char *word)

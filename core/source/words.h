@@ -4,9 +4,6 @@
 
 #include "source/source.h"
 
-/* The list has blanks between its words. */
-bool word_is_in(const char *word, const char *list);
-
 /* These take globs with commas between. glob_next() copies one, and fails at the end. */
 bool globs_have_gap(const char *list);
 bool globs_match(const char *list, const char *name);
