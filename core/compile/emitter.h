@@ -138,8 +138,7 @@ static inline enum spelling type_spelling(const struct type *type)
 /* read.c */
 /* Zeroes whole words at RECORD + offset. */
 void emit_clear(struct code *c, int offset, int size);
-/* Copies R2 bytes, or with str a string, from the address in R3 to that in R1. */
-void emit_read(struct code *c, enum space space, bool str);
+/* Copies so many bytes, or with str a string, from the address in R3. */
 void emit_read_to(struct code *c, enum reg base, int offset, int size, enum space space, bool str);
 /* Replaces a cgroup's id in R0 by the address of its struct cgroup_entry, or jumps. */
 void emit_cgroup_entry(struct emitter *e, label unknown);

@@ -191,7 +191,7 @@ void emit_stamp(struct emitter *e)
 }
 
 /* Counts the R9 bytes at RECORD as entered, and hands them to the transport or jumps. */
-static void emit_write(struct emitter *e, bool with_extra, label refused)
+static void emit_write(struct emitter *e, bool with_extra, int result, label refused)
 {
 	struct code *c = &e->code;
 
@@ -205,7 +205,7 @@ static void emit_write(struct emitter *e, bool with_extra, label refused)
 		call_kfunc(c, e->instance->rings.output_id);
 		/* A kfunc returns an int, so the upper half of R0 is undefined. */
 		alu_imm(c, BPF_LSH, R0, 32);
-		if (e->result)
+		if (result)
 			alu_imm(c, BPF_ARSH, R0, 32);
 	} else {
 		if (e->in_scratch) {
@@ -228,8 +228,8 @@ static void emit_write(struct emitter *e, bool with_extra, label refused)
 		routine(c, "ringbuf_write", ARG_REGISTER(RECORD), ARG_REGISTER(R9),
 			ARG_WORD(FP, e->cpu_state), ARG_ADDRESS(FP, e->cpu));
 	}
-	if (e->result)
-		store(c, 8, FP, e->result, R0);
+	if (result)
+		store(c, 8, FP, result, R0);
 	jump_if_imm(c, BPF_JNE, R0, 0, refused);
 }
 
@@ -250,7 +250,7 @@ void hit_submit(struct emitter *e, const struct layout *layout)
 			store(c, 8, RECORD, HEADER + layout->size - 8, R9);
 		alu_imm(c, BPF_ADD, R9, HEADER);
 	}
-	emit_write(e, takes_extra, e->out.refused);
+	emit_write(e, takes_extra, e->result, e->out.refused);
 }
 
 void hit_refund_limit(struct emitter *e)
@@ -291,7 +291,6 @@ static void emit_doorbell(struct emitter *e, bool stops)
 {
 	struct code *c = &e->code;
 	label refused = label_new(c), done = label_new(c);
-	int result = e->result;
 
 	if (stops) {
 		map_address(c, R1, e->instance->shared.fd, 0);
@@ -301,9 +300,7 @@ static void emit_doorbell(struct emitter *e, bool stops)
 	store_imm(c, 8, RECORD, IN_HEADER(site), 0);
 	set(c, R9, HEADER);
 	/* A user's program is told what became of its own record, not of the doorbell. */
-	e->result = 0;
-	emit_write(e, false, refused);
-	e->result = result;
+	emit_write(e, false, 0, refused);
 	jump(c, done);
 	label_here(c, refused);
 	emit_cpu_count(e, IN_CPU(lost), 1);

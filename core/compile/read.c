@@ -6,7 +6,8 @@
 /* A text that is compared with a string fits this much of the stack, or needs the scratch. */
 #define SHORT_TEXT 64
 
-void emit_read(struct code *c, enum space space, bool str)
+/* Copies R2 bytes, or with str a string, from the address in R3 to that in R1. */
+static void emit_read(struct code *c, enum space space, bool str)
 {
 	int kernel = str ? BPF_FUNC_probe_read_kernel_str : BPF_FUNC_probe_read_kernel;
 	int user = str ? BPF_FUNC_probe_read_user_str : BPF_FUNC_probe_read_user;

@@ -286,19 +286,13 @@ void argument_check(struct checker *c, u64 number, int column, struct operand *o
 /* Turns a struct that was passed by value into its member m. */
 void argument_member_take(struct checker *c, struct operand *o, const struct member *m, int column);
 
-/* system.c */
+/* typing.c */
+void type_default(struct checker *c, struct operand *o);
+/* A NULL spec gives the default. The length is the N of "bytes[N]" or "sockaddr[N]", or NULL. */
+void type_apply(struct checker *c, const struct type_spec *spec, const struct operand *length,
+		struct operand *o);
 /* Returns the offset of a member in a struct of the kernel, or refuses. */
 int member_offset(struct checker *c, const char *type, const char *member);
-/* Finds the address of the struct path that the current task has open under that number. */
-const struct node *descriptor_path_find(struct checker *c, const struct node *number);
-/* Turns a native or 32-bit system call number into one that syscall_common_name() takes. */
-void syscall_number_unify(struct checker *c, struct operand *o);
-/* Returns the length in bytes of a struct that is in memory and has its type. */
-const struct node *struct_length(struct checker *c, const struct operand *o);
-/* Tells whether the type socket takes the operand for a descriptor, and not for a pointer. */
-bool socket_is_descriptor(const struct checker *c, const struct operand *o);
-void socket_apply(struct checker *c, int column, const struct type *type, struct operand *o);
-void packet_apply(struct checker *c, int column, const struct type *type, struct operand *o);
 /* Turns a descriptor of the type socket into its text, for a test or a span's key. */
 void socket_text_take(struct checker *c, struct operand *o);
 /* These two tell whether the operand is a pointer of the kernel's to such a thing. */
@@ -310,12 +304,6 @@ const struct node *sock_find(struct checker *c, int column, struct operand o);
 /* owner.c: these check the actions "for" and "owner". Call them before the fields are checked. */
 void task_check(struct checker *c, const struct expr *e);
 void owner_check(struct checker *c, const struct expr *e);
-
-/* typing.c */
-void type_default(struct checker *c, struct operand *o);
-/* A NULL spec gives the default. The length is the N of "bytes[N]" or "sockaddr[N]", or NULL. */
-void type_apply(struct checker *c, const struct type_spec *spec, const struct operand *length,
-		struct operand *o);
 
 /* members.c */
 void member_follow(struct checker *c, struct operand *o, const char *name, bool arrow, int column);

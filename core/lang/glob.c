@@ -6,49 +6,37 @@ static void bit_set(u64 *words, u32 bit)
 	words[bit / 64] |= 1ULL << bit % 64;
 }
 
-/* Returns the ] that ends the class, or NULL if this [ does not start a class. */
-static const char *class_parse(const char *at, bool set[256])
+/* The class is what stands between its "[" or "[!" and its "]". */
+static bool class_has(const char *class, const char *end, int byte)
 {
-	bool negated = at[1] == '!';
-	const char *c = at + 1 + negated;
-	const char *end = *c ? strchr(c + 1, ']') : NULL;
-
-	if (!end)
-		return NULL;
-	for (; c < end; c++) {
+	for (const char *c = class; c < end; c++) {
 		u8 first = *c;
 
 		if (c[1] == '-' && c + 2 < end)
 			c += 2;
-		for (int byte = first; byte <= (u8)*c; byte++)
-			set[byte] = true;
+		if (byte >= first && byte <= (u8)*c)
+			return true;
 	}
-	for (int byte = 0; negated && byte < 256; byte++)
-		set[byte] = !set[byte];
-	return end;
+	return false;
 }
 
 void glob_compile(const char *pattern, struct glob *g)
 {
 	for (const char *at = pattern; *at; at++) {
-		bool set[256] = {};
-		const char *end = *at == '[' ? class_parse(at, set) : NULL;
+		bool is_any = *at == '?', negated = at[1] == '!';
+		const char *class = at + 1 + negated;
+		/* A "[" that is never closed stands for itself. */
+		const char *end = *at == '[' && *class ? strchr(class + 1, ']') : NULL;
 
 		if (*at == '*') {
 			bit_set(g->stars, g->length);
 			continue;
 		}
-		if (end) {
-			at = end;
-		} else if (*at == '?') {
-			memset(set, true, sizeof(set));
-		} else {
-			at += *at == '\\' && at[1];
-			set[(u8)*at] = true;
-		}
+		at = end ?: at + (*at == '\\' && at[1]);
 		g->length++;
 		for (int byte = 0; byte < 256; byte++)
-			if (set[byte])
+			if (end ? class_has(class, end, byte) != negated :
+				  is_any || byte == (u8)*at)
 				bit_set(g->accepts[byte], g->length);
 	}
 }

@@ -18,19 +18,14 @@ int operands_find(const struct operands *list, const char *name)
 /* Returns the variable that the kernel's filters know by this name, or NULL. */
 static const char *common_find(const struct checker *c, const char *name)
 {
-	static const char *const common[][2] = {
-		{ "comm", "comm" },	 { "COMM", "comm" }, { "common_comm", "comm" },
-		{ "cpu", "cpu" },	 { "CPU", "cpu" },   { "common_cpu", "cpu" },
-		{ "common_pid", "tid" },
-	};
-
 	/* Among a function's fields, such a name is more likely a mistaken argument. */
 	if ((!c->knows_own && !c->site->field) || site_is(c, SITE_IN_OBJECT))
 		return NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(common); i++)
-		if (streq(name, common[i][0]))
-			return common[i][1];
-	return NULL;
+	if (word_is_in(name, "comm COMM common_comm"))
+		return "comm";
+	if (word_is_in(name, "cpu CPU common_cpu"))
+		return "cpu";
+	return streq(name, "common_pid") ? "tid" : NULL;
 }
 
 bool name_is_known(struct checker *c, const char *name)

@@ -3,22 +3,13 @@
 
 static const struct node fault = { .kind = NODE_FAULT, .can_fail = true };
 
-/* Divides the magnitudes, so that even the lowest number divided by -1 has a result. */
-static u64 division_fold(u8 opcode, bool is_signed, u64 left, u64 right)
-{
-	bool left_negative = is_signed && (s64)left < 0;
-	bool right_negative = is_signed && (s64)right < 0;
-
-	left = left_negative ? -left : left;
-	right = right_negative ? -right : right;
-	if (opcode == BPF_MOD)
-		return left_negative ? -(left % right) : left % right;
-	return left_negative != right_negative ? -(left / right) : left / right;
-}
-
 /* Returns what the emitted code would compute. A divisor must not be 0. */
 static u64 arithmetic_fold(u8 opcode, bool is_signed, u64 left, u64 right)
 {
+	/* With 128 bits, even the lowest number divided by -1 has a result. */
+	__int128 dividend = is_signed ? (__int128)(s64)left : left;
+	__int128 divisor = is_signed ? (__int128)(s64)right : right;
+
 	switch (opcode) {
 	case BPF_ADD:
 		return left + right;
@@ -39,7 +30,7 @@ static u64 arithmetic_fold(u8 opcode, bool is_signed, u64 left, u64 right)
 	case BPF_ARSH:
 		return (u64)((s64)left >> min(right, 63));
 	default:
-		return division_fold(opcode, is_signed, left, right);
+		return opcode == BPF_MOD ? dividend % divisor : dividend / divisor;
 	}
 }
 

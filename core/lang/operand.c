@@ -10,10 +10,8 @@
 
 void caveat_add(struct checker *c, const char *text)
 {
-	const char **caveat = arena_push(c->arena, c->plan->caveats, c->plan->caveat_count);
-
-	if (caveat)
-		*caveat = text;
+	if (arena_push(c->arena, c->plan->caveats, c->plan->caveat_count))
+		c->plan->caveats[c->plan->caveat_count - 1] = text;
 }
 
 struct operand operand_of_number(const struct node *node, const struct type *type)
@@ -142,23 +140,19 @@ int register_read_check(struct checker *c, u32 offset, int column, struct operan
 
 struct operand operand_in_context(struct checker *c, size_t offset)
 {
-	static const struct node context = { .kind = NODE_CONTEXT };
-
-	return (struct operand){ node_add(c->arena, &context, offset), .in_memory = true,
-				 .space = SPACE_OWN };
+	return (struct operand){ node_add(c->arena, node_leaf(c->arena, NODE_CONTEXT, 0), offset),
+				 .in_memory = true, .space = SPACE_OWN };
 }
 
 /* Returns the operand's bits before any cast. It reads size bytes, unless it is a bitfield. */
 static const struct node *operand_read(struct checker *c, const struct operand *o, size_t size)
 {
-	const struct node *unit;
-
 	if (!o->in_memory)
 		return o->node;
 	if (!o->bits.width)
 		return node_load(c->arena, o->node, size, o->space);
-	unit = node_load(c->arena, o->node, o->bits.size, o->space);
-	return node_bits(c->arena, unit, o->bits.offset, o->bits.width, o->bits.is_signed);
+	return node_bits(c->arena, node_load(c->arena, o->node, o->bits.size, o->space),
+			 o->bits.offset, o->bits.width, o->bits.is_signed);
 }
 
 const struct node *operand_number(struct checker *c, const struct operand *o)

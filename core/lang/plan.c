@@ -7,18 +7,12 @@
 /* A record's fields leave this much of it for extra data. */
 #define EXTRA_ROOM 512
 
+/* A site that has fields of its own may have fields with the reserved names. */
 static bool is_reserved(const struct checker *c, const char *name)
 {
-	static const char *const reserved[] = {
-		"common_type", "common_flags", "common_preempt_count", "common_pid",
-		"common_tgid", "__probe_ip",   "__probe_ret_ip",       "__probe_func",
-	};
-
-	/* A site that has fields of its own may have fields with the reserved names. */
-	for (size_t i = 0; !c->site->field && i < ARRAY_SIZE(reserved); i++)
-		if (streq(name, reserved[i]))
-			return true;
-	return false;
+	return !c->site->field &&
+	       word_is_in(name, "common_type common_flags common_preempt_count common_pid "
+				"common_tgid __probe_ip __probe_ret_ip __probe_func");
 }
 
 /* Appends a field or a key. If the name is NULL, its position names it. */
@@ -439,11 +433,6 @@ static void unfinished_check(struct checker *c, const struct clauses *clauses)
 		       "whose keys are SPAN.FIELD");
 }
 
-static bool is_latency(const struct value *v)
-{
-	return v->node->kind == NODE_LATENCY && field_is_number(&v->field);
-}
-
 static void layout_fill(struct checker *c)
 {
 	struct plan *plan = c->plan;
@@ -451,6 +440,7 @@ static void layout_fill(struct checker *c)
 	bool makes_records = actions_make_records(plan->actions) && !site_is(c, SITE_IN_OBJECT);
 	bool has_kept_addresses = layout_has_kernel_addresses(&plan->kept_used) ||
 				  layout_has_user_addresses(&plan->kept_used);
+	const struct field *latency = NULL;
 
 	plan->is_prefilled = makes_records && c->site->record && !plan->field_count;
 	if (plan->is_prefilled)
@@ -462,7 +452,10 @@ static void layout_fill(struct checker *c)
 		return;
 
 	for (size_t i = 0; i < l->field_count; i++)
-		l->has_latency |= makes_records && is_latency(&plan->stored[i]);
+		if (plan->stored[i].node->kind == NODE_LATENCY &&
+		    field_is_number(&plan->stored[i].field))
+			latency = &plan->stored[i].field;
+	l->has_latency = makes_records && latency;
 	l->has_caller = makes_records && site_is(c, SITE_HAS_CALLER);
 	l->has_time = makes_records && plan->uses_time && !site_is(c, SITE_OF_SYSCALL);
 	l->hides_task = makes_records && plan->owned;
@@ -471,9 +464,7 @@ static void layout_fill(struct checker *c)
 		return refuse_as(c, E2BIG, 0,
 				 "the fields make a record larger than the limit of %d bytes",
 				 TRACEFS_RECORD_MAX);
-	for (size_t i = 0; i < l->field_count; i++)
-		if (is_latency(&plan->stored[i]))
-			l->latency = l->fields[i].offset;
+	l->latency = latency ? latency->offset : 0;
 }
 
 int plan_check(struct checker *c, const struct clauses *clauses, const char *probe)
