@@ -50,15 +50,6 @@ static const Elf64_Sym *routine_find(const char *name)
 	abort();
 }
 
-/* Returns the symbol whose address the instruction at that offset of the code loads, or NULL. */
-static const Elf64_Sym *relocation_find(size_t offset)
-{
-	for (const Elf64_Rel *r = runtime.relocations; r < runtime.relocations_end; r++)
-		if (r->r_offset == offset)
-			return &runtime.symbols[ELF64_R_SYM(r->r_info)];
-	return NULL;
-}
-
 static void callback_address(struct code *c, enum reg to, const Elf64_Sym *function)
 {
 	struct callback *callback = c->callbacks;
@@ -85,11 +76,15 @@ static u64 linked_value(const struct code *c, u32 where)
 	return value;
 }
 
+/* Copies the wide load at that offset of the runtime's code. */
 static void wide_copy(struct code *c, enum reg to, const struct bpf_insn *i, size_t offset)
 {
-	const Elf64_Sym *symbol = relocation_find(offset);
+	const Elf64_Sym *symbol = NULL;
 	u32 low = i[0].imm, high = i[1].imm, kind = high - LINK_MAGIC;
 
+	for (const Elf64_Rel *r = runtime.relocations; r < runtime.relocations_end; r++)
+		if (r->r_offset == offset)
+			symbol = &runtime.symbols[ELF64_R_SYM(r->r_info)];
 	if (symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
 		callback_address(c, to, symbol);
 	else if (symbol && symbol->st_shndx == SHN_UNDEF)

@@ -362,7 +362,6 @@ static struct operand compared_check(struct checker *c, const struct expr *e)
 	o = expr_check(c, is_function ? e->left : e);
 	if (is_function && field_is_number(&o.field))
 		o.field.type = &type_function;
-	socket_text_take(c, &o);
 	return o;
 }
 
@@ -377,7 +376,7 @@ static void binary_check(struct checker *c, const struct expr *e, struct operand
 	struct operand other = {};
 
 	*o = compares ? compared_check(c, first) : expr_check(c, first);
-	cgroup_name_fetch(c, o);
+	operand_spell(c, o);
 	is_symbol = field_is_number(f) && (f->type->flags & TYPE_KERNEL_SYMBOL);
 	if (compares && (operand_is_text(o) || (is_symbol && word_of(second)))) {
 		/* A bare word is text only on the right. On the left it is a misspelt name. */

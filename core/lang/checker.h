@@ -293,8 +293,6 @@ void type_apply(struct checker *c, const struct type_spec *spec, const struct op
 		struct operand *o);
 /* Returns the offset of a member in a struct of the kernel, or refuses. */
 int member_offset(struct checker *c, const char *type, const char *member);
-/* Turns a descriptor of the type socket into its text, for a test or a span's key. */
-void socket_text_take(struct checker *c, struct operand *o);
 /* These two tell whether the operand is a pointer of the kernel's to such a thing. */
 bool operand_is_socket(const struct checker *c, const struct operand *o);
 bool operand_is_packet(const struct checker *c, const struct operand *o);
@@ -327,8 +325,8 @@ struct operand operand_of_string(const struct node *address);
 struct operand operand_of_text(struct checker *c, const char *text);
 /* Turns $cgroup into one of its names, which is stored as the cgroup's id. */
 void cgroup_name_choose(struct checker *c, enum cgroup_name which, struct operand *o);
-/* Turns a cgroup's name into its text, for a test or a span's key. It leaves other operands. */
-void cgroup_name_fetch(struct checker *c, struct operand *o);
+/* Turns a cgroup's name or a socket's descriptor into its text, for a test or a span's key. */
+void operand_spell(struct checker *c, struct operand *o);
 /* Gives the operand a new value and C type, and keeps only where it derives from. */
 void operand_set_variable(struct operand *o, const struct node *value, struct ctype type);
 /* Gives the operand a node that reads its number back from where it was stored. */

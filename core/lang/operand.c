@@ -66,19 +66,28 @@ void cgroup_name_choose(struct checker *c, enum cgroup_name which, struct operan
 	c->plan->names_cgroups = true;
 }
 
-void cgroup_name_fetch(struct checker *c, struct operand *o)
+void operand_spell(struct checker *c, struct operand *o)
 {
 	static const size_t offsets[] = { offsetof(struct cgroup_entry, container),
 					  offsetof(struct cgroup_entry, unit),
 					  offsetof(struct cgroup_entry, path) };
-	struct node name = { .kind = NODE_CGROUP_NAME };
+	const struct type *type = o->field.type;
 
-	if (!(o->field.type->flags & TYPE_CGROUP_NAME))
-		return;
-	c->plan->compares_cgroup_names = true;
-	name.left = operand_number(c, o);
-	name.number = offsets[o->field.type - cgroup_types];
-	*o = operand_of_string(node_new(c->arena, name));
+	if (type->flags & TYPE_CGROUP_NAME) {
+		struct node name = { NODE_CGROUP_NAME, operand_number(c, o),
+				     .number = offsets[type - cgroup_types] };
+
+		c->plan->compares_cgroup_names = true;
+		*o = operand_of_string(node_new(c->arena, name));
+	} else if (type == &type_socket_descriptor && o->kept) {
+		struct field path = field_path(o->kept);
+
+		*o = operand_of_kept(c, &path, o->keeper);
+		o->kept = arena_copy(c->arena, &path, sizeof(path));
+	} else if (type == &type_socket_descriptor) {
+		*o = (struct operand){ o->file ?: o->node, .in_memory = true, .space = SPACE_KERNEL,
+				       .field = field_of_type(&type_file, 0) };
+	}
 }
 
 /* A number is stored in the machine's byte order, but a later ":ip4" needs the declared one. */

@@ -168,6 +168,7 @@ static void span_parse(struct scan *s, const struct action *action, struct span_
 {
 	if (use->name)
 		parse_fail(s, "a probe begins at most one span, and ends or is within at most one");
+	use->action = action->name;
 	use->name = argument_take(s, action, &use->column);
 	name_require(s, use->name, use->column, "span", "", LIMIT_NAME);
 	if (!next_keyword(s, "by"))

@@ -402,14 +402,6 @@ static struct expr typed_parse(struct parser *p, bool takes_literals)
 	return e;
 }
 
-/* Once printed with blanks around it, a lone "do" would end the filter. */
-static void keyword_refuse(struct scan *s, const struct expr *e)
-{
-	if (e->kind == EXPR_NAME && streq(e->name, "do"))
-		parse_refuse(s, EINVAL, e->column,
-			     "\"do\" begins an action; give the field another name");
-}
-
 /* A negation reads back as "!(...)", so those parentheses count towards the limit too. */
 static struct expr negated_parse(struct parser *p)
 {
@@ -453,8 +445,14 @@ static struct expr operand_parse(struct parser *p, enum precedence loosest)
 		parse_fail(s, "the left side is missing; " SHELL_HINT);
 	e = expr_here(s, EXPR_PREFIX);
 	e.op = operator_at(prefix_operators, s->at);
-	if (!e.op || starts_literal(s->at) || starts_offset(s->at))
-		return typed_parse(p, true);
+	if (!e.op || starts_literal(s->at) || starts_offset(s->at)) {
+		e = typed_parse(p, true);
+		/* Once printed with blanks around it, a lone "do" would end the filter. */
+		if (e.kind == EXPR_NAME && streq(e.name, "do"))
+			parse_refuse(s, EINVAL, e.column,
+				     "\"do\" begins an action; give the field another name");
+		return e;
+	}
 	if (e.op->precedence < loosest)
 		parse_fail(s, "\"%s\" takes all that follows it, so put it in parentheses here",
 			   e.op->text);
@@ -464,7 +462,6 @@ static struct expr operand_parse(struct parser *p, enum precedence loosest)
 		e.left = child_keep(s, &e, negated_parse(p));
 	else
 		e.left = child_keep(s, &e, nested_parse(p, e.op->precedence));
-	keyword_refuse(s, e.left);
 	return e;
 }
 
@@ -475,7 +472,6 @@ static void binary_parse(struct parser *p, const struct op *op, struct expr *e)
 	struct scan *s = p->s;
 	struct expr right;
 
-	keyword_refuse(s, e);
 	expr_wrap(s, EXPR_BINARY, e);
 	e->op = op;
 	scan_accept(s, op->text);
@@ -487,7 +483,6 @@ static void binary_parse(struct parser *p, const struct op *op, struct expr *e)
 	if (is_match && right.kind == EXPR_STRING && strlen(right.name) > LIMIT_PATTERN)
 		parse_refuse(s, E2BIG, right.start,
 			     "the pattern is longer than the limit of %d bytes", LIMIT_PATTERN);
-	keyword_refuse(s, &right);
 	e->right = child_keep(s, e, right);
 }
 
@@ -535,6 +530,5 @@ const struct expr *filter_parse(struct scan *s)
 			   "unexpected \"%.*s\"; conditions are joined with && or ||, "
 			   "and fields come before \"if\"",
 			   (int)scan_word_length(s), s->at);
-	keyword_refuse(s, &e);
 	return expr_keep(s, e);
 }

@@ -234,8 +234,7 @@ static void table_check(struct checker *c, const struct actions *a)
 	if (a->value) {
 		struct operand o = expr_check(c, a->value);
 
-		cgroup_name_fetch(c, &o);
-		if (!field_is_number(&o.field))
+		if (!field_is_number(&o.field) || (o.field.type->flags & TYPE_CGROUP_NAME))
 			refuse(c, a->value->start,
 			       "\"%s\" needs a number; to group by this, put it after \"by\"",
 			       aggregate_names[a->aggregate]);
@@ -274,8 +273,7 @@ static void key_check(struct checker *c, const struct expr *e, struct value *v, 
 {
 	struct operand o = expr_check(c, e);
 
-	socket_text_take(c, &o);
-	cgroup_name_fetch(c, &o);
+	operand_spell(c, &o);
 	*v = operand_value(c, &o);
 	*slot = v->field;
 	slot->can_fail = false;
@@ -392,7 +390,7 @@ static void spans_check(struct checker *c, const struct clauses *clauses)
 		return refuse(
 			c, clauses->filter->start,
 			"this filter runs before the span is found; write it after \"do %s %s by ...\"",
-			actions_taken_word(a), a->taken.name);
+			a->taken.action, a->taken.name);
 	if (a->taken.name)
 		keys_check(c, &a->taken, &plan->taken_keys);
 	if (packing_uses_span(&plan->taken_keys))

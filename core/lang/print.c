@@ -153,10 +153,10 @@ void path_print(const char *path, struct text *out)
 	escape_quoted(out, path, strlen(path));
 }
 
-static void span_print(const char *action, const struct span_use *use, struct text *out)
+static void span_print(const struct span_use *use, struct text *out)
 {
 	if (use->name)
-		text_printf(out, " do %s %s", action, use->name);
+		text_printf(out, " do %s %s", use->action, use->name);
 	for (size_t i = 0; i < use->key_count; i++)
 		as_written_print(i ? "," : " by ", use->keys[i], out);
 }
@@ -181,9 +181,9 @@ void filter_and_actions_print(const struct clauses *clauses, struct text *out)
 	}
 	as_written_print(" do for ", a->task, out);
 	as_written_print(" do owner ", a->owned, out);
-	span_print(actions_taken_word(a), &a->taken, out);
+	span_print(&a->taken, out);
 	enclosed_print(" if ", a->taken_filter, "", out);
-	span_print("begin", &a->begun, out);
+	span_print(&a->begun, out);
 	if (a->summed)
 		text_printf(out, " sum %s", a->summed);
 	amount_print("do depth", a->depth, out);

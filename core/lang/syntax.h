@@ -93,7 +93,7 @@ struct field_spec {
 
 /* An action names a span as "SPAN by KEY,...". */
 struct span_use {
-	const char *name; /* NULL if the action is not given */
+	const char *action, *name; /* NULL if the action is not given */
 	int column;
 	const struct expr **keys;
 	size_t key_count;
@@ -168,13 +168,6 @@ static inline bool actions_follow_span(const struct actions *a)
 static inline const char *actions_span_found(const struct actions *a)
 {
 	return a->is_outside ? NULL : a->taken.name;
-}
-
-static inline const char *actions_taken_word(const struct actions *a)
-{
-	if (a->is_outside)
-		return "outside";
-	return a->leaves_open ? "within" : "end";
 }
 
 /* Returns the expression without its ":type", if it has one. */

@@ -137,12 +137,6 @@ const struct node *sock_find(struct checker *c, int column, struct operand o)
 	return operand_pointer(c, &o);
 }
 
-static void spelling_set(struct operand *o, const struct node *address, const struct type *type)
-{
-	*o = (struct operand){ address, .in_memory = true, .space = SPACE_KERNEL,
-			       .max_length = LIMIT_KEY_STRING, .field = field_of_type(type, 0) };
-}
-
 /* Tells whether the type socket takes the operand for a descriptor, and not for a pointer. */
 static bool socket_is_descriptor(const struct checker *c, const struct operand *o)
 {
@@ -150,22 +144,6 @@ static bool socket_is_descriptor(const struct checker *c, const struct operand *
 					 field_is_number(&o->field);
 
 	return is_integer && !operand_is_socket(c, o);
-}
-
-void socket_text_take(struct checker *c, struct operand *o)
-{
-	struct field *kept;
-
-	if (o->field.type != &type_socket_descriptor)
-		return;
-	kept = o->kept ? arena_new(c->arena, struct field) : NULL;
-	if (kept) {
-		*kept = field_path(o->kept);
-		*o = operand_of_kept(c, kept, o->keeper);
-	} else {
-		spelling_set(o, o->file ?: o->node, &type_file);
-		o->max_length = 0;
-	}
 }
 
 /* Turns a pointer into the memory that it points to. Bare memory, arrays and structs stay. */
@@ -302,7 +280,9 @@ static void as_network(struct checker *c, int column, const struct type *type, s
 	if (!is_socket && !operand_is_packet(c, o) && (is_users(c, o) || !is_bare_address(o)))
 		return refuse(c, column,
 			      "\"packet\" needs the kernel's pointer to a struct sk_buff");
-	spelling_set(o, is_socket ? sock_find(c, column, *o) : operand_pointer(c, o), type);
+	*o = (struct operand){ is_socket ? sock_find(c, column, *o) : operand_pointer(c, o),
+			       .in_memory = true, .space = SPACE_KERNEL,
+			       .max_length = LIMIT_KEY_STRING, .field = field_of_type(type, 0) };
 }
 
 static void as_path(struct checker *c, const struct type_spec *spec, const struct type *type,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Matches the scratch's text with a pattern that lang/glob.c has compiled. */
+/* Matches the scratch's text with a pattern that glob_compile() has made. */
 #include "runtime/task.h"
 
 struct matching {

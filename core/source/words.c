@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fnmatch.h>
-#include <strings.h>
 
 #include "base/number.h"
 #include "source/words.h"
