@@ -97,32 +97,29 @@ static u16 registers_read(const struct bpf_insn *i)
 	       BIT(R0) * (is_atomic(i) && i->imm == BPF_CMPXCHG);
 }
 
-/* Returns 1 or 0 if a jump on two constants is taken or not, and -1 for a rare kind of jump. */
-static int jump_decide(int op, u64 a, u64 b)
+/*
+ * Computes with two constants. A jump gives 1 if it is taken, or 0. A rare operation gives a number
+ * that fits no instruction.
+ */
+static u64 constants_compute(const struct bpf_insn *i, u64 a, u64 b)
 {
+	int op = BPF_OP(i->code);
+
+	if (is_arithmetic(i) && (op == BPF_ADD || op == BPF_MUL))
+		return op == BPF_ADD ? a + b : a * b;
+	if (is_arithmetic(i))
+		return op == BPF_AND ? a & b : 1ULL << 32;
 	if (op == BPF_JEQ || op == BPF_JNE)
 		return (a == b) == (op == BPF_JEQ);
 	if (op == BPF_JLT || op == BPF_JGE)
 		return (a < b) == (op == BPF_JLT);
-	if (op == BPF_JGT || op == BPF_JLE)
-		return (a > b) == (op == BPF_JGT);
-	return -1;
-}
-
-/* Computes with two constants. A rare operation returns a number that fits no instruction. */
-static s64 arithmetic_compute(int op, s64 a, s64 b)
-{
-	if (op == BPF_ADD)
-		return a + b;
-	if (op == BPF_MUL)
-		return a * b;
-	return op == BPF_AND ? a & b : 1LL << 32;
+	return op == BPF_JGT || op == BPF_JLE ? (a > b) == (op == BPF_JGT) : 1ULL << 32;
 }
 
 /* Returns what an instruction becomes, given the facts before it. */
 static struct bpf_insn insn_fold(struct bpf_insn i, const struct facts *f)
 {
-	int op = BPF_OP(i.code), is_taken;
+	int op = BPF_OP(i.code);
 	s64 result;
 
 	if (BPF_CLASS(i.code) != BPF_ALU64 && !(insn_is_jump(&i) && op != BPF_JA))
@@ -141,21 +138,14 @@ static struct bpf_insn insn_fold(struct bpf_insn i, const struct facts *f)
 			return i;
 		i = (struct bpf_insn){ i.code & ~BPF_X, i.dst_reg, .imm = value };
 	}
-	if (!(f->known & BIT(i.dst_reg)))
+	result = (s64)constants_compute(&i, f->values[i.dst_reg], i.imm);
+	if (!(f->known & BIT(i.dst_reg)) || result != (s32)result)
 		return i;
-	if (is_arithmetic(&i)) {
-		result = arithmetic_compute(op, f->values[i.dst_reg], i.imm);
-		return result == (s32)result ?
-			       (struct bpf_insn){ MOVE_NUMBER, i.dst_reg, .imm = (s32)result } :
-			       i;
-	}
-	is_taken = jump_decide(op, f->values[i.dst_reg], i.imm);
-	if (is_taken < 0)
-		return i;
+	if (is_arithmetic(&i))
+		return (struct bpf_insn){ MOVE_NUMBER, i.dst_reg, .imm = (s32)result };
 	/* A jump that is never taken becomes an addition of 0, which is dropped later. */
-	return is_taken ? (struct bpf_insn){ .code = BPF_JMP | BPF_JA } :
-			  (struct bpf_insn){ .code = BPF_ALU64 | BPF_ADD | BPF_K,
-					     .dst_reg = i.dst_reg };
+	return result ? (struct bpf_insn){ .code = BPF_JMP | BPF_JA } :
+			(struct bpf_insn){ BPF_ALU64 | BPF_ADD | BPF_K, .dst_reg = i.dst_reg };
 }
 
 /* Merges the facts of one more path into "to". Returns whether "to" has changed. */

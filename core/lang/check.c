@@ -226,7 +226,7 @@ static void text_test_apply(struct checker *c, const struct expr *e, const struc
 {
 	bool is_match = e->op->operation == NODE_TEXT_TEST;
 	struct text_test test = { operand_value(c, o), word, .negated = e->op->opcode == BPF_JNE };
-	struct node node = { .kind = NODE_TEXT_TEST };
+	struct node node = { NODE_TEXT_TEST, test.subject.node, .right = test.subject.length };
 
 	if (!word)
 		return refuse(c, other->start,

@@ -98,16 +98,15 @@ static int name_unknown(struct checker *c, const char *name, int column)
 	const struct site_context *site = c->site;
 	const struct names *shown = c->other_side ? c->other_side->field.names : NULL;
 	struct suggestion near = suggestion_for(name);
+	bool is_output = site_is(c, SITE_IN_OBJECT);
 
 	c->lacks_others_field = site->other_sites_have && site->other_sites_have(c, name);
 	for (size_t i = 0; i < c->own.count; i++)
 		suggestion_offer(&near, c->own.items[i].field.name);
-	if (site_is(c, SITE_IN_OBJECT) || site->field) {
-		if (site_is(c, SITE_IN_OBJECT))
-			diag_set(c->d, ENOENT, column, "this output has no member \"%s\"", name);
-		else
-			diag_set(c->d, ENOENT, column, "%s has no field \"%s\"", site->name, name);
-		diag_append(c->d, "; it has%s", site->field_count ? "" : " none");
+	if (is_output || site->field) {
+		diag_set(c->d, ENOENT, column, "%s has no %s \"%s\"; it has%s",
+			 is_output ? "this output" : site->name, is_output ? "member" : "field",
+			 name, site->field_count ? "" : " none");
 		for (size_t i = 0; i < site->field_count; i++)
 			name_list(c, site->fields[i], &near);
 		parameters_list(c, ", and the arguments", &near);

@@ -38,17 +38,15 @@ const struct node *node_new(struct arena *a, struct node n)
 {
 	static const struct node none;
 	const struct node *left = n.left ?: &none, *right = n.right ?: &none;
-	const struct node *subject = n.test ? n.test->subject.node : &none;
 	bool divides = n.kind == NODE_ARITHMETIC && is_division(n.opcode);
 
 	n.can_fail |= left->can_fail || right->can_fail || n.kind == NODE_BOUND ||
 		      (n.kind == NODE_LOAD && n.space != SPACE_OWN) ||
 		      (divides && right->kind != NODE_CONSTANT);
 	n.can_fail &= !node_is_condition(&n);
-	n.is_unavailable |= left->is_unavailable || right->is_unavailable ||
-			    subject->is_unavailable;
+	n.is_unavailable |= left->is_unavailable || right->is_unavailable;
 	/* This is the Ershov number: the needier side goes first, so only a tie adds one. */
-	n.temporaries = max(left->temporaries, right->temporaries) + subject->temporaries;
+	n.temporaries = max(left->temporaries, right->temporaries);
 	n.temporaries += n.test || (n.right && left->temporaries == right->temporaries);
 	return arena_copy(a, &n, sizeof(n)) ?: &fault;
 }

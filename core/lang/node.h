@@ -50,7 +50,7 @@ enum node_kind {
 	NODE_ARITHMETIC, /* left opcode right */
 	/* Conditions give 0 or 1, and never fail. */
 	NODE_COMPARISON, /* left opcode right; 0 if either fails */
-	NODE_TEXT_TEST,
+	NODE_TEXT_TEST, /* left and right are the node and the length of the test's subject */
 	NODE_AND,
 	NODE_OR,
 	NODE_NOT,

@@ -321,9 +321,6 @@ static bool node_uses_span(const struct node *n)
 		return false;
 	if (n->kind == NODE_SPAN_LATENCY || n->kind == NODE_KEPT || n->kind == NODE_KEPT_WORD)
 		return n->keeper == KEPT_BY_SPAN;
-	if (n->test &&
-	    (node_uses_span(n->test->subject.node) || node_uses_span(n->test->subject.length)))
-		return true;
 	return node_uses_span(n->left) || node_uses_span(n->right);
 }
 

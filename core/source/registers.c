@@ -11,29 +11,25 @@ static const struct node stack_pointer_at_entry = { NODE_ARITHMETIC, &stack_poin
 
 int register_argument(struct checker *c, u32 slot, int column, struct operand *out)
 {
-	enum space stack = site_is(c, SITE_HAS_USER_POINTERS) ? SPACE_USER : SPACE_KERNEL;
-
+	out->space = site_is(c, SITE_HAS_USER_POINTERS) ? SPACE_USER : SPACE_KERNEL;
 	if (site_is(c, SITE_OF_32_BITS)) {
 		out->node = node_add(c->arena, &stack_pointer, (slot + 1ULL) * ARCH_WORD_32);
-		out->node = node_load(c->arena, out->node, ARCH_WORD_32, stack);
+		out->node = node_load(c->arena, out->node, ARCH_WORD_32, out->space);
 	} else if (slot < ARCH_REGISTER_ARGS) {
 		out->node = node_context_word(c->arena, arch_argument_offset(slot), 8);
 	} else {
 		out->node = node_add(c->arena, &stack_pointer, arch_argument_stack_offset(slot));
 		out->in_memory = btf_is_composite(ctype_bare(out->ctype)) && !c->site->result &&
 				 !out->by_value.is_indirect;
-		if (out->in_memory)
-			out->space = stack;
-		else
-			out->node = node_load(c->arena, out->node, 8, stack);
+		if (!out->in_memory)
+			out->node = node_load(c->arena, out->node, 8, out->space);
 	}
 	if (out->by_value.is_indirect && !c->site->result) {
 		out->in_memory = true;
-		out->space = stack;
 	} else if (out->by_value.is_indirect) {
 		/* The function may change its copy, so the entry has to read it. */
 		out->node = node_add(c->arena, out->node, out->by_value.offset);
-		out->node = node_load(c->arena, out->node, 8, stack);
+		out->node = node_load(c->arena, out->node, 8, out->space);
 		slot = ARCH_EVENT_ARGS;
 	}
 	if (c->site->result)
