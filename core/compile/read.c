@@ -38,10 +38,8 @@ void emit_clear(struct code *c, int offset, int size)
 		return;
 	}
 	/* A read that fails zeroes its destination. */
-	lea(c, R1, RECORD, offset);
-	set(c, R2, size);
 	set(c, R3, 0);
-	emit_read(c, SPACE_KERNEL, false);
+	emit_read_to(c, RECORD, offset, size, SPACE_KERNEL, false);
 }
 
 void emit_cgroup_entry(struct emitter *e, label unknown)
@@ -79,10 +77,8 @@ void emit_text(struct emitter *e, const struct value *v, enum reg base, int offs
 	const char *format = v->field.type->flags & TYPE_NO_OFFSET ? "%ps" : "%pS";
 	struct code *c = &e->code;
 
-	if (v->node->kind == NODE_COMM) {
-		emit_comm(e, base, offset);
-		return;
-	}
+	if (v->node->kind == NODE_COMM)
+		return emit_comm(e, base, offset);
 	if (v->field.shape == SHAPE_INTEGER) {
 		store(c, 8, FP, e->word, R3);
 		lea(c, R1, base, offset);
@@ -123,10 +119,8 @@ static void emit_equal(struct code *c, const struct text_test *test, enum reg ba
 	int left = (int)strlen(test->string);
 
 	/* The text cannot be that long, and the buffer holds nothing that far in. */
-	if (left > value_text_max(&test->subject)) {
-		jump(c, differs);
-		return;
-	}
+	if (left > value_text_max(&test->subject))
+		return jump(c, differs);
 	if (test->subject.field.shape == SHAPE_BYTES) {
 		jump_if_word(c, BPF_JNE, 8, RECORD, IN_SCRATCH(text_length), left, differs);
 	} else if (test->blank == BLANK_ENDS) {

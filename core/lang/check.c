@@ -110,13 +110,6 @@ static const struct node *comparison_of(struct checker *c, const struct op *op,
 	return node_comparison(c->arena, is_signed ? op->signed_opcode : opcode, a, b);
 }
 
-/* An address and a __be32 have the same bytes, so both must be read in one order. */
-static void byte_orders_agree(struct operand *address, const struct operand *other)
-{
-	if (address->field.type == type_find("ip4") && other->field.type == type_declared("__be32"))
-		address->field.type = other->field.type;
-}
-
 static void binary_apply(struct checker *c, const struct expr *e, struct operand left,
 			 struct operand right, struct operand *out)
 {
@@ -132,8 +125,12 @@ static void binary_apply(struct checker *c, const struct expr *e, struct operand
 	if (left.is_size && right.field.is_time && !multiplies && !divides)
 		return refuse(c, e->left->start, SIZE_ON_TIME_REFUSAL);
 	if (compares) {
-		byte_orders_agree(&left, &right);
-		byte_orders_agree(&right, &left);
+		const struct type *address = type_find("ip4"), *declared = type_declared("__be32");
+
+		/* An address and a __be32 have the same bytes, so both must be read in one order. */
+		if ((left.field.type == address && right.field.type == declared) ||
+		    (left.field.type == declared && right.field.type == address))
+			left.field.type = right.field.type = declared;
 		*out = operand_of_decimal(comparison_of(c, e->op, &left, &right), false);
 		return;
 	}

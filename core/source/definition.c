@@ -170,12 +170,6 @@ static bool uses_result(const struct expr *e)
 		     uses_result(e->left) || uses_result(e->right));
 }
 
-int definition_parse(const char *line, size_t start, struct arena *arena, struct definition **out,
-		     struct diag *d)
-{
-	return definition_parse_in(line, start, NULL, arena, out, d);
-}
-
 int definition_parse_in(const char *line, size_t start, const char *path, struct arena *arena,
 			struct definition **out, struct diag *d)
 {

@@ -8,8 +8,7 @@
 bool definition_starts(const char *text);
 
 /* Parses line from byte start on. On success *out points into the arena. */
-int definition_parse(const char *line, size_t start, struct arena *arena, struct definition **out,
-		     struct diag *d);
+#define definition_parse(line, start, ...) definition_parse_in(line, start, NULL, __VA_ARGS__)
 /* Takes the target for one in a file, and that file to be at the path, whatever the line says. */
 int definition_parse_in(const char *line, size_t start, const char *path, struct arena *arena,
 			struct definition **out, struct diag *d);
