@@ -36,8 +36,7 @@ void hit_begin(struct emitter *e, label no_cpu)
 	store(c, 8, FP, e->cpu_state, R2);
 	if (e->hook->runs_fd) {
 		emit_per_cpu(c, R2, e->hook->runs_fd, 0, sizeof(struct counters));
-		set(c, R1, 1);
-		atomic(c, BPF_ADD, R2, 0, R1);
+		atomic_add(c, R2, 0, 1, 0);
 	}
 	c->live_registers |= 1 << COUNTS;
 }
@@ -150,9 +149,8 @@ void hit_claim(struct emitter *e, int fixed_size)
 static void emit_cpu_count(struct emitter *e, int offset, int step)
 {
 	load(&e->code, 8, R1, FP, e->cpu_state);
-	set(&e->code, R2, step);
 	/* Only an atomic that fetches is a barrier on every processor, and the drain needs one. */
-	atomic(&e->code, BPF_ADD | BPF_FETCH, R1, offset, R2);
+	atomic_add(&e->code, R1, offset, step, BPF_FETCH);
 }
 
 void hit_time(struct emitter *e, bool is_record_time)
@@ -193,7 +191,7 @@ void emit_stamp(struct emitter *e)
 }
 
 /* Counts the R9 bytes at RECORD as entered, and hands them to the transport or jumps. */
-static void emit_write(struct emitter *e, bool with_extra, label refused)
+static void emit_write(struct emitter *e, bool with_extra, int result, label refused)
 {
 	struct code *c = &e->code;
 
@@ -207,7 +205,7 @@ static void emit_write(struct emitter *e, bool with_extra, label refused)
 		call_kfunc(c, e->instance->rings.output_id);
 		/* A kfunc returns an int, so the upper half of R0 is undefined. */
 		alu_imm(c, BPF_LSH, R0, 32);
-		if (e->result)
+		if (result)
 			alu_imm(c, BPF_ARSH, R0, 32);
 	} else {
 		if (e->in_scratch) {
@@ -230,8 +228,8 @@ static void emit_write(struct emitter *e, bool with_extra, label refused)
 		routine(c, "ringbuf_write", ARG_REGISTER(RECORD), ARG_REGISTER(R9),
 			ARG_WORD(FP, e->cpu_state), ARG_ADDRESS(FP, e->cpu));
 	}
-	if (e->result)
-		store(c, 8, FP, e->result, R0);
+	if (result)
+		store(c, 8, FP, result, R0);
 	jump_if_imm(c, BPF_JNE, R0, 0, refused);
 }
 
@@ -252,7 +250,7 @@ void hit_submit(struct emitter *e, const struct layout *layout)
 			store(c, 8, RECORD, HEADER + layout->size - 8, R9);
 		alu_imm(c, BPF_ADD, R9, HEADER);
 	}
-	emit_write(e, takes_extra, e->out.refused);
+	emit_write(e, takes_extra, e->result, e->out.refused);
 }
 
 void hit_refund_limit(struct emitter *e)
@@ -260,8 +258,7 @@ void hit_refund_limit(struct emitter *e)
 	if (!e->actions->limit)
 		return;
 	map_address(&e->code, R1, e->maps->state_fd, offsetof(struct probe_state, limit));
-	set(&e->code, R2, -1);
-	atomic(&e->code, BPF_ADD, R1, 0, R2);
+	atomic_add(&e->code, R1, 0, -1, 0);
 }
 
 void hit_lose(struct emitter *e, const label *exits, enum loss cause)
@@ -273,11 +270,8 @@ void hit_lose(struct emitter *e, const label *exits, enum loss cause)
 /* Adds one to a word of struct counters: an enum counter, or LOST_BY() a cause. */
 static void emit_count(struct emitter *e, int word)
 {
-	if (e->hook->nests) {
-		set(&e->code, R1, 1);
-		atomic(&e->code, BPF_ADD, COUNTS, word * 8, R1);
-		return;
-	}
+	if (e->hook->nests)
+		return atomic_add(&e->code, COUNTS, word * 8, 1, 0);
 	load(&e->code, 8, R1, COUNTS, word * 8);
 	alu_imm(&e->code, BPF_ADD, R1, 1);
 	store(&e->code, 8, COUNTS, word * 8, R1);
@@ -297,7 +291,6 @@ static void emit_doorbell(struct emitter *e, bool stops)
 {
 	struct code *c = &e->code;
 	label refused = label_new(c), done = label_new(c);
-	int result = e->result;
 
 	if (stops) {
 		map_address(c, R1, e->instance->shared.fd, 0);
@@ -307,9 +300,7 @@ static void emit_doorbell(struct emitter *e, bool stops)
 	store_imm(c, 8, RECORD, IN_HEADER(site), 0);
 	set(c, R9, HEADER);
 	/* A user's program is told what became of its own record, not of the doorbell. */
-	e->result = 0;
-	emit_write(e, false, refused);
-	e->result = result;
+	emit_write(e, false, 0, refused);
 	jump(c, done);
 	label_here(c, refused);
 	emit_cpu_count(e, IN_CPU(lost), 1);

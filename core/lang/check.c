@@ -110,13 +110,6 @@ static const struct node *comparison_of(struct checker *c, const struct op *op,
 	return node_comparison(c->arena, is_signed ? op->signed_opcode : opcode, a, b);
 }
 
-/* An address and a __be32 have the same bytes, so both must be read in one order. */
-static void byte_orders_agree(struct operand *address, const struct operand *other)
-{
-	if (address->field.type == type_find("ip4") && other->field.type == type_declared("__be32"))
-		address->field.type = other->field.type;
-}
-
 static void binary_apply(struct checker *c, const struct expr *e, struct operand left,
 			 struct operand right, struct operand *out)
 {
@@ -132,8 +125,12 @@ static void binary_apply(struct checker *c, const struct expr *e, struct operand
 	if (left.is_size && right.field.is_time && !multiplies && !divides)
 		return refuse(c, e->left->start, SIZE_ON_TIME_REFUSAL);
 	if (compares) {
-		byte_orders_agree(&left, &right);
-		byte_orders_agree(&right, &left);
+		const struct type *address = type_find("ip4"), *declared = type_declared("__be32");
+
+		/* An address and a __be32 have the same bytes, so both must be read in one order. */
+		if ((left.field.type == address && right.field.type == declared) ||
+		    (left.field.type == declared && right.field.type == address))
+			left.field.type = right.field.type = declared;
 		*out = operand_of_decimal(comparison_of(c, e->op, &left, &right), false);
 		return;
 	}
@@ -226,7 +223,7 @@ static void text_test_apply(struct checker *c, const struct expr *e, const struc
 {
 	bool is_match = e->op->operation == NODE_TEXT_TEST;
 	struct text_test test = { operand_value(c, o), word, .negated = e->op->opcode == BPF_JNE };
-	struct node node = { .kind = NODE_TEXT_TEST };
+	struct node node = { NODE_TEXT_TEST, test.subject.node, .right = test.subject.length };
 
 	if (!word)
 		return refuse(c, other->start,
@@ -362,7 +359,6 @@ static struct operand compared_check(struct checker *c, const struct expr *e)
 	o = expr_check(c, is_function ? e->left : e);
 	if (is_function && field_is_number(&o.field))
 		o.field.type = &type_function;
-	socket_text_take(c, &o);
 	return o;
 }
 
@@ -377,7 +373,7 @@ static void binary_check(struct checker *c, const struct expr *e, struct operand
 	struct operand other = {};
 
 	*o = compares ? compared_check(c, first) : expr_check(c, first);
-	cgroup_name_fetch(c, o);
+	operand_spell(c, o);
 	is_symbol = field_is_number(f) && (f->type->flags & TYPE_KERNEL_SYMBOL);
 	if (compares && (operand_is_text(o) || (is_symbol && word_of(second)))) {
 		/* A bare word is text only on the right. On the left it is a misspelt name. */

@@ -3,22 +3,13 @@
 
 static const struct node fault = { .kind = NODE_FAULT, .can_fail = true };
 
-/* Divides the magnitudes, so that even the lowest number divided by -1 has a result. */
-static u64 division_fold(u8 opcode, bool is_signed, u64 left, u64 right)
-{
-	bool left_negative = is_signed && (s64)left < 0;
-	bool right_negative = is_signed && (s64)right < 0;
-
-	left = left_negative ? -left : left;
-	right = right_negative ? -right : right;
-	if (opcode == BPF_MOD)
-		return left_negative ? -(left % right) : left % right;
-	return left_negative != right_negative ? -(left / right) : left / right;
-}
-
 /* Returns what the emitted code would compute. A divisor must not be 0. */
 static u64 arithmetic_fold(u8 opcode, bool is_signed, u64 left, u64 right)
 {
+	/* With 128 bits, even the lowest number divided by -1 has a result. */
+	__int128 dividend = is_signed ? (__int128)(s64)left : left;
+	__int128 divisor = is_signed ? (__int128)(s64)right : right;
+
 	switch (opcode) {
 	case BPF_ADD:
 		return left + right;
@@ -39,60 +30,25 @@ static u64 arithmetic_fold(u8 opcode, bool is_signed, u64 left, u64 right)
 	case BPF_ARSH:
 		return (u64)((s64)left >> min(right, 63));
 	default:
-		return division_fold(opcode, is_signed, left, right);
+		return opcode == BPF_MOD ? dividend % divisor : dividend / divisor;
 	}
-}
-
-bool node_is_condition(const struct node *n)
-{
-	return n->kind == NODE_COMPARISON || n->kind == NODE_TEXT_TEST || n->kind == NODE_AND ||
-	       n->kind == NODE_OR || n->kind == NODE_NOT;
 }
 
 const struct node *node_new(struct arena *a, struct node n)
 {
 	static const struct node none;
 	const struct node *left = n.left ?: &none, *right = n.right ?: &none;
-	const struct node *subject = n.test ? n.test->subject.node : &none;
 	bool divides = n.kind == NODE_ARITHMETIC && is_division(n.opcode);
 
 	n.can_fail |= left->can_fail || right->can_fail || n.kind == NODE_BOUND ||
 		      (n.kind == NODE_LOAD && n.space != SPACE_OWN) ||
 		      (divides && right->kind != NODE_CONSTANT);
 	n.can_fail &= !node_is_condition(&n);
-	n.is_unavailable |= left->is_unavailable || right->is_unavailable ||
-			    subject->is_unavailable;
+	n.is_unavailable |= left->is_unavailable || right->is_unavailable;
 	/* This is the Ershov number: the needier side goes first, so only a tie adds one. */
-	n.temporaries = max(left->temporaries, right->temporaries) + subject->temporaries;
+	n.temporaries = max(left->temporaries, right->temporaries);
 	n.temporaries += n.test || (n.right && left->temporaries == right->temporaries);
 	return arena_copy(a, &n, sizeof(n)) ?: &fault;
-}
-
-const struct node *node_leaf(struct arena *a, enum node_kind kind, u64 number)
-{
-	return node_new(a, (struct node){ kind, .number = number });
-}
-
-const struct node *node_pair(struct arena *a, enum node_kind kind, const struct node *left,
-			     const struct node *right)
-{
-	return node_new(a, (struct node){ kind, left, .right = right });
-}
-
-const struct node *node_constant(struct arena *a, u64 number)
-{
-	return node_leaf(a, NODE_CONSTANT, number);
-}
-
-const struct node *node_context_word(struct arena *a, size_t offset, size_t size)
-{
-	return node_new(a, (struct node){ NODE_CONTEXT_WORD, .number = offset, .size = size });
-}
-
-const struct node *node_load(struct arena *a, const struct node *address, size_t size,
-			     enum space space)
-{
-	return node_new(a, (struct node){ NODE_LOAD, address, .size = size, .space = space });
 }
 
 /* Tells whether extending the node's low bits in that way would leave its value unchanged. */
@@ -125,16 +81,6 @@ const struct node *node_bits(struct arena *a, const struct node *n, u8 offset, u
 		return node_bits(a, n->left, n->bit_offset + offset, width, is_signed);
 	return node_new(a, (struct node){ NODE_BITS, n, .bit_offset = offset, .bit_width = width,
 					  .is_signed = is_signed });
-}
-
-const struct node *node_cast(struct arena *a, const struct node *n, size_t size, bool is_signed)
-{
-	return node_bits(a, n, 0, size * 8, is_signed);
-}
-
-const struct node *node_uncast(const struct node *n, size_t size)
-{
-	return n->kind == NODE_BITS && !n->bit_offset && n->bit_width >= size * 8 ? n->left : n;
 }
 
 const struct node *node_base(const struct node *n, s64 *offset)
@@ -174,27 +120,6 @@ const struct node *node_sum(struct arena *a, const struct node *left, const stru
 	return node_arithmetic(a, BPF_ADD, false, left, right);
 }
 
-const struct node *node_by(struct arena *a, u8 opcode, const struct node *left, u64 right)
-{
-	return node_arithmetic(a, opcode, false, left, node_constant(a, right));
-}
-
-const struct node *node_test(struct arena *a, u8 opcode, const struct node *left, u64 right)
-{
-	return node_comparison(a, opcode, left, node_constant(a, right));
-}
-
-const struct node *node_comparison(struct arena *a, u8 opcode, const struct node *left,
-				   const struct node *right)
-{
-	return node_new(a, (struct node){ NODE_COMPARISON, left, right, .opcode = opcode });
-}
-
-static bool text_same(const char *a, const char *b)
-{
-	return streq(a ?: "", b ?: "");
-}
-
 bool node_same(const struct node *a, const struct node *b)
 {
 	if (!a || !b)
@@ -203,7 +128,7 @@ bool node_same(const struct node *a, const struct node *b)
 	    a->size != b->size || a->bit_offset != b->bit_offset || a->bit_width != b->bit_width ||
 	    a->opcode != b->opcode || a->is_signed != b->is_signed || a->keeper != b->keeper ||
 	    a->table != b->table || a->is_unavailable != b->is_unavailable ||
-	    !text_same(a->text, b->text))
+	    !streq(a->text ?: "", b->text ?: ""))
 		return false;
 	if (a->test && b->test)
 		return value_same(&a->test->subject, &b->test->subject) &&
@@ -222,7 +147,7 @@ bool value_same(const struct value *a, const struct value *b)
 	    a->user_strings != b->user_strings || !node_same(a->node, b->node) ||
 	    !node_same(a->length, b->length))
 		return false;
-	return text_same(f->name, g->name) && f->type == g->type && f->shape == g->shape &&
+	return streq(f->name ?: "", g->name ?: "") && f->type == g->type && f->shape == g->shape &&
 	       f->size == g->size && f->is_signed == g->is_signed && f->count == g->count &&
 	       f->bit_offset == g->bit_offset && f->bit_width == g->bit_width &&
 	       names_same(f->names, g->names) && parts_same(f->parts, g->parts);
@@ -237,4 +162,44 @@ int value_text_max(const struct value *v)
 	if (v->node->text)
 		return (int)strlen(v->node->text);
 	return v->max_length ?: LIMIT_STRING;
+}
+
+static void bit_set(u64 *words, u32 bit)
+{
+	words[bit / 64] |= 1ULL << bit % 64;
+}
+
+/* The class is what stands between its "[" or "[!" and its "]". */
+static bool class_has(const char *class, const char *end, int byte)
+{
+	for (const char *c = class; c < end; c++) {
+		u8 first = *c;
+
+		if (c[1] == '-' && c + 2 < end)
+			c += 2;
+		if (byte >= first && byte <= (u8)*c)
+			return true;
+	}
+	return false;
+}
+
+void glob_compile(const char *pattern, struct glob *g)
+{
+	for (const char *at = pattern; *at; at++) {
+		bool is_any = *at == '?', negated = at[1] == '!';
+		const char *class = at + 1 + negated;
+		/* A "[" that is never closed stands for itself. */
+		const char *end = *at == '[' && *class ? strchr(class + 1, ']') : NULL;
+
+		if (*at == '*') {
+			bit_set(g->stars, g->length);
+			continue;
+		}
+		at = end ?: at + (*at == '\\' && at[1]);
+		g->length++;
+		for (int byte = 0; byte < 256; byte++)
+			if (end ? class_has(class, end, byte) != negated :
+				  is_any || byte == (u8)*at)
+				bit_set(g->accepts[byte], g->length);
+	}
 }

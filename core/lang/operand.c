@@ -10,10 +10,8 @@
 
 void caveat_add(struct checker *c, const char *text)
 {
-	const char **caveat = arena_push(c->arena, c->plan->caveats, c->plan->caveat_count);
-
-	if (caveat)
-		*caveat = text;
+	if (arena_push(c->arena, c->plan->caveats, c->plan->caveat_count))
+		c->plan->caveats[c->plan->caveat_count - 1] = text;
 }
 
 struct operand operand_of_number(const struct node *node, const struct type *type)
@@ -68,19 +66,28 @@ void cgroup_name_choose(struct checker *c, enum cgroup_name which, struct operan
 	c->plan->names_cgroups = true;
 }
 
-void cgroup_name_fetch(struct checker *c, struct operand *o)
+void operand_spell(struct checker *c, struct operand *o)
 {
 	static const size_t offsets[] = { offsetof(struct cgroup_entry, container),
 					  offsetof(struct cgroup_entry, unit),
 					  offsetof(struct cgroup_entry, path) };
-	struct node name = { .kind = NODE_CGROUP_NAME };
+	const struct type *type = o->field.type;
 
-	if (!(o->field.type->flags & TYPE_CGROUP_NAME))
-		return;
-	c->plan->compares_cgroup_names = true;
-	name.left = operand_number(c, o);
-	name.number = offsets[o->field.type - cgroup_types];
-	*o = operand_of_string(node_new(c->arena, name));
+	if (type->flags & TYPE_CGROUP_NAME) {
+		struct node name = { NODE_CGROUP_NAME, operand_number(c, o),
+				     .number = offsets[type - cgroup_types] };
+
+		c->plan->compares_cgroup_names = true;
+		*o = operand_of_string(node_new(c->arena, name));
+	} else if (type == &type_socket_descriptor && o->kept) {
+		struct field path = field_path(o->kept);
+
+		*o = operand_of_kept(c, &path, o->keeper);
+		o->kept = arena_copy(c->arena, &path, sizeof(path));
+	} else if (type == &type_socket_descriptor) {
+		*o = (struct operand){ o->file ?: o->node, .in_memory = true, .space = SPACE_KERNEL,
+				       .field = field_of_type(&type_file, 0) };
+	}
 }
 
 /* A number is stored in the machine's byte order, but a later ":ip4" needs the declared one. */
@@ -142,23 +149,19 @@ int register_read_check(struct checker *c, u32 offset, int column, struct operan
 
 struct operand operand_in_context(struct checker *c, size_t offset)
 {
-	static const struct node context = { .kind = NODE_CONTEXT };
-
-	return (struct operand){ node_add(c->arena, &context, offset), .in_memory = true,
-				 .space = SPACE_OWN };
+	return (struct operand){ node_add(c->arena, node_leaf(c->arena, NODE_CONTEXT, 0), offset),
+				 .in_memory = true, .space = SPACE_OWN };
 }
 
 /* Returns the operand's bits before any cast. It reads size bytes, unless it is a bitfield. */
 static const struct node *operand_read(struct checker *c, const struct operand *o, size_t size)
 {
-	const struct node *unit;
-
 	if (!o->in_memory)
 		return o->node;
 	if (!o->bits.width)
 		return node_load(c->arena, o->node, size, o->space);
-	unit = node_load(c->arena, o->node, o->bits.size, o->space);
-	return node_bits(c->arena, unit, o->bits.offset, o->bits.width, o->bits.is_signed);
+	return node_bits(c->arena, node_load(c->arena, o->node, o->bits.size, o->space),
+			 o->bits.offset, o->bits.width, o->bits.is_signed);
 }
 
 const struct node *operand_number(struct checker *c, const struct operand *o)

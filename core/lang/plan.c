@@ -7,18 +7,12 @@
 /* A record's fields leave this much of it for extra data. */
 #define EXTRA_ROOM 512
 
+/* A site that has fields of its own may have fields with the reserved names. */
 static bool is_reserved(const struct checker *c, const char *name)
 {
-	static const char *const reserved[] = {
-		"common_type", "common_flags", "common_preempt_count", "common_pid",
-		"common_tgid", "__probe_ip",   "__probe_ret_ip",       "__probe_func",
-	};
-
-	/* A site that has fields of its own may have fields with the reserved names. */
-	for (size_t i = 0; !c->site->field && i < ARRAY_SIZE(reserved); i++)
-		if (streq(name, reserved[i]))
-			return true;
-	return false;
+	return !c->site->field &&
+	       word_is_in(name, "common_type common_flags common_preempt_count common_pid "
+				"common_tgid __probe_ip __probe_ret_ip __probe_func");
 }
 
 /* Appends a field or a key. If the name is NULL, its position names it. */
@@ -240,8 +234,7 @@ static void table_check(struct checker *c, const struct actions *a)
 	if (a->value) {
 		struct operand o = expr_check(c, a->value);
 
-		cgroup_name_fetch(c, &o);
-		if (!field_is_number(&o.field))
+		if (!field_is_number(&o.field) || (o.field.type->flags & TYPE_CGROUP_NAME))
 			refuse(c, a->value->start,
 			       "\"%s\" needs a number; to group by this, put it after \"by\"",
 			       aggregate_names[a->aggregate]);
@@ -280,8 +273,7 @@ static void key_check(struct checker *c, const struct expr *e, struct value *v, 
 {
 	struct operand o = expr_check(c, e);
 
-	socket_text_take(c, &o);
-	cgroup_name_fetch(c, &o);
+	operand_spell(c, &o);
 	*v = operand_value(c, &o);
 	*slot = v->field;
 	slot->can_fail = false;
@@ -329,9 +321,6 @@ static bool node_uses_span(const struct node *n)
 		return false;
 	if (n->kind == NODE_SPAN_LATENCY || n->kind == NODE_KEPT || n->kind == NODE_KEPT_WORD)
 		return n->keeper == KEPT_BY_SPAN;
-	if (n->test &&
-	    (node_uses_span(n->test->subject.node) || node_uses_span(n->test->subject.length)))
-		return true;
 	return node_uses_span(n->left) || node_uses_span(n->right);
 }
 
@@ -398,7 +387,7 @@ static void spans_check(struct checker *c, const struct clauses *clauses)
 		return refuse(
 			c, clauses->filter->start,
 			"this filter runs before the span is found; write it after \"do %s %s by ...\"",
-			actions_taken_word(a), a->taken.name);
+			a->taken.action, a->taken.name);
 	if (a->taken.name)
 		keys_check(c, &a->taken, &plan->taken_keys);
 	if (packing_uses_span(&plan->taken_keys))
@@ -439,11 +428,6 @@ static void unfinished_check(struct checker *c, const struct clauses *clauses)
 		       "whose keys are SPAN.FIELD");
 }
 
-static bool is_latency(const struct value *v)
-{
-	return v->node->kind == NODE_LATENCY && field_is_number(&v->field);
-}
-
 static void layout_fill(struct checker *c)
 {
 	struct plan *plan = c->plan;
@@ -451,6 +435,7 @@ static void layout_fill(struct checker *c)
 	bool makes_records = actions_make_records(plan->actions) && !site_is(c, SITE_IN_OBJECT);
 	bool has_kept_addresses = layout_has_kernel_addresses(&plan->kept_used) ||
 				  layout_has_user_addresses(&plan->kept_used);
+	const struct field *latency = NULL;
 
 	plan->is_prefilled = makes_records && c->site->record && !plan->field_count;
 	if (plan->is_prefilled)
@@ -462,7 +447,10 @@ static void layout_fill(struct checker *c)
 		return;
 
 	for (size_t i = 0; i < l->field_count; i++)
-		l->has_latency |= makes_records && is_latency(&plan->stored[i]);
+		if (plan->stored[i].node->kind == NODE_LATENCY &&
+		    field_is_number(&plan->stored[i].field))
+			latency = &plan->stored[i].field;
+	l->has_latency = makes_records && latency;
 	l->has_caller = makes_records && site_is(c, SITE_HAS_CALLER);
 	l->has_time = makes_records && plan->uses_time && !site_is(c, SITE_OF_SYSCALL);
 	l->hides_task = makes_records && plan->owned;
@@ -471,9 +459,7 @@ static void layout_fill(struct checker *c)
 		return refuse_as(c, E2BIG, 0,
 				 "the fields make a record larger than the limit of %d bytes",
 				 TRACEFS_RECORD_MAX);
-	for (size_t i = 0; i < l->field_count; i++)
-		if (is_latency(&plan->stored[i]))
-			l->latency = l->fields[i].offset;
+	l->latency = latency ? latency->offset : 0;
 }
 
 int plan_check(struct checker *c, const struct clauses *clauses, const char *probe)
