@@ -33,24 +33,6 @@ struct lease lease_take(int fd, pid_t owner)
 	return lease;
 }
 
-void probed_file_give(int fd, const struct lease *lease, struct message *answer)
-{
-	message_put_fd(answer, open(path_format("/proc/self/fd/%d", fd), O_PATH));
-	message_put_fd(answer, descriptor_park(fd));
-	message_put(answer, lease, sizeof(*lease));
-}
-
-bool probed_file_take(struct probed_file *f, struct message *answer)
-{
-	const struct lease *lease = message_take(answer, sizeof(*lease));
-
-	if (!lease || answer->fd_count != 2)
-		return false;
-	*f = (struct probed_file){ answer->fds[0], answer->fds[1], *lease, f->path };
-	answer->fd_count = 0;
-	return true;
-}
-
 void probed_file_close(struct probed_file *f)
 {
 	fd_close(&f->fd);

@@ -31,9 +31,6 @@ struct probed_file {
 
 /* An inspector calls this before it reads the file. The owner is the daemon's process id. */
 struct lease lease_take(int fd, pid_t owner);
-/* The inspector then puts the file in its answer, for probed_file_take() in the daemon. */
-void probed_file_give(int fd, const struct lease *lease, struct message *answer);
-bool probed_file_take(struct probed_file *f, struct message *answer);
 void probed_file_close(struct probed_file *f);
 
 struct probed_state {

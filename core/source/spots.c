@@ -56,13 +56,6 @@ const char *spot_words(struct resolver *r)
 	return words.failed ? NULL : arena_strndup(r->arena, words.data, words.length);
 }
 
-bool words_need_spots(const char *words)
-{
-	for (const char *rest; (rest = skip_prefix(words, " " ASK_PARAMETERS));)
-		words = rest;
-	return !streq(words, " ");
-}
-
 int spots_ask(struct resolver *r, struct inspector *in, const char *file, inspector_task *task,
 	      struct message *given, const struct spot_query *query, struct spots **out)
 {

@@ -9,8 +9,6 @@
 
 /* Returns the words of a query for the definition's clauses, or NULL if out of memory. */
 const char *spot_words(struct resolver *r);
-/* Tells whether such words have anything that only debug information can give. */
-bool words_need_spots(const char *words);
 /*
  * Adds an answer to the resolver's, from a task that finds the query at the end of its message.
  * With no task, the diag says why there is none. Unless the query is for lines, a refusal only

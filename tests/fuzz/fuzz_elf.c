@@ -86,7 +86,7 @@ static void query_try(struct analysis *s, struct line_choice lines, const char *
 
 static void debug_try(struct analysis *s)
 {
-	struct user_code *c = &s->files->code;
+	struct user_code *c = s->files;
 	u64 position = c->binary.symbols.count ?
 			       c->binary.symbols.items[c->binary.symbols.count / 2].offset :
 			       0;
@@ -107,7 +107,7 @@ static void debug_try(struct analysis *s)
 
 static void code_try(struct analysis *s)
 {
-	struct user_code *c = &s->files->code;
+	struct user_code *c = s->files;
 	struct demangled room;
 
 	for (size_t i = 0; i < min(c->binary.symbols.count, SYMBOLS_TRIED); i++) {
@@ -133,22 +133,18 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	int fd = memfd_create("input", 0), ret;
 	u64 used = budget_used();
-	struct analysis analysis = { .file_count = 1, .has_libraries = true };
+	struct analysis analysis = { .has_libraries = true };
 	struct diag d = {};
 
 	budget_set_limit(MEMORY_LIMIT);
 	require(write(fd, data, size) == (ssize_t)size);
-	analysis.files->path = "input";
-	analysis.files->is_usable = true;
-	ret = user_code_open(&analysis.files->code, fd, "input", &d);
+	ret = user_code_open(analysis.files, fd, "input", &d);
 	if (ret)
 		refusal_check(ret, &d, 0);
 	else
 		code_try(&analysis);
 	require(budget_used() <= MEMORY_LIMIT);
-	vec_free(&analysis.files->slots);
-	vec_free(&analysis.files->exports);
-	user_code_close(&analysis.files->code);
+	user_code_close(analysis.files);
 	jit_list_try(fd);
 	python_build_read(fd);
 	require(budget_used() == used);

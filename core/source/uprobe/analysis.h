@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * An analysis finds the sites of one definition in its file. It runs in an inspector, and answers
- * with a sequence of findings. Each is a struct finding and a name, followed by a place's arrays,
- * or else by a text.
+ * with a sequence of findings. Each is a struct finding, a name, a text, and the place's arrays.
  *
  * A return probe replaces no return address. It has a breakpoint on each of its function's ways
  * out, where the stack pointer is what it was at the entry. A jump to other code is followed there,
@@ -48,6 +47,16 @@ struct arrival {
 	s64 distance; /* from there to one of the probe's breakpoints */
 };
 
+/* An ELF note describes a USDT probe. The strings point into the open file. */
+struct usdt {
+	const char *provider, *name;
+	const char *arguments; /* [-]SIZE@OPERAND, with blanks between */
+	u64 offset, semaphore; /* offsets in the file; semaphore is 0 if there is none */
+	bool lacks_base; /* its ELF note has no base address, though the file has one */
+};
+
+typedef vec(struct usdt) usdt_list;
+
 struct usdt_argument {
 	char text[64]; /* as in the ELF note */
 	struct arch_place place;
@@ -85,15 +94,6 @@ struct finding {
 	struct user_place place;
 };
 
-/* Only an inspector, or "tracefs --list", reads the code of a program or library. */
-struct user_code {
-	struct elf_file elf;
-	struct binary binary;
-	frame_ranges frames;
-	struct unwind_table rules; /* empty until a return probe needs them */
-	bool is_go, is_32_bits;
-};
-
 /* An extent is the range of a function, or of a part that the compiler moved out of one. */
 struct extent {
 	u64 address, size; /* the size is 0 if the file does not say */
@@ -117,20 +117,24 @@ struct slot {
 	const char *symbol; /* NULL if it has a resolver */
 };
 
-struct analysed_file {
-	struct user_code code;
-	struct lease lease;
+/* Only an inspector, or "tracefs --list", reads the code of a program or library. */
+struct user_code {
 	const char *path;
-	bool is_usable, has_slots;
-	vec(struct slot) slots; /* by address; read when they are first needed */
-	symbol_list exports; /* by name; empty until they are needed */
+	struct lease lease;
+	struct elf_file elf;
+	struct binary binary;
+	frame_ranges frames;
+	bool is_go, is_32_bits, has_slots;
+	/* The rest are empty until a return probe needs them. */
+	struct unwind_table rules;
+	vec(struct slot) slots; /* by address */
+	symbol_list exports; /* by name */
 };
 
 struct analysis {
 	const struct definition *def;
 	pid_t daemon;
-	struct analysed_file files[PLACE_FILES];
-	size_t file_count;
+	struct user_code files[PLACE_FILES]; /* one that is not open has no symbols */
 	bool has_libraries;
 	bool has_matched; /* some symbol has the definition's name */
 	enum convention go; /* that of compiled Go */
@@ -147,7 +151,10 @@ int spots_analyse(struct analysis *s, struct message *given);
 /* Answers a query about the debug information of the probed file. */
 int file_spots_search(struct analysis *s, struct spot_query *query);
 
-/* code.c has these. Close c even if it fails to open. */
+/* Reads the probes that are not damaged. Returns 0 or -ENOMEM; free *out either way. */
+int usdts_read(struct elf_file *f, usdt_list *out);
+
+/* code.c has these. c starts zeroed but for its lease. Close it even if it fails to open. */
 int user_code_open(struct user_code *c, int fd, const char *path, struct diag *d);
 void user_code_close(struct user_code *c);
 
@@ -186,10 +193,7 @@ static inline void finding_add(struct analysis *s, enum finding_kind kind,
 
 	message_put(s->answer, &finding, sizeof(finding));
 	message_put_string(s->answer, place->name ?: "");
-	if (kind != FOUND_PLACE) {
-		message_put_string(s->answer, s->d->text);
-		return;
-	}
+	message_put_string(s->answer, kind == FOUND_PLACE ? "" : s->d->text);
 	message_put_vec(s->answer, &place->ways);
 	message_put_vec(s->answer, &place->arrivals);
 	message_put_vec(s->answer, &place->arguments);

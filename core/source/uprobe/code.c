@@ -15,7 +15,7 @@ int user_code_open(struct user_code *c, int fd, const char *path, struct diag *d
 {
 	char real[PATH_MAX];
 
-	*c = (struct user_code){};
+	c->path = path;
 	if (elf_file_open(&c->elf, fd, budget_limit(), path, d))
 		return diag_code(d);
 	c->is_32_bits = c->elf.header.e_machine == ARCH_MACHINE_32;
@@ -30,6 +30,8 @@ int user_code_open(struct user_code *c, int fd, const char *path, struct diag *d
 void user_code_close(struct user_code *c)
 {
 	unwind_table_free(&c->rules);
+	vec_free(&c->slots);
+	vec_free(&c->exports);
 	vec_free(&c->frames);
 	binary_free(&c->binary);
 	elf_file_close(&c->elf);

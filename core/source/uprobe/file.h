@@ -44,9 +44,6 @@ struct place_context {
 
 #define place_of(checker) container_of((checker)->site, struct place_context, site)->place
 
-/* file.c: runs the analyser on the definition's file, and calls add() for each place. */
-int uprobe_file_resolve(struct resolver *r, analyser *analyse, typeof(site_add) *add);
-
 /* context.c: what a place offers to expressions and to its programs. */
 void place_context_fill(struct place_context *context, bool is_return, bool is_alone);
 void place_hook_fill(struct hook *hook, const struct user_place *place);

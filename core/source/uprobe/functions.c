@@ -4,7 +4,6 @@
 
 #include "process/demangle.h"
 #include "process/dwarf/file.h"
-#include "process/usdt.h"
 #include "source/uprobe/analysis.h"
 
 static bool name_matches(const struct definition *def, const char *name)
@@ -44,7 +43,7 @@ static int absence_explain(struct analysis *s)
 	struct suggestion near = suggestion_for(def->target);
 	struct demangled room, best;
 
-	vec_for_each(symbol, &s->files->code.binary.symbols) {
+	vec_for_each(symbol, &s->files->binary.symbols) {
 		size_t length;
 
 		clone_parse(symbol->name, &length);
@@ -72,7 +71,7 @@ static int absence_explain(struct analysis *s)
 static int implementations_add(struct analysis *s, struct binary_symbol symbol, symbol_list *out)
 {
 	const char *bare = symbol.name + strspn(symbol.name, "_");
-	struct user_code *c = &s->files->code;
+	struct user_code *c = s->files;
 	struct callees found = {};
 
 	/* glibc's resolvers of these functions choose the kernel's vDSO, which is in no file. */
@@ -130,7 +129,7 @@ static int functions_match(struct analysis *s, symbol_list *out)
 
 	/* Names are demangled only if none matches as it is. */
 	for (int pass = 0; pass < 2 && !matches.count; pass++)
-		vec_for_each(symbol, &s->files->code.binary.symbols)
+		vec_for_each(symbol, &s->files->binary.symbols)
 			if (!symbol->is_wrapper && symbol_matches(s->def, symbol->name, pass) &&
 			    vec_add(&matches, *symbol))
 				return diag_no_memory(s->d);
@@ -157,7 +156,7 @@ static int functions_match(struct analysis *s, symbol_list *out)
 static int place_add(struct analysis *s, u64 offset, const struct binary_symbol *symbol, u32 spot,
 		     bool is_copy)
 {
-	struct user_code *c = &s->files->code;
+	struct user_code *c = s->files;
 	char number[32];
 	struct user_place place = { .offset = offset,
 				    .in_function = symbol ? offset - symbol->offset : 0,
@@ -205,7 +204,7 @@ static bool semaphore_exists(struct elf_file *elf, u64 offset)
 int functions_analyse(struct analysis *s)
 {
 	const struct definition *def = s->def;
-	struct user_code *c = &s->files->code;
+	struct user_code *c = s->files;
 	/* Go has given its assembler's functions this suffix ever since its own take registers. */
 	bool go_has_registers = c->binary.is_named_by_go ||
 				(c->is_go && binary_mentions(&c->binary, "runtime.goexit.abi0"));
@@ -242,8 +241,7 @@ int spots_analyse(struct analysis *s, struct message *given)
 	int ret = 0;
 
 	for (const struct spot *spot = spots; !ret && spot < spots + count; spot++) {
-		const struct binary_symbol *symbol =
-			binary_find(&s->files->code.binary, spot->position);
+		const struct binary_symbol *symbol = binary_find(&s->files->binary, spot->position);
 		bool is_part = symbol &&
 			       (clone_parse(symbol->name, &(size_t){ 0 }) & CLONE_IS_PART);
 
@@ -269,6 +267,6 @@ int file_spots_search(struct analysis *s, struct spot_query *query)
 	}
 	/* The notes that matching has made are not wanted. */
 	message_free(s->answer);
-	return dwarf_file_open(&f, &s->files->code.elf, "", realpath(path, real) ?: path, s->d) ?:
+	return dwarf_file_open(&f, &s->files->elf, "", realpath(path, real) ?: path, s->d) ?:
 		       spots_search(&f, query, s->answer, s->d);
 }

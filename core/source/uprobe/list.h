@@ -6,7 +6,5 @@
 
 /* Prints a ctl line for each function and USDT probe of a file, given by its path or name. */
 int file_targets_print(const char *file, struct text *out, struct diag *d);
-/* Finds the path of such a file. */
-int listed_file_find(const char *file, char path[PATH_MAX], struct diag *d);
-/* listing.c: prints one for each line of a function. The file may also be "kernel" or a module. */
+/* Prints one for each line of a function. The file may also be "kernel" or a module. */
 int function_lines_print(const char *file, const char *function, struct text *out, struct diag *d);

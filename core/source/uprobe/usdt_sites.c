@@ -1,29 +1,73 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Finds the sites of a u probe. */
+/* Reads the USDT probes that a program's ELF notes describe, and finds the sites of a u probe. */
 #include <fnmatch.h>
 
-#include "process/usdt.h"
 #include "source/uprobe/analysis.h"
 
+#define NT_STAPSDT 3
+
+/*
+ * An ELF note has three addresses and three strings. The second address is where .stapsdt.base was
+ * at link time, which shows how far a later tool has moved everything. Some generators leave it 0.
+ */
+static bool elf_note_decode(struct elf_file *f, const char *note, size_t size, u64 base,
+			    struct usdt *out)
+{
+	const char **strings[] = { &out->provider, &out->name, &out->arguments };
+	size_t word = elf_word_size(f);
+	u64 addresses[3] = {}, shift;
+	size_t at = 3 * word;
+
+	if (size < at)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(addresses); i++)
+		memcpy(&addresses[i], note + i * word, word);
+	for (size_t i = 0; i < ARRAY_SIZE(strings); i++) {
+		*strings[i] = elf_string(note, size, at);
+		at += strlen(*strings[i]) + 1;
+	}
+	out->lacks_base = base && !addresses[1];
+	shift = base && addresses[1] ? base - addresses[1] : 0;
+	out->offset = elf_offset_of(f, addresses[0] + shift, PF_X);
+	out->semaphore = addresses[2] ? elf_offset_of(f, addresses[2] + shift, PF_W) : 0;
+	return *out->provider && *out->name && out->offset && !addresses[2] == !out->semaphore;
+}
+
+int usdts_read(struct elf_file *f, usdt_list *out)
+{
+	GElf_Shdr header;
+	u64 base = elf_section_named(f, ".stapsdt.base", &header) ? header.sh_addr : 0;
+	Elf_Data *notes = elf_section_read(f, elf_section_named(f, ".note.stapsdt", NULL));
+	size_t next = 0, owner, at;
+	struct usdt usdt;
+	GElf_Nhdr note;
+
+	while (notes && (next = gelf_getnote(notes, next, &note, &owner, &at)))
+		if (note.n_type == NT_STAPSDT &&
+		    elf_note_decode(f, (char *)notes->d_buf + at, note.n_descsz, base, &usdt) &&
+		    vec_add(out, usdt))
+			return -ENOMEM;
+	return f->is_too_large ? -ENOMEM : 0;
+}
+
 /* Parses [-]SIZE@OPERAND. A floating-point argument has an f after its size, and is unreadable. */
-static void argument_parse(const struct elf_table *variables, u64 address, struct usdt_argument *a)
+static void argument_parse(struct elf_table variables, u64 address, struct usdt_argument *a)
 {
 	char *end;
 	long size = strtol(a->text, &end, 10);
 	const char *symbol = NULL;
+	GElf_Sym variable;
 	size_t length;
-	u64 variable;
 
 	if (*end != '@' || size < -8 || size > 8 ||
 	    !arch_operand_parse(end + 1, &a->place, &symbol, &length))
 		return;
 	if (symbol) {
 		/* A variable is as far from the probe in memory as it is in the file. */
-		variable = variable_address_find(variables, symbol, length);
-		if (!variable)
+		if (elf_variable_find(variables, symbol, length, &variable) != 1)
 			return;
 		a->place.base = ARCH_IP;
-		a->place.number = (s64)(a->place.number + variable - address);
+		a->place.number = (s64)(a->place.number + variable.st_value - address);
 	}
 	a->size = (int)size;
 }
@@ -37,6 +81,23 @@ static size_t argument_length(const char *text)
 	for (; text[length] && (in_brackets || text[length] != ' '); length++)
 		in_brackets = text[length] == '[' || (in_brackets && text[length] != ']');
 	return length;
+}
+
+/*
+ * The kernel raises a semaphore in the first writable mapping of its page of the file. If an
+ * earlier segment ends in that page, as lld's RELRO may, that is not where the program looks.
+ */
+static bool is_shadowed(struct elf_file *f, u64 offset)
+{
+	u64 page = getpagesize();
+	GElf_Phdr h;
+
+	for (int i = 0; gelf_getphdr(f->elf, i, &h); i++)
+		if (h.p_type == PT_LOAD && (h.p_flags & PF_W) && h.p_filesz &&
+		    offset >= h.p_offset / page * page &&
+		    offset < ALIGN(h.p_offset + h.p_filesz, page))
+			return offset - h.p_offset >= h.p_filesz;
+	return false;
 }
 
 /* The site must be a whole nop, which either takes a breakpoint or was made long for a probe. */
@@ -55,7 +116,7 @@ static int site_check(struct user_code *c, const struct usdt *usdt, struct diag 
 		return diag_fail(d, EINVAL, 0,
 				 "its note gives the offset 0x%llx, where there is no nop",
 				 usdt->offset);
-	if (!usdt->is_shadowed)
+	if (!usdt->semaphore || !is_shadowed(&c->elf, usdt->semaphore))
 		return 0;
 	return diag_fail(
 		d, EINVAL, 0,
@@ -65,11 +126,11 @@ static int site_check(struct user_code *c, const struct usdt *usdt, struct diag 
 		usdt->offset, usdt->semaphore);
 }
 
-static void usdt_add(struct analysis *s, const struct elf_table *variables, const struct usdt *usdt,
+static void usdt_add(struct analysis *s, struct elf_table variables, const struct usdt *usdt,
 		     const char *name)
 {
 	struct usdt_argument arguments[USDT_ARGUMENTS] = {};
-	struct user_code *c = &s->files->code;
+	struct user_code *c = s->files;
 	const char *text = usdt->arguments;
 	struct user_place place = { .offset = usdt->offset,
 				    .semaphore = usdt->semaphore,
@@ -99,14 +160,16 @@ int usdts_analyse(struct analysis *s)
 	const char *target = s->def->target, *colon = strrchr(target, ':');
 	struct suggestion near = suggestion_for(colon ? colon + 1 : target);
 	usdt_list usdts __cleanup(vec_free) = {};
+	struct elf_file *elf = &s->files->elf;
 	struct elf_table variables;
 	size_t count = 0;
 
-	if (usdts_read(&s->files->code.elf, &usdts))
+	if (usdts_read(elf, &usdts))
 		return diag_no_memory(s->d);
 	if (!usdts.count)
 		return diag_fail(s->d, ENOENT, 0, "%s has no USDT probes", s->def->qualifier);
-	variables = variables_read(&s->files->code.elf);
+	variables = elf_table_read(elf, elf_section_of_type(elf, SHT_SYMTAB) ?:
+						elf_section_of_type(elf, SHT_DYNSYM));
 	vec_for_each(usdt, &usdts) {
 		char whole[2 * (LIMIT_SYMBOL + 1)];
 
@@ -114,7 +177,7 @@ int usdts_analyse(struct analysis *s)
 		if (fnmatch(target, colon ? whole : usdt->name, 0))
 			suggestion_offer(&near, usdt->name);
 		else if (++count <= LIMIT_FILE_SITES)
-			usdt_add(s, &variables, usdt, whole);
+			usdt_add(s, variables, usdt, whole);
 	}
 	if (count)
 		return findings_limit_check(s, count);

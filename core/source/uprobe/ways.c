@@ -27,16 +27,15 @@ struct search {
 	bool has_exact_rules; /* its call frame information covers its epilogues too */
 };
 
-static void relocations_read(struct analysed_file *f, Elf_Scn *section, const GElf_Shdr *header)
+static void relocations_read(struct user_code *c, Elf_Scn *section, const GElf_Shdr *header)
 {
-	struct elf_file *elf = &f->code.elf;
-	Elf_Data *all = elf_section_read(elf, section);
-	struct elf_table symbols = elf_table_read(elf, elf_getscn(elf->elf, header->sh_link));
+	Elf_Data *all = elf_section_read(&c->elf, section);
+	struct elf_table symbols = elf_table_read(&c->elf, elf_getscn(c->elf.elf, header->sh_link));
+	GElf_Sym symbol;
 	GElf_Rela r;
 
 	for (int i = 0; all && gelf_getrela(all, i, &r); i++) {
 		struct slot slot = { .address = r.r_offset };
-		GElf_Sym symbol;
 
 		if (GELF_R_TYPE(r.r_info) == ARCH_IRELATIVE)
 			slot.resolver = r.r_addend;
@@ -44,58 +43,57 @@ static void relocations_read(struct analysed_file *f, Elf_Scn *section, const GE
 			 gelf_getsym(symbols.entries, GELF_R_SYM(r.r_info), &symbol))
 			slot.symbol = elf_name(symbols.names, symbol.st_name);
 		if (slot.resolver || slot.symbol)
-			vec_add(&f->slots, slot);
+			vec_add(&c->slots, slot);
 	}
 }
 
 /* Opens the libraries that the probed file needs. One that is being written takes no probe. */
 static void libraries_open(struct analysis *s)
 {
-	struct needed found[PLACE_FILES] = { { s->files->code.elf.fd, (char *)s->files->path } };
+	struct needed found[PLACE_FILES] = { { s->files->elf.fd, (char *)s->files->path } };
+	size_t count = needed_open(found, ARRAY_SIZE(found));
 
 	s->has_libraries = true;
-	s->file_count = needed_open(found, ARRAY_SIZE(found));
-	for (size_t i = 1; i < s->file_count; i++) {
-		struct analysed_file *f = &s->files[i];
+	for (size_t i = 1; i < count; i++) {
+		struct user_code *c = &s->files[i];
 
-		f->path = found[i].path;
-		f->lease = lease_take(found[i].fd, s->daemon);
-		f->is_usable = !user_code_open(&f->code, found[i].fd, f->path, &(struct diag){}) &&
-			       f->lease.state != LEASE_HAS_WRITER &&
-			       f->code.is_32_bits == s->files->code.is_32_bits;
+		c->lease = lease_take(found[i].fd, s->daemon);
+		if (user_code_open(c, found[i].fd, found[i].path, &(struct diag){}) ||
+		    c->lease.state == LEASE_HAS_WRITER || c->is_32_bits != s->files->is_32_bits)
+			user_code_close(c);
 	}
 }
 
 /* Adds every version of the function, since the slot does not say which one it gets. */
-static void definitions_add(struct analysed_file *f, const char *name, struct callees *out)
+static void definitions_add(struct user_code *c, const char *name, struct callees *out)
 {
 	size_t at = 0;
 
-	if (!f->exports.count) {
-		vec_for_each(symbol, &f->code.binary.symbols)
+	if (!c->exports.count) {
+		vec_for_each(symbol, &c->binary.symbols)
 			if (!symbol->is_local)
-				vec_add(&f->exports, *symbol);
-		vec_sort(&f->exports, binary_name_order);
+				vec_add(&c->exports, *symbol);
+		vec_sort(&c->exports, binary_name_order);
 	}
 	/* This finds the first export whose name does not sort before the one that is sought. */
-	for (size_t end = f->exports.count; at < end;) {
+	for (size_t end = c->exports.count; at < end;) {
 		size_t middle = (at + end) / 2;
 
-		if (strcmp(f->exports.items[middle].name, name) < 0)
+		if (strcmp(c->exports.items[middle].name, name) < 0)
 			at = middle + 1;
 		else
 			end = middle;
 	}
-	for (u64 last = 0; at < f->exports.count && streq(f->exports.items[at].name, name); at++) {
-		const struct binary_symbol *symbol = &f->exports.items[at];
+	for (u64 last = 0; at < c->exports.count && streq(c->exports.items[at].name, name); at++) {
+		const struct binary_symbol *symbol = &c->exports.items[at];
 
 		if (symbol->offset == last)
 			continue;
 		last = symbol->offset;
 		if (symbol->indirect)
-			implementations_find(&f->code, user_code_address(&f->code, last), out);
+			implementations_find(c, user_code_address(c, last), out);
 		else if (out->count < IMPLEMENTATIONS_MAX)
-			out->addresses[out->count++] = user_code_address(&f->code, last);
+			out->addresses[out->count++] = user_code_address(c, last);
 	}
 }
 
@@ -105,26 +103,25 @@ static void definitions_add(struct analysed_file *f, const char *name, struct ca
  */
 static struct callees callees_find(struct analysis *s, u32 file, u64 address)
 {
-	struct analysed_file *f = &s->files[file];
+	struct user_code *c = &s->files[file];
 	struct callees found = { .file = file };
 	const struct slot *slot;
 	GElf_Shdr header;
 
-	if (!f->has_slots) {
-		for (Elf_Scn *t = NULL; gelf_getshdr(t = elf_nextscn(f->code.elf.elf, t), &header);)
+	if (!c->has_slots) {
+		for (Elf_Scn *t = NULL; gelf_getshdr(t = elf_nextscn(c->elf.elf, t), &header);)
 			if (header.sh_type == SHT_RELA && (header.sh_flags & SHF_ALLOC))
-				relocations_read(f, t, &header);
-		vec_sort(&f->slots, by_leading_address);
-		f->has_slots = true;
+				relocations_read(c, t, &header);
+		vec_sort(&c->slots, by_leading_address);
+		c->has_slots = true;
 	}
-	slot = address ? vec_search(&f->slots, &address, by_leading_address) : NULL;
+	slot = address ? vec_search(&c->slots, &address, by_leading_address) : NULL;
 	if (slot && slot->resolver)
-		implementations_find(&f->code, slot->resolver, &found);
+		implementations_find(c, slot->resolver, &found);
 	found.is_certain = found.count;
-	for (u32 i = 0; slot && slot->symbol && !found.count && i < s->file_count; i++) {
+	for (u32 i = 0; slot && slot->symbol && !found.count && i < PLACE_FILES; i++) {
 		found.file = i;
-		if (s->files[i].is_usable)
-			definitions_add(&s->files[i], slot->symbol, &found);
+		definitions_add(&s->files[i], slot->symbol, &found);
 		if (!found.count && !s->has_libraries)
 			libraries_open(s);
 	}
@@ -147,7 +144,7 @@ static int stretch_add(struct search *w, struct stretch stretch)
 /* Only a direct jump keeps to the probed function's own code. */
 static int target_follow(struct search *w, u32 file, u64 address, bool is_direct)
 {
-	struct user_code *c = &w->analysis->files[file].code;
+	struct user_code *c = &w->analysis->files[file];
 	bool is_inside = file == w->stretch.file && address - w->extent.address < w->extent.size;
 	struct stretch next = { file, address, is_direct && w->stretch.is_own, true };
 
@@ -171,7 +168,7 @@ static int way_add(struct search *w, const struct arch_instruction *i, enum trap
 	if (i->hazard)
 		return diag_fail(w->d, EINVAL, 0,
 				 "it can leave by the instruction at 0x%llx of %s, and %s",
-				 way.offset, w->analysis->files[way.file].path, i->hazard);
+				 way.offset, w->code->path, i->hazard);
 	way.before = i->address - w->extent.address;
 	vec_for_each(other, &w->place.ways)
 		if (other->offset == way.offset && other->file == way.file)
@@ -279,8 +276,7 @@ static int run_visit(struct search *w, instruction_list *code)
 	if (next < (w->extent.size ? end : w->stretch.address + RUN_BYTES))
 		return diag_fail(w->d, EINVAL, 0,
 				 "it leads to code at 0x%llx of %s that cannot be decoded",
-				 user_code_offset(w->code, next),
-				 w->analysis->files[w->stretch.file].path);
+				 user_code_offset(w->code, next), w->code->path);
 	return w->extent.size ? end_visit(w, code) : target_follow(w, w->stretch.file, next, true);
 }
 
@@ -289,7 +285,7 @@ static int stretch_visit(struct search *w, size_t n)
 	instruction_list code __cleanup(vec_free) = {};
 
 	w->stretch = w->stretches.items[n];
-	w->code = &w->analysis->files[w->stretch.file].code;
+	w->code = &w->analysis->files[w->stretch.file];
 	w->extent = user_code_extent(w->code, w->stretch.address);
 	if (!w->code->rules.rows.count &&
 	    unwind_table_read(&w->code->elf, 0, &w->code->rules) == -ENOMEM)
@@ -326,7 +322,7 @@ static void arrivals_measure(struct analysis *s, struct user_place *place)
 	size_t kept = 0;
 
 	vec_for_each(arrival, &place->arrivals) {
-		const struct user_code *c = &s->files[arrival->file].code;
+		const struct user_code *c = &s->files[arrival->file];
 
 		vec_for_each(way, &place->ways) {
 			if (way->file != arrival->file)
@@ -370,7 +366,7 @@ static void ways_report(struct analysis *s, struct user_place *place)
 
 int returns_add(struct analysis *s, struct user_place place, bool is_shared)
 {
-	struct user_code *c = &s->files->code;
+	struct user_code *c = s->files;
 	u64 address = user_code_address(c, place.offset);
 	struct extent function = user_code_extent(c, address);
 	bool is_own = !is_shared && function.size && function.address == address;
