@@ -28,13 +28,11 @@
 
 struct builder {
 	struct uprobe *uprobe;
+	vec(struct trap) sites, rows; /* a site's row is the pattern of its breakpoints' rows */
 	vec(u64) keys;
-	vec(struct trap) rows;
 	struct text names;
-	u32 first_group; /* the lowest group of the list that is being made */
-	/* For each value of the low bits, this counts that list's breakpoints that have it. */
-	u32 uses[1 << TRAP_LOW_BITS];
-	u32 group_count;
+	/* For the hits and for the entries, this counts the breakpoints that have those low bits. */
+	u32 uses[2][1 << TRAP_LOW_BITS];
 	u64 jump_count;
 	bool failed;
 };
@@ -44,13 +42,13 @@ static void row_add(struct builder *m, u64 key, const struct trap *row)
 	m->failed |= vec_add(&m->keys, key) || vec_add(&m->rows, *row);
 }
 
-static void breakpoint_add(struct builder *m, breakpoint_list *list, struct breakpoint b,
+/* The entries have the odd groups, so that they share no key with the hits. */
+static void breakpoint_add(struct builder *m, bool is_entry, struct breakpoint b,
 			   const struct trap *row)
 {
-	b.group = m->first_group + m->uses[b.offset & TRAP_LOW_MASK]++;
-	m->group_count = max(m->group_count, b.group + 1);
+	b.group = 2 * m->uses[is_entry][b.offset & TRAP_LOW_MASK]++ + is_entry;
 	row_add(m, trap_key(b.group, b.offset), row);
-	m->failed |= vec_add(list, b) != 0;
+	m->failed |= vec_add(is_entry ? &m->uprobe->entries : &m->uprobe->hits, b) != 0;
 }
 
 static void way_add(struct builder *m, const struct user_place *place, const struct way *way,
@@ -71,8 +69,8 @@ static void way_add(struct builder *m, const struct user_place *place, const str
 				     .in_memory = to->in_memory,
 				     .before = way->before,
 				     .size = way->size };
-	breakpoint_add(m, &m->uprobe->hits,
-		       (struct breakpoint){ way->offset, place->semaphore, way->file, 0 }, &row);
+	breakpoint_add(m, false, (struct breakpoint){ way->offset, place->semaphore, way->file, 0 },
+		       &row);
 	vec_for_each(arrival, &place->arrivals)
 		if (arrival->way == way - place->ways.items)
 			row_add(m, TRAP_ARRIVAL | trap_key(row.jump, arrival->address),
@@ -88,50 +86,35 @@ static u32 name_add(struct builder *m, const char *name)
 }
 
 /* Adds either the sites' own returns, or all their other ways out. */
-static void ways_add(struct builder *m, const struct trap *sites, bool own)
+static void ways_add(struct builder *m, bool own)
 {
-	const struct attachment *a = &m->uprobe->attachment;
+	vec_for_each(row, &m->sites) {
+		const struct user_place *place = m->uprobe->attachment.sites[row->site - 1].place;
 
-	for (size_t i = 0; i < a->site_count; i++)
-		vec_for_each(way, &a->sites[i].place->ways)
+		vec_for_each(way, &place->ways)
 			if ((way->kind == TRAP_OWN_RETURN) == own)
-				way_add(m, a->sites[i].place, way, sites[i]);
+				way_add(m, place, way, *row);
+	}
 }
 
-/* What is attached last runs first, so a function's own return comes before its tail callers'. */
-static void rows_make(struct builder *m, struct trap *sites)
+static void entry_add(struct builder *m, const struct attachment *a, size_t i)
 {
-	const struct attachment *a = &m->uprobe->attachment;
+	const struct user_place *place = a->sites[i].place;
 	struct demangled room;
+	const char *name = a->plan->layout.site_names[i], *plain = demangle(name, false, &room);
+	struct trap row = { i + 1, TRAP_ENTRY, .offset = place->offset, .moved = place->moved };
+	struct breakpoint entry = { place->offset + place->moved, .semaphore = place->semaphore };
+	bool needs_entry = !a->def->is_return;
 
-	for (size_t i = 0; i < a->site_count; i++) {
-		const struct user_place *place = a->sites[i].place;
-		const char *name = a->plan->layout.site_names[i],
-			   *plain = demangle(name, false, &room);
-
-		sites[i] = (struct trap){ i + 1, TRAP_ENTRY, .offset = place->offset,
-					  .moved = place->moved };
-		sites[i].name = name_add(m, name);
-		sites[i].demangled = plain == name ? sites[i].name : name_add(m, plain);
-		sites[i].line = name_add(m, a->sites[i].line ?: "");
-	}
-	ways_add(m, sites, false);
-	ways_add(m, sites, true);
-	m->first_group = m->group_count;
-	memset(m->uses, 0, sizeof(m->uses));
-	for (size_t i = 0; i < a->site_count; i++) {
-		const struct user_place *place = a->sites[i].place;
-		struct breakpoint entry = { place->offset + place->moved, place->semaphore, 0, 0 };
-		bool needs_entry = false;
-
-		/* A return needs an entry if other code shares a way out, or the plan reads it. */
-		vec_for_each(way, &place->ways)
-			needs_entry |= way->kind != TRAP_OWN_RETURN || plan_needs_entry(a->plan);
-		if (!a->def->is_return)
-			breakpoint_add(m, &m->uprobe->hits, entry, &sites[i]);
-		else if (needs_entry)
-			breakpoint_add(m, &m->uprobe->entries, entry, &sites[i]);
-	}
+	row.name = name_add(m, name);
+	row.demangled = plain == name ? row.name : name_add(m, plain);
+	row.line = name_add(m, a->sites[i].line ?: "");
+	m->failed |= vec_add(&m->sites, row) != 0;
+	/* A return needs an entry if other code shares a way out, or the plan reads it. */
+	vec_for_each(way, &place->ways)
+		needs_entry |= way->kind != TRAP_OWN_RETURN || plan_needs_entry(a->plan);
+	if (needs_entry)
+		breakpoint_add(m, a->def->is_return, entry, &row);
 }
 
 static int maps_make(struct builder *m, struct diag *d)
@@ -178,19 +161,20 @@ void uprobe_release(struct attachment *a)
 /* Fills in the map of rows, as bpf/traps.h describes them, and the lists of breakpoints. */
 static int traps_make(struct uprobe *u, struct diag *d)
 {
-	struct trap *sites = calloc(u->attachment.site_count, sizeof(*sites));
 	struct builder m = { .uprobe = u };
 	int ret;
 
-	if (!sites)
-		return diag_no_memory(d);
-	rows_make(&m, sites);
+	for (size_t i = 0; i < u->attachment.site_count; i++)
+		entry_add(&m, &u->attachment, i);
+	/* What is attached last runs first, so a function's own return comes before its tail callers'. */
+	ways_add(&m, false);
+	ways_add(&m, true);
 	ret = m.failed || m.names.failed ? diag_no_memory(d) : maps_make(&m, d);
 	vec_sort(&u->hits, by_group);
 	vec_sort(&u->entries, by_group);
 	if (ret)
 		uprobe_release(&u->attachment);
-	free(sites);
+	vec_free(&m.sites);
 	vec_free(&m.keys);
 	vec_free(&m.rows);
 	text_free(&m.names);
@@ -387,11 +371,11 @@ int uprobe_prepare(struct attachment *a, const struct arming *arming, struct dia
 /* What is attached last runs first, and an entry must run before a return at the same address. */
 int uprobe_attach(struct attachment *a, const struct arming *arming, struct diag *d)
 {
+	struct event_group *g = arming->attacher->file_events;
 	struct uprobe *u = uprobe_of(a);
-	int ret = list_attach(u, arming->attacher->file_events, &u->hits, a->main_fd);
+	int ret = list_attach(u, g, &u->hits, a->main_fd) ?:
+			  list_attach(u, g, &u->entries, a->entry_fd);
 
-	if (!ret)
-		ret = list_attach(u, arming->attacher->file_events, &u->entries, a->entry_fd);
 	if (!ret && u->trapping == TRAPPING_SCOPE)
 		ret = filters_renew(u, arming->attacher);
 	return ret ? system_refused(d, ret, "the kernel refused the uprobe") : 0;
@@ -423,9 +407,8 @@ bool uprobe_scope_changed(struct attachment *a, const struct attacher *attacher)
 
 size_t uprobe_sites_bytes(const struct attachment *a, const struct attacher *attacher)
 {
-	const struct uprobe *u = uprobe_of(a);
-
-	return SITE_BYTES + (u->hits.count + u->entries.count) * BREAKPOINT_BYTES;
+	return SITE_BYTES +
+	       (uprobe_of(a)->hits.count + uprobe_of(a)->entries.count) * BREAKPOINT_BYTES;
 }
 
 void uprobe_notes_print(const struct attachment *a, struct text *out)
