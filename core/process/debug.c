@@ -11,13 +11,6 @@
 
 const char *debug_folder;
 
-struct debug_search {
-	struct debug_file *found;
-	struct build_id id;
-	struct elf_file *own; /* the stripped file, or NULL if only the id is known */
-	u32 crc; /* of the file that the link names */
-};
-
 struct build_id build_id_of(const u8 *bytes, size_t size)
 {
 	struct build_id id = {};
@@ -54,50 +47,49 @@ static struct build_id build_id_read(struct elf_file *f)
 }
 
 /* Another build's symbols would give wrong names. */
-static bool is_of_same_build(const struct debug_search *s)
+static bool is_of_same_build(struct debug_file *s)
 {
-	struct elf_file *f = &s->found->elf;
 	u8 chunk[CHUNK_SIZE];
 	u32 crc = 0;
 	ssize_t got;
 
 	if (*s->id.text)
-		return streq(build_id_read(f).text, s->id.text);
-	for (size_t at = 0; at < f->bytes_left && (got = read(f->fd, chunk, CHUNK_SIZE)) > 0;
+		return streq(build_id_read(&s->elf).text, s->id.text);
+	for (size_t at = 0; at < s->elf.bytes_left && (got = read(s->fd, chunk, CHUNK_SIZE)) > 0;
 	     at += got)
 		crc = lzma_crc32(chunk, got, crc);
 	return crc == s->crc;
 }
 
-static bool candidate_open(struct debug_search *s, int fd)
+static bool candidate_open(struct debug_file *s, int fd)
 {
 	size_t max_bytes = s->own ? s->own->bytes_left : budget_limit();
 
-	debug_file_close(s->found);
-	s->found->fd = fd;
-	return fd >= 0 && !elf_file_open(&s->found->elf, fd, max_bytes, "", &(struct diag){});
+	debug_file_close(s);
+	s->fd = fd;
+	return fd >= 0 && !elf_file_open(&s->elf, fd, max_bytes, "", &(struct diag){});
 }
 
 /* A path that fills its buffer may have been cut. */
-static bool path_try(struct debug_search *s, const char *path)
+static bool path_try(struct debug_file *s, const char *path)
 {
 	if (strlen(path) >= PATH_MAX - 1 ||
 	    !candidate_open(s, regular_file_open(path, &(struct diag){})))
 		return false;
 	if (is_of_same_build(s))
 		return true;
-	s->found->saw_other_build = true;
+	s->saw_other_build = true;
 	return false;
 }
 
-static bool build_id_try(struct debug_search *s, const char *root, const char *folder)
+static bool build_id_try(struct debug_file *s, const char *root, const char *folder)
 {
 	return folder && *s->id.text &&
 	       path_try(s, path_format("%s%s" BUILD_ID_PATH, root, folder, s->id.text));
 }
 
 /* The section .gnu_debuglink starts with a file's name, and ends with that file's checksum. */
-static bool link_try(struct debug_search *s, const char *root, const char *path)
+static bool link_try(struct debug_file *s, const char *root, const char *path)
 {
 	Elf_Data *link =
 		elf_section_read(s->own, elf_section_named(s->own, ".gnu_debuglink", NULL));
@@ -140,27 +132,23 @@ static int embedded_unpack(struct elf_file *f)
 
 bool debug_file_open(struct debug_file *out, struct elf_file *f, const char *root, const char *path)
 {
-	struct debug_search s = { out, .id = build_id_read(f), .own = f };
-
-	*out = (struct debug_file){ .fd = -1 };
-	return build_id_try(&s, "", DEBUG_FOLDER) || build_id_try(&s, "", debug_folder) ||
-	       link_try(&s, "", path) ||
-	       (*root && (build_id_try(&s, root, DEBUG_FOLDER) || link_try(&s, root, path))) ||
-	       candidate_open(&s, embedded_unpack(f));
+	*out = (struct debug_file){ .fd = -1, .id = build_id_read(f), .own = f };
+	return build_id_try(out, "", DEBUG_FOLDER) || build_id_try(out, "", debug_folder) ||
+	       link_try(out, "", path) ||
+	       (*root && (build_id_try(out, root, DEBUG_FOLDER) || link_try(out, root, path))) ||
+	       candidate_open(out, embedded_unpack(f));
 }
 
 bool debug_file_find(struct debug_file *out, const struct build_id *id, const char *paths,
 		     size_t size)
 {
-	struct debug_search s = { out, .id = *id };
+	bool is_found;
 
-	*out = (struct debug_file){ .fd = -1 };
-	if (build_id_try(&s, "", DEBUG_FOLDER) || build_id_try(&s, "", debug_folder))
-		return true;
-	for (size_t at = 0; *id->text && at < size; at += strlen(paths + at) + 1)
-		if (path_try(&s, paths + at))
-			return true;
-	return false;
+	*out = (struct debug_file){ .fd = -1, .id = *id };
+	is_found = build_id_try(out, "", DEBUG_FOLDER) || build_id_try(out, "", debug_folder);
+	for (size_t at = 0; !is_found && *id->text && at < size; at += strlen(paths + at) + 1)
+		is_found = path_try(out, paths + at);
+	return is_found;
 }
 
 void debug_file_close(struct debug_file *debug)

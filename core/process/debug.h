@@ -24,6 +24,10 @@ struct debug_file {
 	int fd;
 	struct elf_file elf;
 	bool saw_other_build;
+	/* The rest say what is sought. */
+	struct build_id id;
+	struct elf_file *own; /* the stripped file, or NULL if only the id is known */
+	u32 crc; /* of the file that the link names */
 };
 
 /*

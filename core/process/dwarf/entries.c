@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "process/dwarf/entries.h"
+#include "process/dwarf/file.h"
 
 /* A name that is no longer than an offset stands in its entry. */
 #define NAME_IN_PLACE_MAX 4
@@ -142,38 +142,44 @@ bool unit_may_name(struct dwarf_file *f, Dwarf_Die *unit, const struct sieve *si
 	return false;
 }
 
-static bool declarations_under(struct dwarf_file *f, Dwarf_Die *parent, const char *name,
-			       entry_visitor *visit, void *context, int depth)
+static size_t declarations_under(struct dwarf_file *f, Dwarf_Die *parent, const char *name,
+				 entry_filter *is_wanted, Dwarf_Die *out, size_t room, int depth)
 {
-	for_each_child(f, child, parent) {
-		Dwarf_Die imported, *inner = dwarf_tag(&child) == DW_TAG_namespace ? &child : NULL;
+	size_t count = 0;
 
-		if (dwarf_tag(&child) == DW_TAG_imported_unit)
-			inner = entry_at(&child, DW_AT_import, &imported);
-		if (inner && depth == ENTRY_DEPTH_MAX)
-			dwarf_fail(f, -EINVAL);
-		else if (inner ? !declarations_under(f, inner, name, visit, context, depth + 1) :
-				 streq(entry_name(&child), name) && !visit(&child, context))
-			return false;
+	if (depth > ENTRY_DEPTH_MAX)
+		dwarf_fail(f, -EINVAL);
+	for_each_child(f, child, parent) {
+		Dwarf_Die entry = child;
+		int tag = dwarf_tag(&child);
+
+		if (tag == DW_TAG_namespace ||
+		    (tag == DW_TAG_imported_unit && entry_at(&child, DW_AT_import, &entry)))
+			count += declarations_under(f, &entry, name, is_wanted, out + count,
+						    room - count, depth + 1);
+		else if (streq(entry_name(&entry), name) && is_wanted(&entry))
+			out[count++] = entry;
+		if (count == room)
+			break;
 	}
-	return !f->error;
+	return count;
 }
 
-void declarations_visit(struct dwarf_file *f, Dwarf_Die *unit, const char *name,
-			entry_visitor *visit, void *context)
+size_t declarations_find(struct dwarf_file *f, Dwarf_Die *unit, const char *name,
+			 entry_filter *is_wanted, Dwarf_Die *out, size_t room)
 {
 	struct sieve sieve;
+	size_t count = 0;
 	Dwarf_Die each;
 
-	if (unit) {
-		declarations_under(f, unit, name, visit, context, 0);
-		return;
-	}
+	if (unit)
+		return declarations_under(f, unit, name, is_wanted, out, room, 0);
 	sieve_init(&sieve, f, name);
-	for (Dwarf_CU *at = NULL; unit_step(f, &at, &each);)
-		if (unit_may_name(f, &each, &sieve) &&
-		    !declarations_under(f, &each, name, visit, context, 0))
-			return;
+	for (Dwarf_CU *at = NULL; count < room && unit_step(f, &at, &each);)
+		if (unit_may_name(f, &each, &sieve))
+			count += declarations_under(f, &each, name, is_wanted, out + count,
+						    room - count, 0);
+	return count;
 }
 
 /* The table's header has its files, in place or as offsets. libdw would read all its rows too. */

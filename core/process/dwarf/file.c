@@ -254,15 +254,13 @@ static void module_places_add(const char *release, const char *module, struct te
 	/* A module's debug information is not compressed as the module is. */
 	strstr(path, ".ko")[strlen(".ko")] = '\0';
 	in_tree = strstr(path, "/kernel/");
+	in_tree = in_tree ? in_tree + strlen("/kernel") : NULL;
 	if (debug_folder && in_tree)
-		place_add(places, path_format("%s%s", debug_folder, in_tree + strlen("/kernel")));
+		place_add(places, path_format("%s%s", debug_folder, in_tree));
 	place_add(places, path_format(DEBUG_FOLDER "%s", path));
 	place_add(places, path_format(DEBUG_FOLDER "%s.debug", path));
-	if (in_tree)
-		place_add(places, path_format("/lib/modules/%s/build%s", release,
-					      in_tree + strlen("/kernel")));
-	else
-		place_add(places, path);
+	place_add(places,
+		  in_tree ? path_format("/lib/modules/%s/build%s", release, in_tree) : path);
 }
 
 static int absence_explain(const char *name, const char *fault, struct diag *d)
@@ -334,8 +332,6 @@ int dwarf_kernel_open(struct dwarf_file *f, struct message *given, struct diag *
 
 void dwarf_file_close(struct dwarf_file *f)
 {
-	if (!f->path)
-		return;
 	dwarf_cfi_end(f->frames);
 	if (f->relocator) {
 		dwfl_end(f->relocator);

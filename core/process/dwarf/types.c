@@ -247,35 +247,23 @@ u32 type_convert(struct converter *c, Dwarf_Die *type)
 	return type_add(c, type, true, 0);
 }
 
-struct definitions {
-	Dwarf_Die first;
-	int count;
-	bool differ;
-};
-
-static bool definition_visit(Dwarf_Die *type, void *context)
+static bool is_definition(Dwarf_Die *type)
 {
-	struct definitions *all = context;
-	Dwarf_Die bare;
-
-	if (dwarf_tag(type) == DW_TAG_typedef)
-		type = bare_type_of(type, &bare);
-	if (!type || !entry_is_composite(type) || dwarf_hasattr(type, DW_AT_declaration))
-		return true;
-	if (!all->count++)
-		all->first = *type;
-	all->differ |= dwarf_bytesize(type) != dwarf_bytesize(&all->first) ||
-		       entry_number(type, DW_AT_decl_line) !=
-			       entry_number(&all->first, DW_AT_decl_line);
-	return all->count < DEFINITIONS_TRIED;
+	if (dwarf_tag(type) == DW_TAG_typedef && !bare_type_of(type, type))
+		return false;
+	return entry_is_composite(type) && !dwarf_hasattr(type, DW_AT_declaration);
 }
 
 Dwarf_Die composite_find(struct dwarf_file *f, Dwarf_Die *unit, const char *name)
 {
-	struct definitions all = {};
+	Dwarf_Die all[DEFINITIONS_TRIED] = {};
+	size_t count = declarations_find(f, unit, name, is_definition, all, ARRAY_SIZE(all));
 
-	declarations_visit(f, unit, name, definition_visit, &all);
-	return all.differ ? (Dwarf_Die){} : all.first;
+	for (Dwarf_Die *other = all + 1; other < all + count; other++)
+		if (dwarf_bytesize(other) != dwarf_bytesize(all) ||
+		    entry_number(other, DW_AT_decl_line) != entry_number(all, DW_AT_decl_line))
+			return (Dwarf_Die){};
+	return *all;
 }
 
 /* A unit may only declare a struct that another defines. Each name is looked for once. */

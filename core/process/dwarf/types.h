@@ -7,7 +7,7 @@
 
 #include <bpf/btf.h>
 
-#include "process/dwarf/entries.h"
+#include "process/dwarf/file.h"
 
 struct converter {
 	struct dwarf_file *file;

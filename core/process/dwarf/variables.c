@@ -199,29 +199,24 @@ static void variable_add(struct moment *at, struct variable *v, enum local_kind 
 		s->locals.count = own + 1;
 }
 
-static bool global_visit(Dwarf_Die *entry, void *found)
+static bool is_global(Dwarf_Die *entry)
 {
-	if (dwarf_tag(entry) != DW_TAG_variable ||
-	    (dwarf_hasattr(entry, DW_AT_declaration) && !dwarf_hasattr(entry, DW_AT_const_value)))
-		return true;
-	*(Dwarf_Die *)found = *entry;
-	return false;
+	return dwarf_tag(entry) == DW_TAG_variable && (!dwarf_hasattr(entry, DW_AT_declaration) ||
+						       dwarf_hasattr(entry, DW_AT_const_value));
 }
 
-static bool external_visit(Dwarf_Die *entry, void *found)
+static bool is_external(Dwarf_Die *entry)
 {
-	return !dwarf_hasattr_integrate(entry, DW_AT_external) || global_visit(entry, found);
+	return dwarf_hasattr_integrate(entry, DW_AT_external) && is_global(entry);
 }
 
 /* Of several symbols with one name, only a global one can be meant. */
 void symbol_type_add(struct spot_search *s, const char *name)
 {
-	Dwarf_Die variable = {};
+	Dwarf_Die variable;
 
-	declarations_visit(s->file, NULL, name, external_visit, &variable);
-	if (!variable.addr)
-		declarations_visit(s->file, NULL, name, global_visit, &variable);
-	if (variable.addr)
+	if (declarations_find(s->file, NULL, name, is_external, &variable, 1) ||
+	    declarations_find(s->file, NULL, name, is_global, &variable, 1))
 		local_add(s, (struct local){ LOCAL_SYMBOL, .type = type_of(s, &variable) }, name);
 }
 
@@ -231,7 +226,7 @@ static Dwarf_Die outer_find(struct dwarf_file *f, Dwarf_Die *unit, const char *w
 	Dwarf_Die found = {};
 
 	if (*word != ASK_CAST)
-		declarations_visit(f, unit, word + 1, unit ? global_visit : external_visit, &found);
+		declarations_find(f, unit, word + 1, unit ? is_global : is_external, &found, 1);
 	else if (unit || !f->is_kernel)
 		found = composite_find(f, unit, word + 1);
 	return found;

@@ -254,7 +254,7 @@ int spots_analyse(struct analysis *s, struct message *given)
 
 int file_spots_search(struct analysis *s, struct spot_query *query)
 {
-	struct dwarf_file f __cleanup(dwarf_file_close) = {};
+	struct dwarf_file f __cleanup(dwarf_file_close);
 	symbol_list functions __cleanup(vec_free) = {};
 	const char *path = s->files->path;
 	char real[PATH_MAX];
