@@ -12,29 +12,18 @@ struct expression {
 	size_t count;
 };
 
-struct spelling {
-	const struct moment *at;
-	struct local *local;
-	bool is_narrow; /* the top of the stack has a type of its own, which no step computes with */
-};
-
-void step_add(struct spot_search *s, struct local *local, u8 atom, u64 number)
+bool step_add(struct moment *at, u8 atom, u64 number)
 {
-	if (!local->step_count)
-		local->first_step = s->steps.count;
+	struct spot_search *s = at->search;
+
 	if (!dwarf_fail(s->file, vec_add(&s->steps, (struct location_step){ atom, number })))
-		local->step_count++;
+		at->local.step_count++;
+	return at->local.step_count < LOCATION_STEPS_MAX;
 }
 
-static bool spell(struct spelling *p, u8 atom, u64 number)
+static bool spell_sum(struct moment *at, u64 number)
 {
-	step_add(p->at->search, p->local, atom, number);
-	return p->local->step_count < LOCATION_STEPS_MAX;
-}
-
-static bool spell_sum(struct spelling *p, u64 number)
-{
-	return !number || (spell(p, DW_OP_constu, number) && spell(p, DW_OP_plus, 0));
+	return !number || (step_add(at, DW_OP_constu, number) && step_add(at, DW_OP_plus, 0));
 }
 
 /* GCC gives each range of a list the views at which it begins and ends. libdw has no call for it. */
@@ -100,11 +89,11 @@ static bool expression_find(const struct moment *at, Dwarf_Die *entry, unsigned 
 	return false;
 }
 
-static bool spell_register(struct spelling *p, u64 number, u64 addend)
+static bool spell_register(struct moment *at, u64 number, u64 addend)
 {
-	int offset = arch_dwarf_register(p->at->search->file->code->header.e_machine, number);
+	int offset = arch_dwarf_register(at->search->file->code->header.e_machine, number);
 
-	return offset >= 0 && spell(p, DW_OP_regx, offset) && spell_sum(p, addend);
+	return offset >= 0 && step_add(at, DW_OP_regx, offset) && spell_sum(at, addend);
 }
 
 /* Returns the number of the register that the operation names as a whole, or -1. */
@@ -132,42 +121,42 @@ static u64 slot_find(struct dwarf_file *f, u64 address)
 	return 0;
 }
 
-static bool spell_address(struct spelling *p, u64 address)
+static bool spell_address(struct moment *at, u64 address)
 {
-	struct dwarf_file *f = p->at->search->file;
-	u64 bias = dwarf_position(f, p->at->address) - p->at->address, slot;
+	struct dwarf_file *f = at->search->file;
+	u64 bias = dwarf_position(f, at->address) - at->address, slot;
 
 	if (!dwarf_section_at(f, address))
 		return false;
-	slot = p->local->kind == LOCAL_GLOBAL ? slot_find(f, address) : 0;
-	return spell(p, DW_OP_addr, (slot ?: address) + bias) &&
-	       (!slot || spell(p, DW_OP_deref_size, sizeof(u64)));
+	slot = at->local.kind == LOCAL_GLOBAL ? slot_find(f, address) : 0;
+	return step_add(at, DW_OP_addr, (slot ?: address) + bias) &&
+	       (!slot || step_add(at, DW_OP_deref_size, sizeof(u64)));
 }
 
-static bool ops_spell(struct spelling *p, struct expression *e, int depth);
+static bool ops_spell(struct moment *at, struct expression *e, int depth);
 
-static bool spell_call_frame(struct spelling *p, int depth)
+static bool spell_call_frame(struct moment *at, int depth)
 {
-	struct dwarf_file *f = p->at->search->file;
+	struct dwarf_file *f = at->search->file;
 	struct expression rule = {};
 	Dwarf_Frame *frame;
 	bool is_spelt;
 
-	if (dwarf_cfi_addrframe(f->frames, p->at->address, &frame) &&
-	    dwarf_cfi_addrframe(dwarf_getcfi(f->dwarf), p->at->address, &frame))
+	if (dwarf_cfi_addrframe(f->frames, at->address, &frame) &&
+	    dwarf_cfi_addrframe(dwarf_getcfi(f->dwarf), at->address, &frame))
 		return false;
 	is_spelt = !dwarf_frame_cfa(frame, &rule.ops, &rule.count) && rule.count &&
-		   ops_spell(p, &rule, depth + 1);
+		   ops_spell(at, &rule, depth + 1);
 	free(frame);
 	return is_spelt;
 }
 
-static bool spell_conversion(struct spelling *p, struct expression *e, Dwarf_Op *op)
+static bool spell_conversion(struct moment *at, struct expression *e, Dwarf_Op *op)
 {
 	u64 encoding, size;
 	Dwarf_Die type;
 
-	p->is_narrow = op->number;
+	at->is_narrow = op->number;
 	if (!op->number)
 		return true;
 	if (!e->attribute.cu || dwarf_getlocation_die(&e->attribute, op, &type))
@@ -177,63 +166,63 @@ static bool spell_conversion(struct spelling *p, struct expression *e, Dwarf_Op 
 	if (!size || size > sizeof(u64) ||
 	    (encoding != DW_ATE_signed && encoding != DW_ATE_unsigned))
 		return false;
-	return spell(p, DW_OP_convert, encoding == DW_ATE_signed ? -size : size);
+	return step_add(at, DW_OP_convert, encoding == DW_ATE_signed ? -size : size);
 }
 
-static bool op_spell(struct spelling *p, struct expression *e, Dwarf_Op *op, int depth)
+static bool op_spell(struct moment *at, struct expression *e, Dwarf_Op *op, int depth)
 {
-	size_t word = elf_word_size(p->at->search->file->code);
-	struct copy *function = p->at->body->copies.items;
+	size_t word = elf_word_size(at->search->file->code);
+	struct copy *function = at->body->copies.items;
 	struct expression inner;
 	Dwarf_Addr address;
 
 	if (op->atom == DW_OP_convert || op->atom == DW_OP_GNU_convert)
-		return spell_conversion(p, e, op);
-	if (p->is_narrow)
+		return spell_conversion(at, e, op);
+	if (at->is_narrow)
 		return false;
 	if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)
-		return spell(p, DW_OP_constu, op->atom - DW_OP_lit0);
+		return step_add(at, DW_OP_constu, op->atom - DW_OP_lit0);
 	if (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts)
-		return spell(p, DW_OP_constu, op->number);
+		return step_add(at, DW_OP_constu, op->number);
 	if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
-		return spell_register(p, op->atom - DW_OP_breg0, op->number);
+		return spell_register(at, op->atom - DW_OP_breg0, op->number);
 	if (register_named(op) >= 0)
-		return e->count == 1 && spell_register(p, register_named(op), 0);
+		return e->count == 1 && spell_register(at, register_named(op), 0);
 	switch (op->atom) {
 	case DW_OP_bregx:
-		return spell_register(p, op->number, op->number2);
+		return spell_register(at, op->number, op->number2);
 	case DW_OP_addr:
-		return spell_address(p, op->number);
+		return spell_address(at, op->number);
 	case DW_OP_addrx:
 		return e->attribute.cu &&
 		       !dwarf_getlocation_attr(&e->attribute, op, &inner.attribute) &&
-		       !dwarf_formaddr(&inner.attribute, &address) && spell_address(p, address);
+		       !dwarf_formaddr(&inner.attribute, &address) && spell_address(at, address);
 	case DW_OP_fbreg:
-		return expression_find(p->at, &function->entry, DW_AT_frame_base, &inner) &&
-		       ops_spell(p, &inner, depth + 1) && spell_sum(p, op->number);
+		return expression_find(at, &function->entry, DW_AT_frame_base, &inner) &&
+		       ops_spell(at, &inner, depth + 1) && spell_sum(at, op->number);
 	case DW_OP_call_frame_cfa:
-		return spell_call_frame(p, depth);
+		return spell_call_frame(at, depth);
 	case DW_OP_entry_value:
 	case DW_OP_GNU_entry_value:
 		/* A register's value at the function's entry is known only there. */
-		return p->at->address == function->start && e->attribute.cu &&
+		return at->address == function->start && e->attribute.cu &&
 		       !dwarf_getlocation_attr(&e->attribute, op, &inner.attribute) &&
 		       !dwarf_getlocation(&inner.attribute, &inner.ops, &inner.count) &&
-		       inner.count == 1 && spell_register(p, register_named(inner.ops), 0);
+		       inner.count == 1 && spell_register(at, register_named(inner.ops), 0);
 	case DW_OP_plus_uconst:
-		return spell_sum(p, op->number);
+		return spell_sum(at, op->number);
 	case DW_OP_deref:
-		return spell(p, DW_OP_deref_size, word);
+		return step_add(at, DW_OP_deref_size, word);
 	default:
 		/* The daemon knows which of the rest it can compute, but does so in 64 bits. */
-		return word == sizeof(u64) && spell(p, op->atom, op->number);
+		return word == sizeof(u64) && step_add(at, op->atom, op->number);
 	}
 }
 
-static bool ops_spell(struct spelling *p, struct expression *e, int depth)
+static bool ops_spell(struct moment *at, struct expression *e, int depth)
 {
 	for (size_t i = 0; i < e->count; i++)
-		if (depth > 2 || !op_spell(p, e, &e->ops[i], depth))
+		if (depth > 2 || !op_spell(at, e, &e->ops[i], depth))
 			return false;
 	return true;
 }
@@ -256,7 +245,7 @@ static bool piece_take(struct expression *e, u64 *offset, u64 size)
 	return !first;
 }
 
-static bool spell_bytes(struct spelling *p, const Dwarf_Block *bytes, u64 offset, u64 size)
+static bool spell_bytes(struct moment *at, const Dwarf_Block *bytes, u64 offset, u64 size)
 {
 	u64 number = 0;
 
@@ -264,47 +253,47 @@ static bool spell_bytes(struct spelling *p, const Dwarf_Block *bytes, u64 offset
 	    size > bytes->length - offset)
 		return false;
 	memcpy(&number, bytes->data + offset, size);
-	return spell(p, DW_OP_constu, number);
+	return step_add(at, DW_OP_constu, number);
 }
 
-static bool location_spell(struct spelling *p, Dwarf_Die *variable, u64 offset, u64 size)
+static bool location_spell(struct moment *at, Dwarf_Die *variable, u64 offset, u64 size)
 {
 	struct expression e;
 	Dwarf_Block bytes;
 	Dwarf_Word number;
 
-	p->local->is_value = true;
+	at->local.is_value = true;
 	if (dwarf_attr_integrate(variable, DW_AT_const_value, &e.attribute)) {
 		if (!dwarf_formblock(&e.attribute, &bytes))
-			return spell_bytes(p, &bytes, offset, size);
+			return spell_bytes(at, &bytes, offset, size);
 		bytes = (Dwarf_Block){ sizeof(number), (u8 *)&number };
 		return !dwarf_formudata(&e.attribute, &number) &&
-		       spell_bytes(p, &bytes, offset, size);
+		       spell_bytes(at, &bytes, offset, size);
 	}
-	if (!expression_find(p->at, variable, DW_AT_location, &e) || !piece_take(&e, &offset, size))
+	if (!expression_find(at, variable, DW_AT_location, &e) || !piece_take(&e, &offset, size))
 		return false;
 	if (e.ops->atom == DW_OP_implicit_value)
 		return !dwarf_getlocation_implicit_value(&e.attribute, e.ops, &bytes) &&
-		       spell_bytes(p, &bytes, offset, size);
+		       spell_bytes(at, &bytes, offset, size);
 	if (e.ops[e.count - 1].atom == DW_OP_stack_value)
 		e.count--;
 	else if (register_named(e.ops) < 0)
-		p->local->is_value = false;
-	if (!ops_spell(p, &e, 0))
+		at->local.is_value = false;
+	if (!ops_spell(at, &e, 0))
 		return false;
-	if (!p->local->is_value)
-		return spell_sum(p, offset);
+	if (!at->local.is_value)
+		return spell_sum(at, offset);
 	return size && size <= sizeof(u64) && offset <= sizeof(u64) - size &&
-	       (!offset || (spell(p, DW_OP_constu, 8 * offset) && spell(p, DW_OP_shr, 0)));
+	       (!offset || (step_add(at, DW_OP_constu, 8 * offset) && step_add(at, DW_OP_shr, 0)));
 }
 
-void location_add(const struct moment *at, Dwarf_Die *variable, u64 offset, u64 size,
-		  struct local *local)
+void location_add(struct moment *at, Dwarf_Die *variable, u64 offset, u64 size)
 {
-	if (location_spell(&(struct spelling){ at, .local = local }, variable, offset, size))
+	at->is_narrow = false;
+	if (location_spell(at, variable, offset, size))
 		return;
-	at->search->steps.count -= local->step_count;
-	local->first_step = local->step_count = 0;
+	at->search->steps.count -= at->local.step_count;
+	at->local.step_count = 0;
 }
 
 /* The prologue has the function's first row. A list of locations allows for it by itself. */

@@ -87,6 +87,8 @@ struct moment {
 		u32 parameter;
 	}) variables;
 	u32 parameters;
+	struct local local; /* the one whose steps are being added */
+	bool is_narrow; /* the top of its stack has a type of its own, which no step computes with */
 };
 
 /* This is what a query's word for a global variable or for a cast stands for. */
@@ -128,8 +130,8 @@ void symbol_type_add(struct spot_search *s, const char *name);
  * location.c: appends the steps for so many bytes at an offset in a variable, or with a size of 0
  * for all of it. It leaves the local with no steps if they are unavailable.
  */
-void location_add(const struct moment *at, Dwarf_Die *variable, u64 offset, u64 size,
-		  struct local *local);
-void step_add(struct spot_search *s, struct local *local, u8 atom, u64 number);
+void location_add(struct moment *at, Dwarf_Die *variable, u64 offset, u64 size);
+/* Appends one step. Returns false if there is no room for another. */
+bool step_add(struct moment *at, u8 atom, u64 number);
 /* Tells whether a parameter is said to be in the frame, where only the prologue will put it. */
 bool location_is_unstored(const struct moment *at, Dwarf_Die *parameter);

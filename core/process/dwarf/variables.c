@@ -25,6 +25,7 @@ u32 text_keep(struct spot_search *s, const char *text)
 static void local_add(struct spot_search *s, struct local local, const char *name)
 {
 	local.name = text_keep(s, name);
+	local.first_step = s->steps.count - local.step_count;
 	dwarf_fail(s->file, vec_add(&s->locals, local));
 }
 
@@ -106,9 +107,8 @@ static int registers_taken(Dwarf_Die *entry)
 }
 
 /* Before the prologue of code that is not optimised, a parameter is where the caller put it. */
-static void convention_follow(struct moment *at, struct variable *parameter, struct local *local)
+static void convention_follow(struct moment *at, struct variable *parameter)
 {
-	struct spot_search *s = at->search;
 	struct copy *function = at->body->copies.items;
 	bool is_exported = dwarf_hasattr_integrate(&function->entry, DW_AT_external) &&
 			   !dwarf_hasattr(&function->entry, DW_AT_abstract_origin);
@@ -116,7 +116,7 @@ static void convention_follow(struct moment *at, struct variable *parameter, str
 
 	if (at->address != function->start || registers_taken(&function->entry) < 0 ||
 	    registers_taken(&parameter->entry) != 1 ||
-	    s->file->code->header.e_machine != ARCH_MACHINE)
+	    at->search->file->code->header.e_machine != ARCH_MACHINE)
 		return;
 	for (struct variable *v = at->variables.items; v && v < parameter; v++) {
 		if (registers_taken(&v->entry) < 0 ||
@@ -124,12 +124,12 @@ static void convention_follow(struct moment *at, struct variable *parameter, str
 			return;
 		slot += registers_taken(&v->entry);
 	}
-	local->is_value = slot < ARCH_REGISTER_ARGS;
-	step_add(s, local, DW_OP_regx, local->is_value ? arch_argument_offset(slot) : ARCH_SP);
-	if (local->is_value)
+	at->local.is_value = slot < ARCH_REGISTER_ARGS;
+	step_add(at, DW_OP_regx, at->local.is_value ? arch_argument_offset(slot) : ARCH_SP);
+	if (at->local.is_value)
 		return;
-	step_add(s, local, DW_OP_constu, arch_argument_stack_offset(slot));
-	step_add(s, local, DW_OP_plus, 0);
+	step_add(at, DW_OP_constu, arch_argument_stack_offset(slot));
+	step_add(at, DW_OP_plus, 0);
 }
 
 /* Returns whether any member is available. */
@@ -142,7 +142,6 @@ static bool members_add(struct moment *at, Dwarf_Die *variable, Dwarf_Die *type,
 	for_each_child(s->file, member, type) {
 		s64 bits = member_bit_offset(&member);
 		char name[LIMIT_NAME + 1];
-		struct local local = {};
 		Dwarf_Die inner;
 
 		if (bits < 0 || dwarf_hasattr(&member, DW_AT_bit_size) ||
@@ -155,10 +154,10 @@ static bool members_add(struct moment *at, Dwarf_Die *variable, Dwarf_Die *type,
 					   depth + 1);
 		if (entry_is_composite(&inner) || dwarf_tag(&inner) == DW_TAG_array_type)
 			continue;
-		local.type = type_of(s, &member);
-		location_add(at, variable, offset + bits / 8, scalar_size(&inner), &local);
-		local_add(s, local, name);
-		any |= local.step_count;
+		at->local = (struct local){ .type = type_of(s, &member) };
+		location_add(at, variable, offset + bits / 8, scalar_size(&inner));
+		local_add(s, at->local, name);
+		any |= at->local.step_count;
 	}
 	return any;
 }
@@ -167,30 +166,30 @@ static void variable_add(struct moment *at, struct variable *v, enum local_kind 
 {
 	struct spot_search *s = at->search;
 	const char *name = entry_name(&v->entry), *words = s->query->words;
-	struct local local = { kind, .parameter = v->parameter };
 	Dwarf_Die bare, *type = bare_type_of(&v->entry, &bare);
 	int tag = type ? dwarf_tag(type) : 0;
 	bool is_reference = tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type;
 	size_t own = s->locals.count;
 	bool is_unstored;
 
+	at->local = (struct local){ kind, .parameter = v->parameter };
 	if (!type || !(words_have(words, ASK_VARIABLE, name) || strstr(words, ASK_ALL) ||
 		       (v->parameter && strstr(words, ASK_PARAMETERS)))) {
-		local_add(s, local, name);
+		local_add(s, at->local, name);
 		return;
 	}
 	is_unstored = v->parameter && location_is_unstored(at, &v->entry);
 	if (is_unstored)
-		convention_follow(at, v, &local);
+		convention_follow(at, v);
 	else
-		location_add(at, &v->entry, 0, scalar_size(type), &local);
+		location_add(at, &v->entry, 0, scalar_size(type));
 	/* A reference stands for what it refers to, as in the source. */
-	local.type = type_of(s, is_reference ? type : &v->entry);
-	if (is_reference && local.step_count && !local.is_value)
-		step_add(s, &local, DW_OP_deref_size, scalar_size(type));
-	local.is_value &= !is_reference;
-	local_add(s, local, name);
-	if (local.step_count || !entry_is_composite(type) || kind == LOCAL_GLOBAL ||
+	at->local.type = type_of(s, is_reference ? type : &v->entry);
+	if (is_reference && at->local.step_count && !at->local.is_value)
+		step_add(at, DW_OP_deref_size, scalar_size(type));
+	at->local.is_value &= !is_reference;
+	local_add(s, at->local, name);
+	if (at->local.step_count || !entry_is_composite(type) || kind == LOCAL_GLOBAL ||
 	    s->file->error || is_unstored)
 		return;
 	if (members_add(at, &v->entry, type, name, 0, 1))
