@@ -85,7 +85,7 @@ int spots_ask(struct resolver *r, struct inspector *in, const char *file, inspec
 		r->d->code = ret == -ENODATA ? ENOENT : -ret;
 		return diag_code(r->d);
 	}
-	return !ret && *s->note ? remark_add(r, "note %s", s->note) : 0;
+	return 0;
 }
 
 /* The rest is for lines of the kernel and its modules, and inlined copies of their functions. */

@@ -58,7 +58,7 @@ static u64 type_weigh(const struct btf *btf, u32 id, const u32 *weights)
 static bool spots_are_sound(const struct spots *s)
 {
 	u32 count = btf__type_cnt(s->btf), *weights = calloc(count, sizeof(*weights));
-	bool is_sound = weights && s->items && s->locals && s->steps && s->note &&
+	bool is_sound = weights && s->items && s->locals && s->steps &&
 			s->count <= LIMIT_FILE_SITES;
 
 	for_each_spot(spot, s)
@@ -92,7 +92,6 @@ int spots_take(struct spots *s, struct message *answer, const char *path, struct
 	s->items = message_take_array(&kept, sizeof(*s->items), &s->count);
 	s->locals = message_take_array(&kept, sizeof(*s->locals), &s->local_count);
 	s->steps = message_take_array(&kept, sizeof(*s->steps), &s->step_count);
-	s->note = message_take_string(&kept);
 	if (word_size && s->btf && spots_are_sound(s) && !btf__set_pointer_size(s->btf, *word_size))
 		return 0;
 	btf__free(s->btf);

@@ -210,20 +210,10 @@ static void lines_visit(struct body *b, void *context)
 	vec_for_each(row, &b->rows)
 		row->is_asked = row_is_asked(s, b, row);
 	runs_choose(b);
-	vec_for_each(row, &b->rows) {
-		const char *file;
-
-		if (!row->starts_run)
-			continue;
-		file = path_shorten(b->unit, row->file);
-		s->first_file = s->first_file ?: file;
-		if (!s->note.length && !path_ends_with(file, s->first_file) &&
-		    !path_ends_with(s->first_file, file))
-			text_printf(&s->note, "it is in several files, as in %s and in %s",
-				    s->first_file, file);
-		spot_add((struct moment){ s, b, row->copy, row->address, SPOT_INSIDE, row->view,
-					  .row = row });
-	}
+	vec_for_each(row, &b->rows)
+		if (row->starts_run)
+			spot_add((struct moment){ s, b, row->copy, row->address, SPOT_INSIDE,
+						  row->view, .row = row });
 }
 
 static void last_name_find(const char *name, char out[LIMIT_LINE])
@@ -309,7 +299,6 @@ static int answer_write(struct spot_search *s, struct message *answer, struct di
 	message_put(answer, all, kept * sizeof(*all));
 	message_put_vec(answer, &s->locals);
 	message_put_vec(answer, &s->steps);
-	message_put_string(answer, text_string(&s->note));
 	return 0;
 }
 
@@ -343,6 +332,5 @@ int spots_search(struct dwarf_file *f, const struct spot_query *query, struct me
 	vec_free(&s.steps);
 	vec_free(&s.outer_names);
 	vec_free(&s.addresses);
-	text_free(&s.note);
 	return ret;
 }

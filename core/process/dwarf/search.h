@@ -115,8 +115,6 @@ struct spot_search {
 	u32 alias_line;
 	bool has_name; /* some function or file has it */
 	u32 above, below; /* the nearest lines that have code, as the query counts them, plus 1 */
-	const char *first_file;
-	struct text note;
 };
 
 /* variables.c: appends the variables that are in scope, and those of the query's other words. */

@@ -95,7 +95,6 @@ struct spots {
 	const struct location_step *steps;
 	size_t count, local_count, step_count;
 	const char *name; /* the query's */
-	const char *note; /* for "sites", or "" */
 	const char *absence; /* why there is no debug information, or NULL */
 	/* In the kernel they are of this module, or of "". The address is that of the name, or 0. */
 	char module[MODULE_NAME_BYTES];
