@@ -4,6 +4,9 @@
 #include "source/spots.h"
 #include "source/words.h"
 
+/* Looking for a member, or printing a type's name, may take this many steps. */
+#define TYPE_WEIGHT_MAX 1024
+
 /* A base is a value that is followed to a member, an element or its contents. */
 static void words_add(const struct expr *e, bool is_base, struct text *out)
 {
@@ -56,11 +59,96 @@ const char *spot_words(struct resolver *r)
 	return words.failed ? NULL : arena_strndup(r->arena, words.data, words.length);
 }
 
+struct spot_query spot_query_take(struct message *given)
+{
+	struct spot_query query = *(struct spot_query *)message_take(given, sizeof(query));
+
+	query.name = message_take_string(given);
+	query.words = message_take_string(given);
+	query.positions = message_take_array(given, sizeof(u64), &query.position_count);
+	return query;
+}
+
+static u64 inner_weight(const u32 *weights, u32 inner, u32 id)
+{
+	return inner < id ? weights[inner] : TYPE_WEIGHT_MAX;
+}
+
+/* Only a pointer to a struct may lead to a later type, so no other walk can go in a circle. */
+static u64 type_weigh(const struct btf *btf, u32 id, const u32 *weights)
+{
+	const struct btf_type *t = btf__type_by_id(btf, id), *to;
+	u64 weight = 1;
+
+	if (btf_is_int(t) || btf_is_enum64(t) || btf_is_float(t) || btf_is_fwd(t))
+		return 1;
+	if (btf_is_array(t))
+		return 1 + inner_weight(weights, btf_array(t)->type, id);
+	if (btf_is_ptr(t) && (to = btf__type_by_id(btf, t->type)) &&
+	    (btf_is_composite(to) || btf_is_fwd(to)))
+		return 1;
+	if (btf_is_ptr(t) || btf_is_const(t) || btf_is_typedef(t))
+		return 1 + inner_weight(weights, t->type, id);
+	for (int i = 0; btf_is_composite(t) && i < btf_vlen(t); i++) {
+		const struct btf_member *m = btf_members(t) + i;
+		const char *name = btf__name_by_offset(btf, m->name_off);
+
+		if (m->type >= id || !name || !*name)
+			weight += inner_weight(weights, m->type, id);
+	}
+	return btf_is_composite(t) ? weight : TYPE_WEIGHT_MAX + 1;
+}
+
+static bool spots_are_sound(const struct spots *s)
+{
+	u32 count = btf__type_cnt(s->btf), *weights = calloc(count, sizeof(*weights));
+	bool is_sound = weights && s->items && s->locals && s->steps &&
+			s->count <= LIMIT_FILE_SITES;
+
+	for_each_spot(spot, s)
+		is_sound &= (u64)spot->first_local + spot->local_count <= s->local_count;
+	for (const struct local *l = s->locals; is_sound && l < s->locals + s->local_count; l++)
+		is_sound = (u64)l->first_step + l->step_count <= s->step_count &&
+			   l->step_count <= LOCATION_STEPS_MAX;
+	for (u32 id = 1; is_sound && id < count; id++) {
+		weights[id] = min(type_weigh(s->btf, id, weights), ~0U);
+		is_sound = weights[id] <= TYPE_WEIGHT_MAX;
+	}
+	free(weights);
+	return is_sound;
+}
+
+int spots_take(struct spots *s, struct message *answer, const char *path, struct arena *arena,
+	       struct diag *d)
+{
+	struct message kept = { .bytes.length = answer->bytes.length };
+	const u32 *word_size;
+	const void *raw;
+	size_t size;
+
+	kept.bytes.data = arena_copy(arena, answer->bytes.data, answer->bytes.length);
+	message_free(answer);
+	if (!kept.bytes.data)
+		return diag_no_memory(d);
+	word_size = message_take(&kept, sizeof(*word_size));
+	raw = message_take_array(&kept, 1, &size);
+	s->btf = raw ? btf__new(raw, size) : NULL;
+	s->items = message_take_array(&kept, sizeof(*s->items), &s->count);
+	s->locals = message_take_array(&kept, sizeof(*s->locals), &s->local_count);
+	s->steps = message_take_array(&kept, sizeof(*s->steps), &s->step_count);
+	if (word_size && s->btf && spots_are_sound(s) && !btf__set_pointer_size(s->btf, *word_size))
+		return 0;
+	btf__free(s->btf);
+	*s = (struct spots){};
+	return inspector_answer_refuse(path, d);
+}
+
 int spots_ask(struct resolver *r, struct inspector *in, const char *file, inspector_task *task,
 	      struct message *given, const struct spot_query *query, struct spots **out)
 {
 	struct spots *s = *out = vec_push(&r->answers);
-	char subject[PATH_MAX + 32];
+	/* If that ends an inspector, the file itself can still be probed. */
+	const char *subject = path_format("the debug information of %s", file);
 	struct message answer;
 	int ret = task ? 0 : diag_code(r->d);
 
@@ -68,10 +156,11 @@ int spots_ask(struct resolver *r, struct inspector *in, const char *file, inspec
 		message_free(given);
 		return diag_no_memory(r->d);
 	}
-	/* If that ends an inspector, the file itself can still be probed. */
-	snprintf(subject, sizeof(subject), "the debug information of %s", file);
 	if (task) {
-		spot_query_put(query, given);
+		message_put(given, query, sizeof(*query));
+		message_put_string(given, query->name);
+		message_put_string(given, query->words);
+		message_put(given, query->positions, query->position_count * sizeof(u64));
 		ret = inspector_run(in, subject, task, given, &answer, r->d) ?:
 			      spots_take(s, &answer, subject, r->arena, r->d);
 	}
@@ -80,12 +169,9 @@ int spots_ask(struct resolver *r, struct inspector *in, const char *file, inspec
 		s->absence = arena_strdup(r->arena, r->d->text);
 	if (r->arena->failed)
 		return diag_no_memory(r->d);
-	if (ret && query->lines.kind) {
-		r->d->column = r->def->target_column;
-		r->d->code = ret == -ENODATA ? ENOENT : -ret;
-		return diag_code(r->d);
-	}
-	return 0;
+	if (!ret || !query->lines.kind)
+		return 0;
+	return target_fail(r->def, r->d, ret == -ENODATA ? ENOENT : -ret, "%s", s->absence);
 }
 
 /* The rest is for lines of the kernel and its modules, and inlined copies of their functions. */

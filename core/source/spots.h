@@ -16,6 +16,11 @@ const char *spot_words(struct resolver *r);
  */
 int spots_ask(struct resolver *r, struct inspector *in, const char *file, inspector_task *task,
 	      struct message *given, const struct spot_query *query, struct spots **out);
+/* The task takes the query with this. */
+struct spot_query spot_query_take(struct message *given);
+/* Checks and frees an answer. The spots lie in the arena, but for their BTF, which the caller frees. */
+int spots_take(struct spots *s, struct message *answer, const char *path, struct arena *arena,
+	       struct diag *d);
 
 /* This is what the kernel's symbols say of a name. */
 struct named_symbol {

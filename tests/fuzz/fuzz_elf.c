@@ -11,6 +11,7 @@
 #include "process/jit.h"
 #include "process/python.h"
 #include "process/unwind.h"
+#include "source/spots.h"
 #include "source/uprobe/analysis.h"
 
 #define MEMORY_LIMIT (16 << 20)

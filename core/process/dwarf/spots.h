@@ -8,7 +8,6 @@
 
 #include <bpf/btf.h>
 
-#include "base/arena.h"
 #include "base/diag.h"
 #include "kernel/module_name.h"
 #include "process/message.h"
@@ -104,13 +103,6 @@ struct spots {
 /* search.c runs in the inspector. A query for lines fails if it finds none. */
 int spots_search(struct dwarf_file *f, const struct spot_query *query, struct message *answer,
 		 struct diag *d);
-
-/* answer.c carries a query there, and checks what comes back. */
-void spot_query_put(const struct spot_query *query, struct message *given);
-struct spot_query spot_query_take(struct message *given);
-/* Frees the answer. The spots lie in the arena, but for their BTF, which the caller frees. */
-int spots_take(struct spots *s, struct message *answer, const char *path, struct arena *arena,
-	       struct diag *d);
 
 static inline const char *spots_text(const struct spots *s, u32 offset)
 {
