@@ -7,11 +7,6 @@
 /* A step can double a tree, so this limits the nodes that are emitted for one. */
 #define WEIGHT_MAX 128
 
-struct term {
-	const struct node *node;
-	u32 weight;
-};
-
 /* DWARF divides and compares with a sign. */
 static const struct {
 	u8 atom, opcode;
@@ -47,22 +42,6 @@ static const struct node *memory_read(struct checker *c, const struct node *addr
 	return node_load(c->arena, memory.node, size, memory.space);
 }
 
-static const struct node *unary_node(struct checker *c, const struct location_step *step,
-				     const struct node *top)
-{
-	u64 size = llabs((s32)step->number);
-
-	if (step->atom == DW_OP_neg)
-		return node_arithmetic(c->arena, BPF_SUB, false, node_constant(c->arena, 0), top);
-	if (step->atom == DW_OP_not)
-		return node_by(c->arena, BPF_XOR, top, -1ULL);
-	if (!type_hex(size))
-		return NULL;
-	if (step->atom == DW_OP_convert)
-		return node_cast(c->arena, top, size, (s64)step->number < 0);
-	return memory_read(c, top, size);
-}
-
 /* A comparison would be false, and not fail, if its side could not be read. */
 static const struct node *binary_node(struct arena *a, u64 atom, const struct node *left,
 				      const struct node *right)
@@ -78,37 +57,49 @@ static const struct node *binary_node(struct arena *a, u64 atom, const struct no
 	return NULL;
 }
 
-/* Takes the step's operands off the stack. Returns its result, with no node if it has none. */
-static struct term step_run(struct checker *c, const struct location_step *step, struct term *stack,
-			    size_t *depth)
+/* Takes the step's operands off the stack. Returns its result, or NULL if it has none. */
+static const struct node *step_run(struct checker *c, const struct location_step *step,
+				   const struct node **stack, size_t *depth)
 {
 	u64 below = step->atom == DW_OP_pick ? step->number : step->atom == DW_OP_over;
 	static const struct node zero = { .kind = NODE_CONSTANT };
-	struct term left, right;
+	u64 size = llabs((s32)step->number);
+	const struct node *left, *right;
 
 	if (step->atom == DW_OP_constu)
-		return (struct term){ node_constant(c->arena, step->number), 1 };
+		return node_constant(c->arena, step->number);
 	if (step->atom == DW_OP_addr)
-		return (struct term){ node_add(c->arena, c->site->load_base ?: &zero, step->number),
-				      4 };
+		return node_add(c->arena, c->site->load_base ?: &zero, step->number);
 	if (step->atom == DW_OP_regx)
-		return (struct term){ register_node(c, step->number), 1 };
+		return register_node(c, step->number);
 	if (below >= *depth)
-		return (struct term){};
+		return NULL;
 	if (step->atom == DW_OP_dup || step->atom == DW_OP_over || step->atom == DW_OP_pick)
 		return stack[*depth - 1 - below];
+
 	right = stack[--*depth];
-	if (step->atom == DW_OP_neg || step->atom == DW_OP_not || step->atom == DW_OP_convert ||
-	    step->atom == DW_OP_deref_size)
-		return (struct term){ unary_node(c, step, right.node), right.weight + 1 };
+	if (step->atom == DW_OP_neg)
+		return node_arithmetic(c->arena, BPF_SUB, false, &zero, right);
+	if (step->atom == DW_OP_not)
+		return node_by(c->arena, BPF_XOR, right, -1ULL);
+	if (step->atom == DW_OP_convert)
+		return type_hex(size) ? node_cast(c->arena, right, size, (s64)step->number < 0) :
+					NULL;
+	if (step->atom == DW_OP_deref_size)
+		return type_hex(size) ? memory_read(c, right, size) : NULL;
 	if (!*depth)
-		return (struct term){};
+		return NULL;
+
 	left = stack[--*depth];
 	if (step->atom != DW_OP_swap)
-		return (struct term){ binary_node(c->arena, step->atom, left.node, right.node),
-				      left.weight + right.weight + 1 };
+		return binary_node(c->arena, step->atom, left, right);
 	stack[(*depth)++] = right;
 	return left;
+}
+
+static size_t node_weigh(const struct node *n)
+{
+	return n ? 1 + node_weigh(n->left) + node_weigh(n->right) : 0;
 }
 
 /*
@@ -117,7 +108,7 @@ static struct term step_run(struct checker *c, const struct location_step *step,
  */
 static const struct node *location_compute(struct checker *c, const struct local *local)
 {
-	struct term stack[LOCATION_STEPS_MAX + 1], top;
+	const struct node *stack[LOCATION_STEPS_MAX + 1], *top;
 	size_t depth = 0;
 
 	for (size_t i = 0; i < local->step_count; i++) {
@@ -128,11 +119,11 @@ static const struct node *location_compute(struct checker *c, const struct local
 			continue;
 		}
 		top = step_run(c, step, stack, &depth);
-		if (!top.node || top.weight > WEIGHT_MAX)
+		if (!top || node_weigh(top) > WEIGHT_MAX)
 			return NULL;
 		stack[depth++] = top;
 	}
-	return depth ? stack[depth - 1].node : NULL;
+	return depth ? stack[depth - 1] : NULL;
 }
 
 static const struct local *local_at(const struct spots *s, const struct spot *spot,
