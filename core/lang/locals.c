@@ -4,9 +4,6 @@
 
 #include "lang/checker.h"
 
-/* A step can double a tree, so this limits the nodes that are emitted for one. */
-#define WEIGHT_MAX 128
-
 /* DWARF divides and compares with a sign. */
 static const struct {
 	u8 atom, opcode;
@@ -61,10 +58,9 @@ static const struct node *binary_node(struct arena *a, u64 atom, const struct no
 static const struct node *step_run(struct checker *c, const struct location_step *step,
 				   const struct node **stack, size_t *depth)
 {
-	u64 below = step->atom == DW_OP_pick ? step->number : step->atom == DW_OP_over;
 	static const struct node zero = { .kind = NODE_CONSTANT };
 	u64 size = llabs((s32)step->number);
-	const struct node *left, *right;
+	const struct node *right;
 
 	if (step->atom == DW_OP_constu)
 		return node_constant(c->arena, step->number);
@@ -72,10 +68,8 @@ static const struct node *step_run(struct checker *c, const struct location_step
 		return node_add(c->arena, c->site->load_base ?: &zero, step->number);
 	if (step->atom == DW_OP_regx)
 		return register_node(c, step->number);
-	if (below >= *depth)
+	if (!*depth)
 		return NULL;
-	if (step->atom == DW_OP_dup || step->atom == DW_OP_over || step->atom == DW_OP_pick)
-		return stack[*depth - 1 - below];
 
 	right = stack[--*depth];
 	if (step->atom == DW_OP_neg)
@@ -87,19 +81,7 @@ static const struct node *step_run(struct checker *c, const struct location_step
 					NULL;
 	if (step->atom == DW_OP_deref_size)
 		return type_hex(size) ? memory_read(c, right, size) : NULL;
-	if (!*depth)
-		return NULL;
-
-	left = stack[--*depth];
-	if (step->atom != DW_OP_swap)
-		return binary_node(c->arena, step->atom, left, right);
-	stack[(*depth)++] = right;
-	return left;
-}
-
-static size_t node_weigh(const struct node *n)
-{
-	return n ? 1 + node_weigh(n->left) + node_weigh(n->right) : 0;
+	return *depth ? binary_node(c->arena, step->atom, stack[--*depth], right) : NULL;
 }
 
 /*
@@ -108,22 +90,16 @@ static size_t node_weigh(const struct node *n)
  */
 static const struct node *location_compute(struct checker *c, const struct local *local)
 {
-	const struct node *stack[LOCATION_STEPS_MAX + 1], *top;
+	const struct node *stack[LOCATION_STEPS_MAX], *top = NULL;
 	size_t depth = 0;
 
 	for (size_t i = 0; i < local->step_count; i++) {
-		const struct location_step *step = &c->site->spots->steps[local->first_step + i];
-
-		if (step->atom == DW_OP_drop && depth) {
-			depth--;
-			continue;
-		}
-		top = step_run(c, step, stack, &depth);
-		if (!top || node_weigh(top) > WEIGHT_MAX)
+		top = step_run(c, &c->site->spots->steps[local->first_step + i], stack, &depth);
+		if (!top)
 			return NULL;
 		stack[depth++] = top;
 	}
-	return depth ? stack[depth - 1] : NULL;
+	return top;
 }
 
 static const struct local *local_at(const struct spots *s, const struct spot *spot,
