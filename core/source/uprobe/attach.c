@@ -31,7 +31,7 @@ struct builder {
 	vec(struct trap) sites, rows; /* a site's row is the pattern of its breakpoints' rows */
 	vec(u64) keys;
 	struct text names;
-	/* For the hits and for the entries, this counts the breakpoints that have those low bits. */
+	/* This counts the breakpoints by their is_entry and their low bits. */
 	u32 uses[2][1 << TRAP_LOW_BITS];
 	u64 jump_count;
 	bool failed;
@@ -42,13 +42,12 @@ static void row_add(struct builder *m, u64 key, const struct trap *row)
 	m->failed |= vec_add(&m->keys, key) || vec_add(&m->rows, *row);
 }
 
-/* The entries have the odd groups, so that they share no key with the hits. */
-static void breakpoint_add(struct builder *m, bool is_entry, struct breakpoint b,
-			   const struct trap *row)
+/* The entries have the odd groups, so that they share no key with the other breakpoints. */
+static void breakpoint_add(struct builder *m, struct breakpoint b, const struct trap *row)
 {
-	b.group = 2 * m->uses[is_entry][b.offset & TRAP_LOW_MASK]++ + is_entry;
+	b.group = 2 * m->uses[b.is_entry][b.offset & TRAP_LOW_MASK]++ + b.is_entry;
 	row_add(m, trap_key(b.group, b.offset), row);
-	m->failed |= vec_add(is_entry ? &m->uprobe->entries : &m->uprobe->hits, b) != 0;
+	m->failed |= vec_add(&m->uprobe->breakpoints, b) != 0;
 }
 
 static void way_add(struct builder *m, const struct user_place *place, const struct way *way,
@@ -69,7 +68,7 @@ static void way_add(struct builder *m, const struct user_place *place, const str
 				     .in_memory = to->in_memory,
 				     .before = way->before,
 				     .size = way->size };
-	breakpoint_add(m, false, (struct breakpoint){ way->offset, place->semaphore, way->file, 0 },
+	breakpoint_add(m, (struct breakpoint){ way->offset, place->semaphore, .file = way->file },
 		       &row);
 	vec_for_each(arrival, &place->arrivals)
 		if (arrival->way == way - place->ways.items)
@@ -103,7 +102,8 @@ static void entry_add(struct builder *m, const struct attachment *a, size_t i)
 	struct demangled room;
 	const char *name = a->plan->layout.site_names[i], *plain = demangle(name, false, &room);
 	struct trap row = { i + 1, TRAP_ENTRY, .offset = place->offset, .moved = place->moved };
-	struct breakpoint entry = { place->offset + place->moved, .semaphore = place->semaphore };
+	struct breakpoint entry = { place->offset + place->moved, place->semaphore,
+				    .is_entry = a->def->is_return };
 	bool needs_entry = !a->def->is_return;
 
 	row.name = name_add(m, name);
@@ -114,7 +114,7 @@ static void entry_add(struct builder *m, const struct attachment *a, size_t i)
 	vec_for_each(way, &place->ways)
 		needs_entry |= way->kind != TRAP_OWN_RETURN || plan_needs_entry(a->plan);
 	if (needs_entry)
-		breakpoint_add(m, a->def->is_return, entry, &row);
+		breakpoint_add(m, entry, &row);
 }
 
 static int maps_make(struct builder *m, struct diag *d)
@@ -138,11 +138,14 @@ static int maps_make(struct builder *m, struct diag *d)
 	return 0;
 }
 
+/* What is attached last runs first, and an entry must run before a return at the same address. */
 static int by_group(const void *left, const void *right)
 {
 	const struct breakpoint *a = left, *b = right;
 
-	return compare(a->file, b->file) ?: compare(a->group, b->group);
+	return compare(a->is_entry, b->is_entry) ?:
+		       compare(a->file, b->file) ?:
+						   compare(a->group, b->group);
 }
 
 void uprobe_release(struct attachment *a)
@@ -154,11 +157,10 @@ void uprobe_release(struct attachment *a)
 	u->traps_fd = 0;
 	shared_close(&u->names);
 	charge_release(&u->charge);
-	vec_free(&u->entries);
-	vec_free(&u->hits);
+	vec_free(&u->breakpoints);
 }
 
-/* Fills in the map of rows, as bpf/traps.h describes them, and the lists of breakpoints. */
+/* Fills in the map of rows, as bpf/traps.h describes them, and the list of breakpoints. */
 static int traps_make(struct uprobe *u, struct diag *d)
 {
 	struct builder m = { .uprobe = u };
@@ -170,8 +172,7 @@ static int traps_make(struct uprobe *u, struct diag *d)
 	ways_add(&m, false);
 	ways_add(&m, true);
 	ret = m.failed || m.names.failed ? diag_no_memory(d) : maps_make(&m, d);
-	vec_sort(&u->hits, by_group);
-	vec_sort(&u->entries, by_group);
+	vec_sort(&u->breakpoints, by_group);
 	if (ret)
 		uprobe_release(&u->attachment);
 	vec_free(&m.sites);
@@ -234,45 +235,15 @@ static int event_attach_group(struct uprobe *u, struct event_group *g, const cha
 }
 
 /* Returns how many breakpoints, from the first on, go in one link or one event. */
-static size_t run_length(const breakpoint_list *list, size_t first, bool uses_link)
+static size_t run_length(const struct uprobe *u, size_t first, bool uses_link)
 {
-	const struct breakpoint *b = list->items;
+	const struct breakpoint *b = u->breakpoints.items;
 	size_t end = first;
 
-	while (end < list->count && b[end].file == b[first].file &&
-	       (uses_link || b[end].group == b[first].group))
+	while (end < u->breakpoints.count && b[end].is_entry == b[first].is_entry &&
+	       b[end].file == b[first].file && (uses_link || b[end].group == b[first].group))
 		end++;
 	return end - first;
-}
-
-static size_t event_count(const breakpoint_list *list)
-{
-	size_t count = 0;
-
-	for (size_t at = 0; at < list->count; at += run_length(list, at, false))
-		count++;
-	return count;
-}
-
-static int list_attach(struct uprobe *u, struct event_group *g, const breakpoint_list *list,
-		       int program_fd)
-{
-	const struct resolution *r = u->resolution;
-	int ret = 0;
-
-	for (size_t at = 0, count; !ret && at < list->count; at += count) {
-		const struct breakpoint *first = &list->items[at];
-		int fd = first->file ? r->libraries[first->file - 1].fd : r->file.fd;
-		/* This leads to the very file that was analysed, even if another now has its name. */
-		const char *path = path_format("/proc/self/fd/%d", fd);
-
-		count = run_length(list, at, u->uses_link);
-		if (u->uses_link)
-			ret = link_attach(u, path, first, count, program_fd);
-		else
-			ret = event_attach_group(u, g, path, first, count, program_fd);
-	}
-	return ret;
 }
 
 static int thread_filter(struct uprobe *u, pid_t tid)
@@ -320,15 +291,16 @@ static int filters_renew(struct uprobe *u, const struct attacher *attacher)
 /* Decides whether the processes outside the scope can be spared the breakpoints. */
 static enum trapping trapping_choose(const struct uprobe *u, const struct attacher *attacher)
 {
-	size_t events = event_count(&u->hits) + event_count(&u->entries);
-	size_t sites = resolution_site_count(u->resolution);
+	size_t sites = resolution_site_count(u->resolution), events = 0;
 	pid_list threads __cleanup(vec_free) = {};
 	enum scope_kind kind = attacher->scope_threads(attacher, &threads);
-	bool is_small = events <= CONFINED_EVENTS_MAX && events * threads.count <= FILTERS_MAX;
 
+	for (size_t at = 0; at < u->breakpoints.count; at += run_length(u, at, false))
+		events++;
 	if (kind == SCOPE_ALL || u->attachment.hook.handover_fd)
 		return TRAPPING_ALL;
-	if (kind != SCOPE_PID || !is_small || sites > CONFINED_SITES_MAX)
+	if (kind != SCOPE_PID || sites > CONFINED_SITES_MAX || events > CONFINED_EVENTS_MAX ||
+	    events * threads.count > FILTERS_MAX)
 		return TRAPPING_OUTSIDE;
 	if (attacher->file_events->fd < 0 || !inspectors_spawner() ||
 	    !feature_exists(attacher->kernel, FEATURE_INHERITED_UPROBES))
@@ -352,7 +324,8 @@ int uprobe_prepare(struct attachment *a, const struct arming *arming, struct dia
 	a->hook.nests = a->hook.is_preemptible = a->hook.runs_before_earlier = true;
 	a->hook.traps_fd = u->traps_fd;
 	a->hook.names_fd = u->names.fd;
-	a->hook.joins_ways = u->entries.count;
+	vec_for_each(b, &u->breakpoints)
+		a->hook.joins_ways |= b->is_entry;
 	a->hook.handover_fd = given.handover_fd;
 	place_hook_fill(&a->hook, a->sites[0].place);
 
@@ -368,14 +341,26 @@ int uprobe_prepare(struct attachment *a, const struct arming *arming, struct dia
 	return 0;
 }
 
-/* What is attached last runs first, and an entry must run before a return at the same address. */
 int uprobe_attach(struct attachment *a, const struct arming *arming, struct diag *d)
 {
-	struct event_group *g = arming->attacher->file_events;
 	struct uprobe *u = uprobe_of(a);
-	int ret = list_attach(u, g, &u->hits, a->main_fd) ?:
-			  list_attach(u, g, &u->entries, a->entry_fd);
+	const struct resolution *r = u->resolution;
+	int ret = 0;
 
+	for (size_t at = 0, count; !ret && at < u->breakpoints.count; at += count) {
+		const struct breakpoint *first = &u->breakpoints.items[at];
+		int fd = first->file ? r->libraries[first->file - 1].fd : r->file.fd;
+		int program_fd = first->is_entry ? a->entry_fd : a->main_fd;
+		/* This leads to the very file that was analysed, even if another now has its name. */
+		const char *path = path_format("/proc/self/fd/%d", fd);
+
+		count = run_length(u, at, u->uses_link);
+		if (u->uses_link)
+			ret = link_attach(u, path, first, count, program_fd);
+		else
+			ret = event_attach_group(u, arming->attacher->file_events, path, first,
+						 count, program_fd);
+	}
 	if (!ret && u->trapping == TRAPPING_SCOPE)
 		ret = filters_renew(u, arming->attacher);
 	return ret ? system_refused(d, ret, "the kernel refused the uprobe") : 0;
@@ -407,8 +392,7 @@ bool uprobe_scope_changed(struct attachment *a, const struct attacher *attacher)
 
 size_t uprobe_sites_bytes(const struct attachment *a, const struct attacher *attacher)
 {
-	return SITE_BYTES +
-	       (uprobe_of(a)->hits.count + uprobe_of(a)->entries.count) * BREAKPOINT_BYTES;
+	return SITE_BYTES + uprobe_of(a)->breakpoints.count * BREAKPOINT_BYTES;
 }
 
 void uprobe_notes_print(const struct attachment *a, struct text *out)

@@ -8,10 +8,11 @@
 /* A breakpoint has a place in a file, and one row in the map that bpf/traps.h describes. */
 struct breakpoint {
 	u64 offset, semaphore;
-	u32 file, group;
+	u16 file;
+	bool is_entry; /* it runs the entry's program, and not the main one */
+	u32 group;
 };
 
-typedef vec(struct breakpoint) breakpoint_list;
 typedef vec(int) filter_list;
 
 /* The attachment of a probe in a file. attach.c explains how its breakpoints go in. */
@@ -21,7 +22,7 @@ struct uprobe {
 	int traps_fd; /* 0 until it is prepared */
 	struct shared names;
 	struct charge charge;
-	breakpoint_list entries, hits; /* for its entry program, and its main one */
+	vec(struct breakpoint) breakpoints; /* in the order in which they are attached */
 
 	bool uses_link; /* or else events */
 	enum trapping {
