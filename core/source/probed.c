@@ -68,21 +68,19 @@ static int check_task(struct message *given, struct message *answer, struct diag
 
 int probed_file_check(struct probed_file *f, struct inspector *in, struct probed_state *out)
 {
-	struct message given = {}, answer;
+	struct message given = {}, answer __cleanup(message_free) = {};
 	const struct probed_state *state;
-	struct diag ignored;
 
 	*out = (struct probed_state){ .lease = f->lease };
 	message_put(&given, out, sizeof(*out));
 	message_put_string(&given, f->path);
 	if (f->parked_fd >= 0)
 		message_lend_fd(&given, f->parked_fd);
-	if (inspector_run(in, f->path, check_task, &given, &answer, &ignored))
-		return diag_code(&ignored);
+	inspector_run(in, f->path, check_task, &given, &answer, &(struct diag){});
 	state = message_take(&answer, sizeof(*state));
-	if (state)
-		*out = *state;
+	if (!state)
+		return -EIO;
+	*out = *state;
 	f->lease = out->lease;
-	message_free(&answer);
-	return state ? 0 : -EIO;
+	return 0;
 }

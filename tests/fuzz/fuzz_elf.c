@@ -18,7 +18,8 @@
 #define SYMBOLS_TRIED 32
 
 /* As an inspector does for that line, but for the libraries, which are no part of the input. */
-static void analysis_try(struct analysis *s, analyser *analyse, struct definition def)
+static void analysis_try(struct analysis *s, int (*analyse)(struct analysis *s),
+			 struct definition def)
 {
 	struct message answer = {};
 	struct diag d = {};

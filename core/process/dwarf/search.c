@@ -3,31 +3,24 @@
 #include "process/demangle.h"
 #include "process/dwarf/search.h"
 
-static const char *path_shorten(Dwarf_Die *unit, const char *path)
-{
-	const char *folder = entry_text(unit, DW_AT_comp_dir);
-	const char *rest = folder ? skip_prefix(path, folder) : NULL;
-
-	if (rest && *rest == '/')
-		path = rest + 1;
-	while ((rest = skip_prefix(path, "./") ?: skip_prefix(path, "../")))
-		path = rest;
-	return path;
-}
-
 static void spot_add(struct moment at)
 {
 	struct spot_search *s = at.search;
 	struct copy *in = &at.body->copies.items[at.copy];
 	struct spot spot = { at.kind, dwarf_position(s->file, at.address), at.view,
 			     .is_asked = at.is_asked };
-	const char *file;
+	const char *folder = entry_text(at.body->unit, DW_AT_comp_dir), *file, *rest;
 
 	if (s->spots.count > LIMIT_FILE_SITES || !spot.position)
 		return;
 	body_rows_read(at.body);
 	file = at.row ? at.row->file : entry_file(&in->entry, DW_AT_decl_file);
-	file = path_shorten(at.body->unit, file);
+	rest = folder ? skip_prefix(file, folder) : NULL;
+	if (rest && *rest == '/')
+		file = rest + 1;
+	while ((rest = skip_prefix(file, "./") ?: skip_prefix(file, "../")))
+		file = rest;
+
 	spot.function = text_keep(s, entry_symbol(&in->entry));
 	spot.line = text_keep(s, path_format("%s:%u", file, at.row ? at.row->line : in->line));
 	spot.lines_below = at.row ? at.row->line - in->line : 0;

@@ -143,7 +143,6 @@ struct analysis {
 };
 
 /* An analyser adds the findings to the answer. It fails only if the whole definition does. */
-typedef int analyser(struct analysis *s);
 int functions_analyse(struct analysis *s);
 int usdts_analyse(struct analysis *s);
 /* Finds the places of those of the given spots that are no symbol's entry. */

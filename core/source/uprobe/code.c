@@ -163,14 +163,14 @@ static int inside_refuse(const struct user_place *place, u64 depth, u64 length, 
 {
 	u64 start = (place->in_function ?: place->offset) - depth, end = start + length;
 
-	diag_set(d, EINVAL, 0, "that is inside an instruction, which a probe would corrupt; ");
+	diag_set(d, EINVAL, 0,
+		 "that is inside an instruction, which a probe would corrupt; "
+		 "the boundaries on either side are ");
 	if (place->in_function)
-		diag_append(
-			d,
-			"the boundaries on either side are %s+%llu (0x%llx) and %s+%llu (0x%llx)",
-			place->name, start, start, place->name, end, end);
+		diag_append(d, "%s+%llu (0x%llx) and %s+%llu (0x%llx)", place->name, start, start,
+			    place->name, end, end);
 	else
-		diag_append(d, "the boundaries on either side are 0x%llx and 0x%llx", start, end);
+		diag_append(d, "0x%llx and 0x%llx", start, end);
 	return diag_code(d);
 }
 

@@ -122,33 +122,27 @@ static void lines_print(struct spots *s, const char *target, struct text *out)
 	}
 }
 
-static int kernel_search_lines(const char *module, const struct spot_query *query,
-			       struct message *answer, struct diag *d)
-{
-	struct message given __cleanup(message_free) = {};
-	static struct dwarf_file f;
-	int ret = dwarf_kernel_ask(module, &given, d);
-
-	/* No position is printed, so any start will do. */
-	message_put(&given, &(u64){ 1ULL << 63 }, sizeof(u64));
-	return ret ?: dwarf_kernel_open(&f, &given, d) ?: spots_search(&f, query, answer, d);
-}
-
 int function_lines_print(const char *file, const char *function, struct text *out, struct diag *d)
 {
 	struct spot_query query = { { .kind = LINES_ALL }, function, .words = " " ASK_ALL " " };
 	struct definition def = { .qualifier = file, .target = function, .lines = query.lines };
 	struct text target __cleanup(text_free) = {};
-	struct message answer __cleanup(message_free) = {};
+	struct message given __cleanup(message_free) = {}, answer __cleanup(message_free) = {};
 	struct arena arena __cleanup(arena_free) = {};
+	const char *module = streq(file, "kernel") ? NULL : file;
+	static struct dwarf_file f;
 	struct spots s = {};
 	int ret;
 
-	if (streq(file, "kernel")) {
-		ret = kernel_search_lines(NULL, &query, &answer, d);
-	} else if (!strchr(file, '/') && module_is_loaded(file)) {
-		text_printf(&target, "%s:", file);
-		ret = kernel_search_lines(file, &query, &answer, d);
+	if (!module || (!strchr(module, '/') && module_is_loaded(module))) {
+		if (module)
+			text_printf(&target, "%s:", module);
+		ret = dwarf_kernel_ask(module, &given, d);
+		/* No position is printed, so any start will do. */
+		message_put(&given, &(u64){ 1ULL << 63 }, sizeof(u64));
+		ret = ret				       ?:
+			      dwarf_kernel_open(&f, &given, d) ?:
+								 spots_search(&f, &query, &answer, d);
 	} else {
 		listed = (struct analysis){ &def, .answer = &answer, .d = d };
 		ret = program_open(file, &target, d) ?: file_spots_search(&listed, &query);

@@ -72,17 +72,6 @@ static void argument_parse(struct elf_table variables, u64 address, struct usdt_
 	a->size = (int)size;
 }
 
-/* Returns the length of the first argument. Blanks part the arguments, except in brackets. */
-static size_t argument_length(const char *text)
-{
-	bool in_brackets = false;
-	size_t length = 0;
-
-	for (; text[length] && (in_brackets || text[length] != ' '); length++)
-		in_brackets = text[length] == '[' || (in_brackets && text[length] != ']');
-	return length;
-}
-
 /*
  * The kernel raises a semaphore in the first writable mapping of its page of the file. If an
  * earlier segment ends in that page, as lld's RELRO may, that is not where the program looks.
@@ -145,8 +134,11 @@ static void usdt_add(struct analysis *s, struct elf_table variables, const struc
 	}
 	while (*(text += strspn(text, " ")) && place.arguments.count < USDT_ARGUMENTS) {
 		struct usdt_argument *a = &arguments[place.arguments.count++];
-		size_t length = argument_length(text);
+		size_t length = 0;
 
+		/* Blanks part the arguments, except in brackets. */
+		while (text[length] && text[length] != ' ')
+			length += text[length] == '[' ? strcspn(text + length, "]") : 1;
 		snprintf(a->text, sizeof(a->text), "%.*s", (int)length, text);
 		if (length < sizeof(a->text))
 			argument_parse(variables, user_code_address(c, usdt->offset), a);
