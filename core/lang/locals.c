@@ -76,11 +76,10 @@ static const struct node *step_run(struct checker *c, const struct location_step
 		return node_arithmetic(c->arena, BPF_SUB, false, &zero, right);
 	if (step->atom == DW_OP_not)
 		return node_by(c->arena, BPF_XOR, right, -1ULL);
-	if (step->atom == DW_OP_convert)
-		return type_hex(size) ? node_cast(c->arena, right, size, (s64)step->number < 0) :
-					NULL;
-	if (step->atom == DW_OP_deref_size)
-		return type_hex(size) ? memory_read(c, right, size) : NULL;
+	if (step->atom == DW_OP_convert && type_hex(size))
+		return node_cast(c->arena, right, size, (s64)step->number < 0);
+	if (step->atom == DW_OP_deref_size && type_hex(size))
+		return memory_read(c, right, size);
 	return *depth ? binary_node(c->arena, step->atom, stack[--*depth], right) : NULL;
 }
 
@@ -154,12 +153,11 @@ struct operand operand_of_local(struct checker *c, const struct local *local)
 	bool is_read_at_entry = c->site->result && !local->is_value && local->kind != LOCAL_GLOBAL;
 	struct operand o = { .node = location_compute(c, local) };
 
-	if (!o.node || (local->is_value && !is_word))
+	if (!o.node || (local->is_value && !is_word) ||
+	    (is_read_at_entry && (!is_word || !type_hex(ctype_size(type)))))
 		return operand_unavailable(c, local);
 	if (c->site->module)
 		kernel_use_add(c->kernel, c->site->module);
-	if (is_read_at_entry && (!is_word || !type_hex(ctype_size(type))))
-		return operand_unavailable(c, local);
 	if (is_read_at_entry)
 		o.node = memory_read(c, o.node, ctype_size(type));
 	if (c->site->result && o.node->kind != NODE_CONSTANT)

@@ -23,3 +23,4 @@ enum clone_traits {
 
 /* Returns those traits, and gives the symbol's length without the suffixes. */
 unsigned int clone_parse(const char *symbol, size_t *length);
+#define clone_is(symbol, trait) (clone_parse(symbol, &(size_t){ 0 }) & (trait))

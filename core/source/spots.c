@@ -235,11 +235,6 @@ int symbol_types_find(struct resolver *r)
 	return ret;
 }
 
-static bool is_part(const char *symbol)
-{
-	return clone_parse(symbol, &(size_t){ 0 }) & CLONE_IS_PART;
-}
-
 bool kernel_entry_describe(struct resolver *r, const struct site *site,
 			   struct site_context *context)
 {
@@ -256,7 +251,7 @@ bool kernel_entry_describe(struct resolver *r, const struct site *site,
 			    spot->position - site->address <= ARCH_HOOK_ROOM)
 				context->spot = spot;
 		}
-		return r->def->is_return || !is_part(site->name) || !has_copies;
+		return r->def->is_return || !clone_is(site->name, CLONE_IS_PART) || !has_copies;
 	}
 	return true;
 }
@@ -277,7 +272,7 @@ static int spot_add(struct resolver *r, function_adder *add, struct ksyms *all,
 		return 0;
 	/* The symbols of the function's name are sites already, but for the clones beside its own. */
 	if (spot->kind == SPOT_ENTRY &&
-	    (is_part(symbol->name) || streq(symbol->name, s->name) ||
+	    (clone_is(symbol->name, CLONE_IS_PART) || streq(symbol->name, s->name) ||
 	     (!s->address && skip_prefix(symbol->name, s->name)) || symbol->address == s->address))
 		return 0;
 	context.name = site.name = symbol->name;

@@ -209,30 +209,25 @@ static void lines_visit(struct body *b, void *context)
 						  row->view, .row = row });
 }
 
-static void last_name_find(const char *name, char out[LIMIT_LINE])
-{
-	const char *last = name;
-	int depth = 0;
-
-	for (const char *at = name; *at && !skip_prefix(last, "operator"); at++) {
-		depth += (*at == '<') - (*at == '>');
-		if (!depth && skip_prefix(at, "::"))
-			last = at + strlen("::");
-	}
-	snprintf(out, LIMIT_LINE, "%.*s",
-		 (int)strcspn(last, skip_prefix(last, "operator") ? "" : "<"), last);
-}
-
 static void name_search(struct spot_search *s)
 {
 	const struct spot_query *q = s->query;
 	struct dwarf_file *f = s->file;
 	struct sieve by_name, by_alias;
 	struct demangled room;
+	const char *last = demangle(q->name, false, &room);
 	bool has_alias;
 	Dwarf_Die unit;
+	int depth = 0;
 
-	last_name_find(demangle(q->name, false, &room), s->last_name);
+	for (const char *at = last; *at && !skip_prefix(last, "operator"); at++) {
+		depth += (*at == '<') - (*at == '>');
+		if (!depth && skip_prefix(at, "::"))
+			last = at + strlen("::");
+	}
+	snprintf(s->last_name, sizeof(s->last_name), "%.*s",
+		 (int)strcspn(last, skip_prefix(last, "operator") ? "" : "<"), last);
+
 	has_alias = s->alias && !streq(s->alias, s->last_name);
 	sieve_init(&by_name, f, s->last_name);
 	sieve_init(&by_alias, f, has_alias ? s->alias : "");

@@ -143,9 +143,9 @@ static int by_group(const void *left, const void *right)
 {
 	const struct breakpoint *a = left, *b = right;
 
-	return compare(a->is_entry, b->is_entry) ?:
-		       compare(a->file, b->file) ?:
-						   compare(a->group, b->group);
+	if (a->is_entry != b->is_entry)
+		return compare(a->is_entry, b->is_entry);
+	return compare(a->file, b->file) ?: compare(a->group, b->group);
 }
 
 void uprobe_release(struct attachment *a)

@@ -66,9 +66,7 @@ static int register_find(struct checker *c, u32 offset, int column, const struct
 /* In Go a dot and a word are only the name of a function. */
 static bool is_clone_that(const struct user_place *place, enum clone_traits trait)
 {
-	size_t length;
-
-	return place->convention == CONVENTION_C && (clone_parse(place->name, &length) & trait);
+	return place->convention == CONVENTION_C && clone_is(place->name, trait);
 }
 
 static int place_argument(struct checker *c, u32 slot, int column, struct operand *out)
@@ -176,19 +174,13 @@ static const struct type *argument_type(const struct usdt_argument *a)
 							  NULL;
 }
 
-static const struct node *register_read(struct checker *c, int offset)
-{
-	return offset == NO_REGISTER ? node_constant(c->arena, 0) :
-				       node_context_word(c->arena, offset, 8);
-}
-
 static int argument_check_at(struct checker *c, size_t i, int column, struct operand *out)
 {
 	size_t number = (c->site->fields[i] - names[0]) / sizeof(*names);
 	const struct usdt_argument *a = &place_of(c)->arguments.items[number];
-	const struct node *n = register_read(c, a->place.base);
 	const struct type *type = argument_type(a);
 	struct arena *arena = c->arena;
+	const struct node *n = node_constant(arena, 0);
 
 	if (!type)
 		return check_fail(
@@ -196,11 +188,12 @@ static int argument_check_at(struct checker *c, size_t i, int column, struct ope
 			"%s of %s is \"%s\", which a probe cannot read: it takes integers "
 			"in general registers, in memory by those or by a symbol that the file has, and constants",
 			names[number], c->site->name, a->text);
+	if (a->place.base != NO_REGISTER)
+		n = node_context_word(arena, a->place.base, 8);
 	if (a->place.index != NO_REGISTER)
-		n = node_arithmetic(arena, BPF_ADD, false, n,
-				    node_arithmetic(arena, BPF_MUL, false,
-						    register_read(c, a->place.index),
-						    node_constant(arena, a->place.scale)));
+		n = node_sum(arena, n,
+			     node_by(arena, BPF_MUL, node_context_word(arena, a->place.index, 8),
+				     a->place.scale));
 	n = node_add(arena, n, a->place.number);
 	if (a->place.in_memory)
 		n = node_load(arena, node_cast(arena, n, site_word_size(c), false), type->size,

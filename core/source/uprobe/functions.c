@@ -242,8 +242,7 @@ int spots_analyse(struct analysis *s, struct message *given)
 
 	for (const struct spot *spot = spots; !ret && spot < spots + count; spot++) {
 		const struct binary_symbol *symbol = binary_find(&s->files->binary, spot->position);
-		bool is_part = symbol &&
-			       (clone_parse(symbol->name, &(size_t){ 0 }) & CLONE_IS_PART);
+		bool is_part = symbol && clone_is(symbol->name, CLONE_IS_PART);
 
 		if (!spot->is_asked && (spot->kind != SPOT_ENTRY || (!is_part && !s->has_matched)))
 			ret = place_add(s, spot->position, symbol, spot - spots + 1,
