@@ -127,7 +127,7 @@ static int maps_make(struct builder *m, struct diag *d)
 	if (charge_add(&u->charge, hash_map_bytes(count) + count * each, "the probe", d) ||
 	    shared_open(&u->names, "tracefs_names", m->names.length, d))
 		return diag_code(d);
-	memcpy(u->names.memory, m->names.data, m->names.length);
+	memcpy(u->names.memory, text_string(&m->names), m->names.length);
 	fd = map_create(BPF_MAP_TYPE_HASH, "tracefs_traps", sizeof(u64), sizeof(struct trap),
 			count ?: 1, 0, d);
 	if (fd < 0)

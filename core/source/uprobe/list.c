@@ -140,9 +140,8 @@ int function_lines_print(const char *file, const char *function, struct text *ou
 		ret = dwarf_kernel_ask(module, &given, d);
 		/* No position is printed, so any start will do. */
 		message_put(&given, &(u64){ 1ULL << 63 }, sizeof(u64));
-		ret = ret				       ?:
-			      dwarf_kernel_open(&f, &given, d) ?:
-								 spots_search(&f, &query, &answer, d);
+		ret = ret ?: dwarf_kernel_open(&f, &given, d);
+		ret = ret ?: spots_search(&f, &query, &answer, d);
 	} else {
 		listed = (struct analysis){ &def, .answer = &answer, .d = d };
 		ret = program_open(file, &target, d) ?: file_spots_search(&listed, &query);
