@@ -9,8 +9,6 @@
 
 /* Returns the words of a query for the definition's clauses, or NULL if out of memory. */
 const char *spot_words(struct resolver *r);
-/* Tells whether such words have anything that only debug information can give. */
-bool words_need_spots(const char *words);
 /*
  * Adds an answer to the resolver's, from a task that finds the query at the end of its message.
  * With no task, the diag says why there is none. Unless the query is for lines, a refusal only
@@ -18,6 +16,11 @@ bool words_need_spots(const char *words);
  */
 int spots_ask(struct resolver *r, struct inspector *in, const char *file, inspector_task *task,
 	      struct message *given, const struct spot_query *query, struct spots **out);
+/* The task takes the query with this. */
+struct spot_query spot_query_take(struct message *given);
+/* Checks and frees an answer. The spots lie in the arena, but for their BTF, which the caller frees. */
+int spots_take(struct spots *s, struct message *answer, const char *path, struct arena *arena,
+	       struct diag *d);
 
 /* This is what the kernel's symbols say of a name. */
 struct named_symbol {

@@ -3,31 +3,24 @@
 #include "process/demangle.h"
 #include "process/dwarf/search.h"
 
-static const char *path_shorten(Dwarf_Die *unit, const char *path)
-{
-	const char *folder = entry_text(unit, DW_AT_comp_dir);
-	const char *rest = folder ? skip_prefix(path, folder) : NULL;
-
-	if (rest && *rest == '/')
-		path = rest + 1;
-	while ((rest = skip_prefix(path, "./") ?: skip_prefix(path, "../")))
-		path = rest;
-	return path;
-}
-
 static void spot_add(struct moment at)
 {
 	struct spot_search *s = at.search;
 	struct copy *in = &at.body->copies.items[at.copy];
 	struct spot spot = { at.kind, dwarf_position(s->file, at.address), at.view,
 			     .is_asked = at.is_asked };
-	const char *file;
+	const char *folder = entry_text(at.body->unit, DW_AT_comp_dir), *file, *rest;
 
 	if (s->spots.count > LIMIT_FILE_SITES || !spot.position)
 		return;
 	body_rows_read(at.body);
 	file = at.row ? at.row->file : entry_file(&in->entry, DW_AT_decl_file);
-	file = path_shorten(at.body->unit, file);
+	rest = folder ? skip_prefix(file, folder) : NULL;
+	if (rest && *rest == '/')
+		file = rest + 1;
+	while ((rest = skip_prefix(file, "./") ?: skip_prefix(file, "../")))
+		file = rest;
+
 	spot.function = text_keep(s, entry_symbol(&in->entry));
 	spot.line = text_keep(s, path_format("%s:%u", file, at.row ? at.row->line : in->line));
 	spot.lines_below = at.row ? at.row->line - in->line : 0;
@@ -210,34 +203,10 @@ static void lines_visit(struct body *b, void *context)
 	vec_for_each(row, &b->rows)
 		row->is_asked = row_is_asked(s, b, row);
 	runs_choose(b);
-	vec_for_each(row, &b->rows) {
-		const char *file;
-
-		if (!row->starts_run)
-			continue;
-		file = path_shorten(b->unit, row->file);
-		s->first_file = s->first_file ?: file;
-		if (!s->note.length && !path_ends_with(file, s->first_file) &&
-		    !path_ends_with(s->first_file, file))
-			text_printf(&s->note, "it is in several files, as in %s and in %s",
-				    s->first_file, file);
-		spot_add((struct moment){ s, b, row->copy, row->address, SPOT_INSIDE, row->view,
-					  .row = row });
-	}
-}
-
-static void last_name_find(const char *name, char out[LIMIT_LINE])
-{
-	const char *last = name;
-	int depth = 0;
-
-	for (const char *at = name; *at && !skip_prefix(last, "operator"); at++) {
-		depth += (*at == '<') - (*at == '>');
-		if (!depth && skip_prefix(at, "::"))
-			last = at + strlen("::");
-	}
-	snprintf(out, LIMIT_LINE, "%.*s",
-		 (int)strcspn(last, skip_prefix(last, "operator") ? "" : "<"), last);
+	vec_for_each(row, &b->rows)
+		if (row->starts_run)
+			spot_add((struct moment){ s, b, row->copy, row->address, SPOT_INSIDE,
+						  row->view, .row = row });
 }
 
 static void name_search(struct spot_search *s)
@@ -246,10 +215,19 @@ static void name_search(struct spot_search *s)
 	struct dwarf_file *f = s->file;
 	struct sieve by_name, by_alias;
 	struct demangled room;
+	const char *last = demangle(q->name, false, &room);
 	bool has_alias;
 	Dwarf_Die unit;
+	int depth = 0;
 
-	last_name_find(demangle(q->name, false, &room), s->last_name);
+	for (const char *at = last; *at && !skip_prefix(last, "operator"); at++) {
+		depth += (*at == '<') - (*at == '>');
+		if (!depth && skip_prefix(at, "::"))
+			last = at + strlen("::");
+	}
+	snprintf(s->last_name, sizeof(s->last_name), "%.*s",
+		 (int)strcspn(last, skip_prefix(last, "operator") ? "" : "<"), last);
+
 	has_alias = s->alias && !streq(s->alias, s->last_name);
 	sieve_init(&by_name, f, s->last_name);
 	sieve_init(&by_alias, f, has_alias ? s->alias : "");
@@ -309,7 +287,6 @@ static int answer_write(struct spot_search *s, struct message *answer, struct di
 	message_put(answer, all, kept * sizeof(*all));
 	message_put_vec(answer, &s->locals);
 	message_put_vec(answer, &s->steps);
-	message_put_string(answer, text_string(&s->note));
 	return 0;
 }
 
@@ -343,6 +320,5 @@ int spots_search(struct dwarf_file *f, const struct spot_query *query, struct me
 	vec_free(&s.steps);
 	vec_free(&s.outer_names);
 	vec_free(&s.addresses);
-	text_free(&s.note);
 	return ret;
 }

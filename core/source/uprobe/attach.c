@@ -28,13 +28,11 @@
 
 struct builder {
 	struct uprobe *uprobe;
+	vec(struct trap) sites, rows; /* a site's row is the pattern of its breakpoints' rows */
 	vec(u64) keys;
-	vec(struct trap) rows;
 	struct text names;
-	u32 first_group; /* the lowest group of the list that is being made */
-	/* For each value of the low bits, this counts that list's breakpoints that have it. */
-	u32 uses[1 << TRAP_LOW_BITS];
-	u32 group_count;
+	/* This counts the breakpoints by their is_entry and their low bits. */
+	u32 uses[2][1 << TRAP_LOW_BITS];
 	u64 jump_count;
 	bool failed;
 };
@@ -44,13 +42,12 @@ static void row_add(struct builder *m, u64 key, const struct trap *row)
 	m->failed |= vec_add(&m->keys, key) || vec_add(&m->rows, *row);
 }
 
-static void breakpoint_add(struct builder *m, breakpoint_list *list, struct breakpoint b,
-			   const struct trap *row)
+/* The entries have the odd groups, so that they share no key with the other breakpoints. */
+static void breakpoint_add(struct builder *m, struct breakpoint b, const struct trap *row)
 {
-	b.group = m->first_group + m->uses[b.offset & TRAP_LOW_MASK]++;
-	m->group_count = max(m->group_count, b.group + 1);
+	b.group = 2 * m->uses[b.is_entry][b.offset & TRAP_LOW_MASK]++ + b.is_entry;
 	row_add(m, trap_key(b.group, b.offset), row);
-	m->failed |= vec_add(list, b) != 0;
+	m->failed |= vec_add(&m->uprobe->breakpoints, b) != 0;
 }
 
 static void way_add(struct builder *m, const struct user_place *place, const struct way *way,
@@ -71,8 +68,8 @@ static void way_add(struct builder *m, const struct user_place *place, const str
 				     .in_memory = to->in_memory,
 				     .before = way->before,
 				     .size = way->size };
-	breakpoint_add(m, &m->uprobe->hits,
-		       (struct breakpoint){ way->offset, place->semaphore, way->file, 0 }, &row);
+	breakpoint_add(m, (struct breakpoint){ way->offset, place->semaphore, .file = way->file },
+		       &row);
 	vec_for_each(arrival, &place->arrivals)
 		if (arrival->way == way - place->ways.items)
 			row_add(m, TRAP_ARRIVAL | trap_key(row.jump, arrival->address),
@@ -88,50 +85,36 @@ static u32 name_add(struct builder *m, const char *name)
 }
 
 /* Adds either the sites' own returns, or all their other ways out. */
-static void ways_add(struct builder *m, const struct trap *sites, bool own)
+static void ways_add(struct builder *m, bool own)
 {
-	const struct attachment *a = &m->uprobe->attachment;
+	vec_for_each(row, &m->sites) {
+		const struct user_place *place = m->uprobe->attachment.sites[row->site - 1].place;
 
-	for (size_t i = 0; i < a->site_count; i++)
-		vec_for_each(way, &a->sites[i].place->ways)
+		vec_for_each(way, &place->ways)
 			if ((way->kind == TRAP_OWN_RETURN) == own)
-				way_add(m, a->sites[i].place, way, sites[i]);
+				way_add(m, place, way, *row);
+	}
 }
 
-/* What is attached last runs first, so a function's own return comes before its tail callers'. */
-static void rows_make(struct builder *m, struct trap *sites)
+static void entry_add(struct builder *m, const struct attachment *a, size_t i)
 {
-	const struct attachment *a = &m->uprobe->attachment;
+	const struct user_place *place = a->sites[i].place;
 	struct demangled room;
+	const char *name = a->plan->layout.site_names[i], *plain = demangle(name, false, &room);
+	struct trap row = { i + 1, TRAP_ENTRY, .offset = place->offset, .moved = place->moved };
+	struct breakpoint entry = { place->offset + place->moved, place->semaphore,
+				    .is_entry = a->def->is_return };
+	bool needs_entry = !a->def->is_return;
 
-	for (size_t i = 0; i < a->site_count; i++) {
-		const struct user_place *place = a->sites[i].place;
-		const char *name = a->plan->layout.site_names[i],
-			   *plain = demangle(name, false, &room);
-
-		sites[i] = (struct trap){ i + 1, TRAP_ENTRY, .offset = place->offset,
-					  .moved = place->moved };
-		sites[i].name = name_add(m, name);
-		sites[i].demangled = plain == name ? sites[i].name : name_add(m, plain);
-		sites[i].line = name_add(m, a->sites[i].line ?: "");
-	}
-	ways_add(m, sites, false);
-	ways_add(m, sites, true);
-	m->first_group = m->group_count;
-	memset(m->uses, 0, sizeof(m->uses));
-	for (size_t i = 0; i < a->site_count; i++) {
-		const struct user_place *place = a->sites[i].place;
-		struct breakpoint entry = { place->offset + place->moved, place->semaphore, 0, 0 };
-		bool needs_entry = false;
-
-		/* A return needs an entry if other code shares a way out, or the plan reads it. */
-		vec_for_each(way, &place->ways)
-			needs_entry |= way->kind != TRAP_OWN_RETURN || plan_needs_entry(a->plan);
-		if (!a->def->is_return)
-			breakpoint_add(m, &m->uprobe->hits, entry, &sites[i]);
-		else if (needs_entry)
-			breakpoint_add(m, &m->uprobe->entries, entry, &sites[i]);
-	}
+	row.name = name_add(m, name);
+	row.demangled = plain == name ? row.name : name_add(m, plain);
+	row.line = name_add(m, a->sites[i].line ?: "");
+	m->failed |= vec_add(&m->sites, row) != 0;
+	/* A return needs an entry if other code shares a way out, or the plan reads it. */
+	vec_for_each(way, &place->ways)
+		needs_entry |= way->kind != TRAP_OWN_RETURN || plan_needs_entry(a->plan);
+	if (needs_entry)
+		breakpoint_add(m, entry, &row);
 }
 
 static int maps_make(struct builder *m, struct diag *d)
@@ -144,7 +127,7 @@ static int maps_make(struct builder *m, struct diag *d)
 	if (charge_add(&u->charge, hash_map_bytes(count) + count * each, "the probe", d) ||
 	    shared_open(&u->names, "tracefs_names", m->names.length, d))
 		return diag_code(d);
-	memcpy(u->names.memory, m->names.data, m->names.length);
+	memcpy(u->names.memory, text_string(&m->names), m->names.length);
 	fd = map_create(BPF_MAP_TYPE_HASH, "tracefs_traps", sizeof(u64), sizeof(struct trap),
 			count ?: 1, 0, d);
 	if (fd < 0)
@@ -155,10 +138,13 @@ static int maps_make(struct builder *m, struct diag *d)
 	return 0;
 }
 
+/* What is attached last runs first, and an entry must run before a return at the same address. */
 static int by_group(const void *left, const void *right)
 {
 	const struct breakpoint *a = left, *b = right;
 
+	if (a->is_entry != b->is_entry)
+		return compare(a->is_entry, b->is_entry);
 	return compare(a->file, b->file) ?: compare(a->group, b->group);
 }
 
@@ -171,26 +157,25 @@ void uprobe_release(struct attachment *a)
 	u->traps_fd = 0;
 	shared_close(&u->names);
 	charge_release(&u->charge);
-	vec_free(&u->entries);
-	vec_free(&u->hits);
+	vec_free(&u->breakpoints);
 }
 
-/* Fills in the map of rows, as bpf/traps.h describes them, and the lists of breakpoints. */
+/* Fills in the map of rows, as bpf/traps.h describes them, and the list of breakpoints. */
 static int traps_make(struct uprobe *u, struct diag *d)
 {
-	struct trap *sites = calloc(u->attachment.site_count, sizeof(*sites));
 	struct builder m = { .uprobe = u };
 	int ret;
 
-	if (!sites)
-		return diag_no_memory(d);
-	rows_make(&m, sites);
+	for (size_t i = 0; i < u->attachment.site_count; i++)
+		entry_add(&m, &u->attachment, i);
+	/* What is attached last runs first, so a function's own return comes before its tail callers'. */
+	ways_add(&m, false);
+	ways_add(&m, true);
 	ret = m.failed || m.names.failed ? diag_no_memory(d) : maps_make(&m, d);
-	vec_sort(&u->hits, by_group);
-	vec_sort(&u->entries, by_group);
+	vec_sort(&u->breakpoints, by_group);
 	if (ret)
 		uprobe_release(&u->attachment);
-	free(sites);
+	vec_free(&m.sites);
 	vec_free(&m.keys);
 	vec_free(&m.rows);
 	text_free(&m.names);
@@ -250,45 +235,15 @@ static int event_attach_group(struct uprobe *u, struct event_group *g, const cha
 }
 
 /* Returns how many breakpoints, from the first on, go in one link or one event. */
-static size_t run_length(const breakpoint_list *list, size_t first, bool uses_link)
+static size_t run_length(const struct uprobe *u, size_t first, bool uses_link)
 {
-	const struct breakpoint *b = list->items;
+	const struct breakpoint *b = u->breakpoints.items;
 	size_t end = first;
 
-	while (end < list->count && b[end].file == b[first].file &&
-	       (uses_link || b[end].group == b[first].group))
+	while (end < u->breakpoints.count && b[end].is_entry == b[first].is_entry &&
+	       b[end].file == b[first].file && (uses_link || b[end].group == b[first].group))
 		end++;
 	return end - first;
-}
-
-static size_t event_count(const breakpoint_list *list)
-{
-	size_t count = 0;
-
-	for (size_t at = 0; at < list->count; at += run_length(list, at, false))
-		count++;
-	return count;
-}
-
-static int list_attach(struct uprobe *u, struct event_group *g, const breakpoint_list *list,
-		       int program_fd)
-{
-	const struct resolution *r = u->resolution;
-	int ret = 0;
-
-	for (size_t at = 0, count; !ret && at < list->count; at += count) {
-		const struct breakpoint *first = &list->items[at];
-		int fd = first->file ? r->libraries[first->file - 1].fd : r->file.fd;
-		/* This leads to the very file that was analysed, even if another now has its name. */
-		const char *path = path_format("/proc/self/fd/%d", fd);
-
-		count = run_length(list, at, u->uses_link);
-		if (u->uses_link)
-			ret = link_attach(u, path, first, count, program_fd);
-		else
-			ret = event_attach_group(u, g, path, first, count, program_fd);
-	}
-	return ret;
 }
 
 static int thread_filter(struct uprobe *u, pid_t tid)
@@ -336,15 +291,16 @@ static int filters_renew(struct uprobe *u, const struct attacher *attacher)
 /* Decides whether the processes outside the scope can be spared the breakpoints. */
 static enum trapping trapping_choose(const struct uprobe *u, const struct attacher *attacher)
 {
-	size_t events = event_count(&u->hits) + event_count(&u->entries);
-	size_t sites = resolution_site_count(u->resolution);
+	size_t sites = resolution_site_count(u->resolution), events = 0;
 	pid_list threads __cleanup(vec_free) = {};
 	enum scope_kind kind = attacher->scope_threads(attacher, &threads);
-	bool is_small = events <= CONFINED_EVENTS_MAX && events * threads.count <= FILTERS_MAX;
 
+	for (size_t at = 0; at < u->breakpoints.count; at += run_length(u, at, false))
+		events++;
 	if (kind == SCOPE_ALL || u->attachment.hook.handover_fd)
 		return TRAPPING_ALL;
-	if (kind != SCOPE_PID || !is_small || sites > CONFINED_SITES_MAX)
+	if (kind != SCOPE_PID || sites > CONFINED_SITES_MAX || events > CONFINED_EVENTS_MAX ||
+	    events * threads.count > FILTERS_MAX)
 		return TRAPPING_OUTSIDE;
 	if (attacher->file_events->fd < 0 || !inspectors_spawner() ||
 	    !feature_exists(attacher->kernel, FEATURE_INHERITED_UPROBES))
@@ -368,7 +324,8 @@ int uprobe_prepare(struct attachment *a, const struct arming *arming, struct dia
 	a->hook.nests = a->hook.is_preemptible = a->hook.runs_before_earlier = true;
 	a->hook.traps_fd = u->traps_fd;
 	a->hook.names_fd = u->names.fd;
-	a->hook.joins_ways = u->entries.count;
+	vec_for_each(b, &u->breakpoints)
+		a->hook.joins_ways |= b->is_entry;
 	a->hook.handover_fd = given.handover_fd;
 	place_hook_fill(&a->hook, a->sites[0].place);
 
@@ -384,14 +341,26 @@ int uprobe_prepare(struct attachment *a, const struct arming *arming, struct dia
 	return 0;
 }
 
-/* What is attached last runs first, and an entry must run before a return at the same address. */
 int uprobe_attach(struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	struct uprobe *u = uprobe_of(a);
-	int ret = list_attach(u, arming->attacher->file_events, &u->hits, a->main_fd);
+	const struct resolution *r = u->resolution;
+	int ret = 0;
 
-	if (!ret)
-		ret = list_attach(u, arming->attacher->file_events, &u->entries, a->entry_fd);
+	for (size_t at = 0, count; !ret && at < u->breakpoints.count; at += count) {
+		const struct breakpoint *first = &u->breakpoints.items[at];
+		int fd = first->file ? r->libraries[first->file - 1].fd : r->file.fd;
+		int program_fd = first->is_entry ? a->entry_fd : a->main_fd;
+		/* This leads to the very file that was analysed, even if another now has its name. */
+		const char *path = path_format("/proc/self/fd/%d", fd);
+
+		count = run_length(u, at, u->uses_link);
+		if (u->uses_link)
+			ret = link_attach(u, path, first, count, program_fd);
+		else
+			ret = event_attach_group(u, arming->attacher->file_events, path, first,
+						 count, program_fd);
+	}
 	if (!ret && u->trapping == TRAPPING_SCOPE)
 		ret = filters_renew(u, arming->attacher);
 	return ret ? system_refused(d, ret, "the kernel refused the uprobe") : 0;
@@ -423,9 +392,7 @@ bool uprobe_scope_changed(struct attachment *a, const struct attacher *attacher)
 
 size_t uprobe_sites_bytes(const struct attachment *a, const struct attacher *attacher)
 {
-	const struct uprobe *u = uprobe_of(a);
-
-	return SITE_BYTES + (u->hits.count + u->entries.count) * BREAKPOINT_BYTES;
+	return SITE_BYTES + uprobe_of(a)->breakpoints.count * BREAKPOINT_BYTES;
 }
 
 void uprobe_notes_print(const struct attachment *a, struct text *out)

@@ -15,7 +15,7 @@ int user_code_open(struct user_code *c, int fd, const char *path, struct diag *d
 {
 	char real[PATH_MAX];
 
-	*c = (struct user_code){};
+	c->path = path;
 	if (elf_file_open(&c->elf, fd, budget_limit(), path, d))
 		return diag_code(d);
 	c->is_32_bits = c->elf.header.e_machine == ARCH_MACHINE_32;
@@ -30,6 +30,8 @@ int user_code_open(struct user_code *c, int fd, const char *path, struct diag *d
 void user_code_close(struct user_code *c)
 {
 	unwind_table_free(&c->rules);
+	vec_free(&c->slots);
+	vec_free(&c->exports);
 	vec_free(&c->frames);
 	binary_free(&c->binary);
 	elf_file_close(&c->elf);
@@ -161,14 +163,14 @@ static int inside_refuse(const struct user_place *place, u64 depth, u64 length, 
 {
 	u64 start = (place->in_function ?: place->offset) - depth, end = start + length;
 
-	diag_set(d, EINVAL, 0, "that is inside an instruction, which a probe would corrupt; ");
+	diag_set(d, EINVAL, 0,
+		 "that is inside an instruction, which a probe would corrupt; "
+		 "the boundaries on either side are ");
 	if (place->in_function)
-		diag_append(
-			d,
-			"the boundaries on either side are %s+%llu (0x%llx) and %s+%llu (0x%llx)",
-			place->name, start, start, place->name, end, end);
+		diag_append(d, "%s+%llu (0x%llx) and %s+%llu (0x%llx)", place->name, start, start,
+			    place->name, end, end);
 	else
-		diag_append(d, "the boundaries on either side are 0x%llx and 0x%llx", start, end);
+		diag_append(d, "0x%llx and 0x%llx", start, end);
 	return diag_code(d);
 }
 
