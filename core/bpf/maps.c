@@ -9,6 +9,9 @@
 
 /* The kernel skips probes on a CPU that is in a map's system call, so batches are kept small. */
 #define BATCH 256
+#define BATCH_BYTES (64 << 10)
+/* The place between two batches is a bucket's number, or a key of an array or a trie. */
+#define PLACE_WORDS 33
 
 /* A span's map of up to this size is preallocated. */
 #define SPAN_AHEAD_MAX (16 << 20)
@@ -29,25 +32,37 @@ int map_create(int type, const char *name, size_t key_size, size_t value_size, s
 	return fd < 0 ? system_refused(d, fd, "cannot create a BPF map") : fd;
 }
 
+/* Unlike a walk from key to key, batches give no entry twice while a program deletes some. */
 int map_visit(int fd, size_t key_size, size_t value_size, map_visitor *visit, void *context)
 {
-	u8 *keys = malloc(BATCH * (key_size + value_size));
-	int ret = keys ? 0 : -ENOMEM, status = 0;
-	u64 batch;
+	size_t each = key_size + value_size, wanted = min(BATCH_BYTES / each + 1, BATCH);
+	u64 place[PLACE_WORDS], *from = NULL;
+	int ret = 0, status = 0;
 
-	for (void *from = NULL; !ret && !status; from = &batch) {
-		u8 *values = keys + BATCH * key_size;
-		int policy = preemption_hold();
-		u32 count = BATCH;
+	while (!ret && status != -ENOENT) {
+		size_t size = wanted * each;
+		u8 *keys = budget_malloc(size, each > BATCH_BYTES ? CLAIM_PASSING : CLAIM_NEEDED);
+		u32 count = wanted;
+		u8 *values;
+		int policy;
 
+		if (!keys)
+			return -ENOMEM;
+		values = keys + wanted * key_size;
+		policy = preemption_hold();
 		status = (visit ? bpf_map_lookup_batch : bpf_map_lookup_and_delete_batch)(
-			fd, from, &batch, keys, values, &count, NULL);
+			fd, from, place, keys, values, &count, NULL);
 		preemption_release(policy);
-		ret = status == -ENOENT ? 0 : status;
+		/* A bucket of a hash map comes whole or not at all. */
+		if (status == -ENOSPC)
+			wanted *= 2;
+		else if (status != -ENOENT)
+			ret = status;
 		for (u32 i = 0; visit && !ret && i < count; i++)
 			ret = visit(context, fd, keys + i * key_size, values + i * value_size);
+		from = place;
+		budget_free(keys, size);
 	}
-	free(keys);
 	return ret;
 }
 

@@ -24,7 +24,7 @@ int map_create(int type, const char *name, size_t key_size, size_t value_size, s
 	       u32 flags, struct diag *d);
 
 typedef int map_visitor(void *context, int map_fd, const void *key, const void *value);
-/* Visits the entries of a hash map until an error. With no visitor, it deletes them all. */
+/* Visits the entries of a map until an error. With no visitor, it deletes them all. */
 int map_visit(int fd, size_t key_size, size_t value_size, map_visitor *visit, void *context);
 
 /* These return the kernel memory that an empty hash map takes, and that each element adds. */

@@ -5,7 +5,6 @@
 #include "export/export.h"
 #include "instance/instant.h"
 #include "instance/internal.h"
-#include "state/entries.h"
 #include "state/open.h"
 #include "state/unfinished.h"
 

@@ -3,12 +3,9 @@
 #include <bpf/libbpf.h>
 #include <fcntl.h>
 
-#include "kernel/system.h"
+#include "bpf/maps.h"
 #include "record/flatten.h"
-#include "state/entries.h"
-
-/* The kernel skips probes on a CPU that is in a map's system call, so batches are kept small. */
-#define BATCH_BYTES (64 << 10)
+#include "state/user_map.h"
 
 /* Every leaf's name starts with this stem, which is not shown. */
 #define STEM "_"
@@ -38,20 +35,16 @@ bool map_type_can_be_listed(enum bpf_map_type type)
 
 int user_map_copy(const struct user_map *map, struct user_map *out)
 {
-	const void *raw;
 	u32 size;
+	const void *raw = map->btf ? btf__raw_data(map->btf, &size) : NULL;
 
 	*out = *map;
 	out->name = NULL;
-	out->btf = NULL;
+	out->btf = raw ? btf__new(raw, size) : NULL;
 	out->fd = fcntl(map->fd, F_DUPFD_CLOEXEC, 0);
 	if (out->fd < 0)
 		return -errno;
-	if (!map->btf)
-		return 0;
-	raw = btf__raw_data(map->btf, &size);
-	out->btf = raw ? btf__new(raw, size) : NULL;
-	return out->btf ? 0 : -ENOMEM;
+	return map->btf && !out->btf ? -ENOMEM : 0;
 }
 
 void user_map_free(struct user_map *copy)
@@ -60,71 +53,36 @@ void user_map_free(struct user_map *copy)
 	btf__free(copy->btf);
 }
 
-static void entry_add(struct listing *l, const void *key, const void *values)
+static int entry_add(void *listing, int map_fd, const void *key, const void *values)
 {
+	struct listing *l = listing;
 	char *to = text_reserve(&l->entries, l->entry_size);
 
 	if (!to)
-		return;
+		return -ENOMEM;
 	memcpy(to, key, l->map->key_size);
 	memcpy(to + l->value_at, values, l->values_size);
 	text_commit(&l->entries, to + l->entry_size);
+	return 0;
 }
 
 /* A map of stacks has no batch operations, but gives its ids in rising order. */
 static int stacks_read(struct listing *l)
 {
-	struct text frames __cleanup(text_free) = {};
 	u32 id = UINT32_MAX; /* no stack has this id, so the first stack comes next */
+	char *to;
 
-	if (!text_reserve(&frames, l->values_size))
-		return -ENOMEM;
-	for (u64 next = 0; !l->entries.failed; next = id + 1ULL) {
+	for (u64 next = 0; (to = text_reserve(&l->entries, l->entry_size)); next = id + 1ULL) {
 		/* After a stack that has just been deleted, the kernel starts again. */
 		do {
 			if (bpf_map_get_next_key(l->map->fd, &id, &id))
 				return errno == ENOENT ? 0 : -errno;
 		} while (id < next);
-		if (!bpf_map_lookup_elem(l->map->fd, &id, frames.data))
-			entry_add(l, &id, frames.data);
+		memcpy(to, &id, sizeof(id));
+		if (!bpf_map_lookup_elem(l->map->fd, &id, to + l->value_at))
+			text_commit(&l->entries, to + l->entry_size);
 	}
 	return -ENOMEM;
-}
-
-/* Unlike a walk from key to key, batches give no entry twice while a program deletes some. */
-static int batches_read(struct listing *l)
-{
-	size_t wanted = max(BATCH_BYTES / l->entry_size, 1), key_size = l->map->key_size;
-	size_t place_size = ALIGN(key_size + sizeof(u64), 8);
-	struct text room __cleanup(text_free) = {};
-	int ret = 0;
-
-	while (ret != -ENOENT && !l->entries.failed) {
-		char *keys, *values;
-		u32 count = wanted;
-		int policy;
-
-		/* Once a batch has been read, the text holds the place where the next begins. */
-		if (!text_reserve(&room, place_size + wanted * l->entry_size))
-			return -ENOMEM;
-		keys = room.data + place_size;
-		values = keys + wanted * key_size;
-		policy = preemption_hold();
-		ret = bpf_map_lookup_batch(l->map->fd, room.length ? room.data : NULL, room.data,
-					   keys, values, &count, NULL);
-		preemption_release(policy);
-		/* A bucket of a hash map comes whole or not at all. */
-		if (ret == -ENOSPC) {
-			wanted *= 2;
-			continue;
-		}
-		if (ret && ret != -ENOENT)
-			return ret;
-		for (size_t i = 0; i < count; i++)
-			entry_add(l, keys + i * key_size, values + i * l->values_size);
-		room.length = place_size;
-	}
-	return l->entries.failed ? -ENOMEM : 0;
 }
 
 static int leaves_find(struct listing *l, u32 type_id, size_t size, struct leaves *out)
@@ -276,7 +234,10 @@ int entries_print(const struct user_map *map, enum style style, const struct ksy
 	l.value_at = ALIGN((size_t)map->key_size, 8);
 	l.entry_size = l.value_at + ALIGN(l.values_size, 8);
 	l.sink = (struct sink){ out, style, ksyms, .when = { map->loaded_ns, FOREVER } };
-	ret = map->type == BPF_MAP_TYPE_STACK_TRACE ? stacks_read(&l) : batches_read(&l);
+	if (map->type == BPF_MAP_TYPE_STACK_TRACE)
+		ret = stacks_read(&l);
+	else
+		ret = map_visit(map->fd, map->key_size, l.values_size, entry_add, &l);
 	if (ret || !l.entries.length)
 		return ret;
 

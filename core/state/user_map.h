@@ -5,7 +5,7 @@
 #include <bpf/btf.h>
 #include <linux/bpf.h>
 
-#include "base/text.h"
+#include "record/sink.h"
 
 struct user_map {
 	const char *name; /* the name of its file */
@@ -24,3 +24,10 @@ bool map_type_is_per_cpu(enum bpf_map_type type);
 /* The copy has no name, and outlasts the object. The caller frees it, whatever this returns. */
 int user_map_copy(const struct user_map *map, struct user_map *out);
 void user_map_free(struct user_map *copy);
+
+/*
+ * Prints the entries, a line each; ksyms may be NULL. libbpf's type printer would not do: it has no
+ * JSON, and before 1.6 it spells a string as an array of characters.
+ */
+int entries_print(const struct user_map *map, enum style style, const struct ksyms *ksyms,
+		  struct text *out);
