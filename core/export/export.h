@@ -2,7 +2,6 @@
 /* Formats that other tools read. All but the encodings may be slow, so keep them off the loop. */
 #pragma once
 
-#include "base/budget.h"
 #include "state/rows.h"
 #include "state/span.h"
 #include "stream/reader.h"
@@ -19,12 +18,9 @@ extern const struct encoding encoding_trees;
 int trees_sum_print(struct snapshot *snapshot, const char *probe, const struct ksyms *ksyms,
 		    rows_printer *print, struct text *out);
 
-/*
- * Writes a trace.dat to the empty, seekable fd, and charges its size to the memory budget. Either
- * symbol table may be NULL.
- */
+/* Makes the two parts of a trace.dat. The pages need a spool. Either symbol table may be NULL. */
 int tracedat_write(const struct snapshot *snapshot, const struct ksyms *ksyms, struct usyms *usyms,
-		   int fd, struct charge *charge);
+		   struct text *header, struct text *pages);
 
 struct probe_report {
 	const char *name;

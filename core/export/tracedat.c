@@ -11,6 +11,7 @@
 #include <uthash.h>
 
 #include "base/escape.h"
+#include "base/spool.h"
 #include "export/export.h"
 
 #define OPTION_TRACE_CLOCK 4
@@ -70,7 +71,7 @@ struct key {
 struct known {
 	UT_hash_handle hh;
 	struct key key;
-	u16 type; /* of a format's events */
+	u32 type; /* of a format's events */
 	const struct tracefs_record *last; /* the file has one name for a thread: its last */
 };
 
@@ -81,10 +82,10 @@ struct tracedat {
 	struct arena arena;
 	struct known *formats, *tasks;
 	vec(struct datvalue) values; /* of one record at a time */
+	struct text *header;
+	struct text *page; /* its spool takes each page that is full */
 	struct text words; /* what the values point into */
-	struct text header, page, scratch;
-	int fd;
-	struct charge *charge; /* pays for what is written, since the file lies in memory */
+	struct text scratch;
 	u64 offset; /* of the page being filled */
 	u64 time_ns; /* of the last event in it */
 };
@@ -113,25 +114,10 @@ static void pad(struct text *t, size_t length)
 /* Moves the scratch text to the end of the header, after its size. */
 static void section_end(struct tracedat *t)
 {
-	put(&t->header, t->scratch.length, sizeof(u64));
-	text_add(&t->header, t->scratch.data, t->scratch.length);
-	t->header.failed |= t->scratch.failed;
+	put(t->header, t->scratch.length, sizeof(u64));
+	text_add(t->header, t->scratch.data, t->scratch.length);
+	t->header->failed |= t->scratch.failed;
 	t->scratch.length = 0;
-}
-
-/* Writes all of the text. Returns -ENOMEM if the text itself ran out of memory. */
-static int text_write(int fd, const struct text *t, u64 offset)
-{
-	if (t->failed)
-		return -ENOMEM;
-	for (size_t done = 0; done < t->length;) {
-		ssize_t size = pwrite(fd, t->data + done, t->length - done, (off_t)(offset + done));
-
-		if (size < 0 && errno != EINTR)
-			return -errno;
-		done += max(size, 0);
-	}
-	return 0;
 }
 
 static bool is_loss(const struct tracefs_record *r)
@@ -305,9 +291,9 @@ static int record_scan(struct tracedat *t, const struct tracefs_record *r)
 	if (!format)
 		return -ENOMEM;
 	if (!format->type) {
-		if (TYPE_FIRST + HASH_COUNT(t->formats) - 1 > 0xffff)
-			return -E2BIG;
 		format->type = TYPE_FIRST + HASH_COUNT(t->formats) - 1;
+		if (format->type > UINT16_MAX)
+			return -E2BIG;
 		if (values_load(t, r))
 			return -ENOMEM;
 		format_print(t, r, format->type);
@@ -323,11 +309,11 @@ static int record_scan(struct tracedat *t, const struct tracefs_record *r)
 /* Describes the pages, as the kernel's files header_page and header_event do. */
 static void header_begin(struct tracedat *t)
 {
-	name_put(&t->header, "\x17\x08\x44tracing6");
-	text_putc(&t->header, 0); /* little-endian */
-	text_putc(&t->header, sizeof(u64));
-	put(&t->header, DAT_PAGE_SIZE, sizeof(u32));
-	name_put(&t->header, "header_page");
+	name_put(t->header, "\x17\x08\x44tracing6");
+	text_putc(t->header, 0); /* little-endian */
+	text_putc(t->header, sizeof(u64));
+	put(t->header, DAT_PAGE_SIZE, sizeof(u32));
+	name_put(t->header, "header_page");
 	text_printf(&t->scratch,
 		    "\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
 		    "\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n"
@@ -335,7 +321,7 @@ static void header_begin(struct tracedat *t)
 		    "\tfield: char data;\toffset:%d;\tsize:%u;\tsigned:0;\n",
 		    PAGE_HEADER_SIZE, DAT_PAGE_SIZE - PAGE_HEADER_SIZE);
 	section_end(t);
-	name_put(&t->header, "header_event");
+	name_put(t->header, "header_event");
 	text_printf(&t->scratch,
 		    "# compressed entry header\n"
 		    "\ttype_len    :    %d bits\n"
@@ -348,16 +334,16 @@ static void header_begin(struct tracedat *t)
 		    TYPE_BITS, DELTA_BITS, TYPE_PADDING, TYPE_TIME_EXTEND, TYPE_TIME_STAMP,
 		    TYPE_DATA_MAX);
 	section_end(t);
-	put(&t->header, 0, sizeof(u32)); /* ftrace's own formats */
-	put(&t->header, 1, sizeof(u32)); /* systems */
-	name_put(&t->header, "tracefs");
+	put(t->header, 0, sizeof(u32)); /* ftrace's own formats */
+	put(t->header, 1, sizeof(u32)); /* systems */
+	name_put(t->header, "tracefs");
 }
 
 /* Describes the events' formats, the tasks and the clock. */
 static int header_fill(struct tracedat *t)
 {
 	struct cursor c __cleanup(cursor_free) = {};
-	struct text *header = &t->header;
+	struct text *header = t->header;
 	size_t count_at = header->length;
 	const struct tracefs_record *r;
 	int cpu, ret = snapshot_cursor(t->snapshot, t->snapshot->selection, &c);
@@ -442,42 +428,33 @@ static void event_encode(struct tracedat *t, const struct tracefs_record *r, u16
 	pad(out, ALIGN(out->length, 4));
 }
 
-/* Ends the page, if one is begun. */
-static int page_flush(struct tracedat *t)
+/* Ends the page, if one is begun. A page is a whole number of a spool's blocks. */
+static void page_flush(struct tracedat *t)
 {
-	u64 commit = t->page.length - PAGE_HEADER_SIZE;
-	int ret;
+	u64 commit = t->page->length - PAGE_HEADER_SIZE;
 
-	if (!t->page.length)
-		return 0;
-	if (!charge_take(t->charge, DAT_PAGE_SIZE, CLAIM_PASSING))
-		return -ENOMEM;
-	memcpy(t->page.data + sizeof(u64), &commit, sizeof(commit));
-	pad(&t->page, DAT_PAGE_SIZE);
-	ret = text_write(t->fd, &t->page, t->offset);
+	if (!t->page->length)
+		return;
+	memcpy(t->page->data + sizeof(u64), &commit, sizeof(commit));
+	pad(t->page, DAT_PAGE_SIZE);
+	spool_settle(t->page);
 	t->offset += DAT_PAGE_SIZE;
-	t->page.length = 0;
-	return ret;
 }
 
 static int record_write(struct tracedat *t, const struct tracefs_record *r)
 {
 	const struct known *format = known_get(t, &t->formats, format_key(t, r));
-	struct text *page = &t->page, *event = &t->scratch;
+	struct text *page = t->page, *event = &t->scratch;
 	bool goes_back, is_long;
 	u64 delta;
-	int ret;
 
 	if (!format || !format->type)
 		return -EIO;
 	if (values_load(t, r))
 		return -ENOMEM;
 	event_encode(t, r, format->type);
-	if (event->failed)
-		return -ENOMEM;
-	ret = page->length + ENTRY_OVERHEAD_MAX + event->length > DAT_PAGE_SIZE ? page_flush(t) : 0;
-	if (ret)
-		return ret;
+	if (page->length + ENTRY_OVERHEAD_MAX + event->length > DAT_PAGE_SIZE)
+		page_flush(t);
 	if (!page->length) {
 		t->time_ns = r->time_ns;
 		put(page, r->time_ns, sizeof(u64));
@@ -498,7 +475,7 @@ static int record_write(struct tracedat *t, const struct tracefs_record *r)
 	if (is_long)
 		put(page, event->length + sizeof(u32), sizeof(u32));
 	text_add(page, event->data, event->length);
-	return page->failed ? -ENOMEM : 0;
+	return page->failed || event->failed ? -ENOMEM : 0;
 }
 
 /* Every event needs a CPU, so the first also takes the notes that have none. */
@@ -518,7 +495,8 @@ static int cpu_write(struct tracedat *t, int cpu)
 	for (; !ret && (r = cursor_peek(&c, &from)); cursor_advance(&c))
 		if (from == cpu || (from == NO_CPU && is_first))
 			ret = record_write(t, r);
-	return ret ?: page_flush(t);
+	page_flush(t);
+	return t->page->failed ? -ENOMEM : ret;
 }
 
 static void tracedat_free(struct tracedat *t)
@@ -529,15 +507,13 @@ static void tracedat_free(struct tracedat *t)
 	printer_free(t->printer);
 	vec_free(&t->values);
 	text_free(&t->words);
-	text_free(&t->header);
-	text_free(&t->page);
 	text_free(&t->scratch);
 }
 
 int tracedat_write(const struct snapshot *snapshot, const struct ksyms *ksyms, struct usyms *usyms,
-		   int fd, struct charge *charge)
+		   struct text *header, struct text *pages)
 {
-	struct tracedat t __cleanup(tracedat_free) = { snapshot, usyms, .fd = fd, charge };
+	struct tracedat t __cleanup(tracedat_free) = { snapshot, usyms, .header = header, pages };
 	int cpu_count = snapshot->store->cpu_count, ret;
 	size_t table;
 
@@ -551,20 +527,20 @@ int tracedat_write(const struct snapshot *snapshot, const struct ksyms *ksyms, s
 		return ret;
 
 	/* The header ends with room for each CPU's offset and size, and the clock again. */
-	table = t.header.length;
-	pad(&t.header, table + cpu_count * sizeof(u64[2]));
+	table = header->length;
+	pad(header, table + cpu_count * sizeof(u64[2]));
 	text_puts(&t.scratch, CLOCK_LINE);
 	section_end(&t);
-	pad(&t.header, ALIGN(t.header.length, DAT_PAGE_SIZE));
-	if (t.header.failed)
+	pad(header, ALIGN(header->length, DAT_PAGE_SIZE));
+	if (header->failed)
 		return -ENOMEM;
-	t.offset = t.header.length;
+	t.offset = header->length;
 	for (int cpu = 0; !ret && cpu < cpu_count; cpu++) {
 		u64 extent[2] = { t.offset };
 
 		ret = cpu_write(&t, cpu);
 		extent[1] = t.offset - extent[0];
-		memcpy(t.header.data + table + cpu * sizeof(extent), extent, sizeof(extent));
+		memcpy(header->data + table + cpu * sizeof(extent), extent, sizeof(extent));
 	}
-	return ret ?: text_write(fd, &t.header, 0);
+	return ret;
 }

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Takes instants, and makes the files that show what is counted or in maps, then or at present. */
-#include <sys/mman.h>
-
 #include "export/export.h"
 #include "instance/instant.h"
 #include "instance/internal.h"
@@ -228,7 +226,7 @@ static int records_report(struct report *r, rows_printer *print)
 	if (!ret && print)
 		ret = trees_sum_print(snapshot, r->subject.probe->name, ksyms, print, &r->text);
 	else if (!ret)
-		ret = tracedat_write(snapshot, ksyms, in->host->usyms, r->fd, &r->charge);
+		ret = tracedat_write(snapshot, ksyms, in->host->usyms, &r->head, &r->text);
 	ksyms_put(ksyms);
 	hold_mount(&in->host->lock);
 	snapshot_put(snapshot);
@@ -237,9 +235,6 @@ static int records_report(struct report *r, rows_printer *print)
 
 int report_tracedat(struct report *r)
 {
-	r->fd = memfd_create("snapshot.dat", MFD_CLOEXEC);
-	if (r->fd < 0)
-		return -errno;
 	instance_count_missed(r->subject.instance);
 	return records_report(r, NULL);
 }

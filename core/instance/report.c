@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * Holds the contents of a finite file, as text or in a file of its own. Makes the files that
- * describe an instance, a probe, or what can be probed.
- */
+/* Holds a finite file, and makes those that describe an instance, a probe or what can be probed. */
 #include <sys/utsname.h>
 
 #include "base/escape.h"
@@ -15,7 +12,7 @@
 
 void report_init(struct report *r, const struct subject *subject, enum style style)
 {
-	*r = (struct report){ *subject, .style = style, .text.spool = &r->spool, .fd = -1 };
+	*r = (struct report){ *subject, .style = style, .text.spool = &r->spool };
 }
 
 int report_make(struct report *r, int (*make)(struct report *r))
@@ -25,31 +22,26 @@ int report_make(struct report *r, int (*make)(struct report *r))
 
 u64 report_size(const struct report *r)
 {
-	struct stat st;
-
-	if (r->fd >= 0 && !fstat(r->fd, &st))
-		return st.st_size;
-	return r->spool.blocks.count * SPOOL_BLOCK + r->text.length;
+	return r->head.length + r->spool.blocks.count * SPOOL_BLOCK + r->text.length;
 }
 
 ssize_t report_read(const struct report *r, u64 offset, size_t size, char *to)
 {
-	ssize_t got;
+	size_t skipped = min(offset, r->head.length), in_head = min(size, r->head.length - skipped);
+	ssize_t got = spool_read(&r->text, offset - skipped, size - in_head, to + in_head);
 
-	if (r->fd < 0)
-		return spool_read(&r->text, offset, size, to);
-	got = pread(r->fd, to, size, (off_t)offset);
-	return got < 0 ? -errno : got;
+	if (in_head)
+		memcpy(to, r->head.data + offset, in_head);
+	return got < 0 ? got : got + (ssize_t)in_head;
 }
 
 void report_free(struct report *r)
 {
+	text_free(&r->head);
 	text_free(&r->text);
 	spool_free(&r->spool);
 	r->spool = (struct spool){};
 	r->text.spool = &r->spool;
-	fd_close(&r->fd);
-	charge_release(&r->charge);
 }
 
 void seconds_print(const char *key, u64 time_ns, struct text *out)

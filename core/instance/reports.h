@@ -2,7 +2,6 @@
 /* These functions make the contents of the finite files. Each returns 0 or a negative errno. */
 #pragma once
 
-#include "base/budget.h"
 #include "base/spool.h"
 #include "instance/tracer.h"
 #include "record/sink.h"
@@ -13,10 +12,9 @@ struct report {
 	bool is_only_measured; /* nobody will read it */
 	struct instant *instant; /* or NULL for the present */
 	enum style style;
+	struct text head; /* comes before the text, for a header that can only be made last */
 	struct text text;
 	struct spool spool;
-	int fd; /* -1, or the contents are in this file instead */
-	struct charge charge; /* the memory of the file fd */
 };
 
 /* A report must not move after this. */

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#include "base/spool.h"
 #include "export_fixture.h"
 
 #define CPUS 3
@@ -137,13 +138,20 @@ static void test_perfetto_has_slices_and_instants(void **state)
 static void trace_cmd(const char *verb, const char *options)
 {
 	int fd = memfd_create("trace.dat", 0), status;
+	struct spool spool __cleanup(spool_free) = {};
+	struct text header __cleanup(text_free) = {};
+	struct text pages __cleanup(text_free) = { .spool = &spool };
 	struct snapshot *snapshot;
 	char command[160];
 	FILE *pipe;
 
 	assert_int_equal(snapshot_take(&fx.store, (struct selection){ NO_CPU, NULL }, &snapshot),
 			 0);
-	assert_int_equal(tracedat_write(snapshot, NULL, NULL, fd, &(struct charge){}), 0);
+	assert_int_equal(tracedat_write(snapshot, NULL, NULL, &header, &pages), 0);
+	assert_int_equal(pages.length, 0);
+	assert_int_equal(write(fd, header.data, header.length), header.length);
+	vec_for_each(block, &spool.blocks)
+		assert_int_equal(write(fd, block->data, block->size), SPOOL_BLOCK);
 	snapshot_put(snapshot);
 	snprintf(command, sizeof(command), "trace-cmd %s %s -i /dev/fd/%d 2>&1", verb, options, fd);
 	pipe = popen(command, "r");
@@ -299,11 +307,12 @@ static void test_tracedat_of_nothing_is_readable(void **state)
 
 static void test_tracedat_reports_a_failed_write(void **state)
 {
+	struct text header __cleanup(text_free) = {}, pages = { .failed = true };
 	struct snapshot *snapshot;
 
 	assert_int_equal(snapshot_take(&fx.store, (struct selection){ NO_CPU, NULL }, &snapshot),
 			 0);
-	assert_int_equal(tracedat_write(snapshot, NULL, NULL, -1, &(struct charge){}), -EBADF);
+	assert_int_equal(tracedat_write(snapshot, NULL, NULL, &header, &pages), -ENOMEM);
 	snapshot_put(snapshot);
 }
 
