@@ -54,9 +54,10 @@ struct flame {
 	const char *unit;
 	struct arena arena;
 	vec(struct chain) chains;
-	vec(struct box) boxes;
 	weight_t total;
 	double width_min;
+	struct text *out; /* NULL while the boxes are only measured */
+	int box_count, deepest, deepest_labelled;
 	int depth; /* the depth of the highest row that is shown at first */
 	bool has_kind[KIND_KERNEL + 1];
 };
@@ -120,67 +121,6 @@ static int by_frames(const void *a, const void *b)
 static double flame_pixels(const struct flame *f, weight_t weight)
 {
 	return (double)(weight / f->total * (IMAGE_WIDTH - 2 * MARGIN));
-}
-
-/* Adds a box and those that stand on it. The chains agree in their first "at" bytes. */
-static int boxes_stack(struct flame *f, const struct box *parent, const struct chain *chain,
-		       const struct chain *end, size_t at)
-{
-	struct box box = { .depth = parent->depth + 1, .start = parent->start };
-	int ret = vec_add(&f->boxes, *parent);
-
-	if (!ret && f->boxes.count > FRAMES_MAX && f->width_min < FRAME_WIDTH_MIN_CROWDED)
-		return -E2BIG;
-	f->has_kind[parent->kind] = true;
-	for (; !ret && chain < end; box.start += box.weight) {
-		const struct chain *first = chain;
-		const char *frame = chain->frames + at;
-		size_t size = strcspn(frame, FRAME_END) + 1;
-
-		for (box.weight = 0; chain < end && !strncmp(chain->frames + at, frame, size);
-		     chain++)
-			box.weight += chain->weight;
-		if (!*frame || flame_pixels(f, box.weight) < f->width_min)
-			continue;
-		box.kind = (enum kind)frame[0];
-		box.name = frame + 1;
-		box.length = size - 2;
-		ret = boxes_stack(f, &box, first, chain, at + size);
-	}
-	return ret;
-}
-
-static int boxes_make(struct flame *f, double width_min)
-{
-	struct box root = { .name = "all", .length = 3, .kind = KIND_KEY, .weight = f->total };
-
-	f->boxes.count = 0;
-	f->width_min = width_min;
-	return boxes_stack(f, &root, f->chains.items, f->chains.items + f->chains.count, 0);
-}
-
-static int flame_arrange(struct flame *f)
-{
-	struct text frames __cleanup(text_free) = {};
-	int deepest = 0, deepest_labelled = 0, ret = 0;
-
-	for (size_t i = 0; i < f->rows->count; i++)
-		f->total += row_weight(f->rows, rows_at(f->rows, i));
-	for (size_t i = 0; !ret && i < f->rows->count; i++)
-		ret = chain_add(f, rows_at(f->rows, i), &frames);
-	if (ret || f->total <= 0)
-		return ret;
-	vec_sort(&f->chains, by_frames);
-	ret = boxes_make(f, FRAME_WIDTH_MIN);
-	if (ret == -E2BIG)
-		ret = boxes_make(f, FRAME_WIDTH_MIN_CROWDED);
-	vec_for_each(box, &f->boxes) {
-		deepest = max(deepest, box->depth);
-		if (flame_pixels(f, box->weight) >= FRAME_WIDTH_SEEN)
-			deepest_labelled = max(deepest_labelled, box->depth);
-	}
-	f->depth = min(deepest, deepest_labelled + ROWS_SPARE);
-	return ret;
 }
 
 /* A word has no character that XML forbids, so only markup is left. */
@@ -255,6 +195,47 @@ static void box_print(const struct flame *f, const struct box *box, struct text 
 	text_puts(out, "</g>\n");
 }
 
+/* Prints or measures a box and those on it. The chains agree in their first "at" bytes. */
+static void boxes_walk(struct flame *f, const struct box *parent, const struct chain *chain,
+		       const struct chain *end, size_t at)
+{
+	struct box box = { .depth = parent->depth + 1, .start = parent->start };
+
+	if (f->out)
+		box_print(f, parent, f->out);
+	else if (++f->box_count > FRAMES_MAX && f->width_min < FRAME_WIDTH_MIN_CROWDED)
+		return;
+	f->has_kind[parent->kind] = true;
+	f->deepest = max(f->deepest, parent->depth);
+	if (flame_pixels(f, parent->weight) >= FRAME_WIDTH_SEEN)
+		f->deepest_labelled = max(f->deepest_labelled, parent->depth);
+	for (; chain < end; box.start += box.weight) {
+		const struct chain *first = chain;
+		const char *frame = chain->frames + at;
+		size_t size = strcspn(frame, FRAME_END) + 1;
+
+		for (box.weight = 0; chain < end && !strncmp(chain->frames + at, frame, size);
+		     chain++)
+			box.weight += chain->weight;
+		if (!*frame || flame_pixels(f, box.weight) < f->width_min)
+			continue;
+		box.kind = (enum kind)frame[0];
+		box.name = frame + 1;
+		box.length = size - 2;
+		boxes_walk(f, &box, first, chain, at + size);
+	}
+}
+
+static void flame_walk(struct flame *f, double width_min)
+{
+	struct box root = { .name = "all", .length = 3, .kind = KIND_KEY, .weight = f->total };
+
+	f->width_min = width_min;
+	f->deepest = 0;
+	if (f->total > 0)
+		boxes_walk(f, &root, f->chains.items, f->chains.items + f->chains.count, 0);
+}
+
 static void legend_print(const struct flame *f, enum kind kind, const char *name, int x,
 			 struct text *out)
 {
@@ -283,7 +264,7 @@ static void heading_print(const struct flame *f, struct text *out)
 		IMAGE_WIDTH, height, IMAGE_WIDTH, height, MARGIN, HEADING_HEIGHT, FRAME_HEIGHT,
 		FRAME_WIDTH_SEEN, ROWS_SPARE, LABEL_INSET, COLUMN_WIDTH, MARGIN);
 	xml_escape(out, probe, strlen(probe));
-	if (f->boxes.count)
+	if (f->total > 0)
 		text_printf(out, " (%s: %.0Lf)", f->unit, f->total);
 	else
 		text_printf(out, ": %s",
@@ -298,21 +279,27 @@ static void heading_print(const struct flame *f, struct text *out)
 void flame_print(const struct rows *rows, struct text *out)
 {
 	struct flame f = { rows, .unit = rows->format->of_samples ? "samples" : "hits" };
+	struct text frames __cleanup(text_free) = {};
 
 	if (rows->format->aggregate == AGGREGATE_SUM)
 		f.unit = "sum";
-	if (flame_arrange(&f)) {
-		out->failed = true;
-	} else {
-		heading_print(&f, out);
-		vec_for_each(box, &f.boxes)
-			box_print(&f, box, out);
-		if (f.boxes.count)
-			text_printf(out, "<script><![CDATA[\n%.*s]]></script>\n",
-				    (int)flame_script_size, (const char *)flame_script);
-		text_puts(out, "</svg>\n");
-	}
-	vec_free(&f.boxes);
+	for (size_t i = 0; i < rows->count; i++)
+		f.total += row_weight(rows, rows_at(rows, i));
+	for (size_t i = 0; !out->failed && i < rows->count; i++)
+		out->failed = chain_add(&f, rows_at(rows, i), &frames);
+	vec_sort(&f.chains, by_frames);
+	flame_walk(&f, FRAME_WIDTH_MIN);
+	if (f.box_count > FRAMES_MAX)
+		flame_walk(&f, FRAME_WIDTH_MIN_CROWDED);
+	f.depth = min(f.deepest, f.deepest_labelled + ROWS_SPARE);
+
+	heading_print(&f, out);
+	f.out = out;
+	flame_walk(&f, f.width_min);
+	if (f.total > 0)
+		text_printf(out, "<script><![CDATA[\n%.*s]]></script>\n", (int)flame_script_size,
+			    (const char *)flame_script);
+	text_puts(out, "</svg>\n");
 	vec_free(&f.chains);
 	arena_free(&f.arena);
 }
