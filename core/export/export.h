@@ -22,25 +22,17 @@ int trees_sum_print(struct snapshot *snapshot, const char *probe, const struct k
 int tracedat_write(const struct snapshot *snapshot, const struct ksyms *ksyms, struct usyms *usyms,
 		   struct text *header, struct text *pages);
 
-struct probe_report {
+/* This is what "metrics" shows of a probe or a span. */
+struct metered {
 	const char *name;
-	u64 counts[COUNTERS];
+	u64 counts[max((int)COUNTERS, (int)SPAN_COUNTERS)];
 	struct rows rows; /* with a NULL format if it has no table */
+	struct table *table;
 };
 
-/* This fills in the rows of that probe, and may free those of others. It returns an errno. */
-typedef int rows_loader(void *context, size_t probe);
-
-/* Prints the probes' counters and tables in Prometheus text format. */
-int metrics_print(const struct probe_report *probes, size_t count, rows_loader *load, void *context,
-		  struct text *out);
-
-struct span_report {
-	const char *name;
-	u64 counts[SPAN_COUNTERS];
-};
-
-void metrics_print_spans(const struct span_report *spans, size_t count, struct text *out);
+/* These print in Prometheus text format. The first collects the rows, which the caller frees. */
+int metrics_print(struct metered *probes, size_t count, struct text *out);
+void metrics_print_spans(const struct metered *spans, size_t count, struct text *out);
 
 /* These name the columns of "profile", by enum counter. */
 extern const char *const counter_names[COUNTERS];

@@ -181,8 +181,7 @@ static const struct family families[] = {
 	  1 << AGGREGATE_PERCENTILES, NULL },
 };
 
-static void table_print(const struct family *family, const struct probe_report *probe,
-			struct text *out)
+static void table_print(const struct family *family, const struct metered *probe, struct text *out)
 {
 	struct series s = { .rows = &probe->rows, .name = family->name, .out = out };
 	struct arena arena __cleanup(arena_free) = {};
@@ -216,8 +215,7 @@ static void table_print(const struct family *family, const struct probe_report *
 	vec_free(&s.bounds);
 }
 
-int metrics_print(const struct probe_report *probes, size_t count, rows_loader *load, void *context,
-		  struct text *out)
+int metrics_print(struct metered *probes, size_t count, struct text *out)
 {
 	for (int c = -1; c < COUNTERS; c++) {
 		const char *name = c < 0 ? "hits" : counter_names[c];
@@ -225,7 +223,7 @@ int metrics_print(const struct probe_report *probes, size_t count, rows_loader *
 		text_printf(out, "# HELP tracefs_probe_%s_total %s\n", name,
 			    c < 0 ? "Hits that the probe saw in its scope." : counter_help[c]);
 		text_printf(out, "# TYPE tracefs_probe_%s_total counter\n", name);
-		for (const struct probe_report *p = probes; p < probes + count; p++)
+		for (const struct metered *p = probes; p < probes + count; p++)
 			text_printf(out, "tracefs_probe_%s_total{probe=\"%s\"} %llu\n", name,
 				    p->name, c < 0 ? counts_hits(p->counts) : p->counts[c]);
 	}
@@ -233,7 +231,7 @@ int metrics_print(const struct probe_report *probes, size_t count, rows_loader *
 	for (const struct family *f = families; f < families + ARRAY_SIZE(families); f++) {
 		size_t shown = 0;
 
-		for (const struct probe_report *p = probes; p < probes + count; p++) {
+		for (struct metered *p = probes; p < probes + count; p++) {
 			int ret;
 
 			if (!p->rows.format || !(f->aggregates & 1 << p->rows.format->aggregate))
@@ -241,7 +239,10 @@ int metrics_print(const struct probe_report *probes, size_t count, rows_loader *
 			if (!shown++)
 				text_printf(out, "# HELP %s %s\n# TYPE %s %s\n", f->name, f->help,
 					    f->name, f->type);
-			ret = load(context, p - probes);
+			/* Each table's rows fit beside the tables, but all together may not. */
+			for (size_t i = 0; !p->rows.packed && i < count && budget_is_short(); i++)
+				rows_free(&probes[i].rows);
+			ret = p->rows.packed ? 0 : rows_collect(&p->rows, table_visit, p->table);
 			if (ret)
 				return ret;
 			table_print(f, p, out);
@@ -250,7 +251,7 @@ int metrics_print(const struct probe_report *probes, size_t count, rows_loader *
 	return 0;
 }
 
-void metrics_print_spans(const struct span_report *spans, size_t count, struct text *out)
+void metrics_print_spans(const struct metered *spans, size_t count, struct text *out)
 {
 	for (int c = 0; count && c < SPAN_COUNTERS; c++) {
 		const char *name = span_counter_names[c], *suffix = c == SPAN_OPEN ? "" : "_total";
@@ -259,7 +260,7 @@ void metrics_print_spans(const struct span_report *spans, size_t count, struct t
 			    name, suffix, name);
 		text_printf(out, "# TYPE tracefs_span_%s%s %s\n", name, suffix,
 			    c == SPAN_OPEN ? "gauge" : "counter");
-		for (const struct span_report *s = spans; s < spans + count; s++)
+		for (const struct metered *s = spans; s < spans + count; s++)
 			text_printf(out, "tracefs_span_%s%s{span=\"%s\"} %llu\n", name, suffix,
 				    s->name, s->counts[c]);
 	}

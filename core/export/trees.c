@@ -76,12 +76,11 @@ int trees_sum_print(struct snapshot *snapshot, const char *probe, const struct k
 	struct field chain = field_at_reference(&type_kstack, offsetof(struct chain, reference));
 	const struct layout keys = { &chain, 1, sizeof(struct reference), .probe = probe };
 	const struct table_format format = { AGGREGATE_SUM, .keys = &keys };
-	const struct cells cells = { &format, trees_visit, .source = snapshot };
-	struct rows rows __cleanup(rows_free) = {};
+	struct rows rows __cleanup(rows_free) = { &format, .ksyms = ksyms };
 	int ret;
 
 	chain.name = "calls";
-	ret = rows_collect(cells, ksyms, NULL, &rows);
+	ret = rows_collect(&rows, trees_visit, snapshot);
 	if (!ret)
 		print(&rows, out);
 	return ret;

@@ -4,7 +4,6 @@
 #include "instance/instant.h"
 #include "instance/internal.h"
 #include "state/open.h"
-#include "state/unfinished.h"
 
 /* These are a subject's rows, with all that they point into. */
 struct subject_rows {
@@ -13,7 +12,6 @@ struct subject_rows {
 	struct rows rows;
 	struct open_spans open;
 	struct table *table;
-	struct ksyms *ksyms;
 };
 
 struct probe_instant {
@@ -127,7 +125,6 @@ static void subject_rows_free(struct subject_rows *s)
 	rows_free(&s->rows);
 	open_spans_free(&s->open);
 	table_put(s->table);
-	ksyms_put(s->ksyms);
 	*s = (struct subject_rows){};
 }
 
@@ -243,21 +240,16 @@ int report_tracedat(struct report *r)
 static int unfinished_get(struct instance *in, const struct probe *probe, struct arena *arena,
 			  struct unfinished *out)
 {
-	u64 stopped_ns = instance_stopped_ns(in);
+	const struct target *t = probe->targets;
 
 	assert_mount_locked();
-	if (!probe->targets || !probe->targets->def->clauses.actions.unfinished_column ||
-	    probe->disabled)
+	if (!t || !t->def->clauses.actions.unfinished_column || probe->disabled)
 		return 0;
-	*out = (struct unfinished){
-		.table = probe->table,
-		.span = span_get(probe->taken),
-		.kernel = in->host->kernel,
-		.kept = layout_copy(&probe->targets->resolution.attachments[0]->plan->unfinished,
-				    arena),
-		.from_ns = max(in->started_ns, probe->switched_on_ns),
-		.until_ns = stopped_ns ?: FOREVER
-	};
+	*out = (struct unfinished){ probe->table, span_get(probe->taken),
+				    .kernel = in->host->kernel };
+	out->kept = layout_copy(&t->resolution.attachments[0]->plan->unfinished, arena);
+	out->from_ns = max(in->started_ns, probe->switched_on_ns);
+	out->until_ns = instance_stopped_ns(in) ?: FOREVER;
 	return out->kept ? 0 : -ENOMEM;
 }
 
@@ -266,42 +258,41 @@ static int subject_rows_read(const struct report *r, struct subject_rows *out)
 	struct instance *in = r->subject.instance;
 	const struct probe *probe = r->subject.probe;
 	struct probe_instant *then = probe && r->instant ? probe_find(r->instant, probe) : NULL;
-	bool with_json = r->style == STYLE_JSON || r->instant;
 	struct arena arena __cleanup(arena_free) = {};
+	struct rows *rows = &out->rows;
 	struct unfinished u = {};
-	u64 lost[LOSSES] = {}, hits = 0;
-	int ret = -ENOENT;
+	struct ksyms *ksyms;
+	u64 hits = 0;
+	int ret = probe ? -ENOENT : span_read(r->subject.span, in->host->kernel, &out->open);
 
-	if (r->subject.span)
-		ret = span_read(r->subject.span, in->host->kernel, &out->open);
 	instance_count_missed(in);
 	mount_lock(&in->host->lock);
 	if (then && probe->feed.state)
 		counts_read(in, then);
-	subject_losses_add(&r->subject, lost);
-	out->ksyms = instance_symbols_get(in);
-	out->table = probe ? table_get(probe->table) : NULL;
-	if (out->table)
+	ksyms = instance_symbols_get(in);
+	*rows = (struct rows){ NULL, ksyms, in->host->usyms,
+			       .with_json = r->style == STYLE_JSON || r->instant };
+	subject_losses_add(&r->subject, rows->lost);
+	if (probe && probe->table) {
+		out->table = table_get(probe->table);
+		rows->format = &out->table->format;
 		ret = unfinished_get(in, probe, &arena, &u);
+	}
 	mount_unlock(&in->host->lock);
 
-	if (!ret && out->table) {
-		struct cells cells = { &out->table->format, u.span ? unfinished_visit : table_visit,
-				       u.span ? (void *)&u : out->table, with_json };
-
-		ret = rows_collect(cells, out->ksyms, in->host->usyms, &out->rows);
-	} else if (!ret) {
-		ret = open_spans_rows(&out->open, with_json, out->ksyms, in->host->usyms,
-				      &out->rows);
-	}
+	if (u.span)
+		ret = ret ?: rows_collect(rows, unfinished_visit, &u);
+	else if (probe)
+		ret = ret ?: rows_collect(rows, table_visit, out->table);
+	else
+		ret = ret ?: open_spans_rows(&out->open, rows);
 	span_put(u.span);
-	lost[LOSS_SPAN] += u.unread;
-	for (int cause = 0; cause < LOSSES; cause++)
-		out->rows.lost[cause] += lost[cause];
+	ksyms_put(ksyms);
+	rows->lost[LOSS_SPAN] += u.unread;
 	if (ret || !then)
 		return ret;
-	for (size_t i = 0; i < out->rows.count; i++)
-		hits += rows_at(&out->rows, i)->count;
+	for (size_t i = 0; i < rows->count; i++)
+		hits += rows_at(rows, i)->count;
 	recorded_agree(in, then, hits);
 	return 0;
 }
@@ -347,17 +338,18 @@ int report_flame(struct report *r)
 static int open_report(struct report *r, bool is_pretty)
 {
 	struct instance *in = r->subject.instance;
-	struct subject_rows s __cleanup(subject_rows_free) = {};
-	int ret = span_read(r->subject.span, in->host->kernel, &s.open);
+	struct open_spans open __cleanup(open_spans_free) = {};
+	int ret = span_read(r->subject.span, in->host->kernel, &open);
+	struct ksyms *ksyms;
 
 	/* No end is seen after a stop, so nothing is known to have grown older since. */
-	s.open.time_ns = instance_stopped_ns(in) ?: s.open.time_ns;
+	open.time_ns = instance_stopped_ns(in) ?: open.time_ns;
 	mount_lock(&in->host->lock);
-	s.ksyms = instance_symbols_get(in);
+	ksyms = instance_symbols_get(in);
 	mount_unlock(&in->host->lock);
-	return ret   ?:
-		       open_spans_print(&s.open, r->style, is_pretty, s.ksyms, in->host->usyms,
-					&r->text);
+	ret = ret ?: open_spans_print(&open, r->style, is_pretty, ksyms, in->host->usyms, &r->text);
+	ksyms_put(ksyms);
+	return ret;
 }
 
 int report_open(struct report *r)
@@ -389,70 +381,41 @@ int report_map(struct report *r)
 }
 
 /* "metrics" copies what it needs of every probe and span, since any may go meanwhile. */
-struct metrics_copy {
-	struct arena names;
-	struct ksyms *ksyms;
-	struct usyms *usyms;
-	size_t count;
-	struct probe_report reports[LIMIT_PROBES];
-	struct table *tables[LIMIT_PROBES];
-	size_t span_count;
-	struct span_report spans[3 * LIMIT_PROBES];
-};
-
-/* Each table's rows fit beside the tables, but all together may not. */
-static int rows_load(void *copy, size_t probe)
-{
-	struct metrics_copy *c = copy;
-	struct table *t = c->tables[probe];
-
-	if (c->reports[probe].rows.packed)
-		return 0;
-	for (size_t i = 0; i < c->count && budget_is_short(); i++) {
-		struct rows *rows = &c->reports[i].rows;
-
-		rows_free(rows);
-		*rows = (struct rows){ .format = rows->format };
-	}
-	return rows_collect((struct cells){ &t->format, table_visit, .source = t }, c->ksyms,
-			    c->usyms, &c->reports[probe].rows);
-}
-
 int report_metrics(struct report *r)
 {
 	struct instance *in = r->subject.instance;
-	struct metrics_copy *c = calloc(1, sizeof(*c));
+	struct arena arena __cleanup(arena_free) = {};
+	struct metered *probes = NULL, *spans = NULL, *m;
+	size_t probe_count = 0, spans_count = 0;
+	struct ksyms *ksyms;
 	int ret;
 
-	if (!c)
-		return -ENOMEM;
 	instance_count_missed(in);
 	mount_lock(&in->host->lock);
-	c->ksyms = instance_symbols_get(in);
-	c->usyms = in->host->usyms;
-	for (struct probe *probe = in->probes; probe; probe = probe->next) {
-		c->reports[c->count].name = arena_strdup(&c->names, probe->name);
-		probe_counts_add(in, probe, NO_CPU, c->reports[c->count].counts);
-		c->reports[c->count].rows.format = probe->table ? &probe->table->format : NULL;
-		c->tables[c->count++] = table_get(probe->table);
+	ksyms = instance_symbols_get(in);
+	for (struct probe *p = in->probes; p && (m = arena_push(&arena, probes, probe_count));
+	     p = p->next) {
+		*m = (struct metered){ arena_strdup(&arena, p->name),
+				       .table = table_get(p->table) };
+		m->rows = (struct rows){ p->table ? &p->table->format : NULL, ksyms,
+					 .usyms = in->host->usyms };
+		probe_counts_add(in, p, NO_CPU, m->counts);
 	}
-	for (struct span *span = in->spans; span; span = span->next) {
-		c->spans[c->span_count].name = arena_strdup(&c->names, span->name);
-		span_count(span, c->spans[c->span_count++].counts);
+	for (struct span *s = in->spans; s && (m = arena_push(&arena, spans, spans_count));
+	     s = s->next) {
+		m->name = arena_strdup(&arena, s->name);
+		span_count(s, m->counts);
 	}
 	mount_unlock(&in->host->lock);
 
-	ret = c->names.failed ? -ENOMEM :
-				metrics_print(c->reports, c->count, rows_load, c, &r->text);
+	ret = arena.failed ? -ENOMEM : metrics_print(probes, probe_count, &r->text);
 	if (!ret)
-		metrics_print_spans(c->spans, c->span_count, &r->text);
-	for (size_t i = 0; i < c->count; i++) {
-		rows_free(&c->reports[i].rows);
-		table_put(c->tables[i]);
+		metrics_print_spans(spans, spans_count, &r->text);
+	for (size_t i = 0; i < probe_count; i++) {
+		rows_free(&probes[i].rows);
+		table_put(probes[i].table);
 	}
-	arena_free(&c->names);
-	ksyms_put(c->ksyms);
-	free(c);
+	ksyms_put(ksyms);
 	return ret;
 }
 

@@ -13,15 +13,14 @@ static void record_take(void *store, const struct tracefs_record *record)
 /* Turns the rows of the last phase into records. The programs must have left that phase. */
 static void interval_report(struct instance *in, struct probe *probe)
 {
-	struct cells cells = { &probe->table->format, table_collect, .source = probe->table };
+	struct rows rows __cleanup(rows_free) = { &probe->table->format, .usyms = in->host->usyms };
 	struct ksyms *ksyms;
-	struct rows rows;
 	int ret;
 
 	mount_lock(&in->host->lock);
-	ksyms = instance_symbols_get(in);
+	rows.ksyms = ksyms = instance_symbols_get(in);
 	mount_unlock(&in->host->lock);
-	ret = rows_collect(cells, ksyms, in->host->usyms, &rows);
+	ret = rows_collect(&rows, table_collect, probe->table);
 
 	mount_lock(&in->host->lock);
 	if (!ret)
@@ -32,7 +31,6 @@ static void interval_report(struct instance *in, struct probe *probe)
 			   "an interval's rows are late or missing, for want of memory");
 	drain_now(&in->drain);
 	mount_unlock(&in->host->lock);
-	rows_free(&rows);
 	ksyms_put(ksyms);
 }
 

@@ -2,7 +2,6 @@
 #include "base/spool.h"
 #include "record/pretty_record.h"
 #include "state/open.h"
-#include "state/unfinished.h"
 
 /* The entry's key and age are put together in the text of the sink "lead". */
 static void entry_print(const struct open_spans *open, const struct open_span *one, bool is_pretty,
@@ -95,10 +94,9 @@ static int entries_visit(void *source, cell_visitor *visit, void *context)
 	return ret;
 }
 
-int open_spans_rows(struct open_spans *open, bool with_json, const struct ksyms *ksyms,
-		    struct usyms *usyms, struct rows *out)
+int open_spans_rows(struct open_spans *open, struct rows *rows)
 {
-	struct layout *keys = layout_copy(open->beginnings[0].fields, &open->arena);
+	struct layout *keys = layout_copy(open->beginnings[0].fields, &rows->arena);
 	const struct field *summed = summed_find(open, 0);
 	size_t kept = 0;
 
@@ -116,8 +114,8 @@ int open_spans_rows(struct open_spans *open, bool with_json, const struct ksyms 
 	open->format = (struct table_format){ open->summed ? AGGREGATE_SUM : AGGREGATE_COUNT,
 					      summed && summed->is_signed,
 					      summed && summed->is_duration, .keys = keys };
-	return rows_collect((struct cells){ &open->format, entries_visit, open, with_json }, ksyms,
-			    usyms, out);
+	rows->format = &open->format;
+	return rows_collect(rows, entries_visit, open);
 }
 
 /* Makes the key that the entry's end would make. */

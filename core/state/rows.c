@@ -25,7 +25,6 @@ struct waiting_cell {
 struct reading {
 	struct rows *rows;
 	const struct table_format *format;
-	bool with_json;
 	size_t key_size;
 	vec(struct waiting_cell) waiting;
 	struct arena waiting_keys;
@@ -151,7 +150,7 @@ static struct packed_row *row_find(struct reading *r, const u8 *key)
 	for (row = *chain; row; row = row->next)
 		if (!words_compare(format, words_of(format, row), r->words.data))
 			return row;
-	if (r->with_json)
+	if (r->rows->with_json)
 		json_append(r, key);
 	if (key && format->has_intervals)
 		first.key = arena_copy(&r->rows->arena, key, r->key_size);
@@ -273,21 +272,18 @@ const struct row *rows_at(const struct rows *rows, size_t i)
 	return row;
 }
 
-int rows_collect(struct cells cells, const struct ksyms *ksyms, struct usyms *usyms,
-		 struct rows *out)
+int rows_collect(struct rows *rows, cells_reader *read_cells, void *source)
 {
-	const struct layout *keys = cells.format->keys;
-	struct reading r = { out, cells.format, cells.with_json,
-			     .key_size = layout_kept_size(keys) };
+	const struct layout *keys = rows->format->keys;
+	struct reading r = { rows, rows->format, .key_size = layout_kept_size(keys) };
 	int ret;
 
-	*out = (struct rows){ .format = cells.format };
-	r.sink = (struct sink){ .ksyms = ksyms, .usyms = usyms, .loads_names = true };
-	if (usyms && keys->has_user_addresses)
+	r.sink = (struct sink){ .ksyms = rows->ksyms, .usyms = rows->usyms, .loads_names = true };
+	if (rows->usyms && keys->has_user_addresses)
 		r.sink.known = calloc(KNOWN_FRAMES, sizeof(*r.sink.known));
-	ret = cells.visit(cells.source, keys->has_lines ? lined_cell_add : cell_add, &r);
+	ret = read_cells(source, keys->has_lines ? lined_cell_add : cell_add, &r);
 	ret = waiting_add(&r) ?: ret;
-	ret = ret ?: rows_sort(&r, out);
+	ret = ret ?: rows_sort(&r, rows);
 	budget_free(r.chains, r.chain_count * sizeof(void *));
 	text_free(&r.guess);
 	text_free(&r.words);
@@ -300,4 +296,6 @@ int rows_collect(struct cells cells, const struct ksyms *ksyms, struct usyms *us
 void rows_free(struct rows *rows)
 {
 	arena_free(&rows->arena);
+	rows->packed = NULL;
+	rows->count = 0;
 }

@@ -22,25 +22,24 @@ struct row {
 };
 
 struct rows {
-	const struct table_format *format; /* the table's own */
-	struct packed_row **packed; /* largest first */
+	/* The caller fills these in, and zeroes the rest. Either table of symbols may be NULL. */
+	const struct table_format *format;
+	const struct ksyms *ksyms;
+	struct usyms *usyms;
+	bool with_json; /* the rows are for rows_print_json() */
+	u64 lost[LOSSES]; /* the hits that the rows lack */
+
+	struct packed_row **packed; /* largest first; NULL until they are collected */
 	size_t count;
 	struct row *current; /* the row that rows_at() gave last */
-	u64 lost[LOSSES]; /* the hits that the rows lack; the caller fills this in */
 	struct arena arena;
 };
 
 /* Rows are made of the cells of a table, of a table's interval, or of a span's entries. */
-struct cells {
-	const struct table_format *format;
-	int (*visit)(void *source, cell_visitor *visit, void *context);
-	void *source;
-	bool with_json; /* the rows are for rows_print_json() */
-};
+typedef int cells_reader(void *source, cell_visitor *visit, void *context);
 
-/* Either table of symbols may be NULL. The caller frees *out, whatever this returns. */
-int rows_collect(struct cells cells, const struct ksyms *ksyms, struct usyms *usyms,
-		 struct rows *out);
+/* The caller frees the rows, whatever this returns. They may then be collected again. */
+int rows_collect(struct rows *rows, cells_reader *read_cells, void *source);
 void rows_free(struct rows *rows);
 /* Returns a row, which is valid until the next call. */
 const struct row *rows_at(const struct rows *rows, size_t i);

@@ -65,7 +65,7 @@ void table_put(struct table *t);
 /* No program may be using the table. */
 int table_clear(struct table *t);
 
-/* Visits all cells so far. The table is a void pointer to suit struct cells. */
+/* Visits all cells so far. The table is a void pointer to suit rows_collect(). */
 int table_visit(void *table, cell_visitor *visit, void *context);
 
 /* Makes later hits go to the other phase. */

@@ -13,15 +13,19 @@ static struct rows rows_new(const char *probe, enum aggregate aggregate, const c
 	return (struct rows){ .format = format, .current = allocate(room * sizeof(struct row)) };
 }
 
-/* This takes the place of the library's, so that the tests' rows need not be packed. */
+/* These three take the place of the library's, so that the tests' rows need not be packed. */
 const struct row *rows_at(const struct rows *rows, size_t i)
 {
 	return &rows->current[i];
 }
 
-static int rows_are_loaded(void *context, size_t probe)
+int rows_collect(struct rows *rows, cells_reader *read_cells, void *source)
 {
 	return 0;
+}
+
+void rows_free(struct rows *rows)
+{
 }
 
 static struct row *row_add(struct rows *rows, u64 count, const char *words)
@@ -107,21 +111,21 @@ static void test_flame_of_nothing_says_so(void **state)
 }
 
 /* Where promtool is installed, it must agree. */
-static void metrics_check(const struct probe_report *probes, size_t count)
+static void metrics_check(struct metered *probes, size_t count)
 {
 	FILE *pipe = popen(
 		"if command -v promtool >/dev/null; then promtool check metrics; else cat >/dev/null; fi",
 		"w");
 
 	assert_non_null(pipe);
-	metrics_print(probes, count, rows_are_loaded, NULL, &output);
+	metrics_print(probes, count, &output);
 	fputs(text_string(&output), pipe);
 	assert_int_equal(pclose(pipe), 0);
 }
 
 static void test_metrics_have_the_counters(void **state)
 {
-	struct probe_report probe = { .name = "p", .counts = { 1, 2, 4, 8, 16, 32 } };
+	struct metered probe = { .name = "p", .counts = { 1, 2, 4, 8, 16, 32 } };
 
 	metrics_check(&probe, 1);
 	assert_has("\ntracefs_probe_hits_total{probe=\"p\"} 31\n");
@@ -132,12 +136,12 @@ static void test_metrics_have_the_counters(void **state)
 
 static void test_metrics_labels_are_legal_and_unique(void **state)
 {
-	struct probe_report probes[] = {
+	struct metered probes[] = {
 		{ "a",
-		  {},
-		  rows_new("a", AGGREGATE_COUNT,
-			   "le:u8 probe:u8 __x:u8 quantile:u8 myKey:u8 my_key:u8 key_le:u8", 1) },
-		{ "b", {}, rows_new("b", AGGREGATE_COUNT, "comm:string", 3) },
+		  .rows = rows_new("a", AGGREGATE_COUNT,
+				   "le:u8 probe:u8 __x:u8 quantile:u8 myKey:u8 my_key:u8 key_le:u8",
+				   1) },
+		{ "b", .rows = rows_new("b", AGGREGATE_COUNT, "comm:string", 3) },
 	};
 
 	row_add(&probes[0].rows, 1, "1 2 3 4 5 6 7");
@@ -156,9 +160,9 @@ static void test_metrics_labels_are_legal_and_unique(void **state)
 
 static void test_metrics_have_sums_and_extremes(void **state)
 {
-	struct probe_report probes[] = {
-		{ "a", {}, rows_new("a", AGGREGATE_STATS, "", 1) },
-		{ "b", {}, rows_new("b", AGGREGATE_SUM, "k:u8", 1) },
+	struct metered probes[] = {
+		{ "a", .rows = rows_new("a", AGGREGATE_STATS, "", 1) },
+		{ "b", .rows = rows_new("b", AGGREGATE_SUM, "k:u8", 1) },
 	};
 	struct row *row = row_add(&probes[0].rows, 2, "");
 
@@ -176,7 +180,7 @@ static void test_metrics_have_sums_and_extremes(void **state)
 
 static void test_metrics_buckets_are_cumulative_and_shared(void **state)
 {
-	struct probe_report probe = { "h", {}, rows_new("h", AGGREGATE_HIST, "k:u8", 2) };
+	struct metered probe = { "h", .rows = rows_new("h", AGGREGATE_HIST, "k:u8", 2) };
 	struct row *row = row_add(&probe.rows, 3, "1");
 
 	row->buckets = (struct buckets){ (struct bucket[]){ { -1, -1, 1 }, { 4, 7, 2 } }, 2 };
