@@ -8,14 +8,6 @@
 /* A dict that has an overflow keeps this many keys in its own map. */
 #define SMALL_MAP_KEYS 4096
 
-struct dict_family {
-	struct dict_family *next;
-	size_t key_size, value_size, room;
-	int alone, sharing; /* how many dicts have all their room, and how many the overflow */
-	int overflow_fd; /* open while any dict is sharing */
-	struct charge charge;
-};
-
 /* Returns a new map that allocates as it goes, and keeps a few elements ready on each CPU. */
 static int hash_open(const struct dict *p, size_t key_size, size_t keys, struct charge *charge,
 		     struct diag *d)
@@ -29,40 +21,40 @@ static int hash_open(const struct dict *p, size_t key_size, size_t keys, struct 
 			  BPF_F_NO_PREALLOC, d);
 }
 
-static int family_join(struct dict *p, size_t room, struct diag *d)
+/* Counts the open dicts like this one that have all their room, and finds one that has not. */
+static int alike_count(const struct dict *p, struct dict **sharer)
 {
-	size_t shared_key_size = p->maps.key_size + sizeof(u64);
-	struct dict_family *f;
+	int alone = 0;
+
+	for (struct dict *other = p->all->open; other; other = other->next) {
+		if (other->maps.key_size != p->maps.key_size ||
+		    other->value_size != p->value_size || other->room != p->room)
+			continue;
+		*sharer = other->maps.overflow_fd ? other : *sharer;
+		alone += !other->maps.overflow_fd;
+	}
+	return alone;
+}
+
+/* Lists the dict as open, and gives it an overflow if it is to have one. */
+static int dict_enlist(struct dict *p, struct diag *d)
+{
+	size_t key_size = p->maps.key_size + sizeof(u64);
+	struct dict *sharer = NULL;
+	int alone, fd;
 
 	hold_mutex(&p->all->lock);
-	LL_FOREACH(p->all->families, f)
-		if (f->key_size == p->maps.key_size && f->value_size == p->value_size &&
-		    f->room == room)
-			break;
-	if (!f) {
-		f = malloc(sizeof(*f));
-		if (!f)
-			return diag_no_memory(d);
-		*f = (struct dict_family){ NULL, p->maps.key_size, p->value_size, .room = room };
-		LL_PREPEND(p->all->families, f);
-	}
-	if (f->alone < DICTS_ALONE || room <= SMALL_MAP_KEYS) {
-		f->alone++;
-		p->family = f;
+	alone = alike_count(p, &sharer);
+	LL_PREPEND(p->all->open, p);
+	if (alone < DICTS_ALONE || p->room <= SMALL_MAP_KEYS)
 		return 0;
-	}
-
-	if (!f->sharing)
-		f->overflow_fd = hash_open(p, shared_key_size, DICTS_ALONE * room, &f->charge, d);
-	if (f->overflow_fd < 0) {
-		charge_release(&f->charge);
-		return f->overflow_fd;
-	}
-	f->sharing++;
-	p->family = f;
-	p->maps.overflow_fd = f->overflow_fd;
+	fd = sharer ? sharer->maps.overflow_fd :
+		      hash_open(p, key_size, DICTS_ALONE * p->room, &p->overflow_charge, d);
+	if (fd < 0)
+		return fd;
+	p->maps.overflow_fd = fd;
 	p->maps.number = ++p->all->last_number;
-	p->maps.key_bytes = allocation_size(hash_element_bytes(shared_key_size, p->value_size));
+	p->maps.key_bytes = allocation_size(hash_element_bytes(key_size, p->value_size));
 	return 0;
 }
 
@@ -70,14 +62,15 @@ int dict_open(struct dict *p, size_t phases, struct diag *d)
 {
 	struct dict_maps *m = &p->maps;
 	size_t each = hash_element_bytes(m->key_size, p->value_size);
-	/* A phase's keys are still there while the next phase begins, so each has all the room. */
-	size_t room = phases * m->room, reserve = RESERVE_BYTES / each;
+	size_t reserve = RESERVE_BYTES / each;
 
-	if (!room)
+	/* A phase's keys are still there while the next phase begins, so each has all the room. */
+	p->room = phases * m->room;
+	if (!p->room)
 		return 0;
 	m->own_fd = m->reserve_fd = -1;
 	m->key_bytes = allocation_size(each);
-	if (family_join(p, room, d) ||
+	if (dict_enlist(p, d) ||
 	    charge_add(&p->charge, hash_map_bytes(reserve) + (reserve + p->all->cpu_count) * each,
 		       "the table", d))
 		return diag_code(d);
@@ -86,7 +79,7 @@ int dict_open(struct dict *p, size_t phases, struct diag *d)
 	if (m->reserve_fd < 0)
 		return m->reserve_fd;
 	m->own_fd =
-		hash_open(p, m->key_size, m->overflow_fd ? SMALL_MAP_KEYS : room, &p->charge, d);
+		hash_open(p, m->key_size, m->overflow_fd ? SMALL_MAP_KEYS : p->room, &p->charge, d);
 	return min(m->own_fd, 0);
 }
 
@@ -152,9 +145,9 @@ int dict_clear(struct dict *p)
 
 void dict_close(struct dict *p)
 {
-	struct dict_family *f = p->family;
+	struct dict *sharer = NULL;
 
-	if (!f)
+	if (!p->room)
 		return;
 	overflow_visit(p, NULL, NULL);
 	fd_close(&p->maps.own_fd);
@@ -163,14 +156,12 @@ void dict_close(struct dict *p)
 	charge_release(&p->charge);
 
 	hold_mutex(&p->all->lock);
-	if (!p->maps.overflow_fd) {
-		f->alone--;
-	} else if (!--f->sharing) {
-		close(f->overflow_fd);
-		charge_release(&f->charge);
-	}
-	if (!f->alone && !f->sharing) {
-		LL_DELETE(p->all->families, f);
-		free(f);
-	}
+	LL_DELETE(p->all->open, p);
+	alike_count(p, &sharer);
+	if (sharer)
+		sharer->overflow_charge.bytes += p->overflow_charge.bytes;
+	else
+		charge_release(&p->overflow_charge);
+	if (p->maps.overflow_fd && !sharer)
+		close(p->maps.overflow_fd);
 }

@@ -26,7 +26,7 @@
 /* A mount has one of these for all its dicts. */
 struct dicts {
 	pthread_mutex_t lock;
-	struct dict_family *families;
+	struct dict *open;
 	u64 last_number;
 	int cpu_count;
 };
@@ -37,8 +37,10 @@ struct dict {
 	struct dict_state *state;
 	size_t value_size;
 	struct dict_maps maps;
-	struct dict_family *family; /* the dicts with the same sizes and room */
+	size_t room; /* for all phases */
 	struct charge charge;
+	struct charge overflow_charge; /* one of the sharers pays, and hands this on when it closes */
+	struct dict *next;
 };
 
 /* The caller fills in the state, the sizes, the room and "all". With no room it stays closed. */

@@ -370,16 +370,7 @@ static int key_collect(void *visit, int map_fd, const void *key, const void *cel
 	*entry = (struct collected){ v->collected, map_fd, *(const struct cell *)cell };
 	memcpy(entry->key, key, shape->size);
 	v->collected = entry;
-	return 0;
-}
-
-static int collected_visit(struct visit *v)
-{
-	int ret = 0;
-
-	for (const struct collected *entry = v->collected; !ret && entry; entry = entry->next)
-		ret = key_visit(v, entry->map_fd, entry->key, &entry->cell);
-	return ret ?: keyless_visit(v);
+	return key_visit(v, map_fd, key, cell);
 }
 
 /* After an error the cells stay in the kernel, for the next collection of their phase. */
@@ -391,14 +382,16 @@ int table_collect(void *table, cell_visitor *visit, void *context)
 	int ret;
 
 	hold_mutex(&t->cells_lock);
-	ret = keys_read(&v, key_collect) ?: collected_visit(&v);
+	ret = keys_read(&v, key_collect) ?: keyless_visit(&v);
 	if (ret)
 		return ret;
 	v.visit = total_add;
 	v.context = t;
-	collected_visit(&v);
-	for (const struct collected *entry = v.collected; entry; entry = entry->next)
+	for (const struct collected *entry = v.collected; entry; entry = entry->next) {
+		key_visit(&v, entry->map_fd, entry->key, &entry->cell);
 		dict_delete(&t->keys, entry->map_fd, entry->key);
+	}
+	keyless_visit(&v);
 	vec_for_each(known, &v.pieces)
 		if (known->id % 2 == v.phase)
 			dict_delete(&t->pieces, known->map_fd, &known->piece);
