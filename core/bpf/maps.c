@@ -148,8 +148,7 @@ int module_btf_open(const char *module)
 	return ret;
 }
 
-int span_map_open(struct span_maps *maps, int type, size_t room, struct charge *charge,
-		  const char *what, struct diag *d)
+int span_map_open(struct span_maps *maps, int type, size_t room, const char *what, struct diag *d)
 {
 	size_t each = hash_element_bytes(maps->key_size, maps->value_size);
 	bool is_ahead = maps->slot_size || (room * each <= SPAN_AHEAD_MAX &&
@@ -158,11 +157,18 @@ int span_map_open(struct span_maps *maps, int type, size_t room, struct charge *
 	if (!is_ahead)
 		room = hash_map_room(room, allocation_size(each));
 	maps->entry_bytes = is_ahead ? 0 : allocation_size(each);
-	if (charge_add(charge, hash_map_bytes(room) + is_ahead * room * each, what, d))
+	if (charge_add(&maps->charge, hash_map_bytes(room) + is_ahead * room * each, what, d))
 		return diag_code(d);
 	maps->fd = map_create(type, "tracefs_span", maps->key_size, maps->value_size, room,
 			      is_ahead ? 0 : BPF_F_NO_PREALLOC, d);
 	return min(maps->fd, 0);
+}
+
+void span_map_close(struct span_maps *maps)
+{
+	fd_close(&maps->fd);
+	shared_close(&maps->slots);
+	charge_release(&maps->charge);
 }
 
 int scope_maps_open(struct scope_maps *m, struct diag *d)

@@ -163,15 +163,16 @@ struct span_maps {
 	int fd;
 	size_t key_size, value_size;
 	size_t entry_bytes; /* what a program claims for a new entry; 0 if preallocated */
-	struct shared counts; /* for a span: a struct span_counts for each CPU */
+	int counts_fd; /* for a span: a struct span_counts for each CPU */
 	struct shared slots; /* for calls: an array that holds most of them, unhashed */
 	size_t slot_size;
 	bool is_swept; /* the calls of dead tasks are deleted */
+	struct charge charge;
 };
 
-/* Makes the map for the sizes that are filled in. On a failure the caller releases the charge. */
-int span_map_open(struct span_maps *maps, int type, size_t room, struct charge *charge,
-		  const char *what, struct diag *d);
+/* Makes the map for the sizes that are filled in. The caller closes it, also after a failure. */
+int span_map_open(struct span_maps *maps, int type, size_t room, const char *what, struct diag *d);
+void span_map_close(struct span_maps *maps);
 
 /* A probe's programs refer to these. */
 struct probe_maps {

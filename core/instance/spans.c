@@ -33,7 +33,7 @@ int spans_kept_find(const struct attacher *attacher, const struct actions *actio
 	target_list own __cleanup(vec_free) = {};
 	const target_list *definitions = in->definitions ?: &own;
 	struct layout *common = NULL;
-	struct suggestion near;
+	struct suggestion near = suggestion_for(actions->taken.name);
 
 	if (!in->definitions && target_list_fill(&own, in, d))
 		return diag_code(d);
@@ -50,7 +50,6 @@ int spans_kept_find(const struct attacher *attacher, const struct actions *actio
 	*out = common ?: &nothing;
 	if (common || actions_renew_span(actions))
 		return 0;
-	near = suggestion_for(actions->taken.name);
 	diag_set(d, SPAN_UNKNOWN, actions->taken.column,
 		 "no probe begins a span \"%s\"; define one before this, or in the same write",
 		 actions->taken.name);
@@ -114,12 +113,15 @@ static const struct field *field_missing(const struct plan *taker, const struct 
 	return NULL;
 }
 
-static int begin_agrees(const struct plan *plan, const struct plan *other, struct diag *d)
+static int plans_agree(const struct plan *plan, const struct plan *other, struct diag *d)
 {
 	const struct actions *a = plan->actions, *b = other->actions;
 	const struct field *missing =
 		names(&b->taken, a->begun.name) ? field_missing(other, &plan->kept.layout) : NULL;
 
+	if (use_agrees(&a->taken, &plan->taken_keys, other, d) ||
+	    use_agrees(&a->begun, &plan->begun_keys, other, d))
+		return diag_code(d);
 	if (missing)
 		return diag_fail(
 			d, EINVAL, a->begun.column,
@@ -135,18 +137,6 @@ static int begin_agrees(const struct plan *plan, const struct plan *other, struc
 		return diag_fail(d, EINVAL, a->summed_column ?: a->begun.column,
 				 "the probe %s has this span sum %s", other->layout.probe,
 				 b->summed ?: "nothing");
-	return 0;
-}
-
-static int plan_agrees(const struct plan *plan, const struct target *with, struct diag *d)
-{
-	const struct actions *a = plan->actions;
-
-	for_each_attachment(other, &with->resolution)
-		if (use_agrees(&a->taken, &plan->taken_keys, other->plan, d) ||
-		    use_agrees(&a->begun, &plan->begun_keys, other->plan, d) ||
-		    begin_agrees(plan, other->plan, d))
-			return diag_code(d);
 	return 0;
 }
 
@@ -179,8 +169,9 @@ static int target_agrees(const struct target *target, const struct target *other
 	if (!actions_use_spans(actions_of(target)) || !actions_use_spans(actions_of(other)))
 		return 0;
 	for_each_attachment(a, &target->resolution)
-		if (plan_agrees(a->plan, other, d))
-			return diag_code(d);
+		for (size_t i = 0; i < other->resolution.attachment_count; i++)
+			if (plans_agree(a->plan, other->resolution.attachments[i]->plan, d))
+				return diag_code(d);
 	return 0;
 }
 
@@ -196,15 +187,16 @@ int spans_agree(const target_list *others, const struct target *target, struct d
 int span_admit(const struct span *span, const struct target *target, struct diag *d)
 {
 	for_each_attachment(a, &target->resolution) {
-		vec_for_each(b, &span->beginnings) {
-			const struct field *missing = field_missing(a->plan, b->fields);
+		for (size_t id = 0; id < span->beginning_count; id++) {
+			const struct layout *kept = span->beginnings[id].fields;
+			const struct field *missing = field_missing(a->plan, kept);
 
 			if (missing)
 				return diag_fail(
 					d, EINVAL, a->plan->actions->taken.column,
 					"the span may still have entries of the probe %s, which kept no such %s; "
 					"remove all of its probes first",
-					b->fields->probe, missing->name);
+					kept->probe, missing->name);
 		}
 	}
 	return 0;
@@ -271,15 +263,6 @@ static size_t entry_size(const struct target *target)
 	return sizeof(struct tracefs_record) + size;
 }
 
-static int trial_span_make(struct instance *in, const struct packing *keys, size_t value_size,
-			   struct span **out, struct diag *d)
-{
-	if (!keys->layout.field_count)
-		return 0;
-	return span_new("", in->store.cpu_count, out, d) ?:
-		       span_map_make(*out, in->host->kernel, keys->layout.size, value_size, 1, d);
-}
-
 /* Switches the probes that use the span off, or on again. Returns whether any had been running. */
 static bool span_users_pause(struct instance *in, const struct span *span, bool paused)
 {
@@ -304,7 +287,7 @@ static int span_fit(struct instance *in, struct span *span, const struct target 
 	size_t key_size = target->resolution.attachments[0]->plan->begun_keys.layout.size;
 	int ret;
 
-	if (!span_needs_map(span, entry_size(target), room))
+	if (span->maps.fd >= 0 && entry_size(target) <= span->maps.value_size && room == span->room)
 		return 0;
 	if (span_users_pause(in, span, true))
 		programs_wait();
@@ -316,47 +299,49 @@ static int span_fit(struct instance *in, struct span *span, const struct target 
 	return ret;
 }
 
-static int calls_prepare(struct instance *in, struct span *calls, const struct resolution *r,
-			 size_t room, struct diag *d)
-{
-	/* The key is the task's address, which is not shown. */
-	static const struct layout no_keys;
-
-	if (span_map_make(calls, in->host->kernel, sizeof(u64),
-			  sizeof(struct tracefs_record) + r->call_bytes, room, d))
-		return diag_code(d);
-	for_each_attachment(a, r)
-		if (span_beginning_add(calls, a->in_progress, &no_keys, NULL, d))
-			return diag_code(d);
-	return 0;
-}
-
 int spans_prepare(struct instance *in, struct probe *probe, struct target *target, struct diag *d)
 {
-	if (probe->calls && calls_prepare(in, probe->calls, &target->resolution, DEFAULT_KEYS, d))
+	/* The key of a system call is the task's address, which is not shown. */
+	static const struct layout no_keys;
+	size_t call_size = sizeof(struct tracefs_record) + target->resolution.call_bytes;
+
+	if (probe->calls &&
+	    span_map_make(probe->calls, in->host->kernel, sizeof(u64), call_size, DEFAULT_KEYS, d))
 		return diag_code(d);
 	if (probe->begun && span_fit(in, probe->begun, target, d))
 		return diag_code(d);
-	for_each_attachment(a, &target->resolution)
+	for_each_attachment(a, &target->resolution) {
+		if (probe->calls &&
+		    span_beginning_add(probe->calls, a->in_progress, &no_keys, NULL, d))
+			return diag_code(d);
 		if (probe->begun &&
 		    span_beginning_add(probe->begun, &a->plan->kept.layout,
 				       &a->plan->begun_keys.layout, a->plan->actions->summed, d))
 			return diag_code(d);
+	}
 	return probe->taken ? span_admit(probe->taken, target, d) : 0;
+}
+
+/* Makes a span with room for one entry, unless there are no keys. */
+static int trial_span_make(struct instance *in, const struct layout *keys, size_t value_size,
+			   struct span **out, struct diag *d)
+{
+	if (!keys->field_count)
+		return 0;
+	return span_new("", in->store.cpu_count, out, d) ?:
+		       span_map_make(*out, in->host->kernel, keys->size, value_size, 1, d);
 }
 
 int spans_try(struct instance *in, struct probe *trial, const struct target *target, struct diag *d)
 {
 	const struct plan *plan = target->resolution.attachments[0]->plan;
+	size_t header = sizeof(struct tracefs_record), call_bytes = target->resolution.call_bytes;
+	const struct layout task = { .field_count = !!call_bytes, .size = sizeof(u64) };
 
 	if (!plan)
 		return 0;
-	if (target->resolution.call_bytes &&
-	    (span_new("", in->store.cpu_count, &trial->calls, d) ||
-	     calls_prepare(in, trial->calls, &target->resolution, 1, d)))
+	if (trial_span_make(in, &task, header + call_bytes, &trial->calls, d) ||
+	    trial_span_make(in, &plan->begun_keys.layout, entry_size(target), &trial->begun, d))
 		return diag_code(d);
-	if (trial_span_make(in, &plan->begun_keys, entry_size(target), &trial->begun, d))
-		return diag_code(d);
-	return trial_span_make(in, &plan->taken_keys, sizeof(struct tracefs_record), &trial->taken,
-			       d);
+	return trial_span_make(in, &plan->taken_keys.layout, header, &trial->taken, d);
 }

@@ -9,7 +9,7 @@
 #define SPAN_COUNT(counter, step)                                            \
 	do {                                                                 \
 		u64 cpu = cpu_number();                                      \
-		struct span_counts *counts = LINKED_MEMORY(span, counts.fd); \
+		struct span_counts *counts = LINKED_MEMORY(span, counts_fd); \
                                                                              \
 		if (cpu < LINKED(host, cpu_count))                           \
 			__sync_fetch_and_add(&counts[cpu].counter, step);    \

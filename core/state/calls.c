@@ -23,7 +23,7 @@ int calls_open(struct calls *calls, const struct host_maps *host, const struct h
 	m->value_size = sizeof(struct call_entry) + saved_count * sizeof(u64);
 	m->slot_size = ALIGN(m->key_size + m->value_size, CACHE_LINE);
 	m->is_swept = host->task.stack && !hook->owner;
-	ret = span_map_open(m, type, room, &calls->charge, "the calls in progress", d);
+	ret = span_map_open(m, type, room, "the calls in progress", d);
 	if (!ret)
 		ret = shared_open(&m->slots, "tracefs_slots", m->slot_size << CALL_SLOTS_LOG, d);
 	if (!ret && m->is_swept)
@@ -36,7 +36,5 @@ int calls_open(struct calls *calls, const struct host_maps *host, const struct h
 void calls_close(struct calls *calls)
 {
 	fd_close(&calls->sweeper_fd);
-	fd_close(&calls->maps.fd);
-	shared_close(&calls->maps.slots);
-	charge_release(&calls->charge);
+	span_map_close(&calls->maps);
 }

@@ -7,7 +7,6 @@
 struct calls {
 	struct span_maps maps;
 	int sweeper_fd; /* a link, or -1 */
-	struct charge charge;
 };
 
 #define CALLS_INIT ((struct calls){ .maps.fd = -1, .sweeper_fd = -1 })

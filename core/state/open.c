@@ -36,7 +36,8 @@ static void entry_print(const struct open_spans *open, const struct open_span *o
 int open_spans_print(struct open_spans *open, enum style style, bool is_pretty,
 		     const struct ksyms *ksyms, struct usyms *usyms, struct text *out)
 {
-	struct layout **layouts = arena_alloc(&open->arena, open->beginning_count * sizeof(void *));
+	struct arena arena __cleanup(arena_free) = {};
+	struct layout **layouts = arena_alloc(&arena, open->beginning_count * sizeof(void *));
 	struct printer *p = layouts ? printer_new(style, layouts) : NULL;
 	struct text words __cleanup(text_free) = {};
 	struct sink lead = { .out = &words, .style = style, .usyms = usyms };

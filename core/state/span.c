@@ -22,10 +22,8 @@ int span_new(const char *name, int cpu_count, struct span **out, struct diag *d)
 	if (!s)
 		return diag_no_memory(d);
 	*s = (struct span){ .refs = 1, .entries_lock = PTHREAD_MUTEX_INITIALIZER, .maps.fd = -1 };
-	s->cpu_count = cpu_count;
 	snprintf(s->name, sizeof(s->name), "%s", name);
-	if (shared_open(&s->maps.counts, "tracefs_counts", cpu_count * sizeof(struct span_counts),
-			d)) {
+	if (shared_open(&s->counts, "tracefs_counts", cpu_count * sizeof(struct span_counts), d)) {
 		free(s);
 		return diag_code(d);
 	}
@@ -43,11 +41,11 @@ struct span *span_get(struct span *s)
 /* A begin is counted after its entry is made, so its end may be counted first. */
 void span_count(const struct span *s, u64 out[SPAN_COUNTERS])
 {
-	const struct span_counts *counts = s->maps.counts.memory;
+	const struct span_counts *counts = s->counts.memory;
 	s64 opened = 0;
 
 	memset(out, 0, SPAN_COUNTERS * sizeof(*out));
-	for (int cpu = 0; cpu < s->cpu_count; cpu++) {
+	for (size_t cpu = 0; cpu < s->counts.size / sizeof(*counts); cpu++) {
 		out[SPAN_ENDED] += load_acquire(&counts[cpu].ended);
 		out[SPAN_REPLACED] += load_acquire(&counts[cpu].replaced);
 		out[SPAN_UNMATCHED] += load_acquire(&counts[cpu].unmatched);
@@ -87,10 +85,7 @@ static void map_close(struct span *s)
 {
 	if (s->maps.fd >= 0)
 		entries_release(s);
-	fd_close(&s->maps.fd);
-	shared_close(&s->maps.slots);
-	s->maps.slot_size = 0;
-	charge_release(&s->charge);
+	span_map_close(&s->maps);
 }
 
 void span_close(struct span *s)
@@ -104,8 +99,7 @@ void span_put(struct span *s)
 	if (!s || __atomic_sub_fetch(&s->refs, 1, __ATOMIC_ACQ_REL))
 		return;
 	map_close(s);
-	shared_close(&s->maps.counts);
-	vec_free(&s->beginnings);
+	shared_close(&s->counts);
 	arena_free(&s->arena);
 	free(s);
 }
@@ -128,19 +122,19 @@ int span_beginning_add(struct span *s, struct layout *fields, const struct layou
 	size_t id = 0;
 
 	hold_mutex(&s->entries_lock);
-	while (id < s->beginnings.count &&
-	       !beginning_serves(&s->beginnings.items[id], fields, keys))
+	while (id < s->beginning_count && !beginning_serves(&s->beginnings[id], fields, keys))
 		id++;
 	if (id == ID_FIRST_NOTE)
 		return diag_errno(d, ENOSPC, "cannot add to the span %s", s->name);
-	if (id == s->beginnings.count) {
+	if (id == s->beginning_count) {
 		struct beginning fresh = { layout_copy(fields, &s->arena),
 					   layout_copy(keys, &s->arena) };
 
-		if (!fresh.fields || !fresh.keys || vec_add(&s->beginnings, fresh))
-			return diag_errno(d, ENOMEM, "cannot add to the span %s", s->name);
-		fresh.fields->id = id;
-		fresh.fields->serial = id + 1;
+		if (!s->arena.failed && arena_push(&s->arena, s->beginnings, s->beginning_count)) {
+			fresh.fields->id = id;
+			fresh.fields->serial = id + 1;
+			s->beginnings[id] = fresh;
+		}
 	}
 	if (summed && !s->summed)
 		s->summed = arena_strdup(&s->arena, summed);
@@ -166,11 +160,11 @@ static int entry_take(const struct span_maps *maps, u8 *key, size_t room, struct
 
 	if (record->time_ns < out->begun.from_ns || record->time_ns > out->begun.to_ns)
 		return 0;
-	if (out->batch_arena.size > room)
+	if (out->arena.size > room)
 		return -E2BIG;
 	if (record->size < sizeof(*record) || record->size > maps->value_size)
 		record->size = maps->value_size;
-	copy = arena_copy(&out->batch_arena, key, maps->key_size + TRACEFS_PADDED(record->size));
+	copy = arena_copy(&out->arena, key, maps->key_size + TRACEFS_PADDED(record->size));
 	if (!copy)
 		return -ENOMEM;
 	return vec_add(&out->batch, (struct open_span){ copy, (void *)(copy + maps->key_size) });
@@ -222,7 +216,7 @@ static int batch_read(const struct span_maps *maps, u64 from_ns, u64 to_ns, stru
 		int ret;
 
 		vec_free(&out->batch);
-		arena_free(&out->batch_arena);
+		arena_free(&out->arena);
 		out->begun = (struct period){ from_ns, to_ns };
 		ret = maps->fd < 0 ? -ENOENT : entries_read(maps, out);
 
@@ -262,30 +256,21 @@ int span_read(struct span *s, struct kernel *kernel, struct open_spans *out)
 {
 	int ret;
 
-	*out = (struct open_spans){ .span = s, .kernel = kernel };
 	hold_mutex(&s->entries_lock);
-	out->summed = s->summed;
+	/* Later batches stop at last_ns, so that they have no entry anew and no unknown beginning. */
+	*out = (struct open_spans){
+		s, kernel, .last_ns = now_ns(), s->beginnings, s->beginning_count, s->summed
+	};
 	out->field_bytes = s->maps.value_size - sizeof(struct tracefs_record);
-	out->beginning_count = s->beginnings.count;
-	out->beginnings = arena_copy(&out->arena, s->beginnings.items,
-				     s->beginnings.count * sizeof(*out->beginnings));
-	/* Later batches stop here, so that they have no entry anew and no unknown beginning. */
-	out->last_ns = now_ns();
 	ret = batch_read(&s->maps, 0, FOREVER, out);
 	out->time_ns = now_ns();
-	return out->beginnings ? ret : -ENOMEM;
+	return ret;
 }
 
 void open_spans_free(struct open_spans *open)
 {
 	vec_free(&open->batch);
-	arena_free(&open->batch_arena);
 	arena_free(&open->arena);
-}
-
-bool span_needs_map(const struct span *s, size_t value_size, size_t room)
-{
-	return s->maps.fd < 0 || value_size > s->maps.value_size || room != s->room;
 }
 
 static int entries_move(struct span *s, const struct span_maps *to, struct kernel *kernel)
@@ -306,10 +291,11 @@ static int entries_move(struct span *s, const struct span_maps *to, struct kerne
 int span_map_make(struct span *s, struct kernel *kernel, size_t key_size, size_t value_size,
 		  size_t room, struct diag *d)
 {
-	struct span_maps fresh = { .fd = -1, key_size, max(value_size, s->maps.value_size) };
+	struct span_maps fresh = {
+		.fd = -1, key_size, max(value_size, s->maps.value_size), .counts_fd = s->counts.fd
+	};
 	size_t slot_size = ALIGN(offsetof(struct span_slot, entry) + fresh.value_size, 64);
 	size_t open = open_count(s), slot_bytes = slot_size << SPAN_SLOTS_LOG;
-	struct charge charge = {};
 	struct diag ignored;
 	int ret;
 
@@ -317,7 +303,7 @@ int span_map_make(struct span *s, struct kernel *kernel, size_t key_size, size_t
 		return diag_fail(d, ENOSPC, 0,
 				 "%zu of the span %s are open, more than that has room for", open,
 				 s->name);
-	ret = span_map_open(&fresh, BPF_MAP_TYPE_HASH, room, &charge, "the span", d);
+	ret = span_map_open(&fresh, BPF_MAP_TYPE_HASH, room, "the span", d);
 	if (!ret && !budget_take(open * fresh.entry_bytes, CLAIM_LASTING)) {
 		ret = diag_no_memory(d);
 	} else if (!ret && open && (ret = entries_move(s, &fresh, kernel))) {
@@ -325,23 +311,18 @@ int span_map_make(struct span *s, struct kernel *kernel, size_t key_size, size_t
 		budget_give(open * fresh.entry_bytes);
 	}
 	if (ret) {
-		fd_close(&fresh.fd);
-		charge_release(&charge);
+		span_map_close(&fresh);
 		return ret;
 	}
 
 	hold_mutex(&s->entries_lock);
 	map_close(s);
-	s->maps.fd = fresh.fd;
-	s->maps.key_size = key_size;
-	s->maps.value_size = fresh.value_size;
-	s->maps.entry_bytes = fresh.entry_bytes;
+	s->maps = fresh;
 	/* Only an empty span gets slots. A small room is meant as a limit, which they would pass. */
 	if (!open && room >= DEFAULT_KEYS && key_size == sizeof(u64) &&
 	    budget_allows(SLOTS_AFFORDED * slot_bytes, CLAIM_LASTING) &&
 	    !shared_open(&s->maps.slots, "tracefs_slots", slot_bytes, &ignored))
 		s->maps.slot_size = slot_size;
-	s->charge = charge;
 	s->room = room;
 	return 0;
 }
@@ -353,6 +334,6 @@ int span_clear(struct span *s)
 	if (ret)
 		return ret;
 	entries_release(s);
-	memset(s->maps.counts.memory, 0, s->maps.counts.size);
+	memset(s->counts.memory, 0, s->counts.size);
 	return 0;
 }

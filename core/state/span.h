@@ -38,14 +38,14 @@ struct span {
 	int refs, users;
 	u64 serial;
 	char name[LIMIT_NAME + 1];
-	int cpu_count;
+	struct shared counts; /* a struct span_counts for each CPU */
 	bool is_of_calls; /* an s probe owns the span, and "clear" leaves it alone */
-	struct charge charge;
 
 	pthread_mutex_t entries_lock; /* guards the members that follow */
 	struct span_maps maps;
 	size_t room;
-	vec(struct beginning) beginnings; /* indexed by id */
+	struct beginning *beginnings; /* by id; in the arena, so an outgrown array stays valid */
+	size_t beginning_count;
 	const char *summed; /* the field that its table adds up, or NULL */
 	struct arena arena;
 };
@@ -61,8 +61,7 @@ void span_close(struct span *s);
 /* Adds a beginning unless the span has its like, and sets fields->id. summed may be NULL. */
 int span_beginning_add(struct span *s, struct layout *fields, const struct layout *keys,
 		       const char *summed, struct diag *d);
-/* The first tells whether the map must be made anew. The second does so, and moves entries. */
-bool span_needs_map(const struct span *s, size_t value_size, size_t room);
+/* Makes the map anew, and moves the entries to it. */
 int span_map_make(struct span *s, struct kernel *kernel, size_t key_size, size_t value_size,
 		  size_t room, struct diag *d);
 int span_clear(struct span *s);
@@ -83,7 +82,7 @@ struct open_spans {
 	struct kernel *kernel;
 	vec(struct open_span) batch; /* oldest first */
 	size_t next; /* the first in the batch that has not been given out */
-	struct arena batch_arena;
+	struct arena arena; /* for the batch */
 	struct period begun;
 	u64 last_ns; /* where the period of the last batch ends */
 	struct beginning *beginnings;
@@ -92,7 +91,6 @@ struct open_spans {
 	size_t field_bytes; /* the bytes that an entry has behind its header */
 	u64 time_ns; /* when the first batch was complete */
 	struct table_format format; /* filled in by open_spans_rows() */
-	struct arena arena;
 };
 
 /* The caller frees *out, whatever this returns. */

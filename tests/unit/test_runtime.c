@@ -61,7 +61,7 @@ static int setup(void **state)
 	span = (struct span_maps){ .fd = SPAN,
 				   .value_size = sizeof(struct tracefs_record),
 				   .entry_bytes = KEY_BYTES,
-				   .counts.fd = SPAN_COUNTS,
+				   .counts_fd = SPAN_COUNTS,
 				   .slots.fd = SLOTS };
 	linkage = (struct linkage){ &host, .table = &table, .dict = &dict, .span = &span };
 	map_make(OWN, sizeof(u64), sizeof(struct cell), RACED_KEYS);
