@@ -37,12 +37,6 @@ static struct probe_instant *probe_find(const struct instant *instant, const str
 	return NULL;
 }
 
-static void counts_read(const struct instance *in, struct probe_instant *p)
-{
-	memset(p->counts, 0, sizeof(p->counts));
-	probe_counts_add(in, p->probe, NO_CPU, p->counts);
-}
-
 int instant_take(struct instance *in, struct instant **out)
 {
 	struct instant *instant = *out = calloc(1, sizeof(**out));
@@ -59,7 +53,7 @@ int instant_take(struct instance *in, struct instant **out)
 		if (!p)
 			return -ENOMEM;
 		p->probe = probe;
-		counts_read(in, p);
+		probe_counts_add(in, probe, NO_CPU, p->counts);
 	}
 	ret = subject_snapshot(&(struct subject){ in, .cpu = NO_CPU }, NULL, &instant->snapshot);
 	vec_for_each(p, &instant->probes) {
@@ -268,7 +262,7 @@ static int subject_rows_read(const struct report *r, struct subject_rows *out)
 	instance_count_missed(in);
 	mount_lock(&in->host->lock);
 	if (then && probe->feed.state)
-		counts_read(in, then);
+		probe_counts_add(in, probe, NO_CPU, memset(then->counts, 0, sizeof(then->counts)));
 	ksyms = instance_symbols_get(in);
 	*rows = (struct rows){ NULL, ksyms, in->host->usyms,
 			       .with_json = r->style == STYLE_JSON || r->instant };

@@ -83,8 +83,7 @@ int buckets_sort(struct buckets *b, const struct table_format *format, bool is_o
 	u64 step = is_other ? 0 : format->step; /* 0 means powers of two */
 	int ret = 0;
 
-	if (b->count)
-		qsort(b->items, b->count, sizeof(*b->items), by_low);
+	qsort(b->items, b->count, sizeof(*b->items), by_low);
 	*b = (struct buckets){};
 	for (size_t i = 0; !ret && i < given.count; i++) {
 		struct bucket next = given.items[i], *last = i ? &b->items[b->count - 1] : NULL;

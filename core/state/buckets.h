@@ -40,7 +40,7 @@ size_t bucket_of_other(const struct table_format *format, const struct cell *cel
 /* The next two return 0 or -ENOMEM. is_other is set for the row "(other)". */
 int buckets_add(struct buckets *b, const struct table_format *format, bool is_other,
 		const struct cell *cell, u64 bucket, struct arena *arena);
-/* Sorts the buckets and merges those that overlap. A histogram gets the empty ones in between. */
+/* Sorts one or more buckets and merges those that overlap. A histogram gets the empty ones too. */
 int buckets_sort(struct buckets *b, const struct table_format *format, bool is_other,
 		 struct arena *arena);
 
