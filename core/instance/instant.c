@@ -261,8 +261,10 @@ static int subject_rows_read(const struct report *r, struct subject_rows *out)
 
 	instance_count_missed(in);
 	mount_lock(&in->host->lock);
-	if (then && probe->feed.state)
-		probe_counts_add(in, probe, NO_CPU, memset(then->counts, 0, sizeof(then->counts)));
+	if (then && probe->feed.state) {
+		memset(then->counts, 0, sizeof(then->counts));
+		probe_counts_add(in, probe, NO_CPU, then->counts);
+	}
 	ksyms = instance_symbols_get(in);
 	*rows = (struct rows){ NULL, ksyms, in->host->usyms,
 			       .with_json = r->style == STYLE_JSON || r->instant };
@@ -387,18 +389,22 @@ int report_metrics(struct report *r)
 	instance_count_missed(in);
 	mount_lock(&in->host->lock);
 	ksyms = instance_symbols_get(in);
-	for (struct probe *p = in->probes; p && (m = arena_push(&arena, probes, probe_count));
-	     p = p->next) {
-		*m = (struct metered){ arena_strdup(&arena, p->name),
-				       .table = table_get(p->table) };
-		m->rows = (struct rows){ p->table ? &p->table->format : NULL, ksyms,
-					 .usyms = in->host->usyms };
-		probe_counts_add(in, p, NO_CPU, m->counts);
+	for (struct probe *probe = in->probes; probe; probe = probe->next) {
+		m = arena_push(&arena, probes, probe_count);
+		if (!m)
+			break;
+		m->name = arena_strdup(&arena, probe->name);
+		m->table = table_get(probe->table);
+		m->rows = (struct rows){ .ksyms = ksyms, .usyms = in->host->usyms };
+		m->rows.format = m->table ? &m->table->format : NULL;
+		probe_counts_add(in, probe, NO_CPU, m->counts);
 	}
-	for (struct span *s = in->spans; s && (m = arena_push(&arena, spans, spans_count));
-	     s = s->next) {
-		m->name = arena_strdup(&arena, s->name);
-		span_count(s, m->counts);
+	for (struct span *span = in->spans; span; span = span->next) {
+		m = arena_push(&arena, spans, spans_count);
+		if (!m)
+			break;
+		m->name = arena_strdup(&arena, span->name);
+		span_count(span, m->counts);
 	}
 	mount_unlock(&in->host->lock);
 

@@ -257,11 +257,11 @@ int span_read(struct span *s, struct kernel *kernel, struct open_spans *out)
 	int ret;
 
 	hold_mutex(&s->entries_lock);
-	/* Later batches stop at last_ns, so that they have no entry anew and no unknown beginning. */
-	*out = (struct open_spans){
-		s, kernel, .last_ns = now_ns(), s->beginnings, s->beginning_count, s->summed
-	};
+	*out = (struct open_spans){ s, kernel, s->beginnings, s->beginning_count,
+				    .summed = s->summed };
 	out->field_bytes = s->maps.value_size - sizeof(struct tracefs_record);
+	/* Later batches stop here, so that they have no entry anew and no unknown beginning. */
+	out->last_ns = now_ns();
 	ret = batch_read(&s->maps, 0, FOREVER, out);
 	out->time_ns = now_ns();
 	return ret;
@@ -291,9 +291,7 @@ static int entries_move(struct span *s, const struct span_maps *to, struct kerne
 int span_map_make(struct span *s, struct kernel *kernel, size_t key_size, size_t value_size,
 		  size_t room, struct diag *d)
 {
-	struct span_maps fresh = {
-		.fd = -1, key_size, max(value_size, s->maps.value_size), .counts_fd = s->counts.fd
-	};
+	struct span_maps fresh = { .fd = -1, key_size, max(value_size, s->maps.value_size) };
 	size_t slot_size = ALIGN(offsetof(struct span_slot, entry) + fresh.value_size, 64);
 	size_t open = open_count(s), slot_bytes = slot_size << SPAN_SLOTS_LOG;
 	struct diag ignored;
@@ -318,6 +316,7 @@ int span_map_make(struct span *s, struct kernel *kernel, size_t key_size, size_t
 	hold_mutex(&s->entries_lock);
 	map_close(s);
 	s->maps = fresh;
+	s->maps.counts_fd = s->counts.fd;
 	/* Only an empty span gets slots. A small room is meant as a limit, which they would pass. */
 	if (!open && room >= DEFAULT_KEYS && key_size == sizeof(u64) &&
 	    budget_allows(SLOTS_AFFORDED * slot_bytes, CLAIM_LASTING) &&

@@ -80,15 +80,15 @@ struct open_span {
 struct open_spans {
 	struct span *span;
 	struct kernel *kernel;
+	struct beginning *beginnings;
+	size_t beginning_count;
+	const char *summed;
+	size_t field_bytes; /* the bytes that an entry has behind its header */
 	vec(struct open_span) batch; /* oldest first */
 	size_t next; /* the first in the batch that has not been given out */
 	struct arena arena; /* for the batch */
 	struct period begun;
 	u64 last_ns; /* where the period of the last batch ends */
-	struct beginning *beginnings;
-	size_t beginning_count;
-	const char *summed;
-	size_t field_bytes; /* the bytes that an entry has behind its header */
 	u64 time_ns; /* when the first batch was complete */
 	struct table_format format; /* filled in by open_spans_rows() */
 };
