@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "state/buckets.h"
+/* A row's buckets are the ranges of values into which its hits fall. */
+#include "state/rows.h"
 
 /* A longer run of empty steps is left out. */
 #define EMPTY_STEPS_SHOWN 32

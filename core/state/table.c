@@ -3,7 +3,7 @@
 #include <uthash.h>
 
 #include "base/vec.h"
-#include "state/table.h"
+#include "state/rows.h"
 
 #define CACHE_LINE 64
 /* Room costs memory at once, and the more stacks a table has, the more frames they share. */

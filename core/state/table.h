@@ -25,8 +25,8 @@
  */
 #pragma once
 
+#include "record/aggregate.h"
 #include "record/layout.h"
-#include "state/buckets.h"
 #include "state/dict.h"
 
 /*
