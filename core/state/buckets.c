@@ -46,16 +46,14 @@ static struct bucket power_bucket(size_t power)
 	return (struct bucket){ .low = least, .high = most };
 }
 
-static int bucket_push(struct buckets *b, struct bucket bucket, struct arena *arena)
+static void bucket_push(struct buckets *b, struct bucket bucket, struct arena *arena)
 {
-	if (!arena_push(arena, b->items, b->count))
-		return -ENOMEM;
-	b->items[b->count - 1] = bucket;
-	return 0;
+	if (arena_push(arena, b->items, b->count))
+		b->items[b->count - 1] = bucket;
 }
 
-int buckets_add(struct buckets *b, const struct table_format *format, bool is_other,
-		const struct cell *cell, u64 bucket, struct arena *arena)
+void buckets_add(struct buckets *b, const struct table_format *format, bool is_other,
+		 const struct cell *cell, u64 bucket, struct arena *arena)
 {
 	struct bucket bounds = cell_extremes(format, cell);
 
@@ -69,7 +67,7 @@ int buckets_add(struct buckets *b, const struct table_format *format, bool is_ot
 	/* The first and the last bucket are cut off where the range of the values ends. */
 	bounds.low = max(bounds.low, value_widen(format, sign_of(format)));
 	bounds.high = min(bounds.high, value_widen(format, ~sign_of(format)));
-	return bucket_push(b, bounds, arena);
+	bucket_push(b, bounds, arena);
 }
 
 static int by_low(const void *a, const void *b)
@@ -77,16 +75,15 @@ static int by_low(const void *a, const void *b)
 	return compare(((const struct bucket *)a)->low, ((const struct bucket *)b)->low);
 }
 
-int buckets_sort(struct buckets *b, const struct table_format *format, bool is_other,
-		 struct arena *arena)
+void buckets_sort(struct buckets *b, const struct table_format *format, bool is_other,
+		  struct arena *arena)
 {
 	const struct buckets given = *b;
 	u64 step = is_other ? 0 : format->step; /* 0 means powers of two */
-	int ret = 0;
 
 	qsort(b->items, b->count, sizeof(*b->items), by_low);
 	*b = (struct buckets){};
-	for (size_t i = 0; !ret && i < given.count; i++) {
+	for (size_t i = 0; !arena->failed && i < given.count; i++) {
 		struct bucket next = given.items[i], *last = i ? &b->items[b->count - 1] : NULL;
 		wide low = last ? last->high + 1 : next.low;
 		bool fills_gap = format->aggregate == AGGREGATE_HIST &&
@@ -97,14 +94,14 @@ int buckets_sort(struct buckets *b, const struct table_format *format, bool is_o
 			last->count += next.count;
 			continue;
 		}
-		for (; !ret && fills_gap && low < next.low; low = b->items[b->count - 1].high + 1) {
+		for (; fills_gap && low < next.low && !arena->failed;
+		     low = b->items[b->count - 1].high + 1) {
 			struct bucket one_step = { .low = low, .high = low + step - 1 };
 
-			ret = bucket_push(b, step ? one_step : power_bucket(power_of(low)), arena);
+			bucket_push(b, step ? one_step : power_bucket(power_of(low)), arena);
 		}
-		ret = ret ?: bucket_push(b, next, arena);
+		bucket_push(b, next, arena);
 	}
-	return ret;
 }
 
 /* A bucket is at most a sixteenth of its values wide, so its middle is within a 32nd of each. */

@@ -184,11 +184,10 @@ static int cell_add(void *context, const u8 *key, const struct cell *cell, u64 b
 		row.highest = (u64)extremes.high;
 	row.count += cell->count;
 	row.sum += cell_sum(cell);
-	if (aggregate_has_buckets(format->aggregate) &&
-	    buckets_add(&row.buckets, format, !key, cell, bucket, &r->rows->arena))
-		return -ENOMEM;
+	if (aggregate_has_buckets(format->aggregate))
+		buckets_add(&row.buckets, format, !key, cell, bucket, &r->rows->arena);
 	memcpy(packed->values, &row, values_size(format));
-	return 0;
+	return r->rows->arena.failed ? -ENOMEM : 0;
 }
 
 static bool key_is_ready(struct reading *r, const u8 *key, const struct cell *cell)
@@ -247,15 +246,14 @@ static int rows_sort(const struct reading *r, struct rows *rows)
 		return -ENOMEM;
 	for (size_t i = 0; i < r->chain_count; i++) {
 		for (struct packed_row *row = r->chains[i]; row; row = row->next) {
-			if (aggregate_has_buckets(r->format->aggregate) &&
-			    buckets_sort(&((struct row *)row->values)->buckets, r->format,
-					 *words_of(r->format, row), &rows->arena))
-				return -ENOMEM;
+			if (aggregate_has_buckets(r->format->aggregate))
+				buckets_sort(&((struct row *)row->values)->buckets, r->format,
+					     *words_of(r->format, row), &rows->arena);
 			rows->packed[count++] = row;
 		}
 	}
 	qsort_r(rows->packed, count, sizeof(void *), by_size, rows);
-	return 0;
+	return rows->arena.failed ? -ENOMEM : 0;
 }
 
 const struct row *rows_at(const struct rows *rows, size_t i)

@@ -75,12 +75,12 @@ struct bucket cell_extremes(const struct table_format *format, const struct cell
 /* Returns the bucket of the row "(other)" in which a cell of that bucket counts. */
 size_t bucket_of_other(const struct table_format *format, const struct cell *cell, u64 bucket);
 
-/* The next two return 0 or -ENOMEM. is_other is set for the row "(other)". */
-int buckets_add(struct buckets *b, const struct table_format *format, bool is_other,
-		const struct cell *cell, u64 bucket, struct arena *arena);
+/* Only the arena tells whether the next two have failed. is_other is set for the row "(other)". */
+void buckets_add(struct buckets *b, const struct table_format *format, bool is_other,
+		 const struct cell *cell, u64 bucket, struct arena *arena);
 /* Sorts one or more buckets and merges those that overlap. A histogram gets the empty ones too. */
-int buckets_sort(struct buckets *b, const struct table_format *format, bool is_other,
-		 struct arena *arena);
+void buckets_sort(struct buckets *b, const struct table_format *format, bool is_other,
+		  struct arena *arena);
 
 /* These are the percentiles that are shown. The last has a NULL name. */
 extern const struct percentile {
