@@ -207,18 +207,16 @@ static int records_report(struct report *r, rows_printer *print)
 {
 	struct instance *in = r->subject.instance;
 	struct snapshot *snapshot;
-	struct ksyms *ksyms;
 	int ret;
 
 	mount_lock(&in->host->lock);
 	ret = subject_snapshot(&r->subject, r->instant, &snapshot);
-	ksyms = instance_symbols_get(in);
+	r->ksyms = instance_symbols_get(in);
 	mount_unlock(&in->host->lock);
 	if (!ret && print)
-		ret = trees_sum_print(snapshot, r->subject.probe->name, ksyms, print, &r->text);
+		ret = trees_sum_print(snapshot, r->subject.probe->name, r->ksyms, print, &r->text);
 	else if (!ret)
-		ret = tracedat_write(snapshot, ksyms, in->host->usyms, &r->head, &r->text);
-	ksyms_put(ksyms);
+		ret = tracedat_write(snapshot, r->ksyms, in->host->usyms, &r->head, &r->text);
 	hold_mount(&in->host->lock);
 	snapshot_put(snapshot);
 	return ret;
@@ -247,7 +245,7 @@ static int unfinished_get(struct instance *in, const struct probe *probe, struct
 	return out->kept ? 0 : -ENOMEM;
 }
 
-static int subject_rows_read(const struct report *r, struct subject_rows *out)
+static int subject_rows_read(struct report *r, struct subject_rows *out)
 {
 	struct instance *in = r->subject.instance;
 	const struct probe *probe = r->subject.probe;
@@ -255,7 +253,6 @@ static int subject_rows_read(const struct report *r, struct subject_rows *out)
 	struct arena arena __cleanup(arena_free) = {};
 	struct rows *rows = &out->rows;
 	struct unfinished u = {};
-	struct ksyms *ksyms;
 	u64 hits = 0;
 	int ret = probe ? -ENOENT : span_read(r->subject.span, in->host->kernel, &out->open);
 
@@ -265,8 +262,8 @@ static int subject_rows_read(const struct report *r, struct subject_rows *out)
 		memset(then->counts, 0, sizeof(then->counts));
 		probe_counts_add(in, probe, NO_CPU, then->counts);
 	}
-	ksyms = instance_symbols_get(in);
-	*rows = (struct rows){ NULL, ksyms, in->host->usyms,
+	r->ksyms = instance_symbols_get(in);
+	*rows = (struct rows){ NULL, r->ksyms, in->host->usyms,
 			       .with_json = r->style == STYLE_JSON || r->instant };
 	subject_losses_add(&r->subject, rows->lost);
 	if (probe && probe->table) {
@@ -283,7 +280,6 @@ static int subject_rows_read(const struct report *r, struct subject_rows *out)
 	else
 		ret = ret ?: open_spans_rows(&out->open, rows);
 	span_put(u.span);
-	ksyms_put(ksyms);
 	rows->lost[LOSS_SPAN] += u.unread;
 	if (ret || !then)
 		return ret;
@@ -336,16 +332,15 @@ static int open_report(struct report *r, bool is_pretty)
 	struct instance *in = r->subject.instance;
 	struct open_spans open __cleanup(open_spans_free) = {};
 	int ret = span_read(r->subject.span, in->host->kernel, &open);
-	struct ksyms *ksyms;
 
+	if (ret)
+		return ret;
 	/* No end is seen after a stop, so nothing is known to have grown older since. */
 	open.time_ns = instance_stopped_ns(in) ?: open.time_ns;
 	mount_lock(&in->host->lock);
-	ksyms = instance_symbols_get(in);
+	r->ksyms = instance_symbols_get(in);
 	mount_unlock(&in->host->lock);
-	ret = ret ?: open_spans_print(&open, r->style, is_pretty, ksyms, in->host->usyms, &r->text);
-	ksyms_put(ksyms);
-	return ret;
+	return open_spans_print(&open, r->style, is_pretty, r->ksyms, in->host->usyms, &r->text);
 }
 
 int report_open(struct report *r)
@@ -363,17 +358,14 @@ int report_map(struct report *r)
 	struct instance *in = r->subject.instance;
 	const struct probe *probe = r->subject.probe;
 	struct user_map map __cleanup(user_map_free) = { .fd = -1 };
-	struct ksyms *ksyms;
 	int ret = -ENOENT;
 
 	mount_lock(&in->host->lock);
 	if (probe->targets)
 		ret = user_map_copy(&probe->targets->resolution.maps[r->subject.map], &map);
-	ksyms = instance_symbols_get(in);
+	r->ksyms = instance_symbols_get(in);
 	mount_unlock(&in->host->lock);
-	ret = ret ?: entries_print(&map, r->style, ksyms, &r->text);
-	ksyms_put(ksyms);
-	return ret;
+	return ret ?: entries_print(&map, r->style, r->ksyms, &r->text);
 }
 
 /* "metrics" copies what it needs of every probe and span, since any may go meanwhile. */
@@ -383,19 +375,18 @@ int report_metrics(struct report *r)
 	struct arena arena __cleanup(arena_free) = {};
 	struct metered *probes = NULL, *spans = NULL, *m;
 	size_t probe_count = 0, spans_count = 0;
-	struct ksyms *ksyms;
 	int ret;
 
 	instance_count_missed(in);
 	mount_lock(&in->host->lock);
-	ksyms = instance_symbols_get(in);
+	r->ksyms = instance_symbols_get(in);
 	for (struct probe *probe = in->probes; probe; probe = probe->next) {
 		m = arena_push(&arena, probes, probe_count);
 		if (!m)
 			break;
 		m->name = arena_strdup(&arena, probe->name);
 		m->table = table_get(probe->table);
-		m->rows = (struct rows){ .ksyms = ksyms, .usyms = in->host->usyms };
+		m->rows = (struct rows){ .ksyms = r->ksyms, .usyms = in->host->usyms };
 		m->rows.format = m->table ? &m->table->format : NULL;
 		probe_counts_add(in, probe, NO_CPU, m->counts);
 	}
@@ -415,7 +406,6 @@ int report_metrics(struct report *r)
 		rows_free(&probes[i].rows);
 		table_put(probes[i].table);
 	}
-	ksyms_put(ksyms);
 	return ret;
 }
 

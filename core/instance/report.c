@@ -17,7 +17,11 @@ void report_init(struct report *r, const struct subject *subject, enum style sty
 
 int report_make(struct report *r, int (*make)(struct report *r))
 {
-	return make(r) ?: r->text.failed ? -ENOMEM : 0;
+	int ret = make(r);
+
+	ksyms_put(r->ksyms);
+	r->ksyms = NULL;
+	return ret ?: r->text.failed ? -ENOMEM : 0;
 }
 
 u64 report_size(const struct report *r)

@@ -12,6 +12,7 @@ struct report {
 	bool is_only_measured; /* nobody will read it */
 	struct instant *instant; /* or NULL for the present */
 	enum style style;
+	struct ksyms *ksyms; /* a reference that the making may take, and that ends with it */
 	struct text head; /* comes before the text, for a header that can only be made last */
 	struct text text;
 	struct spool spool;
