@@ -25,7 +25,6 @@ struct waiting_cell {
 struct reading {
 	struct rows *rows;
 	const struct table_format *format;
-	bool with_json;
 	size_t key_size;
 	vec(struct waiting_cell) waiting;
 	struct arena waiting_keys;
@@ -151,7 +150,7 @@ static struct packed_row *row_find(struct reading *r, const u8 *key)
 	for (row = *chain; row; row = row->next)
 		if (!words_compare(format, words_of(format, row), r->words.data))
 			return row;
-	if (r->with_json)
+	if (r->rows->with_json)
 		json_append(r, key);
 	if (key && format->has_intervals)
 		first.key = arena_copy(&r->rows->arena, key, r->key_size);
@@ -185,11 +184,10 @@ static int cell_add(void *context, const u8 *key, const struct cell *cell, u64 b
 		row.highest = (u64)extremes.high;
 	row.count += cell->count;
 	row.sum += cell_sum(cell);
-	if (aggregate_has_buckets(format->aggregate) &&
-	    buckets_add(&row.buckets, format, !key, cell, bucket, &r->rows->arena))
-		return -ENOMEM;
+	if (aggregate_has_buckets(format->aggregate))
+		buckets_add(&row.buckets, format, !key, cell, bucket, &r->rows->arena);
 	memcpy(packed->values, &row, values_size(format));
-	return 0;
+	return r->rows->arena.failed ? -ENOMEM : 0;
 }
 
 static bool key_is_ready(struct reading *r, const u8 *key, const struct cell *cell)
@@ -248,15 +246,14 @@ static int rows_sort(const struct reading *r, struct rows *rows)
 		return -ENOMEM;
 	for (size_t i = 0; i < r->chain_count; i++) {
 		for (struct packed_row *row = r->chains[i]; row; row = row->next) {
-			if (aggregate_has_buckets(r->format->aggregate) &&
-			    buckets_sort(&((struct row *)row->values)->buckets, r->format,
-					 *words_of(r->format, row), &rows->arena))
-				return -ENOMEM;
+			if (aggregate_has_buckets(r->format->aggregate))
+				buckets_sort(&((struct row *)row->values)->buckets, r->format,
+					     *words_of(r->format, row), &rows->arena);
 			rows->packed[count++] = row;
 		}
 	}
 	qsort_r(rows->packed, count, sizeof(void *), by_size, rows);
-	return 0;
+	return rows->arena.failed ? -ENOMEM : 0;
 }
 
 const struct row *rows_at(const struct rows *rows, size_t i)
@@ -273,21 +270,18 @@ const struct row *rows_at(const struct rows *rows, size_t i)
 	return row;
 }
 
-int rows_collect(struct cells cells, const struct ksyms *ksyms, struct usyms *usyms,
-		 struct rows *out)
+int rows_collect(struct rows *rows, cells_reader *read_cells, void *source)
 {
-	const struct layout *keys = cells.format->keys;
-	struct reading r = { out, cells.format, cells.with_json,
-			     .key_size = layout_kept_size(keys) };
+	const struct layout *keys = rows->format->keys;
+	struct reading r = { rows, rows->format, .key_size = layout_kept_size(keys) };
 	int ret;
 
-	*out = (struct rows){ .format = cells.format };
-	r.sink = (struct sink){ .ksyms = ksyms, .usyms = usyms, .loads_names = true };
-	if (usyms && keys->has_user_addresses)
+	r.sink = (struct sink){ .ksyms = rows->ksyms, .usyms = rows->usyms, .loads_names = true };
+	if (rows->usyms && keys->has_user_addresses)
 		r.sink.known = calloc(KNOWN_FRAMES, sizeof(*r.sink.known));
-	ret = cells.visit(cells.source, keys->has_lines ? lined_cell_add : cell_add, &r);
+	ret = read_cells(source, keys->has_lines ? lined_cell_add : cell_add, &r);
 	ret = waiting_add(&r) ?: ret;
-	ret = ret ?: rows_sort(&r, out);
+	ret = ret ?: rows_sort(&r, rows);
 	budget_free(r.chains, r.chain_count * sizeof(void *));
 	text_free(&r.guess);
 	text_free(&r.words);
@@ -300,4 +294,6 @@ int rows_collect(struct cells cells, const struct ksyms *ksyms, struct usyms *us
 void rows_free(struct rows *rows)
 {
 	arena_free(&rows->arena);
+	rows->packed = NULL;
+	rows->count = 0;
 }
