@@ -11,6 +11,7 @@
 #include <fuse_lowlevel.h>
 
 #include "instance/reports.h"
+#include "instance/session.h"
 #include "options.h"
 #include "process/process.h"
 #include "record/record.h"
@@ -36,7 +37,6 @@ extern struct fs {
 
 	struct handle *handles;
 	size_t jobs; /* the requests that a worker will answer */
-	bool interrupts_pending;
 	struct timer writer_timer, reply_timer;
 } fs;
 
@@ -73,6 +73,7 @@ struct handle {
 	bool is_only_measured; /* it serves a stat(), and the kernel does not know of it */
 	int refs; /* the kernel's, and those of parked requests */
 	struct report report; /* the contents of a view or of ctl, which are made at the open */
+	struct session *session; /* NULL unless it is a ctl */
 	fuse_req_t opener; /* these three serve the opening */
 	struct job job;
 	int result;
@@ -186,21 +187,18 @@ void handle_open(const struct entry *entry, fuse_req_t req, const struct fuse_fi
 void handle_opened(struct handle *h, int error);
 void handle_put(struct handle *h);
 
-/* view.c. These also serve ctl. */
-void view_read(struct handle *h, fuse_req_t req, size_t size, off_t offset, bool nonblocking);
-void view_measure(struct handle *h, fuse_req_t req);
-
 /* ctl.c */
 void on_write(fuse_req_t req, fuse_ino_t inode, const char *data, size_t size, off_t offset,
 	      struct fuse_file_info *fi);
 void on_flush(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi);
-/* Cancels the writes whose writers have got a signal that matters. */
+/* Ends one of fs.jobs that has changed an instance, and replies with the error, if any. */
+void command_done(void *req, int result);
+/* Cancels the writes whose writers have got a signal that matters, or all at the end. */
 void writers_check(struct timer *timer);
 void ctl_alias_choose(struct entry *entry);
 
-/* stream.c */
-void streams_serve(void);
-void streams_interrupt(void);
+/* stream.c. The first answers the parked reads that it can, and all of them at the end. */
+void streams_serve(void *unused);
 /* The loop calls these for again_fd and for reply_timer. */
 void streams_again(struct watch *watch);
 void replies_collect(struct timer *timer);

@@ -20,6 +20,7 @@ void handle_put(struct handle *h)
 		return;
 	if (h->kind->release)
 		h->kind->release(h);
+	session_close(h->session);
 	report_free(&h->report);
 	handle_count--;
 	DL_DELETE(fs.handles, h);

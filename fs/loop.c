@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The one thread that serves FUSE and the rings. It never blocks but to sleep. */
 #include <fcntl.h>
+#include <linux/fuse.h>
 #include <malloc.h>
 #include <signal.h>
 #include <sys/eventfd.h>
@@ -9,7 +10,6 @@
 #include <sys/signalfd.h>
 
 #include "fs.h"
-#include "instance/session.h"
 
 struct fs fs = { .ready_fd = -1, .again_fd = -1 };
 
@@ -24,10 +24,10 @@ static void fuse_ready(struct watch *watch)
 		fuse_session_process_buf(fs.session, &request);
 	else if (got != -EAGAIN && got != -EINTR && got != -ENOMEM)
 		fs.ended = true;
-	if (fs.interrupts_pending) {
-		fs.interrupts_pending = false;
-		streams_interrupt();
-		requests_withdraw(fs.tracer);
+	/* libfuse has now marked the request, which it always gets before the interrupt. */
+	if (got > 0 && ((struct fuse_in_header *)request.mem)->opcode == FUSE_INTERRUPT) {
+		streams_serve(NULL);
+		writers_check(&fs.writer_timer);
 	}
 	fs.ended |= fuse_session_exited(fs.session);
 }
@@ -35,11 +35,6 @@ static void fuse_ready(struct watch *watch)
 static void ending_ready(struct watch *watch)
 {
 	fs.ended = true;
-}
-
-static void tracer_changed(void *context)
-{
-	streams_serve();
 }
 
 int complain(const char *line, const struct diag *d)
@@ -143,14 +138,14 @@ int fs_serve(struct text *commands)
 	int status = fs_open(commands, &line, &d) ? complain(line, &d) : 0;
 
 	if (!status) {
-		tracer_notify(fs.tracer, tracer_changed, NULL);
+		tracer_notify(fs.tracer, streams_serve, NULL);
 		while (!fs.ended)
 			if (tracer_dispatch(fs.tracer))
 				fs.ended = true;
 		tracer_notify(fs.tracer, NULL, NULL);
-		streams_interrupt();
+		streams_serve(NULL);
 		tracer_leave(fs.tracer);
-		requests_withdraw(fs.tracer);
+		writers_check(&fs.writer_timer);
 	}
 	mount_close();
 	if (fs.session)

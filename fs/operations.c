@@ -4,7 +4,6 @@
 #include <poll.h>
 
 #include "fs.h"
-#include "instance/session.h"
 
 static void on_init(void *data, struct fuse_conn_info *connection)
 {
@@ -116,16 +115,9 @@ static void on_mkdir(fuse_req_t req, fuse_ino_t inode, const char *name, mode_t 
 	instance_make(fs.tracer, name, fuse_req_ctx(req)->pid, mkdir_done, req);
 }
 
-static void rmdir_done(void *req, int result)
-{
-	fs.jobs--;
-	fs.commanded_ns = now_ns();
-	fuse_reply_err(req, -result);
-}
-
 static void instance_removed(void *req)
 {
-	rmdir_done(req, 0);
+	command_done(req, 0);
 }
 
 static void on_rmdir(fuse_req_t req, fuse_ino_t inode, const char *name)
@@ -142,13 +134,13 @@ static void on_rmdir(fuse_req_t req, fuse_ino_t inode, const char *name)
 	}
 	fs.jobs++;
 	if (entry_lookup(&parent, name, &entry))
-		rmdir_done(req, -ENOENT);
+		command_done(req, -ENOENT);
 	else if (folder == FOLDER_INSTANCES)
 		instance_remove(entry.subject.instance, instance_removed, req);
 	else if ((session = session_open(&parent.subject)))
-		session_write(session, fuse_req_ctx(req)->pid, line, length, rmdir_done, req);
+		session_write(session, fuse_req_ctx(req)->pid, line, length, command_done, req);
 	else
-		rmdir_done(req, -ENOMEM);
+		command_done(req, -ENOMEM);
 	session_close(session);
 }
 

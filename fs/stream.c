@@ -45,7 +45,7 @@ struct parked {
 	fuse_req_t req;
 	size_t size;
 	off_t offset;
-	bool nonblocking, interrupted;
+	bool nonblocking;
 	bool measures; /* it is a getattr */
 	struct parked *prev, *next;
 	struct job job; /* the rest serves the reply pool */
@@ -168,11 +168,40 @@ static bool read_lend(struct parked *p)
 	return true;
 }
 
+/*
+ * FUSE cannot restart a read, and awk or sed would end on EINTR. So a read that will end by itself
+ * goes on, and one that a stop has interrupted gets a byte. Returns whether it has replied.
+ */
+static bool interruption_answer(const struct parked *p)
+{
+	enum interruption cause = caller_interruption(p->req);
+	struct open_stream *s = p->file;
+	const char *data;
+
+	if (cause != INTERRUPTION_DEATH && (s->handle.kind->is_finite || s->is_followed))
+		return false;
+	if (cause == INTERRUPTION_PAUSE && !s->lent && !(caller_habits(p->req) & COPIES_BYTES)) {
+		if (read_try(p))
+			return true;
+		if (stream_lead(s->stream, p->offset, &data)) {
+			data_reply(p, data, 1);
+			return true;
+		}
+	}
+	fuse_reply_err(p->req, EINTR);
+	return true;
+}
+
 /* Returns whether it has replied. */
 static bool parked_serve(struct parked *p)
 {
-	if (read_lend(p) || !read_try(p))
+	if (p == p->file->lent)
 		return false;
+	if (fs.ended)
+		fuse_reply_err(p->req, ENOTCONN);
+	else if (!fuse_req_interrupted(p->req) || !interruption_answer(p))
+		if (read_lend(p) || !read_try(p))
+			return false;
 	parked_free(p);
 	return true;
 }
@@ -203,7 +232,6 @@ static void read_collect(struct open_stream *s)
 		s->offset = p->offset + p->printed;
 		parked_free(p);
 	}
-	streams_interrupt();
 	DL_FOREACH_SAFE(parked, p, next)
 		if (p->file == s)
 			parked_serve(p);
@@ -231,28 +259,18 @@ static void lent_hurry(struct open_stream *s)
 		read_collect(s);
 }
 
-/* This may run inside fuse_req_interrupt_func(), where a reply would free the request. */
-static void read_interrupted(fuse_req_t req, void *data)
-{
-	struct parked *p = data;
-
-	p->interrupted = true;
-	fs.interrupts_pending = true;
-}
-
 static void park(struct parked request)
 {
-	struct parked *p = fs.ended ? NULL : malloc(sizeof(*p));
+	struct parked *p = malloc(sizeof(*p));
 
 	lent_hurry(request.file);
 	if (!p) {
-		fuse_reply_err(request.req, fs.ended ? ENOTCONN : ENOMEM);
+		fuse_reply_err(request.req, ENOMEM);
 		return;
 	}
 	*p = request;
 	p->file->handle.refs++;
 	DL_APPEND(parked, p);
-	fuse_req_interrupt_func(p->req, read_interrupted, p);
 	/* With a backlog it takes its turn, so that other requests get through. */
 	if (!has_backlog)
 		parked_serve(p);
@@ -281,9 +299,9 @@ static bool records_poll(struct handle *h, struct fuse_pollhandle *ph)
 	return stream_is_readable(s);
 }
 
-void streams_serve(void)
+void streams_serve(void *unused)
 {
-	u64 deadline = parked ? now_ns() + SERVING_NS : 0;
+	u64 deadline = parked && !fs.ended ? now_ns() + SERVING_NS : FOREVER;
 	struct open_stream *s;
 	struct parked *p, *next;
 
@@ -303,47 +321,7 @@ void streams_again(struct watch *watch)
 {
 	replies_collect(&fs.reply_timer);
 	if (is_serving_due)
-		streams_serve();
-}
-
-/*
- * FUSE cannot restart a read, and awk or sed would end on EINTR. So a read that will end by itself
- * goes on, and one that a stop has interrupted gets a byte. Returns whether it has replied.
- */
-static bool interruption_answer(struct parked *p)
-{
-	enum interruption cause = caller_interruption(p->req);
-	struct open_stream *s = p->file;
-	const char *data;
-
-	p->interrupted = false;
-	if (cause != INTERRUPTION_DEATH && (s->handle.kind->is_finite || s->is_followed))
-		return false;
-	if (cause == INTERRUPTION_PAUSE && !s->lent && !(caller_habits(p->req) & COPIES_BYTES)) {
-		if (read_try(p))
-			return true;
-		if (stream_lead(s->stream, p->offset, &data)) {
-			data_reply(p, data, 1);
-			return true;
-		}
-	}
-	fuse_reply_err(p->req, EINTR);
-	return true;
-}
-
-void streams_interrupt(void)
-{
-	struct parked *p, *next;
-
-	DL_FOREACH_SAFE(parked, p, next) {
-		if (p == p->file->lent)
-			continue;
-		if (fs.ended)
-			fuse_reply_err(p->req, ENOTCONN);
-		else if (!p->interrupted || !interruption_answer(p))
-			continue;
-		parked_free(p);
-	}
+		streams_serve(NULL);
 }
 
 /*

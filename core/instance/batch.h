@@ -3,24 +3,8 @@
 #pragma once
 
 #include "instance/internal.h"
-#include "lang/lines.h"
+#include "instance/session.h"
 #include "lang/scan.h"
-
-/*
- * A session is an open ctl file. It belongs to the mount lock's holder, except that the control
- * thread owns what "hold" sets. The open file has a reference, and so has each job.
- */
-struct session {
-	struct subject subject; /* held */
-	int refs;
-	u64 id; /* never 0, and never reused */
-	struct lines lines;
-	struct text deferred; /* whole lines that wait for the unfinished one of their write */
-	pid_t writer; /* the last thread that wrote */
-	bool has_asked; /* a request of its own has gone to the control thread */
-	bool holds_probes, holds_instance;
-	struct job ending;
-};
 
 /* A request is the whole lines of one write. */
 struct request {
@@ -33,8 +17,10 @@ struct request {
 	char *lines; /* each ended by a newline; cut up in place */
 	bool only_checks; /* its lines are deferred */
 	bool cancelled; /* any thread may set it */
-	void (*done)(void *context, int result);
+	u64 given_up_ns; /* when its writer gave it up; else 0 */
+	write_done *done;
 	void *context;
+	int size; /* of the write */
 
 	int result;
 	/* A refusal sets these two. */

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Makes a request of each write, and runs it. All its lines are checked before the first runs. */
 #include "instance/batch.h"
-#include "instance/session.h"
+
+#define ABANDON_NS (500 * NSEC_PER_MSEC)
 
 static int cancel_check(struct batch *b)
 {
@@ -144,7 +145,7 @@ static void request_finish(struct job *job)
 	}
 	DL_DELETE(in->requests, r);
 	if (r->done)
-		r->done(r->context, r->result);
+		r->done(r->context, r->result ?: r->size);
 	text_free(&r->text);
 	free(r);
 	session_put(s);
@@ -161,13 +162,13 @@ static int request_fill(struct request *r, const char *data, size_t size)
 	ret = lines_feed(&s->lines, data, size, &r->text, &r->diag);
 	may_defer = !ret && (r->text.length || !size);
 	/* Only one write's lines wait at a time, so that a stream of lines is not held up long. */
-	if (may_defer && session_has_deferred_lines(s)) {
+	if (may_defer && s->deferred.length) {
 		text_add(&s->deferred, r->text.data, r->text.length);
 		s->deferred.failed |= r->text.failed;
 		text_free(&r->text);
 		r->text = s->deferred;
 		s->deferred = (struct text){};
-	} else if (may_defer && session_has_partial_line(s)) {
+	} else if (may_defer && s->lines.partial.length) {
 		text_add(&s->deferred, r->text.data, r->text.length);
 		r->text.failed |= s->deferred.failed;
 		r->only_checks = true;
@@ -177,8 +178,8 @@ static int request_fill(struct request *r, const char *data, size_t size)
 	return !ret && r->text.failed ? diag_no_memory(&r->diag) : ret;
 }
 
-struct request *session_write(struct session *s, pid_t writer, const char *data, size_t size,
-			      void (*done)(void *context, int result), void *context)
+void session_write(struct session *s, pid_t writer, const char *data, size_t size, write_done *done,
+		   void *context)
 {
 	struct instance *in = s->subject.instance;
 	struct request *r = malloc(sizeof(*r));
@@ -187,58 +188,42 @@ struct request *session_write(struct session *s, pid_t writer, const char *data,
 	if (!r) {
 		if (done)
 			done(context, -ENOMEM);
-		return NULL;
+		return;
 	}
 	*r = (struct request){ .session = s, .writer = writer, .done = done, .context = context };
 	r->job = (struct job){ .run = request_run, .finish = request_finish };
+	r->size = (int)size;
 	s->refs++;
 	s->writer = writer;
 	DL_APPEND(in->requests, r);
 	r->result = request_fill(r, data, size);
 	if (r->result || !r->text.length) {
 		request_finish(&r->job);
-		return NULL;
+		return;
 	}
 	s->has_asked = true;
 	r->worker = in->control;
 	if (worker_is_busy(in->control) && commands_are_prompt(r->lines))
 		r->worker = in->host->prompt;
 	worker_submit(r->worker, &r->job);
-	return r;
 }
 
-bool session_has_partial_line(const struct session *s)
-{
-	return s->lines.partial.length;
-}
-
-bool session_has_deferred_lines(const struct session *s)
-{
-	return s->deferred.length;
-}
-
-void request_cancel(struct request *r)
-{
-	store_release(&r->cancelled, true);
-}
-
-void request_abandon(struct request *r)
-{
-	r->done(r->context, -EINTR);
-	r->done = NULL;
-}
-
-void requests_withdraw(struct tracer *t)
+void session_cancel(struct session *s, bool (*is_given_up)(void *context))
 {
 	struct request *r, *next;
 
 	assert_mount_locked();
-	for (struct instance *in = t->instances; in; in = in->next) {
-		DL_FOREACH_SAFE(in->requests, r, next) {
-			if (!r->cancelled || !worker_withdraw(r->worker, &r->job))
-				continue;
+	DL_FOREACH_SAFE(s->subject.instance->requests, r, next) {
+		if (r->session != s || !r->done || (!is_given_up(r->context) && !r->given_up_ns))
+			continue;
+		store_release(&r->cancelled, true);
+		r->given_up_ns = r->given_up_ns ?: now_ns();
+		if (worker_withdraw(r->worker, &r->job)) {
 			r->result = diag_fail(&r->diag, EINTR, 0, "interrupted");
 			request_finish(&r->job);
+		} else if (now_ns() - r->given_up_ns >= ABANDON_NS) {
+			r->done(r->context, -EINTR);
+			r->done = NULL;
 		}
 	}
 }
@@ -285,7 +270,7 @@ void session_close(struct session *s)
 	if (!s)
 		return;
 	assert_mount_locked();
-	if (takes_jobs(s->subject.instance) && session_has_partial_line(s))
+	if (takes_jobs(s->subject.instance) && s->lines.partial.length)
 		session_write(s, s->writer, "\n", 1, NULL, NULL);
 	if (takes_jobs(s->subject.instance) && s->has_asked)
 		worker_submit(s->subject.instance->control, &s->ending);
