@@ -67,7 +67,7 @@ static bool is_amid_listing(pid_t thread, fuse_ino_t folder)
 
 bool caller_is_sweeping(fuse_req_t req, const struct entry *file, int open_flags)
 {
-	fuse_ino_t folder = entry_folder(file).inode;
+	fuse_ino_t folder = entry_make(file->folder, file->subject, 0).inode;
 	pid_t thread = fuse_req_ctx(req)->pid, parent = process_or_none(thread).parent;
 
 	/* GNU's tools and rsync guard against links in a tree, and a plain reader does not. */

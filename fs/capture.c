@@ -16,7 +16,7 @@ struct tar_member {
 	const char *folder, *name; /* the folder ends in a slash, or is empty */
 	const struct file *file; /* for the manifest, that of capture.tar */
 	struct report report; /* its subject is held */
-	struct stream *stream; /* a snapshot has this in place of the report's contents */
+	struct stream stream; /* a snapshot has this in place of the report's contents */
 	int error; /* why it is left out */
 	u64 size, end; /* the latter is the offset of the next member, or 0 until it is measured */
 	struct tar_member *prev, *next;
@@ -28,8 +28,7 @@ struct capture {
 	struct tar_member *members; /* the manifest first */
 	u64 size; /* 0 until a read has found the end */
 	struct tar_member *printing; /* the one snapshot that may hold text */
-	struct text part; /* what a read has gathered so far */
-	u64 part_offset;
+	char buffer[32 << 10]; /* has what was read last, unless that is a snapshot's text */
 
 	struct instant *instant; /* these serve the taking */
 	struct job job;
@@ -126,7 +125,7 @@ static void taking_finish(struct job *job)
 void capture_take(struct handle *h, struct capture **out)
 {
 	struct capture *c = *out = malloc(sizeof(**out));
-	struct entry top = entry_folder(&h->entry);
+	struct entry top = entry_make(FOLDER_INSTANCE, h->entry.subject, 0);
 
 	if (!c) {
 		handle_opened(h, -ENOMEM);
@@ -146,88 +145,58 @@ static ssize_t snapshot_print(struct capture *c, struct tar_member *m, u64 offse
 			      const char **data)
 {
 	if (c->printing && c->printing != m)
-		reader_rest(stream_reader(c->printing->stream));
+		reader_rest(c->printing->stream.reader);
 	c->printing = m;
-	return stream_read(m->stream, offset, size, data);
+	return stream_read(&m->stream, offset, size, data);
 }
 
-/* These two write up to size bytes, and return their number or a negative errno. */
-static ssize_t member_copy(struct capture *c, struct tar_member *m, u64 offset, size_t size,
-			   char *to)
+static ssize_t member_read(struct capture *c, struct tar_member *m, u64 offset, size_t size,
+			   const char **data)
 {
 	u64 wall_ns = c->handle->opened_ns + wall_offset();
-	char header[TAR_BLOCK];
-	const char *data;
-	ssize_t got;
 
+	if (offset < TAR_BLOCK) {
+		tar_header_fill(c->buffer, m->folder, m->name, m->size, wall_ns / NSEC_PER_SEC);
+		*data = c->buffer + offset;
+		return (ssize_t)min(size, TAR_BLOCK - offset);
+	}
 	if (offset >= TAR_BLOCK + m->size) {
-		memset(to, 0, size);
+		memset(c->buffer, 0, size);
 		return (ssize_t)size;
 	}
-	if (offset < TAR_BLOCK) {
-		tar_header_fill(header, m->folder, m->name, m->size, wall_ns / NSEC_PER_SEC);
-		data = header + offset;
-		got = (ssize_t)min(size, TAR_BLOCK - offset);
-	} else if (m->stream) {
-		got = snapshot_print(c, m, offset - TAR_BLOCK, size, &data);
-	} else {
-		return report_read(&m->report, offset - TAR_BLOCK, size, to);
-	}
-	if (got > 0)
-		memcpy(to, data, got);
-	return got;
+	if (m->stream.reader)
+		return snapshot_print(c, m, offset - TAR_BLOCK, size, data);
+	return report_read(&m->report, offset - TAR_BLOCK, size, c->buffer);
 }
 
-static ssize_t archive_copy(struct capture *c, u64 offset, size_t size, char *to)
+ssize_t capture_read(struct capture *c, u64 offset, size_t size, const char **data)
 {
 	u64 start = 0;
 
+	*data = c->buffer;
+	size = min(size, sizeof(c->buffer));
 	for (struct tar_member *m = c->members; m; m = m->next) {
-		const char *data;
+		const struct reader *reader = m->stream.reader;
+		const char *nothing;
 		ssize_t ret;
 
 		if (m->error)
 			continue;
 		if (!m->end) {
-			ret = m->stream ? snapshot_print(c, m, INT64_MAX, 1, &data) : 0;
+			ret = reader ? snapshot_print(c, m, INT64_MAX, 1, &nothing) : 0;
 			if (ret)
 				return ret;
-			m->size = m->stream ? reader_size(stream_reader(m->stream)) :
-					      report_size(&m->report);
+			m->size = reader ? reader_size(reader) : report_size(&m->report);
 			m->end = start + tar_member_size(m->size);
 		}
 		if (offset < m->end)
-			return member_copy(c, m, offset - start, min(size, m->end - offset), to);
+			return member_read(c, m, offset - start, min(size, m->end - offset), data);
 		start = m->end;
 	}
 	c->size = start + TAR_END_SIZE;
 	size = min(size, c->size - min(offset, c->size));
-	memset(to, 0, size);
+	memset(c->buffer, 0, size);
 	return (ssize_t)size;
-}
-
-/* tar(1) takes a short read for a damaged file, so what is gathered stays until the read is full. */
-ssize_t capture_read(struct capture *c, u64 offset, size_t size, const char **data)
-{
-	struct text *part = &c->part;
-
-	if (offset != c->part_offset)
-		part->length = 0;
-	c->part_offset = offset;
-	while (part->length < size) {
-		size_t left = size - part->length;
-		char *to = text_reserve(part, left);
-		ssize_t got = to ? archive_copy(c, offset + part->length, left, to) : -ENOMEM;
-
-		part->failed = false;
-		if (got < 0)
-			return got;
-		if (!got)
-			break;
-		text_commit(part, to + got);
-	}
-	*data = part->data;
-	return (ssize_t)min(part->length, size);
 }
 
 u64 capture_size(const struct capture *c)
@@ -240,11 +209,10 @@ void capture_free(struct capture *c)
 	if (!c)
 		return;
 	for (struct tar_member *m = c->members; m; m = m->next) {
-		stream_close(m->stream);
+		stream_close(&m->stream);
 		report_free(&m->report);
 		subject_put(&m->report.subject);
 	}
-	text_free(&c->part);
 	arena_free(&c->arena);
 	free(c);
 }

@@ -129,8 +129,8 @@ extern const struct fuse_lowlevel_ops fs_operations;
 int entry_find(fuse_ino_t inode, struct entry *out);
 /* What FUSE knows it by. */
 fuse_ino_t entry_id(const struct entry *entry);
-struct entry entry_of_instance(struct instance *in);
-struct entry entry_folder(const struct entry *file);
+/* The row is that of one of the folder's files, from 1, or 0 for the folder itself. */
+struct entry entry_make(enum folder folder, struct subject subject, size_t row);
 /* Finds the next child from *index on. Returns its name, valid until the next call, or NULL. */
 const char *entry_child(const struct entry *parent, u64 *index, struct entry *out);
 int entry_lookup(const struct entry *parent, const char *name, struct entry *out);

@@ -94,7 +94,8 @@ static enum folder changed_folder(fuse_req_t req, fuse_ino_t inode, struct entry
 
 static void mkdir_done(void *req, struct instance *made, int result)
 {
-	struct entry entry = result ? (struct entry){} : entry_of_instance(made);
+	struct subject subject = { made, .cpu = NO_CPU };
+	struct entry entry = made ? entry_make(FOLDER_INSTANCE, subject, 0) : (struct entry){};
 
 	fs.jobs--;
 	if (result)

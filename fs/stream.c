@@ -27,8 +27,10 @@
 
 struct open_stream {
 	struct handle handle;
-	struct stream *stream; /* NULL for a capture */
+	struct stream stream; /* zeroed for a capture */
 	struct capture *capture;
+	struct text part; /* what a read of a finite file has gathered so far */
+	u64 part_offset;
 	u64 offset; /* where the last read ended */
 	bool has_been_read;
 	bool is_followed; /* a read that finds nothing gets an end of file, as on a log */
@@ -72,15 +74,41 @@ static void serve_soon(void)
 	eventfd_write(fs.again_fd, 1);
 }
 
-/* Works as stream_read() does, but gives -EINPROGRESS whenever streams_serve() will come again. */
+/*
+ * Works as stream_read() does. Tools take a short read of a finite file for its end, so what is
+ * gathered of one stays until the read is full.
+ */
+static ssize_t bytes_gather(struct open_stream *s, u64 offset, size_t size, const char **data)
+{
+	struct text *part = &s->part;
+
+	if (!s->handle.kind->is_finite)
+		return stream_read(&s->stream, offset, size, data);
+	if (offset != s->part_offset)
+		part->length = 0;
+	s->part_offset = offset;
+	for (ssize_t got = 1; got && part->length < size;) {
+		u64 at = offset + part->length;
+
+		got = s->capture ? capture_read(s->capture, at, size - part->length, data) :
+				   stream_read(&s->stream, at, size - part->length, data);
+		if (got < 0)
+			return got;
+		text_add(part, *data, got);
+		if (part->failed) {
+			text_free(part);
+			return -ENOMEM;
+		}
+	}
+	*data = part->data;
+	return (ssize_t)min(part->length, size);
+}
+
+/* Works as bytes_gather() does, but gives -EINPROGRESS whenever streams_serve() will come again. */
 static ssize_t stream_fetch(struct open_stream *s, u64 offset, size_t size, const char **data)
 {
-	ssize_t got = -EBUSY;
+	ssize_t got = s->lent ? -EBUSY : bytes_gather(s, offset, size, data);
 
-	if (s->capture)
-		got = capture_read(s->capture, offset, size, data);
-	else if (!s->lent)
-		got = stream_read(s->stream, offset, size, data);
 	if (got == -EINPROGRESS)
 		serve_soon();
 	return got == -EBUSY ? -EINPROGRESS : got;
@@ -99,13 +127,13 @@ static bool read_try(const struct parked *p)
 	const char *data = NULL;
 	ssize_t got;
 
-	if (s->lent || (s->stream && !stream_may_reply(s->stream)))
+	if (s->lent || !stream_may_reply(&s->stream))
 		return false;
 	got = stream_fetch(s, p->offset, p->size, &data);
 	if (s->is_followed && (!got || got == -EAGAIN)) {
 		/* busybox reads once more after an end that came with a part of its buffer. */
 		if (s->ends_given++)
-			reader_hold_back(stream_reader(s->stream), FOREVER);
+			reader_hold_back(s->stream.reader, FOREVER);
 		got = 0;
 	}
 	if (got == -EINPROGRESS || (got == -EAGAIN && !p->nonblocking))
@@ -115,7 +143,7 @@ static bool read_try(const struct parked *p)
 	else if (p->measures)
 		handle_measured(&s->handle, p->req,
 				s->capture ? capture_size(s->capture) :
-					     reader_size(stream_reader(s->stream)));
+					     reader_size(s->stream.reader));
 	else
 		data_reply(p, data, got);
 	return true;
@@ -132,7 +160,7 @@ static void read_print(struct job *job)
 {
 	struct parked *p = container_of(job, struct parked, job);
 	const char *data = NULL;
-	ssize_t got = stream_read_lent(p->file->stream, p->offset, p->size, &data);
+	ssize_t got = bytes_gather(p->file, p->offset, p->size, &data);
 
 	p->printed = got;
 	if (got > 0)
@@ -148,13 +176,13 @@ static bool read_lend(struct parked *p)
 	struct open_stream *s = p->file;
 
 	/* A lone reader has nobody to make room for, and is served sooner by the loop. */
-	if (!streams->next || s->lent || p->loan != NEVER_LENT || p->measures || !s->stream ||
-	    !stream_may_reply(s->stream) || !stream_lend(s->stream, p->offset, p->size))
+	if (!streams->next || s->lent || p->loan != NEVER_LENT || p->measures || s->capture ||
+	    !stream_may_reply(&s->stream) || !stream_lend(&s->stream, p->offset, p->size))
 		return false;
 	if (!reply_pool &&
 	    worker_new((struct worker_options){ "tracefs-reply", .max_threads = get_nprocs() },
 		       &reply_pool)) {
-		stream_take_back(s->stream);
+		stream_take_back(&s->stream);
 		return false;
 	}
 	s->lent = p;
@@ -176,14 +204,14 @@ static bool interruption_answer(const struct parked *p)
 {
 	enum interruption cause = caller_interruption(p->req);
 	struct open_stream *s = p->file;
-	const char *data;
+	const char *data = NULL;
 
 	if (cause != INTERRUPTION_DEATH && (s->handle.kind->is_finite || s->is_followed))
 		return false;
 	if (cause == INTERRUPTION_PAUSE && !s->lent && !(caller_habits(p->req) & COPIES_BYTES)) {
 		if (read_try(p))
 			return true;
-		if (stream_lead(s->stream, p->offset, &data)) {
+		if (stream_lead(&s->stream, p->offset, &data)) {
 			data_reply(p, data, 1);
 			return true;
 		}
@@ -208,7 +236,7 @@ static bool parked_serve(struct parked *p)
 
 static bool stream_is_readable(struct open_stream *s)
 {
-	const char *data;
+	const char *data = NULL;
 	ssize_t got = stream_fetch(s, s->offset, 1, &data);
 
 	return got != -EAGAIN && got != -EINPROGRESS;
@@ -225,7 +253,7 @@ static void read_collect(struct open_stream *s)
 {
 	struct parked *p = s->lent, *next;
 
-	stream_take_back(s->stream);
+	stream_take_back(&s->stream);
 	s->lent = NULL;
 	fs.jobs--;
 	if (p->printed > 0) {
@@ -332,8 +360,8 @@ static void following_begin(struct open_stream *s, fuse_req_t req)
 {
 	s->is_followed = true;
 	s->handle.user = fuse_req_ctx(req)->pid;
-	reader_rewind(stream_reader(s->stream));
-	reader_hold_back(stream_reader(s->stream), now_ns());
+	reader_rewind(s->stream.reader);
+	reader_hold_back(s->stream.reader, now_ns());
 }
 
 static void live_open(struct handle *h, int flags)
@@ -366,7 +394,7 @@ static off_t live_seek_end(struct handle *h, fuse_req_t req)
 static void live_read(struct handle *h, fuse_req_t req, size_t size, off_t offset, bool nonblocking)
 {
 	stream_of(h)->has_been_read = true;
-	stream_track_reader(stream_of(h)->stream, fuse_req_ctx(req)->pid);
+	stream_track_reader(&stream_of(h)->stream, fuse_req_ctx(req)->pid);
 	records_read(h, req, size, offset % SPLICE_NOTED_SIZE, nonblocking);
 }
 
@@ -374,11 +402,11 @@ static void live_read(struct handle *h, fuse_req_t req, size_t size, off_t offse
 static void live_measure(struct handle *h, fuse_req_t req)
 {
 	struct open_stream *s = stream_of(h);
-	const char *data;
+	const char *data = NULL;
 	bool has_ended;
 
 	if (s->ends_given)
-		reader_hold_back(stream_reader(s->stream), FOREVER);
+		reader_hold_back(s->stream.reader, FOREVER);
 	has_ended = s->ends_given && !stream_fetch(s, s->offset, 1, &data);
 	handle_measured(h, req, s->is_followed ? s->offset + (has_ended ? 0 : GROWTH) : 0);
 }
@@ -418,8 +446,9 @@ static void records_release(struct handle *h)
 	}
 	if (s->poll)
 		fuse_pollhandle_destroy(s->poll);
-	stream_close(s->stream);
+	stream_close(&s->stream);
 	capture_free(s->capture);
+	text_free(&s->part);
 }
 
 const struct file_kind kind_stream = {

@@ -94,17 +94,22 @@ static const struct file map_files[] = {
 
 static const struct file any_type = { "type", &kind_slow_view, report_type, FILE_LISTING, NULL };
 
-/* The other kinds of folder hold only folders. */
+/* A kind of folder that has no files holds only folders. */
 static const struct {
 	const struct file *files;
 	size_t count;
+	enum folder parent; /* this and the name are set if the name is fixed */
+	const char *name;
 } folders[] = {
 	[FOLDER_INSTANCE] = { instance_files, ARRAY_SIZE(instance_files) },
 	[FOLDER_CPU] = { cpu_files, ARRAY_SIZE(cpu_files) },
 	[FOLDER_PROBE] = { probe_files, ARRAY_SIZE(probe_files) },
 	[FOLDER_SPAN] = { span_files, ARRAY_SIZE(span_files) },
-	[FOLDER_MAPS] = { map_files, ARRAY_SIZE(map_files) },
-	[FOLDER_TYPES] = { &any_type, 1 },
+	[FOLDER_PROBES] = { NULL, 0, FOLDER_INSTANCE, "probes" },
+	[FOLDER_INSTANCES] = { NULL, 0, FOLDER_INSTANCE, "instances" },
+	[FOLDER_SPANS] = { NULL, 0, FOLDER_INSTANCE, "spans" },
+	[FOLDER_MAPS] = { map_files, ARRAY_SIZE(map_files), FOLDER_PROBE, "maps" },
+	[FOLDER_TYPES] = { &any_type, 1, FOLDER_INSTANCE, "types" },
 };
 
 /*
@@ -123,7 +128,7 @@ static u64 bits_between(fuse_ino_t inode, int low, int high)
 	return inode % (1ULL << high) >> low;
 }
 
-static struct entry entry_make(enum folder folder, struct subject subject, size_t row)
+struct entry entry_make(enum folder folder, struct subject subject, size_t row)
 {
 	u64 serial = subject_serial(&subject);
 	u64 part = subject.cpu == NO_CPU ? subject.map : (u64)subject.cpu;
@@ -135,16 +140,6 @@ static struct entry entry_make(enum folder folder, struct subject subject, size_
 	if (folder == FOLDER_INSTANCE && !serial && !row)
 		entry.inode = FUSE_ROOT_ID;
 	return entry;
-}
-
-struct entry entry_of_instance(struct instance *in)
-{
-	return entry_make(FOLDER_INSTANCE, (struct subject){ in, .cpu = NO_CPU }, 0);
-}
-
-struct entry entry_folder(const struct entry *file)
-{
-	return entry_make(file->folder, file->subject, 0);
 }
 
 static bool entry_exists(const struct entry *entry)
@@ -217,13 +212,6 @@ static const char *serial_child(const struct entry *parent, u64 *index, struct e
 /* Finds the nth child that a folder with files may have. Returns its name, or NULL past the last. */
 static const char *possible_child(const struct entry *parent, u64 n, struct entry *out)
 {
-	static const struct {
-		const char *name;
-		enum folder folder;
-	} fixed[] = { { "probes", FOLDER_PROBES },
-		      { "instances", FOLDER_INSTANCES },
-		      { "spans", FOLDER_SPANS },
-		      { "types", FOLDER_TYPES } };
 	static char name[NAME_MAX + 1];
 	size_t files = folders[parent->folder].count;
 	struct subject subject = parent->subject;
@@ -242,17 +230,14 @@ static const char *possible_child(const struct entry *parent, u64 n, struct entr
 		return folders[parent->folder].files[n].name;
 	}
 	n -= files;
-	if (parent->folder == FOLDER_PROBE && !n) {
-		*out = entry_make(FOLDER_MAPS, subject, 0);
-		return "maps";
+	for (enum folder folder = 0; folder < ARRAY_SIZE(folders); folder++) {
+		if (folders[folder].parent == parent->folder && !n--) {
+			*out = entry_make(folder, subject, 0);
+			return folders[folder].name;
+		}
 	}
 	if (parent->folder != FOLDER_INSTANCE)
 		return NULL;
-	if (n < ARRAY_SIZE(fixed)) {
-		*out = entry_make(fixed[n].folder, subject, 0);
-		return fixed[n].name;
-	}
-	n -= ARRAY_SIZE(fixed);
 	subject.cpu = (int)n;
 	*out = entry_make(FOLDER_CPU, subject, 0);
 	snprintf(name, sizeof(name), "cpu%d", subject.cpu);

@@ -6,17 +6,6 @@
  */
 #include "instance/internal.h"
 
-static int transport_try(struct instance *in, const struct transport_ops *ops, struct diag *d)
-{
-	int ret = ops->open(&in->transport, in->host->kernel, d);
-
-	if (ret)
-		ops->close(&in->transport);
-	else
-		in->transport.ops = ops;
-	return ret;
-}
-
 static void transport_choose(struct instance *in, const struct transport_ops *ops,
 			     const char *reason)
 {
@@ -41,16 +30,19 @@ static int transport_open(struct instance *in, struct diag *d)
 				 s->transport == TRANSPORT_AUTO ?
 					 "the module is loaded, and is the cheaper one" :
 					 "the mount options ask for it");
-	ret = transport_try(in, in->chosen.ops, d);
-	if (!ret || in->chosen.ops == &transport_ringbuf)
-		return ret;
-	if (s->overwrite || s->transport == TRANSPORT_MODULE) {
-		diag_append(d, s->overwrite ? "; overwrite needs the module" :
-					      "; transport=ringbuf needs no module");
-		return ret;
+	while ((ret = in->chosen.ops->open(&in->transport, in->host->kernel, d))) {
+		in->chosen.ops->close(&in->transport);
+		if (in->chosen.ops == &transport_ringbuf)
+			return ret;
+		if (s->overwrite || s->transport == TRANSPORT_MODULE) {
+			diag_append(d, s->overwrite ? "; overwrite needs the module" :
+						      "; transport=ringbuf needs no module");
+			return ret;
+		}
+		transport_choose(in, &transport_ringbuf, d->text);
 	}
-	transport_choose(in, &transport_ringbuf, d->text);
-	return transport_try(in, &transport_ringbuf, d);
+	in->transport.ops = in->chosen.ops;
+	return 0;
 }
 
 static void ring_free(struct ring *ring)

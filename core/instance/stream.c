@@ -3,33 +3,17 @@
 #include "instance/internal.h"
 #include "instance/stream.h"
 
-struct stream {
-	struct instance *instance;
-	enum style style;
-	struct reader *reader;
-	struct pipeline *pipeline; /* NULL if its readers are traced like anyone */
-	bool counted; /* it is counted among the instance's readers */
-	/* The rest serves reads without the mount lock, and is unset until the first. */
-	struct printer *own_printer;
-	struct ksyms *ksyms;
-	struct charge charge;
-};
-
-static int stream_new(struct instance *in, enum style style, struct stream **out)
+static int stream_init(struct stream *s, struct instance *in, enum style style)
 {
 	assert_mount_locked();
-	*out = calloc(1, sizeof(**out));
+	*s = (struct stream){ in, .style = style };
 	if (!in->printers[style])
 		in->printers[style] = printer_new(style, in->store.layouts);
-	if (!*out || !in->printers[style])
-		return -ENOMEM;
-	(*out)->instance = in;
-	(*out)->style = style;
-	return 0;
+	return in->printers[style] ? 0 : -ENOMEM;
 }
 
 int stream_open(const struct subject *subject, enum style style, const struct encoding *encoding,
-		pid_t reader, bool by_root, struct stream **out)
+		pid_t reader, bool by_root, struct stream *s)
 {
 	struct instance *in = subject->instance;
 	struct bookmark *bookmarks = in->cpus[store_index(&in->store, subject->cpu)].bookmarks;
@@ -37,7 +21,7 @@ int stream_open(const struct subject *subject, enum style style, const struct en
 	int which = (encoding == &encoding_pretty ? 2 : style == STYLE_JSON) + 3 * by_root;
 	struct diag d;
 
-	if (stream_new(in, style, out))
+	if (stream_init(s, in, style))
 		return -ENOMEM;
 	if (in->host->settings.overwrite) {
 		diag_set(&d, EOPNOTSUPP, 0,
@@ -46,37 +30,32 @@ int stream_open(const struct subject *subject, enum style style, const struct en
 		refusal_keep(in, reader, NULL, &d);
 		return -d.code;
 	}
-	if (by_root && !in->host->settings.self) {
-		(*out)->pipeline = pipeline_new(in->host);
-		if (!(*out)->pipeline)
-			return -ENOMEM;
-	}
+	if (by_root && !in->host->settings.self && !(s->pipeline = pipeline_new(in->host)))
+		return -ENOMEM;
 	if (subject->probe)
 		bookmarks = subject->probe->bookmarks;
 	if (reader_new_stream(&in->store, selection_of(subject), encoding, &bookmarks[which],
-			      &(*out)->reader))
+			      &s->reader))
 		return -ENOMEM;
-	(*out)->counted = true;
+	s->counted = true;
 	in->readers++;
 	return 0;
 }
 
 int stream_open_snapshot(const struct subject *subject, const struct instant *instant,
-			 enum style style, const struct encoding *encoding, struct stream **out)
+			 enum style style, const struct encoding *encoding, struct stream *s)
 {
 	struct snapshot *snapshot = NULL;
-	int ret = stream_new(subject->instance, style, out);
+	int ret = stream_init(s, subject->instance, style);
 
 	ret = ret ?: subject_snapshot(subject, instant, &snapshot);
-	ret = ret ?: reader_new_snapshot(snapshot, encoding, &(*out)->reader);
+	ret = ret ?: reader_new_snapshot(snapshot, encoding, &s->reader);
 	snapshot_put(snapshot);
 	return ret;
 }
 
 void stream_close(struct stream *s)
 {
-	if (!s)
-		return;
 	assert_mount_locked();
 	if (s->counted)
 		s->instance->readers--;
@@ -84,7 +63,6 @@ void stream_close(struct stream *s)
 	reader_free(s->reader);
 	printer_free(s->own_printer);
 	charge_release(&s->charge);
-	free(s);
 }
 
 void stream_track_reader(struct stream *s, pid_t thread)
@@ -115,6 +93,8 @@ ssize_t stream_read(struct stream *s, u64 offset, size_t size, const char **data
 	struct printer *printer = in->printers[s->style];
 	ssize_t got;
 
+	if (s->is_lent)
+		return reader_read(s->reader, s->own_printer, offset, size, data);
 	assert_mount_locked();
 	printer_prepare(printer, in->host->ksyms, in->host->usyms);
 	got = reader_read(s->reader, printer, offset, size, data);
@@ -127,11 +107,6 @@ ssize_t stream_read(struct stream *s, u64 offset, size_t size, const char **data
 		worker_submit(t->host.pool, &t->symbols_job);
 	}
 	return -EBUSY;
-}
-
-struct reader *stream_reader(const struct stream *s)
-{
-	return s->reader;
 }
 
 bool stream_lead(struct stream *s, u64 offset, const char **data)
@@ -156,14 +131,10 @@ bool stream_lend(struct stream *s, u64 offset, size_t size)
 		reader_take_back(s->reader);
 		return false;
 	}
+	s->is_lent = true;
 	s->ksyms = ksyms_get(h->ksyms);
 	printer_prepare(s->own_printer, s->ksyms, h->usyms);
 	return true;
-}
-
-ssize_t stream_read_lent(struct stream *s, u64 offset, size_t size, const char **data)
-{
-	return reader_read(s->reader, s->own_printer, offset, size, data);
 }
 
 void stream_take_back(struct stream *s)
@@ -171,4 +142,5 @@ void stream_take_back(struct stream *s)
 	assert_mount_locked();
 	reader_take_back(s->reader);
 	ksyms_put(s->ksyms);
+	s->is_lent = false;
 }

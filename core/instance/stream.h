@@ -5,15 +5,26 @@
 #include "instance/tracer.h"
 #include "stream/reader.h"
 
-struct stream;
+struct stream {
+	struct instance *instance;
+	enum style style;
+	struct reader *reader; /* the stream's owner may use it for all that prints nothing */
+	struct pipeline *pipeline; /* NULL if its readers are traced like anyone */
+	bool counted; /* it is counted among the instance's readers */
+	bool is_lent;
+	/* The rest serves reads without the mount lock, and is unset until the first. */
+	struct printer *own_printer;
+	struct ksyms *ksyms;
+	struct charge charge;
+};
 
-/* The subject must stay held. Close *out whatever these return. */
+/* The subject must stay held. Close the stream whatever these return. */
 int stream_open(const struct subject *subject, enum style style, const struct encoding *encoding,
-		pid_t reader, bool by_root, struct stream **out);
+		pid_t reader, bool by_root, struct stream *s);
 /* It shows the records of that instant, or with NULL those that are held now. */
 int stream_open_snapshot(const struct subject *subject, const struct instant *instant,
-			 enum style style, const struct encoding *encoding, struct stream **out);
-/* Accepts NULL. */
+			 enum style style, const struct encoding *encoding, struct stream *s);
+/* Accepts a zeroed stream. */
 void stream_close(struct stream *s);
 
 /* Call this for each read, so that the reader and its pipeline stay out of the trace. */
@@ -26,13 +37,9 @@ bool stream_may_reply(const struct stream *s);
  * callback of tracer_notify() runs when that is done.
  */
 ssize_t stream_read(struct stream *s, u64 offset, size_t size, const char **data);
-
-/* The caller may use the reader for all that prints nothing. */
-struct reader *stream_reader(const struct stream *s);
 /* Does as reader_lead(). */
 bool stream_lead(struct stream *s, u64 offset, const char **data);
 
-/* These do as reader_lend() says. Only stream_read_lent() is called without the mount lock. */
+/* These do as reader_lend() says. Between them, stream_read() needs no mount lock. */
 bool stream_lend(struct stream *s, u64 offset, size_t size);
-ssize_t stream_read_lent(struct stream *s, u64 offset, size_t size, const char **data);
 void stream_take_back(struct stream *s);

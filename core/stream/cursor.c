@@ -9,6 +9,7 @@ int cursor_init(struct cursor *c, const struct store *s, const struct history *h
 	*c = (struct cursor){
 		.selection = selection,
 		.layouts = s->layouts,
+		.histories = histories,
 		.is_on_store = histories == s->histories,
 		.lane_count = count,
 		.lanes = calloc(count, sizeof(*c->lanes)),
@@ -22,22 +23,16 @@ int cursor_init(struct cursor *c, const struct store *s, const struct history *h
 		lane->cpu = i + 1 == count ? NO_CPU : max(selection.cpu, 0) + (int)i;
 		lane->index = store_index(s, lane->cpu);
 	}
-	cursor_move(c, histories);
 	return 0;
-}
-
-void cursor_move(struct cursor *c, const struct history *histories)
-{
-	for (struct lane *lane = c->lanes; lane < c->lanes + c->lane_count; lane++)
-		lane->history = &histories[lane->index];
 }
 
 u64 cursor_backlog(const struct cursor *c)
 {
 	u64 bytes = 0;
 
-	for (const struct lane *lane = c->lanes; lane < c->lanes + c->lane_count; lane++)
-		bytes += lane->history->end - max(lane->place.position, lane->history->start);
+	for (const struct lane *l = c->lanes; l < c->lanes + c->lane_count; l++)
+		bytes += c->histories[l->index].end -
+			 max(l->place.position, c->histories[l->index].start);
 	return bytes;
 }
 
@@ -68,7 +63,8 @@ static void lane_seek(const struct cursor *c, struct lane *lane, const u8 *at)
 {
 	for (;;) {
 		if (at == lane->run_end)
-			at = history_run(lane->history, &lane->place.position, &lane->run_end);
+			at = history_run(&c->histories[lane->index], &lane->place.position,
+					 &lane->run_end);
 		lane->head = (const void *)at;
 		if (!at || is_selected(c, lane))
 			return;
@@ -82,7 +78,7 @@ static void lane_seek(const struct cursor *c, struct lane *lane, const u8 *at)
 /* Returns the weight of the selected records that have gone before the lane got to them. */
 static u64 lane_gap(const struct cursor *c, struct lane *lane)
 {
-	const struct history *h = lane->history;
+	const struct history *h = &c->histories[lane->index];
 	const struct feed *feed = c->selection.feed;
 	const struct weights *weights = feed ? &feed->shares[lane->index].weights : &h->weights;
 	u64 reached;
@@ -113,7 +109,7 @@ static void lane_begin(const struct cursor *c, struct lane *lane)
 		return;
 	}
 	/* The note goes before the next record that the history still has. */
-	lane->head = (const void *)history_run(lane->history, &position, &end);
+	lane->head = (const void *)history_run(&c->histories[lane->index], &position, &end);
 	lane->lost = (struct tracefs_record){
 		.size = sizeof(lane->lost),
 		.id = ID_LOST_HISTORY,

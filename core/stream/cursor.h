@@ -23,7 +23,6 @@ struct lane {
 	struct place_in_history place;
 	int index; /* the index of its history in the store */
 	int cpu; /* NO_CPU for the notes */
-	const struct history *history;
 	const struct tracefs_record *head; /* its next record, or NULL */
 	const u8 *run_end;
 	struct tracefs_record lost; /* the head once the history has overtaken the lane */
@@ -32,6 +31,8 @@ struct lane {
 struct cursor {
 	struct selection selection;
 	struct layout *const *layouts;
+	/* Others may take their place, if they have the same records where the cursor is. */
+	const struct history *histories;
 	bool is_on_store;
 	u64 unread; /* the sum of the gaps that it has passed, until its owner takes that */
 	size_t lane_count, heap_count;
@@ -44,8 +45,6 @@ int cursor_init(struct cursor *c, const struct store *s, const struct history *h
 		struct selection selection);
 void cursor_free(struct cursor *c);
 
-/* Continues in other histories, which must have the same records at the cursor's place. */
-void cursor_move(struct cursor *c, const struct history *histories);
 /* Returns the bytes of the records that the cursor has yet to pass, selected or not. */
 u64 cursor_backlog(const struct cursor *c);
 

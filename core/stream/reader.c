@@ -45,7 +45,6 @@ struct reader {
 	size_t current; /* the segment that is in the text */
 	bool is_whole; /* the text has all of that segment */
 	struct arena places;
-	struct text joined; /* the text of a read that crosses segments */
 };
 
 /* Makes a reader of the store's own histories, or of a snapshot's. */
@@ -145,7 +144,6 @@ void reader_free(struct reader *r)
 	snapshot_put(r->snapshot);
 	text_free(&r->text);
 	text_free(&r->lead);
-	text_free(&r->joined);
 	vec_free(&r->segments);
 	arena_free(&r->places);
 	free(r);
@@ -154,7 +152,6 @@ void reader_free(struct reader *r)
 void bookmark_free(struct bookmark *b)
 {
 	free(b->places);
-	b->places = NULL;
 }
 
 static bool has_ended(const struct reader *r)
@@ -350,7 +347,7 @@ static int segment_finish(struct reader *r, struct printer *p)
 	return 0;
 }
 
-/* Does as reader_read(), but stops at the end of a segment. */
+/* Does as reader_read() for a snapshot, and stops at the end of a segment. */
 static ssize_t segment_read(struct reader *r, struct printer *p, u64 offset, size_t size,
 			    const char **data)
 {
@@ -378,32 +375,10 @@ static ssize_t segment_read(struct reader *r, struct printer *p, u64 offset, siz
 	return (ssize_t)min(size, r->text.length - into);
 }
 
-/* Joins segments to fill the read, since tools take a short read for the end of a file. */
-static ssize_t snapshot_read(struct reader *r, struct printer *p, u64 offset, size_t size,
-			     const char **data)
-{
-	ssize_t got = segment_read(r, p, offset, size, data);
-
-	if (got <= 0 || (size_t)got == size)
-		return got;
-	r->joined.length = 0;
-	while (got > 0 && !r->joined.failed) {
-		text_add(&r->joined, *data, got);
-		size -= got;
-		got = size ? segment_read(r, p, offset + r->joined.length, size, data) : 0;
-	}
-	if (r->joined.failed) {
-		text_free(&r->joined);
-		return -ENOMEM;
-	}
-	*data = r->joined.data;
-	return got ?: (ssize_t)r->joined.length;
-}
-
 ssize_t reader_read(struct reader *r, struct printer *p, u64 offset, size_t size, const char **data)
 {
 	if (r->snapshot)
-		return snapshot_read(r, p, offset, size, data);
+		return segment_read(r, p, offset, size, data);
 	if (offset < r->text_offset)
 		return -ESPIPE;
 	if (offset >= r->text_offset + r->text.length) {
@@ -428,7 +403,6 @@ u64 reader_size(const struct reader *r)
 void reader_rest(struct reader *r)
 {
 	text_free(&r->text);
-	text_free(&r->joined);
 	segment_begin(r, 0);
 }
 
@@ -451,7 +425,7 @@ bool reader_lend(struct reader *r, u64 offset, size_t size)
 		reader_take_back(r);
 		return false;
 	}
-	cursor_move(&r->cursor, r->ahead->histories);
+	r->cursor.histories = r->ahead->histories;
 	return true;
 }
 
@@ -459,7 +433,7 @@ void reader_take_back(struct reader *r)
 {
 	if (!r->ahead)
 		return;
-	cursor_move(&r->cursor, r->store->histories);
+	r->cursor.histories = r->store->histories;
 	snapshot_put(r->ahead);
 	r->ahead = NULL;
 }

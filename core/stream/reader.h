@@ -38,8 +38,7 @@ void reader_free(struct reader *r);
  * Points *data at up to size bytes from that offset, valid until the next call. Never blocks.
  * Returns their number, 0 at the end, -EAGAIN if there are none yet, -ENODATA if usyms_load() has
  * to run first, -EINPROGRESS if it stopped to let others run, or -ESPIPE for an offset that a
- * stream has left behind. A snapshot gives all that was asked for up to its end, or -EIO if it
- * would not read as it did before.
+ * stream has left behind. A snapshot gives -EIO if it would not read as it did before.
  */
 ssize_t reader_read(struct reader *r, struct printer *p, u64 offset, size_t size,
 		    const char **data);

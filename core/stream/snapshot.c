@@ -62,12 +62,13 @@ int snapshot_take_ahead(struct store *s, const struct cursor *c, u64 *horizon_ns
 	int ret = snapshot_new(s, c->selection, out);
 
 	for (const struct lane *lane = c->lanes; !ret && lane < c->lanes + c->lane_count; lane++) {
-		struct history *part = &(*out)->histories[lane->index];
+		struct history *part = &(*out)->histories[lane->index],
+			       *all = &s->histories[lane->index];
 		const struct tracefs_record *next;
 		const u8 *end;
 
-		ret = history_copy(lane->history, lane->place.position, CHUNKS_AHEAD, part);
-		next = (const void *)history_run(lane->history, &(u64){ part->end }, &end);
+		ret = history_copy(all, lane->place.position, CHUNKS_AHEAD, part);
+		next = (const void *)history_run(all, &(u64){ part->end }, &end);
 		if (next)
 			*horizon_ns = min(*horizon_ns, next->time_ns);
 	}
