@@ -36,7 +36,7 @@ extern struct tracefs_bpf_cpu __percpu *tracefs_bpf_cpus;
 /* NULL if there is no user. */
 static __always_inline struct tracefs_bpf_cpu *tracefs_bpf_this_cpu(void)
 {
-	/* The dependency pairs with the release in channel_get(). */
+	/* The dependency pairs with the release in pmu_event_init(). */
 	struct tracefs_bpf_cpu __percpu *cpus = READ_ONCE(tracefs_bpf_cpus);
 
 	return cpus ? this_cpu_ptr(cpus) : NULL;

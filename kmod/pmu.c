@@ -24,24 +24,6 @@ static noinline struct tracefs_bpf_cpu __percpu *tracefs_bpf_cpus_alloc(void)
 }
 ALLOW_ERROR_INJECTION(tracefs_bpf_cpus_alloc, NULL);
 
-/* A user has the key's channel to itself and its peers. perf holds the module meanwhile. */
-static int channel_get(u64 key)
-{
-	struct channel *channel = &channels[key % TRACEFS_CHANNELS];
-
-	guard(mutex)(&users_lock);
-	if (channel->users && channel->key != key)
-		return -EBUSY;
-	if (!users)
-		smp_store_release(&tracefs_bpf_cpus, tracefs_bpf_cpus_alloc());
-	if (!tracefs_bpf_cpus)
-		return -ENOMEM;
-	channel->key = key;
-	channel->users++;
-	users++;
-	return 0;
-}
-
 static void pmu_event_destroy(struct perf_event *event)
 {
 	struct tracefs_bpf_cpu __percpu *cpus;
@@ -56,9 +38,10 @@ static void pmu_event_destroy(struct perf_event *event)
 	free_percpu(cpus);
 }
 
+/* A user has its key's channel to itself and its peers. perf holds the module meanwhile. */
 static int pmu_event_init(struct perf_event *event)
 {
-	int ret;
+	struct channel *channel = &channels[event->attr.config % TRACEFS_CHANNELS];
 
 	if (event->attr.type != event->pmu->type)
 		return -ENOENT;
@@ -67,10 +50,19 @@ static int pmu_event_init(struct perf_event *event)
 		return -EACCES;
 	if (event->cpu < 0 || (event->attach_state & PERF_ATTACH_TASK) || is_sampling_event(event))
 		return -EINVAL;
-	ret = channel_get(event->attr.config);
-	if (!ret)
-		event->destroy = pmu_event_destroy;
-	return ret;
+
+	guard(mutex)(&users_lock);
+	if (channel->users && channel->key != event->attr.config)
+		return -EBUSY;
+	if (!users)
+		smp_store_release(&tracefs_bpf_cpus, tracefs_bpf_cpus_alloc());
+	if (!tracefs_bpf_cpus)
+		return -ENOMEM;
+	channel->key = event->attr.config;
+	channel->users++;
+	users++;
+	event->destroy = pmu_event_destroy;
+	return 0;
 }
 
 static int pmu_add(struct perf_event *event, int flags)

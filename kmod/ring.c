@@ -138,38 +138,25 @@ void tracefs_bpf_ring_stop(struct perf_event *event, int flags)
 	event->hw.state = PERF_HES_STOPPED | PERF_HES_UPTODATE;
 }
 
-static void *map_twice(void **addresses, int count)
-{
-	struct page **pages = kvcalloc(count, 2 * sizeof(*pages), GFP_KERNEL);
-	void *base;
-
-	if (!pages)
-		return NULL;
-	for (int i = 0; i < count; i++)
-		pages[i] = pages[count + i] = virt_to_page(addresses[i]);
-	base = vmap(pages, 2 * count, VM_MAP, PAGE_KERNEL);
-	kvfree(pages);
-	return base;
-}
-
 void *tracefs_bpf_ring_new(struct perf_event *event, void **pages, int nr_pages, bool overwrite)
 {
-	struct tracefs_bpf_ring *ring =
+	struct page **twice __free(kvfree) = kvcalloc(nr_pages, 2 * sizeof(*twice), GFP_KERNEL);
+	struct tracefs_bpf_ring *ring __free(kfree) =
 		kzalloc_node(sizeof(*ring), GFP_KERNEL, cpu_to_node(event->cpu));
 
-	if (!ring)
+	if (!twice || !ring)
 		return NULL;
-	ring->base = map_twice(pages, nr_pages);
-	if (!ring->base) {
-		kfree(ring);
+	for (int i = 0; i < nr_pages; i++)
+		twice[i] = twice[nr_pages + i] = virt_to_page(pages[i]);
+	ring->base = vmap(twice, 2 * nr_pages, VM_MAP, PAGE_KERNEL);
+	if (!ring->base)
 		return NULL;
-	}
 	ring->key = event->attr.config;
 	ring->mask = ((unsigned long)nr_pages << PAGE_SHIFT) - 1;
 	ring->trailer = overwrite ? sizeof(u64) : 0;
 	ring->event = event;
 	ring->publish = IRQ_WORK_INIT_HARD(ring_publish_work);
-	return ring;
+	return_ptr(ring);
 }
 
 void tracefs_bpf_ring_free(void *data)
