@@ -307,7 +307,12 @@ static void park(struct parked request)
 static void records_read(struct handle *h, fuse_req_t req, size_t size, off_t offset,
 			 bool nonblocking)
 {
-	park((struct parked){ stream_of(h), req, size, offset, .nonblocking = nonblocking });
+	struct open_stream *s = stream_of(h);
+
+	s->has_been_read = true;
+	stream_track_reader(&s->stream, fuse_req_ctx(req)->pid);
+	offset = h->kind->is_finite ? offset : offset % SPLICE_NOTED_SIZE;
+	park((struct parked){ s, req, size, offset, .nonblocking = nonblocking });
 }
 
 /* Measures a finite file, in steps. */
@@ -391,13 +396,6 @@ static off_t live_seek_end(struct handle *h, fuse_req_t req)
 	return caller_habits(req) & MAY_BE_TAIL ? -ESPIPE : (off_t)s->offset;
 }
 
-static void live_read(struct handle *h, fuse_req_t req, size_t size, off_t offset, bool nonblocking)
-{
-	stream_of(h)->has_been_read = true;
-	stream_track_reader(&stream_of(h)->stream, fuse_req_ctx(req)->pid);
-	records_read(h, req, size, offset % SPLICE_NOTED_SIZE, nonblocking);
-}
-
 /* A followed stream seems to grow until it has ended. Then "tail -F" looks for a new file. */
 static void live_measure(struct handle *h, fuse_req_t req)
 {
@@ -454,7 +452,7 @@ static void records_release(struct handle *h)
 const struct file_kind kind_stream = {
 	.handle_size = sizeof(struct open_stream),
 	.open = live_open,
-	.read = live_read,
+	.read = records_read,
 	.measure = live_measure,
 	.seek_end = live_seek_end,
 	.poll = records_poll,

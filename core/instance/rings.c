@@ -151,27 +151,32 @@ void rings_close_if_idle(struct instance *in)
 static int inlets_provide(struct instance *in, struct probe *probe, const struct resolution *r,
 			  int cpu, struct diag *d)
 {
+	/*
+	 * With overwrite a snapshot empties the CPUs' histories. In a pid namespace perf's ids are
+	 * not the global ones. Either way the records can show no CPU and no task.
+	 */
+	bool hides_cpu = in->host->settings.overwrite || in->maps.host->pid_namespace.inode;
+
 	for (size_t i = 0; i < r->buffer_count; i++) {
-		const struct buffer *buffer = &r->buffers[i];
 		struct inlet *inlet;
 		int ret;
 
-		if (buffer->is_perf != (cpu != NO_CPU))
+		if (r->buffers[i].is_perf != (cpu != NO_CPU))
 			continue;
-		if (inlet_open(buffer, &probe->feed, cpu, in->host->settings.ring_size, &inlet, d))
-			return diag_code(d);
-		/*
-		 * With overwrite a snapshot empties the CPUs' histories. In a pid namespace perf's
-		 * ids are not the global ones. Either way the records can show no CPU and no task.
-		 */
-		if (in->host->settings.overwrite || in->maps.host->pid_namespace.inode)
-			inlet->history_cpu = NO_CPU;
-		mount_lock(&in->host->lock);
-		ret = drain_inlet_add(&in->drain, inlet);
-		mount_unlock(&in->host->lock);
+		inlet = malloc(sizeof(*inlet));
+		if (!inlet)
+			return diag_no_memory(d);
+		*inlet = (struct inlet){ &r->buffers[i], &probe->feed, cpu,
+					 hides_cpu ? NO_CPU : cpu,
+					 .size = in->host->settings.ring_size };
+		ret = inlet_open(inlet, d);
+		if (!ret) {
+			hold_mount(&in->host->lock);
+			ret = drain_inlet_add(&in->drain, inlet, d);
+		}
 		if (ret) {
 			inlet_close(inlet);
-			return diag_errno(d, ret, "cannot watch %s", buffer->name);
+			return ret;
 		}
 	}
 	return 0;

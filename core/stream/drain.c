@@ -260,14 +260,14 @@ struct ring *drain_ring_take(struct drain *d, int cpu)
 	return ring;
 }
 
-int drain_inlet_add(struct drain *d, struct inlet *inlet)
+int drain_inlet_add(struct drain *d, struct inlet *inlet, struct diag *diag)
 {
 	/* The notes have no ring, so their watch only calls for a pass. */
 	struct watch *watch = &d->cpus[d->store->cpu_count].watch;
 	int ret = watch_add(d->epoll_fd, inlet->fd, EPOLLIN | EPOLLET, watch);
 
 	if (ret)
-		return ret;
+		return diag_errno(diag, ret, "cannot watch %s", inlet->buffer->name);
 	inlet->is_on = !load_acquire(&d->state->stopped) && !load_acquire(&inlet->feed->state->off);
 	LL_PREPEND(d->cpus[store_index(d->store, inlet->history_cpu)].inlets, inlet);
 	call_soon(d);

@@ -68,7 +68,7 @@ int drain_ring_add(struct drain *d, struct ring *ring);
 struct ring *drain_ring_take(struct drain *d, int cpu);
 
 /* Takes over the inlet, unless this call fails. */
-int drain_inlet_add(struct drain *d, struct inlet *inlet);
+int drain_inlet_add(struct drain *d, struct inlet *inlet, struct diag *diag);
 /* Returns the first inlet of that feed and CPU, or NULL. A NULL feed and NO_CPU match any. */
 struct inlet *drain_inlet_find(const struct drain *d, const struct feed *feed, int cpu);
 /* Empties the inlet a last time, and gives it back to the caller. */

@@ -49,7 +49,7 @@ bool history_extend(struct history *h, eviction_callback *evicted, void *context
 		chunk = chunk_new(h);
 	while (!chunk && h->start < h->end) {
 		chunk = *chunk_slot(h, h->start);
-		evicted(context, (u8 *)chunk->data, (u8 *)chunk->data + chunk->used);
+		evicted(context, h, chunk);
 		*chunk_slot(h, h->start) = NULL;
 		h->start += CHUNK_SIZE;
 		if (--chunk->refs)

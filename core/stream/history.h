@@ -57,8 +57,8 @@ struct history {
 	u64 dropped; /* the weight that was neither cleared nor spared, and is gone */
 };
 
-/* This callback gets the records of a chunk that is evicted. */
-typedef void eviction_callback(void *context, const u8 *first, const u8 *end);
+/* This callback gets the history's oldest chunk, before that is evicted. */
+typedef void eviction_callback(void *context, struct history *h, const struct chunk *chunk);
 
 /* A history takes its memory only as records come. */
 void history_init(struct history *h, size_t size);

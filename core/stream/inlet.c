@@ -69,7 +69,7 @@ static enum bpf_perf_event_ret perf_event_take(void *context, int cpu,
 	return LIBBPF_PERF_EVENT_DONE;
 }
 
-static int buffer_open(struct inlet *inlet, struct diag *d)
+int inlet_open(struct inlet *inlet, struct diag *d)
 {
 	LIBBPF_OPTS(perf_buffer_raw_opts, options, .cpu_cnt = 1, .cpus = &inlet->cpu,
 		    .map_keys = &inlet->cpu);
@@ -85,7 +85,11 @@ static int buffer_open(struct inlet *inlet, struct diag *d)
 		.clockid = CLOCK_MONOTONIC,
 	};
 
+	if (charge_add(&inlet->charge, sizeof(*inlet), "the probe", d))
+		return diag_code(d);
 	if (!inlet->buffer->is_perf) {
+		inlet->fd = inlet->buffer->fd;
+		inlet->size = inlet->buffer->ring_size;
 		inlet->ring = ring_buffer__new(inlet->fd, ring_sample_take, inlet, NULL);
 		return inlet->ring ? 0 :
 				     diag_errno(d, errno, "cannot read %s", inlet->buffer->name);
@@ -99,27 +103,6 @@ static int buffer_open(struct inlet *inlet, struct diag *d)
 				  inlet->buffer->name, inlet->cpu);
 	inlet->fd = perf_buffer__buffer_fd(inlet->perf, 0);
 	return 0;
-}
-
-int inlet_open(const struct buffer *buffer, struct feed *feed, int cpu, size_t size,
-	       struct inlet **out, struct diag *d)
-{
-	struct inlet *inlet = calloc(1, sizeof(*inlet));
-	int ret;
-
-	if (!inlet)
-		return diag_no_memory(d);
-	inlet->buffer = buffer;
-	inlet->feed = feed;
-	inlet->size = buffer->is_perf ? size : buffer->ring_size;
-	inlet->cpu = inlet->history_cpu = cpu;
-	inlet->fd = buffer->fd;
-	ret = charge_add(&inlet->charge, sizeof(*inlet), "the probe", d) ?: buffer_open(inlet, d);
-	if (ret)
-		inlet_close(inlet);
-	else
-		*out = inlet;
-	return ret;
 }
 
 void inlet_close(struct inlet *inlet)

@@ -15,13 +15,14 @@
 #include "stream/store.h"
 
 struct inlet {
-	struct inlet *next; /* in its drain's list for that history */
-	int fd; /* signals an edge when it has records */
-
 	const struct buffer *buffer;
 	struct feed *feed;
 	int cpu; /* a perf buffer's CPU; else NO_CPU */
 	int history_cpu; /* as cpu, or NO_CPU if its records are to show no CPU and no task */
+	size_t size, taken; /* the buffer's bytes, and those taken from it in this pass */
+
+	struct inlet *next; /* in its drain's list for that history */
+	int fd; /* signals an edge when it has records */
 	bool is_on; /* whether the probe was on when the waiting records were sent */
 	bool is_busy; /* it has had a record since its losses were last asked for */
 	struct charge charge;
@@ -31,7 +32,6 @@ struct inlet {
 	u64 lost_told; /* the losses that perf's records have reported */
 	u64 lost_counted; /* the losses known from those records or from perf's counter */
 	u64 lost_waiting; /* losses whose note goes before the head */
-	size_t size, taken; /* the buffer's bytes, and those taken from it in this pass */
 	bool has_head;
 	union {
 		struct tracefs_record head;
@@ -39,9 +39,9 @@ struct inlet {
 	};
 };
 
-/* The size is for a perf buffer; a ring buffer has its own. */
-int inlet_open(const struct buffer *buffer, struct feed *feed, int cpu, size_t size,
-	       struct inlet **out, struct diag *d);
+/* The caller sets the members up to size, which a ring buffer ignores, and zeroes the rest. */
+int inlet_open(struct inlet *inlet, struct diag *d);
+/* Frees the inlet, also one that failed to open. */
 void inlet_close(struct inlet *inlet);
 
 /* Moves the records up to that time from a list of inlets to their history, the oldest first. */

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* This transport uses the module's rings, which are AUX areas of perf events. */
-#include <bpf/btf.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 
-#include "kernel/ctype.h"
 #include "kernel/modules.h"
 #include "kernel/system.h"
 #include "record/record.h"
@@ -48,43 +46,10 @@ static int channel_claim(struct transport *t, struct diag *d)
 			 TRACEFS_CHANNELS);
 }
 
-/* Searches from the end, since a module's types come after the kernel's hundred thousand. */
-static u32 function_find(const struct btf *btf, const char *name)
-{
-	for (u32 id = btf__type_cnt(btf); --id;) {
-		const struct btf_type *type = btf__type_by_id(btf, id);
-
-		if (btf_is_func(type) && streq(declared_name(btf, type), name))
-			return id;
-	}
-	return 0;
-}
-
-static int kfuncs_find(struct ring_access *access, struct kernel *kernel, struct diag *d)
-{
-	const struct btf *btf;
-
-	kernel_lock(kernel);
-	btf = kernel_btf(kernel, TRACEFS_MODULE_NAME);
-	if (btf) {
-		access->output_id = function_find(btf, "tracefs_bpf_output");
-		access->extra_id = function_find(btf, "tracefs_bpf_extra");
-		access->user_word_id = function_find(btf, "tracefs_bpf_user_word");
-	}
-	kernel_unlock(kernel);
-	if (!access->output_id || !access->extra_id)
-		return diag_fail(d, EOPNOTSUPP, 0,
-				 "the module has no BTF, so programs cannot call it; "
-				 "install pahole and build it again");
-	access->btf_fd = module_btf_open(TRACEFS_MODULE_NAME);
-	if (access->btf_fd < 0)
-		return system_refused(d, access->btf_fd, "cannot open the module's BTF");
-	return 0;
-}
-
 static int module_open(struct transport *t, struct kernel *kernel, struct diag *d)
 {
 	struct ring_access *access = &t->maps->rings;
+	const char *module = TRACEFS_MODULE_NAME;
 
 	*access = (struct ring_access){ .by_kfunc = true, .btf_fd = -1, .ring_size = t->ring_size };
 	t->channel_fd = -1;
@@ -95,7 +60,22 @@ static int module_open(struct transport *t, struct kernel *kernel, struct diag *
 	t->pmu_type = module_prepare(d);
 	if (t->pmu_type < 0)
 		return t->pmu_type;
-	return channel_claim(t, d) ?: kfuncs_find(access, kernel, d);
+	if (channel_claim(t, d))
+		return diag_code(d);
+
+	kernel_lock(kernel);
+	access->output_id = kernel_function(kernel, module, "tracefs_bpf_output").btf_id;
+	access->extra_id = kernel_function(kernel, module, "tracefs_bpf_extra").btf_id;
+	access->user_word_id = kernel_function(kernel, module, "tracefs_bpf_user_word").btf_id;
+	kernel_unlock(kernel);
+	if (!access->output_id || !access->extra_id)
+		return diag_fail(d, EOPNOTSUPP, 0,
+				 "the module has no BTF, so programs cannot call it; "
+				 "install pahole and build it again");
+	access->btf_fd = module_btf_open(module);
+	if (access->btf_fd < 0)
+		return system_refused(d, access->btf_fd, "cannot open the module's BTF");
+	return 0;
 }
 
 static void module_close(struct transport *t)

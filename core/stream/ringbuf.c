@@ -6,16 +6,11 @@
 #include "kernel/system.h"
 #include "stream/transport.h"
 
-static int buffer_create(size_t size, struct diag *d)
-{
-	return map_create(BPF_MAP_TYPE_RINGBUF, "tracefs_ring", 0, 0, size, 0, d);
-}
-
 static int ringbuf_open(struct transport *t, struct kernel *kernel, struct diag *d)
 {
 	LIBBPF_OPTS(bpf_map_create_opts, options);
 	struct ring_access *access = &t->maps->rings;
-	int example = buffer_create(getpagesize(), d);
+	int example = map_create(BPF_MAP_TYPE_RINGBUF, "tracefs_ring", 0, 0, getpagesize(), 0, d);
 
 	*access = (struct ring_access){ .rings_fd = -1, .ring_size = t->ring_size };
 	if (example < 0)
@@ -55,7 +50,8 @@ static void ringbuf_ring_close(struct ring *ring)
 
 static int ringbuf_ring_open(struct ring *ring)
 {
-	ring->fd = buffer_create(ring->transport->ring_size, &(struct diag){});
+	ring->fd = map_create(BPF_MAP_TYPE_RINGBUF, "tracefs_ring", 0, 0,
+			      ring->transport->ring_size, 0, &(struct diag){});
 	if (ring->fd < 0)
 		return ring->fd;
 	ring->consumer = ring_buffer__new(ring->fd, sample_take, ring, NULL);

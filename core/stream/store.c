@@ -7,12 +7,6 @@
 
 #define LAYOUTS_SIZE (LAYOUT_IDS * sizeof(struct layout *))
 
-struct eviction {
-	struct store *store;
-	int index;
-	bool spares;
-};
-
 int store_init(struct store *s, int cpu_count, size_t history_size)
 {
 	/* The array is mapped, so that only the ids in use cost memory. */
@@ -96,12 +90,15 @@ void store_collect(struct store *s)
 	}
 }
 
-/* Evicts a record from that position, and count - 1 like it that follow. */
-static inline void records_evict(struct eviction *e, const struct tracefs_record *record, u64 count,
-				 u64 position)
+/*
+ * Evicts a record from that position, and count - 1 like it that follow. Nothing is spared once
+ * *spares is false, which it becomes when memory runs out.
+ */
+static inline void records_evict(struct store *s, int index, const struct tracefs_record *record,
+				 u64 count, u64 position, bool *spares)
 {
-	struct history *h = &e->store->histories[e->index];
-	struct share *share = store_share(e->store, e->index, record);
+	struct history *h = &s->histories[index];
+	struct share *share = store_share(s, index, record);
 	u64 weight = record_weight(record), size = TRACEFS_PADDED(record->size), older;
 	const struct feed *feed;
 
@@ -114,30 +111,31 @@ static inline void records_evict(struct eviction *e, const struct tracefs_record
 	if (likely(older == count))
 		return;
 	/* A removed probe must go in the end, since it has memory and ids. */
-	feed = record_feed(e->store->layouts, record);
+	feed = record_feed(s->layouts, record);
 	for (u64 at = older * size; at < count * size; at += size) {
-		if (e->spares && (!feed || feed->state)) {
-			e->spares = spared_add(e->store, e->index, (const void *)record + at,
-					       position + at);
-			if (e->spares)
+		if (*spares && (!feed || feed->state)) {
+			*spares = spared_add(s, index, (const void *)record + at, position + at);
+			if (*spares)
 				continue;
 		}
 		share_drop(share, h, 1, weight);
 	}
 }
 
-static void records_evicted(void *context, const u8 *first, const u8 *end)
+static void chunk_evicted(void *store, struct history *h, const struct chunk *chunk)
 {
-	struct eviction *e = context;
-	u64 position = e->store->histories[e->index].start;
-	size_t size, count;
+	struct store *s = store;
+	int index = (int)(h - s->histories);
+	bool spares = true;
 
-	for (const u8 *at = first; at < end; at += count * size) {
-		const struct tracefs_record *record = (const void *)at;
+	for (size_t at = 0, size, count; at < chunk->used; at += count * size) {
+		const u8 *first = (const u8 *)chunk->data + at;
+		const struct tracefs_record *record = (const void *)first;
 
 		size = TRACEFS_PADDED(record->size);
-		count = record->id < ID_FIRST_NOTE ? records_alike(at, size, end - at) : 1;
-		records_evict(e, record, count, position + (at - first));
+		count = record->id < ID_FIRST_NOTE ? records_alike(first, size, chunk->used - at) :
+						     1;
+		records_evict(s, index, record, count, h->start + at, &spares);
 	}
 }
 
@@ -146,15 +144,14 @@ static noinline void append_slowly(struct store *s, int index, const struct trac
 				   size_t count)
 {
 	size_t size = TRACEFS_PADDED(record->size);
-	struct eviction e = { s, index, .spares = true };
 	struct history *h = &s->histories[index];
 
 	for (size_t taken; count; count -= taken) {
 		if (!history_room(h, size))
-			history_extend(h, records_evicted, &e);
+			history_extend(h, chunk_evicted, s);
 		taken = max(min(count, history_room(h, size)), 1);
 		if (!history_append(h, record, taken * size))
-			records_evict(&(struct eviction){ s, index, false }, record, 1, 0);
+			records_evict(s, index, record, 1, 0, &(bool){ false });
 		record = (const void *)((const u8 *)record + taken * size);
 	}
 }
