@@ -218,8 +218,3 @@ int mount_prepare(const char *directory, struct diag *d);
 int mount_attach(const struct options *o, struct diag *d);
 /* Unmounts, if what is at the path is still ours. */
 void mount_close(void);
-
-/* loop.c: is the daemon until it ends, and returns its exit status. The commands run first. */
-int fs_serve(struct text *commands);
-/* Prints a refusal, with the line of init= that is at fault or NULL. Returns an exit status. */
-int complain(const char *line, const struct diag *d);

@@ -1,13 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* tracefs(8). The command returns once the daemon is ready, or has said why not. */
+/*
+ * tracefs(8). The command returns once the daemon is ready, or has said why not. The daemon's first
+ * thread is the loop, which serves FUSE and the rings, and never blocks but to sleep.
+ */
 #include <err.h>
 #include <fcntl.h>
+#include <linux/fuse.h>
+#include <malloc.h>
 #include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/pidfd.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 
 #include "bpf/features.h"
 #include "fs.h"
-#include "lang/lines.h"
 #include "process/search.h"
 #include "source/uprobe/list.h"
 
@@ -16,6 +24,149 @@
 #define STATUS_FAILED 125
 #define STATUS_CANNOT_RUN 126
 #define STATUS_NOT_FOUND 127
+
+struct fs fs = { .ready_fd = -1, .again_fd = -1 };
+
+static struct fuse_buf request;
+static int signal_fd = -1, owner_fd = -1; /* either ends the daemon; the latter is a pidfd */
+
+static void fuse_ready(struct watch *watch)
+{
+	int got = fuse_session_receive_buf(fs.session, &request);
+
+	if (got > 0)
+		fuse_session_process_buf(fs.session, &request);
+	else if (got != -EAGAIN && got != -EINTR && got != -ENOMEM)
+		fs.ended = true;
+	/* libfuse has now marked the request, which it always gets before the interrupt. */
+	if (got > 0 && ((struct fuse_in_header *)request.mem)->opcode == FUSE_INTERRUPT) {
+		streams_serve(NULL);
+		writers_check(&fs.writer_timer);
+	}
+	fs.ended |= fuse_session_exited(fs.session);
+}
+
+static void ending_ready(struct watch *watch)
+{
+	fs.ended = true;
+}
+
+/* Prints a refusal, with the line of init= that is at fault or NULL. Returns an exit status. */
+static int complain(const char *line, const struct diag *d)
+{
+	struct text text __cleanup(text_free) = {};
+
+	text_puts(&text, line ? "tracefs: a command of init= was refused:\n" : "tracefs: ");
+	refusal_print(line, d, &text);
+	fputs(text_string(&text), stderr);
+	return 1;
+}
+
+static int session_start(const sigset_t *signals, struct diag *d)
+{
+	static struct watch fuse = { fuse_ready }, ending = { ending_ready };
+	static struct watch again = { streams_again };
+	char *arguments[] = { "tracefs", NULL }, path[32];
+	struct fuse_args args = FUSE_ARGS_INIT(1, arguments);
+	int epoll_fd = tracer_epoll_fd(fs.tracer), own_fd;
+
+	clock_gettime(CLOCK_REALTIME, &fs.mounted);
+	fs.session = fuse_session_new(&args, &fs_operations, sizeof(fs_operations), NULL);
+	fuse_opt_free_args(&args);
+	if (!fs.session)
+		return diag_no_memory(d);
+	/* With this for a path, libfuse neither mounts nor unmounts. It closes its copy. */
+	own_fd = fcntl(fs.fuse_fd, F_DUPFD_CLOEXEC, 3);
+	snprintf(path, sizeof(path), "/dev/fd/%d", own_fd);
+	if (own_fd < 0 || fuse_session_mount(fs.session, path))
+		return diag_errno(d, errno, "cannot start the FUSE session");
+
+	signal_fd = signalfd(-1, signals, SFD_CLOEXEC);
+	/* Each write is a new edge, so nobody has to read the eventfd. */
+	fs.again_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (signal_fd < 0 || fs.again_fd < 0 || watch_add(epoll_fd, own_fd, EPOLLIN, &fuse) ||
+	    watch_add(epoll_fd, signal_fd, EPOLLIN, &ending) ||
+	    watch_add(epoll_fd, fs.again_fd, EPOLLIN | EPOLLET, &again) ||
+	    (owner_fd >= 0 && watch_add(epoll_fd, owner_fd, EPOLLIN, &ending)) ||
+	    timer_open(&fs.writer_timer, epoll_fd, writers_check) ||
+	    timer_open(&fs.reply_timer, epoll_fd, replies_collect))
+		return diag_errno(d, errno, "cannot start the event loop");
+	return 0;
+}
+
+/* If a command is refused, *line is set to it. */
+static int fs_open(struct text *commands, const char **line, struct diag *d)
+{
+	const struct options *o = &fs.options;
+	struct rlimit files;
+	sigset_t signals;
+
+	/* Before any thread starts, so that only the loop sees them. */
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGHUP);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	signal(SIGPIPE, SIG_IGN);
+	if (!getrlimit(RLIMIT_NOFILE, &files))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	/* Fixed, so that large tables and listings go back to the system. */
+	mallopt(M_MMAP_THRESHOLD, 1 << 20);
+
+	owner_fd = o->owner ? pidfd_open(o->owner, 0) : -1;
+	if (o->owner && owner_fd < 0)
+		return diag_errno(d, errno, "owner: cannot follow process %d", o->owner);
+	if (tracer_open(&o->settings, &fs.tracer, d))
+		return diag_code(d);
+	if (chdir("/"))
+		return diag_errno(d, errno, "cannot enter /");
+	if (commands->length && tracer_run(fs.tracer, commands->data, line, d))
+		return diag_code(d);
+	*line = NULL;
+	/* The mount before the session: only a mounted /dev/fuse can be polled. */
+	return mount_attach(o, d) ?: session_start(&signals, d);
+}
+
+static void session_end(void)
+{
+	int epoll_fd = tracer_epoll_fd(fs.tracer);
+
+	/* The loop goes on for the workers' sake, but must hear no more from outside. */
+	watch_remove(epoll_fd, fuse_session_fd(fs.session));
+	watch_remove(epoll_fd, signal_fd);
+	watch_remove(epoll_fd, owner_fd);
+	watch_remove(epoll_fd, fs.again_fd);
+	while (fs.jobs)
+		tracer_dispatch(fs.tracer);
+	while (fs.handles)
+		handle_put(fs.handles);
+	fuse_session_destroy(fs.session);
+	free(request.mem);
+}
+
+/* Is the daemon until it ends, and returns its exit status. The commands run first. */
+static int fs_serve(struct text *commands)
+{
+	const char *line = NULL;
+	struct diag d;
+	int status = fs_open(commands, &line, &d) ? complain(line, &d) : 0;
+
+	if (!status) {
+		tracer_notify(fs.tracer, streams_serve, NULL);
+		while (!fs.ended)
+			if (tracer_dispatch(fs.tracer))
+				fs.ended = true;
+		tracer_notify(fs.tracer, NULL, NULL);
+		streams_serve(NULL);
+		tracer_leave(fs.tracer);
+		writers_check(&fs.writer_timer);
+	}
+	mount_close();
+	if (fs.session)
+		session_end();
+	tracer_close(fs.tracer);
+	return status;
+}
 
 /* On a refusal out holds the line, if there is one at fault. */
 static int init_read(const char *path, struct text *out, struct diag *d)
