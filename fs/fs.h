@@ -187,15 +187,8 @@ void handle_open(const struct entry *entry, fuse_req_t req, const struct fuse_fi
 void handle_opened(struct handle *h, int error);
 void handle_put(struct handle *h);
 
-/* ctl.c */
-void on_write(fuse_req_t req, fuse_ino_t inode, const char *data, size_t size, off_t offset,
-	      struct fuse_file_info *fi);
-void on_flush(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi);
-/* Ends one of fs.jobs that has changed an instance, and replies with the error, if any. */
-void command_done(void *req, int result);
-/* Cancels the writes whose writers have got a signal that matters, or all at the end. */
+/* operations.c. Cancels the writes whose writers have got a signal that matters, or all at the end. */
 void writers_check(struct timer *timer);
-void ctl_alias_choose(struct entry *entry);
 
 /* stream.c. The first answers the parked reads that it can, and all of them at the end. */
 void streams_serve(void *unused);

@@ -196,7 +196,7 @@ void session_write(struct session *s, pid_t writer, const char *data, size_t siz
 	s->refs++;
 	s->writer = writer;
 	DL_APPEND(in->requests, r);
-	r->result = request_fill(r, data, size);
+	r->result = request_fill(r, data, size ?: strlen(data));
 	if (r->result || !r->text.length) {
 		request_finish(&r->job);
 		return;
@@ -271,7 +271,7 @@ void session_close(struct session *s)
 		return;
 	assert_mount_locked();
 	if (takes_jobs(s->subject.instance) && s->lines.partial.length)
-		session_write(s, s->writer, "\n", 1, NULL, NULL);
+		session_write(s, s->writer, "\n", 0, NULL, NULL);
 	if (takes_jobs(s->subject.instance) && s->has_asked)
 		worker_submit(s->subject.instance->control, &s->ending);
 	else

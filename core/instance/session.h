@@ -31,10 +31,11 @@ void session_close(struct session *s);
 typedef void write_done(void *context, int result);
 
 /*
- * Runs the lines that data completes, and calls done(), if set, now or later.
+ * Runs the lines that data completes, and calls done(), if set, now or later. With a size of 0, data
+ * is a string that the daemon adds.
  *
  * If data ends within a line, those before it are only checked, since that line may yet be refused.
- * They run when it ends, or at a write of no bytes.
+ * They run when it ends, or when an empty string is added.
  */
 void session_write(struct session *s, pid_t writer, const char *data, size_t size, write_done *done,
 		   void *context);
