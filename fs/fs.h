@@ -28,12 +28,6 @@ extern struct fs {
 
 	struct timespec mounted;
 	u64 commanded_ns; /* when the last command ended */
-	/* The size of the file that was last made only to be measured. */
-	struct measure {
-		fuse_ino_t inode;
-		pid_t thread;
-		u64 size, begun_ns, ended_ns;
-	} measure;
 
 	struct handle *handles;
 	size_t jobs; /* the requests that a worker will answer */
@@ -168,24 +162,17 @@ enum interruption {
 
 enum interruption caller_interruption(fuse_req_t req);
 
-/* attributes.c */
-#define SPLICE_NOTED_SIZE (1LL << 62)
-void entry_reply(fuse_req_t req, const struct entry *entry);
-/* Returns when a stopped instance's files last changed, or 0 if it runs. */
-u64 settled_ns(const struct entry *entry);
-/* The kernel notes this size. A time of 0 stands for that of the mount. */
-void attributes_reply(fuse_req_t req, const struct entry *entry, u64 size, u64 changed_ns);
-/* The kernel only passes these on. h is the caller's open file, or NULL. */
-void size_reply(fuse_req_t req, const struct entry *entry, const struct handle *h, u64 size);
-void handle_measured(struct handle *h, fuse_req_t req, u64 size);
-
-/* sizes.c */
-void on_getattr(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi);
-
 /* handle.c. The first replies, now or later: to an open, or if fi is NULL to a getattr. */
 void handle_open(const struct entry *entry, fuse_req_t req, const struct fuse_file_info *fi);
 void handle_opened(struct handle *h, int error);
+void handle_measured(struct handle *h, fuse_req_t req, u64 size);
 void handle_put(struct handle *h);
+
+#define SPLICE_NOTED_SIZE (1LL << 62)
+void entry_reply(fuse_req_t req, const struct entry *entry);
+/* The kernel only passes this size on. h is the caller's open file, or NULL. */
+void size_reply(fuse_req_t req, const struct entry *entry, const struct handle *h, u64 size);
+void on_getattr(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi);
 
 /* operations.c. Cancels the writes whose writers have got a signal that matters, or all at the end. */
 void writers_check(struct timer *timer);

@@ -1,4 +1,4 @@
 options_source = files('options.c')
 fs_sources = options_source + files(
-  'attributes.c', 'caller.c', 'capture.c', 'handle.c', 'main.c', 'mount.c',
-  'operations.c', 'sizes.c', 'stream.c', 'tree.c', 'view.c')
+  'caller.c', 'capture.c', 'handle.c', 'main.c', 'mount.c', 'operations.c', 'stream.c', 'tree.c',
+  'view.c')

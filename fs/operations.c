@@ -242,7 +242,7 @@ static void on_read(fuse_req_t req, fuse_ino_t inode, size_t size, off_t offset,
 {
 	struct handle *h = handle_of(fi);
 
-	/* Only the page cache reads with no lock owner; attributes.c says why it is refused. */
+	/* Only the page cache reads with no lock owner; handle.c says why it is refused. */
 	if (!fi->lock_owner)
 		fuse_reply_err(req, EINVAL);
 	else
