@@ -8,7 +8,16 @@
 #include <linux/percpu.h>
 #include <linux/perf_event.h>
 #include <linux/proc_fs.h>
+#include <linux/version.h>
 #include <tracefs/abi.h>
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0)
+#error "kprobe programs call kfuncs from Linux 6.12 on; transport=ringbuf serves here"
+#endif
+
+#ifndef CONFIG_DEBUG_INFO_BTF_MODULES
+#error "kfuncs need CONFIG_DEBUG_INFO_BTF_MODULES; transport=ringbuf serves here"
+#endif
 
 #define TRACEFS_BPF_CONTEXTS 4 /* task, softirq, hardirq, NMI */
 

@@ -1,5 +1,5 @@
 module_sources = files(
-  'Kbuild', 'compat.h', 'event.h', 'internal.h', 'kfuncs.c', 'loads.c', 'pmu.c', 'ring.c')
+  'Kbuild', 'event.h', 'internal.h', 'kfuncs.c', 'loads.c', 'pmu.c', 'ring.c')
 
 if get_option('kernel_headers') != ''
   custom_target('tracefs_bpf.ko',

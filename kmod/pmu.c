@@ -4,7 +4,6 @@
 #include <linux/device.h>
 #include <linux/error-injection.h>
 
-#include "compat.h"
 #include "internal.h"
 
 struct tracefs_bpf_cpu __percpu *tracefs_bpf_cpus;
