@@ -121,7 +121,7 @@ extern const struct fuse_lowlevel_ops fs_operations;
 
 /* tree.c */
 int entry_find(fuse_ino_t inode, struct entry *out);
-/* What FUSE knows it by. */
+/* Returns the number by which FUSE knows the entry. */
 fuse_ino_t entry_id(const struct entry *entry);
 /* The row is that of one of the folder's files, from 1, or 0 for the folder itself. */
 struct entry entry_make(enum folder folder, struct subject subject, size_t row);

@@ -171,7 +171,7 @@ static int open_check(const struct fuse_ctx *caller, const struct entry *entry,
 		group_files += !h->by_root;
 		group_copies += !h->by_root && h->kind->is_copy;
 	}
-	/* One of our own threads, following a path that a user gave it. */
+	/* The caller may be one of our own threads, following a path that a user gave it. */
 	if (caller->pid && !tgkill(getpid(), caller->pid, 0))
 		return -EDEADLK;
 	if ((reserved && caller->uid) || (writes && kind != &kind_ctl))
@@ -240,10 +240,10 @@ static void file_stat(fuse_req_t req, const struct entry *entry)
 	const struct file_kind *kind = entry->file->kind;
 	pid_t thread = fuse_req_ctx(req)->pid;
 	struct handle *h = handle_of_caller(entry, thread);
-	const struct measure *m = &measured;
 	u64 since_ns = settled_ns(entry);
-	bool is_measured = m->inode == entry->inode && m->thread == thread && since_ns &&
-			   m->begun_ns > since_ns && now_ns() - m->ended_ns < MEASURE_KEPT_NS;
+	bool is_known = measured.inode == entry->inode && measured.thread == thread && since_ns &&
+			measured.begun_ns > since_ns &&
+			now_ns() - measured.ended_ns < MEASURE_KEPT_NS;
 	enum habit habits;
 
 	if (h && !h->kind->is_printed_late) {
@@ -255,8 +255,8 @@ static void file_stat(fuse_req_t req, const struct entry *entry)
 		size_reply(req, entry, h, 0);
 	else if ((habits & TESTS_SIZE) && is_large(entry))
 		size_reply(req, entry, h, 1);
-	else if (is_measured && (!h || kind == &kind_snapshot))
-		size_reply(req, entry, h, m->size);
+	else if (is_known && (!h || kind == &kind_snapshot))
+		size_reply(req, entry, h, measured.size);
 	else if (h)
 		h->kind->measure(h, req);
 	else

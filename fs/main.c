@@ -38,7 +38,7 @@ static void fuse_ready(struct watch *watch)
 		fuse_session_process_buf(fs.session, &request);
 	else if (got != -EAGAIN && got != -EINTR && got != -ENOMEM)
 		fs.ended = true;
-	/* libfuse has now marked the request, which it always gets before the interrupt. */
+	/* An interrupt always comes after its request, which libfuse has now marked. */
 	if (got > 0 && ((struct fuse_in_header *)request.mem)->opcode == FUSE_INTERRUPT) {
 		streams_serve(NULL);
 		writers_check(&fs.writer_timer);
@@ -66,7 +66,7 @@ static int session_start(const sigset_t *signals, struct diag *d)
 {
 	static struct watch fuse = { fuse_ready }, ending = { ending_ready };
 	static struct watch again = { streams_again };
-	char *arguments[] = { "tracefs", NULL }, path[32];
+	char *arguments[] = { "tracefs", NULL };
 	struct fuse_args args = FUSE_ARGS_INIT(1, arguments);
 	int epoll_fd = tracer_epoll_fd(fs.tracer), own_fd;
 
@@ -77,8 +77,7 @@ static int session_start(const sigset_t *signals, struct diag *d)
 		return diag_no_memory(d);
 	/* With this for a path, libfuse neither mounts nor unmounts. It closes its copy. */
 	own_fd = fcntl(fs.fuse_fd, F_DUPFD_CLOEXEC, 3);
-	snprintf(path, sizeof(path), "/dev/fd/%d", own_fd);
-	if (own_fd < 0 || fuse_session_mount(fs.session, path))
+	if (own_fd < 0 || fuse_session_mount(fs.session, path_format("/dev/fd/%d", own_fd)))
 		return diag_errno(d, errno, "cannot start the FUSE session");
 
 	signal_fd = signalfd(-1, signals, SFD_CLOEXEC);
@@ -101,7 +100,7 @@ static int fs_open(struct text *commands, const char **line, struct diag *d)
 	struct rlimit files;
 	sigset_t signals;
 
-	/* Before any thread starts, so that only the loop sees them. */
+	/* These are blocked before any thread starts, so that only the loop sees them. */
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGTERM);
 	sigaddset(&signals, SIGINT);
@@ -110,7 +109,7 @@ static int fs_open(struct text *commands, const char **line, struct diag *d)
 	signal(SIGPIPE, SIG_IGN);
 	if (!getrlimit(RLIMIT_NOFILE, &files))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-	/* Fixed, so that large tables and listings go back to the system. */
+	/* The threshold is fixed, so that large tables and listings go back to the system. */
 	mallopt(M_MMAP_THRESHOLD, 1 << 20);
 
 	owner_fd = o->owner ? pidfd_open(o->owner, 0) : -1;
@@ -123,7 +122,7 @@ static int fs_open(struct text *commands, const char **line, struct diag *d)
 	if (commands->length && tracer_run(fs.tracer, commands->data, line, d))
 		return diag_code(d);
 	*line = NULL;
-	/* The mount before the session: only a mounted /dev/fuse can be polled. */
+	/* The mount comes before the session, since only a mounted /dev/fuse can be polled. */
 	return mount_attach(o, d) ?: session_start(&signals, d);
 }
 

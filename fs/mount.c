@@ -94,10 +94,10 @@ int mount_attach(const struct options *o, struct diag *d)
 		return diag_fail(d, EINVAL, 0, "ro cannot be set, since the caller has mounted");
 	if (is_callers)
 		return 0;
-	/* Again: setting up took a while. */
+	/* The directory is checked again, since setting up took a while. */
 	if (directory_clear(mount_path, d))
 		return diag_code(d);
-	/* allow_other in any case: a root with another gid is root too. The modes decide. */
+	/* allow_other is always set, since a root with another gid is root too. The modes decide. */
 	snprintf(data, sizeof(data),
 		 "fd=%d,rootmode=40000,user_id=0,group_id=0,default_permissions,allow_other",
 		 fs.fuse_fd);

@@ -168,9 +168,10 @@ void writers_check(struct timer *timer)
 static void on_write(fuse_req_t req, fuse_ino_t inode, const char *data, size_t size, off_t offset,
 		     struct fuse_file_info *fi)
 {
+	struct session *s = handle_of(fi)->session;
+
 	fs.jobs++;
-	session_write(handle_of(fi)->session, fuse_req_ctx(req)->pid, data, size, command_done,
-		      req);
+	session_write(s, fuse_req_ctx(req)->pid, size ? data : "", size, command_done, req);
 }
 
 /* A flush comes at each close of any copy, so ask whether the writer is done. */
@@ -229,10 +230,8 @@ static void on_open(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi)
 {
 	struct entry entry;
 
-	if (entry_find(inode, &entry))
+	if (entry_find(inode, &entry) || !entry.file)
 		fuse_reply_err(req, ENOENT);
-	else if (!entry.file)
-		fuse_reply_err(req, EISDIR);
 	else
 		handle_open(&entry, req, fi);
 }

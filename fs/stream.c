@@ -202,16 +202,19 @@ static bool read_lend(struct parked *p)
  */
 static bool interruption_answer(const struct parked *p)
 {
-	enum interruption cause = caller_interruption(p->req);
 	struct open_stream *s = p->file;
-	const char *data = NULL;
+	enum interruption cause;
+	const char *data;
 
+	if (!fuse_req_interrupted(p->req))
+		return false;
+	cause = caller_interruption(p->req);
 	if (cause != INTERRUPTION_DEATH && (s->handle.kind->is_finite || s->is_followed))
 		return false;
 	if (cause == INTERRUPTION_PAUSE && !s->lent && !(caller_habits(p->req) & COPIES_BYTES)) {
 		if (read_try(p))
 			return true;
-		if (stream_lead(&s->stream, p->offset, &data)) {
+		if (reader_lead(s->stream.reader, stream_printer(&s->stream), p->offset, &data)) {
 			data_reply(p, data, 1);
 			return true;
 		}
@@ -227,9 +230,8 @@ static bool parked_serve(struct parked *p)
 		return false;
 	if (fs.ended)
 		fuse_reply_err(p->req, ENOTCONN);
-	else if (!fuse_req_interrupted(p->req) || !interruption_answer(p))
-		if (read_lend(p) || !read_try(p))
-			return false;
+	else if (!interruption_answer(p) && (read_lend(p) || !read_try(p)))
+		return false;
 	parked_free(p);
 	return true;
 }

@@ -86,18 +86,23 @@ static void symbols_loaded(struct job *job)
 	container_of(job, struct tracer, symbols_job)->symbols_queued = false;
 }
 
-ssize_t stream_read(struct stream *s, u64 offset, size_t size, const char **data)
+struct printer *stream_printer(const struct stream *s)
 {
 	struct instance *in = s->instance;
-	struct tracer *t = in->tracer;
-	struct printer *printer = in->printers[s->style];
+
+	assert_mount_locked();
+	printer_prepare(in->printers[s->style], in->host->ksyms, in->host->usyms);
+	return in->printers[s->style];
+}
+
+ssize_t stream_read(struct stream *s, u64 offset, size_t size, const char **data)
+{
+	struct tracer *t = s->instance->tracer;
 	ssize_t got;
 
 	if (s->is_lent)
 		return reader_read(s->reader, s->own_printer, offset, size, data);
-	assert_mount_locked();
-	printer_prepare(printer, in->host->ksyms, in->host->usyms);
-	got = reader_read(s->reader, printer, offset, size, data);
+	got = reader_read(s->reader, stream_printer(s), offset, size, data);
 	if (got != -ENODATA)
 		return got;
 	if (!t->symbols_queued) {
@@ -107,14 +112,6 @@ ssize_t stream_read(struct stream *s, u64 offset, size_t size, const char **data
 		worker_submit(t->host.pool, &t->symbols_job);
 	}
 	return -EBUSY;
-}
-
-bool stream_lead(struct stream *s, u64 offset, const char **data)
-{
-	struct instance *in = s->instance;
-
-	printer_prepare(in->printers[s->style], in->host->ksyms, in->host->usyms);
-	return reader_lead(s->reader, in->printers[s->style], offset, data);
 }
 
 bool stream_lend(struct stream *s, u64 offset, size_t size)

@@ -8,7 +8,7 @@
 struct stream {
 	struct instance *instance;
 	enum style style;
-	struct reader *reader; /* the stream's owner may use it for all that prints nothing */
+	struct reader *reader; /* the owner may use it too, other than to read or to lend */
 	struct pipeline *pipeline; /* NULL if its readers are traced like anyone */
 	bool counted; /* it is counted among the instance's readers */
 	bool is_lent;
@@ -37,8 +37,8 @@ bool stream_may_reply(const struct stream *s);
  * callback of tracer_notify() runs when that is done.
  */
 ssize_t stream_read(struct stream *s, u64 offset, size_t size, const char **data);
-/* Does as reader_lead(). */
-bool stream_lead(struct stream *s, u64 offset, const char **data);
+/* Returns the instance's printer for the stream, ready for a batch. */
+struct printer *stream_printer(const struct stream *s);
 
 /* These do as reader_lend() says. Between them, stream_read() needs no mount lock. */
 bool stream_lend(struct stream *s, u64 offset, size_t size);

@@ -26,16 +26,6 @@ int cursor_init(struct cursor *c, const struct store *s, const struct history *h
 	return 0;
 }
 
-u64 cursor_backlog(const struct cursor *c)
-{
-	u64 bytes = 0;
-
-	for (const struct lane *l = c->lanes; l < c->lanes + c->lane_count; l++)
-		bytes += c->histories[l->index].end -
-			 max(l->place.position, c->histories[l->index].start);
-	return bytes;
-}
-
 void cursor_free(struct cursor *c)
 {
 	free(c->lanes);

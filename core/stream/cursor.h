@@ -45,9 +45,6 @@ int cursor_init(struct cursor *c, const struct store *s, const struct history *h
 		struct selection selection);
 void cursor_free(struct cursor *c);
 
-/* Returns the bytes of the records that the cursor has yet to pass, selected or not. */
-u64 cursor_backlog(const struct cursor *c);
-
 /* Finds each lane's next record. Peeking and advancing then work until a history changes. */
 void cursor_begin(struct cursor *c);
 

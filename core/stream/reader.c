@@ -408,14 +408,19 @@ void reader_rest(struct reader *r)
 
 bool reader_lend(struct reader *r, u64 offset, size_t size)
 {
+	const struct cursor *c = &r->cursor;
 	const struct tracefs_record *first;
+	u64 backlog = 0; /* the bytes of the records that are yet to be passed, selected or not */
 	int cpu;
 
 	if (size < LENT_MIN || r->lead.length)
 		return false;
 	if (r->snapshot)
 		return true;
-	if (offset != r->text_offset + r->text.length || cursor_backlog(&r->cursor) < LENT_MIN)
+	for (const struct lane *l = c->lanes; l < c->lanes + c->lane_count; l++)
+		backlog += c->histories[l->index].end -
+			   max(l->place.position, c->histories[l->index].start);
+	if (offset != r->text_offset + r->text.length || backlog < LENT_MIN)
 		return false;
 	stream_begin(r);
 	first = cursor_peek(&r->cursor, &cpu);
