@@ -11,6 +11,7 @@
 #include <fuse_lowlevel.h>
 
 #include "instance/reports.h"
+#include "instance/session.h"
 #include "options.h"
 #include "process/process.h"
 #include "record/record.h"
@@ -27,16 +28,9 @@ extern struct fs {
 
 	struct timespec mounted;
 	u64 commanded_ns; /* when the last command ended */
-	/* The size of the file that was last made only to be measured. */
-	struct measure {
-		fuse_ino_t inode;
-		pid_t thread;
-		u64 size, begun_ns, ended_ns;
-	} measure;
 
 	struct handle *handles;
 	size_t jobs; /* the requests that a worker will answer */
-	bool interrupts_pending;
 	struct timer writer_timer, reply_timer;
 } fs;
 
@@ -73,6 +67,7 @@ struct handle {
 	bool is_only_measured; /* it serves a stat(), and the kernel does not know of it */
 	int refs; /* the kernel's, and those of parked requests */
 	struct report report; /* the contents of a view or of ctl, which are made at the open */
+	struct session *session; /* NULL unless it is a ctl */
 	fuse_req_t opener; /* these three serve the opening */
 	struct job job;
 	int result;
@@ -126,10 +121,10 @@ extern const struct fuse_lowlevel_ops fs_operations;
 
 /* tree.c */
 int entry_find(fuse_ino_t inode, struct entry *out);
-/* What FUSE knows it by. */
+/* Returns the number by which FUSE knows the entry. */
 fuse_ino_t entry_id(const struct entry *entry);
-struct entry entry_of_instance(struct instance *in);
-struct entry entry_folder(const struct entry *file);
+/* The row is that of one of the folder's files, from 1, or 0 for the folder itself. */
+struct entry entry_make(enum folder folder, struct subject subject, size_t row);
 /* Finds the next child from *index on. Returns its name, valid until the next call, or NULL. */
 const char *entry_child(const struct entry *parent, u64 *index, struct entry *out);
 int entry_lookup(const struct entry *parent, const char *name, struct entry *out);
@@ -167,40 +162,23 @@ enum interruption {
 
 enum interruption caller_interruption(fuse_req_t req);
 
-/* attributes.c */
-#define SPLICE_NOTED_SIZE (1LL << 62)
-void entry_reply(fuse_req_t req, const struct entry *entry);
-/* Returns when a stopped instance's files last changed, or 0 if it runs. */
-u64 settled_ns(const struct entry *entry);
-/* The kernel notes this size. A time of 0 stands for that of the mount. */
-void attributes_reply(fuse_req_t req, const struct entry *entry, u64 size, u64 changed_ns);
-/* The kernel only passes these on. h is the caller's open file, or NULL. */
-void size_reply(fuse_req_t req, const struct entry *entry, const struct handle *h, u64 size);
-void handle_measured(struct handle *h, fuse_req_t req, u64 size);
-
-/* sizes.c */
-void on_getattr(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi);
-
 /* handle.c. The first replies, now or later: to an open, or if fi is NULL to a getattr. */
 void handle_open(const struct entry *entry, fuse_req_t req, const struct fuse_file_info *fi);
 void handle_opened(struct handle *h, int error);
+void handle_measured(struct handle *h, fuse_req_t req, u64 size);
 void handle_put(struct handle *h);
 
-/* view.c. These also serve ctl. */
-void view_read(struct handle *h, fuse_req_t req, size_t size, off_t offset, bool nonblocking);
-void view_measure(struct handle *h, fuse_req_t req);
+#define SPLICE_NOTED_SIZE (1LL << 62)
+void entry_reply(fuse_req_t req, const struct entry *entry);
+/* The kernel only passes this size on. h is the caller's open file, or NULL. */
+void size_reply(fuse_req_t req, const struct entry *entry, const struct handle *h, u64 size);
+void on_getattr(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi);
 
-/* ctl.c */
-void on_write(fuse_req_t req, fuse_ino_t inode, const char *data, size_t size, off_t offset,
-	      struct fuse_file_info *fi);
-void on_flush(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi);
-/* Cancels the writes whose writers have got a signal that matters. */
+/* operations.c. Cancels the writes whose writers have got a signal that matters, or all at the end. */
 void writers_check(struct timer *timer);
-void ctl_alias_choose(struct entry *entry);
 
-/* stream.c */
-void streams_serve(void);
-void streams_interrupt(void);
+/* stream.c. The first answers the parked reads that it can, and all of them at the end. */
+void streams_serve(void *unused);
 /* The loop calls these for again_fd and for reply_timer. */
 void streams_again(struct watch *watch);
 void replies_collect(struct timer *timer);
@@ -220,8 +198,3 @@ int mount_prepare(const char *directory, struct diag *d);
 int mount_attach(const struct options *o, struct diag *d);
 /* Unmounts, if what is at the path is still ours. */
 void mount_close(void);
-
-/* loop.c: is the daemon until it ends, and returns its exit status. The commands run first. */
-int fs_serve(struct text *commands);
-/* Prints a refusal, with the line of init= that is at fault or NULL. Returns an exit status. */
-int complain(const char *line, const struct diag *d);

@@ -27,8 +27,10 @@
 
 struct open_stream {
 	struct handle handle;
-	struct stream *stream; /* NULL for a capture */
+	struct stream stream; /* zeroed for a capture */
 	struct capture *capture;
+	struct text part; /* what a read of a finite file has gathered so far */
+	u64 part_offset;
 	u64 offset; /* where the last read ended */
 	bool has_been_read;
 	bool is_followed; /* a read that finds nothing gets an end of file, as on a log */
@@ -45,7 +47,7 @@ struct parked {
 	fuse_req_t req;
 	size_t size;
 	off_t offset;
-	bool nonblocking, interrupted;
+	bool nonblocking;
 	bool measures; /* it is a getattr */
 	struct parked *prev, *next;
 	struct job job; /* the rest serves the reply pool */
@@ -72,15 +74,41 @@ static void serve_soon(void)
 	eventfd_write(fs.again_fd, 1);
 }
 
-/* Works as stream_read() does, but gives -EINPROGRESS whenever streams_serve() will come again. */
+/*
+ * Works as stream_read() does. Tools take a short read of a finite file for its end, so what is
+ * gathered of one stays until the read is full.
+ */
+static ssize_t bytes_gather(struct open_stream *s, u64 offset, size_t size, const char **data)
+{
+	struct text *part = &s->part;
+
+	if (!s->handle.kind->is_finite)
+		return stream_read(&s->stream, offset, size, data);
+	if (offset != s->part_offset)
+		part->length = 0;
+	s->part_offset = offset;
+	for (ssize_t got = 1; got && part->length < size;) {
+		u64 at = offset + part->length;
+
+		got = s->capture ? capture_read(s->capture, at, size - part->length, data) :
+				   stream_read(&s->stream, at, size - part->length, data);
+		if (got < 0)
+			return got;
+		text_add(part, *data, got);
+		if (part->failed) {
+			text_free(part);
+			return -ENOMEM;
+		}
+	}
+	*data = part->data;
+	return (ssize_t)min(part->length, size);
+}
+
+/* Works as bytes_gather() does, but gives -EINPROGRESS whenever streams_serve() will come again. */
 static ssize_t stream_fetch(struct open_stream *s, u64 offset, size_t size, const char **data)
 {
-	ssize_t got = -EBUSY;
+	ssize_t got = s->lent ? -EBUSY : bytes_gather(s, offset, size, data);
 
-	if (s->capture)
-		got = capture_read(s->capture, offset, size, data);
-	else if (!s->lent)
-		got = stream_read(s->stream, offset, size, data);
 	if (got == -EINPROGRESS)
 		serve_soon();
 	return got == -EBUSY ? -EINPROGRESS : got;
@@ -99,13 +127,13 @@ static bool read_try(const struct parked *p)
 	const char *data = NULL;
 	ssize_t got;
 
-	if (s->lent || (s->stream && !stream_may_reply(s->stream)))
+	if (s->lent || !stream_may_reply(&s->stream))
 		return false;
 	got = stream_fetch(s, p->offset, p->size, &data);
 	if (s->is_followed && (!got || got == -EAGAIN)) {
 		/* busybox reads once more after an end that came with a part of its buffer. */
 		if (s->ends_given++)
-			reader_hold_back(stream_reader(s->stream), FOREVER);
+			reader_hold_back(s->stream.reader, FOREVER);
 		got = 0;
 	}
 	if (got == -EINPROGRESS || (got == -EAGAIN && !p->nonblocking))
@@ -115,7 +143,7 @@ static bool read_try(const struct parked *p)
 	else if (p->measures)
 		handle_measured(&s->handle, p->req,
 				s->capture ? capture_size(s->capture) :
-					     reader_size(stream_reader(s->stream)));
+					     reader_size(s->stream.reader));
 	else
 		data_reply(p, data, got);
 	return true;
@@ -132,7 +160,7 @@ static void read_print(struct job *job)
 {
 	struct parked *p = container_of(job, struct parked, job);
 	const char *data = NULL;
-	ssize_t got = stream_read_lent(p->file->stream, p->offset, p->size, &data);
+	ssize_t got = bytes_gather(p->file, p->offset, p->size, &data);
 
 	p->printed = got;
 	if (got > 0)
@@ -148,13 +176,13 @@ static bool read_lend(struct parked *p)
 	struct open_stream *s = p->file;
 
 	/* A lone reader has nobody to make room for, and is served sooner by the loop. */
-	if (!streams->next || s->lent || p->loan != NEVER_LENT || p->measures || !s->stream ||
-	    !stream_may_reply(s->stream) || !stream_lend(s->stream, p->offset, p->size))
+	if (!streams->next || s->lent || p->loan != NEVER_LENT || p->measures || s->capture ||
+	    !stream_may_reply(&s->stream) || !stream_lend(&s->stream, p->offset, p->size))
 		return false;
 	if (!reply_pool &&
 	    worker_new((struct worker_options){ "tracefs-reply", .max_threads = get_nprocs() },
 		       &reply_pool)) {
-		stream_take_back(s->stream);
+		stream_take_back(&s->stream);
 		return false;
 	}
 	s->lent = p;
@@ -168,10 +196,41 @@ static bool read_lend(struct parked *p)
 	return true;
 }
 
+/*
+ * FUSE cannot restart a read, and awk or sed would end on EINTR. So a read that will end by itself
+ * goes on, and one that a stop has interrupted gets a byte. Returns whether it has replied.
+ */
+static bool interruption_answer(const struct parked *p)
+{
+	struct open_stream *s = p->file;
+	enum interruption cause;
+	const char *data;
+
+	if (!fuse_req_interrupted(p->req))
+		return false;
+	cause = caller_interruption(p->req);
+	if (cause != INTERRUPTION_DEATH && (s->handle.kind->is_finite || s->is_followed))
+		return false;
+	if (cause == INTERRUPTION_PAUSE && !s->lent && !(caller_habits(p->req) & COPIES_BYTES)) {
+		if (read_try(p))
+			return true;
+		if (reader_lead(s->stream.reader, stream_printer(&s->stream), p->offset, &data)) {
+			data_reply(p, data, 1);
+			return true;
+		}
+	}
+	fuse_reply_err(p->req, EINTR);
+	return true;
+}
+
 /* Returns whether it has replied. */
 static bool parked_serve(struct parked *p)
 {
-	if (read_lend(p) || !read_try(p))
+	if (p == p->file->lent)
+		return false;
+	if (fs.ended)
+		fuse_reply_err(p->req, ENOTCONN);
+	else if (!interruption_answer(p) && (read_lend(p) || !read_try(p)))
 		return false;
 	parked_free(p);
 	return true;
@@ -179,7 +238,7 @@ static bool parked_serve(struct parked *p)
 
 static bool stream_is_readable(struct open_stream *s)
 {
-	const char *data;
+	const char *data = NULL;
 	ssize_t got = stream_fetch(s, s->offset, 1, &data);
 
 	return got != -EAGAIN && got != -EINPROGRESS;
@@ -196,14 +255,13 @@ static void read_collect(struct open_stream *s)
 {
 	struct parked *p = s->lent, *next;
 
-	stream_take_back(s->stream);
+	stream_take_back(&s->stream);
 	s->lent = NULL;
 	fs.jobs--;
 	if (p->printed > 0) {
 		s->offset = p->offset + p->printed;
 		parked_free(p);
 	}
-	streams_interrupt();
 	DL_FOREACH_SAFE(parked, p, next)
 		if (p->file == s)
 			parked_serve(p);
@@ -231,28 +289,18 @@ static void lent_hurry(struct open_stream *s)
 		read_collect(s);
 }
 
-/* This may run inside fuse_req_interrupt_func(), where a reply would free the request. */
-static void read_interrupted(fuse_req_t req, void *data)
-{
-	struct parked *p = data;
-
-	p->interrupted = true;
-	fs.interrupts_pending = true;
-}
-
 static void park(struct parked request)
 {
-	struct parked *p = fs.ended ? NULL : malloc(sizeof(*p));
+	struct parked *p = malloc(sizeof(*p));
 
 	lent_hurry(request.file);
 	if (!p) {
-		fuse_reply_err(request.req, fs.ended ? ENOTCONN : ENOMEM);
+		fuse_reply_err(request.req, ENOMEM);
 		return;
 	}
 	*p = request;
 	p->file->handle.refs++;
 	DL_APPEND(parked, p);
-	fuse_req_interrupt_func(p->req, read_interrupted, p);
 	/* With a backlog it takes its turn, so that other requests get through. */
 	if (!has_backlog)
 		parked_serve(p);
@@ -261,7 +309,12 @@ static void park(struct parked request)
 static void records_read(struct handle *h, fuse_req_t req, size_t size, off_t offset,
 			 bool nonblocking)
 {
-	park((struct parked){ stream_of(h), req, size, offset, .nonblocking = nonblocking });
+	struct open_stream *s = stream_of(h);
+
+	s->has_been_read = true;
+	stream_track_reader(&s->stream, fuse_req_ctx(req)->pid);
+	offset = h->kind->is_finite ? offset : offset % SPLICE_NOTED_SIZE;
+	park((struct parked){ s, req, size, offset, .nonblocking = nonblocking });
 }
 
 /* Measures a finite file, in steps. */
@@ -281,9 +334,9 @@ static bool records_poll(struct handle *h, struct fuse_pollhandle *ph)
 	return stream_is_readable(s);
 }
 
-void streams_serve(void)
+void streams_serve(void *unused)
 {
-	u64 deadline = parked ? now_ns() + SERVING_NS : 0;
+	u64 deadline = parked && !fs.ended ? now_ns() + SERVING_NS : FOREVER;
 	struct open_stream *s;
 	struct parked *p, *next;
 
@@ -303,47 +356,7 @@ void streams_again(struct watch *watch)
 {
 	replies_collect(&fs.reply_timer);
 	if (is_serving_due)
-		streams_serve();
-}
-
-/*
- * FUSE cannot restart a read, and awk or sed would end on EINTR. So a read that will end by itself
- * goes on, and one that a stop has interrupted gets a byte. Returns whether it has replied.
- */
-static bool interruption_answer(struct parked *p)
-{
-	enum interruption cause = caller_interruption(p->req);
-	struct open_stream *s = p->file;
-	const char *data;
-
-	p->interrupted = false;
-	if (cause != INTERRUPTION_DEATH && (s->handle.kind->is_finite || s->is_followed))
-		return false;
-	if (cause == INTERRUPTION_PAUSE && !s->lent && !(caller_habits(p->req) & COPIES_BYTES)) {
-		if (read_try(p))
-			return true;
-		if (stream_lead(s->stream, p->offset, &data)) {
-			data_reply(p, data, 1);
-			return true;
-		}
-	}
-	fuse_reply_err(p->req, EINTR);
-	return true;
-}
-
-void streams_interrupt(void)
-{
-	struct parked *p, *next;
-
-	DL_FOREACH_SAFE(parked, p, next) {
-		if (p == p->file->lent)
-			continue;
-		if (fs.ended)
-			fuse_reply_err(p->req, ENOTCONN);
-		else if (!p->interrupted || !interruption_answer(p))
-			continue;
-		parked_free(p);
-	}
+		streams_serve(NULL);
 }
 
 /*
@@ -354,8 +367,8 @@ static void following_begin(struct open_stream *s, fuse_req_t req)
 {
 	s->is_followed = true;
 	s->handle.user = fuse_req_ctx(req)->pid;
-	reader_rewind(stream_reader(s->stream));
-	reader_hold_back(stream_reader(s->stream), now_ns());
+	reader_rewind(s->stream.reader);
+	reader_hold_back(s->stream.reader, now_ns());
 }
 
 static void live_open(struct handle *h, int flags)
@@ -385,22 +398,15 @@ static off_t live_seek_end(struct handle *h, fuse_req_t req)
 	return caller_habits(req) & MAY_BE_TAIL ? -ESPIPE : (off_t)s->offset;
 }
 
-static void live_read(struct handle *h, fuse_req_t req, size_t size, off_t offset, bool nonblocking)
-{
-	stream_of(h)->has_been_read = true;
-	stream_track_reader(stream_of(h)->stream, fuse_req_ctx(req)->pid);
-	records_read(h, req, size, offset % SPLICE_NOTED_SIZE, nonblocking);
-}
-
 /* A followed stream seems to grow until it has ended. Then "tail -F" looks for a new file. */
 static void live_measure(struct handle *h, fuse_req_t req)
 {
 	struct open_stream *s = stream_of(h);
-	const char *data;
+	const char *data = NULL;
 	bool has_ended;
 
 	if (s->ends_given)
-		reader_hold_back(stream_reader(s->stream), FOREVER);
+		reader_hold_back(s->stream.reader, FOREVER);
 	has_ended = s->ends_given && !stream_fetch(s, s->offset, 1, &data);
 	handle_measured(h, req, s->is_followed ? s->offset + (has_ended ? 0 : GROWTH) : 0);
 }
@@ -440,14 +446,15 @@ static void records_release(struct handle *h)
 	}
 	if (s->poll)
 		fuse_pollhandle_destroy(s->poll);
-	stream_close(s->stream);
+	stream_close(&s->stream);
 	capture_free(s->capture);
+	text_free(&s->part);
 }
 
 const struct file_kind kind_stream = {
 	.handle_size = sizeof(struct open_stream),
 	.open = live_open,
-	.read = live_read,
+	.read = records_read,
 	.measure = live_measure,
 	.seek_end = live_seek_end,
 	.poll = records_poll,

@@ -6,17 +6,6 @@
  */
 #include "instance/internal.h"
 
-static int transport_try(struct instance *in, const struct transport_ops *ops, struct diag *d)
-{
-	int ret = ops->open(&in->transport, in->host->kernel, d);
-
-	if (ret)
-		ops->close(&in->transport);
-	else
-		in->transport.ops = ops;
-	return ret;
-}
-
 static void transport_choose(struct instance *in, const struct transport_ops *ops,
 			     const char *reason)
 {
@@ -41,16 +30,19 @@ static int transport_open(struct instance *in, struct diag *d)
 				 s->transport == TRANSPORT_AUTO ?
 					 "the module is loaded, and is the cheaper one" :
 					 "the mount options ask for it");
-	ret = transport_try(in, in->chosen.ops, d);
-	if (!ret || in->chosen.ops == &transport_ringbuf)
-		return ret;
-	if (s->overwrite || s->transport == TRANSPORT_MODULE) {
-		diag_append(d, s->overwrite ? "; overwrite needs the module" :
-					      "; transport=ringbuf needs no module");
-		return ret;
+	while ((ret = in->chosen.ops->open(&in->transport, in->host->kernel, d))) {
+		in->chosen.ops->close(&in->transport);
+		if (in->chosen.ops == &transport_ringbuf)
+			return ret;
+		if (s->overwrite || s->transport == TRANSPORT_MODULE) {
+			diag_append(d, s->overwrite ? "; overwrite needs the module" :
+						      "; transport=ringbuf needs no module");
+			return ret;
+		}
+		transport_choose(in, &transport_ringbuf, d->text);
 	}
-	transport_choose(in, &transport_ringbuf, d->text);
-	return transport_try(in, &transport_ringbuf, d);
+	in->transport.ops = in->chosen.ops;
+	return 0;
 }
 
 static void ring_free(struct ring *ring)
@@ -159,27 +151,32 @@ void rings_close_if_idle(struct instance *in)
 static int inlets_provide(struct instance *in, struct probe *probe, const struct resolution *r,
 			  int cpu, struct diag *d)
 {
+	/*
+	 * With overwrite a snapshot empties the CPUs' histories. In a pid namespace perf's ids are
+	 * not the global ones. Either way the records can show no CPU and no task.
+	 */
+	bool hides_cpu = in->host->settings.overwrite || in->maps.host->pid_namespace.inode;
+
 	for (size_t i = 0; i < r->buffer_count; i++) {
-		const struct buffer *buffer = &r->buffers[i];
 		struct inlet *inlet;
 		int ret;
 
-		if (buffer->is_perf != (cpu != NO_CPU))
+		if (r->buffers[i].is_perf != (cpu != NO_CPU))
 			continue;
-		if (inlet_open(buffer, &probe->feed, cpu, in->host->settings.ring_size, &inlet, d))
-			return diag_code(d);
-		/*
-		 * With overwrite a snapshot empties the CPUs' histories. In a pid namespace perf's
-		 * ids are not the global ones. Either way the records can show no CPU and no task.
-		 */
-		if (in->host->settings.overwrite || in->maps.host->pid_namespace.inode)
-			inlet->history_cpu = NO_CPU;
-		mount_lock(&in->host->lock);
-		ret = drain_inlet_add(&in->drain, inlet);
-		mount_unlock(&in->host->lock);
+		inlet = malloc(sizeof(*inlet));
+		if (!inlet)
+			return diag_no_memory(d);
+		*inlet = (struct inlet){ &r->buffers[i], &probe->feed, cpu,
+					 hides_cpu ? NO_CPU : cpu,
+					 .size = in->host->settings.ring_size };
+		ret = inlet_open(inlet, d);
+		if (!ret) {
+			hold_mount(&in->host->lock);
+			ret = drain_inlet_add(&in->drain, inlet, d);
+		}
 		if (ret) {
 			inlet_close(inlet);
-			return diag_errno(d, ret, "cannot watch %s", buffer->name);
+			return ret;
 		}
 	}
 	return 0;
