@@ -201,8 +201,7 @@ void resolution_release(struct resolution *resolution)
 {
 	for_each_attachment(a, resolution)
 		attachment_release(a);
-	if (resolution->attachment_count)
-		calls_close(&resolution->calls);
+	calls_close(&resolution->calls);
 	resolution_files_close(resolution);
 }
 

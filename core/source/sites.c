@@ -126,8 +126,8 @@ static int clauses_check(struct resolver *r, struct checker *c)
 	return holds_module && site->proto.btf ? remark_add(r, HOLDS_MODULE, site->module) : 0;
 }
 
-static int plan_make(struct resolver *r, struct site_context *context, struct arena *arena,
-		     struct plan **out)
+int site_plan(struct resolver *r, struct site_context *context, struct arena *arena,
+	      struct plan **out)
 {
 	struct checker c = {
 		.kernel = r->kernel,
@@ -172,11 +172,6 @@ static int plan_make(struct resolver *r, struct site_context *context, struct ar
 		r->result->first_plan = c.plan;
 	*out = c.plan;
 	return ret;
-}
-
-int site_plan(struct resolver *r, struct site_context *context, struct plan **out)
-{
-	return plan_make(r, context, r->arena, out);
 }
 
 struct attachment *attachment_add(struct resolver *r)
@@ -240,7 +235,7 @@ int site_try(struct resolver *r, const struct site *site, struct site_context *c
 	struct attachment *a = NULL;
 	struct plan *plan = NULL;
 	struct site *kept;
-	int ret = plan_make(r, context, &trial, &plan);
+	int ret = site_plan(r, context, &trial, &plan);
 
 	if (ret)
 		return ret;

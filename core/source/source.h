@@ -114,9 +114,9 @@ struct resolution {
 	/* These describe a user's object. Buffers and maps get descriptors when it is loaded. */
 	struct layout *outputs; /* the layouts of its calls, and then of its buffers */
 	size_t output_count;
-	const struct buffer *buffers;
+	struct buffer *buffers;
 	size_t buffer_count;
-	const struct user_map *maps;
+	struct user_map *maps;
 	size_t map_count;
 	const char **remarks; /* the "skipped" and "note" lines for "sites" */
 	size_t remark_count;
@@ -127,6 +127,8 @@ struct resolution {
 	struct probed_file *libraries; /* the open libraries in which its calls may return */
 	size_t library_count;
 };
+
+#define RESOLUTION_INIT ((struct resolution){ .calls = CALLS_INIT, .file = PROBED_FILE_INIT })
 
 #define for_each_site(item, a) \
 	for (struct site *item = (a)->sites; item < (a)->sites + (a)->site_count; item++)
@@ -284,7 +286,8 @@ int site_refuse(struct resolver *r, const struct site *site, const char *reason)
 /* Calls site_try(), and after a refusal site_skip(). */
 int site_add(struct resolver *r, const struct site *site, struct site_context *context);
 /* Only makes the plan as site_try() does, for a source that has its own use for it. */
-int site_plan(struct resolver *r, struct site_context *context, struct plan **out);
+int site_plan(struct resolver *r, struct site_context *context, struct arena *arena,
+	      struct plan **out);
 /* Adds an attachment with no plan and no site. Returns NULL if out of memory. */
 struct attachment *attachment_add(struct resolver *r);
 int remark_add(struct resolver *r, const char *fmt, ...) __printf(2, 3);

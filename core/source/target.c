@@ -12,7 +12,7 @@ static int sites_resolve(struct resolver *r)
 {
 	int ret;
 
-	*r->result = (struct resolution){ .calls = CALLS_INIT, .file = PROBED_FILE_INIT };
+	*r->result = RESOLUTION_INIT;
 	r->result->file.path = r->def->qualifier;
 	ret = symbol_types_find(r) ?: r->def->source->resolve(r);
 	vec_for_each(spots, &r->answers)
@@ -29,7 +29,7 @@ int definition_resolve(const struct definition *def, const struct attacher *atta
 	const struct expr *whose = actions->task ?: actions->owned;
 	int ret;
 
-	*out = (struct resolution){ .calls = CALLS_INIT, .file = PROBED_FILE_INIT };
+	*out = RESOLUTION_INIT;
 	if (actions->run_object && !def->source->run_section)
 		return diag_fail(d, EINVAL, actions->run_column,
 				 "\"run\" works on a kprobe, a kretprobe or a tracepoint");
@@ -54,12 +54,7 @@ int definition_resolve(const struct definition *def, const struct attacher *atta
 static int target_fill(struct target *t, const struct attacher *attacher, int cpu, struct diag *d)
 {
 	struct actions *a = &t->def->clauses.actions;
-	const struct object_use use = { .path = a->run_object,
-					.column = a->run_column,
-					.probe = t->def->name,
-					.program = a->run_program,
-					.section = t->def->source->run_section,
-					.type = t->def->source->run_type };
+	const struct resolver r = { t->def, attacher, .arena = &t->arena, d, &t->resolution };
 	int cpu_count = attacher->maps->host->cpu_count, ret;
 	struct text text __cleanup(text_free) = {};
 
@@ -80,10 +75,8 @@ static int target_fill(struct target *t, const struct attacher *attacher, int cp
 	ret = definition_resolve(t->def, attacher, &t->arena, &t->resolution, d);
 	if (ret || !a->run_object)
 		return ret;
-	ret = object_open(&use, attacher->maps, &t->arena, &t->run, d);
-	if (!ret)
-		object_describe(t->run, &t->resolution);
-	return ret;
+	t->run = arena_new(&t->arena, struct object);
+	return t->run ? object_open(t->run, &r) : diag_no_memory(d);
 }
 
 int target_new(const struct attacher *attacher, const char *line, size_t start, int cpu,
@@ -94,8 +87,7 @@ int target_new(const struct attacher *attacher, const char *line, size_t start, 
 
 	if (!t)
 		return diag_no_memory(d);
-	t->resolution.file = PROBED_FILE_INIT;
-	t->start = start;
+	*t = (struct target){ .resolution = RESOLUTION_INIT, .start = start };
 	t->line = arena_strdup(&t->arena, line);
 	ret = t->line ? definition_parse_in(t->line, start, path, &t->arena, &t->def, d) :
 			diag_no_memory(d);
@@ -194,15 +186,14 @@ bool target_needs_kernel_symbols(const struct target *t)
 int target_arm(struct target *t, const struct target *earlier, struct arming *arming,
 	       struct diag *d)
 {
-	const struct object_spec spec = { &arming->maps, &t->def->clauses.actions, .runs = true };
 	size_t count = t->def->source->load_all ? 1 : t->resolution.attachment_count;
-	int ret = t->run && object_run_fd(t->run) < 0 ? object_load(t->run, &spec, d) : 0;
 	struct attachment **last = &arming->earlier;
 	struct diag first = {};
 	bool any_works = false;
+	int ret;
 
-	if (ret)
-		return ret;
+	if (t->run && bpf_program__fd(t->run->run) < 0 && object_load(t->run, &arming->maps, d))
+		return diag_code(d);
 	arming->resolution = &t->resolution;
 	arming->earlier_count = 0;
 	for (; earlier && earlier != t; earlier = earlier->next) {
@@ -218,7 +209,7 @@ int target_arm(struct target *t, const struct target *earlier, struct arming *ar
 
 		assert(a);
 		last = &a->later;
-		a->run_fd = t->run ? object_run_fd(t->run) : -1;
+		a->run_fd = t->run ? bpf_program__fd(t->run->run) : -1;
 		if (load_acquire(arming->attacher->cancelled))
 			return diag_fail(d, EINTR, 0, "interrupted");
 		if (a->is_retired)

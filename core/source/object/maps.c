@@ -7,7 +7,7 @@
 
 #include "base/number.h"
 #include "record/flatten.h"
-#include "source/object/internal.h"
+#include "source/object/object.h"
 
 #define STACK_HEAD_BYTES 32
 /* These types are newer than the headers of some systems. */
@@ -55,7 +55,7 @@ static int listed_add(struct object *o, const struct bpf_map *map)
 	    (bpf_map__is_internal(map) && !section) || !is_plain_name(name) ||
 	    strlen(name) + strlen(".json") > NAME_MAX)
 		return 0;
-	listed = arena_push(o->arena, o->listed, o->listed_count);
+	listed = arena_push(o->arena, o->result->maps, o->result->map_count);
 	if (!listed)
 		return -ENOMEM;
 	*listed = (struct user_map){
@@ -83,7 +83,7 @@ int maps_find(struct object *o, struct diag *d)
 
 		if (++count > LIMIT_OBJECT_MAPS)
 			return diag_fail(d, E2BIG, 0, "%s has more maps than the limit of %d",
-					 o->use.path, LIMIT_OBJECT_MAPS);
+					 o->path, LIMIT_OBJECT_MAPS);
 		if (map_type_can_be_listed(type) && !bpf_map__value_size(map))
 			lacking = "value_size";
 		if (!bpf_map__max_entries(map) && type != BPF_MAP_TYPE_PERF_EVENT_ARRAY &&
@@ -94,7 +94,7 @@ int maps_find(struct object *o, struct diag *d)
 					 "the map %s has no size, which its own loader must set; "
 					 "add __uint(%s, N) to it",
 					 bpf_map__name(map), lacking);
-		if (!o->use.program && listed_add(o, map))
+		if (!o->run && listed_add(o, map))
 			return diag_no_memory(d);
 	}
 	return 0;
@@ -139,7 +139,7 @@ static size_t map_bytes(const struct bpf_map *map, size_t cpu_count)
 
 int maps_prepare(struct object *o, struct diag *d)
 {
-	size_t cpu_count = o->maps->host->cpu_count;
+	size_t cpu_count = o->attacher->maps->host->cpu_count;
 	struct bpf_map *map;
 
 	bpf_object__for_each_map(map, o->bpf) {
@@ -166,13 +166,15 @@ int maps_prepare(struct object *o, struct diag *d)
 
 void maps_loaded(struct object *o)
 {
-	for (struct buffer *b = o->buffers; b && b < o->buffers + o->buffer_count; b++) {
+	const struct resolution *r = o->result;
+
+	for (struct buffer *b = r->buffers; b && b < r->buffers + r->buffer_count; b++) {
 		const struct bpf_map *map = bpf_object__find_map_by_name(o->bpf, b->name);
 
 		b->fd = bpf_map__fd(map);
 		b->ring_size = bpf_map__max_entries(map);
 	}
-	for (struct user_map *m = o->listed; m && m < o->listed + o->listed_count; m++) {
+	for (struct user_map *m = r->maps; m && m < r->maps + r->map_count; m++) {
 		const char *section = path_format(".%s", m->name);
 
 		m->fd = bpf_map__fd(bpf_object__find_map_by_name(o->bpf, m->name) ?:

@@ -1,5 +1,5 @@
 core_sources += files(
-  'link.c', 'maps.c', 'object.c', 'outputs.c', 'places.c', 'prologue.c', 'source.c')
+  'maps.c', 'object.c', 'outputs.c', 'places.c', 'prologue.c', 'source.c')
 
 # Debian keeps <asm/types.h> where clang does not look for another target.
 multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()

@@ -8,7 +8,7 @@
 #include "base/escape.h"
 #include "process/dwarf/types.h"
 #include "record/flatten.h"
-#include "source/object/internal.h"
+#include "source/object/object.h"
 
 #define VALUE_OFFSET sizeof(struct tracefs_call)
 #define MISMATCH "the BTF of %s does not match its data"
@@ -42,7 +42,7 @@ static int call_add(struct object *o, const struct btf_var_secinfo *variable, co
 	const struct bpf_program *program;
 	struct tracefs_call call;
 	struct member value;
-	struct layout *l = &o->layouts[o->layout_count];
+	struct layout *l = &o->result->outputs[o->call_count];
 
 	/* clang names it FUNCTION.NAME. BPF_PROG() and its kin give the function this prefix. */
 	name = skip_prefix(name, "____") ?: name;
@@ -51,11 +51,11 @@ static int call_add(struct object *o, const struct btf_var_secinfo *variable, co
 	if (program && !bpf_program__autoload(program))
 		return 0;
 	if ((size_t)variable->offset + variable->size > size || variable->size <= VALUE_OFFSET)
-		return diag_fail(d, EINVAL, 0, MISMATCH, o->use.path);
+		return diag_fail(d, EINVAL, 0, MISMATCH, o->path);
 	memcpy(&call, data + variable->offset, sizeof(call));
 
 	o->offsets[o->call_count++] = variable->offset;
-	o->layout_count++;
+	o->result->output_count++;
 	l->site = site_name(o, program);
 	if (!l->site)
 		return diag_no_memory(d);
@@ -66,14 +66,14 @@ static int call_add(struct object *o, const struct btf_var_secinfo *variable, co
 		return diag_fail(
 			d, EINVAL, 0,
 			"%s outputs a type that is aligned to more than 8 bytes, or has a newer tracefs.bpf.h",
-			o->use.path);
-	l->probe = o->use.probe;
+			o->path);
+	l->probe = o->def->name;
 	l->is_raw = call.kind == TRACEFS_BPF_CALL_RAW;
 	l->is_extra = call.kind == TRACEFS_BPF_CALL_EXTRA;
 	if (!l->is_raw && layout_of_type(l, value.type, o->arena, d))
 		return diag_code(d);
 	if (VALUE_OFFSET + l->size > variable->size)
-		return diag_fail(d, EINVAL, 0, MISMATCH, o->use.path);
+		return diag_fail(d, EINVAL, 0, MISMATCH, o->path);
 	return 0;
 }
 
@@ -91,7 +91,7 @@ void calls_prepare(struct object *o)
 
 	for (size_t i = 0; data && i < o->call_count; i++) {
 		u8 *call = data + o->offsets[i], *mask = call + VALUE_OFFSET;
-		const struct layout *l = &o->layouts[i];
+		const struct layout *l = &o->result->outputs[i];
 		u32 id = l->id;
 
 		memcpy(call + offsetof(struct tracefs_call, id), &id, sizeof(id));
@@ -229,19 +229,19 @@ static int buffer_decode(struct object *o, struct buffer *b, struct btf *spare, 
 	struct text name __cleanup(text_free) = {};
 	int ret;
 
-	for (size_t i = 0; !word && i < o->use.word_count; i++)
-		if (!o->use.words[i].is_variable && streq(o->use.words[i].name, b->name))
-			word = &o->use.words[i];
+	for (size_t i = 0; !word && i < o->def->word_count; i++)
+		if (!o->def->words[i].is_variable && streq(o->def->words[i].name, b->name))
+			word = &o->def->words[i];
 	if (word && struct_find(o, word, spare, &type, d))
 		return diag_code(d);
 	b->is_inferred = !is_struct(type);
 	if (b->is_inferred)
-		type = o->buffer_count == 1 ? unused_struct(o) : (struct ctype){};
+		type = o->result->buffer_count == 1 ? unused_struct(o) : (struct ctype){};
 	if (!type.btf)
 		return 0;
 	escape_word(&name, ctype_name(type), strlen(ctype_name(type)));
 	b->struct_name = arena_strdup(o->arena, text_string(&name));
-	b->typed = &o->layouts[o->layout_count];
+	b->typed = &o->result->outputs[o->result->output_count];
 	ret = b->struct_name ? buffer_type_set(b, type, o->arena, d) : diag_no_memory(d);
 	if (ret) {
 		b->typed = NULL;
@@ -249,16 +249,16 @@ static int buffer_decode(struct object *o, struct buffer *b, struct btf *spare, 
 			d->column = word->value_column;
 		return word || ret == -ENOMEM ? ret : 0;
 	}
-	b->typed->probe = o->use.probe;
+	b->typed->probe = o->def->name;
 	b->typed->site = b->name;
-	o->layout_count++;
+	o->result->output_count++;
 	return 0;
 }
 
 bool buffer_exists(const struct object *o, const char *name)
 {
-	for (size_t i = 0; i < o->buffer_count; i++)
-		if (streq(o->buffers[i].name, name))
+	for (size_t i = 0; i < o->result->buffer_count; i++)
+		if (streq(o->result->buffers[i].name, name))
 			return true;
 	return false;
 }
@@ -271,10 +271,10 @@ static int buffers_find(struct object *o, struct diag *d)
 		bool is_perf = bpf_map__type(map) == BPF_MAP_TYPE_PERF_EVENT_ARRAY;
 		struct buffer *b;
 
-		if (o->use.program ||
+		if (o->run ||
 		    (is_perf ? !o->sends_to_perf : bpf_map__type(map) != BPF_MAP_TYPE_RINGBUF))
 			continue;
-		b = arena_push(o->arena, o->buffers, o->buffer_count);
+		b = arena_push(o->arena, o->result->buffers, o->result->buffer_count);
 		if (!b || !(b->name = arena_strdup(o->arena, bpf_map__name(map))))
 			return diag_no_memory(d);
 		if (!is_plain_name(b->name))
@@ -282,14 +282,14 @@ static int buffers_find(struct object *o, struct diag *d)
 		b->is_perf = is_perf;
 		b->fd = -1;
 	}
-	for (size_t i = 0; i < o->use.word_count; i++) {
-		const struct object_word *word = &o->use.words[i];
+	for (size_t i = 0; i < o->def->word_count; i++) {
+		const struct object_word *word = &o->def->words[i];
 		struct suggestion near = suggestion_for(word->name);
 
 		if (word->is_variable || buffer_exists(o, word->name))
 			continue;
-		for (size_t n = 0; n < o->buffer_count; n++)
-			suggestion_offer(&near, o->buffers[n].name);
+		for (size_t n = 0; n < o->result->buffer_count; n++)
+			suggestion_offer(&near, o->result->buffers[n].name);
 		diag_set(d, ENOENT, word->column,
 			 "the object sends to no ring buffer or perf event array \"%s\"",
 			 word->name);
@@ -305,27 +305,29 @@ int outputs_find(struct object *o, struct diag *d)
 	const struct btf_type *section = id > 0 ? btf__type_by_id(btf, id) : NULL;
 	size_t size = 0, count;
 	const u8 *data = section_data(o, &size);
+	struct resolution *r = o->result;
 	struct btf *spare;
 	int ret = 0;
 
 	if (data && !section)
-		return diag_fail(d, EINVAL, 0, "%s has no BTF; compile it with -g", o->use.path);
+		return diag_fail(d, EINVAL, 0, "%s has no BTF; compile it with -g", o->path);
 	if (buffers_find(o, d))
 		return diag_code(d);
 	count = data ? btf_vlen(section) : 0;
 	o->offsets = arena_alloc(o->arena, count * sizeof(*o->offsets));
-	o->layouts = arena_alloc(o->arena, (count + 2 * o->buffer_count) * sizeof(*o->layouts));
-	spare = o->offsets && o->layouts ? btf__new_empty() : NULL;
+	o->plans = arena_alloc(o->arena, count * sizeof(struct plan *));
+	r->outputs = arena_alloc(o->arena, (count + 2 * r->buffer_count) * sizeof(*r->outputs));
+	spare = o->offsets && o->plans && r->outputs ? btf__new_empty() : NULL;
 	if (!spare)
 		return diag_no_memory(d);
 	for (size_t i = 0; !ret && i < count; i++)
 		ret = call_add(o, btf_var_secinfos(section) + i, data, size, d);
-	for (size_t i = 0; !ret && i < o->buffer_count; i++) {
-		struct buffer *b = &o->buffers[i];
+	for (size_t i = 0; !ret && i < r->buffer_count; i++) {
+		struct buffer *b = &r->buffers[i];
 
 		ret = buffer_decode(o, b, spare, d);
-		b->raw = &o->layouts[o->layout_count++];
-		*b->raw = (struct layout){ .probe = o->use.probe, .site = b->name, .is_raw = true };
+		b->raw = &r->outputs[r->output_count++];
+		*b->raw = (struct layout){ .probe = o->def->name, .site = b->name, .is_raw = true };
 	}
 	btf__free(spare);
 	return ret;

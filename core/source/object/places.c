@@ -1,73 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Attaches each program of an object to the place that its section names. */
-#include <sys/ioctl.h>
-
-#include "kernel/system.h"
 #include "kernel/tracepoints.h"
 #include "source/attachment.h"
-#include "source/object/internal.h"
+#include "source/object/object.h"
 #include "source/uprobe/file.h"
-
-/* The kernel verifies such a program for one function, and cannot load it without one. */
-static bool is_made_for_place(enum bpf_prog_type type)
-{
-	return type == BPF_PROG_TYPE_TRACING || type == BPF_PROG_TYPE_LSM;
-}
-
-static bool is_in_file(const struct bpf_program *program)
-{
-	return bpf_program__type(program) == BPF_PROG_TYPE_KPROBE &&
-	       bpf_program__section_name(program)[0] == 'u';
-}
-
-bool program_has_place(const struct bpf_program *program)
-{
-	const char *place = strchr(bpf_program__section_name(program), '/');
-	enum bpf_prog_type type = bpf_program__type(program);
-
-	if (!place || !place[1])
-		return false;
-	/* A uprobe or a USDT probe needs a file too. */
-	if (type == BPF_PROG_TYPE_KPROBE)
-		return !is_in_file(program) || strchr(place, ':');
-	return type == BPF_PROG_TYPE_TRACEPOINT || type == BPF_PROG_TYPE_RAW_TRACEPOINT ||
-	       type == BPF_PROG_TYPE_RAW_TRACEPOINT_WRITABLE || is_made_for_place(type);
-}
-
-static int attach_refuse(const struct bpf_program *program, int error, struct diag *d)
-{
-	diag_set_errno(d, error, "cannot attach %s to \"%s\"", bpf_program__name(program),
-		       bpf_program__section_name(program));
-	diag_append(d,
-		    error == EOPNOTSUPP ?
-			    "; its section must name the place, as SEC(\"kprobe/vfs_read\") does" :
-			    "; a ? before its section leaves it out");
-	return diag_code(d);
-}
-
-int places_choose(struct object *o, struct diag *d)
-{
-	struct bpf_program *program, *placeless = NULL;
-	bool any_placed = false, has_tail_calls = false;
-	struct bpf_map *map;
-
-	bpf_object__for_each_map(map, o->bpf)
-		has_tail_calls |= bpf_map__type(map) == BPF_MAP_TYPE_PROG_ARRAY;
-	bpf_object__for_each_program(program, o->bpf) {
-		enum bpf_prog_type type = bpf_program__type(program);
-		bool can_be_called = type != BPF_PROG_TYPE_UNSPEC && !is_made_for_place(type);
-
-		if (!bpf_program__autoload(program))
-			continue;
-		if (program_has_place(program)) {
-			any_placed = true;
-			continue;
-		}
-		placeless = placeless ?: program;
-		bpf_program__set_autoload(program, has_tail_calls && can_be_called);
-	}
-	return any_placed || !placeless ? 0 : attach_refuse(placeless, EOPNOTSUPP, d);
-}
 
 /*
  * libbpf would put a breakpoint on any instruction, and replace return addresses. So uprobe and
@@ -75,8 +11,6 @@ int places_choose(struct object *o, struct diag *d)
  */
 struct file_program {
 	struct file_program *next;
-	const struct attacher *attacher;
-	struct arena arena;
 	struct definition def;
 	struct resolution resolution;
 };
@@ -105,12 +39,13 @@ static int places_check(const struct attachment *a, struct diag *d)
 	return 0;
 }
 
-static int program_resolve(struct file_program *p, const char *section, struct diag *d)
+static int program_resolve(struct object *o, struct file_program *p, const char *section,
+			   struct diag *d)
 {
 	const struct source *source = skip_prefix(section, "usdt") ? &source_usdt : &source_uprobe;
-	struct resolver r = { &p->def,	 p->attacher, p->attacher->kernel,
-			      &p->arena, .d = d,      &p->resolution };
-	char *target = arena_strdup(&p->arena, strchr(section, '/') + 1);
+	struct resolver r = { &p->def,	o->attacher, o->attacher->kernel,
+			      o->arena, d,	     .result = &p->resolution };
+	char *target = arena_strdup(o->arena, strchr(section, '/') + 1);
 
 	p->def = (struct definition){ source, skip_prefix(section, "uretprobe"), .name = "",
 				      .omits_clones = true };
@@ -118,7 +53,7 @@ static int program_resolve(struct file_program *p, const char *section, struct d
 		return diag_fail(
 			d, EOPNOTSUPP, 0,
 			"a session replaces return addresses; use a uprobe and a uretprobe");
-	if (!target || !(target = source->expand(target, &p->arena)))
+	if (!target || !(target = source->expand(target, o->arena)))
 		return diag_no_memory(d);
 	if (source->parse(&p->def, target, d) || source->resolve(&r))
 		return diag_code(d);
@@ -134,17 +69,15 @@ static int program_resolve(struct file_program *p, const char *section, struct d
 static int file_program_attach(struct object *o, struct bpf_program *program,
 			       const struct arming *given, struct diag *d)
 {
-	struct file_program *p = calloc(1, sizeof(*p));
+	struct file_program *p = arena_new(o->arena, struct file_program);
 	struct arming arming = *given;
 	int ret;
 
 	if (!p)
 		return diag_no_memory(d);
-	*p = (struct file_program){ o->file_programs, arming.attacher,
-				    .resolution = { .calls = CALLS_INIT,
-						    .file = PROBED_FILE_INIT } };
+	*p = (struct file_program){ o->file_programs, .resolution = RESOLUTION_INIT };
 	o->file_programs = p;
-	ret = program_resolve(p, bpf_program__section_name(program), d);
+	ret = program_resolve(o, p, bpf_program__section_name(program), d);
 	arming.resolution = &p->resolution;
 	for_each_attachment(a, &p->resolution) {
 		if (ret || p->def.source != &source_uprobe)
@@ -158,66 +91,65 @@ static int file_program_attach(struct object *o, struct bpf_program *program,
 	return ret;
 }
 
-/* libbpf would look for the event in a mounted tracefs, and there may be none. Returns an errno. */
-static int tracepoint_attach(struct bpf_program *program, int tracefs_fd, struct bpf_link **out)
+static int place_attach(struct object *o, struct bpf_program *program, const struct arming *arming,
+			struct diag *d)
 {
-	int id = event_id(tracefs_fd, strchr(bpf_program__section_name(program), '/') + 1, ".");
-	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT, .config = id, .disabled = 1 };
-	int fd __cleanup(fd_close) = id < 0 ? id : perf_open_anywhere(&attr);
-
-	if (fd < 0)
-		return -fd;
-	*out = bpf_program__attach_perf_event(program, fd);
-	if (!*out)
-		return errno;
-	/* The program runs even while the event is disabled, and perf then has nothing to count. */
-	ioctl(fd_take(&fd), PERF_EVENT_IOC_DISABLE, 0);
-	return 0;
-}
-
-int place_attach(struct object *o, struct bpf_program *program, const struct arming *arming,
-		 struct diag *d)
-{
-	const char *section = bpf_program__section_name(program);
-	struct bpf_link **link;
+	const char *section = bpf_program__section_name(program),
+		   *name = bpf_program__name(program);
+	enum bpf_prog_type type = bpf_program__type(program);
 	struct diag cause;
-	int error;
+	int ret;
 
-	if (is_in_file(program) && file_program_attach(o, program, arming, &cause))
-		return diag_fail(d, cause.code, o->use.column, "cannot attach %s to \"%s\": %s",
-				 bpf_program__name(program), section, cause.text);
-	/* Only libbpf can tell a USDT program where its arguments are. */
-	if (is_in_file(program) && !skip_prefix(section, "usdt"))
-		return 0;
-	link = vec_push(&o->links);
-	if (!link)
-		return diag_no_memory(d);
-	libbpf_log_begin();
-	if (bpf_program__type(program) == BPF_PROG_TYPE_TRACEPOINT) {
-		error = tracepoint_attach(program, kernel_tracefs(arming->attacher->kernel, d),
-					  link);
-	} else {
-		*link = bpf_program__attach(program);
-		error = errno;
+	if (type == BPF_PROG_TYPE_KPROBE && *section == 'u') {
+		if (file_program_attach(o, program, arming, &cause))
+			return diag_fail(d, cause.code, o->column, "cannot attach %s to \"%s\": %s",
+					 name, section, cause.text);
+		/* Only libbpf can tell a USDT program where its arguments are. */
+		if (!skip_prefix(section, "usdt"))
+			return 0;
 	}
-	if (*link)
+	libbpf_log_begin();
+	if (type == BPF_PROG_TYPE_TRACEPOINT) {
+		/* libbpf would look for the event in a mounted tracefs, and there may be none. */
+		int id = event_id(kernel_tracefs(o->attacher->kernel, d), strchr(section, '/') + 1,
+				  ".");
+
+		ret = event_attach(&o->attachment, id, bpf_program__fd(program));
+	} else {
+		struct bpf_link **link = vec_push(&o->links);
+
+		if (!link)
+			return diag_no_memory(d);
+		*link = bpf_program__attach(program);
+		ret = *link ? 0 : -errno;
+	}
+	if (!ret)
 		return 0;
-	attach_refuse(program, error, d);
-	d->column = o->use.column;
+	diag_set_errno(d, ret, "cannot attach %s to \"%s\"", name, section);
+	diag_append(d, "; a ? before its section leaves it out");
+	d->column = o->column;
 	return libbpf_log_explain(d);
 }
 
-void object_detach(struct object *o)
+int places_attach(struct attachment *a, const struct arming *arming, struct diag *d)
 {
-	while (o->file_programs) {
-		struct file_program *p = o->file_programs;
+	struct bpf_program *program;
 
-		o->file_programs = p->next;
-		for_each_attachment(a, &p->resolution)
-			attachment_detach(a, p->attacher);
-		resolution_release(&p->resolution);
-		arena_free(&p->arena);
-		free(p);
+	bpf_object__for_each_program(program, object_of(a)->bpf)
+		if (bpf_program__autoload(program) && program_has_place(program) &&
+		    place_attach(object_of(a), program, arming, d))
+			return diag_code(d);
+	return 0;
+}
+
+void places_detach(struct attachment *a, const struct attacher *attacher)
+{
+	struct object *o = object_of(a);
+
+	for (; o->file_programs; o->file_programs = o->file_programs->next) {
+		for_each_attachment(each, &o->file_programs->resolution)
+			attachment_detach(each, attacher);
+		resolution_release(&o->file_programs->resolution);
 	}
 	vec_for_each(link, &o->links)
 		bpf_link__destroy(*link);

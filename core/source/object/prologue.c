@@ -6,7 +6,7 @@
 #include <libelf.h>
 #include <sys/mman.h>
 
-#include "source/object/internal.h"
+#include "source/object/object.h"
 
 #define INSN sizeof(struct bpf_insn)
 #define CALL (BPF_JMP | BPF_CALL)
@@ -193,8 +193,8 @@ static s32 call_distance(const struct rewrite *r, size_t section, size_t target,
 /* Only libbpf knows how the object will name the module, so kfuncs go through runtime.bpf.c. */
 static struct bpf_insn kfunc_replace(const struct rewrite *r, size_t section, u32 id, size_t at)
 {
-	const char *name = id == r->o->maps->rings.output_id ? "tracefs_module_output" :
-							       "tracefs_module_extra";
+	const char *name = id == r->o->attacher->maps->rings.output_id ? "tracefs_module_output" :
+									 "tracefs_module_extra";
 	size_t target = 0;
 
 	/* It is the last of that name, since the runtime is linked last. */

@@ -4,19 +4,8 @@
  * members of what the programs output, so each call that outputs is planned as a site would be.
  */
 #include "base/escape.h"
-#include "source/object/internal.h"
+#include "source/object/object.h"
 #include "source/words.h"
-
-struct own_programs {
-	struct attachment attachment;
-	struct object *object;
-	/* There is a plan for each output that the clauses suit. */
-	struct plan **plans;
-	const struct layout **planned;
-	size_t plan_count;
-};
-
-#define own_of(a) container_of(a, struct own_programs, attachment)
 
 struct output_context {
 	struct site_context context;
@@ -114,45 +103,35 @@ static int member_check(struct checker *c, size_t i, int column, struct operand 
 	return 0;
 }
 
-static int outputs_plan(struct resolver *r, struct own_programs *own)
+static int outputs_plan(struct resolver *r, struct object *o)
 {
-	size_t count = own->object->call_count;
 	const char *names[LIMIT_FIELDS];
 
-	if (!count)
+	if (!o->call_count)
 		return target_fail(
 			r->def, r->d, EINVAL,
 			"the object outputs nothing, so there is nothing to filter or count");
-	own->plans = arena_alloc(r->arena, count * sizeof(struct plan *));
-	own->planned = arena_alloc(r->arena, count * sizeof(struct layout *));
-	if (!own->plans || !own->planned)
-		return diag_no_memory(r->d);
-	for (const struct layout *l = r->result->outputs; l < r->result->outputs + count; l++) {
+	for (size_t call = 0; call < o->call_count; call++) {
+		const struct layout *l = &r->result->outputs[call];
 		struct site site = { .name = *l->site ? l->site : "-" };
-		struct output_context output = { .layout = l };
+		struct output_context output = {
+			{ site.name, .traits = SITE_IN_OBJECT | SITE_AMONG_OTHERS, .fields = names,
+			  .field_count = l->field_count, .field = member_check },
+			l
+		};
 
-		output.context =
-			(struct site_context){ .name = site.name,
-					       .traits = SITE_IN_OBJECT | SITE_AMONG_OTHERS,
-					       .fields = names,
-					       .field_count = l->field_count,
-					       .field = member_check };
 		for (size_t i = 0; i < l->field_count; i++)
 			names[i] = l->fields[i].name;
-		if (!site_plan(r, &output.context, &own->plans[own->plan_count]))
-			own->planned[own->plan_count++] = l;
-		else if (site_skip(r, &site))
+		if (site_plan(r, &output.context, r->arena, &o->plans[call]) && site_skip(r, &site))
 			return diag_code(r->d);
 	}
-	return own->plan_count ? 0 : sites_refuse(r);
+	return r->result->first_plan ? 0 : sites_refuse(r);
 }
 
 static int own_resolve(struct resolver *r)
 {
 	const struct definition *def = r->def;
 	const struct actions *does = &def->clauses.actions;
-	const struct object_use use = { def->target, def->target_column, def->name, def->words,
-					.word_count = def->word_count };
 	bool needs_plans = def->clauses.filter || does->aggregate || does->every || does->rate ||
 			   does->limit || actions_use_spans(does);
 	const struct buffer *buffer;
@@ -171,13 +150,12 @@ static int own_resolve(struct resolver *r)
 	if (!a)
 		return diag_no_memory(r->d);
 	a->outlasts_links = true;
-	if (object_open(&use, r->attacher->maps, r->arena, &own_of(a)->object, r->d))
+	if (object_open(object_of(a), r))
 		return diag_code(r->d);
-	object_describe(own_of(a)->object, r->result);
 
 	/* Clauses run in the code behind the header's macros, which an object's own buffers bypass. */
 	buffer = r->result->buffers;
-	if (buffer && needs_plans && !own_of(a)->object->call_count)
+	if (buffer && needs_plans && !object_of(a)->call_count)
 		return target_fail(def, r->d, EINVAL,
 				   "no filter or action can apply to what it sends to %s; "
 				   "set one of its variables, or filter the lines",
@@ -186,41 +164,17 @@ static int own_resolve(struct resolver *r)
 	    remark_add(r, "note the filter and actions apply only to tracefs_output(), not to %s",
 		       buffer->name))
 		return diag_code(r->d);
-	return needs_plans ? outputs_plan(r, own_of(a)) : 0;
+	return needs_plans ? outputs_plan(r, object_of(a)) : 0;
 }
 
 static int own_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
 {
-	struct own_programs *own = own_of(a);
-	const struct object_spec spec = { &arming->maps, &a->def->clauses.actions,
-					  .plans = (const struct plan *const *)own->plans,
-					  .plan_count = own->plan_count };
-
-	for (size_t i = 0; i < own->plan_count; i++)
-		own->plans[i]->layout.id = own->planned[i]->id;
-	return object_load(own->object, &spec, d);
-}
-
-static int own_attach(struct attachment *a, const struct arming *arming, struct diag *d)
-{
-	struct object *o = own_of(a)->object;
-	struct bpf_program *program;
-
-	bpf_object__for_each_program(program, o->bpf)
-		if (bpf_program__autoload(program) && program_has_place(program) &&
-		    place_attach(o, program, arming, d))
-			return diag_code(d);
-	return 0;
-}
-
-static void own_detach(struct attachment *a, const struct attacher *attacher)
-{
-	object_detach(own_of(a)->object);
+	return object_load(object_of(a), &arming->maps, d);
 }
 
 static void own_release(struct attachment *a)
 {
-	object_close(own_of(a)->object);
+	object_close(object_of(a));
 }
 
 static void word_print(const char *word, struct text *out)
@@ -231,8 +185,8 @@ static void word_print(const char *word, struct text *out)
 
 static bool is_shown(const struct object *o, const struct bpf_map *map)
 {
-	for (size_t i = 0; i < o->listed_count; i++)
-		if (streq(o->listed[i].name, bpf_map__name(map)))
+	for (size_t i = 0; i < o->result->map_count; i++)
+		if (streq(o->result->maps[i].name, bpf_map__name(map)))
 			return true;
 	return bpf_map__is_internal(map) || buffer_exists(o, bpf_map__name(map));
 }
@@ -240,7 +194,8 @@ static bool is_shown(const struct object *o, const struct bpf_map *map)
 /* Prints the object's programs, and all that it cannot have or show here. */
 static void own_sites_print(const struct attachment *a, struct text *out)
 {
-	const struct object *o = own_of(a)->object;
+	const struct object *o = object_of(a);
+	const struct resolution *r = o->result;
 	struct bpf_program *program;
 	struct bpf_map *map;
 
@@ -260,7 +215,7 @@ static void own_sites_print(const struct attachment *a, struct text *out)
 			text_puts(out,
 				  " names no place; name one, as SEC(\"kprobe/vfs_read\") does\n");
 	}
-	for (const struct buffer *b = o->buffers; b && b < o->buffers + o->buffer_count; b++) {
+	for (const struct buffer *b = r->buffers; b && b < r->buffers + r->buffer_count; b++) {
 		if (b->typed)
 			text_printf(out, "note %s carries %s\n", b->name, b->struct_name);
 		else
@@ -286,9 +241,9 @@ static void own_sites_print(const struct attachment *a, struct text *out)
 			       "/sys/kernel/tracing/trace_pipe, or use tracefs_output()\n");
 	if (o->reads_counters)
 		text_puts(out, "note it reads perf counters, which only its own loader can open\n");
-	if (!o->layout_count)
+	if (!r->output_count)
 		text_printf(out, "note nothing in it can make a record%s\n",
-			    o->listed_count ? "; its maps are in maps/" : "");
+			    r->map_count ? "; its maps are in maps/" : "");
 }
 
 static u64 own_missed(const struct attachment *a, const char *event_misses)
@@ -296,7 +251,7 @@ static u64 own_missed(const struct attachment *a, const char *event_misses)
 	struct bpf_program *program;
 	u64 sum = 0;
 
-	bpf_object__for_each_program(program, own_of(a)->object->bpf)
+	bpf_object__for_each_program(program, object_of(a)->bpf)
 		sum += program_missed(bpf_program__fd(program));
 	return sum;
 }
@@ -306,15 +261,15 @@ const struct source source_object = {
 	.traits = SOURCE_ONE_TARGET,
 	.help = "b BPF object",
 	.example = "/PATH/OBJECT.o",
-	.attachment_size = sizeof(struct own_programs),
+	.attachment_size = sizeof(struct object),
 	.parse = own_parse,
 	.parse_rest = words_parse,
 	.print = own_print,
 	.name_print = own_name_print,
 	.resolve = own_resolve,
 	.prepare = own_prepare,
-	.attach = own_attach,
-	.detach = own_detach,
+	.attach = places_attach,
+	.detach = places_detach,
 	.release = own_release,
 	.missed = own_missed,
 	.sites_print = own_sites_print,
