@@ -132,7 +132,7 @@ struct loader {
 	u64 padding_start;
 	vec(u64) module_paddings; /* applied last, as a module's symbols come in any order */
 	size_t freed_before; /* how many freed symbols came before the last module's own */
-	bool failed;
+	int error;
 };
 
 /*
@@ -167,7 +167,7 @@ static void symbol_add(struct loader *l, u64 address, char type, const char *nam
 		if (!*module)
 			l->padding_start = address;
 		else if (vec_add(&l->module_paddings, address))
-			l->failed = true;
+			l->error = -ENOMEM;
 		return;
 	}
 	/* The iterator shows its last symbol once more as it stops. */
@@ -178,7 +178,7 @@ static void symbol_add(struct loader *l, u64 address, char type, const char *nam
 		l->room_left = l->room ? NAMES_BLOCK : 0;
 	}
 	if (!l->room || vec_add(array, (struct ksym){ address, l->room + sizeof(traits) })) {
-		l->failed = true;
+		l->error = -ENOMEM;
 		return;
 	}
 	copy = mempcpy(mempcpy(l->room, &traits, sizeof(traits)), name, length) + 1;
@@ -191,7 +191,7 @@ static void symbol_add(struct loader *l, u64 address, char type, const char *nam
 	    (k->lifetimes.count && streq(k->lifetimes.items[k->lifetimes.count - 1].module, copy)))
 		return;
 	l->freed_before = k->freed.count;
-	l->failed |= vec_add(&k->lifetimes, (struct lifetime){ copy, { 0, FOREVER } });
+	l->error = l->error ?: vec_add(&k->lifetimes, (struct lifetime){ copy, { 0, FOREVER } });
 }
 
 /* A parser takes one symbol and returns its end, or NULL if it is not all there. */
@@ -230,26 +230,6 @@ static char *line_parse(struct loader *l, char *at, const char *end)
 	return newline + 1;
 }
 
-static int symbols_parse(struct loader *l, int fd, enum ksyms_format format)
-{
-	typeof(line_parse) *parse = format == KSYMS_PACKED ? packed_parse : line_parse;
-	char block[READ_BLOCK];
-	size_t kept = 0;
-	ssize_t got;
-
-	while ((got = read(fd, block + kept, sizeof(block) - kept)) > 0) {
-		char *at = block, *end = block + kept + got, *next;
-
-		while ((next = parse(l, at, end)))
-			at = next;
-		if (l->failed)
-			return -ENOMEM;
-		kept = end - at;
-		memmove(block, at, kept);
-	}
-	return got ? -errno : 0;
-}
-
 static void loader_finish(struct loader *l)
 {
 	struct ksym *items = l->k->symbols.items;
@@ -276,15 +256,28 @@ static void loader_finish(struct loader *l)
 
 int ksyms_read(int fd, enum ksyms_format format, struct ksyms **out)
 {
+	typeof(line_parse) *parse = format == KSYMS_PACKED ? packed_parse : line_parse;
 	struct loader l = { .k = ksyms_get(calloc(1, sizeof(*l.k))) };
-	int ret = l.k ? symbols_parse(&l, fd, format) : -ENOMEM;
+	char block[READ_BLOCK];
+	ssize_t kept = 0, got = 0;
 
-	if (ret) {
+	if (!l.k)
+		return -ENOMEM;
+	while (!l.error && (got = read(fd, block + kept, sizeof(block) - kept)) > 0) {
+		char *at = block, *end = block + kept + got, *next;
+
+		while ((next = parse(&l, at, end)))
+			at = next;
+		kept = end - at;
+		memmove(block, at, kept);
+	}
+	l.error = got < 0 ? -errno : l.error;
+	if (l.error) {
 		ksyms_put(l.k);
 	} else {
 		loader_finish(&l);
 		*out = l.k;
 	}
 	vec_free(&l.module_paddings);
-	return ret;
+	return l.error;
 }

@@ -9,35 +9,31 @@
 
 #define PMU_DIR "/sys/bus/event_source/devices/" TRACEFS_MODULE_NAME
 
-/* A lookup owns libkmod's context and a module in it. Either may be NULL, which libkmod accepts. */
-struct lookup {
-	struct kmod_ctx *context;
-	struct kmod_module *module;
-};
-
-static void lookup_end(struct lookup *l)
+static void module_put(struct kmod_module **module)
 {
-	kmod_module_unref(l->module);
-	kmod_unref(l->context);
+	kmod_module_unref(*module);
 }
 
-/* Makes a context, and in it the module of that name, if one is given. */
-static struct lookup lookup_begin(const char *name)
+/* Makes a module from its name or its path. Returns NULL if it cannot, which libkmod accepts. */
+static struct kmod_module *module_get(typeof(kmod_module_new_from_name) *make, const char *word)
 {
 	/* Only modprobe's own functions look at modprobe.d, and we call none. */
 	static const char *const no_configuration[] = { NULL };
-	struct lookup l = { .context = kmod_new(NULL, no_configuration) };
+	struct kmod_ctx *context = kmod_new(NULL, no_configuration);
+	struct kmod_module *module = NULL;
 
-	if (l.context)
-		kmod_set_log_priority(l.context, 0);
-	kmod_module_new_from_name(l.context, name, &l.module);
-	return l;
+	if (context)
+		kmod_set_log_priority(context, 0);
+	make(context, word, &module);
+	/* The module has a reference of its own to the context. */
+	kmod_unref(context);
+	return module;
 }
 
 bool module_path(const char *name, char out[PATH_MAX])
 {
-	struct lookup l __cleanup(lookup_end) = lookup_begin(name);
-	const char *path = kmod_module_get_path(l.module);
+	struct kmod_module *m __cleanup(module_put) = module_get(kmod_module_new_from_name, name);
+	const char *path = kmod_module_get_path(m);
 
 	if (path)
 		snprintf(out, PATH_MAX, "%s", path);
@@ -51,9 +47,9 @@ bool module_is_installed(const char *name)
 
 bool module_is_builtin(const char *name)
 {
-	struct lookup l __cleanup(lookup_end) = lookup_begin(name);
+	struct kmod_module *m __cleanup(module_put) = module_get(kmod_module_new_from_name, name);
 
-	return kmod_module_get_initstate(l.module) == KMOD_MODULE_BUILTIN;
+	return kmod_module_get_initstate(m) == KMOD_MODULE_BUILTIN;
 }
 
 bool module_is_loaded(const char *name)
@@ -62,35 +58,34 @@ bool module_is_loaded(const char *name)
 }
 
 /* A daemon that runs from its build folder takes the module built with it, if that fits the kernel. */
-static struct kmod_module *built_find(struct lookup *l)
+static struct kmod_module *own_module_get(void)
 {
 	static const char beside[] = "/kmod/" TRACEFS_MODULE_NAME ".ko";
+	struct kmod_module *built __cleanup(module_put) = NULL;
 	struct kmod_list *info = NULL, *entry;
 	char path[PATH_MAX] = "";
 	struct utsname host;
 	bool fits = false;
 
-	if (readlink("/proc/self/exe", path, sizeof(path) - sizeof(beside)) < 0)
-		return NULL;
-	memcpy(strrchr(path, '/'), beside, sizeof(beside));
-	if (kmod_module_new_from_path(l->context, path, &l->module))
-		return NULL;
+	if (readlink("/proc/self/exe", path, sizeof(path) - sizeof(beside)) > 0) {
+		memcpy(strrchr(path, '/'), beside, sizeof(beside));
+		built = module_get(kmod_module_new_from_path, path);
+	}
 
 	uname(&host);
-	kmod_module_get_info(l->module, &info);
+	kmod_module_get_info(built, &info);
 	kmod_list_foreach(entry, info)
 		fits |= streq(kmod_module_info_get_key(entry), "vermagic") &&
 			skip_prefix(kmod_module_info_get_value(entry),
 				    path_format("%s ", host.release));
 	kmod_module_info_free_list(info);
-	return fits ? l->module : NULL;
+	return fits ? kmod_module_ref(built) :
+		      module_get(kmod_module_new_from_name, TRACEFS_MODULE_NAME);
 }
 
 static int module_find(bool insert, struct diag *d)
 {
-	struct lookup built __cleanup(lookup_end) = lookup_begin(NULL);
-	struct lookup installed __cleanup(lookup_end) = lookup_begin(TRACEFS_MODULE_NAME);
-	struct kmod_module *module = built_find(&built) ?: installed.module;
+	struct kmod_module *module __cleanup(module_put) = own_module_get();
 	const char *path = kmod_module_get_path(module);
 	int ret;
 
@@ -116,10 +111,13 @@ static int module_find(bool insert, struct diag *d)
 	return ret && ret != -EEXIST ? diag_errno(d, ret, "cannot load %s", path) : 0;
 }
 
-static int loaded_check(struct diag *d)
+int module_prepare(struct diag *d)
 {
-	long abi = system_number(PMU_DIR "/abi");
+	long abi;
 
+	if (access(PMU_DIR, F_OK) && module_find(true, d))
+		return diag_code(d);
+	abi = system_number(PMU_DIR "/abi");
 	if (abi != TRACEFS_ABI_VERSION)
 		return diag_fail(
 			d, EPROTO, 0,
@@ -128,16 +126,9 @@ static int loaded_check(struct diag *d)
 	return (int)system_number(PMU_DIR "/type");
 }
 
-int module_prepare(struct diag *d)
-{
-	if (access(PMU_DIR, F_OK) && module_find(true, d))
-		return diag_code(d);
-	return loaded_check(d);
-}
-
 int module_check(struct diag *d)
 {
-	return access(PMU_DIR, F_OK) ? module_find(false, d) : min(loaded_check(d), 0);
+	return access(PMU_DIR, F_OK) ? module_find(false, d) : min(module_prepare(d), 0);
 }
 
 u64 module_generation(const char *name)
@@ -181,11 +172,9 @@ void modules_list(const char *root, struct text *out)
 
 u64 modules_list_find(const char *list, const char *name)
 {
-	char key[NAME_MAX];
-	size_t length = snprintf(key, sizeof(key), "\n%s ", name);
-	const char *entry = length < sizeof(key) ? strstr(list, key) : NULL;
+	const char *entry = name ? strstr(list, path_format("\n%s ", name)) : NULL;
 
-	return entry ? strtoull(entry + length, NULL, 10) : 0;
+	return entry ? strtoull(strchr(entry, ' '), NULL, 10) : 0;
 }
 
 bool module_uses_alike(const struct module_uses *a, const struct module_uses *b)

@@ -20,7 +20,7 @@ bool module_has_init_memory(const char *name);
 
 /* Appends a newline, and then "NAME GENERATION SIZE" and a newline for each loaded module. */
 void modules_list(const char *root, struct text *out);
-/* Returns a module's generation in such a list, or 0. */
+/* Returns a module's generation in such a list, or 0. The name may be NULL. */
 u64 modules_list_find(const char *list, const char *name);
 
 #define MODULE_USES_MAX 4
