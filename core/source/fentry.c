@@ -109,11 +109,6 @@ static void fentry_advise(const struct attacher *attacher, struct diag *d)
 		    has_kprobes ? "a p or r probe" : "a tracepoint, from the file \"events\"");
 }
 
-static void fentry_sites_print(const struct attachment *a, struct text *out)
-{
-	function_site_print(a->sites, NULL, false, out);
-}
-
 const struct source source_fentry = {
 	.letter = 'f',
 	.traits = SOURCE_OF_FUNCTIONS | SOURCE_RETURNS_FOR_RETVAL | SOURCE_RENEWS,
@@ -126,5 +121,5 @@ const struct source source_fentry = {
 	.prepare = fentry_prepare,
 	.attach = fentry_attach,
 	.advise = fentry_advise,
-	.sites_print = fentry_sites_print,
+	.sites_print = functions_sites_print,
 };

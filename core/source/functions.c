@@ -77,11 +77,6 @@ int functions_parse(struct definition *def, char *word, struct diag *d)
 	return ret;
 }
 
-static bool is_cold(const char *name)
-{
-	return strstr(name, ".cold");
-}
-
 /* A suffix from link-time optimisation only keeps a static function's name apart. */
 static bool is_clone(const char *name)
 {
@@ -183,14 +178,14 @@ static bool ends_module(const struct ksyms *all, const struct ksym *symbol)
 const char *function_refusal(struct kernel *kernel, const struct ksyms *all,
 			     const struct ksym *symbol, u64 offset)
 {
-	const char *cold = strstr(symbol->name, ".cold");
-	char name[LIMIT_SYMBOL];
+	const char *name = symbol->name, *cold = strstr(name, ".cold");
 
 	if (ARCH_DECODES_PADDING && (cold || offset > ARCH_ENTRY_SLACK) && ends_module(all, symbol))
 		return "is the last function of its module, and a probe inside it can make the kernel read past the module's end and crash";
 	/* The kernel judges a function's cold part by the function. */
-	snprintf(name, sizeof(name), "%.*s", cold ? (int)(cold - symbol->name) : 0, symbol->name);
-	return kernel_forbids(kernel, (cold ? ksyms_named(all, name) : NULL) ?: symbol);
+	if (cold)
+		symbol = ksyms_named(all, path_format("%.*s", (int)(cold - name), name)) ?: symbol;
+	return kernel_forbids(kernel, symbol);
 }
 
 static int symbol_add(struct search *s, const struct ksym *symbol, u64 offset, bool ambiguous)
@@ -202,10 +197,9 @@ static int symbol_add(struct search *s, const struct ksym *symbol, u64 offset, b
 	struct resolver *r = s->r;
 	const char *refusal = "is the cold part of a function, and is never called";
 
-	if (offset || !is_cold(symbol->name))
+	if (offset || !strstr(symbol->name, ".cold"))
 		refusal = function_refusal(r->kernel, s->all, symbol, offset);
-	if (site.qualifier)
-		site.module = modules_list_find(kernel_modules(r->kernel), site.qualifier);
+	site.module = modules_list_find(kernel_modules(r->kernel), site.qualifier);
 	vec_for_each(named, &s->named)
 		site.is_named |= *named == symbol;
 	/* Sites of the second variant go through events. A module in development is not installed. */
@@ -297,7 +291,7 @@ static int matches_find(struct search *s, const char *pattern, bool clones)
 		    (symbol->name[0] != pattern[0] || strncmp(symbol->name, pattern, fixed) != 0))
 			continue;
 		if (fnmatch(pattern, symbol->name, 0) || !ksym_is_in(symbol, s->module) ||
-		    (clones && is_cold(symbol->name)) ||
+		    (clones && strstr(symbol->name, ".cold")) ||
 		    (!s->module && !is_settled(s, ksym_module(symbol))))
 			continue;
 		if (vec_add(&s->found, symbol) ||
@@ -488,22 +482,25 @@ int functions_resolve(struct resolver *r, function_adder *add, bool attaches_by_
 	return ret;
 }
 
-void function_site_print(const struct site *site, const char *refusal, bool holds_module,
-			 struct text *out)
+void functions_sites_print(const struct attachment *a, struct text *out)
 {
-	u64 generation = site->qualifier ? module_generation(site->qualifier) : 0;
-	const char *note = path_format(HOLDS_MODULE "\n", site->qualifier ?: "");
+	bool holds_modules = a->hook.kind.attach_type == BPF_TRACE_KPROBE_MULTI;
 
-	if (refusal)
-		site_line_print("skipped", site, refusal, out);
-	else if (site->qualifier && !generation)
-		site_line_print("waiting", site, "for its module to load", out);
-	else if (!generation || generation == site->module)
-		site_line_print("attached", site, NULL, out);
-	else if (site->module == MODULE_LOADING)
-		site_line_print("waiting", site, "for its module's next load", out);
-	else
-		site_line_print("waiting", site, "to be looked up in its module", out);
-	if (holds_module && generation && !strstr(text_string(out), note))
-		text_puts(out, note);
+	for_each_site(site, a) {
+		u64 generation = site->qualifier ? module_generation(site->qualifier) : 0;
+		const char *note = path_format(HOLDS_MODULE "\n", site->qualifier ?: "");
+
+		if (site->refusal)
+			site_line_print("skipped", site, site->refusal, out);
+		else if (site->qualifier && !generation)
+			site_line_print("waiting", site, "for its module to load", out);
+		else if (!generation || generation == site->module)
+			site_line_print("attached", site, NULL, out);
+		else if (site->module == MODULE_LOADING)
+			site_line_print("waiting", site, "for its module's next load", out);
+		else
+			site_line_print("waiting", site, "to be looked up in its module", out);
+		if (holds_modules && generation && !strstr(text_string(out), note))
+			text_puts(out, note);
+	}
 }

@@ -16,9 +16,8 @@ int functions_parse(struct definition *def, char *word, struct diag *d);
  */
 int functions_resolve(struct resolver *r, function_adder *add, bool attaches_by_btf);
 
-/* Prints a site's line for "sites". The refusal may be NULL. */
-void function_site_print(const struct site *site, const char *refusal, bool holds_module,
-			 struct text *out);
+/* This is the sites_print() of a source whose sites may wait for their modules. */
+void functions_sites_print(const struct attachment *a, struct text *out);
 
 /* Needs kernel_lock(). Returns why no probe may go at that offset of a function, or NULL. */
 const char *function_refusal(struct kernel *kernel, const struct ksyms *all,

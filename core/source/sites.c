@@ -8,20 +8,13 @@
 /* No record comes from this address, so each gets its SITE from the kernel's symbols. */
 #define NO_SITE_ADDRESS 1
 
-static void site_name_print(const struct site *site, struct text *out)
-{
-	text_puts(out, site->name);
-	if (site->offset)
-		text_printf(out, "+0x%llx", site->offset);
-}
-
 void site_print(const struct site *site, struct text *out)
 {
 	struct text raw __cleanup(text_free) = {};
 
 	if (site->qualifier)
 		text_printf(&raw, "%s:", site->qualifier);
-	site_name_print(site, &raw);
+	text_printf(&raw, site->offset ? "%s+0x%llx" : "%s", site->name, site->offset);
 	escape_word(out, raw.data, raw.length);
 }
 
@@ -105,15 +98,16 @@ static int clauses_check(struct resolver *r, struct checker *c)
 	const struct site_context *site = c->site;
 	struct module_uses *all = kernel_uses(r->kernel);
 	/* Every kind of probe but a kprobe keeps its own module from going. */
-	bool holds_module = site->module && !site_is(c, SITE_HAS_REGISTERS);
+	bool holds_module = site->module && !site_is(c, SITE_HAS_REGISTERS), uses_proto;
 	int ret;
 
 	all->count = 0;
 	ret = plan_check(c, &r->def->clauses, r->def->name);
 	if (ret)
 		return ret;
-	if (site->module && site->proto.btf &&
-	    (c->plan->uses_arguments || c->uses_result || c->plan->follows_calls))
+	uses_proto = c->plan->uses_arguments || c->uses_result || c->plan->follows_calls;
+	/* Once its module has gone, a watchpoint's trap is about another's memory. */
+	if (site->module && (site->proto.btf ? uses_proto : site->own_trap))
 		kernel_use_add(r->kernel, site->module);
 	if (all->count > MODULE_USES_MAX)
 		return diag_fail(r->d, E2BIG, 0,
@@ -174,7 +168,7 @@ int site_plan(struct resolver *r, struct site_context *context, struct arena *ar
 	return ret;
 }
 
-struct attachment *attachment_add(struct resolver *r)
+struct attachment *attachment_add(struct resolver *r, struct plan *plan)
 {
 	size_t size = r->def->source->attachment_size ?: sizeof(struct attachment);
 	struct attachment *a = arena_alloc(r->arena, size);
@@ -182,9 +176,8 @@ struct attachment *attachment_add(struct resolver *r)
 
 	if (!a || !arena_push(r->arena, result->attachments, result->attachment_count))
 		return NULL;
-	*a = (struct attachment){ r->def, .main_fd = -1, .entry_fd = -1, .run_fd = -1,
-				  .reset_fd = -1 };
-	a->uses = r->uses;
+	*a = (struct attachment){ r->def,	  plan,		.uses = r->uses, .main_fd = -1,
+				  .entry_fd = -1, .run_fd = -1, .reset_fd = -1 };
 	result->attachments[result->attachment_count - 1] = a;
 	return a;
 }
@@ -200,32 +193,20 @@ bool attachment_suits(const struct attachment *a, const struct plan *plan, const
 	       plan_same(a->plan, plan);
 }
 
-/* Adds an attachment whose SITE column is that of its first site. Fails if out of memory. */
-static struct attachment *attachment_begin(struct resolver *r, const struct site *site,
-					   struct plan *plan)
+/* The SITE column of an attachment's layouts is that of its first site. Fails if out of memory. */
+static bool layout_site_set(struct resolver *r, const struct site *site, struct layout *l)
 {
 	unsigned int traits = r->def->source->traits;
-	struct text name __cleanup(text_free) = {};
-	struct layout *l = &plan->layout;
-	struct attachment *a;
 
-	if (!(traits & SOURCE_SAMPLES))
-		site_name_print(site, &name);
-	l->site = arena_strdup(r->arena, text_string(&name));
+	l->site = traits & SOURCE_SAMPLES ? "" : site->name;
+	if (site->offset)
+		l->site = arena_printf(r->arena, "%s+0x%llx", site->name, site->offset);
 	if (traits & SOURCE_QUALIFIER_IN_SITE)
 		l->site_qualifier = site->qualifier;
 	/* Another load of a module may have another of the sites at this address. */
 	if ((traits & SOURCE_SHARES_PROGRAMS) && !site->qualifier)
 		l->site_address = site->address + site->offset;
-	if (name.failed || !l->site || !arena_keep(r->arena, &l->site_qualifier))
-		return NULL;
-	plan->kept.layout.site = l->site;
-	plan->kept.layout.site_qualifier = l->site_qualifier;
-	plan->kept.layout.site_address = l->site_address;
-	a = attachment_add(r);
-	if (a)
-		a->plan = plan;
-	return a;
+	return l->site;
 }
 
 int site_try(struct resolver *r, const struct site *site, struct site_context *context)
@@ -234,28 +215,29 @@ int site_try(struct resolver *r, const struct site *site, struct site_context *c
 	struct arena trial __cleanup(arena_free) = {};
 	struct attachment *a = NULL;
 	struct plan *plan = NULL;
-	struct site *kept;
+	struct site kept = *site;
 	int ret = site_plan(r, context, &trial, &plan);
 
 	if (ret)
 		return ret;
+	if (!arena_keep(r->arena, &kept.name) || !arena_keep(r->arena, &kept.qualifier) ||
+	    !arena_keep(r->arena, &kept.line))
+		return diag_no_memory(r->d);
 	for_each_attachment(old, r->result)
 		if (!a && attachment_suits(old, plan, site) &&
 		    module_uses_alike(&old->uses, &r->uses))
 			a = old;
 	if (!a) {
 		arena_join(r->arena, &trial);
-		a = attachment_begin(r, site, plan);
+		if (layout_site_set(r, &kept, &plan->layout) &&
+		    layout_site_set(r, &kept, &plan->kept.layout))
+			a = attachment_add(r, plan);
 	} else if (site_module(a, a->sites)) {
 		a->plan->layout.site_address = a->plan->kept.layout.site_address = NO_SITE_ADDRESS;
 	}
-	kept = a ? arena_push(r->arena, a->sites, a->site_count) : NULL;
-	if (!kept)
+	if (!a || !arena_push(r->arena, a->sites, a->site_count))
 		return diag_no_memory(r->d);
-	*kept = *site;
-	if (!arena_keep(r->arena, &kept->name) || !arena_keep(r->arena, &kept->qualifier) ||
-	    !arena_keep(r->arena, &kept->line))
-		return diag_no_memory(r->d);
+	a->sites[a->site_count - 1] = kept;
 	return 0;
 }
 

@@ -75,7 +75,7 @@ struct site {
 	const struct user_place *place; /* for a site in a file: all that is known of it */
 	u32 variant; /* sites that differ in this share no program */
 	bool is_served; /* in a renewal: an earlier attachment has it already */
-	int refusal; /* 0, or the errno with which the kernel refused it */
+	const char *refusal; /* why the kernel has refused it, or NULL */
 };
 
 /* An attachment has sites that share a plan, and their programs. A source may embed it. */
@@ -288,8 +288,8 @@ int site_add(struct resolver *r, const struct site *site, struct site_context *c
 /* Only makes the plan as site_try() does, for a source that has its own use for it. */
 int site_plan(struct resolver *r, struct site_context *context, struct arena *arena,
 	      struct plan **out);
-/* Adds an attachment with no plan and no site. Returns NULL if out of memory. */
-struct attachment *attachment_add(struct resolver *r);
+/* Adds an attachment with no site, and perhaps no plan. Returns NULL if out of memory. */
+struct attachment *attachment_add(struct resolver *r, struct plan *plan);
 int remark_add(struct resolver *r, const char *fmt, ...) __printf(2, 3);
 int sites_limit_check(struct resolver *r, size_t count);
 /* Fails with the refusal of the first site that was skipped. */

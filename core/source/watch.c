@@ -118,7 +118,7 @@ static int kernel_site_find(struct resolver *r, struct site *site, u64 *size)
 	if (found) {
 		site->address = found->address;
 		site->qualifier = ksym_module(found);
-		site->module = modules_list_find(kernel_modules(r->kernel), site->qualifier ?: "");
+		site->module = modules_list_find(kernel_modules(r->kernel), site->qualifier);
 		*size = ksyms_size(all, found) ?: LENGTH_MAX;
 	}
 	if (def->target &&
@@ -176,7 +176,6 @@ static int watch_resolve(struct resolver *r)
 	const struct definition *def = r->def;
 	struct site site = { def->target, def->qualifier, .offset = def->offset };
 	struct user_variable v = {};
-	struct attachment *a;
 	int ret;
 
 	if (!def->target)
@@ -191,17 +190,9 @@ static int watch_resolve(struct resolver *r)
 		hold_kernel(r->kernel);
 		ret = kernel_site_find(r, &site, &v.size) ?: watch_site_add(r, &site, v.size);
 	}
-	if (ret || !r->result->attachment_count)
-		return ret;
-	a = r->result->attachments[0];
-	container_of(a, struct watchpoint, sampler.attachment)->variable = v;
-	/* A hit after its module has gone is about another's memory, and so counts as missed. */
-	if (site.module && a->uses.count < MODULE_USES_MAX) {
-		a->uses.of[a->uses.count].generation = site.module;
-		snprintf(a->uses.of[a->uses.count++].name, MODULE_NAME_BYTES, "%s",
-			 a->sites->qualifier);
-	}
-	return 0;
+	for_each_attachment(a, r->result)
+		container_of(a, struct watchpoint, sampler.attachment)->variable = v;
+	return ret;
 }
 
 static int watch_prepare(struct attachment *a, const struct arming *arming, struct diag *d)

@@ -24,9 +24,10 @@ static int line_write(const struct event_group *g, const char *line)
 	return write(g->fd, line, strlen(line)) < 0 ? -errno : 0;
 }
 
-static int event_remove(const struct event_group *g, const char *path)
+/* Returns false if another tool holds the event. */
+static bool event_remove(const struct event_group *g, const struct event_path *path)
 {
-	return line_write(g, path_format("-:%s\n", path));
+	return line_write(g, path_format("-:%s\n", path->text)) != -EBUSY;
 }
 
 /* Returns N for a path in "PREFIX[_N][_aux]/", where no N means 1, or 0 for other groups. */
@@ -42,19 +43,14 @@ static long group_number(const struct event_group *g, const char *path)
 	return *rest == '/' || skip_prefix(rest, "_aux/") ? number : 0;
 }
 
-/* Cuts GROUP/NAME out of a line of kprobe_events. */
-static char *line_path(char *line)
+/* Returns the GROUP/NAME in a line of kprobe_events. */
+static struct event_path line_path(char *line)
 {
+	struct event_path path;
+
 	strsep(&line, ":");
-	return strsep(&line, " ") ?: "";
-}
-
-static void held_add(struct event_group *g, const char *path)
-{
-	struct event_path *held = vec_push(&g->held);
-
-	if (held)
-		snprintf(held->text, sizeof(held->text), "%s", path);
+	snprintf(path.text, sizeof(path.text), "%s", strsep(&line, " ") ?: "");
+	return path;
 }
 
 /* A group has two locked bytes: one says that it is owned, one that its owner is not exiting. */
@@ -99,13 +95,13 @@ static int group_open(struct event_group *g, struct kernel *kernel, struct diag 
 	/* A dead daemon has left the events of this group, and of any other that nobody has locked. */
 	text_read_file(&events, g->dir, g->file);
 	for (char *line, *rest = events.data; (line = text_next_line(&rest));) {
-		const char *path = line_path(line);
-		long number = group_number(g, path);
+		struct event_path path = line_path(line);
+		long number = group_number(g, path.text);
 
 		if (!number || group_lock(g, number, F_WRLCK))
 			continue;
-		if (event_remove(g, path) == -EBUSY && number == own)
-			held_add(g, path);
+		if (!event_remove(g, &path) && number == own)
+			vec_add(&g->held, path);
 		if (number != own)
 			group_lock(g, number, F_UNLCK);
 	}
@@ -130,7 +126,7 @@ static void held_retry(struct event_group *g)
 	size_t kept = 0;
 
 	vec_for_each(path, &g->held)
-		if (event_remove(g, path->text) == -EBUSY)
+		if (!event_remove(g, path))
 			g->held.items[kept++] = *path;
 	g->held.count = kept;
 }
@@ -161,11 +157,9 @@ int kprobe_id(const struct event_group *g, const struct event_path *path)
 	return event_id(g->dir, path->text, ".");
 }
 
-int kprobe_name_check(struct event_group *g, const struct definition *def, const char *name,
+int kprobe_path_check(struct event_group *g, const struct definition *def, struct event_path path,
 		      struct diag *d)
 {
-	struct event_path path = kprobe_path(g, name);
-
 	held_retry(g);
 	if (kprobe_id(g, &path) < 0)
 		return 0;
@@ -207,8 +201,8 @@ void kprobe_remove(struct event_group *g, struct event_path *path)
 	if (!path->text[0])
 		return;
 	held_retry(g);
-	if (event_remove(g, path->text) == -EBUSY)
-		held_add(g, path->text);
+	if (!event_remove(g, path))
+		vec_add(&g->held, *path);
 	*path = (struct event_path){};
 }
 
@@ -225,13 +219,13 @@ void event_misses_read(const struct event_group *g, struct text *out)
 	text_read_file(&profile, g->dir, "kprobe_profile");
 	for (char *event, *row, *lines = events.data, *rows = profile.data;
 	     (event = text_next_line(&lines)) && (row = text_next_line(&rows));) {
-		const char *path = line_path(event);
-		const char *counts =
-			skip_prefix(row + strspn(row, " "), strchrnul(path, '/') + !!*path);
+		struct event_path path = line_path(event);
+		const char *name = strchr(path.text, '/');
+		const char *counts = name ? skip_prefix(row + strspn(row, " "), name + 1) : NULL;
 
 		/* The two lines disagree if the list has changed between the two reads. */
 		if (counts && *counts == ' ')
-			text_printf(out, "%s%s\n", path, strrchr(counts, ' '));
+			text_printf(out, "%s%s\n", path.text, strrchr(counts, ' '));
 	}
 }
 

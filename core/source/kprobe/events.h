@@ -40,8 +40,8 @@ void event_group_close(struct event_group *g);
 
 /* Returns the path for that name, or with NULL a new path in GROUP_aux. */
 struct event_path kprobe_path(struct event_group *g, const char *name);
-/* Refuses a name whose event another tool still holds, after a last try to remove it. */
-int kprobe_name_check(struct event_group *g, const struct definition *def, const char *name,
+/* Refuses a path whose event another tool still holds, after a last try to remove it. */
+int kprobe_path_check(struct event_group *g, const struct definition *def, struct event_path path,
 		      struct diag *d);
 int kprobe_id(const struct event_group *g, const struct event_path *path);
 

@@ -6,17 +6,17 @@
 #define KERNEL_LOADS_MAX 10
 #define KERNEL_FIELDS_TEXT_MAX 3072
 
-/* Each function here returns false if the kernel cannot express the value. */
 struct translation {
 	const struct plan *plan;
 	bool plain;
 	int loads;
 	struct text *out;
+	bool failed; /* the kernel cannot express the value */
 };
 
-static bool source_print(struct translation *t, const struct node *n);
+static void source_print(struct translation *t, const struct node *n);
 
-static bool memory_print(struct translation *t, const struct node *address, bool user)
+static void memory_print(struct translation *t, const struct node *address, bool user)
 {
 	s64 offset;
 
@@ -24,31 +24,25 @@ static bool memory_print(struct translation *t, const struct node *address, bool
 	text_printf(t->out, "%c%s%llu(", offset < 0 ? '-' : '+', user ? "u" : "",
 		    offset < 0 ? -(u64)offset : (u64)offset);
 	/* Within a fetch, the kernel reads only whole words. */
-	if (address->kind == NODE_LOAD && address->size != 8)
-		return false;
-	if (++t->loads > KERNEL_LOADS_MAX || !source_print(t, address))
-		return false;
+	t->failed |= address->kind == NODE_LOAD && address->size != 8;
+	t->loads++;
+	source_print(t, address);
 	text_putc(t->out, ')');
-	return true;
 }
 
-static bool source_print(struct translation *t, const struct node *n)
+static void source_print(struct translation *t, const struct node *n)
 {
-	switch (n->kind) {
-	case NODE_LOAD:
-		return memory_print(t, n->left, n->space == SPACE_USER);
-	case NODE_CONTEXT_WORD:
+	if (n->kind == NODE_LOAD)
+		memory_print(t, n->left, n->space == SPACE_USER);
+	else if (n->kind == NODE_CONTEXT_WORD)
 		text_printf(t->out, "%%%s", arch_register_name(n->number));
-		return true;
-	case NODE_CONSTANT:
+	else if (n->kind == NODE_CONSTANT)
 		text_printf(t->out, "\\0x%llx", n->number);
-		return true;
-	case NODE_SAVED:
+	else if (n->kind == NODE_SAVED && !t->plain &&
+		 t->plan->saved[n->number].slot < ARCH_EVENT_ARGS)
 		text_printf(t->out, "$arg%u", t->plan->saved[n->number].slot + 1);
-		return !t->plain && t->plan->saved[n->number].slot < ARCH_EVENT_ARGS;
-	default:
-		return false;
-	}
+	else
+		t->failed = true;
 }
 
 static void integer_type_print(struct translation *t, const struct field *f)
@@ -63,58 +57,54 @@ static void integer_type_print(struct translation *t, const struct field *f)
 		text_printf(t->out, ":%s", type_hex(f->size)->name);
 }
 
-static bool number_print(struct translation *t, const struct value *v)
+static void number_print(struct translation *t, const struct value *v)
 {
 	const struct node *n = node_uncast(v->node, v->field.size);
 
-	if (n->kind != NODE_BITS) {
-		if ((n->kind == NODE_LOAD && n->size < v->field.size) || !source_print(t, n))
-			return false;
+	if (n->kind == NODE_BITS) {
+		t->failed |= n->is_signed;
+		source_print(t, n->left);
+		text_printf(t->out, ":b%u@%u/%u", n->bit_width, n->bit_offset,
+			    (n->left->size ?: 8) * 8);
+	} else {
+		t->failed |= n->kind == NODE_LOAD && n->size < v->field.size;
+		source_print(t, n);
 		integer_type_print(t, &v->field);
-		return true;
 	}
-	if (n->is_signed || !source_print(t, n->left))
-		return false;
-	text_printf(t->out, ":b%u@%u/%u", n->bit_width, n->bit_offset, (n->left->size ?: 8) * 8);
-	return true;
 }
 
-static bool value_print(struct translation *t, const struct value *v)
+/* Prints a string or an array, which the value's node gives the address of. */
+static void contents_print(struct translation *t, const struct value *v)
 {
 	const struct field *f = &v->field;
-	bool is_string = f->shape == SHAPE_STRING || f->shape == SHAPE_CHARS;
 	bool user = v->space == SPACE_USER;
 
-	if (field_is_number(f))
-		return number_print(t, v);
-	if (v->node->kind == NODE_COMM) {
-		text_puts(t->out, "$comm:string");
-		return true;
-	}
-	if (!is_string && (f->shape != SHAPE_INTEGER || f->bit_width))
-		return false;
-	if (!memory_print(t, v->node, user && !f->count))
-		return false;
-	if (is_string)
-		text_puts(t->out, user || v->user_strings ? ":ustring" : ":string");
-	else
+	memory_print(t, v->node, user && !f->count);
+	if (f->shape == SHAPE_INTEGER)
 		integer_type_print(t, f);
+	else
+		text_puts(t->out, user || v->user_strings ? ":ustring" : ":string");
 	if (f->count && f->shape != SHAPE_CHARS)
 		text_printf(t->out, "[%u]", f->count);
-	return true;
 }
 
 void kprobe_fields_print(const struct plan *plan, enum kprobe_fields fields, struct text *out)
 {
-	struct text fetch __cleanup(text_free) = {};
-
 	for (size_t i = 0; fields != FIELDS_NONE && i < plan->field_count; i++) {
+		struct text fetch __cleanup(text_free) = {};
 		struct translation t = { plan, fields == FIELDS_PLAIN, .out = &fetch };
 		const struct value *v = &plan->fields[i];
+		const struct field *f = &v->field;
 
-		fetch.length = 0;
-		if (value_print(&t, v) && fetch.length <= KERNEL_FETCH_MAX &&
-		    out->length < KERNEL_FIELDS_TEXT_MAX)
-			text_printf(out, " %s=%s", v->field.name, text_string(&fetch));
+		if (field_is_number(f))
+			number_print(&t, v);
+		else if (v->node->kind == NODE_COMM)
+			text_puts(&fetch, "$comm:string");
+		else if (f->shape == SHAPE_STRING || f->shape == SHAPE_CHARS ||
+			 (f->shape == SHAPE_INTEGER && !f->bit_width))
+			contents_print(&t, v);
+		if (fetch.length && !t.failed && t.loads <= KERNEL_LOADS_MAX &&
+		    fetch.length <= KERNEL_FETCH_MAX && out->length < KERNEL_FIELDS_TEXT_MAX)
+			text_printf(out, " %s=%s", f->name, text_string(&fetch));
 	}
 }

@@ -181,18 +181,15 @@ size_t kprobe_sites_bytes(const struct attachment *a, const struct attacher *att
 
 static const char *refusal_text(int error)
 {
-	switch (abs(error)) {
-	case EILSEQ:
+	if (error == EILSEQ)
 		return "is not at the start of an instruction";
-	case EINVAL:
+	if (error == EINVAL)
 		return "is where the kernel allows no probe: on its blacklist, notrace, or an instruction that it patches";
-	case ENOENT:
+	if (error == ENOENT)
 		return "is no longer in the kernel";
-	case EBUSY:
+	if (error == EBUSY)
 		return "is held by a live patch or another tracer";
-	default:
-		return strerrordesc_np(abs(error)) ?: "was refused";
-	}
+	return strerrordesc_np(error) ?: "was refused";
 }
 
 /* Adds a site to the owner's events. The first settles how many fields this kernel can take. */
@@ -226,17 +223,20 @@ static int sites_define(struct attachment *a, struct kprobe *owner, const struct
 {
 	struct text name __cleanup(text_free) = {};
 	bool any = false;
-	int error;
+	int error = 0;
 
 	for_each_site(site, a) {
+		int ret;
+
 		if (load_acquire(attacher->cancelled))
 			return diag_fail(d, EINTR, 0, "interrupted");
-		site->refusal = -site_define(owner, attacher, site, !any && owner == kprobe_of(a));
-		any |= !site->refusal;
+		ret = site_define(owner, attacher, site, !any && owner == kprobe_of(a));
+		site->refusal = ret ? refusal_text(-ret) : NULL;
+		error = error ?: -ret;
+		any |= !ret;
 	}
 	if (any)
 		return 0;
-	error = a->sites->refusal;
 	if (error != EILSEQ && error != EINVAL && error != ENOENT && error != EBUSY)
 		return system_refused(d, error, "the kernel refused the kprobe");
 	site_print(a->sites, &name);
@@ -244,13 +244,12 @@ static int sites_define(struct attachment *a, struct kprobe *owner, const struct
 			   refusal_text(error));
 }
 
-/* With no name, the event goes in GROUP_aux. */
-static int events_define(struct attachment *a, const struct attacher *attacher, const char *name,
-			 struct diag *d)
+static int events_define(struct attachment *a, const struct attacher *attacher,
+			 struct event_path path, struct diag *d)
 {
 	struct kprobe *k = kprobe_of(a);
 
-	k->event = kprobe_path(attacher->events, name);
+	k->event = path;
 	if (plan_needs_entry(a->plan))
 		k->entry_event = kprobe_path(attacher->events, NULL);
 	return sites_define(a, k, attacher, d);
@@ -282,44 +281,29 @@ static int kprobe_join(struct attachment *a, const struct arming *arming, struct
 
 int kprobe_check(struct attachment *a, const struct arming *arming, struct diag *d)
 {
-	const struct attacher *attacher = arming->attacher;
+	struct event_group *g = arming->attacher->events;
 
 	if (arming->name && !arming->earlier_count &&
-	    kprobe_name_check(attacher->events, a->def, arming->name, d))
+	    kprobe_path_check(g, a->def, kprobe_path(g, arming->name), d))
 		return diag_code(d);
 	/* Among many sites some will work, and asking about all would take long. */
-	return a->site_count > EVENT_SITES_PREFERRED ? 0 : events_define(a, attacher, NULL, d);
+	if (a->site_count > EVENT_SITES_PREFERRED)
+		return 0;
+	return events_define(a, arming->attacher, kprobe_path(g, NULL), d);
 }
 
 static int multi_link(struct attachment *a, int program_fd, bool at_return, size_t count)
 {
 	u64 *addresses = calloc(count, sizeof(*addresses));
-	struct multi_link link = { BPF_TRACE_KPROBE_MULTI, at_return, .places = addresses };
+	struct multi_link link = { BPF_TRACE_KPROBE_MULTI, at_return, count, .places = addresses };
 
 	if (!addresses)
 		return -ENOMEM;
 	for (size_t i = 0; i < count; i++)
-		if (!a->sites[i % a->site_count].refusal)
-			addresses[link.count++] = a->sites[i % a->site_count].address;
+		addresses[i] = a->sites[i % a->site_count].address;
 	kprobe_of(a)->multi_fd = multi_link_make(program_fd, &link);
 	free(addresses);
 	return link_add(a, kprobe_of(a)->multi_fd);
-}
-
-/* After a renewal, another of the probe's attachments may have the number of this one's place. */
-static void event_name_find(const struct arming *arming, char name[LIMIT_NAME + 1])
-{
-	struct event_group *g = arming->attacher->events;
-	u16 number = arming->earlier_count;
-	struct event_path path;
-
-	snprintf(name, LIMIT_NAME + 1, "%s", arming->name);
-	if (!number)
-		return;
-	do {
-		snprintf(name, LIMIT_NAME + 1, "%.55s__%u", arming->name, ++number);
-		path = kprobe_path(g, name);
-	} while (kprobe_id(g, &path) >= 0);
 }
 
 /* The entry is attached first, so that every return that is seen has had one. */
@@ -327,7 +311,7 @@ int kprobe_attach(struct attachment *a, const struct arming *arming, struct diag
 {
 	struct event_group *g = arming->attacher->events;
 	struct kprobe *k = kprobe_of(a);
-	char name[LIMIT_NAME + 1];
+	struct event_path path = kprobe_path(g, arming->name);
 	int ret;
 
 	if (is_multi(a)) {
@@ -337,9 +321,14 @@ int kprobe_attach(struct attachment *a, const struct arming *arming, struct diag
 					 linked_count(a, arming->attacher));
 		return ret ? system_refused(d, ret, "the kernel refused the kprobes") : 0;
 	}
-	event_name_find(arming, name);
+	/* After a renewal, another of the probe's attachments may have the number of this place. */
+	for (size_t number = arming->earlier_count + 1; number > 1; number++) {
+		path = kprobe_path(g, path_format("%.55s__%zu", arming->name, number));
+		if (kprobe_id(g, &path) < 0)
+			break;
+	}
 	a->follows_names = true;
-	ret = kprobe_name_check(g, a->def, name, d) ?: events_define(a, arming->attacher, name, d);
+	ret = kprobe_path_check(g, a->def, path, d) ?: events_define(a, arming->attacher, path, d);
 	if (ret)
 		return ret;
 	if (a->entry_fd >= 0)
@@ -376,9 +365,7 @@ void kprobe_sites_print(const struct attachment *a, struct text *out)
 {
 	const struct kprobe *k = kprobe_of(a);
 
-	for_each_site(site, a)
-		function_site_print(site, site->refusal ? refusal_text(site->refusal) : NULL,
-				    k->multi_fd > 0, out);
+	functions_sites_print(a, out);
 	if (k->multi_fd > 0)
 		text_puts(out, "note these sites share a kprobe-multi link, "
 			       "and have no kernel event for perf\n");

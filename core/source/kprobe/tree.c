@@ -36,6 +36,7 @@ struct via {
 
 	struct shared trees;
 	u32 is_return_id; /* as in a struct hook; 0 if the kernel has no sessions */
+	enum bpf_attach_type attach_type;
 	int programs[VIA_PARTS]; /* -1 for those that are not used */
 	bool is_loaded;
 	vec(int) links;
@@ -185,6 +186,7 @@ static int tree_resolve(struct resolver *r)
 
 	*via = (struct via){ .programs = { -1, -1, -1 } };
 	via->is_return_id = feature_value(r->kernel, FEATURE_SESSION);
+	via->attach_type = via->is_return_id ? ATTACH_KPROBE_SESSION : BPF_TRACE_KPROBE_MULTI;
 	if (functions_find(r, via))
 		return diag_code(r->d);
 	least = SLOTS_LEAST / SLOTS_PER_FUNCTION_AND_CPU / r->attacher->maps->host->cpu_count + 1;
@@ -200,18 +202,17 @@ static int tree_resolve(struct resolver *r)
 			  ((via->hook_bytes + sizeof(struct trees)) >> 20) + 1);
 }
 
-static void via_release(struct via *via)
+static void tree_release(struct attachment *a)
 {
+	struct via *via = root_of(a)->via;
+
+	if (!via)
+		return;
 	for (int part = 0; part < VIA_PARTS; part++)
 		fd_close(&via->programs[part]);
 	shared_close(&via->trees);
 	vec_free(&via->links);
 	charge_release(&via->charge);
-}
-
-static enum bpf_attach_type attach_type(enum via_part part)
-{
-	return part == VIA_SESSION ? ATTACH_KPROBE_SESSION : BPF_TRACE_KPROBE_MULTI;
 }
 
 /* The first of a target's attachments to be prepared loads the via for all. */
@@ -228,7 +229,7 @@ static int tree_prepare(struct attachment *a, const struct arming *arming, struc
 	if (via->is_loaded)
 		return 0;
 
-	via_release(via);
+	tree_release(a);
 	hook = a->hook;
 	if (return_frame_correct(arming->maps.instance->host->kernel, &hook, d) ||
 	    charge_add(&via->charge, via->hook_bytes, "following so many functions", d) ||
@@ -240,7 +241,7 @@ static int tree_prepare(struct attachment *a, const struct arming *arming, struc
 		if ((part == VIA_SESSION) != !!via->is_return_id)
 			continue;
 		hook.kind = (struct program_kind){ "tracefs_via", BPF_PROG_TYPE_KPROBE,
-						   .attach_type = attach_type(part) };
+						   .attach_type = via->attach_type };
 		via->programs[part] = program_load_via(&spec, part, d);
 		if (via->programs[part] < 0)
 			return via->programs[part];
@@ -253,7 +254,7 @@ static int link_make(struct via *via, size_t first, size_t count, enum via_part 
 {
 	size_t linked = part == VIA_ENTRY ? count : max(count, via->linked_least);
 	u64 *addresses = calloc(2 * linked, sizeof(u64)), *cookies = addresses + linked;
-	const struct multi_link sites = { attach_type(part), part == VIA_RETURN, linked, addresses,
+	const struct multi_link sites = { via->attach_type, part == VIA_RETURN, linked, addresses,
 					  .cookies = cookies };
 	int *link = addresses ? vec_push(&via->links) : NULL, ret = -ENOMEM;
 
@@ -354,12 +355,6 @@ static void tree_extend(struct attachment *a, const struct attachment *later, st
 	}
 	if (links_make(via, front, via->count - front))
 		via->refused += via->count - front;
-}
-
-static void tree_release(struct attachment *a)
-{
-	if (root_of(a)->via)
-		via_release(root_of(a)->via);
 }
 
 static void tree_sites_print(const struct attachment *a, struct text *out)

@@ -143,21 +143,18 @@ int maps_prepare(struct object *o, struct diag *d)
 	struct bpf_map *map;
 
 	bpf_object__for_each_map(map, o->bpf) {
-		const char *what = arena_printf(o->arena, "the map %s", bpf_map__name(map));
+		const char *what = path_format("the map %s", bpf_map__name(map));
 		bool is_perf = bpf_map__type(map) == BPF_MAP_TYPE_PERF_EVENT_ARRAY;
-		u32 size = is_perf ? sizeof(u32) : 0;
-		/* A pinned map would outlast the mount. */
-		int ret = bpf_map__set_pin_path(map, NULL);
 
-		if (!ret && is_perf)
-			ret = bpf_map__set_max_entries(map,
-						       max(bpf_map__max_entries(map), cpu_count));
+		/* A pinned map would outlast the mount. No setter here can fail before the load. */
+		bpf_map__set_pin_path(map, NULL);
+		if (is_perf)
+			bpf_map__set_max_entries(map, max(bpf_map__max_entries(map), cpu_count));
 		/* A buffer may declare the type that it carries, which the kernel would refuse. */
-		if (!ret && (is_perf || bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF))
-			ret = bpf_map__set_key_size(map, size) ?:
-								 bpf_map__set_value_size(map, size);
-		if (ret || !what)
-			return diag_errno(d, ret ?: ENOMEM, "cannot prepare the object's maps");
+		if (is_perf || bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF) {
+			bpf_map__set_key_size(map, is_perf ? sizeof(u32) : 0);
+			bpf_map__set_value_size(map, is_perf ? sizeof(u32) : 0);
+		}
 		if (charge_add(&o->charge, map_bytes(map, cpu_count), what, d))
 			return diag_code(d);
 	}

@@ -146,7 +146,7 @@ static int own_resolve(struct resolver *r)
 			if (streq(def->words[i].name, def->words[j].name))
 				return diag_fail(r->d, EINVAL, def->words[i].column,
 						 "%s is given twice", def->words[i].name);
-	a = attachment_add(r);
+	a = attachment_add(r, NULL);
 	if (!a)
 		return diag_no_memory(r->d);
 	a->outlasts_links = true;
