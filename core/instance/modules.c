@@ -18,15 +18,10 @@ struct renewal {
 	struct diag failure; /* its code is 0 if the line would be accepted now */
 };
 
-static u64 generation_now(const struct renewal *n, const char *module)
-{
-	return module ? modules_list_find(n->modules, module) : 0;
-}
-
 /* Two loads cannot be told apart before they have finished. */
 static bool module_has_changed(const struct renewal *n, const char *module, u64 generation)
 {
-	return generation_now(n, module) != generation || generation == MODULE_LOADING;
+	return modules_list_find(n->modules, module) != generation || generation == MODULE_LOADING;
 }
 
 static bool site_has_changed(const struct renewal *n, const struct attachment *a,
@@ -45,7 +40,7 @@ static bool site_is_dead(const struct renewal *n, const struct attachment *a,
 
 static bool site_waits(const struct renewal *n, const struct attachment *a, const struct site *site)
 {
-	return site_module(a, site) && !generation_now(n, site->qualifier);
+	return site_module(a, site) && !modules_list_find(n->modules, site->qualifier);
 }
 
 /* Returns the first module that the plan relies on and that is not the same now, or NULL. */
@@ -57,30 +52,28 @@ static const char *changed_use_find(const struct renewal *n, const struct attach
 	return NULL;
 }
 
-static int fresh_resolve(struct renewal *n)
+static void fresh_resolve(struct renewal *n)
 {
-	const struct definition *def = n->target->def;
 	const struct attachment *first = n->target->resolution.attachments[0];
+	struct definition *def = n->target->def;
+	struct resolution *fresh = &n->fresh.resolution;
 	struct diag *d = &n->failure;
 
+	def->is_renewed = true;
 	if (!(def->source->traits & SOURCE_RENEWS))
-		return diag_fail(d, ESTALE, 0,
-				 "uses the module %s, which has been unloaded; define it again",
-				 first->uses.of[0].name);
-	if (!def->target && site_has_changed(n, first, first->sites))
-		return diag_fail(
-			d, ESTALE, 0,
-			"was probed by its address, and its module has been unloaded since");
-	if ((def->source->traits & SOURCE_FOLLOWS_CALLS) && def->qualifier &&
-	    site_waits(n, first, first->sites))
-		return diag_fail(d, ENOENT, 0, "%s is not loaded", def->qualifier);
-	n->target->def->is_renewed = true;
-	if (!definition_resolve(def, n->attacher, &n->fresh.arena, &n->fresh.resolution, d))
-		return 0;
-	for_each_attachment(a, &n->fresh.resolution)
-		attachment_release(a);
-	n->fresh.resolution.attachment_count = 0;
-	return diag_code(d);
+		diag_set(d, ESTALE, 0,
+			 "uses the module %s, which has been unloaded; define it again",
+			 first->uses.of[0].name);
+	else if (!def->target && site_has_changed(n, first, first->sites))
+		diag_set(d, ESTALE, 0,
+			 "was probed by its address, and its module has been unloaded since");
+	else if ((def->source->traits & SOURCE_FOLLOWS_CALLS) && def->qualifier &&
+		 site_waits(n, first, first->sites))
+		diag_set(d, ENOENT, 0, "%s is not loaded", def->qualifier);
+	else if (!definition_resolve(def, n->attacher, &n->fresh.arena, fresh, d))
+		d->code = 0;
+	while (d->code && fresh->attachment_count)
+		attachment_release(fresh->attachments[--fresh->attachment_count]);
 }
 
 /* A plan that stands in until the module's types are known has clauses of its own. */
@@ -173,7 +166,7 @@ static bool awaits_next_load(const struct renewal *n, const struct attachment *a
 {
 	const struct resolution *fresh = &n->fresh.resolution;
 	bool awaits = a->follows_names && !site->by_address && site->qualifier &&
-		      generation_now(n, site->qualifier) != MODULE_LOADING;
+		      modules_list_find(n->modules, site->qualifier) != MODULE_LOADING;
 	struct text skipped __cleanup(text_free) = {};
 
 	text_printf(&skipped, "skipped %s:%s ", site->qualifier ?: "", site->name);
@@ -367,8 +360,7 @@ static bool target_renew(struct instance *in, struct probe *probe, struct target
 	n.modules = text_string(&modules);
 	if (modules.failed || (!renews && !changed_use_find(&n, first)))
 		return false;
-	if (!fresh_resolve(&n))
-		n.failure.code = 0;
+	fresh_resolve(&n);
 	types_adopt(in, probe, &n);
 	for_each_attachment(a, fresh) {
 		if (a->is_retired || !fresh_check(in, probe, &n, a, &d))
@@ -460,8 +452,7 @@ void loads_watch(struct instance *in)
 	for (struct probe *p = in->probes; p && in->maps.rings.by_kfunc; p = p->next)
 		for (struct target *t = p->targets; t; t = t->next)
 			names_add(t, &names);
-	if (names.length == in->loads.names.length &&
-	    (!names.length || !memcmp(names.data, in->loads.names.data, names.length)))
+	if (streq(text_string(&names), in->loads.names.data ?: ""))
 		return;
 	if (in->loads.names.length) {
 		mount_lock(&in->host->lock);
