@@ -107,7 +107,8 @@ void target_free(struct target *t)
 		return;
 	target_free(t->former);
 	resolution_release(&t->resolution);
-	object_close(t->run);
+	if (t->run)
+		object_close(&t->run->attachment);
 	arena_free(&t->renewed);
 	arena_free(&t->arena);
 	free(t);
@@ -192,7 +193,8 @@ int target_arm(struct target *t, const struct target *earlier, struct arming *ar
 	bool any_works = false;
 	int ret;
 
-	if (t->run && bpf_program__fd(t->run->run) < 0 && object_load(t->run, &arming->maps, d))
+	if (t->run && bpf_program__fd(t->run->program) < 0 &&
+	    object_load(&t->run->attachment, arming, d))
 		return diag_code(d);
 	arming->resolution = &t->resolution;
 	arming->earlier_count = 0;
@@ -209,7 +211,7 @@ int target_arm(struct target *t, const struct target *earlier, struct arming *ar
 
 		assert(a);
 		last = &a->later;
-		a->run_fd = t->run ? bpf_program__fd(t->run->run) : -1;
+		a->run_fd = t->run ? bpf_program__fd(t->run->program) : -1;
 		if (load_acquire(arming->attacher->cancelled))
 			return diag_fail(d, EINTR, 0, "interrupted");
 		if (a->is_retired)

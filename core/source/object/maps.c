@@ -22,30 +22,23 @@ static bool is_storage(u32 type)
 	       type == BPF_MAP_TYPE_PERCPU_CGROUP_STORAGE || type == MAP_TYPE_CGRP_STORAGE;
 }
 
-/* Returns the BTF id of the section of global variables that a map holds, or 0 if it holds none. */
-static u32 map_section_id(const struct object *o, const struct bpf_map *map)
+/* Returns the section of global variables that a map holds, or NULL if it holds none. */
+static const struct btf_type *map_section(const struct btf *btf, const struct bpf_map *map)
 {
-	const struct btf *btf = bpf_object__btf(o->bpf);
+	u32 id = bpf_map__is_internal(map) ? bpf_map__btf_value_type_id(map) : 0;
+	const struct btf_type *t = id ? btf__type_by_id(btf, id) : NULL;
+	const char *name = t && btf_is_datasec(t) ? declared_name(btf, t) : "";
+	bool is_data = skip_prefix(name, ".bss") || skip_prefix(name, ".data") ||
+		       skip_prefix(name, ".rodata");
 
-	for (u32 id = 1; btf && bpf_map__is_internal(map) && id < btf__type_cnt(btf); id++) {
-		const struct btf_type *t = btf__type_by_id(btf, id);
-		const char *name = btf_is_datasec(t) ? declared_name(btf, t) : "";
-		bool is_data = skip_prefix(name, ".bss") || skip_prefix(name, ".data") ||
-			       skip_prefix(name, ".rodata");
-
-		if (is_data && !streq(name, TRACEFS_BPF_SECTION) &&
-		    bpf_object__find_map_by_name(o->bpf, name) == map)
-			return id;
-	}
-	return 0;
+	return is_data && !streq(name, TRACEFS_BPF_SECTION) ? t : NULL;
 }
 
 static int listed_add(struct object *o, const struct bpf_map *map)
 {
 	const struct btf *btf = bpf_object__btf(o->bpf);
-	u32 section = map_section_id(o, map);
-	const char *name = section ? declared_name(btf, btf__type_by_id(btf, section)) :
-				     bpf_map__name(map);
+	const struct btf_type *section = map_section(btf, map);
+	const char *name = section ? declared_name(btf, section) : bpf_map__name(map);
 	struct user_map *listed;
 
 	/* Global data loses its dot, which would hide the file, unless a map has that name. */
@@ -65,7 +58,7 @@ static int listed_add(struct object *o, const struct bpf_map *map)
 		.key_size = bpf_map__key_size(map),
 		.value_size = bpf_map__value_size(map),
 		.key_id = bpf_map__btf_key_type_id(map),
-		.value_id = section ?: bpf_map__btf_value_type_id(map),
+		.value_id = bpf_map__btf_value_type_id(map),
 		.has_frames = bpf_map__type(map) == BPF_MAP_TYPE_STACK_TRACE &&
 			      !(bpf_map__map_flags(map) & BPF_F_STACK_BUILD_ID),
 	};
@@ -94,7 +87,7 @@ int maps_find(struct object *o, struct diag *d)
 					 "the map %s has no size, which its own loader must set; "
 					 "add __uint(%s, N) to it",
 					 bpf_map__name(map), lacking);
-		if (!o->run && listed_add(o, map))
+		if (!o->program && listed_add(o, map))
 			return diag_no_memory(d);
 	}
 	return 0;
@@ -188,8 +181,7 @@ static u8 *variable_find(const struct object *o, struct suggestion *near, struct
 	struct bpf_map *map;
 
 	bpf_object__for_each_map(map, o->bpf) {
-		u32 id = map_section_id(o, map);
-		const struct btf_type *section = id ? btf__type_by_id(btf, id) : NULL;
+		const struct btf_type *section = map_section(btf, map);
 		size_t size = 0;
 		u8 *data = section ? (u8 *)bpf_map__initial_value(map, &size) : NULL;
 

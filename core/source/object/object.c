@@ -144,7 +144,7 @@ static int places_choose(struct object *o, struct diag *d)
 /* Points a refusal at the object's path, unless it is about a word after that. */
 static int at_path(const struct object *o, struct diag *d)
 {
-	d->column = d->column ?: o->column;
+	d->column = d->column ?: o->def->clauses.actions.run_column ?: o->def->target_column;
 	return diag_code(d);
 }
 
@@ -173,45 +173,39 @@ static int image_read(struct object *o, struct diag *d)
 		return ret;
 	}
 
-	o->run = bpf_object__find_program_by_name(o->bpf, run);
-	if (!o->run) {
+	o->program = bpf_object__find_program_by_name(o->bpf, run);
+	if (!o->program) {
 		diag_set(d, ENOENT, 0, "%s has no program \"%s\"; it has", o->path, run);
 		bpf_object__for_each_program(program, o->bpf)
 			diag_append(d, " %s", bpf_program__name(program));
 		return -ENOENT;
 	}
-	if (bpf_program__type(o->run) != def->source->run_type)
+	if (bpf_program__type(o->program) != def->source->run_type)
 		return diag_fail(d, EINVAL, 0, "to run on this probe, %s must be in SEC(\"%s\")",
 				 run, def->source->run_section);
 	bpf_object__for_each_program(program, o->bpf)
-		bpf_program__set_autoload(program, program == o->run);
+		bpf_program__set_autoload(program, program == o->program);
 	return 0;
 }
 
 int object_open(struct object *o, const struct resolver *r)
 {
-	const struct actions *a = &r->def->clauses.actions;
 	struct diag *d = r->d;
 	bool failed;
 
-	*o = (struct object){ o->attachment,
-			      r->def,
-			      r->attacher,
-			      r->arena,
-			      r->result,
-			      .path = a->run_object ?: r->def->target,
-			      .column = a->run_object ? a->run_column : r->def->target_column,
-			      .original_fd = -1 };
+	*o = (struct object){ o->attachment, r->def, r->attacher, r->arena, .result = r->result };
+	o->path = r->def->clauses.actions.run_object ?: r->def->target;
+	o->original_fd = -1;
 	failed = object_link(o, d) || image_read(o, d) || maps_find(o, d) || outputs_find(o, d);
 	fd_close(&o->original_fd);
 	text_free(&o->used);
 	return failed ? at_path(o, d) : 0;
 }
 
-void object_close(struct object *o)
+void object_close(struct attachment *a)
 {
-	if (!o)
-		return;
+	struct object *o = object_of(a);
+
 	bpf_object__close(o->bpf);
 	text_free(&o->image);
 	charge_release(&o->charge);
@@ -261,12 +255,11 @@ static int programs_load(struct object *o, struct diag *d)
 		return diag_no_memory(d);
 	libbpf_log_begin();
 	calls_prepare(o);
-	bpf_object__for_each_program(program, o->bpf)
-		if (!ret)
-			ret = result_force(program) ?:
-				      bpf_program__set_log_buf(program, log, LOG_SIZE);
-	if (!ret)
-		ret = bpf_object__load(o->bpf);
+	bpf_object__for_each_program(program, o->bpf) {
+		ret = ret ?: result_force(program);
+		ret = ret ?: bpf_program__set_log_buf(program, log, LOG_SIZE);
+	}
+	ret = ret ?: bpf_object__load(o->bpf);
 	if (ret && *log) {
 		diag_set(d, EINVAL, 0, "the verifier rejected a program of %s:", o->path);
 		verifier_log_explain(log, d);
@@ -281,9 +274,10 @@ static int programs_load(struct object *o, struct diag *d)
 	return ret ? diag_code(d) : 0;
 }
 
-int object_load(struct object *o, const struct probe_maps *maps, struct diag *d)
+int object_load(struct attachment *a, const struct arming *arming, struct diag *d)
 {
-	struct object_spec spec = { maps, &o->def->clauses.actions, o->run,
+	struct object *o = object_of(a);
+	struct object_spec spec = { &arming->maps, &o->def->clauses.actions, o->program,
 				    .plans = (void *)o->plans };
 	struct code call __cleanup(code_free) = {}, drop __cleanup(code_free) = {};
 	struct bpf_program *program;

@@ -13,15 +13,14 @@
 #define FD_PATH(fd) path_format("/proc/self/fd/%d", fd)
 
 struct object {
-	struct attachment attachment; /* that of a b probe; the object of "do run" needs none */
+	struct attachment attachment; /* for "do run" it is only loaded, and never attached */
 	const struct definition *def;
 	const struct attacher *attacher;
 	struct arena *arena;
 	/* It gets the buffers, the maps that have files, and the layouts of calls and buffers. */
 	struct resolution *result;
 	const char *path;
-	int column; /* of the path */
-	struct bpf_program *run; /* the only program that "do run" loads; NULL for a b probe */
+	struct bpf_program *program; /* the only one that "do run" loads; NULL for a b probe */
 	int original_fd; /* a copy of the user's file, while it is being opened */
 	struct text image; /* the linked ELF file, which libbpf reads until the load */
 	struct bpf_object *bpf;
@@ -42,9 +41,9 @@ struct object {
 /* object.c: reads and links the definition's object. The caller closes it, even on a failure. */
 int object_open(struct object *o, const struct resolver *r);
 /* Loads the object. Call this once, after the layouts have their ids. */
-int object_load(struct object *o, const struct probe_maps *maps, struct diag *d);
-/* Takes a detached object out of the kernel. Accepts NULL. */
-void object_close(struct object *o);
+int object_load(struct attachment *a, const struct arming *arming, struct diag *d);
+/* Takes a detached object out of the kernel. */
+void object_close(struct attachment *a);
 bool program_has_place(const struct bpf_program *program);
 /* These collect libbpf's warnings on this thread, and add them to a refusal, which is returned. */
 void libbpf_log_begin(void);
@@ -54,7 +53,7 @@ int libbpf_log_explain(struct diag *d);
 int outputs_find(struct object *o, struct diag *d);
 /* Gives each call its id and its mask. */
 void calls_prepare(struct object *o);
-bool buffer_exists(const struct object *o, const char *name);
+bool map_is_buffer(const struct object *o, const struct bpf_map *map);
 
 /* maps.c: refuses the maps that cannot be made, and lists those that get files. */
 int maps_find(struct object *o, struct diag *d);

@@ -255,12 +255,11 @@ static int buffer_decode(struct object *o, struct buffer *b, struct btf *spare, 
 	return 0;
 }
 
-bool buffer_exists(const struct object *o, const char *name)
+bool map_is_buffer(const struct object *o, const struct bpf_map *map)
 {
-	for (size_t i = 0; i < o->result->buffer_count; i++)
-		if (streq(o->result->buffers[i].name, name))
-			return true;
-	return false;
+	if (bpf_map__type(map) == BPF_MAP_TYPE_PERF_EVENT_ARRAY)
+		return o->sends_to_perf;
+	return bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF;
 }
 
 static int buffers_find(struct object *o, struct diag *d)
@@ -268,25 +267,24 @@ static int buffers_find(struct object *o, struct diag *d)
 	struct bpf_map *map;
 
 	bpf_object__for_each_map(map, o->bpf) {
-		bool is_perf = bpf_map__type(map) == BPF_MAP_TYPE_PERF_EVENT_ARRAY;
 		struct buffer *b;
 
-		if (o->run ||
-		    (is_perf ? !o->sends_to_perf : bpf_map__type(map) != BPF_MAP_TYPE_RINGBUF))
+		if (o->program || !map_is_buffer(o, map))
 			continue;
 		b = arena_push(o->arena, o->result->buffers, o->result->buffer_count);
 		if (!b || !(b->name = arena_strdup(o->arena, bpf_map__name(map))))
 			return diag_no_memory(d);
 		if (!is_plain_name(b->name))
 			return diag_fail(d, EINVAL, 0, "\"%s\" cannot name a map", b->name);
-		b->is_perf = is_perf;
+		b->is_perf = bpf_map__type(map) == BPF_MAP_TYPE_PERF_EVENT_ARRAY;
 		b->fd = -1;
 	}
 	for (size_t i = 0; i < o->def->word_count; i++) {
 		const struct object_word *word = &o->def->words[i];
 		struct suggestion near = suggestion_for(word->name);
 
-		if (word->is_variable || buffer_exists(o, word->name))
+		map = bpf_object__find_map_by_name(o->bpf, word->name);
+		if (word->is_variable || (map && map_is_buffer(o, map)))
 			continue;
 		for (size_t n = 0; n < o->result->buffer_count; n++)
 			suggestion_offer(&near, o->result->buffers[n].name);

@@ -102,8 +102,8 @@ static int place_attach(struct object *o, struct bpf_program *program, const str
 
 	if (type == BPF_PROG_TYPE_KPROBE && *section == 'u') {
 		if (file_program_attach(o, program, arming, &cause))
-			return diag_fail(d, cause.code, o->column, "cannot attach %s to \"%s\": %s",
-					 name, section, cause.text);
+			return target_fail(o->def, d, cause.code, "cannot attach %s to \"%s\": %s",
+					   name, section, cause.text);
 		/* Only libbpf can tell a USDT program where its arguments are. */
 		if (!skip_prefix(section, "usdt"))
 			return 0;
@@ -127,7 +127,7 @@ static int place_attach(struct object *o, struct bpf_program *program, const str
 		return 0;
 	diag_set_errno(d, ret, "cannot attach %s to \"%s\"", name, section);
 	diag_append(d, "; a ? before its section leaves it out");
-	d->column = o->column;
+	d->column = o->def->target_column;
 	return libbpf_log_explain(d);
 }
 

@@ -78,7 +78,7 @@ static size_t section_named(const struct rewrite *r, const char *name)
 {
 	const Elf64_Shdr *h;
 
-	for (size_t i = 1; name && (h = section_header(r, i)); i++)
+	for (size_t i = 1; (h = section_header(r, i)); i++)
 		if (streq(elf_strptr(r->elf, r->section_names, h->sh_name) ?: "", name))
 			return i;
 	return 0;
@@ -248,39 +248,35 @@ static int code_move(struct rewrite *r, size_t section)
  * section a name, a count and the records. Each record starts with its offset. The linker wrote the
  * tables, so they need no checks.
  */
-static int ext_move(const struct rewrite *r)
+static void ext_move(const struct rewrite *r)
 {
-	const Elf_Data *strings = section_data(r, section_named(r, ".BTF"));
+	const struct btf_header *btf = section_data(r, section_named(r, ".BTF"))->d_buf;
 	const Elf_Data *ext = section_data(r, section_named(r, ".BTF.ext"));
 	const struct ext_header *h = ext->d_buf;
-	struct btf *btf;
 
-	if (ext->d_size < sizeof(*h))
-		return 0;
-	btf = btf__new(strings->d_buf, strings->d_size);
-	if (!btf)
-		return -errno;
+	if (!btf || ext->d_size < sizeof(*h))
+		return;
 	for (size_t i = 0; i < ARRAY_SIZE(h->tables); i++) {
 		void *table = ext->d_buf + h->length + h->tables[i].offset;
 		u32 *word = table, *end = table + h->tables[i].length;
+		const char *names = (const char *)btf + btf->hdr_len + btf->str_off;
 		size_t stride = word < end ? *word++ / sizeof(*word) : 0;
 
 		while (word < end) {
-			size_t section = section_named(r, btf__name_by_offset(btf, *word++));
+			size_t section = section_named(r, names + *word++);
 
 			for (u32 count = *word++; count; count--, word += stride)
 				*word = (i == 2 ? insn_moved : place_moved)(r, section, *word);
 		}
 	}
-	btf__free(btf);
-	return 0;
 }
 
 static int file_rewrite(struct rewrite *r)
 {
 	const Elf64_Shdr *h;
-	int ret = ext_move(r);
+	int ret = 0;
 
+	ext_move(r);
 	for (size_t i = 1; !ret && (h = section_header(r, i)); i++)
 		/* This reads every section, because libelf will write each at another offset. */
 		if (section_data(r, i)->d_size && (h->sh_flags & SHF_EXECINSTR))

@@ -167,16 +167,6 @@ static int own_resolve(struct resolver *r)
 	return needs_plans ? outputs_plan(r, object_of(a)) : 0;
 }
 
-static int own_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
-{
-	return object_load(object_of(a), &arming->maps, d);
-}
-
-static void own_release(struct attachment *a)
-{
-	object_close(object_of(a));
-}
-
 static void word_print(const char *word, struct text *out)
 {
 	text_putc(out, ' ');
@@ -188,7 +178,7 @@ static bool is_shown(const struct object *o, const struct bpf_map *map)
 	for (size_t i = 0; i < o->result->map_count; i++)
 		if (streq(o->result->maps[i].name, bpf_map__name(map)))
 			return true;
-	return bpf_map__is_internal(map) || buffer_exists(o, bpf_map__name(map));
+	return bpf_map__is_internal(map) || map_is_buffer(o, map);
 }
 
 /* Prints the object's programs, and all that it cannot have or show here. */
@@ -267,10 +257,10 @@ const struct source source_object = {
 	.print = own_print,
 	.name_print = own_name_print,
 	.resolve = own_resolve,
-	.prepare = own_prepare,
+	.prepare = object_load,
 	.attach = places_attach,
 	.detach = places_detach,
-	.release = own_release,
+	.release = object_close,
 	.missed = own_missed,
 	.sites_print = own_sites_print,
 };
