@@ -58,7 +58,7 @@ static int kprobe_site_add(struct resolver *r, struct site *site, struct site_co
 	return (site->line ? 0 : function_remarks_add(r, site->name)) ?: site_add(r, site, context);
 }
 
-int kprobe_resolve(struct resolver *r)
+static int kprobe_resolve(struct resolver *r)
 {
 	return feature_require(r->kernel, FEATURE_KPROBES, r->d) ?:
 		       kernel_spots_resolve(r, kprobe_site_add, false);
@@ -134,7 +134,7 @@ static bool is_multi(const struct attachment *a)
 	return a->hook.kind.attach_type == BPF_TRACE_KPROBE_MULTI;
 }
 
-int kprobe_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
+static int kprobe_prepare(struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	static const struct node bias = { NODE_CONSTANT, .number = ARCH_KPROBE_IP_BIAS };
 	static const struct node probed = { NODE_ARITHMETIC, &register_ip, &bias,
@@ -307,7 +307,7 @@ static int multi_link(struct attachment *a, int program_fd, bool at_return, size
 }
 
 /* The entry is attached first, so that every return that is seen has had one. */
-int kprobe_attach(struct attachment *a, const struct arming *arming, struct diag *d)
+static int kprobe_attach(struct attachment *a, const struct arming *arming, struct diag *d)
 {
 	struct event_group *g = arming->attacher->events;
 	struct kprobe *k = kprobe_of(a);
@@ -337,7 +337,7 @@ int kprobe_attach(struct attachment *a, const struct arming *arming, struct diag
 	return ret ? attach_refused(d, ret, "cannot arm the kprobe") : 0;
 }
 
-void kprobe_detach(struct attachment *a, const struct attacher *attacher)
+static void kprobe_detach(struct attachment *a, const struct attacher *attacher)
 {
 	kprobe_remove(attacher->events, &kprobe_of(a)->event);
 	kprobe_remove(attacher->events, &kprobe_of(a)->entry_event);
@@ -361,7 +361,7 @@ u64 kprobe_missed(const struct attachment *a, const char *event_misses)
 	return bpf_obj_get_info_by_fd(k->multi_fd, &info, &size) ? 0 : info.missed;
 }
 
-void kprobe_sites_print(const struct attachment *a, struct text *out)
+static void kprobe_sites_print(const struct attachment *a, struct text *out)
 {
 	const struct kprobe *k = kprobe_of(a);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* These are the operations of p and r probes, for a source that builds on them. */
+/* This is what a source needs that builds on the operations of p and r probes. */
 #pragma once
 
 #include "source/kprobe/events.h"
@@ -18,14 +18,9 @@ struct kprobe {
 	int multi_fd; /* one of its links; 0 if it has none */
 };
 
-int kprobe_resolve(struct resolver *r);
-int kprobe_prepare(struct attachment *a, const struct arming *arming, struct diag *d);
 size_t kprobe_sites_bytes(const struct attachment *a, const struct attacher *attacher);
 int kprobe_check(struct attachment *a, const struct arming *arming, struct diag *d);
-int kprobe_attach(struct attachment *a, const struct arming *arming, struct diag *d);
-void kprobe_detach(struct attachment *a, const struct attacher *attacher);
 u64 kprobe_missed(const struct attachment *a, const char *event_misses);
-void kprobe_sites_print(const struct attachment *a, struct text *out);
 
 /* The rest is about multi links, and is for any thread outside kernel_lock(). */
 /* Returns the bytes that the pool takes for so many functions, or 0 if this kernel has none. */

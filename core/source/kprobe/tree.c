@@ -37,8 +37,7 @@ struct via {
 	struct shared trees;
 	u32 is_return_id; /* as in a struct hook; 0 if the kernel has no sessions */
 	enum bpf_attach_type attach_type;
-	int programs[VIA_PARTS]; /* -1 for those that are not used */
-	bool is_loaded;
+	int entry_fd, main_fd; /* a session needs only the second, which is loaded last */
 	vec(int) links;
 	int users; /* how many attachments of the root are armed; the hooks are in while any is */
 	struct charge charge;
@@ -179,12 +178,12 @@ static int tree_resolve(struct resolver *r)
 	if (!feature_exists(r->kernel, FEATURE_MULTI))
 		return diag_fail(r->d, EOPNOTSUPP, 0,
 				 "a call tree needs kprobe-multi, which this kernel lacks");
-	if (kprobe_resolve(r))
+	if (source_kprobe.resolve(r))
 		return diag_code(r->d);
 	if (!r->result->attachment_count)
 		return 0;
 
-	*via = (struct via){ .programs = { -1, -1, -1 } };
+	*via = (struct via){ .entry_fd = -1, .main_fd = -1 };
 	via->is_return_id = feature_value(r->kernel, FEATURE_SESSION);
 	via->attach_type = via->is_return_id ? ATTACH_KPROBE_SESSION : BPF_TRACE_KPROBE_MULTI;
 	if (functions_find(r, via))
@@ -208,8 +207,8 @@ static void tree_release(struct attachment *a)
 
 	if (!via)
 		return;
-	for (int part = 0; part < VIA_PARTS; part++)
-		fd_close(&via->programs[part]);
+	fd_close(&via->entry_fd);
+	fd_close(&via->main_fd);
 	shared_close(&via->trees);
 	vec_free(&via->links);
 	charge_release(&via->charge);
@@ -222,11 +221,11 @@ static int tree_prepare(struct attachment *a, const struct arming *arming, struc
 	struct hook hook;
 	const struct program_spec spec = { a->plan, &hook, &arming->maps, NULL };
 
-	if (kprobe_prepare(a, arming, d))
+	if (source_kprobe.prepare(a, arming, d))
 		return diag_code(d);
 	a->hook.returned = &register_result;
 	a->hook.trees_fd = via->trees.fd;
-	if (via->is_loaded)
+	if (via->main_fd >= 0)
 		return 0;
 
 	tree_release(a);
@@ -237,17 +236,15 @@ static int tree_prepare(struct attachment *a, const struct arming *arming, struc
 		return diag_code(d);
 	hook.trees_fd = a->hook.trees_fd = via->trees.fd;
 	hook.is_return_id = via->is_return_id;
-	for (int part = 0; part < VIA_PARTS; part++) {
-		if ((part == VIA_SESSION) != !!via->is_return_id)
-			continue;
-		hook.kind = (struct program_kind){ "tracefs_via", BPF_PROG_TYPE_KPROBE,
-						   .attach_type = via->attach_type };
-		via->programs[part] = program_load_via(&spec, part, d);
-		if (via->programs[part] < 0)
-			return via->programs[part];
+	hook.kind = (struct program_kind){ "tracefs_via", BPF_PROG_TYPE_KPROBE,
+					   .attach_type = via->attach_type };
+	if (!via->is_return_id) {
+		via->entry_fd = program_load_via(&spec, VIA_ENTRY, d);
+		if (via->entry_fd < 0)
+			return via->entry_fd;
 	}
-	via->is_loaded = true;
-	return 0;
+	via->main_fd = program_load_via(&spec, via->is_return_id ? VIA_SESSION : VIA_RETURN, d);
+	return min(via->main_fd, 0);
 }
 
 static int link_make(struct via *via, size_t first, size_t count, enum via_part part)
@@ -263,7 +260,7 @@ static int link_make(struct via *via, size_t first, size_t count, enum via_part 
 		cookies[i] = via->functions[first + i % count].form;
 	}
 	if (link) {
-		*link = multi_link_make(via->programs[part], &sites);
+		*link = multi_link_make(part == VIA_ENTRY ? via->entry_fd : via->main_fd, &sites);
 		ret = min(*link, 0);
 		via->links.count -= !!ret;
 	}
@@ -307,14 +304,14 @@ static int tree_attach(struct attachment *a, const struct arming *arming, struct
 	}
 	if (ret)
 		return system_refused(d, ret, "the kernel refused the hooks for \"via\"");
-	return kprobe_attach(a, arming, d);
+	return source_kprobe.attach(a, arming, d);
 }
 
 static void tree_detach(struct attachment *a, const struct attacher *attacher)
 {
 	struct root *root = root_of(a);
 
-	kprobe_detach(a, attacher);
+	source_kprobe.detach(a, attacher);
 	if (root->uses_hooks && !--root->via->users)
 		while (root->via->links.count)
 			close(root->via->links.items[--root->via->links.count]);
@@ -335,7 +332,7 @@ static void tree_extend(struct attachment *a, const struct attachment *later, st
 		return;
 	room = arena_copy(arena, fresh->functions, bytes);
 	if (!room ||
-	    (via->is_loaded && fresh->hook_bytes > via->hook_bytes &&
+	    (via->main_fd >= 0 && fresh->hook_bytes > via->hook_bytes &&
 	     charge_add(&via->charge, fresh->hook_bytes - via->hook_bytes, "", &(struct diag){}))) {
 		via->refused += fresh->count - min(count, fresh->count);
 		return;
@@ -359,7 +356,7 @@ static void tree_extend(struct attachment *a, const struct attachment *later, st
 
 static void tree_sites_print(const struct attachment *a, struct text *out)
 {
-	kprobe_sites_print(a, out);
+	source_kprobe.sites_print(a, out);
 	if (root_of(a)->via->refused)
 		text_printf(out, "note the kernel has no hook in %zu of the functions to follow\n",
 			    root_of(a)->via->refused);
