@@ -98,7 +98,8 @@ static int clauses_check(struct resolver *r, struct checker *c)
 	const struct site_context *site = c->site;
 	struct module_uses *all = kernel_uses(r->kernel);
 	/* Every kind of probe but a kprobe keeps its own module from going. */
-	bool holds_module = site->module && !site_is(c, SITE_HAS_REGISTERS), uses_proto;
+	bool holds_module = site->module && !site_is(c, SITE_HAS_REGISTERS);
+	bool uses_proto;
 	int ret;
 
 	all->count = 0;

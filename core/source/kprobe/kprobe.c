@@ -321,7 +321,7 @@ static int kprobe_attach(struct attachment *a, const struct arming *arming, stru
 					 linked_count(a, arming->attacher));
 		return ret ? system_refused(d, ret, "the kernel refused the kprobes") : 0;
 	}
-	/* After a renewal, another of the probe's attachments may have the number of this place. */
+	/* All but a probe's first event have a number, which after a renewal may be taken. */
 	for (size_t number = arming->earlier_count + 1; number > 1; number++) {
 		path = kprobe_path(g, path_format("%.55s__%zu", arming->name, number));
 		if (kprobe_id(g, &path) < 0)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* This is what a source needs that builds on the operations of p and r probes. */
+/* Other sources build on these parts of p and r probes. */
 #pragma once
 
 #include "source/kprobe/events.h"
