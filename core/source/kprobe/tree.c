@@ -36,8 +36,8 @@ struct via {
 
 	struct shared trees;
 	u32 is_return_id; /* as in a struct hook; 0 if the kernel has no sessions */
-	int programs[VIA_PARTS]; /* -1 for those that are not used */
-	bool is_loaded;
+	enum bpf_attach_type attach_type;
+	int entry_fd, main_fd; /* a session needs only the second, which is loaded last */
 	vec(int) links;
 	int users; /* how many attachments of the root are armed; the hooks are in while any is */
 	struct charge charge;
@@ -178,13 +178,14 @@ static int tree_resolve(struct resolver *r)
 	if (!feature_exists(r->kernel, FEATURE_MULTI))
 		return diag_fail(r->d, EOPNOTSUPP, 0,
 				 "a call tree needs kprobe-multi, which this kernel lacks");
-	if (kprobe_resolve(r))
+	if (source_kprobe.resolve(r))
 		return diag_code(r->d);
 	if (!r->result->attachment_count)
 		return 0;
 
-	*via = (struct via){ .programs = { -1, -1, -1 } };
+	*via = (struct via){ .entry_fd = -1, .main_fd = -1 };
 	via->is_return_id = feature_value(r->kernel, FEATURE_SESSION);
+	via->attach_type = via->is_return_id ? ATTACH_KPROBE_SESSION : BPF_TRACE_KPROBE_MULTI;
 	if (functions_find(r, via))
 		return diag_code(r->d);
 	least = SLOTS_LEAST / SLOTS_PER_FUNCTION_AND_CPU / r->attacher->maps->host->cpu_count + 1;
@@ -200,18 +201,17 @@ static int tree_resolve(struct resolver *r)
 			  ((via->hook_bytes + sizeof(struct trees)) >> 20) + 1);
 }
 
-static void via_release(struct via *via)
+static void tree_release(struct attachment *a)
 {
-	for (int part = 0; part < VIA_PARTS; part++)
-		fd_close(&via->programs[part]);
+	struct via *via = root_of(a)->via;
+
+	if (!via)
+		return;
+	fd_close(&via->entry_fd);
+	fd_close(&via->main_fd);
 	shared_close(&via->trees);
 	vec_free(&via->links);
 	charge_release(&via->charge);
-}
-
-static enum bpf_attach_type attach_type(enum via_part part)
-{
-	return part == VIA_SESSION ? ATTACH_KPROBE_SESSION : BPF_TRACE_KPROBE_MULTI;
 }
 
 /* The first of a target's attachments to be prepared loads the via for all. */
@@ -221,14 +221,14 @@ static int tree_prepare(struct attachment *a, const struct arming *arming, struc
 	struct hook hook;
 	const struct program_spec spec = { a->plan, &hook, &arming->maps, NULL };
 
-	if (kprobe_prepare(a, arming, d))
+	if (source_kprobe.prepare(a, arming, d))
 		return diag_code(d);
 	a->hook.returned = &register_result;
 	a->hook.trees_fd = via->trees.fd;
-	if (via->is_loaded)
+	if (via->main_fd >= 0)
 		return 0;
 
-	via_release(via);
+	tree_release(a);
 	hook = a->hook;
 	if (return_frame_correct(arming->maps.instance->host->kernel, &hook, d) ||
 	    charge_add(&via->charge, via->hook_bytes, "following so many functions", d) ||
@@ -236,24 +236,22 @@ static int tree_prepare(struct attachment *a, const struct arming *arming, struc
 		return diag_code(d);
 	hook.trees_fd = a->hook.trees_fd = via->trees.fd;
 	hook.is_return_id = via->is_return_id;
-	for (int part = 0; part < VIA_PARTS; part++) {
-		if ((part == VIA_SESSION) != !!via->is_return_id)
-			continue;
-		hook.kind = (struct program_kind){ "tracefs_via", BPF_PROG_TYPE_KPROBE,
-						   .attach_type = attach_type(part) };
-		via->programs[part] = program_load_via(&spec, part, d);
-		if (via->programs[part] < 0)
-			return via->programs[part];
+	hook.kind = (struct program_kind){ "tracefs_via", BPF_PROG_TYPE_KPROBE,
+					   .attach_type = via->attach_type };
+	if (!via->is_return_id) {
+		via->entry_fd = program_load_via(&spec, VIA_ENTRY, d);
+		if (via->entry_fd < 0)
+			return via->entry_fd;
 	}
-	via->is_loaded = true;
-	return 0;
+	via->main_fd = program_load_via(&spec, via->is_return_id ? VIA_SESSION : VIA_RETURN, d);
+	return min(via->main_fd, 0);
 }
 
 static int link_make(struct via *via, size_t first, size_t count, enum via_part part)
 {
 	size_t linked = part == VIA_ENTRY ? count : max(count, via->linked_least);
 	u64 *addresses = calloc(2 * linked, sizeof(u64)), *cookies = addresses + linked;
-	const struct multi_link sites = { attach_type(part), part == VIA_RETURN, linked, addresses,
+	const struct multi_link sites = { via->attach_type, part == VIA_RETURN, linked, addresses,
 					  .cookies = cookies };
 	int *link = addresses ? vec_push(&via->links) : NULL, ret = -ENOMEM;
 
@@ -262,7 +260,7 @@ static int link_make(struct via *via, size_t first, size_t count, enum via_part 
 		cookies[i] = via->functions[first + i % count].form;
 	}
 	if (link) {
-		*link = multi_link_make(via->programs[part], &sites);
+		*link = multi_link_make(part == VIA_ENTRY ? via->entry_fd : via->main_fd, &sites);
 		ret = min(*link, 0);
 		via->links.count -= !!ret;
 	}
@@ -306,14 +304,14 @@ static int tree_attach(struct attachment *a, const struct arming *arming, struct
 	}
 	if (ret)
 		return system_refused(d, ret, "the kernel refused the hooks for \"via\"");
-	return kprobe_attach(a, arming, d);
+	return source_kprobe.attach(a, arming, d);
 }
 
 static void tree_detach(struct attachment *a, const struct attacher *attacher)
 {
 	struct root *root = root_of(a);
 
-	kprobe_detach(a, attacher);
+	source_kprobe.detach(a, attacher);
 	if (root->uses_hooks && !--root->via->users)
 		while (root->via->links.count)
 			close(root->via->links.items[--root->via->links.count]);
@@ -334,7 +332,7 @@ static void tree_extend(struct attachment *a, const struct attachment *later, st
 		return;
 	room = arena_copy(arena, fresh->functions, bytes);
 	if (!room ||
-	    (via->is_loaded && fresh->hook_bytes > via->hook_bytes &&
+	    (via->main_fd >= 0 && fresh->hook_bytes > via->hook_bytes &&
 	     charge_add(&via->charge, fresh->hook_bytes - via->hook_bytes, "", &(struct diag){}))) {
 		via->refused += fresh->count - min(count, fresh->count);
 		return;
@@ -356,15 +354,9 @@ static void tree_extend(struct attachment *a, const struct attachment *later, st
 		via->refused += via->count - front;
 }
 
-static void tree_release(struct attachment *a)
-{
-	if (root_of(a)->via)
-		via_release(root_of(a)->via);
-}
-
 static void tree_sites_print(const struct attachment *a, struct text *out)
 {
-	kprobe_sites_print(a, out);
+	source_kprobe.sites_print(a, out);
 	if (root_of(a)->via->refused)
 		text_printf(out, "note the kernel has no hook in %zu of the functions to follow\n",
 			    root_of(a)->via->refused);

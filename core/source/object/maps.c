@@ -7,7 +7,7 @@
 
 #include "base/number.h"
 #include "record/flatten.h"
-#include "source/object/internal.h"
+#include "source/object/object.h"
 
 #define STACK_HEAD_BYTES 32
 /* These types are newer than the headers of some systems. */
@@ -22,30 +22,23 @@ static bool is_storage(u32 type)
 	       type == BPF_MAP_TYPE_PERCPU_CGROUP_STORAGE || type == MAP_TYPE_CGRP_STORAGE;
 }
 
-/* Returns the BTF id of the section of global variables that a map holds, or 0 if it holds none. */
-static u32 map_section_id(const struct object *o, const struct bpf_map *map)
+/* Returns the section of global variables that a map holds, or NULL if it holds none. */
+static const struct btf_type *map_section(const struct btf *btf, const struct bpf_map *map)
 {
-	const struct btf *btf = bpf_object__btf(o->bpf);
+	u32 id = bpf_map__is_internal(map) ? bpf_map__btf_value_type_id(map) : 0;
+	const struct btf_type *t = id ? btf__type_by_id(btf, id) : NULL;
+	const char *name = t && btf_is_datasec(t) ? declared_name(btf, t) : "";
+	bool is_data = skip_prefix(name, ".bss") || skip_prefix(name, ".data") ||
+		       skip_prefix(name, ".rodata");
 
-	for (u32 id = 1; btf && bpf_map__is_internal(map) && id < btf__type_cnt(btf); id++) {
-		const struct btf_type *t = btf__type_by_id(btf, id);
-		const char *name = btf_is_datasec(t) ? declared_name(btf, t) : "";
-		bool is_data = skip_prefix(name, ".bss") || skip_prefix(name, ".data") ||
-			       skip_prefix(name, ".rodata");
-
-		if (is_data && !streq(name, TRACEFS_BPF_SECTION) &&
-		    bpf_object__find_map_by_name(o->bpf, name) == map)
-			return id;
-	}
-	return 0;
+	return is_data && !streq(name, TRACEFS_BPF_SECTION) ? t : NULL;
 }
 
 static int listed_add(struct object *o, const struct bpf_map *map)
 {
 	const struct btf *btf = bpf_object__btf(o->bpf);
-	u32 section = map_section_id(o, map);
-	const char *name = section ? declared_name(btf, btf__type_by_id(btf, section)) :
-				     bpf_map__name(map);
+	const struct btf_type *section = map_section(btf, map);
+	const char *name = section ? declared_name(btf, section) : bpf_map__name(map);
 	struct user_map *listed;
 
 	/* Global data loses its dot, which would hide the file, unless a map has that name. */
@@ -55,7 +48,7 @@ static int listed_add(struct object *o, const struct bpf_map *map)
 	    (bpf_map__is_internal(map) && !section) || !is_plain_name(name) ||
 	    strlen(name) + strlen(".json") > NAME_MAX)
 		return 0;
-	listed = arena_push(o->arena, o->listed, o->listed_count);
+	listed = arena_push(o->arena, o->result->maps, o->result->map_count);
 	if (!listed)
 		return -ENOMEM;
 	*listed = (struct user_map){
@@ -65,7 +58,7 @@ static int listed_add(struct object *o, const struct bpf_map *map)
 		.key_size = bpf_map__key_size(map),
 		.value_size = bpf_map__value_size(map),
 		.key_id = bpf_map__btf_key_type_id(map),
-		.value_id = section ?: bpf_map__btf_value_type_id(map),
+		.value_id = bpf_map__btf_value_type_id(map),
 		.has_frames = bpf_map__type(map) == BPF_MAP_TYPE_STACK_TRACE &&
 			      !(bpf_map__map_flags(map) & BPF_F_STACK_BUILD_ID),
 	};
@@ -83,7 +76,7 @@ int maps_find(struct object *o, struct diag *d)
 
 		if (++count > LIMIT_OBJECT_MAPS)
 			return diag_fail(d, E2BIG, 0, "%s has more maps than the limit of %d",
-					 o->use.path, LIMIT_OBJECT_MAPS);
+					 o->path, LIMIT_OBJECT_MAPS);
 		if (map_type_can_be_listed(type) && !bpf_map__value_size(map))
 			lacking = "value_size";
 		if (!bpf_map__max_entries(map) && type != BPF_MAP_TYPE_PERF_EVENT_ARRAY &&
@@ -94,7 +87,7 @@ int maps_find(struct object *o, struct diag *d)
 					 "the map %s has no size, which its own loader must set; "
 					 "add __uint(%s, N) to it",
 					 bpf_map__name(map), lacking);
-		if (!o->use.program && listed_add(o, map))
+		if (!o->program && listed_add(o, map))
 			return diag_no_memory(d);
 	}
 	return 0;
@@ -139,25 +132,22 @@ static size_t map_bytes(const struct bpf_map *map, size_t cpu_count)
 
 int maps_prepare(struct object *o, struct diag *d)
 {
-	size_t cpu_count = o->maps->host->cpu_count;
+	size_t cpu_count = o->attacher->maps->host->cpu_count;
 	struct bpf_map *map;
 
 	bpf_object__for_each_map(map, o->bpf) {
-		const char *what = arena_printf(o->arena, "the map %s", bpf_map__name(map));
+		const char *what = path_format("the map %s", bpf_map__name(map));
 		bool is_perf = bpf_map__type(map) == BPF_MAP_TYPE_PERF_EVENT_ARRAY;
-		u32 size = is_perf ? sizeof(u32) : 0;
-		/* A pinned map would outlast the mount. */
-		int ret = bpf_map__set_pin_path(map, NULL);
 
-		if (!ret && is_perf)
-			ret = bpf_map__set_max_entries(map,
-						       max(bpf_map__max_entries(map), cpu_count));
+		/* A pinned map would outlast the mount. No setter here can fail before the load. */
+		bpf_map__set_pin_path(map, NULL);
+		if (is_perf)
+			bpf_map__set_max_entries(map, max(bpf_map__max_entries(map), cpu_count));
 		/* A buffer may declare the type that it carries, which the kernel would refuse. */
-		if (!ret && (is_perf || bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF))
-			ret = bpf_map__set_key_size(map, size) ?:
-								 bpf_map__set_value_size(map, size);
-		if (ret || !what)
-			return diag_errno(d, ret ?: ENOMEM, "cannot prepare the object's maps");
+		if (is_perf || bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF) {
+			bpf_map__set_key_size(map, is_perf ? sizeof(u32) : 0);
+			bpf_map__set_value_size(map, is_perf ? sizeof(u32) : 0);
+		}
 		if (charge_add(&o->charge, map_bytes(map, cpu_count), what, d))
 			return diag_code(d);
 	}
@@ -166,13 +156,15 @@ int maps_prepare(struct object *o, struct diag *d)
 
 void maps_loaded(struct object *o)
 {
-	for (struct buffer *b = o->buffers; b && b < o->buffers + o->buffer_count; b++) {
+	const struct resolution *r = o->result;
+
+	for (struct buffer *b = r->buffers; b && b < r->buffers + r->buffer_count; b++) {
 		const struct bpf_map *map = bpf_object__find_map_by_name(o->bpf, b->name);
 
 		b->fd = bpf_map__fd(map);
 		b->ring_size = bpf_map__max_entries(map);
 	}
-	for (struct user_map *m = o->listed; m && m < o->listed + o->listed_count; m++) {
+	for (struct user_map *m = r->maps; m && m < r->maps + r->map_count; m++) {
 		const char *section = path_format(".%s", m->name);
 
 		m->fd = bpf_map__fd(bpf_object__find_map_by_name(o->bpf, m->name) ?:
@@ -189,8 +181,7 @@ static u8 *variable_find(const struct object *o, struct suggestion *near, struct
 	struct bpf_map *map;
 
 	bpf_object__for_each_map(map, o->bpf) {
-		u32 id = map_section_id(o, map);
-		const struct btf_type *section = id ? btf__type_by_id(btf, id) : NULL;
+		const struct btf_type *section = map_section(btf, map);
 		size_t size = 0;
 		u8 *data = section ? (u8 *)bpf_map__initial_value(map, &size) : NULL;
 
