@@ -20,11 +20,6 @@ int mount_lock_init(struct mount_lock *m)
 	return m->wanted_fd < 0 ? -errno : 0;
 }
 
-void mount_lock_destroy(struct mount_lock *m)
-{
-	fd_close(&m->wanted_fd);
-}
-
 static void mount_lock_wait(struct mount_lock *m, bool ask)
 {
 	u64 ticket;

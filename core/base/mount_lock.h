@@ -19,7 +19,6 @@ struct mount_lock {
 
 /* Nobody holds a new mount lock. Returns 0 or a negative errno. */
 int mount_lock_init(struct mount_lock *m);
-void mount_lock_destroy(struct mount_lock *m);
 
 void mount_lock(struct mount_lock *m);
 void mount_unlock(struct mount_lock *m);

@@ -7,11 +7,14 @@
 #include <linux/magic.h>
 #include <signal.h>
 #include <sys/vfs.h>
+#include <utlist.h>
 
 #include "base/escape.h"
+#include "bpf/cgroups.h"
 #include "bpf/programs.h"
 #include "host/host.h"
 #include "kernel/system.h"
+#include "process/cgroup_names.h"
 
 #define RING_BYTES (512 << 10)
 /* The kernel gives the root of the hierarchy this id. */
@@ -27,7 +30,24 @@ struct live_cgroup {
 	char container_id[CONTAINER_ID_LENGTH + 1];
 	char *path, *container, *root;
 	size_t size;
+	struct live_cgroup *prev, *next;
 };
+
+static struct {
+	pthread_mutex_t lock; /* guards all but the watch and the job */
+	struct host *host;
+	int top_fd, ring_fd, links[2];
+	struct ring_buffer *ring;
+	struct charge charge;
+	u64 events_handled; /* of host_state.cgroup_events; any thread may load this */
+	struct inspector inspector;
+	struct live_cgroup *live;
+	vec(u64) gone; /* the ids of the last that have gone, as a ring */
+	size_t gone_count;
+	struct cgroup_choice *choices[CHOICE_SLOTS];
+	struct watch watch;
+	struct job job;
+} all = { PTHREAD_MUTEX_INITIALIZER, .top_fd = -1, .ring_fd = -1, .links = { -1, -1 } };
 
 int cgroup_open(const char *path, struct diag *d)
 {
@@ -81,34 +101,34 @@ static bool choice_has(const struct cgroup_choice *c, const struct live_cgroup *
 }
 
 /* Says whether the choice in that slot has the cgroup. Returns whether that is a change. */
-static bool chosen_set(struct cgroups *all, struct live_cgroup *g, u32 slot, bool is_chosen)
+static bool chosen_set(struct live_cgroup *g, u32 slot, bool is_chosen)
 {
 	if (g->is_chosen[slot] == is_chosen)
 		return false;
 	g->is_chosen[slot] = is_chosen;
-	__atomic_add_fetch(&all->choices[slot]->count, is_chosen ? 1 : -1, __ATOMIC_RELEASE);
+	__atomic_add_fetch(&all.choices[slot]->count, is_chosen ? 1 : -1, __ATOMIC_RELEASE);
 	return true;
 }
 
-static bool choices_judge(struct cgroups *all, struct live_cgroup *g, bool is_there)
+static bool choices_judge(struct live_cgroup *g, bool is_there)
 {
 	bool has_changed = false;
 
 	for (u32 slot = 0; slot < CHOICE_SLOTS; slot++)
-		if (all->choices[slot])
-			has_changed |= chosen_set(all, g, slot,
-						  is_there && choice_has(all->choices[slot], g));
+		if (all.choices[slot])
+			has_changed |=
+				chosen_set(g, slot, is_there && choice_has(all.choices[slot], g));
 	return has_changed;
 }
 
-static void entry_delete(struct host *h, u64 id)
+static void entry_delete(u64 id)
 {
-	if (!bpf_map_delete_elem(h->maps.cgroups_fd, &id))
+	if (!bpf_map_delete_elem(all.host->maps.cgroups_fd, &id))
 		budget_give(entry_bytes());
 }
 
 /* A cgroup that is left with no entry has its hits counted as missed, where they need one. */
-static void entry_write(struct host *h, struct live_cgroup *g)
+static void entry_write(struct live_cgroup *g)
 {
 	struct cgroup_entry entry = { .unit = "-" };
 	char unit[NAME_MAX + 1];
@@ -124,36 +144,28 @@ static void entry_write(struct host *h, struct live_cgroup *g)
 	if (!g->has_entry && !budget_take(entry_bytes(), CLAIM_PASSING))
 		return;
 	policy = preemption_hold();
-	g->has_entry = !bpf_map_update_elem(h->maps.cgroups_fd, &g->id, &entry, BPF_ANY);
+	g->has_entry = !bpf_map_update_elem(all.host->maps.cgroups_fd, &g->id, &entry, BPF_ANY);
 	if (!g->has_entry) {
-		bpf_map_delete_elem(h->maps.cgroups_fd, &g->id);
+		bpf_map_delete_elem(all.host->maps.cgroups_fd, &g->id);
 		budget_give(entry_bytes());
 	}
 	preemption_release(policy);
 }
 
-static struct live_cgroup **live_find(const struct cgroups *all, u64 id)
-{
-	vec_for_each(g, &all->live)
-		if ((*g)->id == id)
-			return g;
-	return NULL;
-}
-
 /* A cgroup beneath a container's own has the name that was read for that. */
-static void container_find(struct cgroups *all, const char *path, struct container *out)
+static void container_find(const char *path, struct container *out)
 {
 	size_t length = container_of_path(path, out);
 
 	if (!*out->id)
 		return;
-	vec_for_each(g, &all->live) {
-		if (!path[length] || strncmp((*g)->path, path, length) != 0 || (*g)->path[length])
+	for (struct live_cgroup *g = all.live; g; g = g->next) {
+		if (!path[length] || strncmp(g->path, path, length) != 0 || g->path[length])
 			continue;
-		snprintf(out->name, sizeof(out->name), "%s", (*g)->container);
+		snprintf(out->name, sizeof(out->name), "%s", g->container);
 		return;
 	}
-	container_read(&all->inspector, "", path, out);
+	container_read(&all.inspector, "", path, out);
 }
 
 /* The loop takes this signal for news that the instances have to catch up with. */
@@ -162,24 +174,23 @@ static void scopes_changed(void)
 	kill(getpid(), SIGIO);
 }
 
-static void cgroup_came(struct host *h, u64 id, const char *path)
+static void cgroup_came(u64 id, const char *path)
 {
-	struct cgroups *all = &h->cgroups;
-	struct live_cgroup *g, **known = live_find(all, id);
 	struct container container;
+	struct live_cgroup *g;
 	bool is_chosen;
 	size_t size;
 
-	if (known) {
-		(*known)->is_seen = true;
+	LL_SEARCH_SCALAR(all.live, g, id, id);
+	if (g) {
+		g->is_seen = true;
 		return;
 	}
-	container_find(all, path, &container);
+	container_find(path, &container);
 	size = sizeof(*g) + strlen(path) + strlen(container.name) + strlen(container.root) + 3;
 	g = budget_realloc(NULL, 0, size);
-	if (!g || vec_add(&all->live, g)) {
-		budget_free(g, size);
-		store_release(&host_state(h)->cgroups_dropped, true);
+	if (!g) {
+		store_release(&host_state(all.host)->cgroups_dropped, true);
 		return;
 	}
 	*g = (struct live_cgroup){ id, .is_seen = true, .path = (char *)(g + 1), .size = size };
@@ -187,43 +198,42 @@ static void cgroup_came(struct host *h, u64 id, const char *path)
 	g->root = stpcpy(g->container, container.name) + 1;
 	stpcpy(g->root, container.root);
 	stpcpy(g->container_id, container.id);
-	is_chosen = choices_judge(all, g, true);
-	entry_write(h, g);
+	DL_APPEND(all.live, g);
+	is_chosen = choices_judge(g, true);
+	entry_write(g);
 	if (is_chosen)
 		scopes_changed();
 }
 
-static void cgroup_went(struct host *h, struct live_cgroup **slot)
+static void cgroup_went(struct live_cgroup *g)
 {
-	struct cgroups *all = &h->cgroups;
-	struct live_cgroup *g = *slot;
-	size_t at = all->gone_count % LIMIT_GONE_CGROUPS;
+	size_t at = all.gone_count % LIMIT_GONE_CGROUPS;
 
-	if (choices_judge(all, g, false))
+	if (choices_judge(g, false))
 		scopes_changed();
-	if (at < all->gone.count)
-		cgroup_names_forget(all->gone.items[at]);
-	if (at < all->gone.count || vec_push(&all->gone)) {
-		all->gone.items[at] = g->id;
-		if (all->gone_count++ >= GONE_ENTRIES)
-			entry_delete(h, all->gone.items[(at - GONE_ENTRIES) % LIMIT_GONE_CGROUPS]);
+	if (at < all.gone.count)
+		cgroup_names_forget(all.gone.items[at]);
+	if (at < all.gone.count || vec_push(&all.gone)) {
+		all.gone.items[at] = g->id;
+		if (all.gone_count++ >= GONE_ENTRIES)
+			entry_delete(all.gone.items[(at - GONE_ENTRIES) % LIMIT_GONE_CGROUPS]);
 	} else {
-		entry_delete(h, g->id);
+		entry_delete(g->id);
 	}
-	*slot = all->live.items[--all->live.count];
+	DL_DELETE(all.live, g);
 	budget_free(g, g->size);
 }
 
-static int event_handle(void *host, void *data, size_t size)
+static int event_handle(void *context, void *data, size_t size)
 {
 	const struct cgroup_event *event = data;
-	struct host *h = host;
-	struct live_cgroup **g;
+	struct live_cgroup *g;
 
+	LL_SEARCH_SCALAR(all.live, g, id, event->id);
 	if (!event->is_removal)
-		cgroup_came(h, event->id, event->path);
-	else if ((g = live_find(&h->cgroups, event->id)))
-		cgroup_went(h, g);
+		cgroup_came(event->id, event->path);
+	else if (g)
+		cgroup_went(g);
 	return 0;
 }
 
@@ -252,149 +262,122 @@ static void subtree_visit(int fd, char path[PATH_MAX], cgroup_visitor *visit, vo
 	closedir(folder);
 }
 
-static void scan_visit(void *host, int fd, const char *path)
+static void scan_visit(void *context, int fd, const char *path)
 {
-	struct stat st;
+	u64 id = inode_at(fd, "");
 
-	if (!fstat(fd, &st))
-		cgroup_came(host, st.st_ino, path);
+	if (id)
+		cgroup_came(id, path);
 }
 
-static void hierarchy_scan(struct host *h)
+static void hierarchy_scan(void)
 {
-	struct cgroups *all = &h->cgroups;
 	char path[PATH_MAX] = "";
+	struct live_cgroup *g, *next;
 
-	vec_for_each(g, &all->live)
-		(*g)->is_seen = false;
-	subtree_visit(openat(all->top_fd, ".", O_RDONLY | O_CLOEXEC), path, scan_visit, h);
-	for (size_t i = all->live.count; i--;) {
-		const struct live_cgroup *g = all->live.items[i];
-		struct stat st;
-
-		/* The scan may also have missed it for want of a descriptor. */
-		if (!g->is_seen &&
-		    (fstatat(all->top_fd, g->path + 1, &st, AT_EMPTY_PATH) || st.st_ino != g->id))
-			cgroup_went(h, &all->live.items[i]);
-	}
+	DL_FOREACH(all.live, g)
+		g->is_seen = false;
+	subtree_visit(openat(all.top_fd, ".", O_RDONLY | O_CLOEXEC), path, scan_visit, NULL);
+	/* The scan may also have missed one for want of a descriptor. */
+	DL_FOREACH_SAFE(all.live, g, next)
+		if (!g->is_seen && inode_at(all.top_fd, g->path + 1) != g->id)
+			cgroup_went(g);
 }
 
 /* The count is read first, so each event that it includes is in the ring or has set the flag. */
-static void events_handle(struct host *h)
+static void events_handle(void)
 {
-	struct cgroups *all = &h->cgroups;
-	u64 events = load_acquire(&host_state(h)->cgroup_events);
-	bool has_gap = __atomic_exchange_n(&host_state(h)->cgroups_dropped, 0, __ATOMIC_SEQ_CST);
+	struct host_state *state = host_state(all.host);
+	u64 events = load_acquire(&state->cgroup_events);
+	bool has_gap = __atomic_exchange_n(&state->cgroups_dropped, 0, __ATOMIC_SEQ_CST);
 
-	ring_buffer__consume(all->ring);
+	ring_buffer__consume(all.ring);
 	if (has_gap)
-		hierarchy_scan(h);
-	inspector_end(&all->inspector);
-	store_release(&all->events_handled, events);
+		hierarchy_scan();
+	inspector_end(&all.inspector);
+	store_release(&all.events_handled, events);
 }
 
-static bool is_behind(struct cgroup_learner *learner)
+static bool is_behind(void)
 {
-	const struct host *h = container_of(learner, struct host, cgroups.learner);
-
-	return load_acquire(&h->cgroups.events_handled) !=
-	       load_acquire(&host_state(h)->cgroup_events);
+	return load_acquire(&all.events_handled) !=
+	       load_acquire(&host_state(all.host)->cgroup_events);
 }
 
-static void catch_up(struct cgroup_learner *learner)
+static void catch_up(void)
 {
-	struct host *h = container_of(learner, struct host, cgroups.learner);
-
-	hold_mutex(&h->cgroups.lock);
-	events_handle(h);
+	hold_mutex(&all.lock);
+	events_handle();
 }
 
 static void job_run(struct job *job)
 {
-	catch_up(&container_of(job, struct cgroups, job)->learner);
+	catch_up();
 }
 
 /* The watch fires once, and is set again when the job has ended. */
 static void ring_ready(struct watch *watch)
 {
-	struct host *h = container_of(watch, struct host, cgroups.watch);
-
-	worker_submit(h->pool, &h->cgroups.job);
+	worker_submit(all.host->pool, &all.job);
 }
 
 static void job_finish(struct job *job)
 {
-	struct host *h = container_of(job, struct host, cgroups.job);
-
-	watch_once(h->epoll_fd, h->cgroups.ring_fd, &h->cgroups.watch);
+	watch_once(all.host->epoll_fd, all.ring_fd, &all.watch);
 }
 
-static void following_end(struct cgroups *all)
+static void following_end(void)
 {
-	fd_close(&all->links[0]);
-	fd_close(&all->links[1]);
-	ring_buffer__free(all->ring);
-	all->ring = NULL;
-	fd_close(&all->ring_fd);
-	fd_close(&all->top_fd);
-	charge_release(&all->charge);
+	fd_close(&all.links[0]);
+	fd_close(&all.links[1]);
+	ring_buffer__free(all.ring);
+	all.ring = NULL;
+	fd_close(&all.ring_fd);
+	fd_close(&all.top_fd);
+	charge_release(&all.charge);
 }
 
 static int following_begin(struct host *h, struct diag *d)
 {
-	struct cgroups *all = &h->cgroups;
-	struct stat st;
+	static const struct cgroup_learner learner = { is_behind, catch_up };
 
-	all->top_fd = cgroup_open(".", d);
-	if (all->top_fd < 0 || fstat(all->top_fd, &st) || st.st_ino != ROOT_ID)
+	all.host = h;
+	all.top_fd = cgroup_open(".", d);
+	if (inode_at(all.top_fd, "") != ROOT_ID)
 		return diag_fail(d, ENOENT, 0, NO_HIERARCHY);
-	if (charge_add(&all->charge, RING_BYTES, "the news of cgroups", d))
+	if (charge_add(&all.charge, RING_BYTES, "the news of cgroups", d))
 		return diag_code(d);
-	all->ring_fd = map_create(BPF_MAP_TYPE_RINGBUF, "tracefs_cgroups", 0, 0, RING_BYTES, 0, d);
-	if (all->ring_fd < 0)
-		return all->ring_fd;
-	for (size_t is_removal = 0; is_removal < ARRAY_SIZE(all->links); is_removal++)
-		if ((all->links[is_removal] =
-			     cgroups_announce(&h->maps, all->ring_fd, is_removal, d)) < 0)
+	all.ring_fd = map_create(BPF_MAP_TYPE_RINGBUF, "tracefs_cgroups", 0, 0, RING_BYTES, 0, d);
+	if (all.ring_fd < 0)
+		return all.ring_fd;
+	for (size_t is_removal = 0; is_removal < ARRAY_SIZE(all.links); is_removal++)
+		if ((all.links[is_removal] =
+			     cgroups_announce(&h->maps, all.ring_fd, is_removal, d)) < 0)
 			return diag_code(d);
-	all->learner = (struct cgroup_learner){ is_behind, catch_up };
-	all->job = (struct job){ JOB_CGROUPS, job_run, .finish = job_finish };
-	all->watch.ready = ring_ready;
-	all->ring = ring_buffer__new(all->ring_fd, event_handle, h, NULL);
-	if (!all->ring || watch_once(h->epoll_fd, all->ring_fd, &all->watch))
+	all.job = (struct job){ JOB_CGROUPS, job_run, .finish = job_finish };
+	all.watch.ready = ring_ready;
+	all.ring = ring_buffer__new(all.ring_fd, event_handle, NULL, NULL);
+	if (!all.ring || watch_once(h->epoll_fd, all.ring_fd, &all.watch))
 		return system_refused(d, errno, "cannot follow the cgroups");
 	/* A hit that belongs to no cgroup has the id 0. */
-	entry_write(h, &(struct live_cgroup){ .path = "", .container = "" });
+	entry_write(&(struct live_cgroup){ .path = "", .container = "" });
 	/* The cgroups that are there already are found as those are whose events were dropped. */
-	store_release(&host_state(h)->cgroups_dropped, true);
-	events_handle(h);
-	cgroup_names_learn_by(&all->learner);
+	store_release(&host_state(all.host)->cgroups_dropped, true);
+	events_handle();
+	cgroup_names_learn_by(&learner);
 	return 0;
 }
 
 int cgroups_follow(struct host *h, struct diag *d)
 {
-	struct cgroups *all = &h->cgroups;
 	int ret = 0;
 
-	hold_mutex(&all->lock);
-	if (all->ring)
-		events_handle(h);
+	hold_mutex(&all.lock);
+	if (all.ring)
+		events_handle();
 	else if ((ret = following_begin(h, d)))
-		following_end(all);
+		following_end();
 	return ret;
-}
-
-void cgroups_close(struct host *h)
-{
-	struct cgroups *all = &h->cgroups;
-
-	following_end(all);
-	cgroup_names_learn_by(NULL);
-	vec_for_each(g, &all->live)
-		budget_free(*g, (*g)->size);
-	vec_free(&all->live);
-	vec_free(&all->gone);
 }
 
 /* As in the runtimes' own commands, a name goes before the start of an id. */
@@ -405,13 +388,13 @@ int cgroups_look_up(struct host *h, struct cgroup_choice *c, struct diag *d)
 
 	if (cgroups_follow(h, d))
 		return diag_code(d);
-	hold_mutex(&h->cgroups.lock);
-	vec_for_each(g, &h->cgroups.live) {
-		is_name |= streq((*g)->container, c->name);
-		if (!skip_prefix((*g)->container_id, c->name))
+	hold_mutex(&all.lock);
+	for (struct live_cgroup *g = all.live; g; g = g->next) {
+		is_name |= streq(g->container, c->name);
+		if (!skip_prefix(g->container_id, c->name))
 			continue;
-		is_ambiguous |= *id && !streq(id, (*g)->container_id);
-		id = (*g)->container_id;
+		is_ambiguous |= *id && !streq(id, g->container_id);
+		id = g->container_id;
 	}
 	snprintf(c->id, sizeof(c->id), "%s", is_name ? "" : id);
 	if (is_ambiguous && !is_name)
@@ -422,29 +405,27 @@ int cgroups_look_up(struct host *h, struct cgroup_choice *c, struct diag *d)
 	return 0;
 }
 
-void cgroups_choose(struct host *h, struct cgroup_choice *c, const struct cgroup_choice *wanted)
+void cgroups_choose(struct cgroup_choice *c, const struct cgroup_choice *wanted)
 {
-	struct cgroups *all = &h->cgroups;
-
 	if (!wanted && !c->slot)
 		return;
-	hold_mutex(&all->lock);
-	while (!c->slot || (all->choices[c->slot] && all->choices[c->slot] != c))
+	hold_mutex(&all.lock);
+	while (!c->slot || (all.choices[c->slot] && all.choices[c->slot] != c))
 		c->slot++;
-	all->choices[c->slot] = c;
+	all.choices[c->slot] = c;
 	if (wanted) {
 		c->is_of_units = wanted->is_of_units;
 		c->name = wanted->name;
 		memcpy(c->id, wanted->id, sizeof(c->id));
 	}
-	vec_for_each(g, &all->live)
-		if (chosen_set(all, *g, c->slot, wanted && choice_has(c, *g)))
-			entry_write(h, *g);
+	for (struct live_cgroup *g = all.live; g; g = g->next)
+		if (chosen_set(g, c->slot, wanted && choice_has(c, g)))
+			entry_write(g);
 	/* The entries of those that have gone say what an earlier choice had. */
-	for (size_t i = 0; i < min(all->gone_count, GONE_ENTRIES); i++)
-		entry_delete(h, all->gone.items[(all->gone_count - 1 - i) % LIMIT_GONE_CGROUPS]);
+	for (size_t i = 0; i < min(all.gone_count, GONE_ENTRIES); i++)
+		entry_delete(all.gone.items[(all.gone_count - 1 - i) % LIMIT_GONE_CGROUPS]);
 	if (!wanted) {
-		all->choices[c->slot] = NULL;
+		all.choices[c->slot] = NULL;
 		c->slot = 0;
 	}
 }
@@ -468,17 +449,17 @@ void cgroup_processes(int fd, pid_list *out)
 	subtree_visit(fd, (char[PATH_MAX]){ "" }, processes_add, out);
 }
 
-void cgroups_users(struct host *h, const struct cgroup_choice *c, struct users *out)
+void cgroups_users(const struct cgroup_choice *c, struct users *out)
 {
-	hold_mutex(&h->cgroups.lock);
-	vec_for_each(g, &h->cgroups.live) {
+	hold_mutex(&all.lock);
+	for (struct live_cgroup *g = all.live; g; g = g->next) {
 		int fd __cleanup(fd_close) = -1;
 
-		if (c->slot ? !(*g)->is_chosen[c->slot] : !choice_has(c, *g))
+		if (c->slot ? !g->is_chosen[c->slot] : !choice_has(c, g))
 			continue;
-		fd = openat(h->cgroups.top_fd, (*g)->path + 1, O_PATH | O_CLOEXEC);
-		processes_add(&out->pids, fd, (*g)->path);
-		if (*(*g)->root)
-			text_add(&out->roots, (*g)->root, strlen((*g)->root) + 1);
+		fd = openat(all.top_fd, g->path + 1, O_PATH | O_CLOEXEC);
+		processes_add(&out->pids, fd, g->path);
+		if (*g->root)
+			text_add(&out->roots, g->root, strlen(g->root) + 1);
 	}
 }

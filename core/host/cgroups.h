@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Names every cgroup, from the first need until the mount ends.
+ * Names every cgroup, from the first need until the daemon ends.
  *
  * A program announces each new cgroup with its path. The daemon then reads the container's name at
  * once, while the runtime's files are there. It keeps the names for the printers
@@ -13,10 +13,6 @@
  */
 #pragma once
 
-#include "base/events.h"
-#include "base/worker.h"
-#include "bpf/cgroups.h"
-#include "process/cgroup_names.h"
 #include "process/container.h"
 #include "process/users.h"
 
@@ -31,38 +27,19 @@ struct cgroup_choice {
 	size_t count; /* how many cgroups it has; any thread may load this */
 };
 
-struct cgroups {
-	pthread_mutex_t lock; /* guards all but the job */
-	struct cgroup_learner learner;
-	int top_fd, ring_fd, links[2];
-	struct ring_buffer *ring;
-	struct charge charge;
-	u64 events_handled; /* of host_state.cgroup_events; any thread may load this */
-	struct inspector inspector;
-	vec(struct live_cgroup *) live;
-	vec(u64) gone; /* the ids of the last that have gone, as a ring */
-	size_t gone_count;
-	struct cgroup_choice *choices[CHOICE_SLOTS];
-
-	struct watch watch;
-	struct job job;
-};
-
 #define NO_HIERARCHY                                                                               \
 	"names come from the machine's whole hierarchy of cgroups, of version 2, and that is not " \
 	"mounted at /sys/fs/cgroup"
 
 /* Begins to name the cgroups, unless that has been done. -ENOENT means NO_HIERARCHY. */
 int cgroups_follow(struct host *h, struct diag *d);
-/* Call this once the pool has ended. */
-void cgroups_close(struct host *h);
 
 /* Fills in a choice that is not in use. It refuses the start of several containers' ids. */
 int cgroups_look_up(struct host *h, struct cgroup_choice *c, struct diag *d);
 /* Puts c in use with what "wanted" says, or if that is NULL takes it out of use. */
-void cgroups_choose(struct host *h, struct cgroup_choice *c, const struct cgroup_choice *wanted);
+void cgroups_choose(struct cgroup_choice *c, const struct cgroup_choice *wanted);
 /* Appends the processes of a choice, and the roots that its containers are about to have. */
-void cgroups_users(struct host *h, const struct cgroup_choice *c, struct users *out);
+void cgroups_users(const struct cgroup_choice *c, struct users *out);
 
 /* Opens a cgroup, given its folder or its path in the hierarchy, and returns the descriptor. */
 int cgroup_open(const char *path, struct diag *d);

@@ -360,16 +360,11 @@ int host_open(struct host *h, const struct settings *settings, struct diag *d)
 	int ret;
 
 	*h = (struct host){ .settings = *settings,
-			    .epoll_fd = -1,
 			    .scope = SCOPE_INIT,
-			    .cgroups = { PTHREAD_MUTEX_INITIALIZER, .top_fd = -1, .ring_fd = -1,
-					 .links = { -1, -1 } },
 			    .unwinder_start_lock = PTHREAD_MUTEX_INITIALIZER,
 			    .dicts = { PTHREAD_MUTEX_INITIALIZER, .cpu_count = cpu_count },
 			    .global_pid_fd = -1,
-			    .spawns_fd = -1,
-			    .uevent_fd = -1,
-			    .lease_fd = -1 };
+			    .spawns_fd = -1 };
 	libbpf_set_print(NULL);
 	clock_offset_read();
 	inspectors_start(inspectors_exclude, h);
@@ -385,7 +380,7 @@ int host_open(struct host *h, const struct settings *settings, struct diag *d)
 	/* A process's first stack is at the top of the addresses that its code can have. */
 	h->maps.code_mask = ~0ULL >> __builtin_clzl(getauxval(AT_RANDOM));
 	if (feature_require(h->kernel, FEATURE_FLOOR, d) || budget_settle(&h->settings, d) ||
-	    charge_add(&h->charge, DAEMON_BYTES, "the daemon", d) ||
+	    charge_add(&(struct charge){}, DAEMON_BYTES, "the daemon", d) ||
 	    host_maps_open(&h->maps, cpu_count, d) || sizes_check(&h->settings, d))
 		return diag_code(d);
 	budget_keep_at(&host_state(h)->memory);
@@ -397,28 +392,9 @@ int host_open(struct host *h, const struct settings *settings, struct diag *d)
 	return pids_open(h, d) ?: mount_scope_open(h, d);
 }
 
-void host_close(struct host *h)
+void host_stop(struct host *h)
 {
 	worker_free(h->prompt);
 	worker_free(h->pool);
-	ring_buffer__free(h->alarm);
-	scope_set_all(h, &h->scope);
-	cgroups_close(h);
 	inspectors_stop();
-	budget_keep_at(NULL);
-	unwinder_free(h->unwinder);
-	scope_maps_close(&h->scope.maps);
-	fd_close(&h->global_pid_fd);
-	fd_close(&h->spawns_fd);
-	vec_free(&h->excluded);
-	vec_free(&h->arrivals);
-	host_maps_close(&h->maps);
-	ksyms_put(h->ksyms);
-	usyms_free(h->usyms);
-	kernel_free(h->kernel);
-	fd_close(&h->uevent_fd);
-	fd_close(&h->lease_fd);
-	charge_release(&h->charge);
-	fd_close(&h->epoll_fd);
-	mount_lock_destroy(&h->lock);
 }

@@ -2,10 +2,13 @@
 /*
  * The host holds what all instances of a mount share.
  *
+ * Ownership: a daemon serves one mount, so its exit releases the host's memory and descriptors.
  * Threads: a member needs the mount lock unless its comment says otherwise.
  */
 #pragma once
 
+#include "base/events.h"
+#include "base/worker.h"
 #include "host/scope.h"
 #include "host/settings.h"
 #include "host/unwinder.h"
@@ -21,12 +24,10 @@ struct host {
 	struct worker *pool; /* runs all slow work but commands */
 	struct worker *prompt; /* runs stop, start and mark while a control thread is busy */
 	struct dicts dicts;
-	struct charge charge;
 	struct kernel *kernel;
 	struct usyms *usyms;
 	pthread_mutex_t unwinder_start_lock;
 	struct unwinder *unwinder; /* NULL until needed, and if the kernel cannot walk stacks */
-	struct cgroups cgroups;
 	struct host_maps maps;
 	struct scope scope; /* the scope that the mount options set */
 	int spawns_fd; /* the link that excludes inspectors; -1 until there is one */
@@ -57,9 +58,9 @@ static inline struct host_state *host_state(const struct host *h)
 	return h->maps.state.memory;
 }
 
-/* Call both without the mount lock, and close the host even if it failed to open. */
+/* Call both without the mount lock, and stop the host even if it failed to open. */
 int host_open(struct host *h, const struct settings *settings, struct diag *d);
-void host_close(struct host *h);
+void host_stop(struct host *h);
 
 /* The next three take the mount lock. The first loads h->ksyms. */
 int host_symbols_load(struct host *h, struct diag *d);

@@ -14,7 +14,7 @@
 static void scope_commit(struct host *h, struct scope *s, struct scope what)
 {
 	if (!what.name)
-		cgroups_choose(h, &s->choice, NULL);
+		cgroups_choose(&s->choice, NULL);
 	mount_lock(&h->lock);
 	free(s->name);
 	s->name = what.name;
@@ -75,20 +75,13 @@ int scope_set_pid(struct host *h, struct scope *s, pid_t pid, struct diag *d)
 	return 0;
 }
 
-static u64 cgroup_id(int fd)
-{
-	struct stat st;
-
-	return fstat(fd, &st) ? 0 : st.st_ino;
-}
-
 static int cgroup_set(struct scope *s, int fd)
 {
 	struct scope_state *state = s->maps.pids.memory;
 	int ret = bpf_map_update_elem(s->maps.cgroup_fd, &(u32){ 0 }, &fd, BPF_ANY);
 
 	if (!ret)
-		store_release(&state->cgroup_id, cgroup_id(fd));
+		store_release(&state->cgroup_id, inode_at(fd, ""));
 	return ret;
 }
 
@@ -104,7 +97,7 @@ int scope_set_cgroup(struct host *h, struct scope *s, const char *path, struct d
 		return fd;
 	fresh.cgroup = strdup(path);
 	fresh.cgroup_folder = realpath(path_format("/proc/self/fd/%d", fd), NULL);
-	fresh.cgroup_id = cgroup_id(fd);
+	fresh.cgroup_id = inode_at(fd, "");
 	ret = fresh.cgroup && fresh.cgroup_folder ? cgroup_set(s, fd) : -errno;
 	if (ret) {
 		free(fresh.cgroup);
@@ -126,7 +119,7 @@ int scope_set_name(struct host *h, struct scope *s, bool is_of_units, const char
 	wanted.name = fresh.name = strdup(name);
 	if (!fresh.name)
 		return diag_no_memory(d);
-	cgroups_choose(h, &s->choice, &wanted);
+	cgroups_choose(&s->choice, &wanted);
 	store_release(&((struct scope_state *)s->maps.pids.memory)->slot, s->choice.slot);
 	scope_commit(h, s, fresh);
 	return 0;
@@ -139,7 +132,7 @@ void scope_users(struct host *h, const struct scope *s, struct users *out)
 	if (s->kind == SCOPE_CGROUP)
 		cgroup_processes(cgroup_open(s->cgroup, &(struct diag){}), &out->pids);
 	else if (s->kind == SCOPE_NAMED)
-		cgroups_users(h, &s->choice, out);
+		cgroups_users(&s->choice, out);
 	else if (s->kind == SCOPE_PID && !s->maps.pids.memory)
 		process_family(s->pid, &out->pids);
 	else if (s->kind == SCOPE_PID)
@@ -155,7 +148,7 @@ void scope_follow(struct host *h, struct scope *s)
 {
 	int fd __cleanup(fd_close) = s->cgroup ? cgroup_open(s->cgroup_folder, &(struct diag){}) :
 						 -1;
-	u64 id = cgroup_id(fd);
+	u64 id = inode_at(fd, "");
 
 	if (id == s->cgroup_id)
 		return;

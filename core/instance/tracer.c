@@ -8,7 +8,7 @@ static const bool never_cancelled;
 
 static void refresh_run(struct instance *in)
 {
-	u64 escapes = load_acquire(&((struct host_state *)in->host->maps.state.memory)->escapes);
+	u64 escapes = load_acquire(&host_state(in->host)->escapes);
 	bool lost_mappings;
 
 	mount_lock(&in->host->lock);
@@ -344,13 +344,11 @@ static void mappings_wanted(struct host *h)
 
 int tracer_open(const struct settings *settings, struct tracer **out, struct diag *d)
 {
-	struct tracer *t = *out = calloc(1, sizeof(*t));
+	static struct tracer tracer;
+	struct tracer *t = *out = &tracer;
 	struct instance *top;
-	int ret;
+	int ret = host_open(&t->host, settings, d);
 
-	if (!t)
-		return diag_no_memory(d);
-	ret = host_open(&t->host, settings, d);
 	mount_lock(&t->host.lock);
 	t->host.changed = host_changed;
 	t->host.mappings_wanted = mappings_wanted;
@@ -394,6 +392,5 @@ void tracer_close(struct tracer *t)
 	while (t->unfreed)
 		tracer_dispatch(t);
 	mount_unlock(&t->host.lock);
-	host_close(&t->host);
-	free(t);
+	host_stop(&t->host);
 }

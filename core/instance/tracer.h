@@ -29,11 +29,11 @@ struct subject {
 	u64 map; /* for a map's file, its index in the probe; for a type's, type_name_hash() */
 };
 
-/* Close *out whatever this returns. */
+/* A process may open one tracer. Close *out whatever this returns, and then exit. */
 int tracer_open(const struct settings *settings, struct tracer **out, struct diag *d);
 /* Stops every instance and cancels their requests, since the mount is about to go. */
 void tracer_leave(struct tracer *t);
-/* Removes all that the tracer has put in the kernel. No subject may be held. Accepts NULL. */
+/* Removes the instances and ends the threads. No subject may be held. Accepts NULL. */
 void tracer_close(struct tracer *t);
 
 /* These return the loop's epoll set, and wait for and handle one of its events. */

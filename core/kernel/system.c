@@ -25,6 +25,13 @@ long system_number(const char *path)
 	return system_read_start(path, text, sizeof(text)) ?: strtol(text, NULL, 0);
 }
 
+u64 inode_at(int dir_fd, const char *path)
+{
+	struct stat st;
+
+	return fstatat(dir_fd, path, &st, AT_EMPTY_PATH) ? 0 : st.st_ino;
+}
+
 const char *system_lockdown(void)
 {
 	char text[64];
@@ -178,20 +185,16 @@ u64 system_memory(void)
 /* The kernel removes this folder with the CPU, even for a suspend, which sends no uevent. */
 u64 cpu_generation(int cpu)
 {
-	struct stat st;
-
-	return stat(path_format("/sys/devices/system/cpu/cpu%d/topology", cpu), &st) ? 0 :
-										       st.st_ino;
+	return inode_at(AT_FDCWD, path_format("/sys/devices/system/cpu/cpu%d/topology", cpu));
 }
 
 void clock_offset_read(void)
 {
 	char offsets[128], *at = offsets + strlen("monotonic");
-	struct stat own, shown;
 
 	/* The file is about the namespace of our children, which after unshare may not be ours. */
-	if (stat("/proc/self/ns/time", &own) || stat("/proc/self/ns/time_for_children", &shown) ||
-	    own.st_ino != shown.st_ino)
+	if (inode_at(AT_FDCWD, "/proc/self/ns/time") !=
+	    inode_at(AT_FDCWD, "/proc/self/ns/time_for_children"))
 		return;
 	system_read_start("/proc/self/timens_offsets", offsets, sizeof(offsets));
 	if (!skip_prefix(offsets, "monotonic"))

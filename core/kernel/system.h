@@ -11,6 +11,8 @@ int system_read_start(const char *path, char *out, size_t size);
 
 /* Returns the number that a file in /sys or /proc holds, or a negative errno. */
 long system_number(const char *path);
+/* Returns the inode number of a path, or with "" of the descriptor itself, or 0. */
+u64 inode_at(int dir_fd, const char *path);
 
 /* Returns "integrity" or "confidentiality" if the kernel is locked down, and otherwise NULL. */
 const char *system_lockdown(void);

@@ -13,7 +13,7 @@ struct named_cgroup {
 static struct {
 	pthread_mutex_t lock;
 	void *tree;
-	struct cgroup_learner *learner;
+	const struct cgroup_learner *learner;
 } known = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
 static int by_id(const void *a, const void *b)
@@ -21,22 +21,12 @@ static int by_id(const void *a, const void *b)
 	return compare(*(const u64 *)a, *(const u64 *)b);
 }
 
-static void named_free(void *named)
-{
-	if (named)
-		budget_free(named, ((struct named_cgroup *)named)->size);
-}
-
-void cgroup_names_learn_by(struct cgroup_learner *learner)
+void cgroup_names_learn_by(const struct cgroup_learner *learner)
 {
 	store_release(&known.learner, learner);
-	if (learner)
-		return;
-	tdestroy(known.tree, named_free);
-	known.tree = NULL;
 }
 
-int cgroup_names_add(u64 id, const char *const names[CGROUP_NAMES])
+void cgroup_names_add(u64 id, const char *const names[CGROUP_NAMES])
 {
 	struct named_cgroup *fresh, **slot;
 	size_t size = sizeof(*fresh);
@@ -46,7 +36,7 @@ int cgroup_names_add(u64 id, const char *const names[CGROUP_NAMES])
 		size += strlen(names[i]) + 1;
 	fresh = budget_realloc(NULL, 0, size);
 	if (!fresh)
-		return -ENOMEM;
+		return;
 	*fresh = (struct named_cgroup){ id, size };
 	to = fresh->names;
 	for (int i = 0; i < CGROUP_NAMES; i++)
@@ -54,8 +44,7 @@ int cgroup_names_add(u64 id, const char *const names[CGROUP_NAMES])
 	hold_mutex(&known.lock);
 	slot = tsearch(fresh, &known.tree, by_id);
 	if (!slot || *slot != fresh)
-		named_free(fresh);
-	return slot ? 0 : -ENOMEM;
+		budget_free(fresh, size);
 }
 
 static struct named_cgroup *named_find(u64 id)
@@ -71,7 +60,7 @@ void cgroup_names_forget(u64 id)
 	struct named_cgroup *named = named_find(id);
 
 	tdelete(&id, &known.tree, by_id);
-	named_free(named);
+	budget_free(named, named ? named->size : 0);
 }
 
 bool cgroup_name_print(u64 id, enum cgroup_name which, struct text *out)
@@ -89,15 +78,15 @@ bool cgroup_name_print(u64 id, enum cgroup_name which, struct text *out)
 
 bool cgroup_names_ready(u64 id)
 {
-	struct cgroup_learner *learner = load_acquire(&known.learner);
+	const struct cgroup_learner *learner = load_acquire(&known.learner);
 
-	return !learner || !learner->is_behind(learner) || cgroup_name_print(id, 0, NULL);
+	return !learner || !learner->is_behind() || cgroup_name_print(id, 0, NULL);
 }
 
 void cgroup_names_load(void)
 {
-	struct cgroup_learner *learner = load_acquire(&known.learner);
+	const struct cgroup_learner *learner = load_acquire(&known.learner);
 
-	if (learner && learner->is_behind(learner))
-		learner->catch_up(learner);
+	if (learner && learner->is_behind())
+		learner->catch_up();
 }

@@ -19,14 +19,13 @@ enum cgroup_name {
 
 struct cgroup_learner {
 	/* Tells whether cgroups have been made whose names are not here yet. It never waits. */
-	bool (*is_behind)(struct cgroup_learner *learner);
-	void (*catch_up)(struct cgroup_learner *learner);
+	bool (*is_behind)(void);
+	void (*catch_up)(void);
 };
 
-/* A NULL learner also forgets all the names. */
-void cgroup_names_learn_by(struct cgroup_learner *learner);
-/* Copies the names, unless the id has some already. Returns 0 or -ENOMEM. */
-int cgroup_names_add(u64 id, const char *const names[CGROUP_NAMES]);
+void cgroup_names_learn_by(const struct cgroup_learner *learner);
+/* Copies the names, unless the id has some already or memory is short. */
+void cgroup_names_add(u64 id, const char *const names[CGROUP_NAMES]);
 void cgroup_names_forget(u64 id);
 
 /* Returns false if the id's names have to wait for cgroup_names_load(), which the loop may not. */
