@@ -34,7 +34,6 @@ struct host {
 	int global_pid_fd; /* a program; -1 in the initial pid namespace */
 
 	struct ksyms *ksyms; /* NULL until a probe needs them */
-	pid_list excluded; /* has a process once for each exclusion_add() */
 
 	int uevent_fd, lease_fd;
 	struct ring_buffer *alarm;

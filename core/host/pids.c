@@ -27,6 +27,11 @@ bool pid_set_add(struct pid_set *set, pid_t global)
 	       !(__atomic_fetch_or(word_of(set, global), bit, __ATOMIC_SEQ_CST) & bit);
 }
 
+void pid_set_remove(struct pid_set *set, pid_t global)
+{
+	__sync_fetch_and_and(word_of(set, global), ~bit_of(global));
+}
+
 bool pid_set_has(struct pid_set *set, pid_t global)
 {
 	return global > 0 && (load_acquire(word_of(set, global)) & bit_of(global));
@@ -59,35 +64,10 @@ pid_t pid_global(const struct host *h, pid_t pid)
 	return pid;
 }
 
-int exclusion_add(struct host *h, pid_t global)
-{
-	assert_mount_locked();
-	if (vec_add(&h->excluded, global))
-		return -ENOMEM;
-	pid_set_add(h->maps.excluded.memory, global);
-	return 0;
-}
-
-void exclusion_remove(struct host *h, pid_t global)
-{
-	assert_mount_locked();
-	vec_for_each(pid, &h->excluded) {
-		if (*pid != global)
-			continue;
-		*pid = h->excluded.items[--h->excluded.count];
-		/* A program changes other bits of the word at each fork. */
-		if (!pid_list_has(&h->excluded, global))
-			__sync_fetch_and_and(word_of(h->maps.excluded.memory, global),
-					     ~bit_of(global));
-		return;
-	}
-}
-
 int pids_open(struct host *h, struct diag *d)
 {
 	char self[16] = "";
 	struct stat st;
-	pid_t own;
 
 	if (readlink("/proc/self", self, sizeof(self) - 1) < 0 ||
 	    strtol(self, NULL, 10) != getpid())
@@ -106,7 +86,7 @@ int pids_open(struct host *h, struct diag *d)
 			return diag_code(d);
 		}
 	}
-	own = max(pid_global(h, getpid()), 1);
-	hold_mount(&h->lock);
-	return !h->settings.self && exclusion_add(h, own) ? diag_no_memory(d) : 0;
+	if (!h->settings.self)
+		pid_set_add(h->maps.excluded.memory, max(pid_global(h, getpid()), 1));
+	return 0;
 }

@@ -15,11 +15,8 @@ pid_t pid_global(const struct host *h, pid_t pid);
 
 /* Any thread may call these, and an errno is in no set. The first returns whether it has added one. */
 bool pid_set_add(struct pid_set *set, pid_t global);
+void pid_set_remove(struct pid_set *set, pid_t global);
 bool pid_set_has(struct pid_set *set, pid_t global);
 
 /* Excludes the spawner, and each inspector from its fork on. It is for inspectors_start(). */
 void inspectors_exclude(void *host, pid_t spawner);
-
-/* Exclusions are counted, so each add needs its remove. Both need the mount lock. */
-int exclusion_add(struct host *h, pid_t global);
-void exclusion_remove(struct host *h, pid_t global);

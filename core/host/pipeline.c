@@ -13,12 +13,14 @@
 #define SHELL_PAUSE_US 1000
 
 struct stage {
+	const struct pipeline *owner;
 	pid_t pid, global;
 	int pidfd; /* readable once the process has exited and its pid may be reused; or -1 */
 	bool is_reader;
 };
 
-typedef vec(struct stage) stage_list;
+/* This has the stages of all pipelines. A process is excluded for as long as any has it. */
+static vec(struct stage) stages;
 
 struct pipeline {
 	struct host *host;
@@ -27,34 +29,41 @@ struct pipeline {
 	bool searching, known, abandoned;
 	pid_t thread; /* the last to read; it does not change while a search runs */
 	u64 first_read_ns, next_search_ns, pause_ns;
-	stage_list excluded;
 
 	/* While a search runs, it alone uses the rest. */
 	pid_list readers; /* the processes that have read, and still live */
-	stage_list found;
+	vec(struct stage) found;
 	bool incomplete; /* the shell has more stages to start */
 };
 
-/* Lets all stages be traced again, or only those that have exited. */
-static void exclusions_drop(struct pipeline *p, bool all)
+static bool is_stage(pid_t global)
 {
-	size_t kept = 0;
+	vec_for_each(stage, &stages)
+		if (stage->global == global)
+			return true;
+	return false;
+}
 
-	vec_for_each(stage, &p->excluded) {
-		if (!all && poll(&(struct pollfd){ stage->pidfd, .events = POLLIN }, 1, 0) <= 0) {
-			p->excluded.items[kept++] = *stage;
+/* Of the first so many stages, drops all that are the pipeline's, or only those that have exited. */
+static void stages_drop(struct pipeline *p, size_t count, bool all)
+{
+	while (count--) {
+		struct stage stage = stages.items[count];
+		struct pollfd ending = { stage.pidfd, .events = POLLIN };
+
+		if (stage.owner != p || (!all && poll(&ending, 1, 0) <= 0))
 			continue;
-		}
-		exclusion_remove(p->host, stage->global);
-		watch_remove(p->host->epoll_fd, stage->pidfd);
-		fd_close(&stage->pidfd);
+		stages.items[count] = stages.items[--stages.count];
+		if (!is_stage(stage.global))
+			pid_set_remove(p->host->maps.excluded.memory, stage.global);
+		watch_remove(p->host->epoll_fd, stage.pidfd);
+		fd_close(&stage.pidfd);
 	}
-	p->excluded.count = kept;
 }
 
 static void stage_exited(struct watch *watch)
 {
-	exclusions_drop(container_of(watch, struct pipeline, exit_watch), false);
+	stages_drop(container_of(watch, struct pipeline, exit_watch), stages.count, false);
 }
 
 static void search_run(struct job *job)
@@ -75,15 +84,15 @@ static void search_run(struct job *job)
 	p->incomplete = p->incomplete && pipeline_has_open_end(&pids);
 	pipeline_journal_add(&pids);
 	vec_for_each(pid, &pids)
-		vec_add(&p->found, (struct stage){ *pid, pid_global(p->host, *pid), -1,
+		vec_add(&p->found, (struct stage){ p, *pid, pid_global(p->host, *pid), -1,
 						   pid_list_has(&p->readers, *pid) });
 }
 
 static void search_start(struct pipeline *p)
 {
-	p->readers.count = 0;
-	vec_for_each(stage, &p->excluded)
-		if (stage->is_reader && !pid_list_has(&p->readers, stage->pid))
+	p->readers.count = p->found.count = 0;
+	vec_for_each(stage, &stages)
+		if (stage->owner == p && stage->is_reader && !pid_list_has(&p->readers, stage->pid))
 			pid_list_add(&p->readers, stage->pid);
 	p->searching = true;
 	worker_submit(p->host->pool, &p->search);
@@ -92,8 +101,7 @@ static void search_start(struct pipeline *p)
 static void search_finish(struct job *job)
 {
 	struct pipeline *p = container_of(job, struct pipeline, search);
-	stage_list old = p->excluded;
-	size_t kept = 0;
+	size_t old_count = stages.count;
 
 	p->searching = false;
 	if (p->abandoned) {
@@ -102,21 +110,17 @@ static void search_finish(struct job *job)
 	}
 	/* The new exclusions come before the old ones go, so a stage in both is never traced. */
 	vec_for_each(stage, &p->found) {
-		if (stage->global <= 0)
+		if (stage->global <= 0 || stage->pid == getpid())
 			continue;
 		stage->pidfd = pidfd_open(stage->pid, 0);
-		if ((stage->pidfd < 0 && errno == ESRCH) || exclusion_add(p->host, stage->global)) {
+		if ((stage->pidfd < 0 && errno == ESRCH) || vec_add(&stages, *stage)) {
 			fd_close(&stage->pidfd);
 			continue;
 		}
 		watch_add(p->host->epoll_fd, stage->pidfd, EPOLLIN, &p->exit_watch);
-		p->found.items[kept++] = *stage;
+		pid_set_add(p->host->maps.excluded.memory, stage->global);
 	}
-	p->found.count = kept;
-	exclusions_drop(p, true);
-	p->excluded = p->found;
-	p->found = old;
-	p->found.count = 0;
+	stages_drop(p, old_count, true);
 	if (p->incomplete && !p->known) {
 		search_start(p);
 		return;
@@ -162,11 +166,11 @@ void pipeline_free(struct pipeline *p)
 {
 	if (!p)
 		return;
-	exclusions_drop(p, true);
+	assert_mount_locked();
+	stages_drop(p, stages.count, true);
 	p->abandoned = true;
 	if (p->searching)
 		return;
-	vec_free(&p->excluded);
 	vec_free(&p->readers);
 	vec_free(&p->found);
 	free(p);
