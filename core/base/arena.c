@@ -76,6 +76,7 @@ char *arena_printf(struct arena *a, const char *fmt, ...)
 	va_start(args, fmt);
 	length = vasprintf(&text, fmt, args);
 	va_end(args);
+	a->failed |= length < 0;
 	if (length < 0)
 		return NULL;
 	copy = arena_strndup(a, text, length);
