@@ -3,42 +3,30 @@
 
 #include "base/diag.h"
 
-static __printf(2, 0) void diag_vappend(struct diag *d, const char *fmt, va_list args)
-{
-	size_t used = strlen(d->text);
-
-	vsnprintf(d->text + used, sizeof(d->text) - used, fmt, args);
-}
-
 void diag_set(struct diag *d, int code, int column, const char *fmt, ...)
 {
 	va_list args;
 
 	d->code = code;
 	d->column = column;
-	d->text[0] = '\0';
 	va_start(args, fmt);
-	diag_vappend(d, fmt, args);
+	vsnprintf(d->text, sizeof(d->text), fmt, args);
 	va_end(args);
 }
 
 void diag_append(struct diag *d, const char *fmt, ...)
 {
+	size_t used = strlen(d->text);
 	va_list args;
 
 	va_start(args, fmt);
-	diag_vappend(d, fmt, args);
+	vsnprintf(d->text + used, sizeof(d->text) - used, fmt, args);
 	va_end(args);
 }
 
-void diag_set_errno(struct diag *d, int error, const char *fmt, ...)
+void diag_errno_append(struct diag *d)
 {
-	va_list args;
-
 	/* The kernel's internal numbers, such as ENOTSUPP, cannot fail a write. */
-	diag_set(d, abs(error) < 512 ? abs(error) : EOPNOTSUPP, 0, "%s", "");
-	va_start(args, fmt);
-	diag_vappend(d, fmt, args);
-	va_end(args);
+	d->code = abs(d->code) < 512 ? abs(d->code) : EOPNOTSUPP;
 	diag_append(d, ": %s", strerrordesc_np(d->code) ?: "unknown error");
 }

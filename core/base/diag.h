@@ -24,7 +24,8 @@ static inline int diag_code(const struct diag *d)
 
 void diag_append(struct diag *d, const char *fmt, ...) __printf(2, 3);
 
-void diag_set_errno(struct diag *d, int error, const char *fmt, ...) __printf(3, 4);
+void diag_errno_append(struct diag *d);
+#define diag_set_errno(d, error, ...) (diag_set(d, error, 0, __VA_ARGS__), diag_errno_append(d))
 
 /* Fails with the text "WHAT: strerror". The errno may have either sign. */
 #define diag_errno(d, error, ...) (diag_set_errno(d, error, __VA_ARGS__), diag_code(d))

@@ -151,17 +151,12 @@ static bool podman_read(json_object *json, const char *file, struct container *c
 static json_object *json_read(const char *path, uid_t owner)
 {
 	int fd __cleanup(fd_close) = regular_file_open(path, &(struct diag){});
-	json_object *json;
 	struct stat st;
-	char *text;
 
 	if (fd < 0 || fstat(fd, &st) || st.st_size > LIMIT_RUNTIME_FILE ||
 	    (owner && st.st_uid != owner))
 		return NULL;
-	text = calloc(1, st.st_size + 1);
-	json = text && read(fd, text, st.st_size) > 0 ? json_tokener_parse(text) : NULL;
-	free(text);
-	return json;
+	return json_object_from_fd(fd);
 }
 
 enum base {
