@@ -21,6 +21,7 @@
 #define ROOT_ID 1
 /* Sockets and spans outlast their cgroups, so the last of those that have gone keep an entry. */
 #define GONE_ENTRIES 1024
+#define ENTRY_BYTES allocation_size(hash_element_bytes(sizeof(u64), sizeof(struct cgroup_entry)))
 
 struct live_cgroup {
 	u64 id;
@@ -65,11 +66,6 @@ int cgroup_open(const char *path, struct diag *d)
 		d, ENOENT, 0,
 		"no cgroup \"%s\"; it must be one of version 2, such as /sys/fs/cgroup/system.slice",
 		path);
-}
-
-static size_t entry_bytes(void)
-{
-	return allocation_size(hash_element_bytes(sizeof(u64), sizeof(struct cgroup_entry)));
 }
 
 static bool name_matches(const char *pattern, const char *name)
@@ -124,7 +120,7 @@ static bool choices_judge(struct live_cgroup *g, bool is_there)
 static void entry_delete(u64 id)
 {
 	if (!bpf_map_delete_elem(all.host->maps.cgroups_fd, &id))
-		budget_give(entry_bytes());
+		budget_give(ENTRY_BYTES);
 }
 
 /* A cgroup that is left with no entry has its hits counted as missed, where they need one. */
@@ -141,13 +137,13 @@ static void entry_write(struct live_cgroup *g)
 	for (const char *rest = g->path; unit_next(&rest, unit);)
 		snprintf(entry.unit, sizeof(entry.unit), "%s", unit);
 	cgroup_names_add(g->id, (const char *[]){ entry.container, entry.unit, entry.path });
-	if (!g->has_entry && !budget_take(entry_bytes(), CLAIM_PASSING))
+	if (!g->has_entry && !budget_take(ENTRY_BYTES, CLAIM_PASSING))
 		return;
 	policy = preemption_hold();
 	g->has_entry = !bpf_map_update_elem(all.host->maps.cgroups_fd, &g->id, &entry, BPF_ANY);
 	if (!g->has_entry) {
 		bpf_map_delete_elem(all.host->maps.cgroups_fd, &g->id);
-		budget_give(entry_bytes());
+		budget_give(ENTRY_BYTES);
 	}
 	preemption_release(policy);
 }

@@ -71,18 +71,17 @@ int pids_open(struct host *h, struct diag *d)
 
 	if (readlink("/proc/self", self, sizeof(self) - 1) < 0 ||
 	    strtol(self, NULL, 10) != getpid())
-		return diag_fail(
-			d, ESRCH, 0,
-			"/proc does not show this pid namespace; mount one that does, as unshare --mount-proc would");
+		return diag_fail(d, ESRCH, 0,
+				 "/proc does not show this pid namespace; "
+				 "mount one that does, as unshare --mount-proc would");
 	if (!stat("/proc/self/ns/pid", &st) && st.st_ino != INITIAL_PID_NAMESPACE) {
 		h->maps.pid_namespace.device = (u64)major(st.st_dev) << KERNEL_MINOR_BITS |
 					       minor(st.st_dev);
 		h->maps.pid_namespace.inode = st.st_ino;
 		h->global_pid_fd = program_load_global_pid(h->kernel, d);
 		if (h->global_pid_fd < 0) {
-			diag_append(
-				d,
-				"; a daemon in a pid namespace needs that program to know itself");
+			diag_append(d, "; a daemon in a pid namespace needs that program "
+				       "to know itself");
 			return diag_code(d);
 		}
 	}

@@ -5,6 +5,7 @@
 #define MISSED_CHECK_NS NSEC_PER_SEC
 
 static const bool never_cancelled;
+static struct tracer tracer;
 
 static void refresh_run(struct instance *in)
 {
@@ -56,8 +57,8 @@ static void drain_passed(struct drain *drain)
 		instance_stop_note(in);
 	if (drain->awaits_rows && drain->stop_seen)
 		chore_queue(in, &in->interval_end);
-	if (in->tracer->changed)
-		in->tracer->changed(in->tracer->changed_context);
+	if (tracer.changed)
+		tracer.changed(tracer.changed_context);
 }
 
 static void stop_timer_expired(struct timer *timer)
@@ -328,23 +329,18 @@ static void mount_lock_wanted(struct watch *watch)
 
 static void host_changed(struct host *h)
 {
-	struct instance *in;
-
-	DL_FOREACH(container_of(h, struct tracer, host)->instances, in)
+	for (struct instance *in = tracer.instances; in; in = in->next)
 		chore_queue(in, &in->refresh);
 }
 
 static void mappings_wanted(struct host *h)
 {
-	struct instance *in;
-
-	DL_FOREACH(container_of(h, struct tracer, host)->instances, in)
+	for (struct instance *in = tracer.instances; in; in = in->next)
 		mappings_drain(in->mappings);
 }
 
 int tracer_open(const struct settings *settings, struct tracer **out, struct diag *d)
 {
-	static struct tracer tracer;
 	struct tracer *t = *out = &tracer;
 	struct instance *top;
 	int ret = host_open(&t->host, settings, d);

@@ -51,9 +51,8 @@ int system_refused(struct diag *d, int error, const char *what)
 		diag_append(d, "; raise the daemon's limit on descriptors (ulimit -n)");
 	/* Lockdown can give any errno, since the verifier just denies knowing the helpers. */
 	else if (lockdown && streq(lockdown, "confidentiality"))
-		diag_append(
-			d,
-			"; the kernel is in lockdown, which forbids tracing; boot with lockdown=integrity or none");
+		diag_append(d, "; the kernel is in lockdown, which forbids tracing; "
+			       "boot with lockdown=integrity or none");
 	else if (d->code == EPERM || d->code == EACCES)
 		diag_append(d,
 			    "; the kernel's policy forbids it, or root lacks CAP_SYS_ADMIN here");
