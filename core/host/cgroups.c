@@ -7,7 +7,8 @@
 #include <linux/magic.h>
 #include <signal.h>
 #include <sys/vfs.h>
-#include <utlist.h>
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
 
 #include "base/escape.h"
 #include "bpf/cgroups.h"
@@ -31,13 +32,13 @@ struct live_cgroup {
 	char container_id[CONTAINER_ID_LENGTH + 1];
 	char *path, *container, *root;
 	size_t size;
-	struct live_cgroup *prev, *next;
+	UT_hash_handle hh;
 };
 
 static struct {
 	pthread_mutex_t lock; /* guards all but the watch and the job */
 	struct host *host;
-	int top_fd, ring_fd, links[2];
+	int top_fd, ring_fd, mkdirs_fd, rmdirs_fd; /* the last two are links */
 	struct ring_buffer *ring;
 	struct charge charge;
 	u64 events_handled; /* of host_state.cgroup_events; any thread may load this */
@@ -48,7 +49,7 @@ static struct {
 	struct cgroup_choice *choices[CHOICE_SLOTS];
 	struct watch watch;
 	struct job job;
-} all = { PTHREAD_MUTEX_INITIALIZER, .top_fd = -1, .ring_fd = -1, .links = { -1, -1 } };
+} all = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
 int cgroup_open(const char *path, struct diag *d)
 {
@@ -155,7 +156,7 @@ static void container_find(const char *path, struct container *out)
 
 	if (!*out->id)
 		return;
-	for (struct live_cgroup *g = all.live; g; g = g->next) {
+	for (struct live_cgroup *g = all.live; g; g = g->hh.next) {
 		if (!path[length] || strncmp(g->path, path, length) != 0 || g->path[length])
 			continue;
 		snprintf(out->name, sizeof(out->name), "%s", g->container);
@@ -177,7 +178,7 @@ static void cgroup_came(u64 id, const char *path)
 	bool is_chosen;
 	size_t size;
 
-	LL_SEARCH_SCALAR(all.live, g, id, id);
+	HASH_FIND(hh, all.live, &id, sizeof(id), g);
 	if (g) {
 		g->is_seen = true;
 		return;
@@ -185,16 +186,20 @@ static void cgroup_came(u64 id, const char *path)
 	container_find(path, &container);
 	size = sizeof(*g) + strlen(path) + strlen(container.name) + strlen(container.root) + 3;
 	g = budget_realloc(NULL, 0, size);
-	if (!g) {
+	if (g) {
+		*g = (struct live_cgroup){ id, .is_seen = true, .size = size };
+		HASH_ADD(hh, all.live, id, sizeof(id), g);
+	}
+	if (!g || !g->hh.tbl) {
+		budget_free(g, size);
 		store_release(&host_state(all.host)->cgroups_dropped, true);
 		return;
 	}
-	*g = (struct live_cgroup){ id, .is_seen = true, .path = (char *)(g + 1), .size = size };
+	g->path = (char *)(g + 1);
 	g->container = stpcpy(g->path, path) + 1;
 	g->root = stpcpy(g->container, container.name) + 1;
 	stpcpy(g->root, container.root);
 	stpcpy(g->container_id, container.id);
-	DL_APPEND(all.live, g);
 	is_chosen = choices_judge(g, true);
 	entry_write(g);
 	if (is_chosen)
@@ -216,7 +221,7 @@ static void cgroup_went(struct live_cgroup *g)
 	} else {
 		entry_delete(g->id);
 	}
-	DL_DELETE(all.live, g);
+	HASH_DEL(all.live, g);
 	budget_free(g, g->size);
 }
 
@@ -225,7 +230,7 @@ static int event_handle(void *context, void *data, size_t size)
 	const struct cgroup_event *event = data;
 	struct live_cgroup *g;
 
-	LL_SEARCH_SCALAR(all.live, g, id, event->id);
+	HASH_FIND(hh, all.live, &event->id, sizeof(event->id), g);
 	if (!event->is_removal)
 		cgroup_came(event->id, event->path);
 	else if (g)
@@ -271,11 +276,11 @@ static void hierarchy_scan(void)
 	char path[PATH_MAX] = "";
 	struct live_cgroup *g, *next;
 
-	DL_FOREACH(all.live, g)
+	HASH_ITER(hh, all.live, g, next)
 		g->is_seen = false;
 	subtree_visit(openat(all.top_fd, ".", O_RDONLY | O_CLOEXEC), path, scan_visit, NULL);
 	/* The scan may also have missed one for want of a descriptor. */
-	DL_FOREACH_SAFE(all.live, g, next)
+	HASH_ITER(hh, all.live, g, next)
 		if (!g->is_seen && inode_at(all.top_fd, g->path + 1) != g->id)
 			cgroup_went(g);
 }
@@ -324,8 +329,8 @@ static void job_finish(struct job *job)
 
 static void following_end(void)
 {
-	fd_close(&all.links[0]);
-	fd_close(&all.links[1]);
+	fd_close(&all.mkdirs_fd);
+	fd_close(&all.rmdirs_fd);
 	ring_buffer__free(all.ring);
 	all.ring = NULL;
 	fd_close(&all.ring_fd);
@@ -338,6 +343,7 @@ static int following_begin(struct host *h, struct diag *d)
 	static const struct cgroup_learner learner = { is_behind, catch_up };
 
 	all.host = h;
+	all.ring_fd = all.mkdirs_fd = all.rmdirs_fd = -1;
 	all.top_fd = cgroup_open(".", d);
 	if (inode_at(all.top_fd, "") != ROOT_ID)
 		return diag_fail(d, ENOENT, 0, NO_HIERARCHY);
@@ -346,10 +352,10 @@ static int following_begin(struct host *h, struct diag *d)
 	all.ring_fd = map_create(BPF_MAP_TYPE_RINGBUF, "tracefs_cgroups", 0, 0, RING_BYTES, 0, d);
 	if (all.ring_fd < 0)
 		return all.ring_fd;
-	for (size_t is_removal = 0; is_removal < ARRAY_SIZE(all.links); is_removal++)
-		if ((all.links[is_removal] =
-			     cgroups_announce(&h->maps, all.ring_fd, is_removal, d)) < 0)
-			return diag_code(d);
+	all.mkdirs_fd = cgroups_announce(&h->maps, all.ring_fd, false, d);
+	all.rmdirs_fd = cgroups_announce(&h->maps, all.ring_fd, true, d);
+	if (all.mkdirs_fd < 0 || all.rmdirs_fd < 0)
+		return diag_code(d);
 	all.job = (struct job){ JOB_CGROUPS, job_run, .finish = job_finish };
 	all.watch.ready = ring_ready;
 	all.ring = ring_buffer__new(all.ring_fd, event_handle, NULL, NULL);
@@ -385,7 +391,7 @@ int cgroups_look_up(struct host *h, struct cgroup_choice *c, struct diag *d)
 	if (cgroups_follow(h, d))
 		return diag_code(d);
 	hold_mutex(&all.lock);
-	for (struct live_cgroup *g = all.live; g; g = g->next) {
+	for (struct live_cgroup *g = all.live; g; g = g->hh.next) {
 		is_name |= streq(g->container, c->name);
 		if (!skip_prefix(g->container_id, c->name))
 			continue;
@@ -414,7 +420,7 @@ void cgroups_choose(struct cgroup_choice *c, const struct cgroup_choice *wanted)
 		c->name = wanted->name;
 		memcpy(c->id, wanted->id, sizeof(c->id));
 	}
-	for (struct live_cgroup *g = all.live; g; g = g->next)
+	for (struct live_cgroup *g = all.live; g; g = g->hh.next)
 		if (chosen_set(g, c->slot, wanted && choice_has(c, g)))
 			entry_write(g);
 	/* The entries of those that have gone say what an earlier choice had. */
@@ -448,7 +454,7 @@ void cgroup_processes(int fd, pid_list *out)
 void cgroups_users(const struct cgroup_choice *c, struct users *out)
 {
 	hold_mutex(&all.lock);
-	for (struct live_cgroup *g = all.live; g; g = g->next) {
+	for (struct live_cgroup *g = all.live; g; g = g->hh.next) {
 		int fd __cleanup(fd_close) = -1;
 
 		if (c->slot ? !g->is_chosen[c->slot] : !choice_has(c, g))
