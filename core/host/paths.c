@@ -7,7 +7,6 @@
 
 #include "host/paths.h"
 
-#define RECHECK_NS NSEC_PER_SEC
 /* The kernel follows as many symbolic links in one path. */
 #define LINKS_MAX 40
 #define FOLDER_EVENTS (IN_CREATE | IN_DELETE | IN_MOVE | IN_ONLYDIR)
@@ -34,7 +33,7 @@ static void events_read(struct watch *watch)
 				   (!event->len || step->name_hash == name_hash(event->name));
 	}
 	if (matters)
-		p->changed(p);
+		timer_set(p->timer, 1);
 }
 
 static void mounts_changed(struct watch *watch)
@@ -42,38 +41,16 @@ static void mounts_changed(struct watch *watch)
 	struct paths *p = container_of(watch, struct paths, mounts_watch);
 
 	if (p->steps.count)
-		p->changed(p);
-}
-
-static void recheck_expired(struct timer *timer)
-{
-	struct paths *p = container_of(timer, struct paths, recheck);
-
-	p->changed(p);
-}
-
-int paths_open(struct paths *p, int epoll_fd, void (*changed)(struct paths *p))
-{
-	*p = (struct paths){ .changed = changed,
-			     .fd = -1,
-			     .mounts_fd = -1,
-			     .watch.ready = events_read,
-			     .mounts_watch.ready = mounts_changed };
-	return timer_open(&p->recheck, epoll_fd, recheck_expired);
+		timer_set(p->timer, 1);
 }
 
 void paths_close(struct paths *p)
 {
-	if (!p->changed)
-		return;
-	watch_remove(p->recheck.epoll_fd, p->fd);
-	watch_remove(p->recheck.epoll_fd, p->mounts_fd);
+	watch_remove(p->timer->epoll_fd, p->fd);
+	watch_remove(p->timer->epoll_fd, p->mounts_fd);
 	fd_close(&p->fd);
 	fd_close(&p->mounts_fd);
-	timer_close(&p->recheck);
 	vec_free(&p->steps);
-	vec_free(&p->next);
-	p->changed = NULL;
 }
 
 /* Tells the daemon that some change would go unseen. */
@@ -149,9 +126,11 @@ static int watch_task(struct message *given, struct message *answer, struct diag
 }
 
 /* Has the loop watch a descriptor that was just opened, and returns it. On failure returns -1. */
-static int fd_watch(const struct paths *p, int fd, u32 events, struct watch *watch)
+static int fd_watch(const struct paths *p, int fd, u32 events, struct watch *watch,
+		    void (*ready)(struct watch *))
 {
-	if (fd >= 0 && watch_add(p->recheck.epoll_fd, fd, events, watch))
+	watch->ready = ready;
+	if (fd >= 0 && watch_add(p->timer->epoll_fd, fd, events, watch))
 		fd_close(&fd);
 	return fd;
 }
@@ -162,10 +141,11 @@ void paths_add(struct paths *p, struct inspector *in, const char *path)
 	const struct path_step *step;
 
 	if (p->fd < 0)
-		p->fd = fd_watch(p, inotify_init1(IN_CLOEXEC | IN_NONBLOCK), EPOLLIN, &p->watch);
+		p->fd = fd_watch(p, inotify_init1(IN_CLOEXEC | IN_NONBLOCK), EPOLLIN, &p->watch,
+				 events_read);
 	if (p->mounts_fd < 0)
 		p->mounts_fd = fd_watch(p, open("/proc/self/mounts", O_RDONLY | O_CLOEXEC),
-					EPOLLPRI, &p->mounts_watch);
+					EPOLLPRI, &p->mounts_watch, mounts_changed);
 	message_lend_fd(&given, p->fd);
 	message_put_string(&given, path);
 	if (inspector_run(in, path, watch_task, &given, &answer, &(struct diag){}) ||
@@ -185,27 +165,21 @@ static bool steps_have(const path_steps *steps, int watch)
 	return false;
 }
 
-void paths_commit(struct paths *p, struct mount_lock *lock)
+bool paths_commit(struct paths *p, struct mount_lock *lock)
 {
 	path_steps old = p->steps;
+	bool is_partial = p->is_partial;
 
-	if (!old.count && !p->next.count && !p->is_partial)
-		return;
+	p->is_partial = false;
+	if (!old.count && !p->next.count)
+		return is_partial;
 	mount_lock(lock);
 	p->steps = p->next;
-	if (p->is_partial)
-		paths_recheck_later(p);
 	mount_unlock(lock);
 	p->next = (path_steps){};
-	p->is_partial = false;
 	vec_for_each(step, &old)
 		if (!steps_have(&p->steps, step->watch))
 			inotify_rm_watch(p->fd, step->watch);
 	vec_free(&old);
-}
-
-void paths_recheck_later(struct paths *p)
-{
-	if (!p->recheck.set)
-		timer_set(&p->recheck, RECHECK_NS);
+	return is_partial;
 }

@@ -3,7 +3,7 @@
  * Watches a set of paths with inotify, and the table of mounts. It tells when a path may have come
  * to mean another file or folder, or when its file was written.
  *
- * Threads: one thread sets the paths, and takes the mount lock to do so. The loop calls changed().
+ * Threads: one thread sets the paths, and takes the mount lock to do so.
  */
 #pragma once
 
@@ -19,23 +19,21 @@ typedef vec(struct path_step {
 }) path_steps;
 
 struct paths {
-	void (*changed)(struct paths *p);
+	struct timer *timer; /* not owned; a change makes it expire at once */
 	int fd; /* inotify; -1 until it is needed */
 	int mounts_fd; /* likewise */
 	struct watch watch, mounts_watch;
-	struct timer recheck;
 	path_steps steps, next;
 	bool is_partial; /* some change would go unseen by the next set */
 };
 
-/* Returns 0 or a negative errno. Call paths_close() even after a failure. */
-int paths_open(struct paths *p, int epoll_fd, void (*changed)(struct paths *p));
-/* Needs the mount lock. Accepts a zeroed struct. */
+/* Needs the mount lock. */
 void paths_close(struct paths *p);
 
 /* Adds an absolute path to the next set. The inspector walks it. */
 void paths_add(struct paths *p, struct inspector *in, const char *path);
-/* Replaces the set by the next. Check the paths after this, so that no change falls between. */
-void paths_commit(struct paths *p, struct mount_lock *lock);
-/* Has changed() called a second from now, even if nothing changes. Needs the mount lock. */
-void paths_recheck_later(struct paths *p);
+/*
+ * Replaces the set by the next. Check the paths after this, so that no change falls between.
+ * Returns whether some change would go unseen.
+ */
+bool paths_commit(struct paths *p, struct mount_lock *lock);

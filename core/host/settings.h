@@ -4,14 +4,12 @@
 
 #include "base/base.h"
 
-enum transport_choice {
-	TRANSPORT_AUTO,
-	TRANSPORT_MODULE,
-	TRANSPORT_RINGBUF
-};
-
 struct settings {
-	enum transport_choice transport;
+	enum {
+		TRANSPORT_AUTO,
+		TRANSPORT_MODULE,
+		TRANSPORT_RINGBUF
+	} transport;
 	size_t ring_size, history_size, memory_limit; /* 0 for the default */
 	bool overwrite, self;
 	pid_t pid;

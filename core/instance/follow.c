@@ -5,6 +5,8 @@
  */
 #include "instance/internal.h"
 
+#define RECHECK_NS NSEC_PER_SEC
+
 static bool has_formers(const struct target *t)
 {
 	while ((t = t->former))
@@ -106,7 +108,7 @@ void instance_follow(struct instance *in, bool is_commanded)
 	struct inspector inspector = {};
 	struct target *target, *next;
 	const char *last = "";
-	bool again = false;
+	bool again;
 
 	assert_control(in);
 	if (in->scope.cgroup)
@@ -121,7 +123,7 @@ void instance_follow(struct instance *in, bool is_commanded)
 			paths_add(&in->paths, &inspector, last);
 		}
 	}
-	paths_commit(&in->paths, &in->host->lock);
+	again = paths_commit(&in->paths, &in->host->lock);
 
 	scope_follow(in->host, &in->scope);
 	scope_follow(in->host, mount_scope);
@@ -134,5 +136,6 @@ void instance_follow(struct instance *in, bool is_commanded)
 	if (!again)
 		return;
 	hold_mount(&in->host->lock);
-	paths_recheck_later(&in->paths);
+	if (!in->refresh_timer.set)
+		timer_set(&in->refresh_timer, RECHECK_NS);
 }

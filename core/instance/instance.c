@@ -46,7 +46,7 @@ void instance_put(struct instance *in)
 		text_free(&in->refusals[i].text);
 	timer_close(&in->stop_timer);
 	timer_close(&in->interval_timer);
-	paths_close(&in->paths);
+	timer_close(&in->refresh_timer);
 	drain_free(&in->drain);
 	store_free(&in->store);
 	shared_close(&in->maps.shared);

@@ -149,6 +149,7 @@ struct instance {
 	bool *online;
 	struct instance_cpu *cpus; /* one more than there are has the merged stream's bookmarks */
 	struct chore refresh; /* catches up with CPUs, modules, files and cgroups */
+	struct timer refresh_timer;
 	struct chore missed_check;
 	u64 missed_checked_ns;
 

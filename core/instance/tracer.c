@@ -27,9 +27,9 @@ static void refresh_run(struct instance *in)
 	modules_follow(in);
 }
 
-static void path_changed(struct paths *p)
+static void refresh_timer_expired(struct timer *timer)
 {
-	struct instance *in = container_of(p, struct instance, paths);
+	struct instance *in = container_of(timer, struct instance, refresh_timer);
 
 	chore_queue(in, &in->refresh);
 }
@@ -96,7 +96,7 @@ static int instance_init(struct instance *in, struct diag *d)
 	ret = ret ?: store_init(&in->store, cpus, h->settings.history_size);
 	ret = ret ?: drain_init(&in->drain, &in->transport, &in->store, h->epoll_fd);
 	in->drain.passed = drain_passed;
-	ret = ret ?: paths_open(&in->paths, h->epoll_fd, path_changed);
+	ret = ret ?: timer_open(&in->refresh_timer, h->epoll_fd, refresh_timer_expired);
 	ret = ret ?: timer_open(&in->interval_timer, h->epoll_fd, interval_timer_expired);
 	ret = ret ?: timer_open(&in->stop_timer, h->epoll_fd, stop_timer_expired);
 	ret = ret ?: worker_new(control, &in->control);
@@ -239,6 +239,7 @@ static struct instance *instance_new(struct tracer *t, const char *name, struct 
 		.transport = { .maps = &in->maps,
 			       .ring_size = t->host.settings.ring_size,
 			       .overwrite = t->host.settings.overwrite },
+		.paths = { &in->refresh_timer, .fd = -1, .mounts_fd = -1 },
 		.interval_lock = PTHREAD_MUTEX_INITIALIZER,
 		.opening = { .run = opening_run, .finish = opening_finish },
 		.refresh.run = refresh_run,
