@@ -24,6 +24,7 @@ static inline int diag_code(const struct diag *d)
 
 void diag_append(struct diag *d, const char *fmt, ...) __printf(2, 3);
 
+/* Takes the code for an errno of either sign, and appends its description. */
 void diag_errno_append(struct diag *d);
 #define diag_set_errno(d, error, ...) (diag_set(d, error, 0, __VA_ARGS__), diag_errno_append(d))
 

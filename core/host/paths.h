@@ -3,7 +3,7 @@
  * Watches a set of paths with inotify, and the table of mounts. It tells when a path may have come
  * to mean another file or folder, or when its file was written.
  *
- * Threads: one thread sets the paths, and takes the mount lock to do so.
+ * Threads: one thread sets the paths, and takes the mount lock to do so. The loop sets the timer.
  */
 #pragma once
 

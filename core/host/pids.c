@@ -29,6 +29,7 @@ bool pid_set_add(struct pid_set *set, pid_t global)
 
 void pid_set_remove(struct pid_set *set, pid_t global)
 {
+	/* A program changes other bits of the word at each fork. */
 	__sync_fetch_and_and(word_of(set, global), ~bit_of(global));
 }
 
