@@ -5,10 +5,11 @@
 #define MISSED_CHECK_NS NSEC_PER_SEC
 
 static const bool never_cancelled;
+static struct tracer tracer;
 
 static void refresh_run(struct instance *in)
 {
-	u64 escapes = load_acquire(&((struct host_state *)in->host->maps.state.memory)->escapes);
+	u64 escapes = load_acquire(&host_state(in->host)->escapes);
 	bool lost_mappings;
 
 	mount_lock(&in->host->lock);
@@ -26,9 +27,9 @@ static void refresh_run(struct instance *in)
 	modules_follow(in);
 }
 
-static void path_changed(struct paths *p)
+static void refresh_timer_expired(struct timer *timer)
 {
-	struct instance *in = container_of(p, struct instance, paths);
+	struct instance *in = container_of(timer, struct instance, refresh_timer);
 
 	chore_queue(in, &in->refresh);
 }
@@ -56,8 +57,8 @@ static void drain_passed(struct drain *drain)
 		instance_stop_note(in);
 	if (drain->awaits_rows && drain->stop_seen)
 		chore_queue(in, &in->interval_end);
-	if (in->tracer->changed)
-		in->tracer->changed(in->tracer->changed_context);
+	if (tracer.changed)
+		tracer.changed(tracer.changed_context);
 }
 
 static void stop_timer_expired(struct timer *timer)
@@ -95,7 +96,7 @@ static int instance_init(struct instance *in, struct diag *d)
 	ret = ret ?: store_init(&in->store, cpus, h->settings.history_size);
 	ret = ret ?: drain_init(&in->drain, &in->transport, &in->store, h->epoll_fd);
 	in->drain.passed = drain_passed;
-	ret = ret ?: paths_open(&in->paths, h->epoll_fd, path_changed);
+	ret = ret ?: timer_open(&in->refresh_timer, h->epoll_fd, refresh_timer_expired);
 	ret = ret ?: timer_open(&in->interval_timer, h->epoll_fd, interval_timer_expired);
 	ret = ret ?: timer_open(&in->stop_timer, h->epoll_fd, stop_timer_expired);
 	ret = ret ?: worker_new(control, &in->control);
@@ -238,6 +239,7 @@ static struct instance *instance_new(struct tracer *t, const char *name, struct 
 		.transport = { .maps = &in->maps,
 			       .ring_size = t->host.settings.ring_size,
 			       .overwrite = t->host.settings.overwrite },
+		.paths = { &in->refresh_timer, .fd = -1, .mounts_fd = -1 },
 		.interval_lock = PTHREAD_MUTEX_INITIALIZER,
 		.opening = { .run = opening_run, .finish = opening_finish },
 		.refresh.run = refresh_run,
@@ -328,29 +330,22 @@ static void mount_lock_wanted(struct watch *watch)
 
 static void host_changed(struct host *h)
 {
-	struct instance *in;
-
-	DL_FOREACH(container_of(h, struct tracer, host)->instances, in)
+	for (struct instance *in = tracer.instances; in; in = in->next)
 		chore_queue(in, &in->refresh);
 }
 
 static void mappings_wanted(struct host *h)
 {
-	struct instance *in;
-
-	DL_FOREACH(container_of(h, struct tracer, host)->instances, in)
+	for (struct instance *in = tracer.instances; in; in = in->next)
 		mappings_drain(in->mappings);
 }
 
 int tracer_open(const struct settings *settings, struct tracer **out, struct diag *d)
 {
-	struct tracer *t = *out = calloc(1, sizeof(*t));
+	struct tracer *t = *out = &tracer;
 	struct instance *top;
-	int ret;
+	int ret = host_open(&t->host, settings, d);
 
-	if (!t)
-		return diag_no_memory(d);
-	ret = host_open(&t->host, settings, d);
 	mount_lock(&t->host.lock);
 	t->host.changed = host_changed;
 	t->host.mappings_wanted = mappings_wanted;
@@ -394,6 +389,5 @@ void tracer_close(struct tracer *t)
 	while (t->unfreed)
 		tracer_dispatch(t);
 	mount_unlock(&t->host.lock);
-	host_close(&t->host);
-	free(t);
+	host_stop(&t->host);
 }
