@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "record/buffer.h"
-#include "record/flatten.h"
 
 int buffer_type_set(struct buffer *b, struct ctype type, struct arena *arena, struct diag *d)
 {
@@ -15,7 +14,7 @@ int buffer_type_set(struct buffer *b, struct ctype type, struct arena *arena, st
 	if (ctype_size(type) > most)
 		return diag_fail(d, E2BIG, 0, "%s is larger than the limit of %zu bytes",
 				 b->struct_name, most);
-	if (layout_of_type(l, type, arena, d))
+	if (layout_of_type(l, type, "", arena, d))
 		return diag_code(d);
 	b->struct_size = l->size;
 	if (!btf_is_struct(t) || !btf_vlen(t))

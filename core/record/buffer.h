@@ -21,7 +21,7 @@ struct buffer {
 	u16 tail_offset;
 };
 
-/* Fills in the sizes and b->typed, which must exist and have no fields yet. */
+/* Fills in the sizes and b->typed, which must exist. */
 int buffer_type_set(struct buffer *b, struct ctype type, struct arena *arena, struct diag *d);
 
 /*

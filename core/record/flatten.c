@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Turns a type in a user's BTF into fields: one for each member, however deep it lies. */
 #include <stdint.h>
 
-#include "record/flatten.h"
+#include "record/layout.h"
 
 struct flattening {
-	struct leaves *leaves;
-	size_t size, most_leaves;
+	struct layout *flat;
+	size_t size, most_fields;
 	struct arena *arena;
 	struct diag *d;
 };
@@ -49,6 +50,7 @@ static int inner_flatten(struct flattening *f, const char *outer, struct member 
 static int member_flatten(struct flattening *f, const char *name, struct member m, int depth)
 {
 	struct ctype element = ctype_element(m.type), type = element.btf ? element : m.type;
+	const struct btf_type *bare = ctype_bare(type);
 	struct field field = { .name = *name ? name : "value" };
 	size_t size = ctype_size(m.type);
 	int integer;
@@ -74,49 +76,36 @@ static int member_flatten(struct flattening *f, const char *name, struct member 
 	if (ctype_is_char(element) && streq(ctype_name(element), "char"))
 		field = (struct field){ field.name, &type_chars, .shape = SHAPE_CHARS,
 					.count = size };
+	field.is_bool = btf_is_int(bare) && (btf_int_encoding(bare) & BTF_INT_BOOL);
+	field.offset = (int)(m.bit_offset / 8);
 	if (m.bit_width) {
 		field.bit_offset = m.bit_offset % 8;
 		field.bit_width = m.bit_width;
 		field.size = ALIGN(field.bit_offset + m.bit_width, 8) / 8;
 	}
 
-	if (f->leaves->count == f->most_leaves)
+	if (f->flat->field_count == f->most_fields)
 		return diag_fail(f->d, E2BIG, 0, "a struct has more fields than the limit of %zu",
-				 f->most_leaves);
-	if (field.size > sizeof(u64) || m.bit_offset / 8 + field_fixed_size(&field) > f->size)
+				 f->most_fields);
+	if (field.size > sizeof(u64) || field.offset + field_fixed_size(&field) > f->size)
 		return diag_fail(f->d, EINVAL, 0, "the member \"%s\" cannot be decoded",
 				 field.name);
-	if (!arena_push(f->arena, f->leaves->items, f->leaves->count))
+	if (!arena_push(f->arena, f->flat->fields, f->flat->field_count))
 		return diag_no_memory(f->d);
-	f->leaves->items[f->leaves->count - 1] = (struct leaf){ field, type, m.bit_offset / 8 };
+	f->flat->fields[f->flat->field_count - 1] = field;
 	return 0;
 }
 
-int type_flatten(struct ctype type, const char *name, struct arena *arena, struct leaves *out,
-		 struct diag *d)
+int layout_of_type(struct layout *l, struct ctype type, const char *name, struct arena *arena,
+		   struct diag *d)
 {
-	struct flattening f = { out, ctype_size(type), SIZE_MAX, arena, d };
+	struct flattening f = { l, ctype_size(type), *name ? SIZE_MAX : LIMIT_FIELDS, arena, d };
 
-	*out = (struct leaves){};
+	l->fields = NULL;
+	l->field_count = 0;
+	l->size = *name ? 0 : f.size;
 	/* In a larger type, a member's offset in bits would overflow. */
 	if (f.size > UINT32_MAX / 8)
 		return diag_fail(d, E2BIG, 0, "%s is too large to be decoded", name);
 	return member_flatten(&f, name, (struct member){ .type = type }, 0);
-}
-
-int layout_of_type(struct layout *l, struct ctype type, struct arena *arena, struct diag *d)
-{
-	struct leaves leaves = {};
-	struct flattening f = { &leaves, ctype_size(type), LIMIT_FIELDS, arena, d };
-
-	if (member_flatten(&f, "", (struct member){ .type = type }, 0))
-		return diag_code(d);
-	l->size = f.size;
-	for (size_t i = 0; i < leaves.count; i++) {
-		if (!arena_push(arena, l->fields, l->field_count))
-			return diag_no_memory(d);
-		l->fields[i] = leaves.items[i].field;
-		l->fields[i].offset = leaves.items[i].offset;
-	}
-	return 0;
 }

@@ -131,12 +131,13 @@ struct field {
 	u8 frame_style; /* of a stack: an enum frame_style */
 	bool is_time; /* it is known to be a time, or a multiple of one */
 	bool is_duration; /* it is a length of time, in nanoseconds */
+	bool is_bool; /* it is declared so in a user's object */
 	bool is_symbol; /* it is text, and the name of a function */
 	bool is_part; /* it is one of a struct's parts, so no program has swapped its bytes */
 	char bracket; /* a part that has one of {}[] here is no value */
 
 	/* layout_arrange() sets these offsets. The last three are 0 where they do not apply. */
-	u16 offset;
+	int offset; /* a value in a user's map may be larger than a record */
 	u16 status; /* the status bytes of a field that can fail */
 	u16 process; /* the word with the process id that a user symbol needs */
 	u16 path; /* the struct reference to a descriptor's path */
@@ -256,6 +257,16 @@ int field_from_scalar(struct field *f, struct ctype type, bool is_bitfield, stru
  * and the result keeps no pointer to it. Returns NULL if out of memory.
  */
 const struct layout *parts_of(struct ctype type, size_t most_bytes, struct arena *arena);
+
+/* flatten.c: a plain name has only letters, digits, "_" and ".", so it never needs escapes. */
+bool is_plain_name(const char *name);
+/*
+ * Gives a layout a field for each member of a type, however deep it lies: NAME, NAME.member or
+ * NAME.0.member. With a name of "" it is a record's layout, which also gets its size and has a limit
+ * on its fields. A lone number is then called "value".
+ */
+int layout_of_type(struct layout *l, struct ctype type, const char *name, struct arena *arena,
+		   struct diag *d);
 
 /* Counts the locators and status bytes of a field: one, except in an array of strings. */
 size_t field_string_count(const struct field *f);

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 
 #include "bpf/maps.h"
-#include "record/flatten.h"
 #include "state/user_map.h"
 
 /* Every leaf's name starts with this stem, which is not shown. */
@@ -17,7 +16,7 @@ struct listing {
 	struct text entries; /* each is a key and its values, both padded to 8 bytes */
 	struct sink sink;
 	struct arena arena;
-	struct leaves key, value;
+	struct layout key, value;
 };
 
 bool map_type_is_per_cpu(enum bpf_map_type type)
@@ -85,7 +84,7 @@ static int stacks_read(struct listing *l)
 	return -ENOMEM;
 }
 
-static int leaves_find(struct listing *l, u32 type_id, size_t size, struct leaves *out)
+static int leaves_find(struct listing *l, u32 type_id, size_t size, struct layout *out)
 {
 	const struct ctype type = { .btf = l->map->btf, .id = type_id };
 	const struct type *number = type_decimal(size, false);
@@ -93,43 +92,43 @@ static int leaves_find(struct listing *l, u32 type_id, size_t size, struct leave
 	int ret = -EINVAL;
 
 	if (type.btf && type_id && ctype_size(type) == size)
-		ret = type_flatten(type, STEM, &l->arena, out, &d);
+		ret = layout_of_type(out, type, STEM, &l->arena, &d);
 	if (!ret || ret == -ENOMEM)
 		return ret;
 
 	/* Data with no type shows as a number if it has the size of one, and otherwise as bytes. */
-	*out = (struct leaves){};
+	*out = (struct layout){};
 	for (size_t at = 0; at < size; at += UINT16_MAX) {
-		struct leaf *leaf = arena_push(&l->arena, out->items, out->count);
+		struct field *leaf = arena_push(&l->arena, out->fields, out->field_count);
 
 		if (!leaf)
 			return -ENOMEM;
-		*leaf = (struct leaf){ field_of_type(number ?: type_hex(1), 0), .offset = at };
-		leaf->field.count = number ? 0 : min(size - at, UINT16_MAX);
-		leaf->field.name = at ? arena_printf(&l->arena, STEM ".%zu", at) : STEM;
+		*leaf = field_of_type(number ?: type_hex(1), 0);
+		leaf->offset = (int)at;
+		leaf->count = number ? 0 : min(size - at, UINT16_MAX);
+		leaf->name = at ? arena_printf(&l->arena, STEM ".%zu", at) : STEM;
 	}
 	return l->arena.failed ? -ENOMEM : 0;
 }
 
 /* Prints NAME.MEMBER=VALUE for each leaf, or in JSON one value or an object of them. */
-static void leaves_print(struct sink *sink, const char *name, const struct leaves *leaves,
+static void leaves_print(struct sink *sink, const char *name, const struct layout *leaves,
 			 const u8 *data)
 {
 	bool json = sink_is_json(sink);
-	bool is_object = json && (leaves->count != 1 || !streq(leaves->items->field.name, STEM));
+	bool is_object = json && (leaves->field_count != 1 || !streq(leaves->fields->name, STEM));
 
 	text_puts(sink->out, is_object ? "{" : "");
-	for (size_t i = 0; i < leaves->count; i++) {
-		const struct leaf *leaf = &leaves->items[i];
-		const char *member = leaf->field.name + strlen(STEM);
+	for (size_t i = 0; i < leaves->field_count; i++) {
+		const struct field *leaf = &leaves->fields[i];
+		const char *member = leaf->name + strlen(STEM);
 
 		if (is_object)
 			text_printf(sink->out, "%s\"%s\":", i ? "," : "",
 				    member + (*member == '.'));
 		else if (!json)
 			text_printf(sink->out, "%s%s%s=", i ? " " : "", name, member);
-		field_print(sink, &leaf->field, data + leaf->offset,
-			    field_fixed_size(&leaf->field));
+		field_print(sink, leaf, data, leaf->offset + field_fixed_size(leaf));
 	}
 	text_puts(sink->out, is_object ? "}" : "");
 }
@@ -173,13 +172,12 @@ static void entry_print(struct listing *l, const u8 *entry)
 
 static int by_key(const void *left, const void *right, void *key)
 {
-	const struct leaves *leaves = key;
+	const struct layout *leaves = key;
 	int order = 0;
 
-	for (size_t i = 0; !order && i < leaves->count; i++) {
-		const struct field *f = &leaves->items[i].field;
-		const void *a = left + leaves->items[i].offset,
-			   *b = right + leaves->items[i].offset;
+	for (size_t i = 0; !order && i < leaves->field_count; i++) {
+		const struct field *f = &leaves->fields[i];
+		const void *a = left + f->offset, *b = right + f->offset;
 		u64 sign = f->is_signed ? 1ULL << 63 : 0;
 
 		if (field_is_number(f))

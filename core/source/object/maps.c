@@ -6,7 +6,6 @@
 #include <tracefs/tracefs.bpf.h>
 
 #include "base/number.h"
-#include "record/flatten.h"
 #include "source/object/object.h"
 
 #define STACK_HEAD_BYTES 32
@@ -219,16 +218,14 @@ static bool may_be_folded(struct ctype type)
 	return is_const;
 }
 
-static int number_read(const struct leaf *leaf, const char *text, int column, u64 *out,
+static int number_read(const struct field *f, const char *text, int column, u64 *out,
 		       struct diag *d)
 {
-	const struct field *f = &leaf->field;
-	const struct btf_type *type = ctype_bare(leaf->type);
 	int bits = f->bit_width ?: f->size * 8;
 	u64 highest = ~0ULL >> (64 - bits) >> f->is_signed;
 	s64 lowest = f->is_signed ? (s64)~highest : 0;
 
-	if (btf_is_int(type) && (btf_int_encoding(type) & BTF_INT_BOOL)) {
+	if (f->is_bool) {
 		*out = streq(text, "true") || streq(text, "1");
 		if (*out || streq(text, "false") || streq(text, "0"))
 			return 0;
@@ -252,13 +249,12 @@ static int number_read(const struct leaf *leaf, const char *text, int column, u6
 			 highest);
 }
 
-static int number_set(const struct leaf *leaf, const char *text, int column, u8 *to, struct diag *d)
+static int number_set(const struct field *f, const char *text, int column, u8 *to, struct diag *d)
 {
-	const struct field *f = &leaf->field;
 	u64 mask = ~0ULL >> (64 - (f->bit_width ?: f->size * 8)) << f->bit_offset;
 	u64 value, word = 0;
 
-	if (number_read(leaf, text, column, &value, d))
+	if (number_read(f, text, column, &value, d))
 		return diag_code(d);
 	memcpy(&word, to, f->size);
 	word = (word & ~mask) | (value << f->bit_offset & mask);
@@ -266,14 +262,13 @@ static int number_set(const struct leaf *leaf, const char *text, int column, u8 
 	return 0;
 }
 
-static int leaf_set(const struct leaf *leaf, char *text, int column, u8 *to, struct diag *d)
+static int leaf_set(const struct field *f, char *text, int column, u8 *to, struct diag *d)
 {
-	const struct field *f = &leaf->field;
 	size_t length = strlen(text), count = 0;
 	char *rest = text;
 
 	if (field_is_number(f))
-		return number_set(leaf, text, column, to, d);
+		return number_set(f, text, column, to, d);
 	if (f->shape == SHAPE_CHARS) {
 		if (length >= f->count)
 			return diag_fail(d, E2BIG, column, "%s has room for %d bytes", f->name,
@@ -294,7 +289,7 @@ static int leaf_set(const struct leaf *leaf, char *text, int column, u8 *to, str
 		if (count == f->count)
 			return diag_fail(d, E2BIG, item_column, "%s has room for %u numbers",
 					 f->name, f->count);
-		if (number_set(leaf, item, item_column, to + count * f->size, d))
+		if (number_set(f, item, item_column, to + count * f->size, d))
 			return diag_code(d);
 	}
 	return 0;
@@ -305,7 +300,7 @@ int variable_set(struct object *o, const struct object_word *word, struct diag *
 	const char *name = arena_strndup(o->arena, word->name, strcspn(word->name, "."));
 	char *text = arena_strdup(o->arena, word->value);
 	struct suggestion near = suggestion_for(name ?: "");
-	struct leaves leaves;
+	struct layout leaves;
 	struct ctype type;
 	u8 *data;
 
@@ -316,7 +311,7 @@ int variable_set(struct object *o, const struct object_word *word, struct diag *
 		diag_set(d, ENOENT, word->column, "the object has no global variable \"%s\"", name);
 		return suggestion_add(&near, d);
 	}
-	if (type_flatten(type, name, o->arena, &leaves, d))
+	if (layout_of_type(&leaves, type, name, o->arena, d))
 		return diag_code(d);
 	if (may_be_folded(type))
 		return diag_fail(d, EINVAL, word->column,
@@ -324,14 +319,14 @@ int variable_set(struct object *o, const struct object_word *word, struct diag *
 				 "declare it const volatile",
 				 name);
 	near = suggestion_for(word->name);
-	for (const struct leaf *leaf = leaves.items; leaf < leaves.items + leaves.count; leaf++) {
-		if (streq(leaf->field.name, word->name))
+	for (const struct field *leaf = leaves.fields; leaf != fields_end(&leaves); leaf++) {
+		if (streq(leaf->name, word->name))
 			return leaf_set(leaf, text, word->value_column, data + leaf->offset, d);
-		suggestion_offer(&near, leaf->field.name);
+		suggestion_offer(&near, leaf->name);
 	}
-	if (leaves.count && streq(word->name, name))
+	if (leaves.field_count && streq(word->name, name))
 		return diag_fail(d, EINVAL, word->column, "set each member of %s, as in %s=VALUE",
-				 name, leaves.items->field.name);
+				 name, leaves.fields->name);
 	diag_set(d, ENOENT, word->column, "the object has no \"%s\"", word->name);
 	return suggestion_add(&near, d);
 }

@@ -7,7 +7,6 @@
 
 #include "base/escape.h"
 #include "process/dwarf/types.h"
-#include "record/flatten.h"
 #include "source/object/object.h"
 
 #define VALUE_OFFSET sizeof(struct tracefs_call)
@@ -70,7 +69,7 @@ static int call_add(struct object *o, const struct btf_var_secinfo *variable, co
 	l->probe = o->def->name;
 	l->is_raw = call.kind == TRACEFS_BPF_CALL_RAW;
 	l->is_extra = call.kind == TRACEFS_BPF_CALL_EXTRA;
-	if (!l->is_raw && layout_of_type(l, value.type, o->arena, d))
+	if (!l->is_raw && layout_of_type(l, value.type, "", o->arena, d))
 		return diag_code(d);
 	if (VALUE_OFFSET + l->size > variable->size)
 		return diag_fail(d, EINVAL, 0, MISMATCH, o->path);
