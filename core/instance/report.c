@@ -217,9 +217,9 @@ int report_events(struct report *r)
 	struct text list __cleanup(text_free) = {};
 	struct kernel *k = kernel_new("");
 	struct diag ignored;
-	int ret = k ? tracepoints_list(k, &list, &ignored) : -ENOMEM;
+	int ret = k ? tracepoints_match(k, "*", "*", &list, &ignored) : -ENOMEM;
 
-	for (char *rest = list.data, *name; !ret && (name = text_next_line(&rest));) {
+	for (char *rest = list.data, *name; ret > 0 && (name = text_next_line(&rest));) {
 		const char *system = strsep(&name, ":");
 		struct tep_event *event;
 
@@ -234,7 +234,7 @@ int report_events(struct report *r)
 		text_putc(&r->text, '\n');
 	}
 	kernel_free(k);
-	return ret;
+	return min(ret, 0);
 }
 
 int report_type(struct report *r)

@@ -36,11 +36,6 @@ int tracepoints_match(struct kernel *k, const char *systems, const char *names, 
 	return all.failed || out->failed ? diag_no_memory(d) : count;
 }
 
-int tracepoints_list(struct kernel *k, struct text *out, struct diag *d)
-{
-	return tracepoints_match(k, "*", "*", out, d) < 0 ? diag_code(d) : 0;
-}
-
 static size_t token_length(const char *at)
 {
 	size_t length = 1;

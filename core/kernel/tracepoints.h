@@ -12,8 +12,6 @@
  */
 int tracepoints_match(struct kernel *k, const char *systems, const char *names, struct text *out,
 		      struct diag *d);
-/* Does so for all tracepoints, and returns 0 on success. */
-int tracepoints_list(struct kernel *k, struct text *out, struct diag *d);
 
 /* On success the caller gives *out to tracepoint_free(). */
 int tracepoint_load(struct kernel *k, const char *system, const char *name, struct tep_event **out,

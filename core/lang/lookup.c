@@ -5,7 +5,6 @@
  * filters give to what every event has, the constants, and the global variables.
  */
 #include "lang/checker.h"
-#include "record/flags.h"
 
 int operands_find(const struct operands *list, const char *name)
 {

@@ -17,7 +17,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "record/flags.h"
+#include "record/names.h"
 
 #define SOCKET_TYPE_MASK 0xf
 

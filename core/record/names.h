@@ -38,3 +38,21 @@ bool errno_parse(const char *word, u64 *value);
 /* The signals below this number have names. */
 #define SIGNALS 32
 bool signal_parse(const char *word, u64 *value);
+
+/* flags.c has the constants of system calls, which are macros and so not in the kernel's BTF. */
+struct name_set {
+	const char *arguments; /* those that have these names, each as CALL:POSITION */
+	struct names names;
+};
+
+/* The last set has NULL arguments. The first ones are also used by their numbers. */
+extern const struct name_set name_sets[];
+enum {
+	NAMES_CLOCK,
+	NAMES_FAMILY,
+	NAMES_IOCTL,
+	NAMES_OPEN
+};
+
+/* Finds a name in any set, or among the masks and modes that are never shown by name. */
+bool syscall_constant_find(const char *name, u64 *value);

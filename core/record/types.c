@@ -12,7 +12,6 @@
 #include "process/cgroup_names.h"
 #include "process/demangle.h"
 #include "record/sink.h"
-#include "record/flags.h"
 
 /* The kernel's own dev_t has this many bits for the minor number. */
 #define MINOR_BITS 20

@@ -8,7 +8,6 @@
 #include <fnmatch.h>
 
 #include "bpf/programs.h"
-#include "record/flags.h"
 #include "source/syscall/internal.h"
 
 #define DESCRIPTOR_NAMES "@(*fd|fd_*|fdin|fdout|fildes)"
