@@ -10,7 +10,6 @@
 #include "host/host.h"
 #include "kernel/system.h"
 #include "process/files.h"
-#include "process/notes.h"
 
 /* All rules together may take the memory limit divided by this. */
 #define RULES_SHARE 8

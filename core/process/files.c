@@ -2,7 +2,6 @@
 #include "process/cgroup_names.h"
 #include "process/dwarf/lines.h"
 #include "process/files.h"
-#include "process/notes.h"
 
 /* The symbols of all user code may take the memory limit divided by this. */
 #define SYMBOLS_SHARE 4

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* The names that a JIT compiler lists in /tmp/perf-PID.map. Only an inspector reads them. */
 #include "kernel/ksyms.h"
-#include "process/jit.h"
+#include "process/opened.h"
 #include "process/process.h"
 
 #define LIST_PATH "/tmp/perf-%d.map"

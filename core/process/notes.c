@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* The latest reasons why user stacks lack frames or names, for "sites". Threads: any. */
 #include "base/escape.h"
-#include "process/notes.h"
+#include "process/usyms.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct note {

@@ -8,8 +8,8 @@
  */
 #pragma once
 
+#include "process/binary.h"
 #include "process/inspector.h"
-#include "process/jit.h"
 #include "process/unwind.h"
 
 #define OPENED_MAX 64
@@ -33,6 +33,19 @@ struct file_name {
 	u32 generation; /* the inode's, if the name has a process and perf gave it; else 0 */
 	u64 device, inode;
 	char path[];
+};
+
+/* These facts tell a JIT's list from another user's, or from an earlier process's. */
+struct jit_process {
+	pid_t own_pid; /* in its own namespace; 0 until it has been seen */
+	uid_t user;
+	u64 started_ns;
+	enum {
+		RUNTIME_OTHER,
+		RUNTIME_JAVA,
+		RUNTIME_NODE
+	} runtime;
+	bool has_ended, has_had_list;
 };
 
 /* This is the daemon's handle on such a file. It gives EBADF once the inspector has been lost. */
@@ -63,3 +76,11 @@ int opened_lines(const struct opened *o, const u64 *offsets, size_t count, struc
 		 struct diag *d);
 /* Has the inspector run a BPF program, so that the program sees the inspector's mappings. */
 int opened_run(const struct opened *o, int program_fd);
+
+/*
+ * jit.c: opens a process's list, and returns a descriptor or -1. If the process lives, this updates
+ * *known. If the process was never seen alive, the list must be root's and written since mapped_ns.
+ */
+int jit_list_open(pid_t pid, u64 mapped_ns, struct jit_process *known);
+/* Fills an empty b, with addresses as offsets. Returns 0 or a negative errno; free b either way. */
+int jit_list_read(struct binary *b, int fd, size_t max_bytes);

@@ -63,3 +63,9 @@ bool usyms_name(struct usyms *u, pid_t pid, struct period when, u64 address, enu
 		struct text *out);
 /* Returns when the process's mappings had last changed as of that time, or 0 if unknown. */
 u64 usyms_changed_at(struct usyms *u, pid_t pid, u64 time_ns);
+
+/* notes.c: these add a note for "sites", or take it back. A file lacks "unwind rules" or "names". */
+void stack_note_room(const char *file, const char *what, bool lacks);
+void stack_note_jit(pid_t pid, const struct jit_process *p);
+void stack_note_python(const char *file, bool is_other_version);
+void stack_notes_print(u64 since_ns, struct text *out);

@@ -2,7 +2,6 @@
 #include "process/demangle.h"
 #include "process/dwarf/lines.h"
 #include "process/python_names.h"
-#include "record/frame.h"
 #include "record/record.h"
 
 static u64 word_at(struct bytes stack, size_t i)

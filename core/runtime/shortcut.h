@@ -2,7 +2,7 @@
 /* Follows a stack by cached rules, for the kernel's stacks and users'. bpf/walk.h explains them. */
 #pragma once
 
-#include "record/frame.h"
+#include "record/locator.h"
 #include "runtime/task.h"
 
 #define SP (ARCH_SP / 8)

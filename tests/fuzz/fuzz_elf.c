@@ -8,7 +8,7 @@
 #include "kernel/arch/arch.h"
 #include "process/demangle.h"
 #include "process/dwarf/file.h"
-#include "process/jit.h"
+#include "process/opened.h"
 #include "process/python.h"
 #include "process/unwind.h"
 #include "source/spots.h"

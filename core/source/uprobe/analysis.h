@@ -12,7 +12,7 @@
 #include "bpf/traps.h"
 #include "kernel/arch/arch.h"
 #include "process/binary.h"
-#include "process/frames.h"
+#include "process/cfi.h"
 #include "process/unwind.h"
 #include "source/source.h"
 
