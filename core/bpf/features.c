@@ -49,7 +49,11 @@ static int kprobes_check(struct kernel *k, struct diag *d)
 
 static int unwind_check(struct kernel *k, struct diag *d)
 {
-	return walk_offsets_find(k, &(struct walk_offsets){}, d);
+	int ret = routine_check(k, "walk_step", d);
+
+	if (ret == -EOPNOTSUPP)
+		diag_append(d, "; without it $ustack follows frame pointers alone");
+	return ret;
 }
 
 /* Loads a program only to see whether the kernel takes it. */

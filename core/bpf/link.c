@@ -215,6 +215,14 @@ void routine_call(struct code *c, const char *name, const struct argument *argum
 	c->frame_size = frame_size;
 }
 
+int routine_check(struct kernel *kernel, const char *name, struct diag *d)
+{
+	struct code c __cleanup(code_free) = { .kernel = kernel };
+
+	routine_call(&c, name, NULL, 0);
+	return code_finish(&c, d);
+}
+
 int program_link(struct code *c, int result, const struct program_kind *kind, struct diag *d)
 {
 	int ret;

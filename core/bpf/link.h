@@ -38,6 +38,8 @@ struct argument {
 	routine_call(c, name, (struct argument[]){ __VA_ARGS__ }, \
 		     ARRAY_SIZE(((struct argument[]){ __VA_ARGS__ })))
 void routine_call(struct code *c, const char *name, const struct argument *arguments, size_t count);
+/* Refuses a routine that needs a member which the kernel lacks. It must have no callback. */
+int routine_check(struct kernel *kernel, const char *name, struct diag *d);
 
 /* Ends a program with that result, appends its callbacks, and loads and frees it. */
 int program_link(struct code *c, int result, const struct program_kind *kind, struct diag *d);

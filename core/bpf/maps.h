@@ -56,19 +56,12 @@ struct walk_maps {
 	int names_fd; /* a ring of struct python_name */
 };
 
-/* Finds the offsets that the walk of a user stack needs. Threads: as for kernel_lock(). */
-int walk_offsets_find(struct kernel *k, struct walk_offsets *out, struct diag *d);
-/* Fills in those offsets, and all else that is constant for the walks. */
-int walk_shared_fill(struct kernel *k, struct walk_shared *shared, struct diag *d);
-
-/* runtime/orc.bpf.c walks the kernel's stack by these addresses and offsets. */
+/* runtime/orc.bpf.c walks the kernel's stack by these addresses. */
 struct orc_maps {
 	struct shared shared; /* a struct shortcuts */
 	int unloads_fd; /* this link is made last; until then, -1 */
 	u64 text, text_end, starts, starts_end, entries, modules, graph_return;
 	u64 entry_by_sp, entry_by_fp, signal_bit; /* these show the format of the entries */
-	int module_link, module_state, module_text, text_size;
-	int module_arch, arch_starts, arch_entries, arch_count;
 };
 
 /* The programs of all instances refer to these. */

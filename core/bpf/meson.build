@@ -1,2 +1,2 @@
 core_sources += files(
-  'code.c', 'features.c', 'link.c', 'load.c', 'maps.c', 'offsets.c', 'programs.c', 'simplify.c')
+  'code.c', 'features.c', 'link.c', 'load.c', 'maps.c', 'orc.c', 'programs.c', 'simplify.c')

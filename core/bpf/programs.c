@@ -96,10 +96,11 @@ int program_load_span_reader(struct kernel *kernel, const struct span_maps *maps
 	return iterator_link(&c, "tracefs_open", "bpf_iter_bpf_map_elem", d);
 }
 
-int program_load_walk(const struct walk_maps *maps, int walk_fd, struct diag *d)
+int program_load_walk(struct kernel *kernel, const struct walk_maps *maps, int walk_fd,
+		      struct diag *d)
 {
 	const struct program_kind kind = { "tracefs_walk", .type = BPF_PROG_TYPE_RAW_TRACEPOINT };
-	struct code c = { .linkage.walk = maps };
+	struct code c = { .linkage.walk = maps, .kernel = kernel };
 
 	routine(&c, "walk_identify", ARG_MEMORY(walk_fd));
 	return program_link(&c, 0, &kind, d);

@@ -30,7 +30,8 @@ int program_load_global_pid(struct kernel *kernel, struct diag *d);
 /* The program iterates over a span's map, and writes each entry as time, key, value, time. */
 int program_load_span_reader(struct kernel *kernel, const struct span_maps *maps, struct diag *d);
 /* The daemon runs this program itself, on the struct own_walk in that map. */
-int program_load_walk(const struct walk_maps *maps, int walk_fd, struct diag *d);
+int program_load_walk(struct kernel *kernel, const struct walk_maps *maps, int walk_fd,
+		      struct diag *d);
 
 /* Fills in the preempt_counts of the host's state, if the kernel's BTF says where they are. */
 void preempt_counts_find(const struct host_maps *host);

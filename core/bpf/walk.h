@@ -30,18 +30,6 @@ struct file_identity {
 /* The vDSO's identity has only this size. A 32-bit vDSO has size 0, and never any rules. */
 #define VDSO_FAKE_SIZE 1
 
-/* These are offsets in the kernel's structs. Those for uprobes are 0 if it has no uprobes. */
-struct walk_offsets {
-	__u32 task_mm, task_uprobes;
-	__u32 mm_root, mm_start_stack, mm_code_pages, mm_vdso, mm_uprobes;
-	__u32 mm_changes; /* a count of the changes to the mappings; 0 if the kernel has none */
-	__u32 range_slots, gap_range_slots; /* in the two kinds of node of a maple tree */
-	__u32 area_start, area_end, area_mm, area_flags, area_page, area_file;
-	__u32 file_inode, inode_number, inode_size, inode_super, super_device;
-	__u32 inode_changed_s, inode_changed_ns;
-	__u32 uprobes_page, uprobes_returns, return_stack, return_address, return_next;
-};
-
 enum shortcut_kind {
 	SHORTCUT_NONE,
 	SHORTCUT_UNUSUAL, /* the frame's rule is known not to fit */
@@ -77,7 +65,6 @@ struct shortcuts {
 #define WALK_QUESTIONS 64
 
 struct walk_shared {
-	struct walk_offsets offsets;
 	__u64 page_size, secret;
 	struct rule at_entry[2], by_frame_pointer[2]; /* for 64 bits, and for 32 */
 	struct rule in_leaf; /* as at an entry, but the stack pointer may have moved */

@@ -9,6 +9,7 @@
 #include "bpf/programs.h"
 #include "host/host.h"
 #include "kernel/system.h"
+#include "process/cfi.h"
 #include "process/files.h"
 
 /* All rules together may take the memory limit divided by this. */
@@ -300,6 +301,21 @@ static int vdso_learn(struct unwinder *u)
 	return batch_install(u, &b) ? 0 : -ENOMEM;
 }
 
+/* Fills in what is constant for the walks. */
+static void walk_shared_fill(struct walk_shared *shared)
+{
+	shared->page_size = getpagesize();
+	shared->secret = now_ns() * GOLDEN_RATIO | 1;
+	for (int is_32_bits = 0; is_32_bits < 2; is_32_bits++) {
+		int word_size = is_32_bits ? ARCH_WORD_32 : sizeof(u64);
+
+		shared->at_entry[is_32_bits] = rule_at_entry(word_size);
+		shared->by_frame_pointer[is_32_bits] = rule_by_frame_pointer(word_size);
+	}
+	shared->in_leaf = shared->at_entry[0];
+	shared->in_leaf.kind = RULE_FRAME_POINTER;
+}
+
 static int unwinder_open(struct unwinder *u, struct diag *d)
 {
 	size_t key_size = sizeof(struct file_identity);
@@ -333,13 +349,12 @@ static int unwinder_open(struct unwinder *u, struct diag *d)
 	if (m->files_fd < 0)
 		return system_refused(d, m->files_fd, "cannot create a BPF map");
 
-	if (walk_shared_fill(u->host->kernel, m->shared.memory, d))
-		return diag_code(d);
+	walk_shared_fill(m->shared.memory);
 	/* Each row of the blank page leads to a page that does not exist. */
 	memset(&blank, 0xff, sizeof(blank));
 	if (bpf_map_update_elem(u->blank_fd, &(u32){ 0 }, &blank, 0))
 		return diag_errno(d, errno, "cannot fill a BPF map");
-	u->identify_fd = program_load_walk(m, u->own_walk.fd, d);
+	u->identify_fd = program_load_walk(u->host->kernel, m, u->own_walk.fd, d);
 	if (u->identify_fd < 0)
 		return u->identify_fd;
 	if (vdso_learn(u))

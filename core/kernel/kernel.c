@@ -283,15 +283,17 @@ int kernel_enumerator(struct kernel *k, const char *module, const char *name, u6
 
 int kernel_offset(struct kernel *k, const char *type, const char *member, struct diag *d)
 {
-	struct member found;
-
 	hold_kernel(k);
-	if (!ctype_member(kernel_struct(k, type), member, &found, NULL))
-		return diag_fail(
-			d, EOPNOTSUPP, 0,
-			"this needs %s.%s from the kernel's BTF; use a kernel with CONFIG_DEBUG_INFO_BTF",
-			type, member);
-	return (int)found.bit_offset / 8;
+	struct member found = { .type = kernel_struct(k, type) };
+	int offset = 0;
+
+	for (char *rest = path_format("%s", member); rest; offset += (int)found.bit_offset / 8)
+		if (!ctype_member(found.type, strsep(&rest, "."), &found, NULL))
+			return diag_fail(
+				d, EOPNOTSUPP, 0,
+				"this needs %s.%s from the kernel's BTF; use a kernel with CONFIG_DEBUG_INFO_BTF",
+				type, member);
+	return offset;
 }
 
 int kernel_offsets(struct kernel *k, const struct wanted_offset *wanted, size_t count,

@@ -83,7 +83,7 @@ u32 kernel_function_id(struct kernel *k, const char *name);
 /* These find a struct, and a typedef or integer type, in the kernel proper. */
 struct ctype kernel_struct(struct kernel *k, const char *name);
 struct ctype kernel_scalar(struct kernel *k, const char *name);
-/* Returns the byte offset of a member in a struct of the kernel proper, or a negative errno. */
+/* Returns the byte offset of "a" or "a.b" in a struct of the kernel proper, or a negative errno. */
 int kernel_offset(struct kernel *k, const char *type, const char *member, struct diag *d);
 
 struct wanted_offset {

@@ -48,6 +48,8 @@
 /* The linker asks the kernel's BTF for these. It refuses live code that needs a missing member. */
 #define KERNEL_OFFSET(type, member) LOAD_LINKED(#type "." #member)
 #define KERNEL_HAS(type, member) LOAD_LINKED("has." #type "." #member)
+#define KERNEL_OFFSET_OR(type, member, otherwise) \
+	(KERNEL_HAS(type, member) ? KERNEL_OFFSET(type, member) : (otherwise))
 
 /* The verifier of 6.1 keeps the bounds of a product only if the constant is its second operand. */
 INLINE u64 times(u64 index, u64 constant)

@@ -61,18 +61,23 @@ long orc_search(u32 round, struct walk *const *walk)
 	u64 address = w->pc - !w->is_exact;
 
 	if (round) {
-		u64 module = (w->link = kernel_load(w->link)) - ORC(module_link);
+		u64 module = (w->link = kernel_load(w->link)) - KERNEL_OFFSET(module, list);
+		/* A module's memory has two forms, and both start with the address of its code. */
+		u64 memory =
+			module + KERNEL_OFFSET_OR(module, mem, KERNEL_OFFSET(module, core_layout));
 
 		if (!w->link || w->link == ORC(modules))
 			return STOP;
 		/* State 0 is "live". One that is still loading may be freed without being counted. */
-		if ((u32)kernel_load(module + ORC(module_state)))
+		if ((u32)MEMBER_LOAD(module, module, state))
 			return GO_ON;
-		text = kernel_load(module + ORC(module_text));
-		end = text + (u32)kernel_load(module + ORC(module_text) + ORC(text_size));
-		starts = kernel_load(module + ORC(module_arch) + ORC(arch_starts));
-		entries = kernel_load(module + ORC(module_arch) + ORC(arch_entries));
-		count = (u32)kernel_load(module + ORC(module_arch) + ORC(arch_count));
+		text = kernel_load(memory);
+		end = text + (u32)kernel_load(memory +
+					      KERNEL_OFFSET_OR(module_layout, text_size,
+							       KERNEL_OFFSET(module_memory, size)));
+		starts = MEMBER_LOAD(module, module, arch.orc_unwind_ip);
+		entries = MEMBER_LOAD(module, module, arch.orc_unwind);
+		count = (u32)MEMBER_LOAD(module, module, arch.num_orcs);
 	}
 	if (address < text || address >= end)
 		return GO_ON;

@@ -25,6 +25,8 @@ INLINE u64 kernel_load(u64 address)
 	return LINKED(host, cast_id) ? *cast(address, type) : kernel_word(address);
 }
 
+#define MEMBER_LOAD(address, type, member) kernel_load((address) + KERNEL_OFFSET(type, member))
+
 /* Returns 1 if the word could be read, or 0. */
 INLINE u64 user_word_read(struct walk *w, u64 address, u64 *out)
 {

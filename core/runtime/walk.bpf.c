@@ -19,19 +19,23 @@
 #define MAPLE_HEIGHT 8
 /* From 6.13 the kernel keeps a flag in the top bit of the nanoseconds. */
 #define NANOSECONDS_MASK 0x3fffffff
+/* Before Linux 6.11 an inode's time of change was a struct timespec64. */
+#define OLD_CTIME KERNEL_OFFSET_OR(inode, __i_ctime, KERNEL_OFFSET(inode, i_ctime))
+#define KNOWS_UPROBES (KERNEL_HAS(xol_area, vaddr) && KERNEL_HAS(return_instance, stack))
 
 /* A program's entry point has pushed no more than this when it makes its call. */
 #define ENTRY_POINT_FRAME(is_32_bits) (16 + 32 * (is_32_bits))
 
 /* A maple node holds its parent, the last address of each slot but one, and then the slots. */
-INLINE u64 mapping_search(struct walk *w, const struct walk_offsets *o, u64 address)
+INLINE u64 mapping_search(struct walk *w, u64 address)
 {
-	u64 entry = kernel_load(w->mm + o->mm_root);
+	u64 entry = MEMBER_LOAD(w->mm, mm_struct, mm_mt.ma_root);
 
 	ROLLED
 	for (int level = 0; level < MAPLE_HEIGHT; level++) {
 		u64 type = entry >> 3 & 0xf, slot = 0;
-		u64 slots = (type == MAPLE_GAP_RANGE ? o->gap_range_slots : o->range_slots) / 8;
+		u64 slots = type == MAPLE_GAP_RANGE ? KERNEL_OFFSET(maple_arange_64, slot) / 8 :
+						      KERNEL_OFFSET(maple_range_64, slot) / 8;
 
 		bpf_probe_read_kernel(w->node, sizeof(w->node), (void *)(entry & ~MAPLE_NODE_MASK));
 		/* This counts the pivots before the first that is 0 or not below the address. */
@@ -55,30 +59,32 @@ INLINE u64 mapping_search(struct walk *w, const struct walk_offsets *o, u64 addr
 
 INLINE bool area_read(const struct walk_arguments *a, u64 address, struct area *area)
 {
-	const struct walk_offsets *o = &a->shared->offsets;
 	struct walk *w = a->walk;
-	u64 vma = mapping_search(w, o, address), file, flags, inode;
+	u64 vma = mapping_search(w, address), file, flags, inode;
 
-	area->start = area->bias = kernel_load(vma + o->area_start);
-	area->end = kernel_load(vma + o->area_end);
-	if (kernel_load(vma + o->area_mm) != w->mm || address < area->start || address >= area->end)
+	area->start = area->bias = MEMBER_LOAD(vma, vm_area_struct, vm_start);
+	area->end = MEMBER_LOAD(vma, vm_area_struct, vm_end);
+	if (MEMBER_LOAD(vma, vm_area_struct, vm_mm) != w->mm || address < area->start ||
+	    address >= area->end)
 		return false;
-	flags = kernel_load(vma + o->area_flags);
+	flags = MEMBER_LOAD(vma, vm_area_struct, vm_flags);
 	area->is_executable = flags & VM_EXEC;
 	area->is_anonymous = false;
-	file = kernel_load(vma + o->area_file);
+	file = MEMBER_LOAD(vma, vm_area_struct, vm_file);
 	if (!file || (flags & VM_MAYSHARE)) {
 		area->file = (struct file_identity){ .size = w->is_32_bits ? 0 : VDSO_FAKE_SIZE };
-		area->is_anonymous = area->start != kernel_load(w->mm + o->mm_vdso);
+		area->is_anonymous = area->start != MEMBER_LOAD(w->mm, mm_struct, context.vdso);
 		return true;
 	}
-	area->bias -= kernel_load(vma + o->area_page) * a->shared->page_size;
-	inode = kernel_load(file + o->file_inode);
-	area->file.inode = kernel_load(inode + o->inode_number);
-	area->file.size = kernel_load(inode + o->inode_size);
-	area->file.changed_s = kernel_load(inode + o->inode_changed_s);
-	area->file.changed_ns = kernel_load(inode + o->inode_changed_ns) & NANOSECONDS_MASK;
-	area->file.device = kernel_load(kernel_load(inode + o->inode_super) + o->super_device);
+	area->bias -= MEMBER_LOAD(vma, vm_area_struct, vm_pgoff) * a->shared->page_size;
+	inode = MEMBER_LOAD(file, file, f_inode);
+	area->file.inode = MEMBER_LOAD(inode, inode, i_ino);
+	area->file.size = MEMBER_LOAD(inode, inode, i_size);
+	area->file.changed_s = kernel_load(inode + KERNEL_OFFSET_OR(inode, i_ctime_sec, OLD_CTIME));
+	area->file.changed_ns =
+		kernel_load(inode + KERNEL_OFFSET_OR(inode, i_ctime_nsec, OLD_CTIME + 8)) &
+		NANOSECONDS_MASK;
+	area->file.device = MEMBER_LOAD(MEMBER_LOAD(inode, inode, i_sb), super_block, s_dev);
 	return true;
 }
 
@@ -205,7 +211,7 @@ INLINE long frame_leave(struct walk *w, const struct rule *rule)
 INLINE const struct rule *rule_assume(const struct walk_arguments *a, u64 kind)
 {
 	struct walk *w = a->walk;
-	u64 top = kernel_load(w->mm + a->shared->offsets.mm_start_stack);
+	u64 top = MEMBER_LOAD(w->mm, mm_struct, start_stack);
 	u64 frame = w->registers[FP];
 
 	if (w->count == 1 && w->start == WALK_AT_ENTRY && w->registers[SP] != top)
@@ -234,17 +240,17 @@ INLINE const struct rule *vdso_rule_assume(const struct walk_arguments *a, const
 }
 
 /* Another tracer's uretprobe has replaced this return address. The kernel lists the true ones. */
-INLINE long return_restore(struct walk *w, const struct walk_offsets *o)
+INLINE long return_restore(struct walk *w)
 {
 	u64 pending = w->returns;
 
 	if (!pending)
 		return STOP;
-	w->returns = kernel_load(pending + o->return_next);
+	w->returns = MEMBER_LOAD(pending, return_instance, next);
 	w->is_unsure |= !(w->known & BIT(SP));
 	if (!(w->known & BIT(SP)) ||
-	    w->registers[SP] - kernel_load(pending + o->return_stack) <= ARCH_RETURN_POPS)
-		w->pc = kernel_load(pending + o->return_address) & CODE_MASK;
+	    w->registers[SP] - MEMBER_LOAD(pending, return_instance, stack) <= ARCH_RETURN_POPS)
+		w->pc = MEMBER_LOAD(pending, return_instance, orig_ret_vaddr) & CODE_MASK;
 	return GO_ON;
 }
 
@@ -296,12 +302,12 @@ INLINE bool takes_shortcuts(const struct walk *w)
 }
 
 /* The walk's stamp is 0 if the kernel does not tell when the process's mappings change. */
-INLINE void areas_renew(struct walk_memory *m, struct walk *w, const struct walk_offsets *o)
+INLINE void areas_renew(struct walk_memory *m, struct walk *w)
 {
-	u64 changes = (u32)kernel_load(w->mm + o->mm_changes);
+	u64 changes = (u32)kernel_load(w->mm + KERNEL_OFFSET_OR(mm_struct, mm_lock_seq, 0));
 	u64 stamp = ((w->program * GOLDEN_RATIO ^ w->mm) * GOLDEN_RATIO + changes) * GOLDEN_RATIO;
 
-	w->stamp = o->mm_changes && w->program ? stamp : 0;
+	w->stamp = KERNEL_HAS(mm_struct, mm_lock_seq) && w->program ? stamp : 0;
 	if (w->stamp && m->stamp == w->stamp)
 		return;
 	m->stamp = w->stamp;
@@ -313,7 +319,6 @@ INLINE void areas_renew(struct walk_memory *m, struct walk *w, const struct walk
 
 INLINE long walk_begin(const struct walk_arguments *a)
 {
-	const struct walk_offsets *o = &a->shared->offsets;
 	void *task = bpf_get_current_task_btf();
 	struct walk *w = a->walk;
 	u64 uprobes, version, *seen;
@@ -322,8 +327,8 @@ INLINE long walk_begin(const struct walk_arguments *a)
 	w->fp_at = w->spare_at = w->known = w->interpreter_pc = 0;
 	w->block_start = 1;
 	w->task = bpf_get_current_task();
-	w->mm = kernel_load(w->task + o->task_mm);
-	areas_renew(a->memory, w, o);
+	w->mm = MEMBER_LOAD(w->task, task_struct, mm);
+	areas_renew(a->memory, w);
 	w->is_exact = true;
 	if (w->start == WALK_IDENTIFY)
 		return GO_ON;
@@ -341,15 +346,16 @@ INLINE long walk_begin(const struct walk_arguments *a)
 	w->is_cut = true;
 	/* The daemon is asked about each process once, and again when it has mapped more code. */
 	seen = &a->shared->processes[w->process % WALK_PROCESSES];
-	version = kernel_load(w->mm + o->mm_code_pages);
+	version = MEMBER_LOAD(w->mm, mm_struct, exec_vm);
 	version ^= w->mm ^ (w->process << 32);
 	w->has_question |= *seen ^ version;
 	if (*seen != version)
 		*seen = version;
-	uprobes = o->task_uprobes ? kernel_load(w->task + o->task_uprobes) : 0;
+	uprobes = KNOWS_UPROBES ? MEMBER_LOAD(w->task, task_struct, utask) : 0;
 	if (uprobes) {
-		w->returns = kernel_load(uprobes + o->uprobes_returns);
-		w->trampoline = kernel_load(kernel_load(w->mm + o->mm_uprobes) + o->uprobes_page);
+		w->returns = MEMBER_LOAD(uprobes, uprobe_task, return_instances);
+		w->trampoline = MEMBER_LOAD(MEMBER_LOAD(w->mm, mm_struct, uprobes_state.xol_area),
+					    xol_area, vaddr);
 	}
 	return GO_ON;
 }
@@ -373,8 +379,8 @@ long walk_step(u32 round, const struct walk_arguments *a)
 	}
 	register_fetch(w, FP, &w->fp_at);
 	register_fetch(w, SPARE, &w->spare_at);
-	if (w->trampoline && w->pc - w->trampoline < a->shared->page_size)
-		return w->pc == w->trampoline ? return_restore(w, &a->shared->offsets) : STOP;
+	if (KNOWS_UPROBES && w->trampoline && w->pc - w->trampoline < a->shared->page_size)
+		return w->pc == w->trampoline ? return_restore(w) : STOP;
 	/* The function is about to return, so its frame is as it was at its entry. */
 	if (w->start == WALK_AT_RETURN) {
 		w->start = WALK_ANYWHERE;
