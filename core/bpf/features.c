@@ -4,7 +4,7 @@
 #include <fcntl.h>
 
 #include "bpf/features.h"
-#include "bpf/link.h"
+#include "bpf/code.h"
 #include "bpf/programs.h"
 #include "kernel/system.h"
 

@@ -2,7 +2,7 @@
 #include <assert.h>
 #include <elf.h>
 
-#include "bpf/link.h"
+#include "bpf/code.h"
 
 /* The verifier rounds each of two frames up to 32 bytes. */
 #define CALLBACK_OVERHEAD 64

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finds what the walk of the kernel's stack needs to know. */
-#include "bpf/link.h"
+#include "bpf/code.h"
 #include "bpf/programs.h"
 #include "kernel/system.h"
 

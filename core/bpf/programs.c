@@ -2,7 +2,7 @@
 #include <bpf/bpf.h>
 #include <sys/syscall.h>
 
-#include "bpf/link.h"
+#include "bpf/code.h"
 #include "bpf/programs.h"
 #include "bpf/routines.h"
 #include "kernel/system.h"

@@ -9,7 +9,6 @@
  */
 #pragma once
 
-#include "bpf/link.h"
 #include "compile/program.h"
 
 #define CONTEXT R6

@@ -4,7 +4,6 @@
 #include "base/suggest.h"
 #include "instance/batch.h"
 #include "process/search.h"
-#include "source/definition.h"
 
 #define HELP_COLUMNS 80
 

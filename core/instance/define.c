@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The commands that add probes, or only check them. */
 #include "instance/batch.h"
-#include "source/definition.h"
 
 static bool clauses_alike(const struct definition *a, const struct definition *b,
 			  void (*print)(const struct clauses *clauses, struct text *out))

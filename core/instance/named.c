@@ -4,7 +4,6 @@
 
 #include "base/suggest.h"
 #include "instance/batch.h"
-#include "source/definition.h"
 
 /* The pattern is [GROUP/]NAME, where NAME may be a glob or, after a group, empty. */
 static bool is_named(const struct batch *b, const struct definition *def, const char *pattern)

@@ -6,7 +6,6 @@
  */
 #include <bpf/bpf.h>
 
-#include "bpf/link.h"
 #include "instance/internal.h"
 
 static const struct follower {

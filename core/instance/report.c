@@ -7,7 +7,6 @@
 #include "kernel/modules.h"
 #include "kernel/tracepoints.h"
 #include "kernel/types.h"
-#include "source/definition.h"
 
 void report_init(struct report *r, const struct subject *subject, enum style style)
 {

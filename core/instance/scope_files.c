@@ -10,7 +10,6 @@
  */
 #include "instance/internal.h"
 #include "kernel/modules.h"
-#include "source/definition.h"
 
 #define NO_USER "for a process in the scope that has such a file"
 #define SIGHTINGS_MAX 4096

@@ -4,7 +4,7 @@
  * place of this one, and run the same code natively.
  *
  * A function that is not INLINE is a routine or a callback. The emitter calls a routine by its name
- * (bpf/link.h), with at most five arguments. Values that have to be unknown to the verifier, so
+ * (bpf/code.h), with at most five arguments. Values that have to be unknown to the verifier, so
  * that its paths merge, are kept in maps and read as volatile.
  */
 #ifndef RUNTIME_MACHINE_H
@@ -15,7 +15,7 @@
 
 #include <bpf/bpf_helper_defs.h>
 
-#include "bpf/linkage.h"
+#include "bpf/routines.h"
 #include "bpf/maps.h"
 
 #define INLINE static inline __attribute__((always_inline))
@@ -38,7 +38,7 @@
 #define LINK(kind, root, member) \
 	LOAD_LINKED("%1", "i"((LINK_MAGIC + 0ULL + (kind)) << 32 | LINK_WHERE(root, member)))
 
-/* bpf/linkage.h explains these. The member of the last two is a map's descriptor. */
+/* bpf/routines.h explains these. The member of the last two is a map's descriptor. */
 #define LINKED(root, member) LINK(LINK_NUMBER, root, member)
 #define LINKED_MAP(root, member) ((void *)LINK(LINK_MAP, root, member))
 #define LINKED_MEMORY(root, member) ((void *)LINK(LINK_MEMORY, root, member))

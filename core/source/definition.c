@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A definition is KIND[MAXACTIVE][:[GROUP/]NAME] TARGET CLAUSES. */
-#include "source/definition.h"
+#include "source/source.h"
 
 bool definition_starts(const char *text)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "source/registers.h"
+#include "source/source.h"
 
 const struct node register_ip = { NODE_CONTEXT_WORD, .number = ARCH_IP, .size = 8 };
 const struct node register_result = { NODE_CONTEXT_WORD, .number = ARCH_RETVAL, .size = 8 };

@@ -6,7 +6,6 @@
 #include <sys/ioctl.h>
 
 #include "kernel/system.h"
-#include "source/registers.h"
 #include "source/sampler.h"
 
 /* A sample that is being taken looks like a miss, but not so many times in a row. */

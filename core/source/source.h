@@ -266,6 +266,17 @@ struct source {
 
 #define target_fail(def, d, code, ...) diag_fail(d, code, (def)->target_column, __VA_ARGS__)
 
+/* definition.c */
+/* Tells whether the text starts as a definition does, and not as a command. */
+bool definition_starts(const char *text);
+/* Parses line from byte start on. On success *out points into the arena. */
+#define definition_parse(line, start, ...) definition_parse_in(line, start, NULL, __VA_ARGS__)
+/* Takes the target for one in a file, and that file to be at the path, whatever the line says. */
+int definition_parse_in(const char *line, size_t start, const char *path, struct arena *arena,
+			struct definition **out, struct diag *d);
+/* Prints a definition in canonical form, which parses to the same definition again. */
+void definition_print(const struct definition *def, struct text *out);
+
 /* sources.c */
 extern const struct source source_uprobe, source_kprobe, source_fentry, source_tracepoint,
 	source_syscall, source_tree, source_usdt, source_clock, source_watch, source_object;
@@ -314,3 +325,12 @@ int event_attach(struct attachment *a, int id, int program_fd);
 
 /* Works as system_refused() does, and explains the kernel's limit on an event's programs. */
 int attach_refused(struct diag *d, int error, const char *what);
+
+/* registers.c serves kprobes and uprobes, which both have a struct pt_regs as their context. */
+extern const struct node register_ip, register_result;
+/* Returns the link for a struct site_context. is_entry means a function's first instruction. */
+const struct node *register_link(bool is_entry);
+/* This serves as a site's argument(), and finds it where the calling convention puts it. */
+int register_argument(struct checker *c, u32 slot, int column, struct operand *out);
+/* Returns the hook for a kprobe or a uprobe, with no site. */
+struct hook register_hook(void);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/escape.h"
 #include "process/users.h"
-#include "source/definition.h"
 #include "source/object/object.h"
 #include "source/spots.h"
 #include "source/target.h"

@@ -12,7 +12,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
-#include "bpf/link.h"
+#include "bpf/code.h"
 #include "bpf/maps.h"
 #include "kernel/kernel.h"
 #include "kernel/system.h"

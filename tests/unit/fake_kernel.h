@@ -3,7 +3,6 @@
 #ifndef TESTS_FAKE_KERNEL_H
 #define TESTS_FAKE_KERNEL_H
 
-#include "source/definition.h"
 #include "source/target.h"
 
 /* Its functions lie 0x100 apart from here on, and vfs_read is the first. */

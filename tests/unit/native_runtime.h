@@ -10,7 +10,7 @@
 #include <linux/bpf.h>
 #include <pthread.h>
 
-#include "bpf/linkage.h"
+#include "bpf/routines.h"
 #include "bpf/maps.h"
 #include "check.h"
 

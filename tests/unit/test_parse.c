@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Definitions: what they mean, how they print, and why they are refused. */
 #include "check.h"
-#include "source/definition.h"
+#include "source/source.h"
 
 static struct definition *def;
 

@@ -11,7 +11,6 @@
 #include "kernel/system.h"
 #include "source/attachment.h"
 #include "source/kprobe/kprobe.h"
-#include "source/registers.h"
 #include "source/spots.h"
 #include "source/words.h"
 

@@ -7,7 +7,6 @@
 #include "kernel/system.h"
 #include "source/functions.h"
 #include "source/kprobe/kprobe.h"
-#include "source/registers.h"
 #include "source/words.h"
 
 /* A link with few functions repeats them, to get this many slots in its pool of returns. */

@@ -13,7 +13,6 @@
 #include "kernel/system.h"
 #include "process/demangle.h"
 #include "source/attachment.h"
-#include "source/registers.h"
 #include "source/uprobe/file.h"
 
 /* Each thread in a scope has a perf event for each event, and each of its forks copies them. */

@@ -5,7 +5,6 @@
  * site, or as they will be in the caller.
  */
 #include "process/demangle.h"
-#include "source/registers.h"
 #include "source/uprobe/file.h"
 
 #define IN_TRAP(member) \
