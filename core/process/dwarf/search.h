@@ -4,8 +4,8 @@
 
 #include "base/limits.h"
 #include "kernel/arch/arch.h"
+#include "process/dwarf/file.h"
 #include "process/dwarf/spots.h"
-#include "process/dwarf/types.h"
 
 /* A copy is the function itself, which comes first, or one that is inlined in it. */
 struct copy {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <search.h>
 
+#include "process/dwarf/file.h"
 #include "process/dwarf/spots.h"
-#include "process/dwarf/types.h"
 
 #define TYPES_MAX (1 << 20)
 #define MEMBERS_MAX 0xffff

@@ -6,7 +6,7 @@
 #include <tracefs/tracefs.bpf.h>
 
 #include "base/escape.h"
-#include "process/dwarf/types.h"
+#include "process/dwarf/file.h"
 #include "source/object/object.h"
 
 #define VALUE_OFFSET sizeof(struct tracefs_call)
