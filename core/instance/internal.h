@@ -22,7 +22,6 @@
 #include "process/mappings.h"
 #include "source/kprobe/events.h"
 #include "source/target.h"
-#include "state/interval.h"
 #include "state/rows.h"
 #include "state/span.h"
 #include "stream/drain.h"
@@ -178,7 +177,7 @@ struct probe {
 	struct span *calls; /* the span of its system calls in progress */
 	u64 armed; /* the serial number drawn when its programs were last attached */
 	u64 interval_ns, due_ns; /* due_ns is 0 while no interval is running */
-	struct interval_layouts interval_layouts;
+	struct layout interval_layouts[4]; /* the first is that of most rows */
 	bool needs_user_symbols;
 	bool lacks_cgroup_names;
 	bool has_trees; /* never changes */
@@ -286,6 +285,8 @@ void owners_close_if_idle(struct instance *in);
 void intervals_schedule(struct instance *in);
 /* Ends the intervals that are due, or all if the instance is stopped. Any worker may call it. */
 void intervals_end(struct instance *in);
+/* Makes the probe's interval_layouts, and returns how many it has, or -ENOMEM. */
+int interval_layouts_make(struct probe *probe);
 /* Ends the last interval of a probe that has left the list, and whose programs are detached. */
 void interval_end_last(struct instance *in, struct probe *probe);
 

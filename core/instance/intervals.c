@@ -2,12 +2,127 @@
 /*
  * Puts the rows of each finished interval in the streams. A timer asks for those that are due;
  * "stop" and a probe's removal end an interval early.
+ *
+ * A record has a line's columns and then its keys, as the kernel had them, so that its names are
+ * found as any record's are. That of "(other)" has other=1 for keys.
  */
 #include "instance/internal.h"
 
-static void record_take(void *store, const struct tracefs_record *record)
+/* These bits number a probe's interval_layouts. */
+enum {
+	OF_OTHER = 1, /* it is for the row "(other)" */
+	OF_WIDE_SUM = 2, /* it has the sum as a string, since that needs more than 64 bits */
+};
+
+static bool shows_sum(const struct table_format *format)
 {
-	store_accept_own(store, NO_CPU, record);
+	return format->aggregate == AGGREGATE_SUM || format->aggregate == AGGREGATE_STATS;
+}
+
+static struct field *column_add(struct layout *l, const char *name, bool is_signed)
+{
+	struct field *f = &l->fields[l->field_count++];
+
+	*f = field_of_type(type_decimal(8, is_signed), 0);
+	f->name = name;
+	f->offset = l->size;
+	l->size += sizeof(u64);
+	return f;
+}
+
+static int layout_make(const struct table_format *format, const struct layout *keys, bool is_other,
+		       bool is_wide, struct arena *arena, struct layout *l)
+{
+	line_columns line;
+
+	*l = (struct layout){ .probe = keys->probe, .site = "" };
+	l->size = is_other ? 0 : layout_kept_size(keys);
+	l->fields = arena_alloc(arena, (COLUMNS_MAX + 1 + keys->field_count) * sizeof(*l->fields));
+	if (!l->fields)
+		return -ENOMEM;
+	row_line(format, &(struct row){ .overflow = is_other }, 0, line);
+	for (const struct column *c = line; c->name; c++)
+		if (!c->is_unknown)
+			column_add(l, c->name, format->is_signed && !c->is_count)->is_duration =
+				format->is_duration && !c->is_count;
+	/* The sum is the last column. */
+	if (is_wide) {
+		struct field *sum = &l->fields[l->field_count - 1];
+
+		*sum = (struct field){ sum->name, &type_chars,	      .shape = SHAPE_CHARS,
+				       .size = 1, .count = WIDE_TEXT, .offset = sum->offset };
+		l->size = sum->offset + WIDE_TEXT;
+	}
+	if (is_other) {
+		column_add(l, "other", false);
+		return 0;
+	}
+
+	for (size_t i = 0; i < keys->field_count; i++) {
+		struct field key = keys->fields[i];
+
+		while (key.name && layout_field(l, key.name))
+			key.name = arena_printf(arena, "key_%s", key.name);
+		if (!key.name)
+			return -ENOMEM;
+		l->fields[l->field_count++] = key;
+	}
+	l->has_user_addresses = keys->has_user_addresses;
+	l->may_wait = keys->may_wait;
+	l->names_since = true;
+	l->since = l->size;
+	l->size += sizeof(u64);
+	return 0;
+}
+
+int interval_layouts_make(struct probe *probe)
+{
+	const struct table_format *format = &probe->table->format;
+	const struct layout *keys = layout_copy(format->keys, &probe->arena);
+	int count = shows_sum(format) ? 4 : 2;
+
+	for (int i = 0; i < count; i++)
+		if (!keys || layout_make(format, keys, i & OF_OTHER, i & OF_WIDE_SUM, &probe->arena,
+					 &probe->interval_layouts[i]))
+			return -ENOMEM;
+	return count;
+}
+
+/* Stores a record for each line that has hits. */
+static void records_make(struct store *store, const struct probe *probe, const struct rows *rows)
+{
+	const struct table_format *format = rows->format;
+	u64 words[TRACEFS_RECORD_MAX / sizeof(u64)], time_ns = now_ns();
+	struct tracefs_record *record = (void *)words;
+	line_columns line;
+
+	for (size_t number = 0; number < rows->count; number++) {
+		const struct row *row = rows_at(rows, number);
+		bool is_wide = shows_sum(format) && row->sum != value_widen(format, (u64)row->sum);
+		const struct layout *l =
+			&probe->interval_layouts[row->overflow * OF_OTHER | is_wide * OF_WIDE_SUM];
+		size_t key_size = row->overflow ? 0 : layout_kept_size(format->keys);
+
+		*record = (struct tracefs_record){ sizeof(*record) + l->size, l->id,
+						   .time_ns = time_ns };
+		if (key_size)
+			memcpy(record + 1, row->key, key_size);
+		/* The last word is "other", or the time of the first hit. */
+		words[record->size / sizeof(u64) - 1] = row->overflow ? 1 :
+									min(row->first_ns, time_ns);
+		for (size_t i = 0; i < row_line_count(format, row); i++) {
+			u64 *word = (u64 *)(record + 1) + key_size / sizeof(u64);
+
+			row_line(format, row, i, line);
+			for (const struct column *c = line; c->name; c++)
+				if (!c->is_unknown)
+					*word++ = (u64)c->value;
+			if (is_wide)
+				stpcpy(memset(word - 1, 0, WIDE_TEXT), wide_string(row->sum));
+			if (format->aggregate != AGGREGATE_HIST || row->buckets.items[i].count)
+				store_accept_own(store, NO_CPU, record);
+		}
+	}
 }
 
 /* Turns the rows of the last phase into records. The programs must have left that phase. */
@@ -24,8 +139,7 @@ static void interval_report(struct instance *in, struct probe *probe)
 
 	mount_lock(&in->host->lock);
 	if (!ret)
-		interval_records_make(&rows, &probe->interval_layouts, now_ns(), record_take,
-				      &in->store);
+		records_make(&in->store, probe, &rows);
 	else
 		store_note(&in->store, NO_CPU, ID_MARK, &probe->feed, 0, now_ns(),
 			   "an interval's rows are late or missing, for want of memory");

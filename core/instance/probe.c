@@ -113,16 +113,12 @@ static int layouts_register(struct instance *in, struct probe *probe, struct tar
 
 static int interval_layouts_register(struct instance *in, struct probe *probe, struct diag *d)
 {
-	struct interval_layouts *l = &probe->interval_layouts;
+	int count = interval_layouts_make(probe);
 
-	if (interval_layouts_make(&probe->table->format, &probe->arena, l))
-		return diag_no_memory(d);
-	if (layout_register(in, probe, &l->row, d) || layout_register(in, probe, &l->other, d))
-		return diag_code(d);
-	if (!interval_shows_sum(&probe->table->format))
-		return 0;
-	return layout_register(in, probe, &l->wide_row, d) ?:
-		       layout_register(in, probe, &l->wide_other, d);
+	for (int i = 0; i < count; i++)
+		if (layout_register(in, probe, &probe->interval_layouts[i], d))
+			return diag_code(d);
+	return count < 0 ? diag_no_memory(d) : 0;
 }
 
 static int target_provide(struct instance *in, struct probe *probe, struct target *target,

@@ -104,7 +104,7 @@ int report_format(struct report *r)
 
 	assert_mount_locked();
 	if (probe->interval_ns) {
-		layout_print(&probe->interval_layouts.row, &r->text);
+		layout_print(&probe->interval_layouts[0], &r->text);
 		return 0;
 	}
 	for (const struct target *t = probe->targets; t && !probe->rearming; t = t->next) {
