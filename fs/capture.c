@@ -46,7 +46,7 @@ static int file_add(struct capture *c, const struct entry *entry, const char *fo
 	if (c->arena.failed)
 		return -ENOMEM;
 	*m = (struct tar_member){ folder, name, .file = file };
-	report_init(&m->report, &entry->subject, style_of(file));
+	report_init(&m->report, &entry->subject, style_of(file), file->print);
 	m->report.instant = c->instant;
 	subject_get(&entry->subject);
 	DL_APPEND(c->members, m);

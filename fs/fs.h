@@ -108,6 +108,7 @@ struct file {
 		FILE_NOT_CAPTURED = 64,
 	} flags;
 	const struct encoding *encoding; /* of a stream or a snapshot */
+	rows_printer *print; /* see struct report */
 };
 
 static inline enum style style_of(const struct file *file)

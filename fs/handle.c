@@ -201,7 +201,7 @@ void handle_open(const struct entry *entry, fuse_req_t req, const struct fuse_fi
 	h->opened_ns = now_ns();
 	h->by_root = !fuse_req_ctx(req)->uid;
 	h->is_only_measured = !fi;
-	report_init(&h->report, &entry->subject, style_of(entry->file));
+	report_init(&h->report, &entry->subject, style_of(entry->file), entry->file->print);
 	subject_get(&entry->subject);
 	DL_APPEND(fs.handles, h);
 	handle_count++;

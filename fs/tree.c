@@ -32,67 +32,71 @@ static int report_help(struct report *r)
 
 /* clang-format off */
 #define RECORD_FILES \
-	{ "bpf", &kind_stream, NULL, 0, &encoding_lines }, \
-	{ "bpf.json", &kind_stream, NULL, FILE_JSON, &encoding_lines }, \
-	{ "bpf.txt", &kind_stream, NULL, 0, &encoding_pretty }, \
-	{ "snapshot", &kind_snapshot, NULL, 0, &encoding_lines }, \
-	{ "snapshot.json", &kind_snapshot, NULL, FILE_JSON, &encoding_lines }, \
-	{ "snapshot.txt", &kind_snapshot, NULL, 0, &encoding_pretty }
+	{ "bpf", &kind_stream, .encoding = &encoding_lines }, \
+	{ "bpf.json", &kind_stream, .flags = FILE_JSON, &encoding_lines }, \
+	{ "bpf.txt", &kind_stream, .encoding = &encoding_pretty }, \
+	{ "snapshot", &kind_snapshot, .encoding = &encoding_lines }, \
+	{ "snapshot.json", &kind_snapshot, .flags = FILE_JSON, &encoding_lines }, \
+	{ "snapshot.txt", &kind_snapshot, .encoding = &encoding_pretty }
 
 #define TABLE_FILES \
-	{ "table", &kind_slow_view, report_table, FILE_OF_TABLE, NULL }, \
-	{ "table.json", &kind_slow_view, report_table, FILE_OF_TABLE | FILE_JSON, NULL }, \
-	{ "table.txt", &kind_slow_view, report_table_pretty, FILE_OF_TABLE, NULL }, \
-	{ "folded", &kind_slow_view, report_folded, FILE_OF_TABLE | FILE_OF_TREES, NULL }, \
-	{ "flame.svg", &kind_slow_view, report_flame, FILE_OF_TABLE | FILE_OF_TREES, NULL }
+	{ "table", &kind_slow_view, report_table, FILE_OF_TABLE, .print = rows_print_table }, \
+	{ "table.json", &kind_slow_view, report_table, FILE_OF_TABLE | FILE_JSON, \
+	  .print = rows_print_json }, \
+	{ "table.txt", &kind_slow_view, report_table, FILE_OF_TABLE, .print = rows_print_pretty }, \
+	{ "folded", &kind_slow_view, report_table, FILE_OF_TABLE | FILE_OF_TREES, \
+	  .print = rows_print_folded }, \
+	{ "flame.svg", &kind_slow_view, report_table, FILE_OF_TABLE | FILE_OF_TREES, \
+	  .print = flame_print }
 /* clang-format on */
 
 static const struct file instance_files[] = {
-	{ "ctl", &kind_ctl, report_commands, FILE_ROOT_ONLY, NULL },
-	{ "error", &kind_quick_view, report_error, FILE_ROOT_ONLY | FILE_NOT_CAPTURED, NULL },
-	{ "help", &kind_quick_view, report_help, FILE_NOT_CAPTURED, NULL },
-	{ "status", &kind_quick_view, report_status, 0, NULL },
-	{ "profile", &kind_slow_view, report_profile, FILE_OF_COUNTS, NULL },
-	{ "metrics", &kind_slow_view, report_metrics, FILE_NOT_CAPTURED, NULL },
-	{ "functions", &kind_slow_view, report_functions, FILE_LISTING | FILE_NOT_CAPTURED, NULL },
-	{ "events", &kind_slow_view, report_events, FILE_LISTING | FILE_NOT_CAPTURED, NULL },
+	{ "ctl", &kind_ctl, report_commands, .flags = FILE_ROOT_ONLY },
+	{ "error", &kind_quick_view, report_error, .flags = FILE_ROOT_ONLY | FILE_NOT_CAPTURED },
+	{ "help", &kind_quick_view, report_help, .flags = FILE_NOT_CAPTURED },
+	{ "status", &kind_quick_view, .report = report_status },
+	{ "profile", &kind_slow_view, report_profile, .flags = FILE_OF_COUNTS },
+	{ "metrics", &kind_slow_view, report_metrics, .flags = FILE_NOT_CAPTURED },
+	{ "functions", &kind_slow_view, report_functions,
+	  .flags = FILE_LISTING | FILE_NOT_CAPTURED },
+	{ "events", &kind_slow_view, report_events, .flags = FILE_LISTING | FILE_NOT_CAPTURED },
 	RECORD_FILES,
-	{ "snapshot.dat", &kind_slow_view, report_tracedat, 0, NULL },
-	{ "snapshot.perfetto.json", &kind_snapshot, NULL, FILE_JSON, &encoding_perfetto },
-	{ "capture.tar", &kind_capture, NULL, FILE_NOT_CAPTURED, NULL },
+	{ "snapshot.dat", &kind_slow_view, .report = report_tracedat },
+	{ "snapshot.perfetto.json", &kind_snapshot, .flags = FILE_JSON, &encoding_perfetto },
+	{ "capture.tar", &kind_capture, .flags = FILE_NOT_CAPTURED },
 };
 
 static const struct file cpu_files[] = {
-	{ "ctl", &kind_ctl, report_commands, FILE_ROOT_ONLY, NULL },
+	{ "ctl", &kind_ctl, report_commands, .flags = FILE_ROOT_ONLY },
 	RECORD_FILES,
-	{ "stats", &kind_slow_view, report_stats, FILE_OF_COUNTS, NULL },
+	{ "stats", &kind_slow_view, report_stats, .flags = FILE_OF_COUNTS },
 };
 
 static const struct file probe_files[] = {
 	RECORD_FILES,
-	{ "stats", &kind_slow_view, report_stats, FILE_OF_COUNTS, NULL },
-	{ "format", &kind_quick_view, report_format, 0, NULL },
-	{ "sites", &kind_quick_view, report_sites, 0, NULL },
+	{ "stats", &kind_slow_view, report_stats, .flags = FILE_OF_COUNTS },
+	{ "format", &kind_quick_view, .report = report_format },
+	{ "sites", &kind_quick_view, .report = report_sites },
 	TABLE_FILES,
-	{ "tree", &kind_snapshot, NULL, FILE_OF_TREES, &encoding_trees },
-	{ "tree.json", &kind_snapshot, NULL, FILE_OF_TREES | FILE_JSON, &encoding_trees },
+	{ "tree", &kind_snapshot, .flags = FILE_OF_TREES, &encoding_trees },
+	{ "tree.json", &kind_snapshot, .flags = FILE_OF_TREES | FILE_JSON, &encoding_trees },
 };
 
 static const struct file span_files[] = {
-	{ "open", &kind_slow_view, report_open, 0, NULL },
-	{ "open.json", &kind_slow_view, report_open, FILE_JSON, NULL },
-	{ "open.txt", &kind_slow_view, report_open_pretty, 0, NULL },
-	{ "stats", &kind_quick_view, report_span_stats, 0, NULL },
+	{ "open", &kind_slow_view, .report = report_open },
+	{ "open.json", &kind_slow_view, report_open, .flags = FILE_JSON },
+	{ "open.txt", &kind_slow_view, report_open, .print = rows_print_pretty },
+	{ "stats", &kind_quick_view, .report = report_span_stats },
 	TABLE_FILES,
 };
 
 /* Each map has these, with its own name for "MAP". */
 static const struct file map_files[] = {
-	{ "MAP", &kind_slow_view, report_map, 0, NULL },
-	{ "MAP.json", &kind_slow_view, report_map, FILE_JSON, NULL },
+	{ "MAP", &kind_slow_view, .report = report_map },
+	{ "MAP.json", &kind_slow_view, report_map, .flags = FILE_JSON },
 };
 
-static const struct file any_type = { "type", &kind_slow_view, report_type, FILE_LISTING, NULL };
+static const struct file any_type = { "type", &kind_slow_view, report_type, .flags = FILE_LISTING };
 
 /* A kind of folder that has no files holds only folders. */
 static const struct {

@@ -203,7 +203,7 @@ int report_stats(struct report *r)
 }
 
 /* Sums a g probe's held trees into rows, or with no printer writes the records as a trace.dat. */
-static int records_report(struct report *r, rows_printer *print)
+static int records_report(struct report *r)
 {
 	struct instance *in = r->subject.instance;
 	struct snapshot *snapshot;
@@ -213,8 +213,9 @@ static int records_report(struct report *r, rows_printer *print)
 	ret = subject_snapshot(&r->subject, r->instant, &snapshot);
 	r->ksyms = instance_symbols_get(in);
 	mount_unlock(&in->host->lock);
-	if (!ret && print)
-		ret = trees_sum_print(snapshot, r->subject.probe->name, r->ksyms, print, &r->text);
+	if (!ret && r->print)
+		ret = trees_sum_print(snapshot, r->subject.probe->name, r->ksyms, r->print,
+				      &r->text);
 	else if (!ret)
 		ret = tracedat_write(snapshot, r->ksyms, in->host->usyms, &r->head, &r->text);
 	hold_mount(&in->host->lock);
@@ -225,7 +226,7 @@ static int records_report(struct report *r, rows_printer *print)
 int report_tracedat(struct report *r)
 {
 	instance_count_missed(r->subject.instance);
-	return records_report(r, NULL);
+	return records_report(r);
 }
 
 /* Leaves out->span NULL unless the probe's table is to have what is unfinished. */
@@ -289,45 +290,25 @@ static int subject_rows_read(struct report *r, struct subject_rows *out)
 	return 0;
 }
 
-static int rows_report(struct report *r, rows_printer *print)
+int report_table(struct report *r)
 {
 	const void *of = r->subject.probe ? (void *)r->subject.probe : r->subject.span;
 	struct subject_rows own __cleanup(subject_rows_free) = {};
 	struct subject_rows *s = r->instant ? &r->instant->rows : &own;
 
 	if (r->subject.probe && r->subject.probe->has_trees)
-		return records_report(r, print);
+		return records_report(r);
 	if (s->of != of) {
 		subject_rows_free(s);
 		s->of = of;
 		s->result = subject_rows_read(r, s);
 	}
 	if (!s->result)
-		print(&s->rows, &r->text);
+		r->print(&s->rows, &r->text);
 	return s->result;
 }
 
-int report_table(struct report *r)
-{
-	return rows_report(r, r->style == STYLE_JSON ? rows_print_json : rows_print_table);
-}
-
-int report_table_pretty(struct report *r)
-{
-	return rows_report(r, rows_print_pretty);
-}
-
-int report_folded(struct report *r)
-{
-	return rows_report(r, rows_print_folded);
-}
-
-int report_flame(struct report *r)
-{
-	return rows_report(r, flame_print);
-}
-
-static int open_report(struct report *r, bool is_pretty)
+int report_open(struct report *r)
 {
 	struct instance *in = r->subject.instance;
 	struct open_spans open __cleanup(open_spans_free) = {};
@@ -340,17 +321,8 @@ static int open_report(struct report *r, bool is_pretty)
 	mount_lock(&in->host->lock);
 	r->ksyms = instance_symbols_get(in);
 	mount_unlock(&in->host->lock);
-	return open_spans_print(&open, r->style, is_pretty, r->ksyms, in->host->usyms, &r->text);
-}
-
-int report_open(struct report *r)
-{
-	return open_report(r, false);
-}
-
-int report_open_pretty(struct report *r)
-{
-	return open_report(r, true);
+	return open_spans_print(&open, r->style, r->print == rows_print_pretty, r->ksyms,
+				in->host->usyms, &r->text);
 }
 
 int report_map(struct report *r)

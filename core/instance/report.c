@@ -8,9 +8,10 @@
 #include "kernel/tracepoints.h"
 #include "kernel/types.h"
 
-void report_init(struct report *r, const struct subject *subject, enum style style)
+void report_init(struct report *r, const struct subject *subject, enum style style,
+		 rows_printer *print)
 {
-	*r = (struct report){ *subject, .style = style, .text.spool = &r->spool };
+	*r = (struct report){ *subject, .style = style, print, .text.spool = &r->spool };
 }
 
 int report_make(struct report *r, int (*make)(struct report *r))

@@ -4,7 +4,7 @@
 
 #include "base/spool.h"
 #include "instance/tracer.h"
-#include "record/sink.h"
+#include "state/rows.h"
 
 struct report {
 	struct subject subject; /* held */
@@ -12,6 +12,7 @@ struct report {
 	bool is_only_measured; /* nobody will read it */
 	struct instant *instant; /* or NULL for the present */
 	enum style style;
+	rows_printer *print; /* the form of a table; "open" knows only the pretty one */
 	struct ksyms *ksyms; /* a reference that the making may take, and that ends with it */
 	struct text head; /* comes before the text, for a header that can only be made last */
 	struct text text;
@@ -19,7 +20,8 @@ struct report {
 };
 
 /* A report must not move after this. */
-void report_init(struct report *r, const struct subject *subject, enum style style);
+void report_init(struct report *r, const struct subject *subject, enum style style,
+		 rows_printer *print);
 /* Has one of the functions below make the contents. */
 int report_make(struct report *r, int (*make)(struct report *r));
 u64 report_size(const struct report *r);
@@ -47,10 +49,6 @@ int report_profile(struct report *r);
 int report_stats(struct report *r);
 int report_metrics(struct report *r);
 int report_table(struct report *r);
-int report_table_pretty(struct report *r);
-int report_folded(struct report *r);
-int report_flame(struct report *r);
 int report_open(struct report *r);
-int report_open_pretty(struct report *r);
 int report_map(struct report *r);
 int report_tracedat(struct report *r);
