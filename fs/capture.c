@@ -3,14 +3,29 @@
  * capture.tar holds an instance's finite files as they were at one instant. Its snapshots are
  * printed only as they are read, each twice, since a member's size comes before its contents.
  */
+#include <endian.h>
+#include <tar.h>
 #include <utlist.h>
 
 #include "base/arena.h"
 #include "base/escape.h"
-#include "export/tar.h"
 #include "fs.h"
 #include "instance/instant.h"
 #include "instance/stream.h"
+
+#define TAR_BLOCK 512UL
+#define TAR_NAME_MAX 100
+#define TAR_PREFIX_MAX 155
+/* So many zeros follow the last member. */
+#define TAR_END_SIZE (2 * TAR_BLOCK)
+/* In the ustar format a member is a header, its contents, and zeros to the end of a block. */
+#define tar_member_size(size) (TAR_BLOCK + ALIGN(size, TAR_BLOCK))
+
+struct tar_header {
+	char name[TAR_NAME_MAX], mode[8], uid[8], gid[8], size[12], mtime[12], checksum[8], type;
+	char link[100], magic[TMAGLEN], version[TVERSLEN], owners[64], device[16];
+	char prefix[TAR_PREFIX_MAX], padding[12];
+};
 
 struct tar_member {
 	const char *folder, *name; /* the folder ends in a slash, or is empty */
@@ -35,6 +50,38 @@ struct capture {
 	int result;
 };
 
+/* A number that is too large for eleven octal digits is binary, as GNU's and BSD's tar have it. */
+static void tar_number_put(char field[12], u64 value)
+{
+	u64 big_endian = htobe64(value);
+
+	if (value < 1ULL << 33) {
+		snprintf(field, 12, "%011llo", value);
+		return;
+	}
+	field[0] = (char)0x80;
+	memcpy(field + 4, &big_endian, sizeof(big_endian));
+}
+
+static void tar_header_fill(char out[TAR_BLOCK], const char *folder, const char *name, u64 size,
+			    u64 mtime_s)
+{
+	struct tar_header h = { .mode = "0000640", "0000000", "0000000", .magic = TMAGIC };
+	unsigned int sum = 0;
+
+	h.type = REGTYPE;
+	memcpy(h.version, TVERSION, TVERSLEN);
+	memcpy(h.name, name, strlen(name));
+	memcpy(h.prefix, folder, *folder ? strlen(folder) - 1 : 0);
+	tar_number_put(h.size, size);
+	tar_number_put(h.mtime, mtime_s);
+	memset(h.checksum, ' ', sizeof(h.checksum));
+	for (size_t i = 0; i < sizeof(h); i++)
+		sum += ((const u8 *)&h)[i];
+	snprintf(h.checksum, sizeof(h.checksum), "%06o", sum);
+	memcpy(out, &h, TAR_BLOCK);
+}
+
 /* Makes at once all that needs the mount lock. */
 static int file_add(struct capture *c, const struct entry *entry, const char *folder,
 		    const char *name)
@@ -53,7 +100,7 @@ static int file_add(struct capture *c, const struct entry *entry, const char *fo
 
 	if ((file->flags & FILE_ROOT_ONLY) && !c->handle->by_root)
 		m->error = -EACCES;
-	else if (!tar_path_fits(folder, name))
+	else if (strlen(name) > TAR_NAME_MAX || strlen(folder) > TAR_PREFIX_MAX)
 		m->error = -ENAMETOOLONG;
 	else if (file->kind == &kind_snapshot)
 		m->error = stream_open_snapshot(&entry->subject, c->instant, style_of(file),

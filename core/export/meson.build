@@ -1,1 +1,1 @@
-core_sources += files('flame.c', 'metrics.c', 'perfetto.c', 'tar.c', 'tracedat.c', 'trees.c')
+core_sources += files('flame.c', 'metrics.c', 'perfetto.c', 'tracedat.c', 'trees.c')
