@@ -151,7 +151,7 @@ struct table_maps {
 	bool keeps_sum, keeps_extremes, keeps_first_time;
 };
 
-/* These serve a user's span (state/span.h), or the calls of a return probe (state/calls.h). */
+/* These serve a user's span (state/span.h), or the calls of a return probe (struct calls). */
 struct span_maps {
 	int fd;
 	size_t key_size, value_size;

@@ -7,14 +7,31 @@
 #include "kernel/system.h"
 #include "source/attachment.h"
 
+/* Each function gets this many calls, since a task can be inside several. Only a few count. */
+#define CALLS_PER_FUNCTION 8192
+#define FUNCTIONS_COUNTED 4
+/* An LRU map sets this many aside for each CPU. */
+#define CALLS_PER_CPU 128
+#define CACHE_LINE 64
+
+static void calls_close(struct calls *calls)
+{
+	fd_close(&calls->sweeper_fd);
+	span_map_close(&calls->maps);
+}
+
 /* The first attachment that needs the maps of calls opens them for its whole target. */
 static int calls_provide(const struct attachment *a, const struct arming *arming, struct diag *d)
 {
+	const struct host_maps *host = arming->maps.instance->host;
 	struct resolution *all = arming->resolution;
+	struct span_maps *m = &all->calls.maps;
+	/* A longjmp() leaves entries of a live task behind, which only an LRU map drops. */
+	int type = a->hook.takes_lru ? BPF_MAP_TYPE_LRU_HASH : BPF_MAP_TYPE_HASH, ret;
 	size_t entry_bytes = sizeof(struct call_entry) + a->plan->saved_count * sizeof(u64);
-	size_t saved_count = 0, function_count = 0;
+	size_t saved_count = 0, function_count = 0, room = (size_t)CALLS_PER_CPU * host->cpu_count;
 
-	if (all->calls.maps.fd >= 0 && all->calls.maps.value_size >= entry_bytes)
+	if (m->fd >= 0 && m->value_size >= entry_bytes)
 		return 0;
 	/* A later module's function may save more arguments. Earlier programs keep their maps. */
 	calls_close(&all->calls);
@@ -22,8 +39,19 @@ static int calls_provide(const struct attachment *a, const struct arming *arming
 		saved_count = max(saved_count, each->plan->saved_count);
 		function_count += a->hook.traps_fd ? each->site_count : 1;
 	}
-	return calls_open(&all->calls, arming->maps.instance->host, &a->hook, function_count,
-			  saved_count, d);
+	room += CALLS_PER_FUNCTION * min(function_count, FUNCTIONS_COUNTED);
+	m->key_size = sizeof(struct call_key);
+	m->value_size = sizeof(struct call_entry) + saved_count * sizeof(u64);
+	m->slot_size = ALIGN(m->key_size + m->value_size, CACHE_LINE);
+	m->is_swept = host->task.stack && !a->hook.owner;
+	ret = span_map_open(m, type, room, "the calls in progress", d);
+	if (!ret)
+		ret = shared_open(&m->slots, "tracefs_slots", m->slot_size << CALL_SLOTS_LOG, d);
+	if (!ret && m->is_swept)
+		ret = all->calls.sweeper_fd = calls_sweep_on_exits(host, m, d);
+	if (ret < 0)
+		calls_close(&all->calls);
+	return min(ret, 0);
 }
 
 /* A user's program goes in as it is, unless a return must first be matched with its entry. */

@@ -11,13 +11,21 @@
 
 #include <linux/perf_event.h>
 
-#include "state/calls.h"
+#include "compile/program.h"
 #include "lang/checker.h"
 #include "lang/scan.h"
 #include "process/process.h"
 #include "record/buffer.h"
 #include "source/probed.h"
 #include "state/user_map.h"
+
+/* This holds the calls in progress of a target's return probes; see runtime/call.bpf.c. */
+struct calls {
+	struct span_maps maps;
+	int sweeper_fd; /* a link, or -1 */
+};
+
+#define CALLS_INIT ((struct calls){ .maps.fd = -1, .sweeper_fd = -1 })
 
 /* Such words follow an object's path: VARIABLE=VALUE, or MAP:STRUCT. */
 struct object_word {
