@@ -10,7 +10,6 @@
 #include "base/arena.h"
 #include "base/escape.h"
 #include "fs.h"
-#include "instance/instant.h"
 #include "instance/stream.h"
 
 #define TAR_BLOCK 512UL

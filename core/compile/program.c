@@ -205,7 +205,7 @@ static void emit_program(struct emitter *e)
 		load(c, 8, R1, FP, e->cpu_state);
 		jump_if_word(c, BPF_JNE, 8, R1, IN_CPU(dropped), 0, e->out.early[COUNT_FILTERED]);
 	}
-	/* A key has a spare word behind it, for runtime/dict.h. */
+	/* A key has a spare word behind it, for overflow_key(). */
 	hit_claim(e, plan->actions->aggregate ? plan_key_shape(plan).size + 8 : plan->layout.size);
 	if (plan->uses_time)
 		hit_time(e, plan->layout.has_time);

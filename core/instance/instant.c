@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Takes instants, and makes the files that show what is counted or in maps, then or at present. */
 #include "export/export.h"
-#include "instance/instant.h"
 #include "instance/internal.h"
 #include "state/open.h"
 

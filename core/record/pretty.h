@@ -8,8 +8,7 @@
  */
 #pragma once
 
-#include "record/layout.h"
-#include "record/loss.h"
+#include "record/record.h"
 
 /* Lines are folded to fit this many columns, but a value is never split. */
 #define PRETTY_WIDTH 100
@@ -38,3 +37,21 @@ void pretty_stack(const struct field *f, const char *word, struct text *out);
 
 /* Prints a line that tells of lost hits. The probe may be NULL, and the CPU negative. */
 void pretty_loss(enum loss cause, u64 count, const char *probe, int cpu, struct text *out);
+
+/*
+ * The rest prints records. A stream cannot see ahead and mixes its probes, and a snapshot may be
+ * read from anywhere. So only what every record has is a column, of a fixed width; the fields carry
+ * their names; and a record's text does not depend on those before it.
+ */
+#define PRETTY_RECORD_HEADER "TIME                TID COMMAND         EVENT\n"
+#define PRETTY_OPEN_HEADER "BEGAN                 AGE     TID COMMAND         EVENT\n"
+
+/* Does as printer_print(). For both functions, the printer must have STYLE_TEXT. */
+bool pretty_record_print(struct printer *p, const struct tracefs_record *record, int cpu,
+			 struct text *out);
+/*
+ * Prints a record that is ready. Only a span's entry has an age and a key, which is a word, or empty
+ * if the span shows none. For other records the key is NULL.
+ */
+void pretty_line_print(struct printer *p, const struct tracefs_record *record, int cpu,
+		       const char *key, u64 age_ns, struct text *out);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/escape.h"
 #include "record/pretty.h"
-#include "record/pretty_record.h"
 #include "record/tree.h"
 
 #define DURATION_WIDTH 9

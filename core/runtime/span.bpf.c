@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Begins and ends entries of the linked span; state/span.h says what an entry is, and
- * runtime/span.h where. Any CPU may race for a key, and a deleted entry's memory is reused at once.
+ * bpf/state.h where. Any CPU may race for a key, and a deleted entry's memory is reused at once.
  */
-#include "runtime/span.h"
 #include "runtime/task.h"
 
 #define SPAN_COUNT(counter, step)                                            \

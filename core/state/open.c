@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/spool.h"
-#include "record/pretty_record.h"
+#include "record/pretty.h"
 #include "state/open.h"
 
 /* The entry's key and age are put together in the text of the sink "lead". */

@@ -4,7 +4,6 @@
 #include "bpf/programs.h"
 #include "kernel/system.h"
 #include "record/record.h"
-#include "runtime/span.h"
 #include "state/span.h"
 
 #define BATCH_BYTES_MIN (256 << 10)

@@ -5,7 +5,7 @@
  * An entry is the beginning probe's record, under the key. Its header's id says which of the span's
  * beginnings can decode it, and its "lost" is the CPU. Nothing is evicted. A span that is small
  * enough is preallocated, so that a begin with interrupts off always finds room; a larger one
- * claims from the budget entry by entry. runtime/span.h explains the slots in front of either.
+ * claims from the budget entry by entry. bpf/state.h explains the slots in front of either.
  *
  * Threads: an instance's control thread changes it, while no program that names it is running. Any
  * thread but the loop may read its entries, and any its counts.

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "record/pretty_record.h"
+#include "record/pretty.h"
 #include "stream/reader.h"
 
 /*

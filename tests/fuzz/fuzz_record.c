@@ -7,7 +7,7 @@
 #include "base/escape.h"
 #include "fake_kernel.h"
 #include "fuzz.h"
-#include "record/pretty_record.h"
+#include "record/pretty.h"
 #include "stream/cursor.h"
 
 #define CPUS 2
