@@ -218,7 +218,7 @@ int host_maps_open(struct host_maps *m, int cpu_count, struct diag *d)
 	m->cpu_count = cpu_count;
 	m->memory_ceiling = budget_ceiling(CLAIM_LASTING);
 	m->stack_frames = frames < 0 ? LIMIT_FRAMES : (int)min(frames, LIMIT_FRAMES);
-	m->scratch_fd = m->alarm_fd = m->guards_fd = m->cgroups_fd = m->orc.unloads_fd = -1;
+	m->orc.unloads_fd = -1;
 	if (shared_open(&m->excluded, "tracefs_exclude", sizeof(struct pid_set), d) ||
 	    shared_open(&m->state, "tracefs_host",
 			sizeof(struct host_state) + cpu_count * sizeof(u64), d) ||
@@ -236,19 +236,4 @@ int host_maps_open(struct host_maps *m, int cpu_count, struct diag *d)
 	if (m->guards_fd < 0 || m->alarm_fd < 0 || m->cgroups_fd < 0 || m->scratch_fd < 0)
 		return diag_code(d);
 	return 0;
-}
-
-void host_maps_close(struct host_maps *m)
-{
-	if (!m->excluded.memory)
-		return;
-	fd_close(&m->scratch_fd);
-	fd_close(&m->alarm_fd);
-	fd_close(&m->guards_fd);
-	fd_close(&m->cgroups_fd);
-	fd_close(&m->orc.unloads_fd);
-	shared_close(&m->orc.shared);
-	charge_release(&m->charge);
-	shared_close(&m->state);
-	shared_close(&m->excluded);
 }

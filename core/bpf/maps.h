@@ -100,8 +100,6 @@ struct host_maps {
 };
 
 int host_maps_open(struct host_maps *m, int cpu_count, struct diag *d);
-/* Accepts a zeroed one, and one that failed to open. */
-void host_maps_close(struct host_maps *m);
 /* Fills in m->orc, if the kernel allows. Any thread may call it that may call kernel_lock(). */
 void orc_prepare(struct host_maps *m);
 

@@ -370,6 +370,27 @@ static int unwinder_open(struct unwinder *u, struct diag *d)
 	return ret ? system_refused(d, ret, "cannot prepare for user stacks") : 0;
 }
 
+/* Undoes an opening that has failed. */
+static void unwinder_free(struct unwinder *u)
+{
+	ring_buffer__free(u->questions);
+	vec_for_each(file, &u->files)
+		charge_release(&file->charge);
+	vec_free(&u->files);
+	fd_close(&u->identify_fd);
+	fd_close(&u->blank_fd);
+	fd_close(&u->maps.files_fd);
+	fd_close(&u->maps.questions_fd);
+	python_names_close();
+	fd_close(&u->maps.pythons_fd);
+	fd_close(&u->maps.names_fd);
+	shared_close(&u->maps.python);
+	shared_close(&u->maps.shared);
+	shared_close(&u->own_walk);
+	charge_release(&u->charge);
+	free(u);
+}
+
 int preloader_open(struct host *h, struct diag *d)
 {
 	int ret = feature_require(h->kernel, FEATURE_UNWIND, d);
@@ -399,27 +420,4 @@ int preloader_open(struct host *h, struct diag *d)
 	h->unwinder = u;
 	store_release(&h->maps.walk, &u->maps);
 	return 0;
-}
-
-void unwinder_free(struct unwinder *u)
-{
-	if (!u)
-		return;
-	ring_buffer__free(u->questions);
-	vec_free(&u->asked);
-	vec_for_each(file, &u->files)
-		charge_release(&file->charge);
-	vec_free(&u->files);
-	fd_close(&u->identify_fd);
-	fd_close(&u->blank_fd);
-	fd_close(&u->maps.files_fd);
-	fd_close(&u->maps.questions_fd);
-	python_names_close();
-	fd_close(&u->maps.pythons_fd);
-	fd_close(&u->maps.names_fd);
-	shared_close(&u->maps.python);
-	shared_close(&u->maps.shared);
-	shared_close(&u->own_walk);
-	charge_release(&u->charge);
-	free(u);
 }

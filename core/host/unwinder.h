@@ -17,8 +17,6 @@ struct unwinder;
 
 /* Lets programs that are compiled from now on walk user stacks, if the kernel allows. */
 int preloader_open(struct host *h, struct diag *d);
-/* Call this only after the pool has ended. Accepts NULL. */
-void unwinder_free(struct unwinder *u);
 
 /* These load rules ahead, so that the first hits need not wait. They need preloader_open(). */
 void preload_processes(struct host *h, const pid_list *pids);

@@ -204,7 +204,7 @@ static _Noreturn void spawner_main(int socket)
 	_exit(0);
 }
 
-static void spawner_stop(void)
+void inspectors_stop(void)
 {
 	if (!spawner.pid)
 		return;
@@ -219,7 +219,7 @@ static void spawner_start(void)
 	int ends[2];
 	pid_t pid;
 
-	spawner_stop();
+	inspectors_stop();
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return;
 	pid = fork();
@@ -244,12 +244,6 @@ pid_t inspectors_spawner(void)
 {
 	hold_mutex(&spawner.lock);
 	return spawner.pid;
-}
-
-void inspectors_stop(void)
-{
-	spawner_stop();
-	spawner.announce = NULL;
 }
 
 /*

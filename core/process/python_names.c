@@ -81,8 +81,6 @@ void python_names_close(void)
 {
 	ring_buffer__free(names.ring);
 	names.ring = NULL;
-	while (names.by_id)
-		name_free(names.by_id, false);
 }
 
 /* Appends a text as UTF-8. Of a path, only the last part stays. */
