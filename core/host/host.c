@@ -336,14 +336,15 @@ void host_prepare_probes(struct host *h)
 static int mount_scope_open(struct host *h, struct diag *d)
 {
 	const struct settings *s = &h->settings;
-	int ret = 0;
+	struct scope wanted = { .pid = s->pid, .is_of_units = s->unit };
+	int ret;
 
+	wanted.word = s->cgroup ?: s->unit ?: s->container;
 	if (s->pid)
-		ret = scope_set_pid(h, &h->scope, s->pid, d);
-	else if (s->cgroup)
-		ret = scope_set_cgroup(h, &h->scope, s->cgroup, d);
-	else if (s->container || s->unit)
-		ret = scope_set_name(h, &h->scope, s->unit, s->unit ?: s->container, d);
+		wanted.kind = SCOPE_PID;
+	else if (wanted.word)
+		wanted.kind = s->cgroup ? SCOPE_CGROUP : SCOPE_NAMED;
+	ret = scope_set(h, &h->scope, &wanted, d);
 	if (ret && s->pid)
 		diag_append(d, " (pid=%d)", s->pid);
 	h->maps.mount_scope_kind = h->scope.kind;

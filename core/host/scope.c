@@ -10,29 +10,6 @@
 /* Each scan of a process's descendants finds the children forked during the scan before. */
 #define FAMILY_SCANS 8
 
-/* Makes s the scope that "what" describes, and takes over its strings. */
-static void scope_commit(struct host *h, struct scope *s, struct scope what)
-{
-	if (!what.name)
-		cgroups_choose(&s->choice, NULL);
-	mount_lock(&h->lock);
-	free(s->name);
-	s->name = what.name;
-	s->is_of_units = what.is_of_units;
-	free(s->cgroup);
-	free(s->cgroup_folder);
-	s->kind = what.kind;
-	s->pid = what.pid;
-	s->cgroup = what.cgroup;
-	s->cgroup_folder = what.cgroup_folder;
-	s->cgroup_id = what.cgroup_id;
-	mount_unlock(&h->lock);
-	if (what.pid)
-		return;
-	fd_close(&s->fork_link_fd);
-	fd_close(&s->exec_link_fd);
-}
-
 int pid_check(pid_t pid, struct diag *d)
 {
 	struct process process;
@@ -46,12 +23,12 @@ int pid_check(pid_t pid, struct diag *d)
 	return 0;
 }
 
-int scope_set_pid(struct host *h, struct scope *s, pid_t pid, struct diag *d)
+static int family_follow(struct host *h, struct scope *s, pid_t pid, struct diag *d)
 {
 	const struct shared *pids = &s->maps.pids;
 	bool is_complete = false;
 
-	if (pid_check(pid, d) || scope_maps_open(&s->maps, d))
+	if (pid_check(pid, d))
 		return diag_code(d);
 	if (s->fork_link_fd < 0)
 		s->fork_link_fd = forks_follow(&h->maps, pids, 0, d);
@@ -71,7 +48,6 @@ int scope_set_pid(struct host *h, struct scope *s, pid_t pid, struct diag *d)
 		vec_for_each(member, &family)
 			is_complete &= !pid_set_add(pids->memory, pid_global(h, *member));
 	}
-	scope_commit(h, s, (struct scope){ .kind = SCOPE_PID, .pid = pid });
 	return 0;
 }
 
@@ -80,48 +56,65 @@ static int cgroup_set(struct scope *s, int fd)
 	struct scope_state *state = s->maps.pids.memory;
 	int ret = bpf_map_update_elem(s->maps.cgroup_fd, &(u32){ 0 }, &fd, BPF_ANY);
 
-	if (!ret)
-		store_release(&state->cgroup_id, inode_at(fd, ""));
-	return ret;
-}
-
-int scope_set_cgroup(struct host *h, struct scope *s, const char *path, struct diag *d)
-{
-	struct scope fresh = { .kind = SCOPE_CGROUP };
-	int fd __cleanup(fd_close) = -1, ret;
-
-	if (scope_maps_open(&s->maps, d))
-		return diag_code(d);
-	fd = cgroup_open(path, d);
-	if (fd < 0)
-		return fd;
-	fresh.cgroup = strdup(path);
-	fresh.cgroup_folder = realpath(path_format("/proc/self/fd/%d", fd), NULL);
-	fresh.cgroup_id = inode_at(fd, "");
-	ret = fresh.cgroup && fresh.cgroup_folder ? cgroup_set(s, fd) : -errno;
-	if (ret) {
-		free(fresh.cgroup);
-		free(fresh.cgroup_folder);
-		return system_refused(d, ret, "cannot set the cgroup");
-	}
-	scope_commit(h, s, fresh);
+	if (ret)
+		return ret;
+	store_release(&s->cgroup_id, inode_at(fd, ""));
+	store_release(&state->cgroup_id, s->cgroup_id);
 	return 0;
 }
 
-int scope_set_name(struct host *h, struct scope *s, bool is_of_units, const char *name,
-		   struct diag *d)
+/* Sets *folder, which the caller frees. */
+static int path_follow(struct scope *s, const char *path, char **folder, struct diag *d)
 {
-	struct cgroup_choice wanted = { is_of_units, .name = name };
-	struct scope fresh = { SCOPE_NAMED, .is_of_units = is_of_units };
+	int fd __cleanup(fd_close) = cgroup_open(path, d), ret;
 
-	if (scope_maps_open(&s->maps, d) || cgroups_look_up(h, &wanted, d))
+	if (fd < 0)
+		return fd;
+	*folder = realpath(path_format("/proc/self/fd/%d", fd), NULL);
+	ret = *folder ? cgroup_set(s, fd) : -errno;
+	return ret ? system_refused(d, ret, "cannot set the cgroup") : 0;
+}
+
+static int name_follow(struct host *h, struct scope *s, struct cgroup_choice wanted, struct diag *d)
+{
+	if (cgroups_look_up(h, &wanted, d))
 		return diag_code(d);
-	wanted.name = fresh.name = strdup(name);
-	if (!fresh.name)
-		return diag_no_memory(d);
 	cgroups_choose(&s->choice, &wanted);
 	store_release(&((struct scope_state *)s->maps.pids.memory)->slot, s->choice.slot);
-	scope_commit(h, s, fresh);
+	return 0;
+}
+
+int scope_set(struct host *h, struct scope *s, const struct scope *wanted, struct diag *d)
+{
+	char *word = wanted->word ? strdup(wanted->word) : NULL, *folder = NULL;
+	struct cgroup_choice choice = { wanted->is_of_units, .name = word };
+	enum scope_kind kind = wanted->kind;
+
+	if (wanted->word && !word)
+		return diag_no_memory(d);
+	if ((kind != SCOPE_ALL && scope_maps_open(&s->maps, d)) ||
+	    (kind == SCOPE_PID && family_follow(h, s, wanted->pid, d)) ||
+	    (kind == SCOPE_CGROUP && path_follow(s, word, &folder, d)) ||
+	    (kind == SCOPE_NAMED && name_follow(h, s, choice, d))) {
+		free(word);
+		free(folder);
+		return diag_code(d);
+	}
+	if (kind != SCOPE_NAMED)
+		cgroups_choose(&s->choice, NULL);
+	mount_lock(&h->lock);
+	free((char *)s->word);
+	free(s->cgroup_folder);
+	s->kind = kind;
+	s->pid = wanted->pid;
+	s->is_of_units = wanted->is_of_units;
+	s->word = word;
+	s->cgroup_folder = folder;
+	mount_unlock(&h->lock);
+	if (kind != SCOPE_PID) {
+		fd_close(&s->fork_link_fd);
+		fd_close(&s->exec_link_fd);
+	}
 	return 0;
 }
 
@@ -130,7 +123,7 @@ void scope_users(struct host *h, const struct scope *s, struct users *out)
 	pid_list all __cleanup(vec_free) = {};
 
 	if (s->kind == SCOPE_CGROUP)
-		cgroup_processes(cgroup_open(s->cgroup, &(struct diag){}), &out->pids);
+		cgroup_processes(cgroup_open(s->word, &(struct diag){}), &out->pids);
 	else if (s->kind == SCOPE_NAMED)
 		cgroups_users(&s->choice, out);
 	else if (s->kind == SCOPE_PID && !s->maps.pids.memory)
@@ -144,18 +137,15 @@ void scope_users(struct host *h, const struct scope *s, struct users *out)
 			pid_list_add(&out->pids, *pid);
 }
 
-void scope_follow(struct host *h, struct scope *s)
+void scope_follow(struct scope *s)
 {
-	int fd __cleanup(fd_close) = s->cgroup ? cgroup_open(s->cgroup_folder, &(struct diag){}) :
-						 -1;
-	u64 id = inode_at(fd, "");
+	int fd __cleanup(fd_close) = -1;
 
-	if (id == s->cgroup_id)
+	if (s->kind != SCOPE_CGROUP)
 		return;
-	if (id && cgroup_set(s, fd))
-		id = 0;
-	hold_mount(&h->lock);
-	s->cgroup_id = id;
+	fd = cgroup_open(s->cgroup_folder, &(struct diag){});
+	if (fd < 0 || (inode_at(fd, "") != s->cgroup_id && cgroup_set(s, fd)))
+		store_release(&s->cgroup_id, 0);
 }
 
 bool scope_exists(const struct scope *s)
@@ -163,31 +153,24 @@ bool scope_exists(const struct scope *s)
 	assert_mount_locked();
 	if (s->pid)
 		return process_exists(s->pid);
-	return !s->cgroup || s->cgroup_id;
+	return s->kind != SCOPE_CGROUP || load_acquire(&s->cgroup_id);
 }
 
 bool scope_is_waiting(const struct scope *s)
 {
 	assert_mount_locked();
-	return s->name && !load_acquire(&s->choice.count);
-}
-
-void scope_set_all(struct host *h, struct scope *s)
-{
-	scope_commit(h, s, (struct scope){ .kind = SCOPE_ALL });
+	return s->kind == SCOPE_NAMED && !load_acquire(&s->choice.count);
 }
 
 void scope_print(const struct scope *s, struct text *out)
 {
-	const char *word = s->cgroup ?: s->name;
-
 	assert_mount_locked();
 	if (s->pid)
 		text_printf(out, "pid %d", s->pid);
-	else if (s->name)
+	else if (s->kind == SCOPE_NAMED)
 		text_puts(out, s->is_of_units ? "unit " : "container ");
 	else
-		text_puts(out, s->cgroup ? "cgroup " : "all");
-	if (word)
-		escape_quoted(out, word, strlen(word));
+		text_puts(out, s->word ? "cgroup " : "all");
+	if (s->word)
+		escape_quoted(out, s->word, strlen(s->word));
 }

@@ -11,14 +11,14 @@
 #include "bpf/maps.h"
 #include "host/cgroups.h"
 
+/* The first four members describe a scope. */
 struct scope {
 	enum scope_kind kind;
 	pid_t pid;
-	char *cgroup; /* as it was written */
-	char *cgroup_folder;
-	u64 cgroup_id; /* 0 while no cgroup has that path */
-	char *name; /* with SCOPE_NAMED */
 	bool is_of_units;
+	const char *word; /* a cgroup's path as it was written, or a name */
+	char *cgroup_folder; /* NULL for the other kinds */
+	u64 cgroup_id; /* 0 while no cgroup has that path; any thread may load this */
 	struct cgroup_choice choice;
 	struct scope_maps maps; /* closed until something needs them */
 	int fork_link_fd, exec_link_fd;
@@ -26,15 +26,10 @@ struct scope {
 
 #define SCOPE_INIT ((struct scope){ .kind = SCOPE_ALL, .fork_link_fd = -1, .exec_link_fd = -1 })
 
-/* These change nothing if they fail. */
-int scope_set_pid(struct host *h, struct scope *s, pid_t pid, struct diag *d);
-int scope_set_cgroup(struct host *h, struct scope *s, const char *path, struct diag *d);
-int scope_set_name(struct host *h, struct scope *s, bool is_of_units, const char *name,
-		   struct diag *d);
-/* This frees all that the scope has but its maps. */
-void scope_set_all(struct host *h, struct scope *s);
+/* Makes s as described, or fails and changes nothing. SCOPE_ALL frees all but its maps. */
+int scope_set(struct host *h, struct scope *s, const struct scope *wanted, struct diag *d);
 /* Moves a cgroup's scope to the cgroup that has its path now. */
-void scope_follow(struct host *h, struct scope *s);
+void scope_follow(struct scope *s);
 
 int pid_check(pid_t pid, struct diag *d);
 

@@ -35,8 +35,7 @@ struct command {
 	int column; /* that of the word, and of a refusal that gives none */
 	const char *rest; /* for a removal: the target and fields, if it names any */
 	u64 number;
-	enum scope_kind scope;
-	bool is_of_units;
+	struct scope scope; /* only described */
 	struct target *target; /* owned until it runs */
 	u64 added_to; /* the serial of the probe that got the target */
 	bool added_probe;

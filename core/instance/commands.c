@@ -133,28 +133,28 @@ static int scope_check(struct batch *b, struct scan *s, struct command *c)
 	pid_t writer = b->request->writer;
 
 	scan_more(s);
-	c->is_of_units = scan_keyword(s, "unit");
-	if (c->is_of_units || scan_keyword(s, "container"))
-		c->scope = SCOPE_NAMED;
+	c->scope.is_of_units = scan_keyword(s, "unit");
+	if (c->scope.is_of_units || scan_keyword(s, "container"))
+		c->scope.kind = SCOPE_NAMED;
 	else if (scan_keyword(s, "cgroup"))
-		c->scope = SCOPE_CGROUP;
+		c->scope.kind = SCOPE_CGROUP;
 	else if (scan_keyword(s, "pid"))
-		c->scope = SCOPE_PID;
+		c->scope.kind = SCOPE_PID;
 	else
 		return scan_keyword(s, "all") ? end_check(b, s, c) :
 						scan_fail(s, "write %s", c->verb->usage);
 	if (last_word_take(b, s, c))
 		return diag_code(b->d);
 
-	if (c->scope == SCOPE_CGROUP) {
+	c->scope.word = c->scope.kind == SCOPE_PID ? NULL : c->word;
+	b->scope = c->scope;
+	if (c->scope.kind == SCOPE_CGROUP) {
 		int fd __cleanup(fd_close) = cgroup_open(c->word, b->d);
 
-		b->scope = (struct scope){ SCOPE_CGROUP, .cgroup = c->word };
 		return min(fd, 0);
 	}
-	if (c->scope == SCOPE_NAMED) {
-		b->scope =
-			(struct scope){ c->scope, .choice = { c->is_of_units, .name = c->word } };
+	if (c->scope.kind == SCOPE_NAMED) {
+		b->scope.choice = (struct cgroup_choice){ c->scope.is_of_units, .name = c->word };
 		if (strlen(c->word) > LIMIT_CONTAINER_NAME)
 			return diag_fail(b->d, E2BIG, 0,
 					 "the name is longer than the limit of %d bytes",
@@ -167,27 +167,17 @@ static int scope_check(struct batch *b, struct scan *s, struct command *c)
 		return diag_fail(
 			b->d, ESRCH, 0,
 			"you are outside the daemon's pid namespace, so it cannot tell which process you mean");
-	c->number = max(process_seen_by(writer, (pid_t)c->number), 0);
-	b->scope = (struct scope){ SCOPE_PID, .pid = (pid_t)c->number };
-	return pid_check((pid_t)c->number, b->d);
+	b->scope.pid = c->scope.pid = max(process_seen_by(writer, (pid_t)c->number), 0);
+	return pid_check(c->scope.pid, b->d);
 }
 
 static int scope_run(struct batch *b, struct command *c)
 {
 	struct instance *in = b->instance;
-	int ret = 0;
 
-	if (c->scope == SCOPE_ALL)
-		scope_set_all(in->host, &in->scope);
-	else if (c->scope == SCOPE_PID)
-		ret = owners_follow(in, b->d) ?:
-			      scope_set_pid(in->host, &in->scope, (pid_t)c->number, b->d);
-	else if (c->scope == SCOPE_CGROUP)
-		ret = scope_set_cgroup(in->host, &in->scope, c->word, b->d);
-	else
-		ret = scope_set_name(in->host, &in->scope, c->is_of_units, c->word, b->d);
-	if (ret)
-		return ret;
+	if ((c->scope.kind == SCOPE_PID && owners_follow(in, b->d)) ||
+	    scope_set(in->host, &in->scope, &c->scope, b->d))
+		return diag_code(b->d);
 	mount_lock(&in->host->lock);
 	in->scope_is_own = true;
 	store_release(&in->maps.state->scope, in->scope.kind);

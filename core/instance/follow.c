@@ -111,9 +111,9 @@ void instance_follow(struct instance *in, bool is_commanded)
 	bool again;
 
 	assert_control(in);
-	if (in->scope.cgroup)
+	if (in->scope.cgroup_folder)
 		paths_add(&in->paths, &inspector, in->scope.cgroup_folder);
-	if (mount_scope->cgroup)
+	if (mount_scope->cgroup_folder)
 		paths_add(&in->paths, &inspector, mount_scope->cgroup_folder);
 	for (struct probe *probe = in->probes; probe; probe = probe->next) {
 		for (const struct target *t = probe->targets; t; t = t->next) {
@@ -125,8 +125,8 @@ void instance_follow(struct instance *in, bool is_commanded)
 	}
 	again = paths_commit(&in->paths, &in->host->lock);
 
-	scope_follow(in->host, &in->scope);
-	scope_follow(in->host, mount_scope);
+	scope_follow(&in->scope);
+	scope_follow(mount_scope);
 	for (struct probe *probe = in->probes; probe; probe = probe->next)
 		LL_FOREACH_SAFE(probe->targets, target, next)
 			if (is_in_file(target))

@@ -181,7 +181,7 @@ static void file_join(struct pass *p, struct probe *probe, struct target *head,
 static void own_file_spare(struct pass *p, struct target *head, u64 now)
 {
 	const struct scope *scope = instance_scope(p->in);
-	bool spares = scope->name && !scope->is_of_units && head->used_ns != now &&
+	bool spares = scope->kind == SCOPE_NAMED && !scope->is_of_units && head->used_ns != now &&
 		      target_has_scope_file(head);
 
 	if (head->def->shown || spares == head->is_spared)

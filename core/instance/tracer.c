@@ -130,7 +130,7 @@ static void end_run(struct job *job)
 	owners_close_if_idle(in);
 	rings_close(in);
 	scope_files_forget(in);
-	scope_set_all(in->host, &in->scope);
+	scope_set(in->host, &in->scope, &SCOPE_INIT, &(struct diag){});
 	scope_maps_close(&in->scope.maps);
 }
 
