@@ -179,7 +179,7 @@ void on_getattr(fuse_req_t req, fuse_ino_t inode, struct fuse_file_info *fi);
 void writers_check(struct timer *timer);
 
 /* stream.c. The first answers the parked reads that it can, and all of them at the end. */
-void streams_serve(void *unused);
+void streams_serve(void);
 /* The loop calls these for again_fd and for reply_timer. */
 void streams_again(struct watch *watch);
 void replies_collect(struct timer *timer);

@@ -40,7 +40,7 @@ static void fuse_ready(struct watch *watch)
 		fs.ended = true;
 	/* An interrupt always comes after its request, which libfuse has now marked. */
 	if (got > 0 && ((struct fuse_in_header *)request.mem)->opcode == FUSE_INTERRUPT) {
-		streams_serve(NULL);
+		streams_serve();
 		writers_check(&fs.writer_timer);
 	}
 	fs.ended |= fuse_session_exited(fs.session);
@@ -68,7 +68,7 @@ static int session_start(const sigset_t *signals, struct diag *d)
 	static struct watch again = { streams_again };
 	char *arguments[] = { "tracefs", NULL };
 	struct fuse_args args = FUSE_ARGS_INIT(1, arguments);
-	int epoll_fd = tracer_epoll_fd(fs.tracer), own_fd;
+	int own_fd;
 
 	clock_gettime(CLOCK_REALTIME, &fs.mounted);
 	fs.session = fuse_session_new(&args, &fs_operations, sizeof(fs_operations), NULL);
@@ -83,12 +83,12 @@ static int session_start(const sigset_t *signals, struct diag *d)
 	signal_fd = signalfd(-1, signals, SFD_CLOEXEC);
 	/* Each write is a new edge, so nobody has to read the eventfd. */
 	fs.again_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (signal_fd < 0 || fs.again_fd < 0 || watch_add(epoll_fd, own_fd, EPOLLIN, &fuse) ||
-	    watch_add(epoll_fd, signal_fd, EPOLLIN, &ending) ||
-	    watch_add(epoll_fd, fs.again_fd, EPOLLIN | EPOLLET, &again) ||
-	    (owner_fd >= 0 && watch_add(epoll_fd, owner_fd, EPOLLIN, &ending)) ||
-	    timer_open(&fs.writer_timer, epoll_fd, writers_check) ||
-	    timer_open(&fs.reply_timer, epoll_fd, replies_collect))
+	if (signal_fd < 0 || fs.again_fd < 0 || watch_add(own_fd, EPOLLIN, &fuse) ||
+	    watch_add(signal_fd, EPOLLIN, &ending) ||
+	    watch_add(fs.again_fd, EPOLLIN | EPOLLET, &again) ||
+	    (owner_fd >= 0 && watch_add(owner_fd, EPOLLIN, &ending)) ||
+	    timer_open(&fs.writer_timer, writers_check) ||
+	    timer_open(&fs.reply_timer, replies_collect))
 		return diag_errno(d, errno, "cannot start the event loop");
 	return 0;
 }
@@ -128,15 +128,13 @@ static int fs_open(struct text *commands, const char **line, struct diag *d)
 
 static void session_end(void)
 {
-	int epoll_fd = tracer_epoll_fd(fs.tracer);
-
 	/* The loop goes on for the workers' sake, but must hear no more from outside. */
-	watch_remove(epoll_fd, fuse_session_fd(fs.session));
-	watch_remove(epoll_fd, signal_fd);
-	watch_remove(epoll_fd, owner_fd);
-	watch_remove(epoll_fd, fs.again_fd);
+	watch_remove(fuse_session_fd(fs.session));
+	watch_remove(signal_fd);
+	watch_remove(owner_fd);
+	watch_remove(fs.again_fd);
 	while (fs.jobs)
-		tracer_dispatch(fs.tracer);
+		loop_dispatch();
 	while (fs.handles)
 		handle_put(fs.handles);
 	fuse_session_destroy(fs.session);
@@ -151,12 +149,12 @@ static int fs_serve(struct text *commands)
 	int status = fs_open(commands, &line, &d) ? complain(line, &d) : 0;
 
 	if (!status) {
-		tracer_notify(fs.tracer, streams_serve, NULL);
+		tracer_notify(fs.tracer, streams_serve);
 		while (!fs.ended)
-			if (tracer_dispatch(fs.tracer))
+			if (loop_dispatch())
 				fs.ended = true;
-		tracer_notify(fs.tracer, NULL, NULL);
-		streams_serve(NULL);
+		tracer_notify(fs.tracer, NULL);
+		streams_serve();
 		tracer_leave(fs.tracer);
 		writers_check(&fs.writer_timer);
 	}

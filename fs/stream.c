@@ -334,7 +334,7 @@ static bool records_poll(struct handle *h, struct fuse_pollhandle *ph)
 	return stream_is_readable(s);
 }
 
-void streams_serve(void *unused)
+void streams_serve(void)
 {
 	u64 deadline = parked && !fs.ended ? now_ns() + SERVING_NS : FOREVER;
 	struct open_stream *s;
@@ -356,7 +356,7 @@ void streams_again(struct watch *watch)
 {
 	replies_collect(&fs.reply_timer);
 	if (is_serving_due)
-		streams_serve(NULL);
+		streams_serve();
 }
 
 /*

@@ -1,38 +1,105 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <sys/eventfd.h>
 #include <sys/timerfd.h>
 
 #include "base/events.h"
 
 u64 clock_offset_ns;
 
-int watch_add(int epoll_fd, int fd, u32 events, struct watch *watch)
+static struct {
+	pthread_mutex_t tickets_lock;
+	pthread_cond_t moved;
+	u64 next_ticket, serving;
+	int epoll_fd;
+	int wanted_fd; /* readable when a thread waits for the mount lock */
+	void (*lent)(void);
+} loop = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .epoll_fd = -1, .wanted_fd = -1 };
+
+static __thread bool held;
+
+bool mount_lock_is_held(void)
+{
+	return held;
+}
+
+static void mount_lock_wait(bool ask)
+{
+	u64 ticket;
+
+	assert(!held);
+	hold_mutex(&loop.tickets_lock);
+	ticket = loop.next_ticket++;
+	if (ask)
+		eventfd_write(loop.wanted_fd, 1);
+	while (loop.serving != ticket)
+		pthread_cond_wait(&loop.moved, &loop.tickets_lock);
+	held = true;
+}
+
+void mount_lock(void)
+{
+	mount_lock_wait(true);
+}
+
+void mount_unlock(void)
+{
+	assert(held);
+	held = false;
+	hold_mutex(&loop.tickets_lock);
+	loop.serving++;
+	pthread_cond_broadcast(&loop.moved);
+}
+
+/* Gives each waiting thread its turn. */
+static void mount_lock_lend(struct watch *watch)
+{
+	eventfd_t asked;
+
+	eventfd_read(loop.wanted_fd, &asked);
+	mount_unlock();
+	mount_lock_wait(false);
+	loop.lent();
+}
+
+int loop_open(void (*lent)(void))
+{
+	static struct watch wanted = { mount_lock_lend };
+
+	loop.lent = lent;
+	loop.epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	loop.wanted_fd = loop.epoll_fd < 0 ? -1 : eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	return loop.wanted_fd < 0 ? -errno : watch_add(loop.wanted_fd, EPOLLIN, &wanted);
+}
+
+int watch_add(int fd, u32 events, struct watch *watch)
 {
 	struct epoll_event event = { .events = events, .data.ptr = watch };
 
-	return epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
+	return epoll_ctl(loop.epoll_fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
 }
 
-int watch_once(int epoll_fd, int fd, struct watch *watch)
+int watch_once(int fd, struct watch *watch)
 {
 	struct epoll_event event = { .events = EPOLLIN | EPOLLONESHOT, .data.ptr = watch };
 
-	if (!epoll_ctl(epoll_fd, EPOLL_CTL_MOD, fd, &event))
+	if (!epoll_ctl(loop.epoll_fd, EPOLL_CTL_MOD, fd, &event))
 		return 0;
-	return watch_add(epoll_fd, fd, event.events, watch);
+	return watch_add(fd, event.events, watch);
 }
 
-void watch_remove(int epoll_fd, int fd)
+void watch_remove(int fd)
 {
-	epoll_ctl(epoll_fd, EPOLL_CTL_DEL, fd, NULL);
+	epoll_ctl(loop.epoll_fd, EPOLL_CTL_DEL, fd, NULL);
 }
 
-int watch_dispatch(int epoll_fd)
+int loop_dispatch(void)
 {
 	struct epoll_event event;
 	struct watch *watch;
 
+	assert(held);
 	/* Events are fetched singly, because a handler may free what the next one points to. */
-	if (epoll_wait(epoll_fd, &event, 1, -1) < 0)
+	if (epoll_wait(loop.epoll_fd, &event, 1, -1) < 0)
 		return errno == EINTR ? 0 : -errno;
 	watch = event.data.ptr;
 	watch->ready(watch);
@@ -50,22 +117,21 @@ static void timer_ready(struct watch *watch)
 	t->expired(t);
 }
 
-int timer_open(struct timer *t, int epoll_fd, void (*expired)(struct timer *))
+int timer_open(struct timer *t, void (*expired)(struct timer *))
 {
 	*t = (struct timer){
 		.watch.ready = timer_ready,
 		.expired = expired,
-		.epoll_fd = epoll_fd,
 		.fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
 	};
-	return t->fd < 0 ? -errno : watch_add(epoll_fd, t->fd, EPOLLIN, &t->watch);
+	return t->fd < 0 ? -errno : watch_add(t->fd, EPOLLIN, &t->watch);
 }
 
 void timer_close(struct timer *t)
 {
 	if (!t->expired)
 		return;
-	watch_remove(t->epoll_fd, t->fd);
+	watch_remove(t->fd);
 	fd_close(&t->fd);
 }
 

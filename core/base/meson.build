@@ -1,3 +1,3 @@
 core_sources += files(
   'arena.c', 'budget.c', 'diag.c', 'digits.c', 'escape.c', 'events.c', 'index.c',
-  'mount_lock.c', 'number.c', 'spool.c', 'suggest.c', 'text.c', 'vec.c', 'worker.c')
+  'number.c', 'spool.c', 'suggest.c', 'text.c', 'vec.c', 'worker.c')

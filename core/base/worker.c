@@ -2,7 +2,6 @@
 #include <sys/eventfd.h>
 #include <utlist.h>
 
-#include "base/events.h"
 #include "base/worker.h"
 
 /* Checking the longest sum needs 4 MB of stack, and a default stack is only as large as ulimit. */
@@ -75,7 +74,7 @@ static void *worker_main(void *arg)
 		pthread_mutex_unlock(&w->lock);
 		copy.run(job);
 		if (copy.finish) {
-			hold_mount(w->options.mount_lock);
+			hold_mount();
 			copy.finish(job);
 		}
 		pthread_mutex_lock(&w->lock);
@@ -102,6 +101,7 @@ static int thread_add(struct worker *w)
 int worker_new(struct worker_options options, struct worker **out)
 {
 	struct worker *w = malloc(sizeof(*w) + options.max_threads * sizeof(pthread_t));
+	struct epoll_event edges = { .events = EPOLLIN | EPOLLET };
 	int ret = 0;
 
 	if (!w)
@@ -114,7 +114,7 @@ int worker_new(struct worker_options options, struct worker **out)
 		w->wake_fd = eventfd(0, EFD_CLOEXEC);
 		/* Each write is a new edge, so nobody has to read the eventfd. */
 		if (w->epoll_fd < 0 || w->wake_fd < 0 ||
-		    watch_add(w->epoll_fd, w->wake_fd, EPOLLIN | EPOLLET, NULL))
+		    epoll_ctl(w->epoll_fd, EPOLL_CTL_ADD, w->wake_fd, &edges))
 			ret = -errno;
 	}
 	ret = ret ?: thread_add(w);

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "base/mount_lock.h"
+#include "base/events.h"
 
 /* Jobs of one kind run in order, one at a time. The pool has room for a thread for each kind. */
 enum job_kind {
@@ -32,7 +32,6 @@ struct job {
 
 struct worker_options {
 	const char *name; /* the name of each thread */
-	struct mount_lock *mount_lock;
 	size_t max_threads;
 	/* If set, the thread calls this before each sleep, and a system suspend ends the sleep. */
 	void (*before_sleep)(void *context);

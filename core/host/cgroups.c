@@ -324,7 +324,7 @@ static void ring_ready(struct watch *watch)
 
 static void job_finish(struct job *job)
 {
-	watch_once(all.host->epoll_fd, all.ring_fd, &all.watch);
+	watch_once(all.ring_fd, &all.watch);
 }
 
 static void following_end(void)
@@ -359,7 +359,7 @@ static int following_begin(struct host *h, struct diag *d)
 	all.job = (struct job){ JOB_CGROUPS, job_run, .finish = job_finish };
 	all.watch.ready = ring_ready;
 	all.ring = ring_buffer__new(all.ring_fd, event_handle, NULL, NULL);
-	if (!all.ring || watch_once(h->epoll_fd, all.ring_fd, &all.watch))
+	if (!all.ring || watch_once(all.ring_fd, &all.watch))
 		return system_refused(d, errno, "cannot follow the cgroups");
 	/* A hit that belongs to no cgroup has the id 0. */
 	entry_write(&(struct live_cgroup){ .path = "", .container = "" });

@@ -179,7 +179,7 @@ static void hotplug_check_resume(void *host)
 	struct host *h = host;
 
 	for (u64 sum; (sum = generations_sum(h)) != h->cpus_sum; h->cpus_sum = sum) {
-		hold_mount(&h->lock);
+		hold_mount();
 		if (h->changed)
 			h->changed(h);
 	}
@@ -197,7 +197,7 @@ static int hotplug_open(struct host *h, struct diag *d)
 			      NETLINK_KOBJECT_UEVENT);
 	if (h->uevent_fd < 0 ||
 	    bind(h->uevent_fd, (struct sockaddr *)&from_kernel, sizeof(from_kernel)) ||
-	    watch_add(h->epoll_fd, h->uevent_fd, EPOLLIN, &h->news_watch))
+	    watch_add(h->uevent_fd, EPOLLIN, &h->news_watch))
 		return system_refused(d, errno, "cannot listen for CPUs that come and go");
 
 	/* The kernel sends SIGIO when a writer breaks the lease on a probed file. */
@@ -205,11 +205,11 @@ static int hotplug_open(struct host *h, struct diag *d)
 	sigaddset(&signals, SIGIO);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	h->lease_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-	if (h->lease_fd < 0 || watch_add(h->epoll_fd, h->lease_fd, EPOLLIN, &h->news_watch))
+	if (h->lease_fd < 0 || watch_add(h->lease_fd, EPOLLIN, &h->news_watch))
 		return system_refused(d, errno, "cannot listen for writers of probed files");
 
 	h->alarm = ring_buffer__new(h->maps.alarm_fd, alarm_discard, NULL, NULL);
-	if (!h->alarm || watch_add(h->epoll_fd, h->maps.alarm_fd, EPOLLIN, &h->news_watch))
+	if (!h->alarm || watch_add(h->maps.alarm_fd, EPOLLIN, &h->news_watch))
 		return system_refused(d, errno, "cannot start");
 	return 0;
 }
@@ -220,7 +220,7 @@ static bool symbols_adopt(struct host *h, struct ksyms *fresh)
 	struct ksyms *old = NULL;
 	bool is_current;
 
-	mount_lock(&h->lock);
+	mount_lock();
 	hotplug_read(h);
 	is_current = h->module_events_handled == h->module_events;
 	if (is_current && fresh != h->ksyms) {
@@ -231,7 +231,7 @@ static bool symbols_adopt(struct host *h, struct ksyms *fresh)
 		h->arrivals.count = 0;
 		h->ksyms = ksyms_get(fresh);
 	}
-	mount_unlock(&h->lock);
+	mount_unlock();
 	ksyms_put(old);
 	return is_current;
 }
@@ -249,18 +249,18 @@ static bool modules_changed(struct host *h)
 {
 	bool any_event;
 
-	mount_lock(&h->lock);
+	mount_lock();
 	hotplug_read(h);
 	any_event = h->module_events_handled != h->module_events;
 	for (int ms = 0; any_event && ms < INIT_WAIT_MS && !arrivals_are_settled(h); ms++) {
-		mount_unlock(&h->lock);
+		mount_unlock();
 		usleep(1000);
-		mount_lock(&h->lock);
+		mount_lock();
 	}
 	h->module_events_handled = h->module_events;
 	if (!h->ksyms)
 		h->arrivals.count = 0;
-	mount_unlock(&h->lock);
+	mount_unlock();
 	if (!kernel_refresh(h->kernel, any_event))
 		return false;
 	h->modules_version++;
@@ -355,8 +355,8 @@ static int mount_scope_open(struct host *h, struct diag *d)
 
 int host_open(struct host *h, const struct settings *settings, struct diag *d)
 {
-	struct worker_options pool = { "tracefs-pool", &h->lock, .max_threads = JOB_KINDS - 1 };
-	struct worker_options prompt = { "tracefs-prompt", &h->lock, 1, hotplug_check_resume, h };
+	struct worker_options pool = { "tracefs-pool", .max_threads = JOB_KINDS - 1 };
+	struct worker_options prompt = { "tracefs-prompt", 1, hotplug_check_resume, h };
 	int cpu_count = cpus_possible();
 	int ret;
 
@@ -369,8 +369,6 @@ int host_open(struct host *h, const struct settings *settings, struct diag *d)
 	libbpf_set_print(NULL);
 	clock_offset_read();
 	inspectors_start(inspectors_exclude, h);
-	if (mount_lock_init(&h->lock) || (h->epoll_fd = epoll_create1(EPOLL_CLOEXEC)) < 0)
-		return system_refused(d, errno, "cannot start");
 	h->usyms = usyms_new();
 	h->kernel = kernel_new("");
 	if (!h->usyms || !h->kernel || cpu_count < 0)

@@ -7,7 +7,6 @@
  */
 #pragma once
 
-#include "base/events.h"
 #include "base/worker.h"
 #include "host/scope.h"
 #include "host/settings.h"
@@ -19,8 +18,6 @@
 struct host {
 	/* Any thread may use these, which do not change after host_open() or lock themselves. */
 	struct settings settings; /* with the defaults filled in */
-	struct mount_lock lock;
-	int epoll_fd;
 	struct worker *pool; /* runs all slow work but commands */
 	struct worker *prompt; /* runs stop, start and mark while a control thread is busy */
 	struct dicts dicts;

@@ -46,8 +46,8 @@ static void mounts_changed(struct watch *watch)
 
 void paths_close(struct paths *p)
 {
-	watch_remove(p->timer->epoll_fd, p->fd);
-	watch_remove(p->timer->epoll_fd, p->mounts_fd);
+	watch_remove(p->fd);
+	watch_remove(p->mounts_fd);
 	fd_close(&p->fd);
 	fd_close(&p->mounts_fd);
 	vec_free(&p->steps);
@@ -126,11 +126,10 @@ static int watch_task(struct message *given, struct message *answer, struct diag
 }
 
 /* Has the loop watch a descriptor that was just opened, and returns it. On failure returns -1. */
-static int fd_watch(const struct paths *p, int fd, u32 events, struct watch *watch,
-		    void (*ready)(struct watch *))
+static int fd_watch(int fd, u32 events, struct watch *watch, void (*ready)(struct watch *))
 {
 	watch->ready = ready;
-	if (fd >= 0 && watch_add(p->timer->epoll_fd, fd, events, watch))
+	if (fd >= 0 && watch_add(fd, events, watch))
 		fd_close(&fd);
 	return fd;
 }
@@ -141,11 +140,11 @@ void paths_add(struct paths *p, struct inspector *in, const char *path)
 	const struct path_step *step;
 
 	if (p->fd < 0)
-		p->fd = fd_watch(p, inotify_init1(IN_CLOEXEC | IN_NONBLOCK), EPOLLIN, &p->watch,
+		p->fd = fd_watch(inotify_init1(IN_CLOEXEC | IN_NONBLOCK), EPOLLIN, &p->watch,
 				 events_read);
 	if (p->mounts_fd < 0)
-		p->mounts_fd = fd_watch(p, open("/proc/self/mounts", O_RDONLY | O_CLOEXEC),
-					EPOLLPRI, &p->mounts_watch, mounts_changed);
+		p->mounts_fd = fd_watch(open("/proc/self/mounts", O_RDONLY | O_CLOEXEC), EPOLLPRI,
+					&p->mounts_watch, mounts_changed);
 	message_lend_fd(&given, p->fd);
 	message_put_string(&given, path);
 	if (inspector_run(in, path, watch_task, &given, &answer, &(struct diag){}) ||
@@ -165,7 +164,7 @@ static bool steps_have(const path_steps *steps, int watch)
 	return false;
 }
 
-bool paths_commit(struct paths *p, struct mount_lock *lock)
+bool paths_commit(struct paths *p)
 {
 	path_steps old = p->steps;
 	bool is_partial = p->is_partial;
@@ -173,9 +172,9 @@ bool paths_commit(struct paths *p, struct mount_lock *lock)
 	p->is_partial = false;
 	if (!old.count && !p->next.count)
 		return is_partial;
-	mount_lock(lock);
+	mount_lock();
 	p->steps = p->next;
-	mount_unlock(lock);
+	mount_unlock();
 	p->next = (path_steps){};
 	vec_for_each(step, &old)
 		if (!steps_have(&p->steps, step->watch))

@@ -7,7 +7,6 @@
  */
 #pragma once
 
-#include "base/mount_lock.h"
 #include "base/events.h"
 #include "base/vec.h"
 #include "process/inspector.h"
@@ -36,4 +35,4 @@ void paths_add(struct paths *p, struct inspector *in, const char *path);
  * Replaces the set by the next. Check the paths after this, so that no change falls between.
  * Returns whether some change would go unseen.
  */
-bool paths_commit(struct paths *p, struct mount_lock *lock);
+bool paths_commit(struct paths *p);

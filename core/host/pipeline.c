@@ -56,7 +56,7 @@ static void stages_drop(struct pipeline *p, size_t count, bool all)
 		stages.items[count] = stages.items[--stages.count];
 		if (!is_stage(stage.global))
 			pid_set_remove(p->host->maps.excluded.memory, stage.global);
-		watch_remove(p->host->epoll_fd, stage.pidfd);
+		watch_remove(stage.pidfd);
 		fd_close(&stage.pidfd);
 	}
 }
@@ -117,7 +117,7 @@ static void search_finish(struct job *job)
 			fd_close(&stage->pidfd);
 			continue;
 		}
-		watch_add(p->host->epoll_fd, stage->pidfd, EPOLLIN, &p->exit_watch);
+		watch_add(stage->pidfd, EPOLLIN, &p->exit_watch);
 		pid_set_add(p->host->maps.excluded.memory, stage->global);
 	}
 	stages_drop(p, old_count, true);

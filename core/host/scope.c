@@ -102,7 +102,7 @@ int scope_set(struct host *h, struct scope *s, const struct scope *wanted, struc
 	}
 	if (kind != SCOPE_NAMED)
 		cgroups_choose(&s->choice, NULL);
-	mount_lock(&h->lock);
+	mount_lock();
 	free((char *)s->word);
 	free(s->cgroup_folder);
 	s->kind = kind;
@@ -110,7 +110,7 @@ int scope_set(struct host *h, struct scope *s, const struct scope *wanted, struc
 	s->is_of_units = wanted->is_of_units;
 	s->word = word;
 	s->cgroup_folder = folder;
-	mount_unlock(&h->lock);
+	mount_unlock();
 	if (kind != SCOPE_PID) {
 		fd_close(&s->fork_link_fd);
 		fd_close(&s->exec_link_fd);

@@ -259,7 +259,7 @@ static void answer_finish(struct job *job)
 
 	u->asked.count = 0;
 	memset(shared->files, 0, sizeof(shared->files));
-	watch_once(u->host->epoll_fd, u->maps.questions_fd, &u->watch);
+	watch_once(u->maps.questions_fd, &u->watch);
 }
 
 static int question_take(void *asked, void *data, size_t size)
@@ -323,7 +323,7 @@ static int unwinder_open(struct unwinder *u, struct diag *d)
 		       FILES_MAX * hash_element_bytes(key_size, sizeof(u64)) +
 		       PYTHONS_MAX * hash_element_bytes(key_size, sizeof(struct python_build));
 	LIBBPF_OPTS(bpf_map_create_opts, options);
-	int epoll_fd = u->host->epoll_fd, ret;
+	int ret;
 	struct walk_maps *m = &u->maps;
 	struct python_shared *python;
 	union unwind_page blank;
@@ -365,8 +365,8 @@ static int unwinder_open(struct unwinder *u, struct diag *d)
 	if (!u->questions || getrandom(&python->seed, sizeof(u64), GRND_INSECURE) < 0)
 		ret = -errno;
 	else
-		ret = python_names_open(m->names_fd, python->sent, epoll_fd) ?:
-			      watch_once(epoll_fd, m->questions_fd, &u->watch);
+		ret = python_names_open(m->names_fd, python->sent) ?:
+			      watch_once(m->questions_fd, &u->watch);
 	return ret ? system_refused(d, ret, "cannot prepare for user stacks") : 0;
 }
 

@@ -27,16 +27,16 @@ int probe_target_arm(struct instance *in, struct probe *probe, struct target *t,
 
 void probe_armed_note(struct instance *in, struct probe *probe)
 {
-	hold_mount(&in->host->lock);
+	hold_mount();
 	probe->rearming = false;
 	probe->armed = in->tracer->next_serial++;
 }
 
 void probe_rearm(struct instance *in, struct probe *probe, bool reload)
 {
-	mount_lock(&in->host->lock);
+	mount_lock();
 	probe->rearming = true;
-	mount_unlock(&in->host->lock);
+	mount_unlock();
 	for (struct target *head = probe->targets; head; head = head->next) {
 		target_disarm(head, &in->attacher);
 		for (struct target *t = head; t && reload; t = t->former)
@@ -111,11 +111,11 @@ void trees_settle(struct instance *in)
 
 		if (!probe->has_trees)
 			continue;
-		mount_lock(&in->host->lock);
+		mount_lock();
 		probe->rearming = probe->tree_hooks != hooks_wanted(probe);
 		probe->tree_hooks = hooks_wanted(probe);
 		snprintf(t->waits_for, sizeof(t->waits_for), "%s", reasons[probe->tree_hooks]);
-		mount_unlock(&in->host->lock);
+		mount_unlock();
 		if (probe->rearming)
 			probe_rearm(in, probe, false);
 	}

@@ -55,7 +55,7 @@ static int stop_run(struct batch *b, struct command *c)
 		instance_count_missed(in);
 		intervals_end(in);
 	}
-	hold_mount(&in->host->lock);
+	hold_mount();
 	timer_set(&in->stop_timer, delay_ns);
 	if (!delay_ns) {
 		drain_now(&in->drain);
@@ -69,7 +69,7 @@ static int start_run(struct batch *b, struct command *c)
 {
 	struct instance *in = b->instance;
 
-	hold_mount(&in->host->lock);
+	hold_mount();
 	if (in->stage == INSTANCE_REMOVED)
 		return 0;
 	timer_set(&in->stop_timer, 0);
@@ -119,7 +119,7 @@ static int mark_run(struct batch *b, struct command *c)
 	struct instance *in = b->instance;
 	u64 now;
 
-	hold_mount(&in->host->lock);
+	hold_mount();
 	now = now_ns();
 	/* The older records are drained first, so that the mark lands after them. */
 	drain_now(&in->drain);
@@ -178,10 +178,10 @@ static int scope_run(struct batch *b, struct command *c)
 	if ((c->scope.kind == SCOPE_PID && owners_follow(in, b->d)) ||
 	    scope_set(in->host, &in->scope, &c->scope, b->d))
 		return diag_code(b->d);
-	mount_lock(&in->host->lock);
+	mount_lock();
 	in->scope_is_own = true;
 	store_release(&in->maps.state->scope, in->scope.kind);
-	mount_unlock(&in->host->lock);
+	mount_unlock();
 	owners_list(in);
 	probes_follow_scope(in);
 	scope_files_forget(in);

@@ -107,7 +107,7 @@ void instance_count_missed(struct instance *in)
 	struct text misses __cleanup(text_free) = {};
 
 	event_misses_read(&in->events, &misses);
-	hold_mount(&in->host->lock);
+	hold_mount();
 	/* What an object has sent through its own buffers is counted only when it is taken. */
 	drain_now(&in->drain);
 	for (struct probe *probe = in->probes; probe; probe = probe->next) {

@@ -85,12 +85,12 @@ static bool target_follow(struct instance *in, struct inspector *inspector, stru
 	fresh = successor_arm(in, probe, t, NULL, &d);
 	if (fresh) {
 		/* The old target stays armed in its own file. */
-		mount_lock(&in->host->lock);
+		mount_lock();
 		LL_REPLACE_ELEM(probe->targets, t, fresh);
 		t->next = NULL;
 		fresh->joins = t->joins;
 		fresh->former = t;
-		mount_unlock(&in->host->lock);
+		mount_unlock();
 		formers_prune(in, inspector, fresh);
 		return has_formers(fresh);
 	}
@@ -123,7 +123,7 @@ void instance_follow(struct instance *in, bool is_commanded)
 			paths_add(&in->paths, &inspector, last);
 		}
 	}
-	again = paths_commit(&in->paths, &in->host->lock);
+	again = paths_commit(&in->paths);
 
 	scope_follow(&in->scope);
 	scope_follow(mount_scope);
@@ -135,7 +135,7 @@ void instance_follow(struct instance *in, bool is_commanded)
 	inspector_end(&inspector);
 	if (!again)
 		return;
-	hold_mount(&in->host->lock);
+	hold_mount();
 	if (!in->refresh_timer.set)
 		timer_set(&in->refresh_timer, RECHECK_NS);
 }

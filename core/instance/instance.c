@@ -128,9 +128,9 @@ static void chore_run(struct job *job)
 	struct chore *c = container_of(job, struct chore, job);
 	struct instance *in = c->instance;
 
-	mount_lock(&in->host->lock);
+	mount_lock();
 	c->is_queued = false;
-	mount_unlock(&in->host->lock);
+	mount_unlock();
 	c->run(in);
 }
 

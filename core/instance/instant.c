@@ -87,7 +87,7 @@ static void recorded_agree(struct instance *in, struct probe_instant *p, u64 fou
 {
 	u64 now[COUNTERS] = {}, *recorded = &p->counts[COUNT_RECORDED];
 
-	hold_mount(&in->host->lock);
+	hold_mount();
 	if (p->probe->feed.state)
 		probe_counts_add(in, p->probe, NO_CPU, now);
 	*recorded = max(*recorded, min(found, now[COUNT_RECORDED]));
@@ -161,7 +161,7 @@ int report_profile(struct report *r)
 
 	if (!r->instant)
 		instance_count_missed(in);
-	hold_mount(&in->host->lock);
+	hold_mount();
 	for (struct probe *probe = in->probes; probe; probe = probe->next)
 		width = max(width, (int)strlen(probe->name));
 	text_printf(&r->text, "%-*s %10s", width, "probe", "hits");
@@ -189,7 +189,7 @@ int report_stats(struct report *r)
 
 	if (!r->instant)
 		instance_count_missed(in);
-	hold_mount(&in->host->lock);
+	hold_mount();
 	if (subject->cpu != NO_CPU)
 		memcpy(counts, in->cpus[subject->cpu].retired, sizeof(counts));
 	for (struct probe *probe = in->probes; probe; probe = probe->next)
@@ -208,16 +208,16 @@ static int records_report(struct report *r)
 	struct snapshot *snapshot;
 	int ret;
 
-	mount_lock(&in->host->lock);
+	mount_lock();
 	ret = subject_snapshot(&r->subject, r->instant, &snapshot);
 	r->ksyms = instance_symbols_get(in);
-	mount_unlock(&in->host->lock);
+	mount_unlock();
 	if (!ret && r->print)
 		ret = trees_sum_print(snapshot, r->subject.probe->name, r->ksyms, r->print,
 				      &r->text);
 	else if (!ret)
 		ret = tracedat_write(snapshot, r->ksyms, in->host->usyms, &r->head, &r->text);
-	hold_mount(&in->host->lock);
+	hold_mount();
 	snapshot_put(snapshot);
 	return ret;
 }
@@ -257,7 +257,7 @@ static int subject_rows_read(struct report *r, struct subject_rows *out)
 	int ret = probe ? -ENOENT : span_read(r->subject.span, in->host->kernel, &out->open);
 
 	instance_count_missed(in);
-	mount_lock(&in->host->lock);
+	mount_lock();
 	if (then && probe->feed.state) {
 		memset(then->counts, 0, sizeof(then->counts));
 		probe_counts_add(in, probe, NO_CPU, then->counts);
@@ -271,7 +271,7 @@ static int subject_rows_read(struct report *r, struct subject_rows *out)
 		rows->format = &out->table->format;
 		ret = unfinished_get(in, probe, &arena, &u);
 	}
-	mount_unlock(&in->host->lock);
+	mount_unlock();
 
 	if (u.span)
 		ret = ret ?: rows_collect(rows, unfinished_visit, &u);
@@ -317,9 +317,9 @@ int report_open(struct report *r)
 		return ret;
 	/* No end is seen after a stop, so nothing is known to have grown older since. */
 	open.time_ns = instance_stopped_ns(in) ?: open.time_ns;
-	mount_lock(&in->host->lock);
+	mount_lock();
 	r->ksyms = instance_symbols_get(in);
-	mount_unlock(&in->host->lock);
+	mount_unlock();
 	return open_spans_print(&open, r->style, r->print == rows_print_pretty, r->ksyms,
 				in->host->usyms, &r->text);
 }
@@ -331,11 +331,11 @@ int report_map(struct report *r)
 	struct user_map map __cleanup(user_map_free) = { .fd = -1 };
 	int ret = -ENOENT;
 
-	mount_lock(&in->host->lock);
+	mount_lock();
 	if (probe->targets)
 		ret = user_map_copy(&probe->targets->resolution.maps[r->subject.map], &map);
 	r->ksyms = instance_symbols_get(in);
-	mount_unlock(&in->host->lock);
+	mount_unlock();
 	return ret ?: entries_print(&map, r->style, r->ksyms, &r->text);
 }
 
@@ -349,7 +349,7 @@ int report_metrics(struct report *r)
 	int ret;
 
 	instance_count_missed(in);
-	mount_lock(&in->host->lock);
+	mount_lock();
 	r->ksyms = instance_symbols_get(in);
 	for (struct probe *probe = in->probes; probe; probe = probe->next) {
 		m = arena_push(&arena, probes, probe_count);
@@ -368,7 +368,7 @@ int report_metrics(struct report *r)
 		m->name = arena_strdup(&arena, span->name);
 		span_count(span, m->counts);
 	}
-	mount_unlock(&in->host->lock);
+	mount_unlock();
 
 	ret = arena.failed ? -ENOMEM : metrics_print(probes, probe_count, &r->text);
 	if (!ret)

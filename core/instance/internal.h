@@ -37,9 +37,7 @@ typedef vec(const struct target *) target_list;
 
 struct tracer {
 	struct host host;
-	struct watch mount_lock_watch;
-	void (*changed)(void *context);
-	void *changed_context;
+	void (*changed)(void);
 	struct instance *instances; /* the top first */
 	size_t unfreed; /* the instances not yet freed, including removed ones */
 	u64 next_serial, sessions;

@@ -132,19 +132,19 @@ static void interval_report(struct instance *in, struct probe *probe)
 	struct ksyms *ksyms;
 	int ret;
 
-	mount_lock(&in->host->lock);
+	mount_lock();
 	rows.ksyms = ksyms = instance_symbols_get(in);
-	mount_unlock(&in->host->lock);
+	mount_unlock();
 	ret = rows_collect(&rows, table_collect, probe->table);
 
-	mount_lock(&in->host->lock);
+	mount_lock();
 	if (!ret)
 		records_make(&in->store, probe, &rows);
 	else
 		store_note(&in->store, NO_CPU, ID_MARK, &probe->feed, 0, now_ns(),
 			   "an interval's rows are late or missing, for want of memory");
 	drain_now(&in->drain);
-	mount_unlock(&in->host->lock);
+	mount_unlock();
 	ksyms_put(ksyms);
 }
 
@@ -172,7 +172,7 @@ void intervals_end(struct instance *in)
 	u64 now;
 
 	hold_mutex(&in->interval_lock);
-	mount_lock(&in->host->lock);
+	mount_lock();
 	stopped = load_acquire(&in->maps.state->stopped);
 	now = now_ns();
 	for (struct probe *probe = in->probes; probe; probe = probe->next) {
@@ -185,13 +185,13 @@ void intervals_end(struct instance *in)
 					  now + probe->interval_ns -
 						  (now - probe->due_ns) % probe->interval_ns;
 	}
-	mount_unlock(&in->host->lock);
+	mount_unlock();
 	if (due.count)
 		programs_wait();
 	vec_for_each(each, &due)
 		interval_report(in, *each);
 
-	hold_mount(&in->host->lock);
+	hold_mount();
 	if (stopped && in->stage != INSTANCE_REMOVED)
 		in->drain.awaits_rows = false;
 	intervals_schedule(in);

@@ -55,13 +55,13 @@ void mappings_replace(struct instance *in, struct mappings **slot, struct mappin
 {
 	struct mappings *old = *slot;
 
-	mount_lock(&in->host->lock);
+	mount_lock();
 	if (old)
-		mappings_unwatch(old, in->host->epoll_fd);
+		mappings_unwatch(old);
 	if (fresh)
-		mappings_watch(fresh, in->host->epoll_fd);
+		mappings_watch(fresh);
 	*slot = fresh;
-	mount_unlock(&in->host->lock);
+	mount_unlock();
 	mappings_free(old);
 }
 
@@ -103,7 +103,7 @@ void mappings_renew(struct instance *in)
 		return;
 	/* The refresh watches them anew, and then finds what was mapped in between. */
 	mappings_replace(in, &in->files.mappings, NULL);
-	hold_mount(&in->host->lock);
+	hold_mount();
 	chore_queue(in, &in->refresh);
 }
 
@@ -121,9 +121,9 @@ int stacks_prepare(struct instance *in, const struct target *target, struct diag
 		return diag_code(d);
 	if (holds_file(target))
 		preload_program(in->host, target->def->qualifier, &(struct diag){});
-	mount_lock(&in->host->lock);
+	mount_lock();
 	mappings_drain(in->mappings);
-	mount_unlock(&in->host->lock);
+	mount_unlock();
 	if (scope_root(in) && !process_family(scope_root(in), &family))
 		preload_processes(in->host, &family);
 	return 0;

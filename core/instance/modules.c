@@ -97,11 +97,11 @@ static void types_adopt(struct instance *in, struct probe *probe, struct renewal
 	if (empty)
 		table_new(&in->host->dicts, &format, &table, &(struct diag){});
 	arena_join(&n->target->arena, &n->fresh.arena);
-	mount_lock(&in->host->lock);
+	mount_lock();
 	old->first_plan = n->fresh.resolution.first_plan;
 	old->names_cgroups = n->fresh.resolution.names_cgroups;
 	probe->table = table ?: probe->table;
-	mount_unlock(&in->host->lock);
+	mount_unlock();
 	table_put(table ? empty : NULL);
 }
 
@@ -369,9 +369,9 @@ static bool target_renew(struct instance *in, struct probe *probe, struct target
 		n.failure = d;
 	}
 
-	mount_lock(&in->host->lock);
+	mount_lock();
 	changes = probe->rearming = renewal_match(&n);
-	mount_unlock(&in->host->lock);
+	mount_unlock();
 	if (changes) {
 		renewal_apply(&n);
 		probe_complete(in, probe, t);
@@ -410,10 +410,10 @@ void modules_follow(struct instance *in)
 	u64 version;
 
 	assert_control(in);
-	mount_lock(&in->host->lock);
+	mount_lock();
 	memcpy(held, in->loads.held, sizeof(held));
 	*in->loads.held = '\0';
-	mount_unlock(&in->host->lock);
+	mount_unlock();
 	version = host_modules_refresh(in->host);
 	is_loading = *held && module_generation(held) == MODULE_LOADING;
 	snprintf(key, sizeof(key), ",%s:", held);
@@ -455,16 +455,16 @@ void loads_watch(struct instance *in)
 	if (streq(text_string(&names), in->loads.names.data ?: ""))
 		return;
 	if (in->loads.names.length) {
-		mount_lock(&in->host->lock);
-		watch_remove(in->host->epoll_fd, in->loads.fd);
-		mount_unlock(&in->host->lock);
+		mount_lock();
+		watch_remove(in->loads.fd);
+		mount_unlock();
 		close(in->loads.fd);
 	}
 	text_free(&in->loads.names);
 	in->loads.fd = names.length ? open(LOADS_FILE, O_RDWR | O_CLOEXEC) : -1;
 	in->loads.watch.ready = load_held;
 	if (in->loads.fd < 0 || write(in->loads.fd, names.data, names.length) <= 0 ||
-	    watch_add(in->host->epoll_fd, in->loads.fd, EPOLLIN, &in->loads.watch)) {
+	    watch_add(in->loads.fd, EPOLLIN, &in->loads.watch)) {
 		fd_close(&in->loads.fd);
 		return;
 	}

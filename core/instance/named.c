@@ -83,9 +83,9 @@ int clear_run(struct batch *b, struct command *c)
 	int ret = 0;
 
 	pthread_mutex_lock(&in->interval_lock);
-	mount_lock(&in->host->lock);
+	mount_lock();
 	has_maps = maps_pause(b, c->word, true);
-	mount_unlock(&in->host->lock);
+	mount_unlock();
 	if (has_maps)
 		programs_wait();
 	instance_count_missed(in);
@@ -96,7 +96,7 @@ int clear_run(struct batch *b, struct command *c)
 		if (!c->word && !span->is_of_calls)
 			ret = span_clear(span);
 
-	mount_lock(&in->host->lock);
+	mount_lock();
 	if (c->word) {
 		drain_now(&in->drain);
 		for (struct probe *probe = in->probes; probe && !ret; probe = probe->next) {
@@ -114,7 +114,7 @@ int clear_run(struct batch *b, struct command *c)
 		store_clear(&in->store);
 	}
 	maps_pause(b, c->word, false);
-	mount_unlock(&in->host->lock);
+	mount_unlock();
 	pthread_mutex_unlock(&in->interval_lock);
 	trees_settle(in);
 	return ret ? diag_errno(b->d, ret, "cannot clear it all") : 0;
@@ -127,7 +127,7 @@ int switch_check(struct batch *b, struct scan *s, struct command *c)
 
 int switch_run(struct batch *b, struct command *c)
 {
-	mount_lock(&b->instance->host->lock);
+	mount_lock();
 	for (struct probe *probe = b->instance->probes; probe; probe = probe->next) {
 		if (is_named(b, probe->targets->def, c->word)) {
 			probe->disabled = streq(c->verb->name, "disable");
@@ -135,7 +135,7 @@ int switch_run(struct batch *b, struct command *c)
 		}
 	}
 	drain_now(&b->instance->drain);
-	mount_unlock(&b->instance->host->lock);
+	mount_unlock();
 	trees_settle(b->instance);
 	return 0;
 }

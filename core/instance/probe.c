@@ -78,7 +78,7 @@ int probe_check(struct instance *in, struct target *target, struct diag *d)
 static int layout_register(struct instance *in, struct probe *probe, struct layout *layout,
 			   struct diag *d)
 {
-	hold_mount(&in->host->lock);
+	hold_mount();
 	if (store_layout_add(&in->store, &probe->feed, layout))
 		return diag_fail(d, ENOSPC, 0,
 				 "more record layouts than the limit of %d; "
@@ -178,7 +178,7 @@ static void probe_retire(struct instance *in, struct probe *probe)
 	if (probe->interval_ns)
 		interval_end_last(in, probe);
 	spans_leave(in, probe);
-	mount_lock(&in->host->lock);
+	mount_lock();
 	drain_now(&in->drain);
 	for (int cpu = 0; cpu < in->store.cpu_count; cpu++) {
 		u64 lost = probe_state(probe)->cpus[cpu].of[COUNT_LOST];
@@ -192,7 +192,7 @@ static void probe_retire(struct instance *in, struct probe *probe)
 	probe->table = NULL;
 	shared_close(&probe->shared);
 	store_collect(&in->store);
-	mount_unlock(&in->host->lock);
+	mount_unlock();
 	table_put(table);
 	mappings_update(in, false, &(struct diag){});
 }
@@ -202,7 +202,7 @@ int probe_extend(struct instance *in, struct probe *probe, struct target *target
 	assert_control(in);
 	if (probe_arm(in, probe, target, d))
 		return diag_code(d);
-	hold_mount(&in->host->lock);
+	hold_mount();
 	LL_APPEND(probe->targets, target);
 	probe->armed = in->tracer->next_serial++;
 	return 0;
@@ -226,7 +226,7 @@ int probe_add(struct instance *in, struct target *target, struct probe **out, st
 				     .limit = actions_make_records(a) ? a->limit : 0,
 				     .release = probe_release };
 	if (!ret) {
-		hold_mount(&in->host->lock);
+		hold_mount();
 		probe_switch(probe);
 		ret = store_feed_add(&in->store, &probe->feed) ? diag_no_memory(d) : 0;
 	}
@@ -241,7 +241,7 @@ int probe_add(struct instance *in, struct target *target, struct probe **out, st
 		probe_retire(in, probe);
 		return diag_code(d);
 	}
-	hold_mount(&in->host->lock);
+	hold_mount();
 	probe->serial = in->tracer->next_serial++;
 	DL_APPEND(in->probes, probe);
 	in->had_trees |= probe->has_trees;
@@ -256,11 +256,11 @@ void probe_retract(struct instance *in, struct probe *probe, struct target *targ
 
 	for_each_attachment(a, &target->resolution)
 		rearms |= a->hosted;
-	mount_lock(&in->host->lock);
+	mount_lock();
 	LL_DELETE(probe->targets, target);
 	probe->targets->joins = false;
 	probe->rearming = rearms;
-	mount_unlock(&in->host->lock);
+	mount_unlock();
 	if (target_disarm(target, &in->attacher))
 		programs_wait();
 	target_free(target);
@@ -275,10 +275,10 @@ void probe_remove(struct instance *in, struct probe *probe)
 
 	assert_control(in);
 	store_release(&probe_state(probe)->off, true);
-	mount_lock(&in->host->lock);
+	mount_lock();
 	DL_DELETE(in->probes, probe);
 	probe->targets = NULL;
-	mount_unlock(&in->host->lock);
+	mount_unlock();
 	LL_FOREACH(targets, target)
 		may_run |= target_disarm(target, &in->attacher);
 	if (may_run)
@@ -334,18 +334,18 @@ void former_drop(struct instance *in, struct target **link)
 {
 	struct target *former = *link;
 
-	mount_lock(&in->host->lock);
+	mount_lock();
 	*link = former->former;
 	former->former = NULL;
 	sightings_outdate(in, former);
-	mount_unlock(&in->host->lock);
+	mount_unlock();
 	target_disarm(former, &in->attacher);
 	target_free(former);
 }
 
 void target_wait_note(struct instance *in, struct target *t, const char *what, const char *why)
 {
-	hold_mount(&in->host->lock);
+	hold_mount();
 	snprintf(t->waits_for, sizeof(t->waits_for), "%s%s%.180s", what, *why ? ": " : "", why);
 }
 
@@ -356,7 +356,7 @@ void target_wait(struct instance *in, struct target *t, const char *reason)
 		target_wait_note(in, t, reason, "");
 	for_each_attachment(a, &t->resolution)
 		attachment_detach(a, &in->attacher);
-	hold_mount(&in->host->lock);
+	hold_mount();
 	sightings_outdate(in, t);
 	resolution_files_close(&t->resolution);
 }

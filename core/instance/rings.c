@@ -9,7 +9,7 @@
 static void transport_choose(struct instance *in, const struct transport_ops *ops,
 			     const char *reason)
 {
-	hold_mount(&in->host->lock);
+	hold_mount();
 	in->chosen.ops = ops;
 	snprintf(in->chosen.reason, sizeof(in->chosen.reason), "%.255s", reason);
 }
@@ -90,7 +90,7 @@ static int rings_provide(struct instance *in, int only, struct diag *d)
 		return ret;
 	}
 	LL_FOREACH(made, ring) {
-		hold_mount(&in->host->lock);
+		hold_mount();
 		int error = drain_ring_add(&in->drain, ring);
 
 		if (error)
@@ -103,9 +103,9 @@ static void ring_close(struct instance *in, int cpu)
 {
 	struct ring *ring;
 
-	mount_lock(&in->host->lock);
+	mount_lock();
 	ring = drain_ring_take(&in->drain, cpu);
-	mount_unlock(&in->host->lock);
+	mount_unlock();
 	if (ring)
 		ring_free(ring);
 }
@@ -129,7 +129,7 @@ void rings_close(struct instance *in)
 	for (int cpu = 0; cpu < in->store.cpu_count; cpu++)
 		ring_close(in, cpu);
 	in->transport.ops->close(&in->transport);
-	hold_mount(&in->host->lock);
+	hold_mount();
 	in->transport.ops = NULL;
 }
 
@@ -139,10 +139,10 @@ void rings_close_if_idle(struct instance *in)
 
 	if (instance_is_top(in) || in->probes || !in->transport.ops)
 		return;
-	mount_lock(&in->host->lock);
+	mount_lock();
 	for (const struct feed *feed = in->store.feeds; feed; feed = feed->next)
 		needed |= feed->in_rings;
-	mount_unlock(&in->host->lock);
+	mount_unlock();
 	if (!needed)
 		rings_close(in);
 }
@@ -171,7 +171,7 @@ static int inlets_provide(struct instance *in, struct probe *probe, const struct
 					 .size = in->host->settings.ring_size };
 		ret = inlet_open(inlet, d);
 		if (!ret) {
-			hold_mount(&in->host->lock);
+			hold_mount();
 			ret = drain_inlet_add(&in->drain, inlet, d);
 		}
 		if (ret) {
@@ -188,10 +188,10 @@ void inlets_close(struct instance *in, const struct probe *probe, int cpu)
 
 	assert_control(in);
 	while ((inlet = drain_inlet_find(&in->drain, probe ? &probe->feed : NULL, cpu))) {
-		mount_lock(&in->host->lock);
+		mount_lock();
 		drain_now(&in->drain);
 		drain_inlet_remove(&in->drain, inlet);
-		mount_unlock(&in->host->lock);
+		mount_unlock();
 		inlet_close(inlet);
 	}
 }
@@ -246,10 +246,10 @@ static void cpu_set(struct instance *in, int cpu, bool online)
 			ring_close(in, cpu);
 		inlets_close(in, NULL, cpu);
 	}
-	mount_lock(&in->host->lock);
+	mount_lock();
 	in->online[cpu] = online;
 	in->cpus[cpu].seen = true;
-	mount_unlock(&in->host->lock);
+	mount_unlock();
 	for (struct probe *probe = in->probes; probe; probe = probe->next)
 		for (struct target *t = probe->targets; t; t = t->next)
 			for_each_attachment(a, &t->resolution)
@@ -258,7 +258,7 @@ static void cpu_set(struct instance *in, int cpu, bool online)
 	if (online)
 		mappings_renew(in);
 
-	hold_mount(&in->host->lock);
+	hold_mount();
 	drain_now(&in->drain);
 	store_note(&in->store, cpu, ID_CPU, NULL, online, now_ns(), NULL);
 	drain_now(&in->drain);

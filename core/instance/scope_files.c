@@ -141,7 +141,7 @@ static void misfit_add(struct instance *in, struct target *head, const struct us
 		target_free(t);
 		return;
 	}
-	hold_mount(&in->host->lock);
+	hold_mount();
 	LL_PREPEND2(head->former, t, former);
 }
 
@@ -171,7 +171,7 @@ static void file_join(struct pass *p, struct probe *probe, struct target *head,
 	t->is_borrowed = f->is_borrowed;
 	/* A command's own write returns only when this is done. */
 	t->came_late = f->is_mapped && !p->is_commanded;
-	hold_mount(&in->host->lock);
+	hold_mount();
 	LL_APPEND2(head, t, former);
 	probe->armed = in->tracer->next_serial++;
 	t->armed_ns = p->is_commanded ? 0 : now_ns();
@@ -186,11 +186,11 @@ static void own_file_spare(struct pass *p, struct target *head, u64 now)
 
 	if (head->def->shown || spares == head->is_spared)
 		return;
-	mount_lock(&p->in->host->lock);
+	mount_lock();
 	head->is_spared = spares;
 	if (!spares)
 		chore_queue(p->in, &p->in->refresh);
-	mount_unlock(&p->in->host->lock);
+	mount_unlock();
 	if (spares)
 		target_wait(p->in, head, NO_USER);
 }
@@ -251,7 +251,7 @@ void sightings_take(struct instance *in)
 	struct scope_files *files = &in->files;
 
 	scope_users(in->host, instance_narrowest_scope(in), &users);
-	hold_mount(&in->host->lock);
+	hold_mount();
 	if (files->fresh.count >= SIGHTINGS_MAX)
 		chore_queue(in, &in->refresh);
 	if (files->known.count >= SIGHTINGS_MAX)
@@ -286,7 +286,7 @@ static void file_mapped(void *instance, pid_t pid, const struct mapping *m)
 void scope_files_forget(struct instance *in)
 {
 	mappings_replace(in, &in->files.mappings, NULL);
-	hold_mount(&in->host->lock);
+	hold_mount();
 	sightings_clear(&in->files.fresh);
 	sightings_clear(&in->files.known);
 	for (struct probe *probe = in->probes; probe; probe = probe->next) {
@@ -307,9 +307,9 @@ bool scope_files_follow(struct instance *in, struct inspector *inspector, bool i
 	for (struct probe *probe = in->probes; probe; probe = probe->next)
 		is_needed |= probe->targets->def->written && scope->kind != SCOPE_ALL;
 	/* What the scope's processes map is watched only while it is needed. */
-	mount_lock(&in->host->lock);
+	mount_lock();
 	has_gap = mappings_have_gap(in->files.mappings);
-	mount_unlock(&in->host->lock);
+	mount_unlock();
 	if (is_needed && (!in->files.mappings || has_gap))
 		p.again = mappings_follow(in, file_mapped, &(struct diag){});
 	if (in->files.mappings && (!is_needed || p.again))

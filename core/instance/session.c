@@ -68,7 +68,7 @@ static void batch_settle(struct batch *b, bool refused)
 		define_undo(b, &b->commands.items[i]);
 	if (b->ready_to_define)
 		probes_order(b->instance);
-	hold_mount(&b->instance->host->lock);
+	hold_mount();
 	for (struct probe *probe = b->instance->probes; probe; probe = probe->next) {
 		probe->pending = false;
 		probe_switch(probe);
@@ -293,7 +293,7 @@ int tracer_run(struct tracer *t, char *lines, const char **refused_line, struct 
 	r.job = (struct job){ .run = request_run, .finish = request_forget };
 	worker_submit(t->instances->control, &r.job);
 	while (r.session)
-		tracer_dispatch(t);
+		loop_dispatch();
 	*refused_line = r.refused_line;
 	*d = r.diag;
 	return r.result;

@@ -214,7 +214,7 @@ static int span_join(struct instance *in, const char *name, struct span **out, s
 	if (!span && span_new(name, in->store.cpu_count, &span, d))
 		return diag_code(d);
 	if (!span->users++) {
-		hold_mount(&in->host->lock);
+		hold_mount();
 		span->serial = in->tracer->next_serial++;
 		DL_APPEND(in->spans, span);
 	}
@@ -244,9 +244,9 @@ void spans_leave(struct instance *in, struct probe *probe)
 	for (size_t i = 0; i < ARRAY_SIZE(spans); i++) {
 		if (!spans[i] || --spans[i]->users)
 			continue;
-		mount_lock(&in->host->lock);
+		mount_lock();
 		DL_DELETE(in->spans, spans[i]);
-		mount_unlock(&in->host->lock);
+		mount_unlock();
 		span_close(spans[i]);
 		span_put(spans[i]);
 	}
@@ -268,7 +268,7 @@ static bool span_users_pause(struct instance *in, const struct span *span, bool 
 {
 	bool any = false;
 
-	hold_mount(&in->host->lock);
+	hold_mount();
 	for (struct probe *probe = in->probes; probe; probe = probe->next) {
 		if (probe->begun != span && probe->taken != span)
 			continue;

@@ -12,9 +12,9 @@ static void refresh_run(struct instance *in)
 	u64 escapes = load_acquire(&host_state(in->host)->escapes);
 	bool lost_mappings;
 
-	mount_lock(&in->host->lock);
+	mount_lock();
 	lost_mappings = mappings_have_gap(in->mappings);
-	mount_unlock(&in->host->lock);
+	mount_unlock();
 	/* Files come first, since a writer may be waiting for a probe to leave one. */
 	instance_follow(in, false);
 	trees_settle(in);
@@ -32,6 +32,12 @@ static void refresh_timer_expired(struct timer *timer)
 	struct instance *in = container_of(timer, struct instance, refresh_timer);
 
 	chore_queue(in, &in->refresh);
+}
+
+static void readers_notify(void)
+{
+	if (tracer.changed)
+		tracer.changed();
 }
 
 static void drain_passed(struct drain *drain)
@@ -57,8 +63,7 @@ static void drain_passed(struct drain *drain)
 		instance_stop_note(in);
 	if (drain->awaits_rows && drain->stop_seen)
 		chore_queue(in, &in->interval_end);
-	if (tracer.changed)
-		tracer.changed(tracer.changed_context);
+	readers_notify();
 }
 
 static void stop_timer_expired(struct timer *timer)
@@ -80,7 +85,7 @@ static void interval_timer_expired(struct timer *timer)
 static int instance_init(struct instance *in, struct diag *d)
 {
 	struct host *h = in->host;
-	struct worker_options control = { "tracefs-control", &h->lock, .max_threads = 1 };
+	struct worker_options control = { "tracefs-control", .max_threads = 1 };
 	int cpus = h->maps.cpu_count, ret;
 	size_t size = sizeof(struct instance_state) + cpus * sizeof(struct cpu_state);
 
@@ -94,11 +99,11 @@ static int instance_init(struct instance *in, struct diag *d)
 	in->cpus = calloc(cpus + 1, sizeof(*in->cpus));
 	ret = in->online && in->cpus ? 0 : -ENOMEM;
 	ret = ret ?: store_init(&in->store, cpus, h->settings.history_size);
-	ret = ret ?: drain_init(&in->drain, &in->transport, &in->store, h->epoll_fd);
+	ret = ret ?: drain_init(&in->drain, &in->transport, &in->store);
 	in->drain.passed = drain_passed;
-	ret = ret ?: timer_open(&in->refresh_timer, h->epoll_fd, refresh_timer_expired);
-	ret = ret ?: timer_open(&in->interval_timer, h->epoll_fd, interval_timer_expired);
-	ret = ret ?: timer_open(&in->stop_timer, h->epoll_fd, stop_timer_expired);
+	ret = ret ?: timer_open(&in->refresh_timer, refresh_timer_expired);
+	ret = ret ?: timer_open(&in->interval_timer, interval_timer_expired);
+	ret = ret ?: timer_open(&in->stop_timer, stop_timer_expired);
 	ret = ret ?: worker_new(control, &in->control);
 	return ret ? system_refused(d, ret, "cannot set up the streams") : 0;
 }
@@ -296,36 +301,15 @@ void instance_make(struct tracer *t, const char *name, pid_t caller, instance_ma
 	in->made_context = context;
 }
 
-int tracer_epoll_fd(const struct tracer *t)
-{
-	return t->host.epoll_fd;
-}
-
-int tracer_dispatch(struct tracer *t)
-{
-	assert_mount_locked();
-	return watch_dispatch(t->host.epoll_fd);
-}
-
-void tracer_notify(struct tracer *t, void (*changed)(void *context), void *context)
+void tracer_notify(struct tracer *t, void (*changed)(void))
 {
 	t->changed = changed;
-	t->changed_context = context;
 }
 
 void tracer_render(struct tracer *t, struct job *job, enum job_kind kind)
 {
 	job->kind = kind;
 	worker_submit(t->host.pool, job);
-}
-
-static void mount_lock_wanted(struct watch *watch)
-{
-	struct tracer *t = container_of(watch, struct tracer, mount_lock_watch);
-
-	mount_lock_lend(&t->host.lock);
-	if (t->changed)
-		t->changed(t->changed_context);
 }
 
 static void host_changed(struct host *h)
@@ -344,23 +328,20 @@ int tracer_open(const struct settings *settings, struct tracer **out, struct dia
 {
 	struct tracer *t = *out = &tracer;
 	struct instance *top;
-	int ret = host_open(&t->host, settings, d);
+	int ret = loop_open(readers_notify);
 
-	mount_lock(&t->host.lock);
+	ret = ret ? system_refused(d, ret, "cannot start") : host_open(&t->host, settings, d);
+	mount_lock();
 	t->host.changed = host_changed;
 	t->host.mappings_wanted = mappings_wanted;
-	t->mount_lock_watch.ready = mount_lock_wanted;
 	if (ret)
 		return ret;
-	ret = watch_add(t->host.epoll_fd, t->host.lock.wanted_fd, EPOLLIN, &t->mount_lock_watch);
-	if (ret)
-		return system_refused(d, ret, "cannot start");
 	top = instance_new(t, "", d);
 	if (!top)
 		return diag_code(d);
 	top->refs++;
 	while (top->stage == INSTANCE_OPENING)
-		tracer_dispatch(t);
+		loop_dispatch();
 	*d = top->failure;
 	instance_put(top);
 	return -d->code;
@@ -387,7 +368,7 @@ void tracer_close(struct tracer *t)
 	while (t->instances)
 		instance_remove(t->instances, NULL, NULL);
 	while (t->unfreed)
-		tracer_dispatch(t);
-	mount_unlock(&t->host.lock);
+		loop_dispatch();
+	mount_unlock();
 	host_stop(&t->host);
 }

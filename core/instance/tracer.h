@@ -9,7 +9,6 @@
 #pragma once
 
 #include "base/diag.h"
-#include "base/events.h"
 #include "base/text.h"
 #include "base/worker.h"
 #include "host/settings.h"
@@ -36,11 +35,8 @@ void tracer_leave(struct tracer *t);
 /* Removes the instances and ends the threads. No subject may be held. Accepts NULL. */
 void tracer_close(struct tracer *t);
 
-/* These return the loop's epoll set, and wait for and handle one of its events. */
-int tracer_epoll_fd(const struct tracer *t);
-int tracer_dispatch(struct tracer *t);
 /* Has changed() called whenever a reader may have something new. NULL ends that. */
-void tracer_notify(struct tracer *t, void (*changed)(void *context), void *context);
+void tracer_notify(struct tracer *t, void (*changed)(void));
 /* Runs a job that makes a file in the pool. It waits only for jobs of the same kind. */
 void tracer_render(struct tracer *t, struct job *job, enum job_kind kind);
 

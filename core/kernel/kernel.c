@@ -4,7 +4,7 @@
 #include <sys/mount.h>
 #include <utlist.h>
 
-#include "base/mount_lock.h"
+#include "base/events.h"
 #include "kernel/kernel.h"
 #include "kernel/types.h"
 

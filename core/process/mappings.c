@@ -245,10 +245,10 @@ int mappings_open(struct mappings_options o, const pid_list *only, const bool *o
 	return 0;
 }
 
-void mappings_watch(struct mappings *m, int epoll_fd)
+void mappings_watch(struct mappings *m)
 {
 	vec_for_each(buffer, &m->buffers)
-		watch_add(epoll_fd, buffer->fd, EPOLLIN | EPOLLET, &m->watch);
+		watch_add(buffer->fd, EPOLLIN | EPOLLET, &m->watch);
 }
 
 bool mappings_have_gap(const struct mappings *m)
@@ -256,10 +256,10 @@ bool mappings_have_gap(const struct mappings *m)
 	return m && m->has_gap;
 }
 
-void mappings_unwatch(struct mappings *m, int epoll_fd)
+void mappings_unwatch(struct mappings *m)
 {
 	vec_for_each(buffer, &m->buffers)
-		epoll_ctl(epoll_fd, EPOLL_CTL_DEL, buffer->fd, NULL);
+		watch_remove(buffer->fd);
 	mappings_drain(m);
 }
 

@@ -45,8 +45,8 @@ struct mappings_options {
 int mappings_open(struct mappings_options o, const pid_list *only, const bool *online,
 		  int cpu_count, struct mappings **out, struct diag *d);
 /* These start and stop the loop's draining of the buffers. Both need the mount lock. */
-void mappings_watch(struct mappings *m, int epoll_fd);
-void mappings_unwatch(struct mappings *m, int epoll_fd);
+void mappings_watch(struct mappings *m);
+void mappings_unwatch(struct mappings *m);
 /* These accept NULL. */
 void mappings_drain(struct mappings *m);
 /* Returns whether a buffer has overflowed, after which the caller must open a replacement. */

@@ -67,14 +67,14 @@ static void ring_ready(struct watch *watch)
 	ring_buffer__consume(names.ring);
 }
 
-int python_names_open(int ring_fd, u64 sent[PYTHON_SENT], int epoll_fd)
+int python_names_open(int ring_fd, u64 sent[PYTHON_SENT])
 {
 	static struct watch watch = { ring_ready };
 
 	names.sent = sent;
 	names.unread = (struct pollfd){ ring_fd, .events = POLLIN };
 	names.ring = ring_buffer__new(ring_fd, name_take, NULL, NULL);
-	return names.ring ? watch_add(epoll_fd, ring_fd, EPOLLIN, &watch) : -errno;
+	return names.ring ? watch_add(ring_fd, EPOLLIN, &watch) : -errno;
 }
 
 void python_names_close(void)

@@ -31,7 +31,7 @@ struct python_name {
 };
 
 /* The caller still owns the ring and the slots. Returns 0 or a negative errno. */
-int python_names_open(int ring_fd, u64 sent[PYTHON_SENT], int epoll_fd);
+int python_names_open(int ring_fd, u64 sent[PYTHON_SENT]);
 void python_names_close(void);
 /* Appends a name without escaping. Returns false if the id is unknown. */
 bool python_name_print(u64 id, struct text *out);

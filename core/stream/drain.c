@@ -240,7 +240,7 @@ int drain_ring_add(struct drain *d, struct ring *ring)
 	ring->take = d->transport->overwrite ? records_replay : records_take;
 	if (d->transport->overwrite)
 		return 0;
-	return watch_add(d->epoll_fd, ring->fd, EPOLLIN | EPOLLET, &c->watch);
+	return watch_add(ring->fd, EPOLLIN | EPOLLET, &c->watch);
 }
 
 struct ring *drain_ring_take(struct drain *d, int cpu)
@@ -253,7 +253,7 @@ struct ring *drain_ring_take(struct drain *d, int cpu)
 	if (d->transport->overwrite)
 		cpu_replay(c);
 	else
-		watch_remove(d->epoll_fd, ring->fd);
+		watch_remove(ring->fd);
 	c->awake = true;
 	drain_now(d);
 	c->ring = NULL;
@@ -264,7 +264,7 @@ int drain_inlet_add(struct drain *d, struct inlet *inlet, struct diag *diag)
 {
 	/* The notes have no ring, so their watch only calls for a pass. */
 	struct watch *watch = &d->cpus[d->store->cpu_count].watch;
-	int ret = watch_add(d->epoll_fd, inlet->fd, EPOLLIN | EPOLLET, watch);
+	int ret = watch_add(inlet->fd, EPOLLIN | EPOLLET, watch);
 
 	if (ret)
 		return diag_errno(diag, ret, "cannot watch %s", inlet->buffer->name);
@@ -287,23 +287,22 @@ struct inlet *drain_inlet_find(const struct drain *d, const struct feed *feed, i
 
 void drain_inlet_remove(struct drain *d, struct inlet *inlet)
 {
-	watch_remove(d->epoll_fd, inlet->fd);
+	watch_remove(inlet->fd);
 	LL_DELETE(d->cpus[store_index(d->store, inlet->history_cpu)].inlets, inlet);
 	inlet->next = NULL;
 	inlets_settle(inlet, d->store, FOREVER, true);
 }
 
-int drain_init(struct drain *d, struct transport *t, struct store *s, int epoll_fd)
+int drain_init(struct drain *d, struct transport *t, struct store *s)
 {
-	*d = (struct drain){ t, s, .state = t->maps->state, .epoll_fd = epoll_fd };
+	*d = (struct drain){ t, s, .state = t->maps->state };
 	d->cpus = calloc(s->cpu_count + 1, sizeof(*d->cpus));
 	if (!d->cpus)
 		return -ENOMEM;
 	for (int cpu = 0; cpu <= s->cpu_count; cpu++)
 		d->cpus[cpu] = (struct drain_cpu){ d, { ring_ready }, .cpu = cpu };
-	if (timer_open(&d->tick, epoll_fd, tick_expired) ||
-	    timer_open(&d->poll, epoll_fd, poll_expired) ||
-	    timer_open(&d->call, epoll_fd, call_expired))
+	if (timer_open(&d->tick, tick_expired) || timer_open(&d->poll, poll_expired) ||
+	    timer_open(&d->call, call_expired))
 		return -errno;
 	return 0;
 }

@@ -47,7 +47,6 @@ struct drain {
 	struct store *store;
 	struct instance_state *state;
 	struct drain_cpu *cpus; /* one for each history; that of the notes has only inlets */
-	int epoll_fd;
 	struct timer tick;
 	struct timer call; /* expires at once, so that many rings that wake us cause one pass */
 	struct timer poll; /* polls the inlets that may send without waking us */
@@ -58,7 +57,7 @@ struct drain {
 	void (*passed)(struct drain *drain);
 };
 
-int drain_init(struct drain *d, struct transport *t, struct store *s, int epoll_fd);
+int drain_init(struct drain *d, struct transport *t, struct store *s);
 /* The drain must have no ring left. Accepts a zeroed drain. */
 void drain_free(struct drain *d);
 
