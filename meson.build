@@ -11,7 +11,7 @@ add_project_arguments('-D_GNU_SOURCE', '-DTRACEFS_VERSION="@0@"'.format(meson.pr
   language: 'c')
 
 cc = meson.get_compiler('c')
-# core/base/digits.c spells its tables of bytes as strings.
+# core/base/number.c spells its tables of bytes as strings.
 add_project_arguments(cc.get_supported_arguments('-Wno-unterminated-string-initialization'),
   language: 'c')
 cc.has_header('uthash.h', required: true)

@@ -2,7 +2,6 @@
 #include <grp.h>
 
 #include "base/number.h"
-#include "base/suggest.h"
 #include "bpf/state.h"
 #include "options.h"
 #include "process/debug.h"

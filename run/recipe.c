@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finds and reads recipes. */
-#include "base/suggest.h"
 #include "lang/lines.h"
 #include "run.h"
 

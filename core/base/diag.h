@@ -36,3 +36,16 @@ static inline int diag_no_memory(struct diag *d)
 	diag_set(d, ENOMEM, 0, "out of memory");
 	return -ENOMEM;
 }
+
+/* To say "did you mean", offer every name that would have worked, and then add the best. */
+struct suggestion {
+	const char *wrong;
+	const char *best; /* not copied */
+	size_t distance;
+};
+
+struct suggestion suggestion_for(const char *wrong);
+void suggestion_offer(struct suggestion *s, const char *name);
+
+/* Extends a filled-in diag if a name was close. Returns -d->code. */
+int suggestion_add(const struct suggestion *s, struct diag *d);

@@ -1,3 +1,3 @@
 core_sources += files(
-  'arena.c', 'budget.c', 'diag.c', 'digits.c', 'escape.c', 'events.c', 'index.c',
-  'number.c', 'spool.c', 'suggest.c', 'text.c', 'vec.c', 'worker.c')
+  'arena.c', 'budget.c', 'diag.c', 'escape.c', 'events.c', 'index.c',
+  'number.c', 'spool.c', 'text.c', 'vec.c', 'worker.c')

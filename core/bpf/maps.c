@@ -2,7 +2,6 @@
 #include <bpf/bpf.h>
 #include <sys/mman.h>
 
-#include "bpf/cgroups.h"
 #include "bpf/maps.h"
 #include "kernel/system.h"
 #include "base/limits.h"

@@ -195,3 +195,17 @@ struct span_slot {
 	u64 key;
 	struct tracefs_record entry;
 };
+
+/* Each scope by name has a slot: that of the mount, of the top, and of every other instance. */
+#define CHOICE_SLOTS 128
+
+/* The host's map has one under the id of each cgroup that is named; see host/cgroups.h. */
+struct cgroup_entry {
+	u8 is_chosen[CHOICE_SLOTS];
+	char container[LIMIT_CONTAINER_NAME + 1], unit[256], path[LIMIT_CGROUP_PATH + 1];
+};
+
+struct cgroup_event {
+	u64 id, is_removal;
+	char path[LIMIT_CGROUP_PATH + 1];
+};

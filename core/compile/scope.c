@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Emits code that decides whose hits count. */
-#include "bpf/cgroups.h"
 #include "compile/emitter.h"
 
 void emit_pid_test(struct code *c, const struct shared *pids, label inside)

@@ -11,7 +11,6 @@
 #include <uthash.h>
 
 #include "base/escape.h"
-#include "bpf/cgroups.h"
 #include "bpf/programs.h"
 #include "host/host.h"
 #include "kernel/system.h"

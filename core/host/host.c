@@ -10,15 +10,17 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/sysinfo.h>
+#include <sys/sysmacros.h>
 
 #include "bpf/features.h"
 #include "bpf/programs.h"
-#include "host/pids.h"
+#include "host/host.h"
 #include "kernel/system.h"
 #include "stream/history.h"
 
 /* The budget is charged this much for the daemon's code, stacks and small allocations. */
 #define DAEMON_BYTES (4UL << 20)
+#define KERNEL_MINOR_BITS 20
 #define INIT_WAIT_MS 200
 #define DEFAULT_RING (4UL << 20)
 #define DEFAULT_RINGS_TOTAL (256UL << 20)
@@ -331,6 +333,46 @@ void host_prepare_probes(struct host *h)
 	}
 	h->is_prepared = true;
 	host_modules_refresh(h);
+}
+
+/* Excludes the spawner, and each inspector from its fork on. */
+static void inspectors_exclude(void *host, pid_t spawner)
+{
+	struct host *h = host;
+	pid_t global = pid_global(h, spawner);
+
+	fd_close(&h->spawns_fd);
+	if (h->settings.self || global <= 0 || !h->maps.task.tgid)
+		return;
+	pid_set_add(h->maps.excluded.memory, global);
+	h->spawns_fd = forks_follow(&h->maps, &h->maps.excluded, global, &(struct diag){});
+}
+
+/* Excludes the daemon itself, unless the settings say "self". */
+static int pids_open(struct host *h, struct diag *d)
+{
+	char self[16] = "";
+	struct stat st;
+
+	if (readlink("/proc/self", self, sizeof(self) - 1) < 0 ||
+	    strtol(self, NULL, 10) != getpid())
+		return diag_fail(d, ESRCH, 0,
+				 "/proc does not show this pid namespace; "
+				 "mount one that does, as unshare --mount-proc would");
+	if (!stat("/proc/self/ns/pid", &st) && st.st_ino != INITIAL_PID_NAMESPACE) {
+		h->maps.pid_namespace.device = (u64)major(st.st_dev) << KERNEL_MINOR_BITS |
+					       minor(st.st_dev);
+		h->maps.pid_namespace.inode = st.st_ino;
+		h->global_pid_fd = program_load_global_pid(h->kernel, d);
+		if (h->global_pid_fd < 0) {
+			diag_append(d, "; a daemon in a pid namespace needs that program "
+				       "to know itself");
+			return diag_code(d);
+		}
+	}
+	if (!h->settings.self)
+		pid_set_add(h->maps.excluded.memory, max(pid_global(h, getpid()), 1));
+	return 0;
 }
 
 static int mount_scope_open(struct host *h, struct diag *d)

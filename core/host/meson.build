@@ -1,2 +1,2 @@
 core_sources += files(
-  'cgroups.c', 'host.c', 'paths.c', 'pids.c', 'pipeline.c', 'scope.c', 'unwinder.c')
+  'cgroups.c', 'host.c', 'paths.c', 'pipeline.c', 'scope.c', 'unwinder.c')

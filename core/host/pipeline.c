@@ -2,7 +2,6 @@
 #include <poll.h>
 #include <sys/pidfd.h>
 
-#include "host/pids.h"
 #include "host/pipeline.h"
 #include "process/process.h"
 

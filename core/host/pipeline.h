@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Keeps a stream's reader, and the processes down its pipe, out of the trace.
+ * Keeps a stream's reader, and the processes down its pipe, out of every instance's trace, since
+ * two readers that traced each other would feed each other.
  *
  * Threads: the mount lock's holder. The search for those processes runs in the pool.
  */

@@ -4,11 +4,55 @@
 
 #include "base/escape.h"
 #include "bpf/programs.h"
-#include "host/pids.h"
+#include "host/host.h"
 #include "kernel/system.h"
 
 /* Each scan of a process's descendants finds the children forked during the scan before. */
 #define FAMILY_SCANS 8
+
+static __u64 *word_of(struct pid_set *set, pid_t global)
+{
+	return &set->words[global / 64 % PID_WORDS];
+}
+
+static u64 bit_of(pid_t global)
+{
+	return 1ULL << (u32)global % 64;
+}
+
+bool pid_set_add(struct pid_set *set, pid_t global)
+{
+	u64 bit = bit_of(global);
+
+	return global > 0 &&
+	       !(__atomic_fetch_or(word_of(set, global), bit, __ATOMIC_SEQ_CST) & bit);
+}
+
+void pid_set_remove(struct pid_set *set, pid_t global)
+{
+	/* A program changes other bits of the word at each fork. */
+	__sync_fetch_and_and(word_of(set, global), ~bit_of(global));
+}
+
+bool pid_set_has(struct pid_set *set, pid_t global)
+{
+	return global > 0 && (load_acquire(word_of(set, global)) & bit_of(global));
+}
+
+pid_t pid_global(const struct host *h, pid_t pid)
+{
+	union bpf_iter_link_info which = { .task.tid = pid };
+	LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &which,
+		    .iter_info_len = sizeof(which));
+	int iterator __cleanup(fd_close) = -1;
+
+	if (h->global_pid_fd < 0)
+		return pid;
+	iterator = iterator_open(h->global_pid_fd, &options);
+	if (iterator < 0 || read(iterator, &pid, sizeof(pid)) != sizeof(pid))
+		return -ESRCH;
+	return pid;
+}
 
 int pid_check(pid_t pid, struct diag *d)
 {

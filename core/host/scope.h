@@ -31,6 +31,16 @@ int scope_set(struct host *h, struct scope *s, const struct scope *wanted, struc
 /* Moves a cgroup's scope to the cgroup that has its path now. */
 void scope_follow(struct scope *s);
 
+/*
+ * Programs know a process by its global id, which is its id in the initial namespace. This returns
+ * it, or a negative errno. Any thread may call it and the next three.
+ */
+pid_t pid_global(const struct host *h, pid_t pid);
+/* An errno is in no set. The first returns whether it has added one. */
+bool pid_set_add(struct pid_set *set, pid_t global);
+void pid_set_remove(struct pid_set *set, pid_t global);
+bool pid_set_has(struct pid_set *set, pid_t global);
+
 int pid_check(pid_t pid, struct diag *d);
 
 /* Appends the scope's processes. It also takes a scope that was only described, and has no maps. */

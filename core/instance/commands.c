@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The table of ctl's verbs, and the commands that act on a whole instance. */
 #include "base/number.h"
-#include "base/suggest.h"
 #include "instance/batch.h"
 #include "process/search.h"
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Follows what the processes in an instance's scope map, while a probe prints user stacks. */
-#include "host/pids.h"
 #include "instance/internal.h"
 
 const struct scope *instance_scope(const struct instance *in)

@@ -2,7 +2,6 @@
 /* The commands that act on probes by name: removing, switching and clearing them. */
 #include <fnmatch.h>
 
-#include "base/suggest.h"
 #include "instance/batch.h"
 
 /* The pattern is [GROUP/]NAME, where NAME may be a glob or, after a group, empty. */

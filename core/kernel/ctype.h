@@ -4,7 +4,7 @@
 
 #include <bpf/btf.h>
 
-#include "base/suggest.h"
+#include "base/diag.h"
 #include "base/text.h"
 
 /* A zeroed ctype is the unknown type. The BTF must outlive a ctype. */

@@ -2,7 +2,6 @@
 /* Makes operands, follows them as pointers, and finally reads them. */
 #include <assert.h>
 
-#include "bpf/cgroups.h"
 #include "lang/checker.h"
 
 /* A char array up to this size is stored in place, which is cheaper. */

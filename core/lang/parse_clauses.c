@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Parses what follows a target: fields, the filter, and actions, each a row of a table. */
 #include "base/number.h"
-#include "base/suggest.h"
 #include "lang/syntax.h"
 
 const char *const aggregate_names[AGGREGATES] = {

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/digits.h"
+#include "base/number.h"
 #include "base/escape.h"
 #include "record/sink.h"
 

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/digits.h"
 #include "base/number.h"
 #include "record/names.h"
 

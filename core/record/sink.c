@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/digits.h"
+#include "base/number.h"
 #include "base/escape.h"
 #include "record/sink.h"
 

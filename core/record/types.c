@@ -6,7 +6,7 @@
 #include <math.h>
 #include <sys/un.h>
 
-#include "base/digits.h"
+#include "base/number.h"
 #include "base/escape.h"
 #include "kernel/syscalls.h"
 #include "process/cgroup_names.h"

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* bpf/programs.h loads these programs of the daemon's own. Each gets the context first. */
-#include "bpf/cgroups.h"
 #include "kernel/ksym_packed.h"
 #include "kernel/module_name.h"
 #include "runtime/task.h"

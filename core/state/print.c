@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Prints the files "table", "table.json" and "folded". */
-#include "base/digits.h"
+#include "base/number.h"
 #include "base/spool.h"
 #include "record/record.h"
 #include "state/rows.h"
