@@ -132,7 +132,7 @@ static void open_refuse(fuse_req_t req, const struct entry *entry, bool is_only_
 			&d, ENOMEM, 0,
 			"out of memory for %s, under the limit of memory=%lluk; close other files, "
 			"write \"clear\", or mount with a larger memory=",
-			entry->file->name, budget_limit() >> 10);
+			entry->file->name, budget_limit >> 10);
 	else if (error == -EMFILE && handle_count >= LIMIT_OPEN_FILES)
 		diag_set(&d, EMFILE, 0, "more open files than the limit of %d", LIMIT_OPEN_FILES);
 	if (d.code)
@@ -178,7 +178,7 @@ static int open_check(const struct fuse_ctx *caller, const struct entry *entry,
 		return -EACCES;
 	if (group_files >= GROUP_FILES || (kind->is_copy && group_copies >= GROUP_COPIES))
 		return -EMFILE;
-	if (kind->poll && budget_used() >= budget_limit())
+	if (kind->poll && budget_used() >= budget_limit)
 		return -ENOMEM;
 	return handle_count < LIMIT_OPEN_FILES + (reserved ? ROOT_RESERVE : 0) ? 0 : -EMFILE;
 }

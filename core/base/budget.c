@@ -4,12 +4,8 @@
 
 #define SMALL_BUFFER (16 << 10)
 
-static u64 own_sum, *sum = &own_sum, limit = ~0ULL;
-
-void budget_set_limit(u64 bytes)
-{
-	limit = bytes;
-}
+static u64 own_sum, *sum = &own_sum;
+u64 budget_limit = ~0ULL;
 
 void budget_keep_at(u64 *word)
 {
@@ -24,16 +20,11 @@ u64 budget_used(void)
 	return __atomic_load_n(sum, __ATOMIC_RELAXED);
 }
 
-u64 budget_limit(void)
-{
-	return limit;
-}
-
 u64 budget_ceiling(enum claim claim)
 {
 	if (claim == CLAIM_NEEDED)
 		return ~0ULL;
-	return limit - limit / (claim == CLAIM_LASTING ? 4 : 16);
+	return budget_limit - budget_limit / (claim == CLAIM_LASTING ? 4 : 16);
 }
 
 bool budget_allows(size_t bytes, enum claim claim)
@@ -43,7 +34,7 @@ bool budget_allows(size_t bytes, enum claim claim)
 
 bool budget_is_short(void)
 {
-	return budget_used() > limit / 2;
+	return budget_used() > budget_limit / 2;
 }
 
 bool budget_take(size_t bytes, enum claim claim)
@@ -113,7 +104,7 @@ int charge_add(struct charge *c, size_t bytes, const char *what, struct diag *d)
 		"%s would take %zuk more, past the memory limit: %lluk are in use, and "
 		"memory=%lluk leaves %lluk for what lasts; remove probes, write \"clear\", "
 		"or mount with a larger memory=",
-		what, ALIGN(bytes, 1024) >> 10, budget_used() >> 10, limit >> 10,
+		what, ALIGN(bytes, 1024) >> 10, budget_used() >> 10, budget_limit >> 10,
 		budget_ceiling(CLAIM_LASTING) >> 10);
 }
 

@@ -19,11 +19,11 @@ enum claim {
 	CLAIM_NEEDED, /* small, and never refused */
 };
 
-void budget_set_limit(u64 bytes);
+extern u64 budget_limit; /* set before any other thread runs */
+
 /* Moves the sum to that word, or with NULL back to its own. No other thread may be running. */
 void budget_keep_at(u64 *word);
 u64 budget_used(void);
-u64 budget_limit(void);
 /* Returns the sum up to which that kind of claim is granted. */
 u64 budget_ceiling(enum claim claim);
 bool budget_allows(size_t bytes, enum claim claim);

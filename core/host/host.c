@@ -45,7 +45,7 @@ static int budget_settle(struct settings *s, struct diag *d)
 			"memory=%zuk is past the limit of the %lluk that this machine or cgroup has",
 			s->memory_limit >> 10, memory >> 10);
 	s->memory_limit = s->memory_limit ?: memory / 4;
-	budget_set_limit(s->memory_limit);
+	budget_limit = s->memory_limit;
 
 	while (ring < s->ring_size)
 		ring *= 2;

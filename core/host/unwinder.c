@@ -104,7 +104,7 @@ static int pages_create(size_t count, struct diag *d)
 static int pages_make(struct unwinder *u, const struct unwind_table *t, struct charge *charge)
 {
 	size_t size = unwind_page_count(t) * sizeof(union unwind_page), page = getpagesize();
-	size_t bytes = ALIGN(size, page) + page, share = budget_limit() / RULES_SHARE;
+	size_t bytes = ALIGN(size, page) + page, share = budget_limit / RULES_SHARE;
 	void *pages;
 	int fd;
 
@@ -192,7 +192,7 @@ static bool files_learn(void *unwinder, const struct opened *files, size_t count
 
 		if (!file_identify(u, file, identity) || !file_needs_rules(u, identity))
 			continue;
-		ret = opened_rules(file, budget_limit() / RULES_SHARE, &t);
+		ret = opened_rules(file, budget_limit / RULES_SHARE, &t);
 		/* The file may have changed since it was opened, or the inspector may be lost. */
 		if (ret == -ESTALE || !file_identify(u, file, &after) ||
 		    memcmp(&after, identity, sizeof(after)) != 0)
@@ -295,7 +295,7 @@ static int vdso_learn(struct unwinder *u)
 
 	if (write(fd, image, size) != (ssize_t)size)
 		return -ENOMEM;
-	ret = elf_file_open(&elf, fd, budget_limit() / RULES_SHARE, "", &(struct diag){});
+	ret = elf_file_open(&elf, fd, budget_limit / RULES_SHARE, "", &(struct diag){});
 	ret = ret ?: unwind_table_read(&elf, offset, &table);
 	b.fds[0] = ret ?: pages_make(u, &table, b.charges);
 	return batch_install(u, &b) ? 0 : -ENOMEM;

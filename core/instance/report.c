@@ -83,7 +83,7 @@ int report_status(struct report *r)
 	text_printf(out, "\nreaders %zu\npid %d\nversion %s\n", in->readers, getpid(),
 		    TRACEFS_VERSION);
 	text_printf(out, "unread %llu\n", load_acquire(&in->store.unread));
-	text_printf(out, "memory %llu\nmemory_limit %llu\n", budget_used(), budget_limit());
+	text_printf(out, "memory %llu\nmemory_limit %llu\n", budget_used(), budget_limit);
 	if (scope_is_waiting(scope))
 		text_puts(out, "watched waiting\n");
 	else

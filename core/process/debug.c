@@ -63,7 +63,7 @@ static bool is_of_same_build(struct debug_file *s)
 
 static bool candidate_open(struct debug_file *s, int fd)
 {
-	size_t max_bytes = s->own ? s->own->bytes_left : budget_limit();
+	size_t max_bytes = s->own ? s->own->bytes_left : budget_limit;
 
 	debug_file_close(s);
 	s->fd = fd;

@@ -149,7 +149,7 @@ static struct symbols *symbols_get(struct usyms *u, const struct refresh *refres
 /* A version has no symbols if they are too large, so that the file is not read again and again. */
 static void refresh_read(struct usyms *u, struct refresh *refresh)
 {
-	size_t share = budget_limit() / SYMBOLS_SHARE;
+	size_t share = budget_limit / SYMBOLS_SHARE;
 	struct binary binary = {};
 	int ret;
 

@@ -101,7 +101,7 @@ static int message_receive(const struct inspector *from, struct message_header *
 
 	if (ret)
 		return ret;
-	if (h->size > budget_limit() / 2 || !text_reserve(&p->bytes, h->size))
+	if (h->size > budget_limit / 2 || !text_reserve(&p->bytes, h->size))
 		return -ENOMEM;
 	p->bytes.length = h->size;
 	return bytes_receive_all(from, p->bytes.data, h->size, p, &polls);
@@ -112,7 +112,7 @@ static void memory_limit(u64 bytes)
 	char sizes[64];
 	rlim_t most;
 
-	budget_set_limit(bytes);
+	budget_limit = bytes;
 	if (system_read_start("/proc/self/statm", sizes, sizeof(sizes)) < 0)
 		_exit(1);
 	most = strtoull(sizes, NULL, 10) * getpagesize() + min(bytes, 1ULL << 46) + LIBRARY_BYTES;

@@ -149,7 +149,7 @@ static int program_task(struct message *given, struct message *answer, struct di
 	size_t count;
 
 	inspector_drop_privileges();
-	if (found[0].fd < 0 || elf_file_open(&elf, found[0].fd, budget_limit(), path, d))
+	if (found[0].fd < 0 || elf_file_open(&elf, found[0].fd, budget_limit, path, d))
 		return diag_code(d);
 	count = needed_open(found, request->limit);
 	for (size_t i = 0; i < count; i++) {
@@ -271,7 +271,7 @@ static int lines_task(struct message *given, struct message *answer, struct diag
 	struct dwarf_file dwarf;
 	struct elf_file elf;
 
-	if (!f || elf_file_open(&elf, f->fd, budget_limit(), f->path, d) ||
+	if (!f || elf_file_open(&elf, f->fd, budget_limit, f->path, d) ||
 	    dwarf_file_open(&dwarf, &elf, f->root, f->path, d))
 		return diag_code(d);
 	return places_describe(&dwarf, given, answer, d) ?: change_refuse(f, d);

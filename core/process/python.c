@@ -39,7 +39,7 @@ struct python_build python_build_read(int fd)
 	u32 version, minor, code_size;
 	u64 runtime;
 
-	if (!elf_file_open(&f, fd, budget_limit(), "", &(struct diag){}))
+	if (!elf_file_open(&f, fd, budget_limit, "", &(struct diag){}))
 		exports = elf_table_read(&f, elf_section_of_type(&f, SHT_DYNSYM));
 	if (!elf_symbol_address(exports, "PyEval_EvalCode"))
 		return (struct python_build){ .support = PYTHON_ABSENT };

@@ -52,7 +52,7 @@ static int name_take(void *unused, void *data, size_t size)
 	HASH_FIND(hh, names.by_id, data, sizeof(u64), former);
 	if (former)
 		name_free(former, false);
-	while (names.by_id && names.bytes > budget_limit() / NAMES_SHARE)
+	while (names.by_id && names.bytes > budget_limit / NAMES_SHARE)
 		name_free(names.by_id, true);
 	HASH_ADD_KEYPTR(hh, names.by_id, name->sent, sizeof(u64), name);
 	if (!name->hh.tbl)

@@ -138,7 +138,7 @@ size_t needed_open(struct needed *files, size_t max_count)
 		struct elf_table t = {};
 		GElf_Dyn e;
 
-		if (!elf_file_open(&f, files[n].fd, budget_limit(), "", &(struct diag){}))
+		if (!elf_file_open(&f, files[n].fd, budget_limit, "", &(struct diag){}))
 			t = elf_table_read(&f, elf_section_of_type(&f, SHT_DYNAMIC));
 		for (int i = 0; t.names && i < ENTRIES_READ && gelf_getdyn(t.entries, i, &e); i++)
 			if (e.d_tag == DT_NEEDED && count < max_count)

@@ -154,7 +154,7 @@ static void space_change(struct usyms *u, struct space *space, struct change cha
 /* This first forgets exited processes until the history fits its share. */
 static void change_add(struct usyms *u, pid_t pid, struct change change)
 {
-	size_t share = budget_limit() / SPACES_SHARE;
+	size_t share = budget_limit / SPACES_SHARE;
 	bool has_room;
 
 	while (u->bytes > share && u->exits_forgotten < u->exits)

@@ -198,7 +198,7 @@ static int variable_task(struct message *given, struct message *answer, struct d
 	if (fd < 0 || fstat(fd, &v.file) || !realpath(path, v.path))
 		return fd < 0 ? fd : diag_errno(d, errno, "cannot open %s", path);
 	inspector_drop_privileges();
-	if (elf_file_open(&f, fd, budget_limit(), path, d))
+	if (elf_file_open(&f, fd, budget_limit, path, d))
 		return diag_code(d);
 	count = table_find(&f, SHT_SYMTAB, name, &sym) ?: table_find(&f, SHT_DYNSYM, name, &sym);
 	if (!count && debug_file_open(&debug, &f, "", path))

@@ -138,7 +138,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	struct analysis analysis = { .has_libraries = true };
 	struct diag d = {};
 
-	budget_set_limit(MEMORY_LIMIT);
+	budget_limit = MEMORY_LIMIT;
 	require(write(fd, data, size) == (ssize_t)size);
 	ret = user_code_open(analysis.files, fd, "input", &d);
 	if (ret)

@@ -178,7 +178,7 @@ void lines_load(void)
 {
 	pthread_mutex_lock(&load_lock);
 	hold_mutex(&known.lock);
-	if (known.arena.size > budget_limit() / LINES_SHARE)
+	if (known.arena.size > budget_limit / LINES_SHARE)
 		lines_forget();
 	for (struct origin *o = known.origins; o; o = o->next)
 		if (o->wanted.count)

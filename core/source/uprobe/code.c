@@ -16,7 +16,7 @@ int user_code_open(struct user_code *c, int fd, const char *path, struct diag *d
 	char real[PATH_MAX];
 
 	c->path = path;
-	if (elf_file_open(&c->elf, fd, budget_limit(), path, d))
+	if (elf_file_open(&c->elf, fd, budget_limit, path, d))
 		return diag_code(d);
 	c->is_32_bits = c->elf.header.e_machine == ARCH_MACHINE_32;
 	if (!c->is_32_bits && c->elf.header.e_machine != ARCH_MACHINE)
