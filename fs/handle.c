@@ -17,7 +17,6 @@
 #include <signal.h>
 #include <utlist.h>
 
-#include "base/limits.h"
 #include "fs.h"
 
 /* Whatever is open, root can still reach ctl and error. */

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The mount itself. libfuse would unmount by path, and so perhaps a successor. */
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/mount.h>
 #include <sys/sysmacros.h>

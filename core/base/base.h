@@ -13,6 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/limits.h"
 #include "base/types.h"
 
 /* These order accesses to memory that the kernel or another thread shares. */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <assert.h>
 #include <bpf/libbpf.h>
-#include <fcntl.h>
 
 #include "bpf/features.h"
 #include "bpf/code.h"

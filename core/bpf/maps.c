@@ -4,7 +4,6 @@
 
 #include "bpf/maps.h"
 #include "kernel/system.h"
-#include "base/limits.h"
 
 /* The kernel skips probes on a CPU that is in a map's system call, so batches are kept small. */
 #define BATCH 256

@@ -14,7 +14,6 @@
 
 #include <utlist.h>
 
-#include "base/limits.h"
 #include "host/host.h"
 #include "host/paths.h"
 #include "instance/reports.h"

@@ -4,7 +4,6 @@
  * right stays in the kernel, and so misses nothing. The others retire, and the sites that no
  * attachment serves get new ones. If none is left, the retired ones show why in "sites".
  */
-#include <fcntl.h>
 
 #include "instance/internal.h"
 

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <fcntl.h>
 #include <libkmod.h>
 #include <sys/utsname.h>
 #include <tracefs/abi.h>

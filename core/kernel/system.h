@@ -2,6 +2,7 @@
 /* These helpers read small facts about the machine, and open perf events and BPF iterators. */
 #pragma once
 
+#include <fcntl.h>
 #include <linux/perf_event.h>
 
 #include "base/diag.h"

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/limits.h"
 #include "lang/lines.h"
 
 #define BOM "\xef\xbb\xbf"

@@ -9,7 +9,6 @@
 #include <linux/bpf.h>
 
 #include "base/arena.h"
-#include "base/limits.h"
 #include "bpf/routines.h"
 #include "record/layout.h"
 

@@ -7,7 +7,6 @@
  */
 #pragma once
 
-#include "base/limits.h"
 #include "process/inspector.h"
 
 #define CONTAINER_ID_LENGTH 64

@@ -2,7 +2,6 @@
 /* The names of C++ and Rust functions, as their sources have them. Threads: any. */
 #pragma once
 
-#include "base/limits.h"
 #include "base/text.h"
 
 struct demangled {

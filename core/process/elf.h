@@ -8,7 +8,6 @@
 #include <gelf.h>
 
 #include "base/diag.h"
-#include "base/limits.h"
 #include "base/text.h"
 #include "base/vec.h"
 

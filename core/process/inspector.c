@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <fcntl.h>
 #include <linux/capability.h>
 #include <poll.h>
 #include <signal.h>
@@ -10,7 +9,6 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "base/limits.h"
 #include "kernel/system.h"
 #include "process/inspector.h"
 #include "process/process.h"

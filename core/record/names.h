@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/limits.h"
 #include "base/text.h"
 #include "kernel/ctype.h"
 

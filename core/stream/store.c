@@ -2,7 +2,6 @@
 #include <sys/mman.h>
 #include <utlist.h>
 
-#include "base/limits.h"
 #include "stream/store.h"
 
 #define LAYOUTS_SIZE (LAYOUT_IDS * sizeof(struct layout *))

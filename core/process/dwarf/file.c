@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <sys/utsname.h>
 
-#include "base/limits.h"
 #include "kernel/modules.h"
 #include "process/dwarf/file.h"
 #include "process/inspector.h"

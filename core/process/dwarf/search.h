@@ -2,7 +2,6 @@
 /* The files that answer a query share this header. */
 #pragma once
 
-#include "base/limits.h"
 #include "kernel/arch/arch.h"
 #include "process/dwarf/file.h"
 #include "process/dwarf/spots.h"

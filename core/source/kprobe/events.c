@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <fcntl.h>
-
 #include "bpf/features.h"
 #include "kernel/system.h"
 #include "kernel/tracepoints.h"
