@@ -71,6 +71,7 @@ struct refusal {
 struct sighting {
 	u64 device, inode, generation, time_ns;
 	pid_t pid;
+	bool is_sought; /* a pass over the targets has looked for the file */
 	char *path;
 };
 

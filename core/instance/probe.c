@@ -327,7 +327,7 @@ static void sightings_outdate(struct instance *in, const struct target *t)
 	assert_mount_locked();
 	if (holds_file(t))
 		vec_for_each(s, &in->files.known)
-			s->inode = 0;
+			s->device = ~0ULL;
 }
 
 void former_drop(struct instance *in, struct target **link)

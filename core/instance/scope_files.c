@@ -195,6 +195,21 @@ static void own_file_spare(struct pass *p, struct target *head, u64 now)
 		target_wait(p->in, head, NO_USER);
 }
 
+/* A file may have been deleted, or the processes that had it may have ended. */
+static void unfound_note(struct pass *p, struct target *head)
+{
+	hold_mount();
+	vec_for_each(s, &p->in->files.known) {
+		bool is_lacking = !s->is_sought && is_mapped_as(s->path, p->name);
+
+		vec_for_each(f, &p->files)
+			is_lacking &= (u32)s->inode != (u32)f->st.st_ino;
+		for (const struct target *t = head; t; t = t->former)
+			is_lacking &= (u32)s->inode != (u32)t->resolution.file.lease.st.st_ino;
+		head->lacked_file |= is_lacking;
+	}
+}
+
 static void target_update(struct pass *p, struct probe *probe, struct target *head)
 {
 	const char *name = head->def->written;
@@ -218,6 +233,7 @@ static void target_update(struct pass *p, struct probe *probe, struct target *he
 			if (t == holder)
 				t->used_ns = now;
 	}
+	unfound_note(p, head);
 	unused_drop(p, head, now);
 	vec_for_each(f, &p->files)
 		if (!holder_find(probe, head->def, f))
@@ -326,6 +342,8 @@ bool scope_files_follow(struct instance *in, struct inspector *inspector, bool i
 				if (head->def->written &&
 				    (probe->taken && !probe->begun) == only_ends)
 					target_update(&p, probe, head);
+	vec_for_each(s, &in->files.known)
+		s->is_sought = true;
 	if (p.has_armed)
 		probes_order(in);
 	vec_free(&p.files);

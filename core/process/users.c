@@ -171,7 +171,7 @@ static bool has_name(const char *path, const char *name)
 	       (rest && (!*rest || (*rest == '-' && isdigit((u8)rest[1]) && strstr(rest, ".so"))));
 }
 
-static bool is_mapped_as(const char *path, const char *name)
+bool is_mapped_as(const char *path, const char *name)
 {
 	if (*name == '/')
 		return streq(path, name);

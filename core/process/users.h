@@ -29,6 +29,8 @@ struct used_file {
 
 typedef vec(struct used_file) used_file_list;
 
+/* Tells whether the name or path of a target may mean a file that is mapped by that path. */
+bool is_mapped_as(const char *path, const char *name);
 /* Appends each file once. Returns 0 or an error. */
 int used_files_find(struct inspector *in, const struct users *u, const char *name,
 		    used_file_list *out, struct diag *d);

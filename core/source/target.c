@@ -333,6 +333,9 @@ static void armed_sites_print(const struct target *t, struct text *out)
 	for_each_attachment(a, r)
 		if (def->source->notes_print)
 			def->source->notes_print(a, out);
+	if (t->lacked_file)
+		text_puts(out, "note a process mapped a file of that name which was out of reach "
+			       "a moment later, so its calls may be missing\n");
 	if (!t->came_late)
 		return;
 	text_puts(out, def->written ? "note a process mapped " : "note the module had started");

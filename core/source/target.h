@@ -33,6 +33,7 @@ struct target {
 	bool is_spared; /* it has left the daemon's file, since the scope has others instead */
 	bool is_borrowed; /* as in a struct used_file */
 	bool came_late; /* a process had mapped it before the probe was in it */
+	bool lacked_file; /* a process mapped a file of its name that could not be found any more */
 };
 
 /* Looks up all names, in the arena. The caller releases *out, whatever this returns. */

@@ -82,3 +82,21 @@ restart() {
 	LD_LIBRARY_PATH=$PWD/own "$BIN/seek" 1
 	fields_are n n=1
 }
+
+seek_with_own_libc() {
+	LD_LIBRARY_PATH=$PWD/own "$BIN/seek" 1
+	rm own/libc.so.6
+}
+
+@test "sites says that a library was mapped and went before it could be found" {
+	mkdir own
+	cp "$LIBC" own
+	ctl "scope pid $BASHPID" 'p:n libc:syscall n=$arg3:s64 if $arg2:s32 == 777' "p:other $BIN/seek:main"
+	"$BIN/seek" -f 2 1
+	ctl 'p:later libc:mkfifo'
+	lacks "$(<"$T/probes/n/sites")" 'out of reach'
+	unseen seek_with_own_libc
+	eventually holds "$T/probes/n/sites" 'out of reach a moment later, so its calls may be missing'
+	lacks "$(<"$T/probes/other/sites")" 'out of reach'
+	fields_are n n=2
+}
