@@ -71,7 +71,8 @@ within_limit() {
 @test "a table grows until the budget is full, and then counts the rest as (other)" {
 	local sum
 
-	own_mount memory=25m,history=1m,bufsize=64k
+	# Most of this goes to the kernel's types and symbols, and their indexes.
+	own_mount memory=26m,history=1m,bufsize=64k
 	ctl "p:n $SEEKER if fd == 777 do count by offset,\$kstack"
 	"$BIN/seek" 30000
 	ctl stop

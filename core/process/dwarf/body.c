@@ -67,7 +67,7 @@ void bodies_visit(struct dwarf_file *f, Dwarf_Die *unit, body_visitor *visit, vo
 void bodies_visit_at(struct dwarf_file *f, const u64 *positions, size_t count, body_visitor *visit,
 		     void *context)
 {
-	u64 room = f->is_kernel ? ARCH_HOOK_ROOM : 0;
+	u64 room = f->is_kernel * ARCH_HOOK_ROOM;
 	Dwarf_Addr base, start, end;
 	Dwarf_Die unit;
 
@@ -260,7 +260,7 @@ static void places_visit(struct body *b, void *context)
 		const struct line_row *row;
 		int copy;
 
-		if (b->copies.items->start - address <= (b->file->is_kernel ? ARCH_HOOK_ROOM : 0))
+		if (b->copies.items->start - address <= b->file->is_kernel * ARCH_HOOK_ROOM)
 			address = b->copies.items->start;
 		copy = p->texts[i].length ? -1 : body_copy_at(b, address);
 		row = copy < 0 ? NULL : body_row_at(b, address);
