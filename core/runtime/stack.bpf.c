@@ -52,7 +52,8 @@ void field_stack(struct scratch *s, void *context, const struct stack_extras *ex
 		return;
 	if (lead)
 		words[0] = extras->process;
-	if (type)
+	/* The first test lets the linker drop a walk that needs members which this kernel lacks. */
+	if (LINKED(host, orc.shared.fd) && type)
 		size = orc_stack(&s->walk, context, type, frames);
 	else
 		size = bpf_get_stack(context, frames + gap, (LIMIT_FRAMES - gap) * sizeof(u64),

@@ -46,6 +46,12 @@ load helpers
 fail do_sys_openat2<-${SYS}_openat filename=\"/etc/passwd/x\" err=ENOTDIR 9"
 }
 
+@test "the kernel's stack ends in the caller and the function, whichever unwinder it has" {
+	ctl "p:open do_sys_openat2 \$kstack if $SUBJECT"
+	"$BIN/workload" open /etc/passwd
+	fields_are open "kstack=*;${SYS}_openat;do_sys_openat2"
+}
+
 @test "a probe written to cpu0/ctl records only there" {
 	echo "p:n $SEEKER n=offset if fd == 777" >"$T/cpu0/ctl"
 	"$BIN/seek" -c 0 -c 1 200
