@@ -1,6 +1,7 @@
 # The kernel's stacks by cached rules, held to what its own unwinder gives for the same hits.
 # configurations: module ringbuf 6.1
 # varies with: kernel verifier
+# debug kernel: no
 # shellcheck disable=SC2016
 load helpers
 
