@@ -210,6 +210,15 @@ like_gdb() {
 	same "$(wc -l <"$T/ctl")" "$(wc -l <listed)"
 }
 
+@test "--list keeps apart the variables of functions that share a name" {
+	printf 'static int twin(int %s)\n{\n\treturn %s;\n}\nint %s(void) { return twin(1); }\n' left left main >a.c
+	sed 's/left/right/; s/main/other/' a.c >b.c
+	gcc -g a.c b.c -o twins
+	"$DAEMON" --list ./twins:twin >listed
+	like "$(grep twin:2 listed)" "p $PWD/twins:twin:2 # @(a.c:3 left; b.c:3 right|b.c:3 right; a.c:3 left)"
+	cat listed >"$T/ctl"
+}
+
 # like_addr2line PROBE FILE FUNCTION: compares its record's frames from that function on.
 like_addr2line() {
 	local frame address wanted='' name place

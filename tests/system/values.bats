@@ -36,6 +36,11 @@ load helpers
 }
 
 @test "no argument's name is trusted where functions share a name" {
+	# The debug kernel's build tree has DWARF, which does say whose arguments it has.
+	if [[ $RELEASE == *-debug ]]; then
+		mount -t tmpfs none "/lib/modules/$RELEASE/build/"
+		defer "umount -l /lib/modules/$RELEASE/build/"
+	fi
 	refused 'p type_show buf' 'several functions are named type_show'
 }
 

@@ -85,7 +85,9 @@ static int by_line(const void *left, const void *right)
 {
 	const struct spot *a = left, *b = right;
 
-	return compare(a->lines_below, b->lines_below) ?: compare(a->position, b->position);
+	return compare(a->lines_below, b->lines_below) ?:
+		       compare(a->line, b->line)       ?:
+							 compare(a->position, b->position);
 }
 
 static void name_print(const char *name, struct text *out)
@@ -94,13 +96,16 @@ static void name_print(const char *name, struct text *out)
 	escape_word(out, name, strlen(name));
 }
 
-/* A line that has several sites lists what is available at any. */
+/* A line that has several sites lists what is available at any. Namesakes have a ";" between. */
 static void lines_print(struct spots *s, const char *target, struct text *out)
 {
 	struct text names __cleanup(text_free) = {};
+	bool shares_line = false;
 
 	qsort((void *)s->items, s->count, sizeof(*s->items), by_line);
 	for_each_spot(spot, s) {
+		const struct spot *next = spot + 1 < s->items + s->count ? spot + 1 : NULL;
+
 		for_each_local(local, s, spot) {
 			size_t before = names.length;
 
@@ -113,11 +118,13 @@ static void lines_print(struct spots *s, const char *target, struct text *out)
 			else
 				names.length--;
 		}
-		if (spot + 1 < s->items + s->count && spot[1].lines_below == spot->lines_below)
+		if (next && next->lines_below == spot->lines_below && next->line == spot->line)
 			continue;
-		text_printf(out, "p %s:%u #", target, spot->lines_below);
+		if (!shares_line)
+			text_printf(out, "p %s:%u #", target, spot->lines_below);
+		shares_line = next && next->lines_below == spot->lines_below;
 		name_print(spots_text(s, spot->line), out);
-		text_printf(out, "%s\n", text_string(&names));
+		text_printf(out, "%s%c", text_string(&names), shares_line ? ';' : '\n');
 		names.length = 0;
 	}
 }
