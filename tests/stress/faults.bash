@@ -42,7 +42,10 @@ await() {
 
 gone() { [ ! -e "/proc/$1" ] || [[ $(<"/proc/$1/status") == *$'State:\tZ'*$'Threads:\t1\n'* ]]; }
 
-daemon_of() { REPLY=$(<"$1/status") && REPLY=${REPLY#*$'\npid '} && REPLY=${REPLY%%$'\n'*}; }
+# bash takes a failed read for the end of the file, so the result is checked too.
+daemon_of() {
+	REPLY=$(<"$1/status") && REPLY=${REPLY#*$'\npid '} && REPLY=${REPLY%%$'\n'*} && [ "$REPLY" ]
+}
 
 mount_on() { "$daemon" -o "transport=$transport,${2-}" none "$1" || broke "cannot mount on $1"; }
 
