@@ -65,7 +65,6 @@ enum via_part {
 	VIA_SESSION, /* entry and return in one, which hooks only the wanted returns */
 	VIA_ENTRY,
 	VIA_RETURN,
-	VIA_PARTS,
 };
 
 /* The program goes on the functions that trees pass through. Its cookie is the result's form. */
