@@ -7,6 +7,7 @@ static int stream_init(struct stream *s, struct instance *in, enum style style)
 {
 	assert_mount_locked();
 	*s = (struct stream){ in, .style = style };
+	store_release(&lists_due_ns, now_ns());
 	if (!in->printers[style])
 		in->printers[style] = printer_new(style, in->store.layouts);
 	return in->printers[style] ? 0 : -ENOMEM;

@@ -175,6 +175,7 @@ static void refresh_end(struct usyms *u, struct refresh *refresh)
 {
 	struct mapped_file *file = refresh->file;
 	struct version *v = file->versions;
+	bool was_wanted = file->wanted.from_ns && file->wanted.from_ns <= refresh->began_ns;
 
 	/* Another thread may have read the same version meanwhile. */
 	if (v && memcmp(&refresh->stamp, &v->symbols->stamp, sizeof(struct stamp)) != 0)
@@ -192,7 +193,8 @@ static void refresh_end(struct usyms *u, struct refresh *refresh)
 	versions_trim(u, &file->versions, file->is_jit ? 1 : VERSIONS_KEPT);
 	file->refreshed_ns = max(file->refreshed_ns, refresh->began_ns);
 	file->jit = refresh->opened.facts.jit;
-	file->ended_ns = now_ns();
+	/* A reader that asked for it must not wait again because another has come since. */
+	file->looked_ns = was_wanted ? now_ns() : refresh->began_ns;
 	/* Other programs get the note only once a frame is seen to lie in such code. */
 	if (file->jit.runtime || file->jit.has_had_list)
 		stack_note_jit((pid_t)file->name.inode, &file->jit);
@@ -213,7 +215,7 @@ static void refresh_open(struct refresh *r, struct inspector *in, int number)
 	r->state = REFRESH_OPEN;
 	if (*name->path != '/' || opened_find(&r->opened, name, r->by, &(struct diag){}))
 		r->state = REFRESH_FAILED;
-	r->stamp = (struct stamp){ st->st_dev, st->st_ino, st->st_ctim };
+	r->stamp = (struct stamp){ st->st_dev, st->st_ino, st->st_size, st->st_ctim };
 }
 
 bool refreshes_run(struct usyms *u, struct refresh *refreshes, size_t count,

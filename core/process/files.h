@@ -20,7 +20,7 @@
 
 /* A stamp identifies one version of one file. Its device is that of stat(), as for a subvolume. */
 struct stamp {
-	u64 device, inode;
+	u64 device, inode, size; /* a JIT's list may grow within one tick of the file's time */
 	struct timespec changed;
 };
 
@@ -40,7 +40,7 @@ struct mapped_file {
 	struct mapper wanted_by; /* the process through which the refresh will reach it */
 	bool is_jit;
 	struct jit_process jit;
-	u64 refreshed_ns, ended_ns; /* when the latest refresh began, and ended */
+	u64 refreshed_ns, looked_ns; /* the latest refresh's start, and its time for lists_due_ns */
 	char label[64]; /* the inspector's name for it, since many files can have one path */
 	struct version *versions;
 	struct file_name name; /* the key; last, since its path follows */

@@ -254,7 +254,7 @@ static struct mapper mapper_of(struct usyms *u, pid_t pid, const struct change *
 static bool mapping_is_known(struct usyms *u, pid_t pid, const struct change *c, u64 time_ns)
 {
 	struct mapped_file *f = c->file;
-	bool is_due = f->is_jit && !f->jit.has_ended && f->ended_ns < load_acquire(&lists_due_ns);
+	bool is_due = f->is_jit && !f->jit.has_ended && f->looked_ns < load_acquire(&lists_due_ns);
 
 	if (!is_due && f->refreshed_ns && time_ns <= f->refreshed_ns)
 		return true;

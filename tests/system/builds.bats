@@ -135,6 +135,22 @@ stack_is() {
 	lacks "$(<"$T/probes/t/sites")" "$note"
 }
 
+@test "a list that comes later names the earlier records of a snapshot and of a stream" {
+	local file
+
+	ctl "$STACK" "preload $FOREIGN/sharer"
+	mkfifo input
+	for file in snapshot bpf; do
+		ctl clear
+		spawn sh -c 'exec "$0" memfd <>input >/dev/null' "$FOREIGN/sharer"
+		defer "rm -f /tmp/perf-$!.map"
+		eventually holds "$T/probes/t/snapshot" ';main;0x'
+		echo >input
+		finish $!
+		has "$(head -1 "$T/probes/t/$file")" ';main;total;bottom;'
+	done
+}
+
 @test "tracefs-run says when a JIT has no list" {
 	traced "t:t $CALL $MARK do count by \$ustack" -- "$FOREIGN/sharer" memfd </dev/null >out 2>err
 	like "$(<err)" '*t: note the code that process * generates has no names; *'
