@@ -367,6 +367,9 @@ static bool target_renew(struct instance *in, struct probe *probe, struct target
 		a->refusal = arena_strdup(&n.fresh.arena, d.text) ?: "";
 		n.failure = d;
 	}
+	/* The match shows the new remarks in "sites", and by then they must be true. */
+	if (t->def->source->extend && fresh->attachment_count && !must_all_retire(&n))
+		t->def->source->extend(first, fresh->attachments[0], &t->arena);
 
 	mount_lock();
 	changes = probe->rearming = renewal_match(&n);
@@ -375,9 +378,6 @@ static bool target_renew(struct instance *in, struct probe *probe, struct target
 		renewal_apply(&n);
 		probe_complete(in, probe, t);
 	}
-	first = t->resolution.attachments[0];
-	if (t->def->source->extend && fresh->attachment_count && !first->is_retired)
-		t->def->source->extend(first, fresh->attachments[0], &t->arena);
 	for_each_attachment(a, fresh)
 		attachment_release(a);
 	arena_free(&t->renewed);
