@@ -49,14 +49,15 @@ load helpers
 
 	ctl "b:signals $OBJECTS/signals.o" "b:waits $OBJECTS/waits.o" \
 		"p:rm vfs_unlink file=dentry->d_name.name do run $OBJECTS/ancestry.o:ancestry"
-	# What is woken on CPU 1 as a batch job waits for this one's turn to end.
 	spawn taskset -c 1 "$BIN/seek" 0 && seek=$!
 	eventually holds "/proc/$seek/comm" seek
-	taskset -c 1 chrt --batch 0 sleep 0.01
+	# A batch job that is woken waits for a tick, which may come within the millisecond.
+	spawn taskset -c 1 chrt --batch 0 sh -c 'while sleep 0.01; do :; done'
+	eventually grep -qE ' seek waits sched_switch tid=[0-9]+ comm="sleep" waited_us=[1-9][0-9]{3}' \
+		"$T/probes/waits/snapshot"
 	kill -TERM "$seek"
 	: >victim
 	rm victim
 	has "$(<"$T/probes/signals/snapshot")" "signal_generate signal=15 to.pid=$seek to.comm=\"seek\" outcome=delivered"
-	like "$(<"$T/probes/waits/snapshot")" '* seek waits sched_switch tid=* waited_us=[1-9]???*'
 	fields_are rm "file=\"victim\" up.0.pid=$$ up.0.comm=\"$(</proc/$$/comm)\" up.1.pid=$PPID *up.2.comm=*"
 }
