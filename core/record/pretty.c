@@ -62,7 +62,8 @@ void pretty_pad(struct text *out, size_t column)
 
 static void line_begin(size_t indent, struct text *out)
 {
-	text_printf(out, "\n%*s", (int)indent, "");
+	text_putc(out, '\n');
+	pretty_pad(out, indent);
 }
 
 /* Digits are cut off and not rounded, so 999.9 us does not pass for a millisecond. */
