@@ -367,7 +367,7 @@ static bool target_renew(struct instance *in, struct probe *probe, struct target
 		a->refusal = arena_strdup(&n.fresh.arena, d.text) ?: "";
 		n.failure = d;
 	}
-	/* The match shows the new remarks in "sites", and by then they must be true. */
+	/* This comes first, so that "sites" never counts a function that has no hook yet. */
 	if (t->def->source->extend && fresh->attachment_count && !must_all_retire(&n))
 		t->def->source->extend(first, fresh->attachments[0], &t->arena);
 

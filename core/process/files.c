@@ -193,7 +193,7 @@ static void refresh_end(struct usyms *u, struct refresh *refresh)
 	versions_trim(u, &file->versions, file->is_jit ? 1 : VERSIONS_KEPT);
 	file->refreshed_ns = max(file->refreshed_ns, refresh->began_ns);
 	file->jit = refresh->opened.facts.jit;
-	/* A reader that asked for it must not wait again because another has come since. */
+	/* A wanted refresh counts from its end, or newer readers could starve the one that waits. */
 	file->looked_ns = was_wanted ? now_ns() : refresh->began_ns;
 	/* Other programs get the note only once a frame is seen to lie in such code. */
 	if (file->jit.runtime || file->jit.has_had_list)

@@ -40,7 +40,8 @@ struct mapped_file {
 	struct mapper wanted_by; /* the process through which the refresh will reach it */
 	bool is_jit;
 	struct jit_process jit;
-	u64 refreshed_ns, looked_ns; /* the latest refresh's start, and its time for lists_due_ns */
+	u64 refreshed_ns; /* when the latest refresh began */
+	u64 looked_ns; /* a JIT's list is read again once lists_due_ns is later than this */
 	char label[64]; /* the inspector's name for it, since many files can have one path */
 	struct version *versions;
 	struct file_name name; /* the key; last, since its path follows */
